@@ -1,0 +1,1 @@
+"""Splines as chains of cubic Béziers in the (frame, value) plane."""

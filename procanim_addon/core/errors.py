@@ -1,0 +1,22 @@
+"""The errors that users are meant to read."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable
+
+
+class ProcAnimError(Exception):
+    """A problem whose message names the cause and the fix, and needs no traceback."""
+
+
+class InputError(ProcAnimError):
+    """The request was refused as it stands, as opposed to failing on the way."""
+
+
+def unknown(what: str, name: str, choices: Iterable[str]) -> InputError:
+    """The error for a misspelt name: the nearest choice if there is one, else all of them."""
+    known = sorted(choices)
+    near = difflib.get_close_matches(str(name).lower(), known, n=1)
+    hint = f"Did you mean '{near[0]}'?" if near else f"Choose from: {', '.join(known) or '(none)'}."
+    return InputError(f"There is no {what} '{name}'. {hint}")

@@ -1,0 +1,1 @@
+"""Boid flocks (Reynolds 1987)."""
