@@ -1,0 +1,1 @@
+"""The half that talks to bpy: sampling scenes, playing caches and rendering."""

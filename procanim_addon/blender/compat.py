@@ -1,0 +1,84 @@
+"""Every difference between the supported Blender versions (4.3, 4.5 and 5.2)."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import bpy
+
+#: Before 4.5 the Import PLY node takes absolute paths only.
+RELATIVE_IMPORT_PATHS = bpy.app.version >= (4, 5, 0)
+_SLOTTED_ACTIONS = bpy.app.version >= (4, 4, 0)
+
+
+def action_fcurves(action: bpy.types.Action | None, user: Any = None) -> list[bpy.types.FCurve]:
+    """The F-curves that `user` (animation data or an NLA strip) plays; without one, all of them."""
+    if action is None:
+        return []
+    if not _SLOTTED_ACTIONS:
+        return list(action.fcurves)
+    return [
+        curve
+        for layer in action.layers
+        for strip in layer.strips
+        for bag in strip.channelbags
+        if user is None or bag.slot_handle == user.action_slot_handle
+        for curve in bag.fcurves
+    ]
+
+
+def fcurves(id_block: bpy.types.ID) -> list[bpy.types.FCurve]:
+    """The F-curves of a data-block's active action."""
+    animation = getattr(id_block, "animation_data", None)
+    return action_fcurves(animation.action, animation) if animation else []
+
+
+def ensure_fcurve(id_block: bpy.types.ID, data_path: str, index: int) -> bpy.types.FCurve:
+    """Find or make an F-curve, along with the action and slot that it needs."""
+    animation = id_block.animation_data or id_block.animation_data_create()
+    if animation.action is None:
+        animation.action = bpy.data.actions.new(f"{id_block.name}Action")
+    action = animation.action
+    if _SLOTTED_ACTIONS:
+        return action.fcurve_ensure_for_datablock(id_block, data_path, index=index)
+    return action.fcurves.find(data_path, index=index) or action.fcurves.new(data_path, index=index)
+
+
+def modifier_input(modifier: bpy.types.NodesModifier, identifier: str) -> tuple[Any, str]:
+    """The owner and property name of a node modifier's input, as `UILayout.prop` takes them."""
+    if hasattr(modifier, "properties"):
+        return getattr(modifier.properties.inputs, identifier), "value"
+    return modifier, f'["{identifier}"]'
+
+
+def get_input(modifier: bpy.types.NodesModifier, identifier: str) -> Any:
+    owner, name = modifier_input(modifier, identifier)
+    return owner.path_resolve(name)
+
+
+def set_input(modifier: bpy.types.NodesModifier, identifier: str, value: Any) -> None:
+    owner, name = modifier_input(modifier, identifier)
+    if name == "value":
+        owner.value = value
+    else:
+        owner[identifier] = value
+
+
+def node_tree(owner: bpy.types.Material | bpy.types.World) -> bpy.types.ShaderNodeTree:
+    """The shader tree of a material or world; 5.x always has one and warns on `use_nodes`."""
+    if bpy.app.version < (5, 0, 0):
+        owner.use_nodes = True
+    return owner.node_tree
+
+
+def strips(scene: bpy.types.Scene) -> Any:
+    editor = scene.sequence_editor or scene.sequence_editor_create()
+    return editor.strips if hasattr(editor, "strips") else editor.sequences
+
+
+def output_format(image_settings: Any, file_format: str) -> dict[str, str]:
+    """The image settings that select a file format, in the order in which to assign them."""
+    if not hasattr(image_settings, "media_type"):
+        return {"file_format": file_format}
+    media_type = "VIDEO" if file_format == "FFMPEG" else "IMAGE"
+    return {"media_type": media_type, "file_format": file_format}

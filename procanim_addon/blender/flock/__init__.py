@@ -1,0 +1,1 @@
+"""Flocks in Blender: what is sampled, and how boids are drawn."""
