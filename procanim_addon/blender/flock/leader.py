@@ -1,0 +1,112 @@
+"""A leader path as ordinary keyframes."""
+
+from __future__ import annotations
+
+import math
+from numbers import Real
+
+import bpy
+import numpy as np
+
+from ...core.curves.catmull_rom import catmull_rom_handles
+from ...core.errors import InputError
+from ...core.flock.leader_file import LeaderPath
+from ..keyframes import MAX_FRAME, first_crowded, write_curve
+
+_MAX_KEYS = 500_000
+
+
+def new_leader(
+    path: LeaderPath, loops: int, scene: bpy.types.Scene, name: str, *, endless: bool = False
+) -> bpy.types.Object:
+    """Add an empty that flies the path. A refused request leaves nothing behind."""
+    _key_frames(path, loops, scene, endless=endless)
+    leader = bpy.data.objects.new(name, None)
+    leader.empty_display_type = "SPHERE" if path.rotations is None else "ARROWS"
+    scene.collection.objects.link(leader)
+    key_path(leader, path, loops, scene, endless=endless)
+    return leader
+
+
+def key_path(
+    obj: bpy.types.Object,
+    path: LeaderPath,
+    loops: int,
+    scene: bpy.types.Scene,
+    *,
+    endless: bool = False,
+) -> None:
+    """Key `loops` loops from the scene's first frame and then hold, or one that repeats forever."""
+    frames = _key_frames(path, loops, scene, endless=endless)
+    # A full turn negates a quaternion, so only an even number of loops is sure to be periodic.
+    keyed = 1 if endless else int(loops)
+    laps = keyed + keyed % 2
+    lap_frames = _frames(path, laps, scene)
+    period = lap_frames[-1] - lap_frames[0]
+    keys = np.arange(len(lap_frames)) % (len(path.times) - 1)
+    channels = {"location": path.positions[keys]}
+    if path.rotations is not None:
+        obj.rotation_mode = "QUATERNION"
+        channels["rotation_quaternion"] = _short_way_round(path.rotations[keys])
+    count = len(frames)
+    for data_path, values in channels.items():
+        setattr(obj, data_path, values[0])
+        for index, column in enumerate(values.T):
+            points = np.column_stack([lap_frames, column])
+            left, right = catmull_rom_handles(points, period=period)
+            curve = write_curve(obj, data_path, index, points[:count], left[:count], right[:count])
+            curve.extrapolation = "CONSTANT"
+            for modifier in list(curve.modifiers):
+                curve.modifiers.remove(modifier)
+            if endless:
+                curve.modifiers.new("CYCLES")
+
+
+def last_frame(path: LeaderPath, loops: int, scene: bpy.types.Scene) -> int:
+    """The first whole frame at which all the loops are flown."""
+    # The allowance keeps rounding, in fps_base for one, from adding a frame.
+    return math.ceil(_key_frames(path, loops, scene)[-1] - 1e-3)
+
+
+def _key_frames(
+    path: LeaderPath, loops: int, scene: bpy.types.Scene, *, endless: bool = False
+) -> np.ndarray:
+    """The frame of every key, or a refusal if Blender could not hold them."""
+    if isinstance(loops, bool) or not isinstance(loops, Real) or loops < 1 or loops % 1 != 0:
+        raise InputError(f"Loops must be a whole number, 1 or more, not {loops!r}.")
+    loops = 1 if endless else int(loops)
+    segments = len(path.times) - 1
+    if loops * segments > _MAX_KEYS:
+        raise InputError(
+            f"The leader path would need {loops * segments + 1:,} keys, and the limit is "
+            f"{_MAX_KEYS:,}. Use fewer loops or a path with fewer keys."
+        )
+    frames = _frames(path, loops, scene)
+    if frames[-1] > MAX_FRAME:
+        raise InputError(
+            f"The leader path would end at frame {frames[-1]:,.0f}, and Blender stops at "
+            f"{MAX_FRAME:,}. Use fewer loops, and check that its times are in seconds."
+        )
+    crowded = first_crowded(frames)
+    if crowded is not None:
+        first, second = path.times[crowded % segments :][:2]
+        raise InputError(
+            f"The leader path's keys at {first:.12g} s and {second:.12g} s are too close for "
+            f"Blender to hold apart at frame {frames[crowded]:,.0f}. Space them further, or "
+            "remove one."
+        )
+    return frames
+
+
+def _frames(path: LeaderPath, loops: int, scene: bpy.types.Scene) -> np.ndarray:
+    times = path.times - path.times[0]
+    loop, key = np.divmod(np.arange(loops * (len(times) - 1) + 1), len(times) - 1)
+    fps = scene.render.fps / scene.render.fps_base
+    return scene.frame_start + (loop * times[-1] + times[key]) * fps
+
+
+def _short_way_round(quaternions: np.ndarray) -> np.ndarray:
+    """The same orientations, each with the sign that lies nearer to the one before."""
+    turns = np.sum(quaternions[1:] * quaternions[:-1], axis=1)
+    signs = np.cumprod(np.where(turns < 0, -1.0, 1.0))
+    return quaternions * np.append(1.0, signs)[:, None]

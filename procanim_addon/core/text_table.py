@@ -1,0 +1,158 @@
+"""Rows of numbers from text files, as people type them and as spreadsheets save them."""
+
+from __future__ import annotations
+
+import codecs
+import csv
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from .errors import InputError
+
+_MAX_BYTES = 50_000_000
+_MAX_VALUE = 1e15
+# UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
+_BYTE_ORDER_MARKS = (
+    ((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),
+    ((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
+)
+_LOOKALIKES = str.maketrans(
+    dict.fromkeys("\u2212\u2013", "-")
+    | dict.fromkeys("\u00a0\u2009\u202f", " ")
+    | dict.fromkeys("\ufeff\u200b\x1a", "")
+)
+# A spreadsheet's #N/A or #REF! is a broken value, not a comment.
+_COMMENT = re.compile(r'(^\s*"?%|^```|//|#(?!N/A|DIV/0!|REF!|VALUE!|NUM!|NULL!|NAME\?)).*')
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+_MISTYPED_NUMBER = re.compile(r"[-+.,\dOolI]+|[+-]?(?i:nan|inf|infinity)")
+_DECIMAL_OR_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    cells: list[str]
+
+
+@dataclass(frozen=True)
+class Table:
+    path: Path
+    preamble: list[tuple[int, str]]  #: line number and text of titles, headers and top comments
+    rows: list[Row]
+    notes: list[str]
+
+    def error(self, line: int, message: str) -> InputError:
+        return InputError(f"'{self.path}', line {line}: {message}")
+
+    def numbers(self, columns: list[int]) -> list[list[float]]:
+        """The cells of some columns as finite numbers, written with either decimal mark."""
+        cells = [row.cells[i] for row in self.rows for i in columns]
+        certain = "".join(cell for cell in cells if not _DECIMAL_OR_THOUSANDS.fullmatch(cell))
+        marks = {mark for mark in ".," if mark in certain} or {"."}
+        return [[self._number(row, i, marks) for i in columns] for row in self.rows]
+
+    def _number(self, row: Row, column: int, decimal_marks: set[str]) -> float:
+        cell = row.cells[column]
+        plain = cell.replace(",", ".")
+        if not cell:
+            problem = "is empty. Fill in a number."
+        elif not _NUMBER.fullmatch(cell):
+            problem = (
+                f"holds '{cell[:40]}', which is not a number. Write one like -1234.5, "
+                "with no unit or thousands separator, or start the line with # to skip it."
+            )
+        elif _DECIMAL_OR_THOUSANDS.fullmatch(cell) and decimal_marks != {cell[-4]}:
+            problem = (
+                f"holds '{cell}', which could mean {plain} or {plain.replace('.', '')}. "
+                "Use decimal points throughout the file, and no thousands separators."
+            )
+        elif abs(float(plain)) > _MAX_VALUE:
+            problem = f"holds '{cell[:40]}', which is too large. Keep it under {_MAX_VALUE:g}."
+        else:
+            return float(plain)
+        raise self.error(row.line, f"column {column + 1} {problem}")
+
+
+def read_table(path: Path) -> Table:
+    """Split a file into its rows of data and the text above them."""
+    preamble, rows, notes = [], list[Row](), []
+    for line, text in enumerate(re.split(r"\r*\n|\r", _read_text(path)), start=1):
+        cells = split_cells(_COMMENT.sub("", text))
+        if cells and (rows or not _is_heading(cells)):
+            rows.append(Row(line, cells))
+        elif not rows and text.strip():
+            preamble.append((line, text))
+            if any(_NUMBER.fullmatch(cell) for cell in cells):
+                notes.append(f"Line {line} ('{text.strip()[:40]}') was skipped as a title.")
+    # A table need not start in a spreadsheet's first column.
+    margin = min((next(i for i, c in enumerate(row.cells) if c) for row in rows), default=0)
+    return Table(path, preamble, [Row(row.line, row.cells[margin:]) for row in rows], notes)
+
+
+def split_cells(text: str) -> list[str]:
+    """The cells of a line, without the empty ones at its end.
+
+    A line has one kind of separator. Otherwise '0 1,5 2', which lacks a column, would pass as four.
+    """
+    text = text.strip().rstrip(";,| \t")
+    delimiter = next((mark for mark in ";|" if mark in text), None)
+    if delimiter is None and (re.search(r",\s|\s,", text) or not re.search(r"\s", text)):
+        delimiter = ","
+    try:
+        cells = text.split()
+        if delimiter:
+            cells = next(csv.reader([text], delimiter=delimiter, skipinitialspace=True))
+    except csv.Error:  # an overlong cell, which is then refused as not a number
+        cells = [text]
+    cells = [cell.strip("\"' \t") for cell in cells]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def _is_heading(cells: list[str]) -> bool:
+    """Whether a line above the data is a title or header, and not data with a typo in it."""
+    words = " ".join(cells).replace(",", " ").split()
+    numbers = sum(bool(_NUMBER.fullmatch(w) or _MISTYPED_NUMBER.fullmatch(w)) for w in words)
+    if len(cells) > 3 and _NUMBER.fullmatch(cells[0]):
+        return False
+    if any(re.match(r"\W*[^\W\d]{2}", w) and not _MISTYPED_NUMBER.fullmatch(w) for w in words):
+        return numbers < 3 or 2 * numbers < len(words)
+    is_rule = all(re.fullmatch(r"[-=_*:]+", word) for word in words)
+    return is_rule or not (numbers or any(re.match(r"\W*\d", word) for word in words))
+
+
+def _read_text(path: Path) -> str:
+    if path.is_dir():
+        raise InputError(f"'{path}' is a folder. Choose a text file.")
+    try:
+        with path.open("rb") as file:
+            data = file.read(_MAX_BYTES + 1)
+    except FileNotFoundError:
+        raise InputError(f"There is no file '{path}'. Check its name and folder.") from None
+    except OSError as error:
+        raise InputError(
+            f"'{path}' cannot be read ({error.strerror}). Check its name and permissions."
+        ) from None
+    text = _decode(data)
+    if re.search(r"[\x00-\x08]", text):
+        raise InputError(f"'{path}' is not a text file. Save it as plain text or CSV.")
+    if len(data) > _MAX_BYTES:
+        raise InputError(f"'{path}' is over {_MAX_BYTES // 10**6} MB. Use fewer rows.")
+    return text.translate(_LOOKALIKES)
+
+
+def _decode(data: bytes) -> str:
+    for marks, encoding in _BYTE_ORDER_MARKS:
+        if data.startswith(marks):
+            return data.decode(encoding, errors="replace")
+    # In UTF-16 without a mark, every other byte of a digit is zero.
+    for high_bytes, encoding in ((data[1::2], "utf-16-le"), (data[::2], "utf-16-be")):
+        if 2 * high_bytes.count(0) > len(high_bytes):
+            return data.decode(encoding, errors="replace")
+    try:
+        return data.decode("utf-8")
+    except UnicodeDecodeError:
+        # Digits are the same in every legacy code page; only titles and comments can suffer.
+        return data.decode("cp1252", errors="replace")
