@@ -136,8 +136,8 @@ def install(root: Path, folder: Path, *, dev: bool) -> None:
     requirements, dev_requirements, site_packages = json.loads(reply)
 
     say(
-        f"Installing bpy, Numba{' and the test tools' if dev else ''} into {folder.name}. "
-        "The first time, this downloads about 500 MB and takes a minute or more."
+        f"Installing bpy and Numba{', with the test tools,' if dev else ''} into {folder.name}. "
+        "The first time, this downloads about 500 MB and can take a few minutes."
     )
     # Until set-up has succeeded once, an environment that the user made is not ours to clear.
     stamp = read_stamp(folder)
