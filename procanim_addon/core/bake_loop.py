@@ -1,0 +1,135 @@
+"""The one bake loop: feeds a solver its chunks, and writes its frames and checkpoints."""
+
+from __future__ import annotations
+
+import os
+import time
+import zipfile
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from threading import Event
+from typing import Any
+
+import numpy as np
+
+from .cache import Bake, Manifest
+from .errors import ProcAnimError
+from .files import load_arrays, save_arrays
+from .job import Arrays, Chunk, Job, chunk_path
+from .kinds import KINDS, Solver
+
+_CHECKPOINT_SECONDS = float(os.environ.get("PROCANIM_CHECKPOINT_SECONDS", "10"))
+_MANIFEST_SECONDS = 0.05
+
+
+class _Stopped(Exception):  # noqa: N818 - a request, not an error
+    pass
+
+
+class _Writer:
+    """Writes on a second thread, one item behind the solver, so memory stays bounded."""
+
+    def __init__(self, bake: Bake, manifest: Manifest) -> None:
+        self._bake, self._manifest = bake, manifest
+        self._thread = ThreadPoolExecutor(1)
+        self._last: Future[None] | None = None
+        self._saved_at = 0.0
+
+    def _submit(self, function: Callable[..., None], *args: Any) -> None:
+        if self._last:
+            self._last.result()
+        self._last = self._thread.submit(function, *args)
+
+    def frame(self, frame: int, outputs: Arrays) -> None:
+        self._submit(self._write_frame, frame, outputs)
+
+    def chunk(self, chunk: Chunk) -> None:
+        if chunk.index == len(self._manifest.chunk_hashes):
+            self._manifest.chunk_hashes.append(chunk.digest())
+
+    def checkpoint(self, frame: int, state: Arrays) -> None:
+        # After the manifest, which must know every chunk that went into the state.
+        self._submit(self._bake.save_manifest, self._manifest)
+        self._submit(save_arrays, self._bake.checkpoint, state | {"frame": np.array(frame)})
+
+    def _write_frame(self, frame: int, outputs: Arrays) -> None:
+        manifest = self._manifest
+        self._bake.write_frame(manifest, frame, outputs)
+        manifest.finished = max(manifest.finished, frame - manifest.frame_start + 1)
+        if time.monotonic() - self._saved_at > _MANIFEST_SECONDS:
+            self._bake.save_manifest(manifest)
+            self._saved_at = time.monotonic()
+
+    def close(self) -> None:
+        self._thread.shutdown()
+        self._bake.save_manifest(self._manifest)
+        if self._last:
+            self._last.result()
+
+
+def run(bake: Bake, stop: Event, after_step: Callable[[], None]) -> None:
+    """Bake the job in `bake`'s folder, going on from whatever is already there."""
+    job, manifest = Job.load(bake.job_folder), bake.manifest()
+    if manifest is None:
+        raise ProcAnimError(f"the cache folder {bake.folder} was removed. Bake again.")
+    missing = {frame for frame in manifest.frames if not bake.has_frame(manifest, frame)}
+    writer = _Writer(bake, manifest)
+
+    def next_chunk(index: int) -> Chunk:
+        path = chunk_path(bake.job_folder, index)
+        while not path.exists():
+            if stop.wait(0.002):
+                raise _Stopped
+        chunk = Chunk(job, index, load_arrays(path))
+        path.unlink()
+        writer.chunk(chunk)
+        return chunk
+
+    try:
+        chunk = next_chunk(0)
+        solver = KINDS[job.kind].solver(job, chunk)
+        frame = _restore(bake, solver, before=min(missing, default=job.frame_end + 1))
+        frame = job.first_frame if frame is None else frame
+        checkpointed = time.monotonic()
+        while True:
+            if frame in missing:
+                writer.frame(frame, _outputs(solver, frame))
+                missing.remove(frame)
+            if not missing:
+                break
+            if stop.is_set() or time.monotonic() - checkpointed > _CHECKPOINT_SECONDS:
+                writer.checkpoint(frame, solver.state())
+                checkpointed = time.monotonic()
+            if stop.is_set():
+                break
+            if job.chunk_index(frame) != chunk.index:
+                chunk = next_chunk(job.chunk_index(frame))
+            solver.advance(frame, chunk)
+            after_step()
+            frame += 1
+    except _Stopped:
+        pass
+    finally:
+        writer.close()
+    if not missing:
+        bake.checkpoint.unlink(missing_ok=True)
+
+
+def _outputs(solver: Solver, frame: int) -> Arrays:
+    try:
+        return solver.outputs()
+    except ProcAnimError as error:
+        raise ProcAnimError(f"at frame {frame} {error}") from None
+
+
+def _restore(bake: Bake, solver: Solver, before: int) -> int | None:
+    """Load the checkpoint if it is sound and early enough, and return its frame."""
+    try:
+        state = load_arrays(bake.checkpoint)
+    except (OSError, ValueError, EOFError, zipfile.BadZipFile):
+        return None  # Starting over gives the same frames; it only takes longer.
+    frame = int(state.pop("frame"))
+    if frame >= before:
+        return None
+    solver.restore(state)
+    return frame

@@ -1,0 +1,174 @@
+"""One bake's folder on disk. docs/cache.md describes the format."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import re
+import secrets
+import time
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from . import ply
+from .errors import ProcAnimError
+from .files import TEMPORARY, Lock, atomic, link_or_copy
+from .settings import Values
+
+FORMAT = 1
+#: The viewport reads a copy with only this many points.
+PREVIEW_POINTS = 100_000
+
+#: The part of a folder's name that no other bake anywhere has.
+TOKEN = r"-pa[0-9a-f]{12}"
+_FOLDER = re.compile(r"[A-Za-z0-9_]{1,24}" + TOKEN)
+_KEPT = r"bake\.json|checkpoint\.npz|points(_preview)?_-?\d+\.ply"
+_OURS = re.compile(rf"({_KEPT}|lock)({re.escape(TEMPORARY)})?")
+_OURS_IN_JOB = re.compile(
+    rf"(job\.json|static\.npz|chunk_\d+\.npz|compiling)({re.escape(TEMPORARY)})?"
+)
+
+
+@dataclass
+class Manifest:
+    """The contents of bake.json."""
+
+    kind: str
+    blend: str  # The file that made the bake; empty if that was unsaved.
+    fps: float
+    frame_start: int
+    frame_end: int
+    settings: Values
+    fingerprint: str
+    job_hash: str
+    chunk_hashes: list[str] = field(default_factory=list)
+    finished: int = 0  # Frames, counted from `frame_start`.
+    outputs: dict[str, Values] = field(default_factory=dict)
+    reads: list[str] = field(default_factory=list)  # Bakes that this one has as input.
+    created: float = field(default_factory=time.time)
+    format: int = FORMAT
+
+    @property
+    def frames(self) -> range:
+        return range(self.frame_start, self.frame_end + 1)
+
+    @property
+    def complete(self) -> bool:
+        return self.finished >= len(self.frames)
+
+    def stems(self) -> list[str]:
+        """What the names of each frame's files start with."""
+        previews = [f"{name}_preview" for name, output in self.outputs.items() if output["preview"]]
+        return [*self.outputs, *previews]
+
+
+def is_bake_name(name: str) -> bool:
+    return _FOLDER.fullmatch(name) is not None
+
+
+def new_bake_name(object_name: str) -> str:
+    """A fresh folder name. The object's name is only a hint for people, so ASCII will do."""
+    hint = re.sub(r"[^A-Za-z0-9]+", "_", object_name).strip("_")[:24] or "bake"
+    return f"{hint}-pa{secrets.token_hex(6)}"
+
+
+@dataclass(frozen=True)
+class Bake:
+    folder: Path
+
+    @property
+    def job_folder(self) -> Path:
+        return self.folder / "job"
+
+    @property
+    def compiling_flag(self) -> Path:
+        return self.job_folder / "compiling"
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.folder / "checkpoint.npz"
+
+    def lock(self) -> Lock:
+        """Held by whoever is baking into the folder."""
+        return Lock(self.folder / "lock")
+
+    def frame_path(self, stem: str, frame: int) -> Path:
+        return self.folder / f"{stem}_{frame}.ply"
+
+    def manifest(self) -> Manifest | None:
+        """None if it is missing or damaged. One from a newer ProcAnim is an error."""
+        try:
+            stored = json.loads((self.folder / "bake.json").read_bytes())
+            if stored["format"] > FORMAT:
+                raise ProcAnimError(
+                    f"the cache in {self.folder} is from a newer ProcAnim. Update the add-on."
+                )
+            return Manifest(**stored)
+        except (OSError, ValueError, TypeError, KeyError):
+            return None
+
+    def save_manifest(self, manifest: Manifest) -> None:
+        with atomic(self.folder / "bake.json") as file:
+            file.write(json.dumps(asdict(manifest), indent=1).encode())
+
+    def write_frame(self, manifest: Manifest, frame: int, outputs: dict[str, np.ndarray]) -> None:
+        for name, points in outputs.items():
+            thinned = len(points) > PREVIEW_POINTS
+            manifest.outputs[name] = {"type": "points", "count": len(points), "preview": thinned}
+            if thinned:
+                # Rows are in id order, and ids are scattered through space.
+                ply.write(self.frame_path(f"{name}_preview", frame), points[:PREVIEW_POINTS])
+            ply.write(self.frame_path(name, frame), points)
+
+    def has_frame(self, manifest: Manifest, frame: int) -> bool:
+        """Whether a frame is finished and all its files are whole."""
+        return 0 <= frame - manifest.frame_start < manifest.finished and all(
+            ply.is_whole(self.frame_path(stem, frame)) for stem in manifest.stems()
+        )
+
+    def sizes(self) -> dict[str, int]:
+        """Bytes by file name, for the files that ProcAnim wrote."""
+        sizes = {}
+        for path in _matching(self.folder, _OURS):
+            with contextlib.suppress(OSError):  # The worker renames files as we look.
+                sizes[path.name] = path.stat().st_size
+        return sizes
+
+    def copy_to(self, other: Bake) -> None:
+        other.folder.mkdir(parents=True, exist_ok=True)
+        # The manifest goes last: with it, the copy counts as a bake.
+        kept = sorted(_matching(self.folder, re.compile(_KEPT)), key=lambda p: p.suffix == ".json")
+        for path in kept:
+            target = other.folder / path.name
+            if path.suffix != ".ply" or not ply.is_whole(target):
+                target.unlink(missing_ok=True)
+                link_or_copy(path, target)
+
+    def clear_job(self) -> None:
+        _delete(self.job_folder, _OURS_IN_JOB)
+
+    def delete(self) -> None:
+        """Delete ProcAnim's own files, unless they are being baked; and the folder if empty."""
+        lock = self.lock()
+        with contextlib.suppress(OSError):
+            if lock.acquire():
+                lock.release()
+                self.clear_job()
+                _delete(self.folder, _OURS)
+
+
+def _matching(folder: Path, names: re.Pattern[str]) -> list[Path]:
+    try:
+        return [path for path in folder.iterdir() if names.fullmatch(path.name)]
+    except OSError:
+        return []
+
+
+def _delete(folder: Path, names: re.Pattern[str]) -> None:
+    for path in _matching(folder, names):
+        with contextlib.suppress(OSError):
+            path.unlink()
+    with contextlib.suppress(OSError):
+        folder.rmdir()

@@ -1,0 +1,100 @@
+"""File operations that survive a crash, a full disk or another process."""
+
+from __future__ import annotations
+
+import errno
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+from .errors import ProcAnimError
+
+TEMPORARY = ".tmp"
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[BinaryIO]:
+    """Write a file that appears whole or not at all."""
+    temporary = path.with_name(path.name + TEMPORARY)
+    try:
+        with temporary.open("wb") as file:
+            yield file
+        replace(temporary, path)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def replace(source: Path, target: Path) -> None:
+    # Windows refuses while another process is reading the target, which is over in a moment.
+    for _ in range(50 if sys.platform == "win32" else 0):
+        try:
+            source.replace(target)
+            return
+        except PermissionError:
+            time.sleep(0.02)
+    source.replace(target)
+
+
+def save_arrays(path: Path, arrays: dict[str, np.ndarray]) -> None:
+    with atomic(path) as file:
+        np.savez(file, **arrays)  # type: ignore[arg-type, unused-ignore]
+
+
+def load_arrays(path: Path) -> dict[str, np.ndarray]:
+    with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
+        return dict(archive)
+
+
+def write_failure(place: Path, error: OSError) -> ProcAnimError:
+    full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+    fix = "Free some disk space" if full else "Make that folder writable or save somewhere else"
+    return ProcAnimError(f"cannot write to {place}: {error.strerror}. {fix}, then try again.")
+
+
+class Lock:
+    """An operating-system lock on a file: it ends with its process, so it is never stale."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._file: BinaryIO | None = None
+
+    def acquire(self) -> bool:
+        """Take the lock, or return False if someone holds it."""
+        file = self._path.open("ab")
+        try:
+            if sys.platform == "win32":
+                import msvcrt
+
+                msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+            else:
+                import fcntl
+
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except (BlockingIOError, PermissionError):
+            file.close()
+            return False
+        except OSError:
+            pass  # Some network drives have no locks, which is no reason not to work there.
+        self._file = file
+        return True
+
+    def release(self) -> None:
+        if self._file:
+            self._file.close()
+            self._file = None
+
+
+def link_or_copy(source: Path, target: Path) -> None:
+    """Give `target` the same bytes. A hard link is safe because no file is changed in place."""
+    try:
+        os.link(source, target)
+    except OSError:
+        with source.open("rb") as original, atomic(target) as copy:
+            while block := original.read(1 << 22):
+                copy.write(block)

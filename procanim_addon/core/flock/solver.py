@@ -1,0 +1,125 @@
+"""The flock solver: Reynolds' (1987) rules, with the starling traits of Hildenbrandt, Carere and
+Hemelrijk (2010) as options. docs/flock.md gives the equations."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from ..errors import ProcAnimError
+from ..jit import aligned, parallel
+from ..job import Arrays, Chunk, Job
+from ..neighbours import QUERY, Tree, padded
+from ..settings import Values
+from ..vectors import Record
+from . import layout as at
+from .output import pack
+from .senses import sense
+from .spawn import spawn
+from .steering import move
+
+#: The rate, in Hz, for which the follow speed is capped and below which no step is automatic.
+_BASE_RATE = 24
+_MOST_AUTOMATIC_STEPS = 16  # In a 24th of a second.
+
+
+class Solver:
+    """Holds the boids and advances them a frame at a time (see `kinds.Solver`)."""
+
+    def __init__(self, job: Job, first: Chunk) -> None:
+        self._job = job
+        self._origin = job.static["origin"]
+        self._count = job.settings["count"]
+        self._wander_phase = 0.0
+        settings = first.settings_at(job.first_frame)
+        step = self._step_record(first, settings, job.first_frame, 1.0)
+        self._boids = spawn(settings, step)
+        self._tree = Tree(self._count, at.STATE_ROWS)
+        self._senses = aligned(at.SENSE_ROWS, padded(self._count))
+        self._startle_roll = settings["startle_roll"]
+
+    def advance(self, frame: int, inputs: Chunk) -> None:
+        substeps = self._job.settings["substeps"] or self._automatic(inputs.settings_at(frame))
+        leaves = self._tree.leaves
+        for substep in range(substeps):
+            now = frame + substep / substeps
+            settings = inputs.settings_at(now)
+            step = self._step_record(inputs, settings, now, 1 / substeps)
+            predators = np.array((inputs.at("predators", now) - self._origin).T, "f4", order="C")
+
+            self._boids = self._tree.rebuild(self._boids)
+            tree = (self._tree.boxes, self._tree.levels, query_record(settings, step))
+            parallel(sense, leaves, self._boids, *tree, self._senses, grain=64)
+            parallel(move, leaves, self._boids, self._senses, predators, step, grain=512)
+
+            self._wander_phase += float(step["h"]) / settings["wander_time"]
+            self._startle_roll = settings["startle_roll"]
+
+    def outputs(self) -> Arrays:
+        points = np.empty(self._count, at.POINT)
+        floats = points.view(np.float32).reshape(self._count, -1)
+        broken = np.zeros(1, bool)
+        args = (self._origin, math.tan(self._startle_roll / 2), floats, broken)
+        parallel(pack, self._tree.leaves, self._boids, *args, grain=512)
+        if broken[0]:
+            raise ProcAnimError(
+                "the boids' motion is no longer a finite number. Bring extreme values of the "
+                "gains, max_force, mass or the leader's position back toward their defaults."
+            )
+        return {"points": points}
+
+    def state(self) -> Arrays:
+        return {"boids": self._boids.copy(), "wander_phase": np.array(self._wander_phase)}
+
+    def restore(self, state: Arrays) -> None:
+        self._boids[:] = state["boids"]
+        self._wander_phase = float(state["wander_phase"])
+
+    def _automatic(self, settings: Values) -> int:
+        """Steps a frame: at least 24 a second, and short enough not to overshoot a velocity."""
+        weight = _weights(settings)
+        damping = sum(weight[rule] * settings[f"{rule}_gain"] for rule in ("alignment", "follow"))
+        rate = min(max(damping / settings["mass"], _BASE_RATE), _BASE_RATE * _MOST_AUTOMATIC_STEPS)
+        return math.ceil(rate / self._job.fps - 0.01)  # 23.976 fps is one step, not two.
+
+    def _step_record(self, inputs: Chunk, settings: Values, now: float, frames: float) -> Record:
+        step = np.zeros(1, at.STEP)[0]
+        h = frames / self._job.fps
+        for name in at.PLAIN_SETTINGS:
+            step[name] = settings[name]
+        for name, weight in _weights(settings).items():
+            step[name] = weight
+        step["h"] = h
+        step["turn"] = min(settings["max_turn_rate"] * h, math.pi)
+        step["follow_speed"] = min(settings["max_speed"], settings["range"] * _BASE_RATE)
+        step["wander_phase"] = self._wander_phase
+        if "leader" in inputs.arrays:
+            here, there = inputs.at("leader", now), inputs.at("leader", now + frames)
+            step["leader"] = here - self._origin
+            step["leader_velocity"] = (there - here) / h
+        elif settings["roost_radius"] <= 0:
+            step["follow"] = 0  # Nothing to follow. A roost lies round the origin instead.
+        if "bounds" in inputs.arrays:
+            # The box that the boids must be in when the step is over.
+            step["low"], step["high"] = inputs.at("bounds", now + frames) - self._origin
+            step["bounds_mode"] = 1 + at.BOUNDS_MODES.index(settings["bounds_mode"])
+        return step
+
+
+def query_record(settings: Values, step: Record) -> Record:
+    query = np.zeros(1, QUERY)[0]
+    query["count"] = settings["count"]
+    query["cap"] = settings["max_neighbors"]
+    query["range"] = settings["range"]
+    query["sight"] = math.cos(settings["field_of_view"] / 2)
+    if step["bounds_mode"] == at.WRAP:
+        query["period"] = step["high"] - step["low"]
+    return query
+
+
+def _weights(settings: Values) -> dict[str, float]:
+    total = sum(settings[rule] for rule in at.WEIGHTS)
+    # Weights reach here as float32, so 0.3 and 3 are not in exact proportion to 0.1 and 1. A flock
+    # is chaotic and would show that last bit; rounding the shares removes it.
+    return {rule: round(settings[rule] / total, 5) for rule in at.WEIGHTS}

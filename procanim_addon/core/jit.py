@@ -1,0 +1,49 @@
+"""How kernels are compiled, and how they are spread over the cores."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numba
+import numpy as np
+
+#: For functions that Python calls. Without the GIL, the writer and the watchdog run meanwhile.
+kernel = numba.njit(cache=True, nogil=True, error_model="numpy")
+#: For functions that only kernels call, which may take and return lanes.
+helper = numba.njit(
+    error_model="numpy", forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True
+)
+
+THREADS: int = numba.config.NUMBA_NUM_THREADS
+_pool = ThreadPoolExecutor(max(THREADS - 1, 1))
+
+
+def parallel(function: Callable[..., Any], count: int, *args: Any, grain: int) -> None:
+    """Call `function(start, stop, *args)` on pieces of range(count) no smaller than `grain`.
+
+    Threads take pieces as they fall idle, since the cost of a piece varies with density and one
+    core is often busy writing. Each item's result must not depend on the piece that it falls in.
+    """
+    size = max(grain, -(-count // (8 * THREADS)))
+    starts = iter(range(0, count, size))
+
+    def work() -> None:
+        for start in starts:
+            function(start, min(start + size, count), *args)
+
+    others = [_pool.submit(work) for _ in range(min(THREADS, count // size) - 1)]
+    work()
+    for other in others:
+        if not other.cancel():
+            other.result()
+
+
+def aligned(*shape: int) -> np.ndarray:
+    """A zeroed float32 array that starts on a cache line, so that no lanes straddle two."""
+    size = math.prod(shape)
+    spare = np.zeros(size + 16, np.float32)
+    skip = -spare.ctypes.data % 64 // 4
+    return spare[skip : skip + size].reshape(shape)

@@ -1,0 +1,126 @@
+"""A job: all that a solver needs, as plain values and arrays in world space and SI units.
+
+It has a static part and chunks of frames. Blender writes both into a folder, the chunks while the
+worker is already reading them.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from .errors import InputError
+from .files import atomic, load_arrays, save_arrays
+from .settings import Values
+
+Arrays: TypeAlias = dict[str, np.ndarray]
+
+SAMPLES_A_FRAME = 4
+CHUNK_FRAMES = 8
+#: Prefix of the arrays that hold keyframed settings.
+SETTING = "setting."
+
+
+def _digest(plain: Any, arrays: Arrays) -> str:
+    digest = hashlib.sha256(json.dumps(plain, sort_keys=True).encode())
+    for name, array in sorted(arrays.items()):
+        digest.update(f"{name}{array.dtype}{array.shape}".encode())
+        digest.update(array.tobytes())
+    return digest.hexdigest()[:16]
+
+
+@dataclass(frozen=True)
+class Job:
+    kind: str
+    revision: int
+    settings: Values  # Keyframed ones have their value at `first_frame`.
+    fps: float
+    frame_start: int
+    frame_end: int
+    static: Arrays = field(default_factory=dict)
+
+    @property
+    def first_frame(self) -> int:
+        """Where the simulation starts: before `frame_start` by the pre-roll."""
+        return self.frame_start - round(self.settings["preroll"] * self.fps)
+
+    @property
+    def chunk_count(self) -> int:
+        return self.chunk_index(max(self.frame_end - 1, self.first_frame)) + 1
+
+    def chunk_index(self, frame: int) -> int:
+        """The chunk that leads from `frame` to the next."""
+        return (frame - self.first_frame) // CHUNK_FRAMES
+
+    def sample_frames(self, index: int) -> np.ndarray:
+        """The subframes that a chunk holds, both ends included."""
+        start = self.first_frame + index * CHUNK_FRAMES
+        frames = max(min(CHUNK_FRAMES, self.frame_end - start), 1)
+        return start + np.arange(frames * SAMPLES_A_FRAME + 1) / SAMPLES_A_FRAME
+
+    def _plain(self) -> Values:
+        return {f.name: getattr(self, f.name) for f in fields(self) if f.name != "static"}
+
+    def digest(self) -> str:
+        return _digest(self._plain(), self.static)
+
+    def save(self, folder: Path) -> None:
+        save_arrays(folder / "static.npz", self.static)
+        with atomic(folder / "job.json") as file:
+            file.write(json.dumps(self._plain()).encode())
+
+    @staticmethod
+    def load(folder: Path) -> Job:
+        plain = json.loads((folder / "job.json").read_bytes())
+        return Job(**plain, static=load_arrays(folder / "static.npz"))
+
+
+def chunk_path(folder: Path, index: int) -> Path:
+    return folder / f"chunk_{index}.npz"
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """What is animated, over a few frames. Each array has one row a sampled subframe."""
+
+    job: Job
+    index: int
+    arrays: Arrays
+
+    def at(self, name: str, frame: float) -> np.ndarray:
+        """An array's value at any time in the chunk, interpolated between samples."""
+        samples = self.arrays[name]
+        place = (frame - self.job.first_frame - self.index * CHUNK_FRAMES) * SAMPLES_A_FRAME
+        row = min(max(int(place), 0), len(samples) - 2)
+        return samples[row] + (samples[row + 1] - samples[row]) * (place - row)
+
+    def settings_at(self, frame: float) -> Values:
+        keyed = (name for name in self.arrays if name.startswith(SETTING))
+        return self.job.settings | {n[len(SETTING) :]: float(self.at(n, frame)) for n in keyed}
+
+    def setting(self, name: str) -> Any:
+        """A setting's samples if it is keyframed, else its one value."""
+        return self.arrays.get(SETTING + name, self.job.settings[name])
+
+    def refuse(self, wrong: Any, message: str) -> None:
+        """Raise if `wrong`, one truth or one a sample, holds. `{when}` becomes the frame."""
+        if np.any(wrong):
+            frame = self.job.sample_frames(self.index)[np.argmax(wrong)]
+            when = f" at frame {frame:g}" if np.ndim(wrong) else ""
+            raise InputError(message.replace("{when}", when))
+
+    def refuse_non_finite(self) -> None:
+        for name, samples in self.arrays.items():
+            self.refuse(
+                ~np.isfinite(samples.reshape(len(samples), -1)).all(axis=1),
+                f"{name.removeprefix(SETTING)} is not a finite number{{when}}. "
+                "Check its keys, drivers and constraints.",
+            )
+
+    def digest(self) -> str:
+        return _digest(self.index, self.arrays)

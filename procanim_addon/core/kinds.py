@@ -1,0 +1,62 @@
+"""The kinds of simulation. Reading this list imports no solver, and so no Numba."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+from .errors import unknown
+from .flock import settings as flock
+from .job import Arrays, Chunk, Job
+from .settings import COMMON, Setting, Values
+
+
+class Solver(Protocol):
+    """What the bake loop asks of a simulation. A new solver holds the starting state."""
+
+    def advance(self, frame: int, inputs: Chunk) -> None:
+        """Move on from `frame` to the next."""
+
+    def outputs(self) -> Arrays:
+        """New structured arrays to be cached for the present frame, by output name."""
+
+    def state(self) -> Arrays:
+        """A copy of all that a new solver needs to go on from here, bit for bit."""
+
+    def restore(self, state: Arrays) -> None:
+        """The reverse of `state`."""
+
+
+@dataclass(frozen=True)
+class Kind:
+    name: str
+    settings: dict[str, Setting]
+    #: Bytes of memory and of disk for a bake of so many frames.
+    needs: Callable[[Values, int], tuple[int, int]]
+    #: Raises InputError for inputs that the solver cannot run.
+    check: Callable[[Chunk], None]
+    #: Raised whenever the solver's results change, so that Resume never mixes two solvers.
+    revision: int
+
+    def setting(self, name: str) -> Setting:
+        if name not in self.settings:
+            raise unknown(f"{self.name} setting", name, self.settings)
+        return self.settings[name]
+
+    def solver(self, job: Job, first: Chunk) -> Solver:
+        return importlib.import_module(f".{self.name}.solver", __package__).Solver(job, first)
+
+
+def _with_common(settings: tuple[Setting, ...]) -> dict[str, Setting]:
+    return {setting.name: setting for setting in settings + COMMON}
+
+
+KINDS = {"flock": Kind("flock", _with_common(flock.SETTINGS), flock.needs, flock.check, 1)}
+
+
+def kind_named(name: str) -> Kind:
+    if name not in KINDS:
+        raise unknown("kind of simulation", name, KINDS)
+    return KINDS[name]

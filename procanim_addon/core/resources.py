@@ -1,0 +1,59 @@
+"""Refuses a job that would not fit in the memory or on the disk at hand."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import shutil
+import sys
+from pathlib import Path
+
+from .errors import InputError
+
+_WORKER_MEMORY = 200_000_000
+
+
+def in_units(size: float) -> str:
+    for unit in ("B", "kB", "MB", "GB"):
+        if size < 1000:
+            return f"{size:.3g} {unit}" if size < 999 else f"{size:.0f} {unit}"
+        size /= 1000
+    return f"{size:,.1f} TB"
+
+
+def _linux_memory() -> int:
+    lines = dict(line.split(":") for line in Path("/proc/meminfo").read_text().splitlines())
+    available = int(lines["MemAvailable"].split()[0]) * 1024
+    # A container on a render farm may have far less than its machine.
+    for limit in ("memory.max", "memory/memory.limit_in_bytes"):
+        path = Path("/sys/fs/cgroup", limit)
+        if path.exists() and (text := path.read_text().strip()).isdigit():
+            available = min(available, int(text))
+    return available
+
+
+def available_memory() -> int:
+    if sys.platform == "win32":
+        status = (ctypes.c_uint64 * 8)(64)  # MEMORYSTATUSEX, which starts with its own size.
+        ctypes.windll.kernel32.GlobalMemoryStatusEx(status)
+        return status[2]
+    if sys.platform == "linux":
+        return _linux_memory()
+    # macOS compresses and gives back memory on demand, so its free figure means little.
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+
+
+def require(memory: int, disk: int, folder: Path) -> None:
+    """Raise unless so many bytes of memory, and of the disk that `folder` will be on, are free."""
+    memory += _WORKER_MEMORY
+    if memory > (at_hand := available_memory()):
+        raise InputError(
+            f"this bake needs about {in_units(memory)} of memory and {in_units(at_hand)} is free. "
+            "Lower the count, or close other programs."
+        )
+    existing = next(place for place in (folder, *folder.parents) if place.exists())
+    if disk > (at_hand := shutil.disk_usage(existing).free):
+        raise InputError(
+            f"this bake needs about {in_units(disk)} of disk and {in_units(at_hand)} is free in "
+            f"{existing}. Free some space, lower the count or bake fewer frames."
+        )

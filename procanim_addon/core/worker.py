@@ -1,0 +1,94 @@
+"""The worker process: `python worker.py BAKE_FOLDER KERNEL_FOLDER`.
+
+It loads this package by its path under a fixed name, since the add-on's name depends on how it
+was installed and is known only inside Blender.
+"""
+
+from __future__ import annotations
+
+import errno
+import gc
+import hashlib
+import importlib
+import importlib.util
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+#: The exit code for a full disk, where the message itself may not get through.
+DISK_FULL = 3
+
+
+def _kernel_folder(parent: Path) -> Path:
+    """A folder for each state of the source: Numba misses edits to functions that are inlined."""
+    digest = hashlib.sha256()
+    for path in sorted(Path(__file__).parent.rglob("*.py")):
+        source = path.read_bytes()
+        if b"numba" in source or b"jit import" in source or path.name == "layout.py":
+            digest.update(source)
+    return parent / digest.hexdigest()[:16]
+
+
+def main(bake_folder: str, kernel_folder: str) -> int:
+    from . import lifeline
+
+    stop = lifeline.watch()
+    os.environ["NUMBA_CACHE_DIR"] = str(_kernel_folder(Path(kernel_folder)))
+
+    from . import bake_loop
+    from .cache import Bake
+    from .child import REPORT
+    from .errors import ProcAnimError
+    from .files import write_failure
+
+    try:
+        from numba.core import event
+    except ImportError as error:
+        print(
+            f"{REPORT}Numba does not load in Python {sys.version.split()[0]} ({error}). Install "
+            "the ProcAnim zip made for this platform and Python: scripts/build.py --install."
+        )
+        return 1
+
+    bake = Bake(Path(bake_folder))
+
+    class Announcer(event.Listener):
+        def on_start(self, _: Any) -> None:
+            bake.compiling_flag.touch()
+
+        def on_end(self, _: Any) -> None:
+            pass
+
+    def after_step() -> None:
+        bake.compiling_flag.unlink(missing_ok=True)
+        if not gc.isenabled():
+            gc.freeze()
+            gc.enable()
+
+    event.register("numba:compile", Announcer())
+    try:
+        bake_loop.run(bake, stop, after_step)
+    except ProcAnimError as error:
+        print(f"{REPORT}{error}")
+    except MemoryError:
+        print(f"{REPORT}the bake ran out of memory. Close other programs or simulate less.")
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            return DISK_FULL
+        print(f"{REPORT}{write_failure(bake.folder, error)}")
+    else:
+        return 0
+    return 1
+
+
+if __name__ == "__main__":
+    gc.disable()  # Until the first step: collecting while Numba loads only costs start-up time.
+    _spec = importlib.util.spec_from_file_location(
+        "procanim_core", Path(__file__).with_name("__init__.py")
+    )
+    assert _spec is not None
+    sys.modules[_spec.name] = importlib.util.module_from_spec(_spec)
+    _code = importlib.import_module("procanim_core.worker").main(*sys.argv[1:])
+    sys.stdout.flush()
+    os._exit(_code)  # Everything is on disk, and unloading LLVM takes a tenth of a second.
