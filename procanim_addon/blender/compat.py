@@ -8,6 +8,8 @@ import bpy
 
 #: Before 4.5 the Import PLY node takes absolute paths only.
 RELATIVE_IMPORT_PATHS = bpy.app.version >= (4, 5, 0)
+#: From 4.5, a path property must say that it understands //.
+RELATIVE_PATH_OPTIONS = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5, 0) else set()
 _SLOTTED_ACTIONS = bpy.app.version >= (4, 4, 0)
 
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class ProcAnimError(Exception):
@@ -20,3 +21,15 @@ def unknown(what: str, name: str, choices: Iterable[str]) -> InputError:
     near = difflib.get_close_matches(str(name).lower(), known, n=1)
     hint = f"Did you mean '{near[0]}'?" if near else f"Choose from: {', '.join(known) or '(none)'}."
     return InputError(f"There is no {what} '{name}'. {hint}")
+
+
+@contextmanager
+def about(name: str) -> Iterator[None]:
+    """Make errors raised inside name the object that they concern."""
+    prefix = f"'{name}': "
+    try:
+        yield
+    except ProcAnimError as error:
+        if str(error).startswith(prefix):
+            raise
+        raise type(error)(prefix + str(error)) from None

@@ -10,7 +10,7 @@ from typing import Protocol
 from .errors import unknown
 from .flock import settings as flock
 from .job import Arrays, Chunk, Job
-from .settings import COMMON, Setting, Values
+from .settings import COMMON, LOOK, Setting, Values
 
 
 class Solver(Protocol):
@@ -39,6 +39,14 @@ class Kind:
     check: Callable[[Chunk], None]
     #: Raised whenever the solver's results change, so that Resume never mixes two solvers.
     revision: int
+    #: The preset that the Add button uses, and whose scene stages presets that name none.
+    plain_preset: str
+
+    @property
+    def groups(self) -> list[str]:
+        """The sub-panels in order: the main settings, the look, the rest, and last Advanced."""
+        groups = dict.fromkeys(["", LOOK, *(setting.group for setting in self.settings.values())])
+        return sorted(groups, key=lambda group: group == "Advanced")
 
     def setting(self, name: str) -> Setting:
         if name not in self.settings:
@@ -53,7 +61,11 @@ def _with_common(settings: tuple[Setting, ...]) -> dict[str, Setting]:
     return {setting.name: setting for setting in settings + COMMON}
 
 
-KINDS = {"flock": Kind("flock", _with_common(flock.SETTINGS), flock.needs, flock.check, 1)}
+KINDS = {
+    "flock": Kind(
+        "flock", _with_common(flock.SETTINGS), flock.needs, flock.check, 1, "follow_leader"
+    ),
+}
 
 
 def kind_named(name: str) -> Kind:

@@ -77,7 +77,7 @@ class Table:
 def read_table(path: Path) -> Table:
     """Split a file into its rows of data and the text above them."""
     preamble, rows, notes = [], list[Row](), []
-    for line, text in enumerate(re.split(r"\r*\n|\r", _read_text(path)), start=1):
+    for line, text in enumerate(re.split(r"\r*\n|\r", read_text(path)), start=1):
         cells = split_cells(_COMMENT.sub("", text))
         if cells and (rows or not _is_heading(cells)):
             rows.append(Row(line, cells))
@@ -123,7 +123,7 @@ def _is_heading(cells: list[str]) -> bool:
     return is_rule or not (numbers or any(re.match(r"\W*\d", word) for word in words))
 
 
-def _read_text(path: Path) -> str:
+def read_text(path: Path) -> str:
     if path.is_dir():
         raise InputError(f"'{path}' is a folder. Choose a text file.")
     try:

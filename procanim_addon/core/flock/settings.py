@@ -103,6 +103,8 @@ SETTINGS = (
             group=LOOK, choices=("x", "y", "z", "-x", "-y", "-z"), needs=_OWN_MODEL),
     Setting("poses", "int", 24, "Poses sampled from one cycle of an animated model", group=LOOK,
             minimum=1, maximum=256, needs=_OWN_MODEL),
+    Setting("cycle_frames", "int", 0, "Length of the model's cycle; 0 takes that of its keys",
+            group=LOOK, unit="frames", maximum=100_000, soft_maximum=100, needs=_OWN_MODEL),
     Setting("material", "material", None, "Material of the built-in models", group=LOOK,
             needs=("model", *BUILT_IN_MODELS)),
     number("scale", 1.0, "Size of the model; the built-in ones are 0.4 m at 1", group=LOOK,

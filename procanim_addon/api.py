@@ -1,0 +1,295 @@
+"""ProcAnim's Python API. The sidebar and the command line are thin callers of it.
+
+Functions that take a simulation take its Blender object or that object's name.
+"""
+
+from __future__ import annotations
+
+import operator
+import os
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+
+from .blender import (
+    baking,
+    render_request,
+    setup,
+    simulation,
+    stage,
+    storage,
+    user_folders,
+)
+from .blender import render as _render
+from .blender import status as _status
+from .blender.flock import leader as _leader
+from .blender.status import Status
+from .core import ply
+from .core import presets as _presets
+from .core.errors import InputError, ProcAnimError, about, unknown
+from .core.flock.leader_file import read_leader
+from .core.kinds import kind_named
+from .core.progress import Progress
+
+__all__ = [
+    "InputError",
+    "ProcAnimError",
+    "Progress",
+    "Status",
+    "add",
+    "add_demo",
+    "apply_preset",
+    "bake",
+    "free",
+    "import_leader",
+    "is_up_to_date",
+    "presets",
+    "read_frame",
+    "render",
+    "restore",
+    "save_preset",
+    "settings",
+    "simulations",
+    "status",
+    "update",
+]
+
+Simulation = bpy.types.Object | str
+Reporter = Callable[[Progress], None]
+PathLike = str | os.PathLike[str]
+
+
+def _require_registered() -> None:
+    if not hasattr(bpy.types.Object, "procanim"):
+        raise ProcAnimError("ProcAnim is not enabled. Call procanim_addon.register() first.")
+
+
+def _object(obj: Simulation) -> bpy.types.Object:
+    _require_registered()
+    if isinstance(obj, str):
+        if obj not in bpy.data.objects:
+            raise unknown("object", obj, bpy.data.objects.keys())
+        return bpy.data.objects[obj]
+    if not isinstance(obj, bpy.types.Object):
+        raise InputError(f"{obj!r} is not a Blender object. Give an object or its name.")
+    try:
+        return obj.original
+    except ReferenceError:
+        raise InputError("That object has been deleted. Add the simulation again.") from None
+
+
+def _simulation(obj: Simulation) -> bpy.types.Object:
+    found = _object(obj)
+    with about(found.name):
+        simulation.kind_of(found)
+    return found
+
+
+def _frames(frames: Any) -> tuple[int, int] | None:
+    if frames is None:
+        return None
+    try:
+        ends = (frames[0], frames[-1]) if isinstance(frames, range) else frames
+        start, end = map(operator.index, ends)
+    except (TypeError, ValueError, IndexError):
+        raise InputError(f"frames cannot be {frames!r}. Give (first, last).") from None
+    if not -1_048_574 <= start <= end <= 1_048_574:
+        raise InputError(
+            f"Frames {start} to {end} are not a range. Put the first before the last, "
+            "and keep both within Blender's 1,048,574."
+        )
+    return start, end
+
+
+def simulations(scene: bpy.types.Scene | None = None) -> list[bpy.types.Object]:
+    """The simulation objects of a scene, by default the current one."""
+    _require_registered()
+    return simulation.all_simulations(scene or bpy.context.scene)
+
+
+def add(
+    kind: str,
+    obj: Simulation | None = None,
+    preset: str | None = None,
+    name: str | None = None,
+    **settings: Any,
+) -> bpy.types.Object:
+    """Add a simulation, on a new object or on `obj`, and return that object.
+
+    A preset brings its helpers too, such as a leader, unless `settings` name others.
+    """
+    _require_registered()
+    loaded = (
+        _presets.load(preset, user_folders.presets(), kind_named(kind).name) if preset else None
+    )
+    target = None if obj is None else _object(obj)
+    return setup.add(kind_named(kind), target, loaded, name, settings)
+
+
+def add_demo(preset: str, **settings: Any) -> bpy.types.Object:
+    """Add a preset with its staged set, camera and light, which take over the current scene."""
+    _require_registered()
+    loaded = _presets.load(preset, user_folders.presets())
+    kind = kind_named(loaded.kind)
+    setup.checked(kind, settings)
+    stage.set_up_scene(bpy.context.scene, loaded.scene)
+    obj = setup.add(kind, None, loaded, None, settings)
+    stage.dress(obj, loaded.scene)
+    return obj
+
+
+def update(obj: Simulation, **settings: Any) -> None:
+    """Change settings. If one is refused, none is changed."""
+    found = _simulation(obj)
+    with about(found.name):
+        setup.update(found, settings)
+
+
+def settings(obj: Simulation) -> dict[str, Any]:
+    """Every setting's present value, by name."""
+    found = _simulation(obj)
+    declared = simulation.kind_of(found).settings
+    values = {name: simulation.value_of(found, setting) for name, setting in declared.items()}
+    values["frame_start"], values["frame_end"] = simulation.frame_range(found)
+    return values
+
+
+def presets(kind: str | None = None) -> list[str]:
+    """The names of the built-in presets and then the user's own."""
+    return list(_presets.paths(user_folders.presets(), kind and kind_named(kind).name))
+
+
+def apply_preset(obj: Simulation, preset: str) -> None:
+    """Give a simulation a preset's settings. Its objects, material and frame range stay."""
+    found = _simulation(obj)
+    loaded = _presets.load(preset, user_folders.presets(), found.procanim.kind)
+    with about(found.name):
+        setup.apply_preset(found, loaded)
+
+
+def save_preset(obj: Simulation, name: str) -> Path:
+    """Save a simulation's settings as a preset of the user's, and return its file."""
+    found = _simulation(obj)
+    kind = simulation.kind_of(found)
+    values = {k: v for k, v in settings(found).items() if _presets.is_stored(kind.settings[k])}
+    staged_as = found.procanim.stage or kind.plain_preset
+    return _presets.save(name, kind.name, values, staged_as, user_folders.presets())
+
+
+def bake(
+    obj: Simulation | None = None,
+    resume: bool = False,
+    frames: tuple[int, int] | None = None,
+    progress: Reporter | None = None,
+) -> None:
+    """Bake one simulation, or all of the scene's, and return when that is done.
+
+    `resume` goes on with an unfinished bake, and leaves one that is complete and up to date.
+    `frames` is (first, last), for this bake only. An exception in `progress`, or Ctrl-C, cancels.
+    """
+    span = _frames(frames)
+    targets = simulations() if obj is None else [_simulation(obj)]
+    if not targets:
+        raise InputError("The scene has no ProcAnim simulation to bake. Add one first.")
+    for target in targets:
+        if resume and is_up_to_date(target, span):
+            continue
+        run = baking.BakeRun(target, span, resume)
+        try:
+            while run.poll(0.1):
+                if progress:
+                    progress(run.progress())
+                time.sleep(0 if run.sampling else 0.02)
+        finally:
+            run.stop()
+        if progress:
+            progress(run.progress())
+
+
+def is_up_to_date(obj: Simulation, frames: tuple[int, int] | None = None) -> bool:
+    """Whether resuming would have nothing to do."""
+    state = status(obj)
+    same_range = frames in (None, (state.frame_start, state.frame_end))
+    return state.state == _status.BAKED and same_range and not state.can_resume
+
+
+def status(obj: Simulation) -> Status:
+    """The state of a simulation's bake, with its folder, size and finished frames."""
+    found = _simulation(obj)
+    with about(found.name):
+        return _status.status(found)
+
+
+def read_frame(obj: Simulation, frame: int) -> dict[str, np.ndarray]:
+    """One baked frame in world space: `position`, `velocity`, `id` and what else the kind has."""
+    found = _simulation(obj)
+    with about(found.name):
+        cache = storage.playing(found)
+        if cache is None:
+            raise InputError("it is not baked. Bake it first.")
+        manifest = cache.manifest()
+        if manifest and frame not in manifest.frames:
+            raise InputError(
+                f"frame {frame} is not in its bake. "
+                f"Ask for a whole frame from {manifest.frame_start} to {manifest.frame_end}."
+            )
+        if manifest is None or not cache.has_frame(manifest, int(frame)):
+            raise ProcAnimError(
+                f"frame {frame} is missing from {cache.folder}. Resume the bake or bake again."
+            )
+        return ply.read(cache.frame_path("points", int(frame)))
+
+
+def free(obj: Simulation | None = None) -> None:
+    """Delete the bakes of one simulation, or of all the scene's, unless something else uses them."""
+    for target in simulations() if obj is None else [_simulation(obj)]:
+        with about(target.name):
+            simulation.require_editable(target)
+            if run := baking.running.get(target.session_uid):
+                run.stop()
+            _status.free(target)
+
+
+def restore(obj: Simulation) -> None:
+    """After a cancelled re-bake, play the last complete bake again."""
+    found = _simulation(obj)
+    if not status(found).can_restore:
+        raise InputError(f"'{found.name}': it has no earlier complete bake. Resume or bake again.")
+    storage.assign(found, found.procanim.spare, found.procanim.bake)
+
+
+def import_leader(
+    path: PathLike, loops: int = 1, up: str = "z", notify: Callable[[str], None] = print
+) -> bpy.types.Object:
+    """Read a leader file and return a new empty keyed along it from the scene's first frame.
+
+    `notify` is told of anything that had to be assumed, such as how an open path was closed.
+    """
+    file = Path(os.path.expanduser(bpy.path.abspath(os.fspath(path))))
+    leader_path = read_leader(file, up)
+    leader = _leader.new_leader(leader_path, loops, bpy.context.scene, "Leader")
+    for note in leader_path.notes:
+        notify(note)
+    return leader
+
+
+def render(
+    output: PathLike,
+    frames: tuple[int, int] | None = None,
+    quality: str = "final",
+    keep_frames: str | None = None,
+    progress: Reporter | None = None,
+) -> Path:
+    """Render the current scene to an H.264 mp4, going on from an interrupted render's frames.
+
+    `quality` is "draft" or "final", and `keep_frames` is "png", "exr" or None.
+    """
+    _require_registered()
+    scene = bpy.context.scene
+    request = render_request.request(scene, output, _frames(frames), quality, keep_frames)
+    _render.render_video(scene, request, progress or (lambda _: None))
+    return Path(request.output)

@@ -1,0 +1,51 @@
+"""What Blender needs to know about each kind of simulation."""
+
+from __future__ import annotations
+
+import importlib
+from typing import Any, Protocol, TypeAlias
+
+import bpy
+import numpy as np
+
+from ..core.job import Arrays
+from ..core.settings import Setting, Values
+from . import simulation
+
+#: Each object's world matrices, one a sampled subframe.
+Matrices: TypeAlias = dict[bpy.types.Object, np.ndarray]
+
+
+class Adapter(Protocol):
+    """The functions of the module `blender/<kind>/adapter.py`."""
+
+    def ensure_playback(self, obj: bpy.types.Object) -> None:
+        """Give the object its playback modifier if it has none."""
+
+    def changed(self, obj: bpy.types.Object, setting: Setting | None) -> None:
+        """Bring the look up to date with one setting, or with all."""
+
+    def coerce(self, obj: bpy.types.Object, settings: Values) -> Values:
+        """Turn the shorthands that the API accepts into real values."""
+
+    def add_helpers(self, obj: bpy.types.Object, scene: Values, given: Values) -> None:
+        """Make what a preset's scene table asks for, except for the settings that were given."""
+
+    def place(self, obj: bpy.types.Object) -> None:
+        """Move an object that ProcAnim has just made to where its simulation should start."""
+
+    def inputs(self, obj: bpy.types.Object) -> list[bpy.types.Object]:
+        """The other objects whose motion the solver needs."""
+
+    def describe(self, obj: bpy.types.Object) -> Any:
+        """Plain values, for the fingerprint, of whatever else goes into the job."""
+
+    def static(self, obj: bpy.types.Object, matrices: Matrices) -> Arrays:
+        """The job's static arrays, from the first simulated frame."""
+
+    def animated(self, obj: bpy.types.Object, matrices: Matrices) -> Arrays:
+        """A chunk's arrays."""
+
+
+def of(obj: bpy.types.Object) -> Adapter:
+    return importlib.import_module(f".{simulation.kind_of(obj).name}.adapter", __package__)

@@ -1,0 +1,225 @@
+"""One bake in progress. The sidebar polls it from a timer; the API and commands poll in a loop."""
+
+from __future__ import annotations
+
+import errno
+import os
+import time
+
+import bpy
+
+from ..core import resources
+from ..core.cache import Bake, Manifest, new_bake_name
+from ..core.child import Child, start_worker
+from ..core.errors import InputError, ProcAnimError, about
+from ..core.files import save_arrays, write_failure
+from ..core.job import Chunk, Job, chunk_path
+from ..core.progress import Pace, Progress
+from ..core.worker import DISK_FULL
+from . import adapters, playback, simulation, status, storage, user_folders
+from .fingerprint import fingerprint
+from .sampling import sampler
+
+#: By the object's session_uid.
+running: dict[int, BakeRun] = {}
+
+_CHANGED = "its inputs changed since this bake began, so it cannot be resumed. Bake it afresh."
+
+
+class BakeRun:
+    """Starts a bake, or raises and changes nothing. Holds no bpy data between polls."""
+
+    def __init__(
+        self, obj: bpy.types.Object, frames: tuple[int, int] | None = None, resume: bool = False
+    ) -> None:
+        self.name, self._uid = obj.name, obj.session_uid
+        self.cancelled = False
+        self._pace, self._began = Pace(), time.monotonic()
+        with about(self.name):
+            simulation.require_editable(obj)
+            if self._uid in running:
+                raise InputError("it is already baking. Wait for that bake, or cancel it.")
+            current = fingerprint(obj)
+            attempt = status.unfinished(obj, current) if resume else None
+            if attempt and frames is None:
+                frames = attempt[1].frame_start, attempt[1].frame_end
+            with sampler(obj) as sample:
+                self._job = sample.job(*(frames or simulation.frame_range(obj)))
+                first = sample.chunk(self._job, 0)
+            adapters.of(obj).ensure_playback(obj)
+            self._bake, self._manifest = attempt or _new_bake(obj, self._job, current)
+            self._refuse_early(obj, current)
+            self._next_chunk = 0
+            self._worker = self._start(first, fresh=attempt is None)
+        running[self._uid] = self
+        storage.writing[self._bake.folder.name] = self._bake
+        self._take_over(obj)
+
+    def _refuse_early(self, obj: bpy.types.Object, current: str) -> None:
+        manifest = self._manifest
+        if (manifest.fingerprint, manifest.job_hash) != (current, self._job.digest()):
+            raise InputError(_CHANGED)
+        if self._bake.folder.name in storage.writing:
+            raise InputError("a copy of it is already resuming this bake. Wait for that one.")
+        left = len(manifest.frames) - manifest.finished
+        memory, disk = simulation.kind_of(obj).needs(self._job.settings, left)
+        resources.require(memory, disk, self._bake.folder)
+
+    def _start(self, first: Chunk, fresh: bool) -> Child:
+        bake = self._bake
+        try:
+            bake.folder.mkdir(parents=True, exist_ok=True)
+            if not storage.hold(bake):
+                raise InputError("another Blender is working on this bake. Wait, or bake afresh.")
+            bake.clear_job()
+            bake.job_folder.mkdir(exist_ok=True)
+            bake.save_manifest(self._manifest)
+            self._job.save(bake.job_folder)
+            self._send(first)
+        except OSError as error:
+            if fresh:
+                storage.let_go(bake.folder)
+                bake.delete()
+            raise write_failure(bake.folder.parent, error) from None
+        return start_worker(bake.folder, user_folders.kernels())
+
+    def _take_over(self, obj: bpy.types.Object) -> None:
+        """Play the new bake, and keep the best earlier one to fall back on."""
+        earlier = [name for name in storage.names(obj) if name != self._bake.folder.name]
+        whole = [name for name in earlier if status.is_whole(storage.locate(obj, name))]
+        storage.assign(obj, self._bake.folder.name, next(iter(whole + earlier), ""))
+
+    def _send(self, chunk: Chunk) -> None:
+        known = self._manifest.chunk_hashes
+        if chunk.index < len(known) and known[chunk.index] != chunk.digest():
+            raise InputError(_CHANGED)
+        save_arrays(chunk_path(self._bake.job_folder, chunk.index), chunk.arrays)
+        self._next_chunk = chunk.index + 1
+
+    @property
+    def sampling(self) -> bool:
+        """Whether polling sooner would get more done."""
+        return not self.cancelled and self._next_chunk < self._job.chunk_count
+
+    def _object(self) -> bpy.types.Object | None:
+        obj = simulation.by_uid(bpy.data.objects, self._uid)
+        return obj if obj and obj.users_collection and simulation.is_simulation(obj) else None
+
+    def poll(self, seconds: float = 0.02) -> bool:
+        """Sample for about `seconds` and show new frames. True until the bake ends or raises."""
+        if running.get(self._uid) is not self:
+            return False
+        obj = self._object()
+        if obj is None:
+            self.cancel()
+        try:
+            with about(self.name):
+                if self._worker.running():
+                    if obj:
+                        self._feed(obj, time.monotonic() + seconds)
+                        self._show_new_frames(obj)
+                    return True
+                if not self.cancelled and self._worker.process.returncode:
+                    raise self._worker_failure()
+        except Exception:
+            self._finish(failed=True)
+            raise
+        self._finish(failed=False)
+        return False
+
+    def _feed(self, obj: bpy.types.Object, deadline: float) -> None:
+        if not self.sampling:
+            return
+        try:
+            with sampler(obj) as sample:
+                self._send(sample.chunk(self._job, self._next_chunk))
+                while self.sampling and time.monotonic() < deadline:
+                    self._send(sample.chunk(self._job, self._next_chunk))
+        except OSError as error:
+            raise write_failure(self._bake.folder, error) from None
+
+    def _show_new_frames(self, obj: bpy.types.Object) -> None:
+        before = self._manifest.finished
+        self._manifest = self._bake.manifest() or self._manifest
+        if self._manifest.finished == before:
+            return
+        storage.relink(obj)
+        # Only if the frame on screen has just arrived: evaluating a big flock takes a while.
+        shown = playback.frame_shown(obj, simulation.scene_of(obj).frame_current)
+        shown = min(max(shown, self._job.frame_start), self._job.frame_end) - self._job.frame_start
+        if before - 1 < shown < self._manifest.finished:
+            obj.update_tag()
+
+    def _worker_failure(self) -> ProcAnimError:
+        if self._worker.process.returncode == DISK_FULL:
+            full = OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+            return write_failure(self._bake.folder, full)
+        reported, text = self._worker.failure()
+        return ProcAnimError(
+            text if reported else f"the solver stopped ({text}). Resume to go on from there."
+        )
+
+    def progress(self) -> Progress:
+        done, total = self._manifest.finished, len(self._manifest.frames)
+        if self._bake.compiling_flag.exists():
+            return Progress(self.name, "compiling", done, total)
+        left = self._pace.left(done, total)
+        if done:
+            return Progress(self.name, "baking", done, total, left)
+        early = self._job.first_frame < self._job.frame_start and time.monotonic() > self._began + 1
+        return Progress(self.name, "pre-roll" if early else "starting", done, total)
+
+    def cancel(self) -> None:
+        """Ask the worker to stop. Polling on sees it out within a second."""
+        self.cancelled = True
+        self._worker.ask_to_stop()
+
+    def stop(self) -> None:
+        """Cancel, and wait for that."""
+        if running.get(self._uid) is self:
+            self.cancel()
+            self._finish(failed=False)
+
+    def abandon(self) -> None:
+        """End the worker without touching Blender's data, for when that is going away."""
+        self._worker.close()
+        running.pop(self._uid, None)
+        storage.writing.pop(self._bake.folder.name, None)
+        self._bake.clear_job()
+
+    def _finish(self, failed: bool) -> None:
+        self.abandon()
+        name, obj = self._bake.folder.name, simulation.by_uid(bpy.data.objects, self._uid)
+        if obj is None or not simulation.is_simulation(obj):
+            return
+        self._manifest = storage.readable_manifest(self._bake) or self._manifest
+        try:
+            if bpy.data.filepath and self._bake.folder.parent != storage.root():
+                self._bake.copy_to(Bake(storage.root() / name))  # It was saved elsewhere meanwhile.
+        except OSError as error:
+            print(f"ProcAnim: '{obj.name}' plays from its old cache folder, because: {error}")
+        spare = obj.procanim.spare
+        if self._manifest.complete and not failed:
+            storage.assign(obj, name)
+        elif not self._manifest.finished and not self._bake.checkpoint.exists():
+            storage.assign(obj, spare)
+        elif failed and status.is_whole(storage.locate(obj, spare)):
+            storage.assign(obj, spare, name)
+        else:
+            storage.assign(obj, name, spare)
+        obj.update_tag()
+        storage.sweep()
+
+
+def _new_bake(obj: bpy.types.Object, job: Job, current: str) -> tuple[Bake, Manifest]:
+    manifest = Manifest(
+        kind=job.kind,
+        blend=bpy.data.filepath,
+        fps=job.fps,
+        frame_start=job.frame_start,
+        frame_end=job.frame_end,
+        settings=job.settings,
+        fingerprint=current,
+        job_hash=job.digest(),
+    )
+    return Bake(storage.root() / new_bake_name(obj.name)), manifest

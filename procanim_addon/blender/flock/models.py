@@ -1,0 +1,159 @@
+"""The hidden collection of poses that boids are drawn with, built in or sampled from the artist's."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from contextlib import ExitStack
+
+import bpy
+from mathutils import Matrix
+
+from .. import compat, dependencies, playback, simulation
+from ..scratch import go_to, temporary_scene
+from .shapes import BUILT_INS
+
+_MARK = "procanim_models"
+_SNAPSHOT = "procanim_pose"
+
+#: For each way that a model may face, the turn that brings that to +X. Z stays up if it can.
+_FACING = {
+    "x": Matrix.Identity(4),
+    "-x": Matrix.Rotation(math.pi, 4, "Z"),
+    "y": Matrix.Rotation(-math.pi / 2, 4, "Z"),
+    "-y": Matrix.Rotation(math.pi / 2, 4, "Z"),
+    "z": Matrix.Rotation(math.pi / 2, 4, "Z") @ Matrix.Rotation(math.pi / 2, 4, "X"),
+    "-z": Matrix.Rotation(-math.pi / 2, 4, "Z") @ Matrix.Rotation(math.pi / 2, 4, "X"),
+}
+
+Variant = list[bpy.types.Object]  # An object, then all that hangs from it.
+
+
+def show(
+    modifier: bpy.types.NodesModifier, flock: bpy.types.PropertyGroup, scene: bpy.types.Scene
+) -> None:
+    """Make the modifier draw the flock's model. Cones stand in until the artist's is chosen."""
+    old = playback.get_input(modifier, "Models")
+    if variants := _variants(flock):
+        models, poses, rate = _sample(variants, flock, scene)
+    else:
+        name = flock.model if flock.model in BUILT_INS else "cone"
+        models, poses, rate = (
+            _built_in(name),
+            BUILT_INS[name].poses,
+            BUILT_INS[name].cycles_a_second,
+        )
+    wiring = {"Variants": len(variants) or 1, "Poses": poses, "Cycles a Second": float(rate)}
+    playback.set_inputs(modifier, {"Models": models, "Built In": not variants, **wiring})
+    if old and _MARK in old and not any(_models_of(o) == old for o in bpy.data.objects):
+        _discard(old)
+
+
+def _models_of(obj: bpy.types.Object) -> bpy.types.Collection | None:
+    modifier = playback.modifier_of(obj) if obj.procanim.kind == "flock" else None
+    return playback.get_input(modifier, "Models") if modifier else None
+
+
+def _discard(models: bpy.types.Collection) -> None:
+    if not models.library:
+        parts = list(models.all_objects)
+        meshes = {part.data for part in parts if part.data.get(_SNAPSHOT)}
+        bpy.data.batch_remove([*parts, *meshes, *models.children, models])
+
+
+def _new_models(name: str) -> bpy.types.Collection:
+    models = bpy.data.collections.new(f".ProcAnim {name.title()}")  # A dot hides it from lists.
+    models[_MARK] = name
+    return models
+
+
+def _built_in(name: str) -> bpy.types.Collection:
+    for collection in bpy.data.collections:
+        if collection.get(_MARK) == name and not collection.library:
+            return collection
+    models, model = _new_models(name), BUILT_INS[name]
+    for pose in range(model.poses):
+        points, faces = model.at(math.tau * pose / model.poses)
+        mesh = bpy.data.meshes.new(f"{models.name} {pose:04}")
+        mesh.from_pydata(points, [], faces, shade_flat=not model.smooth)
+        mesh[_SNAPSHOT] = True
+        models.objects.link(bpy.data.objects.new(mesh.name, mesh))
+    return models
+
+
+def _variants(flock: bpy.types.PropertyGroup) -> list[Variant]:
+    roots = []
+    if flock.model == "object" and flock.model_object:
+        roots = [flock.model_object]
+    elif flock.model == "collection" and flock.model_collection:
+        members = list(flock.model_collection.all_objects)
+        roots = [member for member in members if member.parent not in members]
+    variants = [[root, *root.children_recursive] for root in roots]
+    # A flock drawn with flocks would be reading its own output.
+    variants = [[part for part in v if not simulation.is_simulation(part)] for v in variants]
+    return [variant for variant in variants if any(map(_has_surface, variant))]
+
+
+def _has_surface(obj: bpy.types.Object) -> bool:
+    return obj.type in ("MESH", "CURVE", "SURFACE", "FONT", "META") or bool(obj.instance_collection)
+
+
+def _cycle(variant: Variant, frames: int, scene: bpy.types.Scene) -> tuple[float, float]:
+    """The first frame and length of a variant's animation; no length if it has none."""
+    instanced = [
+        o for p in variant if p.instance_collection for o in p.instance_collection.all_objects
+    ]
+    spans: list[tuple[float, float]] = []
+    for block in dependencies.closure(variant + instanced, shape=True):
+        spans += [tuple(c.range()) for c in compat.fcurves(block) if len(c.keyframe_points) > 1]
+        for strip in dependencies.nla_strips(block):
+            length = (strip.frame_end - strip.frame_start) / strip.repeat
+            spans.append((strip.frame_start, strip.frame_start + length))
+    start = min((span[0] for span in spans), default=scene.frame_start)
+    return start, frames or max((span[1] for span in spans), default=start) - start
+
+
+def _sample(
+    variants: list[Variant], flock: bpy.types.PropertyGroup, real: bpy.types.Scene
+) -> tuple[bpy.types.Collection, int, float]:
+    """The collection, the poses a variant and the cycles a second."""
+    cycles = [_cycle(variant, flock.cycle_frames, real) for variant in variants]
+    lengths = [length for _, length in cycles if length > 0]
+    poses = flock.poses if lengths else 1
+    models = _new_models("poses")
+    for variant, (start, length) in zip(variants, cycles, strict=True):
+        with ExitStack() as cleanup:
+            scene = cleanup.enter_context(temporary_scene(real))
+            for part in variant:
+                scene.collection.objects.link(part)
+                if part.hide_viewport:
+                    cleanup.callback(setattr, part, "hide_viewport", True)
+                    part.hide_viewport = False
+            for index in range(poses):
+                depsgraph = go_to(scene, start + length * index / poses)
+                root = variant[0].evaluated_get(depsgraph).matrix_world.translation
+                placing = _FACING[flock.forward_axis] @ Matrix.Translation(-root)
+                pose = bpy.data.collections.new(f"{models.name} {len(models.children):05}")
+                models.children.link(pose)
+                for mesh, matrix in list(_meshes(depsgraph)):
+                    piece = bpy.data.objects.new(pose.name, mesh)
+                    piece.matrix_world = placing @ matrix
+                    pose.objects.link(piece)
+    rate = simulation.frame_rate(real) * len(lengths) / sum(lengths) if lengths else 0
+    return models, poses, rate
+
+
+def _meshes(depsgraph: bpy.types.Depsgraph) -> Iterator[tuple[bpy.types.Mesh, Matrix]]:
+    for instance in depsgraph.object_instances:
+        shown, source = instance.object, instance.object.original
+        if shown.type != "MESH":
+            continue
+        plain = source.type == "MESH" and not source.modifiers and not source.data.shape_keys
+        if plain and all(slot.link == "DATA" for slot in source.material_slots):
+            mesh = source.data  # Shared, so that edits to it show at once.
+        else:
+            mesh = shown.data.copy()
+            mesh[_SNAPSHOT] = True
+            for index, slot in enumerate(shown.material_slots[: len(mesh.materials)]):
+                mesh.materials[index] = slot.material and slot.material.original
+        yield mesh, instance.matrix_world.copy()

@@ -1,0 +1,102 @@
+"""The built-in models, as vertices and faces: 0.4 m across, facing +X with +Z up."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+Point = tuple[float, float, float]
+Shape = tuple[list[Point], list[tuple[int, ...]]]
+
+
+@dataclass(frozen=True)
+class BuiltIn:
+    at: Callable[[float], Shape]  # The shape at an angle through its cycle.
+    poses: int = 1
+    cycles_a_second: float = 0
+    smooth: bool = True
+
+
+def _loft(rings: list[tuple[float, float, float]], sides: int) -> Shape:
+    """A closed body through rings of (x, half width, half height); the end ones are points."""
+    angles = [math.tau * side / sides for side in range(sides)]
+    points: list[Point] = [(rings[0][0], 0, 0)]
+    points += [(x, w * math.sin(a), h * math.cos(a)) for x, w, h in rings[1:-1] for a in angles]
+    points.append((rings[-1][0], 0, 0))
+    last = len(points) - 1
+    faces: list[tuple[int, ...]] = []
+    for a, b in ((side, (side + 1) % sides) for side in range(sides)):
+        faces += [(0, 1 + b, 1 + a), (last, last - sides + a, last - sides + b)]
+        faces += [
+            (r + a, r + b, r + sides + b, r + sides + a) for r in range(1, last - sides, sides)
+        ]
+    return points, faces
+
+
+def _with_sheets(shape: Shape, *sheets: list[Point]) -> Shape:
+    points, faces = shape
+    for sheet in sheets:
+        faces.append(tuple(range(len(points), len(points) + len(sheet))))
+        points.extend(sheet)
+    return points, faces
+
+
+def _cone(_: float) -> Shape:
+    return _loft([(0.24, 0, 0), (-0.155, 0.08, 0.08), (-0.16, 0.076, 0.076), (-0.16, 0, 0)], 10)
+
+
+def _sphere(_: float) -> Shape:
+    angles = [math.pi * ring / 8 for ring in range(9)]
+    return _loft([(0.2 * math.cos(a), 0.2 * math.sin(a), 0.2 * math.sin(a)) for a in angles], 12)
+
+
+def _cube(_: float) -> Shape:
+    ends = (-0.2, 0.2)
+    faces = [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)]
+    return [(x, y, z) for x in ends for y in ends for z in ends], list(faces)
+
+
+def _bird(beat: float) -> Shape:
+    """A starling in 24 triangles. The hand trails the arm, and folds back on the upstroke."""
+    arm = 0.12 + 0.62 * math.sin(beat)
+    hand = -0.05 + 0.95 * math.sin(beat - 0.7)
+    fold = 0.5 * (1 + math.cos(beat - 0.5))
+    span = 0.115 * (1 - 0.3 * fold)
+    wrist_y, wrist_z = 0.012 + 0.075 * math.cos(arm), 0.008 + 0.075 * math.sin(arm)
+    tip = (-0.035 - 0.045 * fold, wrist_y + span * math.cos(hand), wrist_z + span * math.sin(hand))
+    wrist: list[Point] = [(0.052, wrist_y, wrist_z), (-0.032, wrist_y, wrist_z)]
+    wing = [[(0.045, 0.012, 0.008), (-0.035, 0.012, 0.008), wrist[1], wrist[0]], [*wrist, tip]]
+    other_wing = [[(x, -y, z) for x, y, z in reversed(sheet)] for sheet in wing]
+    tail: list[Point] = [(-0.05, 0.012, 0), (-0.05, -0.012, 0), (-0.13, -0.03, 0), (-0.13, 0.03, 0)]
+    body = _loft([(0.115, 0, 0), (0.075, 0.016, 0.017), (0.015, 0.026, 0.027), (-0.1, 0, 0)], 4)
+    points, faces = _with_sheets(body, *wing, *other_wing, tail[::-1])
+    bob = -0.008 * math.sin(beat)
+    return [(x, y, z + bob) for x, y, z in points], faces
+
+
+def _fish(beat: float) -> Shape:
+    """A sardine, with a wave that grows as it runs from head to tail."""
+    profile = [(0.2, 0), (0.175, 0.02), (0.12, 0.038), (0.04, 0.046), (-0.04, 0.036)]
+    profile += [(-0.1, 0.019), (-0.135, 0.008), (-0.15, 0)]
+    points, faces = _with_sheets(
+        _loft([(x, 0.48 * height, height) for x, height in profile], 6),
+        [(-0.125, 0, 0.006), (-0.205, 0, 0.052), (-0.165, 0, 0), (-0.125, 0, 0)],
+        [(-0.125, 0, 0), (-0.165, 0, 0), (-0.205, 0, -0.052), (-0.125, 0, -0.006)],
+        [(0.06, 0, 0.04), (0.02, 0, 0.075), (-0.02, 0, 0.034)],
+        [(-0.04, 0, -0.032), (-0.07, 0, -0.046), (-0.09, 0, -0.018)],
+    )
+
+    def sway(x: float) -> float:
+        return (0.004 + 0.26 * (0.2 - x) ** 2) * math.sin(beat + 14 * x)
+
+    return [(x, y + sway(x), z) for x, y, z in points], faces
+
+
+BUILT_INS = {
+    "cone": BuiltIn(_cone),
+    "sphere": BuiltIn(_sphere),
+    "cube": BuiltIn(_cube, smooth=False),
+    "bird": BuiltIn(_bird, poses=24, cycles_a_second=4),
+    "fish": BuiltIn(_fish, poses=24, cycles_a_second=2),
+}

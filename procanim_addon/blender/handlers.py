@@ -1,0 +1,96 @@
+"""Keeps caches in step with opening, saving and undo. Playback itself needs no handler."""
+
+from __future__ import annotations
+
+import atexit
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import bpy
+from bpy.app import handlers
+
+from . import baking, storage
+
+_saving_scratch_copy = False
+
+
+@contextmanager
+def scratch_save() -> Iterator[None]:
+    """Saves inside make a throwaway copy, which plays from the caches where they are."""
+    global _saving_scratch_copy  # noqa: PLW0603
+    _saving_scratch_copy = True
+    try:
+        yield
+    finally:
+        _saving_scratch_copy = False
+
+
+@handlers.persistent
+def _before_load(*_: Any) -> None:
+    for run in list(baking.running.values()):
+        run.stop()
+
+
+@handlers.persistent
+def _after_load(*_: Any) -> None:
+    storage.close_file()
+    storage.after_load()
+
+
+@handlers.persistent
+def _before_save(blend: str, *_: Any) -> None:
+    if blend and not _saving_scratch_copy:
+        storage.before_save(blend)
+
+
+@handlers.persistent
+def _after_save(blend: str, *_: Any) -> None:
+    if blend and not _saving_scratch_copy:
+        storage.after_save(blend)
+
+
+@handlers.persistent
+def _relink(*_: Any) -> None:
+    storage.after_undo()
+
+
+def _at_exit() -> None:
+    for run in list(baking.running.values()):
+        run.abandon()
+    storage.close_file()
+
+
+def _once_data_is_there() -> None:
+    storage.after_load()
+
+
+_HANDLERS = (
+    ("load_pre", _before_load),
+    ("load_post", _after_load),
+    ("save_pre", _before_save),
+    ("save_post", _after_save),
+    ("save_post_fail", _relink),
+    ("undo_post", _relink),
+    ("redo_post", _relink),
+    ("blend_import_post", _relink),
+)
+
+
+def register() -> None:
+    for name, handler in _HANDLERS:
+        getattr(handlers, name).append(handler)
+    atexit.register(_at_exit)
+    if hasattr(bpy.data, "objects"):
+        storage.after_load()
+    else:  # Blender hides the data while it enables an add-on.
+        bpy.app.timers.register(_once_data_is_there)
+
+
+def unregister() -> None:
+    if bpy.app.timers.is_registered(_once_data_is_there):
+        bpy.app.timers.unregister(_once_data_is_there)
+    atexit.unregister(_at_exit)
+    for name, handler in _HANDLERS:
+        getattr(handlers, name).remove(handler)
+    _at_exit()

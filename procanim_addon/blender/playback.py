@@ -1,0 +1,215 @@
+"""Plays a cache with stock Geometry Nodes, so that a baked file needs no add-on."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import bpy
+
+from ..core import ply
+from ..core.cache import Manifest
+from ..core.errors import InputError
+from ..core.kinds import Kind
+from ..core.settings import Setting
+from . import compat
+from .nodes import Builder, Value
+
+#: Marks ProcAnim's node groups, and holds the version of their inputs.
+_MARK, _VERSION = "procanim_playback", 1
+
+#: Inputs that ProcAnim fills in, by name: socket type and default.
+Wiring = dict[str, tuple[str, Any]]
+
+_CACHE_INPUTS: Wiring = {
+    "Files": ("String", ""),
+    "Viewport Files": ("String", ""),
+    "First Frame": ("Int", 1),
+    "Last Frame": ("Int", 1),
+    "Frame Rate": ("Float", 24.0),
+}
+
+
+def in_modifier(setting: Setting) -> bool:
+    """Whether a setting lives on the modifier, where its keys play without the add-on."""
+    return setting.is_look and setting.type in ("float", "bool", "material")
+
+
+def modifier_of(obj: bpy.types.Object) -> bpy.types.NodesModifier | None:
+    for modifier in obj.modifiers:
+        if modifier.type == "NODES" and modifier.node_group and _MARK in modifier.node_group:
+            return modifier
+    return None
+
+
+def identifier(modifier: bpy.types.NodesModifier, label: str) -> str:
+    for item in modifier.node_group.interface.items_tree:
+        if item.item_type == "SOCKET" and item.in_out == "INPUT" and item.name == label:
+            return item.identifier
+    raise InputError(
+        f"the node group '{modifier.node_group.name}' has lost its input '{label}'. "
+        "Rename the input back, or remove the modifier and bake again."
+    )
+
+
+def get_input(modifier: bpy.types.NodesModifier, label: str) -> Any:
+    return compat.get_input(modifier, identifier(modifier, label))
+
+
+def set_inputs(modifier: bpy.types.NodesModifier, values: dict[str, Any]) -> None:
+    for label, value in values.items():
+        if get_input(modifier, label) != value:
+            compat.set_input(modifier, identifier(modifier, label), value)
+            modifier.id_data.update_tag()
+
+
+def cache_inputs(folder: str, manifest: Manifest | None) -> dict[str, Any]:
+    """The modifier's inputs that play the bake in `folder`, or nothing."""
+    if manifest is None:
+        return {"Files": "", "Viewport Files": ""}
+    preview = "points_preview" if "points_preview" in manifest.stems() else "points"
+    return {
+        "Files": f"{folder}/points_",
+        "Viewport Files": f"{folder}/{preview}_",
+        "First Frame": manifest.frame_start,
+        "Last Frame": manifest.frame_end,
+        "Frame Rate": manifest.fps,
+    }
+
+
+def add_modifier(
+    obj: bpy.types.Object,
+    kind: Kind,
+    wiring: Wiring,
+    build: Callable[[Builder, dict[str, Value]], Value],
+) -> bpy.types.NodesModifier:
+    """Give `obj` its playback modifier. `build` makes the geometry from the group's inputs."""
+    name = f"ProcAnim {kind.name.title()}"
+    group = bpy.data.node_groups.get((name, None))
+    if group is None or group.get(_MARK) != _VERSION or not _has_inputs(group, kind):
+        group = _new_group(name, kind, _CACHE_INPUTS | wiring)
+        nodes = Builder(group)
+        nodes.node("NodeGroupOutput", build(nodes, nodes.node("NodeGroupInput")))
+        nodes.arrange()
+    modifier = obj.modifiers.new("ProcAnim", "NODES")
+    modifier.node_group = group
+    return modifier
+
+
+def _has_inputs(group: bpy.types.NodeTree, kind: Kind) -> bool:
+    wanted = {setting.label for setting in kind.settings.values() if in_modifier(setting)}
+    return wanted | set(_CACHE_INPUTS) <= {item.name for item in group.interface.items_tree}
+
+
+def _new_group(name: str, kind: Kind, wiring: Wiring) -> bpy.types.GeometryNodeTree:
+    group = bpy.data.node_groups.new(name, "GeometryNodeTree")
+    group[_MARK] = _VERSION
+    group.is_modifier = True
+    interface = group.interface
+    interface.new_socket("Geometry", in_out="OUTPUT", socket_type="NodeSocketGeometry")
+    for setting in filter(in_modifier, kind.settings.values()):
+        socket_type = f"NodeSocket{setting.type.title()}"
+        socket = interface.new_socket(
+            setting.label, description=setting.description, socket_type=socket_type
+        )
+        socket.default_value = setting.default
+        if setting.type == "float":
+            socket.min_value, socket.max_value = setting.limits
+    panel = interface.new_panel("Set by ProcAnim", default_closed=True)
+    for label, (socket_type, default) in wiring.items():
+        socket = interface.new_socket(label, socket_type=f"NodeSocket{socket_type}", parent=panel)
+        socket.default_value = default
+    return group
+
+
+def frame_shown(obj: bpy.types.Object, frame: float) -> float:
+    """The frame of the bake that shows at a scene's frame; `bake_time` is the same in nodes."""
+    modifier = modifier_of(obj)
+    if modifier is None:
+        return frame
+
+    def value(label: str) -> float:
+        owner, name = compat.modifier_input(modifier, identifier(modifier, label))
+        path = owner.path_from_id() + (name if name.startswith("[") else f".{name}")
+        keyed = [curve for curve in compat.fcurves(obj) if curve.data_path == path]
+        return keyed[0].evaluate(frame) if keyed else get_input(modifier, label)
+
+    first = value("First Frame")
+    return first + (frame - first - value("Time Offset")) * value("Playback Speed")
+
+
+def bake_time(nodes: Builder, inputs: dict[str, Value]) -> Value:
+    first, frame = inputs["First Frame"], nodes.node("GeometryNodeInputSceneTime")["Frame"]
+    elapsed = nodes.math("SUBTRACT", nodes.math("SUBTRACT", frame, first), inputs["Time Offset"])
+    time = nodes.math("MULTIPLY_ADD", elapsed, inputs["Playback Speed"], first)
+    return nodes.shade("Clamp", time, first, inputs["Last Frame"])
+
+
+def play_points(nodes: Builder, inputs: dict[str, Value], time: Value) -> Value:
+    """The cached points at any time, in world space, with `id`, `velocity` and `rotation`.
+
+    The nearest frame is moved along its velocity. Between frames it is blended with the next
+    nearest, row by row, so that slow motion has no steps.
+    """
+    thin = nodes.math("MULTIPLY", nodes.geo("IsViewport"), inputs["Thin Viewport"])
+    files = nodes.switch("STRING", thin, inputs["Files"], inputs["Viewport Files"])
+    nearest = nodes.math("FLOOR", nodes.math("ADD", time, 0.5))
+    offset = nodes.math("SUBTRACT", time, nearest)
+    second = nodes.math("ADD", nearest, nodes.math("SIGN", offset))
+    near, far = _import_frame(nodes, files, nearest), _import_frame(nodes, files, second)
+
+    velocity = nodes.shade("CombineXYZ", *(nodes.attribute(name) for name in ("vx", "vy", "vz")))
+    parts = [nodes.attribute(name) for name in ("qw", "qx", "qy", "qz")]
+    scaled = (nodes.math("DIVIDE", part, ply.UNIT) for part in parts)
+    rotation = nodes.out("FunctionNodeQuaternionToRotation", *scaled)
+    stride = nodes.vector("SCALE", velocity, nodes.math("DIVIDE", 1.0, inputs["Frame Rate"]))
+
+    def position_from(frame: Value) -> Value:
+        ahead = nodes.vector("SCALE", stride, nodes.math("SUBTRACT", time, frame))
+        return nodes.vector("ADD", nodes.geo("InputPosition"), ahead)
+
+    def of_far(data_type: str, field: Value) -> Value:
+        return nodes.geo("SampleIndex", far, field, nodes.geo("InputIndex"), data_type=data_type)
+
+    here, there = position_from(nearest), of_far("FLOAT_VECTOR", position_from(second))
+    # A point that jumped, as round a wrapping box, must not be drawn on its way across.
+    reach = nodes.vector("LENGTH", stride)
+    reach = nodes.math("MULTIPLY", nodes.math("ADD", reach, of_far("FLOAT", reach)), 1.5)
+    steady = nodes.math("LESS_THAN", nodes.vector("DISTANCE", here, there), reach)
+    share = nodes.math("ABSOLUTE", offset)
+    turned = nodes.mix("ROTATION", share, rotation, of_far("QUATERNION", rotation))
+    position = nodes.mix("VECTOR", nodes.math("MULTIPLY", share, steady), here, there)
+
+    def posed(position: Value, rotation: Value) -> Value:
+        points = nodes.store(near, "rotation", "QUATERNION", rotation)
+        return nodes.geo("SetPosition", points, Position=position)
+
+    # The switches keep the second file from being read on a whole frame, or used while missing.
+    alone = posed(here, rotation)
+    same = nodes.math("COMPARE", point_count(nodes, near), point_count(nodes, far), 0.5)
+    blended = nodes.switch("GEOMETRY", same, alone, posed(position, turned))
+    points = nodes.switch("GEOMETRY", nodes.math("GREATER_THAN", share, 1e-4), alone, blended)
+    shown = nodes.vector("SCALE", velocity, inputs["Playback Speed"])
+    points = nodes.geo("SetID", nodes.store(points, "velocity", "FLOAT_VECTOR", shown))
+    return nodes.remove(points, "vx", "vy", "vz", "qw", "qx", "qy", "qz")
+
+
+def _import_frame(nodes: Builder, files: Value, frame: Value) -> Value:
+    number = nodes.out("FunctionNodeValueToString", frame, 0)
+    path = nodes.geo("StringJoin")
+    suffix = nodes.out("FunctionNodeInputString", string=".ply")
+    for part in (suffix, number, files):  # The last one linked comes first.
+        nodes.tree.links.new(part, path.node.inputs["Strings"])
+    return nodes.geo("ImportPLY", path)
+
+
+def point_count(nodes: Builder, mesh: Value) -> Value:
+    return nodes.geo("AttributeDomainSize", mesh, component="MESH")
+
+
+def into_object_space(nodes: Builder, instances: Value) -> Value:
+    """Undo the object's own transform, so that world-space instances land where they were baked."""
+    own = nodes.node("GeometryNodeObjectInfo", nodes.geo("SelfObject"))["Transform"]
+    inverse = nodes.out("FunctionNodeInvertMatrix", own)
+    transform = nodes.out("FunctionNodeMatrixMultiply", inverse, nodes.geo("InstanceTransform"))
+    return nodes.geo("SetInstanceTransform", instances, Transform=transform)

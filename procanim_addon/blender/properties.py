@@ -1,0 +1,101 @@
+"""The properties stored on objects, made from the settings' declarations."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import bpy
+from bpy import props
+
+from ..core.kinds import KINDS, Kind
+from ..core.settings import POINTERS, Setting
+from .playback import in_modifier
+
+#: Version of what is stored in a .blend.
+FORMAT = 1
+
+OnChange = Callable[[bpy.types.Object, Setting], None]
+
+_UNITS = {
+    "m": {"subtype": "DISTANCE"},
+    "rad": {"subtype": "ANGLE"},
+    "rad/s": {"subtype": "ANGLE"},
+    "m/s": {"unit": "VELOCITY"},
+    "kg": {"unit": "MASS"},
+    "s": {"subtype": "TIME_ABSOLUTE", "unit": "TIME_ABSOLUTE"},
+}
+_classes: list[type] = []
+
+
+def chosen_name(setting: Setting) -> str:
+    """The property that remembers a pointer's target, to tell deleted from never chosen."""
+    return f"{setting.name}_chosen"
+
+
+def _property(setting: Setting, on_change: OnChange) -> Any:
+    def update(self: bpy.types.PropertyGroup, _context: bpy.types.Context) -> None:
+        if setting.type in POINTERS:
+            target = getattr(self, setting.name)
+            setattr(self, chosen_name(setting), target.name if target else "")
+        on_change(self.id_data, setting)
+
+    # The sidebar shows angles in degrees, whatever the API takes.
+    description = setting.description.replace("(rad", "(degrees")
+    common = {"name": setting.label, "description": description, "update": update}
+    if setting.type in POINTERS:
+        return props.PointerProperty(
+            type=getattr(bpy.types, setting.type.title()),
+            poll=lambda self, target: target != self.id_data,
+            **common,
+        )
+    common |= {"default": setting.default, "options": {"ANIMATABLE"} if setting.keyable else set()}
+    if setting.type == "bool":
+        return props.BoolProperty(**common)
+    if setting.type == "enum":
+        # Files store a choice's position, so new choices go at the end.
+        return props.EnumProperty(items=[(c, c.title(), "") for c in setting.choices], **common)
+    low, high = setting.limits
+    common |= {"min": low, "max": high, "soft_min": low, "soft_max": setting.soft_maximum or high}
+    if setting.type == "int":
+        return props.IntProperty(**common)
+    return props.FloatProperty(**common, **_UNITS.get(setting.unit, {}))
+
+
+def _group(name: str, annotations: dict[str, Any]) -> type:
+    group = type(name, (bpy.types.PropertyGroup,), {"__annotations__": annotations})
+    bpy.utils.register_class(group)
+    _classes.append(group)
+    return group
+
+
+def _settings_group(kind: Kind, on_change: OnChange) -> type:
+    annotations = {}
+    for setting in kind.settings.values():
+        if not in_modifier(setting):
+            annotations[setting.name] = _property(setting, on_change)
+            if setting.type in POINTERS:
+                annotations[chosen_name(setting)] = props.StringProperty()
+    return _group(f"ProcAnim{kind.name.title()}Settings", annotations)
+
+
+def register(on_change: OnChange) -> None:
+    annotations = {
+        "format": props.IntProperty(options=set()),
+        "kind": props.StringProperty(description="The kind of simulation; empty for none"),
+        "stage": props.StringProperty(description="The built-in preset that it started from"),
+        "bake": props.StringProperty(description="Folder name of the bake that plays"),
+        "spare": props.StringProperty(
+            description="Folder name of the last complete bake, or of a re-bake that failed"
+        ),
+        "home": props.StringProperty(description="Where those folders were last seen"),
+    }
+    for kind in KINDS.values():
+        annotations[kind.name] = props.PointerProperty(type=_settings_group(kind, on_change))
+    bpy.types.Object.procanim = props.PointerProperty(type=_group("ProcAnimObject", annotations))
+
+
+def unregister() -> None:
+    del bpy.types.Object.procanim
+    while _classes:
+        bpy.utils.unregister_class(_classes.pop())

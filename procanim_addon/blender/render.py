@@ -1,0 +1,143 @@
+"""Renders a scene's frames and joins them into a video. It needs no registered add-on."""
+
+from __future__ import annotations
+
+import ctypes.util
+import hashlib
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+import bpy
+import numpy as np
+
+from ..core.errors import InputError, ProcAnimError
+from ..core.files import replace, write_failure
+from ..core.frame_folder import FrameFolder
+from ..core.progress import Pace, Progress
+from . import compat, video
+from .fingerprint import keys_digest
+from .overrides import override, protect_image_settings, set_format
+
+QUALITIES = ("draft", "final")
+_DRAFT_PIXELS, _DRAFT_SAMPLES = 960, 8  # On the longer side; a pixel.
+
+
+@dataclass(frozen=True)
+class Request:
+    output: str
+    frame_start: int
+    frame_end: int
+    quality: str
+    keep_frames: str | None
+    bakes: str  # Tells these bakes from others.
+
+    @property
+    def frames(self) -> range:
+        return range(self.frame_start, self.frame_end + 1)
+
+
+def require_renderer(scene: bpy.types.Scene, quality: str) -> None:
+    if scene.camera is None:
+        raise InputError(f"The scene '{scene.name}' has no camera. Add one, then render again.")
+    if quality == "draft" and not hasattr(scene, "cycles"):
+        raise InputError("A draft is rendered by Cycles. Enable that add-on in the preferences.")
+    needs_gl = quality == "final" and scene.render.engine.startswith("BLENDER_")
+    # Blender aborts the whole process when it finds that out for itself.
+    if needs_gl and sys.platform == "linux" and not ctypes.util.find_library("EGL"):
+        raise InputError(
+            "The scene's render engine needs OpenGL, which this machine lacks. Render a draft, "
+            "switch the scene to Cycles, or install libegl1 and libgl1-mesa-dri."
+        )
+
+
+def render_video(
+    scene: bpy.types.Scene, request: Request, report: Callable[[Progress], None]
+) -> None:
+    folder = FrameFolder(Path(request.output))
+    try:
+        with ExitStack() as cleanup:
+            cleanup.callback(scene.frame_set, scene.frame_current, subframe=scene.frame_subframe)
+            protect_image_settings(cleanup, scene.render.image_settings)
+            if request.quality == "draft":
+                _use_draft_settings(scene, cleanup)
+            signature = _signature(scene, request)
+            folder.open(signature, request.frames)
+            _render_missing(scene, folder, request, report)
+        video.encode([folder.frame(n) for n in request.frames], scene, folder.scratch("mp4"))
+        replace(folder.scratch("mp4"), folder.video)
+        folder.close(signature, request.keep_frames)
+    except OSError as error:
+        raise write_failure(folder.video.parent, error) from None
+    except RuntimeError as error:
+        reason = " ".join(str(error).removeprefix("Error:").split())
+        raise ProcAnimError(
+            f"Blender could not render: {reason} Put that right and render again; "
+            "finished frames are kept."
+        ) from None
+
+
+def _use_draft_settings(scene: bpy.types.Scene, cleanup: ExitStack) -> None:
+    render, cycles = scene.render, scene.cycles
+    fitting = 100 * _DRAFT_PIXELS // max(render.resolution_x, render.resolution_y)
+    percentage = max(min(render.resolution_percentage, fitting), 1)
+    override(cleanup, render, engine="CYCLES", resolution_percentage=percentage)
+    override(cleanup, render, use_persistent_data=True, use_freestyle=False)
+    override(cleanup, cycles, device="CPU", use_denoising=False, use_adaptive_sampling=False)
+    override(cleanup, cycles, samples=min(cycles.samples, _DRAFT_SAMPLES))
+    override(cleanup, cycles, max_bounces=min(cycles.max_bounces, 3))
+
+
+def _signature(scene: bpy.types.Scene, request: Request) -> str:
+    render = scene.render
+    size = render.resolution_x, render.resolution_y, render.resolution_percentage
+    curves = [curve for action in bpy.data.actions for curve in compat.action_fcurves(action)]
+    keys = sorted(repr(keys_digest(curve)) for curve in curves)
+    cuts = sorted((m.frame, m.camera.name) for m in scene.timeline_markers if m.camera)
+    parts = (request.quality, request.bakes, render.engine, size, keys, cuts)
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+
+def _render_missing(
+    scene: bpy.types.Scene,
+    folder: FrameFolder,
+    request: Request,
+    report: Callable[[Progress], None],
+) -> None:
+    done = [frame for frame in request.frames if folder.is_done(frame, request.keep_frames)]
+    # No digest covers all that changes a picture, so one finished frame is rendered again.
+    if done and not _same_picture(_render(scene, done[-1], folder), folder.frame(done[-1])):
+        folder.clear()
+        done = []
+    pace, total = Pace(), len(request.frames)
+    for count, frame in enumerate(sorted(set(request.frames) - set(done)), start=len(done)):
+        report(Progress(folder.video.name, "rendering", count, total, pace.left(count, total)))
+        picture = _render(scene, frame, folder)
+        if request.keep_frames == "exr":
+            _save(scene, folder.scratch("exr"), "OPEN_EXR", color_depth="16", exr_codec="ZIP")
+            replace(folder.scratch("exr"), folder.frame(frame, "exr"))
+        replace(picture, folder.frame(frame))
+    report(Progress(folder.video.name, "rendering", total, total))
+
+
+def _render(scene: bpy.types.Scene, frame: int, folder: FrameFolder) -> Path:
+    scene.frame_set(frame)
+    if "FINISHED" not in bpy.ops.render.render(scene=scene.name):
+        raise KeyboardInterrupt
+    _save(scene, folder.scratch("png"), "PNG", color_depth="8", compression=15)
+    return folder.scratch("png")
+
+
+def _save(scene: bpy.types.Scene, path: Path, file_format: str, **options: object) -> None:
+    mode = "RGBA" if scene.render.film_transparent else "RGB"
+    set_format(scene.render.image_settings, file_format, color_mode=mode, **options)
+    result = next(image for image in bpy.data.images if image.type == "RENDER_RESULT")
+    result.save_render(str(path), scene=scene)
+
+
+def _same_picture(first: Path, second: Path) -> bool:
+    a, b = video.pixels(first), video.pixels(second)
+    # A GPU does not render quite the same pixels twice.
+    return a.shape == b.shape and bool(np.mean(np.abs(a - b) > 2.5 / 255) < 1e-4)

@@ -1,0 +1,99 @@
+"""Checks that a render can succeed, and will not come out empty, before it starts."""
+
+from __future__ import annotations
+
+import math
+import os
+from pathlib import Path
+
+import bpy
+
+from ..core.errors import InputError, ProcAnimError, about, unknown
+from ..core.frame_folder import KEEP_CHOICES
+from . import baking, playback, simulation, storage
+from .render import QUALITIES, Request, require_renderer
+
+
+def output_path(output: str | os.PathLike[str], *suffixes: str) -> Path:
+    """An absolute path that a file can be written to; its folder is made if need be."""
+    text = os.fspath(output)
+    if text.startswith("//") and not bpy.data.filepath:
+        raise InputError(
+            f"'{text}' is relative to the .blend file. Save that, or give a full path."
+        )
+    path = Path(os.path.abspath(os.path.expanduser(bpy.path.abspath(text))))
+    if path.suffix.lower() not in suffixes or path.is_dir():
+        raise InputError(f"Cannot write '{text}'. Name a file ending in {' or '.join(suffixes)}.")
+    existing = next(place for place in path.parents if place.exists())
+    if not existing.is_dir() or not os.access(existing, os.W_OK):
+        raise InputError(f"Cannot write in {existing}. Choose a folder that you can write in.")
+    return path
+
+
+def request(
+    scene: bpy.types.Scene,
+    output: str | os.PathLike[str],
+    frames: tuple[int, int] | None,
+    quality: str,
+    keep_frames: str | None,
+) -> Request:
+    if quality not in QUALITIES:
+        raise unknown("quality", quality, QUALITIES)
+    if keep_frames and keep_frames not in KEEP_CHOICES:
+        raise unknown("frame format", keep_frames, KEEP_CHOICES)
+    start, end = frames or (scene.frame_start, scene.frame_end)
+    path = output_path(output, ".mp4")
+    bakes = []
+    for obj in _rendered(scene):
+        with about(obj.name):
+            bakes.append(_require_frames(obj, range(start, end + 1)))
+    require_renderer(scene, quality)
+    return Request(str(path), start, end, quality, keep_frames, repr(sorted(bakes)))
+
+
+def _rendered(scene: bpy.types.Scene) -> set[bpy.types.Object]:
+    """The simulations that show in a render, those in instanced collections included."""
+    waiting = [layer.layer_collection for layer in scene.view_layers if layer.use]
+    objects = []
+    for layer in waiting:
+        if not layer.exclude and not layer.collection.hide_render:
+            objects += layer.collection.objects
+            waiting += layer.children
+    found = set()
+    for obj in objects:
+        if not obj.hide_render and obj not in found:
+            found.add(obj)
+            objects += obj.instance_collection.all_objects if obj.instance_collection else ()
+    return set(filter(simulation.is_simulation, found))
+
+
+def _require_frames(obj: bpy.types.Object, frames: range) -> str:
+    """Raise unless the bake holds all that these frames show. Returns a digest of its inputs."""
+    if obj.session_uid in baking.running:
+        raise InputError("it is still baking. Render when that is done.")
+    bake = storage.playing(obj)
+    if bake is None or playback.modifier_of(obj) is None:
+        raise InputError("it is not baked. Bake it first, or hide it from the render.")
+    manifest = bake.manifest()
+    if manifest is None:
+        raise ProcAnimError(f"its cache is missing from {bake.folder}. Put it back, or bake again.")
+    storage.relink(obj)
+
+    # Outside the range that it is meant to cover, a simulation holds its first or last frame.
+    first, last = simulation.frame_range(obj)
+    if not simulation.stored(obj).custom_range:
+        first, last = min(first, frames[0]), max(last, frames[-1])
+    needed = set()
+    for frame in frames:
+        shown = playback.frame_shown(obj, frame)
+        if shown != frame:  # Retimed, which is meant to run off the ends.
+            shown = min(max(shown, manifest.frame_start), manifest.frame_end)
+        shown = min(max(shown, first), last)
+        needed |= {math.floor(shown), math.ceil(shown)}
+    if missing := sorted(frame for frame in needed if not bake.has_frame(manifest, frame)):
+        span = f"{missing[0]}" if len(missing) == 1 else f"{missing[0]} to {missing[-1]}"
+        raise ProcAnimError(
+            f"{len(missing)} of the frames to render are missing from its cache (frame {span}). "
+            "Resume the bake or bake again, or render only the baked frames."
+        )
+    return f"{manifest.job_hash}{manifest.fingerprint}"

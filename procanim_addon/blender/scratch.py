@@ -1,0 +1,66 @@
+"""A scene in which to evaluate a few objects without the cost of all the others."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+import bpy
+from mathutils import Vector
+
+from . import dependencies
+
+
+@contextmanager
+def temporary_scene(like: bpy.types.Scene) -> Iterator[bpy.types.Scene]:
+    scene = bpy.data.scenes.new("ProcAnim Scratch")
+    try:
+        scene.render.fps, scene.render.fps_base = like.render.fps, like.render.fps_base
+        scene.frame_start, scene.frame_end = like.frame_start, like.frame_end
+        yield scene
+    finally:
+        bpy.data.scenes.remove(scene)
+
+
+@contextmanager
+def evaluation_scene(
+    real: bpy.types.Scene, blocks: dict[bpy.types.ID, bool]
+) -> Iterator[bpy.types.Scene]:
+    """An empty scene where that gives the right answer, else the real one, put back afterwards."""
+    if not dependencies.needs_real_scene(blocks):
+        with temporary_scene(real) as scene:
+            yield scene
+        return
+    frame, subframe = real.frame_current, real.frame_subframe
+    try:
+        yield real
+    finally:
+        real.frame_set(frame, subframe=subframe)
+
+
+def go_to(scene: bpy.types.Scene, frame: float) -> bpy.types.Depsgraph:
+    whole = math.floor(frame)
+    scene.frame_set(whole, subframe=float(frame - whole))
+    return scene.view_layers[0].depsgraph
+
+
+def lend(scene: bpy.types.Scene, helper: bpy.types.Object, cleanup: ExitStack) -> bpy.types.Object:
+    """Put a new object in the scene until `cleanup` deletes it."""
+    cleanup.callback(bpy.data.objects.remove, helper)
+    scene.collection.objects.link(helper)
+    return helper
+
+
+def follower(target: bpy.types.Object) -> bpy.types.Object:
+    """A stand-in, because a hidden object is not evaluated and a visible one's geometry is."""
+    proxy = bpy.data.objects.new("ProcAnim Proxy", None)
+    proxy.constraints.new("COPY_TRANSFORMS").target = target
+    return proxy
+
+
+def world_position(obj: bpy.types.Object, real: bpy.types.Scene, frame: float) -> Vector:
+    with ExitStack() as cleanup:
+        scene = cleanup.enter_context(evaluation_scene(real, dependencies.closure([obj])))
+        proxy = lend(scene, follower(obj), cleanup)
+        return proxy.evaluated_get(go_to(scene, frame)).matrix_world.translation.copy()

@@ -1,0 +1,136 @@
+"""Makes simulation objects and changes their settings, wholly or not at all."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import bpy
+
+from ..core.errors import InputError, about
+from ..core.kinds import Kind
+from ..core.presets import Preset, is_stored
+from ..core.settings import POINTERS, Setting, Values
+from . import adapters, simulation
+from .properties import FORMAT
+
+#: Settings changed inside `_one_refresh`, or None outside it.
+_changed: list[Setting] | None = None
+
+
+def on_change(obj: bpy.types.Object, setting: Setting) -> None:
+    """What Blender calls when a setting's property is assigned."""
+    if _changed is not None:
+        _changed.append(setting)
+    elif simulation.is_simulation(obj):
+        adapters.of(obj).changed(obj, setting)
+
+
+@contextmanager
+def _one_refresh(obj: bpy.types.Object) -> Iterator[None]:
+    """Sampling a model can take seconds, so it is done once for a whole set of changes."""
+    global _changed
+    _changed = changed = []
+    try:
+        yield
+    finally:
+        _changed = None
+    if changed:
+        adapters.of(obj).changed(obj, max(changed, key=lambda setting: setting.is_look))
+
+
+def checked(kind: Kind, settings: Values) -> Values:
+    """Check all but the pointers, which need the object."""
+    declared = {name: kind.setting(name) for name in settings}
+    return {
+        name: value if declared[name].type in POINTERS else declared[name].checked(value)
+        for name, value in settings.items()
+    }
+
+
+@contextmanager
+def _undone_on_error() -> Iterator[None]:
+    def blocks() -> set[bpy.types.ID]:
+        return {*bpy.data.objects, *bpy.data.collections, *bpy.data.meshes}
+
+    before = blocks()
+    try:
+        yield
+    except InputError:
+        bpy.data.batch_remove(blocks() - before)
+        raise
+
+
+def _resolved(obj: bpy.types.Object, settings: Values) -> Values:
+    kind, adapter = simulation.kind_of(obj), adapters.of(obj)
+    values = adapter.coerce(obj, checked(kind, settings))
+    return {name: simulation.checked_value(kind.setting(name), values[name]) for name in values}
+
+
+def update(obj: bpy.types.Object, settings: Values) -> None:
+    simulation.require_editable(obj)
+    with _undone_on_error():
+        values = _resolved(obj, settings)
+    adapters.of(obj).ensure_playback(obj)
+    with _one_refresh(obj):
+        simulation.store_values(obj, values)
+
+
+def _preset_values(kind: Kind, preset: Preset | None) -> Values:
+    # Defaults are stored too, so that a later release may change them without changing old files.
+    defaults = {
+        name: setting.default for name, setting in kind.settings.items() if is_stored(setting)
+    }
+    return defaults | (preset.settings if preset else {})
+
+
+def apply_preset(obj: bpy.types.Object, preset: Preset) -> None:
+    update(obj, _preset_values(simulation.kind_of(obj), preset))
+    obj.procanim.stage = preset.stage
+
+
+def add(
+    kind: Kind,
+    obj: bpy.types.Object | None,
+    preset: Preset | None,
+    name: str | None,
+    settings: Values,
+) -> bpy.types.Object:
+    title = name or (
+        obj.name if obj else (preset.name if preset else kind.name).replace("_", " ").title()
+    )
+    with about(title), _undone_on_error():
+        if obj:
+            _require_free(obj)
+        target = obj or _new_object(title)
+        target.procanim.kind, target.procanim.format = kind.name, FORMAT
+        try:
+            given = _resolved(target, settings)
+        except InputError:
+            target.procanim.kind = ""
+            raise
+    update(target, _preset_values(kind, preset) | given)
+    if preset:
+        target.procanim.stage = preset.stage
+        adapters.of(target).add_helpers(target, preset.scene, given)
+    if obj is None:
+        adapters.of(target).place(target)
+    return target
+
+
+def _require_free(obj: bpy.types.Object) -> None:
+    simulation.require_editable(obj)
+    if simulation.is_simulation(obj):
+        raise InputError(f"it is a {obj.procanim.kind} already. Change its settings instead.")
+    if obj.type != "MESH":
+        raise InputError("only a mesh object can hold a simulation. Give one, or leave out obj.")
+
+
+def _new_object(name: str) -> bpy.types.Object:
+    obj = bpy.data.objects.new(name, bpy.data.meshes.new(name))
+    obj.location = bpy.context.scene.cursor.location
+    collection = bpy.context.collection
+    if collection is None or collection.library or collection.override_library:
+        collection = bpy.context.scene.collection
+    collection.objects.link(obj)
+    return obj

@@ -1,0 +1,32 @@
+"""New materials and worlds, from a function that builds their shader."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+import bpy
+
+from . import compat
+from .nodes import Builder, Value
+
+Shader = Callable[[Builder], Value]
+
+
+def _fill(owner: bpy.types.ID, output: str, shader: Shader) -> None:
+    nodes = Builder(compat.node_tree(owner))
+    nodes.tree.nodes.clear()
+    nodes.node(output, shader(nodes))
+    nodes.arrange()
+
+
+def new_material(name: str, viewport: Sequence[float], shader: Shader) -> bpy.types.Material:
+    material = bpy.data.materials.new(name)
+    material.diffuse_color = (*viewport, 1)
+    _fill(material, "ShaderNodeOutputMaterial", shader)
+    return material
+
+
+def new_world(name: str, shader: Shader) -> bpy.types.World:
+    world = bpy.data.worlds.new(name)
+    _fill(world, "ShaderNodeOutputWorld", shader)
+    return world

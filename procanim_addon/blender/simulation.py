@@ -1,0 +1,124 @@
+"""Reads and writes the settings of a simulation object."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..core.errors import InputError, unknown
+from ..core.kinds import Kind, kind_named
+from ..core.settings import POINTERS, Setting, Values
+from . import playback
+from .properties import FORMAT, chosen_name
+
+
+def is_simulation(obj: bpy.types.Object | None) -> bool:
+    return obj is not None and bool(obj.procanim.kind)
+
+
+def all_simulations(scene: bpy.types.Scene | None = None) -> list[bpy.types.Object]:
+    return [obj for obj in (scene or bpy.data).objects if is_simulation(obj)]
+
+
+def by_uid(blocks: Any, session_uid: int) -> Any:
+    """Find a data-block again. Unlike a reference or a name, this survives undo and renaming."""
+    return next((block for block in blocks if block.session_uid == session_uid), None)
+
+
+def kind_of(obj: bpy.types.Object) -> Kind:
+    if not is_simulation(obj):
+        raise InputError("this object is not a ProcAnim simulation. Add one to it first.")
+    if obj.procanim.format > FORMAT:
+        raise InputError("it was set up by a newer ProcAnim. Update the add-on.")
+    return kind_named(obj.procanim.kind)
+
+
+def stored(obj: bpy.types.Object) -> bpy.types.PropertyGroup:
+    return getattr(obj.procanim, obj.procanim.kind)
+
+
+def data_path(obj: bpy.types.Object, setting: Setting) -> str:
+    return f"procanim.{obj.procanim.kind}.{setting.name}"
+
+
+def scene_of(obj: bpy.types.Object) -> bpy.types.Scene:
+    scenes = obj.users_scene
+    return bpy.context.scene if bpy.context.scene in scenes or not scenes else scenes[0]
+
+
+def frame_rate(scene: bpy.types.Scene) -> float:
+    return scene.render.fps / scene.render.fps_base
+
+
+def frame_range(obj: bpy.types.Object) -> tuple[int, int]:
+    source = stored(obj) if stored(obj).custom_range else scene_of(obj)
+    return source.frame_start, source.frame_end
+
+
+def require_editable(obj: bpy.types.Object) -> None:
+    if obj.library or obj.override_library:
+        raise InputError("it is linked from another file. Change it there, or make it local.")
+
+
+def value_of(obj: bpy.types.Object, setting: Setting) -> Any:
+    if not playback.in_modifier(setting):
+        value = getattr(stored(obj), setting.name)
+    else:
+        modifier = playback.modifier_of(obj)
+        value = playback.get_input(modifier, setting.label) if modifier else setting.default
+    # The shortest decimal that is this float32: 0.1 as it was typed.
+    return float(str(np.float32(value))) if setting.type == "float" else value
+
+
+def solver_values(obj: bpy.types.Object) -> Values:
+    """The plain settings that decide the motion, but for the frame range."""
+    return {
+        name: value_of(obj, setting)
+        for name, setting in kind_of(obj).settings.items()
+        if not setting.is_look
+        and setting.type not in POINTERS
+        and name not in ("custom_range", "frame_start", "frame_end")
+    }
+
+
+def deleted_target(obj: bpy.types.Object, setting: Setting) -> str:
+    """The name of what a pointer setting was set to, if that has since been deleted."""
+    target = getattr(stored(obj), setting.name)
+    if target is None:
+        return getattr(stored(obj), chosen_name(setting))
+    # Deleting in the viewport only unlinks an object that a property still points to.
+    return target.name if setting.type == "object" and not target.users_collection else ""
+
+
+def checked_value(setting: Setting, value: Any) -> Any:
+    """A value fit to store. A data-block may be given by its name."""
+    if setting.type not in POINTERS:
+        return setting.checked(value)
+    blocks = getattr(bpy.data, f"{setting.type}s")
+    if isinstance(value, str):
+        if value not in blocks and value.lower() not in ("", "none"):
+            raise unknown(setting.type, value, blocks.keys())
+        return blocks.get(value)
+    if value is not None and not isinstance(value, getattr(bpy.types, setting.type.title())):
+        raise InputError(
+            f"{setting.name} cannot be {value!r}. Give a Blender {setting.type} or its name."
+        )
+    try:
+        return value and value.original
+    except ReferenceError:
+        raise InputError(f"the {setting.name} has been deleted. Choose another.") from None
+
+
+def store_values(obj: bpy.types.Object, values: Values) -> None:
+    """Store checked values. Setting either end of the frame range turns the custom range on."""
+    settings = kind_of(obj).settings
+    if "custom_range" not in values and values.keys() & {"frame_start", "frame_end"}:
+        start, end = frame_range(obj)
+        values = {"custom_range": True, "frame_start": start, "frame_end": end} | values
+    for name, value in values.items():
+        if playback.in_modifier(settings[name]):
+            playback.set_inputs(playback.modifier_of(obj), {settings[name].label: value})
+        else:
+            setattr(stored(obj), name, value)

@@ -1,0 +1,6 @@
+def set_up_scene(*a):
+    pass
+
+
+def dress(*a):
+    pass

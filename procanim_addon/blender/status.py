@@ -1,0 +1,87 @@
+"""The honest state of a simulation's bake, worked out from the disk each time."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import bpy
+
+from ..core.cache import Bake, Manifest
+from . import simulation, storage
+from .fingerprint import fingerprint
+
+NOT_BAKED, BAKING, PARTLY_BAKED = "not baked", "baking", "partly baked"
+BAKED, OUT_OF_DATE, CACHE_MISSING = "baked", "out of date", "cache missing"
+
+
+@dataclass(frozen=True)
+class Status:
+    state: str
+    frame_start: int
+    frame_end: int
+    frames_done: int = 0
+    folder: Path | None = None
+    size: int = 0  # Bytes.
+    #: There is an unfinished bake, and it was made from the present inputs.
+    can_resume: bool = False
+    #: An unfinished re-bake is playing, and the complete bake before it is still there.
+    can_restore: bool = False
+
+
+def frames_done(bake: Bake, manifest: Manifest) -> int:
+    """How many of the finished frames are still on disk, by file sizes alone."""
+    sizes = bake.sizes()
+    done = set(manifest.frames[: manifest.finished])
+    for stem in manifest.stems():
+        by_frame = {frame: sizes.get(bake.frame_path(stem, frame).name, 0) for frame in done}
+        # Files can differ in length, so only the odd ones out are opened.
+        usual = max(by_frame.values(), default=0)
+        done = {f for f, n in by_frame.items() if n and (n == usual or bake.has_frame(manifest, f))}
+    return len(done)
+
+
+def is_whole(bake: Bake | None) -> bool:
+    manifest = storage.readable_manifest(bake)
+    return bool(bake and manifest and frames_done(bake, manifest) == len(manifest.frames))
+
+
+def unfinished(obj: bpy.types.Object, current: str) -> tuple[Bake, Manifest] | None:
+    """The object's newest bake, if that can be gone on with. `current` is its fingerprint."""
+    located = (storage.locate(obj, name) for name in storage.names(obj))
+    candidates = [(bake, manifest) for bake in located if bake and (manifest := bake.manifest())]
+    candidates += [s for s in storage.strays() if s[1].fingerprint == current and not s[1].complete]
+    newest = max(candidates, key=lambda candidate: candidate[1].created, default=None)
+    return None if newest is None or is_whole(newest[0]) else newest
+
+
+def status(obj: bpy.types.Object) -> Status:
+    current = fingerprint(obj)
+    bake = storage.playing(obj)
+    manifest = bake.manifest() if bake else None
+    baking = obj.procanim.bake in storage.writing
+    attempt = None if baking else unfinished(obj, current)
+    can_resume = attempt is not None and attempt[1].fingerprint == current
+    if bake is None:
+        return Status(NOT_BAKED, *simulation.frame_range(obj), can_resume=can_resume)
+
+    done = frames_done(bake, manifest) if manifest else 0
+    if baking:
+        state = BAKING
+    elif manifest is None or (manifest.finished and not done):
+        state = CACHE_MISSING
+    elif manifest.fingerprint != current:
+        state = OUT_OF_DATE
+    else:
+        state = BAKED if done == len(manifest.frames) else PARTLY_BAKED
+    start, end = (
+        (manifest.frame_start, manifest.frame_end) if manifest else simulation.frame_range(obj)
+    )
+    can_restore = not baking and is_whole(storage.locate(obj, obj.procanim.spare))
+    size = sum(bake.sizes().values())
+    return Status(state, start, end, done, bake.folder, size, can_resume, can_restore)
+
+
+def free(obj: bpy.types.Object) -> None:
+    attempt = unfinished(obj, fingerprint(obj))
+    storage.free(obj, also=[attempt[0]] if attempt else [])

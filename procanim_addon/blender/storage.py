@@ -1,0 +1,241 @@
+"""Which bake belongs to which object, and keeping that true as the file is saved, moved or undone.
+
+An object stores only the names of its bakes' folders. Their place, and the paths in its modifier,
+follow from where the .blend is.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from pathlib import Path
+
+import bpy
+
+from ..core import blend_files
+from ..core.cache import Bake, Manifest, is_bake_name
+from ..core.errors import ProcAnimError
+from ..core.files import Lock
+from . import compat, playback, simulation, user_folders
+
+CACHE_FOLDER = "procanim_cache"
+_UNSAVED_DAYS = 7
+
+#: Each object's (bake, spare) by session_uid. Undo does not bring back files, so it is not allowed
+#: to bring back their names; and a deleted object's bakes stay, since undo does bring it back.
+_assigned: dict[int, tuple[str, str]] = {}
+#: Names that this file has used since it was opened.
+_used: set[str] = set()
+#: Locks on bakes that no saved file speaks for yet, so that no other Blender clears them.
+_held: dict[Path, Lock] = {}
+#: Bakes being written now, by name.
+writing: dict[str, Bake] = {}
+
+
+def root_for(blend: str) -> Path:
+    return Path(blend).parent / CACHE_FOLDER if blend else user_folders.unsaved_bakes()
+
+
+def root() -> Path:
+    return root_for(bpy.data.filepath)
+
+
+def _root_of(obj: bpy.types.Object) -> Path:
+    library = obj.override_library.reference.library if obj.override_library else obj.library
+    return root_for(bpy.path.abspath(library.filepath)) if library else root()
+
+
+def names(obj: bpy.types.Object) -> list[str]:
+    return [name for name in (obj.procanim.bake, obj.procanim.spare) if is_bake_name(name)]
+
+
+def locate(obj: bpy.types.Object, name: str) -> Bake | None:
+    """Where one of an object's bakes is, or should be."""
+    if not is_bake_name(name):
+        return None
+    if name in writing:
+        return writing[name]
+    beside = _root_of(obj) / name
+    elsewhere = Path(obj.procanim.home or beside.parent) / name
+    found = [folder for folder in (beside, elsewhere) if (folder / "bake.json").exists()]
+    return Bake(found[0] if found else beside)
+
+
+def playing(obj: bpy.types.Object) -> Bake | None:
+    return locate(obj, obj.procanim.bake)
+
+
+def readable_manifest(bake: Bake | None) -> Manifest | None:
+    """For housekeeping, which passes over a newer ProcAnim's bakes."""
+    with contextlib.suppress(ProcAnimError):
+        return bake.manifest() if bake else None
+    return None
+
+
+def assign(obj: bpy.types.Object, bake: str, spare: str = "") -> None:
+    _used.update(names(obj), [bake, spare])
+    obj.procanim.bake, obj.procanim.spare = bake, spare
+    _assigned[obj.session_uid] = bake, spare
+    relink(obj)
+
+
+def relink(obj: bpy.types.Object, saving_to: Path | None = None) -> None:
+    """Point the modifier at the playing bake; with `saving_to`, as that cache root's file should."""
+    modifier, bake = playback.modifier_of(obj), playing(obj)
+    if modifier is None:
+        return
+    if bake is None:
+        playback.set_inputs(modifier, playback.cache_inputs("", None))
+        return
+    manifest = readable_manifest(bake)
+    beside = bpy.data.filepath and bake.folder.parent == _root_of(obj)
+    if saving_to:
+        relative = bake.folder.name in writing or (saving_to / bake.folder.name).exists()
+        relative = relative or manifest is None
+    else:
+        relative = beside and compat.RELATIVE_IMPORT_PATHS
+    folder = f"//{CACHE_FOLDER}/{bake.folder.name}" if relative else bake.folder.as_posix()
+    if manifest:  # Else leave the paths be: the cache may only be on its way here.
+        playback.set_inputs(modifier, playback.cache_inputs(folder, manifest))
+        copied = saving_to and relative and bake.folder.name not in writing
+        obj.procanim.home = str(saving_to if copied else bake.folder.parent)
+
+
+def bring(obj: bpy.types.Object, target: Path) -> None:
+    """Give the cache root `target` its own copy of an object's bakes."""
+    for name in names(obj):
+        bake = locate(obj, name)
+        if bake and name not in writing and bake.folder.parent != target and bake.sizes():
+            bake.copy_to(Bake(target / name))
+
+
+def hold(bake: Bake) -> bool:
+    """Lock a bake for this Blender; False if another one has it."""
+    lock = _held.get(bake.folder)
+    if lock is None:
+        lock = bake.lock()
+        if not lock.acquire():
+            return False
+        _held[bake.folder] = lock
+    return True
+
+
+def let_go(folder: Path) -> None:
+    if lock := _held.pop(folder, None):
+        lock.release()
+
+
+def _delete(bake: Bake) -> None:
+    let_go(bake.folder)
+    bake.delete()
+
+
+def _named_by_objects() -> set[str]:
+    local = (obj for obj in simulation.all_simulations() if not obj.library)
+    return {name for obj in local for name in names(obj)}
+
+
+def _in_use() -> set[str]:
+    return _named_by_objects().union(writing, *_assigned.values())
+
+
+def _bakes_in(folder: Path) -> list[Bake]:
+    return [Bake(path) for path in sorted(folder.glob("*-pa*")) if is_bake_name(path.name)]
+
+
+def strays() -> list[tuple[Bake, Manifest]]:
+    """Bakes that this file made but never saved, as when Blender was killed while baking."""
+    taken = _in_use() | _used
+    found = []
+    for bake in _bakes_in(root()) if bpy.data.filepath else ():
+        manifest = None if bake.folder.name in taken else readable_manifest(bake)
+        if manifest and manifest.blend == bpy.data.filepath:
+            found.append((bake, manifest))
+    return found
+
+
+def _other_file_uses(bake: Bake, but: Path | None = None) -> bool:
+    manifest = readable_manifest(bake)
+    project = bake.folder.parent.parent
+    return blend_files.any_uses(project, bake.folder.name, manifest.created if manifest else 0, but)
+
+
+def _is_old(manifest: Manifest | None) -> bool:
+    return manifest is not None and time.time() - manifest.created > _UNSAVED_DAYS * 24 * 3600
+
+
+def sweep() -> None:
+    """Delete this file's bakes that neither an object nor a saved .blend uses."""
+    in_use = _in_use()
+    # An unfinished stray may yet be resumed, so it gets some days.
+    abandoned = [bake for bake, manifest in strays() if manifest.complete or _is_old(manifest)]
+    for bake in [*(Bake(root() / name) for name in _used - in_use if name), *abandoned]:
+        if is_bake_name(bake.folder.name) and bake.folder.exists() and not _other_file_uses(bake):
+            _delete(bake)
+    for bake in _bakes_in(user_folders.unsaved_bakes()):
+        name = bake.folder.name
+        moved = bpy.data.filepath and name not in writing and (root() / name / "bake.json").exists()
+        if moved or (name not in in_use and (name in _used or _is_old(readable_manifest(bake)))):
+            _delete(bake)
+
+
+def free(obj: bpy.types.Object, also: list[Bake]) -> None:
+    """Forget an object's bakes, and delete those that no other object or .blend uses."""
+    bakes = [*filter(None, (locate(obj, name) for name in names(obj))), *also]
+    assign(obj, "")
+    in_use, this_file = _in_use(), Path(bpy.data.filepath)
+    for bake in bakes:
+        ours = bake.folder.parent in (root(), user_folders.unsaved_bakes())
+        if ours and bake.folder.name not in in_use and not _other_file_uses(bake, but=this_file):
+            _delete(bake)
+
+
+def after_undo() -> None:
+    for obj in simulation.all_simulations():
+        if obj.session_uid in _assigned:
+            obj.procanim.bake, obj.procanim.spare = _assigned[obj.session_uid]
+        relink(obj)
+
+
+def after_load() -> None:
+    for obj in simulation.all_simulations():
+        if not obj.library:
+            _assigned[obj.session_uid] = obj.procanim.bake, obj.procanim.spare
+            _used.update(names(obj))
+        with contextlib.suppress(ProcAnimError):  # An edited node group; the panel says so.
+            relink(obj)
+
+
+def before_save(blend: str) -> None:
+    for obj in simulation.all_simulations():
+        if obj.library or obj.override_library:
+            continue
+        try:
+            bring(obj, root_for(blend))
+        except OSError as error:
+            print(f"ProcAnim: '{obj.name}' plays from its old cache folder, because: {error}")
+            for name in names(obj):
+                if not (root_for(blend) / name / "bake.json").exists():
+                    Bake(root_for(blend) / name).delete()
+        with contextlib.suppress(ProcAnimError):
+            relink(obj, saving_to=root_for(blend))
+
+
+def after_save(blend: str) -> None:
+    saved = _named_by_objects()
+    blend_files.remember(Path(blend), saved)
+    for folder in [f for f in _held if f.name in saved and f.name not in writing]:
+        if bpy.data.filepath:
+            let_go(folder)
+    after_load()
+    sweep()
+
+
+def close_file() -> None:
+    """Forget the open file. Without a window there is no autosave to keep unsaved bakes for."""
+    for folder in list(_held):
+        let_go(folder)
+        if bpy.app.background and folder.parent.name != CACHE_FOLDER:
+            Bake(folder).delete()
+    _assigned.clear()
+    _used.clear()

@@ -1,0 +1,130 @@
+"""The `procanim` command, also reached by `blender -c procanim` and by scripts/bake.py."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import re
+import sys
+from typing import NoReturn
+
+from .core.errors import InputError, ProcAnimError
+from .core.frame_folder import KEEP_CHOICES
+
+#: `procanim flock`'s flags keep the classic program's names. Each sets one of ours.
+FLOCK_FLAGS = {
+    "nboids": "count",
+    "collision": "avoidance",
+    "velocitym": "alignment",
+    "centering": "cohesion",
+    "follow": "follow",
+    "range": "range",
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}. See `{self.prog} --help`.")
+
+
+def _frames(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"\s*(-?\d+)\s*(?:(?:-|:|\.\.)\s*(-?\d+))?\s*", text)
+    if not match or int(match[2] or match[1]) < int(match[1]):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a range from first to last, like 1-72")
+    return int(match[1]), int(match[2] or match[1])
+
+
+def parser() -> argparse.ArgumentParser:
+    program = _Parser(prog="procanim", description="Procedural animation for Blender.")
+    commands = program.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str, *shared: str) -> argparse.ArgumentParser:
+        sub = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if "blend" in shared:
+            sub.add_argument("blend", nargs="?", help="a .blend; by default the one Blender opened")
+            sub.add_argument("--scene", help="by default the one that was active when it was saved")
+            sub.add_argument(
+                "--trust-scripts", action="store_true", help="run the file's own Python"
+            )
+        if "set" in shared:
+            sub.add_argument(
+                "--set",
+                action="append",
+                default=[],
+                metavar="NAME.setting=VALUE",
+                help="change a setting; NAME. may be left out for a lone simulation",
+            )
+        if "frames" in shared:
+            sub.add_argument("--frames", type=_frames, metavar="A-B")
+        for quality in {"draft", "final"}.intersection(shared):
+            sub.add_argument("--quality", choices=("draft", "final"), default=quality)
+            sub.add_argument("--keep-frames", choices=KEEP_CHOICES, help="in a folder by the video")
+        return sub
+
+    command("presets", "list the presets")
+
+    demo = command("demo", "bake a staged preset and render it", "set", "frames", "draft")
+    demo.add_argument("preset", nargs="?", default="murmuration")
+    demo.add_argument("-o", "--output", help="by default PRESET.mp4")
+
+    new = command("new", "save a staged preset as a .blend", "set")
+    new.add_argument("preset")
+    new.add_argument("-o", "--output", required=True)
+
+    bake = command("bake", "bake a file's simulations and save it", "blend", "set", "frames")
+    bake.add_argument("--object", action="append", metavar="NAME", help="only this one; repeatable")
+    bake.add_argument("--resume", action="store_true", help="go on with unfinished bakes")
+
+    render = command("render", "render a baked file to an mp4", "blend", "frames", "final")
+    render.add_argument("-o", "--output", required=True)
+
+    info = command("info", "show a file's simulations and their bakes", "blend")
+    info.add_argument("--json", action="store_true")
+
+    flock = command("flock", "bake a flock behind a leader file", "set", "frames", "draft")
+    flock.add_argument("--leader", required=True, metavar="FILE", help="lines of t x y z")
+    flock.add_argument("--loops", type=int, default=1, metavar="N")
+    flock.add_argument("--up", choices=("y", "z"), default="z", type=str.lower)
+    for flag, setting in FLOCK_FLAGS.items():
+        flock.add_argument(f"--{flag}", metavar=setting.upper())
+    flock.add_argument("-o", "--output", required=True, help="a .blend or an .mp4")
+
+    for writes_blend in (new, flock):
+        writes_blend.add_argument("--force", action="store_true", help="replace an existing .blend")
+    return program
+
+
+def main(arguments: list[str] | None = None) -> int:
+    """Run one command. Returns 0 on success, 2 on bad input and 1 on failure."""
+    try:
+        options = parser().parse_args(arguments)
+        from . import commands  # Only now: importing bpy takes a second.
+
+        commands.execute(options)
+    except SystemExit as done:  # --help
+        return int(done.code or 0)
+    except ProcAnimError as error:
+        print(f"procanim: {error}", file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
+    except KeyboardInterrupt:
+        print("procanim: interrupted. Finished frames are kept.", file=sys.stderr)
+        return 1
+    return 0
+
+
+def run() -> NoReturn:
+    """The console script."""
+    try:
+        code = main()
+    except ImportError as error:
+        print(
+            f"procanim: Blender's Python module does not load: {error}. If that names a system "
+            "library, install it; on Debian and Ubuntu: apt install libxi6 libxkbcommon0 libsm6 "
+            "libxrender1 libxxf86vm1 libxfixes3 libgl1",
+            file=sys.stderr,
+        )
+        code = 1
+    # Blender prints to stdout as it quits, which would follow `info --json`.
+    sys.stdout.flush()
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    sys.exit(code)

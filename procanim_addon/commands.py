@@ -1,0 +1,219 @@
+"""What each command of `cli` does. Each returns the text to print."""
+
+from __future__ import annotations
+
+import json
+import tempfile
+from argparse import Namespace
+from contextlib import closing
+from dataclasses import asdict
+from pathlib import Path
+
+import bpy
+
+from . import api, register
+from .blender import stage, user_folders
+from .blender.flock import classic
+from .blender.render_request import output_path
+from .cli import FLOCK_FLAGS
+from .core import presets as preset_files
+from .core.errors import InputError, ProcAnimError, unknown
+from .core.resources import in_units
+from .terminal import ProgressLine, note, quiet_blender
+
+
+def execute(options: Namespace) -> None:
+    if not hasattr(bpy.types.Object, "procanim"):
+        register()
+    with quiet_blender(), closing(ProgressLine()) as options.progress:
+        text = _COMMANDS[options.command](options)
+    print(text, flush=True)
+
+
+def _open(options: Namespace) -> None:
+    if options.blend:
+        path = Path(options.blend).expanduser().absolute()
+        if not path.is_file():
+            raise InputError(f"There is no file {path}. Check the path.")
+        try:
+            bpy.ops.wm.open_mainfile(filepath=str(path), use_scripts=options.trust_scripts)
+        except RuntimeError as error:
+            reason = " ".join(str(error).split())
+            raise InputError(f"Blender cannot open {path}; give it a .blend. {reason}") from None
+    elif not bpy.data.filepath:
+        raise InputError(f"Name a .blend file, as in: procanim {options.command} shot.blend")
+    if options.scene and options.scene not in bpy.data.scenes:
+        raise unknown("scene", options.scene, bpy.data.scenes.keys())
+
+
+def _scene(options: Namespace) -> bpy.types.Scene:
+    return bpy.data.scenes[options.scene] if options.scene else bpy.context.scene
+
+
+def _save(path: Path | str) -> None:
+    try:
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        bpy.ops.wm.save_as_mainfile(filepath=str(path))
+    except (OSError, RuntimeError) as error:
+        reason = " ".join(str(error).split())
+        raise ProcAnimError(f"Cannot save {path}. Make room or allow writing. {reason}") from None
+
+
+def _start_empty() -> None:
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+
+
+def _new_file(options: Namespace, *suffixes: str) -> Path:
+    path = output_path(options.output, *suffixes)
+    if path.suffix.lower() == ".blend" and path.exists() and not options.force:
+        raise InputError(f"{path} exists. Choose another name, or add --force to replace it.")
+    return path
+
+
+def _apply(assignments: list[str], candidates: list[bpy.types.Object]) -> None:
+    changes: dict[str, dict[str, str]] = {}
+    for assignment in assignments:
+        target, equals, value = assignment.partition("=")
+        name, _, setting = target.rpartition(".")
+        if not equals or not (name or len(candidates) == 1):
+            raise InputError(f"--set {assignment} is incomplete. Write NAME.setting=VALUE.")
+        changes.setdefault(name or candidates[0].name, {})[setting.strip()] = value
+    for name, settings in changes.items():
+        api.update(name, **settings)
+
+
+def _film(obj: bpy.types.Object, output: Path, options: Namespace) -> str:
+    """Bake a new scene in a folder that is thrown away, and render it."""
+    scene = bpy.context.scene
+    start, end = options.frames or (scene.frame_start, scene.frame_end)
+    # From the scene's own start, so that these frames are the ones that the whole film has.
+    scene.frame_start, scene.frame_end = min(start, scene.frame_start), end
+    with tempfile.TemporaryDirectory(prefix="procanim-") as folder:
+        _save(Path(folder, "shot.blend"))
+        api.bake(obj, progress=options.progress)
+        api.render(output, (start, end), options.quality, options.keep_frames, options.progress)
+        api.free(obj)
+    return f"Wrote {output}"
+
+
+def _presets(_: Namespace) -> str:
+    lines = []
+    for name, path in preset_files.paths(user_folders.presets()).items():
+        try:
+            about = preset_files.load(name, user_folders.presets()).description or str(path)
+        except InputError as error:
+            about = str(error)
+        lines.append(f"{name:<16} {path.parent.name:<8} {about}")
+    return "\n".join(lines)
+
+
+def _demo(options: Namespace) -> str:
+    output = output_path(options.output or f"{options.preset}.mp4", ".mp4")
+    _start_empty()
+    obj = api.add_demo(options.preset)
+    _apply(options.set, [obj])
+    return _film(obj, output, options)
+
+
+def _new(options: Namespace) -> str:
+    output = _new_file(options, ".blend")
+    _start_empty()
+    obj = api.add_demo(options.preset)
+    _apply(options.set, [obj])
+    _save(output)
+    return f"Wrote {output}, with the {obj.procanim.kind} '{obj.name}' ready to bake"
+
+
+def _bake(options: Namespace) -> str:
+    _open(options)
+    everything = api.simulations(_scene(options))
+    names = options.object or [obj.name for obj in everything if not obj.library]
+    if not names:
+        raise InputError(f"{bpy.data.filepath} has no ProcAnim simulation to bake. Add one first.")
+    _apply(options.set, [bpy.data.objects[n] for n in names if n in bpy.data.objects])
+
+    def bakes() -> list[api.Status]:
+        return [api.status(name) for name in names]
+
+    before = [state.folder for state in bakes()]
+    try:
+        for name in names:
+            api.bake(name, options.resume, options.frames, options.progress)
+    except BaseException:
+        # What did get baked is worth keeping; a bare refusal leaves the file as it was.
+        if [state.folder for state in bakes()] != before or any(s.can_resume for s in bakes()):
+            _save(bpy.data.filepath)
+        raise
+    _save(bpy.data.filepath)
+    return "\n".join(_describe(bpy.data.objects[name]) for name in names)
+
+
+def _render(options: Namespace) -> str:
+    _open(options)
+    for obj in api.simulations(_scene(options)):
+        if api.status(obj).state == "out of date":
+            note(f"'{obj.name}' has changed since it was baked; rendering the bake as it is.")
+    with bpy.context.temp_override(scene=_scene(options)):
+        video = api.render(
+            options.output, options.frames, options.quality, options.keep_frames, options.progress
+        )
+    return f"Wrote {video}"
+
+
+def _describe(obj: bpy.types.Object) -> str:
+    state = api.status(obj)
+    text = f"{obj.name} ({obj.procanim.kind}): {state.state}, "
+    text += f"{state.frames_done} of frames {state.frame_start}-{state.frame_end}"
+    return f"{text}, {in_units(state.size)} in {state.folder}" if state.folder else text
+
+
+def _info(options: Namespace) -> str:
+    _open(options)
+    scene = _scene(options)
+    found = api.simulations(scene)
+    if not options.json:
+        return "\n".join(map(_describe, found)) or "No ProcAnim simulations."
+    report = {
+        "file": bpy.data.filepath,
+        "scene": scene.name,
+        "fps": scene.render.fps / scene.render.fps_base,
+        "frame_start": scene.frame_start,
+        "frame_end": scene.frame_end,
+        "simulations": [
+            {"name": obj.name, "kind": obj.procanim.kind}
+            | asdict(api.status(obj))
+            | {"settings": api.settings(obj)}
+            for obj in found
+        ],
+    }
+    return json.dumps(report, indent=1, default=lambda v: str(v) if isinstance(v, Path) else v.name)
+
+
+def _flock(options: Namespace) -> str:
+    output = _new_file(options, ".blend", ".mp4")
+    flags = {name: getattr(options, flag) for flag, name in FLOCK_FLAGS.items()}
+    _start_empty()
+    leader = api.import_leader(options.leader, options.loops, options.up, notify=note)
+    obj = api.add("flock", leader=leader, **{k: v for k, v in flags.items() if v is not None})
+    layout = classic.fit_to_leader(obj, keep_range=flags["range"] is not None)
+    _apply(options.set, [obj])
+    stage.set_up_scene(bpy.context.scene, layout)
+    stage.dress(obj, layout)
+    if output.suffix.lower() == ".mp4":
+        return _film(obj, output, options)
+    if options.frames:
+        bpy.context.scene.frame_start, bpy.context.scene.frame_end = options.frames
+    api.bake(obj, progress=options.progress)
+    _save(output)
+    return f"Wrote {output}\n{_describe(obj)}"
+
+
+_COMMANDS = {
+    "presets": _presets,
+    "demo": _demo,
+    "new": _new,
+    "bake": _bake,
+    "render": _render,
+    "info": _info,
+    "flock": _flock,
+}

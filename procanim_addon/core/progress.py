@@ -1,0 +1,43 @@
+"""How far a bake or a render has come, and how long it has left."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Progress:
+    name: str
+    phase: str  # starting, compiling, pre-roll, baking or rendering.
+    done: int
+    total: int
+    seconds_left: float | None = None
+
+    def __str__(self) -> str:
+        if self.phase == "compiling":
+            return "Compiling (first bake only)…"
+        if self.phase in ("starting", "pre-roll"):
+            return f"{self.phase.capitalize()}…"
+        text = f"{self.done} / {self.total}"
+        if self.seconds_left is None:
+            return text
+        minutes, seconds = divmod(round(self.seconds_left), 60)
+        return f"{text}, {minutes}:{seconds:02} left"
+
+
+class Pace:
+    """Time left, from the pace since the first sign of progress."""
+
+    def __init__(self) -> None:
+        self._counts: list[tuple[float, int]] = []
+
+    def left(self, done: int, total: int) -> float | None:
+        now = time.monotonic()
+        if not self._counts or done != self._counts[-1][1]:
+            # The first count is where it started from, and the wait for the second is start-up.
+            self._counts = [*self._counts[:2], (now, done)]
+        if len(self._counts) < 3 or done <= self._counts[1][1]:
+            return None
+        (since, first), (latest, _) = self._counts[1:]
+        return max((latest - since) / (done - first) * (total - done) - (now - latest), 0)

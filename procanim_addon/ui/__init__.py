@@ -1,0 +1,39 @@
+"""Panels, operators and menus: thin calls into the API."""
+
+from __future__ import annotations
+
+from contextlib import ExitStack
+
+import bpy
+
+from .. import cli
+from ..blender import handlers, properties, setup
+from . import bake_operators, menus, panels, render_panel, setup_operators, tasks
+
+_undo: ExitStack | None = None
+
+
+def register() -> None:
+    global _undo
+    if _undo is not None:
+        return
+    with ExitStack() as undo:
+        properties.register(setup.on_change)
+        undo.callback(properties.unregister)
+        for module in (setup_operators, bake_operators, menus, panels, render_panel):
+            for cls in module.CLASSES:
+                bpy.utils.register_class(cls)
+                undo.callback(bpy.utils.unregister_class, cls)
+        for module in (handlers, tasks, menus, render_panel):
+            module.register()
+            undo.callback(module.unregister)
+        command = bpy.utils.register_cli_command("procanim", cli.main)
+        undo.callback(bpy.utils.unregister_cli_command, command)
+        _undo = undo.pop_all()
+
+
+def unregister() -> None:
+    global _undo
+    if _undo is not None:
+        undo, _undo = _undo, None
+        undo.close()

@@ -1,0 +1,128 @@
+"""Bake, Cancel and Free. Clicked, a bake runs in the background; called from a script, it blocks."""
+
+from __future__ import annotations
+
+import bpy
+from bpy.props import BoolProperty
+
+from .. import api
+from ..blender import baking
+from . import tasks
+from .base import OnSimulation, Operator, declare
+
+
+def _not_rendering(cls: type[bpy.types.Operator]) -> bool:
+    if tasks.render:
+        cls.poll_message_set("A video is being rendered from the present bakes")
+    return tasks.render is None
+
+
+class _Baking(Operator):
+    # The undo step is what marks the file as changed, so that quitting asks to save the bake.
+    bl_options = {"UNDO"}
+    _clicked = False
+
+    def invoke(self, context: bpy.types.Context, _: bpy.types.Event) -> set[str]:
+        self._clicked = not bpy.app.background
+        return self.execute(context)
+
+    def bake(self, obj: bpy.types.Object, resume: bool) -> None:
+        (tasks.start_bake if self._clicked else api.bake)(obj, resume)
+
+
+@declare(resume=BoolProperty(name="Resume", options={"SKIP_SAVE"}))
+class PROCANIM_OT_bake(_Baking, bpy.types.Operator):
+    """Simulate the frame range and store it on disk. Frames play as they arrive"""
+
+    bl_idname = "procanim.bake"
+    bl_label = "Bake"
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return OnSimulation.poll(context) and _not_rendering(cls)
+
+    @classmethod
+    def description(cls, _: bpy.types.Context, properties: bpy.types.OperatorProperties) -> str:
+        return "Go on with the unfinished bake" if properties.resume else ""
+
+    def run(self, context: bpy.types.Context) -> None:
+        self.bake(context.object, self.resume)
+
+
+class PROCANIM_OT_bake_all(_Baking, bpy.types.Operator):
+    """Bake or resume every simulation in the scene that is not up to date"""
+
+    bl_idname = "procanim.bake_all"
+    bl_label = "Bake All"
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return _not_rendering(cls)
+
+    def run(self, context: bpy.types.Context) -> None:
+        local = [obj for obj in api.simulations() if not obj.library and not obj.override_library]
+        waiting = [obj for obj in local if obj.session_uid not in baking.running]
+        stale = [obj for obj in waiting if not api.is_up_to_date(obj)]
+        if self._clicked:  # Queued, so that one refusal does not hold up the others.
+            tasks.queue.update({obj.session_uid: False for obj in stale})
+        for obj in stale:
+            self.bake(obj, api.status(obj).can_resume)
+        if not stale:
+            self.report({"INFO"}, "Nothing needs baking")
+
+
+@declare(all=BoolProperty(name="All", options={"SKIP_SAVE"}))
+class PROCANIM_OT_cancel(Operator, bpy.types.Operator):
+    """Stop baking. Finished frames are kept, and Resume goes on from there"""
+
+    bl_idname = "procanim.cancel"
+    bl_label = "Cancel"
+    bl_options = set()
+
+    def run(self, context: bpy.types.Context) -> None:
+        tasks.cancel_bakes(None if self.all else context.object)
+
+
+@declare(all=BoolProperty(name="All", options={"SKIP_SAVE", "HIDDEN"}))
+class PROCANIM_OT_free(Operator, bpy.types.Operator):
+    """Delete the baked frames from the disk, unless another object or file uses them"""
+
+    bl_idname = "procanim.free"
+    bl_label = "Free Bake"
+    bl_options = {"UNDO"}
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return _not_rendering(cls)
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
+        title = "Delete all baked frames?" if self.all else "Delete the baked frames?"
+        return context.window_manager.invoke_confirm(
+            self, event, title=title, message="Undo will not bring them back.", confirm_text="Free"
+        )
+
+    def run(self, context: bpy.types.Context) -> None:
+        if not self.all and context.object is None:
+            raise api.InputError("Select the simulation to free.")
+        tasks.cancel_bakes(None if self.all else context.object)
+        api.free(None if self.all else context.object)
+
+
+class PROCANIM_OT_restore(OnSimulation, bpy.types.Operator):
+    """Play the complete bake from before this unfinished one"""
+
+    bl_idname = "procanim.restore"
+    bl_label = "Back to Last Complete Bake"
+    bl_options = {"UNDO"}
+
+    def run(self, context: bpy.types.Context) -> None:
+        api.restore(context.object)
+
+
+CLASSES = (
+    PROCANIM_OT_bake,
+    PROCANIM_OT_bake_all,
+    PROCANIM_OT_cancel,
+    PROCANIM_OT_free,
+    PROCANIM_OT_restore,
+)

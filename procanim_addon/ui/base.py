@@ -1,0 +1,78 @@
+"""What ProcAnim's operators and panels share."""
+
+from __future__ import annotations
+
+import textwrap
+from typing import Any
+
+import bpy
+
+from .. import api
+from ..blender import simulation
+from . import tasks
+
+
+class Operator:
+    """Mixed into an operator whose `run` may raise ProcAnimError."""
+
+    bl_options = {"REGISTER", "UNDO"}
+    report: Any
+
+    def run(self, context: bpy.types.Context) -> None:
+        raise NotImplementedError
+
+    def execute(self, context: bpy.types.Context) -> set[str]:
+        try:
+            self.run(context)
+        except api.ProcAnimError as error:
+            self.report({"ERROR"}, str(error))
+            return {"CANCELLED"}
+        finally:
+            tasks.refresh()
+        return {"FINISHED"}
+
+
+class OnSimulation(Operator):
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return simulation.is_simulation(context.object)
+
+
+class Panel:
+    bl_space_type = "VIEW_3D"
+    bl_region_type = "UI"
+    bl_category = "ProcAnim"
+
+
+def declare(**properties: Any) -> Any:
+    """Give a class its Blender properties. As annotations they would not pass a type checker."""
+
+    def decorate(cls: type) -> type:
+        cls.__annotations__ = properties
+        return cls
+
+    return decorate
+
+
+def paragraph(
+    layout: bpy.types.UILayout, context: bpy.types.Context, text: str, alert: bool = False
+) -> None:
+    """Text wrapped to the sidebar's width, which a label does not do."""
+    column = layout.column(align=True)
+    column.alert, column.scale_y = alert, 0.8
+    width = context.region.width / (context.preferences.system.ui_scale or 1)
+    for line in textwrap.wrap(text, max(int((width - 50) / 6.2), 16)):
+        column.label(text=line)
+
+
+def progress_bar(row: bpy.types.UILayout, progress: api.Progress) -> None:
+    row.progress(factor=progress.done / progress.total, text=str(progress))
+
+
+def select_only(context: bpy.types.Context, obj: bpy.types.Object) -> None:
+    for other in context.view_layer.objects.selected:
+        other.select_set(False)
+    context.view_layer.update()
+    if obj.name in context.view_layer.objects:
+        obj.select_set(True)
+        context.view_layer.objects.active = obj

@@ -1,0 +1,77 @@
+"""The Add menu's entries and the list of presets."""
+
+from __future__ import annotations
+
+import bpy
+
+from ..blender import user_folders
+from ..core import presets
+from ..core.kinds import KINDS
+from .base import OnSimulation
+
+
+def _title(name: str) -> str:
+    return name.replace("_", " ").title()
+
+
+def _add_entries(layout: bpy.types.UILayout, staged: bool) -> None:
+    for name, path in presets.paths(user_folders.presets()).items():
+        entry = layout.operator("procanim.add", text=_title(name))
+        entry.kind, entry.preset, entry.staged = path.parent.name, name, staged
+
+
+class PROCANIM_MT_add(bpy.types.Menu):
+    bl_label = "ProcAnim"
+
+    def draw(self, _: bpy.types.Context) -> None:
+        for kind in KINDS:
+            self.layout.operator("procanim.add", text=kind.title(), icon="BOIDS").kind = kind
+        self.layout.separator()
+        _add_entries(self.layout, staged=False)
+        self.layout.separator()
+        self.layout.menu("PROCANIM_MT_add_staged", icon="SCENE_DATA")
+        self.layout.operator_context = "INVOKE_DEFAULT"
+        self.layout.operator("procanim.import_leader", text="Leader Path…", icon="IMPORT")
+
+
+class PROCANIM_MT_add_staged(bpy.types.Menu):
+    bl_label = "With Demo Set"
+
+    def draw(self, _: bpy.types.Context) -> None:
+        _add_entries(self.layout, staged=True)
+
+
+class PROCANIM_PT_presets(bpy.types.Panel):
+    bl_label = "Presets"
+    bl_space_type = "VIEW_3D"
+    bl_region_type = "HEADER"
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return OnSimulation.poll(context)
+
+    def draw(self, context: bpy.types.Context) -> None:
+        column = self.layout.column(align=True)
+        for name, path in presets.paths(
+            user_folders.presets(), context.object.procanim.kind
+        ).items():
+            row = column.row(align=True)
+            row.operator("procanim.apply_preset", text=_title(name)).preset = name
+            if not presets.is_built_in(path):
+                row.operator("procanim.delete_preset", text="", icon="REMOVE").preset = name
+        self.layout.operator("procanim.save_preset", text="Save Preset…", icon="ADD")
+
+
+def _in_add_menu(menu: bpy.types.Menu, _: bpy.types.Context) -> None:
+    menu.layout.menu("PROCANIM_MT_add", icon="BOIDS")
+
+
+def register() -> None:
+    bpy.types.VIEW3D_MT_add.append(_in_add_menu)
+
+
+def unregister() -> None:
+    bpy.types.VIEW3D_MT_add.remove(_in_add_menu)
+
+
+CLASSES = (PROCANIM_MT_add, PROCANIM_MT_add_staged, PROCANIM_PT_presets)

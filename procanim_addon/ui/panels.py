@@ -1,0 +1,196 @@
+"""The sidebar: the scene's simulations, the active one's bake, and its settings."""
+
+from __future__ import annotations
+
+import bpy
+
+from .. import api
+from ..blender import baking, compat, playback, simulation
+from ..blender import status as states
+from ..core.kinds import KINDS, Kind
+from ..core.resources import in_units
+from ..core.settings import POINTERS, Setting
+from . import tasks
+from .base import OnSimulation, Panel, paragraph, progress_bar
+
+Layout = bpy.types.UILayout
+
+_STATE_ICONS = {
+    states.NOT_BAKED: "RADIOBUT_OFF",
+    states.BAKING: "TIME",
+    states.PARTLY_BAKED: "PAUSE",
+    states.BAKED: "CHECKMARK",
+    states.OUT_OF_DATE: "FILE_REFRESH",
+    states.CACHE_MISSING: "ERROR",
+}
+#: A small button beside a setting: its operator and icon.
+_BUTTONS = {
+    "leader": ("procanim.import_leader", "IMPORT"),
+    "predators": ("procanim.add_predator", "ADD"),
+    "model_object": ("procanim.refresh_model", "FILE_REFRESH"),
+    "model_collection": ("procanim.refresh_model", "FILE_REFRESH"),
+}
+
+
+class PROCANIM_PT_scene(Panel, bpy.types.Panel):
+    bl_label = "ProcAnim"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout = self.layout
+        row = layout.row(align=True)
+        for kind in KINDS:
+            row.operator("procanim.add", text=f"Add {kind.title()}", icon="BOIDS").kind = kind
+        row.menu("PROCANIM_MT_add", text="", icon="DOWNARROW_HLT")
+        row = layout.row(align=True)
+        if baking.running or tasks.queue:
+            row.operator("procanim.cancel", text="Cancel All", icon="X").all = True
+        else:
+            row.operator("procanim.bake_all")
+        row.operator("procanim.free", text="Free All").all = True
+
+        # The active simulation has its own panel for these.
+        active = context.object.session_uid if context.object else None
+        for uid, run in baking.running.items():
+            if uid != active:
+                layout.label(text=run.name)
+                progress_bar(layout, run.progress())
+        for uid, error in tasks.errors.items():
+            if uid != active and simulation.by_uid(context.scene.objects, uid):
+                paragraph(layout, context, error, alert=True)
+
+
+class PROCANIM_PT_simulation(Panel, bpy.types.Panel):
+    bl_label = ""
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return OnSimulation.poll(context)
+
+    def draw_header(self, context: bpy.types.Context) -> None:
+        self.layout.label(text=context.object.name)
+
+    def draw_header_preset(self, _: bpy.types.Context) -> None:
+        self.layout.emboss = "NONE"
+        self.layout.popover("PROCANIM_PT_presets", text="", icon="PRESET")
+
+    def draw(self, context: bpy.types.Context) -> None:
+        obj = context.object
+        try:
+            state = tasks.status(obj)
+        except api.ProcAnimError as error:
+            paragraph(self.layout, context, str(error), alert=True)
+            return
+        _draw_bake_button(self.layout, obj, state)
+        _draw_state(self.layout, context, state)
+        _draw_settings(self.layout, context, "")
+
+
+def _draw_bake_button(layout: Layout, obj: bpy.types.Object, state: api.Status) -> None:
+    row = layout.row(align=True)
+    row.scale_y = 1.5
+    run = baking.running.get(obj.session_uid)
+    if run or obj.session_uid in tasks.queue:
+        if run and not run.cancelled:
+            progress_bar(row, run.progress())
+        else:
+            row.progress(text="Cancelling…" if run else "Waiting…")
+        row.operator("procanim.cancel", text="", icon="X")
+        return
+    if state.can_resume:
+        row.operator("procanim.bake", text="Resume", icon="PLAY").resume = True
+        row.operator("procanim.bake", text="", icon="FILE_REFRESH")
+    else:
+        row.operator("procanim.bake", icon="PHYSICS")
+    if state.folder:
+        row.operator("procanim.free", text="", icon="TRASH")
+
+
+def _draw_state(layout: Layout, context: bpy.types.Context, state: api.Status) -> None:
+    obj = context.object
+    column = layout.box().column(align=True)
+    row = column.row()
+    row.alert = state.state == states.CACHE_MISSING
+    row.label(text=state.state.capitalize(), icon=_STATE_ICONS[state.state])
+    total = state.frame_end - state.frame_start + 1
+    if state.folder and state.state != states.BAKING:
+        count = total if state.frames_done == total else f"{state.frames_done} of {total}"
+        column.label(text=f"{count} frames, {in_units(state.size)}", icon="BLANK1")
+    if state.folder:
+        row = column.row()
+        row.alignment = "LEFT"
+        folder = row.operator(
+            "wm.path_open", text=state.folder.name, icon="FILE_FOLDER", emboss=False
+        )
+        folder.filepath = str(state.folder)
+    if state.state == states.OUT_OF_DATE and state.frames_done < total:
+        paragraph(column, context, "Its inputs changed, so it cannot be resumed. Bake it afresh.")
+    if state.folder and not bpy.data.filepath:
+        paragraph(column, context, "Save the file to keep this bake.")
+    if playback.modifier_of(obj) is None:
+        paragraph(column, context, "Its modifier is gone. Bake to get it back.", alert=True)
+    if state.can_restore:
+        column.operator("procanim.restore", icon="LOOP_BACK")
+    if obj.session_uid in tasks.errors:
+        paragraph(column, context, tasks.errors[obj.session_uid], alert=True)
+
+
+def _applies(obj: bpy.types.Object, setting: Setting) -> bool:
+    if not setting.needs:
+        return True
+    other, *values = setting.needs
+    value = getattr(simulation.stored(obj), other)
+    return value in values if values else bool(value)
+
+
+def _draw_settings(layout: Layout, context: bpy.types.Context, group: str) -> None:
+    obj = context.object
+    column = layout.column()
+    column.use_property_split = True
+    for setting in simulation.kind_of(obj).settings.values():
+        if setting.group == group and _applies(obj, setting):
+            _draw_setting(column, context, setting)
+
+
+def _draw_setting(layout: Layout, context: bpy.types.Context, setting: Setting) -> None:
+    obj = context.object
+    if playback.in_modifier(setting):
+        if modifier := playback.modifier_of(obj):
+            owner, name = compat.modifier_input(
+                modifier, playback.identifier(modifier, setting.label)
+            )
+            if setting.type == "material":
+                layout.prop_search(owner, name, bpy.data, "materials", text=setting.label)
+            else:
+                layout.prop(owner, name, text=setting.label)
+        return
+    row = layout.row(align=True)
+    row.prop(simulation.stored(obj), setting.name)
+    if setting.name in _BUTTONS:
+        operator, icon = _BUTTONS[setting.name]
+        row.operator(operator, text="", icon=icon)
+    if setting.type in POINTERS and (name := simulation.deleted_target(obj, setting)):
+        paragraph(layout, context, f"'{name}' was deleted. Choose another.", alert=True)
+        layout.operator("procanim.clear_setting").setting = setting.name
+
+
+def _sub_panel(kind: Kind, group: str) -> type:
+    def poll(_: type, context: bpy.types.Context) -> bool:
+        return OnSimulation.poll(context) and context.object.procanim.kind == kind.name
+
+    def draw(self: bpy.types.Panel, context: bpy.types.Context) -> None:
+        try:
+            _draw_settings(self.layout, context, group)
+        except api.ProcAnimError as error:
+            paragraph(self.layout, context, str(error), alert=True)
+
+    members = {"bl_label": group, "bl_parent_id": "PROCANIM_PT_simulation"}
+    members |= {"bl_options": {"DEFAULT_CLOSED"}, "poll": classmethod(poll), "draw": draw}
+    name = f"PROCANIM_PT_{kind.name}_{group.lower().replace(' ', '_')}"
+    return type(name, (Panel, bpy.types.Panel), members)
+
+
+CLASSES = (
+    PROCANIM_PT_scene,
+    PROCANIM_PT_simulation,
+    *(_sub_panel(kind, group) for kind in KINDS.values() for group in kind.groups if group),
+)

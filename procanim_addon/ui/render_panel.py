@@ -1,0 +1,118 @@
+"""Render Video: its settings, operators and panel."""
+
+from __future__ import annotations
+
+import bpy
+from bpy.props import EnumProperty, PointerProperty, StringProperty
+
+from .. import api
+from ..blender import compat, render_request
+from ..blender.render_process import RenderRun
+from . import tasks
+from .base import Operator, Panel, declare, paragraph, progress_bar
+
+
+@declare(
+    output=StringProperty(
+        name="Output",
+        description="The mp4 to write",
+        default="//render.mp4",
+        subtype="FILE_PATH",
+        options=compat.RELATIVE_PATH_OPTIONS,
+    ),
+    quality=EnumProperty(
+        name="Quality",
+        items=[
+            ("draft", "Draft", "Cycles on the processor, at most 960 pixels and 8 samples"),
+            ("final", "Final", "The scene's own render settings"),
+        ],
+        options=set(),
+    ),
+    keep_frames=EnumProperty(
+        name="Keep Frames",
+        description="Keep the frames in a folder beside the video",
+        items=[("none", "No", ""), ("png", "PNG", ""), ("exr", "OpenEXR", "")],
+        options=set(),
+    ),
+)
+class ProcAnimVideo(bpy.types.PropertyGroup):
+    pass
+
+
+@declare(filepath=StringProperty(subtype="FILE_PATH", options={"SKIP_SAVE", "HIDDEN"}))
+class PROCANIM_OT_render_video(Operator, bpy.types.Operator):
+    """Render the scene to an H.264 mp4 in the background. An interrupted render goes on"""
+
+    bl_idname = "procanim.render_video"
+    bl_label = "Render Video"
+    bl_options = set()
+    _clicked = False
+
+    @classmethod
+    def poll(cls, _: bpy.types.Context) -> bool:
+        cls.poll_message_set("Wait for the running bake or render")
+        return not tasks.busy()
+
+    def invoke(self, context: bpy.types.Context, _: bpy.types.Event) -> set[str]:
+        self._clicked = not bpy.app.background
+        if context.scene.procanim_video.output.startswith("//") and not bpy.data.filepath:
+            self.filepath = "render.mp4"
+            context.window_manager.fileselect_add(self)
+            return {"RUNNING_MODAL"}
+        return self.execute(context)
+
+    def run(self, context: bpy.types.Context) -> None:
+        video = context.scene.procanim_video
+        if self.filepath:
+            video.output = bpy.path.ensure_ext(self.filepath, ".mp4")
+        keep = None if video.keep_frames == "none" else video.keep_frames
+        if self._clicked:
+            request = render_request.request(context.scene, video.output, None, video.quality, keep)
+            tasks.start_render(RenderRun(context.scene, request))
+        else:
+            api.render(video.output, None, video.quality, keep)
+
+
+class PROCANIM_OT_cancel_render(Operator, bpy.types.Operator):
+    """Stop rendering. Finished frames are kept for the next Render Video"""
+
+    bl_idname = "procanim.cancel_render"
+    bl_label = "Cancel Render"
+    bl_options = set()
+
+    def run(self, context: bpy.types.Context) -> None:
+        if tasks.render:
+            tasks.render.cancel()
+
+
+class PROCANIM_PT_video(Panel, bpy.types.Panel):
+    bl_label = "Video"
+    bl_order = 10
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, video = self.layout, context.scene.procanim_video
+        row = layout.row(align=True)
+        row.scale_y = 1.5
+        if tasks.render:
+            progress_bar(row, tasks.render.progress())
+            row.operator("procanim.cancel_render", text="", icon="X")
+        else:
+            row.operator("procanim.render_video", icon="RENDER_ANIMATION")
+        if tasks.render_outcome:
+            paragraph(layout, context, *tasks.render_outcome)
+        layout.prop(video, "output", text="")
+        column = layout.column()
+        column.use_property_split, column.use_property_decorate = True, False
+        column.row().prop(video, "quality", expand=True)
+        column.prop(video, "keep_frames")
+
+
+def register() -> None:
+    bpy.types.Scene.procanim_video = PointerProperty(type=ProcAnimVideo)
+
+
+def unregister() -> None:
+    del bpy.types.Scene.procanim_video
+
+
+CLASSES = (ProcAnimVideo, PROCANIM_OT_render_video, PROCANIM_OT_cancel_render, PROCANIM_PT_video)

@@ -1,0 +1,173 @@
+"""Operators that add simulations and change their set-up."""
+
+from __future__ import annotations
+
+import bpy
+from bpy.props import BoolProperty, EnumProperty, IntProperty, StringProperty
+from bpy_extras.io_utils import ImportHelper
+
+from .. import api
+from ..blender import adapters, simulation, user_folders
+from ..blender.flock import adapter as flock_adapter
+from ..core import presets
+from ..core.kinds import kind_named
+from .base import OnSimulation, Operator, declare, select_only
+
+_PRESET = StringProperty(name="Preset", options={"HIDDEN", "SKIP_SAVE"})
+
+
+def _preset_description(name: str) -> str:
+    try:
+        return presets.load(name, user_folders.presets()).description.rstrip(".") if name else ""
+    except api.ProcAnimError as error:
+        return str(error)
+
+
+@declare(
+    kind=StringProperty(default="flock", options={"HIDDEN"}),
+    preset=_PRESET,
+    staged=BoolProperty(
+        name="With Demo Set",
+        description="Also add the preset's set, camera and light, and take over the scene's world, "
+        "frame range and render settings",
+        options={"SKIP_SAVE"},
+    ),
+)
+class PROCANIM_OT_add(Operator, bpy.types.Operator):
+    """Add a simulation at the 3D cursor, ready to bake"""
+
+    bl_idname = "procanim.add"
+    bl_label = "Add Simulation"
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return context.mode == "OBJECT"
+
+    @classmethod
+    def description(cls, _: bpy.types.Context, properties: bpy.types.OperatorProperties) -> str:
+        return _preset_description(properties.preset)
+
+    def run(self, context: bpy.types.Context) -> None:
+        preset = self.preset or kind_named(self.kind).plain_preset
+        if self.staged:
+            obj = api.add_demo(preset)
+        else:
+            obj = api.add(self.kind, preset=preset, name=None if self.preset else self.kind.title())
+        select_only(context, obj)
+
+
+@declare(preset=_PRESET)
+class PROCANIM_OT_apply_preset(OnSimulation, bpy.types.Operator):
+    """Use this preset's settings. Objects, the material and the frame range stay as they are"""
+
+    bl_idname = "procanim.apply_preset"
+    bl_label = "Apply Preset"
+    bl_options = {"UNDO"}
+
+    @classmethod
+    def description(cls, _: bpy.types.Context, properties: bpy.types.OperatorProperties) -> str:
+        return _preset_description(properties.preset)
+
+    def run(self, context: bpy.types.Context) -> None:
+        api.apply_preset(context.object, self.preset)
+
+
+@declare(name=StringProperty(name="Name", description="A preset of yours by this name is replaced"))
+class PROCANIM_OT_save_preset(OnSimulation, bpy.types.Operator):
+    """Save these settings as a preset of your own"""
+
+    bl_idname = "procanim.save_preset"
+    bl_label = "Save Preset"
+    bl_options = set()
+
+    def invoke(self, context: bpy.types.Context, _: bpy.types.Event) -> set[str]:
+        return context.window_manager.invoke_props_dialog(self)
+
+    def run(self, context: bpy.types.Context) -> None:
+        self.report({"INFO"}, f"Saved {api.save_preset(context.object, self.properties.name)}")
+
+
+@declare(preset=_PRESET)
+class PROCANIM_OT_delete_preset(Operator, bpy.types.Operator):
+    """Delete this preset of yours"""
+
+    bl_idname = "procanim.delete_preset"
+    bl_label = "Delete Preset"
+    bl_options = set()
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
+        return context.window_manager.invoke_confirm(self, event)
+
+    def run(self, context: bpy.types.Context) -> None:
+        presets.delete(self.preset, user_folders.presets())
+
+
+@declare(setting=StringProperty(options={"HIDDEN"}))
+class PROCANIM_OT_clear_setting(OnSimulation, bpy.types.Operator):
+    """Go on without the deleted object"""
+
+    bl_idname = "procanim.clear_setting"
+    bl_label = "Do Without"
+    bl_options = {"UNDO"}
+
+    def run(self, context: bpy.types.Context) -> None:
+        api.update(context.object, **{self.setting: None})
+
+
+class PROCANIM_OT_refresh_model(OnSimulation, bpy.types.Operator):
+    """Sample the model again, after its animation, modifiers or parts have changed"""
+
+    bl_idname = "procanim.refresh_model"
+    bl_label = "Refresh Model"
+    bl_options = {"UNDO"}
+
+    def run(self, context: bpy.types.Context) -> None:
+        adapters.of(context.object).changed(context.object, None)
+
+
+class PROCANIM_OT_add_predator(OnSimulation, bpy.types.Operator):
+    """Add an empty at the 3D cursor that the flock flees from. Animate it as you like"""
+
+    bl_idname = "procanim.add_predator"
+    bl_label = "Add Predator"
+
+    def run(self, context: bpy.types.Context) -> None:
+        flock_adapter.add_predator(context.object, context.scene.cursor.location)
+
+
+@declare(
+    filter_glob=StringProperty(default="*.txt;*.csv;*.tsv;*.dat", options={"HIDDEN"}),
+    loops=IntProperty(name="Loops", description="Times round the path", default=1, min=1),
+    up=EnumProperty(
+        name="Up",
+        description="The axis that points up in the file",
+        items=[("z", "Z", ""), ("y", "Y", "")],
+    ),
+)
+class PROCANIM_OT_import_leader(Operator, ImportHelper, bpy.types.Operator):
+    """Make a keyframed leader from lines of time, x, y, z, and give it to the active flock"""
+
+    bl_idname = "procanim.import_leader"
+    bl_label = "Import Leader Path"
+
+    def run(self, context: bpy.types.Context) -> None:
+        leader = api.import_leader(
+            self.filepath, self.loops, self.up, lambda note: self.report({"WARNING"}, note)
+        )
+        obj = context.object
+        if simulation.is_simulation(obj) and obj.procanim.kind == "flock":
+            api.update(obj, leader=leader)
+        else:
+            select_only(context, leader)
+
+
+CLASSES = (
+    PROCANIM_OT_add,
+    PROCANIM_OT_apply_preset,
+    PROCANIM_OT_save_preset,
+    PROCANIM_OT_delete_preset,
+    PROCANIM_OT_clear_setting,
+    PROCANIM_OT_refresh_model,
+    PROCANIM_OT_add_predator,
+    PROCANIM_OT_import_leader,
+)

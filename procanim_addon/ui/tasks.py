@@ -1,0 +1,153 @@
+"""The bakes and the render that the sidebar has going, driven by a timer so Blender stays usable."""
+
+from __future__ import annotations
+
+import time
+from typing import Any
+
+import bpy
+from bpy.app import handlers
+
+from .. import api
+from ..blender import baking, simulation
+from ..blender.render_process import RenderRun
+
+#: Bakes that wait their turn, as session_uid: whether to resume. One at a time has all the cores.
+queue: dict[int, bool] = {}
+#: Why each object's last bake stopped, by session_uid.
+errors: dict[int, str] = {}
+render: RenderRun | None = None
+#: How the last render ended, and whether that is an error.
+render_outcome: tuple[str, bool] | None = None
+
+_statuses: dict[int, tuple[float, api.Status]] = {}
+_STATUS_SECONDS = 1.0
+
+
+def status(obj: bpy.types.Object) -> api.Status:
+    """`api.status`, remembered until something changes: panels redraw on every frame played."""
+    known = _statuses.get(obj.session_uid)
+    if known is None or time.monotonic() > known[0]:
+        known = _statuses[obj.session_uid] = time.monotonic() + _STATUS_SECONDS, api.status(obj)
+    return known[1]
+
+
+def busy() -> bool:
+    return bool(baking.running or queue or render)
+
+
+def start_bake(obj: bpy.types.Object, resume: bool) -> None:
+    errors.pop(obj.session_uid, None)
+    if baking.running or queue:
+        queue[obj.session_uid] = resume
+    else:
+        baking.BakeRun(obj, resume=resume)
+    _wake()
+
+
+def start_render(run: RenderRun) -> None:
+    global render, render_outcome
+    render, render_outcome = run, None
+    _wake()
+
+
+def cancel_bakes(obj: bpy.types.Object | None) -> None:
+    for uid in [obj.session_uid] if obj else [*queue, *baking.running]:
+        queue.pop(uid, None)
+        if uid in baking.running:
+            baking.running[uid].cancel()
+
+
+def _wake() -> None:
+    refresh()
+    if not bpy.app.timers.is_registered(_tick):
+        bpy.app.timers.register(_tick, persistent=True)
+
+
+def _poll_bakes() -> None:
+    uid = next(iter(baking.running or queue), None)
+    if uid is None:
+        return
+    try:
+        if uid in baking.running:
+            if baking.running[uid].poll():
+                return
+        else:
+            resume = queue.pop(uid)
+            if obj := simulation.by_uid(bpy.data.objects, uid):
+                baking.BakeRun(obj, resume=resume)
+    except api.ProcAnimError as error:
+        errors[uid] = str(error)
+        print(f"ProcAnim: {error}")
+    _statuses.clear()
+
+
+def _poll_render() -> None:
+    global render, render_outcome
+    try:
+        if render is None or render.poll():
+            return
+        done = "Cancelled. Render again to go on." if render.cancelled else ""
+        render_outcome = done or f"Wrote {render.request.output}", False
+    except api.ProcAnimError as error:
+        render_outcome = str(error), True
+    render = None
+
+
+def _tick() -> float | None:
+    # Changing data while Blender's own render reads it is a known way to crash.
+    if not bpy.app.is_job_running("RENDER"):
+        _poll_bakes()
+    _poll_render()
+    _redraw()
+    if not busy():
+        return None
+    return 0.01 if any(run.sampling for run in baking.running.values()) else 0.1
+
+
+def _redraw() -> None:
+    for window in bpy.context.window_manager.windows:
+        for area in window.screen.areas:
+            for region in area.regions if area.type == "VIEW_3D" else ():
+                if region.type == "UI":
+                    region.tag_redraw()
+
+
+def refresh() -> None:
+    _statuses.clear()
+    _redraw()
+
+
+@handlers.persistent
+def _forget_statuses(*_: Any) -> None:
+    _statuses.clear()
+
+
+@handlers.persistent
+def _forget_file(*_: Any) -> None:
+    for remembered in (queue, errors, _statuses):
+        remembered.clear()
+
+
+_HANDLERS = (
+    ("depsgraph_update_post", _forget_statuses),
+    ("save_post", _forget_statuses),
+    ("load_post", _forget_file),
+)
+
+
+def register() -> None:
+    for name, handler in _HANDLERS:
+        getattr(handlers, name).append(handler)
+
+
+def unregister() -> None:
+    global render, render_outcome
+    for name, handler in _HANDLERS:
+        getattr(handlers, name).remove(handler)
+    if bpy.app.timers.is_registered(_tick):
+        bpy.app.timers.unregister(_tick)
+    if render:
+        render.stop()
+    render = render_outcome = None
+    _forget_file()
