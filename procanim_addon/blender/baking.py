@@ -97,6 +97,10 @@ class BakeRun:
         self._next_chunk = chunk.index + 1
 
     @property
+    def worker_pid(self) -> int:
+        return self._worker.process.pid
+
+    @property
     def sampling(self) -> bool:
         """Whether polling sooner would get more done."""
         return not self.cancelled and self._next_chunk < self._job.chunk_count

@@ -22,7 +22,8 @@ from .fingerprint import keys_digest
 from .overrides import override, protect_image_settings, set_format
 
 QUALITIES = ("draft", "final")
-_DRAFT_PIXELS, _DRAFT_SAMPLES = 960, 8  # On the longer side; a pixel.
+_DRAFT_PIXELS = 960  # On the longer side.
+_DRAFT_RAYS = 4 * 960 * 540  # A frame, so a smaller picture is a cleaner one.
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,9 @@ def _use_draft_settings(scene: bpy.types.Scene, cleanup: ExitStack) -> None:
     override(cleanup, render, engine="CYCLES", resolution_percentage=percentage)
     override(cleanup, render, use_persistent_data=True, use_freestyle=False)
     override(cleanup, cycles, device="CPU", use_denoising=False, use_adaptive_sampling=False)
-    override(cleanup, cycles, samples=min(cycles.samples, _DRAFT_SAMPLES))
+    pixels = render.resolution_x * render.resolution_y * (percentage / 100) ** 2
+    override(cleanup, cycles, samples=min(cycles.samples, max(int(_DRAFT_RAYS / pixels), 4), 16))
+    override(cleanup, cycles, sampling_pattern="TABULATED_SOBOL")  # A fifth faster than blue noise.
     override(cleanup, cycles, max_bounces=min(cycles.max_bounces, 3))
 
 

@@ -23,7 +23,7 @@ from .base import Operator, Panel, declare, paragraph, progress_bar
     quality=EnumProperty(
         name="Quality",
         items=[
-            ("draft", "Draft", "Cycles on the processor, at most 960 pixels and 8 samples"),
+            ("draft", "Draft", "Cycles on the processor, at most 960 pixels, few samples"),
             ("final", "Final", "The scene's own render settings"),
         ],
         options=set(),

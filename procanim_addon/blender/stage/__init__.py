@@ -1,6 +1,64 @@
-def set_up_scene(*a):
-    pass
+"""The staged scenes of the presets: camera, light and a set, all made by code."""
+
+from __future__ import annotations
+
+import bpy
+from mathutils import Vector
+
+from ...core.settings import Values
+from .. import compat, simulation
+from . import dusk, studio, underwater
+
+_SETS = {"dusk": dusk.build, "studio": studio.build, "underwater": underwater.build}
 
 
-def dress(*a):
-    pass
+def set_up_scene(scene: bpy.types.Scene, layout: Values) -> None:
+    """The frame range and render settings. Before the simulation, whose keys depend on them."""
+    scene.frame_end = scene.frame_start + layout["frames"] - 1
+    render = scene.render
+    render.resolution_x, render.resolution_y, render.resolution_percentage = 1920, 1080, 100
+    render.use_motion_blur, render.motion_blur_shutter = layout.get("motion_blur", True), 0.3
+    scene.view_settings.view_transform = "Standard"
+    if hasattr(scene, "cycles"):
+        render.engine = "CYCLES"
+        # The sets are lit softly and need no denoiser, which would smear distant birds.
+        scene.cycles.samples, scene.cycles.use_denoising = 48, False
+        scene.cycles.max_bounces = 2
+        scene.cycles.caustics_reflective = scene.cycles.caustics_refractive = False
+        scene.cycles.use_light_tree = False
+        scene.cycles.filter_width = 1.2
+
+
+def dress(obj: bpy.types.Object, layout: Values) -> None:
+    """Build the set and camera round a simulation."""
+    scene = simulation.scene_of(obj)
+    collection = bpy.data.collections.new(f"{layout['set'].title()} Set")
+    scene.collection.children.link(collection)
+    scene.world = _SETS[layout["set"]](collection, obj, layout)
+    if hasattr(scene.world, "cycles"):
+        # The skies are smooth, so a map of where they are bright would only cost time.
+        scene.world.cycles.sampling_method = "NONE"
+    scene.camera = _camera(collection, scene, layout["camera"])
+
+
+def _camera(
+    collection: bpy.types.Collection, scene: bpy.types.Scene, layout: Values
+) -> bpy.types.Object:
+    camera = bpy.data.objects.new("Camera", bpy.data.cameras.new("Camera"))
+    collection.objects.link(camera)
+    camera.data.lens = layout["lens"]
+    distance = (Vector(layout["target"][0]) - Vector(layout["location"][0])).length
+    camera.data.clip_start, camera.data.clip_end = distance / 500, distance * 200
+    shots = zip(
+        (scene.frame_start, scene.frame_end), layout["location"], layout["target"], strict=True
+    )
+    for frame, location, target in shots:
+        camera.location = location
+        aim = (Vector(target) - Vector(location)).to_track_quat("-Z", "Y")
+        camera.rotation_euler = aim.to_euler("XYZ", camera.rotation_euler)
+        camera.keyframe_insert("location", frame=frame)
+        camera.keyframe_insert("rotation_euler", frame=frame)
+    for curve in compat.fcurves(camera):
+        for key in curve.keyframe_points:
+            key.interpolation = "LINEAR"
+    return camera

@@ -56,8 +56,6 @@ STEP = np.dtype(
         ("follow_speed", "f4"),
         ("wander_phase", "f4"),
         ("turn", "f4"),  # Radians allowed in this step; 0 for no limit.
-        ("leader", "f4", 3),
-        ("leader_velocity", "f4", 3),
         ("low", "f4", 3),
         ("high", "f4", 3),
         ("bounds_mode", "i4"),

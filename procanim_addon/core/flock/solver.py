@@ -9,7 +9,7 @@ import numpy as np
 
 from ..errors import ProcAnimError
 from ..jit import aligned, parallel
-from ..job import Arrays, Chunk, Job
+from ..job import SAMPLES_A_FRAME, Arrays, Chunk, Job
 from ..neighbours import QUERY, Tree, padded
 from ..settings import Values
 from ..vectors import Record
@@ -18,6 +18,7 @@ from .output import pack
 from .senses import sense
 from .spawn import spawn
 from .steering import move
+from .trail import Trail
 
 #: The rate, in Hz, for which the follow speed is capped and below which no step is automatic.
 _BASE_RATE = 24
@@ -31,10 +32,12 @@ class Solver:
         self._job = job
         self._origin = job.static["origin"]
         self._count = job.settings["count"]
-        self._wander_phase = 0.0
+        self._wander_phase = job.settings["seed"] * 61.803 % 100  # Another take, other gusts.
         settings = first.settings_at(job.first_frame)
-        step = self._step_record(first, settings, job.first_frame, 1.0)
-        self._boids = spawn(settings, step)
+        self._trail = Trail(settings["trail"])
+        step = self._step_record(first, settings, job.first_frame, 0.0)
+        leader = self._leader(first, job.first_frame, 1 / SAMPLES_A_FRAME)
+        self._boids = spawn(settings, step, leader[3:, 0])
         self._tree = Tree(self._count, at.STATE_ROWS)
         self._senses = aligned(at.SENSE_ROWS, padded(self._count))
         self._startle_roll = settings["startle_roll"]
@@ -46,12 +49,13 @@ class Solver:
             now = frame + substep / substeps
             settings = inputs.settings_at(now)
             step = self._step_record(inputs, settings, now, 1 / substeps)
+            leader = self._leader(inputs, now, 1 / substeps)
             predators = np.array((inputs.at("predators", now) - self._origin).T, "f4", order="C")
 
             self._boids = self._tree.rebuild(self._boids)
             tree = (self._tree.boxes, self._tree.levels, query_record(settings, step))
             parallel(sense, leaves, self._boids, *tree, self._senses, grain=64)
-            parallel(move, leaves, self._boids, self._senses, predators, step, grain=512)
+            parallel(move, leaves, self._boids, self._senses, leader, predators, step, grain=512)
 
             self._wander_phase += float(step["h"]) / settings["wander_time"]
             self._startle_roll = settings["startle_roll"]
@@ -70,10 +74,15 @@ class Solver:
         return {"points": points}
 
     def state(self) -> Arrays:
-        return {"boids": self._boids.copy(), "wander_phase": np.array(self._wander_phase)}
+        return {
+            "boids": self._boids.copy(),
+            "trail": self._trail.history,
+            "wander_phase": np.array(self._wander_phase),
+        }
 
     def restore(self, state: Arrays) -> None:
         self._boids[:] = state["boids"]
+        self._trail.history = state["trail"]
         self._wander_phase = float(state["wander_phase"])
 
     def _automatic(self, settings: Values) -> int:
@@ -82,6 +91,12 @@ class Solver:
         damping = sum(weight[rule] * settings[f"{rule}_gain"] for rule in ("alignment", "follow"))
         rate = min(max(damping / settings["mass"], _BASE_RATE), _BASE_RATE * _MOST_AUTOMATIC_STEPS)
         return math.ceil(rate / self._job.fps - 0.01)  # 23.976 fps is one step, not two.
+
+    def _leader(self, inputs: Chunk, now: float, frames: float) -> np.ndarray:
+        if "leader" not in inputs.arrays:
+            return np.zeros((6, 1), np.float32)
+        here, there = (inputs.at("leader", time) - self._origin for time in (now, now + frames))
+        return self._trail.knots(now / self._job.fps, frames / self._job.fps, here, there)
 
     def _step_record(self, inputs: Chunk, settings: Values, now: float, frames: float) -> Record:
         step = np.zeros(1, at.STEP)[0]
@@ -94,11 +109,7 @@ class Solver:
         step["turn"] = min(settings["max_turn_rate"] * h, math.pi)
         step["follow_speed"] = min(settings["max_speed"], settings["range"] * _BASE_RATE)
         step["wander_phase"] = self._wander_phase
-        if "leader" in inputs.arrays:
-            here, there = inputs.at("leader", now), inputs.at("leader", now + frames)
-            step["leader"] = here - self._origin
-            step["leader_velocity"] = (there - here) / h
-        elif settings["roost_radius"] <= 0:
+        if "leader" not in inputs.arrays and settings["roost_radius"] <= 0:
             step["follow"] = 0  # Nothing to follow. A roost lies round the origin instead.
         if "bounds" in inputs.arrays:
             # The box that the boids must be in when the step is over.

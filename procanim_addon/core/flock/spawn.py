@@ -11,7 +11,7 @@ from ..vectors import Record
 from . import layout as at
 
 
-def spawn(settings: Values, step: Record) -> np.ndarray:
+def spawn(settings: Values, step: Record, leader_velocity: np.ndarray) -> np.ndarray:
     """A state table of boids spread evenly in a ball about the origin, moving with the leader."""
     count = settings["count"]
     random = np.random.default_rng(settings["seed"])
@@ -29,7 +29,7 @@ def spawn(settings: Values, step: Record) -> np.ndarray:
     boids[at.POSITION : at.POSITION + 3] = position
 
     scatter = _directions(random, count)
-    velocity = step["leader_velocity"][:, None] + settings["spawn_speed"] * scatter
+    velocity = leader_velocity[:, None] + settings["spawn_speed"] * scatter
     speed = np.linalg.norm(velocity, axis=0)
     heading = np.where(speed > 1e-9, velocity / np.maximum(speed, 1e-9), scatter)
     speed = np.minimum(np.maximum(speed, step["min_speed"]), step["max_speed"])

@@ -16,17 +16,29 @@ _ALARMING_SHARE = 0.2  # Of a boid's neighbours.
 
 
 @helper
-def _follow(position: Vec, velocity: Vec, step: Record) -> Vec:
-    offset = triple(step.leader) - position
+def _leader_of(quirk: Lanes, trail: np.ndarray) -> tuple[Vec, Vec]:
+    """The leader's position and velocity as they were each boid's own delay ago."""
+    # More boids near the head than in the tail, like a comet.
+    knot = quirk * (0.4 + 0.6 * quirk) * (trail.shape[1] - 1)
+    position = velocity = vec(0.0, 0.0, 0.0)
+    for index in range(trail.shape[1]):
+        share = most(1.0 - abs(knot - index), 0.0)
+        position += splat_vec(trail, 0, index) * share
+        velocity += splat_vec(trail, 3, index) * share
+    return position, velocity
+
+
+@helper
+def _follow(offset: Vec, leader_velocity: Vec, velocity: Vec, step: Record) -> Vec:
     if step.roost_radius <= 0:
-        wanted = triple(step.leader_velocity) + offset / step.follow_time
+        wanted = leader_velocity + offset / step.follow_time
         return limit(wanted, step.follow_speed) - velocity
 
     # Inside the roost a boid is free. The urge to return sets in over the next half radius.
     inward = vec(offset.x, offset.y, 0.0)
     outside = clamp(2.0 * (length(inward) / step.roost_radius - 1.0), 0.0, 1.0)
     level = vec(velocity.x, velocity.y, 0.0)
-    wanted = limit(triple(step.leader_velocity) + inward / step.follow_time, step.follow_speed)
+    wanted = limit(leader_velocity + inward / step.follow_time, step.follow_speed)
     back = vec(wanted.x, wanted.y, 0.0) - level
     # A boid that may not slow down has to turn instead, or it would fly straight on out.
     left = unit(vec(-velocity.y, velocity.x, 0.0))
@@ -35,7 +47,7 @@ def _follow(position: Vec, velocity: Vec, step: Record) -> Vec:
     # Altitude is held by a damped spring, slack within the roost's height.
     rise = offset.z - clamp(offset.z, -0.5 * step.roost_height, 0.5 * step.roost_height)
     climb = clamp(rise / step.follow_time, -step.follow_speed, step.follow_speed)
-    hold = climb + 0.5 * (step.leader_velocity[2] - velocity.z)
+    hold = climb + 0.5 * (leader_velocity.z - velocity.z)
     return back * outside + vec(0.0, 0.0, hold)
 
 
@@ -124,17 +136,22 @@ def move(
     stop: int,
     state: np.ndarray,
     senses: np.ndarray,
+    trail: np.ndarray,
     predators: np.ndarray,
     step: Record,
 ) -> None:
-    """Advance the leaves from `start` to `stop` by one step, in place. `predators` is (3, n)."""
+    """Advance the leaves from `start` to `stop` by one step, in place.
+
+    `trail` is from `Trail.knots`, and `predators` holds positions as (3, n).
+    """
     strongest = step.max_force
     for i in range(start * WIDTH, stop * WIDTH, WIDTH):
         position, old = load_vec(state, at.POSITION, i), load_vec(state, at.VELOCITY, i)
         avoidance = step.avoidance_gain * load_vec(senses, at.AVOIDANCE, i)
         alignment = step.alignment_gain * load_vec(senses, at.ALIGNMENT, i)
         cohesion = step.cohesion_gain * load_vec(senses, at.COHESION, i)
-        follow = step.follow_gain * _follow(position, old, step)
+        leader, leader_velocity = _leader_of(load(state, at.QUIRK, i), trail)
+        follow = step.follow_gain * _follow(leader - position, leader_velocity, old, step)
         force = (
             step.avoidance * limit(avoidance, strongest)
             + step.alignment * limit(alignment, strongest)

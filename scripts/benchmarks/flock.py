@@ -1,0 +1,158 @@
+"""The flock's reference scene, one boid a cubic metre behind a moving leader, and its variations."""
+
+from __future__ import annotations
+
+import json
+import math
+import sys
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+Figures = dict[str, float]
+
+_COUNT, _LEADER_SPEED = 100_000, 5.0
+#: Short, since the rules soon spread a packed flock out.
+_STRESS_FRAMES = 24
+
+
+def _scene(frames: int) -> Any:
+    """An empty scene but for the leader, which is returned."""
+    import bpy
+
+    bpy.ops.wm.read_factory_settings(use_empty=True)
+    bpy.context.scene.frame_end = frames
+    leader = bpy.data.objects.new("Leader", None)
+    bpy.context.scene.collection.objects.link(leader)
+    leader.driver_add("location", 0).driver.expression = f"(frame - 1) * {_LEADER_SPEED / 24}"
+    return leader
+
+
+def _radius(count: int) -> float:
+    return (3 * count / (4 * math.pi)) ** (1 / 3)
+
+
+def _peak_megabytes(pid: int | str) -> float:
+    try:
+        status = Path(f"/proc/{pid}/status").read_text()
+        return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+    except (OSError, IndexError):  # Not Linux, or just ended.
+        return 0
+
+
+def _peer(frames: int, _: Path) -> Figures:
+    import bpy
+
+    leader = _scene(frames)
+    bpy.ops.mesh.primitive_ico_sphere_add(radius=_radius(_COUNT), subdivisions=4)
+    emitter = bpy.context.object
+    system = emitter.modifiers.new("Boids", "PARTICLE_SYSTEM").particle_system
+    settings = system.settings
+    settings.count, settings.emit_from, settings.distribution = _COUNT, "VOLUME", "RAND"
+    settings.frame_start, settings.frame_end, settings.lifetime = 1, 1, frames + 1
+    settings.physics_type = "BOIDS"  # Comes with Separate and Flock.
+    with bpy.context.temp_override(particle_settings=settings):
+        bpy.ops.boid.rule_add(type="GOAL")
+    state = settings.boids.active_boid_state
+    state.rules[-1].object, state.ruleset_type = leader, "AVERAGE"
+    assert [rule.type for rule in state.rules] == ["SEPARATE", "FLOCK", "GOAL"]
+
+    def centre() -> float:
+        particles = emitter.evaluated_get(depsgraph).particle_systems[0].particles
+        return sum(particle.location.x for particle in particles) / _COUNT
+
+    began = time.perf_counter()
+    depsgraph = bpy.context.evaluated_depsgraph_get()
+    for frame in range(1, frames + 1):
+        bpy.context.scene.frame_set(frame)
+    seconds = time.perf_counter() - began
+    return {
+        "ms_a_frame": 1000 * seconds / frames,
+        "peak_mb": _peak_megabytes("self"),
+        "moved_m": centre(),
+    }
+
+
+def _ours(frames: int, folder: Path, count: int = _COUNT) -> Figures:
+    """The whole bake as a user has it: sampling, starting the worker, solving and writing."""
+    import bpy
+
+    import procanim_addon
+    from procanim_addon import api
+    from procanim_addon.blender import baking
+
+    procanim_addon.register()
+    flock = api.add("flock", count=count, leader=_scene(frames), spawn_radius=_radius(count))
+    bpy.ops.wm.save_as_mainfile(filepath=str(folder / "shot.blend"))
+    figures = {"ms_a_frame": 0.0, "first_frame_s": math.inf, "peak_mb": 0.0}
+
+    def watch(progress: api.Progress) -> None:
+        for run in baking.running.values():
+            figures["peak_mb"] = max(figures["peak_mb"], _peak_megabytes(run.worker_pid))
+        if progress.done:
+            figures["first_frame_s"] = min(figures["first_frame_s"], time.perf_counter() - began)
+
+    began = time.perf_counter()
+    api.bake(flock, progress=watch)
+    figures["ms_a_frame"] = 1000 * (time.perf_counter() - began) / frames
+    figures["blender_mb"] = _peak_megabytes("self")
+    figures["cache_mb"] = api.status(flock).size / 1e6
+    figures["moved_m"] = float(api.read_frame(flock, frames)["position"][:, 0].mean())
+    return figures
+
+
+def _solver(density: float = 1, straggler: bool = False) -> Figures:
+    """The solver alone, so that start-up and writing do not hide a slower search."""
+    import numpy as np
+
+    from procanim_addon.core.job import Chunk, Job
+    from procanim_addon.core.kinds import KINDS
+
+    kind = KINDS["flock"]
+    settings = {name: setting.default for name, setting in kind.settings.items()}
+    settings |= {"count": _COUNT, "spawn_radius": _radius(_COUNT) / density ** (1 / 3)}
+    job = Job("flock", kind.revision, settings, 24, 1, 2, {"origin": np.zeros(3)})
+    times = (job.sample_frames(0) - 1) / 24
+    leader = np.outer(times, [_LEADER_SPEED, 0, 0])
+    chunk = Chunk(job, 0, {"leader": leader, "predators": np.zeros((len(times), 0, 3))})
+    solver = kind.solver(job, chunk)
+    solver.advance(1, chunk)
+    state = solver.state()
+    if straggler:
+        state["boids"][0, 0] = 1e6
+    seconds = []
+    for _ in range(_STRESS_FRAMES):
+        solver.restore(state)  # Every step starts as packed as the first.
+        began = time.perf_counter()
+        solver.advance(1, chunk)
+        seconds.append(time.perf_counter() - began)
+    return {"ms_a_step": 1000 * float(np.median(seconds))}
+
+
+CASES: dict[str, Callable[[int, Path], Figures]] = {
+    "blender_boids": _peer,
+    "reference": _ours,
+    "large": lambda frames, folder: _ours(frames, folder, 1_500_000),
+    "first_frame": lambda _, folder: _ours(2, folder, 1000),
+    "step": lambda *_: _solver(),
+    "step_dense": lambda *_: _solver(density=100),
+    "step_straggler": lambda *_: _solver(straggler=True),
+}
+
+
+def comparisons(results: dict[str, Figures]) -> Iterator[str]:
+    for label, case, base, figure, factor in (
+        ("Times faster than Blender's Boids", "blender_boids", "reference", "ms_a_frame", 1),
+        ("Cost a boid at 1,500,000, against 100,000", "large", "reference", "ms_a_frame", 1 / 15),
+        ("Cost at 100 times the density", "step_dense", "step", "ms_a_step", 1),
+        ("Cost with one boid 1,000 km away", "step_straggler", "step", "ms_a_step", 1),
+    ):
+        if case in results and base in results:
+            yield f"{label}: {factor * results[case][figure] / results[base][figure]:.3g}"
+
+
+if __name__ == "__main__":
+    sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
+    _case, _frames, _folder = sys.argv[1:]
+    Path(_folder, "result.json").write_text(json.dumps(CASES[_case](int(_frames), Path(_folder))))
