@@ -1,0 +1,113 @@
+"""Drives Blender's window from inside it, with real X events.
+
+A scenario is a generator; each `yield` hands control back to Blender for that many seconds.
+"""
+
+import importlib
+import os
+import subprocess
+import sys
+import time
+import traceback
+from pathlib import Path
+
+import bpy
+
+PACKAGE = next(a.module for a in bpy.context.preferences.addons if a.module.endswith(".procanim"))
+ARGUMENTS = [Path(argument) for argument in sys.argv[sys.argv.index("--") + 1 :]]
+
+
+def module(name):
+    return importlib.import_module(f"{PACKAGE}.{name}")
+
+
+def window():
+    return bpy.context.window_manager.windows[0]
+
+
+def view():
+    return next(area for area in window().screen.areas if area.type == "VIEW_3D")
+
+
+def sidebar():
+    return next(region for region in view().regions if region.type == "UI")
+
+
+def in_view(region=None):
+    region = region or next(region for region in view().regions if region.type == "WINDOW")
+    return bpy.context.temp_override(window=window(), area=view(), region=region)
+
+
+def xdotool(*arguments):
+    subprocess.run(["xdotool", *map(str, arguments)], check=True)
+
+
+def point_at(x, y):
+    xdotool("mousemove", window().x + x, window().height - y)
+
+
+def until(condition, seconds, what):
+    """Wait for a condition, and return how long that took."""
+    began = time.monotonic()
+    while not condition():
+        assert time.monotonic() - began < seconds, f"{what} took over {seconds} s"
+        yield 0.01
+    return time.monotonic() - began
+
+
+def open_sidebar():
+    bpy.data.objects.remove(bpy.data.objects["Cube"])
+    view().spaces[0].show_region_ui = True
+    yield 1.0
+    sidebar().active_panel_category = "ProcAnim"
+    sidebar().tag_redraw()
+    yield 0.5
+
+
+def find(operator, across=0.3):
+    """Run the mouse down the sidebar until it is over a button that calls `operator`."""
+    region = sidebar()
+    x = region.x + int(region.width * across)
+    for y in range(region.y + region.height - 30, region.y, -16):
+        point_at(x, y)
+        yield 0.08
+        bpy.context.window_manager.clipboard = ""
+        with in_view(region):
+            if bpy.ops.ui.copy_python_command_button.poll():
+                bpy.ops.ui.copy_python_command_button()
+        if f"procanim.{operator}" in bpy.context.window_manager.clipboard:
+            return x, y
+    raise AssertionError(f"no button for {operator}")
+
+
+def click(place):
+    point_at(place[0] + 1, place[1])
+    yield 0.15
+    point_at(*place)
+    yield 0.15
+    xdotool("click", 1)
+
+
+def screenshot(name):
+    yield 0.4
+    with in_view():
+        bpy.ops.screen.screenshot(filepath=str(ARGUMENTS[0] / f"{name}.png"))
+
+
+def start(scenario):
+    bpy.context.preferences.view.show_splash = False
+    bpy.context.preferences.view.show_tooltips = False
+
+    def step():
+        try:
+            return next(scenario)
+        except StopIteration:
+            print("WINDOW TEST PASSED", flush=True)
+            os._exit(0)
+        except BaseException:
+            traceback.print_exc()
+            list(screenshot("failure"))
+            sys.stdout.flush()
+            os._exit(1)
+
+    bpy.app.timers.register(step, first_interval=1, persistent=True)
