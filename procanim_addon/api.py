@@ -10,7 +10,7 @@ import os
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import bpy
 import numpy as np
@@ -58,7 +58,7 @@ __all__ = [
     "update",
 ]
 
-Simulation = bpy.types.Object | str
+Simulation: TypeAlias = bpy.types.Object | str
 Reporter = Callable[[Progress], None]
 PathLike = str | os.PathLike[str]
 
@@ -245,7 +245,7 @@ def read_frame(obj: Simulation, frame: int) -> dict[str, np.ndarray]:
 
 
 def free(obj: Simulation | None = None) -> None:
-    """Delete the bakes of one simulation, or of all the scene's, unless something else uses them."""
+    """Delete the bakes of one simulation, or of all, unless something else uses them."""
     for target in simulations() if obj is None else [_simulation(obj)]:
         with about(target.name):
             simulation.require_editable(target)

@@ -86,8 +86,17 @@ def test_wrong_files_are_refused_with_the_place_and_cause(read, content, message
 
 @pytest.mark.parametrize(
     "first",
-    ["O 0 0 1", "O O O l", "zero 0 0 1", "about 0,0,0,1", "0 one two 1", "0 0 0", "0s 0m 0m 1m"]
-    + ["nan nan nan nan", "0"],
+    [
+        "O 0 0 1",
+        "O O O l",
+        "zero 0 0 1",
+        "about 0,0,0,1",
+        "0 one two 1",
+        "0 0 0",
+        "0s 0m 0m 1m",
+        "nan nan nan nan",
+        "0",
+    ],
 )
 def test_a_typo_in_the_first_key_is_not_a_header(read, first):
     with pytest.raises(InputError, match="line 2: "):

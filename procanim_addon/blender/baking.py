@@ -152,7 +152,7 @@ class BakeRun:
         shown = playback.frame_shown(obj, simulation.scene_of(obj).frame_current)
         shown = min(max(shown, self._job.frame_start), self._job.frame_end) - self._job.frame_start
         if before - 1 < shown < self._manifest.finished:
-            obj.update_tag()
+            playback.reload(obj)
 
     def _worker_failure(self) -> ProcAnimError:
         if self._worker.process.returncode == DISK_FULL:
@@ -211,7 +211,7 @@ class BakeRun:
             storage.assign(obj, spare, name)
         else:
             storage.assign(obj, name, spare)
-        obj.update_tag()
+        playback.reload(obj)
         storage.sweep()
 
 

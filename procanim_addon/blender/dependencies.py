@@ -54,9 +54,9 @@ def constraints(obj: bpy.types.Object) -> list[bpy.types.Constraint]:
 
 def _objects_named_by(struct: Any) -> Iterator[bpy.types.Object]:
     for prop in struct.bl_rna.properties:
-        if prop.type == "POINTER" and prop.fixed_type.identifier == "Object":
-            if target := getattr(struct, prop.identifier):
-                yield target
+        is_object = prop.type == "POINTER" and prop.fixed_type.identifier == "Object"
+        if is_object and (target := getattr(struct, prop.identifier)):
+            yield target
 
 
 def _direct(block: bpy.types.ID, shape: bool) -> Iterator[tuple[bpy.types.ID, bool]]:

@@ -18,7 +18,7 @@ _saving_scratch_copy = False
 @contextmanager
 def scratch_save() -> Iterator[None]:
     """Saves inside make a throwaway copy, which plays from the caches where they are."""
-    global _saving_scratch_copy  # noqa: PLW0603
+    global _saving_scratch_copy
     _saving_scratch_copy = True
     try:
         yield

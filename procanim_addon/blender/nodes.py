@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import bpy
@@ -67,7 +68,7 @@ class Builder:
             "MapRange", value, low, high, first, last, interpolation_type="SMOOTHSTEP"
         )
 
-    def ramp(self, value: Value, stops: list[tuple[float, tuple[float, ...]]]) -> Value:
+    def ramp(self, value: Value, stops: Sequence[tuple[float, tuple[float, ...]]]) -> Value:
         colour = self.shade("ValToRGB", value)
         ramp = colour.node.color_ramp
         ramp.elements.remove(ramp.elements[1])

@@ -63,6 +63,15 @@ def set_inputs(modifier: bpy.types.NodesModifier, values: dict[str, Any]) -> Non
             modifier.id_data.update_tag()
 
 
+def reload(obj: bpy.types.Object) -> None:
+    """Show a frame whose file has only just appeared."""
+    obj.update_tag()
+    for window in bpy.context.window_manager.windows:
+        for area in window.screen.areas:
+            if area.type == "VIEW_3D":
+                area.tag_redraw()
+
+
 def cache_inputs(folder: str, manifest: Manifest | None) -> dict[str, Any]:
     """The modifier's inputs that play the bake in `folder`, or nothing."""
     if manifest is None:
@@ -135,13 +144,13 @@ def frame_shown(obj: bpy.types.Object, frame: float) -> float:
         return keyed[0].evaluate(frame) if keyed else get_input(modifier, label)
 
     first = value("First Frame")
-    return first + (frame - first - value("Time Offset")) * value("Playback Speed")
+    return first + (frame - first - value("Time Offset")) * value("Speed")
 
 
 def bake_time(nodes: Builder, inputs: dict[str, Value]) -> Value:
     first, frame = inputs["First Frame"], nodes.node("GeometryNodeInputSceneTime")["Frame"]
     elapsed = nodes.math("SUBTRACT", nodes.math("SUBTRACT", frame, first), inputs["Time Offset"])
-    time = nodes.math("MULTIPLY_ADD", elapsed, inputs["Playback Speed"], first)
+    time = nodes.math("MULTIPLY_ADD", elapsed, inputs["Speed"], first)
     return nodes.shade("Clamp", time, first, inputs["Last Frame"])
 
 
@@ -189,7 +198,7 @@ def play_points(nodes: Builder, inputs: dict[str, Value], time: Value) -> Value:
     same = nodes.math("COMPARE", point_count(nodes, near), point_count(nodes, far), 0.5)
     blended = nodes.switch("GEOMETRY", same, alone, posed(position, turned))
     points = nodes.switch("GEOMETRY", nodes.math("GREATER_THAN", share, 1e-4), alone, blended)
-    shown = nodes.vector("SCALE", velocity, inputs["Playback Speed"])
+    shown = nodes.vector("SCALE", velocity, inputs["Speed"])
     points = nodes.geo("SetID", nodes.store(points, "velocity", "FLOAT_VECTOR", shown))
     return nodes.remove(points, "vx", "vy", "vz", "qw", "qx", "qy", "qz")
 

@@ -30,7 +30,8 @@ def on_change(obj: bpy.types.Object, setting: Setting) -> None:
 def _one_refresh(obj: bpy.types.Object) -> Iterator[None]:
     """Sampling a model can take seconds, so it is done once for a whole set of changes."""
     global _changed
-    _changed = changed = []
+    changed: list[Setting] = []
+    _changed = changed
     try:
         yield
     finally:

@@ -80,7 +80,7 @@ def assign(obj: bpy.types.Object, bake: str, spare: str = "") -> None:
 
 
 def relink(obj: bpy.types.Object, saving_to: Path | None = None) -> None:
-    """Point the modifier at the playing bake; with `saving_to`, as that cache root's file should."""
+    """Point the modifier at the playing bake; `saving_to` is the root of a file being saved."""
     modifier, bake = playback.modifier_of(obj), playing(obj)
     if modifier is None:
         return

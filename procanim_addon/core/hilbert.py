@@ -38,7 +38,7 @@ def _key(x: np.uint32, y: np.uint32, z: np.uint32) -> np.uint32:
 
 
 @helper
-def _extent(values: np.ndarray) -> tuple[float, float]:
+def _extent(values: np.ndarray) -> tuple[np.float32, np.float32]:
     # Compared as sign-corrected integers, which vectorises where float min and max do not.
     raw = values.view(np.int32)
     low, high = np.int32(2**31 - 1), np.int32(-(2**31))
@@ -51,7 +51,7 @@ def _extent(values: np.ndarray) -> tuple[float, float]:
 
 
 @helper
-def _cell(value: float, low: float, scale: float) -> np.uint32:
+def _cell(value: float, low: np.float32, scale: np.float32) -> np.uint32:
     cell = (value - low) * scale
     return np.uint32(np.int32(cell if cell >= 0 and cell < (1 << _BITS) else np.float32(0)))
 

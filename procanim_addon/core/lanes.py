@@ -225,7 +225,12 @@ def _axis_attribute(name: str, axis: int) -> None:
     def extract(_: Any, value: Any) -> Any:
         return _LANES(value), lambda context, ops, signature, args: ops.extract_value(args[0], axis)
 
-    overload_attribute(_Simd, name, inline="always")(lambda value: lambda value: extract(value))
+    @overload_attribute(_Simd, name, inline="always")
+    def attribute(value: Any) -> Any:
+        def implementation(value: Any) -> Any:
+            return extract(value)
+
+        return implementation
 
 
 for _axis, _name in enumerate("xyz"):

@@ -16,7 +16,7 @@ class Progress:
 
     def __str__(self) -> str:
         if self.phase == "compiling":
-            return "Compiling (first bake only)…"
+            return "Compiling, just once…"
         if self.phase in ("starting", "pre-roll"):
             return f"{self.phase.capitalize()}…"
         text = f"{self.done} / {self.total}"

@@ -79,10 +79,10 @@ class Setting:
             isinstance(number, numbers.Real)
             and not isinstance(number, bool)
             # The slack lets a limit that went through Blender's float32 come back.
-            and low - abs(low) * 1e-7 <= (real := float(number)) <= high + abs(high) * 1e-7
-            and (not whole or (real.is_integer() and low <= real <= high))
+            and low - abs(low) * 1e-7 <= number <= high + abs(high) * 1e-7
+            and (not whole or (number % 1 == 0 and low <= number <= high))
         ):
-            return int(real) if whole else min(max(real, low), high)
+            return int(float(number)) if whole else min(max(float(number), low), high)
         wanted = f"a {'whole ' if whole else ''}number from {low:,.10g} to {high:,.10g} {self.unit}"
         hint = "; for degrees write '90deg'" if self.unit.startswith("rad") else ""
         raise self._refusal(value, wanted.strip() + hint)
@@ -121,7 +121,7 @@ COMMON = (
     number("time_offset", 0.0, "Play the bake this much later", group=LOOK, unit="frames",
            minimum=-1e6, maximum=1e6),
     number("playback_speed", 1.0, "Under 1 is slow motion", group=LOOK, maximum=100,
-           soft_maximum=4),
+           soft_maximum=4, title="Speed"),
     Setting("thin_viewport", "bool", True,
             "Show at most 100,000 points in the viewport; renders always show all", group=LOOK),
 )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 from contextlib import ExitStack
 
 import bpy
@@ -29,6 +30,10 @@ def register() -> None:
             undo.callback(module.unregister)
         command = bpy.utils.register_cli_command("procanim", cli.main)
         undo.callback(bpy.utils.unregister_cli_command, command)
+        if not bpy.app.binary_path:
+            # The bpy wheel crashes or hangs as Python exits if a handler is still registered.
+            atexit.register(unregister)
+            undo.callback(atexit.unregister, unregister)
         _undo = undo.pop_all()
 
 

@@ -1,4 +1,4 @@
-"""Bake, Cancel and Free. Clicked, a bake runs in the background; called from a script, it blocks."""
+"""Bake, Cancel and Free. Clicked, a bake runs in the background; from a script, it blocks."""
 
 from __future__ import annotations
 

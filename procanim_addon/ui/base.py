@@ -66,7 +66,8 @@ def paragraph(
 
 
 def progress_bar(row: bpy.types.UILayout, progress: api.Progress) -> None:
-    row.progress(factor=progress.done / progress.total, text=str(progress))
+    # Not `UILayout.progress`: with the mouse over it when it goes, it stays, in a label's place.
+    row.prop(bpy.context.window_manager, "procanim_progress", text=str(progress), slider=True)
 
 
 def select_only(context: bpy.types.Context, obj: bpy.types.Object) -> None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any, TypeAlias
+
 import bpy
 
 from .. import api
@@ -13,7 +15,7 @@ from ..core.settings import POINTERS, Setting
 from . import tasks
 from .base import OnSimulation, Panel, paragraph, progress_bar
 
-Layout = bpy.types.UILayout
+Layout: TypeAlias = bpy.types.UILayout
 
 _STATE_ICONS = {
     states.NOT_BAKED: "RADIOBUT_OFF",
@@ -93,7 +95,7 @@ def _draw_bake_button(layout: Layout, obj: bpy.types.Object, state: api.Status) 
         if run and not run.cancelled:
             progress_bar(row, run.progress())
         else:
-            row.progress(text="Cancelling…" if run else "Waiting…")
+            row.label(text="Cancelling…" if run else "Waiting…", icon="TIME")
         row.operator("procanim.cancel", text="", icon="X")
         return
     if state.can_resume:
@@ -183,7 +185,7 @@ def _sub_panel(kind: Kind, group: str) -> type:
         except api.ProcAnimError as error:
             paragraph(self.layout, context, str(error), alert=True)
 
-    members = {"bl_label": group, "bl_parent_id": "PROCANIM_PT_simulation"}
+    members: dict[str, Any] = {"bl_label": group, "bl_parent_id": "PROCANIM_PT_simulation"}
     members |= {"bl_options": {"DEFAULT_CLOSED"}, "poll": classmethod(poll), "draw": draw}
     name = f"PROCANIM_PT_{kind.name}_{group.lower().replace(' ', '_')}"
     return type(name, (Panel, bpy.types.Panel), members)

@@ -1,4 +1,4 @@
-"""The bakes and the render that the sidebar has going, driven by a timer so Blender stays usable."""
+"""The bakes and the render that the sidebar has going, polled by a timer."""
 
 from __future__ import annotations
 
@@ -22,6 +22,7 @@ render_outcome: tuple[str, bool] | None = None
 
 _statuses: dict[int, tuple[float, api.Status]] = {}
 _STATUS_SECONDS = 1.0
+_drawn: object = None
 
 
 def status(obj: bpy.types.Object) -> api.Status:
@@ -94,12 +95,25 @@ def _poll_render() -> None:
     render = None
 
 
+def _progress() -> api.Progress | None:
+    run = render or next(iter(baking.running.values()), None)
+    return run.progress() if run else None
+
+
+def _percent(_: bpy.types.WindowManager) -> int:
+    progress = _progress()
+    return 100 * progress.done // progress.total if progress else 0
+
+
 def _tick() -> float | None:
+    global _drawn
     # Changing data while Blender's own render reads it is a known way to crash.
     if not bpy.app.is_job_running("RENDER"):
         _poll_bakes()
     _poll_render()
-    _redraw()
+    if (now := (str(_progress()), len(queue))) != _drawn or not busy():
+        _drawn = now
+        _redraw()
     if not busy():
         return None
     return 0.01 if any(run.sampling for run in baking.running.values()) else 0.1
@@ -137,6 +151,15 @@ _HANDLERS = (
 
 
 def register() -> None:
+    bpy.types.WindowManager.procanim_progress = bpy.props.IntProperty(
+        name="Progress",
+        description="Frames finished, and the time left",
+        subtype="PERCENTAGE",
+        min=0,
+        max=100,
+        get=_percent,
+        set=lambda *_: None,
+    )
     for name, handler in _HANDLERS:
         getattr(handlers, name).append(handler)
 
@@ -150,4 +173,5 @@ def unregister() -> None:
     if render:
         render.stop()
     render = render_outcome = None
+    del bpy.types.WindowManager.procanim_progress
     _forget_file()

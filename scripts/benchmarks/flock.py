@@ -1,4 +1,4 @@
-"""The flock's reference scene, one boid a cubic metre behind a moving leader, and its variations."""
+"""The flock's reference scene, one boid a cubic metre behind a moving leader, and variants."""
 
 from __future__ import annotations
 

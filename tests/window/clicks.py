@@ -49,7 +49,7 @@ def first_bake():
 
 
 def cancel_and_resume(bake):
-    api.update(flock(), substeps=60, preroll=0)
+    api.update(flock(), substeps=150, preroll=0)
     yield from click(bake)
     seconds = yield from until(lambda: running and progress().done, 60, "The first frame")
     yield from until(lambda: boids_on_screen() == 1500, 5, "Showing the first frame")

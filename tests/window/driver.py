@@ -12,6 +12,7 @@ import traceback
 from pathlib import Path
 
 import bpy
+import numpy as np
 
 PACKAGE = next(a.module for a in bpy.context.preferences.addons if a.module.endswith(".procanim"))
 ARGUMENTS = [Path(argument) for argument in sys.argv[sys.argv.index("--") + 1 :]]
@@ -90,8 +91,15 @@ def click(place):
 
 def screenshot(name):
     yield 0.4
-    with in_view():
-        bpy.ops.screen.screenshot(filepath=str(ARGUMENTS[0] / f"{name}.png"))
+    # From the X server's own memory, in XWD format: Blender's screenshots come out black here.
+    dump = Path(os.environ["SCREEN_FOLDER"], "Xvfb_screen0").read_bytes()
+    width, height = np.frombuffer(dump, ">u4", 6)[4:].tolist()
+    bgrx = np.frombuffer(dump[-4 * width * height :], np.uint8).reshape(height, width, 4)
+    rgba = np.dstack([bgrx[::-1, :, 2::-1] / 255, np.ones((height, width))])
+    image = bpy.data.images.new(name, width, height)
+    image.pixels.foreach_set(rgba.astype(np.float32).ravel())
+    image.save(filepath=str(ARGUMENTS[0] / f"{name}.png"))
+    bpy.data.images.remove(image)
 
 
 def start(scenario):
@@ -106,8 +114,10 @@ def start(scenario):
             os._exit(0)
         except BaseException:
             traceback.print_exc()
-            list(screenshot("failure"))
             sys.stdout.flush()
-            os._exit(1)
+            try:
+                list(screenshot("failure"))
+            finally:
+                os._exit(1)
 
     bpy.app.timers.register(step, first_interval=1, persistent=True)

@@ -24,7 +24,8 @@ def run(*command, code=0):
 
 
 def in_window(script, height, *arguments):
-    screen = f"-screen 0 1280x{height}x24"
+    os.environ["SCREEN_FOLDER"] = tempfile.mkdtemp(dir=arguments[0])
+    screen = f"-screen 0 1280x{height}x24 -fbdir {os.environ['SCREEN_FOLDER']}"
     window = ("--window-geometry", 0, 0, 1280, height)
     script = ("--python", HERE / script, "--", *arguments)
     output = run("xvfb-run", "-a", "-s", screen, "blender", *window, *script)
@@ -46,7 +47,8 @@ def headless(folder):
     assert [(s["state"], s["frames_done"]) for s in report["simulations"]] == [("baked", 12)]
     count = (
         "import bpy; bpy.context.scene.frame_set(9); graph = bpy.context.evaluated_depsgraph_get();"
-        "print('boids', sum(i.is_instance and i.object.type == 'MESH' for i in graph.object_instances))"
+        "boids = (i.is_instance and i.object.type == 'MESH' for i in graph.object_instances);"
+        "print('boids', sum(boids))"
     )
     assert "boids 1500" in run("blender", "-b", moved, "--python-expr", count)
     print("ok a moved project plays")

@@ -47,7 +47,7 @@ def build(nodes: Builder, inputs: dict[str, Value]) -> Value:
     boids = playback.into_object_space(nodes, nodes.remove(boids, "rotation"))
     # Without `velocity`, Cycles blurs the mesh by how it deforms, wings and all.
     joined = nodes.geo("RealizeInstances", nodes.remove(boids, "velocity"))
-    return nodes.switch("GEOMETRY", inputs["Join into One Mesh"], boids, joined)
+    return nodes.switch("GEOMETRY", inputs["One Mesh"], boids, joined)
 
 
 def _about_one(nodes: Builder, seed: int, spread: Value) -> Value:

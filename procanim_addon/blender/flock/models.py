@@ -1,4 +1,4 @@
-"""The hidden collection of poses that boids are drawn with, built in or sampled from the artist's."""
+"""The hidden collection of poses that boids are drawn with, built in or the artist's own."""
 
 from __future__ import annotations
 

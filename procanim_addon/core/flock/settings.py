@@ -11,6 +11,7 @@ from ..settings import LOOK, Setting, Values, number
 from .layout import BOUNDS_MODES, POINT, WEIGHTS
 
 BUILT_IN_MODELS = ("cone", "sphere", "cube", "bird", "fish")
+_ANIMATED_MODEL = ("model", "bird", "fish", "object", "collection")
 _OWN_MODEL = ("model", "object", "collection")
 _WEIGHT: Values = {"soft_maximum": 5}
 _GAIN: Values = {"group": "Advanced", "maximum": 1e6, "soft_maximum": 100}
@@ -115,12 +116,12 @@ SETTINGS = (
     number("scale_random", 0.2, "How much boids differ in size, as a share", group=LOOK,
            maximum=1),
     number("flap_speed", 1.0, "Speed of an animated model's cycle; 1 is its own pace", group=LOOK,
-           maximum=100, soft_maximum=4, keyable=False),
+           maximum=100, soft_maximum=4, keyable=False, needs=_ANIMATED_MODEL),
     number("flap_random", 0.2, "How much boids differ in pace, as a share", group=LOOK, maximum=1,
-           keyable=False),
+           keyable=False, needs=_ANIMATED_MODEL),
     Setting("realize", "bool", False,
             "Join all boids into one mesh: faster to draw for light models, but takes more memory",
-            group=LOOK, title="Join into One Mesh"),
+            group=LOOK, title="One Mesh"),
 )
 # fmt: on
 

@@ -101,7 +101,8 @@ def _limit_velocity(old: Vec, new: Vec, forward: Vec, left: Vec, step: Record) -
         across = unit(where(dot(across, across) > 1e-10, across, left - was * dot(left, was)))
         turned = was * math.cos(step.turn) + across * math.sin(step.turn)
         direction = where((along < math.cos(step.turn)) & (dot(was, was) > 0.5), turned, direction)
-    return direction * clamp(speed, step.min_speed, step.max_speed)
+    # In this order a NaN gets through, to be reported instead of hidden.
+    return direction * least(step.max_speed, most(step.min_speed, speed))
 
 
 @helper

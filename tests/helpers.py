@@ -1,0 +1,108 @@
+"""Small things that the tests through Blender share."""
+
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import bpy
+import numpy as np
+
+from procanim_addon import api
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+def empty(name="Empty", keys=(), location=(0, 0, 0)):
+    """An empty that moves in straight lines through {frame: location}."""
+    obj = bpy.data.objects.new(name, None)
+    obj.location = location
+    bpy.context.scene.collection.objects.link(obj)
+    for frame, place in dict(keys).items():
+        key(obj, "location", frame, place)
+    return obj
+
+
+def key(owner, name, frame, value):
+    from procanim_addon.blender import compat
+
+    setattr(owner, name, value)
+    owner.keyframe_insert(name, frame=frame)
+    for curve in compat.fcurves(owner.id_data):
+        for point in curve.keyframe_points:
+            point.interpolation = "LINEAR"
+
+
+def go_to(frame):
+    bpy.context.scene.frame_set(int(frame // 1), subframe=frame % 1)
+
+
+def shown(obj, frame=None):
+    """World matrices of the meshes that an object instances, as Blender evaluates them."""
+    if frame is not None:
+        go_to(frame)
+    instances = bpy.context.evaluated_depsgraph_get().object_instances
+    own = (i for i in instances if i.is_instance and i.parent.original == obj)
+    matrices = [np.array(i.matrix_world) for i in own if i.object.type == "MESH"]
+    return np.array(matrices).reshape(-1, 4, 4)
+
+
+def assert_plays(obj, frame):
+    expected = api.read_frame(obj, frame)["position"]
+    np.testing.assert_allclose(shown(obj, frame)[:, :3, 3], expected, atol=1e-4)
+
+
+def frame_files(obj):
+    return {path.name: path.read_bytes() for path in api.status(obj).folder.glob("*.ply")}
+
+
+def bake_folders(shot):
+    return set((shot.parent / "procanim_cache").iterdir())
+
+
+def save(path=None, **options):
+    if path:
+        path.parent.mkdir(exist_ok=True)
+    bpy.ops.wm.save_as_mainfile(filepath=str(path or bpy.data.filepath), **options)
+
+
+def reopen(path):
+    bpy.ops.wm.open_mainfile(filepath=str(path))
+
+
+def python_command(source, *arguments):
+    return [sys.executable, "-c", textwrap.dedent(source), *map(str, arguments)]
+
+
+def python(source, *arguments, addon=True):
+    """Run Python in a new process, and return its output."""
+    environment = os.environ | {"PYTHONPATH": str(ROOT) if addon else ""}
+    command = python_command(source, *arguments)
+    done = subprocess.run(
+        command, capture_output=True, text=True, env=environment, cwd=ROOT.anchor, check=False
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def camera(location, size=(96, 96), width=12):
+    """An orthographic camera that looks along +Y at boids that are black against white."""
+    scene = bpy.context.scene
+    scene.camera = bpy.data.objects.new("Camera", bpy.data.cameras.new("Camera"))
+    scene.collection.objects.link(scene.camera)
+    scene.camera.location, scene.camera.rotation_euler = location, (np.pi / 2, 0, 0)
+    scene.camera.data.type, scene.camera.data.ortho_scale = "ORTHO", width
+    scene.render.resolution_x, scene.render.resolution_y = size
+    scene.render.engine, scene.render.film_transparent = "CYCLES", True
+    scene.cycles.samples, scene.cycles.use_denoising = 8, False
+    scene.cycles.use_adaptive_sampling = False
+
+
+def picture(frame, path):
+    from procanim_addon.blender.video import pixels
+
+    go_to(frame)
+    bpy.context.scene.render.filepath = str(path)
+    bpy.ops.render.render(write_still=True)
+    return pixels(path)

@@ -1,0 +1,51 @@
+"""One small scene for each kind of simulation. Adding a case here joins it to the promises."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import bpy
+import numpy as np
+from helpers import empty, key
+
+from procanim_addon import api
+from procanim_addon.core.kinds import KINDS
+
+
+@dataclass(frozen=True)
+class Case:
+    #: Adds the simulation, named "Sim", with an animated input named "Input", both shifted.
+    build: Callable
+    slow: dict  # Makes a frame take a few hundredths of a second, on several threads.
+    smooth: dict  # Makes the motion free of chaos, so that step sizes can be compared.
+    changed: dict  # Changes the result.
+    look: dict  # Does not.
+    out_of_range: dict
+    nonsense: dict  # Each in range, but refused together.
+    past_memory: dict
+    past_disk: dict
+
+
+def _flock(shift=(0, 0, 0), **settings):
+    second = bpy.context.scene.render.fps
+    leader = empty("Input", {1: shift, 1 + 10 * second: np.add(shift, (40, 10, 5))})
+    return api.add("flock", name="Sim", leader=leader, **{"count": 200} | settings)
+
+
+CASES = {
+    "flock": Case(
+        build=_flock,
+        slow={"count": 9000, "substeps": 8, "wander": 0.1, "trail": 0.5},
+        smooth={"count": 30, "range": 100, "max_neighbors": 0, "cohesion": 0.1},
+        changed={"cohesion": 3},
+        look={"model": "bird", "scale": 2},
+        out_of_range={"range": -1},
+        nonsense={"avoidance": 0, "alignment": 0, "cohesion": 0, "follow": 0},
+        past_memory={"count": 1_000_000_000},
+        past_disk={"count": 2_000_000, "frame_end": 1_000_000},
+    ),
+}
+assert CASES.keys() == KINDS.keys()
+
+
+def move_input():
+    key(bpy.data.objects["Input"], "location", 5, (3, 2, 1))

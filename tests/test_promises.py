@@ -1,0 +1,561 @@
+"""What every simulation promises, held for each case in `simulation_cases`."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import bpy
+import numpy as np
+import pytest
+from helpers import (
+    ROOT,
+    assert_plays,
+    bake_folders,
+    frame_files,
+    key,
+    python,
+    python_command,
+    reopen,
+    save,
+    shown,
+)
+from simulation_cases import CASES, move_input
+
+from procanim_addon import api
+from procanim_addon.blender import baking
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses prlimit and /proc")
+
+
+@pytest.fixture(params=CASES)
+def case(request, scene):
+    return CASES[request.param]
+
+
+@pytest.fixture
+def baked(case, shot):
+    obj = case.build()
+    api.bake(obj)
+    return obj
+
+
+@pytest.fixture
+def slow(case, shot):
+    bpy.context.scene.frame_end = 40
+    return case.build(**case.slow)
+
+
+def sim():
+    return bpy.data.objects["Sim"]
+
+
+def start(obj, until=5, **options):
+    """A bake that is under way and has finished some frames."""
+    run = baking.BakeRun(obj, **options)
+    while run.progress().done < until:
+        assert run.poll(), "the bake was too quick to interrupt"
+        time.sleep(0.002)
+    return run
+
+
+def finish(run):
+    while run.poll():
+        time.sleep(0.01)
+
+
+def kill(run):
+    os.kill(run.worker_pid, getattr(signal, "SIGKILL", signal.SIGTERM))
+    with pytest.raises(api.ProcAnimError, match=r"'Sim': the solver stopped.*Resume"):
+        finish(run)
+
+
+def fill_disk(run):
+    import resource
+
+    resource.prlimit(run.worker_pid, resource.RLIMIT_FSIZE, (20_000, 20_000))
+    with pytest.raises(api.ProcAnimError, match=r"'Sim': cannot write.*Free some disk space"):
+        finish(run)
+
+
+def cancel(run):
+    run.cancel()
+    finish(run)
+
+
+class TestRepeatable:
+    def test_same_bits_on_any_number_of_threads(self, slow, monkeypatch):
+        results = []
+        for threads in ("1", "2", "5"):
+            monkeypatch.setenv("NUMBA_NUM_THREADS", threads)
+            api.bake(slow, frames=(1, 10))
+            results.append(frame_files(slow))
+        assert len(results[0]) == 10
+        assert results[0] == results[1] == results[2]
+
+    def test_another_seed_is_another_take(self, baked):
+        before = frame_files(baked)
+        api.update(baked, seed=1)
+        api.bake(baked)
+        assert frame_files(baked) != before
+
+
+class TestResumable:
+    @pytest.mark.parametrize("checkpoints", ["0", "1000"])
+    @pytest.mark.parametrize("interrupt", [cancel, kill, pytest.param(fill_disk, marks=linux_only)])
+    def test_resume_equals_an_unbroken_bake(self, slow, interrupt, checkpoints, monkeypatch):
+        monkeypatch.setenv("PROCANIM_CHECKPOINT_SECONDS", checkpoints)
+        interrupt(start(slow, until=11))
+        state = api.status(slow)
+        assert (state.state, state.can_resume) == ("partly baked", True)
+        assert_plays(slow, state.frames_done)
+        first_written = (state.folder / "points_1.ply").stat().st_mtime_ns
+
+        api.bake(slow, resume=True)
+        assert (state.folder / "points_1.ply").stat().st_mtime_ns == first_written
+        resumed = frame_files(slow)
+        api.bake(slow)
+        assert len(resumed) == 40
+        assert resumed == frame_files(slow)
+
+    def test_resume_starts_from_the_checkpoint(self, slow):
+        cancel(start(slow))
+        path = api.status(slow).folder / "checkpoint.npz"
+        stored = dict(np.load(path, allow_pickle=False))
+        np.savez(path, **stored | {"frame": stored["frame"] - 1})
+        api.bake(slow, resume=True)
+        from_the_wrong_checkpoint = frame_files(slow)
+        api.bake(slow)
+        assert from_the_wrong_checkpoint != frame_files(slow)
+
+    def test_resume_in_another_session(self, slow, shot):
+        cancel(start(slow))
+        save()
+        reopen(shot)
+        folder = api.status(sim()).folder
+        api.bake(sim(), resume=True)
+        assert (api.status(sim()).state, api.status(sim()).folder) == ("baked", folder)
+
+    def test_resume_after_blender_died_before_saving(self, slow, shot):
+        save()
+        cancel(start(slow))
+        folder = api.status(slow).folder
+        reopen(shot)
+        assert (api.status(sim()).state, api.status(sim()).can_resume) == ("not baked", True)
+        api.bake(sim(), resume=True)
+        assert api.status(sim()).folder == folder
+
+    def test_resume_mends_lost_and_cut_frames(self, baked):
+        whole, folder = frame_files(baked), api.status(baked).folder
+        (folder / "points_3.ply").unlink()
+        (folder / "points_7.ply").write_bytes(whole["points_7.ply"][:-9])
+        assert (api.status(baked).state, api.status(baked).frames_done) == ("partly baked", 10)
+        api.bake(baked, resume=True)
+        assert frame_files(baked) == whole
+
+    @pytest.mark.parametrize("what", ["setting", "input"])
+    def test_changed_inputs_are_not_resumed(self, case, slow, what):
+        cancel(start(slow))
+        before = frame_files(slow)
+        api.update(slow, **case.changed) if what == "setting" else move_input()
+        assert not api.status(slow).can_resume
+        with pytest.raises(api.ProcAnimError, match=r"inputs changed.*afresh"):
+            api.bake(slow, resume=True)
+        assert frame_files(slow) == before
+
+    def test_a_change_that_the_fingerprint_misses_is_caught_by_the_samples(self, slow, monkeypatch):
+        cancel(start(slow))
+        manifest = json.loads((api.status(slow).folder / "bake.json").read_text())
+        monkeypatch.setattr(baking, "fingerprint", lambda _: manifest["fingerprint"])
+        key(bpy.data.objects["Input"], "location", 200, (0, 9, 0))
+        with pytest.raises(api.ProcAnimError, match="inputs changed"):
+            api.bake(slow, resume=True)
+
+
+class TestNothingLost:
+    def test_a_rebake_plays_as_it_arrives(self, case, slow):
+        api.bake(slow, frames=(1, 4))
+        old = shown(slow, 3)
+        api.update(slow, **case.changed)
+        run = start(slow)
+        assert api.status(slow).state == "baking"
+        assert np.abs(shown(slow) - old).max() > 1e-3
+        assert_plays(slow, 3)
+        cancel(run)
+        api.restore(slow)
+        np.testing.assert_array_equal(shown(slow), old)
+
+    def test_the_last_complete_bake_plays_after_a_failure(self, case, slow):
+        api.bake(slow, frames=(1, 4))
+        old = shown(slow, 3)
+        api.update(slow, **case.changed)
+        kill(start(slow))
+        np.testing.assert_array_equal(shown(slow), old)
+        api.bake(slow, resume=True)
+        assert (api.status(slow).state, api.status(slow).frames_done) == ("baked", 40)
+
+    def test_the_last_complete_bake_plays_after_a_refusal(self, case, baked, shot):
+        before = bake_folders(shot)
+        api.update(baked, **case.nonsense)
+        with pytest.raises(api.ProcAnimError):
+            api.bake(baked)
+        assert bake_folders(shot) == before
+        assert_plays(baked, 5)
+
+    def test_the_saved_files_bake_stays_until_the_next_save(self, baked, shot):
+        save()
+        saved = api.status(baked).folder
+        api.bake(baked)
+        api.bake(baked)
+        assert bake_folders(shot) == {saved, api.status(baked).folder}
+        save()
+        assert bake_folders(shot) == {api.status(baked).folder}
+
+    def test_free_deletes_only_its_own_files(self, case, baked, shot):
+        other = case.build()
+        api.bake(other)
+        folder = api.status(baked).folder
+        for name in ("notes.txt", "mine_1.ply"):
+            (folder / name).write_text("the artist's")
+        api.free(baked)
+        assert sorted(path.name for path in folder.iterdir()) == ["mine_1.ply", "notes.txt"]
+        assert (api.status(baked).state, api.status(other).state) == ("not baked", "baked")
+
+    def test_a_stored_name_cannot_lead_outside_the_cache(self, baked, shot):
+        (shot.parent / "points_1.ply").write_text("the artist's")
+        baked.procanim.bake = ".."
+        api.free(baked)
+        save()
+        assert (shot.parent / "points_1.ply").exists()
+
+    def test_baking_leaves_the_scene_as_it_was(self, case, shot):
+        obj, scene = case.build(), bpy.context.scene
+        scene.frame_set(7)
+        bpy.data.objects["Input"].location.z = 99  # An edit that is not keyed yet.
+
+        def contents():
+            kinds = "objects", "meshes", "scenes", "actions", "materials", "collections"
+            return [sorted(getattr(bpy.data, kind).keys()) for kind in kinds]
+
+        before = contents()
+        api.bake(obj)
+        assert (contents(), scene.frame_current) == (before, 7)
+        assert bpy.data.objects["Input"].location.z == 99
+
+
+class TestPhysical:
+    def one_second(self, case, fps=24, shift=(0, 0, 0), **settings):
+        scene = bpy.context.scene
+        scene.render.fps, scene.frame_end = fps, 1 + fps
+        obj = case.build(shift, **case.smooth, **settings)
+        api.bake(obj)
+        start, end = (api.read_frame(obj, f)["position"] - shift for f in (1, 1 + fps))
+        assert np.linalg.norm(end - start, axis=1).mean() > 2
+        return end
+
+    def test_frame_rate_and_substeps_change_only_the_integration_error(self, case):
+        fine = self.one_second(case, substeps=40)
+        assert np.abs(self.one_second(case, fps=60, substeps=16) - fine).max() < 1e-3
+        coarse = np.abs(self.one_second(case, substeps=1) - fine).max()
+        assert coarse < 0.2
+        assert np.abs(self.one_second(case, substeps=4) - fine).max() < coarse / 2
+        assert np.abs(self.one_second(case, fps=6) - fine).max() < 0.2
+
+    def test_a_kilometre_away(self, case):
+        far = self.one_second(case, shift=(1000, -1000, 1000))
+        assert np.abs(far - self.one_second(case)).max() < 2e-3
+
+    def test_preroll_is_the_same_as_starting_earlier(self, case):
+        early, rolled = case.build(frame_start=-11), case.build(preroll=0.5)
+        api.bake()
+        assert frame_files(rolled).items() < frame_files(early).items()
+
+
+class TestHonestState:
+    def test_the_life_of_a_bake(self, case, shot):
+        obj = case.build()
+        assert api.status(obj).state == "not baked"
+        api.bake(obj)
+        state = api.status(obj)
+        assert (state.state, state.folder.parent) == ("baked", shot.parent / "procanim_cache")
+        assert state.size == sum(path.stat().st_size for path in state.folder.iterdir())
+
+        before = api.settings(obj)
+        api.update(obj, **case.changed)
+        assert api.status(obj).state == "out of date"
+        api.update(obj, **{name: before[name] for name in case.changed})
+        assert api.status(obj).state == "baked"
+        shutil.rmtree(state.folder)
+        assert api.status(obj).state == "cache missing"
+
+    @pytest.mark.parametrize(
+        "change",
+        [
+            move_input,
+            lambda: setattr(bpy.context.scene, "frame_end", 20),
+            lambda: setattr(bpy.context.scene.render, "fps", 30),
+            lambda: setattr(sim(), "location", (1, 2, 3)),
+            lambda: bpy.data.objects["Input"].constraints.new("LIMIT_LOCATION"),
+            lambda: bpy.data.objects.remove(bpy.data.objects["Input"]),
+        ],
+        ids=["keys", "range", "fps", "moved", "constraint", "deleted"],
+    )
+    def test_what_outdates_a_bake(self, baked, change):
+        change()
+        assert api.status(baked).state == "out of date"
+
+    def test_what_does_not(self, case, baked, shot):
+        api.update(baked, **case.look, time_offset=3)
+        bpy.context.scene.frame_set(9)
+        bpy.data.objects["Input"].name = "Renamed"
+        key(baked, "hide_render", 3, True)
+        save()
+        reopen(shot)
+        assert api.status(sim()).state == "baked"
+
+    def test_a_file_saved_in_mid_bake_does_not_claim_to_be_baking(self, slow, shot):
+        run = start(slow)
+        save()
+        reopen(shot)
+        assert not run.poll()
+        assert api.status(sim()).state == "partly baked"
+
+    @pytest.mark.parametrize("text", ["", '{"format": 1, "kind', "[]", '{"format": 1}'])
+    def test_a_damaged_manifest(self, baked, text):
+        (api.status(baked).folder / "bake.json").write_text(text)
+        assert api.status(baked).state == "cache missing"
+        api.bake(baked, resume=True)
+        assert api.status(baked).state == "baked"
+
+    def test_a_newer_cache_is_left_alone(self, baked):
+        manifest = api.status(baked).folder / "bake.json"
+        manifest.write_text('{"format": 99}')
+        with pytest.raises(api.ProcAnimError, match="newer ProcAnim"):
+            api.read_frame(baked, 1)
+        save()
+        assert manifest.exists()
+
+
+class TestFollowsTheFile:
+    def test_first_save(self, case, tmp_path):
+        api.bake(case.build())
+        unsaved = api.status(sim()).folder
+        save(tmp_path / "shot.blend")
+        assert not unsaved.exists()
+        reopen(tmp_path / "shot.blend")
+        assert api.status(sim()).folder.parent == tmp_path / "procanim_cache"
+        assert_plays(sim(), 5)
+
+    def test_first_save_in_mid_bake(self, case, tmp_path):
+        bpy.context.scene.frame_end = 40
+        run = start(case.build(**case.slow))
+        save(tmp_path / "shot.blend")
+        finish(run)
+        reopen(tmp_path / "shot.blend")
+        assert api.status(sim()).state == "baked"
+        assert_plays(sim(), 40)
+
+    @pytest.mark.parametrize("copy", [False, True])
+    def test_save_as_elsewhere(self, baked, shot, tmp_path, copy):
+        save()
+        save(tmp_path / "other" / "v2.blend", copy=copy)
+        assert api.status(baked).folder.parents[1].name == ("project" if copy else "other")
+        shutil.rmtree(shot.parent)
+        reopen(tmp_path / "other" / "v2.blend")
+        assert_plays(sim(), 5)
+
+    @pytest.mark.parametrize("how", ["save as", "file manager", "file manager, compressed"])
+    @pytest.mark.parametrize("destroyer", ["shot.blend", "v2.blend"])
+    def test_two_files_never_destroy_each_others_frames(self, baked, shot, how, destroyer):
+        save(compress="compressed" in how)
+        second = shot.with_name("v2.blend")
+        save(second) if how == "save as" else shutil.copy(shot, second)
+        reopen(shot.with_name(destroyer))
+        api.free(sim())
+        api.bake(sim())
+        save()
+        reopen(second if destroyer == "shot.blend" else shot)
+        assert api.status(sim()).state == "baked"
+
+    def test_another_blender_on_the_same_file_leaves_an_unsaved_bake(self, baked, shot):
+        save()
+        api.bake(baked)
+        python("from procanim_addon import cli; import sys; cli.main(['bake', sys.argv[1]])", shot)
+        assert api.status(baked).state == "baked"
+
+    def test_a_moved_project(self, baked, shot, tmp_path):
+        save()
+        moved = shot.parent.rename(tmp_path / "moved é") / shot.name
+        reopen(moved)
+        assert api.status(sim()).state == "baked"
+        assert_plays(sim(), 5)
+
+    @pytest.mark.parametrize("name", ["../../up", "a/b\\c:d", "..", "群れ.001", "CON", "x" * 63])
+    def test_any_name(self, baked, shot, name):
+        baked.name = name
+        assert api.status(baked).state == "baked"
+        api.bake(baked)
+        assert bake_folders(shot) == {api.status(baked).folder}
+        assert_plays(baked, 5)
+
+    @pytest.mark.parametrize("action", [api.bake, api.free])
+    def test_a_duplicate_shares_and_then_splits(self, baked, action):
+        twin = baked.copy()
+        bpy.context.scene.collection.objects.link(twin)
+        assert_plays(twin, 5)
+        action(baked)
+        save()
+        assert api.status(twin).state == "baked"
+
+    def test_undo_keeps_the_newest_bake(self, case, baked):
+        bpy.ops.ed.undo_push()
+        api.update(baked, **case.changed)
+        api.bake(baked)
+        bpy.ops.ed.undo_push()
+        bpy.ops.ed.undo()
+        assert api.status(sim()).state == "out of date"
+        assert_plays(sim(), 5)
+        bpy.ops.ed.redo()
+        assert api.status(sim()).state == "baked"
+
+    def test_undoing_a_deletion_brings_the_bake_back(self, baked):
+        bpy.ops.ed.undo_push()
+        bpy.data.objects.remove(baked)
+        bpy.ops.ed.undo_push()
+        save()
+        bpy.ops.ed.undo()
+        assert_plays(sim(), 5)
+
+    def test_deleting_the_object_in_mid_bake_ends_the_bake(self, slow):
+        run = start(slow)
+        bpy.data.objects.remove(slow)
+        finish(run)
+        assert run.cancelled
+        assert not baking.running
+
+    @pytest.mark.parametrize("link", [True, False])
+    def test_linked_or_appended_from_another_project(self, baked, shot, tmp_path, link):
+        save()
+        bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+        save(tmp_path / "other" / "shot.blend")
+        bpy.ops.wm.append(directory=f"{shot}/Object/", filename="Sim", link=link)
+        assert_plays(sim(), 5)
+        if link:
+            with pytest.raises(api.ProcAnimError, match="linked from another file"):
+                api.bake(sim())
+        else:
+            api.free(sim())
+        reopen(shot)
+        assert api.status(sim()).state == "baked"
+
+
+class TestClearRefusal:
+    def refused(self, obj, message):
+        with pytest.raises(api.InputError, match=f"^'Sim': .*{message}"):
+            api.bake(obj)
+        assert api.status(obj).state == "not baked"
+
+    def test_a_setting_out_of_range_changes_nothing(self, case):
+        obj = case.build()
+        before = api.settings(obj)
+        with pytest.raises(api.InputError, match=r"^'Sim': \w+ cannot be .* Set it to"):
+            api.update(obj, **case.changed, **case.out_of_range)
+        assert api.settings(obj) == before
+
+    def test_settings_that_make_no_sense_together(self, case):
+        self.refused(case.build(**case.nonsense), r"\. [A-Z]")
+
+    def test_a_backward_range(self, case):
+        self.refused(case.build(frame_start=9, frame_end=3), "before frame_start")
+
+    def test_past_memory(self, case):
+        self.refused(case.build(**case.past_memory), r"needs about [\d.,]+ [GT]B of memory")
+
+    def test_past_the_disk(self, case):
+        self.refused(case.build(**case.past_disk), r"needs about [\d.,]+ [GT]B of disk")
+
+    @pytest.mark.parametrize("how", ["viewport", "outliner"])
+    def test_a_deleted_input(self, case, how):
+        obj, gone = case.build(), bpy.data.objects["Input"]
+        if how == "viewport":
+            with bpy.context.temp_override(selected_objects=[gone]):
+                bpy.ops.object.delete()
+        else:
+            bpy.data.objects.remove(gone)
+        self.refused(obj, "'Input' was deleted")
+
+    def test_an_unwritable_cache_folder(self, case, shot):
+        (shot.parent / "procanim_cache").write_text("in the way")
+        with pytest.raises(api.ProcAnimError, match=r"^'Sim': cannot write to .*procanim_cache"):
+            api.bake(case.build())
+
+    def test_a_state_that_is_not_finite(self, case, baked):
+        for frame, x in ((3, 0), (4, 3e38), (5, -3e38)):
+            key(bpy.data.objects["Input"], "location", frame, (x, 0, 0))
+        with pytest.raises(
+            api.ProcAnimError, match=r"^'Sim': .*frame \d.*finite|finite.* frame \d"
+        ):
+            api.bake(baked)
+        assert_plays(baked, 12)
+
+    def test_two_bakes_of_one_object(self, slow):
+        run = start(slow, until=1)
+        with pytest.raises(api.ProcAnimError, match="already baking"):
+            api.bake(slow)
+        cancel(run)
+
+
+class TestBounded:
+    def test_the_loop_holds_on_to_no_frames_or_chunks(self, case, shot):
+        """Counted in live objects, in the loop itself; the benchmark measures the bytes."""
+        run = baking.BakeRun(case.build(frame_end=400))
+        os.kill(run.worker_pid, signal.SIGSTOP)
+        while run.sampling:
+            run.poll(1)
+        copy = shutil.copytree(api.status(sim()).folder, shot.parent / "copy")
+        run.stop()
+        output = python(
+            """
+            import gc, pathlib, sys, threading, tracemalloc
+            from procanim_addon.core import bake_loop, cache
+            sizes = []
+            def after_step():
+                sizes.append(tracemalloc.get_traced_memory()[0])
+                if len(sizes) == 20:
+                    tracemalloc.start()
+            bake_loop.run(cache.Bake(pathlib.Path(sys.argv[1])), threading.Event(), after_step)
+            print(min(sizes[-20:]) - min(sizes[60:80]))
+            """,
+            copy,
+        )
+        assert int(output) < 20 * (copy / "points_1.ply").stat().st_size
+
+    @linux_only
+    def test_the_worker_ends_with_its_parent(self, slow, shot):
+        api.update(slow, frame_end=5000)
+        save()
+        source = """
+            import sys, time, bpy, procanim_addon
+            from procanim_addon.blender import baking
+            procanim_addon.register()
+            bpy.ops.wm.open_mainfile(filepath=sys.argv[1])
+            run = baking.BakeRun(bpy.data.objects["Sim"])
+            while run.poll() and not run.progress().done: pass
+            print("worker", run.worker_pid, "numba" in sys.modules, flush=True)
+            while run.poll(): time.sleep(0.1)
+        """
+        command = python_command(source, shot)
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=ROOT) as parent:
+            _, pid, has_numba = next(s for s in parent.stdout if s.startswith("worker")).split()
+            parent.kill()
+        assert has_numba == "False"
+        command_line = Path("/proc", pid, "cmdline")
+        for _ in range(300):
+            if not command_line.exists() or not command_line.read_bytes():
+                return
+            time.sleep(0.1)
+        pytest.fail("the worker outlived its parent")
