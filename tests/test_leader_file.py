@@ -128,7 +128,7 @@ def test_a_header_with_other_units_is_reported(read):
 
 
 def test_missing_file_folder_and_unknown_axis(tmp_path, read):
-    with pytest.raises(InputError, match="no file .*nowhere"):
+    with pytest.raises(InputError, match=r"no file .*nowhere"):
         read_leader(tmp_path / "nowhere.txt")
     with pytest.raises(InputError, match="is a folder"):
         read_leader(tmp_path)

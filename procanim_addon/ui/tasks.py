@@ -158,7 +158,7 @@ def register() -> None:
         min=0,
         max=100,
         get=_percent,
-        set=lambda *_: None,
+        set=lambda manager, value: None,
     )
     for name, handler in _HANDLERS:
         getattr(handlers, name).append(handler)
