@@ -89,7 +89,7 @@ def test_a_model_is_taken_as_it_stands_with_its_material_and_live_mesh(flock):
     np.testing.assert_allclose(boid_shapes(flock, 3)[0][0], [6, 0, 0], atol=1e-2)
     instances = bpy.context.evaluated_depsgraph_get().object_instances
     materials = {
-        i.object.active_material.name
+        i.object.data.materials[0].name
         for i in instances
         if i.is_instance and i.object.type == "MESH"
     }

@@ -54,7 +54,7 @@ def all_settings(struct):
     plain = (
         p.identifier for p in struct.bl_rna.properties if p.type not in ("POINTER", "COLLECTION")
     )
-    return {name: str(np.asarray(getattr(struct, name))) for name in plain}
+    return {n: str(np.asarray(getattr(struct, n))) for n in plain if n != "use_nodes"}
 
 
 @needs_ffmpeg

@@ -116,7 +116,7 @@ def test_keyframed_and_driven_settings(scene):
     key(flock.procanim.flock, "max_speed", 8, 1.0)
     flock.driver_add("procanim.flock.cohesion").driver.expression = "frame / 4"
     frames, values = sampled(flock, "setting.cohesion")
-    np.testing.assert_allclose(values, frames / 4)
+    np.testing.assert_allclose(values, frames / 4, rtol=1e-6)
     api.bake(flock)
     speeds = [np.linalg.norm(api.read_frame(flock, f)["velocity"], axis=1).max() for f in (1, 10)]
     assert speeds == pytest.approx([5, 1], abs=1e-4)

@@ -30,7 +30,7 @@ def fit_to_leader(obj: bpy.types.Object, keep_range: bool) -> Values:
     pace = float(np.clip(speed / (size * _USUAL_SPEED), 0.25, 8))
     factors = {
         "range": 1 if keep_range else size,
-        "scale": size,
+        "scale": 1.4 * size,
         "spawn_radius": 0.5 * size * (flock.count / 1000) ** (1 / 3),
         "spawn_speed": size * pace,
         "max_speed": size * pace,
@@ -48,7 +48,7 @@ def fit_to_leader(obj: bpy.types.Object, keep_range: bool) -> Values:
     centre = ((low + high) / 2).tolist()
     margin = size * 3.5 * (flock.count / 1000) ** (1 / 3)
     radius = np.linalg.norm(path - centre, axis=1).max() + margin
-    location = (centre + radius * np.array([0.45, -2.75, 1.15])).tolist()
+    location = (centre + radius * np.array([0.4, -2.4, 1.0])).tolist()
     return {
         "set": "studio",
         "frames": math.ceil(end - 1e-3) - scene.frame_start + 1,
