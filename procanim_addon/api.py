@@ -213,7 +213,8 @@ def bake(
 def is_up_to_date(obj: Simulation, frames: tuple[int, int] | None = None) -> bool:
     """Whether resuming would have nothing to do."""
     state = status(obj)
-    same_range = frames in (None, (state.frame_start, state.frame_end))
+    wanted = frames or simulation.frame_range(_object(obj))
+    same_range = wanted == (state.frame_start, state.frame_end)
     return state.state == _status.BAKED and same_range and not state.can_resume
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import os
 import re
+import signal
 import sys
 from typing import NoReturn
 
@@ -114,6 +115,7 @@ def main(arguments: list[str] | None = None) -> int:
 
 def run() -> NoReturn:
     """The console script."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # How render farms say Ctrl-C.
     try:
         code = main()
     except ImportError as error:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import tempfile
 from argparse import Namespace
-from contextlib import closing
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import asdict
 from pathlib import Path
 
@@ -25,12 +25,17 @@ from .terminal import ProgressLine, note, quiet_blender
 def execute(options: Namespace) -> None:
     if not hasattr(bpy.types.Object, "procanim"):
         register()
-    with quiet_blender(), closing(ProgressLine()) as options.progress:
+    with (
+        quiet_blender(),
+        closing(ProgressLine()) as options.progress,
+        _opened(options) if "blend" in options else nullcontext(),
+    ):
         text = _COMMANDS[options.command](options)
     print(text, flush=True)
 
 
-def _open(options: Namespace) -> None:
+def _opened(options: Namespace) -> AbstractContextManager[None]:
+    """Open the file, and return a context in which the chosen scene is the current one."""
     if options.blend:
         path = Path(options.blend).expanduser().absolute()
         if not path.is_file():
@@ -44,10 +49,8 @@ def _open(options: Namespace) -> None:
         raise InputError(f"Name a .blend file, as in: procanim {options.command} shot.blend")
     if options.scene and options.scene not in bpy.data.scenes:
         raise unknown("scene", options.scene, bpy.data.scenes.keys())
-
-
-def _scene(options: Namespace) -> bpy.types.Scene:
-    return bpy.data.scenes[options.scene] if options.scene else bpy.context.scene
+    scene = bpy.data.scenes[options.scene] if options.scene else bpy.context.scene
+    return bpy.context.temp_override(scene=scene)
 
 
 def _save(path: Path | str) -> None:
@@ -125,8 +128,7 @@ def _new(options: Namespace) -> str:
 
 
 def _bake(options: Namespace) -> str:
-    _open(options)
-    everything = api.simulations(_scene(options))
+    everything = api.simulations()
     names = options.object or [obj.name for obj in everything if not obj.library]
     if not names:
         raise InputError(f"{bpy.data.filepath} has no ProcAnim simulation to bake. Add one first.")
@@ -149,14 +151,12 @@ def _bake(options: Namespace) -> str:
 
 
 def _render(options: Namespace) -> str:
-    _open(options)
-    for obj in api.simulations(_scene(options)):
+    for obj in api.simulations():
         if api.status(obj).state == "out of date":
             note(f"'{obj.name}' has changed since it was baked; rendering the bake as it is.")
-    with bpy.context.temp_override(scene=_scene(options)):
-        video = api.render(
-            options.output, options.frames, options.quality, options.keep_frames, options.progress
-        )
+    video = api.render(
+        options.output, options.frames, options.quality, options.keep_frames, options.progress
+    )
     return f"Wrote {video}"
 
 
@@ -168,8 +168,7 @@ def _describe(obj: bpy.types.Object) -> str:
 
 
 def _info(options: Namespace) -> str:
-    _open(options)
-    scene = _scene(options)
+    scene = bpy.context.scene
     found = api.simulations(scene)
     if not options.json:
         return "\n".join(map(_describe, found)) or "No ProcAnim simulations."

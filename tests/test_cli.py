@@ -39,11 +39,20 @@ def test_new_bake_info_render(run, tmp_path):
     [flock] = json.loads(run("info shots/a.blend --json")[0])["simulations"]
     assert (flock["name"], flock["state"], flock["frames_done"]) == ("My.Flock", "baked", 4)
     assert (flock["settings"]["cohesion"], flock["settings"]["count"]) == (2.5, 50)
-    assert flock["folder"] in run("bake shots/a.blend --resume")[0]
+    assert flock["folder"] in run("bake shots/a.blend --resume --frames 1-4")[0]
 
     assert "missing" in run("render shots/a.blend -o a.mp4 --frames 1-5", code=1)[1]
     run("render shots/a.blend -o a.mp4 --frames 2-3 --quality draft")
     assert b"avc1" in (tmp_path / "a.mp4").read_bytes()
+    assert "120 of frames 1-120" in run("bake shots/a.blend --resume")[0]
+
+
+def test_another_scene_is_baked_with_its_own_range(run, tmp_path):
+    other = bpy.data.scenes.new("Other")
+    other.frame_end = 3
+    other.collection.objects.link(api.add("flock", count=5))
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "a.blend"))
+    assert "baked, 3 of frames 1-3" in run("bake a.blend --scene Other")[0]
 
 
 @pytest.mark.parametrize("preset", ["murmuration", "fish_school", "follow_leader"])

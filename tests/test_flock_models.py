@@ -155,3 +155,24 @@ def test_stand_ins_show_where_an_unbaked_flock_will_start(scene):
     distances = np.linalg.norm(shown(obj, 1)[:, :3, 3] - [5, 0, 0], axis=1)
     assert len(distances) == 300
     assert 1.9 < distances.max() <= 2.001
+
+
+def test_a_model_is_sampled_as_it_renders(flock):
+    bpy.ops.mesh.primitive_cube_add()
+    cube, cutter = bpy.context.object, dart((9, 0, 0))
+    cutter.parent, cutter.hide_render = cube, True
+    subdivision = cube.modifiers.new("Subdivision", "SUBSURF")
+    subdivision.levels, subdivision.render_levels = 0, 1
+    api.update(flock, model_object=cube)
+    assert {len(shape) for shape in boid_shapes(flock, 2)} == {26}
+    assert subdivision.levels == 0
+
+
+def test_a_model_in_edit_mode(flock, shot):
+    bpy.ops.mesh.primitive_cube_add()
+    bpy.context.object.modifiers.new("Array", "ARRAY")
+    bpy.ops.object.mode_set(mode="EDIT")
+    api.update(flock, model_object=bpy.context.object)
+    bpy.ops.object.mode_set(mode="OBJECT")
+    assert {len(shape) for shape in boid_shapes(flock, 2)} == {16}
+    reopen(shot)

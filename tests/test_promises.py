@@ -317,6 +317,12 @@ class TestHonestState:
         reopen(shot)
         assert api.status(sim()).state == "baked"
 
+    def test_an_edit_while_inputs_are_read_is_not_mixed_in(self, slow):
+        run = baking.BakeRun(slow)
+        move_input()
+        with pytest.raises(api.ProcAnimError, match="changed while they were being read"):
+            finish(run)
+
     def test_a_file_saved_in_mid_bake_does_not_claim_to_be_baking(self, slow, shot):
         run = start(slow)
         save()
@@ -444,6 +450,8 @@ class TestFollowsTheFile:
         save(tmp_path / "other" / "shot.blend")
         bpy.ops.wm.append(directory=f"{shot}/Object/", filename="Sim", link=link)
         assert_plays(sim(), 5)
+        assert [obj.name for obj in bpy.context.scene.objects if obj.type == "MESH"] == ["Sim"]
+        assert api.status(sim()).state == "baked" or not link
         if link:
             with pytest.raises(api.ProcAnimError, match="linked from another file"):
                 api.bake(sim())

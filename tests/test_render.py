@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import signal
 import subprocess
 
 import bpy
@@ -100,13 +101,13 @@ def test_an_interrupted_render_resumes(flock, tmp_path, renders):
     output.write_text("yesterday's")
     interrupted(output, after=4)
     assert output.read_text() == "yesterday's"
-    cut = tmp_path / "out_frames" / "frame_0002.png"
+    cut = tmp_path / "out_unfinished_final" / "frame_0002.png"
     cut.write_bytes(cut.read_bytes()[:100])
     renders.clear()
     api.render(output)
     assert renders == [4, 2, 5, 6]  # The first is the check that nothing has changed.
     assert b"avc1" in output.read_bytes()
-    assert not (tmp_path / "out_frames").exists()
+    assert not list(tmp_path.glob("out_*"))
 
 
 def test_frames_of_a_changed_scene_are_not_reused(flock, tmp_path, renders):
@@ -121,6 +122,39 @@ def test_the_artists_own_frames_are_not_overwritten(flock, tmp_path):
     (tmp_path / "out_frames").mkdir()
     (tmp_path / "out_frames" / "frame_0001.png").write_text("mine")
     with pytest.raises(api.InputError, match="did not render"):
+        api.render(tmp_path / "out.mp4", keep_frames="png")
+
+
+def test_later_renders_leave_kept_and_unfinished_frames(flock, tmp_path):
+    output = tmp_path / "out.mp4"
+    api.render(output, (1, 2), keep_frames="exr")
+    interrupted(output, after=3)
+    api.render(output, (4, 4), "draft")
+    assert len(list(tmp_path.glob("out_frames/*.exr"))) == 2
+    assert len(list(tmp_path.glob("out_unfinished_final/frame_*"))) == 3
+
+
+def test_ctrl_c_in_mid_frame_stops_the_render(flock, tmp_path, renders):
+    def press(*_):
+        signal.raise_signal(signal.SIGINT)
+
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
+    bpy.app.handlers.render_pre.append(press)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            api.render(tmp_path / "out.mp4")
+    finally:
+        bpy.app.handlers.render_pre.remove(press)
+        signal.signal(signal.SIGINT, usual)
+    assert renders == [1]
+
+
+def test_a_background_scene_is_checked_too(flock, tmp_path):
+    background = bpy.context.scene.background_set = bpy.data.scenes.new("Set")
+    background.collection.objects.link(flock)
+    bpy.context.scene.collection.objects.unlink(flock)
+    api.free(flock)
+    with pytest.raises(api.InputError, match="not baked"):
         api.render(tmp_path / "out.mp4")
 
 

@@ -151,3 +151,13 @@ def test_bounds_and_predators_reach_the_solver(scene):
     box.scale.z = 0
     with pytest.raises(api.InputError, match="bounds object is flat"):
         api.bake(flock)
+
+
+def test_the_fingerprint_is_the_same_in_every_blender_and_release(scene):
+    """It is stored with each bake, so a change here would mark them all out of date."""
+    leader = empty(location=(2, 0, 0))
+    for rig in (in_an_nla_strip, bone_parent):
+        rig(leader)
+    for kind in ("LIMIT_LOCATION", "COPY_LOCATION", "TRACK_TO", "CHILD_OF", "FOLLOW_PATH"):
+        leader.constraints.new(kind)
+    assert fingerprint(api.add("flock", leader=leader, cohesion=0.3)) == "b5eae732ed95b719"

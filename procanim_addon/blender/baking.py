@@ -39,6 +39,7 @@ class BakeRun:
             simulation.require_editable(obj)
             if self._uid in running:
                 raise InputError("it is already baking. Wait for that bake, or cancel it.")
+            bpy.context.view_layer.update()  # Some stored values settle on their first evaluation.
             current = fingerprint(obj)
             attempt = status.unfinished(obj, current) if resume else None
             if attempt and frames is None:
@@ -134,6 +135,11 @@ class BakeRun:
     def _feed(self, obj: bpy.types.Object, deadline: float) -> None:
         if not self.sampling:
             return
+        if fingerprint(obj) != self._manifest.fingerprint:
+            raise InputError(
+                "its inputs changed while they were being read. "
+                "Undo that and resume, or bake afresh."
+            )
         try:
             with sampler(obj) as sample:
                 self._send(sample.chunk(self._job, self._next_chunk))

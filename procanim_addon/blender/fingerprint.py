@@ -22,8 +22,19 @@ _TRANSFORM = (
     *("scale", "delta_location", "delta_rotation_euler", "delta_rotation_quaternion"),
     *("delta_scale", "parent_type", "parent_bone", "parent_vertices"),
 )
+_NLA = ("use_nla", "action_influence", "action_blend_type", "action_extrapolation")
 _PLAIN = ("BOOLEAN", "INT", "FLOAT", "ENUM", "STRING")
-_COSMETIC = ("name", "show_", "is_", "active", "select", "use_pin", "open_")
+_COSMETIC = (
+    "name",
+    "show_",
+    "is_",
+    "active",
+    "select",
+    "use_pin",
+    "open_",
+    "action_slot",
+    "last_slot",
+)
 #: Keys that change how an object looks, not where it is.
 _LOOK_PATHS = ("modifiers[", "hide_", "color")
 
@@ -58,6 +69,8 @@ def _block(block: bpy.types.ID, shape: bool) -> Iterator[Any]:
     for curve in dependencies.keyed_curves(block) + dependencies.drivers(block):
         if shape or not curve.data_path.startswith(_LOOK_PATHS):
             yield from _curve(curve)
+    if dependencies.nla_strips(block):
+        yield from _values(block.animation_data, animated, _NLA)
     for strip in dependencies.nla_strips(block):
         yield from _values(strip, set(), skip=("strip_time", "influence"))
     if isinstance(block, bpy.types.Object):
@@ -72,6 +85,8 @@ def _block(block: bpy.types.ID, shape: bool) -> Iterator[Any]:
         for spline in block.splines:
             yield spline.use_cyclic_u, spline.order_u, _bulk(spline.points, "co", 4)
             yield [_bulk(spline.bezier_points, n, 3) for n in ("co", "handle_left", "handle_right")]
+            for points in (spline.points, spline.bezier_points):
+                yield _bulk(points, "radius", 1), _bulk(points, "tilt", 1)
 
 
 def _object(obj: bpy.types.Object, shape: bool, animated: Channels) -> Iterator[Any]:
@@ -88,7 +103,11 @@ def _object(obj: bpy.types.Object, shape: bool, animated: Channels) -> Iterator[
 def _values(
     struct: Any, animated: Channels, names: Iterable[str] | None = None, skip: tuple[str, ...] = ()
 ) -> Iterator[Any]:
-    """A struct's stored values, less those at their default and those that are animated."""
+    """A struct's stored values, less those that are animated.
+
+    Zeros are left out, so that an option which a later Blender adds, switched off, changes nothing.
+    Its stated defaults would not do for that: they differ between versions.
+    """
     properties = struct.bl_rna.properties
     for prop in properties if names is None else (properties[n] for n in names if n in properties):
         name = prop.identifier
@@ -96,12 +115,10 @@ def _values(
             continue
         path = struct.path_from_id(name) if animated else ""
         value = getattr(struct, name)
-        if getattr(prop, "is_array", False):
-            pairs = enumerate(zip(np.ravel(value).tolist(), prop.default_array, strict=False))
-        else:
-            pairs = enumerate([(sorted(value) if isinstance(value, set) else value, prop.default)])
-        for index, (item, default) in pairs:
-            if item != default and (path, index) not in animated:
+        for index, item in enumerate(
+            sorted(value) if type(value) is set else np.ravel(value).tolist()
+        ):
+            if item and (path, index) not in animated:
                 yield name, index, item
 
 

@@ -11,6 +11,7 @@ import bpy
 from bpy.app import handlers
 
 from . import baking, storage
+from .flock import models
 
 _saving_scratch_copy = False
 
@@ -55,6 +56,12 @@ def _relink(*_: Any) -> None:
     storage.after_undo()
 
 
+@handlers.persistent
+def _after_append(*_: Any) -> None:
+    storage.after_undo()
+    models.hide_appended()
+
+
 def _at_exit() -> None:
     for run in list(baking.running.values()):
         run.abandon()
@@ -73,7 +80,7 @@ _HANDLERS = (
     ("save_post_fail", _relink),
     ("undo_post", _relink),
     ("redo_post", _relink),
-    ("blend_import_post", _relink),
+    ("blend_import_post", _after_append),
 )
 
 

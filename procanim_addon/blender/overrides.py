@@ -10,8 +10,9 @@ from . import compat
 
 def override(cleanup: ExitStack, owner: Any, **values: Any) -> None:
     for name, value in values.items():
-        cleanup.callback(setattr, owner, name, getattr(owner, name))
-        setattr(owner, name, value)
+        if getattr(owner, name) != value:
+            cleanup.callback(setattr, owner, name, getattr(owner, name))
+            setattr(owner, name, value)
 
 
 def protect_image_settings(cleanup: ExitStack, settings: Any) -> None:

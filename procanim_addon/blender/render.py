@@ -17,7 +17,7 @@ from ..core.errors import InputError, ProcAnimError
 from ..core.files import replace, write_failure
 from ..core.frame_folder import FrameFolder
 from ..core.progress import Pace, Progress
-from . import compat, video
+from . import compat, interrupts, video
 from .fingerprint import keys_digest
 from .overrides import override, protect_image_settings, set_format
 
@@ -39,6 +39,10 @@ class Request:
     def frames(self) -> range:
         return range(self.frame_start, self.frame_end + 1)
 
+    @property
+    def folder(self) -> FrameFolder:
+        return FrameFolder(Path(self.output), self.quality, self.frames, self.keep_frames)
+
 
 def require_renderer(scene: bpy.types.Scene, quality: str) -> None:
     if scene.camera is None:
@@ -57,19 +61,19 @@ def require_renderer(scene: bpy.types.Scene, quality: str) -> None:
 def render_video(
     scene: bpy.types.Scene, request: Request, report: Callable[[Progress], None]
 ) -> None:
-    folder = FrameFolder(Path(request.output))
+    folder = request.folder
     try:
         with ExitStack() as cleanup:
             cleanup.callback(scene.frame_set, scene.frame_current, subframe=scene.frame_subframe)
             protect_image_settings(cleanup, scene.render.image_settings)
             if request.quality == "draft":
                 _use_draft_settings(scene, cleanup)
-            signature = _signature(scene, request)
-            folder.open(signature, request.frames)
+            override(cleanup, scene.render, use_multiview=False)  # A video has one view.
+            folder.open(_signature(scene, request))
             _render_missing(scene, folder, request, report)
         video.encode([folder.frame(n) for n in request.frames], scene, folder.scratch("mp4"))
         replace(folder.scratch("mp4"), folder.video)
-        folder.close(signature, request.keep_frames)
+        folder.close()
     except OSError as error:
         raise write_failure(folder.video.parent, error) from None
     except RuntimeError as error:
@@ -99,7 +103,7 @@ def _signature(scene: bpy.types.Scene, request: Request) -> str:
     curves = [curve for action in bpy.data.actions for curve in compat.action_fcurves(action)]
     keys = sorted(repr(keys_digest(curve)) for curve in curves)
     cuts = sorted((m.frame, m.camera.name) for m in scene.timeline_markers if m.camera)
-    parts = (request.quality, request.bakes, render.engine, size, keys, cuts)
+    parts = (request.bakes, render.engine, size, keys, cuts)
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 
@@ -109,7 +113,7 @@ def _render_missing(
     request: Request,
     report: Callable[[Progress], None],
 ) -> None:
-    done = [frame for frame in request.frames if folder.is_done(frame, request.keep_frames)]
+    done = [frame for frame in request.frames if folder.is_done(frame)]
     # No digest covers all that changes a picture, so one finished frame is rendered again.
     if done and not _same_picture(_render(scene, done[-1], folder), folder.frame(done[-1])):
         folder.clear()
@@ -127,8 +131,7 @@ def _render_missing(
 
 def _render(scene: bpy.types.Scene, frame: int, folder: FrameFolder) -> Path:
     scene.frame_set(frame)
-    if "FINISHED" not in bpy.ops.render.render(scene=scene.name):
-        raise KeyboardInterrupt
+    interrupts.render(scene=scene.name)
     _save(scene, folder.scratch("png"), "PNG", color_depth="8", compression=15)
     return folder.scratch("png")
 

@@ -11,7 +11,6 @@ import bpy
 
 from ..core.child import Child
 from ..core.errors import ProcAnimError
-from ..core.frame_folder import FrameFolder
 from ..core.progress import Pace, Progress
 from .handlers import scratch_save
 from .render import Request
@@ -47,8 +46,8 @@ class RenderRun:
         )
 
     def progress(self) -> Progress:
-        folder, total = FrameFolder(Path(self.request.output)), len(self.request.frames)
-        done = folder.count(self.request.frames)
+        folder, total = self.request.folder, len(self.request.frames)
+        done = folder.count()
         return Progress(folder.video.name, "rendering", done, total, self._pace.left(done, total))
 
     def poll(self) -> bool:

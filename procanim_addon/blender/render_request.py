@@ -55,6 +55,10 @@ def _rendered(scene: bpy.types.Scene) -> set[bpy.types.Object]:
     """The simulations that show in a render, those in instanced collections included."""
     waiting = [layer.layer_collection for layer in scene.view_layers if layer.use]
     objects = []
+    background = scene
+    while background := background.background_set:
+        background.view_layers[0].update()  # 5.x builds its layer collections lazily.
+        waiting.append(background.view_layers[0].layer_collection)
     for layer in waiting:
         if not layer.exclude and not layer.collection.hide_render:
             objects += layer.collection.objects

@@ -11,7 +11,7 @@ from ..core.errors import InputError, about
 from ..core.kinds import Kind
 from ..core.presets import Preset, is_stored
 from ..core.settings import POINTERS, Setting, Values
-from . import adapters, simulation
+from . import adapters, simulation, storage
 from .properties import FORMAT
 
 #: Settings changed inside `_one_refresh`, or None outside it.
@@ -73,6 +73,7 @@ def update(obj: bpy.types.Object, settings: Values) -> None:
     with _undone_on_error():
         values = _resolved(obj, settings)
     adapters.of(obj).ensure_playback(obj)
+    storage.relink(obj)
     with _one_refresh(obj):
         simulation.store_values(obj, values)
 

@@ -70,7 +70,7 @@ def status(obj: bpy.types.Object) -> Status:
         state = BAKING
     elif manifest is None or (manifest.finished and not done):
         state = CACHE_MISSING
-    elif manifest.fingerprint != current:
+    elif manifest.fingerprint != current and not obj.library:  # A link has another scene.
         state = OUT_OF_DATE
     else:
         state = BAKED if done == len(manifest.frames) else PARTLY_BAKED

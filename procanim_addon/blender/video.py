@@ -9,7 +9,7 @@ from pathlib import Path
 import bpy
 import numpy as np
 
-from . import compat
+from . import compat, interrupts
 from .overrides import set_format
 from .scratch import temporary_scene
 
@@ -44,5 +44,5 @@ def encode(frames: list[Path], like: bpy.types.Scene, output: Path) -> None:
         render.ffmpeg.format, render.ffmpeg.codec = "MPEG4", "H264"
         render.ffmpeg.constant_rate_factor, render.ffmpeg.audio_codec = "PERC_LOSSLESS", "NONE"
         render.filepath = str(Path(plain, "video.mp4"))
-        bpy.ops.render.render(animation=True, scene=scene.name)
+        interrupts.render(animation=True, scene=scene.name)
         shutil.move(Path(plain, "video.mp4"), output)

@@ -1,4 +1,4 @@
-"""The folder of rendered frames beside a video, which lets an interrupted render resume."""
+"""The rendered frames beside a video: those of an unfinished render, and those that are kept."""
 
 from __future__ import annotations
 
@@ -9,83 +9,89 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .errors import InputError
-from .files import atomic
+from .files import atomic, replace
 
 FORMAT = 1
 KEEP_CHOICES = ("png", "exr")
 
+_RECORD = "render.json"
 _FRAME = re.compile(r"frame_-?\d+\.(png|exr)")
-_SCRATCH = ("unfinished.png", "unfinished.exr", "unfinished.mp4")
 
 
 @dataclass(frozen=True)
 class FrameFolder:
+    """Work goes on apart from the kept frames, so that starting over never touches those."""
+
     video: Path
+    quality: str
+    frames: range
+    keep: str | None
 
     @property
     def path(self) -> Path:
-        return self.video.with_name(f"{self.video.stem}_frames")
+        return self.video.with_name(f"{self.video.stem}_unfinished_{self.quality}")
 
     @property
-    def _record(self) -> Path:
-        return self.path / "render.json"
+    def _kept(self) -> Path:
+        return self.video.with_name(f"{self.video.stem}_frames")
 
     def frame(self, number: int, extension: str = "png") -> Path:
         return self.path / f"frame_{number:04}.{extension}"
 
     def scratch(self, extension: str) -> Path:
         """Where a file is written before it gets its real name."""
-        return self.path / f"unfinished.{extension}"
+        return self.path / f"scratch.{extension}"
 
-    def _frame_files(self) -> list[Path]:
-        return [path for path in self.path.glob("frame_*") if _FRAME.fullmatch(path.name)]
+    def count(self) -> int:
+        return sum(self.frame(number).exists() for number in self.frames)
 
-    def count(self, frames: range) -> int:
-        return sum(self.frame(number).exists() for number in frames)
-
-    def is_done(self, number: int, keep: str | None) -> bool:
+    def is_done(self, number: int) -> bool:
         try:
             with self.frame(number).open("rb") as file:
                 file.seek(-8, 2)
                 whole = file.read(4) == b"IEND"
         except OSError:
             return False
-        return whole and (keep != "exr" or self.frame(number, "exr").exists())
+        return whole and (self.keep != "exr" or self.frame(number, "exr").exists())
 
-    def open(self, signature: str, frames: range) -> None:
-        """Make the folder ready, keeping only frames of an unfinished render of the same thing."""
-        try:
-            record = json.loads(self._record.read_bytes())
-        except FileNotFoundError:
-            if self._frame_files():
+    def open(self, signature: str) -> None:
+        """Make the folder ready, keeping only the frames of a render of the same thing."""
+        for folder in (self.path, self._kept) if self.keep else (self.path,):
+            if _frames_in(folder) and not (folder / _RECORD).exists():
                 raise InputError(
-                    f"{self.path} holds frames that ProcAnim did not render. "
+                    f"{folder} holds frames that ProcAnim did not render. "
                     "Move them, or give the video another name."
-                ) from None
-            record = {}
-        except ValueError:
-            record = {}
-        asked_again = record.get("finished") and self.count(frames) == len(frames)
-        if record.get("signature") != signature or asked_again:
+                )
+        record = json.dumps({"format": FORMAT, "signature": signature}).encode()
+        if _frames_in(self.path) and (self.path / _RECORD).read_bytes() != record:
             self.clear()
-        self.path.mkdir(parents=True, exist_ok=True)
-        self._write_record(signature, finished=False)
+        _write_record(self.path, record)
 
-    def _write_record(self, signature: str, finished: bool) -> None:
-        record = {"format": FORMAT, "signature": signature, "finished": finished}
-        with atomic(self._record) as file:
-            file.write(json.dumps(record).encode())
+    def clear(self) -> None:
+        for path in _frames_in(self.path):
+            path.unlink()
 
-    def clear(self, but: str | None = None) -> None:
-        for path in [*self._frame_files(), *(self.path / name for name in _SCRATCH)]:
-            if path.name in _SCRATCH or path.suffix != f".{but}":
+    def close(self) -> None:
+        """Keep or delete this render's frames. Those of a longer, interrupted one stay."""
+        if self.keep:
+            _write_record(self._kept, (self.path / _RECORD).read_bytes())
+        for extension in KEEP_CHOICES:
+            self.scratch(extension).unlink(missing_ok=True)
+            for path in (self.frame(number, extension) for number in self.frames):
+                if extension == self.keep:
+                    replace(path, self._kept / path.name)
                 path.unlink(missing_ok=True)
+        if not _frames_in(self.path):
+            (self.path / _RECORD).unlink()
+            with contextlib.suppress(OSError):
+                self.path.rmdir()
 
-    def close(self, signature: str, keep: str | None) -> None:
-        self.clear(but=keep)
-        if keep:
-            self._write_record(signature, finished=True)
-            return
-        self._record.unlink()
-        with contextlib.suppress(OSError):
-            self.path.rmdir()
+
+def _frames_in(folder: Path) -> list[Path]:
+    return [path for path in folder.glob("frame_*") if _FRAME.fullmatch(path.name)]
+
+
+def _write_record(folder: Path, record: bytes) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    with atomic(folder / _RECORD) as file:
+        file.write(record)

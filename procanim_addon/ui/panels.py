@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import bpy
 
 from .. import api
-from ..blender import baking, compat, playback, simulation
+from ..blender import baking, compat, playback, simulation, storage
 from ..blender import status as states
 from ..core.kinds import KINDS, Kind
 from ..core.resources import in_units
@@ -115,8 +115,10 @@ def _draw_state(layout: Layout, context: bpy.types.Context, state: api.Status) -
     row.label(text=state.state.capitalize(), icon=_STATE_ICONS[state.state])
     total = state.frame_end - state.frame_start + 1
     if state.folder and state.state != states.BAKING:
-        count = total if state.frames_done == total else f"{state.frames_done} of {total}"
-        column.label(text=f"{count} frames, {in_units(state.size)}", icon="BLANK1")
+        frames = f"Frames {state.frame_start} to {state.frame_end}"
+        if state.frames_done < total:
+            frames = f"{state.frames_done} of {total} frames"
+        column.label(text=f"{frames}, {in_units(state.size)}", icon="BLANK1")
     if state.folder:
         row = column.row()
         row.alignment = "LEFT"
@@ -128,6 +130,8 @@ def _draw_state(layout: Layout, context: bpy.types.Context, state: api.Status) -
         paragraph(column, context, "Its inputs changed, so it cannot be resumed. Bake it afresh.")
     if state.folder and not bpy.data.filepath:
         paragraph(column, context, "Save the file to keep this bake.")
+    elif state.folder and state.folder.parent != storage.root() and not obj.library:
+        paragraph(column, context, "It plays from another project. Save the file to copy it here.")
     if playback.modifier_of(obj) is None:
         paragraph(column, context, "Its modifier is gone. Bake to get it back.", alert=True)
     if state.can_restore:

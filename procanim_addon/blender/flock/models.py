@@ -10,6 +10,7 @@ import bpy
 from mathutils import Matrix
 
 from .. import compat, dependencies, playback, simulation
+from ..overrides import override
 from ..scratch import go_to, temporary_scene
 from .shapes import BUILT_INS
 
@@ -47,6 +48,18 @@ def show(
     playback.set_inputs(modifier, {"Models": models, "Built In": not variants, **wiring})
     if old and _MARK in old and not any(_models_of(o) == old for o in bpy.data.objects):
         _discard(old)
+
+
+def hide_appended() -> None:
+    """Blender's Append puts every collection that comes along into the scene."""
+    for models in [c for c in bpy.data.collections if _MARK in c and not c.library]:
+        hidden = {models, *models.children, *models.all_objects}
+        for parent in [*bpy.data.collections, *(scene.collection for scene in bpy.data.scenes)]:
+            for members in (
+                () if parent in hidden or parent.library else (parent.children, parent.objects)
+            ):
+                for member in hidden.intersection(members):
+                    members.unlink(member)
 
 
 def _models_of(obj: bpy.types.Object) -> bpy.types.Collection | None:
@@ -91,7 +104,23 @@ def _variants(flock: bpy.types.PropertyGroup) -> list[Variant]:
     variants = [[root, *root.children_recursive] for root in roots]
     # A flock drawn with flocks would be reading its own output.
     variants = [[part for part in v if not simulation.is_simulation(part)] for v in variants]
+    variants = [_without_helpers(variant) for variant in variants if variant]
     return [variant for variant in variants if any(map(_has_surface, variant))]
+
+
+def _without_helpers(variant: Variant) -> Variant:
+    """Drop cutters, widgets and the like, unless the artist has hidden the whole model."""
+    shown = [part for part in variant[1:] if not part.hide_render]
+    whole_is_hidden = variant[0].hide_render and not any(map(_has_surface, shown))
+    return variant if whole_is_hidden else [variant[0], *shown]
+
+
+def _as_rendered(part: bpy.types.Object, cleanup: ExitStack) -> None:
+    override(cleanup, part, hide_viewport=False)
+    for modifier in part.modifiers:
+        override(cleanup, modifier, show_viewport=modifier.show_render)
+        if hasattr(modifier, "render_levels"):
+            override(cleanup, modifier, levels=modifier.render_levels)
 
 
 def _has_surface(obj: bpy.types.Object) -> bool:
@@ -105,7 +134,11 @@ def _cycle(variant: Variant, frames: int, scene: bpy.types.Scene) -> tuple[float
     ]
     spans: list[tuple[float, float]] = []
     for block in dependencies.closure(variant + instanced, shape=True):
-        spans += [tuple(c.range()) for c in compat.fcurves(block) if len(c.keyframe_points) > 1]
+        curves = [curve for curve in compat.fcurves(block) if len(curve.keyframe_points) > 1]
+        # Where the model itself travels to is no part of its cycle.
+        spans += [
+            tuple(c.range()) for c in curves if (block, c.data_path) != (variant[0], "location")
+        ]
         for strip in dependencies.nla_strips(block):
             length = (strip.frame_end - strip.frame_start) / strip.repeat
             spans.append((strip.frame_start, strip.frame_start + length))
@@ -123,12 +156,14 @@ def _sample(
     models = _new_models("poses")
     for variant, (start, length) in zip(variants, cycles, strict=True):
         with ExitStack() as cleanup:
+            if any(part.mode == "EDIT" for part in variant):
+                # Copying a mesh that is being edited crashes Blender later.
+                bpy.ops.object.mode_set(mode="OBJECT")
+                cleanup.callback(bpy.ops.object.mode_set, mode="EDIT")
             scene = cleanup.enter_context(temporary_scene(real))
             for part in variant:
                 scene.collection.objects.link(part)
-                if part.hide_viewport:
-                    cleanup.callback(setattr, part, "hide_viewport", True)
-                    part.hide_viewport = False
+                _as_rendered(part, cleanup)
             for index in range(poses):
                 depsgraph = go_to(scene, start + length * index / poses)
                 root = variant[0].evaluated_get(depsgraph).matrix_world.translation
@@ -152,7 +187,7 @@ def _meshes(depsgraph: bpy.types.Depsgraph) -> Iterator[tuple[bpy.types.Mesh, Ma
         if plain and all(slot.link == "DATA" for slot in source.material_slots):
             mesh = source.data  # Shared, so that edits to it show at once.
         else:
-            mesh = shown.data.copy()
+            mesh = bpy.data.meshes.new_from_object(shown)  # A plain copy would drag its keys along.
             mesh[_SNAPSHOT] = True
             for index, slot in enumerate(shown.material_slots[: len(mesh.materials)]):
                 mesh.materials[index] = slot.material and slot.material.original
