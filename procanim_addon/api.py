@@ -26,6 +26,7 @@ from .blender import (
 )
 from .blender import render as _render
 from .blender import status as _status
+from .blender.curves import demo as _curve_demo
 from .blender.flock import leader as _leader
 from .blender.status import Status
 from .core import ply
@@ -34,8 +35,17 @@ from .core.errors import InputError, ProcAnimError, about, unknown
 from .core.flock.leader_file import read_leader
 from .core.kinds import kind_named
 from .core.progress import Progress
+from .curves_api import (
+    CurveInfo,
+    curve_info,
+    refresh_curves,
+    sample_curve,
+    set_continuity,
+    set_curve,
+)
 
 __all__ = [
+    "CurveInfo",
     "InputError",
     "ProcAnimError",
     "Progress",
@@ -44,14 +54,19 @@ __all__ = [
     "add_demo",
     "apply_preset",
     "bake",
+    "curve_info",
     "free",
     "import_leader",
     "is_up_to_date",
     "presets",
     "read_frame",
+    "refresh_curves",
     "render",
     "restore",
+    "sample_curve",
     "save_preset",
+    "set_continuity",
+    "set_curve",
     "settings",
     "simulations",
     "status",
@@ -120,9 +135,17 @@ def add(
 ) -> bpy.types.Object:
     """Add a simulation, on a new object or on `obj`, and return that object.
 
-    A preset brings its helpers too, such as a leader, unless `settings` name others.
+    A preset brings its helpers too, such as a leader, unless `settings` name others. The kind
+    "curves" is no simulation: it adds the animated objects of one of its presets.
     """
     _require_registered()
+    if kind == _presets.CURVES:
+        if obj or settings or not preset:
+            raise InputError(
+                "Curves take a preset and no settings. For your own keys use set_curve."
+            )
+        layout = _presets.load(preset, user_folders.presets(), kind).scene
+        return _curve_demo.add(name or preset.replace("_", " ").title(), layout)
     loaded = (
         _presets.load(preset, user_folders.presets(), kind_named(kind).name) if preset else None
     )
@@ -134,10 +157,10 @@ def add_demo(preset: str, **settings: Any) -> bpy.types.Object:
     """Add a preset with its staged set, camera and light, which take over the current scene."""
     _require_registered()
     loaded = _presets.load(preset, user_folders.presets())
-    kind = kind_named(loaded.kind)
-    setup.checked(kind, settings)
+    if loaded.kind != _presets.CURVES:
+        setup.checked(kind_named(loaded.kind), settings)
     stage.set_up_scene(bpy.context.scene, loaded.scene)
-    obj = setup.add(kind, None, loaded, None, settings)
+    obj = add(loaded.kind, preset=preset, **settings)
     stage.dress(obj, loaded.scene)
     return obj
 
@@ -160,7 +183,9 @@ def settings(obj: Simulation) -> dict[str, Any]:
 
 def presets(kind: str | None = None) -> list[str]:
     """The names of the built-in presets and then the user's own."""
-    return list(_presets.paths(user_folders.presets(), kind and kind_named(kind).name))
+    if kind not in (None, _presets.CURVES):
+        kind_named(kind)
+    return list(_presets.paths(user_folders.presets(), kind))
 
 
 def apply_preset(obj: Simulation, preset: str) -> None:

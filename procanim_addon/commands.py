@@ -85,7 +85,7 @@ def _apply(assignments: list[str], candidates: list[bpy.types.Object]) -> None:
         api.update(name, **settings)
 
 
-def _film(obj: bpy.types.Object, output: Path, options: Namespace) -> str:
+def _film(output: Path, options: Namespace) -> str:
     """Bake a new scene in a folder that is thrown away, and render it."""
     scene = bpy.context.scene
     start, end = options.frames or (scene.frame_start, scene.frame_end)
@@ -93,9 +93,10 @@ def _film(obj: bpy.types.Object, output: Path, options: Namespace) -> str:
     scene.frame_start, scene.frame_end = min(start, scene.frame_start), end
     with tempfile.TemporaryDirectory(prefix="procanim-") as folder:
         _save(Path(folder, "shot.blend"))
-        api.bake(obj, progress=options.progress)
+        for obj in api.simulations():
+            api.bake(obj, progress=options.progress)
         api.render(output, (start, end), options.quality, options.keep_frames, options.progress)
-        api.free(obj)
+        api.free()
     return f"Wrote {output}"
 
 
@@ -115,7 +116,7 @@ def _demo(options: Namespace) -> str:
     _start_empty()
     obj = api.add_demo(options.preset)
     _apply(options.set, [obj])
-    return _film(obj, output, options)
+    return _film(output, options)
 
 
 def _new(options: Namespace) -> str:
@@ -124,7 +125,10 @@ def _new(options: Namespace) -> str:
     obj = api.add_demo(options.preset)
     _apply(options.set, [obj])
     _save(output)
-    return f"Wrote {output}, with the {obj.procanim.kind} '{obj.name}' ready to bake"
+    ready = (
+        f", with the {sim.procanim.kind} '{sim.name}' ready to bake" for sim in api.simulations()
+    )
+    return f"Wrote {output}{''.join(ready)}"
 
 
 def _bake(options: Namespace) -> str:
@@ -199,7 +203,7 @@ def _flock(options: Namespace) -> str:
     stage.set_up_scene(bpy.context.scene, layout)
     stage.dress(obj, layout)
     if output.suffix.lower() == ".mp4":
-        return _film(obj, output, options)
+        return _film(output, options)
     if options.frames:
         bpy.context.scene.frame_start, bpy.context.scene.frame_end = options.frames
     api.bake(obj, progress=options.progress)

@@ -13,13 +13,24 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-_CASES = Path(__file__).with_name("benchmarks")
+from benchmarks import curves, flock
+
+_CASES = flock.CASES | curves.CASES
 
 
-def _measure(module: str, case: str, frames: int) -> dict[str, Any]:
+def _measure(case: str, frames: int) -> dict[str, Any]:
     """Each case has a process of its own, so that none inherits another's memory or caches."""
     with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, str(_CASES / f"{module}.py"), case, str(frames), folder]
+        command = [
+            sys.executable,
+            __file__,
+            "--frames",
+            str(frames),
+            "--only",
+            case,
+            "--in",
+            folder,
+        ]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         return json.loads(Path(folder, "result.json").read_text())
 
@@ -27,20 +38,24 @@ def _measure(module: str, case: str, frames: int) -> dict[str, Any]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--frames", type=int, default=250, help="length of the reference shot")
-    parser.add_argument("--only", nargs="+", metavar="NAME", help="run only these cases")
+    parser.add_argument("--only", nargs="+", choices=_CASES, default=_CASES, metavar="NAME")
     parser.add_argument("--json", type=Path, help="also write the figures here")
+    parser.add_argument("--in", dest="folder", type=Path, help=argparse.SUPPRESS)
     options = parser.parse_args()
+    if options.folder:
+        sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+        result = _CASES[options.only[0]](options.frames, options.folder)
+        (options.folder / "result.json").write_text(json.dumps(result))
+        return
 
-    from benchmarks import flock
-
-    _measure("flock", "first_frame", 2)  # Compiles the kernels.
+    if flock.CASES.keys() & options.only:
+        _measure("first_frame", 2)  # Compiles the kernels.
     results = {}
-    for case in flock.CASES:
-        if not options.only or case in options.only:
-            results[case] = _measure("flock", case, options.frames)
-            figures = ", ".join(f"{key} {value:.4g}" for key, value in results[case].items())
-            print(f"{case:<14} {figures}", flush=True)
-    print("\n".join(["", *flock.comparisons(results)]))
+    for case in options.only:
+        results[case] = _measure(case, options.frames)
+        figures = ", ".join(f"{key} {value:.4g}" for key, value in results[case].items())
+        print(f"{case:<14} {figures}", flush=True)
+    print("\n".join(["", *flock.comparisons(results), *curves.comparisons(results)]))
     if options.json:
         options.json.write_text(json.dumps(results, indent=1))
 

@@ -7,8 +7,6 @@ from numpy.testing import assert_allclose
 
 from procanim_addon.blender import compat
 from procanim_addon.blender.flock.leader import key_path, last_frame, new_leader
-from procanim_addon.blender.keyframes import write_curve
-from procanim_addon.core.curves.catmull_rom import catmull_rom_handles
 from procanim_addon.core.errors import InputError
 from procanim_addon.core.flock.leader_file import LeaderPath
 
@@ -102,33 +100,3 @@ def test_a_refusal_leaves_nothing_behind(scene, times, loops, message):
         new_leader(LeaderPath(np.array(times, dtype=float), POSITIONS), loops, scene, "Leader")
     assert not bpy.data.objects
     assert not bpy.data.actions
-
-
-def test_close_keys_are_kept_or_refused_but_never_merged(scene):
-    obj = bpy.data.objects.new("Empty", None)
-    points = np.array([[1, 0], [1.011, 1], [2, 0]])
-    assert len(write_curve(obj, "location", 0, points, points, points).keyframe_points) == 3
-    points[1, 0] = 1.009
-    with pytest.raises(InputError, match="too close"):
-        write_curve(obj, "location", 0, points, points, points)
-
-
-def test_open_ends_are_doubled_and_tension_scales_the_handles():
-    points = np.array([[0.0, 0], [12, 6], [24, 0]])
-    left, right = catmull_rom_handles(points, tension=0.25)
-    assert_allclose(right - points, [[1, 0.5], [2, 0], [1, -0.5]])
-    assert_allclose(points - left, right - points)
-
-
-def test_two_points_give_a_line():
-    left, right = catmull_rom_handles(np.array([[0.0, 0], [3, 6]]), tension=0)
-    assert_allclose([right[0], left[1]], [[1, 2], [2, 4]])
-
-
-def test_a_last_point_one_period_on_is_the_first_point():
-    points = np.array([[0.0, 1], [1, 5], [20, -2], [40, 1]])
-    closed = np.array(catmull_rom_handles(points, period=40))
-    assert_allclose(closed[:, :-1], catmull_rom_handles(points[:-1], period=40))
-    assert_allclose(closed[:, -1], closed[:, 0] + (40, 0))
-    with pytest.raises(ValueError, match="cannot repeat"):
-        catmull_rom_handles(points, period=30)

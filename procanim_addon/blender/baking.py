@@ -17,6 +17,7 @@ from ..core.job import Chunk, Job, chunk_path
 from ..core.progress import Pace, Progress
 from ..core.worker import DISK_FULL
 from . import adapters, playback, simulation, status, storage, user_folders
+from .curves import live
 from .fingerprint import fingerprint
 from .sampling import sampler
 
@@ -39,6 +40,7 @@ class BakeRun:
             simulation.require_editable(obj)
             if self._uid in running:
                 raise InputError("it is already baking. Wait for that bake, or cancel it.")
+            live.refresh()
             bpy.context.view_layer.update()  # Some stored values settle on their first evaluation.
             current = fingerprint(obj)
             attempt = status.unfinished(obj, current) if resume else None

@@ -84,3 +84,16 @@ def output_format(image_settings: Any, file_format: str) -> dict[str, str]:
         return {"file_format": file_format}
     media_type = "VIDEO" if file_format == "FFMPEG" else "IMAGE"
     return {"media_type": media_type, "file_format": file_format}
+
+
+def slot_handle(animation: bpy.types.AnimData) -> int:
+    """Which part of its action a data-block plays; 0 before actions had slots."""
+    return animation.action_slot_handle if _SLOTTED_ACTIONS else 0
+
+
+def curves_by_slot(action: bpy.types.Action) -> dict[int, Any]:
+    """Each slot's collection of F-curves. A file from before slots calls its only one 0."""
+    if not _SLOTTED_ACTIONS:
+        return {0: action.fcurves}
+    strips = (strip for layer in action.layers for strip in layer.strips)
+    return {bag.slot_handle: bag.fcurves for strip in strips for bag in strip.channelbags}

@@ -11,6 +11,7 @@ import bpy
 from bpy.app import handlers
 
 from . import baking, storage
+from .curves import live
 from .flock import models
 
 _saving_scratch_copy = False
@@ -70,6 +71,7 @@ def _at_exit() -> None:
 
 def _once_data_is_there() -> None:
     storage.after_load()
+    live.watch()
 
 
 _HANDLERS = (
@@ -81,6 +83,7 @@ _HANDLERS = (
     ("undo_post", _relink),
     ("redo_post", _relink),
     ("blend_import_post", _after_append),
+    *((name, live.watch) for name in ("load_post", "undo_post", "redo_post", "blend_import_post")),
 )
 
 
@@ -89,7 +92,7 @@ def register() -> None:
         getattr(handlers, name).append(handler)
     atexit.register(_at_exit)
     if hasattr(bpy.data, "objects"):
-        storage.after_load()
+        _once_data_is_there()
     else:  # Blender hides the data while it enables an add-on.
         bpy.app.timers.register(_once_data_is_there)
 
@@ -98,6 +101,7 @@ def unregister() -> None:
     if bpy.app.timers.is_registered(_once_data_is_there):
         bpy.app.timers.unregister(_once_data_is_there)
     atexit.unregister(_at_exit)
+    live.stop()
     for name, handler in _HANDLERS:
         getattr(handlers, name).remove(handler)
     _at_exit()

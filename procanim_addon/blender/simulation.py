@@ -15,7 +15,8 @@ from .properties import FORMAT, chosen_name
 
 
 def is_simulation(obj: bpy.types.Object | None) -> bool:
-    return obj is not None and bool(obj.procanim.kind)
+    # Merely reading `procanim` would store an empty group on every object in the file.
+    return obj is not None and obj.is_property_set("procanim") and bool(obj.procanim.kind)
 
 
 def all_simulations(scene: bpy.types.Scene | None = None) -> list[bpy.types.Object]:

@@ -15,6 +15,8 @@ from .settings import POINTERS, Setting, Values
 from .text_table import read_text
 
 FORMAT = 1
+#: The kind of the presets that show curve types. They are built in, and have no settings.
+CURVES = "curves"
 
 _PACKAGE = Path(__file__).parent.parent
 #: Inside the package once built, beside it in a checkout.
@@ -46,8 +48,8 @@ def is_built_in(path: Path) -> bool:
 def paths(user_folder: Path, kind: str | None = None) -> dict[str, Path]:
     """Every preset's file by name, the built-in ones first."""
     found: dict[str, Path] = {}
-    for root in (BUILT_IN, user_folder):
-        for name in [kind] if kind else KINDS:
+    for root, kinds in ((BUILT_IN, (*KINDS, CURVES)), (user_folder, tuple(KINDS))):
+        for name in (name for name in kinds if kind in (None, name)):
             for path in sorted((root / name).glob("*.toml")):
                 found.setdefault(path.stem, path)
     return found
@@ -58,6 +60,9 @@ def load(name: str, user_folder: Path, kind: str | None = None) -> Preset:
     path = known.get(name) or known.get(_file_stem(name))
     if path is None:
         raise unknown("preset", name, known)
+    if path.parent.name == CURVES:
+        stored = tomllib.loads(read_text(path))
+        return Preset(path.stem, CURVES, stored["description"], {}, path.stem, stored["scene"])
     try:
         return _parse(path, KINDS[path.parent.name])
     except (InputError, tomllib.TOMLDecodeError) as error:

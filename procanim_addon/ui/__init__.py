@@ -9,7 +9,16 @@ import bpy
 
 from .. import cli
 from ..blender import handlers, properties, setup
-from . import bake_operators, menus, panels, render_panel, setup_operators, tasks
+from . import (
+    bake_operators,
+    curve_operators,
+    curve_panels,
+    menus,
+    panels,
+    render_panel,
+    setup_operators,
+    tasks,
+)
 
 _undo: ExitStack | None = None
 
@@ -21,11 +30,19 @@ def register() -> None:
     with ExitStack() as undo:
         properties.register(setup.on_change)
         undo.callback(properties.unregister)
-        for module in (setup_operators, bake_operators, menus, panels, render_panel):
+        for module in (
+            setup_operators,
+            bake_operators,
+            curve_operators,
+            menus,
+            panels,
+            curve_panels,
+            render_panel,
+        ):
             for cls in module.CLASSES:
                 bpy.utils.register_class(cls)
                 undo.callback(bpy.utils.unregister_class, cls)
-        for module in (handlers, tasks, menus, render_panel):
+        for module in (handlers, tasks, menus, curve_panels, render_panel):
             module.register()
             undo.callback(module.unregister)
         command = bpy.utils.register_cli_command("procanim", cli.main)

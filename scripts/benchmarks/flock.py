@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import json
 import math
-import sys
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -13,8 +11,10 @@ from typing import Any
 Figures = dict[str, float]
 
 _COUNT, _LEADER_SPEED = 100_000, 5.0
-#: Short, since the rules soon spread a packed flock out.
-_STRESS_FRAMES = 24
+#: Blender's Boids slow down severalfold as the flock packs round its goal. Only their first and
+#: cheapest second counts, which is to their advantage.
+_PEER_FRAMES = 24
+_STRESS_STEPS = 24
 
 
 def _scene(frames: int) -> Any:
@@ -44,6 +44,7 @@ def _peak_megabytes(pid: int | str) -> float:
 def _peer(frames: int, _: Path) -> Figures:
     import bpy
 
+    frames = min(frames, _PEER_FRAMES)
     leader = _scene(frames)
     bpy.ops.mesh.primitive_ico_sphere_add(radius=_radius(_COUNT), subdivisions=4)
     emitter = bpy.context.object
@@ -122,7 +123,7 @@ def _solver(density: float = 1, straggler: bool = False) -> Figures:
     if straggler:
         state["boids"][0, 0] = 1e6
     seconds = []
-    for _ in range(_STRESS_FRAMES):
+    for _ in range(_STRESS_STEPS):
         solver.restore(state)  # Every step starts as packed as the first.
         began = time.perf_counter()
         solver.advance(1, chunk)
@@ -150,9 +151,3 @@ def comparisons(results: dict[str, Figures]) -> Iterator[str]:
     ):
         if case in results and base in results:
             yield f"{label}: {factor * results[case][figure] / results[base][figure]:.3g}"
-
-
-if __name__ == "__main__":
-    sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
-    _case, _frames, _folder = sys.argv[1:]
-    Path(_folder, "result.json").write_text(json.dumps(CASES[_case](int(_frames), Path(_folder))))

@@ -104,6 +104,7 @@ def render():
 
 
 def scenario():
+    bpy.data.objects.remove(bpy.data.objects["Cube"])
     yield from driver.open_sidebar()
     bake = yield from first_bake()
     yield from cancel_and_resume(bake)

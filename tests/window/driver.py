@@ -27,7 +27,7 @@ def window():
 
 
 def view():
-    return next(area for area in window().screen.areas if area.type == "VIEW_3D")
+    return next(area for area in window().screen.areas if area.type in ("VIEW_3D", "GRAPH_EDITOR"))
 
 
 def sidebar():
@@ -57,7 +57,6 @@ def until(condition, seconds, what):
 
 
 def open_sidebar():
-    bpy.data.objects.remove(bpy.data.objects["Cube"])
     view().spaces[0].show_region_ui = True
     yield 1.0
     sidebar().active_panel_category = "ProcAnim"

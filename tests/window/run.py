@@ -68,6 +68,7 @@ def main():
         os.environ["NUMBA_CACHE_DIR"] = str(Path(folder, "kernels"))  # So that it has to compile.
         Path(folder, "clicks").mkdir()
         in_window("clicks.py", 900, pictures, Path(folder, "clicks"))
+        in_window("curves.py", 900, pictures)
         in_window("panels.py", 2100, pictures)
         headless(Path(folder))
 

@@ -8,12 +8,17 @@ from numbers import Real
 import bpy
 import numpy as np
 
-from ...core.curves.catmull_rom import catmull_rom_handles
+from ...core.curves.splines import Style, short_way_signs, spline
 from ...core.errors import InputError
 from ...core.flock.leader_file import LeaderPath
-from ..keyframes import MAX_FRAME, first_crowded, write_curve
+from .. import compat
+from ..curves.keys import write_chain
 
 _MAX_KEYS = 500_000
+#: The last frame that a scene can reach.
+MAX_FRAME = 1_048_574
+#: Blender merges keys up to 0.01 frames apart; the rest is a margin for its rounding.
+_MIN_GAP = 0.0101
 
 
 def new_leader(
@@ -47,14 +52,18 @@ def key_path(
     channels = {"location": path.positions[keys]}
     if path.rotations is not None:
         obj.rotation_mode = "QUATERNION"
-        channels["rotation_quaternion"] = _short_way_round(path.rotations[keys])
+        channels["rotation_quaternion"] = (
+            path.rotations[keys] * short_way_signs(path.rotations[keys])[:, None]
+        )
     count = len(frames)
     for data_path, values in channels.items():
         setattr(obj, data_path, values[0])
         for index, column in enumerate(values.T):
             points = np.column_stack([lap_frames, column])
-            left, right = catmull_rom_handles(points, period=period)
-            curve = write_curve(obj, data_path, index, points[:count], left[:count], right[:count])
+            chain = spline(points, Style("catmull_rom", period=period))[:count]
+            curve = compat.ensure_fcurve(obj, data_path, index)
+            write_chain(curve, chain)
+            curve.id_data.update_tag(refresh={"TIME"})
             curve.extrapolation = "CONSTANT"
             for modifier in list(curve.modifiers):
                 curve.modifiers.remove(modifier)
@@ -87,8 +96,7 @@ def _key_frames(
             f"The leader path would end at frame {frames[-1]:,.0f}, and Blender stops at "
             f"{MAX_FRAME:,}. Use fewer loops, and check that its times are in seconds."
         )
-    crowded = first_crowded(frames)
-    if crowded is not None:
+    for crowded in np.flatnonzero(np.diff(frames.astype(np.float32)) < _MIN_GAP):
         first, second = path.times[crowded % segments :][:2]
         raise InputError(
             f"The leader path's keys at {first:.12g} s and {second:.12g} s are too close for "
@@ -103,10 +111,3 @@ def _frames(path: LeaderPath, loops: int, scene: bpy.types.Scene) -> np.ndarray:
     loop, key = np.divmod(np.arange(loops * (len(times) - 1) + 1), len(times) - 1)
     fps = scene.render.fps / scene.render.fps_base
     return scene.frame_start + (loop * times[-1] + times[key]) * fps
-
-
-def _short_way_round(quaternions: np.ndarray) -> np.ndarray:
-    """The same orientations, each with the sign that lies nearer to the one before."""
-    turns = np.sum(quaternions[1:] * quaternions[:-1], axis=1)
-    signs = np.cumprod(np.where(turns < 0, -1.0, 1.0))
-    return quaternions * np.append(1.0, signs)[:, None]

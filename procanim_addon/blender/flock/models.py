@@ -46,7 +46,7 @@ def show(
         )
     wiring = {"Variants": len(variants) or 1, "Poses": poses, "Cycles a Second": float(rate)}
     playback.set_inputs(modifier, {"Models": models, "Built In": not variants, **wiring})
-    if old and _MARK in old and not any(_models_of(o) == old for o in bpy.data.objects):
+    if old and _MARK in old and not any(_models_of(o) == old for o in simulation.all_simulations()):
         _discard(old)
 
 

@@ -1,0 +1,1 @@
+"""Spline types on F-curves, held as native keys and handles."""

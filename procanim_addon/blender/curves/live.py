@@ -1,0 +1,121 @@
+"""Makes typed curves follow their keys. A file without any has no handler at all."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import bpy
+from bpy.app import handlers
+
+from .. import compat
+from . import channel as channels
+from . import columns, convert, edits
+
+#: Each action's curves as they were last seen, by its session_uid: a checksum for each place.
+_seen: dict[int, dict[tuple[int, str, int], int]] = {}
+#: Records edited in a drag, which get a full rebuild after it: session_uid and name.
+_dragged: set[tuple[int, str]] = set()
+
+
+def refresh() -> None:
+    """Rebuild every edited channel."""
+    for action in bpy.data.actions:
+        if not action.library and channels.records(action):
+            _refresh_action(action, _is_dragging())
+
+
+def _refresh_action(action: bpy.types.Action, dragging: bool) -> None:
+    curves = {
+        (slot, curve.data_path, curve.array_index): curve
+        for slot, siblings in compat.curves_by_slot(action).items()
+        for curve in siblings
+    }
+    now = {place: columns.checksum(curve) for place, curve in curves.items()}
+    before = _seen.get(action.session_uid, {})
+    _seen[action.session_uid] = now
+    if before.keys() != now.keys():  # Channels came, went or were renamed.
+        names = list(channels.records(action).keys())
+    else:
+        changed = (channels.of_curve(curves[at]) for at in now if now[at] != before[at])
+        names = [channel.record.name for channel in changed if channel.record]
+    names += [name for uid, name in _dragged if uid == action.session_uid and not dragging]
+    for name in dict.fromkeys(names):
+        if record := channels.records(action).get(name):
+            _refresh_record(action, record, dragging)
+
+
+def _refresh_record(action: bpy.types.Action, record: Any, dragging: bool) -> None:
+    mark = action.session_uid, record.name
+    channel = channels.of_record(action, record)
+    if channel is None:
+        channels.forget(action, record)
+    elif channel.record["companion"] and not channel.companion:
+        channels.forget(action, channel.record)  # Without its points it is an ordinary curve.
+    elif edits.was_edited(channel) or channel.record["problem"] or mark in _dragged:
+        convert.refresh(channel, in_place=dragging)
+        _dragged.discard(mark)
+        if dragging:
+            _dragged.add(mark)
+            if not bpy.app.timers.is_registered(_after_drag):
+                bpy.app.timers.register(_after_drag, first_interval=0.05)
+
+
+def _is_dragging() -> bool:
+    running = (op for window in bpy.context.window_manager.windows for op in window.modal_operators)
+    return any(
+        op.bl_idname.startswith(("TRANSFORM_", "GRAPH_", "ACTION_", "POSE_"))
+        for op in running
+        if op
+    )
+
+
+def _after_drag() -> float | None:
+    if _is_dragging():
+        return 0.05
+    refresh()
+    _dragged.clear()
+    for window in bpy.context.window_manager.windows:
+        for area in window.screen.areas:
+            area.tag_redraw()
+    return None
+
+
+def _before_update(*_: Any) -> None:
+    """Before and not after, so that the scene is evaluated once, with the curve already right."""
+    depsgraph = bpy.context.view_layer.depsgraph
+    if not depsgraph or any(map(depsgraph.id_type_updated, ("ACTION", "ARMATURE"))):
+        refresh()
+
+
+def _before_frame(scene: bpy.types.Scene, *_: Any) -> None:
+    """A script may edit a key and go to a frame, with no update in between."""
+    if scene == bpy.context.scene:
+        refresh()
+
+
+def _before_save(*_: Any) -> None:
+    refresh()
+
+
+def _listen(wanted: bool) -> None:
+    pairs = [(handlers.depsgraph_update_pre, _before_update), (handlers.save_pre, _before_save)]
+    if bpy.app.background:
+        pairs.append((handlers.frame_change_pre, _before_frame))
+    for listeners, listener in pairs:
+        if wanted and listener not in listeners:
+            listeners.append(listener)
+        elif not wanted and listener in listeners:
+            listeners.remove(listener)
+
+
+@handlers.persistent
+def watch(*_: Any) -> None:
+    """Listen for edits if, and only if, the file has typed curves."""
+    _seen.clear()
+    _listen(any(channels.RECORDS in action for action in bpy.data.actions))
+
+
+def stop() -> None:
+    _listen(False)
+    if bpy.app.timers.is_registered(_after_drag):
+        bpy.app.timers.unregister(_after_drag)
