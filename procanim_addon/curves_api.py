@@ -15,7 +15,7 @@ from typing import Any
 import bpy
 
 from .blender.curves import channel as channels
-from .blender.curves import convert, live
+from .blender.curves import convert, keys, live
 from .blender.curves.channel import Channel
 from .core.curves import polyline
 from .core.curves.chain import CONTINUITIES
@@ -38,6 +38,13 @@ class CurveInfo:
     period: float | None  # In frames, if it wraps.
     points: bpy.types.FCurve  # Its keys are the control points: the channel, or its companion.
     problem: str  # Why the curve does not follow its points just now, if it does not.
+
+
+def _editable(target: Any, data_path: str | None, index: int | None) -> list[Channel]:
+    found = _channels(target, data_path, index)
+    if any(not channel.record and keys.is_marked(channel.curve) for channel in found):
+        live.refresh()  # It may have been renamed since the last update.
+    return found
 
 
 def _channels(target: Any, data_path: str | None, index: int | None) -> list[Channel]:
@@ -68,7 +75,7 @@ def set_curve(
     name = str(kind or BLENDER).lower().replace("-", "_")
     if name not in (*TYPES, BLENDER):
         raise unknown("curve type", name, (*TYPES, BLENDER))
-    chosen, scene = _channels(target, data_path, index), bpy.context.scene
+    chosen, scene = _editable(target, data_path, index), bpy.context.scene
     if name == BLENDER:
         convert.restore(chosen)
     else:
@@ -90,7 +97,7 @@ def set_continuity(
     if name not in CONTINUITIES:
         raise unknown("continuity", name, CONTINUITIES)
     listed = [_FRAME.checked(f) for f in (frames if isinstance(frames, Iterable) else [frames])]
-    convert.set_continuity(_channels(target, data_path, index), listed, CONTINUITIES.index(name))
+    convert.set_continuity(_editable(target, data_path, index), listed, CONTINUITIES.index(name))
 
 
 def sample_curve(
@@ -107,7 +114,7 @@ def sample_curve(
         sampler = functools.partial(polyline.to_tolerance, tolerance=TOLERANCE.checked(tolerance))
     else:
         sampler = functools.partial(polyline.by_density, density=DENSITY.checked(density))
-    convert.sample_to_keys(_channels(target, data_path, index), sampler)
+    convert.sample_to_keys(_editable(target, data_path, index), sampler)
     live.watch()
 
 

@@ -96,13 +96,55 @@ def test_moving_the_generated_keys_moves_the_points(kind):
     obj, curve = keyed(POINTS)
     api.set_curve(obj, "location", 2, kind)
     curve.keyframe_points[-1].co.x += 4
-    assert_is_curve_of(obj, curve, np.vstack([POINTS[:-1], (54, 0)]))
+    shifts = [0, 0, 0, 0, 4 / 3, 8 / 3, 4] if kind == "bezier" else [0] * 6 + [4]
+    assert_is_curve_of(obj, curve, POINTS + np.outer(shifts, (1, 0)))
 
 
-def test_an_edit_to_the_seams_last_key_is_one_to_the_first():
+@pytest.mark.parametrize("kind", ["bezier", "b_spline"])
+def test_stretching_the_generated_curve_stretches_every_point(kind):
     obj, curve = keyed(POINTS)
-    api.set_curve(obj, "location", 2, "natural", wrap=True)
-    curve.keyframe_points[-1].co.y = 2
+    api.set_curve(obj, "location", 2, kind)
+    columns.write(curve, co=columns.read(curve, "co") * (2, -1) + (9, 1))
+    curve.id_data.update_tag()
+    assert_is_curve_of(obj, curve, POINTS * (2, -1) + (9, 1))
+
+
+def test_keys_replaced_on_the_generated_curve_become_points():
+    points = np.column_stack([np.arange(1, 60, 10), [0, 2, 0, 2, 0, 1]])
+    obj, curve = keyed(points)
+    api.set_curve(obj, "location", 2, "b_spline")
+    for row in (2, 3):
+        points[row, 1] = 7
+        curve.keyframe_points.insert(*points[row])
+    assert_is_curve_of(obj, curve, points)
+
+
+@pytest.mark.parametrize("kind", ["b_spline", "natural"])
+def test_a_key_pasted_from_a_generated_curve_is_a_new_point(kind):
+    source, generated = keyed(POINTS)
+    api.set_curve(source, "location", 2, "b_spline")
+    obj, curve = keyed(POINTS)
+    api.set_curve(obj, "location", 2, kind)
+    curve.keyframe_points.insert(70, 1).period = generated.keyframe_points[3].period
+    assert_is_curve_of(obj, curve, np.vstack([POINTS, (70, 1)]))
+
+
+def test_a_locked_channel_waits_until_it_is_unlocked():
+    obj, curve = keyed(POINTS)
+    api.set_curve(obj, "location", 2, "b_spline")
+    curve.lock, points_of(obj)[0].co.y = True, 4
+    api.refresh_curves()
+    assert (curve.evaluate(1), "locked" in api.curve_info(curve).problem) == (0, True)
+    curve.lock = False
+    api.refresh_curves()
+    assert curve.evaluate(1) == 4
+
+
+@pytest.mark.parametrize(("kind", "closing"), [("natural", []), ("b_spline", [(61, 0)])])
+def test_an_edit_to_the_seams_last_key_is_one_to_the_first(kind, closing):
+    obj, curve = keyed([*POINTS, *closing])
+    api.set_curve(obj, "location", 2, kind, wrap=True)
+    points_of(obj)[-1].co.y = 2
     assert_is_curve_of(obj, curve, np.vstack([(1, 2), POINTS[1:]]))
 
 
@@ -242,6 +284,35 @@ def test_a_renamed_bone_keeps_its_curve_type():
     )
 
 
+def test_a_bone_renamed_and_keyed_at_once_keeps_its_curve_type():
+    bone, _ = a_bone()
+    for frame in (1, 10, 20):
+        bone.keyframe_insert("location", index=1, frame=frame)
+    api.set_curve(bone, "location", kind="b_spline")
+    bone.bone.name = "Renamed"
+    bone.keyframe_insert("location", index=1, frame=30)
+    api.set_curve(bone, "location", kind=None)
+    [curve] = compat.fcurves(bone.id_data)
+    assert [key.co.x for key in curve.keyframe_points] == [1, 10, 20, 30]
+
+
+def test_bones_that_swap_names_keep_their_own_types():
+    bpy.ops.object.armature_add(enter_editmode=True)
+    bpy.ops.armature.bone_primitive_add()
+    bpy.ops.object.mode_set(mode="OBJECT")
+    bones = list(bpy.context.object.pose.bones)
+    for bone, kind in zip(bones, ("b_spline", "natural"), strict=True):
+        for frame in (1, 10, 20):
+            bone.keyframe_insert("location", index=1, frame=frame)
+        api.set_curve(bone, "location", kind=kind)
+    api.refresh_curves()
+    names = [bone.name for bone in bones]
+    bones[0].name = "Spare"
+    bones[1].name, bones[0].name = names
+    api.refresh_curves()
+    assert [api.curve_info(bone, "location", 1).kind for bone in bones] == ["b_spline", "natural"]
+
+
 def test_two_slots_of_one_action_keep_their_own_types():
     first, _ = keyed(POINTS)
     second = bpy.data.objects.new("Second", None)
@@ -313,6 +384,11 @@ def test_a_scene_without_typed_curves_has_no_handler():
         (lambda c: setattr(c, "lock", True), {}, r"'location\[2\]': the channel is locked"),
         (lambda c: c.keyframe_points.clear(), {}, "has no keys"),
         (lambda c: c.keyframe_points.insert(70, 1), {"wrap": True}, "frame 70 is outside the 60"),
+        (
+            lambda c: setattr(c.modifiers.new("CYCLES"), "mode_after", "REPEAT_OFFSET"),
+            {"wrap": True},
+            "simply repeat",
+        ),
         (lambda c: c.modifiers.new("NOISE"), {"wrap": True}, "must come first"),
         (lambda c: setattr(c.keyframe_points[1], "co", (1, 1)), {}, "two keys at frame 1"),
         (lambda c: None, {"kind": "catmul_rom"}, "Did you mean 'catmull_rom'"),
@@ -339,11 +415,12 @@ def test_a_linked_channel_is_refused(shot):
         api.set_curve("Empty", "location")
 
 
-def test_a_switch_cannot_be_a_curve():
+@pytest.mark.parametrize("path", ["hide_render", "lock_location"])
+def test_a_switch_cannot_be_a_curve(path):
     obj, _ = keyed(POINTS)
-    obj.keyframe_insert("hide_render")
+    obj.keyframe_insert(path)
     with pytest.raises(api.InputError, match="on and off"):
-        api.set_curve(obj, "hide_render")
+        api.set_curve(obj, path)
 
 
 def test_a_key_inserted_outside_the_wrap_is_reported_until_it_is_gone():
@@ -352,6 +429,8 @@ def test_a_key_inserted_outside_the_wrap_is_reported_until_it_is_gone():
     obj.keyframe_insert("location", index=2, frame=90)
     bpy.context.view_layer.update()
     assert "frame 90 is outside" in api.curve_info(curve).problem
+    with pytest.raises(api.InputError, match="frame 90 is outside"):
+        api.sample_curve(curve, density=2)
     obj.keyframe_delete("location", index=2, frame=90)
     assert_is_curve_of(obj, curve, POINTS)
     assert not api.curve_info(curve).problem

@@ -51,7 +51,9 @@ def restyle(channel: channels.Channel, **changes: Any) -> None:
     info, had_companion = api.curve_info(channel.curve), channel.companion is not None
     if info is None and "kind" not in changes:
         return
-    style = {"kind": info.kind, "tension": info.tension, "wrap": bool(info.period)} if info else {}
+    style: dict[str, Any] = (
+        {"kind": info.kind, "tension": info.tension, "wrap": bool(info.period)} if info else {}
+    )
     api.set_curve(channel.curve, **style | changes)
     for member in channel.group():
         if member.companion and not had_companion:

@@ -41,7 +41,7 @@ def _change(**changes: Any) -> None:
         try:
             curve_operators.restyle(channel, **changes)
         except api.ProcAnimError as error:
-            _refusal[_shown_curve(bpy.context).as_pointer()] = str(error)
+            _refusal[channel.curve.as_pointer()] = str(error)
     bpy.context.area.tag_redraw()
 
 
@@ -88,7 +88,7 @@ class PROCANIM_PT_curve(Panel, bpy.types.Panel):
             layout.prop(context.scene.procanim_curves, "tension")
         wrap = f"Wrap every {info.period:g} frames" if info.period else "Wrap"
         layout.prop(context.scene.procanim_curves, "wrap", text=wrap)
-        if problem := info.problem or _refusal.get(curve.as_pointer()):
+        if problem := info.problem or _refusal.get(channels.of_curve(curve).curve.as_pointer()):
             paragraph(layout, context, problem, alert=True)
         _draw_continuity(layout.column(align=True), info)
         layout.operator("procanim.sample_curve", icon="IPO_LINEAR")

@@ -83,6 +83,8 @@ def scenario():
     for frame, value in KEYS:
         cube().location.z = value
         cube().keyframe_insert("location", index=2, frame=frame)
+    for curve in driver.module("blender.compat").fcurves(cube()):
+        curve.group.show_expanded_graph = True
     driver.view().type = "GRAPH_EDITOR"
     yield from driver.open_sidebar()
     with driver.in_view():
@@ -90,6 +92,12 @@ def scenario():
     yield from click((yield from find("set_curve(kind='catmull_rom'", across=0.65)))
     yield from until(info, 5, "Catmull-Rom")
     yield from screenshot("catmull_rom")
+    x, y = yield from find("set_continuity(")
+    yield from click((x - 60, y + 50))
+    yield from until(lambda: info().period == 250, 5, "Wrap")
+    yield from screenshot("wrapped")
+    yield from click((x - 60, y + 50))
+    yield from until(lambda: not info().period, 5, "Unwrapping")
     yield from click((yield from find("set_curve(kind='b_spline'")))
     yield from until(lambda: info().kind == "b_spline", 5, "B-Spline")
     yield from drag_a_point()

@@ -6,7 +6,7 @@ import contextlib
 import functools
 import hashlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import bpy
@@ -14,7 +14,6 @@ import bpy
 from ...core.curves.splines import Style
 from ...core.errors import InputError
 from .. import compat
-from . import columns, keys
 
 FORMAT = 1
 RECORDS = "procanim_curves"
@@ -38,6 +37,7 @@ class Channel:
     slot: int
     siblings: Any  # The collection of F-curves that it is in.
     owner: bpy.types.ID | None = None  # What it animates, where the caller knows.
+    dragged: bool = False  # Its last edit was a drag, as opposed to inserting keys.
 
     @property
     def action(self) -> bpy.types.Action:
@@ -87,7 +87,7 @@ class Channel:
         if not path.endswith("rotation_quaternion"):
             return [self]
         curves = (self.siblings.find(path, index=index) for index in range(4))
-        return [Channel(curve, self.slot, self.siblings, self.owner) for curve in curves if curve]
+        return [replace(self, curve=curve) for curve in curves if curve]
 
     def require_editable(self) -> None:
         curve, stored = self.curve, self.action.get(RECORDS)
@@ -95,7 +95,7 @@ class Channel:
             raise InputError("its action is linked from another file. Make the action local.")
         if stored and stored["format"] > FORMAT:
             raise InputError("its action was edited by a newer ProcAnim. Update the add-on.")
-        if curve.lock or (curve.group and curve.group.lock):
+        if any(c.lock or (c.group and c.group.lock) for c in (curve, self.controls_curve)):
             raise InputError("the channel is locked. Unlock it in the Graph Editor.")
         if not curve.keyframe_points:
             raise InputError("the channel has no keys. Insert some first.")
@@ -107,7 +107,8 @@ class Channel:
         for user in [self.owner] if self.owner else _users(self.action, self.slot):
             with contextlib.suppress(ValueError):
                 value = user.path_resolve(self.curve.data_path)
-                return isinstance(value, bool | str)
+                is_array = hasattr(value, "__len__") and not isinstance(value, str | set)
+                return isinstance(value[0] if is_array else value, bool | str | set)
         return False
 
     def add_companion(self) -> bpy.types.FCurve:
@@ -124,6 +125,7 @@ class Channel:
         while self.siblings.find(f'{bone}["{name}"]'):
             name, number = f"{_COMPANION}{stem} {number}", number + 1
         companion = self.siblings.new(f'{bone}["{name}"]')
+        companion.color_mode, companion.color = "CUSTOM", (0.6, 0.6, 0.6)
         if self.curve.group:
             companion.group = self.curve.group
         for holder in _holders(self.action, self.slot, companion.data_path, self.owner):
@@ -230,32 +232,7 @@ def of_property(target: Any, data_path: str, index: int | None) -> list[Channel]
 
 
 def of_record(action: bpy.types.Action, record: Any) -> Channel | None:
-    """None if the F-curve is gone. One whose bone or node was renamed is known by its keys."""
+    """None if the F-curve is gone."""
     slot, siblings = _siblings(action, record["slot"])
-    if siblings is None:
-        return None
-    if curve := siblings.find(record["path"], index=record["index"]):
-        return Channel(curve, slot, siblings)
-    for curve in siblings:
-        channel = Channel(curve, slot, siblings)
-        alike = curve.array_index == record["index"] and not is_companion(curve)
-        if alike and not channel.record and _is_copy(curve, record):
-            fields = record.to_dict()
-            if fields["companion"].startswith("pose.bones"):
-                ends = (path.index('"]') for path in (curve.data_path, fields["companion"]))
-                fields["companion"] = (
-                    curve.data_path[: next(ends)] + fields["companion"][next(ends) :]
-                )
-            del records(action)[record.name]
-            channel.new_record(fields)
-            return channel
-    return None
-
-
-def _is_copy(curve: bpy.types.FCurve, record: Any) -> bool:
-    same_property = curve.data_path.rpartition("]")[2] == record["path"].rpartition("]")[2]
-    return (
-        same_property
-        and keys.is_marked(curve)
-        and keys.digest(columns.read(curve, "co")) == record["digest"]
-    )
+    curve = siblings and siblings.find(record["path"], index=record["index"])
+    return Channel(curve, slot, siblings) if curve else None

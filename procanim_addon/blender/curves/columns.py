@@ -54,7 +54,7 @@ def _view(curve: bpy.types.FCurve) -> np.ndarray | None:
     if not layout_holds or not count:
         return None
     memory = (ctypes.c_char * (count * _KEY.itemsize)).from_address(keys[0].as_pointer())
-    return np.frombuffer(memory, _KEY)
+    return np.frombuffer(memoryview(memory), _KEY)
 
 
 def _is_float(name: str) -> bool:

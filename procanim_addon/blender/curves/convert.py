@@ -10,7 +10,7 @@ import bpy
 import numpy as np
 
 from ...core.curves.chain import CONTINUITIES, Chain
-from ...core.curves.splines import SAME_FRAME, TYPES, Style, short_way_signs, spline
+from ...core.curves.splines import SAME_FRAME, TYPES, Style, is_closed, short_way_signs, spline
 from ...core.errors import InputError, about
 from . import channel as channels
 from . import columns, edits, keys, originals
@@ -50,8 +50,8 @@ def _plan(
     read = []
     for channel in group:
         with about(channel.name):
+            channel.require_editable()
             if style:
-                channel.require_editable()
                 _require_fit(channel, style)
             read.append(_read(channel, style))
     controls = [found for found, _ in read]
@@ -89,6 +89,14 @@ def _require_fit(channel: Channel, style: Style) -> None:
         raise InputError(
             "Wrap needs a Cycles modifier, which must come first. "
             "Remove the channel's modifiers, turn Wrap on, and add them again."
+        )
+    if (
+        style.period
+        and modifiers
+        and {modifiers[0].mode_before, modifiers[0].mode_after} != {"REPEAT"}
+    ):
+        raise InputError(
+            "its Cycles modifier does not simply repeat. Remove that, or leave Wrap off."
         )
     if channel.is_switch():
         raise InputError("it only switches on and off or between choices. Leave it as it is.")
@@ -132,10 +140,18 @@ def _write(
 
     if TYPES[style.kind].on_curve:
         _write_on_curve(channel, controls, chain)
+        seam = chain.points[[0, -1], 1]
     else:
+        if style.period and is_closed(controls.points[:, 0], style.period):
+            controls.points[-1, 1] = controls.points[0, 1] * lap_sign
+        seam = controls.points[[0, -1], 1]
         _write_companion(channel, controls, fresh)
         keys.write_chain(curve, chain)
-        columns.write(curve, period=keys.generated_marks(np.arange(len(chain.owners))))
+        columns.write(
+            curve,
+            period=keys.generated_marks(np.arange(len(chain.owners))),
+            amplitude=0 * chain.owners,
+        )
         written = np.hstack([chain.points, chain.owners[:, None]], dtype="<f4", casting="unsafe")
         record.pop("written", None)  # Blender cuts bytes at a zero when it assigns over old ones.
         record["written"] = written.tobytes()
@@ -146,7 +162,7 @@ def _write(
             "tension": style.tension,
             "period": float(style.period or 0),
             "lap_sign": lap_sign,
-            "seam": chain.points[[0, -1], 1].astype(np.float32).tolist(),
+            "seam": seam.astype(np.float32).tolist(),
             "digest": keys.digest(chain.points),
             "handles_digest": keys.handles_digest(chain),
             "problem": "",
@@ -162,7 +178,10 @@ def _write_on_curve(channel: Channel, controls: Controls, chain: Chain) -> None:
     extra = len(chain.points) - len(controls.ids)
     marks = controls.marks()
     if extra:
-        marks = {name: np.append(marks[name], -1 if name == "period" else 0) for name in marks}
+        marks = {
+            name: np.append(marks[name], keys.CLOSING_MARK if name == "period" else 0)
+            for name in marks
+        }
     columns.write(curve, **marks)
     if record["companion"]:
         ids = np.append(controls.ids, [keys.NEW] * extra).astype(int)
@@ -264,6 +283,8 @@ def sample_to_keys(chosen: list[Channel], sampler: Callable[[Chain], np.ndarray]
         if edits.was_edited(channel):
             refresh(channel)
         with about(channel.name):
+            if channel.record["problem"]:
+                raise InputError(channel.record["problem"])
             polylines.append(sampler(keys.read_chain(channel.curve)))
     for channel, points in zip(members, polylines, strict=True):
         channels.forget(channel.action, channel.record, channel.owner)

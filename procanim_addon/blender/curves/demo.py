@@ -28,6 +28,7 @@ def add(name: str, layout: Values) -> bpy.types.Object:
     balls = [_ball(collection, layout["shared"] | ball) for ball in layout["balls"]]
     for obj in collection.objects:
         obj.parent = anchor if obj != anchor else None
+        obj.visible_shadow = obj in balls and layout["shared"].get("shadow", True)
     live.watch()
     return balls[0]
 
@@ -98,5 +99,4 @@ def _line(
     spline.points.add(len(points) - 1)
     spline.points.foreach_set("co", np.column_stack([points, np.ones(len(points))]).ravel())
     obj = bpy.data.objects.new(name, line)
-    obj.visible_shadow = False
     collection.objects.link(obj)

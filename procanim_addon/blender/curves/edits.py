@@ -24,26 +24,30 @@ def was_edited(channel: Channel) -> bool:
 
 
 def controls(channel: Channel) -> Controls:
-    if companion := channel.companion:
-        return _with_real_edits(channel, Controls.of(companion)).in_order()
-    found = Controls.of(channel.curve)
-    if channel.record["companion"]:  # It was deleted, so the curve's own keys are all there is.
-        return Controls.plain(found.points)
-    generated = keys.owners(channel.curve) >= 0
-    if channel.record["period"]:
-        _share_seam_edit(found, generated, channel.record)
-    return (
-        found[~generated].in_order() if 0 < generated.sum() < len(generated) else found.in_order()
-    )
+    record, companion = channel.record, channel.companion
+    closing = None
+    if companion:
+        found = _with_real_edits(channel, Controls.of(companion))
+    elif record["companion"]:  # It was deleted, so the curve's own keys are all there is.
+        return Controls.plain(columns.read(channel.curve, "co"))
+    else:
+        found = Controls.of(channel.curve)
+        marked = np.flatnonzero(columns.read(channel.curve, "period") == keys.CLOSING_MARK)
+        if record["period"] and marked.size and len(found.ids) > 1:
+            # Pasted copies of the key that closes the wrap are ordinary keys.
+            frames = found.points[:, 0]
+            closing = marked[np.abs(frames[marked] - frames[0] - record["period"]).argmin()]
 
-
-def _share_seam_edit(found: Controls, generated: np.ndarray, record: dict) -> None:
-    """A wrap's two end keys are one point, so an edit to the last is one to the first."""
-    first, last = record["seam"]
-    values = found.points[:, 1]
-    closed = generated[-1] or is_closed(found.points[:, 0], record["period"])
-    if closed and values[0] == first and values[-1] != last:
-        values[0] = values[-1] * record["lap_sign"]
+    if record["period"] and (
+        closing is not None or is_closed(found.points[:, 0], record["period"])
+    ):
+        # A wrap's two end keys are one point, so an edit to the last is one to the first.
+        values, last = found.points[:, 1], -1 if closing is None else closing
+        if values[0] == record["seam"][0] and values[last] != record["seam"][1]:
+            values[0] = values[last] * record["lap_sign"]
+    if closing is not None:
+        found = found[np.arange(len(found.ids)) != closing]
+    return found.in_order()
 
 
 def _with_real_edits(channel: Channel, points: Controls) -> Controls:
@@ -51,22 +55,27 @@ def _with_real_edits(channel: Channel, points: Controls) -> Controls:
     record, now = channel.record, columns.read(channel.curve, "co")
     if keys.digest(now) == record["digest"]:
         return points
-    owners = keys.owners(channel.curve)
-    inserted = owners < 0
-    keep = np.ones(len(points.ids), bool)
+    written = np.frombuffer(record["written"], "<f4").reshape(-1, 3)
+    before, owners = written[:, :2], written[:, 2].astype(int)
+    rows = _written_rows(keys.owners(channel.curve), now, before)
+    inserted, keep = rows < 0, np.ones(len(points.ids), bool)
     # If the points were edited as well, as by moving everything, that edit is the one meant.
     if keys.digest(points.points) == record["points_digest"]:
-        written = np.frombuffer(record["written"], "<f4").reshape(-1, 3)
-        before, owned_by = written[:, :2], written[:, 2].astype(int)
-        rows = np.clip(owners, 0, len(written) - 1)
-        moves = now - before[rows]
-        rekeyed = ~inserted & (moves[:, 0] == 0) & (moves[:, 1] != 0)
-        # One key given a new value is a key inserted on it. More is a move of the curve.
-        if rekeyed.sum() == 1:
-            inserted |= rekeyed
-        moved = ~inserted & moves.any(axis=1)
-        points.points[owned_by[rows[moved]]] += moves[moved]
-        keep[np.delete(owned_by, rows[owners >= 0])] = False
+        keep[np.delete(owners, rows[~inserted])] = False
+        moves = (now - before[rows]) * ~inserted[:, None]
+        if stretch := _stretch(before[rows[~inserted]], now[~inserted]):
+            points.points[:] = points.points * stretch[0] + stretch[1]
+        else:
+            if not channel.dragged:  # A new value at the same frame is a key inserted there.
+                inserted |= (moves[:, 0] == 0) & (moves[:, 1] != 0)
+            moved = ~inserted & moves.any(axis=1)
+            shifts = np.zeros_like(points.points)
+            shifts[owners[rows[moved]]] = moves[moved]
+            # A Bézier's inner points have no key, and go along with the two that do.
+            keyed, everyone = np.unique(owners), np.arange(len(shifts))
+            points.points[:] += np.transpose(
+                [np.interp(everyone, keyed, s) for s in shifts[keyed].T]
+            )
 
     new = []
     for frame, value in now[inserted]:
@@ -77,3 +86,23 @@ def _with_real_edits(channel: Channel, points: Controls) -> Controls:
         new += [] if same.any() else [(frame, value)]
     edited = points[keep] + Controls.plain(np.reshape(new, (-1, 2)))
     return edited if len(edited.ids) else points
+
+
+def _written_rows(marks: np.ndarray, now: np.ndarray, before: np.ndarray) -> np.ndarray:
+    """Which generated key each key is, or -1. A pasted key has a mark too, but is further off."""
+    rows = np.where(marks < len(before), marks, -1).clip(-1)
+    by_distance = np.argsort(np.abs(now - before[rows]).sum(axis=1), kind="stable")
+    nearest = by_distance[np.unique(rows[by_distance], return_index=True)[1]]
+    return np.where(np.isin(np.arange(len(rows)), nearest), rows, -1)
+
+
+def _stretch(before: np.ndarray, now: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+    """The scale and shift of each axis, if the keys were moved or scaled as a whole."""
+    if len(now) < 3 or np.array_equal(before, now):
+        return None
+    before, now = before.astype(float), now.astype(float)
+    a, b = before - before.mean(axis=0), now - now.mean(axis=0)
+    spread = (a * a).sum(axis=0)
+    scale = np.divide((a * b).sum(axis=0), spread, out=np.ones(2), where=spread > 0)
+    fits = np.all(np.abs(a * scale - b) <= 1e-6 * np.abs(now).max(axis=0) + 1e-9)
+    return (scale, now.mean(axis=0) - scale * before.mean(axis=0)) if fits else None

@@ -15,10 +15,12 @@ import numpy as np
 from ...core.curves.chain import AUTOMATIC, Chain
 from .columns import read, write
 
-# `period` is _FIRST_ID + a row of the saved originals, or -1 - the owner of a generated key.
+# `period` is _FIRST_ID + a row of the saved originals, or -1 - a generated key's number.
 # `amplitude` is _FIRST_NOTE + the continuity, + _NEGATED if the quaternion was turned over.
 _FIRST_ID, _FIRST_NOTE, _NEGATED = 1_000_000, 1000, 8
 NEW = -1
+#: The `period` of the key that closes a wrap.
+CLOSING_MARK = -0.5
 
 
 def resize(curve: bpy.types.FCurve, count: int) -> None:
@@ -65,7 +67,7 @@ def handles_digest(chain: Chain) -> int:
 
 
 def owners(curve: bpy.types.FCurve) -> np.ndarray:
-    """For each generated key, the control point that it stands for; for the others, below zero."""
+    """For each generated key, its number when it was written; for the others, below zero."""
     return np.floor(-1 - read(curve, "period")).astype(int)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import bpy
@@ -9,39 +10,60 @@ from bpy.app import handlers
 
 from .. import compat
 from . import channel as channels
-from . import columns, convert, edits
+from . import columns, convert, edits, renames
 
-#: Each action's curves as they were last seen, by its session_uid: a checksum for each place.
-_seen: dict[int, dict[tuple[int, str, int], int]] = {}
+#: Each action's curves as they were last seen, by its session_uid: a state for each place.
+_seen: dict[int, dict[tuple[int, str, int], tuple[int, int]]] = {}
 #: Records edited in a drag, which get a full rebuild after it: session_uid and name.
 _dragged: set[tuple[int, str]] = set()
 
 
-def refresh() -> None:
-    """Rebuild every edited channel."""
+def refresh(quickly: bool = False) -> None:
+    """Rebuild every edited channel.
+
+    `quickly` halves the search: once a companion is found edited, generated curves that still
+    have as many keys wait for the next call.
+    """
     for action in bpy.data.actions:
         if not action.library and channels.records(action):
-            _refresh_action(action, _is_dragging())
+            _refresh_action(action, _is_dragging(), quickly)
 
 
-def _refresh_action(action: bpy.types.Action, dragging: bool) -> None:
+def _refresh_action(action: bpy.types.Action, dragging: bool, quickly: bool) -> None:
     curves = {
         (slot, curve.data_path, curve.array_index): curve
         for slot, siblings in compat.curves_by_slot(action).items()
         for curve in siblings
     }
-    now = {place: columns.checksum(curve) for place, curve in curves.items()}
     before = _seen.get(action.session_uid, {})
+    now = {at: _state(curve) for at, curve in curves.items() if channels.is_companion(curve)}
+    if quickly and any(state != before.get(at) for at, state in now.items()):
+        for record in channels.records(action).values():
+            at = record["slot"], record["path"], record["index"]
+            if (
+                record["companion"]
+                and at in before
+                and at in curves
+                and before[at][0] == len(curves[at].keyframe_points)
+            ):
+                now[at] = before[at]
+    now |= {at: _state(curve) for at, curve in curves.items() if at not in now}
     _seen[action.session_uid] = now
-    if before.keys() != now.keys():  # Channels came, went or were renamed.
-        names = list(channels.records(action).keys())
-    else:
-        changed = (channels.of_curve(curves[at]) for at in now if now[at] != before[at])
-        names = [channel.record.name for channel in changed if channel.record]
+    everything = before.keys() != now.keys()  # Channels came, went or were renamed.
+    edited = (curves[at] for at in now if everything or now[at] != before[at])
+    changed = list({c.curve.as_pointer(): c for c in map(channels.of_curve, edited)}.values())
+    records = channels.records(action)
+    lost = [r for r in records.values() if not channels.of_record(action, r)] if everything else []
+    renames.relink(action, changed, lost)
+    names = list(records.keys()) if everything else [c.record.name for c in changed if c.record]
     names += [name for uid, name in _dragged if uid == action.session_uid and not dragging]
     for name in dict.fromkeys(names):
         if record := channels.records(action).get(name):
             _refresh_record(action, record, dragging)
+
+
+def _state(curve: bpy.types.FCurve) -> tuple[int, int]:
+    return len(curve.keyframe_points), columns.checksum(curve)
 
 
 def _refresh_record(action: bpy.types.Action, record: Any, dragging: bool) -> None:
@@ -49,12 +71,18 @@ def _refresh_record(action: bpy.types.Action, record: Any, dragging: bool) -> No
     channel = channels.of_record(action, record)
     if channel is None:
         channels.forget(action, record)
-    elif channel.record["companion"] and not channel.companion:
+    elif channel.record["companion"] and not (
+        channel.companion and channel.companion.keyframe_points
+    ):
         channels.forget(action, channel.record)  # Without its points it is an ordinary curve.
     elif edits.was_edited(channel) or channel.record["problem"] or mark in _dragged:
-        convert.refresh(channel, in_place=dragging)
+        convert.refresh(replace(channel, dragged=mark in _dragged), in_place=dragging)
+        if channel.record["problem"]:  # Look again next time: unlocking, for one, changes no key.
+            _seen.pop(action.session_uid, None)
         _dragged.discard(mark)
         if dragging:
+            if channel.companion and channel.companion.select:
+                channel.curve.select = True  # Unselected, it is drawn too faintly to shape.
             _dragged.add(mark)
             if not bpy.app.timers.is_registered(_after_drag):
                 bpy.app.timers.register(_after_drag, first_interval=0.05)
@@ -84,7 +112,7 @@ def _before_update(*_: Any) -> None:
     """Before and not after, so that the scene is evaluated once, with the curve already right."""
     depsgraph = bpy.context.view_layer.depsgraph
     if not depsgraph or any(map(depsgraph.id_type_updated, ("ACTION", "ARMATURE"))):
-        refresh()
+        refresh(quickly=True)
 
 
 def _before_frame(scene: bpy.types.Scene, *_: Any) -> None:
