@@ -30,6 +30,17 @@ def _kernel_folder(parent: Path) -> Path:
     return parent / digest.hexdigest()[:16]
 
 
+def _load_numba() -> None:
+    """With SciPy hidden: Numba would load its linear algebra, a fifth of start-up, for nothing."""
+    sys.modules["scipy"] = None  # type: ignore[assignment]
+    try:
+        from numba.core.registry import cpu_target
+
+        cpu_target.target_context.refresh()
+    finally:
+        del sys.modules["scipy"]
+
+
 def main(bake_folder: str, kernel_folder: str) -> int:
     from . import lifeline
 
@@ -43,6 +54,7 @@ def main(bake_folder: str, kernel_folder: str) -> int:
     from .files import write_failure
 
     try:
+        _load_numba()
         from numba.core import event
     except ImportError as error:
         print(

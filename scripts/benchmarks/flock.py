@@ -134,6 +134,7 @@ def _solver(density: float = 1, straggler: bool = False) -> Figures:
 CASES: dict[str, Callable[[int, Path], Figures]] = {
     "blender_boids": _peer,
     "reference": _ours,
+    "short": lambda _, folder: _ours(_PEER_FRAMES, folder),
     "large": lambda frames, folder: _ours(frames, folder, 1_500_000),
     "first_frame": lambda _, folder: _ours(2, folder, 1000),
     "step": lambda *_: _solver(),
@@ -145,6 +146,7 @@ CASES: dict[str, Callable[[int, Path], Figures]] = {
 def comparisons(results: dict[str, Figures]) -> Iterator[str]:
     for label, case, base, figure, factor in (
         ("Times faster than Blender's Boids", "blender_boids", "reference", "ms_a_frame", 1),
+        ("The same for a one-second shot", "blender_boids", "short", "ms_a_frame", 1),
         ("Cost a boid at 1,500,000, against 100,000", "large", "reference", "ms_a_frame", 1 / 15),
         ("Cost at 100 times the density", "step_dense", "step", "ms_a_step", 1),
         ("Cost with one boid 1,000 km away", "step_straggler", "step", "ms_a_step", 1),
