@@ -6,6 +6,7 @@ python scripts/benchmark.py [--frames N] [--only NAME ...] [--json FILE]
 from __future__ import annotations
 
 import argparse
+import importlib.util
 import json
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import curves, flock
+from tooling import environment, errors
 
 _CASES = flock.CASES | curves.CASES
 
@@ -35,18 +37,20 @@ def _measure(case: str, frames: int) -> dict[str, Any]:
         return json.loads(Path(folder, "result.json").read_text())
 
 
-def main() -> None:
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--frames", type=int, default=250, help="length of the reference shot")
     parser.add_argument("--only", nargs="+", choices=_CASES, default=_CASES, metavar="NAME")
     parser.add_argument("--json", type=Path, help="also write the figures here")
     parser.add_argument("--in", dest="folder", type=Path, help=argparse.SUPPRESS)
     options = parser.parse_args()
+    if importlib.util.find_spec("bpy") is None:
+        return environment.hand_over(environment.prepare(dev=False), [__file__, *sys.argv[1:]])
     if options.folder:
         sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
         result = _CASES[options.only[0]](options.frames, options.folder)
         (options.folder / "result.json").write_text(json.dumps(result))
-        return
+        return 0
 
     if flock.CASES.keys() & options.only:
         _measure("first_frame", 2)  # Compiles the kernels.
@@ -58,7 +62,8 @@ def main() -> None:
     print("\n".join(["", *flock.comparisons(results), *curves.comparisons(results)]))
     if options.json:
         options.json.write_text(json.dumps(results, indent=1))
+    return 0
 
 
 if __name__ == "__main__":
-    main()
+    errors.exit_with(main)

@@ -87,7 +87,7 @@ def python(source, *arguments, addon=True):
 
 
 def camera(location, size=(96, 96), width=12):
-    """An orthographic camera that looks along +Y at boids that are black against white."""
+    """An orthographic camera that looks along +Y, with a transparent background."""
     scene = bpy.context.scene
     scene.camera = bpy.data.objects.new("Camera", bpy.data.cameras.new("Camera"))
     scene.collection.objects.link(scene.camera)

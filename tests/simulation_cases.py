@@ -34,7 +34,7 @@ def _flock(shift=(0, 0, 0), **settings):
 CASES = {
     "flock": Case(
         build=_flock,
-        slow={"count": 9000, "substeps": 8, "wander": 0.1, "trail": 0.5},
+        slow={"count": 9000, "substeps": 14, "wander": 0.1, "trail": 0.5},
         smooth={"count": 30, "range": 100, "max_neighbors": 0, "cohesion": 0.1},
         changed={"cohesion": 3},
         look={"model": "bird", "scale": 2},

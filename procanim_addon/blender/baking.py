@@ -112,7 +112,7 @@ class BakeRun:
         obj = simulation.by_uid(bpy.data.objects, self._uid)
         return obj if obj and obj.users_collection and simulation.is_simulation(obj) else None
 
-    def poll(self, seconds: float = 0.02) -> bool:
+    def poll(self, seconds: float = 0.05) -> bool:
         """Sample for about `seconds` and show new frames. True until the bake ends or raises."""
         if running.get(self._uid) is not self:
             return False
