@@ -63,6 +63,23 @@ def drag_everything():
     print("ok moving both channels moves the points once")
 
 
+def menu_and_dialog():
+    driver.point_at(400, 600)
+    yield 0.3
+    with driver.in_view():
+        bpy.ops.wm.call_menu(name="PROCANIM_MT_curve")
+    yield from screenshot("curve_menu")
+    xdotool("key", "Escape")
+    yield 0.3
+    with driver.in_view():
+        bpy.ops.procanim.sample_curve("INVOKE_DEFAULT")
+    yield from screenshot("sample_dialog")
+    xdotool("key", "Escape")
+    yield 0.3
+    assert info().kind == "b_spline"
+    print("ok the curve menu and the Sample to Keys dialog draw")
+
+
 def keys_in_the_viewport():
     driver.view().type = "VIEW_3D"
     yield 0.5
@@ -102,6 +119,7 @@ def scenario():
     yield from until(lambda: info().kind == "b_spline", 5, "B-Spline")
     yield from drag_a_point()
     yield from drag_everything()
+    yield from menu_and_dialog()
     yield from keys_in_the_viewport()
 
 
