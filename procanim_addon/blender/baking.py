@@ -81,8 +81,7 @@ class BakeRun:
             self._send(first)
         except OSError as error:
             if fresh:
-                storage.let_go(bake.folder)
-                bake.delete()
+                storage.delete(bake)
             raise write_failure(bake.folder.parent, error) from None
         return start_worker(bake.folder, user_folders.kernels())
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import bpy
 
 from ..core.errors import InputError, ProcAnimError, about, unknown
+from ..core.files import nearest_existing
 from ..core.frame_folder import KEEP_CHOICES
 from . import baking, playback, simulation, storage
 from .render import QUALITIES, Request, require_renderer
@@ -24,7 +25,7 @@ def output_path(output: str | os.PathLike[str], *suffixes: str) -> Path:
     path = Path(os.path.abspath(os.path.expanduser(bpy.path.abspath(text))))
     if path.suffix.lower() not in suffixes or path.is_dir():
         raise InputError(f"Cannot write '{text}'. Name a file ending in {' or '.join(suffixes)}.")
-    existing = next(place for place in path.parents if place.exists())
+    existing = nearest_existing(path.parent)
     if not existing.is_dir() or not os.access(existing, os.W_OK):
         raise InputError(f"Cannot write in {existing}. Choose a folder that you can write in.")
     return path

@@ -120,13 +120,13 @@ def hold(bake: Bake) -> bool:
     return True
 
 
-def let_go(folder: Path) -> None:
+def _let_go(folder: Path) -> None:
     if lock := _held.pop(folder, None):
         lock.release()
 
 
-def _delete(bake: Bake) -> None:
-    let_go(bake.folder)
+def delete(bake: Bake) -> None:
+    _let_go(bake.folder)
     bake.delete()
 
 
@@ -171,12 +171,12 @@ def sweep() -> None:
     abandoned = [bake for bake, manifest in strays() if manifest.complete or _is_old(manifest)]
     for bake in [*(Bake(root() / name) for name in _used - in_use if name), *abandoned]:
         if is_bake_name(bake.folder.name) and bake.folder.exists() and not _other_file_uses(bake):
-            _delete(bake)
+            delete(bake)
     for bake in _bakes_in(user_folders.unsaved_bakes()):
         name = bake.folder.name
         moved = bpy.data.filepath and name not in writing and (root() / name / "bake.json").exists()
         if moved or (name not in in_use and (name in _used or _is_old(readable_manifest(bake)))):
-            _delete(bake)
+            delete(bake)
 
 
 def free(obj: bpy.types.Object, also: list[Bake]) -> None:
@@ -187,7 +187,7 @@ def free(obj: bpy.types.Object, also: list[Bake]) -> None:
     for bake in bakes:
         ours = bake.folder.parent in (root(), user_folders.unsaved_bakes())
         if ours and bake.folder.name not in in_use and not _other_file_uses(bake, but=this_file):
-            _delete(bake)
+            delete(bake)
 
 
 def after_undo() -> None:
@@ -226,7 +226,7 @@ def after_save(blend: str) -> None:
     blend_files.remember(Path(blend), saved)
     for folder in [f for f in _held if f.name in saved and f.name not in writing]:
         if bpy.data.filepath:
-            let_go(folder)
+            _let_go(folder)
     after_load()
     sweep()
 
@@ -234,7 +234,7 @@ def after_save(blend: str) -> None:
 def close_file() -> None:
     """Forget the open file. Without a window there is no autosave to keep unsaved bakes for."""
     for folder in list(_held):
-        let_go(folder)
+        _let_go(folder)
         if bpy.app.background and folder.parent.name != CACHE_FOLDER:
             Bake(folder).delete()
     _assigned.clear()

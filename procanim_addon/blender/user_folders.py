@@ -11,6 +11,8 @@ from pathlib import Path
 
 import bpy
 
+from ..core.files import nearest_existing
+
 _PACKAGE = __package__.rpartition(".")[0]
 
 
@@ -24,8 +26,7 @@ def _working_folder(name: str) -> Path:
         home = Path(bpy.utils.extension_path_user(_PACKAGE))
     else:
         home = Path(bpy.utils.user_resource("DATAFILES")) / "procanim"
-    existing = next(place for place in (home, *home.parents) if place.exists())
-    if home.is_absolute() and os.access(existing, os.W_OK):
+    if home.is_absolute() and os.access(nearest_existing(home), os.W_OK):
         return home / name
     return _private_folder() / name  # Render farms often have no home to write in.
 

@@ -16,6 +16,7 @@ import numpy as np
 from .errors import ProcAnimError
 
 TEMPORARY = ".tmp"
+NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @contextmanager
@@ -51,8 +52,13 @@ def load_arrays(path: Path) -> dict[str, np.ndarray]:
         return dict(archive)
 
 
+def nearest_existing(path: Path) -> Path:
+    """`path` itself, or the folder in which making it would begin."""
+    return next(place for place in (path, *path.parents) if place.exists())
+
+
 def write_failure(place: Path, error: OSError) -> ProcAnimError:
-    full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+    full = error.errno in NO_SPACE
     fix = "Free some disk space" if full else "Make that folder writable or save somewhere else"
     return ProcAnimError(f"cannot write to {place}: {error.strerror}. {fix}, then try again.")
 

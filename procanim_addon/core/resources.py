@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 from .errors import InputError
+from .files import nearest_existing
 
 _WORKER_MEMORY = 200_000_000
 
@@ -51,7 +52,7 @@ def require(memory: int, disk: int, folder: Path) -> None:
             f"this bake needs about {in_units(memory)} of memory and {in_units(at_hand)} is free. "
             "Lower the count, or close other programs."
         )
-    existing = next(place for place in (folder, *folder.parents) if place.exists())
+    existing = nearest_existing(folder)
     if disk > (at_hand := shutil.disk_usage(existing).free):
         raise InputError(
             f"this bake needs about {in_units(disk)} of disk and {in_units(at_hand)} is free in "

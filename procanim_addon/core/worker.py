@@ -6,7 +6,6 @@ was installed and is known only inside Blender.
 
 from __future__ import annotations
 
-import errno
 import gc
 import hashlib
 import importlib
@@ -51,7 +50,7 @@ def main(bake_folder: str, kernel_folder: str) -> int:
     from .cache import Bake
     from .child import REPORT
     from .errors import ProcAnimError
-    from .files import write_failure
+    from .files import NO_SPACE, write_failure
 
     try:
         _load_numba()
@@ -86,7 +85,7 @@ def main(bake_folder: str, kernel_folder: str) -> int:
     except MemoryError:
         print(f"{REPORT}the bake ran out of memory. Close other programs or simulate less.")
     except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        if error.errno in NO_SPACE:
             return DISK_FULL
         print(f"{REPORT}{write_failure(bake.folder, error)}")
     else:

@@ -149,7 +149,7 @@ def _write(
         keys.write_chain(curve, chain)
         columns.write(
             curve,
-            period=keys.generated_marks(np.arange(len(chain.owners))),
+            period=keys.generated_marks(len(chain.points)),
             amplitude=0 * chain.owners,
         )
         written = np.hstack([chain.points, chain.owners[:, None]], dtype="<f4", casting="unsafe")
@@ -218,24 +218,20 @@ def _tag(channel: Channel) -> None:
     channel.action.update_tag(refresh={"TIME"})
 
 
-def _typed(chosen: list[Channel]) -> list[Channel]:
-    """The chosen channels and their groups, which must all have a type and be editable."""
+def _editable(chosen: list[Channel], typed: bool) -> list[Channel]:
+    """The chosen channels and their groups, which must all be editable, and typed if asked."""
     members = [channel for group in whole_groups(chosen) for channel in group]
     for channel in members:
         with about(channel.name):
             channel.require_editable()
-            if channel.record is None:
+            if typed and channel.record is None:
                 raise InputError("it has no curve type. Give it one first.")
     return members
 
 
 def restore(chosen: list[Channel]) -> None:
     """Go back to Blender's own interpolation."""
-    members = [channel for group in whole_groups(chosen) for channel in group]
-    for channel in members:
-        with about(channel.name):
-            channel.require_editable()
-    for channel in members:
+    for channel in _editable(chosen, typed=False):
         if record := channel.record:
             controls, saved = _read(channel, Style("linear"))
             _set_cycles(channel.curve, record, False)
@@ -249,7 +245,7 @@ def restore(chosen: list[Channel]) -> None:
 
 def set_continuity(chosen: list[Channel], frames: list[float], continuity: int) -> None:
     """Set the continuity of the control points at these frames."""
-    members = _typed(chosen)
+    members = _editable(chosen, typed=True)
     changed = []
     for channel in members:
         controls, kind = Controls.of(channel.controls_curve), TYPES[channel.record["kind"]]
@@ -264,11 +260,9 @@ def set_continuity(chosen: list[Channel], frames: list[float], continuity: int) 
                 missing = frames[hits.any(axis=0).argmin()]
                 raise InputError(f"it has no control point at frame {missing:g}. Name one's frame.")
         at = hits.any(axis=1)
-        if channel.record["period"]:  # The seam's two keys are one point.
-            at[0] |= (
-                at[-1]
-                and abs(np.ptp(controls.points[:, 0]) - channel.record["period"]) <= SAME_FRAME
-            )
+        period = channel.record["period"]
+        if period and is_closed(controls.points[:, 0], period):
+            at[0] |= at[-1]  # The seam's two keys are one point.
         changed.append(replace(controls, continuity=np.where(at, continuity, controls.continuity)))
     for channel, controls in zip(members, changed, strict=True):
         columns.write(channel.controls_curve, amplitude=controls.marks()["amplitude"])
@@ -278,7 +272,7 @@ def set_continuity(chosen: list[Channel], frames: list[float], continuity: int) 
 
 def sample_to_keys(chosen: list[Channel], sampler: Callable[[Chain], np.ndarray]) -> None:
     """Replace curves by straight lines between plain keys, for good. A wrap goes on repeating."""
-    members, polylines = _typed(chosen), []
+    members, polylines = _editable(chosen, typed=True), []
     for channel in members:
         if edits.was_edited(channel):
             refresh(channel)

@@ -11,10 +11,10 @@ from .keys import Controls
 
 
 def was_edited(channel: Channel) -> bool:
-    record, curve, companion = channel.record, channel.curve, channel.companion
-    if keys.digest(columns.read(curve, "co")) != record["digest"]:
+    record, chain, companion = channel.record, keys.read_chain(channel.curve), channel.companion
+    if keys.digest(chain.points) != record["digest"]:
         return True
-    if keys.handles_digest(keys.read_chain(curve)) != record["handles_digest"]:
+    if keys.handles_digest(chain) != record["handles_digest"]:
         return True
     if record["companion"]:
         return (
@@ -57,7 +57,7 @@ def _with_real_edits(channel: Channel, points: Controls) -> Controls:
         return points
     written = np.frombuffer(record["written"], "<f4").reshape(-1, 3)
     before, owners = written[:, :2], written[:, 2].astype(int)
-    rows = _written_rows(keys.owners(channel.curve), now, before)
+    rows = _written_rows(keys.generated_numbers(channel.curve), now, before)
     inserted, keep = rows < 0, np.ones(len(points.ids), bool)
     # If the points were edited as well, as by moving everything, that edit is the one meant.
     if keys.digest(points.points) == record["points_digest"]:

@@ -46,7 +46,8 @@ def write_polyline(curve: bpy.types.FCurve, points: np.ndarray) -> None:
 
 def read_chain(curve: bpy.types.FCurve) -> Chain:
     points = read(curve, "co")
-    return Chain(points, read(curve, "handle_left"), read(curve, "handle_right"), owners(curve))
+    left, right = read(curve, "handle_left"), read(curve, "handle_right")
+    return Chain(points, left, right, np.arange(len(points)))
 
 
 def selection(curve: bpy.types.FCurve) -> np.ndarray:
@@ -66,7 +67,7 @@ def handles_digest(chain: Chain) -> int:
     return digest(chain.left) ^ digest(chain.right) >> 1
 
 
-def owners(curve: bpy.types.FCurve) -> np.ndarray:
+def generated_numbers(curve: bpy.types.FCurve) -> np.ndarray:
     """For each generated key, its number when it was written; for the others, below zero."""
     return np.floor(-1 - read(curve, "period")).astype(int)
 
@@ -77,8 +78,8 @@ def is_marked(curve: bpy.types.FCurve) -> bool:
     return bool(np.any((marks < 0) | (marks >= _FIRST_ID + NEW)))
 
 
-def generated_marks(owners: np.ndarray) -> np.ndarray:
-    return -1 - owners
+def generated_marks(count: int) -> np.ndarray:
+    return -1 - np.arange(count)
 
 
 @dataclass(frozen=True)
