@@ -267,7 +267,8 @@ def read_frame(obj: Simulation, frame: int) -> dict[str, np.ndarray]:
             raise ProcAnimError(
                 f"frame {frame} is missing from {cache.folder}. Resume the bake or bake again."
             )
-        return ply.read(cache.frame_path("points", int(frame)))
+        stored = ply.read(cache.frame_path("points", int(frame)))
+        return kind_named(manifest.kind).decode(stored, manifest.settings)
 
 
 def free(obj: Simulation | None = None) -> None:

@@ -31,7 +31,25 @@ def _flock(shift=(0, 0, 0), **settings):
     return api.add("flock", name="Sim", leader=leader, **{"count": 200} | settings)
 
 
+def _emitter(shift=(0, 0, 0), **settings):
+    second = bpy.context.scene.render.fps
+    source = empty("Input", {1: shift, 1 + 10 * second: np.add(shift, (40, 10, 5))})
+    plain = {"burst": 200, "velocity": (0, 0, 3), "spread": 1, "drag": 0.5, "model": "sphere"}
+    return api.add("emitter", name="Sim", source_object=source, **plain | settings)
+
+
 CASES = {
+    "emitter": Case(
+        build=_emitter,
+        slow={"burst": 30_000, "substeps": 40, "turbulence": 3, "integrator": "rk4"},
+        smooth={"rate": 0, "inherit_velocity": 1},
+        changed={"drag": 3},
+        look={"scale": 2},
+        out_of_range={"mass": 0},
+        nonsense={"source": "faces"},
+        past_memory={"burst": 2_000_000_000},
+        past_disk={"rate": 1_000_000, "frame_end": 1_000_000},
+    ),
     "flock": Case(
         build=_flock,
         slow={"count": 9000, "substeps": 14, "wander": 0.1, "trail": 0.5},

@@ -22,6 +22,7 @@ _UNITS = {
     "rad": {"subtype": "ANGLE"},
     "rad/s": {"subtype": "ANGLE"},
     "m/s": {"unit": "VELOCITY"},
+    "m/s²": {"unit": "ACCELERATION"},
     "kg": {"unit": "MASS"},
     "s": {"subtype": "TIME_ABSOLUTE", "unit": "TIME_ABSOLUTE"},
 }
@@ -52,6 +53,8 @@ def _property(setting: Setting, on_change: OnChange) -> Any:
     common |= {"default": setting.default, "options": {"ANIMATABLE"} if setting.keyable else set()}
     if setting.type == "bool":
         return props.BoolProperty(**common)
+    if setting.type == "text":
+        return props.StringProperty(**common)
     if setting.type == "enum":
         # Files store a choice's position, so new choices go at the end.
         return props.EnumProperty(items=[(c, c.title(), "") for c in setting.choices], **common)
@@ -59,6 +62,9 @@ def _property(setting: Setting, on_change: OnChange) -> Any:
     common |= {"min": low, "max": high, "soft_min": low, "soft_max": setting.soft_maximum or high}
     if setting.type == "int":
         return props.IntProperty(**common)
+    if setting.type == "vector":
+        unit = _UNITS.get(setting.unit, {})
+        return props.FloatVectorProperty(**common, **unit, size=3, subtype="XYZ")
     return props.FloatProperty(**common, **_UNITS.get(setting.unit, {}))
 
 

@@ -69,8 +69,14 @@ def value_of(obj: bpy.types.Object, setting: Setting) -> Any:
     else:
         modifier = playback.modifier_of(obj)
         value = playback.get_input(modifier, setting.label) if modifier else setting.default
-    # The shortest decimal that is this float32: 0.1 as it was typed.
-    return float(str(np.float32(value))) if setting.type == "float" else value
+    if setting.type == "vector":
+        return tuple(map(_as_typed, value))
+    return _as_typed(value) if setting.type == "float" else value
+
+
+def _as_typed(value: float) -> float:
+    """The shortest decimal that is this float32: 0.1 as it was typed."""
+    return float(str(np.float32(value)))
 
 
 def solver_values(obj: bpy.types.Object) -> Values:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+import math
 import re
 import secrets
 import time
@@ -115,12 +116,23 @@ class Bake:
 
     def write_frame(self, manifest: Manifest, frame: int, outputs: dict[str, np.ndarray]) -> None:
         for name, points in outputs.items():
-            thinned = len(points) > PREVIEW_POINTS
-            manifest.outputs[name] = {"type": "points", "count": len(points), "preview": thinned}
-            if thinned:
-                # Rows are in id order, and ids are scattered through space.
-                ply.write(self.frame_path(f"{name}_preview", frame), points[:PREVIEW_POINTS])
+            most = max(len(points), manifest.outputs.get(name, {}).get("count", 0))
             ply.write(self.frame_path(name, frame), points)
+            if len(points) > PREVIEW_POINTS:
+                ply.write(self.frame_path(f"{name}_preview", frame), _thinned(points))
+            elif most > PREVIEW_POINTS:
+                self._preview_in_full(name, frame)
+            if most > PREVIEW_POINTS and f"{name}_preview" not in manifest.stems():
+                for earlier in range(manifest.frame_start, frame):
+                    self._preview_in_full(name, earlier)
+            output = {"type": "points", "count": most, "preview": most > PREVIEW_POINTS}
+            manifest.outputs[name] = output
+
+    def _preview_in_full(self, name: str, frame: int) -> None:
+        """The viewport reads one series of files, so its small frames must be there too."""
+        preview = self.frame_path(f"{name}_preview", frame)
+        preview.unlink(missing_ok=True)
+        link_or_copy(self.frame_path(name, frame), preview)
 
     def has_frame(self, manifest: Manifest, frame: int) -> bool:
         """Whether a frame is finished and all its files are whole."""
@@ -157,6 +169,16 @@ class Bake:
                 lock.release()
                 self.clear_job()
                 _delete(self.folder, _OURS)
+
+
+def _thinned(points: np.ndarray) -> np.ndarray:
+    """About PREVIEW_POINTS or fewer, scattered through space, and the same from frame to frame."""
+    if "id_low" not in (points.dtype.names or ()):
+        return points[:PREVIEW_POINTS]
+    halvings = math.ceil(math.log2(len(points) / PREVIEW_POINTS))
+    shuffled = points["id_low"] * np.uint16(40503)  # 2**16 over the golden ratio.
+    rows = points.view(f"V{points.itemsize}")  # Copied whole, not field by field.
+    return rows.take(np.flatnonzero(shuffled < 2**16 >> halvings)).view(points.dtype)
 
 
 def _matching(folder: Path, names: re.Pattern[str]) -> list[Path]:

@@ -101,7 +101,7 @@ class Chunk:
 
     def settings_at(self, frame: float) -> Values:
         keyed = (name for name in self.arrays if name.startswith(SETTING))
-        return self.job.settings | {n[len(SETTING) :]: float(self.at(n, frame)) for n in keyed}
+        return self.job.settings | {n[len(SETTING) :]: self.at(n, frame).tolist() for n in keyed}
 
     def setting(self, name: str) -> Any:
         """A setting's samples if it is keyframed, else its one value."""

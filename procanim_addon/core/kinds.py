@@ -7,6 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
+from .emitter import columns as emitter_columns
+from .emitter import limits as emitter_limits
+from .emitter import settings as emitter
 from .errors import unknown
 from .flock import settings as flock
 from .job import Arrays, Chunk, Job
@@ -41,6 +44,8 @@ class Kind:
     revision: int
     #: The preset that the Add button uses, and whose scene stages presets that name none.
     plain_preset: str
+    #: Turns the columns of a cache file into plain quantities, given the bake's settings.
+    decode: Callable[[Arrays, Values], Arrays] = lambda stored, _: stored
 
     @property
     def groups(self) -> list[str]:
@@ -64,6 +69,15 @@ def _with_common(settings: tuple[Setting, ...]) -> dict[str, Setting]:
 KINDS = {
     "flock": Kind(
         "flock", _with_common(flock.SETTINGS), flock.needs, flock.check, 1, "follow_leader"
+    ),
+    "emitter": Kind(
+        "emitter",
+        _with_common(emitter.SETTINGS),
+        emitter_limits.needs,
+        emitter_limits.check,
+        1,
+        "sparks",
+        emitter_columns.decode,
     ),
 }
 

@@ -11,8 +11,10 @@ from .files import atomic
 
 #: What 1.0 is in a `short` that holds a component of a quaternion.
 UNIT = 32767.0
+#: A file with no points is an error to Blender, so it gets one that has this property set.
+EMPTY = "empty"
 
-_TYPES = {"float": "<f4", "short": "<i2", "uchar": "|u1"}
+_TYPES = {"float": "<f4", "short": "<i2", "ushort": "<u2", "uchar": "|u1"}
 _NAMES = {code: name for name, code in _TYPES.items()}
 _GROUPS = {
     "position": ("x", "y", "z"),
@@ -23,6 +25,9 @@ _GROUPS = {
 
 def write(path: Path, points: np.ndarray) -> None:
     """Write a packed structured array, one field a property."""
+    if not len(points):
+        points = np.zeros(1, [*points.dtype.descr, (EMPTY, "|u1")])
+        points[EMPTY] = 1
     lines = ["ply", "format binary_little_endian 1.0", f"element vertex {len(points)}"]
     lines += [f"property {_NAMES[field[1]]} {field[0]}" for field in points.dtype.descr]
     with atomic(path) as file:
@@ -59,12 +64,13 @@ def read(path: Path) -> dict[str, np.ndarray]:
     """The points of a file as `position`, `velocity`, `id` and whatever else it holds."""
     with path.open("rb") as file:
         count, dtype = _header(file)
-        points = np.fromfile(file, dtype, count)
-    arrays = {name: points[name] for name in dtype.names or ()}
+        names = dtype.names or ()
+        points = np.fromfile(file, dtype, 0 if EMPTY in names else count)
+    arrays = {name: points[name] for name in names if name != EMPTY}
     for group, names in _GROUPS.items():
         if names[0] in arrays:
             arrays[group] = np.stack([arrays.pop(name) for name in names], axis=1)
     if "rotation" in arrays:
         arrays["rotation"] = arrays["rotation"] / np.float32(UNIT)
-    arrays["id"] = np.arange(count)
+    arrays["id"] = np.arange(len(points))
     return arrays

@@ -16,7 +16,7 @@ Values: TypeAlias = dict[str, Any]
 POINTERS = ("object", "collection", "material")
 LOOK = "Look"
 
-_LARGEST = {"int": 2**31 - 1, "float": 1e9}
+_LARGEST = {"int": 2**31 - 1, "float": 1e9, "vector": 1e9}
 _DEGREES = re.compile(r"(.+?)\s*(?:°|deg|degrees)(?:/s)?")
 _TRUTH = {"true": True, "yes": True, "on": True, "1": True}
 _TRUTH |= {"false": False, "no": False, "off": False, "0": False}
@@ -25,7 +25,7 @@ _TRUTH |= {"false": False, "no": False, "off": False, "0": False}
 @dataclass(frozen=True)
 class Setting:
     name: str
-    type: str  # bool, int, float, enum, or one of POINTERS.
+    type: str  # bool, int, float, vector, enum, text, or one of POINTERS.
     default: Any
     tooltip: str
     group: str = ""  # Its sub-panel; none for the main settings.
@@ -69,7 +69,19 @@ class Setting:
             if truth is None:
                 raise self._refusal(value, "true or false")
             return truth
-        return self._number(value)
+        if self.type == "text":
+            if not isinstance(value, str | None):
+                raise self._refusal(value, "a name")
+            return value or ""
+        return self._vector(value) if self.type == "vector" else self._number(value)
+
+    def _vector(self, value: Any) -> tuple[float, ...]:
+        parts = re.split(r"\s*,\s*|\s+", value.strip("()[] ")) if isinstance(value, str) else value
+        try:
+            x, y, z = map(self._number, parts)
+        except (InputError, TypeError, ValueError):
+            raise self._refusal(value, "three numbers, such as 0, 0, 1.5") from None
+        return x, y, z
 
     def _number(self, value: Any) -> float:
         low, high = self.limits
@@ -103,6 +115,12 @@ def number(name: str, default: float, tooltip: str, **details: Any) -> Setting:
     return Setting(name, "float", default, tooltip, **{"keyable": True, **details})
 
 
+def vector(name: str, default: tuple[float, ...], tooltip: str, **details: Any) -> Setting:
+    """A keyable setting of three floats."""
+    floats = tuple(map(float, default))
+    return Setting(name, "vector", floats, tooltip, keyable=True, minimum=-1e9, **details)
+
+
 _FRAMES: Values = {"group": "Time", "minimum": -1_048_574, "maximum": 1_048_574}
 _FRAMES["needs"] = ("custom_range",)
 
@@ -118,6 +136,9 @@ COMMON = (
     Setting("substeps", "int", 0, "Steps a frame; 0 chooses from the frame rate and the settings",
             group="Time", maximum=1000, soft_maximum=16),
     Setting("seed", "int", 0, "Another seed gives another take of the same shot", group="Time"),
+    Setting("colliders", "collection", None,
+            "Only the colliders in this collection act; with none, all in the scene do",
+            group="Advanced"),
     number("time_offset", 0.0, "Play the bake this much later", group=LOOK, unit="frames",
            minimum=-1e6, maximum=1e6),
     number("playback_speed", 1.0, "Under 1 is slow motion", group=LOOK, maximum=100,

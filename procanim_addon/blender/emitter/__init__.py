@@ -1,0 +1,1 @@
+"""The emitter in Blender: its inputs, and how its particles are drawn."""

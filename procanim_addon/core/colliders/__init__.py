@@ -1,0 +1,1 @@
+"""Colliders, which every simulation shares."""

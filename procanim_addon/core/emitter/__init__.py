@@ -1,0 +1,1 @@
+"""Emitter particles: born, blown about, bounced and gone."""
