@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import importlib
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
 import bpy
-import numpy as np
 
 from ..core.job import Arrays
 from ..core.settings import Setting, Values
 from . import simulation
+from .samples import Channel, Request, Samples, Surface
 
-#: Each object's world matrices, one a sampled subframe.
-Matrices: TypeAlias = dict[bpy.types.Object, np.ndarray]
+__all__ = ["Adapter", "Channel", "Samples", "Surface", "of", "request"]
 
 
 class Adapter(Protocol):
@@ -37,15 +36,30 @@ class Adapter(Protocol):
     def inputs(self, obj: bpy.types.Object) -> list[bpy.types.Object]:
         """The other objects whose motion the solver needs."""
 
+    def meshes(self, obj: bpy.types.Object) -> dict[bpy.types.Object, str]:
+        """The objects whose evaluated mesh it needs, each with a vertex group to read or "".
+
+        The simulation itself may be one: its mesh is then the one ahead of its playback modifier.
+        """
+
+    def channels(self, obj: bpy.types.Object) -> list[Channel]:
+        """The numbers of other objects that it needs, keyed or not."""
+
     def describe(self, obj: bpy.types.Object) -> Any:
         """Plain values, for the fingerprint, of whatever else goes into the job."""
 
-    def static(self, obj: bpy.types.Object, matrices: Matrices) -> Arrays:
+    def static(self, obj: bpy.types.Object, samples: Samples) -> Arrays:
         """The job's static arrays, from the first simulated frame."""
 
-    def animated(self, obj: bpy.types.Object, matrices: Matrices) -> Arrays:
+    def animated(self, obj: bpy.types.Object, samples: Samples) -> Arrays:
         """A chunk's arrays."""
 
 
 def of(obj: bpy.types.Object) -> Adapter:
     return importlib.import_module(f".{simulation.kind_of(obj).name}.adapter", __package__)
+
+
+def request(obj: bpy.types.Object) -> Request:
+    """All that a simulation's adapter wants sampled."""
+    adapter = of(obj)
+    return Request([obj, *adapter.inputs(obj)], adapter.meshes(obj), adapter.channels(obj))

@@ -19,6 +19,7 @@ from ..core.worker import DISK_FULL
 from . import adapters, playback, simulation, status, storage, user_folders
 from .curves import live
 from .fingerprint import fingerprint
+from .mesh_proxy import flush_edits
 from .sampling import sampler
 
 #: By the object's session_uid.
@@ -41,6 +42,7 @@ class BakeRun:
             if self._uid in running:
                 raise InputError("it is already baking. Wait for that bake, or cancel it.")
             live.refresh()
+            flush_edits()
             bpy.context.view_layer.update()  # Some stored values settle on their first evaluation.
             current = fingerprint(obj)
             attempt = status.unfinished(obj, current) if resume else None

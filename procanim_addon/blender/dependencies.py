@@ -41,6 +41,12 @@ def animated_channels(block: bpy.types.ID) -> set[tuple[str, int]]:
     return {(curve.data_path, curve.array_index) for curve in curves if not curve.mute}
 
 
+def is_animated(block: bpy.types.ID, data_path: str) -> bool:
+    """Whether one number is keyed or driven. Its path may end in an index."""
+    channels = animated_channels(block)
+    return any(data_path in (path, f"{path}[{index}]") for path, index in channels)
+
+
 def driver_targets(curve: bpy.types.FCurve) -> Iterator[tuple[Any, Any]]:
     for variable in curve.driver.variables:
         for target in variable.targets:
@@ -59,7 +65,7 @@ def _objects_named_by(struct: Any) -> Iterator[bpy.types.Object]:
             yield target
 
 
-def _direct(block: bpy.types.ID, shape: bool) -> Iterator[tuple[bpy.types.ID, bool]]:
+def direct(block: bpy.types.ID, shape: bool) -> Iterator[tuple[bpy.types.ID, bool]]:
     for curve in drivers(block):
         for _, target in driver_targets(curve):
             if target.id:
@@ -94,7 +100,7 @@ def closure(objects: Iterable[bpy.types.Object], shape: bool = False) -> dict[bp
     for block, needs_shape in waiting:
         if block not in found or needs_shape > found[block]:
             found[block] = needs_shape
-            waiting.extend(_direct(block, needs_shape))
+            waiting.extend(direct(block, needs_shape))
     return found
 
 

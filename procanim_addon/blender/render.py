@@ -18,7 +18,7 @@ from ..core.files import replace, write_failure
 from ..core.frame_folder import FrameFolder
 from ..core.progress import Pace, Progress
 from . import compat, interrupts, video
-from .fingerprint import keys_digest
+from .digests import keys_digest
 from .overrides import override, protect_image_settings, set_format
 
 QUALITIES = ("draft", "final")

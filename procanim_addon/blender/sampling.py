@@ -1,8 +1,7 @@
-"""Evaluates animated objects at true subframes, and turns a simulation object into a job."""
+"""Turns a simulation object into a job."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
@@ -12,8 +11,15 @@ import numpy as np
 from ..core.errors import InputError
 from ..core.job import SETTING, Arrays, Chunk, Job
 from ..core.settings import POINTERS
-from . import adapters, dependencies, simulation
-from .scratch import evaluation_scene, follower, go_to, lend
+from . import adapters, dependencies, mesh_inputs, mesh_proxy, simulation
+from .reader import Needs, Reader
+from .samples import Channel, Request, Samples, Surface, joined
+
+
+class SampledJob(Job):
+    """A job, with what its chunks need to know of its first frame. It holds no bpy data."""
+
+    surfaces: list[Surface]
 
 
 class Sampler:
@@ -23,70 +29,41 @@ class Sampler:
         self._obj, self._adapter = obj, adapters.of(obj)
         self._kind = simulation.kind_of(obj)
         _require_targets(obj)
-        self._objects = list(dict.fromkeys([obj, *self._adapter.inputs(obj)]))
-        blocks = dependencies.closure(self._objects)
-        _require_independent(obj, blocks)
-        self._scene = cleanup.enter_context(evaluation_scene(simulation.scene_of(obj), blocks))
-        self._rigid = dependencies.has_rigid_bodies(blocks) and self._scene.rigidbody_world
+        self._keyed = _keyed_settings(obj)
+        settings = Request(channels=[c for channels in self._keyed.values() for c in channels])
+        own = joined([adapters.request(obj), settings])
+        _require_plain_meshes(obj, own)
+        requests = [own]
+        everything = joined(requests)
+        _require_independent(obj, everything)
+        self._meshes = list(everything.meshes)
+        scene = simulation.scene_of(obj)
+        self._readers = [Reader(request, scene, cleanup) for request in _by_scene(requests)]
 
-        self._proxies = [lend(self._scene, follower(o), cleanup) for o in self._objects]
-        paths = {path for path, _ in dependencies.animated_channels(obj)}
-        self._keyed = [
-            name
-            for name, setting in self._kind.settings.items()
-            if setting.keyable and simulation.data_path(obj, setting) in paths
-        ]
-        if self._keyed:
-            self._twin = lend(self._scene, obj.copy(), cleanup)
-            self._twin.modifiers.clear()
-            self._twin.hide_viewport = False
-            self._twin.procanim.kind = ""
+    def _settings(self, samples: Samples) -> Arrays:
+        columns = {name: [samples.values[c] for c in self._keyed[name]] for name in self._keyed}
+        return {n: c[0] if len(c) == 1 else np.stack(c, axis=1) for n, c in columns.items()}
 
-    def _evaluate(self, frame: float) -> np.ndarray:
-        """Every world matrix and keyed setting, in one row."""
-        depsgraph = go_to(self._scene, frame)
-        row = [np.ravel(proxy.evaluated_get(depsgraph).matrix_world) for proxy in self._proxies]
-        if self._keyed:
-            values = getattr(self._twin.evaluated_get(depsgraph).procanim, self._kind.name)
-            row.append(np.array([getattr(values, name) for name in self._keyed]))
-        return np.concatenate(row, dtype=np.float64)
-
-    def _rows(self, frames: np.ndarray, first: bool) -> np.ndarray:
-        if not self._rigid:
-            return np.array([self._evaluate(frame) for frame in frames])
-        # Rigid bodies move only from one whole frame to the next, starting at their first.
-        whole = np.arange(math.floor(frames[0]), math.ceil(frames[-1]) + 1)
-        for frame in range(self._rigid.point_cache.frame_start, whole[0]) if first else ():
-            go_to(self._scene, frame)
-        rows = np.array([self._evaluate(frame) for frame in whole])
-        return np.stack([np.interp(frames, whole, column) for column in rows.T], axis=1)
-
-    def _sample(self, frames: np.ndarray, first: bool) -> tuple[adapters.Matrices, Arrays]:
-        rows = self._rows(frames, first)
-        matrices = {
-            obj: rows[:, 16 * i : 16 * i + 16].reshape(-1, 4, 4)
-            for i, obj in enumerate(self._objects)
-        }
-        keyed = rows[:, 16 * len(self._objects) :]
-        return matrices, {name: keyed[:, i] for i, name in enumerate(self._keyed)}
-
-    def job(self, frame_start: int, frame_end: int) -> Job:
+    def job(self, frame_start: int, frame_end: int) -> SampledJob:
         if frame_end < frame_start:
             raise InputError(
                 f"frame_end ({frame_end}) is before frame_start ({frame_start}). Swap or move them."
             )
         fps = simulation.frame_rate(simulation.scene_of(self._obj))
         values = simulation.solver_values(self._obj)
-        job = Job(self._kind.name, self._kind.revision, values, fps, frame_start, frame_end)
-        matrices, keyed = self._sample(np.array([job.first_frame]), first=True)
-        job.settings.update({name: float(samples[0]) for name, samples in keyed.items()})
-        job.static.update(self._adapter.static(self._obj, matrices))
+        job = SampledJob(self._kind.name, self._kind.revision, values, fps, frame_start, frame_end)
+        samples = _merged([reader.first(job.first_frame) for reader in self._readers])
+        job.surfaces = [samples.meshes[obj] for obj in self._meshes]
+        job.settings.update({n: rows[0].tolist() for n, rows in self._settings(samples).items()})
+        job.static.update(self._adapter.static(self._obj, samples))
         return job
 
-    def chunk(self, job: Job, index: int) -> Chunk:
-        matrices, keyed = self._sample(job.sample_frames(index), first=False)
-        arrays = self._adapter.animated(self._obj, matrices)
-        chunk = Chunk(job, index, arrays | {SETTING + name: keyed[name] for name in keyed})
+    def chunk(self, job: SampledJob, index: int) -> Chunk:
+        first = dict(zip(self._meshes, job.surfaces, strict=True))
+        frames = job.sample_frames(index)
+        samples = _merged([reader.read(frames, first) for reader in self._readers])
+        keyed = {SETTING + name: rows for name, rows in self._settings(samples).items()}
+        chunk = Chunk(job, index, self._adapter.animated(self._obj, samples) | keyed)
         chunk.refuse_non_finite()
         self._kind.check(chunk)
         return chunk
@@ -97,6 +74,38 @@ def sampler(obj: bpy.types.Object) -> Iterator[Sampler]:
     """Leaves nothing behind, so that a save or an undo step never catches a helper."""
     with ExitStack() as cleanup:
         yield Sampler(obj, cleanup)
+
+
+def _keyed_settings(obj: bpy.types.Object) -> dict[str, list[Channel]]:
+    paths = {path for path, _ in dependencies.animated_channels(obj)}
+    keyed = {}
+    for name, setting in simulation.kind_of(obj).settings.items():
+        path = simulation.data_path(obj, setting)
+        if setting.keyable and not setting.is_look and path in paths:
+            ends = ("[0]", "[1]", "[2]") if setting.type == "vector" else ("",)
+            keyed[name] = [(obj, path + end) for end in ends]
+    return keyed
+
+
+def _by_scene(requests: list[Request]) -> list[Request]:
+    """Keep what follows Blender's physics apart, so that the rest still gets true subframes."""
+    if len(requests) == 1 or not Needs(joined(requests)).stepped:
+        return [joined(requests)]
+    stepped = [Needs(request).real_scene for request in requests]
+    groups = ([r for r, s in zip(requests, stepped, strict=True) if s == x] for x in (False, True))
+    return [joined(group) for group in groups if group]
+
+
+def _merged(parts: list[Samples]) -> Samples:
+    """Where two readers have the same object, the first one's samples count."""
+    samples = Samples()
+    for part in reversed(parts):
+        samples.matrices.update(part.matrices)
+        samples.values.update(part.values)
+        for obj, surface in part.meshes.items():
+            if obj not in samples.meshes or samples.meshes[obj].weights is None:
+                samples.meshes[obj] = surface
+    return samples
 
 
 def _require_targets(obj: bpy.types.Object) -> None:
@@ -111,13 +120,37 @@ def _require_targets(obj: bpy.types.Object) -> None:
             raise InputError(f"it cannot be its own {setting.name}. Choose another object.")
 
 
-def _require_independent(obj: bpy.types.Object, blocks: dict[bpy.types.ID, bool]) -> None:
-    if blocks[obj]:
+def _require_plain_meshes(obj: bpy.types.Object, request: Request) -> None:
+    for other in request.meshes:
+        if other != obj and simulation.is_simulation(other):
+            raise InputError(
+                f"'{other.name}' is another simulation, whose baked geometry cannot be an input. "
+                "Choose an ordinary object."
+            )
+
+
+def _require_independent(obj: bpy.types.Object, request: Request) -> None:
+    needs = Needs(request)
+    if needs.placed[obj] or obj in needs.meshes.read:
         raise InputError(
             "one of its inputs is attached to its own baked geometry. "
-            "Remove that vertex parent or constraint."
+            "Remove that vertex parent, constraint or modifier."
         )
-    for block in blocks if bpy.app.autoexec_fail else ():
+    for other in needs.meshes.shaped:
+        is_read, is_simulation = other in needs.meshes.read, simulation.is_simulation(other)
+        if is_simulation and is_read:
+            raise InputError(
+                f"a mesh that it uses is made from the baked geometry of '{other.name}'. "
+                "Take that simulation out of the modifier or the instanced collection."
+            )
+        if is_simulation and mesh_inputs.keeps_state(other):
+            raise InputError(
+                f"'{other.name}' has both Blender's physics and a ProcAnim simulation. "
+                "Put the simulation on an object of its own, and point it at this mesh."
+            )
+        if mesh_proxy.in_edit_mode(other) and (is_read or mesh_inputs.keeps_state(other)):
+            raise InputError(f"it depends on '{other.name}', which is in Edit Mode. Leave that.")
+    for block in needs.blocks if bpy.app.autoexec_fail else ():
         for curve in dependencies.drivers(block):
             if curve.driver.type == "SCRIPTED" and not curve.driver.is_simple_expression:
                 raise InputError(

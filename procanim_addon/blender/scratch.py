@@ -24,11 +24,9 @@ def temporary_scene(like: bpy.types.Scene) -> Iterator[bpy.types.Scene]:
 
 
 @contextmanager
-def evaluation_scene(
-    real: bpy.types.Scene, blocks: dict[bpy.types.ID, bool]
-) -> Iterator[bpy.types.Scene]:
+def evaluation_scene(real: bpy.types.Scene, needs_real: bool) -> Iterator[bpy.types.Scene]:
     """An empty scene where that gives the right answer, else the real one, put back afterwards."""
-    if not dependencies.needs_real_scene(blocks):
+    if not needs_real:
         with temporary_scene(real) as scene:
             yield scene
         return
@@ -59,8 +57,27 @@ def follower(target: bpy.types.Object) -> bpy.types.Object:
     return proxy
 
 
+def gauge(channels: list[tuple[bpy.types.Object, str]]) -> bpy.types.Object:
+    """A stand-in whose properties "0", "1", ... follow these channels.
+
+    A copy of a force field or a rigid body would take part in the physics being sampled.
+    """
+    proxy = bpy.data.objects.new("ProcAnim Gauge", None)
+    for index, (obj, path) in enumerate(channels):
+        proxy[str(index)] = 0.0
+        curve = proxy.driver_add(f'["{index}"]')
+        curve.keyframe_points.clear()
+        for modifier in list(curve.modifiers):
+            curve.modifiers.remove(modifier)
+        curve.driver.type = "SUM"
+        target = curve.driver.variables.new().targets[0]
+        target.id, target.data_path = obj, path
+    return proxy
+
+
 def world_position(obj: bpy.types.Object, real: bpy.types.Scene, frame: float) -> Vector:
     with ExitStack() as cleanup:
-        scene = cleanup.enter_context(evaluation_scene(real, dependencies.closure([obj])))
+        needs_real = dependencies.needs_real_scene(dependencies.closure([obj]))
+        scene = cleanup.enter_context(evaluation_scene(real, needs_real))
         proxy = lend(scene, follower(obj), cleanup)
         return proxy.evaluated_get(go_to(scene, frame)).matrix_world.translation.copy()

@@ -13,7 +13,7 @@ from ...core.flock.leader_file import LeaderPath
 from ...core.job import Arrays
 from ...core.settings import Setting, Values
 from .. import playback, simulation
-from ..adapters import Matrices
+from ..adapters import Channel, Samples
 from ..scratch import world_position
 from . import graph, materials, models
 from .leader import new_leader
@@ -127,6 +127,14 @@ def inputs(obj: bpy.types.Object) -> list[bpy.types.Object]:
     return [*filter(None, (flock.leader, flock.bounds)), *_predators(obj)]
 
 
+def meshes(_: bpy.types.Object) -> dict[bpy.types.Object, str]:
+    return {}
+
+
+def channels(_: bpy.types.Object) -> list[Channel]:
+    return []
+
+
 def describe(obj: bpy.types.Object) -> Any:
     flock = simulation.stored(obj)
     box = _local_corners(flock.bounds).tolist() if flock.bounds else None
@@ -146,20 +154,20 @@ def _local_corners(box: bpy.types.Object) -> np.ndarray:
     return np.array(list(itertools.product(*extents)), float)
 
 
-def static(obj: bpy.types.Object, matrices: Matrices) -> Arrays:
-    return {"origin": matrices[obj][0, :3, 3]}
+def static(obj: bpy.types.Object, samples: Samples) -> Arrays:
+    return {"origin": samples.matrices[obj][0, :3, 3]}
 
 
-def animated(obj: bpy.types.Object, matrices: Matrices) -> Arrays:
+def animated(obj: bpy.types.Object, samples: Samples) -> Arrays:
     flock = simulation.stored(obj)
-    predators = np.zeros((len(matrices[obj]), len(_predators(obj)), 3))
+    predators = np.zeros((len(samples.matrices[obj]), len(_predators(obj)), 3))
     for index, predator in enumerate(_predators(obj)):
-        predators[:, index] = matrices[predator][:, :3, 3]
+        predators[:, index] = samples.matrices[predator][:, :3, 3]
     arrays = {"predators": predators}
     if flock.leader:
-        arrays["leader"] = matrices[flock.leader][:, :3, 3]
+        arrays["leader"] = samples.matrices[flock.leader][:, :3, 3]
     if flock.bounds:
-        matrix = matrices[flock.bounds]
+        matrix = samples.matrices[flock.bounds]
         corners = matrix[:, :3, :3] @ _local_corners(flock.bounds).T + matrix[:, :3, 3:]
         arrays["bounds"] = np.stack([corners.min(axis=2), corners.max(axis=2)], axis=1)
     return arrays

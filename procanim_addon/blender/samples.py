@@ -1,0 +1,54 @@
+"""What an adapter asks to have sampled, and what it gets."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+import bpy
+import numpy as np
+
+#: One number of an object, by its data path, such as "field.strength" or "scale[2]".
+Channel: TypeAlias = tuple[bpy.types.Object, str]
+
+
+@dataclass(frozen=True)
+class Request:
+    objects: list[bpy.types.Object] = field(default_factory=list)
+    #: Each with the vertex group to read, or "".
+    meshes: dict[bpy.types.Object, str] = field(default_factory=dict)
+    channels: list[Channel] = field(default_factory=list)
+
+    @property
+    def placed(self) -> list[bpy.types.Object]:
+        """Every object that is named, once."""
+        return list(dict.fromkeys([*self.objects, *self.meshes, *(o for o, _ in self.channels)]))
+
+
+def joined(requests: list[Request]) -> Request:
+    meshes: dict[bpy.types.Object, str] = {}
+    for request in requests:
+        for obj, group in request.meshes.items():
+            meshes[obj] = meshes.get(obj) or group
+    channels = dict.fromkeys(channel for request in requests for channel in request.channels)
+    return Request([obj for request in requests for obj in request.objects], meshes, [*channels])
+
+
+@dataclass(frozen=True)
+class Surface:
+    """An evaluated mesh in its object's own space, at the job's first frame."""
+
+    vertices: np.ndarray  # (v, 3) float32.
+    triangles: np.ndarray  # (t, 3) int32.
+    weights: np.ndarray | None = None  # (v,) float32, if a vertex group was asked for.
+    #: (s, v, 3) float32, or None if that would equal `vertices` at every sample.
+    moving: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
+class Samples:
+    """The scene at s subframes."""
+
+    matrices: dict[bpy.types.Object, np.ndarray] = field(default_factory=dict)  # (s, 4, 4).
+    values: dict[Channel, np.ndarray] = field(default_factory=dict)  # (s,).
+    meshes: dict[bpy.types.Object, Surface] = field(default_factory=dict)
