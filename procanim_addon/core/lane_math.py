@@ -1,4 +1,6 @@
-"""Powers and angles on lanes, to about six digits. LLVM's own would call libm lane by lane."""
+"""More arithmetic on lanes. Powers and angles are series good to six digits, since LLVM's own
+would call libm lane by lane.
+"""
 
 from __future__ import annotations
 
@@ -6,6 +8,7 @@ import math
 from typing import Any
 
 from llvmlite import ir
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 from .jit import helper
@@ -15,6 +18,18 @@ from .vectors import Lanes, clamp
 _INTS = ir.VectorType(ir.IntType(32), WIDTH)
 _MANTISSA_BITS, _BIAS = 23, 127
 _LN2 = math.log(2)
+
+
+@intrinsic
+def fused(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """a * b + c for three lanes, in one instruction where the machine has it."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> ir.Value:
+        kind = ir.FunctionType(args[0].type, [args[0].type] * 3)
+        name = f"llvm.fmuladd.v{WIDTH}f32"
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
+
+    return a(a, b, c), generate
 
 
 @intrinsic

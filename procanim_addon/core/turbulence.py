@@ -1,8 +1,8 @@
 """Swirling air: a sum of travelling shear waves, after Kraichnan (1970).
 
-Each wave pushes at right angles to the way in which it varies, so the sum has no sources or sinks
-and never gathers particles into clumps. No two waves share a direction, length or period, so
-there is no lattice and nothing repeats. It needs no table look-ups, which lanes are slow at.
+Each wave pushes at right angles to the way in which it varies, so the sum has no sources or sinks.
+No two waves share a direction, length or period, so there is no lattice and nothing repeats.
+Unlike lattice noise it needs no look-up for each lane, which would be slow.
 """
 
 from __future__ import annotations
@@ -10,7 +10,8 @@ from __future__ import annotations
 import numpy as np
 
 from .jit import helper
-from .lanes import dot, splat_vec, vec
+from .lane_math import fused
+from .lanes import splat, splat_vec, vec
 from .vectors import Lanes, Vec, fraction
 
 _COUNT = 32
@@ -19,7 +20,7 @@ _LONGEST, _SHORTEST = 0.38, 2.0
 #: Turns that a wave as wide as a swirl makes in a lifetime, on average.
 _PACE = 0.3
 #: The RMS of `_sine`.
-_SINE_RMS = 1.668
+_SINE_RMS = 0.017399
 
 # Rows of the table, which has one column a wave.
 _NUMBER, _PUSH, _FREQUENCY, _PHASE = 0, 3, 6, 7
@@ -40,7 +41,7 @@ def _waves() -> np.ndarray:
     number = _LONGEST * (_SHORTEST / _LONGEST) ** ((index / _COUNT) ** 1.5)
     push *= number**-0.5
     push /= _SINE_RMS * np.sqrt(np.sum(push**2))
-    frequency = _PACE * (0.5 + pace) * (2 * number) ** (2 / 3)
+    frequency = _PACE * (0.1 + 1.8 * pace) * (2 * number) ** (2 / 3)
     return np.vstack([direction * number, push, frequency, phase]).astype(np.float32)
 
 
@@ -52,7 +53,7 @@ def _sine(turns: Lanes) -> Lanes:
     """A sine's shape to 3%. Unlike `vectors.wave` it is smooth enough for fourth-order steps."""
     x = fraction(turns) - 0.5
     square = x * x
-    return x * (0.25 - square) * (56.0 - 96.0 * square)
+    return x * fused(square, square - 5 / 6, splat(7 / 48))
 
 
 @helper
@@ -61,9 +62,12 @@ def turbulence(position: Vec, time: Lanes) -> Vec:
 
     `position` is in widths of the largest swirls, and `time` in their lifetimes.
     """
-    total = vec(0.0, 0.0, 0.0)
+    x = y = z = splat(0.0)
     for wave in range(_COUNT):
-        turns = dot(splat_vec(_WAVES, _NUMBER, wave), position)
-        turns += time * _WAVES[_FREQUENCY, wave] + _WAVES[_PHASE, wave]
-        total += splat_vec(_WAVES, _PUSH, wave) * _sine(turns)
-    return total
+        number, push = splat_vec(_WAVES, _NUMBER, wave), splat_vec(_WAVES, _PUSH, wave)
+        turns = fused(time, splat(_WAVES[_FREQUENCY, wave]), splat(_WAVES[_PHASE, wave]))
+        turns = fused(number.x, position.x, turns)
+        turns = fused(number.y, position.y, turns)
+        height = _sine(fused(number.z, position.z, turns))
+        x, y, z = fused(push.x, height, x), fused(push.y, height, y), fused(push.z, height, z)
+    return vec(x, y, z)
