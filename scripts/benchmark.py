@@ -14,10 +14,10 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from benchmarks import curves, flock
+from benchmarks import curves, emitter, flock
 from tooling import environment, errors
 
-_CASES = flock.CASES | curves.CASES
+_CASES = flock.CASES | emitter.CASES | curves.CASES
 
 
 def _measure(case: str, frames: int) -> dict[str, Any]:
@@ -52,14 +52,18 @@ def main() -> int:
         (options.folder / "result.json").write_text(json.dumps(result))
         return 0
 
-    if flock.CASES.keys() & options.only:
-        _measure("first_frame", 2)  # Compiles the kernels.
+    for kind in (flock, emitter):
+        if kind.CASES.keys() & options.only:
+            _measure(kind.WARM_UP, 2)
     results = {}
     for case in options.only:
         results[case] = _measure(case, options.frames)
         figures = ", ".join(f"{key} {value:.4g}" for key, value in results[case].items())
-        print(f"{case:<14} {figures}", flush=True)
-    print("\n".join(["", *flock.comparisons(results), *curves.comparisons(results)]))
+        print(f"{case:<20} {figures}", flush=True)
+    print()
+    for subject in (flock, emitter, curves):
+        for line in subject.comparisons(results):
+            print(line)
     if options.json:
         options.json.write_text(json.dumps(results, indent=1))
     return 0

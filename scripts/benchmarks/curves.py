@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-Figures = dict[str, float]
+from .measures import Case, Figures
 
 _CHANNELS, _KEYS, _ROUNDS = 300, 1000, 7
 _KINDS = ("linear", "bezier", "catmull_rom", "b_spline", "natural")
@@ -72,9 +72,7 @@ def _measure(kind: str, _frames: int, _folder: Path) -> Figures:
     return {name: sorted(r[name] for r in rounds)[_ROUNDS // 2] for name in rounds[0]}
 
 
-CASES: dict[str, Callable[[int, Path], Figures]] = {
-    kind: partial(_measure, kind) for kind in _KINDS
-}
+CASES: dict[str, Case] = {kind: partial(_measure, kind) for kind in _KINDS}
 
 
 def comparisons(results: dict[str, Figures]) -> Iterator[str]:

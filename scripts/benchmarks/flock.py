@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-Figures = dict[str, float]
+from . import measures
+from .measures import Case, Figures
 
 _COUNT, _LEADER_SPEED = 100_000, 5.0
 #: Blender's Boids slow down severalfold as the flock packs round its goal. Only their first and
@@ -33,14 +34,6 @@ def _radius(count: int) -> float:
     return (3 * count / (4 * math.pi)) ** (1 / 3)
 
 
-def _peak_megabytes(pid: int | str) -> float:
-    try:
-        status = Path(f"/proc/{pid}/status").read_text()
-        return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
-    except (OSError, IndexError):  # Not Linux, or just ended.
-        return 0
-
-
 def _peer(frames: int, _: Path) -> Figures:
     import bpy
 
@@ -59,48 +52,19 @@ def _peer(frames: int, _: Path) -> Figures:
     state.rules[-1].object, state.ruleset_type = leader, "AVERAGE"
     assert [rule.type for rule in state.rules] == ["SEPARATE", "FLOCK", "GOAL"]
 
-    def centre() -> float:
-        particles = emitter.evaluated_get(depsgraph).particle_systems[0].particles
-        return sum(particle.location.x for particle in particles) / _COUNT
-
-    began = time.perf_counter()
-    depsgraph = bpy.context.evaluated_depsgraph_get()
-    for frame in range(1, frames + 1):
-        bpy.context.scene.frame_set(frame)
-    seconds = time.perf_counter() - began
-    return {
-        "ms_a_frame": 1000 * seconds / frames,
-        "peak_mb": _peak_megabytes("self"),
-        "moved_m": centre(),
-    }
+    figures = measures.play(frames)
+    system = emitter.evaluated_get(bpy.context.evaluated_depsgraph_get()).particle_systems[0]
+    return figures | {"moved_m": sum(p.location.x for p in system.particles) / _COUNT}
 
 
 def _ours(frames: int, folder: Path, count: int = _COUNT) -> Figures:
-    """The whole bake as a user has it: sampling, starting the worker, solving and writing."""
-    import bpy
-
     import procanim_addon
     from procanim_addon import api
-    from procanim_addon.blender import baking
 
     procanim_addon.register()
     flock = api.add("flock", count=count, leader=_scene(frames), spawn_radius=_radius(count))
-    bpy.ops.wm.save_as_mainfile(filepath=str(folder / "shot.blend"))
-    figures = {"ms_a_frame": 0.0, "first_frame_s": math.inf, "peak_mb": 0.0}
-
-    def watch(progress: api.Progress) -> None:
-        for run in baking.running.values():
-            figures["peak_mb"] = max(figures["peak_mb"], _peak_megabytes(run.worker_pid))
-        if progress.done:
-            figures["first_frame_s"] = min(figures["first_frame_s"], time.perf_counter() - began)
-
-    began = time.perf_counter()
-    api.bake(flock, progress=watch)
-    figures["ms_a_frame"] = 1000 * (time.perf_counter() - began) / frames
-    figures["blender_mb"] = _peak_megabytes("self")
-    figures["cache_mb"] = api.status(flock).size / 1e6
-    figures["moved_m"] = float(api.read_frame(flock, frames)["position"][:, 0].mean())
-    return figures
+    figures = measures.bake(flock, frames, folder)
+    return figures | {"moved_m": float(api.read_frame(flock, frames)["position"][:, 0].mean())}
 
 
 def _solver(density: float = 1, straggler: bool = False) -> Figures:
@@ -131,7 +95,7 @@ def _solver(density: float = 1, straggler: bool = False) -> Figures:
     return {"ms_a_step": 1000 * float(np.median(seconds))}
 
 
-CASES: dict[str, Callable[[int, Path], Figures]] = {
+CASES: dict[str, Case] = {
     "blender_boids": _peer,
     "reference": _ours,
     "short": lambda _, folder: _ours(_PEER_FRAMES, folder),
@@ -141,15 +105,16 @@ CASES: dict[str, Callable[[int, Path], Figures]] = {
     "step_dense": lambda *_: _solver(density=100),
     "step_straggler": lambda *_: _solver(straggler=True),
 }
+#: The case that compiles the worker's kernels.
+WARM_UP = "first_frame"
 
 
 def comparisons(results: dict[str, Figures]) -> Iterator[str]:
-    for label, case, base, figure, factor in (
+    rows = (
         ("Times faster than Blender's Boids", "blender_boids", "reference", "ms_a_frame", 1),
         ("The same for a one-second shot", "blender_boids", "short", "ms_a_frame", 1),
         ("Cost a boid at 1,500,000, against 100,000", "large", "reference", "ms_a_frame", 1 / 15),
         ("Cost at 100 times the density", "step_dense", "step", "ms_a_step", 1),
         ("Cost with one boid 1,000 km away", "step_straggler", "step", "ms_a_step", 1),
-    ):
-        if case in results and base in results:
-            yield f"{label}: {factor * results[case][figure] / results[base][figure]:.3g}"
+    )
+    return measures.ratios(results, rows)

@@ -1,0 +1,226 @@
+"""The emitter's reference scene, a cube of particles dropped on three colliders, and variants."""
+
+from __future__ import annotations
+
+import math
+import os
+import statistics
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from . import measures
+from .measures import Case, Figures
+
+_COUNT, _LARGE_COUNT, _LIVING = 1_000_000, 10_000_000, 100_000
+#: Three seconds, so that falling, bouncing and resting all count.
+_FRAMES, _FPS = 72, 24
+_LARGE_FRAMES = 6
+#: Both sides' particles weigh 1 kg and outlive the shot.
+_RADIUS, _DRAG, _RESTITUTION, _LIFETIME = 0.02, 0.3, 0.5, 10.0
+#: Blender's Damping takes its share of the velocity this many times a second. Its Drag would be
+#: quadratic in the speed, unlike ours.
+_DAMPINGS_A_SECOND = 25
+
+
+def _scene(frames: int) -> tuple[Any, dict[str, Any]]:
+    """The source, and the colliders by shape."""
+    import bpy
+
+    bpy.ops.wm.read_factory_settings(use_empty=True)
+    bpy.context.scene.frame_end, bpy.context.scene.render.fps = frames, _FPS
+
+    def add(primitive: str, **options: Any) -> Any:
+        getattr(bpy.ops.mesh, f"primitive_{primitive}_add")(**options)
+        return bpy.context.object
+
+    on_its_side = (math.pi / 2, 0, 0)
+    return add("cube", size=3, location=(0, 0, 4)), {
+        "plane": add("plane", size=60),
+        "sphere": add("uv_sphere", radius=0.8, location=(-0.7, 0, 1.2)),
+        "cylinder": add("cylinder", radius=0.5, location=(0.9, 0, 1), rotation=on_its_side),
+    }
+
+
+def _outcome(position: Any) -> Figures:
+    """Where the particles ended, which shows whether both sides did the same work."""
+    import numpy as np
+
+    above = position[position[:, 2] >= 0]
+    return {
+        "leaked_share": 1 - len(above) / len(position),
+        "height_m": float(above[:, 2].mean()),
+        "spread_m": float(np.hypot(above[:, 0], above[:, 1]).mean()),
+    }
+
+
+def _peer(frames: int, _: Path) -> Figures:
+    import bpy
+    import numpy as np
+
+    frames = min(frames, _FRAMES)
+    source, colliders = _scene(frames)
+    for collider in colliders.values():
+        collider.modifiers.new("Collision", "COLLISION")
+        collider.collision.damping_factor = 1 - _RESTITUTION
+    settings = source.modifiers.new("Particles", "PARTICLE_SYSTEM").particle_system.settings
+    settings.count, settings.emit_from, settings.distribution = _COUNT, "VOLUME", "RAND"
+    settings.frame_start, settings.frame_end, settings.lifetime = 1, 1, _LIFETIME * _FPS
+    settings.normal_factor, settings.timestep = 0, 1 / _FPS
+    settings.particle_size, settings.use_size_deflect = _RADIUS, True
+    settings.damping = (1 - math.exp(-_DRAG / _FPS)) * _FPS / _DAMPINGS_A_SECOND
+    assert (settings.integrator, settings.mass) == ("MIDPOINT", 1)
+
+    figures = measures.play(frames)
+    evaluated = source.evaluated_get(bpy.context.evaluated_depsgraph_get())
+    position = np.empty((_COUNT, 3), np.float32)
+    evaluated.particle_systems[0].particles.foreach_get("location", position.ravel())
+    return figures | _outcome(position)
+
+
+def _emitter(frames: int, mesh: bool = False, **settings: Any) -> Any:
+    import procanim_addon
+    from procanim_addon import api
+
+    procanim_addon.register()
+    source, colliders = _scene(frames)
+    for shape, collider in colliders.items():
+        api.add_collider(
+            collider, shape="mesh" if mesh else shape, restitution=_RESTITUTION, friction=0.0
+        )
+    reference = {"burst": _COUNT, "rate": 0.0, "lifetime": _LIFETIME, "integrator": "midpoint"}
+    shared = {"source": "volume", "source_object": source, "radius": _RADIUS, "drag": _DRAG}
+    settings = shared | reference | settings
+    return api.add("emitter", **settings)
+
+
+def _bake(frames: int, folder: Path, **options: Any) -> Figures:
+    from procanim_addon import api
+
+    frames = min(frames, _FRAMES)
+    emitter = _emitter(frames, **options)
+    figures = measures.bake(emitter, frames, folder)
+    position = api.read_frame(emitter, frames)["position"]
+    assert len(position) == options.get("burst", _COUNT)
+    after_first = figures["ms_a_frame"] * frames - 1000 * figures["first_frame_s"]
+    figures["ms_a_later_frame"] = after_first / max(frames - 1, 1)
+    figures["bytes_each"] = 1e6 * figures["cache_mb"] / (len(position) * frames)
+    return figures | _outcome(position)
+
+
+def _default_bake(frames: int, folder: Path) -> Figures:
+    from procanim_addon.core.kinds import KINDS
+
+    return _bake(frames, folder, integrator=KINDS["emitter"].settings["integrator"].default)
+
+
+def _large(frames: int, folder: Path) -> Figures:
+    """With a checkpoint on every frame, since memory peaks while the state is copied for one."""
+    os.environ["PROCANIM_CHECKPOINT_SECONDS"] = "0"
+    return _bake(min(frames, _LARGE_FRAMES), folder, burst=_LARGE_COUNT)
+
+
+def _small(_: int, folder: Path) -> Figures:
+    """Long enough to reach the colliders, of both sorts, so that it compiles every kernel."""
+    _bake(2 * _FPS, folder, burst=1000, mesh=True)
+    return _bake(2 * _FPS, folder, burst=1000)
+
+
+def _timed(function: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
+    began = time.perf_counter()
+    result = function(*arguments)
+    return 1000 * (time.perf_counter() - began), result
+
+
+def _steps(emitter: Any, frames: int) -> Iterator[tuple[float, Any]]:
+    """Run the solver in this process. After each step: how many ms it took, and the solver."""
+    from procanim_addon.blender.sampling import sampler
+    from procanim_addon.core.kinds import KINDS
+
+    with sampler(emitter) as sample:
+        job = sample.job(1, frames)
+        chunks = [sample.chunk(job, index) for index in range(job.chunk_count)]
+    solver = KINDS["emitter"].solver(job, chunks[0])
+    for frame in range(1, frames):
+        yield _timed(solver.advance, frame, chunks[job.chunk_index(frame)])[0], solver
+
+
+def _compile_here(folder: Path, mesh: bool = False) -> None:
+    # Not from Numba's usual cache, which misses edits to inlined code.
+    os.environ["NUMBA_CACHE_DIR"] = str(folder / "kernels")
+    for _, solver in _steps(_emitter(2 * _FPS, mesh, burst=1000), 2 * _FPS):
+        solver.outputs()
+
+
+def _solver(frames: int, folder: Path, mesh: bool = False) -> Figures:
+    _compile_here(folder, mesh)
+    frames = min(frames, _FRAMES)
+    costs = [cost for cost, _ in _steps(_emitter(frames, mesh), frames)]
+    return {"ms_a_frame": statistics.mean(costs), "slowest_ms": max(costs)}
+
+
+def _in_turn(frames: int, folder: Path) -> Figures:
+    """A bake's work on one thread of control, with each frame written before the next is solved."""
+    from procanim_addon.core.cache import Bake, Manifest
+
+    _compile_here(folder)
+    frames = min(frames, _FRAMES)
+    bake, manifest = Bake(folder), Manifest("emitter", "", _FPS, 2, frames, {}, "", "")
+    costs = []
+    for frame, (solving, solver) in enumerate(_steps(_emitter(frames), frames), 2):
+        packing, outputs = _timed(solver.outputs)
+        costs.append((solving, packing, _timed(bake.write_frame, manifest, frame, outputs)[0]))
+    means = [statistics.mean(column) for column in zip(*costs, strict=True)]
+    figures = dict(zip(("solving_ms", "packing_ms", "writing_ms"), means, strict=True))
+    return figures | {"ms_a_later_frame": sum(means)}
+
+
+def _steady(_: int, folder: Path) -> Figures:
+    """Particles live a second. The third second is timed, and the one after the hundredth."""
+    _compile_here(folder)
+    frames = 101 * _FPS + 1
+    costs, living = [], []
+    for solving, solver in _steps(_emitter(frames, burst=0, rate=_LIVING, lifetime=1.0), frames):
+        packing, outputs = _timed(solver.outputs)
+        costs.append(solving + packing)
+        living.append(len(outputs["points"]))
+    return {
+        "early_ms": statistics.median(costs[2 * _FPS : 3 * _FPS]),
+        "late_ms": statistics.median(costs[-_FPS:]),
+        "early_living": living[2 * _FPS],
+        "late_living": living[-1],
+    }
+
+
+CASES: dict[str, Case] = {
+    "blender_particles": _peer,
+    "emitter": _bake,
+    "emitter_default": _default_bake,
+    "emitter_mesh": lambda frames, folder: _bake(frames, folder, mesh=True),
+    "emitter_solver": _solver,
+    "emitter_solver_mesh": lambda frames, folder: _solver(frames, folder, mesh=True),
+    "emitter_in_turn": _in_turn,
+    "emitter_large": _large,
+    "emitter_steady": _steady,
+    "emitter_small": _small,
+}
+#: The case that compiles the worker's kernels.
+WARM_UP = "emitter_small"
+
+
+def comparisons(results: dict[str, Figures]) -> Iterator[str]:
+    against_peer = (
+        ("Times faster than Blender's particles, the whole bake", "emitter"),
+        ("The same with the default integrator", "emitter_default"),
+        ("The same with mesh colliders", "emitter_mesh"),
+        ("Times faster than Blender's particles, the solver alone", "emitter_solver"),
+        ("The same with mesh colliders", "emitter_solver_mesh"),
+    )
+    rows = [(label, "blender_particles", case, "ms_a_frame", 1) for label, case in against_peer]
+    overlap = "A frame of the bake, against solving and writing in turn"
+    rows.append((overlap, "emitter", "emitter_in_turn", "ms_a_later_frame", 1))
+    yield from measures.ratios(results, rows)
+    if steady := results.get("emitter_steady"):
+        ratio = steady["late_ms"] / steady["early_ms"]
+        yield f"Cost after 100 times the living were born, against early on: {ratio:.3g}"
