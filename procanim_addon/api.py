@@ -29,6 +29,7 @@ from .blender import status as _status
 from .blender.curves import demo as _curve_demo
 from .blender.flock import leader as _leader
 from .blender.status import Status
+from .colliders_api import add_collider, collider_settings, colliders, remove_collider
 from .core import ply
 from .core import presets as _presets
 from .core.errors import InputError, ProcAnimError, about, unknown
@@ -51,9 +52,12 @@ __all__ = [
     "Progress",
     "Status",
     "add",
+    "add_collider",
     "add_demo",
     "apply_preset",
     "bake",
+    "collider_settings",
+    "colliders",
     "curve_info",
     "free",
     "import_leader",
@@ -61,6 +65,7 @@ __all__ = [
     "presets",
     "read_frame",
     "refresh_curves",
+    "remove_collider",
     "render",
     "restore",
     "sample_curve",

@@ -12,11 +12,13 @@ from pathlib import Path
 import bpy
 
 from . import api, register
-from .blender import stage, user_folders
+from .blender import simulation, stage, user_folders
+from .blender.colliders import store as colliders
 from .blender.flock import classic
 from .blender.render_request import output_path
 from .cli import FLOCK_FLAGS
 from .core import presets as preset_files
+from .core.colliders.settings import SETTINGS as COLLIDER_SETTINGS
 from .core.errors import InputError, ProcAnimError, unknown
 from .core.resources import in_units
 from .terminal import ProgressLine, note, quiet_blender
@@ -82,7 +84,24 @@ def _apply(assignments: list[str], candidates: list[bpy.types.Object]) -> None:
             raise InputError(f"--set {assignment} is incomplete. Write NAME.setting=VALUE.")
         changes.setdefault(name or candidates[0].name, {})[setting.strip()] = value
     for name, settings in changes.items():
-        api.update(name, **settings)
+        _set(name, settings)
+
+
+def _set(name: str, settings: dict[str, str]) -> None:
+    """Change a simulation, a collider, or an emitter that is both."""
+    obj = bpy.data.objects.get(name)
+    owner = obj or bpy.data.collections.get(name)
+    own = simulation.kind_of(obj).settings if simulation.is_simulation(obj) else {}
+    is_collider = colliders.is_marked(owner) or bool(obj and colliders.of_object(obj))
+    theirs = {
+        key: value
+        for key, value in settings.items()
+        if is_collider and key not in own and (key in COLLIDER_SETTINGS or not own)
+    }
+    if theirs:
+        api.add_collider(name, **api.collider_settings(name) | theirs)
+    if rest := {key: value for key, value in settings.items() if key not in theirs}:
+        api.update(name, **rest)
 
 
 def _film(output: Path, options: Namespace) -> str:

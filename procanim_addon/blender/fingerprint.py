@@ -14,9 +14,11 @@ import bpy
 import numpy as np
 
 from . import adapters, dependencies, mesh_inputs, simulation
+from .colliders import arrays as collider_arrays
+from .colliders import store as colliders
 from .digests import stored_block, stored_values
 from .mesh_digests import stored_shape, stored_weights
-from .samples import Request
+from .samples import Request, joined
 
 
 def fingerprint(obj: bpy.types.Object) -> str:
@@ -24,6 +26,9 @@ def fingerprint(obj: bpy.types.Object) -> str:
     parts: list[Any] = [_settings(obj), simulation.frame_range(obj), simulation.frame_rate(scene)]
     parts.append(adapters.of(obj).describe(obj))
     parts.extend(_inputs(adapters.request(obj), scene))
+    if acting := colliders.acting_on(obj):
+        parts.extend(map(collider_arrays.describe, acting))
+        parts.extend(_inputs(joined(list(map(collider_arrays.request, acting))), scene))
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 
@@ -58,8 +63,9 @@ def _inputs(request: Request, scene: bpy.types.Scene) -> Iterator[Any]:
             yield from stored_block(block, False, _look_paths(block))
         if shape or not isinstance(block, bpy.types.Object):
             yield from stored_shape(block)
+    places = {block: index for index, block in enumerate(placed)}
     for obj, group in request.meshes.items():
-        yield list(placed).index(obj), group and stored_weights(obj, group)
+        yield places[obj], group and stored_weights(obj, group)
     for obj, path in request.channels:
         yield path, None if dependencies.is_animated(obj, path) else obj.path_resolve(path)
     if dependencies.has_rigid_bodies(placed | meshes.blocks) and scene.rigidbody_world:

@@ -8,10 +8,13 @@ from contextlib import ExitStack, contextmanager
 import bpy
 import numpy as np
 
+from ..core.colliders.fit import Fit
 from ..core.errors import InputError
 from ..core.job import SETTING, Arrays, Chunk, Job
 from ..core.settings import POINTERS
 from . import adapters, dependencies, mesh_inputs, mesh_proxy, simulation
+from .colliders import arrays as collider_arrays
+from .colliders import store as colliders
 from .reader import Needs, Reader
 from .samples import Channel, Request, Samples, Surface, joined
 
@@ -20,6 +23,7 @@ class SampledJob(Job):
     """A job, with what its chunks need to know of its first frame. It holds no bpy data."""
 
     surfaces: list[Surface]
+    fits: list[Fit | None]
 
 
 class Sampler:
@@ -33,7 +37,8 @@ class Sampler:
         settings = Request(channels=[c for channels in self._keyed.values() for c in channels])
         own = joined([adapters.request(obj), settings])
         _require_plain_meshes(obj, own)
-        requests = [own]
+        self._colliders = colliders.acting_on(obj)
+        requests = [own, *map(collider_arrays.request, self._colliders)]
         everything = joined(requests)
         _require_independent(obj, everything)
         self._meshes = list(everything.meshes)
@@ -56,6 +61,8 @@ class Sampler:
         job.surfaces = [samples.meshes[obj] for obj in self._meshes]
         job.settings.update({n: rows[0].tolist() for n, rows in self._settings(samples).items()})
         job.static.update(self._adapter.static(self._obj, samples))
+        job.fits = collider_arrays.choose(self._colliders, samples)
+        job.static.update(collider_arrays.static(self._colliders, job.fits, samples))
         return job
 
     def chunk(self, job: SampledJob, index: int) -> Chunk:
@@ -64,6 +71,7 @@ class Sampler:
         samples = _merged([reader.read(frames, first) for reader in self._readers])
         keyed = {SETTING + name: rows for name, rows in self._settings(samples).items()}
         chunk = Chunk(job, index, self._adapter.animated(self._obj, samples) | keyed)
+        chunk.arrays.update(collider_arrays.animated(self._colliders, job.fits, samples, chunk))
         chunk.refuse_non_finite()
         self._kind.check(chunk)
         return chunk

@@ -12,6 +12,7 @@ from ..core.kinds import Kind
 from ..core.presets import Preset, is_stored
 from ..core.settings import POINTERS, Setting, Values
 from . import adapters, simulation, storage
+from .colliders import store as colliders
 from .properties import FORMAT
 
 #: Settings changed inside `_one_refresh`, or None outside it.
@@ -52,7 +53,7 @@ def checked(kind: Kind, settings: Values) -> Values:
 @contextmanager
 def _undone_on_error() -> Iterator[None]:
     def blocks() -> set[bpy.types.ID]:
-        return {*bpy.data.objects, *bpy.data.collections, *bpy.data.meshes}
+        return {*bpy.data.objects, *bpy.data.collections, *bpy.data.meshes, *bpy.data.images}
 
     before = blocks()
     try:
@@ -64,7 +65,7 @@ def _undone_on_error() -> Iterator[None]:
 
 def _resolved(obj: bpy.types.Object, settings: Values) -> Values:
     kind, adapter = simulation.kind_of(obj), adapters.of(obj)
-    values = adapter.coerce(obj, checked(kind, settings))
+    values = adapter.coerce(obj, colliders.coerce(obj, checked(kind, settings)))
     return {name: simulation.checked_value(kind.setting(name), values[name]) for name in values}
 
 

@@ -9,6 +9,7 @@ import bpy
 
 from .. import cli
 from ..blender import handlers, properties, setup
+from ..blender.colliders import store as collider_store
 from . import (
     bake_operators,
     curve_operators,
@@ -30,6 +31,8 @@ def register() -> None:
     with ExitStack() as undo:
         properties.register(setup.on_change)
         undo.callback(properties.unregister)
+        collider_store.register()
+        undo.callback(collider_store.unregister)
         for module in (
             setup_operators,
             bake_operators,

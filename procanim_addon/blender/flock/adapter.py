@@ -12,10 +12,10 @@ from ...core.errors import InputError
 from ...core.flock.leader_file import LeaderPath
 from ...core.job import Arrays
 from ...core.settings import Setting, Values
-from .. import playback, simulation
+from .. import models, playback, simulation
 from ..adapters import Channel, Samples
 from ..scratch import world_position
-from . import graph, materials, models
+from . import graph, materials
 from .leader import new_leader
 
 
