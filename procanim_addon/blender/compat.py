@@ -97,3 +97,12 @@ def curves_by_slot(action: bpy.types.Action) -> dict[int, Any]:
         return {0: action.fcurves}
     strips = (strip for layer in action.layers for strip in layer.strips)
     return {bag.slot_handle: bag.fcurves for strip in strips for bag in strip.channelbags}
+
+
+def set_option(node: bpy.types.Node, name: str, value: str, label: str = "") -> None:
+    """Choose from a node's menu, which 5.x has turned into an input, by default of that name."""
+    if hasattr(node, name):
+        setattr(node, name, value)
+    else:
+        words = (text.replace("_", " ").title() for text in (label or name, value))
+        node.inputs[next(words)].default_value = next(words)

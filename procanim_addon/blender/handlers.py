@@ -10,9 +10,8 @@ from typing import Any
 import bpy
 from bpy.app import handlers
 
-from . import baking, storage
+from . import baking, models, storage
 from .curves import live
-from .flock import models
 
 _saving_scratch_copy = False
 

@@ -3,18 +3,30 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import bpy
 
+from . import compat
+
 #: A socket, or a plain value to type into one.
 Value: TypeAlias = Any
+
+#: Marks a shared sub-group. Raise the version when any of them changes, as files keep the old.
+_PART, _PART_VERSION = "procanim_part", 1
+_SOCKET_TYPES = {"VALUE": "Float", "BOOLEAN": "Bool", "RGBA": "Color"}
 
 
 def _usable(sockets: Any) -> list[bpy.types.NodeSocket]:
     # Nodes with a data type keep hidden sockets of the other types, under the same names.
     return [socket for socket in sockets if socket.enabled]
+
+
+def _declare(tree: bpy.types.NodeTree, side: str, sockets: dict[str, Value]) -> None:
+    for name, socket in sockets.items():
+        kind = _SOCKET_TYPES.get(socket.type, socket.type.title())
+        tree.interface.new_socket(name, in_out=side, socket_type=f"NodeSocket{kind}")
 
 
 class Builder:
@@ -46,6 +58,32 @@ class Builder:
     def out(self, kind: str, /, *inputs: Value, **named: Value) -> Value:
         """Add a node and return its first output."""
         return next(iter(self.node(kind, *inputs, **named).values()))
+
+    def group(
+        self, name: str, build: Callable[..., Value], inputs: dict[str, Value], *wanted: str
+    ) -> Value:
+        """Call `build(nodes, inputs)` as a sub-group that the whole file shares.
+
+        It gets the `wanted` inputs, or all. It returns a socket or a dict of them, and so does
+        this. Small groups are also far quicker to build: each new link updates its whole tree.
+        """
+        given = {label: inputs[label] for label in wanted or inputs}
+        mark = f"{name} {_PART_VERSION}"
+        local = (tree for tree in bpy.data.node_groups if not tree.library)
+        tree = next((tree for tree in local if tree.get(_PART) == mark), None)
+        if tree is None:
+            tree = bpy.data.node_groups.new(name, self.tree.bl_idname)
+            _declare(tree, "INPUT", given)
+            inner = Builder(tree)
+            result = build(inner, inner.node("NodeGroupInput") if given else {})
+            results = result if isinstance(result, dict) else {"Result": result}
+            _declare(tree, "OUTPUT", results)
+            inner.node("NodeGroupOutput", *results.values())
+            inner.arrange()
+            tree[_PART] = mark
+        kind = self.tree.bl_idname.replace("Tree", "Group")
+        outputs = self.node(kind, *given.values(), node_tree=tree)
+        return outputs.get("Result", outputs)
 
     def geo(self, kind: str, /, *inputs: Value, **named: Value) -> Value:
         return self.out(f"GeometryNode{kind}", *inputs, **named)
@@ -81,22 +119,52 @@ class Builder:
     def switch(self, data_type: str, condition: Value, no: Value, yes: Value) -> Value:
         return self.geo("Switch", condition, no, yes, input_type=data_type)
 
+    def choose(self, data_type: str, index: Value, *options: Value) -> Value:
+        """One of the options; the others are not evaluated."""
+        chosen = self.geo("IndexSwitch", index, data_type=data_type)
+        while len(chosen.node.index_switch_items) < len(options):
+            chosen.node.index_switch_items.new()
+        for option, socket in zip(options, chosen.node.inputs[1:], strict=False):
+            self.tree.links.new(option, socket)
+        return chosen
+
+    def join(self, *geometries: Value) -> Value:
+        joined = self.geo("JoinGeometry")
+        for geometry in reversed(geometries):  # The last one linked comes first.
+            self.tree.links.new(geometry, joined.node.inputs[0])
+        return joined
+
+    def xyz(self, vector: Value) -> list[Value]:
+        return list(self.node("ShaderNodeSeparateXYZ", vector).values())
+
     def attribute(self, name: str, data_type: str = "FLOAT") -> Value:
         return self.geo("InputNamedAttribute", name, data_type=data_type)
 
-    def store(self, geometry: Value, name: str, data_type: str, value: Value) -> Value:
-        return self.geo(
-            "StoreNamedAttribute", geometry, Name=name, Value=value, data_type=data_type
-        )
+    def store(
+        self, geometry: Value, name: str, data_type: str, value: Value, domain: str = "POINT"
+    ) -> Value:
+        options = {"data_type": data_type, "domain": domain}
+        return self.geo("StoreNamedAttribute", geometry, Name=name, Value=value, **options)
 
     def remove(self, geometry: Value, *names: str) -> Value:
         for name in names:
             geometry = self.geo("RemoveAttribute", geometry, Name=name)
         return geometry
 
+    def remove_matching(self, geometry: Value, *patterns: str) -> Value:
+        """Each pattern has one `*`. Unlike a plain name, it may match nothing without a warning."""
+        for pattern in patterns:
+            geometry = self.geo("RemoveAttribute", geometry, Name=pattern)
+            compat.set_option(geometry.node, "pattern_mode", "WILDCARD")
+        return geometry
+
     def random(self, seed: int, low: Value = 0.0, high: Value = 1.0) -> Value:
         """A number for each id."""
         return self.out("FunctionNodeRandomValue", low, high, Seed=seed, data_type="FLOAT")
+
+    def random_vector(self, seed: int, low: float, high: float) -> Value:
+        ends = (low,) * 3, (high,) * 3
+        return self.out("FunctionNodeRandomValue", *ends, Seed=seed, data_type="FLOAT_VECTOR")
 
     def arrange(self) -> None:
         """Lay the nodes out in columns, for an artist who opens the tree."""

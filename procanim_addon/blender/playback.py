@@ -11,7 +11,7 @@ from ..core import ply
 from ..core.cache import Manifest
 from ..core.errors import InputError
 from ..core.kinds import Kind
-from ..core.settings import Setting
+from ..core.settings import RAMPS, Setting
 from . import compat
 from .nodes import Builder, Value
 
@@ -28,6 +28,10 @@ _CACHE_INPUTS: Wiring = {
     "Last Frame": ("Int", 1),
     "Frame Rate": ("Float", 24.0),
 }
+
+
+#: For kinds whose cache leaves out a column that is the same for all: input by setting.
+AS_BAKED = {"emitter": {"lifetime": "Baked Lifetime", "radius": "Baked Radius"}}
 
 
 def in_modifier(setting: Setting) -> bool:
@@ -52,13 +56,18 @@ def identifier(modifier: bpy.types.NodesModifier, label: str) -> str:
     )
 
 
+def has_input(modifier: bpy.types.NodesModifier | None, label: str) -> bool:
+    return modifier is not None and label in modifier.node_group.interface.items_tree
+
+
 def get_input(modifier: bpy.types.NodesModifier, label: str) -> Any:
     return compat.get_input(modifier, identifier(modifier, label))
 
 
 def set_inputs(modifier: bpy.types.NodesModifier, values: dict[str, Any]) -> None:
     for label, value in values.items():
-        if get_input(modifier, label) != value:
+        present = get_input(modifier, label)
+        if (tuple(present) if isinstance(value, tuple) else present) != value:
             compat.set_input(modifier, identifier(modifier, label), value)
             modifier.id_data.update_tag()
 
@@ -77,12 +86,14 @@ def cache_inputs(folder: str, manifest: Manifest | None) -> dict[str, Any]:
     if manifest is None:
         return {"Files": "", "Viewport Files": ""}
     preview = "points_preview" if "points_preview" in manifest.stems() else "points"
+    as_baked = AS_BAKED.get(manifest.kind, {})
     return {
         "Files": f"{folder}/points_",
         "Viewport Files": f"{folder}/{preview}_",
         "First Frame": manifest.frame_start,
         "Last Frame": manifest.frame_end,
         "Frame Rate": manifest.fps,
+        **{label: float(manifest.settings[name]) for name, label in as_baked.items()},
     }
 
 
@@ -91,12 +102,15 @@ def add_modifier(
     kind: Kind,
     wiring: Wiring,
     build: Callable[[Builder, dict[str, Value]], Value],
+    takes_geometry: bool = False,
 ) -> bpy.types.NodesModifier:
     """Give `obj` its playback modifier. `build` makes the geometry from the group's inputs."""
     name = f"ProcAnim {kind.name.title()}"
-    group = bpy.data.node_groups.get((name, None))
+    # Ramps are nodes, so a kind that has them needs a group for each object.
+    shared = not any(setting.type in RAMPS for setting in kind.settings.values())
+    group = bpy.data.node_groups.get((name, None)) if shared else None
     if group is None or group.get(_MARK) != _VERSION or not _has_inputs(group, kind):
-        group = _new_group(name, kind, _CACHE_INPUTS | wiring)
+        group = _new_group(name, kind, _CACHE_INPUTS | wiring, takes_geometry)
         nodes = Builder(group)
         nodes.node("NodeGroupOutput", build(nodes, nodes.node("NodeGroupInput")))
         nodes.arrange()
@@ -110,12 +124,16 @@ def _has_inputs(group: bpy.types.NodeTree, kind: Kind) -> bool:
     return wanted | set(_CACHE_INPUTS) <= {item.name for item in group.interface.items_tree}
 
 
-def _new_group(name: str, kind: Kind, wiring: Wiring) -> bpy.types.GeometryNodeTree:
+def _new_group(
+    name: str, kind: Kind, wiring: Wiring, takes_geometry: bool
+) -> bpy.types.GeometryNodeTree:
     group = bpy.data.node_groups.new(name, "GeometryNodeTree")
     group[_MARK] = _VERSION
     group.is_modifier = True
     interface = group.interface
     interface.new_socket("Geometry", in_out="OUTPUT", socket_type="NodeSocketGeometry")
+    if takes_geometry:
+        interface.new_socket("Geometry", socket_type="NodeSocketGeometry")
     for setting in filter(in_modifier, kind.settings.values()):
         socket_type = f"NodeSocket{setting.type.title()}"
         socket = interface.new_socket(
@@ -154,18 +172,22 @@ def bake_time(nodes: Builder, inputs: dict[str, Value]) -> Value:
     return nodes.shade("Clamp", time, first, inputs["Last Frame"])
 
 
+def files_to_play(nodes: Builder, inputs: dict[str, Value]) -> Value:
+    thin = nodes.math("MULTIPLY", nodes.geo("IsViewport"), inputs["Thin Viewport"])
+    return nodes.switch("STRING", thin, inputs["Files"], inputs["Viewport Files"])
+
+
 def play_points(nodes: Builder, inputs: dict[str, Value], time: Value) -> Value:
     """The cached points at any time, in world space, with `id`, `velocity` and `rotation`.
 
     The nearest frame is moved along its velocity. Between frames it is blended with the next
     nearest, row by row, so that slow motion has no steps.
     """
-    thin = nodes.math("MULTIPLY", nodes.geo("IsViewport"), inputs["Thin Viewport"])
-    files = nodes.switch("STRING", thin, inputs["Files"], inputs["Viewport Files"])
+    files = files_to_play(nodes, inputs)
     nearest = nodes.math("FLOOR", nodes.math("ADD", time, 0.5))
     offset = nodes.math("SUBTRACT", time, nearest)
     second = nodes.math("ADD", nearest, nodes.math("SIGN", offset))
-    near, far = _import_frame(nodes, files, nearest), _import_frame(nodes, files, second)
+    near, far = import_frame(nodes, files, nearest), import_frame(nodes, files, second)
 
     velocity = nodes.shade("CombineXYZ", *(nodes.attribute(name) for name in ("vx", "vy", "vz")))
     parts = [nodes.attribute(name) for name in ("qw", "qx", "qy", "qz")]
@@ -203,7 +225,7 @@ def play_points(nodes: Builder, inputs: dict[str, Value], time: Value) -> Value:
     return nodes.remove(points, "vx", "vy", "vz", "qw", "qx", "qy", "qz")
 
 
-def _import_frame(nodes: Builder, files: Value, frame: Value) -> Value:
+def import_frame(nodes: Builder, files: Value, frame: Value) -> Value:
     number = nodes.out("FunctionNodeValueToString", frame, 0)
     path = nodes.geo("StringJoin")
     suffix = nodes.out("FunctionNodeInputString", string=".ply")

@@ -9,7 +9,7 @@ import bpy
 from bpy import props
 
 from ..core.kinds import KINDS, Kind
-from ..core.settings import POINTERS, Setting
+from ..core.settings import POINTERS, RAMPS, Setting
 from .playback import in_modifier
 
 #: Version of what is stored in a .blend.
@@ -63,8 +63,8 @@ def _property(setting: Setting, on_change: OnChange) -> Any:
     if setting.type == "int":
         return props.IntProperty(**common)
     if setting.type == "vector":
-        unit = _UNITS.get(setting.unit, {})
-        return props.FloatVectorProperty(**common, **unit, size=3, subtype="XYZ")
+        subtype = _UNITS.get(setting.unit, {}).get("unit", "XYZ")
+        return props.FloatVectorProperty(**common, subtype=subtype, size=3)
     return props.FloatProperty(**common, **_UNITS.get(setting.unit, {}))
 
 
@@ -78,7 +78,7 @@ def _group(name: str, annotations: dict[str, Any]) -> type:
 def _settings_group(kind: Kind, on_change: OnChange) -> type:
     annotations = {}
     for setting in kind.settings.values():
-        if not in_modifier(setting):
+        if not in_modifier(setting) and setting.type not in RAMPS:
             annotations[setting.name] = _property(setting, on_change)
             if setting.type in POINTERS:
                 annotations[chosen_name(setting)] = props.StringProperty()

@@ -26,6 +26,12 @@ def new_material(name: str, viewport: Sequence[float], shader: Shader) -> bpy.ty
     return material
 
 
+def not_a_lamp(material: bpy.types.Material) -> bpy.types.Material:
+    if hasattr(material, "cycles"):
+        material.cycles.emission_sampling = "NONE"
+    return material
+
+
 def new_world(name: str, shader: Shader) -> bpy.types.World:
     world = bpy.data.worlds.new(name)
     _fill(world, "ShaderNodeOutputWorld", shader)

@@ -9,8 +9,8 @@ import numpy as np
 
 from ..core.errors import InputError, unknown
 from ..core.kinds import Kind, kind_named
-from ..core.settings import POINTERS, Setting, Values
-from . import playback
+from ..core.settings import POINTERS, RAMPS, Setting, Values
+from . import playback, ramps
 from .properties import FORMAT, chosen_name
 
 
@@ -64,6 +64,8 @@ def require_editable(obj: bpy.types.Object) -> None:
 
 
 def value_of(obj: bpy.types.Object, setting: Setting) -> Any:
+    if setting.type in RAMPS:
+        return tuple(tuple(map(_as_typed, stop)) for stop in ramps.read(obj, setting))
     if not playback.in_modifier(setting):
         value = getattr(stored(obj), setting.name)
     else:
@@ -127,5 +129,7 @@ def store_values(obj: bpy.types.Object, values: Values) -> None:
     for name, value in values.items():
         if playback.in_modifier(settings[name]):
             playback.set_inputs(playback.modifier_of(obj), {settings[name].label: value})
-        else:
+        elif settings[name].type not in RAMPS:
             setattr(stored(obj), name, value)
+        elif value != value_of(obj, settings[name]):  # Else keep the widget's own smooth handles.
+            ramps.write(obj, settings[name], value)

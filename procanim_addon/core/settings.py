@@ -8,12 +8,15 @@ import re
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+from . import stops
 from .errors import InputError
 
 Values: TypeAlias = dict[str, Any]
 
 #: Setting types whose value is a Blender data-block.
-POINTERS = ("object", "collection", "material")
+POINTERS = ("object", "collection", "material", "image")
+#: Setting types whose value is a list of stops: numbers for a curve, and colours for a gradient.
+RAMPS = ("curve", "gradient")
 LOOK = "Look"
 
 _LARGEST = {"int": 2**31 - 1, "float": 1e9, "vector": 1e9}
@@ -25,7 +28,7 @@ _TRUTH |= {"false": False, "no": False, "off": False, "0": False}
 @dataclass(frozen=True)
 class Setting:
     name: str
-    type: str  # bool, int, float, vector, enum, text, or one of POINTERS.
+    type: str  # bool, int, float, vector, enum, text, or one of POINTERS or RAMPS.
     default: Any
     tooltip: str
     group: str = ""  # Its sub-panel; none for the main settings.
@@ -73,6 +76,11 @@ class Setting:
             if not isinstance(value, str | None):
                 raise self._refusal(value, "a name")
             return value or ""
+        if self.type in RAMPS:
+            try:
+                return stops.checked(value, colours=self.type == "gradient")
+            except ValueError as wanted:
+                raise self._refusal(value, str(wanted)) from None
         return self._vector(value) if self.type == "vector" else self._number(value)
 
     def _vector(self, value: Any) -> tuple[float, ...]:

@@ -4,16 +4,11 @@ from __future__ import annotations
 
 import math
 
-from .. import playback
+from .. import models, playback
 from ..nodes import Builder, Value
 
 WIRING: playback.Wiring = {
-    # One child for each pose of each variant, in that order by name.
-    "Models": ("Collection", None),
-    "Variants": ("Int", 1),
-    "Poses": ("Int", 1),
-    "Cycles a Second": ("Float", 0.0),
-    "Built In": ("Bool", True),
+    **models.WIRING,
     # For the stand-in that the viewport shows before a bake.
     "Count": ("Int", 0),
     "Spawn Radius": ("Float", 1.0),
@@ -32,13 +27,13 @@ def build(nodes: Builder, inputs: dict[str, Value]) -> Value:
     points = nodes.switch("GEOMETRY", baked, _stand_ins(nodes, inputs), played)
     points = nodes.store(points, RANDOM_ATTRIBUTE, "FLOAT", nodes.random(0))
 
-    models = nodes.geo("CollectionInfo", inputs["Models"], True, True)
-    painted = nodes.geo("SetMaterial", models, Material=inputs["Material"])
+    poses = nodes.geo("CollectionInfo", inputs["Models"], True, True)
+    painted = nodes.geo("SetMaterial", poses, Material=inputs["Material"])
     size = nodes.math("MULTIPLY", inputs["Scale"], _about_one(nodes, 1, inputs["Scale Random"]))
     boids = nodes.geo(
         "InstanceOnPoints",
         points,
-        Instance=nodes.switch("GEOMETRY", inputs["Built In"], models, painted),
+        Instance=nodes.switch("GEOMETRY", inputs["Built In"], poses, painted),
         Pick_Instance=True,
         Instance_Index=_model_index(nodes, inputs, time),
         Rotation=nodes.attribute("rotation", "QUATERNION"),
@@ -60,12 +55,7 @@ def _model_index(nodes: Builder, inputs: dict[str, Value], time: Value) -> Value
     rate = nodes.math("MULTIPLY", inputs["Cycles a Second"], inputs["Flap Speed"])
     rate = nodes.math("MULTIPLY", rate, _about_one(nodes, 2, inputs["Flap Random"]))
     cycles = nodes.math("MULTIPLY_ADD", seconds, rate, nodes.random(3))
-
-    def pick(share: Value, count: Value) -> Value:
-        return nodes.math("FLOOR", nodes.math("MULTIPLY", nodes.math("FRACT", share), count))
-
-    variant, pose = pick(nodes.random(4), inputs["Variants"]), pick(cycles, inputs["Poses"])
-    return nodes.math("MULTIPLY_ADD", variant, inputs["Poses"], pose)
+    return models.child_index(nodes, inputs, cycles)
 
 
 def _stand_ins(nodes: Builder, inputs: dict[str, Value]) -> Value:

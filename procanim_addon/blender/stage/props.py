@@ -10,7 +10,7 @@ import numpy as np
 from mathutils import Vector
 
 from ..nodes import Builder, Value
-from ..shading import new_material
+from ..shading import new_material, not_a_lamp
 
 Colour = tuple[float, float, float]
 
@@ -52,12 +52,6 @@ def unlit(name: str, colour: Colour) -> bpy.types.Material:
     """For silhouettes: one flat colour, which renders without noise and lights nothing."""
     material = new_material(name, colour, lambda nodes: nodes.shade("Emission", (*colour, 1)))
     return not_a_lamp(material)
-
-
-def not_a_lamp(material: bpy.types.Material) -> bpy.types.Material:
-    if hasattr(material, "cycles"):
-        material.cycles.emission_sampling = "NONE"
-    return material
 
 
 def sun(

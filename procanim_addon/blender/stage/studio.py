@@ -7,9 +7,9 @@ import numpy as np
 
 from ...core.settings import Values
 from .. import simulation
-from ..flock.shapes import BUILT_INS
 from ..nodes import Builder, Value
 from ..shading import new_material, new_world
+from ..shapes import BUILT_INS
 from . import props
 from .props import srgb
 

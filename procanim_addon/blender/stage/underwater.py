@@ -8,9 +8,9 @@ from mathutils import Vector, noise
 
 from ...core.settings import Values
 from .. import compat, simulation
-from ..flock.shapes import shark
 from ..nodes import Builder, Value
 from ..shading import new_material, new_world
+from ..shapes import shark
 from . import props
 from .props import srgb
 

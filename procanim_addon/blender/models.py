@@ -1,4 +1,4 @@
-"""The hidden collection of poses that boids are drawn with, built in or the artist's own."""
+"""The hidden collection of poses that boids and particles are drawn with, built in or the artist's own."""
 
 from __future__ import annotations
 
@@ -9,9 +9,10 @@ from contextlib import ExitStack
 import bpy
 from mathutils import Matrix
 
-from .. import compat, dependencies, playback, simulation
-from ..overrides import override
-from ..scratch import go_to, temporary_scene
+from . import compat, dependencies, playback, simulation
+from .nodes import Builder, Value
+from .overrides import override
+from .scratch import go_to, temporary_scene
 from .shapes import BUILT_INS
 
 _MARK = "procanim_models"
@@ -27,18 +28,28 @@ _FACING = {
     "-z": Matrix.Rotation(-math.pi / 2, 4, "Z") @ Matrix.Rotation(math.pi / 2, 4, "X"),
 }
 
+#: The modifier inputs that `show` fills in.
+WIRING: playback.Wiring = {
+    # One child for each pose of each variant, in that order by name.
+    "Models": ("Collection", None),
+    "Variants": ("Int", 1),
+    "Poses": ("Int", 1),
+    "Cycles a Second": ("Float", 0.0),
+    "Built In": ("Bool", True),
+}
+
 Variant = list[bpy.types.Object]  # An object, then all that hangs from it.
 
 
 def show(
-    modifier: bpy.types.NodesModifier, flock: bpy.types.PropertyGroup, scene: bpy.types.Scene
+    modifier: bpy.types.NodesModifier, look: bpy.types.PropertyGroup, scene: bpy.types.Scene
 ) -> None:
-    """Make the modifier draw the flock's model. Cones stand in until the artist's is chosen."""
+    """Make the modifier draw a simulation's model. Cones stand in until the artist's is chosen."""
     old = playback.get_input(modifier, "Models")
-    if variants := _variants(flock):
-        models, poses, rate = _sample(variants, flock, scene)
+    if variants := _variants(look):
+        models, poses, rate = _sample(variants, look, scene)
     else:
-        name = flock.model if flock.model in BUILT_INS else "cone"
+        name = look.model if look.model in BUILT_INS else "cone"
         models, poses, rate = (
             _built_in(name),
             BUILT_INS[name].poses,
@@ -48,6 +59,16 @@ def show(
     playback.set_inputs(modifier, {"Models": models, "Built In": not variants, **wiring})
     if old and _MARK in old and not any(_models_of(o) == old for o in simulation.all_simulations()):
         _discard(old)
+
+
+def child_index(nodes: Builder, inputs: dict[str, Value], cycles: Value) -> Value:
+    """Which child of the collection a point shows, so many cycles into its animation."""
+
+    def pick(share: Value, count: Value) -> Value:
+        return nodes.math("FLOOR", nodes.math("MULTIPLY", nodes.math("FRACT", share), count))
+
+    variant, pose = pick(nodes.random(4), inputs["Variants"]), pick(cycles, inputs["Poses"])
+    return nodes.math("MULTIPLY_ADD", variant, inputs["Poses"], pose)
 
 
 def hide_appended() -> None:
@@ -63,8 +84,10 @@ def hide_appended() -> None:
 
 
 def _models_of(obj: bpy.types.Object) -> bpy.types.Collection | None:
-    modifier = playback.modifier_of(obj) if obj.procanim.kind == "flock" else None
-    return playback.get_input(modifier, "Models") if modifier else None
+    modifier = playback.modifier_of(obj)
+    return (
+        playback.get_input(modifier, "Models") if playback.has_input(modifier, "Models") else None
+    )
 
 
 def _discard(models: bpy.types.Collection) -> None:
@@ -94,15 +117,15 @@ def _built_in(name: str) -> bpy.types.Collection:
     return models
 
 
-def _variants(flock: bpy.types.PropertyGroup) -> list[Variant]:
+def _variants(look: bpy.types.PropertyGroup) -> list[Variant]:
     roots = []
-    if flock.model == "object" and flock.model_object:
-        roots = [flock.model_object]
-    elif flock.model == "collection" and flock.model_collection:
-        members = list(flock.model_collection.all_objects)
+    if look.model == "object" and look.model_object:
+        roots = [look.model_object]
+    elif look.model == "collection" and look.model_collection:
+        members = list(look.model_collection.all_objects)
         roots = [member for member in members if member.parent not in members]
     variants = [[root, *root.children_recursive] for root in roots]
-    # A flock drawn with flocks would be reading its own output.
+    # A simulation drawn with simulations would be reading its own output.
     variants = [[part for part in v if not simulation.is_simulation(part)] for v in variants]
     variants = [_without_helpers(variant) for variant in variants if variant]
     return [variant for variant in variants if any(map(_has_surface, variant))]
@@ -147,12 +170,12 @@ def _cycle(variant: Variant, frames: int, scene: bpy.types.Scene) -> tuple[float
 
 
 def _sample(
-    variants: list[Variant], flock: bpy.types.PropertyGroup, real: bpy.types.Scene
+    variants: list[Variant], look: bpy.types.PropertyGroup, real: bpy.types.Scene
 ) -> tuple[bpy.types.Collection, int, float]:
     """The collection, the poses a variant and the cycles a second."""
-    cycles = [_cycle(variant, flock.cycle_frames, real) for variant in variants]
+    cycles = [_cycle(variant, look.cycle_frames, real) for variant in variants]
     lengths = [length for _, length in cycles if length > 0]
-    poses = flock.poses if lengths else 1
+    poses = look.poses if lengths else 1
     models = _new_models("poses")
     for variant, (start, length) in zip(variants, cycles, strict=True):
         with ExitStack() as cleanup:
@@ -167,7 +190,7 @@ def _sample(
             for index in range(poses):
                 depsgraph = go_to(scene, start + length * index / poses)
                 root = variant[0].evaluated_get(depsgraph).matrix_world.translation
-                placing = _FACING[flock.forward_axis] @ Matrix.Translation(-root)
+                placing = _FACING[look.forward_axis] @ Matrix.Translation(-root)
                 pose = bpy.data.collections.new(f"{models.name} {len(models.children):05}")
                 models.children.link(pose)
                 for mesh, matrix in list(_meshes(depsgraph)):

@@ -6,6 +6,9 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
+#: Half the width of every built-in model.
+RADIUS = 0.2
+
 Point = tuple[float, float, float]
 Shape = tuple[list[Point], list[tuple[int, ...]]]
 
@@ -93,6 +96,32 @@ def _fish(beat: float) -> Shape:
     return [(x, y + sway(x), z) for x, y, z in points], faces
 
 
+#: Half of a maple leaf's edge, from the tip to the stalk, as (x, y).
+_MAPLE = [(0.2, 0.0), (0.135, 0.028), (0.138, 0.056), (0.095, 0.05), (0.045, 0.048), (0.088, 0.1)]
+_MAPLE += [(0.095, 0.175), (0.04, 0.15), (0.012, 0.168), (-0.008, 0.12), (-0.035, 0.092)]
+_MAPLE += [(-0.092, 0.135), (-0.092, 0.085), (-0.115, 0.05), (-0.088, 0.004)]
+
+
+def _leaf(phase: float) -> Shape:
+    """A maple leaf, creased along its veins. It has no cycle: each phase dries to another curl."""
+    edge = _MAPLE + [(x, -y) for x, y in reversed(_MAPLE[1:])]
+    base = (-0.06, 0.0)
+    halfway = [((x + base[0]) / 2, y / 2) for x, y in edge]
+    cup, arch, twist = 1.2 + 0.9 * math.sin(phase), 0.6 + 0.7 * math.cos(phase), math.sin(2 * phase)
+
+    def curled(x: float, y: float) -> Point:
+        crease = 0.07 * math.hypot(x - base[0], y) * abs(math.sin(3.6 * math.atan2(y, x - base[0])))
+        return x, y, cup * y * y + arch * x * x + twist * x * y + crease
+
+    count = len(edge)
+    faces: list[tuple[int, ...]] = []
+    for a, b in ((1 + i, 1 + (i + 1) % count) for i in range(count)):
+        faces += [(0, a, b), (a, a + count, b + count, b)]
+    stalk = [(-0.085, 0.004), (-0.2, 0.016), (-0.2, 0.009), (-0.085, -0.004)]
+    points = [curled(x, y) for x, y in (base, *halfway, *edge)]
+    return _with_sheets((points, faces), [curled(x, y) for x, y in stalk])
+
+
 def shark() -> Shape:
     """The predator of the underwater set, 3 m long."""
     profile = [(1.4, 0), (1.32, 0.06), (1.1, 0.15), (0.75, 0.23), (0.3, 0.27), (-0.2, 0.23)]
@@ -120,4 +149,5 @@ BUILT_INS = {
     "cube": BuiltIn(_cube, smooth=False),
     "bird": BuiltIn(_bird, poses=24, cycles_a_second=4),
     "fish": BuiltIn(_fish, poses=24, cycles_a_second=2),
+    "leaf": BuiltIn(_leaf, poses=5),
 }
