@@ -1,6 +1,6 @@
 """How emitter particles are played and drawn.
 
-Most of these play caches written here from closed forms, so that each in-between has a known answer.
+Most of these play caches written here from closed forms, so each in-between has a known answer.
 """
 
 import json
@@ -127,7 +127,7 @@ def test_no_particles_and_no_bake_give_no_warning(shot):
             api.update(emitter, model=model, orientation="tumble", playback_speed=0.5)
         for frame in (3, 4):
             assert len(drawn(obj, frame)["position"]) == 0
-            assert warnings(obj) == warnings(unbaked) == []
+            assert warnings(obj) + warnings(unbaked) == []
     (api.status(obj).folder / "points_3.ply").unlink()
     go_to(5)
     assert warnings(obj)

@@ -104,5 +104,5 @@ def set_option(node: bpy.types.Node, name: str, value: str, label: str = "") -> 
     if hasattr(node, name):
         setattr(node, name, value)
     else:
-        words = (text.replace("_", " ").title() for text in (label or name, value))
-        node.inputs[next(words)].default_value = next(words)
+        socket, choice = (text.replace("_", " ").title() for text in (label or name, value))
+        node.inputs[socket].default_value = choice

@@ -1,4 +1,4 @@
-"""The hidden collection of poses that boids and particles are drawn with, built in or the artist's own."""
+"""The hidden collection of poses that points are drawn with, built in or the artist's own."""
 
 from __future__ import annotations
 

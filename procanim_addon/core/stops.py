@@ -1,4 +1,4 @@
-"""The values of ramp settings: stops of (position, number) or (position, red, green, blue, alpha)."""
+"""A ramp setting's value: stops of (position, number) or (position, red, green, blue, alpha)."""
 
 from __future__ import annotations
 

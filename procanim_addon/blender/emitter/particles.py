@@ -157,7 +157,7 @@ def _between(nodes: Builder, inputs: Inputs) -> Value:
 
 
 def _path(nodes: Builder, end: Inputs) -> Inputs:
-    """The state part of the way to `end`: on a parabola, or on two lines that meet at the bounce."""
+    """The state on the way to `end`: on a parabola, or on two lines that meet at the bounce."""
     share, span, start = end["Share"], end["Span"], nodes.geo("InputPosition")
     gone = nodes.math("MULTIPLY", share, span)
     to_go = nodes.math("SUBTRACT", gone, span)  # Under zero.

@@ -32,7 +32,7 @@ SETTINGS = (
             choices=ORIENTATIONS, needs=("model", *MESH_MODELS)),
     number("tumble_speed", 1.0, "Swings a second of a tumbling mesh", group=LOOK, maximum=100,
            soft_maximum=4, keyable=False, needs=("orientation", "tumble")),
-    number("streak_time", 0.04, "A streak is as long as the way that its particle flies in this time",
+    number("streak_time", 0.04, "A streak is as long as its particle flies in this time",
            group=LOOK, unit="s", maximum=60, soft_maximum=0.5, needs=("model", "streaks")),
     Setting("image", "image", None, "The billboards' picture, with alpha; with none, a soft puff",
             **_BILLBOARD),
