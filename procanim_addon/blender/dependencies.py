@@ -104,6 +104,22 @@ def closure(objects: Iterable[bpy.types.Object], shape: bool = False) -> dict[bp
     return found
 
 
+def changes(block: bpy.types.ID) -> bool:
+    """Whether a data-block may differ between frames, whatever it depends on."""
+    return bool(
+        animated_channels(block)
+        or getattr(block, "rigid_body", None)
+        or isinstance(block, bpy.types.CacheFile)
+        or (isinstance(block, bpy.types.Image) and block.source in ("MOVIE", "SEQUENCE"))
+        or (isinstance(block, bpy.types.Object) and constraints(block))
+    )
+
+
+def can_move(obj: bpy.types.Object) -> bool:
+    """False only if the object is sure to be in the same place at every frame."""
+    return any(shape or changes(block) for block, shape in closure([obj]).items())
+
+
 def has_rigid_bodies(blocks: Iterable[bpy.types.ID]) -> bool:
     return any(getattr(block, "rigid_body", None) for block in blocks)
 

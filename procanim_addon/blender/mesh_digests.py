@@ -29,7 +29,9 @@ _ATTRIBUTES = {
     "BYTE_COLOR": ("color", 4, np.float32),
     "INT32_2D": ("value", 2, np.int32),
 }
-_SHAPING = ("position", ".corner_vert", ".edge_verts", "crease_", "bevel_weight_", "radius")
+_SHAPING = ("position", ".corner_vert", ".edge_verts", "crease_", "bevel_weight_")
+#: By a mesh's session_uid, because Blender shows no attribute's values in Edit Mode.
+_last_attributes: dict[tuple[int, bool], list[Any]] = {}
 
 
 def stored_shape(block: bpy.types.ID) -> Iterator[Any]:
@@ -89,13 +91,34 @@ def _object(obj: bpy.types.Object, animated: Channels) -> Iterator[Any]:
     has_nodes = any(modifier.type == "NODES" for modifier in stack)
     if obj.vertex_groups and (has_nodes or _uses_groups(obj, stack)):
         yield [group.name for group in obj.vertex_groups], stored_weights(obj)
-    keyed = any(path.startswith("vertices") for path, _ in dependencies.animated_channels(obj.data))
-    attributes = getattr(obj.data, "attributes", ())
-    for name in sorted(attribute.name for attribute in attributes):
-        used = name.startswith(_SHAPING) or (has_nodes and not name.startswith("."))
-        kind = _ATTRIBUTES.get(attributes[name].data_type)
-        if used and kind and not (keyed and name == "position"):
-            yield name, bulk(attributes[name].data, *kind)
+    if obj.type == "MESH":
+        yield _attributes(obj.data, has_nodes)
+
+
+def _attributes(mesh: bpy.types.Mesh, everything: bool) -> list[Any]:
+    """Those that shape the mesh. Nodes can read any attribute, so with them all count."""
+    key = mesh.session_uid, everything
+    if not mesh.is_editmode:
+        _last_attributes[key] = _read_attributes(mesh, everything)
+    return _last_attributes.get(key, [])
+
+
+def remember_attributes(mesh: bpy.types.Mesh) -> None:
+    """Read them for a mesh in Edit Mode. That takes a copy, which a panel may not make."""
+    copy = mesh.copy()
+    for everything in (False, True):
+        _last_attributes[mesh.session_uid, everything] = _read_attributes(copy, everything)
+    bpy.data.meshes.remove(copy)
+
+
+def _read_attributes(mesh: bpy.types.Mesh, everything: bool) -> list[Any]:
+    keyed = any(path.startswith("vertices") for path, _ in dependencies.animated_channels(mesh))
+    return sorted(
+        (name, bulk(attribute.data, *_ATTRIBUTES[attribute.data_type]))
+        for name, attribute in mesh.attributes.items()
+        if name.startswith(_SHAPING) or (everything and not name.startswith("."))
+        if attribute.data_type in _ATTRIBUTES and not (keyed and name == "position")
+    )
 
 
 def _uses_groups(obj: bpy.types.Object, stack: list[bpy.types.Modifier]) -> bool:

@@ -137,14 +137,14 @@ def walk(objects: Iterable[bpy.types.Object]) -> MeshInputs:
     return found
 
 
-def _node_types(inputs: MeshInputs) -> set[str]:
-    trees = (block for block in inputs.blocks if isinstance(block, bpy.types.NodeTree))
+def _node_types(blocks: Iterable[bpy.types.ID]) -> set[str]:
+    trees = (block for block in blocks if isinstance(block, bpy.types.NodeTree))
     return {node.bl_idname for tree in trees for node in tree.nodes}
 
 
 def has_physics(inputs: MeshInputs) -> bool:
     """Whether Blender works these meshes out by stepping from each whole frame to the next."""
-    return "GeometryNodeSimulationOutput" in _node_types(inputs) or any(
+    return "GeometryNodeSimulationOutput" in _node_types(inputs.blocks) or any(
         modifier.type in _PHYSICS for obj in inputs.shaped for modifier in modifiers(obj)
     )
 
@@ -159,38 +159,38 @@ def can_deform(obj: bpy.types.Object) -> bool:
     """False only if the mesh is sure to be the same at every frame, in the object's own space."""
     inputs = walk([obj])
     stacks = [modifier for shaped in inputs.shaped for modifier in modifiers(shaped)]
-    node_types = _node_types(inputs)
+    node_types = _node_types(inputs.blocks)
     if has_physics(inputs) or node_types & _TIMED_NODES or any(m.type in _TIMED for m in stacks):
         return True
     if any(shapes_mesh(obj, path) for path, _ in dependencies.animated_channels(obj)):
         return True
-    # Its own motion, and so its parents', matters only against another object or the world.
-    own: dict[bpy.types.ID, None] = {}
+    return any(map(dependencies.changes, inputs.blocks if is_relative(obj) else _ingredients(obj)))
+
+
+def _ingredients(obj: bpy.types.Object) -> set[bpy.types.ID]:
+    """What its data and modifiers name, and so on; not its parents and constraints."""
+    found: set[bpy.types.ID] = set()
     waiting = [block for block, _ in _of_shape(obj)]
     for block in waiting:
-        if block not in own:
-            own[block] = None
+        if block not in found:
+            found.add(block)
             waiting.extend(target for target, _ in _of_shape(block))
-    relative = (
-        any(isinstance(block, bpy.types.Object) for block in own)
-        or "GeometryNodeSelfObject" in node_types
-        or any(getattr(modifier, "texture_coords", "") == "GLOBAL" for modifier in stacks)
-    )
-    return any(map(_changes, inputs.blocks if relative else own))
+    return found
 
 
-def _changes(block: bpy.types.ID) -> bool:
-    return bool(
-        dependencies.animated_channels(block)
-        or getattr(block, "rigid_body", None)
-        or isinstance(block, bpy.types.CacheFile)
-        or (isinstance(block, bpy.types.Image) and block.source in ("MOVIE", "SEQUENCE"))
-        or (isinstance(block, bpy.types.Object) and dependencies.constraints(block))
+def is_relative(obj: bpy.types.Object) -> bool:
+    """Whether its mesh may depend on where it and other objects are."""
+    stack = modifiers(obj)
+    if any(getattr(modifier, "texture_coords", "") == "GLOBAL" for modifier in stack):
+        return True
+    ingredients = _ingredients(obj)
+    return "GeometryNodeSelfObject" in _node_types(ingredients) or any(
+        isinstance(block, bpy.types.Object) for block in ingredients
     )
 
 
-def keeps_state(obj: bpy.types.Object) -> bool:
-    """Whether one of the object's own modifiers is a simulation of Blender's."""
+def has_zones(obj: bpy.types.Object) -> bool:
+    """Whether the object's own nodes have a simulation zone or a bake."""
     trees = [m.node_group for m in modifiers(obj) if m.type == "NODES" and m.node_group]
     for tree in trees:
         for node in tree.nodes:
@@ -198,4 +198,9 @@ def keeps_state(obj: bpy.types.Object) -> bool:
                 return True
             if (inner := getattr(node, "node_tree", None)) and inner not in trees:
                 trees.append(inner)
-    return any(modifier.type in _PHYSICS for modifier in modifiers(obj))
+    return False
+
+
+def keeps_state(obj: bpy.types.Object) -> bool:
+    """Whether one of the object's own modifiers has a cache."""
+    return has_zones(obj) or any(modifier.type in _PHYSICS for modifier in modifiers(obj))

@@ -6,16 +6,14 @@ meshes, curves, text and collection instances, hidden or not, and hands over ver
 
 from __future__ import annotations
 
-from contextlib import ExitStack
-
 import bpy
 import numpy as np
 
 from ..core.errors import InputError
-from . import mesh_inputs
+from . import mesh_digests, mesh_inputs
 from .nodes import Builder
 from .samples import Surface
-from .scratch import lend
+from .scratch import Helpers
 
 _WEIGHT = "procanim_weight"
 
@@ -25,44 +23,55 @@ def flush_edits() -> None:
     for obj in bpy.data.objects:
         if obj.mode == "EDIT":
             obj.update_from_editmode()
+            if obj.type == "MESH":
+                mesh_digests.remember_attributes(obj.data)
 
 
 def in_edit_mode(obj: bpy.types.Object) -> bool:
     return obj.mode == "EDIT" or getattr(obj.data, "is_editmode", False)
 
 
+def _attribute(mesh: bpy.types.Mesh, name: str, key: str, values: np.ndarray) -> np.ndarray:
+    if len(values):
+        mesh.attributes[name].data.foreach_get(key, values.ravel())
+    return values
+
+
+def vertices_of(mesh: bpy.types.Mesh) -> np.ndarray:
+    return _attribute(mesh, "position", "vector", np.empty((len(mesh.vertices), 3), np.float32))
+
+
+def edges_of(mesh: bpy.types.Mesh) -> np.ndarray:
+    return _attribute(mesh, ".edge_verts", "value", np.empty((len(mesh.edges), 2), np.int32))
+
+
+def surface_of(mesh: bpy.types.Mesh, weighted: bool = False) -> Surface:
+    triangles = np.empty((len(mesh.loop_triangles), 3), np.int32)
+    mesh.loop_triangles.foreach_get("vertices", triangles.ravel())
+    weights = None
+    if weighted:
+        weights = _attribute(mesh, _WEIGHT, "value", np.empty(len(mesh.vertices), np.float32))
+    return Surface(vertices_of(mesh), triangles, weights)
+
+
 class MeshProxy:
-    def __init__(
-        self, obj: bpy.types.Object, group: str, scene: bpy.types.Scene, cleanup: ExitStack
-    ) -> None:
+    def __init__(self, obj: bpy.types.Object, group: str, helpers: Helpers) -> None:
         if group and group not in obj.vertex_groups:
             raise InputError(
                 f"'{obj.name}' has no vertex group '{group}'. Choose another, or clear the setting."
             )
         self._weighted = bool(group)
-        tree = bpy.data.node_groups.new("ProcAnim Proxy", "GeometryNodeTree")
-        cleanup.callback(bpy.data.node_groups.remove, tree)
-        _build(tree, _as_rendered(obj, cleanup), group)
-        mesh = bpy.data.meshes.new("ProcAnim Proxy")
-        cleanup.callback(bpy.data.meshes.remove, mesh)
-        self._proxy = lend(scene, bpy.data.objects.new("ProcAnim Proxy", mesh), cleanup)
+        tree = helpers.keep(bpy.data.node_groups.new("ProcAnim Proxy", "GeometryNodeTree"))
+        _build(tree, _as_rendered(obj, helpers), group)
+        mesh = helpers.keep(bpy.data.meshes.new("ProcAnim Proxy"))
+        self._proxy = helpers.link(bpy.data.objects.new("ProcAnim Proxy", mesh))
         self._proxy.modifiers.new("Fetch", "NODES").node_group = tree
 
-    def vertices(self, depsgraph: bpy.types.Depsgraph) -> np.ndarray:
-        mesh = self._proxy.evaluated_get(depsgraph).data
-        vertices = np.empty((len(mesh.vertices), 3), np.float32)
-        if len(vertices):
-            mesh.attributes["position"].data.foreach_get("vector", vertices.ravel())
-        return vertices
+    def mesh(self, depsgraph: bpy.types.Depsgraph) -> bpy.types.Mesh:
+        return self._proxy.evaluated_get(depsgraph).data
 
     def surface(self, depsgraph: bpy.types.Depsgraph) -> Surface:
-        mesh = self._proxy.evaluated_get(depsgraph).data
-        triangles = np.empty((len(mesh.loop_triangles), 3), np.int32)
-        mesh.loop_triangles.foreach_get("vertices", triangles.ravel())
-        weights = np.zeros(len(mesh.vertices), np.float32) if self._weighted else None
-        if weights is not None and len(weights):
-            mesh.attributes[_WEIGHT].data.foreach_get("value", weights)
-        return Surface(self.vertices(depsgraph), triangles, weights)
+        return surface_of(self.mesh(depsgraph), self._weighted)
 
     def retire(self) -> None:
         """Stop evaluating the mesh, which would otherwise be done whenever its object moves."""
@@ -85,7 +94,7 @@ def _build(tree: bpy.types.GeometryNodeTree, source: bpy.types.Object, group: st
     nodes.node("NodeGroupOutput", geometry)
 
 
-def _as_rendered(obj: bpy.types.Object, cleanup: ExitStack) -> bpy.types.Object:
+def _as_rendered(obj: bpy.types.Object, helpers: Helpers) -> bpy.types.Object:
     """The object, or a copy whose viewport shows what the object's own mesh renders as."""
     kept = mesh_inputs.modifiers(obj)
     finer = getattr(obj.data, "render_resolution_u", 0)
@@ -94,16 +103,11 @@ def _as_rendered(obj: bpy.types.Object, cleanup: ExitStack) -> bpy.types.Object:
         return obj
     if mesh_inputs.keeps_state(obj):
         return obj  # A copy would not have its cache.
-    data = None
-    if finer or in_edit_mode(obj):
-        data = obj.data.copy()
-        cleanup.callback(bpy.data.batch_remove, [data])
-    twin = obj.copy()
-    cleanup.callback(bpy.data.objects.remove, twin)
+    twin = helpers.keep(obj.copy())
     for collection in twin.users_collection:  # A rigid body's copy joins the simulation.
         collection.objects.unlink(twin)
-    if data:
-        twin.data = data
+    if finer or in_edit_mode(obj):
+        twin.data = helpers.keep(obj.data.copy())
     if finer:
         twin.data.resolution_u = finer
     for modifier in list(twin.modifiers)[len(kept) :]:

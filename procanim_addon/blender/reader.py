@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import bpy
 import numpy as np
+from bpy.types import Object
 
 from ..core.errors import InputError
 from . import dependencies, mesh_inputs
-from .mesh_proxy import MeshProxy
+from .mesh_proxy import MeshProxy, vertices_of
 from .samples import Request, Samples, Surface
-from .scratch import evaluation_scene, follower, gauge, go_to, lend
+from .scratch import Helpers, evaluation_scene, follower, gauge, go_to, helpers
 
 
 class Needs:
@@ -30,84 +31,135 @@ class Needs:
         self.real_scene = self.physics or dependencies.needs_real_scene(self.blocks)
 
 
+@dataclass(frozen=True)
+class Take:
+    """What changes, at some frames."""
+
+    table: np.ndarray  # A row a frame: every moving matrix, then every keyed channel.
+    shapes: list[list[np.ndarray]]  # For each deforming mesh, its vertices at each frame.
+
+
+@dataclass(frozen=True)
+class Start:
+    """What later readers need from a job's first frame, in the request's order. No bpy data."""
+
+    frame: int
+    matrices: list[np.ndarray]
+    surfaces: list[Surface]
+    #: With Blender's physics, every whole frame of the job. That physics only runs on unbroken:
+    #: adding a helper outdates its cache, and going on from a cached frame gives another result.
+    recording: Take | None
+
+
 class Reader:
     """It holds bpy data, and adds helpers to the file until `cleanup` closes."""
 
     def __init__(self, request: Request, real: bpy.types.Scene, cleanup: ExitStack) -> None:
-        self._request, self._cleanup = request, cleanup
-        needs = Needs(request)
-        self._scene = cleanup.enter_context(evaluation_scene(real, needs.real_scene))
-        starts = [mesh_inputs.physics_start(needs.meshes, real)] if needs.physics else []
-        if needs.rigid_bodies and real.rigidbody_world:
-            starts.append(real.rigidbody_world.point_cache.frame_start)
-        #: Where Blender's own physics starts, if there is any.
-        self._start = min(starts, default=None)
-
-        self._followers = {o: lend(self._scene, follower(o), cleanup) for o in request.placed}
+        self._request, self._real, self._cleanup = request, real, cleanup
+        self._needs = Needs(request)
+        # Only what can change is looked at after the first frame.
+        self._moving = list(filter(dependencies.can_move, request.placed))
+        self._deforming = list(filter(mesh_inputs.can_deform, request.meshes))
         self._keyed = [c for c in request.channels if dependencies.is_animated(*c)]
-        self._gauge = lend(self._scene, gauge(self._keyed), cleanup) if self._keyed else None
-        self._deforming = {o: self._proxy(o) for o in request.meshes if mesh_inputs.can_deform(o)}
+        self._followers: dict[Object, Object] = {}
+        self._fetchers: dict[Object, MeshProxy] = {}
+        self._gauge: Object | None = None
 
-    def _proxy(self, obj: bpy.types.Object) -> MeshProxy:
-        return MeshProxy(obj, self._request.meshes[obj], self._scene, self._cleanup)
+    @cached_property
+    def _helpers(self) -> Helpers:
+        scene = self._cleanup.enter_context(evaluation_scene(self._real, self._needs.real_scene))
+        return self._cleanup.enter_context(helpers(scene))
 
-    def first(self, frame: int) -> Samples:
-        """The one sample at which a job starts."""
-        fixed = {o: self._proxy(o) for o in self._request.meshes if o not in self._deforming}
-        for earlier in range(frame if self._start is None else self._start, frame):
-            go_to(self._scene, earlier)
-        depsgraph = go_to(self._scene, frame)
-        meshes = {obj: proxy.surface(depsgraph) for obj, proxy in (fixed | self._deforming).items()}
-        row = self._row(depsgraph)
-        for proxy in fixed.values():
-            proxy.retire()
-        return self._samples(row[None], meshes)
+    def _watch(self, placed: list[Object], meshes: list[Object]) -> None:
+        for obj in placed:
+            if obj not in self._followers:
+                self._followers[obj] = self._helpers.link(follower(obj))
+        for obj in meshes:
+            if obj not in self._fetchers:
+                self._fetchers[obj] = MeshProxy(obj, self._request.meshes[obj], self._helpers)
+        if self._keyed and self._gauge is None:
+            self._gauge = self._helpers.link(gauge(self._keyed))
 
-    def read(self, frames: np.ndarray, first: dict[bpy.types.Object, Surface]) -> Samples:
-        # Blender's physics moves only from one whole frame to the next.
-        whole = np.arange(math.floor(frames[0]), math.ceil(frames[-1]) + 1)
-        visited = frames if self._start is None else whole
-        rows: list[np.ndarray] = []
-        shapes: dict[bpy.types.Object, list[np.ndarray]] = {obj: [] for obj in self._deforming}
-        for frame in visited:
-            depsgraph = go_to(self._scene, frame)
-            rows.append(self._row(depsgraph))
-            for obj, proxy in self._deforming.items():
-                shapes[obj].append(_matched(obj, proxy.vertices(depsgraph), first[obj], frame))
-        table = np.array(rows)
-        if self._start is not None:
-            table = np.stack([np.interp(frames, whole, column) for column in table.T], axis=1)
-        meshes = {obj: first[obj] for obj in self._request.meshes}
-        for obj, shape in shapes.items():
-            if any(vertices is not first[obj].vertices for vertices in shape):
-                moving = np.array(shape) if self._start is None else _between(shape, frames)
-                meshes[obj] = replace(first[obj], moving=moving)
-        return self._samples(table, meshes)
+    def _physics_start(self) -> int | None:
+        needs, world = self._needs, self._real.rigidbody_world
+        starts = [mesh_inputs.physics_start(needs.meshes, self._real)] if needs.physics else []
+        if needs.rigid_bodies and world:
+            starts.append(world.point_cache.frame_start)
+        return min(starts, default=None)
 
-    def _row(self, depsgraph: bpy.types.Depsgraph) -> np.ndarray:
-        """Every world matrix and keyed channel."""
-        row = [np.ravel(f.evaluated_get(depsgraph).matrix_world) for f in self._followers.values()]
+    def start(self, frame: int, last: int) -> tuple[Start, Samples]:
+        """Begin a job that runs to `last`, and give its first sample."""
+        request, physics = self._request, self._physics_start()
+        self._watch(request.placed, list(request.meshes))
+        for obj in filter(mesh_inputs.has_zones, self._needs.meshes.shaped):
+            obj.update_tag()  # Drops frames that were cached while the playhead jumped about.
+        for earlier in range(frame if physics is None else physics, frame):
+            go_to(self._helpers.scene, earlier)
+        depsgraph = go_to(self._helpers.scene, frame)
+        matrices = [np.array([self._matrix(obj, depsgraph)], float) for obj in request.placed]
+        surfaces = [self._fetchers[obj].surface(depsgraph) for obj in request.meshes]
+        start, row = Start(frame, matrices, surfaces, None), self._row(depsgraph)
+        if physics is None:
+            for obj in request.meshes.keys() - self._deforming:
+                self._fetchers[obj].retire()
+        else:
+            later = self._take(np.arange(frame + 1, max(last, frame + 1) + 1), start)
+            pairs = zip(self._rests(start), later.shapes, strict=True)
+            shapes = [[rest.vertices, *shape] for rest, shape in pairs]
+            start = replace(start, recording=Take(np.vstack([row, later.table]), shapes))
+        return start, self._samples(Take(np.array([row]), [[] for _ in self._deforming]), start)
+
+    def read(self, frames: np.ndarray, start: Start) -> Samples:
+        if start.recording is None:
+            return self._samples(self._take(frames, start), start)
+        whole = start.frame + np.arange(len(start.recording.table))
+        columns = [np.interp(frames, whole, column) for column in start.recording.table.T]
+        shapes = [_between(shape, frames - start.frame) for shape in start.recording.shapes]
+        return self._samples(Take(np.array(columns).reshape(-1, len(frames)).T, shapes), start)
+
+    def _rests(self, start: Start) -> list[Surface]:
+        surfaces = dict(zip(self._request.meshes, start.surfaces, strict=True))
+        return [surfaces[obj] for obj in self._deforming]
+
+    def _take(self, frames: np.ndarray, start: Start) -> Take:
+        table = np.empty((len(frames), 16 * len(self._moving) + len(self._keyed)))
+        take, rests = Take(table, [[] for _ in self._deforming]), self._rests(start)
+        self._watch(self._moving, self._deforming)
+        for index, frame in enumerate(frames) if table.size or rests else ():
+            depsgraph = go_to(self._helpers.scene, frame)
+            table[index] = self._row(depsgraph)
+            for obj, rest, shape in zip(self._deforming, rests, take.shapes, strict=True):
+                vertices = vertices_of(self._fetchers[obj].mesh(depsgraph))
+                shape.append(_matched(obj, vertices, rest, frame))
+        return take
+
+    def _matrix(self, obj: Object, depsgraph: bpy.types.Depsgraph) -> list[tuple[float, ...]]:
+        return [line[:] for line in self._followers[obj].evaluated_get(depsgraph).matrix_world]
+
+    def _row(self, depsgraph: bpy.types.Depsgraph) -> list[float]:
+        row = [x for obj in self._moving for line in self._matrix(obj, depsgraph) for x in line]
         if self._gauge:
             dials = self._gauge.evaluated_get(depsgraph)
-            row.append(np.array([dials[str(index)] for index in range(len(self._keyed))]))
-        return np.concatenate(row, dtype=np.float64)
+            row += [dials[str(index)] for index in range(len(self._keyed))]
+        return row
 
-    def _samples(self, rows: np.ndarray, meshes: dict[bpy.types.Object, Surface]) -> Samples:
-        matrices = {
-            obj: rows[:, 16 * i : 16 * i + 16].reshape(-1, 4, 4)
-            for i, obj in enumerate(self._followers)
-        }
-        values = {
-            (obj, path): np.full(len(rows), float(obj.path_resolve(path)))
-            for obj, path in self._request.channels
-        }
-        values.update(zip(self._keyed, rows[:, 16 * len(matrices) :].T, strict=True))
-        return Samples(matrices, values, meshes)
+    def _samples(self, take: Take, start: Start) -> Samples:
+        request, rows, samples = self._request, take.table, Samples()
+        for obj, matrix in zip(request.placed, start.matrices, strict=True):
+            samples.matrices[obj] = matrix.repeat(len(rows), axis=0)
+        for index, obj in enumerate(self._moving):
+            samples.matrices[obj] = rows[:, 16 * index : 16 * index + 16].reshape(-1, 4, 4)
+        for obj, path in request.channels:
+            samples.values[obj, path] = np.full(len(rows), float(obj.path_resolve(path)))
+        samples.values.update(zip(self._keyed, rows[:, 16 * len(self._moving) :].T, strict=True))
+        samples.meshes.update(zip(request.meshes, start.surfaces, strict=True))
+        for obj, shape in zip(self._deforming, take.shapes, strict=True):
+            if any(vertices is not samples.meshes[obj].vertices for vertices in shape):
+                samples.meshes[obj] = replace(samples.meshes[obj], moving=np.array(shape))
+        return samples
 
 
-def _matched(
-    obj: bpy.types.Object, vertices: np.ndarray, first: Surface, frame: float
-) -> np.ndarray:
+def _matched(obj: Object, vertices: np.ndarray, first: Surface, frame: float) -> np.ndarray:
     """The vertices; if they have not moved, the very array of the first frame."""
     if len(vertices) != len(first.vertices):
         raise InputError(
@@ -118,10 +170,7 @@ def _matched(
     return first.vertices if np.array_equal(vertices, first.vertices) else vertices
 
 
-def _between(shapes: Sequence[np.ndarray], frames: np.ndarray) -> np.ndarray:
-    """Shapes at whole frames, from the first of `frames` on, interpolated to all of them."""
-    moving = np.empty((len(frames), *shapes[0].shape), np.float32)
-    for row, time in enumerate(frames - math.floor(frames[0])):
-        before, after = shapes[math.floor(time)], shapes[math.ceil(time)]
-        moving[row] = before + (after - before) * np.float32(time % 1)
-    return moving
+def _between(shapes: list[np.ndarray], times: np.ndarray) -> list[np.ndarray]:
+    """Shapes at whole frames, interpolated to these times after the first."""
+    pairs = ((shapes[math.floor(time)], shapes[math.ceil(time)], time % 1) for time in times)
+    return [a if a is b else a + (b - a) * np.float32(share) for a, b, share in pairs]

@@ -15,14 +15,14 @@ from ..core.settings import POINTERS
 from . import adapters, dependencies, mesh_inputs, mesh_proxy, simulation
 from .colliders import arrays as collider_arrays
 from .colliders import store as colliders
-from .reader import Needs, Reader
-from .samples import Channel, Request, Samples, Surface, joined
+from .reader import Needs, Reader, Start
+from .samples import Channel, Request, Samples, joined
 
 
 class SampledJob(Job):
     """A job, with what its chunks need to know of its first frame. It holds no bpy data."""
 
-    surfaces: list[Surface]
+    starts: list[Start]
     fits: list[Fit | None]
 
 
@@ -39,9 +39,7 @@ class Sampler:
         _require_plain_meshes(obj, own)
         self._colliders = colliders.acting_on(obj)
         requests = [own, *map(collider_arrays.request, self._colliders)]
-        everything = joined(requests)
-        _require_independent(obj, everything)
-        self._meshes = list(everything.meshes)
+        _require_independent(obj, joined(requests))
         scene = simulation.scene_of(obj)
         self._readers = [Reader(request, scene, cleanup) for request in _by_scene(requests)]
 
@@ -57,8 +55,8 @@ class Sampler:
         fps = simulation.frame_rate(simulation.scene_of(self._obj))
         values = simulation.solver_values(self._obj)
         job = SampledJob(self._kind.name, self._kind.revision, values, fps, frame_start, frame_end)
-        samples = _merged([reader.first(job.first_frame) for reader in self._readers])
-        job.surfaces = [samples.meshes[obj] for obj in self._meshes]
+        begun = [reader.start(job.first_frame, frame_end) for reader in self._readers]
+        job.starts, samples = [start for start, _ in begun], _merged([first for _, first in begun])
         job.settings.update({n: rows[0].tolist() for n, rows in self._settings(samples).items()})
         job.static.update(self._adapter.static(self._obj, samples))
         job.fits = collider_arrays.choose(self._colliders, samples)
@@ -66,9 +64,8 @@ class Sampler:
         return job
 
     def chunk(self, job: SampledJob, index: int) -> Chunk:
-        first = dict(zip(self._meshes, job.surfaces, strict=True))
-        frames = job.sample_frames(index)
-        samples = _merged([reader.read(frames, first) for reader in self._readers])
+        frames, readers = job.sample_frames(index), zip(self._readers, job.starts, strict=True)
+        samples = _merged([reader.read(frames, start) for reader, start in readers])
         keyed = {SETTING + name: rows for name, rows in self._settings(samples).items()}
         chunk = Chunk(job, index, self._adapter.animated(self._obj, samples) | keyed)
         chunk.arrays.update(collider_arrays.animated(self._colliders, job.fits, samples, chunk))

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
+from typing import Any
 
 import bpy
 from mathutils import Vector
@@ -43,11 +44,29 @@ def go_to(scene: bpy.types.Scene, frame: float) -> bpy.types.Depsgraph:
     return scene.view_layers[0].depsgraph
 
 
-def lend(scene: bpy.types.Scene, helper: bpy.types.Object, cleanup: ExitStack) -> bpy.types.Object:
-    """Put a new object in the scene until `cleanup` deletes it."""
-    cleanup.callback(bpy.data.objects.remove, helper)
-    scene.collection.objects.link(helper)
-    return helper
+class Helpers:
+    """Data-blocks that are made for a while. Deleting them one by one would take quadratic time."""
+
+    def __init__(self, scene: bpy.types.Scene) -> None:
+        self.scene = scene
+        self.blocks: list[bpy.types.ID] = []
+
+    def keep(self, block: Any) -> Any:
+        self.blocks.append(block)
+        return block
+
+    def link(self, obj: bpy.types.Object) -> bpy.types.Object:
+        self.scene.collection.objects.link(self.keep(obj))
+        return obj
+
+
+@contextmanager
+def helpers(scene: bpy.types.Scene) -> Iterator[Helpers]:
+    made = Helpers(scene)
+    try:
+        yield made
+    finally:
+        bpy.data.batch_remove(made.blocks)
 
 
 def follower(target: bpy.types.Object) -> bpy.types.Object:
@@ -76,8 +95,7 @@ def gauge(channels: list[tuple[bpy.types.Object, str]]) -> bpy.types.Object:
 
 
 def world_position(obj: bpy.types.Object, real: bpy.types.Scene, frame: float) -> Vector:
-    with ExitStack() as cleanup:
-        needs_real = dependencies.needs_real_scene(dependencies.closure([obj]))
-        scene = cleanup.enter_context(evaluation_scene(real, needs_real))
-        proxy = lend(scene, follower(obj), cleanup)
+    needs_real = dependencies.needs_real_scene(dependencies.closure([obj]))
+    with evaluation_scene(real, needs_real) as scene, helpers(scene) as made:
+        proxy = made.link(follower(obj))
         return proxy.evaluated_get(go_to(scene, frame)).matrix_world.translation.copy()

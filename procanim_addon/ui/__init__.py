@@ -12,6 +12,9 @@ from ..blender import handlers, properties, setup
 from ..blender.colliders import store as collider_store
 from . import (
     bake_operators,
+    collider_operators,
+    collider_outline,
+    collider_panels,
     curve_operators,
     curve_panels,
     menus,
@@ -36,16 +39,18 @@ def register() -> None:
         for module in (
             setup_operators,
             bake_operators,
+            collider_operators,
             curve_operators,
             menus,
             panels,
+            collider_panels,
             curve_panels,
             render_panel,
         ):
             for cls in module.CLASSES:
                 bpy.utils.register_class(cls)
                 undo.callback(bpy.utils.unregister_class, cls)
-        for module in (handlers, tasks, menus, curve_panels, render_panel):
+        for module in (handlers, tasks, menus, collider_outline, curve_panels, render_panel):
             module.register()
             undo.callback(module.unregister)
         command = bpy.utils.register_cli_command("procanim", cli.main)

@@ -69,6 +69,7 @@ def main():
         Path(folder, "clicks").mkdir()
         in_window("clicks.py", 900, pictures, Path(folder, "clicks"))
         in_window("curves.py", 900, pictures)
+        in_window("colliders.py", 900, pictures)
         in_window("panels.py", 2100, pictures)
         headless(Path(folder))
 
