@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import errno
 import os
 import time
@@ -62,12 +63,15 @@ class BakeRun:
 
     def _refuse_early(self, obj: bpy.types.Object, current: str) -> None:
         manifest = self._manifest
-        if (manifest.fingerprint, manifest.job_hash) != (current, self._job.digest()):
+        # Settings that an earlier release lacked are at their defaults, or the fingerprint differs.
+        known = {k: v for k, v in self._job.settings.items() if k in manifest.settings}
+        digest = dataclasses.replace(self._job, settings=known).digest()
+        if (manifest.fingerprint, manifest.job_hash) != (current, digest):
             raise InputError(_CHANGED)
         if self._bake.folder.name in storage.writing:
             raise InputError("a copy of it is already resuming this bake. Wait for that one.")
         left = len(manifest.frames) - manifest.finished
-        memory, disk = simulation.kind_of(obj).needs(self._job.settings, left)
+        memory, disk = simulation.kind_of(obj).needs(self._job.settings, left, self._job.fps)
         resources.require(memory, disk, self._bake.folder)
 
     def _start(self, first: Chunk, fresh: bool) -> Child:

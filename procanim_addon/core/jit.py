@@ -16,6 +16,13 @@ kernel = numba.njit(cache=True, nogil=True, error_model="numpy")
 helper = numba.njit(
     error_model="numpy", forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True
 )
+#: As `kernel` and `helper`, for code that allocates nothing and hands arrays from call to call:
+#: counting references to them would have the threads fight over the counters.
+bare_kernel = numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
+_BARE = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+bare_helper = numba.njit(error_model="numpy", forceinline=True, **_BARE)
+#: A bare helper too large to copy into each caller.
+routine = numba.njit(error_model="numpy", **_BARE)
 
 THREADS: int = numba.config.NUMBA_NUM_THREADS
 _pool = ThreadPoolExecutor(max(THREADS - 1, 1))

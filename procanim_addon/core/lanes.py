@@ -30,6 +30,7 @@ from numba.extending import (
 )
 
 WIDTH = 16
+SCRATCH_ROWS = 64
 
 _INT = ir.IntType(32)
 _FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
@@ -124,8 +125,9 @@ for _name, _method in (("add", "fadd"), ("sub", "fsub"), ("mul", "fmul"), ("true
         _binary(getattr(operator, _prefix + _name), getattr(ir.IRBuilder, _method))
 for _name, _symbol in (("lt", "<"), ("le", "<="), ("gt", ">"), ("ge", ">="), ("eq", "==")):
     _binary(getattr(operator, _name), _comparison(_symbol), _MASK)
-_binary(operator.and_, ir.IRBuilder.and_, _MASK)
-_binary(operator.or_, ir.IRBuilder.or_, _MASK)
+for _and, _or in ((operator.and_, operator.or_), (operator.iand, operator.ior)):
+    _binary(_and, ir.IRBuilder.and_, _MASK)
+    _binary(_or, ir.IRBuilder.or_, _MASK)
 _unary(operator.invert, ir.IRBuilder.not_)
 _unary(operator.neg, ir.IRBuilder.fneg)
 _unary(abs, _llvm("fabs"))
@@ -294,3 +296,26 @@ def store(_: Any, array: Any, row: Any, column: Any, value: Any) -> Any:
         return context.get_dummy_value()
 
     return types.none(array, row, column, value), generate
+
+
+@intrinsic
+def scratch(_: Any) -> Any:
+    """An unset table of (SCRATCH_ROWS, 16) on the stack. It must not be returned."""
+    kind = types.Array(types.float32, 2, "C")
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> ir.Value:
+        memory = cgutils.alloca_once(builder, _FLOATS, SCRATCH_ROWS)
+        memory.align = 64
+        array = context.make_array(kind)(context, builder)
+        shape, strides = (SCRATCH_ROWS, WIDTH), (4 * WIDTH, 4)
+        context.populate_array(
+            array,
+            data=builder.bitcast(memory, ir.FloatType().as_pointer()),
+            shape=[cgutils.intp_t(size) for size in shape],
+            strides=[cgutils.intp_t(stride) for stride in strides],
+            itemsize=4,
+            meminfo=None,
+        )
+        return array._getvalue()
+
+    return kind(), generate

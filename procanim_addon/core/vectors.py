@@ -10,6 +10,7 @@ from .lanes import dot, floor, least, most, sqrt, vec
 # Numba types, which no type checker can see.
 Lanes: TypeAlias = Any
 Vec: TypeAlias = Any
+Mask: TypeAlias = Any
 Record: TypeAlias = Any
 
 #: Keeps a division by a length finite, and is itself too short to matter.
@@ -20,6 +21,17 @@ TINY = 1e-12
 def triple(values: Any) -> Vec:
     """Three numbers, such as a field of a parameter record, as a vec."""
     return vec(values[0], values[1], values[2])
+
+
+@helper
+def cross(a: Vec, b: Vec) -> Vec:
+    return vec(a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x)
+
+
+@helper
+def largest(v: Vec) -> Lanes:
+    """The greatest of the three components."""
+    return most(most(v.x, v.y), v.z)
 
 
 @helper

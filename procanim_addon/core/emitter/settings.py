@@ -5,12 +5,11 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from .. import integrators
 from ..settings import Setting, Values, number, vector
 from . import look
 
 SOURCES = ("point", "vertices", "faces", "volume")
-POINT, VERTICES, FACES, VOLUME = range(4)
-INTEGRATORS = ("euler", "symplectic", "midpoint", "rk4")
 
 # Names in a job.
 #: Animated, (s, 4, 4): the source's world matrix.
@@ -128,7 +127,7 @@ SETTINGS = (
 
     Setting("integrator", "enum", "symplectic",
             "Euler and Symplectic are first order, Midpoint second and Rk4 fourth",
-            group="Advanced", choices=INTEGRATORS),
+            group="Advanced", choices=integrators.NAMES),
     *look.SETTINGS,
 )
 # fmt: on

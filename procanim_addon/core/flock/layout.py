@@ -17,7 +17,9 @@ COHESION = 0  # 3 rows each: the local rules' forces, before gain and weight.
 ALIGNMENT = 3
 AVOIDANCE = 6
 ALARM = 9  # The share of its neighbours that are showing a startle.
-SENSE_ROWS = 10
+SWERVE = 10  # 3 rows; the acceleration that avoids a collider ahead.
+WALL = 13  # 3 rows; that collider's normal, from nothing far off to length 1 close by.
+SENSE_ROWS = 16
 
 # A startle, in seconds since it began: neighbours notice, the roll ends, it can happen again.
 STARTLE_NOTICED, STARTLE_OVER, STARTLE_REST = 0.06, 0.6, 1.2
@@ -59,6 +61,7 @@ STEP = np.dtype(
         ("low", "f4", 3),
         ("high", "f4", 3),
         ("bounds_mode", "i4"),
+        ("obstacles", "i4"),
     ],
     align=True,
 )

@@ -76,6 +76,13 @@ SETTINGS = (
     number("bounds_margin", 3.0, "How far from a wall boids begin to steer away",
            group="Roost and Bounds", unit="m", minimum=1e-3, soft_maximum=20, needs=("bounds",)),
 
+    number("look_ahead", 1.0, "Boids steer round a collider that they would meet this soon",
+           group="Obstacles", unit="s", maximum=600, soft_maximum=4),
+    number("clearance", 0.4, "The room that boids try to leave between them and a collider",
+           group="Obstacles", unit="m", maximum=1e6, soft_maximum=5),
+    number("body_radius", 0.1, "No collider comes nearer to a boid's centre", group="Obstacles",
+           unit="m", maximum=1e4, soft_maximum=1),
+
     Setting("predators", "collection", None, "Boids flee from every object in this collection",
             group="Predators"),
     number("fear", 2.0, "Strength of fleeing at point blank, as a share of the maximum force",
@@ -126,11 +133,11 @@ SETTINGS = (
 # fmt: on
 
 #: Two state tables, the senses, the sort, a checkpoint's copy and two frames in flight.
-_MEMORY_A_BOID = 320
+_MEMORY_A_BOID = 360
 _CHECKPOINT_A_BOID = 56
 
 
-def needs(settings: Values, frames: int) -> tuple[int, int]:
+def needs(settings: Values, frames: int, _fps: float) -> tuple[int, int]:
     """Bytes of memory and of disk that a bake takes."""
     count = settings["count"]
     disk = count * (frames * POINT.itemsize + 2 * _CHECKPOINT_A_BOID)

@@ -7,6 +7,7 @@ import math
 
 import numpy as np
 
+from ..colliders.settings import KINDS
 from ..errors import ProcAnimError
 from ..jit import aligned, parallel
 from ..job import SAMPLES_A_FRAME, Arrays, Chunk, Job
@@ -41,10 +42,21 @@ class Solver:
         self._tree = Tree(self._count, at.STATE_ROWS)
         self._senses = aligned(at.SENSE_ROWS, padded(self._count))
         self._startle_roll = settings["startle_roll"]
+        self._obstacles = None
+        if KINDS in job.static:
+            # Only here, so that a flock without colliders starts as soon as it can.
+            from ..colliders.scene import Colliders
+            from .obstacles import Obstacles
+
+            self._obstacles = Obstacles(Colliders(job, first, self._origin))
+            self._obstacles.colliders.move(first, job.first_frame, 0, 0)
+            self._obstacles.glide(self._boids, None, settings, step)
 
     def advance(self, frame: int, inputs: Chunk) -> None:
         substeps = self._job.settings["substeps"] or self._automatic(inputs.settings_at(frame))
-        leaves = self._tree.leaves
+        leaves, obstacles = self._tree.leaves, self._obstacles
+        if obstacles and not self._job.settings["substeps"]:
+            substeps = max(substeps, obstacles.colliders.steps_wanted(inputs, frame))
         for substep in range(substeps):
             now = frame + substep / substeps
             settings = inputs.settings_at(now)
@@ -55,7 +67,15 @@ class Solver:
             self._boids = self._tree.rebuild(self._boids)
             tree = (self._tree.boxes, self._tree.levels, query_record(settings, step))
             parallel(sense, leaves, self._boids, *tree, self._senses, grain=64)
+            if obstacles:
+                obstacles.colliders.move(
+                    inputs, frame, substep / substeps, (substep + 1) / substeps
+                )
+                obstacles.look(self._boids, self._senses, settings, step)
+                before = self._boids[at.POSITION : at.POSITION + 3].copy()
             parallel(move, leaves, self._boids, self._senses, leader, predators, step, grain=512)
+            if obstacles:
+                obstacles.glide(self._boids, before, settings, step)
 
             self._wander_phase += float(step["h"]) / settings["wander_time"]
             self._startle_roll = settings["startle_roll"]
@@ -105,7 +125,7 @@ class Solver:
             step[name] = settings[name]
         for name, weight in _weights(settings).items():
             step[name] = weight
-        step["h"] = h
+        step["h"], step["obstacles"] = h, KINDS in self._job.static
         step["turn"] = min(settings["max_turn_rate"] * h, math.pi)
         step["follow_speed"] = min(settings["max_speed"], settings["range"] * _BASE_RATE)
         step["wander_phase"] = self._wander_phase

@@ -165,6 +165,11 @@ def move(
         acceleration = (force + urge * (step.fear * strongest)) / step.mass
         if step.bounds_mode == at.FORCE:
             acceleration += _wall_force(position, old, step)
+        if step.obstacles:
+            # Near a collider, whatever pulls a boid into it has to wait.
+            wall = load_vec(senses, at.WALL, i)
+            acceleration -= unit(wall) * least(dot(acceleration, wall), 0.0)
+            acceleration += load_vec(senses, at.SWERVE, i)
 
         forward, left, _ = body_axes(load_rotation(state, i))
         velocity = _limit_velocity(old, old + acceleration * step.h, forward, left, step)

@@ -1,0 +1,89 @@
+"""The emitter's side of `adapters.Adapter`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...core.emitter import settings as names
+from ...core.errors import InputError
+from ...core.job import Arrays
+from .. import fields, simulation
+from ..fields import channels, notices
+from ..samples import Samples, Surface
+from .helpers import add_helpers
+from .look import changed, coerce, ensure_playback
+
+__all__ = ["add_helpers", "changed", "channels", "coerce", "ensure_playback", "notices"]
+
+
+def place(obj: bpy.types.Object) -> None:
+    """An emitter stays at the cursor."""
+
+
+def _source(obj: bpy.types.Object) -> bpy.types.Object:
+    return simulation.stored(obj).source_object or obj
+
+
+def inputs(obj: bpy.types.Object) -> list[bpy.types.Object]:
+    return [_source(obj), *fields.inputs(obj)]
+
+
+def meshes(obj: bpy.types.Object) -> dict[bpy.types.Object, str]:
+    emitter = simulation.stored(obj)
+    if emitter.source == "point":
+        return {}
+    return {_source(obj): "" if emitter.source == "volume" else emitter.density_group}
+
+
+def describe(obj: bpy.types.Object) -> Any:
+    source = _source(obj)
+    return source == obj, bool(source.users_collection), fields.describe(obj)
+
+
+def static(obj: bpy.types.Object, samples: Samples) -> Arrays:
+    arrays = fields.static(obj, samples)
+    for source, group in meshes(obj).items():
+        surface = samples.meshes[source]
+        _require_room(source, surface, simulation.stored(obj).source, group)
+        arrays |= {names.MESH_VERTICES: surface.vertices, names.MESH_TRIANGLES: surface.triangles}
+        if group and surface.weights is not None:
+            arrays[names.MESH_WEIGHTS] = surface.weights
+    return arrays
+
+
+def _require_room(source: bpy.types.Object, surface: Surface, kind: str, group: str) -> None:
+    """Refuse a mesh that has nowhere for a particle to be born."""
+    if not len(surface.vertices):
+        raise InputError(
+            f"'{source.name}' has no {'vertices' if kind == 'vertices' else 'faces'} to emit from. "
+            "Give it a mesh, choose another source_object, or set source to point."
+        )
+    used = np.arange(len(surface.vertices))
+    if kind != "vertices":
+        a, b, c = surface.vertices[surface.triangles.T]
+        used = surface.triangles[np.cross(b - a, c - a).any(axis=1)]
+    if not used.size:
+        raise InputError(
+            f"'{source.name}' has no faces to emit from. Fill it, or set source to vertices."
+        )
+    if kind == "volume" and not np.ptp(surface.vertices, axis=0).all():
+        raise InputError(
+            f"'{source.name}' is flat, so it has no volume to emit from. "
+            "Give it some thickness, or set source to faces."
+        )
+    if group and surface.weights is not None and not surface.weights[used].any():
+        raise InputError(
+            f"the vertex group '{group}' has no weight on the {kind} of '{source.name}'. "
+            "Paint where particles are to be born, or clear density_group."
+        )
+
+
+def animated(obj: bpy.types.Object, samples: Samples) -> Arrays:
+    arrays = fields.animated(obj, samples) | {names.MATRIX: samples.matrices[_source(obj)]}
+    for source in meshes(obj):
+        if (moving := samples.meshes[source].moving) is not None:
+            arrays[names.MESH_VERTICES] = moving
+    return arrays

@@ -1,0 +1,87 @@
+"""Questions to all the colliders at once. `world` is `Colliders.world`."""
+
+from __future__ import annotations
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+from ..jit import bare_helper, routine
+from ..lanes import bits, lane_numbers, least, load, load_vec, most, scratch, splat, splat_vec
+from ..lanes import store, where
+from ..vectors import Lanes, Mask, Record, Vec, largest, triple
+from . import layout as at
+from .hits import skin_of
+from .meshes import carried_by, sweep_mesh
+from .primitives import carry_of, sweep_primitive
+from .settings import MESH
+
+#: The records of the colliders, the table of triangles and the table of boxes.
+World: TypeAlias = Any
+
+
+@bare_helper
+def ask(
+    table: np.ndarray, start: Vec, end: Vec, start_time: Lanes, end_time: Lanes, radius: Lanes
+) -> None:
+    store(table, at.START, 0, start)
+    store(table, at.END, 0, end)
+    store(table, at.START_TIME, 0, start_time)
+    store(table, at.END_TIME, 0, end_time)
+    store(table, at.RADIUS, 0, radius)
+
+
+@bare_helper
+def apart(collider: Record, start: Vec, end: Vec) -> Lanes:
+    """At most the distance from a path to all that the collider sweeps."""
+    under, above = (
+        triple(collider.low) - most(start, end),
+        least(start, end) - triple(collider.high),
+    )
+    return largest(most(under, above))
+
+
+@routine
+def sweep(world: World, table: np.ndarray, lanes: Mask, sliding: Mask, skip: int) -> Mask:
+    """Answer what was `ask`ed with the first hit of each lane, and return which have one."""
+    colliders, triangles, boxes = world
+    start, end = load_vec(table, at.START, 0), load_vec(table, at.END, 0)
+    radius = load(table, at.RADIUS, 0)
+    store(table, at.ORDER, 0, splat(np.inf))
+    curved = lanes & ~lanes
+    for index in range(len(colliders)):
+        collider = colliders[index]
+        skin = skin_of(collider, start, end, radius)
+        near = lanes & (apart(collider, start, end) < radius + skin)
+        if index == skip or not bits(near):
+            continue
+        if collider.shape == MESH:
+            sweep_mesh(collider, triangles, boxes, table, near, skin)
+        else:
+            sweep_primitive(collider, index, table, near, sliding, skin)
+        if collider.turning:
+            curved |= near
+    if bits(curved):
+        # A straight path is a curve to a collider that turns, so only its ends are known clear.
+        store(table, at.SAFE, 0, where(curved, 0.0, load(table, at.SAFE, 0)))
+    return load(table, at.ORDER, 0) < np.inf
+
+
+@routine
+def follow(world: World, position: Vec, anchor: Lanes, stuck: Mask) -> Vec:
+    """Where points that stick to colliders are at the end of the step."""
+    colliders, triangles, _ = world
+    work = scratch()
+    store(work, 0, 0, anchor)
+    waiting = bits(stuck)
+    while waiting:
+        which = work[0, trailing_zeros(waiting)]
+        same = stuck & (anchor == which)
+        waiting &= ~bits(same)
+        if which > 0:
+            moved = position + carry_of(colliders[int(which) - 1], position)
+        else:
+            moved = carried_by(triangles, -1 - int(which), position)
+        position = where(same, moved, position)
+    return position

@@ -1,0 +1,129 @@
+"""Where on the source a particle is born, in the source's own space."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from .. import randomness, track
+from ..errors import ProcAnimError
+from ..job import SAMPLES_A_FRAME, Chunk, Job
+from . import settings as names
+
+#: The random streams that this module takes, from 0.
+STREAMS = 5
+
+
+@dataclass(frozen=True)
+class Spots:
+    """(3, n) each."""
+
+    points: np.ndarray
+    normals: np.ndarray | None  # Of any length; None for a direction at random.
+    velocities: np.ndarray | None = None  # From the mesh's deformation, in a frame.
+
+
+class Source:
+    def __init__(self, job: Job) -> None:
+        self._job, self._kind = job, job.settings["source"]
+        self._vertices = job.static.get(names.MESH_VERTICES, np.zeros((1, 3), np.float32))
+        self._triangles = job.static.get(names.MESH_TRIANGLES, np.zeros((0, 3), np.int32))
+        self._weights = job.static.get(names.MESH_WEIGHTS)
+        self._samples: np.ndarray | None = None
+        self._prepared: tuple[np.ndarray, np.ndarray] | None = None
+        #: The middle of the mesh.
+        self.centre = (self._vertices.min(axis=0) + self._vertices.max(axis=0)) / 2
+
+    def prepare(self, inputs: Chunk, frame: int) -> None:
+        """Get ready for the births from `frame` to the next."""
+        deforms = names.MESH_VERTICES in inputs.arrays
+        self._samples = track.samples_of(inputs, names.MESH_VERTICES, frame) if deforms else None
+        shape = self._vertices if self._samples is None else self._samples[SAMPLES_A_FRAME // 2]
+        linear = inputs.at(names.MATRIX, frame + 0.5)[:3, :3]
+        # Only stretching changes the faces' shares of the area. Rounded, so that turning does not.
+        metric = linear.T @ linear
+        metric = np.round(metric / max(np.trace(metric), 1e-300), 4)
+        if self._prepared and shape is self._prepared[0] and (metric == self._prepared[1]).all():
+            return
+        if self._kind == "volume" and not (self._prepared and shape is self._prepared[0]):
+            from .volume import Volume  # Only here, since it takes a while to load.
+
+            self._volume = Volume(shape, self._triangles)
+        elif self._kind in ("faces", "vertices"):
+            self._weigh(shape, metric)
+        self._prepared = shape, metric
+
+    def _weigh(self, shape: np.ndarray, metric: np.ndarray) -> None:
+        a, b, c = shape[self._triangles.T].astype(np.float64)
+        self._normals = np.cross(b - a, c - a)
+        weights = np.ones(len(shape)) if self._weights is None else self._weights
+        if self._kind == "faces":
+            squares = np.sum(self._normals @ _cofactors(metric) * self._normals, axis=1)
+            weights = np.sqrt(np.maximum(squares, 0)) * weights[self._triangles].sum(axis=1)
+            if not weights.any():  # Squashed flat for now.
+                weights = np.ones(len(weights))
+        else:
+            corners, each = self._triangles.ravel(), np.repeat(self._normals, 3, axis=0)
+            summed = np.transpose([np.bincount(corners, axis, len(shape)) for axis in each.T])
+            self._normals = np.where(summed.any(axis=1)[:, None], summed, shape - self.centre)
+        self._totals = np.cumsum(weights, dtype=np.float64)
+
+    def spots(self, keys: np.ndarray, shares: np.ndarray) -> Spots:
+        """For particles born at those shares of the frame."""
+        seed = self._job.settings["seed"]
+        if self._kind == "point":
+            return Spots(np.zeros((3, len(keys)), np.float32), None)
+        if self._kind == "volume":
+            points = self._volume.points(seed, keys)
+            if points is None:
+                raise ProcAnimError(
+                    "its source has next to no volume to emit from. "
+                    "Close the mesh or give it some thickness, or set source to faces."
+                )
+            return Spots(points, points - self.centre[:, None])
+
+        numbers = randomness.shares(seed, keys, 0, STREAMS)
+        if self._kind == "vertices" and self._weights is None:
+            # In a scattered order that visits each once before any twice.
+            count = len(self._vertices)
+            strides = range(int(count * 0.618) + 1, 2 * count + 1)
+            stride = next(s for s in strides if math.gcd(s, count) == 1)
+            chosen = (keys.astype(np.int64) + seed) % count * stride % count
+        else:
+            chosen = np.searchsorted(self._totals, numbers[0] * self._totals[-1], "right")
+        if self._kind == "vertices":
+            corners, blend = chosen[None], np.ones((1, len(keys)), np.float32)
+        else:
+            corners = self._triangles[chosen].T
+            blend = self._in_triangle(corners, numbers[1:])
+
+        def on(vertices: np.ndarray) -> np.ndarray:
+            return np.einsum("cn,cna->an", blend, vertices)
+
+        normals = self._normals[chosen].T.astype(np.float32)
+        if self._samples is None:
+            return Spots(on(self._vertices[corners]), normals)
+        place = shares * SAMPLES_A_FRAME
+        row = np.minimum(place.astype(int), SAMPLES_A_FRAME - 1)
+        early, late = on(self._samples[row, corners]), on(self._samples[row + 1, corners])
+        return Spots(
+            early + (late - early) * (place - row), normals, (late - early) * SAMPLES_A_FRAME
+        )
+
+    def _in_triangle(self, corners: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+        """Barycentric weights (3, n), as dense as the corners' weights blended across the face.
+
+        Three cuts make four pieces of a unit length. Giving two of them to one corner favours it
+        linearly, and picking that corner by weight sums the three such slopes.
+        """
+        pieces = np.diff(np.sort(numbers[:3], axis=0), axis=0, prepend=0, append=1)
+        weights = np.ones(corners.shape) if self._weights is None else self._weights[corners]
+        totals = np.cumsum(weights, axis=0)
+        favoured = np.sum(totals[:2] <= numbers[3] * totals[2], axis=0)
+        return (pieces[:3] + pieces[3] * (np.arange(3)[:, None] == favoured)).astype(np.float32)
+
+
+def _cofactors(matrix: np.ndarray) -> np.ndarray:
+    return np.cross(np.roll(matrix, -1, axis=0), np.roll(matrix, -2, axis=0))

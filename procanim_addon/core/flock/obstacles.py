@@ -1,0 +1,103 @@
+"""Boids look ahead and steer round colliders; what steering fails to avoid, they glide along."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..blocks import Blocks
+from ..colliders import layout as ball
+from ..colliders.balls import collide
+from ..colliders.scene import Colliders
+from ..jit import kernel
+from ..lanes import WIDTH, dot, load, load_vec, most, store, where
+from ..settings import Values
+from ..vectors import Record, length, unit
+from . import layout as at
+from .attitude import body_axes, load_rotation
+
+_HOME = np.zeros(3)  # Where the flock spawns.
+
+
+class Obstacles:
+    def __init__(self, colliders: Colliders) -> None:
+        self.colliders, self._blocks = colliders, Blocks(ball.BALL_ROWS)
+
+    def look(self, boids: np.ndarray, senses: np.ndarray, settings: Values, step: Record) -> None:
+        """Fill the senses' rows for what lies ahead."""
+        ahead, h = float(settings["look_ahead"]), float(step["h"])
+
+        def work(first: int, last: int, block: np.ndarray) -> None:
+            balls, position = (
+                block[:, : last - first],
+                boids[at.POSITION : at.POSITION + 3, first:last],
+            )
+            balls[ball.FROM : ball.FROM + 3] = position
+            balls[ball.TO : ball.TO + 3] = (
+                position + boids[at.VELOCITY : at.VELOCITY + 3, first:last] * ahead
+            )
+            balls[ball.FROM_TIME], balls[ball.TO_TIME] = 0, 1
+            balls[ball.SIZE] = settings["body_radius"] + settings["clearance"]
+            collide(self.colliders.world, block, last - first, ball.LOOK, h, np.inf, _HOME)
+            _swerve(boids, first, last, block, ahead, h, senses)
+
+        self._blocks.run(work, 0, boids.shape[1], size=4096)
+
+    def glide(
+        self, boids: np.ndarray, before: np.ndarray | None, settings: Values, step: Record
+    ) -> None:
+        """Keep the move from the positions `before` out of the colliders. None is the spawn."""
+        h = float(step["h"]) or 1.0
+
+        def work(first: int, last: int, block: np.ndarray) -> None:
+            balls, own = block[:, : last - first], boids[:, first:last]
+            position, velocity = (
+                own[at.POSITION : at.POSITION + 3],
+                own[at.VELOCITY : at.VELOCITY + 3],
+            )
+            start = position if before is None else before[:, first:last]
+            balls[ball.NEWBORN] = ball.FROM_HOME if before is None else ball.OLD
+            balls[ball.FROM_TIME], balls[ball.TO_TIME] = 0, before is not None
+            if step["bounds_mode"] == at.WRAP and before is not None:
+                # One that wrapped did not fly across the box: it is born anew at the far side.
+                half = (step["high"] - step["low"])[:, None] / 2
+                wrapped = (np.abs(position - start - velocity * h) > half).any(axis=0)
+                start = np.where(wrapped, position, start)
+                balls[ball.NEWBORN, wrapped], balls[ball.FROM_TIME, wrapped] = ball.FROM_HERE, 1
+            balls[ball.FROM : ball.TO_VELOCITY + 3] = np.vstack(
+                [start, position, velocity, velocity]
+            )
+            balls[ball.SIZE], balls[ball.GIVE], balls[ball.STUCK] = settings["body_radius"], 0, 0
+            collide(self.colliders.world, block, last - first, ball.GLIDE, h, np.inf, _HOME)
+            position[:] = balls[ball.TO : ball.TO + 3]
+            velocity[:] = balls[ball.TO_VELOCITY : ball.TO_VELOCITY + 3]
+
+        self._blocks.run(work, 0, boids.shape[1], size=4096)
+
+
+@kernel
+def _swerve(
+    state: np.ndarray,
+    first: int,
+    last: int,
+    block: np.ndarray,
+    ahead: float,
+    h: float,
+    senses: np.ndarray,
+) -> None:
+    """Turn along the surface ahead, at the same speed, and the harder the sooner it would be met."""
+    for i in range(first, last, WIDTH):
+        j = i - first
+        sees, clear = load(block, ball.TOUCHED, j) > 0.0, load(block, ball.HIT_TIME, j)
+        normal = load_vec(block, ball.HIT_NORMAL, j)
+        velocity = load_vec(state, at.VELOCITY, i) - load_vec(block, ball.HIT_VELOCITY, j)
+        # Head on, no side is nearer: each boid has one that it prefers.
+        _, left, up = body_axes(load_rotation(state, i))
+        quirk, speed = load(state, at.QUIRK, i), length(velocity)
+        leaning = velocity + (left * (quirk - 0.5) + up * 0.05) * (0.1 * speed)
+        along = unit(leaning - normal * dot(leaning, normal))
+        urgency = 1.0 - clear
+        wanted = unit(along + normal * (0.25 * urgency)) * speed
+        soon = most((clear + 0.25) * (0.4 * ahead), h)
+        swerve = where(dot(wanted - velocity, normal) > 0.0, (wanted - velocity) / soon, 0.0)
+        store(senses, at.SWERVE, i, where(sees, swerve, 0.0))
+        store(senses, at.WALL, i, where(sees, normal * urgency, 0.0))

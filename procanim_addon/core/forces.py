@@ -1,0 +1,72 @@
+"""The forces on a small body, for every simulation that has particles or point masses."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from .fields import field_force
+from .jit import helper
+from .settings import Values
+from .turbulence import turbulence
+from .vectors import TINY, Lanes, Record, Vec, clamp, triple
+
+_NUMBERS = (
+    *("drag", "turbulence", "turbulence_size", "turbulence_time", "field_weight"),
+    *("charge", "fluid_density", "fluid_level", "fluid_drag"),
+)
+_VECTORS = ("gravity", "wind", "electric_field", "magnetic_field")
+
+FORCES = np.dtype(
+    [
+        *((name, "f4") for name in _NUMBERS),
+        *((name, "f4", 3) for name in _VECTORS),
+        ("turbulence_shift", "f4", 3),
+    ],
+    align=True,
+)
+
+
+def record(settings: Values, origin: np.ndarray) -> Record:
+    """The settings of the same names, for positions relative to `origin`."""
+    forces = np.zeros(1, FORCES)[0]
+    for name in (*_NUMBERS, *_VECTORS):
+        forces[name] = settings[name]
+    forces["fluid_level"] = settings["fluid_level"] - origin[2]
+    forces["turbulence_shift"] = settings["seed"] * np.array([6.18, 4.14, 7.32]) % 50
+    return forces
+
+
+@helper
+def acceleration(
+    forces: Record,
+    fields: np.ndarray,
+    position: Vec,
+    velocity: Vec,
+    seconds: Lanes,
+    per_mass: Lanes,
+    radius: Lanes,
+) -> Vec:
+    """All but the magnetic force, which `spin` gives."""
+    gravity = triple(forces.gravity)
+    force = (triple(forces.wind) - velocity) * forces.drag
+    if forces.charge != 0:
+        force += triple(forces.electric_field) * forces.charge
+    if forces.fluid_density > 0:
+        depth = clamp((forces.fluid_level - position.z) / (2.0 * radius + TINY) + 0.5, 0.0, 1.0)
+        under = depth * depth * (3.0 - 2.0 * depth)  # The share of a ball in a cap that deep.
+        displaced = radius * radius * radius * (4 / 3 * math.pi * forces.fluid_density)
+        force -= (gravity * displaced + velocity * forces.fluid_drag) * under
+    if len(fields):
+        force += field_force(fields, position, velocity, seconds) * forces.field_weight
+    if forces.turbulence > 0:
+        place = position * (1 / forces.turbulence_size) + triple(forces.turbulence_shift)
+        gravity += turbulence(place, seconds * (1 / forces.turbulence_time)) * forces.turbulence
+    return gravity + force * per_mass
+
+
+@helper
+def spin(forces: Record, per_mass: Lanes) -> Vec:
+    """The magnetic acceleration is the velocity crossed with this."""
+    return triple(forces.magnetic_field) * (per_mass * forces.charge)
