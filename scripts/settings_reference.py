@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import sys
 from pathlib import Path
 
@@ -19,6 +20,7 @@ Setting `frame_start` or `frame_end` from a script turns `custom_range` on.
 
 def reference() -> str:
     from procanim_addon.core.kinds import KINDS
+    from procanim_addon.core.settings import RAMPS
 
     lines = [_INTRODUCTION]
     for kind in KINDS.values():
@@ -30,6 +32,9 @@ def reference() -> str:
                 if setting.type in ("int", "float"):
                     default = f"{default:g}"
                     values = "{:,.7g} to {:,.7g} ".format(*setting.limits) + setting.unit
+                elif setting.type in RAMPS:
+                    default = f"`{json.dumps(default)}`"
+                    values = "[stops](emitter-look.md#ramps)"
                 name = f"`{setting.name}`" + " ◆" * setting.keyable
                 lines.append(f"| {name} | {default} | {values.strip()} | {setting.tooltip} |")
             lines.append("")

@@ -45,6 +45,9 @@ class Adapter(Protocol):
     def channels(self, obj: bpy.types.Object) -> list[Channel]:
         """The numbers of other objects that it needs, keyed or not."""
 
+    def notices(self, obj: bpy.types.Object) -> list[str]:
+        """Sentences for the panel about what the simulation ignores."""
+
     def describe(self, obj: bpy.types.Object) -> Any:
         """Plain values, for the fingerprint, of whatever else goes into the job."""
 

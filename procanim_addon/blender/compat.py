@@ -106,3 +106,27 @@ def set_option(node: bpy.types.Node, name: str, value: str, label: str = "") -> 
     else:
         socket, choice = (text.replace("_", " ").title() for text in (label or name, value))
         node.inputs[socket].default_value = choice
+
+
+def new_compositor(scene: bpy.types.Scene) -> tuple[bpy.types.NodeTree, str] | None:
+    """An empty compositing tree and the type of its output node; None if the scene has its own."""
+    if hasattr(scene, "compositing_node_group"):
+        if scene.compositing_node_group:
+            return None
+        tree = scene.compositing_node_group = bpy.data.node_groups.new("Glow", "CompositorNodeTree")
+        tree.interface.new_socket("Image", in_out="OUTPUT", socket_type="NodeSocketColor")
+        return tree, "NodeGroupOutput"
+    if scene.node_tree:
+        return None
+    scene.use_nodes = True
+    scene.node_tree.nodes.clear()
+    return scene.node_tree, "CompositorNodeComposite"
+
+
+def set_bloom(glare: bpy.types.Node, threshold: float, strength: float) -> None:
+    set_option(glare, "glare_type", "BLOOM", label="Type")
+    if "Strength" in glare.inputs:
+        for name, value in (("Threshold", threshold), ("Strength", strength), ("Size", 0.6)):
+            glare.inputs[name].default_value = value
+    else:  # 4.3 mixes from -1, the picture alone, to 0, where the glare is added in full.
+        glare.threshold, glare.mix, glare.size = threshold, min(strength / 8, 1) - 1, 8

@@ -9,27 +9,33 @@ from ..core import presets
 from ..core.kinds import KINDS
 from .base import OnSimulation
 
+ICONS = {"flock": "BOIDS", "emitter": "PARTICLES", presets.CURVES: "IPO_BEZIER"}
+
 
 def _title(name: str) -> str:
     return name.replace("_", " ").title()
 
 
 def _add_entries(layout: bpy.types.UILayout, staged: bool) -> None:
-    for name, path in presets.paths(user_folders.presets()).items():
-        entry = layout.operator("procanim.add", text=_title(name))
-        entry.kind, entry.preset, entry.staged = path.parent.name, name, staged
+    for kind, icon in ICONS.items():
+        if kind in KINDS and not staged:
+            plain = layout.operator("procanim.add", text=kind.title(), icon=icon)
+            plain.kind, plain.preset, plain.staged = kind, "", False
+        else:
+            layout.label(text=kind.title(), icon=icon)
+        for name in presets.paths(user_folders.presets(), kind):
+            entry = layout.operator("procanim.add", text=_title(name), icon="BLANK1")
+            entry.kind, entry.preset, entry.staged = kind, name, staged
+        layout.separator()
 
 
 class PROCANIM_MT_add(bpy.types.Menu):
     bl_label = "ProcAnim"
 
     def draw(self, _: bpy.types.Context) -> None:
-        for kind in KINDS:
-            self.layout.operator("procanim.add", text=kind.title(), icon="BOIDS").kind = kind
-        self.layout.separator()
         _add_entries(self.layout, staged=False)
-        self.layout.separator()
         self.layout.menu("PROCANIM_MT_add_staged", icon="SCENE_DATA")
+        self.layout.operator("procanim.emit_from_mesh", icon="OUTLINER_OB_MESH")
         self.layout.operator_context = "INVOKE_DEFAULT"
         self.layout.operator("procanim.import_leader", text="Leader Path…", icon="IMPORT")
 

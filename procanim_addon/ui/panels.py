@@ -7,13 +7,15 @@ from typing import Any, TypeAlias
 import bpy
 
 from .. import api
-from ..blender import baking, compat, playback, simulation, storage
+from ..blender import adapters, baking, compat, playback, ramps, simulation, storage
 from ..blender import status as states
+from ..blender.emitter import look as emitter_look
 from ..core.kinds import KINDS, Kind
 from ..core.resources import in_units
-from ..core.settings import POINTERS, Setting
+from ..core.settings import POINTERS, RAMPS, Setting
 from . import tasks
 from .base import OnSimulation, Panel, paragraph, progress_bar
+from .menus import ICONS
 
 Layout: TypeAlias = bpy.types.UILayout
 
@@ -41,8 +43,10 @@ class PROCANIM_PT_scene(Panel, bpy.types.Panel):
         layout = self.layout
         row = layout.row(align=True)
         for kind in KINDS:
-            row.operator("procanim.add", text=f"Add {kind.title()}", icon="BOIDS").kind = kind
+            row.operator("procanim.add", text=f"Add {kind.title()}", icon=ICONS[kind]).kind = kind
         row.menu("PROCANIM_MT_add", text="", icon="DOWNARROW_HLT")
+        if bpy.ops.procanim.emit_from_mesh.poll():
+            layout.operator("procanim.emit_from_mesh", icon="OUTLINER_OB_MESH")
         row = layout.row(align=True)
         if baking.running or tasks.queue:
             row.operator("procanim.cancel", text="Cancel All", icon="X").all = True
@@ -84,6 +88,7 @@ class PROCANIM_PT_simulation(Panel, bpy.types.Panel):
             return
         _draw_bake_button(self.layout, obj, state)
         _draw_state(self.layout, context, state)
+        _draw_notices(self.layout, context)
         _draw_settings(self.layout, context, "")
 
 
@@ -140,12 +145,23 @@ def _draw_state(layout: Layout, context: bpy.types.Context, state: api.Status) -
         paragraph(column, context, tasks.errors[obj.session_uid], alert=True)
 
 
+def _draw_notices(layout: Layout, context: bpy.types.Context) -> None:
+    obj = context.object
+    for notice in adapters.of(obj).notices(obj):
+        paragraph(layout.box(), context, notice)
+    if obj.procanim.kind == "emitter" and emitter_look.lacks_transparency(obj):
+        box = layout.box()
+        paragraph(box, context, "Cycles will draw black where many billboards overlap.")
+        box.operator("procanim.allow_transparency")
+
+
 def _applies(obj: bpy.types.Object, setting: Setting) -> bool:
     if not setting.needs:
         return True
     other, *values = setting.needs
     value = getattr(simulation.stored(obj), other)
-    return value in values if values else bool(value)
+    met = value in values if values else bool(value)
+    return met and _applies(obj, simulation.kind_of(obj).settings[other])
 
 
 def _draw_settings(layout: Layout, context: bpy.types.Context, group: str) -> None:
@@ -159,6 +175,9 @@ def _draw_settings(layout: Layout, context: bpy.types.Context, group: str) -> No
 
 def _draw_setting(layout: Layout, context: bpy.types.Context, setting: Setting) -> None:
     obj = context.object
+    if setting.type in RAMPS:
+        _draw_ramp(layout, obj, setting)
+        return
     if playback.in_modifier(setting):
         if modifier := playback.modifier_of(obj):
             owner, name = compat.modifier_input(
@@ -170,13 +189,37 @@ def _draw_setting(layout: Layout, context: bpy.types.Context, setting: Setting) 
                 layout.prop(owner, name, text=setting.label)
         return
     row = layout.row(align=True)
-    row.prop(simulation.stored(obj), setting.name)
+    stored = simulation.stored(obj)
+    if setting.type == "image":
+        row.template_ID(stored, setting.name, open="image.open", text=setting.label)
+    elif setting.name == "density_group":
+        source = stored.source_object or obj
+        row.prop_search(stored, setting.name, source, "vertex_groups")
+    else:
+        # A row would squeeze a vector's three numbers side by side.
+        (layout if setting.type == "vector" else row).prop(stored, setting.name)
     if setting.name in _BUTTONS:
         operator, icon = _BUTTONS[setting.name]
         row.operator(operator, text="", icon=icon)
     if setting.type in POINTERS and (name := simulation.deleted_target(obj, setting)):
         paragraph(layout, context, f"'{name}' was deleted. Choose another.", alert=True)
         layout.operator("procanim.clear_setting").setting = setting.name
+
+
+def _draw_ramp(layout: Layout, obj: bpy.types.Object, setting: Setting) -> None:
+    node = ramps.node_of(obj, setting)
+    if node is None:
+        return
+    box = layout.box()
+    box.use_property_split = False
+    header = box.row()
+    header.label(text=setting.label)
+    if ramps.are_shared(obj):
+        header.operator("procanim.split_ramps", text="Shared: Split", icon="UNLINKED")
+    if setting.type == "curve":
+        box.template_curve_mapping(node, "mapping")
+    else:
+        box.template_color_ramp(node, "color_ramp", expand=True)
 
 
 def _sub_panel(kind: Kind, group: str) -> type:

@@ -7,7 +7,8 @@ from bpy.props import BoolProperty, EnumProperty, IntProperty, StringProperty
 from bpy_extras.io_utils import ImportHelper
 
 from .. import api
-from ..blender import adapters, simulation, user_folders
+from ..blender import adapters, playback, ramps, simulation, user_folders
+from ..blender.emitter.look import ENOUGH_TRANSPARENCY
 from ..blender.flock import adapter as flock_adapter
 from ..core import presets
 from ..core.kinds import kind_named
@@ -54,6 +55,49 @@ class PROCANIM_OT_add(Operator, bpy.types.Operator):
         else:
             obj = api.add(self.kind, preset=preset, name=None if self.preset else self.kind.title())
         select_only(context, obj)
+
+
+class PROCANIM_OT_emit_from_mesh(Operator, bpy.types.Operator):
+    """Make the active mesh emit particles from its faces. The mesh itself stays as it is"""
+
+    bl_idname = "procanim.emit_from_mesh"
+    bl_label = "Emit from Mesh"
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        obj = context.object
+        is_mesh = context.mode == "OBJECT" and obj is not None and obj.type == "MESH"
+        return is_mesh and not simulation.is_simulation(obj)
+
+    def run(self, context: bpy.types.Context) -> None:
+        api.add("emitter", obj=context.object, source="faces", rate=1000, normal_speed=1)
+
+
+class PROCANIM_OT_split_ramps(OnSimulation, bpy.types.Operator):
+    """Another object, such as a duplicate, has these same ramps. Give this one its own"""
+
+    bl_idname = "procanim.split_ramps"
+    bl_label = "Split Ramps"
+    bl_options = {"UNDO"}
+
+    def run(self, context: bpy.types.Context) -> None:
+        simulation.require_editable(context.object)
+        if playback.modifier_of(context.object):
+            ramps.make_own(context.object)
+
+
+class PROCANIM_OT_allow_transparency(Operator, bpy.types.Operator):
+    """Raise the scene's limit on transparent bounces, so that Cycles sees through billboards"""
+
+    bl_idname = "procanim.allow_transparency"
+    bl_label = "Raise Transparent Bounces"
+    bl_options = {"UNDO"}
+
+    def run(self, context: bpy.types.Context) -> None:
+        cycles = context.scene.cycles
+        cycles.transparent_max_bounces = max(
+            cycles.transparent_max_bounces, 4 * ENOUGH_TRANSPARENCY
+        )
 
 
 @declare(preset=_PRESET)
@@ -163,6 +207,9 @@ class PROCANIM_OT_import_leader(Operator, ImportHelper, bpy.types.Operator):
 
 CLASSES = (
     PROCANIM_OT_add,
+    PROCANIM_OT_emit_from_mesh,
+    PROCANIM_OT_split_ramps,
+    PROCANIM_OT_allow_transparency,
     PROCANIM_OT_apply_preset,
     PROCANIM_OT_save_preset,
     PROCANIM_OT_delete_preset,

@@ -171,3 +171,7 @@ def animated(obj: bpy.types.Object, samples: Samples) -> Arrays:
         corners = matrix[:, :3, :3] @ _local_corners(flock.bounds).T + matrix[:, :3, 3:]
         arrays["bounds"] = np.stack([corners.min(axis=2), corners.max(axis=2)], axis=1)
     return arrays
+
+
+def notices(obj: bpy.types.Object) -> list[str]:
+    return []

@@ -7,9 +7,18 @@ from mathutils import Vector
 
 from ...core.settings import Values
 from .. import compat, simulation
-from . import dusk, studio, underwater
+from . import bloom, camp, courtyard, dusk, gallery, harbour, park, studio, underwater, workshop
 
 _SETS = {"dusk": dusk.build, "studio": studio.build, "underwater": underwater.build}
+#: Sets that an effect touches, and that so have to stand where it does: about the 3D cursor.
+_ABOUT_CURSOR = {
+    "camp": camp.build,
+    "courtyard": courtyard.build,
+    "gallery": gallery.build,
+    "harbour": harbour.build,
+    "park": park.build,
+    "workshop": workshop.build,
+}
 
 
 def set_up_scene(scene: bpy.types.Scene, layout: Values) -> None:
@@ -27,6 +36,12 @@ def set_up_scene(scene: bpy.types.Scene, layout: Values) -> None:
         scene.cycles.caustics_reflective = scene.cycles.caustics_refractive = False
         scene.cycles.use_light_tree = False
         scene.cycles.filter_width = 1.2
+        if "transparent_layers" in layout:
+            scene.cycles.transparent_max_bounces = layout["transparent_layers"]
+        if "bounces" in layout:
+            scene.cycles.diffuse_bounces = layout["bounces"]
+    if "bloom" in layout:
+        bloom.add(scene, layout["bloom"])
 
 
 def dress(obj: bpy.types.Object, layout: Values) -> None:
@@ -34,15 +49,18 @@ def dress(obj: bpy.types.Object, layout: Values) -> None:
     scene = simulation.scene_of(obj)
     collection = bpy.data.collections.new(f"{layout['set'].title()} Set")
     scene.collection.children.link(collection)
-    scene.world = _SETS[layout["set"]](collection, obj, layout)
+    scene.world = (_SETS | _ABOUT_CURSOR)[layout["set"]](collection, obj, layout)
+    anchor = scene.cursor.location if layout["set"] in _ABOUT_CURSOR else Vector()
+    for part in collection.objects:
+        part.location += anchor
     if hasattr(scene.world, "cycles"):
         # The skies are smooth, so a map of where they are bright would only cost time.
         scene.world.cycles.sampling_method = "NONE"
-    scene.camera = _camera(collection, scene, layout["camera"])
+    scene.camera = _camera(collection, scene, layout["camera"], anchor)
 
 
 def _camera(
-    collection: bpy.types.Collection, scene: bpy.types.Scene, layout: Values
+    collection: bpy.types.Collection, scene: bpy.types.Scene, layout: Values, anchor: Vector
 ) -> bpy.types.Object:
     camera = bpy.data.objects.new("Camera", bpy.data.cameras.new("Camera"))
     collection.objects.link(camera)
@@ -53,7 +71,7 @@ def _camera(
         (scene.frame_start, scene.frame_end), layout["location"], layout["target"], strict=True
     )
     for frame, location, target in shots:
-        camera.location = location
+        camera.location = anchor + Vector(location)
         aim = (Vector(target) - Vector(location)).to_track_quat("-Z", "Y")
         camera.rotation_euler = aim.to_euler("XYZ", camera.rotation_euler)
         camera.keyframe_insert("location", frame=frame)

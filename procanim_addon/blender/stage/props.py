@@ -68,6 +68,26 @@ def sun(
     collection.objects.link(obj)
 
 
+def lamp(
+    collection: bpy.types.Collection,
+    name: str,
+    location: Sequence[float],
+    colour: Colour,
+    watts: float,
+    radius: float,
+    flicker: float = 0,
+) -> None:
+    """Sets have one, two or four lights, which a draft's four samples share without noise."""
+    light = bpy.data.lights.new(name, "POINT")
+    light.color, light.energy, light.shadow_soft_size = colour, watts, radius
+    if flicker:
+        waves = "sin(frame * 1.3) * sin(frame * 0.47 + 1)"
+        light.driver_add("energy").driver.expression = f"{watts} * (1 + {flicker} * {waves})"
+    obj = bpy.data.objects.new(name, light)
+    obj.location = location
+    collection.objects.link(obj)
+
+
 def view_direction(nodes: Builder) -> Value:
     """Where the ray is heading, in a world and in a material alike."""
     return nodes.vector("SCALE", nodes.node("ShaderNodeNewGeometry")["Incoming"], -1.0)

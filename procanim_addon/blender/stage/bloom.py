@@ -1,0 +1,19 @@
+"""A halo round all that glows, from the compositor."""
+
+from __future__ import annotations
+
+import bpy
+
+from .. import compat
+from ..nodes import Builder
+
+
+def add(scene: bpy.types.Scene, strength: float) -> None:
+    """A scene that has its own compositing keeps that."""
+    if made := compat.new_compositor(scene):
+        tree, output = made
+        nodes = Builder(tree)
+        glowing = nodes.out("CompositorNodeGlare", nodes.out("CompositorNodeRLayers", scene=scene))
+        compat.set_bloom(glowing.node, 0.8, strength)
+        nodes.node(output, glowing)
+        nodes.arrange()
