@@ -34,7 +34,7 @@ def chosen_name(setting: Setting) -> str:
     return f"{setting.name}_chosen"
 
 
-def _property(setting: Setting, on_change: OnChange) -> Any:
+def property_for(setting: Setting, on_change: OnChange) -> Any:
     def update(self: bpy.types.PropertyGroup, _context: bpy.types.Context) -> None:
         if setting.type in POINTERS:
             target = getattr(self, setting.name)
@@ -79,7 +79,7 @@ def _settings_group(kind: Kind, on_change: OnChange) -> type:
     annotations = {}
     for setting in kind.settings.values():
         if not in_modifier(setting) and setting.type not in RAMPS:
-            annotations[setting.name] = _property(setting, on_change)
+            annotations[setting.name] = property_for(setting, on_change)
             if setting.type in POINTERS:
                 annotations[chosen_name(setting)] = props.StringProperty()
     return _group(f"ProcAnim{kind.name.title()}Settings", annotations)

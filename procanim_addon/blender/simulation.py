@@ -65,18 +65,18 @@ def require_editable(obj: bpy.types.Object) -> None:
 
 def value_of(obj: bpy.types.Object, setting: Setting) -> Any:
     if setting.type in RAMPS:
-        return tuple(tuple(map(_as_typed, stop)) for stop in ramps.read(obj, setting))
+        return tuple(tuple(map(as_typed, stop)) for stop in ramps.read(obj, setting))
     if not playback.in_modifier(setting):
         value = getattr(stored(obj), setting.name)
     else:
         modifier = playback.modifier_of(obj)
         value = playback.get_input(modifier, setting.label) if modifier else setting.default
     if setting.type == "vector":
-        return tuple(map(_as_typed, value))
-    return _as_typed(value) if setting.type == "float" else value
+        return tuple(map(as_typed, value))
+    return as_typed(value) if setting.type == "float" else value
 
 
-def _as_typed(value: float) -> float:
+def as_typed(value: float) -> float:
     """The shortest decimal that is this float32: 0.1 as it was typed."""
     return float(str(np.float32(value)))
 

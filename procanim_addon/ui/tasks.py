@@ -20,8 +20,11 @@ render: RenderRun | None = None
 #: How the last render ended, and whether that is an error.
 render_outcome: tuple[str, bool] | None = None
 
-_statuses: dict[int, tuple[float, api.Status]] = {}
+#: By session_uid: when it expires, the status, and the seconds that it took to find.
+_statuses: dict[int, tuple[float, api.Status, float]] = {}
 _STATUS_SECONDS = 1.0
+#: A status that takes longer, as with a large mesh, waits for a pause in the artist's edits.
+_SLOW, _PAUSE = 0.03, 0.3
 _drawn: object = None
 
 
@@ -29,7 +32,10 @@ def status(obj: bpy.types.Object) -> api.Status:
     """`api.status`, remembered until something changes: panels redraw on every frame played."""
     known = _statuses.get(obj.session_uid)
     if known is None or time.monotonic() > known[0]:
-        known = _statuses[obj.session_uid] = time.monotonic() + _STATUS_SECONDS, api.status(obj)
+        began = time.monotonic()
+        state = api.status(obj)
+        took = time.monotonic() - began
+        known = _statuses[obj.session_uid] = began + max(_STATUS_SECONDS, 30 * took), state, took
     return known[1]
 
 
@@ -134,7 +140,12 @@ def refresh() -> None:
 
 @handlers.persistent
 def _forget_statuses(*_: Any) -> None:
-    _statuses.clear()
+    for uid in [uid for uid, known in _statuses.items() if known[2] < _SLOW]:
+        del _statuses[uid]
+    if bpy.app.timers.is_registered(refresh):
+        bpy.app.timers.unregister(refresh)
+    if _statuses:
+        bpy.app.timers.register(refresh, first_interval=_PAUSE)
 
 
 @handlers.persistent
@@ -168,8 +179,9 @@ def unregister() -> None:
     global render, render_outcome
     for name, handler in _HANDLERS:
         getattr(handlers, name).remove(handler)
-    if bpy.app.timers.is_registered(_tick):
-        bpy.app.timers.unregister(_tick)
+    for timer in (_tick, refresh):
+        if bpy.app.timers.is_registered(timer):
+            bpy.app.timers.unregister(timer)
     if render:
         render.stop()
     render = render_outcome = None

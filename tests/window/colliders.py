@@ -84,11 +84,14 @@ def every_shape():
     yield from until(lambda: "open mesh" in previews.of(head).error, 5, "The refusal")
     with driver.in_view():
         bpy.ops.procanim.add_collection_collider()
-    yield from screenshot("collider_refused")
     assert api.collider_settings("Collection")["shape"] == "auto"
-    yield 0.6
-    assert not bpy.app.timers.is_registered(driver.module("ui.collider_outline")._refresh)
+    timer = driver.module("ui.collider_outline")._refresh
+    yield from until(lambda: not bpy.app.timers.is_registered(timer), 10, "Coming to rest")
+    for _ in range(10):
+        yield 0.05
+        assert not bpy.app.timers.is_registered(timer)
 
+    yield from screenshot("collider_refused")
     bpy.ops.preferences.addon_disable(module=driver.PACKAGE)
     driver.view().tag_redraw()
     yield from screenshot("colliders_disabled")

@@ -75,9 +75,11 @@ def _current(
     live = deforms and (physics or _viewport_shows_it(obj))
     parts = [settings["shape"], settings["container"], obj.name, obj.empty_display_type]
     parts += [collider.owner == obj, deforms and (live or scene.frame_current)]
-    for block in inputs.blocks:
-        parts.extend(stored_shape(block))
-    if mesh_inputs.is_relative(obj):
+    if live:  # Its outline comes from the viewport, so spare a skinned mesh the slow digest.
+        parts += [len(obj.modifiers), len(getattr(obj.data, "loops", ()))]
+    else:
+        parts.extend(part for block in inputs.blocks for part in stored_shape(block))
+    if not live and mesh_inputs.is_relative(obj):
         parts.extend(part for block in inputs.blocks for part in stored_block(block, False))
     signature = hash(repr(parts))
     if known and known[0] == signature:

@@ -39,7 +39,7 @@ def register() -> None:
         "order": bpy.props.IntProperty(description="Its place among colliders", options=set()),
     }
     for name, setting in SETTINGS.items():
-        annotations[name] = properties._property(setting, lambda *_: None)
+        annotations[name] = properties.property_for(setting, lambda *_: None)
     _group = type("ProcAnimCollider", (bpy.types.PropertyGroup,), {"__annotations__": annotations})
     bpy.utils.register_class(_group)
     for holder in (bpy.types.Object, bpy.types.Collection):
@@ -67,7 +67,7 @@ def values(owner: Owner) -> Values:
             f"the collider '{owner.name}' was set up by a newer ProcAnim. Update the add-on."
         )
     found = {name: getattr(stored(owner), name) for name in SETTINGS}
-    return {n: simulation._as_typed(v) if type(v) is float else v for n, v in found.items()}
+    return {n: simulation.as_typed(v) if type(v) is float else v for n, v in found.items()}
 
 
 def unfit(obj: bpy.types.Object) -> str:
@@ -100,8 +100,8 @@ def add(owner: Owner, settings: Values) -> None:
 
 def remove(owner: Owner) -> None:
     simulation.require_editable(owner)
-    stored(owner).format = 0  # Unlike unsetting, this tells the viewport.
     owner.property_unset(PROPERTY)
+    owner.update_tag()
 
 
 def _counts_as_member(obj: bpy.types.Object) -> bool:
