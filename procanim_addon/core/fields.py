@@ -10,12 +10,12 @@ import math
 import numpy as np
 
 from . import field_layout as at
-from .jit import helper
+from .jit import bare_helper
 from .job import SAMPLES_A_FRAME, Chunk
 from .lane_math import arccos, power
 from .lanes import dot, most, splat, vec, where
 from .turbulence import turbulence
-from .vectors import TINY, Lanes, Record, Vec, length, triple, unit
+from .vectors import TINY, Lanes, Record, Vec, cross, length, triple, unit
 
 #: Measured on Blender's Turbulence: its RMS force at Strength 1, and its swirls' width at Size 1.
 _TURBULENCE_RMS, _SWIRL_WIDTH = 0.30, 0.74
@@ -81,12 +81,7 @@ def drag_of(fields: np.ndarray) -> float:
     return float(np.abs(fields["flow"]).sum() + _VORTEX_DRAG * vortices)
 
 
-@helper
-def _cross(a: Vec, b: Vec) -> Vec:
-    return vec(a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x)
-
-
-@helper
+@bare_helper
 def _fade(distance: Lanes, falloff: np.ndarray) -> Lanes:
     share = splat(1.0)
     if falloff[0] != 0:
@@ -94,7 +89,7 @@ def _fade(distance: Lanes, falloff: np.ndarray) -> Lanes:
     return where(distance > falloff[2], 0.0, share)
 
 
-@helper
+@bare_helper
 def _share(field: Record, distance: Lanes, height: Lanes, outward: Vec) -> Lanes:
     """How much of a field reaches a point that is `height` along its axis and `outward` from it."""
     share = _fade(distance if field.falloff_type == at.SPHERE else abs(height), field.falloff)
@@ -109,7 +104,7 @@ def _share(field: Record, distance: Lanes, height: Lanes, outward: Vec) -> Lanes
     return share
 
 
-@helper
+@bare_helper
 def _force(field: Record, position: Vec, velocity: Vec, seconds: Lanes) -> Vec:
     since, axis = seconds - field.seconds, triple(field.axis)
     away = position - triple(field.centre) - triple(field.drift) * since
@@ -130,7 +125,7 @@ def _force(field: Record, position: Vec, velocity: Vec, seconds: Lanes) -> Vec:
             strength = where(distance < _NEAREST, 0.0, strength / (distance * distance))
         force = away * (strength / most(distance, TINY))
     elif field.type == at.VORTEX:
-        around = _cross(axis, outward)
+        around = cross(axis, outward)
         if field.shape == at.POINT:
             force = unit(around) * (strength * distance)
         else:
@@ -142,7 +137,7 @@ def _force(field: Record, position: Vec, velocity: Vec, seconds: Lanes) -> Vec:
     return force - velocity * (share * field.flow)
 
 
-@helper
+@bare_helper
 def field_force(fields: np.ndarray, position: Vec, velocity: Vec, seconds: Lanes) -> Vec:
     """The sum of the fields' forces, in newtons.
 
