@@ -1,6 +1,7 @@
 """Making colliders, and what a job is told of them."""
 
 import math
+from dataclasses import replace
 
 import bpy
 import numpy as np
@@ -10,9 +11,11 @@ from mathutils import Matrix
 from mesh_rig import collection, mesh, sample, swelling
 
 from procanim_addon import api, commands
+from procanim_addon.blender.colliders import previews
 from procanim_addon.blender.fingerprint import fingerprint
 from procanim_addon.core.colliders import settings as names
 from procanim_addon.core.colliders.closed import is_closed
+from procanim_addon.core.kinds import KINDS
 
 
 @pytest.fixture
@@ -36,6 +39,14 @@ def test_a_job_without_colliders_has_none_of_their_arrays(flock):
     assert (job.digest(), fingerprint(flock)) == before
     assert not [name for name in job.static | chunks[0].arrays if name.startswith("collider")]
     assert not any(obj.is_property_set("procanim_collider") for obj in bpy.data.objects)
+
+
+def test_a_flock_without_colliders_keeps_its_released_job_digest(scene):
+    """A bake can be resumed only while this is what it was."""
+    flock = api.add("flock", leader=empty(location=(2, 0, 0)), cohesion=0.3)
+    job, declared = sample(flock)[0], KINDS["flock"].settings
+    released = {n: v for n, v in job.settings.items() if declared[n].group != "Obstacles"}
+    assert replace(job, settings=released).digest() == "7e8dc067c58fe8f9"
 
 
 def test_adding_again_changes_only_what_is_given_and_is_saved(shot):
@@ -255,6 +266,29 @@ def test_a_mesh_is_closed_once_its_seams_are_welded():
     assert is_closed(apart, triangles)
     assert not is_closed(apart, triangles[:3])
     assert not is_closed(apart, triangles[:0])
+
+
+def test_the_sidebar_adds_and_removes_colliders(flock):
+    own, member = mesh(), mesh("cone")
+    bpy.ops.object.light_add()
+    api.add_collider(collection("Set", member), friction=0.5)
+    bpy.ops.object.select_all(action="SELECT")
+    bpy.ops.procanim.add_collider()
+    bpy.ops.procanim.remove_collider(uid=bpy.data.collections["Set"].session_uid)
+    assert {o: api.collider_settings(o)["friction"] for o in api.colliders()} == {
+        own: 0,
+        member: 0.5,
+    }
+    assert not bpy.ops.procanim.add_collider.poll()
+
+
+def test_a_preview_is_read_again_only_when_the_shape_changes(scene):
+    box = api.add_collider(mesh())
+    assert previews.refresh([scene])
+    box.location.x = 3
+    assert (previews.refresh([scene]), previews.of(box).fit.shape) == (False, "box")
+    box.modifiers.new("Smooth", "SUBSURF").levels = 0
+    assert (previews.refresh([scene]), previews.of(box).fit.shape) == (True, "mesh")
 
 
 def test_the_command_line_sets_colliders(flock):

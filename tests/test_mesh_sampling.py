@@ -220,6 +220,18 @@ def test_edit_mode_gives_what_leaving_it_will(flock):
     assert (fingerprint(flock), job.digest(), chunks[0].digest()) == during
 
 
+@pytest.mark.parametrize("make", [bevelled_curve, text])
+def test_a_curve_in_edit_mode_is_sampled_whole(flock, make):
+    api.add_collider(make()[0])
+    before = sample(flock, 1, 1)[0].digest()
+    bpy.ops.object.mode_set(mode="EDIT")
+    flush_edits()
+    assert sample(flock, 1, 1)[0].digest() == before
+    during = fingerprint(flock)
+    bpy.ops.object.mode_set(mode="OBJECT")
+    assert fingerprint(flock) == during
+
+
 def test_a_changing_vertex_count_is_refused(flock):
     api.add_collider(mesh()).modifiers.new("Array", "ARRAY")
     array = bpy.context.object.modifiers["Array"]
