@@ -89,7 +89,6 @@ def _draw() -> None:
     projection = gpu.matrix.get_projection_matrix()
     projection[2][3] -= 1e-3 * abs(projection[2][3]) if context.region_data.is_perspective else 1e-5
     gpu.state.blend_set("ALPHA")
-    gpu.state.depth_test_set("LESS_EQUAL")
     try:
         with gpu.matrix.push_pop_projection():
             gpu.matrix.load_projection_matrix(projection)
@@ -111,11 +110,14 @@ def _draw_collider(
         return
     is_mesh = preview.fit is not None and preview.fit.shape == "mesh"
     colour = CONTAINER if store.stored(collider.owner).container else SOLID
-    shader.uniform_float("color", (*colour, 0.55 if is_mesh else 1.0))
     shader.uniform_float("lineWidth", (1 if is_mesh else 2) * context.preferences.system.ui_scale)
     with gpu.matrix.push_pop():
         gpu.matrix.multiply_matrix(outline[1])
-        outline[0].draw(shader)
+        # Faintly through things too, since a shape may lie wholly inside its object.
+        for depth_test, alpha in (("NONE", 0.15), ("LESS_EQUAL", 0.45 if is_mesh else 1.0)):
+            gpu.state.depth_test_set(depth_test)
+            shader.uniform_float("color", (*colour, alpha))
+            outline[0].draw(shader)
 
 
 def _refresh() -> float | None:
@@ -133,14 +135,28 @@ def _refresh() -> float | None:
     return None
 
 
-@handlers.persistent
-def _changed(scene: Any = None, *_: Any) -> None:
+def _after_playing() -> None:
+    _changed()
+
+
+def _postpone(timer: Any, scene: bpy.types.Scene | None) -> None:
     # A render calls from a thread of its own, and sampling about a scene that no window shows.
     if bpy.app.is_job_running("RENDER") or (scene and scene != bpy.context.scene):
         return
-    if bpy.app.timers.is_registered(_refresh):
-        bpy.app.timers.unregister(_refresh)
-    bpy.app.timers.register(_refresh, first_interval=_PAUSE, persistent=True)
+    if bpy.app.timers.is_registered(timer):
+        bpy.app.timers.unregister(timer)
+    bpy.app.timers.register(timer, first_interval=_PAUSE, persistent=True)
+
+
+@handlers.persistent
+def _changed(scene: Any = None, *_: Any) -> None:
+    _postpone(_refresh, scene)
+
+
+@handlers.persistent
+def _frame_changed(scene: bpy.types.Scene, *_: Any) -> None:
+    """On a timer of its own, or playback would put off an edit's refresh for ever."""
+    _postpone(_after_playing, scene)
 
 
 @handlers.persistent
@@ -150,8 +166,8 @@ def _loaded(*_: Any) -> None:
 
 
 _HANDLERS = (
-    *((name, _changed) for name in ("depsgraph_update_post", "frame_change_post")),
-    *((name, _changed) for name in ("undo_post", "redo_post")),
+    *((name, _changed) for name in ("depsgraph_update_post", "undo_post", "redo_post")),
+    ("frame_change_post", _frame_changed),
     ("load_post", _loaded),
 )
 
@@ -174,7 +190,7 @@ def unregister() -> None:
     _handle = None
     for name, handler in _HANDLERS:
         getattr(handlers, name).remove(handler)
-    if bpy.app.timers.is_registered(_refresh):
-        bpy.app.timers.unregister(_refresh)
+    for timer in filter(bpy.app.timers.is_registered, (_refresh, _after_playing)):
+        bpy.app.timers.unregister(timer)
     previews.forget()
     _wires.clear()

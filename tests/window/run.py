@@ -67,7 +67,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         os.environ["NUMBA_CACHE_DIR"] = str(Path(folder, "kernels"))  # So that it has to compile.
         Path(folder, "clicks").mkdir()
-        in_window("clicks.py", 900, pictures, Path(folder, "clicks"))
+        in_window("clicks.py", 1100, pictures, Path(folder, "clicks"))
         in_window("curves.py", 900, pictures)
         in_window("colliders.py", 900, pictures)
         in_window("emitter.py", 2100, pictures)
