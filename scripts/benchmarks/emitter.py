@@ -91,8 +91,8 @@ def _emitter(frames: int, mesh: bool = False, **settings: Any) -> Any:
         )
     reference = {"burst": _COUNT, "rate": 0.0, "lifetime": _LIFETIME, "integrator": "midpoint"}
     shared = {"source": "volume", "source_object": source, "radius": _RADIUS, "drag": _DRAG}
-    settings = shared | reference | settings
-    return api.add("emitter", **settings)
+    values: dict[str, Any] = shared | reference | settings
+    return api.add("emitter", **values)
 
 
 def _bake(frames: int, folder: Path, **options: Any) -> Figures:
