@@ -30,13 +30,16 @@ def node_of(obj: bpy.types.Object, setting: Setting) -> bpy.types.Node | None:
 
 def are_shared(obj: bpy.types.Object) -> bool:
     """Whether a change would reach another object too, as after duplicating."""
-    group = playback.modifier_of(obj).node_group
+    modifier = playback.modifier_of(obj)
+    if modifier is None:
+        return False
+    group = modifier.node_group
     return bool(group.library) or group.users - group.use_fake_user > 1
 
 
 def make_own(obj: bpy.types.Object) -> None:
-    if are_shared(obj):
-        modifier = playback.modifier_of(obj)
+    modifier = playback.modifier_of(obj)
+    if modifier and are_shared(obj):
         modifier.node_group = modifier.node_group.copy()
 
 
@@ -61,13 +64,13 @@ def read(obj: bpy.types.Object, setting: Setting) -> Stops:
 
 
 def write(obj: bpy.types.Object, setting: Setting, stops: Stops) -> None:
-    if node_of(obj, setting) is None:
+    make_own(obj)
+    node = node_of(obj, setting)
+    if node is None:
         raise InputError(
             f"its node group has lost the node '{setting.name}'. "
             "Remove the modifier and bake again."
         )
-    make_own(obj)
-    node = node_of(obj, setting)
     _fill(node, stops)
     node.id_data.update_tag()
 

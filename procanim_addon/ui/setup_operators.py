@@ -7,7 +7,7 @@ from bpy.props import BoolProperty, EnumProperty, IntProperty, StringProperty
 from bpy_extras.io_utils import ImportHelper
 
 from .. import api
-from ..blender import adapters, playback, ramps, simulation, user_folders
+from ..blender import adapters, ramps, simulation, user_folders
 from ..blender.emitter.look import ENOUGH_TRANSPARENCY
 from ..blender.flock import adapter as flock_adapter
 from ..core import presets
@@ -82,8 +82,7 @@ class PROCANIM_OT_split_ramps(OnSimulation, bpy.types.Operator):
 
     def run(self, context: bpy.types.Context) -> None:
         simulation.require_editable(context.object)
-        if playback.modifier_of(context.object):
-            ramps.make_own(context.object)
+        ramps.make_own(context.object)
 
 
 class PROCANIM_OT_allow_transparency(Operator, bpy.types.Operator):

@@ -96,7 +96,18 @@ def billboards(nodes: Builder, inputs: Inputs) -> Value:
     # EEVEE blends the faces of a mesh in their order, so the furthest go first.
     nearness = nodes.math("MULTIPLY", nodes.vector("LENGTH", toward), -1.0)
     ordered = nodes.geo("SortElements", inputs["Points"], Sort_Weight=nearness)
-    return _joined_copies(nodes, _blurred(nodes, ordered, inputs["Speed"]), square, rotation)
+    ordered = nodes.store(ordered, "own_centre", "FLOAT_VECTOR", nodes.geo("InputPosition"))
+    velocity = particles.velocity(nodes)
+    seen = nodes.vector("SUBTRACT", velocity, nodes.vector("PROJECT", velocity, toward))
+    ordered = nodes.store(ordered, "own_way", "FLOAT_VECTOR", seen)
+    mesh = _joined_copies(nodes, _blurred(nodes, ordered, inputs["Speed"]), square, rotation)
+
+    centre, way = (nodes.attribute(name, "FLOAT_VECTOR") for name in ("own_centre", "own_way"))
+    along = nodes.vector(
+        "PROJECT", nodes.vector("SUBTRACT", nodes.geo("InputPosition"), centre), way
+    )
+    offset = nodes.vector("SCALE", along, inputs["Stretch"])
+    return nodes.remove_matching(nodes.geo("SetPosition", mesh, Offset=offset), "own_*")
 
 
 def meshes(nodes: Builder, inputs: Inputs) -> Value:
@@ -127,7 +138,7 @@ def meshes(nodes: Builder, inputs: Inputs) -> Value:
 _FORMS = (
     (points, ("Points", "Speed")),
     (streaks, ("Points", "Speed", "Streak Time", "Frame Rate")),
-    (billboards, ("Points", "Speed", "Random Turn", "Spin")),
+    (billboards, ("Points", "Speed", "Random Turn", "Spin", "Stretch")),
     (meshes, (*tumbling.INPUTS, *models.WIRING, "Orientation", "No Material")),
 )
 

@@ -58,7 +58,7 @@ def _surface(
 def solid() -> bpy.types.Material:
     def shader(nodes: Builder) -> Value:
         own = particle(nodes)
-        lit = nodes.shade("BsdfPrincipled", own["Color"], Roughness=0.35)
+        lit = nodes.shade("BsdfPrincipled", own["Color"], Specular_IOR_Level=0.25)
         return _surface(nodes, own, own["Color"], own["Alpha"], lit)
 
     return _ready("ProcAnim Particle", shader)

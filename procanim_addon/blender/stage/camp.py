@@ -97,13 +97,12 @@ def _tent(collection: bpy.types.Collection) -> None:
 
 def _tufts(random: np.random.Generator) -> list[Solid]:
     blades: list[Solid] = []
+    width = np.array((0.005, 0, 0))
     for centre in random.uniform((-5, -2.2, 0), (5, 6, 0), (900, 3)):
         for _ in range(9 if np.linalg.norm(centre) > random.uniform(1, 2.4) else 0):
             root = centre + random.normal(0, (0.03, 0.03, 0))
             tip = root + random.normal((0, 0, 0.1), 0.035)
-            blades.append(
-                (np.array([root - (0.005, 0, 0), root + (0.005, 0, 0), tip]), [(0, 1, 2)])
-            )
+            blades.append((np.array([root - width, root + width, tip]), [(0, 1, 2)]))
     return blades
 
 

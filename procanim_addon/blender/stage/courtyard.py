@@ -15,7 +15,7 @@ from . import props, skies, solids, surfaces
 from .props import srgb
 from .solids import box, lathe, moved
 
-_CENTRE, _GROUND = (1.7, 0, 0), -0.35
+_CENTRE, _GROUND = (2.0, 0, 0), -0.35
 _BAY, _WALL = 2.6, 9.0
 
 
@@ -32,8 +32,8 @@ def build(collection: bpy.types.Collection, obj: bpy.types.Object, _: Values) ->
     paving = surfaces.masonry("Paving", ["#6d6a6b", "#8a837c", "#2c2b2e"], (0.9, 0.6))
     props.floor(collection, "Paving", 60, paving).location.z = _GROUND
     _arcade(collection)
-    props.lamp(collection, "Flood", (0.6, -2.6, 3.6), (0.65, 0.85, 1.0), 330, 0.1)
-    props.sun(collection, (0.5, 0.6, 0.6), (0.5, 0.65, 1.0), 0.5, 0.02)
+    props.lamp(collection, "Flood", (1.4, -3.4, 2.4), (0.75, 0.88, 1.0), 300, 0.1)
+    props.sun(collection, (0.5, -0.3, 0.7), (0.35, 0.5, 1.0), 0.5, 0.02)
     obj.visible_shadow = obj.visible_diffuse = False
     return skies.graded("Blue Hour", [(0, "#5a5f8f"), (0.2, "#2a3d70"), (0.5, "#17254d")])
 
@@ -44,7 +44,7 @@ def _fittings(collection: bpy.types.Collection, stone: bpy.types.Material) -> No
     solids.add(collection, "Nozzle", brass, moved(lathe(spout), (0, 0, 0.4), (0, 19, 0)))
     foot = [(0.3, -0.1), (0.3, 0.07), (0.24, 0.1), (0.2, 0.1)]
     plinths = [moved(lathe(foot), (-0.12, 0, 0))]
-    for x, y, top in ((2.0, -0.4, 0.5), (3.0, 0.4, 1.05)):
+    for x, y, top in ((1.85, -0.15, 0.45), (3.15, 0.15, 1.0)):
         post = [(0.3, -0.1), (0.3, 0.08), (0.2, 0.14), (0.15, 0.2), (0.13, top)]
         plinths.append(moved(lathe(post), (x, y, 0)))
     solids.add(collection, "Plinths", stone, *plinths)

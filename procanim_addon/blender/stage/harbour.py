@@ -31,7 +31,7 @@ def build(collection: bpy.types.Collection, obj: bpy.types.Object, _: Values) ->
         solids.add(collection, "City", _windows(colour, tall), *towers)
 
     dark, lights = _bridge()
-    dark += [box((x, 0, 0.4), (42, 10, 2.4)) for x in (-55, 0, 55)]
+    dark += [box((x, 0, 0.4), (70, 10, 2.4)) for x in (-90, 0, 90)]
     solids.add(collection, "Bridge and Barges", props.unlit("Ironwork", srgb("#080912")), *dark)
     lights += [(x + random.uniform(-4, 4), 385, 3) for x in np.arange(-620, 200, 11)]
     bulbs = (moved(solids.ball(0.6, 3), place) for place in lights)

@@ -63,7 +63,8 @@ def _haze(nodes: Builder) -> Value:
 
 def _tree(random: np.random.Generator) -> tuple[Solid, np.ndarray]:
     """Trunk and boughs, and the places where leaves grow."""
-    limbs, tips = [], []
+    limbs: list[Solid] = []
+    tips: list[np.ndarray] = []
 
     def grow(
         start: np.ndarray, heading: np.ndarray, length: float, radius: float, depth: int
@@ -106,12 +107,12 @@ def _crown(tips: np.ndarray, random: np.random.Generator) -> Solid:
 def _fallen(random: np.random.Generator) -> Solid:
     def places(count: int, wide: float, near: float, far: float) -> np.ndarray:
         found = random.uniform((-wide, near, 0.004), (wide, far, 0.03), (count, 3))
-        return found[(np.abs(found[:, 0]) > 1.3) | (random.random(count) < 0.2)]
+        return found[(np.abs(found[:, 0]) > 1.3) | (random.random(count) < 0.06)]
 
     points, faces = BUILT_INS["leaf"].at(4)
-    close = places(900, 3.6, -4, 0.5)
+    close = places(500, 3.6, -4, 0.5)
     turns, sizes = random.normal(0, (8, 8, 180), close.shape), random.uniform(0.3, 0.5, len(close))
-    distant = places(16000, 9, -0.5, 22)
+    distant = places(11000, 9, -0.5, 22)
     along = random.normal(0, (1, 1, 0.2), distant.shape)
     along *= 0.09 / np.linalg.norm(along, axis=1)[:, None]
     return solids.joined(

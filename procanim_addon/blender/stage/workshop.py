@@ -19,7 +19,7 @@ def build(collection: bpy.types.Collection, obj: bpy.types.Object, _: Values) ->
     concrete = surfaces.masonry("Concrete", ["#66625e", "#75706a", "#1d1c1b"], (1.6, 1.3))
     floor = props.floor(collection, "Floor", 20, concrete)
     floor.location.z = _FLOOR
-    bounce = {"restitution": 0.42, "friction": 0.12}
+    bounce = {"restitution": 0.55, "friction": 0.12}
     colliders.add(floor, {"shape": "plane", "endless": True} | bounce)
     steel = surfaces.mottled("Steel", ["#55585e", "#8d9096"], (3, 30, 30), gloss=0.6)
     _saw(collection, steel)
@@ -36,9 +36,9 @@ def build(collection: bpy.types.Collection, obj: bpy.types.Object, _: Values) ->
         colliders.add(drum, {"shape": "cylinder"} | bounce)
 
     orange = (1.0, 0.42, 0.1)
-    props.lamp(collection, "Cut", (0.16, -0.1, -0.03), orange, 34, 0.01, flicker=0.25)
+    props.lamp(collection, "Cut", (0.24, -0.13, -0.05), orange, 26, 0.01, flicker=0.25)
     props.lamp(collection, "Landing", (1.45, 0, _FLOOR + 0.3), orange, 26, 0.02, flicker=0.15)
-    props.lamp(collection, "Window", (1.7, _WALL - 0.35, 1.3), (0.3, 0.55, 1.0), 60, 0.05)
+    props.lamp(collection, "Window", (1.9, _WALL - 1.1, 1.9), (0.3, 0.55, 1.0), 45, 0.05)
     props.lamp(collection, "Door", (-2.2, -1.6, 1.4), (0.35, 0.6, 1.0), 70, 0.05)
     obj.visible_shadow = obj.visible_diffuse = obj.visible_glossy = False
     return skies.graded("Workshop", [(0, "#0d1219"), (1, "#141c28")])
@@ -54,8 +54,8 @@ def _saw(collection: bpy.types.Collection, steel: bpy.types.Material) -> None:
     guard = np.vstack([hub + radius * rim + (0, y, 0) for radius, y in section])
     red = surfaces.mottled("Enamel", ["#8f1f14", "#c23a1e"], 12, gloss=0.25)
     body = [(guard, props.grid_faces(len(section), len(sweep)))]
-    body += [moved(cylinder(0.075, 0.24), hub + (-0.05, 0.15, 0.02), flat)]
-    body += [tube([hub + (0, 0.07, 0), (-0.3, 0.07, 0.14), (-0.42, 0.07, -0.1)], 0.035)]
+    body += [moved(cylinder(0.075, 0.24), (-0.02, 0.15, 0.21), flat)]
+    body += [tube([(0.03, 0.07, 0.19), (-0.3, 0.07, 0.14), (-0.42, 0.07, -0.1)], 0.035)]
     body += [box((-0.24, 0.03, -0.115), (0.5, 0.34, 0.05))]
     solids.add(collection, "Saw", red, *body)
 

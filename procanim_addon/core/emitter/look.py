@@ -40,6 +40,8 @@ SETTINGS = (
            maximum=1, **_BILLBOARD),
     number("spin", 0.0, "The most turns a second that a billboard makes, either way", maximum=100,
            soft_maximum=2, keyable=False, **_BILLBOARD),
+    number("stretch", 0.0, "How much longer billboards are along their way, as for flames",
+           maximum=100, soft_maximum=4, **_BILLBOARD),
     Setting("material", "material", None,
             "With none, a ready material shows the colour and glow; your own models keep theirs",
             group=LOOK),
