@@ -1,6 +1,7 @@
 """Runs the flock solver directly, and holds the slow, obvious version of its rules."""
 
 import numpy as np
+from emitter_rig import collider_samples, collider_statics
 
 from procanim_addon.core.flock import layout
 from procanim_addon.core.job import Chunk, Job
@@ -12,9 +13,10 @@ DEFAULTS = {name: setting.default for name, setting in KINDS["flock"].settings.i
 class Rig:
     """`leader` and `predator` are functions of seconds; `bounds` is two corners."""
 
-    def __init__(self, leader=None, predator=None, bounds=None, fps=24, **settings):
+    def __init__(self, leader=None, predator=None, bounds=None, colliders=(), fps=24, **settings):
         self.settings = DEFAULTS | settings
-        self.job = Job("flock", 1, self.settings, fps, 0, 10**6, {"origin": np.zeros(3)})
+        self._colliders, static = colliders, {"origin": np.zeros(3)} | collider_statics(colliders)
+        self.job = Job("flock", 1, self.settings, fps, 0, 10**6, static)
         self._leader, self._predator, self._bounds = leader, predator, bounds
         self.frame = 0
         self.solver = KINDS["flock"].solver(self.job, self._chunk())
@@ -29,7 +31,7 @@ class Rig:
             arrays["leader"] = np.array([self._leader(t) for t in times], float)
         if self._bounds is not None:
             arrays["bounds"] = np.array([self._bounds] * len(times), float)
-        return Chunk(self.job, index, arrays)
+        return Chunk(self.job, index, arrays | collider_samples(self._colliders, times))
 
     def place(self, position, velocity):
         state = self.solver.state()

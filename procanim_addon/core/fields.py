@@ -75,6 +75,13 @@ def records(inputs: Chunk, frame: float, origin: np.ndarray) -> np.ndarray:
     return fields[on["apply_to_location"]]
 
 
+def stiffness_of(fields: np.ndarray) -> float:
+    """How hard the vortices pull toward their axes, in N/m."""
+    vortices = fields[fields["type"] == at.VORTEX]
+    strength = np.abs(vortices["strength"].astype(float))
+    return float(np.where(vortices["shape"] == at.POINT, strength, strength**2).sum())
+
+
 def drag_of(fields: np.ndarray) -> float:
     """The most that the fields' force can grow with velocity, in N·s/m."""
     vortices = np.count_nonzero((fields["type"] == at.VORTEX) & (fields["shape"] != at.POINT))

@@ -17,6 +17,8 @@ from typing import Any
 
 #: The exit code for a full disk, where the message itself may not get through.
 DISK_FULL = 3
+#: Files without Numba whose constants kernels compile in.
+_CONSTANTS = ("layout.py", "columns.py", "blocks.py")
 
 
 def _kernel_folder(parent: Path) -> Path:
@@ -24,7 +26,7 @@ def _kernel_folder(parent: Path) -> Path:
     digest = hashlib.sha256()
     for path in sorted(Path(__file__).parent.rglob("*.py")):
         source = path.read_bytes()
-        if b"numba" in source or b"jit import" in source or path.name == "layout.py":
+        if b"numba" in source or b"jit import" in source or path.name.endswith(_CONSTANTS):
             digest.update(source)
     return parent / digest.hexdigest()[:16]
 

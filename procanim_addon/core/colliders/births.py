@@ -9,9 +9,10 @@ from ..jit import bare_helper, routine
 from ..lanes import bits, lane_numbers, load, most, scratch, splat, splat_vec, store, vec, where
 from ..vectors import Lanes, Mask, Record, Vec
 from . import layout as at
+from .carrying import carried
 from .hits import skin_of
 from .meshes import encloses, to_surface
-from .primitives import carried, probe
+from .primitives import probe
 from .settings import MESH
 from .sweep import World, apart, ask, sweep
 
@@ -22,7 +23,7 @@ _TRIES = 24
 @bare_helper
 def _inside_mesh(world: World, collider: Record, point: Vec, time: Lanes, lanes: Mask) -> Mask:
     work = scratch()
-    store(work, 0, 0, point)
+    store(work, 0, 0, carried(collider, point, time))
     store(work, 3, 0, time)
     store(work, 4, 0, splat(0.0))
     waiting = bits(lanes & (apart(collider, point, point) <= 0.0))
@@ -55,7 +56,7 @@ def _way_out(
     if collider.container:
         wrong = _inside_mesh(world, collider, home, time, lanes & ~wrong)
     work = scratch()
-    store(work, 0, 0, point)
+    store(work, 0, 0, carried(collider, point, time))
     store(work, 3, 0, time)
     store(work, 4, 0, skin)
     depth, way = splat(0.0), vec(0.0, 0.0, 0.0)

@@ -10,7 +10,8 @@ COLLIDER = np.dtype(
     [
         *((name, "i4") for name in ("shape", "container", "endless", "fate")),
         ("moving", "i4"),
-        ("turning", "i4"),  # Its parts do not all move alike.
+        ("turning", "i4"),  # Or scaling: its parts do not all move alike.
+        ("bending", "i4"),  # A mesh that deforms.
         ("uneven", "i4"),  # Its round section is an ellipse.
         ("closed", "i4"),  # It has an inside.
         ("restitution", "f4"),
@@ -18,14 +19,15 @@ COLLIDER = np.dtype(
         ("extent", "f4"),  # The largest coordinate that goes into a distance to it.
         ("low", "f4", 3),  # A box round all that it sweeps.
         ("high", "f4", 3),
-        # A primitive, as it is at the end of the step.
-        ("centre", "f4", 3),
-        ("axes", "f4", (3, 3)),  # Unit normals of its three pairs of faces.
-        ("half", "f4", 3),  # From the centre to those faces.
-        # The point p of it moves by shift + spin @ (p - centre) in the step.
+        ("centre", "f4", 3),  # At the end of the step.
+        # The point p of it moves by shift + spin @ (p - centre) in the step, bending aside.
         ("shift", "f4", 3),
         ("spin", "f4", (3, 3)),
+        # A primitive, as it is at the end of the step.
+        ("axes", "f4", (3, 3)),  # Unit normals of its three pairs of faces.
+        ("half", "f4", 3),  # From the centre to those faces.
         # A mesh.
+        ("margin", "f4"),  # The least radius that a ball has for it.
         ("first", "i4"),  # Its first column of the triangles.
         ("count", "i4"),
         ("depth", "i4"),  # Levels of its tree, from the boxes of leaves up to the root's children.
@@ -37,7 +39,8 @@ COLLIDER = np.dtype(
 # What a hit does to a particle.
 BOUNCES, STICKS, DIES = range(3)
 
-# Rows of the tables of triangles and of boxes: at the start of the step, then at its end.
+# Rows of the tables of triangles and of boxes, which are placed as at the end of the step. First
+# comes the shape at its start; then, for a mesh that bends, the shape at its end.
 CORNER_ROWS, BOX_ROWS = 9, 6
 
 # Rows of the scratch table of a sweep, with one column a particle. The question:
@@ -45,15 +48,16 @@ START = 0  # 3 rows.
 END = 3  # 3 rows.
 START_TIME, END_TIME, RADIUS = 6, 7, 8
 # The answer:
-ORDER = 9  # Lowest for the first hit; infinite for none.
-SAFE = 10  # The share of the way that is clear.
-NORMAL = 11  # 3 rows.
-CARRY = 14  # 3 rows; how far the surface there moves in a whole step.
-HEIGHT = 17  # Of the end above the place of rest on the touching plane; under 0.
-SKIN = 18  # The gap that a resting particle keeps, to stay clear of rounding.
-RESTITUTION, FRICTION, FATE = 19, 20, 21
-ANCHOR = 22  # What was hit: 1 + a primitive's index, or -1 - a triangle's column.
-SPARE = 23  # Work space, as the rows from ORDER to ANCHOR again.
+CURVED = 9  # 1 near a collider that turns or bends: to it, only the path's ends are known clear.
+ORDER = 10  # Lowest for the first hit; infinite for none.
+SAFE = 11  # The share of the way that is clear.
+NORMAL = 12  # 3 rows.
+CARRY = 15  # 3 rows; how far the surface there moves in a whole step.
+HEIGHT = 18  # Of the end above the place of rest on the touching plane; under 0.
+SKIN = 19  # The gap that a resting particle keeps, to stay clear of rounding.
+RESTITUTION, FRICTION, FATE = 20, 21, 22
+ANCHOR = 23  # What was hit: 1 + a primitive's index, or -1 - a triangle's column.
+SPARE = 24  # Work space, as the rows from ORDER to ANCHOR again.
 SWEEP_ROWS = 2 * SPARE - ORDER
 
 #: Far enough to be out of everyone's reach, and small enough to be blended and squared.

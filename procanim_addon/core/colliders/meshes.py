@@ -6,6 +6,8 @@ box is held for both ends of the step, so a fast mesh is searched as narrowly as
 
 from __future__ import annotations
 
+from typing import TypeAlias
+
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
@@ -29,7 +31,12 @@ from ..lanes import (
 )
 from ..vectors import Lanes, Mask, Record, Vec, cross, largest, length
 from . import layout as at
+from .carrying import carried, carry_of
+from .hits import put_vec
 from .triangles import Corners, between, blend, nearest, over, sweep_triangles
+
+#: The start and end of the paths, their two times, the radii and the skins.
+Balls: TypeAlias = tuple[Vec, Vec, Lanes, Lanes, Lanes, Lanes]
 
 #: Along which crossings are counted: askew, so that it runs along no modelled edge.
 _RAY = (0.5272159, 0.3419837, 0.7778751)
@@ -51,7 +58,7 @@ def one(triangles: np.ndarray, row: int, column: int) -> Corners:
 @bare_helper
 def _boxes_at(collider: Record, boxes: np.ndarray, column: int, time: Lanes) -> tuple[Vec, Vec]:
     low, high = load_vec(boxes, 0, column), load_vec(boxes, 3, column)
-    if collider.moving:
+    if collider.bending:
         low += (load_vec(boxes, at.BOX_ROWS, column) - low) * time
         high += (load_vec(boxes, at.BOX_ROWS + 3, column) - high) * time
     return low, high
@@ -104,7 +111,7 @@ def _try(
     offset: int,
     anchor: Lanes,
     lanes: Mask,
-    ball: tuple[Vec, Vec, Lanes, Lanes, Lanes, Lanes],
+    ball: Balls,
     early: Corners,
     late: Corners,
 ) -> int:
@@ -112,12 +119,12 @@ def _try(
     start, end, start_time, end_time, radius, skin = ball
     first = last = early
     reach = radius + skin * at.TOUCHING
-    if collider.moving:
+    if collider.bending:
         first, last = between(early, late, start_time), between(early, late, end_time)
     lanes &= _meets(start, end, _bounds(first), _bounds(last), reach)
     if not bits(lanes):
         return 0
-    if not collider.turning:
+    if not collider.bending:
         area = cross(first[1] - first[0], first[2] - first[0])
         before, after = dot(start - first[0], area), dot(end - last[0], area)
         lanes &= most(least(before, after), -most(before, after)) <= reach * length(area)
@@ -140,27 +147,46 @@ def sweep_mesh(
     skin: Lanes,
 ) -> None:
     """Add a mesh's hits to a sweep's table."""
-    late_row = at.CORNER_ROWS if collider.moving else 0
-    if collider.count <= WIDTH // 2:
+    first, last = load_vec(table, at.START, 0), load_vec(table, at.END, 0)
+    times = load(table, at.START_TIME, 0), load(table, at.END_TIME, 0)
+    start, end = carried(collider, first, times[0]), carried(collider, last, times[1])
+    radius, before = most(load(table, at.RADIUS, 0), collider.margin), load(table, at.ORDER, 0)
+    balls = start, end, times[0], times[1], radius, skin
+    if collider.count <= WIDTH // 2 and not collider.closed:
         # A floor or a wall: each triangle against all the balls fills the lanes better.
-        start, end = load_vec(table, at.START, 0), load_vec(table, at.END, 0)
-        times = load(table, at.START_TIME, 0), load(table, at.END_TIME, 0)
-        ball = start, end, times[0], times[1], load(table, at.RADIUS, 0), skin
+        late_row = at.CORNER_ROWS if collider.bending else 0
         for column in range(collider.first, collider.first + collider.count):
             early, late = one(triangles, 0, column), one(triangles, late_row, column)
-            _try(collider, table, 0, splat(-1 - column), near, ball, early, late)
-        return
+            _try(collider, table, 0, splat(-1 - column), near, balls, early, late)
+    else:
+        _search(collider, triangles, boxes, table, bits(near), balls)
+    if collider.moving:
+        carry = carry_of(collider, first + (last - first) * load(table, at.SAFE, 0))
+        found = load(table, at.ORDER, 0) < before
+        put_vec(table, at.CARRY, found, load_vec(table, at.CARRY, 0) + carry)
 
-    work = scratch()
-    store(work, 1, 0, skin)
-    spare = at.SPARE - at.ORDER
-    waiting = bits(near)
+
+@bare_helper
+def _search(
+    collider: Record,
+    triangles: np.ndarray,
+    boxes: np.ndarray,
+    table: np.ndarray,
+    waiting: int,
+    balls: Balls,
+) -> None:
+    """Take each ball that has a bit in `waiting` through the tree."""
+    late_row, spare = at.CORNER_ROWS if collider.bending else 0, at.SPARE - at.ORDER
+    work = scratch()  # Row 0 is for `_next`.
+    store(work, 1, 0, balls[0])
+    store(work, 4, 0, balls[1])
+    store(work, 7, 0, vec(balls[2], balls[3], balls[4]))
+    store(work, 10, 0, balls[5])
     while waiting:
         lane = trailing_zeros(waiting)
         waiting &= waiting - 1
-        start, end = splat_vec(table, at.START, lane), splat_vec(table, at.END, lane)
-        times = splat(table[at.START_TIME, lane]), splat(table[at.END_TIME, lane])
-        ball = start, end, times[0], times[1], splat(table[at.RADIUS, lane]), splat(work[1, lane])
+        start, end, rest = splat_vec(work, 1, lane), splat_vec(work, 4, lane), splat_vec(work, 7, lane)
+        ball = start, end, rest.x, rest.y, rest.z, splat(work[10, lane])
         reach = ball[4] + ball[5]
         store(table, at.SPARE, 0, splat(np.inf))
         found = 0
@@ -168,27 +194,46 @@ def sweep_mesh(
         while level >= 0:
             children = 0
             if level:
-                first = _boxes_at(collider, boxes, column, times[0])
-                last = _boxes_at(collider, boxes, column, times[1])
+                first = _boxes_at(collider, boxes, column, ball[2])
+                last = _boxes_at(collider, boxes, column, ball[3])
                 children = bits(_meets(start, end, first, last, reach))
             else:
                 early, late = _leaf(triangles, 0, column), _leaf(triangles, late_row, column)
                 anchor = -1.0 - column - lane_numbers()
-                found |= _try(collider, table, spare, anchor, anchor < 0.0, ball, early, late)
+                real = anchor >= -(collider.first + collider.count)
+                found |= _try(collider, table, spare, anchor, real, ball, early, late)
             level, node, column = _next(collider, work, level, node, children)
-        if found:
-            orders = load(table, at.SPARE, 0)
-            soonest = -highest(-orders)
-            if soonest < table[at.ORDER, lane]:
-                best = trailing_zeros(bits(orders == soonest))
-                for row in range(at.ORDER, at.SPARE):
-                    table[row, lane] = table[row + spare, best]
+        if not found:
+            continue
+        orders = load(table, at.SPARE, 0)
+        soonest = -highest(-orders)
+        best = trailing_zeros(bits(orders == soonest))
+        if soonest < table[at.ORDER, lane] and not _escaping(collider, triangles, boxes, table, best, ball):
+            for row in range(at.ORDER, at.SPARE):
+                table[row, lane] = table[row + spare, best]
+
+
+@bare_helper
+def _escaping(
+    collider: Record, triangles: np.ndarray, boxes: np.ndarray, table: np.ndarray, best: int, ball: Balls
+) -> bool:
+    """Whether a spare hit is from within a solid, which pressed a ball against something else.
+
+    Such a ball must not be trapped when the solid moves off again.
+    """
+    if not collider.closed or collider.container or not (collider.moving or collider.bending):
+        return False
+    spare = at.SPARE - at.ORDER
+    a, b, c = one(triangles, 0, -1 - int(table[at.ANCHOR + spare, best]))
+    if not bits(dot(cross(b - a, c - a), splat_vec(table, at.NORMAL + spare, best)) < 0.0):
+        return False
+    return encloses(collider, triangles, boxes, ball[0], ball[2], 1.0)
 
 
 @bare_helper
 def _leaf_at(collider: Record, triangles: np.ndarray, column: int, time: Lanes) -> Corners:
     early = _leaf(triangles, 0, column)
-    if collider.moving:
+    if collider.bending:
         return between(early, _leaf(triangles, at.CORNER_ROWS, column), time)
     return early
 

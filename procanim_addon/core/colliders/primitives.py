@@ -13,32 +13,9 @@ from ..jit import bare_helper, routine
 from ..lanes import bits, dot, least, load, load_vec, most, splat, sqrt, vec, where
 from ..vectors import TINY, Lanes, Mask, Record, Vec, largest, length, triple
 from . import layout as at
+from .carrying import carried, carry_of, row_of, times
 from .hits import SEARCH_STEPS, note, order_and_safe
 from .settings import CYLINDER, PLANE, SPHERE
-
-
-@bare_helper
-def _row(matrix: np.ndarray, row: int) -> Vec:
-    return vec(matrix[row, 0], matrix[row, 1], matrix[row, 2])
-
-
-@bare_helper
-def _times(matrix: np.ndarray, v: Vec) -> Vec:
-    return vec(dot(_row(matrix, 0), v), dot(_row(matrix, 1), v), dot(_row(matrix, 2), v))
-
-
-@bare_helper
-def carry_of(collider: Record, point: Vec) -> Vec:
-    """How far a point fixed to the collider moves in a whole step."""
-    if collider.turning:
-        return triple(collider.shift) + _times(collider.spin, point - triple(collider.centre))
-    return triple(collider.shift)
-
-
-@bare_helper
-def carried(collider: Record, point: Vec, time: Lanes) -> Vec:
-    """Where a point fixed to the collider at `time` is when the step ends."""
-    return point + carry_of(collider, point) * (1.0 - time) if collider.moving else point
 
 
 @bare_helper
@@ -68,9 +45,9 @@ def probe(collider: Record, point: Vec, skin: Lanes, edges: bool) -> tuple[Lanes
 
     Without `edges`, only planes of faces are given.
     """
-    local, half = _times(collider.axes, point - triple(collider.centre)), triple(collider.half)
+    local, half = times(collider.axes, point - triple(collider.centre)), triple(collider.half)
     if collider.endless:
-        return local.z, _row(collider.axes, 2)
+        return local.z, row_of(collider.axes, 2)
     if collider.shape == SPHERE:
         distance, normal = _round(local, half, collider.uneven)
         return distance, _to_world(collider, normal)
@@ -106,7 +83,7 @@ def probe(collider: Record, point: Vec, skin: Lanes, edges: bool) -> tuple[Lanes
 @bare_helper
 def _to_world(collider: Record, v: Vec) -> Vec:
     axes = collider.axes
-    return _row(axes, 0) * v.x + _row(axes, 1) * v.y + _row(axes, 2) * v.z
+    return row_of(axes, 0) * v.x + row_of(axes, 1) * v.y + row_of(axes, 2) * v.z
 
 
 @routine

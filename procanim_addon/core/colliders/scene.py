@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 
 import numpy as np
@@ -19,6 +20,8 @@ _MOST_TURN = 0.08
 #: In metres: how far a collider may stray from a straight, steady path within a step.
 _MOST_SWERVE = 0.002
 _MOST_STEPS = 64
+#: Of a mesh's size. A bending triangle's path is only nearly known; this keeps its seams tight.
+_BENDING_MARGIN = 5e-4
 
 
 class Colliders:
@@ -36,8 +39,8 @@ class Colliders:
         self._meshes = [int(index) for index in np.flatnonzero(shape == MESH)]
         self._primitives = np.flatnonzero(shape != MESH)
         self._indices = {i: self._triangles(records[i], i, first) for i in self._meshes}
-        #: What each half of each mesh's tables was filled from.
-        self._filled: dict[tuple[int, int], tuple[np.ndarray, np.ndarray]] = {}
+        #: What each mesh's tables was filled from.
+        self._filled: dict[int, tuple[np.ndarray, np.ndarray]] = {}
         self._curves: tuple[int, np.ndarray] | None = None
         self._poses = np.zeros(0)
 
@@ -87,57 +90,69 @@ class Colliders:
         poses = poses.reshape(2, -1, 3, 4)
         poses[..., 3] -= self._origin
         records["restitution"], records["friction"] = inputs.at(names.SURFACES, frame + start).T
-        if len(self._primitives) and not np.array_equal(poses, self._poses):
+        if not np.array_equal(poses, self._poses):
+            self._poses = poses
+            inverse = _place(records, poses)
             chosen = records[self._primitives]
-            _place_primitives(chosen, poses[:, self._primitives])
+            _shape_primitives(chosen, poses[:, self._primitives], inverse[self._primitives])
             records[self._primitives] = chosen
-        self._poses = poses
         for index in self._meshes:
             name = names.vertices(index)
             shapes = [
                 inputs.at(name, frame + share) if name in inputs.arrays else self._job.static[name]
                 for share in (start, end)
             ]
-            self._place_mesh(index, poses[:, index], shapes)
+            self._shape_mesh(index, poses[:, index], shapes)
 
-    def _place_mesh(self, index: int, poses: np.ndarray, shapes: list[np.ndarray]) -> None:
+    def _shape_mesh(self, index: int, poses: np.ndarray, shapes: list[np.ndarray]) -> None:
         record, triangles, boxes = self.world[0][index], *self.world[1:]
-        for half, (pose, shape) in enumerate(zip(poses, shapes, strict=True)):
-            old_pose, old_shape = self._filled.get((index, half), (np.zeros(0), None))
-            if old_shape is not shape or not np.array_equal(old_pose, pose):
-                points = (shape @ pose[:, :3].T + pose[:, 3]).astype(np.float32)
-                tables = (np.split(table, 2)[half] for table in (triangles, boxes))
-                trees.refit(record, points, self._indices[index], *tables)
-                self._filled[index, half] = pose, shape
-        bends = shapes[0] is not shapes[1] and not np.array_equal(*shapes)
-        record["turning"] = bends or not np.array_equal(poses[0, :, :3], poses[1, :, :3])
-        record["moving"] = bends or not np.array_equal(*poses)
-        root = boxes[:, record["levels"][record["depth"]]].reshape(4, 3)
-        record["low"], record["high"] = root.min(axis=0), root.max(axis=0)
-        record["extent"] = np.abs(root).max()
+        old_poses, old_shape = self._filled.get(index, (np.zeros(0), None))
+        if old_shape is shapes[0] and np.array_equal(old_poses, poses):
+            return
+        self._filled[index] = poses, shapes[0]
+        record["bending"] = shapes[0] is not shapes[1] and not np.array_equal(*shapes)
+        halves = 1 + record["bending"]
+        for half in range(halves):
+            points = shapes[half] @ poses[1, :, :3].T.astype(np.float32)
+            points += poses[1, :, 3].astype(np.float32)
+            tables = (np.split(table, 2)[half] for table in (triangles, boxes))
+            trees.refit(record, points, self._indices[index], *tables)
+        root = boxes[:, record["levels"][record["depth"]]].reshape(4, 3)[: 2 * halves]
+        corners = np.array(list(itertools.product(*zip(root.min(axis=0), root.max(axis=0), strict=True))))
+        record["margin"] = _BENDING_MARGIN * np.ptp(corners, axis=0).max() * record["bending"]
+        back = poses[0, :, :3] @ np.linalg.pinv(poses[1, :, :3])
+        both = np.vstack([corners, (corners - poses[1, :, 3]) @ back.T + poses[0, :, 3]])
+        record["low"] = both.min(axis=0) - record["margin"]
+        record["high"] = both.max(axis=0) + record["margin"]
+        record["extent"] = np.abs(both).max()
 
 
-def _place_primitives(records: np.ndarray, poses: np.ndarray) -> None:
-    """From the (2, n, 3, 4) matrices at the start and the end of a step."""
-    shape, linear, centre = records["shape"], poses[..., :3].copy(), poses[..., 3]
-    reach = np.abs(linear * np.where(shape[:, None, None] == PLANE, [1, 1, 0], 1)).sum(axis=3)
-    reach[:, records["endless"] > 0] = at.FAR
-    records["low"], records["high"] = (centre - reach).min(axis=0), (centre + reach).max(axis=0)
-    planes = linear[:, shape == PLANE]
+def _place(records: np.ndarray, poses: np.ndarray) -> np.ndarray:
+    """Set the motion between the (2, n, 3, 4) matrices of a step's ends; return the last's inverse."""
+    flat, linear, centre = records["shape"] == PLANE, poses[..., :3].copy(), poses[..., 3]
+    planes = linear[:, flat]
     normals = np.cross(planes[..., 0], planes[..., 1])
     # A mirrored plane keeps the side that its own Z points to.
     own = np.sum(normals * planes[..., 2], axis=-1, keepdims=True)
     lengths = np.maximum(np.linalg.norm(normals, axis=-1, keepdims=True), 1e-30)
-    linear[..., 2][:, shape == PLANE] = normals / np.where(own < 0, -lengths, lengths)
+    linear[..., 2][:, flat] = normals / np.where(own < 0, -lengths, lengths)
     inverse = np.linalg.pinv(linear)
 
     records["turning"] = (linear[0] != linear[1]).any(axis=(1, 2))
     records["moving"] = (records["turning"] > 0) | (centre[0] != centre[1]).any(axis=1)
     spin, shift = (linear[1] - linear[0]) @ inverse[0], centre[1] - centre[0]
     records["spin"], records["shift"] = spin, shift + (spin @ shift[..., None])[..., 0]
-    records["centre"], records["extent"] = centre[1], np.abs(centre).max(axis=(0, 2))
+    records["centre"] = centre[1]
+    return inverse[1]
 
-    rows = inverse[1]
+
+def _shape_primitives(records: np.ndarray, poses: np.ndarray, rows: np.ndarray) -> None:
+    """`rows` are those of the inverse matrices at the end of the step."""
+    shape, centre = records["shape"], poses[..., 3]
+    reach = np.abs(poses[..., :3] * np.where(shape[:, None, None] == PLANE, [1, 1, 0], 1)).sum(axis=3)
+    reach[:, records["endless"] > 0] = at.FAR
+    records["low"], records["high"] = (centre - reach).min(axis=0), (centre + reach).max(axis=0)
+    records["extent"] = np.abs(centre).max(axis=(0, 2))
     for kind, count in ((SPHERE, 3), (CYLINDER, 2)):
         # A round shape is the same however it is turned, so its axes can be made square.
         _, sizes, axes = np.linalg.svd(rows[shape == kind, :count], full_matrices=False)

@@ -12,9 +12,10 @@ from ..lanes import bits, lane_numbers, least, load, load_vec, most, scratch, sp
 from ..lanes import store, where
 from ..vectors import Lanes, Mask, Record, Vec, largest, triple
 from . import layout as at
+from .carrying import carry_of
 from .hits import skin_of
 from .meshes import carried_by, sweep_mesh
-from .primitives import carry_of, sweep_primitive
+from .primitives import sweep_primitive
 from .settings import MESH
 
 #: The records of the colliders, the table of triangles and the table of boxes.
@@ -60,11 +61,9 @@ def sweep(world: World, table: np.ndarray, lanes: Mask, sliding: Mask, skip: int
             sweep_mesh(collider, triangles, boxes, table, near, skin)
         else:
             sweep_primitive(collider, index, table, near, sliding, skin)
-        if collider.turning:
+        if collider.turning or collider.bending:
             curved |= near
-    if bits(curved):
-        # A straight path is a curve to a collider that turns, so only its ends are known clear.
-        store(table, at.SAFE, 0, where(curved, 0.0, load(table, at.SAFE, 0)))
+    store(table, at.CURVED, 0, where(curved, 1.0, 0.0))
     return load(table, at.ORDER, 0) < np.inf
 
 
@@ -79,9 +78,11 @@ def follow(world: World, position: Vec, anchor: Lanes, stuck: Mask) -> Vec:
         which = work[0, trailing_zeros(waiting)]
         same = stuck & (anchor == which)
         waiting &= ~bits(same)
-        if which > 0:
-            moved = position + carry_of(colliders[int(which) - 1], position)
-        else:
-            moved = carried_by(triangles, -1 - int(which), position)
+        index, column = max(int(which) - 1, 0), -1 - int(which)
+        while which < 0 and not 0 <= column - colliders[index].first < colliders[index].count:
+            index += 1
+        moved = position + carry_of(colliders[index], position)
+        if colliders[index].bending:
+            moved = carried_by(triangles, column, moved)
         position = where(same, moved, position)
     return position

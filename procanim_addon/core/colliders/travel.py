@@ -114,7 +114,7 @@ def travel(
 
     for count in range(_MOST_HITS):
         normal, surface = load_vec(table, at.NORMAL, 0), load_vec(table, at.CARRY, 0) * per_second
-        clear = where(active, load(table, at.SAFE, 0), 0.0)
+        clear = where(active & (load(table, at.CURVED, 0) == 0.0), load(table, at.SAFE, 0), 0.0)
         safe, now = where(active, safe + (target - safe) * clear, safe), now + (end - now) * clear
 
         # Onto the plane, if it starts behind it; along the last one, if they form a wedge.

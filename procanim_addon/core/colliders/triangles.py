@@ -125,13 +125,13 @@ def sweep_triangles(
     order += where(face, 0.0, where(share > 0.0, least(skin / most(closing, TINY), 1.0), skin))
     end_gap = gap - closing * (1.0 - share)
 
-    if collider.turning:
+    if collider.bending:
         missed, turned, moved, height = _overtaken(start, path, radius, skin, first, last)
         # The plane as it is at the end also serves a face that was hit, and is then met in one go.
         instead = lanes & missed & ~hit
         ended = instead | (hit & face & (dot(turned, normal) > 0.5) & (height - radius < touching))
         hit |= instead
-        order, safe = where(instead, 1.0, order), splat(0.0)
+        order, safe = where(instead, 1.0, order), where(instead, 0.0, safe)
         normal, weights = where(ended, turned, normal), where(instead, moved, weights)
         end_gap = where(ended, height - radius, end_gap)
     if bits(hit):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -81,28 +82,52 @@ def lightest(settings: Values) -> float:
     return max(least * min(settings["child_mass"], 1) ** generations, 1e-30)
 
 
-def braking(settings: Values, mass: float, field_drag: float = 0) -> float:
-    """The rate, in 1/s, at which drag of any kind takes a velocity away."""
-    fluid = settings["fluid_drag"] * bool(settings["fluid_density"])
-    return (settings["drag"] + fluid + abs(settings["field_weight"]) * field_drag) / mass
+@dataclass(frozen=True)
+class Pace:
+    """How fast the forces of one moment act on the lightest particle."""
 
+    settings: Values
+    mass: float
+    field_drag: float = 0
+    field_stiffness: float = 0
 
-def step_rate(settings: Values, mass: float, field_drag: float = 0) -> float:
-    """The steps a second that the integrator needs."""
-    first_order = integrators.stages(settings["integrator"]) == 1
-    circling = abs(settings["charge"]) * math.hypot(*settings["magnetic_field"]) / mass
-    waterline = math.pi * (settings["radius"] * (1 + settings["radius_random"])) ** 2
-    bobbing = math.sqrt(
-        settings["fluid_density"] * math.hypot(*settings["gravity"]) * waterline / mass
-    )
-    closest = abs(settings["repulsion"]) / (mass * settings["softening"] ** 3)
-    return max(
-        _FIRST_ORDER_RATE if first_order and not settings["repulsion"] else BASE_RATE,
-        braking(settings, mass, field_drag) / 0.5,
-        circling / (0.005 if settings["integrator"] == "euler" else 0.1),
-        bobbing / 0.25,
-        min(math.sqrt(closest) * 2, _MOST_PAIR_RATE),
-    )
+    @property
+    def braking(self) -> float:
+        """The rate, in 1/s, at which drag of any kind takes a velocity away."""
+        now = self.settings
+        fluid = now["fluid_drag"] * bool(now["fluid_density"])
+        return (now["drag"] + fluid + abs(now["field_weight"]) * self.field_drag) / self.mass
+
+    @property
+    def rate(self) -> float:
+        """The steps a second that the integrator needs."""
+        now, mass = self.settings, self.mass
+        first_order = integrators.stages(now["integrator"]) == 1
+        circling = abs(now["charge"]) * math.hypot(*now["magnetic_field"]) / mass
+        waterline = math.pi * (now["radius"] * (1 + now["radius_random"])) ** 2
+        stiffness = now["fluid_density"] * math.hypot(*now["gravity"]) * waterline
+        stiffness += abs(now["field_weight"]) * self.field_stiffness
+        closest = abs(now["repulsion"]) / (mass * now["softening"] ** 3)
+        return max(
+            _FIRST_ORDER_RATE if first_order and not now["repulsion"] else BASE_RATE,
+            self.braking / 0.5,
+            circling / (0.005 if now["integrator"] == "euler" else 0.1),
+            math.sqrt(stiffness / mass) / 0.2,
+            min(math.sqrt(closest) * 2, _MOST_PAIR_RATE),
+        )
+
+    def require_possible(self, fps: float, when: str) -> None:
+        substeps, fewest = self.settings["substeps"], math.ceil(self.braking / 2 / fps)
+        if 0 < substeps < fewest <= 1000:
+            raise InputError(
+                f"drag is too strong for this mass{when} with substeps at {substeps}: "
+                f"the motion would blow up. Set substeps to 0 (automatic) or at least {fewest:,}."
+            )
+        if substeps < fewest if substeps else self.rate > _MOST_RATE:
+            raise InputError(
+                f"its particles are too light{when} ({self.mass:.3g} kg) for their drag, force "
+                "fields, magnetic field or buoyancy. Raise mass or child_mass, or weaken those."
+            )
 
 
 def check(inputs: Chunk) -> None:
@@ -122,14 +147,4 @@ def check(inputs: Chunk) -> None:
         now, when = inputs.settings_at(frame), f" at frame {frame:g}" * keyed
         if now["mass"] <= 1.001e-12:  # Blender holds a key or driver at the setting's minimum.
             raise InputError(f"mass is zero or less{when}. Keep it above zero.")
-        fewest = math.ceil(braking(now, lightest(now)) / 2 / job.fps)
-        if 0 < settings["substeps"] < fewest:
-            raise InputError(
-                f"drag is too strong for this mass{when} with substeps at {settings['substeps']}: "
-                f"the motion would blow up. Set substeps to 0 (automatic) or at least {fewest:,}."
-            )
-        if not settings["substeps"] and step_rate(now, lightest(now)) > _MOST_RATE:
-            raise InputError(
-                f"its particles are too light{when} ({lightest(now):.3g} kg) for their drag, "
-                "magnetic field or buoyancy. Raise mass or child_mass, or weaken those."
-            )
+        Pace(now, lightest(now)).require_possible(job.fps, when)

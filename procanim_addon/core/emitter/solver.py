@@ -97,20 +97,23 @@ class Solver:
         """Swept steps in the frame, and steps of the integrator in each, which cost far less."""
         ends = [inputs.settings_at(time) for time in (frame, frame + 1)]
         self._lightest = min(self._lightest, *map(limits.lightest, ends))
+        acting = fields.records(inputs, frame + 0.5, self._origin)
+        felt = self._lightest, fields.drag_of(acting), fields.stiffness_of(acting)
+        paces = [limits.Pace(end, *felt) for end in ends]
+        paces[0].require_possible(self._job.fps, f" at frame {frame}")
         if self._settings["substeps"]:
             return self._settings["substeps"], 1
 
         def in_a_frame(rate: float) -> int:
             return max(math.ceil(rate / self._job.fps - 0.01), 1)  # 23.976 fps is as 24.
 
-        drag = fields.drag_of(fields.records(inputs, frame + 0.5, self._origin))
-        total = in_a_frame(max(limits.step_rate(end, self._lightest, drag) for end in ends))
+        total = in_a_frame(max(pace.rate for pace in paces))
         steps = max(in_a_frame(limits.BASE_RATE), self._colliders.steps_wanted(inputs, frame))
         if any(end["repulsion"] for end in ends):
             steps = max(steps, total)
         elif len(self._colliders):
             # Between bounces a flight is taken for a parabola, which it is not under strong drag.
-            braking = max(limits.braking(end, self._lightest, drag) for end in ends)
+            braking = max(pace.braking for pace in paces)
             steps = max(steps, min(in_a_frame(2 * braking), _MOST_BRAKED_STEPS))
         return steps, -(-total // steps)
 
@@ -160,7 +163,7 @@ class Solver:
         if not settings["repulsion"]:
             return
         state, count = self._particles.table, self._particles.count
-        born = state[at.FLIGHT, :count] >= 0
+        born = state[at.AGE, :count] + step.record["elapsed"] >= 0
         who = np.flatnonzero(self._particles.alive() & born)
         if len(who) < 2:
             return
