@@ -8,7 +8,9 @@ import json
 import bpy
 import numpy as np
 import pytest
+from bpy_extras.object_utils import world_to_camera_view
 from helpers import camera, empty, go_to, key, picture, python, save, shown
+from mathutils import Vector
 
 from procanim_addon import api
 from procanim_addon.blender import playback, ramps, storage
@@ -190,7 +192,7 @@ def test_billboards_face_the_camera_and_show_an_image_upright(shot, tmp_path):
     pixels[4:, :4] = (0, 1, 0, 1)
     image.pixels.foreach_set(pixels.ravel())
     image.save(filepath=str(tmp_path / "corner.png"))
-    obj = playing(steady((0, 0, 0)), image=tmp_path / "corner.png", random_turn=0, glow=1)
+    obj = playing(steady((1, 1, 0)), image=tmp_path / "corner.png", random_turn=0, glow=1)
     camera((0, -20, 0), size=(16, 16), width=1)
     colours = picture(1, tmp_path / "billboard.png")
     assert colours[10:, :6, 1].min() > 0.5 > colours[..., 0].max()
@@ -202,6 +204,9 @@ def test_billboards_face_the_camera_and_show_an_image_upright(shot, tmp_path):
     turned = drawn(obj, 1)["position"]
     np.testing.assert_allclose(np.vstack([upright, turned]) @ eye, 0, atol=1e-4)
     assert np.abs(turned - upright).max() > 0.05
+    api.update(obj, random_turn=0, stretch=2)
+    bpy.context.scene.camera.location = (0, -20, 0)
+    np.testing.assert_allclose(np.ptp(drawn(obj, 1)["position"], axis=0), (3, 0, 1), atol=1e-4)
     with pytest.raises(api.InputError, match="image cannot be"):
         api.update(obj, image=tmp_path / "none.png")
 
@@ -234,8 +239,8 @@ def test_tumbling_leaves_come_to_lie_flat_and_still_with_no_pop(shot):
             for n, z in heights
         ]
 
-    obj = playing(falling, 64, model="leaf", orientation="tumble", radius=0.2, lifetime=9)
-    turns = np.array([shown(obj, frame)[:, :3, :3] for frame in range(1, 49)])
+    obj = playing(falling, 64, model="leaf", orientation="tumble", radius=0.05, lifetime=9)
+    turns = np.array([shown(obj, frame)[:, :3, :3] for frame in range(1, 49)]) * 4
     assert turns[:12, :, 2, 2].min() < -0.5
     assert np.linalg.norm(np.diff(turns, axis=0), axis=2).max() < 0.8
     assert turns[-1, :, 2, 2].min() > 0.95
@@ -370,3 +375,36 @@ def test_a_ramp_shaped_in_its_widget_survives_a_saved_preset(shot):
     assert drawn(obj, 1)["radius"][0] < 0.24  # Straight lines would give 0.275.
     for name in ("radius", "particle_color", "particle_alpha"):
         np.testing.assert_allclose(drawn(other, 1)[name], drawn(obj, 1)[name], atol=2e-3)
+
+
+def test_the_buttons_add_a_bare_emitter_and_make_a_mesh_emit(scene):
+    scene.cursor.location = (1, 2, 3)
+    bpy.ops.procanim.add(kind="emitter")
+    assert [(obj.name, obj.location[:]) for obj in scene.objects] == [("Emitter", (1, 2, 3))]
+    assert not bpy.ops.procanim.emit_from_mesh.poll()
+    bpy.ops.mesh.primitive_cube_add()
+    bpy.ops.procanim.emit_from_mesh()
+    assert api.settings("Cube")["source"] == "faces"
+
+
+def test_a_preset_leaves_the_artists_mesh_in_place_and_in_sight(scene):
+    bpy.ops.mesh.primitive_cube_add(location=(0, 0, 2))
+    cube = api.add("emitter", obj="Cube", preset="leaves")
+    assert (len(cube.data.vertices), cube.location[:]) == (8, (0, 0, 2))
+    assert api.settings(cube)["show_emitter"]
+
+
+@pytest.mark.parametrize("preset", api.presets("emitter"))
+def test_each_demo_fills_its_cameras_view_wherever_the_cursor_is(scene, preset):
+    scene.cursor.location = (900, -700, 400)
+    obj = api.add_demo(preset)
+    api.bake(obj, frames=(1, 1))
+    go_to(1)
+    places = api.read_frame(obj, 1)["position"]
+    seen = np.array([world_to_camera_view(scene, scene.camera, Vector(p)) for p in places[::7]])
+    inside = seen[np.all((seen > 0) & (seen < (1, 1, np.inf)), axis=1)]
+    assert len(inside) > max(0.4 * len(seen), 40)
+    assert np.ptp(inside[:, 1]) > 0.3
+    assert warnings(obj) == []
+    for collider in api.colliders():
+        assert (collider.matrix_world.translation - scene.cursor.location).length < 5

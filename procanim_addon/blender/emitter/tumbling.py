@@ -16,30 +16,30 @@ INPUTS = ("Points", "Time", "Last Frame", "Tumble Speed", *particles.SOURCE)
 ROTATION = "tumble"
 
 _LOOK_AHEAD = 0.5  # Seconds.
+_NUDGE = 5  # A move of fewer radii than this only rocks a mesh.
 #: About X, Y and Z: the most at rest, the swing in the air, and the pace of that swing.
 _AT_REST, _SWING, _PACE = (0.12, 0.12, math.pi), (2.6, 1.3, 2.6), (0.5, 0.83, 0.23)
 
 
 def turned(nodes: Builder, inputs: Inputs) -> Value:
     """The points, each with its Euler angles in ROTATION."""
-    ahead = nodes.math("ROUND", nodes.math("MULTIPLY", inputs["Frame Rate"], _LOOK_AHEAD))
-    then = nodes.math("MINIMUM", nodes.math("ADD", inputs["Time"], ahead), inputs["Last Frame"])
-    seconds = nodes.math(
-        "DIVIDE", nodes.math("SUBTRACT", then, inputs["Time"]), inputs["Frame Rate"]
-    )
+    frames = nodes.math("ROUND", nodes.math("MULTIPLY", inputs["Frame Rate"], _LOOK_AHEAD))
+    wanted = nodes.math("ADD", inputs["Time"], frames)
+    then = nodes.math("MINIMUM", wanted, inputs["Last Frame"])
     later = particles.nearest(nodes, inputs | {"Time": then})
     baked = nodes.out("FunctionNodeStringLength", inputs["Files"])
     pairs = particles.Pairs(nodes, inputs["Points"], nodes.switch("GEOMETRY", baked, None, later))
 
-    speed, position = nodes.vector("LENGTH", particles.velocity(nodes)), nodes.geo("InputPosition")
-    way = nodes.vector("DISTANCE", position, pairs.of_partner("FLOAT_VECTOR", position))
-    last_speed = pairs.of_partner("FLOAT", speed)
-    coming = nodes.math("MAXIMUM", nodes.math("DIVIDE", way, seconds), last_speed)
-    coming = nodes.switch("FLOAT", pairs.is_paired, speed, coming)
-    # This ratio is the share of the look ahead that it still flies for. Creeping counts as rest.
-    creep = nodes.math("MULTIPLY", nodes.geo("InputRadius"), 2.0)
-    pace = nodes.math("ADD", nodes.math("MAXIMUM", speed, last_speed), creep)
-    airborne = nodes.remap(nodes.math("DIVIDE", coming, pace), 0.0, 0.9, 0.0, 1.0)
+    velocity, position = particles.velocity(nodes), nodes.geo("InputPosition")
+    past_end = nodes.math("DIVIDE", nodes.math("SUBTRACT", wanted, then), inputs["Frame Rate"])
+    goal = nodes.vector("MULTIPLY_ADD", velocity, past_end, position)
+    way = nodes.vector("DISTANCE", position, pairs.of_partner("FLOAT_VECTOR", goal))
+    unchecked = nodes.math("MULTIPLY", nodes.vector("LENGTH", velocity), _LOOK_AHEAD)
+    way = nodes.switch("FLOAT", pairs.is_paired, unchecked, way)
+    # The way still to go shrinks smoothly to nothing, where the speed drops at a blow.
+    nudge = nodes.math("MULTIPLY", nodes.geo("InputRadius"), _NUDGE)
+    share = nodes.math("DIVIDE", way, nodes.math("MAXIMUM", unchecked, nudge))
+    airborne = nodes.remap(share, 0.0, 1.0, 0.0, 1.0)
 
     each = nodes.random_vector
     cycles = nodes.math("MULTIPLY", nodes.attribute("age"), inputs["Tumble Speed"])

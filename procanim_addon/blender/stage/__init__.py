@@ -38,6 +38,8 @@ def set_up_scene(scene: bpy.types.Scene, layout: Values) -> None:
         scene.cycles.filter_width = 1.2
         if "transparent_layers" in layout:
             scene.cycles.transparent_max_bounces = layout["transparent_layers"]
+            # Cycles ends faint rays at random, which would speckle the flames.
+            scene.cycles.min_transparent_bounces = 32
         if "bounces" in layout:
             scene.cycles.diffuse_bounces = layout["bounces"]
     if "bloom" in layout:

@@ -44,7 +44,7 @@ def _fittings(collection: bpy.types.Collection, stone: bpy.types.Material) -> No
     solids.add(collection, "Nozzle", brass, moved(lathe(spout), (0, 0, 0.4), (0, 19, 0)))
     foot = [(0.3, -0.1), (0.3, 0.07), (0.24, 0.1), (0.2, 0.1)]
     plinths = [moved(lathe(foot), (-0.12, 0, 0))]
-    for x, y, top in ((1.85, -0.15, 0.45), (3.15, 0.15, 1.0)):
+    for x, y, top in ((1.9, -0.27, 0.45), (3.1, 0.27, 1.0)):
         post = [(0.3, -0.1), (0.3, 0.08), (0.2, 0.14), (0.15, 0.2), (0.13, top)]
         plinths.append(moved(lathe(post), (x, y, 0)))
     solids.add(collection, "Plinths", stone, *plinths)
@@ -79,7 +79,8 @@ def _arcade(collection: bpy.types.Collection) -> None:
     solids.add(collection, "Mouldings", surfaces.mottled("Trim", ["#9a9184", "#b5ab9b"], 2), *trim)
     solids.add(collection, "Pots", surfaces.mottled("Clay", ["#8a4a30", "#b06a45"], 4), *pots)
     solids.add(collection, "Shrubs", surfaces.mottled("Yew", ["#0c1d12", "#3a5e35"], 14), *shrubs)
-    solids.add(collection, "Lanterns", props.unlit("Lantern", (9, 5, 1.8)), *lanterns)
+    bulbs = solids.add(collection, "Lanterns", props.unlit("Lantern", (9, 5, 1.8)), *lanterns)
+    bulbs.visible_diffuse = False  # A stray ray that found one would be a white speck.
 
     def lamplit(nodes: Builder) -> Value:
         x, _, z = nodes.xyz(surfaces.place(nodes))

@@ -16,7 +16,7 @@ from .solids import box, moved, tube
 def build(collection: bpy.types.Collection, obj: bpy.types.Object, _: Values) -> bpy.types.World:
     random = np.random.default_rng(8)
     props.floor(
-        collection, "Bay", 5000, surfaces.water("Bay", "#9aa3ba", (0.07, 0.4, 0), 0.085, 0.03)
+        collection, "Bay", 5000, surfaces.water("Bay", "#9aa3ba", (0.07, 0.4, 0), 0.2, 0.03)
     )
     for distance, tall, colour in ((520, 1.0, "#171a30"), (400, 0.62, "#0b0d1a")):
         towers = []
