@@ -132,7 +132,7 @@ class TestOnAFloor:
     @pytest.mark.parametrize("integrator", ["euler", "symplectic", "midpoint", "rk4"])
     def test_resting_particles_lie_still(self, shape, integrator):
         floor = self.floor(shape, (0.2, 0.1, 0), friction=0.6)
-        start = random(500, 3) + (0, 0, 1.5)
+        start = np.add(random(500, 3), (0, 0, 1.5))
         rig = Rig.of(start, random(3), floor, radius=0.02, drag=0.1, integrator=integrator).run(96)
         position, velocity = rig.exact()
         assert np.abs(velocity).max() == 0
@@ -250,7 +250,9 @@ class TestTight:
         def spin(t):
             return pose((np.sin(3 * t), 0, 0), np.array([3, 4, 2]) * t, (1, 1.4, 0.7))
 
-        drum = Collider(shape, pose(), 0, container=True, bend=lambda t: transformed(spin(t), shape[0]))
+        drum = Collider(
+            shape, pose(), 0, container=True, bend=lambda t: transformed(spin(t), shape[0])
+        )
         velocity = random(3000, 3) * np.geomspace(0.1, 100, 3000)[:, None]
         rig = Rig.of(0.3 * random(3000, 3), velocity, [drum])
         for position in rig.frames(24):
@@ -277,8 +279,7 @@ class TestTight:
 
         bag = Collider((points, triangles), pose(), friction=0.2, container=True, bend=bend)
         rig = Rig.of(0.3 * random(2000, 3), 30 * random(2000, 3), [bag], radius=radius)
-        for position in rig.frames(30):
-            pass
+        position = rig.run(30).exact()[0]
         # The bag stays star-shaped, so a point's own direction finds the face that bounds it.
         inverses = np.linalg.inv(bend(rig.seconds)[triangles].transpose(0, 2, 1))
         weights = np.einsum("tij,nj->nti", inverses, position)

@@ -29,7 +29,9 @@ class TestWhen:
 
     def test_a_keyed_rate_is_integrated(self):
         ages = Rig(rate=lambda t: 2000 * t).run(24).read()["age"]
-        np.testing.assert_allclose(1 - ages[5:], np.sqrt((np.arange(5, 1000) + 0.5) / 1000), atol=1e-3)
+        np.testing.assert_allclose(
+            1 - ages[5:], np.sqrt((np.arange(5, 1000) + 0.5) / 1000), atol=1e-3
+        )
 
     def test_delay_duration_and_repeated_bursts(self):
         rig = Rig(burst=3, burst_interval=0.25, delay=0.1, duration=0.75).run(24)
@@ -63,7 +65,9 @@ class TestWhere:
 
         position = Rig(matrix=whirl, rate=5000, **WEIGHTLESS).run(5).read()["position"]
         np.testing.assert_allclose(np.linalg.norm(position, axis=1), 2, atol=1e-3)
-        np.testing.assert_allclose(np.linalg.norm(np.diff(position, axis=0), axis=1), 0.012, rtol=0.01)
+        np.testing.assert_allclose(
+            np.linalg.norm(np.diff(position, axis=0), axis=1), 0.012, rtol=0.01
+        )
 
     def test_a_source_that_cuts_to_another_place_leaves_nothing_between(self):
         rig = Rig(matrix=lambda t: pose((9 * (t >= 0.125), 0, 0)), rate=5000, inherit_velocity=1)
@@ -100,7 +104,7 @@ class TestWhere:
 
     def test_a_sheet_has_no_volume(self):
         points, triangles = grid_mesh()
-        with pytest.raises(ProcAnimError, match="no volume.*set source to faces"):
+        with pytest.raises(ProcAnimError, match=r"no volume.*set source to faces"):
             born(source="volume", mesh=(transformed(UNEVEN, points).astype("f4"), triangles))
 
     def test_a_deforming_source_emits_from_where_it_is_and_passes_that_on(self):
@@ -138,7 +142,9 @@ class TestHow:
             return pose((0, 0, 4 * t), (0, 0, 20 * t))
 
         mesh = np.array([(1.5, 0, 0)], "f4"), np.zeros((0, 3), "i4")
-        rig = Rig(mesh=mesh, matrix=spin, source="vertices", rate=960, inherit_velocity=0.5, **WEIGHTLESS)
+        rig = Rig(
+            mesh=mesh, matrix=spin, source="vertices", rate=960, inherit_velocity=0.5, **WEIGHTLESS
+        )
         angle = 20 * (np.arange(160) + 0.5) / 960
         expected = np.column_stack([-15 * np.sin(angle), 15 * np.cos(angle), 2 + 0 * angle])
         np.testing.assert_allclose(rig.run(4).read()["velocity"], expected, atol=0.02)
@@ -208,7 +214,7 @@ class TestChildren:
 
     def test_a_chain_that_outgrows_memory_is_stopped(self, monkeypatch):
         monkeypatch.setattr(resources, "available_memory", lambda: 10**6)
-        with pytest.raises(ProcAnimError, match="chain of emitters ran away.*Lower generations"):
+        with pytest.raises(ProcAnimError, match=r"chain of emitters ran away.*Lower generations"):
             Rig(burst=1, lifetime=0.1, death_burst=9, child_lifetime=0.1, generations=8).run(24)
 
 

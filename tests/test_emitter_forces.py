@@ -17,7 +17,9 @@ def fall(rate, wind=(0, 0, 0), start=(3, 1, 4), t=1):
     return terminal * t + (start - terminal - fading) / rate, terminal + fading
 
 
-@pytest.mark.parametrize(("integrator", "tolerance"), zip(ORDERS, (0.08, 0.08, 3e-3, 1e-5)))
+@pytest.mark.parametrize(
+    ("integrator", "tolerance"), zip(ORDERS, (0.08, 0.08, 3e-3, 1e-5), strict=True)
+)
 def test_a_fall_with_drag_and_wind(integrator, tolerance):
     rig = Rig(burst=1, velocity=(3, 1, 4), mass=2, drag=3, wind=(-2, 0, 0), integrator=integrator)
     found = np.concatenate(rig.run(24).exact())
@@ -27,7 +29,9 @@ def test_a_fall_with_drag_and_wind(integrator, tolerance):
 @pytest.mark.parametrize(("integrator", "order"), ORDERS.items())
 def test_each_integrator_converges_at_its_order(integrator, order):
     def error(substeps):
-        rig = Rig(burst=1, velocity=(3, 1, 4), drag=2, integrator=integrator, substeps=substeps, fps=4)
+        rig = Rig(
+            burst=1, velocity=(3, 1, 4), drag=2, integrator=integrator, substeps=substeps, fps=4
+        )
         return np.linalg.norm(rig.run(4).exact()[0][0] - fall(2)[0])
 
     coarse = 2 if order == 4 else 8
@@ -97,7 +101,9 @@ def test_pair_forces_equal_brute_force(count, strength):
     law = {"repulsion": strength, "repulsion_range": 0.7, "softening": 0.05}
     expected = brute_force(x.astype(float), *law.values())
     assert expected.any()
-    np.testing.assert_allclose(pair_forces(x.T, law).T, expected, atol=1e-5 * np.abs(expected).max())
+    np.testing.assert_allclose(
+        pair_forces(x.T, law).T, expected, atol=1e-5 * np.abs(expected).max()
+    )
 
 
 @pytest.mark.parametrize("integrator", ORDERS)
@@ -113,7 +119,10 @@ def test_pair_forces_conserve_momentum(integrator):
 
 @pytest.mark.parametrize(("integrator", "order"), ORDERS.items())
 def test_pair_forces_keep_each_integrators_order(integrator, order):
-    x, v = np.array([(1, 0, 0), (-1, 0, 0), (0, 0, 2)]), np.array([(0, 1, 0), (0, -1, 0), (1, 0, 0)])
+    x, v = (
+        np.array([(1, 0, 0), (-1, 0, 0), (0, 0, 2)]),
+        np.array([(0, 1, 0), (0, -1, 0), (1, 0, 0)]),
+    )
     law = {"repulsion": -6, "repulsion_range": 100, "softening": 0.8}
 
     def rates(_, y):

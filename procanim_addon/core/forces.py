@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from .fields import field_force
-from .jit import helper
+from .jit import bare_helper, routine
 from .settings import Values
 from .turbulence import turbulence
 from .vectors import TINY, Lanes, Record, Vec, clamp, triple
@@ -38,7 +38,7 @@ def record(settings: Values, origin: np.ndarray) -> Record:
     return forces
 
 
-@helper
+@bare_helper
 def acceleration(
     forces: Record,
     fields: np.ndarray,
@@ -49,24 +49,41 @@ def acceleration(
     radius: Lanes,
 ) -> Vec:
     """All but the magnetic force, which `spin` gives."""
-    gravity = triple(forces.gravity)
-    force = (triple(forces.wind) - velocity) * forces.drag
-    if forces.charge != 0:
-        force += triple(forces.electric_field) * forces.charge
-    if forces.fluid_density > 0:
-        depth = clamp((forces.fluid_level - position.z) / (2.0 * radius + TINY) + 0.5, 0.0, 1.0)
-        under = depth * depth * (3.0 - 2.0 * depth)  # The share of a ball in a cap that deep.
-        displaced = radius * radius * radius * (4 / 3 * math.pi * forces.fluid_density)
-        force -= (gravity * displaced + velocity * forces.fluid_drag) * under
-    if len(fields):
-        force += field_force(fields, position, velocity, seconds) * forces.field_weight
+    pull = triple(forces.gravity) + (triple(forces.wind) - velocity) * (per_mass * forces.drag)
     if forces.turbulence > 0:
-        place = position * (1 / forces.turbulence_size) + triple(forces.turbulence_shift)
-        gravity += turbulence(place, seconds * (1 / forces.turbulence_time)) * forces.turbulence
-    return gravity + force * per_mass
+        pull += _swirl(forces, position, seconds)
+    if len(fields):
+        pull += _fields(fields, position, velocity, seconds) * (per_mass * forces.field_weight)
+    if forces.charge != 0:
+        pull += triple(forces.electric_field) * (per_mass * forces.charge)
+    if forces.fluid_density > 0:
+        pull += _buoyancy(forces, position.z, velocity, radius) * per_mass
+    return pull
 
 
-@helper
+# These are kept out of line, so that a flight without them stays in the registers.
+
+
+@routine
+def _swirl(forces: Record, position: Vec, seconds: Lanes) -> Vec:
+    place = position * (1 / forces.turbulence_size) + triple(forces.turbulence_shift)
+    return turbulence(place, seconds * (1 / forces.turbulence_time)) * forces.turbulence
+
+
+@routine
+def _fields(fields: np.ndarray, position: Vec, velocity: Vec, seconds: Lanes) -> Vec:
+    return field_force(fields, position, velocity, seconds)
+
+
+@routine
+def _buoyancy(forces: Record, height: Lanes, velocity: Vec, radius: Lanes) -> Vec:
+    depth = clamp((forces.fluid_level - height) / (2.0 * radius + TINY) + 0.5, 0.0, 1.0)
+    under = depth * depth * (3.0 - 2.0 * depth)  # The share of a ball in a cap that deep.
+    displaced = radius * radius * radius * (4 / 3 * math.pi * forces.fluid_density)
+    return (triple(forces.gravity) * displaced + velocity * forces.fluid_drag) * -under
+
+
+@bare_helper
 def spin(forces: Record, per_mass: Lanes) -> Vec:
     """The magnetic acceleration is the velocity crossed with this."""
     return triple(forces.magnetic_field) * (per_mass * forces.charge)

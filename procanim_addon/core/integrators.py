@@ -13,7 +13,7 @@ NAMES = ("euler", "symplectic", "midpoint", "rk4")
 METHOD = np.dtype(
     [("stages", "i4"), ("symplectic", "i4"), ("when", "f4", 4), ("weight", "f4", 4)], align=True
 )
-_TABLES = {
+_TABLES: dict[str, tuple[list[float], list[float]]] = {
     "euler": ([0], [1]),
     "symplectic": ([0], [1]),  # But it moves by the new velocity.
     "midpoint": ([0, 1 / 2], [0, 1]),

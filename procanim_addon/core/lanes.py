@@ -76,6 +76,10 @@ def _component(context: Any, builder: Any, value: ir.Value, kind: Any, axis: int
 
 def _elementwise(emit: Emit) -> Emit:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> ir.Value:
+        # Else lanes that do not fit the registers are spilled across two cache lines.
+        builder.function.attributes.alignstack = 64
+        builder.function.attributes.add("nounwind")  # llvmlite writes that only beside another.
+
         def along(axis: int) -> ir.Value:
             pairs = zip(args, signature.args, strict=True)
             return emit(builder, *(_component(context, builder, v, t, axis) for v, t in pairs))

@@ -52,7 +52,7 @@ def about_one(numbers: np.ndarray, spread: np.ndarray | float) -> np.ndarray:
 
 
 def in_cone(axes: np.ndarray, angle: np.ndarray | float, numbers: np.ndarray) -> np.ndarray:
-    """`axes` (3, n) turned by up to `angle`, evenly over that cap of the sphere; two numbers each."""
+    """`axes` (3, n) turned by up to `angle`, evenly over that cap; two numbers each."""
     size = np.sqrt(np.sum(axes * axes, axis=0))
     x, y, z = axes / np.maximum(size, np.float32(1e-30))
     drop = numbers[0] * np.float32(2 * np.sin(np.divide(angle, 2)) ** 2)

@@ -38,7 +38,9 @@ def collide(
             continue
         if mode == at.LOOK:
             ask(table, start, end, first, last, load(balls, at.SIZE, i))
-            _report_sight(balls, i, table, sweep(world, table, lanes, lanes & ~lanes, -1), seconds)
+            _report_sight(
+                balls, i, table, sweep(world, table, lanes, lanes & ~lanes, at.NO_COLLIDER), seconds
+            )
             continue
 
         buried, newborn = lanes & ~lanes, load(balls, at.NEWBORN, i)

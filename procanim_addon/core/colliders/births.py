@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from ..jit import bare_helper, routine
-from ..lanes import bits, lane_numbers, load, most, scratch, splat, splat_vec, store, vec, where
+from ..lanes import bits, lane_numbers, load, scratch, splat, splat_vec, store, vec, where
 from ..vectors import Lanes, Mask, Record, Vec
-from . import layout as at
 from .carrying import carried
 from .hits import skin_of
 from .meshes import encloses, to_surface

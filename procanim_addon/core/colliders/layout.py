@@ -86,6 +86,8 @@ HIT_TIME = 21  # Of its first hard hit; infinite for none. Then 3 rows each:
 HIT_POINT, HIT_NORMAL, HIT_VELOCITY = 22, 25, 28
 BALL_ROWS = 31
 
+NO_COLLIDER = np.int64(-1)  # Not a plain -1, for which Numba would compile a copy.
+
 #: What `collide` does. GLIDE ignores the colliders' surface settings. LOOK moves nothing: it gives
 #: the share of the way that is clear as HIT_TIME, and the surface's velocity as HIT_VELOCITY.
 BOUNCE, GLIDE, LOOK = range(3)

@@ -92,7 +92,7 @@ def _next(
         if level > collider.depth:
             return -1, 0, 0
         node //= WIDTH
-        children = np.int64(pending[0, level])
+        children = int(pending[0, level])
     pending[0, level] = children & (children - 1)
     node = node * WIDTH + trailing_zeros(children)
     level -= 1
@@ -185,7 +185,11 @@ def _search(
     while waiting:
         lane = trailing_zeros(waiting)
         waiting &= waiting - 1
-        start, end, rest = splat_vec(work, 1, lane), splat_vec(work, 4, lane), splat_vec(work, 7, lane)
+        start, end, rest = (
+            splat_vec(work, 1, lane),
+            splat_vec(work, 4, lane),
+            splat_vec(work, 7, lane),
+        )
         ball = start, end, rest.x, rest.y, rest.z, splat(work[10, lane])
         reach = ball[4] + ball[5]
         store(table, at.SPARE, 0, splat(np.inf))
@@ -208,14 +212,21 @@ def _search(
         orders = load(table, at.SPARE, 0)
         soonest = -highest(-orders)
         best = trailing_zeros(bits(orders == soonest))
-        if soonest < table[at.ORDER, lane] and not _escaping(collider, triangles, boxes, table, best, ball):
+        if soonest < table[at.ORDER, lane] and not _escaping(
+            collider, triangles, boxes, table, best, ball
+        ):
             for row in range(at.ORDER, at.SPARE):
                 table[row, lane] = table[row + spare, best]
 
 
 @bare_helper
 def _escaping(
-    collider: Record, triangles: np.ndarray, boxes: np.ndarray, table: np.ndarray, best: int, ball: Balls
+    collider: Record,
+    triangles: np.ndarray,
+    boxes: np.ndarray,
+    table: np.ndarray,
+    best: int,
+    ball: Balls,
 ) -> bool:
     """Whether a spare hit is from within a solid, which pressed a ball against something else.
 

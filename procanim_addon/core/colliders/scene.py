@@ -30,11 +30,11 @@ class Colliders:
     def __init__(self, job: Job, first: Chunk, origin: np.ndarray) -> None:
         self._job, self._origin = job, origin
         kinds = job.static.get(names.KINDS, np.zeros((0, 5), int))
-        records = np.zeros(len(kinds), at.COLLIDER)
+        records: np.ndarray = np.zeros(len(kinds), at.COLLIDER)
         shape, container, endless, stick, kill = kinds.T
         records["shape"], records["container"] = shape, container * (shape != PLANE)
         records["endless"] = endless * (shape == PLANE)
-        records["closed"] = (shape != PLANE) | (records["endless"] > 0)
+        records["closed"] = (shape != PLANE) | (endless > 0)
         records["fate"] = np.where(kill, at.DIES, np.where(stick, at.STICKS, at.BOUNCES))
         self._meshes = [int(index) for index in np.flatnonzero(shape == MESH)]
         self._primitives = np.flatnonzero(shape != MESH)
@@ -50,7 +50,7 @@ class Colliders:
         return len(self.world[0])
 
     def _triangles(self, record: np.void, index: int, first: Chunk) -> np.ndarray:
-        """In the tree's order, and for a closed mesh with their fronts to where particles belong."""
+        """In the tree's order; a closed mesh's face the side on which particles belong."""
         local, triangles = (self._job.static[n(index)] for n in (names.vertices, names.triangles))
         linear = first.arrays[names.MATRICES][0, index, :3, :3]
         points = (local - local.mean(axis=0)) @ linear.T
@@ -110,7 +110,7 @@ class Colliders:
         if old_shape is shapes[0] and np.array_equal(old_poses, poses):
             return
         self._filled[index] = poses, shapes[0]
-        record["bending"] = shapes[0] is not shapes[1] and not np.array_equal(*shapes)
+        record["bending"] = shapes[0] is not shapes[1] and not np.array_equal(shapes[0], shapes[1])
         halves = 1 + record["bending"]
         for half in range(halves):
             points = shapes[half] @ poses[1, :, :3].T.astype(np.float32)
@@ -118,7 +118,9 @@ class Colliders:
             tables = (np.split(table, 2)[half] for table in (triangles, boxes))
             trees.refit(record, points, self._indices[index], *tables)
         root = boxes[:, record["levels"][record["depth"]]].reshape(4, 3)[: 2 * halves]
-        corners = np.array(list(itertools.product(*zip(root.min(axis=0), root.max(axis=0), strict=True))))
+        corners = np.array(
+            list(itertools.product(*zip(root.min(axis=0), root.max(axis=0), strict=True)))
+        )
         record["margin"] = _BENDING_MARGIN * np.ptp(corners, axis=0).max() * record["bending"]
         back = poses[0, :, :3] @ np.linalg.pinv(poses[1, :, :3])
         both = np.vstack([corners, (corners - poses[1, :, 3]) @ back.T + poses[0, :, 3]])
@@ -128,7 +130,7 @@ class Colliders:
 
 
 def _place(records: np.ndarray, poses: np.ndarray) -> np.ndarray:
-    """Set the motion between the (2, n, 3, 4) matrices of a step's ends; return the last's inverse."""
+    """Set the motion between a step's (2, n, 3, 4) matrices, and return the last's inverse."""
     flat, linear, centre = records["shape"] == PLANE, poses[..., :3].copy(), poses[..., 3]
     planes = linear[:, flat]
     normals = np.cross(planes[..., 0], planes[..., 1])
@@ -149,7 +151,9 @@ def _place(records: np.ndarray, poses: np.ndarray) -> np.ndarray:
 def _shape_primitives(records: np.ndarray, poses: np.ndarray, rows: np.ndarray) -> None:
     """`rows` are those of the inverse matrices at the end of the step."""
     shape, centre = records["shape"], poses[..., 3]
-    reach = np.abs(poses[..., :3] * np.where(shape[:, None, None] == PLANE, [1, 1, 0], 1)).sum(axis=3)
+    reach = np.abs(poses[..., :3] * np.where(shape[:, None, None] == PLANE, [1, 1, 0], 1)).sum(
+        axis=3
+    )
     reach[:, records["endless"] > 0] = at.FAR
     records["low"], records["high"] = (centre - reach).min(axis=0), (centre + reach).max(axis=0)
     records["extent"] = np.abs(centre).max(axis=(0, 2))

@@ -8,8 +8,17 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from ..jit import bare_helper, routine
-from ..lanes import bits, lane_numbers, least, load, load_vec, most, scratch, splat, splat_vec
-from ..lanes import store, where
+from ..lanes import (
+    bits,
+    least,
+    load,
+    load_vec,
+    most,
+    scratch,
+    splat,
+    store,
+    where,
+)
 from ..vectors import Lanes, Mask, Record, Vec, largest, triple
 from . import layout as at
 from .carrying import carry_of

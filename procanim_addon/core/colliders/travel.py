@@ -99,7 +99,7 @@ def travel(
     """
     none = lanes & ~lanes
     safe, target = load_vec(table, at.START, 0), load_vec(table, at.END, 0)
-    touched = active = sweep(world, table, lanes, none, -1)
+    touched = active = sweep(world, table, lanes, none, at.NO_COLLIDER)
     if not bits(touched):
         return target, end_velocity, touched
 
@@ -190,7 +190,7 @@ def travel(
         target = where(active, position + (velocity + pull * (0.5 * left)) * left, target)
 
         ask(table, safe, target, now, end, load(table, at.RADIUS, 0))
-        active = sweep(world, table, active, sliding, -1)
+        active = sweep(world, table, active, sliding, at.NO_COLLIDER)
         stuck = active if count == _MOST_HITS - 1 else active & (stalls > 2 * _STALLS)
         if bits(stuck):
             target, velocity = where(stuck, safe, target), where(stuck, 0.0, velocity)

@@ -1,4 +1,4 @@
-"""A particle in a cache file. docs/cache.md describes the columns; the node group reads them too."""
+"""A particle in a cache file. docs/cache.md describes the columns, which nodes read too."""
 
 from __future__ import annotations
 

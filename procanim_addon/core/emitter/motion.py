@@ -1,4 +1,4 @@
-"""A particle's step: its free flight, and what becomes of it after the colliders have had their say.
+"""A particle's step: its free flight, and what becomes of it after the colliders.
 
 Each particle flies only for the part of the step in which it is alive.
 """
@@ -9,7 +9,7 @@ import numpy as np
 
 from ..colliders import layout as ball
 from ..forces import acceleration, spin
-from ..jit import kernel
+from ..jit import bare_kernel
 from ..lanes import WIDTH, bits, dot, least, load, load_vec, most, store, vec, where
 from ..vectors import Record, clamp, cross
 from . import layout as at
@@ -18,7 +18,7 @@ from . import layout as at
 _EARLY = 1 - 1e-5
 
 
-@kernel
+@bare_kernel
 def fly(
     state: np.ndarray,
     first: int,
@@ -93,7 +93,7 @@ def fly(
             store(block, ball.STUCK, j, load(state, at.STUCK, i))
 
 
-@kernel
+@bare_kernel
 def land(state: np.ndarray, first: int, last: int, block: np.ndarray, step: Record) -> None:
     """Put the end of the flight in `block` into the state, and mark who died."""
     for i in range(first, last, WIDTH):

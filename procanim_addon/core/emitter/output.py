@@ -6,11 +6,13 @@ import numpy as np
 
 from ..blocks import BLOCK
 from ..errors import ProcAnimError
-from ..jit import helper, kernel, parallel
+from ..jit import bare_helper, bare_kernel, parallel
+from ..lanes import scratch
 from . import layout as at
 from .columns import ALWAYS, LIFETIME, LINEAGE, LONG_CODE, RADIUS, SHORT_CODE, VELOCITY_BIAS
 from .population import Population
 
+_RUN = 128  # Eight rows of this fill a scratch table.
 _ONE = 127  # The exponent bits of a float32 1.0.
 _LONG_ZERO = (_ONE + LONG_CODE[1]) * LONG_CODE[0]
 _SHORT_ZERO = (_ONE + SHORT_CODE[1]) * SHORT_CODE[0]
@@ -23,28 +25,29 @@ def pack(
     alive = population.alive()
     counts = [np.count_nonzero(alive[i : i + BLOCK]) for i in range(0, len(alive), BLOCK)]
     starts = np.cumsum([0, *counts])
-    points = np.empty(
-        starts[-1], ALWAYS + LIFETIME * lifetime + RADIUS * radius + LINEAGE * lineage
-    )
+    row = ALWAYS + LIFETIME * lifetime + RADIUS * radius + LINEAGE * lineage
+    points = np.empty(max(starts[-1], 2), row)
     words = points.view(np.uint16).reshape(len(points), points.itemsize // 2)
+    # With under two rows these would count as contiguous, and the kernel be compiled again.
+    parts = words[:, :12].view(np.int32), words[:, 12:]
     broken = np.zeros(1, bool)
-    args = (population.table, alive, starts, origin, lifetime, radius, lineage, words, broken)
+    args = (population.table, alive, starts, origin, lifetime, radius, lineage, *parts, broken)
     parallel(_pack, len(counts), *args, grain=1)
     if broken[0]:
         raise ProcAnimError(
             "the particles' motion is no longer a finite number. Raise substeps or set it to 0, "
             "or bring extreme forces, masses and positions back toward their defaults."
         )
-    return points
+    return points[: starts[-1]]
 
 
-@helper
-def _long_code(value: np.int32) -> np.int32:
+@bare_helper
+def _long_code(value: int) -> int:
     """From a float32's bits, which rise with it. A negative number's are under zero."""
     return min(max(((value + (1 << 11)) >> 12) - _LONG_ZERO, 0), 65535)
 
 
-@kernel
+@bare_kernel
 def _pack(
     start: int,
     stop: int,
@@ -55,18 +58,18 @@ def _pack(
     lifetime: bool,
     radius: bool,
     lineage: bool,
-    words: np.ndarray,
+    heads: np.ndarray,
+    tails: np.ndarray,
     broken: np.ndarray,
 ) -> None:
-    raw, width, run = state.view(np.int32), words.shape[1], 512
+    raw = state.view(np.int32)
     # Each column is coded by a loop that vectorises, two words at a time, and then dealt out.
-    pairs = np.empty((8, run), np.int32)
-    floats, flat = pairs.view(np.float32), words.reshape(-1)
-    worst = 0
+    floats = scratch().reshape(8, _RUN)
+    pairs, worst = floats.view(np.int32), 0
     for piece in range(start, stop):
-        out = np.uint64(starts[piece] * width)
-        for first in range(piece * BLOCK, min((piece + 1) * BLOCK, len(alive)), run):
-            last = min(first + run, len(alive))
+        out = np.uint64(starts[piece])
+        for first in range(piece * BLOCK, min((piece + 1) * BLOCK, len(alive)), _RUN):
+            last = min(first + _RUN, len(alive))
             for axis in range(3):
                 source, target, shift = state[axis, first:last], floats[axis], origin[axis]
                 for i in range(len(source)):
@@ -77,36 +80,31 @@ def _pack(
                 if not living[i]:
                     continue
                 for pair in range(6):
-                    flat[out + np.uint64(2 * pair)] = pairs[pair, i]
-                    flat[out + np.uint64(2 * pair + 1)] = pairs[pair, i] >> 16
-                flat[out + np.uint64(12)] = pairs[6, i]
-                worst = max(worst, pairs[7, i])
-                out += np.uint64(13)
+                    heads[out, pair] = pairs[pair, i]
+                tails[out, 0], worst, column = pairs[6, i], max(worst, pairs[7, i]), 1
                 if lifetime:
-                    flat[out] = _long_code(raw[at.LIFETIME, first + i])
-                    out += np.uint64(1)
+                    tails[out, column], column = _long_code(raw[at.LIFETIME, first + i]), column + 1
                 if radius:
-                    flat[out] = _long_code(raw[at.RADIUS, first + i])
-                    out += np.uint64(1)
+                    tails[out, column], column = _long_code(raw[at.RADIUS, first + i]), column + 1
                 if lineage:
                     both = np.int32(state[at.LINEAGE, first + i])
-                    flat[out] = (both >> 8) | (both & 255) << 8
-                    out += np.uint64(1)
+                    tails[out, column] = (both >> 8) | (both & 255) << 8
+                out += np.uint64(1)
     if worst == 255:
         broken[0] = True
 
 
-@helper
+@bare_helper
 def _exponent(value: np.int32) -> np.int32:
     return np.int32((value >> 23) & 255)
 
 
-@helper
+@bare_helper
 def _short(value: np.float32) -> np.int32:
     return np.int32(np.int32(min(np.rint(value), np.float32(32767))) & 65535)
 
 
-@helper
+@bare_helper
 def _code(state: np.ndarray, raw: np.ndarray, first: int, last: int, pairs: np.ndarray) -> None:
     """Rows 3 to 6 of `pairs`; and in row 7, 255 for what is not finite."""
     vx, vy = state[at.VELOCITY, first:last], state[at.VELOCITY + 1, first:last]

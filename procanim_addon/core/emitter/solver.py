@@ -159,7 +159,7 @@ class Solver:
         ]
 
     def _find_pairs(self, step: _Step, settings: Values) -> None:
-        """The pair forces of each of the integrator's stages, among those alive as the step begins."""
+        """The pair forces of each stage of the integrator, among those alive as it begins."""
         if not settings["repulsion"]:
             return
         state, count = self._particles.table, self._particles.count

@@ -84,7 +84,7 @@ def _swerve(
     h: float,
     senses: np.ndarray,
 ) -> None:
-    """Turn along the surface ahead, at the same speed, and the harder the sooner it would be met."""
+    """Turn along the surface ahead, at the same speed, the harder the sooner it would be met."""
     for i in range(first, last, WIDTH):
         j = i - first
         sees, clear = load(block, ball.TOUCHED, j) > 0.0, load(block, ball.HIT_TIME, j)
