@@ -17,12 +17,14 @@ FORMAT = 1
 
 OnChange = Callable[[bpy.types.Object, Setting], None]
 
-_UNITS = {
+_UNITS: dict[str, dict[str, Any]] = {
     "m": {"subtype": "DISTANCE"},
     "rad": {"subtype": "ANGLE"},
     "rad/s": {"subtype": "ANGLE"},
     "m/s": {"unit": "VELOCITY"},
     "m/s²": {"unit": "ACCELERATION"},
+    "N·s/m": {"precision": 3},  # A leaf's drag is a few thousandths.
+    "N·m²": {"precision": 3},
     "kg": {"unit": "MASS"},
     "s": {"subtype": "TIME_ABSOLUTE", "unit": "TIME_ABSOLUTE"},
 }

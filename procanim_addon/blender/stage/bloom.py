@@ -12,6 +12,8 @@ def add(scene: bpy.types.Scene, strength: float) -> None:
     """A scene that has its own compositing keeps that."""
     if made := compat.new_compositor(scene):
         tree, output = made
+        # 5.x would take the GPU, and a draft must render on a machine with no OpenGL.
+        scene.render.compositor_device = "CPU"
         nodes = Builder(tree)
         glowing = nodes.out("CompositorNodeGlare", nodes.out("CompositorNodeRLayers", scene=scene))
         compat.set_bloom(glowing.node, 0.8, strength)
