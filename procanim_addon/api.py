@@ -16,6 +16,7 @@ import bpy
 import numpy as np
 
 from .blender import (
+    adapters,
     baking,
     render_request,
     setup,
@@ -215,11 +216,13 @@ def bake(
     resume: bool = False,
     frames: tuple[int, int] | None = None,
     progress: Reporter | None = None,
+    notify: Callable[[str], None] = print,
 ) -> None:
     """Bake one simulation, or all of the scene's, and return when that is done.
 
     `resume` goes on with an unfinished bake, and leaves one that is complete and up to date.
     `frames` is (first, last), for this bake only. An exception in `progress`, or Ctrl-C, cancels.
+    `notify` is told of anything in the scene that the bake ignores, such as a force field.
     """
     span = _frames(frames)
     targets = simulations() if obj is None else [_simulation(obj)]
@@ -230,6 +233,8 @@ def bake(
             continue
         run = baking.BakeRun(target, span, resume)
         try:
+            for notice in adapters.of(target).notices(target):
+                notify(f"'{target.name}': {notice}")
             while run.poll(0.1):
                 if progress:
                     progress(run.progress())

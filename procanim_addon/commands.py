@@ -163,7 +163,7 @@ def _bake(options: Namespace) -> str:
     before = [state.folder for state in bakes()]
     try:
         for name in names:
-            api.bake(name, options.resume, options.frames, options.progress)
+            api.bake(name, options.resume, options.frames, options.progress, note)
     except BaseException:
         # What did get baked is worth keeping; a bare refusal leaves the file as it was.
         if [state.folder for state in bakes()] != before or any(s.can_resume for s in bakes()):

@@ -10,7 +10,8 @@ import pytest
 _HOME = tempfile.mkdtemp(prefix="procanim-tests-")
 atexit.register(shutil.rmtree, _HOME, ignore_errors=True)
 os.environ["BLENDER_USER_RESOURCES"] = _HOME
-os.environ["NUMBA_CACHE_DIR"] = os.path.join(_HOME, "kernels")
+if "PYTEST_XDIST_WORKER" not in os.environ:  # Its processes inherit this, and compile only once.
+    os.environ["NUMBA_CACHE_DIR"] = os.path.join(_HOME, "kernels")
 
 
 @pytest.fixture

@@ -41,8 +41,8 @@ def _emitter(shift=(0, 0, 0), **settings):
 CASES = {
     "emitter": Case(
         build=_emitter,
-        slow={"burst": 30_000, "substeps": 40, "turbulence": 3, "integrator": "rk4"},
-        smooth={"rate": 0, "inherit_velocity": 1},
+        slow={"burst": 8000, "substeps": 60, "turbulence": 3, "integrator": "rk4"},
+        smooth={"rate": 0, "inherit_velocity": 1, "gravity": (0, 0, -6)},
         changed={"drag": 3},
         look={"scale": 2},
         out_of_range={"mass": 0},

@@ -88,6 +88,12 @@ def test_many_particles_are_small_on_disk_and_thinned_steadily_in_the_viewport(s
     assert api.read_frame(obj, 12)["velocity"].shape == (0, 3)
 
 
+def test_an_ignored_field_is_named_as_the_bake_starts(scene, capsys):
+    bpy.ops.object.effector_add(type="HARMONIC")
+    api.bake(api.add("emitter"))
+    assert "'Emitter': The field 'Harmonic' is ignored" in capsys.readouterr().out
+
+
 class TestRefusals:
     def refused(self, obj, message):
         with pytest.raises(api.InputError, match=f"^'{obj.name}': .*{message}"):

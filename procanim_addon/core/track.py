@@ -9,8 +9,10 @@ from .job import CHUNK_FRAMES, SAMPLES_A_FRAME, Chunk
 _KNOTS = np.arange(SAMPLES_A_FRAME + 1)
 #: For each interval, from the frame's samples to the coefficients of the quartic through them all.
 _QUARTIC = np.array([np.linalg.inv(np.vander(_KNOTS - i, increasing=True)) for i in _KNOTS[:-1]])
-_LINEAR = np.zeros_like(_QUARTIC)
+#: The same for straight lines from sample to sample, and for one from the first to the last.
+_LINEAR, _STRAIGHT = np.zeros((2, *_QUARTIC.shape))
 for _i in _KNOTS[:-1]:
+    _STRAIGHT[_i, :2, -1] = np.array([_i, 1]) / SAMPLES_A_FRAME
     _LINEAR[_i, 0, _i], _LINEAR[_i, 1, _i : _i + 2] = 1, (-1, 1)
 
 #: A fourth difference above this share of the longest stride is a corner, round which a quartic
@@ -38,6 +40,10 @@ def polynomials(samples: np.ndarray, cuts: bool = False) -> np.ndarray:
     result = np.where(
         smooth[:, None], np.tensordot(_QUARTIC, moved, 1), np.tensordot(_LINEAR, moved, 1)
     )
+    # Far from the origin, Blender's float32 wobbles, and a curve through that would show in speed.
+    wobble = np.abs(moved - np.linspace(moved[0], moved[-1], len(moved))).max(axis=0)
+    straight = wobble <= 2.4e-7 * np.abs(samples).max(axis=0)
+    result = np.where(straight, np.tensordot(_STRAIGHT, moved, 1), result)
     if cuts:
         result[:, 1] *= (strides <= _JUMP * (strides.sum(axis=0) - strides))[..., None]
     result[:, 0] += samples[0]

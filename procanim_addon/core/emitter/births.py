@@ -21,9 +21,9 @@ class Births:
 
     def __init__(self, source: Source, inputs: Chunk, frame: int, origin: np.ndarray) -> None:
         self._source, self._inputs, self._frame = source, inputs, frame
-        matrices = track.samples_of(inputs, names.MATRIX, frame)[:, :3].copy()
-        matrices[..., 3] -= origin
+        matrices = track.samples_of(inputs, names.MATRIX, frame)[:, :3]
         curves = track.polynomials(matrices.reshape(-1, 1, 12), cuts=True)
+        curves[:, 0, 0, 3::4] -= origin
         self._curves = curves[:, :, 0].astype(np.float32)
         self._still = bool((matrices == matrices[0]).all())
         source.prepare(inputs, frame)
