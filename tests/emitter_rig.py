@@ -49,6 +49,18 @@ def cube_mesh():
     return hull([(x, y, z) for x in (-1, 1) for y in (-1, 1) for z in (-1, 1)])
 
 
+def joined_cubes():
+    """Two that overlap from x = 0 to 1, one inside the other's walls."""
+    points, triangles = cube_mesh()
+    other = points * np.float32([1, 0.9999, 0.9999]) + np.float32([1, 0, 0])
+    return np.vstack([points, other]), np.vstack([triangles, triangles + 8])
+
+
+def cone_mesh():
+    turns = np.arange(32) * np.pi / 16
+    return hull([(0, 0, -1), *np.column_stack([np.cos(turns), np.sin(turns), np.ones(32)])])
+
+
 def ball_mesh(count=300):
     z = 1 - (2 * np.arange(count) + 1) / count
     turn, ring = np.arange(count) * 2.399963, np.sqrt(1 - z * z)

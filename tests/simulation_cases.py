@@ -31,8 +31,11 @@ def _flock(shift=(0, 0, 0), **settings):
     return api.add("flock", name="Sim", leader=leader, **{"count": 200} | settings)
 
 
-def _emitter(shift=(0, 0, 0), **settings):
+def _emitter(shift=(0, 0, 0), paddle=False, **settings):
     second = bpy.context.scene.render.fps
+    if paddle:
+        collider = empty("Paddle", {1: (0, 0, -1.5), 40: (3, 0, -0.5)})
+        api.add_collider(collider, shape="box", friction=0.3)
     source = empty("Input", {1: shift, 1 + 10 * second: np.add(shift, (40, 10, 5))})
     plain = {"burst": 200, "velocity": (0, 0, 3), "spread": 1, "drag": 0.5, "model": "sphere"}
     return api.add("emitter", name="Sim", source_object=source, **plain | settings)
@@ -41,7 +44,7 @@ def _emitter(shift=(0, 0, 0), **settings):
 CASES = {
     "emitter": Case(
         build=_emitter,
-        slow={"burst": 8000, "substeps": 60, "turbulence": 3, "integrator": "rk4"},
+        slow={"burst": 8000, "substeps": 40, "turbulence": 3, "paddle": True, "hit_burst": 1},
         smooth={"rate": 0, "inherit_velocity": 1, "gravity": (0, 0, -6)},
         changed={"drag": 3},
         look={"scale": 2},

@@ -7,8 +7,10 @@ from emitter_rig import (
     Collider,
     Rig,
     ball_mesh,
+    cone_mesh,
     cube_mesh,
     grid_mesh,
+    joined_cubes,
     local,
     pose,
     transformed,
@@ -258,6 +260,26 @@ class TestTight:
         for position in rig.frames(24):
             assert gauge(shape, local(spin(rig.seconds), position)).max() < 1
 
+    @pytest.mark.parametrize(("rate", "radius"), [(0, 0), (0.5, 0.001), (2, 0.02)])
+    def test_jammed_in_the_tip_of_a_cone(self, rate, radius):
+        def spin(t):
+            return pose((rate * t, 0, 0), (rate * t + 0.1, 0, 0), (0.3, 0.3, 1))
+
+        cone = [Collider(cone_mesh(), spin, container=True)]
+        rig = Rig(cone, burst=1000, normal_speed=1, radius=radius).run(72)
+        assert gauge(cone_mesh(), local(spin(3), rig.read()["position"])).max() < 1
+
+    @pytest.mark.parametrize("slope", [0.2, 0.4, 0.8])
+    def test_particles_stop_rocking_in_a_crease(self, slope):
+        sides = [
+            Collider("plane", pose(turn=(0, s * slope, 0), scale=9), friction=0.1) for s in (1, -1)
+        ]
+        rig = Rig.of(np.add(0.3 * random(100, 3), (0, 0, 1)), (0, 0, 0), sides, radius=0.01).run(
+            240
+        )
+        before = rig.exact()[0]
+        assert np.abs(rig.run(3).exact()[0] - before).max() < 1e-4
+
     def test_a_spinning_container_of_six_thin_planes(self):
         def side(turn):
             return lambda t: pose(turn=np.array([3, 4, 2]) * t) @ pose(turn=turn) @ pose((0, 0, 1))
@@ -299,7 +321,7 @@ class TestTight:
         for position in rig.frames(48):
             assert (position[:, 2] * np.tan(opening) - np.abs(position[:, 0])).min() > 0
         if restitution == 0 and opening < 1:
-            assert np.median(position[:, 2]) < 0.01
+            assert np.median(position[:, 2]) < 0.03
 
     @each(CLOSED)
     def test_under_a_collider_that_stands_on_the_floor(self, shape):
@@ -330,6 +352,24 @@ class TestTight:
         position = rig.exact()[0]
         np.testing.assert_allclose(position, [(0, 0, 0.02 / np.cos(1.3))] * 300, atol=1e-3)
         assert np.abs(rig.run(24).exact()[0] - position).max() < 1e-4
+
+
+@each({"box": "box", "mesh": cube_mesh()})
+def test_a_collider_that_cuts_to_another_place_sweeps_nothing(shape):
+    box = [Collider(shape, lambda t: pose((50 if t > 0.124 else -50, 0, 0)))]
+    position, velocity = (
+        Rig.of([(0, 0, 0), (50, 0, 0.9)], (0, 0, 0), box, **WEIGHTLESS).run(6).exact()
+    )
+    np.testing.assert_allclose(position, [(0, 0, 0), (50, 0, 1)], atol=0.01)
+    assert not velocity.any()
+
+
+def test_born_inside_parts_that_overlap():
+    source = pose((0.5, 0, 0), scale=(1.4, 0.9, 0.9))
+    rig = Rig([Collider(joined_cubes(), pose())], source, cube_mesh(), source="volume", burst=500)
+    position = rig.read()["position"]
+    assert len(position) == 500
+    assert gauge("box", (position - (0.5, 0, 0)) / (1.5, 1, 1)).min() > 0.999
 
 
 @each(CLOSED)

@@ -2,7 +2,17 @@
 
 import numpy as np
 import pytest
-from emitter_rig import WEIGHTLESS, Collider, Rig, cube_mesh, grid_mesh, local, pose, transformed
+from emitter_rig import (
+    WEIGHTLESS,
+    Collider,
+    Rig,
+    cube_mesh,
+    grid_mesh,
+    joined_cubes,
+    local,
+    pose,
+    transformed,
+)
 from scipy import stats
 
 from procanim_addon.core import resources
@@ -97,15 +107,40 @@ class TestWhere:
 
     def test_a_hollow_volume_is_filled_evenly(self):
         points, triangles = cube_mesh()
-        mesh = np.vstack([points, points / 2]), np.vstack([triangles, triangles + 8])
+        mesh = np.vstack([points, points / 2]), np.vstack([triangles, triangles[:, ::-1] + 8])
         own = local(UNEVEN, born(source="volume", mesh=mesh, matrix=UNEVEN)["position"])
         assert is_even(np.abs(own).max(axis=1) ** 3, 1 / 8, 1)
         assert np.abs(own.mean(axis=0)).max() < 0.02
+
+    @pytest.mark.parametrize("flipped", [[], [3]])
+    def test_parts_that_overlap_are_filled_once_unless_a_face_is_flipped(self, flipped):
+        points, triangles = joined_cubes()
+        triangles[flipped] = triangles[flipped, ::-1]
+        x = born(source="volume", mesh=(points, triangles))["position"][:, 0]
+        assert is_even(x, -1, 2) == (not flipped)
+        assert is_even(x[x > 1], 1, 2)
 
     def test_a_sheet_has_no_volume(self):
         points, triangles = grid_mesh()
         with pytest.raises(ProcAnimError, match=r"no volume.*set source to faces"):
             born(source="volume", mesh=(transformed(UNEVEN, points).astype("f4"), triangles))
+
+    def test_a_deforming_volume_carries_its_births(self):
+        mesh = cube_mesh()
+
+        def swing(t):
+            return transformed(pose((24 * t, 0, 0), (0, 0, 2 * t), 0.1), mesh[0])
+
+        rig = Rig(
+            mesh=mesh, bend=swing, source="volume", rate=2400, inherit_velocity=1, **WEIGHTLESS
+        )
+        found = rig.run(2).read()
+        start = found["position"] - found["velocity"] * found["age"][:, None]
+        offset = start - np.outer(2 / 24 - found["age"], (24, 0, 0))
+        assert np.abs(offset).max() < 0.12
+        np.testing.assert_allclose(
+            found["velocity"] - (24, 0, 0), np.cross((0, 0, 2), offset), atol=0.01
+        )
 
     def test_a_deforming_source_emits_from_where_it_is_and_passes_that_on(self):
         mesh = grid_mesh(2)
@@ -211,6 +246,16 @@ class TestChildren:
         shed = found["position"][found["trail"], 0]
         assert len(shed) == 50
         np.testing.assert_allclose(np.diff(shed), 0.05, atol=1e-4)
+
+    @pytest.mark.parametrize("height", [0, 0.3])
+    def test_a_trail_goes_on_through_slides_and_bounces(self, height):
+        floor, trail = (
+            [Collider("plane", pose(scale=9), 0.8)],
+            {"trail_rate": 200, "trail_lifetime": 9},
+        )
+        found = Rig.of((0, 0, height), (2, 0, 0), floor, **trail).run(24).read()
+        assert found["trail"].sum() == 200
+        assert found["position"][:, 2].min() > 0
 
     def test_a_chain_that_outgrows_memory_is_stopped(self, monkeypatch):
         monkeypatch.setattr(resources, "available_memory", lambda: 10**6)

@@ -57,3 +57,15 @@ def test_a_boid_that_wraps_does_not_land_in_a_collider():
     assert np.mean(np.diff(x[..., 0], axis=0).min(axis=0) < -5) > 0.9
     assert np.abs(x[..., :2] - (-5, 0)).max(axis=2).min() > 1
     assert np.abs(x).max() <= 5.001
+
+
+@pytest.mark.parametrize("half", [2, 5])
+def test_no_boid_hangs_at_a_flat_side(half):
+    tower = [Collider("box", pose((20, 0, 0), scale=(half, half, 30)))]
+    assert Rig(straight, colliders=tower, count=200).run(360)[0][-1, :, 0].min() > 20 + half
+
+
+def test_boids_spawn_above_the_ground():
+    x = Rig(colliders=[Collider("plane", pose((0, 0, -1), scale=100))], count=500).read()[0]
+    assert x[:, 2].min() > -1
+    assert np.mean(x[:, 2] < -0.8) < 0.15

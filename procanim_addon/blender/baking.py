@@ -71,7 +71,7 @@ class BakeRun:
         if self._bake.folder.name in storage.writing:
             raise InputError("a copy of it is already resuming this bake. Wait for that one.")
         left = len(manifest.frames) - manifest.finished
-        memory, disk = simulation.kind_of(obj).needs(self._job.settings, left, self._job.fps)
+        memory, disk = simulation.kind_of(obj).needs(self._job, left)
         resources.require(memory, disk, self._bake.folder)
 
     def _start(self, first: Chunk, fresh: bool) -> Child:

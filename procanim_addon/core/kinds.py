@@ -36,8 +36,8 @@ class Solver(Protocol):
 class Kind:
     name: str
     settings: dict[str, Setting]
-    #: Bytes of memory and of disk for a bake of so many frames, at a frame rate.
-    needs: Callable[[Values, int, float], tuple[int, int]]
+    #: Bytes of memory and of disk for a bake of so many frames.
+    needs: Callable[[Job, int], tuple[int, int]]
     #: Raises InputError for inputs that the solver cannot run.
     check: Callable[[Chunk], None]
     #: Raised whenever the solver's results change, so that Resume never mixes two solvers.

@@ -28,6 +28,11 @@ def samples_of(inputs: Chunk, name: str, frame: int) -> np.ndarray:
     return inputs.arrays[name][row : row + SAMPLES_A_FRAME + 1]
 
 
+def are_jumps(strides: np.ndarray) -> np.ndarray:
+    """Which of a frame's strides (interval, n) are cuts."""
+    return strides > _JUMP * (strides.sum(axis=0) - strides)
+
+
 def polynomials(samples: np.ndarray, cuts: bool = False) -> np.ndarray:
     """Coefficients (interval, power, n, k) for the samples (5, n, k) of n things.
 
@@ -45,7 +50,7 @@ def polynomials(samples: np.ndarray, cuts: bool = False) -> np.ndarray:
     straight = wobble <= 2.4e-7 * np.abs(samples).max(axis=0)
     result = np.where(straight, np.tensordot(_STRAIGHT, moved, 1), result)
     if cuts:
-        result[:, 1] *= (strides <= _JUMP * (strides.sum(axis=0) - strides))[..., None]
+        result[:, 1] *= ~are_jumps(strides)[..., None]
     result[:, 0] += samples[0]
     return result
 

@@ -29,6 +29,9 @@ def collide(
     """
     table = scratch()
     store(table, trip.HARD, 0, splat(hard))
+    jumped = False
+    for index in range(len(world[0])):
+        jumped |= world[0][index].jumped > 0
     for i in range(0, count, WIDTH):
         start, end = load_vec(balls, at.FROM, i), load_vec(balls, at.TO, i)
         first, last = load(balls, at.FROM_TIME, i), load(balls, at.TO_TIME, i)
@@ -44,6 +47,8 @@ def collide(
             continue
 
         buried, newborn = lanes & ~lanes, load(balls, at.NEWBORN, i)
+        if jumped:
+            newborn = where(newborn > at.OLD, newborn, at.FROM_HERE)
         if bits(lanes & (newborn > at.OLD)):
             origin = where(newborn == at.FROM_HOME, triple(home), start)
             free, buried = make_room(world, start, origin, first, lanes & (newborn > at.OLD))

@@ -64,9 +64,30 @@ def _way_out(
         waiting &= waiting - 1
         one, when = splat_vec(work, 0, lane), splat(work[3, lane])
         distance, toward = to_surface(collider, world[1], world[2], one, when, splat(work[4, lane]))
-        own = lane_numbers() == lane
-        depth, way = where(own, distance + skin, depth), where(own, toward, way)
+        own, distance = lane_numbers() == lane, distance + splat(work[4, lane])
+        if not collider.container:
+            distance = _right_out(world, collider, one, toward, distance, when)
+        depth, way = where(own, distance, depth), where(own, toward, way)
     return wrong, depth, way
+
+
+@bare_helper
+def _right_out(
+    world: World, collider: Record, point: Vec, way: Vec, distance: Lanes, time: Lanes
+) -> Lanes:
+    """`distance`, or further if the face there is an inner one of parts that overlap."""
+    inside, outside = distance, distance
+    for _ in range(_TRIES):
+        if not encloses(collider, world[1], world[2], point + way * outside, time, 1.0):
+            break
+        inside, outside = outside, outside * 2.0
+    for _ in range(8 if bits(outside > inside) else 0):
+        middle = 0.5 * (inside + outside)
+        if encloses(collider, world[1], world[2], point + way * middle, time, 1.0):
+            inside = middle
+        else:
+            outside = middle
+    return outside
 
 
 @routine

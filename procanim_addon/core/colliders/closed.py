@@ -5,10 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 
-def is_closed(vertices: np.ndarray, triangles: np.ndarray) -> bool:
-    """Whether, once equal vertices are welded, every edge has an even number of faces."""
-    if not len(triangles):
-        return False
+def _edges(vertices: np.ndarray, triangles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A number for each side of each triangle once equal vertices are welded, and its direction."""
     order = np.lexsort(vertices.T)
     ordered = vertices[order]
     welded = np.zeros(len(vertices), np.int64)
@@ -16,5 +14,18 @@ def is_closed(vertices: np.ndarray, triangles: np.ndarray) -> bool:
     starts = welded[triangles]
     ends = np.roll(starts, 1, axis=1)
     edges = np.minimum(starts, ends) * len(vertices) + np.maximum(starts, ends)
-    edges = np.sort(edges[starts != ends])
+    return edges[starts != ends], (starts < ends)[starts != ends]
+
+
+def is_closed(vertices: np.ndarray, triangles: np.ndarray) -> bool:
+    """Whether every edge has an even number of faces."""
+    if not len(triangles):
+        return False
+    edges = np.sort(_edges(vertices, triangles)[0])
     return len(edges) > 0 and np.array_equal(edges[::2], edges[1::2])
+
+
+def is_oriented(vertices: np.ndarray, triangles: np.ndarray) -> bool:
+    """Whether it is closed, and no face is flipped against its neighbours."""
+    edges, forward = _edges(vertices, triangles)
+    return np.array_equal(np.sort(edges[forward]), np.sort(edges[~forward]))

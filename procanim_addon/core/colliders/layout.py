@@ -14,6 +14,8 @@ COLLIDER = np.dtype(
         ("bending", "i4"),  # A mesh that deforms.
         ("uneven", "i4"),  # Its round section is an ellipse.
         ("closed", "i4"),  # It has an inside.
+        ("oriented", "i4"),  # A closed mesh whose faces agree on which side that is.
+        ("jumped", "i4"),  # It was cut to this place as the step began.
         ("restitution", "f4"),
         ("friction", "f4"),
         ("extent", "f4"),  # The largest coordinate that goes into a distance to it.

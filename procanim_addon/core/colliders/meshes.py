@@ -255,10 +255,12 @@ def encloses(
 ) -> bool:
     """Whether a closed mesh holds a point, which is the same in every lane.
 
-    That is whether a ray crosses it an odd number of times; `way`, 1 or -1, picks one of two rays.
+    That is whether a ray leaves it more often than it enters, so that parts may overlap; or, if
+    its faces do not agree on the outside, an odd number of times. `way` is 1 or -1, for two rays.
+
     """
     work, ray = scratch(), vec(_RAY[0], _RAY[1], _RAY[2]) * way
-    odd = 0
+    winding = splat(0.0)
     level, node, column = collider.depth, 0, _column(collider, collider.depth, 0)
     while level >= 0:
         children = 0
@@ -277,11 +279,13 @@ def encloses(
             front = (largest(-sides) < 0.0) & (volume > 0.0)
             back = (largest(sides) < 0.0) & (volume < 0.0)
             real = lane_numbers() < collider.first + collider.count - column
-            odd ^= bits((front | back) & real)
+            winding += where(front & real, 1.0, where(back & real, -1.0, 0.0))
         level, node, column = _next(collider, work, level, node, children)
-    for shift in (8, 4, 2, 1):
-        odd ^= odd >> shift
-    return bool(odd & 1)
+    store(work, 1, 0, winding)
+    total = 0
+    for lane in range(WIDTH):
+        total += int(work[1, lane])
+    return total != 0 if collider.oriented else total % 2 != 0
 
 
 @routine

@@ -12,7 +12,7 @@ from ..job import SAMPLES_A_FRAME, Chunk, Job
 from . import layout as at
 from . import settings as names
 from . import trees
-from .closed import is_closed
+from .closed import is_closed, is_oriented
 from .settings import CYLINDER, MESH, PLANE, SPHERE
 
 #: In radians a step. A collider's points move in straight lines, which is this good for a turn.
@@ -22,6 +22,8 @@ _MOST_SWERVE = 0.002
 _MOST_STEPS = 64
 #: Of a mesh's size. A bending triangle's path is only nearly known; this keeps its seams tight.
 _BENDING_MARGIN = 5e-4
+#: Of its coordinates. In a tip where many slivers meet, rounding would let a mere point through.
+_TIP_MARGIN = 5e-5
 
 
 class Colliders:
@@ -43,6 +45,9 @@ class Colliders:
         self._filled: dict[int, tuple[np.ndarray, np.ndarray]] = {}
         self._curves: tuple[int, np.ndarray] | None = None
         self._poses = np.zeros(0)
+        self._radii = np.ones(len(records))  # In each one's own space.
+        for index in self._meshes:
+            self._radii[index] = np.ptp(job.static[names.vertices(index)], axis=0).max() / 2
 
         self.world = records, *trees.tables([records[index] for index in self._meshes])
 
@@ -57,6 +62,7 @@ class Colliders:
         record["count"], record["closed"] = len(triangles), is_closed(local, triangles)
         flipped = np.linalg.det(linear) < 0
         if record["closed"]:
+            record["oriented"] = is_oriented(local, triangles)
             flipped = (np.linalg.det(points[triangles]).sum() < 0) != bool(record["container"])
         return trees.ordered(points, triangles[:, ::-1] if flipped else triangles)
 
@@ -89,6 +95,7 @@ class Colliders:
         poses = np.array([track.evaluate(self._curves[1], share) for share in (start, end)])
         poses = poses.reshape(2, -1, 3, 4)
         poses[..., 3] -= self._origin
+        self._cut(track.samples_of(inputs, names.MATRICES, frame), start, end, poses)
         records["restitution"], records["friction"] = inputs.at(names.SURFACES, frame + start).T
         if not np.array_equal(poses, self._poses):
             self._poses = poses
@@ -103,6 +110,20 @@ class Colliders:
                 for share in (start, end)
             ]
             self._shape_mesh(index, poses[:, index], shapes)
+
+    def _cut(self, samples: np.ndarray, start: float, end: float, poses: np.ndarray) -> None:
+        """Let a collider that is keyed to jump clear of itself do so without sweeping the way."""
+        strides = np.linalg.norm(np.diff(samples[:, :, :3, 3], axis=0), axis=2)
+        sizes = 2 * self._radii * np.linalg.norm(samples[0, :, :3, :3], axis=1).max(axis=1)
+        jumps, self.world[0]["jumped"] = track.are_jumps(strides) & (strides > sizes), False
+        for interval, index in np.argwhere(jumps):
+            when = (interval + 1) / SAMPLES_A_FRAME - 1e-6
+            for half, share in enumerate((start, end)):
+                if interval <= share * SAMPLES_A_FRAME <= interval + 1:
+                    poses[half, index] = samples[interval + (share > when), index, :3]
+                    poses[half, index, :, 3] -= self._origin
+            if start < when < end:
+                poses[0, index], self.world[0]["jumped"][index] = poses[1, index], True
 
     def _shape_mesh(self, index: int, poses: np.ndarray, shapes: list[np.ndarray]) -> None:
         record, triangles, boxes = self.world[0][index], *self.world[1:]
@@ -121,7 +142,10 @@ class Colliders:
         corners = np.array(
             list(itertools.product(*zip(root.min(axis=0), root.max(axis=0), strict=True)))
         )
-        record["margin"] = _BENDING_MARGIN * np.ptp(corners, axis=0).max() * record["bending"]
+        record["margin"] = max(
+            _BENDING_MARGIN * np.ptp(corners, axis=0).max() * record["bending"],
+            min(_TIP_MARGIN * np.abs(corners).max(), 1e-3) * (record["count"] > 2),
+        )
         back = poses[0, :, :3] @ np.linalg.pinv(poses[1, :, :3])
         both = np.vstack([corners, (corners - poses[1, :, 3]) @ back.T + poses[0, :, 3]])
         record["low"] = both.min(axis=0) - record["margin"]

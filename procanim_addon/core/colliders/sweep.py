@@ -76,6 +76,15 @@ def sweep(world: World, table: np.ndarray, lanes: Mask, sliding: Mask, skip: int
     return load(table, at.ORDER, 0) < np.inf
 
 
+@bare_helper
+def owner(world: World, anchor: float) -> int:
+    """The index of the collider that an anchor is on."""
+    index, column = max(int(anchor) - 1, 0), -1 - int(anchor)
+    while anchor < 0 and not 0 <= column - world[0][index].first < world[0][index].count:
+        index += 1
+    return index
+
+
 @routine
 def follow(world: World, position: Vec, anchor: Lanes, stuck: Mask) -> Vec:
     """Where points that stick to colliders are at the end of the step."""
@@ -87,11 +96,9 @@ def follow(world: World, position: Vec, anchor: Lanes, stuck: Mask) -> Vec:
         which = work[0, trailing_zeros(waiting)]
         same = stuck & (anchor == which)
         waiting &= ~bits(same)
-        index, column = max(int(which) - 1, 0), -1 - int(which)
-        while which < 0 and not 0 <= column - colliders[index].first < colliders[index].count:
-            index += 1
+        index = owner(world, which)
         moved = position + carry_of(colliders[index], position)
         if colliders[index].bending:
-            moved = carried_by(triangles, column, moved)
+            moved = carried_by(triangles, -1 - int(which), moved)
         position = where(same, moved, position)
     return position

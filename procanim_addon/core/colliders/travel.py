@@ -3,8 +3,8 @@
 Two things are kept for each. Its *flight* is the ideal parabola, which is bounced at the exact time
 off each touching plane found. Its *safe point* moves only along straight paths that a sweep has
 found clear of every collider. The flight's end is accepted once the path to it is clear; if that
-never happens the ball stays at its safe point. So accuracy comes from the one and tightness from
-the other.
+never happens the ball stays at its safe point, or rides along with what jams it. So accuracy comes
+from the one and tightness from the other.
 """
 
 from __future__ import annotations
@@ -14,8 +14,10 @@ import numpy as np
 from ..jit import bare_helper, routine
 from ..lanes import (
     SCRATCH_ROWS,
+    WIDTH,
     bits,
     dot,
+    lane_numbers,
     least,
     load,
     load_vec,
@@ -29,7 +31,7 @@ from ..lanes import (
 from ..vectors import TINY, Lanes, Mask, Vec, length
 from . import layout as at
 from .hits import put, put_vec
-from .sweep import World, ask, sweep
+from .sweep import World, ask, follow, owner, sweep
 
 # Rows of a trip's table, after those of its sweeps. What is asked:
 GIVE = at.SWEEP_ROWS  # How fast drag answers a change of velocity, in 1/s.
@@ -83,6 +85,26 @@ def _across(normal: Vec, other: Vec) -> Vec:
 
 
 @routine
+def _ride(
+    world: World, table: np.ndarray, lanes: Mask, carrier: Lanes, point: Vec, now: Lanes, end: Lanes
+) -> Vec:
+    """A whole step's move for balls that are jammed: with their carrier, unless that is blocked."""
+    moves = where(lanes, follow(world, point, carrier, lanes) - point, 0.0)
+    ask(table, point, point + moves * (end - now), now, end, splat(0.0))
+    store(table, at.SPARE, 0, carrier)
+    owners = splat(-1.0)
+    for lane in range(WIDTH):
+        if bits(lanes) >> lane & 1:
+            owners = where(lane_numbers() == lane, owner(world, table[at.SPARE, lane]), owners)
+    for index in range(len(world[0])):
+        if bits(owners == index):
+            hit = sweep(world, table, owners == index, lanes, index)
+            blocked = hit & (load(table, at.HEIGHT, 0) < -load(table, at.SKIN, 0))
+            moves = where(blocked, 0.0, moves)
+    return moves
+
+
+@routine
 def travel(
     world: World,
     table: np.ndarray,
@@ -106,11 +128,13 @@ def travel(
     now, end = load(table, at.START_TIME, 0), load(table, at.END_TIME, 0)
     left, per_second = (end - now) * step_seconds, np.float32(1) / np.float32(step_seconds)
     position, pull = safe, (end_velocity - velocity) * (1.0 / most(left, 1e-9))
+    free = pull  # As it would be with nothing to rest on.
     for row in (SINCE, KILLED, HIT_TIME):
         store(table, row, 0, splat(np.inf))
     store(table, ANCHOR, 0, splat(0.0))
     last = before_last = last_surface = vec(0.0, 0.0, 0.0)  # Planes that it rests on.
-    sliding, late, stalls = none, none, splat(0.0)
+    sliding, late, jammed, stalls = none, none, none, splat(0.0)
+    carrier = splat(0.0)  # The last moving thing that it hit, as an anchor.
 
     for count in range(_MOST_HITS):
         normal, surface = load_vec(table, at.NORMAL, 0), load_vec(table, at.CARRY, 0) * per_second
@@ -135,34 +159,33 @@ def travel(
         impact = where(meets, most(-rise - lift * wait, 0.0), 0.0)
         friction = splat(0.0) if soft else load(table, at.FRICTION, 0)
         rebound = splat(0.0) if soft else impact * load(table, at.RESTITUTION, 0)
-        press = most(-lift, 0.0)
+        press = most(-dot(free, normal), 0.0)
         rests = rebound <= press * _SHORTEST_HOP
         if count >= _MOST_HITS // 2:
             rests |= meets
-        rebound = where(rests, 0.0, rebound)
+        rebound, lying = where(rests, 0.0, rebound), meets & rests
         slip = arriving - surface + normal * impact
         slip *= most(1.0 - friction * (impact + rebound) / most(length(slip), TINY), 0.0)
         change = slip + surface + normal * rebound - arriving
-        pulled = pull - change * load(table, GIVE, 0)
-        lying = meets & rests
+        free = where(meets, free - change * load(table, GIVE, 0), free)
+        pulled, halts = where(meets, free, pull), stalls > _STALLS
         if bits(lying & active):
-            along = pulled - normal * least(dot(pulled, normal), 0.0)
+            along = free - normal * least(dot(free, normal), 0.0)
+            # Resting on two planes, it may move only along their crease; on three, not at all.
+            both = sliding & lying & (dot(normal, last) < 0.9999)
+            if bits(both & active):
+                into, pushing = dot(slip + surface - last_surface, last), dot(along, last)
+                returns = both & (into + 0.5 * pushing * remaining < 0.0)
+                way = _across(last, normal)
+                slip = where(returns | (both & (into < 0.0)), slip - way * into, slip)
+                along = where(returns, along - way * least(pushing, 0.0), along)
+                heading = dot(slip + along * remaining, before_last)
+                halts |= returns & (dot(normal, before_last) < 0.9999) & (heading < -1e-4)
             jump, slipping, rubbed = _slide(slip, along, friction * press, remaining)
             place = where(lying, place + jump, place)
             slip, pulled = where(lying, slipping, slip), where(lying, rubbed, pulled)
         leaving = where(meets, slip + surface + normal * rebound, arriving)
-
-        # Resting on two planes, it may move only along their crease; on three, not at all.
-        halts = stalls > _STALLS
-        both = sliding & lying & (dot(normal, last) < 0.9999)
-        if bits(both & active):
-            into, pushing = dot(leaving - last_surface, last), dot(pulled, last)
-            way = _across(last, normal)
-            leaving = where(both, leaving - way * least(into, 0.0), leaving)
-            pulled = where(both, pulled - way * least(pushing, 0.0), pulled)
-            heading = leaving - surface + pulled * remaining
-            third = (dot(normal, before_last) < 0.9999) & (dot(heading, before_last) < -1e-4)
-            halts |= both & (least(into, pushing) < 0.0) & third
+        carrier = where(active & (dot(surface, surface) > 0.0), load(table, at.ANCHOR, 0), carrier)
 
         bounced = active & (impact > press * (2.0 * _SHORTEST_HOP))
         put(table, SINCE, bounced, remaining)
@@ -192,13 +215,14 @@ def travel(
         ask(table, safe, target, now, end, load(table, at.RADIUS, 0))
         active = sweep(world, table, active, sliding, at.NO_COLLIDER)
         stuck = active if count == _MOST_HITS - 1 else active & (stalls > 2 * _STALLS)
-        if bits(stuck):
-            target, velocity = where(stuck, safe, target), where(stuck, 0.0, velocity)
-            pull = where(stuck, 0.0, pull)
-            active &= ~stuck
+        jammed, active = jammed | stuck, active & ~stuck
         if not bits(active):
             break
 
+    if bits(jammed):
+        ride = _ride(world, table, jammed & ~(carrier == 0.0), carrier, safe, now, end)
+        target = where(jammed, safe + ride * (end - now), target)
+        velocity, pull = where(jammed, ride * per_second, velocity), where(jammed, 0.0, pull)
     # Where no safe point at the hit is known, the end is the nearest that is.
     put(table, HIT_TIME, late, end)
     put_vec(table, HIT_POINT, late, target)

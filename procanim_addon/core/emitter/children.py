@@ -55,13 +55,21 @@ def events(state: np.ndarray, block: np.ndarray, step: Record, settings: Values)
         numbers = ((parents[at.AGE] - step["aging"] + times) * 100).astype(np.int64)
         found.append(Litters(HIT, parents, times, numbers, normal))
     if settings["trail_rate"]:
-        # After a touch, the straight line from start to end may lead through a collider.
-        who = np.flatnonzero(flown & ~touched & (state[at.LINEAGE] < 256 * TRAIL))
-        found.append(_trail(state[:, who], block[: ball.SIZE, who], step, settings))
+        who = np.flatnonzero(flown & (state[at.LINEAGE] < 256 * TRAIL))
+        path = block[: ball.SIZE, who]
+        # After a bounce or a corner, the straight line from start to end may cross a collider.
+        start, end, before, after = np.split(path[: ball.FROM_TIME], 4)
+        seconds = (path[ball.TO_TIME] - path[ball.FROM_TIME]) * step["h"]
+        astray = np.abs(end - start - (before + after) * (seconds / 2)).max(axis=0) > 1e-3
+        turned = touched[who] & (astray | (block[ball.SINCE, who] < np.inf))
+        found.append(_trail(state[:, who], path, turned, step, settings))
     return [litters for litters in found if len(litters.times)]
 
 
-def _trail(state: np.ndarray, block: np.ndarray, step: Record, settings: Values) -> Litters:
+def _trail(
+    state: np.ndarray, block: np.ndarray, turned: np.ndarray, step: Record, settings: Values
+) -> Litters:
+    """Those that `turned` shed all of the step's trail at its end."""
     keys = np.ascontiguousarray(state[at.KEY]).view(np.uint32)
     phase = randomness.shares(settings["seed"], keys, _PHASE_STREAM, 1)[0]
     times = float(step["elapsed"]) + block[ball.FROM_TIME :].astype(float) * step["h"]
@@ -70,6 +78,7 @@ def _trail(state: np.ndarray, block: np.ndarray, step: Record, settings: Values)
     who = np.repeat(np.arange(len(keys)), counts)
     numbers = np.arange(len(who)) - (np.cumsum(counts) - counts - np.floor(totals[0]) - 1)[who]
     along = (numbers - totals[0, who]) / (totals[1] - totals[0])[who]
+    along[turned[who]] = 1
     parents, (start, end) = state[:, who], np.split(block[: ball.TO + 3, who], 2)
     parents[at.POSITION : at.POSITION + 3] = start + (end - start) * along
     when = times[0, who] + (times[1] - times[0])[who] * along

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from .. import integrators
+from ..colliders import settings as colliders
 from ..errors import InputError
-from ..job import SETTING, Chunk
+from ..job import SETTING, Chunk, Job
 from ..settings import Values
 from .columns import ALWAYS, LIFETIME, LINEAGE, RADIUS
 from .layout import STATE_ROWS
@@ -20,6 +21,7 @@ MEMORY = 2 * _STATE + 50
 _PAIR_MEMORY = 120
 #: More descendants of one particle than this are taken for a mistake.
 _RUNAWAY = 1e8
+_KILLED_AFTER = 0.5  # Seconds.
 
 #: Steps a second at the least. The first-order integrators need more to fall true to a percent.
 BASE_RATE, _FIRST_ORDER_RATE = 24, 96
@@ -55,15 +57,21 @@ def most_alive(settings: Values, seconds: float) -> float:
         each *= settings["hit_burst"] + settings["death_burst"] * dies
         total += min(each, _RUNAWAY) * born_within(settings["child_lifetime"])
         each = min(each, _RUNAWAY)
-    return total * (1 + settings["trail_rate"] * min(settings["trail_lifetime"], seconds))
+    longest = max(settings["lifetime"], settings["child_lifetime"] * bool(each))
+    shedding = min(settings["trail_lifetime"], seconds, longest + emitting * bool(settings["rate"]))
+    return total * (1 + settings["trail_rate"] * shedding)
 
 
 def memory_each(settings: Values) -> int:
     return MEMORY + _PAIR_MEMORY * bool(settings["repulsion"])
 
 
-def needs(settings: Values, frames: int, fps: float) -> tuple[int, int]:
+def needs(job: Job, frames: int) -> tuple[int, int]:
     """Bytes of memory and of disk that a bake takes."""
+    settings, fps = job.settings, job.fps
+    if colliders.KINDS in job.static and job.static[colliders.KINDS][:, -1].any():
+        # A collider that kills may end lives at any age. The solver stops what does outgrow memory.
+        settings = settings | {"lifetime": min(settings["lifetime"], _KILLED_AFTER)}
     seconds = frames / fps
     alive = most_alive(settings, settings["preroll"] + seconds)
     lifetime, radius, lineage = optional_columns(settings, set())

@@ -31,7 +31,8 @@ _CHARGED: Values = {"group": "Charge and Buoyancy", "needs": ("charge",)}
 
 def _random(name: str, what: str, **details: Any) -> Setting:
     tooltip = f"How much particles differ in {what}, up or down, as a share"
-    return number(f"{name}_random", 0.0, tooltip, **{"group": "Randomness", "maximum": 1} | details)
+    usual = {"group": "Randomness", "maximum": 1, "title": name.replace("_", " ").title()}
+    return number(f"{name}_random", 0.0, tooltip, **usual | details)
 
 
 # fmt: off
@@ -53,7 +54,7 @@ SETTINGS = (
     number("normal_speed", 0.0, "Starting speed away from the surface, or from the point",
            group="Emission", **_SPEED, minimum=-1e6),
     number("inherit_velocity", 0.0, "Share of the source's own motion and spin that is passed on",
-           group="Emission", minimum=-100, maximum=100, soft_maximum=1),
+           group="Emission", minimum=-100, maximum=100, soft_maximum=1, title="Inherit"),
     number("mass", 1.0, "Heavier particles answer drag and other forces less", group="Emission",
            unit="kg", minimum=1e-12, soft_maximum=10),
     number("delay", 0.0, "Time from the start of the simulation to the first birth", **_WHEN),
@@ -93,8 +94,10 @@ SETTINGS = (
 
     number("charge", 0.0, "Electric charge of a particle", group="Charge and Buoyancy", unit="C",
            **_SIGNED, soft_maximum=10),
-    vector("electric_field", (0, 0, 0), "Pushes a charge along", unit="V/m", **_CHARGED),
-    vector("magnetic_field", (0, 0, 0), "Turns a charge in circles", unit="T", **_CHARGED),
+    vector("electric_field", (0, 0, 0), "Pushes a charge along", unit="V/m", **_CHARGED,
+           title="Electric"),
+    vector("magnetic_field", (0, 0, 0), "Turns a charge in circles", unit="T", **_CHARGED,
+           title="Magnetic"),
     number("fluid_density", 0.0, "Density of a liquid to float in; water is 1,000 and 0 is none",
            group="Charge and Buoyancy", unit="kg/m³", soft_maximum=2000),
     number("fluid_level", 0.0, "Height of the liquid's surface", unit="m", **_SIGNED, **_FLUID),
@@ -110,7 +113,7 @@ SETTINGS = (
     Setting("generations", "int", 1, "1 for children only, 2 for their children too, and so on",
             group="Children", minimum=1, maximum=100, soft_maximum=4),
     number("child_speed", 2.0, "Speed at which children fly apart", **_SPEED, **_CHILD),
-    _random("child_speed", "that speed", **_CHILD),
+    _random("child_speed", "that speed", **_CHILD, title="Random"),
     number("child_inherit", 0.5, "Share of the parent's velocity that a child keeps", **_CHILD,
            maximum=1),
     number("child_lifetime", 1.0, "How long a child lives", **_SECONDS, **_CHILD),

@@ -14,6 +14,7 @@ from . import settings as names
 
 #: The random streams that this module takes, from 0.
 STREAMS = 5
+_GUIDES = 256
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,13 @@ class Source:
     def spots(self, keys: np.ndarray, shares: np.ndarray) -> Spots:
         """For particles born at those shares of the frame."""
         seed = self._job.settings["seed"]
+        place = shares * SAMPLES_A_FRAME
+        row = np.minimum(place.astype(int), SAMPLES_A_FRAME - 1)
+
+        def moving(early: np.ndarray, late: np.ndarray, normals: np.ndarray) -> Spots:
+            stride = late - early
+            return Spots(early + stride * (place - row), normals, stride * SAMPLES_A_FRAME)
+
         if self._kind == "point":
             return Spots(np.zeros((3, len(keys)), np.float32), None)
         if self._kind == "volume":
@@ -82,7 +90,12 @@ class Source:
                     "its source has next to no volume to emit from. "
                     "Close the mesh or give it some thickness, or set source to faces."
                 )
-            return Spots(points, points - self.centre[:, None])
+            if self._samples is None:
+                return Spots(points, points - self.centre[:, None])
+            carried = _carried(points, self._samples)
+            early, late = (carried[row + step, :, np.arange(len(keys))].T for step in (0, 1))
+            middle = self._samples[SAMPLES_A_FRAME // 2].mean(axis=0)
+            return moving(early, late, points - middle[:, None])
 
         numbers = randomness.shares(seed, keys, 0, STREAMS)
         if self._kind == "vertices" and self._weights is None:
@@ -105,12 +118,7 @@ class Source:
         normals = self._normals[chosen].T.astype(np.float32)
         if self._samples is None:
             return Spots(on(self._vertices[corners]), normals)
-        place = shares * SAMPLES_A_FRAME
-        row = np.minimum(place.astype(int), SAMPLES_A_FRAME - 1)
-        early, late = on(self._samples[row, corners]), on(self._samples[row + 1, corners])
-        return Spots(
-            early + (late - early) * (place - row), normals, (late - early) * SAMPLES_A_FRAME
-        )
+        return moving(on(self._samples[row, corners]), on(self._samples[row + 1, corners]), normals)
 
     def _in_triangle(self, corners: np.ndarray, numbers: np.ndarray) -> np.ndarray:
         """Barycentric weights (3, n), as dense as the corners' weights blended across the face.
@@ -123,6 +131,22 @@ class Source:
         totals = np.cumsum(weights, axis=0)
         favoured = np.sum(totals[:2] <= numbers[3] * totals[2], axis=0)
         return (pieces[:3] + pieces[3] * (np.arange(3)[:, None] == favoured)).astype(np.float32)
+
+
+def _carried(points: np.ndarray, samples: np.ndarray) -> np.ndarray:
+    """Where points (3, n) inside the mesh of mid-frame are at each sample, as (samples, 3, n).
+
+    They follow the best affine fit of the motion, and what that misses at the nearest of some
+    vertices.
+    """
+    some = samples[:, :: -(-samples.shape[1] // _GUIDES)]
+    guides = some[SAMPLES_A_FRAME // 2]
+    centre = guides.mean(axis=0)
+    basis, own = (np.column_stack([x - centre, np.ones(len(x))]) for x in (guides, points.T))
+    nearest = np.argmin(np.sum(basis**2, axis=1) - 2 * own @ basis.T, axis=1)
+    fits = np.linalg.pinv(basis) @ (some - guides)
+    moves = some[:, nearest] - guides[nearest] + (own - basis[nearest]) @ fits
+    return points + moves.swapaxes(1, 2)
 
 
 def _cofactors(matrix: np.ndarray) -> np.ndarray:

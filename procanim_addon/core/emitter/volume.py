@@ -6,7 +6,7 @@ import numpy as np
 
 from .. import randomness
 from ..colliders import layout, trees
-from ..colliders.closed import is_closed
+from ..colliders.closed import is_closed, is_oriented
 from ..colliders.meshes import encloses
 from ..jit import bare_kernel
 from ..lanes import scratch, splat, splat_vec
@@ -21,6 +21,7 @@ class Volume:
         self._record = np.zeros(1, layout.COLLIDER)
         record, indices = self._record[0], trees.ordered(vertices, triangles)
         record["count"], record["closed"] = len(triangles), is_closed(vertices, triangles)
+        record["oriented"] = is_oriented(vertices, triangles)
         record["low"], record["high"] = vertices.min(axis=0), vertices.max(axis=0)
         self._tables = trees.tables([record])
         trees.refit(record, np.ascontiguousarray(vertices, np.float32), indices, *self._tables)

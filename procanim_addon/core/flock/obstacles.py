@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from ..blocks import Blocks
@@ -9,36 +11,54 @@ from ..colliders import layout as ball
 from ..colliders.balls import collide
 from ..colliders.scene import Colliders
 from ..jit import kernel
-from ..lanes import WIDTH, dot, load, load_vec, most, store, where
+from ..lanes import WIDTH, dot, load, load_vec, most, store, vec, where
 from ..settings import Values
 from ..vectors import Record, length, unit
 from . import layout as at
 from .attitude import body_axes, load_rotation
 
 _HOME = np.zeros(3)  # Where the flock spawns.
+#: Of the top speed. Any slower along a wall, and a boid would hang there for good.
+_BRISK = 0.3
 
 
 class Obstacles:
     def __init__(self, colliders: Colliders) -> None:
         self.colliders, self._blocks = colliders, Blocks(ball.BALL_ROWS)
 
+    def _sweep(
+        self, block: np.ndarray, start: Any, end: np.ndarray, radius: float, h: float
+    ) -> None:
+        balls = block[:, : end.shape[1]]
+        balls[ball.FROM : ball.FROM + 3], balls[ball.TO : ball.TO + 3] = start, end
+        balls[ball.FROM_TIME], balls[ball.TO_TIME], balls[ball.SIZE] = 0, 1, radius
+        collide(self.colliders.world, block, end.shape[1], ball.LOOK, h, np.inf, _HOME)
+
+    def gather(self, boids: np.ndarray) -> None:
+        """Bring boids that spawned behind a collider, such as the ground, to the centre's side."""
+
+        def work(first: int, last: int, block: np.ndarray) -> None:
+            position = boids[at.POSITION : at.POSITION + 3, first:last]
+            balls = block[:, : last - first]
+            for mirror in (True, False):
+                self._sweep(block, 0, position, 0, 1.0)
+                hit = balls[ball.TOUCHED] > 0
+                spot, normal = position[:, hit], balls[ball.HIT_NORMAL : ball.HIT_NORMAL + 3, hit]
+                beyond = spot * (1 - balls[ball.HIT_TIME, hit])
+                back = 2 * normal * np.sum(beyond * normal, axis=0) if mirror else beyond
+                position[:, hit] = spot - back
+
+        self._blocks.run(work, 0, boids.shape[1])
+
     def look(self, boids: np.ndarray, senses: np.ndarray, settings: Values, step: Record) -> None:
         """Fill the senses' rows for what lies ahead."""
         ahead, h = float(settings["look_ahead"]), float(step["h"])
+        room = settings["body_radius"] + settings["clearance"]
 
         def work(first: int, last: int, block: np.ndarray) -> None:
-            balls, position = (
-                block[:, : last - first],
-                boids[at.POSITION : at.POSITION + 3, first:last],
-            )
-            balls[ball.FROM : ball.FROM + 3] = position
-            balls[ball.TO : ball.TO + 3] = (
-                position + boids[at.VELOCITY : at.VELOCITY + 3, first:last] * ahead
-            )
-            balls[ball.FROM_TIME], balls[ball.TO_TIME] = 0, 1
-            balls[ball.SIZE] = settings["body_radius"] + settings["clearance"]
-            collide(self.colliders.world, block, last - first, ball.LOOK, h, np.inf, _HOME)
-            _swerve(boids, first, last, block, ahead, h, senses)
+            position, velocity = np.split(boids[at.POSITION : at.VELOCITY + 3, first:last], 2)
+            self._sweep(block, position, position + velocity * ahead, room, h)
+            _swerve(boids, first, last, block, ahead, h, _BRISK * settings["max_speed"], senses)
 
         self._blocks.run(work, 0, boids.shape[1], size=4096)
 
@@ -50,10 +70,7 @@ class Obstacles:
 
         def work(first: int, last: int, block: np.ndarray) -> None:
             balls, own = block[:, : last - first], boids[:, first:last]
-            position, velocity = (
-                own[at.POSITION : at.POSITION + 3],
-                own[at.VELOCITY : at.VELOCITY + 3],
-            )
+            position, velocity = np.split(own[at.POSITION : at.VELOCITY + 3], 2)
             start = position if before is None else before[:, first:last]
             balls[ball.NEWBORN] = ball.FROM_HOME if before is None else ball.OLD
             balls[ball.FROM_TIME], balls[ball.TO_TIME] = 0, before is not None
@@ -82,9 +99,10 @@ def _swerve(
     block: np.ndarray,
     ahead: float,
     h: float,
+    slowest: float,
     senses: np.ndarray,
 ) -> None:
-    """Turn along the surface ahead, at the same speed, the harder the sooner it would be met."""
+    """Turn along the surface ahead, without slowing, the harder the sooner it would be met."""
     for i in range(first, last, WIDTH):
         j = i - first
         sees, clear = load(block, ball.TOUCHED, j) > 0.0, load(block, ball.HIT_TIME, j)
@@ -93,10 +111,12 @@ def _swerve(
         # Head on, no side is nearer: each boid has one that it prefers.
         _, left, up = body_axes(load_rotation(state, i))
         quirk, speed = load(state, at.QUIRK, i), length(velocity)
-        leaning = velocity + (left * (quirk - 0.5) + up * 0.05) * (0.1 * speed)
+        leaning = velocity + (left * (quirk - 0.5) + up * 0.05) * (0.1 * speed + 1e-4)
+        # Those that are held up all keep to one hand, or they would pull each other back.
+        leaning += vec(-normal.y, normal.x, 0.0) * most(2.0 * slowest - speed, 0.0) * 0.5
         along = unit(leaning - normal * dot(leaning, normal))
         urgency = 1.0 - clear
-        wanted = unit(along + normal * (0.25 * urgency)) * speed
+        wanted = unit(along + normal * (0.25 * urgency)) * most(speed, slowest * urgency)
         soon = most((clear + 0.25) * (0.4 * ahead), h)
         swerve = where(dot(wanted - velocity, normal) > 0.0, (wanted - velocity) / soon, 0.0)
         store(senses, at.SWERVE, i, where(sees, swerve, 0.0))

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from ..job import Chunk
+from ..job import Chunk, Job
 from ..settings import LOOK, Setting, Values, number
 from .layout import BOUNDS_MODES, POINT, WEIGHTS
 
@@ -137,9 +137,9 @@ _MEMORY_A_BOID = 360
 _CHECKPOINT_A_BOID = 56
 
 
-def needs(settings: Values, frames: int, _fps: float) -> tuple[int, int]:
+def needs(job: Job, frames: int) -> tuple[int, int]:
     """Bytes of memory and of disk that a bake takes."""
-    count = settings["count"]
+    count = job.settings["count"]
     disk = count * (frames * POINT.itemsize + 2 * _CHECKPOINT_A_BOID)
     return count * _MEMORY_A_BOID, disk
 

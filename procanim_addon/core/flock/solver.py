@@ -50,6 +50,7 @@ class Solver:
 
             self._obstacles = Obstacles(Colliders(job, first, self._origin))
             self._obstacles.colliders.move(first, job.first_frame, 0, 0)
+            self._obstacles.gather(self._boids)
             self._obstacles.glide(self._boids, None, settings, step)
 
     def advance(self, frame: int, inputs: Chunk) -> None:

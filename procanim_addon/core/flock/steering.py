@@ -166,9 +166,10 @@ def move(
         if step.bounds_mode == at.FORCE:
             acceleration += _wall_force(position, old, step)
         if step.obstacles:
-            # Near a collider, whatever pulls a boid into it has to wait.
-            wall = load_vec(senses, at.WALL, i)
-            acceleration -= unit(wall) * least(dot(acceleration, wall), 0.0)
+            # Near a collider, whatever pulls a boid into it has to wait: also the part along
+            # its surface, which would hold the boid at the middle of a flat side.
+            against = -dot(unit(acceleration), load_vec(senses, at.WALL, i))
+            acceleration *= 1.0 - clamp(2.0 * against, 0.0, 1.0)
             acceleration += load_vec(senses, at.SWERVE, i)
 
         forward, left, _ = body_axes(load_rotation(state, i))
