@@ -13,6 +13,8 @@ from .emitter import settings as emitter
 from .errors import unknown
 from .flock import settings as flock
 from .job import Arrays, Chunk, Job
+from .springs import limits as springs_limits
+from .springs import settings as springs
 from .settings import COMMON, LOOK, Setting, Values
 
 
@@ -78,6 +80,14 @@ KINDS = {
         1,
         "sparks",
         emitter_columns.decode,
+    ),
+    "springs": Kind(
+        "springs",
+        _with_common(springs.SETTINGS),
+        springs_limits.needs,
+        springs_limits.check,
+        1,
+        "cotton",
     ),
 }
 

@@ -1,0 +1,1 @@
+"""Spring-connected systems: cloth, jelly, rope, hair and grass."""

@@ -1,0 +1,7 @@
+"""The springs' settings that change only how they are drawn."""
+
+from __future__ import annotations
+
+from ..settings import Setting
+
+SETTINGS: tuple[Setting, ...] = ()
