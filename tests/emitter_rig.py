@@ -76,7 +76,7 @@ def grid_mesh(cells=1):
     return np.column_stack([x.ravel(), y.ravel(), 0 * x.ravel()]).astype(np.float32), triangles
 
 
-def _sampled(value, times):
+def sampled(value, times):
     return np.array([value(t) if callable(value) else value for t in times], float)
 
 
@@ -95,7 +95,7 @@ class Collider:
     bend: object = None
 
     def at(self, seconds):
-        return _sampled(self.matrix, [seconds])[0]
+        return sampled(self.matrix, [seconds])[0]
 
 
 def collider_statics(colliders):
@@ -115,12 +115,12 @@ def collider_samples(colliders, times):
         return {}
     surfaces = [(each.restitution, each.friction) for each in colliders]
     arrays = {
-        collider_names.MATRICES: np.stack([_sampled(c.matrix, times) for c in colliders], axis=1),
-        collider_names.SURFACES: _sampled(surfaces, times),
+        collider_names.MATRICES: np.stack([sampled(c.matrix, times) for c in colliders], axis=1),
+        collider_names.SURFACES: sampled(surfaces, times),
     }
     for index, each in enumerate(colliders):
         if each.bend:
-            arrays[collider_names.vertices(index)] = _sampled(each.bend, times).astype(np.float32)
+            arrays[collider_names.vertices(index)] = sampled(each.bend, times).astype(np.float32)
     return arrays
 
 
@@ -159,7 +159,7 @@ class Rig:
 
     def _new_chunk(self, index):
         times = self.job.sample_frames(index) / self.job.fps
-        arrays = {name: _sampled(value, times) for name, value in self._keyed.items()}
+        arrays = {name: sampled(value, times) for name, value in self._keyed.items()}
         return Chunk(self.job, index, arrays | collider_samples(self._colliders, times))
 
     @property

@@ -51,7 +51,7 @@ class _Model(models.PrimitiveModel):
         super().__init__(manager, numba_type, _LAYOUTS[numba_type.name])
 
 
-_LANES, _MASK, _VEC = _Simd("lanes"), _Simd("mask"), _Simd("vec")
+LANES, MASK, VEC = _Simd("lanes"), _Simd("mask"), _Simd("vec")
 
 Emit = Callable[..., ir.Value]
 
@@ -67,7 +67,7 @@ def _pack(builder: Any, components: list[ir.Value]) -> ir.Value:
 
 def _component(context: Any, builder: Any, value: ir.Value, kind: Any, axis: int) -> ir.Value:
     """One axis of an operand, as an LLVM vector."""
-    if kind == _VEC:
+    if kind == VEC:
         return builder.extract_value(value, axis)
     if isinstance(kind, _Simd):
         return value
@@ -84,7 +84,7 @@ def _elementwise(emit: Emit) -> Emit:
             pairs = zip(args, signature.args, strict=True)
             return emit(builder, *(_component(context, builder, v, t, axis) for v, t in pairs))
 
-        if signature.return_type == _VEC:
+        if signature.return_type == VEC:
             return _pack(builder, [along(axis) for axis in range(3)])
         return along(0)
 
@@ -92,7 +92,7 @@ def _elementwise(emit: Emit) -> Emit:
 
 
 def _widest(*kinds: Any) -> _Simd:
-    return _VEC if _VEC in kinds else _LANES
+    return VEC if VEC in kinds else LANES
 
 
 def _llvm(name: str, returns: ir.Type = _FLOATS) -> Emit:
@@ -128,10 +128,10 @@ for _name, _method in (("add", "fadd"), ("sub", "fsub"), ("mul", "fmul"), ("true
     for _prefix in ("", "i"):
         _binary(getattr(operator, _prefix + _name), getattr(ir.IRBuilder, _method))
 for _name, _symbol in (("lt", "<"), ("le", "<="), ("gt", ">"), ("ge", ">="), ("eq", "==")):
-    _binary(getattr(operator, _name), _comparison(_symbol), _MASK)
+    _binary(getattr(operator, _name), _comparison(_symbol), MASK)
 for _and, _or in ((operator.and_, operator.or_), (operator.iand, operator.ior)):
-    _binary(_and, ir.IRBuilder.and_, _MASK)
-    _binary(_or, ir.IRBuilder.or_, _MASK)
+    _binary(_and, ir.IRBuilder.and_, MASK)
+    _binary(_or, ir.IRBuilder.or_, MASK)
 _unary(operator.invert, ir.IRBuilder.not_)
 _unary(operator.neg, ir.IRBuilder.fneg)
 _unary(abs, _llvm("fabs"))
@@ -140,13 +140,13 @@ _unary(abs, _llvm("fabs"))
 @intrinsic
 def splat(_: Any, number: Any) -> Any:
     """The same number in every lane."""
-    return _LANES(number), _elementwise(lambda builder, a: a)
+    return LANES(number), _elementwise(lambda builder, a: a)
 
 
 @intrinsic
 def lane_numbers(_: Any) -> Any:
     """0, 1, ... 15."""
-    return _LANES(), lambda *_: _FLOATS([float(lane) for lane in range(WIDTH)])
+    return LANES(), lambda *_: _FLOATS([float(lane) for lane in range(WIDTH)])
 
 
 @intrinsic
@@ -211,7 +211,7 @@ def vec(_: Any, x: Any, y: Any, z: Any) -> Any:
         pairs = zip(args, signature.args, strict=True)
         return _pack(builder, [_component(context, builder, v, t, 0) for v, t in pairs])
 
-    return _VEC(x, y, z), generate
+    return VEC(x, y, z), generate
 
 
 @intrinsic
@@ -223,13 +223,13 @@ def dot(_: Any, a: Any, b: Any) -> Any:
             total = _llvm("fmuladd")(builder, left[axis], right[axis], total)
         return total
 
-    return _LANES(a, b), generate
+    return LANES(a, b), generate
 
 
 def _axis_attribute(name: str, axis: int) -> None:
     @intrinsic
     def extract(_: Any, value: Any) -> Any:
-        return _LANES(value), lambda context, ops, signature, args: ops.extract_value(args[0], axis)
+        return LANES(value), lambda context, ops, signature, args: ops.extract_value(args[0], axis)
 
     @overload_attribute(_Simd, name, inline="always")
     def attribute(value: Any) -> Any:
@@ -259,7 +259,7 @@ def _as_lanes(builder: Any, address: ir.Value) -> ir.Value:
 
 
 def _load(context: Any, builder: Any, signature: Any, args: Any) -> ir.Value:
-    rows = 3 if signature.return_type == _VEC else 1
+    rows = 3 if signature.return_type == VEC else 1
     addresses = _addresses(context, builder, signature, args, rows)
     values = [builder.load(_as_lanes(builder, at), align=4, typ=_FLOATS) for at in addresses]
     return _pack(builder, values) if rows == 3 else values[0]
@@ -268,13 +268,13 @@ def _load(context: Any, builder: Any, signature: Any, args: Any) -> ir.Value:
 @intrinsic
 def load(_: Any, array: Any, row: Any, column: Any) -> Any:
     """array[row, column : column + 16]"""
-    return _LANES(array, row, column), _load
+    return LANES(array, row, column), _load
 
 
 @intrinsic
 def load_vec(_: Any, array: Any, row: Any, column: Any) -> Any:
     """array[row : row + 3, column : column + 16]"""
-    return _VEC(array, row, column), _load
+    return VEC(array, row, column), _load
 
 
 @intrinsic
@@ -285,7 +285,7 @@ def splat_vec(_: Any, array: Any, row: Any, column: Any) -> Any:
         addresses = _addresses(context, builder, signature, args, 3)
         return _pack(builder, [_broadcast(builder, builder.load(at)) for at in addresses])
 
-    return _VEC(array, row, column), generate
+    return VEC(array, row, column), generate
 
 
 @intrinsic
@@ -293,7 +293,7 @@ def store(_: Any, array: Any, row: Any, column: Any, value: Any) -> Any:
     """The reverse of `load`, or of `load_vec` for a vec."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> ir.Value:
-        addresses = _addresses(context, builder, signature, args, 3 if value == _VEC else 1)
+        addresses = _addresses(context, builder, signature, args, 3 if value == VEC else 1)
         for axis, address in enumerate(addresses):
             lanes = _component(context, builder, args[3], value, axis)
             builder.store(lanes, _as_lanes(builder, address), align=4)

@@ -94,5 +94,8 @@ def _report(
 def _report_sight(balls: np.ndarray, i: int, table: np.ndarray, hit: Mask, seconds: float) -> None:
     store(balls, at.TOUCHED, i, where(hit, 1.0, 0.0))
     store(balls, at.HIT_TIME, i, load(table, at.SAFE, 0))
+    store(balls, at.STUCK, i, load(table, at.ANCHOR, 0))
+    store(balls, at.SEEN_HEIGHT, i, load(table, at.HEIGHT, 0))
+    store(balls, at.SEEN_FRICTION, i, load(table, at.FRICTION, 0))
     store(balls, at.HIT_NORMAL, i, load_vec(table, at.NORMAL, 0))
     store(balls, at.HIT_VELOCITY, i, load_vec(table, at.CARRY, 0) * (1.0 / seconds))

@@ -91,5 +91,7 @@ BALL_ROWS = 31
 NO_COLLIDER = np.int64(-1)  # Not a plain -1, for which Numba would compile a copy.
 
 #: What `collide` does. GLIDE ignores the colliders' surface settings. LOOK moves nothing: it gives
-#: the share of the way that is clear as HIT_TIME, and the surface's velocity as HIT_VELOCITY.
+#: the share of the way that is clear as HIT_TIME, the surface's velocity as HIT_VELOCITY, what
+#: it is as STUCK, and a sweep's HEIGHT and FRICTION in these rows:
+SEEN_HEIGHT, SEEN_FRICTION = SINCE, KILLED
 BOUNCE, GLIDE, LOOK = range(3)

@@ -34,18 +34,13 @@ from . import layout as at
 from .carrying import carried, carry_of
 from .hits import put_vec
 from .triangles import Corners, between, blend, nearest, over, sweep_triangles
+from .walking import column_of, leaf_of, next_node
 
 #: The start and end of the paths, their two times, the radii and the skins.
 Balls: TypeAlias = tuple[Vec, Vec, Lanes, Lanes, Lanes, Lanes]
 
 #: Along which crossings are counted: askew, so that it runs along no modelled edge.
 _RAY = (0.5272159, 0.3419837, 0.7778751)
-
-
-@bare_helper
-def _leaf(triangles: np.ndarray, row: int, column: int) -> Corners:
-    a, b = load_vec(triangles, row, column), load_vec(triangles, row + 3, column)
-    return a, b, load_vec(triangles, row + 6, column)
 
 
 @bare_helper
@@ -77,31 +72,6 @@ def _meets(
 def _bounds(corners: Corners) -> tuple[Vec, Vec]:
     a, b, c = corners
     return least(least(a, b), c), most(most(a, b), c)
-
-
-@bare_helper
-def _next(
-    collider: Record, pending: np.ndarray, level: int, node: int, children: int
-) -> tuple[int, int, int]:
-    """Go on to the next node of a depth-first walk, given the wanted `children` of this one.
-
-    Returns its level (0 for a leaf, -1 at the end), its number, and the column of its children.
-    """
-    while not children:
-        level += 1
-        if level > collider.depth:
-            return -1, 0, 0
-        node //= WIDTH
-        children = int(pending[0, level])
-    pending[0, level] = children & (children - 1)
-    node = node * WIDTH + trailing_zeros(children)
-    level -= 1
-    return level, node, _column(collider, level, node)
-
-
-@bare_helper
-def _column(collider: Record, level: int, node: int) -> int:
-    return (collider.levels[level - 1] if level else collider.first) + node * WIDTH
 
 
 @bare_helper
@@ -177,7 +147,7 @@ def _search(
 ) -> None:
     """Take each ball that has a bit in `waiting` through the tree."""
     late_row, spare = at.CORNER_ROWS if collider.bending else 0, at.SPARE - at.ORDER
-    work = scratch()  # Row 0 is for `_next`.
+    work = scratch()  # Row 0 is for `next_node`.
     store(work, 1, 0, balls[0])
     store(work, 4, 0, balls[1])
     store(work, 7, 0, vec(balls[2], balls[3], balls[4]))
@@ -194,7 +164,7 @@ def _search(
         reach = ball[4] + ball[5]
         store(table, at.SPARE, 0, splat(np.inf))
         found = 0
-        level, node, column = collider.depth, 0, _column(collider, collider.depth, 0)
+        level, node, column = collider.depth, 0, column_of(collider, collider.depth, 0)
         while level >= 0:
             children = 0
             if level:
@@ -202,11 +172,11 @@ def _search(
                 last = _boxes_at(collider, boxes, column, ball[3])
                 children = bits(_meets(start, end, first, last, reach))
             else:
-                early, late = _leaf(triangles, 0, column), _leaf(triangles, late_row, column)
+                early, late = leaf_of(triangles, 0, column), leaf_of(triangles, late_row, column)
                 anchor = -1.0 - column - lane_numbers()
                 real = anchor >= -(collider.first + collider.count)
                 found |= _try(collider, table, spare, anchor, real, ball, early, late)
-            level, node, column = _next(collider, work, level, node, children)
+            level, node, column = next_node(collider, work, level, node, children)
         if not found:
             continue
         orders = load(table, at.SPARE, 0)
@@ -243,9 +213,9 @@ def _escaping(
 
 @bare_helper
 def _leaf_at(collider: Record, triangles: np.ndarray, column: int, time: Lanes) -> Corners:
-    early = _leaf(triangles, 0, column)
+    early = leaf_of(triangles, 0, column)
     if collider.bending:
-        return between(early, _leaf(triangles, at.CORNER_ROWS, column), time)
+        return between(early, leaf_of(triangles, at.CORNER_ROWS, column), time)
     return early
 
 
@@ -261,7 +231,7 @@ def encloses(
     """
     work, ray = scratch(), vec(_RAY[0], _RAY[1], _RAY[2]) * way
     winding = splat(0.0)
-    level, node, column = collider.depth, 0, _column(collider, collider.depth, 0)
+    level, node, column = collider.depth, 0, column_of(collider, collider.depth, 0)
     while level >= 0:
         children = 0
         if level:
@@ -280,7 +250,7 @@ def encloses(
             back = (largest(sides) < 0.0) & (volume < 0.0)
             real = lane_numbers() < collider.first + collider.count - column
             winding += where(front & real, 1.0, where(back & real, -1.0, 0.0))
-        level, node, column = _next(collider, work, level, node, children)
+        level, node, column = next_node(collider, work, level, node, children)
     store(work, 1, 0, winding)
     total = 0
     for lane in range(WIDTH):
@@ -303,7 +273,7 @@ def to_surface(
     """
     work = scratch()
     best, bound, way = np.float32(np.inf), np.float32(np.inf), vec(0.0, 0.0, 1.0)
-    level, node, column = collider.depth, 0, _column(collider, collider.depth, 0)
+    level, node, column = collider.depth, 0, column_of(collider, collider.depth, 0)
     while level >= 0:
         children = 0
         if level:
@@ -321,7 +291,7 @@ def to_surface(
                 on = distance < 0.25 * skin
                 store(work, 1, 0, where(on, over(point, corners)[2], -away))
                 way = splat_vec(work, 1, trailing_zeros(bits(distance == shortest)))
-        level, node, column = _next(collider, work, level, node, children)
+        level, node, column = next_node(collider, work, level, node, children)
     return splat(best), way
 
 

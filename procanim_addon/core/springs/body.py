@@ -1,0 +1,152 @@
+"""What does not change during a bake: masses, pins, and the batches of constraints."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..job import Chunk, Job
+from ..neighbours import padded
+from ..settings import Values
+from . import layout as at
+from . import settings as names
+from . import strands, topology
+from .batches import Batch, batch, joined
+from .mesh import Mesh, welded
+from .stepping import Model
+
+_HELD = 0.999
+_STRETCH, _SHEAR, _CHORDS, _PINS, _LIMITS = range(5)
+#: A solid's skin is as stiff as this share of its size in solid, which smooths its surface.
+_SKIN = 0.05
+#: Seconds, times its stiffness, of a soft pin's damping.
+_PIN_DAMPING = 0.1
+_RIGID = 1e9
+
+
+def _nothing(rows: int) -> Batch:
+    return np.zeros((rows, 0), np.int32), np.zeros((4, 0), np.float32)
+
+
+class Body:
+    def __init__(self, job: Job, first: Chunk) -> None:
+        self._job, static, kind = job, job.static, job.settings["topology"]
+        matrix = first.arrays[names.MATRIX][0]
+        own = static[names.VERTICES].astype(float) @ matrix[:3, :3].T
+        #: What all positions are measured from, so that float32 suffices anywhere.
+        self.origin = own.mean(axis=0) + matrix[:3, 3]
+        self._unturn = np.linalg.pinv(matrix[:3, :3])
+        seams = kind in ("cloth", "solid", "all_pairs")
+        edges, triangles = (
+            static[name].reshape(-1, size)
+            for name, size in ((names.EDGES, 2), (names.TRIANGLES, 3))
+        )
+        if np.linalg.det(matrix[:3, :3]) < 0:
+            triangles = triangles[:, ::-1]
+        self.mesh = mesh = welded(own - own.mean(axis=0), edges, triangles, seams)
+        self.count, self.masses = len(mesh.points), topology.masses(mesh, job.settings)
+
+        pins, self.reach = self._weights(names.PINS, 0), self._weights(names.LIMITS, np.inf)
+        self.held = (pins >= _HELD) | (self.reach <= 0)
+        if kind == "strands" and names.PINS not in static and job.settings["pin_roots"]:
+            self.held[strands.roots(mesh)] = True
+        self.ease = np.where(self.held, 0, 1 / self.masses)
+        #: The points that have ghosts, whose rows follow the vertices'.
+        self.haunted = np.flatnonzero(~self.held & ((pins > 0) | (self.reach < np.inf)))
+        self.vertices = padded(self.count)
+        self.points = self.vertices + padded(len(self.haunted) + 1)
+        self.strands = None
+        if kind == "strands" and len(mesh.edges):
+            self.strands = strands.Strands(
+                mesh, self.masses, self.held, self.points, self.points - 1
+            )
+        self.rows = self.points + (self.strands.rows if self.strands else 0)
+        self._lay_out(pins)
+
+    def _weights(self, name: str, missing: float) -> np.ndarray:
+        if name not in self._job.static:
+            return np.full(self.count, missing, float)
+        weights = np.zeros(self.count)
+        np.maximum.at(weights, self.mesh.merged, self._job.static[name])
+        return weights
+
+    def _lay_out(self, pins: np.ndarray) -> None:
+        mesh, kind, spare = self.mesh, self._job.settings["topology"], self.points - 1
+        self.springs, self.hinges = [topology.NONE] * 3, None
+        self._hinges = _nothing(4)
+        if kind in ("cloth", "solid") and len(mesh.edges):
+            stretch, shear, hinges = topology.sheet(mesh)
+            self.springs[_STRETCH], self.springs[_SHEAR], self.hinges = stretch, shear, hinges
+            numbers = [hinges.weights, hinges.cosines, hinges.sines]
+            self._hinges = batch(hinges.corners, numbers, [spare] * 4)
+        elif kind in ("edges", "all_pairs"):
+            self.springs[_STRETCH] = getattr(topology, kind)(mesh)
+        if kind == "solid":
+            from .chords import chords  # Only here, since it needs the colliders' kernel.
+
+            self.springs[_CHORDS] = chords(mesh)
+        batches = [
+            batch(s.pairs, [s.weights, mesh.lengths(s.pairs)], [spare] * 2) for s in self.springs
+        ]
+
+        leashes = np.column_stack([self.haunted, self.vertices + np.arange(len(self.haunted))])
+        pins, reach, masses = (
+            pins[self.haunted],
+            self.reach[self.haunted],
+            self.masses[self.haunted],
+        )
+        #: The most that a soft pin is stiffer than one of weight 0.5.
+        self.tightest = float(np.max(pins / (1 - pins), initial=0))
+        for used, weights, rests in (
+            (pins > 0, masses * pins / (1 - pins), 0 * pins),
+            (reach < np.inf, masses, reach),
+        ):
+            batches.append(batch(leashes[used], [weights[used], rests[used]], [spare] * 2))
+        self._springs, ends = joined(batches), np.cumsum([0, *(len(rows.T) for rows, _ in batches)])
+        self._families = np.zeros(len(batches), at.FAMILY)
+        self._families["first"], self._families["last"], self._families["scale"] = (
+            ends[:-1],
+            ends[1:],
+            1,
+        )
+        self._families["slack"][_LIMITS] = self._families["limit"][_LIMITS] = 1
+
+    def shares(self, settings: Values) -> list[float]:
+        """What the stiffness and damping are multiplied by, for each of `springs`."""
+        if settings["topology"] != "solid":
+            return [1, settings["shear"], 0]
+        skin = _SKIN * float(np.cbrt(np.abs(self.mesh.volumes).max()))
+        return [skin, skin, 1]
+
+    def bending(self, settings: Values) -> float:
+        """What the weights of hinges or joints are multiplied by."""
+        if self.strands:
+            return settings["hold"] ** 3
+        density = self.masses.sum() / max(self.mesh.areas.sum(), 1e-30)
+        return density * strands.EARTH * settings["bend_length"] ** 3
+
+    def model(self, settings: Values, solids: tuple[np.ndarray, ...]) -> Model:
+        families, pins = self._families, settings["pin_strength"] ** 2
+        shares = np.array(self.shares(settings))
+        families["stiffness"] = [*shares * settings["stiffness"], pins, _RIGID]
+        families["damping"] = [*shares * settings["damping"], pins * _PIN_DAMPING, 0]
+        families["scale"][_LIMITS] = settings["limit_distance"]
+        rods = (
+            (self.strands.rods, self.strands.joints) if self.strands else (_nothing(3), _nothing(2))
+        )
+        return families, self._springs, self._hinges, *rods, solids
+
+    def animated(self, inputs: Chunk, frame: float) -> tuple[np.ndarray, np.ndarray]:
+        """How the object is turned and scaled from rest, and where the animation has the points."""
+        matrix, vertices = inputs.at(names.MATRIX, frame), self._job.static[names.VERTICES]
+        if names.VERTICES in inputs.arrays:
+            vertices = inputs.at(names.VERTICES, frame)
+        points = vertices[self.mesh.first] @ matrix[:3, :3].T + (matrix[:3, 3] - self.origin)
+        return matrix[:3, :3] @ self._unturn, points
+
+    def drawn(self) -> np.ndarray:
+        """The springs, as `settings.SPRING`."""
+        mesh: Mesh = self.mesh
+        pairs = mesh.edges if self.strands else np.vstack([s.pairs for s in self.springs])
+        rows = np.empty(len(pairs), names.SPRING)
+        (rows["x"], rows["y"]), rows["z"] = mesh.first[pairs.T], mesh.lengths(pairs)
+        return rows

@@ -1,0 +1,62 @@
+"""The arrays that the springs' kernels share.
+
+A body is two tables of four floats a row (see `quads`). *Places* has a position in metres from the
+simulation's origin. *Moves* has how far that goes in one step, then the inverse mass, which is 0
+for what is pinned. Working on moves keeps a step's small changes, such as gravity's, from being
+rounded away.
+
+The rows are the vertices; then ghosts, which follow the animated mesh; then, for strands, *turns*:
+a quaternion x, y, z, w from the rest pose, moved by a rotation vector, with an inverse inertia.
+"""
+
+import numpy as np
+
+#: Columns of the springs' batch that share their settings.
+FAMILY = np.dtype(
+    [
+        ("first", "i4"),
+        ("last", "i4"),
+        ("stiffness", "f4"),  # Times each spring's own weight, as the damping is.
+        ("damping", "f4"),
+        ("scale", "f4"),  # Of the rest lengths.
+        ("slack", "i4"),  # It only pulls.
+        ("limit", "i4"),  # It is rigid, and applied as a contact is.
+    ],
+    align=True,
+)
+
+STEP = np.dtype(
+    [
+        ("h", "f4"),
+        ("count", "i4"),  # Steps to take.
+        ("vertices", "i4"),  # Rows, padded to whole lanes.
+        ("points", "i4"),  # The same with the ghosts.
+        ("implicit", "i4"),
+        ("bend_stride", "i4"),  # Hinges are solved in every so many steps.
+        ("bending", "f4"),
+        ("bend_damping", "f4"),
+        ("stiffness", "f4"),  # Of rods.
+        ("damping", "f4"),
+        ("bulk", "f4"),  # In Pa, for the explicit integrators.
+        ("self_friction", "f4"),
+    ],
+    align=True,
+)
+
+# Rows of a batch's numbers.
+WEIGHT, REST = 0, 1  # A rod's rest is 3 rows; a hinge's is a cosine and a sine.
+
+# Rows of the loads, with one column a vertex. They hold for one stage, and are in moves.
+PUSH = 0  # 3 rows; added in each step.
+DRAG = 3  # The share of a move that drag takes in a step.
+SAIL = 4  # 3 rows; the normal, whose squared length is that share for the move along it.
+WIND = 7  # 3 rows.
+LOAD_ROWS = 10
+
+# Rows of the contacts with colliders: two planes a vertex, each of PLANE_ROWS.
+NORMAL, CARRY = 0, 3  # 3 rows each; the second is the surface's move.
+GAP, RECOVERY, FRICTION = 6, 7, 8  # Of an overlap, only the recovery is undone in each step.
+PLANE_ROWS = 9
+
+# Columns of the parts that keep a volume.
+EXCESS, GIVE, VOLUME, RATE = range(4)  # The last is work space.

@@ -1,0 +1,192 @@
+"""The springs' solver. docs/springs.md gives the equations.
+
+A frame is a few *stages*, for each of which the loads and contacts are found once, and a stage is
+many small steps.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from .. import integrators
+from ..colliders.settings import KINDS
+from ..errors import ProcAnimError
+from ..jit import aligned
+from ..job import SAMPLES_A_FRAME, Arrays, Chunk, Job
+from ..settings import Values
+from . import layout as at
+from . import settings as names
+from .body import Body
+from .loads import Loads
+from .pace import Pace
+from .stepping import run
+
+_STAGES_A_SECOND, _MOST_STAGES_A_SECOND = 96, 960
+_NO_CONTACTS = np.zeros((1, 0), np.int32), np.zeros((at.PLANE_ROWS, 0), np.float32)
+_NO_LAYERS = np.zeros((0, 4), np.int32), np.zeros((0, 8), np.float32)
+#: In m/s. No sound bake gets near it, and a diverging one passes it within a few frames.
+_BLOWN_UP = 1e5
+
+
+class Solver:
+    """Holds the vertices and advances them a frame at a time (see `kinds.Solver`)."""
+
+    def __init__(self, job: Job, first: Chunk) -> None:
+        self._job, settings = job, job.settings
+        self._body = body = Body(job, first)
+        self._pace = Pace(body, (job.frame_end - job.first_frame) / job.fps)
+        self._loads, self._implicit = Loads(body), settings["integrator"] == "xpbd"
+        self._method = integrators.method(
+            "symplectic" if self._implicit else settings["integrator"]
+        )
+        self._work = aligned(5, 0 if self._implicit else body.rows, 4)
+        self._led = np.concatenate([np.flatnonzero(body.held), body.haunted])
+        self._led_rows = np.append(
+            np.flatnonzero(body.held), body.vertices + np.arange(len(body.haunted))
+        )
+        #: Places, moves and roundings (see `layout`). The moves are for steps of `_h`.
+        self._state, self._h = aligned(3, body.rows, 4), 1.0
+        self._state[0, : body.count, :3], self._state[0, body.points :, 3] = body.mesh.points, 1
+        self._state[1, : body.count, :3] = self._starting_velocity(first)
+        self._reset_ease()
+
+        # Each is loaded only if it is needed, so that a plain bake starts as soon as it can.
+        self._obstacles = self._layers = None
+        if KINDS in job.static:
+            from ..colliders.scene import Colliders
+            from .obstacles import Obstacles
+
+            self._obstacles = Obstacles(body, Colliders(job, first, body.origin))
+            self._obstacles.colliders.move(first, job.first_frame, 0, 0)
+            self._obstacles.guard(self._state, None, settings, 1, rescue=True)
+        if settings["self_collision"] and len(body.mesh.edges):
+            from .layers import Layers
+
+            self._layers = Layers(body, settings["self_thickness"])
+
+    def _starting_velocity(self, first: Chunk) -> np.ndarray:
+        """What is pinned is already moving with the animation, and so is the rest of its part."""
+        body, job = self._body, self._job
+        ends = [body.animated(first, job.first_frame + t / SAMPLES_A_FRAME)[1] for t in (0, 1)]
+        led = np.isin(body.mesh.parts, body.mesh.parts[self._led])[:, None]
+        arms = body.mesh.points - np.average(body.mesh.points, axis=0, weights=body.masses)
+        own = np.cross(job.settings["spin"], arms) + job.settings["velocity"]
+        return (ends[1] - ends[0]) * (SAMPLES_A_FRAME * job.fps) * led + own * ~body.held[:, None]
+
+    def _reset_ease(self) -> None:
+        body = self._body
+        self._state[1, : body.count, 3] = body.ease
+        if body.strands:
+            self._state[1, body.points : body.points + len(body.strands.ease), 3] = (
+                body.strands.ease
+            )
+
+    def advance(self, frame: int, inputs: Chunk) -> None:
+        body, settings = self._body, inputs.settings_at(frame + 0.5)
+        pose = body.animated(inputs, frame) if len(self._led) else None
+        steps, stages = self._plan(frame, inputs, settings)
+        h = 1 / (steps * self._job.fps)
+        self._state[1, :, :3] *= np.float32(h / self._h)
+        self._h = h
+        if self._obstacles:
+            self._obstacles.release(self._state[0], pose and pose[1], settings)
+        edges = [steps * stage // stages for stage in range(stages + 1)]
+        for first, last in zip(edges, edges[1:], strict=False):
+            if pose:
+                before, pose = pose, body.animated(inputs, frame + last / steps)
+                self._lead([before, pose], last - first)
+            self._stage(inputs, frame, first / steps, last / steps, last - first)
+        self._require_sound(frame + 1, steps, settings)
+
+    def _plan(self, frame: int, inputs: Chunk, settings: Values) -> tuple[int, int]:
+        """The steps and the stages in a frame."""
+        fps, moves = self._job.fps, self._state[1, : self._body.count, :3]
+        low, high = (
+            np.array([f(column) for column in moves.T]) / self._h for f in (np.min, np.max)
+        )
+        stages = math.ceil(_STAGES_A_SECOND / fps - 0.01)
+        if self._obstacles:
+            stages = max(stages, self._obstacles.colliders.steps_wanted(inputs, frame))
+        if self._layers:
+            # One layer may be stopped dead while the next comes on; it must not go unseen.
+            speed = float(np.maximum(-low, high).max() if self._obstacles else (high - low).max())
+            rate = min(speed / (1.5 * self._layers.thickness), _MOST_STAGES_A_SECOND)
+            stages = max(stages, math.ceil(rate / fps))
+        if settings["substeps"]:
+            return settings["substeps"], min(stages, settings["substeps"])
+        steps = self._pace.rate(settings, float((high - low).max())) / fps
+        return stages * max(math.ceil(steps / stages), 4), stages
+
+    def _lead(self, poses: list[tuple[np.ndarray, np.ndarray]], steps: int) -> None:
+        """Set the pinned vertices and the ghosts off toward where the animation has them."""
+        start, end = (points[self._led] for _, points in poses)
+        self._state[0, self._led_rows, :3], self._state[2, self._led_rows] = start, 0
+        self._state[1, self._led_rows, :3] = (end - start) / steps
+        if self._body.strands:
+            self._body.strands.clamp(self._state, poses, steps)
+
+    def _stage(self, inputs: Chunk, frame: int, start: float, end: float, steps: int) -> None:
+        body, state, middle = self._body, self._state, frame + (start + end) / 2
+        settings = inputs.settings_at(middle)
+        if not self._implicit:
+            self._reset_ease()  # Their sums round it.
+        self._loads.find(state, inputs, settings, middle, self._h, steps)
+        if settings["flock_range"]:
+            from .flocking import accelerations
+
+            own = state[:2, : body.count, :3]
+            pull = accelerations(body, own[0], own[1] / self._h, settings) * ~body.held
+            self._loads.table[at.PUSH : at.PUSH + 3, : body.count] += pull * self._h**2
+        contacts, layers = _NO_CONTACTS, _NO_LAYERS
+        if self._obstacles:
+            self._obstacles.colliders.move(inputs, frame, start, end)
+            contacts, before = (
+                self._obstacles.contacts(state, settings, self._h, steps),
+                state[0].copy(),
+            )
+        if self._layers:
+            layers = self._layers.find(state, steps)
+        model = body.model(settings, self._loads.solids(settings))
+        step = self._step(settings, steps)
+        run(state, model, self._loads.table, contacts, layers, step, self._method, self._work)
+        if self._obstacles:
+            self._obstacles.guard(state, before, settings, steps, rescue=end == 1)
+
+    def _step(self, settings: Values, steps: int) -> np.void:
+        step, body = np.zeros(1, at.STEP)[0], self._body
+        step["h"], step["count"], step["implicit"] = self._h, steps, self._implicit
+        step["vertices"], step["points"] = body.vertices, body.points
+        step["bend_stride"] = self._pace.bend_stride(settings, self._h)
+        step["bending"], step["bulk"] = body.bending(settings), self._pace.bulk(settings)
+        for name in ("bend_damping", "stiffness", "damping", "self_friction"):
+            step[name] = settings[name]
+        return step
+
+    def _require_sound(self, frame: int, steps: int, settings: Values) -> None:
+        if np.abs(self._state[1, : self._body.count, :3]).max() < _BLOWN_UP * self._h:
+            return
+        fix = "Bring extreme forces, pressure or animation back toward their defaults"
+        if settings["substeps"] and not self._implicit:
+            fix = (
+                f"Raise substeps from {steps} or set it to 0 (automatic), set integrator to xpbd, "
+            )
+            fix += "or lower stiffness and damping"
+        raise ProcAnimError(f"at frame {frame} the motion blew up, with no finite bound. {fix}.")
+
+    def outputs(self) -> Arrays:
+        body = self._body
+        table = np.empty((body.count, 6), np.float32)
+        table[:, :3] = self._state[0, : body.count, :3] + body.origin
+        table[:, 3:] = self._state[1, : body.count, :3] * np.float32(1 / self._h)
+        return {"points": table.take(body.mesh.merged, axis=0).view(names.POINT)[:, 0]}
+
+    def constants(self) -> Arrays:
+        return {"springs": self._body.drawn()}
+
+    def state(self) -> Arrays:
+        return {"state": self._state.copy(), "h": np.array(self._h)}
+
+    def restore(self, state: Arrays) -> None:
+        self._state[:], self._h = state["state"], float(state["h"])
