@@ -14,10 +14,10 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from benchmarks import curves, emitter, flock
+from benchmarks import curves, emitter, flock, springs
 from tooling import environment, errors
 
-_CASES = flock.CASES | emitter.CASES | curves.CASES
+_CASES = flock.CASES | emitter.CASES | springs.CASES | curves.CASES
 
 
 def _measure(case: str, frames: int) -> dict[str, Any]:
@@ -52,16 +52,18 @@ def main() -> int:
         (options.folder / "result.json").write_text(json.dumps(result))
         return 0
 
-    for kind in (flock, emitter):
-        if kind.CASES.keys() & options.only:
+    for kind in (flock, emitter, springs):
+        # The peers, whose names begin with "blender", have nothing to compile.
+        if any(case in kind.CASES and not case.startswith("blender") for case in options.only):
             _measure(kind.WARM_UP, 2)
     results = {}
     for case in options.only:
-        results[case] = _measure(case, options.frames)
-        figures = ", ".join(f"{key} {value:.4g}" for key, value in results[case].items())
-        print(f"{case:<20} {figures}", flush=True)
+        if result := _measure(case, options.frames):
+            results[case] = result
+        figures = ", ".join(f"{key} {value:.4g}" for key, value in result.items())
+        print(f"{case:<20} {figures or 'skipped: this Blender is too old for it'}", flush=True)
     print()
-    for subject in (flock, emitter, curves):
+    for subject in (flock, emitter, springs, curves):
         for line in subject.comparisons(results):
             print(line)
     if options.json:

@@ -5,13 +5,12 @@ from __future__ import annotations
 import math
 import os
 import statistics
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from . import measures
-from .measures import Case, Figures
+from .measures import Case, Figures, add_mesh, timed
 
 _COUNT, _LARGE_COUNT, _LIVING = 1_000_000, 10_000_000, 100_000
 #: Three seconds, so that falling, bouncing and resting all count.
@@ -26,20 +25,12 @@ _DAMPINGS_A_SECOND = 25
 
 def _scene(frames: int) -> tuple[Any, dict[str, Any]]:
     """The source, and the colliders by shape."""
-    import bpy
-
-    bpy.ops.wm.read_factory_settings(use_empty=True)
-    bpy.context.scene.frame_end, bpy.context.scene.render.fps = frames, _FPS
-
-    def add(primitive: str, **options: Any) -> Any:
-        getattr(bpy.ops.mesh, f"primitive_{primitive}_add")(**options)
-        return bpy.context.object
-
+    measures.empty_scene(frames, _FPS)
     on_its_side = (math.pi / 2, 0, 0)
-    return add("cube", size=3, location=(0, 0, 4)), {
-        "plane": add("plane", size=60),
-        "sphere": add("uv_sphere", radius=0.8, location=(-0.7, 0, 1.2)),
-        "cylinder": add("cylinder", radius=0.5, location=(0.9, 0, 1), rotation=on_its_side),
+    return add_mesh("cube", size=3, location=(0, 0, 4)), {
+        "plane": add_mesh("plane", size=60),
+        "sphere": add_mesh("uv_sphere", radius=0.8, location=(-0.7, 0, 1.2)),
+        "cylinder": add_mesh("cylinder", radius=0.5, location=(0.9, 0, 1), rotation=on_its_side),
     }
 
 
@@ -103,8 +94,7 @@ def _bake(frames: int, folder: Path, **options: Any) -> Figures:
     figures = measures.bake(emitter, frames, folder)
     position = api.read_frame(emitter, frames)["position"]
     assert len(position) == options.get("burst", _COUNT)
-    after_first = figures["ms_a_frame"] * frames - 1000 * figures["first_frame_s"]
-    figures["ms_a_later_frame"] = after_first / max(frames - 1, 1)
+    figures["ms_a_later_frame"] = measures.later_frame_ms(figures, frames)
     figures["bytes_each"] = 1e6 * figures["cache_mb"] / (len(position) * frames)
     return figures | _outcome(position)
 
@@ -116,8 +106,7 @@ def _default_bake(frames: int, folder: Path) -> Figures:
 
 
 def _large(frames: int, folder: Path) -> Figures:
-    """With a checkpoint on every frame, since memory peaks while the state is copied for one."""
-    os.environ["PROCANIM_CHECKPOINT_SECONDS"] = "0"
+    measures.checkpoint_every_frame()
     return _bake(min(frames, _LARGE_FRAMES), folder, burst=_LARGE_COUNT)
 
 
@@ -125,12 +114,6 @@ def _small(_: int, folder: Path) -> Figures:
     """Long enough to reach the colliders, of both sorts, so that it compiles every kernel."""
     _bake(2 * _FPS, folder, burst=1000, mesh=True)
     return _bake(2 * _FPS, folder, burst=1000)
-
-
-def _timed(function: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
-    began = time.perf_counter()
-    result = function(*arguments)
-    return 1000 * (time.perf_counter() - began), result
 
 
 def _steps(emitter: Any, frames: int) -> Iterator[tuple[float, Any]]:
@@ -143,7 +126,7 @@ def _steps(emitter: Any, frames: int) -> Iterator[tuple[float, Any]]:
         chunks = [sample.chunk(job, index) for index in range(job.chunk_count)]
     solver = KINDS["emitter"].solver(job, chunks[0])
     for frame in range(1, frames):
-        yield _timed(solver.advance, frame, chunks[job.chunk_index(frame)])[0], solver
+        yield timed(solver.advance, frame, chunks[job.chunk_index(frame)])[0], solver
 
 
 def _compile_here(folder: Path, mesh: bool = False) -> None:
@@ -169,8 +152,8 @@ def _in_turn(frames: int, folder: Path) -> Figures:
     bake, manifest = Bake(folder), Manifest("emitter", "", _FPS, 2, frames, {}, "", "")
     costs = []
     for frame, (solving, solver) in enumerate(_steps(_emitter(frames), frames), 2):
-        packing, outputs = _timed(solver.outputs)
-        costs.append((solving, packing, _timed(bake.write_frame, manifest, frame, outputs)[0]))
+        packing, outputs = timed(solver.outputs)
+        costs.append((solving, packing, timed(bake.write_frame, manifest, frame, outputs)[0]))
     means = [statistics.mean(column) for column in zip(*costs, strict=True)]
     figures = dict(zip(("solving_ms", "packing_ms", "writing_ms"), means, strict=True))
     return figures | {"ms_a_later_frame": sum(means)}
@@ -182,7 +165,7 @@ def _steady(_: int, folder: Path) -> Figures:
     frames = 101 * _FPS + 1
     costs, living = [], []
     for solving, solver in _steps(_emitter(frames, burst=0, rate=_LIVING, lifetime=1.0), frames):
-        packing, outputs = _timed(solver.outputs)
+        packing, outputs = timed(solver.outputs)
         costs.append(solving + packing)
         living.append(len(outputs["points"]))
     return {

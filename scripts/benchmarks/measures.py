@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 import time
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -21,16 +22,37 @@ def peak_megabytes(pid: int | str) -> float:
         return 0
 
 
-def play(frames: int) -> Figures:
-    """Run the scene's own physics from its first frame."""
+def timed(function: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
+    """How many ms the call took, and its result."""
+    began = time.perf_counter()
+    result = function(*arguments)
+    return 1000 * (time.perf_counter() - began), result
+
+
+def empty_scene(frames: int, fps: int) -> None:
     import bpy
 
-    began = time.perf_counter()
-    bpy.context.evaluated_depsgraph_get()
+    bpy.ops.wm.read_factory_settings(use_empty=True)
+    bpy.context.scene.frame_end, bpy.context.scene.render.fps = frames, fps
+
+
+def add_mesh(primitive: str, **options: Any) -> Any:
+    import bpy
+
+    getattr(bpy.ops.mesh, f"primitive_{primitive}_add")(**options)
+    return bpy.context.object
+
+
+def play(frames: int, look: Callable[[], None] | None = None) -> Figures:
+    """Run the scene's own physics from its first frame. `look` follows each frame, untimed."""
+    import bpy
+
+    cost, _ = timed(bpy.context.evaluated_depsgraph_get)
     for frame in range(1, frames + 1):
-        bpy.context.scene.frame_set(frame)
-    seconds = time.perf_counter() - began
-    return {"ms_a_frame": 1000 * seconds / frames, "peak_mb": peak_megabytes("self")}
+        cost += timed(bpy.context.scene.frame_set, frame)[0]
+        if look:
+            look()
+    return {"ms_a_frame": cost / frames, "peak_mb": peak_megabytes("self")}
 
 
 def bake(obj: Any, frames: int, folder: Path) -> Figures:
@@ -55,6 +77,16 @@ def bake(obj: Any, frames: int, folder: Path) -> Figures:
     figures["blender_mb"] = peak_megabytes("self")
     figures["cache_mb"] = api.status(obj).size / 1e6
     return figures
+
+
+def later_frame_ms(figures: Figures, frames: int) -> float:
+    """What a frame of a bake cost once the first had arrived, so without starting up."""
+    return (figures["ms_a_frame"] * frames - 1000 * figures["first_frame_s"]) / max(frames - 1, 1)
+
+
+def checkpoint_every_frame() -> None:
+    """For measuring memory, which peaks while the state is copied for a checkpoint."""
+    os.environ["PROCANIM_CHECKPOINT_SECONDS"] = "0"
 
 
 def ratios(
