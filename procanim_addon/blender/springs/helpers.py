@@ -2,14 +2,27 @@
 
 from __future__ import annotations
 
+import importlib
+
 import bpy
 
 from ...core.settings import Values
-from ..stage import props
+from .. import simulation
+from .subjects import parts, pins
 
 
 def add_helpers(obj: bpy.types.Object, scene: Values, given: Values) -> None:
-    """Make what a preset's scene table asks for. The artist's own mesh is left as it is."""
+    """Make what a preset's scene table asks for. The artist's own mesh gets at most a pin group."""
+    values: Values = {}
     if obj.type == "MESH" and not len(obj.data.vertices):
-        points = [(x / 16 - 1, y / 16 - 1, 0) for y in range(33) for x in range(33)]
-        obj.data.from_pydata(points, [], props.grid_faces(33, 33), shade_flat=False)
+        layout = scene["subject"]
+        # A subject's module has `make`, and `furnish` if there are colliders to stand round it.
+        subject = importlib.import_module(f".subjects.{layout['name']}", __package__)
+        parts.place(obj, layout)
+        subject.make(obj, layout)
+        if hasattr(subject, "furnish") and "colliders" not in given:
+            subject.furnish(obj, layout)
+        values = scene.get("settings", {})
+    elif obj.type == "MESH" and "pins" in scene and "pin_group" not in given:
+        values = pins.add(obj, scene["pins"])
+    simulation.store_values(obj, {name: values[name] for name in values.keys() - given.keys()})

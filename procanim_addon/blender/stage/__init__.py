@@ -7,16 +7,39 @@ from mathutils import Vector
 
 from ...core.settings import Values
 from .. import compat, simulation
-from . import bloom, camp, courtyard, dusk, gallery, harbour, park, studio, underwater, workshop
+from . import (
+    bloom,
+    camp,
+    courtyard,
+    dunes,
+    dusk,
+    gallery,
+    harbour,
+    jetty,
+    kitchen,
+    meadow,
+    park,
+    ramparts,
+    salon,
+    studio,
+    underwater,
+    workshop,
+)
 
 _SETS = {"dusk": dusk.build, "studio": studio.build, "underwater": underwater.build}
 #: Sets that an effect touches, and that so have to stand where it does: about the 3D cursor.
 _ABOUT_CURSOR = {
     "camp": camp.build,
     "courtyard": courtyard.build,
+    "dunes": dunes.build,
     "gallery": gallery.build,
     "harbour": harbour.build,
+    "jetty": jetty.build,
+    "kitchen": kitchen.build,
+    "meadow": meadow.build,
     "park": park.build,
+    "ramparts": ramparts.build,
+    "salon": salon.build,
     "workshop": workshop.build,
 }
 
@@ -32,7 +55,7 @@ def set_up_scene(scene: bpy.types.Scene, layout: Values) -> None:
         render.engine = "CYCLES"
         # The sets are lit softly and need no denoiser, which would smear distant birds.
         scene.cycles.samples, scene.cycles.use_denoising = 48, False
-        scene.cycles.max_bounces = 2
+        scene.cycles.max_bounces = layout.get("max_bounces", 2)
         scene.cycles.caustics_reflective = scene.cycles.caustics_refractive = False
         scene.cycles.use_light_tree = False
         scene.cycles.filter_width = 1.2

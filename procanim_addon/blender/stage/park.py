@@ -32,20 +32,20 @@ def build(
     # Three trees are copied down the avenue and into the woods behind it.
     kinds = []
     for _ in range(3):
-        wood, tips = _tree(random)
-        crown = solids.add(collection, "Crown", foliage, _crown(tips, random))
+        wood, tips = tree(random)
+        crown = solids.add(collection, "Crown", foliage, crown_of(tips, random))
         kinds.append((solids.add(collection, "Tree", bark, wood), crown))
     places = [(side * 3.3, y + side) for y in np.arange(1.5, 60, 6.5) for side in (-1, 1)]
     places += [(side * random.uniform(8, 34), random.uniform(12, 55)) for side in (-1, 1) * 16]
     for index, place in enumerate(places):
         turn = random.uniform(0, 6.3)
         for part in kinds[index % 3]:
-            tree = part if index < 3 else part.copy()
-            tree.location, tree.rotation_euler.z = (*place, 0), turn
+            planted = part if index < 3 else part.copy()
+            planted.location, planted.rotation_euler.z = (*place, 0), turn
             # Dappled shade from every leaf would be slow, and would put out the falling ones.
-            tree.visible_shadow = tree.visible_diffuse = tree.data.materials[0] == bark
+            planted.visible_shadow = planted.visible_diffuse = part.data.materials[0] == bark
             if index >= 3:
-                collection.objects.link(tree)
+                collection.objects.link(planted)
 
     solids.add(collection, "Fallen Leaves", litter, _fallen(random))
     solids.add(collection, "Bench", bark, moved(_bench(), (-2.1, 3.0, 0), (0, 0, 80)))
@@ -61,7 +61,7 @@ def _haze(nodes: Builder) -> Value:
     return nodes.ramp(away, [*stops, (1, srgb("#8d8f9c"))])
 
 
-def _tree(random: np.random.Generator) -> tuple[Solid, np.ndarray]:
+def tree(random: np.random.Generator) -> tuple[Solid, np.ndarray]:
     """Trunk and boughs, and the places where leaves grow."""
     limbs: list[Solid] = []
     tips: list[np.ndarray] = []
@@ -94,7 +94,7 @@ def _diamonds(places: np.ndarray, along: np.ndarray, across: np.ndarray) -> Soli
     return corners.reshape(-1, 3), [(i, i + 1, i + 2, i + 3) for i in range(0, 4 * len(places), 4)]
 
 
-def _crown(tips: np.ndarray, random: np.random.Generator) -> Solid:
+def crown_of(tips: np.ndarray, random: np.random.Generator) -> Solid:
     places = np.repeat(tips, 90, axis=0)
     places += random.normal(0, (0.36, 0.36, 0.24), places.shape)
     along, other = random.normal(size=(2, *places.shape))

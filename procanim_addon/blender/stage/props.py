@@ -21,6 +21,10 @@ def srgb(code: str) -> Colour:
     return red**2.2, green**2.2, blue**2.2
 
 
+def rgba(code: str) -> tuple[float, ...]:
+    return (*srgb(code), 1)
+
+
 def mesh_object(
     collection: bpy.types.Collection,
     name: str,
@@ -85,6 +89,24 @@ def lamp(
         light.driver_add("energy").driver.expression = f"{watts} * (1 + {flicker} * {waves})"
     obj = bpy.data.objects.new(name, light)
     obj.location = location
+    collection.objects.link(obj)
+
+
+def spot(
+    collection: bpy.types.Collection,
+    name: str,
+    location: Sequence[float],
+    target: Sequence[float],
+    colour: Colour,
+    watts: float,
+    degrees: float,
+) -> None:
+    light = bpy.data.lights.new(name, "SPOT")
+    light.color, light.energy, light.shadow_soft_size = colour, watts, 0.08
+    light.spot_size, light.spot_blend = np.radians(degrees), 0.8
+    obj = bpy.data.objects.new(name, light)
+    obj.location = location
+    obj.rotation_euler = (Vector(location) - Vector(target)).to_track_quat("Z", "Y").to_euler()
     collection.objects.link(obj)
 
 

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import bpy
+from mathutils import Vector
 
 from ..nodes import Builder, Value
-from ..shading import new_world
-from . import props
+from ..shading import Shader, new_world
+from . import props, surfaces
 from .props import srgb
 
 
@@ -26,5 +27,40 @@ def graded(name: str, stops: Sequence[tuple[float, str]], stars: float = 0) -> b
             share = nodes.math("MULTIPLY", share, nodes.remap(up, 0.02, 0.2, 0.0, 1.0))
             colour = nodes.mix("RGBA", share, colour, (2.4, 2.6, 3, 1), "ADD")
         return nodes.shade("Background", colour)
+
+    return new_world(name, shader)
+
+
+def clear(
+    nodes: Builder, stops: Sequence[tuple[float, str]], sun: Sequence[float], glare: float
+) -> Value:
+    """The colour of a sky that brightens toward the sun. It is also the colour of the haze."""
+    direction = props.view_direction(nodes)
+    colour = nodes.ramp(props.height(nodes, direction), [(at, srgb(code)) for at, code in stops])
+    away = nodes.vector("DISTANCE", direction, Vector(sun).normalized())
+    halo = [(0, (1.0, 0.7, 0.3)), (0.08, (0.45, 0.26, 0.08)), (0.25, (0.13, 0.07, 0.02))]
+    return nodes.mix("RGBA", glare, colour, nodes.ramp(away, [*halo, (0.7, (0, 0, 0))]), "ADD")
+
+
+def cloudy(name: str, sky: Shader, shades: Sequence[str], cover: float) -> bpy.types.World:
+    """`sky` behind drifting clouds, whose `shades` go from their thin edges to their cores."""
+
+    def shader(nodes: Builder) -> Value:
+        direction = props.view_direction(nodes)
+        up = props.height(nodes, direction)
+        drift = nodes.shade("Value")
+        drift.driver_add("default_value").driver.expression = "frame * -0.001"
+        # Clouds lie on a ceiling, so they crowd toward the horizon.
+        reach = nodes.math("DIVIDE", 1.0, nodes.math("ADD", nodes.math("ABSOLUTE", up), 0.22))
+        ceiling = nodes.vector(
+            "MULTIPLY_ADD", direction, reach, nodes.shade("CombineXYZ", drift, 3.0)
+        )
+        options = {"Scale": 1.1, "Detail": 5.0, "Roughness": 0.58, "noise_dimensions": "2D"}
+        depth = nodes.math("ADD", nodes.shade("TexNoise", ceiling, **options), cover - 1)
+        share = nodes.math(
+            "MULTIPLY", nodes.remap(depth, 0, 0.12, 0, 1), nodes.remap(up, 0, 0.12, 0, 0.9)
+        )
+        cloud = surfaces.between(nodes, nodes.remap(depth, 0.05, 0.28, 0, 1), shades)
+        return nodes.shade("Background", nodes.mix("RGBA", share, sky(nodes), cloud))
 
     return new_world(name, shader)

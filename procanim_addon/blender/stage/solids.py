@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias
 
 import bpy
@@ -108,3 +108,18 @@ def frame(size: Point, bar: float) -> Solid:
 
 def scattered(solid: Solid, places: np.ndarray, turns: np.ndarray, sizes: np.ndarray) -> Solid:
     return joined(moved(solid, *row) for row in zip(places, turns, sizes, strict=True))
+
+
+def land(xs: np.ndarray, ys: np.ndarray, height: Callable[[float, float], float]) -> Solid:
+    points = [(x, y, height(x, y)) for y in ys for x in xs]
+    return np.array(points), props.grid_faces(len(ys), len(xs))
+
+
+def hills(near: float, far: float, tall: float, size: float) -> Solid:
+    """A range that rises from z = 0 at y = `near`, with summits about `size` apart."""
+
+    def height(x: float, y: float) -> float:
+        rough = noise.fractal((x / size, y / size, near), 1.0, 2.1, 5)
+        return float(tall * math.sin(2.4 * (y - near) / (far - near)) * max(0.55 + 0.6 * rough, 0))
+
+    return land(np.linspace(-1.3 * far, 1.3 * far, 220), np.linspace(near, far, 24), height)

@@ -8,7 +8,7 @@ import bpy
 
 from ..nodes import Builder, Value
 from ..shading import new_material, not_a_lamp
-from .props import srgb
+from .props import noise, rgba, srgb
 
 
 def place(nodes: Builder) -> Value:
@@ -25,6 +25,11 @@ def finish(nodes: Builder, colour: Value, gloss: float = 0, roughness: float = 0
     if not gloss:
         return matte
     return nodes.shade("MixShader", gloss, matte, nodes.shade("BsdfAnisotropic", colour, roughness))
+
+
+def filled(nodes: Builder, shader: Value, colour: Value, amount: float) -> Value:
+    """With a glow that stands in for bounced light, which would make a draft noisy."""
+    return nodes.shade("AddShader", shader, nodes.shade("Emission", colour, amount))
 
 
 def mottled(
@@ -68,6 +73,22 @@ def masonry(
         options = {"Scale": 1.6, "Detail": 4.0, "Roughness": 0.75, "noise_dimensions": "2D"}
         stains = nodes.remap(nodes.shade("TexNoise", flat, **options), 0.25, 0.7, 0.45, 1.0)
         return finish(nodes, nodes.vector("SCALE", bricks, stains))
+
+    return new_material(name, srgb(codes[0]), shader)
+
+
+def planks(
+    name: str, codes: Sequence[str], size: tuple[float, float], polish: float
+) -> bpy.types.Material:
+    """Boards along X in two colours, with joints of a third."""
+
+    def shader(nodes: Builder) -> Value:
+        sizes = {"Brick_Width": size[0], "Row_Height": size[1], "Mortar_Size": 0.012 * size[1]}
+        boards = nodes.shade("TexBrick", place(nodes), *map(rgba, codes), Scale=1.0, **sizes)
+        grain = noise(nodes, place(nodes), (2 / size[0], 9 / size[1], 0), 2)
+        wood = finish(nodes, nodes.vector("SCALE", boards, nodes.remap(grain, 0.2, 0.7, 0.78, 1.0)))
+        varnish = nodes.shade("BsdfAnisotropic", (1, 1, 1, 1), 0.15)
+        return nodes.shade("MixShader", polish, wood, varnish)
 
     return new_material(name, srgb(codes[0]), shader)
 

@@ -1,0 +1,1 @@
+"""The meshes, materials and props that the springs presets make."""

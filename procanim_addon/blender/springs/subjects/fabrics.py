@@ -1,0 +1,114 @@
+"""The cloths' materials. Patterns lie on the UVs, and so move with the cloth."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import bpy
+
+from ...nodes import Builder, Value
+from ...shading import new_material, not_a_lamp
+from ...stage import props, surfaces
+from ...stage.props import rgba, srgb
+
+
+def _uv(nodes: Builder) -> Value:
+    return nodes.node("ShaderNodeTexCoord")["UV"]
+
+
+def _band(nodes: Builder, value: Value, middle: float, half: float) -> Value:
+    return nodes.math("COMPARE", value, middle, half)
+
+
+def _from_hem(nodes: Builder) -> Value:
+    u, v, _ = nodes.xyz(_uv(nodes))
+    return nodes.math("MINIMUM", nodes.math("PINGPONG", u, 0.5), nodes.math("PINGPONG", v, 0.5))
+
+
+def _trimmed(nodes: Builder, cloth: str, trim: str) -> Value:
+    hem = _from_hem(nodes)
+    lines = nodes.math("ADD", _band(nodes, hem, 0.02, 0.011), _band(nodes, hem, 0.043, 0.003))
+    return nodes.mix("RGBA", lines, rgba(cloth), rgba(trim))
+
+
+def _thin(nodes: Builder, colour: Value, through: float, gloss: float = 0) -> Value:
+    """Cloth that glows when the sun is behind it."""
+    front = surfaces.finish(nodes, colour, gloss, 0.45)
+    return nodes.shade("MixShader", through, front, nodes.shade("BsdfTranslucent", colour))
+
+
+def _lustrous(nodes: Builder, colour: Value) -> Value:
+    shine = nodes.mix("RGBA", 0.06, colour, (1, 0.9, 0.8, 1))
+    gloss = nodes.shade("BsdfAnisotropic", shine, 0.42)
+    lit = nodes.shade("MixShader", 0.55, nodes.shade("BsdfDiffuse", colour), gloss)
+    return surfaces.filled(nodes, lit, colour, 0.03)
+
+
+def _satin(nodes: Builder) -> Value:
+    return _lustrous(nodes, _trimmed(nodes, "#b80f26", "#f0b84a"))
+
+
+def _silk(nodes: Builder) -> Value:
+    return _lustrous(nodes, _trimmed(nodes, "#e9b44c", "#fff1d0"))
+
+
+def _cotton(nodes: Builder) -> Value:
+    """Gingham."""
+    u, v, _ = nodes.xyz(nodes.vector("FRACTION", nodes.vector("SCALE", _uv(nodes), 22.0)))
+    threads = nodes.math("ADD", _band(nodes, u, 0.5, 0.25), _band(nodes, v, 0.5, 0.25))
+    dyes = ["#ece6da", "#dc8a80", "#b82a30"]
+    colour = surfaces.between(nodes, nodes.math("MULTIPLY", threads, 0.5), dyes)
+    return surfaces.filled(nodes, surfaces.finish(nodes, colour), colour, 0.04)
+
+
+def _denim(nodes: Builder) -> Value:
+    slubs = props.noise(nodes, _uv(nodes), (420, 45, 0), 2)
+    colour = surfaces.between(nodes, slubs, ["#14254a", "#2f4f86", "#7f9cc4"])
+    hem = _from_hem(nodes)
+    seams = nodes.math("ADD", _band(nodes, hem, 0.012, 0.001), _band(nodes, hem, 0.02, 0.001))
+    colour = nodes.mix("RGBA", seams, colour, rgba("#e09a3a"))
+    return surfaces.filled(nodes, surfaces.finish(nodes, colour), colour, 0.04)
+
+
+def _rubber(nodes: Builder) -> Value:
+    body = surfaces.filled(nodes, surfaces.finish(nodes, rgba("#e8601c")), rgba("#e8601c"), 0.04)
+    return nodes.shade("MixShader", 0.05, body, nodes.shade("BsdfAnisotropic", (1, 1, 1, 1), 0.22))
+
+
+def _cloak(nodes: Builder) -> Value:
+    colour = _trimmed(nodes, "#c8141e", "#f6c453")
+    return surfaces.filled(nodes, _thin(nodes, colour, 0.3, 0.25), colour, 0.04)
+
+
+def _ensign(nodes: Builder) -> Value:
+    """Of no country: a sun over three waves."""
+    u, v, _ = nodes.xyz(_uv(nodes))
+    x, y = nodes.math("MULTIPLY_ADD", u, 1.6, -0.56), nodes.math("SUBTRACT", v, 0.62)
+    radius = nodes.math("SQRT", nodes.math("MULTIPLY_ADD", x, x, nodes.math("MULTIPLY", y, y)))
+    points = nodes.math("PINGPONG", nodes.math("ARCTAN2", y, x), 3.14159 / 16)
+    rays = nodes.math("LESS_THAN", nodes.math("MULTIPLY_ADD", points, 0.55, radius), 0.285)
+    sun = nodes.math("MULTIPLY", rays, nodes.math("SUBTRACT", 1, _band(nodes, radius, 0.145, 0.01)))
+    field = nodes.mix("RGBA", sun, rgba("#c8202c"), rgba("#ffc93c"))
+    swell = nodes.math("MULTIPLY_ADD", nodes.math("SINE", nodes.math("MULTIPLY", u, 31)), 0.018, v)
+    foam = nodes.math("LESS_THAN", nodes.math("PINGPONG", swell, 0.045), 0.016)
+    sea = nodes.mix("RGBA", foam, rgba("#15306e"), rgba("#f4efe4"))
+    colour = nodes.mix("RGBA", nodes.math("LESS_THAN", swell, 0.286), field, sea)
+    colour = nodes.mix("RGBA", nodes.math("LESS_THAN", u, 0.025), colour, rgba("#f4efe4"))
+    return _thin(nodes, colour, 0.25, 0.15)
+
+
+#: Each one's colour in the viewport, and its shader.
+_FABRICS: dict[str, tuple[str, Callable[[Builder], Value]]] = {
+    "satin": ("#b80f26", _satin),
+    "silk": ("#e9b44c", _silk),
+    "cotton": ("#dc8a80", _cotton),
+    "denim": ("#2f4f86", _denim),
+    "rubber": ("#e8601c", _rubber),
+    "cloak": ("#c8141e", _cloak),
+    "ensign": ("#c8202c", _ensign),
+}
+
+
+def dress(obj: bpy.types.Object, name: str) -> None:
+    colour, shader = _FABRICS[name]
+    obj.data.materials.append(not_a_lamp(new_material(name.title(), srgb(colour), shader)))
