@@ -207,6 +207,7 @@ def save_preset(obj: Simulation, name: str) -> Path:
     found = _simulation(obj)
     kind = simulation.kind_of(found)
     values = {k: v for k, v in settings(found).items() if _presets.is_stored(kind.settings[k])}
+    values = {k: v for k, v in values.items() if k not in kind.vertex_groups}
     staged_as = found.procanim.stage or kind.plain_preset
     return _presets.save(name, kind.name, values, staged_as, user_folders.presets())
 

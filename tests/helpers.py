@@ -24,6 +24,21 @@ def empty(name="Empty", keys=(), location=(0, 0, 0)):
     return obj
 
 
+def mesh_object(name, points, edges=(), faces=()):
+    obj = bpy.data.objects.new(name, bpy.data.meshes.new(name))
+    obj.data.from_pydata(points, edges, faces)
+    bpy.context.scene.collection.objects.link(obj)
+    return obj
+
+
+def sheet(name="Sheet", side=8):
+    """A level square of 2 m, row by row along X."""
+    steps = np.linspace(-1, 1, side).tolist()
+    corners = (y * side + x for y in range(side - 1) for x in range(side - 1))
+    faces = [(i, i + 1, i + side + 1, i + side) for i in corners]
+    return mesh_object(name, [(x, y, 0) for y in steps for x in steps], faces=faces)
+
+
 def key(owner, name, frame, value):
     from procanim_addon.blender import compat
 
@@ -38,10 +53,27 @@ def go_to(frame):
     bpy.context.scene.frame_set(int(frame // 1), subframe=frame % 1)
 
 
-def shown(obj, frame=None):
-    """World matrices of the meshes that an object instances, as Blender evaluates them."""
+def vertices(obj, frame=None):
+    """The world places of the vertices of an object's evaluated mesh."""
     if frame is not None:
         go_to(frame)
+    for instance in bpy.context.evaluated_depsgraph_get().object_instances:
+        if instance.object.original == obj and isinstance(instance.object.data, bpy.types.Mesh):
+            points = np.array([vertex.co for vertex in instance.object.data.vertices])
+            matrix = np.array(instance.matrix_world)
+            return points.reshape(-1, 3) @ matrix[:3, :3].T + matrix[:3, 3]
+    return np.zeros((0, 3))
+
+
+def shown(obj, frame=None):
+    """World matrices of the meshes that an object instances, or of the vertices that it moves."""
+    if frame is not None:
+        go_to(frame)
+    if obj.procanim.kind == "springs":
+        places = vertices(obj)
+        matrices = np.tile(np.eye(4), (len(places), 1, 1))
+        matrices[:, :3, 3] = places
+        return matrices
     instances = bpy.context.evaluated_depsgraph_get().object_instances
     own = (i for i in instances if i.is_instance and i.parent.original == obj)
     matrices = [np.array(i.matrix_world) for i in own if i.object.type == "MESH"]

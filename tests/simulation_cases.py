@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import bpy
 import numpy as np
-from helpers import empty, key
+from helpers import empty, key, sheet
 
 from procanim_addon import api
 from procanim_addon.core.kinds import KINDS
@@ -41,6 +41,15 @@ def _emitter(shift=(0, 0, 0), paddle=False, **settings):
     return api.add("emitter", name="Sim", source_object=source, **plain | settings)
 
 
+def _springs(shift=(0, 0, 0), side=8, hung=True, **settings):
+    second = bpy.context.scene.render.fps
+    obj = sheet("Sim", side)
+    obj.parent = empty("Input", {1: shift, 1 + 10 * second: np.add(shift, (40, 10, 5))})
+    obj.vertex_groups.new(name="Pins").add([0, side - 1], 1, "REPLACE")
+    plain = {"pin_group": "Pins" if hung else "", "drag": 0.5, "turbulence": 1}
+    return api.add("springs", obj=obj, **plain | settings)
+
+
 CASES = {
     "emitter": Case(
         build=_emitter,
@@ -63,6 +72,17 @@ CASES = {
         nonsense={"avoidance": 0, "alignment": 0, "cohesion": 0, "follow": 0},
         past_memory={"count": 1_000_000_000},
         past_disk={"count": 2_000_000, "frame_end": 1_000_000},
+    ),
+    "springs": Case(
+        build=_springs,
+        slow={"side": 40, "substeps": 500},
+        smooth={"hung": False, "turbulence": 0, "velocity": (3, 0, 0), "gravity": (0, 0, -4)},
+        changed={"drag": 3},
+        look={"draw": "tubes"},
+        out_of_range={"mass": 0},
+        nonsense={"topology": "solid"},
+        past_memory={},
+        past_disk={"side": 300, "frame_end": 1_000_000},
     ),
 }
 assert CASES.keys() == KINDS.keys()

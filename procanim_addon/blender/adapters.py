@@ -27,6 +27,9 @@ class Adapter(Protocol):
     def coerce(self, obj: bpy.types.Object, settings: Values) -> Values:
         """Turn the shorthands that the API accepts into real values."""
 
+    def suggest(self, obj: bpy.types.Object, settings: Values) -> Values:
+        """What to change in a new simulation's default or preset settings to suit its object."""
+
     def add_helpers(self, obj: bpy.types.Object, scene: Values, given: Values) -> None:
         """Make what a preset's scene table asks for, except for the settings that were given."""
 
@@ -64,5 +67,7 @@ def of(obj: bpy.types.Object) -> Adapter:
 
 def request(obj: bpy.types.Object) -> Request:
     """All that a simulation's adapter wants sampled."""
-    adapter = of(obj)
-    return Request([obj, *adapter.inputs(obj)], adapter.meshes(obj), adapter.channels(obj))
+    adapter, kind = of(obj), simulation.kind_of(obj)
+    groups = (getattr(simulation.stored(obj), name) for name in kind.vertex_groups)
+    bodies = {obj: tuple(filter(None, groups))} if kind.deforms else {}
+    return Request([obj, *adapter.inputs(obj)], adapter.meshes(obj), adapter.channels(obj), bodies)

@@ -42,6 +42,9 @@ class BakeRun:
             simulation.require_editable(obj)
             if self._uid in running:
                 raise InputError("it is already baking. Wait for that bake, or cancel it.")
+            if simulation.kind_of(obj).deforms:  # Its place in the stack decides what is sampled.
+                adapters.of(obj).ensure_playback(obj)
+                storage.relink(obj)
             live.refresh()
             flush_edits()
             bpy.context.view_layer.update()  # Some stored values settle on their first evaluation.

@@ -66,6 +66,8 @@ def _inputs(request: Request, scene: bpy.types.Scene) -> Iterator[Any]:
     places = {block: index for index, block in enumerate(placed)}
     for obj, group in request.meshes.items():
         yield places[obj], group and stored_weights(obj, group)
+    for obj, groups in request.bodies.items():
+        yield [stored_weights(obj, group) for group in groups]
     for obj, path in request.channels:
         yield path, None if dependencies.is_animated(obj, path) else obj.path_resolve(path)
     if dependencies.has_rigid_bodies(placed | meshes.blocks) and scene.rigidbody_world:

@@ -108,7 +108,7 @@ def _of_shape(block: bpy.types.ID) -> Iterator[tuple[bpy.types.ID, bool]]:
     elif isinstance(block, bpy.types.NodeTree):
         for node in sorted(block.nodes, key=lambda node: node.name):
             named += _named_by(node) + _followed(s.default_value for s in sockets(node))
-    elif isinstance(block, bpy.types.Curve | bpy.types.Texture):
+    elif isinstance(block, bpy.types.Curve | bpy.types.Curves | bpy.types.Texture):
         named = _named_by(block)
     yield from ((target, True) for target in named)
     if keys := getattr(block, "shape_keys", None):

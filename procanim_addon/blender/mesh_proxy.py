@@ -6,12 +6,14 @@ meshes, curves, text and collection instances, hidden or not, and hands over ver
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import bpy
 import numpy as np
 
 from ..core.errors import InputError
 from . import mesh_digests, mesh_inputs
-from .nodes import Builder
+from .nodes import Builder, Value
 from .samples import Surface
 from .scratch import Helpers
 
@@ -45,13 +47,14 @@ def edges_of(mesh: bpy.types.Mesh) -> np.ndarray:
     return _attribute(mesh, ".edge_verts", "value", np.empty((len(mesh.edges), 2), np.int32))
 
 
+def floats_of(mesh: bpy.types.Mesh, name: str) -> np.ndarray:
+    return _attribute(mesh, name, "value", np.empty(len(mesh.vertices), np.float32))
+
+
 def surface_of(mesh: bpy.types.Mesh, weighted: bool = False) -> Surface:
     triangles = np.empty((len(mesh.loop_triangles), 3), np.int32)
     mesh.loop_triangles.foreach_get("vertices", triangles.ravel())
-    weights = None
-    if weighted:
-        weights = _attribute(mesh, _WEIGHT, "value", np.empty(len(mesh.vertices), np.float32))
-    return Surface(vertices_of(mesh), triangles, weights)
+    return Surface(vertices_of(mesh), triangles, floats_of(mesh, _WEIGHT) if weighted else None)
 
 
 class MeshProxy:
@@ -61,11 +64,19 @@ class MeshProxy:
                 f"'{obj.name}' has no vertex group '{group}'. Choose another, or clear the setting."
             )
         self._weighted = bool(group)
+        source = _as_rendered(obj, helpers)
+        self._proxy = self.stand_in(lambda nodes: _fetch(nodes, source, group), helpers)
+
+    @staticmethod
+    def stand_in(build: Callable[[Builder], Value], helpers: Helpers) -> bpy.types.Object:
         tree = helpers.keep(bpy.data.node_groups.new("ProcAnim Proxy", "GeometryNodeTree"))
-        _build(tree, _as_rendered(obj, helpers), group)
+        tree.interface.new_socket("Geometry", in_out="OUTPUT", socket_type="NodeSocketGeometry")
+        nodes = Builder(tree)
+        nodes.node("NodeGroupOutput", build(nodes))
         mesh = helpers.keep(bpy.data.meshes.new("ProcAnim Proxy"))
-        self._proxy = helpers.link(bpy.data.objects.new("ProcAnim Proxy", mesh))
-        self._proxy.modifiers.new("Fetch", "NODES").node_group = tree
+        proxy = helpers.link(bpy.data.objects.new("ProcAnim Proxy", mesh))
+        proxy.modifiers.new("Fetch", "NODES").node_group = tree
+        return proxy
 
     def mesh(self, depsgraph: bpy.types.Depsgraph) -> bpy.types.Mesh:
         return self._proxy.evaluated_get(depsgraph).data
@@ -78,9 +89,7 @@ class MeshProxy:
         self._proxy.modifiers.clear()
 
 
-def _build(tree: bpy.types.GeometryNodeTree, source: bpy.types.Object, group: str) -> None:
-    tree.interface.new_socket("Geometry", in_out="OUTPUT", socket_type="NodeSocketGeometry")
-    nodes = Builder(tree)
+def _fetch(nodes: Builder, source: bpy.types.Object, group: str) -> Value:
     fetched = nodes.node("GeometryNodeObjectInfo", source)["Geometry"]
     geometry = nodes.geo("RealizeInstances", fetched)
     # A bare curve or a point cloud has no mesh, but still has points to emit from.
@@ -91,7 +100,7 @@ def _build(tree: bpy.types.GeometryNodeTree, source: bpy.types.Object, group: st
         geometry = nodes.switch("GEOMETRY", count, fallback, geometry)
     if group:
         geometry = nodes.store(geometry, _WEIGHT, "FLOAT", nodes.attribute(group))
-    nodes.node("NodeGroupOutput", geometry)
+    return geometry
 
 
 def _as_rendered(obj: bpy.types.Object, helpers: Helpers) -> bpy.types.Object:
@@ -103,10 +112,19 @@ def _as_rendered(obj: bpy.types.Object, helpers: Helpers) -> bpy.types.Object:
         return obj
     if mesh_inputs.keeps_state(obj):
         return obj  # A copy would not have its cache.
+    return twin_of(obj, helpers)
+
+
+def twin_of(
+    obj: bpy.types.Object, helpers: Helpers, own_data: bool = False, refined: bool = True
+) -> bpy.types.Object:
+    """A copy, without playback or what follows it, whose viewport shows what renders."""
+    kept = mesh_inputs.modifiers(obj)
+    finer = refined and getattr(obj.data, "render_resolution_u", 0)
     twin = helpers.keep(obj.copy())
     for collection in twin.users_collection:  # A rigid body's copy joins the simulation.
         collection.objects.unlink(twin)
-    if finer or in_edit_mode(obj):
+    if finer or own_data or in_edit_mode(obj):
         twin.data = helpers.keep(obj.data.copy())
     if finer:
         twin.data.resolution_u = finer

@@ -140,6 +140,17 @@ class Builder:
     def attribute(self, name: str, data_type: str = "FLOAT") -> Value:
         return self.geo("InputNamedAttribute", name, data_type=data_type)
 
+    def row(self, geometry: Value, data_type: str, field: Value, index: Value = None) -> Value:
+        """A field of another geometry's point: by default, of the one with this same index."""
+        index = self.geo("InputIndex") if index is None else index
+        return self.geo("SampleIndex", geometry, field, index, data_type=data_type)
+
+    def is_unset(self, material: Value) -> Value:
+        # No node compares materials, but one finds the faces that have none.
+        sample = self.geo("SetMaterial", self.geo("MeshGrid"), Material=material)
+        bare = self.geo("MaterialSelection")
+        return self.geo("SampleIndex", sample, bare, data_type="BOOLEAN", domain="FACE")
+
     def store(
         self, geometry: Value, name: str, data_type: str, value: Value, domain: str = "POINT"
     ) -> Value:

@@ -87,7 +87,9 @@ def cache_inputs(folder: str, manifest: Manifest | None) -> dict[str, Any]:
         return {"Files": "", "Viewport Files": ""}
     preview = "points_preview" if "points_preview" in manifest.stems() else "points"
     as_baked = AS_BAKED.get(manifest.kind, {})
+    statics = {"Static Files": f"{folder}/static_", "Has Bevel": "bevel" in manifest.statics()}
     return {
+        **(statics if manifest.statics() else {}),
         "Files": f"{folder}/points_",
         "Viewport Files": f"{folder}/{preview}_",
         "First Frame": manifest.frame_start,
@@ -217,8 +219,7 @@ def play_points(nodes: Builder, inputs: dict[str, Value], time: Value) -> Value:
 
     # The switches keep the second file from being read on a whole frame, or used while missing.
     alone = posed(here, rotation)
-    same = nodes.math("COMPARE", point_count(nodes, near), point_count(nodes, far), 0.5)
-    blended = nodes.switch("GEOMETRY", same, alone, posed(position, turned))
+    blended = nodes.switch("GEOMETRY", same_count(nodes, near, far), alone, posed(position, turned))
     points = nodes.switch("GEOMETRY", nodes.math("GREATER_THAN", share, 1e-4), alone, blended)
     shown = nodes.vector("SCALE", velocity, inputs["Speed"])
     points = nodes.geo("SetID", nodes.store(points, "velocity", "FLOAT_VECTOR", shown))
@@ -227,9 +228,12 @@ def play_points(nodes: Builder, inputs: dict[str, Value], time: Value) -> Value:
 
 def import_frame(nodes: Builder, files: Value, frame: Value) -> Value:
     number = nodes.out("FunctionNodeValueToString", frame, 0)
+    return import_file(nodes, files, number, nodes.out("FunctionNodeInputString", string=".ply"))
+
+
+def import_file(nodes: Builder, *parts: Value) -> Value:
     path = nodes.geo("StringJoin")
-    suffix = nodes.out("FunctionNodeInputString", string=".ply")
-    for part in (suffix, number, files):  # The last one linked comes first.
+    for part in reversed(parts):  # The last one linked comes first.
         nodes.tree.links.new(part, path.node.inputs["Strings"])
     return nodes.geo("ImportPLY", path)
 
@@ -238,9 +242,22 @@ def point_count(nodes: Builder, mesh: Value) -> Value:
     return nodes.geo("AttributeDomainSize", mesh, component="MESH")
 
 
+def same_count(nodes: Builder, one: Value, other: Value) -> Value:
+    return nodes.math("COMPARE", point_count(nodes, one), point_count(nodes, other), 0.5)
+
+
+def own_matrix(nodes: Builder) -> Value:
+    return nodes.node("GeometryNodeObjectInfo", nodes.geo("SelfObject"))["Transform"]
+
+
+def to_object(nodes: Builder, place: Value) -> Value:
+    """A place in the world, in the object's own space."""
+    inverse = nodes.out("FunctionNodeInvertMatrix", own_matrix(nodes))
+    return nodes.out("FunctionNodeTransformPoint", place, inverse)
+
+
 def into_object_space(nodes: Builder, instances: Value) -> Value:
     """Undo the object's own transform, so that world-space instances land where they were baked."""
-    own = nodes.node("GeometryNodeObjectInfo", nodes.geo("SelfObject"))["Transform"]
-    inverse = nodes.out("FunctionNodeInvertMatrix", own)
+    inverse = nodes.out("FunctionNodeInvertMatrix", own_matrix(nodes))
     transform = nodes.out("FunctionNodeMatrixMultiply", inverse, nodes.geo("InstanceTransform"))
     return nodes.geo("SetInstanceTransform", instances, Transform=transform)

@@ -14,6 +14,7 @@ from bpy.types import Object
 from ..core.errors import InputError
 from . import dependencies, mesh_inputs
 from .mesh_proxy import MeshProxy, vertices_of
+from .own_geometry import BodyProxy
 from .samples import Request, Samples, Surface
 from .scratch import Helpers, evaluation_scene, follower, gauge, go_to, helpers
 
@@ -75,7 +76,11 @@ class Reader:
             if obj not in self._followers:
                 self._followers[obj] = self._helpers.link(follower(obj))
         for obj in meshes:
-            if obj not in self._fetchers:
+            if obj in self._fetchers:
+                continue
+            if obj in self._request.bodies:
+                self._fetchers[obj] = BodyProxy(obj, self._request.bodies[obj], self._helpers)
+            else:
                 self._fetchers[obj] = MeshProxy(obj, self._request.meshes[obj], self._helpers)
         if self._keyed and self._gauge is None:
             self._gauge = self._helpers.link(gauge(self._keyed))

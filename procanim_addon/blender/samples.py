@@ -18,6 +18,8 @@ class Request:
     #: Each with the vertex group to read, or "".
     meshes: dict[bpy.types.Object, str] = field(default_factory=dict)
     channels: list[Channel] = field(default_factory=list)
+    #: Those of `meshes` that playback deforms, each with the vertex groups to read.
+    bodies: dict[bpy.types.Object, tuple[str, ...]] = field(default_factory=dict)
 
     @property
     def placed(self) -> list[bpy.types.Object]:
@@ -31,7 +33,18 @@ def joined(requests: list[Request]) -> Request:
         for obj, group in request.meshes.items():
             meshes[obj] = meshes.get(obj) or group
     channels = dict.fromkeys(channel for request in requests for channel in request.channels)
-    return Request([obj for request in requests for obj in request.objects], meshes, [*channels])
+    objects = [obj for request in requests for obj in request.objects]
+    bodies = {obj: groups for request in requests for obj, groups in request.bodies.items()}
+    return Request(objects, meshes, [*channels], bodies)
+
+
+@dataclass(frozen=True)
+class Bevel:
+    """The mesh that Blender makes round a curve."""
+
+    vertices: np.ndarray
+    edges: np.ndarray
+    collapsed: np.ndarray  # Its vertices if it had no thickness, and so lay on the curve.
 
 
 @dataclass(frozen=True)
@@ -43,6 +56,10 @@ class Surface:
     weights: np.ndarray | None = None  # (v,) float32, if a vertex group was asked for.
     #: (s, v, 3) float32, or None if that would equal `vertices` at every sample.
     moving: np.ndarray | None = None
+    #: These are read for a body only. Its edges are (e, 2) int32, the loose ones among them.
+    edges: np.ndarray = field(default_factory=lambda: np.zeros((0, 2), np.int32))
+    groups: dict[str, np.ndarray] = field(default_factory=dict)
+    bevel: Bevel | None = None
 
 
 @dataclass(frozen=True)

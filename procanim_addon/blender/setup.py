@@ -15,6 +15,8 @@ from . import adapters, simulation, storage
 from .colliders import store as colliders
 from .properties import FORMAT
 
+DEFORMABLE = ("MESH", "CURVE", "CURVES")
+
 #: Settings changed inside `_one_refresh`, or None outside it.
 _changed: list[Setting] | None = None
 
@@ -88,8 +90,13 @@ def _preset_values(kind: Kind, preset: Preset | None) -> Values:
 
 
 def apply_preset(obj: bpy.types.Object, preset: Preset) -> None:
-    update(obj, _preset_values(simulation.kind_of(obj), preset))
-    obj.procanim.stage = preset.stage
+    kind = simulation.kind_of(obj)
+    values = preset.settings if preset.partial else _preset_values(kind, preset)
+    if "topology" in values:
+        values = values | adapters.of(obj).suggest(obj, values)
+    update(obj, {name: value for name, value in values.items() if name not in kind.vertex_groups})
+    if not preset.partial:
+        obj.procanim.stage = preset.stage
 
 
 def add(
@@ -104,7 +111,7 @@ def add(
     )
     with about(title), _undone_on_error():
         if obj:
-            _require_free(obj)
+            _require_free(obj, kind)
         target = obj or _new_object(title)
         target.procanim.kind, target.procanim.format = kind.name, FORMAT
         try:
@@ -112,7 +119,8 @@ def add(
         except InputError:
             target.procanim.kind = ""
             raise
-    update(target, _preset_values(kind, preset) | given)
+    values = _preset_values(kind, preset)
+    update(target, values | adapters.of(target).suggest(target, values) | given)
     if preset:
         target.procanim.stage = preset.stage
         adapters.of(target).add_helpers(target, preset.scene, given)
@@ -121,11 +129,13 @@ def add(
     return target
 
 
-def _require_free(obj: bpy.types.Object) -> None:
+def _require_free(obj: bpy.types.Object, kind: Kind) -> None:
     simulation.require_editable(obj)
     if simulation.is_simulation(obj):
         raise InputError(f"it is a {obj.procanim.kind} already. Change its settings instead.")
-    if obj.type != "MESH":
+    if kind.deforms and obj.type not in DEFORMABLE:
+        raise InputError("only a mesh, a curve or hair can have springs. Convert it to one.")
+    if not kind.deforms and obj.type != "MESH":
         raise InputError("only a mesh object can hold a simulation. Give one, or leave out obj.")
 
 

@@ -31,6 +31,8 @@ class Status:
 
 def frames_done(bake: Bake, manifest: Manifest) -> int:
     """How many of the finished frames are still on disk, by file sizes alone."""
+    if not bake.has_statics(manifest):
+        return 0  # No frame plays without them.
     sizes = bake.sizes()
     done = set(manifest.frames[: manifest.finished])
     for stem in manifest.stems():

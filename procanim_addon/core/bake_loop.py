@@ -15,7 +15,7 @@ import numpy as np
 from .cache import Bake, Manifest
 from .errors import ProcAnimError
 from .files import load_arrays, save_arrays
-from .job import Arrays, Chunk, Job, chunk_path
+from .job import KEPT, Arrays, Chunk, Job, chunk_path
 from .kinds import KINDS, Solver
 
 _CHECKPOINT_SECONDS = float(os.environ.get("PROCANIM_CHECKPOINT_SECONDS", "10"))
@@ -42,6 +42,9 @@ class _Writer:
 
     def frame(self, frame: int, outputs: Arrays) -> None:
         self._submit(self._write_frame, frame, outputs)
+
+    def statics(self, outputs: Arrays) -> None:
+        self._submit(self._bake.write_statics, self._manifest, outputs)
 
     def chunk(self, chunk: Chunk) -> None:
         if chunk.index == len(self._manifest.chunk_hashes):
@@ -88,6 +91,8 @@ def run(bake: Bake, stop: Event, after_step: Callable[[], None]) -> None:
     try:
         chunk = next_chunk(0)
         solver = KINDS[job.kind].solver(job, chunk)
+        if KINDS[job.kind].deforms:
+            writer.statics(_statics(job, solver))
         frame = _restore(bake, solver, before=min(missing, default=job.frame_end + 1))
         frame = job.first_frame if frame is None else frame
         checkpointed = time.monotonic()
@@ -113,6 +118,11 @@ def run(bake: Bake, stop: Event, after_step: Callable[[], None]) -> None:
         writer.close()
     if not missing:
         bake.checkpoint.unlink(missing_ok=True)
+
+
+def _statics(job: Job, solver: Any) -> Arrays:
+    kept = {n.removeprefix(KEPT): rows for n, rows in job.static.items() if n.startswith(KEPT)}
+    return kept | solver.constants()
 
 
 def _outputs(solver: Solver, frame: int) -> Arrays:

@@ -16,6 +16,7 @@ import numpy as np
 from . import ply
 from .errors import ProcAnimError
 from .files import TEMPORARY, Lock, atomic, link_or_copy
+from .kinds import KINDS
 from .settings import Values
 
 FORMAT = 1
@@ -25,7 +26,7 @@ PREVIEW_POINTS = 100_000
 #: The part of a folder's name that no other bake anywhere has.
 TOKEN = r"-pa[0-9a-f]{12}"
 _FOLDER = re.compile(r"[A-Za-z0-9_]{1,24}" + TOKEN)
-_KEPT = r"bake\.json|checkpoint\.npz|points(_preview)?_-?\d+\.ply"
+_KEPT = r"bake\.json|checkpoint\.npz|(points(_preview)?_-?\d+|static_(springs|rest|bevel))\.ply"
 _OURS = re.compile(rf"({_KEPT}|lock)({re.escape(TEMPORARY)})?")
 _OURS_IN_JOB = re.compile(
     rf"(job\.json|static\.npz|chunk_\d+\.npz|compiling)({re.escape(TEMPORARY)})?"
@@ -61,8 +62,12 @@ class Manifest:
 
     def stems(self) -> list[str]:
         """What the names of each frame's files start with."""
-        previews = [f"{name}_preview" for name, output in self.outputs.items() if output["preview"]]
-        return [*self.outputs, *previews]
+        series = [name for name in self.outputs if name not in self.statics()]
+        return [*series, *(f"{name}_preview" for name in series if self.outputs[name]["preview"])]
+
+    def statics(self) -> list[str]:
+        """The outputs that have one file for the whole bake."""
+        return [name for name, output in self.outputs.items() if output["type"] == "static"]
 
 
 def is_bake_name(name: str) -> bool:
@@ -98,6 +103,9 @@ class Bake:
     def frame_path(self, stem: str, frame: int) -> Path:
         return self.folder / f"{stem}_{frame}.ply"
 
+    def static_path(self, name: str) -> Path:
+        return self.folder / f"static_{name}.ply"
+
     def manifest(self) -> Manifest | None:
         """None if it is missing or damaged. One from a newer ProcAnim is an error."""
         try:
@@ -114,8 +122,21 @@ class Bake:
         with atomic(self.folder / "bake.json") as file:
             file.write(json.dumps(asdict(manifest), indent=1).encode())
 
+    def write_statics(self, manifest: Manifest, outputs: dict[str, np.ndarray]) -> None:
+        for name, rows in outputs.items():
+            if not ply.is_whole(self.static_path(name)):
+                ply.write(self.static_path(name), rows)
+            manifest.outputs[name] = {"type": "static", "count": len(rows), "preview": False}
+
+    def has_statics(self, manifest: Manifest) -> bool:
+        return all(ply.is_whole(self.static_path(name)) for name in manifest.statics())
+
     def write_frame(self, manifest: Manifest, frame: int, outputs: dict[str, np.ndarray]) -> None:
         for name, points in outputs.items():
+            if KINDS[manifest.kind].deforms:  # A mesh needs all its vertices.
+                ply.write(self.frame_path(name, frame), points)
+                manifest.outputs[name] = {"type": "points", "count": len(points), "preview": False}
+                continue
             most = max(len(points), manifest.outputs.get(name, {}).get("count", 0))
             ply.write(self.frame_path(name, frame), points)
             if len(points) > PREVIEW_POINTS:

@@ -24,6 +24,8 @@ SAMPLES_A_FRAME = 4
 CHUNK_FRAMES = 8
 #: Prefix of the arrays that hold keyframed settings.
 SETTING = "setting."
+#: Prefix of static arrays that are not for the solver, but are kept in the cache for playback.
+KEPT = "kept."
 
 
 def _digest(plain: Any, arrays: Arrays) -> str:

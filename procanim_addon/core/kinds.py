@@ -13,13 +13,16 @@ from .emitter import settings as emitter
 from .errors import unknown
 from .flock import settings as flock
 from .job import Arrays, Chunk, Job
+from .settings import COMMON, LOOK, Setting, Values
 from .springs import limits as springs_limits
 from .springs import settings as springs
-from .settings import COMMON, LOOK, Setting, Values
 
 
 class Solver(Protocol):
-    """What the bake loop asks of a simulation. A new solver holds the starting state."""
+    """What the bake loop asks of a simulation. A new solver holds the starting state.
+
+    That of a kind which `deforms` also has `constants()`: like `outputs()`, but once a bake.
+    """
 
     def advance(self, frame: int, inputs: Chunk) -> None:
         """Move on from `frame` to the next."""
@@ -48,6 +51,10 @@ class Kind:
     plain_preset: str
     #: Turns the columns of a cache file into plain quantities, given the bake's settings.
     decode: Callable[[Arrays, Values], Arrays] = lambda stored, _: stored
+    #: Whether its points are the vertices of its own object, which playback then deforms.
+    deforms: bool = False
+    #: The settings that name that object's vertex groups.
+    vertex_groups: tuple[str, ...] = ()
 
     @property
     def groups(self) -> list[str]:
@@ -83,11 +90,13 @@ KINDS = {
     ),
     "springs": Kind(
         "springs",
-        _with_common(springs.SETTINGS),
+        {n: s for n, s in _with_common(springs.SETTINGS).items() if n != "thin_viewport"},
         springs_limits.needs,
         springs_limits.check,
         1,
         "cotton",
+        deforms=True,
+        vertex_groups=("pin_group", "limit_group"),
     ),
 }
 

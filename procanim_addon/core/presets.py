@@ -23,6 +23,7 @@ _PACKAGE = Path(__file__).parent.parent
 BUILT_IN = _PACKAGE / "presets" if (_PACKAGE / "presets").is_dir() else _PACKAGE.parent / "presets"
 
 _SECTIONS = {"format": int, "description": str, "stage": str, "settings": dict, "scene": dict}
+_SECTIONS |= {"partial": bool}
 _OF_THE_SHOT = ("custom_range", "frame_start", "frame_end")
 
 
@@ -34,6 +35,8 @@ class Preset:
     settings: Values
     stage: str  # The built-in preset whose scene it is shown in.
     scene: Values
+    #: Applying it changes only the settings that it names, as a material should.
+    partial: bool = False
 
 
 def is_stored(setting: Setting) -> bool:
@@ -96,7 +99,8 @@ def _parse(path: Path, kind: Kind) -> Preset:
         if stage not in stages:
             raise unknown("stage", stage, stages)
         scene = _parse(stages[stage], kind).scene
-    return Preset(path.stem, kind.name, stored.get("description", ""), settings, stage, scene)
+    description, partial = stored.get("description", ""), stored.get("partial", False)
+    return Preset(path.stem, kind.name, description, settings, stage, scene, partial)
 
 
 def _file_stem(name: str) -> str:

@@ -9,7 +9,8 @@ from ..core import presets
 from ..core.kinds import KINDS
 from .base import OnSimulation
 
-ICONS = {"flock": "BOIDS", "emitter": "PARTICLES", presets.CURVES: "IPO_BEZIER"}
+ICONS = {"flock": "BOIDS", "emitter": "PARTICLES", "springs": "MOD_CLOTH"}
+ICONS |= {presets.CURVES: "IPO_BEZIER"}
 
 
 def _title(name: str) -> str:

@@ -10,6 +10,7 @@ import numpy as np
 from ...core.emitter import settings as names
 from ...core.errors import InputError
 from ...core.job import Arrays
+from ...core.settings import Values
 from .. import fields, simulation
 from ..fields import channels, notices
 from ..samples import Samples, Surface
@@ -17,6 +18,10 @@ from .helpers import add_helpers
 from .look import changed, coerce, ensure_playback
 
 __all__ = ["add_helpers", "changed", "channels", "coerce", "ensure_playback", "notices"]
+
+
+def suggest(obj: bpy.types.Object, settings: Values) -> Values:
+    return {}
 
 
 def place(obj: bpy.types.Object) -> None:

@@ -18,10 +18,7 @@ _FAR_IN_FRONT = (0.0, -1e6, 0.0)
 
 def _material(nodes: Builder, inputs: Inputs) -> tuple[Value, Value]:
     """The material to use, and whether that is the ready one for want of the artist's."""
-    # No node compares materials, but one finds the faces that have none.
-    sample = nodes.geo("SetMaterial", nodes.geo("MeshGrid"), Material=inputs["Material"])
-    bare = nodes.geo("MaterialSelection")
-    unset = nodes.geo("SampleIndex", sample, bare, data_type="BOOLEAN", domain="FACE")
+    unset = nodes.is_unset(inputs["Material"])
     return nodes.switch("MATERIAL", unset, inputs["Material"], inputs["Ready Material"]), unset
 
 

@@ -110,6 +110,10 @@ def add_helpers(obj: bpy.types.Object, scene: Values, given: Values) -> None:
         simulation.store_values(obj, {"material": materials.boid(**scene["material"])})
 
 
+def suggest(obj: bpy.types.Object, settings: Values) -> Values:
+    return {}
+
+
 def place(obj: bpy.types.Object) -> None:
     flock, scene = simulation.stored(obj), simulation.scene_of(obj)
     if flock.leader:

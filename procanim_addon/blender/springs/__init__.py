@@ -1,0 +1,1 @@
+"""Springs in Blender: sampling the object itself, and deforming it again."""

@@ -1,0 +1,56 @@
+"""Keeps the springs' modifier in step with their settings."""
+
+from __future__ import annotations
+
+import bpy
+
+from ...core.settings import Setting
+from ...core.springs.look import DRAWINGS, STRAND_SHAPES
+from .. import playback, simulation
+from ..nodes import Builder, Value
+from ..shading import new_material, not_a_lamp
+from . import drawing, graph, stack
+
+_MARK, _NAME = "procanim_ready", "ProcAnim Strain"
+
+
+def ensure_playback(obj: bpy.types.Object) -> None:
+    if playback.modifier_of(obj) is None:
+        kind = simulation.kind_of(obj)
+        modifier = playback.add_modifier(obj, kind, graph.WIRING, graph.build, takes_geometry=True)
+        stack.settle(obj, modifier)
+        changed(obj, None)
+
+
+def changed(obj: bpy.types.Object, setting: Setting | None) -> None:
+    modifier, springs = playback.modifier_of(obj), simulation.stored(obj)
+    if modifier is None:
+        return
+    # Hair renders as it is.
+    shape = springs.strand_shape if springs.topology == "strands" and obj.type != "CURVES" else None
+    wiring = {
+        "Draw": DRAWINGS.index(springs.draw),
+        "Strand Shape": STRAND_SHAPES.index(shape or "wires"),
+    }
+    if springs.draw != "surface":
+        wiring["Ready Material"] = strain_material()
+    playback.set_inputs(modifier, wiring)
+
+
+def strain_material() -> bpy.types.Material:
+    def shader(nodes: Builder) -> Value:
+        colour = nodes.shade("Attribute", attribute_name=drawing.COLOUR)
+        return nodes.shade("BsdfPrincipled", colour, Emission_Color=colour, Emission_Strength=0.2)
+
+    for material in bpy.data.materials:
+        if material.get(_MARK) == _NAME and not material.library:
+            return material
+    material = not_a_lamp(new_material(_NAME, (0.8, 0.8, 0.8), shader))
+    material[_MARK] = _NAME
+    return material
+
+
+def misfits(obj: bpy.types.Object) -> bool:
+    """Whether the viewport last showed the object undeformed, for not being the baked mesh."""
+    modifier = playback.modifier_of(obj)
+    return modifier is not None and any(w.message == graph.MISFIT for w in modifier.node_warnings)
