@@ -18,6 +18,7 @@ import numpy as np
 from .blender import (
     adapters,
     baking,
+    removal,
     render_request,
     setup,
     simulation,
@@ -66,6 +67,7 @@ __all__ = [
     "presets",
     "read_frame",
     "refresh_curves",
+    "remove",
     "remove_collider",
     "render",
     "restore",
@@ -195,7 +197,10 @@ def presets(kind: str | None = None) -> list[str]:
 
 
 def apply_preset(obj: Simulation, preset: str) -> None:
-    """Give a simulation a preset's settings. Its objects, material and frame range stay."""
+    """Give a simulation a preset's settings. Its objects, material and frame range stay.
+
+    So do its vertex groups and, if the preset is partial, all the settings that it does not name.
+    """
     found = _simulation(obj)
     loaded = _presets.load(preset, user_folders.presets(), found.procanim.kind)
     with about(found.name):
@@ -290,6 +295,13 @@ def free(obj: Simulation | None = None) -> None:
             if run := baking.running.get(target.session_uid):
                 run.stop()
             _status.free(target)
+
+
+def remove(obj: Simulation) -> None:
+    """Free a simulation's bakes and take it off its object, which stays."""
+    found = _simulation(obj)
+    free(found)
+    removal.remove(found)
 
 
 def restore(obj: Simulation) -> None:

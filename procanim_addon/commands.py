@@ -15,7 +15,7 @@ from . import api, register
 from .blender import simulation, stage, user_folders
 from .blender.colliders import store as colliders
 from .blender.flock import classic
-from .blender.render_request import output_path
+from .blender.render_request import output_path, request
 from .cli import FLOCK_FLAGS
 from .core import presets as preset_files
 from .core.colliders.settings import SETTINGS as COLLIDER_SETTINGS
@@ -174,6 +174,8 @@ def _bake(options: Namespace) -> str:
 
 
 def _render(options: Namespace) -> str:
+    # First, so that no note promises a render that is then refused.
+    request(bpy.context.scene, options.output, options.frames, options.quality, options.keep_frames)
     for obj in api.simulations():
         if api.status(obj).state == "out of date":
             note(f"'{obj.name}' has changed since it was baked; rendering the bake as it is.")

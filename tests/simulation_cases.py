@@ -21,7 +21,7 @@ class Case:
     look: dict  # Does not.
     out_of_range: dict
     nonsense: dict  # Each in range, but refused together.
-    past_memory: dict
+    past_memory: dict | None
     past_disk: dict
 
 
@@ -81,8 +81,8 @@ CASES = {
         look={"draw": "tubes"},
         out_of_range={"mass": 0},
         nonsense={"topology": "solid"},
-        past_memory={},
-        past_disk={"side": 300, "frame_end": 1_000_000},
+        past_memory=None,
+        past_disk={"side": 200, "frame_end": 1_000_000},
     ),
 }
 assert CASES.keys() == KINDS.keys()

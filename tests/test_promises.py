@@ -481,6 +481,8 @@ class TestClearRefusal:
         self.refused(case.build(frame_start=9, frame_end=3), "before frame_start")
 
     def test_past_memory(self, case):
+        if case.past_memory is None:
+            pytest.skip("it takes a mesh of millions of vertices")
         self.refused(case.build(**case.past_memory), r"needs about [\d.,]+ [GT]B of memory")
 
     def test_past_the_disk(self, case):
@@ -488,6 +490,8 @@ class TestClearRefusal:
 
     @pytest.mark.parametrize("how", ["viewport", "outliner"])
     def test_a_deleted_input(self, case, how):
+        if case is CASES["springs"]:
+            pytest.skip("springs name no object; test_springs_setup deletes their vertex group")
         obj, gone = case.build(), bpy.data.objects["Input"]
         if how == "viewport":
             with bpy.context.temp_override(selected_objects=[gone]):

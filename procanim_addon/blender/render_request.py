@@ -13,6 +13,7 @@ from ..core.files import nearest_existing
 from ..core.frame_folder import KEEP_CHOICES
 from . import baking, playback, simulation, storage
 from .render import QUALITIES, Request, require_renderer
+from .springs import keepsakes, starts
 
 
 def output_path(output: str | os.PathLike[str], *suffixes: str) -> Path:
@@ -47,7 +48,7 @@ def request(
     bakes = []
     for obj in _rendered(scene):
         with about(obj.name):
-            bakes.append(_require_frames(obj, range(start, end + 1)))
+            bakes.append(_require_frames(obj, scene, range(start, end + 1)))
     require_renderer(scene, quality)
     return Request(str(path), start, end, quality, keep_frames, repr(sorted(bakes)))
 
@@ -72,7 +73,7 @@ def _rendered(scene: bpy.types.Scene) -> set[bpy.types.Object]:
     return set(filter(simulation.is_simulation, found))
 
 
-def _require_frames(obj: bpy.types.Object, frames: range) -> str:
+def _require_frames(obj: bpy.types.Object, scene: bpy.types.Scene, frames: range) -> str:
     """Raise unless the bake holds all that these frames show. Returns a digest of its inputs."""
     if obj.session_uid in baking.running:
         raise InputError("it is still baking. Render when that is done.")
@@ -80,9 +81,14 @@ def _require_frames(obj: bpy.types.Object, frames: range) -> str:
     if bake is None or playback.modifier_of(obj) is None:
         raise InputError("it is not baked. Bake it first, or hide it from the render.")
     manifest = bake.manifest()
-    if manifest is None:
+    if manifest is None or not bake.has_statics(manifest):
         raise ProcAnimError(f"its cache is missing from {bake.folder}. Put it back, or bake again.")
     storage.relink(obj)
+    if manifest.statics() and not keepsakes.fit(bake, starts.surface_now(obj, scene)):
+        raise InputError(
+            "its vertices or edges are not those that were baked, so it would render undeformed. "
+            "Bake it again, or undo the edit."
+        )
 
     # Outside the range that it is meant to cover, a simulation holds its first or last frame.
     first, last = simulation.frame_range(obj)

@@ -38,6 +38,7 @@ class Sampler:
         own = joined([adapters.request(obj), settings])
         _require_plain_meshes(obj, own)
         self._colliders = colliders.acting_on(obj)
+        _require_plain_colliders(self._colliders)
         requests = [own, *map(collider_arrays.request, self._colliders)]
         _require_independent(obj, joined(requests))
         scene = simulation.scene_of(obj)
@@ -131,6 +132,15 @@ def _require_plain_meshes(obj: bpy.types.Object, request: Request) -> None:
             raise InputError(
                 f"'{other.name}' is another simulation, whose baked geometry cannot be an input. "
                 "Choose an ordinary object."
+            )
+
+
+def _require_plain_colliders(acting: list[colliders.Collider]) -> None:
+    for other in (collider.obj for collider in acting):
+        if simulation.is_simulation(other) and simulation.kind_of(other).deforms:
+            raise InputError(
+                f"the collider '{other.name}' has springs, whose baked shape cannot be an input. "
+                "Remove the collider from it, or its springs."
             )
 
 

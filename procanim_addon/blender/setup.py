@@ -132,7 +132,8 @@ def add(
 def _require_free(obj: bpy.types.Object, kind: Kind) -> None:
     simulation.require_editable(obj)
     if simulation.is_simulation(obj):
-        raise InputError(f"it is a {obj.procanim.kind} already. Change its settings instead.")
+        what = "has springs" if obj.procanim.kind == "springs" else f"is a {obj.procanim.kind}"
+        raise InputError(f"it {what} already. Change its settings instead.")
     if kind.deforms and obj.type not in DEFORMABLE:
         raise InputError("only a mesh, a curve or hair can have springs. Convert it to one.")
     if not kind.deforms and obj.type != "MESH":

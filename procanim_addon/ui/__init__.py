@@ -21,6 +21,7 @@ from . import (
     panels,
     render_panel,
     setup_operators,
+    springs,
     tasks,
 )
 
@@ -38,6 +39,7 @@ def register() -> None:
         undo.callback(collider_store.unregister)
         for module in (
             setup_operators,
+            springs,
             bake_operators,
             collider_operators,
             curve_operators,

@@ -13,7 +13,7 @@ from ..blender.emitter import look as emitter_look
 from ..core.kinds import KINDS, Kind
 from ..core.resources import in_units
 from ..core.settings import POINTERS, RAMPS, Setting
-from . import tasks
+from . import springs, tasks
 from .base import OnSimulation, Panel, paragraph, progress_bar
 from .menus import ICONS
 
@@ -41,8 +41,10 @@ class PROCANIM_PT_scene(Panel, bpy.types.Panel):
 
     def draw(self, context: bpy.types.Context) -> None:
         layout = self.layout
-        row = layout.row(align=True)
-        for kind in KINDS:
+        buttons = layout.column(align=True)
+        for place, kind in enumerate(KINDS):
+            if place % 2 == 0:  # A third would not fit in the row.
+                row = buttons.row(align=True)
             row.operator("procanim.add", text=f"Add {kind.title()}", icon=ICONS[kind]).kind = kind
         row.menu("PROCANIM_MT_add", text="", icon="DOWNARROW_HLT")
         if bpy.ops.procanim.emit_from_mesh.poll():
@@ -77,7 +79,9 @@ class PROCANIM_PT_simulation(Panel, bpy.types.Panel):
 
     def draw_header_preset(self, _: bpy.types.Context) -> None:
         self.layout.emboss = "NONE"
-        self.layout.popover("PROCANIM_PT_presets", text="", icon="PRESET")
+        row = self.layout.row(align=True)
+        row.popover("PROCANIM_PT_presets", text="", icon="PRESET")
+        row.operator("procanim.remove", text="", icon="X")
 
     def draw(self, context: bpy.types.Context) -> None:
         obj = context.object
@@ -149,6 +153,8 @@ def _draw_notices(layout: Layout, context: bpy.types.Context) -> None:
     obj = context.object
     for notice in adapters.of(obj).notices(obj):
         paragraph(layout.box(), context, notice)
+    if springs.has_springs(obj):
+        springs.draw_extras(layout, context)
     if obj.procanim.kind == "emitter" and emitter_look.lacks_transparency(obj):
         box = layout.box()
         paragraph(box, context, "Cycles will draw black where many billboards overlap.")
@@ -169,7 +175,7 @@ def _draw_settings(layout: Layout, context: bpy.types.Context, group: str) -> No
     column = layout.column()
     column.use_property_split = True
     for setting in simulation.kind_of(obj).settings.values():
-        if setting.group == group and _applies(obj, setting):
+        if setting.group == group and _applies(obj, setting) and not springs.is_idle(obj, setting):
             _draw_setting(column, context, setting)
 
 
@@ -195,6 +201,10 @@ def _draw_setting(layout: Layout, context: bpy.types.Context, setting: Setting) 
     elif setting.name == "density_group":
         source = stored.source_object or obj
         row.prop_search(stored, setting.name, source, "vertex_groups")
+    elif setting.name in simulation.kind_of(obj).vertex_groups:
+        row.prop_search(stored, setting.name, obj, "vertex_groups")
+        if (group := getattr(stored, setting.name)) and group not in obj.vertex_groups:
+            paragraph(layout, context, f"It has no vertex group '{group}'.", alert=True)
     else:
         # A row would squeeze a vector's three numbers side by side.
         (layout if setting.type == "vector" else row).prop(stored, setting.name)

@@ -12,6 +12,7 @@ from ..blender.emitter.look import ENOUGH_TRANSPARENCY
 from ..blender.flock import adapter as flock_adapter
 from ..core import presets
 from ..core.kinds import kind_named
+from . import springs, tasks
 from .base import OnSimulation, Operator, declare, select_only
 
 _PRESET = StringProperty(name="Preset", options={"HIDDEN", "SKIP_SAVE"})
@@ -46,12 +47,17 @@ class PROCANIM_OT_add(Operator, bpy.types.Operator):
 
     @classmethod
     def description(cls, _: bpy.types.Context, properties: bpy.types.OperatorProperties) -> str:
+        if properties.kind == springs.KIND.name and not properties.preset:
+            return "Make the selected mesh or curve cloth, jelly or strands; with none, add a cloth"
         return _preset_description(properties.preset)
 
     def run(self, context: bpy.types.Context) -> None:
         preset = self.preset or kind_named(self.kind).plain_preset
+        plain_springs = self.kind == springs.KIND.name and not self.preset
         if self.staged:
             obj = api.add_demo(preset)
+        elif plain_springs and (selected := springs.candidate(context)):
+            obj = springs.add_to(selected, context.scene)
         else:
             obj = api.add(self.kind, preset=preset, name=None if self.preset else self.kind.title())
         select_only(context, obj)
@@ -71,6 +77,31 @@ class PROCANIM_OT_emit_from_mesh(Operator, bpy.types.Operator):
 
     def run(self, context: bpy.types.Context) -> None:
         api.add("emitter", obj=context.object, source="faces", rate=1000, normal_speed=1)
+
+
+class PROCANIM_OT_remove(OnSimulation, bpy.types.Operator):
+    """Free the bake and take the simulation off the object, which is then as it was before"""
+
+    bl_idname = "procanim.remove"
+    bl_label = "Remove Simulation"
+    bl_options = {"UNDO"}
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return OnSimulation.poll(context) and not tasks.render
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
+        if not context.object.procanim.bake:
+            return self.execute(context)
+        message = "Undo will not bring the baked frames back."
+        return context.window_manager.invoke_confirm(
+            self, event, message=message, confirm_text="Remove"
+        )
+
+    def run(self, context: bpy.types.Context) -> None:
+        tasks.cancel_bakes(context.object)
+        api.remove(context.object)
+        tasks.errors.pop(context.object.session_uid, None)
 
 
 class PROCANIM_OT_split_ramps(OnSimulation, bpy.types.Operator):
@@ -207,6 +238,7 @@ class PROCANIM_OT_import_leader(Operator, ImportHelper, bpy.types.Operator):
 CLASSES = (
     PROCANIM_OT_add,
     PROCANIM_OT_emit_from_mesh,
+    PROCANIM_OT_remove,
     PROCANIM_OT_split_ramps,
     PROCANIM_OT_allow_transparency,
     PROCANIM_OT_apply_preset,

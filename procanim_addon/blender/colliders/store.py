@@ -74,6 +74,8 @@ def unfit(obj: bpy.types.Object) -> str:
     """Why an object cannot be a collider, if it cannot."""
     if obj.type not in (*_WITH_FACES, "EMPTY"):
         return "only a mesh, curve, surface, text or empty can be a collider. Choose one of those."
+    if simulation.is_simulation(obj) and simulation.kind_of(obj).deforms:
+        return "an object with springs cannot be a collider. Use a plain object in its place."
     if simulation.is_simulation(obj) and not (obj.data.polygons or mesh_inputs.modifiers(obj)):
         return "particles and boids cannot be colliders, and it has no faces of its own."
     return ""

@@ -8,6 +8,7 @@ from ...core.settings import Setting
 from ...core.springs.look import DRAWINGS, STRAND_SHAPES
 from .. import playback, simulation
 from ..nodes import Builder, Value
+from ..own_geometry import has_bevel
 from ..shading import new_material, not_a_lamp
 from . import drawing, graph, stack
 
@@ -18,6 +19,7 @@ def ensure_playback(obj: bpy.types.Object) -> None:
     if playback.modifier_of(obj) is None:
         kind = simulation.kind_of(obj)
         modifier = playback.add_modifier(obj, kind, graph.WIRING, graph.build, takes_geometry=True)
+        modifier.show_in_editmode = False  # It is the mesh at rest that is edited.
         stack.settle(obj, modifier)
         changed(obj, None)
 
@@ -35,6 +37,11 @@ def changed(obj: bpy.types.Object, setting: Setting | None) -> None:
     if springs.draw != "surface":
         wiring["Ready Material"] = strain_material()
     playback.set_inputs(modifier, wiring)
+
+
+def may_be_bare(obj: bpy.types.Object) -> bool:
+    """Whether its strands may need a thickness from the modifier."""
+    return obj.type != "CURVES" and not has_bevel(obj)
 
 
 def strain_material() -> bpy.types.Material:

@@ -1,0 +1,43 @@
+"""Takes a simulation off its object, and leaves the object as it was before."""
+
+from __future__ import annotations
+
+import bpy
+
+from . import compat, playback
+
+
+def remove(obj: bpy.types.Object) -> None:
+    paths, loose = ["procanim."], []
+    while modifier := playback.modifier_of(obj):
+        paths.append(modifier.path_from_id())
+        loose.append(modifier.node_group)
+        if playback.has_input(modifier, "Ready Material"):
+            loose.append(playback.get_input(modifier, "Ready Material"))
+        _remove_keys(obj, tuple(paths))
+        obj.modifiers.remove(modifier)
+    _remove_keys(obj, tuple(paths))
+    obj.property_unset("procanim")
+    _remove_unused(set(filter(None, loose)))
+    obj.update_tag()
+
+
+def _remove_keys(obj: bpy.types.Object, paths: tuple[str, ...]) -> None:
+    animation = obj.animation_data
+    if animation is None:
+        return
+    holders = [animation.drivers]
+    if animation.action and animation.action.users == 1:  # Else another object plays them too.
+        holders.append(compat.curves_by_slot(animation.action).get(compat.slot_handle(animation)))
+    for curves in filter(None, holders):
+        for curve in [curve for curve in curves if curve.data_path.startswith(paths)]:
+            curves.remove(curve)
+
+
+def _remove_unused(blocks: set[bpy.types.ID]) -> None:
+    """Those that nothing uses, and then likewise the node groups inside them."""
+    while unused := {block for block in blocks if not block.users and not block.library}:
+        trees = (getattr(block, "node_tree", block) for block in unused)
+        inner = {getattr(node, "node_tree", None) for tree in trees for node in tree.nodes}
+        blocks = (blocks | set(filter(None, inner))) - unused
+        bpy.data.batch_remove(unused)
