@@ -31,8 +31,10 @@ def _transposed(builder: Any, four: list[ir.Value]) -> list[ir.Value]:
         return _shuffle(builder, a, b, [start + i for start in range(0, WIDTH, 4) for i in pattern])
 
     low, high = (0, 16, 1, 17), (2, 18, 3, 19)
-    pairs = [[mixed(*four[i : i + 2], half) for i in (0, 2)] for half in (low, high)]
-    return [mixed(*pair, half) for pair in pairs for half in ((0, 1, 16, 17), (2, 3, 18, 19))]
+    pairs = [[mixed(four[i], four[i + 1], half) for i in (0, 2)] for half in (low, high)]
+    return [
+        mixed(pair[0], pair[1], half) for pair in pairs for half in ((0, 1, 16, 17), (2, 3, 18, 19))
+    ]
 
 
 def _addresses(context: Any, builder: Any, signature: Any, args: Any, listed: bool) -> list[Any]:

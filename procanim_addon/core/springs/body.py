@@ -13,6 +13,7 @@ from . import strands, topology
 from .batches import Batch, batch, joined
 from .mesh import Mesh, welded
 from .stepping import Model
+from .surface import surface_of
 
 _HELD = 0.999
 _STRETCH, _SHEAR, _CHORDS, _PINS, _LIMITS = range(5)
@@ -60,6 +61,7 @@ class Body:
                 mesh, self.masses, self.held, self.points, self.points - 1
             )
         self.rows = self.points + (self.strands.rows if self.strands else 0)
+        self.surface = surface_of(mesh, self.vertices)
         self._lay_out(pins)
 
     def _weights(self, name: str, missing: float) -> np.ndarray:
@@ -124,7 +126,7 @@ class Body:
         density = self.masses.sum() / max(self.mesh.areas.sum(), 1e-30)
         return density * strands.EARTH * settings["bend_length"] ** 3
 
-    def model(self, settings: Values, solids: tuple[np.ndarray, ...]) -> Model:
+    def model(self, settings: Values) -> Model:
         families, pins = self._families, settings["pin_strength"] ** 2
         shares = np.array(self.shares(settings))
         families["stiffness"] = [*shares * settings["stiffness"], pins, _RIGID]
@@ -133,7 +135,7 @@ class Body:
         rods = (
             (self.strands.rods, self.strands.joints) if self.strands else (_nothing(3), _nothing(2))
         )
-        return families, self._springs, self._hinges, *rods, solids
+        return families, self._springs, self._hinges, *rods, self.surface
 
     def animated(self, inputs: Chunk, frame: float) -> tuple[np.ndarray, np.ndarray]:
         """How the object is turned and scaled from rest, and where the animation has the points."""

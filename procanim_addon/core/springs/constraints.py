@@ -1,11 +1,11 @@
 """Springs, hinges, rods and joints, sixteen at a time.
 
 Each is a stiffness and a damping on some measure of the shape, and serves both kinds of integrator.
-Explicitly (`ahead` is 0) it adds its force's effect on a move to `out`. Implicitly it looks at the
-shape `ahead` steps on and corrects the moves themselves, which is one iteration of XPBD (Macklin,
+Explicitly (`ahead` is 0) it adds its force's effect on a move to `out`. Implicitly (1) it looks at the
+shape a step on and corrects the moves themselves, which is one iteration of XPBD (Macklin,
 Müller and Chentanez 2016) in the small steps of Macklin et al. (2019); `out` is then `moves`.
 
-`spring` and `damper` are the stiffness times the square of that time, and the damping times it.
+`spring` and `damper` are the stiffness times the square of the step, and the damping times it.
 """
 
 from __future__ import annotations
@@ -13,13 +13,15 @@ from __future__ import annotations
 import numpy as np
 
 from ..jit import bare_helper, routine
-from ..lanes import WIDTH, dot, load, load_vec, most, sqrt, where
+from ..lanes import WIDTH, dot, least, load, load_vec, most, sqrt, where
 from ..quads import gather, scatter
 from ..vectors import Lanes, Record, Vec, cross
 from . import layout as at
 from .batches import Batch
 
 _TINY = 1e-30
+#: A sheet is stable while, for each hinge alone, (rate * time)² + 2 * damping * time is under this.
+_BEARABLE = 0.4
 
 
 @bare_helper
@@ -36,24 +38,23 @@ def pull(
     moves: np.ndarray,
     out: np.ndarray,
     h: float,
-    implicit: bool,
+    ahead: float,
 ) -> None:
     rows, numbers = batch
-    spring, damper = np.float32(family.stiffness * h * h), np.float32(family.damping * h)
+    spring, damper = family.stiffness * h * h, family.damping * h
     both, scale, slack = spring + damper, family.scale, family.slack
     for i in range(family.first, family.last, WIDTH):
         (a, wa), (b, wb) = gather(moves, rows, 0, i), gather(moves, rows, 1, i)
         span, parting = gather(places, rows, 1, i)[0] - gather(places, rows, 0, i)[0], b - a
-        if implicit:
-            span += parting
+        span += parting * ahead
         square, weight = most(dot(span, span), _TINY), load(numbers, at.WEIGHT, i)
         size = sqrt(square)
         excess = size - load(numbers, at.REST, i) * scale
-        # Both sides are times the length, which saves a division.
+        # Both terms are times the length, which saves a division.
         force = weight * (excess * size * spring + dot(span, parting) * damper)
         if slack:
             force = where(excess > 0.0, most(force, 0.0), 0.0)
-        if implicit:
+        if ahead:
             along = span * (force / (square * (1.0 + weight * both * (wa + wb))))
             scatter(out, rows, 0, i, a + along * wa, wa)
             scatter(out, rows, 1, i, b - along * wb, wb)
@@ -71,18 +72,20 @@ def bend(
     out: np.ndarray,
     spring: float,
     damper: float,
-    ahead: float,
+    held: float,
 ) -> None:
-    """The angle between two triangles (Bridson, Marino and Fedkiw 2003; Grinspun et al. 2003)."""
+    """The angle between two triangles (Bridson, Marino and Fedkiw 2003; Grinspun et al. 2003).
+
+    Always explicit, since one implicit pass would soften hinges severalfold. Beside XPBD the force
+    is `held` for some steps, and is no stiffer or more damped than that can bear; else `held` is 0.
+    """
     rows, numbers = batch
-    steps = max(ahead, 1.0)
     for i in range(0, rows.shape[1], WIDTH):
         (ua, wa), (ub, wb) = gather(moves, rows, 0, i), gather(moves, rows, 1, i)
         (uc, wc), (ud, wd) = gather(moves, rows, 2, i), gather(moves, rows, 3, i)
-        ub, uc, ud, a = ub - ua, uc - ua, ud - ua, gather(places, rows, 0, i)[0]
-        edge = gather(places, rows, 1, i)[0] - a + ub * ahead
-        c = gather(places, rows, 2, i)[0] - a + uc * ahead
-        d = gather(places, rows, 3, i)[0] - a + ud * ahead
+        a = gather(places, rows, 0, i)[0]
+        edge = gather(places, rows, 1, i)[0] - a
+        c, d = gather(places, rows, 2, i)[0] - a, gather(places, rows, 3, i)[0] - a
         one, other, square = cross(edge, c), cross(d, edge), most(dot(edge, edge), 1e-14)
         size, per_square, thinnest = sqrt(square), 1.0 / square, 1e-7 * square * square
         per_one, per_other = 1.0 / (dot(one, one) + thinnest), 1.0 / (dot(other, other) + thinnest)
@@ -96,11 +99,19 @@ def bend(
         gc, gd = one * (-size * per_one), other * (-size * per_other)
         gb = gc * (-dot(c, edge) * per_square) - gd * (dot(d, edge) * per_square)
         ga, weight = -(gb + gc + gd), load(numbers, at.WEIGHT, i)
-        turning = (dot(gb, ub) + dot(gc, uc) + dot(gd, ud)) * steps
-        force = weight * (turn * spring + turning * damper) * (-1.0 / steps)
-        if ahead:
-            ease = wa * dot(ga, ga) + wb * dot(gb, gb) + wc * dot(gc, gc) + wd * dot(gd, gd)
-            force /= 1.0 + weight * ease * (spring + damper)
+        turning = dot(gb, ub - ua) + dot(gc, uc - ua) + dot(gd, ud - ua)
+        if held:
+            ease = weight * (
+                wa * dot(ga, ga) + wb * dot(gb, gb) + wc * dot(gc, gc) + wd * dot(gd, gd)
+            )
+            bearable = _BEARABLE / (most(ease, _TINY) * held)
+            stiffness = least(bearable * (0.7 / held), spring)
+            damping = least(0.5 * (bearable - stiffness * held), damper)
+            force = -weight * (
+                stiffness * (turn + turning * (0.5 * held - 0.5)) + damping * turning
+            )
+        else:
+            force = -weight * (turn * spring + turning * damper)
         _add(out, rows, 0, i, ga * (force * wa))
         _add(out, rows, 1, i, gb * (force * wb))
         _add(out, rows, 2, i, gc * (force * wc))
@@ -123,7 +134,7 @@ def steer(
     damper: float,
     ahead: float,
 ) -> None:
-    """A rod's two ends against its rest vector, turned by its turn (Kugelstadt and Schömer 2016)."""
+    """A rod's two ends against its turned rest vector (Kugelstadt and Schömer 2016)."""
     rows, numbers = batch
     for i in range(0, rows.shape[1], WIDTH):
         (a, wa), (b, wb) = gather(moves, rows, 0, i), gather(moves, rows, 1, i)
@@ -164,37 +175,3 @@ def twist(
             torque *= 1.0 / (1.0 + weight * (spring + damper) * (wa + wb))
         _add(out, rows, 0, i, torque * wa)
         _add(out, rows, 1, i, torque * -wb)
-
-
-@routine
-def inflate(
-    solids: tuple[np.ndarray, np.ndarray, np.ndarray],
-    moves: np.ndarray,
-    out: np.ndarray,
-    step: Record,
-) -> None:
-    """Keep each part's volume, which over a stage is taken as linear in the moves."""
-    owners, slopes, parts = solids
-    for part in range(len(parts)):
-        parts[part, at.RATE] = 0
-    for i in range(len(owners)):
-        grows = slopes[i, 0] * moves[i, 0] + slopes[i, 1] * moves[i, 1] + slopes[i, 2] * moves[i, 2]
-        parts[owners[i], at.RATE] += grows
-    for part in range(len(parts)):
-        excess, rate, give = parts[part, at.EXCESS], parts[part, at.RATE], parts[part, at.GIVE]
-        spring = step.bulk * step.h * step.h / parts[part, at.VOLUME] if give > 0 else 0.0
-        push = spring * (excess + rate) / (1 + spring * give) if step.implicit else spring * excess
-        parts[part, at.RATE] = push
-    for i in range(len(owners)):
-        push = np.float32(parts[owners[i], at.RATE]) * moves[i, 3]
-        for axis in range(3):
-            out[i, axis] -= push * slopes[i, axis]
-
-
-@routine
-def swell(solids: tuple[np.ndarray, np.ndarray, np.ndarray], moves: np.ndarray) -> None:
-    """Keep count of the volumes as the moves are made."""
-    owners, slopes, parts = solids
-    for i in range(len(owners)):
-        grows = slopes[i, 0] * moves[i, 0] + slopes[i, 1] * moves[i, 1] + slopes[i, 2] * moves[i, 2]
-        parts[owners[i], at.EXCESS] += grows

@@ -32,12 +32,12 @@ STEP = np.dtype(
         ("vertices", "i4"),  # Rows, padded to whole lanes.
         ("points", "i4"),  # The same with the ghosts.
         ("implicit", "i4"),
-        ("bend_stride", "i4"),  # Hinges are solved in every so many steps.
+        ("bend_stride", "i4"),  # Steps for which the hinges' forces are held.
         ("bending", "f4"),
         ("bend_damping", "f4"),
         ("stiffness", "f4"),  # Of rods.
         ("damping", "f4"),
-        ("bulk", "f4"),  # In Pa, for the explicit integrators.
+        ("bulk", "f4"),  # In Pa; 0 if no volume is kept.
         ("self_friction", "f4"),
     ],
     align=True,
@@ -53,10 +53,7 @@ SAIL = 4  # 3 rows; the normal, whose squared length is that share for the move 
 WIND = 7  # 3 rows.
 LOAD_ROWS = 10
 
-# Rows of the contacts with colliders: two planes a vertex, each of PLANE_ROWS.
+# Rows of the contacts with colliders: up to three planes a vertex, each of PLANE_ROWS.
 NORMAL, CARRY = 0, 3  # 3 rows each; the second is the surface's move.
 GAP, RECOVERY, FRICTION = 6, 7, 8  # Of an overlap, only the recovery is undone in each step.
 PLANE_ROWS = 9
-
-# Columns of the parts that keep a volume.
-EXCESS, GIVE, VOLUME, RATE = range(4)  # The last is work space.

@@ -1,4 +1,4 @@
-"""The outer forces on the vertices, found once a stage. Those that depend on speed act each step."""
+"""The outer forces on the vertices, found once a stage. Drag acts in each step."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from .. import fields, forces
-from ..jit import aligned, bare_kernel, kernel, parallel
+from ..jit import aligned, bare_kernel, parallel
 from ..job import Chunk
 from ..lanes import WIDTH, dot, splat, sqrt, store, where
 from ..quads import take
@@ -16,6 +16,7 @@ from ..turbulence import turbulence
 from ..vectors import Record, cross, length, triple, unit
 from . import layout as at
 from .body import Body
+from .surface import measure
 
 #: A sheet's drag coefficients, across it and along it.
 _ACROSS, _ALONG = 1.3, 0.05
@@ -31,13 +32,8 @@ _STAGE = np.dtype(
 
 class Loads:
     def __init__(self, body: Body) -> None:
-        self._body, mesh = body, body.mesh
+        self._body = body
         self.table = aligned(at.LOAD_ROWS, body.vertices)
-        #: Each point's share of the surface, as a vector out of it. It is also the volume's slope.
-        self.areas = aligned(body.vertices, 4)
-        inside_out = mesh.volumes[mesh.parts[mesh.triangles[:, 0]]] < 0
-        self._triangles = np.where(inside_out[:, None], mesh.triangles[:, ::-1], mesh.triangles)
-        self._volumes = np.zeros(len(mesh.volumes))
 
     def find(
         self, state: np.ndarray, inputs: Chunk, settings: Values, frame: float, h: float, steps: int
@@ -60,57 +56,10 @@ class Loads:
         stage["exact"] = settings["integrator"] != "xpbd"
         if settings["air_resistance"] or any(settings["wind"]):
             stage["air_density"] = settings["air_density"]
-        if stage["air_density"] or stage["pressure"] or settings["topology"] == "solid":
-            args = (body.mesh.parts, steps / 2, self.areas, self._volumes)
-            _measure(state[0], state[1], self._triangles, *args)
-        args = (state[0], state[1], self.areas, acting, felt, stage, self.table)
+        if stage["air_density"] or stage["pressure"]:
+            measure(body.surface, state[0], state[1], np.float32(steps / 2))
+        args = (state[0], state[1], body.surface[-1], acting, felt, stage, self.table)
         parallel(_fill, body.vertices // WIDTH, *args, grain=512)
-
-    def solids(self, settings: Values) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For `constraints.inflate`, after `find`."""
-        body, mesh = self._body, self._body.mesh
-        if settings["topology"] != "solid":
-            return mesh.parts[:0], self.areas, np.zeros((0, 4))
-        parts, slopes = np.zeros((len(mesh.volumes), 4)), self.areas[: body.count]
-        parts[:, at.VOLUME] = np.abs(mesh.volumes)
-        # What a stage's straight line misses is left, or it would kick the surface in each stage.
-        parts[:, at.EXCESS] = np.clip(
-            self._volumes - parts[:, at.VOLUME], *np.outer([-1, 1], 1e-4 * parts[:, at.VOLUME])
-        )
-        parts[:, at.GIVE] = np.bincount(mesh.parts, body.ease * np.sum(slopes**2, axis=1))
-        parts[parts[:, at.VOLUME] == 0, at.GIVE] = 0
-        return mesh.parts, self.areas, parts
-
-
-@kernel
-def _measure(
-    places: np.ndarray,
-    moves: np.ndarray,
-    triangles: np.ndarray,
-    parts: np.ndarray,
-    ahead: float,
-    areas: np.ndarray,
-    volumes: np.ndarray,
-) -> None:
-    """The areas as they will be `ahead` steps on, and the volumes as they are."""
-    areas[:], volumes[:] = 0, 0
-    corners = np.empty((2, 3, 3))
-    for triangle in range(len(triangles)):
-        for corner in range(3):
-            for axis in range(3):
-                row = triangles[triangle, corner]
-                corners[0, corner, axis] = places[row, axis]
-                corners[1, corner, axis] = places[row, axis] + moves[row, axis] * ahead
-        for axis in range(3):
-            u, v = (axis + 1) % 3, (axis + 2) % 3
-            for when in range(2):
-                a, b, c = corners[when, 0], corners[when, 1], corners[when, 2]
-                area = ((b[u] - a[u]) * (c[v] - a[v]) - (b[v] - a[v]) * (c[u] - a[u])) / 6
-                if when:
-                    for corner in range(3):
-                        areas[triangles[triangle, corner], axis] += area
-                else:
-                    volumes[parts[triangles[triangle, 0]]] += area * a[axis]
 
 
 @bare_kernel

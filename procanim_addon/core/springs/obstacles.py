@@ -1,6 +1,6 @@
 """Vertices against the colliders.
 
-Before a stage, each vertex near one gets up to two touching planes, on which its small steps rest
+Before a stage, each vertex near one gets up to three touching planes, on which its small steps rest
 and rub. After it, the whole move is swept, which catches what no plane foresaw.
 """
 
@@ -12,14 +12,17 @@ from ..blocks import Blocks
 from ..colliders import layout as ball
 from ..colliders.balls import collide
 from ..colliders.scene import Colliders
-from ..lanes import WIDTH
+from ..jit import bare_kernel, kernel
+from ..lanes import WIDTH, bits, dot, load, load_vec, splat, store, where
+from ..quads import give, take
 from ..settings import Values
+from ..vectors import largest
 from . import layout as at
 from .batches import Batch
 from .body import Body
 
 _HOME = np.zeros(3)
-_BLOCK = 4096
+_BLOCK, _PLANES = 8192, 3
 #: In m/s: how fast a vertex that is nearer than the thickness backs off.
 _RECOVERY = 0.5
 #: A gap within this many metres of the thickness is rounding, and is left as it is.
@@ -32,89 +35,77 @@ class Obstacles:
     def __init__(self, body: Body, colliders: Colliders) -> None:
         self._body, self.colliders, self._blocks = body, colliders, Blocks(ball.BALL_ROWS)
         mesh = body.mesh
-        self._valence = np.maximum(mesh.summed(mesh.edges, np.ones(len(mesh.edges))), 1)
-        self._spacing = mesh.summed(mesh.edges, mesh.lengths(mesh.edges)) / self._valence
-        self._active = np.flatnonzero(~body.held)
+        self._spikes = _SPIKE * mesh.summed(mesh.edges, mesh.lengths(mesh.edges))
+        #: 1 for the vertices that collide.
+        self._active = np.zeros((1, body.vertices), np.float32)
+        self._active[0, : body.count] = ~body.held
 
     def release(self, places: np.ndarray, targets: np.ndarray | None, settings: Values) -> None:
-        """Let vertices that are pinched or snagged ignore the colliders for a frame, to get back."""
+        """Let vertices that are pinched or snagged ignore the colliders for a frame."""
         body, points = self._body, places[: self._body.count, :3]
         caught = np.zeros(body.count, bool)
         if settings["topology"] in ("cloth", "solid"):
-            a, b = body.mesh.edges.T
-            spans = points[b] - points[a]
-            pulls = [np.bincount(a, s, body.count) - np.bincount(b, s, body.count) for s in spans.T]
-            caught = np.linalg.norm(pulls, axis=0) > _SPIKE * self._spacing * self._valence
+            caught = _lopsided(places, body.mesh.edges)[: body.count] > self._spikes
         if targets is not None:
-            slack = settings["thickness"] + self._spacing
+            slack = settings["thickness"] + body.mesh.spacing
             allowed = np.where(body.reach < np.inf, body.reach, 1e9) * max(
                 settings["limit_distance"], 1e-6
             )
             caught |= (body.reach < np.inf) & (
                 np.linalg.norm(points - targets, axis=1) > allowed + slack
             )
-        self._active = np.flatnonzero(~body.held & ~caught)
-
-    def _ask(
-        self, block: np.ndarray, start: np.ndarray, end: np.ndarray, radius: np.ndarray | float
-    ) -> np.ndarray:
-        count = start.shape[1]
-        block[ball.FROM_TIME, : count + WIDTH], block[ball.TO_TIME, count : count + WIDTH] = 0, -1
-        balls = block[:, :count]
-        balls[ball.FROM : ball.FROM + 3], balls[ball.TO : ball.TO + 3] = start, end
-        balls[ball.TO_TIME], balls[ball.SIZE] = 1, radius
-        return balls
+        self._active[0, : body.count] = ~body.held & ~caught
 
     def contacts(self, state: np.ndarray, settings: Values, h: float, steps: int) -> Batch:
-        def plane(
-            block: np.ndarray,
-            start: np.ndarray,
-            path: np.ndarray,
-            margin: np.ndarray,
-            shift: np.ndarray,
-        ) -> tuple[np.ndarray, np.ndarray]:
-            """Which vertices have one, seen from `shift` away, and their numbers."""
-            balls = self._ask(
-                block, start + shift, start + shift + path, settings["thickness"] + margin
-            )
-            collide(
-                self.colliders.world, block, len(margin), ball.LOOK, float(steps), np.inf, _HOME
-            )
-            found = np.flatnonzero(balls[ball.TOUCHED] > 0)
-            numbers = np.empty((at.PLANE_ROWS, len(found)), np.float32)
-            numbers[: at.GAP] = balls[ball.HIT_NORMAL : ball.HIT_VELOCITY + 3, found]
-            normal, carry = numbers[: at.CARRY], numbers[at.CARRY : at.GAP]
-            gone = np.sum(normal * ((path + shift)[:, found] - carry * steps), axis=0)
-            gap = balls[ball.SEEN_HEIGHT, found] + margin[found] - gone
-            numbers[at.GAP] = gap * (np.abs(gap) > _SETTLED)
-            numbers[at.RECOVERY] = np.minimum(_RECOVERY * h, np.abs(gap) / (2 * steps))
-            numbers[at.FRICTION] = np.maximum(
-                balls[ball.SEEN_FRICTION, found], settings["friction"]
-            )
-            return found, numbers
+        world, thickness = self.colliders.world, float(settings["thickness"])
+        least_margin = 0.1 * self._body.mesh.spacing + 1e-3
+
+        def planes(block: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+            """Which of the block's balls meet one, and its numbers with the gap from their start."""
+            collide(world, block, count, ball.LOOK, float(steps), np.inf, _HOME)
+            found = np.flatnonzero(block[ball.TOUCHED, :count] > 0)
+            balls = block.take(found, axis=1)
+            normal, carry = np.split(balls[ball.HIT_NORMAL : ball.HIT_VELOCITY + 3], 2)
+            path = balls[ball.TO : ball.TO + 3] - balls[ball.FROM : ball.FROM + 3] - carry * steps
+            gap = balls[ball.SEEN_HEIGHT] + balls[ball.SIZE] - np.sum(normal * path, axis=0)
+            friction = np.maximum(balls[ball.SEEN_FRICTION], settings["friction"])
+            return found, np.vstack([normal, carry, gap - thickness, 0 * gap, friction])
 
         def work(first: int, last: int, block: np.ndarray) -> Batch:
-            rows = self._active[first:last]
-            start, path = state[0, rows, :3].T, state[1, rows, :3].T * np.float32(steps)
-            margin = np.abs(path).max(axis=0) + np.float32(0.1 * self._body.mesh.spacing + 1e-3)
-            found, one = plane(block, start, path, margin, np.zeros_like(start))
-            # From far enough off the first plane to be clear of it, any other is that of a corner.
-            start, path, margin = start[:, found], path[:, found], margin[found]
-            closing = np.sum(one[: at.CARRY] * (path - one[at.CARRY : at.GAP] * steps), axis=0)
-            clear = np.maximum(margin - one[at.GAP] - np.minimum(closing, 0), 0) + 1e-3
-            again, other = plane(block, start, path, margin, one[: at.CARRY] * clear)
-            numbers = np.zeros((2 * at.PLANE_ROWS, len(found)), np.float32)
-            numbers[: at.PLANE_ROWS], numbers[at.PLANE_ROWS :, again] = one, other
-            return rows[found], numbers
+            _look(
+                state[0], state[1], self._active, first, last, steps, thickness, least_margin, block
+            )
+            found, plane = planes(block, last - first)
+            numbers = np.zeros((_PLANES, at.PLANE_ROWS, len(found)), np.float32)
+            numbers[0], chosen, who, shift = plane, found, np.arange(len(found)), 0 * plane[:3]
+            for number in range(1, _PLANES):
+                # From far enough off one plane to be clear of it, any other is that of a corner.
+                balls = block.take(chosen, axis=1)
+                gaps = balls[ball.SEEN_HEIGHT], plane[at.GAP] + thickness - balls[ball.SIZE]
+                step = plane[:3] * (1e-3 - np.minimum(np.minimum(*gaps), 0))
+                balls[ball.FROM : ball.TO + 3] += np.vstack([step, step])
+                block[:, : len(who)], block[ball.TO_TIME, len(who) : len(who) + WIDTH] = balls, -1
+                chosen, plane = planes(block, len(who))
+                who, shift = who[chosen], (shift + step)[:, chosen]
+                if not len(who):
+                    break
+                numbers[number][:, who] = plane
+                numbers[number, at.GAP, who] -= np.sum(plane[:3] * shift, axis=0)
+            return found + first, numbers.reshape(_PLANES * at.PLANE_ROWS, -1)
 
-        found = self._blocks.run(work, 0, len(self._active), _BLOCK)
-        count = sum(len(rows) for rows, _ in found)
-        spare = np.full(-count % WIDTH, self._body.points - 1)
+        found = self._blocks.run(work, 0, self._body.vertices, _BLOCK)
+        spare = np.full(-sum(len(rows) for rows, _ in found) % WIDTH, self._body.points - 1)
         rows = np.concatenate([*(rows for rows, _ in found), spare]).astype(np.int32)[None]
         numbers = np.hstack(
-            [*(n for _, n in found), np.zeros((2 * at.PLANE_ROWS, len(spare)), "f4")]
+            [*(n for _, n in found), np.zeros((_PLANES * at.PLANE_ROWS, len(spare)), "f4")]
         )
-        return rows, numbers if numbers[at.PLANE_ROWS :].any() else numbers[: at.PLANE_ROWS]
+        gaps = numbers[at.GAP :: at.PLANE_ROWS]
+        gaps *= np.abs(gaps) > _SETTLED
+        numbers[at.RECOVERY :: at.PLANE_ROWS] = np.minimum(
+            _RECOVERY * h, np.abs(gaps) / (2 * steps)
+        )
+        used = sum(plane.any() for plane in np.split(numbers, _PLANES))
+        return rows, numbers[: max(used, 1) * at.PLANE_ROWS]
 
     def guard(
         self,
@@ -128,30 +119,92 @@ class Obstacles:
 
         With no `before`, this places the starting mesh.
         """
+        newborn = ball.FROM_HOME if before is None else ball.FROM_HERE * rescue
+        radius = settings["thickness"] * (1.0 if before is None else 0.5)
+        start, per_step = (state[0], 0.0) if before is None else (before, 1 / steps)
 
         def work(first: int, last: int, block: np.ndarray) -> None:
-            rows = self._active[first:last]
-            end = state[0, rows, :3].T
-            start = end if before is None else before[rows, :3].T
-            balls = self._ask(
-                block, start, end, settings["thickness"] * (1 if before is None else 0.5)
-            )
-            # In strides a stage, so that the flight is the straight line.
-            balls[ball.FROM_VELOCITY : ball.TO_VELOCITY + 3] = np.vstack([end - start] * 2)
-            balls[ball.GIVE], balls[ball.STUCK] = 0, 0
-            balls[ball.NEWBORN] = ball.FROM_HOME if before is None else ball.FROM_HERE * rescue
-            collide(self.colliders.world, block, len(rows), ball.GLIDE, 1.0, np.inf, _HOME)
-            touched = balls[ball.TOUCHED] > 0
-            moved = np.flatnonzero(
-                touched | (balls[ball.FROM : ball.FROM + 3] != start).any(axis=0)
-            )
-            state[0, rows[moved], :3], state[2, rows[moved]] = (
-                balls[ball.TO : ball.TO + 3, moved].T,
-                0,
-            )
-            if before is not None:
-                state[1, rows[touched], :3] = (
-                    balls[ball.TO_VELOCITY : ball.TO_VELOCITY + 3, touched].T / steps
-                )
+            _retrace(start, state[0], self._active, first, last, radius, newborn, block)
+            collide(self.colliders.world, block, last - first, ball.GLIDE, 1.0, np.inf, _HOME)
+            _correct(state, start, first, last, per_step, block)
 
-        self._blocks.run(work, 0, len(self._active), _BLOCK)
+        self._blocks.run(work, 0, self._body.vertices, _BLOCK)
+
+
+@kernel
+def _lopsided(places: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """For each point, the length of the sum of its edges."""
+    sums, lengths = np.zeros((len(places), 3), np.float32), np.empty(len(places), np.float32)
+    for edge in range(len(edges)):
+        a, b = np.uint32(edges[edge, 0]), np.uint32(edges[edge, 1])
+        for axis in range(3):
+            sums[a, axis] += places[b, axis] - places[a, axis]
+            sums[b, axis] -= places[b, axis] - places[a, axis]
+    for i in range(len(places)):
+        lengths[i] = np.sqrt(sums[i, 0] ** 2 + sums[i, 1] ** 2 + sums[i, 2] ** 2)
+    return lengths
+
+
+@bare_kernel
+def _look(
+    places: np.ndarray,
+    moves: np.ndarray,
+    active: np.ndarray,
+    first: int,
+    last: int,
+    steps: int,
+    thickness: float,
+    margin: float,
+    block: np.ndarray,
+) -> None:
+    """Balls along the way that the vertices are going, large enough for a change of course."""
+    for i in range(first, last, WIDTH):
+        j, start, path = i - first, take(places, i)[0], take(moves, i)[0] * steps
+        store(block, ball.FROM, j, start)
+        store(block, ball.TO, j, start + path)
+        store(block, ball.FROM_TIME, j, splat(0.0))
+        store(block, ball.TO_TIME, j, 2.0 * load(active, 0, i) - 1.0)
+        store(block, ball.SIZE, j, largest(abs(path)) + (thickness + margin))
+
+
+@bare_kernel
+def _retrace(
+    before: np.ndarray,
+    places: np.ndarray,
+    active: np.ndarray,
+    first: int,
+    last: int,
+    radius: float,
+    newborn: int,
+    block: np.ndarray,
+) -> None:
+    """Balls that fly straight from where the vertices were to where they are, in unit time."""
+    for i in range(first, last, WIDTH):
+        j, start, end = i - first, take(before, i)[0], take(places, i)[0]
+        store(block, ball.FROM, j, start)
+        store(block, ball.TO, j, end)
+        store(block, ball.FROM_VELOCITY, j, end - start)
+        store(block, ball.TO_VELOCITY, j, end - start)
+        for row in (ball.FROM_TIME, ball.GIVE, ball.STUCK):
+            store(block, row, j, splat(0.0))
+        store(block, ball.TO_TIME, j, 2.0 * load(active, 0, i) - 1.0)
+        store(block, ball.SIZE, j, splat(radius))
+        store(block, ball.NEWBORN, j, splat(newborn))
+
+
+@bare_kernel
+def _correct(
+    state: np.ndarray, before: np.ndarray, first: int, last: int, per_step: float, block: np.ndarray
+) -> None:
+    for i in range(first, last, WIDTH):
+        j = i - first
+        rescue = load_vec(block, ball.FROM, j) - take(before, i)[0]
+        touched = load(block, ball.TOUCHED, j) > 0.0
+        moved = touched | (dot(rescue, rescue) > 0.0)
+        if not bits(moved):
+            continue
+        (place, fourth), (move, ease) = take(state[0], i), take(state[1], i)
+        give(state[0], i, where(moved, load_vec(block, ball.TO, j), place), fourth)
+        if per_step:
+            slowed = load_vec(block, ball.TO_VELOCITY, j) * per_step
+            give(state[1], i, where(touched, slowed, move), ease)

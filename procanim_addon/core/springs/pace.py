@@ -12,12 +12,12 @@ from .body import Body
 from .strands import EARTH
 
 #: The stretch that too few XPBD steps may add where a part hangs from one end, as a share.
-_EXTRA_STRETCH = 0.015
+_EXTRA_STRETCH = 0.025
 #: Steps a second.
 _FEWEST, _MOST_IMPLICIT, _MOST_EXPLICIT = 240, 12_000, 2_000_000
 #: Constraints solved a second of animation: this many cost next to nothing, and buy accuracy.
 _CHEAP = 1e7
-_LONGEST_BEND_STRIDE = 8
+_LONGEST_STRIDE = 8
 
 
 class Pace:
@@ -51,11 +51,9 @@ class Pace:
         return float(np.max(sum(s * share for s, share in zip(self._sums, shares, strict=True))))
 
     def bend_stride(self, settings: Values, h: float) -> int:
-        """Bending is far softer than stretching, so it can often skip steps."""
-        if settings["integrator"] != "xpbd" or self._body.strands:
-            return 1
+        """Bending is far softer than stretch, so its forces can often be held for some steps."""
         rate = math.sqrt(self._usual_folding * self._body.bending(settings))
-        return int(min(max(2 / max(rate * h, 1e-9), 1), _LONGEST_BEND_STRIDE, 1 + 0.004 / h))
+        return int(min(max(1.5 / max(rate * h, 1e-9), 1), _LONGEST_STRIDE, 1 + 0.004 / h))
 
     def rate(self, settings: Values, speed: float) -> float:
         """Steps a second. `speed` is the most by which the points' velocities differ."""
@@ -67,17 +65,21 @@ class Pace:
             pull = max(math.hypot(*settings["gravity"]), EARTH)
             needed = min(math.sqrt(self._chain * pull / _EXTRA_STRETCH), 2 * stretching)
             folding = math.sqrt(self._usual_folding * bending)
-            wanted = max(needed, hurry, min(folding, _MOST_IMPLICIT / 2) if body.strands else 0)
+            wanted = max(
+                needed, hurry, min(folding * (2 if body.strands else 0.7), _MOST_IMPLICIT / 2)
+            )
             cheap = min(_CHEAP / self._work, 400 * max(stretching, folding))
             return max(min(wanted, _MOST_IMPLICIT), cheap, _FEWEST)
 
         folding = float(self._folding.max()) * bending
-        stiff = stretching**2 * (1 + self.bulk(settings) / settings["stiffness"]) + folding + pins
+        springs *= 1 + self.bulk(settings) / settings["stiffness"]
+        stiff = springs * settings["stiffness"] + folding + pins
         damped = springs * settings["damping"] + folding * settings["bend_damping"] + 0.1 * pins
         damped += settings["drag"] / body.masses.sum()
         needed = max(math.sqrt(stiff) + damped, hurry, _FEWEST)
         # These two feed every vibration a little. Damping must take that, or it must stay small.
-        calm = max(settings["damping"] / settings["stiffness"], 1e-30)
+        calm = settings["damping"] / settings["stiffness"]
+        calm = max(min(calm, settings["bend_damping"]) if folding else calm, 1e-30)
         if settings["integrator"] == "euler":
             needed = max(needed, min(2 / calm, stiff * self._seconds * 5))
         elif settings["integrator"] == "midpoint":
@@ -91,7 +93,7 @@ class Pace:
         return max(needed, min(cheap, 400 * math.sqrt(stiff)))
 
     def bulk(self, settings: Values) -> float:
-        """The bulk modulus, in Pa. XPBD can afford a solid that does not give at all."""
+        """The bulk modulus, in Pa. XPBD can afford a far higher one."""
         if settings["topology"] != "solid":
             return 0
-        return settings["stiffness"] * (1e6 if settings["integrator"] == "xpbd" else 50)
+        return settings["stiffness"] * (1000 if settings["integrator"] == "xpbd" else 50)

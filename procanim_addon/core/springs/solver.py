@@ -6,7 +6,9 @@ many small steps.
 
 from __future__ import annotations
 
+import itertools
 import math
+from typing import Any
 
 import numpy as np
 
@@ -41,7 +43,7 @@ class Solver:
         self._method = integrators.method(
             "symplectic" if self._implicit else settings["integrator"]
         )
-        self._work = aligned(5, 0 if self._implicit else body.rows, 4)
+        self._work = aligned(1 if self._implicit else 6, body.rows, 4)
         self._led = np.concatenate([np.flatnonzero(body.held), body.haunted])
         self._led_rows = np.append(
             np.flatnonzero(body.held), body.vertices + np.arange(len(body.haunted))
@@ -50,6 +52,8 @@ class Solver:
         self._state, self._h = aligned(3, body.rows, 4), 1.0
         self._state[0, : body.count, :3], self._state[0, body.points :, 3] = body.mesh.points, 1
         self._state[1, : body.count, :3] = self._starting_velocity(first)
+        if body.strands:
+            self._state[1, body.points : body.points + len(body.mesh.edges), :3] = settings["spin"]
         self._reset_ease()
 
         # Each is loaded only if it is needed, so that a plain bake starts as soon as it can.
@@ -93,7 +97,7 @@ class Solver:
         if self._obstacles:
             self._obstacles.release(self._state[0], pose and pose[1], settings)
         edges = [steps * stage // stages for stage in range(stages + 1)]
-        for first, last in zip(edges, edges[1:], strict=False):
+        for first, last in itertools.pairwise(edges):
             if pose:
                 before, pose = pose, body.animated(inputs, frame + last / steps)
                 self._lead([before, pose], last - first)
@@ -148,13 +152,12 @@ class Solver:
             )
         if self._layers:
             layers = self._layers.find(state, steps)
-        model = body.model(settings, self._loads.solids(settings))
-        step = self._step(settings, steps)
+        model, step = body.model(settings), self._step(settings, steps)
         run(state, model, self._loads.table, contacts, layers, step, self._method, self._work)
         if self._obstacles:
             self._obstacles.guard(state, before, settings, steps, rescue=end == 1)
 
-    def _step(self, settings: Values, steps: int) -> np.void:
+    def _step(self, settings: Values, steps: int) -> Any:
         step, body = np.zeros(1, at.STEP)[0], self._body
         step["h"], step["count"], step["implicit"] = self._h, steps, self._implicit
         step["vertices"], step["points"] = body.vertices, body.points

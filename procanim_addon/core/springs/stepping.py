@@ -12,10 +12,11 @@ from ..quads import give, take
 from ..vectors import Record, cross, fraction
 from . import layout as at
 from .batches import Batch
-from .constraints import bend, inflate, pull, steer, swell, twist
+from .constraints import bend, pull, steer, twist
+from .surface import inflate
 from .touching import keep_apart, rest_on
 
-#: The families, then the batches of springs, hinges, rods and joints, then the solids.
+#: The families, then the batches of springs, hinges, rods and joints, then the surface.
 Model: TypeAlias = Any
 
 
@@ -32,25 +33,26 @@ def run(
 ) -> None:
     """`state` is the places, the moves, and what rounding has left out of the places.
 
-    `work` is five more such tables, for the explicit integrators.
+    `work` is one more such table, or six for the explicit integrators.
     """
     places, moves, lost = state[0], state[1], state[2]
-    families, springs, solids = model[0], model[1], model[5]
+    families, springs = model[0], model[1]
     made = moves if step.implicit else work[3]
     for number in range(step.count):
         if step.implicit:
-            _forces(model, loads, places, moves, moves, step, number)
+            _forces(
+                model, loads, places, moves, moves, step, work[0], number % step.bend_stride == 0
+            )
         else:
             _explicit(model, loads, places, moves, step, method, work)
             _add(moves, moves, made, -1.0)
         keep_apart(layers, places, made, step.self_friction)
         for index in range(len(families)):
             if families[index].limit:
-                pull(springs, families[index], places, made, made, np.float32(1), step.count > 0)
+                pull(springs, families[index], places, made, made, np.float32(1), np.float32(1))
         rest_on(contacts, made)
         if not step.implicit:
             _add(moves, moves, made, 1.0)
-        swell(solids, made)
         _move(places, made, lost, step.points)
         _turn(places, places, made, 1.0, step.points)
 
@@ -63,29 +65,32 @@ def _forces(
     moves: np.ndarray,
     out: np.ndarray,
     step: Record,
-    number: int,
+    folds: np.ndarray,
+    refold: bool,
 ) -> None:
-    families, springs, hinges, rods, joints, solids = model
-    h, ahead = step.h, np.float32(step.implicit)
+    """`folds` keeps the hinges' forces until the next call that has `refold`."""
+    families, springs, hinges, rods, joints, surface = model
+    h, ahead, nothing = step.h, np.float32(step.implicit), np.float32(0)
+    spring, damper = step.bending * h * h, step.bending * h * step.bend_damping
+    if refold:
+        _clear(folds)
+        bend(hinges, places, moves, folds, spring, damper, ahead * np.float32(step.bend_stride))
+    # The joints' damping comes first and alone. In the midst of a step's corrections, it would take
+    # those for motion, and a strand at rest would sag.
+    twist(joints, places, moves, out, nothing, damper, ahead)
     for i in range(0, step.vertices, WIDTH):
         move, sail = take(moves, i)[0], load_vec(loads, at.SAIL, i)
         change = load_vec(loads, at.PUSH, i) - move * load(loads, at.DRAG, i)
         change -= sail * dot(sail, move - load_vec(loads, at.WIND, i))
         old, fourth = take(out, i)
-        give(out, i, old + change, fourth)
-    # Counted from the end, so that every frame shows the same moment of the cycle.
-    if (step.count - 1 - number) % step.bend_stride == 0:
-        stride = np.float32(min(step.bend_stride, number + 1))
-        spring = step.bending * h * stride
-        damper = spring * step.bend_damping
-        bend(hinges, places, moves, out, spring * h * stride, damper, ahead * stride)
-    spring = step.bending * h
-    twist(joints, places, moves, out, spring * h, spring * step.bend_damping, ahead)
+        give(out, i, old + (change + take(folds, i)[0]), fourth)
+    twist(joints, places, moves, out, spring, nothing, ahead)
     steer(rods, places, moves, out, step.stiffness * h * h, step.damping * h, ahead)
     for index in range(len(families)):
         if not families[index].limit:
-            pull(springs, families[index], places, moves, out, h, step.implicit > 0)
-    inflate(solids, moves, out, step)
+            pull(springs, families[index], places, moves, out, h, ahead)
+    if step.bulk > 0:
+        inflate(surface, places, moves, out, step)
 
 
 @bare_helper
@@ -99,7 +104,7 @@ def _explicit(
     work: np.ndarray,
 ) -> None:
     """Give the moves their next values, and put those to be made in this step in `work[3]`."""
-    trial_places, trial, change, made, gained = work[0], work[1], work[2], work[3], work[4]
+    trial_places, trial, change, made, gained = work[1], work[2], work[4], work[3], work[5]
     _clear(made)
     _clear(gained)
     for stage in range(method.stages):
@@ -108,7 +113,7 @@ def _explicit(
         _turn(trial_places, places, trial if stage else moves, when, step.points)
         _add(trial, moves, change if stage else moves, when)
         _clear(change)
-        _forces(model, loads, trial_places, trial, change, step, np.int64(stage))
+        _forces(model, loads, trial_places, trial, change, step, work[0], stage >= 0)
         _add(made, made, trial, weight)
         _add(gained, gained, change, weight)
     _add(moves, moves, gained, 1.0)

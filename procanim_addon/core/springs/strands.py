@@ -1,4 +1,4 @@
-"""Strands as Cosserat rods: each edge has a turn of its own, so a curl keeps its shape and twist."""
+"""Strands as Cosserat rods: each edge has a turn of its own, so a curl keeps its shape."""
 
 from __future__ import annotations
 
@@ -55,7 +55,7 @@ class Strands:
             (2 * rigidity / lengths)[self._clamped],
         ]
         self.joints = batch(np.vstack(pairs), [np.concatenate(weights)], [last, last])
-        #: The squared rates of each rod's fastest bending at a hold of 1, and of its shearing at 1 N.
+        #: Squared rates of each rod's fastest bending at a hold of 1, and its shearing at 1 N.
         self.bending, self.shearing = 4 * rigidity / lengths * self.ease, lengths * self.ease
 
     def clamp(
@@ -68,7 +68,7 @@ class Strands:
         state[1, self._clamps, :3] = stride[:, :3] * np.copysign(2 / steps, stride[:, 3:])
 
     def _turns(self, linear: np.ndarray, points: np.ndarray) -> np.ndarray:
-        """The object's own turn, then the shortest on from there to each edge's animated direction."""
+        """The object's own turn, then the shortest from there to each animated edge."""
         edges = self._mesh.edges[self._clamped]
         was, now = self._rest[self._clamped] @ linear.T, points[edges[:, 1]] - points[edges[:, 0]]
         sizes = np.linalg.norm(was, axis=1) * np.linalg.norm(now, axis=1)

@@ -13,6 +13,8 @@ from .batches import Batch
 
 #: The share of an overlap between layers that one step undoes. All at once, they would fly apart.
 _RECOVERY = 0.05
+#: Of the thickness. What overlaps by more is undone at once.
+_DEEPEST = 0.2
 _TINY = 1e-30
 
 
@@ -59,7 +61,17 @@ def keep_apart(layers: Batch, places: np.ndarray, moves: np.ndarray, friction: f
             gap += weight * (height + nz * (places[row, 2] - places[base, 2]))
             ease += weight * weight * moves[row, 3]
         rise = x * nx + y * ny + z * nz
-        push = min(-gap, max(-gap * np.float32(_RECOVERY), np.float32(0))) - rise
+        push = (
+            min(
+                -gap,
+                max(
+                    -gap * np.float32(_RECOVERY),
+                    -gap - np.float32(_DEEPEST) * numbers[i, 7],
+                    np.float32(0),
+                ),
+            )
+            - rise
+        )
         if push <= 0 or ease <= 0:
             continue
         x, y, z = x - nx * rise, y - ny * rise, z - nz * rise

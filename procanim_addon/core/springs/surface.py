@@ -1,0 +1,93 @@
+"""A mesh's area vectors, and the volumes that it keeps."""
+
+from __future__ import annotations
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ..jit import aligned, bare_helper, bare_kernel, routine
+from ..vectors import Record
+from .mesh import Mesh
+
+#: Triangles that face out of closed parts; each point's part; one point of each part; the parts'
+#: numbers; and each point's share of the surface, as a vector, which is also the volume's slope.
+Surface: TypeAlias = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+_REST, _VOLUME, _GIVE = range(3)
+
+
+def surface_of(mesh: Mesh, rows: int) -> Surface:
+    inside_out = mesh.volumes[mesh.parts[mesh.triangles[:, 0]]] < 0
+    triangles = np.where(inside_out[:, None], mesh.triangles[:, ::-1], mesh.triangles)
+    anchors, parts = np.unique(mesh.parts, return_index=True)[1], np.zeros((len(mesh.volumes), 3))
+    parts[:, _REST] = np.abs(mesh.volumes)
+    return np.ascontiguousarray(triangles), mesh.parts, anchors, parts, aligned(rows, 4)
+
+
+@bare_kernel
+def measure(surface: Surface, places: np.ndarray, moves: np.ndarray, ahead: np.float32) -> None:
+    """Find the areas and volumes as they will be so many steps on."""
+    triangles, owners, anchors, parts, areas = surface
+    for i in range(len(owners)):
+        areas[i, 0] = areas[i, 1] = areas[i, 2] = 0
+    for part in range(len(parts)):
+        parts[part, _VOLUME] = 0
+    for i in range(len(triangles)):
+        a, b, c = np.uint32(triangles[i, 0]), np.uint32(triangles[i, 1]), np.uint32(triangles[i, 2])
+        x, y, z = _area(places, moves, a, b, c, ahead)
+        for row in (a, b, c):
+            areas[row, 0] += x
+            areas[row, 1] += y
+            areas[row, 2] += z
+        if parts[owners[a], _REST] > 0:
+            # From a point of the part itself, so that its size sets the rounding and not its place.
+            u, v, w = _side(places, moves, np.uint32(anchors[owners[a]]), a, ahead)
+            parts[owners[a], _VOLUME] += x * u + y * v + z * w
+
+
+@routine
+def inflate(
+    surface: Surface, places: np.ndarray, moves: np.ndarray, out: np.ndarray, step: Record
+) -> None:
+    """Keep each closed part's volume, as `constraints` keep their measures."""
+    measure(surface, places, moves, np.float32(step.implicit))
+    _, owners, _, parts, slopes = surface
+    for part in range(len(parts)):
+        parts[part, _GIVE] = 0
+    lag = step.damping / (step.stiffness * step.h)  # Steps by which damping looks ahead.
+    for i in range(len(owners)):
+        x, y, z = slopes[i, 0], slopes[i, 1], slopes[i, 2]
+        if step.implicit:
+            parts[owners[i], _GIVE] += (x * x + y * y + z * z) * moves[i, 3]
+        else:
+            parts[owners[i], _VOLUME] += (x * moves[i, 0] + y * moves[i, 1] + z * moves[i, 2]) * lag
+    for part in range(len(parts)):
+        rest = parts[part, _REST]
+        spring = step.bulk * step.h * step.h / rest if rest > 0 else 0.0
+        parts[part, _GIVE] = (
+            spring * (parts[part, _VOLUME] - rest) / (1 + spring * parts[part, _GIVE])
+        )
+    for i in range(len(owners)):
+        push = np.float32(parts[owners[i], _GIVE]) * moves[i, 3]
+        for axis in range(3):
+            out[i, axis] -= push * slopes[i, axis]
+
+
+@bare_helper
+def _area(
+    places: np.ndarray, moves: np.ndarray, a: np.uint32, b: np.uint32, c: np.uint32, ahead: Any
+) -> tuple[float, float, float]:
+    """A third of a triangle's area, as a vector along its normal."""
+    ux, uy, uz = _side(places, moves, a, b, ahead)
+    vx, vy, vz = _side(places, moves, a, c, ahead)
+    sixth = np.float32(1 / 6)
+    return (uy * vz - uz * vy) * sixth, (uz * vx - ux * vz) * sixth, (ux * vy - uy * vx) * sixth
+
+
+@bare_helper
+def _side(places: np.ndarray, moves: np.ndarray, a: np.uint32, b: np.uint32, ahead: Any) -> Any:
+    return (
+        places[b, 0] - places[a, 0] + (moves[b, 0] - moves[a, 0]) * ahead,
+        places[b, 1] - places[a, 1] + (moves[b, 1] - moves[a, 1]) * ahead,
+        places[b, 2] - places[a, 2] + (moves[b, 2] - moves[a, 2]) * ahead,
+    )
