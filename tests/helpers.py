@@ -86,7 +86,7 @@ def assert_plays(obj, frame):
 
 
 def frame_files(obj):
-    return {path.name: path.read_bytes() for path in api.status(obj).folder.glob("*.ply")}
+    return {path.name: path.read_bytes() for path in api.status(obj).folder.glob("points*.ply")}
 
 
 def bake_folders(shot):

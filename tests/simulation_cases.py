@@ -41,7 +41,7 @@ def _emitter(shift=(0, 0, 0), paddle=False, **settings):
     return api.add("emitter", name="Sim", source_object=source, **plain | settings)
 
 
-def _springs(shift=(0, 0, 0), side=8, hung=True, **settings):
+def _springs(shift=(0, 0, 0), side=20, hung=True, **settings):
     second = bpy.context.scene.render.fps
     obj = sheet("Sim", side)
     obj.parent = empty("Input", {1: shift, 1 + 10 * second: np.add(shift, (40, 10, 5))})

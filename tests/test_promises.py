@@ -512,6 +512,8 @@ class TestClearRefusal:
             api.ProcAnimError, match=r"^'Sim': .*frame \d.*finite|finite.* frame \d"
         ):
             api.bake(baked)
+        # Under a parent that is so far off, a mesh has no digits left to be placed with.
+        key(bpy.data.objects["Input"], "location", 12, (0, 0, 0))
         assert_plays(baked, 12)
 
     def test_two_bakes_of_one_object(self, slow):

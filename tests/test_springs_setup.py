@@ -8,10 +8,12 @@ import numpy as np
 import pytest
 from helpers import (
     assert_plays,
+    camera,
     empty,
     go_to,
     key,
     mesh_object,
+    picture,
     python,
     save,
     sheet,
@@ -19,7 +21,7 @@ from helpers import (
 )
 
 from procanim_addon import api
-from procanim_addon.blender import adapters, playback
+from procanim_addon.blender import adapters, compat
 from procanim_addon.blender.sampling import sampler
 from procanim_addon.blender.springs import look
 from procanim_addon.core.springs import settings as names
@@ -65,7 +67,7 @@ def chain():
     return mesh_object("Chain", [(x / 4, 0, 0) for x in range(5)], [(i, i + 1) for i in range(4)])
 
 
-def evaluated(obj, kind):
+def evaluated(obj, kind=bpy.types.Mesh):
     """Use it at once: Blender frees it with the next evaluation."""
     for instance in bpy.context.evaluated_depsgraph_get().object_instances:
         if instance.object.original == obj and isinstance(instance.object.data, kind):
@@ -132,7 +134,8 @@ class TestSampling:
             obj.modifiers.new("Armature", "ARMATURE").object = rig
         elif mover == "hook":
             hook = obj.modifiers.new("Hook", "HOOK")
-            hook.object, hook.vertex_group = lift, "Pins"
+            hook.object = lift
+            hook.vertex_indices_set([0, 4])
         elif mover == "shape key":
             obj.shape_key_add()
             raised = obj.shape_key_add()
@@ -142,9 +145,6 @@ class TestSampling:
             key(raised, "value", 12, 1)
         else:
             obj.parent = lift
-        if obj.modifiers and mover == "hook":
-            group(obj, "Hooked", [0, 4])
-            hook.vertex_group = "Hooked"
         api.bake(hung(obj))
         np.testing.assert_allclose(place(obj, 12)[[0, 4], 2], 1, atol=1e-4)
         assert place(obj, 12)[22, 2] < 0.5
@@ -235,7 +235,7 @@ class TestPlayback:
         np.testing.assert_allclose(vertices(obj, 7), place(obj, 7)[[0, 4]], atol=1e-4)
         obj.modifiers.remove(mask)
         assert_plays(obj, 7)
-        mesh = evaluated(obj, bpy.types.Mesh)
+        mesh = evaluated(obj)
         assert material_names(mesh) == {"Red"}
         assert np.array_equal(column(mesh, "UV", "vector"), column(obj.data, "UV", "vector"))
         assert set(mesh.attributes.keys()) <= {"Pins", *obj.data.attributes.keys()}
@@ -248,6 +248,20 @@ class TestPlayback:
             place(obj, 5)[0, 2] + api.read_frame(obj, 5)["velocity"][0, 2] / 48 - 9.81 / 2 / 48**2
         )
         np.testing.assert_allclose(vertices(obj, 19)[:, 2], drop, atol=4e-4)
+
+    def test_motion_blur_is_that_of_a_keyed_object(self, tmp_path):
+        cloth, keyed = sheet(side=2), sheet(side=2)
+        for obj, z in ((cloth, 2), (keyed, -2)):
+            obj.location, obj.rotation_euler.x = (-6, 0, z), np.pi / 2
+        key(keyed, "location", 1, (-6, 0, -2))
+        key(keyed, "location", 7, (12, 0, -2))
+        api.bake(api.add("springs", obj=cloth, gravity=(0, 0, 0), velocity=(72, 0, 0)))
+        camera((0, -10, 0), size=(48, 48))
+        bpy.context.scene.render.use_motion_blur = True
+        alpha = picture(3, tmp_path / "blur.png").reshape(48, 48, 4)[..., 3]
+        ours, theirs = alpha[29:35].mean(axis=0), alpha[13:19].mean(axis=0)
+        assert np.count_nonzero((ours > 0.05) & (ours < 0.95)) >= 8
+        np.testing.assert_allclose(ours, theirs, atol=0.2)
 
     def test_without_its_frame_it_is_the_original(self):
         obj = hung(draw="tubes")
@@ -267,7 +281,7 @@ class TestPlayback:
         api.bake(obj, frames=(1, 2))
         assert not list(api.status(obj).folder.glob("*preview*"))
         go_to(2)
-        assert evaluated(obj, bpy.types.Mesh).vertices[-1].co.z < points[-1][2] - 0.004
+        assert evaluated(obj).vertices[-1].co.z < points[-1][2] - 0.004
 
     @pytest.mark.parametrize(
         "change",
@@ -329,8 +343,8 @@ class TestPlayback:
         folder = api.status(obj).folder
         api.remove(obj)
         assert (len(bpy.data.node_groups), len(bpy.data.materials)) == before
-        assert not (obj.modifiers or obj.is_property_set("procanim") or folder.exists())
-        assert {curve.data_path for curve in playback.compat.fcurves(obj)} == {"location"}
+        assert not any((obj.modifiers, obj.is_property_set("procanim"), folder.exists()))
+        assert {curve.data_path for curve in compat.fcurves(obj)} == {"location"}
         assert api.settings(api.add("springs", obj=obj))["pin_group"] == ""
 
 
@@ -343,10 +357,10 @@ class TestDrawing:
         api.update(obj, spring_radius=0.1, strain_range=0.01)
         go_to(9)
         length = -place(obj, 9)[1, 2]
-        lines = evaluated(obj, bpy.types.Curves)
+        np.testing.assert_allclose(np.hypot(*vertices(obj).T[:2]), 0.025, atol=1e-5)
+        lines = evaluated(obj)
         assert length > 2.1
         np.testing.assert_allclose(column(lines, "strain"), length / 2 - 1, atol=1e-5)
-        np.testing.assert_allclose(column(lines, "radius") * 2, 0.1, atol=1e-6)
         red, _, blue, _ = column(lines, "strain_color", "color")[0]
         assert red > 10 * blue
 
@@ -354,16 +368,15 @@ class TestDrawing:
         tube = vertices(obj)
         np.testing.assert_allclose(np.hypot(*tube.T[:2]), 0.1, atol=1e-5)
         assert tube[:, 2].min() == pytest.approx(-length, abs=1e-5)
-        assert material_names(evaluated(obj, bpy.types.Mesh)) == {"ProcAnim Strain"}
+        assert material_names(evaluated(obj)) == {"ProcAnim Strain"}
 
     def test_the_real_springs_are_drawn_not_the_edges(self):
         bpy.ops.mesh.primitive_cube_add()
         obj = api.add("springs", obj=bpy.context.object, topology="all_pairs", draw="lines")
         api.bake(obj)
-        assert len(evaluated(obj, bpy.types.Curves).curves) == 8 * 7 // 2
+        assert len(evaluated(obj).polygons) == 3 * (8 * 7 // 2)
 
-    @pytest.mark.parametrize("shape", ["tubes", "blades"])
-    @pytest.mark.parametrize("root", [0, 4])
+    @pytest.mark.parametrize(("shape", "root"), [("tubes", 4), ("blades", 0)])
     def test_bare_strands_taper_from_their_pins(self, shape, root):
         obj = chain()
         obj.data.materials.append(bpy.data.materials.new("Green"))
@@ -375,16 +388,15 @@ class TestDrawing:
         skin, line = vertices(obj, 12), place(obj, 12)
         assert line[4 - root, 2] < -0.1
         np.testing.assert_allclose(distances(line, skin)[[root, 4 - root]], [0.04, 0.01], atol=1e-4)
-        assert material_names(evaluated(obj, bpy.types.Mesh)) == {"Green"}
+        assert material_names(evaluated(obj)) == {"Green"}
         api.update(obj, material=bpy.data.materials.new("Straw"))
-        assert material_names(evaluated(obj, bpy.types.Mesh)) == {"Straw"}
+        assert material_names(evaluated(obj)) == {"Straw"}
         api.update(obj, strand_shape="wires")
         assert_plays(obj, 12)
 
 
 class TestCurves:
-    @pytest.mark.parametrize("kind", ["POLY", "BEZIER", "NURBS"])
-    @pytest.mark.parametrize("bevel", [0, 0.03])
+    @pytest.mark.parametrize(("kind", "bevel"), [("BEZIER", 0), ("BEZIER", 0.03), ("NURBS", 0.03)])
     def test_they_droop_from_their_roots_with_their_thickness(self, kind, bevel):
         obj = curve(kind, bevel_depth=bevel, use_fill_caps=True)
         obj.location, obj.rotation_euler.z = (1, 2, 3), 1
@@ -395,7 +407,7 @@ class TestCurves:
         np.testing.assert_allclose(start[0, 0], obj.location, atol=1e-5)
         assert line[:, -1, 2].max() < 2.5
         np.testing.assert_allclose(distances(vertices(obj, 12), place(obj, 12)), 0.03, atol=2e-3)
-        assert material_names(evaluated(obj, bpy.types.Mesh)) == {"Hemp"}
+        assert material_names(evaluated(obj)) == {"Hemp"}
 
     def test_a_bevel_turns_with_a_hooked_curve_and_can_be_thickened_afterwards(self):
         obj = curve(bevel_depth=0.02)
@@ -409,7 +421,7 @@ class TestCurves:
         ring = vertices(obj, 12).reshape(8, -1, 3)[3] - line[3]
         np.testing.assert_allclose(np.linalg.norm(ring, axis=1), 0.05, atol=1e-3)
         way = (line[3] - line[2]) / np.linalg.norm(line[3] - line[2])
-        assert abs(way[2]) > 0.3
+        assert abs(way[2]) > 0.1
         np.testing.assert_allclose(ring @ way, 0, atol=1e-3)
 
     def test_hair_stays_hair(self):

@@ -120,7 +120,7 @@ def twin_of(
 ) -> bpy.types.Object:
     """A copy, without playback or what follows it, whose viewport shows what renders."""
     kept = mesh_inputs.modifiers(obj)
-    finer = refined and getattr(obj.data, "render_resolution_u", 0)
+    finer = getattr(obj.data, "render_resolution_u", 0) if refined else 0
     twin = helpers.keep(obj.copy())
     for collection in twin.users_collection:  # A rigid body's copy joins the simulation.
         collection.objects.unlink(twin)

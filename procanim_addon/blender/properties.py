@@ -59,7 +59,8 @@ def property_for(setting: Setting, on_change: OnChange) -> Any:
         return props.StringProperty(**common)
     if setting.type == "enum":
         # Files store a choice's position, so new choices go at the end.
-        return props.EnumProperty(items=[(c, c.title(), "") for c in setting.choices], **common)
+        items = [(choice, choice.replace("_", " ").title(), "") for choice in setting.choices]
+        return props.EnumProperty(items=items, **common)
     low, high = setting.limits
     common |= {"min": low, "max": high, "soft_min": low, "soft_max": setting.soft_maximum or high}
     if setting.type == "int":

@@ -89,11 +89,13 @@ def _preset_values(kind: Kind, preset: Preset | None) -> Values:
     return defaults | (preset.settings if preset else {})
 
 
+def _suited(obj: bpy.types.Object, values: Values) -> Values:
+    return values | adapters.of(obj).suggest(obj, values)
+
+
 def apply_preset(obj: bpy.types.Object, preset: Preset) -> None:
     kind = simulation.kind_of(obj)
-    values = preset.settings if preset.partial else _preset_values(kind, preset)
-    if "topology" in values:
-        values = values | adapters.of(obj).suggest(obj, values)
+    values = preset.settings if preset.partial else _suited(obj, _preset_values(kind, preset))
     update(obj, {name: value for name, value in values.items() if name not in kind.vertex_groups})
     if not preset.partial:
         obj.procanim.stage = preset.stage
@@ -119,8 +121,7 @@ def add(
         except InputError:
             target.procanim.kind = ""
             raise
-    values = _preset_values(kind, preset)
-    update(target, values | adapters.of(target).suggest(target, values) | given)
+    update(target, _suited(target, _preset_values(kind, preset)) | given)
     if preset:
         target.procanim.stage = preset.stage
         adapters.of(target).add_helpers(target, preset.scene, given)

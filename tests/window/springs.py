@@ -30,6 +30,12 @@ def press(operator, across=0.3):
     yield 0.5
 
 
+def add_springs():
+    x, y = yield from driver.find("add(")
+    yield from driver.click((x, y - 20))  # The row under Add Flock, which is the same operator.
+    yield 1.0
+
+
 def shown(obj):
     return obj.evaluated_get(bpy.context.evaluated_depsgraph_get()).data
 
@@ -38,7 +44,7 @@ def cloth():
     with driver.in_view():
         bpy.ops.mesh.primitive_grid_add(size=4)
     grid = bpy.context.view_layer.objects.active
-    yield from press("add(kind='springs'")
+    yield from add_springs()
     assert api.settings(grid)["topology"] == "cloth"
     for vertex in grid.data.vertices:
         vertex.select = vertex.index in (110, 120)
@@ -57,7 +63,8 @@ def cloth():
     api.update(grid, draw="surface")
     bpy.context.scene.frame_set(12)
     heights = [vertex.co.z for vertex in shown(grid).vertices]
-    assert abs(heights[110]) < 1e-5 and heights[5] < -0.05
+    assert abs(heights[110]) < 1e-5
+    assert heights[5] < -0.05
     print("ok springs are added and pinned from the panel, and play")
 
     api.update(grid, draw="tubes", charge=1, fluid_density=1000, flock_range=1)
@@ -69,7 +76,7 @@ def cloth():
     yield from screenshot("springs_edited")
     assert look.misfits(grid)
     api.free(grid)
-    yield from press("remove(", across=0.83)
+    yield from press("remove(", across=0.79)
     assert not grid.modifiers
     bpy.data.objects.remove(grid)
     print("ok an edited mesh is pointed out, and springs are removed from the panel")
@@ -79,7 +86,7 @@ def strands():
     with driver.in_view():
         bpy.ops.curve.primitive_bezier_curve_add(radius=2)
     rope = bpy.context.view_layer.objects.active
-    yield from press("add(kind='springs'")
+    yield from add_springs()
     api.update(rope, strand_shape="blades", strand_radius=0.2, taper=1, hold=0.6)
     api.bake(rope)
     open_only("Look", "Pins")

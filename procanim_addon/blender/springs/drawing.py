@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ...core.springs.look import DRAWINGS
 from .. import playback
 from ..nodes import Builder, Value
 
@@ -11,7 +12,9 @@ _SQUEEZED_TO_STRETCHED = (
     (0.5, (0.7, 0.7, 0.65)),
     (1.0, (0.9, 0.03, 0.01)),
 )
-_SIDES = 6
+_SIDES = 8
+#: A line's share of a tube's radius.
+_LINE = 0.25
 
 
 def swept(nodes: Builder, curves: Value, profile: Value, radius: Value, caps: Value) -> Value:
@@ -39,14 +42,12 @@ def springs(nodes: Builder, inputs: dict[str, Value]) -> Value:
     colour = nodes.ramp(nodes.math("MULTIPLY_ADD", share, 0.5, 0.5), _SQUEEZED_TO_STRETCHED)
     lines = nodes.geo("PointsToCurves", nodes.store(ends, COLOUR, "FLOAT_COLOR", colour), spring)
 
-    ring = nodes.geo("CurvePrimitiveCircle", _SIDES)
-    tubes = swept(nodes, lines, ring, inputs["Spring Radius"], False)
-    # A curve's radius is scaled with its object.
-    scale = nodes.node("GeometryNodeObjectInfo", nodes.geo("SelfObject"))["Scale"]
-    size = nodes.vector("DOT_PRODUCT", nodes.vector("ABSOLUTE", scale), (1 / 3,) * 3)
-    radius = nodes.math("DIVIDE", inputs["Spring Radius"], size)
-    lines = nodes.geo("SetCurveRadius", lines, Radius=radius)
-    drawn = nodes.switch("GEOMETRY", nodes.math("SUBTRACT", inputs["Draw"], 1), lines, tubes)
+    # Even lines are a mesh: Blender does not render the curves of a mesh object.
+    is_tube = nodes.math("SUBTRACT", inputs["Draw"], DRAWINGS.index("lines"))
+    ring = nodes.geo("CurvePrimitiveCircle", nodes.switch("INT", is_tube, 3, _SIDES))
+    thinness = nodes.switch("FLOAT", is_tube, _LINE, 1.0)
+    radius = nodes.math("MULTIPLY", inputs["Spring Radius"], thinness)
+    drawn = swept(nodes, lines, ring, radius, False)
     drawn = nodes.geo("SetPosition", drawn, Position=playback.to_object(nodes, position))
     own, ready = inputs["Material"], inputs["Ready Material"]
     material = nodes.switch("MATERIAL", nodes.is_unset(own), own, ready)

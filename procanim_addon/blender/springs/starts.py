@@ -14,8 +14,8 @@ from ..scratch import go_to, helpers, temporary_scene
 from ..stage import props
 
 _GRID = 33
-#: In kg/m³; and in m/s², the stiffness over the density and the size: it sags by about a tenth.
-_JELLY_DENSITY, _JELLY_FIRMNESS = 1000, 60
+#: In kg/m³; and in m/s², the stiffness over the density and the size: it wobbles but stands.
+_JELLY_DENSITY, _JELLY_FIRMNESS = 1000, 120
 
 
 def place(obj: bpy.types.Object) -> None:
@@ -67,6 +67,7 @@ def lively(obj: bpy.types.Object, scene: bpy.types.Scene) -> Values | None:
 def _jelly(volume: float, size: float) -> Values:
     stiffness = min(_JELLY_DENSITY * _JELLY_FIRMNESS * size, 1e9)
     material = {"stiffness": stiffness, "damping": 0.004 * stiffness, "friction": 0.5}
+    material["bend_length"] = min(0.1 * size, 1000)  # Keeps a fine skin from wrinkling.
     return {"topology": "solid", "mass": min(_JELLY_DENSITY * volume, 1e9), **material}
 
 

@@ -15,7 +15,7 @@ _STRANDS: Values = {"group": LOOK, "needs": ("strand_shape", "tubes", "blades")}
 SETTINGS = (
     Setting("draw", "enum", "surface", "The object itself, or its springs coloured by strain",
             group=LOOK, choices=DRAWINGS),
-    number("spring_radius", 0.005, "Of the lines or tubes that show the springs", unit="m",
+    number("spring_radius", 0.008, "Of the springs' tubes; lines have a quarter of it", unit="m",
            maximum=1000, soft_maximum=0.1, **_SPRINGS),
     number("strain_range", 0.1, "The stretch that is full red, and the squeeze that is full blue",
            minimum=1e-6, maximum=1000, soft_maximum=1, **_SPRINGS),
