@@ -1,6 +1,6 @@
 """Cloth and jelly on colliders, and cloth on itself."""
 
-import bpy  # noqa: F401, I001  (It brings mathutils.)
+import bpy  # noqa: F401  (It brings mathutils.)
 import numpy as np
 import pytest
 from emitter_rig import WEIGHTLESS, Collider, ball_mesh, cube_mesh, grid_mesh, local, pose

@@ -153,9 +153,7 @@ class TestStrands:
         np.testing.assert_allclose(rig.position, transformed(turn(1), shape.points), atol=0.01)
 
     def test_each_strand_hangs_from_its_own_root(self):
-        shape = together(
-            *(chain(np.outer(np.linspace(0, 1, 9), (1, 0, 0)) + (0, y, 0)) for y in (0, 1))
-        )
+        shape = together(*(chain(np.linspace((0, y, 0), (1, y, 0), 9)) for y in (0, 1)))
         position = Rig(shape, topology="strands", hold=0, drag=5, stiffness=1e5).run(96).position
         np.testing.assert_allclose(position[[8, 17]], [(0, 0, -1), (0, 1, -1)], atol=0.01)
 
@@ -225,7 +223,7 @@ class TestForces:
         points, triangles = ball_mesh(400)
         shape = of_triangles(points, triangles[:, ::-1] if inside_out else triangles)
         position = Rig(shape, pressure=20, drag=20, damping=1, **WEIGHTLESS).run(24).position
-        # Each edge's weight is its faces' area over its length squared, which makes 3 k a direction.
+        # Even triangles pull with 1.5 times the stiffness, when stretched both ways.
         assert np.linalg.norm(position, axis=1).mean() - 1 == pytest.approx(20 / 3000, rel=0.3)
 
     def test_it_floats_by_its_density(self):
@@ -250,7 +248,7 @@ class TestForces:
 
 @each_topology
 def test_an_untidy_mesh_bakes(topology):
-    """A doubled vertex on an edge of no length, a fin, a sliver, a loose edge and a loose vertex."""
+    """A doubled vertex on an edge of no length, a fin, a sliver, and loose parts."""
     points, triangles = cube_mesh()
     a, b, _ = triangles[0]
     extra = [points[a], (3, 3, 3), (points[a] + points[b]) / 2]

@@ -1,8 +1,8 @@
 """Springs, hinges, rods and joints, sixteen at a time.
 
 Each is a stiffness and a damping on some measure of the shape, and serves both kinds of integrator.
-Explicitly (`ahead` is 0) it adds its force's effect on a move to `out`. Implicitly (1) it looks at the
-shape a step on and corrects the moves themselves, which is one iteration of XPBD (Macklin,
+Explicitly (`ahead` is 0) it adds its force's effect on a move to `out`. Implicitly (1) it looks at
+the shape a step on and corrects the moves themselves, which is one iteration of XPBD (Macklin,
 Müller and Chentanez 2016) in the small steps of Macklin et al. (2019); `out` is then `moves`.
 
 `spring` and `damper` are the stiffness times the square of the step, and the damping times it.

@@ -12,7 +12,7 @@ from . import settings as names
 #: That is two million springs.
 MOST_ALL_PAIRS = 2000
 #: Bytes a vertex at the peak, which is while the springs are being laid out.
-_MEMORY = {"edges": 1200, "cloth": 3000, "solid": 6000, "strands": 1500, "all_pairs": 0}
+_MEMORY = {"edges": 1200, "cloth": 2200, "solid": 6000, "strands": 1500, "all_pairs": 0}
 _MEMORY_A_PAIR = 200
 
 

@@ -61,7 +61,7 @@ class Obstacles:
         least_margin = 0.1 * self._body.mesh.spacing + 1e-3
 
         def planes(block: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-            """Which of the block's balls meet one, and its numbers with the gap from their start."""
+            """Which of the block's balls meet one, and its numbers with the gap at their start."""
             collide(world, block, count, ball.LOOK, float(steps), np.inf, _HOME)
             found = np.flatnonzero(block[ball.TOUCHED, :count] > 0)
             balls = block.take(found, axis=1)

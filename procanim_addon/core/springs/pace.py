@@ -17,6 +17,8 @@ _EXTRA_STRETCH = 0.025
 _FEWEST, _MOST_IMPLICIT, _MOST_EXPLICIT = 240, 12_000, 2_000_000
 #: Constraints solved a second of animation: this many cost next to nothing, and buy accuracy.
 _CHEAP = 1e7
+#: And this many take minutes.
+_TOO_DEAR = 5e10
 _LONGEST_STRIDE = 8
 
 
@@ -84,7 +86,7 @@ class Pace:
             needed = max(needed, min(2 / calm, stiff * self._seconds * 5))
         elif settings["integrator"] == "midpoint":
             needed = max(needed, min(stiff / calm, stiff**2 * self._seconds) ** (1 / 3))
-        if needed > _MOST_EXPLICIT:
+        if needed > _MOST_EXPLICIT or needed * self._work > _TOO_DEAR:
             raise InputError(
                 f"{settings['integrator']} would need {needed:,.0f} steps a second for springs "
                 "this stiff or damped. Set integrator to xpbd, or lower stiffness."

@@ -26,6 +26,8 @@ from .pace import Pace
 from .stepping import run
 
 _STAGES_A_SECOND, _MOST_STAGES_A_SECOND = 96, 960
+#: The most that layers may close in a stage, in their thicknesses.
+_CLOSING = 1.5
 _NO_CONTACTS = np.zeros((1, 0), np.int32), np.zeros((at.PLANE_ROWS, 0), np.float32)
 _NO_LAYERS = np.zeros((0, 4), np.int32), np.zeros((0, 8), np.float32)
 #: In m/s. No sound bake gets near it, and a diverging one passes it within a few frames.
@@ -116,7 +118,7 @@ class Solver:
         if self._layers:
             # One layer may be stopped dead while the next comes on; it must not go unseen.
             speed = float(np.maximum(-low, high).max() if self._obstacles else (high - low).max())
-            rate = min(speed / (1.5 * self._layers.thickness), _MOST_STAGES_A_SECOND)
+            rate = min(speed / (_CLOSING * self._layers.thickness), _MOST_STAGES_A_SECOND)
             stages = max(stages, math.ceil(rate / fps))
         if settings["substeps"]:
             return settings["substeps"], min(stages, settings["substeps"])
