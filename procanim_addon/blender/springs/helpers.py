@@ -8,6 +8,7 @@ import bpy
 
 from ...core.settings import Values
 from .. import simulation
+from . import starts
 from .subjects import parts, pins
 
 
@@ -25,4 +26,9 @@ def add_helpers(obj: bpy.types.Object, scene: Values, given: Values) -> None:
         values = scene.get("settings", {})
     elif obj.type == "MESH" and "pins" in scene and "pin_group" not in given:
         values = pins.add(obj, scene["pins"])
+    elif scene.get("keep_firmness") and "mass" not in given:
+        # The preset's figures would let a smaller jelly collapse, and make a larger one rigid.
+        fitting = starts.lively(obj, simulation.scene_of(obj)) or {}
+        if fitting.get("topology") == "solid":
+            values = fitting | {"drag": 0.1 * fitting["mass"]}
     simulation.store_values(obj, {name: values[name] for name in values.keys() - given.keys()})

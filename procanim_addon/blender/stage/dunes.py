@@ -20,7 +20,8 @@ _SKY = [(0, "#f6c48e"), (0.05, "#f0b98e"), (0.14, "#b9a9a8"), (0.3, "#5f84a4"), 
 def build(collection: bpy.types.Collection, _obj: bpy.types.Object, _: Values) -> bpy.types.World:
     sand = new_material("Sand", srgb("#d9a05f"), _sand)
     spread = np.sinh(np.linspace(-4, 4, 200)) * 12
-    solids.add(collection, "Dunes", sand, solids.land(spread + 7, spread[84:], _height))
+    dunes = solids.add(collection, "Dunes", sand, solids.land(spread + 7, spread[84:], _height))
+    dunes.visible_shadow = dunes.visible_diffuse = False
     stone = surfaces.mottled("Ruins", ["#9a6a42", "#c8955e"], (1.5, 1.5, 5))
     random, ruins = np.random.default_rng(4), []
     for x in np.arange(-14, 46, 4.6):
@@ -38,10 +39,10 @@ def build(collection: bpy.types.Collection, _obj: bpy.types.Object, _: Values) -
         )
     solids.add(collection, "Ruins", stone, *ruins)
     for material in (sand, stone):
-        props.fade(material, _haze, -15, 150)
+        props.fade(material, _haze, -25, 200)
     props.sun(collection, (0.62, 1, 0.3), (1.0, 0.72, 0.45), 6.0, 0.02)
-    props.sun(collection, (0.35, -1, 0.45), (1.0, 0.8, 0.68), 1.3, 0.3)
-    return skies.cloudy("Desert", _haze, ["#ffd9b0", "#d9a090"], 0.42)
+    props.sun(collection, (-0.7, -0.7, 0.4), (1.0, 0.8, 0.68), 1.9, 0.1)
+    return skies.cloudy("Desert", _haze, ["#ffd9b0", "#d9a090"], 0.42, "#756a74")
 
 
 def _haze(nodes: Builder) -> Value:
@@ -49,8 +50,8 @@ def _haze(nodes: Builder) -> Value:
 
 
 def _height(x: float, y: float) -> float:
-    crests = 1 - abs(noise.noise((x / 26 + y / 60, y / 22, 1.3))) * 2
-    rise = np.interp(abs(y), (2.5, 8, 25, 90, 300), (0, 0.35, 1.8, 6, 12))
+    crests = 1 - 2 * np.hypot(noise.noise((x / 34 + y / 60, y / 34, 1.3)), 0.05)
+    rise = np.interp(abs(y), (2.5, 8, 25, 90, 300), (0, 0.4, 2.2, 12, 24))
     return float(rise * (crests**2 - 0.25))
 
 

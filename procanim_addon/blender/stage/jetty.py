@@ -10,7 +10,7 @@ from . import props, skies, solids, surfaces
 from .props import rgba
 from .solids import Solid, box, lathe, moved, tube
 
-_SUN = (-0.8, -0.35, 0.36)
+_SUN = (-0.7, -0.62, 0.36)
 _SKY = [(0, "#f6dfc0"), (0.06, "#cfdcdc"), (0.2, "#7fb2d8"), (0.55, "#3a72b8")]
 _SEA = -0.8
 
@@ -31,13 +31,20 @@ def build(collection: bpy.types.Collection, _obj: bpy.types.Object, _: Values) -
         tarred,
         *(moved(pile, (x, 1.6, random.uniform(-0.1, 0.05))) for x in np.arange(-7.7, 9, 2.2)),
     )
+    staves = [(0.25 + 0.07 * np.sin(np.pi * t), 0.8 * t) for t in np.linspace(0, 1, 9)]
+    hoops = [lathe([(radius + 0.008, z - 0.02), (radius + 0.008, z + 0.02)]) for radius, z in (staves[i] for i in (1, 3, 5, 7))]
+    oak = surfaces.mottled("Barrels", ["#5c3a20", "#a8763f"], (16, 16, 0.4))
+    iron = surfaces.mottled("Hoops", ["#24262a", "#44403c"], 9)
+    for spot in ((-2.0, 1.05, 0), (-2.7, 0.85, 0)):
+        solids.add(collection, "Barrel", oak, moved(lathe(staves), spot))
+        solids.add(collection, "Hoops", iron, moved(solids.joined(hoops), spot))
     sea = surfaces.water("Sea", "#79b4c4", (0.9, 2.6, 0), 0.42, 0.03)
     props.floor(collection, "Sea", 900, sea).location.z = _SEA
     shore = surfaces.mottled("Shore", ["#35502f", "#77794c"], 0.06)
     solids.add(collection, "Headland", shore, solids.hills(260, 520, 26, 120)).location.z = _SEA - 7
     props.fade(shore, lambda _: rgba("#b5c6d4"), -100, 650)
     hulls, sails = zip(
-        *(_boat(*spot) for spot in ((-15, 46, 20), (19, 70, -25), (-9, 130, 10))), strict=True
+        *(_boat(*spot) for spot in ((17, 42, 20), (-17, 70, -25), (30, 130, 10))), strict=True
     )
     solids.add(collection, "Hulls", surfaces.piecemeal("Hulls", ["#8f2a22", "#1f3f66"]), *hulls)
     solids.add(
@@ -45,7 +52,7 @@ def build(collection: bpy.types.Collection, _obj: bpy.types.Object, _: Values) -
     )
     props.sun(collection, _SUN, (1.0, 0.86, 0.66), 4.6, 0.02)
     return skies.cloudy(
-        "Bay", lambda n: skies.clear(n, _SKY, _SUN, 1), ["#fff4e4", "#c9c6d4"], 0.44
+        "Bay", lambda n: skies.clear(n, _SKY, _SUN, 1), ["#fff4e4", "#c9c6d4"], 0.44, "#7f8ca0"
     )
 
 

@@ -13,7 +13,7 @@ _WALL = 3.0
 
 
 def build(collection: bpy.types.Collection, _obj: bpy.types.Object, _: Values) -> bpy.types.World:
-    top = surfaces.planks("Worktop", ["#d2b48c", "#e6d0ac", "#a88a62"], (5.0, 0.55), 0.05)
+    top = surfaces.planks("Worktop", ["#d2b48c", "#e6d0ac", "#a88a62"], (5.0, 0.55), 0)
     props.floor(collection, "Worktop", 14, top)
     glaze = surfaces.piecemeal("Tiles", ["#6fb5ad", "#8ccbc0", "#a5d8cc"], glow=0.1)
     tiles = [
@@ -50,7 +50,7 @@ def build(collection: bpy.types.Collection, _obj: bpy.types.Object, _: Values) -
     )
     crockery = [
         moved(lathe(bowl, 48), (-1.9, 1.9, 0)),
-        moved(solids.joined([lathe(jug, 48), handle]), (2.5, 2.2, 0)),
+        moved(solids.joined([lathe(jug, 48), handle]), (1.3, 2.3, 0)),
     ]
     solids.add(collection, "Crockery", china, *crockery)
     peel = surfaces.piecemeal("Peel", ["#f07c12", "#f8981c"], glow=0.12)
@@ -60,8 +60,7 @@ def build(collection: bpy.types.Collection, _obj: bpy.types.Object, _: Values) -
         (-1.52, 1.95, 0.62),
         (-1.98, 2.25, 0.62),
         (-1.92, 1.9, 0.98),
-        (-0.7, 2.1, 0.25),
-        (1.6, 2.0, 0.25),
+        (-2.5, 0.7, 0.25),
     ]
     solids.add(collection, "Oranges", peel, *(moved(solids.ball(0.25, 12), spot) for spot in spots))
 
@@ -72,5 +71,14 @@ def build(collection: bpy.types.Collection, _obj: bpy.types.Object, _: Values) -
     ]
     window = solids.add(collection, "Window", china, moved(solids.joined(bars), 9 * sun))
     window.visible_camera = window.visible_glossy = window.visible_transmission = False
+    # Its panes, and another's opposite, are there to be mirrored in whatever is wet.
+    panes = [box((0, y, z), (0.01, 2.3, 2.3)) for y in (-1.3, 1.3) for z in (-1.3, 1.3)]
+    views = [moved(solids.joined(panes), spot, turn) for spot, turn in (((-6.5, -4, 3.5), (0, 15, 30)), ((7, -3, 3), (0, -10, -20)), ((-1, 0.5, 8), (0, 90, 0)))]
+    daylight = solids.add(collection, "Daylight", props.unlit("Daylight", (4, 4, 4)), *views)
+    daylight.visible_camera = daylight.visible_diffuse = daylight.visible_shadow = False
+    daylight.visible_transmission = False
+    for part in collection.objects:
+        # The wall's own shade would be found by few rays, and so be grainy.
+        part.visible_diffuse &= part.name.split(".")[0] not in ("Tiles", "Grout", "Window")
     props.sun(collection, tuple(sun), (1.0, 0.92, 0.8), 3.6, 0.025)
-    return skies.graded("Morning", [(0, "#8f9098"), (0.5, "#a5adbd"), (1, "#c8d0de")])
+    return skies.graded("Morning", [(0, "#8a909c"), (1, "#989fae")])

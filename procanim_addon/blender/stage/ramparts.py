@@ -10,16 +10,16 @@ from . import props, skies, solids, surfaces
 from .props import rgba
 from .solids import Solid, box, lathe, moved
 
-_SUN = (-0.75, -0.42, 0.5)
+_SUN = (-0.8, -0.4, 0.36)
 _SKY = [(0, "#d5e0e6"), (0.08, "#a9c8e6"), (0.25, "#5f9ad8"), (0.6, "#2c62b4")]
 
 
 def build(collection: bpy.types.Collection, _obj: bpy.types.Object, _: Values) -> bpy.types.World:
     stone = surfaces.mottled("Sandstone", ["#7d705e", "#b3a184", "#cdbd9e"], 3.5)
-    solids.add(collection, "Tower", stone, _tower(2.1, 14, 9))
+    solids.add(collection, "Tower", stone, _tower(1.7, 10, 12))
     far_stone = surfaces.mottled("Far Sandstone", ["#8d806c", "#c3b194"], 1.5)
     tiles = surfaces.mottled("Tiles", ["#8f3f2a", "#b8623c"], (2, 2, 9))
-    for x, y, top, radius in ((-11.5, 24, -0.5, 1.9), (-7, 32, -3.2, 1.6), (17, 30, -2.6, 2.0)):
+    for x, y, top, radius in ((-7.6, 26, 0.4, 1.6), (-6.4, 36, -2.4, 1.6), (14, 30, -1.6, 2.0)):
         solids.add(collection, "Turret", far_stone, moved(_tower(radius, 12, 14), (x, y, top)))
         roof = lathe([(0.95 * radius, 0.5), (0.5 * radius, 2.0), (0.06, 4.6), (0.02, 5.6)], 24)
         solids.add(collection, "Roof", tiles, moved(roof, (x, y, top)))
@@ -29,10 +29,12 @@ def build(collection: bpy.types.Collection, _obj: bpy.types.Object, _: Values) -
             collection, "Mountains", rock, solids.hills(near, far, tall, size)
         ).location.z = -42
     props.floor(collection, "Valley", 900, rock).location.z = -41
+    for part in collection.objects:
+        part.visible_diffuse = part.data.materials[0] != rock
     props.fade(rock, lambda _: rgba("#a9c4e0"), -120, 720)
-    props.sun(collection, _SUN, (1.0, 0.92, 0.78), 4.2, 0.02)
+    props.sun(collection, _SUN, (1.0, 0.92, 0.78), 5.0, 0.02)
     return skies.cloudy(
-        "Fair", lambda n: skies.clear(n, _SKY, _SUN, 0), ["#fffaf2", "#c3cddf"], 0.47
+        "Fair", lambda n: skies.clear(n, _SKY, _SUN, 0), ["#fffaf2", "#c3cddf"], 0.47, "#76839e"
     )
 
 

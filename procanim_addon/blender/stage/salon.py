@@ -15,7 +15,7 @@ _WALL, _BAY = 3.0, 1.3
 def build(collection: bpy.types.Collection, _obj: bpy.types.Object, _: Values) -> bpy.types.World:
     boards = surfaces.planks("Parquet", ["#4a2c1a", "#7a4c2a", "#1c110a"], (0.9, 0.13), 0.12)
     props.floor(collection, "Parquet", 12, boards).rotation_euler.z = 0.785
-    paint = surfaces.mottled("Panelling", ["#17383c", "#1d4448"], 1.2)
+    paint = surfaces.mottled("Panelling", ["#245054", "#2a5c60"], 1.2)
     wall = [box((0, _WALL + 0.1, 2.5), (16, 0.2, 5))]
     wall += [
         box((0, _WALL, z), (16, deep, tall))
@@ -32,6 +32,6 @@ def build(collection: bpy.types.Collection, _obj: bpy.types.Object, _: Values) -
     solids.add(
         collection, "Gilding", surfaces.mottled("Gilding", ["#a8803a", "#d8b464"], 8, 0.3), *beads
     )
-    props.spot(collection, "Key", (-3.0, -2.2, 3.4), (0.2, 0.3, 0.7), (1.0, 0.9, 0.76), 1150, 62)
+    props.spot(collection, "Key", (-3.2, -1.9, 3.2), (0.2, 0.3, 0.7), (1.0, 0.9, 0.76), 1250, 85)
     props.spot(collection, "Rim", (3.0, 1.6, 3.0), (0, 0, 0.7), (0.6, 0.78, 1.0), 620, 55)
     return skies.graded("Salon", [(0, "#262a30"), (1, "#30343c")])

@@ -38,11 +38,11 @@ def clear(
     direction = props.view_direction(nodes)
     colour = nodes.ramp(props.height(nodes, direction), [(at, srgb(code)) for at, code in stops])
     away = nodes.vector("DISTANCE", direction, Vector(sun).normalized())
-    halo = [(0, (1.0, 0.7, 0.3)), (0.08, (0.45, 0.26, 0.08)), (0.25, (0.13, 0.07, 0.02))]
+    halo = [(0.018, (3, 2.4, 1.4)), (0.026, (0.6, 0.33, 0.12)), (0.08, (0.3, 0.13, 0.03)), (0.25, (0.1, 0.04, 0.01))]
     return nodes.mix("RGBA", glare, colour, nodes.ramp(away, [*halo, (0.7, (0, 0, 0))]), "ADD")
 
 
-def cloudy(name: str, sky: Shader, shades: Sequence[str], cover: float) -> bpy.types.World:
+def cloudy(name: str, sky: Shader, shades: Sequence[str], cover: float, ambient: str) -> bpy.types.World:
     """`sky` behind drifting clouds, whose `shades` go from their thin edges to their cores."""
 
     def shader(nodes: Builder) -> Value:
@@ -61,6 +61,9 @@ def cloudy(name: str, sky: Shader, shades: Sequence[str], cover: float) -> bpy.t
             "MULTIPLY", nodes.remap(depth, 0, 0.12, 0, 1), nodes.remap(up, 0, 0.12, 0, 0.9)
         )
         cloud = surfaces.between(nodes, nodes.remap(depth, 0.05, 0.28, 0, 1), shades)
-        return nodes.shade("Background", nodes.mix("RGBA", share, sky(nodes), cloud))
+        seen = nodes.shade("Background", nodes.mix("RGBA", share, sky(nodes), cloud))
+        # Matte things are lit by one even colour, which a draft's few samples find without noise.
+        matte = nodes.node("ShaderNodeLightPath")["Is Diffuse Ray"]
+        return nodes.shade("MixShader", matte, seen, nodes.shade("Background", props.rgba(ambient)))
 
     return new_world(name, shader)

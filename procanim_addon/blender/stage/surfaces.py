@@ -87,6 +87,8 @@ def planks(
         boards = nodes.shade("TexBrick", place(nodes), *map(rgba, codes), Scale=1.0, **sizes)
         grain = noise(nodes, place(nodes), (2 / size[0], 9 / size[1], 0), 2)
         wood = finish(nodes, nodes.vector("SCALE", boards, nodes.remap(grain, 0.2, 0.7, 0.78, 1.0)))
+        if not polish:
+            return wood
         varnish = nodes.shade("BsdfAnisotropic", (1, 1, 1, 1), 0.15)
         return nodes.shade("MixShader", polish, wood, varnish)
 

@@ -9,7 +9,7 @@ from ....core.settings import Values
 from ...stage import solids, surfaces
 from . import fabrics, parts
 
-_RADIUS = 0.24
+_RADIUS = 0.33
 
 
 def make(obj: bpy.types.Object, layout: Values) -> None:
@@ -30,7 +30,7 @@ def furnish(obj: bpy.types.Object, layout: Values) -> None:
     stem = parts.prop(
         obj, "Stem", brass, solids.moved(solids.cylinder(0.04, height), (0, 0, height / 2))
     )
-    foot = parts.prop(obj, "Foot", brass, solids.moved(solids.cylinder(0.15, 0.04), (0, 0, 0.02)))
+    foot = parts.prop(obj, "Foot", brass, solids.moved(solids.cylinder(0.2, 0.04), (0, 0, 0.02)))
     for part in (stem, foot):
         parts.collider(part, "cylinder")
     parts.ground(obj)

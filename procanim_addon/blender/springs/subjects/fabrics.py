@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 
 import bpy
@@ -81,20 +82,24 @@ def _cloak(nodes: Builder) -> Value:
 
 
 def _ensign(nodes: Builder) -> Value:
-    """Of no country: a sun over three waves."""
-    u, v, _ = nodes.xyz(_uv(nodes))
-    x, y = nodes.math("MULTIPLY_ADD", u, 1.6, -0.56), nodes.math("SUBTRACT", v, 0.62)
-    radius = nodes.math("SQRT", nodes.math("MULTIPLY_ADD", x, x, nodes.math("MULTIPLY", y, y)))
-    points = nodes.math("PINGPONG", nodes.math("ARCTAN2", y, x), 3.14159 / 16)
-    rays = nodes.math("LESS_THAN", nodes.math("MULTIPLY_ADD", points, 0.55, radius), 0.285)
-    sun = nodes.math("MULTIPLY", rays, nodes.math("SUBTRACT", 1, _band(nodes, radius, 0.145, 0.01)))
-    field = nodes.mix("RGBA", sun, rgba("#c8202c"), rgba("#ffc93c"))
-    swell = nodes.math("MULTIPLY_ADD", nodes.math("SINE", nodes.math("MULTIPLY", u, 31)), 0.018, v)
-    foam = nodes.math("LESS_THAN", nodes.math("PINGPONG", swell, 0.045), 0.016)
-    sea = nodes.mix("RGBA", foam, rgba("#15306e"), rgba("#f4efe4"))
-    colour = nodes.mix("RGBA", nodes.math("LESS_THAN", swell, 0.286), field, sea)
-    colour = nodes.mix("RGBA", nodes.math("LESS_THAN", u, 0.025), colour, rgba("#f4efe4"))
-    return _thin(nodes, colour, 0.25, 0.15)
+    """Of no country: a star on a field parted by a wave, in a chequered border."""
+    flat = nodes.vector("MULTIPLY_ADD", _uv(nodes), (1.6, 1, 0), (-0.8, -0.5, 0))
+    x, y, _ = nodes.xyz(flat)
+    wave = nodes.math("MULTIPLY_ADD", nodes.math("SINE", nodes.math("MULTIPLY", x, 26)), 0.025, y)
+    above = nodes.math("GREATER_THAN", nodes.math("MULTIPLY_ADD", x, 0.6, wave), 0)
+    colour = nodes.mix("RGBA", above, rgba("#1a3578"), rgba("#c8202c"))
+
+    radius, angle = nodes.vector("DISTANCE", flat, (0, 0, 0)), nodes.math("ARCTAN2", y, x)
+    for turn, reach, dye in ((math.pi / 4, 0.27, "#f4efe4"), (0, 0.39, "#ffc93c")):
+        off = nodes.math("PINGPONG", nodes.math("ADD", angle, turn), math.pi / 4)
+        flank = nodes.math("MULTIPLY_ADD", nodes.math("SINE", off), 4, nodes.math("COSINE", off))
+        star = nodes.math("LESS_THAN", nodes.math("MULTIPLY", flank, radius), reach)
+        colour = nodes.mix("RGBA", star, colour, rgba(dye))
+
+    inside = nodes.math("MULTIPLY", _band(nodes, x, 0, 0.8 - 1 / 15), _band(nodes, y, 0, 0.5 - 1 / 15))
+    cells = nodes.vector("MULTIPLY_ADD", _uv(nodes), (24, 15, 0), (0, 0, 0.5))
+    border = nodes.shade("TexChecker", cells, rgba("#ffc93c"), rgba("#f4efe4"), 1.0)
+    return _thin(nodes, nodes.mix("RGBA", inside, border, colour), 0.25, 0.15)
 
 
 #: Each one's colour in the viewport, and its shader.

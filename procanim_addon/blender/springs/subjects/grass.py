@@ -34,7 +34,7 @@ def _blade(nodes: Builder) -> Value:
     own = nodes.node("ShaderNodeNewGeometry")["Random Per Island"]
     height = nodes.math("DIVIDE", props.height(nodes, surfaces.place(nodes)), _TALL)
     share = nodes.math("MULTIPLY", height, nodes.math("MULTIPLY_ADD", own, 0.9, 0.65))
-    colour = surfaces.between(nodes, share, ["#14240a", "#3c6216", "#7da028", "#c4c04a", "#f0d484"])
+    colour = surfaces.between(nodes, share, ["#081405", "#1e3c0e", "#456618", "#7c842c", "#b89c54"])
     through = nodes.shade("BsdfTranslucent", colour)
-    lit = nodes.shade("AddShader", surfaces.finish(nodes, colour, 0.3, 0.4), through)
+    lit = nodes.shade("AddShader", surfaces.finish(nodes, colour), through)
     return surfaces.filled(nodes, lit, colour, 0.2)

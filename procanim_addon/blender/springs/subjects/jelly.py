@@ -28,13 +28,11 @@ def make(obj: bpy.types.Object, _: Values) -> None:
 
 def _jelly(nodes: Builder) -> Value:
     """Its own glow stands in for light scattered inside, which would take many samples."""
-    facing = nodes.node("ShaderNodeLayerWeight", 0.45)["Facing"]
-    glow = nodes.shade(
-        "Emission", surfaces.between(nodes, facing, ["#8a0418", "#b0081e", "#e8303a"]), 0.3
-    )
-    clear = nodes.shade("BsdfRefraction", (0.9, 0.045, 0.06, 1), 0.0, 1.25)
-    body = nodes.shade("MixShader", 0.25, clear, nodes.shade("BsdfDiffuse", rgba("#d80c28")))
-    shine = nodes.shade("BsdfAnisotropic", (1, 1, 1, 1), 0.1)
+    facing = nodes.node("ShaderNodeLayerWeight", 0.5)["Facing"]
+    glow = nodes.shade("Emission", surfaces.between(nodes, facing, ["#50000c", "#70040f", "#c0281c"]), 0.35)
+    clear = nodes.shade("BsdfRefraction", (1.0, 0.13, 0.15, 1), 0.0, 1.33)
+    body = nodes.shade("MixShader", 0.12, clear, nodes.shade("BsdfDiffuse", rgba("#e80c28")))
+    shine = nodes.shade("BsdfAnisotropic", (1, 1, 1, 1), 0.06)
     front = nodes.math("SUBTRACT", 1.0, nodes.node("ShaderNodeNewGeometry")["Backfacing"])
     share = nodes.math("MULTIPLY", nodes.shade("Fresnel", 1.35), front)
     wet = nodes.shade("MixShader", share, nodes.shade("AddShader", body, glow), shine)
@@ -44,7 +42,7 @@ def _jelly(nodes: Builder) -> Value:
 
 
 def furnish(obj: bpy.types.Object, _: Values) -> None:
-    beech = surfaces.mottled("Beech", ["#c08a50", "#e8c08a"], (22, 22, 1.2), gloss=0.08)
+    beech = surfaces.mottled("Beech", ["#c08a50", "#e8c08a"], (22, 22, 1.2))
     pin = parts.prop(obj, "Rolling Pin", beech, solids.cylinder(_PIN_RADIUS, _PIN_LENGTH))
     pin.location.z += _PIN_RADIUS
     pin.rotation_euler.x = 1.5708
@@ -52,7 +50,7 @@ def furnish(obj: bpy.types.Object, _: Values) -> None:
     grip = [(0.04, 0), (0.04, 0.05), (0.075, 0.06), (0.05, 0.12), (0.075, 0.3), (0.08, 0.38)]
     grip += [(0.065, 0.44), (0.03, 0.47)]
     handle = solids.moved(solids.lathe(grip, 24), (0, 0, _PIN_LENGTH / 2))
-    paint = surfaces.mottled("Handles", ["#1f7f86", "#2a949a"], 3, gloss=0.15)
+    paint = surfaces.mottled("Handles", ["#1f7f86", "#2a949a"], 3)
     handles = parts.prop(obj, "Handles", paint, handle, solids.moved(handle, turn=(180, 0, 0)))
     handles.parent, handles.location = pin, (0, 0, 0)
     parts.ground(obj, friction=0.5, restitution=0.5)

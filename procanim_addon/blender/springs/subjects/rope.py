@@ -10,15 +10,15 @@ from ...nodes import Builder
 from ...stage import solids, surfaces
 from . import parts
 
-_LENGTH, _RADIUS, _POST = 3.0, 0.03, 0.13
-_LAYS = 19  # Turns of its three strands from end to end.
+_LENGTH, _RADIUS, _POST = 3.4, 0.042, 0.14
+_LAYS = 15  # Turns of its three strands from end to end.
 
 
 def make(obj: bpy.types.Object, _: Values) -> None:
     along = np.linspace(0, _LENGTH, 76)
     parts.chains(obj, np.outer(along, (1, 0, 0))[None])
     parts.add_group(obj, parts.PINS, along == 0)
-    hemp = surfaces.mottled("Hemp", ["#c9a468", "#ecd49c"], 0.7)
+    hemp = surfaces.piecemeal("Hemp", ["#cfa866", "#e8d09a"], glow=0.07)
     obj.data.materials.append(hemp)
     obj.modifiers.new("Lay", "NODES").node_group = _lay(hemp)
 
