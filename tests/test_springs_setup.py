@@ -192,6 +192,7 @@ class TestStack:
         obj = sheet()
         for kind in order.replace("NODES", "").split():
             obj.modifiers.new(kind, kind)
+            obj.modifiers.move(obj.modifiers.find(kind), len(obj.modifiers) - 1)
         api.add("springs", obj=obj)
         assert [modifier.type for modifier in obj.modifiers] == order.split()
 

@@ -68,7 +68,8 @@ class BodyProxy(MeshProxy):
         if bevelled:
             thin = _thinned(twin_of(obj, helpers, own_data=True), _THIN, helpers)
             self._bevels = [self._fetcher(twin) for twin in (twin_of(obj, helpers), thin)]
-            _thinned(line, 0, helpers)
+            # A mesh modifier gets the points that the bevel is built on; nodes may get others.
+            _thinned(line, 0, helpers).modifiers.new("Wire", "TRIANGULATE")
         self._proxy = self._fetcher(line)
 
     def _fetcher(self, source: bpy.types.Object) -> bpy.types.Object:

@@ -14,6 +14,7 @@ def remove(obj: bpy.types.Object) -> None:
         loose.append(modifier.node_group)
         if playback.has_input(modifier, "Ready Material"):
             loose.append(playback.get_input(modifier, "Ready Material"))
+            playback.set_inputs(modifier, {"Ready Material": None})  # Else 5.x counts it as used.
         _remove_keys(obj, tuple(paths))
         obj.modifiers.remove(modifier)
     _remove_keys(obj, tuple(paths))

@@ -76,6 +76,7 @@ def deformed(nodes: Builder, inputs: dict[str, Value]) -> Value:
     # A new mesh has none of the object's materials until it is joined to one that has.
     is_new = nodes.attribute(_SWEPT, "BOOLEAN")
     both = nodes.join(moved, nodes.store(solid, _SWEPT, "BOOLEAN", True, "FACE"))
+    both = nodes.geo("SeparateComponents", both)  # The mesh, without a curve's own line.
     both = nodes.geo("SetMaterialIndex", both, is_new, 0)
     both = nodes.geo("DeleteGeometry", both, loose, domain="EDGE")
     painted = nodes.geo("SetMaterial", both, is_new, inputs["Material"])
