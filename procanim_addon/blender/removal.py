@@ -14,7 +14,6 @@ def remove(obj: bpy.types.Object) -> None:
         loose.append(modifier.node_group)
         if playback.has_input(modifier, "Ready Material"):
             loose.append(playback.get_input(modifier, "Ready Material"))
-            playback.set_inputs(modifier, {"Ready Material": None})  # Else 5.x counts it as used.
         _remove_keys(obj, tuple(paths))
         obj.modifiers.remove(modifier)
     _remove_keys(obj, tuple(paths))
@@ -35,9 +34,15 @@ def _remove_keys(obj: bpy.types.Object, paths: tuple[str, ...]) -> None:
             curves.remove(curve)
 
 
+def _unused(blocks: set[bpy.types.ID]) -> set[bpy.types.ID]:
+    # Not by `users`: 5.2 goes on counting the inputs of a modifier that has been removed.
+    users = bpy.data.user_map(subset=blocks) if blocks else {}
+    return {b for b in blocks if not (users[b] or b.library or b.use_fake_user)}
+
+
 def _remove_unused(blocks: set[bpy.types.ID]) -> None:
     """Those that nothing uses, and then likewise the node groups inside them."""
-    while unused := {block for block in blocks if not block.users and not block.library}:
+    while unused := _unused(blocks):
         trees = (getattr(block, "node_tree", block) for block in unused)
         inner = {getattr(node, "node_tree", None) for tree in trees for node in tree.nodes}
         blocks = (blocks | set(filter(None, inner))) - unused
