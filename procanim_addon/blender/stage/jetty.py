@@ -32,10 +32,13 @@ def build(collection: bpy.types.Collection, _obj: bpy.types.Object, _: Values) -
         *(moved(pile, (x, 1.6, random.uniform(-0.1, 0.05))) for x in np.arange(-7.7, 9, 2.2)),
     )
     staves = [(0.25 + 0.07 * np.sin(np.pi * t), 0.8 * t) for t in np.linspace(0, 1, 9)]
-    hoops = [lathe([(radius + 0.008, z - 0.02), (radius + 0.008, z + 0.02)]) for radius, z in (staves[i] for i in (1, 3, 5, 7))]
+    hoops = [
+        lathe([(radius + 0.008, z - 0.02), (radius + 0.008, z + 0.02)])
+        for radius, z in (staves[i] for i in (1, 3, 5, 7))
+    ]
     oak = surfaces.mottled("Barrels", ["#5c3a20", "#a8763f"], (16, 16, 0.4))
     iron = surfaces.mottled("Hoops", ["#24262a", "#44403c"], 9)
-    for spot in ((-2.0, 1.05, 0), (-2.7, 0.85, 0)):
+    for spot in ((-2.75, 1.1, 0), (-3.4, 0.8, 0)):
         solids.add(collection, "Barrel", oak, moved(lathe(staves), spot))
         solids.add(collection, "Hoops", iron, moved(solids.joined(hoops), spot))
     sea = surfaces.water("Sea", "#79b4c4", (0.9, 2.6, 0), 0.42, 0.03)

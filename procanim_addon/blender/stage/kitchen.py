@@ -73,7 +73,14 @@ def build(collection: bpy.types.Collection, _obj: bpy.types.Object, _: Values) -
     window.visible_camera = window.visible_glossy = window.visible_transmission = False
     # Its panes, and another's opposite, are there to be mirrored in whatever is wet.
     panes = [box((0, y, z), (0.01, 2.3, 2.3)) for y in (-1.3, 1.3) for z in (-1.3, 1.3)]
-    views = [moved(solids.joined(panes), spot, turn) for spot, turn in (((-6.5, -4, 3.5), (0, 15, 30)), ((7, -3, 3), (0, -10, -20)), ((-1, 0.5, 8), (0, 90, 0)))]
+    views = [
+        moved(solids.joined(panes), spot, turn)
+        for spot, turn in (
+            ((-6.5, -4, 3.5), (0, 15, 30)),
+            ((7, -3, 3), (0, -10, -20)),
+            ((-1, 0.5, 8), (0, 90, 0)),
+        )
+    ]
     daylight = solids.add(collection, "Daylight", props.unlit("Daylight", (4, 4, 4)), *views)
     daylight.visible_camera = daylight.visible_diffuse = daylight.visible_shadow = False
     daylight.visible_transmission = False

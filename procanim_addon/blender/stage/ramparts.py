@@ -10,7 +10,7 @@ from . import props, skies, solids, surfaces
 from .props import rgba
 from .solids import Solid, box, lathe, moved
 
-_SUN = (-0.8, -0.4, 0.36)
+_SUN = (-0.85, -0.36, 0.3)
 _SKY = [(0, "#d5e0e6"), (0.08, "#a9c8e6"), (0.25, "#5f9ad8"), (0.6, "#2c62b4")]
 
 
@@ -32,9 +32,9 @@ def build(collection: bpy.types.Collection, _obj: bpy.types.Object, _: Values) -
     for part in collection.objects:
         part.visible_diffuse = part.data.materials[0] != rock
     props.fade(rock, lambda _: rgba("#a9c4e0"), -120, 720)
-    props.sun(collection, _SUN, (1.0, 0.92, 0.78), 5.0, 0.02)
+    props.sun(collection, _SUN, (1.0, 0.92, 0.78), 5.6, 0.02)
     return skies.cloudy(
-        "Fair", lambda n: skies.clear(n, _SKY, _SUN, 0), ["#fffaf2", "#c3cddf"], 0.47, "#76839e"
+        "Fair", lambda n: skies.clear(n, _SKY, _SUN, 0), ["#fffaf2", "#c3cddf"], 0.47, "#6f7b94"
     )
 
 

@@ -38,11 +38,18 @@ def clear(
     direction = props.view_direction(nodes)
     colour = nodes.ramp(props.height(nodes, direction), [(at, srgb(code)) for at, code in stops])
     away = nodes.vector("DISTANCE", direction, Vector(sun).normalized())
-    halo = [(0.018, (3, 2.4, 1.4)), (0.026, (0.6, 0.33, 0.12)), (0.08, (0.3, 0.13, 0.03)), (0.25, (0.1, 0.04, 0.01))]
+    halo = [
+        (0.018, (3, 2.4, 1.4)),
+        (0.026, (0.6, 0.33, 0.12)),
+        (0.08, (0.3, 0.13, 0.03)),
+        (0.25, (0.1, 0.04, 0.01)),
+    ]
     return nodes.mix("RGBA", glare, colour, nodes.ramp(away, [*halo, (0.7, (0, 0, 0))]), "ADD")
 
 
-def cloudy(name: str, sky: Shader, shades: Sequence[str], cover: float, ambient: str) -> bpy.types.World:
+def cloudy(
+    name: str, sky: Shader, shades: Sequence[str], cover: float, ambient: str
+) -> bpy.types.World:
     """`sky` behind drifting clouds, whose `shades` go from their thin edges to their cores."""
 
     def shader(nodes: Builder) -> Value:

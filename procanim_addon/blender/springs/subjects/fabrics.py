@@ -96,10 +96,12 @@ def _ensign(nodes: Builder) -> Value:
         star = nodes.math("LESS_THAN", nodes.math("MULTIPLY", flank, radius), reach)
         colour = nodes.mix("RGBA", star, colour, rgba(dye))
 
-    inside = nodes.math("MULTIPLY", _band(nodes, x, 0, 0.8 - 1 / 15), _band(nodes, y, 0, 0.5 - 1 / 15))
+    inside = nodes.math(
+        "MULTIPLY", _band(nodes, x, 0, 0.8 - 1 / 15), _band(nodes, y, 0, 0.5 - 1 / 15)
+    )
     cells = nodes.vector("MULTIPLY_ADD", _uv(nodes), (24, 15, 0), (0, 0, 0.5))
     border = nodes.shade("TexChecker", cells, rgba("#ffc93c"), rgba("#f4efe4"), 1.0)
-    return _thin(nodes, nodes.mix("RGBA", inside, border, colour), 0.25, 0.15)
+    return _thin(nodes, nodes.mix("RGBA", inside, border, colour), 0.15, 0.3)
 
 
 #: Each one's colour in the viewport, and its shader.

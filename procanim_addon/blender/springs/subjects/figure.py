@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import bpy
 import numpy as np
 
-from ... import simulation
 from ...stage import solids, surfaces
 from . import parts
 
@@ -41,7 +43,8 @@ def _bones() -> dict[str, _Bone]:
 def add(obj: bpy.types.Object) -> tuple[bpy.types.Object, bpy.types.Object]:
     """The armature, and the body that it deforms."""
     bones, rig = _bones(), parts.beside(obj, "Rig", bpy.data.armatures.new("Rig"))
-    _add_bones(rig, bones)
+    with _in_view(rig):
+        _add_bones(rig, bones)
     flesh = {name: _flesh(name, bone) for name, bone in bones.items()}
     skin = surfaces.mottled("Figure", ["#2a2c3a", "#363a4c"], 4, gloss=0.35)
     ball = solids.ball(1, 6)
@@ -84,20 +87,32 @@ def _melt(body: bpy.types.Object) -> None:
     remesh = body.modifiers.new("Remesh", "REMESH")
     remesh.voxel_size, remesh.use_smooth_shade = 0.022, True
     body.modifiers.new("Smooth", "SMOOTH").iterations = 3
-    layer = simulation.scene_of(body).view_layers[0]
-    layer.update()
-    balls, body.data = (
-        body.data,
-        bpy.data.meshes.new_from_object(body.evaluated_get(layer.depsgraph)),
-    )
+    balls = body.data
+    with _in_view(body):
+        melted = body.evaluated_get(bpy.context.evaluated_depsgraph_get())
+        body.data = bpy.data.meshes.new_from_object(melted)
     body.modifiers.clear()
     bpy.data.meshes.remove(balls)
+
+
+@contextmanager
+def _in_view(obj: bpy.types.Object) -> Iterator[None]:
+    """Blender neither edits nor evaluates an object whose collection is hidden."""
+    root = bpy.context.scene.collection
+    is_guest = root not in obj.users_collection
+    if is_guest:
+        root.objects.link(obj)
+    bpy.context.view_layer.update()
+    try:
+        yield
+    finally:
+        if is_guest:
+            root.objects.unlink(obj)
 
 
 def _add_bones(rig: bpy.types.Object, bones: dict[str, _Bone]) -> None:
     """Bones can be made only in Edit Mode, which acts on the active and selected objects."""
     objects = bpy.context.view_layer.objects
-    bpy.context.view_layer.update()
     active, selected = objects.active, list(objects.selected)
     for other in selected:
         other.select_set(False)

@@ -29,7 +29,9 @@ def make(obj: bpy.types.Object, _: Values) -> None:
 def _jelly(nodes: Builder) -> Value:
     """Its own glow stands in for light scattered inside, which would take many samples."""
     facing = nodes.node("ShaderNodeLayerWeight", 0.5)["Facing"]
-    glow = nodes.shade("Emission", surfaces.between(nodes, facing, ["#50000c", "#70040f", "#c0281c"]), 0.35)
+    glow = nodes.shade(
+        "Emission", surfaces.between(nodes, facing, ["#50000c", "#70040f", "#c0281c"]), 0.35
+    )
     clear = nodes.shade("BsdfRefraction", (1.0, 0.13, 0.15, 1), 0.0, 1.33)
     body = nodes.shade("MixShader", 0.12, clear, nodes.shade("BsdfDiffuse", rgba("#e80c28")))
     shine = nodes.shade("BsdfAnisotropic", (1, 1, 1, 1), 0.06)

@@ -7,10 +7,10 @@ import numpy as np
 from mathutils import Matrix
 
 from ....core.settings import Values
-from ...stage import props, solids, surfaces
 from ... import simulation
 from ...nodes import Builder, Value
 from ...shading import new_material, not_a_lamp
+from ...stage import props, solids, surfaces
 from ...stage.props import srgb
 from .. import drawing
 from . import parts
@@ -56,7 +56,16 @@ def make(obj: bpy.types.Object, _: Values) -> None:
     steel = surfaces.mottled("Hoop", ["#8a93a8", "#aab2c4"], 3, gloss=0.5)
     turn = np.linspace(0, 2 * np.pi, 97)
     hoop = solids.tube(_RADIUS * np.column_stack([np.cos(turn), np.sin(turn), 0 * turn]), 0.025)
-    drum = solids.lathe([(0.8 * _RADIUS, -0.43), (_RADIUS, -0.3), (_RADIUS, 0), (0.99 * _RADIUS, 0), (0.99 * _RADIUS, -0.3)], 96)
+    drum = solids.lathe(
+        [
+            (0.8 * _RADIUS, -0.43),
+            (_RADIUS, -0.3),
+            (_RADIUS, 0),
+            (0.99 * _RADIUS, 0),
+            (0.99 * _RADIUS, -0.3),
+        ],
+        96,
+    )
     black = surfaces.mottled("Drum", ["#0c0e18", "#141826"], 2)
     for name, material, solid in (("Hoop", steel, hoop), ("Drum", black, drum)):
         parts.prop(obj, name, material, solid).location = obj.location
@@ -64,8 +73,16 @@ def make(obj: bpy.types.Object, _: Values) -> None:
 
 def _neon(nodes: Builder) -> Value:
     strain = nodes.node("ShaderNodeAttribute", attribute_name=drawing.STRAIN)
-    share = nodes.math("MULTIPLY_ADD", next(s for s in strain.values() if s.type == "VALUE"), 7.0, 0.15)
-    stops = [(0, (0.03, 0.005, 0.2)), (0.15, (0.005, 0.05, 0.35)), (0.3, (0.01, 0.5, 0.95)), (0.55, (1.0, 0.2, 0.6)), (0.9, (2.4, 1.1, 0.25))]
+    share = nodes.math(
+        "MULTIPLY_ADD", next(s for s in strain.values() if s.type == "VALUE"), 7.0, 0.15
+    )
+    stops = [
+        (0, (0.03, 0.005, 0.2)),
+        (0.15, (0.005, 0.05, 0.35)),
+        (0.3, (0.01, 0.5, 0.95)),
+        (0.55, (1.0, 0.2, 0.6)),
+        (0.9, (2.4, 1.1, 0.25)),
+    ]
     return nodes.shade("Emission", nodes.ramp(share, stops))
 
 

@@ -31,7 +31,8 @@ def add(obj: bpy.types.Object, where: str) -> Values:
     elif where == "hoist":
         held = _foremost(-points[:, int(size[1] > 1.01 * size[0])], slack)
     elif where == "top":
-        held = _foremost(points[:, 2 if size[2] > 0.1 * size.max() else 1], slack)
+        axis = 2 if size[2] > 0.1 * size.max() else 1
+        held = _foremost(points[:, axis], max(slack, 0.03 * size[axis]))  # A collar is not level.
     elif mesh.polygons:
         axis = int(size.argmax())
         held = _foremost(points[:, axis] * (1 if axis == 2 else -1), slack)

@@ -24,12 +24,14 @@ def make(obj: bpy.types.Object, _: Values) -> None:
 
 
 def _lay(material: bpy.types.Material) -> bpy.types.NodeTree:
-    """Twists three strands round the simulated line."""
+    """Twists three strands round the simulated line. What the Look has drawn already is kept."""
     tree = bpy.data.node_groups.new("Rope Lay", "GeometryNodeTree")
     for side in ("INPUT", "OUTPUT"):
         tree.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
     nodes = Builder(tree)
-    line = nodes.geo("MeshToCurve", nodes.out("NodeGroupInput"))
+    given = nodes.out("NodeGroupInput")
+    loose = nodes.math("LESS_THAN", nodes.geo("InputMeshEdgeNeighbors"), 0.5)
+    line = nodes.geo("MeshToCurve", given, loose)
     line = nodes.geo("CurveSplineType", line, spline_type="CATMULL_ROM")
     line = nodes.geo("ResampleCurve", line, Count=24 * _LAYS)
     tilt = nodes.math("MULTIPLY", nodes.geo("SplineParameter"), 2 * np.pi * _LAYS)
@@ -38,7 +40,9 @@ def _lay(material: bpy.types.Material) -> bpy.types.NodeTree:
     strand = nodes.geo("CurvePrimitiveCircle", 8, Radius=0.52 * _RADIUS)
     section = nodes.geo("RealizeInstances", nodes.geo("InstanceOnPoints", centres, Instance=strand))
     rope = nodes.geo("CurveToMesh", line, section, Fill_Caps=True)
-    nodes.node("NodeGroupOutput", nodes.geo("SetMaterial", rope, Material=material))
+    rope = nodes.geo("SetMaterial", rope, Material=material)
+    rest = nodes.geo("DeleteGeometry", given, loose, domain="EDGE")
+    nodes.node("NodeGroupOutput", nodes.join(rope, rest))
     nodes.arrange()
     return tree
 

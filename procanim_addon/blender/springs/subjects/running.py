@@ -65,13 +65,13 @@ def _pose(phase: float) -> dict[str, tuple[float, float, float]]:
         "Neck": (0, -8, -10 * swing),
     }
     for side, sign, own in ((".L", 1, phase), (".R", -1, phase + 0.5)):
-        ahead, up, toes = (np.interp(own, _FOOT[:, 0], c, period=1) for c in _FOOT.T[1:])
+        ahead, up, toes = (float(np.interp(own, _FOOT[:, 0], c, period=1)) for c in _FOOT.T[1:])
         down = _height(phase) - up
         fold = math.degrees(math.acos(min(math.hypot(ahead, down) / (THIGH + SHIN), 0.995)))
         thigh = -math.degrees(math.atan2(ahead, down)) - fold
         pose["Thigh" + side] = (-2 * sign, thigh - lean, 4 * swing)
         pose["Shin" + side] = (0, 2 * fold, 0)
         pose["Foot" + side] = (0, toes - thigh - 2 * fold, 0)
-        pose["Arm" + side] = (-8 * sign, 36 * sign * swing - 8, 0)
-        pose["Forearm" + side] = (0, 14 * sign * swing - 82, -10 * sign)
+        pose["Arm" + side] = (-8 * sign, 38 * sign * swing + 2, 0)
+        pose["Forearm" + side] = (0, 8 * sign * swing - 100, -10 * sign)
     return pose
