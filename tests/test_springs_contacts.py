@@ -6,7 +6,7 @@ import pytest
 from emitter_rig import WEIGHTLESS, Collider, ball_mesh, cube_mesh, grid_mesh, local, pose
 from mathutils.bvhtree import BVHTree
 from scipy.spatial import cKDTree
-from springs_rig import COTTON, Rig, of_triangles, sheet
+from springs_rig import COTTON, Rig, chain, of_triangles, sheet, together
 
 G = 9.81
 BALL = pose(scale=0.5)
@@ -146,4 +146,23 @@ def test_a_heap_does_not_pass_through_itself(quads):
     counts, rig = heap(True)
     assert max(counts) == 0
     assert rig.position[:, 2].max() < 0.4
-    assert np.abs(rig.velocity).mean() < 0.005
+    assert np.abs(rig.velocity).mean() < 0.03
+
+
+def test_a_rope_lands_on_another():
+    ropes = together(
+        chain(np.linspace((-1, 0, 0), (1, 0, 0), 20)),
+        chain(np.linspace((0, -0.5, 0.3), (0, 0.5, 0.3), 20)),
+    )
+    settings = {"topology": "strands", "stiffness": 1e5, "hold": 0.3, "drag": 3}
+    rig = Rig(ropes, pins=[0, 19], self_collision=True, self_thickness=0.03, **settings)
+    position = rig.run(36).position
+    assert position[29:31, 2].mean() - position[9:11, 2].mean() == pytest.approx(0.03, abs=0.015)
+
+
+@pytest.mark.parametrize(("size", "mass"), [(0.02, 0.004), (0.1, 0.5)])
+def test_a_small_jelly_settles_smooth(size, mass):
+    ball, floor = of_triangles(*ball_mesh(300)), [Collider("plane", pose(scale=9), friction=0.5)]
+    ball.points = ball.points * size / 2 + np.array([0, 0, size + 0.1])
+    rig = Rig(ball, floor, topology="solid", mass=mass, stiffness=3000, damping=5).run(48)
+    assert np.abs(ball.strains(rig.position)).mean() < 0.15

@@ -114,6 +114,17 @@ def test_cotton_hung_from_two_corners_hardly_stretches(count):
     frames = Rig(shape, pins=[0, count - 1], **COTTON).frames(48)
     assert frames[-1, :, 2].min() < -1.5
     assert max(np.abs(shape.strains(position)).mean() for position in frames) < 0.02
+    assert shape.strains(frames[-1]).max() < 0.6
+
+
+def test_a_flat_sheet_that_is_squeezed_buckles():
+    shape = sheet(12)
+
+    def squeeze(t):
+        return shape.points * (1 - min(t, 0.5), 1, 1)
+
+    sides = np.abs(shape.points[:, 0]) > 0.99
+    assert np.ptp(Rig(shape, pins=sides, bend=squeeze, **WEIGHTLESS).run(24).position[:, 2]) > 0.1
 
 
 @pytest.mark.parametrize("count", [6, 21])
@@ -128,7 +139,7 @@ def test_cloths_stiffness_is_that_of_the_material(count, quads):
 @pytest.mark.parametrize("count", [11, 21])
 def test_a_sheet_droops_as_its_bend_length_says(count):
     shape = sheet(count, size=0.2)
-    settings = {"bend_length": 0.2, "drag": 20, "stiffness": 1e4, "substeps": 1000}
+    settings = {"bend_length": 0.2, "drag": 20, "stiffness": 1e7, "substeps": 1000}
     tip = Rig(shape, pins=list(range(2 * count)), **settings).run(48).position[-count:, 2].mean()
     free = 0.2 - 0.1 / (count - 1)
     assert -tip == pytest.approx(free**4 / (8 * 0.2**3), rel=0.15)
@@ -136,7 +147,7 @@ def test_a_sheet_droops_as_its_bend_length_says(count):
 
 class TestStrands:
     @pytest.mark.parametrize(
-        ("count", "integrator"), [(6, "symplectic"), (6, "xpbd"), (16, "xpbd")]
+        ("count", "integrator"), [(6, "symplectic"), (6, "xpbd"), (16, "xpbd"), (200, "xpbd")]
     )
     def test_a_level_strand_sags_as_a_cantilever(self, count, integrator):
         shape = chain(np.outer(np.linspace(0, 1, count), (1, 0, 0)))
@@ -144,11 +155,14 @@ class TestStrands:
         tip = Rig(shape, topology="strands", hold=1.2, **settings).run(48).position[-1]
         assert -tip[2] == pytest.approx(1 / (8 * 1.2**3), rel=0.1)
 
-    def test_a_curl_follows_its_root_and_keeps_its_shape(self):
+    @pytest.mark.parametrize("count", [12, 150])
+    def test_a_curl_follows_its_root_and_keeps_its_shape(self, count):
         def turn(t):
             return pose((min(t, 1), 0, 0), np.array([1, 2, 0.5]) * min(t, 1))
 
-        shape = SHAPES["strands"]
+        shape = chain([(np.cos(a), np.sin(a), a / 4) for a in np.linspace(0, 5, count)])
+        order = np.append(0, 1 + np.random.default_rng(0).permutation(count - 1))
+        shape.points, shape.edges = shape.points[order], np.argsort(order)[shape.edges]
         rig = Rig(shape, topology="strands", matrix=turn, hold=2, drag=10, **WEIGHTLESS).run(120)
         np.testing.assert_allclose(rig.position, transformed(turn(1), shape.points), atol=0.01)
 

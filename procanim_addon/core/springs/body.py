@@ -11,7 +11,8 @@ from . import layout as at
 from . import settings as names
 from . import strands, topology
 from .batches import Batch, batch, joined
-from .mesh import Mesh, welded
+from .guides import guides_of
+from .mesh import welded
 from .stepping import Model
 from .surface import surface_of
 
@@ -22,6 +23,9 @@ _SKIN = 0.05
 #: Seconds, times its stiffness, of a soft pin's damping.
 _PIN_DAMPING = 0.1
 _RIGID = 1e9
+_STIFFEST_HINGE = 0.05
+#: Springs this many edges from a pin are solved up to so many times a step, for a share more work.
+_NEAR_PINS, _MOST_PASSES, _MORE_WORK = 8, 16, 0.25
 
 
 def _nothing(rows: int) -> Batch:
@@ -44,6 +48,10 @@ class Body:
         if np.linalg.det(matrix[:3, :3]) < 0:
             triangles = triangles[:, ::-1]
         self.mesh = mesh = welded(own - own.mean(axis=0), edges, triangles, seams)
+        self._drawn, self.carried = mesh, None
+        if kind == "strands" and len(mesh.edges):
+            pinned = self._weights(names.PINS, 0) >= _HELD
+            self.mesh, self.carried = mesh, _ = guides_of(mesh, job.settings["hold"], pinned)
         self.count, self.masses = len(mesh.points), topology.masses(mesh, job.settings)
 
         pins, self.reach = self._weights(names.PINS, 0), self._weights(names.LIMITS, np.inf)
@@ -66,8 +74,8 @@ class Body:
 
     def _weights(self, name: str, missing: float) -> np.ndarray:
         if name not in self._job.static:
-            return np.full(self.count, missing, float)
-        weights = np.zeros(self.count)
+            return np.full(len(self.mesh.points), missing, float)
+        weights = np.zeros(len(self.mesh.points))
         np.maximum.at(weights, self.mesh.merged, self._job.static[name])
         return weights
 
@@ -78,7 +86,7 @@ class Body:
         if kind in ("cloth", "solid") and len(mesh.edges):
             stretch, shear, hinges = topology.sheet(mesh)
             self.springs[_STRETCH], self.springs[_SHEAR], self.hinges = stretch, shear, hinges
-            numbers = [hinges.weights, hinges.cosines, hinges.sines]
+            numbers = [hinges.weights, hinges.cosines, hinges.sines, hinges.heights]
             self._hinges = batch(hinges.corners, numbers, [spare] * 4)
         elif kind in ("edges", "all_pairs"):
             self.springs[_STRETCH] = getattr(topology, kind)(mesh)
@@ -89,6 +97,9 @@ class Body:
         batches = [
             batch(s.pairs, [s.weights, mesh.lengths(s.pairs)], [spare] * 2) for s in self.springs
         ]
+
+        if kind == "cloth" and self.held.any() and self._job.settings["integrator"] == "xpbd":
+            batches[_STRETCH] = self._reinforced(self.springs[_STRETCH])
 
         leashes = np.column_stack([self.haunted, self.vertices + np.arange(len(self.haunted))])
         pins, reach, masses = (
@@ -112,6 +123,20 @@ class Body:
         )
         self._families["slack"][_LIMITS] = self._families["limit"][_LIMITS] = 1
 
+    def _reinforced(self, springs: topology.Springs) -> Batch:
+        """A whole sheet may hang from a few springs at a pin, which one pass would leave long."""
+        near = self.held.copy()
+        for _ in range(_NEAR_PINS):
+            near[springs.pairs[near[springs.pairs].any(axis=1)]] = True
+        loaded = near[springs.pairs].all(axis=1)
+        passes = int(
+            min(1 + max(_MORE_WORK * len(loaded), 2000) / max(loaded.sum(), 1), _MOST_PASSES)
+        )
+        numbers = [springs.weights / np.where(loaded, passes, 1), self.mesh.lengths(springs.pairs)]
+        spare = [self.points - 1] * 2
+        again = batch(springs.pairs[loaded], [row[loaded] for row in numbers], spare)
+        return joined([batch(springs.pairs, numbers, spare), *[again] * (passes - 1)])
+
     def shares(self, settings: Values) -> list[float]:
         """What the stiffness and damping are multiplied by, for each of `springs`."""
         if settings["topology"] != "solid":
@@ -124,7 +149,14 @@ class Body:
         if self.strands:
             return settings["hold"] ** 3
         density = self.masses.sum() / max(self.mesh.areas.sum(), 1e-30)
-        return density * strands.EARTH * settings["bend_length"] ** 3
+        # Hinges that overpower the springs would crush their triangles sooner than bend.
+        most = (
+            _STIFFEST_HINGE
+            * settings["stiffness"]
+            * self.shares(settings)[0]
+            * self.mesh.spacing**2
+        )
+        return min(density * strands.EARTH * settings["bend_length"] ** 3, most)
 
     def model(self, settings: Values) -> Model:
         families, pins = self._families, settings["pin_strength"] ** 2
@@ -147,7 +179,7 @@ class Body:
 
     def drawn(self) -> np.ndarray:
         """The springs, as `settings.SPRING`."""
-        mesh: Mesh = self.mesh
+        mesh = self._drawn
         pairs = mesh.edges if self.strands else np.vstack([s.pairs for s in self.springs])
         rows = np.empty(len(pairs), names.SPRING)
         (rows["x"], rows["y"]), rows["z"] = mesh.first[pairs.T], mesh.lengths(pairs)

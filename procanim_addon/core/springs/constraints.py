@@ -98,7 +98,10 @@ def bend(
 
         gc, gd = one * (-size * per_one), other * (-size * per_other)
         gb = gc * (-dot(c, edge) * per_square) - gd * (dot(d, edge) * per_square)
-        ga, weight = -(gb + gc + gd), load(numbers, at.WEIGHT, i)
+        # A triangle that is being crushed has no direction left to keep.
+        lowest, rest_height = least(dot(one, one), dot(other, other)), load(numbers, at.REST + 2, i)
+        sound = least(lowest * per_square / most(0.25 * rest_height * rest_height, _TINY), 1.0)
+        ga, weight = -(gb + gc + gd), load(numbers, at.WEIGHT, i) * sound * sound
         turning = dot(gb, ub - ua) + dot(gc, uc - ua) + dot(gd, ud - ua)
         if held:
             ease = weight * (

@@ -32,6 +32,7 @@ from ..lanes import (
     where,
 )
 from ..vectors import TINY, Lanes, Record, Vec, clamp, largest, length
+from . import layout as at
 from .batches import Batch
 from .body import Body
 from .mesh import sides_of
@@ -79,6 +80,13 @@ class Layers:
             found += self._search(self._faces, self._vertices, ends)
         return np.vstack([rows for rows, _ in found]), np.vstack([numbers for _, numbers in found])
 
+    def fastest(self, moves: np.ndarray, layers: Batch, contacts: Batch) -> float:
+        """The longest move of one layer past a near one, or of a vertex into a collider."""
+        rows, planes = contacts
+        slips = moves[rows[0], :3].T - planes[at.CARRY : at.CARRY + 3]
+        landing = -np.sum(slips * planes[at.NORMAL : at.NORMAL + 3], axis=0).min(initial=0)
+        return max(float(landing), _fastest(moves, *layers))
+
     def _search(
         self, among: _Tree, items: np.ndarray, ends: tuple[np.ndarray, np.ndarray]
     ) -> list[Batch]:
@@ -104,6 +112,22 @@ class Layers:
                 room = count
 
         return self._blocks.run(work, 0, len(items), _BLOCK)
+
+
+@bare_kernel
+def _fastest(moves: np.ndarray, rows: np.ndarray, numbers: np.ndarray) -> float:
+    most_squared = 0.0
+    for i in range(len(rows)):
+        x = y = z = 0.0
+        for corner in range(4):
+            row, weight = np.uint32(rows[i, corner]), numbers[i, corner]
+            x, y, z = (
+                x + weight * moves[row, 0],
+                y + weight * moves[row, 1],
+                z + weight * moves[row, 2],
+            )
+        most_squared = max(most_squared, x * x + y * y + z * z)
+    return np.sqrt(most_squared)
 
 
 @bare_helper

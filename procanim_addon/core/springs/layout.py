@@ -44,7 +44,7 @@ STEP = np.dtype(
 )
 
 # Rows of a batch's numbers.
-WEIGHT, REST = 0, 1  # A rod's rest is 3 rows; a hinge's is a cosine and a sine.
+WEIGHT, REST = 0, 1  # A rod's rest is 3 rows; a hinge's is a cosine, a sine and a height.
 
 # Rows of the loads, with one column a vertex. They hold for one stage, and are in moves.
 PUSH = 0  # 3 rows; added in each step.

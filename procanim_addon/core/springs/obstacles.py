@@ -28,7 +28,7 @@ _RECOVERY = 0.5
 #: A gap within this many metres of the thickness is rounding, and is left as it is.
 _SETTLED = 2e-5
 #: A vertex this many of its edges' lengths from its neighbours is caught behind something.
-_SPIKE = 3
+_SPIKE = 1
 
 
 class Obstacles:
@@ -36,12 +36,13 @@ class Obstacles:
         self._body, self.colliders, self._blocks = body, colliders, Blocks(ball.BALL_ROWS)
         mesh = body.mesh
         self._spikes = _SPIKE * mesh.summed(mesh.edges, mesh.lengths(mesh.edges))
+        self._spikes += 4 * _lopsided(mesh.points.astype(np.float32), mesh.edges)  # At a border.
         #: 1 for the vertices that collide.
         self._active = np.zeros((1, body.vertices), np.float32)
         self._active[0, : body.count] = ~body.held
 
     def release(self, places: np.ndarray, targets: np.ndarray | None, settings: Values) -> None:
-        """Let vertices that are pinched or snagged ignore the colliders for a frame."""
+        """Let vertices that are pinched or snagged ignore the colliders for a stage."""
         body, points = self._body, places[: self._body.count, :3]
         caught = np.zeros(body.count, bool)
         if settings["topology"] in ("cloth", "solid"):

@@ -39,6 +39,7 @@ class Pace:
             self._sums[0] += body.strands.shearing.max()
             self._folding = body.strands.bending
         self._usual_folding = float(np.median(self._folding))
+        self._area_a_mass = mesh.areas.sum() / body.masses.sum()
         self._work = sum(len(s.pairs) for s in body.springs) + 2 * len(mesh.edges) + 500
 
         # Each spring of a hanging chain of N is stretched by about N g h² too far.
@@ -64,7 +65,10 @@ class Pace:
         hurry = 2 * speed / body.mesh.spacing
         stretching = math.sqrt(springs * settings["stiffness"])
         if settings["integrator"] == "xpbd":
-            pull = max(math.hypot(*settings["gravity"]), EARTH)
+            # A sheet in the wind streams, so it takes about a tenth of the wind's pressure.
+            push = 0.05 * settings["air_density"] * math.hypot(*settings["wind"]) ** 2
+            pull = (push + abs(settings["pressure"])) * self._area_a_mass
+            pull += max(math.hypot(*settings["gravity"]), EARTH)
             needed = min(math.sqrt(self._chain * pull / _EXTRA_STRETCH), 2 * stretching)
             folding = math.sqrt(self._usual_folding * bending)
             wanted = max(

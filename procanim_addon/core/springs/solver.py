@@ -6,7 +6,6 @@ many small steps.
 
 from __future__ import annotations
 
-import itertools
 import math
 from typing import Any
 
@@ -28,6 +27,9 @@ from .stepping import run
 _STAGES_A_SECOND, _MOST_STAGES_A_SECOND = 96, 960
 #: The most that layers may close in a stage, in their thicknesses.
 _CLOSING = 1.5
+#: Steps a second, so that even the shortest stage has a few.
+_SELF_COLLISION_RATE = 1500
+_STIR = 1e-5  # m/s.
 _NO_CONTACTS = np.zeros((1, 0), np.int32), np.zeros((at.PLANE_ROWS, 0), np.float32)
 _NO_LAYERS = np.zeros((0, 4), np.int32), np.zeros((0, 8), np.float32)
 #: In m/s. No sound bake gets near it, and a diverging one passes it within a few frames.
@@ -60,6 +62,7 @@ class Solver:
 
         # Each is loaded only if it is needed, so that a plain bake starts as soon as it can.
         self._obstacles = self._layers = None
+        self._closing = 0.0  # In m/s: the fastest that anything near was met in the last stage.
         if KINDS in job.static:
             from ..colliders.scene import Colliders
             from .obstacles import Obstacles
@@ -79,6 +82,10 @@ class Solver:
         led = np.isin(body.mesh.parts, body.mesh.parts[self._led])[:, None]
         arms = body.mesh.points - np.average(body.mesh.points, axis=0, weights=body.masses)
         own = np.cross(job.settings["spin"], arms) + job.settings["velocity"]
+        if job.settings["topology"] == "cloth":
+            # A perfectly flat sheet could never buckle or flutter.
+            stir = np.random.default_rng(job.settings["seed"]).normal(0, _STIR, own.shape)
+            own += stir - np.average(stir, axis=0, weights=body.masses)
         return (ends[1] - ends[0]) * (SAMPLES_A_FRAME * job.fps) * led + own * ~body.held[:, None]
 
     def _reset_ease(self) -> None:
@@ -96,14 +103,16 @@ class Solver:
         h = 1 / (steps * self._job.fps)
         self._state[1, :, :3] *= np.float32(h / self._h)
         self._h = h
-        if self._obstacles:
-            self._obstacles.release(self._state[0], pose and pose[1], settings)
-        edges = [steps * stage // stages for stage in range(stages + 1)]
-        for first, last in itertools.pairwise(edges):
+        done = 0
+        while done < steps:
+            count = self._stage_length(steps, stages, done)
+            if self._obstacles:
+                self._obstacles.release(self._state[0], pose and pose[1], settings)
             if pose:
-                before, pose = pose, body.animated(inputs, frame + last / steps)
-                self._lead([before, pose], last - first)
-            self._stage(inputs, frame, first / steps, last / steps, last - first)
+                before, pose = pose, body.animated(inputs, frame + (done + count) / steps)
+                self._lead([before, pose], count)
+            self._stage(inputs, frame, done / steps, (done + count) / steps, count)
+            done += count
         self._require_sound(frame + 1, steps, settings)
 
     def _plan(self, frame: int, inputs: Chunk, settings: Values) -> tuple[int, int]:
@@ -115,15 +124,20 @@ class Solver:
         stages = math.ceil(_STAGES_A_SECOND / fps - 0.01)
         if self._obstacles:
             stages = max(stages, self._obstacles.colliders.steps_wanted(inputs, frame))
-        if self._layers:
-            # One layer may be stopped dead while the next comes on; it must not go unseen.
-            speed = float(np.maximum(-low, high).max() if self._obstacles else (high - low).max())
-            rate = min(speed / (_CLOSING * self._layers.thickness), _MOST_STAGES_A_SECOND)
-            stages = max(stages, math.ceil(rate / fps))
         if settings["substeps"]:
             return settings["substeps"], min(stages, settings["substeps"])
-        steps = self._pace.rate(settings, float((high - low).max())) / fps
+        rate = self._pace.rate(settings, float((high - low).max()))
+        steps = max(rate, _SELF_COLLISION_RATE * bool(self._layers)) / fps
         return stages * max(math.ceil(steps / stages), 4), stages
+
+    def _stage_length(self, steps: int, stages: int, done: int) -> int:
+        """The steps in the next stage of a frame: fewer than planned where layers meet fast."""
+        left = min(edge for i in range(stages + 1) if (edge := steps * i // stages) > done) - done
+        if not self._layers:
+            return left
+        # One layer may be stopped dead while the next comes on, and must not go unseen.
+        rate = min(self._closing / (_CLOSING * self._layers.thickness), _MOST_STAGES_A_SECOND)
+        return math.ceil(left / max(math.ceil(left * self._h * rate), 1))
 
     def _lead(self, poses: list[tuple[np.ndarray, np.ndarray]], steps: int) -> None:
         """Set the pinned vertices and the ghosts off toward where the animation has them."""
@@ -154,6 +168,7 @@ class Solver:
             )
         if self._layers:
             layers = self._layers.find(state, steps)
+            self._closing = self._layers.fastest(state[1], layers, contacts) / self._h
         model, step = body.model(settings), self._step(settings, steps)
         run(state, model, self._loads.table, contacts, layers, step, self._method, self._work)
         if self._obstacles:
@@ -185,13 +200,16 @@ class Solver:
         table = np.empty((body.count, 6), np.float32)
         table[:, :3] = self._state[0, : body.count, :3] + body.origin
         table[:, 3:] = self._state[1, : body.count, :3] * np.float32(1 / self._h)
-        return {"points": table.take(body.mesh.merged, axis=0).view(names.POINT)[:, 0]}
+        points = table.take(body.mesh.merged, axis=0)
+        if body.carried:
+            body.carried.place(table, body.mesh, self._state[0, body.points :], points)
+        return {"points": points.view(names.POINT)[:, 0]}
 
     def constants(self) -> Arrays:
         return {"springs": self._body.drawn()}
 
     def state(self) -> Arrays:
-        return {"state": self._state.copy(), "h": np.array(self._h)}
+        return {"state": self._state.copy(), "numbers": np.array([self._h, self._closing])}
 
     def restore(self, state: Arrays) -> None:
-        self._state[:], self._h = state["state"], float(state["h"])
+        self._state[:], (self._h, self._closing) = state["state"], state["numbers"].tolist()
