@@ -49,8 +49,8 @@ def build(collection: bpy.types.Collection, _obj: bpy.types.Object, _: Values) -
         np.column_stack([0.44 + 0.32 * np.cos(turn), 0 * turn, 0.86 + 0.36 * np.sin(turn)]), 0.045
     )
     crockery = [
-        moved(lathe(bowl, 48), (-1.9, 1.9, 0)),
-        moved(solids.joined([lathe(jug, 48), handle]), (1.3, 2.3, 0)),
+        moved(lathe(_rounded(bowl), 48), (-1.9, 1.9, 0)),
+        moved(solids.joined([lathe(_rounded(jug), 48), handle]), (1.3, 2.3, 0)),
     ]
     solids.add(collection, "Crockery", china, *crockery)
     peel = surfaces.piecemeal("Peel", ["#f07c12", "#f8981c"], glow=0.12)
@@ -89,3 +89,12 @@ def build(collection: bpy.types.Collection, _obj: bpy.types.Object, _: Values) -
         part.visible_diffuse &= part.name.split(".")[0] not in ("Tiles", "Grout", "Window")
     props.sun(collection, tuple(sun), (1.0, 0.92, 0.8), 3.6, 0.025)
     return skies.graded("Morning", [(0, "#8a909c"), (1, "#989fae")])
+
+
+def _rounded(profile: list[tuple[float, float]]) -> list[tuple[float, float]]:
+    """With its corners cut twice, by Chaikin's rule."""
+    points = np.array(profile)
+    for _ in range(2):
+        cuts = np.stack([3 * points[:-1] + points[1:], points[:-1] + 3 * points[1:]], axis=1) / 4
+        points = np.vstack([points[:1], cuts.reshape(-1, 2), points[-1:]])
+    return [(radius, z) for radius, z in points]

@@ -12,7 +12,7 @@ from .solids import box, moved
 _WALL, _BAY = 3.0, 1.3
 
 
-def build(collection: bpy.types.Collection, _obj: bpy.types.Object, _: Values) -> bpy.types.World:
+def build(collection: bpy.types.Collection, obj: bpy.types.Object, _: Values) -> bpy.types.World:
     boards = surfaces.planks("Parquet", ["#4a2c1a", "#7a4c2a", "#1c110a"], (0.9, 0.13), 0.12)
     props.floor(collection, "Parquet", 12, boards).rotation_euler.z = 0.785
     paint = surfaces.mottled("Panelling", ["#245054", "#2a5c60"], 1.2)
@@ -34,4 +34,5 @@ def build(collection: bpy.types.Collection, _obj: bpy.types.Object, _: Values) -
     )
     props.spot(collection, "Key", (-3.2, -1.9, 3.2), (0.2, 0.3, 0.7), (1.0, 0.9, 0.76), 1250, 85)
     props.spot(collection, "Rim", (3.0, 1.6, 3.0), (0, 0, 0.7), (0.6, 0.78, 1.0), 620, 55)
+    obj.visible_glossy = False  # Folds that mirror each other would speckle a draft.
     return skies.graded("Salon", [(0, "#262a30"), (1, "#30343c")])

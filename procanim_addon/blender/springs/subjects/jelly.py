@@ -30,13 +30,13 @@ def _jelly(nodes: Builder) -> Value:
     """Its own glow stands in for light scattered inside, which would take many samples."""
     facing = nodes.node("ShaderNodeLayerWeight", 0.5)["Facing"]
     glow = nodes.shade(
-        "Emission", surfaces.between(nodes, facing, ["#50000c", "#70040f", "#c0281c"]), 0.35
+        "Emission", surfaces.between(nodes, facing, ["#70000e", "#980612", "#f04424"]), 0.2
     )
-    clear = nodes.shade("BsdfRefraction", (1.0, 0.13, 0.15, 1), 0.0, 1.33)
-    body = nodes.shade("MixShader", 0.12, clear, nodes.shade("BsdfDiffuse", rgba("#e80c28")))
+    clear = nodes.shade("BsdfRefraction", (1.0, 0.13, 0.13, 1), 0.0, 1.33)
+    body = nodes.shade("MixShader", 0.1, clear, nodes.shade("BsdfDiffuse", rgba("#e80c28")))
     shine = nodes.shade("BsdfAnisotropic", (1, 1, 1, 1), 0.06)
     front = nodes.math("SUBTRACT", 1.0, nodes.node("ShaderNodeNewGeometry")["Backfacing"])
-    share = nodes.math("MULTIPLY", nodes.shade("Fresnel", 1.35), front)
+    share = nodes.math("MULTIPLY", nodes.shade("Fresnel", 1.45), front)
     wet = nodes.shade("MixShader", share, nodes.shade("AddShader", body, glow), shine)
     # What light gets through is red, and so is the shadow.
     shadow = nodes.node("ShaderNodeLightPath")["Is Shadow Ray"]
