@@ -29,6 +29,8 @@ _RECOVERY = 0.5
 _SETTLED = 2e-5
 #: A vertex this many of its edges' lengths from its neighbours is caught behind something.
 _SPIKE = 1
+#: In edges' lengths: the deepest from which a vertex is put back on the surface at once.
+_RESCUE = 0.5
 
 
 class Obstacles:
@@ -124,10 +126,13 @@ class Obstacles:
         radius = settings["thickness"] * (1.0 if before is None else 0.5)
         start, per_step = (state[0], 0.0) if before is None else (before, 1 / steps)
 
+        # From deep inside, as in a pinch, the nearest way out may be on the far side of a limb.
+        furthest = np.inf if before is None else _RESCUE * self._body.mesh.spacing + radius
+
         def work(first: int, last: int, block: np.ndarray) -> None:
             _retrace(start, state[0], self._active, first, last, radius, newborn, block)
             collide(self.colliders.world, block, last - first, ball.GLIDE, 1.0, np.inf, _HOME)
-            _correct(state, start, first, last, per_step, block)
+            _correct(state, start, first, last, per_step, furthest, block)
 
         self._blocks.run(work, 0, self._body.vertices, _BLOCK)
 
@@ -195,13 +200,20 @@ def _retrace(
 
 @bare_kernel
 def _correct(
-    state: np.ndarray, before: np.ndarray, first: int, last: int, per_step: float, block: np.ndarray
+    state: np.ndarray,
+    before: np.ndarray,
+    first: int,
+    last: int,
+    per_step: float,
+    furthest: float,
+    block: np.ndarray,
 ) -> None:
     for i in range(first, last, WIDTH):
         j = i - first
         rescue = load_vec(block, ball.FROM, j) - take(before, i)[0]
-        touched = load(block, ball.TOUCHED, j) > 0.0
-        moved = touched | (dot(rescue, rescue) > 0.0)
+        near = dot(rescue, rescue) <= furthest * furthest
+        touched = near & (load(block, ball.TOUCHED, j) > 0.0)
+        moved = touched | (near & (dot(rescue, rescue) > 0.0))
         if not bits(moved):
             continue
         (place, fourth), (move, ease) = take(state[0], i), take(state[1], i)
