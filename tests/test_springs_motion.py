@@ -145,6 +145,20 @@ def test_a_sheet_droops_as_its_bend_length_says(count):
     assert -tip == pytest.approx(free**4 / (8 * 0.2**3), rel=0.15)
 
 
+def test_a_mostly_pinned_sheet_bends_as_under_an_explicit_integrator():
+    def tip(integrator):
+        shape, denim = (
+            sheet(21, size=0.2),
+            {"area_density": 0.45, "bend_length": 0.065, "drag": 0.2},
+        )
+        rig = Rig(
+            shape, pins=shape.points[:, 0] < 0.005, integrator=integrator, bend_damping=0, **denim
+        )
+        return rig.run(24).position[230, 2]
+
+    assert tip("xpbd") == pytest.approx(tip("symplectic"), rel=0.1)
+
+
 class TestStrands:
     @pytest.mark.parametrize(
         ("count", "integrator"), [(6, "symplectic"), (6, "xpbd"), (16, "xpbd"), (200, "xpbd")]

@@ -120,3 +120,20 @@ def start(scenario):
                 os._exit(1)
 
     bpy.app.timers.register(step, first_interval=1, persistent=True)
+
+
+def open_only(kind, *labels):
+    """A panel keeps its state by its name, so each comes back under a new one."""
+    for panel in module("ui.panels").CLASSES[2:]:
+        if f"_{kind}_" in panel.__name__:
+            bpy.utils.unregister_class(panel)
+            panel.bl_idname = getattr(panel, "bl_idname", panel.__name__) + "x"
+            panel.bl_options = set() if panel.bl_label in labels else {"DEFAULT_CLOSED"}
+            bpy.utils.register_class(panel)
+    sidebar().tag_redraw()
+
+
+def press(operator, across=0.3):
+    place = yield from find(operator, across)
+    yield from click(place)
+    yield 0.5

@@ -7,27 +7,10 @@ import bpy
 
 sys.path.insert(0, str(Path(__file__).parent))
 import driver
-from driver import screenshot
+from driver import open_only, press, screenshot
 
 api = driver.module("api")
 ramps = driver.module("blender.ramps")
-
-
-def open_only(*labels):
-    """A panel keeps its state by its name, so each comes back under a new one."""
-    for panel in driver.module("ui.panels").CLASSES[2:]:
-        if "_emitter_" in panel.__name__:
-            bpy.utils.unregister_class(panel)
-            panel.bl_idname = getattr(panel, "bl_idname", panel.__name__) + "x"
-            panel.bl_options = set() if panel.bl_label in labels else {"DEFAULT_CLOSED"}
-            bpy.utils.register_class(panel)
-    driver.sidebar().tag_redraw()
-
-
-def press(operator, across=0.3):
-    place = yield from driver.find(operator, across)
-    yield from driver.click(place)
-    yield 0.5
 
 
 def scenario():
@@ -41,9 +24,9 @@ def scenario():
     bpy.context.view_layer.objects.active = cube
     api.update(cube, density_group="Top", drag=1, turbulence=1, burst=5, repulsion=1, charge=1)
     api.update(cube, fluid_density=1000, hit_burst=1, trail_rate=1)
-    open_only("Emission", "Randomness", "Forces")
+    open_only("emitter", "Emission", "Randomness", "Forces")
     yield from screenshot("emitter_forces")
-    open_only("Between Particles", "Charge and Buoyancy", "Children", "Time", "Advanced")
+    open_only("emitter", "Between Particles", "Charge and Buoyancy", "Children", "Time", "Advanced")
     yield from screenshot("emitter_children")
     print("ok a mesh emits, and the emitter's panels draw")
 
@@ -53,7 +36,7 @@ def scenario():
         bpy.ops.object.duplicate()
     twin = bpy.context.view_layer.objects.active
     bpy.context.scene.render.engine = "CYCLES"
-    open_only("Look")
+    open_only("emitter", "Look")
     yield from screenshot("emitter_look")
     assert ramps.are_shared(twin)
     yield from press("split_ramps", across=0.65)

@@ -7,27 +7,10 @@ import bpy
 
 sys.path.insert(0, str(Path(__file__).parent))
 import driver
-from driver import screenshot
+from driver import open_only, press, screenshot
 
 api = driver.module("api")
 look = driver.module("blender.springs.look")
-
-
-def open_only(*labels):
-    """A panel keeps its state by its name, so each comes back under a new one."""
-    for panel in driver.module("ui.panels").CLASSES[2:]:
-        if "_springs_" in panel.__name__:
-            bpy.utils.unregister_class(panel)
-            panel.bl_idname = getattr(panel, "bl_idname", panel.__name__) + "x"
-            panel.bl_options = set() if panel.bl_label in labels else {"DEFAULT_CLOSED"}
-            bpy.utils.register_class(panel)
-    driver.sidebar().tag_redraw()
-
-
-def press(operator, across=0.3):
-    place = yield from driver.find(operator, across)
-    yield from driver.click(place)
-    yield 0.5
 
 
 def add_springs():
@@ -54,7 +37,7 @@ def cloth():
         bpy.ops.object.mode_set(mode="EDIT")
     yield from press("pin_selected")
     api.update(grid, limit_group="Gone", self_collision=True)
-    open_only("Look", "Pins", "Forces", "Collision")
+    open_only("springs", "Look", "Pins", "Forces", "Collision")
     yield from screenshot("springs_cloth")
     with driver.in_view():
         bpy.ops.object.mode_set(mode="OBJECT")
@@ -68,11 +51,11 @@ def cloth():
     print("ok springs are added and pinned from the panel, and play")
 
     api.update(grid, draw="tubes", charge=1, fluid_density=1000, flock_range=1)
-    open_only("Look", "Start", "Charge and Buoyancy", "Flocking", "Time", "Advanced")
+    open_only("springs", "Look", "Start", "Charge and Buoyancy", "Flocking", "Time", "Advanced")
     yield from screenshot("springs_more")
     grid.data.vertices.add(1)
     grid.data.update()
-    open_only()
+    open_only("springs")
     yield from screenshot("springs_edited")
     assert look.misfits(grid)
     api.free(grid)
@@ -89,7 +72,7 @@ def strands():
     yield from add_springs()
     api.update(rope, strand_shape="blades", strand_radius=0.2, taper=1, hold=0.6)
     api.bake(rope)
-    open_only("Look", "Pins")
+    open_only("springs", "Look", "Pins")
     yield from screenshot("springs_strands")
     rope.data.bevel_depth = 0.1
     api.bake(rope)

@@ -38,7 +38,8 @@ class Pace:
             self._sums[0] = 2 * body.ease * mesh.summed(mesh.edges, 1 / lengths)
             self._sums[0] += body.strands.shearing.max()
             self._folding = body.strands.bending
-        self._usual_folding = float(np.median(self._folding))
+        free = self._folding[self._folding > 0]
+        self._usual_folding = float(np.median(free)) if len(free) else 0.0
         self._area_a_mass = mesh.areas.sum() / body.masses.sum()
         self._work = sum(len(s.pairs) for s in body.springs) + 2 * len(mesh.edges) + 500
 
