@@ -14,6 +14,12 @@ if "PYTEST_XDIST_WORKER" not in os.environ:  # Its processes inherit this, and c
     os.environ["NUMBA_CACHE_DIR"] = os.path.join(_HOME, "kernels")
 
 
+@pytest.fixture(autouse=True)
+def _no_presets_left():
+    yield
+    shutil.rmtree(os.path.join(_HOME, "scripts", "presets"), ignore_errors=True)
+
+
 @pytest.fixture
 def scene():
     import bpy

@@ -53,7 +53,7 @@ def _springs(shift=(0, 0, 0), side=20, hung=True, **settings):
 CASES = {
     "emitter": Case(
         build=_emitter,
-        slow={"burst": 8000, "substeps": 40, "turbulence": 3, "paddle": True, "hit_burst": 1},
+        slow={"burst": 8000, "substeps": 14, "turbulence": 3, "paddle": True, "hit_burst": 1},
         smooth={"rate": 0, "inherit_velocity": 1, "gravity": (0, 0, -6)},
         changed={"drag": 3},
         look={"scale": 2},

@@ -18,7 +18,7 @@ def fall(rate, wind=(0, 0, 0), start=(3, 1, 4), t=1):
 
 
 @pytest.mark.parametrize(
-    ("integrator", "tolerance"), zip(ORDERS, (0.08, 0.08, 3e-3, 1e-5), strict=True)
+    ("integrator", "tolerance"), [*zip(ORDERS, (0.08, 0.08, 3e-3, 1e-5), strict=True)]
 )
 def test_a_fall_with_drag_and_wind(integrator, tolerance):
     rig = Rig(burst=1, velocity=(3, 1, 4), mass=2, drag=3, wind=(-2, 0, 0), integrator=integrator)

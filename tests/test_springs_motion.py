@@ -48,7 +48,7 @@ def test_one_mass_is_a_damped_oscillator(integrator):
     np.testing.assert_allclose(drop, oscillator(np.arange(1, 73) / 24), atol=tolerance)
 
 
-@pytest.mark.parametrize(("integrator", "order"), zip(INTEGRATORS, (1, 1, 2, 4, 1), strict=True))
+@pytest.mark.parametrize(("integrator", "order"), [*zip(INTEGRATORS, (1, 1, 2, 4, 1), strict=True)])
 def test_each_integrator_converges_at_its_order(integrator, order):
     def error(substeps):
         drop = -1 - hung(integrator, substeps=substeps, fps=6).frames(6)[:, 1, 2]

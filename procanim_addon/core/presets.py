@@ -113,8 +113,9 @@ def save(name: str, kind: str, settings: Values, stage: str, user_folder: Path) 
     if not stem:
         raise InputError(f"'{name}' cannot name a preset. Use at least one letter or digit.")
     path = user_folder / kind / f"{stem}.toml"
-    if paths(user_folder).get(stem, path) != path:
-        raise InputError(f"'{stem}' is taken by a built-in preset. Choose another name.")
+    if (other := paths(user_folder).get(stem, path)) != path:
+        owner = "a built-in" if is_built_in(other) else f"your {other.parent.name}"
+        raise InputError(f"'{stem}' is taken by {owner} preset. Choose another name.")
     lines = [f"format = {FORMAT}", f"stage = {json.dumps(stage)}", "", "[settings]"]
     lines += [f"{key} = {json.dumps(value)}" for key, value in settings.items()]
     try:
