@@ -37,8 +37,8 @@ class _Shot:
         return replace(self, frames=min(frames, self.frames))
 
 
-_DRAPE = _Shot(128, 48)
-_SELF = _Shot(64, 48, self_collision=True)
+_DRAPE = _Shot(128, 120)
+_SELF = _Shot(64, 120, self_collision=True)
 _HEAP = _Shot(64, 72, self_collision=True, heap=True)
 #: Long enough to land, since contacts take memory too.
 _LARGE = _Shot(500, 6)

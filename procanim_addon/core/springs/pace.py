@@ -11,8 +11,12 @@ from ..settings import Values
 from .body import Body
 from .strands import EARTH
 
-#: The stretch that too few XPBD steps may add where a part hangs from one end, as a share.
-_EXTRA_STRETCH = 0.025
+#: The stretch that too few XPBD steps may add at the top of a hanging part, as a share. It is less
+#: with pins, since a few springs may then bear all the weight.
+_EXTRA_STRETCH, _EXTRA_STRETCH_PINNED = 0.045, 0.025
+#: With more hinges than this they are most of the cost, and their forces are held twice as long.
+#: That softens those across quads, and a sheet droops about an eighth more.
+_MANY_HINGES = 30_000
 #: Steps a second.
 _FEWEST, _MOST_IMPLICIT, _MOST_EXPLICIT = 240, 12_000, 2_000_000
 #: Constraints solved a second of animation: this many cost next to nothing, and buy accuracy.
@@ -56,8 +60,10 @@ class Pace:
 
     def bend_stride(self, settings: Values, h: float) -> int:
         """Bending is far softer than stretch, so its forces can often be held for some steps."""
+        hinges = self._body.hinges
+        turn = 3 if hinges and len(hinges.weights) > _MANY_HINGES else 1.5
         rate = math.sqrt(self._usual_folding * self._body.bending(settings))
-        return int(min(max(1.5 / max(rate * h, 1e-9), 1), _LONGEST_STRIDE, 1 + 0.004 / h))
+        return int(min(max(turn / max(rate * h, 1e-9), 1), _LONGEST_STRIDE, 1 + 0.004 / h))
 
     def rate(self, settings: Values, speed: float) -> float:
         """Steps a second. `speed` is the most by which the points' velocities differ."""
@@ -70,7 +76,8 @@ class Pace:
             push = 0.05 * settings["air_density"] * math.hypot(*settings["wind"]) ** 2
             pull = (push + abs(settings["pressure"])) * self._area_a_mass
             pull += max(math.hypot(*settings["gravity"]), EARTH)
-            needed = min(math.sqrt(self._chain * pull / _EXTRA_STRETCH), 2 * stretching)
+            extra = _EXTRA_STRETCH_PINNED if body.held.any() else _EXTRA_STRETCH
+            needed = min(math.sqrt(self._chain * pull / extra), 2 * stretching)
             folding = math.sqrt(self._usual_folding * bending)
             wanted = max(
                 needed, hurry, min(folding * (2 if body.strands else 0.7), _MOST_IMPLICIT / 2)
