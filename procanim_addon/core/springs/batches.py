@@ -13,10 +13,14 @@ from ..lanes import WIDTH
 #: The rows (k, m) int32 that each constraint joins, and its numbers (j, m) float32.
 Batch: TypeAlias = tuple[np.ndarray, np.ndarray]
 
+_PATCH = 1024  # Rows.
+
 
 def batch(rows: np.ndarray, numbers: list[np.ndarray], spare: list[int]) -> Batch:
     """From rows (m, k). Lanes are filled up with weightless constraints on the `spare` rows."""
     colours = _colours(np.ascontiguousarray(rows, np.int32), int(rows.max(initial=0)) + 1)
+    # All the colours of one patch before the next, while its vertices are in the fastest cache.
+    colours = colours + rows.min(axis=1, initial=2**31 - 1) // _PATCH * (colours.max(initial=0) + 1)
     order, sizes = np.argsort(colours, kind="stable"), np.bincount(colours)
     padding = -sizes % WIDTH
     columns = np.arange(len(rows)) + (np.cumsum(padding) - padding)[colours[order]]

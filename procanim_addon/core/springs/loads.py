@@ -59,7 +59,7 @@ class Loads:
         if stage["air_density"] or stage["pressure"]:
             measure(body.surface, state[0], state[1], np.float32(steps / 2))
         args = (state[0], state[1], body.surface[-1], acting, felt, stage, self.table)
-        parallel(_fill, body.vertices // WIDTH, *args, grain=512)
+        parallel(_fill, body.vertices // WIDTH, *args, grain=2048)
 
 
 @bare_kernel

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..blocks import Blocks
+from ..blocks import BLOCK, Blocks
 from ..colliders import layout as ball
 from ..colliders.balls import collide
 from ..colliders.scene import Colliders
@@ -22,7 +22,7 @@ from .batches import Batch
 from .body import Body
 
 _HOME = np.zeros(3)
-_BLOCK, _PLANES = 8192, 3
+_PLANES = 3
 #: In m/s: how fast a vertex that is nearer than the thickness backs off.
 _RECOVERY = 0.5
 #: A gap within this many metres of the thickness is rounding, and is left as it is.
@@ -37,6 +37,8 @@ class Obstacles:
     def __init__(self, body: Body, colliders: Colliders) -> None:
         self._body, self.colliders, self._blocks = body, colliders, Blocks(ball.BALL_ROWS)
         mesh = body.mesh
+        # Against primitives alone, waking another thread costs more than it saves.
+        self._block = BLOCK // 4 if colliders.world[1].size else BLOCK
         self._spikes = _SPIKE * mesh.summed(mesh.edges, mesh.lengths(mesh.edges))
         self._spikes += 4 * _lopsided(mesh.points.astype(np.float32), mesh.edges)  # At a border.
         #: 1 for the vertices that collide.
@@ -67,12 +69,9 @@ class Obstacles:
             """Which of the block's balls meet one, and its numbers with the gap at their start."""
             collide(world, block, count, ball.LOOK, float(steps), np.inf, _HOME)
             found = np.flatnonzero(block[ball.TOUCHED, :count] > 0)
-            balls = block.take(found, axis=1)
-            normal, carry = np.split(balls[ball.HIT_NORMAL : ball.HIT_VELOCITY + 3], 2)
-            path = balls[ball.TO : ball.TO + 3] - balls[ball.FROM : ball.FROM + 3] - carry * steps
-            gap = balls[ball.SEEN_HEIGHT] + balls[ball.SIZE] - np.sum(normal * path, axis=0)
-            friction = np.maximum(balls[ball.SEEN_FRICTION], settings["friction"])
-            return found, np.vstack([normal, carry, gap - thickness, 0 * gap, friction])
+            numbers = np.zeros((at.PLANE_ROWS, len(found)), np.float32)
+            _read_planes(block, found, steps, thickness, float(settings["friction"]), numbers)
+            return found, numbers
 
         def work(first: int, last: int, block: np.ndarray) -> Batch:
             _look(
@@ -83,11 +82,14 @@ class Obstacles:
             numbers[0], chosen, who, shift = plane, found, np.arange(len(found)), 0 * plane[:3]
             for number in range(1, _PLANES):
                 # From far enough off one plane to be clear of it, any other is that of a corner.
-                balls = block.take(chosen, axis=1)
+                balls = block[: ball.SEEN_HEIGHT + 1].take(chosen, axis=1)
                 gaps = balls[ball.SEEN_HEIGHT], plane[at.GAP] + thickness - balls[ball.SIZE]
                 step = plane[:3] * (1e-3 - np.minimum(np.minimum(*gaps), 0))
                 balls[ball.FROM : ball.TO + 3] += np.vstack([step, step])
-                block[:, : len(who)], block[ball.TO_TIME, len(who) : len(who) + WIDTH] = balls, -1
+                (
+                    block[: len(balls), : len(who)],
+                    block[ball.TO_TIME, len(who) : len(who) + WIDTH],
+                ) = balls, -1
                 chosen, plane = planes(block, len(who))
                 who, shift = who[chosen], (shift + step)[:, chosen]
                 if not len(who):
@@ -96,7 +98,7 @@ class Obstacles:
                 numbers[number, at.GAP, who] -= np.sum(plane[:3] * shift, axis=0)
             return found + first, numbers.reshape(_PLANES * at.PLANE_ROWS, -1)
 
-        found = self._blocks.run(work, 0, self._body.vertices, _BLOCK)
+        found = self._blocks.run(work, 0, self._body.vertices, self._block)
         spare = np.full(-sum(len(rows) for rows, _ in found) % WIDTH, self._body.points - 1)
         rows = np.concatenate([*(rows for rows, _ in found), spare]).astype(np.int32)[None]
         numbers = np.hstack(
@@ -134,7 +136,7 @@ class Obstacles:
             collide(self.colliders.world, block, last - first, ball.GLIDE, 1.0, np.inf, _HOME)
             _correct(state, start, first, last, per_step, furthest, block)
 
-        self._blocks.run(work, 0, self._body.vertices, _BLOCK)
+        self._blocks.run(work, 0, self._body.vertices, self._block)
 
 
 @kernel
@@ -171,6 +173,25 @@ def _look(
         store(block, ball.FROM_TIME, j, splat(0.0))
         store(block, ball.TO_TIME, j, 2.0 * load(active, 0, i) - 1.0)
         store(block, ball.SIZE, j, largest(abs(path)) + (thickness + margin))
+
+
+@bare_kernel
+def _read_planes(
+    block: np.ndarray,
+    found: np.ndarray,
+    steps: int,
+    thickness: float,
+    friction: float,
+    out: np.ndarray,
+) -> None:
+    for i in range(len(found)):
+        j = found[i]
+        gap = block[ball.SEEN_HEIGHT, j] + block[ball.SIZE, j] - thickness
+        for axis in range(3):
+            normal, carry = block[ball.HIT_NORMAL + axis, j], block[ball.HIT_VELOCITY + axis, j]
+            out[at.NORMAL + axis, i], out[at.CARRY + axis, i] = normal, carry
+            gap -= normal * (block[ball.TO + axis, j] - block[ball.FROM + axis, j] - carry * steps)
+        out[at.GAP, i], out[at.FRICTION, i] = gap, max(block[ball.SEEN_FRICTION, j], friction)
 
 
 @bare_kernel
