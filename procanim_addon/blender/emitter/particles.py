@@ -126,7 +126,9 @@ class Pairs:
 def _between(nodes: Builder, inputs: Inputs) -> Value:
     first, share = nodes.math("FLOOR", inputs["Time"]), nodes.math("FRACT", inputs["Time"])
     span = nodes.math("DIVIDE", 1.0, inputs["Frame Rate"])
-    frames = (_frame(nodes, inputs, frame) for frame in (first, nodes.math("ADD", first, 1.0)))
+    # Not `first` + 1: Blender 5.2 can run this on a whole frame too, and that may be the last.
+    last = nodes.math("CEIL", inputs["Time"])
+    frames = (_frame(nodes, inputs, frame) for frame in (first, last))
     pairs = Pairs(nodes, *frames)
     step = nodes.math("MULTIPLY", nodes.math("SUBTRACT", share, pairs.is_later), span)
 
