@@ -126,7 +126,7 @@ class Pairs:
 def _between(nodes: Builder, inputs: Inputs) -> Value:
     first, share = nodes.math("FLOOR", inputs["Time"]), nodes.math("FRACT", inputs["Time"])
     span = nodes.math("DIVIDE", 1.0, inputs["Frame Rate"])
-    # Not `first` + 1: Blender 5.2 can run this on a whole frame too, and that may be the last.
+    # Not `first` + 1: if Blender runs this on the last frame too, that file is not there.
     last = nodes.math("CEIL", inputs["Time"])
     frames = (_frame(nodes, inputs, frame) for frame in (first, last))
     pairs = Pairs(nodes, *frames)
