@@ -28,6 +28,11 @@ LINEAGE = [("generation", "|u1"), ("family", "|u1")]
 TRAIL = 128
 
 
+def row(lifetime: bool, radius: bool, lineage: bool) -> np.dtype:
+    """A particle's type, with the optional columns that are asked for."""
+    return np.dtype(ALWAYS + LIFETIME * lifetime + RADIUS * radius + LINEAGE * lineage)
+
+
 def _number(code: np.ndarray, steps: int, lowest: int) -> np.ndarray:
     whole, part = np.divmod(code.astype(np.int32), steps)
     return np.where(code, np.ldexp(1 + part / steps, whole + lowest), 0).astype(np.float32)

@@ -5,14 +5,12 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-import numpy as np
-
 from .. import integrators
 from ..colliders import settings as colliders
 from ..errors import InputError
 from ..job import SETTING, Chunk, Job
 from ..settings import Values
-from .columns import ALWAYS, LIFETIME, LINEAGE, RADIUS
+from . import columns
 from .layout import STATE_ROWS
 
 _STATE = 4 * STATE_ROWS
@@ -75,7 +73,7 @@ def needs(job: Job, frames: int) -> tuple[int, int]:
     seconds = frames / fps
     alive = most_alive(settings, settings["preroll"] + seconds)
     lifetime, radius, lineage = optional_columns(settings, set())
-    row = np.dtype(ALWAYS + LIFETIME * lifetime + RADIUS * radius + LINEAGE * lineage).itemsize
+    row = columns.row(lifetime, radius, lineage).itemsize
     endless = (settings["rate"] or settings["burst_interval"]) and not settings["duration"]
     lasting = settings["duration"] + settings["lifetime"]
     lasting += lineage * settings["generations"] * settings["child_lifetime"]

@@ -9,7 +9,7 @@ from ..errors import ProcAnimError
 from ..jit import bare_helper, bare_kernel, parallel
 from ..lanes import scratch
 from . import layout as at
-from .columns import ALWAYS, LIFETIME, LINEAGE, LONG_CODE, RADIUS, SHORT_CODE, VELOCITY_BIAS
+from .columns import LONG_CODE, SHORT_CODE, VELOCITY_BIAS, row
 from .population import Population
 
 _RUN = 128  # Eight rows of this fill a scratch table.
@@ -25,8 +25,7 @@ def pack(
     alive = population.alive()
     counts = [np.count_nonzero(alive[i : i + BLOCK]) for i in range(0, len(alive), BLOCK)]
     starts = np.cumsum([0, *counts])
-    row = ALWAYS + LIFETIME * lifetime + RADIUS * radius + LINEAGE * lineage
-    points = np.empty(max(starts[-1], 2), row)
+    points = np.empty(max(starts[-1], 2), row(lifetime, radius, lineage))
     words = points.view(np.uint16).reshape(len(points), points.itemsize // 2)
     # With under two rows these would count as contiguous, and the kernel be compiled again.
     parts = words[:, :12].view(np.int32), words[:, 12:]
