@@ -16,7 +16,7 @@ from .cache import Bake, Manifest
 from .errors import ProcAnimError
 from .files import load_arrays, save_arrays
 from .job import KEPT, Arrays, Chunk, Job, chunk_path
-from .kinds import KINDS, Solver
+from .kinds import KINDS, Outputs, Solver
 
 _CHECKPOINT_SECONDS = float(os.environ.get("PROCANIM_CHECKPOINT_SECONDS", "10"))
 _MANIFEST_SECONDS = 0.05
@@ -40,7 +40,7 @@ class _Writer:
             self._last.result()
         self._last = self._thread.submit(function, *args)
 
-    def frame(self, frame: int, outputs: Arrays) -> None:
+    def frame(self, frame: int, outputs: Outputs) -> None:
         self._submit(self._write_frame, frame, outputs)
 
     def statics(self, outputs: Arrays) -> None:
@@ -55,7 +55,7 @@ class _Writer:
         self._submit(self._bake.save_manifest, self._manifest)
         self._submit(save_arrays, self._bake.checkpoint, state | {"frame": np.array(frame)})
 
-    def _write_frame(self, frame: int, outputs: Arrays) -> None:
+    def _write_frame(self, frame: int, outputs: Outputs) -> None:
         manifest = self._manifest
         self._bake.write_frame(manifest, frame, outputs)
         manifest.finished = max(manifest.finished, frame - manifest.frame_start + 1)
@@ -125,7 +125,7 @@ def _statics(job: Job, solver: Any) -> Arrays:
     return kept | solver.constants()
 
 
-def _outputs(solver: Solver, frame: int) -> Arrays:
+def _outputs(solver: Solver, frame: int) -> Outputs:
     try:
         return solver.outputs()
     except ProcAnimError as error:

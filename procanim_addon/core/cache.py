@@ -13,10 +13,10 @@ from pathlib import Path
 
 import numpy as np
 
-from . import ply
+from . import grids, ply
 from .errors import ProcAnimError
 from .files import TEMPORARY, Lock, atomic, link_or_copy
-from .kinds import KINDS
+from .kinds import KINDS, Outputs
 from .settings import Values
 
 FORMAT = 1
@@ -26,7 +26,13 @@ PREVIEW_POINTS = 100_000
 #: The part of a folder's name that no other bake anywhere has.
 TOKEN = r"-pa[0-9a-f]{12}"
 _FOLDER = re.compile(r"[A-Za-z0-9_]{1,24}" + TOKEN)
-_KEPT = r"bake\.json|checkpoint\.npz|(points(_preview)?_-?\d+|static_(springs|rest|bevel))\.ply"
+_KEPT = (
+    r"bake\.json|checkpoint\.npz|(points(_preview)?_-?\d+|static_(springs|rest|bevel))\.ply"
+    r"|volume_-?\d+\.vdb|wind_-?\d+\.npy"
+)
+#: Of the outputs that are not PLY.
+_SUFFIXES = {"volume": ".vdb", "wind": ".npy"}
+_IS_WHOLE = {".ply": ply.is_whole, ".vdb": grids.is_whole_volume, ".npy": grids.is_whole_wind}
 _OURS = re.compile(rf"({_KEPT}|lock)({re.escape(TEMPORARY)})?")
 _OURS_IN_JOB = re.compile(
     rf"(job\.json|static\.npz|chunk_\d+\.npz|compiling)({re.escape(TEMPORARY)})?"
@@ -101,7 +107,7 @@ class Bake:
         return Lock(self.folder / "lock")
 
     def frame_path(self, stem: str, frame: int) -> Path:
-        return self.folder / f"{stem}_{frame}.ply"
+        return self.folder / f"{stem}_{frame}{_SUFFIXES.get(stem, '.ply')}"
 
     def static_path(self, name: str) -> Path:
         return self.folder / f"static_{name}.ply"
@@ -131,23 +137,34 @@ class Bake:
     def has_statics(self, manifest: Manifest) -> bool:
         return all(ply.is_whole(self.static_path(name)) for name in manifest.statics())
 
-    def write_frame(self, manifest: Manifest, frame: int, outputs: dict[str, np.ndarray]) -> None:
-        for name, points in outputs.items():
-            if KINDS[manifest.kind].deforms:  # A mesh needs all its vertices.
-                ply.write(self.frame_path(name, frame), points)
-                manifest.outputs[name] = {"type": "points", "count": len(points), "preview": False}
-                continue
-            most = max(len(points), manifest.outputs.get(name, {}).get("count", 0))
-            ply.write(self.frame_path(name, frame), points)
-            if len(points) > PREVIEW_POINTS:
-                ply.write(self.frame_path(f"{name}_preview", frame), _thinned(points))
-            elif most > PREVIEW_POINTS:
-                self._preview_in_full(name, frame)
-            if most > PREVIEW_POINTS and f"{name}_preview" not in manifest.stems():
-                for earlier in range(manifest.frame_start, frame):
-                    self._preview_in_full(name, earlier)
-            output = {"type": "points", "count": most, "preview": most > PREVIEW_POINTS}
-            manifest.outputs[name] = output
+    def write_frame(self, manifest: Manifest, frame: int, outputs: Outputs) -> None:
+        for name, output in outputs.items():
+            path = self.frame_path(name, frame)
+            if isinstance(output, grids.Volume):
+                grids.write_volume(path, output)
+                entry = {"type": "volume", "grids": list(output.grids), "preview": False}
+            elif isinstance(output, grids.Wind):
+                grids.write_wind(path, output)
+                entry = {"type": "wind", "matrix": output.to_world.tolist(), "preview": False}
+            else:
+                entry = self._write_points(manifest, name, frame, output)
+            manifest.outputs[name] = entry
+
+    def _write_points(
+        self, manifest: Manifest, name: str, frame: int, points: np.ndarray
+    ) -> Values:
+        ply.write(self.frame_path(name, frame), points)
+        if KINDS[manifest.kind].deforms:  # A mesh needs all its vertices.
+            return {"type": "points", "count": len(points), "preview": False}
+        most = max(len(points), manifest.outputs.get(name, {}).get("count", 0))
+        if len(points) > PREVIEW_POINTS:
+            ply.write(self.frame_path(f"{name}_preview", frame), _thinned(points))
+        elif most > PREVIEW_POINTS:
+            self._preview_in_full(name, frame)
+        if most > PREVIEW_POINTS and f"{name}_preview" not in manifest.stems():
+            for earlier in range(manifest.frame_start, frame):
+                self._preview_in_full(name, earlier)
+        return {"type": "points", "count": most, "preview": most > PREVIEW_POINTS}
 
     def _preview_in_full(self, name: str, frame: int) -> None:
         """The viewport reads one series of files, so its small frames must be there too."""
@@ -158,7 +175,7 @@ class Bake:
     def has_frame(self, manifest: Manifest, frame: int) -> bool:
         """Whether a frame is finished and all its files are whole."""
         return 0 <= frame - manifest.frame_start < manifest.finished and all(
-            ply.is_whole(self.frame_path(stem, frame)) for stem in manifest.stems()
+            _is_whole(self.frame_path(stem, frame)) for stem in manifest.stems()
         )
 
     def sizes(self) -> dict[str, int]:
@@ -175,7 +192,7 @@ class Bake:
         kept = sorted(_matching(self.folder, re.compile(_KEPT)), key=lambda p: p.suffix == ".json")
         for path in kept:
             target = other.folder / path.name
-            if path.suffix != ".ply" or not ply.is_whole(target):
+            if not _is_whole(target):
                 target.unlink(missing_ok=True)
                 link_or_copy(path, target)
 
@@ -190,6 +207,11 @@ class Bake:
                 lock.release()
                 self.clear_job()
                 _delete(self.folder, _OURS)
+
+
+def _is_whole(path: Path) -> bool:
+    """False for the files that change as a bake goes on."""
+    return path.suffix in _IS_WHOLE and _IS_WHOLE[path.suffix](path)
 
 
 def _thinned(points: np.ndarray) -> np.ndarray:

@@ -3,19 +3,28 @@
 from __future__ import annotations
 
 import importlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, TypeAlias
+
+import numpy as np
 
 from .emitter import columns as emitter_columns
 from .emitter import limits as emitter_limits
 from .emitter import settings as emitter
 from .errors import unknown
+from .explosion import columns as explosion_columns
+from .explosion import limits as explosion_limits
+from .explosion import settings as explosion
 from .flock import settings as flock
+from .grids import Volume, Wind
 from .job import Arrays, Chunk, Job
 from .settings import COMMON, LOOK, Setting, Values
 from .springs import limits as springs_limits
 from .springs import settings as springs
+
+#: By name. An array is a structured one, of points.
+Outputs: TypeAlias = Mapping[str, np.ndarray | Volume | Wind]
 
 
 class Solver(Protocol):
@@ -27,8 +36,8 @@ class Solver(Protocol):
     def advance(self, frame: int, inputs: Chunk) -> None:
         """Move on from `frame` to the next."""
 
-    def outputs(self) -> Arrays:
-        """New structured arrays to be cached for the present frame, by output name."""
+    def outputs(self) -> Outputs:
+        """What is to be cached for the present frame. The solver must not touch it again."""
 
     def state(self) -> Arrays:
         """A copy of all that a new solver needs to go on from here, bit for bit."""
@@ -97,6 +106,15 @@ KINDS = {
         "cotton",
         deforms=True,
         vertex_groups=("pin_group", "limit_group"),
+    ),
+    "explosion": Kind(
+        "explosion",
+        _with_common(explosion.SETTINGS),
+        explosion_limits.needs,
+        explosion_limits.check,
+        1,
+        "fireball",
+        explosion_columns.decode,
     ),
 }
 

@@ -12,7 +12,7 @@ from . import ROOT, diagnosis, processes
 from .errors import SetupError, UsageError
 
 # Never NumPy: Blender has its own, and a second copy would shadow it for every add-on.
-BUNDLED = ("numba", "llvmlite")
+BUNDLED = ("numba", "llvmlite", "scipy")
 CACHE = ROOT / "build" / "wheels"
 PYTHONS = ("3.11", "3.13")
 

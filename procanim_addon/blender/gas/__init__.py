@@ -1,0 +1,1 @@
+"""What explosions and snow share in Blender."""

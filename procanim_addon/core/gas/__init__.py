@@ -1,0 +1,1 @@
+"""The gas solver that explosions and snow share."""

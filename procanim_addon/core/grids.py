@@ -1,0 +1,98 @@
+"""The outputs of a bake that are grids: volumes for Blender, and wind for other solvers."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .errors import ProcAnimError
+from .files import TEMPORARY, atomic, replace
+
+#: Blender 4.3 has it under the second name.
+_MODULES = ("openvdb", "pyopenvdb")
+#: Follows what OpenVDB wrote, whose readers never look there. It shows that the file is whole.
+_END = b"\nProcAnim"
+
+
+@dataclass(frozen=True)
+class Voxels:
+    values: np.ndarray  # float32 [x, y, z], or [x, y, z, 3] for vectors in the world. 0 is empty.
+    first: tuple[int, int, int]  # The index of values[0, 0, 0].
+    to_world: np.ndarray  # (4, 4), from indices to the voxels' centres.
+
+
+@dataclass(frozen=True)
+class Volume:
+    grids: dict[str, Voxels]
+
+
+@dataclass(frozen=True)
+class Wind:
+    velocity: np.ndarray  # float16 [x, y, z, 3], in m/s along the world's axes.
+    to_world: np.ndarray  # As for voxels; the same on every frame.
+
+
+def openvdb_name() -> str | None:
+    return next((name for name in _MODULES if importlib.util.find_spec(name)), None)
+
+
+def _openvdb() -> Any:
+    try:
+        return importlib.import_module(openvdb_name() or _MODULES[0])
+    except ImportError as error:
+        raise ProcAnimError(
+            f"Blender's OpenVDB does not load ({error}). Turn volume off, and the points serve."
+        ) from None
+
+
+def write_volume(path: Path, volume: Volume) -> None:
+    openvdb, grids = _openvdb(), []
+    for name, voxels in volume.grids.items():
+        grid = openvdb.Vec3SGrid() if voxels.values.ndim == 4 else openvdb.FloatGrid()
+        grid.name, grid.saveFloatAsHalf = name, True
+        grid.transform = openvdb.createLinearTransform(voxels.to_world.T.tolist())
+        if voxels.values.size:
+            grid.copyFromArray(np.ascontiguousarray(voxels.values), voxels.first)
+        grids.append(grid)
+    temporary = path.with_name(path.name + TEMPORARY)
+    try:
+        temporary.touch()  # For a proper error, where OpenVDB would give a vague one.
+        openvdb.write(str(temporary), grids)
+        # OpenVDB keeps quiet about a full disk; this does not.
+        with temporary.open("ab") as file:
+            file.write(_END)
+        replace(temporary, path)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def is_whole_volume(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            file.seek(-len(_END), os.SEEK_END)
+            return file.read() == _END
+    except OSError:
+        return False
+
+
+def write_wind(path: Path, wind: Wind) -> None:
+    with atomic(path) as file:
+        header = np.lib.format.header_data_from_array_1_0(wind.velocity)
+        np.lib.format.write_array_header_1_0(file, header)
+        file.write(wind.velocity.tobytes("A"))  # `np.save` would not say why a write failed.
+
+
+def is_whole_wind(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            np.lib.format.read_magic(file)
+            shape, _, dtype = np.lib.format.read_array_header_1_0(file)
+            return path.stat().st_size == file.tell() + np.prod(shape) * dtype.itemsize
+    except (OSError, ValueError):
+        return False
