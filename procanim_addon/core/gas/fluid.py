@@ -1,0 +1,219 @@
+"""Inviscid gas on a staggered grid, incompressible but for its expansion φ.
+
+docs/gas.md gives the equations. A step pushes the gas with its forces and half of the last step's
+pressure, carries it, and projects it. That half push bends each parcel's path as it is carried;
+without it a vortex loses a share of its energy in every step.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..grids import Wind
+from ..jit import parallel
+from ..job import Arrays
+from . import advection, heat, projection, pushes, sampling, sides
+from .domain import Domain
+from .layout import HEAT, cells, grid_of, table
+from .projection import EXPANSION, GAS, LAST, POTENTIAL
+from .slabs import Slabs
+
+if TYPE_CHECKING:
+    from .conjugate import Conjugate
+    from .solids import Solids
+    from .transforms import Transforms
+
+#: Steps a frame at the most. Beyond that, advection only loses accuracy.
+MOST_STEPS = 64
+#: Voxels along the longest side of the wind that other simulations read.
+_WIND_VOXELS = 48
+_NO_FACES = -1
+
+
+@dataclass(frozen=True)
+class Air:
+    """What acts on the gas during a step. Vectors are along the domain's axes."""
+
+    wind: np.ndarray | tuple[float, ...] = (0.0, 0.0, 0.0)  # m/s, beyond the open sides.
+    lift: np.ndarray | tuple[float, ...] = (0.0, 0.0, 0.0)  # Against gravity, times the buoyancy.
+    swirl: float = 0.0  # m: confinement accelerates by this length times the vorticity, a second.
+    swirl_heat: float = 0.0  # Confinement fades in gas that is cooler than so many K; 0 never.
+    ambient: float = 293.0  # K.
+    hottest: float = 2200.0  # K: T_max.
+    cooling: float = 0.0  # K/s at T_max.
+    exponent: float = 4.0
+    diffusion: float = 0.0  # m²/s.
+
+
+class Gas:
+    """`fields` has a row for each velocity component, the heat, and whatever else is `carried`."""
+
+    def __init__(
+        self, domain: Domain, wind: np.ndarray | tuple[float, ...] = (0, 0, 0), carried: int = 0
+    ) -> None:
+        self.domain, self.grid = domain, grid_of(domain.shape, domain.cell, domain.open)
+        self.fields = table(self.grid, HEAT + 1 + carried)
+        self.pressure = table(self.grid, projection.ROWS)
+        self._pushed, self._moved = table(self.grid, len(self.fields)), table(self.grid, 3)
+        self._slabs = Slabs(self.grid, pushes.WORK_ROWS)
+        self._sweeps = Slabs(self.grid, advection.WORK_ROWS)
+        self._transforms: Transforms | None = None
+        self._conjugate: Conjugate | None = None
+        self._mask = np.zeros(domain.shape, bool)
+        self._still = self._solid = np.zeros(0, np.int64)
+        self._solid_velocity = np.zeros((3, 0), np.float32)
+        self._wind, self._steps = np.array(wind, float), 0
+        self._peaks = np.zeros(domain.shape[0] + 1)
+        self._wind_points: np.ndarray | None = None
+        #: The greatest velocity component, in m/s.
+        self.speed = float(np.abs(self._wind).max())
+        self.pressure[GAS] = 1
+        self.fields[:HEAT] = self._wind[:, None]
+        self._finish()
+
+    def view(self, row: int) -> np.ndarray:
+        """One of `fields`, as [x, y, z]."""
+        return cells(self.grid, self.fields[row], row)
+
+    @property
+    def expansion(self) -> np.ndarray:
+        """φ as [x, y, z], in 1/s. It stays until it is changed."""
+        return cells(self.grid, self.pressure[EXPANSION])
+
+    def set_solids(self, solids: Solids, seconds: float = 1.0) -> None:
+        """`seconds` is the length of the colliders' step."""
+        if not np.array_equal(solids.mask, self._mask):
+            from .conjugate import Conjugate  # Only here, since it takes a while to load.
+
+            self._mask, gas = solids.mask.copy(), ~solids.mask
+            self._still = self.places(np.array(np.nonzero(self._mask)))
+            cells(self.grid, self.pressure[GAS])[:] = gas
+            self._conjugate = self._conjugate or Conjugate(self.grid)
+            self._conjugate.set_gas(gas)
+        elif not solids.moving.size and len(self._solid) == len(self._still):
+            return
+        self._solid = np.concatenate([self._still, self.places(solids.moving)])
+        self._solid_velocity = np.zeros((3, len(self._solid)), np.float32)
+        self._solid_velocity[:, len(self._still) :] = solids.travel / max(seconds, 1e-9)
+
+    def places(self, indices: np.ndarray) -> np.ndarray:
+        """Where the cells (3, n) are in a row of `fields`."""
+        x, y, _ = self.grid["stride"]
+        return self.grid["first"] + x * indices[0] + y * indices[1] + indices[2]
+
+    def steps(self, seconds: float, cfl: float, expected: float = 0.0) -> int:
+        """How many steps that time takes, at the present speed or an `expected` greater one."""
+        crossed = max(self.speed, expected) * seconds / self.domain.cell
+        return max(math.ceil(min(crossed / cfl, MOST_STEPS)), 1) if crossed < math.inf else 1
+
+    def step(self, h: float, air: Air) -> None:
+        # The first step has no pressure to go by.
+        kick = 0.5 * h * (self._steps > 0)
+        self._hold(self.fields)
+        self._push(h, air, kick)
+        self._spread_and_cool(h, air)
+        self._carry(h)
+        self._project(kick, 1 / h)
+        self._steps += 1
+
+    def settle(self) -> None:
+        """Project the present velocities, with no time passing."""
+        self._moved[:] = self.fields[:HEAT]
+        self._project(0.0, 0.0)
+
+    def _push(self, h: float, air: Air, kick: float) -> None:
+        push = np.zeros(1, pushes.PUSH)[0]
+        push["h"], push["kick"], push["gust"] = h, kick, air.wind - self._wind
+        for name in ("ambient", "swirl", "swirl_heat", "lift"):
+            push[name] = getattr(air, name)
+        self._wind = np.array(air.wind, float)
+        tables = self.fields, self.pressure, self._pushed
+        self._slabs.run_with_work(pushes.accelerate, len(self._peaks), *tables, push)
+
+    def _spread_and_cool(self, h: float, air: Air) -> None:
+        sharing, span = air.diffusion * h / self.domain.cell**2, air.hottest - air.ambient
+        # An odd number of rounds, to end in `_pushed`, and few enough neighbours' shares to be smooth.
+        rounds = math.ceil(sharing * 8) | 1
+        source, target = self.fields, self._pushed
+        cooling = float(span), air.cooling * h / span / rounds, float(air.exponent)
+        for _ in range(rounds):
+            sides.mirror(self.grid, source, HEAT, _NO_FACES, 1.0)
+            self._slabs.run(
+                heat.spread_and_cool,
+                self.domain.shape[0],
+                source,
+                target,
+                sharing / rounds,
+                *cooling,
+            )
+            source, target = target, source
+
+    def _carry(self, h: float) -> None:
+        ambient = np.zeros(len(self.fields), np.float32)
+        ambient[:HEAT] = self._wind
+        # Twice the speed, for the stretch and for what has stirred the gas since it was measured.
+        crossed = 2 * self.speed * h / self.domain.cell
+        reach = min(advection.furthest(self.grid), int(np.clip(np.nan_to_num(crossed), 14, 1e6)))
+        x_first, tables = self._steps % 2 == 0, (self.fields, self._pushed, self._moved)
+        for across in (True,) if x_first else (False, True):
+            self._sweeps.run_with_work(
+                advection.carry, len(self._peaks), *tables, across, x_first, h, reach, ambient
+            )
+
+    def _project(self, kick: float, per_h: float) -> None:
+        self._hold(self._moved)
+        if self._conjugate and len(self._solid):
+            self._conjugate.solve(self._moved, self.pressure, kick, self.speed)
+        else:
+            from .transforms import Transforms
+
+            self._transforms = self._transforms or Transforms(self.grid)
+            self._transforms.solve(self._moved, self.pressure)
+        sides.mirror(self.grid, self.pressure, POTENTIAL, _NO_FACES, -1.0)
+        tables = self._moved, self.pressure, self.fields
+        self._slabs.run(projection.apply, len(self._peaks), *tables, kick, per_h, self._peaks)
+        self.speed = float(self._peaks.max())
+        self._finish()
+
+    def _hold(self, fields: np.ndarray) -> None:
+        sides.hold(self.grid, fields, self._solid, self._solid_velocity)
+
+    def _finish(self) -> None:
+        self._hold(self.fields)
+        for row in range(HEAT):
+            sides.mirror(self.grid, self.fields, row, row, 1.0)
+        sides.mirror(self.grid, self.pressure, LAST, _NO_FACES, -1.0)
+
+    def velocity(self, points: np.ndarray) -> np.ndarray:
+        """At (3, n) points."""
+        points = np.ascontiguousarray(points, np.float32)
+        result = np.empty_like(points)
+        args = self.fields, self.grid, points, result
+        parallel(sampling.velocities, points.shape[1], *args, grain=30_000)
+        return result
+
+    def wind(self) -> Wind:
+        domain = self.domain
+        counts = np.ceil(np.array(domain.shape) * min(_WIND_VOXELS / max(domain.shape), 1) - 1e-9)
+        shape, size = tuple(counts.astype(int)), domain.size / counts
+        if self._wind_points is None:
+            centres = (np.indices(shape).reshape(3, -1) + 0.5) * size[:, None]
+            self._wind_points = centres.astype(np.float32)
+        velocity = self.velocity(self._wind_points).T @ domain.to_world[:3, :3].T.astype(np.float32)
+        held = np.clip(velocity, -6e4, 6e4, out=velocity)  # What a float16 holds.
+        return Wind(held.astype(np.float16).reshape(*shape, 3), domain.voxels_to_world(size))
+
+    def state(self) -> Arrays:
+        """The solids are not part of it: set them again before the next step."""
+        numbers = np.array([*self._wind, self.speed, self._steps])
+        last = self.pressure[LAST].copy()
+        return {"gas.fields": self.fields.copy(), "gas.pressure": last, "gas.numbers": numbers}
+
+    def restore(self, state: Arrays) -> None:
+        self.fields[:], self.pressure[LAST] = state["gas.fields"], state["gas.pressure"]
+        *wind, self.speed, steps = state["gas.numbers"].tolist()
+        self._wind, self._steps = np.array(wind), int(steps)

@@ -1,0 +1,90 @@
+"""The two ends of the projection: the divergence that is too much, and the pressure's push.
+
+The unknown is a potential in m/s, whose difference across a face is taken from that face's
+velocity. It is zero on an open side.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..jit import bare_kernel
+from ..lanes import WIDTH, highest, load, load_vec, most, splat, store, vec, where
+from ..vectors import Record, largest
+from .slabs import row_start, within
+
+# Rows of a gas's `pressure` table. The first is the last step's potential over its length.
+LAST = 0
+GAS = 1  # 0 in a solid cell, else 1.
+POTENTIAL = 2
+EXPANSION = 3  # φ, in 1/s.
+ROWS = 4
+
+
+@bare_kernel
+def shortfall(
+    start: int,
+    stop: int,
+    grid: Record,
+    fields: np.ndarray,
+    pressure: np.ndarray,
+    target: np.ndarray,
+    row: int,
+) -> None:
+    """(φ - ∇·u) times the cell's side, and zero in solid cells."""
+    x, y = grid.stride[0], grid.stride[1]
+    for i in range(start, stop):
+        for j in range(grid.count[1]):
+            first = row_start(grid, i, j)
+            for k in range(0, grid.count[2], WIDTH):
+                at = first + k
+                ahead = vec(
+                    load(fields, 0, at + x), load(fields, 1, at + y), load(fields, 2, at + 1)
+                )
+                out = ahead - load_vec(fields, 0, at)
+                lack = load(pressure, EXPANSION, at) * grid.cell - (out.x + out.y + out.z)
+                real = within(k, grid.count[2]) & (load(pressure, GAS, at) > 0.0)
+                store(target, row, at, where(real, lack, 0.0))
+
+
+@bare_kernel
+def apply(
+    start: int,
+    stop: int,
+    grid: Record,
+    moved: np.ndarray,
+    pressure: np.ndarray,
+    fields: np.ndarray,
+    kick: float,
+    per_h: float,
+    peaks: np.ndarray,
+) -> None:
+    """Write the projected velocities to `fields`, and each slab's greatest to `peaks`."""
+    x, y = grid.stride[0], grid.stride[1]
+    for i in range(start, stop):
+        peak = splat(0.0)
+        for j in range(grid.count[1] + 1):
+            first = row_start(grid, i, j)
+            in_x, in_y = i < grid.count[0], j < grid.count[1]
+            for k in range(0, grid.count[2] + 1, WIDTH):
+                at, here = first + k, load(pressure, POTENTIAL, first + k)
+                behind = vec(
+                    load(pressure, POTENTIAL, at - x),
+                    load(pressure, POTENTIAL, at - y),
+                    load(pressure, POTENTIAL, at - 1),
+                )
+                gas = vec(
+                    load(pressure, GAS, at - x),
+                    load(pressure, GAS, at - y),
+                    load(pressure, GAS, at - 1),
+                )
+                new = load_vec(moved, 0, at) + (behind - here) * gas * load(pressure, GAS, at)
+                new = vec(
+                    where(within(k, grid.count[2] * in_y), new.x, 0.0),
+                    where(within(k, grid.count[2] * in_x), new.y, 0.0),
+                    where(within(k, (grid.count[2] + 1) * (in_x & in_y)), new.z, 0.0),
+                )
+                store(fields, 0, at, new)
+                store(pressure, LAST, at, (load(pressure, LAST, at) * kick + here) * per_h)
+                peak = most(largest(abs(new)), peak)
+        peaks[i] = highest(peak)

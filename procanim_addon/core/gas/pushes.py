@@ -1,0 +1,120 @@
+"""What accelerates the gas: buoyancy, vorticity confinement, a change of wind, and pressure."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..jit import bare_helper, bare_kernel
+from ..lanes import WIDTH, bits, least, load, load_vec, most, splat, store, vec, where
+from ..vectors import TINY, Lanes, Record, cross, length, triple
+from .layout import HEAT
+from .slabs import row_start, within, work_start
+
+PUSH = np.dtype(
+    [
+        *((name, "f4") for name in ("h", "ambient", "swirl", "swirl_heat", "kick")),
+        ("lift", "f4", 3),
+        ("gust", "f4", 3),
+    ],
+    align=True,
+)
+
+# Rows of the work table, used in turn: the curl and its size in three slabs, the force in two.
+_CURLS, _FORCES = 0, 12
+WORK_ROWS = 18
+
+
+@bare_helper
+def _slope(fields: np.ndarray, part: int, at: int, own: int, along: int) -> Lanes:
+    """Four times a component's change from cell to cell, at the cells' centres."""
+    ahead = load(fields, part, at + along) + load(fields, part, at + along + own)
+    return ahead - (load(fields, part, at - along) + load(fields, part, at - along + own))
+
+
+@bare_helper
+def _find_curl(grid: Record, work: np.ndarray, fields: np.ndarray, slab: int) -> None:
+    row, i = _CURLS + 4 * (slab % 3), min(max(slab, 0), grid.count[0] - 1)
+    x, y, z = grid.stride[0], grid.stride[1], grid.stride[2]
+    for j in range(grid.count[1]):
+        first, out = row_start(grid, i, j), work_start(grid, j)
+        for k in range(0, grid.count[2], WIDTH):
+            at = first + k
+            curl = vec(
+                _slope(fields, 2, at, z, y) - _slope(fields, 1, at, y, z),
+                _slope(fields, 0, at, x, z) - _slope(fields, 2, at, z, x),
+                _slope(fields, 1, at, y, x) - _slope(fields, 0, at, x, y),
+            )
+            store(work, row, out + k, curl)
+            store(work, row + 3, out + k, where(within(k, grid.count[2]), length(curl), 0.0))
+
+
+@bare_helper
+def _find_force(grid: Record, work: np.ndarray, fields: np.ndarray, i: int, push: Record) -> None:
+    """Half of the step's change of velocity, at the centres of slab i."""
+    row, curl, y = _FORCES + 3 * (i % 2), _CURLS + 4 * (i % 3), grid.stride[1]
+    before, after = _CURLS + 4 * ((i - 1) % 3) + 3, _CURLS + 4 * ((i + 1) % 3) + 3
+    for j in range(grid.count[1]):
+        first, out = row_start(grid, min(max(i, 0), grid.count[0] - 1), j), work_start(grid, j)
+        for k in range(0, grid.count[2], WIDTH):
+            at, real = out + k, within(k, grid.count[2])
+            heat, force = most(load(fields, HEAT, first + k), 0.0), vec(0.0, 0.0, 0.0)
+            if bits(heat > 0.0):
+                # As the Atwood number: right for warm air, and at most twice g, as for a bubble.
+                force = triple(push.lift) * (heat / (heat * 0.5 + push.ambient))
+            share = least(heat / push.swirl_heat, 1.0) if push.swirl_heat else splat(1.0)
+            if push.swirl and bits(share > 0.0):
+                inward = vec(
+                    load(work, after, at) - load(work, before, at),
+                    load(work, curl + 3, at + y) - load(work, curl + 3, at - y),
+                    load(work, curl + 3, at + 1) - load(work, curl + 3, at - 1),
+                )
+                # The second term lets the force die away where the direction is mere noise.
+                scale = length(inward) + load(work, curl + 3, at) * 0.05 + TINY
+                strength = share * (0.25 * push.swirl * grid.per_cell) / scale
+                force += cross(inward, load_vec(work, curl, at)) * strength
+            store(work, row, at, where(real, force * (0.5 * push.h), 0.0))
+
+
+@bare_kernel
+def accelerate(
+    start: int,
+    stop: int,
+    grid: Record,
+    work: np.ndarray,
+    fields: np.ndarray,
+    pressure: np.ndarray,
+    pushed: np.ndarray,
+    push: Record,
+) -> None:
+    """Write the velocities after the forces of one step to `pushed`."""
+    x, y = grid.stride[0], grid.stride[1]
+    for slab in range(start - 2, stop + 1):
+        if push.swirl:
+            _find_curl(grid, work, fields, slab)
+        i = slab - 1
+        if i >= start - 1:
+            _find_force(grid, work, fields, i, push)
+        if i < start:
+            continue
+        now, earlier = _FORCES + 3 * (i % 2), _FORCES + 3 * ((i - 1) % 2)
+        for j in range(grid.count[1] + 1):
+            first, own = row_start(grid, i, j), work_start(grid, j)
+            for k in range(0, grid.count[2] + 1, WIDTH):
+                at, centre = first + k, own + k
+                force = load_vec(work, now, centre) + vec(
+                    load(work, earlier, centre),
+                    load(work, now + 1, centre - y),
+                    load(work, now + 2, centre - 1),
+                )
+                behind = vec(
+                    load(pressure, 0, at - x), load(pressure, 0, at - y), load(pressure, 0, at - 1)
+                )
+                here, gas = load(pressure, 0, at), load(pressure, 1, at)
+                if push.kick:
+                    open_faces = gas * vec(
+                        load(pressure, 1, at - x),
+                        load(pressure, 1, at - y),
+                        load(pressure, 1, at - 1),
+                    )
+                    force += (behind - here) * open_faces * push.kick
+                store(pushed, 0, at, load_vec(fields, 0, at) + force + triple(push.gust))
