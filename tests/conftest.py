@@ -1,17 +1,27 @@
 """Every test gets real Blender with an empty file, and none touches the user's own folders."""
 
 import atexit
+import contextlib
 import os
 import shutil
 import tempfile
+from pathlib import Path
 
 import pytest
+
+from procanim_addon.core.worker import kernel_folder
 
 _HOME = tempfile.mkdtemp(prefix="procanim-tests-")
 atexit.register(shutil.rmtree, _HOME, ignore_errors=True)
 os.environ["BLENDER_USER_RESOURCES"] = _HOME
 if "PYTEST_XDIST_WORKER" not in os.environ:  # Its processes inherit this, and compile only once.
-    os.environ["NUMBA_CACHE_DIR"] = os.path.join(_HOME, "kernels")
+    # Set NUMBA_CACHE_DIR to keep kernels from run to run.
+    _kernels = kernel_folder(Path(os.environ.get("NUMBA_CACHE_DIR", _HOME), "tests").absolute())
+    os.environ["NUMBA_CACHE_DIR"] = str(_kernels)
+    (_kernels / "procanim").mkdir(parents=True, exist_ok=True)
+    with contextlib.suppress(OSError):  # The workers' kernels are the same as the rigs'.
+        kernel_folder(_kernels / "procanim").symlink_to(_kernels)
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # It adds a fifth to each worker's start-up.
 
 
 @pytest.fixture(autouse=True)

@@ -1,6 +1,8 @@
 """Small things that the tests through Blender share."""
 
+import importlib
 import os
+import re
 import subprocess
 import sys
 import textwrap
@@ -10,6 +12,7 @@ import bpy
 import numpy as np
 
 from procanim_addon import api
+from procanim_addon.core import grids
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -86,7 +89,22 @@ def assert_plays(obj, frame):
 
 
 def frame_files(obj):
-    return {path.name: path.read_bytes() for path in api.status(obj).folder.glob("points*.ply")}
+    """The contents of all the files of a bake's frames, by name."""
+    paths = [p for p in api.status(obj).folder.iterdir() if re.search(r"_-?\d+$", p.stem)]
+    return {p.name: _voxels(p) if p.suffix == ".vdb" else p.read_bytes() for p in paths}
+
+
+def _voxels(path):
+    """A volume as bytes, without the random id in its file's header."""
+    parts = []
+    for grid in importlib.import_module(grids.openvdb_name()).readAll(str(path))[0]:
+        low, high = grid.evalActiveVoxelBoundingBox()
+        parts.append(repr((grid.name, grid.transform.indexToWorld((1, 2, 3)), low, high)).encode())
+        if grid.activeVoxelCount():
+            values = np.zeros((*np.subtract(high, low) + 1, *np.shape(grid.background)), "f4")
+            grid.copyToArray(values, low)
+            parts.append(values.tobytes())
+    return b"".join(parts)
 
 
 def bake_folders(shot):

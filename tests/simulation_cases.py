@@ -8,7 +8,6 @@ import numpy as np
 from helpers import empty, key, sheet
 
 from procanim_addon import api
-from procanim_addon.core.kinds import KINDS
 
 
 @dataclass(frozen=True)
@@ -85,7 +84,6 @@ CASES = {
         past_disk={"side": 200, "frame_end": 1_000_000},
     ),
 }
-assert CASES.keys() == KINDS.keys()
 
 
 def move_input():

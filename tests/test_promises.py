@@ -1,5 +1,10 @@
-"""What every simulation promises, held for each case in `simulation_cases`."""
+"""What every simulation promises, held for each case in `simulation_cases`.
 
+Starting a worker is most of what a test costs. So a bake that a test only starts from is made once
+for each kind, and tests of code that is the same for all kinds are `spread` over them.
+"""
+
+import itertools
 import json
 import os
 import shutil
@@ -7,6 +12,7 @@ import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import bpy
@@ -27,9 +33,19 @@ from helpers import (
 from simulation_cases import CASES, move_input
 
 from procanim_addon import api
-from procanim_addon.blender import baking
+from procanim_addon.blender import baking, storage
+from procanim_addon.core.cache import Bake
+from procanim_addon.core.kinds import KINDS
 
-linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses prlimit and /proc")
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses /proc")
+
+_turns = itertools.cycle(CASES)
+
+
+def spread(names="", *variants):
+    """Run a test, or each of its variants, on one kind: the next in turn."""
+    rows = [(next(_turns), *(v if isinstance(v, tuple) else [v])) for v in variants or [()]]
+    return pytest.mark.parametrize(("case", *names.split()), rows, indirect=["case"])
 
 
 @pytest.fixture(params=CASES)
@@ -37,17 +53,45 @@ def case(request, scene):
     return CASES[request.param]
 
 
+@pytest.fixture(scope="module")
+def as_after(tmp_path_factory):
+    """Leaves an object as `action` would, with a copy of the bake if that has been made before."""
+    made = {}
+
+    def leave(action, obj):
+        which = action, obj.procanim.kind, baking.fingerprint(obj)
+        if which not in made:
+            action(obj)
+            folder = api.status(obj).folder
+            made[which] = shutil.copytree(folder, tmp_path_factory.mktemp("bake") / folder.name)
+            return obj
+        bake = Bake(shutil.copytree(made[which], storage.root() / made[which].name))
+        bake.save_manifest(replace(bake.manifest(), blend=bpy.data.filepath))
+        assert storage.hold(bake)
+        storage.assign(obj, bake.folder.name)
+        return obj
+
+    return leave
+
+
 @pytest.fixture
-def baked(case, shot):
-    obj = case.build()
-    api.bake(obj)
-    return obj
+def baked(case, shot, as_after):
+    return as_after(api.bake, case.build())
 
 
 @pytest.fixture
 def slow(case, shot):
     bpy.context.scene.frame_end = 40
     return case.build(**case.slow)
+
+
+@pytest.fixture
+def unbroken(slow, as_after):
+    """The files of all of `slow`, which is left not baked."""
+    files = frame_files(as_after(api.bake, slow))
+    api.free(slow)
+    assert {f"points_{frame}.ply" for frame in range(1, 41)} <= files.keys()
+    return files
 
 
 def sim():
@@ -75,6 +119,8 @@ def kill(run):
 
 
 def fill_disk(run):
+    if sys.platform != "linux":
+        pytest.skip("uses prlimit")
     import resource
 
     resource.prlimit(run.worker_pid, resource.RLIMIT_FSIZE, (20_000, 20_000))
@@ -87,15 +133,27 @@ def cancel(run):
     finish(run)
 
 
+def half_bake(obj):
+    cancel(start(obj, until=11))
+
+
+def differing(files, others):
+    """By name, since pytest takes minutes to explain how megabytes differ."""
+    return sorted(name for name in files | others if files.get(name) != others.get(name))
+
+
+def test_every_kind_has_a_case():
+    assert CASES.keys() == KINDS.keys()
+
+
 class TestRepeatable:
-    def test_same_bits_on_any_number_of_threads(self, slow, monkeypatch):
-        results = []
-        for threads in ("1", "2", "5"):
-            monkeypatch.setenv("NUMBA_NUM_THREADS", threads)
-            api.bake(slow, frames=(1, 10))
-            results.append(frame_files(slow))
-        assert len(results[0]) == 10
-        assert results[0] == results[1] == results[2]
+    @pytest.mark.parametrize("threads", ["1", "5"])
+    def test_same_bits_on_any_number_of_threads(self, slow, unbroken, threads, monkeypatch):
+        monkeypatch.setenv("NUMBA_NUM_THREADS", threads)
+        half_bake(slow)
+        files = frame_files(slow)
+        assert "points_11.ply" in files
+        assert not differing(files, {name: unbroken[name] for name in files})
 
     def test_another_seed_is_another_take(self, baked):
         before = frame_files(baked)
@@ -105,44 +163,51 @@ class TestRepeatable:
 
 
 class TestResumable:
-    @pytest.mark.parametrize("checkpoints", ["0", "1000"])
-    @pytest.mark.parametrize("interrupt", [cancel, kill, pytest.param(fill_disk, marks=linux_only)])
-    def test_resume_equals_an_unbroken_bake(self, slow, interrupt, checkpoints, monkeypatch):
-        monkeypatch.setenv("PROCANIM_CHECKPOINT_SECONDS", checkpoints)
-        interrupt(start(slow, until=11))
-        state = api.status(slow)
+    def assert_resumes(self, obj, unbroken):
+        state = api.status(obj)
         assert (state.state, state.can_resume) == ("partly baked", True)
-        assert_plays(slow, state.frames_done)
+        assert_plays(obj, state.frames_done)
         first_written = (state.folder / "points_1.ply").stat().st_mtime_ns
 
-        api.bake(slow, resume=True)
+        api.bake(obj, resume=True)
+        assert (api.status(obj).state, api.status(obj).folder) == ("baked", state.folder)
         assert (state.folder / "points_1.ply").stat().st_mtime_ns == first_written
-        resumed = frame_files(slow)
-        api.bake(slow)
-        assert len(resumed) == 40
-        assert resumed == frame_files(slow)
+        assert not differing(frame_files(obj), unbroken)
 
-    def test_resume_starts_from_the_checkpoint(self, slow):
-        cancel(start(slow))
+    def test_resume_in_another_session_equals_an_unbroken_bake(
+        self, slow, unbroken, shot, as_after
+    ):
+        as_after(half_bake, slow)
+        save()
+        reopen(shot)
+        self.assert_resumes(sim(), unbroken)
+
+    def test_resume_after_a_full_disk(self, slow, unbroken, monkeypatch):
+        monkeypatch.setenv("PROCANIM_CHECKPOINT_SECONDS", "0")
+        fill_disk(start(slow, until=11))
+        self.assert_resumes(slow, unbroken)
+
+    @spread(
+        "interrupt checkpoints", (cancel, "0"), (kill, "0"), (kill, "1000"), (fill_disk, "1000")
+    )
+    def test_resume_after_any_end(self, slow, unbroken, interrupt, checkpoints, monkeypatch):
+        monkeypatch.setenv("PROCANIM_CHECKPOINT_SECONDS", checkpoints)
+        interrupt(start(slow, until=11))
+        self.assert_resumes(slow, unbroken)
+
+    @spread()
+    def test_resume_starts_from_the_checkpoint(self, slow, unbroken, as_after):
+        as_after(half_bake, slow)
         path = api.status(slow).folder / "checkpoint.npz"
         stored = dict(np.load(path, allow_pickle=False))
         np.savez(path, **stored | {"frame": stored["frame"] - 1})
         api.bake(slow, resume=True)
-        from_the_wrong_checkpoint = frame_files(slow)
-        api.bake(slow)
-        assert from_the_wrong_checkpoint != frame_files(slow)
+        assert differing(frame_files(slow), unbroken)
 
-    def test_resume_in_another_session(self, slow, shot):
-        cancel(start(slow))
+    @spread()
+    def test_resume_after_blender_died_before_saving(self, slow, shot, as_after):
         save()
-        reopen(shot)
-        folder = api.status(sim()).folder
-        api.bake(sim(), resume=True)
-        assert (api.status(sim()).state, api.status(sim()).folder) == ("baked", folder)
-
-    def test_resume_after_blender_died_before_saving(self, slow, shot):
-        save()
-        cancel(start(slow))
+        as_after(half_bake, slow)
         folder = api.status(slow).folder
         reopen(shot)
         assert (api.status(sim()).state, api.status(sim()).can_resume) == ("not baked", True)
@@ -151,24 +216,31 @@ class TestResumable:
 
     def test_resume_mends_lost_and_cut_frames(self, baked):
         whole, folder = frame_files(baked), api.status(baked).folder
-        (folder / "points_3.ply").unlink()
-        (folder / "points_7.ply").write_bytes(whole["points_7.ply"][:-9])
-        assert (api.status(baked).state, api.status(baked).frames_done) == ("partly baked", 10)
+        # Each output loses one frame and has another cut short.
+        series = [name.replace("_1.", "_{}.") for name in sorted(whole) if "_1." in name]
+        for index, name in enumerate(series):
+            (folder / name.format(3 + index)).unlink()
+            cut = folder / name.format(7 + index)
+            cut.write_bytes(cut.read_bytes()[:-9])
+        state = api.status(baked)
+        assert (state.state, state.frames_done) == ("partly baked", 12 - 2 * len(series))
         api.bake(baked, resume=True)
-        assert frame_files(baked) == whole
+        assert not differing(frame_files(baked), whole)
 
     @pytest.mark.parametrize("what", ["setting", "input"])
-    def test_changed_inputs_are_not_resumed(self, case, slow, what):
-        cancel(start(slow))
+    def test_changed_inputs_are_not_resumed(self, case, slow, what, as_after):
+        as_after(half_bake, slow)
         before = frame_files(slow)
         api.update(slow, **case.changed) if what == "setting" else move_input()
         assert not api.status(slow).can_resume
         with pytest.raises(api.ProcAnimError, match=r"inputs changed.*afresh"):
             api.bake(slow, resume=True)
-        assert frame_files(slow) == before
+        assert not differing(frame_files(slow), before)
 
-    def test_a_change_that_the_fingerprint_misses_is_caught_by_the_samples(self, slow, monkeypatch):
-        cancel(start(slow))
+    def test_a_change_that_the_fingerprint_misses_is_caught_by_the_samples(
+        self, slow, as_after, monkeypatch
+    ):
+        as_after(half_bake, slow)
         manifest = json.loads((api.status(slow).folder / "bake.json").read_text())
         monkeypatch.setattr(baking, "fingerprint", lambda _: manifest["fingerprint"])
         key(bpy.data.objects["Input"], "location", 200, (0, 9, 0))
@@ -177,21 +249,20 @@ class TestResumable:
 
 
 class TestNothingLost:
-    def test_a_rebake_plays_as_it_arrives(self, case, slow):
-        api.bake(slow, frames=(1, 4))
-        old = shown(slow, 3)
+    def test_a_rebake_plays_as_it_arrives(self, case, slow, as_after):
+        old = shown(as_after(api.bake, slow), 3)
         api.update(slow, **case.changed)
         run = start(slow)
         assert api.status(slow).state == "baking"
-        assert np.abs(shown(slow) - old).max() > 1e-3
+        assert shown(slow).shape != old.shape or np.abs(shown(slow) - old).max() > 1e-3
         assert_plays(slow, 3)
         cancel(run)
         api.restore(slow)
         np.testing.assert_array_equal(shown(slow), old)
 
-    def test_the_last_complete_bake_plays_after_a_failure(self, case, slow):
-        api.bake(slow, frames=(1, 4))
-        old = shown(slow, 3)
+    @spread()
+    def test_the_last_complete_bake_plays_after_a_failure(self, case, slow, as_after):
+        old = shown(as_after(api.bake, slow), 3)
         api.update(slow, **case.changed)
         kill(start(slow))
         np.testing.assert_array_equal(shown(slow), old)
@@ -206,6 +277,7 @@ class TestNothingLost:
         assert bake_folders(shot) == before
         assert_plays(baked, 5)
 
+    @spread()
     def test_the_saved_files_bake_stays_until_the_next_save(self, baked, shot):
         save()
         saved = api.status(baked).folder
@@ -215,16 +287,22 @@ class TestNothingLost:
         save()
         assert bake_folders(shot) == {api.status(baked).folder}
 
-    def test_free_deletes_only_its_own_files(self, case, baked, shot):
+    @spread()
+    def test_free_leaves_another_objects_bake(self, case, baked):
         other = case.build()
         api.bake(other)
+        api.free(baked)
+        assert (api.status(baked).state, api.status(other).state) == ("not baked", "baked")
+
+    def test_free_deletes_only_its_own_files(self, baked):
         folder = api.status(baked).folder
         for name in ("notes.txt", "mine_1.ply"):
             (folder / name).write_text("the artist's")
         api.free(baked)
         assert sorted(path.name for path in folder.iterdir()) == ["mine_1.ply", "notes.txt"]
-        assert (api.status(baked).state, api.status(other).state) == ("not baked", "baked")
+        assert api.status(baked).state == "not baked"
 
+    @spread()
     def test_a_stored_name_cannot_lead_outside_the_cache(self, baked, shot):
         (shot.parent / "points_1.ply").write_text("the artist's")
         baked.procanim.bake = ".."
@@ -276,10 +354,10 @@ class TestPhysical:
 
 
 class TestHonestState:
-    def test_the_life_of_a_bake(self, case, shot):
+    def test_the_life_of_a_bake(self, case, shot, as_after):
         obj = case.build()
         assert api.status(obj).state == "not baked"
-        api.bake(obj)
+        as_after(api.bake, obj)
         state = api.status(obj)
         assert (state.state, state.folder.parent) == ("baked", shot.parent / "procanim_cache")
         assert state.size == sum(path.stat().st_size for path in state.folder.iterdir())
@@ -323,6 +401,7 @@ class TestHonestState:
         with pytest.raises(api.ProcAnimError, match="changed while they were being read"):
             finish(run)
 
+    @spread()
     def test_a_file_saved_in_mid_bake_does_not_claim_to_be_baking(self, slow, shot):
         run = start(slow)
         save()
@@ -330,13 +409,14 @@ class TestHonestState:
         assert not run.poll()
         assert api.status(sim()).state == "partly baked"
 
-    @pytest.mark.parametrize("text", ["", '{"format": 1, "kind', "[]", '{"format": 1}'])
+    @spread("text", "", '{"format": 1, "kind', "[]", '{"format": 1}')
     def test_a_damaged_manifest(self, baked, text):
         (api.status(baked).folder / "bake.json").write_text(text)
         assert api.status(baked).state == "cache missing"
         api.bake(baked, resume=True)
         assert api.status(baked).state == "baked"
 
+    @spread()
     def test_a_newer_cache_is_left_alone(self, baked):
         manifest = api.status(baked).folder / "bake.json"
         manifest.write_text('{"format": 99}')
@@ -347,8 +427,8 @@ class TestHonestState:
 
 
 class TestFollowsTheFile:
-    def test_first_save(self, case, tmp_path):
-        api.bake(case.build())
+    def test_first_save(self, case, tmp_path, as_after):
+        as_after(api.bake, case.build())
         unsaved = api.status(sim()).folder
         save(tmp_path / "shot.blend")
         assert not unsaved.exists()
@@ -356,6 +436,7 @@ class TestFollowsTheFile:
         assert api.status(sim()).folder.parent == tmp_path / "procanim_cache"
         assert_plays(sim(), 5)
 
+    @spread()
     def test_first_save_in_mid_bake(self, case, tmp_path):
         bpy.context.scene.frame_end = 40
         run = start(case.build(**case.slow))
@@ -374,8 +455,12 @@ class TestFollowsTheFile:
         reopen(tmp_path / "other" / "v2.blend")
         assert_plays(sim(), 5)
 
-    @pytest.mark.parametrize("how", ["save as", "file manager", "file manager, compressed"])
-    @pytest.mark.parametrize("destroyer", ["shot.blend", "v2.blend"])
+    @spread(
+        "how destroyer",
+        *itertools.product(
+            ["save as", "file manager", "file manager, compressed"], ["shot.blend", "v2.blend"]
+        ),
+    )
     def test_two_files_never_destroy_each_others_frames(self, baked, shot, how, destroyer):
         save(compress="compressed" in how)
         second = shot.with_name("v2.blend")
@@ -387,6 +472,7 @@ class TestFollowsTheFile:
         reopen(second if destroyer == "shot.blend" else shot)
         assert api.status(sim()).state == "baked"
 
+    @spread()
     def test_another_blender_on_the_same_file_leaves_an_unsaved_bake(self, baked, shot):
         save()
         api.bake(baked)
@@ -400,7 +486,7 @@ class TestFollowsTheFile:
         assert api.status(sim()).state == "baked"
         assert_plays(sim(), 5)
 
-    @pytest.mark.parametrize("name", ["../../up", "a/b\\c:d", "..", "群れ.001", "CON", "x" * 63])
+    @spread("name", "../../up", "a/b\\c:d", "..", "群れ.001", "CON", "x" * 63)
     def test_any_name(self, baked, shot, name):
         baked.name = name
         assert api.status(baked).state == "baked"
@@ -408,14 +494,20 @@ class TestFollowsTheFile:
         assert bake_folders(shot) == {api.status(baked).folder}
         assert_plays(baked, 5)
 
-    @pytest.mark.parametrize("action", [api.bake, api.free])
-    def test_a_duplicate_shares_and_then_splits(self, baked, action):
+    def assert_shares_and_then_splits(self, baked, action):
         twin = baked.copy()
         bpy.context.scene.collection.objects.link(twin)
         assert_plays(twin, 5)
         action(baked)
         save()
         assert api.status(twin).state == "baked"
+
+    def test_a_duplicate_keeps_a_freed_bake(self, baked):
+        self.assert_shares_and_then_splits(baked, api.free)
+
+    @spread()
+    def test_a_duplicate_keeps_a_replaced_bake(self, baked):
+        self.assert_shares_and_then_splits(baked, api.bake)
 
     def test_undo_keeps_the_newest_bake(self, case, baked):
         bpy.ops.ed.undo_push()
@@ -436,6 +528,7 @@ class TestFollowsTheFile:
         bpy.ops.ed.undo()
         assert_plays(sim(), 5)
 
+    @spread()
     def test_deleting_the_object_in_mid_bake_ends_the_bake(self, slow):
         run = start(slow)
         bpy.data.objects.remove(slow)
@@ -516,6 +609,7 @@ class TestClearRefusal:
         key(bpy.data.objects["Input"], "location", 12, (0, 0, 0))
         assert_plays(baked, 12)
 
+    @spread()
     def test_two_bakes_of_one_object(self, slow):
         run = start(slow, until=1)
         with pytest.raises(api.ProcAnimError, match="already baking"):
@@ -549,6 +643,7 @@ class TestBounded:
         assert int(output) < 20 * (copy / "points_1.ply").stat().st_size
 
     @linux_only
+    @spread()
     def test_the_worker_ends_with_its_parent(self, slow, shot):
         api.update(slow, frame_end=5000)
         save()

@@ -1,7 +1,7 @@
 """The worker process: `python worker.py BAKE_FOLDER KERNEL_FOLDER`.
 
-It loads this package by its path under a fixed name, since the add-on's name depends on how it
-was installed and is known only inside Blender.
+It loads the add-on by its path under a fixed name, since its name in Blender depends on how it was
+installed. That is the name that the tests import, so they and their workers share compiled kernels.
 """
 
 from __future__ import annotations
@@ -21,7 +21,7 @@ DISK_FULL = 3
 _CONSTANTS = ("layout.py", "columns.py", "blocks.py")
 
 
-def _kernel_folder(parent: Path) -> Path:
+def kernel_folder(parent: Path) -> Path:
     """A folder for each state of the source: Numba misses edits to functions that are inlined."""
     digest = hashlib.sha256()
     for path in sorted(Path(__file__).parent.rglob("*.py")):
@@ -42,11 +42,11 @@ def _load_numba() -> None:
         del sys.modules["scipy"]
 
 
-def main(bake_folder: str, kernel_folder: str) -> int:
+def main(bake_folder: str, kernels: str) -> int:
     from . import lifeline
 
     stop = lifeline.watch()
-    os.environ["NUMBA_CACHE_DIR"] = str(_kernel_folder(Path(kernel_folder)))
+    os.environ["NUMBA_CACHE_DIR"] = str(kernel_folder(Path(kernels)))
 
     from . import bake_loop
     from .cache import Bake
@@ -98,10 +98,10 @@ def main(bake_folder: str, kernel_folder: str) -> int:
 if __name__ == "__main__":
     gc.disable()  # Until the first step: collecting while Numba loads only costs start-up time.
     _spec = importlib.util.spec_from_file_location(
-        "procanim_core", Path(__file__).with_name("__init__.py")
+        "procanim_addon", Path(__file__).parents[1] / "__init__.py"
     )
     assert _spec is not None
     sys.modules[_spec.name] = importlib.util.module_from_spec(_spec)
-    _code = importlib.import_module("procanim_core.worker").main(*sys.argv[1:])
+    _code = importlib.import_module("procanim_addon.core.worker").main(*sys.argv[1:])
     sys.stdout.flush()
     os._exit(_code)  # Everything is on disk, and unloading LLVM takes a tenth of a second.
