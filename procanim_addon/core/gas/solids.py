@@ -112,8 +112,8 @@ def _fill_mesh(
             area = (b[p] - a[p]) * (c[q] - a[q]) - (b[q] - a[q]) * (c[p] - a[p])
             if area == 0:
                 continue
-            for u in _between(a[p], b[p], c[p], solid.shape[p]):
-                for v in _between(a[q], b[q], c[q], solid.shape[q]):
+            for u in between(a[p], b[p], c[p], solid.shape[p]):
+                for v in between(a[q], b[q], c[q], solid.shape[q]):
                     of_a = ((b[p] - u) * (c[q] - v) - (b[q] - v) * (c[p] - u)) / area
                     of_b = ((c[p] - u) * (a[q] - v) - (c[q] - v) * (a[p] - u)) / area
                     of_c = ((a[p] - u) * (b[q] - v) - (a[q] - v) * (b[p] - u)) / area
@@ -142,7 +142,7 @@ def _fill_mesh(
 
 
 @kernel
-def _between(a: float, b: float, c: float, count: int) -> range:
+def between(a: float, b: float, c: float, count: int) -> range:
     """The whole numbers among three, that are also indices."""
     first, last = min(max(min(a, b, c), 0), count), max(min(max(a, b, c), count - 1), -1)
     return range(int(np.ceil(first)), int(np.floor(last)) + 1)
