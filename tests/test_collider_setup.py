@@ -45,7 +45,8 @@ def test_a_flock_without_colliders_keeps_its_released_job_digest(scene):
     """A bake can be resumed only while this is what it was."""
     flock = api.add("flock", leader=empty(location=(2, 0, 0)), cohesion=0.3)
     job, declared = sample(flock)[0], KINDS["flock"].settings
-    released = {n: v for n, v in job.settings.items() if declared[n].group != "Obstacles"}
+    later = ("Obstacles", "Gas")
+    released = {n: v for n, v in job.settings.items() if declared[n].group not in later}
     assert replace(job, settings=released).digest() == "7e8dc067c58fe8f9"
 
 

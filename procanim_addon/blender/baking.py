@@ -14,14 +14,14 @@ from ..core.cache import Bake, Manifest, new_bake_name
 from ..core.child import Child, start_worker
 from ..core.errors import InputError, ProcAnimError, about
 from ..core.files import save_arrays, write_failure
-from ..core.job import Chunk, Job, chunk_path
+from ..core.job import Chunk, chunk_path
 from ..core.progress import Pace, Progress
 from ..core.worker import DISK_FULL
 from . import adapters, playback, simulation, status, storage, user_folders
 from .curves import live
 from .fingerprint import fingerprint
 from .mesh_proxy import flush_edits
-from .sampling import sampler
+from .sampling import SampledJob, sampler
 
 #: By the object's session_uid.
 running: dict[int, BakeRun] = {}
@@ -87,6 +87,8 @@ class BakeRun:
             bake.job_folder.mkdir(exist_ok=True)
             bake.save_manifest(self._manifest)
             self._job.save(bake.job_folder)
+            if self._job.gas:
+                self._job.gas.lend(bake.job_folder)
             self._send(first)
         except OSError as error:
             if fresh:
@@ -231,7 +233,7 @@ class BakeRun:
         storage.sweep()
 
 
-def _new_bake(obj: bpy.types.Object, job: Job, current: str) -> tuple[Bake, Manifest]:
+def _new_bake(obj: bpy.types.Object, job: SampledJob, current: str) -> tuple[Bake, Manifest]:
     manifest = Manifest(
         kind=job.kind,
         blend=bpy.data.filepath,
@@ -241,5 +243,6 @@ def _new_bake(obj: bpy.types.Object, job: Job, current: str) -> tuple[Bake, Mani
         settings=job.settings,
         fingerprint=current,
         job_hash=job.digest(),
+        reads=[job.gas.reference] if job.gas else [],
     )
     return Bake(storage.root() / new_bake_name(obj.name)), manifest

@@ -13,7 +13,7 @@ from typing import Any
 import bpy
 import numpy as np
 
-from . import adapters, dependencies, mesh_inputs, simulation
+from . import adapters, dependencies, gas_source, mesh_inputs, simulation
 from .colliders import arrays as collider_arrays
 from .colliders import store as colliders
 from .digests import stored_block, stored_values
@@ -29,6 +29,8 @@ def fingerprint(obj: bpy.types.Object) -> str:
     if acting := colliders.acting_on(obj):
         parts.extend(map(collider_arrays.describe, acting))
         parts.extend(_inputs(joined(list(map(collider_arrays.request, acting))), scene))
+    if gas := gas_source.of(obj):
+        parts.append((fingerprint(gas), gas_source.retiming(obj, gas)))
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 

@@ -10,9 +10,10 @@ import numpy as np
 
 from ..core.colliders.fit import Fit
 from ..core.errors import InputError
+from ..core.gas_wind.settings import CLOCK
 from ..core.job import SETTING, Arrays, Chunk, Job
 from ..core.settings import POINTERS
-from . import adapters, dependencies, mesh_inputs, mesh_proxy, simulation
+from . import adapters, dependencies, gas_bakes, gas_source, mesh_inputs, mesh_proxy, simulation
 from .colliders import arrays as collider_arrays
 from .colliders import store as colliders
 from .reader import Needs, Reader, Start
@@ -24,6 +25,7 @@ class SampledJob(Job):
 
     starts: list[Start]
     fits: list[Fit | None]
+    gas: gas_bakes.GasBake | None
 
 
 class Sampler:
@@ -56,6 +58,8 @@ class Sampler:
         fps = simulation.frame_rate(simulation.scene_of(self._obj))
         values = simulation.solver_values(self._obj)
         job = SampledJob(self._kind.name, self._kind.revision, values, fps, frame_start, frame_end)
+        job.gas = gas_bakes.of(self._obj)
+        job.static.update(job.gas.static() if job.gas else {})
         begun = [reader.start(job.first_frame, frame_end) for reader in self._readers]
         job.starts, samples = [start for start, _ in begun], _merged([first for _, first in begun])
         job.settings.update({n: rows[0].tolist() for n, rows in self._settings(samples).items()})
@@ -70,6 +74,8 @@ class Sampler:
         keyed = {SETTING + name: rows for name, rows in self._settings(samples).items()}
         chunk = Chunk(job, index, self._adapter.animated(self._obj, samples) | keyed)
         chunk.arrays.update(collider_arrays.animated(self._colliders, job.fits, samples, chunk))
+        if gas := gas_source.of(self._obj):
+            chunk.arrays[CLOCK] = gas_source.clock(self._obj, gas, frames)
         chunk.refuse_non_finite()
         self._kind.check(chunk)
         return chunk

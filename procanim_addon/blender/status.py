@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
 import bpy
 
 from ..core.cache import Bake, Manifest
-from . import simulation, storage
+from . import gas_source, simulation, storage
 from .fingerprint import fingerprint
 
 NOT_BAKED, BAKING, PARTLY_BAKED = "not baked", "baking", "partly baked"
@@ -48,6 +49,24 @@ def is_whole(bake: Bake | None) -> bool:
     return bool(bake and manifest and frames_done(bake, manifest) == len(manifest.frames))
 
 
+def content_hash(manifest: Manifest) -> str:
+    """The same for two complete bakes only if their frames are: it covers all that went in."""
+    hashes = "".join([manifest.job_hash, *manifest.chunk_hashes])
+    return hashlib.sha256(hashes.encode()).hexdigest()[:16]
+
+
+def _is_current(obj: bpy.types.Object, manifest: Manifest, current: str) -> bool:
+    """Whether a bake was made from the present inputs. `current` is the object's fingerprint."""
+    if manifest.fingerprint != current:
+        return False
+    # No fingerprint knows of a gas that was baked for other frames, or by another release.
+    gas = gas_source.of(obj)
+    playing = storage.readable_manifest(storage.playing(gas)) if gas else None
+    if playing is None or not playing.complete:
+        return True
+    return any(read.endswith(content_hash(playing)) for read in manifest.reads)
+
+
 def unfinished(obj: bpy.types.Object, current: str) -> tuple[Bake, Manifest] | None:
     """The object's newest bake, if that can be gone on with. `current` is its fingerprint."""
     located = (storage.locate(obj, name) for name in storage.names(obj))
@@ -63,7 +82,7 @@ def status(obj: bpy.types.Object) -> Status:
     manifest = bake.manifest() if bake else None
     baking = obj.procanim.bake in storage.writing
     attempt = None if baking else unfinished(obj, current)
-    can_resume = attempt is not None and attempt[1].fingerprint == current
+    can_resume = attempt is not None and _is_current(obj, attempt[1], current)
     if bake is None:
         return Status(NOT_BAKED, *simulation.frame_range(obj), can_resume=can_resume)
 
@@ -72,7 +91,7 @@ def status(obj: bpy.types.Object) -> Status:
         state = BAKING
     elif manifest is None or (manifest.finished and not done):
         state = CACHE_MISSING
-    elif manifest.fingerprint != current and not obj.library:  # A link has another scene.
+    elif not _is_current(obj, manifest, current) and not obj.library:  # A link has another scene.
         state = OUT_OF_DATE
     else:
         state = BAKED if done == len(manifest.frames) else PARTLY_BAKED

@@ -16,7 +16,8 @@ import numpy as np
 from . import grids, ply
 from .errors import ProcAnimError
 from .files import TEMPORARY, Lock, atomic, link_or_copy
-from .kinds import KINDS, Outputs
+from .job import Arrays
+from .kinds import KINDS, Outputs, kind_named
 from .settings import Values
 
 FORMAT = 1
@@ -28,14 +29,14 @@ TOKEN = r"-pa[0-9a-f]{12}"
 _FOLDER = re.compile(r"[A-Za-z0-9_]{1,24}" + TOKEN)
 _KEPT = (
     r"bake\.json|checkpoint\.npz|(points(_preview)?_-?\d+|static_(springs|rest|bevel))\.ply"
-    r"|volume_-?\d+\.vdb|wind_-?\d+\.npy"
+    r"|volume_-?\d+\.vdb|wind_-?\d+\.npy|surface_-?\d+\.ply"
 )
 #: Of the outputs that are not PLY.
 _SUFFIXES = {"volume": ".vdb", "wind": ".npy"}
 _IS_WHOLE = {".ply": ply.is_whole, ".vdb": grids.is_whole_volume, ".npy": grids.is_whole_wind}
 _OURS = re.compile(rf"({_KEPT}|lock)({re.escape(TEMPORARY)})?")
 _OURS_IN_JOB = re.compile(
-    rf"(job\.json|static\.npz|chunk_\d+\.npz|compiling)({re.escape(TEMPORARY)})?"
+    rf"(job\.json|static\.npz|chunk_\d+\.npz|wind_-?\d+\.npy|compiling)({re.escape(TEMPORARY)})?"
 )
 
 
@@ -146,6 +147,9 @@ class Bake:
             elif isinstance(output, grids.Wind):
                 grids.write_wind(path, output)
                 entry = {"type": "wind", "matrix": output.to_world.tolist(), "preview": False}
+            elif isinstance(output, ply.Mesh):
+                ply.write(path, output.vertices, face=output.faces, **output.tables)
+                entry = {"type": "mesh", "tables": list(output.tables), "preview": False}
             else:
                 entry = self._write_points(manifest, name, frame, output)
             manifest.outputs[name] = entry
@@ -171,6 +175,15 @@ class Bake:
         preview = self.frame_path(f"{name}_preview", frame)
         preview.unlink(missing_ok=True)
         link_or_copy(self.frame_path(name, frame), preview)
+
+    def read_frame(self, manifest: Manifest, frame: int) -> Arrays:
+        """A frame's points and the tables of its meshes, as plain quantities."""
+        stored = ply.read(self.frame_path("points", frame))
+        for name, output in manifest.outputs.items():
+            if output["type"] == "mesh":
+                elements = ply.read_elements(self.frame_path(name, frame))
+                stored |= {table: elements[table] for table in output["tables"]}
+        return kind_named(manifest.kind).decode(stored, manifest.settings)
 
     def has_frame(self, manifest: Manifest, frame: int) -> bool:
         """Whether a frame is finished and all its files are whole."""

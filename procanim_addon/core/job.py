@@ -45,6 +45,8 @@ class Job:
     frame_start: int
     frame_end: int
     static: Arrays = field(default_factory=dict)
+    #: Where it was loaded from, and has the files of other bakes. No part of its digest.
+    folder: Path = Path()
 
     @property
     def first_frame(self) -> int:
@@ -66,7 +68,8 @@ class Job:
         return start + np.arange(frames * SAMPLES_A_FRAME + 1) / SAMPLES_A_FRAME
 
     def _plain(self) -> Values:
-        return {f.name: getattr(self, f.name) for f in fields(self) if f.name != "static"}
+        plain = (f.name for f in fields(self) if f.name not in ("static", "folder"))
+        return {name: getattr(self, name) for name in plain}
 
     def digest(self) -> str:
         return _digest(self._plain(), self.static)
@@ -79,7 +82,7 @@ class Job:
     @staticmethod
     def load(folder: Path) -> Job:
         plain = json.loads((folder / "job.json").read_bytes())
-        return Job(**plain, static=load_arrays(folder / "static.npz"))
+        return Job(**plain, static=load_arrays(folder / "static.npz"), folder=folder)
 
 
 def chunk_path(folder: Path, index: int) -> Path:

@@ -38,7 +38,7 @@ def _transposed(builder: Any, four: list[ir.Value]) -> list[ir.Value]:
 
 
 def _addresses(context: Any, builder: Any, signature: Any, args: Any, listed: bool) -> list[Any]:
-    """Of the sixteen rows, for (table, indices, row, column) or (table, first)."""
+    """Of the sixteen rows, for (table, indices, row, column), (table, first) or (table, rows)."""
     kinds = signature.args
     if (kinds[0].dtype, kinds[0].ndim, kinds[0].layout) != (types.float32, 2, "C"):
         raise TypeError(f"quads need a C-contiguous 2D float32 array, not {kinds[0]}")
@@ -50,7 +50,11 @@ def _addresses(context: Any, builder: Any, signature: Any, args: Any, listed: bo
     def whole(place: int) -> ir.Value:
         return context.cast(builder, args[place], kinds[place], types.intp)
 
-    if not listed:
+    if kinds[1] == LANES:
+        wholes = builder.fptosi(args[1], ir.VectorType(_INT, WIDTH))
+        picked = (builder.extract_element(wholes, _INT(lane)) for lane in range(WIDTH))
+        numbers = [builder.zext(number, cgutils.intp_t) for number in picked]
+    elif not listed:
         numbers = [builder.add(whole(1), cgutils.intp_t(lane)) for lane in range(WIDTH)]
     else:
         indices = context.make_array(kinds[1])(context, builder, args[1])
@@ -96,6 +100,12 @@ _PAIR = types.Tuple([VEC, LANES])
 def gather(_: Any, table: Any, indices: Any, row: Any, column: Any) -> Any:
     """table[indices[row, column : column + 16]], as a vec and the fourth number."""
     return _PAIR(table, indices, row, column), _reader(True)
+
+
+@intrinsic
+def gather_at(_: Any, table: Any, rows: Any) -> Any:
+    """As `gather`, for lanes that hold whole numbers."""
+    return _PAIR(table, rows), _reader(False)
 
 
 @intrinsic

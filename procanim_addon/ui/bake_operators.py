@@ -6,7 +6,7 @@ import bpy
 from bpy.props import BoolProperty
 
 from .. import api
-from ..blender import baking
+from ..blender import baking, gas_source
 from . import tasks
 from .base import OnSimulation, Operator, declare
 
@@ -26,9 +26,6 @@ class _Baking(Operator):
         self._clicked = not bpy.app.background
         return self.execute(context)
 
-    def bake(self, obj: bpy.types.Object, resume: bool) -> None:
-        (tasks.start_bake if self._clicked else api.bake)(obj, resume)
-
 
 @declare(resume=BoolProperty(name="Resume", options={"SKIP_SAVE"}))
 class PROCANIM_OT_bake(_Baking, bpy.types.Operator):
@@ -46,7 +43,7 @@ class PROCANIM_OT_bake(_Baking, bpy.types.Operator):
         return "Go on with the unfinished bake" if properties.resume else ""
 
     def run(self, context: bpy.types.Context) -> None:
-        self.bake(context.object, self.resume)
+        (tasks.start_bake if self._clicked else api.bake)(context.object, self.resume)
 
 
 class PROCANIM_OT_bake_all(_Baking, bpy.types.Operator):
@@ -63,12 +60,17 @@ class PROCANIM_OT_bake_all(_Baking, bpy.types.Operator):
         local = [obj for obj in api.simulations() if not obj.library and not obj.override_library]
         waiting = [obj for obj in local if obj.session_uid not in baking.running]
         stale = [obj for obj in waiting if not api.is_up_to_date(obj)]
-        if self._clicked:  # Queued, so that one refusal does not hold up the others.
-            tasks.queue.update({obj.session_uid: False for obj in stale})
-        for obj in stale:
-            self.bake(obj, api.status(obj).can_resume)
-        if not stale:
+        # A gas's new bake may put what it blows on out of date.
+        changing = [*stale, *(obj for obj in local if obj not in waiting)]
+        due = [obj for obj in waiting if obj in stale or gas_source.of(obj) in changing]
+        if not due:
             self.report({"INFO"}, "Nothing needs baking")
+        elif self._clicked:  # Queued, so that one refusal does not hold up the others.
+            tasks.queue_if_needed(due)
+        else:
+            for obj in gas_source.in_order(due):
+                if not api.is_up_to_date(obj):
+                    api.bake(obj, api.status(obj).can_resume)
 
 
 @declare(all=BoolProperty(name="All", options={"SKIP_SAVE"}))

@@ -9,11 +9,12 @@ import bpy
 from bpy.app import handlers
 
 from .. import api
-from ..blender import baking, simulation
+from ..blender import baking, gas_source, simulation
 from ..blender.render_process import RenderRun
 
 #: Bakes that wait their turn, as session_uid: whether to resume. One at a time has all the cores.
-queue: dict[int, bool] = {}
+#: None bakes or resumes only if that is needed when the turn comes, which a gas's bake may decide.
+queue: dict[int, bool | None] = {}
 #: Why each object's last bake stopped, by session_uid.
 errors: dict[int, str] = {}
 render: RenderRun | None = None
@@ -52,6 +53,13 @@ def start_bake(obj: bpy.types.Object, resume: bool) -> None:
     _wake()
 
 
+def queue_if_needed(objects: list[bpy.types.Object]) -> None:
+    for obj in objects:
+        errors.pop(obj.session_uid, None)
+        queue.setdefault(obj.session_uid, None)
+    _wake()
+
+
 def start_render(run: RenderRun) -> None:
     global render, render_outcome
     render, render_outcome = run, None
@@ -71,8 +79,19 @@ def _wake() -> None:
         bpy.app.timers.register(_tick, persistent=True)
 
 
+def _waits_for_gas(uid: int) -> bool:
+    obj = simulation.by_uid(bpy.data.objects, uid)
+    gas = gas_source.of(obj) if simulation.is_simulation(obj) else None
+    return gas is not None and gas.session_uid in queue
+
+
+def _begin(obj: bpy.types.Object, resume: bool | None) -> None:
+    if resume is not None or not api.is_up_to_date(obj):
+        baking.BakeRun(obj, resume=api.status(obj).can_resume if resume is None else resume)
+
+
 def _poll_bakes() -> None:
-    uid = next(iter(baking.running or queue), None)
+    uid = next(iter(baking.running or sorted(queue, key=_waits_for_gas)), None)
     if uid is None:
         return
     try:
@@ -82,7 +101,7 @@ def _poll_bakes() -> None:
         else:
             resume = queue.pop(uid)
             if obj := simulation.by_uid(bpy.data.objects, uid):
-                baking.BakeRun(obj, resume=resume)
+                _begin(obj, resume)
     except api.ProcAnimError as error:
         errors[uid] = str(error)
         print(f"ProcAnim: {error}")

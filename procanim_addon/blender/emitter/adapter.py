@@ -11,13 +11,13 @@ from ...core.emitter import settings as names
 from ...core.errors import InputError
 from ...core.job import Arrays
 from ...core.settings import Values
-from .. import fields, simulation
-from ..fields import channels, notices
+from .. import fields, gas_source, simulation
+from ..fields import channels
 from ..samples import Samples, Surface
 from .helpers import add_helpers
 from .look import changed, coerce, ensure_playback
 
-__all__ = ["add_helpers", "changed", "channels", "coerce", "ensure_playback", "notices"]
+__all__ = ["add_helpers", "changed", "channels", "coerce", "ensure_playback"]
 
 
 def suggest(obj: bpy.types.Object, settings: Values) -> Values:
@@ -41,6 +41,10 @@ def meshes(obj: bpy.types.Object) -> dict[bpy.types.Object, str]:
     if emitter.source == "point":
         return {}
     return {_source(obj): "" if emitter.source == "volume" else emitter.density_group}
+
+
+def notices(obj: bpy.types.Object) -> list[str]:
+    return [*fields.notices(obj), *gas_source.notices(obj, felt=False)]
 
 
 def describe(obj: bpy.types.Object) -> Any:

@@ -12,7 +12,7 @@ from ...core.errors import InputError
 from ...core.flock.leader_file import LeaderPath
 from ...core.job import Arrays
 from ...core.settings import Setting, Values
-from .. import models, playback, simulation
+from .. import gas_source, models, playback, simulation
 from ..adapters import Channel, Samples
 from ..scratch import world_position
 from . import graph, materials
@@ -178,4 +178,4 @@ def animated(obj: bpy.types.Object, samples: Samples) -> Arrays:
 
 
 def notices(obj: bpy.types.Object) -> list[str]:
-    return []
+    return gas_source.notices(obj)

@@ -11,7 +11,7 @@ from ...core.errors import InputError
 from ...core.job import Arrays
 from ...core.settings import Values
 from ...core.springs import settings as names
-from .. import fields, simulation
+from .. import fields, gas_source, simulation
 from ..digests import bulk
 from ..fields import channels, inputs
 from ..samples import Samples
@@ -33,7 +33,11 @@ def meshes(obj: bpy.types.Object) -> dict[bpy.types.Object, str]:
 
 
 def notices(obj: bpy.types.Object) -> list[str]:
-    return [*stack.notices(obj), *fields.notices(obj)]
+    springs = simulation.stored(obj)
+    # Other modifiers may give it faces, which catch the air without drag.
+    faces = len(obj.modifiers) > 1 or (obj.type == "MESH" and len(obj.data.polygons) > 0)
+    sails = faces and springs.air_density > 0
+    return [*stack.notices(obj), *fields.notices(obj), *gas_source.notices(obj, felt=sails)]
 
 
 def describe(obj: bpy.types.Object) -> Any:

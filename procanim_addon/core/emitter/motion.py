@@ -9,6 +9,7 @@ import numpy as np
 
 from ..colliders import layout as ball
 from ..forces import acceleration, spin
+from ..gas_wind.air import air_at
 from ..jit import bare_kernel
 from ..lanes import WIDTH, bits, dot, least, load, load_vec, most, store, vec, where
 from ..vectors import Record, clamp, cross
@@ -28,6 +29,8 @@ def fly(
     method: Record,
     forces: Record,
     fields: np.ndarray,
+    gas: Record,
+    winds: np.ndarray,
     pairs: np.ndarray,
     stages: int,
 ) -> None:
@@ -65,6 +68,8 @@ def fly(
                     store(block, ball.TO, j, place)
                     break
                 pull = acceleration(forces, fields, place, trial, seconds + ahead, per_mass, radius)
+                if gas.strength:
+                    pull += air_at(gas, winds, place, seconds + ahead) * (per_mass * forces.drag)
                 if i < step.paired:
                     pull += load_vec(pairs, 3 * stage, i) * per_mass
                 if forces.charge != 0 and not method.symplectic:

@@ -6,6 +6,7 @@ import math
 from typing import Any
 
 from .. import integrators
+from ..gas_wind import settings as gas
 from ..settings import Setting, Values, number, vector
 from . import look
 
@@ -84,6 +85,8 @@ SETTINGS = (
            **_SIGNED, soft_maximum=2),
     Setting("fields", "collection", None, "Only the force fields in this collection act",
             group="Forces"),
+
+    *gas.SETTINGS,
 
     number("repulsion", 0.0, "Force between two particles a metre apart; under 0 attracts",
            group="Between Particles", unit="N·m²", **_SIGNED, soft_maximum=1),

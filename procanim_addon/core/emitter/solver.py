@@ -14,6 +14,7 @@ from ..colliders import layout as ball
 from ..colliders.balls import collide
 from ..colliders.scene import Colliders
 from ..errors import ProcAnimError
+from ..gas_wind.air import Air
 from ..jit import aligned
 from ..job import SETTING, Arrays, Chunk, Job
 from ..settings import Values
@@ -39,6 +40,7 @@ class _Step:
     record: Record
     forces: Record
     fields: np.ndarray
+    gas: Record
     home: np.ndarray
     pairs: np.ndarray
 
@@ -50,6 +52,7 @@ class Solver:
         self._job, self._settings = job, job.settings
         self._origin = first.arrays[names.MATRIX][0, :3, 3].copy()
         self._source, self._colliders = Source(job), Colliders(job, first, self._origin)
+        self._air = Air(job, self._origin)
         self._method, self._blocks = (
             integrators.method(job.settings["integrator"]),
             Blocks(at.BLOCK_ROWS),
@@ -125,11 +128,13 @@ class Solver:
         record["parts"], record["collided"] = parts, len(self._colliders) > 0
         middle = frame + (number + 0.5) / steps
         home = (inputs.at(names.MATRIX, middle) @ [*self._source.centre, 1])[:3] - self._origin
-        acting = forces.record(inputs.settings_at(middle), self._origin)
-        return _Step(record, acting, fields.records(inputs, middle, self._origin), home, _NO_PAIRS)
+        settings = inputs.settings_at(middle)
+        acting = forces.record(settings, self._origin), fields.records(inputs, middle, self._origin)
+        gas = self._air.field(inputs, frame, settings["gas_strength"])
+        return _Step(record, *acting, gas, home, _NO_PAIRS)
 
     def _fly(self, step: _Step, stages: int, first: int, last: int, block: np.ndarray) -> None:
-        acting = step.forces, step.fields, step.pairs
+        acting = step.forces, step.fields, step.gas, self._air.table, step.pairs
         fly(self._particles.table, first, last, block, step.record, self._method, *acting, stages)
 
     def _move(self, step: _Step, start: int) -> list[children.Litters]:

@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 
+from ..gas_wind import settings as gas
 from ..job import Chunk, Job
 from ..settings import LOOK, Setting, Values, number
 from .layout import BOUNDS_MODES, POINT, WEIGHTS
@@ -92,6 +93,10 @@ SETTINGS = (
     number("startle_roll", 0.0,
            "Boids near a predator roll this far and neighbours copy it, which sends out dark bands",
            group="Predators", unit="rad", maximum=math.pi / 2, needs=("predators",)),
+
+    *gas.SETTINGS,
+    number("gas_recovery", 1.0, "How long a boid is carried on after a gust has passed",
+           **gas.WITH_GAS, unit="s", minimum=0.01, maximum=600, soft_maximum=4, title="Recovery"),
 
     number("mass", 1.0, "Heavier boids answer every force more slowly", group="Advanced",
            unit="kg", minimum=1e-4, soft_maximum=10),

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..colliders.settings import KINDS
 from ..errors import ProcAnimError
+from ..gas_wind import settings as gas
 from ..jit import aligned, parallel
 from ..job import SAMPLES_A_FRAME, Arrays, Chunk, Job
 from ..neighbours import QUERY, Tree, padded
@@ -39,7 +40,14 @@ class Solver:
         step = self._step_record(first, settings, job.first_frame, 0.0)
         leader = self._leader(first, job.first_frame, 1 / SAMPLES_A_FRAME)
         self._boids = spawn(settings, step, leader[3:, 0])
-        self._tree = Tree(self._count, at.STATE_ROWS)
+        self._air = None
+        if gas.MATRIX in job.static:
+            from ..gas_wind.air import Air
+
+            self._air, plain = Air(job, self._origin), self._boids
+            self._boids = aligned(at.DRIFT + 3, padded(self._count))
+            self._boids[: at.STATE_ROWS] = plain
+        self._tree = Tree(self._count, len(self._boids))
         self._senses = aligned(at.SENSE_ROWS, padded(self._count))
         self._startle_roll = settings["startle_roll"]
         self._obstacles = None
@@ -74,6 +82,8 @@ class Solver:
                 )
                 obstacles.look(self._boids, self._senses, settings, step)
                 before = self._boids[at.POSITION : at.POSITION + 3].copy()
+            if self._air:
+                self._drift(inputs, frame, now + 0.5 / substeps, float(step["h"]))
             parallel(move, leaves, self._boids, self._senses, leader, predators, step, grain=512)
             if obstacles:
                 obstacles.glide(self._boids, before, settings, step)
@@ -81,12 +91,28 @@ class Solver:
             self._wander_phase += float(step["h"]) / settings["wander_time"]
             self._startle_roll = settings["startle_roll"]
 
+    def _drift(self, inputs: Chunk, frame: int, middle: float, h: float) -> None:
+        from .drift import carry
+
+        assert self._air
+        settings, seconds = (
+            inputs.settings_at(middle),
+            (middle - self._job.first_frame) / self._job.fps,
+        )
+        wind = self._air.field(inputs, frame, settings["gas_strength"]), self._air.table
+        timing = seconds, h, float(settings["gas_recovery"])
+        parallel(carry, self._tree.leaves, self._boids, *wind, *timing, grain=512)
+
     def outputs(self) -> Arrays:
+        boids = self._boids
+        if self._air:
+            boids = boids.copy()
+            boids[at.VELOCITY : at.VELOCITY + 3] += boids[at.DRIFT :]
         points = np.empty(self._count, at.POINT)
         floats = points.view(np.float32).reshape(self._count, -1)
         broken = np.zeros(1, bool)
         args = (self._origin, math.tan(self._startle_roll / 2), floats, broken)
-        parallel(pack, self._tree.leaves, self._boids, *args, grain=512)
+        parallel(pack, self._tree.leaves, boids, *args, grain=512)
         if broken[0]:
             raise ProcAnimError(
                 "the boids' motion is no longer a finite number. Bring extreme values of the "

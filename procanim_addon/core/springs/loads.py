@@ -7,9 +7,10 @@ import math
 import numpy as np
 
 from .. import fields, forces
+from ..gas_wind.air import Air, air_at
 from ..jit import aligned, bare_kernel, parallel
-from ..job import Chunk
-from ..lanes import WIDTH, dot, splat, sqrt, store, where
+from ..job import Chunk, Job
+from ..lanes import WIDTH, dot, highest, splat, sqrt, store, where
 from ..quads import take
 from ..settings import Values
 from ..turbulence import turbulence
@@ -31,9 +32,18 @@ _STAGE = np.dtype(
 
 
 class Loads:
-    def __init__(self, body: Body) -> None:
-        self._body = body
+    def __init__(self, body: Body, job: Job) -> None:
+        self._body, self._air = body, Air(job, body.origin)
         self.table = aligned(at.LOAD_ROWS, body.vertices)
+
+    def strongest_gust(
+        self, state: np.ndarray, inputs: Chunk, frame: int, strength: float
+    ) -> float:
+        """The most speed that a gas's air has at a vertex, from `frame` to the next."""
+        gas = self._air.field(inputs, frame, strength)
+        if not gas["strength"]:
+            return 0.0
+        return _fastest(state[0], self._body.vertices, gas, self._air.table)
 
     def find(
         self, state: np.ndarray, inputs: Chunk, settings: Values, frame: float, h: float, steps: int
@@ -54,12 +64,24 @@ class Loads:
         stage["field_drag"] = fields.drag_of(felt) * abs(settings["field_weight"])
         stage["gusts"], stage["pressure"] = settings["gusts"], settings["pressure"]
         stage["exact"] = settings["integrator"] != "xpbd"
-        if settings["air_resistance"] or any(settings["wind"]):
+        gas = self._air.field(inputs, math.floor(frame), settings["gas_strength"])
+        blown = any(settings["wind"]) or (self._air.present and settings["gas_strength"])
+        if settings["air_resistance"] or blown:
             stage["air_density"] = settings["air_density"]
         if stage["air_density"] or stage["pressure"]:
             measure(body.surface, state[0], state[1], np.float32(steps / 2))
-        args = (state[0], state[1], body.surface[-1], acting, felt, stage, self.table)
-        parallel(_fill, body.vertices // WIDTH, *args, grain=2048)
+        args = (state[0], state[1], body.surface[-1], acting, felt, gas, self._air.table, stage)
+        parallel(_fill, body.vertices // WIDTH, *args, self.table, grain=2048)
+
+
+@bare_kernel
+def _fastest(places: np.ndarray, vertices: int, gas: Record, winds: np.ndarray) -> float:
+    fastest = np.float32(0)
+    for i in range(0, vertices, WIDTH):
+        for end in range(2):
+            air = air_at(gas, winds, take(places, i)[0], splat(gas.seconds + end / gas.fps))
+            fastest = max(fastest, highest(length(air)))
+    return fastest
 
 
 @bare_kernel
@@ -71,6 +93,8 @@ def _fill(
     areas: np.ndarray,
     acting: Record,
     felt: np.ndarray,
+    gas: Record,
+    winds: np.ndarray,
     stage: Record,
     table: np.ndarray,
 ) -> None:
@@ -96,6 +120,9 @@ def _fill(
             gust = turbulence(spot, now * (1 / acting.turbulence_time)) * (
                 length(wind) * stage.gusts
             )
+            wind, pull = wind + gust, pull + gust * (per_mass * acting.drag)
+        if gas.strength:
+            gust = air_at(gas, winds, place, now)
             wind, pull = wind + gust, pull + gust * (per_mass * acting.drag)
 
         wet = (

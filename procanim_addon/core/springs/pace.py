@@ -65,15 +65,15 @@ class Pace:
         rate = math.sqrt(self._usual_folding * self._body.bending(settings))
         return int(min(max(turn / max(rate * h, 1e-9), 1), _LONGEST_STRIDE, 1 + 0.004 / h))
 
-    def rate(self, settings: Values, speed: float) -> float:
-        """Steps a second. `speed` is the most by which the points' velocities differ."""
+    def rate(self, settings: Values, speed: float, gust: float = 0.0) -> float:
+        """Steps a second, where the points' velocities differ by `speed` and a gas adds `gust`."""
         body, springs = self._body, self._squared_rate(settings)
         bending, pins = body.bending(settings), body.tightest * settings["pin_strength"] ** 2
         hurry = 2 * speed / body.mesh.spacing
         stretching = math.sqrt(springs * settings["stiffness"])
         if settings["integrator"] == "xpbd":
             # A sheet in the wind streams, so it takes about a tenth of the wind's pressure.
-            push = 0.05 * settings["air_density"] * math.hypot(*settings["wind"]) ** 2
+            push = 0.05 * settings["air_density"] * (math.hypot(*settings["wind"]) + gust) ** 2
             pull = (push + abs(settings["pressure"])) * self._area_a_mass
             pull += max(math.hypot(*settings["gravity"]), EARTH)
             extra = _EXTRA_STRETCH_PINNED if body.held.any() else _EXTRA_STRETCH

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from .. import integrators
+from ..gas_wind import settings as gas
 from ..settings import Setting, Values, number, vector
 from . import look
 
@@ -90,6 +91,8 @@ SETTINGS = (
            **_FORCES, minimum=-1e9, soft_maximum=2),
     Setting("fields", "collection", None, "Only the force fields in this collection act",
             **_FORCES),
+
+    *gas.SETTINGS,
 
     number("thickness", 0.005, "The gap that vertices keep to colliders", group="Collision",
            unit="m", maximum=100, soft_maximum=0.1),

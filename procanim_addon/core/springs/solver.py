@@ -43,7 +43,7 @@ class Solver:
         self._job, settings = job, job.settings
         self._body = body = Body(job, first)
         self._pace = Pace(body, (job.frame_end - job.first_frame) / job.fps)
-        self._loads, self._implicit = Loads(body), settings["integrator"] == "xpbd"
+        self._loads, self._implicit = Loads(body, job), settings["integrator"] == "xpbd"
         self._method = integrators.method(
             "symplectic" if self._implicit else settings["integrator"]
         )
@@ -126,7 +126,8 @@ class Solver:
             stages = max(stages, self._obstacles.colliders.steps_wanted(inputs, frame))
         if settings["substeps"]:
             return settings["substeps"], min(stages, settings["substeps"])
-        rate = self._pace.rate(settings, float((high - low).max()))
+        gust = self._loads.strongest_gust(self._state, inputs, frame, settings["gas_strength"])
+        rate = self._pace.rate(settings, float((high - low).max()), gust)
         steps = max(rate, _SELF_COLLISION_RATE * bool(self._layers)) / fps
         return stages * max(math.ceil(steps / stages), 4), stages
 
