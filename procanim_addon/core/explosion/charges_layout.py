@@ -39,6 +39,8 @@ KINDS = "charge.kinds"
 MATRICES = "charge.matrices"
 #: Animated, (s, n, len(NUMBERS)).
 VALUES = "charge.values"
+#: Static, (n, len(NUMBERS)): the same on the first frame.
+FIRST_VALUES = "charge.first_values"
 NUMBERS = ("time", "strength", "duration", "throttle", "speed", "spread")
 TIME, STRENGTH, DURATION, THROTTLE, SPEED, SPREAD = range(len(NUMBERS))
 

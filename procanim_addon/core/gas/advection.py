@@ -7,6 +7,8 @@ the order of the axes every step makes the whole second order too (Strang 1968).
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from ..jit import bare_helper, bare_kernel, routine
@@ -20,7 +22,9 @@ from .slabs import row_start, work_start
 _BETWEEN, _LINE = 0, 1
 WORK_ROWS = 2
 
-_X, _Y, _Z = (np.int64(axis) for axis in range(3))  # Plain numbers would each get a compilation.
+#: Not plain numbers, for each of which Numba would compile a copy.
+_AXES: tuple[Any, ...] = tuple(np.arange(3))
+_X, _Y, _Z = _AXES
 
 
 @bare_helper
@@ -97,7 +101,7 @@ def _sweep(
                 store(work, _LINE, middle + k, load(table, row, start + k))
             for k in range(0, margin + WIDTH, WIDTH):
                 store(work, _LINE, middle + length + k, high)
-            table, row, start = work, np.int64(_LINE), middle
+            table, row, start = work, _LINE, middle
             line = along, margin, margin, low_open, high_open, ambient
         here, out = row_start(grid, i, j), target[2] + j * grid.stride[1]
         for k in range(0, length, WIDTH):
@@ -122,7 +126,9 @@ def carry(
     work: np.ndarray,
     fields: np.ndarray,
     pushed: np.ndarray,
-    moved: np.ndarray,
+    target: np.ndarray,
+    first_row: int,
+    last_row: int,
     across: bool,
     x_first: bool,
     h: float,
@@ -131,17 +137,17 @@ def carry(
 ) -> None:
     """Do the sweep `across` slabs, or the two within them. `fields` has the flow.
 
-    From `pushed`, velocities end in `moved` and all else back in `fields`. If X comes first, the
-    one call across slabs does all three.
+    Those rows go from `pushed`, which is spoilt, to `target`. If X comes first, the one call
+    across slabs does all three.
     """
     pace = np.float32(0.25 * h * grid.per_cell)
-    between = work, np.int64(_BETWEEN), work_start(grid, 0)
+    between = work, _BETWEEN + _X, work_start(grid, 0)
     for i in range(start, stop):
         first = row_start(grid, i, 0)
-        for field in range(len(pushed) if i < grid.count[0] else 1):
+        for field in range(first_row, last_row if i < grid.count[0] else 1):
             air, place = ambient[field], (pushed, field, first)
             if across:
-                source, place = place, (moved if field < HEAT else fields, field, first)
+                source, place = place, (target, field, first)
                 _sweep(grid, work, fields, i, field, _X, source, place, pace, reach, air)
             if across == x_first:
                 one, other = (_Y, _Z) if x_first else (_Z, _Y)

@@ -66,7 +66,7 @@ class Conjugate:
             # Only as far as it helps, since a blast's pressure changes from step to step.
             go(self._peaks.sum() / self._sums.sum() if self._sums.sum() > 0 else 0.0)
         last = 0.0
-        for self.rounds in range(_MOST_ROUNDS):  # noqa: B020 - kept for the benchmark
+        for self.rounds in range(_MOST_ROUNDS):
             peak = self._peaks.max()
             if not peak > rounding or (peak <= worst and self._sums.sum() <= wanted):
                 return

@@ -43,9 +43,10 @@ class Domain:
         cell = float(sizes.max() / resolution)
         x, y, z = (int(count) for count in np.rint(sizes / cell))
         if min(x, y, z) < _FEWEST_CELLS:
+            enough = math.ceil(_FEWEST_CELLS * sizes.max() / sizes.min())
             raise InputError(
-                f"its domain is too flat: under {_FEWEST_CELLS} cells along {thinnest}. Thicken it, "
-                f"or raise resolution to {math.ceil(_FEWEST_CELLS * sizes.max() / sizes.min()):,}."
+                f"its domain is too flat: under {_FEWEST_CELLS} cells along {thinnest}. "
+                f"Thicken it, or raise resolution to {enough:,}."
             )
         # A mirrored box is the same box. Under a sheared parent, this is the nearest true one.
         axes = matrix[:3, :3] / sizes

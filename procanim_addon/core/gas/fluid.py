@@ -1,8 +1,8 @@
 """Inviscid gas on a staggered grid, incompressible but for its expansion φ.
 
 docs/gas.md gives the equations. A step pushes the gas with its forces and half of the last step's
-pressure, carries it, and projects it. That half push bends each parcel's path as it is carried;
-without it a vortex loses a share of its energy in every step.
+pressure, lets it carry itself, and projects it; the new flow then carries the heat. That half push
+bends each parcel's path as it is carried; without it a vortex loses energy in every step.
 """
 
 from __future__ import annotations
@@ -13,12 +13,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..grids import Wind
+from ..grids import Voxels, Wind
 from ..jit import parallel
 from ..job import Arrays
 from . import advection, heat, projection, pushes, sampling, sides
 from .domain import Domain
 from .layout import HEAT, cells, grid_of, table
+from .limits import WIND_VOXELS
 from .projection import EXPANSION, GAS, LAST, POTENTIAL
 from .slabs import Slabs
 
@@ -29,8 +30,6 @@ if TYPE_CHECKING:
 
 #: Steps a frame at the most. Beyond that, advection only loses accuracy.
 MOST_STEPS = 64
-#: Voxels along the longest side of the wind that other simulations read.
-_WIND_VOXELS = 48
 _NO_FACES = -1
 
 
@@ -40,8 +39,12 @@ class Air:
 
     wind: np.ndarray | tuple[float, ...] = (0.0, 0.0, 0.0)  # m/s, beyond the open sides.
     lift: np.ndarray | tuple[float, ...] = (0.0, 0.0, 0.0)  # Against gravity, times the buoyancy.
-    swirl: float = 0.0  # m: confinement accelerates by this length times the vorticity, a second.
+    swirl: float = 0.0  # m/s: confinement accelerates by this times the vorticity.
     swirl_heat: float = 0.0  # Confinement fades in gas that is cooler than so many K; 0 never.
+    stir: float = 0.0  # m/s²: swirling noise where hot gas meets cold.
+    stir_size: float = 1.0  # m: the width of its largest swirls.
+    stir_time: float = 0.0  # In their lifetimes.
+    stir_shift: np.ndarray | tuple[float, ...] = (0.0, 0.0, 0.0)  # Another pattern.
     ambient: float = 293.0  # K.
     hottest: float = 2200.0  # K: T_max.
     cooling: float = 0.0  # K/s at T_max.
@@ -68,6 +71,7 @@ class Gas:
         self._solid_velocity = np.zeros((3, 0), np.float32)
         self._wind, self._steps = np.array(wind, float), 0
         self._peaks = np.zeros(domain.shape[0] + 1)
+        self._warm = False
         self._wind_points: np.ndarray | None = None
         #: The greatest velocity component, in m/s.
         self.speed = float(np.abs(self._wind).max())
@@ -105,6 +109,11 @@ class Gas:
         x, y, _ = self.grid["stride"]
         return self.grid["first"] + x * indices[0] + y * indices[1] + indices[2]
 
+    def indices(self, places: np.ndarray) -> np.ndarray:
+        """The reverse of `places`."""
+        i, rest = np.divmod(places - self.grid["first"], self.grid["stride"][0])
+        return np.array([i, *np.divmod(rest, self.grid["stride"][1])])
+
     def steps(self, seconds: float, cfl: float, expected: float = 0.0) -> int:
         """How many steps that time takes, at the present speed or an `expected` greater one."""
         crossed = max(self.speed, expected) * seconds / self.domain.cell
@@ -115,9 +124,12 @@ class Gas:
         kick = 0.5 * h * (self._steps > 0)
         self._hold(self.fields)
         self._push(h, air, kick)
-        self._spread_and_cool(h, air)
-        self._carry(h)
+        self._carry(h, range(HEAT), self._moved)
         self._project(kick, 1 / h)
+        if self._warm or self.fields[HEAT:].any():
+            self._warm = True  # So as not to search again.
+            self._spread_and_cool(h, air)
+            self._carry(h, range(HEAT, len(self.fields)), self.fields)
         self._steps += 1
 
     def settle(self) -> None:
@@ -127,16 +139,16 @@ class Gas:
 
     def _push(self, h: float, air: Air, kick: float) -> None:
         push = np.zeros(1, pushes.PUSH)[0]
-        push["h"], push["kick"], push["gust"] = h, kick, air.wind - self._wind
-        for name in ("ambient", "swirl", "swirl_heat", "lift"):
-            push[name] = getattr(air, name)
+        given = vars(air) | {"h": h, "kick": kick, "gust": air.wind - self._wind}
+        for name in pushes.PUSH.names or ():
+            push[name] = given[name]
         self._wind = np.array(air.wind, float)
         tables = self.fields, self.pressure, self._pushed
         self._slabs.run_with_work(pushes.accelerate, len(self._peaks), *tables, push)
 
     def _spread_and_cool(self, h: float, air: Air) -> None:
         sharing, span = air.diffusion * h / self.domain.cell**2, air.hottest - air.ambient
-        # An odd number of rounds, to end in `_pushed`, and few enough neighbours' shares to be smooth.
+        # Enough rounds to be smooth, and an odd number, to end in `_pushed`.
         rounds = math.ceil(sharing * 8) | 1
         source, target = self.fields, self._pushed
         cooling = float(span), air.cooling * h / span / rounds, float(air.exponent)
@@ -152,13 +164,14 @@ class Gas:
             )
             source, target = target, source
 
-    def _carry(self, h: float) -> None:
+    def _carry(self, h: float, rows: range, target: np.ndarray) -> None:
         ambient = np.zeros(len(self.fields), np.float32)
         ambient[:HEAT] = self._wind
         # Twice the speed, for the stretch and for what has stirred the gas since it was measured.
         crossed = 2 * self.speed * h / self.domain.cell
         reach = min(advection.furthest(self.grid), int(np.clip(np.nan_to_num(crossed), 14, 1e6)))
-        x_first, tables = self._steps % 2 == 0, (self.fields, self._pushed, self._moved)
+        x_first = self._steps % 2 == 0
+        tables = self.fields, self._pushed, target, rows.start, rows.stop
         for across in (True,) if x_first else (False, True):
             self._sweeps.run_with_work(
                 advection.carry, len(self._peaks), *tables, across, x_first, h, reach, ambient
@@ -198,7 +211,7 @@ class Gas:
 
     def wind(self) -> Wind:
         domain = self.domain
-        counts = np.ceil(np.array(domain.shape) * min(_WIND_VOXELS / max(domain.shape), 1) - 1e-9)
+        counts = np.ceil(np.array(domain.shape) * min(WIND_VOXELS / max(domain.shape), 1) - 1e-9)
         shape, size = tuple(counts.astype(int)), domain.size / counts
         if self._wind_points is None:
             centres = (np.indices(shape).reshape(3, -1) + 0.5) * size[:, None]
@@ -206,6 +219,25 @@ class Gas:
         velocity = self.velocity(self._wind_points).T @ domain.to_world[:3, :3].T.astype(np.float32)
         held = np.clip(velocity, -6e4, 6e4, out=velocity)  # What a float16 holds.
         return Wind(held.astype(np.float16).reshape(*shape, 3), domain.voxels_to_world(size))
+
+    def velocity_voxels(self, shown: list[Voxels]) -> Voxels:
+        """At the cells' centres, in a box round some other grids of this domain."""
+        domain, to_world = self.domain, self.domain.voxels_to_world(self.domain.cell)
+        corners = [
+            np.linalg.inv(to_world) @ grid.to_world @ [*np.add(grid.first, reach), 1]
+            for grid in shown
+            for reach in ((0, grid.values.shape) if grid.values.size else ())
+        ]
+        low = np.clip(np.min(corners or [np.zeros(4)], axis=0)[:3] - 2, 0, domain.shape).astype(int)
+        high = np.clip(np.max(corners or [np.zeros(4)], axis=0)[:3] + 3, 0, domain.shape).astype(
+            int
+        )
+        values = np.zeros((*high - low, 3), np.float32)
+        for axis, step in enumerate(np.eye(3, dtype=int)):
+            faces = [self.view(axis)[tuple(map(slice, low + n, high + n))] for n in (0, step)]
+            values[..., axis] = (faces[0] + faces[1]) / 2
+        values = values @ domain.to_world[:3, :3].T.astype(np.float32)
+        return Voxels(values, (int(low[0]), int(low[1]), int(low[2])), to_world)
 
     def state(self) -> Arrays:
         """The solids are not part of it: set them again before the next step."""

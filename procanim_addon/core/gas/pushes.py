@@ -1,23 +1,29 @@
-"""What accelerates the gas: buoyancy, vorticity confinement, a change of wind, and pressure."""
+"""What accelerates the gas: buoyancy, vorticity confinement, noise, a change of wind, and pressure."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from ..jit import bare_helper, bare_kernel
-from ..lanes import WIDTH, bits, least, load, load_vec, most, splat, store, vec, where
-from ..vectors import TINY, Lanes, Record, cross, length, triple
+from ..jit import bare_helper, bare_kernel, routine
+from ..lanes import WIDTH, bits, lane_numbers, least, load, load_vec, most, splat, store, vec, where
+from ..turbulence import turbulence
+from ..vectors import TINY, Lanes, Record, Vec, cross, length, triple
 from .layout import HEAT
 from .slabs import row_start, within, work_start
 
 PUSH = np.dtype(
     [
         *((name, "f4") for name in ("h", "ambient", "swirl", "swirl_heat", "kick")),
+        *((name, "f4") for name in ("stir", "stir_size", "stir_time")),
+        ("stir_shift", "f4", 3),
         ("lift", "f4", 3),
         ("gust", "f4", 3),
     ],
     align=True,
 )
+
+#: Kelvin. Cooler gas is not stirred.
+_WARM = 5.0
 
 # Rows of the work table, used in turn: the curl and its size in three slabs, the force in two.
 _CURLS, _FORCES = 0, 12
@@ -48,6 +54,21 @@ def _find_curl(grid: Record, work: np.ndarray, fields: np.ndarray, slab: int) ->
             store(work, row + 3, out + k, where(within(k, grid.count[2]), length(curl), 0.0))
 
 
+@routine
+def _stirring(grid: Record, fields: np.ndarray, at: int, indices: Vec, push: Record) -> Vec:
+    """Swirling noise where hot gas meets cold, for confinement only amplifies what is there."""
+    x, y, heat = grid.stride[0], grid.stride[1], load(fields, HEAT, at)
+    rise = vec(
+        load(fields, HEAT, at + x) - load(fields, HEAT, at - x),
+        load(fields, HEAT, at + y) - load(fields, HEAT, at - y),
+        load(fields, HEAT, at + 1) - load(fields, HEAT, at - 1),
+    )
+    width = push.stir_size * grid.per_cell
+    front = least(length(rise) * (0.5 * width) / (abs(heat) + push.ambient), 1.0)
+    place = (indices + 0.5) * (1 / width) + triple(push.stir_shift)
+    return turbulence(place, splat(push.stir_time)) * where(heat > _WARM, front * push.stir, 0.0)
+
+
 @bare_helper
 def _find_force(grid: Record, work: np.ndarray, fields: np.ndarray, i: int, push: Record) -> None:
     """Half of the step's change of velocity, at the centres of slab i."""
@@ -72,6 +93,8 @@ def _find_force(grid: Record, work: np.ndarray, fields: np.ndarray, i: int, push
                 scale = length(inward) + load(work, curl + 3, at) * 0.05 + TINY
                 strength = share * (0.25 * push.swirl * grid.per_cell) / scale
                 force += cross(inward, load_vec(work, curl, at)) * strength
+            if push.stir and bits(heat > _WARM):
+                force += _stirring(grid, fields, first + k, vec(i, j, lane_numbers() + k), push)
             store(work, row, at, where(real, force * (0.5 * push.h), 0.0))
 
 

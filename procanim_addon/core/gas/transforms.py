@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from scipy import fft
 
@@ -13,7 +15,7 @@ from .layout import cells
 from .slabs import Slabs, row_start
 
 #: By whether the low and the high side are open: there, back, their type, and the lowest mode.
-_TRANSFORMS = {
+_TRANSFORMS: dict[tuple[int, ...], tuple[Any, ...]] = {
     (0, 0): (fft.dct, fft.idct, 2, 0.0),
     (1, 1): (fft.dst, fft.idst, 2, 1.0),
     (0, 1): (fft.dct, fft.idct, 4, 0.5),

@@ -1,0 +1,168 @@
+"""Fire that the grid alone carries, as fields of fuel and soot."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from ..gas.fluid import Gas
+from ..gas.layout import HEAT
+from ..gas.projection import EXPANSION
+from ..gas.slabs import Slabs, row_start
+from ..grids import Voxels
+from ..jit import bare_kernel, kernel
+from ..job import Arrays
+from ..lane_math import power
+from ..lanes import WIDTH, bits, load, most, splat, store, where
+from ..settings import Values
+from ..vectors import Record, clamp
+from . import clumps, columns
+from .charges import Charge, Footprint
+from .output import edge_fade
+from .recipe import AIR_DENSITY, AIR_HEAT_CAPACITY, Recipe
+from .sources import Spray
+from .splat import FAINTEST, trimmed
+
+#: Rows of the gas, in kg/m³: fuel, and the fuel whose soot is there.
+FUEL, SMOKE = HEAT + 1, HEAT + 2
+CARRIED = 2
+#: Of a fresh fireball's loading. Less is let go, as tiny numbers are slow.
+_TRACE = 1e-7
+
+
+class GridFire:
+    """Fits `sources.Fire`."""
+
+    def __init__(self, gas: Gas, settings: Values) -> None:
+        self._gas, self._settings, self._recipe = gas, settings, Recipe(settings)
+        self._slabs = Slabs(gas.grid)
+        #: Fuel dies away at this rate, so that it lasts as long on average as particles do.
+        self._rate = 2 / self._recipe.burn_time
+        self._fades = [_fades(gas.grid, settings["fade"], axis) for axis in range(3)]
+
+    def _add(self, footprint: Footprint, amount: np.ndarray | float) -> None:
+        mass = footprint.shares * amount * self._recipe.fuel_mass
+        self._gas.fields[FUEL, footprint.places] += mass / self._gas.domain.cell**3
+
+    def detonate(self, charge: Charge, matrix: np.ndarray, footprint: Footprint, _: float) -> None:
+        gas, places = self._gas, footprint.places
+        centres = (gas.indices(places) + 0.5) * gas.domain.cell
+        velocity, grain = clumps.burst(charge, matrix, centres, places, self._settings["clumping"])
+        self._add(footprint, charge.strength * grain / max(grain @ footprint.shares, 1e-30))
+        throw = self._recipe.throw * charge.strength ** (1 / 6)
+        for axis, stride in enumerate(gas.grid["stride"]):
+            for faces in (places, places + stride):
+                gas.fields[axis, faces] += velocity[axis] * throw / 2
+
+    def spray(self, spray: Spray, footprint: Footprint, _: float) -> None:
+        self._add(footprint, spray.amount)
+        if not spray.charge.by_heat:
+            footprint.warm(self._gas, 1.5 * self._recipe.ignition)
+
+    def begin_frame(self, _: int) -> None:
+        """A grid needs no tidying."""
+
+    def burn(self, h: float, _: np.ndarray) -> None:
+        settings, gas = self._settings, self._gas
+        heat_yield = settings["heat_yield"] * 1e6 / (AIR_DENSITY * AIR_HEAT_CAPACITY)
+        shares = -math.expm1(-h * self._rate), math.exp(-2 * h / settings["smoke_life"])
+        numbers = h, *shares, self._recipe.ignition, heat_yield, float(settings["gas_yield"])
+        self._slabs.run(_burn, gas.domain.shape[0], gas.fields, gas.pressure, *numbers)
+
+    def move(self, _: np.ndarray) -> None:
+        self._gas.pressure[EXPANSION] = 0
+
+    def outputs(self, volume: bool) -> tuple[np.ndarray, dict[str, Voxels]]:
+        gas, recipe, points = self._gas, self._recipe, np.zeros(0, columns.ROW)
+        if not volume:
+            return points, {}
+        scales = recipe.darkness, self._rate / recipe.blaze, recipe.ignition
+        faintest = np.divide(FAINTEST, (recipe.length, 1, 1))
+        numbers = np.array([*scales, *faintest, self._settings["ambient_temperature"]], np.float32)
+        result = np.empty((3, *gas.domain.shape), np.float32)
+        self._slabs.run(_show, len(result[0]), gas.fields, *self._fades, numbers, result)
+        to_world, names = (
+            gas.domain.voxels_to_world(gas.domain.cell),
+            ("density", "temperature", "flame"),
+        )
+        return points, {
+            name: trimmed(values, np.zeros(3), to_world)
+            for name, values in zip(names, result, strict=True)
+        }
+
+    def state(self) -> Arrays:
+        return {}
+
+    def restore(self, _: Arrays) -> None:
+        """All is in the gas."""
+
+
+@kernel
+def _fades(grid: Record, fade: float, axis: int) -> np.ndarray:
+    result = np.empty(grid.count[axis], np.float32)
+    for n in range(len(result)):
+        result[n] = edge_fade(grid, fade, np.float32((n + 0.5) * grid.cell), axis)
+    return result
+
+
+@bare_kernel
+def _burn(
+    start: int,
+    stop: int,
+    grid: Record,
+    fields: np.ndarray,
+    pressure: np.ndarray,
+    h: float,
+    share: float,
+    lasting: float,
+    ignition: float,
+    heat_yield: float,
+    gas_yield: float,
+) -> None:
+    for i in range(start, stop):
+        for j in range(grid.count[1]):
+            first = row_start(grid, i, j)
+            for at in range(first, first + grid.count[2], WIDTH):
+                fuel, smoke = load(fields, FUEL, at), load(fields, SMOKE, at)
+                if not bits(most(fuel, smoke) > 0.0):
+                    continue
+                heat = load(fields, HEAT, at)
+                burnt = where(heat >= ignition, fuel * share, 0.0)
+                swelling = load(pressure, EXPANSION, at) * h + burnt * gas_yield
+                store(pressure, EXPANSION, at, swelling * (1 / h))
+                store(fields, HEAT, at, heat + burnt * heat_yield)
+                # What swells thins out, which advection alone would not do.
+                thinning = power(splat(math.e), clamp(-swelling, -30.0, 1.0))
+                fuel, smoke = (fuel - burnt) * thinning, (smoke * lasting + burnt) * thinning
+                store(fields, FUEL, at, where(fuel > _TRACE, fuel, 0.0))
+                store(fields, SMOKE, at, where(smoke > _TRACE, smoke, 0.0))
+
+
+@bare_kernel
+def _show(
+    start: int,
+    stop: int,
+    grid: Record,
+    fields: np.ndarray,
+    fade_x: np.ndarray,
+    fade_y: np.ndarray,
+    fade_z: np.ndarray,
+    numbers: np.ndarray,
+    result: np.ndarray,
+) -> None:
+    darkness, per_blaze, ignition = numbers[0], numbers[1], numbers[2]
+    least_soot, least_heat, least_flame, ambient = numbers[3], numbers[4], numbers[5], numbers[6]
+    zero, one, most_stored = np.float32(0), np.float32(1), np.float32(6e4)
+    for i in range(start, stop):
+        for j in range(grid.count[1]):
+            first, fade = row_start(grid, i, j), fade_x[i] * fade_y[j]
+            heats, fuels, smokes = fields[HEAT, first:], fields[FUEL, first:], fields[SMOKE, first:]
+            density, temperature, flames = result[0, i, j], result[1, i, j], result[2, i, j]
+            for k in range(len(fade_z)):
+                shown = fade * fade_z[k]
+                soot, heat = smokes[k] * darkness * shown, heats[k] * shown
+                flame = fuels[k] * per_blaze * shown if heats[k] >= ignition else zero
+                density[k] = min(soot, most_stored) if soot > least_soot else zero
+                temperature[k] = min(heat + ambient, most_stored) if heat > least_heat else zero
+                flames[k] = min(flame, one) if flame > least_flame else zero

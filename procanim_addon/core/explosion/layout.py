@@ -1,0 +1,48 @@
+"""The tables that an explosion's kernels share. Masses are in shares of a whole fuel particle."""
+
+import numpy as np
+
+# Rows of the particles, with one column each.
+POSITION, VELOCITY = 0, 3  # 3 rows each.
+HEAT = 6  # Kelvin above the ambient air.
+STATE = 7  # One of the next values, or HELD plus the index of the charge that it waits in.
+GONE, SOOT, FUEL, HELD = range(4)
+LEFT = 8  # The share of its fuel that is not yet burnt.
+GRAIN = 9  # The size of its grains, against the usual: large ones burn longer and fly further.
+FUSE = 10  # Seconds until it lights by itself; 0 once it burns.
+AGE = 11  # Seconds. At 0 or under, it is newborn and has that much less of the step to move in.
+ID = 12  # uint32.
+HOME = 13  # int32: where in a field the last cell of gas is that it was in, or 0.
+ROWS = 14
+
+# Rows of what is kept of each particle during a step.
+PLACE = 0  # int32: the cell that it trades with, or 0.
+BURNT, WARMING, DRAGGING = 1, 2, 3  # The last two: how much of its cell's change it takes on.
+OFFER = 4  # 3 rows: the momentum that it gives to gas that does not yield.
+TRADE_ROWS = 7
+
+# Columns of the cells' sums, with one row a place in a field.
+CELL_HEAT, CELL_CAPACITY, CELL_BURNT, CELL_MASS, CELL_PUSH = range(5)  # The last is 3 columns.
+CELL_COLUMNS = 8
+
+STEP = np.dtype(
+    [
+        *((name, "f4") for name in ("h", "drag", "ignition", "scatter", "life", "fade")),
+        ("burn_rate", "f4"),  # Share a second.
+        ("heat_yield", "f4"),  # K, if a kilogram of fuel had only itself to heat.
+        ("gas_yield", "f4"),  # Cells of gas from a whole particle.
+        ("soot_yield", "f4"),
+        ("exchange", "f4"),  # 1/s: the conductance of a whole grain over its thermal mass.
+        ("soot_exchange", "f4"),
+        ("air_mass", "f4"),  # Of one cell.
+        ("air_capacity", "f4"),  # The mass of fuel that holds as much heat as one cell.
+        ("gravity", "f4", 3),
+        ("soot_count", "i8"),
+        ("seed", "i8"),
+        ("number", "i8"),
+    ],
+    align=True,
+)
+
+#: Fuel with less of its mass left than this rides the flow, as soot does.
+RIDES = 0.15

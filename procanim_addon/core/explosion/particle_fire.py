@@ -1,0 +1,126 @@
+"""Fire that particles carry."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from .. import randomness, resources
+from ..colliders.scene import Colliders
+from ..gas.fluid import Gas
+from ..grids import Voxels
+from ..job import Arrays, Chunk
+from ..vectors import Record
+from . import charges_layout as names
+from . import clumps, limits, output, splat
+from . import layout as at
+from .charges import Charge, Footprint, placed
+from .particles import Particles
+from .recipe import AIR_DENSITY, AIR_HEAT_CAPACITY, Recipe, portions
+from .sources import Spray
+
+#: Soot follows the gas's heat this much more slowly than fuel does. The lag keeps fine streaks.
+_SOOT_LAG = 8.0
+_SORT_EVERY = 3  # Frames.
+
+
+class ParticleFire:
+    """Fits `sources.Fire`."""
+
+    def __init__(
+        self, gas: Gas, colliders: Colliders, charges: list[Charge], kinds: np.ndarray, first: Chunk
+    ) -> None:
+        self._gas, self._colliders, self._settings = gas, colliders, first.job.settings
+        self._recipe, count = Recipe(self._settings), self._settings["particle_count"]
+        shares = portions(kinds, first.arrays[names.VALUES][0])
+        #: Of a whole particle, in charges of strength 1.
+        self._portion = max(shares.sum(), 1e-30) / count
+        self._mass = self._portion * self._recipe.fuel_mass
+        #: Between particles, once they have burnt.
+        self._spacing = (self._portion * self._recipe.volume) ** (1 / 3)
+        self._sprayed, self._steps = np.zeros(len(charges)), 0
+        room = resources.available_memory() // limits.MEMORY_EACH
+        self.particles = Particles(gas, min(limits.most_particles(first.job), room), room)
+        self._step = self._record(1.0, np.zeros(3))
+
+        counts = np.diff(np.rint(np.cumsum([0, *shares]) / self._portion)).astype(int)
+        for charge, number in zip(charges, counts, strict=True):
+            if charge.shape != names.JET:
+                new, matrix = self.particles.extend(number), first.arrays[names.MATRICES][0]
+                new[:3] = placed(matrix[charge.index], charge.points(np.arange(number)))
+                new[at.STATE], new[at.LEFT], new[at.GRAIN] = at.HELD + charge.index, 1, 1
+        self.move(np.tile(np.eye(4), (len(charges), 1, 1)))  # Out of the colliders.
+
+    def _record(self, h: float, gravity: np.ndarray) -> Record:
+        settings, recipe, cell = self._settings, self._recipe, self._gas.domain.cell
+        step, capacity = np.zeros(1, at.STEP)[0], settings["heat_capacity"]
+        step["h"], step["gravity"], step["number"] = h, gravity, self._steps
+        for name in ("soot_yield", "soot_count", "seed", "fade"):
+            step[name] = settings[name]
+        step["drag"], step["ignition"] = recipe.drag, recipe.ignition
+        step["scatter"], step["life"] = 1.5 * self._spacing, settings["smoke_life"]
+        step["burn_rate"] = 1 / recipe.burn_time
+        step["heat_yield"] = settings["heat_yield"] * 1e6 / capacity
+        step["gas_yield"] = settings["gas_yield"] * self._mass / cell**3
+        step["exchange"] = recipe.exchange / capacity
+        step["soot_exchange"] = step["exchange"] / _SOOT_LAG
+        step["air_mass"] = min(AIR_DENSITY * cell**3 / self._mass, 1e20)
+        step["air_capacity"] = step["air_mass"] * AIR_HEAT_CAPACITY / capacity
+        return step
+
+    def detonate(self, charge: Charge, matrix: np.ndarray, _: Footprint, late: float) -> None:
+        table = self.particles.table
+        own = np.flatnonzero(table[at.STATE, : self.particles.count] == at.HELD + charge.index)
+        keys, clumping = table[at.ID, own].view(np.uint32), self._settings["clumping"]
+        velocity, table[at.GRAIN, own] = clumps.burst(
+            charge, matrix, table[:3, own], keys, clumping
+        )
+        throw = self._recipe.throw * charge.strength ** (1 / 6)
+        table[at.VELOCITY : at.VELOCITY + 3, own] += velocity * throw
+        table[at.STATE, own], table[at.AGE, own], table[at.FUSE, own] = at.FUEL, -late, 0
+
+    def spray(self, spray: Spray, _: Footprint, h: float) -> None:
+        charge, before = spray.charge, self._sprayed[spray.charge.index]
+        after = self._sprayed[charge.index] = before + spray.amount / self._portion
+        keys = np.arange(math.ceil(before), math.ceil(after))
+        along = (keys - before) / (after - before)
+        shares, seconds = (np.interp(along, (0, 1), ends) for ends in (spray.shares, spray.seconds))
+        early, late = (placed(matrix, charge.points(keys)) for matrix in spray.matrices)
+        velocity, doublings = spray.clumps(seconds)
+        velocity = randomness.in_cone(velocity, spray.spread, charge.numbers(keys, 10, 2))
+
+        new = self.particles.extend(len(keys))
+        new[:3], new[at.VELOCITY : at.VELOCITY + 3] = early + (late - early) * shares, velocity
+        new[at.GRAIN] = np.exp2(doublings + clumps.own_grain(charge, keys))
+        new[at.STATE], new[at.LEFT], new[at.AGE] = at.FUEL, 1, -shares * h
+        new[at.FUSE] = math.inf if charge.by_heat else 0
+
+    def begin_frame(self, number: int) -> None:
+        if number % _SORT_EVERY == 0:
+            self.particles.sort()
+
+    def burn(self, h: float, gravity: np.ndarray) -> None:
+        self._steps += 1
+        self._step = self._record(h, gravity)
+        self.particles.trade(self._step)
+
+    def move(self, carriers: np.ndarray) -> None:
+        """After the gas's step. `carriers` (n, 4, 4) take each charge through it."""
+        self.particles.move(self._step, self._colliders, carriers[:, :3].astype(np.float32))
+
+    def outputs(self, volume: bool) -> tuple[np.ndarray, dict[str, Voxels]]:
+        table, count, domain = self.particles.table, self.particles.count, self._gas.domain
+        opacity = output.opacities(table, count, self._gas.grid, self._step)
+        points = output.pack(table, opacity, domain, self._settings["ambient_temperature"])
+        if not volume:
+            return points, {}
+        sizes = self._mass, self._spacing
+        return points, splat.grids(table, opacity, domain, self._step, self._recipe, *sizes)
+
+    def state(self) -> Arrays:
+        return self.particles.state() | {"counters": np.array([self._steps, *self._sprayed])}
+
+    def restore(self, state: Arrays) -> None:
+        self.particles.restore(state)
+        self._steps, self._sprayed = int(state["counters"][0]), state["counters"][1:].copy()

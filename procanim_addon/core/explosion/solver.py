@@ -1,0 +1,137 @@
+"""The explosion's solver. docs/explosion.md gives the equations."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from .. import grids
+from ..colliders.scene import Colliders
+from ..errors import ProcAnimError
+from ..gas.domain import Domain
+from ..gas.fluid import MOST_STEPS, Air, Gas
+from ..gas.solids import voxelise
+from ..job import Arrays, Chunk, Job
+from ..kinds import Outputs
+from ..settings import Values
+from . import charges_layout as names
+from .grid_fire import CARRIED, GridFire
+from .output import NOT_FINITE
+from .particle_fire import ParticleFire
+from .recipe import Recipe, has_particles, with_charges
+from .sources import Sources
+
+#: At a swirl of 1, in m/s in a fireball 3 m wide and for each cell's side in its metres.
+_SWIRL = 5.0
+#: Confinement acts on gas at least this many kelvin warm, and leaves the air round it calm.
+_SWIRL_HEAT = 40.0
+#: The noise at the front of that fireball: in m/s², m and s.
+_STIR, _STIR_SIZE, _STIR_TIME = 30.0, 0.25, 0.25
+#: Steps a second at the least, in a fireball 3 m wide, since burning and cooling take turns.
+_BASE_RATE = 20
+
+
+class Solver:
+    """Holds the gas and its fire, and advances them a frame at a time (see `kinds.Solver`)."""
+
+    def __init__(self, job: Job, first: Chunk) -> None:
+        self._job, self._recipe, self._domain = job, Recipe(job.settings), Domain.of(job)
+        kinds, self._inputs = with_charges(first, self._domain)
+        wind = self._domain.direction(job.settings["wind"])
+        self.gas = Gas(self._domain, wind, carried=0 if has_particles(job) else CARRIED)
+        self._colliders = Colliders(job, self._inputs, np.zeros(3))
+        self._placed: list[np.ndarray] = []
+        self._place_colliders(job.first_frame, 0, 0)
+        if wind.any():
+            self.gas.settle()
+        self._sources = Sources(kinds, self._inputs, self.gas)
+        self.fire: ParticleFire | GridFire = (
+            ParticleFire(self.gas, self._colliders, self._sources.charges, kinds, self._inputs)
+            if has_particles(job)
+            else GridFire(self.gas, job.settings)
+        )
+        self._volume = job.settings["volume"] and grids.openvdb_name() is not None
+        #: How many the last frame took.
+        self.steps = 0
+
+    def advance(self, frame: int, inputs: Chunk) -> None:
+        if inputs.index != self._inputs.index:
+            self._inputs = with_charges(inputs, self._domain)[1]
+        self.fire.begin_frame(frame - self._job.first_frame)
+        done, self.steps = 0.0, 0
+        while done < 1:
+            left = self._steps_left(frame, done)
+            start, done = done, done + (1 - done) / left if left > 1 else 1.0
+            self._step(frame, start, done)
+            self.steps += 1
+
+    def _steps_left(self, frame: int, done: float) -> int:
+        settings, seconds = self._job.settings, (1 - done) / self._job.fps
+        expected = self._sources.plan(self._inputs, frame + done, frame + 1)
+        if settings["substeps"]:
+            return settings["substeps"] - self.steps
+        wanted = max(
+            self.gas.steps(seconds, settings["cfl"], expected),
+            math.ceil(seconds * _BASE_RATE / self._recipe.time),
+            self._colliders.steps_wanted(self._inputs, frame) - self.steps,
+        )
+        return min(wanted, MOST_STEPS - self.steps)
+
+    def _step(self, frame: int, start: float, end: float) -> None:
+        h, inputs = (end - start) / self._job.fps, self._inputs
+        now = inputs.settings_at(frame + (start + end) / 2)
+        self._place_colliders(frame, start, end)
+        self._sources.feed(self.fire, inputs, frame + start, frame + end)
+        self.fire.burn(h, self._domain.direction(now["gravity"]))
+        self.gas.step(h, self._air(now, frame + (start + end) / 2))
+        self._sources.after_step()
+        early, late = (inputs.at(names.MATRICES, frame + share) for share in (start, end))
+        self.fire.move(np.eye(4) + (late - early) @ np.linalg.pinv(early))
+
+    def _place_colliders(self, frame: int, start: float, end: float) -> None:
+        if not len(self._colliders):
+            return
+        self._colliders.move(self._inputs, frame, start, end)
+        tables = self._colliders.world[:2]
+        if not self._placed or not all(map(np.array_equal, tables, self._placed)):
+            self._placed = [table.copy() for table in tables]
+            self._solids = voxelise(self._domain, self._colliders)
+        self.gas.set_solids(self._solids, (end - start) / self._job.fps)
+
+    def _air(self, now: Values, frame: float) -> Air:
+        recipe, domain = self._recipe, self._domain
+        seconds = (frame - self._job.first_frame) / self._job.fps
+        return Air(
+            wind=domain.direction(now["wind"]),
+            lift=-now["buoyancy"] * domain.direction(now["gravity"]),
+            swirl=now["swirl"] * _SWIRL * domain.cell / recipe.time,
+            swirl_heat=_SWIRL_HEAT,
+            stir=now["swirl"] * _STIR,
+            stir_size=_STIR_SIZE * recipe.length,
+            stir_time=seconds / (_STIR_TIME * recipe.time),
+            stir_shift=now["seed"] * np.array([6.18, 4.14, 7.32]) % 50,
+            ambient=now["ambient_temperature"],
+            hottest=now["max_temperature"],
+            cooling=now["cooling"] / recipe.time,
+            exponent=now["cooling_exponent"],
+            diffusion=recipe.diffusion,
+        )
+
+    def outputs(self) -> Outputs:
+        wind = self.gas.wind()
+        if not np.isfinite(wind.velocity).all():
+            raise ProcAnimError(NOT_FINITE)
+        points, voxels = self.fire.outputs(self._volume)
+        if not self._volume:
+            return {"points": points, "wind": wind}
+        if self._job.settings["volume_velocity"]:
+            voxels["velocity"] = self.gas.velocity_voxels(list(voxels.values()))
+        return {"points": points, "wind": wind, "volume": grids.Volume(voxels)}
+
+    def state(self) -> Arrays:
+        return self.gas.state() | self._sources.state() | self.fire.state()
+
+    def restore(self, state: Arrays) -> None:
+        for part in (self.gas, self._sources, self.fire):
+            part.restore(state)

@@ -1,0 +1,218 @@
+"""Turns particles into the grids of a volume.
+
+Each particle is a soft ball about as wide as the gaps round it: small in a dense fold, which stays
+sharp, and large in thin smoke, which would else look like sand.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..gas.domain import Domain
+from ..grids import Voxels
+from ..jit import aligned, bare_helper, bare_kernel, kernel, parallel
+from ..lanes import WIDTH, lane_numbers, load, store, where
+from ..vectors import Record
+from . import layout as at
+from .recipe import Recipe
+from .trade import unreleased
+
+#: A ball's radius, in gaps between particles; and its limits, in voxels and in nominal gaps.
+_RADIUS, _SMALLEST, _LARGEST, _MOST_GAPS = 2.1, 1.5, 15.0, 5.0
+#: Particles are counted in boxes this many nominal gaps wide.
+_BOX_GAPS = 3.0
+#: Slabs of voxels that one thread fills at a time, and particles that share a pair of bounds.
+_SLABS, _RUN = 16, 256
+#: Gas with this share of a fresh fireball's particles shows half of their heat.
+_THIN = 0.02
+#: Below these a voxel is left empty: 1/m in a fireball 3 m wide, K above the air, and flame.
+FAINTEST = (0.02, 250.0, 0.01)
+
+# What a voxel sums, side by side.
+_SOOT, _WEIGHT, _HEAT, _FLAME = range(4)
+_ZERO, _ONE = np.float32(0), np.float32(1)
+
+
+def grids(
+    particles: np.ndarray,
+    opacity: np.ndarray,
+    domain: Domain,
+    step: Record,
+    recipe: Recipe,
+    mass: float,
+    spacing: float,
+) -> dict[str, Voxels]:
+    """`mass` is a whole particle's, and `spacing` the gap between them in a fresh fireball."""
+    upres = recipe.settings["upres"]
+    voxel, shape = domain.cell / upres, np.array(domain.shape) * upres
+    gap = spacing / voxel / max(step["soot_count"], 1) ** (1 / 3)
+    radii = _radii(particles, opacity, np.float32(1 / voxel), shape, gap)
+    bounds = _bounds(particles, radii, np.float32(1 / voxel))
+    low = np.clip(bounds[:, 0].min(axis=0, initial=1e9), 0, shape).astype(np.int64)
+    high = np.clip(bounds[:, 1].max(axis=0, initial=0) + 1, low, shape).astype(np.int64)
+
+    per_voxel = mass / voxel**3
+    scales = [per_voxel * recipe.darkness, _THIN * (voxel / spacing) ** 3, per_voxel / recipe.blaze]
+    faintest = np.divide(FAINTEST, (recipe.length, 1, 1))
+    numbers = np.array([*scales, *faintest, recipe.settings["ambient_temperature"]], np.float32)
+    result = np.zeros((3, *high - low), np.float32)
+    pieces, per_voxel = -(-result.shape[1] // _SLABS), np.float32(1 / voxel)
+    pitch = 4 * result.shape[3] + WIDTH
+
+    def fill(start: int, stop: int) -> None:
+        sums, work = aligned(_SLABS * result.shape[2], pitch), aligned(4, 8 * int(_LARGEST) + 32)
+        for piece in range(start, stop):
+            first = low + np.array([piece * _SLABS, 0, 0])
+            last = np.minimum(high, [first[0] + _SLABS, *high[1:]])
+            _add(particles, opacity, radii, bounds, per_voxel, step, first, last, sums, work)
+            _finish(sums, numbers, piece * _SLABS, result)
+
+    parallel(fill, pieces if result.size else 0, grain=1)
+    to_world = domain.voxels_to_world(voxel)
+    return {
+        name: trimmed(values, low, to_world)
+        for name, values in zip(("density", "temperature", "flame"), result, strict=True)
+    }
+
+
+def trimmed(values: np.ndarray, first: np.ndarray, to_world: np.ndarray) -> Voxels:
+    """Without the empty layers at the two ends of X, which cost OpenVDB time to look through."""
+    used = np.flatnonzero(values.max(axis=(1, 2), initial=0) > 0)
+    start, stop = (used[0], used[-1] + 1) if len(used) else (0, 0)
+    return Voxels(
+        values[start:stop], (int(first[0] + start), int(first[1]), int(first[2])), to_world
+    )
+
+
+@kernel
+def _radii(
+    particles: np.ndarray, opacity: np.ndarray, per_voxel: float, shape: np.ndarray, gap: float
+) -> np.ndarray:
+    """In voxels, from how many particles share a box; 0 for one that is not drawn."""
+    box = max(_BOX_GAPS * gap, 3.0)
+    scale, counts = np.float32(per_voxel / box), (shape / box).astype(np.int64) + 1
+    crowds, keys = np.zeros(counts.prod(), np.float32), np.empty(len(opacity), np.int32)
+    for n in range(len(keys)):
+        key = 0
+        for axis in range(3):
+            key = key * counts[axis] + min(
+                max(int(particles[axis, n] * scale), 0), counts[axis] - 1
+            )
+        drawn = opacity[n] > 0 and particles[at.STATE, n] < at.HELD
+        keys[n] = key if drawn else -1
+        crowds[key] += drawn
+    largest = min(max(_MOST_GAPS * gap, _SMALLEST), _LARGEST)
+    for key in range(len(crowds)):
+        if crowds[key]:
+            crowds[key] = min(max(_RADIUS * box / np.cbrt(crowds[key]), _SMALLEST), largest)
+    radii = np.empty(len(keys), np.float32)
+    for n in range(len(keys)):
+        radii[n] = crowds[keys[n]] if keys[n] >= 0 else 0
+    return radii
+
+
+@kernel
+def _bounds(particles: np.ndarray, radii: np.ndarray, per_voxel: float) -> np.ndarray:
+    """The low and high corner, in voxels, of each run of particles."""
+    bounds = np.empty((-(-len(radii) // _RUN), 2, 3), np.float32)
+    for run in range(len(bounds)):
+        own = radii[run * _RUN : (run + 1) * _RUN]
+        for axis in range(3):
+            places, low, high = particles[axis, run * _RUN :], np.float32(1e9), np.float32(-1e9)
+            for n in range(len(own)):
+                if own[n]:
+                    place = places[n] * per_voxel
+                    low, high = min(low, place - own[n]), max(high, place + own[n])
+            bounds[run, 0, axis], bounds[run, 1, axis] = low, high
+    return bounds
+
+
+@bare_helper
+def _weigh(work: np.ndarray, axis: int, place: np.float32, radius: np.float32) -> tuple:
+    """Put a ball's profile along an axis in `work`. Returns its first voxel, length and sum."""
+    centre, per_radius = place - np.float32(0.5), _ONE / radius
+    first = np.int64(np.ceil(centre - radius))
+    length, total = np.int64(np.floor(centre + radius)) + 1 - first, _ZERO
+    for n in range(np.uint64(length)):
+        out = (np.float32(first + np.int64(n)) - centre) * per_radius
+        weight = _ONE - out * out
+        work[axis, n] = weight * weight
+        total += weight * weight
+    return first, length, total
+
+
+@bare_kernel
+def _add(
+    particles: np.ndarray,
+    opacity: np.ndarray,
+    radii: np.ndarray,
+    bounds: np.ndarray,
+    per_voxel: np.float32,
+    step: Record,
+    low: np.ndarray,
+    high: np.ndarray,
+    sums: np.ndarray,
+    work: np.ndarray,
+) -> None:
+    """Add every particle, in order, to the voxels from `low` up to `high`."""
+    deep, soot_share = high[1] - low[1], _ONE / np.float32(max(step.soot_count, 1))
+    for run in range(len(bounds)):
+        if bounds[run, 1, 0] < low[0] or bounds[run, 0, 0] > high[0]:
+            continue
+        for n in range(run * _RUN, min((run + 1) * _RUN, len(radii))):
+            radius, x = radii[n], particles[0, n] * per_voxel
+            if not radius or x + radius < low[0] or x - radius > high[0]:
+                continue
+            i, wide, along_x = _weigh(work, 0, x, radius)
+            j, long, along_y = _weigh(work, 1, particles[1, n] * per_voxel, radius)
+            k, tall, along_z = _weigh(work, 2, particles[2, n] * per_voxel, radius)
+            scale = opacity[n] / (along_x * along_y * along_z)
+            soot, weight, flame = soot_share, soot_share, _ZERO
+            if particles[at.STATE, n] == at.FUEL:
+                soot = unreleased(step, particles[at.LEFT, n])
+                weight = soot + particles[at.LEFT, n]
+                if particles[at.FUSE, n] == 0:
+                    flame = step.burn_rate / particles[at.GRAIN, n]
+            heat = weight * particles[at.HEAT, n] * opacity[n]
+
+            skip = max(low[2] - k, 0)
+            length = 4 * (min(tall, high[2] - k) - skip)
+            for m in range(length // 4):
+                share, column = work[2, np.uint64(skip + m)] * scale, np.uint64(4 * m)
+                work[3, column + np.uint64(_SOOT)] = soot * share
+                work[3, column + np.uint64(_WEIGHT)] = weight * share
+                work[3, column + np.uint64(_HEAT)] = heat * share
+                work[3, column + np.uint64(_FLAME)] = flame * share
+            start = 4 * (k + skip - low[2])
+            for m in range(0, length, WIDTH):
+                line = where(lane_numbers() < length - m, load(work, 3, m), 0.0)
+                for a in range(max(low[0] - i, 0), min(wide, high[0] - i)):
+                    row, plane = (i + a - low[0]) * deep + j - low[1], line * work[0, np.uint64(a)]
+                    for b in range(max(low[1] - j, 0), min(long, high[1] - j)):
+                        old = load(sums, row + b, start + m)
+                        store(sums, row + b, start + m, old + plane * work[1, np.uint64(b)])
+
+
+@bare_kernel
+def _finish(sums: np.ndarray, numbers: np.ndarray, first: int, result: np.ndarray) -> None:
+    """Turn the sums into the grids' slabs from `first` on, and clear them."""
+    darkness, thin, per_blaze = numbers[0], numbers[1], numbers[2]
+    least_soot, least_heat, least_flame, ambient = numbers[3], numbers[4], numbers[5], numbers[6]
+    for i in range(min(_SLABS, result.shape[1] - first)):
+        for j in range(result.shape[2]):
+            row = sums[i * result.shape[2] + j]
+            for k in range(np.uint64(result.shape[3])):
+                column = np.uint64(4) * k
+                weight = row[column + np.uint64(_WEIGHT)]
+                if not weight:
+                    continue
+                soot = row[column + np.uint64(_SOOT)] * darkness
+                heat = row[column + np.uint64(_HEAT)] / (weight + thin)
+                flame = row[column + np.uint64(_FLAME)] * per_blaze
+                if soot > least_soot:
+                    result[0, first + i, j, k] = min(soot, np.float32(6e4))
+                if heat > least_heat:
+                    result[1, first + i, j, k] = min(heat + ambient, np.float32(6e4))
+                if flame > least_flame:
+                    result[2, first + i, j, k] = min(flame, _ONE)
+            row[:] = 0
