@@ -39,9 +39,7 @@ def in_order(objects: Iterable[bpy.types.Object]) -> list[bpy.types.Object]:
 def _paths(obj: bpy.types.Object) -> list[str]:
     """The data paths of the inputs in `_TIMING`."""
     modifier = playback.modifier_of(obj)
-    names = [playback.identifier(modifier, label) for label in _TIMING] if modifier else []
-    inputs = (compat.modifier_input(modifier, name) for name in names)
-    return [owner.path_from_id() + ("" if n.startswith("[") else ".") + n for owner, n in inputs]
+    return [playback.input_path(modifier, label) for label in _TIMING] if modifier else []
 
 
 def _timing(obj: bpy.types.Object) -> list[Any]:

@@ -32,6 +32,7 @@ _FIELD = np.dtype(
     ],
     align=True,
 )
+_STILL = np.zeros(1, _FIELD)[0]
 
 
 class Air:
@@ -54,14 +55,15 @@ class Air:
 
     def field(self, inputs: Chunk, frame: int, strength: float) -> Record:
         """Fill `table` for the time from `frame` to the next, and say how to read it."""
+        if not self.present or not strength:
+            return _STILL
+        for end in (frame, frame + 1):
+            if self._held[end % 2][0] != end:
+                self._held[end % 2] = end, self._load(inputs, end)
         field = self._field.copy()[0]
-        if self.present and strength:
-            for end in (frame, frame + 1):
-                if self._held[end % 2][0] != end:
-                    self._held[end % 2] = end, self._load(inputs, end)
-            field["starts"] = np.array([frame % 2, 1 - frame % 2]) * (len(self.table) // 2)
-            field["seconds"] = (frame - self._job.first_frame) / self._job.fps
-            field["strength"] = strength * any(moves for _, moves in self._held)
+        field["starts"] = np.array([frame % 2, 1 - frame % 2]) * (len(self.table) // 2)
+        field["seconds"] = (frame - self._job.first_frame) / self._job.fps
+        field["strength"] = strength * any(moves for _, moves in self._held)
         return field
 
     def _load(self, inputs: Chunk, frame: int) -> bool:

@@ -81,7 +81,7 @@ def _fastest(places: np.ndarray, vertices: int, gas: Record, winds: np.ndarray) 
         for end in range(2):
             air = air_at(gas, winds, take(places, i)[0], splat(gas.seconds + end / gas.fps))
             fastest = max(fastest, highest(length(air)))
-    return fastest
+    return float(fastest)
 
 
 @bare_kernel
