@@ -18,6 +18,7 @@ import numpy as np
 from .blender import (
     adapters,
     baking,
+    gas_source,
     removal,
     render_request,
     setup,
@@ -30,11 +31,13 @@ from .blender import render as _render
 from .blender import status as _status
 from .blender.curves import demo as _curve_demo
 from .blender.flock import leader as _leader
+from .blender.lookup import object_of as _object
+from .blender.lookup import require_registered as _require_registered
 from .blender.status import Status
+from .charges_api import add_charge, charge_settings, charges, remove_charge, update_charge
 from .colliders_api import add_collider, collider_settings, colliders, remove_collider
-from .core import ply
 from .core import presets as _presets
-from .core.errors import InputError, ProcAnimError, about, unknown
+from .core.errors import InputError, ProcAnimError, about
 from .core.flock.leader_file import read_leader
 from .core.kinds import kind_named
 from .core.progress import Progress
@@ -54,10 +57,13 @@ __all__ = [
     "Progress",
     "Status",
     "add",
+    "add_charge",
     "add_collider",
     "add_demo",
     "apply_preset",
     "bake",
+    "charge_settings",
+    "charges",
     "collider_settings",
     "colliders",
     "curve_info",
@@ -68,6 +74,7 @@ __all__ = [
     "read_frame",
     "refresh_curves",
     "remove",
+    "remove_charge",
     "remove_collider",
     "render",
     "restore",
@@ -79,30 +86,12 @@ __all__ = [
     "simulations",
     "status",
     "update",
+    "update_charge",
 ]
 
 Simulation: TypeAlias = bpy.types.Object | str
 Reporter = Callable[[Progress], None]
 PathLike = str | os.PathLike[str]
-
-
-def _require_registered() -> None:
-    if not hasattr(bpy.types.Object, "procanim"):
-        raise ProcAnimError("ProcAnim is not enabled. Call procanim_addon.register() first.")
-
-
-def _object(obj: Simulation) -> bpy.types.Object:
-    _require_registered()
-    if isinstance(obj, str):
-        if obj not in bpy.data.objects:
-            raise unknown("object", obj, bpy.data.objects.keys())
-        return bpy.data.objects[obj]
-    if not isinstance(obj, bpy.types.Object):
-        raise InputError(f"{obj!r} is not a Blender object. Give an object or its name.")
-    try:
-        return obj.original
-    except ReferenceError:
-        raise InputError("That object has been deleted. Add the simulation again.") from None
 
 
 def _simulation(obj: Simulation) -> bpy.types.Object:
@@ -224,14 +213,14 @@ def bake(
     progress: Reporter | None = None,
     notify: Callable[[str], None] = print,
 ) -> None:
-    """Bake one simulation, or all of the scene's, and return when that is done.
+    """Bake one simulation, or all of the scene's with gases first, and return when that is done.
 
     `resume` goes on with an unfinished bake, and leaves one that is complete and up to date.
     `frames` is (first, last), for this bake only. An exception in `progress`, or Ctrl-C, cancels.
     `notify` is told of anything in the scene that the bake ignores, such as a force field.
     """
     span = _frames(frames)
-    targets = simulations() if obj is None else [_simulation(obj)]
+    targets = gas_source.in_order(simulations()) if obj is None else [_simulation(obj)]
     if not targets:
         raise InputError("The scene has no ProcAnim simulation to bake. Add one first.")
     for target in targets:
@@ -283,8 +272,7 @@ def read_frame(obj: Simulation, frame: int) -> dict[str, np.ndarray]:
             raise ProcAnimError(
                 f"frame {frame} is missing from {cache.folder}. Resume the bake or bake again."
             )
-        stored = ply.read(cache.frame_path("points", int(frame)))
-        return kind_named(manifest.kind).decode(stored, manifest.settings)
+        return cache.read_frame(manifest, int(frame))
 
 
 def free(obj: Simulation | None = None) -> None:

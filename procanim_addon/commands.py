@@ -12,14 +12,16 @@ from pathlib import Path
 import bpy
 
 from . import api, register
-from .blender import simulation, stage, user_folders
+from .blender import gas_source, simulation, stage, user_folders
 from .blender.colliders import store as colliders
+from .blender.explosion import charges
 from .blender.flock import classic
 from .blender.render_request import output_path, request
 from .cli import FLOCK_FLAGS
 from .core import presets as preset_files
 from .core.colliders.settings import SETTINGS as COLLIDER_SETTINGS
 from .core.errors import InputError, ProcAnimError, unknown
+from .core.explosion.charges_layout import SETTINGS as CHARGE_SETTINGS
 from .core.resources import in_units
 from .terminal import ProgressLine, note, quiet_blender
 
@@ -88,11 +90,15 @@ def _apply(assignments: list[str], candidates: list[bpy.types.Object]) -> None:
 
 
 def _set(name: str, settings: dict[str, str]) -> None:
-    """Change a simulation, a collider, or an emitter that is both."""
+    """Change a simulation, a collider, a charge, or an object that is two of those."""
     obj = bpy.data.objects.get(name)
     owner = obj or bpy.data.collections.get(name)
     own = simulation.kind_of(obj).settings if simulation.is_simulation(obj) else {}
     is_collider = colliders.is_marked(owner) or bool(obj and colliders.of_object(obj))
+    if obj and (charges.is_marked(obj) or charges.users(obj)):
+        fuel = {k: v for k, v in settings.items() if k in CHARGE_SETTINGS or not is_collider}
+        api.update_charge(obj, **fuel)
+        settings = {key: value for key, value in settings.items() if key not in fuel}
     theirs = {
         key: value
         for key, value in settings.items()
@@ -112,7 +118,7 @@ def _film(output: Path, options: Namespace) -> str:
     scene.frame_start, scene.frame_end = min(start, scene.frame_start), end
     with tempfile.TemporaryDirectory(prefix="procanim-") as folder:
         _save(Path(folder, "shot.blend"))
-        for obj in api.simulations():
+        for obj in gas_source.in_order(api.simulations()):
             api.bake(obj, progress=options.progress)
         api.render(output, (start, end), options.quality, options.keep_frames, options.progress)
         api.free()
@@ -162,8 +168,8 @@ def _bake(options: Namespace) -> str:
 
     before = [state.folder for state in bakes()]
     try:
-        for name in names:
-            api.bake(name, options.resume, options.frames, options.progress, note)
+        for obj in gas_source.in_order(bpy.data.objects[name] for name in names):
+            api.bake(obj, options.resume, options.frames, options.progress, note)
     except BaseException:
         # What did get baked is worth keeping; a bare refusal leaves the file as it was.
         if [state.folder for state in bakes()] != before or any(s.can_resume for s in bakes()):

@@ -2,15 +2,26 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import bpy
+
+from ..core import grids
 
 #: Before 4.5 the Import PLY node takes absolute paths only.
 RELATIVE_IMPORT_PATHS = bpy.app.version >= (4, 5, 0)
 #: From 4.5, a path property must say that it understands //.
 RELATIVE_PATH_OPTIONS = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5, 0) else set()
 _SLOTTED_ACTIONS = bpy.app.version >= (4, 4, 0)
+
+
+@functools.cache
+def has_openvdb() -> bool:
+    """Whether a worker can write volumes. Under the bpy wheel, asking is what lets it."""
+    if hasattr(bpy.utils, "expose_bundled_modules"):
+        bpy.utils.expose_bundled_modules()
+    return grids.openvdb_name() is not None
 
 
 def action_fcurves(action: bpy.types.Action | None, user: Any = None) -> list[bpy.types.FCurve]:

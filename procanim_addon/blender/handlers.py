@@ -14,6 +14,8 @@ from . import baking, models, storage
 from .curves import live
 
 _saving_scratch_copy = False
+#: How many objects the file and its scene had when last looked at.
+_counts = (0, 0)
 
 
 @contextmanager
@@ -62,6 +64,15 @@ def _after_append(*_: Any) -> None:
     models.hide_appended()
 
 
+@handlers.persistent
+def _before_update(scene: bpy.types.Scene, *_: Any) -> None:
+    """Blender has no event for Duplicate or Delete, and only a volume's owner needs one."""
+    global _counts
+    if bpy.data.volumes and _counts != (len(bpy.data.objects), len(scene.objects)):
+        storage.after_objects_changed()
+    _counts = len(bpy.data.objects), len(scene.objects) if bpy.data.volumes else 0
+
+
 def _at_exit() -> None:
     for run in list(baking.running.values()):
         run.abandon()
@@ -82,6 +93,7 @@ _HANDLERS = (
     ("undo_post", _relink),
     ("redo_post", _relink),
     ("blend_import_post", _after_append),
+    ("depsgraph_update_pre", _before_update),
     *((name, live.watch) for name in ("load_post", "undo_post", "redo_post", "blend_import_post")),
 )
 

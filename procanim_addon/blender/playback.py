@@ -32,11 +32,17 @@ _CACHE_INPUTS: Wiring = {
 
 #: For kinds whose cache leaves out a column that is the same for all: input by setting.
 AS_BAKED = {"emitter": {"lifetime": "Baked Lifetime", "radius": "Baked Radius"}}
+AS_BAKED["explosion"] = {"size": "Baked Size", "particle_count": "Baked Count"}
+#: For kinds whose bakes differ in their outputs: by output, the input that says it is there.
+IF_BAKED = {"explosion": {"points": "Has Points", "volume": "Has Volume"}}
+#: Settings for the Volume object, which the modifier has no way to hand on.
+_OF_THE_VOLUME = ("volume_material",)
 
 
 def in_modifier(setting: Setting) -> bool:
     """Whether a setting lives on the modifier, where its keys play without the add-on."""
-    return setting.is_look and setting.type in ("float", "bool", "material")
+    fits = setting.type in ("float", "bool", "material") and setting.name not in _OF_THE_VOLUME
+    return setting.is_look and fits
 
 
 def modifier_of(obj: bpy.types.Object) -> bpy.types.NodesModifier | None:
@@ -64,6 +70,12 @@ def get_input(modifier: bpy.types.NodesModifier, label: str) -> Any:
     return compat.get_input(modifier, identifier(modifier, label))
 
 
+def input_path(modifier: bpy.types.NodesModifier, label: str) -> str:
+    """An input's data path from the object, as keys and drivers have it."""
+    owner, name = compat.modifier_input(modifier, identifier(modifier, label))
+    return owner.path_from_id() + (name if name.startswith("[") else f".{name}")
+
+
 def set_inputs(modifier: bpy.types.NodesModifier, values: dict[str, Any]) -> None:
     for label, value in values.items():
         present = get_input(modifier, label)
@@ -75,6 +87,8 @@ def set_inputs(modifier: bpy.types.NodesModifier, values: dict[str, Any]) -> Non
 def reload(obj: bpy.types.Object) -> None:
     """Show a frame whose file has only just appeared."""
     obj.update_tag()
+    if volume := obj.procanim.volume:
+        volume.data.filepath = volume.data.filepath  # Else it remembers that the file was missing.
     for window in bpy.context.window_manager.windows:
         for area in window.screen.areas:
             if area.type == "VIEW_3D":
@@ -86,7 +100,7 @@ def cache_inputs(folder: str, manifest: Manifest | None) -> dict[str, Any]:
     if manifest is None:
         return {"Files": "", "Viewport Files": ""}
     preview = "points_preview" if "points_preview" in manifest.stems() else "points"
-    as_baked = AS_BAKED.get(manifest.kind, {})
+    as_baked, if_baked = AS_BAKED.get(manifest.kind, {}), IF_BAKED.get(manifest.kind, {})
     statics = {"Static Files": f"{folder}/static_", "Has Bevel": "bevel" in manifest.statics()}
     return {
         **(statics if manifest.statics() else {}),
@@ -96,6 +110,7 @@ def cache_inputs(folder: str, manifest: Manifest | None) -> dict[str, Any]:
         "Last Frame": manifest.frame_end,
         "Frame Rate": manifest.fps,
         **{label: float(manifest.settings[name]) for name, label in as_baked.items()},
+        **{label: name in manifest.outputs for name, label in if_baked.items()},
     }
 
 
@@ -158,8 +173,7 @@ def frame_shown(obj: bpy.types.Object, frame: float) -> float:
         return frame
 
     def value(label: str) -> float:
-        owner, name = compat.modifier_input(modifier, identifier(modifier, label))
-        path = owner.path_from_id() + (name if name.startswith("[") else f".{name}")
+        path = input_path(modifier, label)
         keyed = [curve for curve in compat.fcurves(obj) if curve.data_path == path]
         return keyed[0].evaluate(frame) if keyed else get_input(modifier, label)
 

@@ -26,6 +26,7 @@ _UNITS: dict[str, dict[str, Any]] = {
     "N·s/m": {"precision": 3},  # A leaf's drag is a few thousandths.
     "N·m²": {"precision": 3},
     "kg": {"unit": "MASS"},
+    "RGB": {"unit": "COLOR"},  # A vector's subtype.
     "s": {"subtype": "TIME_ABSOLUTE", "unit": "TIME_ABSOLUTE"},
 }
 _classes: list[type] = []
@@ -98,6 +99,9 @@ def register(on_change: OnChange) -> None:
             description="Folder name of the last complete bake, or of a re-bake that failed"
         ),
         "home": props.StringProperty(description="Where those folders were last seen"),
+        "volume": props.PointerProperty(
+            type=bpy.types.Object, description="The Volume object that plays its OpenVDB files"
+        ),
     }
     for kind in KINDS.values():
         annotations[kind.name] = props.PointerProperty(type=_settings_group(kind, on_change))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import bpy
 
 from . import compat, playback
+from .explosion import volume
 
 
 def remove(obj: bpy.types.Object) -> None:
@@ -17,7 +18,10 @@ def remove(obj: bpy.types.Object) -> None:
         _remove_keys(obj, tuple(paths))
         obj.modifiers.remove(modifier)
     _remove_keys(obj, tuple(paths))
+    loose += volume.ready_materials(obj)
+    obj.procanim.volume = None
     obj.property_unset("procanim")
+    volume.remove_orphans()
     _remove_unused(set(filter(None, loose)))
     obj.update_tag()
 

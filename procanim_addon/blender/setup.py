@@ -133,7 +133,11 @@ def add(
 def _require_free(obj: bpy.types.Object, kind: Kind) -> None:
     simulation.require_editable(obj)
     if simulation.is_simulation(obj):
-        what = "has springs" if obj.procanim.kind == "springs" else f"is a {obj.procanim.kind}"
+        present = obj.procanim.kind
+        article = "an" if present[0] in "aeiou" else "a"
+        what = {"springs": "has springs", "snow": "has snow"}.get(
+            present, f"is {article} {present}"
+        )
         raise InputError(f"it {what} already. Change its settings instead.")
     if kind.deforms and obj.type not in DEFORMABLE:
         raise InputError("only a mesh, a curve or hair can have springs. Convert it to one.")

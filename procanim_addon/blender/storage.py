@@ -7,6 +7,7 @@ follow from where the .blend is.
 from __future__ import annotations
 
 import contextlib
+import os
 import time
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from ..core.cache import Bake, Manifest, is_bake_name
 from ..core.errors import ProcAnimError
 from ..core.files import Lock
 from . import compat, playback, simulation, user_folders
+from .explosion import volume
 
 CACHE_FOLDER = "procanim_cache"
 _UNSAVED_DAYS = 7
@@ -86,6 +88,7 @@ def relink(obj: bpy.types.Object, saving_to: Path | None = None) -> None:
         return
     if bake is None:
         playback.set_inputs(modifier, playback.cache_inputs("", None))
+        volume.follow(obj, "", None)
         return
     manifest = readable_manifest(bake)
     beside = bpy.data.filepath and bake.folder.parent == _root_of(obj)
@@ -97,8 +100,20 @@ def relink(obj: bpy.types.Object, saving_to: Path | None = None) -> None:
     folder = f"//{CACHE_FOLDER}/{bake.folder.name}" if relative else bake.folder.as_posix()
     if manifest:  # Else leave the paths be: the cache may only be on its way here.
         playback.set_inputs(modifier, playback.cache_inputs(folder, manifest))
+        volume.follow(obj, _before_remapping(folder, saving_to), manifest)
         copied = saving_to and relative and bake.folder.name not in writing
         obj.procanim.home = str(saving_to if copied else bake.folder.parent)
+
+
+def _before_remapping(folder: str, saving_to: Path | None) -> str:
+    """What Save As turns into `folder`: unlike a modifier's input, a volume's path is remapped."""
+    if not (saving_to and bpy.data.filepath and folder.startswith("//")):
+        return folder
+    target = saving_to.parent / folder[2:]
+    try:
+        return "//" + Path(os.path.relpath(target, Path(bpy.data.filepath).parent)).as_posix()
+    except ValueError:  # On another drive.
+        return target.as_posix()
 
 
 def bring(obj: bpy.types.Object, target: Path) -> None:
@@ -190,7 +205,17 @@ def free(obj: bpy.types.Object, also: list[Bake]) -> None:
             delete(bake)
 
 
+def after_objects_changed() -> None:
+    """Give a duplicate its own Volume object, and let that of a deleted simulation go with it."""
+    volume.remove_orphans()
+    for obj in simulation.all_simulations():
+        if volume.is_borrowed(obj):
+            with contextlib.suppress(ProcAnimError):
+                relink(obj)
+
+
 def after_undo() -> None:
+    volume.remove_orphans()
     for obj in simulation.all_simulations():
         if obj.session_uid in _assigned:
             obj.procanim.bake, obj.procanim.spare = _assigned[obj.session_uid]
@@ -198,6 +223,7 @@ def after_undo() -> None:
 
 
 def after_load() -> None:
+    volume.remove_orphans()
     for obj in simulation.all_simulations():
         if not obj.library:
             _assigned[obj.session_uid] = obj.procanim.bake, obj.procanim.spare
@@ -207,6 +233,7 @@ def after_load() -> None:
 
 
 def before_save(blend: str) -> None:
+    volume.remove_orphans()
     for obj in simulation.all_simulations():
         if obj.library or obj.override_library:
             continue

@@ -10,8 +10,10 @@ import bpy
 from .. import cli
 from ..blender import handlers, properties, setup
 from ..blender.colliders import store as collider_store
+from ..blender.explosion import charges as charge_store
 from . import (
     bake_operators,
+    charges,
     collider_operators,
     collider_outline,
     collider_panels,
@@ -35,8 +37,9 @@ def register() -> None:
     with ExitStack() as undo:
         properties.register(setup.on_change)
         undo.callback(properties.unregister)
-        collider_store.register()
-        undo.callback(collider_store.unregister)
+        for store in (collider_store, charge_store):
+            store.register()
+            undo.callback(store.unregister)
         for module in (
             setup_operators,
             springs,
@@ -45,6 +48,7 @@ def register() -> None:
             curve_operators,
             menus,
             panels,
+            charges,
             collider_panels,
             curve_panels,
             render_panel,

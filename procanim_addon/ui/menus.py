@@ -10,7 +10,7 @@ from ..core.kinds import KINDS
 from .base import OnSimulation
 
 ICONS = {"flock": "BOIDS", "emitter": "PARTICLES", "springs": "MOD_CLOTH"}
-ICONS |= {presets.CURVES: "IPO_BEZIER"}
+ICONS |= {"explosion": "OUTLINER_OB_VOLUME", "snow": "FREEZE", presets.CURVES: "IPO_BEZIER"}
 
 
 def _title(name: str) -> str:
@@ -19,6 +19,8 @@ def _title(name: str) -> str:
 
 def _add_entries(layout: bpy.types.UILayout, staged: bool) -> None:
     for kind, icon in ICONS.items():
+        if kind not in (*KINDS, presets.CURVES):
+            continue
         if kind in KINDS and not staged:
             plain = layout.operator("procanim.add", text=kind.title(), icon=icon)
             plain.kind, plain.preset, plain.staged = kind, "", False
@@ -37,6 +39,7 @@ class PROCANIM_MT_add(bpy.types.Menu):
         _add_entries(self.layout, staged=False)
         self.layout.menu("PROCANIM_MT_add_staged", icon="SCENE_DATA")
         self.layout.operator("procanim.emit_from_mesh", icon="OUTLINER_OB_MESH")
+        self.layout.operator("procanim.add_charge", text="Charge", icon="SPHERE")
         self.layout.operator_context = "INVOKE_DEFAULT"
         self.layout.operator("procanim.import_leader", text="Leader Path…", icon="IMPORT")
 

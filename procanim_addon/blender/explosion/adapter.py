@@ -1,0 +1,88 @@
+"""The explosion's side of `adapters.Adapter`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import bpy
+
+from ...core.errors import InputError
+from ...core.job import Arrays
+from .. import compat, dependencies, mesh_inputs, simulation
+from ..gas import domain
+from ..samples import Channel, Request, Samples, joined
+from . import arrays, charges, refusals, volume
+from .charges import coerce
+from .helpers import add_helpers, place, suggest
+from .look import changed, ensure_playback
+
+__all__ = ["add_helpers", "changed", "coerce", "ensure_playback", "place", "suggest"]
+
+_PLACING = ("location", "rotation_", "scale", "delta_")
+
+
+def _request(obj: bpy.types.Object) -> Request:
+    return joined(list(map(arrays.request, charges.of(obj))))
+
+
+def inputs(obj: bpy.types.Object) -> list[bpy.types.Object]:
+    return charges.of(obj)
+
+
+def meshes(obj: bpy.types.Object) -> dict[bpy.types.Object, str]:
+    return {obj: ""} | _request(obj).meshes
+
+
+def channels(obj: bpy.types.Object) -> list[Channel]:
+    return _request(obj).channels
+
+
+def describe(obj: bpy.types.Object) -> Any:
+    return list(map(arrays.describe, charges.of(obj)))
+
+
+def static(obj: bpy.types.Object, samples: Samples) -> Arrays:
+    # Asked every time, since asking is what lets the worker find the module.
+    if not compat.has_openvdb() and not simulation.stored(obj).particle_count:
+        raise InputError(
+            "this Blender has no OpenVDB module, so without particles there would be nothing to "
+            "show. Raise particle_count, or bake in a Blender from blender.org."
+        )
+    box = domain.static(obj, samples)
+    refusals.check(obj, samples, box)
+    return box | arrays.static(charges.of(obj), samples)
+
+
+def animated(obj: bpy.types.Object, samples: Samples) -> Arrays:
+    return arrays.animated(charges.of(obj), samples)
+
+
+def _is_animated(obj: bpy.types.Object) -> bool:
+    """Keys on its settings, or on those of a simulation that it hangs from, do not count."""
+    for block in dependencies.closure([obj]):
+        paths = [path for path, _ in dependencies.animated_channels(block)]
+        if any(path.startswith((*_PLACING, "constraints", "pose", "eval_time")) for path in paths):
+            return True
+        if getattr(block, "rigid_body", None):
+            return True
+    return mesh_inputs.can_deform(obj)
+
+
+def notices(obj: bpy.types.Object) -> list[str]:
+    settings, acting, sentences = simulation.stored(obj), charges.of(obj), []
+    if settings.volume and not compat.has_openvdb():
+        sentences.append("This Blender has no OpenVDB module, so it bakes points and no volume.")
+    if volume.is_deleted(obj):
+        sentences.append("Its Volume object was deleted. Bake, or change Show, to get it back.")
+    if _is_animated(obj):
+        sentences.append("The domain is animated, but only its box at the first frame counts.")
+    if settings.charges and not acting:
+        sentences.append(
+            f"'{settings.charges.name}' holds no charge, so one goes off low in the domain."
+        )
+    for charge in acting:
+        if charge.type != "EMPTY" and mesh_inputs.can_deform(charge):
+            sentences.append(
+                f"The charge '{charge.name}' deforms, but only its shape at the first frame counts."
+            )
+    return sentences

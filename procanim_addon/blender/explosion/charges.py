@@ -1,0 +1,193 @@
+"""What makes an object a charge, and which ones an explosion has."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import bpy
+
+from ...core.errors import InputError, unknown
+from ...core.explosion.charges_layout import SETTINGS
+from ...core.settings import Values
+from .. import properties, simulation
+
+KIND = "explosion"
+#: Version of what is stored in a .blend. A stored format of 0 means no settings of its own.
+FORMAT = 1
+PROPERTY = "procanim_charge"
+
+_WITH_FACES = ("MESH", "CURVE", "SURFACE", "FONT")
+_group: type | None = None
+
+
+def register() -> None:
+    global _group
+    annotations = {"format": bpy.props.IntProperty(options=set())}
+    for name, setting in SETTINGS.items():
+        annotations[name] = properties.property_for(setting, lambda *_: None)
+    _group = type("ProcAnimCharge", (bpy.types.PropertyGroup,), {"__annotations__": annotations})
+    bpy.utils.register_class(_group)
+    setattr(bpy.types.Object, PROPERTY, bpy.props.PointerProperty(type=_group))
+
+
+def unregister() -> None:
+    delattr(bpy.types.Object, PROPERTY)
+    bpy.utils.unregister_class(_group)
+
+
+def is_explosion(obj: bpy.types.Object | None) -> bool:
+    return obj is not None and simulation.is_simulation(obj) and obj.procanim.kind == KIND
+
+
+def explosions(scene: bpy.types.Scene | None = None) -> list[bpy.types.Object]:
+    return list(filter(is_explosion, (scene or bpy.data).objects))
+
+
+def stored(obj: bpy.types.Object) -> bpy.types.PropertyGroup:
+    return getattr(obj, PROPERTY)
+
+
+def is_marked(obj: bpy.types.Object | None) -> bool:
+    # Merely reading the group would store an empty one.
+    return obj is not None and obj.is_property_set(PROPERTY) and stored(obj).format > 0
+
+
+def values(obj: bpy.types.Object) -> Values:
+    """An object that was only put into the collection has the defaults."""
+    if not is_marked(obj):
+        defaults = {name: setting.default for name, setting in SETTINGS.items()}
+        return defaults | {"shape": "sphere" if obj.type == "EMPTY" else "mesh"}
+    if stored(obj).format > FORMAT:
+        raise InputError(
+            f"the charge '{obj.name}' was set up by a newer ProcAnim. Update the add-on."
+        )
+    found = {name: getattr(stored(obj), name) for name in SETTINGS}
+    return {n: simulation.as_typed(v) if type(v) is float else v for n, v in found.items()}
+
+
+def unfit(obj: bpy.types.Object) -> str:
+    """Why an object cannot be a charge, if it cannot."""
+    if obj.type not in (*_WITH_FACES, "EMPTY"):
+        return "only a mesh, curve, surface, text or empty can be a charge. Choose one of those."
+    if simulation.is_simulation(obj):
+        return "a simulation cannot be a charge. Use a plain object or an empty."
+    return ""
+
+
+def _acts(obj: bpy.types.Object) -> bool:
+    """A collection also holds lights, fields and the empties that things are parented to."""
+    if unfit(obj):
+        return False
+    is_field = obj.field and obj.field.type != "NONE"
+    is_ball = obj.empty_display_type == "SPHERE" and not is_field
+    return is_marked(obj) or obj.type != "EMPTY" or is_ball
+
+
+def of(explosion: bpy.types.Object) -> list[bpy.types.Object]:
+    collection = simulation.stored(explosion).charges
+    return list(filter(_acts, collection.all_objects)) if collection else []
+
+
+def users(obj: bpy.types.Object, scene: bpy.types.Scene | None = None) -> list[bpy.types.Object]:
+    """The explosions that it goes off in."""
+    return [explosion for explosion in explosions(scene) if obj in of(explosion)]
+
+
+def checked(settings: Values, is_empty: bool) -> Values:
+    for name in settings.keys() - SETTINGS.keys():
+        raise unknown("charge setting", name, SETTINGS)
+    good = {name: SETTINGS[name].checked(value) for name, value in settings.items()}
+    if is_empty and good.get("shape") == "mesh":
+        raise InputError("an empty has no mesh to fill. Set shape to sphere or jet.")
+    return good
+
+
+def mark(obj: bpy.types.Object, settings: Values) -> None:
+    """Give an object a charge's settings, or change them. If one is refused, nothing changes."""
+    simulation.require_editable(obj)
+    if reason := unfit(obj):
+        raise InputError(reason)
+    # Defaults are stored too, so that a later release may change them.
+    wanted = values(obj) | checked(settings, obj.type == "EMPTY") | {"format": FORMAT}
+    for name, value in wanted.items():
+        setattr(stored(obj), name, value)
+    obj.update_tag()
+
+
+def _new_collection(
+    explosion: bpy.types.Object, members: Iterable[bpy.types.Object] = ()
+) -> bpy.types.Collection:
+    collection = bpy.data.collections.new(f"{explosion.name} Charges")
+    simulation.scene_of(explosion).collection.children.link(collection)
+    for member in members:
+        collection.objects.link(member)
+    return collection
+
+
+def require_room(explosion: bpy.types.Object) -> None:
+    simulation.require_editable(explosion)
+    collection = simulation.stored(explosion).charges
+    if collection and (collection.library or collection.override_library):
+        raise InputError(
+            f"its charges '{collection.name}' are linked from another file. "
+            "Make that collection local, or choose another."
+        )
+
+
+def join(explosion: bpy.types.Object, obj: bpy.types.Object) -> None:
+    settings = simulation.stored(explosion)
+    settings.charges = settings.charges or _new_collection(explosion)
+    if obj not in settings.charges.all_objects[:]:
+        settings.charges.objects.link(obj)
+
+
+def new_empty(
+    explosion: bpy.types.Object, location: Sequence[float], radius: float, settings: Values
+) -> bpy.types.Object:
+    """`settings` have been checked."""
+    is_jet = settings.get("shape") == "jet"
+    obj = bpy.data.objects.new(f"{explosion.name} {'Jet' if is_jet else 'Charge'}", None)
+    obj.empty_display_type, obj.empty_display_size = "SPHERE", radius
+    obj.location, obj.show_axis = location, is_jet
+    mark(obj, settings)
+    join(explosion, obj)
+    if not obj.users_scene:  # The artist's collection is in no scene.
+        simulation.scene_of(explosion).collection.objects.link(obj)
+    return obj
+
+
+def remove(obj: bpy.types.Object) -> None:
+    """Take it out of every explosion's charges. It stays in its scenes."""
+    simulation.require_editable(obj)
+    scenes, acted_on = obj.users_scene, users(obj)
+    for explosion in acted_on:
+        require_room(explosion)
+    for explosion in acted_on:
+        top = simulation.stored(explosion).charges
+        for collection in {top, *top.children_recursive}.intersection(obj.users_collection):
+            collection.objects.unlink(obj)
+    for scene in scenes:
+        if obj not in scene.collection.all_objects[:]:
+            scene.collection.objects.link(obj)
+    obj.property_unset(PROPERTY)
+    obj.update_tag()
+
+
+def coerce(explosion: bpy.types.Object, settings: Values) -> Values:
+    """Let `charges` be an object or a list of them."""
+    given: Any = settings.get("charges")
+    if not isinstance(given, list | tuple | bpy.types.Object):
+        return settings
+    members = []
+    for member in [given] if isinstance(given, bpy.types.Object) else given:
+        found = bpy.data.objects.get(member) if isinstance(member, str) else member
+        if not isinstance(found, bpy.types.Object):
+            raise InputError(f"{member!r} in charges is no object. Give objects or their names.")
+        if reason := unfit(found):
+            raise InputError(f"'{found.name}' is in its charges, but {reason}")
+        members.append(found)
+    for member in members:
+        if not _acts(member):
+            mark(member, {})
+    return settings | {"charges": _new_collection(explosion, dict.fromkeys(members))}

@@ -1,0 +1,83 @@
+"""The box of a new explosion, and what a preset brings with it: charges and colliders."""
+
+from __future__ import annotations
+
+import bpy
+import numpy as np
+from mathutils import Matrix, Vector
+
+from ...core.settings import Values
+from .. import simulation
+from ..emitter.helpers import _add_collider
+from ..gas import domain
+from ..mesh_proxy import vertices_of
+from . import charges
+
+_BOX = (8.0, 8.0, 8.0)
+#: A charge's radius as a share of its fireball's width, and that as a share of the domain's.
+_RADIUS, _FIREBALL = 1 / 8, 3 / 8
+
+
+def _box(obj: bpy.types.Object) -> Matrix:
+    """To the world from a cube that spans -0.5 to 0.5 on X and Y, and 0 to 1 on Z."""
+    vertices = vertices_of(obj.data) if len(obj.data.vertices) else np.zeros((1, 3))
+    low, high = vertices.min(axis=0), vertices.max(axis=0)
+    foot = (*(low + high)[:2] / 2, low[2])
+    # An object that a script has only just placed has no world matrix yet.
+    world = obj.matrix_world if obj.parent or obj.constraints else obj.matrix_basis
+    return world @ Matrix.LocRotScale(foot, None, high - low)
+
+
+def default_radius(obj: bpy.types.Object) -> float:
+    return _RADIUS * simulation.stored(obj).size
+
+
+def default_location(obj: bpy.types.Object) -> Vector:
+    """Low in the middle, which leaves the fireball room to rise."""
+    return _box(obj) @ Vector((0, 0, 0.15))
+
+
+def holds(obj: bpy.types.Object, place: Vector) -> bool:
+    x, y, z = _box(obj).inverted_safe() @ place
+    return max(abs(x), abs(y)) < 0.5 and 0 < z < 1
+
+
+def suggest(obj: bpy.types.Object, settings: Values) -> Values:
+    """A smaller fireball for a box that it would fill."""
+    width = max(map(abs, _box(obj).to_scale()[:2]))
+    too_small = 0.01 < width < settings["size"] / (2 * _FIREBALL)
+    return {"size": round(_FIREBALL * width, 4)} if too_small else {}
+
+
+def place(obj: bpy.types.Object) -> None:
+    """It stays at the cursor."""
+    if not len(obj.data.vertices):
+        domain.give_box(obj, _BOX)
+
+
+def add_helpers(obj: bpy.types.Object, scene: Values, given: Values) -> None:
+    """Places are from the cursor. In the artist's own box, charges keep their share of the way."""
+    layout = {"size": _BOX, "location": (0, 0, 0)} | scene.get("domain", {})
+    own_box = bool(len(obj.data.vertices))
+    if not own_box:
+        domain.give_box(obj, layout["size"])
+        obj.location += Vector(layout["location"])
+    into_box = _box(obj) @ Matrix.LocRotScale(layout["location"], None, layout["size"]).inverted()
+    for charge in () if "charges" in given else scene.get("charges", ()):
+        _add_charge(obj, dict(charge), into_box)
+    for collider in () if "colliders" in given else scene.get("colliders", ()):
+        _add_collider(obj, collider)
+
+
+def _add_charge(obj: bpy.types.Object, layout: Values, into_box: Matrix) -> None:
+    location = into_box @ Vector(layout.pop("location", (0, 0, 0)))
+    turn = np.radians(layout.pop("rotation", (0, 0, 0)))
+    shrink = min(1, *map(abs, into_box.to_scale())) or 1
+    radius = layout.pop("radius") * shrink if "radius" in layout else default_radius(obj)
+    charge = charges.new_empty(obj, location, radius, charges.checked(layout, is_empty=True))
+    charge.rotation_euler = turn
+    # It comes along when the box is moved, and unlike a child stays as it is when that is resized.
+    follow = charge.constraints.new("COPY_LOCATION")
+    follow.target, follow.use_offset = obj, True
+    world = obj.matrix_world if obj.parent or obj.constraints else obj.matrix_basis
+    charge.location -= world.translation

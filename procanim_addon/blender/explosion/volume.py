@@ -1,0 +1,182 @@
+"""The Volume object that plays an explosion's OpenVDB files.
+
+It stands at the world's origin, as the grids are in world space. Drivers that need no Python tie it
+to the explosion's modifier, so that it follows the look and its keys without the add-on.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import bpy
+from bpy.types import Object
+
+from ...core.cache import Manifest
+from ...core.explosion.look import SHOWN
+from .. import playback, simulation
+from . import charges, materials
+from .graph import ATTRIBUTES
+
+#: Marks the object, and holds the version of its drivers.
+_MARK, _VERSION = "procanim_volume", 1
+#: On the object: the explosion's own material as it was last put on, if there is one.
+_WORN = "procanim_material"
+
+_CLOCK = {"first": "First Frame", "last": "Last Frame", "offset": "Time Offset", "speed": "Speed"}
+#: `playback.bake_time`, rounded. The sequence is one frame long, and its offset picks the file.
+_OFFSET = "floor(min(max(first + (frame - first - offset) * speed, first), last) + 0.5) - 1"
+_SHOWING = {"show": "Show", "points": "Has Points", "volume": "Has Volume"}
+_HIDDEN = f"hidden or not volume or (points and show == {SHOWN.index('points')})"
+
+
+def _owner(volume: Object) -> Object | None:
+    """Through a driver, because a pointer would keep a deleted explosion in the file."""
+    animation = volume.animation_data
+    curve = animation and animation.drivers.find(f'["{ATTRIBUTES["Baked Size"]}"]')
+    return curve.driver.variables[0].targets[0].id if curve and curve.driver.variables else None
+
+
+def _all() -> list[Object]:
+    marked = (o for o in (bpy.data.objects if bpy.data.volumes else ()) if _MARK in o)
+    return [o for o in marked if o.type == "VOLUME" and not o.library and not o.override_library]
+
+
+def of(obj: Object) -> list[Object]:
+    """Its Volume object, and any copies that the artist has made of that."""
+    return [volume for volume in _all() if _owner(volume) == obj]
+
+
+def is_deleted(obj: Object) -> bool:
+    # Deleting in the viewport only unlinks an object that a property still points to.
+    volume = obj.procanim.volume
+    return bool(volume and not volume.users_collection and _owner(volume) == obj)
+
+
+def is_borrowed(obj: Object) -> bool:
+    """Whether it is a duplicate that still points to the original's Volume object."""
+    return bool(obj.procanim.volume and _owner(obj.procanim.volume) != obj)
+
+
+def undelete(obj: Object) -> None:
+    if is_deleted(obj):
+        _put_beside(obj.procanim.volume, obj)
+
+
+def _put_beside(volume: Object, obj: Object) -> None:
+    for collection in obj.users_collection:
+        if not collection.library and not collection.override_library:
+            collection.objects.link(volume)
+
+
+def follow(obj: Object, folder: str, manifest: Manifest | None) -> None:
+    """Play the bake in `folder`, or nothing. A duplicate gets a Volume object of its own here."""
+    modifier = playback.modifier_of(obj)
+    if modifier is None or not charges.is_explosion(obj):
+        return
+    if obj.library or obj.override_library or not obj.users_collection:
+        return
+    path = ""
+    if manifest and "volume" in manifest.outputs:
+        # Blender pads frame numbers to the length of this one, which no frame is shorter than.
+        path = f"{folder}/volume_{max(manifest.frame_start, 0)}.vdb"
+    present = obj.procanim.volume
+    if is_borrowed(obj) or (path and present is None):
+        obj.procanim.volume = next(iter(of(obj)), None) or _new(obj, present, modifier)
+        dress(obj)
+    for volume in of(obj):
+        _tie(volume, modifier)
+        if volume.data.filepath != path:
+            volume.data.filepath = path
+
+
+def _new(obj: Object, like: Object | None, modifier: bpy.types.NodesModifier) -> Object:
+    name = f"{obj.name} Volume"
+    if like:
+        volume = like.copy()
+        volume.name, volume.data = name, like.data.copy()
+        for collection in volume.users_collection:
+            collection.objects.unlink(volume)
+    else:
+        data = bpy.data.volumes.new(name)
+        data.is_sequence, data.sequence_mode, data.frame_duration = True, "EXTEND", 1
+        data.velocity_unit, data.display.wireframe_type = "SECOND", "BOUNDS"
+        data.materials.append(materials.volume())
+        volume = bpy.data.objects.new(name, data)
+        volume.lock_location = volume.lock_rotation = volume.lock_scale = (True,) * 3
+        volume[_MARK] = _VERSION
+        for label, attribute in ATTRIBUTES.items():
+            volume[attribute] = playback.get_input(modifier, label)
+    _put_beside(volume, obj)
+    _tie(volume, modifier)
+    return volume
+
+
+def _tie(volume: Object, modifier: bpy.types.NodesModifier) -> None:
+    obj = modifier.id_data
+
+    def paths(labels: dict[str, str]) -> dict[str, str]:
+        return {name: playback.input_path(modifier, label) for name, label in labels.items()}
+
+    others = (other for other in _all() if other != volume and other.data == volume.data)
+    if any(_owner(other) != obj for other in others):
+        volume.data = volume.data.copy()  # A linked duplicate.
+    _drive(volume.data, "frame_offset", obj, _OFFSET, paths(_CLOCK))
+    _drive(volume.data, "velocity_scale", obj, "speed", paths({"speed": "Speed"}))
+    for flag in ("hide_viewport", "hide_render"):
+        _drive(volume, flag, obj, _HIDDEN, paths(_SHOWING) | {"hidden": flag})
+    for label, attribute in ATTRIBUTES.items():
+        path = playback.input_path(modifier, label)
+        parts = enumerate(("[0]", "[1]", "[2]") if label == "Smoke Color" else ("",))
+        for index, part in parts:
+            _drive(volume, f'["{attribute}"]', obj, "value", {"value": path + part}, index)
+
+
+def _drive(
+    block: Any, path: str, source: Object, expression: str, reads: dict[str, str], index: int = 0
+) -> None:
+    """Make a driver, unless it is there just so. `reads` are `source`'s data paths by variable."""
+    drivers = (block.animation_data or block.animation_data_create()).drivers
+    if curve := drivers.find(path, index=index):
+        targets = {variable.name: variable.targets[0] for variable in curve.driver.variables}
+        present = {name: t.data_path for name, t in targets.items() if t.id == source}
+        if present == reads and curve.driver.expression == expression:
+            return
+        drivers.remove(curve)
+    curve = drivers.new(path, index=index)
+    curve.keyframe_points.clear()  # They would map the value to itself, but not exactly.
+    driver = curve.driver
+    driver.type = "SCRIPTED"
+    for name, data_path in reads.items():
+        variable = driver.variables.new()
+        variable.name, variable.targets[0].id = name, source
+        variable.targets[0].data_path = data_path
+    driver.expression = expression
+    block.update_tag()
+
+
+def dress(obj: Object) -> None:
+    """Put on `volume_material` if that has changed. Else what is in the object's slot stays."""
+    own = simulation.stored(obj).volume_material
+    for volume in of(obj):
+        if volume.get(_WORN) != own:
+            volume.data.materials.clear()
+            volume.data.materials.append(own or materials.volume())
+            volume[_WORN] = own
+
+
+def ready_materials(obj: Object) -> list[bpy.types.Material]:
+    worn = (material for volume in of(obj) for material in volume.data.materials)
+    return [material for material in worn if material and materials.MARK in material]
+
+
+def remove_orphans() -> None:
+    """Delete the Volume objects whose explosion is gone."""
+    for volume in _all():
+        owner = _owner(volume)
+        if owner is None and volume.animation_data is None:
+            continue  # The artist has cleared its drivers, and so made it their own.
+        if not (owner and charges.is_explosion(owner) and owner.users_collection):
+            data = volume.data
+            bpy.data.objects.remove(volume)
+            if not data.users:
+                bpy.data.volumes.remove(data)

@@ -1,0 +1,90 @@
+"""The API's functions for an explosion's charges. They take objects or their names."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import bpy
+
+from .blender.explosion import charges as store
+from .blender.explosion import helpers
+from .blender.lookup import object_of
+from .core.errors import InputError, about
+from .core.settings import number, vector
+
+Target: TypeAlias = bpy.types.Object | str
+
+_LOCATION = vector("location", (0, 0, 0), "Of the empty, in the world")
+_RADIUS = number("radius", 1.0, "Of the empty", unit="m", minimum=1e-4, maximum=1e5)
+
+
+def _explosion(target: Target) -> bpy.types.Object:
+    obj = object_of(target)
+    if not store.is_explosion(obj):
+        raise InputError(f"'{obj.name}': it is not an explosion. Give one, or add one first.")
+    return obj
+
+
+def _charge(target: Target) -> bpy.types.Object:
+    obj = object_of(target)
+    if not store.is_marked(obj) and not store.users(obj):
+        raise InputError(f"'{obj.name}': it is not a charge. Call add_charge with it first.")
+    return obj
+
+
+def add_charge(
+    explosion: Target,
+    obj: Target | None = None,
+    location: Sequence[float] | None = None,
+    radius: float | None = None,
+    **settings: Any,
+) -> bpy.types.Object:
+    """Give an explosion a charge, and return that: `obj`, or else a new empty.
+
+    The empty is low in the domain and has an eighth of the explosion's `size` for its radius,
+    unless `location` and `radius` say otherwise.
+    """
+    owner = _explosion(explosion)
+    with about(owner.name):
+        store.require_room(owner)
+        if obj is None:
+            return store.new_empty(
+                owner,
+                helpers.default_location(owner)
+                if location is None
+                else _LOCATION.checked(location),
+                helpers.default_radius(owner) if radius is None else _RADIUS.checked(radius),
+                store.checked(settings, is_empty=True),
+            )
+    charge = object_of(obj)
+    with about(charge.name):
+        if location is not None or radius is not None:
+            raise InputError("location and radius are for a new empty. Move or scale this object.")
+        store.mark(charge, settings)
+    store.join(owner, charge)
+    return charge
+
+
+def update_charge(obj: Target, **settings: Any) -> None:
+    """Change a charge's settings. If one is refused, none is changed."""
+    charge = _charge(obj)
+    with about(charge.name):
+        store.mark(charge, settings)
+
+
+def charge_settings(obj: Target) -> dict[str, Any]:
+    """Every setting's present value, by name."""
+    return store.values(_charge(obj))
+
+
+def charges(explosion: Target) -> list[bpy.types.Object]:
+    """The objects that go off in an explosion."""
+    return store.of(_explosion(explosion))
+
+
+def remove_charge(obj: Target) -> None:
+    """Undo `add_charge`, for every explosion. The object itself stays."""
+    charge = _charge(obj)
+    with about(charge.name):
+        store.remove(charge)
