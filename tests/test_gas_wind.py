@@ -157,13 +157,27 @@ class TestMotion:
         np.testing.assert_allclose(v[-1] - own[-1], [(30, 0, 0)] * 40, atol=1e-2)
         np.testing.assert_allclose((x[-1] - x[-2]) * 24, v[-1], atol=1e-2)
 
+    @pytest.mark.parametrize(
+        ("wind", "clock", "speed"),
+        [
+            (lambda _, frame: (1.0 * (frame >= 3), 0, 0), None, 15),
+            (lambda _, frame: (frame / 16, 0, 0), None, 0.38),
+            (lambda *_: (1.0, 0, 0), lambda frame: (frame - 3, 1), 0.9),
+        ],
+        ids=["sudden", "rising", "the bake begins"],
+    )
+    def test_boids_bolt_from_a_sudden_gust_only(self, blow, wind, clock, speed):
+        rig = flock_rig.Rig(count=200, max_force=0.0, spawn_speed=0.0, gas_recovery=600.0)
+        speeds = blow(rig, wind, clock=clock).run(8)[1][-1, :, 0]
+        assert speeds.mean() == pytest.approx(speed, rel=0.15)
+
     def test_a_blast_scatters_a_flock_and_it_regroups(self, blow):
         def outward(places, frame):
             away = np.linalg.norm(places, axis=-1, keepdims=True)
             return places / away * np.minimum(25, 400 / away**2) * (48 <= frame < 54)
 
         def flock():
-            return flock_rig.Rig(lambda _: (0, 0, 0), count=200, max_speed=6.0)
+            return flock_rig.Rig(lambda _: (0, 0, 0), count=200, max_speed=6.0, gas_fright=0.0)
 
         gas = {"matrix": pose((-7.5,) * 3), "shape": (16,) * 3, "last": 56}
         calm, (x, v, _) = flock().run(240)[0], blow(flock(), outward, **gas).run(240)

@@ -95,6 +95,8 @@ SETTINGS = (
            group="Predators", unit="rad", maximum=math.pi / 2, needs=("predators",)),
 
     *gas.SETTINGS,
+    number("gas_fright", 1.5, "How fast boids bolt from a sudden blast, as a share of Max Speed",
+           **gas.WITH_GAS, maximum=100, soft_maximum=4, title="Fright"),
     number("gas_recovery", 1.0, "How long a boid is carried on after a gust has passed",
            **gas.WITH_GAS, unit="s", minimum=0.01, maximum=600, soft_maximum=4, title="Recovery"),
 

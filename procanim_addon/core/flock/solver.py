@@ -100,8 +100,9 @@ class Solver:
             (middle - self._job.first_frame) / self._job.fps,
         )
         wind = self._air.field(inputs, frame, settings["gas_strength"]), self._air.table
+        fright = float(settings["gas_fright"] * settings["max_speed"] * self._air.is_within_bake)
         timing = seconds, h, float(settings["gas_recovery"])
-        parallel(carry, self._tree.leaves, self._boids, *wind, *timing, grain=512)
+        parallel(carry, self._tree.leaves, self._boids, *wind, *timing, fright, grain=512)
 
     def outputs(self) -> Arrays:
         boids = self._boids

@@ -66,6 +66,11 @@ class Air:
         field["strength"] = strength * any(moves for _, moves in self._held)
         return field
 
+    @property
+    def is_within_bake(self) -> bool:
+        """Whether the frame last asked for lies in the bake, and not where its wind fades in."""
+        return all(moves for _, moves in self._held)
+
     def _load(self, inputs: Chunk, frame: int) -> bool:
         """The wind that shows at a frame, as fast as it is seen to move. False for none."""
         first, last, fps = self._job.static[names.RANGE]
