@@ -19,12 +19,16 @@ from .explosion import settings as explosion
 from .flock import settings as flock
 from .grids import Volume, Wind
 from .job import Arrays, Chunk, Job
+from .ply import Mesh
 from .settings import COMMON, LOOK, Setting, Values
+from .snow import columns as snow_columns
+from .snow import limits as snow_limits
+from .snow import settings as snow
 from .springs import limits as springs_limits
 from .springs import settings as springs
 
 #: By name. An array is a structured one, of points.
-Outputs: TypeAlias = Mapping[str, np.ndarray | Volume | Wind]
+Outputs: TypeAlias = Mapping[str, np.ndarray | Mesh | Volume | Wind]
 
 
 class Solver(Protocol):
@@ -115,6 +119,15 @@ KINDS = {
         1,
         "fireball",
         explosion_columns.decode,
+    ),
+    "snow": Kind(
+        "snow",
+        _with_common(snow.SETTINGS),
+        snow_limits.needs,
+        snow_limits.check,
+        1,
+        "snowdrift",
+        snow_columns.decode,
     ),
 }
 

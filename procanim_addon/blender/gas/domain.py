@@ -7,12 +7,15 @@ from collections.abc import Sequence
 
 import bpy
 import numpy as np
+from mathutils import Matrix
 
 from ...core.gas.domain import MATRIX
 from ...core.job import Arrays
+from .. import dependencies, mesh_inputs
 from ..samples import Samples
 
 _FACES = ((0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3))
+_PLACING = ("location", "rotation_", "scale", "delta_")
 
 
 def give_box(obj: bpy.types.Object, size: Sequence[float]) -> None:
@@ -29,3 +32,24 @@ def static(obj: bpy.types.Object, samples: Samples) -> Arrays:
         box[:3, :3] = np.diag(np.ptp(vertices, axis=0) / 2)
         box[:3, 3] = (vertices.min(axis=0) + vertices.max(axis=0)) / 2
     return {MATRIX: samples.matrices[obj][0] @ box}
+
+
+def world_matrix(obj: bpy.types.Object) -> Matrix:
+    """An object that a script has only just placed has no `matrix_world` yet."""
+    return obj.matrix_world if obj.parent or obj.constraints else obj.matrix_basis
+
+
+def _is_animated(obj: bpy.types.Object) -> bool:
+    """Keys on its settings, or on those of a simulation that it hangs from, do not count."""
+    for block in dependencies.closure([obj]):
+        paths = [path for path, _ in dependencies.animated_channels(block)]
+        if any(path.startswith((*_PLACING, "constraints", "pose", "eval_time")) for path in paths):
+            return True
+        if getattr(block, "rigid_body", None):
+            return True
+    return mesh_inputs.can_deform(obj)
+
+
+def notices(obj: bpy.types.Object) -> list[str]:
+    sentence = "The domain is animated, but only its box at the first frame counts."
+    return [sentence] if _is_animated(obj) else []

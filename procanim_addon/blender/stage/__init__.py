@@ -23,6 +23,7 @@ from . import (
     salon,
     studio,
     underwater,
+    winter,
     workshop,
 )
 
@@ -40,6 +41,7 @@ _ABOUT_CURSOR = {
     "park": park.build,
     "ramparts": ramparts.build,
     "salon": salon.build,
+    "winter": winter.build,
     "workshop": workshop.build,
 }
 

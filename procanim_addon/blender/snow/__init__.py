@@ -1,0 +1,1 @@
+"""Snow in Blender."""

@@ -1,0 +1,115 @@
+"""The snow's node group: the flakes, the settled snow, and the domain's outline."""
+
+from __future__ import annotations
+
+import math
+
+from ...core.snow import columns
+from .. import playback
+from ..gas import drawing
+from ..nodes import Builder, Value
+
+Inputs = dict[str, Value]
+
+WIRING: playback.Wiring = dict.fromkeys(("Ready Flakes", "Ready Surface"), ("Material", None))
+#: What a material can read from the settled snow: metres, and from 0 to 1 how well it covers.
+DEPTH, COVER = "snow_depth", "snow_cover"
+
+_ARMS, _NOTCH = 6, 0.4
+#: Of the lumps: their width over their height.
+_LUMP_WIDTH = 9.0
+
+
+def build(nodes: Builder, inputs: Inputs) -> Value:
+    inputs = {name: socket for name, socket in inputs.items() if name}
+    inputs["Time"] = playback.bake_time(nodes, inputs)
+    baked, parts = nodes.out("FunctionNodeStringLength", inputs["Files"]), []
+    for draw, name, material in ((_flakes, "Flakes", "Flake"), (_surface, "Surface", "Surface")):
+        own = inputs[f"{material} Material"]
+        paint = nodes.switch("MATERIAL", nodes.is_unset(own), own, inputs[f"Ready {name}"])
+        drawn = nodes.group(
+            f".ProcAnim Snow {name}", draw, inputs | {"Paint": paint}, *_READS[name]
+        )
+        shown = nodes.math("MULTIPLY", baked, inputs[f"Show {name}"])
+        parts.append(nodes.switch("GEOMETRY", shown, None, nodes.geo("GeometryToInstance", drawn)))
+    placed = playback.into_object_space(nodes, nodes.join(*parts))
+    return nodes.join(drawing.outline(nodes, inputs), placed)
+
+
+_READS = {
+    "Flakes": (*drawing.TIMING, "Time", "Paint", "Flake Size", "Size Random", "Crystals"),
+    "Surface": ("Files", "Time", "Paint", "Smoothing", "Lumps", "Dusting", "Edge Fade"),
+}
+
+
+def _flakes(nodes: Builder, inputs: Inputs) -> Value:
+    points = drawing.coasting_points(nodes, inputs, columns.SPEED_UNIT)
+    size = nodes.math("MULTIPLY_ADD", nodes.random(0, -0.5, 0.5), inputs["Size Random"], 0.5)
+    radius = nodes.math("MULTIPLY", size, inputs["Flake Size"])
+    points = nodes.geo("SetPointRadius", points, Radius=radius)
+    balls = nodes.geo("SetMaterial", points, Material=inputs["Paint"])
+    return nodes.switch("GEOMETRY", inputs["Crystals"], balls, _crystals(nodes, inputs, points))
+
+
+def _crystals(nodes: Builder, inputs: Inputs, points: Value) -> Value:
+    star = nodes.geo("MeshCircle", 2 * _ARMS, 1.0, fill_type="TRIANGLE_FAN")
+    between_arms = nodes.math("MODULO", nodes.geo("InputIndex"), 2)
+    notched = nodes.vector("SCALE", nodes.geo("InputPosition"), _NOTCH)
+    star = nodes.geo("SetPosition", star, between_arms, notched)
+    star = nodes.geo("SetMaterial", star, Material=inputs["Paint"])
+    seconds = nodes.math("DIVIDE", inputs["Time"], inputs["Frame Rate"])
+    spin, start = nodes.random_vector(1, -3.0, 3.0), nodes.random_vector(2, 0.0, math.tau)
+    turn = nodes.out(
+        "FunctionNodeEulerToRotation", nodes.vector("MULTIPLY_ADD", spin, seconds, start)
+    )
+    size = nodes.geo("InputRadius")
+    return nodes.geo("InstanceOnPoints", points, Instance=star, Rotation=turn, Scale=size)
+
+
+def _surface(nodes: Builder, inputs: Inputs) -> Value:
+    """The nearest frame's mesh. Its vertices are on top of the snow, the feet of its skirts too."""
+    # "Files" ends in the stem of the flakes' files, and the surface's lie beside them.
+    folder = nodes.math(
+        "SUBTRACT", nodes.out("FunctionNodeStringLength", inputs["Files"]), len("points_")
+    )
+    folder = nodes.out("FunctionNodeSliceString", inputs["Files"], 0, folder)
+    stem, suffix = (nodes.out("FunctionNodeInputString", string=s) for s in ("surface_", ".ply"))
+    frame = nodes.math("FLOOR", nodes.math("ADD", inputs["Time"], 0.5))
+    mesh = playback.import_file(
+        nodes, folder, stem, nodes.out("FunctionNodeValueToString", frame, 0), suffix
+    )
+
+    rim, place = nodes.attribute("rim"), nodes.geo("InputPosition")
+    free = nodes.math("SUBTRACT", 1.0, nodes.math("MODULO", rim, columns.FOOT))
+    on_top = nodes.math("LESS_THAN", rim, columns.FOOT)
+    depth, rounds = nodes.attribute("depth"), inputs["Smoothing"]
+    base = nodes.vector("MULTIPLY_ADD", depth, (0, 0, -1), place)
+    # Twice the blurred less the twice blurred: the stairs go, but a narrow cap does not shrink.
+    once = nodes.geo("BlurAttribute", base, rounds, free, data_type="FLOAT_VECTOR")
+    twice = nodes.geo("BlurAttribute", once, rounds, free, data_type="FLOAT_VECTOR")
+    base = nodes.vector("MULTIPLY_ADD", once, (2, 2, 2), nodes.vector("SCALE", twice, -1.0))
+    # A foot at a wall is hidden in it. Any other draws the snow beside it down, into a round edge.
+    buried = nodes.math("MAXIMUM", on_top, nodes.math("SUBTRACT", 1.0, free))
+    depth = nodes.geo("BlurAttribute", nodes.math("MULTIPLY", depth, buried), rounds)
+
+    inset = nodes.math("MULTIPLY_ADD", nodes.attribute("inset"), 1 / columns.INSET_UNIT, 1e-4)
+    fade = nodes.remap(inset, 0.0, nodes.math("MAXIMUM", inputs["Edge Fade"], 1e-5), 0.0, 1.0)
+    mesh = nodes.store(mesh, DEPTH, "FLOAT", nodes.math("MULTIPLY", depth, fade))
+    depth = nodes.attribute(DEPTH)
+    height = nodes.math("MULTIPLY", nodes.math("ADD", depth, _lumps(nodes, inputs, depth)), on_top)
+    mesh = nodes.geo(
+        "SetPosition", mesh, None, nodes.vector("MULTIPLY_ADD", height, (0, 0, 1), base)
+    )
+    cover = nodes.math("DIVIDE", depth, nodes.math("MAXIMUM", inputs["Dusting"], 1e-9))
+    mesh = nodes.store(mesh, COVER, "FLOAT", nodes.math("MINIMUM", cover, 1.0))
+    mesh = nodes.geo("SetShadeSmooth", nodes.remove_matching(mesh, "depth*", "inset*", "rim*"))
+    return nodes.geo("SetMaterial", mesh, Material=inputs["Paint"])
+
+
+def _lumps(nodes: Builder, inputs: Inputs, depth: Value) -> Value:
+    """They grow with the snow, and so never reach through it."""
+    scale = nodes.math("DIVIDE", 1 / _LUMP_WIDTH, inputs["Lumps"])
+    noise = nodes.shade("TexNoise", Scale=scale, Detail=1.0, noise_dimensions="2D")
+    tallest = nodes.math("MINIMUM", inputs["Lumps"], nodes.math("MULTIPLY", depth, 0.4))
+    lumps = nodes.math("MULTIPLY", nodes.math("MULTIPLY_ADD", noise, 2.0, -1.0), tallest)
+    return nodes.switch("FLOAT", inputs["Lumps"], 0.0, lumps)

@@ -1,0 +1,120 @@
+"""Moves flakes with the air, and finds those that have landed or left."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..colliders import layout as ball
+from ..gas.sampling import velocity_at
+from ..jit import bare_kernel, routine
+from ..lanes import WIDTH, load, load_vec, most, scratch, splat, store, vec, where
+from ..turbulence import turbulence
+from ..vectors import Lanes, Record, Vec, triple
+from . import layout as at
+from .ground import base_at, span
+
+#: The least upward part of the normal of a surface that stops a flake. It glides down the rest.
+_LEVEL_ENOUGH = 0.2
+
+
+@routine
+def _air(fields: np.ndarray, grid: Record, step: Record, place: Vec, share: Lanes) -> Vec:
+    """The air's velocity, a share of the way through the step."""
+    velocity = vec(0.0, 0.0, 0.0)
+    if not step.still:
+        work = scratch()
+        store(work, 0, 0, place)
+        for lane in range(WIDTH):
+            found = velocity_at(fields, grid, work[0, lane], work[1, lane], work[2, lane])
+            work[3, lane], work[4, lane], work[5, lane] = found
+        velocity = load_vec(work, 3, 0)
+    if step.turbulence:
+        among = (place - triple(step.blown) - triple(step.blown_step) * share) * step.per_eddy
+        velocity += turbulence(among, step.eddy_time + step.eddy_step * share) * step.turbulence
+    return velocity
+
+
+@bare_kernel
+def fly(
+    flakes: np.ndarray,
+    first: int,
+    last: int,
+    balls: np.ndarray,
+    step: Record,
+    fields: np.ndarray,
+    grid: Record,
+) -> None:
+    """Fill `balls` with free flights, by the midpoint method."""
+    for i in range(0, last - first, WIDTH):
+        start, birth = load_vec(flakes, at.POSITION, first + i), load(flakes, at.BIRTH, first + i)
+        kick, share = load(flakes, at.KICK, first + i), most(birth, 0.0)
+        own = vec(0.0, 0.0, kick * step.kick_mean - load(flakes, at.FALL, first + i))
+        seconds = (1.0 - share) * step.h
+        middle = start + (_air(fields, grid, step, start, share) + own) * (0.5 * seconds)
+        velocity = _air(fields, grid, step, middle, 0.5 + 0.5 * share) + own
+        store(flakes, at.KICK, first + i, kick * step.kick_left)
+        store(balls, ball.FROM, i, start)
+        store(balls, ball.TO, i, start + velocity * seconds)
+        store(balls, ball.TO_VELOCITY, i, velocity)
+        if step.collided:
+            store(balls, ball.FROM_VELOCITY, i, velocity)
+            store(balls, ball.FROM_TIME, i, share)
+            store(balls, ball.TO_TIME, i, splat(1.0))
+            store(balls, ball.NEWBORN, i, where(birth >= 0.0, ball.FROM_HERE, ball.OLD))
+            for row in (ball.SIZE, ball.GIVE, ball.STUCK):
+                store(balls, row, i, splat(0.0))
+
+
+@bare_kernel
+def land(
+    cells: np.ndarray,
+    spans: np.ndarray,
+    depth: np.ndarray,
+    spacing: float,
+    flakes: np.ndarray,
+    first: int,
+    last: int,
+    balls: np.ndarray,
+    step: Record,
+) -> None:
+    """Take the ends of the flights from `balls`, and give each flake its fate."""
+    per_cell = np.float32(1 / spacing)
+    for n in range(last - first):
+        flake, fate, end = first + n, at.FLYING, ball.TO
+        if step.collided and balls[ball.TOUCHED, n]:
+            if balls[ball.KILLED, n] < 0:
+                fate = at.GONE
+            elif balls[ball.HIT_TIME, n] <= 1 and balls[ball.HIT_NORMAL + 2, n] > _LEVEL_ENOUGH:
+                fate, end = at.LANDED, ball.HIT_POINT
+            elif _is_stalled(balls, n):
+                fate = at.LANDED
+        for axis in range(3):
+            place, speed = balls[end + axis, n], balls[ball.TO_VELOCITY + axis, n]
+            if not 0 < place < step.size[axis]:
+                high = place > 0
+                if step.open[axis, int(high)] and not (axis == 2 and not high):
+                    fate = at.GONE
+                place, speed = step.size[axis] * np.float32(0.99999 * high), np.float32(0)
+            flakes[at.POSITION + axis, flake], flakes[at.VELOCITY + axis, flake] = place, speed
+        x, y = flakes[at.POSITION, flake], flakes[at.POSITION + 1, flake]
+        z = flakes[at.POSITION + 2, flake]
+        if fate == at.FLYING:
+            for cell in span(spans, int(x * per_cell), int(y * per_cell)):
+                if z > cells[cell].base + depth[cell] + 2 * spacing:
+                    break
+                base = base_at(cells[cell], spacing, x, y)
+                if z >= base:
+                    fate = at.LANDED if z <= base + depth[cell] else at.FLYING
+                    break
+            fate = at.LANDED if z <= 0 else fate
+        flakes[at.FATE, flake], flakes[at.BIRTH, flake] = fate, at.OLD
+
+
+@bare_kernel
+def _is_stalled(balls: np.ndarray, n: int) -> bool:
+    """Whether a flake is caught, as in a crease too steep to stop it by either side."""
+    wanted = got = 0.0
+    for axis in range(3):
+        wanted += balls[ball.FROM_VELOCITY + axis, n] ** 2
+        got += balls[ball.TO_VELOCITY + axis, n] ** 2
+    return got < 1e-4 * wanted
