@@ -12,7 +12,8 @@ import bpy
 import numpy as np
 
 from procanim_addon import api
-from procanim_addon.core import grids
+from procanim_addon.core import grids, ply
+from procanim_addon.core.gas_wind.settings import GASES
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -68,12 +69,25 @@ def vertices(obj, frame=None):
     return np.zeros((0, 3))
 
 
+def _instanced(obj, data_type, part):
+    """The world places of the points of an object's instanced geometry of one type."""
+    found = [np.zeros((0, 3))]
+    for each in bpy.context.evaluated_depsgraph_get().object_instances:
+        data = each.object.data
+        if each.is_instance and each.parent.original == obj and isinstance(data, data_type):
+            places, matrix = np.zeros((len(getattr(data, part)), 3)), np.array(each.matrix_world)
+            data.attributes["position"].data.foreach_get("vector", places.ravel())
+            found.append(places @ matrix[:3, :3].T + matrix[:3, 3])
+    return np.vstack(found)
+
+
 def shown(obj, frame=None):
-    """World matrices of the meshes that an object instances, or of the vertices that it moves."""
+    """World matrices of the meshes that an object instances, or of its vertices or its points."""
     if frame is not None:
         go_to(frame)
-    if obj.procanim.kind == "springs":
-        places = vertices(obj)
+    if obj.procanim.kind in ("springs", *GASES):
+        is_gas = obj.procanim.kind in GASES
+        places = _instanced(obj, bpy.types.PointCloud, "points") if is_gas else vertices(obj)
         matrices = np.tile(np.eye(4), (len(places), 1, 1))
         matrices[:, :3, 3] = places
         return matrices
@@ -86,6 +100,16 @@ def shown(obj, frame=None):
 def assert_plays(obj, frame):
     expected = api.read_frame(obj, frame)["position"]
     np.testing.assert_allclose(shown(obj, frame)[:, :3, 3], expected, atol=1e-4)
+    folder = api.status(obj).folder
+    if (path := folder / f"surface_{frame}.ply").exists():
+        surface = _instanced(obj, bpy.types.Mesh, "vertices")
+        assert len(surface) == len(ply.read(path)["position"]) > 0
+    if (path := folder / f"volume_{frame}.vdb").exists():
+        playing = obj.procanim.volume.evaluated_get(
+            bpy.context.evaluated_depsgraph_get()
+        ).data.grids
+        assert playing.load(), playing.error_message
+        assert Path(playing.frame_filepath).resolve() == path.resolve()
 
 
 def frame_files(obj):

@@ -15,13 +15,17 @@ class Case:
     #: Adds the simulation, named "Sim", with an animated input named "Input", both shifted.
     build: Callable
     slow: dict  # Makes a frame take a few hundredths of a second, on several threads.
-    smooth: dict  # Makes the motion free of chaos, so that step sizes can be compared.
+    smooth: dict  # Makes the motion, or else its `bulk`, free of chaos, so steps can be compared.
     changed: dict  # Changes the result.
     look: dict  # Does not.
     out_of_range: dict
     nonsense: dict  # Each in range, but refused together.
     past_memory: dict | None
     past_disk: dict
+    #: For a gas, which is chaotic: named measures of a frame, given the shift of the scene.
+    bulk: Callable | None = None
+    #: Whether a setting names "Input", so that deleting that is refused.
+    names_input: bool = True
 
 
 def _flock(shift=(0, 0, 0), **settings):
@@ -49,10 +53,54 @@ def _springs(shift=(0, 0, 0), side=20, hung=True, **settings):
     return api.add("springs", obj=obj, **plain | settings)
 
 
+def _explosion(shift=(0, 0, 0), **settings):
+    second = bpy.context.scene.render.fps
+    start = np.add(shift, (0, 0, 1.2))
+    charge = empty("Input", {1: start, 1 + 10 * second: np.add(start, (3, 1, 1))})
+    charge.empty_display_size = 0.4
+    obj = api.add("explosion", name="Sim", **{"resolution": 16, "particle_count": 500} | settings)
+    obj.location = shift
+    api.add_charge(obj, charge, time=0.04)
+    return obj
+
+
+def _explosion_bulk(frame, shift):
+    places, weights = frame["position"] - shift, frame["opacity"]
+    centre = np.average(places, axis=0, weights=weights)
+    return {
+        "height": centre[2],
+        "spread": np.average(np.linalg.norm(places - centre, axis=1), weights=weights),
+        "heat": np.average(frame["temperature"], weights=weights),
+        "amount": weights.sum(),
+    }
+
+
+def _snow(shift=(0, 0, 0), **settings):
+    second = bpy.context.scene.render.fps
+    start = np.add(shift, (0, 0, 0.5))
+    sledge = empty("Input", {1: start, 1 + 2 * second: np.add(start, (0.6, 0.2, 0))})
+    api.add_collider(sledge, shape="box")
+    plain = {"resolution": 12, "flake_count": 300, "wind": (2, 0, 0), "turbulence": 0.3}
+    obj = api.add("snow", name="Sim", **plain | settings)
+    obj.location = shift
+    return obj
+
+
+def _snow_bulk(frame, shift):
+    cells, depths = frame["depth"][:, :3] - shift, frame["depth"][:, 3]
+    return {
+        "height": np.mean(frame["position"][:, 2] - shift[2]),
+        "speed": frame["velocity"][:, 0].mean(),
+        "airborne": frame["airborne"],
+        "settled": frame["settled"],
+        "downwind": np.average(cells[:, 0] + 4, weights=depths),
+    }
+
+
 CASES = {
     "emitter": Case(
         build=_emitter,
-        slow={"burst": 8000, "substeps": 14, "turbulence": 3, "paddle": True, "hit_burst": 1},
+        slow={"burst": 17_000, "substeps": 3, "turbulence": 3, "paddle": True, "hit_burst": 1},
         smooth={"rate": 0, "inherit_velocity": 1, "gravity": (0, 0, -6)},
         changed={"drag": 3},
         look={"scale": 2},
@@ -63,7 +111,7 @@ CASES = {
     ),
     "flock": Case(
         build=_flock,
-        slow={"count": 9000, "substeps": 14, "wander": 0.1, "trail": 0.5},
+        slow={"count": 9000, "substeps": 7, "wander": 0.1, "trail": 0.5},
         smooth={"count": 30, "range": 100, "max_neighbors": 0, "cohesion": 0.1},
         changed={"cohesion": 3},
         look={"model": "bird", "scale": 2},
@@ -82,6 +130,33 @@ CASES = {
         nonsense={"topology": "solid"},
         past_memory=None,
         past_disk={"side": 200, "frame_end": 1_000_000},
+        names_input=False,  # test_springs_setup deletes their vertex group.
+    ),
+    "explosion": Case(
+        build=_explosion,
+        slow={"resolution": 32, "particle_count": 20_000, "volume_velocity": True, "upres": 1},
+        smooth={"resolution": 24, "particle_count": 4000, "volume": False},
+        changed={"violence": 3},
+        look={"show": "points", "fire_heat": 2},
+        out_of_range={"size": 0},
+        nonsense={"ignition_temperature": 100},
+        past_memory={"resolution": 2000},
+        past_disk={"particle_count": 1_000_000, "frame_end": 1_000_000},
+        bulk=_explosion_bulk,
+        names_input=False,
+    ),
+    "snow": Case(
+        build=_snow,
+        slow={"resolution": 24, "flake_count": 10_000, "wind": (5, 0, 0)},
+        smooth={"resolution": 16, "flake_count": 3000},
+        changed={"fall_speed": 3},
+        look={"flake_size": 0.1, "lumps": 0.01},
+        out_of_range={"time_lapse": 0},
+        nonsense={"start_depth": 100},
+        past_memory={"resolution": 8000},
+        past_disk={"flake_count": 1_000_000, "frame_end": 1_000_000},
+        bulk=_snow_bulk,
+        names_input=False,
     ),
 }
 

@@ -48,6 +48,11 @@ def spread(names="", *variants):
     return pytest.mark.parametrize(("case", *names.split()), rows, indirect=["case"])
 
 
+def only(applies):
+    kinds = [kind for kind, case in CASES.items() if applies(case)]
+    return pytest.mark.parametrize("case", kinds, indirect=True)
+
+
 @pytest.fixture(params=CASES)
 def case(request, scene):
     return CASES[request.param]
@@ -243,7 +248,7 @@ class TestResumable:
         as_after(half_bake, slow)
         manifest = json.loads((api.status(slow).folder / "bake.json").read_text())
         monkeypatch.setattr(baking, "fingerprint", lambda _: manifest["fingerprint"])
-        key(bpy.data.objects["Input"], "location", 200, (0, 9, 0))
+        key(bpy.data.objects["Input"], "location", 30, (0, 2, 1))
         with pytest.raises(api.ProcAnimError, match="inputs changed"):
             api.bake(slow, resume=True)
 
@@ -321,20 +326,27 @@ class TestNothingLost:
 
         before = contents()
         api.bake(obj)
+        if volume := obj.procanim.volume:  # It plays the bake.
+            bpy.data.batch_remove([volume, *volume.data.materials])
         assert (contents(), scene.frame_current) == (before, 7)
         assert bpy.data.objects["Input"].location.z == 99
 
 
 class TestPhysical:
     def one_second(self, case, fps=24, shift=(0, 0, 0), **settings):
+        """Where everything is after a second, or the case's `bulk`."""
+        bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
         scene = bpy.context.scene
         scene.render.fps, scene.frame_end = fps, 1 + fps
         obj = case.build(shift, **case.smooth, **settings)
         api.bake(obj)
+        if case.bulk:
+            return case.bulk(api.read_frame(obj, 1 + fps), shift)
         start, end = (api.read_frame(obj, f)["position"] - shift for f in (1, 1 + fps))
         assert np.linalg.norm(end - start, axis=1).mean() > 2
         return end
 
+    @only(lambda case: not case.bulk)
     def test_frame_rate_and_substeps_change_only_the_integration_error(self, case):
         fine = self.one_second(case, substeps=40)
         assert np.abs(self.one_second(case, fps=60, substeps=16) - fine).max() < 1e-3
@@ -343,14 +355,31 @@ class TestPhysical:
         assert np.abs(self.one_second(case, substeps=4) - fine).max() < coarse / 2
         assert np.abs(self.one_second(case, fps=6) - fine).max() < 0.2
 
+    @only(lambda case: case.bulk)
+    def test_the_bulk_of_a_gas_keeps_to_no_frame_rate_steps_or_place(self, case):
+        usual = self.one_second(case)
+        assert min(usual.values()) > 0
+        # A fire's mean heat differs by 6% from the usual steps to far shorter ones; the rest by 2%.
+        for change in ({"fps": 60, "substeps": 2}, {"fps": 8}):
+            found = self.one_second(case, **change)
+            for name, value in usual.items():
+                assert found[name] == pytest.approx(value, 0.1 if name == "heat" else 0.05), name
+        assert self.one_second(case, shift=(1000, -1000, 1000)) == pytest.approx(usual, 0.01)
+
+    @only(lambda case: not case.bulk)
     def test_a_kilometre_away(self, case):
         far = self.one_second(case, shift=(1000, -1000, 1000))
         assert np.abs(far - self.one_second(case)).max() < 2e-3
 
     def test_preroll_is_the_same_as_starting_earlier(self, case):
-        early, rolled = case.build(frame_start=-11), case.build(preroll=0.5)
-        api.bake()
-        assert frame_files(rolled).items() < frame_files(early).items()
+        obj = case.build(frame_start=-11)
+        api.bake(obj)
+        early = frame_files(obj)
+        api.update(obj, frame_start=1, preroll=0.5)
+        api.bake(obj)
+        rolled = frame_files(obj)
+        assert 0 < len(rolled) < len(early)
+        assert not differing(rolled, {name: early[name] for name in rolled})
 
 
 class TestHonestState:
@@ -581,10 +610,9 @@ class TestClearRefusal:
     def test_past_the_disk(self, case):
         self.refused(case.build(**case.past_disk), r"needs about [\d.,]+ [GT]B of disk")
 
+    @only(lambda case: case.names_input)
     @pytest.mark.parametrize("how", ["viewport", "outliner"])
     def test_a_deleted_input(self, case, how):
-        if case is CASES["springs"]:
-            pytest.skip("springs name no object; test_springs_setup deletes their vertex group")
         obj, gone = case.build(), bpy.data.objects["Input"]
         if how == "viewport":
             with bpy.context.temp_override(selected_objects=[gone]):
@@ -601,6 +629,8 @@ class TestClearRefusal:
     def test_a_state_that_is_not_finite(self, case, baked):
         for frame, x in ((3, 0), (4, 3e38), (5, -3e38)):
             key(bpy.data.objects["Input"], "location", frame, (x, 0, 0))
+            if case.bulk:  # A gas takes no harm from what is merely far outside its domain.
+                key(bpy.data.objects["Input"], "delta_location", frame, (x, 0, 0))
         with pytest.raises(
             api.ProcAnimError, match=r"^'Sim': .*frame \d.*finite|finite.* frame \d"
         ):
@@ -620,7 +650,7 @@ class TestClearRefusal:
 class TestBounded:
     def test_the_loop_holds_on_to_no_frames_or_chunks(self, case, shot):
         """Counted in live objects, in the loop itself; the benchmark measures the bytes."""
-        run = baking.BakeRun(case.build(frame_end=400))
+        run = baking.BakeRun(case.build(frame_end=200))
         os.kill(run.worker_pid, signal.SIGSTOP)
         while run.sampling:
             run.poll(1)
@@ -640,7 +670,7 @@ class TestBounded:
             """,
             copy,
         )
-        assert int(output) < 20 * (copy / "points_1.ply").stat().st_size
+        assert int(output) < 10 * (copy / "points_1.ply").stat().st_size
 
     @linux_only
     @spread()
