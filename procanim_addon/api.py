@@ -30,6 +30,7 @@ from .blender import (
 from .blender import render as _render
 from .blender import status as _status
 from .blender.curves import demo as _curve_demo
+from .blender.explosion import look as _explosion_look
 from .blender.flock import leader as _leader
 from .blender.lookup import object_of as _object
 from .blender.lookup import require_registered as _require_registered
@@ -159,6 +160,8 @@ def add_demo(preset: str, **settings: Any) -> bpy.types.Object:
     stage.set_up_scene(bpy.context.scene, loaded.scene)
     obj = add(loaded.kind, preset=preset, **settings)
     stage.dress(obj, loaded.scene)
+    if loaded.kind == "explosion":
+        _explosion_look.render_quickly(bpy.context.scene)
     return obj
 
 

@@ -24,6 +24,13 @@ def has_openvdb() -> bool:
     return grids.openvdb_name() is not None
 
 
+def marching(scene: bpy.types.Scene) -> dict[str, bool]:
+    """The Cycles settings that step through volumes. 5.x has another way, far slower on fire."""
+    return (
+        {"volume_biased": True} if hasattr(getattr(scene, "cycles", None), "volume_biased") else {}
+    )
+
+
 def action_fcurves(action: bpy.types.Action | None, user: Any = None) -> list[bpy.types.FCurve]:
     """The F-curves that `user` (animation data or an NLA strip) plays; without one, all of them."""
     if action is None:

@@ -25,6 +25,7 @@ _UNITS: dict[str, dict[str, Any]] = {
     "m/s²": {"unit": "ACCELERATION"},
     "N·s/m": {"precision": 3},  # A leaf's drag is a few thousandths.
     "N·m²": {"precision": 3},
+    "m²/s": {"precision": 4},
     "kg": {"unit": "MASS"},
     "RGB": {"unit": "COLOR"},  # A vector's subtype.
     "s": {"subtype": "TIME_ABSOLUTE", "unit": "TIME_ABSOLUTE"},

@@ -10,6 +10,7 @@ from .. import api
 from ..blender import adapters, baking, compat, playback, ramps, simulation, storage
 from ..blender import status as states
 from ..blender.emitter import look as emitter_look
+from ..blender.explosion import look as explosion_look
 from ..core.kinds import KINDS, Kind
 from ..core.resources import in_units
 from ..core.settings import POINTERS, RAMPS, Setting
@@ -159,6 +160,10 @@ def _draw_notices(layout: Layout, context: bpy.types.Context) -> None:
         box = layout.box()
         paragraph(box, context, "Cycles will draw black where many billboards overlap.")
         box.operator("procanim.allow_transparency")
+    if explosion_look.renders_slowly(obj):
+        box = layout.box()
+        paragraph(box, context, "Cycles renders fire much sooner with its Biased volumes.")
+        box.operator("procanim.march_volumes")
 
 
 def _applies(obj: bpy.types.Object, setting: Setting) -> bool:

@@ -9,6 +9,7 @@ from bpy_extras.io_utils import ImportHelper
 from .. import api
 from ..blender import adapters, ramps, simulation, user_folders
 from ..blender.emitter.look import ENOUGH_TRANSPARENCY
+from ..blender.explosion.look import render_quickly
 from ..blender.flock import adapter as flock_adapter
 from ..core import presets
 from ..core.kinds import kind_named
@@ -130,6 +131,17 @@ class PROCANIM_OT_allow_transparency(Operator, bpy.types.Operator):
         )
 
 
+class PROCANIM_OT_march_volumes(Operator, bpy.types.Operator):
+    """Turn on Biased under the scene's Render Properties, Volumes"""
+
+    bl_idname = "procanim.march_volumes"
+    bl_label = "Use Biased Volumes"
+    bl_options = {"UNDO"}
+
+    def run(self, context: bpy.types.Context) -> None:
+        render_quickly(context.scene)
+
+
 @declare(preset=_PRESET)
 class PROCANIM_OT_apply_preset(OnSimulation, bpy.types.Operator):
     """Use this preset's settings. Objects, the material and the frame range stay as they are"""
@@ -241,6 +253,7 @@ CLASSES = (
     PROCANIM_OT_remove,
     PROCANIM_OT_split_ramps,
     PROCANIM_OT_allow_transparency,
+    PROCANIM_OT_march_volumes,
     PROCANIM_OT_apply_preset,
     PROCANIM_OT_save_preset,
     PROCANIM_OT_delete_preset,

@@ -72,6 +72,7 @@ def main():
         in_window("colliders.py", 900, pictures)
         in_window("emitter.py", 2100, pictures)
         in_window("springs.py", 2100, pictures)
+        in_window("explosion.py", 2100, pictures)
         in_window("panels.py", 2100, pictures)
         headless(Path(folder))
 

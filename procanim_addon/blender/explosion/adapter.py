@@ -8,7 +8,7 @@ import bpy
 
 from ...core.errors import InputError
 from ...core.job import Arrays
-from .. import compat, dependencies, mesh_inputs, simulation
+from .. import compat, mesh_inputs, simulation
 from ..gas import domain
 from ..samples import Channel, Request, Samples, joined
 from . import arrays, charges, refusals, volume
@@ -17,8 +17,6 @@ from .helpers import add_helpers, place, suggest
 from .look import changed, ensure_playback
 
 __all__ = ["add_helpers", "changed", "coerce", "ensure_playback", "place", "suggest"]
-
-_PLACING = ("location", "rotation_", "scale", "delta_")
 
 
 def _request(obj: bpy.types.Object) -> Request:
@@ -57,25 +55,12 @@ def animated(obj: bpy.types.Object, samples: Samples) -> Arrays:
     return arrays.animated(charges.of(obj), samples)
 
 
-def _is_animated(obj: bpy.types.Object) -> bool:
-    """Keys on its settings, or on those of a simulation that it hangs from, do not count."""
-    for block in dependencies.closure([obj]):
-        paths = [path for path, _ in dependencies.animated_channels(block)]
-        if any(path.startswith((*_PLACING, "constraints", "pose", "eval_time")) for path in paths):
-            return True
-        if getattr(block, "rigid_body", None):
-            return True
-    return mesh_inputs.can_deform(obj)
-
-
 def notices(obj: bpy.types.Object) -> list[str]:
-    settings, acting, sentences = simulation.stored(obj), charges.of(obj), []
+    settings, acting, sentences = simulation.stored(obj), charges.of(obj), domain.notices(obj)
     if settings.volume and not compat.has_openvdb():
         sentences.append("This Blender has no OpenVDB module, so it bakes points and no volume.")
     if volume.is_deleted(obj):
         sentences.append("Its Volume object was deleted. Bake, or change Show, to get it back.")
-    if _is_animated(obj):
-        sentences.append("The domain is animated, but only its box at the first frame counts.")
     if settings.charges and not acting:
         sentences.append(
             f"'{settings.charges.name}' holds no charge, so one goes off low in the domain."

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from ...core import ply
 from ...core.explosion import columns
 from ...core.explosion.look import SHOWN
 from .. import playback
+from ..gas import drawing
 from ..nodes import Builder, Value
 
 Inputs = dict[str, Value]
@@ -29,7 +29,7 @@ ATTRIBUTES = {
 KELVIN = "kelvin"
 
 #: A point's radius over the fireball's width, times the cube root of the particle count.
-POINT_RADIUS = 0.4
+POINT_RADIUS = 0.3
 #: Beside the volume, points are only embers and grit: this much of that.
 GRIT = 0.2
 
@@ -40,38 +40,14 @@ def build(nodes: Builder, inputs: Inputs) -> Value:
     shown = nodes.math("GREATER_THAN", inputs["Has Points"], hidden)
     shown = nodes.math("MULTIPLY", shown, nodes.out("FunctionNodeStringLength", inputs["Files"]))
     points = nodes.switch("GEOMETRY", shown, None, _placed(nodes, inputs))
-    return nodes.join(_outline(nodes, inputs), points)
-
-
-def _outline(nodes: Builder, inputs: Inputs) -> Value:
-    box = nodes.geo("BoundBox", inputs["Geometry"])
-    edges = nodes.geo("DeleteGeometry", box, domain="FACE", mode="ONLY_FACE")
-    return nodes.switch("GEOMETRY", nodes.geo("IsViewport"), None, edges)
+    return nodes.join(drawing.outline(nodes, inputs), points)
 
 
 def _played(nodes: Builder, inputs: Inputs) -> Value:
-    """The nearest frame, moved by velocity. Its count holds through a shutter, as blur needs."""
-    time = playback.bake_time(nodes, inputs)
-    frame = nodes.math("FLOOR", nodes.math("ADD", time, 0.5))
-    mesh = playback.import_frame(nodes, playback.files_to_play(nodes, inputs), frame)
-    points = nodes.geo(
-        "MeshToPoints", mesh, nodes.math("SUBTRACT", 1.0, nodes.attribute(ply.EMPTY))
-    )
-    # In integers, since a float holds whole numbers only to 2 ** 24.
-    high, low = nodes.attribute("id_high"), nodes.attribute("id_low")
-    whole = nodes.out("FunctionNodeIntegerMath", high, 1 << 16, low, operation="MULTIPLY_ADD")
-    points = nodes.geo("SetID", points, ID=whole)
-
-    digits = nodes.shade("CombineXYZ", *(nodes.attribute(name) for name in ("vx", "vy", "vz")))
-    velocity = nodes.vector("SCALE", digits, 1 / columns.SPEED_UNIT)
-    seconds = nodes.math("DIVIDE", nodes.math("SUBTRACT", time, frame), inputs["Frame Rate"])
-    points = nodes.geo("SetPosition", points, Offset=nodes.vector("SCALE", velocity, seconds))
-    shown = nodes.vector("SCALE", velocity, inputs["Speed"])
-    points = nodes.store(points, "velocity", "FLOAT_VECTOR", shown)
+    points = drawing.coasting_points(nodes, inputs, columns.SPEED_UNIT)
     opacity = nodes.math("DIVIDE", nodes.attribute("opacity"), 255.0)
     points = nodes.store(points, "opacity", "FLOAT", opacity)
-    points = nodes.store(points, KELVIN, "FLOAT", nodes.attribute("temperature"))
-    return nodes.remove_matching(points, "id_*", "vx*", "vy*", "vz*")
+    return nodes.store(points, KELVIN, "FLOAT", nodes.attribute("temperature"))
 
 
 def _radius(nodes: Builder, inputs: Inputs) -> Value:
@@ -91,9 +67,7 @@ def _radius(nodes: Builder, inputs: Inputs) -> Value:
 
 def _placed(nodes: Builder, inputs: Inputs) -> Value:
     """One instance that undoes the object's transform, and so stands still in the world."""
-    timing = ["Files", "Viewport Files", "Thin Viewport", "First Frame", "Last Frame"]
-    timing += ["Time Offset", "Speed", "Frame Rate"]
-    points = nodes.group(".ProcAnim Play Explosion", _played, inputs, *timing)
+    points = nodes.group(".ProcAnim Play Explosion", _played, inputs, *drawing.TIMING)
     points = nodes.geo("SetPointRadius", points, Radius=_radius(nodes, inputs))
     own, ready = inputs["Point Material"], inputs["Ready Material"]
     material = nodes.switch("MATERIAL", nodes.is_unset(own), own, ready)

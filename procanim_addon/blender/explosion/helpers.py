@@ -23,9 +23,7 @@ def _box(obj: bpy.types.Object) -> Matrix:
     vertices = vertices_of(obj.data) if len(obj.data.vertices) else np.zeros((1, 3))
     low, high = vertices.min(axis=0), vertices.max(axis=0)
     foot = (*(low + high)[:2] / 2, low[2])
-    # An object that a script has only just placed has no world matrix yet.
-    world = obj.matrix_world if obj.parent or obj.constraints else obj.matrix_basis
-    return world @ Matrix.LocRotScale(foot, None, high - low)
+    return domain.world_matrix(obj) @ Matrix.LocRotScale(foot, None, high - low)
 
 
 def default_radius(obj: bpy.types.Object) -> float:
@@ -79,5 +77,4 @@ def _add_charge(obj: bpy.types.Object, layout: Values, into_box: Matrix) -> None
     # It comes along when the box is moved, and unlike a child stays as it is when that is resized.
     follow = charge.constraints.new("COPY_LOCATION")
     follow.target, follow.use_offset = obj, True
-    world = obj.matrix_world if obj.parent or obj.constraints else obj.matrix_basis
-    charge.location -= world.translation
+    charge.location -= domain.world_matrix(obj).translation

@@ -6,7 +6,7 @@ import bpy
 
 from ...core.explosion.look import SHOWN
 from ...core.settings import Setting
-from .. import playback, simulation
+from .. import compat, playback, simulation
 from . import graph, materials, volume
 
 
@@ -16,6 +16,18 @@ def ensure_playback(obj: bpy.types.Object) -> None:
         playback.add_modifier(obj, kind, graph.WIRING, graph.build, takes_geometry=True)
         changed(obj, None)
     volume.undelete(obj)
+
+
+def renders_slowly(obj: bpy.types.Object) -> bool:
+    scene = simulation.scene_of(obj)
+    if scene.render.engine != "CYCLES" or obj.procanim.volume is None:
+        return False
+    return any(getattr(scene.cycles, name) != v for name, v in compat.marching(scene).items())
+
+
+def render_quickly(scene: bpy.types.Scene) -> None:
+    for name, value in compat.marching(scene).items():
+        setattr(scene.cycles, name, value)
 
 
 def changed(obj: bpy.types.Object, setting: Setting | None) -> None:

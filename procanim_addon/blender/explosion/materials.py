@@ -11,17 +11,19 @@ from ..shading import new_material, not_a_lamp
 from .graph import ATTRIBUTES, KELVIN
 
 #: Kelvin. The glow starts at the first, is whole at the second, and goes as T⁴ all the way.
-DULL, BRIGHT = 1000.0, 1300.0
+DULL, BRIGHT = 1100.0, 1700.0
 #: Opaque fire of this temperature has this radiance. It gets no brighter above the ceiling.
-HOT, RADIANCE, CEILING = 2200.0, 6.0, 3000.0
+HOT, RADIANCE, CEILING = 2200.0, 2.5, 2800.0
 #: A camera sees flames yellower than a black body under daylight: colour is of this much more heat.
-COLOUR_SHIFT = 1.15
+COLOUR_SHIFT = 1.1
 #: Optical depths across one fireball, of burning fuel and of hot gas, which glow without soot.
-FLAME_DEPTH, GAS_DEPTH = 6.0, 1.0
+FLAME_DEPTH, GAS_DEPTH = 4.0, 0.5
 #: Cycles' steps through the volume, in voxels.
-STEP = 1.5
+STEP = 2.0
 
 MARK = "procanim_ready"
+#: Soot itself would not show against the viewport's grey.
+_SOLID_VIEW = (0.8, 0.74, 0.68)
 
 
 def _look(nodes: Builder, label: str) -> Value:
@@ -67,9 +69,7 @@ def points() -> bpy.types.Material:
         )
 
     # As lamps, a million particles would take longer to sort than the picture takes to render.
-    return _ready(
-        "ProcAnim Embers", lambda n: not_a_lamp(new_material(n, (0.1, 0.09, 0.08), shader))
-    )
+    return _ready("ProcAnim Embers", lambda n: not_a_lamp(new_material(n, _SOLID_VIEW, shader)))
 
 
 def _fire_and_smoke(nodes: Builder) -> Value:
@@ -91,7 +91,7 @@ def _fire_and_smoke(nodes: Builder) -> Value:
 
 
 def _new_volume_material(name: str) -> bpy.types.Material:
-    material = new_material(name, (0.25, 0.23, 0.22), _fire_and_smoke)
+    material = new_material(name, _SOLID_VIEW, _fire_and_smoke)
     tree = material.node_tree
     output = next(node for node in tree.nodes if node.type == "OUTPUT_MATERIAL")
     link = output.inputs["Surface"].links[0]
