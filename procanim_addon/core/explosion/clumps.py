@@ -10,7 +10,7 @@ from .charges import Charge, placed
 
 #: For each size of clump: how many there are, and how much they differ in their speed outward and
 #: aside, as shares of the throw, and in the size of their grains, in doublings.
-_CLUMPS = ((14, 0.45, 0.25, 0.55), (110, 0.45, 0.2, 0.5))
+_CLUMPS = ((14, 0.45, 0.25, 0.45), (70, 0.6, 0.3, 0.6), (250, 0.35, 0.25, 0.7))
 #: The same for the grains of single particles.
 _OWN_GRAIN = 0.35
 _FIRST_STREAM = 4

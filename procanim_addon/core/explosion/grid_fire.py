@@ -11,7 +11,7 @@ from ..gas.layout import HEAT
 from ..gas.projection import EXPANSION
 from ..gas.slabs import Slabs, row_start
 from ..grids import Voxels
-from ..jit import bare_kernel, kernel
+from ..jit import bare_kernel
 from ..job import Arrays
 from ..lane_math import power
 from ..lanes import WIDTH, bits, load, most, splat, store, where
@@ -19,7 +19,7 @@ from ..settings import Values
 from ..vectors import Record, clamp
 from . import clumps, columns
 from .charges import Charge, Footprint
-from .output import edge_fade
+from .output import fades
 from .recipe import AIR_DENSITY, AIR_HEAT_CAPACITY, Recipe
 from .sources import Spray
 from .splat import FAINTEST, trimmed
@@ -27,8 +27,8 @@ from .splat import FAINTEST, trimmed
 #: Rows of the gas, in kg/m³: fuel, and the fuel whose soot is there.
 FUEL, SMOKE = HEAT + 1, HEAT + 2
 CARRIED = 2
-#: Of a fresh fireball's loading. Less is let go, as tiny numbers are slow.
-_TRACE = 1e-7
+#: Less is let go, as tiny numbers are slow.
+_TRACE = 1e-6
 
 
 class GridFire:
@@ -39,7 +39,7 @@ class GridFire:
         self._slabs = Slabs(gas.grid)
         #: Fuel dies away at this rate, so that it lasts as long on average as particles do.
         self._rate = 2 / self._recipe.burn_time
-        self._fades = [_fades(gas.grid, settings["fade"], axis) for axis in range(3)]
+        self._fades = fades(gas.domain, settings["fade"], 1)
 
     def _add(self, footprint: Footprint, amount: np.ndarray | float) -> None:
         mass = footprint.shares * amount * self._recipe.fuel_mass
@@ -80,14 +80,16 @@ class GridFire:
         scales = recipe.darkness, self._rate / recipe.blaze, recipe.ignition
         faintest = np.divide(FAINTEST, (recipe.length, 1, 1))
         numbers = np.array([*scales, *faintest, self._settings["ambient_temperature"]], np.float32)
-        result = np.empty((3, *gas.domain.shape), np.float32)
-        self._slabs.run(_show, len(result[0]), gas.fields, *self._fades, numbers, result)
+        result = np.empty((3, *gas.box[1] - gas.box[0]), np.float32)
+        self._slabs.run(
+            _show, len(result[0]), gas.fields, gas.box[0], *self._fades, numbers, result
+        )
         to_world, names = (
             gas.domain.voxels_to_world(gas.domain.cell),
             ("density", "temperature", "flame"),
         )
         return points, {
-            name: trimmed(values, np.zeros(3), to_world)
+            name: trimmed(values, gas.box[0], to_world)
             for name, values in zip(names, result, strict=True)
         }
 
@@ -96,14 +98,6 @@ class GridFire:
 
     def restore(self, _: Arrays) -> None:
         """All is in the gas."""
-
-
-@kernel
-def _fades(grid: Record, fade: float, axis: int) -> np.ndarray:
-    result = np.empty(grid.count[axis], np.float32)
-    for n in range(len(result)):
-        result[n] = edge_fade(grid, fade, np.float32((n + 0.5) * grid.cell), axis)
-    return result
 
 
 @bare_kernel
@@ -145,6 +139,7 @@ def _show(
     stop: int,
     grid: Record,
     fields: np.ndarray,
+    low: np.ndarray,
     fade_x: np.ndarray,
     fade_y: np.ndarray,
     fade_z: np.ndarray,
@@ -155,8 +150,9 @@ def _show(
     least_soot, least_heat, least_flame, ambient = numbers[3], numbers[4], numbers[5], numbers[6]
     zero, one, most_stored = np.float32(0), np.float32(1), np.float32(6e4)
     for i in range(start, stop):
-        for j in range(grid.count[1]):
-            first, fade = row_start(grid, i, j), fade_x[i] * fade_y[j]
+        for j in range(result.shape[2]):
+            first = row_start(grid, low[0] + i, low[1] + j)
+            fade = fade_x[low[0] + i] * fade_y[low[1] + j]
             heats, fuels, smokes = fields[HEAT, first:], fields[FUEL, first:], fields[SMOKE, first:]
             density, temperature, flames = result[0, i, j], result[1, i, j], result[2, i, j]
             for k in range(len(fade_z)):

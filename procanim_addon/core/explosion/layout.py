@@ -27,7 +27,7 @@ CELL_COLUMNS = 8
 
 STEP = np.dtype(
     [
-        *((name, "f4") for name in ("h", "drag", "ignition", "scatter", "life", "fade")),
+        *((name, "f4") for name in ("h", "drag", "ignition", "scatter", "life")),
         ("burn_rate", "f4"),  # Share a second.
         ("heat_yield", "f4"),  # K, if a kilogram of fuel had only itself to heat.
         ("gas_yield", "f4"),  # Cells of gas from a whole particle.

@@ -8,13 +8,14 @@ from ..blocks import BLOCK
 from ..errors import ProcAnimError
 from ..gas.domain import Domain
 from ..jit import bare_helper, bare_kernel, parallel
-from ..vectors import Record
+from ..settings import Values
 from . import columns
 from . import layout as at
 
 _ZERO, _ONE = np.float32(0), np.float32(1)
 #: The share of its life over which soot fades.
 _FADING = np.float32(0.6)
+_FADES_A_CELL = 4
 
 NOT_FINITE = (
     "the gas is no longer a finite number. Set substeps to 0, or bring extreme strengths, "
@@ -22,51 +23,46 @@ NOT_FINITE = (
 )
 
 
-@bare_helper
-def eased(share: np.float32) -> np.float32:
-    share = min(max(share, _ZERO), _ONE)
-    return share * share * (np.float32(3) - np.float32(2) * share)
+def fades(domain: Domain, fade: float, upres: int) -> list[np.ndarray]:
+    """For each axis and voxel, from 1 to 0 over the last share of the way to an open side."""
+    result = []
+    for count, (low, high) in zip(domain.shape, domain.open, strict=True):
+        way = np.linspace(0, 1, count * upres)
+        near = np.minimum(way if low else 1, 1 - way if high else np.ones_like(way))
+        share = np.minimum(near / fade, 1) if fade else np.ones_like(way)
+        result.append((share * share * (3 - 2 * share)).astype(np.float32))
+    return result
 
 
-@bare_helper
-def edge_fade(grid: Record, fade: float, place: np.float32, axis: int) -> np.float32:
-    """From 1 to 0 over the last share of the way to an open side."""
-    share = place * (grid.per_cell / np.float32(grid.count[axis]))
-    low = share if grid.open[axis, 0] else _ONE
-    high = _ONE - share if grid.open[axis, 1] else _ONE
-    return eased(min(low, high) * (_ONE / max(np.float32(fade), np.float32(1e-6))))
-
-
-def opacities(particles: np.ndarray, count: int, grid: Record, step: Record) -> np.ndarray:
-    """From 1 to 0, and -1 for a hole."""
+def opacities(particles: np.ndarray, count: int, life: float) -> np.ndarray:
+    """By age, from 1 to 0; and -1 for a hole."""
     result = np.empty(count, np.float32)
-    parallel(_opacities, count, particles, grid, step, result, grain=100_000)
+    parallel(_opacities, count, particles, np.float32(life), result, grain=200_000)
     return result
 
 
 @bare_kernel
 def _opacities(
-    start: int, stop: int, particles: np.ndarray, grid: Record, step: Record, result: np.ndarray
+    start: int, stop: int, particles: np.ndarray, life: np.float32, result: np.ndarray
 ) -> None:
     states, ages = particles[at.STATE, start:stop], particles[at.AGE, start:stop]
-    out, per_fading = result[start:stop], _ONE / (step.life * _FADING)
-    life, fade = step.life, step.fade
+    out, per_fading = result[start:stop], _ONE / (life * _FADING)
     for n in range(len(out)):
-        out[n] = eased((life - ages[n]) * per_fading) if states[n] == at.SOOT else _ONE
-    for axis in range(3):
-        places = particles[axis, start:stop]
-        for n in range(len(out)):
-            out[n] *= edge_fade(grid, fade, places[n], axis)
-    for n in range(len(out)):
-        out[n] = -_ONE if states[n] == at.GONE else out[n]
+        share = min(max((life - ages[n]) * per_fading, _ZERO), _ONE)
+        eased = share * share * (np.float32(3) - np.float32(2) * share)
+        out[n] = eased if states[n] == at.SOOT else -_ONE if states[n] == at.GONE else _ONE
 
 
-def pack(particles: np.ndarray, opacity: np.ndarray, domain: Domain, ambient: float) -> np.ndarray:
+def pack(
+    particles: np.ndarray, opacity: np.ndarray, domain: Domain, settings: Values
+) -> np.ndarray:
     dead = opacity < 0
     counts = [np.count_nonzero(~dead[i : i + BLOCK]) for i in range(0, len(dead), BLOCK)]
     starts = np.cumsum([0, *counts])
     points, sums = np.empty(starts[-1], columns.ROW), np.zeros(len(counts))
-    args = particles, opacity, starts, domain.to_world, float(ambient), points, sums
+    edges = tuple(fades(domain, settings["fade"], _FADES_A_CELL)), _FADES_A_CELL / domain.cell
+    ambient = float(settings["ambient_temperature"])
+    args = particles, opacity, *edges, starts, domain.to_world, ambient, points, sums
     parallel(_pack, len(counts), *args, grain=2)
     if not np.isfinite(sums).all():
         raise ProcAnimError(NOT_FINITE)
@@ -91,6 +87,8 @@ def _pack(
     stop: int,
     particles: np.ndarray,
     opacity: np.ndarray,
+    edges: tuple[np.ndarray, ...],
+    per_edge: float,
     starts: np.ndarray,
     matrix: np.ndarray,
     ambient: float,
@@ -113,7 +111,11 @@ def _pack(
             row.id_low, row.id_high = ids[n] & 65535, ids[n] >> 16
             row.temperature = min(max(kelvin + 0.5, 0.0), 65535.0)
             row.kind = columns.SOOT if particles[at.STATE, n] == at.SOOT else columns.FUEL
-            row.opacity = opacity[n] * 255 + 0.5
+            shown = opacity[n]
+            for axis in range(3):
+                fade = edges[axis]
+                shown *= fade[min(max(int(particles[axis, n] * per_edge), 0), len(fade) - 1)]
+            row.opacity = shown * 255 + 0.5
             total += row.x + row.y + row.z + kelvin
             out += np.uint64(1)
         sums[piece] = total

@@ -56,7 +56,7 @@ class ParticleFire:
         settings, recipe, cell = self._settings, self._recipe, self._gas.domain.cell
         step, capacity = np.zeros(1, at.STEP)[0], settings["heat_capacity"]
         step["h"], step["gravity"], step["number"] = h, gravity, self._steps
-        for name in ("soot_yield", "soot_count", "seed", "fade"):
+        for name in ("soot_yield", "soot_count", "seed"):
             step[name] = settings[name]
         step["drag"], step["ignition"] = recipe.drag, recipe.ignition
         step["scatter"], step["life"] = 1.5 * self._spacing, settings["smoke_life"]
@@ -111,8 +111,8 @@ class ParticleFire:
 
     def outputs(self, volume: bool) -> tuple[np.ndarray, dict[str, Voxels]]:
         table, count, domain = self.particles.table, self.particles.count, self._gas.domain
-        opacity = output.opacities(table, count, self._gas.grid, self._step)
-        points = output.pack(table, opacity, domain, self._settings["ambient_temperature"])
+        opacity = output.opacities(table, count, self._settings["smoke_life"])
+        points = output.pack(table, opacity, domain, self._settings)
         if not volume:
             return points, {}
         sizes = self._mass, self._spacing

@@ -21,13 +21,13 @@ _MODEL_SIZE = 3.0
 #: Of the ball that `size` names, the share that is new gas. The rest is air that it folds in.
 _NEW_GAS = 0.55
 #: Kilograms of fuel for each cubic metre of that.
-_LOADING = 0.05
+_LOADING = 0.06
 #: The least share of the new gas that comes from the detonation, and not from burning.
 _LEAST_BLAST = 0.15
 #: At a violence of 1: when the detonation peaks, in s, and how fast it throws its fuel, in m/s.
-_BLAST_TIME, _THROW = 0.03, 12.0
+_BLAST_TIME, _THROW = 0.03, 15.0
 #: m²/kg: how much light soot stops.
-_EXTINCTION = 3000.0
+_EXTINCTION = 5500.0
 
 
 @dataclass(frozen=True)

@@ -23,11 +23,11 @@ from .recipe import Recipe, has_particles, with_charges
 from .sources import Sources
 
 #: At a swirl of 1, in m/s in a fireball 3 m wide and for each cell's side in its metres.
-_SWIRL = 5.0
+_SWIRL = 3.0
 #: Confinement acts on gas at least this many kelvin warm, and leaves the air round it calm.
 _SWIRL_HEAT = 40.0
 #: The noise at the front of that fireball: in m/s², m and s.
-_STIR, _STIR_SIZE, _STIR_TIME = 30.0, 0.25, 0.25
+_STIR, _STIR_SIZE, _STIR_TIME = 32.0, 0.27, 0.15
 #: Steps a second at the least, in a fireball 3 m wide, since burning and cooling take turns.
 _BASE_RATE = 20
 
@@ -43,7 +43,7 @@ class Solver:
         self._colliders = Colliders(job, self._inputs, np.zeros(3))
         self._placed: list[np.ndarray] = []
         self._place_colliders(job.first_frame, 0, 0)
-        if wind.any():
+        if wind.any():  # So that the first frame's wind goes round the colliders too.
             self.gas.settle()
         self._sources = Sources(kinds, self._inputs, self.gas)
         self.fire: ParticleFire | GridFire = (
@@ -52,19 +52,19 @@ class Solver:
             else GridFire(self.gas, job.settings)
         )
         self._volume = job.settings["volume"] and grids.openvdb_name() is not None
-        #: How many the last frame took.
-        self.steps = 0
+        #: Of the last frame: its steps, and the greatest component of the gas's velocity in them.
+        self.steps, self.peak_speed = 0, 0.0
 
     def advance(self, frame: int, inputs: Chunk) -> None:
         if inputs.index != self._inputs.index:
             self._inputs = with_charges(inputs, self._domain)[1]
         self.fire.begin_frame(frame - self._job.first_frame)
-        done, self.steps = 0.0, 0
+        done, self.steps, self.peak_speed = 0.0, 0, 0.0
         while done < 1:
             left = self._steps_left(frame, done)
             start, done = done, done + (1 - done) / left if left > 1 else 1.0
             self._step(frame, start, done)
-            self.steps += 1
+            self.steps, self.peak_speed = self.steps + 1, max(self.peak_speed, self.gas.speed)
 
     def _steps_left(self, frame: int, done: float) -> int:
         settings, seconds = self._job.settings, (1 - done) / self._job.fps

@@ -14,6 +14,7 @@ from ..jit import aligned, bare_helper, bare_kernel, kernel, parallel
 from ..lanes import WIDTH, lane_numbers, load, store, where
 from ..vectors import Record
 from . import layout as at
+from .output import fades
 from .recipe import Recipe
 from .trade import unreleased
 
@@ -23,8 +24,6 @@ _RADIUS, _SMALLEST, _LARGEST, _MOST_GAPS = 2.1, 1.5, 15.0, 5.0
 _BOX_GAPS = 3.0
 #: Slabs of voxels that one thread fills at a time, and particles that share a pair of bounds.
 _SLABS, _RUN = 16, 256
-#: Gas with this share of a fresh fireball's particles shows half of their heat.
-_THIN = 0.02
 #: Below these a voxel is left empty: 1/m in a fireball 3 m wide, K above the air, and flame.
 FAINTEST = (0.02, 250.0, 0.01)
 
@@ -52,11 +51,17 @@ def grids(
     high = np.clip(bounds[:, 1].max(axis=0, initial=0) + 1, low, shape).astype(np.int64)
 
     per_voxel = mass / voxel**3
-    scales = [per_voxel * recipe.darkness, _THIN * (voxel / spacing) ** 3, per_voxel / recipe.blaze]
+    # Where particles are this sparse, half of their heat shows: the rest is cold air between them.
+    thin = max(recipe.settings["skin"], 1e-3) * (voxel / spacing) ** 3
+    scales = [per_voxel * recipe.darkness, thin, per_voxel / recipe.blaze]
     faintest = np.divide(FAINTEST, (recipe.length, 1, 1))
     numbers = np.array([*scales, *faintest, recipe.settings["ambient_temperature"]], np.float32)
     result = np.zeros((3, *high - low), np.float32)
     pieces, per_voxel = -(-result.shape[1] // _SLABS), np.float32(1 / voxel)
+    edges = tuple(
+        fade[first:]
+        for fade, first in zip(fades(domain, recipe.settings["fade"], upres), low, strict=True)
+    )
     pitch = 4 * result.shape[3] + WIDTH
 
     def fill(start: int, stop: int) -> None:
@@ -65,7 +70,7 @@ def grids(
             first = low + np.array([piece * _SLABS, 0, 0])
             last = np.minimum(high, [first[0] + _SLABS, *high[1:]])
             _add(particles, opacity, radii, bounds, per_voxel, step, first, last, sums, work)
-            _finish(sums, numbers, piece * _SLABS, result)
+            _finish(sums, numbers, edges, piece * _SLABS, result)
 
     parallel(fill, pieces if result.size else 0, grain=1)
     to_world = domain.voxels_to_world(voxel)
@@ -76,12 +81,26 @@ def grids(
 
 
 def trimmed(values: np.ndarray, first: np.ndarray, to_world: np.ndarray) -> Voxels:
-    """Without the empty layers at the two ends of X, which cost OpenVDB time to look through."""
-    used = np.flatnonzero(values.max(axis=(1, 2), initial=0) > 0)
-    start, stop = (used[0], used[-1] + 1) if len(used) else (0, 0)
-    return Voxels(
-        values[start:stop], (int(first[0] + start), int(first[1]), int(first[2])), to_world
-    )
+    """Without its empty outer layers, which OpenVDB would take longer to look through."""
+    rows, layers = _filled(values.view(np.uint32))
+    used = map(np.flatnonzero, (rows.any(axis=1), rows.any(axis=0), layers))
+    low, high = np.transpose([(some[0], some[-1] + 1) if len(some) else (0, 0) for some in used])
+    x, y, z = (int(index) for index in first + low)
+    return Voxels(values[tuple(map(slice, low, high))], (x, y, z), to_world)
+
+
+@kernel
+def _filled(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Which rows [x, y] and which layers along Z are not all zero."""
+    rows, layers = np.zeros(values.shape[:2], np.uint32), np.zeros(values.shape[2], np.uint32)
+    for i in range(values.shape[0]):
+        for j in range(values.shape[1]):
+            row, found = values[i, j], np.uint32(0)
+            for k in range(len(row)):
+                layers[k] |= row[k]
+                found |= row[k]
+            rows[i, j] = found
+    return rows, layers
 
 
 @kernel
@@ -194,21 +213,34 @@ def _add(
 
 
 @bare_kernel
-def _finish(sums: np.ndarray, numbers: np.ndarray, first: int, result: np.ndarray) -> None:
+def _finish(
+    sums: np.ndarray,
+    numbers: np.ndarray,
+    edges: tuple[np.ndarray, ...],
+    first: int,
+    result: np.ndarray,
+) -> None:
     """Turn the sums into the grids' slabs from `first` on, and clear them."""
     darkness, thin, per_blaze = numbers[0], numbers[1], numbers[2]
     least_soot, least_heat, least_flame, ambient = numbers[3], numbers[4], numbers[5], numbers[6]
     for i in range(min(_SLABS, result.shape[1] - first)):
         for j in range(result.shape[2]):
             row = sums[i * result.shape[2] + j]
+            fade, fade_z = edges[0][first + i] * edges[1][j], edges[2]
             for k in range(np.uint64(result.shape[3])):
                 column = np.uint64(4) * k
                 weight = row[column + np.uint64(_WEIGHT)]
                 if not weight:
                     continue
-                soot = row[column + np.uint64(_SOOT)] * darkness
-                heat = row[column + np.uint64(_HEAT)] / (weight + thin)
-                flame = row[column + np.uint64(_FLAME)] * per_blaze
+                shown = fade * fade_z[k]
+                soot = row[column + np.uint64(_SOOT)] * darkness * shown
+                heat = (
+                    row[column + np.uint64(_HEAT)]
+                    * shown
+                    * weight
+                    / (weight * weight + thin * thin)
+                )
+                flame = row[column + np.uint64(_FLAME)] * per_blaze * shown
                 if soot > least_soot:
                     result[0, first + i, j, k] = min(soot, np.float32(6e4))
                 if heat > least_heat:

@@ -81,16 +81,18 @@ def _sweep(
     pace: np.float32,
     reach: int,
     ambient: np.float32,
+    box: np.ndarray,
 ) -> None:
     """Carry slab i of a field along an axis. Source and target are (table, row, start of slab)."""
-    rows, length = grid.count[1] + (field == 1), grid.count[2] + (field == 2)
+    length = grid.count[2] + (field == 2)
     along, aside = grid.stride[axis], grid.stride[field] if field < HEAT else 0
-    low_open, high_open = grid.open[axis, 0] > 0, grid.open[axis, 1] > 0
-    last, margin = grid.count[axis] + (field == axis) - 1, reach + 2
-    for j in range(rows):
+    low_open = grid.open[axis, 0] > 0 or box[0, axis] > 0
+    high_open = grid.open[axis, 1] > 0 or box[1, axis] < grid.count[axis]
+    last, margin = box[1, axis] + (field == axis) - 1, reach + 2
+    for j in range(box[0, 1], box[1, 1] + (field == 1)):
         table, row, start = source[0], source[1], source[2] + j * grid.stride[1]
         before = i if axis == 0 else j
-        line = along, before, last - before, low_open, high_open, ambient
+        line = along, before - box[0, axis], last - before, low_open, high_open, ambient
         if axis == 2:
             low = splat(ambient if low_open else table[row, start])
             high = splat(ambient if high_open else table[row, start + last])
@@ -134,22 +136,24 @@ def carry(
     h: float,
     reach: int,
     ambient: np.ndarray,
+    box: np.ndarray,
 ) -> None:
     """Do the sweep `across` slabs, or the two within them. `fields` has the flow.
 
     Those rows go from `pushed`, which is spoilt, to `target`. If X comes first, the one call
-    across slabs does all three.
+    across slabs does all three. Outside `box`, a pair of corners as high as the grid, there is
+    nothing to carry. `start` and `stop` count from its side.
     """
     pace = np.float32(0.25 * h * grid.per_cell)
     between = work, _BETWEEN + _X, work_start(grid, 0)
-    for i in range(start, stop):
+    for i in range(box[0, 0] + start, box[0, 0] + stop):
         first = row_start(grid, i, 0)
         for field in range(first_row, last_row if i < grid.count[0] else 1):
             air, place = ambient[field], (pushed, field, first)
             if across:
                 source, place = place, (target, field, first)
-                _sweep(grid, work, fields, i, field, _X, source, place, pace, reach, air)
+                _sweep(grid, work, fields, i, field, _X, source, place, pace, reach, air, box)
             if across == x_first:
                 one, other = (_Y, _Z) if x_first else (_Z, _Y)
-                _sweep(grid, work, fields, i, field, one, place, between, pace, reach, air)
-                _sweep(grid, work, fields, i, field, other, between, place, pace, reach, air)
+                _sweep(grid, work, fields, i, field, one, place, between, pace, reach, air, box)
+                _sweep(grid, work, fields, i, field, other, between, place, pace, reach, air, box)

@@ -31,6 +31,8 @@ if TYPE_CHECKING:
 #: Steps a frame at the most. Beyond that, advection only loses accuracy.
 MOST_STEPS = 64
 _NO_FACES = -1
+#: Cells that a sweep can look back at no cost.
+_NEAR = 14
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,8 @@ class Gas:
         self._wind, self._steps = np.array(wind, float), 0
         self._peaks = np.zeros(domain.shape[0] + 1)
         self._warm = False
+        #: Two corners, outside which the last step left nothing but air.
+        self.box = np.zeros((2, 3), int)
         self._wind_points: np.ndarray | None = None
         #: The greatest velocity component, in m/s.
         self.speed = float(np.abs(self._wind).max())
@@ -120,16 +124,22 @@ class Gas:
         return max(math.ceil(min(crossed / cfl, MOST_STEPS)), 1) if crossed < math.inf else 1
 
     def step(self, h: float, air: Air) -> None:
-        # The first step has no pressure to go by.
-        kick = 0.5 * h * (self._steps > 0)
+        if not self._steps:  # There is no pressure to go by yet, so find it in a short step.
+            self.settle()  # Else a sudden start would be taken for a lasting pressure.
+            self._step(h / 8, air)
+            h -= h / 8
+        self._step(h, air)
+
+    def _step(self, h: float, air: Air) -> None:
+        kick = 0.5 * h
         self._hold(self.fields)
         self._push(h, air, kick)
-        self._carry(h, range(HEAT), self._moved)
+        self._carry(h, range(HEAT), self._moved, np.array([(0, 0, 0), self.domain.shape]))
         self._project(kick, 1 / h)
         if self._warm or self.fields[HEAT:].any():
             self._warm = True  # So as not to search again.
-            self._spread_and_cool(h, air)
-            self._carry(h, range(HEAT, len(self.fields)), self.fields)
+            self.box = self._within_reach(self._spread_and_cool(h, air), h)
+            self._carry(h, range(HEAT, len(self.fields)), self.fields, self.box)
         self._steps += 1
 
     def settle(self) -> None:
@@ -146,7 +156,9 @@ class Gas:
         tables = self.fields, self.pressure, self._pushed
         self._slabs.run_with_work(pushes.accelerate, len(self._peaks), *tables, push)
 
-    def _spread_and_cool(self, h: float, air: Air) -> None:
+    def _spread_and_cool(self, h: float, air: Air) -> np.ndarray:
+        """Returns which rows [x, y] of cells carry anything."""
+        used = np.zeros(self.domain.shape[:2], bool)
         sharing, span = air.diffusion * h / self.domain.cell**2, air.hottest - air.ambient
         # Enough rounds to be smooth, and an odd number, to end in `_pushed`.
         rounds = math.ceil(sharing * 8) | 1
@@ -161,20 +173,35 @@ class Gas:
                 target,
                 sharing / rounds,
                 *cooling,
+                used,
             )
             source, target = target, source
+        return used
 
-    def _carry(self, h: float, rows: range, target: np.ndarray) -> None:
+    def _reach(self, h: float) -> int:
+        """In cells. A sweep's correction can add half to the way that the gas goes."""
+        crossed = np.nan_to_num(1.5 * self.speed * h / self.domain.cell)
+        return min(advection.furthest(self.grid), math.ceil(min(crossed, 1e6)) + 1)
+
+    def _within_reach(self, used: np.ndarray, h: float) -> np.ndarray:
+        box = np.array([(0, 0, 0), self.domain.shape])
+        for axis in range(2):
+            found = np.flatnonzero(used.any(axis=1 - axis))
+            ends = (found[0] - self._reach(h), found[-1] + 1 + self._reach(h)) if len(found) else 0
+            box[:, axis] = np.clip(ends, 0, self.domain.shape[axis])
+        return box
+
+    def _carry(self, h: float, rows: range, target: np.ndarray, box: np.ndarray) -> None:
         ambient = np.zeros(len(self.fields), np.float32)
         ambient[:HEAT] = self._wind
-        # Twice the speed, for the stretch and for what has stirred the gas since it was measured.
-        crossed = 2 * self.speed * h / self.domain.cell
-        reach = min(advection.furthest(self.grid), int(np.clip(np.nan_to_num(crossed), 14, 1e6)))
+        # A velocity may have been pushed beyond the last speed, as by a jet.
+        reach = min(max(2 * self._reach(h), _NEAR), advection.furthest(self.grid))
+        slabs = box[1, 0] - box[0, 0] + (rows.start == 0)
         x_first = self._steps % 2 == 0
         tables = self.fields, self._pushed, target, rows.start, rows.stop
         for across in (True,) if x_first else (False, True):
             self._sweeps.run_with_work(
-                advection.carry, len(self._peaks), *tables, across, x_first, h, reach, ambient
+                advection.carry, slabs, *tables, across, x_first, h, reach, ambient, box
             )
 
     def _project(self, kick: float, per_h: float) -> None:
@@ -241,11 +268,12 @@ class Gas:
 
     def state(self) -> Arrays:
         """The solids are not part of it: set them again before the next step."""
-        numbers = np.array([*self._wind, self.speed, self._steps])
+        numbers = np.array([*self._wind, self.speed, self._steps, *self.box.flat])
         last = self.pressure[LAST].copy()
         return {"gas.fields": self.fields.copy(), "gas.pressure": last, "gas.numbers": numbers}
 
     def restore(self, state: Arrays) -> None:
         self.fields[:], self.pressure[LAST] = state["gas.fields"], state["gas.pressure"]
-        *wind, self.speed, steps = state["gas.numbers"].tolist()
-        self._wind, self._steps = np.array(wind), int(steps)
+        numbers = state["gas.numbers"]
+        self._wind, self.speed, self._steps = numbers[:3].copy(), float(numbers[3]), int(numbers[4])
+        self.box = numbers[5:].astype(int).reshape(2, 3)

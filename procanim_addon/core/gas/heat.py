@@ -6,13 +6,13 @@ import numpy as np
 
 from ..jit import bare_helper, bare_kernel
 from ..lane_math import power
-from ..lanes import WIDTH, bits, load, most, store, where
+from ..lanes import WIDTH, bits, load, most, splat, store, where
 from ..vectors import Lanes, Record
 from .layout import HEAT
-from .slabs import row_start
+from .slabs import row_start, within
 
 #: Kelvin. Less is let go, or diffusion would fill the domain with numbers too small to be quick.
-_FAINTEST = 1e-4
+_FAINTEST = 1e-3
 
 
 @bare_helper
@@ -37,14 +37,20 @@ def spread_and_cool(
     span: float,
     loss: float,
     exponent: float,
+    used: np.ndarray,
 ) -> None:
-    """Each cell shares with each neighbour, up to a sixth. The other carried rows are copied."""
+    """Each cell shares with each neighbour, up to a sixth. The other carried rows are copied.
+
+    `used[i, j]` is set where that row of cells holds anything, before or after.
+    """
     x, y = grid.stride[0], grid.stride[1]
     for i in range(start, stop):
         for j in range(grid.count[1]):
-            first = row_start(grid, i, j)
-            for at in range(first, first + grid.count[2], WIDTH):
+            first, anything = row_start(grid, i, j), splat(0.0)
+            for k in range(0, grid.count[2], WIDTH):
+                at = first + k
                 heat = load(source, HEAT, at)
+                found = abs(heat)
                 around = load(source, HEAT, at - x) + load(source, HEAT, at + x)
                 around += load(source, HEAT, at - y) + load(source, HEAT, at + y)
                 around += load(source, HEAT, at - 1) + load(source, HEAT, at + 1)
@@ -52,6 +58,10 @@ def spread_and_cool(
                 warm = abs(heat) > _FAINTEST
                 if loss and bits(warm):
                     heat = cooled(heat, span, loss, exponent)
-                store(target, HEAT, at, where(warm, heat, 0.0))
+                heat = where(warm, heat, 0.0)
+                store(target, HEAT, at, heat)
                 for row in range(HEAT + 1, len(source)):
                     store(target, row, at, load(source, row, at))
+                    found += abs(load(source, row, at))
+                anything += where(within(k, grid.count[2]), found + abs(heat), 0.0)
+            used[i, j] |= bits(~(anything == 0.0)) != 0

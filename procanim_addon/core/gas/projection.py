@@ -8,9 +8,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..jit import bare_kernel
+from ..jit import bare_helper, bare_kernel
 from ..lanes import WIDTH, highest, load, load_vec, most, splat, store, vec, where
-from ..vectors import Record, largest
+from ..vectors import Record, Vec, largest
 from .slabs import row_start, within
 
 # Rows of a gas's `pressure` table. The first is the last step's potential over its length.
@@ -19,6 +19,19 @@ GAS = 1  # 0 in a solid cell, else 1.
 POTENTIAL = 2
 EXPANSION = 3  # φ, in 1/s.
 ROWS = 4
+
+
+@bare_helper
+def _behind(grid: Record, table: np.ndarray, row: int, at: int) -> Vec:
+    x, y = grid.stride[0], grid.stride[1]
+    return vec(load(table, row, at - x), load(table, row, at - y), load(table, row, at - 1))
+
+
+@bare_helper
+def downhill(grid: Record, pressure: np.ndarray, row: int, at: int) -> Vec:
+    """How much a row falls across the cells' low faces, where those have gas on both sides."""
+    fall = _behind(grid, pressure, row, at) - load(pressure, row, at)
+    return fall * _behind(grid, pressure, GAS, at) * load(pressure, GAS, at)
 
 
 @bare_kernel
@@ -60,7 +73,6 @@ def apply(
     peaks: np.ndarray,
 ) -> None:
     """Write the projected velocities to `fields`, and each slab's greatest to `peaks`."""
-    x, y = grid.stride[0], grid.stride[1]
     for i in range(start, stop):
         peak = splat(0.0)
         for j in range(grid.count[1] + 1):
@@ -68,17 +80,7 @@ def apply(
             in_x, in_y = i < grid.count[0], j < grid.count[1]
             for k in range(0, grid.count[2] + 1, WIDTH):
                 at, here = first + k, load(pressure, POTENTIAL, first + k)
-                behind = vec(
-                    load(pressure, POTENTIAL, at - x),
-                    load(pressure, POTENTIAL, at - y),
-                    load(pressure, POTENTIAL, at - 1),
-                )
-                gas = vec(
-                    load(pressure, GAS, at - x),
-                    load(pressure, GAS, at - y),
-                    load(pressure, GAS, at - 1),
-                )
-                new = load_vec(moved, 0, at) + (behind - here) * gas * load(pressure, GAS, at)
+                new = load_vec(moved, 0, at) + downhill(grid, pressure, POTENTIAL, at)
                 new = vec(
                     where(within(k, grid.count[2] * in_y), new.x, 0.0),
                     where(within(k, grid.count[2] * in_x), new.y, 0.0),

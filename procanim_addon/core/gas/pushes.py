@@ -1,4 +1,4 @@
-"""What accelerates the gas: buoyancy, vorticity confinement, noise, a change of wind, and pressure."""
+"""What accelerates the gas: buoyancy, confinement, noise, a change of wind, and pressure."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from ..lanes import WIDTH, bits, lane_numbers, least, load, load_vec, most, spla
 from ..turbulence import turbulence
 from ..vectors import TINY, Lanes, Record, Vec, cross, length, triple
 from .layout import HEAT
+from .projection import LAST, downhill
 from .slabs import row_start, within, work_start
 
 PUSH = np.dtype(
@@ -23,7 +24,7 @@ PUSH = np.dtype(
 )
 
 #: Kelvin. Cooler gas is not stirred.
-_WARM = 5.0
+_WARM = 20.0
 
 # Rows of the work table, used in turn: the curl and its size in three slabs, the force in two.
 _CURLS, _FORCES = 0, 12
@@ -65,6 +66,7 @@ def _stirring(grid: Record, fields: np.ndarray, at: int, indices: Vec, push: Rec
     )
     width = push.stir_size * grid.per_cell
     front = least(length(rise) * (0.5 * width) / (abs(heat) + push.ambient), 1.0)
+    front *= heat / (abs(heat) + 2.0 * push.ambient)  # Else cooling smoke would be stirred to fog.
     place = (indices + 0.5) * (1 / width) + triple(push.stir_shift)
     return turbulence(place, splat(push.stir_time)) * where(heat > _WARM, front * push.stir, 0.0)
 
@@ -110,7 +112,7 @@ def accelerate(
     push: Record,
 ) -> None:
     """Write the velocities after the forces of one step to `pushed`."""
-    x, y = grid.stride[0], grid.stride[1]
+    y = grid.stride[1]
     for slab in range(start - 2, stop + 1):
         if push.swirl:
             _find_curl(grid, work, fields, slab)
@@ -129,15 +131,5 @@ def accelerate(
                     load(work, now + 1, centre - y),
                     load(work, now + 2, centre - 1),
                 )
-                behind = vec(
-                    load(pressure, 0, at - x), load(pressure, 0, at - y), load(pressure, 0, at - 1)
-                )
-                here, gas = load(pressure, 0, at), load(pressure, 1, at)
-                if push.kick:
-                    open_faces = gas * vec(
-                        load(pressure, 1, at - x),
-                        load(pressure, 1, at - y),
-                        load(pressure, 1, at - 1),
-                    )
-                    force += (behind - here) * open_faces * push.kick
+                force += downhill(grid, pressure, LAST, at) * push.kick
                 store(pushed, 0, at, load_vec(fields, 0, at) + force + triple(push.gust))

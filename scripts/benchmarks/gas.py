@@ -1,0 +1,151 @@
+"""A fireball in an 8 m cube, beside Mantaflow."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import subprocess
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from . import measures
+from .measures import Case, Figures, add_mesh, timed
+
+_RESOLUTION, _PARTICLES, _FPS = 128, 1_000_000, 24
+#: By the end of the shot the smoke has reached the top. The large cases stop while it burns.
+_FRAMES, _SHORT = 48, 16
+
+
+def _peer(frames: int, folder: Path) -> Figures:
+    """The bpy wheels' Mantaflow does not bake, so this takes the `blender` on the PATH."""
+    blender, result = (
+        os.environ.get("MANTAFLOW_BLENDER", shutil.which("blender")),
+        folder / "peer.json",
+    )
+    if blender:
+        script = Path(__file__).with_name("mantaflow_scene.py")
+        options = [str(min(frames, _FRAMES)), str(_RESOLUTION), str(folder)]
+        command = [blender, "-b", "--factory-startup", "--python", str(script), "--", *options]
+        subprocess.run(command, check=False)
+    figures = json.loads(result.read_text()) if result.exists() else {}
+    return figures if figures.get("steps_a_frame") else {}
+
+
+def _explosion(frames: int, colliders: bool = False, **settings: Any) -> Any:
+    import procanim_addon
+    from procanim_addon import api
+
+    procanim_addon.register()
+    measures.empty_scene(frames, _FPS)
+    if colliders:
+        api.add_collider(add_mesh("cylinder", radius=0.4, depth=3, location=(1.5, 0, 1.5)))
+        api.add_collider(add_mesh("cube", scale=(0.1, 2, 1.2), location=(-1.8, 0, 1.2)))
+    reference = {"resolution": _RESOLUTION, "particle_count": 0, "upres": 1, "soot_count": 1}
+    values: dict[str, Any] = reference | settings
+    return api.add("explosion", **values)
+
+
+def _bake(frames: int, folder: Path, longest: int = _FRAMES, **options: Any) -> Figures:
+    from procanim_addon import api
+
+    frames = min(frames, longest)
+    explosion = _explosion(frames, **options)
+    figures = measures.bake(explosion, frames, folder)
+    assert len(list(folder.rglob(f"{explosion.procanim.bake}/volume_*.vdb"))) == frames
+    counts = [len(api.read_frame(explosion, frame)["id"]) for frame in range(1, frames + 1)]
+    return figures | {"mean_particles": sum(counts) / frames}
+
+
+def _large(frames: int, folder: Path, **options: Any) -> Figures:
+    measures.checkpoint_every_frame()
+    return _bake(frames, folder, _SHORT, **options)
+
+
+def _solver(frames: int, _: Path, longest: int = _FRAMES, **options: Any) -> Figures:
+    """In this process, with nothing written, to count the steps and watch the speed."""
+    frames = min(frames, longest)
+    explosion = _explosion(frames, **options)
+    from procanim_addon.blender import user_folders
+    from procanim_addon.blender.sampling import sampler
+    from procanim_addon.core.kinds import KINDS
+    from procanim_addon.core.worker import kernel_folder
+
+    os.environ["NUMBA_CACHE_DIR"] = str(kernel_folder(user_folders.kernels()))
+    with sampler(explosion) as sample:
+        job = sample.job(1, frames)
+        chunks = [sample.chunk(job, index) for index in range(job.chunk_count)]
+    KINDS["explosion"].solver(job, chunks[0]).advance(1, chunks[0])  # Loads the kernels.
+    solver: Any = KINDS["explosion"].solver(job, chunks[0])
+    cost, steps, speed = 0.0, 0, 0.0
+    for frame in range(1, frames):
+        cost += timed(solver.advance, frame, chunks[job.chunk_index(frame)])[0]
+        steps, speed = steps + solver.steps, max(speed, solver.peak_speed)
+    return {"ms_a_step": cost / steps, "steps_a_frame": steps / (frames - 1), "peak_speed": speed}
+
+
+def _snow(frames: int, folder: Path) -> Figures:
+    import procanim_addon
+    from procanim_addon import api
+
+    procanim_addon.register()
+    measures.empty_scene(frames, _FPS)
+    frames = min(frames, 2 * _FRAMES)
+    return measures.bake(api.add_demo("snowdrift", frame_end=frames), frames, folder)
+
+
+def _small(_: int, folder: Path) -> Figures:
+    """Compiles every kernel."""
+    _snow(3, folder)
+    _bake(8, folder, resolution=16, particle_count=1000, colliders=True)
+    return _bake(8, folder, resolution=16)
+
+
+CASES: dict[str, Case] = {
+    "blender_mantaflow": _peer,
+    "gas": _bake,
+    "gas_with_velocity": partial(_bake, volume_velocity=True),
+    "gas_colliders": partial(_bake, colliders=True),
+    "explosion": partial(_bake, particle_count=_PARTICLES),
+    "explosion_large": partial(_large, particle_count=4 * _PARTICLES, upres=2),
+    "gas_large": partial(_large, resolution=2 * _RESOLUTION),
+    "gas_solver": _solver,
+    "explosion_solver": partial(_solver, particle_count=_PARTICLES),
+    **{f"gas_steps_{n}": partial(_solver, longest=_SHORT, resolution=n) for n in (64, 128, 256)},
+    **{
+        f"explosion_steps_{n}m": partial(_solver, longest=_SHORT, particle_count=n * _PARTICLES)
+        for n in (1, 4)
+    },
+    "snowdrift": _snow,
+    "gas_small": _small,
+}
+#: The case that compiles the worker's kernels.
+WARM_UP = "gas_small"
+
+
+def comparisons(results: dict[str, Figures]) -> Iterator[str]:
+    against_peer = (
+        ("Times faster than Mantaflow, the gas alone", "gas"),
+        ("The same, writing velocity too", "gas_with_velocity"),
+        ("The same, among colliders that Mantaflow is spared", "gas_colliders"),
+        ("The same with a million particles", "explosion"),
+    )
+    rows = [(label, "blender_mantaflow", case, "ms_a_frame", 1.0) for label, case in against_peer]
+    rows += [
+        (
+            f"A step's cost a cell at {n}³, against 128³",
+            f"gas_steps_{n}",
+            "gas_steps_128",
+            "ms_a_step",
+            (128 / n) ** 3,
+        )
+        for n in (64, 256)
+    ]
+    yield from measures.ratios(results, rows)
+    names = "gas_steps_128", "explosion_steps_1m", "explosion_steps_4m"
+    if all(name in results for name in names):
+        alone, one, four = (results[name]["ms_a_step"] for name in names)
+        ratio = (four - alone) / (one - alone) / 4
+        yield f"A step's cost a particle with four million, against one: {ratio:.3g}"
