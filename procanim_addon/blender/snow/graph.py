@@ -36,8 +36,9 @@ def build(nodes: Builder, inputs: Inputs) -> Value:
     return nodes.join(drawing.outline(nodes, inputs), placed)
 
 
+_FLAKE_LOOK = ("Flake Size", "Size Random", "Lifted Size", "Crystals")
 _READS = {
-    "Flakes": (*drawing.TIMING, "Time", "Paint", "Flake Size", "Size Random", "Crystals"),
+    "Flakes": (*drawing.TIMING, "Time", "Paint", *_FLAKE_LOOK),
     "Surface": ("Files", "Time", "Paint", "Smoothing", "Lumps", "Dusting", "Edge Fade"),
 }
 
@@ -45,6 +46,12 @@ _READS = {
 def _flakes(nodes: Builder, inputs: Inputs) -> Value:
     points = drawing.coasting_points(nodes, inputs, columns.SPEED_UNIT)
     size = nodes.math("MULTIPLY_ADD", nodes.random(0, -0.5, 0.5), inputs["Size Random"], 0.5)
+    # From its remainder, since a float could not hold the whole id.
+    source = nodes.out(
+        "FunctionNodeIntegerMath", nodes.geo("InputID"), columns.SOURCES, operation="FLOORED_MODULO"
+    )
+    lifted = nodes.math("COMPARE", source, columns.LIFTED, 0.5)
+    size = nodes.math("MULTIPLY", size, nodes.switch("FLOAT", lifted, 1.0, inputs["Lifted Size"]))
     radius = nodes.math("MULTIPLY", size, inputs["Flake Size"])
     points = nodes.geo("SetPointRadius", points, Radius=radius)
     balls = nodes.geo("SetMaterial", points, Material=inputs["Paint"])

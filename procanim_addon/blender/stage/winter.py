@@ -14,12 +14,12 @@ from . import homestead, props, skies, solids, surfaces
 from .props import rgba, srgb
 from .solids import Solid, lathe, moved
 
-_SUN = (-0.9, 0.55, 0.2)
+_SUN = (-0.75, 0.65, 0.2)
 _SKY = [(0.0, "#e9c3b4"), (0.07, "#c9b4c4"), (0.2, "#7f8fb8"), (0.45, "#3f5688")]
-_AMBIENT, _SNOW = "#7d97cc", (0.86, 0.89, 0.93, 1)
+_AMBIENT, _SNOW = "#6580b8", (0.86, 0.89, 0.93, 1)
 
 
-def build(collection: bpy.types.Collection, obj: bpy.types.Object, _: Values) -> bpy.types.World:
+def build(collection: bpy.types.Collection, _: bpy.types.Object, __: Values) -> bpy.types.World:
     random = np.random.default_rng(6)
     ground = new_material("Frost", srgb("#c8d0dc"), _frost)
     needles = new_material("Spruce", srgb("#16261f"), _spruce)
@@ -31,10 +31,9 @@ def build(collection: bpy.types.Collection, obj: bpy.types.Object, _: Values) ->
     for material in (ground, needles):
         props.fade(material, _sky, 6, 75)
 
-    props.sun(collection, _SUN, (1.0, 0.62, 0.4), 3.2, 0.06)
+    props.sun(collection, _SUN, (1.0, 0.6, 0.33), 6.5, 0.04)
     amber = (1.0, 0.5, 0.17)
     props.lamp(collection, "Lantern", homestead.LANTERN - (0, 0.12, 0.2), amber, 70, 0.05, 0.06)
-    obj.visible_glossy = False
     return new_world("Sundown", _world)
 
 
@@ -86,7 +85,7 @@ def _wood(random: np.random.Generator) -> list[Solid]:
     """Behind and to the right of the yard, which leaves the way open for the sun."""
     kinds, trees = [_tree(random) for _ in range(4)], []
     for number in range(90):
-        bearing, distance = math.radians(random.uniform(5, 118)), 12.5 + 40 * random.random() ** 1.6
+        bearing, distance = math.radians(random.uniform(5, 112)), 12.5 + 40 * random.random() ** 1.6
         place = (distance * math.cos(bearing), distance * math.sin(bearing), 0)
         turn = (0, 0, random.uniform(0, 360))
         trees.append(

@@ -16,7 +16,7 @@ def carry(ground: Ground, motions: np.ndarray, bending: np.ndarray) -> float:
     """
     snowy = np.flatnonzero(ground.depth)
     places, owners, amounts = (
-        ground.middles(snowy),
+        ground.middles[:, snowy],
         ground.cells["owner"][snowy],
         ground.depth[snowy],
     )
@@ -24,6 +24,7 @@ def carry(ground: Ground, motions: np.ndarray, bending: np.ndarray) -> float:
         own = owners == owner
         places[:, own] = motion[:3, :3] @ places[:, own] + motion[:3, 3:]
     ground.survey()
+    places = np.ascontiguousarray(places)
     # A mesh that bends may have risen or sunk by any amount.
     leeway = np.where(np.append(bending, False), np.inf, ground.spacing)[owners]
     return _hand_over(*ground.arrays, places, owners, amounts, leeway)

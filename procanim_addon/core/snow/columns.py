@@ -14,6 +14,9 @@ INSET_UNIT = 65535.0
 #: Values of `rim`: a vertex at a wall or the domain's side, and one at the foot of an edge.
 HELD, FOOT = 1, 2
 
+#: A flake's id is its number times SOURCES, plus the side that it came through or LIFTED.
+SOURCES, LIFTED = 8, 7
+
 _PLACE = [(name, "<f4") for name in ("x", "y", "z")]
 FLAKE = np.dtype(
     [
@@ -37,6 +40,7 @@ def decode(stored: Arrays, _: Values) -> Arrays:
         "position": stored["position"],
         "velocity": stored["velocity"] / np.float32(SPEED_UNIT),
         "id": stored["id_high"].astype(np.int64) << 16 | stored["id_low"],
+        "lifted": stored["id_low"] % SOURCES == LIFTED,
         "depth": stored["cell"].view(np.float32).reshape(-1, 4),
         **{name: stored["ledger"][name][0] for name in LEDGER.names or ()},
     }

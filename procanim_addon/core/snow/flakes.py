@@ -6,18 +6,15 @@ import numpy as np
 
 from .. import resources
 from ..errors import ProcAnimError
-from ..jit import aligned, bare_kernel, kernel, parallel
+from ..jit import aligned, bare_helper, bare_kernel, kernel, parallel
 from ..lanes import WIDTH
 from . import columns, limits
 from . import layout as at
 
-#: Of ids. Each side of the domain numbers its own flakes, and so does the ground.
-SOURCES = 8
-
 
 def new_flakes(numbers: np.ndarray, source: int) -> np.ndarray:
     flakes = np.zeros((at.FLAKE_ROWS, len(numbers)), np.float32)
-    flakes[at.ID].view(np.uint32)[:] = numbers * SOURCES + source
+    flakes[at.ID].view(np.uint32)[:] = numbers * columns.SOURCES + source
     return flakes
 
 
@@ -92,6 +89,6 @@ def _pack(
         row.vz, row.id_low, row.id_high = _short(np.float64(z)), ids[n] & 0xFFFF, ids[n] >> 16
 
 
-@bare_kernel
+@bare_helper
 def _short(speed: float) -> int:
     return int(np.rint(min(max(speed * columns.SPEED_UNIT, -32767.0), 32767.0)))

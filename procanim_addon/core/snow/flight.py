@@ -6,7 +6,7 @@ import numpy as np
 
 from ..colliders import layout as ball
 from ..gas.sampling import velocity_at
-from ..jit import bare_kernel, routine
+from ..jit import bare_helper, bare_kernel, kernel, routine
 from ..lanes import WIDTH, load, load_vec, most, scratch, splat, store, vec, where
 from ..turbulence import turbulence
 from ..vectors import Lanes, Record, Vec, triple
@@ -44,13 +44,16 @@ def fly(
     fields: np.ndarray,
     grid: Record,
 ) -> None:
-    """Fill `balls` with free flights, by the midpoint method."""
+    """Fill `balls` with free flights, by the midpoint method.
+
+    The last step's velocity finds the middle. That is still second order, at half the cost.
+    """
     for i in range(0, last - first, WIDTH):
         start, birth = load_vec(flakes, at.POSITION, first + i), load(flakes, at.BIRTH, first + i)
         kick, share = load(flakes, at.KICK, first + i), most(birth, 0.0)
         own = vec(0.0, 0.0, kick * step.kick_mean - load(flakes, at.FALL, first + i))
         seconds = (1.0 - share) * step.h
-        middle = start + (_air(fields, grid, step, start, share) + own) * (0.5 * seconds)
+        middle = start + load_vec(flakes, at.VELOCITY, first + i) * (0.5 * seconds)
         velocity = _air(fields, grid, step, middle, 0.5 + 0.5 * share) + own
         store(flakes, at.KICK, first + i, kick * step.kick_left)
         store(balls, ball.FROM, i, start)
@@ -65,12 +68,24 @@ def fly(
                 store(balls, row, i, splat(0.0))
 
 
+@kernel
+def peaks_of(cells: np.ndarray, spans: np.ndarray, depth: np.ndarray, spacing: float) -> np.ndarray:
+    """For each column, a height that is clear of its snow. Most flakes need look no further."""
+    peaks = np.zeros(spans.shape[:2], np.float32)
+    for n in range(len(cells) - 1, -1, -1):
+        cell = cells[n]
+        rise = min(0.5 * (abs(cell.slope[0]) + abs(cell.slope[1])), 2) * spacing
+        peaks[cell.i, cell.j] = cell.base + depth[n] + rise
+    return peaks
+
+
 @bare_kernel
 def land(
     cells: np.ndarray,
     spans: np.ndarray,
     depth: np.ndarray,
     spacing: float,
+    peaks: np.ndarray,
     flakes: np.ndarray,
     first: int,
     last: int,
@@ -98,10 +113,10 @@ def land(
             flakes[at.POSITION + axis, flake], flakes[at.VELOCITY + axis, flake] = place, speed
         x, y = flakes[at.POSITION, flake], flakes[at.POSITION + 1, flake]
         z = flakes[at.POSITION + 2, flake]
-        if fate == at.FLYING:
-            for cell in span(spans, int(x * per_cell), int(y * per_cell)):
-                if z > cells[cell].base + depth[cell] + 2 * spacing:
-                    break
+        i = min(int(x * per_cell), peaks.shape[0] - 1)
+        j = min(int(y * per_cell), peaks.shape[1] - 1)
+        if fate == at.FLYING and z <= peaks[i, j]:
+            for cell in span(spans, i, j):
                 base = base_at(cells[cell], spacing, x, y)
                 if z >= base:
                     fate = at.LANDED if z <= base + depth[cell] else at.FLYING
@@ -110,7 +125,7 @@ def land(
         flakes[at.FATE, flake], flakes[at.BIRTH, flake] = fate, at.OLD
 
 
-@bare_kernel
+@bare_helper
 def _is_stalled(balls: np.ndarray, n: int) -> bool:
     """Whether a flake is caught, as in a crease too steep to stop it by either side."""
     wanted = got = 0.0

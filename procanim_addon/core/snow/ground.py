@@ -13,6 +13,7 @@ from ..jit import bare_helper, kernel
 from ..job import Arrays
 from ..vectors import Record
 from . import layout as at
+from .columns import CELL
 from .crossings import crossings
 
 #: In cells. Surfaces that are closer than this touch.
@@ -35,14 +36,24 @@ class Ground:
         """What kernels take first."""
         return self.cells, self.spans, self.depth, self.spacing
 
-    @property
-    def tops(self) -> np.ndarray:
-        return self.cells["base"] + self.depth
+    def _take(self, cells: np.ndarray) -> None:
+        self.cells = cells
+        #: The places (3, n) of the cells, under their snow.
+        self.middles = np.array([cells["i"], cells["j"], cells["base"]], float)
+        self.middles[:2] = (self.middles[:2] + 0.5) * self.spacing
+        self.ceilings, self.holds = cells["ceiling"].copy(), cells["drain"] == 0
+        self._rows: np.ndarray | None = None
 
-    def middles(self, which: np.ndarray | slice = slice(None)) -> np.ndarray:
-        """The places (3, n) of cells, under their snow."""
-        i, j, base = (self.cells[name][which] for name in ("i", "j", "base"))
-        return np.array([(i + 0.5) * self.spacing, (j + 0.5) * self.spacing, base])
+    def rows(self) -> np.ndarray:
+        """The cells that hold snow, as `columns.CELL`s."""
+        if self._rows is None:
+            matrix, places = self._domain.to_world, self.middles[:, self.holds]
+            self._rows = np.zeros(places.shape[1], CELL)
+            for name, row in zip("xyz", matrix, strict=False):
+                self._rows[name] = np.sum(row[:3, None] * places, axis=0) + row[3]
+        rows = self._rows.view(np.float32).copy().view(CELL)
+        rows["depth"] = self.depth[self.holds]
+        return rows
 
     def survey(self) -> None:
         """Lay bare cells on the colliders as they are at the end of their step."""
@@ -50,10 +61,11 @@ class Ground:
         self.spans = np.zeros((*self.shape, 2), np.int32)
         cells = np.zeros(len(found) + self.spans.size // 2, at.CELL)
         height, room = float(self._domain.size[2]), _LEAST_ROOM * self.spacing
-        self.cells = cells[: _stack(found, height, room, cells, self.spans)]
+        cells = cells[: _stack(found, height, room, cells, self.spans)]
         kills = self._colliders.world[0]["fate"] == ball.DIES
-        self.cells["drain"] = np.append(kills, self._domain.open[2, 0])[self.cells["owner"]]
-        self.depth = np.zeros(len(self.cells))
+        cells["drain"] = np.append(kills, self._domain.open[2, 0])[cells["owner"]]
+        self._take(cells)
+        self.depth = np.zeros(len(cells))
         self._find_sills()
 
     def _find_sills(self) -> None:
@@ -64,7 +76,7 @@ class Ground:
         who, way = np.nonzero(within & self._near_colliders()[:, None])
         rise = 0.0
         while len(who):
-            start = self.middles(who)
+            start = self.middles[:, who]
             start[2] += clearance + rise
             end = start.copy()
             end[:2] += at.WAYS[way].T * self.spacing
@@ -80,7 +92,7 @@ class Ground:
             who, way = who[blocked], way[blocked]
 
     def _near_colliders(self) -> np.ndarray:
-        x, y, z = self.middles()
+        x, y, z = self.middles
         near, reach = np.zeros(len(x), bool), 1.5 * self.spacing
         for record in self._colliders.world[0]:
             low, high = record["low"] - reach, record["high"] + reach
@@ -119,7 +131,7 @@ class Ground:
 
     def restore(self, state: Arrays) -> None:
         self.spans, self.depth = state["spans"].copy(), state["depth"].copy()
-        self.cells = state["cells"].astype(at.CELL)
+        self._take(state["cells"].astype(at.CELL))
 
 
 @kernel

@@ -9,7 +9,8 @@ from ..gas.fluid import Gas
 from ..settings import Values
 from . import layout as at
 from .births import fall_speeds, flake_volume
-from .flakes import SOURCES, new_flakes
+from .columns import LIFTED
+from .flakes import new_flakes
 from .ground import Ground
 from .settings import CM_AN_HOUR
 
@@ -18,34 +19,46 @@ _MOST_RATE = 1.5
 _STREAM = 32
 
 
+def _depth(cm_an_hour: float, seconds: float, settings: Values) -> float:
+    return cm_an_hour * CM_AN_HOUR * settings["time_lapse"] * seconds
+
+
+def _losses(wind: np.ndarray, seconds: float, settings: Values) -> tuple[np.ndarray, np.ndarray]:
+    """Under each wind (2, n): the share of what lands that bounces, and the depth that erodes."""
+    force = np.sum(wind * wind, axis=0) / settings["lift_speed"] ** 2
+    eroded = _depth(settings["erosion"], seconds, settings) * np.maximum(force - 1, 0)
+    return (1 - settings["stickiness"]) * np.minimum(force, 1), eroded
+
+
 class Lifting:
     def __init__(self, ground: Ground, gas: Gas) -> None:
         self._ground, self._gas = ground, gas
         self.count = 0  # Of the flakes that it has made.
 
-    def lift(self, fresh: np.ndarray, seconds: float, settings: Values) -> list[np.ndarray]:
+    def wind(self) -> np.ndarray:
+        """The level part (2, n) of the air's velocity, a cell above the snow."""
+        ground, places = self._ground, self._ground.middles.astype(np.float32)
+        tops = ground.middles[2] + ground.depth
+        places[2] = np.minimum(tops + self._gas.domain.cell, (tops + ground.ceilings) / 2)
+        return self._gas.velocity(places)[:2]
+
+    def lift(
+        self, fresh: np.ndarray, wind: np.ndarray, seconds: float, settings: Values
+    ) -> list[np.ndarray]:
         """Take some of what has just landed, and some of what lay there.
 
         Returns the flakes that hold it, and those that the land upwind has given up likewise.
         """
-        ground, tops = self._ground, self._ground.tops
-        places = ground.middles()
-        places[2] = np.minimum(tops + self._gas.domain.cell, (tops + ground.cells["ceiling"]) / 2)
-        wind = self._gas.velocity(places)[:2]
-        force = (wind[0] ** 2 + wind[1] ** 2) / np.float32(settings["lift_speed"] ** 2)
-        bounced = fresh * (1 - settings["stickiness"]) * np.minimum(force, 1)
-        rate = settings["erosion"] * CM_AN_HOUR * settings["time_lapse"]
-        wanted = bounced + rate * seconds * np.maximum(force - 1, 0)
-        wanted[ground.cells["drain"] > 0] = 0
-        loose = np.minimum(wanted, ground.depth)
+        ground = self._ground
+        bouncing, eroded = _losses(wind, seconds, settings)
+        loose = np.minimum(fresh * bouncing + eroded, ground.depth) * ground.holds
         ground.depth -= loose
         lifted, _ = self._launch(np.arange(len(loose)), loose * ground.area, seconds, settings)
-        return [lifted, self._from_upwind(wanted, wind, seconds, settings)]
+        self._set_off(lifted)
+        return [lifted, self._from_upwind(wind, seconds, settings)]
 
-    def _from_upwind(
-        self, loose: np.ndarray, wind: np.ndarray, seconds: float, settings: Values
-    ) -> np.ndarray:
-        """While it snows, the land beyond a side is taken to be like the side, but never bare.
+    def _from_upwind(self, wind: np.ndarray, seconds: float, settings: Values) -> np.ndarray:
+        """While it snows, the land beyond a side is taken to be deep snow under the same wind.
 
         Else the windward ground would be blown clean, and drifts would have little to grow on.
         """
@@ -54,10 +67,19 @@ class Lifting:
         parts = [np.zeros((at.FLAKE_ROWS, 0), np.float32)]
         blowing = np.outer(domain.direction(settings["wind"])[:2], (1, -1))
         for axis, high in np.argwhere((blowing * share > 0) & domain.open[:2]):
-            who = np.flatnonzero(ground.cells["ij"[axis]] == high * (ground.shape[axis] - 1))
-            inward = np.maximum(wind[axis, who] * (1 - 2 * high), 0)
-            # As if each stayed up for a second; the real times follow.
-            volumes = share * loose[who] * ground.spacing * inward
+            who = np.flatnonzero(
+                np.abs(ground.middles[axis] - high * domain.size[axis]) < ground.spacing
+            )
+            who = who[ground.holds[who] & (ground.cells["sheltered"][who] == 0)]
+            # No faster than out there, or a drift at the side would feed on its own speed-up.
+            there = np.clip(wind[:, who], -np.abs(blowing[:, :1]), np.abs(blowing[:, :1]))
+            bouncing, eroded = _losses(there, seconds, settings)
+            # Where as much lands again as is lifted, and the snowfall besides.
+            loose = (eroded + bouncing * _depth(settings["snowfall"], seconds, settings)) / (
+                1 - bouncing
+            )
+            # As if each flew for a second with the full wind; the real times and speeds follow.
+            volumes = share * loose * ground.spacing * blowing[axis, high]
             new, ages = self._launch(who, volumes, seconds, settings)
             rise, times = new[at.KICK] * at.KICK_TIME, np.inf
             for _ in range(6):
@@ -66,7 +88,9 @@ class Lifting:
             new[at.POSITION + 2] += np.maximum(rise * (1 - left) - new[at.FALL] * ages, 0)
             new[at.POSITION + axis] = abs(high * domain.size[axis] - 1e-3 * ground.spacing)
             new[at.KICK] *= left
-            new[at.VOLUME] *= times
+            self._set_off(new)
+            speeds = np.clip(new[at.VELOCITY + axis] * (1 - 2 * high) / blowing[axis, high], 0, 1)
+            new[at.VOLUME] *= times * speeds
             parts.append(new)
         return np.hstack(parts)
 
@@ -85,7 +109,7 @@ class Lifting:
         marks = (np.arange(count) + shares[0].astype(float)) * each
         chosen = who[np.minimum(np.searchsorted(totals, marks, "right"), totals.argmax()) - 1]
 
-        cells, places = ground.cells[chosen], ground.middles(chosen)
+        cells, places = ground.cells[chosen], ground.middles[:, chosen]
         aside = (shares[1:3] - 0.5) * ground.spacing * cells["reach"].min(axis=1)
         places[:2] += aside
         places[2] += ground.depth[chosen] + np.sum(aside * cells["slope"].T, axis=0).clip(
@@ -94,13 +118,15 @@ class Lifting:
         places[2] = np.minimum(
             places[2] + at.CLEARANCE * ground.spacing, cells["ceiling"] - 0.01 * ground.spacing
         )
-        new = new_flakes(numbers, SOURCES - 1)
+        new = new_flakes(numbers, LIFTED)
         new[at.POSITION : at.POSITION + 3], new[at.VOLUME] = places, each
         new[at.FALL] = fall_speeds(settings, shares[3])
         # Most hops are low and a few are high, as in real blowing snow.
         height = -settings["hop_height"] * np.log1p(-shares[4])
         sinking = new[at.FALL] * at.KICK_TIME
         new[at.KICK] = (sinking + height + np.sqrt(2 * height * sinking)) / at.KICK_TIME
-        new[at.VELOCITY : at.VELOCITY + 3] = self._gas.velocity(places)
-        new[at.VELOCITY + 2] += new[at.KICK] - new[at.FALL]
         return new, shares[5]
+
+    def _set_off(self, new: np.ndarray) -> None:
+        new[at.VELOCITY : at.VELOCITY + 3] = self._gas.velocity(new[at.POSITION : at.POSITION + 3])
+        new[at.VELOCITY + 2] += new[at.KICK] - new[at.FALL]

@@ -54,6 +54,8 @@ SETTINGS = (
            minimum=0.05, maximum=1, **_DRIFTS),
     number("hop_height", 0.5, "How high a typical lifted flake is thrown", unit="m", maximum=100,
            soft_maximum=2, **_DRIFTS),
+    number("creep", 1.0, "How fast the wind smooths the settled snow", maximum=100, soft_maximum=4,
+           **_DRIFTS),
     number("blown_in", 1.0, "While it snows, the wind also brings this share of the snow that it "
            "lifts from the land upwind; 0 blows the windward ground bare", maximum=1, **_DRIFTS),
 
@@ -64,6 +66,8 @@ SETTINGS = (
     number("flake_size", 0.02, "Width of a typical flake", group=LOOK, unit="m", maximum=100,
            soft_maximum=0.1),
     number("size_random", 0.5, "How much flakes differ in size", group=LOOK, maximum=1),
+    number("lifted_size", 0.6, "Flakes that the wind has lifted are this much of the size",
+           group=LOOK, maximum=100, soft_maximum=2),
     Setting("crystals", "bool", False, "Draw tumbling six-armed stars for close-ups, not balls",
             group=LOOK),
     Setting("flake_material", "material", None, "With none, a ready material is used", group=LOOK),

@@ -17,25 +17,35 @@ from . import layout as at
 from .ground import Ground, base_at, span
 
 #: The share of a difference that passes between two cells in a round.
-_RATE = 0.2
+_RATE = 0.25
 #: The spread's standard deviation, in the distances between the flakes of one second. Wind makes
 #: shapes that are worth keeping.
 _IN_CALM, _IN_WIND = 3.0, 1.3
-_WIDEST = 6.0  # Cells.
+_WIDEST = 16.0  # Cells.
 # What counts against a cell, beside its distance in cells.
 _SHELTERED, _UNSEEN = 2.0, 1e6
 
 
-def landings(ground: Ground, flakes: np.ndarray) -> tuple[np.ndarray, float]:
-    """The depth that flakes add to each cell, and the volume of those that found none."""
+def landings(ground: Ground, flakes: np.ndarray, upright: bool) -> tuple[np.ndarray, float]:
+    """The depth that flakes add to each cell, and the volume of those that found none.
+
+    Flakes that fell `upright` go to the top of their own column. An edge seldom lies just between
+    two columns, and the cells beside it would else get too much or too little.
+    """
     places = flakes[at.POSITION : at.POSITION + 3].astype(float, order="C")
     cells, costs = _candidates(*ground.arrays, places)
     rows, corners = np.nonzero(cells >= 0)
     chosen, clearance = cells[rows, corners], at.CLEARANCE * ground.spacing
-    start, end = places[:, rows], ground.middles(chosen)
+    start, end = places[:, rows], ground.middles[:, chosen]
     end[2] = np.maximum(end[2] + clearance, start[2])
     costs[rows, corners] += _UNSEEN * (ground.sight(start, end) < 1)
     best, volumes = cells[np.arange(len(cells)), costs.argmin(axis=1)], flakes[at.VOLUME]
+    if upright and len(ground.cells):
+        i, j = np.minimum(places[:2].T // ground.spacing, np.subtract(ground.shape, 1)).T.astype(
+            int
+        )
+        first, stop = ground.spans[i, j].T
+        best = np.where((first < stop) & (ground.cells["sheltered"][best] == 0), first, best)
     sums = np.bincount(best + 1, volumes, len(ground.cells) + 1)
     return sums[1:] / ground.area, float(sums[0])
 
@@ -88,32 +98,34 @@ def neighbours(
 
 
 def spread(
-    ground: Ground, fresh: np.ndarray, steepest: float, domain: Domain, settings: Values
+    ground: Ground, fresh: np.ndarray, joined: np.ndarray, domain: Domain, settings: Values
 ) -> None:
-    """Blur `fresh`, keeping its sum. It gets under shelter only as far as the flakes fall aslant."""
+    """Blur `fresh`, keeping its sum. It gets under shelter only if the flakes fall aslant."""
     sideways = math.hypot(*settings["wind"][:2]) + settings["turbulence"]
     slant = min(sideways / settings["fall_speed"], 1.0)
     density = settings["flake_count"] * max(settings["snowfall"], 1) / domain.size.prod()
     apart = 1 / math.sqrt(density * settings["fall_speed"]) / ground.spacing
     width = min(max(apart, 1.0) * (_IN_CALM + (_IN_WIND - _IN_CALM) * slant), _WIDEST)
-    joined = neighbours(*ground.arrays, steepest)
-    _diffuse(ground.cells, joined, fresh, math.ceil(width**2 / (4 * _RATE)), slant)
+    for way in (0, 2):
+        _blur(ground.cells["sheltered"].copy(), joined[:, way].copy(), fresh, width**2, slant)
 
 
 @kernel
-def _diffuse(
-    cells: np.ndarray, joined: np.ndarray, values: np.ndarray, pairs: int, slant: float
+def _blur(
+    sheltered: np.ndarray, ahead: np.ndarray, values: np.ndarray, variance: float, slant: float
 ) -> None:
-    """In so many pairs of rounds, to end where it began."""
-    rates, spare = np.empty(joined.shape, np.float32), np.empty_like(values)
-    for n in range(len(cells)):
-        for way in range(4):
-            alike = cells[n].sheltered == cells[joined[n, way]].sheltered
-            rates[n, way] = _RATE if alike else _RATE * slant
-    for _ in range(2 * pairs):
+    """Along one axis. Cells trade with those 1, 2, 4... `ahead`, which is wide in few rounds."""
+    ease = np.empty(len(values), np.float32)
+    for n in range(len(values)):
+        ease[n] = 0 if ahead[n] == n else 1 if sheltered[n] == sheltered[ahead[n]] else slant
+    stride = 1
+    while variance > 0:
+        rate, before = min(variance / (2 * stride**2), _RATE), values.copy()
+        # Cells are in the order of their columns, so the one ahead is not yet changed.
         for n in range(len(values)):
-            own, change = values[n], 0.0
-            for way in range(4):
-                change += rates[n, way] * (values[np.uint32(joined[n, way])] - own)
-            spare[n] = own + change
-        values, spare = spare, values
+            other = np.uint32(ahead[n])
+            moved = rate * ease[n] * (before[n] - before[other])
+            values[n] -= moved
+            values[other] += moved
+            ahead[n], ease[n] = ahead[other], ease[n] * ease[other]
+        variance, stride = variance - 2 * _RATE * stride**2, 2 * stride

@@ -27,8 +27,9 @@ from . import layout as at
 from .births import Births
 from .carrying import carry
 from .cover import cover
+from .creeping import creep
 from .flakes import Flakes
-from .flight import fly, land
+from .flight import fly, land, peaks_of
 from .ground import Ground
 from .lifting import Lifting
 from .sliding import slide
@@ -94,14 +95,7 @@ class Solver:
                 "its wind is no longer finite. Check the keys of the wind and of the colliders."
             )
         ledger = self._entered, airborne, settled, self._gone, ground.area
-        kept = np.flatnonzero(ground.cells["drain"] == 0)
-        cells = np.empty((len(kept), 4), np.float32)
-        cells[:, :3] = ground.middles(kept).T @ to_world[:3, :3].T + to_world[:3, 3]
-        cells[:, 3] = ground.depth[kept]
-        tables = {
-            "cell": cells.view(columns.CELL)[:, 0],
-            "ledger": np.array([ledger], columns.LEDGER),
-        }
+        tables = {"cell": ground.rows(), "ledger": np.array([ledger], columns.LEDGER)}
         return {
             "points": self._flakes.packed(to_world),
             "surface": Mesh(*cover(ground, self._steepest, to_world), tables),
@@ -189,12 +183,13 @@ class Solver:
         step["size"], step["open"] = self._domain.size, self._domain.open
         blown = self._domain.direction(settings["wind"]) * h
         step["blown"], step["blown_step"], self._blown = self._blown, blown, self._blown + blown
+        peaks = peaks_of(*self._ground.arrays)
 
         def move(first: int, last: int, balls: np.ndarray) -> None:
             fly(flakes, first, last, balls, step, gas.fields, gas.grid)
             if step["collided"]:
                 collide(self._colliders.world, balls, last - first, ball.GLIDE, h, 0.0, _NOWHERE)
-            land(*self._ground.arrays, flakes, first, last, balls, step)
+            land(*self._ground.arrays, peaks, flakes, first, last, balls, step)
 
         self._blocks.run(move, 0, self._flakes.count, size=8192)
         ended = self._flakes.take_ended()
@@ -204,13 +199,16 @@ class Solver:
     def _settle(self, landed: np.ndarray, h: float, settings: Values) -> None:
         """Lay the flakes down, and let the wind take its share of the snow."""
         ground, gas = self._ground, self._gas
-        fresh, lost = settling.landings(ground, landed)
+        fresh, lost = settling.landings(ground, landed, not (gas.speed or settings["turbulence"]))
         self._gone += lost
+        joined = settling.neighbours(*ground.arrays, self._steepest)
         if landed.size:
-            settling.spread(ground, fresh, self._steepest, self._domain, settings)
+            settling.spread(ground, fresh, joined, self._domain, settings)
             ground.depth += fresh
         if gas.speed:
-            lifted, blown_in = self._lifting.lift(fresh, h, settings)
+            wind = self._lifting.wind()
+            creep(ground, joined, wind, h, settings)
+            lifted, blown_in = self._lifting.lift(fresh, wind, h, settings)
             self._flakes.add(lifted)
             self._enter(blown_in)
 
