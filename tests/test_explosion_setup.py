@@ -281,3 +281,18 @@ def test_the_command_line_sets_a_charge_and_bakes_points_and_a_volume(blast, sho
     assert compat.has_openvdb()
     assert volume.data.grids.load()
     assert {"density", "temperature", "flame"} <= {grid.name for grid in volume.data.grids}
+
+
+def test_a_presets_scene_gives_a_box_a_jet_and_a_collider(scene):
+    obj = api.add("explosion", obj=mesh_object("Bare", []))
+    jet = {"shape": "jet", "location": (1, 0, 1), "rotation": (0, 90, 0), "radius": 0.1, "time": 2}
+    post = {"name": "Post", "size": (0.5, 2), "location": (5, 0, 1)}
+    staged = {"domain": {"size": (10, 4, 5), "location": (5, 0, 0)}, "charges": [jet]}
+    staged["colliders"] = [post | {"settings": {"shape": "cylinder"}}]
+    adapters.of(obj).add_helpers(obj, staged, {})
+    job, arrays = sampled(obj)
+    assert Domain.of(job).to_world[:3, 3] == pytest.approx((0, -2, 0), abs=0.1)
+    aim_and_place = arrays[layout.MATRICES][0, 0, :3, 2:].T
+    np.testing.assert_allclose(aim_and_place, [(0.1, 0, 0), (1, 0, 1)], atol=1e-6)
+    assert arrays[layout.VALUES][0, 0, layout.TIME] == 2
+    assert [collider.name for collider in api.colliders()] == ["Bare Post"]
