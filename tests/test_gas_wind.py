@@ -197,7 +197,9 @@ class TestMotion:
     def test_a_checkpoint_holds_all_of_a_blown_state(self, blow, kind):
         def start():
             rig = {
-                "emitter": lambda: emitter_rig.Rig(burst=20, spread=3, velocity=(1, 0, 0), drag=1),
+                "emitter": lambda: emitter_rig.Rig(
+                    burst=20, spread=3.0, normal_speed=1.0, drag=1.0
+                ),
                 "springs": lambda: springs_rig.Rig(springs_rig.sheet(5)),
                 "flock": lambda: flock_rig.Rig(count=20),
             }[kind]()
