@@ -27,18 +27,6 @@ def share(of_stream: np.uint64, key: np.uint32) -> np.float32:
     return np.float32(np.int32(value >> np.uint64(40))) * np.float32(2.0**-24)
 
 
-@bare_helper
-def three_shares(of_stream: np.uint64, key: np.uint32) -> tuple[np.float32, np.float32, np.float32]:
-    """As `share`, with fewer digits each."""
-    value = _mixed(of_stream + np.uint64(key) * np.uint64(0x9E3779B97F4A7C15))
-    digits, unit = np.uint64(2**21 - 1), np.float32(2.0**-21)
-    return (
-        np.float32(np.int32(value & digits)) * unit,
-        np.float32(np.int32(value >> np.uint64(21) & digits)) * unit,
-        np.float32(np.int32(value >> np.uint64(42) & digits)) * unit,
-    )
-
-
 @kernel
 def shares(seed: int, keys: np.ndarray, first: int, count: int) -> np.ndarray:
     """The keys' numbers in `count` streams from `first` on, as (count, keys)."""

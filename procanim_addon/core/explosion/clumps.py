@@ -5,7 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from .. import randomness
-from ..jit import kernel
+from ..jit import aligned, bare_kernel, parallel
+from ..lanes import WIDTH, dot, least, load_vec, scratch, splat, splat_vec, store, where
 from .charges import Charge, placed
 
 #: For each size of clump: how many there are, and how much they differ in their speed outward and
@@ -23,17 +24,21 @@ def burst(
     samples = placed(matrix, charge.first_points(512))
     centre = samples.mean(axis=1, keepdims=True)
     reach = max(float(np.sqrt(np.sum((samples - centre) ** 2, axis=0).mean() * 5 / 3)), 1e-9)
-    arms = ((points - centre) / reach).astype(np.float32)
-    velocity, doublings = arms.copy(), own_grain(charge, keys)
-    for level, (count, outward, aside, grain) in enumerate(_CLUMPS):
-        seeds = ((samples[:, 128 * level :][:, :count] - centre) / reach).astype(np.float32)
-        numbers = charge.numbers(np.arange(count) + 1000 * level, _FIRST_STREAM, 4)
+    table = aligned(4, -(-points.shape[1] // WIDTH) * WIDTH)
+    arms, doublings = table[:3, : points.shape[1]], table[3, : points.shape[1]]
+    np.subtract(points, centre.astype(np.float32), out=arms)
+    arms /= reach
+    doublings[:] = own_grain(charge, keys)
+    clumps, ends = [], np.cumsum([count for count, *_ in _CLUMPS])
+    for end, (count, outward, aside, grain) in zip(ends, _CLUMPS, strict=True):
+        seeds = (samples[:, end - count : end] - centre) / reach
+        numbers = charge.numbers(np.arange(end - count, end), _FIRST_STREAM, 4)
         extra = seeds * (2 * numbers[2] ** 2 - 2 / 3) * outward * 2
         extra += randomness.directions(numbers) * aside
-        own = _nearest(arms, seeds)
-        velocity += (clumping * extra)[:, own]
-        doublings += (clumping * grain * (2 * numbers[3] - 1))[own]
-    return velocity, np.exp2(doublings)
+        clumps.append(np.vstack([seeds, clumping * extra, clumping * grain * (2 * numbers[3] - 1)]))
+    joined = np.ascontiguousarray(np.hstack(clumps), np.float32)
+    parallel(_follow_nearest, table.shape[1] // WIDTH, table, joined, ends, grain=500)
+    return arms, np.exp2(doublings)
 
 
 def own_grain(charge: Charge, keys: np.ndarray) -> np.ndarray:
@@ -48,17 +53,22 @@ def wobble(charge: Charge, beats: np.ndarray) -> np.ndarray:
     return 2 * (early + (late - early) * share * share * (3 - 2 * share)) - 1
 
 
-@kernel
-def _nearest(points: np.ndarray, seeds: np.ndarray) -> np.ndarray:
-    nearest, best = np.zeros(points.shape[1], np.int32), np.empty(1024, np.float32)
-    for first in range(0, len(nearest), len(best)):
-        own = nearest[first : first + len(best)]
-        x, y, z = points[0, first:], points[1, first:], points[2, first:]
-        best[:] = np.inf
-        for seed in range(seeds.shape[1]):
-            a, b, c = seeds[0, seed], seeds[1, seed], seeds[2, seed]
-            for n in range(len(own)):
-                square = (x[n] - a) * (x[n] - a) + (y[n] - b) * (y[n] - b) + (z[n] - c) * (z[n] - c)
-                own[n] = seed if square < best[n] else own[n]
-                best[n] = min(square, best[n])
-    return nearest
+@bare_kernel
+def _follow_nearest(
+    start: int, stop: int, table: np.ndarray, clumps: np.ndarray, ends: np.ndarray
+) -> None:
+    """To each place and grain in `table`, add what its nearest clump of each size has."""
+    work = scratch()
+    for n in range(start * WIDTH, stop * WIDTH, WIDTH):
+        point, first = load_vec(table, 0, n), 0
+        for end in ends:
+            best, nearest = splat(np.inf), splat(first)
+            for clump in range(first, end):
+                away = point - splat_vec(clumps, 0, clump)
+                square = dot(away, away)
+                best, nearest = least(square, best), where(square < best, clump, nearest)
+            store(work, 0, 0, nearest)
+            for lane in range(WIDTH):
+                for row in range(4):
+                    table[row, n + lane] += clumps[3 + row, int(work[0, lane])]
+            first = end

@@ -15,15 +15,15 @@ ID = 12  # uint32.
 HOME = 13  # int32: where in a field the last cell of gas is that it was in, or 0.
 ROWS = 14
 
-# Rows of what is kept of each particle during a step.
-PLACE = 0  # int32: the cell that it trades with, or 0.
-BURNT, WARMING, DRAGGING = 1, 2, 3  # The last two: how much of its cell's change it takes on.
-OFFER = 4  # 3 rows: the momentum that it gives to gas that does not yield.
-TRADE_ROWS = 7
-
-# Columns of the cells' sums, with one row a place in a field.
-CELL_HEAT, CELL_CAPACITY, CELL_BURNT, CELL_MASS, CELL_PUSH = range(5)  # The last is 3 columns.
-CELL_COLUMNS = 8
+# Rows of what is kept of each particle during a step. First what it offers its cell, which are also
+# the columns of the cells' sums, with one row a place in a field.
+HEAT_OFFERED, CAPACITY, BURNT, MASS = range(4)
+PUSH = 4  # 3 rows: the momentum that it gives to gas that does not yield.
+OFFERS, CELL_COLUMNS = 7, 8
+PLACE = 7  # int32: the cell that it trades with, or 0.
+WARMING, DRAGGING = 8, 9  # How much of its cell's change it takes on.
+TRADE_ROWS = 10
+DUE = HEAT_OFFERED  # After the move: how many soot particles it gives off.
 
 STEP = np.dtype(
     [
@@ -37,9 +37,9 @@ STEP = np.dtype(
         ("air_mass", "f4"),  # Of one cell.
         ("air_capacity", "f4"),  # The mass of fuel that holds as much heat as one cell.
         ("gravity", "f4", 3),
-        ("soot_count", "i8"),
-        ("seed", "i8"),
-        ("number", "i8"),
+        ("soot_count", "f4"),
+        ("phase", "f4", 3),  # Random, and new for each step.
+        ("among_solids", "i4"),
     ],
     align=True,
 )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -22,6 +23,8 @@ from .sources import Spray
 
 #: Soot follows the gas's heat this much more slowly than fuel does. The lag keeps fine streaks.
 _SOOT_LAG = 8.0
+#: Its multiples cover a cube evenly.
+_SPREADING = 1.2207440846 ** -np.arange(1.0, 4)
 _SORT_EVERY = 3  # Frames.
 
 
@@ -55,8 +58,9 @@ class ParticleFire:
     def _record(self, h: float, gravity: np.ndarray) -> Record:
         settings, recipe, cell = self._settings, self._recipe, self._gas.domain.cell
         step, capacity = np.zeros(1, at.STEP)[0], settings["heat_capacity"]
-        step["h"], step["gravity"], step["number"] = h, gravity, self._steps
-        for name in ("soot_yield", "soot_count", "seed"):
+        step["h"], step["gravity"], step["among_solids"] = h, gravity, len(self._colliders) > 0
+        step["phase"] = (self._steps + 1009 * settings["seed"]) * _SPREADING % 1
+        for name in ("soot_yield", "soot_count"):
             step[name] = settings[name]
         step["drag"], step["ignition"] = recipe.drag, recipe.ignition
         step["scatter"], step["life"] = 1.5 * self._spacing, settings["smoke_life"]
@@ -71,7 +75,9 @@ class ParticleFire:
 
     def detonate(self, charge: Charge, matrix: np.ndarray, _: Footprint, late: float) -> None:
         table = self.particles.table
-        own = np.flatnonzero(table[at.STATE, : self.particles.count] == at.HELD + charge.index)
+        own: Any = np.flatnonzero(table[at.STATE, : self.particles.count] == at.HELD + charge.index)
+        if len(own) and own[-1] - own[0] < len(own):
+            own = slice(own[0], own[-1] + 1)  # Far quicker, and the rule with one charge.
         keys, clumping = table[at.ID, own].view(np.uint32), self._settings["clumping"]
         velocity, table[at.GRAIN, own] = clumps.burst(
             charge, matrix, table[:3, own], keys, clumping

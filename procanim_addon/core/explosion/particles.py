@@ -12,7 +12,7 @@ from ..colliders.balls import collide
 from ..colliders.scene import Colliders
 from ..errors import ProcAnimError
 from ..gas.fluid import Gas
-from ..gas.sampling import in_cells
+from ..gas.projection import EXPANSION
 from ..jit import aligned, kernel, parallel
 from ..job import Arrays
 from ..lanes import WIDTH
@@ -33,9 +33,10 @@ class Particles:
         self._gas, self._most = gas, most
         self.table, self._trades = _table(at.ROWS, expected), _table(at.TRADE_ROWS, expected)
         self.count = self.born = 0
-        self._blocks = Blocks(ball.BALL_ROWS + 3)
+        self._blocks = Blocks(motion.BLOCK_ROWS)
         # Pages that are never touched take no memory, and fire fills little of a domain.
         self._sums = aligned(gas.fields.shape[1], at.CELL_COLUMNS)
+        self._settled = aligned(gas.fields.shape[1], 4)
         self._touched, self._found = np.zeros(gas.domain.cells, np.int32), 0
 
     def extend(self, number: int) -> np.ndarray:
@@ -48,14 +49,15 @@ class Particles:
             )
         self._make_room(first)
         new = self.table[:, first : self.count]
-        new[:] = self._trades[:, first : self.count] = 0
+        self.table[:, first : self.count + WIDTH] = 0  # Holes fill the last lanes.
+        self._trades[at.BURNT : at.TRADE_ROWS, first : self.count + WIDTH] = 0
         ids = new[at.ID].view(np.uint32)
         np.add(np.arange(number, dtype=np.uint32), np.uint32(self.born % 2**32), out=ids)
         self.born += number
         return new
 
     def _make_room(self, kept: int) -> None:
-        if self.count > self.table.shape[1]:
+        if self.count + WIDTH > self.table.shape[1]:
             old, columns = (self.table, self._trades), self.count + self.count // 2
             self.table, self._trades = _table(at.ROWS, columns), _table(at.TRADE_ROWS, columns)
             self.table[:, :kept], self._trades[:, :kept] = (rows[:, :kept] for rows in old)
@@ -64,28 +66,27 @@ class Particles:
         """Burn, and change the gas's velocity, heat and expansion."""
         gas, tables = self._gas, (self.table, self._trades)
         parts = gas.grid, gas.fields, gas.pressure, step
-        parallel(trade.offer, self.count, *tables, *parts, grain=20_000)
-        self._found = trade.gather(self.count, *tables, step, self._sums, self._touched)
-        trade.settle(self._touched[: self._found], self._sums, *parts)
+        parallel(trade.offer, -(-self.count // WIDTH), *tables, *parts, grain=2000)
+        self._found = trade.gather(self.count, self._trades, self._sums, self._touched)
+        trade.settle(self._touched[: self._found], self._sums, self._settled, *parts)
 
     def move(self, step: Record, colliders: Colliders, carriers: np.ndarray) -> None:
         """Finish the trade, move through the step, and give off soot."""
         gas, tables, h = self._gas, (self.table, self._trades), float(step["h"])
 
-        def move(first: int, last: int, block: np.ndarray) -> int:
+        def move(first: int, last: int, block: np.ndarray) -> float:
             motion.fly(
-                *tables, self._sums, first, last, block, gas.grid, gas.fields, carriers, step
+                *tables, self._settled, first, last, block, gas.grid, gas.fields, carriers, step
             )
             if len(colliders):
-                motion.face_colliders(self.table, first, last, block, step)
                 collide(colliders.world, block, last - first, ball.GLIDE, h, math.inf, np.zeros(3))
-            return motion.land(*tables, first, last, block, gas.grid, step, len(colliders) > 0)
+            return motion.land(*tables, first, last, block, gas.grid, step)
 
         count = self.count
         due = self._blocks.run(move, 0, count, _BLOCK)
-        trade.clear(self._touched[: self._found], self._sums, gas.pressure)
-        self.extend(sum(due))
-        motion.shed(self.table, self._trades, 0, count, count, step)
+        gas.pressure[EXPANSION, self._touched[: self._found]] = 0
+        self.extend(int(sum(due)))
+        motion.shed(self.table, self._trades, count)
 
     def sort(self) -> None:
         """Close the holes, and put neighbours in space together in memory."""
@@ -96,6 +97,7 @@ class Particles:
             parallel(_take, len(order), some, order, spare, grain=50_000)
             some[:, : len(order)] = spare[: len(some), : len(order)]
         self.count = len(order)
+        self.extend(0)
 
     def state(self) -> Arrays:
         return {"particles": self.table[:, : self.count].copy(), "born": np.array(self.born)}
@@ -104,24 +106,26 @@ class Particles:
         self.count, self.born = state["particles"].shape[1], int(state["born"])
         self._make_room(0)
         self.table[:, : self.count] = state["particles"]
+        self.extend(0)
 
 
 def _table(rows: int, columns: int) -> np.ndarray:
     # An odd number of lanes wide, so that the rows fall in different cache sets.
-    return aligned(rows, (columns // WIDTH + 1) * WIDTH | WIDTH)
+    return aligned(rows, (columns // WIDTH + 2) * WIDTH | WIDTH)
 
 
 @kernel
 def _order(particles: np.ndarray, count: int, grid: Record) -> np.ndarray:
     """The living, by a counting sort of their boxes."""
-    deep, high = grid.count[1] // _BOX + 1, grid.count[2] // _BOX + 1
-    boxes = (grid.count[0] // _BOX + 1) * deep * high
+    counts, scale = grid.count // _BOX + 1, grid.per_cell / np.float32(_BOX)
+    boxes = counts.prod()
     keys, starts = np.empty(count, np.uint32), np.zeros(boxes + 2, np.uint32)
     for n in range(count):
-        i = np.uint32(in_cells(grid, particles[0, n], 0)) // _BOX
-        j = np.uint32(in_cells(grid, particles[1, n], 1)) // _BOX
-        k = np.uint32(in_cells(grid, particles[2, n], 2)) // _BOX
-        keys[n] = boxes if particles[at.STATE, n] == at.GONE else (i * deep + j) * high + k
+        key = 0
+        for axis in range(3):
+            box = int(min(max(particles[axis, n] * scale, 0), 1e6))
+            key = key * counts[axis] + min(max(box, 0), counts[axis] - 1)
+        keys[n] = boxes if particles[at.STATE, n] == at.GONE else key
         starts[keys[n] + 1] += 1
     for box in range(boxes + 1):
         starts[box + 1] += starts[box]

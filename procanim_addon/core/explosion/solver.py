@@ -28,6 +28,8 @@ _SWIRL = 3.0
 _SWIRL_HEAT = 40.0
 #: The noise at the front of that fireball: in m/s², m and s.
 _STIR, _STIR_SIZE, _STIR_TIME = 32.0, 0.27, 0.15
+#: Cells in that fireball that are wider than this, in m, need more swirl to rise as fast.
+_COARSE = 0.2
 #: Steps a second at the least, in a fireball 3 m wide, since burning and cooling take turns.
 _BASE_RATE = 20
 
@@ -102,13 +104,15 @@ class Solver:
     def _air(self, now: Values, frame: float) -> Air:
         recipe, domain = self._recipe, self._domain
         seconds = (frame - self._job.first_frame) / self._job.fps
+        # A coarse preview cannot hold the small swirls that mix in cold air and brake the rise.
+        coarseness = min(max(domain.cell / (_COARSE * recipe.length), 1), 2)
         return Air(
             wind=domain.direction(now["wind"]),
             lift=-now["buoyancy"] * domain.direction(now["gravity"]),
-            swirl=now["swirl"] * _SWIRL * domain.cell / recipe.time,
+            swirl=now["swirl"] * _SWIRL * coarseness * domain.cell / recipe.time,
             swirl_heat=_SWIRL_HEAT,
             stir=now["swirl"] * _STIR,
-            stir_size=_STIR_SIZE * recipe.length,
+            stir_size=max(_STIR_SIZE * recipe.length, 2 * domain.cell),
             stir_time=seconds / (_STIR_TIME * recipe.time),
             stir_shift=now["seed"] * np.array([6.18, 4.14, 7.32]) % 50,
             ambient=now["ambient_temperature"],

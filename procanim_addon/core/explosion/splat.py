@@ -7,12 +7,29 @@ sharp, and large in thin smoke, which would else look like sand.
 from __future__ import annotations
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
+from .. import quads
 from ..gas.domain import Domain
 from ..grids import Voxels
 from ..jit import aligned, bare_helper, bare_kernel, kernel, parallel
-from ..lanes import WIDTH, lane_numbers, load, store, where
-from ..vectors import Record
+from ..lane_math import fused
+from ..lanes import (
+    WIDTH,
+    bits,
+    floor,
+    lane_numbers,
+    least,
+    load,
+    load_vec,
+    most,
+    scratch,
+    splat,
+    store,
+    vec,
+    where,
+)
+from ..vectors import Lanes, Record, largest, triple
 from . import layout as at
 from .output import fades
 from .recipe import Recipe
@@ -29,7 +46,8 @@ FAINTEST = (0.02, 250.0, 0.01)
 
 # What a voxel sums, side by side.
 _SOOT, _WEIGHT, _HEAT, _FLAME = range(4)
-_ZERO, _ONE = np.float32(0), np.float32(1)
+_SIZE, _OPACITY = range(2)
+_ONE = np.float32(1)
 
 
 def grids(
@@ -45,8 +63,10 @@ def grids(
     upres = recipe.settings["upres"]
     voxel, shape = domain.cell / upres, np.array(domain.shape) * upres
     gap = spacing / voxel / max(step["soot_count"], 1) ** (1 / 3)
-    radii = _radii(particles, opacity, np.float32(1 / voxel), shape, gap)
-    bounds = _bounds(particles, radii, np.float32(1 / voxel))
+    sizes = aligned(2, -(-len(opacity) // WIDTH) * WIDTH)
+    sizes[_OPACITY, : len(opacity)] = opacity
+    sizes[_SIZE, : len(opacity)] = _radii(particles, opacity, np.float32(1 / voxel), shape, gap)
+    bounds = _bounds(particles, sizes[_SIZE], np.float32(1 / voxel))
     low = np.clip(bounds[:, 0].min(axis=0, initial=1e9), 0, shape).astype(np.int64)
     high = np.clip(bounds[:, 1].max(axis=0, initial=0) + 1, low, shape).astype(np.int64)
 
@@ -65,11 +85,11 @@ def grids(
     pitch = 4 * result.shape[3] + WIDTH
 
     def fill(start: int, stop: int) -> None:
-        sums, work = aligned(_SLABS * result.shape[2], pitch), aligned(4, 8 * int(_LARGEST) + 32)
+        sums, work = aligned(_SLABS * result.shape[2], pitch), aligned(3, 4 * WIDTH)
         for piece in range(start, stop):
             first = low + np.array([piece * _SLABS, 0, 0])
             last = np.minimum(high, [first[0] + _SLABS, *high[1:]])
-            _add(particles, opacity, radii, bounds, per_voxel, step, first, last, sums, work)
+            _add(particles, sizes, bounds, per_voxel, step, first, last, sums, work)
             _finish(sums, numbers, edges, piece * _SLABS, result)
 
     parallel(fill, pieces if result.size else 0, grain=1)
@@ -120,10 +140,10 @@ def _radii(
         drawn = opacity[n] > 0 and particles[at.STATE, n] < at.HELD
         keys[n] = key if drawn else -1
         crowds[key] += drawn
-    largest = min(max(_MOST_GAPS * gap, _SMALLEST), _LARGEST)
+    widest = min(max(_MOST_GAPS * gap, _SMALLEST), _LARGEST)
     for key in range(len(crowds)):
         if crowds[key]:
-            crowds[key] = min(max(_RADIUS * box / np.cbrt(crowds[key]), _SMALLEST), largest)
+            crowds[key] = min(max(_RADIUS * box / np.cbrt(crowds[key]), _SMALLEST), widest)
     radii = np.empty(len(keys), np.float32)
     for n in range(len(keys)):
         radii[n] = crowds[keys[n]] if keys[n] >= 0 else 0
@@ -147,24 +167,28 @@ def _bounds(particles: np.ndarray, radii: np.ndarray, per_voxel: float) -> np.nd
 
 
 @bare_helper
-def _weigh(work: np.ndarray, axis: int, place: np.float32, radius: np.float32) -> tuple:
-    """Put a ball's profile along an axis in `work`. Returns its first voxel, length and sum."""
-    centre, per_radius = place - np.float32(0.5), _ONE / radius
-    first = np.int64(np.ceil(centre - radius))
-    length, total = np.int64(np.floor(centre + radius)) + 1 - first, _ZERO
-    for n in range(np.uint64(length)):
-        out = (np.float32(first + np.int64(n)) - centre) * per_radius
-        weight = _ONE - out * out
-        work[axis, n] = weight * weight
-        total += weight * weight
-    return first, length, total
+def _profile(offsets: Lanes, per_radius: np.float32) -> Lanes:
+    """A ball's along one axis. Summed over the voxels, it is nearly 16/15 of the radius."""
+    out = offsets * per_radius
+    weight = most(1.0 - out * out, 0.0)
+    return weight * weight
+
+
+@bare_helper
+def _values(particles: np.ndarray, n: int, opacity: Lanes, radius: Lanes, step: Record) -> tuple:
+    """What sixteen particles add at the middle of their balls, as `quads.give` takes it."""
+    fuel, left = load(particles, at.STATE, n) == at.FUEL, load(particles, at.LEFT, n)
+    soot = where(fuel, unreleased(step, left), 1 / max(step.soot_count, 1))
+    weight, burning = where(fuel, soot + left, soot), fuel & (load(particles, at.FUSE, n) == 0.0)
+    flame = where(burning, step.burn_rate / load(particles, at.GRAIN, n), 0.0)
+    scale = opacity * (15 / 16) ** 3 / (radius * radius * radius)
+    return vec(soot, weight, weight * load(particles, at.HEAT, n) * opacity) * scale, flame * scale
 
 
 @bare_kernel
 def _add(
     particles: np.ndarray,
-    opacity: np.ndarray,
-    radii: np.ndarray,
+    sizes: np.ndarray,
     bounds: np.ndarray,
     per_voxel: np.float32,
     step: Record,
@@ -174,42 +198,47 @@ def _add(
     work: np.ndarray,
 ) -> None:
     """Add every particle, in order, to the voxels from `low` up to `high`."""
-    deep, soot_share = high[1] - low[1], _ONE / np.float32(max(step.soot_count, 1))
+    deep, own = high[1] - low[1], scratch()
+    values = work[2].reshape(-1, 4)
+    voxels = floor(lane_numbers() * 0.25)  # Four sums to each.
+    part = lane_numbers() - voxels * 4.0
     for run in range(len(bounds)):
         if bounds[run, 1, 0] < low[0] or bounds[run, 0, 0] > high[0]:
             continue
-        for n in range(run * _RUN, min((run + 1) * _RUN, len(radii))):
-            radius, x = radii[n], particles[0, n] * per_voxel
-            if not radius or x + radius < low[0] or x - radius > high[0]:
+        for n in range(run * _RUN, min((run + 1) * _RUN, sizes.shape[1]), WIDTH):
+            radius = load(sizes, _SIZE, n)
+            centre = load_vec(particles, at.POSITION, n) * per_voxel - 0.5 - triple(low)
+            first = most(-floor(radius - centre), 0.0)
+            last = least(floor(centre + radius) + 1.0, triple(high) - triple(low))
+            waiting = bits((radius > 0.0) & (largest(first - last) < 0.0))
+            if not waiting:
                 continue
-            i, wide, along_x = _weigh(work, 0, x, radius)
-            j, long, along_y = _weigh(work, 1, particles[1, n] * per_voxel, radius)
-            k, tall, along_z = _weigh(work, 2, particles[2, n] * per_voxel, radius)
-            scale = opacity[n] / (along_x * along_y * along_z)
-            soot, weight, flame = soot_share, soot_share, _ZERO
-            if particles[at.STATE, n] == at.FUEL:
-                soot = unreleased(step, particles[at.LEFT, n])
-                weight = soot + particles[at.LEFT, n]
-                if particles[at.FUSE, n] == 0:
-                    flame = step.burn_rate / particles[at.GRAIN, n]
-            heat = weight * particles[at.HEAT, n] * opacity[n]
-
-            skip = max(low[2] - k, 0)
-            length = 4 * (min(tall, high[2] - k) - skip)
-            for m in range(length // 4):
-                share, column = work[2, np.uint64(skip + m)] * scale, np.uint64(4 * m)
-                work[3, column + np.uint64(_SOOT)] = soot * share
-                work[3, column + np.uint64(_WEIGHT)] = weight * share
-                work[3, column + np.uint64(_HEAT)] = heat * share
-                work[3, column + np.uint64(_FLAME)] = flame * share
-            start = 4 * (k + skip - low[2])
-            for m in range(0, length, WIDTH):
-                line = where(lane_numbers() < length - m, load(work, 3, m), 0.0)
-                for a in range(max(low[0] - i, 0), min(wide, high[0] - i)):
-                    row, plane = (i + a - low[0]) * deep + j - low[1], line * work[0, np.uint64(a)]
-                    for b in range(max(low[1] - j, 0), min(long, high[1] - j)):
-                        old = load(sums, row + b, start + m)
-                        store(sums, row + b, start + m, old + plane * work[1, np.uint64(b)])
+            store(own, 0, 0, first)
+            store(own, 3, 0, last - first)
+            store(own, 6, 0, first - centre)
+            store(own, 9, 0, 1.0 / radius)
+            three, fourth = _values(particles, n, load(sizes, _OPACITY, n), radius, step)
+            quads.give(values, 0, three, fourth)
+            while waiting:
+                lane = np.uint64(trailing_zeros(waiting))
+                waiting &= waiting - 1
+                per_radius, value = own[9, lane], splat(values[lane, 0])
+                for other in range(1, 4):
+                    value = where(part == other, values[lane, other], value)
+                for axis in range(2):
+                    for m in range(0, int(own[3 + axis, lane]), WIDTH):
+                        offsets = lane_numbers() + (own[6 + axis, lane] + np.float32(m))
+                        store(work, axis, m, _profile(offsets, per_radius))
+                corner = int(own[0, lane]) * deep + int(own[1, lane])
+                for m in range(0, int(own[5, lane]), WIDTH // 4):
+                    column = 4 * (int(own[2, lane]) + m)
+                    line = value * _profile(voxels + (own[8, lane] + np.float32(m)), per_radius)
+                    for a in range(int(own[3, lane])):
+                        row, plane = corner + a * deep, line * work[0, np.uint64(a)]
+                        for b in range(int(own[4, lane])):
+                            old = load(sums, row + b, column)
+                            new = fused(plane, splat(work[1, np.uint64(b)]), old)
+                            store(sums, row + b, column, new)
 
 
 @bare_kernel

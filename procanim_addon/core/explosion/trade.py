@@ -9,44 +9,52 @@ from __future__ import annotations
 
 import numpy as np
 
-from .. import randomness
+from .. import quads
 from ..gas import layout as gas
+from ..gas.flow import flow_at, in_cells, places_of
 from ..gas.projection import EXPANSION, GAS
-from ..gas.sampling import in_cells, velocity_at
 from ..jit import bare_helper, bare_kernel
-from ..vectors import Record
+from ..lanes import (
+    WIDTH,
+    bits,
+    dot,
+    floor,
+    least,
+    load,
+    load_vec,
+    most,
+    scratch,
+    splat,
+    store,
+    vec,
+    where,
+)
+from ..vectors import TINY, Lanes, Mask, Record, Vec, clamp, fraction, length, triple
 from . import layout as at
 
-_ZERO, _ONE = np.float32(0), np.float32(1)
-_JITTER_STREAM = 2**20
-
 
 @bare_helper
-def _place_of(grid: Record, x: float, y: float, z: float) -> int:
-    i, j, k = in_cells(grid, x, 0), in_cells(grid, y, 1), in_cells(grid, z, 2)
-    return grid.first + np.int32(i) * grid.stride[0] + np.int32(j) * grid.stride[1] + np.int32(k)
-
-
-@bare_helper
-def soot_given(step: Record, left: np.float32) -> int:
+def soot_given(step: Record, left: Lanes) -> Lanes:
     """How many soot particles a fuel particle has given off."""
-    return int((_ONE - left) * np.float32(step.soot_count))
+    return floor((1.0 - left) * step.soot_count)
 
 
 @bare_helper
-def unreleased(step: Record, left: np.float32) -> np.float32:
+def unreleased(step: Record, left: Lanes) -> Lanes:
     """The burnt share of a fuel particle whose soot is still with it."""
-    return _ONE - left - np.float32(soot_given(step, left)) / np.float32(max(step.soot_count, 1))
+    return 1.0 - left - soot_given(step, left) / max(step.soot_count, 1)
 
 
 @bare_helper
-def _masses(step: Record, soot: bool, left: np.float32, burnt: np.float32) -> tuple:
-    """Before and after burning, and the conductance times the step, in the same unit."""
-    if soot:
-        mass = step.soot_yield / np.float32(step.soot_count)
-        return mass, mass, mass * step.soot_exchange * step.h
-    before = left + step.soot_yield * unreleased(step, left)
-    return before, before - burnt * (_ONE - step.soot_yield), step.exchange * step.h
+def jitter(cells: Vec, step: Record) -> Vec:
+    """From -0.5 to 0.5: the far digits of a place, which are as good as random."""
+    digits = fraction(cells)
+    mixed = vec(
+        dot(digits, vec(113.7, 271.9, 419.3)),
+        dot(digits, vec(347.1, 131.3, 229.7)),
+        dot(digits, vec(199.9, 389.3, 157.1)),
+    )
+    return fraction(mixed + triple(step.phase)) - 0.5
 
 
 @bare_kernel
@@ -60,96 +68,88 @@ def offer(
     pressure: np.ndarray,
     step: Record,
 ) -> None:
-    """Burn, and move each particle toward the gas as it is now."""
-    whole, places = particles.view(np.int32), trades.view(np.int32)[at.PLACE]
-    is_gas, stream = pressure[GAS], randomness.stream(step.seed, _JITTER_STREAM + step.number)
-    for n in range(np.uint64(start), np.uint64(stop)):
-        state = particles[at.STATE, n]
-        places[n], trades[at.BURNT, n], trades[at.DRAGGING, n] = 0, 0, 0
-        if state != at.SOOT and state != at.FUEL:
-            continue
-        x, y, z = particles[0, n], particles[1, n], particles[2, n]
-        place = _place_of(grid, x, y, z)
-        if is_gas[place]:
-            # One of the eight nearest cells, each as often as linear interpolation would weigh it.
-            whole[at.HOME, n] = place
-            a, b, c = randomness.three_shares(stream, np.uint32(whole[at.ID, n]))
-            half = np.float32(0.5)
-            cell = grid.cell
-            near = _place_of(
-                grid, x + (a - half) * cell, y + (b - half) * cell, z + (c - half) * cell
-            )
-            place = near if is_gas[near] else place
-        elif whole[at.HOME, n]:
-            place = whole[at.HOME, n]  # Which is on its own side of a thin wall.
-        places[n] = place
+    """Burn, and move each particle toward the gas as it is. `start` and `stop` count lanes."""
+    soot_mass = step.soot_yield / max(step.soot_count, 1)
+    for n in range(start * WIDTH, stop * WIDTH, WIDTH):
+        state = load(particles, at.STATE, n)
+        fuel, soot = state == at.FUEL, state == at.SOOT
+        _choose_cells(particles, trades, n, fuel | soot, grid, pressure, step)
 
-        left, heat, burnt = particles[at.LEFT, n], particles[at.HEAT, n], _ZERO
-        if state == at.FUEL:
-            fuse = _ZERO if heat >= step.ignition else particles[at.FUSE, n]
-            lit = min(step.h + min(particles[at.AGE, n], _ZERO), step.h - fuse)
-            burnt = min(max(lit, _ZERO) * step.burn_rate / particles[at.GRAIN, n], left)
-            particles[at.FUSE, n], trades[at.BURNT, n] = max(fuse - step.h, _ZERO), burnt
-            if left >= at.RIDES:
-                _drag(particles, trades, n, grid, fields, step)
-        before, after, conductance = _masses(step, state == at.SOOT, left, burnt)
-        scale = _ONE / max(after + conductance, np.float32(1e-12))
-        particles[at.HEAT, n] = (before * heat + burnt * step.heat_yield) * scale
-        trades[at.WARMING, n] = conductance * scale
+        left, heat = load(particles, at.LEFT, n), load(particles, at.HEAT, n)
+        grain = most(load(particles, at.GRAIN, n), TINY)
+        fuse = where(fuel & (heat >= step.ignition), 0.0, load(particles, at.FUSE, n))
+        lit = least(least(load(particles, at.AGE, n), 0.0), -fuse) + step.h
+        burnt = where(fuel, clamp(lit * step.burn_rate / grain, 0.0, left), 0.0)
+        store(particles, at.FUSE, n, most(fuse - step.h, 0.0))
+        store(trades, at.BURNT, n, burnt)
+
+        before = where(fuel, left + unreleased(step, left) * step.soot_yield, soot_mass)
+        after = before - burnt * (1 - step.soot_yield)
+        conductance = where(fuel, step.exchange, soot_mass * step.soot_exchange) * step.h
+        scale = 1.0 / most(after + conductance, TINY)
+        kept = (before * heat + burnt * step.heat_yield) * scale
+        store(particles, at.HEAT, n, where(fuel | soot, kept, heat))
+        store(trades, at.WARMING, n, conductance * scale)
+        store(trades, at.HEAT_OFFERED, n, conductance * kept)
+        store(trades, at.CAPACITY, n, conductance * scale * after)
+
+        heavy, share, given = fuel & (left >= at.RIDES), splat(0.0), vec(0.0, 0.0, 0.0)
+        if bits(heavy):
+            velocity = load_vec(particles, at.VELOCITY, n)
+            velocity += where(heavy, triple(step.gravity) * step.h, 0.0)
+            slip = velocity - flow_at(fields, grid, load_vec(particles, at.POSITION, n))
+            # With the speed at the start of the step, this is the exact solution for drag alone.
+            grip = length(slip) * (step.drag * step.h)
+            share = where(heavy, grip / (grip + left * grain), 0.0)
+            given = where(heavy, slip * share, 0.0)
+            store(particles, at.VELOCITY, n, velocity - given)
+        store(trades, at.DRAGGING, n, share)
+        store(trades, at.MASS, n, share * left)
+        store(trades, at.PUSH, n, given * left)
 
 
 @bare_helper
-def _drag(
+def _choose_cells(
     particles: np.ndarray,
     trades: np.ndarray,
     n: int,
+    free: Mask,
     grid: Record,
-    fields: np.ndarray,
+    pressure: np.ndarray,
     step: Record,
 ) -> None:
-    air = velocity_at(fields, grid, particles[0, n], particles[1, n], particles[2, n])
-    square, mass = _ZERO, particles[at.LEFT, n]
-    for axis in range(3):
-        particles[at.VELOCITY + axis, n] += step.gravity[axis] * step.h
-        slip = particles[at.VELOCITY + axis, n] - air[axis]
-        square += slip * slip
-    # With the speed at the start of the step, this is the exact solution for drag alone.
-    grip = step.drag * np.sqrt(square) * step.h
-    share = grip / (grip + mass * particles[at.GRAIN, n])
-    trades[at.DRAGGING, n] = share
-    for axis in range(3):
-        given = share * (particles[at.VELOCITY + axis, n] - air[axis])
-        particles[at.VELOCITY + axis, n] -= given
-        trades[at.OFFER + axis, n] = mass * given
+    """One of the eight nearest cells, each as often as linear interpolation would weigh it."""
+    point = load_vec(particles, at.POSITION, n)
+    cells = in_cells(grid, point)
+    near = in_cells(grid, point + jitter(cells, step) * grid.cell)
+    store(trades, at.PLACE, n, where(free, places_of(grid, near), 0.0))
+    if not step.among_solids:
+        return
+    work = scratch()
+    store(work, 0, 0, places_of(grid, cells))
+    owns, homes = work.view(np.int32)[0], particles.view(np.int32)[at.HOME, n:]
+    places, is_gas = trades.view(np.int32)[at.PLACE, n:], pressure[GAS]
+    for lane in range(WIDTH):
+        place, own = np.uint32(places[lane]), np.uint32(owns[lane])
+        if place and is_gas[own]:
+            homes[lane], places[lane] = own, place if is_gas[place] else own
+        elif place:
+            places[lane] = homes[lane] or own  # Home is on its own side of a thin wall.
 
 
 @bare_kernel
-def gather(
-    count: int,
-    particles: np.ndarray,
-    trades: np.ndarray,
-    step: Record,
-    sums: np.ndarray,
-    touched: np.ndarray,
-) -> int:
+def gather(count: int, trades: np.ndarray, sums: np.ndarray, touched: np.ndarray) -> int:
     """Add up the offers, on one thread to fix their order. Returns how many cells got any."""
-    places, found = trades.view(np.int32)[at.PLACE], 0
+    places, found, flat = trades.view(np.uint32)[at.PLACE], 0, sums.reshape(-1)
     for n in range(np.uint64(count)):
-        place = np.uint64(places[n])
-        if not place:
+        if not places[n]:
             continue
-        if sums[place, at.CELL_CAPACITY] == 0:
-            touched[found], sums[place, at.CELL_CAPACITY] = place, np.float32(1e-30)
+        first = np.uint64(places[n]) * np.uint64(at.CELL_COLUMNS)
+        if not flat[first + np.uint64(at.OFFERS)]:
+            touched[found], flat[first + np.uint64(at.OFFERS)] = places[n], 1
             found += 1
-        left, burnt = particles[at.LEFT, n], trades[at.BURNT, n]
-        _, after, conductance = _masses(step, particles[at.STATE, n] == at.SOOT, left, burnt)
-        sums[place, at.CELL_HEAT] += conductance * particles[at.HEAT, n]
-        sums[place, at.CELL_CAPACITY] += trades[at.WARMING, n] * after
-        sums[place, at.CELL_BURNT] += burnt
-        if trades[at.DRAGGING, n]:
-            sums[place, at.CELL_MASS] += trades[at.DRAGGING, n] * left
-            for axis in range(3):
-                sums[place, at.CELL_PUSH + axis] += trades[at.OFFER + axis, n]
+        for row in range(np.uint64(at.OFFERS if trades[at.MASS, n] else at.MASS)):
+            flat[first + row] += trades[row, n]
     return found
 
 
@@ -157,40 +157,31 @@ def gather(
 def settle(
     touched: np.ndarray,
     sums: np.ndarray,
+    settled: np.ndarray,
     grid: Record,
     fields: np.ndarray,
     pressure: np.ndarray,
     step: Record,
 ) -> None:
-    """Change the gas, and leave in `sums` its new heat and its change of velocity."""
-    for place in touched:
-        held = step.air_capacity * fields[gas.HEAT, place] + sums[place, at.CELL_HEAT]
-        heat = held / (step.air_capacity + sums[place, at.CELL_CAPACITY])
-        fields[gas.HEAT, place] = sums[place, at.CELL_HEAT] = heat
-        pressure[EXPANSION, place] += sums[place, at.CELL_BURNT] * step.gas_yield / step.h
-        if sums[place, at.CELL_MASS]:
-            for axis in range(3):
-                change = sums[place, at.CELL_PUSH + axis] / (
-                    step.air_mass + sums[place, at.CELL_MASS]
-                )
-                sums[place, at.CELL_PUSH + axis] = change
-                fields[axis, place] += 0.5 * change
-                fields[axis, place + grid.stride[axis]] += 0.5 * change
+    """Change the gas, and put each cell's change of velocity and new heat in `settled`."""
+    for index in touched:
+        place, half = np.uint32(index), np.float32(0.5)
+        own = sums[place]
+        held = step.air_capacity * fields[gas.HEAT, place] + own[at.HEAT_OFFERED]
+        fields[gas.HEAT, place] = settled[place, 3] = held / (step.air_capacity + own[at.CAPACITY])
+        pressure[EXPANSION, place] += own[at.BURNT] * step.gas_yield / step.h
+        for axis in range(3):
+            change = settled[place, axis] = own[at.PUSH + axis] / (step.air_mass + own[at.MASS])
+            if change:
+                fields[axis, place] += half * change
+                fields[axis, np.uint64(place + grid.stride[axis])] += half * change
+        own[:] = 0
 
 
 @bare_helper
-def accept(particles: np.ndarray, trades: np.ndarray, sums: np.ndarray, place: int, n: int) -> None:
-    """A particle's share of what its cell settled on."""
-    particles[at.HEAT, n] += trades[at.WARMING, n] * sums[place, at.CELL_HEAT]
-    if trades[at.DRAGGING, n]:
-        for axis in range(3):
-            push = sums[place, at.CELL_PUSH + axis]
-            particles[at.VELOCITY + axis, n] += trades[at.DRAGGING, n] * push
-
-
-@bare_kernel
-def clear(touched: np.ndarray, sums: np.ndarray, pressure: np.ndarray) -> None:
-    for place in touched:
-        pressure[EXPANSION, place] = 0
-        for column in range(at.CELL_COLUMNS):
-            sums[place, column] = 0
+def accept(particles: np.ndarray, trades: np.ndarray, settled: np.ndarray, n: int) -> None:
+    """Sixteen particles' shares of what their cells settled on. Place 0 settles on zero."""
+    push, heat = quads.gather(settled, trades.view(np.int32), at.PLACE, n)
+    store(particles, at.HEAT, n, load(particles, at.HEAT, n) + load(trades, at.WARMING, n) * heat)
+    velocity = load_vec(particles, at.VELOCITY, n) + push * load(trades, at.DRAGGING, n)
+    store(particles, at.VELOCITY, n, velocity)

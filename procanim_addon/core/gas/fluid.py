@@ -14,9 +14,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..grids import Voxels, Wind
-from ..jit import parallel
+from ..jit import aligned, parallel
 from ..job import Arrays
-from . import advection, heat, projection, pushes, sampling, sides
+from ..lanes import WIDTH
+from . import advection, flow, heat, projection, pushes, sides
 from .domain import Domain
 from .layout import HEAT, cells, grid_of, table
 from .limits import WIND_VOXELS
@@ -230,11 +231,13 @@ class Gas:
 
     def velocity(self, points: np.ndarray) -> np.ndarray:
         """At (3, n) points."""
-        points = np.ascontiguousarray(points, np.float32)
-        result = np.empty_like(points)
-        args = self.fields, self.grid, points, result
-        parallel(sampling.velocities, points.shape[1], *args, grain=30_000)
-        return result
+        count = points.shape[1]
+        result = aligned(3, -(-count // WIDTH) * WIDTH)
+        result[:, :count] = points
+        parallel(
+            flow.velocities, result.shape[1] // WIDTH, self.fields, self.grid, result, grain=2000
+        )
+        return result[:, :count]
 
     def wind(self) -> Wind:
         domain = self.domain

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..jit import bare_helper, bare_kernel
+from ..jit import bare_helper
 from ..vectors import Record
 
 _ZERO, _HALF, _ONE = np.float32(0), np.float32(0.5), np.float32(1)
@@ -62,12 +62,3 @@ def velocity_at(
         _trilinear(fields[1], grid, a, _on_faces(grid, j, 1), c),
         _trilinear(fields[2], grid, a, b, _on_faces(grid, k, 2)),
     )
-
-
-@bare_kernel
-def velocities(
-    start: int, stop: int, fields: np.ndarray, grid: Record, points: np.ndarray, result: np.ndarray
-) -> None:
-    for n in range(start, stop):
-        found = velocity_at(fields, grid, points[0, n], points[1, n], points[2, n])
-        result[0, n], result[1, n], result[2, n] = found
