@@ -13,8 +13,9 @@ def remove(obj: bpy.types.Object) -> None:
     while modifier := playback.modifier_of(obj):
         paths.append(modifier.path_from_id())
         loose.append(modifier.node_group)
-        if playback.has_input(modifier, "Ready Material"):
-            loose.append(playback.get_input(modifier, "Ready Material"))
+        for label in ("Ready Material", "Ready Flakes", "Ready Surface"):
+            if playback.has_input(modifier, label):
+                loose.append(playback.get_input(modifier, label))
         _remove_keys(obj, tuple(paths))
         obj.modifiers.remove(modifier)
     _remove_keys(obj, tuple(paths))

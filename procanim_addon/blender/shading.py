@@ -10,6 +10,8 @@ from . import compat
 from .nodes import Builder, Value
 
 Shader = Callable[[Builder], Value]
+#: Marks a ready material, and holds its first name.
+READY = "procanim_ready"
 
 
 def _fill(owner: bpy.types.ID, output: str, shader: Shader) -> None:
@@ -23,6 +25,16 @@ def new_material(name: str, viewport: Sequence[float], shader: Shader) -> bpy.ty
     material = bpy.data.materials.new(name)
     material.diffuse_color = (*viewport, 1)
     _fill(material, "ShaderNodeOutputMaterial", shader)
+    return material
+
+
+def ready_material(name: str, make: Callable[[str], bpy.types.Material]) -> bpy.types.Material:
+    """The file's own copy of a material that ProcAnim brings, whatever it has been renamed to."""
+    for material in bpy.data.materials:
+        if material.get(READY) == name and not material.library:
+            return material
+    material = make(name)
+    material[READY] = name
     return material
 
 

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 import bpy
 
 from ..nodes import Builder, Value
-from ..shading import new_material, not_a_lamp
+from ..shading import new_material, not_a_lamp, ready_material
 from .graph import ATTRIBUTES, KELVIN
 
 #: Kelvin. The glow starts at the first, is whole at the second, and goes as T⁴ all the way.
@@ -21,7 +19,6 @@ FLAME_DEPTH, GAS_DEPTH = 4.0, 0.5
 #: Cycles' steps through the volume, in voxels.
 STEP = 2.0
 
-MARK = "procanim_ready"
 #: Soot itself would not show against the viewport's grey.
 _SOLID_VIEW = (0.8, 0.74, 0.68)
 
@@ -51,15 +48,6 @@ def _fire(nodes: Builder, attribute: str) -> dict[str, Value]:
     }
 
 
-def _ready(name: str, make: Callable[[str], bpy.types.Material]) -> bpy.types.Material:
-    for material in bpy.data.materials:
-        if material.get(MARK) == name and not material.library:
-            return material
-    material = make(name)
-    material[MARK] = name
-    return material
-
-
 def points() -> bpy.types.Material:
     def shader(nodes: Builder) -> Value:
         fire = _fire(nodes, KELVIN)
@@ -69,7 +57,9 @@ def points() -> bpy.types.Material:
         )
 
     # As lamps, a million particles would take longer to sort than the picture takes to render.
-    return _ready("ProcAnim Embers", lambda n: not_a_lamp(new_material(n, _SOLID_VIEW, shader)))
+    return ready_material(
+        "ProcAnim Embers", lambda n: not_a_lamp(new_material(n, _SOLID_VIEW, shader))
+    )
 
 
 def _fire_and_smoke(nodes: Builder) -> Value:
@@ -103,4 +93,4 @@ def _new_volume_material(name: str) -> bpy.types.Material:
 
 
 def volume() -> bpy.types.Material:
-    return _ready("ProcAnim Fire and Smoke", _new_volume_material)
+    return ready_material("ProcAnim Fire and Smoke", _new_volume_material)

@@ -14,6 +14,7 @@ from bpy.types import Object
 from ...core.cache import Manifest
 from ...core.explosion.look import SHOWN
 from .. import playback, simulation
+from ..shading import READY
 from . import charges, materials
 from .graph import ATTRIBUTES
 
@@ -166,7 +167,7 @@ def dress(obj: Object) -> None:
 
 def ready_materials(obj: Object) -> list[bpy.types.Material]:
     worn = (material for volume in of(obj) for material in volume.data.materials)
-    return [material for material in worn if material and materials.MARK in material]
+    return [material for material in worn if material and READY in material]
 
 
 def remove_orphans() -> None:

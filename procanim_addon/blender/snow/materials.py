@@ -5,20 +5,14 @@ from __future__ import annotations
 import bpy
 
 from ..nodes import Builder, Value
-from ..shading import Shader, new_material, not_a_lamp
+from ..shading import Shader, new_material, not_a_lamp, ready_material
 from .graph import COVER
 
-_MARK = "procanim_ready"
 _WHITE = (0.86, 0.89, 0.93, 1.0)
 
 
 def _ready(name: str, shader: Shader) -> bpy.types.Material:
-    for material in bpy.data.materials:
-        if material.get(_MARK) == name and not material.library:
-            return material
-    material = new_material(name, _WHITE[:3], shader)
-    material[_MARK] = name
-    return not_a_lamp(material)
+    return ready_material(name, lambda _: not_a_lamp(new_material(name, _WHITE[:3], shader)))
 
 
 def flakes() -> bpy.types.Material:

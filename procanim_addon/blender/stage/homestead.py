@@ -23,10 +23,10 @@ _FENCE_X = -2.4
 def build(collection: bpy.types.Collection) -> list[bpy.types.Object]:
     """Returns the parts that snow is to meet. The hut's trimmings are its children."""
     random = np.random.default_rng(4)
-    logs = surfaces.mottled("Logs", ["#3a2417", "#6b4428", "#85593a"], (2, 2, 14))
-    boards = surfaces.piecemeal("Boards", ["#4a382c", "#6e5642", "#59483b"])
-    shingles = surfaces.piecemeal("Shingles", ["#2a2320", "#463a33"])
-    stone = surfaces.mottled("Stone", ["#3b3a3c", "#6f6b69"], 6)
+    logs = surfaces.mottled("Logs", ["#48301f", "#7a5334", "#946a47"], (2, 2, 14))
+    boards = surfaces.piecemeal("Boards", ["#5c4636", "#86694f", "#6d5848"], glow=0.1)
+    shingles = surfaces.piecemeal("Shingles", ["#2e2622", "#4d4038"], glow=0.15)
+    stone = surfaces.mottled("Stone", ["#4b4a4c", "#858180"], 6)
     parts = [
         solids.add(collection, "Hut", logs, *_walls(random)),
         solids.add(collection, "Roof", shingles, *_roof()),

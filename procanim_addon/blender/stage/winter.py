@@ -16,7 +16,7 @@ from .solids import Solid, lathe, moved
 
 _SUN = (-0.75, 0.65, 0.2)
 _SKY = [(0.0, "#e9c3b4"), (0.07, "#c9b4c4"), (0.2, "#7f8fb8"), (0.45, "#3f5688")]
-_AMBIENT, _SNOW = "#6580b8", (0.86, 0.89, 0.93, 1)
+_AMBIENT, _SNOW = "#7088bd", (0.86, 0.89, 0.93, 1)
 
 
 def build(collection: bpy.types.Collection, _: bpy.types.Object, __: Values) -> bpy.types.World:
@@ -31,7 +31,7 @@ def build(collection: bpy.types.Collection, _: bpy.types.Object, __: Values) -> 
     for material in (ground, needles):
         props.fade(material, _sky, 6, 75)
 
-    props.sun(collection, _SUN, (1.0, 0.6, 0.33), 6.5, 0.04)
+    props.sun(collection, _SUN, (1.0, 0.6, 0.33), 5.6, 0.04)
     amber = (1.0, 0.5, 0.17)
     props.lamp(collection, "Lantern", homestead.LANTERN - (0, 0.12, 0.2), amber, 70, 0.05, 0.06)
     return new_world("Sundown", _world)

@@ -122,5 +122,5 @@ def _scrambled(digits: np.uint64, key: np.uint64) -> float:
         digits ^= digits * np.uint64(factor)
     value = 0.5
     for place in range(23, -1, -1):
-        value = 0.5 * (value + (digits >> np.uint64(place) & np.uint64(1)))
+        value = 0.5 * (value + float(digits >> np.uint64(place) & np.uint64(1)))
     return value

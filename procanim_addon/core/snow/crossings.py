@@ -26,11 +26,11 @@ _STEEPEST = 1e3
 def crossings(world: World, shape: tuple[int, int], spacing: float) -> np.ndarray:
     """Column by column, and from the top down."""
     records, triangles, _ = world
-    parts = [np.zeros(0, CROSSING)]
+    parts: list[np.ndarray] = [np.zeros(0, CROSSING)]
     for index, record in enumerate(records):
         if record["shape"] == MESH:
             count = _of_mesh(records, index, triangles, shape, spacing, parts[0])
-            part = np.zeros(count, CROSSING)
+            part: np.ndarray = np.zeros(count, CROSSING)
             _of_mesh(records, index, triangles, shape, spacing, part)
             part["entering"] *= record["oriented"]
         else:

@@ -11,17 +11,18 @@ import math
 import numpy as np
 
 from ..gas.domain import Domain
-from ..jit import kernel
+from ..jit import bare_helper, kernel
 from ..settings import Values
+from ..vectors import Record
 from . import layout as at
 from .ground import Ground, base_at, span
 
 #: The share of a difference that passes between two cells in a round.
 _RATE = 0.25
 #: The spread's standard deviation, in the distances between the flakes of one second. Wind makes
-#: shapes that are worth keeping.
-_IN_CALM, _IN_WIND = 3.0, 1.3
-_WIDEST = 16.0  # Cells.
+#: shapes that are worth keeping; in still air any shape is noise.
+_IN_WIND, _IN_CALM = 1.3, 16.0
+_WALL_SLOPE = 3.0
 # What counts against a cell, beside its distance in cells.
 _SHELTERED, _UNSEEN = 2.0, 1e6
 
@@ -84,8 +85,12 @@ def neighbours(
         cell = cells[n]
         top = cell.base + depth[n]
         for way in (0, 2):
+            if _is_wall(cell, depth[n]):
+                break
             best, gap = n, step
             for other in span(spans, cell.i + at.WAYS[way, 0], cell.j + at.WAYS[way, 1]):
+                if _is_wall(cells[other], depth[other]):
+                    continue
                 level = cells[other].base + depth[other]
                 clear = (
                     top >= cell.sill[way] if top > level else level >= cells[other].sill[way + 1]
@@ -97,6 +102,12 @@ def neighbours(
     return joined
 
 
+@bare_helper
+def _is_wall(cell: Record, depth: float) -> bool:
+    """A column may graze the side of a leaning post, which is no part of the snow beside it."""
+    return depth == 0 and cell.slope[0] ** 2 + cell.slope[1] ** 2 > _WALL_SLOPE**2
+
+
 def spread(
     ground: Ground, fresh: np.ndarray, joined: np.ndarray, domain: Domain, settings: Values
 ) -> None:
@@ -105,7 +116,9 @@ def spread(
     slant = min(sideways / settings["fall_speed"], 1.0)
     density = settings["flake_count"] * max(settings["snowfall"], 1) / domain.size.prod()
     apart = 1 / math.sqrt(density * settings["fall_speed"]) / ground.spacing
-    width = min(max(apart, 1.0) * (_IN_CALM + (_IN_WIND - _IN_CALM) * slant), _WIDEST)
+    width = min(
+        max(apart, 1.0) * _IN_WIND / max(slant**0.5, _IN_WIND / _IN_CALM), max(ground.shape)
+    )
     for way in (0, 2):
         _blur(ground.cells["sheltered"].copy(), joined[:, way].copy(), fresh, width**2, slant)
 

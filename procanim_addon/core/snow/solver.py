@@ -51,6 +51,11 @@ class Solver:
         self._colliders, self._blocks = Colliders(job, first, _NOWHERE), Blocks(ball.BALL_ROWS)
         self._colliders.move(first, job.first_frame, 0, 0)
         ground = self._ground = Ground(domain, settings["detail"], self._colliders)
+        if not len(ground.cells):
+            raise ProcAnimError(
+                "its domain is wholly inside a collider, so snow has nowhere to fall. Make that "
+                "collider a container, or leave it out of the snow's colliders."
+            )
         self._flakes, self._births = Flakes(), Births(domain)
         self._gas = Gas(domain, domain.direction(settings["wind"]))
         #: While they stand still: the colliders as solid cells, and the air at rest.
