@@ -7,6 +7,7 @@ from explosion_rig import DEFAULTS, SEALED, Charge, Rig, ball, jet
 from gas_rig import divergence
 
 from procanim_addon.core import grids
+from procanim_addon.core.explosion import grid_fire
 from procanim_addon.core.explosion import layout as at
 from procanim_addon.core.explosion.columns import FUEL, SOOT
 from procanim_addon.core.explosion.recipe import AIR_DENSITY, AIR_HEAT_CAPACITY, Recipe
@@ -110,6 +111,14 @@ class TestBurning:
             assert made == pytest.approx(burnt * settings["heat_yield"] * 1e6, rel=1e-3)
         assert burnt > 3000 * mass
         assert np.sum(rig.read()["kind"] == SOOT) > 3000 * soot_count
+
+    def test_the_grid_alone_keeps_account_of_its_fuel(self):
+        rig = Rig(particle_count=0, smoke_life=1e5, resolution=32)
+        for frames in (1, 5, 12):
+            rig.run(frames)
+            held = [rig.gas.view(row).sum() for row in (grid_fire.FUEL, grid_fire.SMOKE)]
+            assert sum(held) * 0.25**3 == pytest.approx(Recipe(rig.settings).fuel_mass, rel=0.01)
+        assert held[1] > 2 * held[0]
 
     def test_only_what_was_hot_enough_burns_and_at_a_fixed_rate(self):
         rig, _ = loose_fuel(1e-5, heat_yield=0, soot_count=0, burn_time=2, **STILL)
@@ -294,7 +303,11 @@ class TestVolume:
         assert late["flame"].values.sum() < 0.05 * early["flame"].values.sum()
         height, density = voxel_places(late["density"])[:, 2], late["density"].values.ravel()
         assert height[density > 0].max() < 5.85
-        assert density[height > 5.6].max() < 0.5 * density[height > 4.5].max()
+        unfaded = Rig(volume=True, particle_count=count, box=(6, 6, 6), fade=0).run(48)
+        whole = unfaded.solver.outputs()["volume"].grids["density"]
+        level, thick = voxel_places(whole)[:, 2], whole.values.ravel()
+        assert density[height > 5.55].sum() < 0.5 * thick[level > 5.55].sum()
+        assert density[height < 5].sum() > 0.8 * thick[level < 5].sum()
         places, velocity = voxel_places(late["velocity"]), late["velocity"].values.reshape(-1, 3)
         np.testing.assert_allclose(
             velocity, rig.gas.velocity(np.add(places, (3, 3, 0)).T).T, atol=1e-3
@@ -305,8 +318,8 @@ class TestVolume:
             rig = Rig(volume=True, particle_count=count, resolution=48).run(20)
             density = rig.solver.outputs()["volume"].grids["density"]
             places, weights = voxel_places(density), density.values.ravel()
-            spread = np.sqrt(np.trace(np.cov(places.T, aweights=weights)))
-            return np.average(places[:, 2], weights=weights), spread
+            width = np.sqrt(np.trace(np.cov(places[:, :2].T, aweights=weights)))
+            return places[weights > 2, 2].max(), width
 
         assert cloud(0) == pytest.approx(cloud(10_000), rel=0.25)
 

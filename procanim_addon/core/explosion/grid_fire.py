@@ -9,14 +9,13 @@ import numpy as np
 from ..gas.fluid import Gas
 from ..gas.layout import HEAT
 from ..gas.projection import EXPANSION
-from ..gas.slabs import Slabs, row_start
+from ..gas.slabs import Slabs, row_start, total, within
 from ..grids import Voxels
 from ..jit import bare_kernel
 from ..job import Arrays
-from ..lane_math import power
 from ..lanes import WIDTH, bits, load, most, splat, store, where
 from ..settings import Values
-from ..vectors import Record, clamp
+from ..vectors import Record
 from . import clumps, columns
 from .charges import Charge, Footprint
 from .output import fades
@@ -29,6 +28,8 @@ FUEL, SMOKE = HEAT + 1, HEAT + 2
 CARRIED = 2
 #: Less is let go, as tiny numbers are slow.
 _TRACE = 1e-6
+#: With more than this share in the cells at the open sides, some is leaving.
+_AT_THE_SIDES = 1e-5
 
 
 class GridFire:
@@ -36,9 +37,9 @@ class GridFire:
 
     def __init__(self, gas: Gas, settings: Values) -> None:
         self._gas, self._settings, self._recipe = gas, settings, Recipe(settings)
-        self._slabs = Slabs(gas.grid)
-        #: Fuel dies away at this rate, so that it lasts as long on average as particles do.
-        self._rate = 2 / self._recipe.burn_time
+        self._slabs, self._sums = Slabs(gas.grid), np.zeros((gas.domain.shape[0], 2))
+        #: Fuel dies away at this rate, so that it lasts about as long as particles do.
+        self._rate = 1.6 / self._recipe.burn_time
         self._fades = fades(gas.domain, settings["fade"], 1)
 
     def _add(self, footprint: Footprint, amount: np.ndarray | float) -> None:
@@ -68,10 +69,19 @@ class GridFire:
         heat_yield = settings["heat_yield"] * 1e6 / (AIR_DENSITY * AIR_HEAT_CAPACITY)
         shares = -math.expm1(-h * self._rate), math.exp(-2 * h / settings["smoke_life"])
         numbers = h, *shares, self._recipe.ignition, heat_yield, float(settings["gas_yield"])
-        self._slabs.run(_burn, gas.domain.shape[0], gas.fields, gas.pressure, *numbers)
+        self._slabs.run(_burn, gas.domain.shape[0], gas.fields, gas.pressure, *numbers, self._sums)
 
     def move(self, _: np.ndarray) -> None:
-        self._gas.pressure[EXPANSION] = 0
+        """Make good what advection lost or gained, unless some may have left by an open side."""
+        gas = self._gas
+        gas.pressure[EXPANSION] = 0
+        for row, wanted in zip((FUEL, SMOKE), self._sums.sum(axis=0), strict=True):
+            whole = gas.view(row)
+            values = whole[tuple(map(slice, *gas.box))]
+            found = float(values.sum(axis=(1, 2)).sum(dtype=np.float64))
+            sides = (whole.swapaxes(0, axis)[-side] for axis, side in np.argwhere(gas.domain.open))
+            if found > 0 and sum(side.sum() for side in sides) < _AT_THE_SIDES * found:
+                values *= np.float32(np.clip(wanted / found, 0.5, 2))
 
     def outputs(self, volume: bool) -> tuple[np.ndarray, dict[str, Voxels]]:
         gas, recipe, points = self._gas, self._recipe, np.zeros(0, columns.ROW)
@@ -113,12 +123,17 @@ def _burn(
     ignition: float,
     heat_yield: float,
     gas_yield: float,
+    sums: np.ndarray,
 ) -> None:
+    """`sums` get each slab's fuel and smoke, before they thin out."""
     for i in range(start, stop):
+        all_fuel = all_smoke = splat(0.0)
         for j in range(grid.count[1]):
             first = row_start(grid, i, j)
-            for at in range(first, first + grid.count[2], WIDTH):
-                fuel, smoke = load(fields, FUEL, at), load(fields, SMOKE, at)
+            for k in range(0, grid.count[2], WIDTH):
+                at, real = first + k, within(k, grid.count[2])
+                fuel = where(real, load(fields, FUEL, at), 0.0)
+                smoke = where(real, load(fields, SMOKE, at), 0.0)
                 if not bits(most(fuel, smoke) > 0.0):
                     continue
                 heat = load(fields, HEAT, at)
@@ -127,10 +142,13 @@ def _burn(
                 store(pressure, EXPANSION, at, swelling * (1 / h))
                 store(fields, HEAT, at, heat + burnt * heat_yield)
                 # What swells thins out, which advection alone would not do.
-                thinning = power(splat(math.e), clamp(-swelling, -30.0, 1.0))
-                fuel, smoke = (fuel - burnt) * thinning, (smoke * lasting + burnt) * thinning
+                thinning = 1.0 / most(swelling + 1.0, 0.5)
+                fuel, smoke = fuel - burnt, smoke * lasting + burnt
+                all_fuel, all_smoke = all_fuel + fuel, all_smoke + smoke
+                fuel, smoke = fuel * thinning, smoke * thinning
                 store(fields, FUEL, at, where(fuel > _TRACE, fuel, 0.0))
                 store(fields, SMOKE, at, where(smoke > _TRACE, smoke, 0.0))
+        sums[i, 0], sums[i, 1] = total(all_fuel), total(all_smoke)
 
 
 @bare_kernel

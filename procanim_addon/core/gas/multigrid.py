@@ -1,4 +1,4 @@
-"""One V-cycle for the pressure among solid cells.
+"""One multigrid cycle for the pressure among solid cells.
 
 Eight cells make one of the next level, and the faces between them add up, so a thin wall stays a
 wall on the coarse levels. Red-black smoothing is mirrored on the way up, which makes the cycle
@@ -19,6 +19,9 @@ from .slabs import Slabs, row_start, total
 ANSWER, ASKED, DIAGONAL = range(3)
 #: 3 rows: how open each cell's low faces are. The finest level needs none, as zeros stand in.
 _FACES = 3
+#: Rounds of smoothing on the finest level and on the others, and the levels that go down twice.
+#: Coarse levels cost little, and working harder there saves half of the cycles.
+_ROUNDS, _TWICE = (1, 2), (1, 2)
 _COARSEST, _LAST_ROUNDS = 3, 4
 
 
@@ -167,22 +170,24 @@ class Multigrid:
 
     def cycle(self) -> float:
         """Fill the finest ANSWER, and return its product with what was ASKED."""
-        pairs = list(zip(self._levels, self._levels[1:], strict=False))
-        for fine, coarse in pairs:
-            fine.smooth(0, fresh=True)
-            fine.smooth(1)
-            coarse.slabs.run_with_work(
-                _restrict, coarse.count, coarse.values, fine.grid, fine.values
-            )
-        for turn in range(2 * _LAST_ROUNDS + 1):
-            self._levels[-1].smooth(turn % 2, fresh=turn == 0)
-        for fine, coarse in reversed(pairs):
-            coarse.slabs.run_with_work(
-                _prolong, coarse.count, coarse.values, fine.grid, fine.values
-            )
-            fine.smooth(1)
-            fine.smooth(0)
+        self._improve(0, fresh=True)
         return float(self._levels[0].sums.sum())
+
+    def _improve(self, depth: int, fresh: bool) -> None:
+        level = self._levels[depth]
+        if depth + 1 == len(self._levels):
+            for turn in range(2 * _LAST_ROUNDS + 1):
+                level.smooth(turn % 2, fresh and turn == 0)
+            return
+        coarse, turns = self._levels[depth + 1], range(2 * _ROUNDS[min(depth, len(_ROUNDS) - 1)])
+        for turn in turns:
+            level.smooth(turn % 2, fresh and turn == 0)
+        coarse.slabs.run_with_work(_restrict, coarse.count, coarse.values, level.grid, level.values)
+        for visit in range(1 + (depth in _TWICE)):
+            self._improve(depth + 1, visit == 0)
+        coarse.slabs.run_with_work(_prolong, coarse.count, coarse.values, level.grid, level.values)
+        for turn in reversed(turns):
+            level.smooth(turn % 2)
 
 
 def _coarser(weights: np.ndarray, axis: int) -> np.ndarray:
