@@ -4,7 +4,12 @@ from __future__ import annotations
 
 import json
 import sys
+from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from procanim_addon.core.settings import Setting
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -18,26 +23,35 @@ Setting `frame_start` or `frame_end` from a script turns `custom_range` on.
 """
 
 
-def reference() -> str:
-    from procanim_addon.core.kinds import KINDS
+def _table(title: str, settings: Iterable[Setting]) -> list[str]:
     from procanim_addon.core.settings import RAMPS
+
+    lines = [title, "", "| Setting | Default | Values | Meaning |", "|---|---|---|---|"]
+    for setting in settings:
+        default, values = setting.default, ", ".join(setting.choices) or setting.type
+        if setting.type in ("int", "float"):
+            default = f"{default:g}"
+            values = "{:,.7g} to {:,.7g} ".format(*setting.limits) + setting.unit
+        elif setting.type in RAMPS:
+            default = f"`{json.dumps(default)}`"
+            values = "[stops](emitter-look.md#ramps)"
+        name = f"`{setting.name}`" + " ◆" * setting.keyable
+        lines.append(f"| {name} | {default} | {values.strip()} | {setting.tooltip} |")
+    return [*lines, ""]
+
+
+def reference() -> str:
+    from procanim_addon.core.colliders import settings as collider
+    from procanim_addon.core.explosion import charges_layout as charge
+    from procanim_addon.core.kinds import KINDS
 
     lines = [_INTRODUCTION]
     for kind in KINDS.values():
         for group in kind.groups:
-            lines += [f"### {group}" if group else f"## {kind.name.title()}", ""]
-            lines += ["| Setting | Default | Values | Meaning |", "|---|---|---|---|"]
-            for setting in (s for s in kind.settings.values() if s.group == group):
-                default, values = setting.default, ", ".join(setting.choices) or setting.type
-                if setting.type in ("int", "float"):
-                    default = f"{default:g}"
-                    values = "{:,.7g} to {:,.7g} ".format(*setting.limits) + setting.unit
-                elif setting.type in RAMPS:
-                    default = f"`{json.dumps(default)}`"
-                    values = "[stops](emitter-look.md#ramps)"
-                name = f"`{setting.name}`" + " ◆" * setting.keyable
-                lines.append(f"| {name} | {default} | {values.strip()} | {setting.tooltip} |")
-            lines.append("")
+            title = f"### {group}" if group else f"## {kind.name.title()}"
+            lines += _table(title, (s for s in kind.settings.values() if s.group == group))
+    lines += _table("## Charge", charge.SETTINGS.values())
+    lines += _table("## Collider", collider.SETTINGS.values())
     return "\n".join(lines)
 
 
