@@ -26,6 +26,8 @@ class Case:
     bulk: Callable | None = None
     #: Whether a setting names "Input", so that deleting that is refused.
     names_input: bool = True
+    #: Enough of `slow` that a bake is still going well after its eleventh frame.
+    slow_frames: int = 40
 
 
 def _flock(shift=(0, 0, 0), **settings):
@@ -143,6 +145,7 @@ CASES = {
         past_memory={"resolution": 2000},
         past_disk={"particle_count": 1_000_000, "frame_end": 1_000_000},
         bulk=_explosion_bulk,
+        slow_frames=24,
         names_input=False,
     ),
     "snow": Case(
@@ -156,6 +159,7 @@ CASES = {
         past_memory={"resolution": 8000},
         past_disk={"flake_count": 1_000_000, "frame_end": 1_000_000},
         bulk=_snow_bulk,
+        slow_frames=24,
         names_input=False,
     ),
 }

@@ -86,16 +86,16 @@ def baked(case, shot, as_after):
 
 @pytest.fixture
 def slow(case, shot):
-    bpy.context.scene.frame_end = 40
+    bpy.context.scene.frame_end = case.slow_frames
     return case.build(**case.slow)
 
 
 @pytest.fixture
-def unbroken(slow, as_after):
+def unbroken(case, slow, as_after):
     """The files of all of `slow`, which is left not baked."""
     files = frame_files(as_after(api.bake, slow))
     api.free(slow)
-    assert {f"points_{frame}.ply" for frame in range(1, 41)} <= files.keys()
+    assert {f"points_{frame}.ply" for frame in range(1, case.slow_frames + 1)} <= files.keys()
     return files
 
 
@@ -272,7 +272,8 @@ class TestNothingLost:
         kill(start(slow))
         np.testing.assert_array_equal(shown(slow), old)
         api.bake(slow, resume=True)
-        assert (api.status(slow).state, api.status(slow).frames_done) == ("baked", 40)
+        assert api.status(slow).state == "baked"
+        assert api.status(slow).frames_done == case.slow_frames
 
     def test_the_last_complete_bake_plays_after_a_refusal(self, case, baked, shot):
         before = bake_folders(shot)
@@ -467,13 +468,13 @@ class TestFollowsTheFile:
 
     @spread()
     def test_first_save_in_mid_bake(self, case, tmp_path):
-        bpy.context.scene.frame_end = 40
+        bpy.context.scene.frame_end = case.slow_frames
         run = start(case.build(**case.slow))
         save(tmp_path / "shot.blend")
         finish(run)
         reopen(tmp_path / "shot.blend")
         assert api.status(sim()).state == "baked"
-        assert_plays(sim(), 40)
+        assert_plays(sim(), case.slow_frames)
 
     @pytest.mark.parametrize("copy", [False, True])
     def test_save_as_elsewhere(self, baked, shot, tmp_path, copy):
