@@ -90,14 +90,15 @@ def _surface(nodes: Builder, inputs: Inputs) -> Value:
     free = nodes.math("SUBTRACT", 1.0, nodes.math("MODULO", rim, columns.FOOT))
     on_top = nodes.math("LESS_THAN", rim, columns.FOOT)
     depth, rounds = nodes.attribute("depth"), inputs["Smoothing"]
-    base = nodes.vector("MULTIPLY_ADD", depth, (0, 0, -1), place)
     # Twice the blurred less the twice blurred: the stairs go, but a narrow cap does not shrink.
-    once = nodes.geo("BlurAttribute", base, rounds, free, data_type="FLOAT_VECTOR")
+    once = nodes.geo("BlurAttribute", place, rounds, free, data_type="FLOAT_VECTOR")
     twice = nodes.geo("BlurAttribute", once, rounds, free, data_type="FLOAT_VECTOR")
-    base = nodes.vector("MULTIPLY_ADD", once, (2, 2, 2), nodes.vector("SCALE", twice, -1.0))
+    top = nodes.vector("MULTIPLY_ADD", once, (2, 2, 2), nodes.vector("SCALE", twice, -1.0))
+    base = nodes.vector("MULTIPLY_ADD", depth, (0, 0, -1), top)
     # A foot at a wall is hidden in it. Any other draws the snow beside it down, into a round edge.
-    buried = nodes.math("MAXIMUM", on_top, nodes.math("SUBTRACT", 1.0, free))
-    depth = nodes.geo("BlurAttribute", nodes.math("MULTIPLY", depth, buried), rounds)
+    drop = nodes.math("MULTIPLY", depth, nodes.math("COMPARE", rim, columns.FOOT, 0.5))
+    sag = nodes.geo("BlurAttribute", drop, rounds)
+    depth = nodes.math("MAXIMUM", nodes.math("SUBTRACT", depth, sag), 0.0)
 
     inset = nodes.math("MULTIPLY_ADD", nodes.attribute("inset"), 1 / columns.INSET_UNIT, 1e-4)
     fade = nodes.remap(inset, 0.0, nodes.math("MAXIMUM", inputs["Edge Fade"], 1e-5), 0.0, 1.0)

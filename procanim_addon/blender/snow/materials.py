@@ -19,7 +19,7 @@ def flakes() -> bpy.types.Material:
     def shader(nodes: Builder) -> Value:
         # Ice passes light on, so a flake has no dark side. The glow stands in for that.
         lit = nodes.shade("BsdfDiffuse", _WHITE)
-        return nodes.shade("AddShader", lit, nodes.shade("Emission", _WHITE, 0.2))
+        return nodes.shade("AddShader", lit, nodes.shade("Emission", _WHITE, 0.15))
 
     return _ready("ProcAnim Snowflake", shader)
 

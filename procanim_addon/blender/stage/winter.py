@@ -14,7 +14,7 @@ from . import homestead, props, skies, solids, surfaces
 from .props import rgba, srgb
 from .solids import Solid, lathe, moved
 
-_SUN = (-0.75, 0.65, 0.2)
+_SUN = (-0.75, 0.62, 0.26)
 _SKY = [(0.0, "#e9c3b4"), (0.07, "#c9b4c4"), (0.2, "#7f8fb8"), (0.45, "#3f5688")]
 _AMBIENT, _SNOW = "#7088bd", (0.86, 0.89, 0.93, 1)
 
@@ -31,7 +31,7 @@ def build(collection: bpy.types.Collection, _: bpy.types.Object, __: Values) -> 
     for material in (ground, needles):
         props.fade(material, _sky, 6, 75)
 
-    props.sun(collection, _SUN, (1.0, 0.6, 0.33), 5.6, 0.04)
+    props.sun(collection, _SUN, (1.0, 0.6, 0.33), 5.0, 0.04)
     amber = (1.0, 0.5, 0.17)
     props.lamp(collection, "Lantern", homestead.LANTERN - (0, 0.12, 0.2), amber, 70, 0.05, 0.06)
     return new_world("Sundown", _world)
@@ -100,7 +100,7 @@ def _tufts(random: np.random.Generator) -> list[Solid]:
     width = np.array((0.004, -0.003, 0))
     for centre in random.uniform((-6, -6, 0), (7, 5, 0), (150, 3)):
         tall = random.uniform(0.08, 0.3) + 0.25 * (random.random() < 0.15)
-        for _ in range(0 if (np.abs(centre - homestead.HUT) < 2.4).all() else 14):
+        for _ in range(0 if (np.abs(centre - homestead.HUT) < 2.6).all() else 14):
             root = centre + random.normal(0, (0.04, 0.04, 0))
             tip = root + tall * random.normal((0.25, 0, 1), (0.25, 0.25, 0.15))
             blades.append((np.array([root - width, root + width, tip]), [(0, 1, 2)]))

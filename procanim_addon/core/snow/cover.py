@@ -27,7 +27,7 @@ def cover(ground: Ground, steepest: float, to_world: np.ndarray) -> tuple[np.nda
     edges = np.count_nonzero(joined[snowy] == np.flatnonzero(snowy)[:, None])
     vertices = np.zeros(count + 2 * edges, columns.VERTEX)
     faces = np.zeros(len(snowy) + edges, ply.QUAD)
-    made = _build(*ground.arrays, joined, numbers, count, to_world, vertices, faces)
+    made = _build(*ground.arrays, steepest, joined, numbers, count, to_world, vertices, faces)
     return vertices[: made[0]], faces[: made[1]]
 
 
@@ -63,6 +63,7 @@ def _build(
     spans: np.ndarray,
     depth: np.ndarray,
     spacing: float,
+    steepest: float,
     joined: np.ndarray,
     numbers: np.ndarray,
     count: int,
@@ -74,12 +75,15 @@ def _build(
     sums, feet, made = np.zeros((count, _SUMS)), np.full(count, -1, np.int32), 0
     for n in range(len(cells)):
         cell = cells[n]
+        # Snow on a steep cell is banked against it, and does not follow its slope.
+        banked = depth[n] > 0 and cell.slope[0] ** 2 + cell.slope[1] ** 2 > steepest**2
         for corner in range(4):
             v = numbers[n, corner]
             if v >= 0:
                 i, j = cell.i + _CORNERS[corner, 0], cell.j + _CORNERS[corner, 1]
                 sums[v, _X], sums[v, _Y] = i, j
-                sums[v, _TOP] += base_at(cell, spacing, i * spacing, j * spacing) + depth[n]
+                base = cell.base if banked else base_at(cell, spacing, i * spacing, j * spacing)
+                sums[v, _TOP] += base + depth[n]
                 sums[v, _DEPTH] += depth[n]
                 sums[v, _CELLS] += 1
         if depth[n] <= _FAINTEST * spacing:

@@ -16,6 +16,8 @@ from .settings import CM_AN_HOUR
 
 #: Lifted flakes a second, over those in the air. Past that, each stands for more snow instead.
 _MOST_RATE = 1.5
+#: In a domain that takes more seconds to fall through, lifted flakes stand for less snow.
+_FALL_TIME = 4.0
 _STREAM = 32
 
 
@@ -100,9 +102,11 @@ class Lifting:
         """Flakes that hold all the volumes, from the cells `who`; and a random share for each."""
         ground, totals = self._ground, np.cumsum(np.append(0, volumes))
         most = _MOST_RATE * settings["flake_count"] * max(settings["snowfall"], 1) * seconds
-        count = int(
-            np.ceil(min(np.nan_to_num(totals[-1]) / flake_volume(self._gas.domain, settings), most))
+        domain = self._gas.domain
+        unit = flake_volume(domain, settings) * min(
+            _FALL_TIME * settings["fall_speed"] / domain.size[2], 1
         )
+        count = int(np.ceil(min(np.nan_to_num(totals[-1]) / unit, most)))
         numbers, each = self.count + np.arange(count), totals[-1] / max(count, 1)
         self.count += count
         shares = randomness.shares(settings["seed"], numbers.astype(np.uint32), _STREAM, 6)
