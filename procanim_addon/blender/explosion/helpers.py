@@ -7,10 +7,10 @@ import numpy as np
 from mathutils import Matrix, Vector
 
 from ...core.settings import Values
-from .. import simulation
-from ..emitter.helpers import _add_collider
+from .. import preset_colliders, simulation
 from ..gas import domain
 from ..mesh_proxy import vertices_of
+from ..stage import hardware, keys
 from . import charges
 
 _BOX = (8.0, 8.0, 8.0)
@@ -64,17 +64,41 @@ def add_helpers(obj: bpy.types.Object, scene: Values, given: Values) -> None:
     for charge in () if "charges" in given else scene.get("charges", ()):
         _add_charge(obj, dict(charge), into_box)
     for collider in () if "colliders" in given else scene.get("colliders", ()):
-        _add_collider(obj, collider)
+        preset_colliders.add(obj, collider)
 
 
 def _add_charge(obj: bpy.types.Object, layout: Values, into_box: Matrix) -> None:
+    """With a `prop` and its `size`, a ball is that object instead, and a jet carries it."""
     location = into_box @ Vector(layout.pop("location", (0, 0, 0)))
-    turn = np.radians(layout.pop("rotation", (0, 0, 0)))
+    turn, tables = np.radians(layout.pop("rotation", (0, 0, 0))), layout.pop("keys", {})
     shrink = min(1, *map(abs, into_box.to_scale())) or 1
     radius = layout.pop("radius") * shrink if "radius" in layout else default_radius(obj)
-    charge = charges.new_empty(obj, location, radius, charges.checked(layout, is_empty=True))
+    prop = None
+    if kind := layout.pop("prop", None):
+        name, size = f"{obj.name} {kind.title()}", layout.pop("size")
+        prop = hardware.add(obj.users_collection[0], name, kind, size)
+        prop.data.transform(Matrix.Scale(shrink, 4))
+    if prop and layout.get("shape") != "jet":
+        charge, prop.location = prop, location
+        charges.mark(charge, layout)
+        charges.join(obj, charge)
+    else:
+        charge = charges.new_empty(obj, location, radius, charges.checked(layout, is_empty=True))
+        if prop:
+            prop.parent = charge
     charge.rotation_euler = turn
+    _animate(charge, tables, simulation.scene_of(obj))
     # It comes along when the box is moved, and unlike a child stays as it is when that is resized.
     follow = charge.constraints.new("COPY_LOCATION")
     follow.target, follow.use_offset = obj, True
     charge.location -= domain.world_matrix(obj).translation
+
+
+def _animate(charge: bpy.types.Object, tables: Values, scene: bpy.types.Scene) -> None:
+    """Rows of seconds and values, for `rotation` or for a charge's setting."""
+    for name, rows in tables.items():
+        table = np.transpose(rows)
+        if name == "rotation":
+            keys.insert(scene, charge, "rotation_euler", table[0], np.radians(table[1:]))
+        else:
+            keys.insert(scene, charge, f"{charges.PROPERTY}.{name}", table[0], table[1:])

@@ -11,14 +11,18 @@ from .graph import ATTRIBUTES, KELVIN
 #: Kelvin. The glow starts at the first, is whole at the second, and goes as T⁴ all the way.
 DULL, BRIGHT = 1100.0, 1700.0
 #: Opaque fire of this temperature has this radiance. It gets no brighter above the ceiling.
-HOT, RADIANCE, CEILING = 2200.0, 2.5, 2800.0
-#: A camera sees flames yellower than a black body under daylight: colour is of this much more heat.
-COLOUR_SHIFT = 1.1
+HOT, RADIANCE, CEILING = 2200.0, 0.95, 3400.0
+#: Brighter fire is held back by this much, as film does, so that its folds stay in colour.
+SHOULDER = 0.22
+#: A camera sees flames richer than a black body, whose colour is raised to this power.
+RICHNESS = 1.3
 #: Optical depths across one fireball, of burning fuel and of hot gas, which glow without soot.
 FLAME_DEPTH, GAS_DEPTH = 4.0, 0.5
 #: Cycles' steps through the volume, in voxels.
 STEP = 2.0
 
+#: A property of a world or scene. At 1 the fire is seen but lights nothing, as a lamp does that.
+HAS_FIRELIGHT = "procanim_firelight"
 #: Soot itself would not show against the viewport's grey.
 _SOLID_VIEW = (0.8, 0.74, 0.68)
 
@@ -40,9 +44,14 @@ def _fire(nodes: Builder, attribute: str) -> dict[str, Value]:
     kelvin = nodes.math("MINIMUM", kelvin, CEILING)
     alight = nodes.remap(kelvin, DULL, BRIGHT, 0.0, 1.0)
     power = nodes.math("POWER", nodes.math("DIVIDE", kelvin, HOT), 4.0)
+    power = nodes.math("DIVIDE", power, nodes.math("MULTIPLY_ADD", power, SHOULDER, 1.0))
     gain = nodes.math("MULTIPLY", _look(nodes, "Fire Brightness"), RADIANCE)
+    options = {"attribute_type": "VIEW_LAYER", "attribute_name": HAS_FIRELIGHT}
+    has_lamp = list(nodes.node("ShaderNodeAttribute", **options).values())[2]
+    unseen = nodes.math("SUBTRACT", nodes.node("ShaderNodeLightPath")["Is Camera Ray"], 1.0)
+    gain = nodes.math("MULTIPLY", gain, nodes.math("MULTIPLY_ADD", unseen, has_lamp, 1.0))
     return {
-        "Color": nodes.shade("Blackbody", nodes.math("MULTIPLY", kelvin, COLOUR_SHIFT)),
+        "Color": nodes.shade("Gamma", nodes.shade("Blackbody", kelvin), RICHNESS),
         "Radiance": nodes.math("MULTIPLY", nodes.math("MULTIPLY", power, alight), gain),
         "Alight": alight,
     }

@@ -17,7 +17,7 @@ SETTINGS = (
            group=LOOK, maximum=10, soft_maximum=2),
     number("smoke_density", 1.0, "Multiplies how much the smoke hides", group=LOOK, maximum=1e4,
            soft_maximum=4),
-    Setting("smoke_color", "vector", (0.06, 0.055, 0.05), "Share of the light that smoke sends on",
+    Setting("smoke_color", "vector", (0.2, 0.19, 0.18), "Share of the light that smoke sends on",
             group=LOOK, unit="RGB", maximum=1),
     number("point_size", 1.0, "Multiplies a size that suits the fireball and the particle count",
            group=LOOK, maximum=1000, soft_maximum=4),

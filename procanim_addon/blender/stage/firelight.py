@@ -1,0 +1,38 @@
+"""A keyed lamp that stands in for the light of an explosion's fire.
+
+Cycles finds a glowing volume only by chance, so the real light would speckle a draft.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import bpy
+import numpy as np
+
+from .. import compat
+from ..explosion.materials import HAS_FIRELIGHT
+from . import keys, props
+
+_COLOUR = (1.0, 0.36, 0.09)
+#: How far it wanders, in m, and the frames that it takes.
+_FLICKER, _PACE = 1.0, 3.0
+
+
+def add(
+    collection: bpy.types.Collection,
+    scene: bpy.types.Scene,
+    world: bpy.types.World,
+    rows: Sequence[Sequence[float]],
+) -> None:
+    """Each row is seconds, kilowatts and a place."""
+    props.lamp(collection, "Firelight", (0, 0, 0), _COLOUR, 0, 0)
+    lamp, table = collection.objects[-1], np.transpose(rows)
+    # It is inside the soot, which must neither hide it nor glow with it.
+    lamp.data.use_shadow, lamp.data.volume_factor, lamp.visible_volume_scatter = False, 0, False
+    keys.insert(scene, lamp.data, "energy", table[0], 1000 * table[1:2])
+    keys.insert(scene, lamp, "delta_location", table[0], table[2:])
+    for curve in compat.fcurves(lamp):
+        flicker = curve.modifiers.new("NOISE")
+        flicker.strength, flicker.scale, flicker.phase = _FLICKER, _PACE, 1 + curve.array_index
+    world[HAS_FIRELIGHT] = 1.0

@@ -1,0 +1,19 @@
+"""Keys from a preset's tables, whose times are in seconds from the scene's first frame."""
+
+from __future__ import annotations
+
+import bpy
+import numpy as np
+
+from .. import compat, simulation
+
+
+def insert(
+    scene: bpy.types.Scene, block: bpy.types.ID, path: str, seconds: np.ndarray, columns: np.ndarray
+) -> None:
+    """`columns` is (the property's components, keys)."""
+    frames = scene.frame_start + seconds * simulation.frame_rate(scene)
+    for index, values in enumerate(columns):
+        curve = compat.ensure_fcurve(block, path, index)
+        for frame, value in zip(frames, values, strict=True):
+            curve.keyframe_points.insert(frame, value)
