@@ -10,14 +10,19 @@ from .graph import ATTRIBUTES, KELVIN
 
 #: Kelvin. The glow starts at the first, is whole at the second, and goes as T⁴ all the way.
 DULL, BRIGHT = 1100.0, 1700.0
+#: Between these, soot stops scattering light: that would end rays at random and speckle the fire.
+WARM, BLACK = 800.0, 1000.0
 #: Opaque fire of this temperature has this radiance. It gets no brighter above the ceiling.
 HOT, RADIANCE, CEILING = 2200.0, 0.95, 3400.0
 #: Brighter fire is held back by this much, as film does, so that its folds stay in colour.
 SHOULDER = 0.22
-#: A camera sees flames richer than a black body, whose colour is raised to this power.
-RICHNESS = 1.3
+#: A camera sees flames richer than a black body, and more alike: the colour is that of a
+#: temperature this share of the way to HOT, raised to this power.
+EVENNESS, RICHNESS = 0.3, 1.3
 #: Optical depths across one fireball, of burning fuel and of hot gas, which glow without soot.
 FLAME_DEPTH, GAS_DEPTH = 4.0, 0.5
+#: Mottles across one fireball, and the share of the temperature by which they can differ.
+MOTTLES, MOTTLE = 22.0, 0.9
 #: Cycles' steps through the volume, in voxels.
 STEP = 2.0
 
@@ -38,28 +43,35 @@ def _number(nodes: Builder, name: str) -> Value:
     return list(nodes.node("ShaderNodeAttribute", attribute_name=name).values())[2]
 
 
-def _fire(nodes: Builder, attribute: str) -> dict[str, Value]:
+def _kelvin(nodes: Builder, attribute: str) -> Value:
+    return nodes.math("MULTIPLY", _number(nodes, attribute), _look(nodes, "Fire Heat"))
+
+
+def _fire(nodes: Builder, kelvin: Value) -> dict[str, Value]:
     """The colour and radiance of opaque fire, and from 0 to 1 whether it glows at all."""
-    kelvin = nodes.math("MULTIPLY", _number(nodes, attribute), _look(nodes, "Fire Heat"))
     kelvin = nodes.math("MINIMUM", kelvin, CEILING)
     alight = nodes.remap(kelvin, DULL, BRIGHT, 0.0, 1.0)
     power = nodes.math("POWER", nodes.math("DIVIDE", kelvin, HOT), 4.0)
     power = nodes.math("DIVIDE", power, nodes.math("MULTIPLY_ADD", power, SHOULDER, 1.0))
-    gain = nodes.math("MULTIPLY", _look(nodes, "Fire Brightness"), RADIANCE)
-    options = {"attribute_type": "VIEW_LAYER", "attribute_name": HAS_FIRELIGHT}
-    has_lamp = list(nodes.node("ShaderNodeAttribute", **options).values())[2]
-    unseen = nodes.math("SUBTRACT", nodes.node("ShaderNodeLightPath")["Is Camera Ray"], 1.0)
-    gain = nodes.math("MULTIPLY", gain, nodes.math("MULTIPLY_ADD", unseen, has_lamp, 1.0))
+    seen = nodes.math("MULTIPLY_ADD", kelvin, 1 - EVENNESS, EVENNESS * HOT)
     return {
-        "Color": nodes.shade("Gamma", nodes.shade("Blackbody", kelvin), RICHNESS),
-        "Radiance": nodes.math("MULTIPLY", nodes.math("MULTIPLY", power, alight), gain),
+        "Color": nodes.shade("Gamma", nodes.shade("Blackbody", seen), RICHNESS),
+        "Radiance": nodes.math("MULTIPLY", nodes.math("MULTIPLY", power, alight), _gain(nodes)),
         "Alight": alight,
     }
 
 
+def _gain(nodes: Builder) -> Value:
+    options = {"attribute_type": "VIEW_LAYER", "attribute_name": HAS_FIRELIGHT}
+    has_lamp = list(nodes.node("ShaderNodeAttribute", **options).values())[2]
+    unseen = nodes.math("SUBTRACT", nodes.node("ShaderNodeLightPath")["Is Camera Ray"], 1.0)
+    gain = nodes.math("MULTIPLY", _look(nodes, "Fire Brightness"), RADIANCE)
+    return nodes.math("MULTIPLY", gain, nodes.math("MULTIPLY_ADD", unseen, has_lamp, 1.0))
+
+
 def points() -> bpy.types.Material:
     def shader(nodes: Builder) -> Value:
-        fire = _fire(nodes, KELVIN)
+        fire = _fire(nodes, _kelvin(nodes, KELVIN))
         glow = nodes.shade("Emission", fire["Color"], fire["Radiance"])
         return nodes.shade(
             "AddShader", nodes.shade("BsdfDiffuse", _look(nodes, "Smoke Color")), glow
@@ -71,22 +83,40 @@ def points() -> bpy.types.Material:
     )
 
 
+def _mottled(nodes: Builder, kelvin: Value) -> Value:
+    """With streaks finer than the grid. They shift with the heat, and so do not stand still."""
+    scale = nodes.math("DIVIDE", MOTTLES, _look(nodes, "Baked Size"))
+    shift = nodes.shade("CombineXYZ", 0.0, 0.0, nodes.math("DIVIDE", kelvin, 1200.0))
+    place = nodes.node("ShaderNodeNewGeometry")["Position"]
+    where = nodes.vector("MULTIPLY_ADD", place, scale, shift)
+    noise = nodes.shade("TexNoise", where, Scale=1.0, Detail=1.0, Roughness=0.7)
+    return nodes.math("MULTIPLY", kelvin, nodes.math("MULTIPLY_ADD", noise, MOTTLE, 1 - MOTTLE / 2))
+
+
 def _fire_and_smoke(nodes: Builder) -> Value:
     """What absorbs light also gives it off, so cold soot hides the fire behind it at any size."""
-    fire = _fire(nodes, "temperature")
+    kelvin = _kelvin(nodes, "temperature")
     soot = nodes.math("MULTIPLY", _number(nodes, "density"), _look(nodes, "Smoke Density"))
+    unused = {"Density_Attribute": "", "Temperature_Attribute": ""}
+    colour = nodes.vector(
+        "SCALE", _look(nodes, "Smoke Color"), nodes.remap(kelvin, WARM, BLACK, 1.0, 0.0)
+    )
+    smoke = nodes.shade("VolumePrincipled", Color=colour, Density=soot, **unused)
+
+    fire = _fire(nodes, _mottled(nodes, kelvin))
     depth = nodes.math("MULTIPLY_ADD", _number(nodes, "flame"), FLAME_DEPTH, GAS_DEPTH)
     clean = nodes.math("DIVIDE", depth, _look(nodes, "Baked Size"))
     density = nodes.math("MULTIPLY_ADD", clean, fire["Alight"], soot)
-    return nodes.shade(
+    flames = nodes.shade(
         "VolumePrincipled",
-        Color=_look(nodes, "Smoke Color"),
+        Color=(0, 0, 0, 1),
         Density=density,
-        Density_Attribute="",
         Emission_Strength=nodes.math("MULTIPLY", density, fire["Radiance"]),
         Emission_Color=fire["Color"],
-        Temperature_Attribute="",
+        **unused,
     )
+    # Cycles skips the side that has no share, and most voxels are cold.
+    return nodes.shade("MixShader", nodes.math("GREATER_THAN", kelvin, BLACK), smoke, flames)
 
 
 def _new_volume_material(name: str) -> bpy.types.Material:

@@ -1,4 +1,4 @@
-"""What explosions burn and break over. Each stands about its own centre, along its Z axis."""
+"""What explosions burn and break over. Each lies about its origin, along its Z axis."""
 
 from __future__ import annotations
 
@@ -66,7 +66,7 @@ def _wall(length: float, thickness: float, height: float) -> Solid:
 
 
 def _nozzle(radius: float, length: float) -> Solid:
-    """Its mouth is at the origin, and it turns about that."""
+    """It turns about a jet inside it, as fuel flies a little way before it glows."""
     profile = [(0.5, -1), (1.3, -0.97), (1.3, -0.62), (0.55, -0.58), (0.55, -0.3), (0.8, -0.29)]
     profile += [(0.8, -0.25), (0.6, -0.24), (1, -0.02), (1, 0), (0.8, 0), (0.5, -0.2)]
     barrel = lathe([(r * radius, z * length) for r, z in profile], 20)
@@ -74,7 +74,7 @@ def _nozzle(radius: float, length: float) -> Solid:
         moved(solids.cylinder(radius, 0.015 * length, 20), (0, 0, z * length))
         for z in np.linspace(-0.54, -0.34, 5)
     ]
-    return solids.joined([barrel, *fins])
+    return moved(solids.joined([barrel, *fins]), (0, 0, 0.45 * length))
 
 
 _KINDS = {

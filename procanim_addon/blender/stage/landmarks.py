@@ -80,9 +80,9 @@ def wellhead() -> Solid:
 
 
 def gun_mount() -> Solid:
-    """A stand 1.25 m tall, with bottles and a hose."""
+    """A stand 1.4 m tall, with bottles and a hose."""
     bottle = lathe([(0.2, 0), (0.2, 1.0), (0.15, 1.14), (0.05, 1.2), (0.05, 1.32)], 14)
     hose = [(-1.0, 0.5, 1.3), (-0.8, 0.4, 1.35), (-0.6, 0.2, 0.8), (-0.3, 0, 0.75), (0, 0, 1.2)]
     bottles = [moved(bottle, (x, y, 0)) for x, y in ((-1.0, 0.5), (-1.42, 0.6))]
-    post = lathe([(0.2, 0.95), (0.2, 1.05), (0.07, 1.08), (0.07, 1.3)], 12)
+    post = lathe([(0.2, 0.95), (0.2, 1.05), (0.07, 1.08), (0.07, 1.4)], 12)
     return joined([trestle(0.45, 0.12, 1, 2, 0.03), post, tube(hose, 0.03, 6), *bottles])
