@@ -94,7 +94,9 @@ def _surface(nodes: Builder, inputs: Inputs) -> Value:
     once = nodes.geo("BlurAttribute", place, rounds, free, data_type="FLOAT_VECTOR")
     twice = nodes.geo("BlurAttribute", once, rounds, free, data_type="FLOAT_VECTOR")
     top = nodes.vector("MULTIPLY_ADD", once, (2, 2, 2), nodes.vector("SCALE", twice, -1.0))
-    base = nodes.vector("MULTIPLY_ADD", depth, (0, 0, -1), top)
+    x, y, z = nodes.xyz(top)
+    z = nodes.switch("FLOAT", on_top, nodes.xyz(place)[2], z)  # Feet stay on their ground.
+    base = nodes.shade("CombineXYZ", x, y, nodes.math("SUBTRACT", z, depth))
     # A foot at a wall is hidden in it. Any other draws the snow beside it down, into a round edge.
     drop = nodes.math("MULTIPLY", depth, nodes.math("COMPARE", rim, columns.FOOT, 0.5))
     sag = nodes.geo("BlurAttribute", drop, rounds)

@@ -47,7 +47,7 @@ SETTINGS = (
            unit="m", maximum=100, soft_maximum=0.5, **_DRIFTS),
     number("lift_speed", 4.0, "Wind above this speed lifts snow that has settled", unit="m/s",
            minimum=0.01, maximum=1e4, soft_maximum=15, **_DRIFTS),
-    number("erosion", 2.0, "How fast snow is lifted where the wind has twice the force it takes",
+    number("erosion", 2.0, "How fast snow is lifted by a wind of 1.4 times Lift Speed",
            unit="cm/h", maximum=1e4, soft_maximum=30, **_DRIFTS),
     number("stickiness", 0.5,
            "Share of what lands that stays, in a wind of Lift Speed; in still air all of it does",
@@ -63,7 +63,7 @@ SETTINGS = (
     replace(gas.CFL, default=2.0),
 
     Setting("show_flakes", "bool", True, "Draw the falling snow", group=LOOK),
-    number("flake_size", 0.02, "Width of a typical flake", group=LOOK, unit="m", maximum=100,
+    number("flake_size", 0.01, "Width of a typical flake", group=LOOK, unit="m", maximum=100,
            soft_maximum=0.1),
     number("size_random", 0.5, "How much flakes differ in size", group=LOOK, maximum=1),
     number("lifted_size", 0.6, "Flakes that the wind has lifted are this much of the size",
