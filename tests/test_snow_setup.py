@@ -78,7 +78,8 @@ def test_the_surface_grows_in_place_with_a_thick_round_cap_on_a_roof(shot):
     assert cap[:, 2].min() == pytest.approx(1, abs=0.003)  # The skirt reaches the roof.
     assert out.max() == pytest.approx(0.8, abs=0.07)
     assert cap[(out > 0.76) & (cap[:, 2] > 1.01), 2].mean() < 1 + 0.8 * depth
-    assert surface(obj, 12)[0][:, 2].max() == pytest.approx(1 + depth * 11 / 23, abs=0.02)
+    halfway = surface(obj, 12)[0][:, 2]
+    assert np.median(halfway[halfway > 0.5]) == pytest.approx(1 + depth * 11 / 23, abs=0.015)
 
     stored = plyfile.PlyData.read(api.status(obj).folder / "surface_24.ply")
     assert (len(stored["vertex"]), len(stored["face"])) == (len(points), len(normals))
