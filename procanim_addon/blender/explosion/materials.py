@@ -8,7 +8,7 @@ from ..nodes import Builder, Value
 from ..shading import new_material, not_a_lamp, ready_material
 from .graph import ATTRIBUTES, KELVIN
 
-#: Kelvin. The glow starts at the first, is whole at the second, and goes as T⁴ all the way.
+#: Kelvin. The glow starts at the first, is whole at the second, and goes as T⁴.
 DULL, BRIGHT = 1100.0, 1700.0
 #: Between these, soot stops scattering light: that would end rays at random and speckle the fire.
 WARM, BLACK = 800.0, 1000.0
@@ -23,6 +23,8 @@ EVENNESS, RICHNESS = 0.3, 1.3
 FLAME_DEPTH, GAS_DEPTH = 4.0, 0.5
 #: Mottles across one fireball, and the share of the temperature by which they can differ.
 MOTTLES, MOTTLE = 22.0, 0.9
+#: Points have no cool skin, and send back more light than smoke: these shares match the volume.
+POINT_HEAT, POINT_SOOT = 0.74, 0.4
 #: Cycles' steps through the volume, in voxels.
 STEP = 2.0
 
@@ -71,11 +73,10 @@ def _gain(nodes: Builder) -> Value:
 
 def points() -> bpy.types.Material:
     def shader(nodes: Builder) -> Value:
-        fire = _fire(nodes, _kelvin(nodes, KELVIN))
+        fire = _fire(nodes, nodes.math("MULTIPLY", _kelvin(nodes, KELVIN), POINT_HEAT))
         glow = nodes.shade("Emission", fire["Color"], fire["Radiance"])
-        return nodes.shade(
-            "AddShader", nodes.shade("BsdfDiffuse", _look(nodes, "Smoke Color")), glow
-        )
+        soot = nodes.vector("SCALE", _look(nodes, "Smoke Color"), POINT_SOOT)
+        return nodes.shade("AddShader", nodes.shade("BsdfDiffuse", soot), glow)
 
     # As lamps, a million particles would take longer to sort than the picture takes to render.
     return ready_material(

@@ -10,7 +10,8 @@ from collections.abc import Sequence
 import bpy
 import numpy as np
 
-from .. import compat
+from .. import compat, simulation
+from ..colliders import store as colliders
 from ..explosion.materials import HAS_FIRELIGHT
 from . import keys, props
 
@@ -21,15 +22,22 @@ _FLICKER, _PACE = 1.0, 3.0
 
 def add(
     collection: bpy.types.Collection,
-    scene: bpy.types.Scene,
+    explosion: bpy.types.Object,
     world: bpy.types.World,
     rows: Sequence[Sequence[float]],
 ) -> None:
     """Each row is seconds, kilowatts and a place."""
     props.lamp(collection, "Firelight", (0, 0, 0), _COLOUR, 0, 0)
     lamp, table = collection.objects[-1], np.transpose(rows)
-    # It is inside the soot, which must neither hide it nor glow with it.
-    lamp.data.use_shadow, lamp.data.volume_factor, lamp.visible_volume_scatter = False, 0, False
+    # It is inside the soot, which must neither glow with it nor hide it. Only colliders do that.
+    lamp.data.volume_factor, lamp.visible_volume_scatter = 0, False
+    blockers = [collider.obj for collider in colliders.acting_on(explosion)]
+    lamp.data.use_shadow = bool(blockers)
+    if blockers:
+        lamp.light_linking.blocker_collection = bpy.data.collections.new("Firelight Blockers")
+        for blocker in dict.fromkeys(blockers):
+            lamp.light_linking.blocker_collection.objects.link(blocker)
+    scene = simulation.scene_of(explosion)
     keys.insert(scene, lamp.data, "energy", table[0], 1000 * table[1:2])
     keys.insert(scene, lamp, "delta_location", table[0], table[2:])
     for curve in compat.fcurves(lamp):

@@ -56,12 +56,12 @@ def tank(radius: float, length: float) -> Solid:
 def _wall(length: float, thickness: float, height: float) -> Solid:
     """Concrete planks between posts."""
     bays, rows = max(round(length / 1.8), 1), max(round(height / 0.55), 1)
-    post, plank = 0.8 * thickness, height / rows
+    post, plank = min(0.8 * thickness, 0.35), height / rows
     posts = np.linspace(-1, 1, bays + 1) * (length - post) / 2
     parts = [box((x, 0, 0), (post, thickness, height)) for x in posts]
-    parts.append(box((0, 0, -0.05 * plank), (length - post, 0.4 * thickness, height - 0.2 * plank)))
+    parts.append(box((0, 0, -0.05 * plank), (length - post, 0.8 * thickness, height - 0.2 * plank)))
     for z in (np.arange(rows) + 0.45) * plank - height / 2:
-        parts.append(box((0, 0, z), (length - post, 0.7 * thickness, 0.9 * plank)))
+        parts.append(box((0, 0, z), (length - post, 0.88 * thickness, 0.9 * plank)))
     return solids.joined(parts)
 
 

@@ -9,7 +9,6 @@ import numpy as np
 from mathutils import noise
 
 from ...core.settings import Values
-from .. import simulation
 from ..nodes import Builder, Value
 from ..shading import new_material
 from . import firelight, hardware, landmarks, props, skies, solids, surfaces
@@ -70,7 +69,7 @@ def build(
         props.fade(material, lambda _: rgba(hour.sky[2]), -150, 2300)
     props.sun(collection, hour.sun, hour.sunlight, hour.strength, 0.02)
     world = skies.cloudy(layout["hour"].title(), sky, hour.clouds, 0.44, hour.ambient)
-    firelight.add(collection, simulation.scene_of(obj), world, layout["firelight"])
+    firelight.add(collection, obj, world, layout["firelight"])
     return world
 
 
