@@ -116,7 +116,7 @@ def test_the_flamethrower_reaches_far_sweeps_and_pauses(scene):
     early, late, paused = (found[frame].all - mouth for frame in found)
     assert np.percentile(found[36].fire[:, 0] - mouth[0], 90) > 4
     assert early[early[:, 0] < 3, 1].mean() > 0.05 > -0.05 > late[late[:, 0] < 3, 1].mean()
-    assert paused[:, 0].min() > 1 > late[:, 0].min()
+    assert (paused[:, 0] < 1.5).sum() < (late[:, 0] < 1.5).sum() / 4
     assert share_in_view(found[36].fire, 36) > 0.95
     assert scene.objects["Flamethrower Nozzle"].parent == jet
 

@@ -15,7 +15,7 @@ from ..colliders import store as colliders
 from ..explosion.materials import HAS_FIRELIGHT
 from . import keys, props
 
-_COLOUR = (1.0, 0.36, 0.09)
+_COLOUR, _RADIUS = (1.0, 0.36, 0.09), 1.1
 #: How far it wanders, in m, and the frames that it takes.
 _FLICKER, _PACE = 1.0, 3.0
 
@@ -34,6 +34,7 @@ def add(
     blockers = [collider.obj for collider in colliders.acting_on(explosion)]
     lamp.data.use_shadow = bool(blockers)
     if blockers:
+        lamp.data.shadow_soft_size = _RADIUS
         lamp.light_linking.blocker_collection = bpy.data.collections.new("Firelight Blockers")
         for blocker in dict.fromkeys(blockers):
             lamp.light_linking.blocker_collection.objects.link(blocker)
