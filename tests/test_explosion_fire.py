@@ -37,7 +37,7 @@ def exchange(rig, h):
     """The particles' part of a step. Returns the gas that they made, in m³."""
     rig.solver.fire.burn(h, np.zeros(3))
     made = rig.gas.expansion.sum(dtype=float) * h * rig.gas.domain.cell**3
-    rig.solver.fire.move(np.eye(4)[None])
+    rig.solver.fire.move(*np.eye(4)[None, None].repeat(2, axis=0))
     return made
 
 
@@ -175,6 +175,24 @@ class TestCharges:
         assert (len(waiting["id"]), waiting["temperature"].max()) == (4000, 293)
         assert np.median(rig.run(1).read()["temperature"]) > 1000
 
+    @pytest.mark.parametrize(
+        "path",
+        [
+            lambda t: pose((0, 0, min(-3 + 12 * t, 2)), scale=0.3),
+            lambda t: pose((min(-4 + 10 * t, 0), 0, 2), scale=0.3),
+            lambda t: pose((0, 0, 2), scale=min(t, 0.3)),
+        ],
+        ids=["through the floor", "through a collider", "from no size"],
+    )
+    def test_fuel_arrives_with_its_charge(self, path):
+        wall = Collider("box", pose((-2, 0, 2), scale=(0.6, 1, 1)))
+        rig = Rig([Charge(path, values={"time": 1})], [wall])
+        for _ in range(20):
+            assert rig.run(1).read()["position"][:, 2].min(initial=0) >= 0
+        radii = np.linalg.norm(rig.read()["position"] - (0, 0, 2), axis=1)
+        assert (len(radii), radii.mean()) == (4000, pytest.approx(0.225, rel=0.02))
+        assert not rig.read()["velocity"].any()
+
     @pytest.mark.parametrize("count", [4000, 0])
     def test_heat_sets_off_a_near_charge_and_not_a_far_one(self, count):
         charges = [ball((-2, 0, 1)), *(ball((x, 0, 1.3), 0.25, True) for x in (-1.1, 3))]
@@ -230,6 +248,30 @@ class TestColliders:
             beyond = local(wall.matrix, rig.run(1).read()["position"])[:, 2] > 0
             assert beyond.sum() == 4
         assert rig.solver.state()["fired"][1] == np.inf
+
+    @pytest.mark.parametrize("height", [1.0, 1.1, 1.2])
+    def test_smoke_does_not_cling_to_a_floor_that_lies_between_cells(self, height):
+        floor = Collider("plane", pose((0, 0, height), scale=20), endless=True)
+        rig = Rig([ball((0, 0, height + 0.35))], [floor], box=(10, 10, 10), resolution=32).run(48)
+        assert np.mean(rig.read()["position"][:, 2] < height + 0.16) < 0.03
+
+    @pytest.mark.parametrize("count", [4000, 0])
+    def test_a_small_charge_on_a_collider_goes_off(self, count):
+        floor = Collider("plane", pose((0, 0, 1.1), scale=20), endless=True)
+        small = ball((0, 0, 1.15), 0.05)
+        rig = Rig([small], [floor], box=(10, 10, 10), resolution=32, particle_count=count).run(12)
+        assert np.sum(rig.gas.view(HEAT) > 500) * (10 / 32) ** 3 > 3
+
+    @pytest.mark.parametrize("lowered", [False, True])
+    def test_nothing_is_left_in_a_collider_that_meets_a_closed_side(self, lowered):
+        press = Collider("box", lambda t: pose((0, 0, max(5 - 8 * t, 1)), scale=(2, 2, 1)))
+        solid = press if lowered else Collider("box", pose((0, 0, 0.05), scale=(5, 5, 0.05)))
+        rig = Rig([ball((0, 0, 1.5 if lowered else 0.1))], [solid])
+        for _ in range(5):
+            position = local(solid.at(rig.frame / 24), rig.read()["position"])
+            assert len(position) > 500
+            assert np.abs(position).max(axis=1).min() > 1 - 1e-3
+            rig.run(4)
 
     def test_a_closed_box_keeps_every_particle(self):
         end = Rig([ball((0, 0, 0.1))], box=(2, 2, 3), violence=3, **SEALED).run(60).read()

@@ -75,7 +75,7 @@ class BakeRun:
             raise InputError("a copy of it is already resuming this bake. Wait for that one.")
         left = len(manifest.frames) - manifest.finished
         memory, disk = simulation.kind_of(obj).needs(self._job, left)
-        resources.require(memory, disk, self._bake.folder)
+        resources.require(memory, disk, self._bake.folder, simulation.kind_of(obj).bulk)
 
     def _start(self, first: Chunk, fresh: bool) -> Child:
         bake = self._bake

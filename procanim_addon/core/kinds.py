@@ -68,6 +68,8 @@ class Kind:
     deforms: bool = False
     #: The settings that name that object's vertex groups.
     vertex_groups: tuple[str, ...] = ()
+    #: What to lower when a bake does not fit.
+    bulk: str = "the count"
 
     @property
     def groups(self) -> list[str]:
@@ -119,6 +121,7 @@ KINDS = {
         1,
         "fireball",
         explosion_columns.decode,
+        bulk="resolution, upres, particle_count or soot_count",
     ),
     "snow": Kind(
         "snow",
@@ -128,6 +131,7 @@ KINDS = {
         1,
         "snowdrift",
         snow_columns.decode,
+        bulk="resolution, detail or flake_count",
     ),
 }
 

@@ -44,17 +44,17 @@ def available_memory() -> int:
     return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
 
 
-def require(memory: int, disk: int, folder: Path) -> None:
+def require(memory: int, disk: int, folder: Path, bulk: str) -> None:
     """Raise unless so many bytes of memory, and of the disk that `folder` will be on, are free."""
     memory += _WORKER_MEMORY
     if memory > (at_hand := available_memory()):
         raise InputError(
             f"this bake needs about {in_units(memory)} of memory and {in_units(at_hand)} is free. "
-            "Lower the count, or close other programs."
+            f"Lower {bulk}, or close other programs."
         )
     existing = nearest_existing(folder)
     if disk > (at_hand := shutil.disk_usage(existing).free):
         raise InputError(
             f"this bake needs about {in_units(disk)} of disk and {in_units(at_hand)} is free in "
-            f"{existing}. Free some space, lower the count or bake fewer frames."
+            f"{existing}. Free some space, bake fewer frames, or lower {bulk}."
         )

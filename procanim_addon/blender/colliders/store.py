@@ -9,6 +9,7 @@ import bpy
 
 from ...core.colliders.settings import SETTINGS
 from ...core.errors import InputError, unknown
+from ...core.gas_wind.settings import GASES
 from ...core.settings import Values
 from .. import mesh_inputs, properties, simulation
 
@@ -76,6 +77,8 @@ def unfit(obj: bpy.types.Object) -> str:
         return "only a mesh, curve, surface, text or empty can be a collider. Choose one of those."
     if simulation.is_simulation(obj) and simulation.kind_of(obj).deforms:
         return "an object with springs cannot be a collider. Use a plain object in its place."
+    if simulation.is_simulation(obj) and obj.procanim.kind in GASES:
+        return "a domain cannot be a collider. Close its sides instead, under Open Sides."
     if simulation.is_simulation(obj) and not (obj.data.polygons or mesh_inputs.modifiers(obj)):
         return "particles and boids cannot be colliders, and it has no faces of its own."
     return ""

@@ -19,6 +19,7 @@ from . import charges_layout as names
 _FIRST_STREAM, _STREAMS = 100, 32
 #: Points that stand for a charge on the grid: for each cell that it covers, and at least and most.
 _POINTS_A_CELL, _FEWEST_POINTS, _MOST_POINTS = 24, 2048, 500_000
+_NUDGES = ((0, 0, 0), (0, 0, 1), (1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0), (0, 0, -1))
 
 
 @dataclass(frozen=True)
@@ -91,8 +92,13 @@ class Charge:
         )
         indices = np.floor(np.clip(points / domain.cell, -1, 1e6)).astype(np.int64)
         inside = ((indices >= 0) & (indices < np.reshape(domain.shape, (3, 1)))).all(axis=0)
-        places = gas.places(indices[:, inside])
-        places, counts = np.unique(places[gas.pressure[GAS, places] > 0], return_counts=True)
+        indices = indices[:, inside]
+        # A small charge that rests on a collider can lie wholly in that one's solid cells.
+        for nudge in _NUDGES:
+            places = gas.places(np.clip(indices.T + nudge, 0, np.subtract(domain.shape, 1)).T)
+            places, counts = np.unique(places[gas.pressure[GAS, places] > 0], return_counts=True)
+            if len(places):
+                break
         return Footprint(places, counts / max(counts.sum(), 1))
 
 

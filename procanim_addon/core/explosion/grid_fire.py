@@ -71,7 +71,7 @@ class GridFire:
         numbers = h, *shares, self._recipe.ignition, heat_yield, float(settings["gas_yield"])
         self._slabs.run(_burn, gas.domain.shape[0], gas.fields, gas.pressure, *numbers, self._sums)
 
-    def move(self, _: np.ndarray) -> None:
+    def move(self, *_: np.ndarray) -> None:
         """Make good what advection lost or gained, unless some may have left by an open side."""
         gas = self._gas
         gas.pressure[EXPANSION] = 0

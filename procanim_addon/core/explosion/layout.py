@@ -40,6 +40,7 @@ STEP = np.dtype(
         ("soot_count", "f4"),
         ("phase", "f4", 3),  # Random, and new for each step.
         ("among_solids", "i4"),
+        ("solids_move", "i4"),
     ],
     align=True,
 )

@@ -22,8 +22,8 @@ _VOXEL_MEMORY, _VOXEL_DISK = 40, 3
 _SWELLING = 12
 #: The share of the most particles that a usual frame holds.
 _ALIVE = 0.6
-#: Rounds of diffusion a second. Each is a pass over the grid.
-_MOST_DIFFUSION = 5000
+#: Rounds of diffusion a second, for each cell of resolution. Each is a pass over the grid.
+_MOST_DIFFUSION = 100
 
 
 def _fireballs(job: Job, seconds: float) -> tuple[float, float]:
@@ -54,6 +54,8 @@ def needs(job: Job, frames: int) -> tuple[int, int]:
     voxels = min(smoke, domain.cells / 2) * upres**3 * settings["volume"]
     memory = gas_memory(job, carried=0 if has_particles(job) else 2) + 16 * domain.cells
     memory += particles * MEMORY_EACH + voxels * _VOXEL_MEMORY
+    # OpenVDB takes a copy of the whole box round the smoke, which far-flung charges fill out.
+    memory += 4 * domain.cells * upres**3 * settings["volume"]
     frame = WIND_BYTES * min(domain.cells / 48**3, 1) + voxels * _VOXEL_DISK
     return int(memory), int((frame + particles * columns.ROW.itemsize * _ALIVE) * frames)
 
@@ -69,8 +71,9 @@ def check(inputs: Chunk) -> None:
         raise InputError(
             "with particle_count at 0 and volume off there is nothing to show. Set one of them."
         )
-    if 8 * recipe.diffusion / domain.cell**2 > _MOST_DIFFUSION:
-        most = settings["diffusion"] / recipe.diffusion * _MOST_DIFFUSION * domain.cell**2 / 8
+    excess = 8 * recipe.diffusion / domain.cell**2 / (_MOST_DIFFUSION * settings["resolution"])
+    if excess > 1:
+        most = 0.95 * settings["diffusion"] / excess
         raise InputError(
             f"diffusion is too fast for cells this small. Lower it to {most:.2g}, "
             "or lower resolution."

@@ -5,18 +5,19 @@ from __future__ import annotations
 import numpy as np
 
 from ..colliders import layout as ball
-from ..gas.flow import flow_at, in_cells
+from ..gas.flow import flow_at, in_cells, places_of
+from ..gas.projection import GAS
 from ..gas.slabs import total
 from ..jit import bare_helper, bare_kernel
 from ..lanes import (
     WIDTH,
     bits,
-    dot,
     lane_numbers,
     least,
     load,
     load_vec,
     most,
+    scratch,
     splat,
     store,
     vec,
@@ -28,6 +29,8 @@ from .trade import accept, jitter, soot_given
 
 #: Of a cell: how far inside a closed side a particle is kept.
 _SKIN = 1e-3
+#: Seconds in which a particle leaves a solid cell.
+_EVICTION = 0.08
 #: The block has this many rows. The last three keep the velocity for those that touch nothing.
 BLOCK_ROWS = ball.BALL_ROWS + 3
 
@@ -44,12 +47,41 @@ def _kept_in(grid: Record, point: Vec) -> Vec:
 
 
 @bare_helper
-def _carried(carriers: np.ndarray, index: int, point: Vec) -> Vec:
-    move = carriers[index]
-    turned = vec(
-        dot(triple(move[0]), point), dot(triple(move[1]), point), dot(triple(move[2]), point)
+def _way_out(grid: Record, is_gas: np.ndarray, own: int, home: int) -> int:
+    """From a solid cell to a neighbour of gas, on the side that `home` is on; or 0."""
+    here, there = own - grid.first, home - grid.first
+    x, y = grid.stride[0], grid.stride[1]
+    apart = there // x - here // x, there % x // y - here % x // y, there % y - here % y
+    index = here // x, here % x // y, here % y
+    for axis in (2, 0, 1):
+        for sign in (1, -1):
+            wanted = not home or sign * apart[axis] > 0
+            inside = 0 <= index[axis] + sign < grid.count[axis]
+            if wanted and inside and is_gas[own + sign * grid.stride[axis]]:
+                return sign * (axis + 1)
+    return 0
+
+
+@bare_helper
+def _evictions(
+    particles: np.ndarray, n: int, start: Vec, grid: Record, pressure: np.ndarray
+) -> Vec:
+    """Unit steps out of solid cells, which reach past the true surface and hold still air."""
+    work = scratch()
+    store(work, 0, 0, vec(0.0, 0.0, 0.0))
+    store(work, 3, 0, places_of(grid, in_cells(grid, start)))
+    owns, homes, is_gas = (
+        work.view(np.int32)[3],
+        particles.view(np.int32)[at.HOME, n:],
+        pressure[GAS],
     )
-    return turned + vec(move[0, 3], move[1, 3], move[2, 3])
+    for lane in range(WIDTH):
+        if not is_gas[np.uint32(owns[lane])]:
+            way = _way_out(grid, is_gas, owns[lane], homes[lane])
+            if way:
+                axis, sign = abs(way) - 1, 1 if way > 0 else -1
+                work[axis, lane], homes[lane] = sign, owns[lane] + sign * grid.stride[axis]
+    return load_vec(work, 0, 0)
 
 
 @bare_kernel
@@ -62,10 +94,10 @@ def fly(
     block: np.ndarray,
     grid: Record,
     fields: np.ndarray,
-    carriers: np.ndarray,
+    pressure: np.ndarray,
     step: Record,
 ) -> None:
-    """Fill `block` for `balls.collide`. `carriers` are the charges' moves, as (n, 3, 4)."""
+    """Fill `block` for `balls.collide`."""
     for n in range(first, last, WIDTH):
         accept(particles, trades, settled, n)
         state, age, j = load(particles, at.STATE, n), load(particles, at.AGE, n), n - first
@@ -78,15 +110,18 @@ def fly(
             three = flow_at(fields, grid, start + two * (0.75 * step.h))
             velocity = where(riding, one * (2 / 9) + two * (1 / 3) + three * (4 / 9), velocity)
         end = start + velocity * (least(age, 0.0) + step.h)
+        if step.among_solids:
+            away = _evictions(particles, n, start, grid, pressure)
+            end += where(riding, away * (grid.cell * min(step.h / _EVICTION, 1)), 0.0)
+        # Fuel that waits stays just where its charge put it, even beyond a closed side.
+        held, placed = state >= at.HELD, start
         if bits(age <= 0.0):
             # Else soot would share its parent's place for ever.
             aside = jitter(in_cells(grid, start) + lane_numbers() * 0.37, step) * step.scatter
-            end, start = where(soot & (age <= 0.0), end + aside, end), _kept_in(grid, start)
-        for index in range(len(carriers) if bits(state >= at.HELD) else 0):
-            held, carried = state == at.HELD + index, _carried(carriers, index, start)
-            end = where(held, carried, end)
-            velocity = where(held, (carried - start) * (1 / step.h), velocity)
-        end = _kept_in(grid, end)
+            end = where(soot & (age <= 0.0), end + aside, end)
+            start = where(held, start, _kept_in(grid, start))
+        end = where(held, placed, _kept_in(grid, end))
+        velocity = where(held & (age > 0.0), 0.0, velocity)
         store(block, ball.TO, j, end)
         store(block, ball.BALL_ROWS, j, velocity)
         if step.among_solids:  # A straight flight at a steady speed, for a ball of no size.
@@ -116,12 +151,14 @@ def land(
         end, velocity = load_vec(block, ball.TO, j), load_vec(block, ball.BALL_ROWS, j)
         gone = state == at.GONE
         if step.among_solids:
-            touched = load(block, ball.TOUCHED, j) > 0.0
-            gone |= touched & (load(block, ball.KILLED, j) < np.inf)
-            velocity = where(touched, load_vec(block, ball.TO_VELOCITY, j), velocity)
-            # If it was pushed through a closed side: where it came from is clear of the colliders.
-            out = largest(abs(end - _kept_in(grid, end))) > 0.0
-            end = _kept_in(grid, where(out, load_vec(block, ball.FROM, j), end))
+            free, touched = state < at.HELD, load(block, ball.TOUCHED, j) > 0.0
+            gone |= free & touched & (load(block, ball.KILLED, j) < np.inf)
+            velocity = where(free & touched, load_vec(block, ball.TO_VELOCITY, j), velocity)
+            # Pushed through a closed side. Where it came from is clear, unless it was born in the
+            # collider or that has moved there; then there is no room for it.
+            out = free & (largest(abs(end - _kept_in(grid, end))) > 0.0)
+            gone |= out if step.solids_move else out & (load(particles, at.AGE, n) <= 0.0)
+            end = where(out, load_vec(block, ball.FROM, j), end)
         outside = largest(most(-end, end - triple(grid.count) * grid.cell)) > 0.0
         age = load(particles, at.AGE, n) + step.h
         gone |= (outside & (state < at.HELD)) | ((state == at.SOOT) & (age >= step.life))

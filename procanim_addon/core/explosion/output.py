@@ -34,10 +34,14 @@ def fades(domain: Domain, fade: float, upres: int) -> list[np.ndarray]:
     return result
 
 
-def opacities(particles: np.ndarray, count: int, life: float) -> np.ndarray:
-    """By age, from 1 to 0; and -1 for a hole."""
+def opacities(particles: np.ndarray, count: int, life: float, domain: Domain) -> np.ndarray:
+    """By age, from 1 to 0; and -1 for a hole, or for fuel that waits behind a closed side."""
     result = np.empty(count, np.float32)
     parallel(_opacities, count, particles, np.float32(life), result, grain=200_000)
+    held = particles[at.STATE, :count] >= at.HELD
+    for axis, side in np.argwhere(~domain.open) if held.any() else ():
+        places = particles[axis, :count]
+        result[held & (places > domain.size[axis] if side else places < 0)] = -1
     return result
 
 

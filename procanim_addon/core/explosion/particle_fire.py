@@ -48,12 +48,16 @@ class ParticleFire:
         self._step = self._record(1.0, np.zeros(3))
 
         counts = np.diff(np.rint(np.cumsum([0, *shares]) / self._portion)).astype(int)
+        #: Each charge that holds fuel, with the first id and the number of its particles.
+        self._holders: list[tuple[Charge, int, int]] = []
+        matrices = first.arrays[names.MATRICES][0]
         for charge, number in zip(charges, counts, strict=True):
-            if charge.shape != names.JET:
-                new, matrix = self.particles.extend(number), first.arrays[names.MATRICES][0]
-                new[:3] = placed(matrix[charge.index], charge.points(np.arange(number)))
+            if charge.shape != names.JET and number:
+                self._holders.append((charge, self.particles.born, number))
+                new = self.particles.extend(number)
+                new[:3] = placed(matrices[charge.index], charge.points(np.arange(number)))
                 new[at.STATE], new[at.LEFT], new[at.GRAIN] = at.HELD + charge.index, 1, 1
-        self.move(np.tile(np.eye(4), (len(charges), 1, 1)))  # Out of the colliders.
+        self.move(matrices, matrices)  # Out of the colliders.
 
     def _record(self, h: float, gravity: np.ndarray) -> Record:
         settings, recipe, cell = self._settings, self._recipe, self._gas.domain.cell
@@ -75,7 +79,7 @@ class ParticleFire:
 
     def detonate(self, charge: Charge, matrix: np.ndarray, _: Footprint, late: float) -> None:
         table = self.particles.table
-        own: Any = np.flatnonzero(table[at.STATE, : self.particles.count] == at.HELD + charge.index)
+        own: Any = self._held_by(charge)
         if len(own) and own[-1] - own[0] < len(own):
             own = slice(own[0], own[-1] + 1)  # Far quicker, and the rule with one charge.
         keys, clumping = table[at.ID, own].view(np.uint32), self._settings["clumping"]
@@ -111,13 +115,27 @@ class ParticleFire:
         self._step = self._record(h, gravity)
         self.particles.trade(self._step)
 
-    def move(self, carriers: np.ndarray) -> None:
-        """After the gas's step. `carriers` (n, 4, 4) take each charge through it."""
-        self.particles.move(self._step, self._colliders, carriers[:, :3].astype(np.float32))
+    def _held_by(self, charge: Charge) -> np.ndarray:
+        states = self.particles.table[at.STATE, : self.particles.count]
+        return np.flatnonzero(states == at.HELD + charge.index)
+
+    def move(self, early: np.ndarray, late: np.ndarray) -> None:
+        """After the gas's step, at whose ends the charges have those matrices."""
+        table = self.particles.table
+        for charge, first_id, count in self._holders:
+            change = late[charge.index] - early[charge.index]
+            if change.any() and len(own := self._held_by(charge)):
+                points = charge.first_points(count)[:, table[at.ID, own].view(np.uint32) - first_id]
+                table[:3, own] = placed(late[charge.index], points)
+                table[at.VELOCITY : at.VELOCITY + 3, own] = placed(change / self._step["h"], points)
+                table[at.AGE, own] = table[at.HOME, own] = 0
+        records = self._colliders.world[0]
+        self._step["solids_move"] = (records["moving"] | records["bending"]).any()
+        self.particles.move(self._step, self._colliders)
 
     def outputs(self, volume: bool) -> tuple[np.ndarray, dict[str, Voxels]]:
         table, count, domain = self.particles.table, self.particles.count, self._gas.domain
-        opacity = output.opacities(table, count, self._settings["smoke_life"])
+        opacity = output.opacities(table, count, self._settings["smoke_life"], domain)
         points = output.pack(table, opacity, domain, self._settings)
         if not volume:
             return points, {}

@@ -70,13 +70,13 @@ class Particles:
         self._found = trade.gather(self.count, self._trades, self._sums, self._touched)
         trade.settle(self._touched[: self._found], self._sums, self._settled, *parts)
 
-    def move(self, step: Record, colliders: Colliders, carriers: np.ndarray) -> None:
+    def move(self, step: Record, colliders: Colliders) -> None:
         """Finish the trade, move through the step, and give off soot."""
         gas, tables, h = self._gas, (self.table, self._trades), float(step["h"])
 
         def move(first: int, last: int, block: np.ndarray) -> float:
             motion.fly(
-                *tables, self._settled, first, last, block, gas.grid, gas.fields, carriers, step
+                *tables, self._settled, first, last, block, gas.grid, gas.fields, gas.pressure, step
             )
             if len(colliders):
                 collide(colliders.world, block, last - first, ball.GLIDE, h, math.inf, np.zeros(3))

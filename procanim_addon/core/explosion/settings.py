@@ -41,7 +41,7 @@ SETTINGS = (
     Setting("volume_velocity", "bool", False, "Add a velocity grid, for motion blur", **_VOLUME,
             title="Velocity"),
 
-    Setting("soot_count", "int", 2, "Soot particles that each fuel particle gives off",
+    Setting("soot_count", "int", 2, "Soot particles from each of fuel; with 0 no smoke stays",
             group="Smoke", maximum=100_000, soft_maximum=8),
     number("smoke_life", 12.0, "Soot fades away in this time", group="Smoke", unit="s",
            minimum=0.01, maximum=1e5, soft_maximum=30, **_FIXED, title="Lifetime"),

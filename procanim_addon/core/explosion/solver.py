@@ -88,8 +88,7 @@ class Solver:
         self.fire.burn(h, self._domain.direction(now["gravity"]))
         self.gas.step(h, self._air(now, frame + (start + end) / 2))
         self._sources.after_step()
-        early, late = (inputs.at(names.MATRICES, frame + share) for share in (start, end))
-        self.fire.move(np.eye(4) + (late - early) @ np.linalg.pinv(early))
+        self.fire.move(*(inputs.at(names.MATRICES, frame + share) for share in (start, end)))
 
     def _place_colliders(self, frame: int, start: float, end: float) -> None:
         if not len(self._colliders):

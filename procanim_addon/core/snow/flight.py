@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from ..colliders import layout as ball
-from ..gas.sampling import velocity_at
+from ..gas.flow import flow_at
 from ..jit import bare_helper, bare_kernel, kernel, routine
-from ..lanes import WIDTH, load, load_vec, most, scratch, splat, store, vec, where
+from ..lanes import WIDTH, load, load_vec, most, splat, store, vec, where
 from ..turbulence import turbulence
 from ..vectors import Lanes, Record, Vec, triple
 from . import layout as at
@@ -20,14 +20,7 @@ _LEVEL_ENOUGH = 0.2
 @routine
 def _air(fields: np.ndarray, grid: Record, step: Record, place: Vec, share: Lanes) -> Vec:
     """The air's velocity, a share of the way through the step."""
-    velocity = vec(0.0, 0.0, 0.0)
-    if not step.still:
-        work = scratch()
-        store(work, 0, 0, place)
-        for lane in range(WIDTH):
-            found = velocity_at(fields, grid, work[0, lane], work[1, lane], work[2, lane])
-            work[3, lane], work[4, lane], work[5, lane] = found
-        velocity = load_vec(work, 3, 0)
+    velocity = vec(0.0, 0.0, 0.0) if step.still else flow_at(fields, grid, place)
     if step.turbulence:
         among = (place - triple(step.blown) - triple(step.blown_step) * share) * step.per_eddy
         velocity += turbulence(among, step.eddy_time + step.eddy_step * share) * step.turbulence
