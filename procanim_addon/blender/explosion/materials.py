@@ -12,8 +12,8 @@ from .graph import ATTRIBUTES, KELVIN
 DULL, BRIGHT = 1100.0, 1700.0
 #: Between these, soot stops scattering light: that would end rays at random and speckle the fire.
 WARM, BLACK = 800.0, 1000.0
-#: Opaque fire of this temperature has this radiance. It gets no brighter above the ceiling.
-HOT, RADIANCE, CEILING = 2200.0, 0.95, 3400.0
+#: Opaque fire of this temperature has about this radiance. It gets no brighter above the ceiling.
+HOT, RADIANCE, CEILING = 2200.0, 1.1, 3400.0
 #: Brighter fire is held back by this much, as film does, so that its folds stay in colour.
 SHOULDER = 0.22
 #: A camera sees flames richer than a black body, and more alike: the colour is that of a
@@ -24,7 +24,7 @@ FLAME_DEPTH, GAS_DEPTH = 4.0, 0.5
 #: Mottles across one fireball, and the share of the temperature by which they can differ.
 MOTTLES, MOTTLE = 22.0, 0.9
 #: Points have no cool skin, and send back more light than smoke: these shares match the volume.
-POINT_HEAT, POINT_SOOT = 0.74, 0.4
+POINT_HEAT, POINT_SOOT = 0.78, 0.4
 #: Cycles' steps through the volume, in voxels.
 STEP = 2.0
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import bpy
 import numpy as np
@@ -77,7 +77,7 @@ def _nozzle(radius: float, length: float) -> Solid:
     return moved(solids.joined([barrel, *fins]), (0, 0, 0.45 * length))
 
 
-_KINDS = {
+_KINDS: dict[str, tuple[Callable[..., Solid], str]] = {
     "drum": (drum, "Red Paint"),
     "tank": (tank, "White Paint"),
     "wall": (_wall, "Concrete"),

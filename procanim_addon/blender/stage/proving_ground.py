@@ -104,7 +104,7 @@ def _stones(random: np.random.Generator) -> list[Solid]:
 def _scrub(random: np.random.Generator) -> Solid:
     """Dry bushes, outside the cleared middle."""
     tips = random.normal((0, 0, 0.55), (0.33, 0.33, 0.2), (70, 3))
-    twigs = [
+    twigs: list[Solid] = [
         (np.array([0.1 * tip * (1, 1, 0), tip, 0.7 * tip + random.normal(0, 0.04, 3)]), [(0, 1, 2)])
         for tip in tips
     ]
