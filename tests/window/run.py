@@ -73,6 +73,7 @@ def main():
         in_window("emitter.py", 2100, pictures)
         in_window("springs.py", 2100, pictures)
         in_window("explosion.py", 2100, pictures)
+        in_window("snow.py", 2100, pictures)
         in_window("panels.py", 2100, pictures)
         headless(Path(folder))
 
