@@ -29,6 +29,7 @@ def scenario():
 
     bpy.context.view_layer.objects.active = api.add("flock", gas=snow)
     open_only("flock", "Gas")
+    yield 2.0
     yield from screenshot("gas_wind")
 
 
