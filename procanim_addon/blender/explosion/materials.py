@@ -13,7 +13,7 @@ DULL, BRIGHT = 1100.0, 1700.0
 #: Between these, soot stops scattering light: that would end rays at random and speckle the fire.
 WARM, BLACK = 800.0, 1000.0
 #: Opaque fire of this temperature has about this radiance. It gets no brighter above the ceiling.
-HOT, RADIANCE, CEILING = 2200.0, 1.1, 3400.0
+HOT, RADIANCE, CEILING = 2200.0, 2.5, 3400.0
 #: Brighter fire is held back by this much, as film does, so that its folds stay in colour.
 SHOULDER = 0.22
 #: A camera sees flames richer than a black body, and more alike: the colour is that of a
@@ -30,6 +30,8 @@ STEP = 2.0
 
 #: A property of a world or scene. At 1 the fire is seen but lights nothing, as a lamp does that.
 HAS_FIRELIGHT = "procanim_firelight"
+#: It then has this share of its radiance: the sets' Standard view clips far sooner than AgX.
+STAGED = 0.44
 #: Soot itself would not show against the viewport's grey.
 _SOLID_VIEW = (0.8, 0.74, 0.68)
 
@@ -66,9 +68,10 @@ def _fire(nodes: Builder, kelvin: Value) -> dict[str, Value]:
 def _gain(nodes: Builder) -> Value:
     options = {"attribute_type": "VIEW_LAYER", "attribute_name": HAS_FIRELIGHT}
     has_lamp = list(nodes.node("ShaderNodeAttribute", **options).values())[2]
-    unseen = nodes.math("SUBTRACT", nodes.node("ShaderNodeLightPath")["Is Camera Ray"], 1.0)
+    seen = nodes.node("ShaderNodeLightPath")["Is Camera Ray"]
+    change = nodes.math("MULTIPLY_ADD", seen, STAGED, -1.0)
     gain = nodes.math("MULTIPLY", _look(nodes, "Fire Brightness"), RADIANCE)
-    return nodes.math("MULTIPLY", gain, nodes.math("MULTIPLY_ADD", unseen, has_lamp, 1.0))
+    return nodes.math("MULTIPLY", gain, nodes.math("MULTIPLY_ADD", change, has_lamp, 1.0))
 
 
 def points() -> bpy.types.Material:
