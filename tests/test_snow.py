@@ -132,6 +132,25 @@ class TestStillAir:
         np.testing.assert_allclose(size(on_it), 1, atol=2e-3)
         assert (size(np.add(on_it, (0, 0, 0.05))) > 1).all()
 
+    @pytest.mark.parametrize("turn", [0.03, 0.77])
+    def test_none_slides_through_a_steep_roof_that_is_askew_to_the_grid(self, turn):
+        points, faces = hull(
+            [(x, *yz) for x in (-1, 1) for yz in ((-1, -0.05), (1, -0.05), (0, 1.5))]
+        )
+        tent = Collider(
+            (points, faces[(points[faces][..., 2] > 0).any(axis=1)]), pose(turn=(0, 0, turn))
+        )
+        x, y, z, depth = Rig([tent]).run(96).cells()
+        along, across, _ = local(tent.matrix, np.column_stack([x, y, z])).T
+        inside = (np.abs(along) < 0.9) & (np.abs(across) < 0.85) & (z < 0.01)
+        assert inside.sum() > 100
+        assert depth[inside].max() == 0 < depth.max()
+
+    def test_turbulence_takes_nothing_from_the_snowfall(self):
+        rig = Rig(turbulence=1.5).run(72)
+        before = rig.cells()[3].mean()
+        assert rig.run(96).cells()[3].mean() - before == pytest.approx(0.04, rel=0.1)
+
     def test_snow_melts_on_a_collider_that_kills(self):
         frame = Rig([block((-1, -1, -1), (1, 1, 0.5), kill=True)], **HOUR).run(24).read()
         assert frame["gone"] == pytest.approx(4 * 0.02, rel=0.05)
@@ -177,6 +196,11 @@ class TestWind:
 
         assert depth(1) == pytest.approx(0.06, rel=0.4)
         assert depth(0) < 0.01
+
+    @pytest.mark.parametrize("substeps", [0, 4])
+    def test_a_gale_does_not_bury_open_ground(self, substeps):
+        rig = Rig(size=(8, 8, 4), wind=(15, 0, 0), substeps=substeps, flake_count=3000).run(120)
+        assert 0.5 < rig.cells()[3].mean() / 0.05 < 2
 
     def test_the_wind_sees_the_drifts(self):
         rig = Rig(wind=(2, 0, 0), start_depth=0.8, **NO_FLAKES).run(2)
@@ -281,6 +305,12 @@ class TestMovingColliders:
         assert depth[z > 0].sum() < 0.1 * 0.05 * 64
         assert rig.read()["gone"] == 0
         assert_balanced(rig.read())
+
+    def test_a_plough_pushes_nothing_into_a_hut(self):
+        hut = Collider("box", pose((1, 0, 0.4), scale=(0.5, 0.8, 0.5)), container=True)
+        plough = Collider("box", lambda t: pose((min(t - 1.5, 0), 0, 0.3), scale=(0.48, 0.6, 0.4)))
+        x, y, z, depth = Rig([hut, plough], snowfall=0, start_depth=0.2).run(48).cells()
+        assert depth[(np.abs(x - 1) < 0.5) & (np.abs(y) < 0.8) & (z < 0.1)].max() == 0
 
     def test_a_plough_leaves_a_track_and_loses_no_snow(self):
         plough = Collider("box", lambda t: pose((2 * t - 1.5, 0, 0), scale=(0.2, 0.5, 0.8)))

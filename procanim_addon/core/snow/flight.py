@@ -9,7 +9,7 @@ from ..gas.flow import flow_at
 from ..jit import bare_helper, bare_kernel, kernel, routine
 from ..lanes import WIDTH, load, load_vec, most, splat, store, vec, where
 from ..turbulence import turbulence
-from ..vectors import Lanes, Record, Vec, triple
+from ..vectors import TINY, Lanes, Record, Vec, largest, triple
 from . import layout as at
 from .ground import base_at, span
 
@@ -18,13 +18,18 @@ _LEVEL_ENOUGH = 0.2
 
 
 @routine
-def _air(fields: np.ndarray, grid: Record, step: Record, place: Vec, share: Lanes) -> Vec:
-    """The air's velocity, a share of the way through the step."""
-    velocity = vec(0.0, 0.0, 0.0) if step.still else flow_at(fields, grid, place)
-    if step.turbulence:
-        among = (place - triple(step.blown) - triple(step.blown_step) * share) * step.per_eddy
-        velocity += turbulence(among, step.eddy_time + step.eddy_step * share) * step.turbulence
-    return velocity
+def _with_eddies(
+    step: Record, start: Vec, middle: Vec, steady: Vec, share: Lanes, seconds: Lanes
+) -> Vec:
+    """The `steady` velocity plus that of the eddies, a share of the way through the step."""
+    among = (middle - triple(step.blown) - triple(step.blown_step) * share) * step.per_eddy
+    eddies = turbulence(among, step.eddy_time + step.eddy_step * share) * step.turbulence
+    # Eddies bring as many flakes in as they take out, so those that they would take turn back.
+    size, calm = triple(step.size), start + steady * seconds
+    end = calm + eddies * seconds
+    back = most(-end, 0.0) * vec(1.0, 1.0, 0.0) - most(end - size, 0.0)
+    stays = largest(most(-calm, calm - size)) <= 0.0
+    return steady + eddies + where(stays, back * (2.0 / most(seconds, TINY)), 0.0)
 
 
 @bare_kernel
@@ -47,7 +52,9 @@ def fly(
         own = vec(0.0, 0.0, kick * step.kick_mean - load(flakes, at.FALL, first + i))
         seconds = (1.0 - share) * step.h
         middle = start + load_vec(flakes, at.VELOCITY, first + i) * (0.5 * seconds)
-        velocity = _air(fields, grid, step, middle, 0.5 + 0.5 * share) + own
+        velocity = own if step.still else own + flow_at(fields, grid, middle)
+        if step.turbulence:
+            velocity = _with_eddies(step, start, middle, velocity, 0.5 + 0.5 * share, seconds)
         store(flakes, at.KICK, first + i, kick * step.kick_left)
         store(balls, ball.FROM, i, start)
         store(balls, ball.TO, i, start + velocity * seconds)

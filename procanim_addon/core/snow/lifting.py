@@ -19,6 +19,8 @@ _MOST_RATE = 1.5
 #: In a domain that takes more seconds to fall through, lifted flakes stand for less snow.
 _FALL_TIME = 4.0
 _STREAM = 32
+#: Times the snowfall: with open ground this deep, no more is blown in.
+_BURIED = 1.5
 
 
 def _depth(cm_an_hour: float, seconds: float, settings: Values) -> float:
@@ -36,6 +38,7 @@ class Lifting:
     def __init__(self, ground: Ground, gas: Gas) -> None:
         self._ground, self._gas = ground, gas
         self.count = 0  # Of the flakes that it has made.
+        self.fallen = 0.0  # The depth that the snowfall alone would have laid.
 
     def wind(self) -> np.ndarray:
         """The level part (2, n) of the air's velocity, a cell above the snow."""
@@ -52,6 +55,7 @@ class Lifting:
         Returns the flakes that hold it, and those that the land upwind has given up likewise.
         """
         ground = self._ground
+        self.fallen += _depth(settings["snowfall"], seconds, settings)
         bouncing, eroded = _losses(wind, seconds, settings)
         loose = np.minimum(fresh * bouncing + eroded, ground.depth) * ground.holds
         ground.depth -= loose
@@ -65,7 +69,7 @@ class Lifting:
         Else the windward ground would be blown clean, and drifts would have little to grow on.
         """
         ground, domain = self._ground, self._gas.domain
-        share = settings["blown_in"] * min(settings["snowfall"], 1)
+        share = settings["blown_in"] * min(settings["snowfall"], 1) * self._room(settings)
         parts = [np.zeros((at.FLAKE_ROWS, 0), np.float32)]
         blowing = np.outer(domain.direction(settings["wind"])[:2], (1, -1))
         for axis, high in np.argwhere((blowing * share > 0) & domain.open[:2]):
@@ -96,6 +100,16 @@ class Lifting:
             parts.append(new)
         return np.hstack(parts)
 
+    def _room(self, settings: Values) -> float:
+        """From 1 to 0 as the open ground gets deeper than the snowfall would make it.
+
+        A gale moves fifty times the snowfall, so the least error in the inflow would bury it all.
+        """
+        ground, due = self._ground, self.fallen + settings["start_depth"]
+        depths = ground.depth[ground.holds & (ground.cells["sheltered"] == 0)]
+        typical = depths.mean() if len(depths) else 0.0
+        return float(np.clip((_BURIED * due - typical) / max((_BURIED - 1) * due, 1e-9), 0, 1))
+
     def _launch(
         self, who: np.ndarray, volumes: np.ndarray, seconds: float, settings: Values
     ) -> tuple[np.ndarray, np.ndarray]:
@@ -122,6 +136,9 @@ class Lifting:
         places[2] = np.minimum(
             places[2] + at.CLEARANCE * ground.spacing, cells["ceiling"] - 0.01 * ground.spacing
         )
+        # The straight ways say nothing of a corner that juts into the cell.
+        middles = np.vstack([ground.middles[:2, chosen], places[2]])
+        places = np.where(ground.sight(middles, places) < 1, middles, places)
         new = new_flakes(numbers, LIFTED)
         new[at.POSITION : at.POSITION + 3], new[at.VOLUME] = places, each
         new[at.FALL] = fall_speeds(settings, shares[3])

@@ -71,7 +71,8 @@ def _steepest_move(
     holds = cell.slope[0] ** 2 + cell.slope[1] ** 2 <= steepest**2
     for way in range(8 if depth[n] > 0 else 0):
         x, y = at.WAYS[way, 0], at.WAYS[way, 1]
-        other = under(cells, spans, cell.i + x, cell.j + y, top)
+        # The sills were sighted this much higher, so a roof that rises by less has none.
+        other = under(cells, spans, cell.i + x, cell.j + y, top + at.CLEARANCE * spacing)
         if other < 0:
             continue
         run = spacing if way < 4 else spacing * 2**0.5
@@ -117,9 +118,16 @@ def pour(
     z: float,
     amount: float,
 ) -> float:
-    """Put snow in the nearest cells that have room and are no higher. Returns what is left."""
-    reach = 0
-    while amount > 0 and reach <= _FURTHEST_PUSH:
+    """Put snow in the nearest cells that have room and are no higher. Returns what is left.
+
+    Cells under the open sky come first, since a sheltered one may be behind a wall.
+    """
+    reach, indoors = 0, False
+    while amount > 0:
+        if reach > _FURTHEST_PUSH:
+            if indoors:
+                break
+            reach, indoors = 0, True
         best, nearest, room = -1, np.inf, 0.0
         for x in range(-reach, reach + 1):
             for y in range(-reach, reach + 1, 1 if abs(x) == reach else 2 * reach):
@@ -128,7 +136,7 @@ def pour(
                     if x * x + y * y < nearest
                     else -1
                 )
-                if n >= 0:
+                if n >= 0 and (indoors or not cells[n].sheltered):
                     free = np.float64(cells[n].ceiling) - cells[n].base - depth[n]
                     if free > _TRIFLE * spacing:
                         best, nearest, room = n, x * x + y * y, free

@@ -109,7 +109,14 @@ class Solver:
 
     def state(self) -> Arrays:
         numbers = np.array(
-            [self._entered, self._gone, self._steepest, self._lifting.count, *self._blown]
+            [
+                self._entered,
+                self._gone,
+                self._steepest,
+                self._lifting.fallen,
+                self._lifting.count,
+                *self._blown,
+            ]
         )
         own = {"flakes": self._flakes.living.copy(), "births": self._births.totals.copy()}
         return self._gas.state() | self._ground.state() | own | {"numbers": numbers}
@@ -119,7 +126,8 @@ class Solver:
         self._ground.restore(state)
         self._flakes.count, self._births.totals, self._solids = 0, state["births"].copy(), None
         self._flakes.add(state["flakes"])
-        self._entered, self._gone, self._steepest, lifted, *blown = state["numbers"].tolist()
+        self._entered, self._gone, self._steepest, *rest = state["numbers"].tolist()
+        self._lifting.fallen, lifted, *blown = rest
         self._lifting.count, self._blown = int(lifted), np.array(blown)
 
     def _wind(self) -> Wind:
