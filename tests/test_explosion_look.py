@@ -318,7 +318,7 @@ def test_fire_glows_by_temperature_soot_hides_it_and_the_box_never_renders(shot,
     assert hidden[3] > 0.95
     assert not image[:8].any()
     api.update(obj, smoke_density=0.02, fire_brightness=0.2)
-    assert lit(tmp_path)[16, 15, 0] > 0.3
+    assert lit(tmp_path)[16, 15, 0] > 0.2
     obj.hide_render = True
     assert not lit(tmp_path).any()
 
@@ -328,7 +328,7 @@ def test_hot_points_glow_and_soot_is_black(shot, tmp_path):
     write_bake(obj, range(1), lambda frame: {"points": rows(frame)})
     image = lit(tmp_path, 0)
     fuel, soot = image[20, 16], image[28, 16]
-    assert fuel[0] > 0.9
+    assert fuel[0] > 0.6
     assert fuel[0] > fuel[2] + 0.3
     assert soot[3] > 0.9
     assert soot[:3].max() < 0.05

@@ -256,7 +256,7 @@ class TestResumable:
 class TestNothingLost:
     def test_a_rebake_plays_as_it_arrives(self, case, slow, as_after):
         old = shown(as_after(api.bake, slow), 3)
-        api.update(slow, **case.changed)
+        api.update(slow, **case.changed, frame_end=200)  # So long that it cannot end meanwhile.
         run = start(slow)
         assert api.status(slow).state == "baking"
         assert shown(slow).shape != old.shape or np.abs(shown(slow) - old).max() > 1e-3
