@@ -254,9 +254,13 @@ class TestResumable:
 
 
 class TestNothingLost:
-    def test_a_rebake_plays_as_it_arrives(self, case, slow, as_after):
+    def test_a_rebake_plays_as_it_arrives(self, case, slow, as_after, monkeypatch):
         old = shown(as_after(api.bake, slow), 3)
-        api.update(slow, **case.changed, frame_end=200)  # So long that it cannot end meanwhile.
+        api.update(slow, **case.changed)
+        # The worker never gets its last inputs, so it cannot finish while frames are looked at.
+        monkeypatch.setattr(
+            baking.BakeRun, "sampling", property(lambda r: r._next_chunk < r._job.chunk_count - 1)
+        )
         run = start(slow)
         assert api.status(slow).state == "baking"
         assert shown(slow).shape != old.shape or np.abs(shown(slow) - old).max() > 1e-3
