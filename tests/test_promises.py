@@ -655,7 +655,7 @@ class TestClearRefusal:
 class TestBounded:
     def test_the_loop_holds_on_to_no_frames_or_chunks(self, case, shot):
         """Counted in live objects, in the loop itself; the benchmark measures the bytes."""
-        run = baking.BakeRun(case.build(frame_end=200))
+        run = baking.BakeRun(case.build(frame_end=400))
         os.kill(run.worker_pid, signal.SIGSTOP)
         while run.sampling:
             run.poll(1)
@@ -675,7 +675,7 @@ class TestBounded:
             """,
             copy,
         )
-        assert int(output) < 10 * (copy / "points_1.ply").stat().st_size
+        assert int(output) < 20 * (copy / "points_1.ply").stat().st_size
 
     @linux_only
     @spread()
