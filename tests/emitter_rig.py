@@ -6,6 +6,7 @@ import numpy as np
 from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 
+from procanim_addon.core import ply
 from procanim_addon.core.colliders import settings as collider_names
 from procanim_addon.core.emitter import columns, layout
 from procanim_addon.core.emitter import settings as names
@@ -168,11 +169,7 @@ class Rig:
 
     def read(self):
         """As `api.read_frame` gives it."""
-        points = self.solver.outputs()["points"]
-        stored = {name: points[name] for name in points.dtype.names}
-        for name, parts in (("position", ("x", "y", "z")), ("velocity", ("vx", "vy", "vz"))):
-            stored[name] = np.stack([points[part] for part in parts], axis=1)
-        return columns.decode(stored, self.settings)
+        return columns.decode(ply.grouped(self.solver.outputs()["points"]), self.settings)
 
     def exact(self):
         """Positions and velocities as the solver has them."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from emitter_rig import collider_samples, collider_statics, pose, sampled
 
+from procanim_addon.core import ply
 from procanim_addon.core.explosion import charges_layout as names
 from procanim_addon.core.explosion import columns, layout
 from procanim_addon.core.gas.domain import MATRIX
@@ -85,11 +86,7 @@ class Rig:
 
     def read(self):
         """As `api.read_frame` gives it."""
-        points = self.solver.outputs()["points"]
-        stored = {name: points[name] for name in points.dtype.names}
-        for name, parts in (("position", ("x", "y", "z")), ("velocity", ("vx", "vy", "vz"))):
-            stored[name] = np.stack([points[part] for part in parts], axis=1)
-        return columns.decode(stored, self.settings)
+        return columns.decode(ply.grouped(self.solver.outputs()["points"]), self.settings)
 
     def exact(self):
         """The living particles' rows."""

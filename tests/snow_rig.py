@@ -3,6 +3,7 @@
 import numpy as np
 from emitter_rig import Collider, collider_samples, collider_statics, pose, sampled
 
+from procanim_addon.core import ply
 from procanim_addon.core.gas.domain import MATRIX
 from procanim_addon.core.job import SETTING, Chunk, Job
 from procanim_addon.core.kinds import KINDS
@@ -46,10 +47,7 @@ class Rig:
     def read(self):
         """As `api.read_frame` gives it."""
         outputs = self.solver.outputs()
-        points = outputs["points"]
-        stored = {name: points[name] for name in points.dtype.names} | outputs["surface"].tables
-        for name, parts in (("position", ("x", "y", "z")), ("velocity", ("vx", "vy", "vz"))):
-            stored[name] = np.stack([points[part] for part in parts], axis=1)
+        stored = ply.grouped(outputs["points"]) | outputs["surface"].tables
         return columns.decode(stored, self.settings)
 
     def cells(self):

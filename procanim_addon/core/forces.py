@@ -9,7 +9,7 @@ import numpy as np
 from .fields import field_force
 from .jit import bare_helper, routine
 from .settings import Values
-from .turbulence import turbulence
+from .turbulence import shift_of, turbulence
 from .vectors import TINY, Lanes, Record, Vec, clamp, triple
 
 _NUMBERS = (
@@ -34,7 +34,7 @@ def record(settings: Values, origin: np.ndarray) -> Record:
     for name in (*_NUMBERS, *_VECTORS):
         forces[name] = settings[name]
     forces["fluid_level"] = settings["fluid_level"] - origin[2]
-    forces["turbulence_shift"] = settings["seed"] * np.array([6.18, 4.14, 7.32]) % 50
+    forces["turbulence_shift"] = shift_of(settings["seed"])
     return forces
 
 

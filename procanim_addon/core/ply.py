@@ -92,7 +92,11 @@ def read_elements(path: Path) -> dict[str, np.ndarray]:
 
 def read(path: Path) -> dict[str, np.ndarray]:
     """The points of a file as `position`, `velocity`, `id` and whatever else it holds."""
-    points = read_elements(path)["vertex"]
+    return grouped(read_elements(path)["vertex"])
+
+
+def grouped(points: np.ndarray) -> dict[str, np.ndarray]:
+    """Rows as they are stored, in the form that `read` gives."""
     names = points.dtype.names or ()
     points = points[:0] if EMPTY in names else points
     arrays = {name: points[name] for name in names if name != EMPTY}

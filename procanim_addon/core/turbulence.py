@@ -48,6 +48,11 @@ def _waves() -> np.ndarray:
 _WAVES = _waves()
 
 
+def shift_of(seed: int) -> np.ndarray:
+    """What to add to positions for a seed's own pattern."""
+    return seed * np.array([6.18, 4.14, 7.32]) % 50
+
+
 @helper
 def _sine(turns: Lanes) -> Lanes:
     """A sine's shape to 3%. Unlike `vectors.wave` it is smooth enough for fourth-order steps."""

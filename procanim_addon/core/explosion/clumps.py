@@ -7,6 +7,7 @@ import numpy as np
 from .. import randomness
 from ..jit import aligned, bare_kernel, parallel
 from ..lanes import WIDTH, dot, least, load_vec, scratch, splat, splat_vec, store, where
+from ..neighbours import padded
 from .charges import Charge, placed
 
 #: For each size of clump: how many there are, and how much they differ in their speed outward and
@@ -24,7 +25,7 @@ def burst(
     samples = placed(matrix, charge.first_points(512))
     centre = samples.mean(axis=1, keepdims=True)
     reach = max(float(np.sqrt(np.sum((samples - centre) ** 2, axis=0).mean() * 5 / 3)), 1e-9)
-    table = aligned(4, -(-points.shape[1] // WIDTH) * WIDTH)
+    table = aligned(4, padded(points.shape[1]))
     arms, doublings = table[:3, : points.shape[1]], table[3, : points.shape[1]]
     np.subtract(points, centre.astype(np.float32), out=arms)
     arms /= reach

@@ -15,6 +15,7 @@ from ..gas.solids import voxelise
 from ..job import Arrays, Chunk, Job
 from ..kinds import Outputs
 from ..settings import Values
+from ..turbulence import shift_of
 from . import charges_layout as names
 from .grid_fire import CARRIED, GridFire
 from .output import NOT_FINITE
@@ -113,7 +114,7 @@ class Solver:
             stir=now["swirl"] * _STIR,
             stir_size=max(_STIR_SIZE * recipe.length, 2 * domain.cell),
             stir_time=seconds / (_STIR_TIME * recipe.time),
-            stir_shift=now["seed"] * np.array([6.18, 4.14, 7.32]) % 50,
+            stir_shift=shift_of(now["seed"]),
             ambient=now["ambient_temperature"],
             hottest=now["max_temperature"],
             cooling=now["cooling"] / recipe.time,

@@ -29,6 +29,7 @@ from ..lanes import (
     vec,
     where,
 )
+from ..neighbours import padded
 from ..vectors import Lanes, Record, largest, triple
 from . import layout as at
 from .output import fades
@@ -63,21 +64,22 @@ def grids(
     upres = recipe.settings["upres"]
     voxel, shape = domain.cell / upres, np.array(domain.shape) * upres
     gap = spacing / voxel / max(step["soot_count"], 1) ** (1 / 3)
-    sizes = aligned(2, -(-len(opacity) // WIDTH) * WIDTH)
+    per_voxel = np.float32(1 / voxel)
+    sizes = aligned(2, padded(len(opacity)))
     sizes[_OPACITY, : len(opacity)] = opacity
-    sizes[_SIZE, : len(opacity)] = _radii(particles, opacity, np.float32(1 / voxel), shape, gap)
-    bounds = _bounds(particles, sizes[_SIZE], np.float32(1 / voxel))
+    sizes[_SIZE, : len(opacity)] = _radii(particles, opacity, per_voxel, shape, gap)
+    bounds = _bounds(particles, sizes[_SIZE], per_voxel)
     low = np.clip(bounds[:, 0].min(axis=0, initial=1e9), 0, shape).astype(np.int64)
     high = np.clip(bounds[:, 1].max(axis=0, initial=0) + 1, low, shape).astype(np.int64)
 
-    per_voxel = mass / voxel**3
+    loading = mass / voxel**3
     # Where particles are this sparse, half of their heat shows: the rest is cold air between them.
     thin = max(recipe.settings["skin"], 1e-3) * (voxel / spacing) ** 3
-    scales = [per_voxel * recipe.darkness, thin, per_voxel / recipe.blaze]
+    scales = [loading * recipe.darkness, thin, loading / recipe.blaze]
     faintest = np.divide(FAINTEST, (recipe.length, 1, 1))
     numbers = np.array([*scales, *faintest, recipe.settings["ambient_temperature"]], np.float32)
     result = np.zeros((3, *high - low), np.float32)
-    pieces, per_voxel = -(-result.shape[1] // _SLABS), np.float32(1 / voxel)
+    pieces = -(-result.shape[1] // _SLABS)
     edges = tuple(
         fade[first:]
         for fade, first in zip(fades(domain, recipe.settings["fade"], upres), low, strict=True)

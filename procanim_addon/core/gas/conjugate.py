@@ -30,8 +30,6 @@ class Conjugate:
         self._search, self._count = table(grid, 2), int(grid["count"][0])
         self._sums, self._peaks = np.zeros((2, self._count))
         self._sealed = self._rooms = np.zeros(0, np.int64)
-        #: How many rounds the last solution took.
-        self.rounds = 0
 
     def set_gas(self, gas: np.ndarray) -> None:
         self._multigrid.set_gas(gas)
@@ -66,7 +64,7 @@ class Conjugate:
             # Only as far as it helps, since a blast's pressure changes from step to step.
             go(self._peaks.sum() / self._sums.sum() if self._sums.sum() > 0 else 0.0)
         last = 0.0
-        for self.rounds in range(_MOST_ROUNDS):
+        for _ in range(_MOST_ROUNDS):
             peak = self._peaks.max()
             if not peak > rounding or (peak <= worst and self._sums.sum() <= wanted):
                 return

@@ -17,6 +17,7 @@ from ..grids import Voxels, Wind
 from ..jit import aligned, parallel
 from ..job import Arrays
 from ..lanes import WIDTH
+from ..neighbours import padded
 from . import advection, flow, heat, projection, pushes, sides
 from .domain import Domain
 from .layout import HEAT, cells, grid_of, table
@@ -232,7 +233,7 @@ class Gas:
     def velocity(self, points: np.ndarray) -> np.ndarray:
         """At (3, n) points."""
         count = points.shape[1]
-        result = aligned(3, -(-count // WIDTH) * WIDTH)
+        result = aligned(3, padded(count))
         result[:, :count] = points
         parallel(
             flow.velocities, result.shape[1] // WIDTH, self.fields, self.grid, result, grain=2000

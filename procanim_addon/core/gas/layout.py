@@ -11,6 +11,7 @@ import numpy as np
 
 from ..jit import aligned
 from ..lanes import WIDTH
+from ..neighbours import padded
 from ..vectors import Record
 
 GRID = np.dtype(
@@ -31,7 +32,7 @@ HEAT = 3  # Kelvin above the ambient air. Whatever else the gas carries follows.
 
 def grid_of(shape: tuple[int, ...], cell: float, openings: np.ndarray) -> Record:
     grid = np.zeros(1, GRID)[0]
-    pitch = -(-(shape[2] + 3) // WIDTH) * WIDTH
+    pitch = padded(shape[2] + 3)
     grid["count"], grid["stride"] = shape, ((shape[1] + 3) * pitch, pitch, 1)
     grid["first"] = WIDTH + grid["stride"][0] + pitch
     grid["open"], grid["cell"], grid["per_cell"] = openings, cell, 1 / cell
