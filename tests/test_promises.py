@@ -667,8 +667,11 @@ class TestBounded:
             from procanim_addon.core import bake_loop, cache
             sizes = []
             def after_step():
+                if tracemalloc.is_tracing():
+                    gc.collect()  # Garbage and Python's free lists are not live.
                 sizes.append(tracemalloc.get_traced_memory()[0])
                 if len(sizes) == 20:
+                    gc.freeze()  # So that collecting is quick.
                     tracemalloc.start()
             bake_loop.run(cache.Bake(pathlib.Path(sys.argv[1])), threading.Event(), after_step)
             print(min(sizes[-20:]) - min(sizes[60:80]))
