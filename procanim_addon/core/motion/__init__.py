@@ -1,0 +1,1 @@
+"""Motion graphs: new character animation from captured clips."""

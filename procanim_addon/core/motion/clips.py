@@ -1,0 +1,35 @@
+"""A clip: one action of the character, at the scene's frame rate."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+LOOPS = ("auto", "yes", "no")
+
+
+@dataclass(frozen=True, eq=False)
+class Clip:
+    name: str
+    root: np.ndarray  # (f, 3): the head of the root bone.
+    rotations: np.ndarray  # (f, j, 4), as `skeleton` says.
+    frames: np.ndarray  # (f,) int: each row's frame in the action.
+    #: Whether its end leads back to its start; "auto" looks at the poses.
+    loop: str = "auto"
+    #: (f,) bool by word, for every word of the vocabulary, once the clips are annotated.
+    words: dict[str, np.ndarray] = field(default_factory=dict)
+    #: For a transplant, the clip whose lower body it has, row for row.
+    base: str = ""
+
+    def __len__(self) -> int:
+        return len(self.root)
+
+    def rows(self, rows: np.ndarray | slice) -> Clip:
+        return replace(
+            self,
+            root=self.root[rows],
+            rotations=self.rotations[rows],
+            frames=self.frames[rows],
+            words={word: holds[rows] for word, holds in self.words.items()},
+        )

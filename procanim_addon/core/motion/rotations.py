@@ -1,0 +1,81 @@
+"""Unit quaternions (w, x, y, z) on the last axis of an array.
+
+NumPy alone, since Blender's process needs these too and never loads SciPy.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+IDENTITY = np.array([1.0, 0.0, 0.0, 0.0])
+UP = np.array([0.0, 0.0, 1.0])
+
+
+def product(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """`b` first, then `a`."""
+    (aw, ax, ay, az), (bw, bx, by, bz) = np.moveaxis(a, -1, 0), np.moveaxis(b, -1, 0)
+    parts = (
+        aw * bw - ax * bx - ay * by - az * bz,
+        aw * bx + ax * bw + ay * bz - az * by,
+        aw * by - ax * bz + ay * bw + az * bx,
+        aw * bz + ax * by - ay * bx + az * bw,
+    )
+    return np.stack(parts, axis=-1)
+
+
+def inverse(q: np.ndarray) -> np.ndarray:
+    return q * (1, -1, -1, -1)
+
+
+def rotate(q: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    twice = 2 * np.cross(q[..., 1:], vectors)
+    return vectors + q[..., :1] * twice + np.cross(q[..., 1:], twice)
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    """Of any length of vector. Zero stays zero."""
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+
+
+def about(axis: np.ndarray, angle: np.ndarray | float) -> np.ndarray:
+    """`axis` has unit length."""
+    half = np.asarray(angle, float)[..., None] / 2
+    vector = np.sin(half) * axis
+    return np.concatenate([np.broadcast_to(np.cos(half), vector[..., :1].shape), vector], axis=-1)
+
+
+def yaw(angle: np.ndarray | float) -> np.ndarray:
+    """A turn to the left, about Z."""
+    return about(UP, angle)
+
+
+def between(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """The smallest rotation that turns the direction of `a` into that of `b`."""
+    a, b = np.broadcast_arrays(unit(a), unit(b))
+    q = np.concatenate([1 + np.sum(a * b, axis=-1, keepdims=True), np.cross(a, b)], axis=-1)
+    opposite = q[..., 0] < 1e-12
+    if opposite.any():
+        aside = np.eye(3)[np.abs(a[opposite]).argmin(axis=-1)]
+        q[opposite] = np.insert(np.cross(a[opposite], aside), 0, 0, axis=-1)
+    return unit(q)
+
+
+def angle_between(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    change = product(inverse(a), b)
+    return 2 * np.arctan2(np.linalg.norm(change[..., 1:], axis=-1), np.abs(change[..., 0]))
+
+
+def slerp(a: np.ndarray, b: np.ndarray, share: np.ndarray | float) -> np.ndarray:
+    """The short way from `a` to `b`. `share` lacks their last axis."""
+    share = np.asarray(share)[..., None]
+    cosine = np.sum(a * b, axis=-1, keepdims=True)
+    angle = np.maximum(np.arccos(np.minimum(np.abs(cosine), 1)), 1e-6)
+    return unit(
+        np.sin((1 - share) * angle) * a + np.sin(share * angle) * np.copysign(1, cosine) * b
+    )
+
+
+def continuous(q: np.ndarray) -> np.ndarray:
+    """The same rotations, signed so that none is far from the one before it on the first axis."""
+    flips = np.cumsum(np.sum(q[1:] * q[:-1], axis=-1, keepdims=True) < 0, axis=0)
+    return np.concatenate([q[:1], np.where(flips % 2, -q[1:], q[1:])])
