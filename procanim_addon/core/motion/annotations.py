@@ -1,0 +1,185 @@
+"""The artist's words for every frame, from a few marks: one SVM a word.
+
+After Arikan, Forsyth and O'Brien (2003). Artists mark what a word is and seldom what it is not,
+and they leave most occurrences unmarked. So a frame without the word serves as a counter-example
+only if it is unlike every example, and the more the artist has said about it, the less unlike
+it needs to be.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from ..errors import InputError
+from . import demands
+from .body import Body, mean, runs
+from .brief import Mark
+from .clips import Clip
+from .features import Features, distances, thinned
+from .skeleton import Skeleton
+
+#: How far from every example a counter-example lies, if the artist passed it over or never saw it.
+PASSED_OVER, UNSEEN = 0.25, 0.75
+#: Seconds beside a marked range that the artist is taken to have looked at.
+BESIDE = 0.6
+#: Seconds: guesses are evened out over this long, and shorter ones are dropped.
+SHORTEST = 0.2
+#: Of each kind of example, which bounds the time that training takes.
+MOST = 300
+GAMMA, C = 1.5, 30.0
+
+
+def annotate(
+    skeleton: Skeleton, clips: list[Clip], marks: list[Mark], fps: float
+) -> tuple[list[Clip], list[str]]:
+    """The clips with their words, and notices. Marked frames stand; the rest are guessed."""
+    said, whole, notices = _said(clips, marks)
+    if not said:
+        return [replace(clip, words={}) for clip in clips], notices
+    cuts = np.cumsum([len(clip) for clip in clips])[:-1]
+    features = Features.of([Body.of(skeleton, clip, fps) for clip in clips])
+    gestures = {word: features.is_gesture(says > 0) for word, says in said.items()}
+    words = {}
+    for word, says in said.items():
+        guess = np.zeros(len(says), bool)
+        if (says == 0).any():
+            points = features.weighed(gestures[word])
+            examples = _examples(points, says > 0, whole[word], cuts)
+            # "Run" on a frame speaks against "walk", but "wave" says nothing about the legs.
+            rivals = [said[other] > 0 for other in said if gestures[other] == gestures[word]]
+            beside = [_widened(part > 0, round(BESIDE * fps)) for part in np.split(says, cuts)]
+            passed = (np.any(rivals, axis=0) | np.concatenate(beside)) & (says == 0)
+            scores = _scores(points, examples, says, passed)
+            guess = np.concatenate([_steady(part, fps) for part in np.split(scores, cuts)])
+        words[word] = np.split(np.where(says == 0, guess, says > 0), cuts)
+    return [
+        replace(clip, words={word: parts[index] for word, parts in words.items()})
+        for index, clip in enumerate(clips)
+    ], notices
+
+
+def _said(
+    clips: list[Clip], marks: list[Mark]
+) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray], list[str]]:
+    """By word, over the rows of all clips: 1, -1 or 0 for unmarked; and if by a whole clip's label."""
+    ends = np.cumsum([len(clip) for clip in clips])
+    places = {clip.name: (clip, end - len(clip)) for clip, end in zip(clips, ends, strict=True)}
+    said: dict[str, np.ndarray] = {}
+    whole: dict[str, np.ndarray] = {}
+    notices = []
+    for mark in marks:
+        try:
+            word = demands.word(mark.word)
+        except InputError as error:
+            notices.append(f"A mark on '{mark.clip}' is ignored. {error}")
+            continue
+        says = said.setdefault(word, np.zeros(sum(ends[-1:]), np.int8))
+        if mark.clip not in places:
+            continue  # Switched off or left out, which the artist is told elsewhere.
+        clip, start = places[mark.clip]
+        first, last = sorted(mark.frames or (-np.inf, np.inf))
+        rows = start + np.flatnonzero((clip.frames >= first) & (clip.frames <= last))
+        if not len(rows):
+            notices.append(
+                f"The mark '{word}' on frames {first}-{last} of '{clip.name}' is ignored, since "
+                f"that clip has frames {clip.frames.min()}-{clip.frames.max()}. Move or remove it."
+            )
+        says[rows] = 1 if mark.holds else -1
+        whole.setdefault(word, np.zeros(len(says), bool))[rows] = mark.frames is None
+    known = {word: said[word] for word in sorted(said) if (said[word] > 0).any()}
+    notices += [
+        f"The word '{word}' has no examples in the clips that are in use. Label a clip, or mark "
+        f"some of its frames, as '{word}'."
+        for word in said
+        if word not in known
+    ]
+    return known, whole, notices
+
+
+def _widened(mask: np.ndarray, rows: int) -> np.ndarray:
+    wide = mask.copy()
+    for start, end in runs(mask):
+        wide[max(start - rows, 0) : end + rows] = True
+    return wide
+
+
+def _examples(
+    points: np.ndarray, holds: np.ndarray, whole: np.ndarray, cuts: np.ndarray
+) -> np.ndarray:
+    """The marked rows, less the standing about in a lively clip that was labelled whole.
+
+    A take of a jump is mostly the wait before and after it, which must not teach the word.
+    """
+    effort = np.linalg.norm(points, axis=1)
+    idle = [
+        (part < 0.45 * part.max()) & (part < 0.6) & (part.max() > 1.0)
+        for part in np.split(effort, cuts)
+    ]
+    examples = holds & ~(whole & np.concatenate(idle))
+    return examples if examples.any() else holds
+
+
+def _scores(
+    points: np.ndarray, examples: np.ndarray, says: np.ndarray, passed: np.ndarray
+) -> np.ndarray:
+    """Over 0 where the word holds."""
+    positive = _varied(points, examples)
+    gap = _by_blocks(points, points[positive], lambda block: block.min(axis=1))
+    unmarked = (says == 0) | ((says > 0) & ~examples)
+    passed = passed | ((says > 0) & ~examples)
+    kinds = [
+        (positive, 1.0),
+        (_varied(points, says < 0), 10.0),
+        (_varied(points, passed & (gap > PASSED_OVER)), 0.5),
+        (_varied(points, unmarked & ~passed & (gap > UNSEEN)), 0.05),
+    ]
+    rows = np.concatenate([rows for rows, _ in kinds])
+    if len(rows) == len(positive):
+        return np.ones(len(points))  # Nothing in the clips is unlike the examples.
+    # Only now, as the import takes a second.
+    from sklearn.svm import SVC
+
+    weights = np.concatenate([np.full(len(rows), weight) for rows, weight in kinds])
+    machine = SVC(C=C, gamma=GAMMA)
+    machine.fit(points[rows], np.arange(len(rows)) < len(positive), sample_weight=weights)
+    # The machine's own decision function, as matrix products, which are ten times as fast.
+    return machine.intercept_[0] + _by_blocks(
+        points,
+        machine.support_vectors_,
+        lambda block: np.exp(-GAMMA * block**2) @ machine.dual_coef_[0],
+    )
+
+
+def _varied(points: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """At most MOST of these rows, each the farthest from those before it.
+
+    So a short mark is heard beside a long one, and the frame rate does not weigh the examples.
+    """
+    rows = thinned(np.flatnonzero(mask), 10 * MOST)
+    pool = points[rows]
+    squares, gaps = np.sum(pool**2, axis=1), np.full(len(rows), np.inf)
+    chosen: list[int] = []
+    while len(chosen) < MOST and gaps.max(initial=0) > 0.06**2:
+        chosen.append(new := int(gaps.argmax()))
+        gaps = np.minimum(gaps, squares + squares[new] - 2 * (pool @ pool[new]))
+    return rows[chosen]
+
+
+def _by_blocks(
+    points: np.ndarray, others: np.ndarray, reduce: Callable[[np.ndarray], np.ndarray]
+) -> np.ndarray:
+    """A number for each point from its distances to `others`, in bounded memory."""
+    starts = range(0, len(points), 1024)
+    return np.concatenate([reduce(distances(points[i : i + 1024], others)) for i in starts])
+
+
+def _steady(scores: np.ndarray, fps: float) -> np.ndarray:
+    holds = mean(np.clip(scores, -1, 1), SHORTEST, fps) > 0
+    for value in (False, True):
+        for start, end in runs(holds == value):
+            if end - start < min(SHORTEST * fps, len(holds) / 2):
+                holds[start:end] = not value
+    return holds
