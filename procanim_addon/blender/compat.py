@@ -117,6 +117,38 @@ def curves_by_slot(action: bpy.types.Action) -> dict[int, Any]:
     return {bag.slot_handle: bag.fcurves for strip in strips for bag in strip.channelbags}
 
 
+def own_slots(obj: bpy.types.Object, action: bpy.types.Action) -> set[int]:
+    """The handles of an action's slots that an object plays, or else that bear its name."""
+    slots = action.slots if _SLOTTED_ACTIONS else ()
+    played = {slot.handle for slot in slots if obj in slot.users()}
+    return played or {slot.handle for slot in slots if slot.name_display == obj.name}
+
+
+def assign_action(
+    animation: bpy.types.AnimData, action: bpy.types.Action | None, handle: int
+) -> None:
+    animation.action = action
+    if _SLOTTED_ACTIONS and action:
+        animation.action_slot = next((s for s in action.slots if s.handle == handle), None)
+
+
+def new_action(name: str, obj: bpy.types.Object) -> tuple[bpy.types.Action, Any]:
+    """An unassigned action for an object, and the function that adds a curve to it."""
+    action = holder = bpy.data.actions.new(name)
+    if _SLOTTED_ACTIONS:
+        strip = action.layers.new("Layer").strips.new(type="KEYFRAME")
+        holder = strip.channelbags.new(action.slots.new("OBJECT", obj.name))
+    else:
+        action.id_root = "OBJECT"
+
+    def new_curve(data_path: str, index: int, group: str) -> bpy.types.FCurve:
+        curve = holder.fcurves.new(data_path, index=index)
+        curve.group = holder.groups.get(group) or holder.groups.new(group)
+        return curve
+
+    return action, new_curve
+
+
 def set_option(node: bpy.types.Node, name: str, value: str, label: str = "") -> None:
     """Choose from a node's menu, which 5.x has turned into an input, by default of that name."""
     if hasattr(node, name):

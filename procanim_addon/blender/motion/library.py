@@ -1,0 +1,197 @@
+"""The list of an armature's clips, and the artist's marks on them."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import replace
+from typing import Any
+
+import bpy
+from bpy import props
+
+from ...core.errors import InputError
+from ...core.motion.brief import Mark
+from ...core.motion.clips import LOOPS, Clip
+from ...core.motion.skeleton import Skeleton
+from .. import digests, simulation
+from ..curves import columns
+from . import actions, channels, rig
+
+#: Version of what is stored in a .blend, which each entry of the list carries.
+FORMAT = 1
+PROPERTY, INDEX = "procanim_clips", "procanim_clip_index"
+
+_LOOP_TIPS = ("Loop it if it ends as it starts", "Its end leads back to its start", "Never loop it")
+_classes: list[type] = []
+
+
+def _changed(self: bpy.types.PropertyGroup, _context: bpy.types.Context) -> None:
+    self.id_data.update_tag()
+
+
+def _group(name: str, **annotations: Any) -> type:
+    group = type(name, (bpy.types.PropertyGroup,), {"__annotations__": annotations})
+    bpy.utils.register_class(group)
+    _classes.append(group)
+    return group
+
+
+def register() -> None:
+    common = {"options": set(), "update": _changed}
+    mark = _group(
+        "ProcAnimMark",
+        word=props.StringProperty(name="Word", **common),
+        whole=props.BoolProperty(name="Whole Clip", default=True, **common),
+        first=props.IntProperty(name="First", description="A frame of the clip", **common),
+        last=props.IntProperty(name="Last", description="A frame of the clip", **common),
+        holds=props.BoolProperty(name="Holds", default=True, **common),
+    )
+    loops = [(loop, loop.title(), tip) for loop, tip in zip(LOOPS, _LOOP_TIPS, strict=True)]
+    clip = _group(
+        "ProcAnimClip",
+        format=props.IntProperty(options=set()),
+        action=props.PointerProperty(type=bpy.types.Action, name="Action", update=_changed),
+        use=props.BoolProperty(
+            name="Use", description="Let the motion draw on this clip", default=True, **common
+        ),
+        loop=props.EnumProperty(name="Loop", items=loops, **common),
+        marks=props.CollectionProperty(type=mark),
+        source=props.StringProperty(description="Tells the file and take that it came from"),
+        imported=props.StringProperty(description="A digest of its keys as they were imported"),
+    )
+    setattr(bpy.types.Object, PROPERTY, props.CollectionProperty(type=clip))
+    setattr(bpy.types.Object, INDEX, props.IntProperty(name="Clip", min=0, options=set()))
+
+
+def unregister() -> None:
+    for name in (PROPERTY, INDEX):
+        delattr(bpy.types.Object, name)
+    while _classes:
+        bpy.utils.unregister_class(_classes.pop())
+
+
+def has_clips(obj: bpy.types.Object | None) -> bool:
+    # Merely reading the list would store an empty one.
+    return obj is not None and obj.is_property_set(PROPERTY) and len(obj.procanim_clips) > 0
+
+
+def entries(obj: bpy.types.Object) -> list[bpy.types.PropertyGroup]:
+    """Valid only until the list grows or shrinks. An entry's action may have been deleted."""
+    found = list(obj.procanim_clips) if has_clips(obj) else []
+    if any(entry.format > FORMAT for entry in found):
+        raise InputError("its clips were listed by a newer ProcAnim. Update the add-on.")
+    return found
+
+
+def name_of(entry: bpy.types.PropertyGroup) -> str:
+    return (entry.action or entry).name
+
+
+def entry_of(obj: bpy.types.Object, action: bpy.types.Action) -> bpy.types.PropertyGroup | None:
+    return next((entry for entry in entries(obj) if entry.action == action), None)
+
+
+def add(obj: bpy.types.Object, action: bpy.types.Action) -> bpy.types.PropertyGroup:
+    """The action's entry, which is new unless it was listed already."""
+    rig.require_armature(obj)
+    simulation.require_editable(obj)
+    if entry := entry_of(obj, action):
+        return entry
+    entry = obj.procanim_clips.add()
+    entry.format, entry.name, entry.action = FORMAT, action.name, action
+    return entry
+
+
+def remove(obj: bpy.types.Object, entry: bpy.types.PropertyGroup) -> None:
+    """The action stays in the file."""
+    simulation.require_editable(obj)
+    if entry.action and not entry.action.library:
+        entry.action.use_fake_user = True
+    obj.procanim_clips.remove(entries(obj).index(entry))
+    obj.procanim_clip_index = max(min(obj.procanim_clip_index, len(obj.procanim_clips) - 1), 0)
+    obj.update_tag()
+
+
+def adopt(obj: bpy.types.Object) -> None:
+    """Start an empty list with those of the armature's active and NLA actions that are motions."""
+    if has_clips(obj) or obj.animation_data is None:
+        return
+    # Muted tracks count, since that is where Blender stashes actions.
+    strips = [strip for track in obj.animation_data.nla_tracks for strip in track.strips]
+    for action in filter(None, [obj.animation_data.action, *(strip.action for strip in strips)]):
+        try:
+            actions.frames_of(obj, action)
+        except InputError:
+            continue
+        add(obj, action)
+
+
+def add_mark(
+    entry: bpy.types.PropertyGroup, word: str, frames: tuple[int, int] | None, holds: bool
+) -> None:
+    """It takes the place of the word's marks that it covers."""
+    for index, old in reversed(list(enumerate(marks_of(entry)))):
+        within = old.frames and frames and frames[0] <= old.frames[0] <= old.frames[1] <= frames[1]
+        if old.word == word and (frames is None or within):
+            entry.marks.remove(index)
+    mark = entry.marks.add()
+    mark.word, mark.whole, mark.holds = word, frames is None, holds
+    mark.first, mark.last = frames or (0, 0)
+
+
+def marks_of(entry: bpy.types.PropertyGroup) -> list[Mark]:
+    return [
+        Mark(name_of(entry), m.word, None if m.whole else _ordered(m.first, m.last), m.holds)
+        for m in entry.marks
+    ]
+
+
+def _ordered(a: int, b: int) -> tuple[int, int]:
+    return min(a, b), max(a, b)
+
+
+def _used(obj: bpy.types.Object) -> list[bpy.types.PropertyGroup]:
+    return [entry for entry in entries(obj) if entry.use]
+
+
+def marks(obj: bpy.types.Object) -> list[Mark]:
+    """Those of the clips in use, in the order in which each clip's were made."""
+    return [mark for entry in _used(obj) if entry.action for mark in marks_of(entry)]
+
+
+def clips(obj: bpy.types.Object, skeleton: Skeleton) -> tuple[list[Clip], dict[str, str]]:
+    """The clips in use, and for each that cannot be read a sentence on why."""
+    found, unread = {}, {}
+    for entry in _used(obj):
+        if entry.action is None:
+            unread[entry.name] = "Its action has been deleted. Import it again, or remove the clip."
+            continue
+        try:
+            clip = actions.read_clip(obj, skeleton, entry.action)
+            found[clip.name] = replace(clip, loop=entry.loop)
+        except InputError as error:
+            unread[entry.action.name] = str(error)[0].upper() + str(error)[1:]
+    return list(found.values()), unread
+
+
+def describe(obj: bpy.types.Object) -> list[Any]:
+    """Plain values that change when the clips in use, or their marks, do."""
+    return [
+        [
+            *(name_of(entry), entry.loop, entry.action and keys_digest(obj, entry.action)),
+            *([mark.word, mark.frames, mark.holds] for mark in marks_of(entry)),
+        ]
+        for entry in _used(obj)
+    ]
+
+
+def keys_digest(obj: bpy.types.Object, action: bpy.types.Action) -> str:
+    manual = action.use_frame_range and (action.frame_start, action.frame_end)
+    digest = hashlib.sha256(repr((action.get(actions.RATE), manual)).encode())
+    for (path, index), curve in channels.curves_of(obj, action).items():
+        keys = columns.read(curve, "co")
+        digest.update(f"{path}{index}".encode() + keys.tobytes())
+        # With a key on every frame, nothing else about a curve counts.
+        if curve.modifiers or not len(keys) or len(keys) <= keys[-1, 0] - keys[0, 0]:
+            digest.update(repr(digests.keys_digest(curve)).encode())
+    return digest.hexdigest()
