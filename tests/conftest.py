@@ -23,6 +23,15 @@ if "PYTEST_XDIST_WORKER" not in os.environ:  # Its processes inherit this, and c
         kernel_folder(_kernels / "procanim").symlink_to(_kernels)
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # It adds a fifth to each worker's start-up.
 
+#: These open or start a Blender without the `scene` fixture, or lean on NumPy and not on kernels.
+_FILES_FOR_EACH_BPY = ("test_cli", "test_promises", "test_render", "test_leader_", "test_motion_")
+
+
+def pytest_itemcollected(item):
+    uses_blender = {"scene", "validator"}.intersection(item.fixturenames)
+    if uses_blender or item.path.name.startswith(_FILES_FOR_EACH_BPY):
+        item.add_marker("each_bpy")
+
 
 @pytest.fixture(autouse=True)
 def _no_presets_left():

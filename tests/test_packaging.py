@@ -1,5 +1,6 @@
 """The extension zips and the wheel. Tiny stand-ins replace the bundled wheels."""
 
+import importlib.metadata
 import json
 import os
 import runpy
@@ -11,6 +12,7 @@ import tomllib
 import zipfile
 
 import pytest
+from packaging.requirements import Requirement
 
 from scripts.tooling import ROOT, blenders, environment, extension, pythons, validation, wheels
 from scripts.tooling.errors import SetupError, UsageError
@@ -29,6 +31,7 @@ PUBLISHED_TAGS = {
     "windows-arm64": "win_arm64",
     "macos-arm64": "macosx_12_0_arm64",
 }
+COMPILED = ("numba", "llvmlite", "scipy", "scikit-learn")
 
 
 def cached_wheels(cache, target):
@@ -36,7 +39,9 @@ def cached_wheels(cache, target):
     folder.mkdir(parents=True)
     python = "cp" + target.python.replace(".", "")
     for name, version in wheels.pins().items():
-        path = folder / f"{name}-{version}-{python}-{python}-{PUBLISHED_TAGS[target.platform]}.whl"
+        compiled = f"{python}-{python}-{PUBLISHED_TAGS[target.platform]}"
+        tags = compiled if name in COMPILED else "py3-none-any"
+        path = folder / f"{name.replace('-', '_')}-{version}-{tags}.whl"
         with zipfile.ZipFile(path, "w") as wheel:
             wheel.writestr(f"{name}/__init__.py", "")
     return wheels.fetch(target, cache)
@@ -61,6 +66,16 @@ def test_the_scripts_and_pyproject_agree():
         assert f"bpy=={line}.*; python_version == '{python}'" in PROJECT["dependencies"]
     others = {entry for entry in PROJECT["dependencies"] if not entry.startswith("bpy")}
     assert others == {f"{name}=={version}" for name, version in wheels.pins().items()}
+
+
+def test_all_that_the_bundled_packages_need_is_bundled_but_numpy():
+    needed = {
+        requirement.name
+        for name in wheels.BUNDLED
+        for requirement in map(Requirement, importlib.metadata.requires(name) or ())
+        if not requirement.marker or requirement.marker.evaluate({"extra": ""})
+    }
+    assert needed - set(wheels.BUNDLED) == {"numpy"}
 
 
 def test_the_zip_has_the_layout_and_manifest_that_blender_needs(tmp_path, validator):

@@ -12,7 +12,10 @@ from . import ROOT, diagnosis, processes
 from .errors import SetupError, UsageError
 
 # Never NumPy: Blender has its own, and a second copy would shadow it for every add-on.
-BUNDLED = ("numba", "llvmlite", "scipy")
+BUNDLED = (
+    *("numba", "llvmlite", "scipy"),
+    *("scikit-learn", "joblib", "cloudpickle", "narwhals", "threadpoolctl"),
+)
 CACHE = ROOT / "build" / "wheels"
 PYTHONS = ("3.11", "3.13")
 
@@ -71,7 +74,7 @@ def fetch(target: Target, cache: Path = CACHE) -> list[Path]:
     folder = cache / str(target)
     paths = []
     for name, version in pins().items():
-        cached = next(folder.glob(f"{name}-{version}-*.whl"), None)
+        cached = next(folder.glob(f"{name.replace('-', '_')}-{version}-*.whl"), None)
         paths.append(cached or download(f"{name}=={version}", target, folder))
     return paths
 
