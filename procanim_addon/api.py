@@ -18,7 +18,7 @@ import numpy as np
 from .blender import (
     adapters,
     baking,
-    gas_source,
+    order,
     removal,
     render_request,
     setup,
@@ -50,33 +50,60 @@ from .curves_api import (
     set_continuity,
     set_curve,
 )
+from .motion_api import (
+    Guesses,
+    MotionConstraint,
+    Report,
+    add_constraint,
+    add_mannequin,
+    add_transplant,
+    constraints,
+    guesses,
+    motion_report,
+    remove_constraint,
+    remove_transplant,
+    train,
+    transplants,
+    update_constraint,
+)
 
 __all__ = [
     "CurveInfo",
+    "Guesses",
     "InputError",
+    "MotionConstraint",
     "ProcAnimError",
     "Progress",
+    "Report",
     "Status",
     "add",
     "add_charge",
     "add_collider",
+    "add_constraint",
     "add_demo",
+    "add_mannequin",
+    "add_transplant",
     "apply_preset",
     "bake",
     "charge_settings",
     "charges",
     "collider_settings",
     "colliders",
+    "constraints",
     "curve_info",
     "free",
+    "guesses",
     "import_leader",
     "is_up_to_date",
+    "motion_report",
     "presets",
     "read_frame",
     "refresh_curves",
     "remove",
     "remove_charge",
     "remove_collider",
+    "remove_constraint",
+    "remove_transplant",
     "render",
     "restore",
     "sample_curve",
@@ -86,8 +113,11 @@ __all__ = [
     "settings",
     "simulations",
     "status",
+    "train",
+    "transplants",
     "update",
     "update_charge",
+    "update_constraint",
 ]
 
 Simulation: TypeAlias = bpy.types.Object | str
@@ -216,14 +246,15 @@ def bake(
     progress: Reporter | None = None,
     notify: Callable[[str], None] = print,
 ) -> None:
-    """Bake one simulation, or all of the scene's with gases first, and return when that is done.
+    """Bake one simulation, or all of the scene's with characters and gases first, and block.
 
     `resume` goes on with an unfinished bake, and leaves one that is complete and up to date.
     `frames` is (first, last), for this bake only. An exception in `progress`, or Ctrl-C, cancels.
-    `notify` is told of anything in the scene that the bake ignores, such as a force field.
+    `notify` is told of anything in the scene that the bake ignores, such as a force field, and
+    afterwards of what character motion left out or did not meet.
     """
     span = _frames(frames)
-    targets = gas_source.in_order(simulations()) if obj is None else [_simulation(obj)]
+    targets = order.in_order(simulations()) if obj is None else [_simulation(obj)]
     if not targets:
         raise InputError("The scene has no ProcAnim simulation to bake. Add one first.")
     for target in targets:
@@ -241,6 +272,8 @@ def bake(
             run.stop()
         if progress:
             progress(run.progress())
+        for remark in adapters.keys_of(target).remarks(target) if run.keyed else ():
+            notify(f"'{target.name}': {remark}")
 
 
 def is_up_to_date(obj: Simulation, frames: tuple[int, int] | None = None) -> bool:

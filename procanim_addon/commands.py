@@ -12,7 +12,7 @@ from pathlib import Path
 import bpy
 
 from . import api, register
-from .blender import gas_source, simulation, stage, user_folders
+from .blender import adapters, order, simulation, stage, user_folders
 from .blender.colliders import store as colliders
 from .blender.explosion import charges
 from .blender.flock import classic
@@ -118,8 +118,8 @@ def _film(output: Path, options: Namespace) -> str:
     scene.frame_start, scene.frame_end = min(start, scene.frame_start), end
     with tempfile.TemporaryDirectory(prefix="procanim-") as folder:
         _save(Path(folder, "shot.blend"))
-        for obj in gas_source.in_order(api.simulations()):
-            api.bake(obj, progress=options.progress)
+        for obj in order.in_order(api.simulations()):
+            api.bake(obj, progress=options.progress, notify=note)
         api.render(output, (start, end), options.quality, options.keep_frames, options.progress)
         api.free()
     return f"Wrote {output}"
@@ -168,7 +168,7 @@ def _bake(options: Namespace) -> str:
 
     before = [state.folder for state in bakes()]
     try:
-        for obj in gas_source.in_order(bpy.data.objects[name] for name in names):
+        for obj in order.in_order(bpy.data.objects[name] for name in names):
             api.bake(obj, options.resume, options.frames, options.progress, note)
     except BaseException:
         # What did get baked is worth keeping; a bare refusal leaves the file as it was.
@@ -198,11 +198,24 @@ def _describe(obj: bpy.types.Object) -> str:
     return f"{text}, {in_units(state.size)} in {state.folder}" if state.folder else text
 
 
+def _remarks(obj: bpy.types.Object) -> list[str]:
+    remarks = adapters.keys_of(obj).remarks(obj) if simulation.is_keyed(obj) else []
+    return [f"  {remark}" for remark in remarks]
+
+
+def _report(obj: bpy.types.Object) -> dict[str, object]:
+    if not simulation.is_keyed(obj):
+        return {}
+    baked = adapters.keys_of(obj).delivered(obj)
+    return {"report": api.motion_report(obj).plain() if baked else None}
+
+
 def _info(options: Namespace) -> str:
     scene = bpy.context.scene
     found = api.simulations(scene)
     if not options.json:
-        return "\n".join(map(_describe, found)) or "No ProcAnim simulations."
+        lines = (line for obj in found for line in (_describe(obj), *_remarks(obj)))
+        return "\n".join(lines) or "No ProcAnim simulations."
     report = {
         "file": bpy.data.filepath,
         "scene": scene.name,
@@ -213,6 +226,7 @@ def _info(options: Namespace) -> str:
             {"name": obj.name, "kind": obj.procanim.kind}
             | asdict(api.status(obj))
             | {"settings": api.settings(obj)}
+            | _report(obj)
             for obj in found
         ],
     }

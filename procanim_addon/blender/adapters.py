@@ -7,12 +7,13 @@ from typing import Any, Protocol
 
 import bpy
 
+from ..core.cache import Bake
 from ..core.job import Arrays
 from ..core.settings import Setting, Values
 from . import simulation
 from .samples import Channel, Request, Samples, Surface
 
-__all__ = ["Adapter", "Channel", "Samples", "Surface", "of", "request"]
+__all__ = ["Adapter", "Channel", "Samples", "Surface", "keys_of", "of", "request"]
 
 
 class Adapter(Protocol):
@@ -59,6 +60,32 @@ class Adapter(Protocol):
 
     def animated(self, obj: bpy.types.Object, samples: Samples) -> Arrays:
         """A chunk's arrays."""
+
+
+class Keys(Protocol):
+    """What a keyed kind has in place of playback: the module `blender/<kind>/result.py`."""
+
+    def begin(self, obj: bpy.types.Object) -> None:
+        """Take stock of an object that has just been given the simulation."""
+
+    def deliver(self, obj: bpy.types.Object, bake: Bake) -> None:
+        """Make a complete bake the object's action, or raise and change nothing."""
+
+    def delivered(self, obj: bpy.types.Object) -> str:
+        """The name of the bake whose action the object has, if it has one."""
+
+    def withdraw(self, obj: bpy.types.Object) -> None:
+        """Give the object back the action that it had before."""
+
+    def forget(self, obj: bpy.types.Object) -> None:
+        """Take off the object all that was stored beside its settings."""
+
+    def remarks(self, obj: bpy.types.Object) -> list[str]:
+        """Sentences on what the result left out or did not meet."""
+
+
+def keys_of(obj: bpy.types.Object) -> Keys:
+    return importlib.import_module(f".{simulation.kind_of(obj).name}.result", __package__)
 
 
 def of(obj: bpy.types.Object) -> Adapter:

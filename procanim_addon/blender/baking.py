@@ -13,7 +13,7 @@ from ..core import resources
 from ..core.cache import Bake, Manifest, new_bake_name
 from ..core.child import Child, start_worker
 from ..core.errors import InputError, ProcAnimError, about
-from ..core.files import save_arrays, write_failure
+from ..core.files import link_or_copy, save_arrays, write_failure
 from ..core.job import Chunk, chunk_path
 from ..core.progress import Pace, Progress
 from ..core.worker import DISK_FULL
@@ -36,7 +36,7 @@ class BakeRun:
         self, obj: bpy.types.Object, frames: tuple[int, int] | None = None, resume: bool = False
     ) -> None:
         self.name, self._uid = obj.name, obj.session_uid
-        self.cancelled = False
+        self.cancelled, self.keyed = False, simulation.is_keyed(obj)
         self._pace, self._began = Pace(), time.monotonic()
         with about(self.name):
             simulation.require_editable(obj)
@@ -54,12 +54,12 @@ class BakeRun:
                 frames = attempt[1].frame_start, attempt[1].frame_end
             with sampler(obj) as sample:
                 self._job = sample.job(*(frames or simulation.frame_range(obj)))
-                first = sample.chunk(self._job, 0)
+                first = sample.first_chunk(self._job)
             adapters.of(obj).ensure_playback(obj)
             self._bake, self._manifest = attempt or _new_bake(obj, self._job, current)
             self._refuse_early(obj, current)
             self._next_chunk = 0
-            self._worker = self._start(first, fresh=attempt is None)
+            self._worker = self._start(obj, first, fresh=attempt is None)
         running[self._uid] = self
         storage.writing[self._bake.folder.name] = self._bake
         self._take_over(obj)
@@ -77,7 +77,7 @@ class BakeRun:
         memory, disk = simulation.kind_of(obj).needs(self._job, left)
         resources.require(memory, disk, self._bake.folder, simulation.kind_of(obj).bulk)
 
-    def _start(self, first: Chunk, fresh: bool) -> Child:
+    def _start(self, obj: bpy.types.Object, first: Chunk | None, fresh: bool) -> Child:
         bake = self._bake
         try:
             bake.folder.mkdir(parents=True, exist_ok=True)
@@ -89,7 +89,9 @@ class BakeRun:
             self._job.save(bake.job_folder)
             if self._job.gas:
                 self._job.gas.lend(bake.job_folder)
-            self._send(first)
+            _lend_graph(obj, bake)
+            if first:
+                self._send(first)
         except OSError as error:
             if fresh:
                 storage.delete(bake)
@@ -138,6 +140,8 @@ class BakeRun:
                     return True
                 if not self.cancelled and self._worker.process.returncode:
                     raise self._worker_failure()
+                if obj and not self.cancelled and self.keyed:
+                    adapters.keys_of(obj).deliver(obj, self._bake)
         except Exception:
             self._finish(failed=True)
             raise
@@ -185,6 +189,8 @@ class BakeRun:
         done, total = self._manifest.finished, len(self._manifest.frames)
         if self._bake.compiling_flag.exists():
             return Progress(self.name, "compiling", done, total)
+        if phase := self._bake.phase():
+            return Progress(self.name, phase[0], min(int(100 * phase[1]), 99), 100)
         left = self._pace.left(done, total)
         if done:
             return Progress(self.name, "baking", done, total, left)
@@ -221,7 +227,10 @@ class BakeRun:
         except OSError as error:
             print(f"ProcAnim: '{obj.name}' plays from its old cache folder, because: {error}")
         spare = obj.procanim.spare
-        if self._manifest.complete and not failed:
+        if simulation.is_keyed(obj) and (last := adapters.keys_of(obj).delivered(obj)) != name:
+            # Its earlier action never stopped playing. A cancelled bake is kept for its graph.
+            storage.assign(obj, last, name if self.cancelled and self._bake.graph.exists() else "")
+        elif self._manifest.complete and not failed:
             storage.assign(obj, name)
         elif not self._manifest.finished and not self._bake.checkpoint.exists():
             storage.assign(obj, spare)
@@ -231,6 +240,14 @@ class BakeRun:
             storage.assign(obj, name, spare)
         playback.reload(obj)
         storage.sweep()
+
+
+def _lend_graph(obj: bpy.types.Object, bake: Bake) -> None:
+    """The solver uses it if it is of the same clips and settings, and else replaces it."""
+    for name in reversed(storage.names(obj)):
+        earlier = storage.locate(obj, name)
+        if earlier and earlier.graph.exists() and not bake.graph.exists():
+            link_or_copy(earlier.graph, bake.graph)
 
 
 def _new_bake(obj: bpy.types.Object, job: SampledJob, current: str) -> tuple[Bake, Manifest]:

@@ -25,7 +25,8 @@ def fingerprint(obj: bpy.types.Object) -> str:
     scene = simulation.scene_of(obj)
     parts: list[Any] = [_settings(obj), simulation.frame_range(obj), simulation.frame_rate(scene)]
     parts.append(adapters.of(obj).describe(obj))
-    parts.extend(_inputs(adapters.request(obj), scene))
+    # A result's own keys and pose are no input. The adapter describes the rest of that object.
+    parts.extend(_inputs(adapters.request(obj), scene, obj if simulation.is_keyed(obj) else None))
     if acting := colliders.acting_on(obj):
         parts.extend(map(collider_arrays.describe, acting))
         parts.extend(_inputs(joined(list(map(collider_arrays.request, acting))), scene))
@@ -55,10 +56,13 @@ def _differs(value: Any, default: Any) -> bool:
     return value != default
 
 
-def _inputs(request: Request, scene: bpy.types.Scene) -> Iterator[Any]:
+def _inputs(
+    request: Request, scene: bpy.types.Scene, but: bpy.types.Object | None = None
+) -> Iterator[Any]:
     placed = dependencies.closure(request.placed)
     for block, shape in placed.items():
-        yield from stored_block(block, shape, _look_paths(block))
+        if block != but:
+            yield from stored_block(block, shape, _look_paths(block))
     meshes = mesh_inputs.walk(request.meshes)
     for block, shape in meshes.blocks.items():
         if block not in placed and isinstance(block, bpy.types.Object):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from typing import Any
 
 import bpy
@@ -29,11 +28,6 @@ def of(obj: bpy.types.Object) -> bpy.types.Object | None:
     """The simulation's gas, if it names one that is a gas and has not been deleted."""
     gas = _chosen(obj)
     return gas if gas and gas.users_collection and is_gas(gas) else None
-
-
-def in_order(objects: Iterable[bpy.types.Object]) -> list[bpy.types.Object]:
-    """Gases first. They read no bakes, so that is all the order there is."""
-    return sorted(objects, key=lambda obj: not is_gas(obj))
 
 
 def _paths(obj: bpy.types.Object) -> list[str]:

@@ -12,6 +12,7 @@ from bpy.app import handlers
 
 from . import baking, models, storage
 from .curves import live
+from .motion import training
 
 _saving_scratch_copy = False
 #: How many objects the file and its scene had when last looked at.
@@ -33,6 +34,7 @@ def scratch_save() -> Iterator[None]:
 def _before_load(*_: Any) -> None:
     for run in list(baking.running.values()):
         run.stop()
+    training.stop_all()
 
 
 @handlers.persistent
@@ -76,6 +78,7 @@ def _before_update(scene: bpy.types.Scene, *_: Any) -> None:
 def _at_exit() -> None:
     for run in list(baking.running.values()):
         run.abandon()
+    training.stop_all()
     storage.close_file()
 
 

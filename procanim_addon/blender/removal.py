@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import bpy
 
-from . import compat, playback
+from . import adapters, compat, playback, simulation
 from .explosion import volume
 
 
 def remove(obj: bpy.types.Object) -> None:
+    if simulation.is_keyed(obj):
+        adapters.keys_of(obj).forget(obj)
     paths, loose = ["procanim."], []
     while modifier := playback.modifier_of(obj):
         paths.append(modifier.path_from_id())

@@ -11,7 +11,7 @@ import bpy
 from ..core.errors import InputError, ProcAnimError, about, unknown
 from ..core.files import nearest_existing
 from ..core.frame_folder import KEEP_CHOICES
-from . import baking, playback, simulation, storage
+from . import adapters, baking, playback, simulation, storage
 from .render import QUALITIES, Request, require_renderer
 from .springs import keepsakes, starts
 
@@ -77,6 +77,10 @@ def _require_frames(obj: bpy.types.Object, scene: bpy.types.Scene, frames: range
     """Raise unless the bake holds all that these frames show. Returns a digest of its inputs."""
     if obj.session_uid in baking.running:
         raise InputError("it is still baking. Render when that is done.")
+    if simulation.is_keyed(obj):  # Keys need no cache, and hold their ends.
+        if not (name := adapters.keys_of(obj).delivered(obj)):
+            raise InputError("it is not baked. Bake it first, or hide it from the render.")
+        return name
     bake = storage.playing(obj)
     if bake is None or playback.modifier_of(obj) is None:
         raise InputError("it is not baked. Bake it first, or hide it from the render.")

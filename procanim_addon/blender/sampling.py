@@ -12,6 +12,7 @@ from ..core.colliders.fit import Fit
 from ..core.errors import InputError
 from ..core.gas_wind.settings import CLOCK
 from ..core.job import SETTING, Arrays, Chunk, Job
+from ..core.kinds import KINDS
 from ..core.settings import POINTERS
 from . import adapters, dependencies, gas_bakes, gas_source, mesh_inputs, mesh_proxy, simulation
 from .colliders import arrays as collider_arrays
@@ -26,6 +27,10 @@ class SampledJob(Job):
     starts: list[Start]
     fits: list[Fit | None]
     gas: gas_bakes.GasBake | None
+
+    @property
+    def chunk_count(self) -> int:
+        return 0 if KINDS[self.kind].keyed else super().chunk_count
 
 
 class Sampler:
@@ -67,6 +72,13 @@ class Sampler:
         job.fits = collider_arrays.choose(self._colliders, samples)
         job.static.update(collider_arrays.static(self._colliders, job.fits, samples))
         return job
+
+    def first_chunk(self, job: SampledJob) -> Chunk | None:
+        """None for a job that is all static, which is checked here in the same way."""
+        if job.chunk_count:
+            return self.chunk(job, 0)
+        self._kind.check(Chunk(job, 0, {}))
+        return None
 
     def chunk(self, job: SampledJob, index: int) -> Chunk:
         frames, readers = job.sample_frames(index), zip(self._readers, job.starts, strict=True)
@@ -152,13 +164,14 @@ def _require_plain_colliders(acting: list[colliders.Collider]) -> None:
 
 def _require_independent(obj: bpy.types.Object, request: Request) -> None:
     needs = Needs(request)
-    if needs.placed[obj] or obj in needs.meshes.read:
+    if not simulation.is_keyed(obj) and (needs.placed[obj] or obj in needs.meshes.read):
         raise InputError(
             "one of its inputs is attached to its own baked geometry. "
             "Remove that vertex parent, constraint or modifier."
         )
     for other in needs.meshes.shaped:
-        is_read, is_simulation = other in needs.meshes.read, simulation.is_simulation(other)
+        is_read = other in needs.meshes.read
+        is_simulation = simulation.is_simulation(other) and not simulation.is_keyed(other)
         if is_simulation and is_read:
             raise InputError(
                 f"a mesh that it uses is made from the baked geometry of '{other.name}'. "

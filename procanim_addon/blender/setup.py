@@ -55,7 +55,8 @@ def checked(kind: Kind, settings: Values) -> Values:
 @contextmanager
 def _undone_on_error() -> Iterator[None]:
     def blocks() -> set[bpy.types.ID]:
-        return {*bpy.data.objects, *bpy.data.collections, *bpy.data.meshes, *bpy.data.images}
+        kinds = "objects", "collections", "meshes", "images", "armatures"
+        return {block for kind in kinds for block in getattr(bpy.data, kind)}
 
     before = blocks()
     try:
@@ -114,7 +115,7 @@ def add(
     with about(title), _undone_on_error():
         if obj:
             _require_free(obj, kind)
-        target = obj or _new_object(title)
+        target = obj or _new_object(title, kind)
         target.procanim.kind, target.procanim.format = kind.name, FORMAT
         try:
             given = _resolved(target, settings)
@@ -122,6 +123,8 @@ def add(
             target.procanim.kind = ""
             raise
     update(target, _suited(target, _preset_values(kind, preset)) | given)
+    if kind.keyed:
+        adapters.keys_of(target).begin(target)
     if preset:
         target.procanim.stage = preset.stage
         adapters.of(target).add_helpers(target, preset.scene, given)
@@ -135,18 +138,19 @@ def _require_free(obj: bpy.types.Object, kind: Kind) -> None:
     if simulation.is_simulation(obj):
         present = obj.procanim.kind
         article = "an" if present[0] in "aeiou" else "a"
-        what = {"springs": "has springs", "snow": "has snow"}.get(
-            present, f"is {article} {present}"
-        )
-        raise InputError(f"it {what} already. Change its settings instead.")
+        what = "has" if present in ("springs", "snow", "motion") else f"is {article}"
+        raise InputError(f"it {what} {present} already. Change its settings instead.")
     if kind.deforms and obj.type not in DEFORMABLE:
         raise InputError("only a mesh, a curve or hair can have springs. Convert it to one.")
-    if not kind.deforms and obj.type != "MESH":
+    if kind.keyed and obj.type != "ARMATURE":
+        raise InputError("only an armature can have motion. Give the one that holds the clips.")
+    if not kind.deforms and not kind.keyed and obj.type != "MESH":
         raise InputError("only a mesh object can hold a simulation. Give one, or leave out obj.")
 
 
-def _new_object(name: str) -> bpy.types.Object:
-    obj = bpy.data.objects.new(name, bpy.data.meshes.new(name))
+def _new_object(name: str, kind: Kind) -> bpy.types.Object:
+    data = bpy.data.armatures if kind.keyed else bpy.data.meshes
+    obj = bpy.data.objects.new(name, data.new(name))
     obj.location = bpy.context.scene.cursor.location
     collection = bpy.context.collection
     if collection is None or collection.library or collection.override_library:

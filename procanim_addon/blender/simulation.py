@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 
 from ..core.errors import InputError, unknown
-from ..core.kinds import Kind, kind_named
+from ..core.kinds import KINDS, Kind, kind_named
 from ..core.settings import POINTERS, RAMPS, Setting, Values
 from . import playback, ramps
 from .properties import FORMAT, chosen_name
@@ -17,6 +17,12 @@ from .properties import FORMAT, chosen_name
 def is_simulation(obj: bpy.types.Object | None) -> bool:
     # Merely reading `procanim` would store an empty group on every object in the file.
     return obj is not None and obj.is_property_set("procanim") and bool(obj.procanim.kind)
+
+
+def is_keyed(obj: bpy.types.Object | None) -> bool:
+    """Whether it is a simulation whose result is keys on the object, and not geometry."""
+    kind = KINDS.get(obj.procanim.kind) if obj and is_simulation(obj) else None
+    return kind is not None and kind.keyed
 
 
 def all_simulations(scene: bpy.types.Scene | None = None) -> list[bpy.types.Object]:
@@ -87,6 +93,7 @@ def solver_values(obj: bpy.types.Object) -> Values:
         name: value_of(obj, setting)
         for name, setting in kind_of(obj).settings.items()
         if not setting.is_look
+        and not setting.idle
         and setting.type not in POINTERS
         and name not in ("custom_range", "frame_start", "frame_end")
     }

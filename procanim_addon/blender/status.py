@@ -9,7 +9,7 @@ from pathlib import Path
 import bpy
 
 from ..core.cache import Bake, Manifest
-from . import gas_source, simulation, storage
+from . import adapters, gas_source, simulation, storage
 from .fingerprint import fingerprint
 
 NOT_BAKED, BAKING, PARTLY_BAKED = "not baked", "baking", "partly baked"
@@ -49,6 +49,11 @@ def is_whole(bake: Bake | None) -> bool:
     return bool(bake and manifest and frames_done(bake, manifest) == len(manifest.frames))
 
 
+def _lacks_keys(obj: bpy.types.Object, bake: Bake) -> bool:
+    """Whether the action that this bake was to give has been deleted, or never got to the file."""
+    return simulation.is_keyed(obj) and adapters.keys_of(obj).delivered(obj) != bake.folder.name
+
+
 def content_hash(manifest: Manifest) -> str:
     """The same for two complete bakes only if their frames are: it covers all that went in."""
     hashes = "".join([manifest.job_hash, *manifest.chunk_hashes])
@@ -73,7 +78,9 @@ def unfinished(obj: bpy.types.Object, current: str) -> tuple[Bake, Manifest] | N
     candidates = [(bake, manifest) for bake in located if bake and (manifest := bake.manifest())]
     candidates += [s for s in storage.strays() if s[1].fingerprint == current and not s[1].complete]
     newest = max(candidates, key=lambda candidate: candidate[1].created, default=None)
-    return None if newest is None or is_whole(newest[0]) else newest
+    if newest is None or (is_whole(newest[0]) and not _lacks_keys(obj, newest[0])):
+        return None
+    return newest
 
 
 def status(obj: bpy.types.Object) -> Status:
@@ -89,6 +96,8 @@ def status(obj: bpy.types.Object) -> Status:
     done = frames_done(bake, manifest) if manifest else 0
     if baking:
         state = BAKING
+    elif _lacks_keys(obj, bake):
+        state, done = PARTLY_BAKED if adapters.keys_of(obj).delivered(obj) else NOT_BAKED, 0
     elif manifest is None or (manifest.finished and not done):
         state = CACHE_MISSING
     elif not _is_current(obj, manifest, current) and not obj.library:  # A link has another scene.
@@ -99,10 +108,14 @@ def status(obj: bpy.types.Object) -> Status:
         (manifest.frame_start, manifest.frame_end) if manifest else simulation.frame_range(obj)
     )
     can_restore = not baking and is_whole(storage.locate(obj, obj.procanim.spare))
+    if simulation.is_keyed(obj):  # Only the bake that its action is from.
+        can_restore = can_restore and obj.procanim.spare == adapters.keys_of(obj).delivered(obj)
     size = sum(bake.sizes().values())
     return Status(state, start, end, done, bake.folder, size, can_resume, can_restore)
 
 
 def free(obj: bpy.types.Object) -> None:
     attempt = unfinished(obj, fingerprint(obj))
+    if simulation.is_keyed(obj):
+        adapters.keys_of(obj).withdraw(obj)
     storage.free(obj, also=[attempt[0]] if attempt else [])

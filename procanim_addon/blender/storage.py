@@ -17,7 +17,7 @@ from ..core import blend_files
 from ..core.cache import Bake, Manifest, is_bake_name
 from ..core.errors import ProcAnimError
 from ..core.files import Lock
-from . import compat, playback, simulation, user_folders
+from . import adapters, compat, playback, simulation, user_folders
 from .explosion import volume
 
 CACHE_FOLDER = "procanim_cache"
@@ -85,6 +85,9 @@ def relink(obj: bpy.types.Object, saving_to: Path | None = None) -> None:
     """Point the modifier at the playing bake; `saving_to` is the root of a file being saved."""
     modifier, bake = playback.modifier_of(obj), playing(obj)
     if modifier is None:
+        if bake and simulation.is_keyed(obj) and not obj.library and readable_manifest(bake):
+            copied = saving_to and (saving_to / bake.folder.name / "bake.json").exists()
+            obj.procanim.home = str(saving_to if copied else bake.folder.parent)
         return
     if bake is None:
         playback.set_inputs(modifier, playback.cache_inputs("", None))
@@ -217,8 +220,12 @@ def after_objects_changed() -> None:
 def after_undo() -> None:
     volume.remove_orphans()
     for obj in simulation.all_simulations():
-        if obj.session_uid in _assigned:
-            obj.procanim.bake, obj.procanim.spare = _assigned[obj.session_uid]
+        newest = _assigned.get(obj.session_uid)
+        if newest and simulation.is_keyed(obj) and newest[0] not in writing:
+            # Keys are the file's own data, which undo does bring back. The name follows them.
+            obj.procanim.bake, obj.procanim.spare = adapters.keys_of(obj).delivered(obj), ""
+        elif newest:
+            obj.procanim.bake, obj.procanim.spare = newest
         relink(obj)
 
 

@@ -7,6 +7,7 @@ import time
 import zipfile
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from threading import Event
 from typing import Any
 
@@ -75,6 +76,9 @@ def run(bake: Bake, stop: Event, after_step: Callable[[], None]) -> None:
     job, manifest = Job.load(bake.job_folder), bake.manifest()
     if manifest is None:
         raise ProcAnimError(f"the cache folder {bake.folder} was removed. Bake again.")
+    if KINDS[job.kind].keyed:
+        _solve_at_once(bake, job, manifest, stop, after_step)
+        return
     missing = {frame for frame in manifest.frames if not bake.has_frame(manifest, frame)}
     writer = _Writer(bake, manifest)
 
@@ -118,6 +122,28 @@ def run(bake: Bake, stop: Event, after_step: Callable[[], None]) -> None:
         writer.close()
     if not missing:
         bake.checkpoint.unlink(missing_ok=True)
+
+
+def _solve_at_once(
+    bake: Bake, job: Job, manifest: Manifest, stop: Event, after_step: Callable[[], None]
+) -> None:
+    """It has no checkpoints: the graph, once built, is all that is worth keeping."""
+    last = "", 0.0
+
+    def progress(phase: str, share: float) -> None:
+        nonlocal last
+        if stop.is_set():
+            raise _Stopped
+        if phase != last[0] or time.monotonic() - last[1] > _MANIFEST_SECONDS:
+            bake.announce(phase, share)
+            after_step()
+            last = phase, time.monotonic()
+
+    if manifest.complete and bake.has_statics(manifest):
+        return
+    with suppress(_Stopped):
+        bake.write_action(manifest, KINDS[job.kind].solve(job, bake.graph, progress))
+        bake.save_manifest(manifest)
 
 
 def _statics(job: Job, solver: Any) -> Arrays:

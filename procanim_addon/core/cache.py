@@ -8,6 +8,7 @@ import math
 import re
 import secrets
 import time
+import zipfile
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -15,7 +16,7 @@ import numpy as np
 
 from . import grids, ply
 from .errors import ProcAnimError
-from .files import TEMPORARY, Lock, atomic, link_or_copy
+from .files import TEMPORARY, Lock, atomic, link_or_copy, load_arrays, save_arrays
 from .job import Arrays
 from .kinds import KINDS, Outputs, kind_named
 from .settings import Values
@@ -29,14 +30,17 @@ TOKEN = r"-pa[0-9a-f]{12}"
 _FOLDER = re.compile(r"[A-Za-z0-9_]{1,24}" + TOKEN)
 _KEPT = (
     r"bake\.json|checkpoint\.npz|(points(_preview)?_-?\d+|static_(springs|rest|bevel))\.ply"
-    r"|volume_-?\d+\.vdb|wind_-?\d+\.npy|surface_-?\d+\.ply"
+    r"|volume_-?\d+\.vdb|wind_-?\d+\.npy|surface_-?\d+\.ply|action\.npz|graph\.npz"
 )
+#: The one output of a keyed kind.
+ACTION = "action"
 #: Of the outputs that are not PLY.
 _SUFFIXES = {"volume": ".vdb", "wind": ".npy"}
 _IS_WHOLE = {".ply": ply.is_whole, ".vdb": grids.is_whole_volume, ".npy": grids.is_whole_wind}
 _OURS = re.compile(rf"({_KEPT}|lock)({re.escape(TEMPORARY)})?")
 _OURS_IN_JOB = re.compile(
-    rf"(job\.json|static\.npz|chunk_\d+\.npz|wind_-?\d+\.npy|compiling)({re.escape(TEMPORARY)})?"
+    rf"(job\.json|static\.npz|chunk_\d+\.npz|wind_-?\d+\.npy|compiling|phase)"
+    rf"({re.escape(TEMPORARY)})?"
 )
 
 
@@ -74,7 +78,7 @@ class Manifest:
 
     def statics(self) -> list[str]:
         """The outputs that have one file for the whole bake."""
-        return [name for name, output in self.outputs.items() if output["type"] == "static"]
+        return [name for name, entry in self.outputs.items() if entry["type"] in ("static", ACTION)]
 
 
 def is_bake_name(name: str) -> bool:
@@ -103,6 +107,23 @@ class Bake:
     def checkpoint(self) -> Path:
         return self.folder / "checkpoint.npz"
 
+    @property
+    def graph(self) -> Path:
+        """The motion graph, which is lent to the object's next bake."""
+        return self.folder / "graph.npz"
+
+    def announce(self, phase: str, share: float) -> None:
+        with atomic(self.job_folder / "phase") as file:
+            file.write(json.dumps([phase, float(share)]).encode())
+
+    def phase(self) -> tuple[str, float] | None:
+        """What a solver that has no frames to show last announced."""
+        try:
+            phase, share = json.loads((self.job_folder / "phase").read_bytes())
+        except (OSError, ValueError):
+            return None
+        return phase, share
+
     def lock(self) -> Lock:
         """Held by whoever is baking into the folder."""
         return Lock(self.folder / "lock")
@@ -111,7 +132,7 @@ class Bake:
         return self.folder / f"{stem}_{frame}{_SUFFIXES.get(stem, '.ply')}"
 
     def static_path(self, name: str) -> Path:
-        return self.folder / f"static_{name}.ply"
+        return self.folder / ("action.npz" if name == ACTION else f"static_{name}.ply")
 
     def manifest(self) -> Manifest | None:
         """None if it is missing or damaged. One from a newer ProcAnim is an error."""
@@ -136,7 +157,20 @@ class Bake:
             manifest.outputs[name] = {"type": "static", "count": len(rows), "preview": False}
 
     def has_statics(self, manifest: Manifest) -> bool:
-        return all(ply.is_whole(self.static_path(name)) for name in manifest.statics())
+        return all(_is_whole(self.static_path(name)) for name in manifest.statics())
+
+    def write_action(self, manifest: Manifest, arrays: Arrays) -> None:
+        save_arrays(self.static_path(ACTION), arrays)
+        manifest.outputs[ACTION] = {"type": ACTION, "preview": False}
+        manifest.finished = len(manifest.frames)
+
+    def read_action(self) -> Arrays:
+        try:
+            return load_arrays(self.static_path(ACTION))
+        except (OSError, ValueError, EOFError, zipfile.BadZipFile):
+            raise ProcAnimError(
+                f"its motion is missing from {self.folder}, or damaged. Bake again."
+            ) from None
 
     def write_frame(self, manifest: Manifest, frame: int, outputs: Outputs) -> None:
         for name, output in outputs.items():
@@ -178,6 +212,8 @@ class Bake:
 
     def read_frame(self, manifest: Manifest, frame: int) -> Arrays:
         """A frame's points and the tables of its meshes, as plain quantities."""
+        if keyed_frame := kind_named(manifest.kind).keyed_frame:
+            return keyed_frame(self.read_action(), frame - manifest.frame_start, manifest.fps)
         stored = ply.read(self.frame_path("points", frame))
         for name, output in manifest.outputs.items():
             if output["type"] == "mesh":
@@ -224,6 +260,8 @@ class Bake:
 
 def _is_whole(path: Path) -> bool:
     """False for the files that change as a bake goes on."""
+    if path.stem == ACTION:
+        return zipfile.is_zipfile(path)  # It looks for the directory, which is at the very end.
     return path.suffix in _IS_WHOLE and _IS_WHOLE[path.suffix](path)
 
 

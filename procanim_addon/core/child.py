@@ -63,7 +63,7 @@ class Child:
         self._log.close()
 
 
-def start_worker(bake_folder: Path, kernel_folder: Path) -> Child:
+def start_worker(bake_folder: Path, kernel_folder: Path, task: str = "bake_loop") -> Child:
     """Start the process that solves the job in a bake's folder."""
     environment = {
         # Blender puts an extension's wheels on its own sys.path only.
@@ -71,5 +71,5 @@ def start_worker(bake_folder: Path, kernel_folder: Path) -> Child:
         "OPENBLAS_NUM_THREADS": "1",  # Its idle threads spin, and no solver needs them.
     }
     script = Path(__file__).with_name("worker.py")
-    command = [sys.executable, "-P", str(script), str(bake_folder), str(kernel_folder)]
+    command = [sys.executable, "-P", str(script), str(bake_folder), str(kernel_folder), task]
     return Child(command, environment)

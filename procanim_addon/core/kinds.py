@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol, TypeAlias
 
 import numpy as np
@@ -19,6 +20,9 @@ from .explosion import settings as explosion
 from .flock import settings as flock
 from .grids import Volume, Wind
 from .job import Arrays, Chunk, Job
+from .motion import limits as motion_limits
+from .motion import output as motion_output
+from .motion import settings as motion
 from .ply import Mesh
 from .settings import COMMON, LOOK, Setting, Values
 from .snow import columns as snow_columns
@@ -70,12 +74,19 @@ class Kind:
     vertex_groups: tuple[str, ...] = ()
     #: What to lower when a bake does not fit.
     bulk: str = "the count"
+    #: Set for a kind that is solved at once, into keys on an armature, and has no files of frames.
+    #: It gives a frame of the one output, by its row and the frame rate.
+    keyed_frame: Callable[[Arrays, int, float], Arrays] | None = None
+
+    @property
+    def keyed(self) -> bool:
+        return self.keyed_frame is not None
 
     @property
     def groups(self) -> list[str]:
         """The sub-panels in order: the main settings, the look, the rest, and last Advanced."""
-        groups = dict.fromkeys(["", LOOK, *(setting.group for setting in self.settings.values())])
-        return sorted(groups, key=lambda group: group == "Advanced")
+        groups = dict.fromkeys(setting.group for setting in self.settings.values())
+        return sorted(groups, key=lambda group: {"": 0, LOOK: 1, "Advanced": 3}.get(group, 2))
 
     def setting(self, name: str) -> Setting:
         if name not in self.settings:
@@ -84,6 +95,11 @@ class Kind:
 
     def solver(self, job: Job, first: Chunk) -> Solver:
         return importlib.import_module(f".{self.name}.solver", __package__).Solver(job, first)
+
+    def solve(self, job: Job, graph_file: Path, progress: Callable[[str, float], None]) -> Arrays:
+        """A keyed kind's whole output. `graph_file` holds what the next bake may use again."""
+        module = importlib.import_module(f".{self.name}.solver", __package__)
+        return module.solve(job, graph_file, progress)
 
 
 def _with_common(settings: tuple[Setting, ...]) -> dict[str, Setting]:
@@ -132,6 +148,16 @@ KINDS = {
         "snowdrift",
         snow_columns.decode,
         bulk="resolution, detail or flake_count",
+    ),
+    "motion": Kind(
+        "motion",
+        {setting.name: setting for setting in motion.SETTINGS + motion.OF_TIME},
+        motion_limits.needs,
+        motion_limits.check,
+        1,
+        "walk_path",
+        bulk="the number of clips or of frames",
+        keyed_frame=motion_output.frame,
     ),
 }
 

@@ -9,7 +9,9 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Progress:
     name: str
-    phase: str  # starting, compiling, pre-roll, baking or rendering.
+    #: starting, compiling, pre-roll, baking or rendering, which count frames; or a phase of
+    #: character motion, which counts to 100.
+    phase: str
     done: int
     total: int
     seconds_left: float | None = None
@@ -17,8 +19,9 @@ class Progress:
     def __str__(self) -> str:
         if self.phase == "compiling":
             return "Compiling, just once…"
-        if self.phase in ("starting", "pre-roll"):
-            return f"{self.phase.capitalize()}…"
+        if self.phase not in ("baking", "rendering"):
+            share = f" {self.done / self.total:.0%}" if self.done else ""
+            return f"{self.phase.capitalize()}…{share}"
         text = f"{self.done} / {self.total}"
         if self.seconds_left is None:
             return text

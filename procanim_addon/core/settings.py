@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import numbers
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -41,6 +42,12 @@ class Setting:
     title: str = ""  # Where the name does not read well as a label.
     #: Shown only while another setting has one of these values, or with none given is set.
     needs: tuple[Any, ...] = ()
+    #: For text with a grammar: checks what is given, and returns the text to store.
+    as_text: Callable[[Any], str] | None = None
+    #: It names a part of one object, such as a bone, so presets leave it alone.
+    of_object: bool = False
+    #: It is accepted because every kind has it, but has no effect and is not shown.
+    idle: bool = False
 
     @property
     def label(self) -> str:
@@ -62,6 +69,8 @@ class Setting:
 
     def checked(self, value: Any) -> Any:
         """`value` as this setting's type. Text is parsed, so `--set` and presets use this too."""
+        if self.as_text:
+            return self.as_text(value)
         if self.type == "enum":
             choice = str(value).strip().lower()
             if choice not in self.choices:

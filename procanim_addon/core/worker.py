@@ -1,4 +1,6 @@
-"""The worker process: `python worker.py BAKE_FOLDER KERNEL_FOLDER`.
+"""The worker process: `python worker.py BAKE_FOLDER KERNEL_FOLDER TASK`.
+
+TASK is the module of `core` whose `run` does the work: `bake_loop`, but for Train.
 
 It loads the add-on by its path under a fixed name, since its name in Blender depends on how it was
 installed. That is the name that the tests import, so they and their workers share compiled kernels.
@@ -42,13 +44,12 @@ def _load_numba() -> None:
         del sys.modules["scipy"]
 
 
-def main(bake_folder: str, kernels: str) -> int:
+def main(bake_folder: str, kernels: str, task: str = "bake_loop") -> int:
     from . import lifeline
 
     stop = lifeline.watch()
     os.environ["NUMBA_CACHE_DIR"] = str(kernel_folder(Path(kernels)))
 
-    from . import bake_loop
     from .cache import Bake
     from .child import REPORT
     from .errors import ProcAnimError
@@ -81,7 +82,7 @@ def main(bake_folder: str, kernels: str) -> int:
 
     event.register("numba:compile", Announcer())
     try:
-        bake_loop.run(bake, stop, after_step)
+        importlib.import_module(f".{task}", __package__).run(bake, stop, after_step)
     except ProcAnimError as error:
         print(f"{REPORT}{error}")
     except MemoryError:

@@ -12,6 +12,7 @@ from ..blender import handlers, properties, setup
 from ..blender.colliders import store as collider_store
 from ..blender.explosion import charges as charge_store
 from ..blender.motion import library as clip_store
+from ..blender.motion import store as motion_store
 from . import (
     bake_operators,
     charges,
@@ -38,7 +39,7 @@ def register() -> None:
     with ExitStack() as undo:
         properties.register(setup.on_change)
         undo.callback(properties.unregister)
-        for store in (collider_store, charge_store, clip_store):
+        for store in (collider_store, charge_store, clip_store, motion_store):
             store.register()
             undo.callback(store.unregister)
         for module in (

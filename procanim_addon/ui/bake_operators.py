@@ -6,7 +6,7 @@ import bpy
 from bpy.props import BoolProperty
 
 from .. import api
-from ..blender import baking, gas_source
+from ..blender import baking, order
 from . import tasks
 from .base import OnSimulation, Operator, declare
 
@@ -60,15 +60,15 @@ class PROCANIM_OT_bake_all(_Baking, bpy.types.Operator):
         local = [obj for obj in api.simulations() if not obj.library and not obj.override_library]
         waiting = [obj for obj in local if obj.session_uid not in baking.running]
         stale = [obj for obj in waiting if not api.is_up_to_date(obj)]
-        # A gas's new bake may put what it blows on out of date.
-        changing = [*stale, *(obj for obj in local if obj not in waiting)]
-        due = [obj for obj in waiting if obj in stale or gas_source.of(obj) in changing]
+        # The new bake of a gas or a character may put what it pushes out of date.
+        changing = {*stale, *(obj for obj in local if obj not in waiting)}
+        due = [obj for obj in waiting if obj in stale or order.upstream(obj) & changing]
         if not due:
             self.report({"INFO"}, "Nothing needs baking")
         elif self._clicked:  # Queued, so that one refusal does not hold up the others.
             tasks.queue_if_needed(due)
         else:
-            for obj in gas_source.in_order(due):
+            for obj in order.in_order(due):
                 if not api.is_up_to_date(obj):
                     api.bake(obj, api.status(obj).can_resume)
 

@@ -10,7 +10,8 @@ from ..core.kinds import KINDS
 from .base import OnSimulation
 
 ICONS = {"flock": "BOIDS", "emitter": "PARTICLES", "springs": "MOD_CLOTH"}
-ICONS |= {"explosion": "OUTLINER_OB_VOLUME", "snow": "FREEZE", presets.CURVES: "IPO_BEZIER"}
+ICONS |= {"explosion": "OUTLINER_OB_VOLUME", "snow": "FREEZE", "motion": "ARMATURE_DATA"}
+ICONS |= {presets.CURVES: "IPO_BEZIER"}
 
 
 def _title(name: str) -> str:

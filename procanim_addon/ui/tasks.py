@@ -9,11 +9,11 @@ import bpy
 from bpy.app import handlers
 
 from .. import api
-from ..blender import baking, gas_source, simulation
+from ..blender import baking, order, simulation
 from ..blender.render_process import RenderRun
 
 #: Bakes that wait their turn, as session_uid: whether to resume. One at a time has all the cores.
-#: None bakes or resumes only if that is needed when the turn comes, which a gas's bake may decide.
+#: None bakes or resumes only if that is needed when the turn comes, which another bake may decide.
 queue: dict[int, bool | None] = {}
 #: Why each object's last bake stopped, by session_uid.
 errors: dict[int, str] = {}
@@ -79,10 +79,9 @@ def _wake() -> None:
         bpy.app.timers.register(_tick, persistent=True)
 
 
-def _waits_for_gas(uid: int) -> bool:
+def _waits_for_source(uid: int) -> bool:
     obj = simulation.by_uid(bpy.data.objects, uid)
-    gas = gas_source.of(obj) if simulation.is_simulation(obj) else None
-    return gas is not None and gas.session_uid in queue
+    return obj is not None and any(source.session_uid in queue for source in order.upstream(obj))
 
 
 def _begin(obj: bpy.types.Object, resume: bool | None) -> None:
@@ -90,14 +89,24 @@ def _begin(obj: bpy.types.Object, resume: bool | None) -> None:
         baking.BakeRun(obj, resume=api.status(obj).can_resume if resume is None else resume)
 
 
+def _push_undo(name: str) -> None:
+    """What a timer adds to the file needs a step, or undoing the next edit would take it too."""
+    for window in bpy.context.window_manager.windows[:1]:
+        with bpy.context.temp_override(window=window):
+            bpy.ops.ed.undo_push(message=name)
+
+
 def _poll_bakes() -> None:
-    uid = next(iter(baking.running or sorted(queue, key=_waits_for_gas)), None)
+    uid = next(iter(baking.running or sorted(queue, key=_waits_for_source)), None)
     if uid is None:
         return
     try:
         if uid in baking.running:
-            if baking.running[uid].poll():
+            run = baking.running[uid]
+            if run.poll():
                 return
+            if run.keyed and not run.cancelled:
+                _push_undo("Bake")
         else:
             resume = queue.pop(uid)
             if obj := simulation.by_uid(bpy.data.objects, uid):

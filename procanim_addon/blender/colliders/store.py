@@ -137,6 +137,8 @@ def of_object(obj: bpy.types.Object) -> Collider | None:
 
 
 def acting_on(obj: bpy.types.Object) -> list[Collider]:
+    if "colliders" not in simulation.kind_of(obj).settings:
+        return []
     colliders, only = in_scene(simulation.scene_of(obj)), simulation.stored(obj).colliders
     if only is None:
         return colliders

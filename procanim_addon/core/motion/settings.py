@@ -2,7 +2,12 @@
 
 from __future__ import annotations
 
-from ..settings import Setting, number
+from dataclasses import replace
+from typing import Any
+
+from ..errors import InputError
+from ..settings import COMMON, Setting, number
+from . import demands
 from .skeleton import ROLES
 
 SEARCHES = ("local", "horizon", "global")
@@ -12,20 +17,40 @@ def bone_setting(role: str) -> str:
     return f"{role}_bone"
 
 
+def demand_text(given: Any) -> str:
+    """From text, or from a list of Demands or of rows such as (49, 96, "run wave -jump")."""
+    if not isinstance(given, str | None):
+        try:
+            given = "; ".join(map(_demand_line, given))
+        except (TypeError, ValueError):
+            raise InputError(
+                f"annotations cannot be {given!r}. Give text such as '1-48 walk; 49-96 run -jump', "
+                "or a list such as [(1, 48, 'walk')]."
+            ) from None
+    return demands.written(demands.parse(given or ""))
+
+
+def _demand_line(row: Any) -> str:
+    if isinstance(row, str | demands.Demand):
+        return str(row)
+    first, last, words = row
+    return f"{first}-{last} {words if isinstance(words, str) else ' '.join(words)}"
+
+
 def _fixed(name: str, default: float, tooltip: str, **details: object) -> Setting:
     return number(name, default, tooltip, keyable=False, **details)
 
 
 # fmt: off
 SETTINGS = (
-    Setting("path", "object", None, "A curve to follow; with none the character wanders by its seed"),
+    Setting("path", "object", None, "A curve to follow; with none it wanders by its seed"),
     _fixed("speed", 0.0, "The pace to keep; 0 covers an open path in the time, and else walks",
            unit="m/s", maximum=1000, soft_maximum=6),
     Setting("length", "int", 0, "Frames until the motion ends and holds still; 0 fills the range",
             maximum=1_000_000, soft_maximum=1000),
     Setting("annotations", "text", "",
             "Words wanted, or with a minus forbidden, by frame: 1-48 walk; 49-96 run wave -jump",
-            group="Demand"),
+            group="Demand", as_text=demand_text),
     Setting("transplant", "bool", True,
             "Where no clip holds all the wanted words, put one clip's arms on another's legs",
             group="Demand"),
@@ -52,6 +77,15 @@ SETTINGS = (
            unit="s", minimum=0.1, maximum=1),
     *(Setting(bone_setting(role), "text", "",
               f"The {role.replace('_', ' ')} bone, where the one that is found is wrong",
-              group="Bones", title=role.replace("_", " ").title()) for role in ROLES),
+              group="Bones", title=role.replace("_", " ").title(), of_object=True)
+      for role in ROLES),
 )
 # fmt: on
+
+_IDLE = "Has no effect, since character motion is not solved in steps"
+#: Those of `COMMON` that it has. Nothing collides with it, and keys have no Look.
+OF_TIME = tuple(
+    replace(setting, tooltip=_IDLE, idle=True) if setting.name == "substeps" else setting
+    for setting in COMMON
+    if setting.group == "Time"
+)

@@ -1,0 +1,68 @@
+"""Where the armature object stands. Its bones travel; the object itself must keep still."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...core.errors import InputError
+from .. import dependencies, simulation
+from ..digests import animation_curve, stored_values
+from ..scratch import Helpers, follower, go_to
+
+_PATHS = ("location", "rotation_", "scale", "delta_")
+#: How many frames of the range are looked at for movement.
+_LOOKS = 50
+
+
+def matrices(obj: bpy.types.Object, made: Helpers, frames: Iterable[int]) -> np.ndarray:
+    proxy = made.link(follower(obj))
+    return np.array([proxy.evaluated_get(go_to(made.scene, f)).matrix_world.copy() for f in frames])
+
+
+def _curves(obj: bpy.types.Object) -> list[bpy.types.FCurve]:
+    curves = dependencies.keyed_curves(obj) + dependencies.drivers(obj)
+    return [curve for curve in curves if curve.data_path.startswith(_PATHS) and not curve.mute]
+
+
+def carriers(obj: bpy.types.Object) -> list[bpy.types.Object]:
+    """Its parent, and the targets of the object's own constraints."""
+    targets = (getattr(constraint, "target", None) for constraint in obj.constraints)
+    return list(filter(None, [obj.parent, *targets]))
+
+
+def origin(obj: bpy.types.Object, made: Helpers, first: int, last: int) -> np.ndarray:
+    """Its place in the world, which is refused unless it is the same at every frame."""
+    frames = [simulation.scene_of(obj).frame_current]
+    if _curves(obj) or obj.constraints or any(map(dependencies.can_move, carriers(obj))):
+        frames += np.linspace(first, last, _LOOKS).round().astype(int).tolist()
+    found = matrices(obj, made, frames)
+    if not np.isfinite(found).all():
+        raise InputError("its transform is not a finite number. Check its drivers and its parent.")
+    if not np.allclose(found, found[0], rtol=1e-6, atol=1e-5):
+        cause = "keys or drivers on its transform" if _curves(obj) else "its parent or a constraint"
+        raise InputError(
+            f"the armature object is moved by {cause}, and the character would slide. Take that "
+            "animation off: the bake moves the root bone, and the object stands still."
+        )
+    return found[0, :3, 3]
+
+
+def describe(obj: bpy.types.Object) -> Iterator[Any]:
+    """Plain values of its own transform. Keys that hold it still count as no keys."""
+    moving = [curve for curve in _curves(obj) if curve.driver or not _is_flat(curve)]
+    for curve in moving:
+        yield from animation_curve(curve)
+    yield bool(moving) or (np.array(obj.matrix_basis).round(6) + 0.0).tolist()
+    yield obj.parent and (obj.parent_bone, np.array(obj.matrix_parent_inverse).tolist())
+    for constraint in obj.constraints:
+        yield constraint.type, *stored_values(constraint, dependencies.animated_channels(obj))
+
+
+def _is_flat(curve: bpy.types.FCurve) -> bool:
+    keys = np.empty((len(curve.keyframe_points), 2), np.float32)
+    curve.keyframe_points.foreach_get("co", keys.ravel())
+    return not curve.modifiers and np.allclose(keys[:, 1], keys[:1, 1], rtol=1e-6, atol=1e-5)
