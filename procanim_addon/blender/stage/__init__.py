@@ -11,9 +11,11 @@ from . import (
     bloom,
     camp,
     courtyard,
+    dolly,
     dunes,
     dusk,
     gallery,
+    garden,
     harbour,
     jetty,
     kitchen,
@@ -35,6 +37,7 @@ _ABOUT_CURSOR = {
     "courtyard": courtyard.build,
     "dunes": dunes.build,
     "gallery": gallery.build,
+    "garden": garden.build,
     "harbour": harbour.build,
     "jetty": jetty.build,
     "kitchen": kitchen.build,
@@ -85,7 +88,9 @@ def dress(obj: bpy.types.Object, layout: Values) -> None:
     if hasattr(scene.world, "cycles"):
         # The skies are smooth, so a map of where they are bright would only cost time.
         scene.world.cycles.sampling_method = "NONE"
-    scene.camera = _camera(collection, scene, layout["camera"], anchor)
+    mount = dolly.add(collection, obj) if layout["camera"].get("follows") else None
+    scene.camera = _camera(collection, scene, layout["camera"], Vector() if mount else anchor)
+    scene.camera.parent = mount
 
 
 def _camera(

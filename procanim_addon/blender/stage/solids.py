@@ -46,7 +46,7 @@ def box(centre: Point, size: Point) -> Solid:
     return corners * size / 2 + centre, list(faces)
 
 
-def _skin(rings: np.ndarray) -> Solid:
+def skin(rings: np.ndarray) -> Solid:
     """Faces through (rings, sides, 3) points, with both ends closed."""
     count, sides, _ = rings.shape
     faces: list[tuple[int, ...]] = [
@@ -61,7 +61,7 @@ def _skin(rings: np.ndarray) -> Solid:
 def lathe(profile: Sequence[tuple[float, float]], sides: int = 32) -> Solid:
     """A profile of (radius, z), from the bottom outward and up, turned about Z."""
     angles = np.arange(sides) * math.tau / sides
-    return _skin(
+    return skin(
         np.array([[(r * math.cos(a), r * math.sin(a), z) for a in angles] for r, z in profile])
     )
 
@@ -85,7 +85,7 @@ def tube(path: Sequence[Point] | np.ndarray, radii: Any, sides: int = 10) -> Sol
         rings.append(
             centre + radius * (np.outer(np.cos(angles), across) + np.outer(np.sin(angles), side))
         )
-    return _skin(np.array(rings))
+    return skin(np.array(rings))
 
 
 def roughened(solid: Solid, amount: float, size: float) -> Solid:

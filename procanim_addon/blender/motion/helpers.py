@@ -1,0 +1,113 @@
+"""What a motion preset brings to an armature that lacks it: bones, clips, a body and a path."""
+
+from __future__ import annotations
+
+import bpy
+import numpy as np
+
+from ...core.motion import demands, generated, root_speeds
+from ...core.settings import Values
+from .. import simulation
+from . import actions, library, mannequin, rig
+
+#: A short frame range cuts a preset's demand off rather than hurry it by more than this.
+_MOST_HURRIED = 0.7
+
+
+def add_helpers(obj: bpy.types.Object, scene: Values, given: Values) -> None:
+    if not obj.data.bones:
+        _add_figure(obj)
+    library.adopt(obj)
+    if not mannequin.bodies(obj):
+        mannequin.add(obj)
+
+    skeleton, fps = rig.skeleton_of(obj), actions.scene_rate(obj)
+    speeds = root_speeds.by_word(skeleton, library.clips(obj, skeleton)[0], library.marks(obj), fps)
+    settings = simulation.stored(obj)
+    # The preset's paces would not fit a path of another length.
+    if "annotations" not in given and not given.get("path"):
+        settings.annotations = demands.written(_fitted(scene["demand"], obj, set(speeds)))
+    if "path" not in given:
+        first, last = simulation.frame_range(obj)
+        walking = speeds.get("walk", root_speeds.WALKING * np.sqrt(skeleton.size))
+        pace = np.full(last + 1 - first, walking)
+        for demand in demands.parse(settings.annotations):
+            if known := [speeds[word] for word in demand.wanted if word in speeds]:
+                pace[max(demand.first - first, 0) : max(demand.last + 1 - first, 0)] = max(known)
+        length = max(pace.sum() / fps, 0.1 * skeleton.size)
+        settings.path = _add_path(obj, length, skeleton.size, scene["path"])
+
+
+def label_by_pace(obj: bpy.types.Object) -> list[str]:
+    """Mark where the clips that have no marks walk, run and stand. Returns the words used."""
+    skeleton, words = rig.skeleton_of(obj), set()
+    for clip in library.clips(obj, skeleton)[0]:
+        entry = next(e for e in library.entries(obj) if library.name_of(e) == clip.name)
+        for mark in (
+            [] if entry.marks else root_speeds.marks(skeleton, clip, actions.scene_rate(obj))
+        ):
+            library.add_mark(entry, mark.word, mark.frames, holds=True)
+            words.add(mark.word)
+    return sorted(words)
+
+
+def _add_figure(obj: bpy.types.Object) -> None:
+    skeleton, fps = generated.figure(), actions.scene_rate(obj)
+    made, empty = rig.new_rig(skeleton, obj.name, mannequin.collection_of(obj)), obj.data
+    # The figure stands upright at its own size, however the object is turned or scaled.
+    made.data.transform(rig.world_matrix(obj).to_3x3().inverted().to_4x4())
+    obj.data = made.data
+    bpy.data.objects.remove(made)
+    if not empty.users:
+        bpy.data.armatures.remove(empty)
+    obj.data.name, obj.data.display_type = obj.name, "STICK"
+    marks = generated.marks(fps)
+    for clip in generated.clips(fps):
+        action = actions.write_action(obj, skeleton, clip.name, clip.root, clip.rotations, 1)
+        action[actions.RATE] = float(fps)
+        entry = library.add(obj, action)
+        entry.loop = clip.loop
+        for mark in (mark for mark in marks if mark.clip == clip.name):
+            library.add_mark(entry, mark.word, mark.frames, mark.holds)
+
+
+def _fitted(
+    script: list[tuple[float, str]], obj: bpy.types.Object, known: set[str]
+) -> list[demands.Demand]:
+    """A preset's seconds and words on the frame range, less the words that no clip has."""
+    first, last = simulation.frame_range(obj)
+    seconds = np.cumsum([0, *(length for length, _ in script)])
+    rate = max((last + 1 - first) / seconds[-1], _MOST_HURRIED * actions.scene_rate(obj))
+    cuts = np.minimum(first + np.round(seconds * rate).astype(int), last + 1).tolist()
+    fitted: list[demands.Demand] = []
+    for start, stop, (_, text) in zip(cuts, cuts[1:], script, strict=False):
+        words = tuple(word for word in text.split() if word in known)
+        if words and start < stop:
+            if fitted and (fitted[-1].wanted, fitted[-1].last) == (words, start - 1):
+                start = fitted.pop().first
+            fitted.append(demands.Demand(start, stop - 1, words))
+    return fitted
+
+
+def _add_path(
+    obj: bpy.types.Object, length: float, size: float, layout: Values
+) -> bpy.types.Object:
+    """From the armature's origin along X, winding as a river does: its heading is a sine."""
+    wavelength, fine = layout["wavelength"] * size, 16
+    spans = int(np.ceil(6 * length / wavelength))
+    along = np.linspace(0, length, fine * spans + 1)
+    headings = np.radians(layout["swing"]) * np.sin(2 * np.pi * along / wavelength)
+    steps = np.column_stack([np.cos(headings), np.sin(headings), 0 * along]) * along[1]
+    places = np.cumsum(steps, axis=0) - (steps + steps[0]) / 2
+
+    curve = bpy.data.curves.new(f"{obj.name} Path", "CURVE")
+    curve.dimensions = "3D"
+    points = curve.splines.new("BEZIER").bezier_points
+    points.add(spans)
+    for point, place, step in zip(points, places[::fine], steps[::fine] * fine / 3, strict=True):
+        point.co, point.handle_left, point.handle_right = place, place - step, place + step
+        point.handle_left_type = point.handle_right_type = "ALIGNED"
+    path = bpy.data.objects.new(curve.name, curve)
+    path.location = rig.world_matrix(obj).translation
+    mannequin.collection_of(obj).objects.link(path)
+    return path
