@@ -22,6 +22,9 @@ _SHORTEST_SECONDS = 0.5
 _MOST_FRAMES = 3000
 #: What it adds to a distance, in m, if the feet are wholly out of step.
 _OUT_OF_STEP = 0.12
+_CRAMPED = 0.6
+#: Of the tolerance, for a loop, which is seen again and again.
+_LOOP_SHARE = 0.3
 
 
 class Bridger:
@@ -36,6 +39,7 @@ class Bridger:
     def all(self, pairs: np.ndarray) -> np.ndarray:
         """(b, 2) further pairs, given the ordinary ones."""
         found = self._to_transplants()
+        found += self._loops(_stacked(pairs, *found))
         found += self._between_groups(_stacked(pairs, *found))
         found += self._to_leftovers(_stacked(pairs, *found))
         return _stacked(*found)
@@ -50,6 +54,16 @@ class Bridger:
                 fits = self._clouds.whole[pairs[:, 0]] & (corpus.after[pairs[:, 0]] >= self._hold)
                 pairs = pairs[fits][:: max(self._hold // 2, 1)]
                 found += [pairs, pairs[:, ::-1]]
+        return found
+
+    def _loops(self, pairs: np.ndarray) -> list[np.ndarray]:
+        """For a gait with no cycle, such as a run of barely two strides, each clip's best one."""
+        corpus, found = self._corpus, []
+        cyclic = components(corpus, pairs, self._hold) >= 0
+        for gait in np.setdiff1d(corpus.gait, corpus.gait[cyclic]):
+            for clip in np.unique(corpus.clip[corpus.gait == gait]):
+                own = (corpus.clip == clip) & (corpus.gait == gait)
+                found.append(self._best(own, own, 1, loop=True))
         return found
 
     def _between_groups(self, pairs: np.ndarray) -> list[np.ndarray]:
@@ -90,7 +104,9 @@ class Bridger:
                 found.append(self._best((nodes >= stop - third) & (nodes < stop), kept, 2))
         return found
 
-    def _best(self, leaving: np.ndarray, landing: np.ndarray, count: int) -> np.ndarray:
+    def _best(
+        self, leaving: np.ndarray, landing: np.ndarray, count: int, loop: bool = False
+    ) -> np.ndarray:
         """The best few pairs from one mask to another, no two of them in the same place."""
         corpus, hold, whole = self._corpus, self._hold, self._clouds.whole
         sources = np.flatnonzero(leaving & whole)
@@ -99,9 +115,16 @@ class Bridger:
         apart = np.sqrt(np.maximum(self._clouds.squares(sources, targets), 0))
         apart[apart > self._limit] = np.inf
         apart[np.abs(sources[:, None] - targets) < hold] = np.inf
+        if loop:
+            apart[sources[:, None] < targets + self._shortest] = np.inf
+            apart[apart > _LOOP_SHARE * self._limit] = np.inf
+        # A long blend needs frames on both sides, which the ends of a clip lack.
+        room = np.minimum(corpus.before, corpus.after)
+        cramped = (1 + _CRAMPED * np.maximum(1 - room / (0.9 * hold), 0)).astype(np.float32)
+        apart *= np.maximum(cramped[sources, None], cramped[targets])
         out_of_step = 0.5 - self._feet[sources] @ self._feet[targets].T / (2 * self._feet.shape[1])
         apart += out_of_step * np.float32(_OUT_OF_STEP * corpus.skeleton.size)
-        found = []
+        found: list[tuple[int, int]] = []
         while apart.size and len(found) < count:
             row, column = np.unravel_index(apart.argmin(), apart.shape)
             if np.isinf(apart[row, column]):

@@ -6,6 +6,7 @@ fight that sway. A place faces along its own +X.
 
 from __future__ import annotations
 
+import itertools
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -45,7 +46,7 @@ class Corpus:
         rotations = np.concatenate([clip.rotations for clip in clips])
         pose = skeleton.pose(root, rotations)
         track, soles = np.column_stack([root[:, :2], pose.facing()]), pose.soles()
-        parts = [slice(start, stop) for start, stop in zip(starts, starts[1:], strict=False)]
+        parts = [slice(*ends) for ends in itertools.pairwise(starts)]
         places = np.concatenate(
             [ground.smoothed(track[p], _SWAY_SECONDS * fps, True) for p in parts]
         )

@@ -50,7 +50,7 @@ class Clouds:
         return fit
 
     def fit(self, sources: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For pairs of nodes: the distance, and the target's fitted place seen from the source's."""
+        """For pairs of nodes: the distance, and the target's fitted place as the source sees it."""
         a, b = self._flat[sources].astype(complex), self._flat[targets].astype(complex)
         angle = np.angle(np.sum(a * b.conj(), axis=1))
         turn = np.exp(1j * angle)

@@ -36,7 +36,7 @@ def _ball_height(skeleton: Skeleton) -> float:
 
 
 def _treadmill(soles: np.ndarray, root: np.ndarray, size: float, fps: float) -> np.ndarray:
-    """The velocity that a clip lacks, if its root stays put while the floor slides its feet back."""
+    """The velocity that a clip lacks, if its root stays put while its feet slide back."""
     if np.linalg.norm(root[-1, :2] - root[0, :2]) * fps / len(root) > _SLOWEST_CYCLE * size / 2:
         return np.zeros(2)
     moves = np.diff(soles[..., :2], axis=0) * fps
@@ -72,7 +72,9 @@ def looped(skeleton: Skeleton, clip: Clip, margin: int) -> Clip:
     rotations, heights = clip.rotations.copy(), clip.root[:, 2]
     rotations[:, 0] = quaternions.product(quaternions.yaw(-places[:, 2]), rotations[:, 0])
     if short < repeat:
-        rotations = np.concatenate([rotations, quaternions.slerp(*rotations[-2:], 2.0)[None]])
+        rotations = np.concatenate(
+            [rotations, quaternions.slerp(rotations[-2], rotations[-1], 2.0)[None]]
+        )
         heights = np.append(heights, 2 * heights[-1] - heights[-2])
     period = len(heights) - 1
 

@@ -71,13 +71,13 @@ SETTINGS = (
             group="Graph"),
     _fixed("tolerance", 0.03, "How far apart two slow poses may be for a transition; fast ones "
            "get more", group="Graph", unit="m", maximum=1, soft_maximum=0.1),
-    _fixed("bridge_tolerance", 0.25, "The same for the few transitions that join gaits; 0 makes "
+    _fixed("bridge_tolerance", 0.4, "The same for the few transitions that join gaits; 0 makes "
            "none", group="Graph", unit="m", maximum=1),
     _fixed("blend", 0.33, "How long a transition takes; a bridge takes longer", group="Graph",
            unit="s", minimum=0.1, maximum=1),
     *(Setting(bone_setting(role), "text", "",
               f"The {role.replace('_', ' ')} bone, where the one that is found is wrong",
-              group="Bones", title=role.replace("_", " ").title(), of_object=True)
+              group="Bones", title=role.replace("_", " ").title(), names_bone=True)
       for role in ROLES),
 )
 # fmt: on

@@ -1,0 +1,72 @@
+"""Plays a walk through the graph, with each transition blended."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from . import ground
+from . import rotations as quaternions
+from .corpus import Corpus
+from .graph import Graph
+from .search import Walk
+
+
+@dataclass(frozen=True, eq=False)
+class Take:
+    """Frames that are not yet placed on the floor. The fields are as the corpus has them."""
+
+    steps: np.ndarray
+    root: np.ndarray
+    rotations: np.ndarray
+    planted: np.ndarray
+    slip: np.ndarray
+    swivel: np.ndarray
+    blending: np.ndarray  # (t,) bool.
+
+    def placed(self, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Its root and rotations at these places."""
+        rotations = self.rotations.copy()
+        rotations[:, 0] = quaternions.product(quaternions.yaw(places[:, 2]), rotations[:, 0])
+        return ground.turned(self.root, places[:, 2]) + places * (1, 1, 0), rotations
+
+
+_LINEAR = ("steps", "root", "planted", "slip", "swivel")
+
+
+def assemble(corpus: Corpus, graph: Graph, walk: Walk) -> Take:
+    """Steps are blended, not places: else a figure would lurch as it changes speed."""
+    count = len(walk.nodes)
+    rows = {name: getattr(corpus, name)[walk.nodes].astype(float) for name in _LINEAR}
+    rotations, blending = corpus.rotations[walk.nodes], np.zeros(count, bool)
+    lasts = np.flatnonzero(walk.edges >= 0) - 1
+    gaps = np.diff(lasts, prepend=-count, append=2 * count)
+    for index, last in enumerate(lasts):
+        edge = walk.edges[last + 1]
+        half = _room(graph, walk, lasts, gaps, index)
+        offsets = np.arange(max(-half, -last), min(half, count - 1 - last) + 1)
+        frames, old, new = last + offsets, graph.source[edge] + offsets, graph.match[edge] + offsets
+        share, onward = (ground.eased((offsets + k + half) / (2 * half)) for k in (0, 1))
+        for name in _LINEAR:
+            values = getattr(corpus, name)
+            weight = (share + onward) / 2 if name == "steps" else share
+            weight = weight.reshape(-1, *[1] * (values.ndim - 1))
+            rows[name][frames] = (1 - weight) * values[old] + weight * values[new]
+        rows["steps"][frames] += (onward - share)[:, None] * graph.fit[edge]
+        rotations[frames] = quaternions.slerp(
+            corpus.rotations[old], corpus.rotations[new], share[:, None]
+        )
+        blending[frames[np.abs(offsets) < half]] = True
+    take = Take(**rows, rotations=rotations, blending=blending)
+    return replace(take, planted=take.planted > 0.5)
+
+
+def _room(graph: Graph, walk: Walk, lasts: np.ndarray, gaps: np.ndarray, index: int) -> int:
+    """A transition's blend to either side. A long one gives way to a near neighbour."""
+    half = graph.half[walk.edges[lasts[index] + 1]]
+    for other, gap in ((index - 1, gaps[index]), (index + 1, gaps[index + 1])):
+        if 0 <= other < len(lasts):
+            theirs = graph.half[walk.edges[lasts[other] + 1]]
+            half = min(half, max(gap - theirs, gap // 2))
+    return int(half)

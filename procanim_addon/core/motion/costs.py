@@ -1,0 +1,124 @@
+"""What it costs to show each node at each frame, wherever the character stands.
+
+Rates are by the second, so that the frame rate does not shift the balance. An ordinary transition
+costs about 0.4.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .brief import Constraint
+from .corpus import Corpus
+from .demands import Demand
+from .distance import Clouds
+from .graph import Graph
+
+_WORD_RATE = 60.0
+_SPEED_RATE, _WORST_SPEED_RATE = 2.0, 16.0
+_FUSS_RATE, _TRANSPLANT_RATE, _WHIM_RATE = 5.0, 4.0, 0.25
+#: Once, for another frame than the one asked for, and then for each metre that it differs.
+_WRONG_POSE, _POSE_DISTANCE = 300.0, 300.0
+_LIMB_HEIGHT = 300.0  # For each square metre.
+
+
+@dataclass(frozen=True, eq=False)
+class Costs:
+    table: np.ndarray  # (r, n) float32, infinite for a node that may not be shown.
+    row: np.ndarray  # (t,): the row of the table at each frame.
+    #: (t,): a blend that is centred just after a frame must reach less far than this.
+    clearance: np.ndarray
+
+
+def misses(corpus: Corpus, demand: Demand) -> np.ndarray:
+    """By node, how many of a demand's words it goes against."""
+    wrong = [~corpus.holds(word) for word in demand.wanted]
+    return np.sum([*wrong, *map(corpus.holds, demand.forbidden)], axis=0)
+
+
+def word_rows(
+    corpus: Corpus, demands: list[Demand], frames: np.ndarray
+) -> tuple[list[np.ndarray], np.ndarray]:
+    """The `misses` of each mix of demands, and which mix holds at each frame."""
+    active = [
+        np.ones(len(frames), bool),
+        *((d.first <= frames) & (frames <= d.last) for d in demands),
+    ]
+    mixes, row = np.unique(np.transpose(active), axis=0, return_inverse=True)
+    each = np.array([np.zeros(len(corpus), int), *(misses(corpus, d) for d in demands)])
+    return [each[mix].sum(axis=0) for mix in mixes], row.ravel()
+
+
+def nodes_asked(corpus: Corpus, constraint: Constraint) -> np.ndarray:
+    """The nodes that show a pose constraint's frame: several, if its clip is a cycle."""
+    nodes = corpus.nodes_of([clip.name for clip in corpus.clips].index(constraint.clip))
+    return nodes[corpus.frames[nodes] == constraint.clip_frame]
+
+
+def limb_points(corpus: Corpus, constraint: Constraint) -> np.ndarray:
+    """(n, 3): what a constraint wants at its point, seen from each node's place."""
+    return corpus.pose.head(constraint.limb if constraint.kind == "limb" else "root")
+
+
+class Pricing:
+    """Prices nodes against the words and constraints, and then against any list of speeds."""
+
+    def __init__(
+        self,
+        corpus: Corpus,
+        graph: Graph,
+        words: tuple[list[np.ndarray], np.ndarray],
+        constraints: dict[int, list[Constraint]],
+        seed: int,
+    ) -> None:
+        """`constraints` are by the frame, counted from 0."""
+        self._corpus, (self._misses, self._mix) = corpus, words
+        usable, count = graph.played, len(self._mix)
+        self._extras: dict[int, np.ndarray] = {}
+        self._clearance = np.full(count, count + 1000)
+        for frame, constraint in ((f, c) for f in constraints for c in constraints[f]):
+            if constraint.kind == "pose":
+                asked = nodes_asked(corpus, constraint)
+                # A clip's first and last frames are on no cycle, but a motion can start or end so.
+                usable[corpus.nodes_of(corpus.clip[asked[0]])] = True
+                squares = Clouds(corpus, 0).squares(asked[:1], slice(None))[0]
+                extra = _WRONG_POSE + _POSE_DISTANCE * np.sqrt(np.maximum(squares, 0))
+                extra[asked] = 0
+                away = np.abs(np.arange(count) + 0.5 - frame) + 0.5
+                self._clearance = np.minimum(self._clearance, away.astype(int) + 1)
+            elif constraint.kind == "limb":
+                heights = limb_points(corpus, constraint)[:, 2] - constraint.point[2]
+                extra = _LIMB_HEIGHT * np.minimum(heights / corpus.skeleton.size, 1) ** 2
+                extra -= extra.min()
+            else:
+                continue
+            self._extras[frame] = self._extras.get(frame, 0) + extra
+        self._bias = np.where(usable, _bias(corpus, seed), np.inf)
+
+    def costs(self, speeds: np.ndarray) -> Costs:
+        corpus, size = self._corpus, self._corpus.skeleton.size
+        count = len(speeds)
+        special = np.where(np.isin(np.arange(count), list(self._extras)), np.arange(count), -1)
+        kinds = np.column_stack([self._mix[:count], speeds, special])
+        rows, row = np.unique(kinds, axis=0, return_inverse=True)
+        table = np.empty((len(rows), len(corpus)), np.float32)
+        for index, (mix, speed, frame) in enumerate(rows):
+            off = (corpus.speed - speed) / (0.25 * size + 0.15 * speed)
+            rate = np.minimum(_SPEED_RATE * off**2, _WORST_SPEED_RATE + np.abs(off))
+            rate += self._bias + _WORD_RATE * self._misses[int(mix)]
+            table[index] = rate / corpus.fps + self._extras.get(int(frame), 0)
+        return Costs(table, row.ravel(), self._clearance[:count])
+
+
+def _bias(corpus: Corpus, seed: int) -> np.ndarray:
+    """Keeps out gestures and jumps that nobody asked for, and lets the seed choose among equals."""
+    size, roles = corpus.skeleton.size, corpus.skeleton.roles
+    fuss = np.maximum((corpus.bustle - 0.6 * corpus.speed) / size - 0.1, 0)
+    for hand in sorted({"left_hand", "right_hand"} & roles.keys()):
+        raised = corpus.pose.head(hand)[:, 2] - corpus.root[:, 2] - 0.08 * corpus.speed
+        fuss += np.maximum(raised / size - 0.15, 0)
+    whims = np.random.default_rng([seed, 2]).random(len(corpus.clips)) * _WHIM_RATE
+    by_clip = whims + [_TRANSPLANT_RATE * bool(clip.base) for clip in corpus.clips]
+    return _FUSS_RATE * fuss + by_clip[corpus.clip]

@@ -1,0 +1,125 @@
+"""Measures a finished motion against what was asked, and says what the graph left out."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from . import costs, ground
+from .brief import Brief, Constraint
+from .corpus import Corpus
+from .demands import Demand
+from .graph import Graph
+from .itinerary import has_heading
+from .report import Bridge, Outcome, Report
+from .route import Route
+from .skeleton import Pose
+
+#: What counts as met: m for a grown person, rad, and a share of frames.
+_ON_PATH, _AT_POINT, _SAME_POSE, _FACING, _OF_DEMAND = 0.25, 0.15, 0.05, 0.2, 0.15
+_TURNS = "Raise Bend, add turning clips, or ease the turn."
+_TIME = "Give it more time or less, move it, or add a faster or a standing clip."
+
+
+def of_graph(corpus: Corpus, graph: Graph, report: Report) -> None:
+    names, played, inside = [clip.name for clip in corpus.clips], graph.played, graph.inside
+    report.clips, report.frames, report.frames_kept = names, len(corpus), int(played.sum())
+    report.transitions = int(inside.sum())
+    for edge in np.flatnonzero(graph.bridge & inside):
+        a, b = graph.source[edge], graph.match[edge]
+        ends = (
+            names[corpus.clip[a]],
+            int(corpus.frames[a]),
+            names[corpus.clip[b]],
+            int(corpus.frames[b]),
+        )
+        report.bridges.append(Bridge(*ends, round(float(graph.distance[edge]), 4)))
+    others = corpus.clip[graph.source] != corpus.clip[graph.match]
+    for index, name in enumerate(names):
+        if played[corpus.nodes_of(index)].any():
+            continue
+        enters, leaves = (
+            index in corpus.clip[ends[others]] for ends in (graph.match, graph.source)
+        )
+        cause = {
+            (False, False): "It has no transition to or from another clip",
+            (True, False): "No transition leads out of it",
+            (False, True): "No transition leads into it",
+            (True, True): "No way leads both into it and back to the other clips",
+        }[enters, leaves]
+        report.left_out[name] = f"{cause}. Add a clip that is like both, or raise Bridge Tolerance."
+
+
+def of_path(brief: Brief, pose: Pose, must_arrive: bool) -> list[Outcome]:
+    from scipy.spatial import KDTree
+
+    size, root = brief.skeleton.size, pose.heads[:, 0, :2]
+    points = np.concatenate([brief.path, brief.path[:1]]) if brief.closed else brief.path
+    error = float(KDTree(Route.through(points, size / 4).points).query(root)[0].mean())
+    found = [_judged("The path", "path", error, "m", _ON_PATH * size, _TURNS)]
+    if must_arrive:
+        error = float(np.linalg.norm(root[-1] - points[-1, :2]))
+        advice = "Bake more frames, shorten the path, or add a faster clip."
+        found.append(_judged("The path's end", "path_end", error, "m", _AT_POINT * size, advice))
+    return found
+
+
+def of_length(short: int) -> Outcome:
+    advice = "The path ends early and no clip stands still. Lengthen it, or add a standing clip."
+    return _judged("The length", "length", short, "frames", 0, advice)
+
+
+def of_demand(corpus: Corpus, graph: Graph, demand: Demand, nodes: np.ndarray) -> Outcome:
+    """`nodes` are those shown in the demand's frames."""
+    wrong = costs.misses(corpus, demand) > 0
+    advice = "Give it more frames, or leave a gap before it in which to change over."
+    if not len(nodes):
+        advice = "It lies outside the motion's frames. Move it, or bake more frames."
+    elif wrong.all():
+        advice = "No clip fits all its words. Mark one that does, or transplant."
+    elif wrong[graph.played].all():
+        advice = "The frames that fit it were left out of the graph. Raise Bridge Tolerance."
+    error = float(wrong[nodes].mean()) if len(nodes) else 1.0
+    return _judged(f"The demand '{demand}'", "demand", error, "share", _OF_DEMAND, advice)
+
+
+def of_constraint(
+    corpus: Corpus, constraint: Constraint, pose: Pose, row: int, node: int
+) -> list[Outcome]:
+    size, name, kind = corpus.skeleton.size, constraint.name, constraint.kind
+    found = []
+    if kind in ("position", "placement"):
+        error = float(np.linalg.norm(pose.heads[row, 0, :2] - constraint.point[:2]))
+        found.append(_judged(name, "position", error, "m", _AT_POINT * size, _TIME))
+    if has_heading(constraint):
+        error = abs(float(ground.wrapped(pose.facing()[row] - constraint.heading)))
+        found.append(_judged(name, "heading", error, "rad", _FACING, _TURNS))
+    if kind == "limb":
+        error = float(np.linalg.norm(pose.head(constraint.limb)[row] - constraint.point))
+        advice = "Move the point within reach, or add a clip that reaches so."
+        found.append(_judged(name, kind, error, "m", _AT_POINT * size, advice))
+    if kind == "pose":
+        asked = costs.nodes_asked(corpus, constraint)
+        error = _pose_error(corpus.pose.heads[asked[0]], pose.heads[row])
+        advice = "That frame cannot be reached then. Choose one further from the clip's ends, or "
+        advice += "give it more time."
+        limit = np.inf if node in asked else _SAME_POSE * size / 2
+        found.append(_judged(name, kind, error, "m", limit, advice))
+    return found
+
+
+def unreachable(constraint: Constraint, advice: str) -> Outcome:
+    """For a constraint that the motion could not even try."""
+    return Outcome(constraint.name, constraint.kind, 1.0, "share", False, advice)
+
+
+def _pose_error(a: np.ndarray, b: np.ndarray) -> float:
+    """The RMS distance of two sets of joints, once turned and slid to fit."""
+    flat = [heads[:, 0] + 1j * heads[:, 1] for heads in (a, b)]
+    u, v = (points - points.mean() for points in flat)
+    squares = np.abs(u - v * np.exp(1j * np.angle(np.vdot(v, u)))) ** 2 + (a[:, 2] - b[:, 2]) ** 2
+    return float(np.sqrt(squares.mean()))
+
+
+def _judged(name: str, kind: str, error: float, unit: str, limit: float, advice: str) -> Outcome:
+    met = bool(error <= limit)
+    return Outcome(name, kind, float(error), unit, met, "" if met else advice)

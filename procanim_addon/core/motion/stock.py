@@ -1,0 +1,49 @@
+"""From the artist's clips to the corpus: grounded, annotated, looped, mirrored and transplanted."""
+
+from __future__ import annotations
+
+from ..errors import InputError
+from ..settings import Values
+from . import preparation
+from .annotations import annotate
+from .brief import Brief
+from .clips import Clip
+from .corpus import Corpus
+from .demands import Demand
+from .graph import half_blend
+from .mirror import mirrored
+from .report import Report
+from .transplants import transplanted
+
+
+def guess(brief: Brief, fps: float) -> tuple[list[Clip], list[str]]:
+    """The clips with their words, marked and guessed, and any notices."""
+    clips = [preparation.grounded(brief.skeleton, clip, fps) for clip in brief.clips]
+    return annotate(brief.skeleton, clips, brief.marks, fps)
+
+
+def gather(
+    brief: Brief, settings: Values, demands: list[Demand], fps: float, report: Report
+) -> Corpus:
+    skeleton, half = brief.skeleton, half_blend(settings, fps)
+    annotated, notices = guess(brief, fps)
+    clips, shortest = [], 3 * half + 1  # Half a blend, and then the frames that must follow one.
+    for clip in annotated:
+        clip = preparation.looped(skeleton, clip, 3 * half)  # noqa: PLW2901
+        if len(clip) >= shortest:
+            clips.append(clip)
+        else:
+            report.left_out[clip.name] = (
+                f"It has {len(clip)} frame{'s' * (len(clip) != 1)}, and a transition needs "
+                f"{shortest}. Use a longer clip, or shorten Blend."
+            )
+    if not clips:
+        reasons = " ".join(f"'{name}': {why}" for name, why in list(report.left_out.items())[:3])
+        raise InputError(f"it has no clip to use. {reasons or 'Import clips first.'}")
+    if settings["mirror"]:
+        clips += [mirrored(skeleton, clip) for clip in clips]
+    asked = [t for t in brief.transplants if not {t.base, t.donor} & report.left_out.keys()]
+    wishes = demands if settings["transplant"] else []
+    grafts, report.transplants, more = transplanted(skeleton, clips, asked, wishes, fps)
+    report.notices += notices + more
+    return Corpus.of(skeleton, clips + grafts, fps)
