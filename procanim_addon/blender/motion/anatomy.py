@@ -23,9 +23,9 @@ _PELVIS = [(-0.17, .035, .05, 0), (-0.04, .13, .1, -.01), (0.1, .168, .112, -.01
            (0.25, .138, .094, 0), (0.31, .125, .088, 0)]
 _WAIST = [(0.18, .1, .075, 0), (0.36, .118, .085, .002), (0.56, .1, .075, 0)]
 _CHEST = [(0.41, .118, .087, .003), (0.5, .13, .098, .006), (0.74, .162, .125, .016),
-          (0.96, .172, .1, .003), (1.08, .125, .066, -.006), (1.14, .05, .045, -.008)]
+          (0.95, .168, .102, .003), (1.07, .112, .068, -.008), (1.17, .045, .044, -.012)]
 _NECK = [(0, .052, .052, 0), (0.5, .04, .043, 0), (1.15, .043, .046, 0)]
-_COLLAR = [(0, .055, .06, 0), (0.5, .056, .058, 0), (0.85, .046, .05, 0)]
+_COLLAR = [(0, .054, .06, 0), (0.5, .048, .054, 0), (0.85, .04, .046, 0)]
 _THIGH = [(0.04, .07, .074, 0), (0.25, .086, .092, .006), (0.7, .062, .068, .006),
           (0.955, .05, .052, 0)]
 _SHIN = [(0.045, .047, .048, 0), (0.28, .06, .066, -.012), (0.68, .037, .04, -.003),
@@ -146,7 +146,7 @@ class _Shaper:
         if not all(f"{side}_{part}" in self.roles for part in ARM):
             return
         shoulder, elbow, wrist = (self.roles[f"{side}_{part}"] for part in ARM)
-        yield from (self.ball(shoulder, 0.051), self.limb(_UPPER_ARM, shoulder, elbow))
+        yield from (self.ball(shoulder, 0.048), self.limb(_UPPER_ARM, shoulder, elbow))
         yield from (self.ball(elbow, 0.034), self.limb(_FOREARM, elbow, wrist))
         yield self.ball(wrist, 0.023)
         # Importers guess the tail of a last bone, so the hand goes on from the forearm.

@@ -83,9 +83,8 @@ def _fitted(
     for start, stop, (_, text) in zip(cuts, cuts[1:], script, strict=False):
         words = tuple(word for word in text.split() if word in known)
         if words and start < stop:
-            if fitted and (fitted[-1].wanted, fitted[-1].last) == (words, start - 1):
-                start = fitted.pop().first
-            fitted.append(demands.Demand(start, stop - 1, words))
+            goes_on = fitted and (fitted[-1].wanted, fitted[-1].last) == (words, start - 1)
+            fitted.append(demands.Demand(fitted.pop().first if goes_on else start, stop - 1, words))
     return fitted
 
 

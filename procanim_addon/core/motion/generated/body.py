@@ -101,7 +101,7 @@ class Controls:
 #: How far each foot stands from the middle.
 STANCE = 0.1
 #: At ease the toes point out, the elbows are a little bent and the pelvis is over the insteps.
-_TOES_OUT, _EASY_ELBOW, _EASY_ARM, _EASY_WRIST = 6.0, 14.0, (-3.0, 7.0, -12.0), (10.0, 0.0)
+_TOES_OUT, _EASY_ELBOW, _EASY_ARM, _EASY_WRIST = 6.0, 14.0, (-3.0, 8.5, -12.0), (10.0, 0.0)
 _EASY_PLACE = np.array([0, -0.025, _ROOT - 0.002])
 
 

@@ -43,22 +43,24 @@ class Gait:
 
 # fmt: off
 WALK = Gait(
-    speed=1.28, period=13 / 12, level=0.2, under=0.255, width=0.065,
-    travel={0.6: 0, 0.68: 0.125, 0.8: 0.52, 0.92: 0.915, 1.0: 1},
-    lift={0.6: 0, 0.7: 0.03, 0.82: 0.016, 0.92: 0.014, 1.0: 0},
-    pitch={0.29: 0, 0.42: 7, 0.5: 19, 0.6: 52, 0.66: 63, 0.8: 22, 0.9: -8, 0.99: -21, 1.11: 0},
-    free={0.6: 0, 0.72: 1, 0.85: 1, 1.0: 0},
-    drop=0.02, bob=0.016, lowest=0.04, surge=0.011, sway=0.02, lean=3.0,
+    speed=1.28, period=13 / 12, level=0.2, under=0.251, width=0.065,
+    travel={0.58: 0, 0.62: 0.021, 0.66: 0.078, 0.72: 0.235, 0.8: 0.527, 0.88: 0.829, 0.94: 0.941,
+            1.0: 1},
+    lift={0.58: 0, 0.62: 0.022, 0.69: 0.066, 0.76: 0.043, 0.84: 0.008, 0.92: 0.01, 1.0: 0},
+    pitch={0.27: 0, 0.4: 2, 0.46: 7.5, 0.52: 23, 0.58: 51, 0.66: 73, 0.8: 24, 0.9: -11, 0.98: -21,
+           1.11: 0},
+    free={0.58: 0, 0.7: 1, 0.85: 1, 1.0: 0},
+    drop=0.023, bob=0.018, lowest=0.02, surge=0.011, sway=0.02, lean=3.0,
     hip_twist=5.0, hip_drop=3.5, chest_twist=4.0,
-    arm=(-2, 1, 0), arm_swing=17.0, arm_back=0.02, elbow=11.0, elbow_swing=12.0,
+    arm=(-1, 1, 0), arm_swing=17.0, arm_back=0.02, elbow=11.0, elbow_swing=12.0,
 )
 RUN = Gait(
-    speed=3.1, period=0.75, level=0.1, under=0.135, width=0.045,
-    travel={0.33: 0, 0.42: 0.045, 0.55: 0.24, 0.7: 0.56, 0.85: 0.875, 0.93: 0.975, 1.0: 1},
-    lift={0.33: 0, 0.44: 0.1, 0.58: 0.22, 0.74: 0.165, 0.88: 0.075, 1.0: 0},
-    pitch={0.13: 0, 0.23: 14, 0.33: 52, 0.44: 85, 0.56: 92, 0.74: 42, 0.88: -2, 0.97: -12, 1.06: 0},
+    speed=3.1, period=0.75, level=0.1, under=0.127, width=0.045,
+    travel={0.33: 0, 0.42: 0.026, 0.55: 0.156, 0.7: 0.455, 0.85: 0.817, 0.93: 0.954, 1.0: 1},
+    lift={0.33: 0, 0.44: 0.09, 0.58: 0.22, 0.74: 0.11, 0.86: 0.04, 0.93: 0.025, 1.0: 0},
+    pitch={0.13: 0, 0.23: 11, 0.33: 55, 0.44: 86, 0.56: 95, 0.74: 52, 0.88: 1, 0.97: -14, 1.06: 0},
     free={0.33: 0, 0.45: 1, 0.88: 1, 1.0: 0},
-    drop=0.036, bob=0.034, lowest=0.15, surge=0.0, sway=0.01, lean=9.0,
+    drop=0.049, bob=0.029, lowest=0.125, surge=0.0, sway=0.01, lean=10.5,
     hip_twist=4.0, hip_drop=3.5, chest_twist=11.0,
     arm=(-14, 6, -6), arm_swing=28.0, arm_back=-0.1, elbow=76.0, elbow_swing=13.0,
 )
@@ -107,9 +109,10 @@ def _step(controls: Controls, gait: Gait, track: Track, phase: np.ndarray) -> No
     (last, coming), headings = track.place(passing, width * SIGNS), track.heading(passing)
     # A short step rocks and lifts less, and one of no length leaves the foot alone.
     stride = np.linalg.norm(coming - last, axis=-1) / (gait.speed * gait.period)
-    vigour, travel = stride**0.6, keyed(gait.travel, own)
+    travel = keyed(gait.travel, own)
+    vigour = stride ** (0.3 + 0.4 * travel)
     controls.foot = last + (coming - last) * travel[..., None]
-    controls.foot[..., 2] = keyed(gait.lift, own) * stride**0.1
+    controls.foot[..., 2] = keyed(gait.lift, own) * stride**0.25
     controls.foot_heading = headings[0] + (headings[1] - headings[0]) * travel
     controls.foot_pitch = keyed(gait.pitch, own) * vigour
     controls.foot_free = keyed(gait.free, own) * vigour
@@ -129,6 +132,10 @@ def _carry_trunk(controls: Controls, gait: Gait, track: Track, phase: np.ndarray
     controls.place = track.place(phase + surge, gait.sway * over_left * (2 - pace) + 0.6 * inward)
     controls.place[:, 2] = -gait.drop * pace - gait.bob * bob
     controls.heading = track.heading(phase)
+    # It falls into its first steps, and hangs back from its last.
+    gained = keyed(track.pace, phase + 0.15) - keyed(track.pace, phase - 0.5)
+    ahead = quaternions.rotate(quaternions.yaw(np.radians(controls.heading)), -BACK)
+    controls.place += 0.07 * gained[:, None] * ahead
     lean = gait.lean * pace + 4 * speeding_up
     # The hip of the free leg drops as the other takes the weight.
     hip_drop = gait.hip_drop * (0.8 * swing(phase, 0.16) + 0.2 * swing(3 * phase, 0.42)) * pace
