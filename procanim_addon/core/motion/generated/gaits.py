@@ -135,7 +135,7 @@ def _carry_trunk(controls: Controls, gait: Gait, track: Track, phase: np.ndarray
     # It falls into its first steps, and hangs back from its last.
     gained = keyed(track.pace, phase + 0.15) - keyed(track.pace, phase - 0.5)
     ahead = quaternions.rotate(quaternions.yaw(np.radians(controls.heading)), -BACK)
-    controls.place += 0.07 * gained[:, None] * ahead
+    controls.place += 0.045 * gained[:, None] * ahead
     lean = gait.lean * pace + 4 * speeding_up
     # The hip of the free leg drops as the other takes the weight.
     hip_drop = gait.hip_drop * (0.8 * swing(phase, 0.16) + 0.2 * swing(3 * phase, 0.42)) * pace
