@@ -36,6 +36,18 @@ from .blender.lookup import object_of as _object
 from .blender.lookup import require_registered as _require_registered
 from .blender.status import Status
 from .charges_api import add_charge, charge_settings, charges, remove_charge, update_charge
+from .clips_api import (
+    ClipInfo,
+    add_clip,
+    clips,
+    import_clips,
+    label_clip,
+    mirror_clip,
+    preview_clip,
+    remove_clip,
+    unlabel_clip,
+    update_clip,
+)
 from .colliders_api import add_collider, collider_settings, colliders, remove_collider
 from .core import presets as _presets
 from .core.errors import InputError, ProcAnimError, about
@@ -68,6 +80,7 @@ from .motion_api import (
 )
 
 __all__ = [
+    "ClipInfo",
     "CurveInfo",
     "Guesses",
     "InputError",
@@ -78,6 +91,7 @@ __all__ = [
     "Status",
     "add",
     "add_charge",
+    "add_clip",
     "add_collider",
     "add_constraint",
     "add_demo",
@@ -87,20 +101,26 @@ __all__ = [
     "bake",
     "charge_settings",
     "charges",
+    "clips",
     "collider_settings",
     "colliders",
     "constraints",
     "curve_info",
     "free",
     "guesses",
+    "import_clips",
     "import_leader",
     "is_up_to_date",
+    "label_clip",
+    "mirror_clip",
     "motion_report",
     "presets",
+    "preview_clip",
     "read_frame",
     "refresh_curves",
     "remove",
     "remove_charge",
+    "remove_clip",
     "remove_collider",
     "remove_constraint",
     "remove_transplant",
@@ -115,8 +135,10 @@ __all__ = [
     "status",
     "train",
     "transplants",
+    "unlabel_clip",
     "update",
     "update_charge",
+    "update_clip",
     "update_constraint",
 ]
 

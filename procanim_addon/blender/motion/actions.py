@@ -158,10 +158,21 @@ def _key(curve: bpy.types.FCurve, frames: np.ndarray, values: np.ndarray) -> Non
     )
 
 
-def play(obj: bpy.types.Object, action: bpy.types.Action | None) -> None:
-    """Make it the armature's active action, with the right slot."""
+def assigned(obj: bpy.types.Object) -> list[bpy.types.Action]:
+    """Its active action and those in its NLA, where muted tracks hold the stashed ones."""
+    animation = obj.animation_data
+    if animation is None:
+        return []
+    strips = [strip for track in animation.nla_tracks for strip in track.strips]
+    return list(filter(None, [animation.action, *(strip.action for strip in strips)]))
+
+
+def play(obj: bpy.types.Object, action: bpy.types.Action | None, slot: int | None = None) -> None:
+    """Make it the armature's active action, with the slot of this handle or else the right one."""
     animation = obj.animation_data or obj.animation_data_create()
     if animation.use_tweak_mode:
         raise InputError("an NLA strip of it is being edited. Press Tab in the NLA editor first.")
-    compat.assign_action(animation, action, channels.slot_for(obj, action) if action else 0)
+    if slot is None:
+        slot = channels.slot_for(obj, action) if action else 0
+    compat.assign_action(animation, action, slot)
     obj.update_tag(refresh={"OBJECT", "DATA", "TIME"})

@@ -19,7 +19,7 @@ from . import actions, channels, rig
 
 #: Version of what is stored in a .blend, which each entry of the list carries.
 FORMAT = 1
-PROPERTY, INDEX = "procanim_clips", "procanim_clip_index"
+PROPERTY, INDEX, PREVIEW = "procanim_clips", "procanim_clip_index", "procanim_preview"
 
 _LOOP_TIPS = ("Loop it if it ends as it starts", "Its end leads back to its start", "Never loop it")
 _classes: list[type] = []
@@ -59,12 +59,19 @@ def register() -> None:
         source=props.StringProperty(description="Tells the file and take that it came from"),
         imported=props.StringProperty(description="A digest of its keys as they were imported"),
     )
+    preview = _group(
+        "ProcAnimPreview",
+        shown=props.PointerProperty(type=bpy.types.Action),
+        action=props.PointerProperty(type=bpy.types.Action, description="What played before"),
+        before=props.StringProperty(description="The pose and preview range from before, as JSON"),
+    )
+    setattr(bpy.types.Object, PREVIEW, props.PointerProperty(type=preview))
     setattr(bpy.types.Object, PROPERTY, props.CollectionProperty(type=clip))
     setattr(bpy.types.Object, INDEX, props.IntProperty(name="Clip", min=0, options=set()))
 
 
 def unregister() -> None:
-    for name in (PROPERTY, INDEX):
+    for name in (PROPERTY, INDEX, PREVIEW):
         delattr(bpy.types.Object, name)
     while _classes:
         bpy.utils.unregister_class(_classes.pop())
@@ -102,6 +109,24 @@ def add(obj: bpy.types.Object, action: bpy.types.Action) -> bpy.types.PropertyGr
     return entry
 
 
+def replace_action(
+    obj: bpy.types.Object, entry: bpy.types.PropertyGroup, action: bpy.types.Action
+) -> None:
+    """A newer import takes the old action's name and users, and the marks keep their moments."""
+    old, entry.action = entry.action, action
+    if old is None:
+        return
+    ratio = actions.own_rate(obj, action) / actions.own_rate(obj, old)
+    for mark in entry.marks:
+        mark.first, mark.last = (round((end - 1) * ratio) + 1 for end in (mark.first, mark.last))
+    name = old.name
+    old.user_remap(action)
+    bpy.data.actions.remove(old)
+    action.name = name
+    if obj.animation_data and obj.animation_data.action == action:
+        actions.play(obj, action)
+
+
 def remove(obj: bpy.types.Object, entry: bpy.types.PropertyGroup) -> None:
     """The action stays in the file."""
     simulation.require_editable(obj)
@@ -114,11 +139,7 @@ def remove(obj: bpy.types.Object, entry: bpy.types.PropertyGroup) -> None:
 
 def adopt(obj: bpy.types.Object) -> None:
     """Start an empty list with those of the armature's active and NLA actions that are motions."""
-    if has_clips(obj) or obj.animation_data is None:
-        return
-    # Muted tracks count, since that is where Blender stashes actions.
-    strips = [strip for track in obj.animation_data.nla_tracks for strip in track.strips]
-    for action in filter(None, [obj.animation_data.action, *(strip.action for strip in strips)]):
+    for action in () if has_clips(obj) else actions.assigned(obj):
         try:
             actions.frames_of(obj, action)
         except InputError:

@@ -273,7 +273,9 @@ class _Figure:
             line = list(itertools.dropwhile(lambda bone: out[bone] < 0.07, bones.lines[leaf]))
             if len(line) >= 3 and self.places[line[0], 2] > 0.15:
                 costs += self._arms_along(line, out[line[0]])
-        cost, arm = min(costs, default=(np.inf, ()))
+        if not costs:
+            return {}
+        cost, arm = min(costs)
         if cost > 1 or bones.fork([arm[0], *self.hips]) is None:
             return {}
         return {f"{side}_{part}": bone for part, bone in zip(ARM, arm, strict=True)}
@@ -310,10 +312,9 @@ class _Figure:
         def cost(bone: int) -> float:
             # A face and hair branch from the head, and so are not it.
             forks = [bones.parents.count(above) > 1 for above in bones.lines[bone] if above in near]
-            astray = np.linalg.norm((self.places[bone] - base - _NECK * UP) * (1, 0.5, 1))
-            return (
-                astray - 0.05 * forks[-1] + 0.1 * any(forks[:-1]) - bones.merit([bone], "head") / 20
-            )
+            astray = float(np.linalg.norm((self.places[bone] - base - _NECK * UP) * (1, 0.5, 1)))
+            named = bones.merit([bone], "head")
+            return astray - 0.05 * (forks[-1] + named) + 0.1 * any(forks[:-1])
 
         head = min(near, key=cost)
         while bones.parents[head] in near and bones.distance(head, bones.parents[head]) < 1e-6:

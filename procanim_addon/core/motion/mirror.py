@@ -29,11 +29,11 @@ def mirrored(skeleton: Skeleton, clip: Clip) -> Clip:
         name=f"{clip.name} (mirrored)",
         root=_reflected(skeleton, clip.root),
         rotations=skeleton.local(turns),
-        words={word: clip.words.get(_swapped(word), holds) for word, holds in clip.words.items()},
+        words={word: clip.words.get(swapped(word), holds) for word, holds in clip.words.items()},
     )
 
 
-def _swapped(word: str) -> str:
+def swapped(word: str) -> str:
     return re.sub("left|right", lambda side: _OTHER[side[0]], word)
 
 
@@ -50,7 +50,7 @@ def _twins(skeleton: Skeleton) -> np.ndarray:
     centres = below @ middles / below.sum(axis=1, keepdims=True)
     apart = np.linalg.norm(_reflected(skeleton, centres)[:, None] - centres, axis=-1)
     for role, bone in skeleton.roles.items():  # Known limbs pair up, however they are posed.
-        twin = skeleton.roles.get(_swapped(role), bone)
+        twin = skeleton.roles.get(swapped(role), bone)
         apart -= np.outer(below[:, bone] & ~below[:, twin], below[:, twin] & ~below[:, bone]) * 1e3
     twins = np.arange(count)
     for bone in range(1, count):
