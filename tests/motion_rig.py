@@ -85,3 +85,23 @@ def off_path(root, path):
 
 def speeds(root):
     return np.linalg.norm(np.gradient(root[:, :2], axis=0), axis=1) * FPS
+
+
+def slide(skeleton, root, rotations, planted):
+    """The mean speed, in m/s, of the stiller end of each planted foot."""
+    moves = np.diff(skeleton.pose(root, rotations).soles()[..., :2], axis=0)
+    return np.linalg.norm(moves, axis=-1).min(axis=-1)[planted[1:] & planted[:-1]].mean() * FPS
+
+
+def skate(skeleton, root, rotations):
+    """The same judged by height alone: the speed of the balls of the feet while they are lowest."""
+    balls = skeleton.pose(root, rotations).soles()[:, :, 1]
+    low = balls[..., 2] < np.quantile(balls[..., 2], 0.3, axis=0)
+    return np.linalg.norm(np.diff(balls[..., :2], axis=0), axis=-1)[low[1:] & low[:-1]].mean() * FPS
+
+
+def jumps(skeleton, root, rotations):
+    """From frame to frame, for each joint: how far it moves in the world, and how far it turns."""
+    heads = skeleton.pose(root, rotations).heads
+    turns = np.abs(np.sum(rotations[1:] * rotations[:-1], axis=-1))
+    return np.linalg.norm(np.diff(heads, axis=0), axis=-1), 2 * np.arccos(np.minimum(turns, 1))

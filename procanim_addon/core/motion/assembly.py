@@ -32,11 +32,15 @@ class Take:
         return ground.turned(self.root, places[:, 2]) + places * (1, 1, 0), rotations
 
 
+_POSTURE_SECONDS = 1.1
 _LINEAR = ("steps", "root", "planted", "slip", "swivel")
 
 
-def assemble(corpus: Corpus, graph: Graph, walk: Walk) -> Take:
-    """Steps are blended, not places: else a figure would lurch as it changes speed."""
+def assemble(corpus: Corpus, graph: Graph, walk: Walk, clearance: np.ndarray) -> Take:
+    """Steps are blended, not places: else a figure would lurch as it changes speed.
+
+    `clearance` is as `Costs` has it.
+    """
     count = len(walk.nodes)
     rows = {name: getattr(corpus, name)[walk.nodes].astype(float) for name in _LINEAR}
     rotations, blending = corpus.rotations[walk.nodes], np.zeros(count, bool)
@@ -58,8 +62,38 @@ def assemble(corpus: Corpus, graph: Graph, walk: Walk) -> Take:
             corpus.rotations[old], corpus.rotations[new], share[:, None]
         )
         blending[frames[np.abs(offsets) < half]] = True
+    for index, last in enumerate(lasts):
+        half = _room(graph, walk, lasts, gaps, index)
+        longer = min(round(_POSTURE_SECONDS * corpus.fps / 2), clearance[last] - 1)
+        if graph.bridge[walk.edges[last + 1]] and longer > half:
+            pair = graph.source[walk.edges[last + 1]], graph.match[walk.edges[last + 1]]
+            _ease_posture(corpus, rotations, pair, last, half, longer)
     take = Take(**rows, rotations=rotations, blending=blending)
     return replace(take, planted=take.planted > 0.5)
+
+
+def _ease_posture(
+    corpus: Corpus, rotations: np.ndarray, pair: tuple[int, int], last: int, half: int, longer: int
+) -> None:
+    """Spread what the upper body differs by, such as a runner's bent arms, over a longer time.
+
+    The blend itself cannot be that long, since clips end and their steps drift apart.
+    """
+    skeleton = corpus.skeleton
+    if "spine" not in skeleton.roles:
+        return
+    upper, window = (
+        np.flatnonzero(skeleton.below(skeleton.roles["spine"])),
+        np.arange(-half, half + 1),
+    )
+    old, new = (corpus.rotations[(node + window)[:, None], upper] for node in pair)
+    changes = quaternions.product(new, quaternions.inverse(old))
+    change = quaternions.unit(np.sum(changes * np.copysign(1, changes[..., :1]), axis=0))
+    offsets = np.arange(max(-longer, -last), min(longer, len(rotations) - 1 - last) + 1)
+    slow, quick = (ground.eased((offsets + reach) / (2 * reach)) for reach in (longer, half))
+    cells = (last + offsets)[:, None], upper
+    early = quaternions.slerp(quaternions.IDENTITY, change, (slow - quick)[:, None])
+    rotations[cells] = quaternions.product(early, rotations[cells])
 
 
 def _room(graph: Graph, walk: Walk, lasts: np.ndarray, gaps: np.ndarray, index: int) -> int:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from . import ground
 from .brief import Constraint
 from .corpus import Corpus
 from .demands import Demand
@@ -17,7 +18,7 @@ from .distance import Clouds
 from .graph import Graph
 
 _WORD_RATE = 60.0
-_SPEED_RATE, _WORST_SPEED_RATE = 2.0, 16.0
+_SPEED_RATE, _WORST_SPEED_RATE, _GAIT_RATE, _TURN_RATE = 2.0, 16.0, 4.0, 1.0
 _FUSS_RATE, _TRANSPLANT_RATE, _WHIM_RATE = 5.0, 4.0, 0.25
 #: Once, for another frame than the one asked for, and then for each metre that it differs.
 _WRONG_POSE, _POSE_DISTANCE = 300.0, 300.0
@@ -95,7 +96,12 @@ class Pricing:
             else:
                 continue
             self._extras[frame] = self._extras.get(frame, 0) + extra
-        self._bias = np.where(usable, _bias(corpus, seed), np.inf)
+        # People slow down for a corner, which must not count against the clips that turn one.
+        turning = ground.smoothed(np.abs(corpus.steps[:, 2]), 0.3 * corpus.fps) * corpus.fps
+        self._straight = corpus.speed * (1 + np.clip(1.5 * (turning - 0.35), 0, 0.8))
+        self._steady = turning < 0.6
+        bias = _bias(corpus, self._straight, seed) + _TURN_RATE * np.maximum(turning - 0.35, 0)
+        self._bias = np.where(usable, bias, np.inf)
 
     def costs(self, speeds: np.ndarray) -> Costs:
         corpus, size = self._corpus, self._corpus.skeleton.size
@@ -105,19 +111,21 @@ class Pricing:
         rows, row = np.unique(kinds, axis=0, return_inverse=True)
         table = np.empty((len(rows), len(corpus)), np.float32)
         for index, (mix, speed, frame) in enumerate(rows):
-            off = (corpus.speed - speed) / (0.25 * size + 0.15 * speed)
-            rate = np.minimum(_SPEED_RATE * off**2, _WORST_SPEED_RATE + np.abs(off))
+            off = np.maximum(corpus.speed - speed, 0) + np.maximum(speed - self._straight, 0)
+            off /= 0.25 * size + 0.15 * speed
+            rate = np.minimum(_SPEED_RATE * off**2, _WORST_SPEED_RATE + off)
+            rate += _GAIT_RATE * (corpus.gait != corpus.gait_at(speed)) * (self._steady)
             rate += self._bias + _WORD_RATE * self._misses[int(mix)]
             table[index] = rate / corpus.fps + self._extras.get(int(frame), 0)
         return Costs(table, row.ravel(), self._clearance[:count])
 
 
-def _bias(corpus: Corpus, seed: int) -> np.ndarray:
+def _bias(corpus: Corpus, speed: np.ndarray, seed: int) -> np.ndarray:
     """Keeps out gestures and jumps that nobody asked for, and lets the seed choose among equals."""
     size, roles = corpus.skeleton.size, corpus.skeleton.roles
-    fuss = np.maximum((corpus.bustle - 0.6 * corpus.speed) / size - 0.1, 0)
+    fuss = np.maximum((corpus.bustle - 0.6 * speed) / size - 0.1, 0)
     for hand in sorted({"left_hand", "right_hand"} & roles.keys()):
-        raised = corpus.pose.head(hand)[:, 2] - corpus.root[:, 2] - 0.08 * corpus.speed
+        raised = corpus.pose.head(hand)[:, 2] - corpus.root[:, 2] - 0.08 * speed
         fuss += np.maximum(raised / size - 0.15, 0)
     whims = np.random.default_rng([seed, 2]).random(len(corpus.clips)) * _WHIM_RATE
     by_clip = whims + [_TRANSPLANT_RATE * bool(clip.base) for clip in corpus.clips]

@@ -25,7 +25,7 @@ from .distance import Clouds
 FORMAT = 1
 _SETTINGS = ("tolerance", "bridge_tolerance", "blend")
 _BRIDGE_BLEND = 1.75  # Times an ordinary one.
-_FIXED_COST, _COST_AT_THRESHOLD, _DEAREST = 0.15, 0.8, 10.0
+_FIXED_COST, _COST_AT_THRESHOLD, _DEAREST = 0.15, 0.8, 25.0
 
 
 @dataclass(frozen=True, eq=False)

@@ -103,7 +103,7 @@ def _wandering(
         frames = slice(last, frame)
         natural = paces.nearest(pace, frames).sum() / fps
         if frame in points:
-            point = np.array(points[frame].point[:2])
+            point = np.array(points[frame].point[:2], float)
             if aside := slack(points[frame], size):  # Pass by with that limb toward it.
                 bearing = math.atan2(*(point - place[:2])[::-1]) if heading is None else heading
                 side = aside * (0.8 if points[frame].limb.startswith("right") else -0.8)

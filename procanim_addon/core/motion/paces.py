@@ -42,7 +42,7 @@ class Paces:
             for pairs in (graph.pairs[~graph.bridge], graph.pairs):
                 looping = components(corpus, pairs, graph.hold, among) >= 0
                 if looping.any():
-                    spread = np.quantile(corpus.speed[looping], np.linspace(0.15, 0.95, _LEVELS))
+                    spread = np.quantile(corpus.speed[looping], np.linspace(0.25, 0.95, _LEVELS))
                     speeds.extend([0.0] if gait == STAND else spread)
                     break
         return np.unique(speeds or [np.median(corpus.speed[mask])])

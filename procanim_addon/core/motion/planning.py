@@ -17,7 +17,7 @@ from .programme import Programme
 from .search import Task
 
 #: For a second, each of these costs 1: m off the route, and rad/s of bend.
-_OFF_ROUTE, _BEND = 0.15, 0.45
+_OFF_ROUTE, _BEND = 0.18, 0.3
 #: What it costs to miss a target by a metre or a radian. Steering takes up the rest.
 _POINT_WEIGHT, _FACING_WEIGHT = 100.0, 60.0
 

@@ -96,7 +96,7 @@ class _Beam:
         most = max(width * (int(np.diff(programme.leaving).max()) + 1), len(programme.after))
         self._live, self._grown = np.empty((width, 10)), np.empty((most, 10))
         self._history = np.empty((depth + 1, width, 3), np.int32)
-        self._seen = np.empty(1 << (2 * most).bit_length(), np.int32)
+        self._seen = np.empty(2 << (2 * most).bit_length(), np.int32)
         self._ranks = np.empty(most)
 
     def best(self, roots: np.ndarray, frame: int, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -266,19 +266,20 @@ def _drop_alike(
 ) -> None:
     """Keep the best of each kind, or the width would fill with variants of one branch."""
     mask = 1
-    while mask < count:
+    while mask < 2 * count:
         mask = 2 * mask + 1
-    mask = 2 * mask + 1 if 2 * mask + 1 < len(seen) else mask
     for slot in range(mask + 1):
         seen[slot] = -1
     for row in range(count):
         node, held, along = grown[row, _NODE], grown[row, _HELD], int(grown[row, _ALONG] / cell)
         slot = (int(node) * 40503 + int(held) * 9973 + along * 7919) & mask
-        while (other := seen[slot]) >= 0:
+        other = seen[slot]
+        while other >= 0:
             alike = grown[other, _NODE] == node and grown[other, _HELD] == held
             if alike and int(grown[other, _ALONG] / cell) == along:
                 break
             slot = (slot + 1) & mask
+            other = seen[slot]
         if other >= 0 and ranks[other] <= ranks[row]:
             ranks[row] = np.inf
         else:

@@ -65,7 +65,7 @@ def synthesise(
 
     progress("feet", 0.9)
     count = len(walk.nodes)
-    take = assemble(corpus, graph, walk)
+    take = assemble(corpus, graph, walk, programme.clearance)
     take = feet.anchored(brief.skeleton, take, fps) if settings["plant_feet"] else take
     steered = _steered(corpus, take, walk, task, settings)
     reached = {row: found for row, found in constraints.items() if row < count}

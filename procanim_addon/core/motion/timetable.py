@@ -15,7 +15,7 @@ from .itinerary import Itinerary
 from .paces import Paces
 from .programme import Programme
 
-_TRIES = 4
+_TRIES = 5
 _LAG_RATE = 3.0
 
 
@@ -81,7 +81,7 @@ def _due(along: np.ndarray, stops: dict[int, float], size: float, fps: float) ->
     for first, last in itertools.pairwise(stops):
         start, leg = due[first, 0], slice(first, last + 1)
         planned, wanted = due[last, 0] - start, stops[last] - start
-        if abs(wanted - planned) < 0.2 * planned + 0.5 * size:
+        if abs(wanted - planned) < 0.3 * planned + 0.5 * size:
             share = (
                 (due[leg, 0] - start) / planned if planned else np.linspace(0, 1, last + 1 - first)
             )

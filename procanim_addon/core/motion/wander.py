@@ -26,7 +26,7 @@ def roam(
         points.append((x, y))
         homeward = math.remainder(math.atan2(-y, -x) - heading, math.tau)
         # It must begin to turn a turning circle before the edge.
-        homesick = min(max((math.hypot(x, y) - radius) * curvature + 2, 0), 1)
+        homesick = min(max((math.hypot(x, y) - radius) * curvature + 1.5, 0), 1)
         turn = (1 - homesick) * whim + homesick * homeward * 2 * curvature
         heading += min(max(turn, -curvature), curvature) * step
         x, y = x + step * math.cos(heading), y + step * math.sin(heading)
