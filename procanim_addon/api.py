@@ -8,7 +8,7 @@ from __future__ import annotations
 import operator
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -34,6 +34,7 @@ from .blender.explosion import look as _explosion_look
 from .blender.flock import leader as _leader
 from .blender.lookup import object_of as _object
 from .blender.lookup import require_registered as _require_registered
+from .blender.motion import helpers as _motion_helpers
 from .blender.status import Status
 from .charges_api import add_charge, charge_settings, charges, remove_charge, update_charge
 from .clips_api import (
@@ -203,14 +204,34 @@ def add(
     return setup.add(kind_named(kind), target, loaded, name, settings)
 
 
-def add_demo(preset: str, **settings: Any) -> bpy.types.Object:
-    """Add a preset with its staged set, camera and light, which take over the current scene."""
+def add_demo(
+    preset: str,
+    clips: PathLike | Iterable[PathLike] | None = None,
+    notify: Callable[[str], None] = print,
+    **settings: Any,
+) -> bpy.types.Object:
+    """Add a preset with its staged set, camera and light, which take over the current scene.
+
+    `clips` is a folder or files for a motion preset to use in place of its generated clips.
+    `notify` is told of those that are left out, and of how the rest were labelled.
+    """
     _require_registered()
     loaded = _presets.load(preset, user_folders.presets())
     if loaded.kind != _presets.CURVES:
         setup.checked(kind_named(loaded.kind), settings)
+    character = None
+    if clips is not None:
+        if loaded.kind != "motion":
+            raise InputError(
+                f"The preset '{preset}' has no character to give clips to. Leave the clips out, "
+                "or choose the preset walk_path."
+            )
+        character = import_clips(clips, notify=notify)
+        character.name = loaded.name.replace("_", " ").title()
+        character.location = bpy.context.scene.cursor.location
+        notify(_motion_helpers.label_by_pace(character, loaded.scene))
     stage.set_up_scene(bpy.context.scene, loaded.scene)
-    obj = add(loaded.kind, preset=preset, **settings)
+    obj = add(loaded.kind, character, preset, **settings)
     stage.dress(obj, loaded.scene)
     if loaded.kind == "explosion":
         _explosion_look.render_quickly(bpy.context.scene)

@@ -139,7 +139,7 @@ def _presets(_: Namespace) -> str:
 def _demo(options: Namespace) -> str:
     output = output_path(options.output or f"{options.preset}.mp4", ".mp4")
     _start_empty()
-    obj = api.add_demo(options.preset)
+    obj = api.add_demo(options.preset, options.clips, note)
     _apply(options.set, [obj])
     return _film(output, options)
 
@@ -147,7 +147,7 @@ def _demo(options: Namespace) -> str:
 def _new(options: Namespace) -> str:
     output = _new_file(options, ".blend")
     _start_empty()
-    obj = api.add_demo(options.preset)
+    obj = api.add_demo(options.preset, options.clips, note)
     _apply(options.set, [obj])
     _save(output)
     ready = (

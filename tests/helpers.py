@@ -43,6 +43,17 @@ def sheet(name="Sheet", side=8):
     return mesh_object(name, [(x, y, 0) for y in steps for x in steps], faces=faces)
 
 
+def poly_line(name, points):
+    obj = bpy.data.objects.new(name, bpy.data.curves.new(name, "CURVE"))
+    obj.data.dimensions = "3D"
+    spline = obj.data.splines.new("POLY")
+    spline.points.add(len(points) - 1)
+    for point, place in zip(spline.points, points, strict=True):
+        point.co = (*place, 1)
+    bpy.context.scene.collection.objects.link(obj)
+    return obj
+
+
 def key(owner, name, frame, value):
     from procanim_addon.blender import compat
 
@@ -67,6 +78,14 @@ def vertices(obj, frame=None):
             matrix = np.array(instance.matrix_world)
             return points.reshape(-1, 3) @ matrix[:3, :3].T + matrix[:3, 3]
     return np.zeros((0, 3))
+
+
+def joints(obj, frame=None):
+    """The world places of the heads of an armature's bones, by name."""
+    if frame is not None:
+        go_to(frame)
+    posed = obj.evaluated_get(bpy.context.evaluated_depsgraph_get())
+    return {bone.name: np.array(posed.matrix_world @ bone.head) for bone in posed.pose.bones}
 
 
 def _instanced(obj, data_type, part):
@@ -98,7 +117,12 @@ def shown(obj, frame=None):
 
 
 def assert_plays(obj, frame):
-    expected = api.read_frame(obj, frame)["position"]
+    stored = api.read_frame(obj, frame)
+    expected = stored["position"]
+    if obj.type == "ARMATURE":
+        heads = joints(obj, frame)
+        np.testing.assert_allclose([heads[name] for name in stored["bone"]], expected, atol=1e-4)
+        return
     np.testing.assert_allclose(shown(obj, frame)[:, :3, 3], expected, atol=1e-4)
     folder = api.status(obj).folder
     if (path := folder / f"surface_{frame}.ply").exists():

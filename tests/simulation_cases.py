@@ -1,13 +1,16 @@
 """One small scene for each kind of simulation. Adding a case here joins it to the promises."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import bpy
 import numpy as np
-from helpers import empty, key, sheet
+from helpers import empty, key, poly_line, sheet
 
 from procanim_addon import api
+from procanim_addon.blender.motion import actions, library, rig
+from procanim_addon.core.motion import generated
 
 
 @dataclass(frozen=True)
@@ -99,6 +102,30 @@ def _snow_bulk(frame, shift):
     }
 
 
+@functools.cache
+def _generated_clips():
+    return {clip.name: clip for clip in generated.clips(24)}
+
+
+def walker(name="Sim", clips=("walk",), labelled=True):
+    """An armature with some of the generated clips, each labelled with its name's first word."""
+    skeleton = generated.figure()
+    obj = rig.new_rig(skeleton, name, bpy.context.scene.collection)
+    for clip in map(_generated_clips().get, clips):
+        action = actions.write_action(obj, skeleton, clip.name, clip.root, clip.rotations, 1)
+        entry = library.add(obj, action)
+        entry.loop = clip.loop
+        if labelled:
+            library.add_mark(entry, clip.name.partition("_")[0], None, holds=True)
+    return obj
+
+
+def _motion(**settings):
+    path = poly_line("Input", [(0, 0, 0), (20, 0, 0)])
+    key(path, "location", 1, (0, 0, 0))
+    return api.add("motion", obj=walker(), path=path, **{"speed": 1.3} | settings)
+
+
 CASES = {
     "emitter": Case(
         build=_emitter,
@@ -161,6 +188,17 @@ CASES = {
         bulk=_snow_bulk,
         slow_frames=24,
         names_input=False,
+    ),
+    "motion": Case(
+        build=_motion,
+        slow={},
+        smooth={},
+        changed={"speed": 1.2},
+        look={"substeps": 5},
+        out_of_range={"bend": -1},
+        nonsense={"annotations": "1-5 fly"},
+        past_memory=None,
+        past_disk={},
     ),
 }
 

@@ -2,6 +2,9 @@
 
 Starting a worker is most of what a test costs. So a bake that a test only starts from is made once
 for each kind, and tests of code that is the same for all kinds are `spread` over them.
+
+Character motion has no files of frames. It joins the tests that say `also_motion`, and
+test_motion_setup.py holds it to the other promises in the form that they take for an action.
 """
 
 import itertools
@@ -33,27 +36,30 @@ from helpers import (
 from simulation_cases import CASES, move_input
 
 from procanim_addon import api
-from procanim_addon.blender import baking, storage
+from procanim_addon.blender import adapters, baking, storage
 from procanim_addon.core.cache import Bake
 from procanim_addon.core.kinds import KINDS
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses /proc")
 
-_turns = itertools.cycle(CASES)
+BY_FRAME = [kind for kind in CASES if not KINDS[kind].keyed]
+_turns = itertools.cycle(BY_FRAME)
+also_motion = pytest.mark.parametrize("case", CASES, indirect=True)
 
 
-def spread(names="", *variants):
+def spread(names="", *variants, also_motion=False):
     """Run a test, or each of its variants, on one kind: the next in turn."""
     rows = [(next(_turns), *(v if isinstance(v, tuple) else [v])) for v in variants or [()]]
+    rows += [("motion", *rows[0][1:])] * also_motion
     return pytest.mark.parametrize(("case", *names.split()), rows, indirect=["case"])
 
 
-def only(applies):
-    kinds = [kind for kind, case in CASES.items() if applies(case)]
+def only(applies, among=BY_FRAME):
+    kinds = [kind for kind in among if applies(CASES[kind])]
     return pytest.mark.parametrize("case", kinds, indirect=True)
 
 
-@pytest.fixture(params=CASES)
+@pytest.fixture(params=BY_FRAME)
 def case(request, scene):
     return CASES[request.param]
 
@@ -74,6 +80,8 @@ def as_after(tmp_path_factory):
         bake.save_manifest(replace(bake.manifest(), blend=bpy.data.filepath))
         assert storage.hold(bake)
         storage.assign(obj, bake.folder.name)
+        if KINDS[obj.procanim.kind].keyed:
+            adapters.keys_of(obj).deliver(obj, bake)
         return obj
 
     return leave
@@ -279,6 +287,7 @@ class TestNothingLost:
         assert api.status(slow).state == "baked"
         assert api.status(slow).frames_done == case.slow_frames
 
+    @also_motion
     def test_the_last_complete_bake_plays_after_a_refusal(self, case, baked, shot):
         before = bake_folders(shot)
         api.update(baked, **case.nonsense)
@@ -304,6 +313,7 @@ class TestNothingLost:
         api.free(baked)
         assert (api.status(baked).state, api.status(other).state) == ("not baked", "baked")
 
+    @also_motion
     def test_free_deletes_only_its_own_files(self, baked):
         folder = api.status(baked).folder
         for name in ("notes.txt", "mine_1.ply"):
@@ -388,6 +398,7 @@ class TestPhysical:
 
 
 class TestHonestState:
+    @also_motion
     def test_the_life_of_a_bake(self, case, shot, as_after):
         obj = case.build()
         assert api.status(obj).state == "not baked"
@@ -416,12 +427,14 @@ class TestHonestState:
         ],
         ids=["keys", "range", "fps", "moved", "constraint", "deleted"],
     )
+    @also_motion
     def test_what_outdates_a_bake(self, baked, change):
         change()
         assert api.status(baked).state == "out of date"
 
+    @also_motion
     def test_what_does_not(self, case, baked, shot):
-        api.update(baked, **case.look, time_offset=3)
+        api.update(baked, **case.look, **{} if baked.pose else {"time_offset": 3})
         bpy.context.scene.frame_set(9)
         bpy.data.objects["Input"].name = "Renamed"
         key(baked, "hide_render", 3, True)
@@ -443,14 +456,14 @@ class TestHonestState:
         assert not run.poll()
         assert api.status(sim()).state == "partly baked"
 
-    @spread("text", "", '{"format": 1, "kind', "[]", '{"format": 1}')
+    @spread("text", "", '{"format": 1, "kind', "[]", '{"format": 1}', also_motion=True)
     def test_a_damaged_manifest(self, baked, text):
         (api.status(baked).folder / "bake.json").write_text(text)
         assert api.status(baked).state == "cache missing"
         api.bake(baked, resume=True)
         assert api.status(baked).state == "baked"
 
-    @spread()
+    @spread(also_motion=True)
     def test_a_newer_cache_is_left_alone(self, baked):
         manifest = api.status(baked).folder / "bake.json"
         manifest.write_text('{"format": 99}')
@@ -461,6 +474,7 @@ class TestHonestState:
 
 
 class TestFollowsTheFile:
+    @also_motion
     def test_first_save(self, case, tmp_path, as_after):
         as_after(api.bake, case.build())
         unsaved = api.status(sim()).folder
@@ -481,6 +495,7 @@ class TestFollowsTheFile:
         assert_plays(sim(), case.slow_frames)
 
     @pytest.mark.parametrize("copy", [False, True])
+    @also_motion
     def test_save_as_elsewhere(self, baked, shot, tmp_path, copy):
         save()
         save(tmp_path / "other" / "v2.blend", copy=copy)
@@ -513,6 +528,7 @@ class TestFollowsTheFile:
         python("from procanim_addon import cli; import sys; cli.main(['bake', sys.argv[1]])", shot)
         assert api.status(baked).state == "baked"
 
+    @also_motion
     def test_a_moved_project(self, baked, shot, tmp_path):
         save()
         moved = shot.parent.rename(tmp_path / "moved é") / shot.name
@@ -536,10 +552,11 @@ class TestFollowsTheFile:
         save()
         assert api.status(twin).state == "baked"
 
+    @also_motion
     def test_a_duplicate_keeps_a_freed_bake(self, baked):
         self.assert_shares_and_then_splits(baked, api.free)
 
-    @spread()
+    @spread(also_motion=True)
     def test_a_duplicate_keeps_a_replaced_bake(self, baked):
         self.assert_shares_and_then_splits(baked, api.bake)
 
@@ -554,6 +571,7 @@ class TestFollowsTheFile:
         bpy.ops.ed.redo()
         assert api.status(sim()).state == "baked"
 
+    @also_motion
     def test_undoing_a_deletion_brings_the_bake_back(self, baked):
         bpy.ops.ed.undo_push()
         bpy.data.objects.remove(baked)
@@ -571,13 +589,15 @@ class TestFollowsTheFile:
         assert not baking.running
 
     @pytest.mark.parametrize("link", [True, False])
+    @also_motion
     def test_linked_or_appended_from_another_project(self, baked, shot, tmp_path, link):
         save()
         bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
         save(tmp_path / "other" / "shot.blend")
         bpy.ops.wm.append(directory=f"{shot}/Object/", filename="Sim", link=link)
         assert_plays(sim(), 5)
-        assert [obj.name for obj in bpy.context.scene.objects if obj.type == "MESH"] == ["Sim"]
+        solid = (obj for obj in bpy.context.scene.objects if obj.type in ("MESH", "ARMATURE"))
+        assert [obj.name for obj in solid] == ["Sim"]
         assert api.status(sim()).state == "baked" or not link
         if link:
             with pytest.raises(api.ProcAnimError, match="linked from another file"):
@@ -594,6 +614,7 @@ class TestClearRefusal:
             api.bake(obj)
         assert api.status(obj).state == "not baked"
 
+    @also_motion
     def test_a_setting_out_of_range_changes_nothing(self, case):
         obj = case.build()
         before = api.settings(obj)
@@ -601,9 +622,11 @@ class TestClearRefusal:
             api.update(obj, **case.changed, **case.out_of_range)
         assert api.settings(obj) == before
 
+    @also_motion
     def test_settings_that_make_no_sense_together(self, case):
         self.refused(case.build(**case.nonsense), r"\. [A-Z]")
 
+    @also_motion
     def test_a_backward_range(self, case):
         self.refused(case.build(frame_start=9, frame_end=3), "before frame_start")
 
@@ -615,7 +638,7 @@ class TestClearRefusal:
     def test_past_the_disk(self, case):
         self.refused(case.build(**case.past_disk), r"needs about [\d.,]+ [GT]B of disk")
 
-    @only(lambda case: case.names_input)
+    @only(lambda case: case.names_input, among=CASES)
     @pytest.mark.parametrize("how", ["viewport", "outliner"])
     def test_a_deleted_input(self, case, how):
         obj, gone = case.build(), bpy.data.objects["Input"]
@@ -626,6 +649,7 @@ class TestClearRefusal:
             bpy.data.objects.remove(gone)
         self.refused(obj, "'Input' was deleted")
 
+    @also_motion
     def test_an_unwritable_cache_folder(self, case, shot):
         (shot.parent / "procanim_cache").write_text("in the way")
         with pytest.raises(api.ProcAnimError, match=r"^'Sim': cannot write to .*procanim_cache"):

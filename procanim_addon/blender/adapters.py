@@ -68,6 +68,9 @@ class Keys(Protocol):
     def begin(self, obj: bpy.types.Object) -> None:
         """Take stock of an object that has just been given the simulation."""
 
+    def make_room(self, obj: bpy.types.Object) -> None:
+        """End whatever stands in for the object's action just now, or refuse to go on."""
+
     def deliver(self, obj: bpy.types.Object, bake: Bake) -> None:
         """Make a complete bake the object's action, or raise and change nothing."""
 

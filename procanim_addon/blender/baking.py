@@ -45,6 +45,8 @@ class BakeRun:
             if simulation.kind_of(obj).deforms:  # Its place in the stack decides what is sampled.
                 adapters.of(obj).ensure_playback(obj)
                 storage.relink(obj)
+            if self.keyed:
+                adapters.keys_of(obj).make_room(obj)
             live.refresh()
             flush_edits()
             bpy.context.view_layer.update()  # Some stored values settle on their first evaluation.

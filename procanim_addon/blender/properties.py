@@ -38,6 +38,10 @@ def chosen_name(setting: Setting) -> str:
     return f"{setting.name}_chosen"
 
 
+def _bone_names(self: bpy.types.PropertyGroup, _context: Any, _typed: str) -> list[str]:
+    return self.id_data.data.bones.keys() if self.id_data.type == "ARMATURE" else []
+
+
 def property_for(setting: Setting, on_change: OnChange) -> Any:
     def update(self: bpy.types.PropertyGroup, _context: bpy.types.Context) -> None:
         if setting.type in POINTERS:
@@ -57,6 +61,8 @@ def property_for(setting: Setting, on_change: OnChange) -> Any:
     common |= {"default": setting.default, "options": {"ANIMATABLE"} if setting.keyable else set()}
     if setting.type == "bool":
         return props.BoolProperty(**common)
+    if setting.names_bone:
+        return props.StringProperty(**common, search=_bone_names, search_options={"SORT"})
     if setting.type == "text":
         return props.StringProperty(**common)
     if setting.type == "enum":

@@ -41,7 +41,7 @@ class Preset:
 
 def is_stored(setting: Setting) -> bool:
     """Whether presets hold this setting. They leave alone what belongs to one shot."""
-    return not (setting.type in POINTERS or setting.name in _OF_THE_SHOT or setting.of_object)
+    return not (setting.type in POINTERS or setting.name in _OF_THE_SHOT or setting.names_bone)
 
 
 def is_built_in(path: Path) -> bool:

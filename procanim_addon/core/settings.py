@@ -44,8 +44,8 @@ class Setting:
     needs: tuple[Any, ...] = ()
     #: For text with a grammar: checks what is given, and returns the text to store.
     as_text: Callable[[Any], str] | None = None
-    #: It names a part of one object, such as a bone, so presets leave it alone.
-    of_object: bool = False
+    #: Text that names a bone of its own armature, which presets therefore leave alone.
+    names_bone: bool = False
     #: It is accepted because every kind has it, but has no effect and is not shown.
     idle: bool = False
 

@@ -16,12 +16,16 @@ from ..blender.motion import store as motion_store
 from . import (
     bake_operators,
     charges,
+    clips,
     collider_operators,
     collider_outline,
     collider_panels,
     curve_operators,
     curve_panels,
     menus,
+    motion,
+    motion_guesses,
+    motion_panels,
     panels,
     render_panel,
     setup_operators,
@@ -49,7 +53,11 @@ def register() -> None:
             collider_operators,
             curve_operators,
             menus,
+            motion,
             panels,
+            clips,
+            motion_guesses,
+            motion_panels,
             charges,
             collider_panels,
             curve_panels,
@@ -58,7 +66,7 @@ def register() -> None:
             for cls in module.CLASSES:
                 bpy.utils.register_class(cls)
                 undo.callback(bpy.utils.unregister_class, cls)
-        for module in (handlers, tasks, menus, collider_outline, curve_panels, render_panel):
+        for module in (handlers, tasks, menus, clips, collider_outline, curve_panels, render_panel):
             module.register()
             undo.callback(module.unregister)
         command = bpy.utils.register_cli_command("procanim", cli.main)

@@ -11,10 +11,11 @@ from ..blender import adapters, baking, compat, playback, ramps, simulation, sto
 from ..blender import status as states
 from ..blender.emitter import look as emitter_look
 from ..blender.explosion import look as explosion_look
+from ..blender.motion.store import has_motion
 from ..core.kinds import KINDS, Kind
 from ..core.resources import in_units
 from ..core.settings import POINTERS, RAMPS, Setting
-from . import springs, tasks
+from . import motion, springs, tasks
 from .base import OnSimulation, Panel, paragraph, progress_bar
 from .menus import ICONS
 
@@ -121,7 +122,7 @@ def _draw_state(layout: Layout, context: bpy.types.Context, state: api.Status) -
     obj = context.object
     column = layout.box().column(align=True)
     row = column.row()
-    row.alert = state.state == states.CACHE_MISSING
+    row.alert = state.state == states.CACHE_MISSING and not simulation.is_keyed(obj)
     row.label(text=state.state.capitalize(), icon=_STATE_ICONS[state.state])
     total = state.frame_end - state.frame_start + 1
     if state.folder and state.state != states.BAKING:
@@ -138,11 +139,13 @@ def _draw_state(layout: Layout, context: bpy.types.Context, state: api.Status) -
         folder.filepath = str(state.folder)
     if state.state == states.OUT_OF_DATE and state.frames_done < total:
         paragraph(column, context, "Its inputs changed, so it cannot be resumed. Bake it afresh.")
-    if state.folder and not bpy.data.filepath:
+    if has_motion(obj):
+        motion.draw_result(column, context, state)
+    elif state.folder and not bpy.data.filepath:
         paragraph(column, context, "Save the file to keep this bake.")
     elif state.folder and state.folder.parent != storage.root() and not obj.library:
         paragraph(column, context, "It plays from another project. Save the file to copy it here.")
-    if playback.modifier_of(obj) is None:
+    if playback.modifier_of(obj) is None and not simulation.is_keyed(obj):
         paragraph(column, context, "Its modifier is gone. Bake to get it back.", alert=True)
     if state.can_restore:
         column.operator("procanim.restore", icon="LOOP_BACK")
@@ -156,6 +159,8 @@ def _draw_notices(layout: Layout, context: bpy.types.Context) -> None:
         paragraph(layout.box(), context, notice)
     if springs.has_springs(obj):
         springs.draw_extras(layout, context)
+    if has_motion(obj):
+        motion.draw_extras(layout, context)
     if obj.procanim.kind == "emitter" and emitter_look.lacks_transparency(obj):
         box = layout.box()
         paragraph(box, context, "Cycles will draw black where many billboards overlap.")
@@ -168,7 +173,7 @@ def _draw_notices(layout: Layout, context: bpy.types.Context) -> None:
 
 def _applies(obj: bpy.types.Object, setting: Setting) -> bool:
     if not setting.needs:
-        return True
+        return not setting.idle
     other, *values = setting.needs
     value = getattr(simulation.stored(obj), other)
     met = value in values if values else bool(value)
@@ -177,8 +182,12 @@ def _applies(obj: bpy.types.Object, setting: Setting) -> bool:
 
 def _draw_settings(layout: Layout, context: bpy.types.Context, group: str) -> None:
     obj = context.object
+    if has_motion(obj) and group == "Bones":
+        motion.draw_bones(layout, context)
+        return
     column = layout.column()
     column.use_property_split = True
+    column.use_property_decorate = not simulation.is_keyed(obj)
     for setting in simulation.kind_of(obj).settings.values():
         if setting.group == group and _applies(obj, setting) and not springs.is_idle(obj, setting):
             _draw_setting(column, context, setting)
@@ -188,6 +197,9 @@ def _draw_setting(layout: Layout, context: bpy.types.Context, setting: Setting) 
     obj = context.object
     if setting.type in RAMPS:
         _draw_ramp(layout, obj, setting)
+        return
+    if setting.name == "annotations":
+        motion.draw_demand(layout, context)
         return
     if playback.in_modifier(setting):
         if modifier := playback.modifier_of(obj):

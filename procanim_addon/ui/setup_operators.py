@@ -11,9 +11,10 @@ from ..blender import adapters, ramps, simulation, user_folders
 from ..blender.emitter.look import ENOUGH_TRANSPARENCY
 from ..blender.explosion.look import render_quickly
 from ..blender.flock import adapter as flock_adapter
+from ..blender.motion.store import KIND as MOTION
 from ..core import presets
 from ..core.kinds import kind_named
-from . import springs, tasks
+from . import motion, springs, tasks
 from .base import OnSimulation, Operator, declare, select_only
 
 _PRESET = StringProperty(name="Preset", options={"HIDDEN", "SKIP_SAVE"})
@@ -50,6 +51,8 @@ class PROCANIM_OT_add(Operator, bpy.types.Operator):
     def description(cls, _: bpy.types.Context, properties: bpy.types.OperatorProperties) -> str:
         if properties.kind == springs.KIND.name and not properties.preset:
             return "Make the selected mesh or curve cloth, jelly or strands; with none, add a cloth"
+        if properties.kind == MOTION and not properties.preset:
+            return "Move the selected armature along the selected curve; with none, add a figure"
         return _preset_description(properties.preset)
 
     def run(self, context: bpy.types.Context) -> None:
@@ -59,6 +62,8 @@ class PROCANIM_OT_add(Operator, bpy.types.Operator):
             obj = api.add_demo(preset)
         elif plain_springs and (selected := springs.candidate(context)):
             obj = springs.add_to(selected, context.scene)
+        elif self.kind == MOTION and not self.preset and (selected := motion.candidate(context)):
+            obj = motion.add_to(selected, context)
         else:
             obj = api.add(self.kind, preset=preset, name=None if self.preset else self.kind.title())
         select_only(context, obj)

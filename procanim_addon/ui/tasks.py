@@ -1,15 +1,17 @@
-"""The bakes and the render that the sidebar has going, polled by a timer."""
+"""The bakes, the training and the render that the sidebar has going, polled by a timer."""
 
 from __future__ import annotations
 
 import time
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import bpy
 from bpy.app import handlers
 
 from .. import api
 from ..blender import baking, order, simulation
+from ..blender.motion import training
 from ..blender.render_process import RenderRun
 
 #: Bakes that wait their turn, as session_uid: whether to resume. One at a time has all the cores.
@@ -17,12 +19,15 @@ from ..blender.render_process import RenderRun
 queue: dict[int, bool | None] = {}
 #: Why each object's last bake stopped, by session_uid.
 errors: dict[int, str] = {}
+training_errors: dict[int, str] = {}
 render: RenderRun | None = None
 #: How the last render ended, and whether that is an error.
 render_outcome: tuple[str, bool] | None = None
 
-#: By session_uid: when it expires, the status, and the seconds that it took to find.
-_statuses: dict[int, tuple[float, api.Status, float]] = {}
+Answer = TypeVar("Answer")
+
+#: By question and session_uid: when it expires, the answer, and the seconds that it took to find.
+_statuses: dict[tuple[object, int], tuple[float, Any, float]] = {}
 _STATUS_SECONDS = 1.0
 #: A status that takes longer, as with a large mesh, waits for a pause in the artist's edits.
 _SLOW, _PAUSE = 0.03, 0.3
@@ -30,18 +35,23 @@ _drawn: object = None
 
 
 def status(obj: bpy.types.Object) -> api.Status:
-    """`api.status`, remembered until something changes: panels redraw on every frame played."""
-    known = _statuses.get(obj.session_uid)
+    return remembered(api.status, obj)
+
+
+def remembered(question: Callable[[bpy.types.Object], Answer], obj: bpy.types.Object) -> Answer:
+    """Its answer, kept until something changes: panels redraw on every frame played."""
+    key = question, obj.session_uid
+    known = _statuses.get(key)
     if known is None or time.monotonic() > known[0]:
         began = time.monotonic()
-        state = api.status(obj)
+        answer = question(obj)
         took = time.monotonic() - began
-        known = _statuses[obj.session_uid] = began + max(_STATUS_SECONDS, 30 * took), state, took
+        known = _statuses[key] = began + max(_STATUS_SECONDS, 30 * took), answer, took
     return known[1]
 
 
 def busy() -> bool:
-    return bool(baking.running or queue or render)
+    return bool(baking.running or queue or render or training.running)
 
 
 def start_bake(obj: bpy.types.Object, resume: bool) -> None:
@@ -57,6 +67,12 @@ def queue_if_needed(objects: list[bpy.types.Object]) -> None:
     for obj in objects:
         errors.pop(obj.session_uid, None)
         queue.setdefault(obj.session_uid, None)
+    _wake()
+
+
+def start_training(obj: bpy.types.Object) -> None:
+    training_errors.pop(obj.session_uid, None)
+    training.TrainRun(obj)
     _wake()
 
 
@@ -117,6 +133,17 @@ def _poll_bakes() -> None:
     _statuses.clear()
 
 
+def _poll_training() -> None:
+    for uid, run in list(training.running.items()):
+        try:
+            if run.poll():
+                continue
+            _push_undo("Train")
+        except api.ProcAnimError as error:
+            training_errors[uid] = str(error)
+        refresh()
+
+
 def _poll_render() -> None:
     global render, render_outcome
     try:
@@ -144,6 +171,7 @@ def _tick() -> float | None:
     # Changing data while Blender's own render reads it is a known way to crash.
     if not bpy.app.is_job_running("RENDER"):
         _poll_bakes()
+        _poll_training()
     _poll_render()
     if (now := (str(_progress()), len(queue))) != _drawn or not busy():
         _drawn = now
@@ -168,8 +196,8 @@ def refresh() -> None:
 
 @handlers.persistent
 def _forget_statuses(*_: Any) -> None:
-    for uid in [uid for uid, known in _statuses.items() if known[2] < _SLOW]:
-        del _statuses[uid]
+    for key in [key for key, known in _statuses.items() if known[2] < _SLOW]:
+        del _statuses[key]
     if bpy.app.timers.is_registered(refresh):
         bpy.app.timers.unregister(refresh)
     if _statuses:
@@ -178,8 +206,8 @@ def _forget_statuses(*_: Any) -> None:
 
 @handlers.persistent
 def _forget_file(*_: Any) -> None:
-    for remembered in (queue, errors, _statuses):
-        remembered.clear()
+    for kept in (queue, errors, training_errors, _statuses):
+        kept.clear()
 
 
 _HANDLERS = (

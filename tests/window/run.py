@@ -74,6 +74,7 @@ def main():
         in_window("springs.py", 2100, pictures)
         in_window("explosion.py", 2100, pictures)
         in_window("snow.py", 2100, pictures)
+        in_window("motion.py", 2100, pictures)
         in_window("panels.py", 2100, pictures)
         headless(Path(folder))
 

@@ -6,11 +6,12 @@ from typing import Any
 
 import bpy
 
+from ...core.errors import unknown
 from ...core.job import Arrays
 from ...core.settings import Setting, Values
 from .. import simulation
 from ..samples import Channel, Samples
-from . import briefs, constraints, paths, result, standing, transplants
+from . import briefs, constraints, helpers, paths, result, standing, transplants
 
 
 def ensure_playback(obj: bpy.types.Object) -> None:
@@ -25,6 +26,9 @@ def coerce(obj: bpy.types.Object, settings: Values) -> Values:
     declared = simulation.kind_of(obj).settings
     if path := simulation.checked_value(declared["path"], settings.get("path")):
         paths.require_curve(path)
+    for name, bone in settings.items():
+        if declared[name].names_bone and bone and obj.data.bones and bone not in obj.data.bones:
+            raise unknown("bone", bone, obj.data.bones.keys())
     return settings
 
 
@@ -33,8 +37,6 @@ def suggest(obj: bpy.types.Object, settings: Values) -> Values:
 
 
 def add_helpers(obj: bpy.types.Object, scene: Values, given: Values) -> None:
-    from . import helpers
-
     helpers.add_helpers(obj, scene, given)
 
 
@@ -67,7 +69,6 @@ def describe(obj: bpy.types.Object) -> Any:
 
 
 def static(obj: bpy.types.Object, samples: Samples) -> Arrays:
-    result.require_room(obj)
     return briefs.static(obj)
 
 

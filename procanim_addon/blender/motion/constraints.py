@@ -5,18 +5,19 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import bpy
 import numpy as np
 
 from ...core.errors import InputError, unknown
 from ...core.motion.brief import Constraint
+from ...core.motion.skeleton import Skeleton
 from ...core.settings import Setting, Values
 from .. import simulation
 from . import store
 
-Row = bpy.types.PropertyGroup
+Row: TypeAlias = bpy.types.PropertyGroup
 
 _TARGET = Setting("target", "object", None, "")
 _NAME = Setting("name", "text", "", "")
@@ -85,6 +86,18 @@ def give_empty(row: Row, location: Sequence[float], heading: float) -> None:
     local = [c for c in obj.users_collection if not c.library and not c.override_library]
     (local or [simulation.scene_of(obj).collection])[0].objects.link(empty)
     row.target = empty
+
+
+def present(obj: bpy.types.Object, skeleton: Skeleton, kind: str) -> tuple[Sequence[float], float]:
+    """The place and heading that the character has now, as a new constraint would ask for them."""
+    role = store.CONSTRAINT["limb"].default if kind == "limb" else "root"
+    left, right, place = (
+        obj.matrix_world @ obj.pose.bones[skeleton.names[skeleton.roles.get(name, 0)]].head
+        for name in ("left_hip", "right_hip", role)
+    )
+    if kind != "limb":
+        place.z = obj.matrix_world.translation.z
+    return place, math.atan2(right.x - left.x, left.y - right.y)
 
 
 def remove(obj: bpy.types.Object, index: int) -> None:

@@ -21,7 +21,7 @@ from ...core.motion.report import Report
 from ...core.motion.skeleton import Skeleton
 from .. import compat
 from ..digests import keys_digest
-from . import actions, library, rig, store
+from . import actions, library, preview, rig, store
 
 STAMP = "procanim_result"
 FORMAT = 1
@@ -74,13 +74,14 @@ def notices(obj: bpy.types.Object) -> list[str]:
     return sentences
 
 
-def require_room(obj: bpy.types.Object) -> None:
+def make_room(obj: bpy.types.Object) -> None:
     if obj.animation_data and obj.animation_data.use_tweak_mode:
         raise InputError("one of its NLA strips is being tweaked. Leave that with Tab first.")
+    preview.stop(obj)
 
 
 def deliver(obj: bpy.types.Object, bake: Bake) -> None:
-    require_room(obj)
+    make_room(obj)
     manifest, (skeleton, performance) = bake.manifest(), output.read(bake.read_action())
     if manifest is None:
         raise ProcAnimError(f"the cache folder {bake.folder} was removed. Bake again.")
@@ -107,15 +108,17 @@ def deliver(obj: bpy.types.Object, bake: Bake) -> None:
 
 
 def play(obj: bpy.types.Object) -> None:
+    make_room(obj)
     _remember_before(obj)
     actions.play(obj, store.stored(obj).result)
 
 
 def withdraw(obj: bpy.types.Object) -> None:
     stored = store.stored(obj)
+    if stored.before_pose:
+        make_room(obj)
     earlier, before = stored.result, stored.before
     if stored.before_pose and (playing(obj) is None or _is_result(obj, playing(obj))):
-        require_room(obj)
         shown = playing(obj)
         _put_back(obj)
         _let_go(shown if shown != earlier else None)

@@ -11,7 +11,7 @@ from ...core.errors import InputError, unknown
 from ...core.motion.brief import CONSTRAINTS, LIMBS, PARTS
 from ...core.settings import Setting
 from .. import properties, simulation
-from . import library
+from . import demand_rows, library
 
 KIND = "motion"
 PROPERTY = "procanim_motion"
@@ -90,6 +90,7 @@ def register() -> None:
         before=props.PointerProperty(type=bpy.types.Action, description="What played before that"),
         before_slot=props.IntProperty(options=set()),
         before_pose=props.StringProperty(description="The bones' channels before that, as JSON"),
+        **demand_rows.views(),
     )
     setattr(bpy.types.Object, PROPERTY, props.PointerProperty(type=motion))
     setattr(bpy.types.Object, GUESSES, props.StringProperty(options={"HIDDEN"}))

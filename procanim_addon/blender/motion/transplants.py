@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import bpy
 
@@ -10,7 +10,7 @@ from ...core.errors import InputError
 from ...core.motion.brief import Transplant
 from . import store
 
-Row = bpy.types.PropertyGroup
+Row: TypeAlias = bpy.types.PropertyGroup
 
 
 def rows(obj: bpy.types.Object) -> Any:
