@@ -21,8 +21,10 @@ from .clips import Clip
 from .features import Features, distances, thinned
 from .skeleton import Skeleton
 
-#: How far from every example a counter-example lies, if the artist passed it over or never saw it.
-PASSED_OVER, UNSEEN = 0.25, 0.75
+#: In the features' units: frames so near are the same action, and so far are surely another.
+SAME, DIFFERENT = 0.25, 0.6
+#: Two people wave far less alike than they walk.
+GESTURE_SCALE = 0.55
 #: Seconds beside a marked range that the artist is taken to have looked at.
 BESIDE = 0.6
 #: Seconds: guesses are evened out over this long, and shorter ones are dropped.
@@ -46,13 +48,20 @@ def annotate(
     for word, says in said.items():
         guess = np.zeros(len(says), bool)
         if (says == 0).any():
-            points = features.weighed(gestures[word])
-            examples = _examples(points, says > 0, whole[word], cuts)
             # "Run" on a frame speaks against "walk", but "wave" says nothing about the legs.
-            rivals = [said[other] > 0 for other in said if gestures[other] == gestures[word]]
+            alike = [said[other] > 0 for other in said if gestures[other] == gestures[word]]
+            rivals = np.any(alike, axis=0) & (says == 0)
+            points = _view(features, gestures[word], says, rivals)
+            examples = _examples(points, says > 0, whole[word], rivals, cuts)
             beside = [_widened(part > 0, round(BESIDE * fps)) for part in np.split(says, cuts)]
-            passed = (np.any(rivals, axis=0) | np.concatenate(beside)) & (says == 0)
-            scores = _scores(points, examples, says, passed)
+            seen = rivals | np.concatenate(beside)
+            if gestures[word]:
+                # An arm on its way up is just like a runner's, so only the gesture's height counts.
+                effort = np.linalg.norm(features.upper, axis=1)
+                slight = effort < 0.8 * np.median(effort[examples])
+                examples, seen = examples & ~slight, seen | slight
+                points *= GESTURE_SCALE
+            scores = _scores(points, examples, says < 0, seen)
             guess = np.concatenate([_steady(part, fps) for part in np.split(scores, cuts)])
         words[word] = np.split(np.where(says == 0, guess, says > 0), cuts)
     return [
@@ -106,35 +115,65 @@ def _widened(mask: np.ndarray, rows: int) -> np.ndarray:
     return wide
 
 
-def _examples(
-    points: np.ndarray, holds: np.ndarray, whole: np.ndarray, cuts: np.ndarray
-) -> np.ndarray:
-    """The marked rows, less the standing about in a lively clip that was labelled whole.
+def _view(features: Features, gesture: bool, says: np.ndarray, rivals: np.ndarray) -> np.ndarray:
+    """The word's own half of the body, unless the marks part frames that are the same in it.
 
-    A take of a jump is mostly the wait before and after it, which must not teach the word.
+    They do for a manner, such as "sad" on one walk among others.
     """
-    effort = np.linalg.norm(points, axis=1)
-    idle = [
-        (part < 0.45 * part.max()) & (part < 0.6) & (part.max() > 1.0)
-        for part in np.split(effort, cuts)
-    ]
+    points = features.weighed(gesture)
+    holds, corrected, others = (points[_few(mask)] for mask in (says > 0, says < 0, rivals))
+    for one, other in ((corrected, holds), (holds, others)):
+        if len(one) and len(other) and np.median(distances(one, other).min(axis=1)) < SAME:
+            return features.weighed(gesture, other_half=1.0)
+    return points
+
+
+def _few(mask: np.ndarray) -> np.ndarray:
+    return thinned(np.flatnonzero(mask), MOST)
+
+
+def _examples(
+    points: np.ndarray, holds: np.ndarray, whole: np.ndarray, rivals: np.ndarray, cuts: np.ndarray
+) -> np.ndarray:
+    """The marked rows, less what merely came along with a clip that was labelled whole.
+
+    A take of a jump is mostly the wait before and after it, and a run may end in a walk. Those
+    frames keep their label, but must not teach the word.
+    """
+    idle = []
+    for effort in np.split(np.linalg.norm(points, axis=1), cuts):
+        lively = effort.max() > 1.1 or np.mean(effort > 0.65) > 0.35
+        idle.append(lively & (effort < np.clip(0.6 * effort.max(), 0.5, 0.8)))
     examples = holds & ~(whole & np.concatenate(idle))
-    return examples if examples.any() else holds
+    if not examples.any():
+        return holds
+
+    def crowd(mask: np.ndarray) -> np.ndarray:
+        near = _by_blocks(points[examples], points[_few(mask)], lambda d: np.mean(d < SAME, axis=1))
+        return near * mask.sum()
+
+    if rivals.any():
+        outvoted = whole[examples] & (crowd(rivals) > crowd(examples))
+        if outvoted.mean() < 0.75:
+            examples[examples] = ~outvoted
+    return examples
 
 
 def _scores(
-    points: np.ndarray, examples: np.ndarray, says: np.ndarray, passed: np.ndarray
+    points: np.ndarray, examples: np.ndarray, corrected: np.ndarray, seen: np.ndarray
 ) -> np.ndarray:
-    """Over 0 where the word holds."""
+    """Over 0 where the word holds. The artist has looked at the rows `seen`."""
     positive = _varied(points, examples)
-    gap = _by_blocks(points, points[positive], lambda block: block.min(axis=1))
-    unmarked = (says == 0) | ((says > 0) & ~examples)
-    passed = passed | ((says > 0) & ~examples)
+    gap = _nearest(points, points[positive])
+    passed_over = _varied(points, seen & ~examples & (gap > 0.7 * SAME))
+    # Of a frame that nobody looked at, ask what it is most like. Zero is plain standing.
+    known = np.vstack([points[passed_over], np.zeros(points.shape[1])])
+    unlike = gap > np.clip(2 * _nearest(points, known), 1.5 * SAME, DIFFERENT)
     kinds = [
         (positive, 1.0),
-        (_varied(points, says < 0), 10.0),
-        (_varied(points, passed & (gap > PASSED_OVER)), 0.5),
-        (_varied(points, unmarked & ~passed & (gap > UNSEEN)), 0.05),
+        (_varied(points, corrected), 10.0),
+        (passed_over, 0.5),
+        (_varied(points, unlike & ~seen & ~corrected), 0.05),
     ]
     rows = np.concatenate([rows for rows, _ in kinds])
     if len(rows) == len(positive):
@@ -166,6 +205,10 @@ def _varied(points: np.ndarray, mask: np.ndarray) -> np.ndarray:
         chosen.append(new := int(gaps.argmax()))
         gaps = np.minimum(gaps, squares + squares[new] - 2 * (pool @ pool[new]))
     return rows[chosen]
+
+
+def _nearest(points: np.ndarray, others: np.ndarray) -> np.ndarray:
+    return _by_blocks(points, others, lambda block: block.min(axis=1))
 
 
 def _by_blocks(

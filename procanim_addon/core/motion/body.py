@@ -6,7 +6,7 @@ person, and the axes are the pelvis's own: forward, left and up.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 
@@ -72,6 +72,12 @@ class Body:
             turned(rate(centre, fps)) / size,
             rate(facing, fps),
         )
+
+    def __len__(self) -> int:
+        return len(self.head)
+
+    def rows(self, rows: range) -> Body:
+        return Body(self.fps, *(getattr(self, field.name)[rows] for field in fields(self)[1:]))
 
     @property
     def reach(self) -> np.ndarray:

@@ -28,9 +28,9 @@ class Features:
         """Of all their rows, end to end."""
         return Features(*(np.concatenate([part(b) for b in bodies]) for part in (_lower, _upper)))
 
-    def weighed(self, gesture: bool) -> np.ndarray:
+    def weighed(self, gesture: bool, other_half: float = 0.1) -> np.ndarray:
         """Mostly one half of the body, so that a word holds whatever the other half does."""
-        lower, upper = (0.1, 1.0) if gesture else (1.0, 0.1)
+        lower, upper = (other_half, 1.0) if gesture else (1.0, other_half)
         return np.hstack([lower * self.lower, upper * self.upper])
 
     def is_gesture(self, holds: np.ndarray) -> bool:
@@ -70,16 +70,21 @@ def _lower(body: Body) -> np.ndarray:
     thighs = quaternions.unit(body.legs[:, :, 1] - body.legs[:, :, 0])
     hips, knees = np.arctan2(thighs[..., 0], -thighs[..., 2]), _bend(body.legs)
     apart = body.legs[:, 0, 2] - body.legs[:, 1, 2]
+    bounce = swing(body.height, STEP, fps)
+    # Whether and which way it steps matters more than how fast. A leap covers ground without steps.
+    stepping = speed**2 / (speed**2 + 0.3) * np.exp(-((bounce[:, None] / 0.1) ** 2))
+    way = quaternions.unit(travel)
     columns = [
-        # Whether and which way it travels matters more than how fast.
-        0.9 * travel * speed / (speed**2 + 0.3),
-        0.5 * np.tanh(speed - 2) + 0.48,
-        0.08 * speed,
-        0.35 * np.tanh(mean(body.turning, 2 * STEP, fps)),
+        # Cubed, since the pelvis lags in every turn, and that is no sidestep.
+        0.9 * stepping * quaternions.unit(way**3),
+        # Legs of this length break into a run at about 2 m/s, a Froude number of a half.
+        0.3 * (1 + np.tanh(2 * (speed - 2))),
+        0.1 * speed,
+        0.3 * np.tanh(mean(body.turning, 2 * STEP, fps)),
         0.6 * np.tanh(rms(body.velocity[:, 2], STEP, fps)),
         0.15 * mean(body.velocity[:, 2], MOMENT, fps),
         1.5 * (mean(body.height, MOMENT, fps) - 0.83),
-        4.0 * swing(body.height, STEP, fps),
+        0.8 * np.tanh(bounce / 0.15),
         0.5 * np.tanh(mean(body.lift.min(axis=1), STEP, fps) / 0.1),
         0.4 * np.tanh(mean(body.lift.min(axis=1), MOMENT, fps) / 0.2),
         1.0 * mean(body.lift.max(axis=1), STEP, fps),
@@ -102,6 +107,8 @@ def _upper(body: Body) -> np.ndarray:
     pace = np.linalg.norm(rms(rate(reach, fps), STEP, fps), axis=-1)
     of_each_arm = [
         *(0.5 * mean(raised[:, :, bone], 2 * MOMENT, fps) for bone in range(2)),
+        # A hand at the shoulder or over it is there for a purpose, which no gait has.
+        0.3 * mean(1 + np.tanh((reach[..., 2] + 0.05) / 0.1), 2 * MOMENT, fps),
         *(0.8 * mean(reach[..., axis], STEP, fps) for axis in range(2)),
         0.2 * (mean(_bend(body.arms), STEP, fps) - 0.3),
         0.3 * np.tanh(pace),
