@@ -72,6 +72,11 @@ def parser() -> argparse.ArgumentParser:
     new.add_argument("preset")
     new.add_argument("-o", "--output", required=True)
 
+    for staging in (demo, new):
+        staging.add_argument(
+            "--clips", metavar="FOLDER", help="for walk_path: BVH, FBX or glTF clips of your own"
+        )
+
     bake = command("bake", "bake a file's simulations and save it", "blend", "set", "frames")
     bake.add_argument("--object", action="append", metavar="NAME", help="only this one; repeatable")
     bake.add_argument("--resume", action="store_true", help="go on with unfinished bakes")

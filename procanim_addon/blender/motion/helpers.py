@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import Counter
+
 import bpy
 import numpy as np
 
@@ -38,17 +40,24 @@ def add_helpers(obj: bpy.types.Object, scene: Values, given: Values) -> None:
         settings.path = _add_path(obj, length, skeleton.size, scene["path"])
 
 
-def label_by_pace(obj: bpy.types.Object) -> list[str]:
-    """Mark where the clips that have no marks walk, run and stand. Returns the words used."""
-    skeleton, words = rig.skeleton_of(obj), set()
+def label_by_pace(obj: bpy.types.Object, scene: Values) -> str:
+    """Mark where new clips walk, run and stand, and say what that leaves of a preset's demand."""
+    skeleton, fps = rig.skeleton_of(obj), actions.scene_rate(obj)
+    entries = {library.name_of(entry): entry for entry in library.entries(obj)}
+    counts: Counter[str] = Counter()
     for clip in library.clips(obj, skeleton)[0]:
-        entry = next(e for e in library.entries(obj) if library.name_of(e) == clip.name)
-        for mark in (
-            [] if entry.marks else root_speeds.marks(skeleton, clip, actions.scene_rate(obj))
-        ):
-            library.add_mark(entry, mark.word, mark.frames, holds=True)
-            words.add(mark.word)
-    return sorted(words)
+        marks = root_speeds.marks(skeleton, clip, fps)
+        counts.update({mark.word for mark in marks})
+        for mark in marks:
+            library.add_mark(entries[clip.name], mark.word, mark.frames, mark.holds)
+    found = ", ".join(f"{word} in {count}" for word, count in sorted(counts.items()))
+    said = f"The clips were labelled by their speed alone: {found or 'none walks, runs or stands'}."
+    if lacking := {word for _, text in scene["demand"] for word in text.split()} - set(counts):
+        said += (
+            f" The preset's demand goes without {', '.join(sorted(lacking))}; to ask for a word, "
+            "label a clip with it."
+        )
+    return said
 
 
 def _add_figure(obj: bpy.types.Object) -> None:
