@@ -379,14 +379,14 @@ class TestNothingLost:
         reopen(shot)
         end(sim())
         assert sim().animation_data.action.name == name
-        assert sorted(bpy.data.actions.keys()) == sorted([name, "walk"])
+        assert sorted(bpy.data.actions.keys()) == sorted([name, "InputAction", "walk"])
         assert keys_of(bpy.data.actions["walk"]) == clip
         np.testing.assert_allclose([*joints(sim(), 9).values()], [*before.values()], atol=1e-6)
 
     def test_a_rebake_replaces_an_untouched_result(self, baked, bake_again):
         baked.name = "Hero"
         bake_again(baked)
-        assert bpy.data.actions.keys() == ["Hero Motion", "walk"]
+        assert bpy.data.actions.keys() == ["Hero Motion", "InputAction", "walk"]
 
     @pytest.mark.parametrize("how", ["edited", "renamed", "in a strip", "a clip", "on another"])
     @pytest.mark.parametrize("end", ["bake", "free"])
@@ -416,7 +416,7 @@ class TestNothingLost:
         twin = bpy.context.object
         assert api.status(twin).state == "baked"
         api.free(twin)
-        assert (twin.animation_data.action, len(bpy.data.actions)) == (None, 2)
+        assert (twin.animation_data.action, len(bpy.data.actions)) == (None, 3)
         assert_plays(baked, 5)
 
     @pytest.mark.parametrize("how", ["cancelled", "killed", "saved and closed"])

@@ -94,7 +94,7 @@ def deliver(obj: bpy.types.Object, bake: Bake) -> None:
     new.use_fake_user = False
     _remember_before(obj)
     earlier, stored.result = stored.result, new
-    play(obj)
+    actions.play(obj, new)
     if kept := _let_go(earlier):
         performance.report.notices.append(f"The earlier result is kept as the action '{kept}'.")
     new.name = name
@@ -189,7 +189,7 @@ def _let_go(action: bpy.types.Action | None) -> str:
     if action is None or STAMP not in action:
         _keep(action)
         return ""
-    names = {re.sub(r"\.\d+$", "", name) for name in (action.name, action[STAMP]["name"])}
+    names = {re.sub(r"\.\d{3}$", "", name) for name in (action.name, action[STAMP]["name"])}
     is_plain = len(names) == 1 and not (action.users or action.asset_data or action.library)
     if is_plain and _digest(action) == action[STAMP]["keys"]:
         bpy.data.actions.remove(action)
