@@ -1,9 +1,20 @@
-"""What the CMU clips show on each frame, by rules that know nothing of the classifier."""
+"""What the CMU clips show on each frame, by rules that know nothing of the classifier.
 
+Run it for the accuracies in the manual.
+"""
+
+import mocap
 import numpy as np
 from scipy.ndimage import binary_dilation, binary_opening, uniform_filter1d
 
+from procanim_addon.core.motion.annotations import annotate
 from procanim_addon.core.motion.brief import Mark
+
+TAUGHT = {
+    "walk": ["16_15", "16_21", "16_17"],
+    "run": ["16_35", "16_45", "16_41"],
+    "jump": ["16_01", "16_05"],
+}
 
 
 def truth(skeleton, clip, fps=24):
@@ -41,3 +52,41 @@ def balanced_accuracy(skeleton, annotated, marks, word, fps=24):
     true = np.concatenate([truth(skeleton, clip, fps)[word] for clip in others])
     guess = np.concatenate([clip.words[word] for clip in others])
     return (guess[true].mean() + (~guess[~true]).mean()) / 2
+
+
+def lesson(taught, whole):
+    """The words in `whole` label their clips whole, and the others mark their true ranges."""
+    marks = []
+    for word, names in taught.items():
+        for clip in mocap.clips(names):
+            true = true_marks(mocap.skeleton(), clip, word)
+            marks += [Mark(clip.name, word)] if word in whole else true
+    return marks
+
+
+def _print_accuracies():
+    skeleton, clips, random = mocap.skeleton(), mocap.clips(), np.random.default_rng(1)
+
+    def accuracies(marks, words=TAUGHT):
+        found, _ = annotate(skeleton, clips, marks, 24)
+        return np.array([100 * balanced_accuracy(skeleton, found, marks, word) for word in words])
+
+    np.set_printoptions(precision=1)
+    groups = {"walk": mocap.WALKS, "run": mocap.RUNS, "jump": mocap.JUMPS}
+    draws = [
+        {word: list(random.choice(groups[word], len(TAUGHT[word]), False)) for word in TAUGHT}
+        for _ in range(50)
+    ]
+    for whole in ((), tuple(TAUGHT)):
+        print("Whole clips" if whole else "True ranges", accuracies(lesson(TAUGHT, whole)))
+        spread = np.array([accuracies(lesson(draw, whole)) for draw in draws])
+        print("  50 draws: least", spread.min(0), "median", np.median(spread, 0), end=" ")
+        print("under 90:", (spread < 90).sum(0))
+    for word in TAUGHT:
+        print(f"Only {word}", accuracies(lesson({word: TAUGHT[word]}, ()), [word]))
+    for name in mocap.WAVES:
+        print(f"Wave from {name}", accuracies(lesson(TAUGHT | {"wave": [name]}, ()), ["wave"]))
+
+
+if __name__ == "__main__":
+    _print_accuracies()

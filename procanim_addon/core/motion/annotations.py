@@ -9,7 +9,7 @@ it needs to be.
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -34,6 +34,17 @@ MOST = 300
 GAMMA, C = 1.5, 30.0
 
 
+@dataclass(frozen=True)
+class _Lesson:
+    """What the marks say of one word, as masks over the rows of all the clips."""
+
+    examples: np.ndarray
+    loose: np.ndarray  # Labelled with a whole clip, and not picked out.
+    corrected: np.ndarray
+    rivals: np.ndarray  # Marked with another word for the same half of the body.
+    beside: np.ndarray  # In or near a marked range.
+
+
 def annotate(
     skeleton: Skeleton, clips: list[Clip], marks: list[Mark], fps: float
 ) -> tuple[list[Clip], list[str]]:
@@ -42,26 +53,29 @@ def annotate(
     if not said:
         return [replace(clip, words={}) for clip in clips], notices
     cuts = np.cumsum([len(clip) for clip in clips])[:-1]
-    features = Features.of([Body.of(skeleton, clip, fps) for clip in clips])
+    features = Features.of(Body.of_each(skeleton, clips, fps))
     gestures = {word: features.is_gesture(says > 0) for word, says in said.items()}
+    # A take of a jump is mostly the wait before and after it, which keeps the label of a whole
+    # clip but must not teach it.
+    taught = {}
+    for word, says in said.items():
+        lively = (says > 0) & ~(whole[word] & _idle(features.weighed(gestures[word]), cuts))
+        taught[word] = lively if lively.any() else says > 0
     words = {}
     for word, says in said.items():
         guess = np.zeros(len(says), bool)
         if (says == 0).any():
             # "Run" on a frame speaks against "walk", but "wave" says nothing about the legs.
-            alike = [said[other] > 0 for other in said if gestures[other] == gestures[word]]
-            rivals = np.any(alike, axis=0) & (says == 0)
-            points = _view(features, gestures[word], says, rivals)
-            examples = _examples(points, says > 0, whole[word], rivals, cuts)
+            alike = [taught[other] for other in said if gestures[other] == gestures[word]]
             beside = [_widened(part > 0, round(BESIDE * fps)) for part in np.split(says, cuts)]
-            seen = rivals | np.concatenate(beside)
-            if gestures[word]:
-                # An arm on its way up is just like a runner's, so only the gesture's height counts.
-                effort = np.linalg.norm(features.upper, axis=1)
-                slight = effort < 0.8 * np.median(effort[examples])
-                examples, seen = examples & ~slight, seen | slight
-                points *= GESTURE_SCALE
-            scores = _scores(points, examples, says < 0, seen)
+            lesson = _Lesson(
+                examples=taught[word],
+                loose=whole[word],
+                corrected=says < 0,
+                rivals=np.any(alike, axis=0) & (says == 0),
+                beside=np.concatenate(beside),
+            )
+            scores = _scores(*_prepared(features, gestures[word], lesson))
             guess = np.concatenate([_steady(part, fps) for part in np.split(scores, cuts)])
         words[word] = np.split(np.where(says == 0, guess, says > 0), cuts)
     return [
@@ -115,65 +129,66 @@ def _widened(mask: np.ndarray, rows: int) -> np.ndarray:
     return wide
 
 
-def _view(features: Features, gesture: bool, says: np.ndarray, rivals: np.ndarray) -> np.ndarray:
-    """The word's own half of the body, unless the marks part frames that are the same in it.
-
-    They do for a manner, such as "sad" on one walk among others.
-    """
-    points = features.weighed(gesture)
-    holds, corrected, others = (points[_few(mask)] for mask in (says > 0, says < 0, rivals))
-    for one, other in ((corrected, holds), (holds, others)):
-        if len(one) and len(other) and np.median(distances(one, other).min(axis=1)) < SAME:
-            return features.weighed(gesture, other_half=1.0)
-    return points
+def _idle(points: np.ndarray, cuts: np.ndarray) -> np.ndarray:
+    """The rows on which a lively clip does next to nothing."""
+    idle = []
+    for effort in np.split(np.linalg.norm(points, axis=1), cuts):
+        lively = effort.max() > 1.1 or np.mean(effort > 0.65) > 0.35
+        idle.append(lively & (effort < np.clip(0.6 * effort.max(), 0.5, 0.8)))
+    return np.concatenate(idle)
 
 
 def _few(mask: np.ndarray) -> np.ndarray:
     return thinned(np.flatnonzero(mask), MOST)
 
 
-def _examples(
-    points: np.ndarray, holds: np.ndarray, whole: np.ndarray, rivals: np.ndarray, cuts: np.ndarray
-) -> np.ndarray:
-    """The marked rows, less what merely came along with a clip that was labelled whole.
+def _prepared(features: Features, gesture: bool, lesson: _Lesson) -> tuple[np.ndarray, _Lesson]:
+    """The points to learn from, and the lesson without its misleading examples."""
+    points, entire = features.weighed(gesture), features.weighed(gesture, other_half=1.0)
+    examples, rivals = lesson.examples.copy(), lesson.rivals
 
-    A take of a jump is mostly the wait before and after it, and a run may end in a walk. Those
-    frames keep their label, but must not teach the word.
-    """
-    idle = []
-    for effort in np.split(np.linalg.norm(points, axis=1), cuts):
-        lively = effort.max() > 1.1 or np.mean(effort > 0.65) > 0.35
-        idle.append(lively & (effort < np.clip(0.6 * effort.max(), 0.5, 0.8)))
-    examples = holds & ~(whole & np.concatenate(idle))
-    if not examples.any():
-        return holds
+    def gap(view: np.ndarray, one: np.ndarray, other: np.ndarray) -> float:
+        return float(np.median(_nearest(view[_few(one)], view[_few(other)])))
+
+    # Marks may part frames that differ only in the other half, as "sad" on one walk of many does.
+    for one, other in ((lesson.corrected, examples), (examples, rivals)):
+        if one.any() and other.any():
+            own = gap(points, one, other)
+            if own < SAME and gap(entire, one, other) > own + SAME / 2:
+                points = entire
 
     def crowd(mask: np.ndarray) -> np.ndarray:
         near = _by_blocks(points[examples], points[_few(mask)], lambda d: np.mean(d < SAME, axis=1))
         return near * mask.sum()
 
+    # A clip that is labelled "run" may end in a walk, which more frames call "walk".
     if rivals.any():
-        outvoted = whole[examples] & (crowd(rivals) > crowd(examples))
+        outvoted = lesson.loose[examples] & (crowd(rivals) > crowd(examples))
         if outvoted.mean() < 0.75:
             examples[examples] = ~outvoted
-    return examples
+    if gesture:
+        # An arm on its way up is just like a runner's, so only the gesture at its height counts.
+        effort = np.linalg.norm(features.upper, axis=1)
+        slight = effort < 0.8 * np.median(effort[examples])
+        points, examples, rivals = GESTURE_SCALE * points, examples & ~slight, rivals | slight
+    return points, replace(lesson, examples=examples, rivals=rivals)
 
 
-def _scores(
-    points: np.ndarray, examples: np.ndarray, corrected: np.ndarray, seen: np.ndarray
-) -> np.ndarray:
-    """Over 0 where the word holds. The artist has looked at the rows `seen`."""
-    positive = _varied(points, examples)
+def _scores(points: np.ndarray, lesson: _Lesson) -> np.ndarray:
+    """Over 0 where the word holds."""
+    positive = _varied(points, lesson.examples)
     gap = _nearest(points, points[positive])
-    passed_over = _varied(points, seen & ~examples & (gap > 0.7 * SAME))
+    # A range often ends where the artist had marked enough, so what is beside it must differ more.
+    passed = (lesson.rivals & (gap > 0.7 * SAME)) | (lesson.beside & (gap > 1.3 * SAME))
+    passed_over = _varied(points, passed)
     # Of a frame that nobody looked at, ask what it is most like. Zero is plain standing.
     known = np.vstack([points[passed_over], np.zeros(points.shape[1])])
     unlike = gap > np.clip(2 * _nearest(points, known), 1.5 * SAME, DIFFERENT)
     kinds = [
         (positive, 1.0),
-        (_varied(points, corrected), 10.0),
+        (_varied(points, lesson.corrected), 10.0),
         (passed_over, 0.5),
-        (_varied(points, unlike & ~seen & ~corrected), 0.05),
+        (_varied(points, unlike & ~passed & ~lesson.corrected), 0.05),
     ]
     rows = np.concatenate([rows for rows, _ in kinds])
     if len(rows) == len(positive):

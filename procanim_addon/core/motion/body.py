@@ -12,7 +12,7 @@ import numpy as np
 
 from . import rotations as quaternions
 from .clips import Clip
-from .skeleton import ARM, LEG, SIDES, Skeleton
+from .skeleton import ARM, LEG, SIDES, Pose, Skeleton
 
 #: An arm that hangs, for a skeleton that has none: the left shoulder, elbow and wrist.
 _HANGING = np.array([[0.0, 0.18, 0.5], [0.0, 0.2, 0.22], [0.0, 0.2, 0.0]])
@@ -35,22 +35,38 @@ class Body:
 
     @staticmethod
     def of(skeleton: Skeleton, clip: Clip, fps: float) -> Body:
-        pose, roles = skeleton.pose(clip.root, clip.rotations), skeleton.roles
+        return Body._posed(skeleton.pose(clip.root, clip.rotations), fps)
+
+    @staticmethod
+    def of_each(skeleton: Skeleton, clips: list[Clip], fps: float) -> list[Body]:
+        """Posed together, which for many short clips is several times as fast."""
+        pose = skeleton.pose(
+            np.concatenate([clip.root for clip in clips]),
+            np.concatenate([clip.rotations for clip in clips]),
+        )
+        cuts = np.cumsum([len(clip) for clip in clips])[:-1]
+        parts = zip(np.split(pose.heads, cuts), np.split(pose.turns, cuts), strict=True)
+        return [Body._posed(Pose(skeleton, *part), fps) for part in parts]
+
+    @staticmethod
+    def _posed(pose: Pose, fps: float) -> Body:
+        skeleton, roles, count = pose.skeleton, pose.skeleton.roles, len(pose.heads)
         legs = pose.heads[:, [[roles[f"{side}_{part}"] for part in LEG[:3]] for side in SIDES]]
         centre, across = legs[:, :, 0].mean(axis=1), legs[:, 0, 0] - legs[:, 1, 0]
         facing = np.unwrap(np.arctan2(-across[:, 0], across[:, 1]))
-        cos, sin, zero = np.cos(facing), np.sin(facing), np.zeros(len(clip))
+        cos, sin, zero = np.cos(facing), np.sin(facing), np.zeros(count)
         axes = np.array([[cos, -sin, zero], [sin, cos, zero], [zero, zero, zero + 1]])
         axes = axes.transpose(2, 0, 1)
 
         def turned(vectors: np.ndarray) -> np.ndarray:
-            return (vectors.reshape(len(clip), -1, 3) @ axes).reshape(vectors.shape)
+            return (vectors.reshape(count, -1, 3) @ axes).reshape(vectors.shape)
 
         def own(points: np.ndarray) -> np.ndarray:
-            return turned((points.T - centre.T.reshape(3, *[1] * (points.ndim - 2), -1)).T) / size
+            middle = centre.reshape(count, *[1] * (points.ndim - 2), 3)
+            return turned(points - middle) / size
 
         size = skeleton.size
-        arms = np.tile([_HANGING, _HANGING * _OTHER_SIDE], (len(clip), 1, 1, 1))
+        arms = np.tile([_HANGING, _HANGING * _OTHER_SIDE], (count, 1, 1, 1))
         for index, side in enumerate(SIDES):
             if has_arm(skeleton, side):
                 shoulder, elbow, hand = (roles.get(f"{side}_{part}", 0) for part in ARM)

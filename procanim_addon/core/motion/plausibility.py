@@ -24,6 +24,7 @@ FAULTS = (
     "an arm jerks",
 )
 _TRUNK, _HEAD, _THIGH = 0.14, 0.11, 0.08  # m: radii, with half an arm's thickness.
+_NOTICEABLE = 0.3  # Of a fault.
 _BRIEFEST = 0.2  # Seconds that a fault must last to be seen.
 _TAUGHT = 12  # Clips that are spoilt, and seconds of each.
 _MOST = 600  # Examples of each class.
@@ -43,7 +44,7 @@ class Judge:
             for fault, spoilt in _spoilt(body, random):
                 # Swapping the arms of someone who stands spoils nothing.
                 after = faults(spoilt)
-                bad.append(after[after[:, fault] > np.maximum(before[:, fault] + 0.3, 0.5)])
+                bad.append(after[after[:, fault] > np.maximum(before[:, fault] + _NOTICEABLE, 0.5)])
         classes = [np.concatenate(rows) for rows in (good, bad)]
         classes = [rows[thinned(np.arange(len(rows)), _MOST)] for rows in classes]
         # No fault at all is good and each at its worst is bad, whatever the clips happen to show.
@@ -60,8 +61,7 @@ class Judge:
         found = faults(body)
         if base is not None:
             inherited = faults(base)
-            flawed = self._machine.decision_function(inherited) < 0
-            found[flawed] = np.maximum(found - inherited, 0)[flawed]
+            found = np.where(inherited > _NOTICEABLE, np.maximum(found - inherited, 0), found)
         scores = mean(self._machine.decision_function(found), _BRIEFEST, body.fps)
         worst = scores.argmin()
         return float(scores[worst]), FAULTS[found[worst].argmax()]
@@ -118,16 +118,16 @@ def _tilt(body: Body) -> np.ndarray:
 
 
 def _jerk(body: Body) -> np.ndarray:
-    """How far a wrist strays from its own smoothed path, beyond what its speed explains."""
-    fps, wrists = body.fps, body.arms[:, :, 2]
+    """How sharply a wrist's path kinks, beyond the speed and the kinks that it has all along."""
+    fps, wrists = body.fps, body.reach
     steps = np.linalg.norm(np.diff(wrists, axis=0, prepend=wrists[:1]), axis=-1)
     kinks = np.zeros_like(steps)
     kinks[1:-1] = np.linalg.norm(np.diff(wrists, 2, axis=0), axis=-1)
-    usual = mean(steps, 2 * STEP, fps)
-    worst = np.max(kinks / (0.06 + 2 * usual), axis=1)
+    usual = 0.04 + mean(steps + 2 * kinks, 2 * STEP, fps)
+    worst = np.max(kinks / usual, axis=1)
     # A jump lasts one frame but catches the eye for longer.
     side = int(np.ceil(_BRIEFEST * fps / 2))
-    return np.lib.stride_tricks.sliding_window_view(np.pad(worst, side), 2 * side + 1).max(1) - 0.4
+    return np.lib.stride_tricks.sliding_window_view(np.pad(worst, side), 2 * side + 1).max(1) - 0.8
 
 
 def _spoilt(body: Body, random: np.random.Generator) -> Iterator[tuple[int, Body]]:

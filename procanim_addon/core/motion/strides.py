@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import numpy as np
 
+from . import rotations as quaternions
 from .body import Body, mean
 
-_LEAST_STEP, _LONGEST_STEP = 0.12, 1.0  # m that one ankle gets ahead of the other, and s.
+_LEAST_STEP, _LONGEST_STEP = 0.09, 1.0  # m that one shin gets ahead of the other, and s.
 
 
 def strides(body: Body) -> np.ndarray | None:
     """(f,) rising, and whole where the left foot passes the right. None if it does not keep going."""
-    ahead = mean(body.legs[:, 0, 2, 0] - body.legs[:, 1, 2, 0], 0.1, body.fps)
+    # Along the way that it goes, from which the pelvis is far off in a sharp turn.
+    way = quaternions.unit(mean(body.velocity, 0.3, body.fps) * (1, 1, 0) + (0.3, 0, 0))
+    apart = np.mean(body.legs[:, 0, 1:] - body.legs[:, 1, 1:], axis=1)
+    ahead = mean(np.sum(apart * way, axis=1), 0.1, body.fps)
     rows = np.arange(len(ahead))
     clear = np.flatnonzero((np.abs(ahead) > _LEAST_STEP) | (rows == 0) | (rows == rows[-1]))
     swaps = np.flatnonzero(np.diff(ahead[clear] > 0))

@@ -22,6 +22,7 @@ from .grafting import ARMS, Timing
 from .plausibility import Judge
 from .report import Verdict
 from .skeleton import Skeleton
+from .strides import strides
 
 #: Seconds for which words must hold together to be of use.
 SHORTEST = 0.5
@@ -37,17 +38,17 @@ def transplanted(
     fps: float,
 ) -> tuple[list[Clip], list[Verdict], list[str]]:
     """The new clips that look real, a verdict on each that was tried, and notices."""
-    theatre = _Theatre(skeleton, {clip.name: clip for clip in clips}, fps)
+    workshop = _Workshop(skeleton, {clip.name: clip for clip in clips}, fps)
     for transplant in dict.fromkeys(asked):
-        theatre.make(transplant)
+        workshop.make(transplant)
     for wanted, forbidden in dict.fromkeys((d.wanted, d.forbidden) for d in demands):
         if len(wanted) > 1:
-            theatre.supply(set(wanted), set(forbidden))
-    return theatre.made, theatre.verdicts, theatre.notices
+            workshop.supply(set(wanted), set(forbidden))
+    return workshop.made, workshop.verdicts, workshop.notices
 
 
 @dataclass
-class _Theatre:
+class _Workshop:
     """Holds what transplants share. All that costs time waits until one is made."""
 
     skeleton: Skeleton
@@ -59,7 +60,8 @@ class _Theatre:
 
     @cached_property
     def bodies(self) -> dict[str, Body]:
-        return {name: Body.of(self.skeleton, clip, self.fps) for name, clip in self.clips.items()}
+        bodies = Body.of_each(self.skeleton, list(self.clips.values()), self.fps)
+        return dict(zip(self.clips, bodies, strict=True))
 
     @cached_property
     def judge(self) -> Judge:
@@ -83,9 +85,14 @@ class _Theatre:
             transplant.part,
         )
         grafting.bones_of(self.skeleton, part)
-        stretch = self._stretch(donor, transplant)
         legs, arms = self.bodies[base.name], self.bodies[donor.name]
-        timing = grafting.in_step(legs, arms, stretch) or grafting.played(legs, arms, part, stretch)
+        gesture = None if transplant.frames else self._gesture(donor, part)
+        stretch = gesture or _stretch(donor, transplant)
+        timing = grafting.in_step(legs, arms, stretch) or (
+            grafting.repeated([legs], arms, part, stretch)[0]
+            if gesture and strides(legs) is not None
+            else grafting.played(legs, arms, part, stretch)
+        )
         if fault := self._attempt(base, donor, part, timing):
             self.notices.append(
                 f"The transplant '{self.verdicts[-1].name}' is left out, since {fault}. Try other "
@@ -131,27 +138,11 @@ class _Theatre:
         spans = runs(_holds(clip, wanted, forbidden))
         return [range(*span) for span in spans if span[1] - span[0] >= SHORTEST * self.fps]
 
-    def _stretch(self, donor: Clip, transplant: Transplant) -> range:
-        """The rows that were asked for; else where the part makes a gesture; else all."""
-        if transplant.frames is None:
-            spans = [s for word in sorted(self.gestures) for s in self._spans(donor, {word}, set())]
-            body = self.bodies[donor.name]
-            spans = [span for span in spans if _carries(transplant.part, _part(body, span))]
-            return max(spans, key=len, default=range(len(donor)))
-        first, last = sorted(transplant.frames)
-        # A cycle may have lost its last frame, which repeats its first.
-        if (
-            first < donor.frames.min()
-            or last > donor.frames.max() + 1
-            or first > donor.frames.max()
-        ):
-            raise InputError(
-                f"The transplant onto '{transplant.base}' takes frames {first}-{last} of "
-                f"'{donor.name}', which has frames {donor.frames.min()}-{donor.frames.max()}. "
-                "Choose frames within those."
-            )
-        spans = runs((donor.frames >= first) & (donor.frames <= last))
-        return max((range(*span) for span in spans), key=len)
+    def _gesture(self, donor: Clip, part: str) -> range | None:
+        """The longest stretch in which the part does something that has a word."""
+        spans = [s for word in sorted(self.gestures) for s in self._spans(donor, {word}, set())]
+        spans = [span for span in spans if _carries(part, _part(self.bodies[donor.name], span))]
+        return max(spans, key=len, default=None)
 
     def _donors(self, words: set[str], forbidden: set[str]) -> list[tuple[Clip, range]]:
         """The best first: a clear gesture, in a clip that is mostly about it."""
@@ -178,10 +169,10 @@ class _Theatre:
             (body.turning.mean(), 0.3 * np.linalg.norm(body.velocity[:, :2], axis=1).mean())
             for body in (self.bodies[clip.name] for clip in found)
         ])  # fmt: skip
-        lengths = np.array([len(clip) for clip in found])
-        chosen = [int(np.argmax(np.log(lengths) - 5 * np.abs(ways[:, 0])))]
+        worth = np.array([len(c) * _holds(c, words, forbidden).mean() ** 4 for c in found])
+        chosen = [int(np.argmax(np.log(worth) - 5 * np.abs(ways[:, 0])))]
         while len(chosen) < BASES and (gaps := distances(ways, ways[chosen]).min(1)).max() > 0.05:
-            chosen.append(int(np.argmax(gaps * np.sqrt(lengths) * (gaps > 0.05))))
+            chosen.append(int(np.argmax(gaps * np.sqrt(worth) * (gaps > 0.05))))
         return [found[index] for index in chosen]
 
     def _attempt(self, base: Clip, donor: Clip, part: str, timing: Timing) -> str:
@@ -211,6 +202,21 @@ class _Theatre:
             if given.any() and _carries(part, _part(self.bodies[donor.name], rows[given])):
                 words[word] |= given
         return words
+
+
+def _stretch(donor: Clip, transplant: Transplant) -> range:
+    """The rows that were asked for."""
+    if transplant.frames is None:
+        return range(len(donor))
+    (first, last), start, end = sorted(transplant.frames), donor.frames.min(), donor.frames.max()
+    spans = runs((donor.frames >= first) & (donor.frames <= last))
+    # A cycle has lost its last frame, which repeats its first.
+    if not len(spans) or first < start or last > end + 1:
+        raise InputError(
+            f"The transplant onto '{transplant.base}' takes frames {first}-{last} of "
+            f"'{donor.name}', which has frames {start}-{end}. Choose frames within those."
+        )
+    return max((range(*span) for span in spans), key=len)
 
 
 def _holds(clip: Clip, wanted: set[str], forbidden: set[str] | None = None) -> np.ndarray:
