@@ -129,7 +129,7 @@ class Bridger:
             row, column = np.unravel_index(apart.argmin(), apart.shape)
             if np.isinf(apart[row, column]):
                 break
-            found.append((sources[row], targets[column]))
+            found.append((int(sources[row]), int(targets[column])))
             apart[np.abs(sources - sources[row]) < hold] = np.inf
         return np.array(found, int).reshape(-1, 2)
 

@@ -16,7 +16,10 @@ from .corpus import Corpus
 from .costs import Costs
 from .graph import Graph
 
-_SPLIT = 4
+#: Longer blocks than this gives would span a whole running clip, and lose the best motion.
+_SPLIT = 2
+#: What a block's rank is made worse by, if it is chosen only for lying next to a good one.
+_NEIGHBOURLY = 1.0
 
 
 class Corridor(NamedTuple):
@@ -35,7 +38,7 @@ def narrowed(corpus: Corpus, graph: Graph, costs: Costs, width: int) -> Corridor
     if allowed[0].sum() * hold > width:
         coarse, _ = _blocks(corpus, hold * _SPLIT)
         every = np.ones((-(-steps // _SPLIT), coarse[-1] + 1), bool)
-        chosen = _best(corpus, graph, costs, hold * _SPLIT, every, width // hold)
+        chosen = _best(corpus, graph, costs, hold * _SPLIT, every, 2 * width // hold)
         allowed &= chosen[np.arange(steps) // _SPLIT][:, coarse[first[:-1]]]
         allowed &= _best(corpus, graph, costs, hold, allowed, width // hold)
     slot = np.where(allowed, np.cumsum(allowed, axis=1, dtype=np.int32) - 1, np.int32(-1))
@@ -54,7 +57,11 @@ def _best(
     block, first = _blocks(corpus, length)
     onward = np.flatnonzero(corpus.after[first[1:] - 1] > 0)
     sources = np.concatenate([onward, block[graph.source]])
-    targets = np.concatenate([onward + 1, block[graph.match + graph.hold]])
+    # A step leads from the middle of a block, or its transitions could turn back time.
+    middles = (first[:-1] + first[1:] - 1) // 2
+    ahead = middles[block[graph.source]] - graph.source + length
+    landings = graph.match + np.clip(ahead, 0, corpus.after[graph.match])
+    targets = np.concatenate([onward + 1, block[landings]])
     prices = np.concatenate([np.zeros(len(onward)), graph.cost])
     # A block is as good as its best frame, as a motion may use only a part of it.
     table = np.minimum.reduceat(costs.table, first[:-1], axis=1)
@@ -62,6 +69,9 @@ def _best(
     # A motion does not keep time with the steps, so it may reach a block a step early or late.
     through[1:] = np.minimum(through[1:], through[:-1])
     through[:-1] = np.minimum(through[:-1], through[1:])
+    own = through + np.float32(_NEIGHBOURLY)
+    for here, there in ((onward, onward + 1), (onward + 1, onward)):
+        through[:, here] = np.minimum(through[:, here], own[:, there])
     chosen = np.zeros(allowed.shape, bool)
     best = np.argpartition(through, min(count, through.shape[1]) - 1, axis=1)[:, :count]
     np.put_along_axis(chosen, best, True, axis=1)

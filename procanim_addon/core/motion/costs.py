@@ -17,7 +17,8 @@ from .demands import Demand
 from .distance import Clouds
 from .graph import Graph
 
-_WORD_RATE = 60.0
+#: For a word that is gone against, and the least that giving up a whole demand costs.
+_WORD_RATE, _WHOLE_DEMAND = 60.0, 250.0
 _SPEED_RATE, _WORST_SPEED_RATE, _GAIT_RATE, _TURN_RATE = 2.0, 16.0, 4.0, 1.0
 _FUSS_RATE, _TRANSPLANT_RATE, _WHIM_RATE = 5.0, 4.0, 0.25
 #: Once, for another frame than the one asked for, and then for each metre that it differs.
@@ -42,13 +43,19 @@ def misses(corpus: Corpus, demand: Demand) -> np.ndarray:
 def word_rows(
     corpus: Corpus, demands: list[Demand], frames: np.ndarray
 ) -> tuple[list[np.ndarray], np.ndarray]:
-    """The `misses` of each mix of demands, and which mix holds at each frame."""
+    """Each mix of demands' rate by node, and which mix holds at each frame."""
     active = [
         np.ones(len(frames), bool),
         *((d.first <= frames) & (frames <= d.last) for d in demands),
     ]
     mixes, row = np.unique(np.transpose(active), axis=0, return_inverse=True)
-    each = np.array([np.zeros(len(corpus), int), *(misses(corpus, d) for d in demands)])
+    rates = (max(_WORD_RATE, _WHOLE_DEMAND * corpus.fps / (d.last - d.first + 1)) for d in demands)
+    each = np.array(
+        [
+            np.zeros(len(corpus)),
+            *(rate * misses(corpus, d) for rate, d in zip(rates, demands, strict=True)),
+        ]
+    )
     return [each[mix].sum(axis=0) for mix in mixes], row.ravel()
 
 
@@ -75,7 +82,7 @@ class Pricing:
         seed: int,
     ) -> None:
         """`constraints` are by the frame, counted from 0."""
-        self._corpus, (self._misses, self._mix) = corpus, words
+        self._corpus, (self._words, self._mix) = corpus, words
         usable, count = graph.played, len(self._mix)
         self._extras: dict[int, np.ndarray] = {}
         self._clearance = np.full(count, count + 1000)
@@ -115,7 +122,7 @@ class Pricing:
             off /= 0.25 * size + 0.15 * speed
             rate = np.minimum(_SPEED_RATE * off**2, _WORST_SPEED_RATE + off)
             rate += _GAIT_RATE * (corpus.gait != corpus.gait_at(speed)) * (self._steady)
-            rate += self._bias + _WORD_RATE * self._misses[int(mix)]
+            rate += self._bias + self._words[int(mix)]
             table[index] = rate / corpus.fps + self._extras.get(int(frame), 0)
         return Costs(table, row.ravel(), self._clearance[:count])
 

@@ -88,7 +88,8 @@ def _wandering(
     fps: float,
 ) -> Itinerary:
     size, (x, y, _) = brief.skeleton.size, brief.skeleton.forward
-    curvature = min(0.5 * max(settings["bend"], 0.6) / max(pace, 0.1 * size), 0.7 / size)
+    fastest = max(paces.nearest(pace, slice(None)).max(), 0.1 * size)
+    curvature = min(0.5 * max(settings["bend"], 0.6) / fastest, 0.7 / size)
     place, points, stops, last = (
         np.array([0, 0, math.atan2(y, x)]),
         dict(_points(constraints)),

@@ -17,9 +17,9 @@ from .programme import Programme
 from .search import Task
 
 #: For a second, each of these costs 1: m off the route, and rad/s of bend.
-_OFF_ROUTE, _BEND = 0.18, 0.3
-#: What it costs to miss a target by a metre or a radian. Steering takes up the rest.
-_POINT_WEIGHT, _FACING_WEIGHT = 100.0, 60.0
+_OFF_ROUTE, _BEND = 0.2, 0.18
+#: About what it costs to miss a target by 0.7 m, or by a radian. Steering takes up the rest.
+_POINT_WEIGHT, _FACING_WEIGHT = 30.0, 60.0
 
 
 def plan(
@@ -33,11 +33,11 @@ def plan(
 ) -> tuple[Programme, Task]:
     """`constraints` are by row of `frames`. The programme is shorter if the path runs out."""
     fps, size = corpus.fps, corpus.skeleton.size
-    misses, mix = costs.word_rows(corpus, demands, frames)
+    rates, mix = costs.word_rows(corpus, demands, frames)
     played = graph.played
-    paces = Paces(corpus, graph, [wrong == wrong[played].min() for wrong in misses], mix)
+    paces = Paces(corpus, graph, [rate == rate[played].min() for rate in rates], mix)
     journey = itinerary.plan(brief, constraints, paces, settings, len(frames), fps)
-    pricing = costs.Pricing(corpus, graph, (misses, mix), constraints, settings["seed"])
+    pricing = costs.Pricing(corpus, graph, (rates, mix), constraints, settings["seed"])
     table = timetable.draw_up(corpus, graph, pricing, paces, journey, len(frames))
 
     last = len(table.due) - 1
@@ -53,7 +53,7 @@ def plan(
         fps / _BEND**2,
         table.due,
         *_targets(corpus, goals),
-        0.15 * size,
+        size,
     )
 
 
@@ -67,7 +67,7 @@ def _targets(
         if has_point(constraint) or has_heading(constraint):
             # A hand is brought the last of the way by its arm.
             loose = slack(constraint, size) / 2 if constraint.limb.endswith("hand") else 0.0
-            point = (*constraint.point[:2], loose, has_point(constraint) * _POINT_WEIGHT / size**2)
+            point = (*constraint.point[:2], loose, has_point(constraint) * _POINT_WEIGHT)
             targets.append(
                 (frame, *point, constraint.heading, has_heading(constraint) * _FACING_WEIGHT)
             )

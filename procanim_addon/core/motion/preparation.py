@@ -62,20 +62,23 @@ def looped(skeleton: Skeleton, clip: Clip, margin: int) -> Clip:
     def apart(a: np.ndarray, b: np.ndarray) -> float:
         return float(np.sqrt(np.mean(np.sum((a - b) ** 2, axis=-1))))
 
-    # A cycle either repeats its first frame at its end, or stops one frame short of that.
-    repeat, short = apart(shapes[-1], shapes[0]), apart(2 * shapes[-1] - shapes[-2], shapes[0])
-    stride = apart(shapes[1], shapes[0])
-    is_cycle = min(repeat, short) < 0.002 * skeleton.size + 0.4 * stride
-    goes_on = apart(shapes[1] - shapes[0], shapes[-1] - shapes[-2]) < 0.002 * skeleton.size + stride
-    if clip.loop == "auto" and not (is_cycle and goes_on):
+    def kink(*rows: int) -> float:
+        return apart(shapes[rows[0]] + shapes[rows[2]], 2 * shapes[rows[1]])
+
+    # A cycle either repeats its first frame at its end, or stops one frame short of that. Either
+    # way, its seam is hardly rougher than the rest of it.
+    repeats = max(kink(-3, -2, 0), kink(-2, 0, 1)) + apart(shapes[-1], shapes[0])
+    stops_short = max(kink(-2, -1, 0), kink(-1, 0, 1))
+    roughest = max(kink(row - 1, row, row + 1) for row in range(1, len(clip) - 1))
+    if clip.loop == "auto" and min(repeats, stops_short) > 1.25 * roughest + 1e-4 * skeleton.size:
         return clip
     rotations, heights = clip.rotations.copy(), clip.root[:, 2]
     rotations[:, 0] = quaternions.product(quaternions.yaw(-places[:, 2]), rotations[:, 0])
-    if short < repeat:
-        rotations = np.concatenate(
-            [rotations, quaternions.slerp(rotations[-2], rotations[-1], 2.0)[None]]
+    if stops_short < repeats and apart(shapes[-1], shapes[0]) > apart(shapes[1], shapes[0]) / 2:
+        rotations, heights = (
+            np.concatenate([rotations, rotations[:1]]),
+            np.append(heights, heights[0]),
         )
-        heights = np.append(heights, 2 * heights[-1] - heights[-2])
     period = len(heights) - 1
 
     # What the two ends still differ by is spread over the whole cycle, about its middle.
@@ -85,7 +88,8 @@ def looped(skeleton: Skeleton, clip: Clip, margin: int) -> Clip:
     rows = np.arange(-margin, period + margin + 1) % period
     rotations = quaternions.product(rotations[:-1], spread)[rows]
     heights = (heights[:-1] + (heights[0] - heights[-1]) * share)[rows]
-    places = ground.walked(places[0], ground.steps_of(places)[rows])
+    track = ground.walked(np.zeros(3), ground.steps_of(places)[rows])
+    places = places[0] + ground.turned(track - track[margin], places[0, 2] - track[margin, 2])
     rotations[:, 0] = quaternions.product(quaternions.yaw(places[:, 2]), rotations[:, 0])
     root = np.column_stack([places[:, :2], heights])
     return replace(clip.rows(rows), root=root, rotations=rotations, loop="no")

@@ -17,8 +17,10 @@ from .corridor import Corridor
 from .costs import Costs
 from .graph import Graph
 
-#: Frames in the corridor at each step, at 24 fps.
-WIDTH = 1536
+#: Frames in the corridor at each step, where a transition holds for eight.
+_WIDTH = 1536
+#: And at least one in this many, as near copies in a large library crowd the corridor.
+_OF_LIBRARY = 5
 
 
 class Programme(NamedTuple):
@@ -38,8 +40,8 @@ class Programme(NamedTuple):
 
 
 def solve(corpus: Corpus, graph: Graph, costs: Costs, width: int | None = None) -> Programme:
-    """Coarse to fine. A `width` of infinitely many frames gives the full programme."""
-    width = width or WIDTH * graph.hold // 8
+    """Coarse to fine. A `width` with room for every frame gives the full programme."""
+    width = width or max(_WIDTH * graph.hold // 8, len(corpus) // _OF_LIBRARY)
     leaving = np.searchsorted(graph.source, np.arange(len(corpus) + 1))
     while True:
         corridor = corridors.narrowed(corpus, graph, costs, width)

@@ -19,8 +19,12 @@ from . import programme as programmes
 from .programme import Programme, rest_after, shown
 from .pursuit import AHEAD, Course, aim, moved, on_course, pursued
 
-WIDTH, _NARROW = 400, 8
+_WIDTH, _NARROW = 400, 8
+#: The global search is as wide as this many branches in all allow.
+_BRANCHES = 1_500_000
 _HORIZON_SECONDS, _KEPT_SECONDS = 100 / 30, 1.0
+#: In m, for a grown person: a far miss, and how near along the route two branches count as alike.
+_FAR, _ALIKE = 0.5, 0.15
 _FRAMES_A_CALL = 256  # Between reports of progress.
 #: A branch's columns. It is `held` frames from being free, after which it costs at least `rest`.
 _NODE, _HELD, _X, _Y, _HEADING, _ALONG, _COST, _REST, _PARENT, _EDGE = range(10)
@@ -39,7 +43,7 @@ class Task(NamedTuple):
     due: np.ndarray  # (t, 2): the arc length that is due, and the weight of the lag.
     targets: np.ndarray  # (c, 7).
     bodies: np.ndarray  # (c, n, 3): at each node, the target's joint and facing, from its place.
-    cell: float  # Branches on one node and this near along the route count as alike.
+    size: float  # Of the character.
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,24 +60,41 @@ def find(
     method: str,
     fps: float,
     progress: Callable[[float], None] = lambda _: None,
-    width: int = WIDTH,
+    width: int | None = None,
 ) -> Walk:
+    """`width` is the most branches that are alive at once."""
+    if method == "local":
+        return _walk(programme, task, programme.hold, 1, width or _WIDTH, progress)
+    ahead, keep = round(_HORIZON_SECONDS * fps), max(round(_KEPT_SECONDS * fps), 1)
+    if method == "horizon":
+        return _walk(programme, task, ahead, keep, width or _WIDTH, progress)
+    first = _walk(
+        programme, task, ahead, keep, width or _WIDTH // 2, lambda share: progress(share / 2)
+    )
     frames = len(programme.row)
-    ahead, keep = {
-        "local": (programme.hold, 1),
-        "horizon": (round(_HORIZON_SECONDS * fps), max(round(_KEPT_SECONDS * fps), 1)),
-        "global": (frames, frames),
-    }[method]
+    width = width or int(np.clip(_BRANCHES // frames, _WIDTH, 10 * _WIDTH))
+    whole = _walk(programme, task, frames, frames, width, lambda share: progress(0.5 + share / 2))
+    return min(first, whole, key=lambda walk: walk.cost)
+
+
+def _walk(
+    programme: Programme,
+    task: Task,
+    ahead: int,
+    keep: int,
+    width: int,
+    progress: Callable[[float], None],
+) -> Walk:
+    """Search `ahead` frames, keep the first few, and repeat."""
+    frames = len(programme.row)
     beam = _Beam(programme, task, min(ahead, frames), width, progress)
     nodes, edges = np.zeros(frames, int), np.full(frames, -1)
-    openings = programmes.openings(programme)
-    firsts = np.flatnonzero(np.isfinite(openings))
+    firsts = np.flatnonzero(np.isfinite(programmes.openings(programme)))
     roots = np.zeros((len(firsts), 10))
     roots[:, _NODE], roots[:, _EDGE] = firsts, -1
     _place(programme, task, roots)
-    for frame in range(0, max(frames - 1, 1), keep):
-        count = min(ahead, frames - 1 - frame)
-        root, path = beam.best(roots, frame, count)
+    for frame in range(0, frames - 1, keep):
+        root, path = beam.best(roots, frame, min(ahead, frames - 1 - frame))
         kept = path[:keep]
         if frame == 0:
             nodes[0], start = root[_NODE], root[_X : _HEADING + 1].copy()
@@ -113,7 +134,7 @@ class _Beam:
         spare = self._grown, self._ranks, self._seen
         self._grown[: len(roots)] = roots
         self._grown[: len(roots), _PARENT] = np.arange(len(roots))
-        alive = _select(len(roots), live, history[0], self._task.cell, *spare)
+        alive = _select(len(roots), live, history[0], self._task.size * _ALIKE, *spare)
         for done in range(0, count, _FRAMES_A_CALL):
             rows = history[done + 1 : min(done + _FRAMES_A_CALL, count) + 1]
             alive = _grow(
@@ -139,7 +160,9 @@ def _missed(task: Task, frame: int, node: int, x: float, y: float, heading: floa
                 x, y, heading, task.bodies[index, node, 0], task.bodies[index, node, 1]
             )
             apart = math.hypot(at_x - targets[index, POINT_X], at_y - targets[index, POINT_Y])
-            cost += targets[index, POINT_WEIGHT] * max(apart - targets[index, SLACK], 0) ** 2
+            # It levels off, or one target out of reach would outweigh all the others.
+            miss = max(apart - targets[index, SLACK], 0) / task.size
+            cost += targets[index, POINT_WEIGHT] * math.log1p((miss / _FAR) ** 2)
             off = heading + task.bodies[index, node, 2] - targets[index, FACING]
             cost += targets[index, FACING_WEIGHT] * 2 * (1 - math.cos(off))
     return cost
@@ -227,7 +250,7 @@ def _grow(
                     count += _branch(
                         p, task, frame + depth, live, parent, edge, bound, grown, count
                     )
-        alive = _select(count, live, history[depth], task.cell, grown, ranks, seen)
+        alive = _select(count, live, history[depth], task.size * _ALIKE, grown, ranks, seen)
     return alive
 
 

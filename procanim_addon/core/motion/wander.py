@@ -19,7 +19,7 @@ def roam(
     step = _STEP * size
     count = int(length / step) + 2
     noise = np.random.default_rng([seed, 1]).standard_normal(count + 200)
-    whims = (ground.smoothed(noise, 15)[100:] * 4 * curvature).tolist()
+    whims = (ground.smoothed(noise, 15)[100:] * 3 * curvature).tolist()
     x, y, heading = start.tolist()
     points = []
     for whim in whims[:count]:
