@@ -34,8 +34,8 @@ def _is_armature(obj: bpy.types.Object | None) -> bool:
     return obj is not None and obj.type == "ARMATURE"
 
 
-def active_entry(obj: bpy.types.Object | None) -> bpy.types.PropertyGroup | None:
-    """The clip that is highlighted in the list."""
+def active_entry(obj: Any) -> Any:
+    """The clip that is highlighted in an object's list, if any."""
     if not library.has_clips(obj) or obj.procanim_clip_index >= len(obj.procanim_clips):
         return None
     return obj.procanim_clips[obj.procanim_clip_index]

@@ -13,7 +13,7 @@ from ...core.motion.resampling import resampled
 from ...core.motion.skeleton import Skeleton
 from .. import compat, simulation
 from ..curves import columns
-from . import channels, rig
+from . import channels, rig, transforms
 
 #: An action's property for the frame rate that it was imported at.
 RATE = "procanim_fps"
@@ -41,7 +41,7 @@ def _curves(obj: bpy.types.Object, action: bpy.types.Action) -> channels.Curves:
     own = {
         channels.prefix(bone.name) + name
         for bone in obj.pose.bones
-        for name in ("location", channels.rotation_name(bone))
+        for name in ("location", transforms.rotation_name(bone))
     }
     if not any(path in own for path, _ in curves):
         raise InputError(
@@ -106,8 +106,8 @@ def write_action(
     frames = first_frame + np.arange(len(root))
     for index in (*above, *bones):
         bone = obj.pose.bones[rest.names[index]]
-        for channel in ("location", channels.rotation_name(bone), "scale"):
-            at_rest = channels.AT_REST[channel]
+        for channel in ("location", transforms.rotation_name(bone), "scale"):
+            at_rest = transforms.AT_REST[channel]
             values = keyed.get((bone.name, channel))
             if values is None:
                 if not (hold_all or index in above or getattr(bone, channel)[:] != at_rest):
@@ -141,7 +141,9 @@ def _keyed_values(
             own = turns[:, joint].copy()
         back = quaternions.inverse(rest.axes[rest.names.index(name)])
         own[:, 1:] = quaternions.rotate(back, own[:, 1:])
-        keyed[name, channels.rotation_name(bone)] = angles.from_quaternions(bone.rotation_mode, own)
+        keyed[name, transforms.rotation_name(bone)] = angles.from_quaternions(
+            bone.rotation_mode, own
+        )
     return keyed
 
 

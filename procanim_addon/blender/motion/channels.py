@@ -14,21 +14,9 @@ from ...core.motion import rotations as quaternions
 from .. import compat
 from ..curves import columns
 from . import rig
+from .transforms import AT_REST, rotation_name
 
 Curves = dict[tuple[str, int], bpy.types.FCurve]
-
-AT_REST = {
-    "location": (0.0, 0.0, 0.0),
-    "scale": (1.0, 1.0, 1.0),
-    "rotation_euler": (0.0, 0.0, 0.0),
-    "rotation_quaternion": (1.0, 0.0, 0.0, 0.0),
-    "rotation_axis_angle": (0.0, 0.0, 1.0, 0.0),
-}
-
-
-def rotation_name(owner: bpy.types.Object | bpy.types.PoseBone) -> str:
-    mode = owner.rotation_mode
-    return f"rotation_{mode.lower() if len(mode) > 3 else 'euler'}"
 
 
 def prefix(bone: str) -> str:

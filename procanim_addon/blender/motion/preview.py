@@ -8,7 +8,7 @@ from typing import Any
 import bpy
 
 from .. import compat, simulation
-from . import actions, channels, library
+from . import actions, channels, library, transforms
 
 _RANGE = ("frame_preview_start", "frame_preview_end", "use_preview_range")
 
@@ -40,14 +40,14 @@ def start(obj: bpy.types.Object, action: bpy.types.Action) -> None:
     before = {
         "slot": compat.slot_handle(animation),
         "range": [getattr(scene, name) for name in _RANGE],
-        "object": _transform(obj),
-        "bones": {bone.name: _transform(bone) for bone in obj.pose.bones},
+        "object": transforms.values_of(obj),
+        "bones": {bone.name: transforms.values_of(bone) for bone in obj.pose.bones},
     }
     actions.play(obj, action)
     state = getattr(obj, library.PREVIEW)
     state.shown, state.action, state.before = action, playing, json.dumps(before)
     for bone in obj.pose.bones:  # What a clip has no keys for is read as at rest.
-        _put(bone, channels.AT_REST)
+        transforms.put(bone, transforms.AT_REST)
     _set_range(scene, [int(frames[0]), int(frames[-1]), True])
 
 
@@ -59,23 +59,16 @@ def stop(obj: bpy.types.Object) -> None:
     if animation.action in (state.shown, None) or library.entry_of(obj, animation.action):
         actions.play(obj, state.action, before["slot"])
         for bone in obj.pose.bones:
-            _put(bone, before["bones"].get(bone.name, {}))
+            transforms.put(bone, before["bones"].get(bone.name, {}))
     elif state.action and state.action.users == 1 and not state.action.library:
         state.action.use_fake_user = True  # Something else plays now, and nothing else holds it.
     moved = channels.curves_of(obj, state.shown) if state.shown else {}
-    _put(obj, {name: was for name, was in before["object"].items() if name in dict(moved.keys())})
+    transforms.put(
+        obj, {name: was for name, was in before["object"].items() if name in dict(moved.keys())}
+    )
     _set_range(simulation.scene_of(obj), before["range"])
     state.shown = state.action = None
     obj.property_unset(library.PREVIEW)
-
-
-def _transform(owner: Any) -> dict[str, tuple[float, ...]]:
-    return {name: getattr(owner, name)[:] for name in channels.AT_REST}
-
-
-def _put(owner: Any, values: dict[str, Any]) -> None:
-    for name, value in values.items():
-        setattr(owner, name, value)
 
 
 def _set_range(scene: bpy.types.Scene, values: list[Any]) -> None:

@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager
 import bpy
 
 from .. import scratch
+from . import transforms
 
 
 @contextmanager
@@ -23,10 +24,18 @@ def workbench() -> Iterator[bpy.types.Scene]:
             if bpy.context.window is None:
                 cleanup.enter_context(bpy.context.temp_override(window=window))
             _keep_cameras(cleanup, window.screen)
+            _keep_unkeyed_poses(cleanup, window.scene)
             cleanup.callback(setattr, window, "view_layer", window.view_layer)
             cleanup.callback(setattr, window, "scene", window.scene)
             window.scene = scene
         yield scene
+
+
+def _keep_unkeyed_poses(cleanup: ExitStack, scene: bpy.types.Scene) -> None:
+    """Showing a scene again plays its keys over what the artist has moved but not yet keyed."""
+    for obj in (obj for obj in scene.objects if obj.animation_data):
+        for owner in (obj, *(obj.pose.bones if obj.pose else ())):
+            cleanup.callback(transforms.put, owner, transforms.values_of(owner))
 
 
 def _keep_cameras(cleanup: ExitStack, screen: bpy.types.Screen) -> None:

@@ -179,7 +179,7 @@ def _leg_score(bones: _Bones, leg: Limb) -> float:
     ends = [*bones.heads[bones.under(leg[2])], bones.tails[leg[2]]]
     aside = np.linalg.norm(np.cross(ends - ankle, (ankle - knee) / shin), axis=1)
     has_foot = (aside > np.maximum(0.5 * np.linalg.norm(ends - ankle, axis=1), 0.05 * shin)).any()
-    crooked = sum(off for _, off in bones.skipped(leg))
+    crooked = sum(off + 0.05 * (not 0.2 < along < 0.8) for along, off in bones.skipped(leg))
     worth = 1 + 0.5 * has_foot - 4 * crooked + 0.02 * bones.merit(leg, "leg|thigh|foot")
     return 2 * min(thigh, shin) * worth
 
@@ -195,7 +195,8 @@ def _leg_pair(bones: _Bones) -> tuple[Limb, Limb] | None:
         legs = {(hip, knee, foot): _leg_score(bones, (hip, knee, foot)) for hip, knee in uppers}
         scores |= {leg: score for leg, score in legs.items() if score > 0}
     # Legs reach lower than arms that hang. Of joints in one place, the topmost bone is taken.
-    ranks = {leg: score - 2 * heights[leg[2]] - 1e-5 * score * len(bones.lines[leg[2]])
+    soles = {foot: heights[[foot, *bones.under(foot)]].min() for foot in {leg[2] for leg in scores}}
+    ranks = {leg: score - 2 * soles[leg[2]] - 1e-5 * score * len(bones.lines[leg[2]])
              for leg, score in scores.items()}  # fmt: skip
     best = sorted(ranks, key=lambda leg: -ranks[leg])[:100]
     pairs = sorted(itertools.combinations(best, 2), key=lambda p: -ranks[p[0]] - ranks[p[1]])
@@ -271,7 +272,8 @@ class _Figure:
         costs: list[tuple[float, Limb]] = []
         for leaf in bones.leaves:
             line = list(itertools.dropwhile(lambda bone: out[bone] < 0.07, bones.lines[leaf]))
-            if len(line) >= 3 and self.places[line[0], 2] > 0.15:
+            is_leg = any(hip in bones.lines[leaf] for hip in self.hips)
+            if len(line) >= 3 and self.places[line[0], 2] > 0.15 and not is_leg:
                 costs += self._arms_along(line, out[line[0]])
         if not costs:
             return {}
@@ -302,9 +304,9 @@ class _Figure:
         bones = self.bones
         shoulders = [roles[role] for side in SIDES if (role := f"{side}_shoulder") in roles]
         chest = bones.fork(shoulders if len(shoulders) == 2 else self.hips)
-        base = self.places[shoulders].mean(axis=0) * (0, 1, 1) if shoulders else _TORSO * UP
+        base = self.places[shoulders].mean(axis=0) if len(shoulders) == 2 else _TORSO * UP
         near = [] if chest is None else bones.under(chest)
-        near = [bone for bone in near if abs(self.places[bone, 0]) < 0.07]
+        near = [bone for bone in near if abs(self.places[bone, 0] - base[0]) < 0.1]
         near = [bone for bone in near if self.places[bone, 2] > base[2] - 0.02]
         if not near:
             return {}

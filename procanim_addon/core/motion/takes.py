@@ -99,7 +99,7 @@ def _with_played_lengths(take: Take) -> Take:
 def _as_figure(take: Take, usual: np.ndarray) -> tuple[Take, bool, np.ndarray, dict[str, int]]:
     """Some files lay every bone along one axis at rest, and only their frames look human."""
     found = [(take, False, *_upright(take, usual))]
-    if "head" not in found[0][3]:
+    if not found[0][3].keys() >= {"head", "left_hand", "right_hand"}:
         for row in np.unique(np.linspace(0, len(take.places) - 1, 7).astype(int)):
             heads, turns = take.places[row], take.turns[row]
             tails = heads + quaternions.rotate(turns, take.tails - take.heads)
@@ -108,10 +108,14 @@ def _as_figure(take: Take, usual: np.ndarray) -> tuple[Take, bool, np.ndarray, d
             up, roles = _upright(posed, usual)
             found += [(posed, True, up, roles)] if "head" in roles else []
 
-    def merit(figure: tuple[Take, bool, np.ndarray, dict[str, int]]) -> tuple[int, float]:
-        own, _, up, roles = figure
+    def merit(figure: tuple[Take, bool, np.ndarray, dict[str, int]]) -> tuple[int, bool, float]:
+        own, is_posed, up, roles = figure
         ankles = own.heads[[roles[f"{side}_foot"] for side in SIDES if roles]]
-        return len(roles), float(((own.heads[roles.get("root", 0)] - ankles) @ up).sum())
+        return (
+            len(roles),
+            not is_posed,
+            float(((own.heads[roles.get("root", 0)] - ankles) @ up).sum()),
+        )
 
     best = max(found, key=merit)
     if not best[3]:
@@ -215,7 +219,8 @@ def _leading_pose(skeleton: Skeleton, clip: Clip) -> int:
     if not len(moving):
         return 0
     leap = int(moving[0])
-    if steps[leap] < max(0.15, 2 * steps[leap + 1 : leap + 7].max(initial=0)):
+    after = steps[leap + 1 : leap + 6]  # Their median, since a capture may begin with a glitch.
+    if steps[leap] < max(0.15, 3 * np.median(after) if len(after) else 0):
         return 0
     for side in SIDES:
         for parts in (LEG[:3], ARM):
