@@ -484,6 +484,14 @@ class TestBake:
         np.testing.assert_allclose(api.read_frame(baked, 12)["position"] - shift, near, atol=2e-3)
         np.testing.assert_allclose(joints(baked, 12)[ROOT_BONE] - shift, near[0], atol=2e-3)
 
+    def test_what_only_the_solver_can_refuse_is_bad_input_too(self, scene):
+        obj = api.add("motion", obj=walker())
+        obj.procanim_clips[0].loop = "no"
+        walk = bpy.data.actions["walk"]
+        walk.use_frame_range, walk.frame_start, walk.frame_end = True, 1, 8
+        refused(obj, "'walk'.* a transition needs")
+        assert api.status(obj).state == "not baked"
+
     def test_what_is_unmet_or_left_out_is_said_everywhere(self, character, shot, capfd):
         api.add_constraint(character, "position", 6, location=(0, 50, 0), name="Moon")
         library.add(character, bpy.data.actions.new("blank"))

@@ -16,7 +16,7 @@ from ..core.errors import InputError, ProcAnimError, about
 from ..core.files import link_or_copy, save_arrays, write_failure
 from ..core.job import Chunk, chunk_path
 from ..core.progress import Pace, Progress
-from ..core.worker import DISK_FULL
+from ..core.worker import DISK_FULL, REFUSED
 from . import adapters, playback, simulation, status, storage, user_folders
 from .curves import live
 from .fingerprint import fingerprint
@@ -183,6 +183,8 @@ class BakeRun:
             full = OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
             return write_failure(self._bake.folder, full)
         reported, text = self._worker.failure()
+        if reported and self._worker.process.returncode == REFUSED:
+            return InputError(text)
         return ProcAnimError(
             text if reported else f"the solver stopped ({text}). Resume to go on from there."
         )

@@ -13,6 +13,7 @@ import bpy
 import numpy as np
 
 from . import dependencies
+from .curves import columns
 
 Channels = set[tuple[str, int]]
 
@@ -100,15 +101,18 @@ def stored_values(
 def bulk(items: Any, name: str, width: int, dtype: type = np.float32) -> str:
     values: np.ndarray = np.empty(len(items) * width, dtype)
     items.foreach_get(name, values)
+    return _hashed(values)
+
+
+def _hashed(values: np.ndarray) -> str:
     return hashlib.sha256(values.tobytes()).hexdigest()
 
 
 def keys_digest(curve: bpy.types.FCurve) -> list[Any]:
-    keys = curve.keyframe_points
     return [
         *(curve.data_path, curve.array_index, curve.mute, curve.extrapolation),
-        *(bulk(keys, name, 2) for name in ("co", "handle_left", "handle_right")),
-        *(bulk(keys, name, 1, np.int32) for name in ("interpolation", "easing")),
+        *(_hashed(columns.read(curve, name)) for name in ("co", "handle_left", "handle_right")),
+        *(_hashed(columns.read(curve, n).astype(np.int32)) for n in ("interpolation", "easing")),
         bulk(curve.sampled_points, "co", 2),
         *((modifier.type, *stored_values(modifier, set())) for modifier in curve.modifiers),
     ]

@@ -22,7 +22,7 @@ def is_simulation(obj: bpy.types.Object | None) -> bool:
 def is_keyed(obj: bpy.types.Object | None) -> bool:
     """Whether it is a simulation whose result is keys on the object, and not geometry."""
     kind = KINDS.get(obj.procanim.kind) if obj and is_simulation(obj) else None
-    return kind is not None and kind.keyed
+    return obj is not None and kind is not None and kind.keyed and obj.procanim.format <= FORMAT
 
 
 def all_simulations(scene: bpy.types.Scene | None = None) -> list[bpy.types.Object]:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import time
 from dataclasses import dataclass
 
+_COUNTED = ("baking", "rendering")
+
 
 @dataclass(frozen=True)
 class Progress:
@@ -17,11 +19,15 @@ class Progress:
     seconds_left: float | None = None
 
     def __str__(self) -> str:
+        has_share = self.done and self.phase not in ("compiling", *_COUNTED)
+        return f"{self.caption} {self.done / self.total:.0%}" if has_share else self.caption
+
+    @property
+    def caption(self) -> str:
         if self.phase == "compiling":
             return "Compiling, just once…"
-        if self.phase not in ("baking", "rendering"):
-            share = f" {self.done / self.total:.0%}" if self.done else ""
-            return f"{self.phase.capitalize()}…{share}"
+        if self.phase not in _COUNTED:
+            return f"{self.phase.capitalize()}…"
         text = f"{self.done} / {self.total}"
         if self.seconds_left is None:
             return text

@@ -19,6 +19,8 @@ from typing import Any
 
 #: The exit code for a full disk, where the message itself may not get through.
 DISK_FULL = 3
+#: The exit code for input that only the solver can find to be bad.
+REFUSED = 4
 #: Files without Numba whose constants kernels compile in.
 _CONSTANTS = ("layout.py", "columns.py", "blocks.py")
 
@@ -52,7 +54,7 @@ def main(bake_folder: str, kernels: str, task: str = "bake_loop") -> int:
 
     from .cache import Bake
     from .child import REPORT
-    from .errors import ProcAnimError
+    from .errors import InputError, ProcAnimError
     from .files import NO_SPACE, write_failure
 
     try:
@@ -85,6 +87,7 @@ def main(bake_folder: str, kernels: str, task: str = "bake_loop") -> int:
         importlib.import_module(f".{task}", __package__).run(bake, stop, after_step)
     except ProcAnimError as error:
         print(f"{REPORT}{error}")
+        return REFUSED if isinstance(error, InputError) else 1
     except MemoryError:
         print(f"{REPORT}the bake ran out of memory. Close other programs or simulate less.")
     except OSError as error:

@@ -55,13 +55,14 @@ def draw_result(layout: Layout, context: bpy.types.Context, state: api.Status) -
     action, report = result.action_of(obj), result.report(obj)
     if action is None or report is None:
         if state.folder and state.can_resume:
-            paragraph(layout, context, "Its action was deleted. Resume brings it back.")
+            paragraph(layout, context, "It has no action now. Resume gives it one.")
         return
     layout.label(text=action.name, icon="ACTION")
     if state.state == states.CACHE_MISSING:
         paragraph(layout, context, "The action plays without its cache.")
-    if unmet := ", ".join(outcome.name for outcome in report.unmet):
-        paragraph(layout, context, f"Not met: {unmet}. See Report.", alert=True)
+    if report.unmet:
+        share = f"{len(report.unmet)} of {len(report.outcomes)}"
+        paragraph(layout, context, f"Not met: {share}. See Report.", alert=True)
     if result.playing(obj) != action:
         paragraph(layout, context, "The armature is not playing it as its action.")
         layout.operator("procanim.play_motion", icon="PLAY")

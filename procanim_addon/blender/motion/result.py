@@ -87,7 +87,7 @@ def deliver(obj: bpy.types.Object, bake: Bake) -> None:
         raise ProcAnimError(f"the cache folder {bake.folder} was removed. Bake again.")
     if not _fits(skeleton, rig.skeleton_of(obj)):
         raise InputError("its bones were changed, turned or scaled while it baked. Bake it again.")
-    name, stored = f"{obj.name} Motion", store.stored(obj)
+    name, stored = f"{obj.name.removesuffix('Motion').strip()} Motion".strip(), store.stored(obj)
     new = actions.write_action(
         obj, skeleton, name, performance.root, performance.rotations, manifest.frame_start
     )

@@ -18,6 +18,7 @@ from ...core.errors import InputError, ProcAnimError, about
 from ...core.files import write_failure
 from ...core.job import Job
 from ...core.motion import output
+from ...core.worker import REFUSED
 from .. import simulation, user_folders
 from . import briefs, rig, store
 
@@ -87,7 +88,8 @@ class TrainRun:
             if self._worker.process.returncode:
                 reported, text = self._worker.failure()
                 text = text if reported else f"training stopped ({text}). Train again."
-                raise ProcAnimError(f"'{self.name}': {text}")
+                refused = self._worker.process.returncode == REFUSED
+                raise (InputError if refused else ProcAnimError)(f"'{self.name}': {text}")
             if obj := simulation.by_uid(bpy.data.objects, self._uid):
                 found = json.loads((self._place.folder / output.GUESSES).read_bytes())
                 found["notices"] += [
