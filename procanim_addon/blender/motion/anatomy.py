@@ -25,7 +25,7 @@ _WAIST = [(0.18, .1, .075, 0), (0.36, .118, .085, .002), (0.56, .1, .075, 0)]
 _CHEST = [(0.41, .118, .087, .003), (0.5, .13, .098, .006), (0.74, .162, .125, .016),
           (0.95, .168, .102, .003), (1.07, .112, .068, -.008), (1.17, .045, .044, -.012)]
 _NECK = [(0, .052, .052, 0), (0.5, .04, .043, 0), (1.15, .043, .046, 0)]
-_COLLAR = [(0, .054, .06, 0), (0.5, .048, .054, 0), (0.85, .04, .046, 0)]
+_COLLAR = [(0, .054, .06, 0), (0.5, .052, .057, 0), (0.92, .044, .049, 0)]
 _THIGH = [(0.04, .07, .074, 0), (0.25, .086, .092, .006), (0.7, .062, .068, .006),
           (0.955, .05, .052, 0)]
 _SHIN = [(0.045, .047, .048, 0), (0.28, .06, .066, -.012), (0.68, .037, .04, -.003),
@@ -128,7 +128,9 @@ class _Shaper:
         yield Piece(self.loft(_PELVIS, hips, rise, squareness=1.1), {0: 1.0})
         yield self.bending(self.loft(_WAIST, hips, rise), spine, is_joint=True)
         yield self.bending(self.loft(_CHEST, hips, rise, squareness=1.15), spine)
-        skull = shoulders + 0.155 * self.size * UP if head is None else self.heads[head]
+        skull = self.heads[top[-1]]
+        if skull[2] < shoulders[2] + 0.05 * self.size:  # It has no bone above the chest or neck.
+            skull = shoulders + 0.155 * self.size * UP
         yield self.bending(self.loft(_NECK, shoulders, skull - shoulders), top, is_joint=True)
         for profile in (_HEAD, _NOSE):
             yield Piece(self.loft(profile, skull, self.size * UP), {top[-1]: 1.0})

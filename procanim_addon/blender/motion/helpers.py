@@ -7,7 +7,9 @@ from collections import Counter
 import bpy
 import numpy as np
 
+from ...core.errors import InputError, about
 from ...core.motion import demands, generated, root_speeds
+from ...core.motion.generated import easing
 from ...core.settings import Values
 from .. import simulation
 from . import actions, library, mannequin, rig
@@ -19,11 +21,15 @@ _MOST_HURRIED = 0.7
 def add_helpers(obj: bpy.types.Object, scene: Values, given: Values) -> None:
     if not obj.data.bones:
         _add_figure(obj)
-    library.adopt(obj)
+    try:
+        with about(obj.name):
+            skeleton, fps = rig.skeleton_of(obj), actions.scene_rate(obj)
+    except InputError:
+        obj.procanim.kind = ""  # So that it can be added again, with the bones named.
+        raise
     if not mannequin.bodies(obj):
         mannequin.add(obj)
 
-    skeleton, fps = rig.skeleton_of(obj), actions.scene_rate(obj)
     speeds = root_speeds.by_word(skeleton, library.clips(obj, skeleton)[0], library.marks(obj), fps)
     settings = simulation.stored(obj)
     # The preset's paces would not fit a path of another length.
@@ -104,7 +110,10 @@ def _add_path(
     wavelength, fine = layout["wavelength"] * size, 16
     spans = int(np.ceil(6 * length / wavelength))
     along = np.linspace(0, length, fine * spans + 1)
-    headings = np.radians(layout["swing"]) * np.sin(2 * np.pi * along / wavelength)
+    # It ends toward -Y, from where Blender's views and the preset's camera look.
+    ending = easing.ramp(along, max(length - 0.36 * wavelength, 0), max(length, 0.36 * wavelength))
+    winding = np.sin(2 * np.pi * along / wavelength) * (1 - ending) - 1.2 * ending
+    headings = np.radians(layout["swing"]) * winding
     steps = np.column_stack([np.cos(headings), np.sin(headings), 0 * along]) * along[1]
     places = np.cumsum(steps, axis=0) - (steps + steps[0]) / 2
 

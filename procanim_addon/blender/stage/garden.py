@@ -9,6 +9,7 @@ from ...core.settings import Values
 from .. import scratch, simulation
 from ..motion import paths
 from ..nodes import Builder, Value
+from ..shading import new_material
 from . import park, props, skies, solids, surfaces
 from .solids import Solid, box, lathe, moved
 
@@ -64,6 +65,12 @@ def _haze(nodes: Builder) -> Value:
     return skies.clear(nodes, _SKY, _SUN, 1)
 
 
+def _grass(nodes: Builder) -> Value:
+    patches, blades = (props.noise(nodes, surfaces.place(nodes), (s, s, 0), 2) for s in (0.9, 32))
+    share = nodes.remap(nodes.math("MULTIPLY_ADD", patches, 0.7, blades), 0.55, 1.15, 0, 1)
+    return surfaces.finish(nodes, surfaces.between(nodes, share, ["#33501c", "#567628", "#84983c"]))
+
+
 def _line(obj: bpy.types.Object) -> np.ndarray:
     """From the cursor. A character that wanders gets a straight walk through the lawn."""
     scene, path = simulation.scene_of(obj), simulation.stored(obj).path
@@ -76,7 +83,7 @@ def _line(obj: bpy.types.Object) -> np.ndarray:
 def _lay_ground(
     collection: bpy.types.Collection, way: _Way, random: np.random.Generator
 ) -> list[bpy.types.Material]:
-    grass = surfaces.mottled("Lawn", ["#3d5c1e", "#587a28", "#728c34"], 1.6)
+    grass = new_material("Lawn", props.srgb("#587a28"), _grass)
     props.floor(collection, "Lawn", 400, grass).location.z = _LAWN
     slabs = []
     for along in np.arange(0.1, way.length - 0.6, 0.5):

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 import numpy as np
 
-Keys = dict[float, float]
+Keys = Mapping[float, float]
 
 
 def keyed(keys: Keys, times: np.ndarray) -> np.ndarray:

@@ -62,7 +62,7 @@ RUN = Gait(
     free={0.33: 0, 0.45: 1, 0.88: 1, 1.0: 0},
     drop=0.049, bob=0.029, lowest=0.125, surge=0.0, sway=0.01, lean=10.5,
     hip_twist=4.0, hip_drop=3.5, chest_twist=11.0,
-    arm=(-14, 6, -6), arm_swing=28.0, arm_back=-0.1, elbow=76.0, elbow_swing=13.0,
+    arm=(-14, 4, -1), arm_swing=28.0, arm_back=-0.1, elbow=82.0, elbow_swing=13.0,
 )
 # fmt: on
 

@@ -58,7 +58,7 @@ def jumping(times: np.ndarray) -> Controls:
     controls.pelvis[:, 0] += 30 * folded
     controls.chest[:, 0] += 42 * folded
     controls.head[:, 0] += 14 * folded
-    pitch = {1.06: 0, leaves: 42, 1.32: 48, 1.55: 40, lands: 36, 1.76: 0}
+    pitch = {1.06: 0, leaves: 42, 1.32: 48, 1.55: 44, lands: 40, 1.76: 0}
     controls.foot_pitch[:] = keyed(pitch, times)[:, None]
     controls.foot[..., 2] = 1.12 * arc[:, None]
     controls.foot_free[:] = (arc / (gravity / 8 * flight**2))[:, None]
