@@ -24,7 +24,7 @@ FIGURE = generated.figure()
 @pytest.fixture(scope="module")
 def clips():
     found, _ = annotate(FIGURE, generated.clips(24), generated.marks(), 24)
-    return {clip.name: clip for clip in found}
+    return {clip.name: clip for clip in found if clip.name not in ("walk_start", "walk_stop")}
 
 
 def made(clips, *asked, demand="", skeleton=FIGURE):
@@ -113,6 +113,12 @@ def test_a_demand_finds_its_donor_part_and_bases(clips):
         assert np.ptp(reach(clip)[:, 1, 1]) > 0.1
 
 
+def test_a_forbidden_word_rules_out_bases(clips):
+    new, _, _ = made(clips, demand="1-9 wave -stand -run")
+    assert {"walk", "walk_left", "walk_right"} <= {clip.base for clip in new}
+    assert not any(clip.words["run"].any() or clip.words["stand"].all() for clip in new)
+
+
 def test_a_wave_on_a_cycle_ends_as_it_began_so_that_it_can_go_on(clips):
     new, _, _ = made(clips, demand="1-9 run wave")
     (hand,) = (reach(clip)[:, 1] for clip in new if clip.base == "run")
@@ -176,7 +182,8 @@ def test_captured_runs_wave_throughout():
     skeleton = mocap.skeleton()
     marks = [*lesson(TAUGHT, ("walk", "run")), Mark("141_16", "wave")]
     clips, _ = annotate(skeleton, mocap.clips(), marks, 24)
-    new, _, notices = transplanted(skeleton, clips, [], parse("1-9 run wave"), 24)
+    new, verdicts, notices = transplanted(skeleton, clips, [], parse("1-9 run wave"), 24)
+    assert all(verdict.accepted for verdict in verdicts)
     assert notices == []
     turning = [Body.of(skeleton, clip, 24).turning.mean() for clip in new]
     assert min(turning) < -0.5

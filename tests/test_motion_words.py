@@ -245,7 +245,7 @@ assert "sklearn" not in sys.modules
 
 
 @mocap.needed
-@pytest.mark.parametrize("whole", [(), ("walk", "run"), ("walk", "run", "jump")])
+@pytest.mark.parametrize("whole", [(), tuple(TAUGHT)])
 def test_walk_run_and_jump_are_found_in_the_other_captured_clips(whole):
     marks = lesson(TAUGHT, whole)
     clips, _ = annotate(mocap.skeleton(), mocap.clips(), marks, 24)

@@ -87,7 +87,7 @@ def annotate(
 def _said(
     clips: list[Clip], marks: list[Mark]
 ) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray], list[str]]:
-    """By word, over the rows of all clips: 1, -1 or 0 for unmarked; and if by a whole clip's label."""
+    """By word, over the rows of all clips: 1, -1 or 0 for unmarked, and if labelled whole."""
     ends = np.cumsum([len(clip) for clip in clips])
     places = {clip.name: (clip, end - len(clip)) for clip, end in zip(clips, ends, strict=True)}
     said: dict[str, np.ndarray] = {}

@@ -1,4 +1,4 @@
-"""Puts a part of one clip on another, and times it: in step with the legs, and looped if need be."""
+"""Puts a part of one clip on another, timed to the legs and looped if need be."""
 
 from __future__ import annotations
 
@@ -97,7 +97,7 @@ def in_step(base: Body, donor: Body, stretch: range) -> Timing | None:
 
 
 def played(base: Body, donor: Body, part: str, stretch: range) -> Timing:
-    """At the donor's own pace: the liveliest of the stretch, or a loop of it if that is too short."""
+    """At the donor's own pace: the liveliest of the stretch, or a loop if that is too short."""
     count = len(base)
     if len(stretch) >= count:
         lively = np.cumsum([0, *activity(donor, part)[stretch]])

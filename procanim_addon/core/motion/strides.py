@@ -8,10 +8,13 @@ from . import rotations as quaternions
 from .body import Body, mean
 
 _LEAST_STEP, _LONGEST_STEP = 0.09, 1.0  # m that one shin gets ahead of the other, and s.
+_SLOWEST = 0.4  # m/s. Someone who shifts from foot to foot has no stride to keep to.
 
 
 def strides(body: Body) -> np.ndarray | None:
-    """(f,) rising, and whole where the left foot passes the right. None if it does not keep going."""
+    """(f,) rising, and whole where the left foot passes the right. None unless it keeps going."""
+    if np.linalg.norm(body.velocity[:, :2].mean(axis=0)) < _SLOWEST:
+        return None
     # Along the way that it goes, from which the pelvis is far off in a sharp turn.
     way = quaternions.unit(mean(body.velocity, 0.3, body.fps) * (1, 1, 0) + (0.3, 0, 0))
     apart = np.mean(body.legs[:, 0, 1:] - body.legs[:, 1, 1:], axis=1)

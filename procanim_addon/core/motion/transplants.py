@@ -1,6 +1,6 @@
 """New clips with one clip's arms or upper body on another's legs (Ikemoto and Forsyth 2004).
 
-Some the artist asks for by name. Others are made for a demand such as "run wave" that no clip meets.
+The artist asks for some by name. Others serve a demand such as "run wave" that no clip meets.
 """
 
 from __future__ import annotations
@@ -42,7 +42,7 @@ def transplanted(
     for transplant in dict.fromkeys(asked):
         workshop.make(transplant)
     for wanted, forbidden in dict.fromkeys((d.wanted, d.forbidden) for d in demands):
-        if len(wanted) > 1:
+        if wanted and len(wanted + forbidden) > 1:
             workshop.supply(set(wanted), set(forbidden))
     return workshop.made, workshop.verdicts, workshop.notices
 
