@@ -115,7 +115,10 @@ def _film(output: Path, options: Namespace) -> str:
     scene = bpy.context.scene
     start, end = options.frames or (scene.frame_start, scene.frame_end)
     # From the scene's own start, so that these frames are the ones that the whole film has.
-    scene.frame_start, scene.frame_end = min(start, scene.frame_start), end
+    # A character plans all of its frames at once, so it needs the scene's own end as well.
+    planned = any(map(simulation.is_keyed, api.simulations()))
+    last = max(end, scene.frame_end) if planned else end
+    scene.frame_start, scene.frame_end = min(start, scene.frame_start), last
     with tempfile.TemporaryDirectory(prefix="procanim-") as folder:
         _save(Path(folder, "shot.blend"))
         for obj in order.in_order(api.simulations()):

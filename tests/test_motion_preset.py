@@ -228,6 +228,13 @@ class TestPreset:
             api.add("motion", obj=obj, preset="walk_path", left_knee_bone="Shinbone")
         assert (api.simulations(), scene.objects[:]) == ([], [obj])
 
+    def test_a_few_frames_of_the_demo_are_planned_with_the_rest(self, scene, tmp_path, capfd):
+        # An unknown word stops it at the bake, which spares the render.
+        line = ["demo", "walk_path", "--frames", "30", "--set", "annotations=1-9 fly"]
+        assert cli.main([*line, "-o", str(tmp_path / "a.mp4")]) == 2
+        assert "'fly', which has no examples" in capfd.readouterr().err
+        assert bpy.context.scene.frame_end == 288
+
     def test_clips_on_the_command_line(self, scene, tmp_path, capfd):
         obj = bpy.context.view_layer.objects.active = character(("walk", "run"))
         for action in bpy.data.actions:
