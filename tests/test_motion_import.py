@@ -265,7 +265,7 @@ def test_a_rest_pose_with_every_bone_along_one_axis_is_taken_from_the_frames(tmp
         turns = quaternions.product(true.pose(root, rotations).turns, quaternions.inverse(laid))
         (tmp_path / f"{name}.bvh").write_text(bvh(heap, root, heap.local(turns)))
     obj, (note,) = imported(tmp_path)
-    assert "rest pose of 'a'" in note
+    assert "'a' has no true rest pose" in note
     assert_joints(as_read(obj, api.clips(obj)[1].action), expected(), 0.04)
 
 
@@ -461,6 +461,22 @@ def test_fbx_and_gltf_bring_all_their_actions_and_nothing_else(scene, tmp_path, 
     assert imported(tmp_path / file, own) == (own, [])
     longer = max(api.clips(own), key=lambda clip: clip.frames)
     assert_joints(evaluated(own, longer.action), expected(figure), 5e-3)
+
+
+def test_an_fbx_with_no_skin_has_a_frame_for_its_rest_pose_and_still_fits(scene, tmp_path):
+    obj = artists_rig(PLAIN, mixamo_like=True)
+    actions.play(obj, strolling(obj))
+    scene.frame_end = 13
+    go_to(9)
+    only_this = {"bake_anim_use_nla_strips": False, "bake_anim_use_all_actions": False}
+    bpy.ops.export_scene.fbx(filepath=str(tmp_path / "bare.fbx"), **only_this)
+    new, (note,) = imported(tmp_path)
+    assert "'bare' has no true rest pose" in note
+    for bone, way in (("LeftLeg", (0, 0, -1)), ("RightForeArm", (-1, 0, 0))):
+        along = new.data.bones[bone].tail_local - new.data.bones[bone].head_local
+        np.testing.assert_allclose(along.normalized(), way, atol=1e-3)
+    for each in (new, api.import_clips(tmp_path, obj)):
+        assert_joints(evaluated(each, api.clips(each)[0].action), expected(), 5e-3)
 
 
 def test_the_scene_is_left_as_it_was(scene, tmp_path):

@@ -56,8 +56,7 @@ def import_files(
     ready = []
     for one in found:
         with _skipping(one.label, notes):
-            clip = _fitted(one, skeleton, any_hierarchy, obj is None and model.is_posed, fps, notes)
-            ready.append((one, clip))
+            ready.append((one, _fitted(one, skeleton, any_hierarchy, fps, notes)))
     if not ready:
         raise InputError("\n".join(notes))
     if obj is None:
@@ -101,11 +100,10 @@ def _fitted(
     one: _Found,
     skeleton: Skeleton,
     any_hierarchy: bool,
-    is_posed: bool,
     fps: float,
     notes: list[str],
 ) -> Clip:
-    clip, lost = retargeting.retargeted(one.capture, skeleton, any_hierarchy, is_posed)
+    clip, lost = retargeting.retargeted(one.capture, skeleton, any_hierarchy)
     clip = resampled(clip, one.capture.fps, fps)
     if len(clip) < 2:
         raise InputError(
@@ -125,7 +123,7 @@ def _about_new_rig(model: takes.Capture) -> Iterator[str]:
             "For another, import with a scale: the metres in one of the file's units."
         )
     if model.is_posed:
-        yield f"The rest pose of '{model.clip.name}' is no figure, so the rig's is a frame of it."
+        yield f"'{model.clip.name}' has no true rest pose, so the rig's is made from its frames."
 
 
 def _about_constraints(obj: bpy.types.Object, skeleton: Skeleton) -> Iterator[str]:

@@ -171,9 +171,10 @@ def _leg_score(bones: _Bones, leg: Limb) -> float:
     """About its length, less for all that is unlike a leg; 0 or less if it is none."""
     hip, knee, ankle = bones.heads[list(leg)]
     thigh, shin = bones.distance(*leg[:2]), bones.distance(*leg[1:])
-    if min(thigh, shin) <= 0.4 * max(thigh, shin) or min(hip[2] - knee[2], knee[2] - ankle[2]) <= 0:
+    if min(thigh, shin) <= 0.4 * max(thigh, shin):
         return 0.0
-    if hip[2] - ankle[2] < 0.7 * (thigh + shin):
+    # Loose enough for a rest pose that is a frame of a run.
+    if hip[2] - knee[2] < 0.5 * thigh or hip[2] - ankle[2] < 0.3 * (thigh + shin):
         return 0.0
     # A foot leaves the line of the shin, where a skirt or a tail goes straight on.
     ends = [*bones.heads[bones.under(leg[2])], bones.tails[leg[2]]]
@@ -204,13 +205,15 @@ def _leg_pair(bones: _Bones) -> tuple[Limb, Limb] | None:
 
 
 def _side_by_side(bones: _Bones, a: Limb, b: Limb) -> bool:
-    length = bones.distance(a[0], a[2])
-    apart = bones.heads[list(a)] - bones.heads[list(b)]
+    ours, theirs = (
+        np.linalg.norm(np.diff(bones.heads[list(leg)], axis=0), axis=1) for leg in (a, b)
+    )
+    length, apart = ours.sum(), bones.heads[a[0]] - bones.heads[b[0]]
     return bool(
         bones.fork([a[0], b[0]]) not in (None, a[0], b[0])
-        and 0.04 * length < np.linalg.norm(apart[0, :2]) < 1.5 * length
-        and abs(apart[0, 2]) < 0.08 * length
-        and np.abs(apart[:, 2]).max() < 0.2 * length
+        and 0.04 * length < np.linalg.norm(apart[:2]) < 1.5 * length
+        and abs(apart[2]) < 0.08 * length
+        and np.abs(ours - theirs).max() < 0.1 * length
     )
 
 
@@ -255,12 +258,14 @@ class _Figure:
         left, right = bones.heads[self.hips]
         across = unit((left - right) * (1, 1, 0))
         axes = np.array([across, np.cross(UP, across), UP])
-        self.length = bones.distance(legs["left_hip"], legs["left_foot"])
+        hip, knee, foot = (legs[f"left_{part}"] for part in LEG[:3])
+        self.length = bones.distance(hip, knee) + bones.distance(knee, foot)
         self.places = (bones.heads - (left + right) / 2) @ axes.T / self.length
 
     def toe(self, side: str) -> Roles:
-        foot = self.legs[f"{side}_foot"]
-        ahead = self.places[foot, 1] - self.places[:, 1]
+        knee, foot = self.legs[f"{side}_knee"], self.legs[f"{side}_foot"]
+        front = unit(np.cross(self.places[foot] - self.places[knee], (1, 0, 0)))
+        ahead = (self.places - self.places[foot]) @ front
         tip = max(self.bones.under(foot), key=lambda bone: ahead[bone], default=None)
         if tip is None or ahead[tip] < 0.03:
             return {}

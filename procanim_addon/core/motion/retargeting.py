@@ -12,18 +12,13 @@ import numpy as np
 
 from ..errors import InputError
 from . import rotations as quaternions
+from . import stances
 from .clips import Clip
-from .skeleton import ARM, LEG, SIDES, Skeleton
+from .skeleton import SIDES, Skeleton
 from .takes import Capture, onward
 
 #: For a bone of the rig, the bone of the file that moves it.
 Pairs = dict[int, int]
-
-_SEGMENTS = [
-    (f"{side}_{upper}", f"{side}_{lower}")
-    for side in SIDES
-    for upper, lower in (LEG[:2], LEG[1:3], ARM[:2], ARM[1:])
-]
 
 
 def commonest(captures: Sequence[Capture]) -> Capture:
@@ -36,11 +31,11 @@ def commonest(captures: Sequence[Capture]) -> Capture:
         traits = [trait(capture.skeleton) for capture in captures]
         winner = Counter(traits).most_common(1)[0][0]
         captures = [one for one, own in zip(captures, traits, strict=True) if own == winner]
-    return captures[0]
+    return min(captures, key=lambda capture: capture.is_posed)
 
 
 def retargeted(
-    capture: Capture, rig: Skeleton, any_hierarchy: bool = False, rig_is_posed: bool = False
+    capture: Capture, rig: Skeleton, any_hierarchy: bool = False
 ) -> tuple[Clip, list[str]]:
     """The clip on the rig, and the names of the file's moving bones that the rig lacks."""
     source, clip = capture.skeleton, capture.clip
@@ -49,7 +44,8 @@ def retargeted(
         source = replace(source, roles={role: pairs[bone] for role, bone in rig.roles.items()})
     else:
         pairs = _by_role(source, rig, any_hierarchy)
-    fits = _fits(source, rig, pairs, capture.is_posed or rig_is_posed)
+    is_same = _same_build(source, rig, pairs)
+    fits = _fits(source, rig, pairs, is_same or capture.is_posed or stances.is_posed(rig))
     pose = source.pose(clip.root, clip.rotations)
     turns = np.empty((len(clip), len(rig.names), 4))
     for bone, parent in enumerate(rig.parents):
@@ -61,7 +57,8 @@ def retargeted(
     rotations, ratio = rig.local(turns), rig.leg_length / source.leg_length
     own = rig.pose(np.zeros_like(clip.root), rotations)
     root = sum(ratio * pose.head(f"{side}_hip") - own.head(f"{side}_hip") for side in SIDES) / 2
-    root = root + (_ankle_height(rig) - ratio * _ankle_height(source)) * quaternions.UP
+    if not is_same:
+        root = root + (_ankle_height(rig) - ratio * _ankle_height(source)) * quaternions.UP
     moves = quaternions.angle_between(clip.rotations[:1], clip.rotations).max(axis=0) > 0.01
     used = {above for bone in pairs.values() for above in _line(source, bone)}
     lost = [name for bone, name in enumerate(source.names) if moves[bone] and bone not in used]
@@ -138,16 +135,25 @@ def _along(source: Skeleton, theirs: list[int], rig: Skeleton, ours: list[int]) 
     return inner | {ours[-1]: theirs[-1]}
 
 
+def _same_build(source: Skeleton, rig: Skeleton, pairs: Pairs) -> bool:
+    """With every bone in the same proportion, two rest poses can differ only as poses do."""
+    ours, theirs = (
+        np.linalg.norm(one.heads[bones] - one.heads[one.parents[bones]], axis=1) / one.leg_length
+        for one, bones in ((rig, list(pairs)[1:]), (source, list(pairs.values())[1:]))
+    )
+    return bool(np.abs(ours - theirs).max() < 1e-3)
+
+
 def _fits(source: Skeleton, rig: Skeleton, pairs: Pairs, is_posed: bool) -> np.ndarray:
     """For each bone, the turn from the rig's rest pose to the file's. It pairs up the fingers too.
 
     Limbs are brought into line, since rest poses hold them in a T or an A. The trunk and feet are
-    not: there another direction is another build, unless one of the two is no rest pose.
+    not: there another direction is another build, unless `is_posed` says otherwise.
     """
     facing = quaternions.yaw(_angle_about(quaternions.UP, rig.forward, source.forward))
     limbs = {
-        rig.roles[ends[0]]: [_way(skeleton, *ends) for skeleton in (rig, source)]
-        for ends in _SEGMENTS
+        rig.roles[ends[0]]: [stances.way(skeleton, *ends) for skeleton in (rig, source)]
+        for ends in stances.SEGMENTS
         if all(role in rig.roles and role in source.roles for role in ends)
     }
     feet = {rig.roles[f"{side}_foot"]: side for side in SIDES}
@@ -161,7 +167,7 @@ def _fits(source: Skeleton, rig: Skeleton, pairs: Pairs, is_posed: bool) -> np.n
         elif bone in feet:
             # Legs that are spread at rest take the feet with them; knees that are bent do not.
             ours, theirs = (
-                _way(s, f"{feet[bone]}_hip", f"{feet[bone]}_foot") for s in (rig, source)
+                stances.way(s, f"{feet[bone]}_hip", f"{feet[bone]}_foot") for s in (rig, source)
             )
             spread = _angle_about(source.forward, quaternions.rotate(facing, ours), theirs)
             fit = quaternions.product(quaternions.about(source.forward, spread), facing)
@@ -169,10 +175,6 @@ def _fits(source: Skeleton, rig: Skeleton, pairs: Pairs, is_posed: bool) -> np.n
         if bone in pairs:
             _pair_children(source, rig, pairs, bone, fit)
     return fits
-
-
-def _way(skeleton: Skeleton, start: str, end: str) -> np.ndarray:
-    return skeleton.heads[skeleton.roles[end]] - skeleton.heads[skeleton.roles[start]]
 
 
 def _aimed(fit: np.ndarray, ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
@@ -195,7 +197,8 @@ def _posed_fit(
         return fit
     fit, axis = _aimed(fit, way, aim), quaternions.unit(aim)
     ours, theirs = (np.cross(axis, each) for each in (quaternions.rotate(fit, ours), theirs))
-    twist = np.arctan2(np.sum(np.cross(ours, theirs) @ axis), np.sum(ours * theirs) + 1e-9)
+    least = 1e-5 * rig.size * source.size  # Children on the axis say nothing of a twist about it.
+    twist = np.arctan2(np.sum(np.cross(ours, theirs) @ axis), np.sum(ours * theirs) + least)
     return quaternions.product(quaternions.about(axis, twist), fit)
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..errors import InputError
-from . import humanoid
+from . import humanoid, stances
 from . import rotations as quaternions
 from .clips import Clip
 from .skeleton import ARM, LEG, SIDES, Skeleton
@@ -47,7 +47,7 @@ class Capture:
     skeleton: Skeleton
     clip: Clip
     fps: float
-    is_posed: bool  # The file's rest pose is no figure, so a frame of the clip stands in for it.
+    is_posed: bool  # The file has no true rest pose, so this one is made from the clip's frames.
     is_sized: bool  # False if no unit fits, and it was given a grown person's size.
 
 
@@ -70,8 +70,10 @@ def capture(take: Take, scale: float | None = None, up: str = "auto") -> Capture
     rotations = skeleton.local(quaternions.product(turns, quaternions.inverse(stood)))
     root = quaternions.rotate(world, take.places[:, bones[0]]) * factor
     skeleton = replace(skeleton, heads=skeleton.heads * factor, tails=skeleton.tails * factor)
-    skeleton = _on_floor(replace(skeleton, tails=_tails(skeleton, take.is_bvh)))
     clip = Clip(take.name, root, rotations, np.arange(len(root)))
+    if is_posed := is_posed or stances.is_posed(skeleton):
+        skeleton, clip = stances.straightened(skeleton, clip)
+    skeleton = _on_floor(replace(skeleton, tails=_tails(skeleton, take.is_bvh)))
     clip = clip.rows(slice(_leading_pose(skeleton, clip), None))
     if len(clip) < 2:
         after = " after its T-pose" if len(clip) < len(root) else ""
