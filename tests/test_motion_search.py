@@ -51,7 +51,10 @@ def follow(task, state, frame, node, edge):
     bend = np.clip(task.course.gain * off, -step[pursuit.LIMIT], step[pursuit.LIMIT])
     point, direction = route(task, along)
     heading, along = heading + bend, along + task.course.slip * ((place - point) / direction).real
-    cost = task.path_weight * abs(place - point) ** 2 + task.bend_weight * bend**2
+    cost = (
+        task.path_weight * abs(place - point) ** 2
+        + task.bend_weight * max(abs(bend) - task.free_bend, 0) ** 2
+    )
     cost += task.due[frame, 1] * (along - task.due[frame, 0]) ** 2
     for target, body in zip(task.targets, task.bodies, strict=True):
         if target[search.FRAME] == frame:

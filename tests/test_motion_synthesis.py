@@ -93,7 +93,8 @@ def test_no_joint_jumps_more_across_a_transition_than_in_the_clips(name, shape):
     lib, motion = library(name), following(name, shape)
     across = motion.blending[1:] | motion.blending[:-1]
     assert across.sum() > 30
-    captured = [jumps(lib.skeleton, clip.root, clip.rotations) for clip in lib.clips]
+    # Several captures open with a glitch, which would make this too easy.
+    captured = [jumps(lib.skeleton, clip.root[2:], clip.rotations[2:]) for clip in lib.clips]
     # One generated run is the fastest thing in those clips, so a stretched stride outdoes it.
     allowed = 1.0 if name == "cmu" else 1.12
     for kind, made in enumerate(jumps(lib.skeleton, motion.root, motion.rotations)):

@@ -72,6 +72,15 @@ def assemble(corpus: Corpus, graph: Graph, walk: Walk, clearance: np.ndarray) ->
     return replace(take, planted=take.planted > 0.5)
 
 
+def evened(take: Take, stretch: float, fps: float) -> Take:
+    """With strides stretched round each transition, so that a change of speed takes its time."""
+    speed = np.maximum(np.hypot(*take.steps[:, :2].T), 1e-9)
+    change = ground.smoothed(speed, _POSTURE_SECONDS * fps / 3) / speed - 1
+    near = np.minimum(2 * ground.smoothed(take.blending, _POSTURE_SECONDS * fps / 4), 1)
+    scale = 1 + ground.smoothed(near * np.clip(change, -stretch, stretch), 0.05 * fps)
+    return replace(take, steps=take.steps * np.column_stack([scale, scale, np.ones(len(scale))]))
+
+
 def _ease_posture(
     corpus: Corpus, rotations: np.ndarray, pair: tuple[int, int], last: int, half: int, longer: int
 ) -> None:

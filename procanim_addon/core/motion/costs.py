@@ -1,7 +1,7 @@
 """What it costs to show each node at each frame, wherever the character stands.
 
 Rates are by the second, so that the frame rate does not shift the balance. An ordinary transition
-costs about 0.4.
+costs about 1.
 """
 
 from __future__ import annotations
@@ -19,7 +19,7 @@ from .graph import Graph
 
 #: For a word that is gone against, and the least that giving up a whole demand costs.
 _WORD_RATE, _WHOLE_DEMAND = 60.0, 250.0
-_SPEED_RATE, _WORST_SPEED_RATE, _GAIT_RATE, _TURN_RATE = 2.0, 16.0, 4.0, 1.0
+_SPEED_RATE, _WORST_SPEED_RATE, _GAIT_RATE, _TURN_RATE = 2.0, 16.0, 16.0, 1.0
 _FUSS_RATE, _TRANSPLANT_RATE, _WHIM_RATE = 5.0, 4.0, 0.25
 #: Once, for another frame than the one asked for, and then for each metre that it differs.
 _WRONG_POSE, _POSE_DISTANCE = 300.0, 300.0
@@ -98,7 +98,7 @@ class Pricing:
                 self._clearance = np.minimum(self._clearance, away.astype(int) + 1)
             elif constraint.kind == "limb":
                 heights = limb_points(corpus, constraint)[:, 2] - constraint.point[2]
-                extra = _LIMB_HEIGHT * np.minimum(heights / corpus.skeleton.size, 1) ** 2
+                extra = _LIMB_HEIGHT * np.minimum((heights / corpus.skeleton.size) ** 2, 0.5)
                 extra -= extra.min()
             else:
                 continue

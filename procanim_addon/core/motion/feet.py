@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from . import ground, limbs
+from . import contacts, ground, limbs
 from . import rotations as quaternions
 from .assembly import Take
 from .corpus import swivels
@@ -17,6 +17,8 @@ _FLAT = 0.2
 #: How far a foot may be from where the clip has it, in m and rad, before it has to slide.
 _FARTHEST, _MOST_TWIST = 0.35, 0.9
 _SINK_SECONDS = 0.1
+#: The share of its height that a sole keeps under weight, or on its heel.
+_SQUASH = 0.8
 
 
 def anchored(skeleton: Skeleton, take: Take, fps: float) -> Take:
@@ -53,6 +55,10 @@ def plant(
     soles[..., :2] += (leaning.soles() - upright.soles())[:, :, :1, :2]
     ankles = soles[:, :, 0].copy()
     ankles[..., :2] += _offsets(_slips(soles, take), take.planted, _FARTHEST * size)
+
+    # A blend of two poses can take a foot lower than either.
+    depth = np.max(contacts.sole_heights(skeleton) * _SQUASH - soles[..., 2], axis=-1)
+    ankles[..., 2] += np.maximum(depth, 0)
 
     sink = _sink(leaning, legs, ankles, fps)
     root[:, 2] -= sink

@@ -24,8 +24,8 @@ from .distance import Clouds
 #: Of the stored graph. One of another version is built again.
 FORMAT = 1
 _SETTINGS = ("tolerance", "bridge_tolerance", "blend")
-_BRIDGE_BLEND = 1.75  # Times an ordinary one.
-_FIXED_COST, _COST_AT_THRESHOLD, _DEAREST = 0.15, 0.8, 25.0
+_BRIDGE_BLEND = 2.25  # Times an ordinary one.
+_FIXED_COST, _COST_AT_THRESHOLD, _DEAREST = 0.5, 0.8, 25.0
 
 
 @dataclass(frozen=True, eq=False)

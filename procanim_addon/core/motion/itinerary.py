@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..settings import Values
+from . import detours, wander
 from . import route as routes
-from . import wander
 from .brief import Brief, Constraint
 from .paces import Paces
 from .route import Route
@@ -78,6 +78,16 @@ def _points(constraints: dict[int, list[Constraint]]) -> list[tuple[int, Constra
     return found
 
 
+def _beside(
+    constraint: Constraint, start: np.ndarray, heading: float | None, size: float
+) -> np.ndarray:
+    """Where the root goes for a constraint: for a limb, past the point with that side toward it."""
+    point = np.array(constraint.point[:2], float)
+    bearing = math.atan2(*(point - start)[::-1]) if heading is None else heading
+    aside = slack(constraint, size) * (0.8 if constraint.limb.startswith("right") else -0.8)
+    return point + aside * np.array([-math.sin(bearing), math.cos(bearing)])
+
+
 def _wandering(
     brief: Brief,
     constraints: dict[int, list[Constraint]],
@@ -87,40 +97,34 @@ def _wandering(
     farthest: float,
     fps: float,
 ) -> Itinerary:
-    size, (x, y, _) = brief.skeleton.size, brief.skeleton.forward
+    size, ahead = brief.skeleton.size, math.atan2(*brief.skeleton.forward[1::-1])
+    turn_rate = 0.6 * max(settings["bend"], 0.6)
     fastest = max(paces.nearest(pace, slice(None)).max(), 0.1 * size)
-    curvature = min(0.5 * max(settings["bend"], 0.6) / fastest, 0.7 / size)
-    place, points, stops, last = (
-        np.array([0, 0, math.atan2(y, x)]),
-        dict(_points(constraints)),
-        {},
-        0,
-    )
+    curvature = min(0.8 * turn_rate / fastest, 0.7 / size)
+    place, facing = np.zeros(2), None
+    points, stops, last = dict(_points(constraints)), {}, 0
     legs: list[np.ndarray] = []
     for frame in sorted(constraints):
         heading = next((c.heading for c in constraints[frame] if has_heading(c)), None)
         if frame not in points and heading is None:
             continue
-        frames = slice(last, frame)
-        natural = paces.nearest(pace, frames).sum() / fps
+        least, natural, most = (
+            paces.nearest(s, slice(last, frame)).sum() / fps for s in (0, pace, np.inf)
+        )
         if frame in points:
-            point = np.array(points[frame].point[:2], float)
-            if aside := slack(points[frame], size):  # Pass by with that limb toward it.
-                bearing = math.atan2(*(point - place[:2])[::-1]) if heading is None else heading
-                side = aside * (0.8 if points[frame].limb.startswith("right") else -0.8)
-                point += side * np.array([-math.sin(bearing), math.cos(bearing)])
+            point = _beside(points[frame], place, heading, size)
         else:
-            bearing = place[2] + math.remainder(heading - place[2], math.tau) / 2
-            point = place[:2] + 0.9 * natural * np.array([math.cos(bearing), math.sin(bearing)])
-        if frame == 0:
-            place = np.append(point, place[2] if heading is None else heading)
-            continue
-        if not legs and not any(map(has_heading, constraints.get(0, []))) and frame in points:
-            place[2] = math.atan2(*(point - place[:2])[::-1])  # It may as well start that way.
-        least = natural if settings["speed"] else paces.nearest(0, frames).sum() / fps
-        legs.append(wander.leg(place, point, heading, least, curvature))
-        place, last = wander.end_of(legs[-1], place[2]), frame
-        stops[frame] = routes.lengths(np.concatenate(legs))[-1]
+            bearing = ahead if facing is None else facing
+            bearing += math.remainder((heading or 0.0) - bearing, math.tau) / 2
+            point = place + 0.9 * natural * np.array([math.cos(bearing), math.sin(bearing)])
+        if frame:
+            least = natural if settings["speed"] else least
+            allowance = detours.Allowance((frame - last) / fps, least, natural, most, turn_rate)
+            leg, heading = detours.between(place, facing, point, heading, allowance, size)
+            legs.append(leg)
+            stops[frame] = routes.lengths(np.concatenate(legs))[-1]
+        place, facing, last = point, heading, frame
+    place = np.append(place, ahead if facing is None else facing)
     radius = settings["wander_radius"]
     legs.append(wander.roam(place, farthest, radius, curvature, size, settings["seed"]))
     return Itinerary(Route.through(np.concatenate(legs), size), stops, False, pace)

@@ -15,7 +15,8 @@ from .route import Route
 from .skeleton import Pose
 
 #: What counts as met: m for a grown person, rad, and a share of frames.
-_ON_PATH, _AT_POINT, _SAME_POSE, _FACING, _OF_DEMAND = 0.25, 0.15, 0.05, 0.2, 0.15
+_ON_PATH, _AT_POINT, _SAME_POSE, _FACING, _OF_DEMAND = 0.25, 0.15, 0.05, 0.2, 0.1
+_CHANGEOVER_SECONDS = 0.6
 _TURNS = "Raise Bend, add turning clips, or ease the turn."
 _TIME = "Give it more time or less, move it, or add a faster or a standing clip."
 
@@ -26,6 +27,8 @@ def of_graph(corpus: Corpus, graph: Graph, report: Report) -> None:
     report.transitions = int(inside.sum())
     for edge in np.flatnonzero(graph.bridge & inside):
         a, b = graph.source[edge], graph.match[edge]
+        if any(corpus.clips[corpus.clip[node]].base for node in (a, b)):
+            continue  # A transplant's many links would bury the others.
         ends = (
             names[corpus.clip[a]],
             int(corpus.frames[a]),
@@ -79,7 +82,9 @@ def of_demand(corpus: Corpus, graph: Graph, demand: Demand, nodes: np.ndarray) -
     elif wrong[graph.played].all():
         advice = "The frames that fit it were left out of the graph. Raise Bridge Tolerance."
     error = float(wrong[nodes].mean()) if len(nodes) else 1.0
-    return _judged(f"The demand '{demand}'", "demand", error, "share", _OF_DEMAND, advice)
+    # Changing over takes a moment, which is a large share of a short demand.
+    limit = np.clip(_CHANGEOVER_SECONDS * corpus.fps / max(len(nodes), 1), _OF_DEMAND, 0.4)
+    return _judged(f"The demand '{demand}'", "demand", error, "share", limit, advice)
 
 
 def of_constraint(

@@ -57,10 +57,15 @@ class Paces:
             speeds[rows == row] = allowed[np.digitize(wishes[rows == row], middles)]
         return speeds
 
-    def covering(self, distance: float, frames: slice) -> np.ndarray:
-        """Speeds that come as near to a distance as can be. Of two gaits the faster goes first."""
+    def covering(self, distance: float, frames: slice, speed: float | None) -> np.ndarray:
+        """Speeds that come as near to a distance as can be, going on from `speed`.
+
+        If that takes two gaits, the one that it is in goes first; with no speed, the faster one.
+        """
         count = len(self._row[frames])
         tilt, (low, high) = np.linspace(1e-3, -1e-3, count), (-1.0, self.free[-1] * 2 + 1)
+        if speed and speed * count < distance * self._corpus.fps:
+            tilt = -tilt
         for _ in range(30):
             wish = (low + high) / 2
             short = self.nearest(wish + tilt, frames).sum() < distance * self._corpus.fps

@@ -16,8 +16,8 @@ from .paces import Paces
 from .programme import Programme
 from .search import Task
 
-#: For a second, each of these costs 1: m off the route, and rad/s of bend.
-_OFF_ROUTE, _BEND = 0.2, 0.18
+#: For a second, each of these costs 1: m off the route, and rad/s of bend beyond what is free.
+_OFF_ROUTE, _BEND, _FREE_BEND = 0.2, 0.13, 0.2
 #: About what it costs to miss a target by 0.7 m, or by a radian. Steering takes up the rest.
 _POINT_WEIGHT, _FACING_WEIGHT = 30.0, 60.0
 
@@ -51,6 +51,7 @@ def plan(
         graph.fit,
         1 / (_OFF_ROUTE * size) ** 2 / fps,
         fps / _BEND**2,
+        _FREE_BEND / fps,
         table.due,
         *_targets(corpus, goals),
         size,

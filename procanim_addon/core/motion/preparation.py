@@ -11,7 +11,6 @@ from . import rotations as quaternions
 from .clips import Clip
 from .skeleton import Skeleton
 
-_BALL_HEIGHT = 0.03  # m, for a skeleton whose rest pose does not stand on the floor.
 _SLOWEST_CYCLE = 0.25  # m/s. Feet that slip less than this are only badly captured.
 
 
@@ -25,14 +24,8 @@ def grounded(skeleton: Skeleton, clip: Clip, fps: float) -> Clip:
     root, soles = clip.root + travel, soles + travel[:, None, None]
     down = contacts.of_soles(soles, root, skeleton.size, fps)
     if down.any():
-        root[:, 2] += _ball_height(skeleton) - np.quantile(soles[..., 1, 2][down], 0.35)
+        root[:, 2] += contacts.sole_heights(skeleton)[1] - np.quantile(soles[..., 1, 2][down], 0.35)
     return replace(clip, root=root)
-
-
-def _ball_height(skeleton: Skeleton) -> float:
-    still = np.tile(quaternions.IDENTITY, (1, len(skeleton.names), 1))
-    height = skeleton.pose(skeleton.heads[:1], still).soles()[0, :, 1, 2].mean()
-    return height if -0.01 < height / skeleton.size < 0.15 else _BALL_HEIGHT * skeleton.size
 
 
 def _treadmill(soles: np.ndarray, root: np.ndarray, size: float, fps: float) -> np.ndarray:

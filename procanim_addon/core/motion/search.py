@@ -40,6 +40,7 @@ class Task(NamedTuple):
     fit: np.ndarray  # (e, 3), as the graph's.
     path_weight: float
     bend_weight: float
+    free_bend: float  # So much a frame does not show, and costs nothing.
     due: np.ndarray  # (t, 2): the arc length that is due, and the weight of the lag.
     targets: np.ndarray  # (c, 7).
     bodies: np.ndarray  # (c, n, 3): at each node, the target's joint and facing, from its place.
@@ -216,7 +217,7 @@ def _branch(
     x, y, heading, along, bend, error = pursued(
         task.course, task.strides, node, x, y, heading, live[parent, _ALONG]
     )
-    cost += task.path_weight * error + task.bend_weight * bend * bend
+    cost += task.path_weight * error + task.bend_weight * max(abs(bend) - task.free_bend, 0) ** 2
     cost += task.due[frame + 1, 1] * (along - task.due[frame + 1, 0]) ** 2
     cost += _missed(task, frame + 1, node + 1, x, y, heading)
     grown[row, _NODE], grown[row, _HELD] = node + 1, held - 1

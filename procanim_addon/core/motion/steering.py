@@ -19,9 +19,10 @@ from .search import FACING, FACING_WEIGHT, FRAME, POINT_WEIGHT, POINT_X, POINT_Y
 _ROUNDS = 25
 #: For a second, each of these costs 1: m off the route, rad/s of bend, and share of stretch.
 _OFF_ROUTE, _BEND, _STRETCH = 0.12, 0.4, 0.06
-#: A target costs 1 at this many m or rad, and past `_FAR` only in proportion, so that one which is
-#: out of reach does not drag the whole walk off its route.
+#: A target costs 1 at this many m or rad, and past `_FAR` only in proportion.
 _OFF_TARGET, _FAR = 0.006, 0.08
+#: A target that stays this many m off is let go, since straining for it only spoils the rest.
+_HOPELESS = 0.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +42,28 @@ def steer(
     fps: float,
 ) -> Steered:
     """`targets` are as the search's, and `bodies` (c, 3) their joint and facing at their frame."""
+    steered = _solved(course, strides, start, targets, bodies, stretch, size, fps)
+    places = steered.places[targets[:, FRAME].astype(int)]
+    joints = places[:, :2] + ground.turned(bodies[:, :2], places[:, 2])
+    apart = np.linalg.norm(joints - targets[:, [POINT_X, POINT_Y]], axis=1)
+    hopeless = (apart > _HOPELESS * size) & (targets[:, POINT_WEIGHT] > 0)
+    if not hopeless.any():
+        return steered
+    return _solved(
+        course, strides, start, targets[~hopeless], bodies[~hopeless], stretch, size, fps
+    )
+
+
+def _solved(
+    course: Course,
+    strides: np.ndarray,
+    start: np.ndarray,
+    targets: np.ndarray,
+    bodies: np.ndarray,
+    stretch: float,
+    size: float,
+    fps: float,
+) -> Steered:
     count = len(strides)
     limits = np.column_stack([strides[:, LIMIT], np.full(count, float(stretch))])
     prices = np.array([fps / _BEND**2, 1 / _STRETCH**2 / fps])

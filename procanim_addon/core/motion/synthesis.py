@@ -11,7 +11,7 @@ from ..errors import InputError, unknown
 from ..settings import Values
 from . import costs, demands, feet, outcomes, planning, pursuit, search, stock
 from . import graph as graphs
-from .assembly import Take, assemble
+from .assembly import Take, assemble, evened
 from .brief import Brief, Constraint
 from .corpus import Corpus
 from .finishing import finish
@@ -67,6 +67,7 @@ def synthesise(
     count = len(walk.nodes)
     take = assemble(corpus, graph, walk, programme.clearance)
     take = feet.anchored(brief.skeleton, take, fps) if settings["plant_feet"] else take
+    take = evened(take, settings["stretch"], fps)
     steered = _steered(corpus, take, walk, task, settings)
     reached = {row: found for row, found in constraints.items() if row < count}
     root, rotations = finish(brief.skeleton, take, steered, reached, settings, fps)

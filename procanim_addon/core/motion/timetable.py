@@ -15,7 +15,9 @@ from .itinerary import Itinerary
 from .paces import Paces
 from .programme import Programme
 
-_TRIES = 5
+_TRIES = 4
+#: Shares of a leg: a miss that needs no other try, and one that the search can still make up.
+_NEAR, _SCALABLE = 0.03, 0.25
 _LAG_RATE = 3.0
 
 
@@ -34,20 +36,28 @@ def draw_up(
     fps, size, end = corpus.fps, corpus.skeleton.size, itinerary.route.length
     stops, parked = {0: 0.0} | itinerary.stops, count
 
-    def speeds_for(distances: np.ndarray) -> np.ndarray:
+    def speeds_for(goals: np.ndarray) -> np.ndarray:
         speeds = paces.nearest(itinerary.pace, slice(0, count))
-        for (first, last), distance in zip(itertools.pairwise(stops), distances, strict=True):
-            speeds[first : last + 1] = paces.covering(distance, slice(first, last + 1))
+        for (first, last), goal in zip(itertools.pairwise(stops), goals[1:], strict=True):
+            distance = goal - speeds[:first].sum() / fps  # An earlier stop may have been missed.
+            speeds[first : last + 1] = paces.covering(
+                distance, slice(first, last + 1), speeds[first - 1] if first else None
+            )
         speeds[parked:] = 0
         return speeds
 
-    gone = _gone(speeds_for(np.diff(list(stops.values()))), fps)
+    gone = _gone(speeds_for(np.array(list(stops.values()))), fps)
     if itinerary.ends and gone[-1] > 1.04 * end + 0.2 * size:  # The route runs out early.
         parked = max(int(np.searchsorted(gone, end)), 1) + 1
         stops = {f: along for f, along in stops.items() if f < parked - 1} | {parked - 1: end}
         count = count if paces.can_stand else parked
 
-    wanted = np.diff(list(stops.values()))
+    wanted = np.array(list(stops.values()))
+
+    def missed(along: np.ndarray, share: float) -> float:
+        lags = np.diff(wanted - along[list(stops)])
+        return np.maximum(np.abs(lags) - share * np.diff(wanted) - 0.1 * size, 0).sum()
+
     asked, speeds, least = wanted, np.zeros(0), np.inf
     for _ in range(_TRIES):
         before, speeds = speeds, speeds_for(asked)
@@ -56,14 +66,16 @@ def draw_up(
         programme = programmes.solve(corpus, graph, pricing.costs(speeds))
         nodes = programmes.plan(programme)
         along = _gone(np.where(corpus.gait[nodes] == STAND, 0, corpus.speed[nodes]), fps)
-        lags = wanted - np.diff(along[list(stops)])
-        miss = np.maximum(np.abs(lags) - 0.03 * wanted - 0.1 * size, 0).sum()
-        if miss < least:
-            least, best = miss, (programme, along)
-        if not miss:
+        if missed(along, _NEAR) < least:
+            least, best = missed(along, _NEAR), (programme, along)
+        if not least:
             break
-        asked = np.maximum(asked + lags, 0)
+        asked = asked + wanted - along[list(stops)]
     programme, along = best
+    # A short spell of another gait is not worth its bridges to the programme, which does not know
+    # what lateness costs. The search does.
+    wished = _gone(speeds_for(wanted), fps)
+    along = wished if missed(wished, _SCALABLE) < missed(along, _SCALABLE) else along
     due = _due(along, stops, size, fps)
     if parked < count:
         due[parked:] = end, _LAG_RATE / fps / (0.2 * size) ** 2
@@ -81,7 +93,7 @@ def _due(along: np.ndarray, stops: dict[int, float], size: float, fps: float) ->
     for first, last in itertools.pairwise(stops):
         start, leg = due[first, 0], slice(first, last + 1)
         planned, wanted = due[last, 0] - start, stops[last] - start
-        if abs(wanted - planned) < 0.3 * planned + 0.5 * size:
+        if abs(wanted - planned) < _SCALABLE * wanted + 0.5 * size:
             share = (
                 (due[leg, 0] - start) / planned if planned else np.linspace(0, 1, last + 1 - first)
             )

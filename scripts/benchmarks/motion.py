@@ -1,0 +1,150 @@
+"""Character motion, on the captured clips in the folder that PROCANIM_MOCAP names.
+
+Blender has no solver to compare with. The measures are the clips' and the motion's running times.
+"""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from . import measures
+from .measures import Case, Figures
+
+_FPS, _MINUTE = 24, 1440
+
+
+def _character(frames: int, captured: bool = True) -> Any:
+    """A character with a circle of radius 5 m to follow."""
+    import bpy
+
+    import procanim_addon
+    from procanim_addon import api
+
+    measures.empty_scene(frames, _FPS)
+    procanim_addon.register()
+    bpy.ops.curve.primitive_bezier_circle_add(radius=5)
+    path = bpy.context.object
+    if not captured:
+        return api.add("motion", preset="walk_path", path=path)
+    return api.add("motion", obj=api.import_clips(os.environ["PROCANIM_MOCAP"]), path=path)
+
+
+def _multiply(obj: Any, times: int) -> None:
+    """Add takes that differ as a performer's do: each joint is off by a couple of degrees."""
+    import numpy as np
+
+    from procanim_addon import api
+    from procanim_addon.blender.motion import actions, library, rig
+    from procanim_addon.core.motion import rotations
+
+    skeleton, random = rig.skeleton_of(obj), np.random.default_rng(0)
+    for clip in library.clips(obj, skeleton)[0] * (times - 1):
+        axes = rotations.unit(random.normal(size=(len(skeleton.names), 3)))
+        off = rotations.about(axes, random.normal(0, 0.04, len(axes)))
+        turned = rotations.product(clip.rotations, off)
+        api.add_clip(obj, actions.write_action(obj, skeleton, clip.name, clip.root, turned, 1))
+
+
+def _bake(folder: Path, frames: int, times: int = 1, words: bool = False) -> Figures:
+    from procanim_addon import api
+
+    if not os.environ.get("PROCANIM_MOCAP"):
+        return {}
+    import_ms, obj = measures.timed(_character, frames)
+    _multiply(obj, times)
+    if words:  # Model-labelled, from CMU's descriptions.
+        for clip, word in (
+            ("16_15", "walk"),
+            ("16_21", "walk"),
+            ("16_35", "run"),
+            ("16_45", "run"),
+        ):
+            api.label_clip(obj, clip, word)
+        api.label_clip(obj, "141_16", "wave", frames=(12, 48))
+        api.update(obj, annotations="1-400 walk; 401-800 run; 801-1100 run wave; 1101-1440 walk")
+    first, again = (measures.bake(obj, frames, folder) for _ in range(2))
+    report = api.motion_report(obj)
+    assert report.graph_cached
+    assert not report.unmet
+    return {
+        "import_s": import_ms / 1000,
+        "bake_s": first["ms_a_frame"] * frames / 1000,
+        "cached_bake_s": again["ms_a_frame"] * frames / 1000,
+        "plays_s": frames / _FPS,
+        "clip_frames": report.frames,
+        "off_path_m": report.outcomes[0].error,
+        "peak_mb": first["peak_mb"],
+        "blender_mb": again["blender_mb"],
+    }
+
+
+def _parts(times: int = 1) -> Figures:
+    """The solver alone, with its kernels loaded."""
+    if not os.environ.get("PROCANIM_MOCAP"):
+        return {}
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # As in the worker.
+    obj = _character(_MINUTE)
+    _multiply(obj, times)
+
+    import numpy as np
+
+    from procanim_addon.blender import simulation
+    from procanim_addon.blender.motion import library, rig
+    from procanim_addon.core.motion import graph, planning, programme, search, stock
+    from procanim_addon.core.motion.brief import Brief
+    from procanim_addon.core.motion.costs import Costs
+    from procanim_addon.core.motion.report import Report
+
+    skeleton, settings = rig.skeleton_of(obj), simulation.solver_values(obj)
+    angles = np.linspace(0, math.tau, 200, endpoint=False)
+    circle = 5 * np.column_stack([np.cos(angles), np.sin(angles), 0 * angles])
+    brief = Brief(skeleton, library.clips(obj, skeleton)[0], path=circle, closed=True)
+    figures = {"clips_s": sum(map(len, brief.clips)) / _FPS}
+    for source in (replace(brief, clips=brief.clips[-12:]), brief):  # The first round loads them.
+        prepare_ms, corpus = measures.timed(stock.gather, source, settings, [], _FPS, Report())
+        graph_ms, built = measures.timed(graph.build, corpus, settings)
+        plan_ms, (solved, task) = measures.timed(
+            planning.plan, source, corpus, built, [], {}, settings, np.arange(_MINUTE)
+        )
+        figures |= {"graph_s": (prepare_ms + graph_ms) / 1000, "programme_s": plan_ms / 1000}
+        for method in ("local", "horizon", "global"):
+            search_ms, walk = measures.timed(search.find, solved, task, method, _FPS)
+            figures |= {f"{method}_s": search_ms / 1000, f"{method}_cost": walk.cost}
+    costs = Costs(solved.table, solved.row, solved.clearance)
+    full_ms, full = measures.timed(programme.solve, corpus, built, costs, 10**9)
+    ratio = programme.openings(solved).min() / programme.openings(full).min()
+    return figures | {"full_programme_s": full_ms / 1000, "cost_against_full": float(ratio)}
+
+
+def _generated(_: int, folder: Path) -> Figures:
+    return measures.bake(_character(240, captured=False), 240, folder)
+
+
+CASES: dict[str, Case] = {
+    "motion_generated": _generated,
+    "motion": lambda _, folder: _bake(folder, _MINUTE),
+    "motion_words": lambda _, folder: _bake(folder, _MINUTE, words=True),
+    "motion_long": lambda _, folder: _bake(folder, 10 * _MINUTE),
+    "motion_large": lambda _, folder: _bake(folder, _MINUTE, times=10),
+    "motion_parts": lambda *_: _parts(),
+    "motion_large_parts": lambda *_: _parts(times=10),
+}
+#: The case that compiles the worker's kernels.
+WARM_UP = "motion_generated"
+
+
+def comparisons(results: dict[str, Figures]) -> Iterator[str]:
+    rows = (
+        ("Times faster than the clips play, their graph", "motion_parts", "clips_s", "graph_s"),
+        ("Times faster than it plays, a whole bake of a minute", "motion", "plays_s", "bake_s"),
+        ("The same with words and a transplant", "motion_words", "plays_s", "bake_s"),
+        ("The same for ten minutes", "motion_long", "plays_s", "bake_s"),
+    )
+    for label, case, playing, taken in rows:
+        if case in results:
+            yield f"{label}: {results[case][playing] / results[case][taken]:.3g}"
