@@ -14,10 +14,10 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from benchmarks import curves, emitter, flock, gas, springs
+from benchmarks import curves, emitter, flock, gas, motion, springs
 from tooling import environment, errors
 
-_CASES = flock.CASES | emitter.CASES | springs.CASES | gas.CASES | curves.CASES
+_CASES = flock.CASES | emitter.CASES | springs.CASES | gas.CASES | motion.CASES | curves.CASES
 
 
 def _measure(case: str, frames: int) -> dict[str, Any]:
@@ -52,7 +52,7 @@ def main() -> int:
         (options.folder / "result.json").write_text(json.dumps(result))
         return 0
 
-    for kind in (flock, emitter, springs, gas):
+    for kind in (flock, emitter, springs, gas, motion):
         # The peers, whose names begin with "blender", have nothing to compile.
         if any(case in kind.CASES and not case.startswith("blender") for case in options.only):
             _measure(kind.WARM_UP, 2)
@@ -61,9 +61,9 @@ def main() -> int:
         if result := _measure(case, options.frames):
             results[case] = result
         figures = ", ".join(f"{key} {value:.4g}" for key, value in result.items())
-        print(f"{case:<20} {figures or 'skipped: it needs another Blender'}", flush=True)
+        print(f"{case:<20} {figures or 'skipped: it needs another Blender, or clips'}", flush=True)
     print()
-    for subject in (flock, emitter, springs, gas, curves):
+    for subject in (flock, emitter, springs, gas, motion, curves):
         for line in subject.comparisons(results):
             print(line)
     if options.json:
