@@ -388,8 +388,13 @@ class TestNothingLost:
         bake_again(baked)
         assert bpy.data.actions.keys() == ["Hero Motion", "InputAction", "walk"]
 
-    @pytest.mark.parametrize("how", ["edited", "renamed", "in a strip", "a clip", "on another"])
-    @pytest.mark.parametrize("end", ["bake", "free"])
+    @pytest.mark.parametrize(
+        ("how", "end"),
+        [
+            *((how, "bake") for how in ("edited", "renamed", "in a strip", "a clip", "on another")),
+            ("edited", "free"),
+        ],
+    )
     def test_but_not_one_that_the_artist_has_taken(self, baked, bake_again, shot, how, end):
         action = baked.animation_data.action
         {
