@@ -7,7 +7,7 @@ import numpy as np
 from . import rotations as quaternions
 from .clips import Clip
 from .ground import smoothed, stretches
-from .skeleton import Skeleton
+from .skeleton import Pose, Skeleton
 
 _CLEARANCE = 0.08  # m.
 _BALL_HEIGHT = 0.03  # m, for a skeleton whose rest pose does not stand on the floor.
@@ -24,7 +24,7 @@ def planted(skeleton: Skeleton, clip: Clip, fps: float) -> np.ndarray:
 def sole_heights(skeleton: Skeleton) -> np.ndarray:
     """How high the ankle and the ball of a flat foot are."""
     still = np.tile(quaternions.IDENTITY, (1, len(skeleton.names), 1))
-    heights = skeleton.pose(skeleton.heads[:1], still).soles()[0, :, :, 2].mean(axis=0)
+    heights = Pose(skeleton, skeleton.heads[None], still).soles()[0, :, :, 2].mean(axis=0)
     stands = -0.01 < heights[1] / skeleton.size < 0.15
     return heights if stands else heights - heights[1] + _BALL_HEIGHT * skeleton.size
 

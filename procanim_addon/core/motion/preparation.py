@@ -53,7 +53,7 @@ def looped(skeleton: Skeleton, clip: Clip, margin: int) -> Clip:
     shapes = ground.turned(pose.heads - clip.root[:, None] * (1, 1, 0), -places[:, 2:])
 
     def apart(a: np.ndarray, b: np.ndarray) -> float:
-        return float(np.sqrt(np.mean(np.sum((a - b) ** 2, axis=-1))))
+        return float(np.sqrt(np.mean(np.sum((a - b) ** 2, axis=-1), axis=-1)).max())
 
     def kink(*rows: int) -> float:
         return apart(shapes[rows[0]] + shapes[rows[2]], 2 * shapes[rows[1]])
@@ -62,7 +62,7 @@ def looped(skeleton: Skeleton, clip: Clip, margin: int) -> Clip:
     # way, its seam is hardly rougher than the rest of it.
     repeats = max(kink(-3, -2, 0), kink(-2, 0, 1)) + apart(shapes[-1], shapes[0])
     stops_short = max(kink(-2, -1, 0), kink(-1, 0, 1))
-    roughest = max(kink(row - 1, row, row + 1) for row in range(1, len(clip) - 1))
+    roughest = apart(shapes[:-2] + shapes[2:], 2 * shapes[1:-1])
     if clip.loop == "auto" and min(repeats, stops_short) > 1.25 * roughest + 1e-4 * skeleton.size:
         return clip
     rotations, heights = clip.rotations.copy(), clip.root[:, 2]

@@ -25,6 +25,7 @@ _BRANCHES = 1_500_000
 _HORIZON_SECONDS, _KEPT_SECONDS = 100 / 30, 1.0
 #: In m, for a grown person: a far miss, and how near along the route two branches count as alike.
 _FAR, _ALIKE = 0.5, 0.15
+_CATCH_UP = 20  # In holds.
 _FRAMES_A_CALL = 256  # Between reports of progress.
 #: A branch's columns. It is `held` frames from being free, after which it costs at least `rest`.
 _NODE, _HELD, _X, _Y, _HEADING, _ALONG, _COST, _REST, _PARENT, _EDGE = range(10)
@@ -146,6 +147,11 @@ class _Beam:
         if not alive:
             return None
         totals = live[:alive, _COST] + live[:alive, _REST]
+        # Whoever stops looking here still has a lag to make up, which takes a while.
+        (due, weight), left = self._task.due[frame + count], len(self._task.due) - 1 - frame - count
+        totals += (
+            min(left, _CATCH_UP * self._programme.hold) * weight * (live[:alive, _ALONG] - due) ** 2
+        )
         branch, path = int(totals.argmin()), np.empty((count, 2), int)
         for depth in range(count, 0, -1):
             path[depth - 1], branch = history[depth, branch, :2], history[depth, branch, 2]

@@ -19,8 +19,9 @@ from .search import FACING, FACING_WEIGHT, FRAME, POINT_WEIGHT, POINT_X, POINT_Y
 _ROUNDS = 25
 #: For a second, each of these costs 1: m off the route, rad/s of bend, and share of stretch.
 _OFF_ROUTE, _BEND, _STRETCH = 0.12, 0.4, 0.06
-#: A target costs 1 at this many m or rad, and past `_FAR` only in proportion.
-_OFF_TARGET, _FAR = 0.006, 0.08
+#: A target costs 1 at this many m or rad, and past `_FAR` only in proportion. That pull is
+#: enough to use all the bend and stretch, and a stronger one keeps the rounds from converging.
+_OFF_TARGET, _FAR = 0.022, 0.03
 #: A target that stays this many m off is let go, since straining for it only spoils the rest.
 _HOPELESS = 0.6
 
