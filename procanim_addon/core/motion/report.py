@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import asdict, dataclass, field
 
 from ..settings import Values
@@ -12,22 +13,24 @@ class Outcome:
     """How near the motion came to one thing that was asked of it."""
 
     name: str
-    kind: str  # A constraint's kind, or "path", "path_end", "length" or "demand".
+    kind: str  # A constraint's kind, or "path", "path_end", "length", "speed" or "demand".
     error: float
-    unit: str  # m, rad, frames, or "share" of a demand's frames.
+    unit: str  # m, m/s, rad, frames, "share" of a demand's frames, or "" if it was not tried.
     met: bool
     advice: str = ""  # If it is not met: why, and what to change.
 
     def __str__(self) -> str:
         amounts = {
-            "m": f"{self.error:.2f} m off",
-            "rad": f"{self.error * 57.29578:.0f}° off",
-            "frames": f"{self.error:.0f} frames short",
-            "share": f"missed on {self.error:.0%} of its frames",
+            "m": f": {self.error:.2f} m off",
+            "m/s": f": {self.error:.2f} m/s off",
+            "rad": f": {math.degrees(self.error):.0f}° off",
+            "frames": f": {self.error:.0f} frames short",
+            "share": f": it holds on {1 - self.error:.0%} of its frames",
+            "": "",
         }
         if self.met:
-            return f"{self.name}: {amounts[self.unit]}"
-        return f"{self.name} is not met: {amounts[self.unit]}. {self.advice}".strip()
+            return f"{self.name}{amounts[self.unit]}"
+        return f"{self.name} is not met{amounts[self.unit]}. {self.advice}".strip()
 
 
 @dataclass(frozen=True)
