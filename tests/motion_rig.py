@@ -42,7 +42,7 @@ class Library:
 def library(name):
     if name == "generated":
         figure, clips = generated.figure(), generated.clips(FPS)
-        return Library(figure, clips, generated.marks(), "walk", "run", "jump")
+        return Library(figure, clips, generated.marks(FPS), "walk", "run", "jump")
     # Model-labelled, from CMU's descriptions.
     marks = [Mark(clip, "walk") for clip in ("16_15", "16_21", "16_17")]
     marks += [Mark(clip, "run") for clip in ("16_35", "16_45", "16_43")]

@@ -277,6 +277,9 @@ def test_length_speed_and_preroll():
     paced = lib.perform(100, line(100), speed=3, preroll=2.0)
     assert speeds(paced.root).mean() == pytest.approx(3, rel=0.15)
     assert paced.root[0, 0] == pytest.approx(6, rel=0.2)
+    brisk, hasty = (lib.perform(100, line(100), clips=lib.only("walk"), speed=s) for s in (1.4, 2))
+    assert speeds(brisk.root).mean() == pytest.approx(1.4, rel=0.02)
+    assert [[o.kind for o in motion.report.unmet] for motion in (brisk, hasty)] == [[], ["speed"]]
     assert len(lib.perform(1, line(8)).root) == 1
 
 

@@ -77,8 +77,18 @@ def evened(take: Take, stretch: float, fps: float) -> Take:
     speed = np.maximum(np.hypot(*take.steps[:, :2].T), 1e-9)
     change = ground.smoothed(speed, _POSTURE_SECONDS * fps / 3) / speed - 1
     near = np.minimum(2 * ground.smoothed(take.blending, _POSTURE_SECONDS * fps / 4), 1)
-    scale = 1 + ground.smoothed(near * np.clip(change, -stretch, stretch), 0.05 * fps)
-    return replace(take, steps=take.steps * np.column_stack([scale, scale, np.ones(len(scale))]))
+    return _stretched(take, ground.smoothed(near * np.clip(change, -stretch, stretch), 0.05 * fps))
+
+
+def paced(take: Take, speed: float, free: np.ndarray, stretch: float, fps: float) -> Take:
+    """With the strides of the `free` frames stretched toward a speed."""
+    own = ground.smoothed(np.hypot(*take.steps[:, :2].T) * fps, fps)
+    change = np.clip(speed / np.maximum(own, 1e-9) - 1, -stretch, stretch)
+    return _stretched(take, ground.smoothed(change * free, 0.3 * fps))
+
+
+def _stretched(take: Take, share: np.ndarray) -> Take:
+    return replace(take, steps=take.steps * (1 + np.outer(share, (1, 1, 0))))
 
 
 def _ease_posture(

@@ -16,7 +16,7 @@ from .skeleton import Pose
 
 #: What counts as met: m for a grown person, rad, and a share of frames.
 _ON_PATH, _AT_POINT, _SAME_POSE, _FACING, _OF_DEMAND = 0.25, 0.15, 0.05, 0.2, 0.1
-_CHANGEOVER_SECONDS = 0.6
+_OF_SPEED, _CHANGEOVER_SECONDS = 0.15, 0.6
 _TURNS = "Raise Bend, add turning clips, or ease the turn."
 _TIME = "Give it more time or less, move it, or add a faster or a standing clip."
 
@@ -71,6 +71,16 @@ def of_length(short: int) -> Outcome:
     return _judged("The length", "length", short, "frames", 0, advice)
 
 
+def of_speed(wanted: float, root: np.ndarray, free: np.ndarray, fps: float) -> list[Outcome]:
+    """Over the `free` frames, in which no demand or stop sets the pace."""
+    speeds = np.linalg.norm(np.diff(root[:, :2], axis=0), axis=1)[free[:-1]] * fps
+    if not len(speeds):
+        return []
+    advice = "Add a clip that goes at about that speed, or raise Stretch."
+    error = abs(float(speeds.mean()) - wanted)
+    return [_judged("The speed", "speed", error, "m/s", _OF_SPEED * wanted, advice)]
+
+
 def of_demand(corpus: Corpus, graph: Graph, demand: Demand, nodes: np.ndarray) -> Outcome:
     """`nodes` are those shown in the demand's frames."""
     wrong = costs.misses(corpus, demand) > 0
@@ -114,7 +124,7 @@ def of_constraint(
 
 def unreachable(constraint: Constraint, advice: str) -> Outcome:
     """For a constraint that the motion could not even try."""
-    return Outcome(constraint.name, constraint.kind, 1.0, "share", False, advice)
+    return Outcome(constraint.name, constraint.kind, 1.0, "", False, advice)
 
 
 def _pose_error(a: np.ndarray, b: np.ndarray) -> float:

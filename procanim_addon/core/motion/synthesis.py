@@ -11,7 +11,7 @@ from ..errors import InputError, unknown
 from ..settings import Values
 from . import costs, demands, feet, outcomes, planning, pursuit, search, stock
 from . import graph as graphs
-from .assembly import Take, assemble, evened
+from .assembly import Take, assemble, evened, paced
 from .brief import Brief, Constraint
 from .corpus import Corpus
 from .finishing import finish
@@ -68,6 +68,9 @@ def synthesise(
     take = assemble(corpus, graph, walk, programme.clearance)
     take = feet.anchored(brief.skeleton, take, fps) if settings["plant_feet"] else take
     take = evened(take, settings["stretch"], fps)
+    free = _at_own_pace(task, wishes, frames[:count])
+    if settings["speed"]:
+        take = paced(take, settings["speed"], free, settings["stretch"], fps)
     steered = _steered(corpus, take, walk, task, settings)
     reached = {row: found for row, found in constraints.items() if row < count}
     root, rotations = finish(brief.skeleton, take, steered, reached, settings, fps)
@@ -77,6 +80,8 @@ def synthesise(
         report.outcomes += outcomes.of_path(brief, pose, not brief.closed and not settings["speed"])
     if settings["length"] or count < len(frames):
         report.outcomes.append(outcomes.of_length(len(frames) - count))
+    if settings["speed"]:
+        report.outcomes += outcomes.of_speed(settings["speed"], root, free, fps)
     for wish in wishes:
         during = (wish.first <= frames[:count]) & (frames[:count] <= wish.last)
         report.outcomes.append(outcomes.of_demand(corpus, graph, wish, walk.nodes[during]))
@@ -127,6 +132,15 @@ def _by_row(brief: Brief, corpus: Corpus, frames: np.ndarray, report: Report) ->
             continue
         report.outcomes.append(outcomes.unreachable(constraint, advice))
     return rows
+
+
+def _at_own_pace(task: search.Task, wishes: list[demands.Demand], frames: np.ndarray) -> np.ndarray:
+    """A mask of the frames with no demand, and no stop to make."""
+    free = task.due[:, 1] == 0
+    free[0] = free[1]
+    for wish in wishes:
+        free &= (frames < wish.first) | (wish.last < frames)
+    return free
 
 
 def _steered(
