@@ -323,7 +323,8 @@ def test_another_hierarchy_is_carried_over_only_on_request(tmp_path):
     obj, path = artists_rig(UNREAL, mixamo_like=True), write(tmp_path, "walk", CMU)
     with pytest.raises(api.InputError, match=r"'walk.bvh'.*another hierarchy.*any_hierarchy"):
         api.import_clips(path, obj)
-    imported(path, obj, any_hierarchy=True)
+    _, (note,) = imported(path, obj, any_hierarchy=True)
+    assert "only the rig has stay at rest" in note
     played = evaluated(obj, api.clips(obj)[0].action)
     np.testing.assert_allclose(
         directions(played, UNREAL), directions(expected(CMU), CMU), atol=1e-3
@@ -341,7 +342,7 @@ def test_the_new_rig_is_the_one_that_most_files_have(tmp_path):
     assert sorted(obj.data.bones.keys()) == sorted(PLAIN.names)
     assert "'a_other.bvh'" in notes[0]
     assert "another hierarchy" in notes[0]
-    assert "'b_fingers.bvh' moves bones that the rig lacks" in notes[1]
+    assert "'b_fingers.bvh': bones that the rig lacks are left out (" in notes[1]
     assert len(notes) == 2
     assert_joints(as_read(obj, api.clips(obj)[1].action), expected())
 

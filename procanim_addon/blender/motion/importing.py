@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -53,10 +54,7 @@ def import_files(
         raise InputError("\n".join(notes))
     model = retargeting.commonest([one.capture for one in found])
     skeleton = skeleton or model.skeleton
-    ready = []
-    for one in found:
-        with _skipping(one.label, notes):
-            ready.append((one, _fitted(one, skeleton, any_hierarchy, fps, notes)))
+    ready = _fitted(found, skeleton, any_hierarchy, fps, notes)
     if not ready:
         raise InputError("\n".join(notes))
     if obj is None:
@@ -97,23 +95,24 @@ def _read(path: Path, fps: float, scale: float | None, up: str, notes: list[str]
 
 
 def _fitted(
-    one: _Found,
-    skeleton: Skeleton,
-    any_hierarchy: bool,
-    fps: float,
-    notes: list[str],
-) -> Clip:
-    clip, lost = retargeting.retargeted(one.capture, skeleton, any_hierarchy)
-    clip = resampled(clip, one.capture.fps, fps)
-    if len(clip) < 2:
-        raise InputError(
-            f"it lasts only one frame at {fps:.4g} fps, so it is a pose and not a motion. "
-            "Choose a longer clip."
-        )
-    if lost:
-        more = f" and {len(lost) - 3} more" if len(lost) > 3 else ""
-        notes.append(f"{one.label} moves bones that the rig lacks: {', '.join(lost[:3])}{more}.")
-    return clip
+    found: list[_Found], skeleton: Skeleton, any_hierarchy: bool, fps: float, notes: list[str]
+) -> list[tuple[_Found, Clip]]:
+    ready, unlike = [], defaultdict(list)
+    for one in found:
+        with _skipping(one.label, notes):
+            clip, difference = retargeting.retargeted(one.capture, skeleton, any_hierarchy)
+            clip = resampled(clip, one.capture.fps, fps)
+            if len(clip) < 2:
+                raise InputError(
+                    f"it lasts only one frame at {fps:.4g} fps, so it is a pose and not a motion. "
+                    "Choose a longer clip."
+                )
+            ready.append((one, clip))
+            unlike[difference].append(one.label)
+    for difference, labels in unlike.items():
+        if difference:
+            notes.append(f"The hierarchy differs a little in {', '.join(labels)}: {difference}.")
+    return ready
 
 
 def _about_new_rig(model: takes.Capture) -> Iterator[str]:

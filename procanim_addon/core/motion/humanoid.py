@@ -7,6 +7,7 @@ make them up. Names only break ties.
 from __future__ import annotations
 
 import itertools
+import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -47,6 +48,11 @@ class _Bones:
         return lines
 
     @cached_property
+    def places(self) -> list[list[float]]:
+        """The heads as plain numbers, which are far quicker one at a time."""
+        return self.heads.tolist()
+
+    @cached_property
     def leaves(self) -> list[int]:
         return sorted(set(range(len(self.names))) - set(self.parents))
 
@@ -59,7 +65,7 @@ class _Bones:
         return next((level[0] for level in reversed(list(levels)) if len(set(level)) == 1), None)
 
     def distance(self, a: int, b: int) -> float:
-        return float(np.linalg.norm(self.heads[a] - self.heads[b]))
+        return math.dist(self.places[a], self.places[b])
 
     def skipped(self, limb: Limb) -> Iterator[tuple[float, float]]:
         """For each further joint within a limb, how far along its segment and how far off it.
@@ -169,13 +175,14 @@ def _given(bones: _Bones, overrides: dict[str, str]) -> Roles:
 
 def _leg_score(bones: _Bones, leg: Limb) -> float:
     """About its length, less for all that is unlike a leg; 0 or less if it is none."""
-    hip, knee, ankle = bones.heads[list(leg)]
     thigh, shin = bones.distance(*leg[:2]), bones.distance(*leg[1:])
     if min(thigh, shin) <= 0.4 * max(thigh, shin):
         return 0.0
     # Loose enough for a rest pose that is a frame of a run.
-    if hip[2] - knee[2] < 0.5 * thigh or hip[2] - ankle[2] < 0.3 * (thigh + shin):
+    top, middle, bottom = (bones.places[bone][2] for bone in leg)
+    if top - middle < 0.5 * thigh or top - bottom < 0.3 * (thigh + shin):
         return 0.0
+    knee, ankle = bones.heads[list(leg[1:])]
     # A foot leaves the line of the shin, where a skirt or a tail goes straight on.
     ends = [*bones.heads[bones.under(leg[2])], bones.tails[leg[2]]]
     aside = np.linalg.norm(np.cross(ends - ankle, (ankle - knee) / shin), axis=1)
@@ -205,15 +212,15 @@ def _leg_pair(bones: _Bones) -> tuple[Limb, Limb] | None:
 
 
 def _side_by_side(bones: _Bones, a: Limb, b: Limb) -> bool:
-    ours, theirs = (
-        np.linalg.norm(np.diff(bones.heads[list(leg)], axis=0), axis=1) for leg in (a, b)
-    )
-    length, apart = ours.sum(), bones.heads[a[0]] - bones.heads[b[0]]
-    return bool(
-        bones.fork([a[0], b[0]]) not in (None, a[0], b[0])
-        and 0.04 * length < np.linalg.norm(apart[:2]) < 1.5 * length
-        and abs(apart[2]) < 0.08 * length
-        and np.abs(ours - theirs).max() < 0.1 * length
+    if a[0] in bones.lines[b[0]] or b[0] in bones.lines[a[0]]:
+        return False
+    ours, theirs = ([bones.distance(*leg[:2]), bones.distance(*leg[1:])] for leg in (a, b))
+    length = sum(ours)
+    return (
+        bones.lines[a[0]][0] == bones.lines[b[0]][0]
+        and 0.04 * length < bones.distance(a[0], b[0]) < 1.5 * length
+        and abs(bones.places[a[0]][2] - bones.places[b[0]][2]) < 0.08 * length
+        and math.dist(ours, theirs) < 0.12 * length
     )
 
 

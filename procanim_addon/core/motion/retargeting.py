@@ -34,10 +34,8 @@ def commonest(captures: Sequence[Capture]) -> Capture:
     return min(captures, key=lambda capture: capture.is_posed)
 
 
-def retargeted(
-    capture: Capture, rig: Skeleton, any_hierarchy: bool = False
-) -> tuple[Clip, list[str]]:
-    """The clip on the rig, and the names of the file's moving bones that the rig lacks."""
+def retargeted(capture: Capture, rig: Skeleton, any_hierarchy: bool = False) -> tuple[Clip, str]:
+    """The clip on the rig, and how their side branches differ, if they do."""
     source, clip = capture.skeleton, capture.clip
     pairs = _by_name(source, rig)
     if pairs:  # The artist may have chosen other roles than were found in the file.
@@ -56,13 +54,27 @@ def retargeted(
     # It is the hips that must travel in proportion for the feet to stay planted.
     rotations, ratio = rig.local(turns), rig.leg_length / source.leg_length
     own = rig.pose(np.zeros_like(clip.root), rotations)
-    root = sum(ratio * pose.head(f"{side}_hip") - own.head(f"{side}_hip") for side in SIDES) / 2
+    hips = [f"{side}_hip" for side in SIDES]
+    root = np.mean([ratio * pose.head(hip) - own.head(hip) for hip in hips], axis=0)
     if not is_same:
         root = root + (_ankle_height(rig) - ratio * _ankle_height(source)) * quaternions.UP
-    moves = quaternions.angle_between(clip.rotations[:1], clip.rotations).max(axis=0) > 0.01
     used = {above for bone in pairs.values() for above in _line(source, bone)}
-    lost = [name for bone, name in enumerate(source.names) if moves[bone] and bone not in used]
-    return replace(clip, root=root, rotations=rotations), lost
+    differences = [
+        text.format(listed)
+        for text, listed in (
+            ("bones that the rig lacks are left out ({})", _others(source, used)),
+            ("bones that only the rig has stay at rest ({})", _others(rig, set(pairs))),
+        )
+        if listed
+    ]
+    return replace(clip, root=root, rotations=rotations), ", and ".join(differences)
+
+
+def _others(skeleton: Skeleton, bones: set[int]) -> str:
+    """A few names of the other bones, but for the tips that exporters add."""
+    others = [name for bone, name in enumerate(skeleton.names) if bone not in bones]
+    others = [name for name in others if not re.search(r"(end|nub|site)\d*$", name, re.IGNORECASE)]
+    return ", ".join(others[:3]) + (f" and {len(others) - 3} more" if len(others) > 3 else "")
 
 
 def _line(skeleton: Skeleton, bone: int) -> list[int]:

@@ -16,6 +16,7 @@ from .skeleton import ARM, LEG, SIDES, Skeleton
 AXES = {"x": (1.0, 0.0, 0.0), "y": (0.0, 1.0, 0.0), "z": (0.0, 0.0, 1.0)}
 
 _GROWN_LEG = 0.85
+_UPPER_BODY = {"head", "left_hand", "right_hand"}
 #: Metres a unit, and the legs that make it credible. Children are captured in metric units only.
 _UNITS = {
     **dict.fromkeys((1.0, 0.01, 0.001), (0.45, 1.25)),
@@ -101,7 +102,7 @@ def _with_played_lengths(take: Take) -> Take:
 def _as_figure(take: Take, usual: np.ndarray) -> tuple[Take, bool, np.ndarray, dict[str, int]]:
     """Some files lay every bone along one axis at rest, and only their frames look human."""
     found = [(take, False, *_upright(take, usual))]
-    if not found[0][3].keys() >= {"head", "left_hand", "right_hand"}:
+    if not found[0][3].keys() >= _UPPER_BODY:
         for row in np.unique(np.linspace(0, len(take.places) - 1, 7).astype(int)):
             heads, turns = take.places[row], take.turns[row]
             tails = heads + quaternions.rotate(turns, take.tails - take.heads)
@@ -138,6 +139,8 @@ def _upright(take: Take, usual: np.ndarray) -> tuple[np.ndarray, dict[str, int]]
         if (measure := humanoid.leg_measure(take.names, take.parents, *ends)) > 1.2 * best[0]:
             with suppress(InputError):
                 best = measure, up, humanoid.find_roles(take.names, take.parents, *ends)
+        if up @ usual > 0 and best[2].keys() >= _UPPER_BODY:
+            break
     return best[1:]
 
 
