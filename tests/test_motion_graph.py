@@ -207,6 +207,17 @@ def test_other_clips_are_only_put_on_the_floor(name):
         assert np.allclose(raised.root[:, 2], clip.root[:, 2], atol=0.05), clip.name
 
 
+def test_a_pop_at_the_start_is_cut_off():
+    lib = library("generated")
+    (walk,) = lib.only("walk")
+    rotations = walk.rotations.copy()
+    rotations[:2] = quaternions.IDENTITY
+    rotations[:2, lib.skeleton.roles["left_shoulder"]] = quaternions.about(np.eye(3)[0], 3.0)
+    popped = preparation.trimmed(lib.skeleton, replace(walk, rotations=rotations))
+    assert np.array_equal(popped.frames, walk.frames[2:])
+    assert all(preparation.trimmed(lib.skeleton, clip) is clip for clip in lib.clips)
+
+
 @pytest.mark.parametrize("repeats_its_first_frame", [True, False])
 def test_a_single_cycle_is_found_and_loops(repeats_its_first_frame):
     lib = library("generated")

@@ -77,7 +77,7 @@ def of_speed(wanted: float, root: np.ndarray, free: np.ndarray, fps: float) -> l
     if not len(speeds):
         return []
     advice = "Add a clip that goes at about that speed, or raise Stretch."
-    error = abs(float(speeds.mean()) - wanted)
+    error = abs(float(np.median(ground.smoothed(speeds, fps / 2))) - wanted)
     return [_judged("The speed", "speed", error, "m/s", _OF_SPEED * wanted, advice)]
 
 

@@ -11,6 +11,7 @@ from . import rotations as quaternions
 from .clips import Clip
 from .skeleton import Skeleton
 
+_OPENING = 3  # Frames.
 _SLOWEST_CYCLE = 0.25  # m/s. Feet that slip less than this are only badly captured.
 
 
@@ -42,6 +43,16 @@ def _treadmill(soles: np.ndarray, root: np.ndarray, size: float, fps: float) -> 
     alike = np.linalg.norm(low[:, None] - low, axis=-1) < 0.1 * (size + np.hypot(*low.T))[:, None]
     belt = np.median(low[alike[alike.sum(axis=1).argmax()]], axis=0)
     return -belt if np.linalg.norm(belt) > _SLOWEST_CYCLE * size else np.zeros(2)
+
+
+def trimmed(skeleton: Skeleton, clip: Clip) -> Clip:
+    """Without a pop in its first frames, as a capture has while its solver finds the markers."""
+    if len(clip) < 4 * _OPENING:
+        return clip
+    heads = skeleton.pose(clip.root, clip.rotations).heads
+    jumps = np.linalg.norm(np.diff(heads - heads[:, :1], axis=0), axis=-1).max(axis=1)
+    pops = np.flatnonzero(jumps[:_OPENING] > 2 * jumps[_OPENING:].max() + 0.05 * skeleton.size)
+    return clip.rows(slice(pops[-1] + 1, None)) if len(pops) else clip
 
 
 def looped(skeleton: Skeleton, clip: Clip, margin: int) -> Clip:

@@ -28,8 +28,8 @@ def gather(
     skeleton, half = brief.skeleton, half_blend(settings, fps)
     annotated, notices = guess(brief, fps)
     clips, shortest = [], 3 * half + 1  # Half a blend, and then the frames that must follow one.
-    for clip in annotated:
-        clip = preparation.looped(skeleton, clip, 3 * half)  # noqa: PLW2901
+    for captured in annotated:
+        clip = preparation.looped(skeleton, preparation.trimmed(skeleton, captured), 3 * half)
         if len(clip) >= shortest:
             clips.append(clip)
         else:
