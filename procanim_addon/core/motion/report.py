@@ -76,4 +76,5 @@ class Report:
     @staticmethod
     def of(plain: Values) -> Report:
         rows = {"outcomes": Outcome, "bridges": Bridge, "transplants": Verdict}
-        return Report(**plain | {key: [rows[key](**row) for row in plain[key]] for key in rows})
+        built: Values = {key: [rows[key](**row) for row in plain[key]] for key in rows}
+        return Report(**(plain | built))

@@ -11,9 +11,15 @@ IDENTITY = np.array([1.0, 0.0, 0.0, 0.0])
 UP = np.array([0.0, 0.0, 1.0])
 
 
+def _parts(array: np.ndarray) -> list[np.ndarray]:
+    """By the last axis. On a short clip, `np.moveaxis` and `np.cross` cost more than the sums."""
+    array = np.asarray(array)
+    return [array[..., index] for index in range(array.shape[-1])]
+
+
 def product(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """`b` first, then `a`."""
-    (aw, ax, ay, az), (bw, bx, by, bz) = np.moveaxis(a, -1, 0), np.moveaxis(b, -1, 0)
+    (aw, ax, ay, az), (bw, bx, by, bz) = _parts(a), _parts(b)
     parts = (
         aw * bw - ax * bx - ay * by - az * bz,
         aw * bx + ax * bw + ay * bz - az * by,
@@ -28,8 +34,10 @@ def inverse(q: np.ndarray) -> np.ndarray:
 
 
 def rotate(q: np.ndarray, vectors: np.ndarray) -> np.ndarray:
-    twice = 2 * np.cross(q[..., 1:], vectors)
-    return vectors + q[..., :1] * twice + np.cross(q[..., 1:], twice)
+    (w, x, y, z), (a, b, c) = _parts(q), _parts(vectors)
+    i, j, k = 2 * (y * c - z * b), 2 * (z * a - x * c), 2 * (x * b - y * a)
+    parts = (a + w * i + y * k - z * j, b + w * j + z * i - x * k, c + w * k + x * j - y * i)
+    return np.stack(parts, axis=-1)
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:

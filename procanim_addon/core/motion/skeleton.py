@@ -50,6 +50,14 @@ class Skeleton:
         """1 for a grown person."""
         return self.leg_length / 0.85
 
+    @cached_property
+    def _generations(self) -> list[np.ndarray]:
+        """The bones below the root, by how far below."""
+        depths = np.zeros(len(self.names), int)
+        for bone, parent in enumerate(self.parents[1:], 1):
+            depths[bone] = depths[parent] + 1
+        return [np.flatnonzero(depths == depth) for depth in range(1, depths.max() + 1)]
+
     def below(self, bone: int) -> np.ndarray:
         """A mask of a bone and all that hangs from it."""
         mask = np.arange(len(self.names)) == bone
@@ -62,10 +70,11 @@ class Skeleton:
         heads = np.empty((len(self.names), len(root), 3))
         turns = np.empty((len(self.names), len(root), 4))
         heads[0], turns[0] = root, rotations[:, 0]
-        for bone, parent in enumerate(self.parents[1:], 1):
-            offset = self.heads[bone] - self.heads[parent]
-            heads[bone] = heads[parent] + quaternions.rotate(turns[parent], offset)
-            turns[bone] = quaternions.product(turns[parent], rotations[:, bone])
+        for bones in self._generations:
+            parents = self.parents[bones]
+            above, offsets = turns[parents], (self.heads[bones] - self.heads[parents])[:, None]
+            heads[bones] = heads[parents] + quaternions.rotate(above, offsets)
+            turns[bones] = quaternions.product(above, rotations[:, bones].swapaxes(0, 1))
         return Pose(self, heads.swapaxes(0, 1), turns.swapaxes(0, 1))
 
     def local(self, turns: np.ndarray) -> np.ndarray:
