@@ -188,6 +188,8 @@ def _render(options: Namespace) -> str:
     for obj in api.simulations():
         if api.status(obj).state == "out of date":
             note(f"'{obj.name}' has changed since it was baked; rendering the bake as it is.")
+        for sentence in _eclipsed(obj):
+            note(f"'{obj.name}': {sentence}")
     video = api.render(
         options.output, options.frames, options.quality, options.keep_frames, options.progress
     )
@@ -203,7 +205,11 @@ def _describe(obj: bpy.types.Object) -> str:
 
 def _remarks(obj: bpy.types.Object) -> list[str]:
     remarks = adapters.keys_of(obj).remarks(obj) if simulation.is_keyed(obj) else []
-    return [f"  {remark}" for remark in remarks]
+    return [f"  {remark}" for remark in (*_eclipsed(obj), *remarks)]
+
+
+def _eclipsed(obj: bpy.types.Object) -> list[str]:
+    return adapters.keys_of(obj).eclipsed(obj) if simulation.is_keyed(obj) else []
 
 
 def _report(obj: bpy.types.Object) -> dict[str, object]:

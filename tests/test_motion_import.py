@@ -514,6 +514,23 @@ def test_importing_again_updates_a_clip_but_never_over_the_artists_edits(scene, 
     assert len(names(obj)) == 2
 
 
+@pytest.mark.parametrize("added", ["marker", "curve"])
+def test_importing_again_keeps_what_was_added_to_a_clip(tmp_path, added):
+    obj = api.import_clips(write(tmp_path, "walk"))
+    actions.play(obj, action := bpy.data.actions["walk"])
+    obj["blink"] = 0.0
+    action.pose_markers.new("step") if added == "marker" else obj.keyframe_insert('["blink"]')
+    assert "edited" in imported(tmp_path, obj)[1][0]
+    assert api.clips(obj)[0].action == action
+
+
+def test_previews_on_two_armatures_give_the_range_back(scene, tmp_path):
+    rigs = [api.import_clips(write(tmp_path, name)) for name in "ab"]
+    for obj, clip in zip(rigs * 2, ("a", "b", None, None), strict=True):
+        api.preview_clip(obj, clip)
+    assert not scene.use_preview_range
+
+
 def test_marks_and_choices_survive_saving_and_renaming(tmp_path):
     obj = api.import_clips([write(tmp_path, name) for name in ("a", "b", "c")])
     states = [library.describe(obj)]

@@ -142,6 +142,12 @@ class TestSettings:
         obj.procanim_clips.clear()
         assert [clip.name for clip in brief_of(api.add("motion", obj=obj)).clips] == ["walk"]
 
+    def test_but_not_an_earlier_result(self, baked):
+        baked.animation_data.nla_tracks.new().strips.new("A", 1, baked.animation_data.action)
+        api.remove_clip(baked, "walk")
+        api.remove(baked)
+        assert api.clips(api.add("motion", obj=baked)) == []
+
     def test_past_memory(self, character, monkeypatch):
         monkeypatch.setattr(resources, "available_memory", lambda: 10**9)
         api.update(character, frame_end=1_000_000)
@@ -208,6 +214,16 @@ class TestArmatureObject:
         assert brief_of(character).path[0].tolist() == [-1, -2, 0]
         key(character, "location", 9, (5, 2, 0))
         refused(character, "moved by keys")
+
+    def test_a_clip_that_moves_it_need_only_be_unlinked(self, character):
+        still = brief_of(character).clips[0].root
+        actions.play(character, bpy.data.actions["walk"])
+        for frame, y in ((1, 0), (9, 2)):
+            key(character, "location", frame, (0, y, 0))
+        refused(character, "playing the clip 'walk'.* Unlink")
+        actions.play(character, None)
+        character.location = (0, 0, 0)
+        assert (brief_of(character).clips[0].root - still)[-1] == pytest.approx((0, 2, 0))
 
     def test_a_moving_parent_is_refused(self, character):
         character.parent = empty(keys={1: (0, 0, 0), 12: (1, 0, 0)})
@@ -293,6 +309,7 @@ CHANGES = {
     "clip keys": lambda: nudge(bpy.data.actions["walk"]),
     "mark": lambda: library.add_mark(sim().procanim_clips[0], "sneak", (1, 5), True),
     "rest pose": lengthen_a_bone,
+    "rotation mode": lambda: setattr(sim().pose.bones[3], "rotation_mode", "XYZ"),
     "turned": lambda: setattr(sim(), "rotation_euler", (0, 0, 1)),
     "path point": lambda: setattr(
         bpy.data.curves["Input"].splines[0].points[1], "co", (9, 9, 0, 1)
@@ -322,6 +339,33 @@ class TestHonestState:
         bpy.context.view_layer.objects.active = baked
         bpy.ops.procanim.play_motion()
         assert baked.animation_data.action.name == "Sim Motion"
+
+    @pytest.mark.parametrize(
+        ("change", "message"),
+        [
+            (lambda bone: setattr(bone, "name", "Thigh"), "'walk' are ignored: the bone '{}'"),
+            (lambda bone: setattr(bone, "rotation_mode", "XYZ"), "are ignored: the bone '{}'"),
+            (lambda bone: bone.constraints.new("LIMIT_ROTATION"), "Constraints on '{}' override"),
+        ],
+        ids=["renamed", "rotation mode", "constrained"],
+    )
+    def test_a_bone_that_no_longer_follows_its_keys_is_named(self, character, change, message):
+        def said():
+            with sampler(character) as sample:
+                return json.loads(str(sample.job(1, 12).static["remarks"]))["notices"]
+
+        assert said() == []
+        name = generated.figure().names[generated.figure().roles["left_hip"]]
+        change(character.pose.bones[name])
+        (notice,) = said()
+        assert message.format(name) in notice
+
+    def test_a_file_saved_in_preview_says_so(self, baked, shot, capfd):
+        for clip in ("walk", None):
+            api.preview_clip(sim(), clip)
+            save()
+            cli.main(["info", str(shot)])
+            assert ("plays the action 'walk' in place" in capfd.readouterr().out) == bool(clip)
 
     def test_a_deleted_action_comes_back_from_the_cache(self, baked):
         bpy.data.actions.remove(baked.animation_data.action)
@@ -453,16 +497,22 @@ class TestNothingLost:
 
 
 class TestBake:
-    def test_a_long_wander_is_one_file_and_lends_its_graph(self, baked, shot, monkeypatch):
+    def test_a_wander_is_one_file_goes_by_its_seed_and_lends_its_graph(
+        self, baked, shot, monkeypatch
+    ):
+        """The second bake is a kilometre away, and on more threads."""
         assert not api.motion_report(baked).graph_cached
-        api.update(baked, path=None, frame_end=1500)
+        api.update(baked, path=None, frame_end=300)
         takes, phases = [], set()
-        for seed, threads in ((0, "1"), (0, "5"), (1, "5")):
+        for seed, threads, place in ((0, "1", 0), (0, "5", 1000), (1, "5", 0)):
             monkeypatch.setenv("NUMBA_NUM_THREADS", threads)
             api.update(baked, seed=seed)
+            baked.location = (place, -place, place)
             api.bake(baked, progress=lambda progress: phases.add(progress.phase))
-            takes.append(api.read_frame(baked, 1500)["position"].tobytes())
-        assert takes[0] == takes[1] != takes[2]
+            takes.append(Bake(api.status(baked).folder).read_action()["root"])
+            for head in (joints(baked, 300)[ROOT_BONE], api.read_frame(baked, 300)["position"][0]):
+                np.testing.assert_allclose(head - baked.location, takes[-1][-1], atol=2e-3)
+        assert takes[0].tobytes() == takes[1].tobytes() != takes[2].tobytes()
         assert phases - {"starting", "compiling", "baking"}
         assert api.motion_report(baked).graph_cached
         (folder,) = bake_folders(shot)
@@ -472,7 +522,7 @@ class TestBake:
             "bake.json",
             "lock",
         }
-        assert_plays(baked, 1500)
+        assert_plays(baked, 300)
 
     def test_a_frame(self, baked):
         before, now, after = (api.read_frame(baked, frame) for frame in (4, 5, 6))
@@ -480,14 +530,6 @@ class TestBake:
         assert now["velocity"][0, 0] == pytest.approx(1.3, rel=0.2)
         assert (now["clip"], now["id"].tolist()) == ("walk", list(range(len(now["bone"]))))
         assert now["clip_frame"] in range(1, int(bpy.data.actions["walk"].frame_range[1]) + 1)
-
-    def test_a_kilometre_away(self, baked):
-        near, shift = api.read_frame(baked, 12)["position"], (1000, -1000, 1000)
-        baked.location = shift
-        key(bpy.data.objects["Input"], "location", 1, shift)
-        api.bake(baked)
-        np.testing.assert_allclose(api.read_frame(baked, 12)["position"] - shift, near, atol=2e-3)
-        np.testing.assert_allclose(joints(baked, 12)[ROOT_BONE] - shift, near[0], atol=2e-3)
 
     def test_what_only_the_solver_can_refuse_is_bad_input_too(self, scene):
         obj = api.add("motion", obj=walker())

@@ -86,6 +86,9 @@ class Keys(Protocol):
     def remarks(self, obj: bpy.types.Object) -> list[str]:
         """Sentences on what the result left out or did not meet."""
 
+    def eclipsed(self, obj: bpy.types.Object) -> list[str]:
+        """A sentence if something else plays in the result's place, such as a clip in preview."""
+
 
 def keys_of(obj: bpy.types.Object) -> Keys:
     return importlib.import_module(f".{simulation.kind_of(obj).name}.result", __package__)

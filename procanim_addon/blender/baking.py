@@ -183,7 +183,8 @@ class BakeRun:
             full = OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
             return write_failure(self._bake.folder, full)
         reported, text = self._worker.failure()
-        if reported and self._worker.process.returncode == REFUSED:
+        # What stops another kind's solver is a failure, with that exit code, whatever the cause.
+        if reported and self.keyed and self._worker.process.returncode == REFUSED:
             return InputError(text)
         return ProcAnimError(
             text if reported else f"the solver stopped ({text}). Resume to go on from there."

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import re
+from collections import defaultdict
+
 import bpy
 import numpy as np
 
@@ -17,6 +20,8 @@ from . import channels, rig, transforms
 
 #: An action's property for the frame rate that it was imported at.
 RATE = "procanim_fps"
+#: An action's property that tells which bake it is the result of.
+STAMP = "procanim_result"
 #: Of one clip: eleven hours at 24 fps, and more than Blender's timeline holds.
 MAX_FRAMES = 1_000_000
 
@@ -65,6 +70,20 @@ def _frames(action: bpy.types.Action, curves: channels.Curves) -> np.ndarray:
             "Choose a longer one."
         )
     return frames
+
+
+def dead_keys(obj: bpy.types.Object, action: bpy.types.Action) -> list[str]:
+    """The bones that it turns in vain: they are gone, or now have another rotation mode."""
+    keyed = defaultdict(set)
+    for path, _ in channels.curves_of(obj, action):
+        if found := re.fullmatch(r'pose\.bones\["(.*)"\]\.(rotation_\w+)', path):
+            keyed[bpy.utils.unescape_identifier(found[1])].add(found[2])
+    bones = obj.pose.bones
+    return [
+        name
+        for name, ways in keyed.items()
+        if name not in bones or transforms.rotation_name(bones[name]) not in ways
+    ]
 
 
 def read_clip(

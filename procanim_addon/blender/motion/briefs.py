@@ -38,6 +38,9 @@ def describe_clips(obj: bpy.types.Object) -> Iterator[Any]:
     bones = obj.data.bones
     yield [(bone.name, bone.parent and bone.parent.name) for bone in bones]
     yield bulk(bones, "matrix_local", 16), bulk(bones, "tail_local", 3)
+    yield [(b.use_connect, b.use_inherit_rotation, b.use_local_location) for b in bones]
+    # An armature that has never been in a scene has no pose.
+    yield obj.pose and [bone.rotation_mode for bone in obj.pose.bones]
     yield library.describe(obj)
 
 
@@ -67,6 +70,7 @@ def static(obj: bpy.types.Object) -> Arrays:
             matrix = standing.matrices(row.target, made, [row.frame])[0] if aims else None
             asked.append(constraints.asked(row, matrix, origin))
     plain, unread = of_clips(obj)
+    notices += [*rig.notices(obj, plain.skeleton), *library.notices(obj)]
     grafts = list(map(transplants.of, transplants.rows(obj)))
     brief = Brief(plain.skeleton, plain.clips, plain.marks, asked, grafts, line, closed)
     remarks = json.dumps({"left_out": unread, "notices": notices})

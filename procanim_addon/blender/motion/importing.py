@@ -61,7 +61,7 @@ def import_files(
         obj = rig.new_rig(skeleton, "Character", _collection())
         notes += _about_new_rig(model)
     else:
-        notes += _about_constraints(obj, skeleton)
+        notes += rig.notices(obj, skeleton)
     for one, clip in ready:
         notes += _store(obj, skeleton, one, clip, fps)
     return obj, notes
@@ -125,16 +125,6 @@ def _about_new_rig(model: takes.Capture) -> Iterator[str]:
         yield f"'{model.clip.name}' has no true rest pose, so the rig's is made from its frames."
 
 
-def _about_constraints(obj: bpy.types.Object, skeleton: Skeleton) -> Iterator[str]:
-    bones = (obj.pose.bones[skeleton.names[bone]] for bone in skeleton.roles.values())
-    held = [b.name for b in bones if any(c.enabled and c.influence for c in b.constraints)]
-    if held:
-        yield (
-            f"Constraints on '{held[0]}' override the clips' keys. Switch the rig to FK, or "
-            "turn them off."
-        )
-
-
 def _store(
     obj: bpy.types.Object, skeleton: Skeleton, one: _Found, clip: Clip, fps: float
 ) -> list[str]:
@@ -145,7 +135,7 @@ def _store(
     action[actions.RATE], action.use_fake_user = fps, True
     notes = []
     entry = next((entry for entry in library.entries(obj) if entry.source == one.source), None)
-    if entry and entry.action and library.keys_digest(obj, entry.action) != entry.imported:
+    if entry and entry.action and library.import_digest(obj, entry.action) != entry.imported:
         notes.append(
             f"'{entry.action.name}' has been edited since it was imported, so it stays, and "
             f"{one.label} is now also '{action.name}'."
@@ -155,5 +145,5 @@ def _store(
         entry = library.add(obj, action)
     else:
         library.replace_action(obj, entry, action)
-    entry.source, entry.imported = one.source, library.keys_digest(obj, action)
+    entry.source, entry.imported = one.source, library.import_digest(obj, action)
     return notes

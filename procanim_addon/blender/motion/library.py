@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -13,7 +14,7 @@ from ...core.errors import InputError
 from ...core.motion.brief import Mark
 from ...core.motion.clips import LOOPS, Clip
 from ...core.motion.skeleton import Skeleton
-from .. import digests, simulation
+from .. import compat, digests, simulation
 from ..curves import columns
 from . import actions, channels, rig
 
@@ -140,6 +141,8 @@ def remove(obj: bpy.types.Object, entry: bpy.types.PropertyGroup) -> None:
 def adopt(obj: bpy.types.Object) -> None:
     """Start an empty list with those of the armature's active and NLA actions that are motions."""
     for action in () if has_clips(obj) else actions.assigned(obj):
+        if actions.STAMP in action:  # A bake's result is a clip only if the artist says so.
+            continue
         try:
             actions.frames_of(obj, action)
         except InputError:
@@ -195,6 +198,19 @@ def clips(obj: bpy.types.Object, skeleton: Skeleton) -> tuple[list[Clip], dict[s
     return list(found.values()), unread
 
 
+def notices(obj: bpy.types.Object) -> Iterator[str]:
+    """Blender does not carry a bone's new name or mode into actions that are not playing."""
+    used = (entry.action for entry in _used(obj) if entry.action)
+    if dead := {a.name: bones for a in used if (bones := actions.dead_keys(obj, a))}:
+        (clip, bones), more = next(iter(dead.items())), len(dead) - 1
+        others = f" and {more} more" * bool(more)
+        yield (
+            f"Keys in the clip '{clip}'{others} are ignored: the bone '{bones[0]}' has been "
+            "renamed or deleted, or has another rotation mode. Change that back, or import the "
+            "clips again."
+        )
+
+
 def describe(obj: bpy.types.Object) -> list[Any]:
     """Plain values that change when the clips in use, or their marks, do."""
     return [
@@ -204,6 +220,12 @@ def describe(obj: bpy.types.Object) -> list[Any]:
         ]
         for entry in _used(obj)
     ]
+
+
+def import_digest(obj: bpy.types.Object, action: bpy.types.Action) -> str:
+    """It also changes with what an artist adds that is no motion, such as markers or a blink."""
+    added = len(compat.action_fcurves(action)), len(action.pose_markers), bool(action.asset_data)
+    return f"{keys_digest(obj, action)} {added}"
 
 
 def keys_digest(obj: bpy.types.Object, action: bpy.types.Action) -> str:

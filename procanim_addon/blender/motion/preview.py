@@ -34,10 +34,13 @@ def start(obj: bpy.types.Object, action: bpy.types.Action) -> None:
     """The timeline's preview range becomes the clip's frames."""
     simulation.require_editable(obj)
     frames, scene = actions.frames_of(obj, action), simulation.scene_of(obj)
-    stop(obj)
+    for each in scene.objects:  # The scene has one preview range, and so one way back.
+        if each == obj or not each.library:
+            stop(each)
     animation = obj.animation_data or obj.animation_data_create()
     playing = animation.action
     before = {
+        "format": library.FORMAT,
         "slot": compat.slot_handle(animation),
         "range": [getattr(scene, name) for name in _RANGE],
         "object": transforms.values_of(obj),

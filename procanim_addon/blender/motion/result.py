@@ -22,8 +22,8 @@ from ...core.motion.skeleton import Skeleton
 from .. import compat
 from ..digests import keys_digest
 from . import actions, library, preview, rig, store
+from .actions import STAMP
 
-STAMP = "procanim_result"
 FORMAT = 1
 
 _CHANNELS = ("location", "rotation_quaternion", "rotation_euler", "rotation_axis_angle", "scale")
@@ -60,6 +60,16 @@ def remarks(obj: bpy.types.Object) -> list[str]:
         *(f"The transplant '{name}' is left out: it does not look real." for name in rejected),
         *told.notices,
     ]
+
+
+def eclipsed(obj: bpy.types.Object) -> list[str]:
+    action, shown = action_of(obj), playing(obj)
+    if action is None or _is_result(obj, shown):
+        return []
+    if shown is None and any(_is_result(obj, each) for each in actions.assigned(obj)):
+        return []
+    what = f"the action '{shown.name}'" if shown else "no action"
+    return [f"It plays {what} in place of its result. Click Play the Result, or bake it again."]
 
 
 def notices(obj: bpy.types.Object) -> list[str]:

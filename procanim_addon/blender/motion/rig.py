@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import bpy
@@ -97,6 +98,15 @@ def skeleton_of(obj: bpy.types.Object, overrides: dict[str, str] | None = None) 
         [bone.use_deform for bone in obj.data.bones],
     )
     return humanoid.skeleton_from(*bones, roles)
+
+
+def notices(obj: bpy.types.Object, skeleton: Skeleton) -> Iterator[str]:
+    bones = (obj.pose.bones[skeleton.names[bone]] for bone in skeleton.roles.values())
+    held = [b.name for b in bones if any(c.enabled and c.influence for c in b.constraints)]
+    if held:
+        yield (
+            f"Constraints on '{held[0]}' override its keys. Switch the rig to FK, or turn them off."
+        )
 
 
 def new_rig(skeleton: Skeleton, name: str, collection: bpy.types.Collection) -> bpy.types.Object:

@@ -9,9 +9,10 @@ import bpy
 import numpy as np
 
 from ...core.errors import InputError
-from .. import dependencies, simulation
+from .. import compat, dependencies, simulation
 from ..digests import animation_curve, stored_values
 from ..scratch import Helpers, follower, go_to
+from . import library
 
 _PATHS = ("location", "rotation_", "scale", "delta_")
 #: How many frames of the range are looked at for movement.
@@ -43,6 +44,13 @@ def origin(obj: bpy.types.Object, made: Helpers, first: int, last: int) -> np.nd
     if not np.isfinite(found).all():
         raise InputError("its transform is not a finite number. Check its drivers and its parent.")
     if not np.allclose(found, found[0], rtol=1e-6, atol=1e-5):
+        playing = obj.animation_data and obj.animation_data.action
+        own = compat.action_fcurves(playing) if playing and library.entry_of(obj, playing) else []
+        if any(curve in own and not _is_flat(curve) for curve in _curves(obj)):
+            raise InputError(
+                f"it is playing the clip '{playing.name}', which moves the armature object. Unlink "
+                "that in the Action editor: it stays a clip, and its travel still counts."
+            )
         cause = "keys or drivers on its transform" if _curves(obj) else "its parent or a constraint"
         raise InputError(
             f"the armature object is moved by {cause}, and the character would slide. Take that "

@@ -25,6 +25,8 @@ from . import briefs, rig, store
 #: By clip and then by word, the first and last frame of each stretch that is guessed to be that.
 Ranges: TypeAlias = dict[str, dict[str, list[tuple[int, int]]]]
 
+#: Of the guesses that an armature keeps.
+FORMAT = 1
 #: By the object's session_uid.
 running: dict[int, TrainRun] = {}
 
@@ -47,6 +49,8 @@ def guesses(obj: bpy.types.Object) -> Guesses | None:
     if not (text := getattr(obj, store.GUESSES)):
         return None
     stored = json.loads(text)
+    if stored.get("format") != FORMAT:  # Training again makes them anew.
+        return None
     ranges = {
         clip: {word: [(first, last) for first, last in runs] for word, runs in words.items()}
         for clip, words in stored["ranges"].items()
@@ -95,7 +99,8 @@ class TrainRun:
                 found["notices"] += [
                     f"The clip '{name}' is left out: {why}" for name, why in self._unread.items()
                 ]
-                setattr(obj, store.GUESSES, json.dumps(found | {"digest": self._digest}))
+                found |= {"format": FORMAT, "digest": self._digest}
+                setattr(obj, store.GUESSES, json.dumps(found))
         finally:
             self.stop()
         return False
