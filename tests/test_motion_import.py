@@ -331,6 +331,14 @@ def test_another_hierarchy_is_carried_over_only_on_request(tmp_path):
     )
 
 
+def test_an_armature_with_no_bones_gets_those_of_the_files(tmp_path):
+    obj = api.add("motion")
+    obj.rotation_euler.x, obj.scale = 1, (2, 2, 2)
+    assert imported(write(tmp_path, "walk"), obj) == (obj, [])
+    assert (len(bpy.data.objects), len(bpy.data.armatures)) == (1, 1)
+    assert_joints(evaluated(obj, bpy.data.actions["walk"]), expected())
+
+
 def test_the_new_rig_is_the_one_that_most_files_have(tmp_path):
     write(tmp_path, "a_other", CMU)
     write(tmp_path, "b_fingers", humanoids.DRESSED)

@@ -488,3 +488,11 @@ class TestAdding:
         bpy.ops.object.mode_set(mode="OBJECT")
         assert api.status(obj).state == "baked"
         assert_plays(obj, 12)
+
+
+def test_what_the_solver_refuses_is_a_failure_and_not_bad_input():
+    """Scripts tell the two apart by the exit code."""
+    obj = api.add("springs", obj=sheet(), integrator="euler", stiffness=1e6)
+    with pytest.raises(api.ProcAnimError, match="euler would need") as raised:
+        api.bake(obj)
+    assert not isinstance(raised.value, api.InputError)

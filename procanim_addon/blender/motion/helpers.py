@@ -68,14 +68,8 @@ def label_by_pace(obj: bpy.types.Object, scene: Values) -> str:
 
 def _add_figure(obj: bpy.types.Object) -> None:
     skeleton, fps = generated.figure(), actions.scene_rate(obj)
-    made, empty = rig.new_rig(skeleton, obj.name, mannequin.collection_of(obj)), obj.data
-    # The figure stands upright at its own size, however the object is turned or scaled.
-    made.data.transform(rig.world_matrix(obj).to_3x3().inverted().to_4x4())
-    obj.data = made.data
-    bpy.data.objects.remove(made)
-    if not empty.users:
-        bpy.data.armatures.remove(empty)
-    obj.data.name, obj.data.display_type = obj.name, "STICK"
+    rig.give_bones(obj, skeleton)
+    obj.data.display_type = "STICK"
     marks = generated.marks(fps)
     for clip in generated.clips(fps):
         action = actions.write_action(obj, skeleton, clip.name, clip.root, clip.rotations, 1)

@@ -18,6 +18,7 @@ from ...core.motion.clips import Clip
 from ...core.motion.resampling import resampled
 from ...core.motion.skeleton import Skeleton
 from .. import simulation
+from ..mesh_proxy import in_edit_mode
 from . import actions, files, library, rig
 from .workbench import workbench
 
@@ -53,25 +54,30 @@ def import_files(
     if not found:
         raise InputError("\n".join(notes))
     model = retargeting.commonest([one.capture for one in found])
-    skeleton = skeleton or model.skeleton
+    is_new, skeleton = skeleton is None, skeleton or model.skeleton
     ready = _fitted(found, skeleton, any_hierarchy, fps, notes)
     if not ready:
         raise InputError("\n".join(notes))
     if obj is None:
         obj = rig.new_rig(skeleton, "Character", _collection())
-        notes += _about_new_rig(model)
-    else:
-        notes += rig.notices(obj, skeleton)
+    elif is_new:
+        rig.give_bones(obj, skeleton)
+    notes += _about_new_rig(model) if is_new else rig.notices(obj, skeleton)
     for one, clip in ready:
         notes += _store(obj, skeleton, one, clip, fps)
     return obj, notes
 
 
-def _skeleton_of(obj: bpy.types.Object) -> Skeleton:
+def _skeleton_of(obj: bpy.types.Object) -> Skeleton | None:
+    """None for an armature with no bones, which gets those of the files."""
     with about(obj.name):
         simulation.require_editable(obj)
         library.entries(obj)
-        return rig.skeleton_of(obj)
+        if rig.rest_of(obj).names:
+            return rig.skeleton_of(obj)
+        if in_edit_mode(obj):
+            raise InputError("it is in Edit Mode. Leave that first.")
+        return None
 
 
 def _collection() -> bpy.types.Collection:

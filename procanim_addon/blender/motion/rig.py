@@ -128,3 +128,15 @@ def new_rig(skeleton: Skeleton, name: str, collection: bpy.types.Collection) -> 
         bpy.ops.object.mode_set(mode="OBJECT")
     collection.objects.link(obj)
     return obj
+
+
+def give_bones(obj: bpy.types.Object, skeleton: Skeleton) -> None:
+    """To an armature that has none."""
+    made, empty = new_rig(skeleton, obj.name, simulation.scene_of(obj).collection), obj.data
+    # They stand upright at their own size, however the object is turned or scaled.
+    made.data.transform(world_matrix(obj).to_3x3().inverted().to_4x4())
+    obj.data = made.data
+    bpy.data.objects.remove(made)
+    if not empty.users:
+        bpy.data.armatures.remove(empty)
+    obj.data.name = obj.name
