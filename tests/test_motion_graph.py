@@ -207,6 +207,16 @@ def test_other_clips_are_only_put_on_the_floor(name):
         assert np.allclose(raised.root[:, 2], clip.root[:, 2], atol=0.05), clip.name
 
 
+def test_a_hard_landing_does_not_make_a_take_with_unlike_ends_a_cycle():
+    lib = library("generated")
+    (jump,) = lib.only("jump")
+    root = jump.root.copy()
+    root[:, 2] -= np.linspace(0, 0.02, len(root))
+    same, lower = (replace(jump, root=r, loop="auto") for r in (jump.root, root))
+    assert len(preparation.looped(lib.skeleton, same, 12)) > len(jump)
+    assert preparation.looped(lib.skeleton, lower, 12) is lower
+
+
 def test_a_pop_at_the_start_is_cut_off():
     lib = library("generated")
     (walk,) = lib.only("walk")

@@ -105,7 +105,16 @@ def test_a_longer_view_follows_a_square_better(name):
     local, horizon, whole = (
         search.find(solved, task, m, FPS).cost for m in ("local", "horizon", "global")
     )
-    assert local > horizon > whole
+    assert local > horizon >= whole
+
+
+def test_the_whole_view_can_beat_the_horizon_and_is_never_worse():
+    costs = []
+    for frames in (560, 650):
+        *_, solved, task = problem(library("generated"), frames, square())
+        costs.append([search.find(solved, task, m, FPS).cost for m in ("horizon", "global")])
+    assert all(whole <= horizon for horizon, whole in costs)
+    assert any(whole < 0.9 * horizon for horizon, whole in costs)
 
 
 def full_programme(corpus, built, costs):

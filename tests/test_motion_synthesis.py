@@ -25,7 +25,7 @@ from motion_rig import (
 
 from procanim_addon.core.motion import contacts, generated, limbs
 from procanim_addon.core.motion import rotations as quaternions
-from procanim_addon.core.motion.brief import Brief, Constraint
+from procanim_addon.core.motion.brief import Brief, Constraint, Transplant
 from procanim_addon.core.motion.synthesis import synthesise
 
 SHAPES = {
@@ -230,6 +230,65 @@ def test_a_clip_frame_shows_at_its_frame(name, frame, clip_frame):
     )
     assert apart[lib.skeleton.below(lib.skeleton.roles["spine"])].max() < 1e-6
     assert not motion.report.unmet
+
+
+@mocap.needed
+@pytest.mark.parametrize(("clip", "clip_frame"), [("16_01", 9), ("16_35", 23)])
+def test_a_clip_frame_that_few_ways_lead_through_is_found(clip, clip_frame):
+    wanted = Constraint("Pose", "pose", 200, clip=clip, clip_frame=clip_frame)
+    motion = library("cmu").perform(400, s_curve(), constraints=[wanted], mirror=True)
+    assert (motion.report.clips[motion.clip[199]], motion.clip_frame[199]) == (clip, clip_frame)
+
+
+@on_both
+def test_it_waits_between_two_targets_in_one_place_and_does_not_jump_or_gesture(name):
+    waits = [Constraint(f"At {frame}", "position", frame, (4, 1, 0)) for frame in (120, 300)]
+    motion = library(name).perform(340, constraints=waits)
+    assert np.linalg.norm(motion.root[119:300, :2] - (4, 1), axis=1).max() < 0.4
+    assert motion.root[:, 2].max() < np.median(motion.root[:, 2]) + 0.08
+    pose = library(name).skeleton.pose(motion.root, motion.rotations)
+    assert max(pose.head(f"{side}_hand")[:, 2].max() for side in ("left", "right")) < 1.1
+    assert not motion.report.unmet
+
+
+def test_with_preroll_and_no_path_it_comes_walking_to_its_first_place():
+    start = Constraint("Start", "placement", 1, (5, 5, 0), heading=1.0)
+    motion = library("generated").perform(60, constraints=[start], preroll=1.0)
+    assert np.linalg.norm(motion.root[0, :2] - (5, 5)) < 0.15
+    assert speeds(motion.root)[0] > 0.5
+    assert not motion.report.unmet
+
+
+def test_demands_that_overlap_get_their_transplant():
+    lib = library("generated")
+    motion = lib.perform(200, circle(), True, annotations="1-200 run; 80-200 wave")
+    assert (speeds(motion.root) > 2).mean() > 0.9
+    assert not motion.report.unmet
+    touching = lib.perform(100, circle(), True, annotations="1-50 walk; 50-100 run")
+    assert not touching.report.notices
+
+
+@pytest.mark.parametrize(
+    ("length", "given", "line_of_report"),
+    [
+        (4, {"annotations": "1-200 run"}, "The path runs out first"),
+        (30, {"annotations": "1-200 walk"}, "loosen the demands"),
+        (8, {"annotations": "150-900 walk"}, "(baked from 150 to 200)"),
+        (8, {"constraints": [Constraint("Bin", "position", 100, (4, 1.5, 0))]}, "pulls the"),
+        (12, {"constraints": [Constraint("Bin", "position", 200, (8, 0, 0))]}, "'Bin' asks for"),
+    ],
+)
+def test_the_report_names_the_real_cause(length, given, line_of_report):
+    outcomes = library("generated").perform(200, line(length), **given).report.outcomes
+    assert line_of_report in " ".join(map(str, outcomes))
+
+
+def test_a_transplant_of_a_clip_that_is_left_out_is_named():
+    lib = library("generated")
+    stub = replace(lib.only("wave")[0].rows(slice(3)), name="stub")
+    brief = Brief(lib.skeleton, [*lib.only("walk"), stub], transplants=[Transplant("walk", "stub")])
+    (notice,) = synthesise(brief, DEFAULTS, FPS, 1, 30).report.notices
+    assert "of 'stub' onto 'walk' is not made" in notice
 
 
 def test_what_cannot_be_met_is_named_with_its_error():

@@ -10,7 +10,7 @@ import numpy as np
 
 from . import ground
 from .components import components, largest, played, worth
-from .corpus import Corpus
+from .corpus import STAND, Corpus
 from .distance import Clouds
 
 #: Bridges each way between two groups: enough that one is always coming up.
@@ -25,6 +25,8 @@ _OUT_OF_STEP = 0.12
 _CRAMPED = 0.6
 #: Of the tolerance, for a loop, which is seen again and again.
 _LOOP_SHARE = 0.3
+#: Under this RMS speed of the joints, in m/s, a standing figure does nothing.
+_CALM = 0.15
 
 
 class Bridger:
@@ -40,6 +42,7 @@ class Bridger:
         """(b, 2) further pairs, given the ordinary ones."""
         found = self._to_transplants()
         found += self._loops(_stacked(pairs, *found))
+        found += self._rests(_stacked(pairs, *found))
         found += self._between_groups(_stacked(pairs, *found))
         found += self._to_leftovers(_stacked(pairs, *found))
         return _stacked(*found)
@@ -63,8 +66,26 @@ class Bridger:
         for gait in np.setdiff1d(corpus.gait, corpus.gait[cyclic]):
             for clip in np.unique(corpus.clip[corpus.gait == gait]):
                 own = (corpus.clip == clip) & (corpus.gait == gait)
-                found.append(self._best(own, own, 1, loop=True))
+                found.append(self._best(own, own, 1, loop=self._shortest))
         return found
+
+    def _rests(self, pairs: np.ndarray) -> list[np.ndarray]:
+        """With no idle clip, loops in moments of calm: else it must jump or wave to pass time."""
+        corpus, hold = self._corpus, self._hold
+        calm = (corpus.gait == STAND) & (corpus.bustle < _CALM * corpus.skeleton.size)
+        within = pairs[corpus.clip[pairs[:, 0]] == corpus.clip[pairs[:, 1]]]
+        if (components(corpus, within, hold, calm) >= 0).any():
+            return []
+        nodes, found = np.arange(len(corpus)), []
+        for start, stop in ground.stretches(calm & self._clouds.whole):
+            if stop - start > hold:
+                own = (start <= nodes) & (nodes < stop)
+                found.append(self._best(own, own, 1, loop=hold))
+        pairs = _stacked(pairs, *found)
+        resting = components(corpus, pairs, hold, calm) >= 0
+        moving = (components(corpus, pairs, hold) >= 0) & (corpus.gait != STAND)
+        found.append(self._best(moving, resting, _EACH_WAY))
+        return [*found, self._best(resting, moving, _EACH_WAY)]
 
     def _between_groups(self, pairs: np.ndarray) -> list[np.ndarray]:
         """A group is one gait of one component, since a long way round is no use to a demand."""
@@ -105,9 +126,12 @@ class Bridger:
         return found
 
     def _best(
-        self, leaving: np.ndarray, landing: np.ndarray, count: int, loop: bool = False
+        self, leaving: np.ndarray, landing: np.ndarray, count: int, loop: int = 0
     ) -> np.ndarray:
-        """The best few pairs from one mask to another, no two of them in the same place."""
+        """The best few pairs from one mask to another, no two of them in the same place.
+
+        With `loop`, only those that lead back by at least so many frames.
+        """
         corpus, hold, whole = self._corpus, self._hold, self._clouds.whole
         sources = np.flatnonzero(leaving & whole)
         targets = np.flatnonzero(np.roll(landing, -hold) & whole & (corpus.after >= hold))
@@ -116,7 +140,7 @@ class Bridger:
         apart[apart > self._limit] = np.inf
         apart[np.abs(sources[:, None] - targets) < hold] = np.inf
         if loop:
-            apart[sources[:, None] < targets + self._shortest] = np.inf
+            apart[sources[:, None] < targets + loop] = np.inf
             apart[apart > _LOOP_SHARE * self._limit] = np.inf
         # A long blend needs frames on both sides, which the ends of a clip lack.
         room = np.minimum(corpus.before, corpus.after)

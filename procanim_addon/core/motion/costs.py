@@ -6,13 +6,14 @@ costs about 1.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
 from . import ground
 from .brief import Constraint
-from .corpus import Corpus
+from .corpus import RUN, Corpus
 from .demands import Demand
 from .distance import Clouds
 from .graph import Graph
@@ -21,6 +22,8 @@ from .graph import Graph
 _WORD_RATE, _WHOLE_DEMAND = 60.0, 250.0
 _SPEED_RATE, _WORST_SPEED_RATE, _GAIT_RATE, _TURN_RATE = 2.0, 16.0, 16.0, 1.0
 _FUSS_RATE, _TRANSPLANT_RATE, _WHIM_RATE = 5.0, 4.0, 0.25
+#: A jump that nobody asked for must cost more than any bridge to a clip that stands still.
+_LEAP_RATE, _LEAP_SECONDS = 40.0, 0.25
 #: Once, for another frame than the one asked for, and then for each metre that it differs.
 _WRONG_POSE, _POSE_DISTANCE = 300.0, 300.0
 _LIMB_HEIGHT = 300.0  # For each square metre.
@@ -32,6 +35,15 @@ class Costs:
     row: np.ndarray  # (t,): the row of the table at each frame.
     #: (t,): a blend that is centred just after a frame must reach less far than this.
     clearance: np.ndarray
+    poses: dict[int, np.ndarray] = field(default_factory=dict)  # By frame, the nodes asked for.
+
+
+class Words(NamedTuple):
+    """Each mix of demands that is in force at some frame."""
+
+    rates: list[np.ndarray]  # By mix and node.
+    wanted: list[np.ndarray]  # By mix, a mask of the nodes that have a word which it wants.
+    mix: np.ndarray  # (t,).
 
 
 def misses(corpus: Corpus, demand: Demand) -> np.ndarray:
@@ -40,10 +52,7 @@ def misses(corpus: Corpus, demand: Demand) -> np.ndarray:
     return np.sum([*wrong, *map(corpus.holds, demand.forbidden)], axis=0)
 
 
-def word_rows(
-    corpus: Corpus, demands: list[Demand], frames: np.ndarray
-) -> tuple[list[np.ndarray], np.ndarray]:
-    """Each mix of demands' rate by node, and which mix holds at each frame."""
+def word_rows(corpus: Corpus, demands: list[Demand], frames: np.ndarray) -> Words:
     active = [
         np.ones(len(frames), bool),
         *((d.first <= frames) & (frames <= d.last) for d in demands),
@@ -56,7 +65,15 @@ def word_rows(
             *(rate * misses(corpus, d) for rate, d in zip(rates, demands, strict=True)),
         ]
     )
-    return [each[mix].sum(axis=0) for mix in mixes], row.ravel()
+    wanted = np.zeros(each.shape, bool)
+    for index, demand in enumerate(demands, 1):
+        for word in demand.wanted:
+            wanted[index] |= corpus.holds(word)
+    return Words(
+        [each[mix].sum(axis=0) for mix in mixes],
+        [wanted[mix].any(axis=0) for mix in mixes],
+        row.ravel(),
+    )
 
 
 def nodes_asked(corpus: Corpus, constraint: Constraint) -> np.ndarray:
@@ -77,18 +94,23 @@ class Pricing:
         self,
         corpus: Corpus,
         graph: Graph,
-        words: tuple[list[np.ndarray], np.ndarray],
+        words: Words,
         constraints: dict[int, list[Constraint]],
         seed: int,
     ) -> None:
         """`constraints` are by the frame, counted from 0."""
-        self._corpus, (self._words, self._mix) = corpus, words
+        self._corpus, self._mix, leaps = corpus, words.mix, _leaps(corpus)
+        self._words = [
+            rate + _LEAP_RATE * (leaps & ~wanted)
+            for rate, wanted in zip(words.rates, words.wanted, strict=True)
+        ]
+        self._poses: dict[int, np.ndarray] = {}
         usable, count = graph.played, len(self._mix)
         self._extras: dict[int, np.ndarray] = {}
         self._clearance = np.full(count, count + 1000)
         for frame, constraint in ((f, c) for f in constraints for c in constraints[f]):
             if constraint.kind == "pose":
-                asked = nodes_asked(corpus, constraint)
+                asked = self._poses[frame] = nodes_asked(corpus, constraint)
                 # A clip's first and last frames are on no cycle, but a motion can start or end so.
                 usable[corpus.nodes_of(corpus.clip[asked[0]])] = True
                 squares = Clouds(corpus, 0).squares(asked[:1], slice(None))[0]
@@ -124,11 +146,22 @@ class Pricing:
             rate += _GAIT_RATE * (corpus.gait != corpus.gait_at(speed)) * (self._steady)
             rate += self._bias + self._words[int(mix)]
             table[index] = rate / corpus.fps + self._extras.get(int(frame), 0)
-        return Costs(table, row.ravel(), self._clearance[:count])
+        poses = {frame: nodes for frame, nodes in self._poses.items() if frame < count}
+        return Costs(table, row.ravel(), self._clearance[:count], poses)
+
+
+def _leaps(corpus: Corpus) -> np.ndarray:
+    """A mask of the long flights that are no part of a run, with their crouch and landing."""
+    leaps, margin = np.zeros(len(corpus), bool), round(_LEAP_SECONDS * corpus.fps)
+    for start, stop in ground.stretches(~corpus.planted.any(axis=1) & (corpus.gait != RUN)):
+        if stop - start > margin:
+            first = start - min(margin, corpus.before[start])
+            leaps[first : stop + min(margin, corpus.after[stop - 1])] = True
+    return leaps
 
 
 def _bias(corpus: Corpus, speed: np.ndarray, seed: int) -> np.ndarray:
-    """Keeps out gestures and jumps that nobody asked for, and lets the seed choose among equals."""
+    """Keeps out gestures that nobody asked for, and lets the seed choose among equals."""
     size, roles = corpus.skeleton.size, corpus.skeleton.roles
     fuss = np.maximum((corpus.bustle - 0.6 * speed) / size - 0.1, 0)
     for hand in sorted({"left_hand", "right_hand"} & roles.keys()):

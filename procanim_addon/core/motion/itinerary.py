@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..settings import Values
-from . import detours, wander
+from . import detours, ground, wander
 from . import route as routes
 from .brief import Brief, Constraint
 from .paces import Paces
@@ -16,6 +16,8 @@ from .route import Route
 
 #: How far from the root, on the floor and in m, each limb can be put without going there.
 _REACH = {"hand": 0.45, "foot": 0.15, "head": 0.0}
+#: In m and rad: a target so near the last one is met by waiting there.
+_SAME_PLACE, _SAME_WAY = 0.1, 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +104,8 @@ def _wandering(
     fastest = max(paces.nearest(pace, slice(None)).max(), 0.1 * size)
     curvature = min(0.8 * turn_rate / fastest, 0.7 / size)
     place, facing = np.zeros(2), None
-    points, stops, last = dict(_points(constraints)), {}, 0
+    points, last = dict(_points(constraints)), 0
+    stops: dict[int, float] = {}
     legs: list[np.ndarray] = []
     for frame in sorted(constraints):
         heading = next((c.heading for c in constraints[frame] if has_heading(c)), None)
@@ -117,8 +120,16 @@ def _wandering(
             bearing = ahead if facing is None else facing
             bearing += math.remainder((heading or 0.0) - bearing, math.tau) / 2
             point = place + 0.9 * natural * np.array([math.cos(bearing), math.sin(bearing)])
+        if not legs and frame == min(points, default=-1) <= round(settings["preroll"] * fps):
+            # As at the first frame with no preroll, it starts wherever this needs it to.
+            facing = ahead if heading is None else heading
+            place = point - natural * np.array([math.cos(facing), math.sin(facing)])
+        least = natural if settings["speed"] else least
+        turn = 0.0 if heading is None or facing is None else abs(ground.wrapped(heading - facing))
+        if legs and not least and turn < _SAME_WAY and math.dist(point, place) < _SAME_PLACE * size:
+            stops[frame], last = stops[last], frame
+            continue
         if frame:
-            least = natural if settings["speed"] else least
             allowance = detours.Allowance((frame - last) / fps, least, natural, most, turn_rate)
             leg, heading = detours.between(place, facing, point, heading, allowance, size)
             legs.append(leg)

@@ -6,12 +6,12 @@ import numpy as np
 
 from . import costs, ground
 from .brief import Brief, Constraint
-from .corpus import Corpus
+from .corpus import STAND, Corpus
 from .demands import Demand
 from .graph import Graph
 from .itinerary import has_heading
 from .report import Bridge, Outcome, Report
-from .route import Route
+from .route import Route, lengths
 from .skeleton import Pose
 
 #: What counts as met: m for a grown person, rad, and a share of frames.
@@ -52,18 +52,34 @@ def of_graph(corpus: Corpus, graph: Graph, report: Report) -> None:
         report.left_out[name] = f"{cause}. Add a clip that is like both, or raise Bridge Tolerance."
 
 
-def of_path(brief: Brief, pose: Pose, must_arrive: bool) -> list[Outcome]:
+def of_path(brief: Brief, root: np.ndarray, route: np.ndarray) -> Outcome:
+    """`route` is the path as the constraints have pulled it aside."""
+    size, advice = brief.skeleton.size, _TURNS
+    points = np.concatenate([brief.path, brief.path[:1]]) if brief.closed else brief.path
+    error = _mean_distance(root, Route.through(points, size / 4).points)
+    if error > _ON_PATH * size and _mean_distance(root, route) < _ON_PATH * size:
+        advice = "A constraint beside it pulls the character away. Move one to the other."
+    return _judged("The path", "path", error, "m", _ON_PATH * size, advice)
+
+
+def _mean_distance(root: np.ndarray, points: np.ndarray) -> float:
     from scipy.spatial import KDTree
 
-    size, root = brief.skeleton.size, pose.heads[:, 0, :2]
-    points = np.concatenate([brief.path, brief.path[:1]]) if brief.closed else brief.path
-    error = float(KDTree(Route.through(points, size / 4).points).query(root)[0].mean())
-    found = [_judged("The path", "path", error, "m", _ON_PATH * size, _TURNS)]
-    if must_arrive:
-        error = float(np.linalg.norm(root[-1] - points[-1, :2]))
-        advice = "Bake more frames, shorten the path, or add a faster clip."
-        found.append(_judged("The path's end", "path_end", error, "m", _AT_POINT * size, advice))
-    return found
+    return float(KDTree(points[:, :2]).query(root[:, :2])[0].mean())
+
+
+def of_path_end(brief: Brief, root: np.ndarray, last: list[Constraint], demanded: bool) -> Outcome:
+    """`last` are the constraints on the last frame."""
+    error = float(np.linalg.norm(root[-1, :2] - brief.path[-1, :2]))
+    otherwise = "loosen the demands" if demanded else "add a faster clip"
+    advice = f"Bake more frames, shorten the path, or {otherwise}."
+    if last:
+        advice = f"'{last[0].name}' asks for something else on the last frame. Change or move it."
+    if not last and lengths(root)[-1] > lengths(brief.path)[-1] + error / 2:
+        advice = "It covers enough ground, but cannot stop there. Lengthen the path, or raise Bend."
+    return _judged(
+        "The path's end", "path_end", error, "m", _AT_POINT * brief.skeleton.size, advice
+    )
 
 
 def of_length(short: int) -> Outcome:
@@ -81,9 +97,20 @@ def of_speed(wanted: float, root: np.ndarray, free: np.ndarray, fps: float) -> l
     return [_judged("The speed", "speed", error, "m/s", _OF_SPEED * wanted, advice)]
 
 
-def of_demand(corpus: Corpus, graph: Graph, demand: Demand, nodes: np.ndarray) -> Outcome:
-    """`nodes` are those shown in the demand's frames."""
-    wrong = costs.misses(corpus, demand) > 0
+def of_demand(
+    corpus: Corpus,
+    graph: Graph,
+    demand: Demand,
+    frames: np.ndarray,
+    nodes: np.ndarray,
+    arrived: np.ndarray,
+) -> Outcome:
+    """At each of the motion's `frames`, `nodes` is shown and the path may have run out."""
+    during = (demand.first <= frames) & (frames <= demand.last)
+    frames, nodes, arrived = frames[during], nodes[during], arrived[during]
+    wrong, name = costs.misses(corpus, demand) > 0, f"The demand '{demand}'"
+    if 0 < len(frames) <= demand.last - demand.first:
+        name += f" (baked from {frames[0]} to {frames[-1]})"
     advice = "Give it more frames, or leave a gap before it in which to change over."
     if not len(nodes):
         advice = "It lies outside the motion's frames. Move it, or bake more frames."
@@ -91,10 +118,14 @@ def of_demand(corpus: Corpus, graph: Graph, demand: Demand, nodes: np.ndarray) -
         advice = "No clip fits all its words. Mark one that does, or transplant."
     elif wrong[graph.played].all():
         advice = "The frames that fit it were left out of the graph. Raise Bridge Tolerance."
+    elif 2 * np.sum(wrong[nodes] & arrived) > wrong[nodes].sum() and (
+        np.median(corpus.gait[~wrong]) != STAND
+    ):
+        advice = "The path runs out first. Lengthen the path, or shorten the demands."
     error = float(wrong[nodes].mean()) if len(nodes) else 1.0
     # Changing over takes a moment, which is a large share of a short demand.
     limit = np.clip(_CHANGEOVER_SECONDS * corpus.fps / max(len(nodes), 1), _OF_DEMAND, 0.4)
-    return _judged(f"The demand '{demand}'", "demand", error, "share", limit, advice)
+    return _judged(name, "demand", error, "share", limit, advice)
 
 
 def of_constraint(

@@ -33,11 +33,11 @@ def plan(
 ) -> tuple[Programme, Task]:
     """`constraints` are by row of `frames`. The programme is shorter if the path runs out."""
     fps, size = corpus.fps, corpus.skeleton.size
-    rates, mix = costs.word_rows(corpus, demands, frames)
+    words = costs.word_rows(corpus, demands, frames)
     played = graph.played
-    paces = Paces(corpus, graph, [rate == rate[played].min() for rate in rates], mix)
+    paces = Paces(corpus, graph, [rate == rate[played].min() for rate in words.rates], words.mix)
     journey = itinerary.plan(brief, constraints, paces, settings, len(frames), fps)
-    pricing = costs.Pricing(corpus, graph, (rates, mix), constraints, settings["seed"])
+    pricing = costs.Pricing(corpus, graph, words, constraints, settings["seed"])
     table = timetable.draw_up(corpus, graph, pricing, paces, journey, len(frames))
 
     last = len(table.due) - 1

@@ -11,7 +11,7 @@ from . import rotations as quaternions
 from .clips import Clip
 from .skeleton import Skeleton
 
-_OPENING = 3  # Frames.
+_OPENING, _BY_SEAM = 3, 8  # Frames.
 _SLOWEST_CYCLE = 0.25  # m/s. Feet that slip less than this are only badly captured.
 
 
@@ -74,6 +74,9 @@ def looped(skeleton: Skeleton, clip: Clip, margin: int) -> Clip:
     repeats = max(kink(-3, -2, 0), kink(-2, 0, 1)) + apart(shapes[-1], shapes[0])
     stops_short = max(kink(-2, -1, 0), kink(-1, 0, 1))
     roughest = apart(shapes[:-2] + shapes[2:], 2 * shapes[1:-1])
+    # A hard landing in the middle of a take is no excuse for a pop between its two calm ends.
+    ends = shapes[:_BY_SEAM], shapes[-_BY_SEAM:]
+    roughest = min(roughest, 3 * max(apart(end[:-2] + end[2:], 2 * end[1:-1]) for end in ends))
     if clip.loop == "auto" and min(repeats, stops_short) > 1.25 * roughest + 1e-4 * skeleton.size:
         return clip
     rotations, heights = clip.rotations.copy(), clip.root[:, 2]

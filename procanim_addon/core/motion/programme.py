@@ -21,6 +21,8 @@ from .graph import Graph
 _WIDTH = 1536
 #: And at least one in this many, as near copies in a large library crowd the corridor.
 _OF_LIBRARY = 5
+#: The most frames, over all steps, that the corridor is widened to in search of a pose.
+_MOST_CELLS = 50_000_000
 
 
 class Programme(NamedTuple):
@@ -42,6 +44,7 @@ class Programme(NamedTuple):
 def solve(corpus: Corpus, graph: Graph, costs: Costs, width: int | None = None) -> Programme:
     """Coarse to fine. A `width` with room for every frame gives the full programme."""
     width = width or max(_WIDTH * graph.hold // 8, len(corpus) // _OF_LIBRARY)
+    widest = min(len(corpus) * graph.hold, _MOST_CELLS // len(costs.row))
     leaving = np.searchsorted(graph.source, np.arange(len(corpus) + 1))
     while True:
         corridor = corridors.narrowed(corpus, graph, costs, width)
@@ -51,9 +54,19 @@ def solve(corpus: Corpus, graph: Graph, costs: Costs, width: int | None = None) 
             costs.table, costs.row, costs.clearance, corridor, rest, np.zeros(len(rest)),
         )  # fmt: skip
         _fill(programme)
-        if np.isfinite(openings(programme)).any() or width >= len(corpus) * graph.hold:
+        if width >= len(corpus) * graph.hold:
             return programme
-        width *= 2
+        if not np.isfinite(openings(programme)).any():
+            width *= 2
+        elif width < widest and _misses_a_pose(programme, costs):
+            width = widest  # Blocks are too rough to find the few ways through one exact frame.
+        else:
+            return programme
+
+
+def _misses_a_pose(programme: Programme, costs: Costs) -> bool:
+    nodes = plan(programme)
+    return any(nodes[frame] not in asked for frame, asked in costs.poses.items())
 
 
 def openings(programme: Programme) -> np.ndarray:

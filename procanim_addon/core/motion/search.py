@@ -70,9 +70,7 @@ def find(
     ahead, keep = round(_HORIZON_SECONDS * fps), max(round(_KEPT_SECONDS * fps), 1)
     if method == "horizon":
         return _walk(programme, task, ahead, keep, width or _WIDTH, progress)
-    first = _walk(
-        programme, task, ahead, keep, width or _WIDTH // 2, lambda share: progress(share / 2)
-    )
+    first = _walk(programme, task, ahead, keep, width or _WIDTH, lambda share: progress(share / 2))
     frames = len(programme.row)
     width = width or int(np.clip(_BRANCHES // frames, _WIDTH, 10 * _WIDTH))
     whole = _walk(programme, task, frames, frames, width, lambda share: progress(0.5 + share / 2))

@@ -50,9 +50,9 @@ def steer(
     hopeless = (apart > _HOPELESS * size) & (targets[:, POINT_WEIGHT] > 0)
     if not hopeless.any():
         return steered
-    return _solved(
-        course, strides, start, targets[~hopeless], bodies[~hopeless], stretch, size, fps
-    )
+    targets = targets.copy()
+    targets[hopeless, POINT_WEIGHT] = 0  # Its heading may still be met.
+    return _solved(course, strides, start, targets, bodies, stretch, size, fps)
 
 
 def _solved(

@@ -42,7 +42,15 @@ def gather(
         raise InputError(f"it has no clip to use. {reasons or 'Import clips first.'}")
     if settings["mirror"]:
         clips += [mirrored(skeleton, clip) for clip in clips]
-    asked = [t for t in brief.transplants if not {t.base, t.donor} & report.left_out.keys()]
+    asked = []
+    for transplant in brief.transplants:
+        if short := sorted({transplant.base, transplant.donor} & report.left_out.keys()):
+            notices.append(
+                f"The transplant of '{transplant.donor}' onto '{transplant.base}' is not made, "
+                f"since '{short[0]}' is left out. {report.left_out[short[0]]}"
+            )
+        else:
+            asked.append(transplant)
     wishes = demands if settings["transplant"] else []
     grafts, report.transplants, more = transplanted(skeleton, clips, asked, wishes, fps)
     report.notices += notices + more

@@ -76,15 +76,21 @@ def synthesise(
     root, rotations = finish(brief.skeleton, take, steered, reached, settings, fps)
 
     pose = brief.skeleton.pose(root, rotations)
+    route, ends = task.course.table, len(brief.path) > 0 and not brief.closed
     if len(brief.path):
-        report.outcomes += outcomes.of_path(brief, pose, not brief.closed and not settings["speed"])
+        report.outcomes.append(outcomes.of_path(brief, root, route))
+    if ends and not settings["speed"]:
+        last = constraints.get(count - 1, [])
+        report.outcomes.append(outcomes.of_path_end(brief, root, last, bool(wishes)))
     if settings["length"] or count < len(frames):
         report.outcomes.append(outcomes.of_length(len(frames) - count))
     if settings["speed"]:
         report.outcomes += outcomes.of_speed(settings["speed"], root, free, fps)
-    for wish in wishes:
-        during = (wish.first <= frames[:count]) & (frames[:count] <= wish.last)
-        report.outcomes.append(outcomes.of_demand(corpus, graph, wish, walk.nodes[during]))
+    arrived = ends & (task.due[:, 0] > task.course.spacing * (len(route) - 2))
+    report.outcomes += [
+        outcomes.of_demand(corpus, graph, wish, frames[:count], walk.nodes, arrived)
+        for wish in wishes
+    ]
     for row, constraint in ((r, c) for r in sorted(constraints) for c in constraints[r]):
         held = min(row, count - 1)
         report.outcomes += outcomes.of_constraint(corpus, constraint, pose, held, walk.nodes[held])
@@ -103,7 +109,8 @@ def _require_cycle(corpus: Corpus, graph: Graph) -> None:
         listed = ", ".join(names[:6]) + (f" and {len(names) - 6} more" if len(names) > 6 else "")
         raise InputError(
             f"there are no transitions among its clips ({listed}) that a motion could go on by. "
-            "Add a clip that repeats, such as a few strides of a walk, or raise Tolerance."
+            "Add a clip that repeats, such as a few strides of a walk, set the Loop of a single "
+            "cycle to Yes, or raise Tolerance."
         )
 
 

@@ -6,6 +6,7 @@ The artist asks for some by name. Others serve a demand such as "run wave" that 
 from __future__ import annotations
 
 import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -41,10 +42,22 @@ def transplanted(
     workshop = _Workshop(skeleton, {clip.name: clip for clip in clips}, fps)
     for transplant in dict.fromkeys(asked):
         workshop.make(transplant)
-    for wanted, forbidden in dict.fromkeys((d.wanted, d.forbidden) for d in demands):
-        if wanted and len(wanted + forbidden) > 1:
+    for wanted, forbidden in dict.fromkeys(_mixes(demands, fps)):
+        if wanted and len(wanted | forbidden) > 1:
             workshop.supply(set(wanted), set(forbidden))
     return workshop.made, workshop.verdicts, workshop.notices
+
+
+def _mixes(demands: list[Demand], fps: float) -> Iterator[tuple[frozenset[str], frozenset[str]]]:
+    """The wanted and forbidden words of each demand, and of those that overlap for a while."""
+    groups = [[demand] for demand in demands]
+    for first in sorted({demand.first for demand in demands}):
+        groups.append([d for d in demands if d.first <= first <= d.last + 1 - SHORTEST * fps])
+    for group in groups:
+        yield (
+            frozenset(word for demand in group for word in demand.wanted),
+            frozenset(word for demand in group for word in demand.forbidden),
+        )
 
 
 @dataclass
