@@ -146,8 +146,8 @@ def of_constraint(
     if kind == "pose":
         asked = costs.nodes_asked(corpus, constraint)
         error = _pose_error(corpus.pose.heads[asked[0]], pose.heads[row])
-        advice = "That frame cannot be reached then. Choose one further from the clip's ends, or "
-        advice += "give it more time."
+        advice = "That frame cannot be reached then, or not while keeping to the rest. Choose one "
+        advice += "further from the clip's ends, or give it more time."
         limit = np.inf if node in asked else _SAME_POSE * size / 2
         found.append(_judged(name, kind, error, "m", limit, advice))
     return found
