@@ -14,10 +14,11 @@ from .blender import simulation
 from .blender.lookup import object_of, require_registered
 from .blender.motion import actions, files, importing, library, preview, rig
 from .core.errors import InputError, about, unknown
-from .core.motion import demands, mirror
 from .core.motion.brief import Mark
 from .core.motion.clips import LOOPS
-from .core.motion.takes import AXES
+from .core.motion.graphs import mirror
+from .core.motion.importing.takes import AXES
+from .core.motion.words import demands
 from .core.settings import Setting, number
 
 Target: TypeAlias = bpy.types.Object | str

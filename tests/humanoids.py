@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from procanim_addon.core.motion.humanoid import skeleton_from
+from procanim_addon.core.motion.importing.humanoid import skeleton_from
 
 
 @dataclass

@@ -11,10 +11,11 @@ from scipy.optimize import minimize
 from scipy.spatial.transform import Rotation, Slerp
 
 from procanim_addon.core.errors import InputError
-from procanim_addon.core.motion import contacts, distance, generated, graph, preparation
+from procanim_addon.core.motion import contacts, generated
 from procanim_addon.core.motion import rotations as quaternions
-from procanim_addon.core.motion.corpus import RUN, WALK, Corpus
-from procanim_addon.core.motion.mirror import mirrored
+from procanim_addon.core.motion.graphs import distance, graph, preparation
+from procanim_addon.core.motion.graphs.corpus import RUN, WALK, Corpus
+from procanim_addon.core.motion.graphs.mirror import mirrored
 
 
 def scipy_of(q):

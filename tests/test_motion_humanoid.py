@@ -10,7 +10,7 @@ from humanoids import CMU, DRESSED, MIXAMO, PLAIN, RIGIFY, SPLIT_HIPS, UNREAL
 from scipy.spatial.transform import Rotation
 
 from procanim_addon.core.errors import InputError
-from procanim_addon.core.motion.humanoid import find_roles
+from procanim_addon.core.motion.importing.humanoid import find_roles
 
 FIGURES = {
     "plain": PLAIN,

@@ -10,9 +10,10 @@ from mathutils import Matrix, Vector
 
 from procanim_addon import api, cli
 from procanim_addon.blender.motion import actions, library, mannequin, rig
-from procanim_addon.core.motion import demands, generated, root_speeds
+from procanim_addon.core.motion import generated
 from procanim_addon.core.motion import rotations as quaternions
 from procanim_addon.core.motion.skeleton import SIDES
+from procanim_addon.core.motion.words import demands, root_speeds
 
 FIGURE = generated.figure()
 

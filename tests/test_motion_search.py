@@ -8,10 +8,13 @@ import numpy as np
 import pytest
 from motion_rig import DEFAULTS, FPS, level, library, on_both, s_curve, square
 
-from procanim_addon.core.motion import demands, graph, planning, programme, pursuit, search, stock
+from procanim_addon.core.motion import stock
 from procanim_addon.core.motion.brief import Brief, Constraint
-from procanim_addon.core.motion.costs import Costs
+from procanim_addon.core.motion.graphs import graph
 from procanim_addon.core.motion.report import Report
+from procanim_addon.core.motion.searching import planning, programme, pursuit, search
+from procanim_addon.core.motion.searching.costs import Costs
+from procanim_addon.core.motion.words import demands
 
 
 def problem(lib, frames, path, clips=None, constraints=None, **settings):

@@ -23,9 +23,10 @@ from motion_rig import (
     square,
 )
 
-from procanim_addon.core.motion import contacts, generated, limbs
+from procanim_addon.core.motion import contacts, generated
 from procanim_addon.core.motion import rotations as quaternions
 from procanim_addon.core.motion.brief import Brief, Constraint, Transplant
+from procanim_addon.core.motion.posing import limbs
 from procanim_addon.core.motion.synthesis import synthesise
 
 SHAPES = {
@@ -111,6 +112,12 @@ def test_a_ten_minute_wander_never_gets_stuck(name):
     assert 5 < np.linalg.norm(motion.root[:, :2], axis=1).max() < 9
     assert speeds(motion.root).max() < 3
     assert len(set(motion.clip[-60 * FPS :])) > 1
+
+
+def test_a_wander_that_no_clip_can_keep_up_says_so():
+    lib = library("generated")
+    assert "mostly stands" in lib.perform(100, clips=lib.only("stand")).report.notices[0]
+    assert not lib.perform(100).report.notices
 
 
 def test_a_seed_gives_one_wander():

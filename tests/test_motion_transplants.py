@@ -11,12 +11,12 @@ from word_truth import TAUGHT, lesson
 from procanim_addon.core.errors import InputError
 from procanim_addon.core.motion import generated
 from procanim_addon.core.motion import rotations as quaternions
-from procanim_addon.core.motion.annotations import annotate
-from procanim_addon.core.motion.body import Body
 from procanim_addon.core.motion.brief import PARTS, Mark, Transplant
-from procanim_addon.core.motion.demands import parse
-from procanim_addon.core.motion.plausibility import Judge
-from procanim_addon.core.motion.transplants import transplanted
+from procanim_addon.core.motion.words.annotations import annotate
+from procanim_addon.core.motion.words.body import Body
+from procanim_addon.core.motion.words.demands import parse
+from procanim_addon.core.motion.words.plausibility import Judge
+from procanim_addon.core.motion.words.transplants import transplanted
 
 FIGURE = generated.figure()
 

@@ -13,10 +13,10 @@ from word_truth import TAUGHT, balanced_accuracy, lesson, true_marks, truth
 from procanim_addon.core.errors import InputError
 from procanim_addon.core.motion import generated
 from procanim_addon.core.motion import rotations as quaternions
-from procanim_addon.core.motion.annotations import annotate
 from procanim_addon.core.motion.brief import Mark
 from procanim_addon.core.motion.clips import Clip
-from procanim_addon.core.motion.demands import Demand, parse, require_examples, word, written
+from procanim_addon.core.motion.words.annotations import annotate
+from procanim_addon.core.motion.words.demands import Demand, parse, require_examples, word, written
 
 FIGURE = generated.figure()
 CLIPS = {clip.name: clip for clip in generated.clips(24)}

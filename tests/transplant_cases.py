@@ -10,11 +10,11 @@ from dataclasses import replace
 import mocap
 import numpy as np
 
-from procanim_addon.core.motion import grafting
 from procanim_addon.core.motion import rotations as quaternions
-from procanim_addon.core.motion.body import Body
-from procanim_addon.core.motion.plausibility import Judge
-from procanim_addon.core.motion.strides import strides
+from procanim_addon.core.motion.words import grafting
+from procanim_addon.core.motion.words.body import Body
+from procanim_addon.core.motion.words.plausibility import Judge
+from procanim_addon.core.motion.words.strides import strides
 
 GOOD = ("captured", "wave", "arms in step")
 BAD = ("arms out of step", "through the body", "bent back", "spliced")

@@ -7,8 +7,8 @@ import mocap
 import numpy as np
 from scipy.ndimage import binary_dilation, binary_opening, uniform_filter1d
 
-from procanim_addon.core.motion.annotations import annotate
 from procanim_addon.core.motion.brief import Mark
+from procanim_addon.core.motion.words.annotations import annotate
 
 TAUGHT = {
     "walk": ["16_15", "16_21", "16_17"],

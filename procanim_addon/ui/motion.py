@@ -12,9 +12,9 @@ from ..blender import simulation
 from ..blender import status as states
 from ..blender.motion import demand_rows, library, mannequin, result, rig, store
 from ..core.errors import about
-from ..core.motion import demands
 from ..core.motion.settings import bone_setting
 from ..core.motion.skeleton import ROLES
+from ..core.motion.words import demands
 from . import tasks
 from .base import Operator, declare, paragraph, sentence
 

@@ -95,10 +95,12 @@ def _parts(times: int = 1) -> Figures:
 
     from procanim_addon.blender import simulation
     from procanim_addon.blender.motion import library, rig
-    from procanim_addon.core.motion import graph, planning, programme, search, stock
+    from procanim_addon.core.motion import stock
     from procanim_addon.core.motion.brief import Brief
-    from procanim_addon.core.motion.costs import Costs
+    from procanim_addon.core.motion.graphs import graph
     from procanim_addon.core.motion.report import Report
+    from procanim_addon.core.motion.searching import planning, programme, search
+    from procanim_addon.core.motion.searching.costs import Costs
 
     skeleton, settings = rig.skeleton_of(obj), simulation.solver_values(obj)
     angles = np.linspace(0, math.tau, 200, endpoint=False)

@@ -12,7 +12,7 @@ from ...core.errors import InputError
 from ...core.motion import angles
 from ...core.motion import rotations as quaternions
 from ...core.motion.clips import Clip
-from ...core.motion.resampling import resampled
+from ...core.motion.importing.resampling import resampled
 from ...core.motion.skeleton import Skeleton
 from .. import compat, simulation
 from ..curves import columns

@@ -12,7 +12,7 @@ import bpy
 from bpy import props
 
 from ...core.errors import InputError
-from ...core.motion import demands
+from ...core.motion.words import demands
 from .. import simulation
 
 Row = tuple[int, int, str]

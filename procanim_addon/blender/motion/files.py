@@ -15,8 +15,8 @@ import bpy
 import numpy as np
 
 from ...core.errors import InputError
-from ...core.motion import bvh
-from ...core.motion.takes import Take
+from ...core.motion.importing import bvh
+from ...core.motion.importing.takes import Take
 from ..curves import columns
 from . import actions, channels, rig
 from .workbench import workbench

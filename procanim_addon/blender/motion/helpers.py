@@ -8,8 +8,9 @@ import bpy
 import numpy as np
 
 from ...core.errors import InputError, about
-from ...core.motion import demands, generated, root_speeds
+from ...core.motion import generated
 from ...core.motion.generated import easing
+from ...core.motion.words import demands, root_speeds
 from ...core.settings import Values
 from .. import simulation
 from . import actions, library, mannequin, rig

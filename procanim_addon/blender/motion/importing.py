@@ -13,9 +13,9 @@ from pathlib import Path
 import bpy
 
 from ...core.errors import InputError, about
-from ...core.motion import retargeting, takes
 from ...core.motion.clips import Clip
-from ...core.motion.resampling import resampled
+from ...core.motion.importing import retargeting, takes
+from ...core.motion.importing.resampling import resampled
 from ...core.motion.skeleton import Skeleton
 from .. import simulation
 from ..mesh_proxy import in_edit_mode

@@ -10,8 +10,8 @@ import numpy as np
 from mathutils import Matrix
 
 from ...core.errors import InputError
-from ...core.motion import humanoid
 from ...core.motion import rotations as quaternions
+from ...core.motion.importing import humanoid
 from ...core.motion.settings import bone_setting
 from ...core.motion.skeleton import ROLES, Skeleton
 from .. import simulation

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.motion import contacts, preparation
+from ...core.motion import contacts
 from ...core.motion import rotations as quaternions
 from ...core.motion.clips import Clip
+from ...core.motion.graphs import preparation
 from ...core.motion.rotations import UP
 from ...core.motion.skeleton import SIDES, Skeleton
 

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import numpy as np
 
-from . import costs, ground
+from . import ground
 from .brief import Brief, Constraint
-from .corpus import STAND, Corpus
-from .demands import Demand
-from .graph import Graph
-from .itinerary import has_heading
+from .graphs.corpus import STAND, Corpus
+from .graphs.graph import Graph
 from .report import Bridge, Outcome, Report
-from .route import Route, lengths
+from .searching import costs
+from .searching.itinerary import has_heading
+from .searching.route import Route, lengths
 from .skeleton import Pose
+from .words.demands import Demand
 
 #: What counts as met: m for a grown person, rad, and a share of frames.
 _ON_PATH, _AT_POINT, _SAME_POSE, _FACING, _OF_DEMAND = 0.25, 0.15, 0.05, 0.2, 0.1
@@ -80,6 +81,13 @@ def of_path_end(brief: Brief, root: np.ndarray, last: list[Constraint], demanded
     return _judged(
         "The path's end", "path_end", error, "m", _AT_POINT * brief.skeleton.size, advice
     )
+
+
+def of_standstill(corpus: Corpus, nodes: np.ndarray, free: np.ndarray) -> list[str]:
+    """A notice, if it stands through frames in which it was meant to be on its way."""
+    if free.sum() < 2 * corpus.fps or (corpus.gait[nodes[free]] == STAND).mean() < 0.75:
+        return []
+    return ["It mostly stands, as no clip can keep it going. Add a few strides of a walk or a run."]
 
 
 def of_length(short: int) -> Outcome:

@@ -7,8 +7,8 @@ from typing import Any
 
 from ..errors import InputError
 from ..settings import COMMON, Setting, number
-from . import demands
 from .skeleton import ROLES
+from .words import demands
 
 SEARCHES = ("local", "horizon", "global")
 

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from ..errors import InputError
 from ..settings import Values
-from . import preparation
-from .annotations import annotate
 from .brief import Brief
 from .clips import Clip
-from .corpus import Corpus
-from .demands import Demand
-from .graph import half_blend
-from .mirror import mirrored
+from .graphs import preparation
+from .graphs.corpus import Corpus
+from .graphs.graph import half_blend
+from .graphs.mirror import mirrored
 from .report import Report
-from .transplants import transplanted
+from .words.annotations import annotate
+from .words.demands import Demand
+from .words.transplants import transplanted
 
 
 def guess(brief: Brief, fps: float) -> tuple[list[Clip], list[str]]:

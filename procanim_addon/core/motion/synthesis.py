@@ -9,18 +9,21 @@ import numpy as np
 
 from ..errors import InputError, unknown
 from ..settings import Values
-from . import costs, demands, feet, outcomes, planning, pursuit, search, stock
-from . import graph as graphs
-from .assembly import Take, assemble, evened, paced
+from . import outcomes, stock
 from .brief import Brief, Constraint
-from .corpus import Corpus
-from .finishing import finish
-from .graph import Graph
+from .graphs import graph as graphs
+from .graphs.corpus import Corpus
+from .graphs.graph import Graph
 from .performance import Performance
+from .posing import feet
+from .posing.assembly import Take, assemble, evened, paced
+from .posing.finishing import finish
+from .posing.steering import Steered, steer
 from .report import Report
-from .route import lengths
-from .steering import Steered, steer
+from .searching import costs, planning, pursuit, search
+from .searching.route import lengths
 from .stock import guess
+from .words import demands
 
 __all__ = ["guess", "synthesise"]
 
@@ -86,6 +89,8 @@ def synthesise(
         report.outcomes.append(outcomes.of_length(len(frames) - count))
     if settings["speed"]:
         report.outcomes += outcomes.of_speed(settings["speed"], root, free, fps)
+    else:
+        report.notices += outcomes.of_standstill(corpus, walk.nodes, free)
     arrived = ends & (task.due[:, 0] > task.course.spacing * (len(route) - 2))
     report.outcomes += [
         outcomes.of_demand(corpus, graph, wish, frames[:count], walk.nodes, arrived)

@@ -1,0 +1,1 @@
+"""The artist's words: demands, their classifiers, and the transplants that combine them."""
