@@ -25,9 +25,13 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # It adds a fifth to each worke
 
 #: These open or start a Blender without the `scene` fixture, or lean on NumPy and not on kernels.
 _FILES_FOR_EACH_BPY = ("test_cli", "test_promises", "test_render", "test_leader_", "test_motion_")
+#: Long promises about the solvers' arithmetic and memory, in which Blender plays no part.
+_CLASSES_FOR_ONE_BPY = ("::TestPhysical::", "::TestBounded::")
 
 
 def pytest_itemcollected(item):
+    if any(name in item.nodeid for name in _CLASSES_FOR_ONE_BPY):
+        return
     uses_blender = {"scene", "validator"}.intersection(item.fixturenames)
     if uses_blender or item.path.name.startswith(_FILES_FOR_EACH_BPY):
         item.add_marker("each_bpy")

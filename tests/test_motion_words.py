@@ -232,9 +232,10 @@ def test_a_skeleton_with_only_legs_has_words_too():
 def test_scikit_learn_is_not_loaded_while_there_is_nothing_to_train():
     script = """
 import sys
-from procanim_addon.core.motion import demands
+from procanim_addon.core.motion.words import demands
 assert "numpy" not in sys.modules
-from procanim_addon.core.motion import annotations, brief, generated, transplants
+from procanim_addon.core.motion import brief, generated
+from procanim_addon.core.motion.words import annotations, transplants
 figure, clips = generated.figure(), generated.clips(12)[:1]
 annotations.annotate(figure, clips, [], 12)
 clips, _ = annotations.annotate(figure, clips, [brief.Mark("walk", "walk")], 12)
