@@ -30,7 +30,8 @@ def _character(frames: int, captured: bool = True) -> Any:
     bpy.ops.curve.primitive_bezier_circle_add(radius=5)
     path = bpy.context.object
     if not captured:
-        return api.add("motion", preset="walk_path", path=path)
+        # Mirrored, it has frames enough for the coarse levels, which must be compiled too.
+        return api.add("motion", preset="walk_path", path=path, mirror=True)
     return api.add("motion", obj=api.import_clips(os.environ["PROCANIM_MOCAP"]), path=path)
 
 
@@ -107,7 +108,7 @@ def _parts(times: int = 1) -> Figures:
     circle = 5 * np.column_stack([np.cos(angles), np.sin(angles), 0 * angles])
     brief = Brief(skeleton, library.clips(obj, skeleton)[0], path=circle, closed=True)
     figures = {"clips_s": sum(map(len, brief.clips)) / _FPS}
-    for source in (replace(brief, clips=brief.clips[-12:]), brief):  # The first round loads them.
+    for source in (replace(brief, clips=brief.clips[:30]), brief):  # The first round loads them.
         prepare_ms, corpus = measures.timed(stock.gather, source, settings, [], _FPS, Report())
         graph_ms, built = measures.timed(graph.build, corpus, settings)
         plan_ms, (solved, task) = measures.timed(
