@@ -30,10 +30,16 @@ def scenario():
     obj = bpy.context.view_layer.objects.active
     api.add_constraint(obj, "limb", 30, location=(1, 4, 1), name="Door")
     api.add_transplant(obj, "walk", "wave", "right_arm")
+    stub = bpy.data.actions["walk_start"].copy()
+    stub.name, stub.use_frame_range, stub.frame_start, stub.frame_end = "Stub", True, 50, 52
+    api.add_clip(obj, stub)
     yield from press("bake(")
     yield from until(lambda: api.status(obj).state == "baked", 240, "The bake")
     show("Demand", "Constraints", "Transplants", "Report")
     yield from screenshot("motion")
+    assert list(api.motion_report(obj).left_out) == ["Stub"]
+    show("Report")
+    yield from screenshot("motion_report")
 
     with driver.in_view():
         obj.location.x = 1
