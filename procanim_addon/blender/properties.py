@@ -79,7 +79,8 @@ def property_for(setting: Setting, on_change: OnChange) -> Any:
     return props.FloatProperty(**common, **_UNITS.get(setting.unit, {}))
 
 
-def _group(name: str, annotations: dict[str, Any]) -> type:
+def new_group(name: str, annotations: dict[str, Any]) -> type:
+    """A registered property group, which lasts until `unregister`."""
     group = type(name, (bpy.types.PropertyGroup,), {"__annotations__": annotations})
     bpy.utils.register_class(group)
     _classes.append(group)
@@ -93,7 +94,7 @@ def _settings_group(kind: Kind, on_change: OnChange) -> type:
             annotations[setting.name] = property_for(setting, on_change)
             if setting.type in POINTERS:
                 annotations[chosen_name(setting)] = props.StringProperty()
-    return _group(f"ProcAnim{kind.name.title()}Settings", annotations)
+    return new_group(f"ProcAnim{kind.name.title()}Settings", annotations)
 
 
 def register(on_change: OnChange) -> None:
@@ -112,7 +113,7 @@ def register(on_change: OnChange) -> None:
     }
     for kind in KINDS.values():
         annotations[kind.name] = props.PointerProperty(type=_settings_group(kind, on_change))
-    bpy.types.Object.procanim = props.PointerProperty(type=_group("ProcAnimObject", annotations))
+    bpy.types.Object.procanim = props.PointerProperty(type=new_group("ProcAnimObject", annotations))
 
 
 def unregister() -> None:

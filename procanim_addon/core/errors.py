@@ -23,6 +23,11 @@ def unknown(what: str, name: str, choices: Iterable[str]) -> InputError:
     return InputError(f"There is no {what} '{name}'. {hint}")
 
 
+def sentence(text: str) -> str:
+    """A message that was written to follow an object's name, standing by itself."""
+    return text[:1].upper() + text[1:]
+
+
 @contextmanager
 def about(name: str) -> Iterator[None]:
     """Make errors raised inside name the object that they concern."""

@@ -65,11 +65,6 @@ def paragraph(
         column.label(text=line)
 
 
-def sentence(text: str) -> str:
-    """A message that was written to follow an object's name, standing by itself."""
-    return text[:1].upper() + text[1:]
-
-
 def progress_bar(row: bpy.types.UILayout, progress: api.Progress) -> None:
     # Not `UILayout.progress`: with the mouse over it when it goes, it stays, in a label's place.
     text = progress.caption  # The bar shows the share itself.

@@ -19,7 +19,7 @@ from bpy.props import (
 from .. import api
 from ..blender import simulation
 from ..blender.motion import actions, files, library, preview
-from ..core.errors import InputError
+from ..core.errors import InputError, sentence
 from .base import Operator, Panel, declare, paragraph, select_only
 
 _PASSING = {"HIDDEN", "SKIP_SAVE"}
@@ -366,7 +366,7 @@ def _draw_clip(layout: bpy.types.UILayout, context: bpy.types.Context, entry: An
     try:
         frames = actions.frames_of(obj, entry.action)
     except InputError as error:
-        paragraph(layout, context, str(error)[0].upper() + str(error)[1:], alert=True)
+        paragraph(layout, context, sentence(str(error)), alert=True)
         return
     rate = actions.own_rate(obj, entry.action)
     layout.label(text=f"Frames {frames[0]}-{frames[-1]}, {(len(frames) - 1) / rate:.1f} s")

@@ -6,6 +6,7 @@ import bpy
 
 from ..blender.colliders import previews, store
 from ..core.colliders.settings import SETTINGS
+from ..core.errors import sentence
 from .base import Panel, paragraph
 
 
@@ -51,7 +52,7 @@ def _draw_owner(
             row.alignment = "RIGHT"
             row.label(text=_choice(shape, "" if is_own else obj.name))
     if preview and preview.error:
-        paragraph(layout, context, preview.error[0].upper() + preview.error[1:], alert=True)
+        paragraph(layout, context, sentence(preview.error), alert=True)
 
 
 def _choice(shape: str, name: str) -> str:

@@ -11,12 +11,12 @@ from .. import api
 from ..blender import simulation
 from ..blender import status as states
 from ..blender.motion import demand_rows, library, mannequin, result, rig, store
-from ..core.errors import about
+from ..core.errors import about, sentence
 from ..core.motion.settings import bone_setting
 from ..core.motion.skeleton import ROLES
 from ..core.motion.words import demands
 from . import tasks
-from .base import Operator, declare, paragraph, sentence
+from .base import Operator, declare, paragraph
 
 Layout: TypeAlias = bpy.types.UILayout
 

@@ -9,9 +9,10 @@ from bpy.props import EnumProperty
 
 from .. import api
 from ..blender.motion import constraints, library, result, rig, store, transplants
+from ..core.errors import sentence
 from ..core.motion.brief import CONSTRAINTS
 from ..core.motion.report import Outcome
-from .base import Panel, declare, paragraph, sentence
+from .base import Panel, declare, paragraph
 from .motion import INDEX, Layout, OnCharacter
 
 _KINDS = {

@@ -10,11 +10,11 @@ from typing import Any
 import bpy
 from bpy import props
 
-from ...core.errors import InputError
+from ...core.errors import InputError, sentence
 from ...core.motion.brief import Mark
 from ...core.motion.clips import LOOPS, Clip
 from ...core.motion.skeleton import Skeleton
-from .. import compat, digests, simulation
+from .. import compat, digests, properties, simulation
 from ..curves import columns
 from . import actions, channels, rig
 
@@ -23,7 +23,6 @@ FORMAT = 1
 PROPERTY, INDEX, PREVIEW = "procanim_clips", "procanim_clip_index", "procanim_preview"
 
 _LOOP_TIPS = ("Loop it if it ends as it starts", "Its end leads back to its start", "Never loop it")
-_classes: list[type] = []
 
 
 def _changed(self: bpy.types.PropertyGroup, _context: bpy.types.Context) -> None:
@@ -31,10 +30,7 @@ def _changed(self: bpy.types.PropertyGroup, _context: bpy.types.Context) -> None
 
 
 def _group(name: str, **annotations: Any) -> type:
-    group = type(name, (bpy.types.PropertyGroup,), {"__annotations__": annotations})
-    bpy.utils.register_class(group)
-    _classes.append(group)
-    return group
+    return properties.new_group(name, annotations)
 
 
 def register() -> None:
@@ -74,8 +70,6 @@ def register() -> None:
 def unregister() -> None:
     for name in (PROPERTY, INDEX, PREVIEW):
         delattr(bpy.types.Object, name)
-    while _classes:
-        bpy.utils.unregister_class(_classes.pop())
 
 
 def has_clips(obj: bpy.types.Object | None) -> bool:
@@ -194,7 +188,7 @@ def clips(obj: bpy.types.Object, skeleton: Skeleton) -> tuple[list[Clip], dict[s
             clip = actions.read_clip(obj, skeleton, entry.action)
             found[clip.name] = replace(clip, loop=entry.loop)
         except InputError as error:
-            unread[entry.action.name] = str(error)[0].upper() + str(error)[1:]
+            unread[entry.action.name] = sentence(str(error))
     return list(found.values()), unread
 
 

@@ -9,6 +9,7 @@ import bpy
 import numpy as np
 
 from ...core.errors import InputError
+from ...core.motion.searching.route import lengths
 from .. import dependencies
 from ..digests import stored_block
 from ..mesh_digests import stored_shape
@@ -45,8 +46,8 @@ def points(path: bpy.types.Object, made: Helpers, frame: int) -> tuple[np.ndarra
             f"its path '{path.name}' has a point that is not a finite number at frame {frame}. "
             "Check its keys, drivers and constraints."
         )
-    line, closed = max(splines, key=lambda s: _length(s[0]), default=(np.zeros((0, 3)), False))
-    if _length(line) < _SHORTEST:
+    line, closed = max(splines, key=lambda s: lengths(s[0])[-1], default=(np.zeros((0, 3)), False))
+    if lengths(line)[-1] < _SHORTEST:
         raise InputError(
             f"its path '{path.name}' has no length along the floor. Draw it as seen from above, "
             "or clear the setting to wander."
@@ -79,10 +80,6 @@ def _splines(vertices: np.ndarray, edges: np.ndarray) -> Iterator[tuple[np.ndarr
     for last in (index for index in range(len(vertices)) if (index, index + 1) not in joined):
         yield vertices[first : last + 1].astype(float), last > first + 1 and (first, last) in joined
         first = last + 1
-
-
-def _length(line: np.ndarray) -> float:
-    return float(np.linalg.norm(np.diff(line[:, :2], axis=0), axis=1).sum())
 
 
 def notices(path: bpy.types.Object) -> list[str]:

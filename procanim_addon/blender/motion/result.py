@@ -21,12 +21,10 @@ from ...core.motion.report import Report
 from ...core.motion.skeleton import Skeleton
 from .. import compat
 from ..digests import keys_digest
-from . import actions, library, preview, rig, store
+from . import actions, library, preview, rig, store, transforms
 from .actions import STAMP
 
 FORMAT = 1
-
-_CHANNELS = ("location", "rotation_quaternion", "rotation_euler", "rotation_axis_angle", "scale")
 
 
 def playing(obj: bpy.types.Object) -> bpy.types.Action | None:
@@ -172,7 +170,7 @@ def _remember_before(obj: bpy.types.Object) -> None:
     _keep(displaced)
     stored.before_slot = compat.slot_handle(obj.animation_data) if action else 0
     if not stored.before_pose:
-        pose = {b.name: [getattr(b, name)[:] for name in _CHANNELS] for b in obj.pose.bones}
+        pose = {bone.name: transforms.values_of(bone) for bone in obj.pose.bones}
         stored.before_pose = json.dumps(pose)
 
 
@@ -182,9 +180,8 @@ def _put_back(obj: bpy.types.Object) -> None:
     if obj.animation_data:
         compat.assign_action(obj.animation_data, stored.before, stored.before_slot)
     for name, channels in json.loads(stored.before_pose).items():
-        for channel, values in zip(_CHANNELS, channels, strict=True):
-            if name in obj.pose.bones:
-                setattr(obj.pose.bones[name], channel, values)
+        if name in obj.pose.bones:
+            transforms.put(obj.pose.bones[name], channels)
     obj.update_tag(refresh={"OBJECT", "DATA", "TIME"})
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from ...core.errors import InputError
 from .. import compat, dependencies, simulation
+from ..curves import columns
 from ..digests import animation_curve, stored_values
 from ..scratch import Helpers, follower, go_to
 from . import library
@@ -71,6 +72,5 @@ def describe(obj: bpy.types.Object) -> Iterator[Any]:
 
 
 def _is_flat(curve: bpy.types.FCurve) -> bool:
-    keys = np.empty((len(curve.keyframe_points), 2), np.float32)
-    curve.keyframe_points.foreach_get("co", keys.ravel())
+    keys = columns.read(curve, "co")
     return not curve.modifiers and np.allclose(keys[:, 1], keys[:1, 1], rtol=1e-6, atol=1e-5)

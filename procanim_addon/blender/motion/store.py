@@ -43,15 +43,10 @@ TRANSPLANT = {setting.name: setting for setting in (
 )}
 # fmt: on
 
-_classes: list[type] = []
-
 
 def _group(name: str, declared: dict[str, Setting], **more: Any) -> type:
     annotations = {n: properties.property_for(s, lambda *_: None) for n, s in declared.items()}
-    group = type(name, (bpy.types.PropertyGroup,), {"__annotations__": annotations | more})
-    bpy.utils.register_class(group)
-    _classes.append(group)
-    return group
+    return properties.new_group(name, annotations | more)
 
 
 def _clip(name: str, description: str) -> Any:
@@ -99,8 +94,6 @@ def register() -> None:
 def unregister() -> None:
     for name in (PROPERTY, GUESSES):
         delattr(bpy.types.Object, name)
-    while _classes:
-        bpy.utils.unregister_class(_classes.pop())
 
 
 def has_motion(obj: bpy.types.Object | None) -> bool:

@@ -22,10 +22,7 @@ from .posing.steering import Steered, steer
 from .report import Report
 from .searching import costs, planning, pursuit, search
 from .searching.route import lengths
-from .stock import guess
 from .words import demands
-
-__all__ = ["guess", "synthesise"]
 
 Reporter = Callable[[str, float], None]
 Constraints = dict[int, list[Constraint]]

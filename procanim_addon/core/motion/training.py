@@ -11,8 +11,9 @@ import numpy as np
 from ..cache import Bake
 from ..files import atomic
 from ..job import Job
-from . import synthesis
+from . import stock
 from .brief import Brief
+from .ground import stretches
 from .output import GUESSES
 
 
@@ -20,7 +21,7 @@ def run(bake: Bake, _stop: Event, after_step: Callable[[], None]) -> None:
     """It has nothing to put away, so on Cancel the lifeline simply ends it."""
     job = Job.load(bake.job_folder)
     after_step()
-    clips, notices = synthesis.guess(Brief.of(job.static), job.fps)
+    clips, notices = stock.guess(Brief.of(job.static), job.fps)
     ranges = {
         clip.name: {word: _runs(clip.frames, holds) for word, holds in sorted(clip.words.items())}
         for clip in clips
@@ -30,5 +31,4 @@ def run(bake: Bake, _stop: Event, after_step: Callable[[], None]) -> None:
 
 
 def _runs(frames: np.ndarray, holds: np.ndarray) -> list[tuple[int, int]]:
-    edges = np.flatnonzero(np.diff(holds, prepend=False, append=False))
-    return [(int(frames[start]), int(frames[stop - 1])) for start, stop in edges.reshape(-1, 2)]
+    return [(int(frames[start]), int(frames[stop - 1])) for start, stop in stretches(holds)]
