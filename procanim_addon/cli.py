@@ -12,6 +12,7 @@ from typing import NoReturn
 from .core.errors import InputError, ProcAnimError
 from .core.frame_folder import KEEP_CHOICES
 
+QUALITIES = ("draft", "final")
 #: `procanim flock`'s flags keep the classic program's names. Each sets one of ours.
 FLOCK_FLAGS = {
     "nboids": "count",
@@ -33,6 +34,13 @@ def _frames(text: str) -> tuple[int, int]:
     if not match or int(match[2] or match[1]) < int(match[1]):
         raise argparse.ArgumentTypeError(f"'{text}' is not a range from first to last, like 1-72")
     return int(match[1]), int(match[2] or match[1])
+
+
+def _size(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"\s*(\d+)\s*[xX\u00d7]\s*(\d+)\s*", text)
+    if not match or not all(16 <= int(side) <= 16384 for side in match.groups()):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a size of 16 to 16384, like 1280x720")
+    return int(match[1]), int(match[2])
 
 
 def parser() -> argparse.ArgumentParser:
@@ -58,7 +66,7 @@ def parser() -> argparse.ArgumentParser:
         if "frames" in shared:
             sub.add_argument("--frames", type=_frames, metavar="A-B")
         for quality in {"draft", "final"}.intersection(shared):
-            sub.add_argument("--quality", choices=("draft", "final"), default=quality)
+            sub.add_argument("--quality", choices=QUALITIES, default=quality)
             sub.add_argument("--keep-frames", choices=KEEP_CHOICES, help="in a folder by the video")
         return sub
 
@@ -94,6 +102,56 @@ def parser() -> argparse.ArgumentParser:
     for flag, setting in FLOCK_FLAGS.items():
         flock.add_argument(f"--{flag}", metavar=setting.upper())
     flock.add_argument("-o", "--output", required=True, help="a .blend or an .mp4")
+
+    wedge = command("wedge", "bake and compare every mix of some values", "blend", "set", "frames")
+    wedge.add_argument(
+        "--vary",
+        action="extend",
+        nargs="+",
+        default=[],
+        metavar="NAME.setting=A,B,C",
+        help="the values to try; repeatable. Part vectors with ;",
+    )
+    wedge.add_argument("-o", "--output", required=True, metavar="FOLDER")
+    wedge.add_argument("--quality", choices=QUALITIES, default="draft")
+    wedge.add_argument("--size", type=_size, metavar="WxH", help="of each variant's picture")
+    wedge.add_argument(
+        "--apply", type=int, metavar="N", help="give the .blend the values of FOLDER's variant N"
+    )
+
+    for spread in (bake, render, wedge):
+        spread.add_argument(
+            "--scheduler", metavar="ADDRESS", help="spread the work over this Dask cluster"
+        )
+
+    publish = command("publish", "write a file's bakes as USD", "blend")
+    publish.add_argument("--object", action="append", metavar="NAME", help="only this; repeatable")
+    publish.add_argument("-o", "--output", metavar="FOLDER", help="by default beside the .blend")
+    publish.add_argument("--play", action="store_true", help="play from the USD, and save the file")
+
+    pack = command("pack", "copy a file and all its caches into one folder", "blend")
+    pack.add_argument("-o", "--output", required=True, metavar="FOLDER")
+
+    film = command("film", "join shots into one mp4 with sound")
+    film.add_argument(
+        "shots", nargs="+", metavar="SHOT", help="a .blend, .blend:SCENE, a clip, or one TOML list"
+    )
+    film.add_argument("--audio", metavar="FILE", help="music, from the start")
+    film.add_argument(
+        "--sound", action="append", default=[], metavar="FILE@SECONDS", help="repeatable"
+    )
+    film.add_argument("--fade", type=float, metavar="SECONDS", help="cross-fade in place of cuts")
+    film.add_argument("--max-seconds", type=float, metavar="S", help="refuse a longer film")
+    film.add_argument("--trust-scripts", action="store_true", help="run the files' own Python")
+    film.add_argument("-o", "--output", help="an .mp4; needed unless the list names one")
+
+    showreel = command("showreel", "build a film of every kind of simulation from the presets")
+    showreel.add_argument("-o", "--output", default="showreel.mp4")
+
+    for cut in (film, showreel):
+        cut.add_argument("--fps", type=int, choices=(24, 30))
+        cut.add_argument("--size", type=_size, metavar="WxH")
+        cut.add_argument("--quality", choices=QUALITIES)
 
     for writes_blend in (new, flock):
         writes_blend.add_argument("--force", action="store_true", help="replace an existing .blend")

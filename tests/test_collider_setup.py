@@ -10,7 +10,8 @@ from helpers import empty, go_to, key, reopen, save
 from mathutils import Matrix
 from mesh_rig import collection, mesh, sample, swelling
 
-from procanim_addon import api, commands
+from procanim_addon import api
+from procanim_addon import assignments as typed
 from procanim_addon.blender.colliders import previews
 from procanim_addon.blender.fingerprint import fingerprint
 from procanim_addon.core.colliders import settings as names
@@ -296,9 +297,9 @@ def test_the_command_line_sets_colliders(flock):
     wall, member = api.add_collider(mesh(), "box"), mesh("cone")
     api.add_collider(collection("Set", member), stick=True)
     assignments = ["Cube.restitution=0.9", "Set.friction=0.5", "Cone.kill=on", "count=7"]
-    commands._apply(assignments, [flock])
+    typed.apply(assignments, [flock])
     assert api.collider_settings(wall).items() >= {"restitution": 0.9, "shape": "box"}.items()
     assert api.collider_settings(member).items() >= {"friction": 0.5, "kill": True}.items()
     assert (api.collider_settings("Set")["kill"], api.settings(flock)["count"]) == (False, 7)
     with pytest.raises(api.InputError, match="Did you mean 'restitution'"):
-        commands._apply(["Cube.restitutoin=1"], [flock])
+        typed.apply(["Cube.restitutoin=1"], [flock])

@@ -14,6 +14,7 @@ from ..blender.explosion import charges as charge_store
 from ..blender.motion import library as clip_store
 from ..blender.motion import store as motion_store
 from . import (
+    background,
     bake_operators,
     charges,
     clips,
@@ -22,17 +23,22 @@ from . import (
     collider_panels,
     curve_operators,
     curve_panels,
+    film,
+    live,
     menus,
     motion,
     motion_guesses,
     motion_panels,
     panels,
+    publishing,
     render_panel,
     setup_operators,
     springs,
     tasks,
+    wedges,
 )
 
+_FINISHING = background, live, wedges, publishing, film
 _undo: ExitStack | None = None
 
 
@@ -62,11 +68,13 @@ def register() -> None:
             collider_panels,
             curve_panels,
             render_panel,
+            *_FINISHING,
         ):
             for cls in module.CLASSES:
                 bpy.utils.register_class(cls)
                 undo.callback(bpy.utils.unregister_class, cls)
-        for module in (handlers, tasks, menus, clips, collider_outline, curve_panels, render_panel):
+        drawing = menus, clips, collider_outline, curve_panels, render_panel
+        for module in (handlers, tasks, *drawing, *_FINISHING):
             module.register()
             undo.callback(module.unregister)
         command = bpy.utils.register_cli_command("procanim", cli.main)

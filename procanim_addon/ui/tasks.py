@@ -175,13 +175,13 @@ def _tick() -> float | None:
     _poll_render()
     if (now := (str(_progress()), len(queue))) != _drawn or not busy():
         _drawn = now
-        _redraw()
+        redraw()
     if not busy():
         return None
     return 0.01 if any(run.sampling for run in baking.running.values()) else 0.1
 
 
-def _redraw() -> None:
+def redraw() -> None:
     for window in bpy.context.window_manager.windows:
         for area in window.screen.areas:
             for region in area.regions if area.type == "VIEW_3D" else ():
@@ -191,7 +191,7 @@ def _redraw() -> None:
 
 def refresh() -> None:
     _statuses.clear()
-    _redraw()
+    redraw()
 
 
 @handlers.persistent

@@ -1,0 +1,67 @@
+"""Opening and saving .blend files, with messages in place of Blender's tracebacks."""
+
+from __future__ import annotations
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import bpy
+
+from ..core.errors import InputError, ProcAnimError, unknown
+from .handlers import scratch_save
+
+
+def start_empty() -> None:
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+
+
+def open_scene(blend: str | None, scene: str | None, trusted: bool) -> bpy.types.Scene:
+    """Open a file, unless that is empty, and return the scene of this name or the active one."""
+    if blend:
+        path = Path(blend).expanduser().absolute()
+        if not path.is_file():
+            raise InputError(f"There is no file {path}. Check the path.")
+        try:
+            bpy.ops.wm.open_mainfile(filepath=str(path), use_scripts=trusted)
+        except RuntimeError as error:
+            reason = " ".join(str(error).split())
+            raise InputError(f"Blender cannot open {path}; give it a .blend. {reason}") from None
+    if scene and scene not in bpy.data.scenes:
+        raise unknown("scene", scene, bpy.data.scenes.keys())
+    return bpy.data.scenes[scene] if scene else bpy.context.scene
+
+
+def save(path: Path | str) -> None:
+    try:
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        bpy.ops.wm.save_as_mainfile(filepath=str(path))
+    except (OSError, RuntimeError) as error:
+        reason = " ".join(str(error).split())
+        raise ProcAnimError(f"Cannot save {path}. Make room or allow writing. {reason}") from None
+
+
+def is_trusted() -> bool:
+    """Whether the open file's own Python runs, and so should in a copy of it."""
+    return bpy.context.preferences.filepaths.use_scripts_auto_execute and not bpy.app.autoexec_fail
+
+
+@contextmanager
+def scratch_copy() -> Iterator[Path]:
+    """The open file as it is now, for a second Blender. It plays from the caches where they are."""
+    # Beside the original, so that paths starting with // hold, wherever they are stored.
+    folder = Path(bpy.data.filepath).parent
+    if not bpy.data.filepath or not os.access(folder, os.W_OK):
+        folder = Path(bpy.app.tempdir)
+    copy = folder / f".procanim-copy-{secrets.token_hex(4)}.blend"
+    try:
+        try:
+            with scratch_save():
+                bpy.ops.wm.save_as_mainfile(filepath=str(copy), copy=True, compress=False)
+        except RuntimeError as error:
+            raise ProcAnimError(f"Cannot save a copy to work from. {error}") from None
+        yield copy
+    finally:
+        copy.unlink(missing_ok=True)

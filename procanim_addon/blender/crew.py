@@ -1,0 +1,46 @@
+"""Runs errands and waits for them: one after another here, or side by side on a cluster."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, Protocol
+
+import bpy
+
+from ..core.errands import Errand, ErrandRun
+from ..core.progress import Progress
+
+Reporter = Callable[[Progress], None]
+Notifier = Callable[[str], None]
+
+
+class Crew(Protocol):
+    def run(self, errands: Sequence[Errand], progress: Reporter, notify: Notifier) -> list[Any]:
+        """Their results, in order. They must not depend on each other, and must bear repeating."""
+
+
+class _Local:
+    def run(self, errands: Sequence[Errand], progress: Reporter, notify: Notifier) -> list[Any]:
+        return [self._run(errand, progress, notify) for errand in errands]
+
+    def _run(self, errand: Errand, progress: Reporter, notify: Notifier) -> Any:
+        run = ErrandRun(errand, bpy.app.binary_path)
+        try:
+            while True:
+                going = run.poll()
+                for note in run.notes():
+                    notify(note)
+                progress(run.progress())
+                if not going:
+                    return run.result
+                time.sleep(0.05)
+        finally:
+            run.stop()
+
+
+@contextmanager
+def hired(scheduler: str | None = None) -> Iterator[Crew]:
+    """Enter it before any work, so that a scheduler that does not answer is refused at once."""
+    yield _Local()

@@ -1,0 +1,73 @@
+"""The commands that only tell: `presets` and `info`."""
+
+from __future__ import annotations
+
+import json
+from argparse import Namespace
+from dataclasses import asdict
+from pathlib import Path
+
+import bpy
+
+from .. import api
+from ..blender import adapters, simulation, user_folders
+from ..core import presets as preset_files
+from ..core.errors import InputError
+from ..core.resources import in_units
+
+
+def presets(_: Namespace) -> str:
+    lines = []
+    for name, path in preset_files.paths(user_folders.presets()).items():
+        try:
+            about = preset_files.load(name, user_folders.presets()).description or str(path)
+        except InputError as error:
+            about = str(error)
+        lines.append(f"{name:<16} {path.parent.name:<8} {about}")
+    return "\n".join(lines)
+
+
+def describe(obj: bpy.types.Object) -> str:
+    state = api.status(obj)
+    text = f"{obj.name} ({obj.procanim.kind}): {state.state}, "
+    text += f"{state.frames_done} of frames {state.frame_start}-{state.frame_end}"
+    return f"{text}, {in_units(state.size)} in {state.folder}" if state.folder else text
+
+
+def _remarks(obj: bpy.types.Object) -> list[str]:
+    remarks = adapters.keys_of(obj).remarks(obj) if simulation.is_keyed(obj) else []
+    return [f"  {remark}" for remark in (*eclipsed(obj), *remarks)]
+
+
+def eclipsed(obj: bpy.types.Object) -> list[str]:
+    return adapters.keys_of(obj).eclipsed(obj) if simulation.is_keyed(obj) else []
+
+
+def _report(obj: bpy.types.Object) -> dict[str, object]:
+    if not simulation.is_keyed(obj):
+        return {}
+    baked = adapters.keys_of(obj).delivered(obj)
+    return {"report": api.motion_report(obj).plain() if baked else None}
+
+
+def info(options: Namespace) -> str:
+    scene = bpy.context.scene
+    found = api.simulations(scene)
+    if not options.json:
+        lines = (line for obj in found for line in (describe(obj), *_remarks(obj)))
+        return "\n".join(lines) or "No ProcAnim simulations."
+    report = {
+        "file": bpy.data.filepath,
+        "scene": scene.name,
+        "fps": scene.render.fps / scene.render.fps_base,
+        "frame_start": scene.frame_start,
+        "frame_end": scene.frame_end,
+        "simulations": [
+            {"name": obj.name, "kind": obj.procanim.kind}
+            | asdict(api.status(obj))
+            | {"settings": api.settings(obj)}
+            | _report(obj)
+            for obj in found
+        ],
+    }
+    return json.dumps(report, indent=1, default=lambda v: str(v) if isinstance(v, Path) else v.name)

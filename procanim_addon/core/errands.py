@@ -1,0 +1,90 @@
+"""Work that is done in a second Blender, so that the first one's file and window stay as they are.
+
+It needs no bpy, so a cluster's worker can start an errand too. `errand_child.py` is the other end.
+"""
+
+from __future__ import annotations
+
+import json
+import sys
+import tempfile
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from .child import Child
+from .errors import InputError, ProcAnimError
+from .progress import Progress
+
+#: The files by which an errand and its parent talk.
+ERRAND, PROGRESS, NOTES, RESULT = "errand.json", "progress.json", "notes.jsonl", "result.json"
+#: The child's exit code for bad input.
+REFUSED = 2
+
+
+@dataclass(frozen=True)
+class Errand:
+    #: "module:function", from the top of the add-on. It is called with `progress`, `notify` and
+    #: the arguments, with the add-on registered, and returns plain values.
+    task: str
+    name: str  # For messages.
+    arguments: dict[str, Any] = field(default_factory=dict)  # Plain values.
+    blend: str = ""  # Opened first. With none, the file is empty.
+    scene: str = ""
+    trusted: bool = False  # Whether the file's own Python runs.
+
+
+class ErrandRun:
+    """Polled like a `BakeRun`. `blender` is the program; without it, this Python's bpy is used."""
+
+    def __init__(self, errand: Errand, blender: str = "") -> None:
+        self.errand, self.cancelled = errand, False
+        self.result: Any = None
+        self._notes_read = 0
+        self._temporary = tempfile.TemporaryDirectory(prefix="procanim-errand-")
+        self._folder = Path(self._temporary.name)
+        (self._folder / ERRAND).write_text(json.dumps(asdict(errand)))
+        script = str(Path(__file__).parents[1] / "errand_child.py")
+        if blender:
+            command = [blender, "--background", "--python-exit-code", "1", "--python", script, "--"]
+        else:
+            command = [sys.executable, "-P", script]
+        self._child = Child([*command, str(self._folder)])
+
+    def progress(self) -> Progress:
+        try:
+            return Progress(**json.loads((self._folder / PROGRESS).read_bytes()))
+        except (OSError, ValueError):
+            return Progress(self.errand.name, "starting", 0, 1)
+
+    def notes(self) -> list[str]:
+        """What it has had to say since this was last asked."""
+        try:
+            lines = (self._folder / NOTES).read_bytes().split(b"\n")[:-1]
+        except OSError:
+            return []
+        new, self._notes_read = lines[self._notes_read :], len(lines)
+        return list(map(json.loads, new))
+
+    def poll(self) -> bool:
+        """True while it runs. Then `result` is set, or this raises; either way, call `stop`."""
+        if self._child.running():
+            return True
+        if (self._folder / RESULT).exists():
+            self.result = json.loads((self._folder / RESULT).read_bytes())
+        elif not self.cancelled:
+            reported, text = self._child.failure()
+            if reported and self._child.process.returncode == REFUSED:
+                raise InputError(text)
+            stopped = f"Blender stopped while working on {self.errand.name} ({text}). Try again."
+            raise ProcAnimError(text if reported else stopped)
+        return False
+
+    def cancel(self) -> None:
+        """Polling on sees it out within a second."""
+        self.cancelled = True
+        self._child.ask_to_stop()
+
+    def stop(self) -> None:
+        self._child.close()
+        self._temporary.cleanup()

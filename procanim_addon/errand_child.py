@@ -1,0 +1,81 @@
+"""What the second Blender of `core/errands.py` runs. Its last argument is the errand's folder."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+import json
+import sys
+from dataclasses import asdict
+from pathlib import Path
+
+
+def main(folder: Path) -> int:
+    import bpy
+
+    from . import register
+    from .blender.blends import open_scene, start_empty
+    from .core import errands, lifeline
+    from .core.child import REPORT
+    from .core.errors import InputError, ProcAnimError
+    from .core.files import atomic
+    from .core.progress import Progress
+
+    stop = lifeline.watch()
+    errand = errands.Errand(**json.loads((folder / errands.ERRAND).read_bytes()))
+
+    def write(name: str, value: object) -> None:
+        with atomic(folder / name) as file:
+            file.write(json.dumps(value).encode())
+
+    def progress(now: Progress) -> None:
+        if stop.is_set():
+            raise KeyboardInterrupt
+        write(errands.PROGRESS, asdict(now))
+
+    def notify(text: str) -> None:
+        with (folder / errands.NOTES).open("a") as file:
+            print(json.dumps(text), file=file)
+
+    register()
+    module, _, function = errand.task.partition(":")
+    task = getattr(importlib.import_module(f".{module}", __package__), function)
+    try:
+        if not errand.blend:
+            start_empty()
+        scene = open_scene(errand.blend, errand.scene, errand.trusted)
+        with bpy.context.temp_override(scene=scene):
+            write(errands.RESULT, task(progress=progress, notify=notify, **errand.arguments))
+    except ProcAnimError as error:
+        print(f"{REPORT}{error}")
+        return errands.REFUSED if isinstance(error, InputError) else 1
+    except KeyboardInterrupt:
+        return 1
+    return 0
+
+
+def _package() -> str:
+    """The enabled extension, which brings Numba along, or else the code that this file is of."""
+    import bpy
+
+    for addon in bpy.context.preferences.addons:
+        if addon.module.startswith("bl_ext.") and addon.module.endswith(".procanim"):
+            return addon.module
+    spec = importlib.util.spec_from_file_location(
+        "procanim_addon", Path(__file__).with_name("__init__.py")
+    )
+    assert spec is not None
+    assert spec.loader is not None
+    sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(sys.modules[spec.name])
+    return spec.name
+
+
+if __name__ == "__main__":
+    try:
+        _code = importlib.import_module(f"{_package()}.errand_child").main(Path(sys.argv[-1]))
+    except Exception:
+        sys.excepthook(*sys.exc_info())
+        _code = 1
+    sys.stdout.flush()
+    sys.exit(_code)

@@ -1,0 +1,12 @@
+"""The film panel."""
+
+
+def register() -> None:
+    pass
+
+
+def unregister() -> None:
+    pass
+
+
+CLASSES: tuple[type, ...] = ()

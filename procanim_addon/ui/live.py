@@ -1,0 +1,12 @@
+"""The live panel."""
+
+
+def register() -> None:
+    pass
+
+
+def unregister() -> None:
+    pass
+
+
+CLASSES: tuple[type, ...] = ()

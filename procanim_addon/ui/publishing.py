@@ -1,0 +1,12 @@
+"""The publishing panel."""
+
+
+def register() -> None:
+    pass
+
+
+def unregister() -> None:
+    pass
+
+
+CLASSES: tuple[type, ...] = ()

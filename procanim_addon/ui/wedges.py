@@ -1,0 +1,12 @@
+"""The wedges panel."""
+
+
+def register() -> None:
+    pass
+
+
+def unregister() -> None:
+    pass
+
+
+CLASSES: tuple[type, ...] = ()
