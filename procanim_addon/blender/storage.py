@@ -32,6 +32,8 @@ _used: set[str] = set()
 _held: dict[Path, Lock] = {}
 #: Bakes being written now, by name.
 writing: dict[str, Bake] = {}
+#: Live previews by session_uid. One plays in place of the object's bake, but is never saved.
+previews: dict[int, Bake] = {}
 
 
 def root_for(blend: str) -> Path:
@@ -89,6 +91,8 @@ def relink(obj: bpy.types.Object, saving_to: Path | None = None) -> None:
             copied = saving_to and (saving_to / bake.folder.name / "bake.json").exists()
             obj.procanim.home = str(saving_to if copied else bake.folder.parent)
         return
+    preview = None if saving_to else previews.get(obj.session_uid)
+    bake = preview or bake
     if bake is None:
         playback.set_inputs(modifier, playback.cache_inputs("", None))
         volume.follow(obj, "", None)
@@ -105,7 +109,8 @@ def relink(obj: bpy.types.Object, saving_to: Path | None = None) -> None:
         playback.set_inputs(modifier, playback.cache_inputs(folder, manifest))
         volume.follow(obj, _before_remapping(folder, saving_to), manifest)
         copied = saving_to and relative and bake.folder.name not in writing
-        obj.procanim.home = str(saving_to if copied else bake.folder.parent)
+        if preview is None:
+            obj.procanim.home = str(saving_to if copied else bake.folder.parent)
 
 
 def _before_remapping(folder: str, saving_to: Path | None) -> str:
