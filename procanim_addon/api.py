@@ -35,6 +35,7 @@ from .blender.flock import leader as _leader
 from .blender.lookup import object_of as _object
 from .blender.lookup import require_registered as _require_registered
 from .blender.motion import helpers as _motion_helpers
+from .blender.preview import live as _live
 from .blender.status import Status
 from .charges_api import add_charge, charge_settings, charges, remove_charge, update_charge
 from .clips_api import (
@@ -63,6 +64,7 @@ from .curves_api import (
     set_continuity,
     set_curve,
 )
+from .live_api import is_live, set_live, update_live
 from .motion_api import (
     Guesses,
     MotionConstraint,
@@ -111,6 +113,7 @@ __all__ = [
     "guesses",
     "import_clips",
     "import_leader",
+    "is_live",
     "is_up_to_date",
     "label_clip",
     "mirror_clip",
@@ -131,6 +134,7 @@ __all__ = [
     "save_preset",
     "set_continuity",
     "set_curve",
+    "set_live",
     "settings",
     "simulations",
     "status",
@@ -141,6 +145,7 @@ __all__ = [
     "update_charge",
     "update_clip",
     "update_constraint",
+    "update_live",
 ]
 
 Simulation: TypeAlias = bpy.types.Object | str
@@ -367,6 +372,7 @@ def free(obj: Simulation | None = None) -> None:
 def remove(obj: Simulation) -> None:
     """Free a simulation's bakes and take it off its object, which stays."""
     found = _simulation(obj)
+    set_live(found, False)
     free(found)
     removal.remove(found)
 
@@ -407,6 +413,7 @@ def render(
     """
     _require_registered()
     scene = bpy.context.scene
-    request = render_request.request(scene, output, _frames(frames), quality, keep_frames)
-    _render.render_video(scene, request, progress or (lambda _: None))
+    with _live.withdrawn():
+        request = render_request.request(scene, output, _frames(frames), quality, keep_frames)
+        _render.render_video(scene, request, progress or (lambda _: None))
     return Path(request.output)

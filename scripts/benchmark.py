@@ -14,10 +14,11 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from benchmarks import curves, emitter, flock, gas, motion, springs
+from benchmarks import curves, emitter, flock, gas, live, motion, springs
 from tooling import environment, errors
 
 _CASES = flock.CASES | emitter.CASES | springs.CASES | gas.CASES | motion.CASES | curves.CASES
+_CASES |= live.CASES
 
 
 def _measure(case: str, frames: int) -> dict[str, Any]:
@@ -56,6 +57,8 @@ def main() -> int:
         # The peers, whose names begin with "blender", have nothing to compile.
         if any(case in kind.CASES and not case.startswith("blender") for case in options.only):
             _measure(kind.WARM_UP, 2)
+    for case in live.CASES.keys() & options.only:
+        _measure(case, 2)
     results = {}
     for case in options.only:
         if result := _measure(case, options.frames):
@@ -63,7 +66,7 @@ def main() -> int:
         figures = ", ".join(f"{key} {value:.4g}" for key, value in result.items())
         print(f"{case:<20} {figures or 'skipped: it needs another Blender, or clips'}", flush=True)
     print()
-    for subject in (flock, emitter, springs, gas, motion, curves):
+    for subject in (flock, emitter, springs, gas, motion, curves, live):
         for line in subject.comparisons(results):
             print(line)
     if options.json:

@@ -102,6 +102,7 @@ class BakeRun:
 
     def _take_over(self, obj: bpy.types.Object) -> None:
         """Play the new bake, and keep the best earlier one to fall back on."""
+        storage.previews.pop(self._uid, None)
         earlier = [name for name in storage.names(obj) if name != self._bake.folder.name]
         whole = [name for name in earlier if status.is_whole(storage.locate(obj, name))]
         storage.assign(obj, self._bake.folder.name, next(iter(whole + earlier), ""))

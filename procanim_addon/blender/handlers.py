@@ -13,6 +13,7 @@ from bpy.app import handlers
 from . import baking, models, storage
 from .curves import live
 from .motion import training
+from .preview import live as previews
 
 _saving_scratch_copy = False
 #: How many objects the file and its scene had when last looked at.
@@ -25,13 +26,15 @@ def scratch_save() -> Iterator[None]:
     global _saving_scratch_copy
     _saving_scratch_copy = True
     try:
-        yield
+        with previews.withdrawn():
+            yield
     finally:
         _saving_scratch_copy = False
 
 
 @handlers.persistent
 def _before_load(*_: Any) -> None:
+    previews.stop_all()
     for run in list(baking.running.values()):
         run.stop()
     training.stop_all()
@@ -76,6 +79,7 @@ def _before_update(scene: bpy.types.Scene, *_: Any) -> None:
 
 
 def _at_exit() -> None:
+    previews.stop_all(relink=False)
     for run in list(baking.running.values()):
         run.abandon()
     training.stop_all()
@@ -116,6 +120,7 @@ def unregister() -> None:
         bpy.app.timers.unregister(_once_data_is_there)
     atexit.unregister(_at_exit)
     live.stop()
+    previews.stop_all()
     for name, handler in _HANDLERS:
         getattr(handlers, name).remove(handler)
     _at_exit()

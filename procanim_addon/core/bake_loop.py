@@ -20,7 +20,7 @@ from .job import KEPT, Arrays, Chunk, Job, chunk_path
 from .kinds import KINDS, Outputs, Solver
 
 _CHECKPOINT_SECONDS = float(os.environ.get("PROCANIM_CHECKPOINT_SECONDS", "10"))
-_MANIFEST_SECONDS = 0.05
+_MANIFEST_SECONDS, _PREVIEW_MANIFEST_SECONDS = 0.05, 0.02
 
 
 class _Stopped(Exception):
@@ -30,8 +30,8 @@ class _Stopped(Exception):
 class _Writer:
     """Writes on a second thread, one item behind the solver, so memory stays bounded."""
 
-    def __init__(self, bake: Bake, manifest: Manifest) -> None:
-        self._bake, self._manifest = bake, manifest
+    def __init__(self, bake: Bake, manifest: Manifest, interval: float) -> None:
+        self._bake, self._manifest, self._interval = bake, manifest, interval
         self._thread = ThreadPoolExecutor(1)
         self._last: Future[None] | None = None
         self._saved_at = 0.0
@@ -60,9 +60,16 @@ class _Writer:
         manifest = self._manifest
         self._bake.write_frame(manifest, frame, outputs)
         manifest.finished = max(manifest.finished, frame - manifest.frame_start + 1)
-        if time.monotonic() - self._saved_at > _MANIFEST_SECONDS:
-            self._bake.save_manifest(manifest)
-            self._saved_at = time.monotonic()
+        if time.monotonic() - self._saved_at > self._interval:
+            self._tell()
+
+    def _tell(self) -> None:
+        self._bake.save_manifest(self._manifest)
+        self._saved_at = time.monotonic()
+
+    def tell(self) -> None:
+        """Make the frames so far known, without waiting for the next one."""
+        self._submit(self._tell)
 
     def close(self) -> None:
         self._thread.shutdown()
@@ -71,8 +78,11 @@ class _Writer:
             self._last.result()
 
 
-def run(bake: Bake, stop: Event, after_step: Callable[[], None]) -> None:
-    """Bake the job in `bake`'s folder, going on from whatever is already there."""
+def run(bake: Bake, stop: Event, after_step: Callable[[], None], preview: bool = False) -> None:
+    """Bake the job in `bake`'s folder, going on from whatever is already there.
+
+    A preview is never resumed, so it has no checkpoints.
+    """
     job, manifest = Job.load(bake.job_folder), bake.manifest()
     if manifest is None:
         raise ProcAnimError(f"the cache folder {bake.folder} was removed. Bake again.")
@@ -80,10 +90,12 @@ def run(bake: Bake, stop: Event, after_step: Callable[[], None]) -> None:
         _solve_at_once(bake, job, manifest, stop, after_step)
         return
     missing = {frame for frame in manifest.frames if not bake.has_frame(manifest, frame)}
-    writer = _Writer(bake, manifest)
+    writer = _Writer(bake, manifest, _PREVIEW_MANIFEST_SECONDS if preview else _MANIFEST_SECONDS)
 
     def next_chunk(index: int) -> Chunk:
         path = chunk_path(bake.job_folder, index)
+        if preview and not path.exists():  # It is fed only as the playhead moves on.
+            writer.tell()
         while not path.exists():
             if stop.wait(0.002):
                 raise _Stopped
@@ -106,7 +118,8 @@ def run(bake: Bake, stop: Event, after_step: Callable[[], None]) -> None:
                 missing.remove(frame)
             if not missing:
                 break
-            if stop.is_set() or time.monotonic() - checkpointed > _CHECKPOINT_SECONDS:
+            due = stop.is_set() or time.monotonic() - checkpointed > _CHECKPOINT_SECONDS
+            if due and not preview:
                 writer.checkpoint(frame, solver.state())
                 checkpointed = time.monotonic()
             if stop.is_set():

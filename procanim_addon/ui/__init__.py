@@ -38,7 +38,7 @@ from . import (
     wedges,
 )
 
-_FINISHING = background, live, wedges, publishing, film
+_FINISHING = background, wedges, publishing, film
 _undo: ExitStack | None = None
 
 
@@ -58,6 +58,7 @@ def register() -> None:
             bake_operators,
             collider_operators,
             curve_operators,
+            live,
             menus,
             motion,
             panels,

@@ -15,7 +15,7 @@ from ..blender.motion.store import has_motion
 from ..core.kinds import KINDS, Kind
 from ..core.resources import in_units
 from ..core.settings import POINTERS, RAMPS, Setting
-from . import motion, springs, tasks
+from . import live, motion, springs, tasks
 from .base import OnSimulation, Panel, paragraph, progress_bar
 from .menus import ICONS
 
@@ -67,6 +67,7 @@ class PROCANIM_PT_scene(Panel, bpy.types.Panel):
         for uid, error in tasks.errors.items():
             if uid != active and simulation.by_uid(context.scene.objects, uid):
                 paragraph(layout, context, error, alert=True)
+        live.draw_others(layout, context)
 
 
 class PROCANIM_PT_simulation(Panel, bpy.types.Panel):
@@ -93,6 +94,7 @@ class PROCANIM_PT_simulation(Panel, bpy.types.Panel):
             paragraph(self.layout, context, str(error), alert=True)
             return
         _draw_bake_button(self.layout, obj, state)
+        live.draw_state(self.layout, context, obj)
         _draw_state(self.layout, context, state)
         _draw_notices(self.layout, context)
         _draw_settings(self.layout, context, "")
@@ -114,6 +116,7 @@ def _draw_bake_button(layout: Layout, obj: bpy.types.Object, state: api.Status) 
         row.operator("procanim.bake", text="", icon="FILE_REFRESH")
     else:
         row.operator("procanim.bake", icon="PHYSICS")
+    live.draw_button(row, obj)
     if state.folder:
         row.operator("procanim.free", text="", icon="TRASH")
 

@@ -1,0 +1,111 @@
+"""Which simulations have Live on, and the timer that keeps their previews in step.
+
+Nothing of it is saved: a file always holds the full bake.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import bpy
+from bpy.app import handlers
+
+from ...core.errors import InputError, ProcAnimError
+from .. import simulation
+from .session import Session
+
+#: By the object's session_uid.
+sessions: dict[int, Session] = {}
+_drawn: object = None
+
+
+def start(obj: bpy.types.Object) -> None:
+    simulation.require_editable(obj)
+    if simulation.is_keyed(obj):
+        raise InputError("character motion is planned as a whole and has no preview. Bake it.")
+    if obj.session_uid in sessions:
+        return
+    if not sessions:
+        handlers.depsgraph_update_post.append(_touch)
+        bpy.app.timers.register(_tick, persistent=True)
+    sessions[obj.session_uid] = Session(obj)
+
+
+def stop(uid: int, relink: bool = True) -> None:
+    if session := sessions.pop(uid, None):
+        session.close(_object(uid) if relink else None)
+        if not sessions:
+            handlers.depsgraph_update_post.remove(_touch)
+            if bpy.app.timers.is_registered(_tick):
+                bpy.app.timers.unregister(_tick)
+
+
+def stop_all(relink: bool = True) -> None:
+    """Without `relink` it leaves Blender's data alone, for when that is going away."""
+    for uid in list(sessions):
+        stop(uid, relink)
+
+
+@contextmanager
+def withdrawn() -> Iterator[None]:
+    """Inside, every object plays its full bake."""
+    for uid, session in sessions.items():
+        session.withdraw(_object(uid))
+    try:
+        yield
+    finally:
+        for uid, session in sessions.items():
+            if obj := _object(uid):
+                session.show(obj)
+
+
+def poll() -> bool:
+    """Do what is due. True while some frame on screen is still to come."""
+    waiting = False
+    for uid, session in list(sessions.items()):
+        obj = _object(uid)
+        if obj is None or not obj.users_collection or not simulation.is_simulation(obj):
+            stop(uid)
+        else:
+            session.poll(obj)
+            waiting |= session.is_waiting(obj)
+    return waiting
+
+
+def wait() -> None:
+    """What the timer does, for a script. Raises what kept a preview from being made."""
+    _touch()
+    while poll():
+        time.sleep(0.002)
+    for session in sessions.values():
+        if session.error:
+            raise ProcAnimError(session.error)
+
+
+def _object(uid: int) -> bpy.types.Object | None:
+    return simulation.by_uid(bpy.data.objects, uid)
+
+
+@handlers.persistent
+def _touch(*_: Any) -> None:
+    for session in sessions.values():
+        session.touched = True
+
+
+def _tick() -> float | None:
+    global _drawn
+    # Changing data while Blender's own render reads it is a known way to crash.
+    waiting = not bpy.app.is_job_running("RENDER") and poll()
+    now = [(s.shown, s.behind, s.compiling, s.error) for s in sessions.values()]
+    if now != _drawn:
+        _drawn = now
+        for window in bpy.context.window_manager.windows:
+            for area in window.screen.areas:
+                if area.type == "VIEW_3D":
+                    area.tag_redraw()
+    if not sessions:
+        return None
+    return 0.005 if waiting else 0.02

@@ -1,0 +1,73 @@
+"""The warm worker: it stays, with its kernels loaded, and bakes one live preview after another.
+
+Each preview is an ordinary bake in a folder of its own, inside the session's folder.
+"""
+
+from __future__ import annotations
+
+import shutil
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from . import bake_loop
+from .cache import Bake
+from .errors import ProcAnimError
+from .files import write_failure
+from .preview_orders import Order, report_failure
+
+_POLL_SECONDS = 0.004
+
+
+def run(session: Bake, stop: threading.Event, after_step: Callable[[], None]) -> None:
+    folder, done = session.folder, ""
+    try:
+        while not stop.wait(_POLL_SECONDS):
+            order = Order.read(folder)
+            if order.bake != done:
+                done = order.bake
+                _bake(folder, order, stop, after_step)
+                _clear(folder)
+    finally:  # Here too, for when Blender was killed.
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _bake(
+    folder: Path, order: Order, stop: threading.Event, after_step: Callable[[], None]
+) -> None:
+    over, bake = threading.Event(), Bake(folder / order.bake)
+
+    def watch() -> None:
+        while not over.wait(_POLL_SECONDS):
+            if stop.is_set() or Order.read(folder).bake != order.bake:
+                over.set()
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        bake_loop.run(bake, over, after_step, preview=True)
+    except ProcAnimError as error:
+        report_failure(bake, str(error))
+    except OSError as error:
+        report_failure(bake, str(write_failure(folder, error)))
+    finally:
+        over.set()
+
+
+def _clear(folder: Path) -> None:
+    """Delete earlier previews, but the one on screen. Meanwhile the next can begin."""
+    order = Order.read(folder)
+    earlier = [
+        path
+        for path in folder.iterdir()
+        if path.name.isdigit()
+        and int(path.name) < int(order.bake or 0)
+        and path.name != order.shown
+    ]
+
+    def delete() -> None:
+        for path in earlier:
+            with suppress(OSError):
+                shutil.rmtree(path)
+
+    threading.Thread(target=delete, daemon=True).start()

@@ -1,0 +1,42 @@
+"""What Blender and the warm worker tell each other, through files in the session's folder."""
+
+from __future__ import annotations
+
+import json
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from .cache import Bake
+from .files import atomic
+
+
+@dataclass(frozen=True)
+class Order:
+    """Previews are named by their number, as text."""
+
+    bake: str = ""  # The one to work on.
+    shown: str = ""  # The one that must not be deleted.
+
+    def write(self, folder: Path) -> None:
+        with atomic(folder / "order.json") as file:
+            file.write(json.dumps(asdict(self)).encode())
+
+    @staticmethod
+    def read(folder: Path) -> Order:
+        try:
+            return Order(**json.loads((folder / "order.json").read_bytes()))
+        except FileNotFoundError:
+            return Order()
+
+
+def report_failure(bake: Bake, message: str) -> None:
+    with suppress(OSError), atomic(bake.folder / "failure.txt") as file:
+        file.write(message.encode())
+
+
+def failure(bake: Bake) -> str:
+    try:
+        return (bake.folder / "failure.txt").read_bytes().decode()
+    except OSError:
+        return ""

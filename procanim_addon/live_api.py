@@ -1,0 +1,35 @@
+"""The API's functions for live tuning. `api` is where to import them from."""
+
+from __future__ import annotations
+
+import bpy
+
+from .blender import simulation
+from .blender.lookup import object_of, require_registered
+from .blender.preview import live
+from .core.errors import about
+
+
+def set_live(obj: bpy.types.Object | str, on: bool = True) -> None:
+    """Turn Live on or off: a light preview then plays whenever the bake is not up to date.
+
+    In the window it follows every edit by itself. A script calls `update_live`.
+    """
+    found = object_of(obj)
+    with about(found.name):
+        simulation.kind_of(found)
+        if on:
+            live.start(found)
+        else:
+            live.stop(found.session_uid)
+
+
+def is_live(obj: bpy.types.Object | str) -> bool:
+    """Whether Live is on."""
+    return object_of(obj).session_uid in live.sessions
+
+
+def update_live() -> None:
+    """Block until the current frame of every live simulation shows its present inputs."""
+    require_registered()
+    live.wait()
