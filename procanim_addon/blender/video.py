@@ -25,6 +25,20 @@ def pixels(path: Path) -> np.ndarray:
         bpy.data.images.remove(image)
 
 
+def set_up(scene: bpy.types.Scene, size: tuple[int, int], output: Path) -> None:
+    """Make a scene write its strips as they are, with no sound. `output` has no # or {} in it."""
+    # The pictures have been through the artist's view transform already.
+    scene.view_settings.view_transform, scene.view_settings.look = "Standard", "None"
+    render = scene.render
+    render.dither_intensity = 0
+    render.resolution_percentage = 100
+    render.resolution_x, render.resolution_y = size[0] & ~1, size[1] & ~1  # As yuv420p needs.
+    set_format(render.image_settings, "FFMPEG", color_mode="RGB")
+    render.ffmpeg.format, render.ffmpeg.codec = "MPEG4", "H264"
+    render.ffmpeg.constant_rate_factor, render.ffmpeg.audio_codec = "PERC_LOSSLESS", "NONE"
+    render.filepath = str(output)
+
+
 def encode(frames: list[Path], like: bpy.types.Scene, output: Path) -> None:
     """Write `frames`, which lie in one folder, at the frame rate of the scene `like`."""
     height, width, _ = pixels(frames[0]).shape
@@ -34,15 +48,6 @@ def encode(frames: list[Path], like: bpy.types.Scene, output: Path) -> None:
         for frame in frames[1:]:
             strip.elements.append(frame.name)
         scene.frame_start, scene.frame_end = 1, len(frames)
-        # The frames have been through the artist's view transform already.
-        scene.view_settings.view_transform, scene.view_settings.look = "Standard", "None"
-        render = scene.render
-        render.dither_intensity = 0
-        render.resolution_percentage = 100
-        render.resolution_x, render.resolution_y = width & ~1, height & ~1  # As yuv420p needs.
-        set_format(render.image_settings, "FFMPEG", color_mode="RGB")
-        render.ffmpeg.format, render.ffmpeg.codec = "MPEG4", "H264"
-        render.ffmpeg.constant_rate_factor, render.ffmpeg.audio_codec = "PERC_LOSSLESS", "NONE"
-        render.filepath = str(Path(plain, "video.mp4"))
+        set_up(scene, (width, height), Path(plain, "video.mp4"))
         interrupts.render(animation=True, scene=scene.name)
         shutil.move(Path(plain, "video.mp4"), output)

@@ -1,0 +1,46 @@
+"""The bakes that a shot needs before it can be rendered."""
+
+from __future__ import annotations
+
+import bpy
+
+from ...core.errors import InputError, ProcAnimError, about
+from .. import order, simulation, status
+from ..render_request import _rendered, _require_frames
+
+Span = tuple[int, int]
+
+
+def needed(scene: bpy.types.Scene) -> list[bpy.types.Object]:
+    """The simulations that show in a render and those that they read, in the order of baking."""
+    shown = _rendered(scene)
+    wanted = shown.union(*map(order.upstream, shown))
+    return order.in_order(sorted(wanted, key=lambda obj: obj.name))
+
+
+def is_linked(obj: bpy.types.Object) -> bool:
+    return bool(obj.library or obj.override_library)
+
+
+def to_bake(obj: bpy.types.Object, frames: Span) -> tuple[Span, bool] | None:
+    """The range to bake so that `frames` can be shown, and whether to resume; or None."""
+    if is_linked(obj):
+        return None
+    with about(obj.name):
+        state = status.status(obj)
+    first, last = simulation.frame_range(obj)
+    if not simulation.stored(obj).custom_range and not simulation.is_keyed(obj):
+        first, last = min(first, frames[0]), max(last, frames[1])
+    if state.state == status.BAKED and state.frame_start <= first and last <= state.frame_end:
+        return None
+    return (first, last), state.can_resume and (state.frame_start, state.frame_end) == (first, last)
+
+
+def require_frames(scene: bpy.types.Scene, frames: Span, only_linked: bool = False) -> None:
+    for obj in _rendered(scene):
+        if is_linked(obj) or not only_linked:
+            try:
+                _require_frames(obj, scene, range(frames[0], frames[1] + 1))
+            except ProcAnimError as error:
+                where = " It is linked, so do that in its own file." * is_linked(obj)
+                raise InputError(f"'{obj.name}': {error}{where}") from None

@@ -1,0 +1,32 @@
+"""What Blender's sequencer makes of a video or a sound file."""
+
+from __future__ import annotations
+
+import bpy
+
+from ...core.film.timeline import Footage
+from .. import compat
+from ..scratch import temporary_scene
+from . import sequencer
+
+
+def measure(clip: str) -> Footage | None:
+    """None if it is not a video."""
+    with temporary_scene(bpy.context.scene) as scene:
+        try:
+            strip = compat.strips(scene).new_movie("clip", clip, 1, 1)
+        except RuntimeError:
+            return None
+        picture, frames = strip.elements[0], sequencer.content_frames(strip)
+        # FFmpeg opens a still picture, and the cover of a song, as a video of one frame.
+        if not (strip.fps and picture.orig_width and frames > 1):
+            return None
+        return Footage(1, frames, strip.fps, picture.orig_width, picture.orig_height)
+
+
+def has_sound(file: str) -> bool:
+    with temporary_scene(bpy.context.scene) as scene:
+        try:
+            return bool(compat.strips(scene).new_sound("sound", file, 1, 1).sound.samplerate)
+        except RuntimeError:
+            return False

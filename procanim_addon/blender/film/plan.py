@@ -1,0 +1,160 @@
+"""Turns a shot list into the work that it needs, or refuses it. Nothing is baked or written."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from ...core.errands import Errand
+from ...core.errors import InputError
+from ...core.files import nearest_existing
+from ...core.film import shot_folder, timeline
+from ...core.film.shot_folder import ShotFolder
+from ...core.film.shot_list import Shot, ShotList
+from ...core.film.timeline import Footage, Size
+from ...core.resources import in_units
+from ..crew import Crew, Notifier, Reporter
+from ..render import _DRAFT_PIXELS
+from ..render_request import output_path
+
+_PNG_BYTES = 1  # For a pixel. Noisy pictures take two, and flat ones far less.
+
+
+@dataclass(frozen=True)
+class Source:
+    """The file in which a shot is worked on."""
+
+    blend: str
+    trusted: bool
+    is_copy: bool = False  # Of the open file, so neither baked nor saved.
+
+
+@dataclass
+class Take:
+    """One scene, with the frames of all the shots that show it."""
+
+    name: str
+    source: Source
+    scene: str
+    size: Size
+    folder: ShotFolder
+    signature: str  # Empty if it has to be baked first.
+    span: tuple[int, int]
+    frames: set[int] = field(default_factory=set)
+
+    def missing(self) -> list[int]:
+        return self.folder.missing(self.signature, sorted(self.frames))
+
+
+@dataclass(frozen=True)
+class Plan:
+    film: ShotList  # With its fps and size settled.
+    seconds: float
+    takes: list[Take]
+    pieces: list[dict[str, Any]]  # As `cutting.cut` takes them.
+
+
+def is_same_file(first: str, second: str) -> bool:
+    return os.path.exists(first) and os.path.exists(second) and os.path.samefile(first, second)
+
+
+def check_files(film: ShotList) -> None:
+    """What can be refused without opening anything."""
+    if not film.output:
+        raise InputError("The film has no output. Name an .mp4, with -o or in the shot list.")
+    root = shot_folder.root_for(output_path(film.output, ".mp4"))
+    if root.exists() and not root.is_dir():
+        raise InputError(f"{root} is in the way of the film's shots. Rename it or the film.")
+    shots = [("shot", shot.file) for shot in film.shots if shot.file]
+    for what, file in (*shots, *(("sound", file) for file in film.sound_files)):
+        if not os.path.isfile(file):
+            raise InputError(f"There is no {what} file {file}. Check the path.")
+        if not os.access(file, os.R_OK):
+            raise InputError(f"The {what} file {file} cannot be read. Check its permissions.")
+        if is_same_file(file, film.output):
+            raise InputError(f"{file} is both a {what} and the output. Give the film another name.")
+
+
+def make(
+    film: ShotList,
+    sources: list[Source],
+    max_seconds: float | None,
+    crew: Crew,
+    progress: Reporter,
+    notify: Notifier,
+) -> Plan:
+    arguments = {"table": film.table(), "sources": list(map(vars, sources))}
+    errand = Errand("blender.film.survey:survey", Path(film.output).name, arguments)
+    (pieces,) = crew.run([errand], progress, notify)
+    footage = [Footage(**piece["footage"]) for piece in pieces]
+    fps = film.fps or timeline.usual_rate(footage)
+    places = timeline.lay_out(film.shots, footage, fps)
+    seconds = places[-1].end / fps
+    _check_length(film, seconds, max_seconds)
+    size = film.size or _limited(timeline.largest(footage), film.quality)
+
+    takes: dict[Path, Take] = {}
+    for shot, source, piece, each, place in zip(
+        film.shots, sources, pieces, footage, places, strict=True
+    ):
+        piece["place"] = vars(place)
+        if not shot.is_clip:
+            new = _take(film, size, shot, source, piece, each)
+            take = takes.setdefault(new.folder.path, new)
+            take.signature = new.signature and take.signature
+            take.span = min(take.span[0], each.first), max(take.span[1], each.last)
+            take.frames.update(each.frames_at(fps))
+            piece["folder"] = str(take.folder.path)
+    _check_disk(Path(film.output), list(takes.values()))
+    even = max(size[0] & ~1, 16), max(size[1] & ~1, 16)
+    return Plan(replace(film, fps=fps, size=even), seconds, list(takes.values()), pieces)
+
+
+def _limited(size: Size, quality: str) -> Size:
+    square = _DRAFT_PIXELS, _DRAFT_PIXELS
+    return timeline.fitted(size, square, enlarge=False) if quality == "draft" else size
+
+
+def _take(
+    film: ShotList, frame: Size, shot: Shot, source: Source, piece: dict[str, Any], footage: Footage
+) -> Take:
+    # Only a size that was asked for enlarges a render: else one new shot could change them all.
+    own = footage.width, footage.height
+    size = _limited(timeline.fitted(own, frame, enlarge=film.size is not None), film.quality)
+    scene = piece["scene"]
+    folder = shot_folder.folder_for(Path(film.output), shot.file, scene, film.quality, size)
+    span = footage.first, footage.last
+    return Take(shot.name, source, scene, size, ShotFolder(folder), piece["signature"], span)
+
+
+def _check_length(film: ShotList, seconds: float, most: float | None) -> None:
+    if most is not None and seconds > most:
+        raise InputError(
+            f"The film would last {seconds:.2f} s, and the most allowed is {most:g} s. "
+            "Shorten or drop some shots, or raise the limit."
+        )
+    for sound in film.sounds:
+        if sound.at >= seconds:
+            raise InputError(
+                f"The sound {Path(sound.file).name} starts at {sound.at:g} s, and the film ends at "
+                f"{seconds:.2f} s. Start it earlier, or remove it."
+            )
+
+
+def _check_disk(output: Path, takes: list[Take]) -> None:
+    # Frames that are there already count as room, since new ones take their place.
+    pixels = sum(
+        take.size[0] * take.size[1]
+        for take in takes
+        for frame in take.frames
+        if not take.folder.frame(frame).exists()
+    )
+    place = nearest_existing(shot_folder.root_for(output))
+    if (needed := pixels * _PNG_BYTES) > (free := shutil.disk_usage(place).free):
+        raise InputError(
+            f"The shots' frames need about {in_units(needed)} and {in_units(free)} is free in "
+            f"{place}. Free some space, or make the film smaller or somewhere else."
+        )

@@ -1,0 +1,111 @@
+"""The errand for one scene of a film: bake what is out of date, and render the missing frames."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+
+import bpy
+
+from ...core.errors import ProcAnimError
+from ...core.files import replace, write_failure
+from ...core.film.shot_folder import ShotFolder
+from ...core.progress import Pace, Progress
+from .. import interrupts
+from ..blends import save
+from ..overrides import set_format
+from ..render import _use_draft_settings
+from . import bakes, changes
+
+Reporter = Callable[[Progress], None]
+
+
+def bake_stale(
+    scene: bpy.types.Scene, span: bakes.Span, progress: Reporter, notify: Callable[[str], None]
+) -> None:
+    from ... import api  # Its bake loop is the only one. It imports this module.
+
+    with bpy.context.temp_override(scene=scene):
+        for obj in bakes.needed(scene):
+            # Asked in turn: a new bake of a gas puts what it pushes out of date.
+            if work := bakes.to_bake(obj, span):
+                api.bake(obj, work[1], work[0], progress, notify)
+
+
+def bake(span: list[int], progress: Reporter, notify: Callable[[str], None]) -> None:
+    """Bake the current scene and save its file, as `procanim bake` does."""
+    scene, blend = bpy.context.scene, bpy.data.filepath
+    opened = os.stat(blend).st_mtime_ns
+
+    def names() -> list[str]:
+        return [obj.procanim.bake for obj in bakes.needed(scene)]
+
+    before = names()
+    try:
+        bake_stale(scene, (span[0], span[1]), progress, notify)
+    except BaseException:
+        if names() != before and os.stat(blend).st_mtime_ns == opened:
+            save(blend)  # What did get baked is worth keeping.
+        raise
+    if os.stat(blend).st_mtime_ns != opened:
+        raise ProcAnimError(
+            f"{blend} was saved by someone else while it was baked, and is left as they saved it. "
+            "Make the film again."
+        )
+    save(blend)
+
+
+def render(
+    name: str,
+    folder: str,
+    span: list[int],
+    frames: list[int],
+    size: list[int],
+    quality: str,
+    trusted: bool,
+    progress: Reporter,
+    notify: Callable[[str], None],
+) -> int:
+    """Render those of the current scene's frames that the folder lacks, and return how many."""
+    scene, kept = bpy.context.scene, ShotFolder(Path(folder))
+    bakes.require_frames(scene, (span[0], span[1]))
+    signature = changes.signature(scene, trusted)
+    missing, pace = kept.missing(signature, frames), Pace()
+    try:
+        kept.open(signature)
+        with ExitStack() as cleanup:
+            cleanup.callback(kept.scratch.unlink, missing_ok=True)
+            _set_up(scene, size, quality, cleanup)
+            for done, frame in enumerate(missing, start=len(frames) - len(missing)):
+                progress(
+                    Progress(name, "rendering", done, len(frames), pace.left(done, len(frames)))
+                )
+                scene.frame_set(frame)
+                interrupts.render(scene=scene.name)
+                result = next(image for image in bpy.data.images if image.type == "RENDER_RESULT")
+                result.save_render(str(kept.scratch), scene=scene)
+                replace(kept.scratch, kept.frame(frame))
+    except OSError as error:
+        raise write_failure(kept.path, error) from None
+    except RuntimeError as error:
+        reason = " ".join(str(error).removeprefix("Error:").split())
+        raise ProcAnimError(
+            f"Blender could not render: {reason} Put that right and make the film again; "
+            "finished frames are kept."
+        ) from None
+    progress(Progress(name, "rendering", len(frames), len(frames)))
+    return len(missing)
+
+
+def _set_up(scene: bpy.types.Scene, size: list[int], quality: str, cleanup: ExitStack) -> None:
+    settings = scene.render
+    settings.resolution_x, settings.resolution_y = size
+    settings.resolution_percentage = 100
+    settings.pixel_aspect_x = settings.pixel_aspect_y = 1
+    settings.use_multiview = settings.use_crop_to_border = False
+    # With no alpha, a transparent background comes out black.
+    set_format(settings.image_settings, "PNG", color_mode="RGB", color_depth="8", compression=15)
+    if quality == "draft":
+        _use_draft_settings(scene, cleanup)

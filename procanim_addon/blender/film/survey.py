@@ -1,0 +1,85 @@
+"""The errand that opens all of a film's files, to measure them and refuse what cannot work."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ...core.errors import InputError
+from ...core.film import shot_list
+from ...core.film.shot_list import Shot, concerning
+from ...core.film.timeline import Footage
+from ...core.progress import Progress
+from .. import simulation
+from ..blends import open_scene
+from ..render import require_renderer
+from . import bakes, changes, media
+
+
+def survey(
+    table: dict[str, Any],
+    sources: list[dict[str, Any]],
+    progress: Callable[[Progress], None],
+    notify: Callable[[str], None],
+) -> list[dict[str, Any]]:
+    """`sources` has each shot's file as it is to be opened, and whether that is trusted."""
+    film = shot_list.checked(table, Path())
+    for file in film.sound_files:
+        if not media.has_sound(file):
+            raise InputError(f"{file} has no sound that Blender can read. Give a WAV, MP3 or FLAC.")
+    found = []
+    for index, (shot, source) in enumerate(zip(film.shots, sources, strict=True)):
+        progress(Progress(Path(film.output).name, "checking", index, len(sources)))
+        with concerning(f"Shot {index + 1}, {shot.name}"):
+            found.append(_clip(shot) if shot.is_clip else _scene(shot, film.quality, **source))
+        if not shot.is_clip and not source["trusted"] and bpy.app.autoexec_fail:
+            notify(f"{shot.name} has Python of its own, which is not run without --trust-scripts.")
+    return found
+
+
+def _clip(shot: Shot) -> dict[str, Any]:
+    whole = media.measure(shot.file)
+    if whole is None:
+        raise InputError(
+            "Blender cannot read it as a video. Give a .blend, or a clip such as an mp4."
+        )
+    first, last = shot.frames or (whole.first, whole.last)
+    if first < whole.first or last > whole.last:
+        raise InputError(f"its frames are 1 to {whole.last}. Ask for a range within those.")
+    footage = asdict(whole) | {"first": first, "last": last}
+    return {"footage": footage, "has_sound": media.has_sound(shot.file)}
+
+
+def _scene(shot: Shot, quality: str, blend: str, trusted: bool, is_copy: bool) -> dict[str, Any]:
+    scene = open_scene(blend, shot.scene, trusted)
+    with bpy.context.temp_override(scene=scene):
+        require_renderer(scene, quality)
+        frames = shot.frames or (scene.frame_start, scene.frame_end)
+        stale = any(bakes.to_bake(obj, frames) for obj in bakes.needed(scene))
+        bakes.require_frames(scene, frames, only_linked=stale)
+        if (
+            stale
+            and not is_copy
+            and not all(os.access(p, os.W_OK) for p in (blend, Path(blend).parent))
+        ):
+            raise InputError("it needs baking, and cannot be saved. Allow writing, or use a copy.")
+        footage = Footage(*frames, simulation.frame_rate(scene), *_size(scene))
+        return {
+            "footage": asdict(footage),
+            "scene": scene.name,
+            "signature": "" if stale else changes.signature(scene, trusted),
+        }
+
+
+def _size(scene: bpy.types.Scene) -> tuple[int, int]:
+    """In square pixels."""
+    render = scene.render
+    wide = render.pixel_aspect_x / render.pixel_aspect_y
+    width = render.resolution_x * max(wide, 1) * render.resolution_percentage / 100
+    height = render.resolution_y * max(1 / wide, 1) * render.resolution_percentage / 100
+    return max(int(width), 4), max(int(height), 4)

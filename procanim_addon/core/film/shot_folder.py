@@ -1,0 +1,81 @@
+"""The folder beside a film in which its shots' rendered frames are kept from run to run."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..errors import InputError
+from ..files import atomic
+
+FORMAT = 1
+_RECORD = "shot.json"
+_FRAME = re.compile(r"frame_-?\d+\.png")
+
+
+def root_for(film: Path) -> Path:
+    return film.with_name(f"{film.stem}_shots")
+
+
+def folder_for(film: Path, blend: str, scene: str, quality: str, size: tuple[int, int]) -> Path:
+    """One for each size and quality, so that a quick preview never costs the final frames."""
+    try:
+        place = Path(os.path.relpath(blend, film.parent)).as_posix() if blend else ""
+    except ValueError:  # On another drive.
+        place = blend
+    hint = re.sub(r"[^A-Za-z0-9]+", "_", f"{Path(blend).stem[:24]} {scene[:24]}").strip("_")
+    token = hashlib.sha256(repr((place, scene)).encode()).hexdigest()[:8]
+    return root_for(film) / f"{hint or 'shot'}-{token}-{quality}-{size[0]}x{size[1]}"
+
+
+@dataclass(frozen=True)
+class ShotFolder:
+    path: Path
+
+    def frame(self, number: int) -> Path:
+        return self.path / f"frame_{number:04}.png"
+
+    @property
+    def scratch(self) -> Path:
+        return self.path / "scratch.png"
+
+    def signature(self) -> str | None:
+        """That of the scene which its frames show."""
+        try:
+            record = json.loads((self.path / _RECORD).read_bytes())
+            newer, signature = record["format"] > FORMAT, record["signature"]
+        except (OSError, ValueError, KeyError, TypeError):
+            return None
+        if newer:
+            raise InputError(
+                f"{self.path} is from a newer ProcAnim. Update the add-on, or delete that folder."
+            )
+        return str(signature)
+
+    def is_done(self, number: int) -> bool:
+        try:
+            with self.frame(number).open("rb") as file:
+                file.seek(-8, os.SEEK_END)
+                return file.read(4) == b"IEND"
+        except OSError:
+            return False
+
+    def missing(self, signature: str, frames: Iterable[int]) -> list[int]:
+        same = self.signature() == signature
+        return [number for number in frames if not (same and self.is_done(number))]
+
+    def open(self, signature: str) -> None:
+        """Make it ready for frames of this signature, and drop those of any other."""
+        if self.signature() == signature:
+            return
+        self.path.mkdir(parents=True, exist_ok=True)
+        for path in self.path.iterdir():
+            if _FRAME.fullmatch(path.name):
+                path.unlink()
+        with atomic(self.path / _RECORD) as file:
+            file.write(json.dumps({"format": FORMAT, "signature": signature}).encode())
