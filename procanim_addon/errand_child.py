@@ -21,8 +21,16 @@ def main(folder: Path) -> int:
     from .core.files import atomic
     from .core.progress import Progress
 
-    stop = lifeline.watch()
+    if unmet := _unmet(folder / errands.TERMS):
+        print(f"{REPORT}{unmet}")
+        return errands.UNFIT
     errand = errands.Errand(**json.loads((folder / errands.ERRAND).read_bytes()))
+
+    def discard_copy() -> None:
+        if errand.owns_blend:
+            Path(errand.blend).unlink(missing_ok=True)
+
+    stop = lifeline.watch(last_act=discard_copy)
 
     def write(name: str, value: object) -> None:
         with atomic(folder / name) as file:
@@ -48,10 +56,25 @@ def main(folder: Path) -> int:
             write(errands.RESULT, task(progress=progress, notify=notify, **errand.arguments))
     except ProcAnimError as error:
         print(f"{REPORT}{error}")
-        return errands.REFUSED if isinstance(error, InputError) else 1
+        return {InputError: errands.REFUSED, errands.Unfit: errands.UNFIT}.get(type(error), 1)
     except KeyboardInterrupt:
         return 1
+    finally:
+        discard_copy()
     return 0
+
+
+def _unmet(path: Path) -> str:
+    """How this Blender falls short of the `Terms` in a file, if there is one."""
+    from .blender.crew import terms
+
+    own = terms()
+    asked = json.loads(path.read_bytes()) if path.exists() else asdict(own)
+    if asked["blender"] != own.blender:
+        return f"has Blender {own.blender}, and this is {asked['blender']}. Use the same on all."
+    if asked["code"] != own.code:
+        return "has another version of ProcAnim in its Blender. Install this one there."
+    return ""
 
 
 def _package() -> str:

@@ -4,12 +4,20 @@ from __future__ import annotations
 
 import ctypes
 import os
+import shutil
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from .core.progress import Progress
+
+#: Phases that speak for themselves. Any other but rendering is one of a bake's.
+_PLAIN = ("preparing", "waiting", "checking", "cutting")
+#: A task that has not reported for so long is over.
+_SILENT_SECONDS = 1.0
+#: The length of the progress line that the cursor is on.
+_drawn = 0
 
 
 @contextmanager
@@ -32,31 +40,55 @@ def quiet_blender() -> Iterator[None]:
 
 
 def note(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)
+    """A line that stays. It takes the place of the progress line, which is then drawn anew."""
+    global _drawn
+    print("\r" * bool(_drawn) + text.ljust(_drawn), file=sys.stderr, flush=True)
+    _drawn = 0
+
+
+def _draw(text: str) -> None:
+    global _drawn
+    print(f"\r{text.ljust(_drawn)}", end="", file=sys.stderr, flush=True)
+    _drawn = len(text)
 
 
 class ProgressLine:
-    """One line redrawn in a terminal; in a log, a line every few seconds."""
+    """One line redrawn in a terminal; in a log, a line every few seconds for each task.
+
+    Tasks that run side by side, as on a cluster, share the line.
+    """
 
     def __init__(self) -> None:
         self._live = sys.stderr.isatty()
-        self._shown: Progress | None = None
-        self._shown_at = 0.0
-        self._open = False
+        #: Both by the task's name, with the time: what was last shown, and last reported.
+        self._shown: dict[str, tuple[Progress, float]] = {}
+        self._going: dict[str, tuple[Progress, float]] = {}
 
     def __call__(self, progress: Progress) -> None:
-        last, finished = self._shown, progress.done == progress.total
-        same_task = last and (last.name, last.phase) == (progress.name, progress.phase)
-        due = time.monotonic() - self._shown_at > (0.1 if self._live else 5)
-        if progress == last or (same_task and not due and not finished):
+        now, finished = time.monotonic(), progress.done == progress.total
+        self._going = {k: v for k, v in self._going.items() if now - v[1] < _SILENT_SECONDS}
+        self._going[progress.name] = progress, now
+        if finished:
+            del self._going[progress.name]
+        last, shown_at = self._shown.get(progress.name, (None, 0.0))
+        due = now - shown_at > (0.1 if self._live else 5)
+        if progress == last or (last and last.phase == progress.phase and not (due or finished)):
             return
-        self._shown, self._shown_at = progress, time.monotonic()
-        verb = "Rendering" if progress.phase == "rendering" else "Baking"
-        text = f"{verb} {progress.name}: {progress}"
-        self._open = self._live and not finished
-        start, end = "\r" * self._live, "" if self._open else "\n"
-        print(start + text.ljust(70 * self._live), end=end, file=sys.stderr, flush=True)
+        self._shown[progress.name] = progress, now
+        if self._live and not finished:
+            text = " | ".join(_line(each) for each, _ in self._going.values())
+            _draw(text[: shutil.get_terminal_size().columns - 1])  # A wrapped line would scroll.
+        else:
+            note(_line(progress))
 
     def close(self) -> None:
-        if self._open:
+        global _drawn
+        if _drawn:
             print(file=sys.stderr)
+        _drawn = 0
+
+
+def _line(progress: Progress) -> str:
+    verb = "Rendering" if progress.phase == "rendering" else "Baking"
+    text = f"{progress.name}: {progress}"
+    return text if progress.phase in _PLAIN else f"{verb} {text}"

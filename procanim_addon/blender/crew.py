@@ -9,7 +9,11 @@ from typing import Any, Protocol
 
 import bpy
 
-from ..core.errands import Errand, ErrandRun
+from ..core import release
+from ..core.cluster.connection import connected
+from ..core.cluster.dispatch import Cluster
+from ..core.errands import Errand, ErrandRun, Terms
+from ..core.errors import InputError
 from ..core.progress import Progress
 
 Reporter = Callable[[Progress], None]
@@ -43,4 +47,23 @@ class _Local:
 @contextmanager
 def hired(scheduler: str | None = None) -> Iterator[Crew]:
     """Enter it before any work, so that a scheduler that does not answer is refused at once."""
-    yield _Local()
+    if scheduler is None:
+        yield _Local()
+    else:
+        with on_cluster(scheduler) as cluster:
+            yield cluster
+
+
+@contextmanager
+def on_cluster(scheduler: str) -> Iterator[Cluster]:
+    if not bpy.data.filepath:
+        raise InputError(
+            "The workers cannot see a file that is not saved. Save it on storage that they share."
+        )
+    with connected(scheduler) as connection:
+        yield Cluster(connection, terms())
+
+
+def terms() -> Terms:
+    """What this Blender has."""
+    return Terms(release.digest(), "{}.{}".format(*bpy.app.version))

@@ -5,8 +5,8 @@ from __future__ import annotations
 import ctypes.util
 import hashlib
 import sys
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -44,12 +44,13 @@ class Request:
         return FrameFolder(Path(self.output), self.quality, self.frames, self.keep_frames)
 
 
-def require_renderer(scene: bpy.types.Scene, quality: str) -> None:
+def require_renderer(scene: bpy.types.Scene, quality: str, here: bool = True) -> None:
+    """`here` is False if other machines will render it."""
     if scene.camera is None:
         raise InputError(f"The scene '{scene.name}' has no camera. Add one, then render again.")
     if quality == "draft" and not hasattr(scene, "cycles"):
         raise InputError("A draft is rendered by Cycles. Enable that add-on in the preferences.")
-    needs_gl = quality == "final" and scene.render.engine.startswith("BLENDER_")
+    needs_gl = here and quality == "final" and scene.render.engine.startswith("BLENDER_")
     # Blender aborts the whole process when it finds that out for itself.
     if needs_gl and sys.platform == "linux" and not ctypes.util.find_library("EGL"):
         raise InputError(
@@ -61,27 +62,71 @@ def require_renderer(scene: bpy.types.Scene, quality: str) -> None:
 def render_video(
     scene: bpy.types.Scene, request: Request, report: Callable[[Progress], None]
 ) -> None:
-    folder = request.folder
+    folder, pace, total = request.folder, Pace(), len(request.frames)
+    with failures_explained(request):
+        with settings_for(scene, request):
+            done = open_folder(scene, request)
+            if done and not is_unchanged(scene, done[-1], folder):
+                folder.clear()
+                done = []
+            for count, frame in enumerate(sorted(set(request.frames) - set(done)), len(done)):
+                left = pace.left(count, total)
+                report(Progress(folder.video.name, "rendering", count, total, left))
+                render_frame(scene, frame, folder)
+            report(Progress(folder.video.name, "rendering", total, total))
+        finish(scene, folder)
+
+
+@contextmanager
+def failures_explained(request: Request) -> Iterator[None]:
     try:
-        with ExitStack() as cleanup:
-            cleanup.callback(scene.frame_set, scene.frame_current, subframe=scene.frame_subframe)
-            protect_image_settings(cleanup, scene.render.image_settings)
-            if request.quality == "draft":
-                _use_draft_settings(scene, cleanup)
-            override(cleanup, scene.render, use_multiview=False)  # A video has one view.
-            folder.open(_signature(scene, request))
-            _render_missing(scene, folder, request, report)
-        video.encode([folder.frame(n) for n in request.frames], scene, folder.scratch("mp4"))
-        replace(folder.scratch("mp4"), folder.video)
-        folder.close()
+        yield
     except OSError as error:
-        raise write_failure(folder.video.parent, error) from None
+        raise write_failure(request.folder.video.parent, error) from None
     except RuntimeError as error:
         reason = " ".join(str(error).removeprefix("Error:").split())
         raise ProcAnimError(
             f"Blender could not render: {reason} Put that right and render again; "
             "finished frames are kept."
         ) from None
+
+
+@contextmanager
+def settings_for(scene: bpy.types.Scene, request: Request) -> Iterator[None]:
+    """For `open_folder`, `is_unchanged` and `render_frame`. Afterwards all is as it was."""
+    with ExitStack() as cleanup:
+        cleanup.callback(scene.frame_set, scene.frame_current, subframe=scene.frame_subframe)
+        protect_image_settings(cleanup, scene.render.image_settings)
+        if request.quality == "draft":
+            _use_draft_settings(scene, cleanup)
+        override(cleanup, scene.render, use_multiview=False)  # A video has one view.
+        yield
+
+
+def open_folder(scene: bpy.types.Scene, request: Request) -> list[int]:
+    """Returns the frames that an earlier render of the same thing has finished."""
+    request.folder.open(_signature(scene, request))
+    return list(filter(request.folder.is_done, request.frames))
+
+
+def is_unchanged(scene: bpy.types.Scene, frame: int, folder: FrameFolder) -> bool:
+    """No digest covers all that changes a picture, so one finished frame is rendered again."""
+    return _same_picture(_render(scene, frame, folder), folder.frame(frame))
+
+
+def render_frame(scene: bpy.types.Scene, frame: int, folder: FrameFolder) -> None:
+    picture = _render(scene, frame, folder)
+    if folder.keep == "exr":
+        _save(scene, folder.scratch("exr"), "OPEN_EXR", color_depth="16", exr_codec="ZIP")
+        replace(folder.scratch("exr"), folder.frame(frame, "exr"))
+    replace(picture, folder.frame(frame))
+
+
+def finish(scene: bpy.types.Scene, folder: FrameFolder) -> None:
+    """Join the frames, which are all there, into the video."""
+    video.encode([folder.frame(n) for n in folder.frames], scene, folder.scratch("mp4"))
+    replace(folder.scratch("mp4"), folder.video)
+    folder.close()
 
 
 def _use_draft_settings(scene: bpy.types.Scene, cleanup: ExitStack) -> None:
@@ -106,28 +151,6 @@ def _signature(scene: bpy.types.Scene, request: Request) -> str:
     cuts = sorted((m.frame, m.camera.name) for m in scene.timeline_markers if m.camera)
     parts = (request.bakes, render.engine, size, keys, cuts)
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
-
-
-def _render_missing(
-    scene: bpy.types.Scene,
-    folder: FrameFolder,
-    request: Request,
-    report: Callable[[Progress], None],
-) -> None:
-    done = [frame for frame in request.frames if folder.is_done(frame)]
-    # No digest covers all that changes a picture, so one finished frame is rendered again.
-    if done and not _same_picture(_render(scene, done[-1], folder), folder.frame(done[-1])):
-        folder.clear()
-        done = []
-    pace, total = Pace(), len(request.frames)
-    for count, frame in enumerate(sorted(set(request.frames) - set(done)), start=len(done)):
-        report(Progress(folder.video.name, "rendering", count, total, pace.left(count, total)))
-        picture = _render(scene, frame, folder)
-        if request.keep_frames == "exr":
-            _save(scene, folder.scratch("exr"), "OPEN_EXR", color_depth="16", exr_codec="ZIP")
-            replace(folder.scratch("exr"), folder.frame(frame, "exr"))
-        replace(picture, folder.frame(frame))
-    report(Progress(folder.video.name, "rendering", total, total))
 
 
 def _render(scene: bpy.types.Scene, frame: int, folder: FrameFolder) -> Path:

@@ -38,6 +38,7 @@ def request(
     frames: tuple[int, int] | None,
     quality: str,
     keep_frames: str | None,
+    here: bool = True,
 ) -> Request:
     if quality not in QUALITIES:
         raise unknown("quality", quality, QUALITIES)
@@ -46,14 +47,14 @@ def request(
     start, end = frames or (scene.frame_start, scene.frame_end)
     path = output_path(output, ".mp4")
     bakes = []
-    for obj in _rendered(scene):
+    for obj in rendered(scene):
         with about(obj.name):
             bakes.append(_require_frames(obj, scene, range(start, end + 1)))
-    require_renderer(scene, quality)
+    require_renderer(scene, quality, here)
     return Request(str(path), start, end, quality, keep_frames, repr(sorted(bakes)))
 
 
-def _rendered(scene: bpy.types.Scene) -> set[bpy.types.Object]:
+def rendered(scene: bpy.types.Scene) -> set[bpy.types.Object]:
     """The simulations that show in a render, those in instanced collections included."""
     waiting = [layer.layer_collection for layer in scene.view_layers if layer.use]
     objects = []
@@ -112,3 +113,6 @@ def _require_frames(obj: bpy.types.Object, scene: bpy.types.Scene, frames: range
             "Resume the bake or bake again, or render only the baked frames."
         )
     return f"{manifest.job_hash}{manifest.fingerprint}"
+
+
+_rendered = rendered  # Until film/bakes.py uses the public name.

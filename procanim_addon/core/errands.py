@@ -8,6 +8,7 @@ from __future__ import annotations
 import json
 import sys
 import tempfile
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -18,8 +19,25 @@ from .progress import Progress
 
 #: The files by which an errand and its parent talk.
 ERRAND, PROGRESS, NOTES, RESULT = "errand.json", "progress.json", "notes.jsonl", "result.json"
-#: The child's exit code for bad input.
-REFUSED = 2
+TERMS = "terms.json"
+#: The child's exit codes for bad input, and for `Unfit`.
+REFUSED, UNFIT = 2, 3
+
+
+class Unfit(ProcAnimError):
+    """This machine cannot do an errand that another might. The text follows "The worker"."""
+
+
+class Crashed(ProcAnimError):
+    """The second Blender ended without saying why."""
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What a Blender on another machine must have, for its results to be those of this one."""
+
+    code: str  # `release.digest`
+    blender: str  # As "4.5".
 
 
 @dataclass(frozen=True)
@@ -32,18 +50,30 @@ class Errand:
     blend: str = ""  # Opened first. With none, the file is empty.
     scene: str = ""
     trusted: bool = False  # Whether the file's own Python runs.
+    #: Files that a cluster's worker must see, besides `blend`: one in each folder that it writes.
+    shared: Sequence[str] = ()
+    #: `blend` is a scratch copy for this errand alone, which it deletes if its parent dies.
+    owns_blend: bool = False
 
 
 class ErrandRun:
     """Polled like a `BakeRun`. `blender` is the program; without it, this Python's bpy is used."""
 
-    def __init__(self, errand: Errand, blender: str = "") -> None:
+    def __init__(
+        self,
+        errand: Errand,
+        blender: str = "",
+        terms: Terms | None = None,
+        temporary_folder: str | None = None,
+    ) -> None:
         self.errand, self.cancelled = errand, False
         self.result: Any = None
         self._notes_read = 0
-        self._temporary = tempfile.TemporaryDirectory(prefix="procanim-errand-")
+        self._temporary = tempfile.TemporaryDirectory("", "procanim-errand-", temporary_folder)
         self._folder = Path(self._temporary.name)
         (self._folder / ERRAND).write_text(json.dumps(asdict(errand)))
+        if terms:
+            (self._folder / TERMS).write_text(json.dumps(asdict(terms)))
         script = str(Path(__file__).parents[1] / "errand_child.py")
         if blender:
             command = [blender, "--background", "--python-exit-code", "1", "--python", script, "--"]
@@ -55,7 +85,7 @@ class ErrandRun:
         try:
             return Progress(**json.loads((self._folder / PROGRESS).read_bytes()))
         except (OSError, ValueError):
-            return Progress(self.errand.name, "starting", 0, 1)
+            return Progress(self.errand.name, "preparing", 0, 1)
 
     def notes(self) -> list[str]:
         """What it has had to say since this was last asked."""
@@ -74,10 +104,11 @@ class ErrandRun:
             self.result = json.loads((self._folder / RESULT).read_bytes())
         elif not self.cancelled:
             reported, text = self._child.failure()
-            if reported and self._child.process.returncode == REFUSED:
-                raise InputError(text)
-            stopped = f"Blender stopped while working on {self.errand.name} ({text}). Try again."
-            raise ProcAnimError(text if reported else stopped)
+            if not reported:
+                name = self.errand.name
+                raise Crashed(f"Blender stopped while working on {name} ({text}). Try again.")
+            errors = {REFUSED: InputError, UNFIT: Unfit}
+            raise errors.get(self._child.process.returncode, ProcAnimError)(text)
         return False
 
     def cancel(self) -> None:

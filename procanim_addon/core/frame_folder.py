@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import json
 import re
-from dataclasses import dataclass
+import secrets
 from pathlib import Path
 
 from .errors import InputError
@@ -16,9 +17,10 @@ KEEP_CHOICES = ("png", "exr")
 
 _RECORD = "render.json"
 _FRAME = re.compile(r"frame_-?\d+\.(png|exr)")
+_SCRATCH = re.compile(r"scratch(-[0-9a-f]{8})?\.(png|exr)")
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class FrameFolder:
     """Work goes on apart from the kept frames, so that starting over never touches those."""
 
@@ -26,6 +28,15 @@ class FrameFolder:
     quality: str
     frames: range
     keep: str | None
+    _writer: str = ""
+
+    def shared(self) -> FrameFolder:
+        """The same folder for one of several writers, with scratch names of its own."""
+        return dataclasses.replace(self, _writer=f"-{secrets.token_hex(4)}")
+
+    @property
+    def record(self) -> Path:
+        return self.path / _RECORD
 
     @property
     def path(self) -> Path:
@@ -40,10 +51,15 @@ class FrameFolder:
 
     def scratch(self, extension: str) -> Path:
         """Where a file is written before it gets its real name."""
-        return self.path / f"scratch.{extension}"
+        return self.path / f"scratch{self._writer}.{extension}"
 
     def count(self) -> int:
         return sum(self.frame(number).exists() for number in self.frames)
+
+    def missing(self) -> list[int]:
+        # Listed first, which makes a network drive look again for what others have written.
+        listed = set(_frames_in(self.path))
+        return [n for n in self.frames if self.frame(n) not in listed or not self.is_done(n)]
 
     def is_done(self, number: int) -> bool:
         try:
@@ -63,7 +79,7 @@ class FrameFolder:
                     "Move them, or give the video another name."
                 )
         record = json.dumps({"format": FORMAT, "signature": signature}).encode()
-        if _frames_in(self.path) and (self.path / _RECORD).read_bytes() != record:
+        if _frames_in(self.path) and self.record.read_bytes() != record:
             self.clear()
         _write_record(self.path, record)
 
@@ -74,15 +90,21 @@ class FrameFolder:
     def close(self) -> None:
         """Keep or delete this render's frames. Those of a longer, interrupted one stay."""
         if self.keep:
-            _write_record(self._kept, (self.path / _RECORD).read_bytes())
+            _write_record(self._kept, self.record.read_bytes())
         for extension in KEEP_CHOICES:
-            self.scratch(extension).unlink(missing_ok=True)
             for path in (self.frame(number, extension) for number in self.frames):
                 if extension == self.keep:
                     replace(path, self._kept / path.name)
                 path.unlink(missing_ok=True)
+        self.tidy()
+
+    def tidy(self) -> None:
+        """Delete what writers left half done, and the folder if it has no frames."""
+        for path in self.path.glob("scratch*"):
+            if _SCRATCH.fullmatch(path.name):
+                path.unlink(missing_ok=True)
         if not _frames_in(self.path):
-            (self.path / _RECORD).unlink()
+            self.record.unlink(missing_ok=True)
             with contextlib.suppress(OSError):
                 self.path.rmdir()
 

@@ -1,0 +1,1 @@
+"""Bakes and renders that are spread over a cluster."""

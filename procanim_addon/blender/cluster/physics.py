@@ -1,0 +1,33 @@
+"""Blender's own physics, which counts on the file's name and on the frames coming in order."""
+
+from __future__ import annotations
+
+import bpy
+
+from ...core.errors import InputError
+from .. import mesh_inputs
+
+
+def _caches(scene: bpy.types.Scene) -> list[tuple[str, bpy.types.PointCache]]:
+    """Each with its owner's name."""
+    owners = [(scene.name, scene.rigidbody_world)]
+    for obj in scene.objects:
+        canvases = filter(None, (getattr(m, "canvas_settings", None) for m in obj.modifiers))
+        surfaces = [surface for canvas in canvases for surface in canvas.canvas_surfaces]
+        owners += [(obj.name, part) for part in (*obj.modifiers, *obj.particle_systems, *surfaces)]
+    return [(name, part.point_cache) for name, part in owners if hasattr(part, "point_cache")]
+
+
+def require_portable(scene: bpy.types.Scene) -> None:
+    for name, cache in _caches(scene):
+        if cache.use_disk_cache and not cache.use_external:
+            raise InputError(
+                f"'{name}' keeps Blender's own physics in a Disk Cache, which the workers' copy "
+                "of the file would not find. Turn Disk Cache off, or work without a scheduler."
+            )
+
+
+def needs_playing(scene: bpy.types.Scene) -> bool:
+    """Whether a frame may come out wrong unless those before it have been gone through."""
+    unbaked = any(not cache.is_baked for _, cache in _caches(scene))
+    return unbaked or any(map(mesh_inputs.has_zones, scene.objects))

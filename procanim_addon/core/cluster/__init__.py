@@ -1,0 +1,1 @@
+"""Errands on a Dask distributed cluster. Only `connection` and `duty` touch Dask."""
