@@ -2,38 +2,124 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import bpy
 
-from . import api
-from .blender import simulation
+from .blender import dependencies, playback, setup, simulation
 from .blender.colliders import store as colliders
 from .blender.explosion import charges
+from .blender.lookup import object_of
+from .charges_api import charge_settings, update_charge
+from .colliders_api import add_collider, collider_settings
 from .core.colliders.settings import SETTINGS as COLLIDER_SETTINGS
-from .core.errors import InputError
+from .core.errors import InputError, about, unknown
 from .core.explosion.charges_layout import SETTINGS as CHARGE_SETTINGS
+from .core.settings import POINTERS, Setting, Values
 
 
 def apply(assignments: list[str], candidates: list[bpy.types.Object]) -> None:
-    changes: dict[str, dict[str, str]] = {}
+    assign(parse(assignments, candidates))
+
+
+def parse(assignments: list[str], candidates: list[bpy.types.Object]) -> dict[str, str]:
+    """The values by NAME.setting. NAME. may be left out where there is one candidate."""
+    values = {}
     for assignment in assignments:
         target, equals, value = assignment.partition("=")
-        name, _, setting = target.rpartition(".")
-        if not equals or not (name or len(candidates) == 1):
+        if not equals or not (whole := in_full(target, candidates)):
             raise InputError(f"--set {assignment} is incomplete. Write NAME.setting=VALUE.")
-        changes.setdefault(name or candidates[0].name, {})[setting.strip()] = value
+        values[whole] = value
+    return values
+
+
+def in_full(target: str, candidates: list[bpy.types.Object]) -> str:
+    """NAME.setting, or nothing if it has no NAME and none can be assumed."""
+    name, _, setting = target.rpartition(".")
+    if not name and len(candidates) != 1:
+        return ""
+    return f"{name or candidates[0].name}.{setting.strip()}"
+
+
+def assign(values: Values) -> None:
+    """Change settings, by NAME.setting."""
+    changes: dict[str, Values] = {}
+    for target, value in values.items():
+        name, _, setting = target.rpartition(".")
+        changes.setdefault(name, {})[setting] = value
     for name, settings in changes.items():
         _set(name, settings)
 
 
-def _set(name: str, settings: dict[str, str]) -> None:
-    """Change a simulation, a collider, a charge, or an object that is two of those."""
+def _owner(name: str) -> Any:
+    return bpy.data.objects.get(name) or bpy.data.collections.get(name)
+
+
+def _roles(name: str) -> tuple[dict[str, Setting], bool, bool]:
+    """Its settings as a simulation, whether it is a collider, and whether it is a charge."""
     obj = bpy.data.objects.get(name)
-    owner = obj or bpy.data.collections.get(name)
     own = simulation.kind_of(obj).settings if simulation.is_simulation(obj) else {}
-    is_collider = colliders.is_marked(owner) or bool(obj and colliders.of_object(obj))
-    if obj and (charges.is_marked(obj) or charges.users(obj)):
+    is_collider = colliders.is_marked(_owner(name)) or bool(obj and colliders.of_object(obj))
+    return own, is_collider, bool(obj and (charges.is_marked(obj) or charges.users(obj)))
+
+
+def settings_of(name: str) -> dict[str, Setting]:
+    """All that can be set on the object or collection of this name."""
+    own, is_collider, is_charge = _roles(name)
+    fuel = CHARGE_SETTINGS if is_charge else {}
+    return (COLLIDER_SETTINGS if is_collider else {}) | own | fuel
+
+
+def declared(target: str) -> Setting:
+    """The setting that NAME.setting means, if that can be changed in this file."""
+    name, _, setting = target.rpartition(".")
+    if _owner(name) is None:
+        marked = filter(colliders.is_marked, bpy.data.collections)
+        names = [block.name for block in (*bpy.data.objects, *marked)]
+        raise unknown("object", name, [n for n in names if settings_of(n)] or names)
+    with about(name):
+        if not (settings := settings_of(name)):
+            raise InputError("it is no simulation, collider or charge. Name one that is.")
+        simulation.require_editable(_owner(name))
+        if setting not in settings:
+            raise unknown("setting", setting, settings)
+    return settings[setting]
+
+
+def value_of(target: str) -> Any:
+    """The present value of NAME.setting, with a data-block as its name."""
+    setting, name = declared(target), target.rpartition(".")[0]
+    if setting is CHARGE_SETTINGS.get(setting.name):
+        return charge_settings(name)[setting.name]
+    if setting is COLLIDER_SETTINGS.get(setting.name):
+        return collider_settings(name)[setting.name]
+    value = simulation.value_of(_owner(name), setting)
+    return getattr(value, "name", "") if setting.type in POINTERS else value
+
+
+def is_animated(target: str) -> bool:
+    """Whether NAME.setting has keys or a driver, which would override a value given to it."""
+    setting, name = declared(target), target.rpartition(".")[0]
+    owner = _owner(name)
+    if not isinstance(owner, bpy.types.Object):
+        return False
+    if setting is CHARGE_SETTINGS.get(setting.name):
+        path = f"{charges.PROPERTY}.{setting.name}"
+    elif setting is COLLIDER_SETTINGS.get(setting.name):
+        path = f"{colliders.PROPERTY}.{setting.name}"
+    elif playback.in_modifier(setting) and (modifier := playback.modifier_of(owner)):
+        path = playback.input_path(modifier, setting.label)
+    else:
+        path = simulation.data_path(owner, setting)
+    return dependencies.is_animated(owner, path)
+
+
+def _set(name: str, settings: Values) -> None:
+    """Change a simulation, a collider, a charge, or an object that is two of those."""
+    own, is_collider, is_charge = _roles(name)
+    if is_charge:
         fuel = {k: v for k, v in settings.items() if k in CHARGE_SETTINGS or not is_collider}
-        api.update_charge(obj, **fuel)
+        update_charge(name, **fuel)
         settings = {key: value for key, value in settings.items() if key not in fuel}
     theirs = {
         key: value
@@ -41,6 +127,9 @@ def _set(name: str, settings: dict[str, str]) -> None:
         if is_collider and key not in own and (key in COLLIDER_SETTINGS or not own)
     }
     if theirs:
-        api.add_collider(name, **api.collider_settings(name) | theirs)
+        add_collider(name, **collider_settings(name) | theirs)
     if rest := {key: value for key, value in settings.items() if key not in theirs}:
-        api.update(name, **rest)
+        obj = object_of(name)
+        with about(name):
+            simulation.kind_of(obj)
+            setup.update(obj, rest)

@@ -1,0 +1,1 @@
+"""What a wedge needs of Blender: its variants' files and bakes, and its pictures."""

@@ -1,0 +1,115 @@
+"""The bakes of a wedge's copy of a file: which it needs, and which it can take over.
+
+All of this changes the open file, so it is for an errand's Blender only.
+"""
+
+from __future__ import annotations
+
+from contextlib import ExitStack
+from pathlib import Path
+
+import bpy
+
+from ...core.cache import Bake, is_bake_name
+from .. import blends, gas_source, playback, simulation, status, storage
+from ..film import bakes as shot_bakes
+from ..fingerprint import fingerprint
+from ..handlers import scratch_save
+from ..overrides import override
+from ..sampling import sampler
+
+Span = tuple[int, int]
+
+
+def needed(scene: bpy.types.Scene) -> list[bpy.types.Object]:
+    """The simulations that show or that move what shows, in the order in which to bake them."""
+    return [obj for obj in shot_bakes.needed(scene) if not shot_bakes.is_linked(obj)]
+
+
+def _own() -> list[bpy.types.Object]:
+    return [obj for obj in simulation.all_simulations() if not shot_bakes.is_linked(obj)]
+
+
+def is_retimed(obj: bpy.types.Object, frames: range) -> bool:
+    """Whether it ever plays ahead of the scene, and so needs frames beyond those rendered."""
+    return any(playback.frame_shown(obj, frame) > frame for frame in frames)
+
+
+def span(obj: bpy.types.Object, frames: range, whole: bool) -> Span:
+    """What to bake to show these frames: from its own start, and no further than need be."""
+    start, end = simulation.frame_range(obj)
+    if not simulation.stored(obj).custom_range:
+        start, end = min(start, frames[0]), max(end, frames[-1])
+    if whole or simulation.is_keyed(obj):  # A character's pace depends on the time that it has.
+        return start, end
+    return start, max(start, min(end, frames[-1] + 1))  # Motion blur looks one frame on.
+
+
+def is_ready(obj: bpy.types.Object, wanted: Span) -> bool:
+    now = status.status(obj)
+    return now.state == status.BAKED and now.frame_start == wanted[0] <= wanted[1] <= now.frame_end
+
+
+def can_resume(obj: bpy.types.Object, wanted: Span) -> bool:
+    attempt = status.unfinished(obj, fingerprint(obj)) if status.status(obj).can_resume else None
+    return attempt is not None and (attempt[1].frame_start, attempt[1].frame_end) == wanted
+
+
+def _bakes_beside(blend: Path | str) -> list[Bake]:
+    folders = sorted(storage.root_for(str(blend)).glob("*"))
+    return [Bake(folder) for folder in folders if is_bake_name(folder.name)]
+
+
+def earlier(obj: bpy.types.Object, wanted: Span, blend: Path | str) -> Bake | None:
+    """A complete bake of the object as it now is, which an earlier run left beside that file."""
+    current = fingerprint(obj)
+    for bake in [] if simulation.is_keyed(obj) else _bakes_beside(blend):
+        made = storage.readable_manifest(bake)
+        if made and (made.kind, made.fingerprint) == (obj.procanim.kind, current):
+            covers = made.frame_start == wanted[0] and made.frame_end >= wanted[1]
+            if covers and status.is_whole(bake):
+                return bake
+    return None
+
+
+def disk_for(obj: bpy.types.Object, wanted: Span) -> int:
+    """Bytes that its bake would take. Raises what the bake would be refused with at its start."""
+    with ExitStack() as cleanup:
+        if gas_source.of(obj):  # That is not baked yet, and makes no difference to the size.
+            override(cleanup, simulation.stored(obj), gas=None)
+        bpy.context.view_layer.update()
+        with sampler(obj) as sample:
+            job = sample.job(*wanted)
+            sample.first_chunk(job)
+    return simulation.kind_of(obj).needs(job, wanted[1] - wanted[0] + 1)[1]
+
+
+def present_size() -> int:
+    located = (storage.locate(obj, name) for obj in _own() for name in storage.names(obj))
+    return sum(sum(bake.sizes().values()) for bake in located if bake)
+
+
+def move_to(blend: Path) -> None:
+    """Make the open file that one, with its own links to its bakes, and delete nothing.
+
+    An ordinary save would clear away the bakes that an earlier run left there.
+    """
+    for obj in _own():
+        storage.bring(obj, storage.root_for(str(blend)))
+    bpy.context.preferences.filepaths.save_version = 0
+    with scratch_save():
+        blends.save(blend)
+    storage.after_load()
+
+
+def save() -> list[Path]:
+    """Save, delete the bakes beside the file that it does not use, and return the others' files."""
+    blends.save(bpy.data.filepath)
+    used = {name for obj in _own() for name in storage.names(obj)}
+    kept = []
+    for bake in _bakes_beside(bpy.data.filepath):
+        if bake.folder.name in used:
+            kept += [bake.folder / name for name in bake.sizes() if name != "lock"]
+        else:
+            storage.delete(bake)
+    return kept

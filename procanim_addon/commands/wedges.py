@@ -1,0 +1,49 @@
+"""The command `wedge`."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+
+import bpy
+
+from .. import api, assignments
+from ..blender.blends import save
+from ..core.errors import InputError
+from ..terminal import note
+
+
+def wedge(options: Namespace) -> str:
+    if options.apply is not None:
+        return _apply(options)
+    made = api.wedge(
+        options.vary,
+        options.output,
+        options.set,
+        options.frames,
+        options.quality,
+        options.size,
+        options.scheduler,
+        options.progress,
+        note,
+    )
+    lines = [
+        f"{variant.number:3}  {',  '.join(variant.captions)}{'  (failed)' * bool(variant.error)}"
+        for variant in made.variants
+    ]
+    return "\n".join([*lines, f"Wrote {made.sheet}", f"Wrote {made.video}"])
+
+
+def _apply(options: Namespace) -> str:
+    if options.vary:
+        raise InputError(
+            "--apply takes a variant of a finished wedge. Leave out --vary, or --apply."
+        )
+    variant = api.apply_wedge(options.output, options.apply)
+    given = assignments.parse(options.set, api.simulations())
+    assignments.assign(given)
+    if left := api.read_wedge(options.output).settings.keys() - given.keys():
+        note(f"The wedge also set {', '.join(sorted(left))}. Add --set to apply that too.")
+    save(bpy.data.filepath)
+    stale = [obj.name for obj in api.simulations() if not api.is_up_to_date(obj)]
+    after = f" Bake it to bring {', '.join(stale)} up to date." if stale else ""
+    return f"Saved {bpy.data.filepath} with {', '.join(variant.captions)}.{after}"

@@ -1,0 +1,62 @@
+"""The values to try for one setting, as people type them and as they are labelled."""
+
+from __future__ import annotations
+
+import math
+import numbers
+import re
+from typing import Any
+
+from ..errors import InputError
+from ..settings import RAMPS, Setting
+
+#: A comma between brackets, as in (0,0,1),(0,0,2).
+_BETWEEN_VECTORS = re.compile(r"(?<=[)\]])\s*,\s*(?=[(\[])")
+_BETWEEN_NUMBERS = re.compile(r"\s*,\s*|\s+(?=[-+.\d])")
+
+
+def split(setting: Setting, text: str) -> list[str]:
+    """Commas part values, unless they hold commas: then `;` does, or `|` if they hold that too."""
+    if "|" in text and setting.as_text:
+        parts = text.split("|")
+    elif ";" in text or setting.type in RAMPS or setting.as_text:
+        parts = text.split(";")
+    elif setting.type == "vector":
+        parts = _BETWEEN_VECTORS.split(text)
+    elif setting.type in ("int", "float"):
+        parts = _BETWEEN_NUMBERS.split(text.strip())
+        if any(re.match(r"0\d", part) for part in parts[1:]):
+            raise InputError(
+                f"'{text}' seems to have commas inside its numbers. Write them as in 0.05,1000."
+            )
+    else:
+        parts = text.split(",")
+    return [part.strip() for part in parts if part.strip()]
+
+
+def in_degrees(setting: Setting, text: str) -> str:
+    """Bare angles as the sidebar means them."""
+    if not setting.unit.startswith("rad"):
+        return text
+    return re.sub(r"(?<=[\d.])(?=\s*(?:[,;]|$)|\s+[-+.\d])", "°", text)
+
+
+def label(setting: Setting, value: Any) -> str:
+    """A checked value in short, and in a form that can be typed again."""
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    if setting.type in RAMPS:
+        return " ".join(f"{at:g}:{','.join(f'{n:.3g}' for n in rest)}" for at, *rest in value)
+    if isinstance(value, tuple | list):
+        return ", ".join(label(setting, part) for part in value)
+    if isinstance(value, numbers.Integral):
+        return str(value)
+    if isinstance(value, float):
+        return f"{math.degrees(value):g}°" if setting.unit.startswith("rad") else f"{value:g}"
+    return value or "none"
+
+
+def short_names(targets: list[str]) -> dict[str, str]:
+    """Each NAME.setting without its NAME, if all have the same one."""
+    alike = len({target.rpartition(".")[0] for target in targets}) == 1
+    return {target: target.rpartition(".")[2] if alike else target for target in targets}

@@ -1,0 +1,218 @@
+"""The API's functions for wedges: every combination of some values, side by side."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import bpy
+
+from . import assignments
+from .blender import baking, blends, crew, simulation, storage
+from .blender.lookup import require_registered
+from .blender.render import QUALITIES, require_renderer
+from .core.errands import Errand
+from .core.errors import InputError, about, unknown
+from .core.progress import Progress
+from .core.settings import POINTERS, Setting
+from .core.wedge import record, values
+from .core.wedge.plan import MOST_VARIANTS, Plan
+from .core.wedge.record import Variant, Wedge
+
+PathLike: TypeAlias = str | os.PathLike[str]
+#: Values by NAME.setting, or texts as on the command line.
+Given: TypeAlias = Mapping[str, Any] | Iterable[str] | str
+
+_LONGER_SIDE = 480
+_SIDE = Setting("size", "int", 0, "", minimum=16, maximum=16384)
+
+
+def wedge(
+    vary: Given,
+    output: PathLike,
+    settings: Given = (),
+    frames: tuple[int, int] | None = None,
+    quality: str = "draft",
+    size: tuple[int, int] | None = None,
+    scheduler: str | None = None,
+    progress: Callable[[Progress], None] | None = None,
+    notify: Callable[[str], None] = print,
+) -> Wedge:
+    """Bake and render every combination of values into a folder, with a sheet and a video.
+
+    `vary` is like {"Flock.cohesion": [1, 2]}, and `settings` like {"Flock.count": 500} for all
+    variants. Each picture fits within `size`. The open file is taken as it is, and not changed.
+    """
+    plan = planned(vary, output, settings, frames, quality, size)
+    with conductor(plan, scheduler) as errand, crew.hired() as here:
+        (made,) = here.run([errand], progress or (lambda _: None), notify)
+    finished = read_wedge(plan.folder)
+    if kept := sum(not variant.error for variant in finished.variants) - made:
+        notify(f"{kept} of {len(finished.variants)} variants had not changed, and were kept.")
+    return finished
+
+
+def read_wedge(folder: PathLike) -> Wedge:
+    """The finished wedge in a folder."""
+    return record.read(folder_at(folder))
+
+
+def apply_wedge(folder: PathLike, number: int) -> Variant:
+    """Give the open file the varied values of a wedge's variant. Its bake is then out of date."""
+    require_registered()
+    variant = read_wedge(folder).variant(number)
+    for (
+        target,
+        value,
+    ) in variant.values.items():  # First, so that none is changed if one is refused.
+        _checked(target, changeable(target), value)
+    assignments.assign(variant.values)
+    return variant
+
+
+def planned(
+    vary: Given,
+    output: PathLike,
+    settings: Given = (),
+    frames: tuple[int, int] | None = None,
+    quality: str = "draft",
+    size: tuple[int, int] | None = None,
+) -> Plan:
+    """Refuse all that can be refused without touching the file."""
+    require_registered()
+    scene, tried, labels, fixed = bpy.context.scene, {}, {}, {}
+    for target, given in _pairs(vary, "vary", "A,B,C"):
+        if target in tried:
+            raise InputError(f"{target} is varied twice. Give all its values in one list.")
+        setting = changeable(target)
+        tried[target] = to_try(target, setting, given)
+        labels[target] = [values.label(setting, value) for value in tried[target]]
+    if not tried:
+        raise InputError(
+            "Nothing is varied. Name a setting and its values, as in --vary seed=1,2,3"
+        )
+    for target, given in _pairs(settings, "set", "VALUE"):
+        if target in tried:
+            raise InputError(f"{target} is both varied and set. Leave out one of the two.")
+        fixed[target] = _checked(target, changeable(target), given)
+    if (count := math.prod(map(len, tried.values()))) > MOST_VARIANTS:
+        raise InputError(
+            f"That makes {count:,} variants, and a wedge takes {MOST_VARIANTS}. Try fewer values."
+        )
+    if quality not in QUALITIES:
+        raise unknown("quality", quality, QUALITIES)
+    require_renderer(scene, quality)
+    if baking.running:
+        raise InputError("A bake is running. Wedge when that is done.")
+    folder, source = folder_at(output), bpy.data.filepath
+    record.require_usable(folder, Path(source) if source else None)
+    from .api import _frames as frame_span
+
+    span = frame_span(frames) or (scene.frame_start, scene.frame_end)
+    return Plan(str(folder), source, tried, labels, fixed, *span, quality, *_fitted(scene, size))
+
+
+@contextmanager
+def conductor(plan: Plan, scheduler: str | None) -> Iterator[Errand]:
+    """The errand that makes a wedge from a copy of the open file, which lasts as long as this."""
+    for obj in [] if bpy.data.filepath else simulation.all_simulations():
+        for bake in filter(None, (storage.locate(obj, name) for name in storage.names(obj))):
+            # A Blender that saves its copy would take an unsaved bake for moved, and clear it.
+            if bake.folder.parent == storage.root() and bake.folder.exists():
+                storage.hold(bake)
+    arguments = {"fields": asdict(plan), "scheduler": scheduler}
+    with blends.scratch_copy() as copy:
+        scene, trusted = bpy.context.scene.name, blends.is_trusted()
+        task = "wedge_errands:conduct"
+        yield Errand(task, "the wedge", arguments, str(copy), scene, trusted, owns_blend=True)
+
+
+def folder_at(output: PathLike) -> Path:
+    text = os.fspath(output)
+    if not text.strip():
+        raise InputError("The wedge has no folder. Name one.")
+    if text.startswith("//") and not bpy.data.filepath:
+        raise InputError(
+            f"'{text}' is relative to the .blend file. Save that, or give a full path."
+        )
+    return Path(os.path.abspath(os.path.expanduser(bpy.path.abspath(text))))
+
+
+def _pairs(given: Given, verb: str, example: str) -> Iterator[tuple[str, Any]]:
+    """Each NAME.setting, with its NAME put in, and what is given for it."""
+    candidates = simulation.all_simulations(bpy.context.scene)
+    if not candidates:
+        raise InputError("The scene has no ProcAnim simulation to wedge. Add one first.")
+    if isinstance(given, Mapping):
+        parts = [(str(target), "=", value) for target, value in given.items()]
+    else:
+        parts = [
+            str(text).partition("=") for text in ([given] if isinstance(given, str) else given)
+        ]
+    for target, equals, value in parts:
+        if not equals:
+            raise InputError(
+                f"Cannot {verb} '{target}'. Write NAME.setting={example}, quoted if it has spaces."
+            )
+        if not (whole := assignments.in_full(target, candidates)):
+            names = ", ".join(obj.name for obj in candidates)
+            raise InputError(f"Say whose {target} to {verb}: NAME.{target}, with one of {names}.")
+        yield whole, value
+
+
+def changeable(target: str) -> Setting:
+    setting = assignments.declared(target)
+    if assignments.is_animated(target):
+        raise InputError(
+            f"{target} has keyframes or a driver, which would override any value. "
+            "Clear them, or choose another setting."
+        )
+    return setting
+
+
+def _checked(target: str, setting: Setting, value: Any) -> Any:
+    """A plain value, with a data-block as its name."""
+    with about(target.rpartition(".")[0]):
+        checked = simulation.checked_value(setting, value)
+    return (checked.name if checked else "") if setting.type in POINTERS else checked
+
+
+def to_try(target: str, setting: Setting, given: Any) -> list[Any]:
+    with about(target.rpartition(".")[0]):
+        if isinstance(given, str):
+            given = values.split(setting, given)
+        tried = [
+            _checked(target, setting, value)
+            for value in (given if isinstance(given, Iterable) else [given])
+        ]
+        if not tried:
+            raise InputError(f"{setting.name} has no values to try. Give some, as in 1,2,3.")
+        if setting.idle:
+            raise InputError(f"{setting.name} has no effect on it. Choose another setting.")
+        for index, value in enumerate(tried):
+            if value in tried[:index]:
+                raise InputError(
+                    f"{setting.name} has the value {values.label(setting, value)} twice. Give each "
+                    "once, with a point for decimals."
+                )
+    return tried
+
+
+def _fitted(scene: bpy.types.Scene, size: Any) -> tuple[int, int]:
+    """The scene's own shape, so that the camera frames what it does in the shot."""
+    render = scene.render
+    shape = render.resolution_x * render.pixel_aspect_x, render.resolution_y * render.pixel_aspect_y
+    try:
+        width, height = map(
+            _SIDE.checked, size or [max(min(_LONGER_SIDE, max(shape)) // 1, 16)] * 2
+        )
+    except (TypeError, ValueError):
+        raise InputError(f"size cannot be {size!r}. Give (width, height).") from None
+    scale = min(width / shape[0], height / shape[1])
+    width, height = (max(round(side * scale) // 2 * 2, 4) for side in shape)
+    return width, height
