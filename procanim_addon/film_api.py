@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import bpy
 
-from .blender.film import making
+from .blender.film import making, store
 from .blender.film.making import Film
 from .blender.lookup import require_registered
 from .core.errors import InputError
@@ -95,10 +95,4 @@ def _entry(item: Any) -> Any:
 
 def _located(path: Any) -> Any:
     text = os.fspath(path) if isinstance(path, os.PathLike) else path
-    if not isinstance(text, str) or not text.startswith("//"):
-        return text
-    if not bpy.data.filepath:
-        raise InputError(
-            f"'{text}' is relative to the .blend file. Save that, or give a full path."
-        )
-    return bpy.path.abspath(text)
+    return store.located(text) if isinstance(text, str) else text

@@ -6,14 +6,14 @@ import bpy
 
 from ...core.errors import InputError, ProcAnimError, about
 from .. import order, simulation, status
-from ..render_request import _rendered, _require_frames
+from ..render_request import _require_frames, rendered
 
 Span = tuple[int, int]
 
 
 def needed(scene: bpy.types.Scene) -> list[bpy.types.Object]:
     """The simulations that show in a render and those that they read, in the order of baking."""
-    shown = _rendered(scene)
+    shown = rendered(scene)
     wanted = shown.union(*map(order.upstream, shown))
     return order.in_order(sorted(wanted, key=lambda obj: obj.name))
 
@@ -37,7 +37,7 @@ def to_bake(obj: bpy.types.Object, frames: Span) -> tuple[Span, bool] | None:
 
 
 def require_frames(scene: bpy.types.Scene, frames: Span, only_linked: bool = False) -> None:
-    for obj in _rendered(scene):
+    for obj in rendered(scene):
         if is_linked(obj) or not only_linked:
             try:
                 _require_frames(obj, scene, range(frames[0], frames[1] + 1))

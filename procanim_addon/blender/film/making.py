@@ -6,7 +6,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,8 @@ from ..blends import is_trusted, scratch_copy
 from ..crew import Crew, Notifier, Reporter, hired
 from . import plan, shooting
 from .plan import Plan, Source, Take
+
+_UNFINISHED = "unfinished.mp4"
 
 
 @dataclass(frozen=True)
@@ -62,55 +64,112 @@ def make(
     plan.check_files(film)
     film = named(film)
     with hired() as crew, ExitStack() as cleanup:
-        planned = plan.make(
-            film, sources(film, trusted, cleanup), max_seconds, crew, progress, notify
-        )
-        if stale := [take for take in planned.takes if take.source.is_copy and not take.signature]:
+        maker = _Maker(film, max_seconds, crew, progress, notify)
+        planned = maker.plan(sources(film, trusted, cleanup))
+        if stale := planned.unbaked(in_copy=True):
             cleanup.close()
             for take in stale:
                 shooting.bake_stale(bpy.data.scenes[take.scene], take.span, progress, notify)
-            anew = sources(film, trusted, cleanup)
-            planned = plan.make(film, anew, max_seconds, crew, progress, lambda _: None)
-        return _carry_out(planned, crew, progress, notify)
+            planned = maker.plan(sources(film, trusted, cleanup))
+        return maker.carry_out(planned)
 
 
 def errand(
     table: dict[str, Any],
     stand_ins: list[dict[str, Any]],
     max_seconds: float | None,
+    has_baked: bool,
     progress: Reporter,
     notify: Notifier,
 ) -> dict[str, Any]:
     """`make` for a window, which is told what it has to bake first, or else of the film."""
-    film = shot_list.checked(table, Path())
     with hired() as crew:
-        given = [Source(**source) for source in stand_ins]
-        planned = plan.make(film, given, max_seconds, crew, progress, notify)
-        if stale := [take for take in planned.takes if take.source.is_copy and not take.signature]:
+        maker = _Maker(shot_list.checked(table, Path()), max_seconds, crew, progress, notify)
+        planned = maker.plan([Source(**source) for source in stand_ins])
+        if not has_baked and (stale := planned.unbaked(in_copy=True)):
             return {"bake": [(take.scene, take.span) for take in stale]}
-        return {"said": str(_carry_out(planned, crew, progress, notify))}
+        return {"said": str(maker.carry_out(planned))}
 
 
-def _carry_out(planned: Plan, crew: Crew, progress: Reporter, notify: Notifier) -> Film:
-    film, output = planned.film, Path(planned.film.output)
-    assert film.fps
-    assert film.size
-    try:
-        with _held(shot_folder.root_for(output)) as root:
-            counts = [_shoot(take, film.quality, crew, progress, notify) for take in planned.takes]
-            # Blender reads # and {} in an output path as patterns, so it gets a plain one.
-            with tempfile.TemporaryDirectory(prefix="procanim-film-") as plain:
-                video = Path(plain, "film.mp4")
-                arguments = {"table": film.table(), "pieces": planned.pieces, "output": str(video)}
-                cutting = Errand("blender.film.cutting:cut", output.name, arguments)
-                crew.run([cutting], progress, notify)
-                files.replace(Path(shutil.move(video, root / "unfinished.mp4")), output)
-    except OSError as error:
-        raise files.write_failure(output.parent, error) from None
-    names = [(take.name, count) for take, count in zip(planned.takes, counts, strict=True)]
-    rendered = tuple(name for name, count in names if count)
-    reused = tuple(name for name, count in names if not count)
-    return Film(output, planned.seconds, film.fps, film.size, rendered, reused)
+@dataclass
+class _Maker:
+    film: ShotList
+    max_seconds: float | None
+    crew: Crew
+    progress: Reporter
+    notify: Notifier
+    _said: set[str] = field(default_factory=set)
+
+    def plan(self, opened: list[Source]) -> Plan:
+        return plan.make(self.film, opened, self.max_seconds, self.crew, self.progress, self._note)
+
+    def carry_out(self, planned: Plan) -> Film:
+        for take in planned.unbaked(in_copy=True):
+            raise InputError(
+                f"{take.name} went out of date again while the others were baked. If scenes share "
+                "a simulation, give them one frame rate and it a Custom Range."
+            )
+        output = Path(self.film.output)
+        try:
+            with _held(shot_folder.root_for(output)) as root:
+                # All bakes come first, as one shot may link from another's file, which is saved.
+                if stale := planned.unbaked(in_copy=False):
+                    for take in stale:
+                        self._work_on(take, "bake", span=take.span)
+                    planned = self.plan(planned.sources)
+                counts = list(map(self._shoot, planned.takes))
+                self._cut(planned, root / _UNFINISHED)
+                files.replace(root / _UNFINISHED, output)
+        except OSError as error:
+            raise files.write_failure(output.parent, error) from None
+        names = [(take.name, count) for take, count in zip(planned.takes, counts, strict=True)]
+        rendered = tuple(name for name, count in names if count)
+        reused = tuple(name for name, count in names if not count)
+        return Film(output, planned.seconds, planned.fps, planned.size, rendered, reused)
+
+    def _note(self, text: str) -> None:
+        if text not in self._said:
+            self._said.add(text)
+            self.notify(text)
+
+    def _work_on(self, take: Take, function: str, **arguments: Any) -> Any:
+        task, source = f"blender.film.shooting:{function}", take.source
+        work = Errand(task, take.name, arguments, source.blend, take.scene, source.trusted)
+        try:
+            return self.crew.run([work], self.progress, lambda t: self._note(f"{take.name}: {t}"))[
+                0
+            ]
+        except ProcAnimError as error:
+            raise type(error)(f"{take.name}: {error}") from None
+
+    def _shoot(self, take: Take) -> int:
+        """Bring a scene's frames up to date, and return how many were rendered."""
+        if not take.signature:  # It shares a simulation with a scene that was baked after it.
+            self._work_on(take, "bake", span=take.span)
+        elif not take.missing():
+            return 0
+        count: int = self._work_on(
+            take,
+            "render",
+            name=take.name,
+            folder=str(take.folder.path),
+            span=take.span,
+            frames=sorted(take.frames),
+            size=take.size,
+            quality=self.film.quality,
+            trusted=take.source.trusted,
+        )
+        return count
+
+    def _cut(self, planned: Plan, output: Path) -> None:
+        table = self.film.table() | {"fps": planned.fps, "size": planned.size}
+        # Blender reads # and {} in an output path as patterns, so it gets a plain one.
+        with tempfile.TemporaryDirectory(prefix="procanim-film-") as plain:
+            video = Path(plain, "film.mp4")
+            arguments = {"table": table, "pieces": planned.pieces, "output": str(video)}
+            work = Errand("blender.film.cutting:cut", Path(self.film.output).name, arguments)
+            self.crew.run([work], self.progress, self.notify)
+            shutil.move(video, output)
 
 
 @contextmanager
@@ -122,35 +181,5 @@ def _held(root: Path) -> Iterator[Path]:
     try:
         yield root
     finally:
-        (root / "unfinished.mp4").unlink(missing_ok=True)
+        (root / _UNFINISHED).unlink(missing_ok=True)
         lock.release()
-
-
-def _shoot(take: Take, quality: str, crew: Crew, progress: Reporter, notify: Notifier) -> int:
-    """Bring a scene's frames up to date, and return how many were rendered."""
-
-    def run(function: str, **arguments: Any) -> Any:
-        task, source = f"blender.film.shooting:{function}", take.source
-        work = Errand(task, take.name, arguments, source.blend, take.scene, source.trusted)
-        try:
-            return crew.run([work], progress, lambda text: notify(f"{take.name}: {text}"))[0]
-        except ProcAnimError as error:
-            raise type(error)(f"{take.name}: {error}") from None
-
-    # Two errands, so that what is rendered and recorded is the file as it was saved.
-    if not take.signature:
-        run("bake", span=take.span)
-    elif not take.missing():
-        return 0
-    return int(
-        run(
-            "render",
-            name=take.name,
-            folder=str(take.folder.path),
-            span=take.span,
-            frames=sorted(take.frames),
-            size=take.size,
-            quality=quality,
-            trusted=take.source.trusted,
-        )
-    )

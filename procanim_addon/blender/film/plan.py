@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -51,10 +51,15 @@ class Take:
 
 @dataclass(frozen=True)
 class Plan:
-    film: ShotList  # With its fps and size settled.
+    sources: list[Source]
+    fps: int
+    size: Size
     seconds: float
     takes: list[Take]
     pieces: list[dict[str, Any]]  # As `cutting.cut` takes them.
+
+    def unbaked(self, in_copy: bool) -> list[Take]:
+        return [t for t in self.takes if not t.signature and t.source.is_copy == in_copy]
 
 
 def is_same_file(first: str, second: str) -> bool:
@@ -110,7 +115,7 @@ def make(
             piece["folder"] = str(take.folder.path)
     _check_disk(Path(film.output), list(takes.values()))
     even = max(size[0] & ~1, 16), max(size[1] & ~1, 16)
-    return Plan(replace(film, fps=fps, size=even), seconds, list(takes.values()), pieces)
+    return Plan(sources, fps, even, seconds, list(takes.values()), pieces)
 
 
 def _limited(size: Size, quality: str) -> Size:

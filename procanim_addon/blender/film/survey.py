@@ -68,7 +68,7 @@ def _scene(shot: Shot, quality: str, blend: str, trusted: bool, is_copy: bool) -
             and not all(os.access(p, os.W_OK) for p in (blend, Path(blend).parent))
         ):
             raise InputError("it needs baking, and cannot be saved. Allow writing, or use a copy.")
-        footage = Footage(*frames, simulation.frame_rate(scene), *_size(scene))
+        footage = Footage(frames[0], frames[1], simulation.frame_rate(scene), *_size(scene))
         return {
             "footage": asdict(footage),
             "scene": scene.name,

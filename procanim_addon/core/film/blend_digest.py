@@ -18,16 +18,18 @@ import numpy as np
 
 _FILE_BLOCKS = (b"REND", b"TEST", b"GLOB", b"DNA1")
 #: Fields of any struct, and whole structs, that no render depends on.
-_IDLE_FIELDS = re.compile(r"_pad.*|.*runtime|session_uu?id|recalc.*")
+_IDLE_FIELDS = re.compile(r"_pad.*|.*runtime|session_uu?id|recalc.*|changed_timestamp")
 _IDLE_STRUCTS = {"View3DCursor", "ToolSettings", "PreviewImage"}
 _IDLE = {"ID": ("us", "tag", "icon_id"), "IDProperty": ("totallen",)}
+#: Blender 4.3 pads a string to four bytes with whatever followed it in memory.
+_PADDED_TEXT = re.compile(rb"([ -~\xc2-\xf4][ -~\x80-\xf4]+)\0.{0,3}", re.DOTALL)
 
 
 class _Block(NamedTuple):
     code: bytes
     address: int
     struct: int
-    count: int  # type: ignore[assignment]
+    rows: int
     data: memoryview
 
 
@@ -90,7 +92,7 @@ class _Dna:
 
 def parts(blend: bytes) -> Iterator[tuple[str, bytes]]:
     """Each block's type and contents, with pointers as the numbers of the blocks they lead to."""
-    blocks = list(_blocks(blend))
+    blocks, pads_text = list(_blocks(blend)), blend[9:12] in (b"403", b"404")
     dna = _Dna(bytes(next(block.data for block in blocks if block.code == b"DNA1")))
     blocks = [block for block in blocks if block.code not in _FILE_BLOCKS]
     ids = {block.address: n for n, block in enumerate(b for b in blocks if b.code != b"DATA")}
@@ -100,23 +102,21 @@ def parts(blend: bytes) -> Iterator[tuple[str, bytes]]:
         own = {block.address: -n for n, block in enumerate(blocks[start:end], start=1)}
 
         def numbered(addresses: np.ndarray, own: dict[int, int] = own) -> list[int | None]:
-            return [own.get(address, ids.get(address)) for address in addresses.ravel().tolist()]
+            return [own.get(address, ids.get(address)) for address in addresses.tolist()]
 
         for block in blocks[start:end]:
             data, name = np.frombuffer(block.data, np.uint8), dna.structs[block.struct]
             kept, pointers = dna.layout(name)
-            if block.struct and len(data) == block.count * len(kept):
-                rows = data.reshape(block.count, len(kept))
-                targets = numbered(
-                    rows[:, np.add.outer(pointers, range(8)).astype(int).ravel()]
-                    .copy(order="C")
-                    .view("<u8")
-                )
+            if block.struct and len(data) == block.rows * len(kept):
+                rows = data.reshape(block.rows, len(kept))
+                columns = [at + byte for at in pointers for byte in range(8)]
+                targets = numbered(rows[:, columns].ravel().view("<u8"))
                 yield name, rows[:, kept].tobytes() + repr(targets).encode()
             elif _is_pointer_array(data, own, ids):
                 yield "pointers", repr(numbered(data.view("<u8"))).encode()
             else:
-                yield "raw", data.tobytes()
+                text = pads_text and _PADDED_TEXT.fullmatch(block.data)
+                yield "raw", bytes(text[1] if text else block.data)
 
 
 def _is_pointer_array(data: np.ndarray, own: dict[int, int], ids: dict[int, int]) -> bool:

@@ -21,7 +21,7 @@ FORMAT = 1
 RATES = (24, 30)
 QUALITIES = ("draft", "final")
 _LAST_FRAME = 1_048_574
-_LOUDEST = 10
+LOUDEST = 10
 
 _KEYS = ("format", "output", "fps", "size", "quality", "music", "music_volume", "shot", "sound")
 _RANGE = re.compile(r"\s*(-?\d+)\s*(?:(?:-|\u2013|:|\.\.)\s*(-?\d+))?\s*")
@@ -90,7 +90,7 @@ def number(name: str, value: Any, what: str, most: float = math.inf) -> float:
 
 
 def _volume(name: str, value: Any) -> float:
-    return number(name, value, "a factor, where 1 leaves the sound as it is", _LOUDEST)
+    return number(name, value, "a factor, where 1 leaves the sound as it is", LOUDEST)
 
 
 def _path(name: str, value: Any, folder: Path) -> str:

@@ -1,0 +1,105 @@
+"""Make Film from a window: in a second Blender, but for the bakes of the open file's own scenes.
+
+Those belong to the file, so they are made here, as Bake would. The second Blender first checks the
+whole film and says which are needed, and is started again once they are done.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ..blender import baking, simulation
+from ..blender.film import bakes, making, plan
+from ..core.errands import Errand
+from ..core.errors import InputError, ProcAnimError
+from ..core.film.shot_list import ShotList
+from . import background, tasks
+
+KEY = "film"
+_steps: Iterator[None] = iter(())
+
+
+def is_baking() -> bool:
+    return bpy.app.timers.is_registered(_tick)
+
+
+def is_going() -> bool:
+    return KEY in background.going or is_baking()
+
+
+def start(film: ShotList, max_seconds: float | None, has_baked: bool = False) -> None:
+    plan.check_files(film)
+    uids = {scene.name: scene.session_uid for scene in bpy.data.scenes}
+
+    def finished(result: dict[str, Any]) -> str:
+        global _steps
+        if "said" in result:
+            return str(result["said"])
+        work = [(uids[name], tuple(span)) for name, span in result["bake"]]
+        _steps = _bake_then_start(work, film, max_seconds)
+        bpy.app.timers.register(_tick)  # Not persistent: opening another file ends it.
+        return ""
+
+    with ExitStack() as cleanup:
+        named = making.named(film)
+        arguments = {
+            "table": named.table(),
+            "stand_ins": list(map(vars, making.sources(named, False, cleanup))),
+            "max_seconds": max_seconds,
+            "has_baked": has_baked,
+        }
+        errand = Errand("blender.film.making:errand", Path(film.output).name, arguments)
+        background.start(KEY, errand, cleanup, finished)
+
+
+def _scene(uid: int) -> bpy.types.Scene:
+    if scene := simulation.by_uid(bpy.data.scenes, uid):
+        return scene
+    raise InputError("One of the film's scenes is no longer open. Make the film again.")
+
+
+def _bake_then_start(
+    work: list[tuple[int, bakes.Span]], film: ShotList, max_seconds: float | None
+) -> Iterator[None]:
+    for scene_uid, span in work:
+        for uid in [obj.session_uid for obj in bakes.needed(_scene(scene_uid))]:
+            while tasks.busy():
+                yield
+            obj = simulation.by_uid(bpy.data.objects, uid)
+            with bpy.context.temp_override(scene=_scene(scene_uid)):
+                needed = obj and bakes.to_bake(obj, span)
+                if not needed:
+                    continue
+                tasks.errors.pop(uid, None)
+                run = baking.BakeRun(obj, *needed)
+            tasks.queue_if_needed([])  # Its timer sees the bake through.
+            while uid in baking.running:
+                yield
+            if uid in tasks.errors:
+                raise ProcAnimError(tasks.errors[uid])
+            if run.cancelled:
+                background.outcomes[KEY] = "Cancelled. Finished work is kept.", False
+                return
+    start(film, max_seconds, has_baked=True)
+
+
+def _tick() -> float | None:
+    tasks.redraw()
+    try:
+        next(_steps)
+    except StopIteration:
+        return None
+    except ProcAnimError as error:
+        background.outcomes[KEY] = str(error), True
+        return None
+    return 0.2
+
+
+def stop() -> None:
+    if is_baking():
+        bpy.app.timers.unregister(_tick)
