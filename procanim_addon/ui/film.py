@@ -9,7 +9,7 @@ from typing import Any
 import bpy
 from bpy.props import CollectionProperty, EnumProperty, IntProperty, StringProperty
 
-from ..blender import baking
+from ..blender import baking, compat
 from ..blender.film import making, store
 from ..blender.simulation import as_typed
 from ..core.errors import InputError
@@ -41,7 +41,9 @@ def _files() -> dict[str, Any]:
 
 def _list_file() -> dict[str, Any]:
     return {
-        "filepath": StringProperty(subtype="FILE_PATH", options=_HIDDEN),
+        "filepath": StringProperty(
+            subtype="FILE_PATH", options=_HIDDEN | compat.RELATIVE_PATH_OPTIONS
+        ),
         "filter_glob": StringProperty(default="*.toml", options=_HIDDEN),
     }
 

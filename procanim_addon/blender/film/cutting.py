@@ -18,8 +18,8 @@ from .. import compat, interrupts, video
 from . import media, sequencer
 
 #: Shots take turns on two pairs of channels: one for the picture and one for its speed.
-_PICTURE_CHANNELS = (1, 3)
-_SOUND_CHANNELS = range(5, 129)
+_PICTURE_CHANNELS = (2, 4)
+_SOUND_CHANNELS = range(6, 129)
 _MUSIC_FADE_SECONDS = 2
 
 
@@ -43,6 +43,7 @@ def cut(
     sound.audio_codec, sound.audio_channels = "AAC", "STEREO"
     sound.audio_mixrate, sound.audio_bitrate = 48000, 192
 
+    sequencer.new_black(scene, length)
     mixer = _Mixer(scene)
     for index, (shot, piece, place) in enumerate(zip(film.shots, pieces, places, strict=True)):
         fade_out = places[index + 1].fade if index + 1 < len(places) else 0
@@ -51,17 +52,16 @@ def cut(
             strip = _clip(scene, shot.file, place, channel)
         else:
             strip = _frames(scene, ShotFolder(Path(piece["folder"])), place, channel)
-        # Unlike Alpha Over, this also fades the bars beside a shot of another shape.
-        strip.blend_type = "CROSS"
-        if index % 2:  # The upper of two shots does the fading for both.
-            sequencer.key(strip, "blend_alpha", _envelope(place, place.fade, fade_out))
-        elif index == 0:
-            sequencer.key(strip, "blend_alpha", _envelope(place, place.fade, 0))
+        # Added up over black. Alpha Over would not fade the bars beside a shot of another shape,
+        # and Cross would fade them twice.
+        envelope = _envelope(place, place.fade, fade_out)
+        strip.blend_type = "ADD" if len(envelope) > 1 else "ALPHA_OVER"
+        sequencer.key(strip, "blend_alpha", envelope)
         if piece.get("has_sound"):
             begin = place.start / film.fps - float((footage.first - 1) / footage.rate)
             track = mixer.add(shot.file, begin, place.start, place.end)
             if track:
-                sequencer.key(track, "volume", _envelope(place, place.fade, fade_out))
+                sequencer.key(track, "volume", envelope)
     if film.music and (track := mixer.add(film.music, 0, 0, length)):
         fade = min(_MUSIC_FADE_SECONDS * film.fps, length / 4)
         sequencer.key(track, "volume", [(length - 1 - fade, film.music_volume), (length - 1, 0)])

@@ -34,6 +34,12 @@ def move(strip: Any, start: int) -> None:
     setattr(strip, "content_start" if _RENAMED else "frame_start", start)
 
 
+def new_black(scene: bpy.types.Scene, frames: int) -> None:
+    """On the lowest channel, from frame 0."""
+    end = {"length" if bpy.app.version >= (5, 0, 0) else "frame_end": frames}
+    compat.strips(scene).new_effect("black", "COLOR", 1, 0, **end).color = 0, 0, 0
+
+
 def new_speed(scene: bpy.types.Scene, strip: Any, channel: int) -> Any:
     """An effect that shows the frame of `strip` that its `speed_frame_number` names, from 0."""
     source = {"input1" if bpy.app.version >= (4, 5, 0) else "seq1": strip}

@@ -1,0 +1,71 @@
+"""Makes a film of the open scene and another file's from the panel, then again in another order."""
+
+import sys
+import tempfile
+import wave
+from pathlib import Path
+
+import bpy
+
+sys.path.insert(0, str(Path(__file__).parent))
+import driver
+from driver import click, find, screenshot, until
+
+api = driver.module("api")
+background, film_run = driver.module("ui.background"), driver.module("ui.film_run")
+
+
+def show_only_the_film():
+    for name in ("film_sound", "film_format", "film"):
+        bpy.utils.unregister_class(getattr(driver.module("ui.film"), f"PROCANIM_PT_{name}"))
+    for name in ("film", "film_sound", "film_format"):
+        panel = getattr(driver.module("ui.film"), f"PROCANIM_PT_{name}")
+        panel.bl_options, panel.bl_order = set(), -1
+        bpy.utils.register_class(panel)
+
+
+def made(button):
+    yield from click(button)
+    yield from until(film_run.is_going, 10, "starting")
+    yield from until(lambda: not film_run.is_going(), 180, "the film")
+    text, failed = background.outcomes["film"]
+    assert not failed, text
+    return text
+
+
+def scenario(folder):
+    scene, ops = bpy.context.scene, bpy.ops.procanim
+    scene.frame_end, scene.render.resolution_percentage = 4, 4
+    bpy.ops.wm.save_as_mainfile(filepath=str(folder / "opening.blend"))
+    bpy.ops.wm.save_as_mainfile(filepath=str(folder / "birds.blend"))
+    saved = (folder / "birds.blend").read_bytes()
+    flock = api.add("flock", count=30)
+    bpy.context.view_layer.objects.active = None
+    with wave.open(str(folder / "bang.wav"), "wb") as sound:
+        sound.setparams((1, 1, 8000, 0, "NONE", ""))
+        sound.writeframes(bytes([40] * 8 + [210] * 8) * 50)
+
+    stored = scene.procanim_film
+    ops.film_add_files(directory=str(folder), files=[{"name": "opening.blend"}])
+    ops.film_add_scene()
+    ops.film_add_sounds(directory=str(folder), files=[{"name": "bang.wav"}])
+    stored.shots[1].fade, stored.sounds[0].at = 0.1, 0.1
+    show_only_the_film()
+    yield from driver.open_sidebar()
+    button = yield from find("make_film")
+    assert "rendered: 2" in (yield from made(button))
+    assert api.status(flock).state == "baked"
+    assert all(codec in (folder / "film.mp4").read_bytes() for codec in (b"avc1", b"mp4a"))
+    yield from screenshot("film")
+    print("ok Make Film bakes, renders and cuts")
+
+    ops.film_move(step=-1)
+    scene.frame_set(3)
+    text = yield from made(button)
+    assert "rendered: 0" in text, text
+    assert (folder / "birds.blend").read_bytes() == saved
+    assert not list(folder.glob(".*"))
+    print("ok another order renders nothing, and the open file is not saved")
+
+
+driver.start(scenario(Path(tempfile.mkdtemp(dir=bpy.app.tempdir))))
