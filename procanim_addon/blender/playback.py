@@ -38,6 +38,10 @@ IF_BAKED = {"explosion": {"points": "Has Points", "volume": "Has Volume"}}
 #: Settings for the Volume object, which the modifier has no way to hand on.
 _OF_THE_VOLUME = ("volume_material",)
 
+#: `bake_time` as a driver's expression, and the inputs that its variables read.
+TIME = "min(max(first + (frame - first - offset) * speed, first), last)"
+CLOCK = {"first": "First Frame", "last": "Last Frame", "offset": "Time Offset", "speed": "Speed"}
+
 
 def in_modifier(setting: Setting) -> bool:
     """Whether a setting lives on the modifier, where its keys play without the add-on."""
@@ -82,6 +86,34 @@ def set_inputs(modifier: bpy.types.NodesModifier, values: dict[str, Any]) -> Non
         if (tuple(present) if isinstance(value, tuple) else present) != value:
             compat.set_input(modifier, identifier(modifier, label), value)
             modifier.id_data.update_tag()
+
+
+def drive(
+    block: Any,
+    path: str,
+    source: bpy.types.Object,
+    expression: str,
+    reads: dict[str, str],
+    index: int = 0,
+) -> None:
+    """Make a driver, unless it is there just so. `reads` are `source`'s data paths by variable."""
+    drivers = (block.animation_data or block.animation_data_create()).drivers
+    if curve := drivers.find(path, index=index):
+        targets = {variable.name: variable.targets[0] for variable in curve.driver.variables}
+        present = {name: t.data_path for name, t in targets.items() if t.id == source}
+        if present == reads and curve.driver.expression == expression:
+            return
+        drivers.remove(curve)
+    curve = drivers.new(path, index=index)
+    curve.keyframe_points.clear()  # They would map the value to itself, but not exactly.
+    driver = curve.driver
+    driver.type = "SCRIPTED"
+    for name, data_path in reads.items():
+        variable = driver.variables.new()
+        variable.name, variable.targets[0].id = name, source
+        variable.targets[0].data_path = data_path
+    driver.expression = expression
+    block.update_tag()
 
 
 def reload(obj: bpy.types.Object) -> None:

@@ -6,11 +6,13 @@ import bpy
 
 from . import adapters, compat, playback, simulation
 from .explosion import volume
+from .publish import readers
 
 
 def remove(obj: bpy.types.Object) -> None:
     if simulation.is_keyed(obj):
         adapters.keys_of(obj).forget(obj)
+    readers.detach(obj)
     paths, loose = ["procanim."], []
     while modifier := playback.modifier_of(obj):
         paths.append(modifier.path_from_id())

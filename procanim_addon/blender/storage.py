@@ -19,6 +19,7 @@ from ..core.errors import ProcAnimError
 from ..core.files import Lock
 from . import adapters, compat, playback, simulation, user_folders
 from .explosion import volume
+from .publish import readers
 
 CACHE_FOLDER = "procanim_cache"
 _UNSAVED_DAYS = 7
@@ -44,7 +45,7 @@ def root() -> Path:
     return root_for(bpy.data.filepath)
 
 
-def _root_of(obj: bpy.types.Object) -> Path:
+def root_of(obj: bpy.types.Object) -> Path:
     library = obj.override_library.reference.library if obj.override_library else obj.library
     return root_for(bpy.path.abspath(library.filepath)) if library else root()
 
@@ -59,7 +60,7 @@ def locate(obj: bpy.types.Object, name: str) -> Bake | None:
         return None
     if name in writing:
         return writing[name]
-    beside = _root_of(obj) / name
+    beside = root_of(obj) / name
     elsewhere = Path(obj.procanim.home or beside.parent) / name
     found = [folder for folder in (beside, elsewhere) if (folder / "bake.json").exists()]
     return Bake(found[0] if found else beside)
@@ -95,22 +96,25 @@ def relink(obj: bpy.types.Object, saving_to: Path | None = None) -> None:
     bake = preview or bake
     if bake is None:
         playback.set_inputs(modifier, playback.cache_inputs("", None))
-        volume.follow(obj, "", None)
+        readers.follow(obj, "", False)
+        volume.follow(obj, "")
         return
     manifest = readable_manifest(bake)
-    beside = bpy.data.filepath and bake.folder.parent == _root_of(obj)
+    beside = bpy.data.filepath and bake.folder.parent == root_of(obj)
     if saving_to:
         relative = bake.folder.name in writing or (saving_to / bake.folder.name).exists()
         relative = relative or manifest is None
     else:
         relative = beside and compat.RELATIVE_IMPORT_PATHS
     folder = f"//{CACHE_FOLDER}/{bake.folder.name}" if relative else bake.folder.as_posix()
+    published = readers.follow(obj, bake.folder.name, manifest is not None)
     if manifest:  # Else leave the paths be: the cache may only be on its way here.
         playback.set_inputs(modifier, playback.cache_inputs(folder, manifest))
-        volume.follow(obj, _before_remapping(folder, saving_to), manifest)
         copied = saving_to and relative and bake.folder.name not in writing
         if preview is None:
             obj.procanim.home = str(saving_to if copied else bake.folder.parent)
+    if published or manifest:
+        volume.follow(obj, published or _before_remapping(folder, saving_to))
 
 
 def _before_remapping(folder: str, saving_to: Path | None) -> str:
@@ -213,17 +217,22 @@ def free(obj: bpy.types.Object, also: list[Bake]) -> None:
             delete(bake)
 
 
-def after_objects_changed() -> None:
-    """Give a duplicate its own Volume object, and let that of a deleted simulation go with it."""
+def _remove_orphans() -> None:
     volume.remove_orphans()
+    readers.remove_orphans()
+
+
+def after_objects_changed() -> None:
+    """Give a duplicate its own Volume object and readers; those of a deleted simulation go."""
+    _remove_orphans()
     for obj in simulation.all_simulations():
-        if volume.is_borrowed(obj):
+        if volume.is_borrowed(obj) or readers.is_borrowed(obj):
             with contextlib.suppress(ProcAnimError):
                 relink(obj)
 
 
 def after_undo() -> None:
-    volume.remove_orphans()
+    _remove_orphans()
     for obj in simulation.all_simulations():
         newest = _assigned.get(obj.session_uid)
         if newest and simulation.is_keyed(obj) and newest[0] not in writing:
@@ -235,7 +244,7 @@ def after_undo() -> None:
 
 
 def after_load() -> None:
-    volume.remove_orphans()
+    _remove_orphans()
     for obj in simulation.all_simulations():
         if not obj.library:
             _assigned[obj.session_uid] = obj.procanim.bake, obj.procanim.spare
@@ -245,7 +254,7 @@ def after_load() -> None:
 
 
 def before_save(blend: str) -> None:
-    volume.remove_orphans()
+    _remove_orphans()
     for obj in simulation.all_simulations():
         if obj.library or obj.override_library:
             continue

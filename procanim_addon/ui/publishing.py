@@ -1,12 +1,230 @@
-"""The publishing panel."""
+"""The Publish panel: USD, Pack for Farm and Convert to Keyframes."""
+
+from __future__ import annotations
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import bpy
+from bpy.props import BoolProperty, IntProperty, PointerProperty, StringProperty
+
+from .. import api
+from ..blender import blends, compat, simulation
+from ..blender.publish import export, keyframes, packing, publishing, readers, usd
+from ..core.errands import Errand
+from ..core.errors import about, sentence
+from . import background, tasks
+from .base import OnSimulation, Operator, Panel, declare, paragraph
+
+_PUBLISH, _PACK = "publish", "pack"
+
+
+def _folder(name: str, description: str) -> Any:
+    options = compat.RELATIVE_PATH_OPTIONS
+    return StringProperty(name=name, description=description, subtype="DIR_PATH", options=options)
+
+
+@declare(
+    output=_folder("USD Folder", "Where the USD files go; by default NAME_usd beside NAME.blend"),
+    only_selected=BoolProperty(
+        name="Only Selected", description="Leave out the other simulations", options=set()
+    ),
+    play=BoolProperty(
+        name="Play from USD",
+        description="Then play from the USD and not the cache, so that farm packers find the files",
+        options=set(),
+    ),
+    pack_output=_folder(
+        "Pack Folder", "Where the pack goes; by default NAME_pack beside NAME.blend"
+    ),
+)
+class ProcAnimPublish(bpy.types.PropertyGroup):
+    pass
+
+
+class _InBackground(Operator):
+    """Clicked, it works in a second Blender; from a script, it blocks."""
+
+    key = ""
+    clicked = False
+    poll_message_set: Any
+
+    @classmethod
+    def poll(cls, _: bpy.types.Context) -> bool:
+        if cls.key == _PUBLISH and not usd.available():
+            cls.poll_message_set(usd.MISSING)
+            return False
+        cls.poll_message_set("Wait for the running bake or render")
+        return not tasks.busy() and cls.key not in background.going
+
+    def invoke(self, context: bpy.types.Context, _: bpy.types.Event) -> set[str]:
+        self.clicked = not bpy.app.background
+        return self.execute(context)
+
+    def warn(self, text: str) -> None:
+        self.report({"WARNING"}, text)
+
+
+class PROCANIM_OT_publish(_InBackground, bpy.types.Operator):
+    """Write the scene's bakes as USD files, for other programs and for render farms"""
+
+    bl_idname = "procanim.publish"
+    bl_label = "Publish USD"
+    key = _PUBLISH
+
+    def run(self, context: bpy.types.Context) -> None:
+        chosen = context.scene.procanim_publish
+        targets, output = api.simulations(), chosen.output or None
+        if chosen.only_selected:
+            targets = [obj for obj in targets if obj in context.view_layer.objects.selected[:]]
+            if not targets:
+                raise api.InputError("No simulation is selected. Select one, or publish them all.")
+        if self.clicked:
+            _start_publishing(context.scene, publishing.plans(targets, output, chosen.play))
+        else:
+            api.publish(targets, output, chosen.play, notify=self.warn)
+
+
+def _start_publishing(scene: bpy.types.Scene, plans: list[export.Plan]) -> None:
+    folder, count = plans[0].file.parent, len(plans)
+    to_play = {plan.obj.session_uid: plan.file for plan in plans if plan.play}
+
+    def finished(_: None) -> str:
+        for uid, file in to_play.items():
+            if simulation.is_simulation(obj := simulation.by_uid(bpy.data.objects, uid)):
+                publishing.play(obj, file)
+        if to_play and bpy.ops.ed.undo_push.poll():
+            bpy.ops.ed.undo_push(message="Play from USD")
+        tasks.refresh()
+        return f"Wrote {plans[0].file.name if count == 1 else f'{count} files'} in {folder}."
+
+    arguments = {"names": [plan.obj.name_full for plan in plans], "output": str(folder)}
+    with ExitStack() as cleanup:
+        errand = Errand(
+            "blender.publish.publishing:as_errand",
+            "USD",
+            arguments | {"play": scene.procanim_publish.play},
+            str(cleanup.enter_context(blends.scratch_copy())),
+            scene.name,
+            blends.is_trusted(),
+        )
+        background.start(_PUBLISH, errand, cleanup, finished)
+
+
+class PROCANIM_OT_play_from_cache(OnSimulation, bpy.types.Operator):
+    """Stop playing from the USD. The published files stay"""
+
+    bl_idname = "procanim.play_from_cache"
+    bl_label = "Play from Cache"
+
+    def run(self, context: bpy.types.Context) -> None:
+        api.play_from_cache(context.object)
+
+
+class PROCANIM_OT_pack(_InBackground, bpy.types.Operator):
+    """Copy this file as it is now, its caches and all else that it uses into one folder"""
+
+    bl_idname = "procanim.pack"
+    bl_label = "Pack for Farm"
+    bl_options = set()
+    key = _PACK
+
+    def run(self, context: bpy.types.Context) -> None:
+        output = context.scene.procanim_publish.pack_output
+        if not output and not bpy.data.filepath:
+            raise api.InputError("The pack goes beside the .blend. Save that, or choose a folder.")
+        output = output or _default("pack")
+        if not self.clicked:
+            api.pack(output, notify=self.warn)
+            return
+        with ExitStack() as cleanup:
+            errand = packing.errand(output, cleanup)
+            background.start(_PACK, errand, cleanup, lambda blend: f"Packed {blend}.")
+
+
+@declare(
+    limit=IntProperty(
+        name="Most Boids",
+        description="Refuse a larger flock",
+        default=keyframes.LIMIT,
+        min=1,
+        options={"SKIP_SAVE", "HIDDEN"},
+    )
+)
+class PROCANIM_OT_convert_to_keyframes(OnSimulation, bpy.types.Operator):
+    """Make a keyed object of each boid, which can be edited or exported, and hide the flock"""
+
+    bl_idname = "procanim.convert_to_keyframes"
+    bl_label = "Convert to Keyframes"
+    bl_options = {"UNDO"}
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
+        try:
+            with about(context.object.name):
+                count = keyframes.count_of(context.object)
+        except api.ProcAnimError:
+            return self.execute(context)  # Which reports it.
+        if not self.limit < count <= 10 * keyframes.LIMIT:
+            return self.execute(context)
+        self.limit = count
+        message = f"{count:,} objects take a while to make, and slow Blender down."
+        return context.window_manager.invoke_confirm(self, event, message=message)
+
+    def run(self, context: bpy.types.Context) -> None:
+        boids = api.convert_to_keyframes(context.object, self.limit)
+        self.report(
+            {"INFO"}, f"Made {len(boids):,} objects in '{boids[0].users_collection[0].name}'"
+        )
+
+
+def _default(suffix: str) -> str:
+    return f"//{Path(bpy.data.filepath).stem}_{suffix}" if bpy.data.filepath else ""
+
+
+class PROCANIM_PT_publish(Panel, bpy.types.Panel):
+    bl_label = "Publish"
+    bl_order = 11
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, chosen, obj = self.layout, context.scene.procanim_publish, context.object
+        if usd.available():
+            background.draw(layout, context, _PUBLISH, "procanim.publish")
+            layout.prop(chosen, "output", text="", placeholder=_default("usd") or "USD folder")
+            column = layout.column(align=True)
+            column.prop(chosen, "only_selected")
+            column.prop(chosen, "play")
+        else:
+            paragraph(layout.box(), context, usd.MISSING)
+        if simulation.is_simulation(obj) and (file := readers.file_of(obj)):
+            box, problem = layout.box(), tasks.remembered(readers.problem, obj)
+            text = f"'{obj.name}' plays from {file.name}."
+            if problem:
+                text = f"'{obj.name}' cannot play from USD. {sentence(problem)}."
+            paragraph(box, context, text, alert=bool(problem))
+            box.operator("procanim.play_from_cache", icon="LOOP_BACK")
+        layout.separator()
+        background.draw(layout, context, _PACK, "procanim.pack")
+        layout.prop(chosen, "pack_output", text="", placeholder=_default("pack") or "Pack folder")
+        if simulation.is_simulation(obj) and obj.procanim.kind == "flock":
+            layout.separator()
+            layout.operator("procanim.convert_to_keyframes", icon="KEYFRAME")
 
 
 def register() -> None:
-    pass
+    bpy.types.Scene.procanim_publish = PointerProperty(type=ProcAnimPublish)
 
 
 def unregister() -> None:
-    pass
+    del bpy.types.Scene.procanim_publish
 
 
-CLASSES: tuple[type, ...] = ()
+CLASSES = (
+    ProcAnimPublish,
+    PROCANIM_OT_publish,
+    PROCANIM_OT_play_from_cache,
+    PROCANIM_OT_pack,
+    PROCANIM_OT_convert_to_keyframes,
+    PROCANIM_PT_publish,
+)

@@ -6,12 +6,9 @@ to the explosion's modifier, so that it follows the look and its keys without th
 
 from __future__ import annotations
 
-from typing import Any
-
 import bpy
 from bpy.types import Object
 
-from ...core.cache import Manifest
 from ...core.explosion.look import SHOWN
 from .. import playback, simulation
 from ..shading import READY
@@ -23,9 +20,8 @@ _MARK, _VERSION = "procanim_volume", 1
 #: On the object: the explosion's own material as it was last put on, if there is one.
 _WORN = "procanim_material"
 
-_CLOCK = {"first": "First Frame", "last": "Last Frame", "offset": "Time Offset", "speed": "Speed"}
 #: `playback.bake_time`, rounded. The sequence is one frame long, and its offset picks the file.
-_OFFSET = "floor(min(max(first + (frame - first - offset) * speed, first), last) + 0.5) - 1"
+_OFFSET = f"floor({playback.TIME} + 0.5) - 1"
 _SHOWING = {"show": "Show", "points": "Has Points", "volume": "Has Volume"}
 _HIDDEN = f"hidden or not volume or (points and show == {SHOWN.index('points')})"
 
@@ -69,17 +65,17 @@ def _put_beside(volume: Object, obj: Object) -> None:
             collection.objects.link(volume)
 
 
-def follow(obj: Object, folder: str, manifest: Manifest | None) -> None:
-    """Play the bake in `folder`, or nothing. A duplicate gets a Volume object of its own here."""
+def follow(obj: Object, folder: str) -> None:
+    """Play the volumes in `folder`, or none. A duplicate gets a Volume object of its own here."""
     modifier = playback.modifier_of(obj)
     if modifier is None or not charges.is_explosion(obj):
         return
     if obj.library or obj.override_library or not obj.users_collection:
         return
     path = ""
-    if manifest and "volume" in manifest.outputs:
+    if folder and playback.get_input(modifier, "Has Volume"):
         # Blender pads frame numbers to the length of this one, which no frame is shorter than.
-        path = f"{folder}/volume_{max(manifest.frame_start, 0)}.vdb"
+        path = f"{folder}/volume_{max(playback.get_input(modifier, 'First Frame'), 0)}.vdb"
     present = obj.procanim.volume
     if is_borrowed(obj) or (path and present is None):
         obj.procanim.volume = next(iter(of(obj)), None) or _new(obj, present, modifier)
@@ -121,38 +117,15 @@ def _tie(volume: Object, modifier: bpy.types.NodesModifier) -> None:
     others = (other for other in _all() if other != volume and other.data == volume.data)
     if any(_owner(other) != obj for other in others):
         volume.data = volume.data.copy()  # A linked duplicate.
-    _drive(volume.data, "frame_offset", obj, _OFFSET, paths(_CLOCK))
-    _drive(volume.data, "velocity_scale", obj, "speed", paths({"speed": "Speed"}))
+    playback.drive(volume.data, "frame_offset", obj, _OFFSET, paths(playback.CLOCK))
+    playback.drive(volume.data, "velocity_scale", obj, "speed", paths({"speed": "Speed"}))
     for flag in ("hide_viewport", "hide_render"):
-        _drive(volume, flag, obj, _HIDDEN, paths(_SHOWING) | {"hidden": flag})
+        playback.drive(volume, flag, obj, _HIDDEN, paths(_SHOWING) | {"hidden": flag})
     for label, attribute in ATTRIBUTES.items():
         path = playback.input_path(modifier, label)
         parts = enumerate(("[0]", "[1]", "[2]") if label == "Smoke Color" else ("",))
         for index, part in parts:
-            _drive(volume, f'["{attribute}"]', obj, "value", {"value": path + part}, index)
-
-
-def _drive(
-    block: Any, path: str, source: Object, expression: str, reads: dict[str, str], index: int = 0
-) -> None:
-    """Make a driver, unless it is there just so. `reads` are `source`'s data paths by variable."""
-    drivers = (block.animation_data or block.animation_data_create()).drivers
-    if curve := drivers.find(path, index=index):
-        targets = {variable.name: variable.targets[0] for variable in curve.driver.variables}
-        present = {name: t.data_path for name, t in targets.items() if t.id == source}
-        if present == reads and curve.driver.expression == expression:
-            return
-        drivers.remove(curve)
-    curve = drivers.new(path, index=index)
-    curve.keyframe_points.clear()  # They would map the value to itself, but not exactly.
-    driver = curve.driver
-    driver.type = "SCRIPTED"
-    for name, data_path in reads.items():
-        variable = driver.variables.new()
-        variable.name, variable.targets[0].id = name, source
-        variable.targets[0].data_path = data_path
-    driver.expression = expression
-    block.update_tag()
+            playback.drive(volume, f'["{attribute}"]', obj, "value", {"value": path + part}, index)
 
 
 def dress(obj: Object) -> None:

@@ -1,0 +1,78 @@
+"""What is refused before anything is published or packed."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import bpy
+
+from ...core.cache import Bake, Manifest
+from ...core.errors import InputError
+from ...core.files import nearest_existing
+from ...core.resources import in_units
+from .. import storage
+
+
+def output_folder(output: str | os.PathLike[str]) -> Path:
+    """An absolute path at which a folder is, or can be made."""
+    text = os.fspath(output)
+    if not text.strip():
+        raise InputError("No folder is named. Say which one to write to.")
+    if text.startswith("//") and not bpy.data.filepath:
+        raise InputError(
+            f"'{text}' is relative to the .blend file. Save that, or give a full path."
+        )
+    path = Path(os.path.abspath(os.path.expanduser(bpy.path.abspath(text))))
+    existing = nearest_existing(path)
+    if not existing.is_dir() or not os.access(existing, os.W_OK):
+        raise InputError(f"Cannot write in {existing}. Choose a folder that you can write in.")
+    return path
+
+
+def require_room(folder: Path, size: int) -> None:
+    existing = nearest_existing(folder)
+    if size > (free := shutil.disk_usage(existing).free):
+        raise InputError(
+            f"This needs about {in_units(size)} of disk and {in_units(free)} is free in "
+            f"{existing}. Free some space, or choose another folder."
+        )
+
+
+def whole_bake(obj: bpy.types.Object) -> tuple[Bake, Manifest]:
+    """The bake that plays, if every one of its frames is there."""
+    bake = storage.playing(obj)
+    if bake is None:
+        raise InputError("it is not baked. Bake it first.")
+    if bake.folder.name in storage.writing:
+        raise InputError("it is still baking. Try again when that is done.")
+    return bake, verified(bake)
+
+
+def verified(bake: Bake) -> Manifest:
+    manifest = bake.manifest()
+    if manifest is None or not bake.has_statics(manifest):
+        raise InputError(f"its cache is missing from {bake.folder}. Put it back, or bake again.")
+    if not manifest.complete:
+        raise InputError(
+            f"it is only partly baked: frame {manifest.frame_start + manifest.finished} and those "
+            "after it are missing. Resume the bake."
+        )
+    if broken := [frame for frame in manifest.frames if not bake.has_frame(manifest, frame)]:
+        others = f", and so are {len(broken) - 1} more" if broken[1:] else ""
+        raise InputError(
+            f"frame {broken[0]} is missing or cut short ({_culprit(bake, manifest, broken[0])})"
+            f"{others}. Resume the bake or bake again."
+        )
+    return manifest
+
+
+def _culprit(bake: Bake, manifest: Manifest, frame: int) -> Path:
+    def is_whole(stem: str) -> bool:
+        alone = {stem: {"type": "points", "preview": False}}
+        return bake.has_frame(replace(manifest, outputs=alone), frame)
+
+    broken = (bake.frame_path(stem, frame) for stem in manifest.stems() if not is_whole(stem))
+    return next(broken, bake.folder)

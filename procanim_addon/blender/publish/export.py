@@ -1,0 +1,157 @@
+"""Writes one bake as one USD file, which appears whole or not at all."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import re
+import secrets
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import bpy
+
+from ...core import files, grids
+from ...core.cache import Bake, Manifest
+from ...core.errors import InputError, ProcAnimError
+from ...core.progress import Progress
+from .. import playback, simulation
+from ..preview import live as previews
+from ..scratch import helpers, temporary_scene
+from . import character, checks, prims, readers, usd
+from .usd import Stamp, pxr
+
+_PRIMS = {
+    "flock": prims.flock,
+    "emitter": prims.emitter,
+    "springs": prims.springs,
+    "explosion": prims.explosion,
+    "snow": prims.snow,
+    "motion": character.motion,
+}
+#: Saving moves samples from memory to the file, and is done after this much of the cache.
+_BYTES_A_SAVE = 8_000_000
+#: A USD is at most about this many times the size of the PLY files that it is made from.
+_GROWTH = 3.5
+
+
+@dataclass(frozen=True)
+class Plan:
+    obj: bpy.types.Object
+    bake: Bake
+    manifest: Manifest
+    file: Path
+    earlier: Stamp | None  # Of the file that it replaces.
+    play: bool
+
+    @property
+    def stamp(self) -> Stamp:
+        manifest, name = self.manifest, self.bake.folder.name
+        # A copy of the .blend may be playing this same bake from the file.
+        playable = self.play or bool(self.earlier and self.earlier.playable)
+        has_volume = "volume" in manifest.outputs
+        return Stamp(
+            name, manifest.kind, manifest.frame_start, manifest.frame_end, has_volume, playable
+        )
+
+    def bytes_of(self, suffix: str) -> int:
+        return sum(size for name, size in self.bake.sizes().items() if name.endswith(suffix))
+
+    @property
+    def disk(self) -> int:
+        return int(self.bytes_of(".ply") * _GROWTH) + self.bytes_of(".vdb")
+
+
+def can_play(obj: bpy.types.Object) -> bool:
+    return not (simulation.is_keyed(obj) or obj.library or obj.override_library)
+
+
+def plan(obj: bpy.types.Object, folder: Path, play: bool) -> Plan:
+    """Raises all that can be foreseen."""
+    bake, manifest = checks.whole_bake(obj)
+    if playback.modifier_of(obj) is None and not simulation.is_keyed(obj):
+        raise InputError("its modifier is gone. Bake to get it back.")
+    file = folder / f"{_file_name(obj)}.usdc"
+    earlier = usd.stamp_of(file)
+    if file.exists() and earlier is None:
+        raise InputError(
+            f"{file} is in the way: ProcAnim did not write it, or it is damaged. "
+            "Move it, or choose another folder."
+        )
+    play = can_play(obj) and (play or readers.file_of(obj) == file)
+    return Plan(obj, bake, manifest, file, earlier, play)
+
+
+def _file_name(obj: bpy.types.Object) -> str:
+    """Its name; with a digest of that if it had to be changed, so that no two are alike."""
+    safe = re.sub(r"[^\w .-]+|^\.", "_", obj.name)
+    digest = hashlib.sha256(obj.name_full.encode()).hexdigest()[:6]
+    return safe if safe == obj.name_full else f"{safe}-{digest}"
+
+
+def write(plan: Plan, progress: Callable[[Progress], None]) -> None:
+    file, volumes = plan.file, plan.stamp.volumes(plan.file)
+    temporary = file.with_name(f".unfinished-{secrets.token_hex(4)}.usdc")
+    unused = [path for path in volumes if not path.exists()]
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        for path in volumes:
+            if not grids.is_whole_volume(path):
+                path.parent.mkdir(exist_ok=True)
+                path.unlink(missing_ok=True)
+                files.link_or_copy(plan.bake.folder / path.name, path)
+        _write_stage(plan, temporary, progress)
+        if usd.stamp_of(temporary) != plan.stamp:
+            raise ProcAnimError(f"{file} came out incomplete. Free some disk space, and try again.")
+        files.replace(temporary, file)
+        unused = list(set(plan.earlier.volumes(file) if plan.earlier else ()) - set(volumes))
+    except OSError as error:
+        raise files.write_failure(file.parent, error) from None
+    except pxr.Tf.ErrorException as error:
+        reason = " ".join(str(error).split())
+        raise ProcAnimError(f"USD cannot write {file}. Is the disk full? {reason}") from None
+    finally:
+        _delete([temporary])
+        _delete(unused)
+        for folder in {path.parent for path in unused}:
+            with contextlib.suppress(OSError):
+                folder.rmdir()
+
+
+def _delete(paths: Iterable[Path]) -> None:
+    for path in paths:
+        with contextlib.suppress(OSError):
+            path.unlink()
+
+
+def _write_stage(plan: Plan, path: Path, progress: Callable[[Progress], None]) -> None:
+    obj, manifest = plan.obj, plan.manifest
+    stage = pxr.Usd.Stage.CreateNew(str(path))
+    pxr.UsdGeom.SetStageUpAxis(stage, "Z")
+    pxr.UsdGeom.SetStageMetersPerUnit(stage, 1)
+    stage.SetStartTimeCode(manifest.frame_start)
+    stage.SetEndTimeCode(manifest.frame_end)
+    stage.SetTimeCodesPerSecond(manifest.fps)
+    stage.SetFramesPerSecond(manifest.fps)
+    plan.stamp.write(stage.GetRootLayer())
+    root = pxr.UsdGeom.Xform.Define(stage, f"/{usd.identifiers([obj.name])[0]}")
+    stage.SetDefaultPrim(root.GetPrim())
+
+    count = len(manifest.frames)
+    frames_a_save = max(_BYTES_A_SAVE * count // max(plan.bytes_of(".ply"), 1), 1)
+    with (
+        previews.withdrawn(),
+        temporary_scene(simulation.scene_of(obj)) as scene,
+        helpers(scene) as made,
+    ):
+        source = prims.Source(obj, plan.bake, manifest, made, stage, root.GetPath())
+        writers = _PRIMS[manifest.kind](source)
+        if plan.stamp.playable and not simulation.is_keyed(obj):
+            writers += prims.playable(source)
+        for done, frame in enumerate(manifest.frames, 1):
+            for writer in writers:
+                writer(frame)
+            if done % frames_a_save == 0 or done == count:
+                stage.GetRootLayer().Save()
+            progress(Progress(obj.name, "publishing", done, count))

@@ -1,0 +1,93 @@
+"""The public functions that hand a bake on: as USD, to a render farm, or as keyframes."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TypeAlias
+
+import bpy
+
+from .blender import crew, simulation, storage
+from .blender.lookup import object_of, require_registered
+from .blender.publish import keyframes, packing, publishing, readers
+from .core.errors import InputError, about
+from .core.progress import Progress
+
+Simulation: TypeAlias = bpy.types.Object | str
+PathLike = str | os.PathLike[str]
+
+
+def _simulation(obj: Simulation) -> bpy.types.Object:
+    found = object_of(obj)
+    with about(found.name):
+        simulation.kind_of(found)
+    return found
+
+
+def publish(
+    obj: Simulation | Iterable[Simulation] | None = None,
+    output: PathLike | None = None,
+    play: bool = False,
+    progress: Callable[[Progress], None] | None = None,
+    notify: Callable[[str], None] = print,
+) -> list[Path]:
+    """Write the bakes of some simulations, or of all the scene's, as USD. Returns the files.
+
+    `output` is a folder, by default NAME_usd beside NAME.blend. With `play` the objects then play
+    from their USD, which render-farm packers find. If one bake is refused, nothing is written.
+    """
+    require_registered()
+    if obj is None:
+        targets = simulation.all_simulations(bpy.context.scene)
+    else:
+        named = obj if isinstance(obj, Iterable) and not isinstance(obj, str) else [obj]
+        targets = list(dict.fromkeys(map(_simulation, named)))
+    plans = publishing.plans(targets, output, play)
+    publishing.write(plans, play, progress or (lambda _: None), notify)
+    for plan in plans:
+        if plan.play:
+            publishing.play(plan.obj, plan.file)
+    return [plan.file for plan in plans]
+
+
+def play_from_cache(obj: Simulation) -> None:
+    """Stop playing a simulation from its USD. The published files stay."""
+    found = _simulation(obj)
+    with about(found.name):
+        simulation.require_editable(found)
+        if readers.plays(found) and not storage.readable_manifest(storage.playing(found)):
+            raise InputError("its cache is missing, so only the USD can play. Bake it again.")
+        readers.detach(found)
+        storage.relink(found)
+
+
+def pack(
+    output: PathLike,
+    progress: Callable[[Progress], None] | None = None,
+    notify: Callable[[str], None] = print,
+) -> Path:
+    """Copy the open file as it is now, and all that it uses, into a folder. Returns the copy.
+
+    The folder must be new, empty or an earlier pack. `notify` is told of what could not be taken.
+    """
+    require_registered()
+    with ExitStack() as cleanup:
+        errand = packing.errand(output, cleanup)
+        hands = cleanup.enter_context(crew.hired())
+        (packed,) = hands.run([errand], progress or (lambda _: None), notify)
+    return Path(packed)
+
+
+def convert_to_keyframes(obj: Simulation, limit: int = keyframes.LIMIT) -> list[bpy.types.Object]:
+    """Make a keyed object of each boid over the scene's frames, hide the flock, and return them.
+
+    A flock of more than `limit` boids is refused.
+    """
+    found = _simulation(obj)
+    if isinstance(limit, bool) or not isinstance(limit, int):
+        raise InputError(f"limit cannot be {limit!r}. Give a whole number of boids.")
+    with about(found.name):
+        return keyframes.convert(found, limit)
