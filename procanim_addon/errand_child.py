@@ -19,7 +19,7 @@ def main(folder: Path) -> int:
     from .core.child import REPORT
     from .core.errors import InputError, ProcAnimError
     from .core.files import atomic
-    from .core.progress import Progress
+    from .core.progress import Progress, Round
 
     if unmet := _unmet(folder / errands.TERMS):
         print(f"{REPORT}{unmet}")
@@ -36,10 +36,12 @@ def main(folder: Path) -> int:
         with atomic(folder / name) as file:
             file.write(json.dumps(value).encode())
 
+    tasks = Round()
+
     def progress(now: Progress) -> None:
         if stop.is_set():
             raise KeyboardInterrupt
-        write(errands.PROGRESS, asdict(now))
+        write(errands.PROGRESS, list(map(asdict, tasks.add(now))))
 
     def notify(text: str) -> None:
         with (folder / errands.NOTES).open("a") as file:

@@ -10,12 +10,13 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from .core.progress import Progress
+from .core.progress import Progress, Round
 
 #: Phases that speak for themselves. Any other but rendering is one of a bake's.
-_PLAIN = ("preparing", "waiting", "checking", "cutting")
-#: A task that has not reported for so long is over.
-_SILENT_SECONDS = 1.0
+_PLAIN = (
+    *("preparing", "waiting", "checking", "cutting"),
+    *("publishing", "packing", "comparing", "estimating"),
+)
 #: The length of the progress line that the cursor is on.
 _drawn = 0
 
@@ -60,23 +61,20 @@ class ProgressLine:
 
     def __init__(self) -> None:
         self._live = sys.stderr.isatty()
-        #: Both by the task's name, with the time: what was last shown, and last reported.
+        #: By the task's name: what was last shown, and when.
         self._shown: dict[str, tuple[Progress, float]] = {}
-        self._going: dict[str, tuple[Progress, float]] = {}
+        self._round = Round()
 
     def __call__(self, progress: Progress) -> None:
         now, finished = time.monotonic(), progress.done == progress.total
-        self._going = {k: v for k, v in self._going.items() if now - v[1] < _SILENT_SECONDS}
-        self._going[progress.name] = progress, now
-        if finished:
-            del self._going[progress.name]
+        going = sorted(self._round.add(progress), key=lambda each: each.name)
         last, shown_at = self._shown.get(progress.name, (None, 0.0))
         due = now - shown_at > (0.1 if self._live else 5)
         if progress == last or (last and last.phase == progress.phase and not (due or finished)):
             return
         self._shown[progress.name] = progress, now
         if self._live and not finished:
-            text = " | ".join(_line(each) for each, _ in self._going.values())
+            text = " | ".join(_line(each) for each in going if each.done != each.total)
             _draw(text[: shutil.get_terminal_size().columns - 1])  # A wrapped line would scroll.
         else:
             note(_line(progress))

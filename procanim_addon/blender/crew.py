@@ -36,7 +36,8 @@ class _Local:
                 going = run.poll()
                 for note in run.notes():
                     notify(note)
-                progress(run.progress())
+                for task in run.tasks():
+                    progress(task)
                 if not going:
                     return run.result
                 time.sleep(0.05)

@@ -1,4 +1,4 @@
-"""Renders a scene's frames and joins them into a video. It needs no registered add-on."""
+"""Renders a scene's frames and joins them into a video."""
 
 from __future__ import annotations
 

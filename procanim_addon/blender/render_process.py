@@ -2,48 +2,41 @@
 
 from __future__ import annotations
 
-import json
-import os
+from contextlib import ExitStack
 from dataclasses import asdict
-from pathlib import Path
+from typing import Any
 
 import bpy
 
-from ..core.child import Child
-from ..core.errors import ProcAnimError
+from ..core.errands import Errand, ErrandRun
 from ..core.progress import Pace, Progress
-from .handlers import scratch_save
-from .render import Request
+from . import blends
+from .crew import Notifier, Reporter
+from .render import Request, render_video
 
 
 class RenderRun:
     """Polled like a `BakeRun`."""
 
     def __init__(self, scene: bpy.types.Scene, request: Request) -> None:
-        self.request, self.cancelled = request, False
-        self._pace = Pace()
-        # Beside the original, so that paths starting with // hold, wherever they are stored.
-        folder = Path(bpy.data.filepath).parent
-        if not bpy.data.filepath or not os.access(folder, os.W_OK):
-            folder = Path(bpy.app.tempdir)
-        self._copy = folder / f".procanim-render-{os.getpid()}.blend"
-        try:
-            with scratch_save():
-                bpy.ops.wm.save_as_mainfile(filepath=str(self._copy), copy=True, compress=False)
-        except RuntimeError as error:
-            raise ProcAnimError(f"Cannot save a copy to render from. {error}") from None
-        trusted = bpy.context.preferences.filepaths.use_scripts_auto_execute
-        self._child = Child(
-            [
-                *(bpy.app.binary_path, "--background"),
-                "--enable-autoexec"
-                if trusted and not bpy.app.autoexec_fail
-                else "--disable-autoexec",
-                *(str(self._copy), "--python-exit-code", "1"),
-                *("--python", str(Path(__file__).with_name("render_child.py"))),
-                *("--", scene.name, json.dumps(asdict(request))),
-            ]
-        )
+        self.request, self._pace = request, Pace()
+        with ExitStack() as cleanup:
+            errand = Errand(
+                "blender.render_process:render",
+                request.folder.video.name,
+                {"request": asdict(request)},
+                blend=str(cleanup.enter_context(blends.scratch_copy())),
+                scene=scene.name,
+                trusted=blends.is_trusted(),
+                owns_blend=True,
+            )
+            self._run = ErrandRun(errand, bpy.app.binary_path)
+            cleanup.callback(self._run.stop)
+            self._cleanup = cleanup.pop_all()
+
+    @property
+    def cancelled(self) -> bool:
+        return self._run.cancelled
 
     def progress(self) -> Progress:
         folder, total = self.request.folder, len(self.request.frames)
@@ -51,22 +44,21 @@ class RenderRun:
         return Progress(folder.video.name, "rendering", done, total, self._pace.left(done, total))
 
     def poll(self) -> bool:
-        if self._child.running():
-            return True
-        failed = self._child.process.returncode and not self.cancelled
-        reported, text = self._child.failure() if failed else (False, "")
-        self.stop()
-        if failed:
-            raise ProcAnimError(
-                text if reported else f"The render stopped ({text}). Render again to go on."
-            )
-        return False
+        going = False
+        try:
+            going = self._run.poll()
+        finally:
+            if not going:
+                self.stop()
+        return going
 
     def cancel(self) -> None:
-        self.cancelled = True
-        self._child.process.kill()  # Finished frames are already safe.
+        self._run.cancel()
 
     def stop(self) -> None:
-        self._child.process.kill()
-        self._child.close()
-        self._copy.unlink(missing_ok=True)
+        self._cleanup.close()
+
+
+def render(progress: Reporter, notify: Notifier, request: dict[str, Any]) -> None:
+    """The errand."""
+    render_video(bpy.context.scene, Request(**request), progress)

@@ -11,7 +11,8 @@ import bpy
 from ..core.errors import InputError, ProcAnimError, about, unknown
 from ..core.files import nearest_existing
 from ..core.frame_folder import KEEP_CHOICES
-from . import adapters, baking, playback, simulation, storage
+from . import adapters, baking, playback, simulation, status, storage
+from .publish import readers
 from .render import QUALITIES, Request, require_renderer
 from .springs import keepsakes, starts
 
@@ -85,10 +86,14 @@ def _require_frames(obj: bpy.types.Object, scene: bpy.types.Scene, frames: range
     bake = storage.playing(obj)
     if bake is None or playback.modifier_of(obj) is None:
         raise InputError("it is not baked. Bake it first, or hide it from the render.")
+    storage.relink(obj)  # It falls back on the cache if the USD is unfit.
+    if readers.plays(obj) and not status.is_whole(bake):
+        if problem := readers.problem(obj):
+            raise ProcAnimError(f"it plays from USD, but {problem}. Put that back, or bake again.")
+        return bake.folder.name
     manifest = bake.manifest()
     if manifest is None or not bake.has_statics(manifest):
         raise ProcAnimError(f"its cache is missing from {bake.folder}. Put it back, or bake again.")
-    storage.relink(obj)
     if manifest.statics() and not keepsakes.fit(bake, starts.surface_now(obj, scene)):
         raise InputError(
             "its vertices or edges are not those that were baked, so it would render undeformed. "
@@ -113,6 +118,3 @@ def _require_frames(obj: bpy.types.Object, scene: bpy.types.Scene, frames: range
             "Resume the bake or bake again, or render only the baked frames."
         )
     return f"{manifest.job_hash}{manifest.fingerprint}"
-
-
-_rendered = rendered  # Until film/bakes.py uses the public name.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from argparse import Namespace
+from contextlib import nullcontext
 
 import bpy
 
@@ -10,6 +11,8 @@ from .. import api
 from ..assignments import apply
 from ..blender import order
 from ..blender.blends import save
+from ..blender.cluster.bakes import bake as spread
+from ..blender.crew import on_cluster
 from ..blender.render_request import request
 from ..core.errors import InputError
 from ..terminal import note
@@ -27,27 +30,32 @@ def bake(options: Namespace) -> str:
         return [api.status(name) for name in names]
 
     before = [state.folder for state in bakes()]
-    try:
-        for obj in order.in_order(bpy.data.objects[name] for name in names):
-            api.bake(obj, options.resume, options.frames, options.progress, note)
-    except BaseException:
-        # What did get baked is worth keeping; a bare refusal leaves the file as it was.
-        if [state.folder for state in bakes()] != before or any(s.can_resume for s in bakes()):
-            save(bpy.data.filepath)
-        raise
-    save(bpy.data.filepath)
+    targets = order.in_order(bpy.data.objects[name] for name in dict.fromkeys(names))
+    resume, frames, progress = options.resume, options.frames, options.progress
+    with nullcontext() if options.scheduler is None else on_cluster(options.scheduler) as cluster:
+        try:
+            if cluster:
+                spread(cluster, targets, resume, frames, api.is_up_to_date, progress, note)
+            else:
+                for obj in targets:
+                    api.bake(obj, resume, frames, progress, note)
+        except BaseException:
+            # What did get baked is worth keeping; a bare refusal leaves the file as it was.
+            if [state.folder for state in bakes()] != before or any(s.can_resume for s in bakes()):
+                save(bpy.data.filepath)
+            raise
+        save(bpy.data.filepath)
     return "\n".join(describe(bpy.data.objects[name]) for name in names)
 
 
 def render(options: Namespace) -> str:
     # First, so that no note promises a render that is then refused.
-    request(bpy.context.scene, options.output, options.frames, options.quality, options.keep_frames)
+    asked = options.output, options.frames, options.quality, options.keep_frames
+    request(bpy.context.scene, *asked, here=options.scheduler is None)
     for obj in api.simulations():
         if api.status(obj).state == "out of date":
             note(f"'{obj.name}' has changed since it was baked; rendering the bake as it is.")
         for sentence in eclipsed(obj):
             note(f"'{obj.name}': {sentence}")
-    video = api.render(
-        options.output, options.frames, options.quality, options.keep_frames, options.progress
-    )
+    video = api.render(*asked, options.progress, options.scheduler, note)
     return f"Wrote {video}"

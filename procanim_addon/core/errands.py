@@ -82,10 +82,15 @@ class ErrandRun:
         self._child = Child([*command, str(self._folder)])
 
     def progress(self) -> Progress:
+        """Of one task, and the same one while it lasts."""
+        return min(self.tasks(), key=lambda each: (each.done == each.total, each.name))
+
+    def tasks(self) -> list[Progress]:
+        """There are several if the errand has itself hired a cluster."""
         try:
-            return Progress(**json.loads((self._folder / PROGRESS).read_bytes()))
+            return [Progress(**each) for each in json.loads((self._folder / PROGRESS).read_bytes())]
         except (OSError, ValueError):
-            return Progress(self.errand.name, "preparing", 0, 1)
+            return [Progress(self.errand.name, "preparing", 0, 1)]
 
     def notes(self) -> list[str]:
         """What it has had to say since this was last asked."""

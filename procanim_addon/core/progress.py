@@ -35,6 +35,22 @@ class Progress:
         return f"{text}, {minutes}:{seconds:02} left"
 
 
+class Round:
+    """Finds the tasks that run side by side, which report in turn."""
+
+    def __init__(self) -> None:
+        self._latest: list[Progress] = []
+
+    def add(self, progress: Progress) -> list[Progress]:
+        """Those that have reported since this one last did, and then itself."""
+        names = [each.name for each in self._latest]
+        if progress.name not in names:
+            self._latest.append(progress)
+            return [progress]
+        self._latest = [*self._latest[names.index(progress.name) + 1 :], progress]
+        return self._latest.copy()
+
+
 class Pace:
     """Time left, from the pace since the first sign of progress."""
 

@@ -101,6 +101,7 @@ def _commission(obj: bpy.types.Object, resume: bool) -> _Commission:
     with about(obj.name):
         current = baking.prepare(obj)
         if resume and (attempt := status.unfinished(obj, current)):
+            storage._let_go(attempt[0].folder)  # It is held here until the file is saved.
             return _Commission(obj, *attempt)
     return _Commission(obj, Bake(storage.root() / new_bake_name(obj.name)), None)
 
@@ -146,7 +147,8 @@ def _adopt(commission: _Commission, failed: bool = False, cancelled: bool = Fals
                 f"its bake is not in {bake.folder}. Keep {storage.CACHE_FOLDER} on storage that "
                 "every machine has at the same path."
             )
-        storage.hold(bake)
+        if not storage.hold(bake) and failed:
+            return  # It was refused, because another Blender is working on it.
         adapters.of(obj).ensure_playback(obj)
         baking.take_over(obj, bake)
         try:

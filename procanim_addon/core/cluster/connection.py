@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import logging
 import pkgutil
 import re
@@ -122,6 +123,7 @@ def connected(address: str) -> Iterator[Connection]:
     address = _checked(address)
     try:
         from distributed import Client
+        from distributed.utils import LoopRunner
         from distributed.versions import VersionMismatchWarning
     except ImportError:
         raise InputError(
@@ -134,9 +136,10 @@ def connected(address: str) -> Iterator[Connection]:
             cleanup.callback(logger.setLevel, logger.level)
             logger.setLevel(logging.CRITICAL + 1)
         try:
+            LoopRunner().run_sync(_knock, address)
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", VersionMismatchWarning)  # Only plain values travel.
-                client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+                client = Client(address, timeout=_ANSWER_SECONDS, set_as_default=False)
         except OSError:
             raise InputError(
                 f"No Dask scheduler answers at {address}. Start one with `dask scheduler`, and "
@@ -146,6 +149,16 @@ def connected(address: str) -> Iterator[Connection]:
             raise InputError(f"Cannot use the scheduler at {address}: {error}") from None
         cleanup.callback(_close, client)
         yield Connection(client, address)
+
+
+async def _knock(address: str) -> None:
+    """A `Client` would wait for ever on a port that accepts and then says nothing."""
+    from distributed import Security
+    from distributed.comm import connect
+
+    options = Security().get_connection_args("client")
+    line = await asyncio.wait_for(connect(address, **options), _CONNECT_SECONDS)
+    await line.close()
 
 
 def _close(client: Any) -> None:

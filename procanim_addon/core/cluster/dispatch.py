@@ -125,7 +125,7 @@ class Cluster:
         if self._fit():
             self._deserted_at = None
         elif self._unfit and not self._has_lost:
-            worker, why = next(iter(self._unfit.items()))
+            worker, why = next(reversed(self._unfit.items()))  # The others have had a note.
             raise InputError(f"No worker can do the work. The one at {worker} {why}")
         elif self._deserted_at is None:
             self._deserted_at = time.monotonic()
