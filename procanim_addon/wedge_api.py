@@ -14,7 +14,7 @@ import bpy
 
 from . import assignments
 from .blender import baking, blends, crew, simulation, storage
-from .blender.lookup import require_registered
+from .blender.lookup import frame_span, require_registered
 from .blender.render import QUALITIES, require_renderer
 from .core.errands import Errand
 from .core.errors import InputError, about, unknown
@@ -111,10 +111,9 @@ def planned(
         raise InputError("A bake is running. Wedge when that is done.")
     folder, source = folder_at(output), bpy.data.filepath
     record.require_usable(folder, Path(source) if source else None)
-    from .api import _frames as frame_span
-
-    span = frame_span(frames) or (scene.frame_start, scene.frame_end)
-    return Plan(str(folder), source, tried, labels, fixed, *span, quality, *_fitted(scene, size))
+    start, end = frame_span(frames) or (scene.frame_start, scene.frame_end)
+    width, height = _fitted(scene, size)
+    return Plan(str(folder), source, tried, labels, fixed, start, end, quality, width, height)
 
 
 @contextmanager

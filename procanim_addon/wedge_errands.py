@@ -106,7 +106,7 @@ def _survey(plan: Plan, progress: Reporter) -> _Survey:
     prints: dict[bpy.types.Object, set[str]] = {}
     follows: dict[bpy.types.Object, set[bpy.types.Object]] = {}
     for variant in _each_tried(plan, "comparing", progress):
-        inputs = [
+        inputs: list[Any] = [
             signature(scene, blends.is_trusted()),
             repr(picture),
             variant.values,
@@ -116,7 +116,7 @@ def _survey(plan: Plan, progress: Reporter) -> _Survey:
             prints.setdefault(obj, set()).add(current := fingerprint(obj))
             follows.setdefault(obj, {obj}).update(order.upstream(obj))
             inputs.append([current, simulation.kind_of(obj).revision])
-            survey.whole = survey.whole or bakes.is_retimed(obj, plan.frames)
+            survey.whole = survey.whole or bakes.is_retimed(obj)
         key = hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()[:16]
         survey.keys[variant.number] = key
     survey.shared = [

@@ -11,7 +11,7 @@ from pathlib import Path
 import bpy
 
 from ...core.cache import Bake, is_bake_name
-from .. import blends, gas_source, playback, simulation, status, storage
+from .. import blends, dependencies, gas_source, playback, simulation, status, storage
 from ..film import bakes as shot_bakes
 from ..fingerprint import fingerprint
 from ..handlers import scratch_save
@@ -30,9 +30,14 @@ def _own() -> list[bpy.types.Object]:
     return [obj for obj in simulation.all_simulations() if not shot_bakes.is_linked(obj)]
 
 
-def is_retimed(obj: bpy.types.Object, frames: range) -> bool:
-    """Whether it ever plays ahead of the scene, and so needs frames beyond those rendered."""
-    return any(playback.frame_shown(obj, frame) > frame for frame in frames)
+def is_retimed(obj: bpy.types.Object) -> bool:
+    """Whether it may play ahead of the scene, and so need frames beyond those rendered."""
+    modifier = playback.modifier_of(obj)
+    return modifier is not None and any(
+        playback.get_input(modifier, label) != plain
+        or dependencies.is_animated(obj, playback.input_path(modifier, label))
+        for label, plain in (("Time Offset", 0), ("Speed", 1))
+    )
 
 
 def span(obj: bpy.types.Object, frames: range, whole: bool) -> Span:

@@ -22,6 +22,7 @@ class Lettering:
     def __init__(self, scene: bpy.types.Scene, scratch: Path) -> None:
         self._scene, self._scratch = scene, scratch
         self._masks: dict[tuple[str, int], np.ndarray] = {}
+        scene.frame_start = scene.frame_end = scene.frame_current = 1
         self._strip = compat.strips(scene).new_effect("text", "TEXT", 1, 1, **_until(scene, 2))
         self._strip.wrap_width, self._strip.location = 0, (0.5, 0.5)
         font = Path(bpy.utils.system_resource("DATAFILES", path="fonts"), "Inter.woff2")
@@ -46,7 +47,9 @@ class Lettering:
             render = self._scene.render
             render.resolution_x, render.resolution_y = size * (len(text[:160]) + 6), 3 * size
             render.filepath = str(self._scratch)
-            interrupts.render(scene=self._scene.name, write_still=True)
+            # Blender renders a still at the frame of the context's scene, whichever it is given.
+            with bpy.context.temp_override(scene=self._scene):
+                interrupts.render(write_still=True)
             self._masks[text, size] = _between_bars(video.pixels(self._scratch)[::-1, :, 3], size)
         return self._masks[text, size]
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import shutil
 import tempfile
 import textwrap
 from collections.abc import Callable
@@ -29,6 +30,7 @@ _NARROWEST = 240
 _LARGEST_VIDEO, _LARGEST_SHEET = (3840, 2160), (6000, 6000)
 #: Small pictures under each large one, and frames among which the large one is chosen.
 _MOMENTS, _CANDIDATES = 3, 6
+_SCRATCH = ".procanim-unfinished-"
 
 
 class _Grid:
@@ -151,15 +153,17 @@ def compose(
     name = source.name if source else scene.name
     name += "".join(f",  {target} = {value}" for target, value in plan.settings.items())
 
+    for left_by_a_killed_run in folder.glob(f"{_SCRATCH}*"):
+        shutil.rmtree(left_by_a_killed_run, ignore_errors=True)
     with (
         lettering(scene) as letters,
-        tempfile.TemporaryDirectory(prefix=".unfinished-", dir=folder) as temporary,
+        tempfile.TemporaryDirectory(prefix=_SCRATCH, dir=folder) as temporary,
     ):
         scratch = Path(temporary)
         moments = pictures.spread(plan.frames, _MOMENTS) if len(plan.frames) > 1 else []
         grid = _Grid(plan, variants, _LARGEST_SHEET, len(moments))
         canvas = grid.labelled(letters)
-        below = f", over {', '.join(map(str, moments))}" if moments else ""
+        below = f"; small: {', '.join(map(str, moments))}" if moments else ""
         grid.entitle(canvas, letters, name, f"Frame {telling}{below}")
         grid.show(canvas, telling)
         for place, frame in enumerate(moments):
