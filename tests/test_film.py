@@ -55,11 +55,11 @@ def loudness(path, pitch):
 def media(tmp_path_factory):
     folder = tmp_path_factory.mktemp("media") / "médias #1"
     folder.mkdir()
-    tags = "-colorspace bt709 -color_primaries bt709 -color_trc bt709".split()
+    tags = ["-colorspace", "bt709", "-color_primaries", "bt709", "-color_trc", "bt709"]
     sources = {
         # Frame n, from 0, is a grey of 4n. Its tone starts 0.4 s in.
-        "ramp.mp4": ["color=s=64x36:r=50:d=1,format=rgb24,geq=r=4*N:g=4*N:b=4*N,format=yuv420p[out0];"
-        "sine=2000:d=0.6,adelay=400[out1]"],
+        "ramp.mp4": ["color=s=64x36:r=50:d=1,format=rgb24,geq=r=4*N:g=4*N:b=4*N,"
+        "format=yuv420p[out0];sine=2000:d=0.6,adelay=400[out1]"],
         "square.mov": ["color=0xC86428:s=96x96:r=24000/1001:d=1,format=rgb24,"
         "scale=out_color_matrix=bt709,format=yuv420p", *tags],
         "music.flac": ["sine=500:d=9"],
@@ -208,7 +208,9 @@ def test_what_cannot_work_is_refused_before_any_work(make, tmp_path, media):
     output = tmp_path / "out #1" / "film {1}.mp4"
     output.parent.mkdir()
     shutil.copy(clip, output)
+    (tmp_path / "half.mp4").write_bytes(clip.read_bytes()[:2000])
     for shot, options, message in [
+        (tmp_path / "half.mp4", {}, "half.mp4 is incomplete"),
         (tmp_path / "gone.blend", {}, "no shot file .*gone.blend"),
         (clip, {"music": tmp_path / "gone.wav"}, "no sound file .*gone.wav"),
         (clip, {"sounds": [media / "notes.wav"]}, "notes.wav has no sound"),

@@ -18,8 +18,8 @@ def measure(clip: str) -> Footage | None:
         except RuntimeError:
             return None
         picture, frames = strip.elements[0], sequencer.content_frames(strip)
-        # FFmpeg opens a still picture, and the cover of a song, as a video of one frame.
-        if not (strip.fps and picture.orig_width and frames > 1):
+        # FFmpeg opens a still picture as one frame, and a song's cover as 90,000 a second.
+        if not (0 < strip.fps < 10_000 and picture.orig_width and frames > 1):
             return None
         return Footage(1, frames, strip.fps, picture.orig_width, picture.orig_height)
 

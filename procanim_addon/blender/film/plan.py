@@ -11,7 +11,7 @@ from typing import Any
 from ...core.errands import Errand
 from ...core.errors import InputError
 from ...core.files import nearest_existing
-from ...core.film import shot_folder, timeline
+from ...core.film import mp4, shot_folder, timeline
 from ...core.film.shot_folder import ShotFolder
 from ...core.film.shot_list import Shot, ShotList
 from ...core.film.timeline import Footage, Size
@@ -79,6 +79,8 @@ def check_files(film: ShotList) -> None:
             raise InputError(f"There is no {what} file {file}. Check the path.")
         if not os.access(file, os.R_OK):
             raise InputError(f"The {what} file {file} cannot be read. Check its permissions.")
+        if mp4.is_cut_short(file):
+            raise InputError(f"The {what} file {file} is incomplete. Copy or export it again.")
         if is_same_file(file, film.output):
             raise InputError(f"{file} is both a {what} and the output. Give the film another name.")
 

@@ -236,7 +236,7 @@ def checked(table: Mapping[str, Any], folder: Path) -> ShotList:
 
 
 def load(path: Path) -> ShotList:
-    text = read_text(path)
+    text = re.sub(r"\r\n?", "\n", read_text(path))
     with concerning(f"The shot list {path} needs mending"):
         try:
             return parse(tomllib.loads(text), path.parent)
