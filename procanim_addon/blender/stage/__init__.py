@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import math
+
 import bpy
 from mathutils import Vector
 
 from ...core.settings import Values
 from .. import compat, simulation
 from . import (
+    bailey,
     bloom,
     camp,
+    cast,
     courtyard,
     dolly,
     dunes,
@@ -33,6 +37,7 @@ from . import (
 _SETS = {"dusk": dusk.build, "studio": studio.build, "underwater": underwater.build}
 #: Sets that an effect touches, and that so have to stand where it does: about the 3D cursor.
 _ABOUT_CURSOR = {
+    "bailey": bailey.build,
     "camp": camp.build,
     "courtyard": courtyard.build,
     "dunes": dunes.build,
@@ -91,6 +96,8 @@ def dress(obj: bpy.types.Object, layout: Values) -> None:
     mount = dolly.add(collection, obj) if layout["camera"].get("follows") else None
     scene.camera = _camera(collection, scene, layout["camera"], Vector() if mount else anchor)
     scene.camera.parent = mount
+    for member in layout.get("cast", ()):
+        cast.add(obj, member)
 
 
 def _camera(
@@ -113,4 +120,17 @@ def _camera(
     for curve in compat.fcurves(camera):
         for key in curve.keyframe_points:
             key.interpolation = "LINEAR"
+        if "jolt" in layout and curve.data_path == "rotation_euler":
+            _jolt(curve, scene, **layout["jolt"])
     return camera
+
+
+def _jolt(
+    curve: bpy.types.FCurve, scene: bpy.types.Scene, at: float, lasts: float, degrees: float
+) -> None:
+    """A shake that starts `at` seconds into the scene and dies away."""
+    rate, shake = simulation.frame_rate(scene), curve.modifiers.new("NOISE")
+    shake.strength, shake.scale = math.radians(degrees), rate / 16
+    shake.phase, shake.use_restricted_range = 1 + 7 * curve.array_index, True
+    shake.frame_end = scene.frame_start + (at + lasts) * rate
+    shake.frame_start, shake.blend_out = scene.frame_start + at * rate, lasts * rate

@@ -9,11 +9,17 @@ from .. import compat, simulation
 
 
 def insert(
-    scene: bpy.types.Scene, block: bpy.types.ID, path: str, seconds: np.ndarray, columns: np.ndarray
+    scene: bpy.types.Scene,
+    block: bpy.types.ID,
+    path: str,
+    seconds: np.ndarray,
+    columns: np.ndarray,
+    interpolation: str | None = None,
 ) -> None:
     """`columns` is (the property's components, keys)."""
     frames = scene.frame_start + seconds * simulation.frame_rate(scene)
     for index, values in enumerate(columns):
         curve = compat.ensure_fcurve(block, path, index)
         for frame, value in zip(frames, values, strict=True):
-            curve.keyframe_points.insert(frame, value)
+            key = curve.keyframe_points.insert(frame, value)
+            key.interpolation = interpolation or key.interpolation

@@ -16,11 +16,11 @@ _SKY = [(0, "#d5e0e6"), (0.08, "#a9c8e6"), (0.25, "#5f9ad8"), (0.6, "#2c62b4")]
 
 def build(collection: bpy.types.Collection, _obj: bpy.types.Object, _: Values) -> bpy.types.World:
     stone = surfaces.mottled("Sandstone", ["#7d705e", "#b3a184", "#cdbd9e"], 3.5)
-    solids.add(collection, "Tower", stone, _tower(1.7, 10, 12))
+    solids.add(collection, "Tower", stone, tower(1.7, 10, 12))
     far_stone = surfaces.mottled("Far Sandstone", ["#8d806c", "#c3b194"], 1.5)
     tiles = surfaces.mottled("Tiles", ["#8f3f2a", "#b8623c"], (2, 2, 9))
     for x, y, top, radius in ((-7.6, 26, 0.4, 1.6), (-6.4, 36, -2.4, 1.6), (14, 30, -1.6, 2.0)):
-        solids.add(collection, "Turret", far_stone, moved(_tower(radius, 12, 14), (x, y, top)))
+        solids.add(collection, "Turret", far_stone, moved(tower(radius, 12, 14), (x, y, top)))
         roof = lathe([(0.95 * radius, 0.5), (0.5 * radius, 2.0), (0.06, 4.6), (0.02, 5.6)], 24)
         solids.add(collection, "Roof", tiles, moved(roof, (x, y, top)))
     rock = surfaces.mottled("Mountains", ["#2c4a34", "#4f6a44", "#7d7f6c"], 0.03)
@@ -38,7 +38,7 @@ def build(collection: bpy.types.Collection, _obj: bpy.types.Object, _: Values) -
     )
 
 
-def _tower(radius: float, merlons: int, courses: int) -> Solid:
+def tower(radius: float, merlons: int, courses: int) -> Solid:
     """Laid block by block, as a brick texture would not go round it."""
     random, count = np.random.default_rng(2), 3 * merlons
     blocks = [lathe([(radius - 0.12, 0.5 - 0.25 * courses), (radius - 0.12, 0)])]

@@ -81,6 +81,33 @@ def _cloak(nodes: Builder) -> Value:
     return surfaces.filled(nodes, _thin(nodes, colour, 0.3, 0.25), colour, 0.04)
 
 
+def _starred(nodes: Builder, flat: Value, colour: Value) -> Value:
+    """With a star of eight points about the origin of `flat`."""
+    x, y, _ = nodes.xyz(flat)
+    radius, angle = nodes.vector("DISTANCE", flat, (0, 0, 0)), nodes.math("ARCTAN2", y, x)
+    for turn, reach, dye in ((math.pi / 4, 0.27, "#f4efe4"), (0, 0.39, "#ffc93c")):
+        off = nodes.math("PINGPONG", nodes.math("ADD", angle, turn), math.pi / 4)
+        flank = nodes.math("MULTIPLY_ADD", nodes.math("SINE", off), 4, nodes.math("COSINE", off))
+        star = nodes.math("LESS_THAN", nodes.math("MULTIPLY", flank, radius), reach)
+        colour = nodes.mix("RGBA", star, colour, rgba(dye))
+    return colour
+
+
+def _standard(nodes: Builder) -> Value:
+    flat = nodes.vector("MULTIPLY_ADD", _uv(nodes), (1.6, 1, 0), (-0.8, -0.5, 0))
+    hem = nodes.math("LESS_THAN", _from_hem(nodes), 0.05)
+    colour = _starred(nodes, flat, nodes.mix("RGBA", hem, rgba("#c8141e"), rgba("#ffc93c")))
+    return surfaces.filled(nodes, _thin(nodes, colour, 0.4), colour, 0.05)
+
+
+def _bunting(nodes: Builder) -> Value:
+    """Each loose part is of one of three dyes."""
+    share, colour = nodes.node("ShaderNodeNewGeometry")["Random Per Island"], rgba("#f4efe4")
+    for above, dye in ((0.33, "#ffc93c"), (0.66, "#c8141e")):
+        colour = nodes.mix("RGBA", nodes.math("GREATER_THAN", share, above), colour, rgba(dye))
+    return surfaces.filled(nodes, _thin(nodes, colour, 0.4), colour, 0.05)
+
+
 def _ensign(nodes: Builder) -> Value:
     """Of no country: a star on a field parted by a wave, in a chequered border."""
     flat = nodes.vector("MULTIPLY_ADD", _uv(nodes), (1.6, 1, 0), (-0.8, -0.5, 0))
@@ -89,12 +116,7 @@ def _ensign(nodes: Builder) -> Value:
     above = nodes.math("GREATER_THAN", nodes.math("MULTIPLY_ADD", x, 0.6, wave), 0)
     colour = nodes.mix("RGBA", above, rgba("#1a3578"), rgba("#c8202c"))
 
-    radius, angle = nodes.vector("DISTANCE", flat, (0, 0, 0)), nodes.math("ARCTAN2", y, x)
-    for turn, reach, dye in ((math.pi / 4, 0.27, "#f4efe4"), (0, 0.39, "#ffc93c")):
-        off = nodes.math("PINGPONG", nodes.math("ADD", angle, turn), math.pi / 4)
-        flank = nodes.math("MULTIPLY_ADD", nodes.math("SINE", off), 4, nodes.math("COSINE", off))
-        star = nodes.math("LESS_THAN", nodes.math("MULTIPLY", flank, radius), reach)
-        colour = nodes.mix("RGBA", star, colour, rgba(dye))
+    colour = _starred(nodes, flat, colour)
 
     inside = nodes.math(
         "MULTIPLY", _band(nodes, x, 0, 0.8 - 1 / 15), _band(nodes, y, 0, 0.5 - 1 / 15)
@@ -113,6 +135,8 @@ _FABRICS: dict[str, tuple[str, Callable[[Builder], Value]]] = {
     "rubber": ("#e8601c", _rubber),
     "cloak": ("#c8141e", _cloak),
     "ensign": ("#c8202c", _ensign),
+    "standard": ("#c8141e", _standard),
+    "bunting": ("#ffc93c", _bunting),
 }
 
 
