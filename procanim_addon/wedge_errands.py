@@ -25,6 +25,7 @@ from .core.errors import InputError, ProcAnimError, about
 from .core.files import Lock, nearest_existing, write_failure
 from .core.progress import Progress
 from .core.resources import in_units
+from .core.settings import POINTERS
 from .core.wedge import record
 from .core.wedge.plan import Plan
 from .core.wedge.record import Variant
@@ -35,6 +36,7 @@ Notifier = Callable[[str], None]
 
 #: A pixel of a variant: in its own noisy PNG, in the video's, and a little in two mp4 files.
 _BYTES_A_PIXEL = 5
+_NAMED = "ProcAnim Wedge"
 
 
 @dataclass
@@ -90,28 +92,36 @@ def _written(folder: Path) -> Iterator[None]:
         raise write_failure(folder, error) from None
 
 
-def _each_tried(plan: Plan, phase: str, progress: Reporter) -> Iterator[Variant]:
+def _each_tried(plan: Plan, progress: Reporter) -> Iterator[Variant]:
     """Each variant, while the file has its values."""
-    variants = plan.variants()
-    for variant in variants:
-        progress(Progress("the wedge", phase, variant.number - 1, len(variants)))
+    for variant in plan.variants():
+        progress(Progress("the wedge", "checking", 0, 1))
         assignments.assign(plan.settings | variant.values)
         bpy.context.view_layer.update()
         yield variant
 
 
+def _source_signature(plan: Plan, scene: bpy.types.Scene) -> str:
+    """Of the scene, and of what the values name, such as a material that nothing has yet."""
+    named = {}
+    for target, tried in (plan.vary | {t: [v] for t, v in plan.settings.items()}).items():
+        if (setting := assignments.declared(target)).type in POINTERS:
+            named |= {(setting.type, v): simulation.checked_value(setting, v) for v in tried if v}
+    scene[_NAMED] = {str(index): named[key] for index, key in enumerate(sorted(named))}
+    try:
+        return signature(scene, blends.is_trusted())
+    finally:
+        del scene[_NAMED]
+
+
 def _survey(plan: Plan, progress: Reporter) -> _Survey:
     scene, survey = bpy.context.scene, _Survey()
+    source = _source_signature(plan, scene)
     picture = plan.frames, plan.quality, plan.width, plan.height
     prints: dict[bpy.types.Object, set[str]] = {}
     follows: dict[bpy.types.Object, set[bpy.types.Object]] = {}
-    for variant in _each_tried(plan, "comparing", progress):
-        inputs: list[Any] = [
-            signature(scene, blends.is_trusted()),
-            repr(picture),
-            variant.values,
-            plan.settings,
-        ]
+    for variant in _each_tried(plan, progress):
+        inputs: list[Any] = [source, repr(picture), variant.values, plan.settings]
         for obj in bakes.needed(scene):
             prints.setdefault(obj, set()).add(current := fingerprint(obj))
             follows.setdefault(obj, {obj}).update(order.upstream(obj))
@@ -124,7 +134,7 @@ def _survey(plan: Plan, progress: Reporter) -> _Survey:
     ]
 
     sizes: dict[tuple[str, Path], int] = {}
-    for variant in _each_tried(plan, "estimating", progress):
+    for variant in _each_tried(plan, progress):
         if VariantFolder(plan, variant.blend).is_done(survey.keys[variant.number]):
             continue
         try:

@@ -93,17 +93,17 @@ def test_the_command_makes_mends_and_applies_a_wedge(flock, shot, tmp_path, capf
     assert (state.state, state.frame_start, state.frame_end) == ("baked", 1001, 1005)
     assert (len(api.read_frame("Flock", 1003)["id"]), api.settings("Flock")["scale"]) == (60, 3)
 
-    assert "no variant 3" in run("--apply", "3", code=2)
-    assert "also set Flock.scale" in run("--apply", "2")
-    reopen(shot)
-    assert (api.settings("Flock")["count"], api.settings("Flock")["scale"]) == (60, 4)
-
-    # Only what is missing is made again, though the numbers and the source's count have changed.
+    # Only what is missing is made again, though the numbers have changed.
     second.picture.unlink()
     kept = contents(first.blend.parent, state.folder)
     assert "1 of 2 variants had not changed" in run("--vary", "count=60,20", *wanted[2:])
     assert second.picture.exists()
     assert contents(first.blend.parent, state.folder) == kept
+
+    assert "no variant 3" in run("--apply", "3", code=2)
+    assert "also set Flock.scale" in run("--apply", "1")
+    reopen(shot)
+    assert (api.settings("Flock")["count"], api.settings("Flock")["scale"]) == (60, 4)
 
     other = shutil.copy(shot, shot.with_name("other.blend"))
     assert cli.main(["wedge", str(other), "-o", str(folder), *wanted]) == 2
