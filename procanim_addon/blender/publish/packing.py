@@ -71,6 +71,7 @@ class _Contents:
     left_out: set[Path] = field(default_factory=set)
 
     def name(self, path: Path) -> PurePosixPath:
+        path = Path(os.path.abspath(path))  # Without any "..", which would lead out of the pack.
         if path.is_relative_to(self.project):
             return PurePosixPath(path.relative_to(self.project).as_posix())
         drive = "".join(filter(str.isalnum, path.anchor))
