@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+
 import numpy as np
 
 from . import edit, synth
@@ -49,11 +51,13 @@ def compose() -> np.ndarray:
 
 def _pad(note: int, seconds: float) -> np.ndarray:
     """Two dull saws, a little out of tune with each other."""
-    turns = 2 * np.pi * hertz(note) * clock(seconds + 0.25)
-    partials = (np.sin(n * (turns * tune + n)) / n**1.6 for n in range(1, 7) for tune in (1, 1.004))
-    return eased(np.sum(list(partials), axis=0), 0.3, 0.4)
+    cycle, turns = np.linspace(0, 1, 1025), hertz(note) * clock(seconds + 0.25)
+    saw = np.sum([np.sin(n * (2 * np.pi * cycle + n)) / n**1.6 for n in range(1, 7)], axis=0)
+    first, second = (np.interp(turns * tune % 1, cycle, saw) for tune in (1, 1.004))
+    return eased(first + second, 0.3, 0.4)
 
 
+@functools.cache
 def _pluck(note: int) -> np.ndarray:
     time = clock(1.0)
     turns = 2 * np.pi * hertz(note) * time

@@ -16,8 +16,8 @@ _SKY = [(0, "#f0a060"), (0.1, "#d08c70"), (0.2, "#6c6a94"), (0.33, "#2f4a80"), (
 #: Where the wall stands, and its height.
 _WALL, _PARAPET = 36.0, 4.2
 #: Each one's x, y, height and radius. They are low where the flags fly against the sky.
-_TOWERS = [(-43, 35, 6, 2.6), (-12, 35, 5.6, 2), (12, 35, 5.6, 2), (42, 35, 6, 2.6)]
-_TOWERS += [(3.5, 62, 9, 2.8), (-1, 60, 12, 1.4), (-5, 64, 8, 2.2)]
+_TOWERS = ((-43, 35, 6, 2.6), (-12, 35, 5.6, 2), (12, 35, 5.6, 2), (42, 35, 6, 2.6))
+_KEEP = ((3.5, 62, 9, 2.8), (-1, 60, 12, 1.4), (-5, 64, 8, 2.2))
 
 
 def build(
@@ -50,7 +50,7 @@ def _castle(collection: bpy.types.Collection) -> None:
     wall += [box((x, _WALL - 0.8, 1.6), (0.8, 1, 3.2)) for x in np.arange(-61, 62, 5.6)]
     solids.add(collection, "Wall", ashlar, *wall)
     towers, roofs, windows = [], [], []
-    for x, y, top, radius in _TOWERS:
+    for x, y, top, radius in (*_TOWERS, *_KEEP):
         towers.append(moved(ramparts.tower(radius, 10, 8), (x, y, top)))
         towers.append(moved(lathe([(radius, 0), (radius - 0.2, top - 0.9)], 20), (x, y, 0)))
         roof = lathe([(0.4, 0.2), (0.22, 0.75), (0.02, 1.6), (0.008, 2)], 20)
