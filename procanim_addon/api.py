@@ -5,9 +5,7 @@ Functions that take a simulation take its Blender object or that object's name.
 
 from __future__ import annotations
 
-import operator
 import os
-import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -29,9 +27,13 @@ from .blender import (
 )
 from .blender import render as _render
 from .blender import status as _status
+from .blender.cluster import bakes as _cluster_bakes
+from .blender.cluster import frames as _cluster_frames
+from .blender.crew import on_cluster as _on_cluster
 from .blender.curves import demo as _curve_demo
 from .blender.explosion import look as _explosion_look
 from .blender.flock import leader as _leader
+from .blender.lookup import frame_span as _frame_span
 from .blender.lookup import object_of as _object
 from .blender.lookup import require_registered as _require_registered
 from .blender.motion import helpers as _motion_helpers
@@ -64,6 +66,7 @@ from .curves_api import (
     set_continuity,
     set_curve,
 )
+from .film_api import Film, film
 from .live_api import is_live, set_live, update_live
 from .motion_api import (
     Guesses,
@@ -81,10 +84,13 @@ from .motion_api import (
     transplants,
     update_constraint,
 )
+from .publish_api import convert_to_keyframes, pack, play_from_cache, publish
+from .wedge_api import Variant, Wedge, apply_wedge, read_wedge, wedge
 
 __all__ = [
     "ClipInfo",
     "CurveInfo",
+    "Film",
     "Guesses",
     "InputError",
     "MotionConstraint",
@@ -92,6 +98,8 @@ __all__ = [
     "Progress",
     "Report",
     "Status",
+    "Variant",
+    "Wedge",
     "add",
     "add_charge",
     "add_clip",
@@ -101,6 +109,7 @@ __all__ = [
     "add_mannequin",
     "add_transplant",
     "apply_preset",
+    "apply_wedge",
     "bake",
     "charge_settings",
     "charges",
@@ -108,7 +117,9 @@ __all__ = [
     "collider_settings",
     "colliders",
     "constraints",
+    "convert_to_keyframes",
     "curve_info",
+    "film",
     "free",
     "guesses",
     "import_clips",
@@ -118,9 +129,13 @@ __all__ = [
     "label_clip",
     "mirror_clip",
     "motion_report",
+    "pack",
+    "play_from_cache",
     "presets",
     "preview_clip",
+    "publish",
     "read_frame",
+    "read_wedge",
     "refresh_curves",
     "remove",
     "remove_charge",
@@ -146,6 +161,7 @@ __all__ = [
     "update_clip",
     "update_constraint",
     "update_live",
+    "wedge",
 ]
 
 Simulation: TypeAlias = bpy.types.Object | str
@@ -158,22 +174,6 @@ def _simulation(obj: Simulation) -> bpy.types.Object:
     with about(found.name):
         simulation.kind_of(found)
     return found
-
-
-def _frames(frames: Any) -> tuple[int, int] | None:
-    if frames is None:
-        return None
-    try:
-        ends = (frames[0], frames[-1]) if isinstance(frames, range) else frames
-        start, end = map(operator.index, ends)
-    except (TypeError, ValueError, IndexError):
-        raise InputError(f"frames cannot be {frames!r}. Give (first, last).") from None
-    if not -1_048_574 <= start <= end <= 1_048_574:
-        raise InputError(
-            f"Frames {start} to {end} are not a range. Put the first before the last, "
-            "and keep both within Blender's 1,048,574."
-        )
-    return start, end
 
 
 def simulations(scene: bpy.types.Scene | None = None) -> list[bpy.types.Object]:
@@ -293,6 +293,7 @@ def bake(
     frames: tuple[int, int] | None = None,
     progress: Reporter | None = None,
     notify: Callable[[str], None] = print,
+    scheduler: str | None = None,
 ) -> None:
     """Bake one simulation, or all of the scene's with characters and gases first, and block.
 
@@ -300,11 +301,16 @@ def bake(
     `frames` is (first, last), for this bake only. An exception in `progress`, or Ctrl-C, cancels.
     `notify` is told of anything in the scene that the bake ignores, such as a force field, and
     afterwards of what character motion left out or did not meet.
+    `scheduler` is the address of a Dask cluster to bake on, side by side.
     """
-    span = _frames(frames)
+    span, report = _frame_span(frames), progress or (lambda _: None)
     targets = order.in_order(simulations()) if obj is None else [_simulation(obj)]
     if not targets:
         raise InputError("The scene has no ProcAnim simulation to bake. Add one first.")
+    if scheduler is not None:
+        with _on_cluster(scheduler) as cluster:
+            _cluster_bakes.bake(cluster, targets, resume, span, is_up_to_date, report, notify)
+        return
     for target in targets:
         if resume and is_up_to_date(target, span):
             continue
@@ -312,14 +318,9 @@ def bake(
         try:
             for notice in adapters.of(target).notices(target):
                 notify(f"'{target.name}': {notice}")
-            while run.poll(0.1):
-                if progress:
-                    progress(run.progress())
-                time.sleep(0 if run.sampling else 0.02)
+            run.wait(report)
         finally:
             run.stop()
-        if progress:
-            progress(run.progress())
         for remark in adapters.keys_of(target).remarks(target) if run.keyed else ():
             notify(f"'{target.name}': {remark}")
 
@@ -406,14 +407,22 @@ def render(
     quality: str = "final",
     keep_frames: str | None = None,
     progress: Reporter | None = None,
+    scheduler: str | None = None,
+    notify: Callable[[str], None] = print,
 ) -> Path:
     """Render the current scene to an H.264 mp4, going on from an interrupted render's frames.
 
     `quality` is "draft" or "final", and `keep_frames` is "png", "exr" or None.
+    `scheduler` is the address of a Dask cluster to render on; `notify` is told of lost workers.
     """
     _require_registered()
-    scene = bpy.context.scene
+    scene, span, report = bpy.context.scene, _frame_span(frames), progress or (lambda _: None)
     with _live.withdrawn():
-        request = render_request.request(scene, output, _frames(frames), quality, keep_frames)
-        _render.render_video(scene, request, progress or (lambda _: None))
+        here = scheduler is None
+        request = render_request.request(scene, output, span, quality, keep_frames, here)
+        if scheduler is None:
+            _render.render_video(scene, request, report)
+        else:
+            with _on_cluster(scheduler) as cluster:
+                _cluster_frames.render_video(cluster, scene, request, report, notify)
     return Path(request.output)

@@ -6,6 +6,7 @@ import dataclasses
 import errno
 import os
 import time
+from collections.abc import Callable
 
 import bpy
 
@@ -30,27 +31,23 @@ _CHANGED = "its inputs changed since this bake began, so it cannot be resumed. B
 
 
 class BakeRun:
-    """Starts a bake, or raises and changes nothing. Holds no bpy data between polls."""
+    """Starts a bake, or raises and changes nothing. Holds no bpy data between polls.
+
+    `on_behalf` is for baking in a copy of a file: that file's path, and the new folder's name.
+    """
 
     def __init__(
-        self, obj: bpy.types.Object, frames: tuple[int, int] | None = None, resume: bool = False
+        self,
+        obj: bpy.types.Object,
+        frames: tuple[int, int] | None = None,
+        resume: bool = False,
+        on_behalf: tuple[str, str] | None = None,
     ) -> None:
         self.name, self._uid = obj.name, obj.session_uid
         self.cancelled, self.keyed = False, simulation.is_keyed(obj)
         self._pace, self._began = Pace(), time.monotonic()
         with about(self.name):
-            simulation.require_editable(obj)
-            if self._uid in running:
-                raise InputError("it is already baking. Wait for that bake, or cancel it.")
-            if simulation.kind_of(obj).deforms:  # Its place in the stack decides what is sampled.
-                adapters.of(obj).ensure_playback(obj)
-                storage.relink(obj)
-            if self.keyed:
-                adapters.keys_of(obj).make_room(obj)
-            live.refresh()
-            flush_edits()
-            bpy.context.view_layer.update()  # Some stored values settle on their first evaluation.
-            current = fingerprint(obj)
+            current = prepare(obj)
             attempt = status.unfinished(obj, current) if resume else None
             if attempt and frames is None:
                 frames = attempt[1].frame_start, attempt[1].frame_end
@@ -58,13 +55,13 @@ class BakeRun:
                 self._job = sample.job(*(frames or simulation.frame_range(obj)))
                 first = sample.first_chunk(self._job)
             adapters.of(obj).ensure_playback(obj)
-            self._bake, self._manifest = attempt or _new_bake(obj, self._job, current)
+            self._bake, self._manifest = attempt or _new_bake(obj, self._job, current, on_behalf)
             self._refuse_early(obj, current)
             self._next_chunk = 0
             self._worker = self._start(obj, first, fresh=attempt is None)
         running[self._uid] = self
         storage.writing[self._bake.folder.name] = self._bake
-        self._take_over(obj)
+        take_over(obj, self._bake)
 
     def _refuse_early(self, obj: bpy.types.Object, current: str) -> None:
         manifest = self._manifest
@@ -99,13 +96,6 @@ class BakeRun:
                 storage.delete(bake)
             raise write_failure(bake.folder.parent, error) from None
         return start_worker(bake.folder, user_folders.kernels())
-
-    def _take_over(self, obj: bpy.types.Object) -> None:
-        """Play the new bake, and keep the best earlier one to fall back on."""
-        storage.previews.pop(self._uid, None)
-        earlier = [name for name in storage.names(obj) if name != self._bake.folder.name]
-        whole = [name for name in earlier if status.is_whole(storage.locate(obj, name))]
-        storage.assign(obj, self._bake.folder.name, next(iter(whole + earlier), ""))
 
     def _send(self, chunk: Chunk) -> None:
         known = self._manifest.chunk_hashes
@@ -150,6 +140,13 @@ class BakeRun:
             raise
         self._finish(failed=False)
         return False
+
+    def wait(self, progress: Callable[[Progress], None]) -> None:
+        """Poll until it ends. The caller sees to `stop`."""
+        while self.poll(0.1):
+            progress(self.progress())
+            time.sleep(0 if self.sampling else 0.02)
+        progress(self.progress())
 
     def _feed(self, obj: bpy.types.Object, deadline: float) -> None:
         if not self.sampling:
@@ -232,20 +229,51 @@ class BakeRun:
                 self._bake.copy_to(Bake(storage.root() / name))  # It was saved elsewhere meanwhile.
         except OSError as error:
             print(f"ProcAnim: '{obj.name}' plays from its old cache folder, because: {error}")
-        spare = obj.procanim.spare
-        if simulation.is_keyed(obj) and (last := adapters.keys_of(obj).delivered(obj)) != name:
-            # Its earlier action never stopped playing. A cancelled bake is kept for its graph.
-            storage.assign(obj, last, name if self.cancelled and self._bake.graph.exists() else "")
-        elif self._manifest.complete and not failed:
-            storage.assign(obj, name)
-        elif not self._manifest.finished and not self._bake.checkpoint.exists():
-            storage.assign(obj, spare)
-        elif failed and status.is_whole(storage.locate(obj, spare)):
-            storage.assign(obj, spare, name)
-        else:
-            storage.assign(obj, name, spare)
-        playback.reload(obj)
+        settle(obj, self._bake, self._manifest, failed, self.cancelled)
         storage.sweep()
+
+
+def prepare(obj: bpy.types.Object) -> str:
+    """Make a simulation ready to be sampled, or refuse to. Returns its fingerprint."""
+    simulation.require_editable(obj)
+    if obj.session_uid in running:
+        raise InputError("it is already baking. Wait for that bake, or cancel it.")
+    if simulation.kind_of(obj).deforms:  # Its place in the stack decides what is sampled.
+        adapters.of(obj).ensure_playback(obj)
+        storage.relink(obj)
+    if simulation.is_keyed(obj):
+        adapters.keys_of(obj).make_room(obj)
+    live.refresh()
+    flush_edits()
+    bpy.context.view_layer.update()  # Some stored values settle on their first evaluation.
+    return fingerprint(obj)
+
+
+def take_over(obj: bpy.types.Object, bake: Bake) -> None:
+    """Play the new bake, and keep the best earlier one to fall back on."""
+    storage.previews.pop(obj.session_uid, None)
+    earlier = [name for name in storage.names(obj) if name != bake.folder.name]
+    whole = [name for name in earlier if status.is_whole(storage.locate(obj, name))]
+    storage.assign(obj, bake.folder.name, next(iter(whole + earlier), ""))
+
+
+def settle(
+    obj: bpy.types.Object, bake: Bake, manifest: Manifest, failed: bool, cancelled: bool
+) -> None:
+    """Choose what plays and what is kept, now that the bake which took over has ended."""
+    name, spare = bake.folder.name, obj.procanim.spare
+    if simulation.is_keyed(obj) and (last := adapters.keys_of(obj).delivered(obj)) != name:
+        # Its earlier action never stopped playing. A cancelled bake is kept for its graph.
+        storage.assign(obj, last, name if cancelled and bake.graph.exists() else "")
+    elif manifest.complete and not failed:
+        storage.assign(obj, name)
+    elif not manifest.finished and not bake.checkpoint.exists():
+        storage.assign(obj, spare)
+    elif failed and status.is_whole(storage.locate(obj, spare)):
+        storage.assign(obj, spare, name)
+    else:
+        storage.assign(obj, name, spare)
+    playback.reload(obj)
 
 
 def _lend_graph(obj: bpy.types.Object, bake: Bake) -> None:
@@ -256,10 +284,13 @@ def _lend_graph(obj: bpy.types.Object, bake: Bake) -> None:
             link_or_copy(earlier.graph, bake.graph)
 
 
-def _new_bake(obj: bpy.types.Object, job: SampledJob, current: str) -> tuple[Bake, Manifest]:
+def _new_bake(
+    obj: bpy.types.Object, job: SampledJob, current: str, on_behalf: tuple[str, str] | None
+) -> tuple[Bake, Manifest]:
+    blend, name = on_behalf or (bpy.data.filepath, new_bake_name(obj.name))
     manifest = Manifest(
         kind=job.kind,
-        blend=bpy.data.filepath,
+        blend=blend,
         fps=job.fps,
         frame_start=job.frame_start,
         frame_end=job.frame_end,
@@ -268,4 +299,4 @@ def _new_bake(obj: bpy.types.Object, job: SampledJob, current: str) -> tuple[Bak
         job_hash=job.digest(),
         reads=[job.gas.reference] if job.gas else [],
     )
-    return Bake(storage.root() / new_bake_name(obj.name)), manifest
+    return Bake(storage.root() / name), manifest

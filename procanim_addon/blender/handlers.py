@@ -71,11 +71,12 @@ def _after_append(*_: Any) -> None:
 
 @handlers.persistent
 def _before_update(scene: bpy.types.Scene, *_: Any) -> None:
-    """Blender has no event for Duplicate or Delete, and only a volume's owner needs one."""
+    """Blender has no event for Duplicate or Delete, and only volumes and USD readers need one."""
     global _counts
-    if bpy.data.volumes and _counts != (len(bpy.data.objects), len(scene.objects)):
+    has_helpers = bpy.data.volumes or bpy.data.cache_files
+    if has_helpers and _counts != (len(bpy.data.objects), len(scene.objects)):
         storage.after_objects_changed()
-    _counts = len(bpy.data.objects), len(scene.objects) if bpy.data.volumes else 0
+    _counts = len(bpy.data.objects), len(scene.objects) if has_helpers else 0
 
 
 def _at_exit() -> None:

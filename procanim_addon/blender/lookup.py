@@ -1,6 +1,9 @@
-"""Finds the object that a caller of the API means."""
+"""Finds the object, and the frames, that a caller of the API means."""
 
 from __future__ import annotations
+
+import operator
+from typing import Any
 
 import bpy
 
@@ -24,3 +27,19 @@ def object_of(obj: bpy.types.Object | str) -> bpy.types.Object:
         return obj.original
     except ReferenceError:
         raise InputError("That object has been deleted. Add it again.") from None
+
+
+def frame_span(frames: Any) -> tuple[int, int] | None:
+    if frames is None:
+        return None
+    try:
+        ends = (frames[0], frames[-1]) if isinstance(frames, range) else frames
+        start, end = map(operator.index, ends)
+    except (TypeError, ValueError, IndexError):
+        raise InputError(f"frames cannot be {frames!r}. Give (first, last).") from None
+    if not -1_048_574 <= start <= end <= 1_048_574:
+        raise InputError(
+            f"Frames {start} to {end} are not a range. Put the first before the last, "
+            "and keep both within Blender's 1,048,574."
+        )
+    return start, end

@@ -8,6 +8,7 @@ import zipfile
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from pathlib import Path
 from threading import Event
 from typing import Any
 
@@ -16,8 +17,9 @@ import numpy as np
 from .cache import Bake, Manifest
 from .errors import ProcAnimError
 from .files import load_arrays, save_arrays
-from .job import KEPT, Arrays, Chunk, Job, chunk_path
+from .job import CHUNK_FRAMES, KEPT, Arrays, Chunk, Job, chunk_path
 from .kinds import KINDS, Outputs, Solver
+from .preview_orders import snapshot
 
 _CHECKPOINT_SECONDS = float(os.environ.get("PROCANIM_CHECKPOINT_SECONDS", "10"))
 _MANIFEST_SECONDS, _PREVIEW_MANIFEST_SECONDS = 0.05, 0.02
@@ -54,7 +56,10 @@ class _Writer:
     def checkpoint(self, frame: int, state: Arrays) -> None:
         # After the manifest, which must know every chunk that went into the state.
         self._submit(self._bake.save_manifest, self._manifest)
-        self._submit(save_arrays, self._bake.checkpoint, state | {"frame": np.array(frame)})
+        self.state(self._bake.checkpoint, frame, state)
+
+    def state(self, path: Path, frame: int, state: Arrays) -> None:
+        self._submit(save_arrays, path, state | {"frame": np.array(frame)})
 
     def _write_frame(self, frame: int, outputs: Outputs) -> None:
         manifest = self._manifest
@@ -81,7 +86,8 @@ class _Writer:
 def run(bake: Bake, stop: Event, after_step: Callable[[], None], preview: bool = False) -> None:
     """Bake the job in `bake`'s folder, going on from whatever is already there.
 
-    A preview is never resumed, so it has no checkpoints.
+    A preview leaves a snapshot at each chunk in place of checkpoints. If it was given another
+    preview's as its checkpoint, it has only the frames from there on.
     """
     job, manifest = Job.load(bake.job_folder), bake.manifest()
     if manifest is None:
@@ -109,8 +115,10 @@ def run(bake: Bake, stop: Event, after_step: Callable[[], None], preview: bool =
         solver = KINDS[job.kind].solver(job, chunk)
         if KINDS[job.kind].deforms:
             writer.statics(_statics(job, solver))
-        frame = _restore(bake, solver, before=min(missing, default=job.frame_end + 1))
+        before = job.frame_end + 1 if preview else min(missing, default=job.frame_end + 1)
+        frame = _restore(bake, solver, before)
         frame = job.first_frame if frame is None else frame
+        missing -= set(range(job.frame_start, frame))
         checkpointed = time.monotonic()
         while True:
             if frame in missing:
@@ -125,6 +133,8 @@ def run(bake: Bake, stop: Event, after_step: Callable[[], None], preview: bool =
             if stop.is_set():
                 break
             if job.chunk_index(frame) != chunk.index:
+                if preview and frame > job.frame_start - 2 * CHUNK_FRAMES:
+                    writer.state(snapshot(bake, frame), frame, solver.state())
                 chunk = next_chunk(job.chunk_index(frame))
             solver.advance(frame, chunk)
             after_step()

@@ -30,6 +30,11 @@ class Order:
             return Order()
 
 
+def snapshot(bake: Bake, frame: int) -> Path:
+    """The solver's state at the first frame of a chunk."""
+    return bake.folder / f"state_{frame}.npz"
+
+
 def report_failure(bake: Bake, message: str) -> None:
     with suppress(OSError), atomic(bake.folder / "failure.txt") as file:
         file.write(message.encode())

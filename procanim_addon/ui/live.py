@@ -38,6 +38,8 @@ def draw_state(
         state = "stopped"
     elif session.behind:
         state = "compiling, just once…" if session.compiling else "updating…"
+    elif session.settling:
+        state = "catching up from the start…"
     else:
         state = "playing a preview" if session.shown else "playing the full bake"
     column.label(text=f"{'Live' if obj == context.object else obj.name}: {state}", icon="REC")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import statistics
+import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import Any, TypeAlias
 from . import measures
 from .measures import Case, Figures
 
-_EDITS = 9
+_EDITS = 5
 #: A simulation, the setting whose slider is dragged, and the object that is moved.
 _Shot: TypeAlias = tuple[Any, str, Any]
 
@@ -54,22 +55,25 @@ def _latency(build: Callable[[], _Shot], frames: int, _: Path) -> Figures:
     import procanim_addon
     from procanim_addon import api
     from procanim_addon.blender import storage
+    from procanim_addon.blender.preview import live
 
     procanim_addon.register()
     measures.empty_scene(frames, 24)
     obj, setting, moved = build()
 
-    def shown_after(edit: Callable[[], None]) -> float:
-        before = storage.previews.get(obj.session_uid)
-
-        def follow() -> None:
-            edit()
-            api.update_live()
-            bpy.context.evaluated_depsgraph_get()  # Reads the file and makes the geometry.
-
-        took = measures.timed(follow)[0]
-        assert storage.previews[obj.session_uid] != before
-        return took
+    def follow(edit: Callable[[], None]) -> tuple[float, float]:
+        """The ms until the change is on screen, and until the take from the first frame is."""
+        shown, times = storage.previews.get(obj.session_uid), []
+        began, waiting = time.perf_counter(), True
+        edit()
+        while waiting:
+            bpy.context.evaluated_depsgraph_get()  # As the window does between timers.
+            waiting = live.poll()
+            if shown != (shown := storage.previews.get(obj.session_uid)):
+                bpy.context.evaluated_depsgraph_get()  # Reads the file and makes the geometry.
+                times.append(1000 * (time.perf_counter() - began))
+            time.sleep(live.BUSY_SECONDS)
+        return times[0], times[-1]
 
     def slide() -> None:
         api.update(obj, **{setting: 1.02 * api.settings(obj)[setting]})
@@ -77,13 +81,14 @@ def _latency(build: Callable[[], _Shot], frames: int, _: Path) -> Figures:
     def move() -> None:
         moved.delta_location.x += 0.01
 
-    figures = {"switch_on_ms": shown_after(lambda: api.set_live(obj))}
+    figures = {"switch_on_ms": follow(lambda: api.set_live(obj))[0]}
     for place, frame in (("start", 1), ("middle", frames // 2), ("end", frames)):
         bpy.context.scene.frame_set(frame)
-        for edit in (slide, move):
-            times = [shown_after(edit) for _ in range(_EDITS)]
-            figures[f"{edit.__name__}_{place}_ms"] = statistics.median(times)
-            figures["worst_ms"] = max(figures.get("worst_ms", 0), *times)
+        api.update_live()
+        first, whole = zip(*map(follow, (slide, move) * _EDITS), strict=True)
+        figures[f"{place}_ms"] = statistics.median(first)
+        figures[f"{place}_whole_ms"] = statistics.median(whole)
+        figures["worst_ms"] = max(figures.get("worst_ms", 0), *first)
     api.set_live(obj, False)
     return figures
 

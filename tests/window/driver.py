@@ -47,6 +47,13 @@ def point_at(x, y):
     xdotool("mousemove", window().x + x, window().height - y)
 
 
+def hover(x, y):
+    """Blender leaves one button and enters the next in two rounds of events, however slow."""
+    point_at(x, y)
+    for _ in range(3):
+        yield 0.02
+
+
 def until(condition, seconds, what):
     """Wait for a condition, and return how long that took."""
     began = time.monotonic()
@@ -69,8 +76,7 @@ def find(operator, across=0.3):
     region = sidebar()
     x = region.x + int(region.width * across)
     for y in range(region.y + region.height - 30, region.y, -16):
-        point_at(x, y)
-        yield 0.08
+        yield from hover(x, y)
         bpy.context.window_manager.clipboard = ""
         with in_view(region):
             if bpy.ops.ui.copy_python_command_button.poll():

@@ -3,16 +3,19 @@
 It needs `blender` with ProcAnim installed, xvfb-run and xdotool. Screenshots land in the folder.
 """
 
+import itertools
 import json
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 BAKE = HERE.parents[1] / "scripts" / "bake.py"
+_DISPLAYS = itertools.count(100, 5)
 
 
 def run(*command, code=0):
@@ -24,11 +27,13 @@ def run(*command, code=0):
 
 
 def in_window(script, height, *arguments):
-    os.environ["SCREEN_FOLDER"] = tempfile.mkdtemp(dir=arguments[0])
-    screen = f"-screen 0 1280x{height}x24 -fbdir {os.environ['SCREEN_FOLDER']}"
+    folder = tempfile.mkdtemp(dir=arguments[0])
+    screen = f"-screen 0 1280x{height}x24 -fbdir {folder}"
+    # xvfb-run looks for a free display from this number on, and two at once would find the same.
+    xvfb = ("env", f"SCREEN_FOLDER={folder}", "xvfb-run", "-n", next(_DISPLAYS), "-a", "-s", screen)
     window = ("--window-geometry", 0, 0, 1280, height)
     script = ("--python", HERE / script, "--", *arguments)
-    output = run("xvfb-run", "-a", "-s", screen, "blender", *window, *script)
+    output = run(*xvfb, "blender", *window, *script)
     assert "WINDOW TEST PASSED" in output, output
     print("\n".join(line for line in output.splitlines() if line.startswith("ok ")))
 
@@ -67,16 +72,23 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         os.environ["NUMBA_CACHE_DIR"] = str(Path(folder, "kernels"))  # So that it has to compile.
         Path(folder, "clicks").mkdir()
-        in_window("clicks.py", 1100, pictures, Path(folder, "clicks"))
-        in_window("curves.py", 900, pictures)
-        in_window("colliders.py", 900, pictures)
-        in_window("emitter.py", 2100, pictures)
-        in_window("springs.py", 2100, pictures)
-        in_window("explosion.py", 2100, pictures)
-        in_window("snow.py", 2100, pictures)
-        in_window("motion.py", 2100, pictures)
-        in_window("panels.py", 2100, pictures)
-        headless(Path(folder))
+
+        def with_flocks():
+            in_window("clicks.py", 1100, pictures, Path(folder, "clicks"))
+            for script in ("live.py", "wedges.py", "publishing.py", "film.py"):
+                in_window(script, 1100, pictures)
+            in_window("panels.py", 2100, pictures)
+            headless(Path(folder))
+
+        # Two at a time, since each mostly waits or compiles on one core.
+        with ThreadPoolExecutor(2) as pool:
+            started = [pool.submit(with_flocks)]
+            for script in ("explosion.py", "snow.py", "springs.py", "emitter.py", "motion.py"):
+                started.append(pool.submit(in_window, script, 2100, pictures))
+            for script in ("curves.py", "colliders.py"):
+                started.append(pool.submit(in_window, script, 900, pictures))
+            for each in started:
+                each.result()
 
 
 if __name__ == "__main__":

@@ -7,24 +7,41 @@ import time
 from pathlib import Path
 
 import bpy
+import numpy as np
 
 from ...core import lighter, preview_orders, resources
 from ...core.cache import Bake, Manifest
 from ...core.errors import ProcAnimError
-from ...core.files import save_arrays
-from ...core.job import Chunk, chunk_path
+from ...core.files import link_or_copy, save_arrays
+from ...core.job import CHUNK_FRAMES, Chunk, chunk_path
+from ...core.kinds import Kind
 from .. import simulation
 from ..sampling import Sampler
 
+#: The chunks that a branch must skip; with fewer, the whole take is soon enough.
+_WORTHWHILE = 4
+#: How far a branch goes past the playhead, to play on while the whole take catches up.
+_BRANCH_FRAMES = 48
+#: Settings that cannot be keyed, but that a solver's state does not depend on either.
+_SAFE = {"mass", "area_density", "turbulence_size", "turbulence_time", "hit_speed", "child_speed"}
+_SAFE |= {"child_inherit", "child_lifetime", "child_size", "trail_speed", "trail_lifetime"}
+_COLLIDER = "collider."
+
 
 class Draft:
-    """Writes the job and its first chunk, or raises. Holds no bpy data."""
+    """Writes the job and its first chunk, or raises. Holds no bpy data.
+
+    It is either a whole take from the first frame, or a *branch* off an earlier draft, which goes
+    on from that one's state with the new inputs, as if they had been keyed to change there.
+    """
 
     def __init__(
         self, obj: bpy.types.Object, sample: Sampler, folder: Path, fingerprint: str
     ) -> None:
         self.bake, self.fingerprint = Bake(folder), fingerprint
         self._job = job = sample.job(*simulation.frame_range(obj))
+        #: The frames of a branch.
+        self.branch: range | None = None
         self.lowered = lighter.lowered(job)
         light = dataclasses.replace(job, settings=job.settings | self.lowered)
         kind = simulation.kind_of(obj)
@@ -40,6 +57,30 @@ class Draft:
             job.gas.lend(self.bake.job_folder)
         self._send(first)
 
+    def branch_off(self, other: Draft, frame: int, kind: Kind) -> None:
+        """Become a branch that shows the change at `frame`, if it can be and that saves time."""
+        job = self._job
+        frame = min(max(frame, job.frame_start), job.frame_end)
+        index = job.chunk_index(frame - CHUNK_FRAMES)
+        start = job.first_frame + index * CHUNK_FRAMES
+        state = preview_orders.snapshot(other.bake, start)
+        if index >= _WORTHWHILE and state.exists() and self._can_follow(other, kind):
+            link_or_copy(state, self.bake.checkpoint)
+            self.branch = range(start, min(frame + _BRANCH_FRAMES, job.frame_end) + 1)
+            self._next_chunk = index
+
+    def _can_follow(self, other: Draft, kind: Kind) -> bool:
+        """Whether all that differs is what a solver expects to change in mid-bake."""
+        ours, theirs = self._job, other._job
+        before = other.manifest.settings
+        changed = (name for name, value in self.manifest.settings.items() if value != before[name])
+        return (
+            (ours.first_frame, ours.fps) == (theirs.first_frame, theirs.fps)
+            and all(kind.settings[name].keyable or name in _SAFE for name in changed)
+            and ours.static.keys() == theirs.static.keys()
+            and all(_alike(name, rows, theirs.static[name]) for name, rows in ours.static.items())
+        )
+
     def _send(self, chunk: Chunk) -> None:
         lighter.thin(chunk, self.lowered)
         save_arrays(chunk_path(self.bake.job_folder, chunk.index), chunk.arrays)
@@ -47,7 +88,8 @@ class Draft:
 
     def lacks_inputs(self, frame: int) -> bool:
         """Whether more must be sampled before the worker can get to this frame."""
-        return self._next_chunk <= min(self._job.chunk_index(frame - 1), self._job.chunk_count - 1)
+        last = self.branch[-1] if self.branch else self._job.frame_end
+        return self._next_chunk <= self._job.chunk_index(min(frame, last) - 1)
 
     def feed(self, sample: Sampler, frame: int, deadline: float) -> None:
         while self.lacks_inputs(frame):
@@ -67,4 +109,10 @@ class Draft:
         return self.manifest.frame_start + self.manifest.finished - 1
 
     def reaches(self, frame: int) -> bool:
-        return bool(self.manifest.finished) and (self.manifest.complete or self.last_frame >= frame)
+        """Whether it has got to this frame, or as near to it as it will."""
+        last = self.branch[-1] if self.branch else self._job.frame_end
+        return bool(self.manifest.finished) and self.last_frame >= min(frame, last)
+
+
+def _alike(name: str, one: np.ndarray, other: np.ndarray) -> bool:
+    return one.shape == other.shape if name.startswith(_COLLIDER) else np.array_equal(one, other)

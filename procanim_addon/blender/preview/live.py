@@ -17,6 +17,8 @@ from ...core.errors import InputError, ProcAnimError
 from .. import simulation
 from .session import Session
 
+BUSY_SECONDS, _IDLE_SECONDS = 0.005, 0.02
+
 #: By the object's session_uid.
 sessions: dict[int, Session] = {}
 _drawn: object = None
@@ -79,7 +81,7 @@ def wait() -> None:
     """What the timer does, for a script. Raises what kept a preview from being made."""
     _touch()
     while poll():
-        time.sleep(0.002)
+        time.sleep(BUSY_SECONDS)
     for session in sessions.values():
         if session.error:
             raise ProcAnimError(session.error)
@@ -108,4 +110,4 @@ def _tick() -> float | None:
                     area.tag_redraw()
     if not sessions:
         return None
-    return 0.005 if waiting else 0.02
+    return BUSY_SECONDS if waiting else _IDLE_SECONDS

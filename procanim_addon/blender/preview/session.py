@@ -16,7 +16,7 @@ from ...core.child import Child, start_worker
 from ...core.errors import ProcAnimError, about
 from ...core.files import write_failure
 from ...core.preview_orders import Order
-from .. import adapters, baking, playback, simulation, status, storage, user_folders
+from .. import adapters, baking, gas_source, playback, simulation, status, storage, user_folders
 from ..curves import live as curves
 from ..fingerprint import fingerprint
 from ..sampling import sampler
@@ -25,9 +25,13 @@ from .draft import Draft
 #: Frames past the playhead that a preview must have before it is shown, and that are baked at all.
 _LEAD, _AHEAD = 6, 96
 #: Seconds of sampling at a time: for a preview that is waited for, and for one that is playing.
-_HURRIED, _UNHURRIED = 0.1, 0.01
+_HURRIED, _UNHURRIED, _LONGEST = 0.1, 0.01, 0.3
 #: Edits closer together than this are a drag, which lets each preview reach the screen.
 _DRAG_SECONDS = 0.08
+#: After this long without an edit, the whole take replaces a branch.
+_STILL_SECONDS = 0.15
+#: The fingerprint of a large mesh is slow, and may take one part in so many of the time.
+_LOOK_COST = 5
 
 
 class Session:
@@ -43,6 +47,7 @@ class Session:
         self._count = 0
         self._inputs, self._tried, self._changed_at = "", "", 0.0
         self._is_baked = False
+        self._frame, self._next_look, self._polled_at = 0, 0.0, time.monotonic()
         self._start_worker()
 
     def _start_worker(self) -> None:
@@ -61,10 +66,17 @@ class Session:
             return False
         return self.shown is None or self.shown.fingerprint != self._inputs
 
+    @property
+    def settling(self) -> bool:
+        """Whether a branch is on screen."""
+        return not self.error and self.shown is not None and self.shown.branch is not None
+
     def is_waiting(self, obj: bpy.types.Object) -> bool:
         """Whether the frame on screen is not yet the one that the inputs give."""
+        if self.uid in baking.running:
+            return False
         held = self.shown and not self.error and not self.shown.reaches(_playhead(obj))
-        return self.behind or bool(held)
+        return self.touched or self.behind or self.settling or bool(held)
 
     def poll(self, obj: bpy.types.Object) -> None:
         if self.uid in baking.running:
@@ -77,35 +89,56 @@ class Session:
         except (ProcAnimError, OSError) as error:
             failure = write_failure(self._folder, error) if isinstance(error, OSError) else error
             self.error, self._newest = str(failure), None  # The last good preview plays on.
+        self._polled_at = time.monotonic()
 
     def _follow(self, obj: bpy.types.Object) -> None:
-        if self.touched:
+        # While the animation plays, Blender may evaluate an edit along with the next frame, and
+        # then tells no handler of it.
+        frame = _playhead(obj)
+        self.touched, self._frame = self.touched or frame != self._frame, frame
+        if self.touched and time.monotonic() >= self._next_look:
             self._look(obj)
         if self.uid not in storage.previews:  # A script's bake has come and gone.
             self.show(obj)
-        frame = _playhead(obj)
-        if self._newest:
-            self._collect(obj, self._newest, frame)
-        awaited = self._newest is not None and self._newest is not self.shown
-        dragging = time.monotonic() - self._changed_at < _DRAG_SECONDS
-        can_arrive = self._newest is not None and not self._newest.lacks_inputs(frame + _LEAD)
+        try:
+            if self._newest:
+                self._collect(obj, self._newest, frame)
+        except ProcAnimError:
+            if not (self._newest and self._newest.branch):
+                raise
+            # A sudden change can be too much for a solver that would take it from the start.
+            self._begin(obj, frame, None)
+        draft, still = self._newest, time.monotonic() - self._changed_at
         if self._tried != self._inputs:
-            if not (awaited and dragging and can_arrive):
-                self._begin(obj, frame)
-        elif self._newest and not self._is_baked:
-            self._feed(obj, self._newest, frame)
+            due = draft and draft is not self.shown and not draft.lacks_inputs(frame + _LEAD)
+            if not (due and still < _DRAG_SECONDS):
+                self._begin(obj, frame, self.shown)
+        elif draft is None or self._is_baked:
+            return
+        elif draft.branch and self._has_served(draft, draft.branch, frame, still):
+            self._begin(obj, frame, None)
+        else:
+            self._feed(obj, draft, frame)
+
+    def _has_served(self, draft: Draft, branch: range, frame: int, still: float) -> bool:
+        left_behind = max(frame, draft.manifest.frame_start) < branch[0]
+        return left_behind or (draft.reaches(branch[-1]) and still > _STILL_SECONDS)
 
     def _look(self, obj: bpy.types.Object) -> None:
+        began, self.touched = time.monotonic(), False
         curves.refresh()
-        self.touched, inputs = False, fingerprint(obj)
+        own = fingerprint(obj)
+        gas = gas_source.of(obj)  # Its bake is an input too, once that has ended.
+        inputs = own + (gas.procanim.bake if gas and gas.session_uid not in baking.running else "")
         if inputs != self._inputs:
             self._inputs, self._changed_at = inputs, time.monotonic()
         full = storage.readable_manifest(storage.playing(obj))
-        same = full is not None and full.fingerprint == inputs
+        same = full is not None and full.fingerprint == own
         was_baked, self._is_baked = (
             self._is_baked,
             same and status.status(obj).state == status.BAKED,
         )
+        self._next_look = began + _LOOK_COST * (time.monotonic() - began)
         if self._is_baked:  # Which is better than any preview.
             self._hide(obj)
             self.error = ""
@@ -114,20 +147,23 @@ class Session:
         elif was_baked:
             self._tried = ""
 
-    def _begin(self, obj: bpy.types.Object, frame: int) -> None:
+    def _begin(self, obj: bpy.types.Object, frame: int, trunk: Draft | None) -> None:
         self._tried, self.error = self._inputs, ""
         if not self.worker.running():
             self.close(obj)
             self._start_worker()
+            trunk = None
         adapters.of(obj).ensure_playback(obj)
         self._count += 1
-        deadline = time.monotonic() + _HURRIED
+        deadline = self._deadline(_HURRIED)
         with sampler(obj) as sample:
             self._newest = Draft(obj, sample, self._folder / str(self._count), self._inputs)
+            if trunk:
+                self._newest.branch_off(trunk, frame, simulation.kind_of(obj))
             shown = self.shown.bake.folder.name if self.shown else ""
             Order(str(self._count), shown).write(self._folder)
             if not self._is_baked:
-                self._newest.feed(sample, frame + 3 * _LEAD, deadline)
+                self._newest.feed(sample, frame + _AHEAD // 2, deadline)
 
     def _feed(self, obj: bpy.types.Object, draft: Draft, frame: int) -> None:
         # Not for each chunk as it falls due, since setting up a sampler costs more than a chunk.
@@ -136,7 +172,12 @@ class Session:
             if draft.fingerprint == self._inputs:
                 seconds = _HURRIED if draft.lacks_inputs(frame + _LEAD) else _UNHURRIED
                 with sampler(obj) as sample:
-                    draft.feed(sample, frame + _AHEAD, time.monotonic() + seconds)
+                    draft.feed(sample, frame + _AHEAD, self._deadline(seconds))
+
+    def _deadline(self, seconds: float) -> float:
+        """A slow viewport polls seldom, so then each poll does more."""
+        now = time.monotonic()
+        return now + max(seconds, min((now - self._polled_at) / 3, _LONGEST))
 
     def _collect(self, obj: bpy.types.Object, draft: Draft, frame: int) -> None:
         if not self.worker.running():
