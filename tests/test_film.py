@@ -8,7 +8,6 @@ import json
 import shutil
 import subprocess
 from contextlib import nullcontext
-from importlib import import_module
 from pathlib import Path
 
 import bpy
@@ -20,6 +19,7 @@ import procanim_addon
 from procanim_addon import api, cli
 from procanim_addon.blender import blends, compat, video
 from procanim_addon.blender.film import changes, making, store
+from procanim_addon.blender.film.in_place import InPlace
 from procanim_addon.core.film import shot_list
 
 pytestmark = pytest.mark.skipif(not shutil.which("ffprobe"), reason="needs ffmpeg")
@@ -74,23 +74,9 @@ def media(tmp_path_factory):
     return folder
 
 
-class Here:
-    """A crew that does its errands in this Blender, in place of the open file."""
-
-    def run(self, errands, progress, notify):
-        (errand,) = errands
-        blends.start_empty()
-        module, function = errand.task.split(":")
-        task = getattr(import_module(f"procanim_addon.{module}"), function)
-        arguments = json.loads(json.dumps(errand.arguments))
-        scene = blends.open_scene(errand.blend, errand.scene, errand.trusted)
-        with bpy.context.temp_override(scene=scene):
-            return [task(progress=progress, notify=notify, **arguments)]
-
-
 @pytest.fixture
 def make(scene, tmp_path, monkeypatch):
-    monkeypatch.setattr(making, "hired", lambda: nullcontext(Here()))
+    monkeypatch.setattr(making, "hired", lambda: nullcontext(InPlace()))
 
     def make(shots, **options):
         blends.start_empty()
@@ -346,7 +332,8 @@ def test_only_what_changed_is_baked_and_rendered(tmp_path, media, capfd, monkeyp
     assert not list(tmp_path.glob(".*"))
 
     save()
-    stamps = {path: path.stat().st_mtime_ns for path in tmp_path.glob("film_shots/*/*")}
+    monkeypatch.chdir(shutil.copytree(tmp_path, tmp_path / "moved"))
+    stamps = {path: path.stat().st_mtime_ns for path in Path().glob("film_shots/*/*")}
     Path("film.toml").write_text('output = "film.mp4"\nshot = ["a.blend", "b.blend"]')
     assert cli.main(["film", "film.toml", "--sound", f"{media / 'bang.wav'}@0.1"]) == 0
     assert "rendered: 0; unchanged: 2" in capfd.readouterr().out

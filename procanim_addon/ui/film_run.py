@@ -47,13 +47,16 @@ def start(film: ShotList, max_seconds: float | None, has_baked: bool = False) ->
 
     with ExitStack() as cleanup:
         named = making.named(film)
+        sources = making.sources(named, False, cleanup)
         arguments = {
             "table": named.table(),
-            "stand_ins": list(map(vars, making.sources(named, False, cleanup))),
+            "stand_ins": list(map(vars, sources)),
             "max_seconds": max_seconds,
             "has_baked": has_baked,
         }
-        errand = Errand("blender.film.making:errand", Path(film.output).name, arguments)
+        copy = next((source.blend for source in sources if source.is_copy), "")
+        task, name = "blender.film.making:errand", Path(film.output).name
+        errand = Errand(task, name, arguments, copy, owns_blend=bool(copy))
         background.start(KEY, errand, cleanup, finished)
 
 

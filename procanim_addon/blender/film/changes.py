@@ -7,12 +7,14 @@ import hashlib
 import os
 import re
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 
 import bpy
 
 from ...core.film import blend_digest
 from .. import simulation, storage
+from ..overrides import override
 
 #: ProcAnim's own panels keep these in a scene.
 _PANEL_PREFIX = "procanim_"
@@ -46,7 +48,9 @@ def contents(scene: bpy.types.Scene) -> bytes:
         for obj in layer.objects:
             obj.select_set(False, view_layer=layer)
         layer.update()
-    with tempfile.TemporaryDirectory(dir=bpy.app.tempdir) as folder:
+    with tempfile.TemporaryDirectory(dir=bpy.app.tempdir) as folder, ExitStack() as cleanup:
+        for obj in simulation.all_simulations():
+            override(cleanup, obj.procanim, home="")  # So that a project can be moved.
         path = Path(folder, "scene.blend")
         bpy.data.libraries.write(str(path), {scene}, compress=False)
         return path.read_bytes()

@@ -20,6 +20,7 @@ from ...core.film.shot_list import Shot, ShotList
 from ..blends import is_trusted, scratch_copy
 from ..crew import Crew, Notifier, Reporter, hired
 from . import plan, shooting
+from .in_place import InPlace
 from .plan import Plan, Source, Take
 
 _UNFINISHED = "unfinished.mp4"
@@ -64,7 +65,7 @@ def make(
     plan.check_files(film)
     film = named(film)
     with hired() as crew, ExitStack() as cleanup:
-        maker = _Maker(film, max_seconds, crew, progress, notify)
+        maker = _Maker(film, max_seconds, crew, crew, progress, notify)
         planned = maker.plan(sources(film, trusted, cleanup))
         if stale := planned.unbaked(in_copy=True):
             cleanup.close()
@@ -84,7 +85,8 @@ def errand(
 ) -> dict[str, Any]:
     """`make` for a window, which is told what it has to bake first, or else of the film."""
     with hired() as crew:
-        maker = _Maker(shot_list.checked(table, Path()), max_seconds, crew, progress, notify)
+        film = shot_list.checked(table, Path())
+        maker = _Maker(film, max_seconds, crew, InPlace(), progress, notify)
         planned = maker.plan([Source(**source) for source in stand_ins])
         if not has_baked and (stale := planned.unbaked(in_copy=True)):
             return {"bake": [(take.scene, take.span) for take in stale]}
@@ -95,13 +97,16 @@ def errand(
 class _Maker:
     film: ShotList
     max_seconds: float | None
-    crew: Crew
+    crew: Crew  # Bakes and renders,
+    editors: Crew  # and these survey and cut.
     progress: Reporter
     notify: Notifier
     _said: set[str] = field(default_factory=set)
 
     def plan(self, opened: list[Source]) -> Plan:
-        return plan.make(self.film, opened, self.max_seconds, self.crew, self.progress, self._note)
+        return plan.make(
+            self.film, opened, self.max_seconds, self.editors, self.progress, self._note
+        )
 
     def carry_out(self, planned: Plan) -> Film:
         for take in planned.unbaked(in_copy=True):
@@ -168,7 +173,7 @@ class _Maker:
             video = Path(plain, "film.mp4")
             arguments = {"table": table, "pieces": planned.pieces, "output": str(video)}
             work = Errand("blender.film.cutting:cut", Path(self.film.output).name, arguments)
-            self.crew.run([work], self.progress, self.notify)
+            self.editors.run([work], self.progress, self.notify)
             shutil.move(video, output)
 
 

@@ -102,6 +102,7 @@ def make(
     seconds = places[-1].end / fps
     _check_length(film, seconds, max_seconds)
     size = film.size or _limited(timeline.largest(footage), film.quality)
+    size = max(size[0] & ~1, 16), max(size[1] & ~1, 16)  # As yuv420p needs.
 
     takes: dict[Path, Take] = {}
     for shot, source, piece, each, place in zip(
@@ -116,8 +117,7 @@ def make(
             take.frames.update(each.frames_at(fps))
             piece["folder"] = str(take.folder.path)
     _check_disk(Path(film.output), list(takes.values()))
-    even = max(size[0] & ~1, 16), max(size[1] & ~1, 16)
-    return Plan(sources, fps, even, seconds, list(takes.values()), pieces)
+    return Plan(sources, fps, size, seconds, list(takes.values()), pieces)
 
 
 def _limited(size: Size, quality: str) -> Size:
@@ -130,7 +130,10 @@ def _take(
 ) -> Take:
     # Only a size that was asked for enlarges a render: else one new shot could change them all.
     own = footage.width, footage.height
-    size = _limited(timeline.fitted(own, frame, enlarge=film.size is not None), film.quality)
+    size = timeline.fitted(own, frame, enlarge=film.size is not None)
+    if max(frame[0] - size[0], frame[1] - size[1]) <= 2:  # Rounding is no reason for a thin bar.
+        size = frame
+    size = _limited(size, film.quality)
     scene = piece["scene"]
     folder = shot_folder.folder_for(Path(film.output), shot.file, scene, film.quality, size)
     span = footage.first, footage.last
