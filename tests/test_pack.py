@@ -145,6 +145,26 @@ def test_a_pack_has_caches_usd_images_and_libraries(scene, tmp_path):
     assert [api.status(obj).state for obj in api.simulations()] == ["baked"] * 3
 
 
+def test_an_unsaved_file_with_sequences(scene, tmp_path):
+    api.bake(api.add("flock", name="Sim", count=5))
+    plates = tmp_path / "plates"
+    image = poster(plates / "v2_0001.png").active_material.node_tree.nodes["Image Texture"].image
+    image.source = "SEQUENCE"
+    for name in ("v2_0002.png", "v3_0001.png", "title.png"):
+        shutil.copy(plates / "v2_0001.png", plates / name)
+    compat.strips(scene).new_image("Title", str(plates / "title.png"), 1, 1)
+    packed = api.pack(tmp_path / "farm")
+    assert not bpy.data.filepath
+    taken = {path.name for path in packed.parent.rglob("*.png")}
+    assert taken == {"v2_0001.png", "v2_0002.png", "title.png"}
+
+    shutil.rmtree(plates)
+    reopen(packed)
+    paths = bpy.utils.blend_paths()
+    assert [text[:2] for text in paths if os.path.exists(bpy.path.abspath(text))] == ["//"] * 2
+    assert api.status("Sim").folder.parent == packed.with_name("procanim_cache")
+
+
 def test_a_good_pack_is_replaced_only_by_a_good_one(shot, tmp_path):
     flock, farm = api.add("flock", name="Sim", count=5), tmp_path / "farm"
     with pytest.raises(api.InputError, match="'Sim': it is not baked"):

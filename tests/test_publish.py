@@ -69,7 +69,7 @@ def assert_points(stage, path, obj, frame, primvars=()):
 
 
 def assert_plays_the_same(obj, times):
-    """From the USD alone, with keyed slow motion. Returns the file, and leaves the cache as it is."""
+    """From the USD alone, with keyed slow motion. Returns the file."""
     modifier = playback.modifier_of(obj)
     offset = compat.ensure_fcurve(obj, playback.input_path(modifier, "Time Offset"), 0)
     offset.keyframe_points.insert(times[0], 0)

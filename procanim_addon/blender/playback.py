@@ -56,6 +56,12 @@ def modifier_of(obj: bpy.types.Object) -> bpy.types.NodesModifier | None:
     return None
 
 
+def require_modifier(obj: bpy.types.Object) -> bpy.types.NodesModifier:
+    if modifier := modifier_of(obj):
+        return modifier
+    raise InputError("its modifier is gone. Bake to get it back.")
+
+
 def identifier(modifier: bpy.types.NodesModifier, label: str) -> str:
     for item in modifier.node_group.interface.items_tree:
         if item.item_type == "SOCKET" and item.in_out == "INPUT" and item.name == label:

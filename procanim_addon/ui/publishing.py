@@ -165,7 +165,7 @@ class PROCANIM_OT_convert_to_keyframes(OnSimulation, bpy.types.Operator):
                 count = keyframes.count_of(context.object)
         except api.ProcAnimError:
             return self.execute(context)  # Which reports it.
-        if not self.limit < count <= 10 * keyframes.LIMIT:
+        if not keyframes.LIMIT < count <= 10 * keyframes.LIMIT:
             return self.execute(context)
         self.limit = count
         message = f"{count:,} objects take a while to make, and slow Blender down."

@@ -1,5 +1,6 @@
 """Packs a shot and converts a flock from the Publish panel, in a Blender that has no USD."""
 
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -58,6 +59,7 @@ def scenario():
     assert bpy.data.objects["Birds"].visible_get()
     assert api.status("Birds").state == "baked"
     print("ok Convert to Keyframes, and undo")
+    shutil.rmtree(folder)
 
 
 driver.start(scenario())

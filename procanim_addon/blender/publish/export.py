@@ -70,8 +70,8 @@ def can_play(obj: bpy.types.Object) -> bool:
 def plan(obj: bpy.types.Object, folder: Path, play: bool) -> Plan:
     """Raises all that can be foreseen."""
     bake, manifest = checks.whole_bake(obj)
-    if playback.modifier_of(obj) is None and not simulation.is_keyed(obj):
-        raise InputError("its modifier is gone. Bake to get it back.")
+    if not simulation.is_keyed(obj):
+        playback.require_modifier(obj)
     file = folder / f"{_file_name(obj)}.usdc"
     earlier = usd.stamp_of(file)
     if file.exists() and earlier is None:

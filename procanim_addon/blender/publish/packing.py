@@ -40,7 +40,8 @@ def errand(output: str | os.PathLike[str], cleanup: ExitStack) -> Errand:
     copy = cleanup.enter_context(blends.scratch_copy())
     arguments = {"output": str(folder), "original": original}
     task = "blender.publish.packing:pack"
-    return Errand(task, Path(original).name, arguments, str(copy), trusted=blends.is_trusted())
+    scene = bpy.context.scene.name
+    return Errand(task, Path(original).name, arguments, str(copy), scene, blends.is_trusted())
 
 
 def _bakes() -> dict[bpy.types.Object, Bake]:
@@ -160,7 +161,7 @@ def pack(
         unfinished.listing.left_out = sorted(map(str, contents.left_out))
     progress(Progress(source.name, "packing", total, total))
     for path in sorted(contents.left_out):
-        notify(f"Not packed, as it is missing or cannot be read: {path}")
+        notify(f"Not packed (missing, unreadable, or of a kind that cannot be relinked): {path}")
     if manifests and not compat.RELATIVE_IMPORT_PATHS:
         notify("Without ProcAnim, the farm needs Blender 4.5 or later to play the bakes.")
     return str(folder / source.name)

@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
 from pathlib import Path
 
 import bpy
 
 from ...core.errors import InputError, about
-from ...core.progress import Progress
 from .. import compat, simulation, status, storage
+from ..crew import Notifier, Reporter
 from . import checks, export, readers, usd
-
-Reporter, Notifier = Callable[[Progress], None], Callable[[str], None]
 
 
 def plans(

@@ -107,7 +107,7 @@ def attach(obj: Object, file: Path, manifest: Manifest) -> None:
     cache.filepath, cache.override_frame, cache.use_fake_user = path, True, False
     series = [name for name in SERIES if name in manifest.outputs for _ in _FRAMES]
     statics = [name for name in STATICS if name in manifest.statics()]
-    rewire(playback.modifier_of(obj).node_group)
+    rewire(playback.require_modifier(obj).node_group)
     _give(obj, obj.procanim.bake, cache, [f"{ROOT}/{name}" for name in series + statics])
 
 

@@ -23,11 +23,9 @@ def twin(
     obj: bpy.types.Object, made: Helpers, retimed: bool, inputs: dict[str, Any]
 ) -> bpy.types.Object:
     """A copy with only the playback, of all the cache's points, and with these inputs."""
-    if playback.modifier_of(obj) is None:
-        raise InputError("its modifier is gone. Bake to get it back.")
     copy = made.link(obj.copy())
     copy.procanim.kind, copy.hide_viewport = "", False  # No handler is to take it for a duplicate.
-    modifier = playback.modifier_of(copy)
+    modifier = playback.require_modifier(copy)
     for other in [other for other in copy.modifiers if other != modifier]:
         copy.modifiers.remove(other)
     modifier.show_viewport = True
@@ -58,7 +56,7 @@ class Flock:
 
     def __init__(self, obj: bpy.types.Object, made: Helpers, retimed: bool) -> None:
         self._scene, self._twin = made.scene, twin(obj, made, retimed, {})
-        modifier = playback.modifier_of(self._twin)
+        modifier = playback.require_modifier(self._twin)
         self.poses_each = playback.get_input(modifier, "Poses")
         count = self.poses_each * playback.get_input(modifier, "Variants")
         tree = modifier.node_group = made.keep(modifier.node_group.copy())
