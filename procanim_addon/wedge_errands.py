@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import re
 import shutil
 import time
 from collections.abc import Callable, Iterator
@@ -15,7 +16,7 @@ from typing import Any
 import bpy
 
 from . import api, assignments
-from .blender import blends, crew, order, simulation, storage
+from .blender import blends, crew, order, simulation
 from .blender.film.changes import signature
 from .blender.fingerprint import fingerprint
 from .blender.overrides import override
@@ -103,7 +104,7 @@ def _each_tried(plan: Plan, progress: Reporter) -> Iterator[Variant]:
 
 def _source_signature(plan: Plan, scene: bpy.types.Scene) -> str:
     """Of the scene, and of what the values name, such as a material that nothing has yet."""
-    named = {}
+    named: dict[tuple[str, str], bpy.types.ID] = {}
     for target, tried in (plan.vary | {t: [v] for t, v in plan.settings.items()}).items():
         if (setting := assignments.declared(target)).type in POINTERS:
             named |= {(setting.type, v): simulation.checked_value(setting, v) for v in tried if v}
@@ -133,7 +134,7 @@ def _survey(plan: Plan, progress: Reporter) -> _Survey:
         obj.name for obj in prints if all(len(prints.get(o, ())) <= 1 for o in follows[obj])
     ]
 
-    sizes: dict[tuple[str, Path], int] = {}
+    sizes: dict[tuple[str, int], int] = {}
     for variant in _each_tried(plan, progress):
         if VariantFolder(plan, variant.blend).is_done(survey.keys[variant.number]):
             continue
@@ -146,16 +147,17 @@ def _survey(plan: Plan, progress: Reporter) -> _Survey:
     return survey
 
 
-def _bake_sizes(plan: Plan, survey: _Survey, variant: Variant) -> dict[tuple[str, Path], int]:
-    """Bytes for each bake that a variant lacks, by the object and the file that is to hold it."""
-    sizes: dict[tuple[str, Path], int] = {}
+def _bake_sizes(plan: Plan, survey: _Survey, variant: Variant) -> dict[tuple[str, int], int]:
+    """Bytes for each bake that a variant lacks, by the object and the variant: 0 for all."""
+    sizes: dict[tuple[str, int], int] = {}
     for obj in bakes.needed(bpy.context.scene):
         wanted = bakes.span(obj, plan.frames, survey.whole)
-        blend = plan.base if obj.name in survey.shared else variant.blend
         follows = {source.name for source in order.upstream(obj)} & {name for name, _ in sizes}
-        if follows or not (bakes.is_ready(obj, wanted) or bakes.earlier(obj, wanted, blend)):
+        at_hand = bakes.is_ready(obj, wanted) or bakes.earlier(obj, wanted, plan.variants_folder)
+        if follows or not at_hand:
+            number = 0 if obj.name in survey.shared else variant.number
             with about(obj.name):
-                sizes[obj.name, blend] = bakes.disk_for(obj, wanted)
+                sizes[obj.name, number] = bakes.disk_for(obj, wanted)
     return sizes
 
 
@@ -190,8 +192,8 @@ def _make(
         return Errand(f"wedge_errands:{task}", name, arguments, str(plan.base), scene.name, trusted)
 
     def notify_once(text: str) -> None:
-        if text not in said:
-            said.add(text)
+        if (gist := re.sub(r"^Variant \d+: ", "", text)) not in said:
+            said.add(gist)
             notify(text)
 
     # Workers on other machines see this folder, but perhaps not the copy's.
@@ -244,6 +246,9 @@ def make_variant(
     def report(now: Progress) -> None:
         progress(replace(now, name=name))
 
+    def remark(text: str) -> None:
+        notify(f"Variant {number}: {text}")
+
     with _written(variant.blend.parent), _alone(files, name, progress):
         if files.is_done(key):
             return ""
@@ -251,7 +256,7 @@ def make_variant(
         try:
             assignments.assign(variant.values)
             bakes.move_to(variant.blend)
-            _bake(bakes.needed(bpy.context.scene), plan, whole, report, notify)
+            _bake(bakes.needed(bpy.context.scene), plan, whole, report, remark)
             cache = bakes.save()
             _render(plan, files.video, report)
         except ProcAnimError as error:
@@ -268,9 +273,9 @@ def _bake(
     # All first, because the end of a bake clears away those that no object has.
     for obj, wanted in spans.items():
         if not bakes.is_ready(obj, wanted) and (
-            bake := bakes.earlier(obj, wanted, bpy.data.filepath)
+            bake := bakes.earlier(obj, wanted, plan.variants_folder)
         ):
-            storage.assign(obj, bake.folder.name)
+            bakes.take_over(obj, bake)
     for obj, wanted in spans.items():
         if not bakes.is_ready(obj, wanted):
             api.bake(obj, bakes.can_resume(obj, wanted), wanted, progress, notify)

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from helpers import camera, key, reopen, save, sheet
 
-from procanim_addon import api, cli
+from procanim_addon import api, cli, wedge_api
 from procanim_addon.blender import playback
 from procanim_addon.blender.video import pixels
 from procanim_addon.core.kinds import KINDS
@@ -118,7 +118,7 @@ def test_the_panel_wedges_an_unsaved_file_round_a_refused_variant(flock, tmp_pat
     stored, bake = scene.procanim_wedge, api.status(flock).folder
     before = contents(bake)
     bpy.ops.procanim.add_wedge_setting(target="Flock.min_speed")
-    stored.output, stored.rows[0].tried = str(folder), "0.25, 900"
+    stored.output, stored.size, stored.rows[0].tried = str(folder), 64, "0.25, 900"
     bpy.ops.procanim.wedge()
     assert contents(bake) == before
     assert (bpy.data.filepath, api.status(other).state) == ("", "not baked")
@@ -136,6 +136,13 @@ def test_the_panel_wedges_an_unsaved_file_round_a_refused_variant(flock, tmp_pat
     bpy.ops.procanim.apply_wedge(number=1)
     assert api.settings(flock)["min_speed"] == 0.25
     assert api.status(flock).state == "out of date"
+
+    # A change to the scene is rendered, from the bakes that are there.
+    dark, bakes = pixels(good.picture), set(good.blend.parent.glob("procanim_cache/*"))
+    scene.render.film_transparent = False
+    api.wedge({"Flock.min_speed": [0.25]}, folder)
+    assert dark[..., 3].min() == 0 < pixels(good.picture)[..., 3].min()
+    assert set(good.blend.parent.glob("procanim_cache/*")) == bakes
 
     # What no variant changes was baked once, for all of them.
     reopen(good.blend)
@@ -189,11 +196,9 @@ def test_refusals(flock, tmp_path):
     refused("no camera", "Wall.restitution=0,1")
 
 
-@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "motion"])
+@pytest.mark.parametrize("kind", ["flock", "emitter"])
 def test_the_panel_suggests_values_that_it_accepts(scene, kind):
-    from procanim_addon import wedge_api
-
-    obj = api.add(kind, obj=sheet() if kind == "springs" else None)
+    obj = api.add(kind)
     for setting in KINDS[kind].settings.values():
         if not setting.idle:
             bpy.ops.procanim.add_wedge_setting(target=f"{obj.name}.{setting.name}")

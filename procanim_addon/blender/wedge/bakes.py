@@ -5,7 +5,8 @@ All of this changes the open file, so it is for an errand's Blender only.
 
 from __future__ import annotations
 
-from contextlib import ExitStack
+from collections.abc import Iterable
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import bpy
@@ -60,21 +61,30 @@ def can_resume(obj: bpy.types.Object, wanted: Span) -> bool:
     return attempt is not None and (attempt[1].frame_start, attempt[1].frame_end) == wanted
 
 
-def _bakes_beside(blend: Path | str) -> list[Bake]:
-    folders = sorted(storage.root_for(str(blend)).glob("*"))
-    return [Bake(folder) for folder in folders if is_bake_name(folder.name)]
+def _bakes(folders: Iterable[Path]) -> list[Bake]:
+    return [Bake(folder) for folder in sorted(folders) if is_bake_name(folder.name)]
 
 
-def earlier(obj: bpy.types.Object, wanted: Span, blend: Path | str) -> Bake | None:
-    """A complete bake of the object as it now is, which an earlier run left beside that file."""
-    current = fingerprint(obj)
-    for bake in [] if simulation.is_keyed(obj) else _bakes_beside(blend):
+def earlier(obj: bpy.types.Object, wanted: Span, variants: Path) -> Bake | None:
+    """A complete bake of the object as it now is, which any of a wedge's variants has."""
+    if simulation.is_keyed(obj):  # Its result is the action, which only a bake delivers.
+        return None
+    current, found = fingerprint(obj), _bakes(variants.glob(f"*/{storage.CACHE_FOLDER}/*"))
+    for bake in sorted(found, key=lambda bake: bake.folder.parent != storage.root()):
         made = storage.readable_manifest(bake)
         if made and (made.kind, made.fingerprint) == (obj.procanim.kind, current):
             covers = made.frame_start == wanted[0] and made.frame_end >= wanted[1]
             if covers and status.is_whole(bake):
                 return bake
     return None
+
+
+def take_over(obj: bpy.types.Object, bake: Bake) -> None:
+    """Play the open file's own links to a bake."""
+    with suppress(FileNotFoundError):  # Its variant has just done with it.
+        if bake.folder.parent != storage.root():
+            bake.copy_to(Bake(storage.root() / bake.folder.name))
+        storage.assign(obj, bake.folder.name)
 
 
 def disk_for(obj: bpy.types.Object, wanted: Span) -> int:
@@ -112,7 +122,7 @@ def save() -> list[Path]:
     blends.save(bpy.data.filepath)
     used = {name for obj in _own() for name in storage.names(obj)}
     kept = []
-    for bake in _bakes_beside(bpy.data.filepath):
+    for bake in _bakes(storage.root().glob("*")):
         if bake.folder.name in used:
             kept += [bake.folder / name for name in bake.sizes() if name != "lock"]
         else:

@@ -36,9 +36,13 @@ class Plan:
         return range(self.frame_start, self.frame_end + 1)
 
     @property
+    def variants_folder(self) -> Path:
+        return Path(self.folder, VARIANTS)
+
+    @property
     def base(self) -> Path:
         """The file that all variants start from, with the bakes that they share."""
-        return Path(self.folder, VARIANTS, "base", "base.blend")
+        return self.variants_folder / "base" / "base.blend"
 
     def variants(self) -> list[Variant]:
         """Every combination, with the last setting changing fastest."""
@@ -48,7 +52,7 @@ class Plan:
             picks = list(zip(self.vary, choice, strict=True))
             values = {target: self.vary[target][index] for target, index in picks}
             labels = {target: self.labels[target][index] for target, index in picks}
-            blend = Path(self.folder, VARIANTS, _folder_name(values, labels), "variant.blend")
+            blend = self.variants_folder / _folder_name(values, labels) / "variant.blend"
             found.append(Variant(number, values, labels, blend))
         return found
 
