@@ -73,7 +73,7 @@ def _unmet(path: Path) -> str:
     own = terms()
     asked = json.loads(path.read_bytes()) if path.exists() else asdict(own)
     if asked["blender"] != own.blender:
-        return f"has Blender {own.blender}, and this is {asked['blender']}. Use the same on all."
+        return f"has Blender {own.blender}, not {asked['blender']}. Use the same on all."
     if asked["code"] != own.code:
         return "has another version of ProcAnim in its Blender. Install this one there."
     return ""

@@ -14,7 +14,7 @@ from helpers import bake_folders, camera, empty, frame_files, joints, reopen, sa
 from simulation_cases import CASES
 
 import procanim_addon
-from procanim_addon import api, cli
+from procanim_addon import api, cli, terminal
 from procanim_addon.blender import crew
 from procanim_addon.blender.video import pixels
 from procanim_addon.core.errands import Errand
@@ -148,7 +148,7 @@ def test_dependent_bakes_equal_local_ones(farm, blend, capfd, tmp_path):
 
 
 def test_a_bake_outlives_ctrl_c_and_a_killed_worker(farm, blend):
-    bpy.context.scene.frame_start, bpy.context.scene.frame_end = 1, 50
+    bpy.context.scene.frame_start, bpy.context.scene.frame_end = 1, 70
     flock = CASES["flock"].build(**CASES["flock"].slow)
     api.bake(flock)
     expected, earlier = frame_files(flock), api.status(flock).folder
@@ -183,25 +183,29 @@ def test_a_bake_outlives_ctrl_c_and_a_killed_worker(farm, blend):
 
 def test_a_render_goes_on_from_a_local_one_and_outlives_a_killed_worker(farm, blend):
     scene = bpy.context.scene
-    scene.frame_end = 1012
-    api.add("flock", count=80, leader=empty(keys={1001: (0, 0, 0), 1012: (4, 0, 0)}), scale=3)
+    api.add("flock", count=80, leader=empty(keys={1001: (0, 0, 0), 1008: (4, 0, 0)}), scale=3)
     # Blender's own physics, unbaked, is right only if the frames before have been played.
     bpy.ops.mesh.primitive_cube_add(location=(3, 0, 3))
     bpy.ops.rigidbody.object_add()
     cache = scene.rigidbody_world.point_cache
-    cache.frame_start, cache.frame_end = 1001, 1012
-    camera((0, -20, 0), size=(160, 120))
+    cache.frame_start, cache.frame_end = 1001, 1008
+    camera((0, -20, 0), size=(224, 168))
     api.bake()
     video = blend.with_name("out.mp4")
     api.render(blend.with_name("local.mp4"), keep_frames="exr")
     with pytest.raises(KeyboardInterrupt):
         api.render(video, None, "final", "exr", lambda now: now.done == 2 and interrupt())
-    first = (blend.with_name("out_unfinished_final") / "frame_1001.exr").stat().st_mtime_ns
+    unfinished = blend.with_name("out_unfinished_final")
+    first = (unfinished / "frame_1001.exr").stat().st_mtime_ns
     scene.rigidbody_world.substeps_per_frame += 0  # Drops what the local renders have cached.
     scene.frame_set(1001)
 
     orphans = []
-    watch = Watch(farm, lambda now: now.done > 2, lambda: orphans.extend(kill_a_busy_worker(farm)))
+    watch = Watch(
+        farm,
+        lambda _: len(list(unfinished.glob("frame_*.png"))) > 2 and watch.most == 2,
+        lambda: orphans.extend(kill_a_busy_worker(farm)),
+    )
     api.render(video, None, "final", "exr", watch, farm.address, watch.notes.append)
     assert orphans
     assert all(map(is_over, orphans))
@@ -209,9 +213,9 @@ def test_a_render_goes_on_from_a_local_one_and_outlives_a_killed_worker(farm, bl
     assert ["is gone. Going on with frames" in note for note in watch.notes] == [True]
     assert watch.most == 2
     counts = [now.done for now in watch.seen]
-    assert (counts, counts[-1]) == (sorted(counts), 12)
+    assert (counts, counts[-1]) == (sorted(counts), 8)
     expected = pictures(blend.with_name("local_frames"))
-    assert len(expected) == 12
+    assert len(expected) == 8
     assert np.abs(np.diff(expected, axis=0)).max(axis=(1, 2, 3)).min() > 0.1
     np.testing.assert_array_equal(pictures(blend.with_name("out_frames")), expected)
     assert (blend.with_name("out_frames") / "frame_1001.exr").stat().st_mtime_ns == first
@@ -263,7 +267,7 @@ def test_unfit_workers_are_left_out_or_explained(farm, blend, monkeypatch):
     assert "another version of ProcAnim" in refusal(errand)
     monkeypatch.setattr(crew, "terms", lambda: replace(own, blender="3.6"))
     said = refusal(errand)
-    assert f"has Blender {own.blender}, and this is 3.6" in said
+    assert f"has Blender {own.blender}, not 3.6" in said
     assert "Set PROCANIM_BLENDER" in said
 
     for name in list(farm.workers):
@@ -288,6 +292,22 @@ def test_a_scheduler_that_does_not_answer(blend, capfd, listens, monkeypatch):
     assert said.startswith(f"procanim: No Dask scheduler answers at {address}.")
     assert said.count("\n") == 1
     assert (blend.read_bytes(), beside(blend)) == (saved, set())
+
+
+def test_tasks_side_by_side_share_a_line_and_do_not_flood_a_log(capsys, monkeypatch):
+    def shown():
+        line = terminal.ProgressLine()
+        for name in "ABABAB":
+            line(api.Progress(name, "baking", 1, 4))
+        line(api.Progress("A", "rendering", 2, 4))
+        line(api.Progress("B", "baking", 4, 4))
+        return capsys.readouterr().err
+
+    assert shown().splitlines() == [
+        *("Baking A: 1 / 4", "Baking B: 1 / 4", "Rendering A: 2 / 4", "Baking B: 4 / 4")
+    ]
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    assert "\rRendering A: 2 / 4 | Baking B: 1 / 4\rBaking B: 4 / 4   " in shown()
 
 
 def test_refusals_before_any_connection(blend, monkeypatch):

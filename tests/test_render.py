@@ -4,6 +4,7 @@ import json
 import shutil
 import signal
 import subprocess
+import time
 
 import bpy
 import numpy as np
@@ -11,6 +12,8 @@ import pytest
 from helpers import camera, empty
 
 from procanim_addon import api
+from procanim_addon.blender.render_process import RenderRun
+from procanim_addon.blender.render_request import request
 from procanim_addon.blender.video import pixels
 
 needs_ffmpeg = pytest.mark.skipif(not shutil.which("ffprobe"), reason="needs ffmpeg")
@@ -182,3 +185,16 @@ def test_a_hidden_or_shorter_simulation_does_not_stop_a_render(flock, tmp_path):
     api.update(flock, frame_end=3)
     api.bake(flock)
     assert api.render(tmp_path / "out.mp4").exists()
+
+
+def test_the_buttons_second_blender_renders_the_file_as_it_now_is(flock, shot):
+    api.update(flock, model="cube")  # Not saved, like the bake.
+    api.render("//here.mp4", (1, 1), keep_frames="png")
+    run = RenderRun(
+        bpy.context.scene, request(bpy.context.scene, "//a.mp4", (1, 1), "final", "png")
+    )
+    while run.poll():
+        time.sleep(0.05)
+    here, there = (pixels(shot.parent / f"{n}_frames/frame_0001.png") for n in ("here", "a"))
+    np.testing.assert_array_equal(there, here)
+    assert not list(shot.parent.glob(".*"))

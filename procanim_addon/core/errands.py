@@ -54,6 +54,8 @@ class Errand:
     shared: Sequence[str] = ()
     #: `blend` is a scratch copy for this errand alone, which it deletes if its parent dies.
     owns_blend: bool = False
+    #: It is one that several share, which a cluster's worker deletes if they are called off.
+    shares_blend: bool = False
 
 
 class ErrandRun:

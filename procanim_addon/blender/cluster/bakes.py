@@ -115,6 +115,7 @@ def _errand(commission: _Commission, frames: Span, copy: Path) -> Errand:
         blend=str(copy),
         scene=bpy.context.scene.name,
         trusted=blends.is_trusted(),
+        shares_blend=True,
     )
 
 

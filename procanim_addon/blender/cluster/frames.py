@@ -42,6 +42,7 @@ def render_video(
             blend=str(copy),
             scene=scene.name,
             trusted=blends.is_trusted(),
+            shares_blend=True,
             shared=[str(folder.record)],
         )
 

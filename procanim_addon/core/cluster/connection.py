@@ -18,7 +18,7 @@ from ..errands import Errand, Terms
 from ..errors import InputError, ProcAnimError
 from .news import LOST, TOPIC, UNFIT, News
 
-_CONNECT_SECONDS = 3
+_CONNECT_SECONDS, _RECONNECT_SECONDS = 3, 5
 #: A scheduler that has answered once may be busy for a while.
 _ANSWER_SECONDS = 30
 _ADDRESS = re.compile(r"(?:(?:tcp|tls)://)?(?:[\w.-]+|\[[0-9A-Fa-f:.]+\]):(\d{1,5})", re.ASCII)
@@ -139,7 +139,7 @@ def connected(address: str) -> Iterator[Connection]:
             LoopRunner().run_sync(_knock, address)
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", VersionMismatchWarning)  # Only plain values travel.
-                client = Client(address, timeout=_ANSWER_SECONDS, set_as_default=False)
+                client = Client(address, timeout=_RECONNECT_SECONDS, set_as_default=False)
         except OSError:
             raise InputError(
                 f"No Dask scheduler answers at {address}. Start one with `dask scheduler`, and "

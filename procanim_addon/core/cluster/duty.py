@@ -22,6 +22,7 @@ from ..errors import InputError, ProcAnimError
 from .news import BUSY, CRASHED, DONE, FAILED, LOST, REFUSED, TOPIC, UNFIT, News
 
 _POLL_SECONDS, _NEWS_SECONDS = 0.05, 0.25
+_GOING_DOWN = (Status.closing, Status.closed, Status.failed)
 #: An errand uses all the cores, however many threads the worker has and clients it serves.
 _turn = threading.Lock()
 
@@ -51,6 +52,9 @@ def _attempt(key: str, errand: Errand, terms: Terms) -> News:
             _follow(run, news)
         finally:
             run.stop()
+        # A client that was killed cannot, and the copy would keep old bakes from being cleared.
+        if errand.shares_blend and _is_called_off(key):
+            Path(errand.blend).unlink(missing_ok=True)
     except OSError as error:
         news.outcome, news.text = UNFIT, f"cannot start Blender ({error})."
     except ProcAnimError as error:
@@ -69,7 +73,7 @@ def _follow(run: ErrandRun, news: News) -> None:
         news.progress = asdict(run.progress())
         if not going:
             break
-        if not _is_wanted(worker, news.key):
+        if _is_called_off(news.key) or worker.status in _GOING_DOWN:
             run.cancel()
         elif time.monotonic() > told + _NEWS_SECONDS:
             worker.log_event(TOPIC, asdict(news))
@@ -78,11 +82,10 @@ def _follow(run: ErrandRun, news: News) -> None:
     news.outcome, news.result = LOST if run.cancelled else DONE, run.result
 
 
-def _is_wanted(worker: Any, key: str) -> bool:
+def _is_called_off(key: str) -> bool:
     """Dask cannot stop a thread. It only marks the task, on Cancel or when the client dies."""
-    task = worker.state.tasks.get(key)
-    is_up = worker.status not in (Status.closing, Status.closed, Status.failed)
-    return is_up and task is not None and task.state != "cancelled"
+    task = get_worker().state.tasks.get(key)
+    return task is not None and task.state == "cancelled"
 
 
 def _require_shared(errand: Errand) -> None:
