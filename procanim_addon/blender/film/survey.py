@@ -37,7 +37,11 @@ def survey(
         progress(Progress(Path(film.output).name, "checking", index, len(sources)))
         with concerning(f"Shot {index + 1}, {shot.name}"):
             found.append(_clip(shot) if shot.is_clip else _scene(shot, film.quality, **source))
-        if not shot.is_clip and not source["trusted"] and bpy.app.autoexec_fail:
+        if shot.is_clip:
+            continue
+        for library in (each for each in bpy.data.libraries if each.is_missing):
+            notify(f"{shot.name} links from {library.filepath}, which is missing and cannot show.")
+        if not source["trusted"] and bpy.app.autoexec_fail:
             notify(f"{shot.name} has Python of its own, which is not run without --trust-scripts.")
     return found
 
