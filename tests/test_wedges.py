@@ -225,5 +225,5 @@ def test_typed_values(kind, name, text, expected):
 
 
 def test_a_column_keeps_the_last_settings_values():
-    shapes = ([3], [4], [7], [2, 5], [5, 2], [6, 1], [2, 2, 2, 2], [3, 2, 2])
-    assert list(map(pictures.columns, shapes)) == [3, 2, 3, 5, 2, 3, 4, 4]
+    shapes = ([3], [4], [7], [2, 5], [5, 2], [6, 1], [2, 2, 2, 2], [3, 2, 2], [2, 50])
+    assert list(map(pictures.columns, shapes)) == [3, 2, 3, 5, 2, 3, 4, 4, 10]

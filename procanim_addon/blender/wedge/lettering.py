@@ -33,7 +33,7 @@ class Lettering:
 
     def line(self, text: str, size: int, room: int) -> np.ndarray:
         """(height, width) from 0 to 1, top row first, and at most `room` pixels wide."""
-        mask = self._mask(text, size)
+        mask, room = self._mask(text, size), max(room, 1)
         if mask.shape[1] > room:
             size = int(size * max(room / mask.shape[1], _SMALLEST))
         while (mask := self._mask(text, size)).shape[1] > room and len(text) > 2:

@@ -6,6 +6,9 @@ import math
 
 import numpy as np
 
+#: A grid with more rows or columns would have cells too small to read, so it is made square.
+_LONGEST_SIDE = 16
+
 
 def columns(counts: list[int]) -> int:
     """For settings with so many values each: a column keeps the last ones' values throughout."""
@@ -13,7 +16,8 @@ def columns(counts: list[int]) -> int:
     if len(counts) < 2:
         return total if total <= 3 else math.ceil(math.sqrt(total))
     choices = (math.prod(counts[first:]) for first in range(1, len(counts)))
-    return min(choices, key=lambda across: abs(math.log(across * across / total)))
+    across = min(choices, key=lambda across: abs(math.log(across * across / total)))
+    return across if max(across, total // across) <= _LONGEST_SIDE else columns([total])
 
 
 def spread(frames: range, count: int) -> list[int]:
