@@ -39,7 +39,7 @@ def draw_state(
     elif session.behind:
         state = "compiling, just once…" if session.compiling else "updating…"
     elif session.settling:
-        state = "catching up from the start…"
+        state = "catching up…"
     else:
         state = "playing a preview" if session.shown else "playing the full bake"
     column.label(text=f"{'Live' if obj == context.object else obj.name}: {state}", icon="REC")
