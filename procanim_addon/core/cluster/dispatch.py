@@ -158,7 +158,7 @@ class Cluster:
             ticket.notes_told += 1
             notify(note)
         name = ticket.errand.name
-        progress(Progress(**news.progress) if news.progress else Progress(name, "preparing", 0, 1))
+        progress(Progress(**news.progress) if news.progress else Progress(name, "waiting", 0, 1))
         if not news.outcome:
             return False
         self._connection.cancel(attempt)
