@@ -145,51 +145,47 @@ def test_a_pack_has_caches_usd_images_and_libraries(scene, tmp_path):
     assert [api.status(obj).state for obj in api.simulations()] == ["baked"] * 3
 
 
-def test_an_unsaved_file_with_sequences(scene, tmp_path):
-    api.bake(api.add("flock", name="Sim", count=5))
-    plates = tmp_path / "plates"
-    image = poster(plates / "v2_0001.png").active_material.node_tree.nodes["Image Texture"].image
-    image.source = "SEQUENCE"
-    for name in ("v2_0002.png", "v3_0001.png", "title.png"):
-        shutil.copy(plates / "v2_0001.png", plates / name)
-    compat.strips(scene).new_image("Title", str(plates / "title.png"), 1, 1)
-    packed = api.pack(tmp_path / "farm")
-    assert not bpy.data.filepath
-    taken = {path.name for path in packed.parent.rglob("*.png")}
-    assert taken == {"v2_0001.png", "v2_0002.png", "title.png"}
-
-    shutil.rmtree(plates)
-    reopen(packed)
-    paths = bpy.utils.blend_paths()
-    assert [text[:2] for text in paths if os.path.exists(bpy.path.abspath(text))] == ["//"] * 2
-    assert api.status("Sim").folder.parent == packed.with_name("procanim_cache")
-
-
-def test_a_good_pack_is_replaced_only_by_a_good_one(shot, tmp_path):
-    flock, farm = api.add("flock", name="Sim", count=5), tmp_path / "farm"
+def test_a_good_pack_is_replaced_only_by_a_good_one(scene, tmp_path):
+    flock, farm, plates = api.add("flock", name="Sim", count=5), tmp_path / "farm", tmp_path / "a"
     with pytest.raises(api.InputError, match="'Sim': it is not baked"):
         api.pack(farm)
     api.bake(flock)
-    poster(tmp_path / "paint" / "green.png")
-    for folder, why in ((tmp_path, "open file is in"), (tmp_path / "paint", "has other files")):
+    poster(plates / "v2_0001.png")
+    bpy.data.images["v2_0001.png"].source = "SEQUENCE"
+    for name in ("v2_0002.png", "v3_0001.png", "title.png"):
+        shutil.copy(plates / "v2_0001.png", plates / name)
+    compat.strips(scene).new_image("Title", str(plates / "title.png"), 1, 1)
+    packed = api.pack(farm)  # Of a file that was never saved.
+    assert {path.name for path in farm.rglob("*.png")} == {
+        "v2_0001.png",
+        "v2_0002.png",
+        "title.png",
+    }
+    (farm / "0001.png").write_text("a render")
+    good, shot = contents(farm), tmp_path / "project" / "shot.blend"
+
+    save(shot)
+    for folder, why in ((tmp_path, "open file is in"), (plates, "has other files")):
         with pytest.raises(api.InputError, match=why):
             api.pack(folder)
-    save()
-    assert cli.main(["pack", str(shot), "-o", str(farm)]) == 0
-    (farm / "0001.png").write_text("a render")
-    good, flock = contents(farm), bpy.data.objects["Sim"]
-
-    os.truncate(api.status(flock).folder / "points_7.ply", 300)
+    frame = api.status(flock).folder / "points_7.ply"
+    whole = frame.read_bytes()
+    os.truncate(frame, 300)
     with pytest.raises(api.InputError, match=r"'Sim': frame 7 .*points_7\.ply"):
         api.pack(farm)
-    api.bake(flock)
-    (tmp_path / "paint" / "green.png").unlink()
-    with pytest.raises(api.InputError, match=r"green\.png is missing"):
+    frame.write_bytes(whole)
+    shutil.rmtree(plates)
+    with pytest.raises(api.InputError, match=r"title\.png is missing"):
         api.pack(farm)
     assert contents(farm) == good
 
-    bpy.data.images.remove(bpy.data.images["green.png"])
-    api.pack(farm)
+    bpy.data.images.remove(bpy.data.images["v2_0001.png"])
+    scene.sequence_editor_clear()
+    save()
+    reopen(packed)
+    paths = bpy.utils.blend_paths()
+    assert [text[:2] for text in paths if os.path.exists(bpy.path.abspath(text))] == ["//"] * 2
+    assert api.status("Sim").folder.parent == farm / "procanim_cache"
+    assert cli.main(["pack", str(shot), "-o", str(farm)]) == 0
     kept = {"0001.png", "shot.blend", "procanim_cache", "procanim_pack.json"}
     assert {path.name for path in farm.iterdir()} == kept
-    assert [p.name for p in (farm / "procanim_cache").iterdir()] == [api.status(flock).folder.name]

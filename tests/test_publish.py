@@ -302,8 +302,11 @@ def test_refusals_leave_what_was_published(scene, tmp_path):
 
 
 def test_the_panel_publishes_in_a_second_blender(shot, scene):
-    chosen, other = (api.add("flock", name=name, count=5) for name in ("Chosen", "Other"))
+    chosen = api.add("flock", name="Chosen", count=5)
     api.bake(chosen)
+    other = chosen.copy()
+    other.name = "Other"
+    scene.collection.objects.link(other)
     scene.procanim_publish.play = True
     publishing._start_publishing(scene, plans([chosen], None, play=True))
     while background._tick():
@@ -315,12 +318,11 @@ def test_the_panel_publishes_in_a_second_blender(shot, scene):
     assert readers.plays(chosen)
     assert_plays(chosen, 3)
 
-    with pytest.raises(RuntimeError, match="'Other': it is not baked"):
-        bpy.ops.procanim.publish()
-    api.bake(other)
     assert_plays(other, 3)  # Through the node group that they share.
-    other.select_set(True)
     scene.procanim_publish.only_selected = True
+    with pytest.raises(RuntimeError, match="No simulation is selected"):
+        bpy.ops.procanim.publish()
+    other.select_set(True)
     api.remove(chosen)
     bpy.ops.procanim.publish()
     assert {cache.filepath for cache in bpy.data.cache_files} == {"//shot_usd/Other.usdc"}

@@ -109,8 +109,8 @@ def write(plan: Plan, progress: Callable[[Progress], None]) -> None:
     except OSError as error:
         raise files.write_failure(file.parent, error) from None
     except pxr.Tf.ErrorException as error:
-        reason = " ".join(str(error).split())
-        raise ProcAnimError(f"USD cannot write {file}. Is the disk full? {reason}") from None
+        reason = error.args[0].commentary
+        raise ProcAnimError(f"cannot write {file} ({reason}). Make room, and try again.") from None
     finally:
         _delete([temporary])
         _delete(unused)
