@@ -14,7 +14,6 @@ import bpy
 import numpy as np
 
 from .blender import (
-    adapters,
     baking,
     order,
     removal,
@@ -312,17 +311,8 @@ def bake(
             _cluster_bakes.bake(cluster, targets, resume, span, is_up_to_date, report, notify)
         return
     for target in targets:
-        if resume and is_up_to_date(target, span):
-            continue
-        run = baking.BakeRun(target, span, resume)
-        try:
-            for notice in adapters.of(target).notices(target):
-                notify(f"'{target.name}': {notice}")
-            run.wait(report)
-        finally:
-            run.stop()
-        for remark in adapters.keys_of(target).remarks(target) if run.keyed else ():
-            notify(f"'{target.name}': {remark}")
+        if not (resume and is_up_to_date(target, span)):
+            baking.bake(target, span, resume, report, notify)
 
 
 def is_up_to_date(obj: Simulation, frames: tuple[int, int] | None = None) -> bool:

@@ -126,6 +126,11 @@ def test_late_in_a_shot_a_branch_shows_first_and_then_the_whole_take(kind, chang
     branch = previewed(obj, 60)
     assert np.abs(branch - before[60]).max() > 0.05
 
+    if kind == "springs":  # Its state holds each vertex's inverse mass.
+        poll_until(lambda: session(obj).shown.reaches(70))
+        state = np.load(session(obj).shown.bake.folder / "state_65.npz")["state"][1, :400, 3]
+        assert (1 / state[state > 0]).sum() == pytest.approx(0.02, rel=0.01)
+
     api.update_live()
     whole = previewed(obj, 60)
     assert np.abs(whole - branch).max() > 0.05

@@ -233,6 +233,25 @@ class BakeRun:
         storage.sweep()
 
 
+def bake(
+    obj: bpy.types.Object,
+    frames: tuple[int, int] | None,
+    resume: bool,
+    progress: Callable[[Progress], None],
+    notify: Callable[[str], None],
+) -> None:
+    """Bake one simulation, and block."""
+    run = BakeRun(obj, frames, resume)
+    try:
+        for notice in adapters.of(obj).notices(obj):
+            notify(f"'{obj.name}': {notice}")
+        run.wait(progress)
+    finally:
+        run.stop()
+    for remark in adapters.keys_of(obj).remarks(obj) if run.keyed else ():
+        notify(f"'{obj.name}': {remark}")
+
+
 def prepare(obj: bpy.types.Object) -> str:
     """Make a simulation ready to be sampled, or refuse to. Returns its fingerprint."""
     simulation.require_editable(obj)

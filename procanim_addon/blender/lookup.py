@@ -19,7 +19,7 @@ def object_of(obj: bpy.types.Object | str) -> bpy.types.Object:
     require_registered()
     if isinstance(obj, str):
         if obj not in bpy.data.objects:
-            raise unknown("object", obj, bpy.data.objects.keys())
+            raise unknown("object", obj, (o.name for o in bpy.data.objects if o.name[0] != "."))
         return bpy.data.objects[obj]
     if not isinstance(obj, bpy.types.Object):
         raise InputError(f"{obj!r} is not a Blender object. Give an object or its name.")

@@ -22,7 +22,7 @@ from .digests import keys_digest
 from .overrides import override, protect_image_settings, set_format
 
 QUALITIES = ("draft", "final")
-_DRAFT_PIXELS = 960  # On the longer side.
+DRAFT_PIXELS = 960  # On the longer side.
 _DRAFT_RAYS = 4 * 960 * 540  # A frame, so a smaller picture is a cleaner one.
 
 
@@ -98,7 +98,7 @@ def settings_for(scene: bpy.types.Scene, request: Request) -> Iterator[None]:
         cleanup.callback(scene.frame_set, scene.frame_current, subframe=scene.frame_subframe)
         protect_image_settings(cleanup, scene.render.image_settings)
         if request.quality == "draft":
-            _use_draft_settings(scene, cleanup)
+            use_draft_settings(scene, cleanup)
         override(cleanup, scene.render, use_multiview=False)  # A video has one view.
         yield
 
@@ -129,9 +129,9 @@ def finish(scene: bpy.types.Scene, folder: FrameFolder) -> None:
     folder.close()
 
 
-def _use_draft_settings(scene: bpy.types.Scene, cleanup: ExitStack) -> None:
+def use_draft_settings(scene: bpy.types.Scene, cleanup: ExitStack) -> None:
     render, cycles = scene.render, scene.cycles
-    fitting = 100 * _DRAFT_PIXELS // max(render.resolution_x, render.resolution_y)
+    fitting = 100 * DRAFT_PIXELS // max(render.resolution_x, render.resolution_y)
     percentage = max(min(render.resolution_percentage, fitting), 1)
     override(cleanup, render, engine="CYCLES", resolution_percentage=percentage)
     override(cleanup, render, use_persistent_data=True, use_freestyle=False)

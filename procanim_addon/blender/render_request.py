@@ -50,7 +50,7 @@ def request(
     bakes = []
     for obj in rendered(scene):
         with about(obj.name):
-            bakes.append(_require_frames(obj, scene, range(start, end + 1)))
+            bakes.append(require_baked(obj, scene, range(start, end + 1)))
     require_renderer(scene, quality, here)
     return Request(str(path), start, end, quality, keep_frames, repr(sorted(bakes)))
 
@@ -75,7 +75,7 @@ def rendered(scene: bpy.types.Scene) -> set[bpy.types.Object]:
     return set(filter(simulation.is_simulation, found))
 
 
-def _require_frames(obj: bpy.types.Object, scene: bpy.types.Scene, frames: range) -> str:
+def require_baked(obj: bpy.types.Object, scene: bpy.types.Scene, frames: range) -> str:
     """Raise unless the bake holds all that these frames show. Returns a digest of its inputs."""
     if obj.session_uid in baking.running:
         raise InputError("it is still baking. Render when that is done.")

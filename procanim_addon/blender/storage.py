@@ -100,6 +100,8 @@ def relink(obj: bpy.types.Object, saving_to: Path | None = None) -> None:
         volume.follow(obj, "")
         return
     manifest = readable_manifest(bake)
+    if preview and manifest:  # It holds the last frame that it has.
+        manifest.frame_end = manifest.frame_start + manifest.finished - 1
     beside = bpy.data.filepath and bake.folder.parent == root_of(obj)
     if saving_to:
         relative = bake.folder.name in writing or (saving_to / bake.folder.name).exists()
@@ -147,13 +149,13 @@ def hold(bake: Bake) -> bool:
     return True
 
 
-def _let_go(folder: Path) -> None:
+def let_go(folder: Path) -> None:
     if lock := _held.pop(folder, None):
         lock.release()
 
 
 def delete(bake: Bake) -> None:
-    _let_go(bake.folder)
+    let_go(bake.folder)
     bake.delete()
 
 
@@ -274,7 +276,7 @@ def after_save(blend: str) -> None:
     blend_files.remember(Path(blend), saved)
     for folder in [f for f in _held if f.name in saved and f.name not in writing]:
         if bpy.data.filepath:
-            _let_go(folder)
+            let_go(folder)
     after_load()
     sweep()
 
@@ -282,7 +284,7 @@ def after_save(blend: str) -> None:
 def close_file() -> None:
     """Forget the open file. Without a window there is no autosave to keep unsaved bakes for."""
     for folder in list(_held):
-        _let_go(folder)
+        let_go(folder)
         if bpy.app.background and folder.parent.name != CACHE_FOLDER:
             Bake(folder).delete()
     _assigned.clear()

@@ -101,7 +101,7 @@ def _commission(obj: bpy.types.Object, resume: bool) -> _Commission:
     with about(obj.name):
         current = baking.prepare(obj)
         if resume and (attempt := status.unfinished(obj, current)):
-            storage._let_go(attempt[0].folder)  # It is held here until the file is saved.
+            storage.let_go(attempt[0].folder)  # It is held here until the file is saved.
             return _Commission(obj, *attempt)
     return _Commission(obj, Bake(storage.root() / new_bake_name(obj.name)), None)
 

@@ -6,7 +6,7 @@ import bpy
 
 from ...core.errors import InputError, ProcAnimError, about
 from .. import order, simulation, status
-from ..render_request import _require_frames, rendered
+from ..render_request import rendered, require_baked
 
 Span = tuple[int, int]
 
@@ -40,7 +40,7 @@ def require_frames(scene: bpy.types.Scene, frames: Span, only_linked: bool = Fal
     for obj in rendered(scene):
         if is_linked(obj) or not only_linked:
             try:
-                _require_frames(obj, scene, range(frames[0], frames[1] + 1))
+                require_baked(obj, scene, range(frames[0], frames[1] + 1))
             except ProcAnimError as error:
                 where = " It is linked, so do that in its own file." * is_linked(obj)
                 raise InputError(f"'{obj.name}': {error}{where}") from None

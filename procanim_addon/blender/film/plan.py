@@ -17,7 +17,7 @@ from ...core.film.shot_list import Shot, ShotList
 from ...core.film.timeline import Footage, Size
 from ...core.resources import in_units
 from ..crew import Crew, Notifier, Reporter
-from ..render import _DRAFT_PIXELS
+from ..render import DRAFT_PIXELS
 from ..render_request import output_path
 
 _PNG_BYTES = 1  # For a pixel. Noisy pictures take two, and flat ones far less.
@@ -121,7 +121,7 @@ def make(
 
 
 def _limited(size: Size, quality: str) -> Size:
-    square = _DRAFT_PIXELS, _DRAFT_PIXELS
+    square = DRAFT_PIXELS, DRAFT_PIXELS
     return timeline.fitted(size, square, enlarge=False) if quality == "draft" else size
 
 

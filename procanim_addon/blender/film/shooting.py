@@ -13,10 +13,10 @@ from ...core.errors import ProcAnimError
 from ...core.files import replace, write_failure
 from ...core.film.shot_folder import ShotFolder
 from ...core.progress import Pace, Progress
-from .. import interrupts
+from .. import baking, interrupts
 from ..blends import save
 from ..overrides import set_format
-from ..render import _use_draft_settings
+from ..render import use_draft_settings
 from . import bakes, changes
 
 Reporter = Callable[[Progress], None]
@@ -25,13 +25,11 @@ Reporter = Callable[[Progress], None]
 def bake_stale(
     scene: bpy.types.Scene, span: bakes.Span, progress: Reporter, notify: Callable[[str], None]
 ) -> None:
-    from ... import api  # Its bake loop is the only one. It imports this module.
-
     with bpy.context.temp_override(scene=scene):
         for obj in bakes.needed(scene):
             # Asked in turn: a new bake of a gas puts what it pushes out of date.
             if work := bakes.to_bake(obj, span):
-                api.bake(obj, work[1], work[0], progress, notify)
+                baking.bake(obj, *work, progress, notify)
 
 
 def bake(span: list[int], progress: Reporter, notify: Callable[[str], None]) -> None:
@@ -108,4 +106,4 @@ def _set_up(scene: bpy.types.Scene, size: list[int], quality: str, cleanup: Exit
     # With no alpha, a transparent background comes out black.
     set_format(settings.image_settings, "PNG", color_mode="RGB", color_depth="8", compression=15)
     if quality == "draft":
-        _use_draft_settings(scene, cleanup)
+        use_draft_settings(scene, cleanup)

@@ -198,8 +198,6 @@ class Session:
         if self.shown:
             storage.previews[self.uid] = self.shown.bake
             storage.relink(obj)
-            if modifier := playback.modifier_of(obj):
-                playback.set_inputs(modifier, {"Last Frame": self.shown.last_frame})
 
     def withdraw(self, obj: bpy.types.Object | None) -> None:
         """Give the object its full bake back, until `show`."""

@@ -214,3 +214,4 @@ class Solver:
 
     def restore(self, state: Arrays) -> None:
         self._state[:], (self._h, self._closing) = state["state"], state["numbers"].tolist()
+        self._reset_ease()  # A live preview goes on from a state that had another mass.
