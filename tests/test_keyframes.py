@@ -48,6 +48,8 @@ def test_birds_become_objects_that_export_to_gltf(scene, tmp_path):
     settings = {"count": 6, "model": "bird", "scale": 0.7, "scale_random": 0.3, "follow": 6}
     flock = api.add("flock", name="Sim", leader=empty("Leader", circle), max_force=80, **settings)
     flock.location, flock.rotation_euler.z = (1, 0, 2), 1
+    with pytest.raises(api.InputError, match="not baked"):
+        api.convert_to_keyframes(flock)
     api.bake(flock)
     api.update(flock, time_offset=1.5)
     played = {frame: (shown(flock, frame), played_shapes(flock, frame)) for frame in (1, 20, 61)}
@@ -87,15 +89,16 @@ def test_birds_become_objects_that_export_to_gltf(scene, tmp_path):
         assert_allclose(tracks[boid.name, "translation"], matrix[:3, 3], atol=1e-4)
         assert (boid.name, "weights") in tracks
 
+    flock.hide_set(False)
+    assert_each_boid_keeps_its_own_variant_of_the_artists_models(flock)
 
-def test_each_boid_keeps_its_own_variant_of_the_artists_models(scene):
+
+def assert_each_boid_keeps_its_own_variant_of_the_artists_models(flock):
+    bpy.context.scene.frame_end = 8
     models = bpy.data.collections.new("Models")
     for side in (2, 3):
         models.objects.link(sheet(side=side))
-    flock = api.add("flock", count=8, model_collection=models)
-    with pytest.raises(api.InputError, match="not baked"):
-        api.convert_to_keyframes(flock)
-    api.bake(flock)
+    api.update(flock, model_collection=models)
     shapes = played_shapes(flock, 7)
     api.update(flock, realize=True)
     boids = api.convert_to_keyframes(flock)

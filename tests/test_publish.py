@@ -25,6 +25,14 @@ def opened(file):
     return pxr.Usd.Stage.Open(pxr.Sdf.Layer.OpenAsAnonymous(str(file)))
 
 
+def assert_valid(file):
+    """As `usdchecker` has it."""
+    validators = pxr.UsdValidation.ValidationRegistry().GetOrLoadAllValidators()
+    errors = pxr.UsdValidation.ValidationContext(validators).Validate(pxr.Usd.Stage.Open(str(file)))
+    assert validators
+    assert [error.GetMessage() for error in errors] == []
+
+
 def value(stage, path, frame):
     return np.array(stage.GetAttributeAtPath(path).Get(frame))
 
@@ -78,6 +86,7 @@ def assert_plays_the_same(obj, times):
     before = [drawn(obj, moment) for moment in times]
     [file] = api.publish(obj, play=True)
     assert api.status(obj).state == "baked"
+    assert_valid(file)
     # Blender remembers files that it has imported, so moving the cache away would prove nothing.
     playback.set_inputs(modifier, dict.fromkeys(("Files", "Viewport Files"), "/nowhere/points_"))
     if playback.has_input(modifier, "Static Files"):
@@ -194,8 +203,15 @@ def test_an_explosion_takes_its_volumes_along(shot, scene):
     baked = assert_points(opened(file), "/Sim/Points", blast, 5, ("temperature", "kind", "opacity"))
     [earlier] = file.parent.glob("*_volume")
 
+    twin = blast.copy()
+    scene.collection.objects.link(twin)
+    [twins] = api.publish(twin)
     api.update(blast, seed=5)
     api.bake(blast)
+    api.publish(blast)
+    assert len(list(earlier.iterdir())) == 5  # The duplicate's USD still has them.
+    api.remove(twin)
+    twins.replace(file)
     api.publish(blast)
     assert not earlier.exists()
     assert not np.array_equal(value(opened(file), "/Sim/Points.points", 5), baked["position"])
@@ -216,6 +232,7 @@ def test_a_character_with_its_skin(shot):
     baked, skin = api.read_frame(walker, 9), vertices(body, 9)
     [file] = api.publish(play=True)
     assert not bpy.data.cache_files
+    assert_valid(file)
 
     stage = opened(file)
     skeleton = pxr.UsdSkel.Skeleton.Get(stage, "/Sim/Skeleton")
@@ -226,10 +243,38 @@ def test_a_character_with_its_skin(shot):
     assert_allclose(vertices(mesh, 9), skin, atol=1e-3)
 
 
-def test_playing_from_usd_follows_the_file_and_ends_with_its_bake(shot, scene, tmp_path):
-    scene.frame_end = 4
-    api.bake(CASES["flock"].build(count=5))
-    save()
+def assert_refusals_leave_what_was_published(folder):
+    """It leaves a baked flock in the open file, which has to be unsaved."""
+    flock = api.add("flock", name="Sim", count=5)
+    with pytest.raises(api.InputError, match="Save that, or name a folder"):
+        api.publish()
+    with pytest.raises(api.InputError, match="'Sim': it is not baked"):
+        api.publish(output=folder)
+    api.bake(flock)
+    [file] = api.publish(output=folder)
+    good = file.read_bytes()
+
+    def cancel(progress):
+        if progress.done == 2:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        api.publish(output=folder, play=True, progress=cancel)
+    with pytest.raises(api.InputError, match="Cannot write in"):
+        api.publish(output=file)
+    frame = api.status(flock).folder / "points_3.ply"
+    whole = frame.read_bytes()
+    os.truncate(frame, 300)
+    with pytest.raises(api.InputError, match=r"'Sim': frame 3 .*points_3\.ply"):
+        api.publish(output=folder)
+    assert (list(folder.iterdir()), file.read_bytes()) == ([file], good)
+    frame.write_bytes(whole)
+
+
+def test_a_usd_from_its_first_refusals_to_the_end_of_its_bake(scene, tmp_path):
+    scene.frame_end, shot = 4, tmp_path / "project" / "shot.blend"
+    assert_refusals_leave_what_was_published(tmp_path / "usd")
+    save(shot)
     assert cli.main(["publish", str(shot), "--object", "Sim", "--play"]) == 0
     file, elsewhere = shot.with_name("shot_usd") / "Sim.usdc", tmp_path / "other" / "v2.blend"
     reopen(shot)
@@ -277,44 +322,32 @@ def test_playing_from_usd_follows_the_file_and_ends_with_its_bake(shot, scene, t
     assert not bpy.data.cache_files
 
 
-def test_refusals_leave_what_was_published(scene, tmp_path):
-    flock = api.add("flock", name="Sim", count=5)
-    with pytest.raises(api.InputError, match="Save that, or name a folder"):
-        api.publish()
-    with pytest.raises(api.InputError, match="'Sim': it is not baked"):
-        api.publish(output=tmp_path)
-    api.bake(flock)
-    [file] = api.publish(output=tmp_path)
-    good = file.read_bytes()
-
-    def cancel(progress):
-        if progress.done == 5:
-            raise KeyboardInterrupt
-
-    with pytest.raises(KeyboardInterrupt):
-        api.publish(output=tmp_path, play=True, progress=cancel)
-    with pytest.raises(api.InputError, match="Cannot write in"):
-        api.publish(output=file)
-    os.truncate(api.status(flock).folder / "points_7.ply", 300)
-    with pytest.raises(api.InputError, match=r"'Sim': frame 7 .*points_7\.ply"):
-        api.publish(output=tmp_path)
-    assert (list(tmp_path.iterdir()), file.read_bytes()) == ([file], good)
-
-
-def test_the_panel_publishes_in_a_second_blender(shot, scene):
+def test_the_panel_publishes_the_full_bake_in_a_second_blender(shot, scene):
+    scene.frame_end = 4
     chosen = api.add("flock", name="Chosen", count=5)
     api.bake(chosen)
     other = chosen.copy()
-    other.name = "Other"
     scene.collection.objects.link(other)
+    other.name = "CHOSEN"
+    assert len({plan.file.name.lower() for plan in plans([chosen, other], None, False)}) == 2
+    other.name = "Other"
+    api.set_live(chosen)
+    api.update(chosen, count=9)
+    api.update_live()
+    [file] = api.publish(chosen, notify=[].append)
+    assert len(value(opened(file), "/Chosen/Boids.scales", 1)) == 5
+    assert len(api.convert_to_keyframes(chosen)) == 5
+    chosen.hide_set(False)
     scene.procanim_publish.play = True
     publishing._start_publishing(scene, plans([chosen], None, play=True))
     while background._tick():
         time.sleep(0.05)
-    assert background.outcomes["publish"] == (
-        f"Wrote Chosen.usdc in {shot.parent}/shot_usd.",
-        False,
-    )
+    text, failed = background.outcomes["publish"]
+    assert not failed
+    assert f"Wrote Chosen.usdc in {shot.parent}/shot_usd." in text
+    assert len(value(opened(file), "/Chosen/Boids.scales", 1)) == 5
+    assert len(shown(chosen, 1)) == 9
+    api.set_live(chosen, False)
     assert readers.plays(chosen)
     assert_plays(chosen, 3)
 

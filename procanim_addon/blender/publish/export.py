@@ -87,7 +87,9 @@ def _file_name(obj: bpy.types.Object) -> str:
     """Its name; with a digest of that if it had to be changed, so that no two are alike."""
     safe = re.sub(r"[^\w .-]+|^\.", "_", obj.name)
     digest = hashlib.sha256(obj.name_full.encode()).hexdigest()[:6]
-    return safe if safe == obj.name_full else f"{safe}-{digest}"
+    # Windows and macOS take "Sparks" and "sparks" for one file.
+    alike = sum(o.name_full.casefold() == safe.casefold() for o in simulation.all_simulations())
+    return safe if safe == obj.name_full and alike == 1 else f"{safe}-{digest}"
 
 
 def write(plan: Plan, progress: Callable[[Progress], None]) -> None:
@@ -105,7 +107,7 @@ def write(plan: Plan, progress: Callable[[Progress], None]) -> None:
         if usd.stamp_of(temporary) != plan.stamp:
             raise ProcAnimError(f"{file} came out incomplete. Free some disk space, and try again.")
         files.replace(temporary, file)
-        unused = list(set(plan.earlier.volumes(file) if plan.earlier else ()) - set(volumes))
+        unused = _given_up(plan)
     except OSError as error:
         raise files.write_failure(file.parent, error) from None
     except pxr.Tf.ErrorException as error:
@@ -117,6 +119,17 @@ def write(plan: Plan, progress: Callable[[Progress], None]) -> None:
         for folder in {path.parent for path in unused}:
             with contextlib.suppress(OSError):
                 folder.rmdir()
+
+
+def _given_up(plan: Plan) -> list[Path]:
+    """The replaced file's volumes, unless a USD beside it has them too, as a duplicate's does."""
+    volumes = plan.earlier.volumes(plan.file) if plan.earlier else []
+    try:
+        stamps = map(usd.stamp_of, plan.file.parent.glob("*.usd*") if volumes else ())
+        in_use = {stamp.bake for stamp in stamps if stamp}
+    except InputError:  # One is from a newer ProcAnim, so there is no telling.
+        return []
+    return volumes if plan.earlier and plan.earlier.bake not in in_use else []
 
 
 def _delete(paths: Iterable[Path]) -> None:
