@@ -71,7 +71,7 @@ def pack(
 ) -> Path:
     """Copy the open file as it is now, and all that it uses, into a folder. Returns the copy.
 
-    The folder must be new, empty or an earlier pack. `notify` is told of what could not be taken.
+    The folder must be new, empty or this file's earlier pack. `notify` is told of what is left out.
     """
     require_registered()
     with ExitStack() as cleanup:

@@ -6,15 +6,18 @@ import os
 import shutil
 import subprocess
 import sys
+import wave
+from pathlib import Path
 
 import bpy
 import numpy as np
 import pytest
-from helpers import camera, picture, python, reopen, save, sheet
+from helpers import camera, picture, python, reopen, save, sheet, vertices
 from simulation_cases import CASES
 
 from procanim_addon import api, cli
 from procanim_addon.blender import compat
+from procanim_addon.blender.publish import packing
 from procanim_addon.blender.video import pixels
 
 FRAME = 5
@@ -67,6 +70,38 @@ def poster(path):
     obj.data.materials.append(material)
     obj.location, obj.rotation_euler.x = (-2.5, 0, 3.5), np.pi / 2
     return obj
+
+
+def props(scene, folder):
+    """Use a file of each sort in `folder`. Returns their names."""
+    poster(folder / "v2_0001.png")
+    bpy.data.images["v2_0001.png"].source = "SEQUENCE"
+    pictures = {"v2_0002.png", "title.png", "t.1001.png", "t.1002.png", "c1.png", "c2.png"}
+    for name in (*pictures, "v3_0001.png"):
+        shutil.copy(folder / "v2_0001.png", folder / name)
+    with wave.open(str(folder / "bang.wav"), "w") as sound:
+        sound.setparams((1, 2, 8000, 0, "NONE", ""))
+        sound.writeframes(bytes(8000))
+    shutil.copy(next(Path(bpy.utils.system_resource("DATAFILES")).rglob("Inter.woff2")), folder)
+    compat.strips(scene).new_image("Title", str(folder / "title.png"), 1, 1)
+    compat.strips(scene).new_sound("Bang", str(folder / "bang.wav"), 2, 1)
+    tiles = bpy.data.images.load(str(folder / "t.1001.png"))
+    tiles.source = "TILED"
+    clip = bpy.data.movieclips.load(str(folder / "c1.png"))
+    for block in (tiles, clip, bpy.data.fonts.load(str(folder / "Inter.woff2"))):
+        block.use_fake_user = True
+    return pictures | {"v2_0001.png", "bang.wav", "Inter.woff2"}
+
+
+def blenders_cloth(name):
+    """A sheet that has fallen, baked to disk. Returns its point cache."""
+    obj = sheet(name, 2)
+    obj.hide_render, cache = True, obj.modifiers.new("Cloth", "CLOTH").point_cache
+    cache.name, cache.frame_end, cache.use_disk_cache = name, 3, True
+    bpy.context.view_layer.update()
+    with bpy.context.temp_override(point_cache=cache):
+        bpy.ops.ptcache.bake(bake=True)
+    return cache
 
 
 def contents(folder):
@@ -126,6 +161,13 @@ def test_a_pack_has_caches_usd_images_and_libraries(scene, tmp_path):
         expected = picture(FRAME, tmp_path / "whole.png")
         assert np.sum(np.abs(expected - own) > 0.05) > 20
         own = expected
+    blenders_cloth("Own")
+    external = blenders_cloth("External")
+    (work / "physics").mkdir()
+    for path in shot.with_name("blendcache_shot").glob("External*"):
+        path.rename(work / "physics" / path.name)
+    external.use_external, external.index, external.filepath = True, 0, str(work / "physics")
+    cloths = {name: vertices(bpy.data.objects[name], 3) for name in ("Own", "External")}
     lost = bpy.data.images.new("Lost", 1, 1)
     lost.source, lost.filepath, lost.use_fake_user = "FILE", "//lost.png", True
 
@@ -143,6 +185,9 @@ def test_a_pack_has_caches_usd_images_and_libraries(scene, tmp_path):
     np.testing.assert_allclose(on_the_farm(moved), expected, atol=0.01)
     reopen(moved)
     assert [api.status(obj).state for obj in api.simulations()] == ["baked"] * 3
+    for name, fallen in cloths.items():
+        assert fallen[0, 2] < 0
+        np.testing.assert_array_equal(vertices(bpy.data.objects[name], 3), fallen)
 
 
 def test_a_good_pack_is_replaced_only_by_a_good_one(scene, tmp_path):
@@ -150,42 +195,57 @@ def test_a_good_pack_is_replaced_only_by_a_good_one(scene, tmp_path):
     with pytest.raises(api.InputError, match="'Sim': it is not baked"):
         api.pack(farm)
     api.bake(flock)
-    poster(plates / "v2_0001.png")
-    bpy.data.images["v2_0001.png"].source = "SEQUENCE"
-    for name in ("v2_0002.png", "v3_0001.png", "title.png"):
-        shutil.copy(plates / "v2_0001.png", plates / name)
-    compat.strips(scene).new_image("Title", str(plates / "title.png"), 1, 1)
-    packed = api.pack(farm)  # Of a file that was never saved.
-    assert {path.name for path in farm.rglob("*.png")} == {
-        "v2_0001.png",
-        "v2_0002.png",
-        "title.png",
-    }
+    names, notes = props(scene, plates), []
+    packed = api.pack(farm, notify=notes.append)  # Of a file that was never saved.
+    assert ({path.name for path in farm.glob("_outside/**/*.*")}, notes) == (names, [])
     (farm / "0001.png").write_text("a render")
-    good, shot = contents(farm), tmp_path / "project" / "shot.blend"
+    good, shot = contents(farm), tmp_path / "project" / packed.name
 
-    save(shot)
-    for folder, why in ((tmp_path, "open file is in"), (plates, "has other files")):
+    def refused(why, folder=farm):
         with pytest.raises(api.InputError, match=why):
             api.pack(folder)
+
+    def refused_later(why):
+        """By the second Blender, whose part runs here."""
+        with pytest.raises(api.InputError, match=why):
+            packing.pack(str(farm), str(shot), print, print)
+
+    save(shot.with_name("other.blend"))
+    refused(r"holds the pack of untitled\.blend")
+    save(shot)
+    (tmp_path / "link").symlink_to(shot.parent)
+    for folder in (shot.parent, tmp_path, tmp_path / "link"):
+        refused("open file is in", folder)
+    refused("has other files", plates)
     frame = api.status(flock).folder / "points_7.ply"
     whole = frame.read_bytes()
     os.truncate(frame, 300)
-    with pytest.raises(api.InputError, match=r"'Sim': frame 7 .*points_7\.ply"):
-        api.pack(farm)
+    refused(r"'Sim': frame 7 .*points_7\.ply")
     frame.write_bytes(whole)
+    title = next(farm.rglob("title.png"))
+    title.write_text("retouched")
+    refused_later(r"title\.png has changed since it was packed")
+    shutil.copy(plates / "title.png", title)
+    borrowed = bpy.data.images.load(str(title))
+    borrowed.use_fake_user = True
+    refused_later(r"uses .*title\.png, which is in the pack's folder")
+    bpy.data.images.remove(borrowed)
     shutil.rmtree(plates)
-    with pytest.raises(api.InputError, match=r"title\.png is missing"):
-        api.pack(farm)
+    refused_later(r"Inter\.woff2 is missing")
     assert contents(farm) == good
 
-    bpy.data.images.remove(bpy.data.images["v2_0001.png"])
     scene.sequence_editor_clear()
+    data = bpy.data
+    data.batch_remove([*data.images, *data.sounds, *data.fonts, *data.movieclips])
     save()
     reopen(packed)
-    paths = bpy.utils.blend_paths()
-    assert [text[:2] for text in paths if os.path.exists(bpy.path.abspath(text))] == ["//"] * 2
+    data = bpy.data
+    paths = [block.filepath for block in (*data.images, *data.sounds, *data.fonts)]
+    paths += [compat.strips(bpy.context.scene)["Title"].directory, data.movieclips[0].filepath]
+    assert [text[:2] for text in paths] == ["//"] * 6
+    assert all(os.path.exists(bpy.path.abspath(t.replace("<UDIM>", "1002"))) for t in paths)
+    assert data.movieclips[0].size[:] == (2, 2)
     assert api.status("Sim").folder.parent == farm / "procanim_cache"
     assert cli.main(["pack", str(shot), "-o", str(farm)]) == 0
-    kept = {"0001.png", "shot.blend", "procanim_cache", "procanim_pack.json"}
+    kept = {"0001.png", shot.name, "procanim_cache", "procanim_pack.json"}
     assert {path.name for path in farm.iterdir()} == kept

@@ -31,13 +31,15 @@ class Listing:
     format: int = FORMAT
 
 
-def earlier(folder: Path) -> Listing | None:
-    """The pack that a folder holds. Raises unless it has one or is empty."""
+def earlier(folder: Path, blend: str) -> Listing | None:
+    """The pack of `blend` that a folder holds. Raises unless it has one or is empty."""
     try:
         stored = json.loads((folder / LISTING).read_bytes())
         if stored["format"] > FORMAT:
             raise InputError(f"The pack in {folder} is from a newer ProcAnim. Update the add-on.")
         listing = Listing(**stored)
+        if listing.blend not in ("", blend):
+            raise InputError(f"{folder} holds the pack of {listing.blend}. Choose another folder.")
         paths = (Path(os.path.abspath(folder / name)) for name in listing.files)
         if isinstance(listing.files, dict) and all(folder in path.parents for path in paths):
             return listing
@@ -53,10 +55,20 @@ def _digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def _require_untouched(folder: Path, before: Listing) -> None:
+    """A file that somebody has worked on in the pack is theirs."""
+    for name, digest in before.files.items():
+        if digest and (folder / name).is_file() and _digest(folder / name) != digest:
+            raise InputError(
+                f"{folder / name} has changed since it was packed, and would be lost. "
+                "Move or delete it, or choose another folder."
+            )
+
+
 class Unfinished:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, blend: str) -> None:
         self.root = folder / _UNFINISHED / "pack"
-        self.listing = Listing()
+        self.listing = Listing(blend)
 
     def path(self, name: PurePosixPath) -> Path:
         """Where to write one of the pack's files."""
@@ -81,16 +93,18 @@ class Unfinished:
 
 
 @contextlib.contextmanager
-def filling(folder: Path) -> Iterator[Unfinished]:
+def filling(folder: Path, blend: str) -> Iterator[Unfinished]:
     """If nothing is raised inside, what was written there replaces the folder's earlier pack."""
-    before, is_new, scratch = earlier(folder), not folder.exists(), folder / _UNFINISHED
-    pack, lock = Unfinished(folder), Lock(scratch / "lock")
+    before, is_new, scratch = earlier(folder, blend), not folder.exists(), folder / _UNFINISHED
+    pack, lock = Unfinished(folder, blend), Lock(scratch / "lock")
     try:
         scratch.mkdir(parents=True, exist_ok=True)
         if not lock.acquire():
             raise InputError(f"Another Blender is packing into {folder}. Wait for it.")
         try:
             shutil.rmtree(pack.root, ignore_errors=True)  # Left by one that was killed.
+            if before:
+                _require_untouched(folder, before)
             yield pack
             _put_in_place(pack, folder, before)
         finally:
@@ -110,7 +124,7 @@ def _put_in_place(pack: Unfinished, folder: Path, before: Listing | None) -> Non
         if name not in ours and (folder / name).exists():
             raise InputError(f"{folder / name} is in the way. Move it, or choose another folder.")
     # First, so that a crash among the renamings leaves no file that is not known to be ours.
-    _write(folder, Listing("", ours | listing.files, listing.left_out))
+    _write(folder, Listing("", dict.fromkeys(ours | listing.files, ""), listing.left_out))
     for name in sorted(listing.files, key=lambda name: name == listing.blend):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         replace(pack.root / name, folder / name)

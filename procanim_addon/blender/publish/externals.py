@@ -24,6 +24,7 @@ class External:
     name: str
     numbered: bool = False  # Whether it stands for all that differ only in their last number.
     members: tuple[str, ...] = ()  # If it is a folder, the files that count; by default all.
+    pattern: str = "**/*"  # Or those that match this.
 
     @property
     def path(self) -> Path:
@@ -35,7 +36,7 @@ class External:
         if self.members:
             return [path / name for name in self.members]
         if path.is_dir():
-            return sorted(file for file in path.rglob("*") if file.is_file())
+            return sorted(file for file in path.glob(self.pattern) if file.is_file())
         parts = _TILE.split(path.name)
         if len(parts) == 1 and self.numbered:
             parts = re.split(r"\d+(?=\D*$)", path.stem)
@@ -57,7 +58,7 @@ def library_path(library: bpy.types.Library) -> Path:
 
 def all_externals() -> list[External]:
     """Those of linked data-blocks too, but not the libraries themselves."""
-    found = (*_of_blocks(), *_of_strips(), *_of_modifiers(), *_of_nodes())
+    found = (*_of_blocks(), *_of_strips(), *_of_modifiers(), *_of_physics(), *_of_nodes())
     used = (each for each in found if each.block.users)
     return [each for each in used if getattr(each.owner, each.name) not in ("", "<builtin>")]
 
@@ -99,6 +100,18 @@ def _of_modifiers() -> Iterator[External]:
                 folders += [External(obj, b, "directory") for b in modifier.bakes]
                 # Blender names these folders whether or not it has baked into them.
                 yield from (folder for folder in folders if folder.path.is_dir())
+
+
+def _of_physics() -> Iterator[External]:
+    """Point caches in a folder of the artist's choice. The others are in `blendcache_NAME`."""
+    for obj in bpy.data.objects:
+        holders = [*obj.modifiers, *obj.particle_systems]
+        for modifier in obj.modifiers:
+            if modifier.type == "DYNAMIC_PAINT" and modifier.canvas_settings:
+                holders += modifier.canvas_settings.canvas_surfaces
+        for cache in (getattr(holder, "point_cache", None) for holder in holders):
+            if cache and cache.use_external:
+                yield External(obj, cache, "filepath", pattern="*.bphys")
 
 
 def _of_nodes() -> Iterator[External]:

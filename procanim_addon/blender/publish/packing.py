@@ -32,11 +32,11 @@ _OUTSIDE = "_outside"
 def errand(output: str | os.PathLike[str], cleanup: ExitStack) -> Errand:
     """Raises all that can be foreseen. `cleanup` takes away the copy of the open file."""
     folder = checks.output_folder(output)
-    if bpy.data.filepath and folder in Path(bpy.data.filepath).parents:
+    if bpy.data.filepath and folder.resolve() in Path(bpy.data.filepath).resolve().parents:
         raise InputError(f"The open file is in {folder}. Choose a folder of its own for the pack.")
-    pack_folder.earlier(folder)
-    _bakes()
     original = bpy.data.filepath or str(Path(bpy.app.tempdir, "untitled.blend"))
+    pack_folder.earlier(folder, Path(original).name)
+    _bakes()
     copy = cleanup.enter_context(blends.scratch_copy())
     arguments = {"output": str(folder), "original": original}
     task = "blender.publish.packing:pack"
@@ -105,7 +105,16 @@ def _gather(original: Path) -> _Contents:
         contents.take([path for path in physics.rglob("*") if path.is_file()])
     for path in _libraries():
         (contents.taken if path.is_file() else contents.left_out).add(path)
+    contents.left_out |= _strangers(contents)
     return contents
+
+
+def _strangers(contents: _Contents) -> set[Path]:
+    """Files that Blender knows the .blend to use, and that `externals` does not."""
+    texts = {text.filepath for text in bpy.data.texts}  # The .blend holds what they say.
+    used = set(map(externals.absolute, set(bpy.utils.blend_paths(local=True)) - texts))
+    unknown = used - contents.taken - set(contents.files.values())
+    return {path for path in unknown if path.is_file() and not _is_in_bake(path, contents)}
 
 
 def _is_in_bake(path: Path, contents: _Contents) -> bool:
@@ -131,12 +140,12 @@ def pack(
             notify(f"'{obj.name}' has changed since it was baked; packing the bake as it is.")
     contents = _gather(source)
     libraries = [path for path in _libraries() if path in contents.taken]
-    _require_no_worse(folder, contents)
-    checks.require_room(
-        folder, sum(p.stat().st_size for p in (*contents.files.values(), *libraries))
-    )
+    sources = [*contents.files.values(), *libraries]
+    _require_not_from(folder, sources)
+    _require_no_worse(folder, source.name, contents)
+    checks.require_room(folder, sum(path.stat().st_size for path in sources))
 
-    with pack_folder.filling(folder) as unfinished:
+    with pack_folder.filling(folder, source.name) as unfinished:
         total = len(contents.files) + len(libraries) + 1
         for done, (name, path) in enumerate(contents.files.items()):
             progress(Progress(source.name, "packing", done, total))
@@ -150,14 +159,12 @@ def pack(
             if blend != source:
                 blends.open_scene(str(blend), None, False)
             name = contents.name(blend)
-            if _repoint(name, contents, manifests) or blend == source:
+            moved = _move_paths(name, contents, unfinished.path(name))
+            if _point_at_bakes(name, manifests) or moved or blend == source:
                 _save(unfinished.path(name))
                 unfinished.add(name)
             else:
                 unfinished.copy(blend, name)
-            if blend == source:
-                contents.left_out |= _strangers(unfinished.path(name).parent, contents)
-        unfinished.listing.blend = source.name
         unfinished.listing.left_out = sorted(map(str, contents.left_out))
     progress(Progress(source.name, "packing", total, total))
     for path in sorted(contents.left_out):
@@ -167,8 +174,17 @@ def pack(
     return str(folder / source.name)
 
 
-def _require_no_worse(folder: Path, contents: _Contents) -> None:
-    before = pack_folder.earlier(folder)
+def _require_not_from(folder: Path, sources: list[Path]) -> None:
+    """Replacing the earlier pack would take such a file away from the original."""
+    real = folder.resolve()
+    if inside := next((path for path in sources if real in path.resolve().parents), None):
+        raise InputError(
+            f"The shot uses {inside}, which is in the pack's folder. Choose another folder."
+        )
+
+
+def _require_no_worse(folder: Path, blend: str, contents: _Contents) -> None:
+    before = pack_folder.earlier(folder, blend)
     for path in sorted(contents.left_out):
         if before and str(contents.name(path)) in before.files:
             raise InputError(
@@ -177,23 +193,32 @@ def _require_no_worse(folder: Path, contents: _Contents) -> None:
             )
 
 
-def _repoint(
-    blend: PurePosixPath, contents: _Contents, manifests: dict[PurePosixPath, Manifest]
-) -> bool:
+def _move_paths(blend: PurePosixPath, contents: _Contents, place: Path) -> bool:
     """Give the open file the paths that it needs as the pack's `blend`. Whether it needed any."""
     paths = [(e.owner, e.name, e.path) for e in externals.all_externals() if not e.block.library]
     paths += [
         (library, "filepath", externals.library_path(library)) for library in bpy.data.libraries
     ]
-    changed = False
+    changes = []
     for owner, attribute, path in paths:
         if path in contents.taken:
             old = getattr(owner, attribute)
             new = "//" + posixpath.relpath(f"/{contents.name(path)}", f"/{blend.parent}")
             new += "/" if old.endswith(("/", "\\")) else ""
             if new != old:
-                setattr(owner, attribute, new)
-                changed = True
+                changes.append((owner, attribute, new))
+    if changes:
+        # Blender looks at a path as it is set: a clip that is not there forgets its size, and a
+        # physics cache would be written among the artist's files. So the file goes there first.
+        _save(place)
+    for change in changes:
+        setattr(*change)
+    return bool(changes)
+
+
+def _point_at_bakes(blend: PurePosixPath, manifests: dict[PurePosixPath, Manifest]) -> bool:
+    """Play the pack's copies of the open file's own bakes. Whether it has any."""
+    changed = False
     for obj in simulation.all_simulations():
         folder = f"{storage.CACHE_FOLDER}/{obj.procanim.bake}"
         manifest = manifests.get(blend.parent / folder)
@@ -207,20 +232,10 @@ def _repoint(
 
 
 def _save(path: Path) -> None:
+    path.unlink(missing_ok=True)  # Or Blender would keep it as a .blend1.
     try:
         with scratch_save():
-            bpy.ops.wm.save_as_mainfile(filepath=str(path), copy=True, relative_remap=False)
+            bpy.ops.wm.save_as_mainfile(filepath=str(path), relative_remap=False)
     except RuntimeError as error:
         reason = " ".join(str(error).split())
         raise ProcAnimError(f"Cannot save {path.name} in the pack. Make room. {reason}") from None
-
-
-def _strangers(packed: Path, contents: _Contents) -> set[Path]:
-    """Files that Blender knows the .blend to use, and that `externals` does not."""
-    texts = {text.filepath for text in bpy.data.texts}  # The .blend holds what they say.
-    found = set()
-    for text in set(bpy.utils.blend_paths(local=True)) - texts:
-        here, there = externals.absolute(text), Path(bpy.path.abspath(text, start=str(packed)))
-        if here.is_file() and not (text.startswith("//") and there.exists()):
-            found.add(here)
-    return found
