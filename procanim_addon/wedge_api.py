@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 import bpy
 
 from . import assignments
-from .blender import baking, blends, crew, simulation, storage
+from .blender import baking, blends, crew, own_physics, simulation, storage
 from .blender.lookup import frame_span, require_registered
 from .blender.render import QUALITIES, require_renderer
 from .core.errands import Errand
@@ -66,10 +66,8 @@ def apply_wedge(folder: PathLike, number: int) -> Variant:
     """Give the open file the varied values of a wedge's variant. Its bake is then out of date."""
     require_registered()
     variant = read_wedge(folder).variant(number)
-    for (
-        target,
-        value,
-    ) in variant.values.items():  # First, so that none is changed if one is refused.
+    # First, so that none is changed if one is refused.
+    for target, value in variant.values.items():
         _checked(target, changeable(target), value)
     assignments.assign(variant.values)
     return variant
@@ -107,6 +105,7 @@ def planned(
     if quality not in QUALITIES:
         raise unknown("quality", quality, QUALITIES)
     require_renderer(scene, quality)
+    own_physics.require_found_by_copy(scene)
     if baking.running:
         raise InputError("A bake is running. Wedge when that is done.")
     folder, source = folder_at(output), bpy.data.filepath

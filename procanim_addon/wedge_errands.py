@@ -2,57 +2,31 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
 import re
-import shutil
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import bpy
 
-from . import api, assignments
-from .blender import blends, crew, order, simulation
-from .blender.film.changes import signature
-from .blender.fingerprint import fingerprint
+from . import api, assignments, wedge_survey
+from .blender import blends, crew, own_physics, render
+from .blender.crew import Notifier, Reporter
 from .blender.overrides import override
 from .blender.wedge import bakes, sheet
-from .core.errands import Errand
-from .core.errors import InputError, ProcAnimError, about
-from .core.files import Lock, nearest_existing, write_failure
+from .core import leftovers
+from .core.errands import Crashed, Errand
+from .core.errors import InputError, ProcAnimError
+from .core.files import Lock, write_failure
 from .core.progress import Progress
-from .core.resources import in_units
-from .core.settings import POINTERS
 from .core.wedge import record
 from .core.wedge.plan import Plan
 from .core.wedge.record import Variant
 from .core.wedge.variant_folder import VariantFolder
-
-Reporter = Callable[[Progress], None]
-Notifier = Callable[[str], None]
-
-#: A pixel of a variant: in its own noisy PNG, in the video's, and a little in two mp4 files.
-_BYTES_A_PIXEL = 5
-_NAMED = "ProcAnim Wedge"
-
-
-@dataclass
-class _Survey:
-    """What is known of a wedge before any work, from trying each variant's values on the file."""
-
-    #: By a variant's number: a digest of all that goes into it, and why it cannot be made.
-    keys: dict[int, str] = field(default_factory=dict)
-    errors: dict[int, str] = field(default_factory=dict)
-    to_make: list[Variant] = field(default_factory=list)
-    #: The simulations that are the same in all variants, and so are baked once.
-    shared: list[str] = field(default_factory=list)
-    #: Whether bakes have to go on beyond the frames that are rendered.
-    whole: bool = False
-    disk: int = 0
+from .wedge_survey import Survey
 
 
 def conduct(progress: Reporter, notify: Notifier, fields: dict, scheduler: str | None) -> int:
@@ -60,16 +34,16 @@ def conduct(progress: Reporter, notify: Notifier, fields: dict, scheduler: str |
     plan = Plan(**fields)
     variants, folder = plan.variants(), Path(plan.folder)
     with crew.hired(scheduler) as hands, _written(folder), ExitStack() as cleanup:
-        survey = _survey(plan, progress)
+        survey = wedge_survey.take(plan, progress)
         _require_some(variants, survey.errors, InputError)
-        _require_room(plan, survey)
+        wedge_survey.require_room(plan, survey)
         folder.mkdir(parents=True, exist_ok=True)
         lock = Lock(folder / record.LOCK)
         if not lock.acquire():
             raise InputError(f"Another wedge is being made in {folder}. Wait, or choose another.")
         cleanup.callback(lock.release)
         if survey.to_make:
-            _make(plan, survey, hands, progress, notify)
+            _make(plan, survey, hands, scheduler is None, progress, notify)
         _require_some(variants, survey.errors, ProcAnimError)
         for number, error in sorted(survey.errors.items()):
             notify(f"Variant {number} failed. {error}")
@@ -77,11 +51,15 @@ def conduct(progress: Reporter, notify: Notifier, fields: dict, scheduler: str |
         try:
             sheet.compose(plan, variants, progress, notify)
         except RuntimeError as error:
-            reason = " ".join(str(error).removeprefix("Error:").split())
             raise ProcAnimError(
-                f"Blender could not make the sheet and the video: {reason} Put that right and "
-                "wedge again; finished variants are kept."
+                f"Blender could not make the sheet and the video: {render.reason(error)} "
+                "Put that right and wedge again; finished variants are kept."
             ) from None
+        used = {plan.base.parent, *(variant.blend.parent for variant in variants)}
+        if earlier := [
+            path for path in plan.variants_folder.iterdir() if path.is_dir() and path not in used
+        ]:
+            notify(leftovers.described(earlier, "The variants of earlier wedges"))
     return sum(variant.number not in survey.errors for variant in survey.to_make)
 
 
@@ -93,74 +71,6 @@ def _written(folder: Path) -> Iterator[None]:
         raise write_failure(folder, error) from None
 
 
-def _each_tried(plan: Plan, progress: Reporter) -> Iterator[Variant]:
-    """Each variant, while the file has its values."""
-    for variant in plan.variants():
-        progress(Progress("the wedge", "checking", 0, 1))
-        assignments.assign(plan.settings | variant.values)
-        bpy.context.view_layer.update()
-        yield variant
-
-
-def _source_signature(plan: Plan, scene: bpy.types.Scene) -> str:
-    """Of the scene, and of what the values name, such as a material that nothing has yet."""
-    named: dict[tuple[str, str], bpy.types.ID] = {}
-    for target, tried in (plan.vary | {t: [v] for t, v in plan.settings.items()}).items():
-        if (setting := assignments.declared(target)).type in POINTERS:
-            named |= {(setting.type, v): simulation.checked_value(setting, v) for v in tried if v}
-    scene[_NAMED] = {str(index): named[key] for index, key in enumerate(sorted(named))}
-    try:
-        return signature(scene, blends.is_trusted())
-    finally:
-        del scene[_NAMED]
-
-
-def _survey(plan: Plan, progress: Reporter) -> _Survey:
-    scene, survey = bpy.context.scene, _Survey()
-    source = _source_signature(plan, scene)
-    picture = plan.frames, plan.quality, plan.width, plan.height
-    prints: dict[bpy.types.Object, set[str]] = {}
-    follows: dict[bpy.types.Object, set[bpy.types.Object]] = {}
-    for variant in _each_tried(plan, progress):
-        inputs: list[Any] = [source, repr(picture), variant.values, plan.settings]
-        for obj in bakes.needed(scene):
-            prints.setdefault(obj, set()).add(current := fingerprint(obj))
-            follows.setdefault(obj, {obj}).update(order.upstream(obj))
-            inputs.append([current, simulation.kind_of(obj).revision])
-            survey.whole = survey.whole or bakes.is_retimed(obj)
-        key = hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()[:16]
-        survey.keys[variant.number] = key
-    survey.shared = [
-        obj.name for obj in prints if all(len(prints.get(o, ())) <= 1 for o in follows[obj])
-    ]
-
-    sizes: dict[tuple[str, int], int] = {}
-    for variant in _each_tried(plan, progress):
-        if VariantFolder(plan, variant.blend).is_done(survey.keys[variant.number]):
-            continue
-        try:
-            sizes |= _bake_sizes(plan, survey, variant)
-            survey.to_make.append(variant)
-        except InputError as error:
-            survey.errors[variant.number] = str(error)
-    survey.disk = sum(sizes.values())
-    return survey
-
-
-def _bake_sizes(plan: Plan, survey: _Survey, variant: Variant) -> dict[tuple[str, int], int]:
-    """Bytes for each bake that a variant lacks, by the object and the variant: 0 for all."""
-    sizes: dict[tuple[str, int], int] = {}
-    for obj in bakes.needed(bpy.context.scene):
-        wanted = bakes.span(obj, plan.frames, survey.whole)
-        follows = {source.name for source in order.upstream(obj)} & {name for name, _ in sizes}
-        at_hand = bakes.is_ready(obj, wanted) or bakes.earlier(obj, wanted, plan.variants_folder)
-        if follows or not at_hand:
-            number = 0 if obj.name in survey.shared else variant.number
-            with about(obj.name):
-                sizes[obj.name, number] = bakes.disk_for(obj, wanted)
-    return sizes
-
-
 def _require_some(variants: list[Variant], errors: dict[int, str], kind: type[Exception]) -> None:
     if len(errors) == len(variants):
         raise kind(
@@ -168,22 +78,13 @@ def _require_some(variants: list[Variant], errors: dict[int, str], kind: type[Ex
         )
 
 
-def _require_room(plan: Plan, survey: _Survey) -> None:
-    place, copy = nearest_existing(Path(plan.folder)), Path(bpy.data.filepath)
-    pictures = plan.width * plan.height * len(plan.frames) * _BYTES_A_PIXEL
-    need = survey.disk + len(survey.to_make) * (pictures + 2 * copy.stat().st_size)
-    if survey.to_make and place.stat().st_dev != copy.stat().st_dev:
-        need += bakes.present_size()  # They cannot be linked.
-    if need > (free := shutil.disk_usage(place).free):
-        raise InputError(
-            f"This wedge needs about {in_units(need)} of disk for {len(survey.to_make)} variants, "
-            f"and {in_units(free)} is free in {place}. Try fewer values or frames or a lighter "
-            "simulation, or choose a folder on another disk."
-        )
-
-
 def _make(
-    plan: Plan, survey: _Survey, hands: crew.Crew, progress: Reporter, notify: Notifier
+    plan: Plan,
+    survey: Survey,
+    hands: crew.Crew,
+    is_local: bool,
+    progress: Reporter,
+    notify: Notifier,
 ) -> None:
     scene, trusted, said = bpy.context.scene, blends.is_trusted(), set()
 
@@ -206,8 +107,19 @@ def _make(
         errand("make_variant", f"variant {v.number}", number=v.number, key=survey.keys[v.number])
         for v in survey.to_make
     ]
-    errors = hands.run(errands, progress, notify_once)
+    if is_local:
+        errors = [_despite_a_crash(each, hands, progress, notify_once) for each in errands]
+    else:
+        errors = hands.run(errands, progress, notify_once)
     survey.errors |= {v.number: e for v, e in zip(survey.to_make, errors, strict=True) if e}
+
+
+def _despite_a_crash(errand: Errand, hands: crew.Crew, progress: Reporter, notify: Notifier) -> str:
+    """A wedge tries extremes, and one that runs out of memory must not cost the rest."""
+    try:
+        return str(hands.run([errand], progress, notify)[0])
+    except Crashed as error:
+        return str(error)
 
 
 @contextmanager
@@ -288,8 +200,7 @@ def _render(plan: Plan, video: Path, progress: Reporter) -> None:
         size = {"resolution_x": plan.width, "resolution_y": plan.height}
         override(cleanup, scene.render, **size, resolution_percentage=100, use_border=False)
         override(cleanup, scene.render, pixel_aspect_x=1, pixel_aspect_y=1, use_sequencer=False)
-        # They would write over the artist's own renders.
-        for tree in filter(None, (getattr(scene, "node_tree", None), *bpy.data.node_groups)):
-            for node in (node for node in tree.nodes if node.type == "OUTPUT_FILE"):
-                override(cleanup, node, mute=True)
+        render.mute_file_outputs(scene, cleanup)
+        for _ in own_physics.played(scene, scene.frame_start, plan.frame_start):
+            progress(Progress(video.name, "rendering", 0, len(plan.frames)))
         api.render(video, (plan.frame_start, plan.frame_end), plan.quality, "png", progress)

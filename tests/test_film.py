@@ -1,10 +1,11 @@
 """Films, checked with ffprobe and ffmpeg.
 
-A second Blender takes a second to start, so only the last test goes through them. The others call
-the same errands in this process.
+A second Blender takes a second to start, so only the last test's first film goes through them. The
+others call the same errands in this process.
 """
 
 import json
+import re
 import shutil
 import subprocess
 from contextlib import nullcontext
@@ -187,6 +188,34 @@ def test_a_scene_keeps_its_colours_and_goes_on_when_interrupted(make, tmp_path, 
         make(blend, size=(64, 64))
 
 
+def test_blenders_own_physics_is_played_and_its_file_outputs_are_not_written(make, tmp_path):
+    scene = bpy.context.scene
+    falling = mesh_object("Falling", [(-9, 0, 0), (9, 0, 0), (0, 0, 9)], faces=[(0, 1, 2)])
+    cloth = falling.modifiers.new("Cloth", "CLOTH")
+    tree, last = compat.new_compositor(scene)
+    layers, files = map(tree.nodes.new, ("CompositorNodeRLayers", "CompositorNodeOutputFile"))
+    setattr(files, "base_path" if hasattr(files, "base_path") else "directory", "//renders/")
+    for node in (files, tree.nodes.new(last)):
+        tree.links.new(layers.outputs[0], node.inputs[0])
+    scene.gravity, cloth.settings.air_damping = (0, 0, -500), 0
+    blend = stage(tmp_path / "fall.blend", frames=(1, 5))
+
+    cloth.point_cache.use_disk_cache = True
+    with pytest.raises(api.InputError, match=r"'Falling' keeps .* Disk Cache.*procanim film"):
+        api.film(scene, tmp_path / "film.mp4")
+
+    late = pictures(make({"file": blend, "frames": "5"}).path)[0]
+    whole = pictures(make(blend).path)
+    assert np.abs(whole[-1] - late).mean() < np.abs(whole[-1] - whole[0]).mean() / 3
+    assert not (tmp_path / "renders").exists()
+
+    notes = []
+    make(blend, size=(32, 18), notify=notes.append)
+    assert not notes
+    make(shutil.copy(blend, tmp_path / "next.blend"), size=(32, 18), notify=notes.append)
+    assert re.search(r"dropped shots take .* kB .*: fall_Scene-.*32x18, fall_Scene", notes[0])
+
+
 def test_what_cannot_work_is_refused_before_any_work(make, tmp_path, media):
     api.add("flock", count=5)
     save(tmp_path / "blind.blend")
@@ -281,6 +310,17 @@ def test_a_signature_follows_all_that_shows_and_nothing_else(shot):
     assert len(set(seen)) == len(seen)
 
 
+def test_a_scene_that_is_built_again_has_the_same_signature(shot):
+    def built():
+        reopen(shot)
+        mesh_object("Wall", [(0, 0, 0)])
+        save(shot.with_name("built.blend"))
+        reopen(shot.with_name("built.blend"))
+        return changes.signature(bpy.context.scene, False)
+
+    assert built() == built()
+
+
 def test_the_panel_keeps_a_list(shot, media):
     ops, stored = bpy.ops.procanim, bpy.context.scene.procanim_film
     ops.film_add_scene(scene=bpy.data.scenes.new("Other").name)
@@ -325,13 +365,11 @@ def test_only_what_changed_is_baked_and_rendered(tmp_path, media, capfd, monkeyp
         "7",
     )
     assert api.status("Flock").state == "baked"
-
-    api.update("Flock", scale=4)
-    assert api.film(["b.blend", "a.blend"], "film.mp4").rendered == ("b.blend",)
     assert (tmp_path / "b.blend").read_bytes() == on_disk
     assert not list(tmp_path.glob(".*"))
 
     save()
+    monkeypatch.setattr(making, "hired", lambda: nullcontext(InPlace()))
     monkeypatch.chdir(shutil.copytree(tmp_path, tmp_path / "moved"))
     stamps = {path: path.stat().st_mtime_ns for path in Path().glob("film_shots/*/*")}
     Path("film.toml").write_text('output = "film.mp4"\nshot = ["a.blend", "b.blend"]')
@@ -341,3 +379,7 @@ def test_only_what_changed_is_baked_and_rendered(tmp_path, media, capfd, monkeyp
     assert np.argmax(loudness("film.mp4", 4000) > 0.03) == pytest.approx(10, abs=1)
     reopen(tmp_path / "a.blend")
     assert api.status("Flock").state == "baked"
+
+    reopen(Path("b.blend").absolute())
+    api.update("Flock", scale=4)
+    assert api.film(["b.blend", "a.blend"], "film.mp4").rendered == ("b.blend",)

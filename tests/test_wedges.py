@@ -7,6 +7,7 @@ import subprocess
 
 import bpy
 import numpy as np
+import psutil
 import pytest
 from helpers import camera, key, reopen, save, sheet
 
@@ -15,6 +16,7 @@ from procanim_addon.blender import playback
 from procanim_addon.blender.video import pixels
 from procanim_addon.core.kinds import KINDS
 from procanim_addon.core.wedge import pictures, values
+from procanim_addon.core.wedge.variant_folder import VariantFolder
 
 
 @pytest.fixture
@@ -110,7 +112,7 @@ def test_the_command_makes_mends_and_applies_a_wedge(flock, shot, tmp_path, capf
     assert "holds the wedge of" in capfd.readouterr().err
 
 
-def test_the_panel_wedges_an_unsaved_file_round_a_refused_variant(flock, tmp_path):
+def test_the_panel_wedges_an_unsaved_file_round_variants_that_fail(flock, tmp_path):
     scene, folder = bpy.context.scene, tmp_path / "wedge"
     scene.frame_end = 1001
     other = api.add("emitter", name="Sparks", rate=10)
@@ -137,10 +139,26 @@ def test_the_panel_wedges_an_unsaved_file_round_a_refused_variant(flock, tmp_pat
     assert api.settings(flock)["min_speed"] == 0.25
     assert api.status(flock).state == "out of date"
 
-    # A change to the scene is rendered, from the bakes that are there.
+    # A change to the scene is rendered, from the bakes that are there, though another crashes.
     dark, bakes = pixels(good.picture), set(good.blend.parent.glob("procanim_cache/*"))
     scene.render.film_transparent = False
-    api.wedge({"Flock.min_speed": [0.25]}, folder)
+    notes, killed, old = [], [], folder / "variants" / "seed_1-0123abcd"
+    old.mkdir()
+    plan = wedge_api.planned("Flock.min_speed=0.5,0.25", folder)
+    held = VariantFolder(plan, plan.variants()[0].blend).lock()
+    others = set(psutil.Process().children())
+    assert held.acquire()  # So that its Blender waits to be killed.
+
+    def crash(now):
+        if (now.name, now.phase) == ("variant 1 of 2", "waiting") and not killed:
+            [conductor] = set(psutil.Process().children()) - others
+            killed.extend(conductor.children())
+            killed[0].kill()
+
+    crashed, _ = api.wedge(plan.vary, folder, progress=crash, notify=notes.append).variants
+    held.release()
+    assert "Blender stopped while working on variant 1 (killed by signal 9)" in crashed.error
+    assert any("earlier wedges take" in note and old.name in note for note in notes)
     assert dark[..., 3].min() == 0 < pixels(good.picture)[..., 3].min()
     assert set(good.blend.parent.glob("procanim_cache/*")) == bakes
 
@@ -190,6 +208,11 @@ def test_refusals(flock, tmp_path):
     flock.keyframe_insert(playback.input_path(playback.modifier_of(flock), "Scale"))
     for target in ("cohesion", "scale", "Wall.friction"):
         refused(f"{target} has keyframes", f"{target}=0.1,0.2")
+    save(tmp_path / "saved.blend")  # Only then can Disk Cache be turned on.
+    cloth = wall.modifiers.new("Cloth", "CLOTH")
+    cloth.point_cache.use_disk_cache = True
+    refused("'Wall' keeps .* Disk Cache", "seed=1,2")
+    wall.modifiers.remove(cloth)
     api.add("emitter")
     refused("Say whose seed", "seed=1,2")
     bpy.context.scene.camera = None

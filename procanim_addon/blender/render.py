@@ -84,11 +84,15 @@ def failures_explained(request: Request) -> Iterator[None]:
     except OSError as error:
         raise write_failure(request.folder.video.parent, error) from None
     except RuntimeError as error:
-        reason = " ".join(str(error).removeprefix("Error:").split())
         raise ProcAnimError(
-            f"Blender could not render: {reason} Put that right and render again; "
+            f"Blender could not render: {reason(error)} Put that right and render again; "
             "finished frames are kept."
         ) from None
+
+
+def reason(error: RuntimeError) -> str:
+    """What an operator reported, on one line."""
+    return " ".join(str(error).removeprefix("Error:").split())
 
 
 @contextmanager
@@ -143,6 +147,19 @@ def use_draft_settings(scene: bpy.types.Scene, cleanup: ExitStack) -> None:
     override(cleanup, cycles, **compat.marching(scene))
 
 
+def mute_file_outputs(scene: bpy.types.Scene, cleanup: ExitStack) -> None:
+    """The compositor's File Output nodes would write over the artist's own renders."""
+    for tree in filter(None, (getattr(scene, "node_tree", None), *bpy.data.node_groups)):
+        for node in (node for node in tree.nodes if node.type == "OUTPUT_FILE"):
+            override(cleanup, node, mute=True)
+
+
+def render_png(scene: bpy.types.Scene, frame: int, path: Path, **options: object) -> None:
+    scene.frame_set(frame)
+    interrupts.render(scene=scene.name)
+    _save(scene, path, "PNG", color_depth="8", compression=15, **options)
+
+
 def _signature(scene: bpy.types.Scene, request: Request) -> str:
     render = scene.render
     size = render.resolution_x, render.resolution_y, render.resolution_percentage
@@ -154,15 +171,13 @@ def _signature(scene: bpy.types.Scene, request: Request) -> str:
 
 
 def _render(scene: bpy.types.Scene, frame: int, folder: FrameFolder) -> Path:
-    scene.frame_set(frame)
-    interrupts.render(scene=scene.name)
-    _save(scene, folder.scratch("png"), "PNG", color_depth="8", compression=15)
+    render_png(scene, frame, folder.scratch("png"))
     return folder.scratch("png")
 
 
 def _save(scene: bpy.types.Scene, path: Path, file_format: str, **options: object) -> None:
     mode = "RGBA" if scene.render.film_transparent else "RGB"
-    set_format(scene.render.image_settings, file_format, color_mode=mode, **options)
+    set_format(scene.render.image_settings, file_format, **{"color_mode": mode} | options)
     result = next(image for image in bpy.data.images if image.type == "RENDER_RESULT")
     result.save_render(str(path), scene=scene)
 

@@ -1,4 +1,4 @@
-"""Makes a film of the open scene and another file's from the panel, then again in another order."""
+"""Makes a film of the open scene and another file's from the panel, then cancels a longer one."""
 
 import sys
 import tempfile
@@ -35,7 +35,7 @@ def made(button):
 
 def scenario(folder):
     scene, ops = bpy.context.scene, bpy.ops.procanim
-    scene.frame_end, scene.render.resolution_percentage = 4, 4
+    scene.frame_end, scene.render.resolution_percentage = 3, 2
     bpy.ops.wm.save_as_mainfile(filepath=str(folder / "opening.blend"))
     bpy.ops.wm.save_as_mainfile(filepath=str(folder / "birds.blend"))
     saved = (folder / "birds.blend").read_bytes()
@@ -49,7 +49,7 @@ def scenario(folder):
     ops.film_add_files(directory=str(folder), files=[{"name": "opening.blend"}])
     ops.film_add_scene()
     ops.film_add_sounds(directory=str(folder), files=[{"name": "bang.wav"}])
-    stored.shots[1].fade, stored.sounds[0].at = 0.1, 0.1
+    stored.shots[1].fade, stored.sounds[0].at = 0.1, 0.05
     show_only_the_film()
     yield from driver.open_sidebar()
     button = yield from find("make_film")
@@ -63,9 +63,19 @@ def scenario(folder):
     scene.frame_set(3)
     text = yield from made(button)
     assert "rendered: 0" in text, text
+
+    finished, frames = (folder / "film.mp4").read_bytes(), set(folder.glob("film_shots/*/frame*"))
+    stored.shots[1].custom_range, stored.shots[1].frame_end = True, 5000
+    yield from click(button)
+    yield from until(lambda: set(folder.glob("film_shots/*/frame*")) > frames, 60, "a new frame")
+    yield from click((driver.sidebar().x + driver.sidebar().width - 45, button[1] - 4))
+    yield from until(lambda: not film_run.is_going(), 20, "cancelling")
+    assert background.outcomes["film"] == ("Cancelled. Finished work is kept.", False)
+    assert (folder / "film.mp4").read_bytes() == finished
+    assert set(folder.glob("film_shots/*/frame*")) > frames
     assert (folder / "birds.blend").read_bytes() == saved
     assert not list(folder.glob(".*"))
-    print("ok another order renders nothing, and the open file is not saved")
+    print("ok another order renders nothing, Cancel keeps the film, and the open file is not saved")
 
 
 driver.start(scenario(Path(tempfile.mkdtemp(dir=bpy.app.tempdir))))

@@ -15,6 +15,7 @@ from ...core.film.shot_folder import ShotFolder
 from ...core.film.timeline import Footage, Place
 from ...core.progress import Progress
 from .. import compat, interrupts, video
+from ..render import reason
 from . import media, sequencer
 
 #: Shots take turns on two pairs of channels: one for the picture and one for its speed.
@@ -147,7 +148,6 @@ def _write(scene: bpy.types.Scene, name: str, progress: Callable[[Progress], Non
     try:
         interrupts.render(animation=True, scene=scene.name)
     except RuntimeError as error:
-        reason = " ".join(str(error).removeprefix("Error:").split())
-        raise ProcAnimError(f"Blender could not write the film: {reason}") from None
+        raise ProcAnimError(f"Blender could not write the film: {reason(error)}") from None
     finally:
         bpy.app.handlers.render_post.remove(written)

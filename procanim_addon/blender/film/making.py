@@ -12,7 +12,7 @@ from typing import Any
 
 import bpy
 
-from ...core import files
+from ...core import files, leftovers
 from ...core.errands import Errand
 from ...core.errors import InputError, ProcAnimError
 from ...core.film import shot_folder, shot_list
@@ -127,6 +127,8 @@ class _Maker:
                 files.replace(root / _UNFINISHED, output)
         except OSError as error:
             raise files.write_failure(output.parent, error) from None
+        if dropped := shot_folder.dropped(output, (take.folder.path for take in planned.takes)):
+            self.notify(leftovers.described(dropped, "The frames of dropped shots"))
         names = [(take.name, count) for take, count in zip(planned.takes, counts, strict=True)]
         rendered = tuple(name for name, count in names if count)
         reused = tuple(name for name, count in names if not count)
@@ -141,11 +143,12 @@ class _Maker:
         task, source = f"blender.film.shooting:{function}", take.source
         work = Errand(task, take.name, arguments, source.blend, take.scene, source.trusted)
         try:
-            return self.crew.run([work], self.progress, lambda t: self._note(f"{take.name}: {t}"))[
-                0
-            ]
+            (result,) = self.crew.run(
+                [work], self.progress, lambda text: self._note(f"{take.name}: {text}")
+            )
         except ProcAnimError as error:
             raise type(error)(f"{take.name}: {error}") from None
+        return result
 
     def _shoot(self, take: Take) -> int:
         """Bring a scene's frames up to date, and return how many were rendered."""

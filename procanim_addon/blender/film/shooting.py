@@ -13,10 +13,9 @@ from ...core.errors import ProcAnimError
 from ...core.files import replace, write_failure
 from ...core.film.shot_folder import ShotFolder
 from ...core.progress import Pace, Progress
-from .. import baking, interrupts
+from .. import baking, own_physics
 from ..blends import save
-from ..overrides import set_format
-from ..render import use_draft_settings
+from ..render import mute_file_outputs, reason, render_png, use_draft_settings
 from . import bakes, changes
 
 Reporter = Callable[[Progress], None]
@@ -70,27 +69,26 @@ def render(
     scene, kept = bpy.context.scene, ShotFolder(Path(folder))
     bakes.require_frames(scene, (span[0], span[1]))
     signature = changes.signature(scene, trusted)
-    missing, pace = kept.missing(signature, frames), Pace()
+    missing, pace, unplayed = kept.missing(signature, frames), Pace(), scene.frame_start
     try:
         kept.open(signature)
         with ExitStack() as cleanup:
             cleanup.callback(kept.scratch.unlink, missing_ok=True)
             _set_up(scene, size, quality, cleanup)
             for done, frame in enumerate(missing, start=len(frames) - len(missing)):
-                progress(
-                    Progress(name, "rendering", done, len(frames), pace.left(done, len(frames)))
-                )
-                scene.frame_set(frame)
-                interrupts.render(scene=scene.name)
-                result = next(image for image in bpy.data.images if image.type == "RENDER_RESULT")
-                result.save_render(str(kept.scratch), scene=scene)
+                now = Progress(name, "rendering", done, len(frames), pace.left(done, len(frames)))
+                progress(now)
+                for _ in own_physics.played(scene, unplayed, frame):
+                    progress(now)  # Which is where a cancel is noticed.
+                # With no alpha, a transparent background comes out black.
+                render_png(scene, frame, kept.scratch, color_mode="RGB")
                 replace(kept.scratch, kept.frame(frame))
+                unplayed = frame + 1
     except OSError as error:
         raise write_failure(kept.path, error) from None
     except RuntimeError as error:
-        reason = " ".join(str(error).removeprefix("Error:").split())
         raise ProcAnimError(
-            f"Blender could not render: {reason} Put that right and make the film again; "
+            f"Blender could not render: {reason(error)} Put that right and make the film again; "
             "finished frames are kept."
         ) from None
     progress(Progress(name, "rendering", len(frames), len(frames)))
@@ -103,7 +101,6 @@ def _set_up(scene: bpy.types.Scene, size: list[int], quality: str, cleanup: Exit
     settings.resolution_percentage = 100
     settings.pixel_aspect_x = settings.pixel_aspect_y = 1
     settings.use_multiview = settings.use_crop_to_border = False
-    # With no alpha, a transparent background comes out black.
-    set_format(settings.image_settings, "PNG", color_mode="RGB", color_depth="8", compression=15)
+    mute_file_outputs(scene, cleanup)
     if quality == "draft":
         use_draft_settings(scene, cleanup)

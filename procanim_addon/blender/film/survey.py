@@ -15,7 +15,7 @@ from ...core.film import shot_list
 from ...core.film.shot_list import Shot, concerning
 from ...core.film.timeline import Footage
 from ...core.progress import Progress
-from .. import simulation
+from .. import own_physics, simulation
 from ..blends import open_scene
 from ..render import require_renderer
 from . import bakes, changes, media
@@ -63,6 +63,8 @@ def _scene(shot: Shot, quality: str, blend: str, trusted: bool, is_copy: bool) -
     scene = open_scene(blend, shot.scene, trusted)
     with bpy.context.temp_override(scene=scene):
         require_renderer(scene, quality)
+        if is_copy:
+            own_physics.require_found_by_copy(scene, ", or save the file and run `procanim film`")
         frames = shot.frames or (scene.frame_start, scene.frame_end)
         stale = any(bakes.to_bake(obj, frames) for obj in bakes.needed(scene))
         bakes.require_frames(scene, frames, only_linked=stale)

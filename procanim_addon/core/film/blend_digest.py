@@ -22,7 +22,12 @@ _FILE_BLOCKS = (b"REND", b"TEST", b"GLOB", b"DNA1")
 #: What no render depends on: fields of any struct, whole structs, and fields of certain ones.
 _IDLE_FIELDS = re.compile(r"_pad.*|.*runtime|session_uu?id|recalc.*|changed_timestamp")
 _IDLE_STRUCTS = {"View3DCursor", "ToolSettings", "PreviewImage"}
-_IDLE = {"ID": ("us", "tag", "icon_id"), "IDProperty": ("totallen",), "bNode": ("identifier",)}
+_IDLE = {
+    "ID": ("us", "tag", "icon_id"),
+    "IDProperty": ("totallen",),
+    "bNode": ("identifier",),
+    "Mesh": ("face_sets_color_seed",),  # For Sculpt Mode's overlay, and taken from the clock.
+}
 _STRING_PROPERTY = 0
 
 

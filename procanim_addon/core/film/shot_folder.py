@@ -33,6 +33,13 @@ def folder_for(film: Path, blend: str, scene: str, quality: str, size: tuple[int
     return root_for(film) / f"{hint or 'shot'}-{token}-{quality}-{size[0]}x{size[1]}"
 
 
+def dropped(film: Path, used: Iterable[Path]) -> list[Path]:
+    """The folders of scenes that are not among those `used`, at any quality or size."""
+    scenes = {path.name.rsplit("-", 2)[0] for path in used}
+    folders = (record.parent for record in root_for(film).glob(f"*/{_RECORD}"))
+    return [path for path in folders if path.name.rsplit("-", 2)[0] not in scenes]
+
+
 @dataclass(frozen=True)
 class ShotFolder:
     path: Path

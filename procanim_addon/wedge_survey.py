@@ -1,0 +1,129 @@
+"""What a wedge will take, found by trying its values on a throwaway copy of the file."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from . import assignments
+from .blender import blends, order, simulation
+from .blender.crew import Reporter
+from .blender.film.changes import signature
+from .blender.fingerprint import fingerprint
+from .blender.wedge import bakes
+from .core.errors import InputError, about
+from .core.files import nearest_existing
+from .core.progress import Progress
+from .core.resources import in_units
+from .core.settings import POINTERS
+from .core.wedge.plan import Plan
+from .core.wedge.record import Variant
+from .core.wedge.variant_folder import VariantFolder
+
+#: A pixel of a variant: in its own noisy PNG, in the video's, and a little in two mp4 files.
+_BYTES_A_PIXEL = 5
+_NAMED = "ProcAnim Wedge"
+
+
+@dataclass
+class Survey:
+    """What is known of a wedge before any work, from trying each variant's values on the file."""
+
+    #: By a variant's number: a digest of all that goes into it, and why it cannot be made.
+    keys: dict[int, str] = field(default_factory=dict)
+    errors: dict[int, str] = field(default_factory=dict)
+    to_make: list[Variant] = field(default_factory=list)
+    #: The simulations that are the same in all variants, and so are baked once.
+    shared: list[str] = field(default_factory=list)
+    #: Whether bakes have to go on beyond the frames that are rendered.
+    whole: bool = False
+    disk: int = 0
+
+
+def _each_tried(plan: Plan, progress: Reporter) -> Iterator[Variant]:
+    """Each variant, while the file has its values."""
+    for variant in plan.variants():
+        progress(Progress("the wedge", "checking", 0, 1))
+        assignments.assign(plan.settings | variant.values)
+        bpy.context.view_layer.update()
+        yield variant
+
+
+def _source_signature(plan: Plan, scene: bpy.types.Scene) -> str:
+    """Of the scene, and of what the values name, such as a material that nothing has yet."""
+    named: dict[tuple[str, str], bpy.types.ID] = {}
+    for target, tried in (plan.vary | {t: [v] for t, v in plan.settings.items()}).items():
+        if (setting := assignments.declared(target)).type in POINTERS:
+            named |= {(setting.type, v): simulation.checked_value(setting, v) for v in tried if v}
+    scene[_NAMED] = {str(index): named[key] for index, key in enumerate(sorted(named))}
+    try:
+        return signature(scene, blends.is_trusted())
+    finally:
+        del scene[_NAMED]
+
+
+def take(plan: Plan, progress: Reporter) -> Survey:
+    scene, survey = bpy.context.scene, Survey()
+    source = _source_signature(plan, scene)
+    picture = plan.frames, plan.quality, plan.width, plan.height
+    prints: dict[bpy.types.Object, set[str]] = {}
+    follows: dict[bpy.types.Object, set[bpy.types.Object]] = {}
+    for variant in _each_tried(plan, progress):
+        inputs: list[Any] = [source, repr(picture), variant.values, plan.settings]
+        for obj in bakes.needed(scene):
+            prints.setdefault(obj, set()).add(current := fingerprint(obj))
+            follows.setdefault(obj, {obj}).update(order.upstream(obj))
+            inputs.append([current, simulation.kind_of(obj).revision])
+            survey.whole = survey.whole or bakes.is_retimed(obj)
+        key = hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()[:16]
+        survey.keys[variant.number] = key
+    survey.shared = [
+        obj.name for obj in prints if all(len(prints.get(o, ())) <= 1 for o in follows[obj])
+    ]
+
+    sizes: dict[tuple[str, int], int] = {}
+    for variant in _each_tried(plan, progress):
+        if VariantFolder(plan, variant.blend).is_done(survey.keys[variant.number]):
+            continue
+        try:
+            sizes |= _bake_sizes(plan, survey, variant)
+            survey.to_make.append(variant)
+        except InputError as error:
+            survey.errors[variant.number] = str(error)
+    survey.disk = sum(sizes.values())
+    return survey
+
+
+def _bake_sizes(plan: Plan, survey: Survey, variant: Variant) -> dict[tuple[str, int], int]:
+    """Bytes for each bake that a variant lacks, by the object and the variant: 0 for all."""
+    sizes: dict[tuple[str, int], int] = {}
+    for obj in bakes.needed(bpy.context.scene):
+        wanted = bakes.span(obj, plan.frames, survey.whole)
+        follows = {source.name for source in order.upstream(obj)} & {name for name, _ in sizes}
+        at_hand = bakes.is_ready(obj, wanted) or bakes.earlier(obj, wanted, plan.variants_folder)
+        if follows or not at_hand:
+            number = 0 if obj.name in survey.shared else variant.number
+            with about(obj.name):
+                sizes[obj.name, number] = bakes.disk_for(obj, wanted)
+    return sizes
+
+
+def require_room(plan: Plan, survey: Survey) -> None:
+    place, copy = nearest_existing(Path(plan.folder)), Path(bpy.data.filepath)
+    pictures = plan.width * plan.height * len(plan.frames) * _BYTES_A_PIXEL
+    need = survey.disk + len(survey.to_make) * (pictures + 2 * copy.stat().st_size)
+    if survey.to_make and place.stat().st_dev != copy.stat().st_dev:
+        need += bakes.present_size()  # They cannot be linked.
+    if need > (free := shutil.disk_usage(place).free):
+        raise InputError(
+            f"This wedge needs about {in_units(need)} of disk for {len(survey.to_make)} variants, "
+            f"and {in_units(free)} is free in {place}. Try fewer values or frames or a lighter "
+            "simulation, or choose a folder on another disk."
+        )
