@@ -97,10 +97,11 @@ def _package() -> str:
 
 
 if __name__ == "__main__":
+    _name = _package()
     try:
-        _code = importlib.import_module(f"{_package()}.errand_child").main(Path(sys.argv[-1]))
+        _code = importlib.import_module(f"{_name}.errand_child").main(Path(sys.argv[-1]))
     except Exception:
         sys.excepthook(*sys.exc_info())
         _code = 1
     sys.stdout.flush()
-    sys.exit(_code)
+    importlib.import_module(f"{_name}.terminal").leave(_code)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import ctypes
 import os
 import shutil
@@ -9,6 +10,8 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
+from typing import NoReturn
 
 from .core.progress import Progress, Round
 
@@ -38,6 +41,19 @@ def quiet_blender() -> Iterator[None]:
         ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None).fflush(None)
         os.dup2(real, 1)
         os.close(real)
+
+
+def leave(code: int) -> NoReturn:
+    """`sys.exit`, which never returns in Python's bpy once a file's drivers or scripts have run."""
+    bpy = sys.modules.get("bpy")
+    if bpy is None or bpy.app.binary_path:
+        sys.exit(code)
+    atexit._run_exitfuncs()
+    if Path(bpy.app.tempdir).name.startswith("blender_"):  # Else it is not this process's own.
+        shutil.rmtree(bpy.app.tempdir, ignore_errors=True)
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(code)
 
 
 def note(text: str) -> None:

@@ -10,7 +10,7 @@ import bpy
 import numpy as np
 import pytest
 from cluster_rig import Farm, is_over
-from helpers import bake_folders, camera, empty, frame_files, joints, reopen, save
+from helpers import bake_folders, camera, empty, frame_files, joints, save
 from simulation_cases import CASES
 
 import procanim_addon
@@ -113,6 +113,8 @@ def test_dependent_bakes_equal_local_ones(farm, blend, capfd, tmp_path):
     walker.name = "Walker"
     hat = empty("Hat")
     hat.parent, hat.parent_type, hat.parent_bone = walker, "BONE", walker.data.bones[0].name
+    # The workers must be told to run it, and must still end once they have.
+    hat.driver_add("delta_location", 0).driver.expression = "[frame][0] / 9"
     api.add("flock", name="Flies", count=50, leader=hat)
     blast = CASES["explosion"].build(volume=False)
     blast.name = "Blast"
@@ -127,12 +129,12 @@ def test_dependent_bakes_equal_local_ones(farm, blend, capfd, tmp_path):
         pose = np.array(list(joints(bpy.data.objects["Walker"], 8).values())).tobytes()
         return pose, *map(frame_files, names)
 
-    options = "--set", "Flies.cohesion=2.5", "--frames", "1-8"
+    options = "--set", "Flies.cohesion=2.5", "--frames", "1-8", "--trust-scripts"
     command(capfd, "bake", local, *options)
     expected = results()
     said = command(capfd, "bake", blend, *options, "--scheduler", farm.address)
     assert "Baking Ash: 8 / 8" in said
-    reopen(blend)
+    bpy.ops.wm.open_mainfile(filepath=str(blend), use_scripts=True)
     assert results() == expected
     assert len(expected[1]) == 8
     assert beside(blend) == {"procanim_cache"}

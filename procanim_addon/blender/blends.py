@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import secrets
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +14,11 @@ import bpy
 
 from ..core.errors import InputError, ProcAnimError, unknown
 from .handlers import scratch_save
+
+#: Blender's own, which overrule its preferences.
+_TRUST_FLAGS = {"-y": True, "--enable-autoexec": True, "-Y": False, "--disable-autoexec": False}
+#: Whether `open_scene` let each file's own Python run, which Blender has no way to ask.
+_opened_trusted: dict[str, bool] = {}
 
 
 def start_empty() -> None:
@@ -29,6 +36,7 @@ def open_scene(blend: str | None, scene: str | None, trusted: bool) -> bpy.types
         except RuntimeError as error:
             reason = " ".join(str(error).split())
             raise InputError(f"Blender cannot open {path}; give it a .blend. {reason}") from None
+        _opened_trusted[bpy.data.filepath] = trusted
     if scene and scene not in bpy.data.scenes:
         raise unknown("scene", scene, bpy.data.scenes.keys())
     return bpy.data.scenes[scene] if scene else bpy.context.scene
@@ -45,7 +53,11 @@ def save(path: Path | str) -> None:
 
 def is_trusted() -> bool:
     """Whether the open file's own Python runs, and so should in a copy of it."""
-    return bpy.context.preferences.filepaths.use_scripts_auto_execute and not bpy.app.autoexec_fail
+    own = itertools.takewhile("--".__ne__, sys.argv if bpy.app.binary_path else ())
+    usual = bpy.context.preferences.filepaths.use_scripts_auto_execute
+    for flag in own:
+        usual = _TRUST_FLAGS.get(flag, usual)
+    return _opened_trusted.get(bpy.data.filepath, usual) and not bpy.app.autoexec_fail
 
 
 @contextmanager

@@ -8,7 +8,8 @@ from typing import Any
 
 import bpy
 
-from ..core.errands import Errand, ErrandRun
+from ..core.errands import Crashed, Errand, ErrandRun
+from ..core.errors import ProcAnimError
 from ..core.progress import Pace, Progress
 from . import blends
 from .crew import Notifier, Reporter
@@ -47,6 +48,10 @@ class RenderRun:
         going = False
         try:
             going = self._run.poll()
+        except Crashed as crash:
+            raise ProcAnimError(
+                f"The render stopped ({crash.how}). Render again to go on."
+            ) from None
         finally:
             if not going:
                 self.stop()

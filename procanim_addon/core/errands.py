@@ -31,6 +31,10 @@ class Unfit(ProcAnimError):
 class Crashed(ProcAnimError):
     """The second Blender ended without saying why."""
 
+    def __init__(self, message: str, how: str = "") -> None:
+        super().__init__(message)
+        self.how = how
+
 
 @dataclass(frozen=True)
 class Terms:
@@ -112,8 +116,8 @@ class ErrandRun:
         elif not self.cancelled:
             reported, text = self._child.failure()
             if not reported:
-                name = self.errand.name
-                raise Crashed(f"Blender stopped while working on {name} ({text}). Try again.")
+                message = f"Blender stopped while working on {self.errand.name} ({text})."
+                raise Crashed(f"{message} Try again.", text)
             errors = {REFUSED: InputError, UNFIT: Unfit}
             raise errors.get(self._child.process.returncode, ProcAnimError)(text)
         return False
