@@ -36,6 +36,10 @@ def previewed(obj, frame):
     return bake.read_frame(bake.manifest(), frame)["position"]
 
 
+def files(obj):
+    return playback.get_input(playback.modifier_of(obj), "Files")
+
+
 def places(obj, frame=None):
     return shown(obj, frame)[:, :3, 3]
 
@@ -101,8 +105,21 @@ def test_one_worker_follows_a_setting_the_leader_and_a_collider(scene):
     poll_until(lambda: not (folder.parent / "1").exists())
     assert session(flock).worker.process is worker
 
+    twin = flock.copy()
+    scene.collection.objects.link(twin)
+    api.update_live()
+    assert (files(flock), files(twin)) == (f"{folder.as_posix()}/points_", "")
+    with live.withdrawn():
+        with blends.scratch_copy():
+            pass
+        assert files(flock) == ""
+
+    api.update(flock, frame_start=1001, frame_end=1010, preroll=1)  # Long after the playhead.
+    poll_until(lambda: session(flock).shown.manifest.frame_start == 1001)
+    np.testing.assert_allclose(places(flock), previewed(flock, 1001), atol=1e-4)
+
     api.set_live(flock, False)
-    assert playback.get_input(playback.modifier_of(flock), "Files") == ""
+    assert files(flock) == ""
     assert api.status(flock).state == "not baked"
     assert (worker.poll() is None, folder.parent.exists(), api.is_live(flock)) == (False,) * 3
     assert live._touch not in bpy.app.handlers.depsgraph_update_post
@@ -112,17 +129,19 @@ def test_one_worker_follows_a_setting_the_leader_and_a_collider(scene):
     ("kind", "change"), [("emitter", {"gravity": (0, 0, 9)}), ("springs", {"mass": 0.02})]
 )
 def test_late_in_a_shot_a_branch_shows_first_and_then_the_whole_take(kind, change, scene):
-    scene.frame_end = 400
+    scene.frame_end = 180
     obj = CASES[kind].build()
     go_to(60)
     api.set_live(obj)
     api.update_live()
-    before = {frame: previewed(obj, frame) for frame in (49, 60)}
-    assert session(obj).shown.last_frame < 200  # Only what the playhead is about to need.
+    before = {frame: previewed(obj, frame) for frame in (2, 49, 60)}
+    assert session(obj).shown.last_frame < 170  # Only what the playhead is about to need.
 
     api.update(obj, **change)
     poll_until(lambda: session(obj).settling)
-    np.testing.assert_array_equal(previewed(obj, 49), before[49])
+    poll_until(session(obj).shown.bake.frame_path("points", 2).exists)
+    for frame in (2, 49):  # What a loop comes round to, and where it branches off.
+        np.testing.assert_array_equal(previewed(obj, frame), before[frame])
     branch = previewed(obj, 60)
     assert np.abs(branch - before[60]).max() > 0.05
 
@@ -134,13 +153,13 @@ def test_late_in_a_shot_a_branch_shows_first_and_then_the_whole_take(kind, chang
     api.update_live()
     whole = previewed(obj, 60)
     assert np.abs(whole - branch).max() > 0.05
-    go_to(300)
+    go_to(180)
     assert len(shown(obj))  # It holds its last frame meanwhile.
     api.update_live()
-    last = previewed(obj, 300)
+    last = previewed(obj, 180)
     api.bake(obj)
     np.testing.assert_array_equal(api.read_frame(obj, 60)["position"], whole)
-    np.testing.assert_array_equal(api.read_frame(obj, 300)["position"], last)
+    np.testing.assert_array_equal(api.read_frame(obj, 180)["position"], last)
 
 
 def test_a_heavy_simulation_is_lightened_and_its_settings_stay(scene):
@@ -177,7 +196,7 @@ def test_files_copies_and_videos_get_the_full_bake(shot, tmp_path):
         for file in (shot, copy):
             assert folder.name.encode() not in file.read_bytes()
     assert len(shown(flock)) == 3
-    assert folder.name in playback.get_input(playback.modifier_of(flock), "Files")
+    assert folder.name in files(flock)
 
     reopen(shot)
     assert not live.sessions
@@ -199,6 +218,10 @@ def test_it_outlives_a_refusal_and_a_killed_worker_and_ends_with_its_object(scen
     api.update(flock, min_speed=0, max_speed=10, cohesion=1)
     api.update_live()
     assert len(shown(flock)) == 50
+
+    playback.modifier_of(flock).node_group.interface.items_tree["Speed"].name = "Pace"
+    go_to(2)
+    poll_until(lambda: "lost its input 'Speed'" in session(flock).error and not live.poll())
 
     worker = session(flock).worker.process
     bpy.data.objects.remove(flock)

@@ -9,12 +9,13 @@ import shutil
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 
 from . import bake_loop
 from .cache import Bake
 from .errors import ProcAnimError
-from .files import write_failure
+from .files import link_or_copy, write_failure
 from .preview_orders import Order, report_failure
 
 _POLL_SECONDS = 0.004
@@ -44,6 +45,9 @@ def _bake(
                 over.set()
 
     threading.Thread(target=watch, daemon=True).start()
+    if order.branch_at is not None:
+        lending = Bake(folder / order.shown), bake, order.branch_at
+        threading.Thread(target=_lend_frames, args=lending, daemon=True).start()
     try:
         bake_loop.run(bake, over, after_step, preview=True)
     except ProcAnimError as error:
@@ -52,6 +56,14 @@ def _bake(
         report_failure(bake, str(write_failure(folder, error)))
     finally:
         over.set()
+
+
+def _lend_frames(trunk: Bake, branch: Bake, until: int) -> None:
+    """So that looping or scrubbing back has something to show until the whole take is there."""
+    if manifest := trunk.manifest():
+        for frame, stem in product(range(manifest.frame_start, until), manifest.stems()):
+            with suppress(OSError):
+                link_or_copy(trunk.frame_path(stem, frame), branch.frame_path(stem, frame))
 
 
 def _clear(folder: Path) -> None:

@@ -17,6 +17,7 @@ class Order:
 
     bake: str = ""  # The one to work on.
     shown: str = ""  # The one that must not be deleted.
+    branch_at: int | None = None  # The frame at which it goes on from the one shown.
 
     def write(self, folder: Path) -> None:
         with atomic(folder / "order.json") as file:

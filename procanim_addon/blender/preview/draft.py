@@ -60,7 +60,7 @@ class Draft:
     def branch_off(self, other: Draft, frame: int, kind: Kind) -> None:
         """Become a branch that shows the change at `frame`, if it can be and that saves time."""
         job = self._job
-        frame = min(max(frame, job.frame_start), job.frame_end)
+        frame = min(frame, job.frame_end)
         index = job.chunk_index(frame - CHUNK_FRAMES)
         start = job.first_frame + index * CHUNK_FRAMES
         state = preview_orders.snapshot(other.bake, start)

@@ -7,14 +7,14 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import bpy
 from bpy.app import handlers
 
 from ...core.errors import InputError, ProcAnimError
-from .. import simulation
+from .. import simulation, storage
 from .session import Session
 
 BUSY_SECONDS, _IDLE_SECONDS = 0.005, 0.02
@@ -22,6 +22,7 @@ BUSY_SECONDS, _IDLE_SECONDS = 0.005, 0.02
 #: By the object's session_uid.
 sessions: dict[int, Session] = {}
 _drawn: object = None
+_objects = 0
 
 
 def start(obj: bpy.types.Object) -> None:
@@ -30,15 +31,17 @@ def start(obj: bpy.types.Object) -> None:
         raise InputError("character motion is planned as a whole and has no preview. Bake it.")
     if obj.session_uid in sessions:
         return
-    if not sessions:
+    sessions[obj.session_uid] = Session(obj)
+    if len(sessions) == 1:
         handlers.depsgraph_update_post.append(_touch)
         bpy.app.timers.register(_tick, persistent=True)
-    sessions[obj.session_uid] = Session(obj)
 
 
 def stop(uid: int, relink: bool = True) -> None:
     if session := sessions.pop(uid, None):
         session.close(_object(uid) if relink else None)
+        if relink:
+            _relink_others()
         if not sessions:
             handlers.depsgraph_update_post.remove(_touch)
             if bpy.app.timers.is_registered(_tick):
@@ -54,18 +57,33 @@ def stop_all(relink: bool = True) -> None:
 @contextmanager
 def withdrawn() -> Iterator[None]:
     """Inside, every object plays its full bake."""
-    for uid, session in sessions.items():
-        session.withdraw(_object(uid))
+    showing = [session for uid, session in sessions.items() if uid in storage.previews]
+    for session in showing:
+        session.withdraw(_object(session.uid))
+    if showing:
+        _relink_others()
     try:
         yield
     finally:
-        for uid, session in sessions.items():
-            if obj := _object(uid):
+        for session in showing:
+            if obj := _object(session.uid):
                 session.show(obj)
+
+
+def _relink_others() -> None:
+    """A duplicate of a live object is born playing its preview, which will soon be deleted."""
+    for obj in simulation.all_simulations():
+        if obj.session_uid not in storage.previews:
+            with suppress(ProcAnimError):
+                storage.relink(obj)
 
 
 def poll() -> bool:
     """Do what is due. True while some frame on screen is still to come."""
+    global _objects
+    if sessions and _objects != len(bpy.data.objects):
+        _relink_others()
+        _objects = len(bpy.data.objects)
     waiting = False
     for uid, session in list(sessions.items()):
         obj = _object(uid)

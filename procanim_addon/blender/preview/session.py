@@ -81,7 +81,7 @@ class Session:
     def poll(self, obj: bpy.types.Object) -> None:
         if self.uid in baking.running:
             self._hide(obj)
-            self.touched, self.error, self._inputs = True, "", ""
+            self.touched, self.error, self._inputs, self._tried = True, "", "", ""
             return
         try:
             with about(obj.name):
@@ -94,10 +94,11 @@ class Session:
     def _follow(self, obj: bpy.types.Object) -> None:
         # While the animation plays, Blender may evaluate an edit along with the next frame, and
         # then tells no handler of it.
-        frame = _playhead(obj)
-        self.touched, self._frame = self.touched or frame != self._frame, frame
+        now = simulation.scene_of(obj).frame_current
+        self.touched, self._frame = self.touched or now != self._frame, now
         if self.touched and time.monotonic() >= self._next_look:
             self._look(obj)
+        frame = _playhead(obj)
         if self.uid not in storage.previews:  # A script's bake has come and gone.
             self.show(obj)
         try:
@@ -121,8 +122,7 @@ class Session:
             self._feed(obj, draft, frame)
 
     def _has_served(self, draft: Draft, branch: range, frame: int, still: float) -> bool:
-        left_behind = max(frame, draft.manifest.frame_start) < branch[0]
-        return left_behind or (draft.reaches(branch[-1]) and still > _STILL_SECONDS)
+        return frame < branch[0] or (draft.reaches(branch[-1]) and still > _STILL_SECONDS)
 
     def _look(self, obj: bpy.types.Object) -> None:
         began, self.touched = time.monotonic(), False
@@ -161,13 +161,15 @@ class Session:
             if trunk:
                 self._newest.branch_off(trunk, frame, simulation.kind_of(obj))
             shown = self.shown.bake.folder.name if self.shown else ""
-            Order(str(self._count), shown).write(self._folder)
+            branch = self._newest.branch
+            Order(str(self._count), shown, branch[0] if branch else None).write(self._folder)
             if not self._is_baked:
                 self._newest.feed(sample, frame + _AHEAD // 2, deadline)
 
     def _feed(self, obj: bpy.types.Object, draft: Draft, frame: int) -> None:
         # Not for each chunk as it falls due, since setting up a sampler costs more than a chunk.
-        if draft.lacks_inputs(frame + _AHEAD // 2):
+        # A branch is fed to its end wherever the playhead is, or it would never have served.
+        if draft.lacks_inputs(draft.branch[-1] if draft.branch else frame + _AHEAD // 2):
             self._look(obj)
             if draft.fingerprint == self._inputs:
                 seconds = _HURRIED if draft.lacks_inputs(frame + _LEAD) else _UNHURRIED
@@ -219,5 +221,6 @@ class Session:
 
 
 def _playhead(obj: bpy.types.Object) -> int:
-    """The frame of the bake that is on screen."""
-    return math.ceil(playback.frame_shown(obj, simulation.scene_of(obj).frame_current))
+    """The frame of the bake that is on screen. Before the bake begins, that is its first."""
+    shown = playback.frame_shown(obj, simulation.scene_of(obj).frame_current)
+    return max(math.ceil(shown), simulation.frame_range(obj)[0])
