@@ -8,6 +8,7 @@ import json
 import re
 import shutil
 import subprocess
+import time
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -191,16 +192,17 @@ def test_a_scene_keeps_its_colours_and_goes_on_when_interrupted(make, tmp_path, 
 def test_blenders_own_physics_is_played_and_its_file_outputs_are_not_written(make, tmp_path):
     scene = bpy.context.scene
     falling = mesh_object("Falling", [(-9, 0, 0), (9, 0, 0), (0, 0, 9)], faces=[(0, 1, 2)])
-    cloth = falling.modifiers.new("Cloth", "CLOTH")
+    bpy.context.view_layer.objects.active = falling
+    bpy.ops.rigidbody.object_add()
     tree, last = compat.new_compositor(scene)
     layers, files = map(tree.nodes.new, ("CompositorNodeRLayers", "CompositorNodeOutputFile"))
     setattr(files, "base_path" if hasattr(files, "base_path") else "directory", "//renders/")
     for node in (files, tree.nodes.new(last)):
         tree.links.new(layers.outputs[0], node.inputs[0])
-    scene.gravity, cloth.settings.air_damping = (0, 0, -500), 0
+    scene.gravity = 0, 0, -500
     blend = stage(tmp_path / "fall.blend", frames=(1, 5))
 
-    cloth.point_cache.use_disk_cache = True
+    falling.modifiers.new("Cloth", "CLOTH").point_cache.use_disk_cache = True
     with pytest.raises(api.InputError, match=r"'Falling' keeps .* Disk Cache.*procanim film"):
         api.film(scene, tmp_path / "film.mp4")
 
@@ -318,7 +320,9 @@ def test_a_scene_that_is_built_again_has_the_same_signature(shot):
         reopen(shot.with_name("built.blend"))
         return changes.signature(bpy.context.scene, False)
 
-    assert built() == built()
+    first = built()
+    time.sleep(1)  # A new mesh takes a seed from the clock's second.
+    assert built() == first
 
 
 def test_the_panel_keeps_a_list(shot, media):

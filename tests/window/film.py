@@ -16,26 +16,31 @@ background, film_run = driver.module("ui.background"), driver.module("ui.film_ru
 
 
 def show_only_the_film():
-    for name in ("film_sound", "film_format", "film"):
-        bpy.utils.unregister_class(getattr(driver.module("ui.film"), f"PROCANIM_PT_{name}"))
-    for name in ("film", "film_sound", "film_format"):
-        panel = getattr(driver.module("ui.film"), f"PROCANIM_PT_{name}")
-        panel.bl_options, panel.bl_order = set(), -1
+    film = [getattr(bpy.types, f"PROCANIM_PT_film{part}") for part in ("", "_sound", "_format")]
+    for name in reversed(dir(bpy.types)):
+        if name.startswith("PROCANIM_PT_") and hasattr(bpy.types, name):
+            bpy.utils.unregister_class(getattr(bpy.types, name))
+    for panel in film:
+        panel.bl_options = set()
         bpy.utils.register_class(panel)
 
 
-def made(button):
-    yield from click(button)
-    yield from until(film_run.is_going, 10, "starting")
+def ended():
     yield from until(lambda: not film_run.is_going(), 180, "the film")
     text, failed = background.outcomes["film"]
     assert not failed, text
     return text
 
 
+def stamps(folder):
+    files = (folder / "film.mp4", *folder.glob("film_shots/*/frame*"))
+    return {(file, file.stat().st_mtime_ns) for file in files}
+
+
 def scenario(folder):
     scene, ops = bpy.context.scene, bpy.ops.procanim
     scene.frame_end, scene.render.resolution_percentage = 3, 2
+    scene.cycles.samples = 1
     bpy.ops.wm.save_as_mainfile(filepath=str(folder / "opening.blend"))
     bpy.ops.wm.save_as_mainfile(filepath=str(folder / "birds.blend"))
     saved = (folder / "birds.blend").read_bytes()
@@ -53,7 +58,9 @@ def scenario(folder):
     show_only_the_film()
     yield from driver.open_sidebar()
     button = yield from find("make_film")
-    assert "rendered: 2" in (yield from made(button))
+    yield from click(button)
+    yield from until(film_run.is_going, 10, "starting")
+    assert "rendered: 2" in (yield from ended())
     assert api.status(flock).state == "baked"
     assert all(codec in (folder / "film.mp4").read_bytes() for codec in (b"avc1", b"mp4a"))
     yield from screenshot("film")
@@ -61,21 +68,16 @@ def scenario(folder):
 
     ops.film_move(step=-1)
     scene.frame_set(3)
-    text = yield from made(button)
-    assert "rendered: 0" in text, text
-
-    finished, frames = (folder / "film.mp4").read_bytes(), set(folder.glob("film_shots/*/frame*"))
-    stored.shots[1].custom_range, stored.shots[1].frame_end = True, 5000
+    stored.shots[1].custom_range, stored.shots[1].frame_end = True, 2000
+    before = stamps(folder)
     yield from click(button)
-    yield from until(lambda: set(folder.glob("film_shots/*/frame*")) > frames, 60, "a new frame")
+    yield from until(lambda: stamps(folder) != before, 60, "a new frame")
     yield from click((driver.sidebar().x + driver.sidebar().width - 45, button[1] - 4))
-    yield from until(lambda: not film_run.is_going(), 20, "cancelling")
-    assert background.outcomes["film"] == ("Cancelled. Finished work is kept.", False)
-    assert (folder / "film.mp4").read_bytes() == finished
-    assert set(folder.glob("film_shots/*/frame*")) > frames
+    assert (yield from ended()) == "Cancelled. Finished work is kept."
+    assert stamps(folder) > before
     assert (folder / "birds.blend").read_bytes() == saved
     assert not list(folder.glob(".*"))
-    print("ok another order renders nothing, Cancel keeps the film, and the open file is not saved")
+    print("ok only new frames are rendered, Cancel keeps the film, and the open file is not saved")
 
 
 driver.start(scenario(Path(tempfile.mkdtemp(dir=bpy.app.tempdir))))
