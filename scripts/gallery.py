@@ -14,7 +14,7 @@ import tempfile
 from pathlib import Path
 
 IMAGES = Path(__file__).parent.parent / "docs" / "images"
-MOST_BYTES = 5_000_000
+MOST_BYTES = 3_200_000
 _ANIMATION, _SHEET = "showreel.webp", "showreel.jpg"
 _MOVING = "powder_keg"
 #: A frame of each, three to a row.
@@ -23,8 +23,8 @@ _STILLS = {
     "fish_school": 56,
     "snowdrift": 72,
     "curve_types": 50,
-    "jelly_cube": 21,
-    "cape": 68,
+    "jelly_cube": 40,
+    "cape": 73,
     "walk_path": 162,
     "sparks": 30,
     "fireworks": 64,
@@ -48,7 +48,7 @@ def still_of(film: Path, preset: str) -> Path:
 
 
 def encode(frames: list[Path], output: Path, options: str) -> None:
-    command = ["ffmpeg", "-v", "error", "-f", "image2pipe", "-framerate", "24", "-i", "-"]
+    command = ["ffmpeg", "-y", "-v", "error", "-f", "image2pipe", "-framerate", "24", "-i", "-"]
     pictures = b"".join(frame.read_bytes() for frame in frames)
     if subprocess.run([*command, *options.split(), output], input=pictures, check=False).returncode:
         sys.exit(f"ffmpeg could not write {output.name}. It must be a build with libwebp.")
@@ -65,12 +65,13 @@ def main() -> None:
     stills = [still_of(options.film, preset) for preset in _STILLS]
     with tempfile.TemporaryDirectory() as scratch:
         animation, sheet = made = Path(scratch, _ANIMATION), Path(scratch, _SHEET)
-        encode(moving, animation, "-vf scale=640:-2 -c:v libwebp -quality 76 -loop 0")
         encode(stills, sheet, "-vf scale=426:-2:flags=area,tile=3x3 -frames:v 1 -q:v 3")
-        if (size := sum(file.stat().st_size for file in made)) >= MOST_BYTES:
-            sys.exit(
-                f"The gallery would take {size / 1e6:.1f} MB. Lower its quality in {__file__}."
-            )
+        for quality in range(80, 0, -10):
+            encode(moving, animation, f"-vf scale=640:-2 -c:v libwebp -quality {quality} -loop 0")
+            if (size := sum(file.stat().st_size for file in made)) < MOST_BYTES:
+                break
+        else:
+            sys.exit(f"The gallery would take {size / 1e6:.1f} MB. Shorten the shot {_MOVING}.")
         options.output.mkdir(parents=True, exist_ok=True)
         for file in made:
             shutil.copyfile(file, options.output / file.name)
