@@ -32,12 +32,12 @@ _STILLS = {
 
 
 def frames_of(film: Path, preset: str) -> list[Path]:
-    """The frames that the film kept of a shot; of several sizes, the one rendered last."""
+    """The frames that the film kept of a shot; of several sizes, the largest."""
     folders = film.with_name(f"{film.stem}_shots").glob(f"{preset}_*")
     renders = [frames for folder in folders if (frames := sorted(folder.glob("frame_*.png")))]
     if not renders:
         sys.exit(f"{film} has no frames of {preset}. Run: procanim showreel -o {film}")
-    return max(renders, key=lambda frames: frames[-1].stat().st_mtime)
+    return max(renders, key=lambda frames: sum(frame.stat().st_size for frame in frames))
 
 
 def still_of(film: Path, preset: str) -> Path:
