@@ -11,6 +11,7 @@ from typing import NoReturn
 
 from .core.errors import InputError, ProcAnimError
 from .core.frame_folder import KEEP_CHOICES
+from .terminal import leave
 
 QUALITIES = ("draft", "final")
 #: `procanim flock`'s flags keep the classic program's names. Each sets one of ours.
@@ -192,4 +193,4 @@ def run() -> NoReturn:
     # Blender prints to stdout as it quits, which would follow `info --json`.
     sys.stdout.flush()
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-    sys.exit(code)
+    leave(code)

@@ -197,6 +197,21 @@ def camera(location, size=(96, 96), width=12):
     scene.cycles.use_adaptive_sampling = False
 
 
+def file_output(folder):
+    """Have the compositor write each rendered frame there."""
+    from procanim_addon.blender import compat
+
+    tree, last = compat.new_compositor(bpy.context.scene)
+    layers, files = map(tree.nodes.new, ("CompositorNodeRLayers", "CompositorNodeOutputFile"))
+    if hasattr(files, "base_path"):
+        files.base_path = folder
+    else:
+        files.directory = folder
+        files.file_output_items.new("RGBA", "Image")
+    for node in (files, tree.nodes.new(last)):
+        tree.links.new(layers.outputs[0], node.inputs[0])
+
+
 def picture(frame, path):
     from procanim_addon.blender.video import pixels
 

@@ -15,7 +15,7 @@ from pathlib import Path
 import bpy
 import numpy as np
 import pytest
-from helpers import camera, empty, mesh_object, reopen, save
+from helpers import camera, empty, file_output, mesh_object, reopen, save
 
 import procanim_addon
 from procanim_addon import api, cli
@@ -194,11 +194,7 @@ def test_blenders_own_physics_is_played_and_its_file_outputs_are_not_written(mak
     falling = mesh_object("Falling", [(-9, 0, 0), (9, 0, 0), (0, 0, 9)], faces=[(0, 1, 2)])
     bpy.context.view_layer.objects.active = falling
     bpy.ops.rigidbody.object_add()
-    tree, last = compat.new_compositor(scene)
-    layers, files = map(tree.nodes.new, ("CompositorNodeRLayers", "CompositorNodeOutputFile"))
-    setattr(files, "base_path" if hasattr(files, "base_path") else "directory", "//renders/")
-    for node in (files, tree.nodes.new(last)):
-        tree.links.new(layers.outputs[0], node.inputs[0])
+    file_output("//renders/")
     scene.gravity = 0, 0, -500
     blend = stage(tmp_path / "fall.blend", frames=(1, 5))
 

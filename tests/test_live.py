@@ -204,6 +204,12 @@ def test_files_copies_and_videos_get_the_full_bake(shot, tmp_path):
     assert len(shown(flock)) == 3
     assert folder.name in files(flock)
 
+    manifest = api.status(flock).folder / "bake.json"
+    away = manifest.rename(tmp_path / "bake.json")
+    save(compress=False)
+    assert folder.name.encode() not in shot.read_bytes()
+    away.rename(manifest)
+
     reopen(shot)
     assert not live.sessions
     assert not folder.exists()

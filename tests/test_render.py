@@ -9,7 +9,7 @@ import time
 import bpy
 import numpy as np
 import pytest
-from helpers import camera, empty
+from helpers import camera, empty, file_output
 
 from procanim_addon import api
 from procanim_addon.blender.render_process import RenderRun
@@ -198,3 +198,12 @@ def test_the_buttons_second_blender_renders_the_file_as_it_now_is(flock, shot):
     here, there = (pixels(shot.parent / f"{n}_frames/frame_0001.png") for n in ("here", "a"))
     np.testing.assert_array_equal(there, here)
     assert not list(shot.parent.glob(".*"))
+
+
+def test_a_draft_does_not_write_the_compositors_files(shot):
+    camera((0, -20, 0), size=(16, 16))
+    file_output("//renders/")
+    api.render(shot.with_name("draft.mp4"), (1, 1), "draft")
+    assert not shot.with_name("renders").exists()
+    api.render(shot.with_name("final.mp4"), (1, 1), "final")
+    assert shot.with_name("renders").exists()

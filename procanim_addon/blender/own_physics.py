@@ -1,4 +1,4 @@
-"""Blender's own physics in a wedge or a film, which work on copies and pass over frames."""
+"""Blender's own physics, which counts on the file's name and on the frames coming in order."""
 
 from __future__ import annotations
 
@@ -7,20 +7,36 @@ from collections.abc import Iterator
 import bpy
 
 from ..core.errors import InputError
-from .cluster import physics
+from . import mesh_inputs
+
+
+def _caches(scene: bpy.types.Scene) -> list[tuple[str, bpy.types.PointCache]]:
+    """Each with its owner's name."""
+    owners = [(scene.name, scene.rigidbody_world)]
+    for obj in scene.objects:
+        canvases = filter(None, (getattr(m, "canvas_settings", None) for m in obj.modifiers))
+        surfaces = [surface for canvas in canvases for surface in canvas.canvas_surfaces]
+        owners += [(obj.name, part) for part in (*obj.modifiers, *obj.particle_systems, *surfaces)]
+    return [(name, part.point_cache) for name, part in owners if hasattr(part, "point_cache")]
 
 
 def require_found_by_copy(scene: bpy.types.Scene, other_fix: str = "") -> None:
-    for name, cache in physics._caches(scene):
+    for name, cache in _caches(scene):
         if cache.use_disk_cache and not cache.use_external:
             raise InputError(
-                f"'{name}' keeps Blender's own physics in a Disk Cache, which the copy that is "
-                f"rendered would not find. Turn Disk Cache off{other_fix}."
+                f"'{name}' keeps Blender's own physics in a Disk Cache, which the copy of the file "
+                f"that is worked on would not find. Turn Disk Cache off{other_fix}."
             )
+
+
+def needs_playing(scene: bpy.types.Scene) -> bool:
+    """Whether a frame may come out wrong unless those before it have been gone through."""
+    unbaked = any(not cache.is_baked for _, cache in _caches(scene))
+    return unbaked or any(map(mesh_inputs.has_zones, scene.objects))
 
 
 def played(scene: bpy.types.Scene, start: int, end: int) -> Iterator[int]:
     """Go through the frames from `start` up to `end`, if what is not baked needs them for `end`."""
-    for frame in range(start, end) if physics.needs_playing(scene) else ():
+    for frame in range(start, end) if needs_playing(scene) else ():
         scene.frame_set(frame)
         yield frame

@@ -103,6 +103,7 @@ def settings_for(scene: bpy.types.Scene, request: Request) -> Iterator[None]:
         protect_image_settings(cleanup, scene.render.image_settings)
         if request.quality == "draft":
             use_draft_settings(scene, cleanup)
+            mute_file_outputs(scene, cleanup)
         override(cleanup, scene.render, use_multiview=False)  # A video has one view.
         yield
 

@@ -22,6 +22,7 @@ from .explosion import volume
 from .publish import readers
 
 CACHE_FOLDER = "procanim_cache"
+PREVIEW_PREFIX = "procanim-live-"
 _UNSAVED_DAYS = 7
 
 #: Each object's (bake, spare) by session_uid. Undo does not bring back files, so it is not allowed
@@ -115,6 +116,10 @@ def relink(obj: bpy.types.Object, saving_to: Path | None = None) -> None:
         copied = saving_to and relative and bake.folder.name not in writing
         if preview is None:
             obj.procanim.home = str(saving_to if copied else bake.folder.parent)
+    elif PREVIEW_PREFIX in playback.get_input(modifier, "Files"):  # But not a preview's.
+        files = f"{folder}/points_"
+        playback.set_inputs(modifier, {"Files": files, "Viewport Files": files})
+        volume.follow(obj, published or _before_remapping(folder, saving_to))
     if published or manifest:
         volume.follow(obj, published or _before_remapping(folder, saving_to))
 

@@ -47,6 +47,16 @@ def save_arrays(path: Path, arrays: dict[str, np.ndarray]) -> None:
         np.savez(file, **arrays)  # type: ignore[arg-type, unused-ignore]
 
 
+def save_lines(path: Path, lines: list[str]) -> None:
+    """Write a text file of the user's, and its folder, or raise a message for them."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with atomic(path) as file:
+            file.write("\n".join([*lines, ""]).encode())
+    except OSError as error:
+        raise write_failure(path.parent, error) from None
+
+
 def load_arrays(path: Path) -> dict[str, np.ndarray]:
     with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
         return dict(archive)

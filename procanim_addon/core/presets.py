@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .errors import InputError, unknown
-from .files import atomic, write_failure
+from .files import save_lines, write_failure
 from .kinds import KINDS, Kind
 from .settings import POINTERS, Setting, Values
 from .text_table import read_text
@@ -118,12 +118,7 @@ def save(name: str, kind: str, settings: Values, stage: str, user_folder: Path) 
         raise InputError(f"'{stem}' is taken by {owner} preset. Choose another name.")
     lines = [f"format = {FORMAT}", f"stage = {json.dumps(stage)}", "", "[settings]"]
     lines += [f"{key} = {json.dumps(value)}" for key, value in settings.items()]
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with atomic(path) as file:
-            file.write("\n".join([*lines, ""]).encode())
-    except OSError as error:
-        raise write_failure(path.parent, error) from None
+    save_lines(path, lines)
     return path
 
 

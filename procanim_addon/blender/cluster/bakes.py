@@ -20,8 +20,7 @@ from ...core.cluster.dispatch import Cluster, Notifier, Reporter, Ticket
 from ...core.errands import Errand
 from ...core.errors import InputError, ProcAnimError, about
 from ...core.progress import Progress
-from .. import adapters, baking, blends, order, simulation, status, storage
-from . import physics
+from .. import adapters, baking, blends, order, own_physics, simulation, status, storage
 
 Span = tuple[int, int] | None
 #: How long a lost worker's Blender may go on holding the bake.
@@ -46,7 +45,7 @@ def bake(
     notify: Notifier,
 ) -> None:
     """As `api.bake`, for targets that are `order.in_order`."""
-    physics.require_portable(bpy.context.scene)
+    own_physics.require_found_by_copy(bpy.context.scene, ", or work without a scheduler")
     if not os.access(project := storage.root().parent, os.W_OK):
         raise InputError(f"Cannot write in {project}. Save the file where you can write.")
     for obj in targets:

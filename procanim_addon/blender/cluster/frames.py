@@ -14,8 +14,7 @@ from ...core.cluster.dispatch import Cluster, Notifier, Reporter
 from ...core.errands import Errand, Unfit
 from ...core.errors import InputError, ProcAnimError
 from ...core.progress import Pace, Progress
-from .. import blends, render
-from . import physics
+from .. import blends, own_physics, render
 
 
 def render_video(
@@ -25,7 +24,7 @@ def render_video(
     report: Reporter,
     notify: Notifier,
 ) -> None:
-    physics.require_portable(scene)
+    own_physics.require_found_by_copy(scene, ", or work without a scheduler")
     folder, pace, total = request.folder, Pace(), len(request.frames)
     counts: dict[str, int] = {}
 
@@ -88,7 +87,11 @@ def render_frames(
 ) -> None:
     """The errand. Done again, it passes over the frames that are finished."""
     asked, scene = render.Request(**request), bpy.context.scene
-    folder, plays, played = asked.folder.shared(), physics.needs_playing(scene), asked.frame_start
+    folder, plays, played = (
+        asked.folder.shared(),
+        own_physics.needs_playing(scene),
+        asked.frame_start,
+    )
     with _ready(scene, asked):
         for count, frame in enumerate(frames):
             progress(Progress(_name(frames), "rendering", count, len(frames)))
@@ -105,7 +108,7 @@ def are_unchanged(
     """The errand that tells whether an earlier render's frames still hold."""
     asked, scene = render.Request(**request), bpy.context.scene
     with _ready(scene, asked):
-        if physics.needs_playing(scene):
+        if own_physics.needs_playing(scene):
             _play(scene, range(asked.frame_start, frames[0]))
         return all(render.is_unchanged(scene, frame, asked.folder.shared()) for frame in frames)
 

@@ -51,7 +51,7 @@ class Session:
         self._start_worker()
 
     def _start_worker(self) -> None:
-        self._folder = Path(tempfile.mkdtemp(prefix="procanim-live-"))
+        self._folder = Path(tempfile.mkdtemp(prefix=storage.PREVIEW_PREFIX))
         Bake(self._folder).job_folder.mkdir()
         self.worker: Child = start_worker(self._folder, user_folders.kernels(), "preview_loop")
 

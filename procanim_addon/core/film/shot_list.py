@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, sentence, unknown
-from ..files import atomic, write_failure
+from ..files import save_lines
 from ..text_table import read_text
 
 FORMAT = 1
@@ -270,9 +270,4 @@ def save(shots: ShotList, path: Path) -> None:
     for key, items in lists.items():
         for item in items:
             lines += ["", f"[[{key}]]", *(line(*entry) for entry in item.items())]
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with atomic(path) as file:
-            file.write("\n".join([*lines, ""]).encode())
-    except OSError as error:
-        raise write_failure(path.parent, error) from None
+    save_lines(path, lines)
