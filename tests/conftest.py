@@ -25,12 +25,15 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # It adds a fifth to each worke
 
 #: These open or start a Blender without the `scene` fixture, or lean on NumPy and not on kernels.
 _FILES_FOR_EACH_BPY = ("test_cli", "test_promises", "test_render", "test_leader_", "test_motion_")
-#: Long promises about the solvers' arithmetic and memory, in which Blender plays no part.
-_CLASSES_FOR_ONE_BPY = ("::TestPhysical::", "::TestBounded::")
+#: Long promises about the solvers' arithmetic, memory and files, in which Blender plays no part.
+_FOR_ONE_BPY = (
+    *("::TestPhysical::", "::TestBounded::", "::TestRepeatable::"),
+    *("::test_resume_after_a", "::test_resume_starts", "::test_resume_mends"),
+)
 
 
 def pytest_itemcollected(item):
-    if any(name in item.nodeid for name in _CLASSES_FOR_ONE_BPY):
+    if any(name in item.nodeid for name in _FOR_ONE_BPY):
         return
     uses_blender = {"scene", "validator"}.intersection(item.fixturenames)
     if uses_blender or item.path.name.startswith(_FILES_FOR_EACH_BPY):

@@ -25,7 +25,7 @@ class Cut:
     drive: int  # How many of the music's parts play, from 0 for a held breath to 4.
     cues: tuple[Cue, ...] = ()
     fade: int = 0  # Frames of cross-fade into it.
-    draft_samples: int = 4
+    pale: bool = False  # Behind its caption, which is then dark.
 
     @property
     def length(self) -> int:
@@ -40,6 +40,7 @@ class Cut:
 #: The frame in which the kegs go up.
 BLAST = 31
 _BOUNCES = Cue("wobble", 16, 0.5), Cue("wobble", 43, 0.4), Cue("wobble", 60, 0.2)
+_FLAPS = Cue("canvas", 21, 0.3), Cue("canvas", 46, 0.3)
 _KEG = (
     Cue("fuse", 1, 0.3),
     Cue("blast", BLAST, 0.7),
@@ -52,13 +53,13 @@ _BURSTS = tuple(Cue("firework", frame, 0.4) for frame in (26, 42, 53, 62, 79, 96
 CUTS = (
     Cut("murmuration", "Flocks", (7, 96), "Dm", 1, (Cue("wings", 20, 0.25),), fade=12),
     Cut("fish_school", "Predators", (12, 94), "Bb", 2, (Cue("bubbles", 16, 0.3),), fade=8),
-    Cut("snowdrift", "Snow", (12, 79), "F", 2, (Cue("wind", 12, 0.3),), fade=8),
+    Cut("snowdrift", "Snow", (12, 79), "F", 2, (Cue("wind", 12, 0.3),), fade=8, pale=True),
     Cut("curve_types", "Curves", (1, 75), "C", 3),
-    Cut("jelly_cube", "Soft bodies", (5, 64), "Dm", 3, _BOUNCES),
-    Cut("cape", "Cloth", (21, 80), "Bb", 4, (Cue("canvas", 21, 0.3), Cue("canvas", 46, 0.3))),
+    Cut("jelly_cube", "Soft bodies", (5, 64), "Dm", 3, _BOUNCES, pale=True),
+    Cut("cape", "Cloth", (21, 80), "Bb", 4, _FLAPS, pale=True),
     Cut("walk_path", "Character motion", (106, 180), "Gm", 4),
     Cut("sparks", "Particles", (1, 45), "A", 4, (Cue("saw", 1, 0.25),)),
-    Cut("powder_keg", "Explosions", (1, 90), "Dm", 0, _KEG, draft_samples=16),
+    Cut("powder_keg", "Explosions", (1, 90), "Dm", 0, _KEG),
     Cut("fireworks", "ProcAnim", (16, 120), "D", 2, _BURSTS),
 )
 # fmt: on

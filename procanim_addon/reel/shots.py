@@ -27,36 +27,41 @@ def write(cut: Cut, path: Path) -> None:
     # What follows the cut need not be baked, but a character plans all of its frames at once.
     if not any(map(simulation.is_keyed, api.simulations())):
         scene.frame_end = cut.frames[1]
-    scene.cycles.preview_samples = cut.draft_samples
     first, last = cut.frames
     if cut is CUTS[-1]:
-        _caption(scene, cut.caption, (first + FPS, last + _BLINK), (0, -0.225), 0.085, "CENTER")
+        _caption(scene, cut, (first + FPS, last + _BLINK), (0, -0.225), 0.085, "CENTER")
         for frame, stops in ((last - _DUSK, 0), (last, -10)):
             scene.view_settings.exposure = stops
             scene.view_settings.keyframe_insert("exposure", frame=frame)
     else:
         # The blast has the picture to itself.
         shown = first + cut.fade, last if cut.drive else BLAST
-        _caption(scene, cut.caption, shown, (-0.46, -0.245), 0.034, "LEFT")
+        _caption(scene, cut, shown, (-0.46, -0.245), 0.034, "LEFT")
     scene.frame_set(first)
     save(path)
 
 
 def _caption(
     scene: bpy.types.Scene,
-    words: str,
+    cut: Cut,
     frames: tuple[int, int],
     place: tuple[float, float],
     size: float,
     align: str,
 ) -> None:
-    """White words with a dark edge. `place` and `size` are in widths of the picture."""
+    """Words with an edge that sets them off. `place` and `size` are in widths of the picture."""
     camera = scene.camera.data
     depth = 4 * camera.clip_start
     width = depth * camera.sensor_width / camera.lens
-    for name, shade, offset, behind in (("Caption", 0.8, 0.008, 1), ("Edge", 0.01, 0.045, 1.01)):
+    ink, edge = (0.005, 0.6) if cut.pale else (0.8, 0.01)
+    for name, shade, offset, behind in (("Caption", ink, 0.008, 1), ("Edge", edge, 0.045, 1.01)):
         text = bpy.data.curves.new(name, "FONT")
-        text.body, text.align_x, text.offset, text.space_character = words, align, offset, 1.06
+        text.body, text.align_x, text.offset, text.space_character = (
+            cut.caption,
+            align,
+            offset,
+            1.06,
+        )
         text.materials.append(_ink(name, shade, frames))
         obj = bpy.data.objects.new(name, text)
         scene.collection.objects.link(obj)
