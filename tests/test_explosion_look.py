@@ -9,7 +9,7 @@ import pytest
 from helpers import camera, go_to, key, picture, python, reopen, save
 
 from procanim_addon import api
-from procanim_addon.blender import compat, playback, simulation, storage
+from procanim_addon.blender import adapters, compat, playback, simulation, storage
 from procanim_addon.blender.fingerprint import fingerprint
 from procanim_addon.core.cache import Bake, Manifest, new_bake_name
 from procanim_addon.core.explosion import columns
@@ -256,7 +256,7 @@ def test_a_deleted_volume_is_reported_and_comes_back(blast):
     bpy.ops.object.delete()
     save()
     assert not volumes()
-    assert "Volume object was deleted" in str(api.adapters.of(blast).notices(blast))
+    assert "Volume object was deleted" in str(adapters.of(blast).notices(blast))
     api.update(blast, show="volume")
     assert_shows(blast, 2)
 
