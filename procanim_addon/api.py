@@ -35,6 +35,7 @@ from .blender.flock import leader as _leader
 from .blender.lookup import frame_span as _frame_span
 from .blender.lookup import object_of as _object
 from .blender.lookup import require_registered as _require_registered
+from .blender.lookup import simulation_of as _simulation
 from .blender.motion import helpers as _motion_helpers
 from .blender.preview import live as _live
 from .blender.status import Status
@@ -166,13 +167,6 @@ __all__ = [
 Simulation: TypeAlias = bpy.types.Object | str
 Reporter = Callable[[Progress], None]
 PathLike = str | os.PathLike[str]
-
-
-def _simulation(obj: Simulation) -> bpy.types.Object:
-    found = _object(obj)
-    with about(found.name):
-        simulation.kind_of(found)
-    return found
 
 
 def simulations(scene: bpy.types.Scene | None = None) -> list[bpy.types.Object]:

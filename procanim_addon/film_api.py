@@ -9,9 +9,10 @@ from typing import Any, TypeAlias
 
 import bpy
 
-from .blender.film import making, store
+from .blender.film import making
 from .blender.film.making import Film
 from .blender.lookup import require_registered
+from .blender.paths import located
 from .core.errors import InputError
 from .core.film import shot_list
 from .core.progress import Progress
@@ -95,4 +96,4 @@ def _entry(item: Any) -> Any:
 
 def _located(path: Any) -> Any:
     text = os.fspath(path) if isinstance(path, os.PathLike) else path
-    return store.located(text) if isinstance(text, str) else text
+    return located(text) if isinstance(text, str) else text

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import bpy
 
-from .blender import simulation
-from .blender.lookup import object_of, require_registered
+from .blender.lookup import object_of, require_registered, simulation_of
 from .blender.preview import live
 from .core.errors import about
 
@@ -15,9 +14,8 @@ def set_live(obj: bpy.types.Object | str, on: bool = True) -> None:
 
     In the window it follows every edit by itself. A script calls `update_live`.
     """
-    found = object_of(obj)
+    found = simulation_of(obj)
     with about(found.name):
-        simulation.kind_of(found)
         if on:
             live.start(found)
         else:

@@ -11,20 +11,13 @@ from typing import TypeAlias
 import bpy
 
 from .blender import crew, simulation, storage
-from .blender.lookup import object_of, require_registered
+from .blender.lookup import require_registered, simulation_of
 from .blender.publish import keyframes, packing, publishing, readers
 from .core.errors import InputError, about
 from .core.progress import Progress
 
 Simulation: TypeAlias = bpy.types.Object | str
 PathLike = str | os.PathLike[str]
-
-
-def _simulation(obj: Simulation) -> bpy.types.Object:
-    found = object_of(obj)
-    with about(found.name):
-        simulation.kind_of(found)
-    return found
 
 
 def publish(
@@ -44,7 +37,7 @@ def publish(
         targets = simulation.all_simulations(bpy.context.scene)
     else:
         named = obj if isinstance(obj, Iterable) and not isinstance(obj, str) else [obj]
-        targets = list(dict.fromkeys(map(_simulation, named)))
+        targets = list(dict.fromkeys(map(simulation_of, named)))
     plans = publishing.plans(targets, output, play)
     publishing.write(plans, play, progress or (lambda _: None), notify)
     for plan in plans:
@@ -55,7 +48,7 @@ def publish(
 
 def play_from_cache(obj: Simulation) -> None:
     """Stop playing a simulation from its USD. The published files stay."""
-    found = _simulation(obj)
+    found = simulation_of(obj)
     with about(found.name):
         simulation.require_editable(found)
         if readers.plays(found) and not storage.readable_manifest(storage.playing(found)):
@@ -86,7 +79,7 @@ def convert_to_keyframes(obj: Simulation, limit: int = keyframes.LIMIT) -> list[
 
     A flock of more than `limit` boids is refused.
     """
-    found = _simulation(obj)
+    found = simulation_of(obj)
     if isinstance(limit, bool) or not isinstance(limit, int):
         raise InputError(f"limit cannot be {limit!r}. Give a whole number of boids.")
     with about(found.name):

@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 import bpy
 
 from . import assignments
-from .blender import baking, blends, crew, own_physics, simulation, storage
+from .blender import baking, blends, crew, own_physics, paths, simulation, storage
 from .blender.lookup import frame_span, require_registered
 from .blender.render import QUALITIES, require_renderer
 from .core.errands import Errand
@@ -134,11 +134,7 @@ def folder_at(output: PathLike) -> Path:
     text = os.fspath(output)
     if not text.strip():
         raise InputError("The wedge has no folder. Name one.")
-    if text.startswith("//") and not bpy.data.filepath:
-        raise InputError(
-            f"'{text}' is relative to the .blend file. Save that, or give a full path."
-        )
-    return Path(os.path.abspath(os.path.expanduser(bpy.path.abspath(text))))
+    return paths.absolute(text)
 
 
 def _pairs(given: Given, verb: str, example: str) -> Iterator[tuple[str, Any]]:

@@ -7,7 +7,8 @@ from typing import Any
 
 import bpy
 
-from ..core.errors import InputError, ProcAnimError, unknown
+from ..core.errors import InputError, ProcAnimError, about, unknown
+from . import simulation
 
 
 def require_registered() -> None:
@@ -27,6 +28,13 @@ def object_of(obj: bpy.types.Object | str) -> bpy.types.Object:
         return obj.original
     except ReferenceError:
         raise InputError("That object has been deleted. Add it again.") from None
+
+
+def simulation_of(obj: bpy.types.Object | str) -> bpy.types.Object:
+    found = object_of(obj)
+    with about(found.name):
+        simulation.kind_of(found)
+    return found
 
 
 def frame_span(frames: Any) -> tuple[int, int] | None:

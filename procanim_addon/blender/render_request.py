@@ -9,9 +9,8 @@ from pathlib import Path
 import bpy
 
 from ..core.errors import InputError, ProcAnimError, about, unknown
-from ..core.files import nearest_existing
 from ..core.frame_folder import KEEP_CHOICES
-from . import adapters, baking, playback, simulation, status, storage
+from . import adapters, baking, paths, playback, simulation, status, storage
 from .publish import readers
 from .render import QUALITIES, Request, require_renderer
 from .springs import keepsakes, starts
@@ -20,16 +19,10 @@ from .springs import keepsakes, starts
 def output_path(output: str | os.PathLike[str], *suffixes: str) -> Path:
     """An absolute path that a file can be written to; its folder is made if need be."""
     text = os.fspath(output)
-    if text.startswith("//") and not bpy.data.filepath:
-        raise InputError(
-            f"'{text}' is relative to the .blend file. Save that, or give a full path."
-        )
-    path = Path(os.path.abspath(os.path.expanduser(bpy.path.abspath(text))))
+    path = paths.absolute(text)
     if path.suffix.lower() not in suffixes or path.is_dir():
         raise InputError(f"Cannot write '{text}'. Name a file ending in {' or '.join(suffixes)}.")
-    existing = nearest_existing(path.parent)
-    if not existing.is_dir() or not os.access(existing, os.W_OK):
-        raise InputError(f"Cannot write in {existing}. Choose a folder that you can write in.")
+    paths.require_writable(path.parent)
     return path
 
 

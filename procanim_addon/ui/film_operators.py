@@ -11,6 +11,7 @@ from bpy.props import CollectionProperty, EnumProperty, IntProperty, StringPrope
 
 from ..blender import compat
 from ..blender.film import making, store
+from ..blender.paths import located
 from ..blender.simulation import as_typed
 from ..core.errors import InputError
 from ..core.film import shot_list
@@ -145,7 +146,7 @@ class PROCANIM_OT_film_load(_Browsing, bpy.types.Operator):
     bl_label = "Load List"
 
     def run(self, context: bpy.types.Context) -> None:
-        store.write(context.scene, shot_list.load(Path(store.located(self.filepath)).absolute()))
+        store.write(context.scene, shot_list.load(Path(located(self.filepath)).absolute()))
 
 
 @declare(**_list_file(), check_existing=bpy.props.BoolProperty(default=True, options=_HIDDEN))
@@ -168,7 +169,7 @@ class PROCANIM_OT_film_save(_Browsing, bpy.types.Operator):
     def run(self, context: bpy.types.Context) -> None:
         if not bpy.data.filepath and any(shot.scene for shot in context.scene.procanim_film.shots):
             raise InputError("A shot list names each scene by its file. Save this .blend first.")
-        path = Path(store.located(bpy.path.ensure_ext(self.filepath, ".toml"))).absolute()
+        path = Path(located(bpy.path.ensure_ext(self.filepath, ".toml"))).absolute()
         shot_list.save(making.named(store.read(context.scene)), path)
 
 

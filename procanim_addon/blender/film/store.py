@@ -12,6 +12,7 @@ from ...core.errors import InputError
 from ...core.film import shot_list
 from ...core.film.shot_list import ShotList
 from .. import compat
+from ..paths import located
 from ..simulation import as_typed
 from .making import is_open
 
@@ -138,14 +139,6 @@ def read(scene: bpy.types.Scene) -> ShotList:
     size = {"size": tuple(stored.size)} if stored.custom_size else {}
     folder = Path(bpy.data.filepath).parent.absolute()
     return shot_list.checked(table | size, folder)
-
-
-def located(path: str) -> str:
-    if path.startswith("//") and not bpy.data.filepath:
-        raise InputError(
-            f"'{path}' is relative to the .blend file. Save that, or give a full path."
-        )
-    return bpy.path.abspath(path)
 
 
 def _shot(shot: Any, number: int) -> dict[str, Any]:

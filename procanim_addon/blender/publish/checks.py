@@ -13,7 +13,7 @@ from ...core.cache import Bake, Manifest
 from ...core.errors import InputError
 from ...core.files import nearest_existing
 from ...core.resources import in_units
-from .. import storage
+from .. import paths, storage
 
 
 def output_folder(output: str | os.PathLike[str]) -> Path:
@@ -21,14 +21,8 @@ def output_folder(output: str | os.PathLike[str]) -> Path:
     text = os.fspath(output)
     if not text.strip():
         raise InputError("No folder is named. Say which one to write to.")
-    if text.startswith("//") and not bpy.data.filepath:
-        raise InputError(
-            f"'{text}' is relative to the .blend file. Save that, or give a full path."
-        )
-    path = Path(os.path.abspath(os.path.expanduser(bpy.path.abspath(text))))
-    existing = nearest_existing(path)
-    if not existing.is_dir() or not os.access(existing, os.W_OK):
-        raise InputError(f"Cannot write in {existing}. Choose a folder that you can write in.")
+    path = paths.absolute(text)
+    paths.require_writable(path)
     return path
 
 

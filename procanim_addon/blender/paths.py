@@ -1,0 +1,31 @@
+"""Paths as users give them, which may start with // or ~."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+import bpy
+
+from ..core.errors import InputError
+from ..core.files import nearest_existing
+
+
+def located(text: str) -> str:
+    """With // made the .blend's folder."""
+    if text.startswith("//") and not bpy.data.filepath:
+        raise InputError(
+            f"'{text}' is relative to the .blend file. Save that, or give a full path."
+        )
+    return bpy.path.abspath(text)
+
+
+def absolute(text: str) -> Path:
+    return Path(os.path.abspath(os.path.expanduser(located(text))))
+
+
+def require_writable(folder: Path) -> None:
+    """It need not exist yet."""
+    existing = nearest_existing(folder)
+    if not existing.is_dir() or not os.access(existing, os.W_OK):
+        raise InputError(f"Cannot write in {existing}. Choose a folder that you can write in.")
