@@ -1,26 +1,18 @@
 """Every test gets real Blender with an empty file, and none touches the user's own folders."""
 
 import atexit
-import contextlib
 import os
 import shutil
 import tempfile
-from pathlib import Path
 
 import pytest
-
-from procanim_addon.core.worker import kernel_folder
 
 _HOME = tempfile.mkdtemp(prefix="procanim-tests-")
 atexit.register(shutil.rmtree, _HOME, ignore_errors=True)
 os.environ["BLENDER_USER_RESOURCES"] = _HOME
-if "PYTEST_XDIST_WORKER" not in os.environ:  # Its processes inherit this, and compile only once.
-    # Set NUMBA_CACHE_DIR to keep kernels from run to run.
-    _kernels = kernel_folder(Path(os.environ.get("NUMBA_CACHE_DIR", _HOME), "tests").absolute())
-    os.environ["NUMBA_CACHE_DIR"] = str(_kernels)
-    (_kernels / "procanim").mkdir(parents=True, exist_ok=True)
-    with contextlib.suppress(OSError):  # The workers' kernels are the same as the rigs'.
-        kernel_folder(_kernels / "procanim").symlink_to(_kernels)
+# Every test process and worker inherits this, so each kernel is compiled once. Set it yourself to
+# keep them from run to run.
+os.environ["NUMBA_CACHE_DIR"] = os.path.abspath(os.environ.get("NUMBA_CACHE_DIR", _HOME))
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # It adds a fifth to each worker's start-up.
 
 #: These open or start a Blender without the `scene` fixture, or lean on NumPy and not on kernels.

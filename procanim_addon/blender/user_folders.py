@@ -41,7 +41,7 @@ def _private_folder() -> Path:
 def kernels() -> Path:
     """Compiled kernels. NUMBA_CACHE_DIR moves them."""
     chosen = os.environ.get("NUMBA_CACHE_DIR")
-    return Path(chosen) / "procanim" if chosen else _working_folder("kernels")
+    return Path(chosen) if chosen else _working_folder("kernels")
 
 
 def unsaved_bakes() -> Path:

@@ -10,6 +10,10 @@ from typing import Any
 import numba
 import numpy as np
 
+from . import kernel_cache
+
+kernel_cache.install()
+
 #: For functions that Python calls. Without the GIL, the writer and the watchdog run meanwhile.
 kernel = numba.njit(cache=True, nogil=True, error_model="numpy")
 #: For functions that only kernels call, which may take and return lanes.

@@ -9,7 +9,6 @@ installed. That is the name that the tests import, so they and their workers sha
 from __future__ import annotations
 
 import gc
-import hashlib
 import importlib
 import importlib.util
 import os
@@ -21,18 +20,6 @@ from typing import Any
 DISK_FULL = 3
 #: The exit code for input that only the solver can find to be bad.
 REFUSED = 4
-#: Files without Numba whose constants kernels compile in.
-_CONSTANTS = ("layout.py", "columns.py", "blocks.py")
-
-
-def kernel_folder(parent: Path) -> Path:
-    """A folder for each state of the source: Numba misses edits to functions that are inlined."""
-    digest = hashlib.sha256()
-    for path in sorted(Path(__file__).parent.rglob("*.py")):
-        source = path.read_bytes()
-        if b"numba" in source or b"jit import" in source or path.name.endswith(_CONSTANTS):
-            digest.update(source)
-    return parent / digest.hexdigest()[:16]
 
 
 def _load_numba() -> None:
@@ -50,7 +37,7 @@ def main(bake_folder: str, kernels: str, task: str = "bake_loop") -> int:
     from . import lifeline
 
     stop = lifeline.watch()
-    os.environ["NUMBA_CACHE_DIR"] = str(kernel_folder(Path(kernels)))
+    os.environ["NUMBA_CACHE_DIR"] = kernels
 
     from .cache import Bake
     from .child import REPORT

@@ -71,9 +71,8 @@ def _solver(frames: int, _: Path, longest: int = _FRAMES, **options: Any) -> Fig
     from procanim_addon.blender import user_folders
     from procanim_addon.blender.sampling import sampler
     from procanim_addon.core.kinds import KINDS
-    from procanim_addon.core.worker import kernel_folder
 
-    os.environ["NUMBA_CACHE_DIR"] = str(kernel_folder(user_folders.kernels()))
+    os.environ["NUMBA_CACHE_DIR"] = str(user_folders.kernels())
     with sampler(explosion) as sample:
         job = sample.job(1, frames)
         chunks = [sample.chunk(job, index) for index in range(job.chunk_count)]

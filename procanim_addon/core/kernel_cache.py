@@ -1,0 +1,81 @@
+"""Where compiled kernels are kept: a folder for each module and each state of its sources.
+
+Numba alone looks only at a kernel's own file, and so misses edits to what it inlines from others.
+The folder's name has no path in it, so an update or a second copy compiles only what differs.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import hashlib
+import os
+import re
+import shutil
+import time
+from pathlib import Path
+
+from numba.core import caching, config
+
+_IMPORT = re.compile(rb"^from (\.+)([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+#: Files without Numba whose constants kernels compile in.
+_CONSTANTS = ("layout.py", "columns.py", "blocks.py")
+_FOLDER = re.compile(r".+-[0-9a-f]{16}")
+#: Another version of the add-on may be in use beside this one, so its kernels go only when old.
+_KEPT_SECONDS = 30 * 86400
+
+
+@functools.cache
+def _read(path: Path) -> tuple[bytes, list[Path]]:
+    """A module's part of a digest, and the modules of the add-on that it imports."""
+    source, imported = path.read_bytes(), []
+    for dots, module, names in _IMPORT.findall(source):
+        base = path.parents[len(dots) - 1].joinpath(*module.decode().split("."))
+        if base.is_dir():
+            imported += [base / f"{name.decode()}.py" for name in re.findall(rb"\w+", names)]
+        else:
+            imported.append(base.with_suffix(".py"))
+    compiled = b"numba" in source or b"jit import" in source or path.name.endswith(_CONSTANTS)
+    digest = hashlib.sha256(source).digest() if compiled else b""
+    return digest, [other for other in imported if other.exists()]
+
+
+@functools.cache
+def folder_name(path: Path) -> str:
+    """It changes with the module, and with whatever its kernels can call or compile in."""
+    found, waiting = {path}, [path]
+    while waiting:
+        new = set(_read(waiting.pop())[1]) - found
+        found |= new
+        waiting += new
+    digest = hashlib.sha256(b"".join(sorted(_read(module)[0] for module in found)))
+    return f"{path.parent.name}.{path.stem}-{digest.hexdigest()[:16]}"
+
+
+@functools.cache
+def _make(folder: Path) -> None:
+    if folder.is_dir():
+        return
+    folder.mkdir(parents=True, exist_ok=True)
+    for other in folder.parent.glob(folder.name.rpartition("-")[0] + "-*"):
+        with contextlib.suppress(OSError):
+            if (
+                _FOLDER.fullmatch(other.name)
+                and other.stat().st_mtime < time.time() - _KEPT_SECONDS
+            ):
+                shutil.rmtree(other)
+
+
+class Locator(caching.UserProvidedCacheLocator):
+    @classmethod
+    def get_suitable_cache_subpath(cls, py_file: str) -> str:
+        return os.path.join("procanim", folder_name(Path(py_file)))
+
+    def ensure_cache_path(self) -> None:
+        _make(Path(self.get_cache_path()))
+
+
+def install() -> None:
+    """Without NUMBA_CACHE_DIR, which a worker always has, Numba goes its own way."""
+    os.environ["NUMBA_CACHE_LOCATOR_CLASSES"] = f"{__name__}.Locator,UserWideCacheLocator"
+    config.reload_config()
