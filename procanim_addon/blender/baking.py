@@ -17,6 +17,7 @@ from ..core.errors import InputError, ProcAnimError, about
 from ..core.files import link_or_copy, save_arrays, write_failure
 from ..core.job import Chunk, chunk_path
 from ..core.progress import Pace, Progress
+from ..core.stopwatch import Stopwatch
 from ..core.worker import DISK_FULL, REFUSED
 from . import adapters, playback, simulation, status, storage, user_folders
 from .curves import live
@@ -46,12 +47,13 @@ class BakeRun:
         self.name, self._uid = obj.name, obj.session_uid
         self.cancelled, self.keyed = False, simulation.is_keyed(obj)
         self._pace, self._began = Pace(), time.monotonic()
+        self._watch = Stopwatch()
         with about(self.name):
             current = prepare(obj)
             attempt = status.unfinished(obj, current) if resume else None
             if attempt and frames is None:
                 frames = attempt[1].frame_start, attempt[1].frame_end
-            with sampler(obj) as sample:
+            with self._watch("sampling"), sampler(obj) as sample:
                 self._job = sample.job(*(frames or simulation.frame_range(obj)))
                 first = sample.first_chunk(self._job)
             adapters.of(obj).ensure_playback(obj)
@@ -109,6 +111,11 @@ class BakeRun:
         return self._worker.process.pid
 
     @property
+    def timings(self) -> dict[str, float]:
+        """Seconds spent sampling, starting, solving and writing; complete once it has ended."""
+        return self._watch.seconds
+
+    @property
     def sampling(self) -> bool:
         """Whether polling sooner would get more done."""
         return not self.cancelled and self._next_chunk < self._job.chunk_count
@@ -145,7 +152,7 @@ class BakeRun:
         """Poll until it ends. The caller sees to `stop`."""
         while self.poll(0.1):
             progress(self.progress())
-            time.sleep(0 if self.sampling else 0.02)
+            time.sleep(0 if self.sampling else 0.01)
         progress(self.progress())
 
     def _feed(self, obj: bpy.types.Object, deadline: float) -> None:
@@ -157,7 +164,7 @@ class BakeRun:
                 "Undo that and resume, or bake afresh."
             )
         try:
-            with sampler(obj) as sample:
+            with self._watch("sampling"), sampler(obj) as sample:
                 self._send(sample.chunk(self._job, self._next_chunk))
                 while self.sampling and time.monotonic() < deadline:
                     self._send(sample.chunk(self._job, self._next_chunk))
@@ -216,6 +223,7 @@ class BakeRun:
         self._worker.close()
         running.pop(self._uid, None)
         storage.writing.pop(self._bake.folder.name, None)
+        self._watch.add_workers(self._bake.job_folder)
         self._bake.clear_job()
 
     def _finish(self, failed: bool) -> None:

@@ -20,6 +20,7 @@ from .files import load_arrays, save_arrays
 from .job import CHUNK_FRAMES, KEPT, Arrays, Chunk, Job, chunk_path
 from .kinds import KINDS, Outputs, Solver
 from .preview_orders import snapshot
+from .stopwatch import Stopwatch
 
 _CHECKPOINT_SECONDS = float(os.environ.get("PROCANIM_CHECKPOINT_SECONDS", "10"))
 _MANIFEST_SECONDS, _PREVIEW_MANIFEST_SECONDS = 0.05, 0.02
@@ -32,7 +33,8 @@ class _Stopped(Exception):
 class _Writer:
     """Writes on a second thread, one item behind the solver, so memory stays bounded."""
 
-    def __init__(self, bake: Bake, manifest: Manifest, interval: float) -> None:
+    def __init__(self, bake: Bake, manifest: Manifest, interval: float, watch: Stopwatch) -> None:
+        self._watch = watch
         self._bake, self._manifest, self._interval = bake, manifest, interval
         self._thread = ThreadPoolExecutor(1)
         self._last: Future[None] | None = None
@@ -41,7 +43,11 @@ class _Writer:
     def _submit(self, function: Callable[..., None], *args: Any) -> None:
         if self._last:
             self._last.result()
-        self._last = self._thread.submit(function, *args)
+        self._last = self._thread.submit(self._timed, function, *args)
+
+    def _timed(self, function: Callable[..., None], *args: Any) -> None:
+        with self._watch("writing"):
+            function(*args)
 
     def frame(self, frame: int, outputs: Outputs) -> None:
         self._submit(self._write_frame, frame, outputs)
@@ -96,7 +102,8 @@ def run(bake: Bake, stop: Event, after_step: Callable[[], None], preview: bool =
         _solve_at_once(bake, job, manifest, stop, after_step)
         return
     missing = {frame for frame in manifest.frames if not bake.has_frame(manifest, frame)}
-    writer = _Writer(bake, manifest, _PREVIEW_MANIFEST_SECONDS if preview else _MANIFEST_SECONDS)
+    watch, interval = Stopwatch(), _PREVIEW_MANIFEST_SECONDS if preview else _MANIFEST_SECONDS
+    writer = _Writer(bake, manifest, interval, watch)
 
     def next_chunk(index: int) -> Chunk:
         path = chunk_path(bake.job_folder, index)
@@ -122,7 +129,10 @@ def run(bake: Bake, stop: Event, after_step: Callable[[], None], preview: bool =
         checkpointed = time.monotonic()
         while True:
             if frame in missing:
-                writer.frame(frame, _outputs(solver, frame))
+                with watch("solving"):
+                    outputs = _outputs(solver, frame)
+                writer.frame(frame, outputs)
+                del outputs
                 missing.remove(frame)
             if not missing:
                 break
@@ -136,13 +146,16 @@ def run(bake: Bake, stop: Event, after_step: Callable[[], None], preview: bool =
                 if preview and frame > job.frame_start - 2 * CHUNK_FRAMES:
                     writer.state(snapshot(bake, frame), frame, solver.state())
                 chunk = next_chunk(job.chunk_index(frame))
-            solver.advance(frame, chunk)
+            with watch("solving"):
+                solver.advance(frame, chunk)
+            watch.stepped()
             after_step()
             frame += 1
     except _Stopped:
         pass
     finally:
         writer.close()
+    watch.save(bake.job_folder)
     if not missing:
         bake.checkpoint.unlink(missing_ok=True)
 

@@ -39,7 +39,7 @@ _SUFFIXES = {"volume": ".vdb", "wind": ".npy"}
 _IS_WHOLE = {".ply": ply.is_whole, ".vdb": grids.is_whole_volume, ".npy": grids.is_whole_wind}
 _OURS = re.compile(rf"({_KEPT}|lock)({re.escape(TEMPORARY)})?")
 _OURS_IN_JOB = re.compile(
-    rf"(job\.json|static\.npz|chunk_\d+\.npz|wind_-?\d+\.npy|compiling|phase)"
+    rf"(job\.json|static\.npz|chunk_\d+\.npz|wind_-?\d+\.npy|compiling|phase|timings)"
     rf"({re.escape(TEMPORARY)})?"
 )
 

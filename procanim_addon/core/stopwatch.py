@@ -1,0 +1,40 @@
+"""Where a bake's time goes. Its parts overlap, so they add up to more than the whole."""
+
+from __future__ import annotations
+
+import json
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+_FILE = "timings"
+
+
+class Stopwatch:
+    def __init__(self) -> None:
+        self.seconds = {"sampling": 0.0, "starting": 0.0, "solving": 0.0, "writing": 0.0}
+        self._made, self._started = time.time(), 0.0
+
+    @contextmanager
+    def __call__(self, part: str) -> Iterator[None]:
+        """Each part is timed by one thread only."""
+        began = time.perf_counter()
+        yield
+        self.seconds[part] += time.perf_counter() - began
+
+    def stepped(self) -> None:
+        """Kernels load as they are first called, so starting lasts until the first step is over."""
+        if not self._started:
+            self._started, self.seconds["solving"] = time.time(), 0.0
+
+    def save(self, job_folder: Path) -> None:
+        with suppress(OSError):  # No bake fails for want of these.
+            (job_folder / _FILE).write_text(json.dumps([self._started, self.seconds]))
+
+    def add_workers(self, job_folder: Path) -> None:
+        """Take in what the worker saved, if it got that far."""
+        with suppress(OSError, ValueError):
+            started, seconds = json.loads((job_folder / _FILE).read_bytes())
+            self.seconds |= {part: seconds[part] for part in ("solving", "writing")}
+            self.seconds["starting"] = max(started - self._made, 0.0)
