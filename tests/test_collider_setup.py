@@ -11,7 +11,7 @@ from mathutils import Matrix
 from mesh_rig import collection, mesh, sample, swelling
 
 from procanim_addon import api
-from procanim_addon import assignments as typed
+from procanim_addon.api import assignments as typed
 from procanim_addon.blender.colliders import previews
 from procanim_addon.blender.fingerprint import fingerprint
 from procanim_addon.core.colliders import settings as names

@@ -164,7 +164,11 @@ def test_core_imports_without_blender():
 
 @pytest.mark.parametrize(
     ("folder", "forbidden"),
-    [("core", "bpy|mathutils|blender|api|ui|cli"), ("blender", "api|ui|cli")],
+    [
+        ("core", "bpy|mathutils|blender|api|ui|cli"),
+        ("blender", "api|ui|cli|commands"),
+        ("api", "ui|cli|commands"),
+    ],
 )
 def test_imports_point_one_way_and_are_relative(folder, forbidden):
     pattern = re.compile(

@@ -11,7 +11,8 @@ import psutil
 import pytest
 from helpers import camera, key, reopen, save, sheet
 
-from procanim_addon import api, cli, wedge_api
+from procanim_addon import api, cli
+from procanim_addon.api import wedges
 from procanim_addon.blender import playback
 from procanim_addon.blender.video import pixels
 from procanim_addon.core.kinds import KINDS
@@ -144,7 +145,7 @@ def test_the_panel_wedges_an_unsaved_file_round_variants_that_fail(flock, tmp_pa
     scene.render.film_transparent = False
     notes, killed, old = [], [], folder / "variants" / "seed_1-0123abcd"
     old.mkdir()
-    plan = wedge_api.planned("Flock.min_speed=0.5,0.25", folder)
+    plan = wedges.planned("Flock.min_speed=0.5,0.25", folder)
     held = VariantFolder(plan, plan.variants()[0].blend).lock()
     others = set(psutil.Process().children())
     assert held.acquire()  # So that its Blender waits to be killed.
@@ -226,7 +227,7 @@ def test_the_panel_suggests_values_that_it_accepts(scene, kind):
         if not setting.idle:
             bpy.ops.procanim.add_wedge_setting(target=f"{obj.name}.{setting.name}")
             if text := values.in_degrees(setting, scene.procanim_wedge.rows[-1].tried):
-                tried = wedge_api.to_try(f"{obj.name}.{setting.name}", setting, text)
+                tried = wedges.to_try(f"{obj.name}.{setting.name}", setting, text)
                 assert len(tried) > 1 or setting.type not in ("int", "float"), setting.name
 
 

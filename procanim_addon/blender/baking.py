@@ -6,7 +6,6 @@ import dataclasses
 import errno
 import os
 import time
-from collections.abc import Callable
 
 import bpy
 
@@ -16,7 +15,7 @@ from ..core.child import Child, start_worker
 from ..core.errors import InputError, ProcAnimError, about
 from ..core.files import link_or_copy, save_arrays, write_failure
 from ..core.job import Chunk, chunk_path
-from ..core.progress import Pace, Progress
+from ..core.progress import Notifier, Pace, Progress, Reporter
 from ..core.stopwatch import Stopwatch
 from ..core.worker import DISK_FULL, REFUSED
 from . import adapters, playback, simulation, status, storage, user_folders
@@ -148,7 +147,7 @@ class BakeRun:
         self._finish(failed=False)
         return False
 
-    def wait(self, progress: Callable[[Progress], None]) -> None:
+    def wait(self, progress: Reporter) -> None:
         """Poll until it ends. The caller sees to `stop`."""
         while self.poll(0.1):
             progress(self.progress())
@@ -245,8 +244,8 @@ def bake(
     obj: bpy.types.Object,
     frames: tuple[int, int] | None,
     resume: bool,
-    progress: Callable[[Progress], None],
-    notify: Callable[[str], None],
+    progress: Reporter,
+    notify: Notifier,
 ) -> None:
     """Bake one simulation, and block."""
     run = BakeRun(obj, frames, resume)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Protocol
 
@@ -14,10 +14,7 @@ from ..core.cluster.connection import connected
 from ..core.cluster.dispatch import Cluster
 from ..core.errands import Errand, ErrandRun, Terms
 from ..core.errors import InputError
-from ..core.progress import Progress
-
-Reporter = Callable[[Progress], None]
-Notifier = Callable[[str], None]
+from ..core.progress import Notifier, Reporter
 
 
 class Crew(Protocol):

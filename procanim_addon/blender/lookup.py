@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import operator
-from typing import Any
+from typing import Any, TypeAlias
 
 import bpy
 
 from ..core.errors import InputError, ProcAnimError, about, unknown
 from . import simulation
+
+#: An object, or its name.
+Target: TypeAlias = bpy.types.Object | str
 
 
 def require_registered() -> None:
@@ -16,7 +19,13 @@ def require_registered() -> None:
         raise ProcAnimError("ProcAnim is not enabled. Call procanim_addon.register() first.")
 
 
-def object_of(obj: bpy.types.Object | str) -> bpy.types.Object:
+def simulations(scene: bpy.types.Scene | None = None) -> list[bpy.types.Object]:
+    """The simulation objects of a scene, by default the current one."""
+    require_registered()
+    return simulation.all_simulations(scene or bpy.context.scene)
+
+
+def object_of(obj: Target) -> bpy.types.Object:
     require_registered()
     if isinstance(obj, str):
         if obj not in bpy.data.objects:
@@ -30,7 +39,7 @@ def object_of(obj: bpy.types.Object | str) -> bpy.types.Object:
         raise InputError("That object has been deleted. Add it again.") from None
 
 
-def simulation_of(obj: bpy.types.Object | str) -> bpy.types.Object:
+def simulation_of(obj: Target) -> bpy.types.Object:
     found = object_of(obj)
     with about(found.name):
         simulation.kind_of(found)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes.util
 import hashlib
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +16,7 @@ import numpy as np
 from ..core.errors import InputError, ProcAnimError
 from ..core.files import replace, write_failure
 from ..core.frame_folder import FrameFolder
-from ..core.progress import Pace, Progress
+from ..core.progress import Pace, Progress, Reporter
 from . import compat, interrupts, video
 from .digests import keys_digest
 from .overrides import override, protect_image_settings, set_format
@@ -59,9 +59,7 @@ def require_renderer(scene: bpy.types.Scene, quality: str, here: bool = True) ->
         )
 
 
-def render_video(
-    scene: bpy.types.Scene, request: Request, report: Callable[[Progress], None]
-) -> None:
+def render_video(scene: bpy.types.Scene, request: Request, report: Reporter) -> None:
     folder, pace, total = request.folder, Pace(), len(request.frames)
     with failures_explained(request):
         with settings_for(scene, request):

@@ -10,9 +10,8 @@ import bpy
 
 from ..core.errands import Crashed, Errand, ErrandRun
 from ..core.errors import ProcAnimError
-from ..core.progress import Pace, Progress
+from ..core.progress import Notifier, Pace, Progress, Reporter
 from . import blends
-from .crew import Notifier, Reporter
 from .render import Request, render_video
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import bpy
 
 from ..core.errors import InputError, ProcAnimError, about, unknown
+from ..core.files import PathLike
 from ..core.frame_folder import KEEP_CHOICES
 from . import adapters, baking, paths, playback, simulation, status, storage
 from .publish import readers
@@ -16,7 +17,7 @@ from .render import QUALITIES, Request, require_renderer
 from .springs import keepsakes, starts
 
 
-def output_path(output: str | os.PathLike[str], *suffixes: str) -> Path:
+def output_path(output: PathLike, *suffixes: str) -> Path:
     """An absolute path that a file can be written to; its folder is made if need be."""
     text = os.fspath(output)
     path = paths.absolute(text)
@@ -28,7 +29,7 @@ def output_path(output: str | os.PathLike[str], *suffixes: str) -> Path:
 
 def request(
     scene: bpy.types.Scene,
-    output: str | os.PathLike[str],
+    output: PathLike,
     frames: tuple[int, int] | None,
     quality: str,
     keep_frames: str | None,

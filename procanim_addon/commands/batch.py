@@ -8,7 +8,7 @@ from contextlib import nullcontext
 import bpy
 
 from .. import api
-from ..assignments import apply
+from ..api.assignments import apply
 from ..blender import order
 from ..blender.blends import save
 from ..blender.cluster.bakes import bake as spread

@@ -8,7 +8,7 @@ from typing import Any
 
 import bpy
 
-from .. import film_api
+from .. import api
 from ..blender.blends import start_empty
 from ..core.errors import InputError
 from ..terminal import note
@@ -27,7 +27,7 @@ def _sound(text: str) -> dict[str, Any]:
 def film(options: Namespace) -> str:
     if bpy.data.filepath and bpy.app.background and not bpy.data.is_dirty:
         start_empty()  # A shot that Blender was started on is then baked and saved like the rest.
-    made = film_api.film(
+    made = api.film(
         options.shots,
         options.output,
         music=options.audio,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from argparse import Namespace
 
-from .. import film_api
+from .. import api
 from ..blender.blends import start_empty
 from ..blender.render_request import output_path
 from ..reel import sources
@@ -15,7 +15,7 @@ def showreel(options: Namespace) -> str:
     output = output_path(options.output, ".mp4")
     shot_list = sources.prepare(output, note)
     start_empty()  # A film does not save the bakes of a shot that is open.
-    made = film_api.film(
+    made = api.film(
         shot_list,
         output,
         fps=options.fps,

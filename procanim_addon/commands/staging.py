@@ -9,7 +9,7 @@ from pathlib import Path
 import bpy
 
 from .. import api
-from ..assignments import apply
+from ..api.assignments import apply
 from ..blender import order, simulation, stage
 from ..blender.blends import save, start_empty
 from ..blender.flock import classic

@@ -6,7 +6,8 @@ from argparse import Namespace
 
 import bpy
 
-from .. import api, assignments
+from .. import api
+from ..api import assignments
 from ..blender.blends import save
 from ..core.errors import InputError
 from ..terminal import note

@@ -15,6 +15,8 @@ import numpy as np
 
 from .errors import ProcAnimError
 
+PathLike = str | os.PathLike[str]
+
 TEMPORARY = ".tmp"
 NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 
 _COUNTED = ("baking", "rendering")
@@ -33,6 +34,15 @@ class Progress:
             return text
         minutes, seconds = divmod(round(self.seconds_left), 60)
         return f"{text}, {minutes}:{seconds:02} left"
+
+
+Reporter = Callable[[Progress], None]
+#: Is given sentences for the user that are no errors.
+Notifier = Callable[[str], None]
+
+
+def ignore(_: Progress) -> None:
+    """The `Reporter` of a caller that gave none."""
 
 
 class Round:

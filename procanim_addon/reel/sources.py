@@ -13,6 +13,7 @@ from ..core.errors import InputError
 from ..core.files import write_failure
 from ..core.film import shot_list
 from ..core.film.shot_list import Shot, ShotList, Sound
+from ..core.progress import Notifier
 from . import edit, effects, music, shots, synth
 
 _SIZE = (960, 540)
@@ -22,7 +23,7 @@ def list_for(output: Path) -> Path:
     return output.with_name(f"{output.stem}_sources") / "showreel.toml"
 
 
-def prepare(output: Path, notify: Callable[[str], None]) -> Path:
+def prepare(output: Path, notify: Notifier) -> Path:
     """Write the shot list and what it names, where they are missing, and return its path."""
     path = list_for(output)
     folder = path.parent

@@ -9,11 +9,11 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, StringProperty
 
 from .. import api
+from ..api.curves import BLENDER
 from ..blender.curves import channel as channels
 from ..blender.curves import convert, keys
 from ..core.curves.splines import DENSITY, TENSION, TOLERANCE, TYPES
 from ..core.settings import Setting
-from ..curves_api import BLENDER
 from .base import Operator, declare
 
 KIND_ITEMS = [

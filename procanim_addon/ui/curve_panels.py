@@ -9,11 +9,11 @@ import bpy
 from bpy.props import BoolProperty, FloatProperty, PointerProperty
 
 from .. import api
+from ..api.curves import BLENDER
 from ..blender import compat
 from ..blender.curves import channel as channels
 from ..blender.curves import keys
 from ..core.curves.splines import TENSION, TYPES
-from ..curves_api import BLENDER
 from . import curve_operators
 from .base import Panel, declare, paragraph
 from .curve_operators import CONTINUITY_ITEMS, KIND_ITEMS

@@ -15,6 +15,7 @@ from ..blender.paths import located
 from ..blender.simulation import as_typed
 from ..core.errors import InputError
 from ..core.film import shot_list
+from ..core.progress import ignore
 from . import film_run, tasks
 from .base import Operator, declare
 
@@ -204,7 +205,7 @@ class PROCANIM_OT_make_film(Operator, bpy.types.Operator):
         if self._clicked:
             film_run.start(film, most)
         else:
-            made = making.make(film, most, False, lambda _: None, print)
+            made = making.make(film, most, False, ignore, print)
             self.report({"INFO"}, str(made))
 
 

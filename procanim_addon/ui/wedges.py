@@ -12,7 +12,7 @@ import bpy
 import bpy.utils.previews
 from bpy.props import CollectionProperty, EnumProperty, IntProperty, PointerProperty, StringProperty
 
-from .. import assignments, wedge_api
+from ..api import assignments, wedges
 from ..blender import compat, simulation
 from ..blender.colliders import store as colliders
 from ..blender.explosion import charges
@@ -143,7 +143,7 @@ class PROCANIM_OT_add_wedge_setting(Operator, bpy.types.Operator):
 
     def run(self, context: bpy.types.Context) -> None:
         target, stored = self.target, context.scene.procanim_wedge
-        tried = _suggested(wedge_api.changeable(target), assignments.value_of(target))
+        tried = _suggested(wedges.changeable(target), assignments.value_of(target))
         stored.format = max(stored.format, record.FORMAT)
         row = stored.rows.add()
         (row.owner, _, row.setting), row.tried = target.rpartition("."), tried
@@ -198,11 +198,11 @@ class PROCANIM_OT_wedge(Operator, bpy.types.Operator):
             vary[_target(row)] = values.in_degrees(assignments.declared(_target(row)), row.tried)
         options = {"quality": stored.quality, "size": (stored.size, stored.size)}
         if not self._clicked:
-            wedge_api.wedge(vary, _folder(context.scene), **options)
+            wedges.wedge(vary, _folder(context.scene), **options)
             return
-        plan = wedge_api.planned(vary, _folder(context.scene), **options)
+        plan = wedges.planned(vary, _folder(context.scene), **options)
         with ExitStack() as cleanup:
-            errand = cleanup.enter_context(wedge_api.conductor(plan, None))
+            errand = cleanup.enter_context(wedges.conductor(plan, None))
             background.start(_KEY, errand, cleanup, lambda _: f"Wrote {plan.folder}.")
 
 
@@ -215,14 +215,14 @@ class PROCANIM_OT_apply_wedge(Operator, bpy.types.Operator):
     bl_options = {"UNDO"}
 
     def run(self, context: bpy.types.Context) -> None:
-        variant = wedge_api.apply_wedge(_folder(context.scene), self.number)
+        variant = wedges.apply_wedge(_folder(context.scene), self.number)
         self.report({"INFO"}, f"Applied {', '.join(variant.captions)}")
 
 
 def _finished(scene: bpy.types.Scene) -> record.Wedge | str:
     """The wedge in the scene's folder, or why it cannot be shown; empty if there is none."""
     try:
-        path = wedge_api.folder_at(_folder(scene)) / record.RECORD
+        path = wedges.folder_at(_folder(scene)) / record.RECORD
         return _read(path.parent, path.stat().st_mtime_ns)
     except (OSError, ProcAnimError):
         return ""
@@ -283,9 +283,9 @@ def _draw_row(layout: bpy.types.UILayout, context: bpy.types.Context, row: Any, 
     """Returns how many values it has."""
     title, count, fault = row.setting, 0, ""
     try:
-        setting = wedge_api.changeable(_target(row))
+        setting = wedges.changeable(_target(row))
         title = setting.label
-        count = len(wedge_api.to_try(_target(row), setting, values.in_degrees(setting, row.tried)))
+        count = len(wedges.to_try(_target(row), setting, values.in_degrees(setting, row.tried)))
     except ProcAnimError as error:
         fault = str(error)
     column = layout.box().column(align=True)

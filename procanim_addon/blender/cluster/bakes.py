@@ -16,10 +16,10 @@ from pathlib import Path
 import bpy
 
 from ...core.cache import Bake, Manifest, new_bake_name
-from ...core.cluster.dispatch import Cluster, Notifier, Reporter, Ticket
+from ...core.cluster.dispatch import Cluster, Ticket
 from ...core.errands import Errand
 from ...core.errors import InputError, ProcAnimError, about
-from ...core.progress import Progress
+from ...core.progress import Notifier, Progress, Reporter
 from .. import adapters, baking, blends, order, own_physics, simulation, status, storage
 
 Span = tuple[int, int] | None

@@ -10,10 +10,10 @@ from typing import Any
 
 import bpy
 
-from ...core.cluster.dispatch import Cluster, Notifier, Reporter
+from ...core.cluster.dispatch import Cluster
 from ...core.errands import Errand, Unfit
 from ...core.errors import InputError, ProcAnimError
-from ...core.progress import Pace, Progress
+from ...core.progress import Notifier, Pace, Progress, Reporter
 from .. import blends, own_physics, render
 
 

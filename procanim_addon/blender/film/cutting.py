@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,7 @@ from ...core.errors import InputError, ProcAnimError
 from ...core.film import shot_list
 from ...core.film.shot_folder import ShotFolder
 from ...core.film.timeline import Footage, Place
-from ...core.progress import Progress
+from ...core.progress import Notifier, Progress, Reporter
 from .. import compat, interrupts, video
 from ..render import reason
 from . import media, sequencer
@@ -28,8 +27,8 @@ def cut(
     table: dict[str, Any],
     pieces: list[dict[str, Any]],
     output: str,
-    progress: Callable[[Progress], None],
-    notify: Callable[[str], None],
+    progress: Reporter,
+    notify: Notifier,
 ) -> None:
     """A piece has a shot's `footage` and `place`, and its `folder` or whether it `has_sound`."""
     film, scene = shot_list.checked(table, Path()), bpy.context.scene
@@ -140,7 +139,7 @@ class _Mixer:
         raise InputError(f"Over {len(self._taken)} sounds play at once. Mix some into one file.")
 
 
-def _write(scene: bpy.types.Scene, name: str, progress: Callable[[Progress], None]) -> None:
+def _write(scene: bpy.types.Scene, name: str, progress: Reporter) -> None:
     def written(*_: Any) -> None:
         progress(Progress(name, "cutting", scene.frame_current + 1, scene.frame_end + 1))
 

@@ -9,8 +9,8 @@ from typing import Any
 import bpy
 
 from ...core.errands import Errand
+from ...core.progress import Notifier, Reporter
 from ..blends import open_scene, start_empty
-from ..crew import Notifier, Reporter
 
 
 class InPlace:

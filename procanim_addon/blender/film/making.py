@@ -17,8 +17,9 @@ from ...core.errands import Errand
 from ...core.errors import InputError, ProcAnimError
 from ...core.film import shot_folder, shot_list
 from ...core.film.shot_list import Shot, ShotList
+from ...core.progress import Notifier, Reporter
 from ..blends import is_trusted, scratch_copy
-from ..crew import Crew, Notifier, Reporter, hired
+from ..crew import Crew, hired
 from . import plan, shooting
 from .in_place import InPlace
 from .plan import Plan, Source, Take

@@ -15,8 +15,9 @@ from ...core.film import mp4, shot_folder, timeline
 from ...core.film.shot_folder import ShotFolder
 from ...core.film.shot_list import Shot, ShotList
 from ...core.film.timeline import Footage, Size
+from ...core.progress import Notifier, Reporter
 from ...core.resources import in_units
-from ..crew import Crew, Notifier, Reporter
+from ..crew import Crew
 from ..render import DRAFT_PIXELS
 from ..render_request import output_path
 

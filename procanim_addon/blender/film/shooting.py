@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -12,17 +11,15 @@ import bpy
 from ...core.errors import ProcAnimError
 from ...core.files import replace, write_failure
 from ...core.film.shot_folder import ShotFolder
-from ...core.progress import Pace, Progress
+from ...core.progress import Notifier, Pace, Progress, Reporter
 from .. import baking, own_physics
 from ..blends import save
 from ..render import mute_file_outputs, reason, render_png, use_draft_settings
 from . import bakes, changes
 
-Reporter = Callable[[Progress], None]
-
 
 def bake_stale(
-    scene: bpy.types.Scene, span: bakes.Span, progress: Reporter, notify: Callable[[str], None]
+    scene: bpy.types.Scene, span: bakes.Span, progress: Reporter, notify: Notifier
 ) -> None:
     with bpy.context.temp_override(scene=scene):
         for obj in bakes.needed(scene):
@@ -31,7 +28,7 @@ def bake_stale(
                 baking.bake(obj, *work, progress, notify)
 
 
-def bake(span: list[int], progress: Reporter, notify: Callable[[str], None]) -> None:
+def bake(span: list[int], progress: Reporter, notify: Notifier) -> None:
     """Bake the current scene and save its file, as `procanim bake` does."""
     scene, blend = bpy.context.scene, bpy.data.filepath
     opened = os.stat(blend).st_mtime_ns
@@ -63,7 +60,7 @@ def render(
     quality: str,
     trusted: bool,
     progress: Reporter,
-    notify: Callable[[str], None],
+    notify: Notifier,
 ) -> int:
     """Render those of the current scene's frames that the folder lacks, and return how many."""
     scene, kept = bpy.context.scene, ShotFolder(Path(folder))

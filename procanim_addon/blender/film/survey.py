@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,7 @@ from ...core.errors import InputError
 from ...core.film import shot_list
 from ...core.film.shot_list import Shot, concerning
 from ...core.film.timeline import Footage
-from ...core.progress import Progress
+from ...core.progress import Notifier, Progress, Reporter
 from .. import own_physics, simulation
 from ..blends import open_scene
 from ..render import require_renderer
@@ -24,8 +23,8 @@ from . import bakes, changes, media
 def survey(
     table: dict[str, Any],
     sources: list[dict[str, Any]],
-    progress: Callable[[Progress], None],
-    notify: Callable[[str], None],
+    progress: Reporter,
+    notify: Notifier,
 ) -> list[dict[str, Any]]:
     """`sources` has each shot's file as it is to be opened, and whether that is trusted."""
     film = shot_list.checked(table, Path())

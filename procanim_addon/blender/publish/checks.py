@@ -11,12 +11,12 @@ import bpy
 
 from ...core.cache import Bake, Manifest
 from ...core.errors import InputError
-from ...core.files import nearest_existing
+from ...core.files import PathLike, nearest_existing
 from ...core.resources import in_units
 from .. import paths, storage
 
 
-def output_folder(output: str | os.PathLike[str]) -> Path:
+def output_folder(output: PathLike) -> Path:
     """An absolute path at which a folder is, or can be made."""
     text = os.fspath(output)
     if not text.strip():

@@ -6,7 +6,7 @@ import contextlib
 import hashlib
 import re
 import secrets
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +15,7 @@ import bpy
 from ...core import files, grids
 from ...core.cache import Bake, Manifest
 from ...core.errors import InputError, ProcAnimError
-from ...core.progress import Progress
+from ...core.progress import Progress, Reporter
 from .. import playback, simulation
 from ..preview import live as previews
 from ..scratch import helpers, temporary_scene
@@ -92,7 +92,7 @@ def _file_name(obj: bpy.types.Object) -> str:
     return safe if safe == obj.name_full and alike == 1 else f"{safe}-{digest}"
 
 
-def write(plan: Plan, progress: Callable[[Progress], None]) -> None:
+def write(plan: Plan, progress: Reporter) -> None:
     file, volumes = plan.file, plan.stamp.volumes(plan.file)
     temporary = file.with_name(f".unfinished-{secrets.token_hex(4)}.usdc")
     unused = [path for path in volumes if not path.exists()]
@@ -138,7 +138,7 @@ def _delete(paths: Iterable[Path]) -> None:
             path.unlink()
 
 
-def _write_stage(plan: Plan, path: Path, progress: Callable[[Progress], None]) -> None:
+def _write_stage(plan: Plan, path: Path, progress: Reporter) -> None:
     obj, manifest = plan.obj, plan.manifest
     stage = pxr.Usd.Stage.CreateNew(str(path))
     pxr.UsdGeom.SetStageUpAxis(stage, "Z")

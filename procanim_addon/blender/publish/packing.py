@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import os
 import posixpath
-from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
@@ -19,8 +18,8 @@ from ...core import pack_folder
 from ...core.cache import Bake, Manifest
 from ...core.errands import Errand
 from ...core.errors import InputError, ProcAnimError, about
-from ...core.files import TEMPORARY
-from ...core.progress import Progress
+from ...core.files import TEMPORARY, PathLike
+from ...core.progress import Notifier, Progress, Reporter
 from .. import blends, compat, playback, render_request, simulation, status, storage
 from ..explosion import volume
 from ..handlers import scratch_save
@@ -29,7 +28,7 @@ from . import checks, externals, readers, usd
 _OUTSIDE = "_outside"
 
 
-def errand(output: str | os.PathLike[str], cleanup: ExitStack) -> Errand:
+def errand(output: PathLike, cleanup: ExitStack) -> Errand:
     """Raises all that can be foreseen. `cleanup` takes away the copy of the open file."""
     folder = checks.output_folder(output)
     if bpy.data.filepath and folder.resolve() in Path(bpy.data.filepath).resolve().parents:
@@ -130,9 +129,7 @@ def _is_a_file(library: bpy.types.Library) -> bool:
     return not library.packed_file and not getattr(library, "is_archive", False)
 
 
-def pack(
-    output: str, original: str, progress: Callable[[Progress], None], notify: Callable[[str], None]
-) -> str:
+def pack(output: str, original: str, progress: Reporter, notify: Notifier) -> str:
     """Returns the packed .blend. It opens each library in turn, so the open file is spent."""
     folder, source = Path(output), Path(original)
     for obj in _bakes():

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import os
 from pathlib import Path
 
 import bpy
 
 from ...core.errors import InputError, about
+from ...core.files import PathLike
+from ...core.progress import Notifier, Reporter
 from .. import compat, simulation, status, storage
-from ..crew import Notifier, Reporter
 from . import checks, export, readers, usd
 
 
 def plans(
-    targets: list[bpy.types.Object], output: str | os.PathLike[str] | None, play: bool
+    targets: list[bpy.types.Object], output: PathLike | None, play: bool
 ) -> list[export.Plan]:
     """Raises all that can be foreseen, for every simulation."""
     usd.require()

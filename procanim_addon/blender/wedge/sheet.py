@@ -6,7 +6,6 @@ import math
 import shutil
 import tempfile
 import textwrap
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,7 +13,7 @@ import bpy
 import numpy as np
 
 from ...core import files
-from ...core.progress import Pace, Progress
+from ...core.progress import Notifier, Pace, Progress, Reporter
 from ...core.wedge import pictures, record
 from ...core.wedge.plan import Plan
 from ...core.wedge.record import Variant, Wedge
@@ -138,8 +137,8 @@ def _difference(plan: Plan, variants: list[Variant], frame: int) -> float:
 def compose(
     plan: Plan,
     variants: list[Variant],
-    progress: Callable[[Progress], None],
-    notify: Callable[[str], None],
+    progress: Reporter,
+    notify: Notifier,
 ) -> None:
     """Write the sheet, the video and wedge.json. The earlier ones stay until these are whole."""
     scene, folder = bpy.context.scene, Path(plan.folder)

@@ -7,19 +7,16 @@ that cannot see the files.
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from ..errands import Errand, Terms
 from ..errors import InputError, ProcAnimError
 from ..lifeline import GRACE_SECONDS
-from ..progress import Progress
+from ..progress import Notifier, Progress, Reporter
 from .connection import Attempt, Connection
 from .news import BUSY, CRASHED, DONE, LOST, REFUSED, UNFIT, News
-
-Reporter = Callable[[Progress], None]
-Notifier = Callable[[str], None]
 
 #: For an errand that kills whatever runs it.
 _TRIES = 3

@@ -6,16 +6,16 @@ from typing import Any
 
 import bpy
 
-from .blender import dependencies, playback, setup, simulation
-from .blender.colliders import store as colliders
-from .blender.explosion import charges
-from .blender.lookup import object_of
-from .charges_api import charge_settings, update_charge
-from .colliders_api import add_collider, collider_settings
-from .core.colliders.settings import SETTINGS as COLLIDER_SETTINGS
-from .core.errors import InputError, about, unknown
-from .core.explosion.charges_layout import SETTINGS as CHARGE_SETTINGS
-from .core.settings import POINTERS, Setting, Values
+from ..blender import dependencies, playback, setup, simulation
+from ..blender.colliders import store as colliders
+from ..blender.explosion import charges
+from ..blender.lookup import object_of
+from ..core.colliders.settings import SETTINGS as COLLIDER_SETTINGS
+from ..core.errors import InputError, about, unknown
+from ..core.explosion.charges_layout import SETTINGS as CHARGE_SETTINGS
+from ..core.settings import POINTERS, Setting, Values
+from .collision import add_collider, collider_settings
+from .explosion import charge_settings, update_charge
 
 
 def apply(assignments: list[str], candidates: list[bpy.types.Object]) -> None:

@@ -1,10 +1,10 @@
-"""The API's functions for wedges: every combination of some values, side by side."""
+"""Wedges: every combination of some values, side by side."""
 
 from __future__ import annotations
 
 import math
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
@@ -12,19 +12,19 @@ from typing import Any, TypeAlias
 
 import bpy
 
+from ..blender import baking, blends, crew, own_physics, paths, simulation, storage
+from ..blender.lookup import frame_span, require_registered
+from ..blender.render import QUALITIES, require_renderer
+from ..core.errands import Errand
+from ..core.errors import InputError, about, unknown
+from ..core.files import PathLike
+from ..core.progress import Notifier, Reporter, ignore
+from ..core.settings import POINTERS, Setting
+from ..core.wedge import record, values
+from ..core.wedge.plan import MOST_VARIANTS, Plan
+from ..core.wedge.record import Variant, Wedge
 from . import assignments
-from .blender import baking, blends, crew, own_physics, paths, simulation, storage
-from .blender.lookup import frame_span, require_registered
-from .blender.render import QUALITIES, require_renderer
-from .core.errands import Errand
-from .core.errors import InputError, about, unknown
-from .core.progress import Progress
-from .core.settings import POINTERS, Setting
-from .core.wedge import record, values
-from .core.wedge.plan import MOST_VARIANTS, Plan
-from .core.wedge.record import Variant, Wedge
 
-PathLike: TypeAlias = str | os.PathLike[str]
 #: Values by NAME.setting, or texts as on the command line.
 Given: TypeAlias = Mapping[str, Any] | Iterable[str] | str
 
@@ -40,8 +40,8 @@ def wedge(
     quality: str = "draft",
     size: tuple[int, int] | None = None,
     scheduler: str | None = None,
-    progress: Callable[[Progress], None] | None = None,
-    notify: Callable[[str], None] = print,
+    progress: Reporter | None = None,
+    notify: Notifier = print,
 ) -> Wedge:
     """Bake and render every combination of values into a folder, with a sheet and a video.
 
@@ -50,7 +50,7 @@ def wedge(
     """
     plan = planned(vary, output, settings, frames, quality, size)
     with conductor(plan, scheduler) as errand, crew.hired() as here:
-        (made,) = here.run([errand], progress or (lambda _: None), notify)
+        (made,) = here.run([errand], progress or ignore, notify)
     finished = read_wedge(plan.folder)
     if kept := sum(not variant.error for variant in finished.variants) - made:
         notify(f"{kept} of {len(finished.variants)} variants had not changed, and were kept.")
@@ -126,7 +126,7 @@ def conductor(plan: Plan, scheduler: str | None) -> Iterator[Errand]:
     arguments = {"fields": asdict(plan), "scheduler": scheduler}
     with blends.scratch_copy() as copy:
         scene, trusted = bpy.context.scene.name, blends.is_trusted()
-        task = "wedge_errands:conduct"
+        task = "api.wedge_errands:conduct"
         yield Errand(task, "the wedge", arguments, str(copy), scene, trusted, owns_blend=True)
 
 

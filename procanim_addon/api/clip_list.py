@@ -1,28 +1,26 @@
-"""The API's functions for an armature's clips. They take objects and actions, or their names."""
+"""An armature's clips. An action's name will do for the action."""
 
 from __future__ import annotations
 
 import operator
-import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import bpy
 
-from .blender import simulation
-from .blender.lookup import object_of, require_registered
-from .blender.motion import actions, files, importing, library, preview, rig
-from .core.errors import InputError, about, unknown
-from .core.motion.brief import Mark
-from .core.motion.clips import LOOPS
-from .core.motion.graphs import mirror
-from .core.motion.importing.takes import AXES
-from .core.motion.words import demands
-from .core.settings import Setting, number
-
-Target: TypeAlias = bpy.types.Object | str
-PathLike: TypeAlias = str | os.PathLike[str]
+from ..blender import simulation
+from ..blender.lookup import Target, object_of, require_registered
+from ..blender.motion import actions, files, importing, library, preview, rig
+from ..core.errors import InputError, about, unknown
+from ..core.files import PathLike
+from ..core.motion.brief import Mark
+from ..core.motion.clips import LOOPS
+from ..core.motion.graphs import mirror
+from ..core.motion.importing.takes import AXES
+from ..core.motion.words import demands
+from ..core.progress import Notifier
+from ..core.settings import Setting, number
 
 _SCALE = number("scale", 1.0, "Metres in one of the file's units", minimum=1e-6, maximum=1e4)
 _UP = Setting("up", "enum", "auto", "The axis that points up", choices=("auto", *AXES))
@@ -85,7 +83,7 @@ def import_clips(
     scale: float | None = None,
     up: str = "auto",
     any_hierarchy: bool = False,
-    notify: Callable[[str], None] = print,
+    notify: Notifier = print,
 ) -> bpy.types.Object:
     """Import a folder, a file or several as clips of `obj` or of a new armature, and return that.
 

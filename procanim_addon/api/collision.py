@@ -1,4 +1,4 @@
-"""The API's functions for colliders. They take an object, a collection, or the name of either."""
+"""Colliders. These take an object, a collection, or the name of either."""
 
 from __future__ import annotations
 
@@ -6,8 +6,8 @@ from typing import Any
 
 import bpy
 
-from .blender.colliders import store
-from .core.errors import InputError, ProcAnimError, about, unknown
+from ..blender.colliders import store
+from ..core.errors import InputError, ProcAnimError, about, unknown
 
 
 def _require_registered() -> None:

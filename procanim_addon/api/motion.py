@@ -1,27 +1,27 @@
-"""The API's functions for character motion. They take an armature object or its name."""
+"""Character motion: its constraints, transplants and words."""
 
 from __future__ import annotations
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import bpy
 
-from .blender import simulation
-from .blender.lookup import object_of
-from .blender.motion import constraints as _constraints
-from .blender.motion import mannequin, result, store, training
-from .blender.motion import transplants as _transplants
-from .blender.motion.training import Guesses, Ranges
-from .core.errors import InputError, about, unknown
-from .core.motion.brief import Transplant
-from .core.motion.report import Report
-from .core.settings import Values, number, vector
+from ..blender import simulation
+from ..blender.lookup import Target, object_of
+from ..blender.motion import constraints as _constraints
+from ..blender.motion import mannequin, result, store, training
+from ..blender.motion import transplants as _transplants
+from ..blender.motion.training import Guesses, Ranges
+from ..core.errors import InputError, about, unknown
+from ..core.motion.brief import Transplant
+from ..core.motion.report import Report
+from ..core.progress import Notifier
+from ..core.settings import Values, number, vector
 
-Target: TypeAlias = bpy.types.Object | str
 ClipName: TypeAlias = bpy.types.Action | str
 
 _LOCATION = vector("location", (0, 0, 0), "Of the empty, in the world")
@@ -182,7 +182,7 @@ def motion_report(obj: Target) -> Report:
     return report
 
 
-def train(obj: Target, notify: Callable[[str], None] = print) -> Ranges:
+def train(obj: Target, notify: Notifier = print) -> Ranges:
     """Guess every clip's words from the marks, and block. It needs clips, but no motion or bake.
 
     Returns {clip: {word: [(first, last), ...]}}, which the armature also keeps for `guesses`.

@@ -12,20 +12,22 @@ from typing import Any
 
 import bpy
 
-from . import api, assignments, wedge_survey
-from .blender import blends, crew, own_physics, render
-from .blender.crew import Notifier, Reporter
-from .blender.overrides import override
-from .blender.wedge import bakes, sheet
-from .core import leftovers
-from .core.errands import Crashed, Errand
-from .core.errors import InputError, ProcAnimError
-from .core.files import Lock, write_failure
-from .core.progress import Progress
-from .core.wedge import record
-from .core.wedge.plan import Plan
-from .core.wedge.record import Variant
-from .core.wedge.variant_folder import VariantFolder
+from ..blender import blends, crew, own_physics
+from ..blender.overrides import override
+from ..blender.render import mute_file_outputs, reason
+from ..blender.wedge import bakes, sheet
+from ..core import leftovers
+from ..core.errands import Crashed, Errand
+from ..core.errors import InputError, ProcAnimError
+from ..core.files import Lock, write_failure
+from ..core.progress import Notifier, Progress, Reporter
+from ..core.wedge import record
+from ..core.wedge.plan import Plan
+from ..core.wedge.record import Variant
+from ..core.wedge.variant_folder import VariantFolder
+from . import assignments, wedge_survey
+from .bakes import bake
+from .rendering import render
 from .wedge_survey import Survey
 
 
@@ -52,7 +54,7 @@ def conduct(progress: Reporter, notify: Notifier, fields: dict, scheduler: str |
             sheet.compose(plan, variants, progress, notify)
         except RuntimeError as error:
             raise ProcAnimError(
-                f"Blender could not make the sheet and the video: {render.reason(error)} "
+                f"Blender could not make the sheet and the video: {reason(error)} "
                 "Put that right and wedge again; finished variants are kept."
             ) from None
         used = {plan.base.parent, *(variant.blend.parent for variant in variants)}
@@ -90,7 +92,9 @@ def _make(
 
     def errand(task: str, name: str, **arguments: Any) -> Errand:
         arguments |= {"fields": asdict(plan), "whole": survey.whole}
-        return Errand(f"wedge_errands:{task}", name, arguments, str(plan.base), scene.name, trusted)
+        return Errand(
+            f"api.wedge_errands:{task}", name, arguments, str(plan.base), scene.name, trusted
+        )
 
     def notify_once(text: str) -> None:
         if (gist := re.sub(r"^Variant \d+: ", "", text)) not in said:
@@ -185,12 +189,12 @@ def _bake(
     # All first, because the end of a bake clears away those that no object has.
     for obj, wanted in spans.items():
         if not bakes.is_ready(obj, wanted) and (
-            bake := bakes.earlier(obj, wanted, plan.variants_folder)
+            earlier := bakes.earlier(obj, wanted, plan.variants_folder)
         ):
-            bakes.take_over(obj, bake)
+            bakes.take_over(obj, earlier)
     for obj, wanted in spans.items():
         if not bakes.is_ready(obj, wanted):
-            api.bake(obj, bakes.can_resume(obj, wanted), wanted, progress, notify)
+            bake(obj, bakes.can_resume(obj, wanted), wanted, progress, notify)
 
 
 def _render(plan: Plan, video: Path, progress: Reporter) -> None:
@@ -200,7 +204,7 @@ def _render(plan: Plan, video: Path, progress: Reporter) -> None:
         size = {"resolution_x": plan.width, "resolution_y": plan.height}
         override(cleanup, scene.render, **size, resolution_percentage=100, use_border=False)
         override(cleanup, scene.render, pixel_aspect_x=1, pixel_aspect_y=1, use_sequencer=False)
-        render.mute_file_outputs(scene, cleanup)
+        mute_file_outputs(scene, cleanup)
         for _ in own_physics.played(scene, scene.frame_start, plan.frame_start):
             progress(Progress(video.name, "rendering", 0, len(plan.frames)))
-        api.render(video, (plan.frame_start, plan.frame_end), plan.quality, "png", progress)
+        render(video, (plan.frame_start, plan.frame_end), plan.quality, "png", progress)

@@ -1,31 +1,27 @@
-"""The public functions that hand a bake on: as USD, to a render farm, or as keyframes."""
+"""Handing a bake on: as USD, to a render farm, or as keyframes."""
 
 from __future__ import annotations
 
-import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TypeAlias
 
 import bpy
 
-from .blender import crew, simulation, storage
-from .blender.lookup import require_registered, simulation_of
-from .blender.publish import keyframes, packing, publishing, readers
-from .core.errors import InputError, about
-from .core.progress import Progress
-
-Simulation: TypeAlias = bpy.types.Object | str
-PathLike = str | os.PathLike[str]
+from ..blender import crew, simulation, storage
+from ..blender.lookup import Target, require_registered, simulation_of
+from ..blender.publish import keyframes, packing, publishing, readers
+from ..core.errors import InputError, about
+from ..core.files import PathLike
+from ..core.progress import Notifier, Reporter, ignore
 
 
 def publish(
-    obj: Simulation | Iterable[Simulation] | None = None,
+    obj: Target | Iterable[Target] | None = None,
     output: PathLike | None = None,
     play: bool = False,
-    progress: Callable[[Progress], None] | None = None,
-    notify: Callable[[str], None] = print,
+    progress: Reporter | None = None,
+    notify: Notifier = print,
 ) -> list[Path]:
     """Write the bakes of some simulations, or of all the scene's, as USD. Returns the files.
 
@@ -39,14 +35,14 @@ def publish(
         named = obj if isinstance(obj, Iterable) and not isinstance(obj, str) else [obj]
         targets = list(dict.fromkeys(map(simulation_of, named)))
     plans = publishing.plans(targets, output, play)
-    publishing.write(plans, play, progress or (lambda _: None), notify)
+    publishing.write(plans, play, progress or ignore, notify)
     for plan in plans:
         if plan.play:
             publishing.play(plan.obj, plan.file)
     return [plan.file for plan in plans]
 
 
-def play_from_cache(obj: Simulation) -> None:
+def play_from_cache(obj: Target) -> None:
     """Stop playing a simulation from its USD. The published files stay."""
     found = simulation_of(obj)
     with about(found.name):
@@ -59,8 +55,8 @@ def play_from_cache(obj: Simulation) -> None:
 
 def pack(
     output: PathLike,
-    progress: Callable[[Progress], None] | None = None,
-    notify: Callable[[str], None] = print,
+    progress: Reporter | None = None,
+    notify: Notifier = print,
 ) -> Path:
     """Copy the open file as it is now, and all that it uses, into a folder. Returns the copy.
 
@@ -70,11 +66,11 @@ def pack(
     with ExitStack() as cleanup:
         errand = packing.errand(output, cleanup)
         hands = cleanup.enter_context(crew.hired())
-        (packed,) = hands.run([errand], progress or (lambda _: None), notify)
+        (packed,) = hands.run([errand], progress or ignore, notify)
     return Path(packed)
 
 
-def convert_to_keyframes(obj: Simulation, limit: int = keyframes.LIMIT) -> list[bpy.types.Object]:
+def convert_to_keyframes(obj: Target, limit: int = keyframes.LIMIT) -> list[bpy.types.Object]:
     """Make a keyed object of each boid over the scene's frames, hide the flock, and return them.
 
     A flock of more than `limit` boids is refused.

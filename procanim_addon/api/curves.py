@@ -1,4 +1,4 @@
-"""The API's functions for curve types on F-curves. Use them through `api`.
+"""Curve types on F-curves.
 
 `target` is a data-block or a part of one, such as a pose bone, and `data_path` is as for
 `keyframe_insert`. Without an `index`, all of the property's channels are meant; a quaternion's four
@@ -14,14 +14,14 @@ from typing import Any
 
 import bpy
 
-from .blender.curves import channel as channels
-from .blender.curves import convert, keys, live
-from .blender.curves.channel import Channel
-from .core.curves import polyline
-from .core.curves.chain import CONTINUITIES
-from .core.curves.splines import DENSITY, TENSION, TOLERANCE, TYPES, Style
-from .core.errors import InputError, unknown
-from .core.settings import Setting, number
+from ..blender.curves import channel as channels
+from ..blender.curves import convert, keys, live
+from ..blender.curves.channel import Channel
+from ..core.curves import polyline
+from ..core.curves.chain import CONTINUITIES
+from ..core.curves.splines import DENSITY, TENSION, TOLERANCE, TYPES, Style
+from ..core.errors import InputError, unknown
+from ..core.settings import Setting, number
 
 #: The kind that stands for Blender's own interpolation.
 BLENDER = "blender"

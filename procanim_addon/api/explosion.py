@@ -1,19 +1,17 @@
-"""The API's functions for an explosion's charges. They take objects or their names."""
+"""An explosion's charges."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import bpy
 
-from .blender.explosion import charges as store
-from .blender.explosion import helpers
-from .blender.lookup import object_of
-from .core.errors import InputError, about
-from .core.settings import number, vector
-
-Target: TypeAlias = bpy.types.Object | str
+from ..blender.explosion import charges as store
+from ..blender.explosion import helpers
+from ..blender.lookup import Target, object_of
+from ..core.errors import InputError, about
+from ..core.settings import number, vector
 
 _LOCATION = vector("location", (0, 0, 0), "Of the empty, in the world")
 _RADIUS = number("radius", 1.0, "Of the empty", unit="m", minimum=1e-4, maximum=1e5)

@@ -12,20 +12,19 @@ from typing import Any
 
 import bpy
 
+from ..blender import blends, order, simulation
+from ..blender.film.changes import signature
+from ..blender.fingerprint import fingerprint
+from ..blender.wedge import bakes
+from ..core.errors import InputError, about
+from ..core.files import nearest_existing
+from ..core.progress import Progress, Reporter
+from ..core.resources import in_units
+from ..core.settings import POINTERS
+from ..core.wedge.plan import Plan
+from ..core.wedge.record import Variant
+from ..core.wedge.variant_folder import VariantFolder
 from . import assignments
-from .blender import blends, order, simulation
-from .blender.crew import Reporter
-from .blender.film.changes import signature
-from .blender.fingerprint import fingerprint
-from .blender.wedge import bakes
-from .core.errors import InputError, about
-from .core.files import nearest_existing
-from .core.progress import Progress
-from .core.resources import in_units
-from .core.settings import POINTERS
-from .core.wedge.plan import Plan
-from .core.wedge.record import Variant
-from .core.wedge.variant_folder import VariantFolder
 
 #: A pixel of a variant: in its own noisy PNG, in the video's, and a little in two mp4 files.
 _BYTES_A_PIXEL = 5

@@ -1,25 +1,23 @@
-"""The public function that joins shots into a film. `api` exports it."""
+"""Joining shots into a film."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import bpy
 
-from .blender.film import making
-from .blender.film.making import Film
-from .blender.lookup import require_registered
-from .blender.paths import located
-from .core.errors import InputError
-from .core.film import shot_list
-from .core.progress import Progress
+from ..blender.film import making
+from ..blender.film.making import Film
+from ..blender.lookup import require_registered
+from ..blender.paths import located
+from ..core.errors import InputError
+from ..core.files import PathLike
+from ..core.film import shot_list
+from ..core.progress import Notifier, Reporter, ignore
 
-__all__ = ["Film", "film"]
-
-PathLike = str | os.PathLike[str]
 Shot: TypeAlias = PathLike | bpy.types.Scene | Mapping[str, Any]
 
 
@@ -36,8 +34,8 @@ def film(
     quality: str | None = None,
     max_seconds: float | None = None,
     trust_scripts: bool = False,
-    progress: Callable[[Progress], None] | None = None,
-    notify: Callable[[str], None] = print,
+    progress: Reporter | None = None,
+    notify: Notifier = print,
 ) -> Film:
     """Join shots into an H.264 mp4 with AAC sound, baking and rendering only what has changed.
 
@@ -62,7 +60,7 @@ def film(
     given |= {"fps": fps, "size": size, "quality": quality}
     table |= {key: value for key, value in given.items() if value is not None}
     checked = shot_list.checked(table, Path.cwd())
-    return making.make(checked, max_seconds, trust_scripts, progress or (lambda _: None), notify)
+    return making.make(checked, max_seconds, trust_scripts, progress or ignore, notify)
 
 
 def _several(items: Any) -> list[Any]:

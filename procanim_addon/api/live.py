@@ -1,15 +1,13 @@
-"""The API's functions for live tuning. `api` is where to import them from."""
+"""Live tuning."""
 
 from __future__ import annotations
 
-import bpy
-
-from .blender.lookup import object_of, require_registered, simulation_of
-from .blender.preview import live
-from .core.errors import about
+from ..blender.lookup import Target, object_of, require_registered, simulation_of
+from ..blender.preview import live
+from ..core.errors import about
 
 
-def set_live(obj: bpy.types.Object | str, on: bool = True) -> None:
+def set_live(obj: Target, on: bool = True) -> None:
     """Turn Live on or off: a light preview then plays whenever the bake is not up to date.
 
     In the window it follows every edit by itself. A script calls `update_live`.
@@ -22,7 +20,7 @@ def set_live(obj: bpy.types.Object | str, on: bool = True) -> None:
             live.stop(found.session_uid)
 
 
-def is_live(obj: bpy.types.Object | str) -> bool:
+def is_live(obj: Target) -> bool:
     """Whether Live is on."""
     return object_of(obj).session_uid in live.sessions
 

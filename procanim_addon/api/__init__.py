@@ -1,0 +1,142 @@
+"""ProcAnim's Python API. The sidebar and the command line are thin callers of it.
+
+Wherever an object is asked for, its name will do. `__all__` is all that is public: the modules of
+this package are not, and none may be named like a function, which would hide it.
+"""
+
+from ..blender.lookup import simulations
+from ..blender.status import Status
+from ..core.errors import InputError, ProcAnimError
+from ..core.progress import Progress
+from .bakes import bake, free, is_up_to_date, read_frame, restore, status
+from .clip_list import (
+    ClipInfo,
+    add_clip,
+    clips,
+    import_clips,
+    label_clip,
+    mirror_clip,
+    preview_clip,
+    remove_clip,
+    unlabel_clip,
+    update_clip,
+)
+from .collision import add_collider, collider_settings, colliders, remove_collider
+from .curves import (
+    CurveInfo,
+    curve_info,
+    refresh_curves,
+    sample_curve,
+    set_continuity,
+    set_curve,
+)
+from .explosion import add_charge, charge_settings, charges, remove_charge, update_charge
+from .films import Film, film
+from .live import is_live, set_live, update_live
+from .motion import (
+    Guesses,
+    MotionConstraint,
+    Report,
+    add_constraint,
+    add_mannequin,
+    add_transplant,
+    constraints,
+    guesses,
+    motion_report,
+    remove_constraint,
+    remove_transplant,
+    train,
+    transplants,
+    update_constraint,
+)
+from .publishing import convert_to_keyframes, pack, play_from_cache, publish
+from .rendering import render
+from .setup import (
+    add,
+    add_demo,
+    apply_preset,
+    import_leader,
+    presets,
+    remove,
+    save_preset,
+    settings,
+    update,
+)
+from .wedges import Variant, Wedge, apply_wedge, read_wedge, wedge
+
+__all__ = [
+    "ClipInfo",
+    "CurveInfo",
+    "Film",
+    "Guesses",
+    "InputError",
+    "MotionConstraint",
+    "ProcAnimError",
+    "Progress",
+    "Report",
+    "Status",
+    "Variant",
+    "Wedge",
+    "add",
+    "add_charge",
+    "add_clip",
+    "add_collider",
+    "add_constraint",
+    "add_demo",
+    "add_mannequin",
+    "add_transplant",
+    "apply_preset",
+    "apply_wedge",
+    "bake",
+    "charge_settings",
+    "charges",
+    "clips",
+    "collider_settings",
+    "colliders",
+    "constraints",
+    "convert_to_keyframes",
+    "curve_info",
+    "film",
+    "free",
+    "guesses",
+    "import_clips",
+    "import_leader",
+    "is_live",
+    "is_up_to_date",
+    "label_clip",
+    "mirror_clip",
+    "motion_report",
+    "pack",
+    "play_from_cache",
+    "presets",
+    "preview_clip",
+    "publish",
+    "read_frame",
+    "read_wedge",
+    "refresh_curves",
+    "remove",
+    "remove_charge",
+    "remove_clip",
+    "remove_collider",
+    "remove_constraint",
+    "remove_transplant",
+    "render",
+    "restore",
+    "sample_curve",
+    "save_preset",
+    "set_continuity",
+    "set_curve",
+    "set_live",
+    "settings",
+    "simulations",
+    "status",
+    "train",
+    "transplants",
+    "unlabel_clip",
+    "update",
+    "update_charge",
+    "update_clip",
+    "update_constraint",
+    "update_live",
+    "wedge",
+]

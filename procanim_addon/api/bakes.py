@@ -1,0 +1,107 @@
+"""Making, reading and deleting bakes."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..blender import (
+    baking,
+    order,
+    simulation,
+    storage,
+)
+from ..blender import status as bake_status
+from ..blender.cluster import bakes as cluster_bakes
+from ..blender.crew import on_cluster
+from ..blender.lookup import (
+    Target,
+    frame_span,
+    object_of,
+    simulation_of,
+    simulations,
+)
+from ..blender.status import Status
+from ..core.errors import InputError, ProcAnimError, about
+from ..core.progress import Notifier, Reporter, ignore
+
+
+def bake(
+    obj: Target | None = None,
+    resume: bool = False,
+    frames: tuple[int, int] | None = None,
+    progress: Reporter | None = None,
+    notify: Notifier = print,
+    scheduler: str | None = None,
+) -> None:
+    """Bake one simulation, or all of the scene's with characters and gases first, and block.
+
+    `resume` goes on with an unfinished bake, and leaves one that is complete and up to date.
+    `frames` is (first, last), for this bake only. An exception in `progress`, or Ctrl-C, cancels.
+    `notify` is told of anything in the scene that the bake ignores, such as a force field, and
+    afterwards of what character motion left out or did not meet.
+    `scheduler` is the address of a Dask cluster to bake on, side by side.
+    """
+    span, report = frame_span(frames), progress or ignore
+    targets = order.in_order(simulations()) if obj is None else [simulation_of(obj)]
+    if not targets:
+        raise InputError("The scene has no ProcAnim simulation to bake. Add one first.")
+    if scheduler is not None:
+        with on_cluster(scheduler) as cluster:
+            cluster_bakes.bake(cluster, targets, resume, span, is_up_to_date, report, notify)
+        return
+    for target in targets:
+        if not (resume and is_up_to_date(target, span)):
+            baking.bake(target, span, resume, report, notify)
+
+
+def is_up_to_date(obj: Target, frames: tuple[int, int] | None = None) -> bool:
+    """Whether resuming would have nothing to do."""
+    state = status(obj)
+    wanted = frames or simulation.frame_range(object_of(obj))
+    same_range = wanted == (state.frame_start, state.frame_end)
+    return state.state == bake_status.BAKED and same_range and not state.can_resume
+
+
+def status(obj: Target) -> Status:
+    """The state of a simulation's bake, with its folder, size and finished frames."""
+    found = simulation_of(obj)
+    with about(found.name):
+        return bake_status.status(found)
+
+
+def read_frame(obj: Target, frame: int) -> dict[str, np.ndarray]:
+    """One baked frame in world space: `position`, `velocity`, `id` and what else the kind has."""
+    found = simulation_of(obj)
+    with about(found.name):
+        cache = storage.playing(found)
+        if cache is None:
+            raise InputError("it is not baked. Bake it first.")
+        manifest = cache.manifest()
+        if manifest and frame not in manifest.frames:
+            raise InputError(
+                f"frame {frame} is not in its bake. "
+                f"Ask for a whole frame from {manifest.frame_start} to {manifest.frame_end}."
+            )
+        if manifest is None or not cache.has_frame(manifest, int(frame)):
+            raise ProcAnimError(
+                f"frame {frame} is missing from {cache.folder}. Resume the bake or bake again."
+            )
+        return cache.read_frame(manifest, int(frame))
+
+
+def free(obj: Target | None = None) -> None:
+    """Delete the bakes of one simulation, or of all, unless something else uses them."""
+    for target in simulations() if obj is None else [simulation_of(obj)]:
+        with about(target.name):
+            simulation.require_editable(target)
+            if run := baking.running.get(target.session_uid):
+                run.stop()
+            bake_status.free(target)
+
+
+def restore(obj: Target) -> None:
+    """After a cancelled re-bake, play the last complete bake again."""
+    found = simulation_of(obj)
+    if not status(found).can_restore:
+        raise InputError(f"'{found.name}': it has no earlier complete bake. Resume or bake again.")
+    storage.assign(found, found.procanim.spare, found.procanim.bake)

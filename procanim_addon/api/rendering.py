@@ -1,0 +1,45 @@
+"""Rendering the scene to a video."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import bpy
+
+from ..blender import (
+    render_request,
+)
+from ..blender.cluster import frames as cluster_frames
+from ..blender.crew import on_cluster
+from ..blender.lookup import frame_span, require_registered
+from ..blender.preview import live
+from ..blender.render import render_video
+from ..core.files import PathLike
+from ..core.progress import Notifier, Reporter, ignore
+
+
+def render(
+    output: PathLike,
+    frames: tuple[int, int] | None = None,
+    quality: str = "final",
+    keep_frames: str | None = None,
+    progress: Reporter | None = None,
+    scheduler: str | None = None,
+    notify: Notifier = print,
+) -> Path:
+    """Render the current scene to an H.264 mp4, going on from an interrupted render's frames.
+
+    `quality` is "draft" or "final", and `keep_frames` is "png", "exr" or None.
+    `scheduler` is the address of a Dask cluster to render on; `notify` is told of lost workers.
+    """
+    require_registered()
+    scene, span, report = bpy.context.scene, frame_span(frames), progress or ignore
+    with live.withdrawn():
+        here = scheduler is None
+        request = render_request.request(scene, output, span, quality, keep_frames, here)
+        if scheduler is None:
+            render_video(scene, request, report)
+        else:
+            with on_cluster(scheduler) as cluster:
+                cluster_frames.render_video(cluster, scene, request, report, notify)
+    return Path(request.output)

@@ -1,0 +1,160 @@
+"""Adding and removing simulations, and their settings and presets."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ..blender import (
+    removal,
+    setup,
+    simulation,
+    stage,
+    user_folders,
+)
+from ..blender.curves import demo as curve_demo
+from ..blender.explosion import look as explosion_look
+from ..blender.flock.leader import new_leader
+from ..blender.lookup import Target, object_of, require_registered, simulation_of
+from ..blender.motion import helpers as motion_helpers
+from ..core import presets as preset_files
+from ..core.errors import InputError, about
+from ..core.files import PathLike
+from ..core.flock.leader_file import read_leader
+from ..core.kinds import kind_named
+from ..core.progress import Notifier
+from .bakes import free
+from .clip_list import import_clips
+from .live import set_live
+
+
+def add(
+    kind: str,
+    obj: Target | None = None,
+    preset: str | None = None,
+    name: str | None = None,
+    **settings: Any,
+) -> bpy.types.Object:
+    """Add a simulation, on a new object or on `obj`, and return that object.
+
+    A preset brings its helpers too, such as a leader, unless `settings` name others. The kind
+    "curves" is no simulation: it adds the animated objects of one of its presets.
+    """
+    require_registered()
+    if kind == preset_files.CURVES:
+        if obj or settings or not preset:
+            raise InputError(
+                "Curves take a preset and no settings. For your own keys use set_curve."
+            )
+        layout = preset_files.load(preset, user_folders.presets(), kind).scene
+        return curve_demo.add(name or preset.replace("_", " ").title(), layout)
+    loaded = (
+        preset_files.load(preset, user_folders.presets(), kind_named(kind).name) if preset else None
+    )
+    target = None if obj is None else object_of(obj)
+    return setup.add(kind_named(kind), target, loaded, name, settings)
+
+
+def add_demo(
+    preset: str,
+    clips: PathLike | Iterable[PathLike] | None = None,
+    notify: Notifier = print,
+    **settings: Any,
+) -> bpy.types.Object:
+    """Add a preset with its staged set, camera and light, which take over the current scene.
+
+    `clips` is a folder or files for a motion preset to use in place of its generated clips.
+    `notify` is told of those that are left out, and of how the rest were labelled.
+    """
+    require_registered()
+    loaded = preset_files.load(preset, user_folders.presets())
+    if loaded.kind != preset_files.CURVES:
+        setup.checked(kind_named(loaded.kind), settings)
+    character = None
+    if clips is not None:
+        if loaded.kind != "motion":
+            raise InputError(
+                f"The preset '{preset}' has no character to give clips to. Leave the clips out, "
+                "or choose the preset walk_path."
+            )
+        character = import_clips(clips, notify=notify)
+        character.name = loaded.name.replace("_", " ").title()
+        character.location = bpy.context.scene.cursor.location
+        notify(motion_helpers.label_by_pace(character, loaded.scene))
+    stage.set_up_scene(bpy.context.scene, loaded.scene)
+    obj = add(loaded.kind, character, preset, **settings)
+    stage.dress(obj, loaded.scene)
+    if loaded.kind == "explosion":
+        explosion_look.render_quickly(bpy.context.scene)
+    return obj
+
+
+def update(obj: Target, **settings: Any) -> None:
+    """Change settings. If one is refused, none is changed."""
+    found = simulation_of(obj)
+    with about(found.name):
+        setup.update(found, settings)
+
+
+def settings(obj: Target) -> dict[str, Any]:
+    """Every setting's present value, by name."""
+    found = simulation_of(obj)
+    declared = simulation.kind_of(found).settings
+    values = {name: simulation.value_of(found, setting) for name, setting in declared.items()}
+    values["frame_start"], values["frame_end"] = simulation.frame_range(found)
+    return values
+
+
+def presets(kind: str | None = None) -> list[str]:
+    """The names of the built-in presets and then the user's own."""
+    if kind not in (None, preset_files.CURVES):
+        kind_named(kind)
+    return list(preset_files.paths(user_folders.presets(), kind))
+
+
+def apply_preset(obj: Target, preset: str) -> None:
+    """Give a simulation a preset's settings. Its objects, material and frame range stay.
+
+    So do its vertex groups and, if the preset is partial, all the settings that it does not name.
+    """
+    found = simulation_of(obj)
+    loaded = preset_files.load(preset, user_folders.presets(), found.procanim.kind)
+    with about(found.name):
+        setup.apply_preset(found, loaded)
+
+
+def save_preset(obj: Target, name: str) -> Path:
+    """Save a simulation's settings as a preset of the user's, and return its file."""
+    found = simulation_of(obj)
+    kind = simulation.kind_of(found)
+    values = {k: v for k, v in settings(found).items() if preset_files.is_stored(kind.settings[k])}
+    values = {k: v for k, v in values.items() if k not in kind.vertex_groups}
+    staged_as = found.procanim.stage or kind.plain_preset
+    return preset_files.save(name, kind.name, values, staged_as, user_folders.presets())
+
+
+def remove(obj: Target) -> None:
+    """Free a simulation's bakes and take it off its object, which stays."""
+    found = simulation_of(obj)
+    set_live(found, False)
+    free(found)
+    removal.remove(found)
+
+
+def import_leader(
+    path: PathLike, loops: int = 1, up: str = "z", notify: Notifier = print
+) -> bpy.types.Object:
+    """Read a leader file and return a new empty keyed along it from the scene's first frame.
+
+    `notify` is told of anything that had to be assumed, such as how an open path was closed.
+    """
+    file = Path(os.path.expanduser(bpy.path.abspath(os.fspath(path))))
+    leader_path = read_leader(file, up)
+    leader = new_leader(leader_path, loops, bpy.context.scene, "Leader")
+    for note in leader_path.notes:
+        notify(note)
+    return leader
