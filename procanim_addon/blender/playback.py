@@ -1,4 +1,4 @@
-"""Plays a cache with stock Geometry Nodes, so that a baked file needs no add-on."""
+"""The modifier that plays a cache with stock nodes, so that a baked file needs no add-on."""
 
 from __future__ import annotations
 
@@ -7,7 +7,6 @@ from typing import Any
 
 import bpy
 
-from ..core import ply
 from ..core.cache import Manifest
 from ..core.errors import InputError
 from ..core.kinds import Kind
@@ -38,7 +37,7 @@ IF_BAKED = {"explosion": {"points": "Has Points", "volume": "Has Volume"}}
 #: Settings for the Volume object, which the modifier has no way to hand on.
 _OF_THE_VOLUME = ("volume_material",)
 
-#: `bake_time` as a driver's expression, and the inputs that its variables read.
+#: `cache_nodes.bake_time` as a driver's expression, and the inputs that its variables read.
 TIME = "min(max(first + (frame - first - offset) * speed, first), last)"
 CLOCK = {"first": "First Frame", "last": "Last Frame", "offset": "Time Offset", "speed": "Speed"}
 
@@ -205,7 +204,7 @@ def _new_group(
 
 
 def frame_shown(obj: bpy.types.Object, frame: float) -> float:
-    """The frame of the bake that shows at a scene's frame; `bake_time` is the same in nodes."""
+    """The frame of the bake that shows at a scene's frame, as `cache_nodes.bake_time` has it."""
     modifier = modifier_of(obj)
     if modifier is None:
         return frame
@@ -217,99 +216,3 @@ def frame_shown(obj: bpy.types.Object, frame: float) -> float:
 
     first = value("First Frame")
     return first + (frame - first - value("Time Offset")) * value("Speed")
-
-
-def bake_time(nodes: Builder, inputs: dict[str, Value]) -> Value:
-    first, frame = inputs["First Frame"], nodes.node("GeometryNodeInputSceneTime")["Frame"]
-    elapsed = nodes.math("SUBTRACT", nodes.math("SUBTRACT", frame, first), inputs["Time Offset"])
-    time = nodes.math("MULTIPLY_ADD", elapsed, inputs["Speed"], first)
-    return nodes.shade("Clamp", time, first, inputs["Last Frame"])
-
-
-def files_to_play(nodes: Builder, inputs: dict[str, Value]) -> Value:
-    thin = nodes.math("MULTIPLY", nodes.geo("IsViewport"), inputs["Thin Viewport"])
-    return nodes.switch("STRING", thin, inputs["Files"], inputs["Viewport Files"])
-
-
-def play_points(nodes: Builder, inputs: dict[str, Value], time: Value) -> Value:
-    """The cached points at any time, in world space, with `id`, `velocity` and `rotation`.
-
-    The nearest frame is moved along its velocity. Between frames it is blended with the next
-    nearest, row by row, so that slow motion has no steps.
-    """
-    files = files_to_play(nodes, inputs)
-    nearest = nodes.math("FLOOR", nodes.math("ADD", time, 0.5))
-    offset = nodes.math("SUBTRACT", time, nearest)
-    second = nodes.math("ADD", nearest, nodes.math("SIGN", offset))
-    near, far = import_frame(nodes, files, nearest), import_frame(nodes, files, second)
-
-    velocity = nodes.shade("CombineXYZ", *(nodes.attribute(name) for name in ("vx", "vy", "vz")))
-    parts = [nodes.attribute(name) for name in ("qw", "qx", "qy", "qz")]
-    scaled = (nodes.math("DIVIDE", part, ply.UNIT) for part in parts)
-    rotation = nodes.out("FunctionNodeQuaternionToRotation", *scaled)
-    stride = nodes.vector("SCALE", velocity, nodes.math("DIVIDE", 1.0, inputs["Frame Rate"]))
-
-    def position_from(frame: Value) -> Value:
-        ahead = nodes.vector("SCALE", stride, nodes.math("SUBTRACT", time, frame))
-        return nodes.vector("ADD", nodes.geo("InputPosition"), ahead)
-
-    def of_far(data_type: str, field: Value) -> Value:
-        return nodes.geo("SampleIndex", far, field, nodes.geo("InputIndex"), data_type=data_type)
-
-    here, there = position_from(nearest), of_far("FLOAT_VECTOR", position_from(second))
-    # A point that jumped, as round a wrapping box, must not be drawn on its way across.
-    reach = nodes.vector("LENGTH", stride)
-    reach = nodes.math("MULTIPLY", nodes.math("ADD", reach, of_far("FLOAT", reach)), 1.5)
-    steady = nodes.math("LESS_THAN", nodes.vector("DISTANCE", here, there), reach)
-    share = nodes.math("ABSOLUTE", offset)
-    turned = nodes.mix("ROTATION", share, rotation, of_far("QUATERNION", rotation))
-    position = nodes.mix("VECTOR", nodes.math("MULTIPLY", share, steady), here, there)
-
-    def posed(position: Value, rotation: Value) -> Value:
-        points = nodes.store(near, "rotation", "QUATERNION", rotation)
-        return nodes.geo("SetPosition", points, Position=position)
-
-    # The switches keep the second file from being read on a whole frame, or used while missing.
-    alone = posed(here, rotation)
-    blended = nodes.switch("GEOMETRY", same_count(nodes, near, far), alone, posed(position, turned))
-    points = nodes.switch("GEOMETRY", nodes.math("GREATER_THAN", share, 1e-4), alone, blended)
-    shown = nodes.vector("SCALE", velocity, inputs["Speed"])
-    points = nodes.geo("SetID", nodes.store(points, "velocity", "FLOAT_VECTOR", shown))
-    return nodes.remove(points, "vx", "vy", "vz", "qw", "qx", "qy", "qz")
-
-
-def import_frame(nodes: Builder, files: Value, frame: Value) -> Value:
-    number = nodes.out("FunctionNodeValueToString", frame, 0)
-    return import_file(nodes, files, number, nodes.out("FunctionNodeInputString", string=".ply"))
-
-
-def import_file(nodes: Builder, *parts: Value) -> Value:
-    path = nodes.geo("StringJoin")
-    for part in reversed(parts):  # The last one linked comes first.
-        nodes.tree.links.new(part, path.node.inputs["Strings"])
-    return nodes.geo("ImportPLY", path)
-
-
-def point_count(nodes: Builder, mesh: Value) -> Value:
-    return nodes.geo("AttributeDomainSize", mesh, component="MESH")
-
-
-def same_count(nodes: Builder, one: Value, other: Value) -> Value:
-    return nodes.math("COMPARE", point_count(nodes, one), point_count(nodes, other), 0.5)
-
-
-def own_matrix(nodes: Builder) -> Value:
-    return nodes.node("GeometryNodeObjectInfo", nodes.geo("SelfObject"))["Transform"]
-
-
-def to_object(nodes: Builder, place: Value) -> Value:
-    """A place in the world, in the object's own space."""
-    inverse = nodes.out("FunctionNodeInvertMatrix", own_matrix(nodes))
-    return nodes.out("FunctionNodeTransformPoint", place, inverse)
-
-
-def into_object_space(nodes: Builder, instances: Value) -> Value:
-    """Undo the object's own transform, so that world-space instances land where they were baked."""
-    inverse = nodes.out("FunctionNodeInvertMatrix", own_matrix(nodes))
-    transform = nodes.out("FunctionNodeMatrixMultiply", inverse, nodes.geo("InstanceTransform"))
-    return nodes.geo("SetInstanceTransform", instances, Transform=transform)

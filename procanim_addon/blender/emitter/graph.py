@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from ...core.emitter.columns import TRAIL
 from ...core.kinds import KINDS
-from .. import models, playback, ramps
+from .. import cache_nodes, models, playback, ramps
 from ..nodes import Builder, Value
 from . import forms, particles
 from .particles import Inputs
@@ -65,8 +65,8 @@ def _clock(nodes: Builder, inputs: Inputs) -> Inputs:
     # With a whole speed and offset, only motion blur asks for a time between frames.
     retimed = (particles.off_whole(nodes, inputs[name]) for name in ("Speed", "Time Offset"))
     return {
-        "Time": playback.bake_time(nodes, inputs),
-        "Files": playback.files_to_play(nodes, inputs),
+        "Time": cache_nodes.bake_time(nodes, inputs),
+        "Files": cache_nodes.files_to_play(nodes, inputs),
         "Exact": nodes.math("ADD", nodes.math("ADD", *retimed), inputs["Exact Subframes"]),
     }
 
@@ -135,4 +135,4 @@ def _place(nodes: Builder, inputs: Inputs) -> Value:
     """
     whole = nodes.geo("GeometryToInstance", inputs["Particles"])
     own = nodes.switch("GEOMETRY", inputs["Show Emitter"], None, inputs["Geometry"])
-    return nodes.join(own, playback.into_object_space(nodes, whole))
+    return nodes.join(own, cache_nodes.into_object_space(nodes, whole))

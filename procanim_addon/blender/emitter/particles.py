@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from ...core import ply
 from ...core.emitter import columns
-from .. import playback
+from .. import cache_nodes
 from ..nodes import Builder, Value
 
 Inputs = dict[str, Value]
@@ -59,7 +59,7 @@ def _read(nodes: Builder, inputs: Inputs) -> Value:
         same = inputs[f"Baked {name.title()}"]
         return nodes.switch("FLOAT", stored, same, number(name, *columns.LONG_CODE))
 
-    mesh = playback.import_frame(nodes, inputs["Files"], inputs["Frame"])
+    mesh = cache_nodes.import_frame(nodes, inputs["Files"], inputs["Frame"])
     real = nodes.math("SUBTRACT", 1.0, nodes.attribute(ply.EMPTY))
     points = nodes.geo("MeshToPoints", mesh, real, Radius=optional("radius"))
     # In integers, since a float holds whole numbers only to 2 ** 24.

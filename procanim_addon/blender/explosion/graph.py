@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ...core.explosion import columns
 from ...core.explosion.look import SHOWN
-from .. import playback
+from .. import cache_nodes, playback
 from ..gas import drawing
 from ..nodes import Builder, Value
 
@@ -75,4 +75,4 @@ def _placed(nodes: Builder, inputs: Inputs) -> Value:
     for label, name in ATTRIBUTES.items():
         data_type = "FLOAT_VECTOR" if label == "Smoke Color" else "FLOAT"
         whole = nodes.store(whole, name, data_type, inputs[label], "INSTANCE")
-    return playback.into_object_space(nodes, whole)
+    return cache_nodes.into_object_space(nodes, whole)

@@ -20,7 +20,7 @@ _MARK, _VERSION = "procanim_volume", 1
 #: On the object: the explosion's own material as it was last put on, if there is one.
 _WORN = "procanim_material"
 
-#: `playback.bake_time`, rounded. The sequence is one frame long, and its offset picks the file.
+#: `cache_nodes.bake_time`, rounded. The sequence is one frame long, and its offset picks the file.
 _OFFSET = f"floor({playback.TIME} + 0.5) - 1"
 _SHOWING = {"show": "Show", "points": "Has Points", "volume": "Has Volume"}
 _HIDDEN = f"hidden or not volume or (points and show == {SHOWN.index('points')})"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from .. import models, playback
+from .. import cache_nodes, models, playback
 from ..nodes import Builder, Value
 
 WIRING: playback.Wiring = {
@@ -21,9 +21,9 @@ _MOST_STAND_INS = 2000
 
 
 def build(nodes: Builder, inputs: dict[str, Value]) -> Value:
-    time = playback.bake_time(nodes, inputs)
+    time = cache_nodes.bake_time(nodes, inputs)
     baked = nodes.out("FunctionNodeStringLength", inputs["Files"])
-    played = playback.play_points(nodes, inputs, time)
+    played = cache_nodes.play_points(nodes, inputs, time)
     points = nodes.switch("GEOMETRY", baked, _stand_ins(nodes, inputs), played)
     points = nodes.store(points, RANDOM_ATTRIBUTE, "FLOAT", nodes.random(0))
 
@@ -39,7 +39,7 @@ def build(nodes: Builder, inputs: dict[str, Value]) -> Value:
         Rotation=nodes.attribute("rotation", "QUATERNION"),
         Scale=size,
     )
-    boids = playback.into_object_space(nodes, nodes.remove(boids, "rotation"))
+    boids = cache_nodes.into_object_space(nodes, nodes.remove(boids, "rotation"))
     # Without `velocity`, Cycles blurs the mesh by how it deforms, wings and all.
     joined = nodes.geo("RealizeInstances", nodes.remove(boids, "velocity"))
     return nodes.switch("GEOMETRY", inputs["One Mesh"], boids, joined)

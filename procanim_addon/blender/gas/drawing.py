@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...core import ply
-from .. import playback
+from .. import cache_nodes
 from ..nodes import Builder, Value
 
 #: The inputs that `coasting_points` reads.
@@ -20,9 +20,9 @@ def outline(nodes: Builder, inputs: dict[str, Value]) -> Value:
 
 def coasting_points(nodes: Builder, inputs: dict[str, Value], speed_unit: float) -> Value:
     """The nearest frame, moved by velocity. Its count holds through a shutter, as blur needs."""
-    time = playback.bake_time(nodes, inputs)
+    time = cache_nodes.bake_time(nodes, inputs)
     frame = nodes.math("FLOOR", nodes.math("ADD", time, 0.5))
-    mesh = playback.import_frame(nodes, playback.files_to_play(nodes, inputs), frame)
+    mesh = cache_nodes.import_frame(nodes, cache_nodes.files_to_play(nodes, inputs), frame)
     real = nodes.math("SUBTRACT", 1.0, nodes.attribute(ply.EMPTY))
     points = nodes.geo("MeshToPoints", mesh, real)
     # In integers, since a float holds whole numbers only to 2 ** 24.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from ...core.snow import columns
-from .. import playback
+from .. import cache_nodes, playback
 from ..gas import drawing
 from ..nodes import Builder, Value
 
@@ -22,7 +22,7 @@ _LUMP_WIDTH = 9.0
 
 def build(nodes: Builder, inputs: Inputs) -> Value:
     inputs = {name: socket for name, socket in inputs.items() if name}
-    inputs["Time"] = playback.bake_time(nodes, inputs)
+    inputs["Time"] = cache_nodes.bake_time(nodes, inputs)
     baked, parts = nodes.out("FunctionNodeStringLength", inputs["Files"]), []
     for draw, name, material in ((_flakes, "Flakes", "Flake"), (_surface, "Surface", "Surface")):
         own = inputs[f"{material} Material"]
@@ -32,7 +32,7 @@ def build(nodes: Builder, inputs: Inputs) -> Value:
         )
         shown = nodes.math("MULTIPLY", baked, inputs[f"Show {name}"])
         parts.append(nodes.switch("GEOMETRY", shown, None, nodes.geo("GeometryToInstance", drawn)))
-    placed = playback.into_object_space(nodes, nodes.join(*parts))
+    placed = cache_nodes.into_object_space(nodes, nodes.join(*parts))
     return nodes.join(drawing.outline(nodes, inputs), placed)
 
 
@@ -82,7 +82,7 @@ def _surface(nodes: Builder, inputs: Inputs) -> Value:
     folder = nodes.out("FunctionNodeSliceString", inputs["Files"], 0, folder)
     stem, suffix = (nodes.out("FunctionNodeInputString", string=s) for s in ("surface_", ".ply"))
     frame = nodes.math("FLOOR", nodes.math("ADD", inputs["Time"], 0.5))
-    mesh = playback.import_file(
+    mesh = cache_nodes.import_file(
         nodes, folder, stem, nodes.out("FunctionNodeValueToString", frame, 0), suffix
     )
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...core.springs.look import DRAWINGS
-from .. import playback
+from .. import cache_nodes
 from ..nodes import Builder, Value
 
 STRAIN, COLOUR = "strain", "strain_color"
@@ -31,7 +31,7 @@ def springs(nodes: Builder, inputs: dict[str, Value]) -> Value:
     spring = nodes.math("FLOOR", nodes.math("DIVIDE", index, 2))
     one, other, rest = nodes.xyz(nodes.row(inputs["Springs"], "FLOAT_VECTOR", position, spring))
     a, b = (nodes.row(inputs["Points"], "FLOAT_VECTOR", position, end) for end in (one, other))
-    count = nodes.math("MULTIPLY", playback.point_count(nodes, inputs["Springs"]), 2)
+    count = nodes.math("MULTIPLY", cache_nodes.point_count(nodes, inputs["Springs"]), 2)
     ends = nodes.geo("Points", count, nodes.switch("VECTOR", nodes.math("MODULO", index, 2), a, b))
 
     strain = nodes.math(
@@ -48,7 +48,7 @@ def springs(nodes: Builder, inputs: dict[str, Value]) -> Value:
     thinness = nodes.switch("FLOAT", is_tube, _LINE, 1.0)
     radius = nodes.math("MULTIPLY", inputs["Spring Radius"], thinness)
     drawn = swept(nodes, lines, ring, radius, False)
-    drawn = nodes.geo("SetPosition", drawn, Position=playback.to_object(nodes, position))
+    drawn = nodes.geo("SetPosition", drawn, Position=cache_nodes.to_object(nodes, position))
     own, ready = inputs["Material"], inputs["Ready Material"]
     material = nodes.switch("MATERIAL", nodes.is_unset(own), own, ready)
     return nodes.geo("SetMaterial", drawn, Material=material)

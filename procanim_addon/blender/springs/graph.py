@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .. import own_geometry, playback
+from .. import cache_nodes, own_geometry, playback
 from ..nodes import Builder, Value
 from . import drawing, strands, weave
 from .keepsakes import BEVEL, REST, SPRINGS
@@ -20,7 +20,7 @@ MISFIT = "The mesh is not the one that was baked, so it is left as it is. Bake a
 def build(nodes: Builder, inputs: dict[str, Value]) -> Value:
     def static(name: str) -> Value:
         suffix = nodes.out("FunctionNodeInputString", string=f"{name}.ply")
-        return playback.import_file(nodes, inputs["Static Files"], suffix)
+        return cache_nodes.import_file(nodes, inputs["Static Files"], suffix)
 
     original = inputs["Geometry"]
     known = inputs | nodes.group("ProcAnim Own Parts", own_geometry.parts, inputs, "Geometry")
@@ -44,8 +44,8 @@ def build(nodes: Builder, inputs: dict[str, Value]) -> Value:
     misfit = nodes.geo("Warning", nodes.math("SUBTRACT", 1.0, fits), MISFIT)
     shown = nodes.switch("GEOMETRY", misfit, shown, original)
     # The switches keep any file from being looked for while there is no bake.
-    whole = playback.same_count(nodes, known["Points"], known["Rest"])
-    whole = nodes.math("MULTIPLY", whole, playback.point_count(nodes, known["Points"]))
+    whole = cache_nodes.same_count(nodes, known["Points"], known["Rest"])
+    whole = nodes.math("MULTIPLY", whole, cache_nodes.point_count(nodes, known["Points"]))
     shown = nodes.switch("GEOMETRY", whole, original, shown)
     baked = nodes.out("FunctionNodeStringLength", inputs["Files"])
     return nodes.switch("GEOMETRY", baked, original, shown)
@@ -53,12 +53,12 @@ def build(nodes: Builder, inputs: dict[str, Value]) -> Value:
 
 def _vertices(nodes: Builder, inputs: dict[str, Value]) -> Value:
     """The cached vertices at the present time, in world space: between frames, on a cubic."""
-    time = playback.bake_time(nodes, inputs)
+    time = cache_nodes.bake_time(nodes, inputs)
     nearest = nodes.math("FLOOR", nodes.math("ADD", time, 0.5))
     offset = nodes.math("SUBTRACT", time, nearest)
     way, share = nodes.math("SIGN", offset), nodes.math("ABSOLUTE", offset)
-    near = playback.import_frame(nodes, inputs["Files"], nearest)
-    far = playback.import_frame(nodes, inputs["Files"], nodes.math("ADD", nearest, way))
+    near = cache_nodes.import_frame(nodes, inputs["Files"], nearest)
+    far = cache_nodes.import_frame(nodes, inputs["Files"], nodes.math("ADD", nearest, way))
 
     here = nodes.geo("InputPosition")
     chord = nodes.vector("SUBTRACT", nodes.row(far, "FLOAT_VECTOR", here), here)
@@ -78,5 +78,5 @@ def _vertices(nodes: Builder, inputs: dict[str, Value]) -> Value:
     )
     move = nodes.vector("ADD", chord, nodes.vector("SCALE", bend, left))
     moved = nodes.geo("SetPosition", near, Offset=nodes.vector("SCALE", move, share))
-    blended = nodes.switch("GEOMETRY", playback.same_count(nodes, near, far), near, moved)
+    blended = nodes.switch("GEOMETRY", cache_nodes.same_count(nodes, near, far), near, moved)
     return nodes.switch("GEOMETRY", nodes.math("GREATER_THAN", share, 1e-4), near, blended)

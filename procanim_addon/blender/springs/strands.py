@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...core.springs.look import STRAND_SHAPES
-from .. import compat, playback
+from .. import cache_nodes, compat
 from ..nodes import Builder, Value
 from .drawing import swept
 
@@ -55,7 +55,7 @@ def _marked(nodes: Builder, geometry: Value, inputs: dict[str, Value]) -> Value:
     """With each point's present place and its place at rest, both in the world."""
     position = nodes.geo("InputPosition")
     rest = nodes.row(inputs["Rest"], "FLOAT_VECTOR", position)
-    rest = nodes.out("FunctionNodeTransformPoint", rest, playback.own_matrix(nodes))
+    rest = nodes.out("FunctionNodeTransformPoint", rest, cache_nodes.own_matrix(nodes))
     geometry = nodes.store(geometry, _REST, "FLOAT_VECTOR", rest)
     now = nodes.row(inputs["Points"], "FLOAT_VECTOR", position)
     return nodes.store(geometry, _NOW, "FLOAT_VECTOR", now)
@@ -63,12 +63,12 @@ def _marked(nodes: Builder, geometry: Value, inputs: dict[str, Value]) -> Value:
 
 def deformed(nodes: Builder, inputs: dict[str, Value]) -> Value:
     now = nodes.row(inputs["Points"], "FLOAT_VECTOR", nodes.geo("InputPosition"))
-    moved = nodes.geo("SetPosition", inputs["Body"], Position=playback.to_object(nodes, now))
+    moved = nodes.geo("SetPosition", inputs["Body"], Position=cache_nodes.to_object(nodes, now))
 
     pin = nodes.row(inputs["Rest"], "FLOAT", nodes.attribute("pin"))
     marked = nodes.store(_marked(nodes, inputs["Body"], inputs), _PIN, "FLOAT", pin)
     loose = nodes.math("LESS_THAN", nodes.geo("InputMeshEdgeNeighbors"), 0.5)
-    is_mesh = playback.point_count(nodes, inputs["Body"])
+    is_mesh = cache_nodes.point_count(nodes, inputs["Body"])
     curves = nodes.switch("GEOMETRY", is_mesh, marked, nodes.geo("MeshToCurve", marked, loose))
     style = ("Strand Shape", "Strand Radius", "Taper")
     solid = nodes.group("ProcAnim Strands", _thick, inputs | {"Curves": curves}, "Curves", *style)
@@ -118,7 +118,7 @@ def _thick(nodes: Builder, inputs: dict[str, Value]) -> Value:
     flat = nodes.geo("CurvePrimitiveLine", (-1, 0, 0), (1, 0, 0))
     profile = nodes.switch("GEOMETRY", is_blade, nodes.geo("CurvePrimitiveCircle", _SIDES), flat)
     mesh = swept(nodes, curves, profile, radius, True)
-    place = playback.to_object(nodes, nodes.geo("InputPosition"))
+    place = cache_nodes.to_object(nodes, nodes.geo("InputPosition"))
     return nodes.geo("SetPosition", mesh, Position=place)
 
 
@@ -140,11 +140,11 @@ def bevelled(nodes: Builder, inputs: dict[str, Value]) -> Value:
     grown = nodes.math("DIVIDE", nodes.vector("DISTANCE", position, middle), girth)
     arm = nodes.row(inputs["Bevel"], "FLOAT_VECTOR", position)
     arm = nodes.vector("SCALE", arm, grown)
-    arm = nodes.out("FunctionNodeTransformDirection", arm, playback.own_matrix(nodes))
+    arm = nodes.out("FunctionNodeTransformDirection", arm, cache_nodes.own_matrix(nodes))
     then, now = (
         nodes.row(curves, "QUATERNION", nodes.attribute(name, "QUATERNION"), point)
         for name in (_THEN, _FRAME)
     )
     arm = _rotated(nodes, _rotated(nodes, arm, then, back=True), now)
     place = nodes.vector("ADD", nodes.row(curves, "FLOAT_VECTOR", position, point), arm)
-    return nodes.geo("SetPosition", inputs["Body"], Position=playback.to_object(nodes, place))
+    return nodes.geo("SetPosition", inputs["Body"], Position=cache_nodes.to_object(nodes, place))

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from .. import playback
+from .. import cache_nodes
 from ..nodes import Builder, Value
 
 KNOT = "knot"
@@ -44,4 +44,4 @@ def fits(nodes: Builder, inputs: dict[str, Value]) -> Value:
     wrong = nodes.math("GREATER_THAN", nodes.math("ABSOLUTE", error), _ROUNDING)
     # Of the wrong vertices alone, since the node sorts what it is given.
     any_wrong = nodes.node("GeometryNodeAttributeStatistic", mesh, wrong, 1.0)["Sum"]
-    return nodes.math("GREATER_THAN", playback.same_count(nodes, mesh, baked), any_wrong)
+    return nodes.math("GREATER_THAN", cache_nodes.same_count(nodes, mesh, baked), any_wrong)
