@@ -10,6 +10,7 @@ from typing import Any
 import bpy
 
 from ..blender import (
+    adapters,
     removal,
     setup,
     simulation,
@@ -17,10 +18,10 @@ from ..blender import (
     user_folders,
 )
 from ..blender.curves import demo as curve_demo
-from ..blender.explosion import look as explosion_look
 from ..blender.flock.leader import new_leader
 from ..blender.lookup import Target, object_of, require_registered, simulation_of
 from ..blender.motion import helpers as motion_helpers
+from ..blender.motion.store import KIND as MOTION
 from ..core import presets as preset_files
 from ..core.errors import InputError, about
 from ..core.files import PathLike
@@ -76,7 +77,7 @@ def add_demo(
         setup.checked(kind_named(loaded.kind), settings)
     character = None
     if clips is not None:
-        if loaded.kind != "motion":
+        if loaded.kind != MOTION:
             raise InputError(
                 f"The preset '{preset}' has no character to give clips to. Leave the clips out, "
                 "or choose the preset walk_path."
@@ -88,8 +89,7 @@ def add_demo(
     stage.set_up_scene(bpy.context.scene, loaded.scene)
     obj = add(loaded.kind, character, preset, **settings)
     stage.dress(obj, loaded.scene)
-    if loaded.kind == "explosion":
-        explosion_look.render_quickly(bpy.context.scene)
+    adapters.named(loaded.kind).set_up_demo(bpy.context.scene)
     return obj
 
 

@@ -1,68 +1,95 @@
-"""What Blender needs to know about each kind of simulation."""
+"""What Blender needs to know about each kind of simulation.
+
+The classes here list the functions that a kind's module may have, and what stands in for each one
+that it leaves out.
+"""
 
 from __future__ import annotations
 
 import importlib
-from typing import Any, Protocol
+from typing import Any
 
 import bpy
 
-from ..core.cache import Bake
+from ..core.cache import Bake, Manifest
 from ..core.job import Arrays
+from ..core.kinds import KINDS
 from ..core.settings import Setting, Values
 from . import simulation
-from .samples import Channel, Request, Samples, Surface
-
-__all__ = ["Adapter", "Channel", "Samples", "Surface", "keys_of", "of", "request"]
+from .samples import Channel, Request, Samples
 
 
-class Adapter(Protocol):
+class _Functions:
+    def __init__(self, module: str | None) -> None:
+        own = vars(importlib.import_module(module, __package__)) if module else {}
+        for name in own.keys() & vars(type(self)).keys():
+            if not name.startswith("_"):
+                setattr(self, name, own[name])
+
+
+class Adapter(_Functions):
     """The functions of the module `blender/<kind>/adapter.py`."""
 
     def ensure_playback(self, obj: bpy.types.Object) -> None:
         """Give the object its playback modifier if it has none."""
+
+    def baked_inputs(self, folder: str, manifest: Manifest) -> dict[str, Any]:
+        """Those of the modifier's own inputs, by label, that come from the bake that plays."""
+        return {}
 
     def changed(self, obj: bpy.types.Object, setting: Setting | None) -> None:
         """Bring the look up to date with one setting, or with all."""
 
     def coerce(self, obj: bpy.types.Object, settings: Values) -> Values:
         """Turn the shorthands that the API accepts into real values."""
+        return settings
 
     def suggest(self, obj: bpy.types.Object, settings: Values) -> Values:
         """What to change in a new simulation's default or preset settings to suit its object."""
+        return {}
 
     def add_helpers(self, obj: bpy.types.Object, scene: Values, given: Values) -> None:
         """Make what a preset's scene table asks for, except for the settings that were given."""
 
     def place(self, obj: bpy.types.Object) -> None:
-        """Move an object that ProcAnim has just made to where its simulation should start."""
+        """Move an object that ProcAnim has just made at the cursor to where it should start."""
+
+    def set_up_demo(self, scene: bpy.types.Scene) -> None:
+        """Change the render settings of a scene that a preset has taken over."""
 
     def inputs(self, obj: bpy.types.Object) -> list[bpy.types.Object]:
         """The other objects whose motion the solver needs."""
+        return []
 
     def meshes(self, obj: bpy.types.Object) -> dict[bpy.types.Object, str]:
         """The objects whose evaluated mesh it needs, each with a vertex group to read or "".
 
         The simulation itself may be one: its mesh is then the one ahead of its playback modifier.
         """
+        return {}
 
     def channels(self, obj: bpy.types.Object) -> list[Channel]:
         """The numbers of other objects that it needs, keyed or not."""
+        return []
 
     def notices(self, obj: bpy.types.Object) -> list[str]:
         """Sentences for the panel about what the simulation ignores."""
+        return []
 
     def describe(self, obj: bpy.types.Object) -> Any:
         """Plain values, for the fingerprint, of whatever else goes into the job."""
+        return None
 
     def static(self, obj: bpy.types.Object, samples: Samples) -> Arrays:
         """The job's static arrays, from the first simulated frame."""
+        return {}
 
     def animated(self, obj: bpy.types.Object, samples: Samples) -> Arrays:
         """A chunk's arrays."""
+        return {}
 
 
-class Keys(Protocol):
+class Keys(_Functions):
     """What a keyed kind has in place of playback: the module `blender/<kind>/result.py`."""
 
     def begin(self, obj: bpy.types.Object) -> None:
@@ -76,6 +103,7 @@ class Keys(Protocol):
 
     def delivered(self, obj: bpy.types.Object) -> str:
         """The name of the bake whose action the object has, if it has one."""
+        return ""
 
     def withdraw(self, obj: bpy.types.Object) -> None:
         """Give the object back the action that it had before."""
@@ -85,17 +113,25 @@ class Keys(Protocol):
 
     def remarks(self, obj: bpy.types.Object) -> list[str]:
         """Sentences on what the result left out or did not meet."""
+        return []
 
     def eclipsed(self, obj: bpy.types.Object) -> list[str]:
         """A sentence if something else plays in the result's place, such as a clip in preview."""
+        return []
 
 
 def keys_of(obj: bpy.types.Object) -> Keys:
-    return importlib.import_module(f".{simulation.kind_of(obj).name}.result", __package__)
+    """Those of a simulation that is not keyed do nothing."""
+    return Keys(f".{obj.procanim.kind}.result" if simulation.is_keyed(obj) else None)
+
+
+def named(kind: str) -> Adapter:
+    """That of a kind which only a newer ProcAnim knows does nothing."""
+    return Adapter(f".{kind}.adapter" if kind in KINDS else None)
 
 
 def of(obj: bpy.types.Object) -> Adapter:
-    return importlib.import_module(f".{simulation.kind_of(obj).name}.adapter", __package__)
+    return named(simulation.kind_of(obj).name)
 
 
 def request(obj: bpy.types.Object) -> Request:

@@ -29,11 +29,6 @@ _CACHE_INPUTS: Wiring = {
 }
 
 
-#: For kinds whose cache leaves out a column that is the same for all: input by setting.
-AS_BAKED = {"emitter": {"lifetime": "Baked Lifetime", "radius": "Baked Radius"}}
-AS_BAKED["explosion"] = {"size": "Baked Size", "particle_count": "Baked Count"}
-#: For kinds whose bakes differ in their outputs: by output, the input that says it is there.
-IF_BAKED = {"explosion": {"points": "Has Points", "volume": "Has Volume"}}
 #: Settings for the Volume object, which the modifier has no way to hand on.
 _OF_THE_VOLUME = ("volume_material",)
 
@@ -77,6 +72,16 @@ def has_input(modifier: bpy.types.NodesModifier | None, label: str) -> bool:
 
 def get_input(modifier: bpy.types.NodesModifier, label: str) -> Any:
     return compat.get_input(modifier, identifier(modifier, label))
+
+
+def ready_materials(modifier: bpy.types.NodesModifier) -> list[bpy.types.Material | None]:
+    """ProcAnim's own, which are on the material inputs whose labels start with "Ready"."""
+    return [
+        get_input(modifier, item.name)
+        for item in modifier.node_group.interface.items_tree
+        if getattr(item, "socket_type", "") == "NodeSocketMaterial"
+        and item.name.startswith("Ready ")
+    ]
 
 
 def input_path(modifier: bpy.types.NodesModifier, label: str) -> str:
@@ -133,21 +138,16 @@ def reload(obj: bpy.types.Object) -> None:
 
 
 def cache_inputs(folder: str, manifest: Manifest | None) -> dict[str, Any]:
-    """The modifier's inputs that play the bake in `folder`, or nothing."""
+    """The inputs that every kind has, to play the bake in `folder`, or nothing."""
     if manifest is None:
         return {"Files": "", "Viewport Files": ""}
     preview = "points_preview" if "points_preview" in manifest.stems() else "points"
-    as_baked, if_baked = AS_BAKED.get(manifest.kind, {}), IF_BAKED.get(manifest.kind, {})
-    statics = {"Static Files": f"{folder}/static_", "Has Bevel": "bevel" in manifest.statics()}
     return {
-        **(statics if manifest.statics() else {}),
         "Files": f"{folder}/points_",
         "Viewport Files": f"{folder}/{preview}_",
         "First Frame": manifest.frame_start,
         "Last Frame": manifest.frame_end,
         "Frame Rate": manifest.fps,
-        **{label: float(manifest.settings[name]) for name, label in as_baked.items()},
-        **{label: name in manifest.outputs for name, label in if_baked.items()},
     }
 
 

@@ -4,22 +4,19 @@ from __future__ import annotations
 
 import bpy
 
-from . import adapters, compat, playback, simulation
+from . import adapters, compat, playback
 from .explosion import volume
 from .publish import readers
 
 
 def remove(obj: bpy.types.Object) -> None:
-    if simulation.is_keyed(obj):
-        adapters.keys_of(obj).forget(obj)
+    adapters.keys_of(obj).forget(obj)
     readers.detach(obj)
     paths, loose = ["procanim."], []
     while modifier := playback.modifier_of(obj):
         paths.append(modifier.path_from_id())
         loose.append(modifier.node_group)
-        for label in ("Ready Material", "Ready Flakes", "Ready Surface"):
-            if playback.has_input(modifier, label):
-                loose.append(playback.get_input(modifier, label))
+        loose += playback.ready_materials(modifier)
         _remove_keys(obj, tuple(paths))
         obj.modifiers.remove(modifier)
     _remove_keys(obj, tuple(paths))

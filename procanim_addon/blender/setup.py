@@ -123,8 +123,7 @@ def add(
             target.procanim.kind = ""
             raise
     update(target, _suited(target, _preset_values(kind, preset)) | given)
-    if kind.keyed:
-        adapters.keys_of(target).begin(target)
+    adapters.keys_of(target).begin(target)
     if preset:
         target.procanim.stage = preset.stage
         adapters.of(target).add_helpers(target, preset.scene, given)

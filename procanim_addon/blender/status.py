@@ -116,6 +116,5 @@ def status(obj: bpy.types.Object) -> Status:
 
 def free(obj: bpy.types.Object) -> None:
     attempt = unfinished(obj, fingerprint(obj))
-    if simulation.is_keyed(obj):
-        adapters.keys_of(obj).withdraw(obj)
+    adapters.keys_of(obj).withdraw(obj)
     storage.free(obj, also=[attempt[0]] if attempt else [])

@@ -112,7 +112,7 @@ def relink(obj: bpy.types.Object, saving_to: Path | None = None) -> None:
     folder = f"//{CACHE_FOLDER}/{bake.folder.name}" if relative else bake.folder.as_posix()
     published = readers.follow(obj, bake.folder.name, manifest is not None)
     if manifest:  # Else leave the paths be: the cache may only be on its way here.
-        playback.set_inputs(modifier, playback.cache_inputs(folder, manifest))
+        play(modifier, folder, manifest)
         copied = saving_to and relative and bake.folder.name not in writing
         if preview is None:
             obj.procanim.home = str(saving_to if copied else bake.folder.parent)
@@ -122,6 +122,11 @@ def relink(obj: bpy.types.Object, saving_to: Path | None = None) -> None:
         volume.follow(obj, published or _before_remapping(folder, saving_to))
     if published or manifest:
         volume.follow(obj, published or _before_remapping(folder, saving_to))
+
+
+def play(modifier: bpy.types.NodesModifier, folder: str, manifest: Manifest) -> None:
+    own = adapters.named(manifest.kind).baked_inputs(folder, manifest)
+    playback.set_inputs(modifier, playback.cache_inputs(folder, manifest) | own)
 
 
 def _before_remapping(folder: str, saving_to: Path | None) -> str:

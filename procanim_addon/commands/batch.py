@@ -9,14 +9,14 @@ import bpy
 
 from .. import api
 from ..api.assignments import apply
-from ..blender import order
+from ..blender import adapters, order
 from ..blender.blends import save
 from ..blender.cluster.bakes import bake as spread
 from ..blender.crew import on_cluster
 from ..blender.render_request import request
 from ..core.errors import InputError
 from ..terminal import note
-from .reports import describe, eclipsed
+from .reports import describe
 
 
 def bake(options: Namespace) -> str:
@@ -55,7 +55,7 @@ def render(options: Namespace) -> str:
     for obj in api.simulations():
         if api.status(obj).state == "out of date":
             note(f"'{obj.name}' has changed since it was baked; rendering the bake as it is.")
-        for sentence in eclipsed(obj):
+        for sentence in adapters.keys_of(obj).eclipsed(obj):
             note(f"'{obj.name}': {sentence}")
     video = api.render(*asked, options.progress, options.scheduler, note)
     return f"Wrote {video}"

@@ -35,12 +35,8 @@ def describe(obj: bpy.types.Object) -> str:
 
 
 def _remarks(obj: bpy.types.Object) -> list[str]:
-    remarks = adapters.keys_of(obj).remarks(obj) if simulation.is_keyed(obj) else []
-    return [f"  {remark}" for remark in (*eclipsed(obj), *remarks)]
-
-
-def eclipsed(obj: bpy.types.Object) -> list[str]:
-    return adapters.keys_of(obj).eclipsed(obj) if simulation.is_keyed(obj) else []
+    keys = adapters.keys_of(obj)
+    return [f"  {remark}" for remark in (*keys.eclipsed(obj), *keys.remarks(obj))]
 
 
 def _report(obj: bpy.types.Object) -> dict[str, object]:
@@ -59,7 +55,7 @@ def info(options: Namespace) -> str:
     report = {
         "file": bpy.data.filepath,
         "scene": scene.name,
-        "fps": scene.render.fps / scene.render.fps_base,
+        "fps": simulation.frame_rate(scene),
         "frame_start": scene.frame_start,
         "frame_end": scene.frame_end,
         "simulations": [

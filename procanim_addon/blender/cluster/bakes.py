@@ -123,7 +123,7 @@ def _receive(commission: _Commission, error: ProcAnimError | None, notify: Notif
     _adopt(commission, failed=error is not None)
     if error:
         raise error
-    for remark in adapters.keys_of(obj).remarks(obj) if simulation.is_keyed(obj) else ():
+    for remark in adapters.keys_of(obj).remarks(obj):
         notify(f"'{obj.name}': {remark}")
 
 
@@ -152,7 +152,7 @@ def _adopt(commission: _Commission, failed: bool = False, cancelled: bool = Fals
         adapters.of(obj).ensure_playback(obj)
         baking.take_over(obj, bake)
         try:
-            if simulation.is_keyed(obj) and not (failed or cancelled):
+            if not (failed or cancelled):
                 adapters.keys_of(obj).deliver(obj, bake)
         finally:
             baking.settle(obj, bake, manifest, failed, cancelled)

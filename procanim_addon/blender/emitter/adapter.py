@@ -10,22 +10,13 @@ import numpy as np
 from ...core.emitter import settings as names
 from ...core.errors import InputError
 from ...core.job import Arrays
-from ...core.settings import Values
 from .. import fields, gas_source, simulation
 from ..fields import channels
 from ..samples import Samples, Surface
 from .helpers import add_helpers
-from .look import changed, coerce, ensure_playback
+from .look import baked_inputs, changed, coerce, ensure_playback
 
-__all__ = ["add_helpers", "changed", "channels", "coerce", "ensure_playback"]
-
-
-def suggest(obj: bpy.types.Object, settings: Values) -> Values:
-    return {}
-
-
-def place(obj: bpy.types.Object) -> None:
-    """An emitter stays at the cursor."""
+__all__ = ["add_helpers", "baked_inputs", "changed", "channels", "coerce", "ensure_playback"]
 
 
 def _source(obj: bpy.types.Object) -> bpy.types.Object:

@@ -12,8 +12,10 @@ from ..nodes import Builder, Value
 from . import forms, particles
 from .particles import Inputs
 
+#: The cache leaves out a column that is the same for all. By its setting, the input that has it.
+AS_BAKED = {"lifetime": "Baked Lifetime", "radius": "Baked Radius"}
 WIRING: playback.Wiring = {
-    **dict.fromkeys(playback.AS_BAKED["emitter"].values(), ("Float", 1.0)),
+    **dict.fromkeys(AS_BAKED.values(), ("Float", 1.0)),
     "Form": ("Int", 0),
     "Orientation": ("Int", 0),
     "Ready Material": ("Material", None),

@@ -7,6 +7,7 @@ import os
 
 import bpy
 
+from ...core.cache import Manifest
 from ...core.emitter.look import FORMS, ORIENTATIONS
 from ...core.errors import InputError
 from ...core.settings import Setting, Values
@@ -22,6 +23,10 @@ def ensure_playback(obj: bpy.types.Object) -> None:
         kind = simulation.kind_of(obj)
         playback.add_modifier(obj, kind, graph.WIRING, graph.build, takes_geometry=True)
         changed(obj, None)
+
+
+def baked_inputs(folder: str, manifest: Manifest) -> Values:
+    return {label: float(manifest.settings[name]) for name, label in graph.AS_BAKED.items()}
 
 
 def changed(obj: bpy.types.Object, setting: Setting | None) -> None:

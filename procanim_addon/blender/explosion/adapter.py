@@ -14,9 +14,21 @@ from ..samples import Channel, Request, Samples, joined
 from . import arrays, charges, refusals, volume
 from .charges import coerce
 from .helpers import add_helpers, place, suggest
-from .look import changed, ensure_playback
+from .look import baked_inputs, changed, ensure_playback, render_quickly
 
-__all__ = ["add_helpers", "changed", "coerce", "ensure_playback", "place", "suggest"]
+__all__ = [
+    "add_helpers",
+    "baked_inputs",
+    "changed",
+    "coerce",
+    "ensure_playback",
+    "place",
+    "suggest",
+]
+
+
+def set_up_demo(scene: bpy.types.Scene) -> None:
+    render_quickly(scene)
 
 
 def _request(obj: bpy.types.Object) -> Request:

@@ -10,9 +10,13 @@ from ..nodes import Builder, Value
 
 Inputs = dict[str, Value]
 
+#: By setting, the input that has the value which it was baked with.
+AS_BAKED = {"size": "Baked Size", "particle_count": "Baked Count"}
+#: By output, the input that says whether the bake has it.
+IF_BAKED = {"points": "Has Points", "volume": "Has Volume"}
 WIRING: playback.Wiring = {
-    **dict.fromkeys(playback.AS_BAKED["explosion"].values(), ("Float", 1.0)),
-    **dict.fromkeys(playback.IF_BAKED["explosion"].values(), ("Bool", False)),
+    **dict.fromkeys(AS_BAKED.values(), ("Float", 1.0)),
+    **dict.fromkeys(IF_BAKED.values(), ("Bool", False)),
     "Show": ("Int", 0),
     "Smoke Color": ("Vector", (0.0, 0.0, 0.0)),
     "Ready Material": ("Material", None),

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import bpy
 
+from ...core.cache import Manifest
 from ...core.explosion.look import SHOWN
-from ...core.settings import Setting
+from ...core.settings import Setting, Values
 from .. import compat, playback, simulation
 from . import graph, materials, volume
 
@@ -16,6 +17,11 @@ def ensure_playback(obj: bpy.types.Object) -> None:
         playback.add_modifier(obj, kind, graph.WIRING, graph.build, takes_geometry=True)
         changed(obj, None)
     volume.undelete(obj)
+
+
+def baked_inputs(folder: str, manifest: Manifest) -> Values:
+    numbers = {label: float(manifest.settings[name]) for name, label in graph.AS_BAKED.items()}
+    return numbers | {label: name in manifest.outputs for name, label in graph.IF_BAKED.items()}
 
 
 def renders_slowly(obj: bpy.types.Object) -> bool:

@@ -13,7 +13,7 @@ from ...core.flock.leader_file import LeaderPath
 from ...core.job import Arrays
 from ...core.settings import Setting, Values
 from .. import gas_source, models, playback, simulation
-from ..adapters import Channel, Samples
+from ..samples import Samples
 from ..scratch import world_position
 from . import graph, materials
 from .leader import new_leader
@@ -110,10 +110,6 @@ def add_helpers(obj: bpy.types.Object, scene: Values, given: Values) -> None:
         simulation.store_values(obj, {"material": materials.boid(**scene["material"])})
 
 
-def suggest(obj: bpy.types.Object, settings: Values) -> Values:
-    return {}
-
-
 def place(obj: bpy.types.Object) -> None:
     flock, scene = simulation.stored(obj), simulation.scene_of(obj)
     if flock.leader:
@@ -129,14 +125,6 @@ def _predators(obj: bpy.types.Object) -> list[bpy.types.Object]:
 def inputs(obj: bpy.types.Object) -> list[bpy.types.Object]:
     flock = simulation.stored(obj)
     return [*filter(None, (flock.leader, flock.bounds)), *_predators(obj)]
-
-
-def meshes(_: bpy.types.Object) -> dict[bpy.types.Object, str]:
-    return {}
-
-
-def channels(_: bpy.types.Object) -> list[Channel]:
-    return []
 
 
 def describe(obj: bpy.types.Object) -> Any:

@@ -8,18 +8,13 @@ import bpy
 
 from ...core.errors import unknown
 from ...core.job import Arrays
-from ...core.settings import Setting, Values
+from ...core.settings import Values
 from .. import simulation
-from ..samples import Channel, Samples
-from . import briefs, constraints, helpers, paths, result, standing, transplants
+from ..samples import Samples
+from . import briefs, constraints, paths, result, standing, transplants
+from .helpers import add_helpers
 
-
-def ensure_playback(obj: bpy.types.Object) -> None:
-    """Keys play by themselves."""
-
-
-def changed(obj: bpy.types.Object, setting: Setting | None) -> None:
-    """It has no Look."""
+__all__ = ["add_helpers"]
 
 
 def coerce(obj: bpy.types.Object, settings: Values) -> Values:
@@ -32,28 +27,8 @@ def coerce(obj: bpy.types.Object, settings: Values) -> Values:
     return settings
 
 
-def suggest(obj: bpy.types.Object, settings: Values) -> Values:
-    return {}
-
-
-def add_helpers(obj: bpy.types.Object, scene: Values, given: Values) -> None:
-    helpers.add_helpers(obj, scene, given)
-
-
-def place(obj: bpy.types.Object) -> None:
-    """It stays at the cursor."""
-
-
 def inputs(obj: bpy.types.Object) -> list[bpy.types.Object]:
     return [*briefs.inputs(obj), *standing.carriers(obj)]
-
-
-def meshes(obj: bpy.types.Object) -> dict[bpy.types.Object, str]:
-    return {}
-
-
-def channels(obj: bpy.types.Object) -> list[Channel]:
-    return []
 
 
 def describe(obj: bpy.types.Object) -> Any:
@@ -70,10 +45,6 @@ def describe(obj: bpy.types.Object) -> Any:
 
 def static(obj: bpy.types.Object, samples: Samples) -> Arrays:
     return briefs.static(obj)
-
-
-def animated(obj: bpy.types.Object, samples: Samples) -> Arrays:
-    return {}
 
 
 def notices(obj: bpy.types.Object) -> list[str]:

@@ -222,7 +222,7 @@ def _point_at_bakes(blend: PurePosixPath, manifests: dict[PurePosixPath, Manifes
         if manifest and not (obj.library or obj.override_library):
             obj.procanim.spare, obj.procanim.home, changed = "", "", True
             if modifier := playback.modifier_of(obj):
-                playback.set_inputs(modifier, playback.cache_inputs(f"//{folder}", manifest))
+                storage.play(modifier, f"//{folder}", manifest)
                 if not readers.plays(obj):
                     volume.follow(obj, f"//{folder}")
     return changed

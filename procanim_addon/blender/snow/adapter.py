@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import bpy
 import numpy as np
 from mathutils import Vector
@@ -15,7 +13,7 @@ from ...core.snow.upright import is_tilted, upright
 from .. import playback, simulation
 from ..colliders import store as colliders
 from ..gas import domain
-from ..samples import Channel, Samples
+from ..samples import Samples
 from ..stage import homestead
 from . import graph, materials
 
@@ -36,14 +34,6 @@ def changed(obj: bpy.types.Object, setting: Setting | None) -> None:
         playback.set_inputs(modifier, dict(zip(graph.WIRING, ready, strict=True)))
 
 
-def coerce(obj: bpy.types.Object, settings: Values) -> Values:
-    return settings
-
-
-def suggest(obj: bpy.types.Object, settings: Values) -> Values:
-    return {}
-
-
 def place(obj: bpy.types.Object) -> None:
     """It stays at the cursor."""
     if not len(obj.data.vertices):
@@ -62,28 +52,12 @@ def add_helpers(obj: bpy.types.Object, scene: Values, given: Values) -> None:
         colliders.add(part, {"shape": "mesh"})
 
 
-def inputs(obj: bpy.types.Object) -> list[bpy.types.Object]:
-    return []
-
-
 def meshes(obj: bpy.types.Object) -> dict[bpy.types.Object, str]:
     return {obj: ""}
 
 
-def channels(obj: bpy.types.Object) -> list[Channel]:
-    return []
-
-
-def describe(obj: bpy.types.Object) -> Any:
-    return None
-
-
 def static(obj: bpy.types.Object, samples: Samples) -> Arrays:
     return {MATRIX: upright(domain.static(obj, samples)[MATRIX])}
-
-
-def animated(obj: bpy.types.Object, samples: Samples) -> Arrays:
-    return {}
 
 
 def notices(obj: bpy.types.Object) -> list[str]:

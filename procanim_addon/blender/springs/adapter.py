@@ -17,10 +17,19 @@ from ..fields import channels, inputs
 from ..samples import Samples
 from . import keepsakes, stack
 from .helpers import add_helpers
-from .look import changed, ensure_playback
+from .look import baked_inputs, changed, ensure_playback
 from .starts import place, suggest
 
-__all__ = ["add_helpers", "changed", "channels", "ensure_playback", "inputs", "place", "suggest"]
+__all__ = [
+    "add_helpers",
+    "baked_inputs",
+    "changed",
+    "channels",
+    "ensure_playback",
+    "inputs",
+    "place",
+    "suggest",
+]
 
 
 def coerce(obj: bpy.types.Object, settings: Values) -> Values:

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import bpy
 
-from ...core.settings import Setting
+from ...core.cache import Manifest
+from ...core.settings import Setting, Values
 from ...core.springs.look import DRAWINGS, STRAND_SHAPES
 from .. import playback, simulation
 from ..nodes import Builder, Value
 from ..own_geometry import has_bevel
 from ..shading import new_material, not_a_lamp
 from . import drawing, graph, stack
+from .keepsakes import BEVEL
 
 _MARK, _NAME = "procanim_ready", "ProcAnim Strain"
 
@@ -22,6 +24,12 @@ def ensure_playback(obj: bpy.types.Object) -> None:
         modifier.show_in_editmode = False  # It is the mesh at rest that is edited.
         stack.settle(obj, modifier)
         changed(obj, None)
+
+
+def baked_inputs(folder: str, manifest: Manifest) -> Values:
+    if not (statics := manifest.statics()):
+        return {}
+    return {"Static Files": f"{folder}/static_", "Has Bevel": BEVEL in statics}
 
 
 def changed(obj: bpy.types.Object, setting: Setting | None) -> None:
