@@ -34,7 +34,7 @@ def _table(title: str, settings: Iterable[Setting]) -> list[str]:
             values = "{:,.7g} to {:,.7g} ".format(*setting.limits) + setting.unit
         elif setting.type in RAMPS:
             default = f"`{json.dumps(default)}`"
-            values = "[stops](emitter-look.md#ramps)"
+            values = "[stops](emitter.md#ramps)"
         name = f"`{setting.name}`" + " ◆" * setting.keyable
         lines.append(f"| {name} | {default} | {values.strip()} | {setting.tooltip} |")
     return [*lines, ""]

@@ -1,6 +1,6 @@
 """The forces of Blender's Force, Wind, Vortex and Turbulence fields, as its particles feel them.
 
-docs/force-fields.md has the equations.
+docs/methods/particles.md has the equations.
 """
 
 from __future__ import annotations

@@ -1,1 +1,1 @@
-"""A baked gas as wind on other simulations. docs/gas-wind.md describes it."""
+"""A baked gas as wind on other simulations. docs/methods/gas.md describes it."""

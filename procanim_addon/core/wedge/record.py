@@ -1,4 +1,4 @@
-"""A wedge's folder, and the wedge.json that describes it. docs/wedges.md has the format."""
+"""A wedge's folder, and the wedge.json that describes it. docs/files.md has the format."""
 
 from __future__ import annotations
 
