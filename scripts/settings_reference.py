@@ -15,8 +15,9 @@ ROOT = Path(__file__).resolve().parent.parent
 
 _INTRODUCTION = """# Settings
 
-These names serve `api.add`, `api.update`, `--set` and preset files. Angles are in radians, or text
-such as `"90deg"`. A setting marked ◆ can be keyframed or driven. Those under Look need no re-bake.
+These names serve `api.add`, `api.update`, `--set` and preset files; where the sidebar has another,
+that is in brackets. Angles are in radians, or text such as `"90deg"`. A setting marked ◆ can be
+keyframed or driven. Those under Look need no re-bake.
 Setting `frame_start` or `frame_end` from a script turns `custom_range` on.
 
 `python scripts/settings_reference.py` writes this page.
@@ -36,6 +37,8 @@ def _table(title: str, settings: Iterable[Setting]) -> list[str]:
             default = f"`{json.dumps(default)}`"
             values = "[stops](emitter.md#ramps)"
         name = f"`{setting.name}`" + " ◆" * setting.keyable
+        if setting.label.lower().replace("-", " ") != setting.name.replace("_", " "):
+            name += f" ({setting.label})"
         lines.append(f"| {name} | {default} | {values.strip()} | {setting.tooltip} |")
     return [*lines, ""]
 
