@@ -1,6 +1,6 @@
 """Times ProcAnim beside Blender's own solvers, in one run. docs/benchmarks.md gives the method.
 
-python scripts/benchmark.py [--frames N] [--only NAME ...] [--json FILE]
+python scripts/benchmark.py [--only NAME ... | --all] [--report FOLDER] [--from FILE]
 """
 
 from __future__ import annotations
@@ -8,69 +8,106 @@ from __future__ import annotations
 import argparse
 import importlib.util
 import json
+import os
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
-from typing import Any
 
-from benchmarks import curves, emitter, flock, gas, live, motion, springs
+from benchmarks import catalogue, chart, record, tables
+from benchmarks.measures import Figures
 from tooling import environment, errors
 
-_CASES = flock.CASES | emitter.CASES | springs.CASES | gas.CASES | motion.CASES | curves.CASES
-_CASES |= live.CASES
+
+def _options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--frames", type=int, default=250, help="cut longer shots to this length")
+    which = parser.add_mutually_exclusive_group()
+    which.add_argument(
+        "--only",
+        nargs="+",
+        choices=[*catalogue.GROUPS, *catalogue.CASES],
+        metavar="NAME",
+        help=f"cases, or the groups {', '.join(catalogue.GROUPS)}; "
+        f"by default {', '.join(catalogue.USUAL)}",
+    )
+    which.add_argument("--all", dest="only", action="store_const", const=[*catalogue.GROUPS])
+    parser.add_argument("--json", type=Path, metavar="FILE", help="also write the figures here")
+    parser.add_argument(
+        "--report", type=Path, metavar="FOLDER", help="write benchmarks.md, .svg and .json here"
+    )
+    parser.add_argument(
+        "--from",
+        dest="earlier",
+        type=Path,
+        metavar="FILE",
+        help="start from these figures, and measure nothing but what --only names",
+    )
+    parser.add_argument("--in", dest="folder", type=Path, help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if options.frames < 2:
+        parser.error("--frames must be 2 or more, as the first frame is only the starting state")
+    return options
 
 
-def _measure(case: str, frames: int) -> dict[str, Any]:
+def _measure(case: str, frames: int) -> Figures | None:
     """Each case has a process of its own, so that none inherits another's memory or caches."""
     with tempfile.TemporaryDirectory() as folder:
-        command = [
-            sys.executable,
-            __file__,
-            "--frames",
-            str(frames),
-            "--only",
-            case,
-            "--in",
-            folder,
-        ]
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-        return json.loads(Path(folder, "result.json").read_text())
+        command = [sys.executable, __file__, f"--frames={frames}", "--only", case, "--in", folder]
+        scratch = os.environ | {"TMPDIR": folder}
+        subprocess.run(command, check=False, stdout=subprocess.DEVNULL, env=scratch)
+        result = Path(folder, "result.json")
+        return json.loads(result.read_text()) if result.exists() else None
+
+
+def _measure_here(case: str, frames: int, folder: Path) -> None:
+    sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+    figures = catalogue.CASES[case](frames, folder)
+    (folder / "result.json").write_text(json.dumps(figures))
+    os._exit(0)  # bpy 4.5 can hang on its way out.
+
+
+def _write(results: record.Record, options: argparse.Namespace) -> None:
+    if options.json:
+        results.save(options.json)
+    if folder := options.report:
+        folder.mkdir(parents=True, exist_ok=True)
+        results.save(folder / "benchmarks.json")
+        (folder / "benchmarks.md").write_text(tables.markdown(results), encoding="utf-8")
+        (folder / "benchmarks.svg").write_text(chart.svg(results), encoding="utf-8")
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--frames", type=int, default=250, help="length of the reference shot")
-    parser.add_argument("--only", nargs="+", choices=_CASES, default=_CASES, metavar="NAME")
-    parser.add_argument("--json", type=Path, help="also write the figures here")
-    parser.add_argument("--in", dest="folder", type=Path, help=argparse.SUPPRESS)
-    options = parser.parse_args()
-    if importlib.util.find_spec("bpy") is None:
+    options = _options()
+    cases = catalogue.named(options.only or (() if options.earlier else catalogue.USUAL))
+    if cases and importlib.util.find_spec("bpy") is None:
         return environment.hand_over(environment.prepare(dev=False), [__file__, *sys.argv[1:]])
     if options.folder:
-        sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
-        result = _CASES[options.only[0]](options.frames, options.folder)
-        (options.folder / "result.json").write_text(json.dumps(result))
-        return 0
+        _measure_here(cases[0], options.frames, options.folder)
 
-    for kind in (flock, emitter, springs, gas, motion):
-        # The peers, whose names begin with "blender", have nothing to compile.
-        if any(case in kind.CASES and not case.startswith("blender") for case in options.only):
-            _measure(kind.WARM_UP, 2)
-    for case in live.CASES.keys() & options.only:
-        _measure(case, 2)
-    results = {}
-    for case in options.only:
-        if result := _measure(case, options.frames):
-            results[case] = result
-        figures = ", ".join(f"{key} {value:.4g}" for key, value in result.items())
-        print(f"{case:<20} {figures or 'skipped: it needs another Blender, or clips'}", flush=True)
-    print()
-    for subject in (flock, emitter, springs, gas, motion, curves, live):
-        for line in subject.comparisons(results):
-            print(line)
-    if options.json:
-        options.json.write_text(json.dumps(results, indent=1))
+    results = record.load(options.earlier) if options.earlier else record.Record()
+    _write(results, options)  # A path that cannot be written shows now, not after the first case.
+    failed = []
+    for case in cases:
+        began = time.monotonic()
+        figures = _measure(case, options.frames)
+        if figures is None:
+            failed.append(case)
+        elif figures:
+            results.cases[case] = figures
+            _write(results, options)
+        text = ", ".join(f"{key} {value:.4g}" for key, value in (figures or {}).items())
+        lack = "failed" if figures is None else "skipped: it needs another Blender, or clips"
+        print(f"{case:<26}{time.monotonic() - began:4.0f} s  {text or lack}", flush=True)
+    print(f"\n{tables.markdown(results)}")
+    if failed:
+        raise errors.SetupError(
+            f"these cases failed, for the reasons above: {' '.join(failed)}. "
+            "Run them again with --only, and keep the others' figures with --from."
+        )
     return 0
 
 

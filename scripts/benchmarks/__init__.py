@@ -1,1 +1,1 @@
-"""The scenes that scripts/benchmark.py times, one module a kind of simulation."""
+"""What scripts/benchmark.py times, one module a subject, and the tables and chart that it makes."""

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import math
-import os
 import statistics
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from . import measures
-from .measures import Case, Figures, add_mesh, timed
+from .measures import ROUNDS, Case, Figures, add_mesh, timed
 
 _COUNT, _LARGE_COUNT, _LIVING = 1_000_000, 10_000_000, 100_000
 #: Three seconds, so that falling, bouncing and resting all count.
 _FRAMES, _FPS = 72, 24
 _LARGE_FRAMES = 6
+#: By then most have struck something, and ten million have written over 6 GB.
+_TENFOLD_FRAMES = 24
 #: Both sides' particles weigh 1 kg and outlive the shot.
 _RADIUS, _DRAG, _RESTITUTION, _LIFETIME = 0.02, 0.3, 0.5, 10.0
 #: Blender's Damping takes its share of the velocity this many times a second. Its Drag would be
@@ -86,12 +88,12 @@ def _emitter(frames: int, mesh: bool = False, **settings: Any) -> Any:
     return api.add("emitter", **values)
 
 
-def _bake(frames: int, folder: Path, **options: Any) -> Figures:
+def _bake(frames: int, folder: Path, rounds: int = 1, **options: Any) -> Figures:
     from procanim_addon import api
 
     frames = min(frames, _FRAMES)
     emitter = _emitter(frames, **options)
-    figures = measures.bake(emitter, frames, folder)
+    figures = measures.bake(emitter, frames, folder, rounds)
     position = api.read_frame(emitter, frames)["position"]
     assert len(position) == options.get("burst", _COUNT)
     figures["ms_a_later_frame"] = measures.later_frame_ms(figures, frames)
@@ -103,6 +105,11 @@ def _default_bake(frames: int, folder: Path) -> Figures:
     from procanim_addon.core.kinds import KINDS
 
     return _bake(frames, folder, integrator=KINDS["emitter"].settings["integrator"].default)
+
+
+def _tenfold(frames: int, folder: Path) -> Figures:
+    bake = partial(_bake, min(frames, _TENFOLD_FRAMES))
+    return measures.tenfold(bake, folder, burst=(_COUNT, _LARGE_COUNT))
 
 
 def _large(frames: int, folder: Path) -> Figures:
@@ -129,25 +136,26 @@ def _steps(emitter: Any, frames: int) -> Iterator[tuple[float, Any]]:
         yield timed(solver.advance, frame, chunks[job.chunk_index(frame)])[0], solver
 
 
-def _compile_here(folder: Path, mesh: bool = False) -> None:
-    # Not from Numba's usual cache, which misses edits to inlined code.
-    os.environ["NUMBA_CACHE_DIR"] = str(folder / "kernels")
+def _load_kernels(mesh: bool = False) -> None:
+    measures.share_kernels()
     for _, solver in _steps(_emitter(2 * _FPS, mesh, burst=1000), 2 * _FPS):
         solver.outputs()
 
 
-def _solver(frames: int, folder: Path, mesh: bool = False) -> Figures:
-    _compile_here(folder, mesh)
+def _solver(frames: int, _: Path, mesh: bool = False) -> Figures:
+    _load_kernels(mesh)
     frames = min(frames, _FRAMES)
-    costs = [cost for cost, _ in _steps(_emitter(frames, mesh), frames)]
-    return {"ms_a_frame": statistics.mean(costs), "slowest_ms": max(costs)}
+    emitter = _emitter(frames, mesh)
+    rounds = [[cost for cost, _ in _steps(emitter, frames)] for _ in range(ROUNDS)]
+    costs = sorted(rounds, key=sum)[ROUNDS // 2]
+    return {"ms_a_frame": statistics.mean(costs), "frames": frames, "slowest_ms": max(costs)}
 
 
 def _in_turn(frames: int, folder: Path) -> Figures:
     """A bake's work on one thread of control, with each frame written before the next is solved."""
     from procanim_addon.core.cache import Bake, Manifest
 
-    _compile_here(folder)
+    _load_kernels()
     frames = min(frames, _FRAMES)
     bake, manifest = Bake(folder), Manifest("emitter", "", _FPS, 2, frames, {}, "", "")
     costs = []
@@ -159,9 +167,9 @@ def _in_turn(frames: int, folder: Path) -> Figures:
     return figures | {"ms_a_later_frame": sum(means)}
 
 
-def _steady(_: int, folder: Path) -> Figures:
+def _steady(_frames: int, _folder: Path) -> Figures:
     """Particles live a second. The third second is timed, and the one after the hundredth."""
-    _compile_here(folder)
+    _load_kernels()
     frames = 101 * _FPS + 1
     costs, living = [], []
     for solving, solver in _steps(_emitter(frames, burst=0, rate=_LIVING, lifetime=1.0), frames):
@@ -178,7 +186,8 @@ def _steady(_: int, folder: Path) -> Figures:
 
 CASES: dict[str, Case] = {
     "blender_particles": _peer,
-    "emitter": _bake,
+    "emitter": partial(_bake, rounds=ROUNDS),
+    "emitter_x10": _tenfold,
     "emitter_default": _default_bake,
     "emitter_mesh": lambda frames, folder: _bake(frames, folder, mesh=True),
     "emitter_solver": _solver,
@@ -188,17 +197,13 @@ CASES: dict[str, Case] = {
     "emitter_steady": _steady,
     "emitter_small": _small,
 }
-#: The case that compiles the worker's kernels.
-WARM_UP = "emitter_small"
 
 
 def comparisons(results: dict[str, Figures]) -> Iterator[str]:
     against_peer = (
-        ("Times faster than Blender's particles, the whole bake", "emitter"),
-        ("The same with the default integrator", "emitter_default"),
-        ("The same with mesh colliders", "emitter_mesh"),
-        ("Times faster than Blender's particles, the solver alone", "emitter_solver"),
-        ("The same with mesh colliders", "emitter_solver_mesh"),
+        ("Times faster than Blender's particles, with the default integrator", "emitter_default"),
+        ("Times faster than Blender's particles, with mesh colliders", "emitter_mesh"),
+        ("The same for the solver alone", "emitter_solver_mesh"),
     )
     rows = [(label, "blender_particles", case, "ms_a_frame", 1) for label, case in against_peer]
     overlap = "A frame of the bake, against solving and writing in turn"

@@ -5,17 +5,18 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from . import measures
-from .measures import Case, Figures
+from .measures import ROUNDS, Case, Figures
 
 _COUNT, _LEADER_SPEED = 100_000, 5.0
 #: Blender's Boids slow down severalfold as the flock packs round its goal. Only their first and
 #: cheapest second counts, which is to their advantage.
 _PEER_FRAMES = 24
-_STRESS_STEPS = 24
+_STRESS_STEPS, _TENFOLD_FRAMES = 24, 48
 
 
 def _scene(frames: int) -> Any:
@@ -34,16 +35,16 @@ def _radius(count: int) -> float:
     return (3 * count / (4 * math.pi)) ** (1 / 3)
 
 
-def _peer(frames: int, _: Path) -> Figures:
+def _peer(frames: int, _: Path, count: int = _COUNT) -> Figures:
     import bpy
 
     frames = min(frames, _PEER_FRAMES)
     leader = _scene(frames)
-    bpy.ops.mesh.primitive_ico_sphere_add(radius=_radius(_COUNT), subdivisions=4)
+    bpy.ops.mesh.primitive_ico_sphere_add(radius=_radius(count), subdivisions=4)
     emitter = bpy.context.object
     system = emitter.modifiers.new("Boids", "PARTICLE_SYSTEM").particle_system
     settings = system.settings
-    settings.count, settings.emit_from, settings.distribution = _COUNT, "VOLUME", "RAND"
+    settings.count, settings.emit_from, settings.distribution = count, "VOLUME", "RAND"
     settings.frame_start, settings.frame_end, settings.lifetime = 1, 1, frames + 1
     settings.physics_type = "BOIDS"  # Comes with Separate and Flock.
     with bpy.context.temp_override(particle_settings=settings):
@@ -54,17 +55,22 @@ def _peer(frames: int, _: Path) -> Figures:
 
     figures = measures.play(frames)
     system = emitter.evaluated_get(bpy.context.evaluated_depsgraph_get()).particle_systems[0]
-    return figures | {"moved_m": sum(p.location.x for p in system.particles) / _COUNT}
+    return figures | {"moved_m": sum(p.location.x for p in system.particles) / count}
 
 
-def _ours(frames: int, folder: Path, count: int = _COUNT) -> Figures:
+def _ours(frames: int, folder: Path, count: int = _COUNT, rounds: int = 1) -> Figures:
     import procanim_addon
     from procanim_addon import api
 
     procanim_addon.register()
     flock = api.add("flock", count=count, leader=_scene(frames), spawn_radius=_radius(count))
-    figures = measures.bake(flock, frames, folder)
+    figures = measures.bake(flock, frames, folder, rounds)
     return figures | {"moved_m": float(api.read_frame(flock, frames)["position"][:, 0].mean())}
+
+
+def _tenfold(frames: int, folder: Path, count: int = _COUNT) -> Figures:
+    bake = partial(_ours, min(frames, _TENFOLD_FRAMES))
+    return measures.tenfold(bake, folder, count=(count, 10 * count))
 
 
 def _solver(density: float = 1, straggler: bool = False) -> Figures:
@@ -97,22 +103,23 @@ def _solver(density: float = 1, straggler: bool = False) -> Figures:
 
 CASES: dict[str, Case] = {
     "blender_boids": _peer,
-    "reference": _ours,
-    "short": lambda _, folder: _ours(_PEER_FRAMES, folder),
+    "reference": partial(_ours, rounds=ROUNDS),
+    "flock_x10": _tenfold,
+    "blender_boids_10k": partial(_peer, count=_COUNT // 10),
+    "flock_10k": partial(_ours, count=_COUNT // 10, rounds=ROUNDS),
+    "flock_10k_x10": partial(_tenfold, count=_COUNT // 10),
+    "short": lambda _, folder: _ours(_PEER_FRAMES, folder, rounds=ROUNDS),
     "large": lambda frames, folder: _ours(frames, folder, 1_500_000),
     "first_frame": lambda _, folder: _ours(2, folder, 1000),
     "step": lambda *_: _solver(),
     "step_dense": lambda *_: _solver(density=100),
     "step_straggler": lambda *_: _solver(straggler=True),
 }
-#: The case that compiles the worker's kernels.
-WARM_UP = "first_frame"
 
 
 def comparisons(results: dict[str, Figures]) -> Iterator[str]:
     rows = (
-        ("Times faster than Blender's Boids", "blender_boids", "reference", "ms_a_frame", 1),
-        ("The same for a one-second shot", "blender_boids", "short", "ms_a_frame", 1),
+        ("Times faster than Boids, a one-second shot", "blender_boids", "short", "ms_a_frame", 1),
         ("Cost a boid at 1,500,000, against 100,000", "large", "reference", "ms_a_frame", 1 / 15),
         ("Cost at 100 times the density", "step_dense", "step", "ms_a_step", 1),
         ("Cost with one boid 1,000 km away", "step_straggler", "step", "ms_a_step", 1),

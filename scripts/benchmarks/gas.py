@@ -12,11 +12,12 @@ from pathlib import Path
 from typing import Any
 
 from . import measures
-from .measures import Case, Figures, add_mesh, timed
+from .measures import ROUNDS, Case, Figures, add_mesh, timed
 
 _RESOLUTION, _PARTICLES, _FPS = 128, 1_000_000, 24
 #: By the end of the shot the smoke has reached the top. The large cases stop while it burns.
 _FRAMES, _SHORT = 48, 16
+_TENFOLD_RESOLUTION = round(_RESOLUTION * 10 ** (1 / 3))
 
 
 def _peer(frames: int, folder: Path) -> Figures:
@@ -48,15 +49,22 @@ def _explosion(frames: int, colliders: bool = False, **settings: Any) -> Any:
     return api.add("explosion", **values)
 
 
-def _bake(frames: int, folder: Path, longest: int = _FRAMES, **options: Any) -> Figures:
+def _bake(
+    frames: int, folder: Path, longest: int = _FRAMES, rounds: int = 1, **options: Any
+) -> Figures:
     from procanim_addon import api
 
     frames = min(frames, longest)
     explosion = _explosion(frames, **options)
-    figures = measures.bake(explosion, frames, folder)
+    figures = measures.bake(explosion, frames, folder, rounds)
     assert len(list(folder.rglob(f"{explosion.procanim.bake}/volume_*.vdb"))) == frames
     counts = [len(api.read_frame(explosion, frame)["id"]) for frame in range(1, frames + 1)]
     return figures | {"mean_particles": sum(counts) / frames}
+
+
+def _tenfold(frames: int, folder: Path) -> Figures:
+    bake = partial(_bake, frames, longest=_SHORT)
+    return measures.tenfold(bake, folder, resolution=(_RESOLUTION, _TENFOLD_RESOLUTION))
 
 
 def _large(frames: int, folder: Path, **options: Any) -> Figures:
@@ -68,11 +76,10 @@ def _solver(frames: int, _: Path, longest: int = _FRAMES, **options: Any) -> Fig
     """In this process, with nothing written, to count the steps and watch the speed."""
     frames = min(frames, longest)
     explosion = _explosion(frames, **options)
-    from procanim_addon.blender import user_folders
     from procanim_addon.blender.sampling import sampler
     from procanim_addon.core.kinds import KINDS
 
-    os.environ["NUMBA_CACHE_DIR"] = str(user_folders.kernels())
+    measures.share_kernels()
     with sampler(explosion) as sample:
         job = sample.job(1, frames)
         chunks = [sample.chunk(job, index) for index in range(job.chunk_count)]
@@ -104,7 +111,8 @@ def _small(_: int, folder: Path) -> Figures:
 
 CASES: dict[str, Case] = {
     "blender_mantaflow": _peer,
-    "gas": _bake,
+    "gas": partial(_bake, rounds=ROUNDS),
+    "gas_x10": _tenfold,
     "gas_with_velocity": partial(_bake, volume_velocity=True),
     "gas_colliders": partial(_bake, colliders=True),
     "explosion": partial(_bake, particle_count=_PARTICLES),
@@ -120,16 +128,13 @@ CASES: dict[str, Case] = {
     "snowdrift": _snow,
     "gas_small": _small,
 }
-#: The case that compiles the worker's kernels.
-WARM_UP = "gas_small"
 
 
 def comparisons(results: dict[str, Figures]) -> Iterator[str]:
     against_peer = (
-        ("Times faster than Mantaflow, the gas alone", "gas"),
-        ("The same, writing velocity too", "gas_with_velocity"),
-        ("The same, among colliders that Mantaflow is spared", "gas_colliders"),
-        ("The same with a million particles", "explosion"),
+        ("Times faster than Mantaflow, writing velocity too", "gas_with_velocity"),
+        ("Times faster than Mantaflow, among colliders that it is spared", "gas_colliders"),
+        ("Times faster than Mantaflow, with a million particles", "explosion"),
     )
     rows = [(label, "blender_mantaflow", case, "ms_a_frame", 1.0) for label, case in against_peer]
     rows += [

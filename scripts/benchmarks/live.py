@@ -93,8 +93,13 @@ def _latency(build: Callable[[], _Shot], frames: int, _: Path) -> Figures:
     return figures
 
 
+def _compiled(build: Callable[[], _Shot], frames: int, folder: Path) -> Figures:
+    _latency(build, 2, folder)  # Compiles the kernels.
+    return _latency(build, frames, folder)
+
+
 CASES: dict[str, Case] = {
-    f"live{build.__name__}": partial(_latency, build) for build in (_boids, _particles, _cloth)
+    f"live{build.__name__}": partial(_compiled, build) for build in (_boids, _particles, _cloth)
 }
 
 

@@ -55,7 +55,9 @@ def main(frames: int, resolution: int, folder: Path) -> None:
     bpy.ops.fluid.bake_all()
     sys.setprofile(None)
     figures = {"ms_a_frame": 1000 * (time.perf_counter() - began - watching) / frames}
-    figures.update(steps_a_frame=len(speeds) / frames, peak_speed=max(speeds, default=0))
+    figures.update(
+        frames=frames, steps_a_frame=len(speeds) / frames, peak_speed=max(speeds, default=0)
+    )
     status = Path("/proc/self/status")
     if status.exists():
         figures["peak_mb"] = int(status.read_text().partition("VmHWM:")[2].split()[0]) / 976.56

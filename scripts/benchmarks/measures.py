@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+import shutil
 import time
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -12,6 +13,16 @@ from typing import Any
 Figures = dict[str, float]
 #: Takes the length of the shot in frames, and a folder to work in.
 Case = Callable[[int, Path], Figures]
+#: How often a timing is repeated for its median, where it is short enough.
+ROUNDS = 3
+#: The parts of a bake that `BakeRun.timings` has, with their labels.
+PARTS = {
+    "starting": "Start-up",
+    "sampling": "Sampling",
+    "solving": "Solving",
+    "writing": "Writing",
+}
+_COMPARED = ("ms_a_frame", "starting_s", "solving_s", "writing_s", "peak_mb")
 
 
 def peak_megabytes(pid: int | str) -> float:
@@ -52,30 +63,85 @@ def play(frames: int, look: Callable[[], None] | None = None) -> Figures:
         cost += timed(bpy.context.scene.frame_set, frame)[0]
         if look:
             look()
-    return {"ms_a_frame": cost / frames, "peak_mb": peak_megabytes("self")}
+    return {"ms_a_frame": cost / frames, "frames": frames, "peak_mb": peak_megabytes("self")}
 
 
-def bake(obj: Any, frames: int, folder: Path) -> Figures:
-    """The whole bake as a user has it: sampling, starting the worker, solving and writing."""
-    import bpy
+def settle_disk() -> None:
+    """So that no timing pays for writing out what came before it."""
+    if hasattr(os, "sync"):
+        os.sync()
 
+
+def share_kernels() -> None:
+    """For a solver in this process, which then loads what the workers have compiled."""
+    from procanim_addon.blender import user_folders
+
+    os.environ["NUMBA_CACHE_DIR"] = str(user_folders.kernels())
+
+
+def _bake_once(obj: Any, frames: int) -> Figures | None:
+    """None if the worker had to compile, which it does only once on a machine."""
     from procanim_addon import api
     from procanim_addon.blender import baking
 
-    bpy.ops.wm.save_as_mainfile(filepath=str(folder / "shot.blend"))
-    figures = {"ms_a_frame": 0.0, "first_frame_s": math.inf, "peak_mb": 0.0}
+    figures, phases, runs = {"first_frame_s": math.inf, "peak_mb": 0.0}, set(), set()
 
     def watch(progress: api.Progress) -> None:
+        phases.add(progress.phase)
         for run in baking.running.values():
+            runs.add(run)
             figures["peak_mb"] = max(figures["peak_mb"], peak_megabytes(run.worker_pid))
         if progress.done:
             figures["first_frame_s"] = min(figures["first_frame_s"], time.perf_counter() - began)
 
+    settle_disk()
     began = time.perf_counter()
     api.bake(obj, progress=watch)
-    figures["ms_a_frame"] = 1000 * (time.perf_counter() - began) / frames
-    figures["blender_mb"] = peak_megabytes("self")
-    figures["cache_mb"] = api.status(obj).size / 1e6
+    seconds = time.perf_counter() - began
+    whole = {"ms_a_frame": 1000 * seconds / frames, "frames": frames, "bake_s": seconds}
+    parts = {f"{part}_s": run.timings[part] for run in runs for part in PARTS}
+    return None if "compiling" in phases else whole | parts | figures
+
+
+def bake(obj: Any, frames: int, folder: Path, rounds: int = 1) -> Figures:
+    """The whole bake as a user has it: sampling, starting the worker, solving and writing.
+
+    The figures are all from one round, the median by time. The last round's cache stays.
+    """
+    import bpy
+
+    from procanim_addon import api
+
+    bpy.ops.wm.save_as_mainfile(filepath=str(folder / "shot.blend"))
+    bakes = []
+    for attempt in range(rounds + 1):
+        if attempt:
+            api.free(obj)
+        if figures := _bake_once(obj, frames):
+            bakes.append(figures)
+        if len(bakes) == rounds:
+            break
+    else:
+        raise RuntimeError("The worker compiles every time. Can it write in NUMBA_CACHE_DIR?")
+    bakes.sort(key=lambda figures: figures["bake_s"])
+    return bakes[rounds // 2] | {
+        "fastest_s": bakes[0]["bake_s"],
+        "slowest_s": bakes[-1]["bake_s"],
+        "blender_mb": peak_megabytes("self"),
+        "cache_mb": api.status(obj).size / 1e6,
+    }
+
+
+def tenfold(bake_one: Callable[..., Figures], folder: Path, **sizes: tuple[Any, Any]) -> Figures:
+    """One scene over the same frames at two sizes. The large one is long enough in one round."""
+    figures = {}
+    for index, (label, rounds) in enumerate((("small", ROUNDS), ("large", 1))):
+        (folder / label).mkdir()
+        size = {name: both[index] for name, both in sizes.items()}
+        baked = bake_one(folder / label, rounds=rounds, **size)
+        shutil.rmtree(folder / label)
+        figures["frames"] = baked["frames"]
+        figures |= {f"{label}_{name}": baked[name] for name in _COMPARED}
     return figures
 
 

@@ -137,8 +137,6 @@ CASES: dict[str, Case] = {
     "motion_parts": lambda *_: _parts(),
     "motion_large_parts": lambda *_: _parts(times=10),
 }
-#: The case that compiles the worker's kernels.
-WARM_UP = "motion_generated"
 
 
 def comparisons(results: dict[str, Figures]) -> Iterator[str]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from . import measures
-from .measures import Case, Figures, add_mesh
+from .measures import ROUNDS, Case, Figures, add_mesh
 
 _FPS = 24
 _WIDTH, _RADIUS, _DROP = 2.0, 0.5, 0.1
@@ -42,6 +42,8 @@ _SELF = _Shot(64, 120, self_collision=True)
 _HEAP = _Shot(64, 72, self_collision=True, heap=True)
 #: Long enough to land, since contacts take memory too.
 _LARGE = _Shot(500, 6)
+#: Long enough to land and to fold.
+_TENFOLD_FRAMES = 24
 
 
 def _positions(mesh: Any) -> Any:
@@ -170,7 +172,7 @@ def _nodes(shot: _Shot, _: Path) -> Figures:
     return _play(shot, sheet)
 
 
-def _bake(shot: _Shot, folder: Path, mesh: bool = False) -> Figures:
+def _bake(shot: _Shot, folder: Path, mesh: bool = False, rounds: int = 1) -> Figures:
     import procanim_addon
     from procanim_addon import api
 
@@ -186,10 +188,17 @@ def _bake(shot: _Shot, folder: Path, mesh: bool = False) -> Figures:
         friction=_FRICTION,
         self_friction=_FRICTION,
     )
-    figures = measures.bake(sheet, shot.frames, folder)
+    figures = measures.bake(sheet, shot.frames, folder, rounds)
     figures["ms_a_later_frame"] = measures.later_frame_ms(figures, shot.frames)
     played = [api.read_frame(sheet, frame + 1)["position"] for frame in range(shot.frames)]
     return figures | _outcome(shot, sheet.data, played)
+
+
+def _tenfold(shot: _Shot, folder: Path) -> Figures:
+    def bake(folder: Path, rounds: int, side: int) -> Figures:
+        return _bake(replace(shot, side=side).within(_TENFOLD_FRAMES), folder, rounds=rounds)
+
+    return measures.tenfold(bake, folder, side=(shot.side, round(shot.side * math.sqrt(10))))
 
 
 def _large(shot: _Shot, folder: Path) -> Figures:
@@ -212,19 +221,19 @@ def _case(run: Callable[[_Shot, Path], Figures], shot: _Shot) -> Case:
 CASES: dict[str, Case] = {
     "blender_cloth": _case(_cloth, _DRAPE),
     "blender_cloth_nodes": _case(_nodes, _DRAPE),
-    "springs": _case(_bake, _DRAPE),
+    "springs": _case(partial(_bake, rounds=ROUNDS), _DRAPE),
+    "springs_x10": _case(_tenfold, _DRAPE),
     "springs_mesh": _case(partial(_bake, mesh=True), _DRAPE),
     "blender_cloth_self": _case(_cloth, _SELF),
     "blender_self_tuned": _case(partial(_cloth, tuned=True), _SELF),
-    "springs_self": _case(_bake, _SELF),
+    "springs_self": _case(partial(_bake, rounds=ROUNDS), _SELF),
+    "springs_self_x10": _case(_tenfold, _SELF),
     "blender_cloth_heap": _case(_cloth, _HEAP),
     "blender_heap_tuned": _case(partial(_cloth, tuned=True), _HEAP),
     "springs_heap": _case(_bake, _HEAP),
     "springs_large": _case(_large, _LARGE),
     "springs_small": _small,
 }
-#: The case that compiles the worker's kernels.
-WARM_UP = "springs_small"
 
 
 def _quality(figures: Figures) -> str:

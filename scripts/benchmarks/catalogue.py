@@ -1,0 +1,33 @@
+"""Every case by name, and the groups that are run together."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from . import curves, emitter, flock, gas, live, motion, scrubbing, springs
+from .measures import Case
+from .scenes import SCENES
+
+_SIMULATIONS = flock.CASES | emitter.CASES | springs.CASES | gas.CASES
+_OTHERS = {
+    "scrubbing": scrubbing.CASES,
+    "motion": motion.CASES,
+    "curves": curves.CASES,
+    "live": live.CASES,
+}
+CASES: dict[str, Case] = _SIMULATIONS | {n: c for each in _OTHERS.values() for n, c in each.items()}
+
+_SCENES = [case for scene in SCENES for case in (scene.peer, scene.ours)]
+_TENFOLD = [scene.tenfold for scene in SCENES if scene.tenfold]
+GROUPS = {
+    "scenes": _SCENES,
+    "tenfold": _TENFOLD,
+    "variants": [case for case in _SIMULATIONS if case not in _SCENES + _TENFOLD],
+    **{group: list(cases) for group, cases in _OTHERS.items()},
+}
+USUAL = ("scenes", "tenfold", "scrubbing")
+
+
+def named(names: Iterable[str]) -> list[str]:
+    """The cases that these names of groups and cases stand for, once each."""
+    return list(dict.fromkeys(case for name in names for case in GROUPS.get(name, [name])))

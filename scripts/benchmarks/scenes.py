@@ -1,0 +1,83 @@
+"""The reference scenes: which case is ours, which is its peer, and the ratio that is aimed for."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from .measures import Figures
+
+
+@dataclass(frozen=True)
+class Scene:
+    name: str
+    ours: str
+    peer_name: str
+    peer: str
+    goal: int | None = None
+    #: The case that bakes it at its own size and at ten times that, and what that size is.
+    tenfold: str = ""
+    tenfold_size: str = ""
+
+
+SCENES = (
+    Scene("Flock, 100,000", "reference", "Boids", "blender_boids", 100, "flock_x10", "1,000,000"),
+    Scene(
+        "Flock, 10,000", "flock_10k", "Boids", "blender_boids_10k", None, "flock_10k_x10", "100,000"
+    ),
+    Scene(
+        "Emitter, 1,000,000",
+        "emitter",
+        "Particles",
+        "blender_particles",
+        15,
+        "emitter_x10",
+        "10,000,000",
+    ),
+    Scene("Emitter, solver alone", "emitter_solver", "Particles", "blender_particles", 60),
+    Scene("Cloth, 128²", "springs", "Cloth", "blender_cloth", 25, "springs_x10", "405²"),
+    Scene("Cloth, 128²", "springs", "XPBD nodes", "blender_cloth_nodes", 8, "springs_x10", "405²"),
+    Scene(
+        "Cloth, 64², self-collision",
+        "springs_self",
+        "Cloth",
+        "blender_self_tuned",
+        None,
+        "springs_self_x10",
+        "202²",
+    ),
+    Scene("Gas, 128³", "gas", "Mantaflow", "blender_mantaflow", 20, "gas_x10", "276³"),
+)
+
+
+@dataclass(frozen=True)
+class Row:
+    """A scene's figures. Those of a case that was not run are empty."""
+
+    scene: Scene
+    ours: Figures
+    peer: Figures
+    tenfold: Figures
+
+    @property
+    def ratio(self) -> float | None:
+        both = self.ours and self.peer
+        return self.peer["ms_a_frame"] / self.ours["ms_a_frame"] if both else None
+
+    @property
+    def peak_mb(self) -> float | None:
+        """With Blender's own process, since the peer's figure has that too."""
+        return self.ours["peak_mb"] + self.ours["blender_mb"] if "peak_mb" in self.ours else None
+
+    def growth(self, figure: str) -> float:
+        return self.tenfold[f"large_{figure}"] / self.tenfold[f"small_{figure}"]
+
+
+def rows(cases: dict[str, Figures]) -> list[Row]:
+    """The scenes of which anything was measured."""
+    every = (Row(s, *(cases.get(c, {}) for c in (s.ours, s.peer, s.tenfold))) for s in SCENES)
+    return [row for row in every if row.ours or row.peer or row.tenfold]
+
+
+def once_each(several: list[Row]) -> list[Row]:
+    """For what does not depend on the peer, where a scene has two."""
+    return list({row.scene.name: row for row in several}.values())

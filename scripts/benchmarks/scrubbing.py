@@ -1,0 +1,60 @@
+"""How long the viewport's evaluation of each baked preset takes as the playhead jumps about."""
+
+from __future__ import annotations
+
+import random
+import statistics
+from functools import partial
+from pathlib import Path
+
+from . import measures
+from .measures import Case, Figures
+
+#: A frame at 24 fps.
+GOAL_MS = 1000 / 24
+PREFIX = "scrub_"
+_VISITS = 32
+_PRESETS = Path(__file__).resolve().parents[2] / "presets"
+
+
+def _visit(blend: Path, frames: list[int]) -> list[float]:
+    import bpy
+
+    bpy.ops.wm.open_mainfile(filepath=str(blend))
+    bpy.context.evaluated_depsgraph_get()  # Opening a file is not scrubbing.
+    return [measures.timed(bpy.context.scene.frame_set, frame)[0] for frame in frames]
+
+
+def _scrub(preset: str, frames: int, folder: Path) -> Figures:
+    """The whole staged scene, at frames from all over its shot, each read for the first time."""
+    import bpy
+
+    import procanim_addon
+    from procanim_addon import api
+
+    procanim_addon.register()
+    measures.empty_scene(frames, 24)
+    api.add_demo(preset)
+    scene, shot = bpy.context.scene, folder / "shot"
+    first, last = scene.frame_start, min(scene.frame_end, scene.frame_start + frames - 1)
+    shot.mkdir()
+    bpy.ops.wm.save_as_mainfile(filepath=str(shot / "shot.blend"))
+    api.bake(frames=(first, last))
+    scene.frame_set(first)
+    bpy.ops.wm.save_mainfile()
+    measures.settle_disk()
+
+    spread = {last - step * (last - first) // _VISITS for step in range(_VISITS)}
+    order, rounds = random.Random(0).sample(sorted(spread), len(spread)), []
+    for number in range(measures.ROUNDS):
+        shot = shot.rename(folder / str(number))  # Blender keeps what it has imported by its path.
+        rounds.append(_visit(shot / "shot.blend", order))
+    costs = [statistics.median(visits) for visits in zip(*rounds, strict=True)]
+    return {"median_ms": statistics.median(costs), "worst_ms": max(costs), "frames": len(costs)}
+
+
+CASES: dict[str, Case] = {
+    PREFIX + path.stem: partial(_scrub, path.stem)
+    for path in sorted(_PRESETS.glob("*/*.toml"))
+    if path.parent.name != "curves"  # They are keys, with nothing to bake.
+}
