@@ -14,6 +14,7 @@ from scipy.spatial.transform import Rotation
 from procanim_addon import api
 from procanim_addon.blender import compat
 from procanim_addon.blender.motion import actions, library, rig
+from procanim_addon.blender.placement import world_matrix
 from procanim_addon.core.motion import angles
 from procanim_addon.core.motion import rotations as quaternions
 from procanim_addon.core.motion.brief import Mark
@@ -86,7 +87,7 @@ def strolling(obj, name="Stroll", seconds=np.arange(13) / 24):  # noqa: B008
 def as_read(obj, action):
     skeleton = rig.skeleton_of(obj)
     clip = actions.read_clip(obj, skeleton, action)
-    heads = skeleton.pose(clip.root, clip.rotations).heads + rig.world_matrix(obj).translation
+    heads = skeleton.pose(clip.root, clip.rotations).heads + world_matrix(obj).translation
     return dict(zip(skeleton.names, heads.swapaxes(0, 1), strict=True))
 
 

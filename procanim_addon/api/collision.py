@@ -7,16 +7,12 @@ from typing import Any
 import bpy
 
 from ..blender.colliders import store
-from ..core.errors import InputError, ProcAnimError, about, unknown
-
-
-def _require_registered() -> None:
-    if not hasattr(bpy.types.Object, store.PROPERTY):
-        raise ProcAnimError("ProcAnim is not enabled. Call procanim_addon.register() first.")
+from ..blender.lookup import require_registered
+from ..core.errors import InputError, about, unknown
 
 
 def _owner(target: store.Owner | str) -> store.Owner:
-    _require_registered()
+    require_registered()
     if isinstance(target, str):
         found = bpy.data.objects.get(target) or bpy.data.collections.get(target)
         if found is None:
@@ -66,7 +62,7 @@ def remove_collider(obj: store.Owner | str) -> None:
 
 def colliders(scene: bpy.types.Scene | None = None) -> list[bpy.types.Object]:
     """The objects that are colliders in a scene, by default the current one."""
-    _require_registered()
+    require_registered()
     return [collider.obj for collider in store.in_scene(scene or bpy.context.scene)]
 
 

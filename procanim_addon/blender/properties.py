@@ -87,6 +87,12 @@ def new_group(name: str, annotations: dict[str, Any]) -> type:
     return group
 
 
+def plain_group(name: str, settings: dict[str, Setting], **more: Any) -> type:
+    """One of settings that nothing has to follow when they change, and of further properties."""
+    annotations = {n: property_for(setting, lambda *_: None) for n, setting in settings.items()}
+    return new_group(name, annotations | more)
+
+
 def _settings_group(kind: Kind, on_change: OnChange) -> type:
     annotations = {}
     for setting in kind.settings.values():

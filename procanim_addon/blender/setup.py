@@ -152,7 +152,7 @@ def _new_object(name: str, kind: Kind) -> bpy.types.Object:
     obj = bpy.data.objects.new(name, data.new(name))
     obj.location = bpy.context.scene.cursor.location
     collection = bpy.context.collection
-    if collection is None or collection.library or collection.override_library:
+    if collection is None or simulation.is_linked(collection):
         collection = bpy.context.scene.collection
     collection.objects.link(obj)
     return obj

@@ -64,8 +64,13 @@ def frame_range(obj: bpy.types.Object) -> tuple[int, int]:
     return source.frame_start, source.frame_end
 
 
+def is_linked(block: bpy.types.ID) -> bool:
+    """Whether it comes from another file, as it is or with overrides."""
+    return bool(block.library or block.override_library)
+
+
 def require_editable(obj: bpy.types.Object) -> None:
-    if obj.library or obj.override_library:
+    if is_linked(obj):
         raise InputError("it is linked from another file. Change it there, or make it local.")
 
 

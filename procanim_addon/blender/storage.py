@@ -268,7 +268,7 @@ def after_load() -> None:
 def before_save(blend: str) -> None:
     _remove_orphans()
     for obj in simulation.all_simulations():
-        if obj.library or obj.override_library:
+        if simulation.is_linked(obj):
             continue
         try:
             bring(obj, root_for(blend))

@@ -72,6 +72,9 @@ class Kind:
     deforms: bool = False
     #: The settings that name that object's vertex groups.
     vertex_groups: tuple[str, ...] = ()
+    #: Settings that cannot be keyed, but that a solver's state does not depend on either, so that
+    #: a live preview may change them in mid-bake.
+    tunable: tuple[str, ...] = ()
     #: What to lower when a bake does not fit.
     bulk: str = "the count"
     #: Set for a kind that is solved at once, into keys on an armature, and has no files of frames.
@@ -118,6 +121,10 @@ KINDS = {
         1,
         "sparks",
         emitter_columns.decode,
+        tunable=(
+            *("turbulence_size", "turbulence_time", "hit_speed", "trail_speed", "trail_lifetime"),
+            *("child_speed", "child_inherit", "child_lifetime", "child_size"),
+        ),
     ),
     "springs": Kind(
         "springs",
@@ -128,6 +135,7 @@ KINDS = {
         "cotton",
         deforms=True,
         vertex_groups=("pin_group", "limit_group"),
+        tunable=("mass", "area_density", "turbulence_size", "turbulence_time"),
     ),
     "explosion": Kind(
         "explosion",
@@ -147,6 +155,7 @@ KINDS = {
         1,
         "snowdrift",
         snow_columns.decode,
+        tunable=("turbulence_size",),
         bulk="resolution, detail or flake_count",
     ),
     "motion": Kind(

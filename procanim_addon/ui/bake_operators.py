@@ -6,7 +6,7 @@ import bpy
 from bpy.props import BoolProperty
 
 from .. import api
-from ..blender import baking, order
+from ..blender import baking, order, simulation
 from . import tasks
 from .base import OnSimulation, Operator, declare
 
@@ -57,7 +57,7 @@ class PROCANIM_OT_bake_all(_Baking, bpy.types.Operator):
         return _not_rendering(cls)
 
     def run(self, context: bpy.types.Context) -> None:
-        local = [obj for obj in api.simulations() if not obj.library and not obj.override_library]
+        local = [obj for obj in api.simulations() if not simulation.is_linked(obj)]
         waiting = [obj for obj in local if obj.session_uid not in baking.running]
         stale = [obj for obj in waiting if not api.is_up_to_date(obj)]
         # The new bake of a gas or a character may put what it pushes out of date.

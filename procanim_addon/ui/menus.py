@@ -9,7 +9,8 @@ from ..core import presets
 from ..core.kinds import KINDS
 from .base import OnSimulation
 
-ICONS = {"flock": "BOIDS", "emitter": "PARTICLES", "springs": "MOD_CLOTH"}
+ICONS = dict.fromkeys(KINDS, "PHYSICS")
+ICONS |= {"flock": "BOIDS", "emitter": "PARTICLES", "springs": "MOD_CLOTH"}
 ICONS |= {"explosion": "OUTLINER_OB_VOLUME", "snow": "FREEZE", "motion": "ARMATURE_DATA"}
 ICONS |= {presets.CURVES: "IPO_BEZIER"}
 
@@ -20,8 +21,6 @@ def _title(name: str) -> str:
 
 def _add_entries(layout: bpy.types.UILayout, staged: bool) -> None:
     for kind, icon in ICONS.items():
-        if kind not in (*KINDS, presets.CURVES):
-            continue
         if kind in KINDS and not staged:
             plain = layout.operator("procanim.add", text=kind.title(), icon=icon)
             plain.kind, plain.preset, plain.staged = kind, "", False

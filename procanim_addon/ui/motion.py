@@ -29,7 +29,7 @@ class OnCharacter(Operator):
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
         obj = context.object
-        return store.has_motion(obj) and not obj.library and not obj.override_library
+        return store.has_motion(obj) and not simulation.is_linked(obj)
 
 
 def candidate(context: bpy.types.Context) -> bpy.types.Object | None:

@@ -8,19 +8,17 @@ from typing import Any, TypeAlias
 import bpy
 
 from ...core.colliders.settings import SETTINGS
-from ...core.errors import InputError, unknown
+from ...core.errors import InputError
 from ...core.gas_wind.settings import GASES
 from ...core.settings import Values
-from .. import mesh_inputs, properties, simulation
+from .. import mesh_inputs, simulation
+from ..roles import WITH_FACES, Role
 
-#: Version of what is stored in a .blend. A stored format of 0 means no collider.
-FORMAT = 1
-PROPERTY = "procanim_collider"
+_ROLE = Role("collider", SETTINGS, 1, (bpy.types.Object, bpy.types.Collection))
+PROPERTY, unregister = _ROLE.attribute, _ROLE.unregister
+stored, is_marked, values = _ROLE.stored, _ROLE.is_marked, _ROLE.values
 
 Owner: TypeAlias = bpy.types.Object | bpy.types.Collection
-
-_WITH_FACES = ("MESH", "CURVE", "SURFACE", "FONT")
-_group: type | None = None
 
 
 @dataclass(frozen=True)
@@ -34,47 +32,14 @@ class Collider:
 
 
 def register() -> None:
-    global _group
-    annotations = {
-        "format": bpy.props.IntProperty(options=set()),
-        "order": bpy.props.IntProperty(description="Its place among colliders", options=set()),
-    }
-    for name, setting in SETTINGS.items():
-        annotations[name] = properties.property_for(setting, lambda *_: None)
-    _group = type("ProcAnimCollider", (bpy.types.PropertyGroup,), {"__annotations__": annotations})
-    bpy.utils.register_class(_group)
-    for holder in (bpy.types.Object, bpy.types.Collection):
-        setattr(holder, PROPERTY, bpy.props.PointerProperty(type=_group))
-
-
-def unregister() -> None:
-    for holder in (bpy.types.Object, bpy.types.Collection):
-        delattr(holder, PROPERTY)
-    bpy.utils.unregister_class(_group)
-
-
-def stored(owner: Owner) -> bpy.types.PropertyGroup:
-    return getattr(owner, PROPERTY)
-
-
-def is_marked(owner: Owner | None) -> bool:
-    # Merely reading the group would store an empty one.
-    return owner is not None and owner.is_property_set(PROPERTY) and stored(owner).format > 0
-
-
-def values(owner: Owner) -> Values:
-    if stored(owner).format > FORMAT:
-        raise InputError(
-            f"the collider '{owner.name}' was set up by a newer ProcAnim. Update the add-on."
-        )
-    found = {name: getattr(stored(owner), name) for name in SETTINGS}
-    return {n: simulation.as_typed(v) if type(v) is float else v for n, v in found.items()}
+    order = bpy.props.IntProperty(description="Its place among colliders", options=set())
+    _ROLE.register(order=order)
 
 
 def unfit(obj: bpy.types.Object) -> str:
     """Why an object cannot be a collider, if it cannot."""
-    if obj.type not in (*_WITH_FACES, "EMPTY"):
-        return "only a mesh, curve, surface, text or empty can be a collider. Choose one of those."
+    if reason := _ROLE.unfit(obj):
+        return reason
     if simulation.is_simulation(obj) and simulation.kind_of(obj).deforms:
         return "an object with springs cannot be a collider. Use a plain object in its place."
     if simulation.is_simulation(obj) and obj.procanim.kind in GASES:
@@ -89,30 +54,25 @@ def add(owner: Owner, settings: Values) -> None:
     simulation.require_editable(owner)
     if isinstance(owner, bpy.types.Object) and (reason := unfit(owner)):
         raise InputError(reason)
-    for name in settings.keys() - SETTINGS.keys():
-        raise unknown("collider setting", name, SETTINGS)
-    checked = {name: SETTINGS[name].checked(value) for name, value in settings.items()}
+    checked = _ROLE.checked(settings)
     if is_marked(owner):
         checked = values(owner) | checked
     else:
-        # Defaults are stored too, so that a later release may change them.
-        checked = {name: setting.default for name, setting in SETTINGS.items()} | checked
+        checked = _ROLE.defaults | checked
         others = filter(is_marked, (*bpy.data.objects, *bpy.data.collections))
         checked["order"] = 1 + max((stored(other).order for other in others), default=0)
-    for name, value in (checked | {"format": FORMAT}).items():
-        setattr(stored(owner), name, value)
+    _ROLE.mark(owner, checked)
 
 
 def remove(owner: Owner) -> None:
     simulation.require_editable(owner)
-    owner.property_unset(PROPERTY)
-    owner.update_tag()
+    _ROLE.unmark(owner)
 
 
 def _counts_as_member(obj: bpy.types.Object) -> bool:
     """A collection also holds lights, rigs and the empties that things are parented to."""
     if obj.type != "EMPTY":
-        return obj.type in _WITH_FACES and not simulation.is_simulation(obj)
+        return obj.type in WITH_FACES and not simulation.is_simulation(obj)
     is_field = obj.field and obj.field.type != "NONE"
     is_solid = obj.empty_display_type in ("CUBE", "SPHERE") and not is_field
     return is_solid or bool(mesh_inputs.instanced(obj))

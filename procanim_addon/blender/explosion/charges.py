@@ -7,33 +7,16 @@ from typing import Any
 
 import bpy
 
-from ...core.errors import InputError, unknown
+from ...core.errors import InputError
 from ...core.explosion.charges_layout import SETTINGS
 from ...core.settings import Values
-from .. import properties, simulation
+from .. import simulation
+from ..roles import Role
 
 KIND = "explosion"
-#: Version of what is stored in a .blend. A stored format of 0 means no settings of its own.
-FORMAT = 1
-PROPERTY = "procanim_charge"
-
-_WITH_FACES = ("MESH", "CURVE", "SURFACE", "FONT")
-_group: type | None = None
-
-
-def register() -> None:
-    global _group
-    annotations = {"format": bpy.props.IntProperty(options=set())}
-    for name, setting in SETTINGS.items():
-        annotations[name] = properties.property_for(setting, lambda *_: None)
-    _group = type("ProcAnimCharge", (bpy.types.PropertyGroup,), {"__annotations__": annotations})
-    bpy.utils.register_class(_group)
-    setattr(bpy.types.Object, PROPERTY, bpy.props.PointerProperty(type=_group))
-
-
-def unregister() -> None:
-    delattr(bpy.types.Object, PROPERTY)
-    bpy.utils.unregister_class(_group)
+_ROLE = Role("charge", SETTINGS, 1, (bpy.types.Object,))
+PROPERTY, register, unregister = _ROLE.attribute, _ROLE.register, _ROLE.unregister
+stored, is_marked = _ROLE.stored, _ROLE.is_marked
 
 
 def is_explosion(obj: bpy.types.Object | None) -> bool:
@@ -44,35 +27,18 @@ def explosions(scene: bpy.types.Scene | None = None) -> list[bpy.types.Object]:
     return list(filter(is_explosion, (scene or bpy.data).objects))
 
 
-def stored(obj: bpy.types.Object) -> bpy.types.PropertyGroup:
-    return getattr(obj, PROPERTY)
-
-
-def is_marked(obj: bpy.types.Object | None) -> bool:
-    # Merely reading the group would store an empty one.
-    return obj is not None and obj.is_property_set(PROPERTY) and stored(obj).format > 0
-
-
 def values(obj: bpy.types.Object) -> Values:
     """An object that was only put into the collection has the defaults."""
-    if not is_marked(obj):
-        defaults = {name: setting.default for name, setting in SETTINGS.items()}
-        return defaults | {"shape": "sphere" if obj.type == "EMPTY" else "mesh"}
-    if stored(obj).format > FORMAT:
-        raise InputError(
-            f"the charge '{obj.name}' was set up by a newer ProcAnim. Update the add-on."
-        )
-    found = {name: getattr(stored(obj), name) for name in SETTINGS}
-    return {n: simulation.as_typed(v) if type(v) is float else v for n, v in found.items()}
+    if is_marked(obj):
+        return _ROLE.values(obj)
+    return _ROLE.defaults | {"shape": "sphere" if obj.type == "EMPTY" else "mesh"}
 
 
 def unfit(obj: bpy.types.Object) -> str:
     """Why an object cannot be a charge, if it cannot."""
-    if obj.type not in (*_WITH_FACES, "EMPTY"):
-        return "only a mesh, curve, surface, text or empty can be a charge. Choose one of those."
-    if simulation.is_simulation(obj):
+    if simulation.is_simulation(obj) and not _ROLE.unfit(obj):
         return "a simulation cannot be a charge. Use a plain object or an empty."
-    return ""
+    return _ROLE.unfit(obj)
 
 
 def _acts(obj: bpy.types.Object) -> bool:
@@ -95,9 +61,7 @@ def users(obj: bpy.types.Object, scene: bpy.types.Scene | None = None) -> list[b
 
 
 def checked(settings: Values, is_empty: bool) -> Values:
-    for name in settings.keys() - SETTINGS.keys():
-        raise unknown("charge setting", name, SETTINGS)
-    good = {name: SETTINGS[name].checked(value) for name, value in settings.items()}
+    good = _ROLE.checked(settings)
     if is_empty and good.get("shape") == "mesh":
         raise InputError("an empty has no mesh to fill. Set shape to sphere or jet.")
     return good
@@ -108,10 +72,7 @@ def mark(obj: bpy.types.Object, settings: Values) -> None:
     simulation.require_editable(obj)
     if reason := unfit(obj):
         raise InputError(reason)
-    # Defaults are stored too, so that a later release may change them.
-    wanted = values(obj) | checked(settings, obj.type == "EMPTY") | {"format": FORMAT}
-    for name, value in wanted.items():
-        setattr(stored(obj), name, value)
+    _ROLE.mark(obj, values(obj) | checked(settings, obj.type == "EMPTY"))
     obj.update_tag()
 
 
@@ -128,7 +89,7 @@ def _new_collection(
 def require_room(explosion: bpy.types.Object) -> None:
     simulation.require_editable(explosion)
     collection = simulation.stored(explosion).charges
-    if collection and (collection.library or collection.override_library):
+    if collection and simulation.is_linked(collection):
         raise InputError(
             f"its charges '{collection.name}' are linked from another file. "
             "Make that collection local, or choose another."
@@ -170,8 +131,7 @@ def remove(obj: bpy.types.Object) -> None:
     for scene in scenes:
         if obj not in scene.collection.all_objects[:]:
             scene.collection.objects.link(obj)
-    obj.property_unset(PROPERTY)
-    obj.update_tag()
+    _ROLE.unmark(obj)
 
 
 def coerce(explosion: bpy.types.Object, settings: Values) -> Values:

@@ -10,6 +10,7 @@ from ...core.settings import Values
 from .. import preset_colliders, simulation
 from ..gas import domain
 from ..mesh_proxy import vertices_of
+from ..placement import world_matrix
 from ..stage import hardware, keys
 from . import charges
 
@@ -23,7 +24,7 @@ def _box(obj: bpy.types.Object) -> Matrix:
     vertices = vertices_of(obj.data) if len(obj.data.vertices) else np.zeros((1, 3))
     low, high = vertices.min(axis=0), vertices.max(axis=0)
     foot = (*(low + high)[:2] / 2, low[2])
-    return domain.world_matrix(obj) @ Matrix.LocRotScale(foot, None, high - low)
+    return world_matrix(obj) @ Matrix.LocRotScale(foot, None, high - low)
 
 
 def default_radius(obj: bpy.types.Object) -> float:
@@ -91,7 +92,7 @@ def _add_charge(obj: bpy.types.Object, layout: Values, into_box: Matrix) -> None
     # It comes along when the box is moved, and unlike a child stays as it is when that is resized.
     follow = charge.constraints.new("COPY_LOCATION")
     follow.target, follow.use_offset = obj, True
-    charge.location -= domain.world_matrix(obj).translation
+    charge.location -= world_matrix(obj).translation
 
 
 def _animate(charge: bpy.types.Object, tables: Values, scene: bpy.types.Scene) -> None:

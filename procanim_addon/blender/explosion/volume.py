@@ -35,7 +35,7 @@ def _owner(volume: Object) -> Object | None:
 
 def _all() -> list[Object]:
     marked = (o for o in (bpy.data.objects if bpy.data.volumes else ()) if _MARK in o)
-    return [o for o in marked if o.type == "VOLUME" and not o.library and not o.override_library]
+    return [o for o in marked if o.type == "VOLUME" and not simulation.is_linked(o)]
 
 
 def of(obj: Object) -> list[Object]:
@@ -61,7 +61,7 @@ def undelete(obj: Object) -> None:
 
 def _put_beside(volume: Object, obj: Object) -> None:
     for collection in obj.users_collection:
-        if not collection.library and not collection.override_library:
+        if not simulation.is_linked(collection):
             collection.objects.link(volume)
 
 
@@ -70,7 +70,7 @@ def follow(obj: Object, folder: str) -> None:
     modifier = playback.modifier_of(obj)
     if modifier is None or not charges.is_explosion(obj):
         return
-    if obj.library or obj.override_library or not obj.users_collection:
+    if simulation.is_linked(obj) or not obj.users_collection:
         return
     path = ""
     if folder and playback.get_input(modifier, "Has Volume"):

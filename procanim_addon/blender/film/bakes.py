@@ -18,13 +18,9 @@ def needed(scene: bpy.types.Scene) -> list[bpy.types.Object]:
     return order.in_order(sorted(wanted, key=lambda obj: obj.name))
 
 
-def is_linked(obj: bpy.types.Object) -> bool:
-    return bool(obj.library or obj.override_library)
-
-
 def to_bake(obj: bpy.types.Object, frames: Span) -> tuple[Span, bool] | None:
     """The range to bake so that `frames` can be shown, and whether to resume; or None."""
-    if is_linked(obj):
+    if simulation.is_linked(obj):
         return None
     with about(obj.name):
         state = status.status(obj)
@@ -38,9 +34,9 @@ def to_bake(obj: bpy.types.Object, frames: Span) -> tuple[Span, bool] | None:
 
 def require_frames(scene: bpy.types.Scene, frames: Span, only_linked: bool = False) -> None:
     for obj in rendered(scene):
-        if is_linked(obj) or not only_linked:
+        if simulation.is_linked(obj) or not only_linked:
             try:
                 require_baked(obj, scene, range(frames[0], frames[1] + 1))
             except ProcAnimError as error:
-                where = " It is linked, so do that in its own file." * is_linked(obj)
+                where = " It is linked, so do that in its own file." * simulation.is_linked(obj)
                 raise InputError(f"'{obj.name}': {error}{where}") from None

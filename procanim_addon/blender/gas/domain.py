@@ -7,7 +7,6 @@ from collections.abc import Sequence
 
 import bpy
 import numpy as np
-from mathutils import Matrix
 
 from ...core.gas.domain import MATRIX
 from ...core.job import Arrays
@@ -32,11 +31,6 @@ def static(obj: bpy.types.Object, samples: Samples) -> Arrays:
         box[:3, :3] = np.diag(np.ptp(vertices, axis=0) / 2)
         box[:3, 3] = (vertices.min(axis=0) + vertices.max(axis=0)) / 2
     return {MATRIX: samples.matrices[obj][0] @ box}
-
-
-def world_matrix(obj: bpy.types.Object) -> Matrix:
-    """An object that a script has only just placed has no `matrix_world` yet."""
-    return obj.matrix_world if obj.parent or obj.constraints else obj.matrix_basis
 
 
 def _is_animated(obj: bpy.types.Object) -> bool:

@@ -18,6 +18,7 @@ from ...core.errors import InputError
 from ...core.motion.importing import bvh
 from ...core.motion.importing.takes import Take
 from ..curves import columns
+from ..placement import world_matrix
 from . import actions, channels, rig
 from .workbench import workbench
 
@@ -179,7 +180,7 @@ def _take(
         raise InputError(f"it is over {actions.MAX_FRAMES:,} frames long. Split it into clips.")
     frames, bones = np.linspace(first, last, count + 1), list(range(len(rest.names)))
     places, turns = channels.played(obj, rest, curves, frames, bones, posed=not is_bvh)
-    places += rig.world_matrix(obj).translation
+    places += world_matrix(obj).translation
     own_rate = rate * count / (last - first) if count else rate
     bones_at_rest = (rest.names, rest.parents, rest.heads, rest.tails)
     return Take(name, *bones_at_rest, places, turns, own_rate, is_bvh)

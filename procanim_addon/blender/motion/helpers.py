@@ -13,6 +13,7 @@ from ...core.motion.generated import easing
 from ...core.motion.words import demands, root_speeds
 from ...core.settings import Values
 from .. import simulation
+from ..placement import world_matrix
 from . import actions, library, mannequin, rig
 
 #: A short frame range cuts a preset's demand off rather than hurry it by more than this.
@@ -120,6 +121,6 @@ def _add_path(
         point.co, point.handle_left, point.handle_right = place, place - step, place + step
         point.handle_left_type = point.handle_right_type = "ALIGNED"
     path = bpy.data.objects.new(curve.name, curve)
-    path.location = rig.world_matrix(obj).translation
+    path.location = world_matrix(obj).translation
     mannequin.collection_of(obj).objects.link(path)
     return path

@@ -82,7 +82,7 @@ def _skeleton_of(obj: bpy.types.Object) -> Skeleton | None:
 
 def _collection() -> bpy.types.Collection:
     active = bpy.context.collection
-    is_editable = active and not (active.library or active.override_library)
+    is_editable = active and not simulation.is_linked(active)
     return active if is_editable else bpy.context.scene.collection
 
 

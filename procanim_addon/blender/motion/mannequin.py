@@ -7,6 +7,7 @@ import numpy as np
 
 from .. import simulation
 from ..nodes import Builder, Value
+from ..placement import world_matrix
 from ..shading import new_material, ready_material
 from ..springs.subjects.parts import add_group
 from ..stage import solids, surfaces
@@ -45,7 +46,7 @@ def add(obj: bpy.types.Object) -> bpy.types.Object:
 
     wood, joints = (ready_material(name, _wood) for name in _WOODS)
     points, faces = solids.joined(piece.solid for piece in pieces)
-    to_armature = np.array(rig.world_matrix(obj).to_3x3().inverted())
+    to_armature = np.array(world_matrix(obj).to_3x3().inverted())
     shape = points @ to_armature.T, faces
     body = solids.add(collection_of(obj), f"{obj.name} Mannequin", wood, shape)
     body.data.materials.append(joints)
@@ -91,5 +92,5 @@ def _wood(name: str) -> bpy.types.Material:
 
 def collection_of(obj: bpy.types.Object) -> bpy.types.Collection:
     """Where to put what belongs with an armature."""
-    own = (c for c in obj.users_collection if not (c.library or c.override_library))
+    own = (c for c in obj.users_collection if not simulation.is_linked(c))
     return next(own, simulation.scene_of(obj).collection)

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 import bpy
 import numpy as np
-from mathutils import Matrix
 
 from ...core.errors import InputError
 from ...core.motion import rotations as quaternions
@@ -15,6 +14,7 @@ from ...core.motion.importing import humanoid
 from ...core.motion.settings import bone_setting
 from ...core.motion.skeleton import ROLES, Skeleton
 from .. import simulation
+from ..placement import world_matrix
 from .workbench import workbench
 
 
@@ -38,22 +38,6 @@ class Rest:
 def require_armature(obj: bpy.types.Object) -> None:
     if obj.type != "ARMATURE":
         raise InputError("it is not an armature. Choose the character's armature.")
-
-
-def to_parent(obj: bpy.types.Object) -> Matrix:
-    """From the space of an object's own transform channels to the world."""
-    if obj.parent is None:
-        return Matrix()
-    if obj.parent_type != "OBJECT":
-        return obj.matrix_world @ obj.matrix_basis.inverted_safe()
-    return world_matrix(obj.parent) @ obj.matrix_parent_inverse
-
-
-def world_matrix(obj: bpy.types.Object) -> Matrix:
-    """`matrix_world` lags behind a script's changes, and is never updated on a hidden object."""
-    if any(constraint.enabled for constraint in obj.constraints):
-        return obj.matrix_world.copy()
-    return to_parent(obj) @ obj.matrix_basis
 
 
 def rest_of(obj: bpy.types.Object) -> Rest:

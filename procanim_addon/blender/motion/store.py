@@ -44,11 +44,6 @@ TRANSPLANT = {setting.name: setting for setting in (
 # fmt: on
 
 
-def _group(name: str, declared: dict[str, Setting], **more: Any) -> type:
-    annotations = {n: properties.property_for(s, lambda *_: None) for n, s in declared.items()}
-    return properties.new_group(name, annotations | more)
-
-
 def _clip(name: str, description: str) -> Any:
     def is_clip(row: bpy.types.PropertyGroup, action: bpy.types.Action) -> bool:
         return action in clip_actions(row.id_data)
@@ -59,7 +54,7 @@ def _clip(name: str, description: str) -> Any:
 
 
 def register() -> None:
-    constraint = _group(
+    constraint = properties.plain_group(
         "ProcAnimMotionConstraint",
         CONSTRAINT,
         target=props.PointerProperty(
@@ -70,13 +65,13 @@ def register() -> None:
         ),
         clip=_clip("Clip", "The clip whose pose it must have"),
     )
-    transplant = _group(
+    transplant = properties.plain_group(
         "ProcAnimMotionTransplant",
         TRANSPLANT,
         base=_clip("Base", "The clip that gives the legs"),
         donor=_clip("Donor", "The clip that gives the part"),
     )
-    motion = _group(
+    motion = properties.plain_group(
         "ProcAnimMotion",
         {},
         constraints=props.CollectionProperty(type=constraint),

@@ -22,9 +22,6 @@ from ..sampling import Sampler
 _WORTHWHILE = 4
 #: How far a branch goes past the playhead, to play on while the whole take catches up.
 _BRANCH_FRAMES = 48
-#: Settings that cannot be keyed, but that a solver's state does not depend on either.
-_SAFE = {"mass", "area_density", "turbulence_size", "turbulence_time", "hit_speed", "child_speed"}
-_SAFE |= {"child_inherit", "child_lifetime", "child_size", "trail_speed", "trail_lifetime"}
 _COLLIDER = "collider."
 
 
@@ -76,7 +73,7 @@ class Draft:
         changed = (name for name, value in self.manifest.settings.items() if value != before[name])
         return (
             (ours.first_frame, ours.fps) == (theirs.first_frame, theirs.fps)
-            and all(kind.settings[name].keyable or name in _SAFE for name in changed)
+            and all(kind.settings[name].keyable or name in kind.tunable for name in changed)
             and ours.static.keys() == theirs.static.keys()
             and all(_alike(name, rows, theirs.static[name]) for name, rows in ours.static.items())
         )

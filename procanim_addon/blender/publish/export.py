@@ -64,7 +64,7 @@ class Plan:
 
 
 def can_play(obj: bpy.types.Object) -> bool:
-    return not (simulation.is_keyed(obj) or obj.library or obj.override_library)
+    return not (simulation.is_keyed(obj) or simulation.is_linked(obj))
 
 
 def plan(obj: bpy.types.Object, folder: Path, play: bool) -> Plan:

@@ -87,7 +87,7 @@ class _Contents:
 def _gather(original: Path) -> _Contents:
     contents = _Contents(original.parent)
     for obj, bake in _bakes().items():
-        root = storage.root_of(obj) if obj.library or obj.override_library else None
+        root = storage.root_of(obj) if simulation.is_linked(obj) else None
         folder = contents.name((root or storage.root_for(str(original))) / bake.folder.name)
         contents.bakes[folder] = obj.name
         kept = (name for name in bake.sizes() if name != "lock" and not name.endswith(TEMPORARY))
@@ -219,7 +219,7 @@ def _point_at_bakes(blend: PurePosixPath, manifests: dict[PurePosixPath, Manifes
     for obj in simulation.all_simulations():
         folder = f"{storage.CACHE_FOLDER}/{obj.procanim.bake}"
         manifest = manifests.get(blend.parent / folder)
-        if manifest and not (obj.library or obj.override_library):
+        if manifest and not simulation.is_linked(obj):
             obj.procanim.spare, obj.procanim.home, changed = "", "", True
             if modifier := playback.modifier_of(obj):
                 storage.play(modifier, f"//{folder}", manifest)

@@ -16,7 +16,7 @@ from bpy.types import Collection, NodesModifier, Object
 from ...core import grids
 from ...core.cache import Manifest
 from ...core.errors import ProcAnimError
-from .. import playback
+from .. import playback, simulation
 from . import usd
 from .rewiring import FROM_USD, READERS, SERIES, STATICS, SURFACE, rewire
 
@@ -71,7 +71,7 @@ def plays(obj: Object) -> bool:
 def is_borrowed(obj: Object) -> bool:
     """Whether it is a duplicate whose readers still keep the original's time."""
     readers = _collection(obj)
-    return bool(readers and not (obj.library or obj.override_library) and _owner(readers) != obj)
+    return bool(readers and not simulation.is_linked(obj) and _owner(readers) != obj)
 
 
 def problem(obj: Object) -> str:
@@ -154,7 +154,7 @@ def follow(obj: Object, bake_name: str, has_cache: bool) -> str:
     Returns the folder of the published volumes, as Blender writes it, or "" for the cache.
     """
     readers, modifier = _collection(obj), playback.modifier_of(obj)
-    if readers is None or obj.library or obj.override_library:
+    if readers is None or simulation.is_linked(obj):
         return ""
     published = readers[_BAKE]
     if published not in (obj.procanim.bake, obj.procanim.spare):

@@ -13,6 +13,7 @@ from ...core.snow.upright import is_tilted, upright
 from .. import playback, simulation
 from ..colliders import store as colliders
 from ..gas import domain
+from ..placement import world_matrix
 from ..samples import Samples
 from ..stage import homestead
 from . import graph, materials
@@ -62,6 +63,6 @@ def static(obj: bpy.types.Object, samples: Samples) -> Arrays:
 
 def notices(obj: bpy.types.Object) -> list[str]:
     sentences = domain.notices(obj)
-    if is_tilted(np.array(domain.world_matrix(obj))):
+    if is_tilted(np.array(world_matrix(obj))):
         sentences.append("The domain is tilted, so the snow falls in the upright box round it.")
     return sentences

@@ -5,13 +5,14 @@ from __future__ import annotations
 import bpy
 
 from ..motion import rig
+from ..placement import world_matrix
 
 
 def add(collection: bpy.types.Collection, obj: bpy.types.Object) -> bpy.types.Object:
     """An empty on the floor under the pelvis, scaled as the character is. It never turns."""
     skeleton, dolly = rig.skeleton_of(obj), bpy.data.objects.new("Dolly", None)
     collection.objects.link(dolly)
-    dolly.location, dolly.scale = rig.world_matrix(obj).translation, (skeleton.size,) * 3
+    dolly.location, dolly.scale = world_matrix(obj).translation, (skeleton.size,) * 3
     dolly.empty_display_size = 0.2
     follow = dolly.constraints.new("COPY_LOCATION")
     follow.target, follow.subtarget, follow.use_z = obj, skeleton.names[0], False
