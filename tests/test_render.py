@@ -9,9 +9,10 @@ import time
 import bpy
 import numpy as np
 import pytest
-from helpers import camera, empty, file_output
+from helpers import camera, empty, file_output, save
 
 from procanim_addon import api
+from procanim_addon.blender.blends import is_trusted
 from procanim_addon.blender.render_process import RenderRun
 from procanim_addon.blender.render_request import request
 from procanim_addon.blender.video import pixels
@@ -207,3 +208,43 @@ def test_a_draft_does_not_write_the_compositors_files(shot):
     assert not shot.with_name("renders").exists()
     api.render(shot.with_name("final.mp4"), (1, 1), "final")
     assert shot.with_name("renders").exists()
+
+
+def test_blenders_own_physics_is_played_up_to_a_late_or_resumed_frame(flock, tmp_path):
+    bpy.ops.mesh.primitive_cube_add()
+    bpy.ops.rigidbody.object_add()
+    cube, heights = bpy.context.object, []
+
+    def note(scene, *_):
+        if scene == cube.users_scene[0]:
+            fallen = cube.evaluated_get(bpy.context.evaluated_depsgraph_get()).matrix_world[2][3]
+            heights.append((scene.frame_current, fallen))
+
+    bpy.app.handlers.render_post.append(note)
+    try:
+        interrupted(tmp_path / "late.mp4", after=1, frames=(5, 6))
+        cube.rigid_body.mass = 2  # It falls as before, but its cache is gone.
+        api.render(tmp_path / "late.mp4", frames=(5, 6))
+    finally:
+        bpy.app.handlers.render_post.remove(note)
+    assert [frame for frame, _ in heights] == [5, 5, 6]
+    for frame, height in heights:
+        assert height == pytest.approx(-9.81 / 2 * ((frame - 1) / 24) ** 2, rel=0.1)
+
+
+@pytest.mark.parametrize("allowed", [True, False])
+def test_a_second_blender_trusts_what_the_artist_allowed_for_this_file(shot, allowed):
+    empty().driver_add("location", 0).driver.expression = "frame % 7"
+    save()
+    bpy.ops.wm.open_mainfile(filepath=str(shot), use_scripts=False)
+    assert not is_trusted()
+    assert not bpy.app.autoexec_fail, "it raised Blender's warning for a harmless file"
+
+    # In no scene, so Blender has had no cause to block it.
+    unseen = bpy.data.objects.new("Unseen", None)
+    unseen.use_fake_user = True
+    unseen.driver_add("location", 0).driver.expression = "frame.real"
+    save()
+    bpy.ops.wm.open_mainfile(filepath=str(shot), use_scripts=allowed)  # As Allow Execution does.
+    assert is_trusted() == allowed
+    assert len(bpy.data.objects) == 2

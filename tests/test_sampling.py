@@ -6,6 +6,7 @@ import pytest
 from helpers import empty, go_to, key
 
 from procanim_addon import api
+from procanim_addon.blender import playback
 from procanim_addon.blender.fingerprint import fingerprint
 from procanim_addon.blender.sampling import sampler
 
@@ -161,3 +162,17 @@ def test_the_fingerprint_is_the_same_in_every_blender_and_release(scene):
     for kind in ("LIMIT_LOCATION", "COPY_LOCATION", "TRACK_TO", "CHILD_OF", "FOLLOW_PATH"):
         leader.constraints.new(kind)
     assert fingerprint(api.add("flock", leader=leader, cohesion=0.3)) == "b5eae732ed95b719"
+
+
+def test_reading_keyed_settings_does_not_load_the_simulations_own_cache(scene, tmp_path, capfd):
+    emitter = api.add("emitter")
+    key(emitter.procanim.emitter, "rate", 1, 10)
+    key(emitter.procanim.emitter, "rate", 9, 90)
+    files = str(tmp_path / "absent_")  # Blender complains of each one that it looks for.
+    inputs = {"Files": files, "Viewport Files": files, "Last Frame": 12}
+    playback.set_inputs(playback.modifier_of(emitter), inputs)
+    with sampler(emitter) as sample:
+        sample.first_chunk(sample.job(1, 12))
+    assert "absent_" not in "".join(capfd.readouterr())
+    scene.frame_set(5)
+    assert "absent_5" in "".join(capfd.readouterr())

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import itertools
+import keyword
+import math
 import os
+import re
 import secrets
 import sys
 from collections.abc import Iterator
@@ -13,10 +16,14 @@ from pathlib import Path
 import bpy
 
 from ..core.errors import InputError, ProcAnimError, unknown
+from . import dependencies, scratch
 from .handlers import scratch_save
 
 #: Blender's own, which overrule its preferences.
 _TRUST_FLAGS = {"-y": True, "--enable-autoexec": True, "-Y": False, "--disable-autoexec": False}
+#: The words that Blender lets any file's drivers use.
+_HARMLESS = {*dir(math), *keyword.kwlist, "frame", "clamp", "lerp", "smoothstep", "abs", "pow"}
+_HARMLESS |= {"all", "any", "len", "max", "min", "round", "sum", "bool", "float", "int"}
 #: Whether `open_scene` let each file's own Python run, which Blender has no way to ask.
 _opened_trusted: dict[str, bool] = {}
 
@@ -57,7 +64,33 @@ def is_trusted() -> bool:
     usual = bpy.context.preferences.filepaths.use_scripts_auto_execute
     for flag in own:
         usual = _TRUST_FLAGS.get(flag, usual)
-    return _opened_trusted.get(bpy.data.filepath, usual) and not bpy.app.autoexec_fail
+    if bpy.app.autoexec_fail:
+        return False
+    # Nothing tells of Allow Execution, or of Trusted Source in the file browser.
+    return _opened_trusted.get(bpy.data.filepath, usual) or (_has_python() and _python_runs())
+
+
+def _needs_trust(driver: bpy.types.Driver) -> bool:
+    if driver.type != "SCRIPTED" or driver.is_simple_expression:
+        return False
+    words = set(re.findall(r"\b[^\W\d]\w*", driver.expression))
+    return not words <= _HARMLESS.union(driver.variables.keys())
+
+
+def _has_python() -> bool:
+    """Whether the file has any that Blender runs only for a trusted file."""
+    blocks = list(bpy.data.user_map())
+    blocks += filter(None, [getattr(block, "node_tree", None) for block in blocks])
+    drivers = (curve.driver for block in blocks for curve in dependencies.drivers(block))
+    return any(text.use_module for text in bpy.data.texts) or any(map(_needs_trust, drivers))
+
+
+def _python_runs() -> bool:
+    """Try a driver. If it is blocked Blender warns of the file, so ask only of one with Python."""
+    with scratch.temporary_scene(bpy.context.scene) as scene, scratch.helpers(scene) as made:
+        probe = made.link(bpy.data.objects.new("ProcAnim Probe", None))
+        probe.driver_add("location", 0).driver.expression = "(1).real"
+        return bool(probe.evaluated_get(scratch.go_to(scene, 1)).location.x)
 
 
 @contextmanager

@@ -40,3 +40,16 @@ def played(scene: bpy.types.Scene, start: int, end: int) -> Iterator[int]:
     for frame in range(start, end) if needs_playing(scene) else ():
         scene.frame_set(frame)
         yield frame
+
+
+class Playhead:
+    """Brings the physics up to each frame of a render that starts late or passes over frames."""
+
+    def __init__(self, scene: bpy.types.Scene) -> None:
+        self._scene, self._next = scene, scene.frame_start
+
+    def up_to(self, frame: int) -> Iterator[int]:
+        """As `played`. The caller then goes to `frame` itself."""
+        start = self._next if self._next <= frame else self._scene.frame_start
+        self._next = frame + 1
+        return played(self._scene, start, frame)

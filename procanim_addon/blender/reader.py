@@ -72,6 +72,10 @@ class Reader:
         return self._cleanup.enter_context(helpers(scene))
 
     def _watch(self, placed: list[Object], meshes: list[Object]) -> None:
+        # First: after a follower of the same object, it has Blender evaluate that one's geometry,
+        # which for a simulation is to load its cache at every sample.
+        if self._keyed and self._gauge is None:
+            self._gauge = self._helpers.link(gauge(self._keyed))
         for obj in placed:
             if obj not in self._followers:
                 self._followers[obj] = self._helpers.link(follower(obj))
@@ -82,8 +86,6 @@ class Reader:
                 self._fetchers[obj] = BodyProxy(obj, self._request.bodies[obj], self._helpers)
             else:
                 self._fetchers[obj] = MeshProxy(obj, self._request.meshes[obj], self._helpers)
-        if self._keyed and self._gauge is None:
-            self._gauge = self._helpers.link(gauge(self._keyed))
 
     def _physics_start(self) -> int | None:
         needs, world = self._needs, self._real.rigidbody_world

@@ -17,7 +17,7 @@ from ..core.errors import InputError, ProcAnimError
 from ..core.files import replace, write_failure
 from ..core.frame_folder import FrameFolder
 from ..core.progress import Pace, Progress, Reporter
-from . import compat, interrupts, video
+from . import compat, interrupts, own_physics, video
 from .digests import keys_digest
 from .overrides import override, protect_image_settings, set_format
 
@@ -61,15 +61,23 @@ def require_renderer(scene: bpy.types.Scene, quality: str, here: bool = True) ->
 
 def render_video(scene: bpy.types.Scene, request: Request, report: Reporter) -> None:
     folder, pace, total = request.folder, Pace(), len(request.frames)
+    playhead = own_physics.Playhead(scene)
     with failures_explained(request):
         with settings_for(scene, request):
             done = open_folder(scene, request)
-            if done and not is_unchanged(scene, done[-1], folder):
-                folder.clear()
-                done = []
+            if done:
+                for _ in playhead.up_to(done[-1]):
+                    report(Progress(folder.video.name, "checking", 0, total))
+                if not is_unchanged(scene, done[-1], folder):
+                    folder.clear()
+                    done = []
             for count, frame in enumerate(sorted(set(request.frames) - set(done)), len(done)):
-                left = pace.left(count, total)
-                report(Progress(folder.video.name, "rendering", count, total, left))
+                now = Progress(
+                    folder.video.name, "rendering", count, total, pace.left(count, total)
+                )
+                report(now)
+                for _ in playhead.up_to(frame):
+                    report(now)  # Which is where a cancel is noticed.
                 render_frame(scene, frame, folder)
             report(Progress(folder.video.name, "rendering", total, total))
         finish(scene, folder)

@@ -87,18 +87,15 @@ def render_frames(
 ) -> None:
     """The errand. Done again, it passes over the frames that are finished."""
     asked, scene = render.Request(**request), bpy.context.scene
-    folder, plays, played = (
-        asked.folder.shared(),
-        own_physics.needs_playing(scene),
-        asked.frame_start,
-    )
+    folder, playhead = asked.folder.shared(), own_physics.Playhead(scene)
     with _ready(scene, asked):
         for count, frame in enumerate(frames):
-            progress(Progress(_name(frames), "rendering", count, len(frames)))
+            now = Progress(_name(frames), "rendering", count, len(frames))
+            progress(now)
             if not folder.is_done(frame):
-                _play(scene, range(played, frame) if plays else range(0))
+                for _ in playhead.up_to(frame):
+                    progress(now)
                 render.render_frame(scene, frame, folder)
-                played = frame + 1
     progress(Progress(_name(frames), "rendering", len(frames), len(frames)))
 
 
@@ -108,14 +105,9 @@ def are_unchanged(
     """The errand that tells whether an earlier render's frames still hold."""
     asked, scene = render.Request(**request), bpy.context.scene
     with _ready(scene, asked):
-        if own_physics.needs_playing(scene):
-            _play(scene, range(asked.frame_start, frames[0]))
+        for _ in own_physics.played(scene, scene.frame_start, frames[0]):
+            progress(Progress(_name(frames), "checking", 0, len(frames)))
         return all(render.is_unchanged(scene, frame, asked.folder.shared()) for frame in frames)
-
-
-def _play(scene: bpy.types.Scene, frames: range) -> None:
-    for frame in frames:
-        scene.frame_set(frame)
 
 
 @contextmanager

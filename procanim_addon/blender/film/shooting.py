@@ -66,7 +66,7 @@ def render(
     scene, kept = bpy.context.scene, ShotFolder(Path(folder))
     bakes.require_frames(scene, (span[0], span[1]))
     signature = changes.signature(scene, trusted)
-    missing, pace, unplayed = kept.missing(signature, frames), Pace(), scene.frame_start
+    missing, pace, playhead = kept.missing(signature, frames), Pace(), own_physics.Playhead(scene)
     try:
         kept.open(signature)
         with ExitStack() as cleanup:
@@ -75,12 +75,11 @@ def render(
             for done, frame in enumerate(missing, start=len(frames) - len(missing)):
                 now = Progress(name, "rendering", done, len(frames), pace.left(done, len(frames)))
                 progress(now)
-                for _ in own_physics.played(scene, unplayed, frame):
+                for _ in playhead.up_to(frame):
                     progress(now)  # Which is where a cancel is noticed.
                 # With no alpha, a transparent background comes out black.
                 render_png(scene, frame, kept.scratch, color_mode="RGB")
                 replace(kept.scratch, kept.frame(frame))
-                unplayed = frame + 1
     except OSError as error:
         raise write_failure(kept.path, error) from None
     except RuntimeError as error:
