@@ -24,11 +24,11 @@ Span = tuple[int, int]
 
 def needed(scene: bpy.types.Scene) -> list[bpy.types.Object]:
     """The simulations that show or that move what shows, in the order in which to bake them."""
-    return [obj for obj in shot_bakes.needed(scene) if not shot_bakes.is_linked(obj)]
+    return [obj for obj in shot_bakes.needed(scene) if not simulation.is_linked(obj)]
 
 
 def _own() -> list[bpy.types.Object]:
-    return [obj for obj in simulation.all_simulations() if not shot_bakes.is_linked(obj)]
+    return [obj for obj in simulation.all_simulations() if not simulation.is_linked(obj)]
 
 
 def is_retimed(obj: bpy.types.Object) -> bool:
