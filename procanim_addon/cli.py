@@ -10,10 +10,9 @@ import sys
 from typing import NoReturn
 
 from .core.errors import InputError, ProcAnimError
-from .core.frame_folder import KEEP_CHOICES
+from .core.frame_folder import KEEP_CHOICES, QUALITIES
 from .terminal import leave
 
-QUALITIES = ("draft", "final")
 #: `procanim flock`'s flags keep the classic program's names. Each sets one of ours.
 FLOCK_FLAGS = {
     "nboids": "count",

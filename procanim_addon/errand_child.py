@@ -11,10 +11,9 @@ from pathlib import Path
 
 
 def main(folder: Path) -> int:
-    import bpy
-
     from . import register
-    from .blender.blends import open_scene, start_empty
+    from .blender.blends import start_empty
+    from .blender.crew import perform
     from .core import errands, lifeline
     from .core.child import REPORT
     from .core.errors import InputError, ProcAnimError
@@ -48,14 +47,10 @@ def main(folder: Path) -> int:
             print(json.dumps(text), file=file)
 
     register()
-    module, _, function = errand.task.partition(":")
-    task = getattr(importlib.import_module(f".{module}", __package__), function)
     try:
         if not errand.blend:
             start_empty()
-        scene = open_scene(errand.blend, errand.scene, errand.trusted)
-        with bpy.context.temp_override(scene=scene):
-            write(errands.RESULT, task(progress=progress, notify=notify, **errand.arguments))
+        write(errands.RESULT, perform(errand, progress, notify))
     except ProcAnimError as error:
         print(f"{REPORT}{error}")
         return {InputError: errands.REFUSED, errands.Unfit: errands.UNFIT}.get(type(error), 1)

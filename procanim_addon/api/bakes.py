@@ -2,25 +2,18 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
+
+import bpy
 import numpy as np
 
-from ..blender import (
-    baking,
-    order,
-    simulation,
-    storage,
-)
+from ..blender import baking, order, simulation, storage
 from ..blender import status as bake_status
 from ..blender.cluster import bakes as cluster_bakes
 from ..blender.crew import on_cluster
-from ..blender.lookup import (
-    Target,
-    frame_span,
-    object_of,
-    simulation_of,
-    simulations,
-)
+from ..blender.lookup import Target, frame_span, object_of, simulation_of, simulations
 from ..blender.status import Status
+from ..core.cluster.dispatch import Cluster
 from ..core.errors import InputError, ProcAnimError, about
 from ..core.progress import Notifier, Reporter, ignore
 
@@ -45,19 +38,30 @@ def bake(
     targets = order.in_order(simulations()) if obj is None else [simulation_of(obj)]
     if not targets:
         raise InputError("The scene has no ProcAnim simulation to bake. Add one first.")
-    if scheduler is not None:
-        with on_cluster(scheduler) as cluster:
-            cluster_bakes.bake(cluster, targets, resume, span, is_up_to_date, report, notify)
+    with nullcontext() if scheduler is None else on_cluster(scheduler) as cluster:
+        bake_in_order(cluster, targets, resume, span, report, notify)
+
+
+def bake_in_order(
+    cluster: Cluster | None,
+    targets: list[bpy.types.Object],
+    resume: bool,
+    span: tuple[int, int] | None,
+    progress: Reporter,
+    notify: Notifier,
+) -> None:
+    if cluster:
+        cluster_bakes.bake(cluster, targets, resume, span, is_up_to_date, progress, notify)
         return
     for target in targets:
         if not (resume and is_up_to_date(target, span)):
-            baking.bake(target, span, resume, report, notify)
+            baking.bake(target, span, resume, progress, notify)
 
 
 def is_up_to_date(obj: Target, frames: tuple[int, int] | None = None) -> bool:
     """Whether resuming would have nothing to do."""
     state = status(obj)
-    wanted = frames or simulation.frame_range(object_of(obj))
+    wanted = frame_span(frames) or simulation.frame_range(object_of(obj))
     same_range = wanted == (state.frame_start, state.frame_end)
     return state.state == bake_status.BAKED and same_range and not state.can_resume
 

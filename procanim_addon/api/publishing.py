@@ -9,7 +9,7 @@ from pathlib import Path
 import bpy
 
 from ..blender import crew, simulation, storage
-from ..blender.lookup import Target, require_registered, simulation_of
+from ..blender.lookup import Target, require_registered, simulation_of, simulations
 from ..blender.publish import keyframes, packing, publishing, readers
 from ..core.errors import InputError, about
 from ..core.files import PathLike
@@ -30,7 +30,7 @@ def publish(
     """
     require_registered()
     if obj is None:
-        targets = simulation.all_simulations(bpy.context.scene)
+        targets = simulations()
     else:
         named = obj if isinstance(obj, Iterable) and not isinstance(obj, str) else [obj]
         targets = list(dict.fromkeys(map(simulation_of, named)))

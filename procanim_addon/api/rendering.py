@@ -6,9 +6,7 @@ from pathlib import Path
 
 import bpy
 
-from ..blender import (
-    render_request,
-)
+from ..blender import render_request
 from ..blender.cluster import frames as cluster_frames
 from ..blender.crew import on_cluster
 from ..blender.lookup import frame_span, require_registered

@@ -9,19 +9,13 @@ from typing import Any
 
 import bpy
 
-from ..blender import (
-    adapters,
-    removal,
-    setup,
-    simulation,
-    stage,
-    user_folders,
-)
+from ..blender import adapters, removal, setup, simulation, stage, user_folders
 from ..blender.curves import demo as curve_demo
 from ..blender.flock.leader import new_leader
 from ..blender.lookup import Target, object_of, require_registered, simulation_of
 from ..blender.motion import helpers as motion_helpers
 from ..blender.motion.store import KIND as MOTION
+from ..blender.paths import located
 from ..core import presets as preset_files
 from ..core.errors import InputError, about
 from ..core.files import PathLike
@@ -152,8 +146,7 @@ def import_leader(
 
     `notify` is told of anything that had to be assumed, such as how an open path was closed.
     """
-    file = Path(os.path.expanduser(bpy.path.abspath(os.fspath(path))))
-    leader_path = read_leader(file, up)
+    leader_path = read_leader(located(os.fspath(path)), up)
     leader = new_leader(leader_path, loops, bpy.context.scene, "Leader")
     for note in leader_path.notes:
         notify(note)

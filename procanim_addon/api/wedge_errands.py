@@ -14,11 +14,11 @@ import bpy
 
 from ..blender import blends, crew, own_physics
 from ..blender.overrides import override
-from ..blender.render import mute_file_outputs, reason
+from ..blender.render import mute_file_outputs
 from ..blender.wedge import bakes, sheet
 from ..core import leftovers
 from ..core.errands import Crashed, Errand
-from ..core.errors import InputError, ProcAnimError
+from ..core.errors import InputError, ProcAnimError, reason
 from ..core.files import Lock, write_failure
 from ..core.progress import Notifier, Progress, Reporter
 from ..core.wedge import record

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import json
-import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,7 +18,7 @@ from ..blender.wedge import bakes
 from ..core.errors import InputError, about
 from ..core.files import nearest_existing
 from ..core.progress import Progress, Reporter
-from ..core.resources import in_units
+from ..core.resources import require_disk
 from ..core.settings import POINTERS
 from ..core.wedge.plan import Plan
 from ..core.wedge.record import Variant
@@ -120,9 +119,5 @@ def require_room(plan: Plan, survey: Survey) -> None:
     need = survey.disk + len(survey.to_make) * (pictures + 2 * copy.stat().st_size)
     if survey.to_make and place.stat().st_dev != copy.stat().st_dev:
         need += bakes.present_size()  # They cannot be linked.
-    if need > (free := shutil.disk_usage(place).free):
-        raise InputError(
-            f"This wedge needs about {in_units(need)} of disk for {len(survey.to_make)} variants, "
-            f"and {in_units(free)} is free in {place}. Try fewer values or frames or a lighter "
-            "simulation, or choose a folder on another disk."
-        )
+    fix = "Try fewer values or frames or a lighter simulation, or choose a folder on another disk."
+    require_disk(need, place, "This wedge needs", fix, f" for {len(survey.to_make)} variants")

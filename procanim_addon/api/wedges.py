@@ -14,10 +14,11 @@ import bpy
 
 from ..blender import baking, blends, crew, own_physics, paths, simulation, storage
 from ..blender.lookup import frame_span, require_registered
-from ..blender.render import QUALITIES, require_renderer
+from ..blender.render import require_renderer
 from ..core.errands import Errand
 from ..core.errors import InputError, about, unknown
 from ..core.files import PathLike
+from ..core.frame_folder import QUALITIES
 from ..core.progress import Notifier, Reporter, ignore
 from ..core.settings import POINTERS, Setting
 from ..core.wedge import record, values
@@ -124,10 +125,9 @@ def conductor(plan: Plan, scheduler: str | None) -> Iterator[Errand]:
             if bake.folder.parent == storage.root() and bake.folder.exists():
                 storage.hold(bake)
     arguments = {"fields": asdict(plan), "scheduler": scheduler}
-    with blends.scratch_copy() as copy:
-        scene, trusted = bpy.context.scene.name, blends.is_trusted()
-        task = "api.wedge_errands:conduct"
-        yield Errand(task, "the wedge", arguments, str(copy), scene, trusted, owns_blend=True)
+    task = "api.wedge_errands:conduct"
+    with blends.errand_on_copy(task, "the wedge", arguments, bpy.context.scene) as errand:
+        yield errand
 
 
 def folder_at(output: PathLike) -> Path:

@@ -12,10 +12,12 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import bpy
 
-from ..core.errors import InputError, ProcAnimError, unknown
+from ..core.errands import Errand
+from ..core.errors import InputError, ProcAnimError, reason, unknown
 from . import dependencies, scratch
 from .handlers import scratch_save
 
@@ -41,8 +43,9 @@ def open_scene(blend: str | None, scene: str | None, trusted: bool) -> bpy.types
         try:
             bpy.ops.wm.open_mainfile(filepath=str(path), use_scripts=trusted)
         except RuntimeError as error:
-            reason = " ".join(str(error).split())
-            raise InputError(f"Blender cannot open {path}; give it a .blend. {reason}") from None
+            raise InputError(
+                f"Blender cannot open {path}; give it a .blend. {reason(error)}"
+            ) from None
         _opened_trusted[bpy.data.filepath] = trusted
     if scene and scene not in bpy.data.scenes:
         raise unknown("scene", scene, bpy.data.scenes.keys())
@@ -54,8 +57,9 @@ def save(path: Path | str) -> None:
         Path(path).parent.mkdir(parents=True, exist_ok=True)
         bpy.ops.wm.save_as_mainfile(filepath=str(path))
     except (OSError, RuntimeError) as error:
-        reason = " ".join(str(error).split())
-        raise ProcAnimError(f"Cannot save {path}. Make room or allow writing. {reason}") from None
+        raise ProcAnimError(
+            f"Cannot save {path}. Make room or allow writing. {reason(error)}"
+        ) from None
 
 
 def is_trusted() -> bool:
@@ -106,7 +110,16 @@ def scratch_copy() -> Iterator[Path]:
             with scratch_save():
                 bpy.ops.wm.save_as_mainfile(filepath=str(copy), copy=True, compress=False)
         except RuntimeError as error:
-            raise ProcAnimError(f"Cannot save a copy to work from. {error}") from None
+            raise ProcAnimError(f"Cannot save a copy to work from. {reason(error)}") from None
         yield copy
     finally:
         copy.unlink(missing_ok=True)
+
+
+@contextmanager
+def errand_on_copy(
+    task: str, name: str, arguments: dict[str, Any], scene: bpy.types.Scene
+) -> Iterator[Errand]:
+    """An errand with a `scratch_copy` of its own, which goes even if this Blender is killed."""
+    with scratch_copy() as copy:
+        yield Errand(task, name, arguments, str(copy), scene.name, is_trusted(), owns_blend=True)

@@ -15,12 +15,27 @@ RELATIVE_IMPORT_PATHS = bpy.app.version >= (4, 5, 0)
 RELATIVE_PATH_OPTIONS = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5, 0) else set()
 _SLOTTED_ACTIONS = bpy.app.version >= (4, 4, 0)
 
+#: A strip's properties: where its content starts and how long that is, and its trimmed ends.
+STRIP_START, STRIP_FRAMES, STRIP_LEFT, STRIP_RIGHT = (
+    ("content_start", "content_duration", "left_handle", "right_handle")
+    if "left_handle" in getattr(bpy.types, "Strip", bpy.types.Scene).bl_rna.properties
+    else ("frame_start", "frame_duration", "frame_final_start", "frame_final_end")
+)
+#: Arguments of `new_effect`: its input, and its length if it starts at frame 0.
+EFFECT_INPUT = "input1" if bpy.app.version >= (4, 5, 0) else "seq1"
+EFFECT_LENGTH = "length" if bpy.app.version >= (5, 0, 0) else "frame_end"
+
+
+def expose_bundled_modules() -> None:
+    """Under the bpy wheel, `openvdb` and `pxr` cannot be imported before this."""
+    if hasattr(bpy.utils, "expose_bundled_modules"):
+        bpy.utils.expose_bundled_modules()
+
 
 @functools.cache
 def has_openvdb() -> bool:
     """Whether a worker can write volumes. Under the bpy wheel, asking is what lets it."""
-    if hasattr(bpy.utils, "expose_bundled_modules"):
-        bpy.utils.expose_bundled_modules()
+    expose_bundled_modules()
     return grids.openvdb_name() is not None
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -15,11 +16,20 @@ from ..core.cluster.dispatch import Cluster
 from ..core.errands import Errand, ErrandRun, Terms
 from ..core.errors import InputError
 from ..core.progress import Notifier, Reporter
+from .blends import open_scene
 
 
 class Crew(Protocol):
     def run(self, errands: Sequence[Errand], progress: Reporter, notify: Notifier) -> list[Any]:
         """Their results, in order. They must not depend on each other, and must bear repeating."""
+
+
+def perform(errand: Errand, progress: Reporter, notify: Notifier) -> Any:
+    """Do an errand in this Blender, whose open file makes way for the errand's if that has one."""
+    module, _, function = errand.task.partition(":")
+    task = getattr(importlib.import_module(f"..{module}", __package__), function)
+    with bpy.context.temp_override(scene=open_scene(errand.blend, errand.scene, errand.trusted)):
+        return task(progress=progress, notify=notify, **errand.arguments)
 
 
 class _Local:

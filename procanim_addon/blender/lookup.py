@@ -47,16 +47,17 @@ def simulation_of(obj: Target) -> bpy.types.Object:
 
 
 def frame_span(frames: Any) -> tuple[int, int] | None:
-    if frames is None:
-        return None
+    return None if frames is None else frame_ends(frames)
+
+
+def frame_ends(frames: Any) -> tuple[int, int]:
     try:
         ends = (frames[0], frames[-1]) if isinstance(frames, range) else frames
         start, end = map(operator.index, ends)
     except (TypeError, ValueError, IndexError):
         raise InputError(f"frames cannot be {frames!r}. Give (first, last).") from None
-    if not -1_048_574 <= start <= end <= 1_048_574:
-        raise InputError(
-            f"Frames {start} to {end} are not a range. Put the first before the last, "
-            "and keep both within Blender's 1,048,574."
-        )
+    if end < start:
+        raise InputError(f"Frames {start} to {end} run backward. Put the first before the last.")
+    if max(-start, end) > 1_048_574:
+        raise InputError(f"Frames {start} to {end} go too far. Keep within Blender's 1,048,574.")
     return start, end

@@ -13,7 +13,7 @@ from pathlib import Path
 import bpy
 import numpy as np
 
-from ..core.errors import InputError, ProcAnimError
+from ..core.errors import InputError, ProcAnimError, reason
 from ..core.files import replace, write_failure
 from ..core.frame_folder import FrameFolder
 from ..core.progress import Pace, Progress, Reporter
@@ -21,7 +21,6 @@ from . import compat, interrupts, own_physics, video
 from .digests import keys_digest
 from .overrides import override, protect_image_settings, set_format
 
-QUALITIES = ("draft", "final")
 DRAFT_PIXELS = 960  # On the longer side.
 _DRAFT_RAYS = 4 * 960 * 540  # A frame, so a smaller picture is a cleaner one.
 
@@ -62,7 +61,7 @@ def require_renderer(scene: bpy.types.Scene, quality: str, here: bool = True) ->
 def render_video(scene: bpy.types.Scene, request: Request, report: Reporter) -> None:
     folder, pace, total = request.folder, Pace(), len(request.frames)
     playhead = own_physics.Playhead(scene)
-    with failures_explained(request):
+    with failures_explained(folder.video.parent):
         with settings_for(scene, request):
             done = open_folder(scene, request)
             if done:
@@ -84,21 +83,16 @@ def render_video(scene: bpy.types.Scene, request: Request, report: Reporter) -> 
 
 
 @contextmanager
-def failures_explained(request: Request) -> Iterator[None]:
+def failures_explained(folder: Path, again: str = "render again") -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise write_failure(request.folder.video.parent, error) from None
+        raise write_failure(folder, error) from None
     except RuntimeError as error:
         raise ProcAnimError(
-            f"Blender could not render: {reason(error)} Put that right and render again; "
+            f"Blender could not render: {reason(error)} Put that right and {again}; "
             "finished frames are kept."
         ) from None
-
-
-def reason(error: RuntimeError) -> str:
-    """What an operator reported, on one line."""
-    return " ".join(str(error).removeprefix("Error:").split())
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from typing import Any
 
 import bpy
 
-from ..core.errands import Crashed, Errand, ErrandRun
+from ..core.errands import Crashed, ErrandRun
 from ..core.errors import ProcAnimError
 from ..core.progress import Notifier, Pace, Progress, Reporter
 from . import blends
@@ -21,15 +21,9 @@ class RenderRun:
     def __init__(self, scene: bpy.types.Scene, request: Request) -> None:
         self.request, self._pace = request, Pace()
         with ExitStack() as cleanup:
-            errand = Errand(
-                "blender.render_process:render",
-                request.folder.video.name,
-                {"request": asdict(request)},
-                blend=str(cleanup.enter_context(blends.scratch_copy())),
-                scene=scene.name,
-                trusted=blends.is_trusted(),
-                owns_blend=True,
-            )
+            task, name = "blender.render_process:render", request.folder.video.name
+            arguments = {"request": asdict(request)}
+            errand = cleanup.enter_context(blends.errand_on_copy(task, name, arguments, scene))
             self._run = ErrandRun(errand, bpy.app.binary_path)
             cleanup.callback(self._run.stop)
             self._cleanup = cleanup.pop_all()

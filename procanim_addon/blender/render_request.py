@@ -10,10 +10,10 @@ import bpy
 
 from ..core.errors import InputError, ProcAnimError, about, unknown
 from ..core.files import PathLike
-from ..core.frame_folder import KEEP_CHOICES
+from ..core.frame_folder import KEEP_CHOICES, QUALITIES
 from . import adapters, baking, paths, playback, simulation, status, storage
 from .publish import readers
-from .render import QUALITIES, Request, require_renderer
+from .render import Request, require_renderer
 from .springs import keepsakes, starts
 
 

@@ -72,6 +72,6 @@ def flock(options: Namespace) -> str:
         return _bake_and_render(output, options)
     if options.frames:
         bpy.context.scene.frame_start, bpy.context.scene.frame_end = options.frames
-    api.bake(obj, progress=options.progress)
+    api.bake(obj, progress=options.progress, notify=note)
     save(output)
     return f"Wrote {output}\n{describe(obj)}"

@@ -28,6 +28,11 @@ def sentence(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
+def reason(error: Exception) -> str:
+    """What one of Blender's operators reported, on one line."""
+    return " ".join(str(error).removeprefix("Error:").split())
+
+
 @contextmanager
 def about(name: str) -> Iterator[None]:
     """Make errors raised inside name the object that they concern."""

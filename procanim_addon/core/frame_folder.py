@@ -13,6 +13,7 @@ from .errors import InputError
 from .files import atomic, replace
 
 FORMAT = 1
+QUALITIES = ("draft", "final")
 KEEP_CHOICES = ("png", "exr")
 
 _RECORD = "render.json"

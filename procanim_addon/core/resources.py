@@ -52,9 +52,15 @@ def require(memory: int, disk: int, folder: Path, bulk: str) -> None:
             f"this bake needs about {in_units(memory)} of memory and {in_units(at_hand)} is free. "
             f"Lower {bulk}, or close other programs."
         )
+    fix = f"Free some space, bake fewer frames, or lower {bulk}."
+    require_disk(disk, folder, "this bake needs", fix)
+
+
+def require_disk(size: int, folder: Path, who_needs: str, fix: str, purpose: str = "") -> None:
+    """`folder` need not exist yet."""
     existing = nearest_existing(folder)
-    if disk > (at_hand := shutil.disk_usage(existing).free):
+    if size > (free := shutil.disk_usage(existing).free):
         raise InputError(
-            f"this bake needs about {in_units(disk)} of disk and {in_units(at_hand)} is free in "
-            f"{existing}. Free some space, bake fewer frames, or lower {bulk}."
+            f"{who_needs} about {in_units(size)} of disk{purpose} and {in_units(free)} is free in "
+            f"{existing}. {fix}"
         )

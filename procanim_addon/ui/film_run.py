@@ -80,7 +80,7 @@ def _bake_then_start(
                     continue
                 tasks.errors.pop(uid, None)
                 run = baking.BakeRun(obj, *needed)
-            tasks.queue_if_needed([])  # Its timer sees the bake through.
+            tasks.wake()  # Its timer sees the bake through.
             while uid in baking.running:
                 yield
             if uid in tasks.errors:

@@ -12,7 +12,6 @@ from bpy.props import BoolProperty, IntProperty, PointerProperty, StringProperty
 from .. import api
 from ..blender import blends, compat, simulation
 from ..blender.publish import export, keyframes, packing, publishing, readers, usd
-from ..core.errands import Errand
 from ..core.errors import about, sentence
 from . import background, tasks
 from .base import OnSimulation, Operator, Panel, declare, paragraph
@@ -99,16 +98,10 @@ def _start_publishing(scene: bpy.types.Scene, plans: list[export.Plan]) -> None:
         tasks.refresh()
         return f"Wrote {plans[0].file.name if count == 1 else f'{count} files'} in {folder}."
 
-    arguments = {"names": [plan.obj.name_full for plan in plans], "output": str(folder)}
+    task, names = "blender.publish.publishing:as_errand", [plan.obj.name_full for plan in plans]
+    arguments = {"names": names, "output": str(folder), "play": scene.procanim_publish.play}
     with ExitStack() as cleanup:
-        errand = Errand(
-            "blender.publish.publishing:as_errand",
-            "USD",
-            arguments | {"play": scene.procanim_publish.play},
-            str(cleanup.enter_context(blends.scratch_copy())),
-            scene.name,
-            blends.is_trusted(),
-        )
+        errand = cleanup.enter_context(blends.errand_on_copy(task, "USD", arguments, scene))
         background.start(_PUBLISH, errand, cleanup, finished)
 
 

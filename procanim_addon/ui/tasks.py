@@ -60,26 +60,26 @@ def start_bake(obj: bpy.types.Object, resume: bool) -> None:
         queue[obj.session_uid] = resume
     else:
         baking.BakeRun(obj, resume=resume)
-    _wake()
+    wake()
 
 
 def queue_if_needed(objects: list[bpy.types.Object]) -> None:
     for obj in objects:
         errors.pop(obj.session_uid, None)
         queue.setdefault(obj.session_uid, None)
-    _wake()
+    wake()
 
 
 def start_training(obj: bpy.types.Object) -> None:
     training_errors.pop(obj.session_uid, None)
     training.TrainRun(obj)
-    _wake()
+    wake()
 
 
 def start_render(run: RenderRun) -> None:
     global render, render_outcome
     render, render_outcome = run, None
-    _wake()
+    wake()
 
 
 def cancel_bakes(obj: bpy.types.Object | None) -> None:
@@ -89,7 +89,7 @@ def cancel_bakes(obj: bpy.types.Object | None) -> None:
             baking.running[uid].cancel()
 
 
-def _wake() -> None:
+def wake() -> None:
     refresh()
     if not bpy.app.timers.is_registered(_tick):
         bpy.app.timers.register(_tick, persistent=True)

@@ -45,7 +45,7 @@ def render_video(
             shared=[str(folder.record)],
         )
 
-    with render.failures_explained(request), blends.scratch_copy() as copy:
+    with render.failures_explained(folder.video.parent), blends.scratch_copy() as copy:
         with render.settings_for(scene, request):
             done = render.open_folder(scene, request)
         try:
@@ -116,5 +116,8 @@ def _ready(scene: bpy.types.Scene, request: render.Request) -> Iterator[None]:
         render.require_renderer(scene, request.quality)
     except InputError as error:
         raise Unfit(f"cannot render this. {error}") from None
-    with render.failures_explained(request), render.settings_for(scene, request):
+    with (
+        render.failures_explained(request.folder.video.parent),
+        render.settings_for(scene, request),
+    ):
         yield

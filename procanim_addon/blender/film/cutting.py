@@ -8,13 +8,12 @@ from typing import Any
 
 import bpy
 
-from ...core.errors import InputError, ProcAnimError
+from ...core.errors import InputError, ProcAnimError, reason
 from ...core.film import shot_list
 from ...core.film.shot_folder import ShotFolder
 from ...core.film.timeline import Footage, Place
 from ...core.progress import Notifier, Progress, Reporter
 from .. import compat, interrupts, video
-from ..render import reason
 from . import media, sequencer
 
 #: Shots take turns on two pairs of channels: one for the picture and one for its speed.

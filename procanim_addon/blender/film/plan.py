@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 import os
-import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from ...core.errands import Errand
 from ...core.errors import InputError
-from ...core.files import nearest_existing
 from ...core.film import mp4, shot_folder, timeline
 from ...core.film.shot_folder import ShotFolder
 from ...core.film.shot_list import Shot, ShotList
 from ...core.film.timeline import Footage, Size
 from ...core.progress import Notifier, Reporter
-from ...core.resources import in_units
+from ...core.resources import require_disk
 from ..crew import Crew
 from ..render import DRAFT_PIXELS
 from ..render_request import output_path
@@ -163,9 +161,5 @@ def _check_disk(output: Path, takes: list[Take]) -> None:
         for frame in take.frames
         if not take.folder.frame(frame).exists()
     )
-    place = nearest_existing(shot_folder.root_for(output))
-    if (needed := pixels * _PNG_BYTES) > (free := shutil.disk_usage(place).free):
-        raise InputError(
-            f"The shots' frames need about {in_units(needed)} and {in_units(free)} is free in "
-            f"{place}. Free some space, or make the film smaller or somewhere else."
-        )
+    fix = "Free some space, or make the film smaller or somewhere else."
+    require_disk(pixels * _PNG_BYTES, shot_folder.root_for(output), "The shots' frames need", fix)

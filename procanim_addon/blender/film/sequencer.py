@@ -1,4 +1,4 @@
-"""Strips and their keys, under the names that each Blender has for them."""
+"""Strips and their keys."""
 
 from __future__ import annotations
 
@@ -9,40 +9,34 @@ import bpy
 
 from .. import compat
 
-_RENAMED = "left_handle" in getattr(bpy.types, "Strip", bpy.types.Scene).bl_rna.properties
-
 
 def content_frames(strip: Any) -> int:
-    return int(strip.content_duration if _RENAMED else strip.frame_duration)
+    return int(getattr(strip, compat.STRIP_FRAMES))
 
 
 def ends(strip: Any) -> tuple[int, int]:
     """Its first frame, and the one after its last."""
-    if _RENAMED:
-        return strip.left_handle, strip.right_handle
-    return strip.frame_final_start, strip.frame_final_end
+    return getattr(strip, compat.STRIP_LEFT), getattr(strip, compat.STRIP_RIGHT)
 
 
 def trim(strip: Any, start: int, end: int) -> None:
-    if _RENAMED:
-        strip.right_handle, strip.left_handle = end, start
-    else:
-        strip.frame_final_end, strip.frame_final_start = end, start
+    setattr(strip, compat.STRIP_RIGHT, end)
+    setattr(strip, compat.STRIP_LEFT, start)
 
 
 def move(strip: Any, start: int) -> None:
-    setattr(strip, "content_start" if _RENAMED else "frame_start", start)
+    setattr(strip, compat.STRIP_START, start)
 
 
 def new_black(scene: bpy.types.Scene, frames: int) -> None:
     """On the lowest channel, from frame 0."""
-    end = {"length" if bpy.app.version >= (5, 0, 0) else "frame_end": frames}
+    end = {compat.EFFECT_LENGTH: frames}
     compat.strips(scene).new_effect("black", "COLOR", 1, 0, **end).color = 0, 0, 0
 
 
 def new_speed(scene: bpy.types.Scene, strip: Any, channel: int) -> Any:
     """An effect that shows the frame of `strip` that its `speed_frame_number` names, from 0."""
-    source = {"input1" if bpy.app.version >= (4, 5, 0) else "seq1": strip}
+    source = {compat.EFFECT_INPUT: strip}
     speed = compat.strips(scene).new_effect("speed", "SPEED", channel, ends(strip)[0], **source)
     speed.speed_control = "FRAME_NUMBER"
     return speed

@@ -9,12 +9,12 @@ from pathlib import Path
 import bpy
 
 from ...core.errors import ProcAnimError
-from ...core.files import replace, write_failure
+from ...core.files import replace
 from ...core.film.shot_folder import ShotFolder
 from ...core.progress import Notifier, Pace, Progress, Reporter
 from .. import baking, own_physics
 from ..blends import save
-from ..render import mute_file_outputs, reason, render_png, use_draft_settings
+from ..render import failures_explained, mute_file_outputs, render_png, use_draft_settings
 from . import bakes, changes
 
 
@@ -67,26 +67,18 @@ def render(
     bakes.require_frames(scene, (span[0], span[1]))
     signature = changes.signature(scene, trusted)
     missing, pace, playhead = kept.missing(signature, frames), Pace(), own_physics.Playhead(scene)
-    try:
+    with failures_explained(kept.path, "make the film again"), ExitStack() as cleanup:
         kept.open(signature)
-        with ExitStack() as cleanup:
-            cleanup.callback(kept.scratch.unlink, missing_ok=True)
-            _set_up(scene, size, quality, cleanup)
-            for done, frame in enumerate(missing, start=len(frames) - len(missing)):
-                now = Progress(name, "rendering", done, len(frames), pace.left(done, len(frames)))
-                progress(now)
-                for _ in playhead.up_to(frame):
-                    progress(now)  # Which is where a cancel is noticed.
-                # With no alpha, a transparent background comes out black.
-                render_png(scene, frame, kept.scratch, color_mode="RGB")
-                replace(kept.scratch, kept.frame(frame))
-    except OSError as error:
-        raise write_failure(kept.path, error) from None
-    except RuntimeError as error:
-        raise ProcAnimError(
-            f"Blender could not render: {reason(error)} Put that right and make the film again; "
-            "finished frames are kept."
-        ) from None
+        cleanup.callback(kept.scratch.unlink, missing_ok=True)
+        _set_up(scene, size, quality, cleanup)
+        for done, frame in enumerate(missing, start=len(frames) - len(missing)):
+            now = Progress(name, "rendering", done, len(frames), pace.left(done, len(frames)))
+            progress(now)
+            for _ in playhead.up_to(frame):
+                progress(now)  # Which is where a cancel is noticed.
+            # With no alpha, a transparent background comes out black.
+            render_png(scene, frame, kept.scratch, color_mode="RGB")
+            replace(kept.scratch, kept.frame(frame))
     progress(Progress(name, "rendering", len(frames), len(frames)))
     return len(missing)
 

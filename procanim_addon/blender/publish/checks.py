@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,8 +10,8 @@ import bpy
 
 from ...core.cache import Bake, Manifest
 from ...core.errors import InputError
-from ...core.files import PathLike, nearest_existing
-from ...core.resources import in_units
+from ...core.files import PathLike
+from ...core.resources import require_disk
 from .. import paths, storage
 
 
@@ -27,12 +26,7 @@ def output_folder(output: PathLike) -> Path:
 
 
 def require_room(folder: Path, size: int) -> None:
-    existing = nearest_existing(folder)
-    if size > (free := shutil.disk_usage(existing).free):
-        raise InputError(
-            f"This needs about {in_units(size)} of disk and {in_units(free)} is free in "
-            f"{existing}. Free some space, or choose another folder."
-        )
+    require_disk(size, folder, "This needs", "Free some space, or choose another folder.")
 
 
 def whole_bake(obj: bpy.types.Object) -> tuple[Bake, Manifest]:

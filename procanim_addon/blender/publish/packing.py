@@ -17,7 +17,7 @@ import bpy
 from ...core import pack_folder
 from ...core.cache import Bake, Manifest
 from ...core.errands import Errand
-from ...core.errors import InputError, ProcAnimError, about
+from ...core.errors import InputError, ProcAnimError, about, reason
 from ...core.files import TEMPORARY, PathLike
 from ...core.progress import Notifier, Progress, Reporter
 from .. import blends, compat, playback, render_request, simulation, status, storage
@@ -36,11 +36,9 @@ def errand(output: PathLike, cleanup: ExitStack) -> Errand:
     original = bpy.data.filepath or str(Path(bpy.app.tempdir, "untitled.blend"))
     pack_folder.earlier(folder, Path(original).name)
     _bakes()
-    copy = cleanup.enter_context(blends.scratch_copy())
+    task, name = "blender.publish.packing:pack", Path(original).name
     arguments = {"output": str(folder), "original": original}
-    task = "blender.publish.packing:pack"
-    scene = bpy.context.scene.name
-    return Errand(task, Path(original).name, arguments, str(copy), scene, blends.is_trusted())
+    return cleanup.enter_context(blends.errand_on_copy(task, name, arguments, bpy.context.scene))
 
 
 def _bakes() -> dict[bpy.types.Object, Bake]:
@@ -234,5 +232,6 @@ def _save(path: Path) -> None:
         with scratch_save():
             bpy.ops.wm.save_as_mainfile(filepath=str(path), relative_remap=False)
     except RuntimeError as error:
-        reason = " ".join(str(error).split())
-        raise ProcAnimError(f"Cannot save {path.name} in the pack. Make room. {reason}") from None
+        raise ProcAnimError(
+            f"Cannot save {path.name} in the pack. Make room. {reason(error)}"
+        ) from None

@@ -15,6 +15,7 @@ import numpy as np
 
 from ...core.cache import is_bake_name
 from ...core.errors import InputError
+from .. import compat
 
 FORMAT = 1
 MISSING = "This Blender was built without USD. To publish, use one from blender.org."
@@ -39,8 +40,7 @@ _ARRAYS = {
 
 @functools.cache
 def available() -> bool:
-    if hasattr(bpy.utils, "expose_bundled_modules"):
-        bpy.utils.expose_bundled_modules()
+    compat.expose_bundled_modules()
     return bpy.app.build_options.usd and importlib.util.find_spec("pxr") is not None
 
 

@@ -15,11 +15,11 @@ from typing import Any
 
 from ..errors import InputError, sentence, unknown
 from ..files import save_lines
+from ..frame_folder import QUALITIES
 from ..text_table import read_text
 
 FORMAT = 1
 RATES = (24, 30)
-QUALITIES = ("draft", "final")
 _LAST_FRAME = 1_048_574
 LOUDEST = 10
 
