@@ -35,10 +35,12 @@ from . import (
     setup_operators,
     springs,
     tasks,
+    wedge_store,
+    wedge_variants,
     wedges,
 )
 
-_FINISHING = background, wedges, publishing, film
+_FINISHING = background, wedge_store, wedge_variants, publishing, film
 _undo: ExitStack | None = None
 
 
@@ -69,6 +71,7 @@ def register() -> None:
             collider_panels,
             curve_panels,
             render_panel,
+            wedges,
             *_FINISHING,
         ):
             for cls in module.CLASSES:

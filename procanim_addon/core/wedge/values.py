@@ -8,7 +8,7 @@ import re
 from typing import Any
 
 from ..errors import InputError
-from ..settings import RAMPS, Setting
+from ..settings import POINTERS, RAMPS, Setting
 
 #: A comma between brackets, as in (0,0,1),(0,0,2).
 _BETWEEN_VECTORS = re.compile(r"(?<=[)\]])\s*,\s*(?=[(\[])")
@@ -60,3 +60,21 @@ def short_names(targets: list[str]) -> dict[str, str]:
     """Each NAME.setting without its NAME, if all have the same one."""
     alike = len({target.rpartition(".")[0] for target in targets}) == 1
     return {target: target.rpartition(".")[2] if alike else target for target in targets}
+
+
+def suggested(setting: Setting, now: Any) -> str:
+    """Values round the present one, which also show how they are typed."""
+    if setting.type in ("bool", "enum"):
+        return ", ".join(setting.choices or ("off", "on"))
+    if setting.type in (*POINTERS, "text"):
+        return now
+    if setting.type in RAMPS:
+        return str([list(stop) for stop in now])
+    if setting.type == "vector":
+        doubled = tuple(2 * part for part in now) if any(now) else (0.0, 0.0, 1.0)
+        return "; ".join(label(setting, vector) for vector in (now, doubled))
+    low, high = setting.limits
+    step = min(setting.soft_maximum or high, 4) / 4
+    near = (now, now + 1, now + 2) if setting.name == "seed" else (now / 2, now, now * 2)
+    fitting = (type(low)(min(max(n, low), high)) for n in (near if now else (0, step, 2 * step)))
+    return ", ".join(dict.fromkeys(label(setting, number) for number in fitting))

@@ -1,0 +1,82 @@
+"""An armature at rest as a tree of joints, with the measures by which limbs are told."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+Limb = tuple[int, int, int]
+Roles = dict[str, int]
+
+
+@dataclass(frozen=True, eq=False)
+class Bones:
+    names: Sequence[str]
+    parents: Sequence[int]
+    heads: np.ndarray
+    tails: np.ndarray
+    deforming: Sequence[bool]
+
+    @cached_property
+    def lines(self) -> list[list[int]]:
+        """For each bone, its ancestors from the top, and then itself."""
+        lines = [[bone] for bone in range(len(self.names))]
+        for line in lines:
+            while self.parents[line[0]] >= 0:
+                line.insert(0, int(self.parents[line[0]]))
+        return lines
+
+    @cached_property
+    def places(self) -> list[list[float]]:
+        """The heads as plain numbers, which are far quicker one at a time."""
+        return self.heads.tolist()
+
+    @cached_property
+    def leaves(self) -> list[int]:
+        return sorted(set(range(len(self.names))) - set(self.parents))
+
+    def under(self, bone: int) -> list[int]:
+        return [other for other, line in enumerate(self.lines) if bone in line[:-1]]
+
+    def fork(self, bones: Iterable[int]) -> int | None:
+        """The lowest bone that carries all of these."""
+        levels = zip(*(self.lines[bone] for bone in bones), strict=False)
+        return next((level[0] for level in reversed(list(levels)) if len(set(level)) == 1), None)
+
+    def distance(self, a: int, b: int) -> float:
+        return math.dist(self.places[a], self.places[b])
+
+    def skipped(self, limb: Limb) -> Iterator[tuple[float, float]]:
+        """For each further joint within a limb, how far along its segment and how far off it.
+
+        Twist bones lie on the segment, near its middle. Both measures are shares of its length.
+        """
+        for upper, lower in itertools.pairwise(limb):
+            line, way = self.lines[lower], self.heads[lower] - self.heads[upper]
+            for bone in line[len(self.lines[upper]) : -1]:
+                offset = self.heads[bone] - self.heads[upper]
+                along = float(offset @ way / (way @ way))
+                yield along, float(np.linalg.norm(offset - along * way) / np.linalg.norm(way))
+
+    def merit(self, limb: Sequence[int], hint: str) -> float:
+        """From 0 to 1. It chooses between copies of a limb, such as a control rig has."""
+        named = any(re.search(hint, self.names[bone], re.IGNORECASE) for bone in limb)
+        return (named + 2 * all(self.deforming[bone] for bone in limb)) / 3
+
+
+def bones_from(
+    names: Sequence[str],
+    parents: Sequence[int] | np.ndarray,
+    heads: np.ndarray,
+    tails: np.ndarray,
+    deforming: Sequence[bool] | None,
+) -> Bones:
+    points = (np.asarray(ends, float).reshape(-1, 3) for ends in (heads, tails))
+    flags = [True] * len(names) if deforming is None else deforming
+    return Bones(list(names), list(map(int, parents)), next(points), next(points), flags)
