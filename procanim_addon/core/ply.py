@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from .files import atomic
+from . import bulk
 
 #: What 1.0 is in a `short` that holds a component of a quaternion.
 UNIT = 32767.0
@@ -48,10 +48,8 @@ def write(path: Path, points: np.ndarray, **others: np.ndarray) -> None:
             lines.append(_QUAD_PROPERTY)
         else:
             lines += [f"property {_NAMES[field[1]]} {field[0]}" for field in rows.dtype.descr]
-    with atomic(path) as file:
-        file.write("\n".join([*lines, "end_header\n"]).encode())
-        for rows in elements.values():
-            file.write(rows.view(np.uint8).data)
+    header = "\n".join([*lines, "end_header\n"]).encode()
+    bulk.write(path, [header, *(rows.view(np.uint8) for rows in elements.values())])
 
 
 def _header(file: BinaryIO) -> dict[str, tuple[int, np.dtype]]:

@@ -1,0 +1,22 @@
+"""Large files hold the same bytes whichever way they are written."""
+
+import sys
+
+import numpy as np
+import pytest
+
+from procanim_addon.core import bulk
+
+
+@pytest.mark.parametrize("size", [0, 5, (1 << 20) + 1, (8 << 20) - 4, (17 << 20) + 4093])
+def test_every_way_writes_the_same_bytes(size, tmp_path):
+    body = np.random.default_rng(size).integers(0, 256, size, np.uint8)
+    expected = b"head" + body.tobytes()
+    for number in range(3):  # Each way is tried once before the cheaper is chosen.
+        bulk.write(tmp_path / str(number), [b"head", body[:0], body])
+        assert (tmp_path / str(number)).read_bytes() == expected
+    assert len(list(tmp_path.iterdir())) == 3
+    if sys.platform == "linux":
+        with (tmp_path / "direct").open("wb") as file:
+            written = bulk.write_directly(file, [np.frombuffer(b"head", np.uint8), body])
+        assert (tmp_path / "direct").read_bytes() == (expected if written else b"")
