@@ -33,8 +33,9 @@ class Rig:
             arrays["bounds"] = np.array([self._bounds] * len(times), float)
         return Chunk(self.job, index, arrays | collider_samples(self._colliders, times))
 
-    def place(self, position, velocity):
+    def place(self, position, velocity, guess=0):
         state = self.solver.state()
+        state["boids"][layout.REACH] = guess
         count = self.settings["count"]
         state["boids"][layout.POSITION : layout.POSITION + 3, :count] = np.transpose(position)
         state["boids"][layout.VELOCITY : layout.VELOCITY + 3, :count] = np.transpose(velocity)

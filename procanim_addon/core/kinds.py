@@ -111,7 +111,7 @@ def _with_common(settings: tuple[Setting, ...]) -> dict[str, Setting]:
 
 KINDS = {
     "flock": Kind(
-        "flock", _with_common(flock.SETTINGS), flock.needs, flock.check, 1, "follow_leader"
+        "flock", _with_common(flock.SETTINGS), flock.needs, flock.check, 2, "follow_leader"
     ),
     "emitter": Kind(
         "emitter",

@@ -42,8 +42,10 @@ QUERY = np.dtype(
     align=True,
 )
 
-_CENTRE, _HALF = 0, 3  # Rows of the boxes.
+CENTRE, HALF = 0, 3  # Rows of the boxes.
 _GROUP = 8  # Slots of the list of nearest that `_insert` holds in registers.
+#: Unsorted leaves spread and slow the search; by about this share, a new sort pays for itself.
+_MOST_STEPS_UNSORTED, _GROWTH = 7, 0.025
 _STACK = 8 * WIDTH  # Enough for 16**8 leaves.
 
 
@@ -64,31 +66,51 @@ class Tree:
         self.levels = np.cumsum([0] + [padded(size) for size in sizes[:-1]])
         self._sizes = np.array(sizes)
         self.boxes = aligned(6, self.levels[-1] + WIDTH)
-        self.boxes[_HALF:] = -np.inf  # Padding nodes are out of everyone's reach.
+        self.boxes[HALF:] = -np.inf  # Padding nodes are out of everyone's reach.
         self._order = np.empty(count, np.uint32)
         self._keys = np.empty((3, count), np.uint32)
         self._spare = aligned(rows, padded(count))
+        #: Steps left before the next sort, and the leaves' size after the last one.
+        self.wear = np.zeros(2)
 
     def rebuild(self, table: np.ndarray) -> np.ndarray:
         """Return `table` (rows, padded count; x, y, z first) sorted, and keep it as work space."""
         hilbert.sort(table, self._order, self._keys)
         result, self._spare = self._spare, table
-        parallel(_fill_leaves, self.leaves, table, self._order, result, self.boxes, grain=512)
-        _fill_nodes(self.boxes, self.levels, self._sizes)
+        parallel(_fill_leaves, self.leaves, table, self._order, result, grain=512)
+        self._fit(result)
         return result
+
+    def update(self, table: np.ndarray) -> np.ndarray:
+        """As `rebuild`, but points that have moved little keep their order and get new boxes."""
+        if self.wear[0] <= 0:
+            table = self.rebuild(table)
+            self.wear[:] = _MOST_STEPS_UNSORTED, self._leaf_size()
+        else:
+            self._fit(table)
+            self.wear[0] = self.wear[0] - 1 if self._leaf_size() < self.wear[1] + _GROWTH else 0
+        return table
+
+    def _fit(self, table: np.ndarray) -> None:
+        parallel(_fit_leaves, self.leaves, table, self._order.size, self.boxes, grain=2048)
+        _fill_nodes(self.boxes, self.levels, self._sizes)
+
+    def _leaf_size(self) -> float:
+        """As a mean of logarithms, so that one leaf round a straggler does not hide the rest."""
+        return float(np.log(self.boxes[HALF:, : self.leaves].sum(axis=0) + 1e-30).mean())
 
 
 @helper
 def _enclose(boxes: np.ndarray, node: int, axis: int, low: Lanes, high: Lanes) -> None:
     first, last = -highest(-low), highest(high)
-    boxes[_CENTRE + axis, node] = 0.5 * (first + last)
+    boxes[CENTRE + axis, node] = 0.5 * (first + last)
     # The margin covers rounding in the centre, so that a box never hides its own points.
-    boxes[_HALF + axis, node] = 0.5 * (last - first) + 4e-7 * max(abs(first), abs(last))
+    boxes[HALF + axis, node] = 0.5 * (last - first) + 4e-7 * max(abs(first), abs(last))
 
 
 @kernel
 def _fill_leaves(
-    start: int, stop: int, table: np.ndarray, order: np.ndarray, out: np.ndarray, boxes: np.ndarray
+    start: int, stop: int, table: np.ndarray, order: np.ndarray, out: np.ndarray
 ) -> None:
     run = order[start * WIDTH : stop * WIDTH]
     for row in range(len(table)):
@@ -97,12 +119,17 @@ def _fill_leaves(
         target = out[row, start * WIDTH : stop * WIDTH].view(np.int32)
         for i in range(len(run)):
             target[i] = source[run[i]]
-        # Copies of the last point fill the last leaf, and so leave its box as it is.
-        for i in range(len(run), len(target)):
-            target[i] = target[i - 1]
+
+
+@kernel
+def _fit_leaves(start: int, stop: int, table: np.ndarray, count: int, boxes: np.ndarray) -> None:
+    # Copies of the last point fill the last leaf, and so leave its box as it is.
+    for padding in range(count, stop * WIDTH):
+        for row in range(len(table)):
+            table[row].view(np.int32)[padding] = table[row].view(np.int32)[count - 1]
     for leaf in range(start, stop):
         for axis in range(3):
-            values = load(out, axis, leaf * WIDTH)
+            values = load(table, axis, leaf * WIDTH)
             _enclose(boxes, leaf, axis, values, values)
 
 
@@ -112,8 +139,8 @@ def _fill_nodes(boxes: np.ndarray, levels: np.ndarray, sizes: np.ndarray) -> Non
         for node in range(sizes[level]):
             children = levels[level - 1] + node * WIDTH
             for axis in range(3):
-                centre = load(boxes, _CENTRE + axis, children)
-                half = load(boxes, _HALF + axis, children)
+                centre = load(boxes, CENTRE + axis, children)
+                half = load(boxes, HALF + axis, children)
                 _enclose(boxes, levels[level] + node, axis, centre - half, centre + half)
 
 
@@ -124,6 +151,13 @@ def shortest(offset: Vec, query: Record) -> Vec:
         period = triple(query.period)
         return offset - period * floor(offset * (1.0 / period) + 0.5)
     return offset
+
+
+@helper
+def sight_of(heading: Vec, query: Record) -> Lanes:
+    """cos·|cos| of half of each lane's field of view; under -1 if it sees all round."""
+    sight = query.sight * abs(query.sight) if query.sight > -1 else np.float32(-2)
+    return where(dot(heading, heading) > 0.5, sight, -2.0)
 
 
 @helper
@@ -215,15 +249,15 @@ def _in_reach(
 ) -> int:
     """One bit for each of sixteen boxes that some lane reaches into."""
     # First all the boxes at once against the leaf's box, then those left against each lane.
-    offset = load_vec(boxes, _CENTRE, first) - splat_vec(boxes, _CENTRE, leaf)
-    half = load_vec(boxes, _HALF, first) + splat_vec(boxes, _HALF, leaf)
+    offset = load_vec(boxes, CENTRE, first) - splat_vec(boxes, CENTRE, leaf)
+    half = load_vec(boxes, HALF, first) + splat_vec(boxes, HALF, leaf)
     near = bits(_gap(offset, half, query) < highest(reach)) & ~seen
     reached = 0
     while near:
         box = trailing_zeros(near)
         near &= near - 1
-        offset = splat_vec(boxes, _CENTRE, first + box) - points
-        gap = _gap(offset, splat_vec(boxes, _HALF, first + box), query)
+        offset = splat_vec(boxes, CENTRE, first + box) - points
+        gap = _gap(offset, splat_vec(boxes, HALF, first + box), query)
         reached |= (bits(gap < reach) != 0) << box
     return reached
 
@@ -257,8 +291,7 @@ def _scan(
         return count
 
     own = lane_numbers() + (0 if child == leaf else WIDTH)
-    sight = query.sight * abs(query.sight) if query.sight > -1 else np.float32(-2)
-    sight_of_lanes = where(dot(heading, heading) > 0.5, sight, -2.0)
+    sight_of_lanes = sight_of(heading, query)
     for lane in range(min(WIDTH, query.count - first)):
         offset = shortest(splat_vec(table, 0, first + lane) - points, query)
         square, ahead = dot(offset, offset), dot(offset, heading)

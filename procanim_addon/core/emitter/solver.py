@@ -1,4 +1,4 @@
-"""The emitter's solver. docs/emitter.md gives the equations."""
+"""The emitter's solver. docs/methods/particles.md gives the equations."""
 
 from __future__ import annotations
 

@@ -10,8 +10,9 @@ LEAN = 10  # Tangent of the bank angle that the boid is rolling toward.
 STARTLED = 11  # Seconds since it was last startled.
 QUIRK = 12  # Its own random number in [0, 1).
 ID = 13  # An int32's bits.
-STATE_ROWS = 14
-DRIFT = 14  # 3 more rows, only with a gas: the velocity at which that carries it.
+REACH = 14  # Squared distance to its furthest neighbour: where the next search looks first.
+STATE_ROWS = 15
+DRIFT = 15  # 3 more rows, only with a gas: the velocity at which that carries it.
 
 # Rows of the table of what each boid senses of its neighbours.
 COHESION = 0  # 3 rows each: the local rules' forces, before gain and weight.

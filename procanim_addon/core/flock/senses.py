@@ -2,16 +2,70 @@
 
 from __future__ import annotations
 
+from typing import TypeAlias
+
 import numpy as np
 
-from ..jit import kernel
-from ..lanes import WIDTH, load, load_vec, most, splat, splat_vec, store, vec, where
+from ..jit import bare_helper, kernel
+from ..lanes import (
+    WIDTH,
+    dot,
+    load,
+    load_vec,
+    most,
+    scratch,
+    splat,
+    splat_vec,
+    store,
+    vec,
+    where,
+)
+from ..nearest import guessing_space, nearest
 from ..neighbours import search, shortest, work_space
-from ..vectors import Record, fraction, unit
+from ..vectors import Lanes, Record, Vec, fraction, unit
 from . import layout as at
 
 #: Boids closer than this share of the range are at one spot, with no direction between them.
 _SAME_SPOT = 1e-6
+#: The rows that a boid reads of a neighbour, besides the two vectors.
+_STARTLED, _ITSELF, _ROWS = 6, 7, 8
+
+#: Sums of offsets, velocities and pushes; counts of all and of the alarmed; least and most square.
+Sums: TypeAlias = tuple[Vec, Vec, Vec, Lanes, Lanes, Lanes, Lanes]
+
+
+@bare_helper
+def _added(
+    sums: Sums, offset: Vec, velocity: Vec, startled: Lanes, square: Lanes, touching: float
+) -> Sums:
+    """With one more neighbour in each lane where `square` is finite."""
+    offsets, velocities, push, count, alarmed, closest, reach = sums
+    share = where(square < np.inf, 1.0, 0.0)
+    showing = where(
+        startled > at.STARTLE_NOTICED, where(startled < at.STARTLE_OVER, share, 0.0), 0.0
+    )
+    return (
+        offsets + offset * share,
+        velocities + velocity * share,
+        push - offset * (1.0 / most(square, touching)),
+        count + share,
+        alarmed + showing,
+        where(square < closest, square, closest),
+        most(reach, where(square < np.inf, square, 0.0)),
+    )
+
+
+@bare_helper
+def _copy_chosen(state: np.ndarray, i: int, chosen: np.ndarray, cap: int, rows: np.ndarray) -> None:
+    for slot in range(cap):
+        top = np.uint64(slot * _ROWS)
+        for lane in range(WIDTH):
+            column = np.uint64(lane)
+            other = np.uint64(chosen[np.uint64(slot), column])
+            for row in range(6):
+                rows[top + np.uint64(row), column] = state[at.POSITION + row, other]
+            rows[top + np.uint64(_STARTLED), column] = state[at.STARTLED, other]
+            rows[top + np.uint64(_ITSELF), column] = np.inf if other == i + lane else 0.0
 
 
 @kernel
@@ -24,36 +78,43 @@ def sense(
     query: Record,
     senses: np.ndarray,
 ) -> None:
-    """Fill `senses` for the leaves from `start` to `stop` (see `layout`)."""
+    """Fill `senses` and the state's REACH for the leaves from `start` to `stop` (see `layout`)."""
     found, squares, best, stack = work_space(query)
+    listed, nodes, tested, gaze, chosen = guessing_space()
+    reaches, others = state[at.REACH], scratch()
     touching = np.float32((_SAME_SPOT * query.range) ** 2)
+    furthest = query.range * query.range
     for leaf in range(start, stop):
         i = leaf * WIDTH
         position, velocity = load_vec(state, at.POSITION, i), load_vec(state, at.VELOCITY, i)
-        rows = search(
-            state, boxes, levels, leaf, unit(velocity), query, found, squares, best, stack
-        )
+        heading, nothing, zero = unit(velocity), vec(0.0, 0.0, 0.0), splat(0.0)
+        sums = nothing, nothing, nothing, zero, zero, splat(np.inf), zero
+        if nearest(
+            state, boxes, levels, leaf, heading, query, reaches, listed, nodes, tested, gaze, chosen
+        ):
+            _copy_chosen(state, i, chosen, query.cap, others)
+            for top in range(0, query.cap * _ROWS, _ROWS):
+                offset = load_vec(others, top, 0) - position
+                square = dot(offset, offset) + load(others, top + _ITSELF, 0)
+                square = where(square < furthest, square, np.inf)
+                theirs, startled = load_vec(others, top + 3, 0), load(others, top + _STARTLED, 0)
+                sums = _added(sums, offset, theirs, startled, square, touching)
+        else:
+            rows = search(state, boxes, levels, leaf, heading, query, found, squares, best, stack)
+            for row in range(rows):
+                other = found[row]
+                offset = shortest(splat_vec(state, at.POSITION, other) - position, query)
+                theirs = splat_vec(state, at.VELOCITY, other)
+                startled = splat(state[at.STARTLED, other])
+                sums = _added(sums, offset, theirs, startled, load(squares, row, 0), touching)
 
-        offsets = velocities = push = vec(0.0, 0.0, 0.0)
-        count = alarmed = overlaps = splat(0.0)
-        for row in range(rows):
-            other = found[row]
-            square = load(squares, row, 0)
-            near = square < np.inf
-            offset = shortest(splat_vec(state, at.POSITION, other) - position, query)
-            count = where(near, count + 1.0, count)
-            offsets = where(near, offsets + offset, offsets)
-            velocities = where(near, velocities + splat_vec(state, at.VELOCITY, other), velocities)
-            push -= offset * (1.0 / most(square, touching))
-            overlaps = where(square <= touching, 1.0, overlaps)
-            if at.STARTLE_NOTICED < state[at.STARTLED, other] < at.STARTLE_OVER:
-                alarmed = where(near, alarmed + 1.0, alarmed)
-
+        offsets, velocities, push, count, alarmed, closest, reach = sums
         # Boids at one spot each leave by a direction of their own.
         away = fraction(vec(1.0, 97.0, 2311.0) * load(state, at.QUIRK, i)) - 0.5
-        push += away * (overlaps / (_SAME_SPOT * query.range))
+        push += away * where(closest <= touching, 1 / (_SAME_SPOT * query.range), 0.0)
         share = 1.0 / most(count, 1.0)
         store(senses, at.COHESION, i, offsets * share)
         store(senses, at.ALIGNMENT, i, where(count > 0.0, velocities * share - velocity, 0.0))
         store(senses, at.AVOIDANCE, i, push)
         store(senses, at.ALARM, i, alarmed * share)
+        store(state, at.REACH, i, where(count < query.cap, furthest, reach))

@@ -140,8 +140,8 @@ SETTINGS = (
 # fmt: on
 
 #: Two state tables, the senses, the sort, a checkpoint's copy and two frames in flight.
-_MEMORY_A_BOID = 360
-_CHECKPOINT_A_BOID = 56
+_MEMORY_A_BOID = 372
+_CHECKPOINT_A_BOID = 60
 
 
 def needs(job: Job, frames: int) -> tuple[int, int]:

@@ -1,5 +1,5 @@
 """The flock solver: Reynolds' (1987) rules, with the starling traits of Hildenbrandt, Carere and
-Hemelrijk (2010) as options. docs/flock.md gives the equations."""
+Hemelrijk (2010) as options. docs/methods/particles.md gives the equations."""
 
 from __future__ import annotations
 
@@ -73,7 +73,7 @@ class Solver:
             leader = self._leader(inputs, now, 1 / substeps)
             predators = np.array((inputs.at("predators", now) - self._origin).T, "f4", order="C")
 
-            self._boids = self._tree.rebuild(self._boids)
+            self._boids = self._tree.update(self._boids)
             tree = (self._tree.boxes, self._tree.levels, query_record(settings, step))
             parallel(sense, leaves, self._boids, *tree, self._senses, grain=64)
             if obstacles:
@@ -109,8 +109,8 @@ class Solver:
         if self._air:
             boids = boids.copy()
             boids[at.VELOCITY : at.VELOCITY + 3] += boids[at.DRIFT :]
-        points = np.empty(self._count, at.POINT)
-        floats = points.view(np.float32).reshape(self._count, -1)
+        points = np.empty(self._count + 1, at.POINT)
+        floats = points.view(np.float32).reshape(-1, 4)
         broken = np.zeros(1, bool)
         args = (self._origin, math.tan(self._startle_roll / 2), floats, broken)
         parallel(pack, self._tree.leaves, boids, *args, grain=512)
@@ -119,17 +119,19 @@ class Solver:
                 "the boids' motion is no longer a finite number. Bring extreme values of the "
                 "gains, max_force, mass or the leader's position back toward their defaults."
             )
-        return {"points": points}
+        return {"points": points[:-1]}
 
     def state(self) -> Arrays:
         return {
             "boids": self._boids.copy(),
+            "wear": self._tree.wear.copy(),
             "trail": self._trail.history,
             "wander_phase": np.array(self._wander_phase),
         }
 
     def restore(self, state: Arrays) -> None:
         self._boids[:] = state["boids"]
+        self._tree.wear[:] = state["wear"]
         self._trail.history = state["trail"]
         self._wander_phase = float(state["wander_phase"])
 
