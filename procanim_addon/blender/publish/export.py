@@ -159,7 +159,7 @@ def _write_stage(plan: Plan, path: Path, progress: Reporter) -> None:
         helpers(scene) as made,
     ):
         source = prims.Source(obj, plan.bake, manifest, made, stage, root.GetPath())
-        writers = _PRIMS[manifest.kind](source)
+        writers = _PRIMS.get(manifest.kind, prims.bare_points)(source)
         if plan.stamp.playable and not simulation.is_keyed(obj):
             writers += prims.playable(source)
         for done, frame in enumerate(manifest.frames, 1):

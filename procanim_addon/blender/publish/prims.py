@@ -76,6 +76,11 @@ def _cloud(source: Source, name: str, width: float) -> FrameWriter:
     return lambda frame: _put_points(prim, source.points(frame), np.array([width]), frame)
 
 
+def bare_points(source: Source) -> list[FrameWriter]:
+    """For a kind that has no prims of its own."""
+    return [_cloud(source, "Points", 0.01)]
+
+
 def flock(source: Source) -> list[FrameWriter]:
     """The same boids twice over: as bare points, and with their models for a render."""
     cloud = pxr.UsdGeom.Points.Define(source.stage, source.path("Points"))

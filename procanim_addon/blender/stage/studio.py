@@ -27,7 +27,7 @@ def build(
     floor = props.floor(collection, "Floor", 30 * distance, paint)
     floor.location = (*camera["target"][0][:2], layout.get("floor", 0))
 
-    if leader := simulation.is_simulation(obj) and simulation.stored(obj).leader:
+    if leader := simulation.is_simulation(obj) and getattr(simulation.stored(obj), "leader", None):
         points, faces = BUILT_INS["sphere"].at(0)
         glow = props.unlit("Leader", (0.7, 1.6, 1.8))
         ball = props.mesh_object(

@@ -1,0 +1,1 @@
+"""The orbit in Blender."""

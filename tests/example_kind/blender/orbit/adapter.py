@@ -1,0 +1,26 @@
+"""The orbit's side of `adapters.Adapter`."""
+
+import bpy
+
+from ...core.job import Arrays
+from ...core.orbit.settings import MATRIX
+from .. import cache_nodes, playback, simulation
+from ..nodes import Builder, Value
+from ..samples import Samples
+
+
+def ensure_playback(obj: bpy.types.Object) -> None:
+    if playback.modifier_of(obj) is None:
+        playback.add_modifier(obj, simulation.kind_of(obj), {}, _build)
+
+
+def _build(nodes: Builder, inputs: dict[str, Value]) -> Value:
+    points = cache_nodes.play_points(nodes, inputs, cache_nodes.bake_time(nodes, inputs))
+    balls = nodes.geo(
+        "InstanceOnPoints", points, Instance=nodes.geo("MeshIcoSphere", inputs["Size"])
+    )
+    return cache_nodes.into_object_space(nodes, balls)
+
+
+def animated(obj: bpy.types.Object, samples: Samples) -> Arrays:
+    return {MATRIX: samples.matrices[obj]}

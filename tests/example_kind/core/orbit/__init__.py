@@ -1,0 +1,1 @@
+"""Points that circle their object: the least that a simulation can be."""
