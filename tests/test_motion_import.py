@@ -685,3 +685,19 @@ def test_the_cmu_clips_match_an_independent_reader():
         np.testing.assert_allclose(
             clip.root, wanted.root, atol=0.01 if "141" in clip.name else 1e-4
         )
+
+
+def test_importing_tells_of_each_file_and_can_be_stopped_there(tmp_path):
+    for name in ("first", "second"):
+        write(tmp_path, name)
+    before, seen = inventory(), []
+
+    def stop(progress):
+        seen.append((progress.name, progress.done, progress.total))
+        if progress.done:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        api.import_clips(tmp_path, progress=stop)
+    assert seen == [("first.bvh", 0, 2), ("second.bvh", 1, 2)]
+    assert inventory() == before

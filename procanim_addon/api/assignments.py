@@ -59,7 +59,7 @@ def _roles(name: str) -> tuple[dict[str, Setting], bool, bool]:
     """Its settings as a simulation, whether it is a collider, and whether it is a charge."""
     obj = bpy.data.objects.get(name)
     own = simulation.kind_of(obj).settings if simulation.is_simulation(obj) else {}
-    is_collider = colliders.is_marked(_owner(name)) or bool(obj and colliders.of_object(obj))
+    is_collider = colliders.is_own(_owner(name)) or bool(obj and colliders.of_object(obj))
     return own, is_collider, bool(obj and (charges.is_marked(obj) or charges.users(obj)))
 
 
@@ -80,7 +80,8 @@ def declared(target: str) -> Setting:
     with about(name):
         if not (settings := settings_of(name)):
             raise InputError("it is no simulation, collider or charge. Name one that is.")
-        simulation.require_editable(_owner(name))
+        if setting not in COLLIDER_SETTINGS or not colliders.holder_of(_owner(name)):
+            simulation.require_editable(_owner(name))
         if setting not in settings:
             raise unknown("setting", setting, settings)
     return settings[setting]

@@ -35,7 +35,10 @@ def bake(
     `scheduler` is the address of a Dask cluster to bake on, side by side.
     """
     span, report = frame_span(frames), progress or ignore
-    targets = order.in_order(simulations()) if obj is None else [simulation_of(obj)]
+    if obj is None:
+        targets = order.in_order(simulation.bakeable(simulations(), notify))
+    else:
+        targets = [simulation_of(obj)]
     if not targets:
         raise InputError("The scene has no ProcAnim simulation to bake. Add one first.")
     with nullcontext() if scheduler is None else on_cluster(scheduler) as cluster:
@@ -95,7 +98,9 @@ def read_frame(obj: Target, frame: int) -> dict[str, np.ndarray]:
 
 def free(obj: Target | None = None) -> None:
     """Delete the bakes of one simulation, or of all, unless something else uses them."""
-    for target in simulations() if obj is None else [simulation_of(obj)]:
+    for target in (
+        simulation.bakeable(simulations(), ignore) if obj is None else [simulation_of(obj)]
+    ):
         with about(target.name):
             simulation.require_editable(target)
             if run := baking.running.get(target.session_uid):

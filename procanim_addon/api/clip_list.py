@@ -19,7 +19,7 @@ from ..core.motion.clips import LOOPS
 from ..core.motion.graphs import mirror
 from ..core.motion.importing.takes import AXES
 from ..core.motion.words import demands
-from ..core.progress import Notifier
+from ..core.progress import Notifier, Reporter, ignore
 from ..core.settings import Setting, number
 
 _SCALE = number("scale", 1.0, "Metres in one of the file's units", minimum=1e-6, maximum=1e4)
@@ -84,11 +84,13 @@ def import_clips(
     up: str = "auto",
     any_hierarchy: bool = False,
     notify: Notifier = print,
+    progress: Reporter | None = None,
 ) -> bpy.types.Object:
     """Import a folder, a file or several as clips of `obj` or of a new armature, and return that.
 
     `notify` is told of each file that is left out, and why. If all are, that is an InputError.
     `scale` (metres a unit) and `up` are for files whose own are guessed wrongly.
+    `progress` is called before each file; an exception in it cancels, and nothing is changed.
     """
     require_registered()
     rig_object, notes = importing.import_files(
@@ -97,6 +99,7 @@ def import_clips(
         None if scale is None else _SCALE.checked(scale),
         _UP.checked(up),
         _ANY.checked(any_hierarchy),
+        progress or ignore,
     )
     for note in notes:
         notify(note)

@@ -31,6 +31,8 @@ def _source(owner: store.Owner) -> store.Owner:
     """Where a collider's settings are stored."""
     if store.is_marked(owner):
         return owner
+    if holder := store.holder_of(owner):
+        return holder
     member = store.of_object(owner) if isinstance(owner, bpy.types.Object) else None
     if member is None:
         raise InputError("it is not a collider. Call add_collider on it first.")
@@ -41,6 +43,7 @@ def add_collider(obj: store.Owner | str, shape: str | None = None, **settings: A
     """Make an object a collider, or all of a collection's, and return it.
 
     `shape` is "auto" at first. Calling this again changes only the settings that are given.
+    The settings of something linked are kept on a hidden collection, "NAME Collider".
     """
     owner = _owner(obj)
     with about(owner.name):
@@ -52,12 +55,12 @@ def remove_collider(obj: store.Owner | str) -> None:
     """Undo `add_collider`. The object or collection itself stays."""
     owner = _owner(obj)
     with about(owner.name):
-        if (source := _source(owner)) != owner:
+        if (source := _source(owner)) not in (owner, store.holder_of(owner)):
             raise InputError(
                 f"it is a collider through the collection '{source.name}'. "
                 "Move it out, or remove that collider."
             )
-        store.remove(owner)
+        store.remove(source)
 
 
 def colliders(scene: bpy.types.Scene | None = None) -> list[bpy.types.Object]:

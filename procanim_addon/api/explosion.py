@@ -59,8 +59,7 @@ def add_charge(
     with about(charge.name):
         if location is not None or radius is not None:
             raise InputError("location and radius are for a new empty. Move or scale this object.")
-        store.mark(charge, settings)
-    store.join(owner, charge)
+        store.enlist(owner, charge, settings)
     return charge
 
 

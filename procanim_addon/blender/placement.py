@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import bpy
-from mathutils import Matrix
+import numpy as np
+from mathutils import Matrix, Vector
 
 
 def to_parent(obj: bpy.types.Object) -> Matrix:
@@ -20,3 +21,16 @@ def world_matrix(obj: bpy.types.Object) -> Matrix:
     if any(constraint.enabled for constraint in obj.constraints):
         return obj.matrix_world.copy()
     return to_parent(obj) @ obj.matrix_basis
+
+
+def world_bounds(objects: list[bpy.types.Object]) -> tuple[np.ndarray, np.ndarray] | None:
+    """The corners of the box round the meshes that they show or instance, if there are any."""
+    corners = [
+        each.matrix_world @ Vector(corner)
+        for each in bpy.context.evaluated_depsgraph_get().object_instances
+        if (each.parent or each.object).original in objects
+        and each.object.type == "MESH"
+        and len(each.object.data.polygons)
+        for corner in each.object.bound_box
+    ]
+    return (np.min(corners, axis=0), np.max(corners, axis=0)) if corners else None

@@ -115,6 +115,8 @@ def add(
     with about(title), _undone_on_error():
         if obj:
             _require_free(obj, kind)
+            if preset and "pins" in preset.scene and "pin_group" not in settings:
+                simulation.require_own_mesh(obj)
         target = obj or _new_object(title, kind)
         target.procanim.kind, target.procanim.format = kind.name, FORMAT
         try:

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..core.errors import InputError, unknown
 from ..core.kinds import KINDS, Kind, kind_named
+from ..core.progress import Notifier
 from ..core.settings import POINTERS, RAMPS, Setting, Values
 from . import playback, ramps
 from .properties import FORMAT, chosen_name
@@ -69,9 +70,27 @@ def is_linked(block: bpy.types.ID) -> bool:
     return bool(block.library or block.override_library)
 
 
+def bakeable(objects: list[bpy.types.Object], notify: Notifier) -> list[bpy.types.Object]:
+    """Those of these simulations that are this file's to bake. `notify` is told of the others."""
+    for obj in filter(is_linked, objects):
+        notify(f"'{obj.name}' is linked from another file, so it is baked there and not here.")
+    return [obj for obj in objects if not is_linked(obj)]
+
+
 def require_editable(obj: bpy.types.Object) -> None:
     if is_linked(obj):
-        raise InputError("it is linked from another file. Change it there, or make it local.")
+        raise InputError(
+            "it is linked from another file. Change it there, or make it local "
+            "(Object > Relations > Make Local)."
+        )
+
+
+def require_own_mesh(obj: bpy.types.Object) -> None:
+    if is_linked(obj.data):
+        raise InputError(
+            "its mesh is linked from another file, so it cannot be given pins. Make that local too "
+            "(Object > Relations > Make Local > Selected Objects and Data)."
+        )
 
 
 def value_of(obj: bpy.types.Object, setting: Setting) -> Any:

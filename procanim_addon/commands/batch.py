@@ -9,7 +9,7 @@ import bpy
 
 from .. import api
 from ..api.assignments import apply
-from ..blender import adapters, order
+from ..blender import adapters, order, simulation
 from ..blender.blends import save
 from ..blender.cluster.bakes import bake as spread
 from ..blender.crew import on_cluster
@@ -20,8 +20,7 @@ from .reports import describe
 
 
 def bake(options: Namespace) -> str:
-    everything = api.simulations()
-    names = options.object or [obj.name for obj in everything if not obj.library]
+    names = options.object or [obj.name for obj in simulation.bakeable(api.simulations(), note)]
     if not names:
         raise InputError(f"{bpy.data.filepath} has no ProcAnim simulation to bake. Add one first.")
     apply(options.set, [bpy.data.objects[n] for n in names if n in bpy.data.objects])

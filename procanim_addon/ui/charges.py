@@ -8,7 +8,6 @@ from bpy.props import IntProperty
 from .. import api
 from ..blender import simulation
 from ..blender.explosion import charges, helpers
-from ..core.errors import about
 from ..core.explosion.charges_layout import SETTINGS
 from .base import Operator, Panel, declare, paragraph, select_only
 
@@ -29,7 +28,9 @@ def _candidates(context: bpy.types.Context) -> list[bpy.types.Object]:
     explosion = _explosion(context)
     if explosion is None:
         return []
-    done = list(filter(charges.is_marked, charges.of(explosion)))
+    done = [
+        obj for obj in charges.of(explosion) if charges.is_marked(obj) or simulation.is_linked(obj)
+    ]
     selected = context.view_layer.objects.selected
     return [obj for obj in selected if obj and obj not in done and not charges.unfit(obj)]
 
@@ -64,9 +65,6 @@ class PROCANIM_OT_make_charge(Operator, bpy.types.Operator):
 
     def run(self, context: bpy.types.Context) -> None:
         explosion, candidates = _explosion(context), _candidates(context)
-        for obj in candidates:
-            with about(obj.name):
-                simulation.require_editable(obj)
         for obj in candidates:
             api.add_charge(explosion, obj)
 
@@ -153,6 +151,8 @@ def _draw_charge(
             column.prop(obj, "empty_display_size", text="Radius")
         if obj.type == "EMPTY" and stored.shape == "mesh":
             paragraph(layout, context, "An empty has no mesh. Choose Sphere or Jet.", alert=True)
+    elif simulation.is_linked(obj):
+        paragraph(layout, context, "It goes off at the start. For settings, make it local.")
     else:
         paragraph(layout, context, "It goes off at the start. Use Selected gives it settings.")
     for explosion in using:

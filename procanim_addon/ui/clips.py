@@ -98,14 +98,21 @@ class PROCANIM_OT_import_clips(Operator, bpy.types.Operator):
         chosen = [os.path.join(self.directory, file.name) for file in self.files if file.name]
         active, notes = context.view_layer.objects.active, list[str]()
         onto = active if self.onto_active and _is_armature(active) else None
-        obj = api.import_clips(
-            chosen or self.filepath or self.directory,
-            onto,
-            scale=self.scale or None,
-            up=self.up,
-            any_hierarchy=self.any_hierarchy,
-            notify=notes.append,
-        )
+        # Blender's importers block the window, where only the cursor can show progress.
+        manager = context.window_manager
+        manager.progress_begin(0, 1)
+        try:
+            obj = api.import_clips(
+                chosen or self.filepath or self.directory,
+                onto,
+                scale=self.scale or None,
+                up=self.up,
+                any_hierarchy=self.any_hierarchy,
+                notify=notes.append,
+                progress=lambda now: manager.progress_update(now.done / now.total),
+            )
+        finally:
+            manager.progress_end()
         if onto is None and context.mode == "OBJECT":
             select_only(context, obj)
         _notes[obj.session_uid] = notes

@@ -8,13 +8,12 @@ from bpy.props import IntProperty
 from .. import api
 from ..blender import simulation
 from ..blender.colliders import store
-from ..core.errors import about
 from .base import Operator, declare
 
 
 def _candidates(context: bpy.types.Context) -> list[bpy.types.Object]:
     selected = context.view_layer.objects.selected
-    return [obj for obj in selected if not store.is_marked(obj) and not store.unfit(obj)]
+    return [obj for obj in selected if not store.is_own(obj) and not store.unfit(obj)]
 
 
 class PROCANIM_OT_add_collider(Operator, bpy.types.Operator):
@@ -30,9 +29,6 @@ class PROCANIM_OT_add_collider(Operator, bpy.types.Operator):
 
     def run(self, context: bpy.types.Context) -> None:
         candidates = _candidates(context)
-        for obj in candidates:
-            with about(obj.name):
-                simulation.require_editable(obj)
         members = {collider.obj: collider.owner for collider in store.in_scene(context.scene)}
         for obj in candidates:
             # One that is a collider through its collection starts from those settings.
@@ -49,9 +45,7 @@ class PROCANIM_OT_add_collection_collider(Operator, bpy.types.Operator):
     def poll(cls, context: bpy.types.Context) -> bool:
         cls.poll_message_set("In the Outliner, click a collection that is not a collider yet")
         collection = context.collection
-        return collection not in (None, context.scene.collection) and not store.is_marked(
-            collection
-        )
+        return collection not in (None, context.scene.collection) and not store.is_own(collection)
 
     def run(self, context: bpy.types.Context) -> None:
         api.add_collider(context.collection)

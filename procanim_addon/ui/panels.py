@@ -93,7 +93,11 @@ class PROCANIM_PT_simulation(Panel, bpy.types.Panel):
         except api.ProcAnimError as error:
             paragraph(self.layout, context, str(error), alert=True)
             return
-        _draw_bake_button(self.layout, obj, state)
+        if simulation.is_linked(obj):
+            text = "It is linked. Change and bake it in its own file, or make it local."
+            paragraph(self.layout, context, text)
+        else:
+            _draw_bake_button(self.layout, obj, state)
         live.draw_state(self.layout, context, obj)
         _draw_state(self.layout, context, state)
         _draw_notices(self.layout, context)
@@ -142,11 +146,12 @@ def _draw_state(layout: Layout, context: bpy.types.Context, state: api.Status) -
         folder.filepath = str(state.folder)
     if state.state == states.OUT_OF_DATE and state.frames_done < total:
         paragraph(column, context, "Its inputs changed, so it cannot be resumed. Bake it afresh.")
+    is_own = state.folder is not None and not simulation.is_linked(obj)
     if has_motion(obj):
         motion.draw_result(column, context, state)
-    elif state.folder and not bpy.data.filepath:
+    elif is_own and not bpy.data.filepath:
         paragraph(column, context, "Save the file to keep this bake.")
-    elif state.folder and state.folder.parent != storage.root() and not obj.library:
+    elif is_own and state.folder and state.folder.parent != storage.root():
         paragraph(column, context, "It plays from another project. Save the file to copy it here.")
     if playback.modifier_of(obj) is None and not simulation.is_keyed(obj):
         paragraph(column, context, "Its modifier is gone. Bake to get it back.", alert=True)

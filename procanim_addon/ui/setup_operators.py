@@ -14,7 +14,7 @@ from ..blender.flock import adapter as flock_adapter
 from ..blender.motion.store import KIND as MOTION
 from ..core import presets
 from ..core.kinds import kind_named
-from . import motion, springs, tasks
+from . import motion, snow, springs, tasks
 from .base import OnSimulation, Operator, declare, select_only
 
 _PRESET = StringProperty(name="Preset", options={"HIDDEN", "SKIP_SAVE"})
@@ -53,6 +53,8 @@ class PROCANIM_OT_add(Operator, bpy.types.Operator):
             return "Make the selected mesh or curve cloth, jelly or strands; with none, add a cloth"
         if properties.kind == MOTION and not properties.preset:
             return "Move the selected armature along the selected curve; with none, add a figure"
+        if properties.kind == snow.KIND and not properties.preset:
+            return "Let it snow on the selected objects; with none, on a hut and a fence"
         return _preset_description(properties.preset)
 
     def run(self, context: bpy.types.Context) -> None:
@@ -64,6 +66,8 @@ class PROCANIM_OT_add(Operator, bpy.types.Operator):
             obj = springs.add_to(selected, context.scene)
         elif self.kind == MOTION and not self.preset and (selected := motion.candidate(context)):
             obj = motion.add_to(selected, context)
+        elif self.kind == snow.KIND and not self.preset and (solids := snow.candidates(context)):
+            obj = snow.add_over(solids, context)
         else:
             obj = api.add(self.kind, preset=preset, name=None if self.preset else self.kind.title())
         select_only(context, obj)
@@ -82,7 +86,14 @@ class PROCANIM_OT_emit_from_mesh(Operator, bpy.types.Operator):
         return is_mesh and not simulation.is_simulation(obj)
 
     def run(self, context: bpy.types.Context) -> None:
-        api.add("emitter", obj=context.object, source="faces", rate=1000, normal_speed=1)
+        mesh, settings = context.object, {"source": "faces", "rate": 1000, "normal_speed": 1}
+        if simulation.is_linked(mesh):  # It cannot hold the emitter itself.
+            name = f"{mesh.name} Emitter"
+            select_only(
+                context, api.add("emitter", None, None, name, source_object=mesh, **settings)
+            )
+        else:
+            api.add("emitter", mesh, None, None, **settings)
 
 
 class PROCANIM_OT_remove(OnSimulation, bpy.types.Operator):

@@ -29,11 +29,15 @@ def candidate(context: bpy.types.Context) -> bpy.types.Object | None:
 
 
 def add_to(obj: bpy.types.Object, scene: bpy.types.Scene) -> bpy.types.Object:
+    # First, for its place in the stack: a sheet is still one if Solidify closes it afterwards.
+    api.add(KIND.name, obj=obj)
     with about(obj.name):
         settings = starts.lively(obj, scene)
     if settings is None:
-        return api.add(KIND.name, obj=obj, preset=KIND.plain_preset)
-    return api.add(KIND.name, obj, None, None, **settings)
+        api.apply_preset(obj, KIND.plain_preset)
+    else:
+        api.update(obj, **settings)
+    return obj
 
 
 def is_idle(obj: bpy.types.Object, setting: Setting) -> bool:

@@ -17,6 +17,7 @@ from ..roles import WITH_FACES, Role
 _ROLE = Role("collider", SETTINGS, 1, (bpy.types.Object, bpy.types.Collection))
 PROPERTY, unregister = _ROLE.attribute, _ROLE.unregister
 stored, is_marked, values = _ROLE.stored, _ROLE.is_marked, _ROLE.values
+_HOLDER = "procanim_holder"
 
 Owner: TypeAlias = bpy.types.Object | bpy.types.Collection
 
@@ -49,12 +50,38 @@ def unfit(obj: bpy.types.Object) -> str:
     return ""
 
 
+def holder_of(owner: Owner) -> bpy.types.Collection | None:
+    """The collection of this file's own that has the settings for something linked."""
+    holders = (c for c in bpy.data.collections if _HOLDER in c and not simulation.is_linked(c))
+    return next((c for c in holders if owner in (*c.objects, *c.children)), None)
+
+
+def is_own(owner: Owner | None) -> bool:
+    """Whether it was made a collider itself, and not as one of a collection."""
+    return owner is not None and (is_marked(owner) or holder_of(owner) is not None)
+
+
+def _new_holder(owner: Owner) -> bpy.types.Collection:
+    """Hidden, so that the artist's own collections alone decide where its member shows."""
+    holder = bpy.data.collections.new(f"{owner.name} Collider")
+    holder[_HOLDER] = holder.hide_viewport = holder.hide_render = True
+    is_object = isinstance(owner, bpy.types.Object)
+    (holder.objects if is_object else holder.children).link(owner)
+    (simulation.scene_of(owner) if is_object else bpy.context.scene).collection.children.link(
+        holder
+    )
+    return holder
+
+
 def add(owner: Owner, settings: Values) -> None:
     """Make a collider, or change one. If a setting is refused, nothing changes."""
-    simulation.require_editable(owner)
+    if is_marked(owner):
+        simulation.require_editable(owner)
     if isinstance(owner, bpy.types.Object) and (reason := unfit(owner)):
         raise InputError(reason)
     checked = _ROLE.checked(settings)
+    if simulation.is_linked(owner):  # What is stored on it would be lost with the session.
+        owner = holder_of(owner) or _new_holder(owner)
     if is_marked(owner):
         checked = values(owner) | checked
     else:
@@ -66,10 +93,13 @@ def add(owner: Owner, settings: Values) -> None:
 
 def remove(owner: Owner) -> None:
     simulation.require_editable(owner)
-    _ROLE.unmark(owner)
+    if _HOLDER in owner:
+        bpy.data.collections.remove(owner)
+    else:
+        _ROLE.unmark(owner)
 
 
-def _counts_as_member(obj: bpy.types.Object) -> bool:
+def counts_as_member(obj: bpy.types.Object) -> bool:
     """A collection also holds lights, rigs and the empties that things are parented to."""
     if obj.type != "EMPTY":
         return obj.type in WITH_FACES and not simulation.is_simulation(obj)
@@ -82,9 +112,11 @@ def in_scene(scene: bpy.types.Scene) -> list[Collider]:
     """In the order in which they were made colliders, whatever their names."""
     owners: dict[bpy.types.Object, Owner] = {o: o for o in scene.objects if is_marked(o)}
     marked = [c for c in (scene.collection, *scene.collection.children_recursive) if is_marked(c)]
+    for holder in (collection for collection in marked if _HOLDER in collection):
+        owners = dict.fromkeys(holder.objects, holder) | owners
     # A collection inside another has the say over its own objects.
     for collection in sorted(marked, key=lambda c: (len(c.children_recursive), stored(c).order)):
-        for obj in filter(_counts_as_member, collection.all_objects):
+        for obj in filter(counts_as_member, collection.all_objects):
             owners.setdefault(obj, collection)
     colliders = (Collider(obj, owner) for obj, owner in owners.items())
     return sorted(colliders, key=lambda collider: stored(collider.owner).order)

@@ -14,6 +14,7 @@ from .. import compat
 from ..nodes import Builder, Value
 from ..shading import new_material
 from ..stage import props
+from ..stage.keys import stretch
 from . import channel, columns, convert, keys, live
 
 
@@ -48,16 +49,19 @@ def _ball(collection: bpy.types.Collection, spec: Values) -> bpy.types.Object:
     def paint(nodes: Builder) -> Value:
         return nodes.shade("BsdfPrincipled", (*colour, 1), Roughness=0.3)
 
+    def in_scene(frames: np.ndarray) -> np.ndarray:
+        return scene.frame_start + (frames - 1) * stretch(scene)
+
     shape = _spheres(np.zeros((1, 3)), spec["radius"], 24)
     ball = props.mesh_object(collection, name, *shape, new_material(name, colour, paint))
     ball.delta_location = offset = spec.get("offset", (0, 0, 0))
     for curve in spec["curves"]:
         points = np.array(curve["keys"], float)
-        points[:, 0] += scene.frame_start - 1
+        points[:, 0] = in_scene(points[:, 0])
         keys.write_polyline(compat.ensure_fcurve(ball, curve["path"], curve["index"]), points)
         found = channel.of_property(ball, curve["path"], curve["index"])
         convert.set_style(found, Style(curve.get("kind") or spec["kind"]))
-        corners = [frame + scene.frame_start - 1 for frame in curve.get("corners", ())]
+        corners = in_scene(np.array(curve.get("corners", ()))).tolist()
         if corners:
             convert.set_continuity(found, corners, C0)
 

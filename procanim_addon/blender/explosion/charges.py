@@ -76,6 +76,13 @@ def mark(obj: bpy.types.Object, settings: Values) -> None:
     obj.update_tag()
 
 
+def enlist(explosion: bpy.types.Object, obj: bpy.types.Object, settings: Values) -> None:
+    """A linked object cannot store settings, so it goes off with those that it has."""
+    if settings or not (simulation.is_linked(obj) and _acts(obj)):
+        mark(obj, settings)
+    join(explosion, obj)
+
+
 def _new_collection(
     explosion: bpy.types.Object, members: Iterable[bpy.types.Object] = ()
 ) -> bpy.types.Collection:
@@ -120,7 +127,6 @@ def new_empty(
 
 def remove(obj: bpy.types.Object) -> None:
     """Take it out of every explosion's charges. It stays in its scenes."""
-    simulation.require_editable(obj)
     scenes, acted_on = obj.users_scene, users(obj)
     for explosion in acted_on:
         require_room(explosion)
@@ -131,7 +137,8 @@ def remove(obj: bpy.types.Object) -> None:
     for scene in scenes:
         if obj not in scene.collection.all_objects[:]:
             scene.collection.objects.link(obj)
-    _ROLE.unmark(obj)
+    if not simulation.is_linked(obj):
+        _ROLE.unmark(obj)
 
 
 def coerce(explosion: bpy.types.Object, settings: Values) -> Values:

@@ -9,6 +9,7 @@ import numpy as np
 
 from ...core.settings import Values
 from .. import compat, setup, simulation
+from ..stage.keys import stretch
 
 #: The settings' defaults suit a path up to about this wide (m), flown this fast (m/s).
 _USUAL_WIDTH, _USUAL_SPEED = 25.0, 6.0
@@ -51,7 +52,7 @@ def fit_to_leader(obj: bpy.types.Object, keep_range: bool) -> Values:
     location = (centre + radius * np.array([0.4, -2.4, 1.0])).tolist()
     return {
         "set": "studio",
-        "frames": math.ceil(end - 1e-3) - scene.frame_start + 1,
+        "frames": (math.ceil(end - 1e-3) - scene.frame_start + 1) / stretch(scene),
         "floor": float(low[2] - 1.2 * margin),
         "camera": {"lens": 40, "location": [location] * 2, "target": [centre] * 2},
     }

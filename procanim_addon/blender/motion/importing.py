@@ -17,6 +17,7 @@ from ...core.motion.clips import Clip
 from ...core.motion.importing import retargeting, takes
 from ...core.motion.importing.resampling import resampled
 from ...core.motion.skeleton import Skeleton
+from ...core.progress import Progress, Reporter
 from .. import simulation
 from ..mesh_proxy import in_edit_mode
 from . import actions, files, library, rig
@@ -44,13 +45,17 @@ def import_files(
     scale: float | None,
     up: str,
     any_hierarchy: bool,
+    progress: Reporter,
 ) -> tuple[bpy.types.Object, list[str]]:
     """The armature, and what the artist should know. Nothing changes until a clip is ready."""
     skeleton = None if obj is None else _skeleton_of(obj)
     fps = simulation.frame_rate(bpy.context.scene) if obj is None else actions.scene_rate(obj)
     notes: list[str] = []
+    found: list[_Found] = []
     with workbench():  # One for all files, or the artist's scene is evaluated after each.
-        found = [one for path in paths for one in _read(path, fps, scale, up, notes)]
+        for done, path in enumerate(paths):
+            progress(Progress(path.name, "importing", done, len(paths)))
+            found += _read(path, fps, scale, up, notes)
     if not found:
         raise InputError("\n".join(notes))
     model = retargeting.commonest([one.capture for one in found])

@@ -22,6 +22,7 @@ from . import (
     garden,
     harbour,
     jetty,
+    keys,
     kitchen,
     meadow,
     park,
@@ -58,7 +59,7 @@ _ABOUT_CURSOR = {
 
 def set_up_scene(scene: bpy.types.Scene, layout: Values) -> None:
     """The frame range and render settings. Before the simulation, whose keys depend on them."""
-    scene.frame_end = scene.frame_start + layout["frames"] - 1
+    scene.frame_end = scene.frame_start + round(layout["frames"] * keys.stretch(scene)) - 1
     render = scene.render
     render.resolution_x, render.resolution_y, render.resolution_percentage = 1920, 1080, 100
     render.use_motion_blur, render.motion_blur_shutter = layout.get("motion_blur", True), 0.3

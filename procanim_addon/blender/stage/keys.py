@@ -8,6 +8,11 @@ import numpy as np
 from .. import compat, simulation
 
 
+def stretch(scene: bpy.types.Scene) -> float:
+    """How many of the scene's frames last as long as one of a preset's, which are at 24 fps."""
+    return simulation.frame_rate(scene) / 24
+
+
 def insert(
     scene: bpy.types.Scene,
     block: bpy.types.ID,
