@@ -3,25 +3,48 @@
 import atexit
 import os
 import shutil
+import subprocess
+import sys
 import tempfile
+from pathlib import Path
 
 import pytest
 
 _HOME = tempfile.mkdtemp(prefix="procanim-tests-")
 atexit.register(shutil.rmtree, _HOME, ignore_errors=True)
 os.environ["BLENDER_USER_RESOURCES"] = _HOME
-# Every test process and worker inherits this, so each kernel is compiled once. Set it yourself to
-# keep them from run to run.
-os.environ["NUMBA_CACHE_DIR"] = os.path.abspath(os.environ.get("NUMBA_CACHE_DIR", _HOME))
+# Every test process and worker inherits this. Kernels are filed by their sources, so they can stay.
+_KERNELS = Path(__file__).parents[1] / "build" / "kernels"
+os.environ["NUMBA_CACHE_DIR"] = os.path.abspath(os.environ.get("NUMBA_CACHE_DIR", _KERNELS))
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # It adds a fifth to each worker's start-up.
 
 #: These open or start a Blender without the `scene` fixture, or lean on NumPy and not on kernels.
-_FILES_FOR_EACH_BPY = ("test_cli", "test_promises", "test_render", "test_leader_", "test_motion_")
+_FILES_FOR_EACH_BPY = ("test_cli", "test_render", "test_leader_", "test_motion_")
 #: Long promises about the solvers' arithmetic, memory and files, in which Blender plays no part.
 _FOR_ONE_BPY = (
     *("::TestPhysical::", "::TestBounded::", "::TestRepeatable::"),
-    *("::test_resume_after_a", "::test_resume_starts", "::test_resume_mends"),
+    *("::test_a_worker_killed", "::test_a_disk_that_fills", "::test_a_second_blender_bakes"),
 )
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--exhaustive", action="store_true", help="also run the long tests, as CI does"
+    )
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "exhaustive: long, so it runs only with --exhaustive")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("exhaustive"):
+        config.hook.pytest_deselected(items=[item for item in items if _is_long(item)])
+        items[:] = [item for item in items if not _is_long(item)]
+
+
+def _is_long(item):
+    return item.get_closest_marker("exhaustive") is not None
 
 
 def pytest_itemcollected(item):
@@ -36,6 +59,22 @@ def pytest_itemcollected(item):
 def _no_presets_left():
     yield
     shutil.rmtree(os.path.join(_HOME, "scripts", "presets"), ignore_errors=True)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _warm_workers():
+    import warm_workers
+
+    from procanim_addon.core import child
+
+    if sys.platform == "linux":
+        child.subprocess = warm_workers
+
+
+@pytest.fixture
+def cold_workers(monkeypatch):
+    """Workers start from nothing, as a user's do."""
+    monkeypatch.setattr("procanim_addon.core.child.subprocess", subprocess)
 
 
 @pytest.fixture

@@ -179,7 +179,8 @@ def test_a_bake_outlives_ctrl_c_and_a_killed_worker(farm, blend):
     assert frame_files(flock) == expected
     assert bake_folders(blend) == {stopped.folder}
     assert (stopped.folder / "points_1.ply").stat().st_mtime_ns == first
-    assert {path.name for path in stopped.folder.iterdir()} == {*expected, "bake.json", "lock"}
+    records = {"bake.json", "bake.json.bak", "lock"}
+    assert {path.name for path in stopped.folder.iterdir()} == {*expected, *records}
     assert beside(blend) == {"procanim_cache"}
 
 

@@ -520,6 +520,7 @@ class TestBake:
             "action.npz",
             "graph.npz",
             "bake.json",
+            "bake.json.bak",
             "lock",
         }
         assert_plays(baked, 300)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import math
+import os
 import re
 import secrets
 import time
@@ -28,8 +29,9 @@ PREVIEW_POINTS = 100_000
 #: The part of a folder's name that no other bake anywhere has.
 TOKEN = r"-pa[0-9a-f]{12}"
 _FOLDER = re.compile(r"[A-Za-z0-9_]{1,24}" + TOKEN)
+_MANIFEST, _MANIFEST_COPY = "bake.json", "bake.json.bak"
 _KEPT = (
-    r"bake\.json|checkpoint\.npz|(points(_preview)?_-?\d+|static_(springs|rest|bevel))\.ply"
+    r"bake\.json(\.bak)?|checkpoint\.npz|(points(_preview)?_-?\d+|static_(springs|rest|bevel))\.ply"
     r"|volume_-?\d+\.vdb|wind_-?\d+\.npy|surface_-?\d+\.ply|action\.npz|graph\.npz"
 )
 #: The one output of a keyed kind.
@@ -38,6 +40,7 @@ ACTION = "action"
 _SUFFIXES = {"volume": ".vdb", "wind": ".npy"}
 _IS_WHOLE = {".ply": ply.is_whole, ".vdb": grids.is_whole_volume, ".npy": grids.is_whole_wind}
 _OURS = re.compile(rf"({_KEPT}|lock)({re.escape(TEMPORARY)})?")
+_HALF_WRITTEN = re.compile(rf"({_KEPT}){re.escape(TEMPORARY)}")
 _OURS_IN_JOB = re.compile(
     rf"(job\.json|static\.npz|chunk_\d+\.npz|wind_-?\d+\.npy|compiling|phase|timings)"
     rf"({re.escape(TEMPORARY)})?"
@@ -135,9 +138,15 @@ class Bake:
         return self.folder / ("action.npz" if name == ACTION else f"static_{name}.ply")
 
     def manifest(self) -> Manifest | None:
-        """None if it is missing or damaged. One from a newer ProcAnim is an error."""
+        """None if it is missing, or it and its copy are damaged. A newer ProcAnim's is an error."""
+        manifest = self._read_manifest(_MANIFEST)
+        if manifest is None and os.path.exists(self.folder / _MANIFEST):
+            return self._read_manifest(_MANIFEST_COPY)
+        return manifest
+
+    def _read_manifest(self, name: str) -> Manifest | None:
         try:
-            stored = json.loads((self.folder / "bake.json").read_bytes())
+            stored = json.loads((self.folder / name).read_bytes())
             if stored["format"] > FORMAT:
                 raise ProcAnimError(
                     f"the cache in {self.folder} is from a newer ProcAnim. Update the add-on."
@@ -147,8 +156,11 @@ class Bake:
             return None
 
     def save_manifest(self, manifest: Manifest) -> None:
-        with atomic(self.folder / "bake.json") as file:
-            file.write(json.dumps(asdict(manifest), indent=1).encode())
+        """Twice over: without it no frame can be used, and unlike a frame it cannot be redone."""
+        text = json.dumps(asdict(manifest), indent=1).encode()
+        for name in (_MANIFEST_COPY, _MANIFEST):
+            with atomic(self.folder / name) as file:
+                file.write(text)
 
     def write_statics(self, manifest: Manifest, outputs: dict[str, np.ndarray]) -> None:
         for name, rows in outputs.items():
@@ -246,7 +258,11 @@ class Bake:
                 link_or_copy(path, target)
 
     def clear_job(self) -> None:
+        """Delete a worker's inputs, and whatever it was writing as it was killed."""
         _delete(self.job_folder, _OURS_IN_JOB)
+        for path in _matching(self.folder, _HALF_WRITTEN):
+            with contextlib.suppress(OSError):
+                path.unlink()
 
     def delete(self) -> None:
         """Delete ProcAnim's own files, unless they are being baked; and the folder if empty."""

@@ -6,6 +6,7 @@ import errno
 import os
 import sys
 import time
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -45,8 +46,11 @@ def replace(source: Path, target: Path) -> None:
 
 
 def save_arrays(path: Path, arrays: dict[str, np.ndarray]) -> None:
-    with atomic(path) as file:
-        np.savez(file, **arrays)  # type: ignore[arg-type, unused-ignore]
+    """As `np.savez`, which in NumPy 1 follows a failed write with a traceback of its own."""
+    with atomic(path) as file, zipfile.ZipFile(file, "w") as archive:
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as entry:
+                np.lib.format.write_array(entry, np.asanyarray(array), allow_pickle=False)
 
 
 def save_lines(path: Path, lines: list[str]) -> None:

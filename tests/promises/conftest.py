@@ -1,0 +1,65 @@
+"""The scenes and bakes that the promises start from."""
+
+import shutil
+from dataclasses import replace
+
+import bpy
+import pytest
+from helpers import (
+    frame_files,
+)
+from promise_rig import BY_FRAME
+from simulation_cases import CASES
+
+from procanim_addon import api
+from procanim_addon.blender import adapters, baking, storage
+from procanim_addon.core.cache import Bake
+from procanim_addon.core.kinds import KINDS
+
+
+@pytest.fixture(params=BY_FRAME)
+def case(request, scene):
+    return CASES[request.param]
+
+
+@pytest.fixture(scope="module")
+def as_after(tmp_path_factory):
+    """Leaves an object as `action` would, with a copy of the bake if that has been made before."""
+    made = {}
+
+    def leave(action, obj):
+        which = action, obj.procanim.kind, baking.fingerprint(obj)
+        if which not in made:
+            action(obj)
+            folder = api.status(obj).folder
+            made[which] = shutil.copytree(folder, tmp_path_factory.mktemp("bake") / folder.name)
+            return obj
+        bake = Bake(shutil.copytree(made[which], storage.root() / made[which].name))
+        bake.save_manifest(replace(bake.manifest(), blend=bpy.data.filepath))
+        assert storage.hold(bake)
+        storage.assign(obj, bake.folder.name)
+        if KINDS[obj.procanim.kind].keyed:
+            adapters.keys_of(obj).deliver(obj, bake)
+        return obj
+
+    return leave
+
+
+@pytest.fixture
+def baked(case, shot, as_after):
+    return as_after(api.bake, case.build())
+
+
+@pytest.fixture
+def slow(case, shot):
+    bpy.context.scene.frame_end = case.slow_frames
+    return case.build(**case.slow)
+
+
+@pytest.fixture
+def unbroken(case, slow, as_after):
+    """The files of all of `slow`, which is left not baked."""
+    files = frame_files(as_after(api.bake, slow))
+    api.free(slow)
+    assert {f"points_{frame}.ply" for frame in range(1, case.slow_frames + 1)} <= files.keys()
+    return files

@@ -1,0 +1,79 @@
+"""Memory does not grow with the frames, and a worker ends with its parent."""
+
+import os
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from helpers import (
+    ROOT,
+    python,
+    python_command,
+    save,
+)
+from promise_rig import linux_only, sim, spread
+
+from procanim_addon import api
+from procanim_addon.blender import baking
+
+
+class TestBounded:
+    @pytest.mark.exhaustive
+    def test_the_loop_holds_on_to_no_frames_or_chunks(self, case, shot):
+        """Counted in live objects, in the loop itself; the benchmark measures the bytes."""
+        run = baking.BakeRun(case.build(frame_end=400))
+        os.kill(run.worker_pid, signal.SIGSTOP)
+        while run.sampling:
+            run.poll(1)
+        copy = shutil.copytree(api.status(sim()).folder, shot.parent / "copy")
+        run.stop()
+        output = python(
+            """
+            import gc, pathlib, sys, threading, tracemalloc
+            from procanim_addon.core import bake_loop, cache
+            sizes = []
+            def after_step():
+                if tracemalloc.is_tracing():
+                    gc.collect()  # Garbage and Python's free lists are not live.
+                sizes.append(tracemalloc.get_traced_memory()[0])
+                if len(sizes) == 20:
+                    gc.freeze()  # So that collecting is quick.
+                    tracemalloc.start()
+            bake_loop.run(cache.Bake(pathlib.Path(sys.argv[1])), threading.Event(), after_step)
+            levels = [min(sizes[step : step + 20]) for step in range(60, 400, 80)]
+            # A leak shows in every quarter. Python's table of interned names jumps once.
+            print(4 * sorted(b - a for a, b in zip(levels, levels[1:]))[-2])
+            """,
+            copy,
+        )
+        assert int(output) < 20 * (copy / "points_1.ply").stat().st_size
+
+    @linux_only
+    @spread()
+    def test_the_worker_ends_with_its_parent(self, slow, shot):
+        api.update(slow, frame_end=5000)
+        save()
+        source = """
+            import sys, time, bpy, procanim_addon
+            from procanim_addon.blender import baking
+            procanim_addon.register()
+            bpy.ops.wm.open_mainfile(filepath=sys.argv[1])
+            run = baking.BakeRun(bpy.data.objects["Sim"])
+            while run.poll() and not run.progress().done: pass
+            print("worker", run.worker_pid, "numba" in sys.modules, flush=True)
+            while run.poll(): time.sleep(0.1)
+        """
+        command = python_command(source, shot)
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=ROOT) as parent:
+            _, pid, has_numba = next(s for s in parent.stdout if s.startswith("worker")).split()
+            parent.kill()
+        assert has_numba == "False"
+        command_line = Path("/proc", pid, "cmdline")
+        for _ in range(300):
+            if not command_line.exists() or not command_line.read_bytes():
+                return
+            time.sleep(0.1)
+        pytest.fail("the worker outlived its parent")

@@ -1,0 +1,101 @@
+"""Baking again, failing and freeing lose neither a bake nor anything of the artist's."""
+
+import bpy
+import numpy as np
+import pytest
+from helpers import (
+    assert_plays,
+    bake_folders,
+    save,
+    shown,
+)
+from promise_rig import also_motion, cancel, kill, spread, start
+
+from procanim_addon import api
+from procanim_addon.blender import baking
+
+
+class TestNothingLost:
+    def test_a_rebake_plays_as_it_arrives(self, case, slow, as_after, monkeypatch):
+        old = shown(as_after(api.bake, slow), 3)
+        api.update(slow, **case.changed)
+        # The worker never gets its last inputs, so it cannot finish while frames are looked at.
+        monkeypatch.setattr(
+            baking.BakeRun, "sampling", property(lambda r: r._next_chunk < r._job.chunk_count - 1)
+        )
+        run = start(slow)
+        assert api.status(slow).state == "baking"
+        assert shown(slow).shape != old.shape or np.abs(shown(slow) - old).max() > 1e-3
+        assert_plays(slow, 3)
+        cancel(run)
+        api.restore(slow)
+        np.testing.assert_array_equal(shown(slow), old)
+
+    @spread()
+    def test_the_last_complete_bake_plays_after_a_failure(self, case, slow, as_after):
+        old = shown(as_after(api.bake, slow), 3)
+        api.update(slow, **case.changed)
+        kill(start(slow))
+        np.testing.assert_array_equal(shown(slow), old)
+        api.bake(slow, resume=True)
+        assert api.status(slow).state == "baked"
+        assert api.status(slow).frames_done == case.slow_frames
+
+    @also_motion
+    def test_the_last_complete_bake_plays_after_a_refusal(self, case, baked, shot):
+        before = bake_folders(shot)
+        api.update(baked, **case.nonsense)
+        with pytest.raises(api.ProcAnimError):
+            api.bake(baked)
+        assert bake_folders(shot) == before
+        assert_plays(baked, 5)
+
+    @spread()
+    def test_the_saved_files_bake_stays_until_the_next_save(self, baked, shot):
+        save()
+        saved = api.status(baked).folder
+        api.bake(baked)
+        api.bake(baked)
+        assert bake_folders(shot) == {saved, api.status(baked).folder}
+        save()
+        assert bake_folders(shot) == {api.status(baked).folder}
+
+    @spread()
+    def test_free_leaves_another_objects_bake(self, case, baked):
+        other = case.build()
+        api.bake(other)
+        api.free(baked)
+        assert (api.status(baked).state, api.status(other).state) == ("not baked", "baked")
+
+    @also_motion
+    def test_free_deletes_only_its_own_files(self, baked):
+        folder = api.status(baked).folder
+        for name in ("notes.txt", "mine_1.ply"):
+            (folder / name).write_text("the artist's")
+        api.free(baked)
+        assert sorted(path.name for path in folder.iterdir()) == ["mine_1.ply", "notes.txt"]
+        assert api.status(baked).state == "not baked"
+
+    @spread()
+    def test_a_stored_name_cannot_lead_outside_the_cache(self, baked, shot):
+        (shot.parent / "points_1.ply").write_text("the artist's")
+        baked.procanim.bake = ".."
+        api.free(baked)
+        save()
+        assert (shot.parent / "points_1.ply").exists()
+
+    def test_baking_leaves_the_scene_as_it_was(self, case, shot):
+        obj, scene = case.build(), bpy.context.scene
+        scene.frame_set(7)
+        bpy.data.objects["Input"].location.z = 99  # An edit that is not keyed yet.
+
+        def contents():
+            kinds = "objects", "meshes", "scenes", "actions", "materials", "collections"
+            return [sorted(getattr(bpy.data, kind).keys()) for kind in kinds]
+
+        before = contents()
+        api.bake(obj)
+        if volume := obj.procanim.volume:  # It plays the bake.
+            bpy.data.batch_remove([volume, *volume.data.materials])
+        assert (contents(), scene.frame_current) == (before, 7)
+        assert bpy.data.objects["Input"].location.z == 99
