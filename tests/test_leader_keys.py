@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from procanim_addon.blender import compat
-from procanim_addon.blender.flock.leader import key_path, last_frame, new_leader
+from procanim_addon.blender.flock.leader import key_path, new_leader
 from procanim_addon.core.errors import InputError
 from procanim_addon.core.flock.leader_file import LeaderPath
 
@@ -56,8 +56,8 @@ def test_blender_plays_the_catmull_rom_curve(scene, path, endless):
 
 def test_the_leader_holds_outside_its_loops(scene):
     leader = new_leader(EVEN, 2, scene, "Leader")
-    assert last_frame(EVEN, 2, scene) == 193
-    assert last_frame(UNEVEN, 1, scene) == 145
+    assert leader.animation_data.action.frame_range[1] == 193
+    assert new_leader(UNEVEN, 1, scene, "Other").animation_data.action.frame_range[1] == 145
     for frame in (-20, 193, 230):
         assert_allclose(played(leader, frame).translation, POSITIONS[0], atol=1e-6)
 

@@ -13,6 +13,7 @@ import bpy
 import numpy as np
 
 from . import dependencies
+from .bulk import column
 from .curves import columns
 
 Channels = set[tuple[str, int]]
@@ -99,9 +100,7 @@ def stored_values(
 
 
 def bulk(items: Any, name: str, width: int, dtype: type = np.float32) -> str:
-    values: np.ndarray = np.empty(len(items) * width, dtype)
-    items.foreach_get(name, values)
-    return _hashed(values)
+    return _hashed(column(items, name, dtype, width))
 
 
 def _hashed(values: np.ndarray) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 import bpy
 from bpy.app import handlers
 
-from . import baking, models, storage
+from . import baking, events, models, storage
 from .curves import live
 from .motion import training
 from .preview import live as previews
@@ -107,8 +107,7 @@ _HANDLERS = (
 
 
 def register() -> None:
-    for name, handler in _HANDLERS:
-        getattr(handlers, name).append(handler)
+    events.add_handlers(_HANDLERS)
     atexit.register(_at_exit)
     if hasattr(bpy.data, "objects"):
         _once_data_is_there()
@@ -117,11 +116,9 @@ def register() -> None:
 
 
 def unregister() -> None:
-    if bpy.app.timers.is_registered(_once_data_is_there):
-        bpy.app.timers.unregister(_once_data_is_there)
+    events.stop_timers(_once_data_is_there)
     atexit.unregister(_at_exit)
     live.stop()
     previews.stop_all()
-    for name, handler in _HANDLERS:
-        getattr(handlers, name).remove(handler)
+    events.remove_handlers(_HANDLERS)
     _at_exit()

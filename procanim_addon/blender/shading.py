@@ -28,10 +28,14 @@ def new_material(name: str, viewport: Sequence[float], shader: Shader) -> bpy.ty
     return material
 
 
-def ready_material(name: str, make: Callable[[str], bpy.types.Material]) -> bpy.types.Material:
+def ready_material(
+    name: str,
+    make: Callable[[str], bpy.types.Material],
+    fits: Callable[[bpy.types.Material], bool] = lambda _: True,
+) -> bpy.types.Material:
     """The file's own copy of a material that ProcAnim brings, whatever it has been renamed to."""
     for material in bpy.data.materials:
-        if material.get(READY) == name and not material.library:
+        if material.get(READY) == name and not material.library and fits(material):
             return material
     material = make(name)
     material[READY] = name

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import json
+import os
 import re
 import secrets
 from pathlib import Path
@@ -48,7 +49,7 @@ class FrameFolder:
         return self.video.with_name(f"{self.video.stem}_frames")
 
     def frame(self, number: int, extension: str = "png") -> Path:
-        return self.path / f"frame_{number:04}.{extension}"
+        return self.path / frame_name(number, extension)
 
     def scratch(self, extension: str) -> Path:
         """Where a file is written before it gets its real name."""
@@ -63,12 +64,7 @@ class FrameFolder:
         return [n for n in self.frames if self.frame(n) not in listed or not self.is_done(n)]
 
     def is_done(self, number: int) -> bool:
-        try:
-            with self.frame(number).open("rb") as file:
-                file.seek(-8, 2)
-                whole = file.read(4) == b"IEND"
-        except OSError:
-            return False
+        whole = is_whole_png(self.frame(number))
         return whole and (self.keep != "exr" or self.frame(number, "exr").exists())
 
     def open(self, signature: str) -> None:
@@ -108,6 +104,19 @@ class FrameFolder:
             self.record.unlink(missing_ok=True)
             with contextlib.suppress(OSError):
                 self.path.rmdir()
+
+
+def frame_name(number: int, extension: str = "png") -> str:
+    return f"frame_{number:04}.{extension}"
+
+
+def is_whole_png(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            file.seek(-8, os.SEEK_END)
+            return file.read(4) == b"IEND"
+    except OSError:
+        return False
 
 
 def _frames_in(folder: Path) -> list[Path]:

@@ -11,6 +11,7 @@ from typing import Any
 import bpy
 from bpy.props import StringProperty
 
+from ..blender import events
 from ..core.errands import Errand, ErrandRun
 from ..core.errors import ProcAnimError
 from . import tasks
@@ -35,8 +36,7 @@ def start(key: str, errand: Errand, cleanup: ExitStack, finished: Callable[[Any]
     cleanup.callback(run.stop)
     going[key] = _Going(run, cleanup.pop_all(), finished)
     outcomes.pop(key, None)
-    if not bpy.app.timers.is_registered(_tick):
-        bpy.app.timers.register(_tick, persistent=True)
+    events.start_timer(_tick, persistent=True)
 
 
 def draw(layout: bpy.types.UILayout, context: bpy.types.Context, key: str, operator: str) -> None:
@@ -92,8 +92,7 @@ def register() -> None:
 
 def unregister() -> None:
     atexit.unregister(unregister)
-    if bpy.app.timers.is_registered(_tick):
-        bpy.app.timers.unregister(_tick)
+    events.stop_timers(_tick)
     while going:
         going.popitem()[1].cleanup.close()
     outcomes.clear()

@@ -8,7 +8,7 @@ from bpy.props import BoolProperty
 from .. import api
 from ..blender import baking, order, simulation
 from . import tasks
-from .base import OnSimulation, Operator, declare
+from .base import InBackground, OnSimulation, Operator, declare
 
 
 def _not_rendering(cls: type[bpy.types.Operator]) -> bool:
@@ -17,14 +17,9 @@ def _not_rendering(cls: type[bpy.types.Operator]) -> bool:
     return tasks.render is None
 
 
-class _Baking(Operator):
+class _Baking(InBackground):
     # The undo step is what marks the file as changed, so that quitting asks to save the bake.
     bl_options = {"UNDO"}
-    _clicked = False
-
-    def invoke(self, context: bpy.types.Context, _: bpy.types.Event) -> set[str]:
-        self._clicked = not bpy.app.background
-        return self.execute(context)
 
 
 @declare(resume=BoolProperty(name="Resume", options={"SKIP_SAVE"}))
@@ -43,7 +38,7 @@ class PROCANIM_OT_bake(_Baking, bpy.types.Operator):
         return "Go on with the unfinished bake" if properties.resume else ""
 
     def run(self, context: bpy.types.Context) -> None:
-        (tasks.start_bake if self._clicked else api.bake)(context.object, self.resume)
+        (tasks.start_bake if self.clicked else api.bake)(context.object, self.resume)
 
 
 class PROCANIM_OT_bake_all(_Baking, bpy.types.Operator):
@@ -65,7 +60,7 @@ class PROCANIM_OT_bake_all(_Baking, bpy.types.Operator):
         due = [obj for obj in waiting if obj in stale or order.upstream(obj) & changing]
         if not due:
             self.report({"INFO"}, "Nothing needs baking")
-        elif self._clicked:  # Queued, so that one refusal does not hold up the others.
+        elif self.clicked:  # Queued, so that one refusal does not hold up the others.
             tasks.queue_if_needed(due)
         else:
             for obj in order.in_order(due):

@@ -32,6 +32,23 @@ class Operator:
         return {"FINISHED"}
 
 
+class InBackground(Operator):
+    """Its `run` only starts the work if it was `clicked`. For a script, it blocks."""
+
+    clicked = False
+
+    def asks_where(self, context: bpy.types.Context) -> bool:
+        """Whether the file browser has to open first, which it may prepare for."""
+        return False
+
+    def invoke(self, context: bpy.types.Context, _: bpy.types.Event) -> set[str]:
+        self.clicked = not bpy.app.background
+        if self.clicked and self.asks_where(context):
+            context.window_manager.fileselect_add(self)
+            return {"RUNNING_MODAL"}
+        return self.execute(context)
+
+
 class OnSimulation(Operator):
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
@@ -52,6 +69,13 @@ def declare(**properties: Any) -> Any:
         return cls
 
     return decorate
+
+
+def labelled_column(layout: bpy.types.UILayout) -> bpy.types.UILayout:
+    """For properties that cannot be keyed, each with its label to the left."""
+    column = layout.column()
+    column.use_property_split, column.use_property_decorate = True, False
+    return column
 
 
 def paragraph(

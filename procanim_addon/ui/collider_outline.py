@@ -11,6 +11,7 @@ import numpy as np
 from bpy.app import handlers
 from mathutils import Matrix
 
+from ..blender import events
 from ..blender.colliders import previews, shapes, store
 from ..blender.colliders.previews import Preview
 from ..blender.mesh_proxy import edges_of, vertices_of
@@ -129,9 +130,7 @@ def _refresh() -> float | None:
     if dragging or bpy.app.is_job_running("RENDER"):
         return _PAUSE
     if previews.refresh(list({window.scene for window in windows})):
-        for area in (area for window in windows for area in window.screen.areas):
-            if area.type == "VIEW_3D":
-                area.tag_redraw()
+        events.redraw("VIEW_3D")
     return None
 
 
@@ -143,8 +142,7 @@ def _postpone(timer: Any, scene: bpy.types.Scene | None) -> None:
     # A render calls from a thread of its own, and sampling about a scene that no window shows.
     if bpy.app.is_job_running("RENDER") or (scene and scene != bpy.context.scene):
         return
-    if bpy.app.timers.is_registered(timer):
-        bpy.app.timers.unregister(timer)
+    events.stop_timers(timer)
     bpy.app.timers.register(timer, first_interval=_PAUSE, persistent=True)
 
 
@@ -177,8 +175,7 @@ def register() -> None:
     if bpy.app.background:
         return
     _handle = bpy.types.SpaceView3D.draw_handler_add(_draw, (), "WINDOW", "POST_VIEW")
-    for name, handler in _HANDLERS:
-        getattr(handlers, name).append(handler)
+    events.add_handlers(_HANDLERS)
     _changed()
 
 
@@ -188,9 +185,7 @@ def unregister() -> None:
         return
     bpy.types.SpaceView3D.draw_handler_remove(_handle, "WINDOW")
     _handle = None
-    for name, handler in _HANDLERS:
-        getattr(handlers, name).remove(handler)
-    for timer in filter(bpy.app.timers.is_registered, (_refresh, _after_playing)):
-        bpy.app.timers.unregister(timer)
+    events.remove_handlers(_HANDLERS)
+    events.stop_timers(_refresh, _after_playing)
     previews.forget()
     _wires.clear()

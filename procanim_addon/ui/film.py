@@ -9,7 +9,7 @@ import bpy
 from ..blender import baking
 from ..blender.film import store
 from . import background, film_operators, film_run
-from .base import Panel, progress_bar
+from .base import Panel, labelled_column, progress_bar
 
 
 class PROCANIM_MT_film_add(bpy.types.Menu):
@@ -51,12 +51,6 @@ class PROCANIM_UL_film_sounds(bpy.types.UIList):
         row.prop(sound, "at", text="", emboss=False)
 
 
-def _settings(layout: bpy.types.UILayout) -> bpy.types.UILayout:
-    column = layout.column()
-    column.use_property_split, column.use_property_decorate = True, False
-    return column
-
-
 def _draw_list(layout: bpy.types.UILayout, stored: Any, which: str, rows: int) -> tuple[Any, Any]:
     """Returns the column for its buttons, and the selected item if there is one."""
     row = layout.row()
@@ -90,7 +84,7 @@ class PROCANIM_PT_film(Panel, bpy.types.Panel):
         buttons.operator("procanim.film_move", text="", icon="TRIA_UP").step = -1
         buttons.operator("procanim.film_move", text="", icon="TRIA_DOWN").step = 1
         if shot:
-            self._draw_shot(_settings(layout), shot)
+            self._draw_shot(labelled_column(layout), shot)
         row = layout.row(align=True)
         row.operator("procanim.film_load", icon="IMPORT")
         row.operator("procanim.film_save", icon="EXPORT")
@@ -116,7 +110,7 @@ class PROCANIM_PT_film_sound(Panel, bpy.types.Panel):
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, stored = self.layout, context.scene.procanim_film
-        column = _settings(layout)
+        column = labelled_column(layout)
         column.prop(stored, "music")
         if stored.music:
             column.prop(stored, "music_volume")
@@ -124,7 +118,7 @@ class PROCANIM_PT_film_sound(Panel, bpy.types.Panel):
         buttons.operator("procanim.film_add_sounds", text="", icon="ADD")
         buttons.operator("procanim.film_remove", text="", icon="REMOVE").which = "sounds"
         if sound:
-            column = _settings(layout)
+            column = labelled_column(layout)
             for name in ("file", "at", "volume"):
                 column.prop(sound, name)
 
@@ -134,7 +128,7 @@ class PROCANIM_PT_film_format(Panel, bpy.types.Panel):
     bl_parent_id = "PROCANIM_PT_film"
 
     def draw(self, context: bpy.types.Context) -> None:
-        column, stored = _settings(self.layout), context.scene.procanim_film
+        column, stored = labelled_column(self.layout), context.scene.procanim_film
         column.row().prop(stored, "quality", expand=True)
         column.row().prop(stored, "fps", expand=True)
         column.prop(stored, "custom_size")

@@ -17,7 +17,7 @@ from ..core.errors import InputError
 from ..core.film import shot_list
 from ..core.progress import ignore
 from . import film_run, tasks
-from .base import Operator, declare
+from .base import InBackground, Operator, declare
 
 _HIDDEN = {"HIDDEN", "SKIP_SAVE"}
 
@@ -175,34 +175,31 @@ class PROCANIM_OT_film_save(_Browsing, bpy.types.Operator):
 
 
 @declare(filepath=StringProperty(subtype="FILE_PATH", options=_HIDDEN))
-class PROCANIM_OT_make_film(Operator, bpy.types.Operator):
+class PROCANIM_OT_make_film(InBackground, bpy.types.Operator):
     """Bake what is out of date, render the shots that changed, and join them, in the background"""
 
     bl_idname = "procanim.make_film"
     bl_label = "Make Film"
     bl_options = set()
-    _clicked = False
 
     @classmethod
     def poll(cls, _: bpy.types.Context) -> bool:
         cls.poll_message_set("Wait for the running bake or render")
         return not tasks.busy() and not film_run.is_going()
 
-    def invoke(self, context: bpy.types.Context, _: bpy.types.Event) -> set[str]:
-        self._clicked = not bpy.app.background
+    def asks_where(self, context: bpy.types.Context) -> bool:
         stored = context.scene.procanim_film
         if stored.shots and stored.output.startswith("//") and not bpy.data.filepath:
             self.filepath = "film.mp4"
-            context.window_manager.fileselect_add(self)
-            return {"RUNNING_MODAL"}
-        return self.execute(context)
+            return True
+        return False
 
     def run(self, context: bpy.types.Context) -> None:
         stored = store.editable(context.scene)
         if self.filepath:
             stored.output = bpy.path.ensure_ext(self.filepath, ".mp4")
         film, most = store.read(context.scene), as_typed(stored.max_seconds) or None
-        if self._clicked:
+        if self.clicked:
             film_run.start(film, most)
         else:
             made = making.make(film, most, False, ignore, print)

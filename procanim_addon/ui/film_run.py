@@ -13,7 +13,7 @@ from typing import Any
 
 import bpy
 
-from ..blender import baking, simulation
+from ..blender import baking, events, simulation
 from ..blender.film import bakes, making, plan
 from ..core.errands import Errand
 from ..core.errors import InputError, ProcAnimError
@@ -104,5 +104,4 @@ def _tick() -> float | None:
 
 
 def stop() -> None:
-    if is_baking():
-        bpy.app.timers.unregister(_tick)
+    events.stop_timers(_tick)

@@ -12,7 +12,7 @@ from ..blender.motion import constraints, library, result, rig, store, transplan
 from ..core.errors import sentence
 from ..core.motion.brief import CONSTRAINTS
 from ..core.motion.report import Outcome
-from .base import Panel, declare, paragraph
+from .base import Panel, declare, labelled_column, paragraph
 from .motion import INDEX, Layout, OnCharacter
 
 _KINDS = {
@@ -111,8 +111,7 @@ class _OfCharacter(Panel):
 
 
 def _fields(layout: Layout, row: bpy.types.PropertyGroup, *names: str) -> None:
-    column = layout.column()
-    column.use_property_split, column.use_property_decorate = True, False
+    column = labelled_column(layout)
     for name in names:
         column.prop(row, name)
 

@@ -14,7 +14,7 @@ from ..blender import blends, compat, simulation
 from ..blender.publish import export, keyframes, packing, publishing, readers, usd
 from ..core.errors import about, sentence
 from . import background, tasks
-from .base import OnSimulation, Operator, Panel, declare, paragraph
+from .base import InBackground, OnSimulation, Panel, declare, paragraph
 
 _PUBLISH, _PACK = "publish", "pack"
 
@@ -42,11 +42,8 @@ class ProcAnimPublish(bpy.types.PropertyGroup):
     pass
 
 
-class _InBackground(Operator):
-    """Clicked, it works in a second Blender; from a script, it blocks."""
-
+class _Errand(InBackground):
     key = ""
-    clicked = False
     poll_message_set: Any
 
     @classmethod
@@ -57,15 +54,11 @@ class _InBackground(Operator):
         cls.poll_message_set("Wait for the running bake or render")
         return not tasks.busy() and cls.key not in background.going
 
-    def invoke(self, context: bpy.types.Context, _: bpy.types.Event) -> set[str]:
-        self.clicked = not bpy.app.background
-        return self.execute(context)
-
     def warn(self, text: str) -> None:
         self.report({"WARNING"}, text)
 
 
-class PROCANIM_OT_publish(_InBackground, bpy.types.Operator):
+class PROCANIM_OT_publish(_Errand, bpy.types.Operator):
     """Write the scene's bakes as USD files, for other programs and for render farms"""
 
     bl_idname = "procanim.publish"
@@ -115,7 +108,7 @@ class PROCANIM_OT_play_from_cache(OnSimulation, bpy.types.Operator):
         api.play_from_cache(context.object)
 
 
-class PROCANIM_OT_pack(_InBackground, bpy.types.Operator):
+class PROCANIM_OT_pack(_Errand, bpy.types.Operator):
     """Copy this file as it is now, its caches and all else that it uses into one folder"""
 
     bl_idname = "procanim.pack"

@@ -9,7 +9,7 @@ from .. import api
 from ..blender import compat, render_request
 from ..blender.render_process import RenderRun
 from . import tasks
-from .base import Operator, Panel, declare, paragraph, progress_bar
+from .base import InBackground, Operator, Panel, declare, labelled_column, paragraph, progress_bar
 
 
 @declare(
@@ -40,33 +40,30 @@ class ProcAnimVideo(bpy.types.PropertyGroup):
 
 
 @declare(filepath=StringProperty(subtype="FILE_PATH", options={"SKIP_SAVE", "HIDDEN"}))
-class PROCANIM_OT_render_video(Operator, bpy.types.Operator):
+class PROCANIM_OT_render_video(InBackground, bpy.types.Operator):
     """Render the scene to an H.264 mp4 in the background. An interrupted render goes on"""
 
     bl_idname = "procanim.render_video"
     bl_label = "Render Video"
     bl_options = set()
-    _clicked = False
 
     @classmethod
     def poll(cls, _: bpy.types.Context) -> bool:
         cls.poll_message_set("Wait for the running bake or render")
         return not tasks.busy()
 
-    def invoke(self, context: bpy.types.Context, _: bpy.types.Event) -> set[str]:
-        self._clicked = not bpy.app.background
+    def asks_where(self, context: bpy.types.Context) -> bool:
         if context.scene.procanim_video.output.startswith("//") and not bpy.data.filepath:
             self.filepath = "render.mp4"
-            context.window_manager.fileselect_add(self)
-            return {"RUNNING_MODAL"}
-        return self.execute(context)
+            return True
+        return False
 
     def run(self, context: bpy.types.Context) -> None:
         video = context.scene.procanim_video
         if self.filepath:
             video.output = bpy.path.ensure_ext(self.filepath, ".mp4")
         keep = None if video.keep_frames == "none" else video.keep_frames
-        if self._clicked:
+        if self.clicked:
             request = render_request.request(context.scene, video.output, None, video.quality, keep)
             tasks.start_render(RenderRun(context.scene, request))
         else:
@@ -101,8 +98,7 @@ class PROCANIM_PT_video(Panel, bpy.types.Panel):
         if tasks.render_outcome:
             paragraph(layout, context, *tasks.render_outcome)
         layout.prop(video, "output", text="")
-        column = layout.column()
-        column.use_property_split, column.use_property_decorate = True, False
+        column = labelled_column(layout)
         column.row().prop(video, "quality", expand=True)
         column.prop(video, "keep_frames")
 

@@ -10,7 +10,7 @@ import bpy
 from bpy.app import handlers
 
 from .. import api
-from ..blender import baking, order, simulation
+from ..blender import baking, events, order, simulation
 from ..blender.motion import training
 from ..blender.render_process import RenderRun
 
@@ -91,8 +91,7 @@ def cancel_bakes(obj: bpy.types.Object | None) -> None:
 
 def wake() -> None:
     refresh()
-    if not bpy.app.timers.is_registered(_tick):
-        bpy.app.timers.register(_tick, persistent=True)
+    events.start_timer(_tick, persistent=True)
 
 
 def _waits_for_source(uid: int) -> bool:
@@ -182,11 +181,10 @@ def _tick() -> float | None:
 
 
 def redraw() -> None:
-    for window in bpy.context.window_manager.windows:
-        for area in window.screen.areas:
-            for region in area.regions if area.type == "VIEW_3D" else ():
-                if region.type == "UI":
-                    region.tag_redraw()
+    for area in events.areas("VIEW_3D"):
+        for region in area.regions:
+            if region.type == "UI":
+                region.tag_redraw()
 
 
 def refresh() -> None:
@@ -198,8 +196,7 @@ def refresh() -> None:
 def _forget_statuses(*_: Any) -> None:
     for key in [key for key, known in _statuses.items() if known[2] < _SLOW]:
         del _statuses[key]
-    if bpy.app.timers.is_registered(refresh):
-        bpy.app.timers.unregister(refresh)
+    events.stop_timers(refresh)
     if _statuses:
         bpy.app.timers.register(refresh, first_interval=_PAUSE)
 
@@ -227,17 +224,13 @@ def register() -> None:
         get=_percent,
         set=lambda manager, value: None,
     )
-    for name, handler in _HANDLERS:
-        getattr(handlers, name).append(handler)
+    events.add_handlers(_HANDLERS)
 
 
 def unregister() -> None:
     global render, render_outcome
-    for name, handler in _HANDLERS:
-        getattr(handlers, name).remove(handler)
-    for timer in (_tick, refresh):
-        if bpy.app.timers.is_registered(timer):
-            bpy.app.timers.unregister(timer)
+    events.remove_handlers(_HANDLERS)
+    events.stop_timers(_tick, refresh)
     if render:
         render.stop()
     render = render_outcome = None

@@ -18,7 +18,7 @@ from ..blender.explosion import charges
 from ..core.errors import InputError, ProcAnimError
 from ..core.wedge import record, values
 from . import background, tasks, wedge_variants
-from .base import Operator, Panel, declare, paragraph
+from .base import InBackground, Operator, Panel, declare, labelled_column, paragraph
 from .wedge_store import folder_of, target_of
 
 _KEY = "wedge"
@@ -82,13 +82,12 @@ class PROCANIM_OT_remove_wedge_setting(Operator, bpy.types.Operator):
 
 
 @declare(directory=StringProperty(subtype="DIR_PATH", options={"SKIP_SAVE", "HIDDEN"}))
-class PROCANIM_OT_wedge(Operator, bpy.types.Operator):
+class PROCANIM_OT_wedge(InBackground, bpy.types.Operator):
     """Bake and render every combination of these values in the background. This file stays as is"""
 
     bl_idname = "procanim.wedge"
     bl_label = "Bake Wedge"
     bl_options = set()
-    _clicked = False
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
@@ -98,12 +97,8 @@ class PROCANIM_OT_wedge(Operator, bpy.types.Operator):
         cls.poll_message_set("Wait for the running bake, render or wedge")
         return not tasks.busy() and _KEY not in background.going
 
-    def invoke(self, context: bpy.types.Context, _: bpy.types.Event) -> set[str]:
-        self._clicked = not bpy.app.background
-        if self._clicked and not folder_of(context.scene):
-            context.window_manager.fileselect_add(self)
-            return {"RUNNING_MODAL"}
-        return self.execute(context)
+    def asks_where(self, context: bpy.types.Context) -> bool:
+        return not folder_of(context.scene)
 
     def run(self, context: bpy.types.Context) -> None:
         stored = context.scene.procanim_wedge
@@ -119,7 +114,7 @@ class PROCANIM_OT_wedge(Operator, bpy.types.Operator):
                 assignments.declared(target_of(row)), row.tried
             )
         options = {"quality": stored.quality, "size": (stored.size, stored.size)}
-        if not self._clicked:
+        if not self.clicked:
             wedges.wedge(vary, folder_of(context.scene), **options)
             return
         plan = wedges.planned(vary, folder_of(context.scene), **options)
@@ -142,8 +137,7 @@ class PROCANIM_PT_wedge(Panel, bpy.types.Panel):
             layout.label(text=f"{total:,} variant{'s' * (total != 1)}")
         background.draw(layout, context, _KEY, "procanim.wedge")
         layout.prop(stored, "output", text="", placeholder=folder_of(context.scene) or "Folder")
-        column = layout.column()
-        column.use_property_split, column.use_property_decorate = True, False
+        column = labelled_column(layout)
         column.row().prop(stored, "quality", expand=True)
         column.prop(stored, "size")
         wedge_variants.draw(layout, context)

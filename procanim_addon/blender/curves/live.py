@@ -8,7 +8,7 @@ from typing import Any
 import bpy
 from bpy.app import handlers
 
-from .. import compat
+from .. import compat, events
 from . import channel as channels
 from . import columns, convert, edits, renames
 
@@ -84,8 +84,7 @@ def _refresh_record(action: bpy.types.Action, record: Any, dragging: bool) -> No
             if channel.companion and channel.companion.select:
                 channel.curve.select = True  # Unselected, it is drawn too faintly to shape.
             _dragged.add(mark)
-            if not bpy.app.timers.is_registered(_after_drag):
-                bpy.app.timers.register(_after_drag, first_interval=0.05)
+            events.start_timer(_after_drag, first_interval=0.05)
 
 
 def _is_dragging() -> bool:
@@ -102,9 +101,7 @@ def _after_drag() -> float | None:
         return 0.05
     refresh()
     _dragged.clear()
-    for window in bpy.context.window_manager.windows:
-        for area in window.screen.areas:
-            area.tag_redraw()
+    events.redraw()
     return None
 
 
@@ -145,5 +142,4 @@ def watch(*_: Any) -> None:
 
 def stop() -> None:
     _listen(False)
-    if bpy.app.timers.is_registered(_after_drag):
-        bpy.app.timers.unregister(_after_drag)
+    events.stop_timers(_after_drag)

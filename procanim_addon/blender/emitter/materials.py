@@ -5,11 +5,9 @@ from __future__ import annotations
 import bpy
 
 from ..nodes import Builder, Value
-from ..shading import Shader, new_material, not_a_lamp
+from ..shading import Shader, new_material, not_a_lamp, ready_material
 from .forms import UV_MAP
 from .graph import ATTRIBUTES
-
-_MARK = "procanim_ready"
 
 
 def particle(nodes: Builder) -> dict[str, Value]:
@@ -33,13 +31,11 @@ def _attributes(nodes: Builder, _: dict[str, Value]) -> dict[str, Value]:
 
 
 def _ready(name: str, shader: Shader, image: bpy.types.Image | None = None) -> bpy.types.Material:
-    for material in bpy.data.materials:
-        if material.get(_MARK) == name and not material.library and _image_of(material) == image:
-            return material
-    material = new_material(name, (0.8, 0.8, 0.8), shader)
-    material[_MARK] = name
-    # As lamps, a million particles would take longer to sort than the picture takes to render.
-    return not_a_lamp(material)
+    def make(name: str) -> bpy.types.Material:
+        # As lamps, a million particles would take longer to sort than the picture takes to render.
+        return not_a_lamp(new_material(name, (0.8, 0.8, 0.8), shader))
+
+    return ready_material(name, make, lambda material: _image_of(material) == image)
 
 
 def _image_of(material: bpy.types.Material) -> bpy.types.Image | None:

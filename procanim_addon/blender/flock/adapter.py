@@ -11,6 +11,7 @@ import numpy as np
 from ...core.job import Arrays
 from ...core.settings import Setting
 from .. import gas_source, models, playback, simulation
+from ..bulk import column
 from ..samples import Samples
 from . import graph, materials
 from .helpers import add_helpers, add_predator, coerce, place
@@ -58,8 +59,7 @@ def _local_corners(box: bpy.types.Object) -> np.ndarray:
         points = np.outer([-1, 1], [box.empty_display_size] * 3)
     elif box.type == "MESH" and box.data.vertices:
         # From the mesh itself: `bound_box` is stale while the object is hidden.
-        points = np.empty((len(box.data.vertices), 3), np.float32)
-        box.data.vertices.foreach_get("co", points.ravel())
+        points = column(box.data.vertices, "co", "f4", 3)
     else:
         points = np.array(box.bound_box)
     extents = zip(points.min(axis=0), points.max(axis=0), strict=True)

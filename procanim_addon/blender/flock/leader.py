@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from numbers import Real
 
 import bpy
@@ -13,6 +12,7 @@ from ...core.errors import InputError
 from ...core.flock.leader_file import LeaderPath
 from .. import compat
 from ..curves.keys import write_chain
+from ..simulation import frame_rate
 
 _MAX_KEYS = 500_000
 #: The last frame that a scene can reach.
@@ -71,12 +71,6 @@ def key_path(
                 curve.modifiers.new("CYCLES")
 
 
-def last_frame(path: LeaderPath, loops: int, scene: bpy.types.Scene) -> int:
-    """The first whole frame at which all the loops are flown."""
-    # The allowance keeps rounding, in fps_base for one, from adding a frame.
-    return math.ceil(_key_frames(path, loops, scene)[-1] - 1e-3)
-
-
 def _key_frames(
     path: LeaderPath, loops: int, scene: bpy.types.Scene, *, endless: bool = False
 ) -> np.ndarray:
@@ -109,5 +103,5 @@ def _key_frames(
 def _frames(path: LeaderPath, loops: int, scene: bpy.types.Scene) -> np.ndarray:
     times = path.times - path.times[0]
     loop, key = np.divmod(np.arange(loops * (len(times) - 1) + 1), len(times) - 1)
-    fps = scene.render.fps / scene.render.fps_base
+    fps = frame_rate(scene)
     return scene.frame_start + (loop * times[-1] + times[key]) * fps

@@ -14,7 +14,7 @@ import bpy
 from bpy.app import handlers
 
 from ...core.errors import InputError, ProcAnimError
-from .. import simulation, storage
+from .. import events, simulation, storage
 from .session import Session
 
 BUSY_SECONDS, _IDLE_SECONDS = 0.005, 0.02
@@ -44,8 +44,7 @@ def stop(uid: int, relink: bool = True) -> None:
             _relink_others()
         if not sessions:
             handlers.depsgraph_update_post.remove(_touch)
-            if bpy.app.timers.is_registered(_tick):
-                bpy.app.timers.unregister(_tick)
+            events.stop_timers(_tick)
 
 
 def stop_all(relink: bool = True) -> None:
@@ -122,10 +121,7 @@ def _tick() -> float | None:
     now = [(s.shown, s.behind, s.compiling, s.error) for s in sessions.values()]
     if now != _drawn:
         _drawn = now
-        for window in bpy.context.window_manager.windows:
-            for area in window.screen.areas:
-                if area.type == "VIEW_3D":
-                    area.tag_redraw()
+        events.redraw("VIEW_3D")
     if not sessions:
         return None
     return BUSY_SECONDS if waiting else _IDLE_SECONDS

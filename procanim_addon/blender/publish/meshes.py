@@ -7,14 +7,9 @@ from typing import Any
 import bpy
 import numpy as np
 
+from ..bulk import column
 from . import usd
 from .usd import put, pxr
-
-
-def column(items: Any, name: str, dtype: str, width: int = 1) -> np.ndarray:
-    values = np.empty(len(items) * width, dtype)
-    items.foreach_get(name, values)
-    return values.reshape(-1, width) if width > 1 else values
 
 
 def define(stage: Any, path: Any) -> Any:

@@ -17,6 +17,7 @@ from ...core.errors import InputError
 from ...core.job import Arrays
 from ...core.motion import rotations
 from .. import simulation
+from ..bulk import column
 from ..explosion.graph import POINT_RADIUS
 from ..flock.graph import RANDOM_ATTRIBUTE
 from ..mesh_proxy import floats_of, vertices_of
@@ -192,7 +193,7 @@ def springs(source: Source) -> list[FrameWriter]:
             meshes.put_faces(skin, mesh)
             meshes.put_uvs(skin, mesh)
             parts.append((skin, np.arange(len(mesh.vertices)), 0.0))
-        loose = np.delete(surface.edges, meshes.column(mesh.loops, "edge_index", "i4"), axis=0)
+        loose = np.delete(surface.edges, column(mesh.loops, "edge_index", "i4"), axis=0)
     if strands := _chains(loose):
         width = 2 * source.obj.data.bevel_depth or width if has_bevel(source.obj) else width
         curves = pxr.UsdGeom.BasisCurves.Define(source.stage, source.path("Strands"))

@@ -10,11 +10,9 @@ from ...core.springs.look import DRAWINGS, STRAND_SHAPES
 from .. import playback, simulation
 from ..nodes import Builder, Value
 from ..own_geometry import has_bevel
-from ..shading import new_material, not_a_lamp
+from ..shading import new_material, not_a_lamp, ready_material
 from . import drawing, graph, stack
 from .keepsakes import BEVEL
-
-_MARK, _NAME = "procanim_ready", "ProcAnim Strain"
 
 
 def ensure_playback(obj: bpy.types.Object) -> None:
@@ -57,12 +55,9 @@ def strain_material() -> bpy.types.Material:
         colour = nodes.shade("Attribute", attribute_name=drawing.COLOUR)
         return nodes.shade("BsdfPrincipled", colour, Emission_Color=colour, Emission_Strength=0.2)
 
-    for material in bpy.data.materials:
-        if material.get(_MARK) == _NAME and not material.library:
-            return material
-    material = not_a_lamp(new_material(_NAME, (0.8, 0.8, 0.8), shader))
-    material[_MARK] = _NAME
-    return material
+    return ready_material(
+        "ProcAnim Strain", lambda name: not_a_lamp(new_material(name, (0.8, 0.8, 0.8), shader))
+    )
 
 
 def misfits(obj: bpy.types.Object) -> bool:

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..files import atomic
+from ..frame_folder import frame_name, is_whole_png
 
 FORMAT = 1
 _RECORD = "shot.json"
@@ -45,7 +46,7 @@ class ShotFolder:
     path: Path
 
     def frame(self, number: int) -> Path:
-        return self.path / f"frame_{number:04}.png"
+        return self.path / frame_name(number)
 
     @property
     def scratch(self) -> Path:
@@ -65,12 +66,7 @@ class ShotFolder:
         return str(signature)
 
     def is_done(self, number: int) -> bool:
-        try:
-            with self.frame(number).open("rb") as file:
-                file.seek(-8, os.SEEK_END)
-                return file.read(4) == b"IEND"
-        except OSError:
-            return False
+        return is_whole_png(self.frame(number))
 
     def missing(self, signature: str, frames: Iterable[int]) -> list[int]:
         same = self.signature() == signature

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..files import Lock, atomic
-from ..frame_folder import FrameFolder
+from ..frame_folder import FrameFolder, frame_name
 from .plan import Plan
 
 FORMAT = 1
@@ -32,7 +32,7 @@ class VariantFolder:
         return self.blend.with_name(f"{self.blend.stem}_frames")
 
     def frame(self, number: int) -> Path:
-        return self._frames / f"frame_{number:04}.png"
+        return self._frames / frame_name(number)
 
     def lock(self) -> Lock:
         self.blend.parent.mkdir(parents=True, exist_ok=True)

@@ -7,15 +7,14 @@ import numpy as np
 
 from ....core.settings import Values
 from ... import simulation
+from ...bulk import column
 from . import parts
 
 
 def add(obj: bpy.types.Object, where: str) -> Values:
     """Add a vertex group for the `hoist`, `top`, `end` or `rim`, and return the setting for it."""
     mesh = obj.data
-    points, edges = np.empty((len(mesh.vertices), 3), "f4"), np.empty((len(mesh.edges), 2), "i4")
-    mesh.vertices.foreach_get("co", points.ravel())
-    mesh.edges.foreach_get("vertices", edges.ravel())
+    points, edges = column(mesh.vertices, "co", "f4", 3), column(mesh.edges, "vertices", "i4", 2)
     if not len(edges):
         return {}
     for layer in simulation.scene_of(obj).view_layers:
@@ -24,8 +23,7 @@ def add(obj: bpy.types.Object, where: str) -> Values:
     lengths = np.linalg.norm(points[edges[:, 0]] - points[edges[:, 1]], axis=1)
     slack, size = 0.45 * float(np.median(lengths)), np.ptp(points, axis=0)
     if where == "rim":
-        used = np.empty(len(mesh.loops), "i4")
-        mesh.loops.foreach_get("edge_index", used)
+        used = column(mesh.loops, "edge_index", "i4")
         rim = edges[np.bincount(used, minlength=len(edges)) == 1]
         held = np.isin(np.arange(len(points)), rim)
     elif where == "hoist":
