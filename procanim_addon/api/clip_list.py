@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -10,7 +9,7 @@ from typing import Any, TypeAlias
 import bpy
 
 from ..blender import simulation
-from ..blender.lookup import Target, object_of, require_registered
+from ..blender.lookup import Target, frame_ends, object_of, require_registered
 from ..blender.motion import actions, files, importing, library, preview, rig
 from ..core.errors import InputError, about, unknown
 from ..core.files import PathLike
@@ -187,7 +186,7 @@ def unlabel_clip(
     with about(armature.name):
         entry = _entry(armature, clip)
         marks = library.marks_of(entry)
-        word, frames = None if word is None else _word(word), frames and _ends(frames)
+        word, frames = None if word is None else _word(word), frames and frame_ends(frames)
         if word and word not in (words := {mark.word for mark in marks}):
             raise unknown(f"word on '{library.name_of(entry)}' like", word, words)
         doomed = [
@@ -211,19 +210,8 @@ def _word(word: Any) -> str:
     return demands.word(word)
 
 
-def _ends(frames: Any) -> tuple[int, int]:
-    try:
-        ends = (frames[0], frames[-1]) if isinstance(frames, range) else frames
-        first, last = map(operator.index, ends)
-    except (TypeError, ValueError, IndexError):
-        raise InputError(f"frames cannot be {frames!r}. Give the first and the last.") from None
-    if last < first:
-        raise InputError(f"frames {first}-{last} run backward. Give the first, then the last.")
-    return first, last
-
-
 def _within(obj: bpy.types.Object, action: bpy.types.Action, frames: Any) -> tuple[int, int]:
-    (first, last), own = _ends(frames), actions.frames_of(obj, action)
+    (first, last), own = frame_ends(frames), actions.frames_of(obj, action)
     if last < own[0] or first > own[-1]:
         raise InputError(
             f"frames {first}-{last} lie outside '{action.name}'. Choose from {own[0]}-{own[-1]}."

@@ -139,7 +139,7 @@ class BakeRun:
                     return True
                 if not self.cancelled and self._worker.process.returncode:
                     raise self._worker_failure()
-                if obj and not self.cancelled and self.keyed:
+                if obj and not self.cancelled:
                     adapters.keys_of(obj).deliver(obj, self._bake)
         except Exception:
             self._finish(failed=True)
@@ -255,7 +255,7 @@ def bake(
         run.wait(progress)
     finally:
         run.stop()
-    for remark in adapters.keys_of(obj).remarks(obj) if run.keyed else ():
+    for remark in adapters.keys_of(obj).remarks(obj):
         notify(f"'{obj.name}': {remark}")
 
 
@@ -267,8 +267,7 @@ def prepare(obj: bpy.types.Object) -> str:
     if simulation.kind_of(obj).deforms:  # Its place in the stack decides what is sampled.
         adapters.of(obj).ensure_playback(obj)
         storage.relink(obj)
-    if simulation.is_keyed(obj):
-        adapters.keys_of(obj).make_room(obj)
+    adapters.keys_of(obj).make_room(obj)
     live.refresh()
     flush_edits()
     bpy.context.view_layer.update()  # Some stored values settle on their first evaluation.

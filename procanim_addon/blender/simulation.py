@@ -20,6 +20,10 @@ def is_simulation(obj: bpy.types.Object | None) -> bool:
     return obj is not None and obj.is_property_set("procanim") and bool(obj.procanim.kind)
 
 
+def is_kind(obj: bpy.types.Object | None, kind: str) -> bool:
+    return obj is not None and is_simulation(obj) and obj.procanim.kind == kind
+
+
 def is_keyed(obj: bpy.types.Object | None) -> bool:
     """Whether it is a simulation whose result is keys on the object, and not geometry."""
     kind = KINDS.get(obj.procanim.kind) if obj and is_simulation(obj) else None

@@ -9,11 +9,13 @@ import bpy
 
 from .. import api
 from ..api.assignments import apply
+from ..api.bakes import bake_in_order
 from ..blender import adapters, order, simulation
 from ..blender.blends import save
-from ..blender.cluster.bakes import bake as spread
 from ..blender.crew import on_cluster
+from ..blender.lookup import frame_span
 from ..blender.render_request import request
+from ..blender.status import OUT_OF_DATE
 from ..core.errors import InputError
 from ..terminal import note
 from .reports import describe
@@ -30,14 +32,10 @@ def bake(options: Namespace) -> str:
 
     before = [state.folder for state in bakes()]
     targets = order.in_order(bpy.data.objects[name] for name in dict.fromkeys(names))
-    resume, frames, progress = options.resume, options.frames, options.progress
+    span = frame_span(options.frames)
     with nullcontext() if options.scheduler is None else on_cluster(options.scheduler) as cluster:
         try:
-            if cluster:
-                spread(cluster, targets, resume, frames, api.is_up_to_date, progress, note)
-            else:
-                for obj in targets:
-                    api.bake(obj, resume, frames, progress, note)
+            bake_in_order(cluster, targets, options.resume, span, options.progress, note)
         except BaseException:
             # What did get baked is worth keeping; a bare refusal leaves the file as it was.
             if [state.folder for state in bakes()] != before or any(s.can_resume for s in bakes()):
@@ -52,7 +50,7 @@ def render(options: Namespace) -> str:
     asked = options.output, options.frames, options.quality, options.keep_frames
     request(bpy.context.scene, *asked, here=options.scheduler is None)
     for obj in api.simulations():
-        if api.status(obj).state == "out of date":
+        if api.status(obj).state == OUT_OF_DATE:
             note(f"'{obj.name}' has changed since it was baked; rendering the bake as it is.")
         for sentence in adapters.keys_of(obj).eclipsed(obj):
             note(f"'{obj.name}': {sentence}")

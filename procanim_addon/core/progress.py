@@ -41,8 +41,8 @@ Reporter = Callable[[Progress], None]
 Notifier = Callable[[str], None]
 
 
-def ignore(_: Progress) -> None:
-    """The `Reporter` of a caller that gave none."""
+def ignore(_: object) -> None:
+    """A `Reporter` or a `Notifier` for when nobody listens."""
 
 
 class Round:

@@ -17,6 +17,9 @@ from . import (
     background,
     bake_operators,
     charges,
+    clip_import,
+    clip_marks,
+    clip_operators,
     clips,
     collider_operators,
     collider_outline,
@@ -64,6 +67,9 @@ def register() -> None:
             menus,
             motion,
             panels,
+            clip_import,
+            clip_marks,
+            clip_operators,
             clips,
             motion_guesses,
             motion_panels,
@@ -77,7 +83,7 @@ def register() -> None:
             for cls in module.CLASSES:
                 bpy.utils.register_class(cls)
                 undo.callback(bpy.utils.unregister_class, cls)
-        drawing = menus, clips, collider_outline, curve_panels, render_panel
+        drawing = menus, clip_import, clip_marks, collider_outline, curve_panels, render_panel
         for module in (handlers, tasks, *drawing, *_FINISHING):
             module.register()
             undo.callback(module.unregister)

@@ -8,7 +8,7 @@ from bpy.props import BoolProperty
 from .. import api
 from ..blender import baking, order, simulation
 from . import tasks
-from .base import InBackground, OnSimulation, Operator, declare
+from .base import PASSED, InBackground, OnSimulation, Operator, declare
 
 
 def _not_rendering(cls: type[bpy.types.Operator]) -> bool:
@@ -80,7 +80,7 @@ class PROCANIM_OT_cancel(Operator, bpy.types.Operator):
         tasks.cancel_bakes(None if self.all else context.object)
 
 
-@declare(all=BoolProperty(name="All", options={"SKIP_SAVE", "HIDDEN"}))
+@declare(all=BoolProperty(name="All", options=PASSED))
 class PROCANIM_OT_free(Operator, bpy.types.Operator):
     """Delete the baked frames from the disk, unless another object or file uses them"""
 

@@ -11,6 +11,9 @@ from .. import api
 from ..blender import simulation
 from . import tasks
 
+#: Options of an operator's property that a button passes, and that is neither shown nor remembered.
+PASSED = {"HIDDEN", "SKIP_SAVE"}
+
 
 class Operator:
     """Mixed into an operator whose `run` may raise ProcAnimError."""

@@ -9,9 +9,9 @@ from .. import api
 from ..blender import simulation
 from ..blender.explosion import charges, helpers
 from ..core.explosion.charges_layout import SETTINGS
-from .base import Operator, Panel, declare, paragraph, select_only
+from .base import PASSED, Operator, Panel, declare, paragraph, select_only
 
-_UID = IntProperty(options={"HIDDEN", "SKIP_SAVE"})
+_UID = IntProperty(options=PASSED)
 
 
 def _explosion(context: bpy.types.Context) -> bpy.types.Object | None:

@@ -8,7 +8,7 @@ from bpy.props import IntProperty
 from .. import api
 from ..blender import simulation
 from ..blender.colliders import store
-from .base import Operator, declare
+from .base import PASSED, Operator, declare
 
 
 def _candidates(context: bpy.types.Context) -> list[bpy.types.Object]:
@@ -51,7 +51,7 @@ class PROCANIM_OT_add_collection_collider(Operator, bpy.types.Operator):
         api.add_collider(context.collection)
 
 
-@declare(uid=IntProperty(options={"HIDDEN", "SKIP_SAVE"}))
+@declare(uid=IntProperty(options=PASSED))
 class PROCANIM_OT_remove_collider(Operator, bpy.types.Operator):
     """Stop this being a collider. The object or collection stays"""
 

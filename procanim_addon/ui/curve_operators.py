@@ -14,7 +14,7 @@ from ..blender.curves import channel as channels
 from ..blender.curves import convert, keys
 from ..core.curves.splines import DENSITY, TENSION, TOLERANCE, TYPES
 from ..core.settings import Setting
-from .base import Operator, declare
+from .base import PASSED, Operator, declare
 
 KIND_ITEMS = [
     (BLENDER, "Blender", "Blender's own interpolation, with the keys and handles as they were"),
@@ -94,7 +94,7 @@ class _OnChannels(Operator):
     wrap=BoolProperty(name="Wrap", description=WRAP_TOOLTIP, options={"SKIP_SAVE"}),
     data_path=StringProperty(
         description="A property of the active object, instead of the selected channels",
-        options={"HIDDEN", "SKIP_SAVE"},
+        options=PASSED,
     ),
 )
 class PROCANIM_OT_set_curve(_OnChannels, bpy.types.Operator):

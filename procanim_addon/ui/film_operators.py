@@ -17,36 +17,34 @@ from ..core.errors import InputError
 from ..core.film import shot_list
 from ..core.progress import ignore
 from . import film_run, tasks
-from .base import InBackground, Operator, declare
-
-_HIDDEN = {"HIDDEN", "SKIP_SAVE"}
+from .base import PASSED, InBackground, Operator, declare
 
 
 def _which() -> Any:
-    return EnumProperty(items=[("shots", "Shots", ""), ("sounds", "Sounds", "")], options=_HIDDEN)
+    return EnumProperty(items=[("shots", "Shots", ""), ("sounds", "Sounds", "")], options=PASSED)
 
 
 def _shown(*kinds: str) -> dict[str, Any]:
     """The file browser reads these to choose what it lists."""
     return {
-        f"filter_{kind}": bpy.props.BoolProperty(default=True, options=_HIDDEN)
+        f"filter_{kind}": bpy.props.BoolProperty(default=True, options=PASSED)
         for kind in ("folder", *kinds)
     }
 
 
 def _files() -> dict[str, Any]:
     return {
-        "directory": StringProperty(subtype="DIR_PATH", options=_HIDDEN),
-        "files": CollectionProperty(type=bpy.types.OperatorFileListElement, options=_HIDDEN),
+        "directory": StringProperty(subtype="DIR_PATH", options=PASSED),
+        "files": CollectionProperty(type=bpy.types.OperatorFileListElement, options=PASSED),
     }
 
 
 def _list_file() -> dict[str, Any]:
     return {
         "filepath": StringProperty(
-            subtype="FILE_PATH", options=_HIDDEN | compat.RELATIVE_PATH_OPTIONS
+            subtype="FILE_PATH", options=PASSED | compat.RELATIVE_PATH_OPTIONS
         ),
-        "filter_glob": StringProperty(default="*.toml", options=_HIDDEN),
+        "filter_glob": StringProperty(default="*.toml", options=PASSED),
     }
 
 
@@ -94,7 +92,7 @@ class PROCANIM_OT_film_add_sounds(_AddingFiles, bpy.types.Operator):
     which = "sounds"
 
 
-@declare(scene=StringProperty(options=_HIDDEN))
+@declare(scene=StringProperty(options=PASSED))
 class PROCANIM_OT_film_add_scene(Operator, bpy.types.Operator):
     """Add a scene of this file to the film"""
 
@@ -124,7 +122,7 @@ class PROCANIM_OT_film_remove(Operator, bpy.types.Operator):
             setattr(stored, f"{self.which}_index", max(min(index, len(items) - 1), 0))
 
 
-@declare(step=IntProperty(default=1, options=_HIDDEN))
+@declare(step=IntProperty(default=1, options=PASSED))
 class PROCANIM_OT_film_move(Operator, bpy.types.Operator):
     """Move the selected shot earlier or later"""
 
@@ -150,7 +148,7 @@ class PROCANIM_OT_film_load(_Browsing, bpy.types.Operator):
         store.write(context.scene, shot_list.load(Path(located(self.filepath)).absolute()))
 
 
-@declare(**_list_file(), check_existing=bpy.props.BoolProperty(default=True, options=_HIDDEN))
+@declare(**_list_file(), check_existing=bpy.props.BoolProperty(default=True, options=PASSED))
 class PROCANIM_OT_film_save(_Browsing, bpy.types.Operator):
     """Save this film as a TOML shot list, which `procanim film` takes"""
 
@@ -174,7 +172,7 @@ class PROCANIM_OT_film_save(_Browsing, bpy.types.Operator):
         shot_list.save(making.named(store.read(context.scene)), path)
 
 
-@declare(filepath=StringProperty(subtype="FILE_PATH", options=_HIDDEN))
+@declare(filepath=StringProperty(subtype="FILE_PATH", options=PASSED))
 class PROCANIM_OT_make_film(InBackground, bpy.types.Operator):
     """Bake what is out of date, render the shots that changed, and join them, in the background"""
 

@@ -16,11 +16,11 @@ from ..core.motion.settings import bone_setting
 from ..core.motion.skeleton import ROLES
 from ..core.motion.words import demands
 from . import tasks
-from .base import Operator, declare, paragraph
+from .base import PASSED, Operator, declare, paragraph
 
 Layout: TypeAlias = bpy.types.UILayout
 
-INDEX = IntProperty(options={"HIDDEN", "SKIP_SAVE"})
+INDEX = IntProperty(options=PASSED)
 
 
 class OnCharacter(Operator):

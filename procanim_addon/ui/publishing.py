@@ -14,7 +14,7 @@ from ..blender import blends, compat, simulation
 from ..blender.publish import export, keyframes, packing, publishing, readers, usd
 from ..core.errors import about, sentence
 from . import background, tasks
-from .base import InBackground, OnSimulation, Panel, declare, paragraph
+from .base import PASSED, InBackground, OnSimulation, Panel, declare, paragraph
 
 _PUBLISH, _PACK = "publish", "pack"
 
@@ -135,7 +135,7 @@ class PROCANIM_OT_pack(_Errand, bpy.types.Operator):
         description="Refuse a larger flock",
         default=keyframes.LIMIT,
         min=1,
-        options={"SKIP_SAVE", "HIDDEN"},
+        options=PASSED,
     )
 )
 class PROCANIM_OT_convert_to_keyframes(OnSimulation, bpy.types.Operator):
@@ -193,7 +193,7 @@ class PROCANIM_PT_publish(Panel, bpy.types.Panel):
         layout.separator()
         background.draw(layout, context, _PACK, "procanim.pack")
         layout.prop(chosen, "pack_output", text="", placeholder=_default("pack") or "Pack folder")
-        if simulation.is_simulation(obj) and obj.procanim.kind == "flock":
+        if simulation.is_kind(obj, "flock"):
             layout.separator()
             layout.operator("procanim.convert_to_keyframes", icon="KEYFRAME")
 

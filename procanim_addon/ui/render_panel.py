@@ -9,7 +9,16 @@ from .. import api
 from ..blender import compat, render_request
 from ..blender.render_process import RenderRun
 from . import tasks
-from .base import InBackground, Operator, Panel, declare, labelled_column, paragraph, progress_bar
+from .base import (
+    PASSED,
+    InBackground,
+    Operator,
+    Panel,
+    declare,
+    labelled_column,
+    paragraph,
+    progress_bar,
+)
 
 
 @declare(
@@ -39,7 +48,7 @@ class ProcAnimVideo(bpy.types.PropertyGroup):
     pass
 
 
-@declare(filepath=StringProperty(subtype="FILE_PATH", options={"SKIP_SAVE", "HIDDEN"}))
+@declare(filepath=StringProperty(subtype="FILE_PATH", options=PASSED))
 class PROCANIM_OT_render_video(InBackground, bpy.types.Operator):
     """Render the scene to an H.264 mp4 in the background. An interrupted render goes on"""
 

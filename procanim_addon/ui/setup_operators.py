@@ -10,14 +10,14 @@ from .. import api
 from ..blender import adapters, ramps, simulation, user_folders
 from ..blender.emitter.look import ENOUGH_TRANSPARENCY
 from ..blender.explosion.look import render_quickly
-from ..blender.flock import adapter as flock_adapter
+from ..blender.flock.helpers import add_predator
 from ..blender.motion.store import KIND as MOTION
 from ..core import presets
 from ..core.kinds import kind_named
 from . import motion, snow, springs, tasks
-from .base import OnSimulation, Operator, declare, select_only
+from .base import PASSED, OnSimulation, Operator, declare, select_only
 
-_PRESET = StringProperty(name="Preset", options={"HIDDEN", "SKIP_SAVE"})
+_PRESET = StringProperty(name="Preset", options=PASSED)
 
 
 def _preset_description(name: str) -> str:
@@ -234,7 +234,7 @@ class PROCANIM_OT_add_predator(OnSimulation, bpy.types.Operator):
     bl_label = "Add Predator"
 
     def run(self, context: bpy.types.Context) -> None:
-        flock_adapter.add_predator(context.object, context.scene.cursor.location)
+        add_predator(context.object, context.scene.cursor.location)
 
 
 @declare(
@@ -257,7 +257,7 @@ class PROCANIM_OT_import_leader(Operator, ImportHelper, bpy.types.Operator):
             self.filepath, self.loops, self.up, lambda note: self.report({"WARNING"}, note)
         )
         obj = context.object
-        if simulation.is_simulation(obj) and obj.procanim.kind == "flock":
+        if simulation.is_kind(obj, "flock"):
             api.update(obj, leader=leader)
         else:
             select_only(context, leader)

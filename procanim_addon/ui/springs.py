@@ -12,13 +12,13 @@ from ..blender.springs import look, pinning, starts
 from ..core.errors import about
 from ..core.kinds import KINDS
 from ..core.settings import Setting
-from .base import Operator, declare, paragraph
+from .base import PASSED, Operator, declare, paragraph
 
 KIND = KINDS["springs"]
 
 
 def has_springs(obj: bpy.types.Object | None) -> bool:
-    return obj is not None and simulation.is_simulation(obj) and obj.procanim.kind == KIND.name
+    return simulation.is_kind(obj, KIND.name)
 
 
 def candidate(context: bpy.types.Context) -> bpy.types.Object | None:
@@ -68,7 +68,7 @@ def draw_extras(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
         row.operator("procanim.pin_selected", text="Unpin", icon="UNPINNED").pin = False
 
 
-@declare(pin=BoolProperty(default=True, options={"HIDDEN", "SKIP_SAVE"}))
+@declare(pin=BoolProperty(default=True, options=PASSED))
 class PROCANIM_OT_pin_selected(Operator, bpy.types.Operator):
     """Put the selected vertices into the pin group, or take them out of it"""
 

@@ -18,7 +18,7 @@ from ..blender.explosion import charges
 from ..core.errors import InputError, ProcAnimError
 from ..core.wedge import record, values
 from . import background, tasks, wedge_variants
-from .base import InBackground, Operator, Panel, declare, labelled_column, paragraph
+from .base import PASSED, InBackground, Operator, Panel, declare, labelled_column, paragraph
 from .wedge_store import folder_of, target_of
 
 _KEY = "wedge"
@@ -81,7 +81,7 @@ class PROCANIM_OT_remove_wedge_setting(Operator, bpy.types.Operator):
         context.scene.procanim_wedge.rows.remove(self.index)
 
 
-@declare(directory=StringProperty(subtype="DIR_PATH", options={"SKIP_SAVE", "HIDDEN"}))
+@declare(directory=StringProperty(subtype="DIR_PATH", options=PASSED))
 class PROCANIM_OT_wedge(InBackground, bpy.types.Operator):
     """Bake and render every combination of these values in the background. This file stays as is"""
 

@@ -20,7 +20,7 @@ stored, is_marked = _ROLE.stored, _ROLE.is_marked
 
 
 def is_explosion(obj: bpy.types.Object | None) -> bool:
-    return obj is not None and simulation.is_simulation(obj) and obj.procanim.kind == KIND
+    return simulation.is_kind(obj, KIND)
 
 
 def explosions(scene: bpy.types.Scene | None = None) -> list[bpy.types.Object]:

@@ -14,9 +14,9 @@ from .. import gas_source, models, playback, simulation
 from ..bulk import column
 from ..samples import Samples
 from . import graph, materials
-from .helpers import add_helpers, add_predator, coerce, place
+from .helpers import add_helpers, coerce, place
 
-__all__ = ["add_helpers", "add_predator", "coerce", "place"]
+__all__ = ["add_helpers", "coerce", "place"]
 
 
 def ensure_playback(obj: bpy.types.Object) -> None:

@@ -68,7 +68,7 @@ def rest_of(obj: bpy.types.Object) -> Rest:
 
 def overrides_of(obj: bpy.types.Object) -> dict[str, str]:
     """The bones that a motion simulation's settings name, by role."""
-    if not simulation.is_simulation(obj) or obj.procanim.kind != "motion":
+    if not simulation.is_kind(obj, "motion"):
         return {}
     return {role: getattr(obj.procanim.motion, bone_setting(role)) for role in ROLES}
 

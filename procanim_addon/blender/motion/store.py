@@ -92,7 +92,7 @@ def unregister() -> None:
 
 
 def has_motion(obj: bpy.types.Object | None) -> bool:
-    return obj is not None and simulation.is_simulation(obj) and obj.procanim.kind == KIND
+    return simulation.is_kind(obj, KIND)
 
 
 def stored(obj: bpy.types.Object) -> bpy.types.PropertyGroup:
