@@ -40,6 +40,11 @@ _COSMETIC = (
 _LOOK_PATHS = ("modifiers[", "hide_", "color")
 
 
+def digest(parts: Any) -> str:
+    """Of plain values."""
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+
 def stored_block(block: bpy.types.ID, shape: bool, looks: tuple[str, ...] = ()) -> Iterator[Any]:
     """What decides where things are. Keys on the data paths in `looks` do not count."""
     animated = dependencies.animated_channels(block)

@@ -6,7 +6,6 @@ change with the current frame or with names.
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,7 +15,7 @@ import numpy as np
 from . import adapters, dependencies, gas_source, mesh_inputs, simulation
 from .colliders import arrays as collider_arrays
 from .colliders import store as colliders
-from .digests import stored_block, stored_values
+from .digests import digest, stored_block, stored_values
 from .mesh_digests import stored_shape, stored_weights
 from .samples import Request, joined
 
@@ -32,7 +31,7 @@ def fingerprint(obj: bpy.types.Object) -> str:
         parts.extend(_inputs(joined(list(map(collider_arrays.request, acting))), scene))
     if gas := gas_source.of(obj):
         parts.append((fingerprint(gas), gas_source.retiming(obj, gas)))
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+    return digest(parts)
 
 
 def _settings(obj: bpy.types.Object) -> list[tuple[str, Any]]:

@@ -8,7 +8,6 @@ from pathlib import Path
 import bpy
 
 from ..core.errors import InputError
-from ..core.files import nearest_existing
 
 
 def located(text: str) -> str:
@@ -22,10 +21,3 @@ def located(text: str) -> str:
 
 def absolute(text: str) -> Path:
     return Path(os.path.abspath(os.path.expanduser(located(text))))
-
-
-def require_writable(folder: Path) -> None:
-    """It need not exist yet."""
-    existing = nearest_existing(folder)
-    if not existing.is_dir() or not os.access(existing, os.W_OK):
-        raise InputError(f"Cannot write in {existing}. Choose a folder that you can write in.")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ctypes.util
-import hashlib
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -18,7 +17,7 @@ from ..core.files import replace, write_failure
 from ..core.frame_folder import FrameFolder
 from ..core.progress import Pace, Progress, Reporter
 from . import compat, interrupts, own_physics, video
-from .digests import keys_digest
+from .digests import digest, keys_digest
 from .overrides import override, protect_image_settings, set_format
 
 DRAFT_PIXELS = 960  # On the longer side.
@@ -168,7 +167,7 @@ def _signature(scene: bpy.types.Scene, request: Request) -> str:
     keys = sorted(repr(keys_digest(curve)) for curve in curves)
     cuts = sorted((m.frame, m.camera.name) for m in scene.timeline_markers if m.camera)
     parts = (request.bakes, render.engine, size, keys, cuts)
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+    return digest(parts)
 
 
 def _render(scene: bpy.types.Scene, frame: int, folder: FrameFolder) -> Path:

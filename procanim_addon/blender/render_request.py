@@ -9,7 +9,7 @@ from pathlib import Path
 import bpy
 
 from ..core.errors import InputError, ProcAnimError, about, unknown
-from ..core.files import PathLike
+from ..core.files import PathLike, require_writable
 from ..core.frame_folder import KEEP_CHOICES, QUALITIES
 from . import adapters, baking, paths, playback, simulation, status, storage
 from .publish import readers
@@ -23,7 +23,7 @@ def output_path(output: PathLike, *suffixes: str) -> Path:
     path = paths.absolute(text)
     if path.suffix.lower() not in suffixes or path.is_dir():
         raise InputError(f"Cannot write '{text}'. Name a file ending in {' or '.join(suffixes)}.")
-    paths.require_writable(path.parent)
+    require_writable(path.parent)
     return path
 
 
@@ -94,10 +94,7 @@ def require_baked(obj: bpy.types.Object, scene: bpy.types.Scene, frames: range) 
             "Bake it again, or undo the edit."
         )
 
-    # Outside the range that it is meant to cover, a simulation holds its first or last frame.
-    first, last = simulation.frame_range(obj)
-    if not simulation.stored(obj).custom_range:
-        first, last = min(first, frames[0]), max(last, frames[-1])
+    first, last = simulation.range_to_show(obj, frames[0], frames[-1])
     needed = set()
     for frame in frames:
         shown = playback.frame_shown(obj, frame)

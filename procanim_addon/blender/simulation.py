@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 import bpy
@@ -69,6 +70,12 @@ def frame_range(obj: bpy.types.Object) -> tuple[int, int]:
     return source.frame_start, source.frame_end
 
 
+def range_to_show(obj: bpy.types.Object, first: int, last: int) -> tuple[int, int]:
+    """Its frame range, widened to these frames unless it is a custom one, whose ends are held."""
+    start, end = frame_range(obj)
+    return (start, end) if stored(obj).custom_range else (min(start, first), max(end, last))
+
+
 def is_linked(block: bpy.types.ID) -> bool:
     """Whether it comes from another file, as it is or with overrides."""
     return bool(block.library or block.override_library)
@@ -125,6 +132,17 @@ def solver_values(obj: bpy.types.Object) -> Values:
         and setting.type not in POINTERS
         and name not in ("custom_range", "frame_start", "frame_end")
     }
+
+
+def new_collection(
+    obj: bpy.types.Object, title: str, members: Iterable[bpy.types.Object] = ()
+) -> bpy.types.Collection:
+    """For one of a simulation's settings: named after it, and in its scene."""
+    collection = bpy.data.collections.new(f"{obj.name} {title}")
+    scene_of(obj).collection.children.link(collection)
+    for member in dict.fromkeys(members):
+        collection.objects.link(member)
+    return collection
 
 
 def deleted_target(obj: bpy.types.Object, setting: Setting) -> str:

@@ -14,7 +14,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from .errors import ProcAnimError
+from .errors import InputError, ProcAnimError
 
 PathLike = str | os.PathLike[str]
 
@@ -71,6 +71,21 @@ def load_arrays(path: Path) -> dict[str, np.ndarray]:
 def nearest_existing(path: Path) -> Path:
     """`path` itself, or the folder in which making it would begin."""
     return next(place for place in (path, *path.parents) if place.exists())
+
+
+def require_writable(folder: Path) -> None:
+    """It need not exist yet."""
+    existing = nearest_existing(folder)
+    if not existing.is_dir() or not os.access(existing, os.W_OK):
+        raise InputError(f"Cannot write in {existing}. Choose a folder that you can write in.")
+
+
+def relative(path: PathLike, folder: Path) -> str:
+    """From `folder`, with forward slashes; or the whole path if it is on another drive."""
+    try:
+        return Path(os.path.relpath(path, folder)).as_posix()
+    except ValueError:
+        return Path(path).as_posix()
 
 
 def write_failure(place: Path, error: OSError) -> ProcAnimError:

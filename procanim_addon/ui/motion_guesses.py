@@ -11,11 +11,9 @@ from .. import api
 from ..blender.motion import library, training
 from ..core.motion.brief import Mark
 from . import tasks
-from .base import Operator, Panel, declare, paragraph
+from .base import PASSED, InBackground, Operator, Panel, declare, paragraph
 
 Layout: TypeAlias = bpy.types.UILayout
-
-_HIDDEN = {"options": {"HIDDEN", "SKIP_SAVE"}}
 
 
 class _OnClips(Operator):
@@ -26,19 +24,14 @@ class _OnClips(Operator):
         return library.has_clips(context.object)
 
 
-class PROCANIM_OT_train(_OnClips, bpy.types.Operator):
+class PROCANIM_OT_train(_OnClips, InBackground, bpy.types.Operator):
     """Learn each word from the marks, and guess where it holds in every clip"""
 
     bl_idname = "procanim.train"
     bl_label = "Train"
-    _clicked = False
-
-    def invoke(self, context: bpy.types.Context, _: bpy.types.Event) -> set[str]:
-        self._clicked = not bpy.app.background
-        return self.execute(context)
 
     def run(self, context: bpy.types.Context) -> None:
-        (tasks.start_training if self._clicked else api.train)(context.object)
+        (tasks.start_training if self.clicked else api.train)(context.object)
 
 
 class PROCANIM_OT_cancel_training(_OnClips, bpy.types.Operator):
@@ -54,11 +47,11 @@ class PROCANIM_OT_cancel_training(_OnClips, bpy.types.Operator):
 
 
 @declare(
-    clip=StringProperty(**_HIDDEN),
-    word=StringProperty(**_HIDDEN),
-    first=IntProperty(**_HIDDEN),
-    last=IntProperty(**_HIDDEN),
-    holds=BoolProperty(**_HIDDEN),
+    clip=StringProperty(options=PASSED),
+    word=StringProperty(options=PASSED),
+    first=IntProperty(options=PASSED),
+    last=IntProperty(options=PASSED),
+    holds=BoolProperty(options=PASSED),
 )
 class PROCANIM_OT_judge_guess(_OnClips, bpy.types.Operator):
     """Mark these frames, for the next Train and the next bake to learn from"""
@@ -75,7 +68,7 @@ class PROCANIM_OT_judge_guess(_OnClips, bpy.types.Operator):
         api.label_clip(context.object, self.clip, self.word, (self.first, self.last), self.holds)
 
 
-@declare(clip=StringProperty(**_HIDDEN), first=IntProperty(**_HIDDEN))
+@declare(clip=StringProperty(options=PASSED), first=IntProperty(options=PASSED))
 class PROCANIM_OT_show_guess(_OnClips, bpy.types.Operator):
     """Preview this clip, from the first of these frames"""
 

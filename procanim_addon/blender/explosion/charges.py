@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import bpy
@@ -83,16 +83,6 @@ def enlist(explosion: bpy.types.Object, obj: bpy.types.Object, settings: Values)
     join(explosion, obj)
 
 
-def _new_collection(
-    explosion: bpy.types.Object, members: Iterable[bpy.types.Object] = ()
-) -> bpy.types.Collection:
-    collection = bpy.data.collections.new(f"{explosion.name} Charges")
-    simulation.scene_of(explosion).collection.children.link(collection)
-    for member in members:
-        collection.objects.link(member)
-    return collection
-
-
 def require_room(explosion: bpy.types.Object) -> None:
     simulation.require_editable(explosion)
     collection = simulation.stored(explosion).charges
@@ -105,7 +95,7 @@ def require_room(explosion: bpy.types.Object) -> None:
 
 def join(explosion: bpy.types.Object, obj: bpy.types.Object) -> None:
     settings = simulation.stored(explosion)
-    settings.charges = settings.charges or _new_collection(explosion)
+    settings.charges = settings.charges or simulation.new_collection(explosion, "Charges")
     if obj not in settings.charges.all_objects[:]:
         settings.charges.objects.link(obj)
 
@@ -157,4 +147,4 @@ def coerce(explosion: bpy.types.Object, settings: Values) -> Values:
     for member in members:
         if not _acts(member):
             mark(member, {})
-    return settings | {"charges": _new_collection(explosion, dict.fromkeys(members))}
+    return settings | {"charges": simulation.new_collection(explosion, "Charges", members)}

@@ -25,8 +25,8 @@ def to_bake(obj: bpy.types.Object, frames: Span) -> tuple[Span, bool] | None:
     with about(obj.name):
         state = status.status(obj)
     first, last = simulation.frame_range(obj)
-    if not simulation.stored(obj).custom_range and not simulation.is_keyed(obj):
-        first, last = min(first, frames[0]), max(last, frames[1])
+    if not simulation.is_keyed(obj):
+        first, last = simulation.range_to_show(obj, *frames)
     if state.state == status.BAKED and state.frame_start <= first and last <= state.frame_end:
         return None
     return (first, last), state.can_resume and (state.frame_start, state.frame_end) == (first, last)

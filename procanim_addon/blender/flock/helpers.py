@@ -21,7 +21,7 @@ def coerce(obj: bpy.types.Object, settings: Values) -> Values:
     predators = values.get("predators")
     members = predators if isinstance(predators, list | tuple) else [predators]
     if all(isinstance(member, bpy.types.Object) for member in members):
-        values["predators"] = _predator_collection(obj, dict.fromkeys(members))
+        values["predators"] = simulation.new_collection(obj, "Predators", members)
     if not isinstance(values.get("bounds"), bpy.types.ID | str | None):
         values["bounds"] = _new_box(obj, values["bounds"])
     for source in ("object", "collection"):
@@ -30,19 +30,11 @@ def coerce(obj: bpy.types.Object, settings: Values) -> Values:
     return values
 
 
-def _predator_collection(obj: bpy.types.Object, members: Any) -> bpy.types.Collection:
-    collection = bpy.data.collections.new(f"{obj.name} Predators")
-    simulation.scene_of(obj).collection.children.link(collection)
-    for member in members:
-        collection.objects.link(member)
-    return collection
-
-
 def add_predator(obj: bpy.types.Object, location: Any) -> None:
     flock = simulation.stored(obj)
     predator = bpy.data.objects.new(f"{obj.name} Predator", None)
     predator.empty_display_type, predator.location = "SPHERE", location
-    flock.predators = flock.predators or _predator_collection(obj, [])
+    flock.predators = flock.predators or simulation.new_collection(obj, "Predators")
     flock.predators.objects.link(predator)
 
 
@@ -81,7 +73,7 @@ def add_helpers(obj: bpy.types.Object, scene: Values, given: Values) -> None:
         flock.leader = on_loop("Leader", scene["leader"])
     if "predators" in scene and "predators" not in given and "leader" not in given:
         hunters = [on_loop("Predator", keys) for keys in scene["predators"]]
-        flock.predators = _predator_collection(obj, hunters)
+        flock.predators = simulation.new_collection(obj, "Predators", hunters)
         for hunter in hunters:
             blender_scene.collection.objects.unlink(hunter)
     if "material" in scene and "material" not in given:

@@ -6,7 +6,6 @@ cache, and one that the artist has since made their own can be told from one tha
 
 from __future__ import annotations
 
-import hashlib
 import json
 import re
 from typing import Any
@@ -20,7 +19,7 @@ from ...core.motion import output
 from ...core.motion.report import Report
 from ...core.motion.skeleton import Skeleton
 from .. import compat
-from ..digests import keys_digest
+from ..digests import digest, keys_digest
 from . import actions, library, preview, rig, store, transforms
 from .actions import STAMP
 
@@ -208,4 +207,4 @@ def _let_go(action: bpy.types.Action | None) -> str:
 def _digest(action: bpy.types.Action) -> str:
     parts: list[Any] = [keys_digest(curve) for curve in compat.action_fcurves(action)]
     parts += [(marker.name, marker.frame) for marker in action.pose_markers]
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+    return digest(parts)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 import shutil
 import tempfile
@@ -20,6 +19,7 @@ from ...core.job import Job
 from ...core.motion import output
 from ...core.worker import REFUSED
 from .. import simulation, user_folders
+from ..digests import digest
 from . import briefs, rig, store
 
 #: By clip and then by word, the first and last frame of each stretch that is guessed to be that.
@@ -42,7 +42,7 @@ class Guesses:
 def _digest(obj: bpy.types.Object) -> str:
     fps = simulation.frame_rate(simulation.scene_of(obj))
     parts = [*briefs.describe_clips(obj), list(filter(all, rig.overrides_of(obj).items())), fps]
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+    return digest(parts)
 
 
 def guesses(obj: bpy.types.Object) -> Guesses | None:

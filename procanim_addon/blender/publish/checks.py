@@ -10,7 +10,7 @@ import bpy
 
 from ...core.cache import Bake, Manifest
 from ...core.errors import InputError
-from ...core.files import PathLike
+from ...core.files import PathLike, require_writable
 from ...core.resources import require_disk
 from .. import paths, storage
 
@@ -21,7 +21,7 @@ def output_folder(output: PathLike) -> Path:
     if not text.strip():
         raise InputError("No folder is named. Say which one to write to.")
     path = paths.absolute(text)
-    paths.require_writable(path)
+    require_writable(path)
     return path
 
 

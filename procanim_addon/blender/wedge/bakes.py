@@ -43,9 +43,7 @@ def is_retimed(obj: bpy.types.Object) -> bool:
 
 def span(obj: bpy.types.Object, frames: range, whole: bool) -> Span:
     """What to bake to show these frames: from its own start, and no further than need be."""
-    start, end = simulation.frame_range(obj)
-    if not simulation.stored(obj).custom_range:
-        start, end = min(start, frames[0]), max(end, frames[-1])
+    start, end = simulation.range_to_show(obj, frames[0], frames[-1])
     if whole or simulation.is_keyed(obj):  # A character's pace depends on the time that it has.
         return start, end
     return start, max(start, min(end, frames[-1] + 1))  # Motion blur looks one frame on.

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import hashlib
 import json
-import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import InputError
-from ..files import atomic
+from ..files import atomic, relative
 from ..frame_folder import frame_name, is_whole_png
 
 FORMAT = 1
@@ -25,10 +24,7 @@ def root_for(film: Path) -> Path:
 
 def folder_for(film: Path, blend: str, scene: str, quality: str, size: tuple[int, int]) -> Path:
     """One for each size and quality, so that a quick preview never costs the final frames."""
-    try:
-        place = Path(os.path.relpath(blend, film.parent)).as_posix() if blend else ""
-    except ValueError:  # On another drive.
-        place = blend
+    place = relative(blend, film.parent) if blend else ""
     hint = re.sub(r"[^A-Za-z0-9]+", "_", f"{Path(blend).stem[:24]} {scene[:24]}").strip("_")
     token = hashlib.sha256(repr((place, scene)).encode()).hexdigest()[:8]
     return root_for(film) / f"{hint or 'shot'}-{token}-{quality}-{size[0]}x{size[1]}"

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, sentence, unknown
-from ..files import save_lines
+from ..files import relative, save_lines
 from ..frame_folder import QUALITIES
 from ..text_table import read_text
 
@@ -256,10 +256,7 @@ def save(shots: ShotList, path: Path) -> None:
 
     def line(key: str, value: Any) -> str:
         if key in ("file", "output", "music"):
-            try:
-                value = Path(os.path.relpath(value, path.parent)).as_posix()
-            except ValueError:  # On another drive.
-                value = Path(value).as_posix()
+            value = relative(value, path.parent)
         elif key == "frames":
             value = "{}-{}".format(*value)
         return f"{key} = {json.dumps(value, ensure_ascii=False)}"

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import InputError
-from ..files import atomic, nearest_existing
+from ..files import atomic, relative, require_writable
 from ..settings import Values
 from .values import short_names
 
@@ -65,22 +65,19 @@ class Wedge:
 
 
 def write(wedge: Wedge) -> None:
-    def relative(path: Path | None) -> str | None:
-        try:
-            return Path(os.path.relpath(path, wedge.folder)).as_posix() if path else None
-        except ValueError:  # On another drive.
-            return str(path)
+    def within(path: Path | None) -> str | None:
+        return relative(path, wedge.folder) if path else None
 
     stored = {
         "format": FORMAT,
-        "source": relative(wedge.source),
+        "source": within(wedge.source),
         "scene": wedge.scene,
         "frames": wedge.frames,
         "settings": wedge.settings,
         "sheet": SHEET,
         "video": VIDEO,
         "variants": [
-            vars(variant) | {"blend": relative(variant.blend), "picture": relative(variant.picture)}
+            vars(variant) | {"blend": within(variant.blend), "picture": within(variant.picture)}
             for variant in wedge.variants
         ],
     }
@@ -119,14 +116,12 @@ def read(folder: Path) -> Wedge:
 
 def require_usable(folder: Path, source: Path | None) -> None:
     """Raise unless a wedge of this file would replace nothing in the folder but its own."""
-    existing = nearest_existing(folder)
-    if not existing.is_dir() or not os.access(existing, os.W_OK):
-        raise InputError(f"Cannot write in {existing}. Choose a folder that you can write in.")
+    require_writable(folder)
     if (folder / RECORD).exists():
         other = read(folder).source
         if other and other.exists() and not (source and source.exists() and other.samefile(source)):
             raise InputError(f"{folder} holds the wedge of {other}. Choose another folder.")
-    elif existing == folder and not (folder / LOCK).exists():
+    elif folder.exists() and not (folder / LOCK).exists():
         theirs = sorted(path.name for path in folder.iterdir() if path.name not in _LITTER)
         if theirs:
             raise InputError(
