@@ -13,6 +13,8 @@ import importlib
 import importlib.util
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -22,15 +24,30 @@ DISK_FULL = 3
 REFUSED = 4
 
 
-def _load_numba() -> None:
-    """With SciPy hidden: Numba would load its linear algebra, a fifth of start-up, for nothing."""
-    sys.modules["scipy"] = None  # type: ignore[assignment]
+@contextmanager
+def _without(*modules: str) -> Iterator[None]:
+    """Numba imports these if it can, for features that no kernel uses."""
+    hidden = [name for name in modules if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
     try:
-        from numba.core.registry import cpu_target
-
-        cpu_target.target_context.refresh()
+        yield
     finally:
-        del sys.modules["scipy"]
+        for name in hidden:
+            del sys.modules[name]
+
+
+def _load_numba() -> None:
+    """Load no more of Numba than cached kernels need. It fetches the rest if it has to compile."""
+    with _without("scipy", "yaml"):
+        from numba.core import caching, runtime
+
+    def load_overload(cache: Any, signature: Any, context: Any) -> Any:
+        """Numba's own first imports all that it can compile, which is a third of start-up."""
+        runtime.rtsys.initialize(context)
+        with _without("scipy.linalg.cython_blas"), cache._guard_against_spurious_io_errors():
+            return cache._load_overload(signature, context)
+
+    caching.FunctionCache.load_overload = load_overload
 
 
 def main(bake_folder: str, kernels: str, task: str = "bake_loop") -> int:

@@ -45,6 +45,9 @@ class Colliders:
         self._filled: dict[int, tuple[np.ndarray, np.ndarray]] = {}
         self._curves: tuple[int, np.ndarray] | None = None
         self._poses = np.zeros(0)
+        #: The last chunk seen and whether nothing changes in it; and the last such one moved to.
+        self._seen: tuple[Chunk | None, bool] = None, False
+        self._settled: Chunk | None = None
         self._radii = np.ones(len(records))  # In each one's own space.
         for index in self._meshes:
             self._radii[index] = np.ptp(job.static[names.vertices(index)], axis=0).max() / 2
@@ -66,9 +69,17 @@ class Colliders:
             flipped = (np.linalg.det(points[triangles]).sum() < 0) != bool(record["container"])
         return trees.ordered(points, triangles[:, ::-1] if flipped else triangles)
 
+    def _stand_still(self, inputs: Chunk) -> bool:
+        """Most sets never move, and preparing them anew is most of a small scene's step."""
+        if self._seen[0] is not inputs:
+            bending = any(names.vertices(index) in inputs.arrays for index in self._meshes)
+            series = (inputs.arrays[name] for name in (names.MATRICES, names.SURFACES))
+            self._seen = inputs, not bending and all((each == each[0]).all() for each in series)
+        return self._seen[1]
+
     def steps_wanted(self, inputs: Chunk, frame: int) -> int:
         """How many steps it takes to follow the colliders through a frame."""
-        if not len(self):
+        if not len(self) or self._stand_still(inputs):
             return 1
         matrices = track.samples_of(inputs, names.MATRICES, frame)
         if any(names.vertices(index) in inputs.arrays for index in self._meshes):
@@ -86,8 +97,9 @@ class Colliders:
 
     def move(self, inputs: Chunk, frame: int, start: float, end: float) -> None:
         """Prepare the step between two shares of the way from `frame` to the next."""
-        if not len(self):
+        if not len(self) or self._settled is inputs:
             return
+        self._settled = inputs if self._stand_still(inputs) else None
         records = self.world[0]
         if self._curves is None or self._curves[0] != frame:
             samples = track.samples_of(inputs, names.MATRICES, frame)[:, :, :3]
