@@ -5,7 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from ..jit import bare_helper
-from ..lanes import load, load_vec, most, store, where
+from ..lane_memory import store_where
+from ..lanes import load, most, where
 from ..vectors import Lanes, Mask, Record, Vec, largest
 from . import layout as at
 
@@ -27,13 +28,8 @@ def order_and_safe(share: Lanes, gap: Lanes, closing: Lanes, skin: Lanes) -> tup
 
 
 @bare_helper
-def put(table: np.ndarray, row: int, mask: Mask, value: Lanes) -> None:
-    store(table, row, 0, where(mask, value, load(table, row, 0)))
-
-
-@bare_helper
-def put_vec(table: np.ndarray, row: int, mask: Mask, value: Vec) -> None:
-    store(table, row, 0, where(mask, value, load_vec(table, row, 0)))
+def put(table: np.ndarray, row: int, mask: Mask, value: Lanes | Vec) -> None:
+    store_where(table, row, 0, mask, value)
 
 
 @bare_helper
@@ -54,8 +50,8 @@ def note(
     first = hit & (order < load(table, at.ORDER + offset, 0))
     put(table, at.ORDER + offset, first, order)
     put(table, at.SAFE + offset, first, safe)
-    put_vec(table, at.NORMAL + offset, first, normal)
-    put_vec(table, at.CARRY + offset, first, carry)
+    put(table, at.NORMAL + offset, first, normal)
+    put(table, at.CARRY + offset, first, carry)
     put(table, at.HEIGHT + offset, first, end_gap - skin)
     put(table, at.SKIN + offset, first, skin)
     put(table, at.RESTITUTION + offset, first, collider.restitution)

@@ -32,7 +32,7 @@ from ..lanes import (
 from ..vectors import Lanes, Mask, Record, Vec, cross, largest, length
 from . import layout as at
 from .carrying import carried, carry_of
-from .hits import put_vec
+from .hits import put
 from .triangles import Corners, between, blend, nearest, over, sweep_triangles
 from .walking import column_of, leaf_of, next_node
 
@@ -133,7 +133,7 @@ def sweep_mesh(
     if collider.moving:
         carry = carry_of(collider, first + (last - first) * load(table, at.SAFE, 0))
         found = load(table, at.ORDER, 0) < before
-        put_vec(table, at.CARRY, found, load_vec(table, at.CARRY, 0) + carry)
+        put(table, at.CARRY, found, load_vec(table, at.CARRY, 0) + carry)
 
 
 @bare_helper

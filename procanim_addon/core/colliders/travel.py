@@ -30,7 +30,7 @@ from ..lanes import (
 )
 from ..vectors import TINY, Lanes, Mask, Vec, length
 from . import layout as at
-from .hits import put, put_vec
+from .hits import put
 from .sweep import World, ask, follow, owner, sweep
 
 # Rows of a trip's table, after those of its sweeps. What is asked:
@@ -193,9 +193,9 @@ def travel(
         hard = bounced & (impact >= load(table, HARD, 0)) & (load(table, HIT_TIME, 0) == np.inf)
         if bits(hard):
             put(table, HIT_TIME, hard, now)
-            put_vec(table, HIT_POINT, hard, safe)
-            put_vec(table, HIT_NORMAL, hard, normal)
-            put_vec(table, HIT_VELOCITY, hard, leaving)
+            put(table, HIT_POINT, hard, safe)
+            put(table, HIT_NORMAL, hard, normal)
+            put(table, HIT_VELOCITY, hard, leaving)
             late |= hard & (clear == 0.0)
         if bits(fate > 0.0):
             put(table, ANCHOR, fate == at.STICKS, load(table, at.ANCHOR, 0))
@@ -225,5 +225,5 @@ def travel(
         velocity, pull = where(jammed, ride * per_second, velocity), where(jammed, 0.0, pull)
     # Where no safe point at the hit is known, the end is the nearest that is.
     put(table, HIT_TIME, late, end)
-    put_vec(table, HIT_POINT, late, target)
+    put(table, HIT_POINT, late, target)
     return target, where(touched, velocity + pull * left, end_velocity), touched

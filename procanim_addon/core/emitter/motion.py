@@ -11,12 +11,15 @@ from ..colliders import layout as ball
 from ..forces import acceleration, spin
 from ..gas_wind.air import air_at
 from ..jit import bare_kernel
+from ..lane_memory import prefetch, store_where
 from ..lanes import WIDTH, bits, dot, least, load, load_vec, most, store, vec, where
 from ..vectors import Record, clamp, cross
 from . import layout as at
 
 #: Ages are sums of rounded steps. With this, a lifetime of whole frames ends on its frame.
 _EARLY = 1 - 1e-5
+#: In columns: how far ahead a table is fetched.
+_AHEAD = 8 * WIDTH
 
 
 @bare_kernel
@@ -42,6 +45,8 @@ def fly(
     per_h, per_part = np.float32(1) / step.h, np.float32(1) / np.float32(step.parts)
     for i in range(first, last, WIDTH):
         j = i - first
+        for row in range(at.ID):
+            prefetch(state, row, i + _AHEAD)
         age, unborn = load(state, at.AGE, i) + step.elapsed, load(state, at.FLIGHT, i) < 0.0
         begin = where(unborn, clamp(-age * per_h, 0.0, 1.0), 0.0)
         lifetime = load(state, at.LIFETIME, i)
@@ -114,13 +119,12 @@ def land(state: np.ndarray, first: int, last: int, block: np.ndarray, step: Reco
             killed = where(touched, load(block, ball.KILLED, j), np.inf)
             gone |= killed < np.inf
             died = gone & (killed >= 0.0)
-            store(block, ball.TO_TIME, j, where(died, least(killed, end), end))
+            store_where(block, ball.TO_TIME, j, died, least(killed, end))
             flown = where(touched, least(load(block, ball.SINCE, j), flown), flown)
-            anchor = where(touched, load(block, ball.STUCK, j), load(state, at.STUCK, i))
-            store(state, at.STUCK, i, anchor)
+            store_where(state, at.STUCK, i, touched, load(block, ball.STUCK, j))
         store(block, at.DIED, j, where(died, 1.0, 0.0))
         if bits(gone):
-            store(state, at.LIFETIME, i, where(gone, at.GONE, lifetime))
-        store(state, at.FLIGHT, i, where(due, flown, flight))
+            store_where(state, at.LIFETIME, i, gone, at.GONE)
+        store_where(state, at.FLIGHT, i, due, flown)
         for row, result in ((at.POSITION, ball.TO), (at.VELOCITY, ball.TO_VELOCITY)):
-            store(state, row, i, where(due, load_vec(block, result, j), load_vec(state, row, i)))
+            store_where(state, row, i, due, load_vec(block, result, j))
