@@ -100,7 +100,7 @@ def _append_all(numbers: np.ndarray, listed: int, tested: np.ndarray, count: int
 
 
 @bare_helper
-def _as_square(key: np.int32) -> np.float32:
+def _as_square(key: int) -> np.float32:
     """No less than the squared distance that the key was made from."""
     return np.int32(min(key | (_LIST - 1), NOBODY)).view(np.float32)
 
@@ -147,7 +147,7 @@ def nearest(
                 rank_seen(table, first, found, count, chosen, column, gaze)
             else:
                 rank(table, first, found, count, chosen, column)
-            last, tied = np.int32(0), False
+            last, tied = 0, False
             for lane in range(column, column + TEAM):
                 key = chosen[np.uint64(cap - 1), np.uint64(lane)]
                 after = chosen[np.uint64(cap), np.uint64(lane)]
