@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import argparse
 import os
-import re
 import signal
 import sys
 from typing import NoReturn
 
 from .core.errors import InputError, ProcAnimError
 from .core.frame_folder import KEEP_CHOICES, QUALITIES
+from .core.typed_text import frame_range, picture_size
 from .terminal import leave
 
 #: `procanim flock`'s flags keep the classic program's names. Each sets one of ours.
@@ -30,17 +30,17 @@ class _Parser(argparse.ArgumentParser):
 
 
 def _frames(text: str) -> tuple[int, int]:
-    match = re.fullmatch(r"\s*(-?\d+)\s*(?:(?:-|:|\.\.)\s*(-?\d+))?\s*", text)
-    if not match or int(match[2] or match[1]) < int(match[1]):
+    ends = frame_range(text)
+    if not ends or ends[1] < ends[0]:
         raise argparse.ArgumentTypeError(f"'{text}' is not a range from first to last, like 1-72")
-    return int(match[1]), int(match[2] or match[1])
+    return ends
 
 
 def _size(text: str) -> tuple[int, int]:
-    match = re.fullmatch(r"\s*(\d+)\s*[xX\u00d7]\s*(\d+)\s*", text)
-    if not match or not all(16 <= int(side) <= 16384 for side in match.groups()):
+    sides = picture_size(text)
+    if not sides or not all(16 <= side <= 16384 for side in sides):
         raise argparse.ArgumentTypeError(f"'{text}' is not a size of 16 to 16384, like 1280x720")
-    return int(match[1]), int(match[2])
+    return sides
 
 
 def parser() -> argparse.ArgumentParser:

@@ -1,5 +1,6 @@
 """A film's shot list and its timeline, which need no Blender."""
 
+from dataclasses import replace
 from fractions import Fraction
 
 import pytest
@@ -50,6 +51,16 @@ def test_a_list_is_read_from_its_folder_and_survives_saving_elsewhere(tmp_path):
     shot_list.save(film, tmp_path / "lists/copy.toml")
     assert '"../a.blend"' in (tmp_path / "lists/copy.toml").read_text(encoding="utf-8")
     assert shot_list.load(tmp_path / "lists/copy.toml") == film
+
+
+def test_names_keep_their_own_dashes_and_spaces_where_the_rest_may_be_pasted(tmp_path):
+    # macOS puts a narrow space into the name of every screen recording.
+    shots = Shot(str(tmp_path / "at 9.41\u202fAM.mov")), Shot(str(tmp_path / "a.blend"), "1\u20132")
+    path = tmp_path / "film.toml"
+    shot_list.save(shot_list.ShotList(shots), path)
+    with path.open("a", encoding="utf-8") as file:
+        file.write('frames\u00a0= "\u22125\u20139"  # Tom\'s\n')
+    assert shot_list.load(path).shots == (shots[0], replace(shots[1], frames=(-5, 9)))
 
 
 @pytest.mark.parametrize(

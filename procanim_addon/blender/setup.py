@@ -153,8 +153,5 @@ def _new_object(name: str, kind: Kind) -> bpy.types.Object:
     data = bpy.data.armatures if kind.keyed else bpy.data.meshes
     obj = bpy.data.objects.new(name, data.new(name))
     obj.location = bpy.context.scene.cursor.location
-    collection = bpy.context.collection
-    if collection is None or simulation.is_linked(collection):
-        collection = bpy.context.scene.collection
-    collection.objects.link(obj)
+    simulation.active_collection().objects.link(obj)
     return obj

@@ -134,6 +134,18 @@ def solver_values(obj: bpy.types.Object) -> Values:
     }
 
 
+def collection_of(obj: bpy.types.Object) -> bpy.types.Collection:
+    """Where to put what belongs with an object."""
+    own = (c for c in obj.users_collection if not is_linked(c))
+    return next(own, scene_of(obj).collection)
+
+
+def active_collection() -> bpy.types.Collection:
+    """Where to put a new object."""
+    active = bpy.context.collection
+    return active if active and not is_linked(active) else bpy.context.scene.collection
+
+
 def new_collection(
     obj: bpy.types.Object, title: str, members: Iterable[bpy.types.Object] = ()
 ) -> bpy.types.Collection:

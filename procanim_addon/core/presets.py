@@ -12,7 +12,7 @@ from .errors import InputError, unknown
 from .files import save_lines, write_failure
 from .kinds import KINDS, Kind
 from .settings import POINTERS, Setting, Values
-from .text_table import read_text
+from .typed_text import read_text
 
 FORMAT = 1
 #: The kind of the presets that show curve types. They are built in, and have no settings.

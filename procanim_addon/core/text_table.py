@@ -2,26 +2,15 @@
 
 from __future__ import annotations
 
-import codecs
 import csv
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from .errors import InputError
+from .typed_text import read_text
 
-_MAX_BYTES = 50_000_000
 _MAX_VALUE = 1e15
-# UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
-_BYTE_ORDER_MARKS = (
-    ((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),
-    ((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
-)
-_LOOKALIKES = str.maketrans(
-    dict.fromkeys("\u2212\u2013", "-")
-    | dict.fromkeys("\u00a0\u2009\u202f", " ")
-    | dict.fromkeys("\ufeff\u200b\x1a", "")
-)
 # A spreadsheet's #N/A or #REF! is a broken value, not a comment.
 _COMMENT = re.compile(r'(^\s*"?%|^```|//|#(?!N/A|DIV/0!|REF!|VALUE!|NUM!|NULL!|NAME\?)).*')
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
@@ -54,7 +43,7 @@ class Table:
 
     def _number(self, row: Row, column: int, decimal_marks: set[str]) -> float:
         cell = row.cells[column]
-        plain = cell.replace(",", ".")
+        dotted = cell.replace(",", ".")
         if not cell:
             problem = "is empty. Fill in a number."
         elif not _NUMBER.fullmatch(cell):
@@ -64,13 +53,13 @@ class Table:
             )
         elif _DECIMAL_OR_THOUSANDS.fullmatch(cell) and decimal_marks != {cell[-4]}:
             problem = (
-                f"holds '{cell}', which could mean {plain} or {plain.replace('.', '')}. "
+                f"holds '{cell}', which could mean {dotted} or {dotted.replace('.', '')}. "
                 "Use decimal points throughout the file, and no thousands separators."
             )
-        elif abs(float(plain)) > _MAX_VALUE:
+        elif abs(float(dotted)) > _MAX_VALUE:
             problem = f"holds '{cell[:40]}', which is too large. Keep it under {_MAX_VALUE:g}."
         else:
-            return float(plain)
+            return float(dotted)
         raise self.error(row.line, f"column {column + 1} {problem}")
 
 
@@ -121,38 +110,3 @@ def _is_heading(cells: list[str]) -> bool:
         return numbers < 3 or 2 * numbers < len(words)
     is_rule = all(re.fullmatch(r"[-=_*:]+", word) for word in words)
     return is_rule or not (numbers or any(re.match(r"\W*\d", word) for word in words))
-
-
-def read_text(path: Path) -> str:
-    if path.is_dir():
-        raise InputError(f"'{path}' is a folder. Choose a text file.")
-    try:
-        with path.open("rb") as file:
-            data = file.read(_MAX_BYTES + 1)
-    except FileNotFoundError:
-        raise InputError(f"There is no file '{path}'. Check its name and folder.") from None
-    except OSError as error:
-        raise InputError(
-            f"'{path}' cannot be read ({error.strerror}). Check its name and permissions."
-        ) from None
-    text = _decode(data)
-    if re.search(r"[\x00-\x08]", text):
-        raise InputError(f"'{path}' is not a text file. Save it as plain text or CSV.")
-    if len(data) > _MAX_BYTES:
-        raise InputError(f"'{path}' is over {_MAX_BYTES // 10**6} MB. Use fewer rows.")
-    return text.translate(_LOOKALIKES)
-
-
-def _decode(data: bytes) -> str:
-    for marks, encoding in _BYTE_ORDER_MARKS:
-        if data.startswith(marks):
-            return data.decode(encoding, errors="replace")
-    # In UTF-16 without a mark, every other byte of a digit is zero.
-    for high_bytes, encoding in ((data[1::2], "utf-16-le"), (data[::2], "utf-16-be")):
-        if 2 * high_bytes.count(0) > len(high_bytes):
-            return data.decode(encoding, errors="replace")
-    try:
-        return data.decode("utf-8")
-    except UnicodeDecodeError:
-        # Digits are the same in every legacy code page; only titles and comments can suffer.
-        return data.decode("cp1252", errors="replace")

@@ -83,8 +83,7 @@ def give_empty(row: Row, location: Sequence[float], heading: float) -> None:
         empty.empty_display_type = "SINGLE_ARROW" if row.kind != "position" else "PLAIN_AXES"
         empty.empty_display_size = 1.0 if row.kind != "position" else 0.4
     empty.rotation_euler = (math.pi / 2, 0, heading + math.pi / 2)
-    local = [c for c in obj.users_collection if not simulation.is_linked(c)]
-    (local or [simulation.scene_of(obj).collection])[0].objects.link(empty)
+    simulation.collection_of(obj).objects.link(empty)
     row.target = empty
 
 

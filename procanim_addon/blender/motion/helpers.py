@@ -122,5 +122,5 @@ def _add_path(
         point.handle_left_type = point.handle_right_type = "ALIGNED"
     path = bpy.data.objects.new(curve.name, curve)
     path.location = world_matrix(obj).translation
-    mannequin.collection_of(obj).objects.link(path)
+    simulation.collection_of(obj).objects.link(path)
     return path

@@ -64,7 +64,7 @@ def import_files(
     if not ready:
         raise InputError("\n".join(notes))
     if obj is None:
-        obj = rig.new_rig(skeleton, "Character", _collection())
+        obj = rig.new_rig(skeleton, "Character", simulation.active_collection())
     elif is_new:
         rig.give_bones(obj, skeleton)
     notes += _about_new_rig(model) if is_new else rig.notices(obj, skeleton)
@@ -83,12 +83,6 @@ def _skeleton_of(obj: bpy.types.Object) -> Skeleton | None:
         if in_edit_mode(obj):
             raise InputError("it is in Edit Mode. Leave that first.")
         return None
-
-
-def _collection() -> bpy.types.Collection:
-    active = bpy.context.collection
-    is_editable = active and not simulation.is_linked(active)
-    return active if is_editable else bpy.context.scene.collection
 
 
 def _read(path: Path, fps: float, scale: float | None, up: str, notes: list[str]) -> list[_Found]:

@@ -48,7 +48,7 @@ def add(obj: bpy.types.Object) -> bpy.types.Object:
     points, faces = solids.joined(piece.solid for piece in pieces)
     to_armature = np.array(world_matrix(obj).to_3x3().inverted())
     shape = points @ to_armature.T, faces
-    body = solids.add(collection_of(obj), f"{obj.name} Mannequin", wood, shape)
+    body = solids.add(simulation.collection_of(obj), f"{obj.name} Mannequin", wood, shape)
     body.data.materials.append(joints)
     slots = np.repeat([p.is_joint for p in pieces], [len(p.solid[1]) for p in pieces])
     body.data.polygons.foreach_set("material_index", slots.astype(np.int32))
@@ -88,9 +88,3 @@ def _wood(name: str) -> bpy.types.Material:
         return surfaces.finish(nodes, surfaces.between(nodes, grain, _WOODS[name]), 0.16, 0.38)
 
     return new_material(name, srgb(_WOODS[name][1]), shader)
-
-
-def collection_of(obj: bpy.types.Object) -> bpy.types.Collection:
-    """Where to put what belongs with an armature."""
-    own = (c for c in obj.users_collection if not simulation.is_linked(c))
-    return next(own, simulation.scene_of(obj).collection)

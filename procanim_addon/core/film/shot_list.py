@@ -16,7 +16,7 @@ from typing import Any
 from ..errors import InputError, sentence, unknown
 from ..files import relative, save_lines
 from ..frame_folder import QUALITIES
-from ..text_table import read_text
+from ..typed_text import frame_range, picture_size, read_toml
 
 FORMAT = 1
 RATES = (24, 30)
@@ -24,7 +24,6 @@ _LAST_FRAME = 1_048_574
 LOUDEST = 10
 
 _KEYS = ("format", "output", "fps", "size", "quality", "music", "music_volume", "shot", "sound")
-_RANGE = re.compile(r"\s*(-?\d+)\s*(?:(?:-|\u2013|:|\.\.)\s*(-?\d+))?\s*")
 _WITH_SCENE = re.compile(r"(.*?\.blend):(.+)", re.IGNORECASE)
 
 
@@ -112,8 +111,8 @@ def _whole_pair(value: Any) -> tuple[int, int] | None:
 
 def _frames(value: Any) -> tuple[int, int]:
     ends = _whole_pair((value[0], value[-1]) if isinstance(value, range) and value else value)
-    if isinstance(value, str) and (match := _RANGE.fullmatch(value)):
-        ends = int(match[1]), int(match[2] or match[1])
+    if isinstance(value, str):
+        ends = frame_range(value)
     if not ends or not -_LAST_FRAME <= ends[0] <= ends[1] <= _LAST_FRAME:
         raise InputError(f'frames cannot be {value!r}. Give the first and the last, like "1-72".')
     return ends
@@ -121,8 +120,8 @@ def _frames(value: Any) -> tuple[int, int]:
 
 def _size(value: Any) -> tuple[int, int]:
     sides = _whole_pair(value)
-    if isinstance(value, str) and (match := re.fullmatch(r"(\d+) *[xX\u00d7] *(\d+)", value)):
-        sides = int(match[1]), int(match[2])
+    if isinstance(value, str):
+        sides = picture_size(value)
     if not sides or not all(16 <= side <= 16384 for side in sides):
         raise InputError(f"size cannot be {value!r}. Give sides of 16 to 16384, like [1280, 720].")
     return sides
@@ -236,7 +235,7 @@ def checked(table: Mapping[str, Any], folder: Path) -> ShotList:
 
 
 def load(path: Path) -> ShotList:
-    text = re.sub(r"\r\n?", "\n", read_text(path))
+    text = read_toml(path)
     with concerning(f"The shot list {path} needs mending"):
         try:
             return parse(tomllib.loads(text), path.parent)
