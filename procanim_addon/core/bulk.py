@@ -26,24 +26,32 @@ from .files import atomic
 _LARGE = 1 << 20
 _SECTOR, _BUFFER = 4096, 8 << 20
 #: Every so many files the dearer way is tried again, since both change with the machine's load.
-_RETRY = 16
+#: A prime, so that each of a frame's files has its turn.
+_RETRY = 17
+#: A second of the processor is taken from the solver, while waiting mostly overlaps with it.
+_PROCESSOR_WEIGHT = 3
 
 Pieces = Sequence[bytes | np.ndarray]
 
 
-class _Ways(threading.local):
-    """What each way has cost of late, a byte: the time waited, and the processor's time again."""
+def _clock() -> float:
+    return time.perf_counter() + _PROCESSOR_WEIGHT * time.thread_time()
 
+
+class _Ways(threading.local):
     def __init__(self) -> None:
-        self.costs, self.files = {True: 0.0, False: 0.0}, 0
+        #: For the plain way and the direct: what it has cost of late, and for how many bytes.
+        self._costs, self._sizes, self._files = [0.0, 0.0], [1.0, 1.0], 0
         self.buffer: np.ndarray | None = None
 
     def choose_direct(self) -> bool:
-        self.files += 1
-        return (self.costs[True] <= self.costs[False]) != (self.files % _RETRY == 0)
+        self._files += 1
+        plain, direct = (cost / size for cost, size in zip(self._costs, self._sizes, strict=True))
+        return (direct <= plain) != (self._files % _RETRY == 0)
 
-    def note(self, direct: bool, cost: float) -> None:
-        self.costs[direct] = (cost + (self.costs[direct] or cost)) / 2
+    def note(self, direct: bool, cost: float, size: int) -> None:
+        self._costs[direct] = 0.7 * self._costs[direct] + cost
+        self._sizes[direct] = 0.7 * self._sizes[direct] + size
 
 
 _ways = _Ways()
@@ -57,11 +65,11 @@ def write(path: Path, pieces: Pieces) -> None:
         with atomic(path) as file:
             file.writelines(piece.data for piece in raw)
         return
-    direct, began = _ways.choose_direct(), time.perf_counter() + time.thread_time()
+    direct, began = _ways.choose_direct(), _clock()
     with atomic(path) as file:
         if not (direct and write_directly(file, raw)):
             file.writelines(piece.data for piece in raw)
-    _ways.note(direct, (time.perf_counter() + time.thread_time() - began) / size)
+    _ways.note(direct, _clock() - began, size)
 
 
 def write_directly(file: BinaryIO, pieces: list[np.ndarray]) -> bool:
