@@ -39,6 +39,10 @@ def polynomials(samples: np.ndarray, cuts: bool = False) -> np.ndarray:
     The variable runs from 0 to 1 across an interval. With `cuts`, a jump takes no time.
     """
     moved = samples - samples[0]  # So that what is still comes out exactly still.
+    if not moved.any():
+        result = np.zeros((*_QUARTIC.shape[:2], *samples.shape[1:]))
+        result[:, 0] = samples[0]
+        return result
     strides = np.linalg.norm(np.diff(moved, axis=0), axis=2)
     longest = strides.max(axis=0)
     smooth = np.linalg.norm(np.diff(moved, 4, axis=0)[0], axis=1) <= _CORNER * longest
