@@ -1,13 +1,16 @@
 """What the solver is told about the scene, against what Blender itself evaluates there."""
 
+import re
+
 import bpy
 import numpy as np
 import pytest
 from helpers import empty, go_to, key
 
 from procanim_addon import api
-from procanim_addon.blender import playback
+from procanim_addon.blender import cache_nodes, playback
 from procanim_addon.blender.fingerprint import fingerprint
+from procanim_addon.blender.nodes import Builder
 from procanim_addon.blender.sampling import sampler
 
 
@@ -176,3 +179,58 @@ def test_reading_keyed_settings_does_not_load_the_simulations_own_cache(scene, t
     assert "absent_" not in "".join(capfd.readouterr())
     scene.frame_set(5)
     assert "absent_5" in "".join(capfd.readouterr())
+
+
+def falling(leader):
+    bpy.ops.mesh.primitive_cube_add(location=(0, 0, 10))
+    bpy.ops.rigidbody.object_add()
+    leader.parent = bpy.context.object
+
+
+def rippling():
+    bpy.ops.mesh.primitive_grid_add(location=(30, 0, 0))
+    bpy.context.object.modifiers.new("Wave", "WAVE")
+    return bpy.context.object
+
+
+@pytest.mark.parametrize("rig", [spinning_parent, driven_by_the_scene, falling])
+def test_what_is_not_used_is_not_evaluated(scene, rig, tmp_path, capfd):
+    """Each evaluation of these looks for a file that is not there, and Blender says so."""
+    leader = empty(location=(2, 0, 0))
+    rig(leader)
+    flock, unused = api.add("flock", leader=leader), rippling()
+    files = str(tmp_path / "absent_")
+    for obj in (flock, api.add("emitter")):
+        inputs = {"Files": files, "Viewport Files": files, "Last Frame": 12}
+        playback.set_inputs(playback.modifier_of(obj), inputs)
+    tree = bpy.data.node_groups.new("Heavy", "GeometryNodeTree")
+    tree.interface.new_socket("Geometry", in_out="OUTPUT", socket_type="NodeSocketGeometry")
+    nodes = Builder(tree)
+    name, frame = nodes.out("FunctionNodeInputString", string=files), nodes.geo("InputSceneTime")
+    nodes.node("NodeGroupOutput", cache_nodes.import_frame(nodes, name, frame))
+    unused.modifiers.new("Heavy", "NODES").node_group = tree
+    unused.modifiers["Wave"].show_viewport = False
+    unused.select_set(True)
+    go_to(4)
+    assert {"absent_0", "absent_4"} == set(re.findall(r"absent_\d+", "".join(capfd.readouterr())))
+
+    assert np.ptp(sampled(flock, "leader")[1], axis=0).max() > 0.5
+    assert "absent_" not in "".join(capfd.readouterr())
+    assert [modifier.show_viewport for modifier in unused.modifiers] == [False, True]
+    assert playback.modifier_of(flock).show_viewport
+    assert unused.select_get()
+
+
+def test_a_deforming_force_field_still_moves_a_rigid_body(scene):
+    leader, source = empty(), rippling()
+    falling(leader)
+    source.location = (1, 0, 8)
+    bpy.context.view_layer.objects.active = source
+    bpy.ops.object.forcefield_toggle()
+    source.field.shape, source.field.strength = "SURFACE", 300
+    source.modifiers["Wave"].height = 3
+    expected = in_the_real_scene(leader, range(1, 13))
+    go_to(1)
+    frames, positions = sampled(api.add("flock", leader=leader), "leader")
+    np.testing.assert_allclose(positions[np.searchsorted(frames, 12)], expected[-1], atol=1e-4)
+    assert abs(expected[-1, 0]) > 0.1

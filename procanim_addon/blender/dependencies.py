@@ -124,13 +124,19 @@ def has_rigid_bodies(blocks: Iterable[bpy.types.ID]) -> bool:
     return any(getattr(block, "rigid_body", None) for block in blocks)
 
 
+def names_by_script(block: bpy.types.ID) -> bool:
+    """Whether one of its drivers may read data that is not among its variables."""
+    expressions = (curve.driver.expression for curve in drivers(block))
+    return any(word in text for text in expressions for word in ("bpy.", "depsgraph"))
+
+
 def needs_real_scene(blocks: dict[bpy.types.ID, bool]) -> bool:
     """Whether these would come out wrong, silently, in a scene of their own."""
     if has_rigid_bodies(blocks) or any(isinstance(block, bpy.types.Scene) for block in blocks):
         return True
-    return any(
-        any(variable.type == "CONTEXT_PROP" for variable in curve.driver.variables)
-        or any(word in curve.driver.expression for word in ("bpy.", "depsgraph"))
+    return any(map(names_by_script, blocks)) or any(
+        variable.type == "CONTEXT_PROP"
         for block in blocks
         for curve in drivers(block)
+        for variable in curve.driver.variables
     )

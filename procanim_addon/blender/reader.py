@@ -12,7 +12,7 @@ import numpy as np
 from bpy.types import Object
 
 from ..core.errors import InputError
-from . import dependencies, mesh_inputs
+from . import bystanders, dependencies, mesh_inputs
 from .mesh_proxy import MeshProxy, vertices_of
 from .own_geometry import BodyProxy
 from .samples import Request, Samples, Surface
@@ -67,8 +67,19 @@ class Reader:
         self._gauge: Object | None = None
 
     @cached_property
+    def _idle(self) -> list[bpy.types.Modifier]:
+        """They are off only while this reader changes the frame, as another may need them."""
+        needs = self._needs
+        if not needs.real_scene:
+            return []
+        used = [*needs.blocks, *dependencies.closure(obj for obj, _ in self._keyed)]
+        return bystanders.idle_modifiers(used, self._real, needs.stepped)
+
+    @cached_property
     def _helpers(self) -> Helpers:
+        going_back = self._cleanup.enter_context(ExitStack())
         scene = self._cleanup.enter_context(evaluation_scene(self._real, self._needs.real_scene))
+        self._cleanup.callback(going_back.enter_context, bystanders.switched_off(self._idle))
         return self._cleanup.enter_context(helpers(scene))
 
     def _watch(self, placed: list[Object], meshes: list[Object]) -> None:
@@ -96,6 +107,10 @@ class Reader:
 
     def start(self, frame: int, last: int) -> tuple[Start, Samples]:
         """Begin a job that runs to `last`, and give its first sample."""
+        with bystanders.switched_off(self._idle):
+            return self._start(frame, last)
+
+    def _start(self, frame: int, last: int) -> tuple[Start, Samples]:
         request, physics = self._request, self._physics_start()
         self._watch(request.placed, list(request.meshes))
         for obj in filter(mesh_inputs.has_zones, self._needs.meshes.shaped):
@@ -118,7 +133,8 @@ class Reader:
 
     def read(self, frames: np.ndarray, start: Start) -> Samples:
         if start.recording is None:
-            return self._samples(self._take(frames, start), start)
+            with bystanders.switched_off(self._idle):
+                return self._samples(self._take(frames, start), start)
         whole = start.frame + np.arange(len(start.recording.table))
         columns = [np.interp(frames, whole, column) for column in start.recording.table.T]
         shapes = [_between(shape, frames - start.frame) for shape in start.recording.shapes]

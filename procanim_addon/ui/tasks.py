@@ -32,6 +32,9 @@ _STATUS_SECONDS = 1.0
 #: A status that takes longer, as with a large mesh, waits for a pause in the artist's edits.
 _SLOW, _PAUSE = 0.03, 0.3
 _drawn: object = None
+#: The least and the most seconds of sampling between two redraws.
+_SLICE = 0.05, 0.25
+_polled = 0.0
 
 
 def status(obj: bpy.types.Object) -> api.Status:
@@ -111,6 +114,15 @@ def _push_undo(name: str) -> None:
             bpy.ops.ed.undo_push(message=name)
 
 
+def _poll_bake(run: baking.BakeRun) -> bool:
+    """Sampling makes Blender redraw the scene, so a heavy one is given fewer turns to do that."""
+    global _polled
+    away = time.monotonic() - _polled
+    going = run.poll(min(max(3 * away, _SLICE[0]), _SLICE[1]))
+    _polled = time.monotonic()
+    return going
+
+
 def _poll_bakes() -> None:
     uid = next(iter(baking.running or sorted(queue, key=_waits_for_source)), None)
     if uid is None:
@@ -118,7 +130,7 @@ def _poll_bakes() -> None:
     try:
         if uid in baking.running:
             run = baking.running[uid]
-            if run.poll():
+            if _poll_bake(run):
                 return
             if run.keyed and not run.cancelled:
                 _push_undo("Bake")

@@ -13,7 +13,7 @@ from ...core.errors import InputError
 from ...core.job import Arrays
 from ...core.motion import output
 from ...core.motion.brief import Brief
-from .. import dependencies, scratch, simulation
+from .. import bystanders, dependencies, scratch, simulation
 from ..digests import bulk
 from ..mesh_proxy import in_edit_mode
 from . import constraints, library, paths, rig, standing, store, transplants
@@ -57,9 +57,19 @@ def static(obj: bpy.types.Object) -> Arrays:
     _require_independent(obj)
     path, line, closed = simulation.stored(obj).path, np.zeros((0, 3)), False
     first, last = simulation.frame_range(obj)
-    needs_real = dependencies.needs_real_scene(dependencies.closure([obj, *inputs(obj)], True))
+    blocks = dependencies.closure([obj, *inputs(obj)], True)
+    needs_real, stepped = (
+        dependencies.needs_real_scene(blocks),
+        dependencies.has_rigid_bodies(blocks),
+    )
     real, asked, notices = simulation.scene_of(obj), [], []
-    with scratch.evaluation_scene(real, needs_real) as scene, scratch.helpers(scene) as made:
+    with (
+        bystanders.switched_off(
+            bystanders.idle_modifiers(blocks, real, stepped) if needs_real else []
+        ),
+        scratch.evaluation_scene(real, needs_real) as scene,
+        scratch.helpers(scene) as made,
+    ):
         origin = standing.origin(obj, made, first, last)
         if path:
             line, closed = paths.points(path, made, first)

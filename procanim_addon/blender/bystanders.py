@@ -1,0 +1,52 @@
+"""Spares the real scene the cost of what is not being sampled, where no scratch scene will do."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+
+import bpy
+
+from . import dependencies, mesh_inputs, playback
+from .overrides import override
+
+#: Modifiers by which an object may act on physics that does not name it.
+_FELT = {"COLLISION", "PARTICLE_SYSTEM", "FLUID", "DYNAMIC_PAINT"}
+
+
+def _is_felt(obj: bpy.types.Object) -> bool:
+    is_field = obj.field and obj.field.type != "NONE"
+    return bool(is_field or any(modifier.type in _FELT for modifier in obj.modifiers))
+
+
+def idle_modifiers(
+    blocks: Iterable[bpy.types.ID], scene: bpy.types.Scene, stepped: bool
+) -> list[bpy.types.Modifier]:
+    """Those that Blender would run on each frame, though they have no effect on these blocks.
+
+    `stepped` is whether any of the blocks follows Blender's physics.
+    """
+    used = list(blocks)
+    if any(map(dependencies.names_by_script, used)):
+        return []
+    used += filter(None, [scene.camera])  # A driver may reach it through its context.
+    used += (obj for obj in scene.objects if obj.rigid_body)  # Their world steps regardless.
+    used += filter(_is_felt, scene.objects) if stepped else ()
+    needed = mesh_inputs.walk(used)
+    idle: list[bpy.types.Modifier] = []
+    for obj in (obj for obj in bpy.data.objects if obj.modifiers):
+        player = playback.modifier_of(obj)
+        if obj not in needed.blocks:
+            idle += obj.modifiers if player or mesh_inputs.can_deform(obj) else ()
+        elif player and obj not in needed.read and not _is_felt(obj):
+            idle.append(player)
+    return idle
+
+
+@contextmanager
+def switched_off(modifiers: list[bpy.types.Modifier]) -> Iterator[None]:
+    """Hiding their objects instead would also deselect them."""
+    with ExitStack() as cleanup:
+        for modifier in modifiers:
+            override(cleanup, modifier, show_viewport=False)
+        yield
