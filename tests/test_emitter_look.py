@@ -13,7 +13,7 @@ from helpers import camera, empty, go_to, key, picture, python, save, shown
 from mathutils import Vector
 
 from procanim_addon import api
-from procanim_addon.blender import playback, ramps, storage
+from procanim_addon.blender import cache_nodes, playback, ramps, storage
 from procanim_addon.core import cache
 from procanim_addon.core.emitter import columns
 from procanim_addon.core.kinds import KINDS
@@ -408,3 +408,22 @@ def test_each_demo_fills_its_cameras_view_wherever_the_cursor_is(scene, preset):
     assert warnings(obj) == []
     for collider in api.colliders():
         assert (collider.matrix_world.translation - scene.cursor.location).length < 5
+
+
+def test_of_very_many_streaks_a_thin_viewport_shows_the_rest_as_points(shot):
+    count = 2 * cache_nodes.MOST_JOINED
+    particles = [{"id": n, "age": 1, "velocity": (1, 0, 0)} for n in range(count)]
+    obj = playing(lambda _: particles, frames=1, model="streaks")
+
+    def streaks_and_points():
+        sizes = {"MESH": 0, "POINTCLOUD": 0}
+        for each in bpy.context.evaluated_depsgraph_get().object_instances:
+            if each.is_instance and each.object.data:
+                sizes[each.object.type] += len(each.object.data.attributes["age"].data)
+        return sizes["MESH"] // 6, sizes["POINTCLOUD"]
+
+    streaks, points = streaks_and_points()
+    assert streaks == pytest.approx(cache_nodes.MOST_JOINED, rel=0.05)
+    assert streaks + points == count
+    api.update(obj, thin_viewport=False)
+    assert streaks_and_points() == (count, 0)

@@ -102,7 +102,9 @@ def test_the_viewport_reads_a_thinned_copy_and_the_render_all(shot):
         bpy.ops.render.render()
     finally:
         bpy.utils.unregister_class(Counter)
-    assert (boids(bpy.context.evaluated_depsgraph_get()), rendered) == (100_000, [130_000])
+    viewport = bpy.context.evaluated_depsgraph_get()
+    unjoined = sum(each.is_instance for each in viewport.object_instances)
+    assert (boids(viewport), unjoined, rendered) == (0, 100_000, [130_000])
 
 
 def test_a_moved_file_plays_and_renders_without_the_add_on(flock, shot, tmp_path):

@@ -5,6 +5,9 @@ from __future__ import annotations
 from ..core import ply
 from .nodes import Builder, Value
 
+#: The most models that a thin viewport joins into one mesh, which takes 1 to 2 ms a thousand.
+MOST_JOINED = 5000
+
 
 def bake_time(nodes: Builder, inputs: dict[str, Value]) -> Value:
     first, frame = inputs["First Frame"], nodes.node("GeometryNodeInputSceneTime")["Frame"]
@@ -13,9 +16,19 @@ def bake_time(nodes: Builder, inputs: dict[str, Value]) -> Value:
     return nodes.shade("Clamp", time, first, inputs["Last Frame"])
 
 
+def is_thin(nodes: Builder, inputs: dict[str, Value]) -> Value:
+    """Whether this is the viewport, and it may show less than a render does."""
+    return nodes.math("MULTIPLY", nodes.geo("IsViewport"), inputs["Thin Viewport"])
+
+
+def too_many_to_join(nodes: Builder, inputs: dict[str, Value], count: Value) -> Value:
+    return nodes.math(
+        "MULTIPLY", is_thin(nodes, inputs), nodes.math("GREATER_THAN", count, MOST_JOINED)
+    )
+
+
 def files_to_play(nodes: Builder, inputs: dict[str, Value]) -> Value:
-    thin = nodes.math("MULTIPLY", nodes.geo("IsViewport"), inputs["Thin Viewport"])
-    return nodes.switch("STRING", thin, inputs["Files"], inputs["Viewport Files"])
+    return nodes.switch("STRING", is_thin(nodes, inputs), inputs["Files"], inputs["Viewport Files"])
 
 
 def play_points(nodes: Builder, inputs: dict[str, Value], time: Value) -> Value:

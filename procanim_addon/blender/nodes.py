@@ -14,7 +14,7 @@ from . import compat
 Value: TypeAlias = Any
 
 #: Marks a shared sub-group. Raise the version when any of them changes, as files keep the old.
-_PART, _PART_VERSION = "procanim_part", 1
+_PART, _PART_VERSION = "procanim_part", 2
 _SOCKET_TYPES = {"VALUE": "Float", "BOOLEAN": "Bool", "RGBA": "Color"}
 
 

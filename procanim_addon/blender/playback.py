@@ -27,6 +27,8 @@ _CACHE_INPUTS: Wiring = {
     "Last Frame": ("Int", 1),
     "Frame Rate": ("Float", 24.0),
 }
+#: Node groups in older files lack this input, and play on without it.
+HAS_COARSE_SURFACE = "Has Coarse Surface"
 
 
 #: Settings for the Volume object, which the modifier has no way to hand on.

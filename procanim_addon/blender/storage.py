@@ -114,8 +114,9 @@ def relink(obj: bpy.types.Object, saving_to: Path | None = None) -> None:
     if manifest:  # Else leave the paths be: the cache may only be on its way here.
         play(modifier, folder, manifest)
         copied = saving_to and relative and bake.folder.name not in writing
-        if preview is None:
-            obj.procanim.home = str(saving_to if copied else bake.folder.parent)
+        home = str(saving_to if copied else bake.folder.parent)
+        if preview is None and obj.procanim.home != home:  # Any assignment evaluates it anew.
+            obj.procanim.home = home
     elif PREVIEW_PREFIX in playback.get_input(modifier, "Files"):  # But not a preview's.
         files = f"{folder}/points_"
         playback.set_inputs(modifier, {"Files": files, "Viewport Files": files})
@@ -126,6 +127,8 @@ def relink(obj: bpy.types.Object, saving_to: Path | None = None) -> None:
 
 def play(modifier: bpy.types.NodesModifier, folder: str, manifest: Manifest) -> None:
     own = adapters.named(manifest.kind).baked_inputs(folder, manifest)
+    if not playback.has_input(modifier, playback.HAS_COARSE_SURFACE):
+        own.pop(playback.HAS_COARSE_SURFACE, None)
     playback.set_inputs(modifier, playback.cache_inputs(folder, manifest) | own)
 
 

@@ -32,7 +32,7 @@ _FOLDER = re.compile(r"[A-Za-z0-9_]{1,24}" + TOKEN)
 _MANIFEST, _MANIFEST_COPY = "bake.json", "bake.json.bak"
 _KEPT = (
     r"bake\.json(\.bak)?|checkpoint\.npz|(points(_preview)?_-?\d+|static_(springs|rest|bevel))\.ply"
-    r"|volume_-?\d+\.vdb|wind_-?\d+\.npy|surface_-?\d+\.ply|action\.npz|graph\.npz"
+    r"|volume_-?\d+\.vdb|wind_-?\d+\.npy|surface(_preview)?_-?\d+\.ply|action\.npz|graph\.npz"
 )
 #: The one output of a keyed kind.
 ACTION = "action"

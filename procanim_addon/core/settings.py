@@ -161,6 +161,7 @@ COMMON = (
     number("playback_speed", 1.0, "Under 1 is slow motion", group=LOOK, maximum=100,
            soft_maximum=4, title="Speed"),
     Setting("thin_viewport", "bool", True,
-            "Show at most 100,000 points in the viewport; renders always show all", group=LOOK),
+            "Keep the viewport quick: at most 100,000 points, of which 5,000 as streaks or as one "
+            "mesh, and coarser snow. Renders always show all", group=LOOK),
 )
 # fmt: on

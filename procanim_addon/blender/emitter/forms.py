@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from .. import models, shapes
+from .. import cache_nodes, models, shapes
 from ..nodes import Builder, Value
 from . import particles, tumbling
 from .particles import Inputs
@@ -14,6 +14,7 @@ UV_MAP = "UVMap"
 ALONG_STREAK = "streak"
 
 _FAR_IN_FRONT = (0.0, -1e6, 0.0)
+_STREAK = ("Points", "Speed", "Streak Time", "Frame Rate")
 
 
 def _material(nodes: Builder, inputs: Inputs) -> tuple[Value, Value]:
@@ -46,6 +47,20 @@ def points(nodes: Builder, inputs: Inputs) -> Value:
 
 
 def streaks(nodes: Builder, inputs: Inputs) -> Value:
+    """Of very many particles, a thin viewport shows some as streaks and the rest as points."""
+    every = inputs["Points"]
+    count = nodes.geo("AttributeDomainSize", every, component="POINTCLOUD")
+    share = nodes.math("DIVIDE", cache_nodes.MOST_JOINED, count)
+    chosen = nodes.math("LESS_THAN", nodes.random(13), share)
+    some, rest = nodes.node("GeometryNodeSeparateGeometry", every, chosen).values()
+    too_many = cache_nodes.too_many_to_join(nodes, inputs, count)
+    given = inputs | {"Points": nodes.switch("GEOMETRY", too_many, every, some)}
+    mesh = nodes.group(".ProcAnim Drops", _drops, given, "Paint", *_STREAK)
+    mixed = nodes.join(mesh, points(nodes, inputs | {"Points": rest}))
+    return nodes.switch("GEOMETRY", too_many, mesh, mixed)
+
+
+def _drops(nodes: Builder, inputs: Inputs) -> Value:
     """An octahedron round each particle, with its rear corner drawn out into a tail."""
     drop = nodes.geo("MeshUVSphere", 4, 2, 1.0)
     rear = nodes.math("LESS_THAN", nodes.xyz(nodes.geo("InputPosition"))[2], -0.5)
@@ -134,7 +149,7 @@ def meshes(nodes: Builder, inputs: Inputs) -> Value:
 #: In the order of `look.FORMS` and then the meshes, each with the inputs that it adds.
 _FORMS = (
     (points, ("Points", "Speed")),
-    (streaks, ("Points", "Speed", "Streak Time", "Frame Rate")),
+    (streaks, (*_STREAK, "Thin Viewport")),
     (billboards, ("Points", "Speed", "Random Turn", "Spin", "Stretch")),
     (meshes, (*tumbling.INPUTS, *models.WIRING, "Orientation", "No Material")),
 )

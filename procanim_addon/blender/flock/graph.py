@@ -42,7 +42,10 @@ def build(nodes: Builder, inputs: dict[str, Value]) -> Value:
     boids = cache_nodes.into_object_space(nodes, nodes.remove(boids, "rotation"))
     # Without `velocity`, Cycles blurs the mesh by how it deforms, wings and all.
     joined = nodes.geo("RealizeInstances", nodes.remove(boids, "velocity"))
-    return nodes.switch("GEOMETRY", inputs["One Mesh"], boids, joined)
+    count = nodes.geo("AttributeDomainSize", boids, component="INSTANCES")
+    too_many = cache_nodes.too_many_to_join(nodes, inputs, count)
+    joins = nodes.math("GREATER_THAN", inputs["One Mesh"], too_many)
+    return nodes.switch("GEOMETRY", joins, boids, joined)
 
 
 def _about_one(nodes: Builder, seed: int, spread: Value) -> Value:

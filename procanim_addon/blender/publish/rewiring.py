@@ -18,7 +18,7 @@ SERIES, STATICS = ("points", SURFACE), ("rest", "springs", "bevel")
 
 _SOCKET, _READ = "Published", ".ProcAnim Read File"
 #: Long enough for any file's name, and too short to reach past the token in its folder's.
-_TAIL = len("surface_-1048574.ply")
+_TAIL = len("surface_preview_-1048574.ply")
 
 
 def rewire(group: bpy.types.NodeTree) -> None:

@@ -6,6 +6,7 @@ import bpy
 import numpy as np
 from mathutils import Vector
 
+from ...core.cache import Manifest
 from ...core.gas.domain import MATRIX
 from ...core.job import Arrays
 from ...core.settings import Setting, Values
@@ -28,11 +29,15 @@ def ensure_playback(obj: bpy.types.Object) -> None:
         changed(obj, None)
 
 
+def baked_inputs(folder: str, manifest: Manifest) -> Values:
+    return {playback.HAS_COARSE_SURFACE: "surface_preview" in manifest.outputs}
+
+
 def changed(obj: bpy.types.Object, setting: Setting | None) -> None:
     """The whole look is on the modifier already, but for the ready materials."""
     if setting is None and (modifier := playback.modifier_of(obj)):
         ready = materials.flakes(), materials.surface()
-        playback.set_inputs(modifier, dict(zip(graph.WIRING, ready, strict=True)))
+        playback.set_inputs(modifier, dict(zip(graph.READY, ready, strict=True)))
 
 
 def place(obj: bpy.types.Object) -> None:

@@ -11,7 +11,11 @@ from ..nodes import Builder, Value
 
 Inputs = dict[str, Value]
 
-WIRING: playback.Wiring = dict.fromkeys(("Ready Flakes", "Ready Surface"), ("Material", None))
+READY = ("Ready Flakes", "Ready Surface")
+WIRING: playback.Wiring = {
+    **dict.fromkeys(READY, ("Material", None)),
+    playback.HAS_COARSE_SURFACE: ("Bool", False),
+}
 #: What a material can read from the settled snow: metres, and from 0 to 1 how well it covers.
 DEPTH, COVER = "snow_depth", "snow_cover"
 
@@ -23,6 +27,8 @@ _LUMP_WIDTH = 9.0
 def build(nodes: Builder, inputs: Inputs) -> Value:
     inputs = {name: socket for name, socket in inputs.items() if name}
     inputs["Time"] = cache_nodes.bake_time(nodes, inputs)
+    thin = cache_nodes.is_thin(nodes, inputs)
+    inputs["Coarse"] = nodes.math("MULTIPLY", thin, inputs[playback.HAS_COARSE_SURFACE])
     baked, parts = nodes.out("FunctionNodeStringLength", inputs["Files"]), []
     for draw, name, material in ((_flakes, "Flakes", "Flake"), (_surface, "Surface", "Surface")):
         own = inputs[f"{material} Material"]
@@ -39,7 +45,7 @@ def build(nodes: Builder, inputs: Inputs) -> Value:
 _FLAKE_LOOK = ("Flake Size", "Size Random", "Lifted Size", "Crystals")
 _READS = {
     "Flakes": (*drawing.TIMING, "Time", "Paint", *_FLAKE_LOOK),
-    "Surface": ("Files", "Time", "Paint", "Smoothing", "Lumps", "Dusting", "Edge Fade"),
+    "Surface": ("Files", "Coarse", "Time", "Paint", "Smoothing", "Lumps", "Dusting", "Edge Fade"),
 }
 
 
@@ -80,7 +86,8 @@ def _surface(nodes: Builder, inputs: Inputs) -> Value:
         "SUBTRACT", nodes.out("FunctionNodeStringLength", inputs["Files"]), len("points_")
     )
     folder = nodes.out("FunctionNodeSliceString", inputs["Files"], 0, folder)
-    stem, suffix = (nodes.out("FunctionNodeInputString", string=s) for s in ("surface_", ".ply"))
+    stem = nodes.switch("STRING", inputs["Coarse"], "surface_", "surface_preview_")
+    suffix = nodes.out("FunctionNodeInputString", string=".ply")
     frame = nodes.math("FLOOR", nodes.math("ADD", inputs["Time"], 0.5))
     mesh = cache_nodes.import_file(
         nodes, folder, stem, nodes.out("FunctionNodeValueToString", frame, 0), suffix
