@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from . import curves, emitter, flock, gas, live, motion, scrubbing, springs
+from . import curves, emitter, flock, gas, live, motion, sampling, scrubbing, springs
 from .measures import Case
 from .scenes import SCENES
 
 _SIMULATIONS = flock.CASES | emitter.CASES | springs.CASES | gas.CASES
 _OTHERS = {
     "scrubbing": scrubbing.CASES,
+    "sampling": sampling.CASES,
     "motion": motion.CASES,
     "curves": curves.CASES,
     "live": live.CASES,
@@ -25,7 +26,7 @@ GROUPS = {
     "variants": [case for case in _SIMULATIONS if case not in _SCENES + _TENFOLD],
     **{group: list(cases) for group, cases in _OTHERS.items()},
 }
-USUAL = ("scenes", "tenfold", "scrubbing")
+USUAL = ("scenes", "tenfold", "scrubbing", "sampling")
 
 
 def named(names: Iterable[str]) -> list[str]:

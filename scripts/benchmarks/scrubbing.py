@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import random
-import statistics
 from functools import partial
 from pathlib import Path
 
@@ -17,17 +16,27 @@ _VISITS = 32
 _PRESETS = Path(__file__).resolve().parents[2] / "presets"
 
 
-def _visit(blend: Path, frames: list[int]) -> list[float]:
+def _visit(blend: Path, frames: list[int]) -> list[tuple[float, float]]:
+    """For each frame, the ms in the simulations' nodes and in the whole scene."""
     import bpy
 
+    from procanim_addon import api
+    from procanim_addon.blender import playback
+
     bpy.ops.wm.open_mainfile(filepath=str(blend))
-    bpy.context.evaluated_depsgraph_get()  # Opening a file is not scrubbing.
-    return [measures.timed(bpy.context.scene.frame_set, frame)[0] for frame in frames]
+    depsgraph = bpy.context.evaluated_depsgraph_get()  # Opening a file is not scrubbing.
+    costs: list[tuple[float, float]] = []
+    for frame in frames:
+        whole, _ = measures.timed(bpy.context.scene.frame_set, frame)
+        players = (playback.modifier_of(obj.evaluated_get(depsgraph)) for obj in api.simulations())
+        costs.append((1000 * sum(player.execution_time for player in players if player), whole))
+    return costs
 
 
 def _scrub(preset: str, frames: int, folder: Path) -> Figures:
     """The whole staged scene, at frames from all over its shot, each read for the first time."""
     import bpy
+    import numpy as np
 
     import procanim_addon
     from procanim_addon import api
@@ -49,8 +58,14 @@ def _scrub(preset: str, frames: int, folder: Path) -> Figures:
     for number in range(measures.ROUNDS):
         shot = shot.rename(folder / str(number))  # Blender keeps what it has imported by its path.
         rounds.append(_visit(shot / "shot.blend", order))
-    costs = [statistics.median(visits) for visits in zip(*rounds, strict=True)]
-    return {"median_ms": statistics.median(costs), "worst_ms": max(costs), "frames": len(costs)}
+    nodes, whole = np.median(rounds, axis=0).T
+    return {
+        "nodes_median_ms": np.median(nodes),
+        "nodes_worst_ms": nodes.max(),
+        "median_ms": np.median(whole),
+        "worst_ms": whole.max(),
+        "frames": len(order),
+    }
 
 
 CASES: dict[str, Case] = {

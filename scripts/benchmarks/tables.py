@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from . import curves, emitter, flock, gas, live, motion, scenes, scrubbing, springs
+from . import curves, emitter, flock, gas, live, motion, sampling, scenes, scrubbing, springs
 from .measures import PARTS, Figures
 from .record import Record
 from .scenes import Row
@@ -84,16 +84,26 @@ def _with_prefix(cases: dict[str, Figures], prefix: str) -> Iterator[tuple[str, 
 
 
 def _scrubbing(cases: dict[str, Figures]) -> str:
+    def cell(ms: float) -> str:
+        return number(ms) if ms <= scrubbing.GOAL_MS else f"**{number(ms)}**"
+
+    head = "Preset", "Nodes, median frame", "Nodes, worst", "Scene, median frame", "Scene, worst"
+    columns = "nodes_median_ms", "nodes_worst_ms", "median_ms", "worst_ms"
     cells = (
-        (
-            name,
-            number(figures["median_ms"]),
-            number(figures["worst_ms"]),
-            "yes" if figures["worst_ms"] <= scrubbing.GOAL_MS else "**no**",
-        )
+        (name, *(cell(figures[column]) for column in columns))
         for name, figures in _with_prefix(cases, scrubbing.PREFIX)
     )
-    return _table("Scrubbing", ("Preset", "Median frame, ms", "Worst, ms", "24 fps"), cells)
+    return _table("Scrubbing, in ms; bold is under 24 fps", head, cells)
+
+
+def _sampling(cases: dict[str, Figures]) -> str:
+    head = "Scene", "Alone", "Beside heavy objects", "Redrawing those", "One frame of those"
+    columns = "alone_ms", "beside_ms", "redrawing_ms", "heavy_frame_ms"
+    cells = (
+        (name, *(number(figures[column]) for column in columns))
+        for name, figures in _with_prefix(cases, sampling.PREFIX)
+    )
+    return _table("Blender's side of a bake, in ms", head, cells)
 
 
 def _others(cases: dict[str, Figures]) -> str:
@@ -105,5 +115,5 @@ def _others(cases: dict[str, Figures]) -> str:
 def markdown(record: Record) -> str:
     rows, cases = scenes.rows(record.cases), record.cases
     parts = [f"{record.machine}.", _against_peers(rows), _split(rows), _tenfold(rows)]
-    parts += [_scrubbing(cases), _others(cases)]
+    parts += [_scrubbing(cases), _sampling(cases), _others(cases)]
     return "\n\n".join(filter(None, parts)) + "\n"
