@@ -25,6 +25,9 @@ class Voxels:
     values: np.ndarray  # float32 [x, y, z], or [x, y, z, 3] for vectors in the world. 0 is empty.
     first: tuple[int, int, int]  # The index of values[0, 0, 0].
     to_world: np.ndarray  # (4, 4), from indices to the voxels' centres.
+    #: (n, 2, 3): the low and high corners in `values` of boxes that hold all that is not empty.
+    #: OpenVDB takes as long over an empty voxel as over any, and holds the GIL meanwhile.
+    boxes: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
@@ -57,8 +60,11 @@ def write_volume(path: Path, volume: Volume) -> None:
         grid = openvdb.Vec3SGrid() if voxels.values.ndim == 4 else openvdb.FloatGrid()
         grid.name, grid.saveFloatAsHalf = name, True
         grid.transform = openvdb.createLinearTransform(voxels.to_world.T.tolist())
-        if voxels.values.size:
-            grid.copyFromArray(np.ascontiguousarray(voxels.values), voxels.first)
+        whole = [((0, 0, 0), voxels.values.shape[:3])]
+        for low, high in whole if voxels.boxes is None else voxels.boxes.tolist():
+            part = np.ascontiguousarray(voxels.values[tuple(map(slice, low, high))])
+            if part.size:
+                grid.copyFromArray(part, tuple(np.add(voxels.first, low).tolist()))
         grids.append(grid)
     temporary = path.with_name(path.name + TEMPORARY)
     try:

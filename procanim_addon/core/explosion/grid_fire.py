@@ -21,7 +21,8 @@ from .charges import Charge, Footprint
 from .output import fades
 from .recipe import AIR_DENSITY, AIR_HEAT_CAPACITY, Recipe
 from .sources import Spray
-from .splat import FAINTEST, trimmed
+from .splat import FAINTEST
+from .trimming import trimmed
 
 #: Rows of the gas, in kg/m³: fuel, and the fuel whose soot is there.
 FUEL, SMOKE = HEAT + 1, HEAT + 2
@@ -38,6 +39,8 @@ class GridFire:
     def __init__(self, gas: Gas, settings: Values) -> None:
         self._gas, self._settings, self._recipe = gas, settings, Recipe(settings)
         self._slabs, self._sums = Slabs(gas.grid), np.zeros((gas.domain.shape[0], 2))
+        #: The rows [x, y] of cells in which the last step's burning wrote φ.
+        self._swollen = np.zeros(gas.domain.shape[:2], bool)
         #: Fuel dies away at this rate, so that it lasts about as long as particles do.
         self._rate = 1.6 / self._recipe.burn_time
         self._fades = fades(gas.domain, settings["fade"], 1)
@@ -69,19 +72,19 @@ class GridFire:
         heat_yield = settings["heat_yield"] * 1e6 / (AIR_DENSITY * AIR_HEAT_CAPACITY)
         shares = -math.expm1(-h * self._rate), math.exp(-2 * h / settings["smoke_life"])
         numbers = h, *shares, self._recipe.ignition, heat_yield, float(settings["gas_yield"])
-        self._slabs.run(_burn, gas.domain.shape[0], gas.fields, gas.pressure, *numbers, self._sums)
+        results = self._sums, self._swollen
+        self._slabs.run(_burn, len(self._sums), gas.fields, gas.pressure, *numbers, *results)
 
     def move(self, *_: np.ndarray) -> None:
         """Make good what advection lost or gained, unless some may have left by an open side."""
         gas = self._gas
-        gas.pressure[EXPANSION] = 0
-        for row, wanted in zip((FUEL, SMOKE), self._sums.sum(axis=0), strict=True):
-            whole = gas.view(row)
-            values = whole[tuple(map(slice, *gas.box))]
-            found = float(values.sum(axis=(1, 2)).sum(dtype=np.float64))
-            sides = (whole.swapaxes(0, axis)[-side] for axis, side in np.argwhere(gas.domain.open))
-            if found > 0 and sum(side.sum() for side in sides) < _AT_THE_SIDES * found:
-                values *= np.float32(np.clip(wanted / found, 0.5, 2))
+        sums = np.zeros((len(self._sums), 2, CARRIED))
+        used = np.zeros((*self._swollen.shape, CARRIED), bool)
+        self._slabs.run(_weigh, len(sums), gas.fields, gas.box, sums, used)
+        (found, leaving), scales = sums.sum(axis=0), np.ones(CARRIED, np.float32)
+        kept = (found > 0) & (leaving < _AT_THE_SIDES * found)
+        scales[kept] = np.clip(self._sums.sum(axis=0)[kept] / found[kept], 0.5, 2)
+        self._slabs.run(_tidy, len(sums), gas.fields, gas.pressure, scales, used, self._swollen)
 
     def outputs(self, volume: bool) -> tuple[np.ndarray, dict[str, Voxels]]:
         gas, recipe, points = self._gas, self._recipe, np.zeros(0, columns.ROW)
@@ -124,19 +127,20 @@ def _burn(
     heat_yield: float,
     gas_yield: float,
     sums: np.ndarray,
+    swollen: np.ndarray,
 ) -> None:
     """`sums` get each slab's fuel and smoke, before they thin out."""
     for i in range(start, stop):
         all_fuel = all_smoke = splat(0.0)
         for j in range(grid.count[1]):
-            first = row_start(grid, i, j)
+            first, swollen[i, j] = row_start(grid, i, j), False
             for k in range(0, grid.count[2], WIDTH):
                 at, real = first + k, within(k, grid.count[2])
                 fuel = where(real, load(fields, FUEL, at), 0.0)
                 smoke = where(real, load(fields, SMOKE, at), 0.0)
                 if not bits(most(fuel, smoke) > 0.0):
                     continue
-                heat = load(fields, HEAT, at)
+                heat, swollen[i, j] = load(fields, HEAT, at), True
                 burnt = where(heat >= ignition, fuel * share, 0.0)
                 swelling = load(pressure, EXPANSION, at) * h + burnt * gas_yield
                 store(pressure, EXPANSION, at, swelling * (1 / h))
@@ -149,6 +153,59 @@ def _burn(
                 store(fields, FUEL, at, where(fuel > _TRACE, fuel, 0.0))
                 store(fields, SMOKE, at, where(smoke > _TRACE, smoke, 0.0))
         sums[i, 0], sums[i, 1] = total(all_fuel), total(all_smoke)
+
+
+@bare_kernel
+def _weigh(
+    start: int,
+    stop: int,
+    grid: Record,
+    fields: np.ndarray,
+    box: np.ndarray,
+    sums: np.ndarray,
+    used: np.ndarray,
+) -> None:
+    """Sum each slab's fuel and smoke, in all and at the open sides, and note the rows with any."""
+    x, y, z = grid.count[0], grid.count[1], grid.count[2]
+    for i in range(max(start, box[0, 0]), min(stop, box[1, 0])):
+        for n in range(CARRIED):
+            whole, at_sides, at_ends = splat(0.0), splat(0.0), 0.0
+            for j in range(box[0, 1], box[1, 1]):
+                first, own = row_start(grid, i, j), splat(0.0)
+                for k in range(0, z, WIDTH):
+                    own += where(within(k, z), load(fields, FUEL + n, first + k), 0.0)
+                sides = (i == 0) * grid.open[0, 0] + (i == x - 1) * grid.open[0, 1]
+                sides += (j == 0) * grid.open[1, 0] + (j == y - 1) * grid.open[1, 1]
+                whole, at_sides = whole + own, at_sides + own * sides
+                at_ends += fields[FUEL + n, first] * grid.open[2, 0]
+                at_ends += fields[FUEL + n, first + z - 1] * grid.open[2, 1]
+                used[i, j, n] = bits(own > 0.0) != 0
+            sums[i, 0, n], sums[i, 1, n] = total(whole), total(at_sides) + at_ends
+
+
+@bare_kernel
+def _tidy(
+    start: int,
+    stop: int,
+    grid: Record,
+    fields: np.ndarray,
+    pressure: np.ndarray,
+    scales: np.ndarray,
+    used: np.ndarray,
+    swollen: np.ndarray,
+) -> None:
+    """Scale the fuel and the smoke, and clear φ."""
+    for i in range(start, stop):
+        for j in range(grid.count[1]):
+            first = row_start(grid, i, j)
+            row = range(first, first + grid.count[2], WIDTH)
+            for n in range(CARRIED):
+                if used[i, j, n] and scales[n] != 1:
+                    for at in row:
+                        store(fields, FUEL + n, at, load(fields, FUEL + n, at) * scales[n])
+            if swollen[i, j]:
+                for at in row:
+                    store(pressure, EXPANSION, at, splat(0.0))
 
 
 @bare_kernel

@@ -178,12 +178,17 @@ def land(
 
 
 @bare_kernel
-def shed(particles: np.ndarray, trades: np.ndarray, count: int) -> None:
-    """Put the soot of the first `count` particles in the columns after them."""
-    whole, due, column = particles.view(np.int32), trades[at.DUE], np.uint64(count)
-    for n in range(np.uint64(count)):
-        for _ in range(int(due[n])):
-            for row in range(at.HEAT + 1):
-                whole[row, column] = whole[row, n]
-            whole[at.HOME, column], particles[at.STATE, column] = whole[at.HOME, n], at.SOOT
-            column += np.uint64(1)
+def shed(
+    start: int, stop: int, particles: np.ndarray, trades: np.ndarray, starts: np.ndarray, size: int
+) -> None:
+    """Put the soot of each block of `size` particles in the columns from its one of `starts` on."""
+    whole, due = particles.view(np.int32), trades[at.DUE]
+    for block in range(start, stop):
+        n, column = np.uint64(block * size), np.uint64(starts[block])
+        while column < np.uint64(starts[block + 1]):
+            for _ in range(int(due[n])):
+                for row in range(at.HEAT + 1):
+                    whole[row, column] = whole[row, n]
+                whole[at.HOME, column], particles[at.STATE, column] = whole[at.HOME, n], at.SOOT
+                column += np.uint64(1)
+            n += np.uint64(1)

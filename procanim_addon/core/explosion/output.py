@@ -8,14 +8,15 @@ from ..blocks import BLOCK
 from ..errors import ProcAnimError
 from ..gas.domain import Domain
 from ..jit import bare_helper, bare_kernel, parallel
+from ..lanes import WIDTH, dot, floor, least, load, load_vec, scratch, store, vec, where
 from ..settings import Values
+from ..vectors import Lanes, Vec, clamp, triple
 from . import columns
 from . import layout as at
 
 _ZERO, _ONE = np.float32(0), np.float32(1)
 #: The share of its life over which soot fades.
 _FADING = np.float32(0.6)
-_FADES_A_CELL = 4
 
 NOT_FINITE = (
     "the gas is no longer a finite number. Set substeps to 0, or bring extreme strengths, "
@@ -64,9 +65,14 @@ def pack(
     counts = [np.count_nonzero(~dead[i : i + BLOCK]) for i in range(0, len(dead), BLOCK)]
     starts = np.cumsum([0, *counts])
     points, sums = np.empty(starts[-1], columns.ROW), np.zeros(len(counts))
-    edges = tuple(fades(domain, settings["fade"], _FADES_A_CELL)), _FADES_A_CELL / domain.cell
+    # For each side and axis: how far through its fade a point is, at the origin and per metre.
+    fading = domain.open.T & (settings["fade"] > 0)
+    slopes = fading * np.array([[1], [-1]]) / (max(settings["fade"], 1e-9) * domain.size)
+    offsets = np.where(fading, -slopes * [[0], [1]] * domain.size, 1)
+    edges = np.array([offsets, slopes], np.float32, order="C")
+    matrix = domain.to_world.astype(np.float32, order="C")
     ambient = float(settings["ambient_temperature"])
-    args = particles, opacity, *edges, starts, domain.to_world, ambient, points, sums
+    args = particles, opacity, edges, starts, matrix, ambient, points, sums
     parallel(_pack, len(counts), *args, grain=2)
     if not np.isfinite(sums).all():
         raise ProcAnimError(NOT_FINITE)
@@ -74,15 +80,18 @@ def pack(
 
 
 @bare_helper
-def _turned(matrix: np.ndarray, axis: int, particles: np.ndarray, row: int, n: int) -> float:
-    x, y, z = particles[row, n], particles[row + 1, n], particles[row + 2, n]
-    return matrix[axis, 0] * x + matrix[axis, 1] * y + matrix[axis, 2] * z
+def _turned(matrix: np.ndarray, value: Vec) -> Vec:
+    x, y, z = triple(matrix[0]), triple(matrix[1]), triple(matrix[2])
+    return vec(dot(x, value), dot(y, value), dot(z, value))
 
 
 @bare_helper
-def _speed(matrix: np.ndarray, axis: int, particles: np.ndarray, n: int) -> float:
-    speed = _turned(matrix, axis, particles, at.VELOCITY, n) * columns.SPEED_UNIT
-    return np.rint(min(max(speed, -32767.0), 32767.0))
+def _faded(edges: np.ndarray, position: Vec) -> Lanes:
+    """As `fades`, for all three axes."""
+    low = triple(edges[0, 0]) + triple(edges[1, 0]) * position
+    share = clamp(least(low, triple(edges[0, 1]) + triple(edges[1, 1]) * position), 0.0, 1.0)
+    eased = share * share * (3.0 - share * 2.0)
+    return eased.x * eased.y * eased.z
 
 
 @bare_kernel
@@ -91,8 +100,7 @@ def _pack(
     stop: int,
     particles: np.ndarray,
     opacity: np.ndarray,
-    edges: tuple[np.ndarray, ...],
-    per_edge: float,
+    edges: np.ndarray,
     starts: np.ndarray,
     matrix: np.ndarray,
     ambient: float,
@@ -100,26 +108,31 @@ def _pack(
     sums: np.ndarray,
 ) -> None:
     """`sums` are not finite if anything is not."""
-    ids = particles.view(np.uint32)[at.ID]
+    ids, own = particles.view(np.uint32)[at.ID], scratch()
     for piece in range(start, stop):
-        out, total = np.uint64(starts[piece]), 0.0
-        for n in range(np.uint64(piece * BLOCK), np.uint64(min((piece + 1) * BLOCK, len(opacity)))):
-            if opacity[n] < 0:
-                continue
-            row, kelvin = points[out], particles[at.HEAT, n] + ambient
-            row.x = _turned(matrix, 0, particles, at.POSITION, n) + matrix[0, 3]
-            row.y = _turned(matrix, 1, particles, at.POSITION, n) + matrix[1, 3]
-            row.z = _turned(matrix, 2, particles, at.POSITION, n) + matrix[2, 3]
-            row.vx, row.vy = _speed(matrix, 0, particles, n), _speed(matrix, 1, particles, n)
-            row.vz = _speed(matrix, 2, particles, n)
-            row.id_low, row.id_high = ids[n] & 65535, ids[n] >> 16
-            row.temperature = min(max(kelvin + 0.5, 0.0), 65535.0)
-            row.kind = columns.SOOT if particles[at.STATE, n] == at.SOOT else columns.FUEL
-            shown = opacity[n]
-            for axis in range(3):
-                fade = edges[axis]
-                shown *= fade[min(max(int(particles[axis, n] * per_edge), 0), len(fade) - 1)]
-            row.opacity = shown * 255 + 0.5
-            total += row.x + row.y + row.z + kelvin
-            out += np.uint64(1)
+        out, total = np.uint64(starts[piece]), np.float32(0)
+        for first in range(piece * BLOCK, min((piece + 1) * BLOCK, len(opacity)), WIDTH):
+            position = load_vec(particles, at.POSITION, first)
+            place = _turned(matrix, position) + vec(matrix[0, 3], matrix[1, 3], matrix[2, 3])
+            speed = _turned(matrix, load_vec(particles, at.VELOCITY, first)) * columns.SPEED_UNIT
+            kelvin = load(particles, at.HEAT, first) + ambient
+            soot = load(particles, at.STATE, first) == at.SOOT
+            store(own, 0, 0, place)
+            store(own, 3, 0, floor(clamp(speed, -32767.0, 32767.0) + 0.5))
+            store(own, 6, 0, clamp(kelvin + 0.5, 0.0, 65535.0))
+            store(own, 7, 0, where(soot, columns.SOOT, columns.FUEL))
+            store(own, 8, 0, _faded(edges, position) * 255.0)
+            store(own, 9, 0, (place.x + place.y + place.z + kelvin) * 0.0)
+            for lane in range(np.uint64(min(WIDTH, len(opacity) - first))):
+                n = np.uint64(first) + lane
+                if opacity[n] < 0:
+                    continue
+                row = points[out]
+                row.x, row.y, row.z = own[0, lane], own[1, lane], own[2, lane]
+                row.vx, row.vy, row.vz = own[3, lane], own[4, lane], own[5, lane]
+                row.id_low, row.id_high = ids[n] & 65535, ids[n] >> 16
+                row.temperature, row.kind = own[6, lane], own[7, lane]
+                row.opacity = own[8, lane] * opacity[n] + np.float32(0.5)
+                total += own[9, lane]
+                out += np.uint64(1)
         sums[piece] = total

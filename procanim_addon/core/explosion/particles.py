@@ -13,7 +13,7 @@ from ..colliders.scene import Colliders
 from ..errors import ProcAnimError
 from ..gas.fluid import Gas
 from ..gas.projection import EXPANSION
-from ..jit import aligned, kernel, parallel
+from ..jit import THREADS, aligned, kernel, parallel
 from ..job import Arrays
 from ..lanes import WIDTH
 from ..vectors import Record
@@ -24,6 +24,9 @@ from . import motion, trade
 _BLOCK = 4096
 #: Cells along each side of the boxes by which particles are sorted.
 _BOX = 2
+#: Particles or cells that are worth a thread, and the particles of which one is looked at to share
+#: them out.
+_FEWEST, _SAMPLED = 20_000, 499
 
 
 class Particles:
@@ -37,7 +40,9 @@ class Particles:
         # Pages that are never touched take no memory, and fire fills little of a domain.
         self._sums = aligned(gas.fields.shape[1], at.CELL_COLUMNS)
         self._settled = aligned(gas.fields.shape[1], 4)
-        self._touched, self._found = np.zeros(gas.domain.cells, np.int32), 0
+        self._touched = np.zeros(gas.fields.shape[1] + THREADS, np.int32)
+        #: The places that the last trade pushed or swelled.
+        self._busy = self._touched[:0]
 
     def extend(self, number: int) -> np.ndarray:
         """Zeroed columns for newborns, with their ids."""
@@ -67,8 +72,25 @@ class Particles:
         gas, tables = self._gas, (self.table, self._trades)
         parts = gas.grid, gas.fields, gas.pressure, step
         parallel(trade.offer, -(-self.count // WIDTH), *tables, *parts, grain=2000)
-        self._found = trade.gather(self.count, self._trades, self._sums, self._touched)
-        trade.settle(self._touched[: self._found], self._sums, self._settled, *parts)
+        # Each thread owns a range of places, with about as many particles as the others.
+        sample = np.sort(self._trades.view(np.int32)[at.PLACE, : self.count : _SAMPLED])
+        pieces = min(THREADS, self.count // _FEWEST + 1)
+        middles = [max(int(sample[n * len(sample) // pieces]), 1) for n in range(1, pieces)]
+        ends, busy = [1, *middles, gas.fields.shape[1]], [self._touched[:0]] * pieces
+
+        def settle(start: int, stop: int) -> None:
+            for n in range(start, stop):
+                own = self._touched[ends[n] + n :]  # With one to spare, which `gather` writes.
+                found = trade.gather(
+                    ends[n], ends[n + 1], self.count, self._trades, self._sums, own
+                )
+                changed = self._sums, self._settled, gas.fields, gas.pressure
+                busy[n] = own[: trade.settle(own[:found], *changed, step)]
+
+        parallel(settle, pieces, grain=1)
+        self._busy = np.concatenate(busy)
+        pushed = self._busy, self._settled, gas.grid, gas.fields
+        parallel(trade.push_high_faces, len(self._busy), *pushed, grain=_FEWEST)
 
     def move(self, step: Record, colliders: Colliders) -> None:
         """Finish the trade, move through the step, and give off soot."""
@@ -84,18 +106,27 @@ class Particles:
 
         count = self.count
         due = self._blocks.run(move, 0, count, _BLOCK)
-        gas.pressure[EXPANSION, self._touched[: self._found]] = 0
-        self.extend(int(sum(due)))
-        motion.shed(self.table, self._trades, count)
+        gas.pressure[EXPANSION][self._busy] = 0
+        if sum(due):
+            self.extend(int(sum(due)))
+            starts = count + np.cumsum([0, *due]).astype(np.int64)
+            shed = self.table, self._trades, starts, _BLOCK
+            parallel(motion.shed, len(due), *shed, grain=_FEWEST // _BLOCK)
 
     def sort(self) -> None:
         """Close the holes, and put neighbours in space together in memory."""
         order = _order(self.table, self.count, self._gas.grid)
-        rows, spare = self.table.view(np.int32), self._trades.view(np.int32)
-        for first in range(0, at.ROWS, len(spare)):
-            some = rows[first : first + len(spare)]
-            parallel(_take, len(order), some, order, spare, grain=50_000)
-            some[:, : len(order)] = spare[: len(some), : len(order)]
+        rows, spares = self.table.view(np.int32), list(self._trades.view(np.int32))
+
+        def arrange(start: int, stop: int) -> None:
+            spare = spares.pop()
+            for row in rows[start:stop]:
+                _take(row, order, spare)
+                row[: len(order)] = spare[: len(order)]
+            spares.append(spare)
+
+        # In no more pieces than there are spare rows.
+        parallel(arrange, at.ROWS, grain=-(-at.ROWS // len(spares)))
         self.count = len(order)
         self.extend(0)
 
@@ -137,8 +168,6 @@ def _order(particles: np.ndarray, count: int, grid: Record) -> np.ndarray:
 
 
 @kernel
-def _take(start: int, stop: int, rows: np.ndarray, order: np.ndarray, result: np.ndarray) -> None:
-    for row in range(len(rows)):
-        source, target, picks = rows[row], result[row, start:stop], order[start:stop]
-        for n in range(len(picks)):
-            target[n] = source[picks[n]]
+def _take(source: np.ndarray, order: np.ndarray, target: np.ndarray) -> None:
+    for n in range(len(order)):
+        target[n] = source[order[n]]

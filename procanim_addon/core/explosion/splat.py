@@ -11,6 +11,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from .. import quads
 from ..gas.domain import Domain
+from ..gas.flow import packed_places
 from ..grids import Voxels
 from ..jit import aligned, bare_helper, bare_kernel, kernel, parallel
 from ..lane_math import fused
@@ -18,6 +19,7 @@ from ..lanes import (
     WIDTH,
     bits,
     floor,
+    highest,
     lane_numbers,
     least,
     load,
@@ -35,6 +37,7 @@ from . import layout as at
 from .output import fades
 from .recipe import Recipe
 from .trade import unreleased
+from .trimming import trimmed
 
 #: A ball's radius, in gaps between particles; and its limits, in voxels and in nominal gaps.
 _RADIUS, _SMALLEST, _LARGEST, _MOST_GAPS = 2.1, 1.5, 15.0, 5.0
@@ -67,8 +70,7 @@ def grids(
     per_voxel = np.float32(1 / voxel)
     sizes = aligned(2, padded(len(opacity)))
     sizes[_OPACITY, : len(opacity)] = opacity
-    sizes[_SIZE, : len(opacity)] = _radii(particles, opacity, per_voxel, shape, gap)
-    bounds = _bounds(particles, sizes[_SIZE], per_voxel)
+    bounds = _measure(particles, sizes, len(opacity), per_voxel, shape, gap)
     low = np.clip(bounds[:, 0].min(axis=0, initial=1e9), 0, shape).astype(np.int64)
     high = np.clip(bounds[:, 1].max(axis=0, initial=0) + 1, low, shape).astype(np.int64)
 
@@ -102,70 +104,76 @@ def grids(
     }
 
 
-def trimmed(values: np.ndarray, first: np.ndarray, to_world: np.ndarray) -> Voxels:
-    """Without its empty outer layers, which OpenVDB would take longer to look through."""
-    rows, layers = _filled(values.view(np.uint32))
-    used = map(np.flatnonzero, (rows.any(axis=1), rows.any(axis=0), layers))
-    low, high = np.transpose([(some[0], some[-1] + 1) if len(some) else (0, 0) for some in used])
-    x, y, z = (int(index) for index in first + low)
-    return Voxels(values[tuple(map(slice, low, high))], (x, y, z), to_world)
-
-
-@kernel
-def _filled(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Which rows [x, y] and which layers along Z are not all zero."""
-    rows, layers = np.zeros(values.shape[:2], np.uint32), np.zeros(values.shape[2], np.uint32)
-    for i in range(values.shape[0]):
-        for j in range(values.shape[1]):
-            row, found = values[i, j], np.uint32(0)
-            for k in range(len(row)):
-                layers[k] |= row[k]
-                found |= row[k]
-            rows[i, j] = found
-    return rows, layers
-
-
-@kernel
-def _radii(
-    particles: np.ndarray, opacity: np.ndarray, per_voxel: float, shape: np.ndarray, gap: float
+def _measure(
+    particles: np.ndarray,
+    sizes: np.ndarray,
+    count: int,
+    per_voxel: np.float32,
+    shape: np.ndarray,
+    gap: float,
 ) -> np.ndarray:
-    """In voxels, from how many particles share a box; 0 for one that is not drawn."""
+    """Fill in the radii, in voxels, from how many particles share a box; 0 for one not drawn.
+
+    Returns the low and high corner, in voxels, of each run of particles.
+    """
     box = max(_BOX_GAPS * gap, 3.0)
-    scale, counts = np.float32(per_voxel / box), (shape / box).astype(np.int64) + 1
-    crowds, keys = np.zeros(counts.prod(), np.float32), np.empty(len(opacity), np.int32)
-    for n in range(len(keys)):
-        key = 0
-        for axis in range(3):
-            key = key * counts[axis] + min(
-                max(int(particles[axis, n] * scale), 0), counts[axis] - 1
-            )
-        drawn = opacity[n] > 0 and particles[at.STATE, n] < at.HELD
-        keys[n] = key if drawn else -1
-        crowds[key] += drawn
-    widest = min(max(_MOST_GAPS * gap, _SMALLEST), _LARGEST)
-    for key in range(len(crowds)):
-        if crowds[key]:
-            crowds[key] = min(max(_RADIUS * box / np.cbrt(crowds[key]), _SMALLEST), widest)
-    radii = np.empty(len(keys), np.float32)
-    for n in range(len(keys)):
-        radii[n] = crowds[keys[n]] if keys[n] >= 0 else 0
-    return radii
+    counts, runs = (shape / box).astype(np.int64) + 1, -(-count // _RUN)
+    # Each particle's box stands in the place of its radius at first. Box 0 is for those not drawn.
+    parallel(_find_boxes, runs, particles, sizes, np.float32(per_voxel / box), counts, grain=200)
+    radii = _crowds(sizes.view(np.uint32)[_SIZE], counts.prod() + 1)
+    filled, widest = np.flatnonzero(radii), min(max(_MOST_GAPS * gap, _SMALLEST), _LARGEST)
+    radii[filled] = np.clip(_RADIUS * box / np.cbrt(radii[filled]), _SMALLEST, widest)
+    radii[0], bounds = 0, np.empty((runs, 2, 3), np.float32)
+    parallel(_find_bounds, runs, particles, sizes, radii, per_voxel, bounds, grain=200)
+    return bounds
+
+
+@bare_kernel
+def _find_boxes(
+    start: int,
+    stop: int,
+    particles: np.ndarray,
+    sizes: np.ndarray,
+    scale: float,
+    counts: np.ndarray,
+) -> None:
+    for n in range(start * _RUN, min(stop * _RUN, sizes.shape[1]), WIDTH):
+        box = least(most(load_vec(particles, at.POSITION, n) * scale, 0.0), triple(counts) - 1.0)
+        drawn = (load(sizes, _OPACITY, n) > 0.0) & (load(particles, at.STATE, n) < at.HELD)
+        key = packed_places(1, counts[1] * counts[2], counts[2], box)
+        store(sizes, _SIZE, n, where(drawn, key, 0.0))
 
 
 @kernel
-def _bounds(particles: np.ndarray, radii: np.ndarray, per_voxel: float) -> np.ndarray:
-    """The low and high corner, in voxels, of each run of particles."""
-    bounds = np.empty((-(-len(radii) // _RUN), 2, 3), np.float32)
-    for run in range(len(bounds)):
-        own = radii[run * _RUN : (run + 1) * _RUN]
+def _crowds(keys: np.ndarray, boxes: int) -> np.ndarray:
+    crowds = np.zeros(boxes, np.uint32)
+    for key in keys:
+        crowds[key] += 1
+    return crowds.astype(np.float32)
+
+
+@bare_kernel
+def _find_bounds(
+    start: int,
+    stop: int,
+    particles: np.ndarray,
+    sizes: np.ndarray,
+    radii: np.ndarray,
+    per_voxel: float,
+    bounds: np.ndarray,
+) -> None:
+    keys = sizes.view(np.uint32)[_SIZE]
+    for run in range(start, stop):
+        first, last = run * _RUN, min((run + 1) * _RUN, sizes.shape[1])
+        for index in range(np.uint64(first), np.uint64(last)):
+            sizes[_SIZE, index] = radii[keys[index]]
         for axis in range(3):
-            places, low, high = particles[axis, run * _RUN :], np.float32(1e9), np.float32(-1e9)
-            for n in range(len(own)):
-                if own[n]:
-                    place = places[n] * per_voxel
-                    low, high = min(low, place - own[n]), max(high, place + own[n])
-            bounds[run, 0, axis], bounds[run, 1, axis] = low, high
-    return bounds
+            below = above = splat(-1e9)
+            for n in range(first, last, WIDTH):
+                radius, place = load(sizes, _SIZE, n), load(particles, axis, n) * per_voxel
+                below = most(where(radius > 0.0, radius - place, below), below)
+                above = most(where(radius > 0.0, radius + place, above), above)
+            bounds[run, 0, axis], bounds[run, 1, axis] = -highest(below), highest(above)
 
 
 @bare_helper

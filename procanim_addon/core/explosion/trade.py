@@ -32,6 +32,8 @@ from ..lanes import (
 from ..vectors import TINY, Lanes, Mask, Record, Vec, clamp, fraction, length, triple
 from . import layout as at
 
+_HALF = np.float32(0.5)
+
 
 @bare_helper
 def soot_given(step: Record, left: Lanes) -> Lanes:
@@ -138,18 +140,27 @@ def _choose_cells(
 
 
 @bare_kernel
-def gather(count: int, trades: np.ndarray, sums: np.ndarray, touched: np.ndarray) -> int:
-    """Add up the offers, on one thread to fix their order. Returns how many cells got any."""
+def gather(
+    low: int, high: int, count: int, trades: np.ndarray, sums: np.ndarray, touched: np.ndarray
+) -> int:
+    """Add up the offers to the places from `low` up to `high`, in the particles' order.
+
+    Returns how many cells got any, which are listed in `touched`.
+    """
     places, found, flat = trades.view(np.uint32)[at.PLACE], 0, sums.reshape(-1)
     for n in range(np.uint64(count)):
-        if not places[n]:
+        if np.uint32(places[n] - low) >= np.uint32(high - low):
             continue
         first = np.uint64(places[n]) * np.uint64(at.CELL_COLUMNS)
-        if not flat[first + np.uint64(at.OFFERS)]:
-            touched[found], flat[first + np.uint64(at.OFFERS)] = places[n], 1
-            found += 1
-        for row in range(np.uint64(at.OFFERS if trades[at.MASS, n] else at.MASS)):
+        # Without a branch, which could not be foreseen.
+        touched[np.uint64(found)] = places[n]
+        found += flat[first + np.uint64(at.OFFERS)] == 0
+        flat[first + np.uint64(at.OFFERS)] = 1
+        for row in range(np.uint64(at.MASS)):
             flat[first + row] += trades[row, n]
+        if trades[at.MASS, n]:
+            for row in range(np.uint64(at.MASS), np.uint64(at.OFFERS)):
+                flat[first + row] += trades[row, n]
     return found
 
 
@@ -158,24 +169,42 @@ def settle(
     touched: np.ndarray,
     sums: np.ndarray,
     settled: np.ndarray,
-    grid: Record,
     fields: np.ndarray,
     pressure: np.ndarray,
     step: Record,
-) -> None:
-    """Change the gas, and put each cell's change of velocity and new heat in `settled`."""
+) -> int:
+    """Change the gas, and put each cell's change of velocity and new heat in `settled`.
+
+    Returns how many cells were pushed or swollen, which are moved to the start of `touched`. Their
+    high faces are left to `push_high_faces`, as another thread may have those.
+    """
+    busy = 0
     for index in touched:
-        place, half = np.uint32(index), np.float32(0.5)
+        place = np.uint32(index)
         own = sums[place]
         held = step.air_capacity * fields[gas.HEAT, place] + own[at.HEAT_OFFERED]
         fields[gas.HEAT, place] = settled[place, 3] = held / (step.air_capacity + own[at.CAPACITY])
-        pressure[EXPANSION, place] += own[at.BURNT] * step.gas_yield / step.h
         for axis in range(3):
-            change = settled[place, axis] = own[at.PUSH + axis] / (step.air_mass + own[at.MASS])
-            if change:
-                fields[axis, place] += half * change
-                fields[axis, np.uint64(place + grid.stride[axis])] += half * change
-        own[:] = 0
+            settled[place, axis] = 0
+        if own[at.BURNT] or own[at.MASS]:
+            touched[busy], busy = index, busy + 1
+            pressure[EXPANSION, place] += own[at.BURNT] * step.gas_yield / step.h
+            for axis in range(3):
+                settled[place, axis] = own[at.PUSH + axis] / (step.air_mass + own[at.MASS])
+                fields[axis, place] += _HALF * settled[place, axis]
+        for column in range(at.CELL_COLUMNS):
+            own[column] = 0
+    return busy
+
+
+@bare_kernel
+def push_high_faces(
+    start: int, stop: int, busy: np.ndarray, settled: np.ndarray, grid: Record, fields: np.ndarray
+) -> None:
+    for place in busy[start:stop]:
+        for axis in range(3):
+            change = settled[np.uint32(place), axis]
+            fields[axis, np.uint64(place + grid.stride[axis])] += _HALF * change
 
 
 @bare_helper

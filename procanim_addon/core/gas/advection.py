@@ -16,11 +16,11 @@ from ..lane_math import fused
 from ..lanes import WIDTH, bits, floor, highest, least, load, most, splat, store, where
 from ..vectors import Lanes, Record, clamp
 from .layout import HEAT
-from .slabs import row_start, work_start
+from .slabs import row_start, within, work_start
 
-#: Rows of the work table: one slab between two sweeps, and one row of it with its surroundings.
-_BETWEEN, _LINE = 0, 1
-WORK_ROWS = 2
+#: Rows of the work table: how far one row of cells looks back; that row with its surroundings; and
+#: from there on, each field's slab between two sweeps.
+_SHIFTS, _LINE, _BETWEEN = range(3)
 
 #: Not plain numbers, for each of which Numba would compile a copy.
 _AXES: tuple[Any, ...] = tuple(np.arange(3))
@@ -30,9 +30,10 @@ _X, _Y, _Z = _AXES
 @bare_helper
 def _limited_cubic(a: Lanes, b: Lanes, c: Lanes, d: Lanes, t: Lanes) -> Lanes:
     """Through four values at -1, 0, 1 and 2."""
-    rise = c - b
+    # The weights do not wait for the values: these loops are bound by their longest chain.
+    rise, bow = c - b, t * fused(t, splat(1 / 6), splat(-1 / 6))
     bend = fused(2.0 - t, rise - (b - a), (1.0 + t) * (d - c - rise))
-    value = fused(t, fused((t - 1.0) * (1 / 6), bend, rise), b)
+    value = fused(bow, bend, fused(t, rise, b))
     return clamp(value, least(b, c), most(b, c))
 
 
@@ -48,15 +49,24 @@ def _tap(source: np.ndarray, row: int, at: int, offset: int, line: tuple) -> Lan
 
 
 @bare_helper
+def _within_a_cell(
+    source: np.ndarray, row: int, at: int, shift: Lanes, stride: int, sparse: bool
+) -> Lanes:
+    low, high = load(source, row, at - stride), load(source, row, at + stride)
+    here = load(source, row, at)
+    if sparse and not bits(~((low == here) & (high == here))):
+        return here  # The limit leaves no choice.
+    # Seen from the side that the air comes from, both ways are the same.
+    back = shift < 0.0
+    far = where(back, load(source, row, at - 2 * stride), load(source, row, at + 2 * stride))
+    return _limited_cubic(where(back, high, low), here, where(back, low, high), far, abs(shift))
+
+
+@bare_helper
 def _looked_back(source: np.ndarray, row: int, at: int, shift: Lanes, line: tuple) -> Lanes:
     stride, before, after = line[:3]
     if before >= 2 and after >= 2 and not bits(abs(shift) >= 1.0):
-        # Seen from the side that the air comes from, both ways are the same.
-        back = shift < 0.0
-        low, high = load(source, row, at - stride), load(source, row, at + stride)
-        far = where(back, load(source, row, at - 2 * stride), load(source, row, at + 2 * stride))
-        here = load(source, row, at)
-        return _limited_cubic(where(back, high, low), here, where(back, low, high), far, abs(shift))
+        return _within_a_cell(source, row, at, shift, stride, False)
     whole = floor(shift)
     first, last = int(-highest(-whole)), int(highest(whole))
     a, b = _tap(source, row, at, first - 1, line), _tap(source, row, at, first, line)
@@ -68,6 +78,46 @@ def _looked_back(source: np.ndarray, row: int, at: int, shift: Lanes, line: tupl
     return _limited_cubic(a, b, c, d, shift - whole)
 
 
+@bare_helper
+def _find_shifts(
+    work: np.ndarray,
+    flow: np.ndarray,
+    axis: int,
+    first: int,
+    length: int,
+    along: int,
+    aside: int,
+    pace: np.float32,
+) -> bool:
+    """How many cells each of a row looks back. Returns whether all stay within one."""
+    furthest = splat(0.0)
+    for k in range(0, length, WIDTH):
+        at = first + k
+        early = load(flow, axis, at) + load(flow, axis, at - aside)
+        late = load(flow, axis, at + along) + load(flow, axis, at + along - aside)
+        stretch = clamp((late - early) * pace, -0.5, 0.5)
+        shift = (early + late) * fused(stretch, splat(pace), splat(-pace))
+        store(work, _SHIFTS, k, shift)
+        furthest = most(abs(shift), furthest)
+    return not bits(furthest >= 1.0)
+
+
+@bare_helper
+def _surround(
+    work: np.ndarray, table: np.ndarray, row: int, start: int, length: int, line: tuple
+) -> None:
+    """Copy a row of cells to the work table, between margins of what lies beyond its ends."""
+    _, margin, _, low_open, high_open, ambient = line
+    low = splat(ambient if low_open else table[row, start])
+    high = splat(ambient if high_open else table[row, start + length - 1])
+    for k in range(0, length, WIDTH):
+        # With a mask, since LLVM would else call memmove.
+        store(work, _LINE, margin + k, where(within(k, length), load(table, row, start + k), high))
+    for k in range(0, margin, WIDTH):
+        store(work, _LINE, k, low)
+        store(work, _LINE, margin + (length + WIDTH - 1) // WIDTH * WIDTH + k, high)
+
+
 @routine
 def _sweep(
     grid: Record,
@@ -75,6 +125,7 @@ def _sweep(
     flow: np.ndarray,
     i: int,
     field: int,
+    number: int,
     axis: int,
     source: tuple[np.ndarray, int, int],
     target: tuple[np.ndarray, int, int],
@@ -83,36 +134,43 @@ def _sweep(
     ambient: np.float32,
     box: np.ndarray,
 ) -> None:
-    """Carry slab i of a field along an axis. Source and target are (table, row, start of slab)."""
-    length = grid.count[2] + (field == 2)
+    """Carry slab i of a `number` of fields, from `field` on, along an axis.
+
+    Source and target are (table, first row, start of slab).
+    """
+    length, pitch = grid.count[2] + (field == 2), grid.stride[1]
     along, aside = grid.stride[axis], grid.stride[field] if field < HEAT else 0
     low_open = grid.open[axis, 0] > 0 or box[0, axis] > 0
     high_open = grid.open[axis, 1] > 0 or box[1, axis] < grid.count[axis]
-    last, margin = box[1, axis] + (field == axis) - 1, reach + 2
+    first, last = box[0, axis], box[1, axis] + (field == axis) - 1
+    margin, slab = -(-(reach + 2) // WIDTH) * WIDTH, row_start(grid, i, 0)
     for j in range(box[0, 1], box[1, 1] + (field == 1)):
-        table, row, start = source[0], source[1], source[2] + j * grid.stride[1]
-        before = i if axis == 0 else j
-        line = along, before - box[0, axis], last - before, low_open, high_open, ambient
-        if axis == 2:
-            low = splat(ambient if low_open else table[row, start])
-            high = splat(ambient if high_open else table[row, start + last])
-            for k in range(0, margin, WIDTH):
-                store(work, _LINE, k, low)
-            middle = -(-margin // WIDTH) * WIDTH
+        place = i if axis == 0 else j
+        before, after = (margin, margin) if axis == 2 else (place - first, last - place)
+        line = along, before, after, low_open, high_open, ambient
+        calm = False
+        for n in range(number):
+            table, row, start = source[0], source[1] + n, source[2] + j * pitch
+            if axis == 2:
+                _surround(work, table, row, start, length, line)
+                table, row, start = work, _LINE, margin
+            if n == 0:  # After the copy, whose stores the loads below would have to wait for.
+                calm = _find_shifts(work, flow, axis, slab + j * pitch, length, along, aside, pace)
+            out = target[2] + j * pitch
+            if calm and before >= 2 and after >= 2:
+                for k in range(0, length, WIDTH):
+                    shift = load(work, _SHIFTS, k)
+                    value = _within_a_cell(table, row, start + k, shift, along, field >= HEAT)
+                    store(target[0], target[1] + n, out + k, value)
+                continue
             for k in range(0, length, WIDTH):
-                store(work, _LINE, middle + k, load(table, row, start + k))
-            for k in range(0, margin + WIDTH, WIDTH):
-                store(work, _LINE, middle + length + k, high)
-            table, row, start = work, _LINE, middle
-            line = along, margin, margin, low_open, high_open, ambient
-        here, out = row_start(grid, i, j), target[2] + j * grid.stride[1]
-        for k in range(0, length, WIDTH):
-            at = here + k
-            early = load(flow, axis, at) + load(flow, axis, at - aside)
-            late = load(flow, axis, at + along) + load(flow, axis, at + along - aside)
-            stretch = clamp((late - early) * pace, -0.5, 0.5)
-            shift = clamp((early + late) * pace * (stretch - 1.0), -reach, reach)
-            store(target[0], target[1], out + k, _looked_back(table, row, start + k, shift, line))
+                shift = clamp(load(work, _SHIFTS, k), -reach, reach)
+                value = _looked_back(table, row, start + k, shift, line)
+                store(target[0], target[1] + n, out + k, value)
+
+
+def work_rows(scalars: int) -> int:
+    return _BETWEEN + scalars
 
 
 def furthest(grid: Record) -> int:
@@ -146,14 +204,33 @@ def carry(
     """
     pace = np.float32(0.25 * h * grid.per_cell)
     between = work, _BETWEEN + _X, work_start(grid, 0)
+    number = last_row - first_row if first_row >= HEAT else 1  # Those in the cells go together.
     for i in range(box[0, 0] + start, box[0, 0] + stop):
         first = row_start(grid, i, 0)
-        for field in range(first_row, last_row if i < grid.count[0] else 1):
+        for field in range(first_row, last_row if i < grid.count[0] else 1, number):
             air, place = ambient[field], (pushed, field, first)
             if across:
                 source, place = place, (target, field, first)
-                _sweep(grid, work, fields, i, field, _X, source, place, pace, reach, air, box)
+                _sweep(
+                    grid, work, fields, i, field, number, _X, source, place, pace, reach, air, box
+                )
             if across == x_first:
                 one, other = (_Y, _Z) if x_first else (_Z, _Y)
-                _sweep(grid, work, fields, i, field, one, place, between, pace, reach, air, box)
-                _sweep(grid, work, fields, i, field, other, between, place, pace, reach, air, box)
+                _sweep(
+                    grid, work, fields, i, field, number, one, place, between, pace, reach, air, box
+                )
+                _sweep(
+                    grid,
+                    work,
+                    fields,
+                    i,
+                    field,
+                    number,
+                    other,
+                    between,
+                    place,
+                    pace,
+                    reach,
+                    air,
+                    box,
+                )

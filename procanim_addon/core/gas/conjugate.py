@@ -5,12 +5,13 @@ from __future__ import annotations
 import numpy as np
 from scipy import ndimage
 
-from ..jit import bare_kernel, kernel
+from ..jit import bare_helper, bare_kernel, kernel
 from ..lanes import WIDTH, highest, load, most, splat, store, where
-from ..vectors import Record
+from ..vectors import Lanes, Record
 from . import projection
+from .coarse import ANSWER, ASKED, DIAGONAL
 from .layout import table
-from .multigrid import ANSWER, ASKED, DIAGONAL, Multigrid, around
+from .multigrid import Multigrid, beside
 from .projection import LAST, POTENTIAL
 from .slabs import Slabs, row_start, total
 
@@ -20,14 +21,14 @@ _MOST_ROUNDS = 100
 #: Of the greatest speed: less than this is rounding.
 _ROUNDING = 2e-7
 
-# Rows of the search: its direction, and the Laplacian of that.
-_WAY, _EFFECT = range(2)
+#: The one row of the search: its direction.
+_WAY = 0
 
 
 class Conjugate:
     def __init__(self, grid: Record) -> None:
         self._grid, self._slabs, self._multigrid = grid, Slabs(grid), Multigrid(grid)
-        self._search, self._count = table(grid, 2), int(grid["count"][0])
+        self._search, self._count = table(grid, 1), int(grid["count"][0])
         self._sums, self._peaks = np.zeros((2, self._count))
         self._sealed = self._rooms = np.zeros(0, np.int64)
 
@@ -60,7 +61,7 @@ class Conjugate:
             run(_advance, count, level, search, pressure, distance, self._sums, self._peaks)
 
         if guess:
-            run(_find_effect, count, level, search, self._sums, self._peaks)
+            run(_measure, count, level, search, self._sums, self._peaks)
             # Only as far as it helps, since a blast's pressure changes from step to step.
             go(self._peaks.sum() / self._sums.sum() if self._sums.sum() > 0 else 0.0)
         last = 0.0
@@ -70,7 +71,7 @@ class Conjugate:
                 return
             product = self._multigrid.cycle()
             run(_turn, count, level, search, product / last if last else 0.0)
-            run(_find_effect, count, level, search, self._sums, self._peaks)
+            run(_measure, count, level, search, self._sums, self._peaks)
             if not (product > 0 and self._sums.sum() > 0):
                 return
             last = product
@@ -124,8 +125,17 @@ def _turn(
                 store(search, _WAY, at, load(level, ANSWER, at) + load(search, _WAY, at) * keep)
 
 
+@bare_helper
+def _effect(grid: Record, level: np.ndarray, search: np.ndarray, at: int) -> Lanes:
+    """Minus the direction's Laplacian. Finding it twice is quicker than keeping it."""
+    x, diagonal = grid.stride[0], load(level, DIAGONAL, at)
+    near = load(search, _WAY, at - x) + load(search, _WAY, at + x)
+    near += beside(search, _WAY, at, grid.stride[1])
+    return where(diagonal > 0.0, diagonal * load(search, _WAY, at) - near, 0.0)
+
+
 @bare_kernel
-def _find_effect(
+def _measure(
     start: int,
     stop: int,
     grid: Record,
@@ -134,16 +144,13 @@ def _find_effect(
     curvatures: np.ndarray,
     slopes: np.ndarray,
 ) -> None:
-    """Also the direction's products with its effect and with what is still asked."""
+    """The direction's products with its effect and with what is still asked."""
     for i in range(start, stop):
         curvature = slope = splat(0.0)
         for j in range(grid.count[1]):
             first = row_start(grid, i, j)
             for at in range(first, first + grid.count[2], WIDTH):
-                way, diagonal = load(search, _WAY, at), load(level, DIAGONAL, at)
-                near = around(grid, level, search, _WAY, at, load(search, _WAY, at - 1))
-                effect = where(diagonal > 0.0, diagonal * way - near, 0.0)
-                store(search, _EFFECT, at, effect)
+                way, effect = load(search, _WAY, at), _effect(grid, level, search, at)
                 curvature, slope = curvature + way * effect, slope + way * load(level, ASKED, at)
         curvatures[i], slopes[i] = total(curvature), total(slope)
 
@@ -166,7 +173,7 @@ def _advance(
             first = row_start(grid, i, j)
             for at in range(first, first + grid.count[2], WIDTH):
                 potential = load(pressure, POTENTIAL, at) + load(search, _WAY, at) * distance
-                asked = load(level, ASKED, at) - load(search, _EFFECT, at) * distance
+                asked = load(level, ASKED, at) - _effect(grid, level, search, at) * distance
                 store(pressure, POTENTIAL, at, potential)
                 store(level, ASKED, at, asked)
                 square, peak = square + asked * asked, most(abs(asked), peak)

@@ -12,8 +12,9 @@ from numba.extending import intrinsic
 
 from ..jit import bare_helper, bare_kernel, routine
 from ..lane_math import fused
-from ..lanes import LANES, WIDTH, floor, least, load_vec, most, store, vec
+from ..lanes import LANES, WIDTH, dot, floor, least, load, load_vec, most, scratch, store, vec
 from ..vectors import Lanes, Record, Vec, triple
+from .slabs import row_start
 
 _INT, _PAIR = ir.IntType(32), ir.IntType(64)
 _INTS = ir.VectorType(_INT, WIDTH)
@@ -34,7 +35,7 @@ def _places(context: Any, builder: Any, kinds: Any, args: Any) -> ir.Value:
 
 
 @intrinsic
-def _packed_places(_: Any, first: Any, x: Any, y: Any, cell: Any) -> Any:
+def packed_places(_: Any, first: Any, x: Any, y: Any, cell: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> ir.Value:
         places = _places(context, builder, signature.args, args)
         return builder.bitcast(places, ir.VectorType(ir.FloatType(), WIDTH))
@@ -76,7 +77,7 @@ def in_cells(grid: Record, point: Vec) -> Vec:
 @bare_helper
 def places_of(grid: Record, cells: Vec) -> Lanes:
     """Where in a field those cells are: int32s in the guise of floats, only to be stored."""
-    return _packed_places(grid.first, grid.stride[0], grid.stride[1], floor(cells))
+    return packed_places(grid.first, grid.stride[0], grid.stride[1], floor(cells))
 
 
 @bare_helper
@@ -109,3 +110,29 @@ def velocities(start: int, stop: int, fields: np.ndarray, grid: Record, points: 
     """Replace the points (3, n) by their velocities. `start` and `stop` count whole lanes."""
     for n in range(start * WIDTH, stop * WIDTH, WIDTH):
         store(points, 0, n, flow_at(fields, grid, load_vec(points, 0, n)))
+
+
+@bare_kernel
+def at_centres(
+    start: int,
+    stop: int,
+    grid: Record,
+    fields: np.ndarray,
+    low: np.ndarray,
+    turn: np.ndarray,
+    result: np.ndarray,
+) -> None:
+    """Fill `result` [x, y, z, 3] with the turned velocities of the cells from `low` on."""
+    work, step_x, step_y = scratch(), grid.stride[0], grid.stride[1]
+    for i in range(start, stop):
+        for j in range(result.shape[1]):
+            first, out = row_start(grid, low[0] + i, low[1] + j) + low[2], result[i, j]
+            for k in range(0, len(out), WIDTH):
+                at = first + k
+                x, y = load(fields, 0, at + step_x), load(fields, 1, at + step_y)
+                mean = (load_vec(fields, 0, at) + vec(x, y, load(fields, 2, at + 1))) * 0.5
+                for axis in range(3):
+                    store(work, axis, 0, dot(mean, triple(turn[axis])))
+                for lane in range(min(WIDTH, len(out) - k)):
+                    for axis in range(3):
+                        out[np.uint64(k + lane), axis] = work[axis, lane]

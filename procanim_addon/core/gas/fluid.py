@@ -23,6 +23,7 @@ from .domain import Domain
 from .layout import HEAT, cells, grid_of, table
 from .limits import WIND_VOXELS
 from .projection import EXPANSION, GAS, LAST, POTENTIAL
+from .sides import NO_FACES
 from .slabs import Slabs
 
 if TYPE_CHECKING:
@@ -32,7 +33,6 @@ if TYPE_CHECKING:
 
 #: Steps a frame at the most. Beyond that, advection only loses accuracy.
 MOST_STEPS = 64
-_NO_FACES = -1
 #: Cells that a sweep can look back at no cost.
 _NEAR = 14
 
@@ -67,7 +67,7 @@ class Gas:
         self.pressure = table(self.grid, projection.ROWS)
         self._pushed, self._moved = table(self.grid, len(self.fields)), table(self.grid, 3)
         self._slabs = Slabs(self.grid, pushes.WORK_ROWS)
-        self._sweeps = Slabs(self.grid, advection.WORK_ROWS)
+        self._sweeps = Slabs(self.grid, advection.work_rows(1 + carried))
         self._transforms: Transforms | None = None
         self._conjugate: Conjugate | None = None
         self._mask = np.zeros(domain.shape, bool)
@@ -83,7 +83,9 @@ class Gas:
         self.speed = float(np.abs(self._wind).max())
         self.pressure[GAS] = 1
         self.fields[:HEAT] = self._wind[:, None]
-        self._finish()
+        self._hold(self.fields)
+        for row in range(HEAT):
+            self._mirror(self.fields, row, row, 1.0)
 
     def view(self, row: int) -> np.ndarray:
         """One of `fields`, as [x, y, z]."""
@@ -102,6 +104,7 @@ class Gas:
             self._mask, gas = solids.mask.copy(), ~solids.mask
             self._still = self.places(np.array(np.nonzero(self._mask)))
             cells(self.grid, self.pressure[GAS])[:] = gas
+            self.grid["solids"] = len(self._still) > 0
             self._conjugate = self._conjugate or Conjugate(self.grid)
             self._conjugate.set_gas(gas)
         elif not solids.moving.size and len(self._solid) == len(self._still):
@@ -167,7 +170,7 @@ class Gas:
         source, target = self.fields, self._pushed
         cooling = float(span), air.cooling * h / span / rounds, float(air.exponent)
         for _ in range(rounds):
-            sides.mirror(self.grid, source, HEAT, _NO_FACES, 1.0)
+            self._mirror(source, HEAT, NO_FACES, 1.0)
             self._slabs.run(
                 heat.spread_and_cool,
                 self.domain.shape[0],
@@ -182,8 +185,8 @@ class Gas:
 
     def _reach(self, h: float) -> int:
         """In cells. A sweep's correction can add half to the way that the gas goes."""
-        crossed = np.nan_to_num(1.5 * self.speed * h / self.domain.cell)
-        return min(advection.furthest(self.grid), math.ceil(min(crossed, 1e6)) + 1)
+        crossed = 1.5 * self.speed * h / self.domain.cell
+        return min(advection.furthest(self.grid), math.ceil(crossed if crossed < 1e6 else 1e6) + 1)
 
     def _within_reach(self, used: np.ndarray, h: float) -> np.ndarray:
         box = np.array([(0, 0, 0), self.domain.shape])
@@ -210,25 +213,27 @@ class Gas:
         self._hold(self._moved)
         if self._conjugate and len(self._solid):
             self._conjugate.solve(self._moved, self.pressure, kick, self.speed)
+            self._mirror(self.pressure, POTENTIAL, NO_FACES, -1.0)
         else:
             from .transforms import Transforms
 
             self._transforms = self._transforms or Transforms(self.grid)
             self._transforms.solve(self._moved, self.pressure)
-        sides.mirror(self.grid, self.pressure, POTENTIAL, _NO_FACES, -1.0)
+            sides.mirror_ends(self.grid, self.pressure, POTENTIAL, NO_FACES, -1.0)
         tables = self._moved, self.pressure, self.fields
         self._slabs.run(projection.apply, len(self._peaks), *tables, kick, per_h, self._peaks)
         self.speed = float(self._peaks.max())
-        self._finish()
+        for row in range(HEAT):
+            sides.mirror_ends(self.grid, self.fields, row, row, 1.0)
+        sides.mirror_ends(self.grid, self.pressure, LAST, NO_FACES, -1.0)
 
     def _hold(self, fields: np.ndarray) -> None:
         sides.hold(self.grid, fields, self._solid, self._solid_velocity)
 
-    def _finish(self) -> None:
-        self._hold(self.fields)
-        for row in range(HEAT):
-            sides.mirror(self.grid, self.fields, row, row, 1.0)
-        sides.mirror(self.grid, self.pressure, LAST, _NO_FACES, -1.0)
+    def _mirror(self, fields: np.ndarray, row: int, faces: int, across_open: float) -> None:
+        slabs = self.domain.shape[0] + (faces == 0)
+        self._slabs.run(sides.mirror_slabs, slabs, fields, row, faces, across_open)
+        sides.mirror_ends(self.grid, fields, row, faces, across_open)
 
     def velocity(self, points: np.ndarray) -> np.ndarray:
         """At (3, n) points."""
@@ -236,7 +241,7 @@ class Gas:
         result = aligned(3, padded(count))
         result[:, :count] = points
         parallel(
-            flow.velocities, result.shape[1] // WIDTH, self.fields, self.grid, result, grain=2000
+            flow.velocities, result.shape[1] // WIDTH, self.fields, self.grid, result, grain=400
         )
         return result[:, :count]
 
@@ -247,9 +252,10 @@ class Gas:
         if self._wind_points is None:
             centres = (np.indices(shape).reshape(3, -1) + 0.5) * size[:, None]
             self._wind_points = centres.astype(np.float32)
-        velocity = self.velocity(self._wind_points).T @ domain.to_world[:3, :3].T.astype(np.float32)
+        velocity = domain.to_world[:3, :3].astype(np.float32) @ self.velocity(self._wind_points)
         held = np.clip(velocity, -6e4, 6e4, out=velocity)  # What a float16 holds.
-        return Wind(held.astype(np.float16).reshape(*shape, 3), domain.voxels_to_world(size))
+        halves = np.stack(list(held.astype(np.float16)), axis=-1)
+        return Wind(halves.reshape(*shape, 3), domain.voxels_to_world(size))
 
     def velocity_voxels(self, shown: list[Voxels]) -> Voxels:
         """At the cells' centres, in a box round some other grids of this domain."""
@@ -263,11 +269,9 @@ class Gas:
         high = np.clip(np.max(corners or [np.zeros(4)], axis=0)[:3] + 3, 0, domain.shape).astype(
             int
         )
-        values = np.zeros((*high - low, 3), np.float32)
-        for axis, step in enumerate(np.eye(3, dtype=int)):
-            faces = [self.view(axis)[tuple(map(slice, low + n, high + n))] for n in (0, step)]
-            values[..., axis] = (faces[0] + faces[1]) / 2
-        values = values @ domain.to_world[:3, :3].T.astype(np.float32)
+        values = np.empty((*high - low, 3), np.float32)
+        turn = domain.to_world[:3, :3].astype(np.float32, order="C")
+        self._slabs.run(flow.at_centres, len(values), self.fields, low, turn, values)
         return Voxels(values, (int(low[0]), int(low[1]), int(low[2])), to_world)
 
     def state(self) -> Arrays:

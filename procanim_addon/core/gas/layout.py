@@ -20,6 +20,7 @@ GRID = np.dtype(
         ("stride", "i8", 3),
         ("first", "i8"),
         ("open", "i8", (3, 2)),
+        ("solids", "i8"),  # Whether any cell is solid.
         ("cell", "f4"),
         ("per_cell", "f4"),
     ],
@@ -39,16 +40,18 @@ def grid_of(shape: tuple[int, ...], cell: float, openings: np.ndarray) -> Record
     return grid
 
 
-def table(grid: Record, rows: int, slabs: int | None = None) -> np.ndarray:
-    """Zeroed fields, or with `slabs` only so many layers along X."""
-    layers = grid["count"][0] + 3 if slabs is None else slabs
-    # An odd number of lanes long, so that the rows fall in different cache sets.
-    return aligned(rows, int(layers * grid["stride"][0] + 2 * WIDTH) | WIDTH)
+def columns(grid: Record, slabs: int) -> int:
+    # An odd number of lanes, so that the rows of a table fall in different cache sets.
+    return int(slabs * grid["stride"][0] + 2 * WIDTH) | WIDTH
+
+
+def table(grid: Record, rows: int) -> np.ndarray:
+    """Zeroed fields."""
+    return aligned(rows, columns(grid, grid["count"][0] + 3))
 
 
 def cells(grid: Record, field: np.ndarray, faces: int = -1) -> np.ndarray:
     """A view [x, y, z] of one field's cells, or of its faces along an axis."""
     x, y, z = grid["count"] + (np.arange(3) == faces)
     slab, pitch, _ = grid["stride"]
-    ghosted = field[WIDTH : WIDTH + (grid["count"][0] + 3) * slab].reshape(-1, slab // pitch, pitch)
-    return ghosted[1 : 1 + x, 1 : 1 + y, :z]
+    return field[grid["first"] :][: x * slab].reshape(x, -1, pitch)[:, :y, :z]

@@ -7,187 +7,170 @@ symmetric, as conjugate gradients need.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from itertools import groupby
+
 import numpy as np
 
-from ..jit import bare_helper, bare_kernel
-from ..lanes import WIDTH, lane_numbers, load, most, splat, store, where
-from ..vectors import Lanes, Record, fraction
-from .layout import cells, grid_of, table
-from .slabs import Slabs, row_start, total
+from ..jit import THREADS, aligned, bare_helper, bare_kernel, parallel
+from ..lanes import WIDTH, load, splat, store, where
+from ..vectors import Lanes, Record
+from . import coarse
+from .coarse import ANSWER, ASKED, DIAGONAL, FACES, INVERSE, even
+from .layout import GRID, cells, columns, grid_of, table
+from .shuffles import doubled, pair_sums
+from .slabs import GRAIN, Slabs, row_start, total, work_start
 
-# Rows of a level. Its ghosts and solid cells are zero throughout.
-ANSWER, ASKED, DIAGONAL = range(3)
-#: 3 rows: how open each cell's low faces are. The finest level needs none, as zeros stand in.
-_FACES = 3
-#: Rounds of smoothing on the finest level and on the others, and the levels that go down twice.
-#: Coarse levels cost little, and working harder there saves half of the cycles.
-_ROUNDS, _TWICE = (1, 2), (1, 2)
+#: Rounds of smoothing on the coarse levels, and how many of them go down twice. They cost little,
+#: and working harder there saves half of the cycles.
+_ROUNDS, _TWICE = 2, 2
 _COARSEST, _LAST_ROUNDS = 3, 4
+
+# Rows of the work table: the red cells of two slabs in turn, the black likewise, and what a pair of
+# slabs lacks.
+_REDS, _BLACKS, _LACK, _WORK_ROWS = 0, 2, 4, 5
 
 
 @bare_helper
-def around(
-    grid: Record, level: np.ndarray, values: np.ndarray, row: int, at: int, left: Lanes
-) -> Lanes:
-    """The weighted sum of the six neighbours. `left` is the one at `at` - 1."""
-    x, y = grid.stride[0], grid.stride[1]
-    if len(level) == _FACES:
-        sideways = load(values, row, at - x) + load(values, row, at + x)
-        sideways += load(values, row, at - y) + load(values, row, at + y)
-        return sideways + (left + load(values, row, at + 1))
-    result = left * load(level, _FACES + 2, at)
-    result += load(values, row, at + 1) * load(level, _FACES + 2, at + 1)
-    for axis, step in ((0, x), (1, y)):
-        result += load(values, row, at - step) * load(level, _FACES + axis, at)
-        result += load(values, row, at + step) * load(level, _FACES + axis, at + step)
-    return result
+def beside(values: np.ndarray, row: int, at: int, pitch: int) -> Lanes:
+    """The sum of the four neighbours within a slab."""
+    along_y = load(values, row, at - pitch) + load(values, row, at + pitch)
+    return along_y + (load(values, row, at - 1) + load(values, row, at + 1))
 
 
 @bare_kernel
-def _smooth(
+def _finest(
     start: int,
     stop: int,
     grid: Record,
-    level: np.ndarray,
-    colour: int,
-    fresh: bool,
+    work: np.ndarray,
+    fine: np.ndarray,
+    below: Record,
+    levels: np.ndarray,
+    up: bool,
     sums: np.ndarray,
 ) -> None:
-    """Solve the cells of one colour; if `fresh`, from zeros. `sums` gets ANSWER · ASKED."""
-    for i in range(start, stop):
-        product = splat(0.0)
+    """The finest level's way down or up, each in one pass. `start` and `stop` count slabs `below`.
+
+    Both solve red, black and red again, each a slab behind the last. Down, the last only finds what
+    is lacking, and nothing else is kept: the way up finds the first red again, and adds the coarse
+    answer to it. `sums` then gets ANSWER · ASKED.
+    """
+    count, pitch = grid.count[0], grid.stride[1]
+    for i in range(2 * start - 4, min(2 * stop, count)):
+        ahead, behind = (max(min(i + 2, count), -1), max(i + 1, -1))
+        now, product = i & 1, splat(0.0)
         for j in range(grid.count[1]):
-            first = row_start(grid, i, j)
-            own = fraction((lane_numbers() + (i + j + colour)) * 0.5) == 0.0
-            left = splat(0.0) if fresh else load(level, ANSWER, first - 1)
-            for at in range(first, first + grid.count[2], WIDTH):
-                asked, diagonal = load(level, ASKED, at), load(level, DIAGONAL, at)
-                wanted, old = asked, splat(0.0)
-                if not fresh:
-                    wanted += around(grid, level, level, ANSWER, at, left)
-                    # Before the store, which a load that overlaps it would have to wait for.
-                    old, left = load(level, ANSWER, at), load(level, ANSWER, at + WIDTH - 1)
-                new = where(own & (diagonal > 0.0), wanted / most(diagonal, 1e-6), old)
-                store(level, ANSWER, at, new)
-                product += new * asked
-        sums[i] = total(product)
+            first, second = row_start(grid, ahead, j), row_start(grid, behind, j)
+            third, own, is_red = row_start(grid, i, j), work_start(grid, j), even(i + j)
+            found, lacks = row_start(below, ahead >> 1, j >> 1), work_start(grid, j & -2)
+            for k in range(0, grid.count[2], WIDTH):
+                at, inverse = own + k, load(fine, INVERSE, first + k)
+                red = load(fine, ASKED, first + k) * inverse
+                if up:
+                    red += where(
+                        inverse > 0.0, doubled(load(levels, ANSWER, found + (k >> 1))), 0.0
+                    )
+                black = beside(work, _REDS + 1 - now, at, pitch) + load(work, _REDS + now, at)
+                black += red + load(fine, ASKED, second + k)
+                black *= load(fine, INVERSE, second + k)
+                near = beside(work, _BLACKS + now, at, pitch) + load(work, _BLACKS + 1 - now, at)
+                store(work, _REDS + now, at, red)
+                store(work, _BLACKS + 1 - now, at, black)
+                if i < 2 * start:
+                    continue
+                inverse, near = load(fine, INVERSE, third + k), near + black
+                if up:
+                    asked = load(fine, ASKED, third + k)
+                    answer = where(is_red, (asked + near) * inverse, load(work, _BLACKS + now, at))
+                    store(fine, ANSWER, third + k, answer)
+                    product += answer * asked
+                else:
+                    lack = where(is_red & (inverse > 0.0), near, 0.0)
+                    store(work, _LACK, lacks + k, load(work, _LACK, lacks + k) + lack)
+        if i >= 2 * start and up:
+            sums[i] = total(product)
+        elif i >= 2 * start and (now or i == count - 1):
+            _hand_down(grid, work, below, levels, i >> 1)
 
 
-@bare_kernel
-def _restrict(
-    start: int,
-    stop: int,
-    grid: Record,
-    work: np.ndarray,
-    coarse: np.ndarray,
-    fine_grid: Record,
-    fine: np.ndarray,
-) -> None:
-    """Ask the coarse level for what the fine one still lacks."""
-    for i in range(start, stop):
-        for j in range(grid.count[1]):
-            for k in range(0, 2 * grid.count[2], WIDTH):
-                lack = splat(0.0)
-                for fine_i in range(2 * i, min(2 * i + 2, fine_grid.count[0])):
-                    for fine_j in range(2 * j, min(2 * j + 2, fine_grid.count[1])):
-                        at = row_start(fine_grid, fine_i, fine_j) + k
-                        diagonal, left = load(fine, DIAGONAL, at), load(fine, ANSWER, at - 1)
-                        own = load(fine, ASKED, at) + around(
-                            fine_grid, fine, fine, ANSWER, at, left
-                        )
-                        lack += where(diagonal > 0.0, own - diagonal * load(fine, ANSWER, at), 0.0)
-                store(work, 0, k, lack)
-            first = row_start(grid, i, j)
-            pairs, out = work[0], coarse[ASKED, first : first + grid.count[2]]
-            for k in range(len(out)):
-                out[k] = pairs[2 * k] + pairs[2 * k + 1]
+@bare_helper
+def _hand_down(grid: Record, work: np.ndarray, below: Record, levels: np.ndarray, i: int) -> None:
+    for j in range(below.count[1]):
+        for k in range(0, below.count[2], WIDTH):
+            at = work_start(grid, 2 * j) + 2 * k
+            lack = pair_sums(load(work, _LACK, at), load(work, _LACK, at + WIDTH))
+            store(levels, ASKED, row_start(below, i, j) + k, lack)
+            store(work, _LACK, at, splat(0.0))
+            store(work, _LACK, at + WIDTH, splat(0.0))
 
 
-@bare_kernel
-def _prolong(
-    start: int,
-    stop: int,
-    grid: Record,
-    work: np.ndarray,
-    coarse: np.ndarray,
-    fine_grid: Record,
-    fine: np.ndarray,
-) -> None:
-    for i in range(start, stop):
-        for j in range(grid.count[1]):
-            first = row_start(grid, i, j)
-            pairs, found = work[0], coarse[ANSWER, first : first + grid.count[2]]
-            for k in range(len(found)):
-                pairs[2 * k] = pairs[2 * k + 1] = found[k]
-            for fine_i in range(2 * i, min(2 * i + 2, fine_grid.count[0])):
-                for fine_j in range(2 * j, min(2 * j + 2, fine_grid.count[1])):
-                    first = row_start(fine_grid, fine_i, fine_j)
-                    for k in range(0, fine_grid.count[2], WIDTH):
-                        new = load(fine, ANSWER, first + k) + load(work, 0, k)
-                        gas = load(fine, DIAGONAL, first + k) > 0.0
-                        store(fine, ANSWER, first + k, where(gas, new, 0.0))
+def _moves(depth: int, deepest: int, fresh: bool) -> Iterator[tuple[int, int]]:
+    """What improves the answer of a coarse level."""
+    turns = [turn % 2 for turn in range(2 * _ROUNDS if depth < deepest else 2 * _LAST_ROUNDS + 1)]
+    yield coarse.FRESH if fresh else coarse.RED, depth
+    yield from ((turn, depth) for turn in turns[1:])
+    if depth < deepest:
+        yield coarse.RESTRICT, depth + 1
+        for visit in range(1 + (depth < _TWICE)):
+            yield from _moves(depth + 1, deepest, visit == 0)
+        yield coarse.PROLONG, depth
+        yield from ((turn, depth) for turn in reversed(turns))
 
 
-class _Level:
-    def __init__(self, grid: Record, rows: int) -> None:
-        self.grid, self.values, self.slabs = grid, table(grid, rows), Slabs(grid, work_rows=1)
-        self.count = int(grid["count"][0])
-        self.sums = np.zeros(self.count)
-
-    def fill(self, faces: list[np.ndarray]) -> None:
-        x, y, z = faces
-        diagonal = x[:-1] + x[1:] + y[:, :-1] + y[:, 1:] + z[..., :-1] + z[..., 1:]
-        cells(self.grid, self.values[DIAGONAL])[:] = diagonal
-        for axis, row in enumerate(self.values[_FACES:]):
-            cells(self.grid, row, axis)[:] = faces[axis]
-
-    def smooth(self, colour: int, fresh: bool = False) -> None:
-        self.slabs.run(_smooth, self.count, self.values, colour, fresh, self.sums)
+def _fill(grid: Record, level: np.ndarray, faces: list[np.ndarray]) -> None:
+    x, y, z = faces
+    diagonal = cells(grid, level[DIAGONAL])
+    diagonal[:] = x[:-1] + x[1:] + y[:, :-1] + y[:, 1:] + z[..., :-1] + z[..., 1:]
+    np.divide(diagonal > 0, np.maximum(diagonal, 1e-6), out=cells(grid, level[INVERSE]))
+    for axis, row in enumerate(level[FACES:]):
+        cells(grid, row, axis)[:] = faces[axis]
 
 
 class Multigrid:
     """`finest` is the table in which to ask and be answered."""
 
     def __init__(self, grid: Record) -> None:
-        self._levels = [_Level(grid, _FACES)]
-        while grid["count"].max() > _COARSEST:
+        self._grid, self._slabs, self.finest = grid, Slabs(grid, _WORK_ROWS), table(grid, FACES)
+        self._sums, used = np.zeros(grid["count"][0]), 0
+        grids: list[Record] = []
+        while not grids or grid["count"].max() > _COARSEST:
             grid = grid_of(tuple((grid["count"] + 1) // 2), 1.0, grid["open"])
-            self._levels.append(_Level(grid, _FACES + 3))
-        self.finest = self._levels[0].values
+            grid["first"] += used
+            used += columns(grid, grid["count"][0] + 3)
+            grids.append(grid)
+        self._grids, self._levels = np.array(grids, GRID), aligned(coarse.ROWS, used | WIDTH)
+        # A move on a large level is shared among the threads, and a run of small ones is one call.
+        self._calls: list[tuple[np.ndarray, int, int]] = []
+        counts, moves = self._grids["count"], _moves(0, len(grids) - 1, fresh=True)
+        for large, run in groupby(moves, lambda move: counts[move[1]].prod() > 2 * GRAIN):
+            for some in [[move] for move in run] if large else [list(run)]:
+                slabs = int(max(counts[depth, 0] for _, depth in some))
+                grain = -(-slabs // THREADS) if large else slabs
+                self._calls.append((np.array(some, np.int64), slabs, grain))
 
     def set_gas(self, gas: np.ndarray) -> None:
         """`gas` is bool [x, y, z]: the cells that are not solid."""
         faces = []
-        for axis, (low, high) in enumerate(self._levels[0].grid["open"].astype(np.uint8)):
+        for axis, (low, high) in enumerate(self._grid["open"].astype(np.uint8)):
             layers = np.moveaxis(gas, axis, 0).view(np.uint8)
             # The pressure is zero on an open side, which is half as far as a neighbour.
             parts = layers[:1] * (2 * low), layers[:-1] & layers[1:], layers[-1:] * (2 * high)
             faces.append(np.concatenate([np.moveaxis(part, 0, axis) for part in parts], axis))
-        self._levels[0].fill(faces)
-        for level in self._levels[1:]:
+        _fill(self._grid, self.finest, faces)
+        for grid in self._grids:
             faces = [_coarser(weights, axis) for axis, weights in enumerate(faces)]
-            level.fill(faces)
+            _fill(grid, self._levels, faces)
 
     def cycle(self) -> float:
         """Fill the finest ANSWER, and return its product with what was ASKED."""
-        self._improve(0, fresh=True)
-        return float(self._levels[0].sums.sum())
-
-    def _improve(self, depth: int, fresh: bool) -> None:
-        level = self._levels[depth]
-        if depth + 1 == len(self._levels):
-            for turn in range(2 * _LAST_ROUNDS + 1):
-                level.smooth(turn % 2, fresh and turn == 0)
-            return
-        coarse, turns = self._levels[depth + 1], range(2 * _ROUNDS[min(depth, len(_ROUNDS) - 1)])
-        for turn in turns:
-            level.smooth(turn % 2, fresh and turn == 0)
-        coarse.slabs.run_with_work(_restrict, coarse.count, coarse.values, level.grid, level.values)
-        for visit in range(1 + (depth in _TWICE)):
-            self._improve(depth + 1, visit == 0)
-        coarse.slabs.run_with_work(_prolong, coarse.count, coarse.values, level.grid, level.values)
-        for turn in reversed(turns):
-            level.smooth(turn % 2)
+        below = self._grids[0]
+        count, tables = int(below["count"][0]), (self.finest, below, self._levels)
+        self._slabs.run_with_work(_finest, count, *tables, False, self._sums)
+        for moves, slabs, grain in self._calls:
+            parallel(coarse.follow, slabs, self._grids, self._levels, moves, grain=grain)
+        self._slabs.run_with_work(_finest, count, *tables, True, self._sums)
+        return float(self._sums.sum())
 
 
 def _coarser(weights: np.ndarray, axis: int) -> np.ndarray:

@@ -11,6 +11,7 @@ import numpy as np
 from ..jit import bare_helper, bare_kernel
 from ..lanes import WIDTH, highest, load, load_vec, most, splat, store, vec, where
 from ..vectors import Record, Vec, largest
+from .sides import NO_FACES, mirror_slab
 from .slabs import row_start, within
 
 # Rows of a gas's `pressure` table. The first is the last step's potential over its length.
@@ -31,7 +32,9 @@ def _behind(grid: Record, table: np.ndarray, row: int, at: int) -> Vec:
 def downhill(grid: Record, pressure: np.ndarray, row: int, at: int) -> Vec:
     """How much a row falls across the cells' low faces, where those have gas on both sides."""
     fall = _behind(grid, pressure, row, at) - load(pressure, row, at)
-    return fall * _behind(grid, pressure, GAS, at) * load(pressure, GAS, at)
+    if grid.solids:
+        fall *= _behind(grid, pressure, GAS, at) * load(pressure, GAS, at)
+    return fall
 
 
 @bare_kernel
@@ -56,7 +59,9 @@ def shortfall(
                 )
                 out = ahead - load_vec(fields, 0, at)
                 lack = load(pressure, EXPANSION, at) * grid.cell - (out.x + out.y + out.z)
-                real = within(k, grid.count[2]) & (load(pressure, GAS, at) > 0.0)
+                real = within(k, grid.count[2])
+                if grid.solids:
+                    real &= load(pressure, GAS, at) > 0.0
                 store(target, row, at, where(real, lack, 0.0))
 
 
@@ -72,7 +77,10 @@ def apply(
     per_h: float,
     peaks: np.ndarray,
 ) -> None:
-    """Write the projected velocities to `fields`, and each slab's greatest to `peaks`."""
+    """Write the projected velocities to `fields`, and each slab's greatest to `peaks`.
+
+    They and the last pressure get their ghosts within each slab.
+    """
     for i in range(start, stop):
         peak = splat(0.0)
         for j in range(grid.count[1] + 1):
@@ -90,3 +98,6 @@ def apply(
                 store(pressure, LAST, at, (load(pressure, LAST, at) * kick + here) * per_h)
                 peak = most(largest(abs(new)), peak)
         peaks[i] = highest(peak)
+        for axis in range(3):
+            mirror_slab(grid, fields, axis, axis, 1.0, i)
+        mirror_slab(grid, pressure, np.int64(LAST), np.int64(NO_FACES), -1.0, i)

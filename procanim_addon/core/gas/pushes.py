@@ -39,13 +39,24 @@ def _slope(fields: np.ndarray, part: int, at: int, own: int, along: int) -> Lane
 
 
 @bare_helper
-def _find_curl(grid: Record, work: np.ndarray, fields: np.ndarray, slab: int) -> None:
+def _near_warmth(fields: np.ndarray, at: int, x: int, y: int) -> int:
+    warmest = load(fields, HEAT, at)
+    for step in (x, y, np.int64(1)):
+        warmest = most(warmest, most(load(fields, HEAT, at - step), load(fields, HEAT, at + step)))
+    return bits(warmest > 0.0)
+
+
+@bare_helper
+def _find_curl(grid: Record, work: np.ndarray, fields: np.ndarray, slab: int, push: Record) -> None:
     row, i = _CURLS + 4 * (slab % 3), min(max(slab, 0), grid.count[0] - 1)
     x, y, z = grid.stride[0], grid.stride[1], grid.stride[2]
     for j in range(grid.count[1]):
         first, out = row_start(grid, i, j), work_start(grid, j)
         for k in range(0, grid.count[2], WIDTH):
             at = first + k
+            if push.swirl_heat and not _near_warmth(fields, at, x, y):
+                store(work, row + 3, out + k, splat(0.0))
+                continue
             curl = vec(
                 _slope(fields, 2, at, z, y) - _slope(fields, 1, at, y, z),
                 _slope(fields, 0, at, x, z) - _slope(fields, 2, at, z, x),
@@ -84,6 +95,9 @@ def _find_force(grid: Record, work: np.ndarray, fields: np.ndarray, i: int, push
             if bits(heat > 0.0):
                 # As the Atwood number: right for warm air, and at most twice g, as for a bubble.
                 force = triple(push.lift) * (heat / (heat * 0.5 + push.ambient))
+            elif push.swirl_heat or not push.swirl:
+                store(work, row, at, force)
+                continue
             share = least(heat / push.swirl_heat, 1.0) if push.swirl_heat else splat(1.0)
             if push.swirl and bits(share > 0.0):
                 inward = vec(
@@ -115,7 +129,7 @@ def accelerate(
     y = grid.stride[1]
     for slab in range(start - 2, stop + 1):
         if push.swirl:
-            _find_curl(grid, work, fields, slab)
+            _find_curl(grid, work, fields, slab, push)
         i = slab - 1
         if i >= start - 1:
             _find_force(grid, work, fields, i, push)

@@ -4,30 +4,68 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..jit import bare_kernel
+from ..jit import bare_kernel, routine
+from ..lanes import WIDTH, load, store
 from ..vectors import Record
 from .layout import HEAT
+from .slabs import row_start
+
+#: In place of the axis of a velocity component, for a field of cells.
+NO_FACES = -1
+
+
+@routine
+def mirror_slab(
+    grid: Record, fields: np.ndarray, row: int, faces: int, across_open: float, i: int
+) -> None:
+    """Give each ghost of slab i its neighbour's value, times `across_open` beyond an open side."""
+    values, count = fields[row], grid.count[2] + (faces == 2)
+    low = np.float32(across_open if grid.open[2, 0] else 1)
+    high = np.float32(across_open if grid.open[2, 1] else 1)
+    for j in range(grid.count[1] + (faces == 1)):
+        at = row_start(grid, i, j)
+        values[np.uint64(at - 1)] = low * values[np.uint64(at)]
+        values[np.uint64(at + count)] = high * values[np.uint64(at + count - 1)]
+    _mirror_layers(grid, fields, row, faces, across_open, np.int64(1), row_start(grid, i, 0) - 1)
+
+
+@routine
+def _mirror_layers(
+    grid: Record,
+    fields: np.ndarray,
+    row: int,
+    faces: int,
+    across_open: float,
+    axis: int,
+    first: int,
+) -> None:
+    """Whole rows or slabs. The first that is no ghost starts at `first`, with its own ghosts."""
+    step = grid.stride[axis]
+    last = first + (grid.count[axis] + (faces == axis) - 1) * step
+    for side, at, beyond in ((0, first, -step), (1, last, step)):
+        for k in range(at, at + step, WIDTH):
+            value = load(fields, row, k) * (across_open if grid.open[axis, side] else 1)
+            store(fields, row, k + beyond, value)
 
 
 @bare_kernel
-def mirror(grid: Record, fields: np.ndarray, row: int, faces: int, across_open: float) -> None:
-    """Give each ghost its neighbour's value, times `across_open` beyond an open side.
+def mirror_slabs(
+    start: int,
+    stop: int,
+    grid: Record,
+    fields: np.ndarray,
+    row: int,
+    faces: int,
+    across_open: float,
+) -> None:
+    for i in range(start, stop):
+        mirror_slab(grid, fields, row, faces, across_open, i)
 
-    `faces` is the axis of a velocity component, and anything else for a field of cells.
-    """
-    values = fields[row]
-    for axis in range(2, -1, -1):
-        one, other = (1 if axis == 0 else 0), (1 if axis == 2 else 2)
-        step, count = grid.stride[axis], grid.count[axis] + (faces == axis)
-        low = np.float32(across_open if grid.open[axis, 0] else 1)
-        high = np.float32(across_open if grid.open[axis, 1] else 1)
-        for a in range(-1, grid.count[one] + 2):
-            start = grid.first + a * grid.stride[one]
-            for b in range(-1, grid.count[other] + 2):
-                at = start + b * grid.stride[other]
-                values[np.uint64(at - step)] = low * values[np.uint64(at)]
-                at += count * step
-                values[np.uint64(at)] = high * values[np.uint64(at - step)]
+
+@bare_kernel
+def mirror_ends(grid: Record, fields: np.ndarray, row: int, faces: int, across_open: float) -> None:
+    """Fill the two slabs of ghosts, once the other slabs have theirs."""
+    _mirror_layers(grid, fields, row, faces, across_open, np.int64(0), row_start(grid, 0, -1) - 1)
 
 
 @bare_kernel

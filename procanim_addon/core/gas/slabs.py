@@ -6,30 +6,32 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from ..jit import THREADS, bare_helper, parallel
+from ..jit import THREADS, aligned, bare_helper, parallel
 from ..lanes import WIDTH, lane_numbers, scratch, store
 from ..vectors import Lanes, Mask, Record
-from .layout import table
+from .layout import columns
 
 #: Cells. Waking a thread for fewer costs more than it saves.
-_GRAIN = 60_000
+GRAIN = 60_000
 
 
 class Slabs:
-    def __init__(self, grid: Record, work_rows: int = 0) -> None:
-        self.grid, self._rows, self._own = grid, work_rows, threading.local()
-        self._grain = -(-_GRAIN // int(grid["count"][1] * grid["count"][2]))
+    def __init__(self, grid: Record, work_rows: int = 0, work_columns: int = 0) -> None:
+        """Without `work_columns`, a row of the work table holds one slab."""
+        self.grid, self._own = grid, threading.local()
+        self._work_shape = work_rows, work_columns or columns(grid, slabs=1)
+        self._grain = -(-GRAIN // int(grid["count"][1] * grid["count"][2]))
 
     def run(self, function: Callable[..., Any], count: int, *args: Any) -> None:
         """`function(start, stop, grid, *args)` over so many slabs."""
         parallel(function, count, self.grid, *args, grain=self._grain)
 
     def run_with_work(self, function: Callable[..., Any], count: int, *args: Any) -> None:
-        """`function(start, stop, grid, work, *args)`. Each thread has its rows of one slab."""
+        """`function(start, stop, grid, work, *args)`. Each thread has its own work table."""
 
         def some(start: int, stop: int) -> None:
             if not hasattr(self._own, "work"):
-                self._own.work = table(self.grid, self._rows, slabs=1)
+                self._own.work = aligned(*self._work_shape)
             function(start, stop, self.grid, self._own.work, *args)
 
         # In few pieces, since some kernels first work through the slabs before their own.

@@ -1,90 +1,121 @@
-"""The pressure in an empty box: sine and cosine transforms along Y and Z, elimination along X."""
+"""The pressure in an empty box: sine and cosine transforms along X and Y, elimination along Z.
+
+Each of the three passes finishes a plane while it is in a core's cache.
+"""
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
-from scipy import fft
 
-from ..jit import aligned, kernel, parallel
+from ..jit import aligned, bare_helper, bare_kernel
+from ..lane_math import fused
 from ..lanes import WIDTH, load, splat, store, where
+from ..neighbours import padded
 from ..vectors import Record
-from . import projection
-from .layout import cells
+from . import projection, waves
+from .projection import POTENTIAL
+from .shuffles import SIDE, transpose
+from .sides import NO_FACES, mirror_slab
 from .slabs import Slabs, row_start
-
-#: By whether the low and the high side are open: there, back, their type, and the lowest mode.
-_TRANSFORMS: dict[tuple[int, ...], tuple[Any, ...]] = {
-    (0, 0): (fft.dct, fft.idct, 2, 0.0),
-    (1, 1): (fft.dst, fft.idst, 2, 1.0),
-    (0, 1): (fft.dct, fft.idct, 4, 0.5),
-    (1, 0): (fft.dst, fft.idst, 4, 0.5),
-}
-#: Cells that are transformed at once, so that they stay in a core's cache.
-_BATCH = 70_000
 
 
 class Transforms:
     def __init__(self, grid: Record) -> None:
-        self._grid, self._slabs = grid, Slabs(grid)
-        self._kinds = {axis: _TRANSFORMS[tuple(grid["open"][axis])] for axis in (1, 2)}
-        along_y, along_z = (
-            4 * np.sin(np.pi / 2 * (np.arange(n) + self._kinds[axis][3]) / n) ** 2
-            for axis, n in enumerate(grid["count"][1:], 1)
-        )
-        self._stiffness = aligned(len(along_y), int(grid["stride"][1]))
-        self._stiffness[:, : len(along_z)] = along_y[:, None] + along_z
-        self._batch = max(_BATCH // int(grid["stride"][0]), 1)
+        self._counts = x, y, z = grid["count"].tolist()
+        self._slabs = Slabs(grid, 2, max(waves.PITCH * max(x, y), WIDTH * padded(z)) | WIDTH)
+        axes = [(self._counts[axis], *grid["open"][axis].tolist()) for axis in range(2)]
+        self._plans = [waves.plan(*axis) for axis in axes]
+        along_x, along_y = (waves.stiffness(*axis) for axis in axes)
+        self._stiffness = aligned(y, padded(x))
+        # Spare lanes repeat the last mode, as `transpose` does.
+        self._stiffness[:] = along_y[:, None] + along_x.take(range(padded(x)), mode="clip")
 
     def solve(self, moved: np.ndarray, pressure: np.ndarray) -> None:
-        """Fill the potential."""
-        grid, count = self._grid, int(self._grid["count"][0])
-        values = cells(grid, pressure[projection.POTENTIAL])
-
-        def transform(start: int, stop: int, way: int) -> None:
-            # Fixed batches, so that rounding does not depend on the threads.
-            for first in range(start * self._batch, min(stop * self._batch, count), self._batch):
-                last = min(first + self._batch, count)
-                if way == 0:
-                    target = pressure, projection.POTENTIAL
-                    projection.shortfall(first, last, grid, moved, pressure, *target)
-                batch = result = values[first:last]
-                for axis, kind in self._kinds.items():
-                    result = kind[way](result, kind[2], axis=axis, overwrite_x=True)
-                if not np.may_share_memory(result, batch):
-                    batch[:] = result
-
-        batches = -(-count // self._batch)
-        parallel(transform, batches, 0, grain=1)
-        if not grid["open"].any():
-            values[:, 0, 0] -= values[:, 0, 0].mean(dtype=np.float64)  # A closed box cannot swell.
-        self._slabs.run(_eliminate, int(grid["count"][1]), self._stiffness, pressure)
-        parallel(transform, batches, 1, grain=1)
+        """Fill the potential, and its ghosts within each slab."""
+        run, (x, y, _) = self._slabs.run_with_work, self._counts
+        run(_along_y, x, moved, pressure, self._plans[1], 0)
+        run(_along_x_and_z, y, pressure, self._plans[0], self._stiffness)
+        run(_along_y, x, moved, pressure, self._plans[1], 1)
 
 
-@kernel
-def _eliminate(
-    start: int, stop: int, grid: Record, stiffness: np.ndarray, pressure: np.ndarray
+@bare_kernel
+def _along_y(
+    start: int,
+    stop: int,
+    grid: Record,
+    work: np.ndarray,
+    moved: np.ndarray,
+    pressure: np.ndarray,
+    plan: waves.Plan,
+    way: int,
 ) -> None:
-    """Thomas's algorithm, on the modes of rows `start` to `stop` along Y."""
-    count, length, row = grid.count[0], grid.count[2], projection.POTENTIAL
-    inverses = np.empty((count, grid.stride[1]), np.float32)
+    row, values = np.int64(POTENTIAL), pressure[POTENTIAL:]
+    for i in range(start, stop):
+        if way == 0:
+            projection.shortfall(i, i + 1, grid, moved, pressure, pressure, row)
+        first = row_start(grid, i, 0)
+        waves.transform(values, first, grid.stride[1], grid.count[2], work, plan, way)
+        if way == 1:
+            mirror_slab(grid, pressure, row, np.int64(NO_FACES), -1.0, i)
+
+
+@bare_kernel
+def _along_x_and_z(
+    start: int,
+    stop: int,
+    grid: Record,
+    work: np.ndarray,
+    pressure: np.ndarray,
+    plan: waves.Plan,
+    stiffness: np.ndarray,
+) -> None:
+    values, step, length = pressure[POTENTIAL:], grid.stride[0], grid.count[2]
     for j in range(start, stop):
-        for i in range(count):
-            low = 2 * grid.open[0, 0] if i == 0 else 1
-            high = 2 * grid.open[0, 1] if i == count - 1 else 1
-            first = row_start(grid, i, j)
-            for k in range(0, length, WIDTH):
-                pivot, value = load(stiffness, j, k) + (low + high), load(pressure, row, first + k)
-                if i:
-                    pivot -= load(inverses, i - 1, k)
-                    value += load(pressure, row, first + k - grid.stride[0])
-                inverse = where(pivot > 0.0, splat(1.0) / pivot, 0.0)
-                store(inverses, i, k, inverse)
-                store(pressure, row, first + k, value * inverse)
-        for i in range(count - 2, -1, -1):
-            first = row_start(grid, i, j)
-            for k in range(0, length, WIDTH):
-                ahead = load(pressure, row, first + k + grid.stride[0]) * load(inverses, i, k)
-                store(pressure, row, first + k, load(pressure, row, first + k) + ahead)
+        first = row_start(grid, 0, j)
+        waves.transform(values, first, step, length, work, plan, np.int64(0))
+        if stiffness[j, 0] == 0 and not grid.open[2, 0] + grid.open[2, 1]:
+            _level_out(values[0, first : first + length])
+        for i in range(0, grid.count[0], WIDTH):
+            for back in range(2):
+                for lane in range(0, WIDTH, SIDE):
+                    own = min(i + lane, grid.count[0] - 1)
+                    for k in range(0, length, SIDE):
+                        lines = first + own * step + k, step, grid.count[0] - 1 - own
+                        turned = k * WIDTH + lane, WIDTH, SIDE
+                        if back:
+                            transpose(work[0], turned, values[0], lines)
+                        else:
+                            transpose(values[0], lines, work[0], turned)
+                if not back:
+                    _eliminate(grid, work, stiffness, j, i)
+        waves.transform(values, first, step, length, work, plan, np.int64(1))
+
+
+@bare_helper
+def _level_out(line: np.ndarray) -> None:
+    """A closed box cannot swell."""
+    whole = 0.0
+    for k in range(len(line)):
+        whole += line[k]
+    for k in range(len(line)):
+        line[k] -= whole / len(line)
+
+
+@bare_helper
+def _eliminate(grid: Record, work: np.ndarray, stiffness: np.ndarray, j: int, i: int) -> None:
+    """Thomas's algorithm on the sixteen modes from (i, j) on, which are in the work table."""
+    count, own = grid.count[2], load(stiffness, j, i)
+    inverse = value = splat(0.0)
+    for k in range(count):
+        low = 2 * grid.open[2, 0] if k == 0 else 1
+        high = 2 * grid.open[2, 1] if k == count - 1 else 1
+        pivot = own + (low + high) - inverse
+        inverse = splat(1.0) / pivot
+        if k == count - 1:
+            inverse = where(pivot > 0.0, inverse, 0.0)
+        value = (load(work, 0, k * WIDTH) + value) * inverse
+        store(work, 0, k * WIDTH, value)
+        store(work, 1, k * WIDTH, inverse)
+    for k in range(count - 2, -1, -1):
+        value = fused(value, load(work, 1, k * WIDTH), load(work, 0, k * WIDTH))
+        store(work, 0, k * WIDTH, value)
