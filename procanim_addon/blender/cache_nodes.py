@@ -43,7 +43,7 @@ def play_points(nodes: Builder, inputs: dict[str, Value], time: Value) -> Value:
     second = nodes.math("ADD", nearest, nodes.math("SIGN", offset))
     near, far = import_frame(nodes, files, nearest), import_frame(nodes, files, second)
 
-    velocity = nodes.shade("CombineXYZ", *(nodes.attribute(name) for name in ("vx", "vy", "vz")))
+    velocity = stored_velocity(nodes)
     parts = [nodes.attribute(name) for name in ("qw", "qx", "qy", "qz")]
     scaled = (nodes.math("DIVIDE", part, ply.UNIT) for part in parts)
     rotation = nodes.out("FunctionNodeQuaternionToRotation", *scaled)
@@ -88,6 +88,21 @@ def import_file(nodes: Builder, *parts: Value) -> Value:
     for part in reversed(parts):  # The last one linked comes first.
         nodes.tree.links.new(part, path.node.inputs["Strings"])
     return nodes.geo("ImportPLY", path)
+
+
+def points_with_ids(nodes: Builder, mesh: Value, **inputs: Value) -> Value:
+    """The points of a file that may be empty, and has each one's id in two halves."""
+    real = nodes.math("SUBTRACT", 1.0, nodes.attribute(ply.EMPTY))
+    points = nodes.geo("MeshToPoints", mesh, real, **inputs)
+    # In integers, since a float holds whole numbers only to 2 ** 24.
+    high, low = nodes.attribute("id_high"), nodes.attribute("id_low")
+    whole = nodes.out("FunctionNodeIntegerMath", high, 1 << 16, low, operation="MULTIPLY_ADD")
+    return nodes.geo("SetID", points, ID=whole)
+
+
+def stored_velocity(nodes: Builder) -> Value:
+    """In whatever unit the file has it."""
+    return nodes.shade("CombineXYZ", *(nodes.attribute(name) for name in ("vx", "vy", "vz")))
 
 
 def point_count(nodes: Builder, mesh: Value) -> Value:

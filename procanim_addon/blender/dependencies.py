@@ -9,6 +9,8 @@ import bpy
 
 from . import compat
 
+#: How the data paths of an object's own transform start.
+PLACING = ("location", "rotation_", "scale", "delta_")
 _GEOMETRIC_CONSTRAINTS = {
     "FOLLOW_PATH",
     "CLAMP_TO",
@@ -21,6 +23,12 @@ _GEOMETRIC_CONSTRAINTS = {
 def drivers(block: bpy.types.ID) -> list[bpy.types.FCurve]:
     animation = getattr(block, "animation_data", None)
     return list(animation.drivers) if animation else []
+
+
+def driven_by(block: bpy.types.ID, path: str) -> bpy.types.ID | None:
+    """What the first variable of a property's driver reads."""
+    curve = block.animation_data and block.animation_data.drivers.find(path)
+    return curve.driver.variables[0].targets[0].id if curve and curve.driver.variables else None
 
 
 def nla_strips(block: bpy.types.ID) -> list[bpy.types.NlaStrip]:

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import bpy
 
 from ..core.errors import InputError, ProcAnimError, about, unknown
+from ..core.settings import LAST_FRAME
 from . import simulation
 
 #: An object, or its name.
@@ -58,6 +59,8 @@ def frame_ends(frames: Any) -> tuple[int, int]:
         raise InputError(f"frames cannot be {frames!r}. Give (first, last).") from None
     if end < start:
         raise InputError(f"Frames {start} to {end} run backward. Put the first before the last.")
-    if max(-start, end) > 1_048_574:
-        raise InputError(f"Frames {start} to {end} go too far. Keep within Blender's 1,048,574.")
+    if max(-start, end) > LAST_FRAME:
+        raise InputError(
+            f"Frames {start} to {end} go too far. Keep within Blender's {LAST_FRAME:,}."
+        )
     return start, end

@@ -11,7 +11,7 @@ from ..core.cache import Manifest
 from ..core.errors import InputError
 from ..core.kinds import Kind
 from ..core.settings import RAMPS, Setting
-from . import compat
+from . import compat, events
 from .nodes import Builder, Value
 
 #: Marks ProcAnim's node groups, and holds the version of their inputs.
@@ -133,10 +133,7 @@ def reload(obj: bpy.types.Object) -> None:
     obj.update_tag()
     if volume := obj.procanim.volume:
         volume.data.filepath = volume.data.filepath  # Else it remembers that the file was missing.
-    for window in bpy.context.window_manager.windows:
-        for area in window.screen.areas:
-            if area.type == "VIEW_3D":
-                area.tag_redraw()
+    events.redraw("VIEW_3D")
 
 
 def cache_inputs(folder: str, manifest: Manifest | None) -> dict[str, Any]:

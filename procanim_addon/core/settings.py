@@ -19,6 +19,8 @@ POINTERS = ("object", "collection", "material", "image")
 #: Setting types whose value is a list of stops: numbers for a curve, and colours for a gradient.
 RAMPS = ("curve", "gradient")
 LOOK = "Look"
+#: Blender's frames go this far on either side of zero.
+LAST_FRAME = 1_048_574
 
 _LARGEST = {"int": 2**31 - 1, "float": 1e9, "vector": 1e9}
 _DEGREES = re.compile(r"(.+?)\s*(?:°|deg|degrees)(?:/s)?")
@@ -138,7 +140,7 @@ def vector(name: str, default: tuple[float, ...], tooltip: str, **details: Any) 
     return Setting(name, "vector", floats, tooltip, keyable=True, minimum=-1e9, **details)
 
 
-_FRAMES: Values = {"group": "Time", "minimum": -1_048_574, "maximum": 1_048_574}
+_FRAMES: Values = {"group": "Time", "minimum": -LAST_FRAME, "maximum": LAST_FRAME}
 _FRAMES["needs"] = ("custom_range",)
 
 #: What every simulation has.

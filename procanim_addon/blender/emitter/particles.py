@@ -5,7 +5,6 @@ The points have `id`, `radius`, `velocity`, `age`, `lifetime` and `flight`, and 
 
 from __future__ import annotations
 
-from ...core import ply
 from ...core.emitter import columns
 from .. import cache_nodes
 from ..nodes import Builder, Value
@@ -60,14 +59,9 @@ def _read(nodes: Builder, inputs: Inputs) -> Value:
         return nodes.switch("FLOAT", stored, same, number(name, *columns.LONG_CODE))
 
     mesh = cache_nodes.import_frame(nodes, inputs["Files"], inputs["Frame"])
-    real = nodes.math("SUBTRACT", 1.0, nodes.attribute(ply.EMPTY))
-    points = nodes.geo("MeshToPoints", mesh, real, Radius=optional("radius"))
-    # In integers, since a float holds whole numbers only to 2 ** 24.
-    high, low = nodes.attribute("id_high"), nodes.attribute("id_low")
-    whole = nodes.out("FunctionNodeIntegerMath", high, 1 << 16, low, operation="MULTIPLY_ADD")
-    points = nodes.geo("SetID", points, ID=whole)
+    points = cache_nodes.points_with_ids(nodes, mesh, Radius=optional("radius"))
 
-    digits = nodes.shade("CombineXYZ", *(nodes.attribute(name) for name in ("vx", "vy", "vz")))
+    digits = cache_nodes.stored_velocity(nodes)
     exponent = nodes.math("SUBTRACT", nodes.attribute("v_exponent"), columns.VELOCITY_BIAS)
     moving = nodes.vector("SCALE", digits, nodes.math("POWER", 2.0, exponent))
     points = nodes.store(points, "velocity", "FLOAT_VECTOR", moving)

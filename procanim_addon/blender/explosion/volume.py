@@ -11,6 +11,7 @@ from bpy.types import Object
 
 from ...core.explosion.look import SHOWN
 from .. import playback, simulation
+from ..dependencies import driven_by
 from ..shading import READY
 from . import charges, materials
 from .graph import ATTRIBUTES
@@ -28,9 +29,7 @@ _HIDDEN = f"hidden or not volume or (points and show == {SHOWN.index('points')})
 
 def _owner(volume: Object) -> Object | None:
     """Through a driver, because a pointer would keep a deleted explosion in the file."""
-    animation = volume.animation_data
-    curve = animation and animation.drivers.find(f'["{ATTRIBUTES["Baked Size"]}"]')
-    return curve.driver.variables[0].targets[0].id if curve and curve.driver.variables else None
+    return driven_by(volume, f'["{ATTRIBUTES["Baked Size"]}"]')
 
 
 def _all() -> list[Object]:

@@ -10,13 +10,12 @@ import numpy as np
 from ...core.curves.splines import Style, short_way_signs, spline
 from ...core.errors import InputError
 from ...core.flock.leader_file import LeaderPath
+from ...core.settings import LAST_FRAME
 from .. import compat
 from ..curves.keys import write_chain
 from ..simulation import frame_rate
 
 _MAX_KEYS = 500_000
-#: The last frame that a scene can reach.
-MAX_FRAME = 1_048_574
 #: Blender merges keys up to 0.01 frames apart; the rest is a margin for its rounding.
 _MIN_GAP = 0.0101
 
@@ -85,10 +84,10 @@ def _key_frames(
             f"{_MAX_KEYS:,}. Use fewer loops or a path with fewer keys."
         )
     frames = _frames(path, loops, scene)
-    if frames[-1] > MAX_FRAME:
+    if frames[-1] > LAST_FRAME:
         raise InputError(
             f"The leader path would end at frame {frames[-1]:,.0f}, and Blender stops at "
-            f"{MAX_FRAME:,}. Use fewer loops, and check that its times are in seconds."
+            f"{LAST_FRAME:,}. Use fewer loops, and check that its times are in seconds."
         )
     for crowded in np.flatnonzero(np.diff(frames.astype(np.float32)) < _MIN_GAP):
         first, second = path.times[crowded % segments :][:2]

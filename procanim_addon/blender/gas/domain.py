@@ -14,7 +14,6 @@ from .. import dependencies, mesh_inputs
 from ..samples import Samples
 
 _FACES = ((0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3))
-_PLACING = ("location", "rotation_", "scale", "delta_")
 
 
 def give_box(obj: bpy.types.Object, size: Sequence[float]) -> None:
@@ -37,7 +36,10 @@ def _is_animated(obj: bpy.types.Object) -> bool:
     """Keys on its settings, or on those of a simulation that it hangs from, do not count."""
     for block in dependencies.closure([obj]):
         paths = [path for path, _ in dependencies.animated_channels(block)]
-        if any(path.startswith((*_PLACING, "constraints", "pose", "eval_time")) for path in paths):
+        if any(
+            path.startswith((*dependencies.PLACING, "constraints", "pose", "eval_time"))
+            for path in paths
+        ):
             return True
         if getattr(block, "rigid_body", None):
             return True

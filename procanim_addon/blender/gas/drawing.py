@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from ...core import ply
 from .. import cache_nodes
 from ..nodes import Builder, Value
 
@@ -23,14 +22,9 @@ def coasting_points(nodes: Builder, inputs: dict[str, Value], speed_unit: float)
     time = cache_nodes.bake_time(nodes, inputs)
     frame = nodes.math("FLOOR", nodes.math("ADD", time, 0.5))
     mesh = cache_nodes.import_frame(nodes, cache_nodes.files_to_play(nodes, inputs), frame)
-    real = nodes.math("SUBTRACT", 1.0, nodes.attribute(ply.EMPTY))
-    points = nodes.geo("MeshToPoints", mesh, real)
-    # In integers, since a float holds whole numbers only to 2 ** 24.
-    high, low = nodes.attribute("id_high"), nodes.attribute("id_low")
-    whole = nodes.out("FunctionNodeIntegerMath", high, 1 << 16, low, operation="MULTIPLY_ADD")
-    points = nodes.geo("SetID", points, ID=whole)
+    points = cache_nodes.points_with_ids(nodes, mesh)
 
-    digits = nodes.shade("CombineXYZ", *(nodes.attribute(name) for name in ("vx", "vy", "vz")))
+    digits = cache_nodes.stored_velocity(nodes)
     velocity = nodes.vector("SCALE", digits, 1 / speed_unit)
     seconds = nodes.math("DIVIDE", nodes.math("SUBTRACT", time, frame), inputs["Frame Rate"])
     points = nodes.geo("SetPosition", points, Offset=nodes.vector("SCALE", velocity, seconds))

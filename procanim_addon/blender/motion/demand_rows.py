@@ -13,6 +13,7 @@ from bpy import props
 
 from ...core.errors import InputError
 from ...core.motion.words import demands
+from ...core.settings import LAST_FRAME
 from .. import simulation
 
 Row = tuple[int, int, str]
@@ -68,7 +69,7 @@ def _view(index: int, field: str) -> Any:
     common = {"name": field.title(), "get": read, "set": change, "options": set()}
     if field == "words":
         return props.StringProperty(description="Wanted, or with a minus forbidden", **common)
-    limits = {"min": -1_048_574, "max": 1_048_574}
+    limits = {"min": -LAST_FRAME, "max": LAST_FRAME}
     return props.IntProperty(description="A frame of the scene", **limits, **common)
 
 

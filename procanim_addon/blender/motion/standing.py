@@ -15,7 +15,6 @@ from ..digests import animation_curve, stored_values
 from ..scratch import Helpers, follower, go_to
 from . import library
 
-_PATHS = ("location", "rotation_", "scale", "delta_")
 #: How many frames of the range are looked at for movement.
 _LOOKS = 50
 
@@ -27,7 +26,11 @@ def matrices(obj: bpy.types.Object, made: Helpers, frames: Iterable[int]) -> np.
 
 def _curves(obj: bpy.types.Object) -> list[bpy.types.FCurve]:
     curves = dependencies.keyed_curves(obj) + dependencies.drivers(obj)
-    return [curve for curve in curves if curve.data_path.startswith(_PATHS) and not curve.mute]
+    return [
+        curve
+        for curve in curves
+        if curve.data_path.startswith(dependencies.PLACING) and not curve.mute
+    ]
 
 
 def carriers(obj: bpy.types.Object) -> list[bpy.types.Object]:

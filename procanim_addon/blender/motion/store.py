@@ -9,7 +9,7 @@ from bpy import props
 
 from ...core.errors import InputError, unknown
 from ...core.motion.brief import CONSTRAINTS, LIMBS, PARTS
-from ...core.settings import Setting
+from ...core.settings import LAST_FRAME, Setting
 from .. import properties, simulation
 from . import demand_rows, library
 
@@ -20,7 +20,7 @@ GUESSES = "procanim_guesses"
 
 
 def _frame(name: str, tooltip: str, title: str = "") -> Setting:
-    return Setting(name, "int", 1, tooltip, minimum=-1_048_574, maximum=1_048_574, title=title)
+    return Setting(name, "int", 1, tooltip, minimum=-LAST_FRAME, maximum=LAST_FRAME, title=title)
 
 
 # fmt: off

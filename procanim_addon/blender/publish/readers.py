@@ -17,6 +17,7 @@ from ...core import grids
 from ...core.cache import Manifest
 from ...core.errors import ProcAnimError
 from .. import playback, simulation
+from ..dependencies import driven_by
 from . import usd
 from .rewiring import FROM_USD, READERS, SERIES, STATICS, SURFACE, rewire
 
@@ -50,9 +51,7 @@ def _caches(readers: Collection) -> list[bpy.types.CacheFile]:
 
 
 def _owner(readers: Collection) -> Object | None:
-    animation = _caches(readers)[0].animation_data
-    curve = animation and animation.drivers.find("frame")
-    return curve.driver.variables[0].targets[0].id if curve and curve.driver.variables else None
+    return driven_by(_caches(readers)[0], "frame")
 
 
 def file_of(obj: Object) -> Path | None:

@@ -62,7 +62,7 @@ def _vertices(nodes: Builder, inputs: dict[str, Value]) -> Value:
 
     here = nodes.geo("InputPosition")
     chord = nodes.vector("SUBTRACT", nodes.row(far, "FLOAT_VECTOR", here), here)
-    velocity = nodes.shade("CombineXYZ", *(nodes.attribute(name) for name in ("vx", "vy", "vz")))
+    velocity = cache_nodes.stored_velocity(nodes)
     stride = nodes.vector("SCALE", velocity, nodes.math("DIVIDE", way, inputs["Frame Rate"]))
     # A stiff spring's shiver is far faster than its vertex travels, and must not bulge the path.
     most = nodes.math("MULTIPLY", nodes.vector("LENGTH", chord), 3.0)

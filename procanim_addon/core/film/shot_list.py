@@ -16,11 +16,11 @@ from typing import Any
 from ..errors import InputError, sentence, unknown
 from ..files import relative, save_lines
 from ..frame_folder import QUALITIES
+from ..settings import LAST_FRAME
 from ..typed_text import frame_range, picture_size, read_toml
 
 FORMAT = 1
 RATES = (24, 30)
-_LAST_FRAME = 1_048_574
 LOUDEST = 10
 
 _KEYS = ("format", "output", "fps", "size", "quality", "music", "music_volume", "shot", "sound")
@@ -113,7 +113,7 @@ def _frames(value: Any) -> tuple[int, int]:
     ends = _whole_pair((value[0], value[-1]) if isinstance(value, range) and value else value)
     if isinstance(value, str):
         ends = frame_range(value)
-    if not ends or not -_LAST_FRAME <= ends[0] <= ends[1] <= _LAST_FRAME:
+    if not ends or not -LAST_FRAME <= ends[0] <= ends[1] <= LAST_FRAME:
         raise InputError(f'frames cannot be {value!r}. Give the first and the last, like "1-72".')
     return ends
 
