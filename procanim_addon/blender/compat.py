@@ -13,6 +13,8 @@ from ..core import grids
 RELATIVE_IMPORT_PATHS = bpy.app.version >= (4, 5, 0)
 #: From 4.5, a path property must say that it understands //.
 RELATIVE_PATH_OPTIONS = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5, 0) else set()
+#: In 4.3, Cycles reads every Instancer attribute of a point cloud as zero.
+POINTS_READ_INSTANCER = bpy.app.version >= (4, 5, 0)
 _SLOTTED_ACTIONS = bpy.app.version >= (4, 4, 0)
 
 #: A strip's properties: where its content starts and how long that is, and its trimmed ends.

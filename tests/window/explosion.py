@@ -50,5 +50,14 @@ def scenario():
     assert (bpy.types.Volume if compat.has_openvdb() else bpy.types.PointCloud) in drawn
     print("ok an explosion bakes and shows")
 
+    scene = bpy.context.scene
+    scene.render.engine, scene.render.resolution_percentage = "CYCLES", 3
+    scene.cycles.samples, scene.cycles.use_denoising = 2, False
+    scene.render.filepath = str(driver.ARGUMENTS[0] / "explosion_render.png")
+    bpy.ops.render.render(write_still=True)
+    red, _, blue = driver.module("blender.video").pixels(scene.render.filepath)[..., :3].T
+    assert (red > blue + 0.2).mean() > 0.05
+    print("ok its fire glows in Cycles")
+
 
 driver.start(scenario())

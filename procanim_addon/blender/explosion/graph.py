@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ...core.explosion import columns
 from ...core.explosion.look import SHOWN
-from .. import cache_nodes, playback
+from .. import cache_nodes, compat, playback
 from ..gas import drawing
 from ..nodes import Builder, Value
 
@@ -75,8 +75,15 @@ def _placed(nodes: Builder, inputs: Inputs) -> Value:
     points = nodes.geo("SetPointRadius", points, Radius=_radius(nodes, inputs))
     own, ready = inputs["Point Material"], inputs["Ready Material"]
     material = nodes.switch("MATERIAL", nodes.is_unset(own), own, ready)
-    whole = nodes.geo("GeometryToInstance", nodes.geo("SetMaterial", points, Material=material))
+    points = nodes.geo("SetMaterial", points, Material=material)
+    if not compat.POINTS_READ_INSTANCER:
+        points = _with_look(nodes, inputs, points, "POINT")
+    whole = _with_look(nodes, inputs, nodes.geo("GeometryToInstance", points), "INSTANCE")
+    return cache_nodes.into_object_space(nodes, whole)
+
+
+def _with_look(nodes: Builder, inputs: Inputs, geometry: Value, domain: str) -> Value:
     for label, name in ATTRIBUTES.items():
         data_type = "FLOAT_VECTOR" if label == "Smoke Color" else "FLOAT"
-        whole = nodes.store(whole, name, data_type, inputs[label], "INSTANCE")
-    return cache_nodes.into_object_space(nodes, whole)
+        geometry = nodes.store(geometry, name, data_type, inputs[label], domain)
+    return geometry

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import bpy
 
+from .. import compat
 from ..nodes import Builder, Value
 from ..shading import new_material, not_a_lamp, ready_material
 from .graph import ATTRIBUTES, KELVIN
@@ -38,9 +39,17 @@ _SOLID_VIEW = (0.8, 0.74, 0.68)
 
 def _look(nodes: Builder, label: str) -> Value:
     """An instance's attribute for the points; for the volume, Blender goes on to the object's."""
-    options = {"attribute_type": "INSTANCER", "attribute_name": ATTRIBUTES[label]}
-    colour, _, number, _ = nodes.node("ShaderNodeAttribute", **options).values()
-    return colour if label == "Smoke Color" else number
+    is_colour = label == "Smoke Color"
+
+    def read(owner: str) -> Value:
+        options = {"attribute_type": owner, "attribute_name": ATTRIBUTES[label]}
+        colour, _, number, _ = nodes.node("ShaderNodeAttribute", **options).values()
+        return colour if is_colour else number
+
+    if compat.POINTS_READ_INSTANCER:
+        return read("INSTANCER")
+    larger = nodes.vector if is_colour else nodes.math
+    return larger("MAXIMUM", read("INSTANCER"), read("GEOMETRY"))
 
 
 def _number(nodes: Builder, name: str) -> Value:
