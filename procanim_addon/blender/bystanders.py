@@ -15,8 +15,7 @@ _FELT = {"COLLISION", "PARTICLE_SYSTEM", "FLUID", "DYNAMIC_PAINT"}
 
 
 def _is_felt(obj: bpy.types.Object) -> bool:
-    is_field = obj.field and obj.field.type != "NONE"
-    return bool(is_field or any(modifier.type in _FELT for modifier in obj.modifiers))
+    return dependencies.is_field(obj) or any(modifier.type in _FELT for modifier in obj.modifiers)
 
 
 def idle_modifiers(

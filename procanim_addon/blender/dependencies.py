@@ -128,6 +128,10 @@ def can_move(obj: bpy.types.Object) -> bool:
     return any(shape or changes(block) for block, shape in closure([obj]).items())
 
 
+def is_field(obj: bpy.types.Object) -> bool:
+    return bool(obj.field and obj.field.type != "NONE")
+
+
 def has_rigid_bodies(blocks: Iterable[bpy.types.ID]) -> bool:
     return any(getattr(block, "rigid_body", None) for block in blocks)
 

@@ -120,7 +120,7 @@ def _obstacles(obj: bpy.types.Object) -> Iterator[tuple[bpy.types.Object, bool]]
     for scene in obj.users_scene:
         for other in scene.objects:
             solid = any(modifier.type == "COLLISION" for modifier in other.modifiers)
-            if other != obj and (solid or (other.field and other.field.type != "NONE")):
+            if other != obj and (solid or dependencies.is_field(other)):
                 yield other, solid and not playback.modifier_of(other)
 
 

@@ -19,6 +19,8 @@ _MARK, _VERSION = "procanim_playback", 1
 
 #: Inputs that ProcAnim fills in, by name: socket type and default.
 Wiring = dict[str, tuple[str, Any]]
+#: Makes the geometry from a group's inputs.
+Build = Callable[[Builder, dict[str, Value]], Value]
 
 _CACHE_INPUTS: Wiring = {
     "Files": ("String", ""),
@@ -154,10 +156,10 @@ def add_modifier(
     obj: bpy.types.Object,
     kind: Kind,
     wiring: Wiring,
-    build: Callable[[Builder, dict[str, Value]], Value],
+    build: Build,
     takes_geometry: bool = False,
 ) -> bpy.types.NodesModifier:
-    """Give `obj` its playback modifier. `build` makes the geometry from the group's inputs."""
+    """Give `obj` its playback modifier."""
     name = f"ProcAnim {kind.name.title()}"
     # Ramps are nodes, so a kind that has them needs a group for each object.
     shared = not any(setting.type in RAMPS for setting in kind.settings.values())

@@ -104,6 +104,18 @@ def require_own_mesh(obj: bpy.types.Object) -> None:
         )
 
 
+def add_playback(
+    obj: bpy.types.Object,
+    wiring: playback.Wiring,
+    build: playback.Build,
+    takes_geometry: bool = False,
+) -> bpy.types.NodesModifier | None:
+    """Its new playback modifier, or None if it has one already."""
+    if playback.modifier_of(obj):
+        return None
+    return playback.add_modifier(obj, kind_of(obj), wiring, build, takes_geometry)
+
+
 def value_of(obj: bpy.types.Object, setting: Setting) -> Any:
     if setting.type in RAMPS:
         return tuple(tuple(map(as_typed, stop)) for stop in ramps.read(obj, setting))

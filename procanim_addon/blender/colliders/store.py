@@ -11,7 +11,7 @@ from ...core.colliders.settings import SETTINGS
 from ...core.errors import InputError
 from ...core.gas_wind.settings import GASES
 from ...core.settings import Values
-from .. import mesh_inputs, simulation
+from .. import dependencies, mesh_inputs, simulation
 from ..roles import WITH_FACES, Role
 
 _ROLE = Role("collider", SETTINGS, 1, (bpy.types.Object, bpy.types.Collection))
@@ -103,8 +103,7 @@ def counts_as_member(obj: bpy.types.Object) -> bool:
     """A collection also holds lights, rigs and the empties that things are parented to."""
     if obj.type != "EMPTY":
         return obj.type in WITH_FACES and not simulation.is_simulation(obj)
-    is_field = obj.field and obj.field.type != "NONE"
-    is_solid = obj.empty_display_type in ("CUBE", "SPHERE") and not is_field
+    is_solid = obj.empty_display_type in ("CUBE", "SPHERE") and not dependencies.is_field(obj)
     return is_solid or bool(mesh_inputs.instanced(obj))
 
 

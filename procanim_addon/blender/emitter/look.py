@@ -19,9 +19,7 @@ ENOUGH_TRANSPARENCY = 64
 
 
 def ensure_playback(obj: bpy.types.Object) -> None:
-    if playback.modifier_of(obj) is None:
-        kind = simulation.kind_of(obj)
-        playback.add_modifier(obj, kind, graph.WIRING, graph.build, takes_geometry=True)
+    if simulation.add_playback(obj, graph.WIRING, graph.build, takes_geometry=True):
         changed(obj, None)
 
 

@@ -10,7 +10,7 @@ import bpy
 from ...core.errors import InputError
 from ...core.explosion.charges_layout import SETTINGS
 from ...core.settings import Values
-from .. import simulation
+from .. import dependencies, simulation
 from ..roles import Role
 
 KIND = "explosion"
@@ -45,8 +45,7 @@ def _acts(obj: bpy.types.Object) -> bool:
     """A collection also holds lights, fields and the empties that things are parented to."""
     if unfit(obj):
         return False
-    is_field = obj.field and obj.field.type != "NONE"
-    is_ball = obj.empty_display_type == "SPHERE" and not is_field
+    is_ball = obj.empty_display_type == "SPHERE" and not dependencies.is_field(obj)
     return is_marked(obj) or obj.type != "EMPTY" or is_ball
 
 

@@ -20,8 +20,7 @@ __all__ = ["add_helpers", "coerce", "place"]
 
 
 def ensure_playback(obj: bpy.types.Object) -> None:
-    if playback.modifier_of(obj) is None:
-        modifier = playback.add_modifier(obj, simulation.kind_of(obj), graph.WIRING, graph.build)
+    if modifier := simulation.add_playback(obj, graph.WIRING, graph.build):
         playback.set_inputs(modifier, {"Material": materials.plain()})
         changed(obj, None)
 

@@ -16,9 +16,7 @@ from .keepsakes import BEVEL
 
 
 def ensure_playback(obj: bpy.types.Object) -> None:
-    if playback.modifier_of(obj) is None:
-        kind = simulation.kind_of(obj)
-        modifier = playback.add_modifier(obj, kind, graph.WIRING, graph.build, takes_geometry=True)
+    if modifier := simulation.add_playback(obj, graph.WIRING, graph.build, takes_geometry=True):
         modifier.show_in_editmode = False  # It is the mesh at rest that is edited.
         stack.settle(obj, modifier)
         changed(obj, None)

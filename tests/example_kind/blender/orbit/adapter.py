@@ -4,14 +4,13 @@ import bpy
 
 from ...core.job import Arrays
 from ...core.orbit.settings import MATRIX
-from .. import cache_nodes, playback, simulation
+from .. import cache_nodes, simulation
 from ..nodes import Builder, Value
 from ..samples import Samples
 
 
 def ensure_playback(obj: bpy.types.Object) -> None:
-    if playback.modifier_of(obj) is None:
-        playback.add_modifier(obj, simulation.kind_of(obj), {}, _build)
+    simulation.add_playback(obj, {}, _build)
 
 
 def _build(nodes: Builder, inputs: dict[str, Value]) -> Value:
