@@ -90,8 +90,8 @@ def _add_heavy_objects() -> None:
     from procanim_addon import api
 
     mesh = add_mesh("monkey", location=(50, 0, 0))
-    mesh.modifiers.new("Wave", "WAVE")
     mesh.modifiers.new("Subdivision", "SUBSURF").levels = 4
+    mesh.modifiers.new("Wave", "WAVE")  # Last, or Blender leaves the subdividing to the drawing.
     crowd = api.add("emitter", burst=_POINTS, rate=0, colliders=[], thin_viewport=False)
     api.bake(crowd, frames=(1, 2))
 

@@ -26,10 +26,14 @@ def _rotated(nodes: Builder, vector: Value, rotation: Value, back: bool = False)
 
 
 def _at_end(nodes: Builder, data_type: str, field: Value, end: int = 0) -> Value:
-    """A point's field as it is at the root of its curve, or at the tip if `end` is -1."""
-    curve = nodes.geo("CurveOfPoint", nodes.geo("InputIndex"))
-    point = nodes.geo("PointsOfCurve", curve, Sort_Index=end)
+    """For a curve, a point's field as it is at the root, or at the tip if `end` is -1."""
+    point = nodes.geo("PointsOfCurve", nodes.geo("InputIndex"), Sort_Index=end)
     return nodes.geo("FieldAtIndex", Index=point, Value=field, data_type=data_type, domain="POINT")
+
+
+def _of_curve(nodes: Builder, data_type: str, field: Value) -> Value:
+    """For a point, its curve's field, which is worked out once for all of them."""
+    return nodes.geo("FieldOnDomain", field, data_type=data_type, domain="CURVE")
 
 
 def _framed(nodes: Builder, inputs: dict[str, Value]) -> Value:
@@ -44,11 +48,13 @@ def _framed(nodes: Builder, inputs: dict[str, Value]) -> Value:
     curves = nodes.geo("SetPosition", curves, Position=nodes.attribute(_REST, "FLOAT_VECTOR"))
     curves = nodes.store(curves, _THEN, "QUATERNION", frame)
     curves = nodes.geo("SetPosition", curves, Position=nodes.attribute(_NOW, "FLOAT_VECTOR"))
-    root = nodes.out("FunctionNodeAlignRotationToVector", nodes.attribute(_THEN, "QUATERNION"))
-    nodes.tree.links.new(tangent, root.node.inputs["Vector"])
-    twist = _turned(nodes, root, nodes.out("FunctionNodeInvertRotation", frame))
-    now = _turned(nodes, _at_end(nodes, "QUATERNION", twist), frame)
-    return nodes.store(curves, _FRAME, "QUATERNION", now)
+    curves = nodes.store(curves, _FRAME, "QUATERNION", frame)
+    then, frame = (nodes.attribute(name, "QUATERNION") for name in (_THEN, _FRAME))
+    root = nodes.out("FunctionNodeAlignRotationToVector", _at_end(nodes, "QUATERNION", then))
+    nodes.tree.links.new(_at_end(nodes, "FLOAT_VECTOR", tangent), root.node.inputs["Vector"])
+    back = nodes.out("FunctionNodeInvertRotation", _at_end(nodes, "QUATERNION", frame))
+    twist = _of_curve(nodes, "QUATERNION", _turned(nodes, root, back))
+    return nodes.store(curves, _FRAME, "QUATERNION", _turned(nodes, twist, frame))
 
 
 def _marked(nodes: Builder, geometry: Value, inputs: dict[str, Value]) -> Value:
@@ -98,12 +104,13 @@ def _thick(nodes: Builder, inputs: dict[str, Value]) -> Value:
 
     # A blade is flat across the way that it leans at rest, or any way if it is straight.
     span = nodes.vector("SUBTRACT", *(_at_end(nodes, "FLOAT_VECTOR", rest, end) for end in (-1, 0)))
-    lean = _rotated(nodes, span, nodes.attribute(_THEN, "QUATERNION"), back=True)
-    lean = nodes.vector("NORMALIZE", lean)
-    lean = nodes.vector("ADD", lean, nodes.random_vector(0, -0.01, 0.01))
+    then = _at_end(nodes, "QUATERNION", nodes.attribute(_THEN, "QUATERNION"))
+    lean = nodes.vector("NORMALIZE", _rotated(nodes, span, then, back=True))
+    nudge = _at_end(nodes, "FLOAT_VECTOR", nodes.random_vector(0, -0.01, 0.01))
+    lean = nodes.vector("ADD", lean, nudge)
     side = nodes.vector("NORMALIZE", nodes.vector("CROSS_PRODUCT", lean, (0, 0, 1)))
     frame = nodes.attribute(_FRAME, "QUATERNION")
-    normal = _rotated(nodes, _at_end(nodes, "FLOAT_VECTOR", side), frame)
+    normal = _rotated(nodes, _of_curve(nodes, "FLOAT_VECTOR", side), frame)
     curves = nodes.geo("SetCurveNormal", curves)
     compat.set_option(curves.node, "mode", "FREE")
     nodes.tree.links.new(normal, curves.node.inputs["Normal"])
@@ -117,6 +124,7 @@ def _thick(nodes: Builder, inputs: dict[str, Value]) -> Value:
     radius = nodes.math("MULTIPLY", nodes.math("MULTIPLY", radius, left), inputs["Strand Radius"])
     flat = nodes.geo("CurvePrimitiveLine", (-1, 0, 0), (1, 0, 0))
     profile = nodes.switch("GEOMETRY", is_blade, nodes.geo("CurvePrimitiveCircle", _SIDES), flat)
+    curves = nodes.remove_matching(curves, "procanim_*")  # Or each is copied round the profile.
     mesh = swept(nodes, curves, profile, radius, True)
     place = cache_nodes.to_object(nodes, nodes.geo("InputPosition"))
     return nodes.geo("SetPosition", mesh, Position=place)
