@@ -217,6 +217,16 @@ def test_curve(scene):
     assert places == pytest.approx([-3, -3])
 
 
+def test_a_custom_range_starts_as_the_shots_and_then_keeps_its_own(scene):
+    _start_shot()
+    stored = api.add("emitter").procanim.emitter
+    stored.custom_range = True
+    assert (stored.frame_start, stored.frame_end) == (FIRST, LAST)
+    stored.frame_end, stored.custom_range = FIRST + 3, False
+    stored.custom_range = True
+    assert (stored.frame_start, stored.frame_end) == (FIRST, FIRST + 3)
+
+
 def test_a_staged_preset_lasts_as_many_seconds_as_at_24_fps(scene):
     _start_shot()
     ball = api.add_demo("bouncing_ball")  # Four seconds, with a bounce after the first.

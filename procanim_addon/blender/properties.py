@@ -38,6 +38,10 @@ def chosen_name(setting: Setting) -> str:
     return f"{setting.name}_chosen"
 
 
+def _title(choice: str) -> str:
+    return choice.upper() if choice in ("rk4", "xpbd") else choice.replace("_", " ").title()
+
+
 def _bone_names(self: bpy.types.PropertyGroup, _context: Any, _typed: str) -> list[str]:
     return self.id_data.data.bones.keys() if self.id_data.type == "ARMATURE" else []
 
@@ -67,7 +71,7 @@ def property_for(setting: Setting, on_change: OnChange) -> Any:
         return props.StringProperty(**common)
     if setting.type == "enum":
         # Files store a choice's position, so new choices go at the end.
-        items = [(choice, choice.replace("_", " ").title(), "") for choice in setting.choices]
+        items = [(choice, _title(choice), "") for choice in setting.choices]
         return props.EnumProperty(items=items, **common)
     low, high = setting.limits
     common |= {"min": low, "max": high, "soft_min": low, "soft_max": setting.soft_maximum or high}

@@ -23,10 +23,19 @@ _changed: list[Setting] | None = None
 
 def on_change(obj: bpy.types.Object, setting: Setting) -> None:
     """What Blender calls when a setting's property is assigned."""
+    if setting.name == "custom_range" and simulation.is_simulation(obj):
+        _start_from_the_scenes_range(obj)
     if _changed is not None:
         _changed.append(setting)
     elif simulation.is_simulation(obj):
         adapters.of(obj).changed(obj, setting)
+
+
+def _start_from_the_scenes_range(obj: bpy.types.Object) -> None:
+    stored = simulation.stored(obj)
+    for end in ("frame_start", "frame_end"):
+        if stored.custom_range and not stored.is_property_set(end):
+            setattr(stored, end, getattr(simulation.scene_of(obj), end))
 
 
 @contextmanager

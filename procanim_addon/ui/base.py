@@ -5,11 +5,15 @@ from __future__ import annotations
 import textwrap
 from typing import Any
 
+import blf
 import bpy
 
 from .. import api
 from ..blender import simulation
 from . import tasks
+
+#: Of a row's width, what Blender gives the label beside a property.
+_LABEL_SHARE = 0.37
 
 #: Options of an operator's property that a button passes, and that is neither shown nor remembered.
 PASSED = {"HIDDEN", "SKIP_SAVE"}
@@ -90,6 +94,22 @@ def paragraph(
     width = context.region.width / (context.preferences.system.ui_scale or 1)
     for line in textwrap.wrap(text, max(int((width - 50) / 6.2), 16)):
         column.label(text=line)
+
+
+def labelled(
+    layout: bpy.types.UILayout, context: bpy.types.Context, label: str
+) -> tuple[bpy.types.UILayout, str]:
+    """Where to draw a property, and with what text, so that a long label is not cut short."""
+    scale = context.preferences.system.ui_scale or 1
+    blf.size(0, context.preferences.ui_styles[0].widget.points * scale)
+    share = (blf.dimensions(0, label)[0] + 6 * scale) / max(context.region.width - 50 * scale, 1)
+    if share <= _LABEL_SHARE:
+        return layout, label
+    split = layout.split(factor=min(share + 0.02, 0.65), align=True)
+    left = split.row()
+    left.alignment = "RIGHT"
+    left.label(text=label)
+    return split.row(align=True), ""
 
 
 def progress_bar(row: bpy.types.UILayout, progress: api.Progress) -> None:

@@ -82,8 +82,8 @@ def draw_demand(layout: Layout, context: bpy.types.Context) -> None:
     column.use_property_split = False
     for index in range(len(rows or ())):
         row = column.row(align=True)
-        split = row.split(factor=0.44, align=True)
-        frames = split.row(align=True)
+        split = row.split(factor=0.54, align=True)
+        frames = split.split(factor=0.5, align=True)  # A row would show frame 1001 as 100.
         for field, holder in zip(demand_rows.FIELDS, (frames, frames, split), strict=True):
             holder.prop(store.stored(obj), f"{field}_{index}", text="")
         row.operator("procanim.remove_demand", text="", icon="X").index = index

@@ -16,7 +16,7 @@ from ..core.kinds import KINDS, Kind
 from ..core.resources import in_units
 from ..core.settings import POINTERS, RAMPS, Setting
 from . import live, motion, springs, tasks
-from .base import OnSimulation, Panel, paragraph, progress_bar
+from .base import OnSimulation, Panel, labelled, paragraph, progress_bar
 from .menus import ICONS
 
 Layout: TypeAlias = bpy.types.UILayout
@@ -209,30 +209,33 @@ def _draw_setting(layout: Layout, context: bpy.types.Context, setting: Setting) 
     if setting.name == "annotations":
         motion.draw_demand(layout, context)
         return
+    # Blender lays out a checkbox's, a vector's and an image's label in its own way.
+    is_plain = setting.type not in ("bool", "vector", "image")
+    beside, text = labelled(layout, context, setting.label) if is_plain else (layout, setting.label)
     if playback.in_modifier(setting):
         if modifier := playback.modifier_of(obj):
             owner, name = compat.modifier_input(
                 modifier, playback.identifier(modifier, setting.label)
             )
             if setting.type == "material":
-                layout.prop_search(owner, name, bpy.data, "materials", text=setting.label)
+                beside.prop_search(owner, name, bpy.data, "materials", text=text, icon="MATERIAL")
             else:
-                layout.prop(owner, name, text=setting.label)
+                beside.prop(owner, name, text=text)
         return
-    row = layout.row(align=True)
+    row = beside.row(align=True)
     stored = simulation.stored(obj)
     if setting.type == "image":
         row.template_ID(stored, setting.name, open="image.open", text=setting.label)
     elif setting.name == "density_group":
         source = stored.source_object or obj
-        row.prop_search(stored, setting.name, source, "vertex_groups")
+        row.prop_search(stored, setting.name, source, "vertex_groups", text=text)
     elif setting.name in simulation.kind_of(obj).vertex_groups:
-        row.prop_search(stored, setting.name, obj, "vertex_groups")
+        row.prop_search(stored, setting.name, obj, "vertex_groups", text=text)
         if (group := getattr(stored, setting.name)) and group not in obj.vertex_groups:
             paragraph(layout, context, f"It has no vertex group '{group}'.", alert=True)
     else:
         # A row would squeeze a vector's three numbers side by side.
-        (layout if setting.type == "vector" else row).prop(stored, setting.name)
+        (layout if setting.type == "vector" else row).prop(stored, setting.name, text=text)
     if setting.name in _BUTTONS:
         operator, icon = _BUTTONS[setting.name]
         row.operator(operator, text="", icon=icon)
