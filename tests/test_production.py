@@ -251,6 +251,12 @@ def test_a_linked_collider_keeps_its_settings_here_and_is_shown_as_before(librar
     assert (api.colliders(), bpy.context.scene.collection.children.keys()) == ([], ["Table"])
 
 
+def test_a_render_says_where_a_linked_simulation_is_to_be_baked(library, tmp_path):
+    bring(library, "Sparks", "instance")
+    with pytest.raises(api.InputError, match=r"not baked.* in its own file"):
+        api.render(tmp_path / "shot.mp4")
+
+
 def test_an_overridden_simulation_is_passed_over_and_plays(library, capfd):
     shot = bpy.data.filepath
     assert cli.main(["bake", str(library)]) == 0

@@ -44,9 +44,17 @@ def request(
     bakes = []
     for obj in rendered(scene):
         with about(obj.name):
-            bakes.append(require_baked(obj, scene, range(start, end + 1)))
+            try:
+                bakes.append(require_baked(obj, scene, range(start, end + 1)))
+            except ProcAnimError as error:
+                raise type(error)(f"{error}{where_to_bake(obj)}") from None
     require_renderer(scene, quality, here)
     return Request(str(path), start, end, quality, keep_frames, repr(sorted(bakes)))
+
+
+def where_to_bake(obj: bpy.types.Object) -> str:
+    """To follow any advice to bake."""
+    return " It is linked, so do that in its own file." if simulation.is_linked(obj) else ""
 
 
 def rendered(scene: bpy.types.Scene) -> set[bpy.types.Object]:

@@ -13,35 +13,46 @@ ICONS = dict.fromkeys(KINDS, "PHYSICS")
 ICONS |= {"flock": "BOIDS", "emitter": "PARTICLES", "springs": "MOD_CLOTH"}
 ICONS |= {"explosion": "OUTLINER_OB_VOLUME", "snow": "FREEZE", "motion": "ARMATURE_DATA"}
 ICONS |= {presets.CURVES: "IPO_BEZIER"}
+_COLUMN_ROWS = 12
 
 
 def _title(name: str) -> str:
     return name.replace("_", " ").title()
 
 
-def _add_entries(layout: bpy.types.UILayout, staged: bool) -> None:
+def _add_entries(menu: bpy.types.UILayout, staged: bool) -> bpy.types.UILayout:
+    """In columns, since one would run off the screen. Returns the last."""
+    columns, filled = menu.row(), 0
+    layout = columns.column()
     for kind, icon in ICONS.items():
+        names = presets.paths(user_folders.presets(), kind)
+        if filled and filled + 1 + len(names) > _COLUMN_ROWS:
+            layout, filled = columns.column(), 0
+        elif filled:
+            layout.separator()
+        filled += 1 + len(names)
         if kind in KINDS and not staged:
             plain = layout.operator("procanim.add", text=kind.title(), icon=icon)
             plain.kind, plain.preset, plain.staged = kind, "", False
         else:
             layout.label(text=kind.title(), icon=icon)
-        for name in presets.paths(user_folders.presets(), kind):
+        for name in names:
             entry = layout.operator("procanim.add", text=_title(name), icon="BLANK1")
             entry.kind, entry.preset, entry.staged = kind, name, staged
-        layout.separator()
+    return layout
 
 
 class PROCANIM_MT_add(bpy.types.Menu):
     bl_label = "ProcAnim"
 
     def draw(self, _: bpy.types.Context) -> None:
-        _add_entries(self.layout, staged=False)
-        self.layout.menu("PROCANIM_MT_add_staged", icon="SCENE_DATA")
-        self.layout.operator("procanim.emit_from_mesh", icon="OUTLINER_OB_MESH")
-        self.layout.operator("procanim.add_charge", text="Charge", icon="SPHERE")
-        self.layout.operator_context = "INVOKE_DEFAULT"
-        self.layout.operator("procanim.import_leader", text="Leader Path…", icon="IMPORT")
+        layout = _add_entries(self.layout, staged=False)
+        layout.separator()
+        layout.menu("PROCANIM_MT_add_staged", icon="SCENE_DATA")
+        layout.operator("procanim.emit_from_mesh", icon="OUTLINER_OB_MESH")
+        layout.operator("procanim.add_charge", text="Charge", icon="SPHERE")
+        layout.operator_context = "INVOKE_DEFAULT"
+        layout.operator("procanim.import_leader", text="Leader Path…", icon="IMPORT")
 
 
 class PROCANIM_MT_add_staged(bpy.types.Menu):

@@ -6,7 +6,7 @@ import bpy
 
 from ...core.errors import InputError, ProcAnimError, about
 from .. import order, simulation, status
-from ..render_request import rendered, require_baked
+from ..render_request import rendered, require_baked, where_to_bake
 
 Span = tuple[int, int]
 
@@ -38,5 +38,4 @@ def require_frames(scene: bpy.types.Scene, frames: Span, only_linked: bool = Fal
             try:
                 require_baked(obj, scene, range(frames[0], frames[1] + 1))
             except ProcAnimError as error:
-                where = " It is linked, so do that in its own file." * simulation.is_linked(obj)
-                raise InputError(f"'{obj.name}': {error}{where}") from None
+                raise InputError(f"'{obj.name}': {error}{where_to_bake(obj)}") from None
