@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from emitter_rig import Collider, ball_mesh, cube_mesh, grid_mesh, joined_cubes, local, pose
 from gas_rig import CLOSED, ON_THE_GROUND, OPEN, divergence, energy, gas_in, places, solids_of
-from scipy import integrate, ndimage
+from scipy import fft, integrate, ndimage
 
+from procanim_addon.core.gas import spans
 from procanim_addon.core.gas.domain import MATRIX, Domain
 from procanim_addon.core.gas.fluid import Air
 from procanim_addon.core.gas.layout import HEAT
@@ -60,6 +61,19 @@ class TestProjection:
         free, before = ~solids_of(gas.domain, corner).mask, divergence(gas) - gas.expansion
         gas.step(0.01, Air())
         assert np.abs(divergence(gas) - gas.expansion)[free].max() < 1e-3 * np.abs(before).max()
+
+    @pytest.mark.parametrize("shape", [(128, 45, 33), (6, 127, 17), (98, 32, 48)])
+    @pytest.mark.parametrize("sides", [(0, 0), (1, 1), (0, 1), (1, 0)])
+    def test_an_empty_box_agrees_with_scipys_transforms(self, shape, sides):
+        gas = gas_in(shape, sides=[sides, sides, (1, 1)])
+        gas.expansion[:] = asked = np.random.default_rng(0).normal(size=shape)
+        gas.settle()
+        there, back = (fft.dstn, fft.idstn) if sides[0] else (fft.dctn, fft.idctn)
+        kind, lowest = 2 if sides[0] == sides[1] else 4, (sum(sides) / 2, sum(sides) / 2, 1)
+        turns = (np.moveaxis(np.indices(shape), 0, -1) + lowest) / shape
+        modes = fft.dst(there(asked, kind, axes=(0, 1))) / np.sum(2 - 2 * np.cos(np.pi * turns), -1)
+        potential = 0.1 * fft.idst(back(modes, kind, axes=(0, 1)))
+        np.testing.assert_allclose(gas.view(0)[1:-1], -np.diff(potential, axis=0), atol=2e-6)
 
     @pytest.mark.parametrize("colliders", [(), (Collider("box", pose(scale=0.2)),)])
     def test_a_point_source(self, colliders):
@@ -168,6 +182,23 @@ class TestAdvection:
         for _ in range(20):
             gas.step(0.04, Air(wind=wind))
         assert gas.view(HEAT).max() < 1e-2
+
+    def test_skipping_plain_air_changes_nothing(self, monkeypatch):
+        def plume():
+            gas = gas_in((40, 44, 21), wind=(2, -3, 0), carried=1)
+            gas.view(HEAT)[8:13, 30:36, 3:9] = 900
+            gas.view(HEAT + 1)[25:28, 20:23, 5:9] = 1
+            air = Air(wind=(2, -3, 0), lift=(0, 0, 9.8), swirl=1, swirl_heat=40, diffusion=1e-4)
+            for _ in range(6):
+                gas.step(0.03, air)
+            return gas
+
+        skipping = plume()
+        monkeypatch.setattr(spans, "widened", lambda *_: np.tile([0, 44], (40, 1)))
+        whole = plume()
+        assert np.prod(np.diff(skipping.box, axis=0)) < np.prod(np.diff(whole.box, axis=0))
+        for row in range(HEAT + 2):
+            np.testing.assert_array_equal(skipping.view(row), whole.view(row))
 
     def test_the_air_follows_a_changing_wind(self):
         gas = gas_in((12, 12, 12))

@@ -14,6 +14,7 @@ from ..gas import layout as gas
 from ..gas.flow import flow_at, in_cells, places_of
 from ..gas.projection import EXPANSION, GAS
 from ..jit import bare_helper, bare_kernel
+from ..lane_memory import prefetch
 from ..lanes import (
     WIDTH,
     bits,
@@ -33,6 +34,8 @@ from ..vectors import TINY, Lanes, Mask, Record, Vec, clamp, fraction, length, t
 from . import layout as at
 
 _HALF = np.float32(0.5)
+#: How many particles or cells ahead their memory is sent for.
+_AHEAD = np.uint64(32)
 
 
 @bare_helper
@@ -95,7 +98,7 @@ def offer(
         store(trades, at.HEAT_OFFERED, n, conductance * kept)
         store(trades, at.CAPACITY, n, conductance * scale * after)
 
-        heavy, share, given = fuel & (left >= at.RIDES), splat(0.0), vec(0.0, 0.0, 0.0)
+        heavy, share = fuel & (left >= at.RIDES), splat(0.0)
         if bits(heavy):
             velocity = load_vec(particles, at.VELOCITY, n)
             velocity += where(heavy, triple(step.gravity) * step.h, 0.0)
@@ -105,9 +108,9 @@ def offer(
             share = where(heavy, grip / (grip + left * grain), 0.0)
             given = where(heavy, slip * share, 0.0)
             store(particles, at.VELOCITY, n, velocity - given)
+            store(trades, at.PUSH, n, given * left)  # It is read only where there is mass.
         store(trades, at.DRAGGING, n, share)
         store(trades, at.MASS, n, share * left)
-        store(trades, at.PUSH, n, given * left)
 
 
 @bare_helper
@@ -151,6 +154,7 @@ def gather(
     for n in range(np.uint64(count)):
         if np.uint32(places[n] - low) >= np.uint32(high - low):
             continue
+        prefetch(sums, places[min(n + _AHEAD, np.uint64(count - 1))], 0)
         first = np.uint64(places[n]) * np.uint64(at.CELL_COLUMNS)
         # Without a branch, which could not be foreseen.
         touched[np.uint64(found)] = places[n]
@@ -179,15 +183,19 @@ def settle(
     high faces are left to `push_high_faces`, as another thread may have those.
     """
     busy = 0
-    for index in touched:
-        place = np.uint32(index)
+    for n in range(np.uint64(len(touched))):
+        coming = touched[min(n + _AHEAD, np.uint64(len(touched) - 1))]
+        prefetch(sums, coming, 0)
+        prefetch(settled, coming, 0)
+        prefetch(fields, gas.HEAT, coming)
+        place = np.uint32(touched[n])
         own = sums[place]
         held = step.air_capacity * fields[gas.HEAT, place] + own[at.HEAT_OFFERED]
         fields[gas.HEAT, place] = settled[place, 3] = held / (step.air_capacity + own[at.CAPACITY])
         for axis in range(3):
             settled[place, axis] = 0
         if own[at.BURNT] or own[at.MASS]:
-            touched[busy], busy = index, busy + 1
+            touched[busy], busy = place, busy + 1
             pressure[EXPANSION, place] += own[at.BURNT] * step.gas_yield / step.h
             for axis in range(3):
                 settled[place, axis] = own[at.PUSH + axis] / (step.air_mass + own[at.MASS])
@@ -210,6 +218,8 @@ def push_high_faces(
 @bare_helper
 def accept(particles: np.ndarray, trades: np.ndarray, settled: np.ndarray, n: int) -> None:
     """Sixteen particles' shares of what their cells settled on. Place 0 settles on zero."""
+    for coming in trades.view(np.uint32)[at.PLACE, n + WIDTH : n + 2 * WIDTH]:
+        prefetch(settled, coming, 0)
     push, heat = quads.gather(settled, trades.view(np.int32), at.PLACE, n)
     store(particles, at.HEAT, n, load(particles, at.HEAT, n) + load(trades, at.WARMING, n) * heat)
     velocity = load_vec(particles, at.VELOCITY, n) + push * load(trades, at.DRAGGING, n)

@@ -194,19 +194,19 @@ def carry(
     h: float,
     reach: int,
     ambient: np.ndarray,
-    box: np.ndarray,
+    boxes: np.ndarray,
 ) -> None:
     """Do the sweep `across` slabs, or the two within them. `fields` has the flow.
 
     Those rows go from `pushed`, which is spoilt, to `target`. If X comes first, the one call
-    across slabs does all three. Outside `box`, a pair of corners as high as the grid, there is
-    nothing to carry. `start` and `stop` count from its side.
+    across slabs does all three. Each slab has one of `boxes`, a pair of corners outside which there
+    is nothing to carry. They differ only along Y. `start` and `stop` count from their side.
     """
     pace = np.float32(0.25 * h * grid.per_cell)
     between = work, _BETWEEN + _X, work_start(grid, 0)
     number = last_row - first_row if first_row >= HEAT else 1  # Those in the cells go together.
-    for i in range(box[0, 0] + start, box[0, 0] + stop):
-        first = row_start(grid, i, 0)
+    for i in range(boxes[0, 0, 0] + start, boxes[0, 0, 0] + stop):
+        first, box = row_start(grid, i, 0), boxes[i]
         for field in range(first_row, last_row if i < grid.count[0] else 1, number):
             air, place = ambient[field], (pushed, field, first)
             if across:

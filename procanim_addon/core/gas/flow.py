@@ -16,8 +16,10 @@ from ..lanes import LANES, WIDTH, dot, floor, least, load, load_vec, most, scrat
 from ..vectors import Lanes, Record, Vec, triple
 from .slabs import row_start
 
-_INT, _PAIR = ir.IntType(32), ir.IntType(64)
+_INT, _PAIR = ir.IntType(32), ir.DoubleType()
 _INTS = ir.VectorType(_INT, WIDTH)
+#: The lanes, in the order of pairs that AVX can part without crossing the halves of a register.
+_SLOTS = [eight + lane for eight in range(0, WIDTH, 8) for lane in (0, 1, 4, 5, 2, 3, 6, 7)]
 
 
 def _places(context: Any, builder: Any, kinds: Any, args: Any) -> ir.Value:
@@ -55,13 +57,13 @@ def _corners(_: Any, values: Any, first: Any, x: Any, y: Any, cell: Any) -> Any:
         result = []
         for offset in (cgutils.intp_t(0), args[3], args[2], builder.add(args[2], args[3])):
             start, pairs = builder.gep(data, [offset]), ir.VectorType(_PAIR, WIDTH)(None)
-            for lane, place in enumerate(lanes):
-                address = builder.bitcast(builder.gep(start, [place]), _PAIR.as_pointer())
+            for slot, lane in enumerate(_SLOTS):
+                address = builder.bitcast(builder.gep(start, [lanes[lane]]), _PAIR.as_pointer())
                 pair = builder.load(address, align=4, typ=_PAIR)
-                pairs = builder.insert_element(pairs, pair, _INT(lane))
+                pairs = builder.insert_element(pairs, pair, _INT(slot))
             both = builder.bitcast(pairs, ir.VectorType(ir.FloatType(), 2 * WIDTH))
             for half in range(2):
-                picks = _INTS(list(range(half, 2 * WIDTH, 2)))
+                picks = _INTS([2 * _SLOTS.index(lane) + half for lane in range(WIDTH)])
                 result.append(builder.shuffle_vector(both, both, picks))
         return context.make_tuple(builder, signature.return_type, result)
 

@@ -18,7 +18,7 @@ from ..jit import aligned, parallel
 from ..job import Arrays
 from ..lanes import WIDTH
 from ..neighbours import padded
-from . import advection, flow, heat, projection, pushes, sides
+from . import advection, flow, heat, projection, pushes, sides, spans
 from .domain import Domain
 from .layout import HEAT, cells, grid_of, table
 from .limits import WIND_VOXELS
@@ -75,7 +75,9 @@ class Gas:
         self._solid_velocity = np.zeros((3, 0), np.float32)
         self._wind, self._steps = np.array(wind, float), 0
         self._peaks = np.zeros(domain.shape[0] + 1)
-        self._warm = False
+        #: Spans: of every row, and outside which `_pushed` holds nothing but velocities.
+        self._everywhere = np.tile(np.array([0, domain.shape[1]], np.int64), (domain.shape[0], 1))
+        self._spoilt = self._everywhere[:, ::-1]
         #: Two corners, outside which the last step left nothing but air.
         self.box = np.zeros((2, 3), int)
         self._wind_points: np.ndarray | None = None
@@ -138,13 +140,15 @@ class Gas:
     def _step(self, h: float, air: Air) -> None:
         kick = 0.5 * h
         self._hold(self.fields)
-        self._push(h, air, kick)
-        self._carry(h, range(HEAT), self._moved, np.array([(0, 0, 0), self.domain.shape]))
+        filled = np.empty_like(self._everywhere)
+        self._slabs.run(spans.find, len(filled), self.fields, filled)
+        self._push(h, air, kick, filled)
+        self._carry(h, range(HEAT), self._moved, self._everywhere)
         self._project(kick, 1 / h)
-        if self._warm or self.fields[HEAT:].any():
-            self._warm = True  # So as not to search again.
-            self.box = self._within_reach(self._spread_and_cool(h, air), h)
-            self._carry(h, range(HEAT, len(self.fields)), self.fields, self.box)
+        if filled[:, 1].any():
+            reached = self._spread_and_cool(h, air, filled)
+            self._carry(h, range(HEAT, len(self.fields)), self.fields, reached)
+            self.box = spans.box_round(self.grid, reached)
         self._steps += 1
 
     def settle(self) -> None:
@@ -152,21 +156,24 @@ class Gas:
         self._moved[:] = self.fields[:HEAT]
         self._project(0.0, 0.0)
 
-    def _push(self, h: float, air: Air, kick: float) -> None:
+    def _push(self, h: float, air: Air, kick: float, filled: np.ndarray) -> None:
         push = np.zeros(1, pushes.PUSH)[0]
         given = vars(air) | {"h": h, "kick": kick, "gust": air.wind - self._wind}
         for name in pushes.PUSH.names or ():
             push[name] = given[name]
         self._wind = np.array(air.wind, float)
         tables = self.fields, self.pressure, self._pushed
-        self._slabs.run_with_work(pushes.accelerate, len(self._peaks), *tables, push)
+        in_cold_air = air.swirl and not air.swirl_heat
+        forced = self._everywhere if in_cold_air else spans.widened(self.grid, filled, 1)
+        self._slabs.run_with_work(pushes.accelerate, len(self._peaks), *tables, push, forced)
 
-    def _spread_and_cool(self, h: float, air: Air) -> np.ndarray:
-        """Returns which rows [x, y] of cells carry anything."""
-        used = np.zeros(self.domain.shape[:2], bool)
+    def _spread_and_cool(self, h: float, air: Air, filled: np.ndarray) -> np.ndarray:
+        """Returns the spans that what is in the `filled` ones can reach in this step."""
         sharing, span = air.diffusion * h / self.domain.cell**2, air.hottest - air.ambient
         # Enough rounds to be smooth, and an odd number, to end in `_pushed`.
         rounds = math.ceil(sharing * 8) | 1
+        reached = spans.widened(self.grid, filled, rounds + self._reach(h))
+        written, self._spoilt = spans.union(reached, self._spoilt), reached
         source, target = self.fields, self._pushed
         cooling = float(span), air.cooling * h / span / rounds, float(air.exponent)
         for _ in range(rounds):
@@ -178,25 +185,20 @@ class Gas:
                 target,
                 sharing / rounds,
                 *cooling,
-                used,
+                written,
             )
             source, target = target, source
-        return used
+        return reached
 
     def _reach(self, h: float) -> int:
         """In cells. A sweep's correction can add half to the way that the gas goes."""
         crossed = 1.5 * self.speed * h / self.domain.cell
         return min(advection.furthest(self.grid), math.ceil(crossed if crossed < 1e6 else 1e6) + 1)
 
-    def _within_reach(self, used: np.ndarray, h: float) -> np.ndarray:
-        box = np.array([(0, 0, 0), self.domain.shape])
-        for axis in range(2):
-            found = np.flatnonzero(used.any(axis=1 - axis))
-            ends = (found[0] - self._reach(h), found[-1] + 1 + self._reach(h)) if len(found) else 0
-            box[:, axis] = np.clip(ends, 0, self.domain.shape[axis])
-        return box
-
-    def _carry(self, h: float, rows: range, target: np.ndarray, box: np.ndarray) -> None:
+    def _carry(self, h: float, rows: range, target: np.ndarray, within: np.ndarray) -> None:
+        box = spans.box_round(self.grid, within)
+        boxes = np.tile(box, (len(within) + 1, 1, 1))
+        boxes[:-1, :, 1] = within
         ambient = np.zeros(len(self.fields), np.float32)
         ambient[:HEAT] = self._wind
         # A velocity may have been pushed beyond the last speed, as by a jet.
@@ -206,7 +208,7 @@ class Gas:
         tables = self.fields, self._pushed, target, rows.start, rows.stop
         for across in (True,) if x_first else (False, True):
             self._sweeps.run_with_work(
-                advection.carry, slabs, *tables, across, x_first, h, reach, ambient, box
+                advection.carry, slabs, *tables, across, x_first, h, reach, ambient, boxes
             )
 
     def _project(self, kick: float, per_h: float) -> None:

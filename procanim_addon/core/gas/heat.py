@@ -6,7 +6,7 @@ import numpy as np
 
 from ..jit import bare_helper, bare_kernel
 from ..lane_math import power
-from ..lanes import WIDTH, bits, load, most, splat, store, where
+from ..lanes import WIDTH, bits, load, most, store, where
 from ..vectors import Lanes, Record
 from .layout import HEAT
 from .slabs import row_start, within
@@ -37,31 +37,25 @@ def spread_and_cool(
     span: float,
     loss: float,
     exponent: float,
-    used: np.ndarray,
+    spans: np.ndarray,
 ) -> None:
-    """Each cell shares with each neighbour, up to a sixth. The other carried rows are copied.
-
-    `used[i, j]` is set where that row of cells holds anything, before or after.
-    """
+    """Each cell shares with each neighbour, up to a sixth. The other carried rows are copied."""
     x, y = grid.stride[0], grid.stride[1]
     for i in range(start, stop):
-        for j in range(grid.count[1]):
-            first, anything = row_start(grid, i, j), splat(0.0)
+        for j in range(spans[i, 0], spans[i, 1]):
+            first = row_start(grid, i, j)
             for k in range(0, grid.count[2], WIDTH):
-                at = first + k
+                # Spare lanes are cleared, or they would linger once the spans have moved on.
+                at, real = first + k, within(k, grid.count[2])
                 heat = load(source, HEAT, at)
-                found = abs(heat)
                 around = load(source, HEAT, at - x) + load(source, HEAT, at + x)
                 around += load(source, HEAT, at - y) + load(source, HEAT, at + y)
                 around += load(source, HEAT, at - 1) + load(source, HEAT, at + 1)
                 heat += (around - heat * 6.0) * sharing
-                warm = abs(heat) > _FAINTEST
+                warm = real & (abs(heat) > _FAINTEST)
                 if loss and bits(warm):
                     heat = cooled(heat, span, loss, exponent)
                 heat = where(warm, heat, 0.0)
                 store(target, HEAT, at, heat)
                 for row in range(HEAT + 1, len(source)):
-                    store(target, row, at, load(source, row, at))
-                    found += abs(load(source, row, at))
-                anything += where(within(k, grid.count[2]), found + abs(heat), 0.0)
-            used[i, j] |= bits(~(anything == 0.0)) != 0
+                    store(target, row, at, where(real, load(source, row, at), 0.0))

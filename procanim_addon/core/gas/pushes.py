@@ -47,10 +47,12 @@ def _near_warmth(fields: np.ndarray, at: int, x: int, y: int) -> int:
 
 
 @bare_helper
-def _find_curl(grid: Record, work: np.ndarray, fields: np.ndarray, slab: int, push: Record) -> None:
+def _find_curl(
+    grid: Record, work: np.ndarray, fields: np.ndarray, slab: int, push: Record, spans: np.ndarray
+) -> None:
     row, i = _CURLS + 4 * (slab % 3), min(max(slab, 0), grid.count[0] - 1)
     x, y, z = grid.stride[0], grid.stride[1], grid.stride[2]
-    for j in range(grid.count[1]):
+    for j in range(spans[i, 0], spans[i, 1]):
         first, out = row_start(grid, i, j), work_start(grid, j)
         for k in range(0, grid.count[2], WIDTH):
             at = first + k
@@ -83,12 +85,19 @@ def _stirring(grid: Record, fields: np.ndarray, at: int, indices: Vec, push: Rec
 
 
 @bare_helper
-def _find_force(grid: Record, work: np.ndarray, fields: np.ndarray, i: int, push: Record) -> None:
+def _find_force(
+    grid: Record, work: np.ndarray, fields: np.ndarray, i: int, push: Record, spans: np.ndarray
+) -> None:
     """Half of the step's change of velocity, at the centres of slab i."""
     row, curl, y = _FORCES + 3 * (i % 2), _CURLS + 4 * (i % 3), grid.stride[1]
     before, after = _CURLS + 4 * ((i - 1) % 3) + 3, _CURLS + 4 * ((i + 1) % 3) + 3
+    slab = min(max(i, 0), grid.count[0] - 1)
     for j in range(grid.count[1]):
-        first, out = row_start(grid, min(max(i, 0), grid.count[0] - 1), j), work_start(grid, j)
+        first, out = row_start(grid, slab, j), work_start(grid, j)
+        if not spans[slab, 0] <= j < spans[slab, 1]:
+            for k in range(0, grid.count[2], WIDTH):
+                store(work, row, out + k, vec(0.0, 0.0, 0.0))
+            continue
         for k in range(0, grid.count[2], WIDTH):
             at, real = out + k, within(k, grid.count[2])
             heat, force = most(load(fields, HEAT, first + k), 0.0), vec(0.0, 0.0, 0.0)
@@ -124,15 +133,19 @@ def accelerate(
     pressure: np.ndarray,
     pushed: np.ndarray,
     push: Record,
+    spans: np.ndarray,
 ) -> None:
-    """Write the velocities after the forces of one step to `pushed`."""
+    """Write the velocities after the forces of one step to `pushed`.
+
+    Only the pressure and the wind act on the rim of `spans` and outside it.
+    """
     y = grid.stride[1]
     for slab in range(start - 2, stop + 1):
         if push.swirl:
-            _find_curl(grid, work, fields, slab, push)
+            _find_curl(grid, work, fields, slab, push, spans)
         i = slab - 1
         if i >= start - 1:
-            _find_force(grid, work, fields, i, push)
+            _find_force(grid, work, fields, i, push, spans)
         if i < start:
             continue
         now, earlier = _FORCES + 3 * (i % 2), _FORCES + 3 * ((i - 1) % 2)
