@@ -8,7 +8,7 @@ from helpers import empty, go_to, key, python, save, shown
 from mathutils import Euler
 
 from procanim_addon import api
-from procanim_addon.blender import adapters, sampling
+from procanim_addon.blender import adapters, playback, sampling
 from procanim_addon.core.gas.domain import Domain
 
 SMALL = {"resolution": 16, "flake_count": 500}
@@ -56,6 +56,36 @@ def test_plain_defaults_lay_gentle_snow_in_a_box_at_the_cursor(scene):
     assert frame["depth"][:, 3].std() < 0.05 * frame["depth"][:, 3].mean()
     assert frame["entered"] == pytest.approx(frame["airborne"] + frame["settled"] + frame["gone"])
     assert len(shown(obj, 12)) == len(frame["id"])
+
+
+def test_the_viewport_plays_a_coarser_surface_over_a_wide_ground(shot):
+    roof = empty("Roof", location=(0, 0, 1))
+    roof.scale = (1.03, 1.03, 0.05)
+    api.add_collider(roof, shape="box")
+    obj = api.add("snow", resolution=20, detail=8, start_depth=0.1, smoothing=0, frame_end=2)
+    api.bake(obj)
+    coarse, normals, _ = surface(obj, 2)
+    assert normals[:, 2].min() > -0.5
+    assert np.linalg.norm(normals, axis=1).min() > 0.99
+
+    def outline_and_area(stem):
+        stored = plyfile.PlyData.read(api.status(obj).folder / f"{stem}_2.ply")
+        corners = np.stack(stored["face"]["vertex_indices"])
+        x, y, z = (stored["vertex"][axis][corners] for axis in "xyz")
+        areas = (x * np.roll(y, -1, 1) - y * np.roll(x, -1, 1)).sum(axis=1) / 2
+        cap = z.min(axis=1) > 1
+        return x[cap].min(), x[cap].max(), areas[cap].sum(), areas[~cap].sum()
+
+    assert outline_and_area("surface_preview") == pytest.approx(
+        outline_and_area("surface"), rel=0.01
+    )
+    api.update(obj, thin_viewport=False)
+    assert len(surface(obj, 2)[0]) / len(coarse) == pytest.approx(4, rel=0.1)
+
+    interface = playback.modifier_of(obj).node_group.interface
+    interface.remove(interface.items_tree[playback.HAS_COARSE_SURFACE])  # As in an older file.
+    api.bake(obj)
+    assert len(surface(obj, 2)[0]) > 3 * len(coarse)
 
 
 def test_the_surface_grows_in_place_with_a_thick_round_cap_on_a_roof(shot):

@@ -19,10 +19,15 @@ _SIDES = np.array([(1, 2), (3, 0), (2, 3), (0, 1)])
 _X, _Y, _TOP, _DEPTH, _CELLS, _PUSH, _WALLS, _SUMS = 0, 1, 2, 3, 4, 5, 7, 9
 
 
+def is_snowy(ground: Ground) -> np.ndarray:
+    """Which cells have a square. The squares are in their order, with the skirts in between."""
+    return ground.depth > _FAINTEST * ground.spacing
+
+
 def cover(ground: Ground, steepest: float, to_world: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Vertices and faces, as a surface file holds them."""
     joined = neighbours(*ground.arrays, steepest)
-    snowy = ground.depth > _FAINTEST * ground.spacing
+    snowy = is_snowy(ground)
     numbers, count = _share_corners(joined, snowy)
     edges = np.count_nonzero(joined[snowy] == np.flatnonzero(snowy)[:, None])
     vertices = np.zeros(count + 2 * edges, columns.VERTEX)

@@ -12,7 +12,7 @@ from . import columns
 
 #: Bytes of memory: the state, a checkpoint's copy, and frames on their way to the disk.
 FLAKE_MEMORY, _GAS_MEMORY, _SURFACE_MEMORY = 220, 150, 700
-_SURFACE_DISK, _WIND_DISK = 55, 6 * 48**3
+_SURFACE_DISK, _WIND_DISK = 64, 6 * 48**3
 #: In m/s: what the cache can hold of a flake's speed, with room for the rush round a corner.
 _FASTEST = 100
 

@@ -22,7 +22,7 @@ from ..job import Arrays, Chunk, Job
 from ..kinds import Outputs
 from ..ply import Mesh
 from ..settings import Values
-from . import columns, settling
+from . import coarse, columns, settling
 from . import layout as at
 from .births import Births
 from .carrying import carry
@@ -101,11 +101,11 @@ class Solver:
             )
         ledger = self._entered, airborne, settled, self._gone, ground.area
         tables = {"cell": ground.rows(), "ledger": np.array([ledger], columns.LEDGER)}
-        return {
-            "points": self._flakes.packed(to_world),
-            "surface": Mesh(*cover(ground, self._steepest, to_world), tables),
-            "wind": self._wind(),
-        }
+        mesh = cover(ground, self._steepest, to_world)
+        surfaces = {"surface": Mesh(*mesh, tables)}
+        if coarse.stride(ground) > 1:
+            surfaces["surface_preview"] = Mesh(*coarse.coarsened(ground, *mesh), {})
+        return {"points": self._flakes.packed(to_world), **surfaces, "wind": self._wind()}
 
     def state(self) -> Arrays:
         numbers = np.array(
