@@ -4,10 +4,12 @@ A spring touches two vertices anywhere in the mesh. Loading their whole rows and
 in registers takes a third of the time of the processor's own gathers.
 
 Tables are C-contiguous float32 (n, 4), and indices int32 (rows, m). Nothing is bounds-checked.
+For `add_at` and `spans`, tables must be `jit.aligned`.
 """
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from llvmlite import ir
@@ -37,19 +39,40 @@ def _transposed(builder: Any, four: list[ir.Value]) -> list[ir.Value]:
     ]
 
 
-def _addresses(context: Any, builder: Any, signature: Any, args: Any, listed: bool) -> list[Any]:
-    """Of the sixteen rows, for (table, indices, row, column), (table, first) or (table, rows)."""
-    kinds = signature.args
-    if (kinds[0].dtype, kinds[0].ndim, kinds[0].layout) != (types.float32, 2, "C"):
-        raise TypeError(f"quads need a C-contiguous 2D float32 array, not {kinds[0]}")
+def _first_row(context: Any, builder: Any, kind: Any, table: ir.Value) -> ir.Value:
+    if (kind.dtype, kind.ndim, kind.layout) != (types.float32, 2, "C"):
+        raise TypeError(f"quads need a C-contiguous 2D float32 array, not {kind}")
     builder.function.attributes.alignstack = 64
     builder.function.attributes.add("nounwind")
-    data = context.make_array(kinds[0])(context, builder, args[0]).data
-    rows = builder.bitcast(data, _QUAD.as_pointer())
+    data = context.make_array(kind)(context, builder, table).data
+    return builder.bitcast(data, _QUAD.as_pointer())
+
+
+def _listed(context: Any, builder: Any, kind: Any, indices: ir.Value, *place: ir.Value) -> Any:
+    """A function that reads one lane's index, from a row and a column on."""
+    array = context.make_array(kind)(context, builder, indices)
+    first = cgutils.get_item_pointer(context, builder, kind, array, place)
+
+    def index(lane: int) -> ir.Value:
+        # A plain load in the end, but one that LLVM repeats. Else it keeps the addresses for their
+        # next use, on the stack.
+        number = builder.load_atomic(builder.gep(first, [_INT(lane)]), "monotonic", 4)
+        return builder.zext(number, cgutils.intp_t)
+
+    return index
+
+
+def _addresses(
+    context: Any, builder: Any, signature: Any, args: Any, listed: bool
+) -> Iterator[Any]:
+    """Of the sixteen rows, for (table, indices, row, column), (table, first) or (table, rows)."""
+    kinds = signature.args
+    rows = _first_row(context, builder, kinds[0], args[0])
 
     def whole(place: int) -> ir.Value:
         return context.cast(builder, args[place], kinds[place], types.intp)
 
+    numbers: Iterable[ir.Value]
     if kinds[1] == LANES:
         wholes = builder.fptosi(args[1], ir.VectorType(_INT, WIDTH))
         picked = (builder.extract_element(wholes, _INT(lane)) for lane in range(WIDTH))
@@ -57,22 +80,36 @@ def _addresses(context: Any, builder: Any, signature: Any, args: Any, listed: bo
     elif not listed:
         numbers = [builder.add(whole(1), cgutils.intp_t(lane)) for lane in range(WIDTH)]
     else:
-        indices = context.make_array(kinds[1])(context, builder, args[1])
-        first = cgutils.get_item_pointer(context, builder, kinds[1], indices, [whole(2), whole(3)])
-        loaded = (builder.load(builder.gep(first, [_INT(lane)])) for lane in range(WIDTH))
-        numbers = [builder.zext(number, cgutils.intp_t) for number in loaded]
-    return [builder.gep(rows, [number]) for number in numbers]
+        numbers = map(
+            _listed(context, builder, kinds[1], args[1], whole(2), whole(3)), range(WIDTH)
+        )
+    return (builder.gep(rows, [number]) for number in numbers)
+
+
+def _columns(builder: Any, quads: list[ir.Value]) -> list[ir.Value]:
+    """Sixteen rows as four lanes."""
+    four = []
+    for a, b, c, d in (quads[first::4] for first in range(4)):
+        halves = (_shuffle(builder, *pair, list(range(8))) for pair in ((a, b), (c, d)))
+        four.append(_shuffle(builder, next(halves), next(halves), list(range(WIDTH))))
+    return _transposed(builder, four)
+
+
+def _rows(builder: Any, xyz: ir.Value, w: ir.Value) -> list[ir.Value]:
+    """The reverse of `_columns`."""
+    four = _transposed(builder, [*(builder.extract_value(xyz, axis) for axis in range(3)), w])
+    return [
+        _shuffle(builder, source, source, list(range(first, first + 4)))
+        for first in range(0, WIDTH, 4)
+        for source in four
+    ]
 
 
 def _reader(listed: bool) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> ir.Value:
         addresses = _addresses(context, builder, signature, args, listed)
         quads = [builder.load(address, align=4, typ=_QUAD) for address in addresses]
-        four = []
-        for a, b, c, d in (quads[first::4] for first in range(4)):
-            halves = (_shuffle(builder, *pair, list(range(8))) for pair in ((a, b), (c, d)))
-            four.append(_shuffle(builder, next(halves), next(halves), list(range(WIDTH))))
-        x, y, z, w = _transposed(builder, four)
+        x, y, z, w = _columns(builder, quads)
         triple = cgutils.pack_array(builder, [x, y, z])
         return context.make_tuple(builder, signature.return_type, [triple, w])
 
@@ -82,12 +119,8 @@ def _reader(listed: bool) -> Any:
 def _writer(listed: bool) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> ir.Value:
         addresses = _addresses(context, builder, signature, args, listed)
-        columns = [builder.extract_value(args[-2], axis) for axis in range(3)]
-        four = _transposed(builder, [*columns, args[-1]])
-        for lane, address in enumerate(addresses):
-            quarter, source = lane // 4, four[lane % 4]
-            picks = list(range(4 * quarter, 4 * quarter + 4))
-            builder.store(_shuffle(builder, source, source, picks), address, align=4)
+        for quad, address in zip(_rows(builder, *args[-2:]), addresses, strict=True):
+            builder.store(quad, address, align=4)
         return context.get_dummy_value()
 
     return generate
@@ -112,6 +145,54 @@ def gather_at(_: Any, table: Any, rows: Any) -> Any:
 def scatter(_: Any, table: Any, indices: Any, row: Any, column: Any, xyz: Any, w: Any) -> Any:
     """The reverse of `gather`."""
     return types.none(table, indices, row, column, xyz, w), _writer(True)
+
+
+@intrinsic
+def add_at(_: Any, table: Any, indices: Any, row: Any, column: Any, xyz: Any) -> Any:
+    """Add a vec to the rows that `gather` reads. A row may be listed more than once."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> ir.Value:
+        addresses = _addresses(context, builder, signature, args, True)
+        quads = _rows(builder, args[-1], args[-1].type.element(None))
+        for half in (quads[:8], quads[8:]):
+            # A load may have to wait for the addresses of all earlier stores, so those come first.
+            for quad, address in list(zip(half, addresses, strict=False)):
+                old = builder.load(address, align=16, typ=_QUAD)
+                builder.store(builder.fadd(old, quad), address, align=16)
+        return context.get_dummy_value()
+
+    return types.none(table, indices, row, column, xyz), generate
+
+
+@intrinsic
+def spans(_: Any, places: Any, moves: Any, ahead: Any, indices: Any, row: Any, column: Any) -> Any:
+    """From the rows in indices[0] to those in indices[row], in places + ahead * moves, as a vec.
+
+    Subtracting whole rows leaves one table to transpose, of the four that are read.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> ir.Value:
+        tables = [_first_row(context, builder, signature.args[i], args[i]) for i in (0, 1)]
+        times = builder.insert_element(_QUAD(None), args[2], _INT(0))
+        times = _shuffle(builder, times, times, [0] * 4)
+        ends = [
+            _listed(context, builder, indices, args[3], end, args[5])
+            for end in (cgutils.intp_t(0), args[4])
+        ]
+        kind = ir.FunctionType(_QUAD, [_QUAD] * 3)
+        fused = cgutils.get_or_insert_function(builder.module, kind, "llvm.fmuladd.v4f32")
+        quads = []
+        for lane in range(WIDTH):
+            numbers = [end(lane) for end in ends]
+            a, b, u, v = (
+                builder.load(builder.gep(table, [number]), align=16, typ=_QUAD)
+                for table in tables
+                for number in numbers
+            )
+            quads.append(builder.call(fused, [builder.fsub(v, u), times, builder.fsub(b, a)]))
+        return cgutils.pack_array(builder, _columns(builder, quads)[:3])
+
+    return VEC(places, moves, types.float32, indices, types.intp, types.intp), generate
 
 
 @intrinsic

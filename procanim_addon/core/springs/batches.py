@@ -2,39 +2,54 @@
 
 from __future__ import annotations
 
+import functools
 from typing import TypeAlias
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from ..jit import kernel
+from ..jit import aligned, kernel
 from ..lanes import WIDTH
 
 #: The rows (k, m) int32 that each constraint joins, and its numbers (j, m) float32.
 Batch: TypeAlias = tuple[np.ndarray, np.ndarray]
 
-_PATCH = 1024  # Rows.
+TOGETHER = 1024  # Rows.
 
 
-def batch(rows: np.ndarray, numbers: list[np.ndarray], spare: list[int]) -> Batch:
+def batch(
+    rows: np.ndarray, numbers: list[np.ndarray], spare: list[int], together: int = TOGETHER
+) -> Batch:
     """From rows (m, k). Lanes are filled up with weightless constraints on the `spare` rows."""
-    colours = _colours(np.ascontiguousarray(rows, np.int32), int(rows.max(initial=0)) + 1)
-    # All the colours of one patch before the next, while its vertices are in the fastest cache.
-    colours = colours + rows.min(axis=1, initial=2**31 - 1) // _PATCH * (colours.max(initial=0) + 1)
+    if not len(rows):
+        return np.zeros((len(spare), 0), np.int32), np.zeros((len(numbers), 0), np.float32)
+    colours = _colours(np.ascontiguousarray(rows, np.int32), int(rows.max()) + 1)
+    # All the colours of some rows before the next, while those are in the fastest cache.
+    colours += functools.reduce(np.minimum, rows.T) // together * (colours.max() + 1)
     order, sizes = np.argsort(colours, kind="stable"), np.bincount(colours)
     padding = -sizes % WIDTH
     columns = np.arange(len(rows)) + (np.cumsum(padding) - padding)[colours[order]]
     total = int(np.sum(sizes + padding))
     indices = np.repeat(np.array(spare, np.int32)[:, None], total, axis=1)
     table = np.zeros((len(numbers), total), np.float32)
-    indices[:, columns] = rows[order].T
-    for row, values in zip(table, numbers, strict=True):
+    for row, values in zip([*indices, *table], [*rows.T, *numbers], strict=True):
         row[columns] = values[order]
     return indices, table
 
 
-def joined(batches: list[Batch]) -> Batch:
-    return np.hstack([rows for rows, _ in batches]), np.hstack([table for _, table in batches])
+def listed(rows: np.ndarray) -> np.ndarray:
+    """Edges or triangles (m, k) as indices in their own order, filled up with some of no size."""
+    indices = np.zeros((rows.shape[1], len(rows) + -len(rows) % WIDTH), np.int32)
+    indices[:, : len(rows)] = rows.T
+    return indices
+
+
+def joined(batches: list[Batch]) -> tuple[Batch, np.ndarray]:
+    """One after another; and the column at which each starts, and the last ends."""
+    indices, tables = zip(*batches, strict=True)
+    ends = np.cumsum([0, *(rows.shape[1] for rows in indices)])
+    numbers = np.concatenate(tables, axis=1, out=aligned(len(tables[0]), ends[-1]))
+    return (np.hstack(indices), numbers), ends
 
 
 @kernel

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-import numpy as np
+from typing import Any
 
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from ..jit import aligned
 from ..job import Chunk, Job
+from ..lanes import WIDTH
 from ..neighbours import padded
 from ..settings import Values
 from . import layout as at
+from . import patches, strands, topology
 from . import settings as names
-from . import strands, topology
-from .batches import Batch, batch, joined
+from .batches import Batch, joined
 from .guides import guides_of
 from .mesh import welded
-from .stepping import Model
 from .surface import surface_of
 
 _HELD = 0.999
@@ -58,11 +62,14 @@ class Body:
         self.held = (pins >= _HELD) | (self.reach <= 0)
         if kind == "strands" and names.PINS not in static and job.settings["pin_roots"]:
             self.held[strands.roots(mesh)] = True
+        self.mass, self.area = float(self.masses.sum()), float(mesh.areas.sum())
         self.ease = np.where(self.held, 0, 1 / self.masses)
         #: The points that have ghosts, whose rows follow the vertices'.
         self.haunted = np.flatnonzero(~self.held & ((pins > 0) | (self.reach < np.inf)))
         self.vertices = padded(self.count)
-        self.points = self.vertices + padded(len(self.haunted) + 1)
+        self.patches = patches.cut(self.vertices)
+        self.ghosts = self.vertices + padded(len(self.haunted))
+        self.points = self.ghosts + padded(patches.spare_rows(self.patches))
         self.strands = None
         if kind == "strands" and len(mesh.edges):
             self.strands = strands.Strands(
@@ -80,26 +87,26 @@ class Body:
         return weights
 
     def _lay_out(self, pins: np.ndarray) -> None:
-        mesh, kind, spare = self.mesh, self._job.settings["topology"], self.points - 1
+        mesh, kind = self.mesh, self._job.settings["topology"]
         self.springs, self.hinges = [topology.NONE] * 3, None
         self._hinges = _nothing(4)
         if kind in ("cloth", "solid") and len(mesh.edges):
             stretch, shear, hinges = topology.sheet(mesh)
             self.springs[_STRETCH], self.springs[_SHEAR], self.hinges = stretch, shear, hinges
             numbers = [hinges.weights, hinges.cosines, hinges.sines, hinges.heights]
-            self._hinges = batch(hinges.corners, numbers, [spare] * 4)
+            self._hinges, ends = joined(
+                patches.batches(self.patches, hinges.corners, numbers, self.ghosts)
+            )
+            self.patches["hinges"] = np.column_stack([ends[:-1], ends[1:]])
         elif kind in ("edges", "all_pairs"):
             self.springs[_STRETCH] = getattr(topology, kind)(mesh)
         if kind == "solid":
             from .chords import chords  # Only here, since it needs the colliders' kernel.
 
             self.springs[_CHORDS] = chords(mesh)
-        batches = [
-            batch(s.pairs, [s.weights, mesh.lengths(s.pairs)], [spare] * 2) for s in self.springs
-        ]
-
+        families = [self._batches(s.pairs, s.weights, mesh.lengths(s.pairs)) for s in self.springs]
         if kind == "cloth" and self.held.any() and self._job.settings["integrator"] == "xpbd":
-            batches[_STRETCH] = self._reinforced(self.springs[_STRETCH])
+            families[_STRETCH] = self._reinforced(self.springs[_STRETCH])
 
         leashes = np.column_stack([self.haunted, self.vertices + np.arange(len(self.haunted))])
         pins, reach, masses = (
@@ -113,17 +120,20 @@ class Body:
             (pins > 0, masses * pins / (1 - pins), 0 * pins),
             (reach < np.inf, masses, reach),
         ):
-            batches.append(batch(leashes[used], [weights[used], rests[used]], [spare] * 2))
-        self._springs, ends = joined(batches), np.cumsum([0, *(len(rows.T) for rows, _ in batches)])
-        self._families = np.zeros(len(batches), at.FAMILY)
-        self._families["first"], self._families["last"], self._families["scale"] = (
-            ends[:-1],
-            ends[1:],
-            1,
-        )
+            families.append(self._batches(leashes[used], weights[used], rests[used]))
+        self._springs, ends = joined([each for own in zip(*families, strict=True) for each in own])
+        self.patches["springs"] = sliding_window_view(ends, len(families) + 1)[:: len(families)]
+        self._families = np.zeros(len(families), at.FAMILY)
+        self._families["scale"] = 1
         self._families["slack"][_LIMITS] = self._families["limit"][_LIMITS] = 1
 
-    def _reinforced(self, springs: topology.Springs) -> Batch:
+    def _batches(self, pairs: np.ndarray, weights: np.ndarray, rests: np.ndarray) -> list[Batch]:
+        """Of springs, for each of the patches."""
+        ease = np.append(self.ease, 0)  # That of every ghost.
+        shares = [weights * ease.take(end, mode="clip") for end in pairs.T]
+        return patches.batches(self.patches, pairs, [*shares, rests], self.ghosts)
+
+    def _reinforced(self, springs: topology.Springs) -> list[Batch]:
         """A whole sheet may hang from a few springs at a pin, which one pass would leave long."""
         near = self.held.copy()
         for _ in range(_NEAR_PINS):
@@ -132,10 +142,17 @@ class Body:
         passes = int(
             min(1 + max(_MORE_WORK * len(loaded), 2000) / max(loaded.sum(), 1), _MOST_PASSES)
         )
-        numbers = [springs.weights / np.where(loaded, passes, 1), self.mesh.lengths(springs.pairs)]
-        spare = [self.points - 1] * 2
-        again = batch(springs.pairs[loaded], [row[loaded] for row in numbers], spare)
-        return joined([batch(springs.pairs, numbers, spare), *[again] * (passes - 1)])
+        weights = springs.weights / np.where(loaded, passes, 1)
+        columns = springs.pairs, weights, self.mesh.lengths(springs.pairs)
+        once, again = self._batches(*columns), self._batches(*(each[loaded] for each in columns))
+        # Where those springs lie in several patches, each pass must take in all of them.
+        if sum(rows.size > 0 for rows, _ in again) > 1:
+            again = [(rows[:, :0], table[:, :0]) for rows, table in again[:-1]] + [joined(again)[0]]
+        return [joined([a, *[b] * (passes - 1)])[0] for a, b in zip(once, again, strict=True)]
+
+    def table(self, rows: int) -> np.ndarray:
+        """With a column for each vertex. Rows a power of two apart would share a few cache sets."""
+        return aligned(rows, self.vertices | WIDTH)
 
     def shares(self, settings: Values) -> list[float]:
         """What the stiffness and damping are multiplied by, for each of `springs`."""
@@ -148,7 +165,7 @@ class Body:
         """What the weights of hinges or joints are multiplied by."""
         if self.strands:
             return settings["hold"] ** 3
-        density = self.masses.sum() / max(self.mesh.areas.sum(), 1e-30)
+        density = self.mass / max(self.area, 1e-30)
         # Hinges that overpower the springs would crush their triangles sooner than bend.
         most = (
             _STIFFEST_HINGE
@@ -158,7 +175,8 @@ class Body:
         )
         return min(density * strands.EARTH * settings["bend_length"] ** 3, most)
 
-    def model(self, settings: Values) -> Model:
+    def model(self, settings: Values) -> tuple[Any, ...]:
+        """As `stepping.Model`."""
         families, pins = self._families, settings["pin_strength"] ** 2
         shares = np.array(self.shares(settings))
         families["stiffness"] = [*shares * settings["stiffness"], pins, _RIGID]
@@ -167,7 +185,7 @@ class Body:
         rods = (
             (self.strands.rods, self.strands.joints) if self.strands else (_nothing(3), _nothing(2))
         )
-        return families, self._springs, self._hinges, *rods, self.surface
+        return self.patches, families, self._springs, self._hinges, *rods, self.surface
 
     def animated(self, inputs: Chunk, frame: float) -> tuple[np.ndarray, np.ndarray]:
         """How the object is turned and scaled from rest, and where the animation has the points."""

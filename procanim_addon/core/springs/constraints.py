@@ -14,7 +14,7 @@ import numpy as np
 
 from ..jit import bare_helper, routine
 from ..lanes import WIDTH, dot, least, load, load_vec, most, sqrt, where
-from ..quads import gather, scatter
+from ..quads import add_at, gather, spans
 from ..vectors import Lanes, Record, Vec, cross
 from . import layout as at
 from .batches import Batch
@@ -24,15 +24,11 @@ _TINY = 1e-30
 _BEARABLE = 0.4
 
 
-@bare_helper
-def _add(out: np.ndarray, rows: np.ndarray, which: int, i: int, change: Vec) -> None:
-    old, fourth = gather(out, rows, which, i)
-    scatter(out, rows, which, i, old + change, fourth)
-
-
 @routine
 def pull(
     batch: Batch,
+    first: int,
+    last: int,
     family: Record,
     places: np.ndarray,
     moves: np.ndarray,
@@ -42,31 +38,28 @@ def pull(
 ) -> None:
     rows, numbers = batch
     spring, damper = family.stiffness * h * h, family.damping * h
-    both, scale, slack = spring + damper, family.scale, family.slack
-    for i in range(family.first, family.last, WIDTH):
-        (a, wa), (b, wb) = gather(moves, rows, 0, i), gather(moves, rows, 1, i)
-        span, parting = gather(places, rows, 1, i)[0] - gather(places, rows, 0, i)[0], b - a
-        span += parting * ahead
-        square, weight = most(dot(span, span), _TINY), load(numbers, at.WEIGHT, i)
-        size = sqrt(square)
-        excess = size - load(numbers, at.REST, i) * scale
-        # Both terms are times the length, which saves a division.
-        force = weight * (excess * size * spring + dot(span, parting) * damper)
+    both, scale, slack = (spring + damper) * ahead, family.scale, family.slack
+    for i in range(first, last, WIDTH):
+        span = spans(places, moves, ahead, rows, 1, i)
+        wa, wb = load(numbers, at.SHARES, i), load(numbers, at.SHARES + 1, i)
+        size = sqrt(most(dot(span, span), _TINY))
+        excess = size - load(numbers, at.LENGTH, i) * scale
+        force = excess * spring
+        if damper:
+            parting = gather(moves, rows, 1, i)[0] - gather(moves, rows, 0, i)[0]
+            force += dot(span, parting) * damper / size
         if slack:
             force = where(excess > 0.0, most(force, 0.0), 0.0)
-        if ahead:
-            along = span * (force / (square * (1.0 + weight * both * (wa + wb))))
-            scatter(out, rows, 0, i, a + along * wa, wa)
-            scatter(out, rows, 1, i, b - along * wb, wb)
-        else:
-            along = span * (force / square)
-            _add(out, rows, 0, i, along * wa)
-            _add(out, rows, 1, i, along * -wb)
+        force /= size * (1.0 + both * (wa + wb))
+        add_at(out, rows, 0, i, span * (force * wa))
+        add_at(out, rows, 1, i, span * (force * -wb))
 
 
 @routine
 def bend(
     batch: Batch,
+    first: int,
+    last: int,
     places: np.ndarray,
     moves: np.ndarray,
     out: np.ndarray,
@@ -80,7 +73,7 @@ def bend(
     is `held` for some steps, and is no stiffer or more damped than that can bear; else `held` is 0.
     """
     rows, numbers = batch
-    for i in range(0, rows.shape[1], WIDTH):
+    for i in range(first, last, WIDTH):
         (ua, wa), (ub, wb) = gather(moves, rows, 0, i), gather(moves, rows, 1, i)
         (uc, wc), (ud, wd) = gather(moves, rows, 2, i), gather(moves, rows, 3, i)
         a = gather(places, rows, 0, i)[0]
@@ -115,10 +108,10 @@ def bend(
             )
         else:
             force = -weight * (turn * spring + turning * damper)
-        _add(out, rows, 0, i, ga * (force * wa))
-        _add(out, rows, 1, i, gb * (force * wb))
-        _add(out, rows, 2, i, gc * (force * wc))
-        _add(out, rows, 3, i, gd * (force * wd))
+        add_at(out, rows, 0, i, ga * (force * wa))
+        add_at(out, rows, 1, i, gb * (force * wb))
+        add_at(out, rows, 2, i, gc * (force * wc))
+        add_at(out, rows, 3, i, gd * (force * wd))
 
 
 @bare_helper
@@ -151,9 +144,9 @@ def steer(
             along = rod * (dot(force, rod) / most(square, _TINY))
             across = (force - along) * (1.0 / (1.0 + both * (wa + wb + ease * square)))
             force = across + along * (1.0 / (1.0 + both * (wa + wb)))
-        _add(out, rows, 0, i, force * wa)
-        _add(out, rows, 1, i, force * -wb)
-        _add(out, rows, 2, i, cross(rod, force) * ease)
+        add_at(out, rows, 0, i, force * wa)
+        add_at(out, rows, 1, i, force * -wb)
+        add_at(out, rows, 2, i, cross(rod, force) * ease)
 
 
 @routine
@@ -176,5 +169,5 @@ def twist(
         torque = ((apart + (b - a) * ahead) * spring + (b - a) * damper) * weight
         if ahead:
             torque *= 1.0 / (1.0 + weight * (spring + damper) * (wa + wb))
-        _add(out, rows, 0, i, torque * wa)
-        _add(out, rows, 1, i, torque * -wb)
+        add_at(out, rows, 0, i, torque * wa)
+        add_at(out, rows, 1, i, torque * -wb)

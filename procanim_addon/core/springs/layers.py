@@ -32,7 +32,6 @@ from ..lanes import (
     where,
 )
 from ..vectors import TINY, Lanes, Record, Vec, clamp, largest, length
-from . import layout as at
 from .batches import Batch
 from .body import Body
 from .mesh import sides_of
@@ -80,12 +79,9 @@ class Layers:
             found += self._search(self._faces, self._vertices, ends)
         return np.vstack([rows for rows, _ in found]), np.vstack([numbers for _, numbers in found])
 
-    def fastest(self, moves: np.ndarray, layers: Batch, contacts: Batch) -> float:
-        """The longest move of one layer past a near one, or of a vertex into a collider."""
-        rows, planes = contacts
-        slips = moves[rows[0], :3].T - planes[at.CARRY : at.CARRY + 3]
-        landing = -np.sum(slips * planes[at.NORMAL : at.NORMAL + 3], axis=0).min(initial=0)
-        return max(float(landing), _fastest(moves, *layers))
+    def fastest(self, moves: np.ndarray, layers: Batch) -> float:
+        """The longest move of one layer past a near one."""
+        return _fastest(moves, *layers)
 
     def _search(
         self, among: _Tree, items: np.ndarray, ends: tuple[np.ndarray, np.ndarray]

@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import fields, forces
 from ..gas_wind.air import Air, air_at
-from ..jit import aligned, bare_kernel, parallel
+from ..jit import bare_kernel, parallel
 from ..job import Chunk, Job
 from ..lanes import WIDTH, dot, highest, splat, sqrt, store, where
 from ..quads import take
@@ -34,7 +34,7 @@ _STAGE = np.dtype(
 class Loads:
     def __init__(self, body: Body, job: Job) -> None:
         self._body, self._air = body, Air(job, body.origin)
-        self.table = aligned(at.LOAD_ROWS, body.vertices)
+        self.table = body.table(at.LOAD_ROWS)
 
     def strongest_gust(
         self, state: np.ndarray, inputs: Chunk, frame: int, strength: float
@@ -50,7 +50,7 @@ class Loads:
     ) -> None:
         """For the stage of `steps` whose middle is at `frame`."""
         body, job = self._body, inputs.job
-        total, radius = body.masses.sum(), body.mesh.spacing / 2
+        total, radius = body.mass, body.mesh.spacing / 2
         acting, felt = (
             forces.record(settings, body.origin),
             fields.records(inputs, frame, body.origin),

@@ -12,17 +12,23 @@ from ..blocks import BLOCK, Blocks
 from ..colliders import layout as ball
 from ..colliders.balls import collide
 from ..colliders.scene import Colliders
-from ..jit import bare_kernel, kernel
-from ..lanes import WIDTH, bits, dot, load, load_vec, splat, store, where
-from ..quads import give, take
+from ..colliders.settings import MESH
+from ..jit import aligned, bare_kernel
+from ..lanes import WIDTH, bits, dot, highest, least, load, load_vec, most, splat, store, where
+from ..quads import add_at, gather, give, take
 from ..settings import Values
-from ..vectors import largest
+from ..vectors import largest, length
 from . import layout as at
-from .batches import Batch
+from .batches import listed
 from .body import Body
 
 _HOME = np.zeros(3)
-_PLANES = 3
+# Rows of what is kept for each vertex.
+_FREE, _ACTIVE = 0, 1  # 1 if it is not pinned; 1 if it collides in this stage.
+_LOPSIDED = 2  # How long the sum of its edges may be.
+_START, _PATH = 3, 6  # 3 rows each: the way that was looked along.
+_CLEAR = 9  # How far round that way nothing was seen.
+_OWN_ROWS = 10
 #: In m/s: how fast a vertex that is nearer than the thickness backs off.
 _RECOVERY = 0.5
 #: A gap within this many metres of the thickness is rounding, and is left as it is.
@@ -36,185 +42,217 @@ _RESCUE = 0.5
 class Obstacles:
     def __init__(self, body: Body, colliders: Colliders) -> None:
         self._body, self.colliders, self._blocks = body, colliders, Blocks(ball.BALL_ROWS)
-        mesh = body.mesh
+        mesh, records = body.mesh, colliders.world[0]
         # Against primitives alone, waking another thread costs more than it saves.
         self._block = BLOCK // 4 if colliders.world[1].size else BLOCK
-        self._spikes = _SPIKE * mesh.summed(mesh.edges, mesh.lengths(mesh.edges))
-        self._spikes += 4 * _lopsided(mesh.points.astype(np.float32), mesh.edges)  # At a border.
-        #: 1 for the vertices that collide.
-        self._active = np.zeros((1, body.vertices), np.float32)
-        self._active[0, : body.count] = ~body.held
+        convex = len(records) == 1 and records[0]["shape"] != MESH and not records[0]["container"]
+        self._planes = 1 if convex else at.PLANES
+        self.contacts = (
+            np.zeros(body.vertices // WIDTH, np.int8),
+            body.table(self._planes * at.PLANE_ROWS),
+        )
+        self._edges, self._sums = listed(mesh.edges), aligned(body.vertices, 4)
+        self._own = body.table(_OWN_ROWS)
+        self._own[[_FREE, _ACTIVE], : body.count] = ~body.held
+
+        self._sums[: body.count, :3] = mesh.points
+        _sum_edges(self._sums.copy(), self._edges, self._sums)
+        at_border = 4 * np.linalg.norm(self._sums[: body.count], axis=1)
+        usual = mesh.summed(mesh.edges, mesh.lengths(mesh.edges))
+        self._own[_LOPSIDED, : body.count] = _SPIKE * usual + at_border
+        self._limited = np.flatnonzero(body.reach < np.inf)
 
     def release(self, places: np.ndarray, targets: np.ndarray | None, settings: Values) -> None:
         """Let vertices that are pinched or snagged ignore the colliders for a stage."""
-        body, points = self._body, places[: self._body.count, :3]
-        caught = np.zeros(body.count, bool)
+        body, limited = self._body, self._limited
+        self._own[_ACTIVE] = self._own[_FREE]
         if settings["topology"] in ("cloth", "solid"):
-            caught = _lopsided(places, body.mesh.edges)[: body.count] > self._spikes
-        if targets is not None:
-            slack = settings["thickness"] + body.mesh.spacing
-            allowed = np.where(body.reach < np.inf, body.reach, 1e9) * max(
-                settings["limit_distance"], 1e-6
-            )
-            caught |= (body.reach < np.inf) & (
-                np.linalg.norm(points - targets, axis=1) > allowed + slack
-            )
-        self._active[0, : body.count] = ~body.held & ~caught
+            _sum_edges(places, self._edges, self._sums)
+            _release_spikes(self._sums, self._own)
+        if targets is not None and len(limited):
+            allowed = body.reach[limited] * max(settings["limit_distance"], 1e-6)
+            allowed += settings["thickness"] + body.mesh.spacing
+            strayed = np.linalg.norm(places[limited, :3] - targets[limited], axis=1) > allowed
+            self._own[_ACTIVE, limited[strayed]] = 0
 
-    def contacts(self, state: np.ndarray, settings: Values, h: float, steps: int) -> Batch:
-        world, thickness = self.colliders.world, float(settings["thickness"])
-        least_margin = 0.1 * self._body.mesh.spacing + 1e-3
+    def look(self, state: np.ndarray, settings: Values, h: float, steps: int) -> float:
+        """Find the `contacts` for a stage. Returns the longest move of a vertex into a collider."""
+        thickness, friction = float(settings["thickness"]), float(settings["friction"])
+        least_size = thickness + 0.1 * self._body.mesh.spacing + 1e-3
+        numbers = steps, thickness, friction, _RECOVERY * h
 
-        def planes(block: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-            """Which of the block's balls meet one, and its numbers with the gap at their start."""
-            collide(world, block, count, ball.LOOK, float(steps), np.inf, _HOME)
-            found = np.flatnonzero(block[ball.TOUCHED, :count] > 0)
-            numbers = np.zeros((at.PLANE_ROWS, len(found)), np.float32)
-            _read_planes(block, found, steps, thickness, float(settings["friction"]), numbers)
-            return found, numbers
-
-        def work(first: int, last: int, block: np.ndarray) -> Batch:
-            _look(
-                state[0], state[1], self._active, first, last, steps, thickness, least_margin, block
-            )
-            found, plane = planes(block, last - first)
-            numbers = np.zeros((_PLANES, at.PLANE_ROWS, len(found)), np.float32)
-            numbers[0], chosen, who, shift = plane, found, np.arange(len(found)), 0 * plane[:3]
-            for number in range(1, _PLANES):
-                # From far enough off one plane to be clear of it, any other is that of a corner.
-                balls = block[: ball.SEEN_HEIGHT + 1].take(chosen, axis=1)
-                gaps = balls[ball.SEEN_HEIGHT], plane[at.GAP] + thickness - balls[ball.SIZE]
-                step = plane[:3] * (1e-3 - np.minimum(np.minimum(*gaps), 0))
-                balls[ball.FROM : ball.TO + 3] += np.vstack([step, step])
-                (
-                    block[: len(balls), : len(who)],
-                    block[ball.TO_TIME, len(who) : len(who) + WIDTH],
-                ) = balls, -1
-                chosen, plane = planes(block, len(who))
-                who, shift = who[chosen], (shift + step)[:, chosen]
-                if not len(who):
+        def work(first: int, last: int, block: np.ndarray) -> float:
+            _look(state, self._own, first, last, steps, least_size, block)
+            landings = []
+            for plane in range(self._planes):
+                collide(
+                    self.colliders.world,
+                    block,
+                    last - first,
+                    ball.LOOK,
+                    float(steps),
+                    np.inf,
+                    _HOME,
+                )
+                landings.append(
+                    _read_planes(block, self._own, first, last, plane, *numbers, *self.contacts)
+                )
+                if landings[-1] < 0:
                     break
-                numbers[number][:, who] = plane
-                numbers[number, at.GAP, who] -= np.sum(plane[:3] * shift, axis=0)
-            return found + first, numbers.reshape(_PLANES * at.PLANE_ROWS, -1)
+            return max(landings[0], 0)
 
-        found = self._blocks.run(work, 0, self._body.vertices, self._block)
-        spare = np.full(-sum(len(rows) for rows, _ in found) % WIDTH, self._body.points - 1)
-        rows = np.concatenate([*(rows for rows, _ in found), spare]).astype(np.int32)[None]
-        numbers = np.hstack(
-            [*(n for _, n in found), np.zeros((_PLANES * at.PLANE_ROWS, len(spare)), "f4")]
-        )
-        gaps = numbers[at.GAP :: at.PLANE_ROWS]
-        gaps *= np.abs(gaps) > _SETTLED
-        numbers[at.RECOVERY :: at.PLANE_ROWS] = np.minimum(
-            _RECOVERY * h, np.abs(gaps) / (2 * steps)
-        )
-        used = sum(plane.any() for plane in np.split(numbers, _PLANES))
-        return rows, numbers[: max(used, 1) * at.PLANE_ROWS]
+        return max(self._blocks.run(work, 0, self._body.vertices, self._block))
 
-    def guard(
-        self,
-        state: np.ndarray,
-        before: np.ndarray | None,
-        settings: Values,
-        steps: int,
-        rescue: bool,
-    ) -> None:
-        """Stop what went into a collider since `before`; with `rescue`, bring out what is in one.
+    def place(self, state: np.ndarray, settings: Values) -> None:
+        """Bring the starting mesh out of the colliders."""
+        self._own[_START : _START + 3, : self._body.vertices] = state[
+            0, : self._body.vertices, :3
+        ].T
+        self._sweep(state, float(settings["thickness"]), ball.FROM_HOME, 0.0, np.inf)
 
-        With no `before`, this places the starting mesh.
-        """
-        newborn = ball.FROM_HOME if before is None else ball.FROM_HERE * rescue
-        radius = settings["thickness"] * (1.0 if before is None else 0.5)
-        start, per_step = (state[0], 0.0) if before is None else (before, 1 / steps)
-
+    def guard(self, state: np.ndarray, settings: Values, steps: int, rescue: bool) -> None:
+        """Stop what went into a collider since `look`; with `rescue`, bring out what is in one."""
+        radius = 0.5 * settings["thickness"]
         # From deep inside, as in a pinch, the nearest way out may be on the far side of a limb.
-        furthest = np.inf if before is None else _RESCUE * self._body.mesh.spacing + radius
+        furthest = _RESCUE * self._body.mesh.spacing + radius
+        self._sweep(state, radius, ball.FROM_HERE if rescue else ball.OLD, 1 / steps, furthest)
+
+    def _sweep(
+        self, state: np.ndarray, radius: float, newborn: int, per_step: float, furthest: float
+    ) -> None:
+        world = self.colliders.world
+        # A look sees neither what is inside a mesh nor the whole path of one that turns or bends.
+        unsure = ("jumped", "turning", "bending")
+        everyone = newborn != ball.OLD or any(world[0][name].any() for name in unsure)
 
         def work(first: int, last: int, block: np.ndarray) -> None:
-            _retrace(start, state[0], self._active, first, last, radius, newborn, block)
-            collide(self.colliders.world, block, last - first, ball.GLIDE, 1.0, np.inf, _HOME)
-            _correct(state, start, first, last, per_step, furthest, block)
+            _retrace(state[0], self._own, first, last, radius, newborn, everyone, block)
+            collide(world, block, last - first, ball.GLIDE, 1.0, np.inf, _HOME)
+            _correct(state, self._own, first, last, per_step, furthest, block)
 
         self._blocks.run(work, 0, self._body.vertices, self._block)
 
 
-@kernel
-def _lopsided(places: np.ndarray, edges: np.ndarray) -> np.ndarray:
-    """For each point, the length of the sum of its edges."""
-    sums, lengths = np.zeros((len(places), 3), np.float32), np.empty(len(places), np.float32)
-    for edge in range(len(edges)):
-        a, b = np.uint32(edges[edge, 0]), np.uint32(edges[edge, 1])
-        for axis in range(3):
-            sums[a, axis] += places[b, axis] - places[a, axis]
-            sums[b, axis] -= places[b, axis] - places[a, axis]
-    for i in range(len(places)):
-        lengths[i] = np.sqrt(sums[i, 0] ** 2 + sums[i, 1] ** 2 + sums[i, 2] ** 2)
-    return lengths
+@bare_kernel
+def _sum_edges(places: np.ndarray, edges: np.ndarray, sums: np.ndarray) -> None:
+    """For each vertex, the sum of its edges as vectors."""
+    flat = sums.reshape(-1)
+    for i in range(len(flat)):
+        flat[i] = 0
+    for i in range(0, edges.shape[1], WIDTH):
+        edge = gather(places, edges, 1, i)[0] - gather(places, edges, 0, i)[0]
+        add_at(sums, edges, 0, i, edge)
+        add_at(sums, edges, 1, i, -edge)
+
+
+@bare_kernel
+def _release_spikes(sums: np.ndarray, own: np.ndarray) -> None:
+    for i in range(0, len(sums), WIDTH):
+        caught = length(take(sums, i)[0]) > load(own, _LOPSIDED, i)
+        store(own, _ACTIVE, i, where(caught, 0.0, load(own, _ACTIVE, i)))
 
 
 @bare_kernel
 def _look(
-    places: np.ndarray,
-    moves: np.ndarray,
-    active: np.ndarray,
+    state: np.ndarray,
+    own: np.ndarray,
     first: int,
     last: int,
     steps: int,
-    thickness: float,
-    margin: float,
+    least_size: float,
     block: np.ndarray,
 ) -> None:
     """Balls along the way that the vertices are going, large enough for a change of course."""
     for i in range(first, last, WIDTH):
-        j, start, path = i - first, take(places, i)[0], take(moves, i)[0] * steps
+        j, start, path = i - first, take(state[0], i)[0], take(state[1], i)[0] * steps
+        store(own, _START, i, start)
+        store(own, _PATH, i, path)
         store(block, ball.FROM, j, start)
         store(block, ball.TO, j, start + path)
         store(block, ball.FROM_TIME, j, splat(0.0))
-        store(block, ball.TO_TIME, j, 2.0 * load(active, 0, i) - 1.0)
-        store(block, ball.SIZE, j, largest(abs(path)) + (thickness + margin))
+        store(block, ball.TO_TIME, j, 2.0 * load(own, _ACTIVE, i) - 1.0)
+        store(block, ball.SIZE, j, largest(abs(path)) + least_size)
 
 
 @bare_kernel
 def _read_planes(
     block: np.ndarray,
-    found: np.ndarray,
+    own: np.ndarray,
+    first: int,
+    last: int,
+    plane: int,
     steps: int,
     thickness: float,
     friction: float,
+    recovery: float,
+    planes: np.ndarray,
     out: np.ndarray,
-) -> None:
-    for i in range(len(found)):
-        j = found[i]
-        gap = block[ball.SEEN_HEIGHT, j] + block[ball.SIZE, j] - thickness
-        for axis in range(3):
-            normal, carry = block[ball.HIT_NORMAL + axis, j], block[ball.HIT_VELOCITY + axis, j]
-            out[at.NORMAL + axis, i], out[at.CARRY + axis, i] = normal, carry
-            gap -= normal * (block[ball.TO + axis, j] - block[ball.FROM + axis, j] - carry * steps)
-        out[at.GAP, i], out[at.FRICTION, i] = gap, max(block[ball.SEEN_FRICTION, j], friction)
+) -> float:
+    """Note the planes that the balls met, and set those balls off to look for another.
+
+    Returns the longest move into one, or -1 if none was met.
+    """
+    top, landing = plane * at.PLANE_ROWS, splat(-1.0)
+    for i in range(first, last, WIDTH):
+        j = i - first
+        met, size = load(block, ball.TOUCHED, j) > 0.0, load(block, ball.SIZE, j)
+        store(block, ball.TO_TIME, j, where(met, 1.0, -1.0))
+        if not plane:
+            store(own, _CLEAR, i, where(met, 0.0, size))
+            planes[i // WIDTH] = 0
+        if not bits(met):
+            continue
+        planes[i // WIDTH] = plane + 1
+        start, end = load_vec(block, ball.FROM, j), load_vec(block, ball.TO, j)
+        normal = where(met, load_vec(block, ball.HIT_NORMAL, j), 0.0)
+        carry = where(met, load_vec(block, ball.HIT_VELOCITY, j), 0.0)
+        height = where(met, load(block, ball.SEEN_HEIGHT, j), 0.0)
+        rise = dot(normal, end - start - carry * steps)
+        gap = height + size - thickness - rise - dot(normal, start - load_vec(own, _START, i))
+        gap = where(met & (abs(gap) > _SETTLED), gap, 0.0)
+        grip = where(met, most(load(block, ball.SEEN_FRICTION, j), friction), 0.0)
+        store(out, top + at.NORMAL, i, normal)
+        store(out, top + at.CARRY, i, carry)
+        store(out, top + at.GAP, i, gap)
+        store(out, top + at.RECOVERY, i, least(abs(gap) * (0.5 / steps), recovery))
+        store(out, top + at.FRICTION, i, grip)
+        landing = most(landing, most(rise * (-1 / steps), 0.0))
+
+        # From far enough off one plane to be clear of it, any other is that of a corner.
+        shift = normal * (1e-3 - least(least(height, height - rise), 0.0))
+        store(block, ball.FROM, j, start + shift)
+        store(block, ball.TO, j, end + shift)
+    return highest(landing)
 
 
 @bare_kernel
 def _retrace(
-    before: np.ndarray,
     places: np.ndarray,
-    active: np.ndarray,
+    own: np.ndarray,
     first: int,
     last: int,
     radius: float,
     newborn: int,
+    everyone: bool,
     block: np.ndarray,
 ) -> None:
     """Balls that fly straight from where the vertices were to where they are, in unit time."""
     for i in range(first, last, WIDTH):
-        j, start, end = i - first, take(before, i)[0], take(places, i)[0]
+        j, start, end = i - first, load_vec(own, _START, i), take(places, i)[0]
+        wanted = load(own, _ACTIVE, i) > 0.0
+        if not everyone:  # What stayed within a ball that met nothing has met nothing itself.
+            strayed = length(end - start - load_vec(own, _PATH, i))
+            wanted &= ~(strayed + radius < load(own, _CLEAR, i))
         store(block, ball.FROM, j, start)
+        store(block, ball.FROM_TIME, j, splat(0.0))
+        store(block, ball.TO_TIME, j, where(wanted, 1.0, -1.0))
+        if not bits(wanted):
+            continue
         store(block, ball.TO, j, end)
         store(block, ball.FROM_VELOCITY, j, end - start)
         store(block, ball.TO_VELOCITY, j, end - start)
-        for row in (ball.FROM_TIME, ball.GIVE, ball.STUCK):
-            store(block, row, j, splat(0.0))
-        store(block, ball.TO_TIME, j, 2.0 * load(active, 0, i) - 1.0)
+        store(block, ball.GIVE, j, splat(0.0))
+        store(block, ball.STUCK, j, splat(0.0))
         store(block, ball.SIZE, j, splat(radius))
         store(block, ball.NEWBORN, j, splat(newborn))
 
@@ -222,7 +260,7 @@ def _retrace(
 @bare_kernel
 def _correct(
     state: np.ndarray,
-    before: np.ndarray,
+    own: np.ndarray,
     first: int,
     last: int,
     per_step: float,
@@ -231,7 +269,7 @@ def _correct(
 ) -> None:
     for i in range(first, last, WIDTH):
         j = i - first
-        rescue = load_vec(block, ball.FROM, j) - take(before, i)[0]
+        rescue = load_vec(block, ball.FROM, j) - load_vec(own, _START, i)
         near = dot(rescue, rescue) <= furthest * furthest
         touched = near & (load(block, ball.TOUCHED, j) > 0.0)
         moved = touched | (near & (dot(rescue, rescue) > 0.0))

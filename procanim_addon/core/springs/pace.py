@@ -44,7 +44,7 @@ class Pace:
             self._folding = body.strands.bending
         free = self._folding[self._folding > 0]
         self._usual_folding = float(np.median(free)) if len(free) else 0.0
-        self._area_a_mass = mesh.areas.sum() / body.masses.sum()
+        self._area_a_mass = body.area / body.mass
         self._work = sum(len(s.pairs) for s in body.springs) + 2 * len(mesh.edges) + 500
 
         # Each spring of a hanging chain of N is stretched by about N g h² too far.
@@ -89,7 +89,7 @@ class Pace:
         springs *= 1 + self.bulk(settings) / settings["stiffness"]
         stiff = springs * settings["stiffness"] + folding + pins
         damped = springs * settings["damping"] + folding * settings["bend_damping"] + 0.1 * pins
-        damped += settings["drag"] / body.masses.sum()
+        damped += settings["drag"] / body.mass
         needed = max(math.sqrt(stiff) + damped, hurry, _FEWEST)
         # These two feed every vibration a little. Damping must take that, or it must stay small.
         calm = settings["damping"] / settings["stiffness"]

@@ -16,13 +16,16 @@ from ..colliders.settings import KINDS
 from ..errors import ProcAnimError
 from ..jit import aligned
 from ..job import SAMPLES_A_FRAME, Arrays, Chunk, Job
+from ..lanes import WIDTH
 from ..settings import Values
 from . import layout as at
 from . import settings as names
 from .body import Body
+from .crew import share
 from .loads import Loads
 from .pace import Pace
-from .stepping import run
+from .state import extremes, in_world
+from .stepping import run_explicit, run_implicit
 
 _STAGES_A_SECOND, _MOST_STAGES_A_SECOND = 96, 960
 #: The most that layers may close in a stage, in their thicknesses.
@@ -30,7 +33,6 @@ _CLOSING = 1.5
 #: Steps a second, so that even the shortest stage has a few.
 _SELF_COLLISION_RATE = 1500
 _STIR = 1e-5  # m/s.
-_NO_CONTACTS = np.zeros((1, 0), np.int32), np.zeros((at.PLANE_ROWS, 0), np.float32)
 _NO_LAYERS = np.zeros((0, 4), np.int32), np.zeros((0, 8), np.float32)
 #: In m/s. No sound bake gets near it, and a diverging one passes it within a few frames.
 _BLOWN_UP = 1e5
@@ -62,6 +64,7 @@ class Solver:
 
         # Each is loaded only if it is needed, so that a plain bake starts as soon as it can.
         self._obstacles = self._layers = None
+        self._contacts = np.zeros(body.vertices // WIDTH, np.int8), body.table(0)
         self._closing = 0.0  # In m/s: the fastest that anything near was met in the last stage.
         if KINDS in job.static:
             from ..colliders.scene import Colliders
@@ -69,7 +72,8 @@ class Solver:
 
             self._obstacles = Obstacles(body, Colliders(job, first, body.origin))
             self._obstacles.colliders.move(first, job.first_frame, 0, 0)
-            self._obstacles.guard(self._state, None, settings, 1, rescue=True)
+            self._obstacles.place(self._state, settings)
+            self._contacts = self._obstacles.contacts
         if settings["self_collision"] and len(body.mesh.edges):
             from .layers import Layers
 
@@ -101,7 +105,8 @@ class Solver:
         pose = body.animated(inputs, frame) if len(self._led) else None
         steps, stages = self._plan(frame, inputs, settings)
         h = 1 / (steps * self._job.fps)
-        self._state[1, :, :3] *= np.float32(h / self._h)
+        if h != self._h:
+            self._state[1, :, :3] *= np.float32(h / self._h)
         self._h = h
         done = 0
         while done < steps:
@@ -117,17 +122,14 @@ class Solver:
 
     def _plan(self, frame: int, inputs: Chunk, settings: Values) -> tuple[int, int]:
         """The steps and the stages in a frame."""
-        fps, moves = self._job.fps, self._state[1, : self._body.count, :3]
-        low, high = (
-            np.array([f(column) for column in moves.T]) / self._h for f in (np.min, np.max)
-        )
+        fps, (spread, _) = self._job.fps, extremes(self._state[1], self._body.count)
         stages = math.ceil(_STAGES_A_SECOND / fps - 0.01)
         if self._obstacles:
             stages = max(stages, self._obstacles.colliders.steps_wanted(inputs, frame))
         if settings["substeps"]:
             return settings["substeps"], min(stages, settings["substeps"])
         gust = self._loads.strongest_gust(self._state, inputs, frame, settings["gas_strength"])
-        rate = self._pace.rate(settings, float((high - low).max()), gust)
+        rate = self._pace.rate(settings, spread / self._h, gust)
         steps = max(rate, _SELF_COLLISION_RATE * bool(self._layers)) / fps
         return stages * max(math.ceil(steps / stages), 4), stages
 
@@ -160,25 +162,26 @@ class Solver:
             own = state[:2, : body.count, :3]
             pull = accelerations(body, own[0], own[1] / self._h, settings) * ~body.held
             self._loads.table[at.PUSH : at.PUSH + 3, : body.count] += pull * self._h**2
-        contacts, layers = _NO_CONTACTS, _NO_LAYERS
+        layers, landing = _NO_LAYERS, 0.0
         if self._obstacles:
             self._obstacles.colliders.move(inputs, frame, start, end)
-            contacts, before = (
-                self._obstacles.contacts(state, settings, self._h, steps),
-                state[0].copy(),
-            )
+            landing = self._obstacles.look(state, settings, self._h, steps)
         if self._layers:
             layers = self._layers.find(state, steps)
-            self._closing = self._layers.fastest(state[1], layers, contacts) / self._h
+            self._closing = max(landing, self._layers.fastest(state[1], layers)) / self._h
         model, step = body.model(settings), self._step(settings, steps)
-        run(state, model, self._loads.table, contacts, layers, step, self._method, self._work)
+        args = state, model, self._loads.table, self._contacts, layers, step, self._work
+        if self._implicit:
+            share(run_implicit, len(body.patches) - 1, *args)
+        else:
+            run_explicit(*args, self._method)
         if self._obstacles:
-            self._obstacles.guard(state, before, settings, steps, rescue=end == 1)
+            self._obstacles.guard(state, settings, steps, rescue=end == 1)
 
     def _step(self, settings: Values, steps: int) -> Any:
         step, body = np.zeros(1, at.STEP)[0], self._body
         step["h"], step["count"], step["implicit"] = self._h, steps, self._implicit
-        step["vertices"], step["points"] = body.vertices, body.points
+        step["vertices"], step["ghosts"], step["points"] = body.vertices, body.ghosts, body.points
         step["bend_stride"] = self._pace.bend_stride(settings, self._h)
         step["bending"], step["bulk"] = body.bending(settings), self._pace.bulk(settings)
         for name in ("bend_damping", "stiffness", "damping", "self_friction"):
@@ -186,7 +189,7 @@ class Solver:
         return step
 
     def _require_sound(self, frame: int, steps: int, settings: Values) -> None:
-        if np.abs(self._state[1, : self._body.count, :3]).max() < _BLOWN_UP * self._h:
+        if extremes(self._state[1], self._body.count)[1] < _BLOWN_UP * self._h:
             return
         fix = "Bring extreme forces, pressure or animation back toward their defaults"
         if settings["substeps"] and not self._implicit:
@@ -198,11 +201,9 @@ class Solver:
 
     def outputs(self) -> Arrays:
         body = self._body
-        table = np.empty((body.count, 6), np.float32)
-        table[:, :3] = self._state[0, : body.count, :3] + body.origin
-        table[:, 3:] = self._state[1, : body.count, :3] * np.float32(1 / self._h)
-        points = table.take(body.mesh.merged, axis=0)
+        points = in_world(self._state, body.mesh.merged, body.origin, self._h)
         if body.carried:
+            table = in_world(self._state, np.arange(body.count, dtype="i4"), body.origin, self._h)
             body.carried.place(table, body.mesh, self._state[0, body.points :], points)
         return {"points": points.view(names.POINT)[:, 0]}
 

@@ -1,4 +1,8 @@
-"""The many small steps of one stage, during which loads and contacts hold."""
+"""The many small steps of one stage, during which loads and contacts hold.
+
+`state` is the places, the moves, and what rounding has left out of the places. `work` is one more
+such table, for the hinges' forces, or six for the explicit integrators.
+"""
 
 from __future__ import annotations
 
@@ -10,87 +14,174 @@ from ..jit import bare_helper, bare_kernel, routine
 from ..lanes import WIDTH, dot, lane_numbers, load, load_vec, sqrt, store, where
 from ..quads import give, take
 from ..vectors import Record, cross, fraction
+from . import crew
 from . import layout as at
 from .batches import Batch
 from .constraints import bend, pull, steer, twist
 from .surface import inflate
-from .touching import keep_apart, rest_on
+from .touching import Contacts, keep_apart, rest_on
 
-#: The families, then the batches of springs, hinges, rods and joints, then the surface.
+#: The patches and the families; the batches of springs, hinges, rods and joints; the surface.
 Model: TypeAlias = Any
 
 
 @bare_kernel
-def run(
+def run_implicit(
+    board: np.ndarray,
+    home: int,
     state: np.ndarray,
     model: Model,
     loads: np.ndarray,
-    contacts: Batch,
+    contacts: Contacts,
     layers: Batch,
     step: Record,
-    method: Record,
     work: np.ndarray,
-) -> None:
-    """`state` is the places, the moves, and what rounding has left out of the places.
+) -> bool:
+    """One thread's part in the steps (see `crew`), from the patch `home` on.
 
-    `work` is one more such table, or six for the explicit integrators.
+    A step is two rounds, each of the patches and then the seams: one for bending, and one for all
+    else. The first is left out while the hinges' forces are held. A patch ends a step only as it
+    begins the next, while its rows are in the cache.
     """
-    places, moves, lost = state[0], state[1], state[2]
-    families, springs = model[0], model[1]
-    made = moves if step.implicit else work[3]
-    for number in range(step.count):
-        if step.implicit:
-            _forces(
-                model, loads, places, moves, moves, step, work[0], number % step.bend_stride == 0
-            )
-        else:
-            _explicit(model, loads, places, moves, step, method, work)
-            _add(moves, moves, made, -1.0)
-        keep_apart(layers, places, made, step.self_friction)
-        for index in range(len(families)):
-            if families[index].limit:
-                pull(springs, families[index], places, made, made, np.float32(1), np.float32(1))
-        rest_on(contacts, made)
-        if not step.implicit:
-            _add(moves, moves, made, 1.0)
-        _move(places, made, lost, step.points)
-        _turn(places, places, made, 1.0, step.points)
+    places, moves, folds, patches = state[0], state[1], work[0], model[0]
+    count, seams, jointed = len(patches) - 1, patches[-1], model[5][0].size > 0
+    while True:
+        turn = crew.current(board)
+        if turn > 2 * step.count:
+            return True
+        number, second = turn // 2, turn % 2
+        refold = number % step.bend_stride == 0 and number < step.count
+        for offset in range(count):
+            index = (home + offset) % count
+            if not crew.claim(board, index, turn):
+                continue
+            patch = patches[index]
+            if number and not (second and (refold or jointed)):
+                rest_on(contacts, patch.rows[0], patch.rows[1], moves)
+                _move(state, moves, patch, step)
+            if second:
+                _load(loads, patch, moves, moves, folds)
+                _pull(model, patch, places, moves, moves, step)
+            elif refold:
+                _fold(model, patch, places, moves, folds, step)
+            if not crew.is_last(board, count):
+                continue
+
+            if second:
+                _join(model, places, moves, moves, step)
+                _restrain(model, layers, places, moves, step)
+                number += 1
+                second = not (jointed or number % step.bend_stride == 0 or number == step.count)
+            else:
+                if refold:
+                    _fold(model, seams, places, moves, folds, step)
+                if number < step.count:
+                    _calm(model, places, moves, moves, step)
+                second = 1
+            crew.begin(board, 2 * number + second)
+            break
+        if not crew.wait(board, turn):
+            return False
+
+
+@bare_kernel
+def run_explicit(
+    state: np.ndarray,
+    model: Model,
+    loads: np.ndarray,
+    contacts: Contacts,
+    layers: Batch,
+    step: Record,
+    work: np.ndarray,
+    method: Record,
+) -> None:
+    places, moves, made, patches = state[0], state[1], work[3], model[0]
+    for _ in range(step.count):
+        _explicit(model, loads, places, moves, step, method, work)
+        _add(moves, moves, made, -1.0)
+        _restrain(model, layers, places, made, step)
+        for patch in patches[:-1]:
+            rest_on(contacts, patch.rows[0], patch.rows[1], made)
+            _move(state, made, patch, step)
+        _add(moves, moves, made, 1.0)
+
+
+@bare_helper
+def _fold(
+    model: Model,
+    patch: Record,
+    places: np.ndarray,
+    moves: np.ndarray,
+    folds: np.ndarray,
+    step: Record,
+) -> None:
+    """Find the hinges' forces."""
+    spring, damper = step.bending * step.h * step.h, step.bending * step.h * step.bend_damping
+    held = np.float32(step.implicit * step.bend_stride)
+    _clear(folds[patch.rows[0] : patch.rows[1]])
+    bend(model[3], patch.hinges[0], patch.hinges[1], places, moves, folds, spring, damper, held)
+
+
+@bare_helper
+def _calm(
+    model: Model, places: np.ndarray, moves: np.ndarray, out: np.ndarray, step: Record
+) -> None:
+    """The joints' damping comes first and alone. In the midst of a step's corrections, it would
+    take those for motion, and a strand at rest would sag."""
+    damper = step.bending * step.h * step.bend_damping
+    twist(model[5], places, moves, out, np.float32(0), damper, np.float32(step.implicit))
 
 
 @routine
-def _forces(
-    model: Model,
-    loads: np.ndarray,
-    places: np.ndarray,
-    moves: np.ndarray,
-    out: np.ndarray,
-    step: Record,
-    folds: np.ndarray,
-    refold: bool,
+def _load(
+    loads: np.ndarray, patch: Record, moves: np.ndarray, out: np.ndarray, folds: np.ndarray
 ) -> None:
-    """`folds` keeps the hinges' forces until the next call that has `refold`."""
-    families, springs, hinges, rods, joints, surface = model
-    h, ahead, nothing = step.h, np.float32(step.implicit), np.float32(0)
-    spring, damper = step.bending * h * h, step.bending * h * step.bend_damping
-    if refold:
-        _clear(folds)
-        bend(hinges, places, moves, folds, spring, damper, ahead * np.float32(step.bend_stride))
-    # The joints' damping comes first and alone. In the midst of a step's corrections, it would take
-    # those for motion, and a strand at rest would sag.
-    twist(joints, places, moves, out, nothing, damper, ahead)
-    for i in range(0, step.vertices, WIDTH):
+    for i in range(patch.rows[0], patch.rows[1], WIDTH):
         move, sail = take(moves, i)[0], load_vec(loads, at.SAIL, i)
         change = load_vec(loads, at.PUSH, i) - move * load(loads, at.DRAG, i)
         change -= sail * dot(sail, move - load_vec(loads, at.WIND, i))
         old, fourth = take(out, i)
         give(out, i, old + (change + take(folds, i)[0]), fourth)
-    twist(joints, places, moves, out, spring, nothing, ahead)
+
+
+@bare_helper
+def _pull(
+    model: Model,
+    patch: Record,
+    places: np.ndarray,
+    moves: np.ndarray,
+    out: np.ndarray,
+    step: Record,
+) -> None:
+    families, ends, ahead = model[1], patch.springs, np.float32(step.implicit)
+    for i in range(len(families)):
+        if not families[i].limit:
+            pull(model[2], ends[i], ends[i + 1], families[i], places, moves, out, step.h, ahead)
+
+
+@bare_helper
+def _join(
+    model: Model, places: np.ndarray, moves: np.ndarray, out: np.ndarray, step: Record
+) -> None:
+    """The forces that belong to no one patch."""
+    patches, _, _, _, rods, joints, surface = model
+    h, ahead = step.h, np.float32(step.implicit)
+    twist(joints, places, moves, out, step.bending * h * h, np.float32(0), ahead)
     steer(rods, places, moves, out, step.stiffness * h * h, step.damping * h, ahead)
-    for index in range(len(families)):
-        if not families[index].limit:
-            pull(springs, families[index], places, moves, out, h, ahead)
+    _pull(model, patches[-1], places, moves, out, step)
     if step.bulk > 0:
         inflate(surface, places, moves, out, step)
+
+
+@bare_helper
+def _restrain(
+    model: Model, layers: Batch, places: np.ndarray, moves: np.ndarray, step: Record
+) -> None:
+    keep_apart(layers, places, moves, step.self_friction)
+    families, ends, one = model[1], model[0][-1].springs, np.float32(1)
+    for i in range(len(families)):
+        if families[i].limit:
+            pull(model[2], ends[i], ends[i + 1], families[i], places, moves, moves, one, one)
 
 
 @bare_helper
@@ -113,7 +204,13 @@ def _explicit(
         _turn(trial_places, places, trial if stage else moves, when, step.points)
         _add(trial, moves, change if stage else moves, when)
         _clear(change)
-        _forces(model, loads, trial_places, trial, change, step, work[0], stage >= 0)
+        for patch in model[0]:
+            _fold(model, patch, trial_places, trial, work[0], step)
+        _calm(model, trial_places, trial, change, step)
+        for patch in model[0][:-1]:
+            _load(loads, patch, trial, change, work[0])
+            _pull(model, patch, trial_places, trial, change, step)
+        _join(model, trial_places, trial, change, step)
         _add(made, made, trial, weight)
         _add(gained, gained, change, weight)
     _add(moves, moves, gained, 1.0)
@@ -138,12 +235,19 @@ def _add(out: np.ndarray, a: np.ndarray, b: np.ndarray, times: float) -> None:
 
 
 @routine
-def _move(places: np.ndarray, moves: np.ndarray, lost: np.ndarray, points: int) -> None:
-    """By Kahan's sum, so that a creep of less than a rounding a step still adds up."""
+def _move(state: np.ndarray, moves: np.ndarray, patch: Record, step: Record) -> None:
+    """By Kahan's sum, so that a creep of less than a rounding a step still adds up.
+
+    The last patch takes the ghosts and the turns along.
+    """
+    places, lost, (first, last) = state[0], state[2], patch.rows
+    if last == step.vertices:
+        last = step.ghosts
+        _turn(places, places, moves, 1.0, step.points)
     shape = (1, places.size)
     totals, terms, errors = places.reshape(shape), moves.reshape(shape), lost.reshape(shape)
     spatial = where(fraction(lane_numbers() * 0.25) < 0.6, 1.0, 0.0)
-    for i in range(0, 4 * points, WIDTH):
+    for i in range(4 * first, 4 * last, WIDTH):
         old, term = load(totals, 0, i), load(terms, 0, i) * spatial + load(errors, 0, i)
         new = old + term
         store(totals, 0, i, new)

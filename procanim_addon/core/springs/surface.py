@@ -7,10 +7,14 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ..jit import aligned, bare_helper, bare_kernel, routine
-from ..vectors import Record
+from ..lanes import WIDTH
+from ..quads import add_at, spans
+from ..vectors import Record, cross
+from .batches import listed
 from .mesh import Mesh
 
-#: Triangles that face out of closed parts; each point's part; one point of each part; the parts'
+#: Triangles, `listed`, that face out of closed parts;
+#: each point's part; one point of each part; the parts'
 #: numbers; and each point's share of the surface, as a vector, which is also the volume's slope.
 Surface: TypeAlias = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 _REST, _VOLUME, _GIVE = range(3)
@@ -21,28 +25,24 @@ def surface_of(mesh: Mesh, rows: int) -> Surface:
     triangles = np.where(inside_out[:, None], mesh.triangles[:, ::-1], mesh.triangles)
     anchors, parts = np.unique(mesh.parts, return_index=True)[1], np.zeros((len(mesh.volumes), 3))
     parts[:, _REST] = np.abs(mesh.volumes)
-    return np.ascontiguousarray(triangles), mesh.parts, anchors, parts, aligned(rows, 4)
+    return listed(triangles), mesh.parts, anchors, parts, aligned(rows, 4)
 
 
 @bare_kernel
 def measure(surface: Surface, places: np.ndarray, moves: np.ndarray, ahead: np.float32) -> None:
-    """Find the areas and volumes as they will be so many steps on."""
-    triangles, owners, anchors, parts, areas = surface
-    for i in range(len(owners)):
-        areas[i, 0] = areas[i, 1] = areas[i, 2] = 0
-    for part in range(len(parts)):
-        parts[part, _VOLUME] = 0
-    for i in range(len(triangles)):
-        a, b, c = np.uint32(triangles[i, 0]), np.uint32(triangles[i, 1]), np.uint32(triangles[i, 2])
-        x, y, z = _area(places, moves, a, b, c, ahead)
-        for row in (a, b, c):
-            areas[row, 0] += x
-            areas[row, 1] += y
-            areas[row, 2] += z
-        if parts[owners[a], _REST] > 0:
-            # From a point of the part itself, so that its size sets the rounding and not its place.
-            u, v, w = _side(places, moves, np.uint32(anchors[owners[a]]), a, ahead)
-            parts[owners[a], _VOLUME] += x * u + y * v + z * w
+    """Find the areas as they will be so many steps on."""
+    triangles, areas = surface[0], surface[-1]
+    flat = areas.reshape(-1)
+    for i in range(len(flat)):
+        flat[i] = 0
+    for i in range(0, triangles.shape[1], WIDTH):
+        one, other = (
+            spans(places, moves, ahead, triangles, 1, i),
+            spans(places, moves, ahead, triangles, 2, i),
+        )
+        third = cross(one, other) * (1 / 6)
+        for corner in range(3):
+            add_at(areas, triangles, corner, i, third)
 
 
 @routine
@@ -50,13 +50,17 @@ def inflate(
     surface: Surface, places: np.ndarray, moves: np.ndarray, out: np.ndarray, step: Record
 ) -> None:
     """Keep each closed part's volume, as `constraints` keep their measures."""
-    measure(surface, places, moves, np.float32(step.implicit))
-    _, owners, _, parts, slopes = surface
+    ahead = np.float32(step.implicit)
+    measure(surface, places, moves, ahead)
+    _, owners, anchors, parts, slopes = surface
     for part in range(len(parts)):
-        parts[part, _GIVE] = 0
+        parts[part, _VOLUME] = parts[part, _GIVE] = 0
     lag = step.damping / (step.stiffness * step.h)  # Steps by which damping looks ahead.
     for i in range(len(owners)):
         x, y, z = slopes[i, 0], slopes[i, 1], slopes[i, 2]
+        # From a point of the part itself, so that its size sets the rounding and not its place.
+        u, v, w = _side(places, moves, np.uint32(anchors[owners[i]]), np.uint32(i), ahead)
+        parts[owners[i], _VOLUME] += (x * u + y * v + z * w) * (1 / 3)
         if step.implicit:
             parts[owners[i], _GIVE] += (x * x + y * y + z * z) * moves[i, 3]
         else:
@@ -71,17 +75,6 @@ def inflate(
         push = np.float32(parts[owners[i], _GIVE]) * moves[i, 3]
         for axis in range(3):
             out[i, axis] -= push * slopes[i, axis]
-
-
-@bare_helper
-def _area(
-    places: np.ndarray, moves: np.ndarray, a: np.uint32, b: np.uint32, c: np.uint32, ahead: Any
-) -> tuple[float, float, float]:
-    """A third of a triangle's area, as a vector along its normal."""
-    ux, uy, uz = _side(places, moves, a, b, ahead)
-    vx, vy, vz = _side(places, moves, a, c, ahead)
-    sixth = np.float32(1 / 6)
-    return (uy * vz - uz * vy) * sixth, (uz * vx - ux * vz) * sixth, (ux * vy - uy * vx) * sixth
 
 
 @bare_helper

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+from typing import TypeAlias
+
 import numpy as np
 
 from ..jit import routine
 from ..lanes import WIDTH, dot, load, load_vec, most, store, where
-from ..quads import gather, scatter
+from ..quads import give, take
 from ..vectors import length
 from . import layout as at
 from .batches import Batch
+
+#: How many planes each sixteen vertices use, and the planes (see `layout`).
+Contacts: TypeAlias = tuple[np.ndarray, np.ndarray]
 
 #: The share of an overlap between layers that one step undoes. All at once, they would fly apart.
 _RECOVERY = 0.05
@@ -19,13 +24,16 @@ _TINY = 1e-30
 
 
 @routine
-def rest_on(contacts: Batch, moves: np.ndarray) -> None:
+def rest_on(contacts: Contacts, first: int, last: int, moves: np.ndarray) -> None:
     """Keep moves off the colliders' touching planes, with Coulomb friction. It must come last,
     since it keeps count of the gaps."""
-    rows, numbers = contacts
-    for i in range(0, rows.shape[1], WIDTH):
-        move, w = gather(moves, rows, 0, i)
-        for top in range(len(numbers) - at.PLANE_ROWS, -1, -at.PLANE_ROWS):
+    planes, numbers = contacts
+    for i in range(first, last, WIDTH):
+        used = planes[i // WIDTH] * at.PLANE_ROWS
+        if not used:
+            continue
+        move, w = take(moves, i)
+        for top in range(used - at.PLANE_ROWS, -1, -at.PLANE_ROWS):
             normal, gap = load_vec(numbers, top + at.NORMAL, i), load(numbers, top + at.GAP, i)
             slip = move - load_vec(numbers, top + at.CARRY, i)
             rise = dot(slip, normal)
@@ -33,11 +41,11 @@ def rest_on(contacts: Batch, moves: np.ndarray) -> None:
             push, slip = most(least_rise - rise, 0.0), slip - normal * rise
             grip, speed = push * load(numbers, top + at.FRICTION, i), length(slip)
             move += normal * push - slip * where(speed > grip, grip / speed, 1.0)
-        for top in range(0, len(numbers), at.PLANE_ROWS):
+        for top in range(0, used, at.PLANE_ROWS):
             slip = move - load_vec(numbers, top + at.CARRY, i)
             rise = dot(slip, load_vec(numbers, top + at.NORMAL, i))
             store(numbers, top + at.GAP, i, load(numbers, top + at.GAP, i) + rise)
-        scatter(moves, rows, 0, i, move, w)
+        give(moves, i, move, w)
 
 
 @routine

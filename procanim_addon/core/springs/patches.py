@@ -1,0 +1,53 @@
+"""Cuts a body into patches that threads can step side by side (see `layout.PATCH`).
+
+The cuts depend on the mesh alone, so the results do not depend on the threads.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..lanes import WIDTH
+from . import layout as at
+from .batches import TOGETHER, Batch, batch
+
+#: With fewer rows, a patch's step would be too short to be worth handing to a thread.
+_FEWEST_ROWS = 2048
+_MOST_PATCHES = 32
+#: Spare rows for each patch: a cache line, which no other thread then writes to.
+_SPARE = 4
+
+
+def cut(vertices: int) -> np.ndarray:
+    """The records, with only their rows set. A power of two of them shares out evenly."""
+    count = min(1 << max((vertices // _FEWEST_ROWS).bit_length() - 1, 0), _MOST_PATCHES)
+    ends = np.arange(count + 1) * (vertices // WIDTH) // count * WIDTH
+    patches = np.zeros(count + 1, at.PATCH)
+    patches["rows"][:-1] = np.column_stack([ends[:-1], ends[1:]])
+    return patches
+
+
+def spare_rows(patches: np.ndarray) -> int:
+    return _SPARE * len(patches)
+
+
+def batches(
+    patches: np.ndarray, rows: np.ndarray, numbers: list[np.ndarray], spare: int
+) -> list[Batch]:
+    """As `batches.batch`, one for each patch and one for the seams. Spare rows start at `spare`."""
+    sizes, seams = np.diff(patches["rows"][:-1])[:, 0], len(patches) - 1
+    owner_of = np.append(np.repeat(np.arange(seams, dtype=np.int8), sizes), np.int8(seams))
+    owners, *others = (owner_of.take(column, mode="clip") for column in rows.T)
+    for other in others:
+        owners[other != owners] = seams
+    order, ends = np.argsort(owners, kind="stable"), np.bincount(owners, minlength=len(patches))
+    return [
+        batch(
+            rows.take(own, axis=0),
+            [values[own] for values in numbers],
+            [spare + _SPARE * index] * rows.shape[1],
+            # The seams' rows are far apart anyway, and small groups would be mostly filling.
+            TOGETHER if index < seams else spare,
+        )
+        for index, own in enumerate(np.split(order, np.cumsum(ends)[:-1]))
+    ]
