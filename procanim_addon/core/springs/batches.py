@@ -22,7 +22,7 @@ def batch(
 ) -> Batch:
     """From rows (m, k). Lanes are filled up with weightless constraints on the `spare` rows."""
     if not len(rows):
-        return np.zeros((len(spare), 0), np.int32), np.zeros((len(numbers), 0), np.float32)
+        return in_order(rows, numbers, spare)
     colours = _colours(np.ascontiguousarray(rows, np.int32), int(rows.max()) + 1)
     # All the colours of some rows before the next, while those are in the fastest cache.
     colours += functools.reduce(np.minimum, rows.T) // together * (colours.max() + 1)
@@ -37,11 +37,14 @@ def batch(
     return indices, table
 
 
-def listed(rows: np.ndarray) -> np.ndarray:
-    """Edges or triangles (m, k) as indices in their own order, filled up with some of no size."""
-    indices = np.zeros((rows.shape[1], len(rows) + -len(rows) % WIDTH), np.int32)
-    indices[:, : len(rows)] = rows.T
-    return indices
+def in_order(rows: np.ndarray, numbers: list[np.ndarray], spare: list[int]) -> Batch:
+    """As `batch`, for what only adds to another table, and so may share rows."""
+    total = len(rows) + -len(rows) % WIDTH
+    indices = np.repeat(np.array(spare, np.int32)[:, None], total, axis=1)
+    table = np.zeros((len(numbers), total), np.float32)
+    for row, values in zip([*indices, *table], [*rows.T, *numbers], strict=True):
+        row[: len(rows)] = values
+    return indices, table
 
 
 def joined(batches: list[Batch]) -> tuple[Batch, np.ndarray]:

@@ -16,6 +16,7 @@ from . import layout as at
 from . import patches, strands, topology
 from . import settings as names
 from .batches import Batch, joined
+from .bending import fans
 from .guides import guides_of
 from .mesh import welded
 from .surface import surface_of
@@ -89,13 +90,14 @@ class Body:
     def _lay_out(self, pins: np.ndarray) -> None:
         mesh, kind = self.mesh, self._job.settings["topology"]
         self.springs, self.hinges = [topology.NONE] * 3, None
-        self._hinges = _nothing(4)
+        self._hinges = _nothing(6)
         if kind in ("cloth", "solid") and len(mesh.edges):
             stretch, shear, hinges = topology.sheet(mesh)
             self.springs[_STRETCH], self.springs[_SHEAR], self.hinges = stretch, shear, hinges
-            numbers = [hinges.weights, hinges.cosines, hinges.sines, hinges.heights]
             self._hinges, ends = joined(
-                patches.batches(self.patches, hinges.corners, numbers, self.ghosts)
+                patches.batches(
+                    self.patches, *fans(mesh.triangles, hinges), self.ghosts, apart=False
+                )
             )
             self.patches["hinges"] = np.column_stack([ends[:-1], ends[1:]])
         elif kind in ("edges", "all_pairs"):

@@ -1,4 +1,4 @@
-"""Springs, hinges, rods and joints, sixteen at a time.
+"""Springs, rods and joints, sixteen at a time.
 
 Each is a stiffness and a damping on some measure of the shape, and serves both kinds of integrator.
 Explicitly (`ahead` is 0) it adds its force's effect on a move to `out`. Implicitly (1) it looks at
@@ -13,15 +13,13 @@ from __future__ import annotations
 import numpy as np
 
 from ..jit import bare_helper, routine
-from ..lanes import WIDTH, dot, least, load, load_vec, most, sqrt, where
+from ..lanes import WIDTH, dot, load, load_vec, most, sqrt, where
 from ..quads import add_at, gather, spans
 from ..vectors import Lanes, Record, Vec, cross
 from . import layout as at
 from .batches import Batch
 
 _TINY = 1e-30
-#: A sheet is stable while, for each hinge alone, (rate * time)² + 2 * damping * time is under this.
-_BEARABLE = 0.4
 
 
 @routine
@@ -53,65 +51,6 @@ def pull(
         force /= size * (1.0 + both * (wa + wb))
         add_at(out, rows, 0, i, span * (force * wa))
         add_at(out, rows, 1, i, span * (force * -wb))
-
-
-@routine
-def bend(
-    batch: Batch,
-    first: int,
-    last: int,
-    places: np.ndarray,
-    moves: np.ndarray,
-    out: np.ndarray,
-    spring: float,
-    damper: float,
-    held: float,
-) -> None:
-    """The angle between two triangles (Bridson, Marino and Fedkiw 2003; Grinspun et al. 2003).
-
-    Always explicit, since one implicit pass would soften hinges severalfold. Beside XPBD the force
-    is `held` for some steps, and is no stiffer or more damped than that can bear; else `held` is 0.
-    """
-    rows, numbers = batch
-    for i in range(first, last, WIDTH):
-        (ua, wa), (ub, wb) = gather(moves, rows, 0, i), gather(moves, rows, 1, i)
-        (uc, wc), (ud, wd) = gather(moves, rows, 2, i), gather(moves, rows, 3, i)
-        a = gather(places, rows, 0, i)[0]
-        edge = gather(places, rows, 1, i)[0] - a
-        c, d = gather(places, rows, 2, i)[0] - a, gather(places, rows, 3, i)[0] - a
-        one, other, square = cross(edge, c), cross(d, edge), most(dot(edge, edge), 1e-14)
-        size, per_square, thinnest = sqrt(square), 1.0 / square, 1e-7 * square * square
-        per_one, per_other = 1.0 / (dot(one, one) + thinnest), 1.0 / (dot(other, other) + thinnest)
-        scale = sqrt(per_one) * sqrt(per_other)
-        cosine, sine = dot(one, other) * scale, dot(c, other) * (scale * -size)
-        rest_cosine, rest_sine = load(numbers, at.REST, i), load(numbers, at.REST + 1, i)
-        # Twice the sine of half the turn from rest: the turn itself, nearly, with no arctangent.
-        half_cosine = sqrt(most(0.5 + 0.5 * (cosine * rest_cosine + sine * rest_sine), 1e-4))
-        turn = (sine * rest_cosine - cosine * rest_sine) / half_cosine
-
-        gc, gd = one * (-size * per_one), other * (-size * per_other)
-        gb = gc * (-dot(c, edge) * per_square) - gd * (dot(d, edge) * per_square)
-        # A triangle that is being crushed has no direction left to keep.
-        lowest, rest_height = least(dot(one, one), dot(other, other)), load(numbers, at.REST + 2, i)
-        sound = least(lowest * per_square / most(0.25 * rest_height * rest_height, _TINY), 1.0)
-        ga, weight = -(gb + gc + gd), load(numbers, at.WEIGHT, i) * sound * sound
-        turning = dot(gb, ub - ua) + dot(gc, uc - ua) + dot(gd, ud - ua)
-        if held:
-            ease = weight * (
-                wa * dot(ga, ga) + wb * dot(gb, gb) + wc * dot(gc, gc) + wd * dot(gd, gd)
-            )
-            bearable = _BEARABLE / (most(ease, _TINY) * held)
-            stiffness = least(bearable * (0.7 / held), spring)
-            damping = least(0.5 * (bearable - stiffness * held), damper)
-            force = -weight * (
-                stiffness * (turn + turning * (0.5 * held - 0.5)) + damping * turning
-            )
-        else:
-            force = -weight * (turn * spring + turning * damper)
-        add_at(out, rows, 0, i, ga * (force * wa))
-        add_at(out, rows, 1, i, gb * (force * wb))
-        add_at(out, rows, 2, i, gc * (force * wc))
-        add_at(out, rows, 3, i, gd * (force * wd))
 
 
 @bare_helper

@@ -55,7 +55,7 @@ STEP = np.dtype(
 )
 
 # Rows of a batch's numbers.
-WEIGHT, REST = 0, 1  # A rod's rest is 3 rows; a hinge's is a cosine, a sine and a height.
+WEIGHT, REST = 0, 1  # A rod's rest is 3 rows.
 SHARES, LENGTH = 0, 2  # A spring's instead: its weight times each end's inverse mass; its rest.
 
 # Rows of the loads, with one column a vertex. They hold for one stage, and are in moves.
@@ -63,7 +63,8 @@ PUSH = 0  # 3 rows; added in each step.
 DRAG = 3  # The share of a move that drag takes in a step.
 SAIL = 4  # 3 rows; the normal, whose squared length is that share for the move along it.
 WIND = 7  # 3 rows.
-LOAD_ROWS = 10
+BENT = 10  # 3 rows; PUSH and the hinges' forces together.
+LOAD_ROWS = 13
 
 # Rows of the contacts with colliders, with one column a vertex: up to PLANES, each of PLANE_ROWS.
 NORMAL, CARRY = 0, 3  # 3 rows each; the second is the surface's move.

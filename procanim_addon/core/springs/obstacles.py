@@ -19,7 +19,7 @@ from ..quads import add_at, gather, give, take
 from ..settings import Values
 from ..vectors import largest, length
 from . import layout as at
-from .batches import listed
+from .batches import in_order
 from .body import Body
 
 _HOME = np.zeros(3)
@@ -51,7 +51,7 @@ class Obstacles:
             np.zeros(body.vertices // WIDTH, np.int8),
             body.table(self._planes * at.PLANE_ROWS),
         )
-        self._edges, self._sums = listed(mesh.edges), aligned(body.vertices, 4)
+        self._edges, self._sums = in_order(mesh.edges, [], [0, 0])[0], aligned(body.vertices, 4)
         self._own = body.table(_OWN_ROWS)
         self._own[[_FREE, _ACTIVE], : body.count] = ~body.held
 

@@ -9,10 +9,10 @@ import numpy as np
 
 from ..lanes import WIDTH
 from . import layout as at
-from .batches import TOGETHER, Batch, batch
+from .batches import TOGETHER, Batch, batch, in_order
 
-#: With fewer rows, a patch's step would be too short to be worth handing to a thread.
-_FEWEST_ROWS = 2048
+#: A smaller body is not worth cutting, and smaller patches lose more at their seams than they gain.
+_FEWEST_ROWS = 4096
 _MOST_PATCHES = 32
 #: Spare rows for each patch: a cache line, which no other thread then writes to.
 _SPARE = 4
@@ -20,7 +20,8 @@ _SPARE = 4
 
 def cut(vertices: int) -> np.ndarray:
     """The records, with only their rows set. A power of two of them shares out evenly."""
-    count = min(1 << max((vertices // _FEWEST_ROWS).bit_length() - 1, 0), _MOST_PATCHES)
+    fit = vertices // _FEWEST_ROWS
+    count = min(max(1 << fit.bit_length() - 1, 2), _MOST_PATCHES) if fit else 1
     ends = np.arange(count + 1) * (vertices // WIDTH) // count * WIDTH
     patches = np.zeros(count + 1, at.PATCH)
     patches["rows"][:-1] = np.column_stack([ends[:-1], ends[1:]])
@@ -32,22 +33,23 @@ def spare_rows(patches: np.ndarray) -> int:
 
 
 def batches(
-    patches: np.ndarray, rows: np.ndarray, numbers: list[np.ndarray], spare: int
+    patches: np.ndarray, rows: np.ndarray, numbers: list[np.ndarray], spare: int, apart: bool = True
 ) -> list[Batch]:
-    """As `batches.batch`, one for each patch and one for the seams. Spare rows start at `spare`."""
+    """One for each patch and one for the seams, with the spare rows that start at `spare`.
+
+    Only constraints that change what others read need to be kept `apart` (see `batches`).
+    """
     sizes, seams = np.diff(patches["rows"][:-1])[:, 0], len(patches) - 1
     owner_of = np.append(np.repeat(np.arange(seams, dtype=np.int8), sizes), np.int8(seams))
     owners, *others = (owner_of.take(column, mode="clip") for column in rows.T)
     for other in others:
         owners[other != owners] = seams
-    order, ends = np.argsort(owners, kind="stable"), np.bincount(owners, minlength=len(patches))
-    return [
-        batch(
-            rows.take(own, axis=0),
-            [values[own] for values in numbers],
-            [spare + _SPARE * index] * rows.shape[1],
-            # The seams' rows are far apart anyway, and small groups would be mostly filling.
-            TOGETHER if index < seams else spare,
-        )
-        for index, own in enumerate(np.split(order, np.cumsum(ends)[:-1]))
-    ]
+    order, counts = np.argsort(owners, kind="stable"), np.bincount(owners, minlength=len(patches))
+    found = []
+    for index, own in enumerate(np.split(order, np.cumsum(counts)[:-1])):
+        parts = rows.take(own, axis=0), [values[own] for values in numbers]
+        spares = [spare + _SPARE * index] * rows.shape[1]
+        # The seams' rows are far apart anyway, and small groups of them would be mostly filling.
+        together = TOGETHER if index < seams else spare
+        found.append(batch(*parts, spares, together) if apart else in_order(*parts, spares))
+    return found

@@ -17,7 +17,8 @@ from ..vectors import Record, cross, fraction
 from . import crew
 from . import layout as at
 from .batches import Batch
-from .constraints import bend, pull, steer, twist
+from .bending import bend
+from .constraints import pull, steer, twist
 from .surface import inflate
 from .touching import Contacts, keep_apart, rest_on
 
@@ -60,7 +61,7 @@ def run_implicit(
                 rest_on(contacts, patch.rows[0], patch.rows[1], moves)
                 _move(state, moves, patch, step)
             if second:
-                _load(loads, patch, moves, moves, folds)
+                _load(loads, patch, moves, moves, folds, refold, step.implicit)
                 _pull(model, patch, places, moves, moves, step)
             elif refold:
                 _fold(model, patch, places, moves, folds, step)
@@ -134,14 +135,22 @@ def _calm(
 
 @routine
 def _load(
-    loads: np.ndarray, patch: Record, moves: np.ndarray, out: np.ndarray, folds: np.ndarray
+    loads: np.ndarray,
+    patch: Record,
+    moves: np.ndarray,
+    out: np.ndarray,
+    folds: np.ndarray,
+    refolded: bool,
+    implicit: int,
 ) -> None:
     for i in range(patch.rows[0], patch.rows[1], WIDTH):
-        move, sail = take(moves, i)[0], load_vec(loads, at.SAIL, i)
-        change = load_vec(loads, at.PUSH, i) - move * load(loads, at.DRAG, i)
+        if refolded:
+            store(loads, at.BENT, i, load_vec(loads, at.PUSH, i) + take(folds, i)[0])
+        (move, ease), sail = take(moves, i), load_vec(loads, at.SAIL, i)
+        change = load_vec(loads, at.BENT, i) - move * load(loads, at.DRAG, i)
         change -= sail * dot(sail, move - load_vec(loads, at.WIND, i))
-        old, fourth = take(out, i)
-        give(out, i, old + (change + take(folds, i)[0]), fourth)
+        old, fourth = (move, ease) if implicit else take(out, i)
+        give(out, i, old + change, fourth)
 
 
 @bare_helper
@@ -208,7 +217,7 @@ def _explicit(
             _fold(model, patch, trial_places, trial, work[0], step)
         _calm(model, trial_places, trial, change, step)
         for patch in model[0][:-1]:
-            _load(loads, patch, trial, change, work[0])
+            _load(loads, patch, trial, change, work[0], stage >= 0, step.implicit)
             _pull(model, patch, trial_places, trial, change, step)
         _join(model, trial_places, trial, change, step)
         _add(made, made, trial, weight)

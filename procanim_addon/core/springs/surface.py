@@ -10,10 +10,10 @@ from ..jit import aligned, bare_helper, bare_kernel, routine
 from ..lanes import WIDTH
 from ..quads import add_at, spans
 from ..vectors import Record, cross
-from .batches import listed
+from .batches import in_order
 from .mesh import Mesh
 
-#: Triangles, `listed`, that face out of closed parts;
+#: Triangles (3, m) that face out of closed parts;
 #: each point's part; one point of each part; the parts'
 #: numbers; and each point's share of the surface, as a vector, which is also the volume's slope.
 Surface: TypeAlias = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
@@ -25,7 +25,7 @@ def surface_of(mesh: Mesh, rows: int) -> Surface:
     triangles = np.where(inside_out[:, None], mesh.triangles[:, ::-1], mesh.triangles)
     anchors, parts = np.unique(mesh.parts, return_index=True)[1], np.zeros((len(mesh.volumes), 3))
     parts[:, _REST] = np.abs(mesh.volumes)
-    return listed(triangles), mesh.parts, anchors, parts, aligned(rows, 4)
+    return in_order(triangles, [], [0] * 3)[0], mesh.parts, anchors, parts, aligned(rows, 4)
 
 
 @bare_kernel

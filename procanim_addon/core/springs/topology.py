@@ -27,6 +27,7 @@ class Springs:
 @dataclass(frozen=True)
 class Hinges:
     corners: np.ndarray  # (m, 4): the two ends of an edge, then the far corners of its triangles.
+    sides: np.ndarray  # (m, 2): that edge in each of them, as a row of `sides_of`.
     weights: np.ndarray
     cosines: np.ndarray  # Of the angle at rest.
     sines: np.ndarray
@@ -90,10 +91,11 @@ def sheet(mesh: Mesh) -> tuple[Springs, Springs, Hinges]:
     diagonals = np.vstack([corners[inner, :2], corners[inner, 2:]])
     weights = np.tile(both[inner], 2) / np.maximum(mesh.lengths(diagonals), 1e-12) ** 2
     order = np.argsort(diagonals.min(axis=1), kind="stable")
-    return stretch, Springs(diagonals[order], tamed(weights)[order]), _hinges(mesh, corners[hinged])
+    hinges = _hinges(mesh, corners[hinged], np.column_stack([one, other])[hinged])
+    return stretch, Springs(diagonals[order], tamed(weights)[order]), hinges
 
 
-def _hinges(mesh: Mesh, corners: np.ndarray) -> Hinges:
+def _hinges(mesh: Mesh, corners: np.ndarray, sides: np.ndarray) -> Hinges:
     a, b, c, d = mesh.points[corners.T]
     edge = b - a
     one, other = np.cross(edge, c - a), np.cross(d - a, edge)
@@ -104,4 +106,6 @@ def _hinges(mesh: Mesh, corners: np.ndarray) -> Hinges:
     cosines = np.sum(one * other, axis=1) / (first * second)
     sines = np.sum(np.cross(one, other) * edge, axis=1) / (first * second * length)
     weights = tamed(2 * length**2 / (first + second))
-    return Hinges(corners, weights, cosines, sines, np.minimum(first, second) / length)
+    return Hinges(
+        corners, sides[sound], weights, cosines, sines, np.minimum(first, second) / length
+    )
