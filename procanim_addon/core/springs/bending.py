@@ -150,7 +150,7 @@ def bend(
             scale = per_one * per_other
             cosine, sine = one_other * scale, height * scale * -size
             rest_cosine, rest_sine = load(numbers, top + _COSINE, i), load(numbers, top + _SINE, i)
-            # Twice the sine of half the turn from rest: the turn itself, nearly, with no arctangent.
+            # Twice the sine of half the turn from rest: the turn, nearly, with no arctangent.
             half_cosine = sqrt(most(0.5 + 0.5 * fused(cosine, rest_cosine, sine * rest_sine), 1e-4))
             turn = fused(sine, rest_cosine, -(cosine * rest_sine)) / half_cosine
             # A triangle that is being crushed has no direction left to keep.

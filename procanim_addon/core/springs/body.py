@@ -68,7 +68,7 @@ class Body:
         #: The points that have ghosts, whose rows follow the vertices'.
         self.haunted = np.flatnonzero(~self.held & ((pins > 0) | (self.reach < np.inf)))
         self.vertices = padded(self.count)
-        self.patches = patches.cut(self.vertices)
+        self.patches, self._owners = patches.cut(self.vertices)
         self.ghosts = self.vertices + padded(len(self.haunted))
         self.points = self.ghosts + padded(patches.spare_rows(self.patches))
         self.strands = None
@@ -96,7 +96,7 @@ class Body:
             self.springs[_STRETCH], self.springs[_SHEAR], self.hinges = stretch, shear, hinges
             self._hinges, ends = joined(
                 patches.batches(
-                    self.patches, *fans(mesh.triangles, hinges), self.ghosts, apart=False
+                    self._owners, *fans(mesh.triangles, hinges), self.ghosts, apart=False
                 )
             )
             self.patches["hinges"] = np.column_stack([ends[:-1], ends[1:]])
@@ -106,9 +106,10 @@ class Body:
             from .chords import chords  # Only here, since it needs the colliders' kernel.
 
             self.springs[_CHORDS] = chords(mesh)
-        families = [self._batches(s.pairs, s.weights, mesh.lengths(s.pairs)) for s in self.springs]
         if kind == "cloth" and self.held.any() and self._job.settings["integrator"] == "xpbd":
-            families[_STRETCH] = self._reinforced(self.springs[_STRETCH])
+            families = self._reinforced()
+        else:
+            families = [self._batches(springs) for springs in self.springs]
 
         leashes = np.column_stack([self.haunted, self.vertices + np.arange(len(self.haunted))])
         pins, reach, masses = (
@@ -122,35 +123,48 @@ class Body:
             (pins > 0, masses * pins / (1 - pins), 0 * pins),
             (reach < np.inf, masses, reach),
         ):
-            families.append(self._batches(leashes[used], weights[used], rests[used]))
+            families.append(
+                self._batches(topology.Springs(leashes[used], weights[used]), rests[used])
+            )
         self._springs, ends = joined([each for own in zip(*families, strict=True) for each in own])
         self.patches["springs"] = sliding_window_view(ends, len(families) + 1)[:: len(families)]
         self._families = np.zeros(len(families), at.FAMILY)
         self._families["scale"] = 1
         self._families["slack"][_LIMITS] = self._families["limit"][_LIMITS] = 1
 
-    def _batches(self, pairs: np.ndarray, weights: np.ndarray, rests: np.ndarray) -> list[Batch]:
-        """Of springs, for each of the patches."""
+    def _batches(self, springs: topology.Springs, rests: np.ndarray | None = None) -> list[Batch]:
+        """For each of the patches. Without `rests`, springs are at rest in the mesh."""
         ease = np.append(self.ease, 0)  # That of every ghost.
-        shares = [weights * ease.take(end, mode="clip") for end in pairs.T]
-        return patches.batches(self.patches, pairs, [*shares, rests], self.ghosts)
+        numbers = [springs.weights * ease.take(end, mode="clip") for end in springs.pairs.T]
+        numbers.append(self.mesh.lengths(springs.pairs) if rests is None else rests)
+        return patches.batches(self._owners, springs.pairs, numbers, self.ghosts)
 
-    def _reinforced(self, springs: topology.Springs) -> list[Batch]:
+    def _reinforced(self) -> list[list[Batch]]:
         """A whole sheet may hang from a few springs at a pin, which one pass would leave long."""
-        near = self.held.copy()
+        pairs, near = self.springs[_STRETCH].pairs, self.held.copy()
         for _ in range(_NEAR_PINS):
-            near[springs.pairs[near[springs.pairs].any(axis=1)]] = True
-        loaded = near[springs.pairs].all(axis=1)
+            near[pairs[near[pairs[:, 0]] | near[pairs[:, 1]]]] = True
+        loaded = near[pairs].all(axis=1)
         passes = int(
             min(1 + max(_MORE_WORK * len(loaded), 2000) / max(loaded.sum(), 1), _MOST_PASSES)
         )
-        weights = springs.weights / np.where(loaded, passes, 1)
-        columns = springs.pairs, weights, self.mesh.lengths(springs.pairs)
-        once, again = self._batches(*columns), self._batches(*(each[loaded] for each in columns))
-        # Where those springs lie in several patches, each pass must take in all of them.
-        if sum(rows.size > 0 for rows, _ in again) > 1:
-            again = [(rows[:, :0], table[:, :0]) for rows, table in again[:-1]] + [joined(again)[0]]
-        return [joined([a, *[b] * (passes - 1)])[0] for a, b in zip(once, again, strict=True)]
+        # The passes over one such region cannot be shared out, so it must lie in one patch or none.
+        owners = self._owners
+        if np.not_equal(*owners[pairs[loaded].T]).any():
+            owners[np.flatnonzero(near)] = owners[-1]
+        weights = self.springs[_STRETCH].weights / np.where(loaded, passes, 1)
+        once, again, *others = (
+            self._batches(springs)
+            for springs in (
+                topology.Springs(pairs, weights),
+                topology.Springs(pairs[loaded], weights[loaded]),
+                *self.springs[_STRETCH + 1 :],
+            )
+        )
+        return [
+            [joined([a, *[b] * (passes - 1)])[0] for a, b in zip(once, again, strict=True)],
+            *others,
+        ]
 
     def table(self, rows: int) -> np.ndarray:
         """With a column for each vertex. Rows a power of two apart would share a few cache sets."""

@@ -20,8 +20,8 @@ from ..jit import THREADS, bare_helper, parallel
 #: Places on the board, a cache line apart. A task's holds the last round that claimed it, plus one.
 _LINE = 16
 _ROUND, _FINISHED, _TASKS = 0, _LINE, 2 * _LINE
-#: Looks at the board before a thread gives up: about a tenth of a millisecond.
-_PATIENCE = 300_000
+#: Looks at the board before a thread gives up: about a fifth of a millisecond.
+_PATIENCE = 600_000
 #: In seconds. Each sleep of a thread is twice as long as its last.
 _FIRST_SLEEP, _LONGEST_SLEEP = 1e-4, 1e-2
 

@@ -6,108 +6,78 @@ sides of that plane, which `touching.keep_apart` sees to, they cannot cross.
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from ..blocks import Blocks
-from ..colliders import layout as tree
-from ..colliders import trees
 from ..colliders.triangles import blend, nearest
-from ..colliders.walking import column_of, leaf_of, next_node
-from ..jit import aligned, bare_helper, bare_kernel
-from ..lanes import (
-    WIDTH,
-    bits,
-    dot,
-    lane_numbers,
-    least,
-    load_vec,
-    most,
-    scratch,
-    splat,
-    store,
-    vec,
-    where,
-)
-from ..vectors import TINY, Lanes, Record, Vec, clamp, largest, length
+from ..jit import aligned, bare_helper, bare_kernel, parallel
+from ..lanes import WIDTH, bits, dot, lane_numbers, least, most, scratch, splat, store, vec, where
+from ..quads import gather
+from ..vectors import TINY, Lanes, Vec, clamp, length
 from .batches import Batch
 from .body import Body
 from .mesh import sides_of
+from .nearby import fit, near, tree_of
 
 #: Pairs are found within this many thicknesses, and their closing in the stage.
 REACH = 1.8
 #: Of their distance at rest, the most that two near parts are held apart.
 _NEAR = 0.6
-_BLOCK = 2048
-
-
-class _Tree:
-    """Over triangles, or over edges as triangles with no width."""
-
-    def __init__(self, body: Body, items: np.ndarray) -> None:
-        self.records = np.zeros(1, tree.COLLIDER)
-        self.records["count"] = self.count = len(items)
-        self.items = trees.ordered(body.mesh.points, items)
-        self.tables = trees.tables([self.records[0]])
-        #: Each corner's row in the body, then its position at rest.
-        self.fixed = aligned(12, len(self.items))
-        self.fixed[:3], self.fixed[3:] = self.items.T, body.mesh.points[self.items].reshape(-1, 9).T
-
-    def fit(self, ends: tuple[np.ndarray, np.ndarray]) -> None:
-        for half, points in enumerate(ends):
-            tables = (np.split(table, 2)[half] for table in self.tables)
-            trees.refit(self.records[0], points, self.items, *tables)
+_BLOCK = 4096
 
 
 class Layers:
     def __init__(self, body: Body, thickness: float) -> None:
-        self._body, mesh = body, body.mesh
+        mesh = body.mesh
         self.thickness = thickness or mesh.spacing / 4
         edges = mesh.pairs(np.unique(mesh.keys(np.vstack([mesh.edges, sides_of(mesh.triangles)]))))
-        self._edges = _Tree(body, edges[:, [0, 1, 1]])
-        self._faces = _Tree(body, mesh.triangles) if len(mesh.triangles) else None
-        self._vertices = np.repeat(np.arange(body.count, dtype=np.int32)[:, None], 3, axis=1)
-        self._rest, self._blocks = mesh.points.astype(np.float32), Blocks(0)
+        self._trees = [tree_of(mesh.points, edges)]
+        searches = [(self._trees[0], self._trees[0])]
+        if len(mesh.triangles):
+            vertices = tree_of(mesh.points, np.arange(body.count)[:, None])
+            searches.append((vertices, tree_of(mesh.points, mesh.triangles)))
+            self._trees += searches[-1]
+        self._blocks = [
+            (own, other, first, min(first + _BLOCK, own[1].shape[1]))
+            for own, other in searches
+            for first in range(0, own[1].shape[1], _BLOCK)
+        ]
+        #: For each block, how many near boxes to expect.
+        self._rooms = [0] * len(self._blocks)
+        self._rest = aligned(body.count, 4)
+        self._rest[:, :3] = mesh.points
 
     def find(self, state: np.ndarray, steps: int) -> Batch:
-        start = np.ascontiguousarray(state[0, : self._body.count, :3])
-        ends = start, start + state[1, : self._body.count, :3] * np.float32(steps)
-        found = self._search(self._edges, self._edges.items[: self._edges.count], ends)
-        if self._faces:
-            found += self._search(self._faces, self._vertices, ends)
-        return np.vstack([rows for rows, _ in found]), np.vstack([numbers for _, numbers in found])
+        for tree in self._trees:
+            fit(tree, state, steps)
+        found: dict[int, Batch] = {}
+
+        def work(first: int, last: int) -> None:
+            for block in range(first, last):
+                found[block] = self._search(block, state, steps)
+
+        parallel(work, len(self._blocks), grain=1)
+        rows, numbers = zip(*(found[block] for block in range(len(found))), strict=True)
+        return np.vstack(rows), np.vstack(numbers)
 
     def fastest(self, moves: np.ndarray, layers: Batch) -> float:
         """The longest move of one layer past a near one."""
         return _fastest(moves, *layers)
 
-    def _search(
-        self, among: _Tree, items: np.ndarray, ends: tuple[np.ndarray, np.ndarray]
-    ) -> list[Batch]:
-        among.fit(ends)
-        args: tuple[Any, ...] = (
-            items,
-            *ends,
-            self._rest,
-            among.records,
-            *among.tables,
-            among.fixed,
-            self.thickness,
-        )
-        args += (self._faces is not None,)
-
-        def work(first: int, last: int, _: np.ndarray) -> Batch:
-            room = 8 * (last - first)
-            while True:
-                rows, numbers = np.empty((room, 4), np.int32), np.empty((room, 8), np.float32)
-                count = _pairs(first, last, *args, rows, numbers)
-                if count <= room:
-                    return rows[:count], numbers[:count]
-                room = count
-
-        return self._blocks.run(work, 0, len(items), _BLOCK)
+    def _search(self, block: int, state: np.ndarray, steps: int) -> Batch:
+        own, other, first, last = self._blocks[block]
+        while True:
+            room = self._rooms[block]
+            listed = np.empty((4, room + WIDTH), np.int32)
+            count = near(own, other, first, last, np.float32(REACH * self.thickness), listed)
+            self._rooms[block] = count + count // 4
+            if count <= room:
+                break
+        listed[:, count : count + WIDTH] = 0
+        rows, numbers = np.empty((count, 4), np.int32), np.empty((count, 8), np.float32)
+        kinds = own is other, len(self._trees) > 1
+        count = _pairs(listed, state, self._rest, steps, self.thickness, *kinds, rows, numbers)
+        return rows[:count], numbers[:count]
 
 
 @bare_kernel
@@ -127,11 +97,6 @@ def _fastest(moves: np.ndarray, rows: np.ndarray, numbers: np.ndarray) -> float:
 
 
 @bare_helper
-def _point(points: np.ndarray, row: int) -> Vec:
-    return vec(points[row, 0], points[row, 1], points[row, 2])
-
-
-@bare_helper
 def _between(a: Vec, b: Vec, c: Vec, d: Vec) -> tuple[Lanes, Lanes]:
     """The shares along two segments at which they are nearest (Ericson 2005, 5.1.9)."""
     u, v, w = b - a, d - c, a - c
@@ -148,94 +113,62 @@ def _between(a: Vec, b: Vec, c: Vec, d: Vec) -> tuple[Lanes, Lanes]:
     return clamp((uv * t - uw) / uu, 0.0, 1.0), t
 
 
+@bare_helper
+def _sum(table: np.ndarray, listed: np.ndarray, i: int, own: Lanes, theirs: Vec) -> Vec:
+    """From one part to the other, where rows 1 to 3 weigh `theirs` and row 0 weighs `own`."""
+    corners = (
+        gather(table, listed, 1, i)[0],
+        gather(table, listed, 2, i)[0],
+        gather(table, listed, 3, i)[0],
+    )
+    return gather(table, listed, 0, i)[0] * own - blend(corners, theirs)
+
+
 @bare_kernel
 def _pairs(
-    first: int,
-    last: int,
-    items: np.ndarray,
-    starts: np.ndarray,
-    ends: np.ndarray,
+    listed: np.ndarray,
+    state: np.ndarray,
     rests: np.ndarray,
-    records: np.ndarray,
-    corners: np.ndarray,
-    boxes: np.ndarray,
-    fixed: np.ndarray,
+    steps: int,
     thickness: float,
+    edges: bool,
     faces: bool,
     rows: np.ndarray,
     numbers: np.ndarray,
 ) -> int:
-    """The pairs of some vertices (i, i, i) or edges (i, j, j). Returns how many, even past room."""
-    mesh: Record = records[0]
+    """Keep those of the pairs that `near` listed which do come near. Returns how many."""
     work, reach, count = scratch(), np.float32(REACH * thickness), 0
-    for item in range(first, last):
-        i, j = items[item, 0], items[item, 1]
-        a, b, late_a, late_b = (
-            _point(starts, i),
-            _point(starts, j),
-            _point(ends, i),
-            _point(ends, j),
-        )
-        low, high, late_low, late_high = (
-            least(a, b),
-            most(a, b),
-            least(late_a, late_b),
-            most(late_a, late_b),
-        )
-        level, node, column = mesh.depth, 0, column_of(mesh, mesh.depth, 0)
-        while level >= 0:
-            children = 0
-            if level:
-                under = least(
-                    load_vec(boxes, 0, column) - high, load_vec(boxes, 6, column) - late_high
-                )
-                over = least(
-                    low - load_vec(boxes, 3, column), late_low - load_vec(boxes, 9, column)
-                )
-                children = bits(largest(most(under, over)) < reach)
-                if i != j:  # Each pair of edges once: skip the boxes of those before this one.
-                    children &= -1 << max((item >> 4 * level) - node * WIDTH, 0)
-            else:
-                early, late = (
-                    leaf_of(corners, 0, column),
-                    leaf_of(corners, tree.CORNER_ROWS, column),
-                )
-                theirs, place = load_vec(fixed, 0, column), lane_numbers() + column
-                apart = least(abs(theirs - i), abs(theirs - j))
-                lanes = (largest(-apart) < 0.0) & (place < mesh.count)
-                if i == j:
-                    own, weights = splat(0.0), nearest(a, early, splat(0.0))[2]
-                else:
-                    own, along = _between(a, b, early[0], early[1])
-                    weights = vec(1.0 - along, along, 0.0)
-                    # An end that is nearest is a vertex near a triangle, if there are triangles.
-                    inner = (least(own, along) > 0.0) & (most(own, along) < 1.0)
-                    lanes &= (place > item) & (inner | (own < (0.0 if faces else 2.0)))
-                offset = a + (b - a) * own - blend(early, weights)
-                distance = length(offset)
-                normal = offset * (1.0 / most(distance, TINY))
-                later = dot(late_a + (late_b - late_a) * own - blend(late, weights), normal)
-                lanes &= (least(distance, later) < reach) & (distance > 1e-3 * thickness)
-                waiting = bits(lanes)
-                if waiting:
-                    resting = _point(rests, i) + (_point(rests, j) - _point(rests, i)) * own
-                    room = length(resting - blend(leaf_of(fixed, 3, column), weights)) * _NEAR
-                    store(work, 1, 0, vec(1.0 - own, own, least(room, thickness)))
-                    store(work, 4, 0, -weights)
-                    store(work, 7, 0, normal)
-                while waiting:
-                    lane = trailing_zeros(waiting)
-                    waiting &= waiting - 1
-                    if count < len(rows):
-                        own_count = 1 if i == j else 2
-                        rows[count, 0], numbers[count, 0] = i, work[1, lane]
-                        rows[count, 1], numbers[count, 1] = j, work[2, lane]
-                        for corner in range(4 - own_count):
-                            rows[count, own_count + corner] = fixed[corner, column + lane]
-                            numbers[count, own_count + corner] = work[4 + corner, lane]
-                        for axis in range(3):
-                            numbers[count, 4 + axis] = work[7 + axis, lane]
-                        numbers[count, 7] = work[3, lane]
-                    count += 1
-            level, node, column = next_node(mesh, work, level, node, children)
+    for i in range(0, len(rows), WIDTH):
+        a, b = gather(state[0], listed, 0, i)[0], gather(state[0], listed, 1, i)[0]
+        c, d = gather(state[0], listed, 2, i)[0], gather(state[0], listed, 3, i)[0]
+        lanes = lane_numbers() < len(rows) - i
+        if edges:
+            share, along = _between(a, b, c, d)
+            own, theirs = 1.0 - share, vec(-share, 1.0 - along, along)
+            offset = a + (b - a) * share - (c + (d - c) * along)
+            if faces:  # An end that is nearest is a vertex near a triangle.
+                lanes &= (least(share, along) > 0.0) & (most(share, along) < 1.0)
+                if not bits(lanes):
+                    continue
+        else:
+            own, theirs = splat(1.0), nearest(a, (b, c, d), splat(0.0))[2]
+            offset = a - blend((b, c, d), theirs)
+        distance = length(offset)
+        normal = offset * (1.0 / most(distance, TINY))
+        later = distance + dot(_sum(state[1], listed, i, own, theirs), normal) * steps
+        waiting = bits(lanes & (least(distance, later) < reach) & (distance > 1e-3 * thickness))
+        if not waiting:
+            continue
+        store(work, 0, 0, own)
+        store(work, 1, 0, -theirs)
+        store(work, 4, 0, normal)
+        store(work, 7, 0, least(length(_sum(rests, listed, i, own, theirs)) * _NEAR, thickness))
+        while waiting:
+            lane = trailing_zeros(waiting)
+            waiting &= waiting - 1
+            for corner in range(4):
+                rows[count, corner] = listed[corner, i + lane]
+            for row in range(8):
+                numbers[count, row] = work[row, lane]
+            count += 1
     return count

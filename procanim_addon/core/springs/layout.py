@@ -6,8 +6,8 @@ for what is pinned. Working on moves keeps a step's small changes, such as gravi
 rounded away.
 
 The rows are the vertices; then ghosts, which follow the animated mesh; then spare rows, on which
-the lanes that fill up a batch act; then, for strands, *turns*: a quaternion x, y, z, w from the rest
-pose, moved by a rotation vector, with an inverse inertia.
+the lanes that fill up a batch act; then, for strands, *turns*: a quaternion x, y, z, w from the
+rest pose, moved by a rotation vector, with an inverse inertia.
 """
 
 import numpy as np

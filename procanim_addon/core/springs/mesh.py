@@ -23,11 +23,16 @@ class Mesh:
     first: np.ndarray  # For each point, the lowest of its vertices.
 
     def lengths(self, pairs: np.ndarray) -> np.ndarray:
-        return np.linalg.norm(self.points[pairs[:, 1]] - self.points[pairs[:, 0]], axis=1)
+        a, b = self.corners(pairs)
+        return norms(b - a)
+
+    def corners(self, items: np.ndarray) -> np.ndarray:
+        """For items (m, k), their points as (k, 3, m): NumPy is slow along rows of three."""
+        return self._axes.take(items.T, axis=1).swapaxes(0, 1)
 
     def keys(self, pairs: np.ndarray) -> np.ndarray:
         """One number for a pair of points, in either order."""
-        return pairs.min(axis=1).astype(np.int64) * len(self.points) + pairs.max(axis=1)
+        return np.minimum(*pairs.T).astype(np.int64) * len(self.points) + np.maximum(*pairs.T)
 
     def pairs(self, keys: np.ndarray) -> np.ndarray:
         return np.column_stack(np.divmod(keys, len(self.points))).astype(np.int32)
@@ -37,9 +42,13 @@ class Mesh:
         return np.bincount(items.ravel(), np.repeat(values, items.shape[1]), len(self.points))
 
     @cached_property
+    def _axes(self) -> np.ndarray:
+        return np.ascontiguousarray(self.points.T)
+
+    @cached_property
     def areas(self) -> np.ndarray:
-        a, b, c = self.points[self.triangles.T]
-        return np.linalg.norm(np.cross(b - a, c - a), axis=1) / 2
+        a, b, c = self.corners(self.triangles)
+        return norms(crossed(b - a, c - a)) / 2
 
     @cached_property
     def parts(self) -> np.ndarray:
@@ -56,9 +65,20 @@ class Mesh:
         """Of each part; under zero if it is inside out, and zero if it is open."""
         count = self.parts.max() + 1
         sides, uses = np.unique(self.keys(sides_of(self.triangles)), return_counts=True)
-        opened = np.bincount(self.parts[self.pairs(sides)[:, 0]], uses % 2, count) > 0
-        cones = np.linalg.det(self.points[self.triangles]) / 6
+        opened = np.bincount(self.parts[sides // len(self.points)], uses % 2, count) > 0
+        a, b, c = self.corners(self.triangles)
+        cones = np.sum(a * crossed(b, c), axis=0) / 6
         return np.where(opened, 0, np.bincount(self.parts[self.triangles[:, 0]], cones, count))
+
+
+def norms(vectors: np.ndarray) -> np.ndarray:
+    """Of vectors (3, m)."""
+    return np.sqrt(np.einsum("am,am->m", vectors, vectors))
+
+
+def crossed(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Of vectors (3, m)."""
+    return np.array([a[i - 2] * b[i - 1] - a[i - 1] * b[i - 2] for i in range(3)])
 
 
 def sides_of(triangles: np.ndarray) -> np.ndarray:
@@ -68,7 +88,7 @@ def sides_of(triangles: np.ndarray) -> np.ndarray:
 
 def welded(points: np.ndarray, edges: np.ndarray, triangles: np.ndarray, seams: bool) -> Mesh:
     """Join the ends of edges with no length and, with `seams`, all vertices at one place."""
-    lengths = np.linalg.norm(points[edges[:, 1]] - points[edges[:, 0]], axis=1)
+    lengths = norms((points.take(edges[:, 1], axis=0) - points.take(edges[:, 0], axis=0)).T)
     same = edges[lengths <= _NO_LENGTH * np.ptp(points, axis=0).max()]
     if seams:
         order = np.lexsort(points.T)
@@ -81,8 +101,10 @@ def welded(points: np.ndarray, edges: np.ndarray, triangles: np.ndarray, seams: 
     merged = np.argsort(order).astype(np.int32)[labels]
 
     triangles = merged[triangles]
-    triangles = triangles[(triangles != np.roll(triangles, 1, axis=1)).all(axis=1)]
-    triangles = triangles[np.argsort(triangles.min(axis=1), kind="stable")]
+    a, b, c = triangles.T
+    whole = np.flatnonzero((a != b) & (b != c) & (c != a))
+    lowest = np.minimum(np.minimum(a, b), c)[whole]
+    triangles = triangles.take(whole[np.argsort(lowest, kind="stable")], axis=0)
     rough = Mesh(points[first[order]], merged[edges], triangles, merged, first[order])
     kept = rough.pairs(np.unique(rough.keys(rough.edges[rough.edges[:, 0] != rough.edges[:, 1]])))
     return Mesh(rough.points, kept, triangles, merged, rough.first)

@@ -18,14 +18,15 @@ _MOST_PATCHES = 32
 _SPARE = 4
 
 
-def cut(vertices: int) -> np.ndarray:
-    """The records, with only their rows set. A power of two of them shares out evenly."""
+def cut(vertices: int) -> tuple[np.ndarray, np.ndarray]:
+    """The records, with only their rows set; and each row's patch, then the seams' own number."""
+    # A power of two of them shares out evenly.
     fit = vertices // _FEWEST_ROWS
     count = min(max(1 << fit.bit_length() - 1, 2), _MOST_PATCHES) if fit else 1
     ends = np.arange(count + 1) * (vertices // WIDTH) // count * WIDTH
     patches = np.zeros(count + 1, at.PATCH)
     patches["rows"][:-1] = np.column_stack([ends[:-1], ends[1:]])
-    return patches
+    return patches, np.repeat(np.arange(count + 1, dtype=np.int8), [*np.diff(ends), 1])
 
 
 def spare_rows(patches: np.ndarray) -> int:
@@ -33,18 +34,21 @@ def spare_rows(patches: np.ndarray) -> int:
 
 
 def batches(
-    patches: np.ndarray, rows: np.ndarray, numbers: list[np.ndarray], spare: int, apart: bool = True
+    owner_of: np.ndarray,
+    rows: np.ndarray,
+    numbers: list[np.ndarray],
+    spare: int,
+    apart: bool = True,
 ) -> list[Batch]:
     """One for each patch and one for the seams, with the spare rows that start at `spare`.
 
     Only constraints that change what others read need to be kept `apart` (see `batches`).
     """
-    sizes, seams = np.diff(patches["rows"][:-1])[:, 0], len(patches) - 1
-    owner_of = np.append(np.repeat(np.arange(seams, dtype=np.int8), sizes), np.int8(seams))
+    seams = int(owner_of[-1])
     owners, *others = (owner_of.take(column, mode="clip") for column in rows.T)
     for other in others:
         owners[other != owners] = seams
-    order, counts = np.argsort(owners, kind="stable"), np.bincount(owners, minlength=len(patches))
+    order, counts = np.argsort(owners, kind="stable"), np.bincount(owners, minlength=seams + 1)
     found = []
     for index, own in enumerate(np.split(order, np.cumsum(counts)[:-1])):
         parts = rows.take(own, axis=0), [values[own] for values in numbers]

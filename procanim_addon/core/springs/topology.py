@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..settings import Values
-from .mesh import Mesh, sides_of
+from .mesh import Mesh, crossed, norms, sides_of
 
 #: No spring weighs more than this many usual ones, nor any point less than the inverse. Else one
 #: sliver would set the step for all.
@@ -78,7 +78,7 @@ def sheet(mesh: Mesh) -> tuple[Springs, Springs, Hinges]:
     # Where more than two faces meet, each is hinged to the next.
     shared = np.flatnonzero(keys[order[1:]] == keys[order[:-1]])
     one, other = order[shared], order[shared + 1]
-    corners = np.column_stack([sides[one], far[one], far[other]])
+    corners = np.column_stack([sides.take(one, axis=0), far[one], far[other]])
     hinged = corners[:, 2] != corners[:, 3]
 
     real = mesh.keys(mesh.edges)
@@ -90,22 +90,22 @@ def sheet(mesh: Mesh) -> tuple[Springs, Springs, Hinges]:
     inner, both = hinged & ~is_real[one], areas[one] + areas[other]
     diagonals = np.vstack([corners[inner, :2], corners[inner, 2:]])
     weights = np.tile(both[inner], 2) / np.maximum(mesh.lengths(diagonals), 1e-12) ** 2
-    order = np.argsort(diagonals.min(axis=1), kind="stable")
-    hinges = _hinges(mesh, corners[hinged], np.column_stack([one, other])[hinged])
+    order = np.argsort(np.minimum(*diagonals.T), kind="stable")
+    hinges = _hinges(
+        mesh, corners.compress(hinged, axis=0), np.column_stack([one[hinged], other[hinged]])
+    )
     return stretch, Springs(diagonals[order], tamed(weights)[order]), hinges
 
 
 def _hinges(mesh: Mesh, corners: np.ndarray, sides: np.ndarray) -> Hinges:
-    a, b, c, d = mesh.points[corners.T]
-    edge = b - a
-    one, other = np.cross(edge, c - a), np.cross(d - a, edge)
-    length, first, second = (np.linalg.norm(v, axis=1) for v in (edge, one, other))
+    a, b, c, d = mesh.corners(corners)
+    edge, flap = b - a, d - a
+    one, other = crossed(edge, c - a), crossed(flap, edge)
+    length, first, second = (norms(v) for v in (edge, one, other))
     sound = np.minimum(first, second) > 1e-3 * length**2  # A sliver has no direction to keep.
-    corners, edge, one, other = corners[sound], edge[sound], one[sound], other[sound]
+    along, over = (np.einsum("am,am->m", one, v)[sound] for v in (other, flap))
     length, first, second = length[sound], first[sound], second[sound]
-    cosines = np.sum(one * other, axis=1) / (first * second)
-    sines = np.sum(np.cross(one, other) * edge, axis=1) / (first * second * length)
-    weights = tamed(2 * length**2 / (first + second))
-    return Hinges(
-        corners, sides[sound], weights, cosines, sines, np.minimum(first, second) / length
-    )
+    cosines, sines = along / (first * second), -over * length / (first * second)
+    weights, heights = tamed(2 * length**2 / (first + second)), np.minimum(first, second) / length
+    corners, sides = corners.compress(sound, axis=0), sides.compress(sound, axis=0)
+    return Hinges(corners, sides, weights, cosines, sines, heights)
