@@ -1,4 +1,4 @@
-"""The springs' solver. docs/springs.md gives the equations.
+"""The springs' solver. docs/methods/springs.md gives the equations.
 
 A frame is a few *stages*, for each of which the loads and contacts are found once, and a stage is
 many small steps.
