@@ -55,6 +55,23 @@ def joined(batches: list[Batch]) -> tuple[Batch, np.ndarray]:
     return (np.hstack(indices), numbers), ends
 
 
+def independence(rows: np.ndarray, spare: int) -> np.ndarray:
+    """For each sixteen, whether they share no row under `spare` with the sixteen before them."""
+    independent = np.ones(rows.shape[1] // WIDTH, bool)
+    _mark_dependent(rows, np.full(spare, -2, np.int32), independent)
+    return independent
+
+
+@kernel
+def _mark_dependent(rows: np.ndarray, last_use: np.ndarray, independent: np.ndarray) -> None:
+    for column in range(rows.shape[1]):
+        for end in range(len(rows)):
+            row = rows[end, column]
+            if row < len(last_use):
+                independent[column // WIDTH] &= last_use[row] != column // WIDTH - 1
+                last_use[row] = column // WIDTH
+
+
 @kernel
 def _colours(rows: np.ndarray, count: int) -> np.ndarray:
     """Each constraint takes the first colour that none on its rows has, 63 colours at a time."""

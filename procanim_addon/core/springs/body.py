@@ -15,7 +15,7 @@ from ..settings import Values
 from . import layout as at
 from . import patches, strands, topology
 from . import settings as names
-from .batches import Batch, joined
+from .batches import Batch, independence, joined
 from .bending import fans
 from .guides import guides_of
 from .mesh import welded
@@ -126,7 +126,8 @@ class Body:
             families.append(
                 self._batches(topology.Springs(leashes[used], weights[used]), rests[used])
             )
-        self._springs, ends = joined([each for own in zip(*families, strict=True) for each in own])
+        batch, ends = joined([each for own in zip(*families, strict=True) for each in own])
+        self._springs = *batch, independence(batch[0], self.ghosts)
         self.patches["springs"] = sliding_window_view(ends, len(families) + 1)[:: len(families)]
         self._families = np.zeros(len(families), at.FAMILY)
         self._families["scale"] = 1

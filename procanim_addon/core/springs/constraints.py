@@ -13,7 +13,7 @@ from __future__ import annotations
 import numpy as np
 
 from ..jit import bare_helper, routine
-from ..lanes import WIDTH, dot, load, load_vec, most, sqrt, where
+from ..lanes import WIDTH, dot, load, load_vec, most, sqrt, vec, where
 from ..quads import add_at, gather, spans
 from ..vectors import Lanes, Record, Vec, cross
 from . import layout as at
@@ -24,7 +24,7 @@ _TINY = 1e-30
 
 @routine
 def pull(
-    batch: Batch,
+    springs: tuple[np.ndarray, np.ndarray, np.ndarray],
     first: int,
     last: int,
     family: Record,
@@ -34,11 +34,13 @@ def pull(
     h: float,
     ahead: float,
 ) -> None:
-    rows, numbers = batch
+    """`springs` is a batch, and its `batches.independence`."""
+    rows, numbers, independent = springs
     spring, damper = family.stiffness * h * h, family.damping * h
     both, scale, slack = (spring + damper) * ahead, family.scale, family.slack
+    following, fetched = vec(0.0, 0.0, 0.0), False
     for i in range(first, last, WIDTH):
-        span = spans(places, moves, ahead, rows, 1, i)
+        span = following if fetched else spans(places, moves, ahead, rows, 1, i)
         wa, wb = load(numbers, at.SHARES, i), load(numbers, at.SHARES + 1, i)
         size = sqrt(most(dot(span, span), _TINY))
         excess = size - load(numbers, at.LENGTH, i) * scale
@@ -49,6 +51,10 @@ def pull(
         if slack:
             force = where(excess > 0.0, most(force, 0.0), 0.0)
         force /= size * (1.0 + both * (wa + wb))
+        # Reading the next sixteen fills the wait for that root and that quotient.
+        fetched = i + WIDTH < last and independent[i // WIDTH + 1]
+        if fetched:
+            following = spans(places, moves, ahead, rows, 1, i + WIDTH)
         add_at(out, rows, 0, i, span * (force * wa))
         add_at(out, rows, 1, i, span * (force * -wb))
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -45,10 +46,13 @@ class Loads:
             return 0.0
         return _fastest(state[0], self._body.vertices, gas, self._air.table)
 
-    def find(
+    def finder(
         self, state: np.ndarray, inputs: Chunk, settings: Values, frame: float, h: float, steps: int
-    ) -> None:
-        """For the stage of `steps` whose middle is at `frame`."""
+    ) -> Callable[[], None]:
+        """A function that fills `table` for the stage of `steps` whose middle is at `frame`.
+
+        It runs hardly any Python, so another thread can call it without holding this one up.
+        """
         body, job = self._body, inputs.job
         total, radius = body.mass, body.mesh.spacing / 2
         acting, felt = (
@@ -68,10 +72,14 @@ class Loads:
         blown = any(settings["wind"]) or (self._air.present and settings["gas_strength"])
         if settings["air_resistance"] or blown:
             stage["air_density"] = settings["air_density"]
-        if stage["air_density"] or stage["pressure"]:
-            measure(body.surface, state[0], state[1], np.float32(steps / 2))
         args = (state[0], state[1], body.surface[-1], acting, felt, gas, self._air.table, stage)
-        parallel(_fill, body.vertices // WIDTH, *args, self.table, grain=2048)
+
+        def find() -> None:
+            if stage["air_density"] or stage["pressure"]:
+                measure(body.surface, state[0], state[1], np.float32(steps / 2))
+            parallel(_fill, body.vertices // WIDTH, *args, self.table, grain=2048)
+
+        return find
 
 
 @bare_kernel

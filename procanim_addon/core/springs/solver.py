@@ -14,7 +14,7 @@ import numpy as np
 from .. import integrators
 from ..colliders.settings import KINDS
 from ..errors import ProcAnimError
-from ..jit import aligned
+from ..jit import aligned, parallel
 from ..job import SAMPLES_A_FRAME, Arrays, Chunk, Job
 from ..lanes import WIDTH
 from ..settings import Values
@@ -111,12 +111,11 @@ class Solver:
         done = 0
         while done < steps:
             count = self._stage_length(steps, stages, done)
-            if self._obstacles:
-                self._obstacles.release(self._state[0], pose and pose[1], settings)
+            targets = pose[1] if pose else None
             if pose:
                 before, pose = pose, body.animated(inputs, frame + (done + count) / steps)
                 self._lead([before, pose], count)
-            self._stage(inputs, frame, done / steps, (done + count) / steps, count)
+            self._stage(inputs, frame, done / steps, (done + count) / steps, count, targets)
             done += count
         self._require_sound(frame + 1, steps, settings)
 
@@ -150,29 +149,48 @@ class Solver:
         if self._body.strands:
             self._body.strands.clamp(self._state, poses, steps)
 
-    def _stage(self, inputs: Chunk, frame: int, start: float, end: float, steps: int) -> None:
+    def _stage(
+        self,
+        inputs: Chunk,
+        frame: int,
+        start: float,
+        end: float,
+        steps: int,
+        targets: np.ndarray | None,
+    ) -> None:
+        """`targets` are where the animation has the points as it starts, if any follow it."""
         body, state, middle = self._body, self._state, frame + (start + end) / 2
         settings = inputs.settings_at(middle)
         if not self._implicit:
             self._reset_ease()  # Their sums round it.
-        self._loads.find(state, inputs, settings, middle, self._h, steps)
+        find_loads = self._loads.finder(state, inputs, settings, middle, self._h, steps)
+        layers, landing = _NO_LAYERS, 0.0
+
+        def prepare(first: int, last: int) -> None:
+            """The contacts (0) and the loads (1) need nothing of each other."""
+            nonlocal landing
+            if first == 0 and self._obstacles:
+                self._obstacles.release(state[0], targets, settings)
+                self._obstacles.colliders.move(inputs, frame, start, end)
+                landing = self._obstacles.look(state, settings, self._h, steps)
+            if last == 2:
+                find_loads()
+
+        patches = len(body.patches) - 1
+        parallel(prepare, 2, grain=1 if self._obstacles and patches > 2 else 2)
         if settings["flock_range"]:
             from .flocking import accelerations
 
             own = state[:2, : body.count, :3]
             pull = accelerations(body, own[0], own[1] / self._h, settings) * ~body.held
             self._loads.table[at.PUSH : at.PUSH + 3, : body.count] += pull * self._h**2
-        layers, landing = _NO_LAYERS, 0.0
-        if self._obstacles:
-            self._obstacles.colliders.move(inputs, frame, start, end)
-            landing = self._obstacles.look(state, settings, self._h, steps)
         if self._layers:
             layers = self._layers.find(state, steps)
             self._closing = max(landing, self._layers.fastest(state[1], layers)) / self._h
         model, step = body.model(settings), self._step(settings, steps)
         args = state, model, self._loads.table, self._contacts, layers, step, self._work
         if self._implicit:
-            share(run_implicit, len(body.patches) - 1, *args)
+            share(run_implicit, patches, *args)
         else:
             run_explicit(*args, self._method)
         if self._obstacles:
