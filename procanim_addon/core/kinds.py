@@ -131,7 +131,7 @@ KINDS = {
         {n: s for n, s in _with_common(springs.SETTINGS).items() if n != "thin_viewport"},
         springs_limits.needs,
         springs_limits.check,
-        1,
+        2,
         "cotton",
         deforms=True,
         vertex_groups=("pin_group", "limit_group"),

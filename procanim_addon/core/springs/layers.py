@@ -77,7 +77,9 @@ class Layers:
         rows, numbers = np.empty((count, 4), np.int32), np.empty((count, 8), np.float32)
         kinds = own is other, len(self._trees) > 1
         count = _pairs(listed, state, self._rest, steps, self.thickness, *kinds, rows, numbers)
-        return rows[:count], numbers[:count]
+        # So that the steps sweep over the mesh, and settle one vertex's contacts together.
+        order = np.argsort(rows[:count, 0], kind="stable")
+        return rows.take(order, axis=0), numbers.take(order, axis=0)
 
 
 @bare_kernel
