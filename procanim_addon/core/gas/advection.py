@@ -16,7 +16,7 @@ from ..lane_math import fused
 from ..lanes import WIDTH, bits, floor, highest, least, load, most, splat, store, where
 from ..vectors import Lanes, Record, clamp
 from .layout import HEAT
-from .slabs import row_start, within, work_start
+from .slabs import row_start, send_for, within, work_start
 
 #: Rows of the work table: how far one row of cells looks back; that row with its surroundings; and
 #: from there on, each field's slab between two sweeps.
@@ -93,6 +93,7 @@ def _find_shifts(
     furthest = splat(0.0)
     for k in range(0, length, WIDTH):
         at = first + k
+        send_for(flow, axis, at + along, 1)
         early = load(flow, axis, at) + load(flow, axis, at - aside)
         late = load(flow, axis, at + along) + load(flow, axis, at + along - aside)
         stretch = clamp((late - early) * pace, -0.5, 0.5)
@@ -156,9 +157,11 @@ def _sweep(
                 table, row, start = work, _LINE, margin
             if n == 0:  # After the copy, whose stores the loads below would have to wait for.
                 calm = _find_shifts(work, flow, axis, slab + j * pitch, length, along, aside, pace)
-            out = target[2] + j * pitch
+            out, coming = target[2] + j * pitch, source[2] + j * pitch + 2 * along
             if calm and before >= 2 and after >= 2:
                 for k in range(0, length, WIDTH):
+                    send_for(source[0], source[1] + n, coming + k, 1)
+                    send_for(target[0], target[1] + n, out + k, 1)
                     shift = load(work, _SHIFTS, k)
                     value = _within_a_cell(table, row, start + k, shift, along, field >= HEAT)
                     store(target[0], target[1] + n, out + k, value)

@@ -13,7 +13,7 @@ from .coarse import ANSWER, ASKED, DIAGONAL
 from .layout import table
 from .multigrid import Multigrid, beside
 from .projection import LAST, POTENTIAL
-from .slabs import Slabs, row_start, total
+from .slabs import Slabs, row_start, send_for, total
 
 #: What may be left of the divergence, both at its worst and as a root mean square.
 TOLERANCE = 9e-4
@@ -129,6 +129,8 @@ def _turn(
 def _effect(grid: Record, level: np.ndarray, search: np.ndarray, at: int) -> Lanes:
     """Minus the direction's Laplacian. Finding it twice is quicker than keeping it."""
     x, diagonal = grid.stride[0], load(level, DIAGONAL, at)
+    send_for(search, _WAY, at + x, 1)
+    send_for(level, ASKED, at, 2)
     near = load(search, _WAY, at - x) + load(search, _WAY, at + x)
     near += beside(search, _WAY, at, grid.stride[1])
     return where(diagonal > 0.0, diagonal * load(search, _WAY, at) - near, 0.0)
@@ -172,6 +174,7 @@ def _advance(
         for j in range(grid.count[1]):
             first = row_start(grid, i, j)
             for at in range(first, first + grid.count[2], WIDTH):
+                send_for(pressure, POTENTIAL, at, 1)
                 potential = load(pressure, POTENTIAL, at) + load(search, _WAY, at) * distance
                 asked = load(level, ASKED, at) - _effect(grid, level, search, at) * distance
                 store(pressure, POTENTIAL, at, potential)

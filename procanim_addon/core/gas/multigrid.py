@@ -19,7 +19,7 @@ from . import coarse
 from .coarse import ANSWER, ASKED, DIAGONAL, FACES, INVERSE, even
 from .layout import GRID, cells, columns, grid_of, table
 from .shuffles import doubled, pair_sums
-from .slabs import GRAIN, Slabs, row_start, total, work_start
+from .slabs import GRAIN, Slabs, row_start, send_for, total, work_start
 
 #: Rounds of smoothing on the coarse levels, and how many of them go down twice. They cost little,
 #: and working harder there saves half of the cycles.
@@ -66,6 +66,8 @@ def _finest(
             found, lacks = row_start(below, ahead >> 1, j >> 1), work_start(grid, j & -2)
             for k in range(0, grid.count[2], WIDTH):
                 at, inverse = own + k, load(fine, INVERSE, first + k)
+                send_for(fine, ASKED, first + k, 1)
+                send_for(fine, INVERSE, first + k, 1)
                 red = load(fine, ASKED, first + k) * inverse
                 if up:
                     red += where(
@@ -81,6 +83,7 @@ def _finest(
                     continue
                 inverse, near = load(fine, INVERSE, third + k), near + black
                 if up:
+                    send_for(fine, ANSWER, third + k, 1)
                     asked = load(fine, ASKED, third + k)
                     answer = where(is_red, (asked + near) * inverse, load(work, _BLACKS + now, at))
                     store(fine, ANSWER, third + k, answer)

@@ -6,13 +6,18 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from ..jit import THREADS, aligned, bare_helper, parallel
+from ..lane_memory import prefetch
 from ..lanes import WIDTH, lane_numbers, scratch, store
 from ..vectors import Lanes, Mask, Record
 from .layout import columns
 
 #: Cells. Waking a thread for fewer costs more than it saves.
 GRAIN = 60_000
+#: Cells that pass while memory answers.
+_AHEAD = 18 * WIDTH
 
 
 class Slabs:
@@ -47,6 +52,13 @@ def row_start(grid: Record, i: int, j: int) -> int:
 def work_start(grid: Record, j: int) -> int:
     """As `row_start`, in a table of one slab."""
     return WIDTH + (j + 1) * grid.stride[1]
+
+
+@bare_helper
+def send_for(table: np.ndarray, row: int, at: int, rows: int) -> None:
+    """Start loading what a pass that is now at `at` will come to in those rows."""
+    for n in range(rows):
+        prefetch(table, row + n, at + _AHEAD)
 
 
 @bare_helper

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..jit import aligned, bare_helper, bare_kernel
 from ..lane_math import fused
+from ..lane_memory import prefetch
 from ..lanes import WIDTH, load, splat, store, where
 from ..neighbours import padded
 from ..vectors import Record
@@ -82,6 +83,8 @@ def _along_x_and_z(
                     for k in range(0, length, SIDE):
                         lines = first + own * step + k, step, grid.count[0] - 1 - own
                         turned = k * WIDTH + lane, WIDTH, SIDE
+                        for line in range(back, SIDE if k % WIDTH == 0 else 0, 2):
+                            prefetch(values, 0, lines[0] + line * step + grid.stride[1])
                         if back:
                             transpose(work[0], turned, values[0], lines)
                         else:
