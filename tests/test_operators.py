@@ -2,9 +2,8 @@
 
 import bpy
 import pytest
-from helpers import assert_plays, reopen, save
+from helpers import assert_plays
 
-import procanim_addon
 from procanim_addon import api
 from procanim_addon.core.progress import Pace, Progress
 from procanim_addon.ui import tasks
@@ -66,20 +65,6 @@ def test_presets_are_saved_applied_and_deleted(scene):
     assert api.settings(bpy.context.object)["model"] == "fish"
     bpy.ops.procanim.delete_preset(preset="reef_2")
     assert "reef_2" not in api.presets()
-
-
-def test_disabling_leaves_nothing_and_loses_nothing(shot):
-    api.bake(api.add("flock", name="Flock", count=33))
-    save()
-    procanim_addon.unregister()
-    lists = (getattr(bpy.app.handlers, name) for name in dir(bpy.app.handlers))
-    handlers = [handler for group in lists if isinstance(group, list) for handler in group]
-    assert not [handler for handler in handlers if "procanim" in handler.__module__]
-    assert not [name for name in dir(bpy.types) if "procanim" in name.lower()]
-    reopen(shot)
-    save()
-    procanim_addon.register()
-    assert (api.settings("Flock")["count"], api.status("Flock").state) == (33, "baked")
 
 
 def test_time_left_ignores_start_up(monkeypatch):

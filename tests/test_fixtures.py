@@ -1,0 +1,143 @@
+"""What earlier releases stored still opens, and what they named is still there.
+
+A failure here is mended in the add-on, never by making the fixtures again.
+"""
+
+import json
+import shutil
+
+import bpy
+import numpy as np
+import pytest
+import stored_cases
+from helpers import assert_plays, reopen, save, shown
+
+from procanim_addon import api
+from procanim_addon.blender import user_folders
+from procanim_addon.blender.film import store
+from procanim_addon.blender.publish import readers, usd
+from procanim_addon.core import pack_folder, presets
+from procanim_addon.core.film import shot_list
+from procanim_addon.core.film.shot_folder import ShotFolder
+from procanim_addon.core.frame_folder import FrameFolder
+from procanim_addon.core.kinds import KINDS
+from procanim_addon.core.wedge.variant_folder import VariantFolder
+
+RELEASES = sorted(path.parent.name for path in stored_cases.FIXTURES.glob("*/shot.blend"))
+
+
+@pytest.fixture(params=RELEASES)
+def project(request, scene, tmp_path):
+    folder = shutil.copytree(stored_cases.FIXTURES / request.param, tmp_path / "project")
+    reopen(folder / "shot.blend")
+    return folder
+
+
+def stored(path):
+    return json.loads(path.read_bytes())
+
+
+def assert_within(then, now, where=""):
+    """Later releases may add keys."""
+    if isinstance(then, dict):
+        for name, value in then.items():
+            assert name in now, f"{where} lacks {name}"
+            assert_within(value, now[name], f"{where}/{name}")
+    elif isinstance(then, list):
+        assert len(now) == len(then), where
+        for index, value in enumerate(then):
+            assert_within(value, now[index], f"{where}/{index}")
+    else:
+        assert now == (pytest.approx(then, 1e-5) if isinstance(then, float) else then), where
+
+
+def test_no_public_name_has_gone_or_moved(scene):
+    released = set(stored_cases.NAMES.read_text().splitlines())
+    assert len(released) > 1000
+    assert RELEASES
+    assert not released - stored_cases.public_names()
+
+
+def test_the_file_opens_whole_is_up_to_date_and_plays(project):
+    assert bpy.data.objects["Motion"].animation_data.action.name == "walk"
+    api.preview_clip("Motion", None)
+    for _ in range(2):
+        assert_within(stored(project / "expected.json")["contents"], stored_cases.contents())
+        states = {obj.name: api.status(obj).state for obj in api.simulations()}
+        assert states == dict.fromkeys(states, "baked") | {"Unfinished": "partly baked"}
+        for obj in api.simulations():
+            assert_plays(obj, 3)
+        save()
+        reopen(project / "shot.blend")
+    assert {obj.procanim.kind for obj in api.simulations()} >= set(list(KINDS)[:6])
+
+
+def test_its_node_groups_play_new_bakes(project):
+    api.free("Unfinished")
+    api.bake()
+    assert api.motion_report("Motion").graph_cached or KINDS["motion"].revision > 1
+    for obj in api.simulations():
+        api.update(obj, **api.settings(obj))
+        assert_plays(obj, 2)
+
+
+def test_its_unfinished_bake_resumes_unless_the_solver_has_changed(project):
+    obj = bpy.data.objects["Unfinished"]
+    before = api.status(obj)
+    assert before.can_resume
+    assert (before.folder / "checkpoint.npz").exists()
+    if KINDS["flock"].revision == stored(project / "expected.json")["revision"]:
+        api.bake(obj, resume=True)
+        assert (api.status(obj).state, api.status(obj).folder) == ("baked", before.folder)
+        last, first = (api.read_frame(obj, before.frames_done + n)["position"] for n in (0, 1))
+        assert 0 < np.abs(first - last).max() < 0.5
+    else:
+        with pytest.raises(api.InputError, match=r"cannot be resumed.*afresh"):
+            api.bake(obj, resume=True)
+    assert_plays(obj, before.frames_done)
+
+
+def test_its_presets_give_the_settings_that_they_were_saved_from(project):
+    shutil.copytree(project / "presets", user_folders.presets(), dirs_exist_ok=True)
+    expected = stored(project / "expected.json")["contents"]
+    for kind in (folder.name for folder in (project / "presets").iterdir()):
+        loaded = presets.load(f"kept_{kind}", user_folders.presets(), kind)
+        assert len(loaded.settings) > 10
+        assert_within(stored_cases.plain(loaded.settings), expected[f"settings of {kind.title()}"])
+        api.apply_preset(kind.title(), f"kept_{kind}")
+
+
+def test_its_usd_plays_without_the_cache(project):
+    obj = bpy.data.objects["Published"]
+    assert usd.stamp_of(readers.file_of(obj)).bake == obj.procanim.bake
+    places = api.read_frame(obj, 2)["position"]
+    shutil.rmtree(project / "procanim_cache")
+    reopen(project / "shot.blend")
+    np.testing.assert_allclose(shown(bpy.data.objects["Published"], 2)[:, :3, 3], places, atol=1e-4)
+
+
+def test_its_wedge(project):
+    assert api.read_wedge(project / "wedge").source == project / "shot.blend"
+    variant = api.apply_wedge(project / "wedge", 2)
+    assert api.settings("Flock")["seed"] == 2
+    record = stored(variant.blend.with_suffix(".json"))
+    for name, size in record["files"].items():  # Only their sizes are kept.
+        (variant.blend.parent / name).parent.mkdir(parents=True, exist_ok=True)
+        (variant.blend.parent / name).write_bytes(bytes(size))
+    assert VariantFolder(None, variant.blend).is_done(record["key"])
+
+
+def test_its_film_render_and_pack(project):
+    film = shot_list.load(project / "film.toml")
+    assert (film.fps, [shot.frames for shot in film.shots]) == (24, [(1, 2)])
+    in_scene = store.read(bpy.context.scene)
+    assert (in_scene.output, in_scene.shots[0].frames) == (film.output, (1, 2))
+
+    (shot,) = (project / "film_shots").iterdir()
+    assert not ShotFolder(shot).missing(stored(shot / "shot.json")["signature"], [1, 2, 3])
+
+    frames = FrameFolder(project / "video.mp4", "draft", range(1, 4), None)
+    frames.open(stored(frames.record)["signature"])
+    assert frames.missing() == [2, 3]
+
+    assert "shot.blend" in pack_folder.earlier(project / "pack", "shot.blend").files
