@@ -24,6 +24,13 @@ _FILES_FOR_EACH_BPY = ("test_cli", "test_render", "test_leader_", "test_motion_"
 _FOR_ONE_BPY = (
     *("::TestPhysical::", "::TestBounded::", "::TestRepeatable::"),
     *("::test_a_worker_killed", "::test_a_disk_that_fills", "::test_a_second_blender_bakes"),
+    *("::test_many_combinations", "::test_each_end_of_each_range"),
+)
+#: As if marked `exhaustive`: they start many Blenders, or bake and render a preset at full size.
+_LONG = (
+    *("test_cluster.py", "test_showreel.py", "::test_each_demo_shows_its_flock"),
+    *("::test_the_murmuration_is_a_polarised", "::test_the_panel_wedges_an_unsaved_file"),
+    *("::test_only_what_changed_is_baked_and_rendered", "::test_blender_asset_tracer_finds"),
 )
 
 
@@ -44,7 +51,7 @@ def pytest_collection_modifyitems(config, items):
 
 
 def _is_long(item):
-    return item.get_closest_marker("exhaustive") is not None
+    return item.get_closest_marker("exhaustive") or any(name in item.nodeid for name in _LONG)
 
 
 def pytest_itemcollected(item):

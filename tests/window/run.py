@@ -26,11 +26,13 @@ def run(*command, code=0):
     return output
 
 
-def in_window(script, height, *arguments):
+def in_window(script, height, *arguments, kernels=None):
     folder = tempfile.mkdtemp(dir=arguments[0])
     screen = f"-screen 0 1280x{height}x24 -fbdir {folder}"
     # xvfb-run looks for a free display from this number on, and two at once would find the same.
     xvfb = ("env", f"SCREEN_FOLDER={folder}", "xvfb-run", "-n", next(_DISPLAYS), "-a", "-s", screen)
+    if kernels:
+        xvfb = ("env", f"NUMBA_CACHE_DIR={kernels}", *xvfb)
     window = ("--window-geometry", 0, 0, 1280, height)
     script = ("--python", HERE / script, "--", *arguments)
     output = run(*xvfb, "blender", *window, *script)
@@ -70,11 +72,12 @@ def main():
     pictures = Path(sys.argv[1]).resolve()
     pictures.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as folder:
-        os.environ["NUMBA_CACHE_DIR"] = str(Path(folder, "kernels"))  # So that it has to compile.
+        os.environ.setdefault("NUMBA_CACHE_DIR", str(Path(folder, "kernels")))
         Path(folder, "clicks").mkdir()
 
         def with_flocks():
-            in_window("clicks.py", 1100, pictures, Path(folder, "clicks"))
+            none_yet = Path(folder, "first kernels")  # So that it has to compile.
+            in_window("clicks.py", 1100, pictures, Path(folder, "clicks"), kernels=none_yet)
             for script in ("live.py", "wedges.py", "publishing.py", "film.py"):
                 in_window(script, 1100, pictures)
             in_window("panels.py", 2100, pictures)
