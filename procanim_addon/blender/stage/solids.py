@@ -90,7 +90,9 @@ def tube(path: Sequence[Point] | np.ndarray, radii: Any, sides: int = 10) -> Sol
 
 def roughened(solid: Solid, amount: float, size: float) -> Solid:
     """With bumps about `size` wide, which differ from place to place."""
-    bumps = np.array([noise.noise_vector(point / size) for point in solid[0]])
+    # Not `noise_vector`, which takes its offsets from the clock.
+    offsets = 17.3 * np.eye(3)
+    bumps = np.array([[noise.noise(point / size + each) for each in offsets] for point in solid[0]])
     return solid[0] + amount * bumps, solid[1]
 
 
