@@ -153,7 +153,8 @@ def test_a_disk_that_fills_up_at_several_points(long, small_disk, as_after, monk
                 patch.setattr(resources, "require", fill_after_the_estimate)
             else:
                 patch.setenv(warm_workers.PRELUDE, str(DYING))
-                patch.setenv("PROCANIM_TEST_DEATH", f"full - {1 + 60 * room // total} 1")
+                files = 3 if KINDS[long.procanim.kind].keyed else 1 + 60 * room // total
+                patch.setenv("PROCANIM_TEST_DEATH", f"full - {files} 1")
             with pytest.raises(api.ProcAnimError, match=r"'Sim': cannot write.*Free some disk"):
                 api.bake(long, resume=True)
         assert not baking.running
