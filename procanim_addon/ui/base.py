@@ -5,7 +5,7 @@ from __future__ import annotations
 import textwrap
 from typing import Any
 
-import blf
+import blf  # type: ignore[import-not-found]
 import bpy
 
 from .. import api
