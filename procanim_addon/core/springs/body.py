@@ -106,10 +106,16 @@ class Body:
             from .chords import chords  # Only here, since it needs the colliders' kernel.
 
             self.springs[_CHORDS] = chords(mesh)
-        if kind == "cloth" and self.held.any() and self._job.settings["integrator"] == "xpbd":
+        implicit_cloth = kind == "cloth" and self._job.settings["integrator"] == "xpbd"
+        if implicit_cloth and self.held.any():
             families = self._reinforced()
         else:
             families = [self._batches(springs) for springs in self.springs]
+            if implicit_cloth:
+                # Seams come out of turn, which adds stretch. Two passes at half weight undo that.
+                seams = families[_STRETCH][-1]
+                seams[1][at.SHARES : at.SHARES + 2] /= 2
+                families[_STRETCH][-1] = joined([seams, seams])[0]
 
         leashes = np.column_stack([self.haunted, self.vertices + np.arange(len(self.haunted))])
         pins, reach, masses = (
