@@ -43,12 +43,12 @@ def test_a_job_without_colliders_has_none_of_their_arrays(flock):
 
 
 def test_a_flock_without_colliders_keeps_its_released_job_digest(scene):
-    """A bake can be resumed only while this is what it was."""
+    """A bake can be resumed only while this, and the solver's revision, are what they were."""
     flock = api.add("flock", leader=empty(location=(2, 0, 0)), cohesion=0.3)
     job, declared = sample(flock)[0], KINDS["flock"].settings
     later = ("Obstacles", "Gas")
     released = {n: v for n, v in job.settings.items() if declared[n].group not in later}
-    assert replace(job, settings=released).digest() == "7e8dc067c58fe8f9"
+    assert replace(job, settings=released, revision=1).digest() == "7e8dc067c58fe8f9"
 
 
 def test_adding_again_changes_only_what_is_given_and_is_saved(shot):

@@ -5,6 +5,7 @@ A failure here is mended in the add-on, never by making the fixtures again.
 
 import json
 import shutil
+from dataclasses import replace
 
 import bpy
 import numpy as np
@@ -95,6 +96,13 @@ def test_its_unfinished_bake_resumes_unless_the_solver_has_changed(project):
         with pytest.raises(api.InputError, match=r"cannot be resumed.*afresh"):
             api.bake(obj, resume=True)
     assert_plays(obj, before.frames_done)
+
+
+def test_a_newer_solver_says_why_it_cannot_resume(project, monkeypatch):
+    monkeypatch.setitem(KINDS, "flock", replace(KINDS["flock"], revision=9))
+    with pytest.raises(api.InputError, match=r"earlier version of the solver.*afresh"):
+        api.bake("Unfinished", resume=True)
+    assert_plays(bpy.data.objects["Unfinished"], api.status("Unfinished").frames_done)
 
 
 def test_its_presets_give_the_settings_that_they_were_saved_from(project):

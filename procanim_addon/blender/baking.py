@@ -28,6 +28,10 @@ from .sampling import SampledJob, sampler
 running: dict[int, BakeRun] = {}
 
 _CHANGED = "its inputs changed since this bake began, so it cannot be resumed. Bake it afresh."
+_UPDATED = (
+    "this bake was begun by an earlier version of the solver, so it cannot be resumed. "
+    "Its finished frames still play. Bake it afresh."
+)
 
 
 class BakeRun:
@@ -68,9 +72,10 @@ class BakeRun:
         manifest = self._manifest
         # Settings that an earlier release lacked are at their defaults, or the fingerprint differs.
         known = {k: v for k, v in self._job.settings.items() if k in manifest.settings}
-        digest = dataclasses.replace(self._job, settings=known).digest()
-        if (manifest.fingerprint, manifest.job_hash) != (current, digest):
-            raise InputError(_CHANGED)
+        job = dataclasses.replace(self._job, settings=known)
+        if (manifest.fingerprint, manifest.job_hash) != (current, job.digest()):
+            earlier = (dataclasses.replace(job, revision=n).digest() for n in range(job.revision))
+            raise InputError(_UPDATED if manifest.job_hash in earlier else _CHANGED)
         if self._bake.folder.name in storage.writing:
             raise InputError("a copy of it is already resuming this bake. Wait for that one.")
         left = len(manifest.frames) - manifest.finished
