@@ -41,6 +41,8 @@ def _load_numba() -> None:
     with _without("scipy", "yaml"):
         from numba.core import caching, runtime
 
+    from .kernel_files import Files
+
     def load_overload(cache: Any, signature: Any, context: Any) -> Any:
         """Numba's own first imports all that it can compile, which is a third of start-up."""
         runtime.rtsys.initialize(context)
@@ -48,6 +50,7 @@ def _load_numba() -> None:
             return cache._load_overload(signature, context)
 
     caching.FunctionCache.load_overload = load_overload
+    caching.IndexDataCacheFile = Files
 
 
 def main(bake_folder: str, kernels: str, task: str = "bake_loop") -> int:
