@@ -1,5 +1,8 @@
 """Large files hold the same bytes whichever way they are written."""
 
+import errno
+import mmap
+import os
 import sys
 
 import numpy as np
@@ -20,3 +23,16 @@ def test_every_way_writes_the_same_bytes(size, tmp_path):
         with (tmp_path / "direct").open("wb") as file:
             written = bulk.write_directly(file, [np.frombuffer(b"head", np.uint8), body])
         assert (tmp_path / "direct").read_bytes() == (expected if written else b"")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux writes directly")
+def test_a_direct_write_that_fails_leaves_the_file_to_the_plain_way(tmp_path, monkeypatch):
+    def refuse(descriptor, _):
+        os.write(descriptor, mmap.mmap(-1, 4096))
+        raise OSError(errno.EOPNOTSUPP, "as a network drive may")
+
+    monkeypatch.setattr(bulk, "_stream", refuse)
+    monkeypatch.setattr(bulk, "_ways", bulk._Ways())
+    body = np.arange(1 << 19, dtype=np.int32).view(np.uint8)
+    bulk.write(tmp_path / "file", [body])
+    assert (tmp_path / "file").read_bytes() == body.tobytes()

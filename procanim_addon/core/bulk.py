@@ -8,7 +8,6 @@ slow one. So both ways are timed, and the cheaper is used.
 from __future__ import annotations
 
 import contextlib
-import errno
 import mmap
 import os
 import sys
@@ -80,9 +79,7 @@ def write_directly(file: BinaryIO, pieces: list[np.ndarray]) -> bool:
         return False
     try:
         _stream(descriptor, pieces)
-    except OSError as error:
-        if error.errno != errno.EINVAL:
-            raise
+    except OSError:  # File systems refuse in many ways, and a real fault recurs the plain way.
         file.truncate(0)
         return False
     finally:
