@@ -5,10 +5,10 @@ import re
 import bpy
 import numpy as np
 import pytest
-from helpers import empty, go_to, key
+from helpers import empty, go_to, key, sheet, vertices
 
 from procanim_addon import api
-from procanim_addon.blender import cache_nodes, playback
+from procanim_addon.blender import bystanders, cache_nodes, playback
 from procanim_addon.blender.fingerprint import fingerprint
 from procanim_addon.blender.nodes import Builder
 from procanim_addon.blender.sampling import sampler
@@ -219,6 +219,30 @@ def test_what_is_not_used_is_not_evaluated(scene, rig, tmp_path, capfd):
     assert [modifier.show_viewport for modifier in unused.modifiers] == [False, True]
     assert playback.modifier_of(flock).show_viewport
     assert unused.select_get()
+
+
+def test_an_unused_modifier_with_a_keyed_switch_is_left_as_its_keys_say(scene):
+    leader, wave = empty(), rippling().modifiers["Wave"]
+    falling(leader)
+    for frame in (1, 3):
+        wave.show_viewport = frame == 3
+        wave.keyframe_insert("show_viewport", frame=frame)
+    go_to(1)
+    sampled(api.add("flock", leader=leader), "leader")
+    assert not wave.show_viewport
+
+
+@pytest.mark.parametrize("physics", ["CLOTH", "SOFT_BODY"])
+def test_unused_physics_keeps_the_frames_that_were_played(scene, physics):
+    leader, cloth = empty(), sheet("Cloth", side=4)
+    falling(leader)
+    flock, modifier = api.add("flock", leader=leader), cloth.modifiers.new("Physics", physics)
+    go_to(1)
+    assert modifier in bystanders.idle_modifiers([leader], scene, True), "nothing is played yet"
+    played = [vertices(cloth, frame) for frame in range(1, 9)]
+    assert np.ptp(played, axis=0).max() > 0.01
+    sampled(flock, "leader")
+    np.testing.assert_array_equal(vertices(cloth, 5), played[4])
 
 
 def test_a_deforming_force_field_still_moves_a_rigid_body(scene):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 
@@ -18,6 +19,18 @@ def _is_felt(obj: bpy.types.Object) -> bool:
     return dependencies.is_field(obj) or any(modifier.type in _FELT for modifier in obj.modifiers)
 
 
+def _has_played_frames(modifier: bpy.types.Modifier) -> bool:
+    """Whether Blender's physics has frames that are not baked, which any switch would drop."""
+    if modifier.type == "FLUID":
+        return modifier.fluid_type == "DOMAIN" and modifier.domain_settings.cache_type == "REPLAY"
+    surfaces = getattr(getattr(modifier, "canvas_settings", None), "canvas_surfaces", ())
+    holders = modifier, getattr(modifier, "particle_system", None), *surfaces
+    caches = filter(None, (getattr(holder, "point_cache", None) for holder in holders))
+    # Only its caption tells how many. The first is there without any playing.
+    counts = (re.search(r"\d+", cache.info) for cache in caches if not cache.is_baked)
+    return any(count and int(count[0]) > 1 for count in counts)
+
+
 def idle_modifiers(
     blocks: Iterable[bpy.types.ID], scene: bpy.types.Scene, stepped: bool
 ) -> list[bpy.types.Modifier]:
@@ -30,7 +43,9 @@ def idle_modifiers(
         return []
     used += filter(None, [scene.camera])  # A driver may reach it through its context.
     used += (obj for obj in scene.objects if obj.rigid_body)  # Their world steps regardless.
-    used += filter(_is_felt, scene.objects) if stepped else ()
+    played = [obj for obj in bpy.data.objects if any(map(_has_played_frames, obj.modifiers))]
+    used += played
+    used += filter(_is_felt, scene.objects) if stepped or played else ()
     needed = mesh_inputs.walk(used)
     idle: list[bpy.types.Modifier] = []
     for obj in (obj for obj in bpy.data.objects if obj.modifiers):
@@ -39,7 +54,12 @@ def idle_modifiers(
             idle += obj.modifiers if player or mesh_inputs.can_deform(obj) else ()
         elif player and obj not in needed.read and not _is_felt(obj):
             idle.append(player)
-    return idle
+    return [modifier for modifier in idle if not _switches_itself(modifier)]
+
+
+def _switches_itself(modifier: bpy.types.Modifier) -> bool:
+    """Its keys would overrule us, and we would then put back the value of another frame."""
+    return dependencies.is_animated(modifier.id_data, modifier.path_from_id("show_viewport"))
 
 
 @contextmanager
