@@ -251,6 +251,30 @@ def test_a_linked_collider_keeps_its_settings_here_and_is_shown_as_before(librar
     assert (api.colliders(), bpy.context.scene.collection.children.keys()) == ([], ["Table"])
 
 
+def test_a_linked_collider_that_is_made_local_is_still_one_collider(library):
+    table = bring(library, "Table", "override")
+    click("add_collider", table)
+    api.add_collider(table, friction=0.25)
+    bpy.ops.object.make_local(type="SELECT_OBJECT")
+    table = api.add_collider(bpy.context.object, restitution=0.75)
+    assert api.collider_settings(table)["friction"] == 0.25
+    api.remove_collider(table)
+    assert not api.colliders()
+
+
+@pytest.mark.parametrize("whole", [False, True])
+def test_a_linked_collider_acts_only_in_scenes_that_have_it(library, whole):
+    table = bring(library, "Table", "link")
+    [asset], first, second = table.users_collection, bpy.context.scene, bpy.data.scenes.new("Two")
+    second.collection.children.link(asset)
+    for scene in (first, second):
+        with bpy.context.temp_override(scene=scene):
+            api.add_collider(asset if whole else table)
+        assert api.colliders(scene) == [table]
+    first.collection.children.unlink(asset)
+    assert (api.colliders(first), api.colliders(second)) == ([], [table])
+
+
 def test_a_render_says_where_a_linked_simulation_is_to_be_baked(library, tmp_path):
     bring(library, "Sparks", "instance")
     with pytest.raises(api.InputError, match=r"not baked.* in its own file"):

@@ -50,10 +50,15 @@ def unfit(obj: bpy.types.Object) -> str:
     return ""
 
 
+def _scene_of(owner: Owner) -> bpy.types.Scene:
+    return simulation.scene_of(owner) if isinstance(owner, bpy.types.Object) else bpy.context.scene
+
+
 def holder_of(owner: Owner) -> bpy.types.Collection | None:
-    """The collection of this file's own that has the settings for something linked."""
+    """The scene's own collection that has the settings for something that is or was linked."""
     holders = (c for c in bpy.data.collections if _HOLDER in c and not simulation.is_linked(c))
-    return next((c for c in holders if owner in (*c.objects, *c.children)), None)
+    its = (c for c in holders if owner in (*c.objects, *c.children))
+    return next((c for c in its if c in _scene_of(owner).collection.children_recursive), None)
 
 
 def is_own(owner: Owner | None) -> bool:
@@ -67,9 +72,7 @@ def _new_holder(owner: Owner) -> bpy.types.Collection:
     holder[_HOLDER] = holder.hide_viewport = holder.hide_render = True
     is_object = isinstance(owner, bpy.types.Object)
     (holder.objects if is_object else holder.children).link(owner)
-    (simulation.scene_of(owner) if is_object else bpy.context.scene).collection.children.link(
-        holder
-    )
+    _scene_of(owner).collection.children.link(holder)
     return holder
 
 
@@ -80,8 +83,10 @@ def add(owner: Owner, settings: Values) -> None:
     if isinstance(owner, bpy.types.Object) and (reason := unfit(owner)):
         raise InputError(reason)
     checked = _ROLE.checked(settings)
+    if not is_marked(owner):
+        owner = holder_of(owner) or owner
     if simulation.is_linked(owner):  # What is stored on it would be lost with the session.
-        owner = holder_of(owner) or _new_holder(owner)
+        owner = _new_holder(owner)
     if is_marked(owner):
         checked = values(owner) | checked
     else:
@@ -107,17 +112,25 @@ def counts_as_member(obj: bpy.types.Object) -> bool:
     return is_solid or bool(mesh_inputs.instanced(obj))
 
 
+def _artists_objects(collection: bpy.types.Collection) -> set[bpy.types.Object]:
+    """All that are in it, but for those that only a holder still has."""
+    inner = (_artists_objects(child) for child in collection.children if _HOLDER not in child)
+    return set(collection.objects).union(*inner)
+
+
 def in_scene(scene: bpy.types.Scene) -> list[Collider]:
     """In the order in which they were made colliders, whatever their names."""
     owners: dict[bpy.types.Object, Owner] = {o: o for o in scene.objects if is_marked(o)}
     marked = [c for c in (scene.collection, *scene.collection.children_recursive) if is_marked(c)]
-    for holder in (collection for collection in marked if _HOLDER in collection):
+    holders = [collection for collection in marked if _HOLDER in collection]
+    for holder in holders:
         owners = dict.fromkeys(holder.objects, holder) | owners
     # A collection inside another has the say over its own objects.
     for collection in sorted(marked, key=lambda c: (len(c.children_recursive), stored(c).order)):
         for obj in filter(counts_as_member, collection.all_objects):
             owners.setdefault(obj, collection)
-    colliders = (Collider(obj, owner) for obj, owner in owners.items())
+    present = _artists_objects(scene.collection) if holders else owners
+    colliders = (Collider(obj, owner) for obj, owner in owners.items() if obj in present)
     return sorted(colliders, key=lambda collider: stored(collider.owner).order)
 
 
