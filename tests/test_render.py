@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import time
+from contextlib import ExitStack
 
 import bpy
 import numpy as np
@@ -13,6 +14,7 @@ from helpers import camera, empty, file_output, save
 
 from procanim_addon import api
 from procanim_addon.blender.blends import is_trusted
+from procanim_addon.blender.overrides import override
 from procanim_addon.blender.render_process import RenderRun
 from procanim_addon.blender.render_request import request
 from procanim_addon.blender.video import pixels
@@ -245,6 +247,9 @@ def test_a_second_blender_trusts_what_the_artist_allowed_for_this_file(shot, all
     unseen.use_fake_user = True
     unseen.driver_add("location", 0).driver.expression = "frame.real"
     save()
-    bpy.ops.wm.open_mainfile(filepath=str(shot), use_scripts=allowed)  # As Allow Execution does.
-    assert is_trusted() == allowed
+    with ExitStack() as cleanup:
+        override(cleanup, bpy.context.preferences.filepaths, use_scripts_auto_execute=not allowed)
+        # As Allow Execution does, or Trusted Source when it is turned off.
+        bpy.ops.wm.open_mainfile(filepath=str(shot), use_scripts=allowed)
+        assert is_trusted() == allowed
     assert len(bpy.data.objects) == 2

@@ -70,8 +70,8 @@ def is_trusted() -> bool:
         usual = _TRUST_FLAGS.get(flag, usual)
     if bpy.app.autoexec_fail:
         return False
-    # Nothing tells of Allow Execution, or of Trusted Source in the file browser.
-    return _opened_trusted.get(bpy.data.filepath, usual) or (_has_python() and _python_runs())
+    # Nothing tells of Allow Execution, of Excluded Paths, or of Trusted Source being on or off.
+    return _python_runs() if _has_python() else _opened_trusted.get(bpy.data.filepath, usual)
 
 
 def _needs_trust(driver: bpy.types.Driver) -> bool:
