@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import errno
 import importlib
 import importlib.util
 import os
+import struct
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -18,6 +20,8 @@ from .files import TEMPORARY, atomic, replace
 _MODULES = ("openvdb", "pyopenvdb")
 #: Follows what OpenVDB wrote, whose readers never look there. It shows that the file is whole.
 _END = b"\nProcAnim"
+#: Bytes before a file's metadata: its magic number, three versions, a flag and a UUID.
+_HEADER = 57
 
 
 @dataclass(frozen=True)
@@ -72,10 +76,40 @@ def write_volume(path: Path, volume: Volume) -> None:
         openvdb.write(str(temporary), grids)
         # OpenVDB keeps quiet about a full disk; this does not.
         with temporary.open("ab") as file:
+            size = file.tell()
             file.write(_END)
+        with temporary.open("rb") as written:
+            if _end_of_grids(written, len(grids)) != size:  # Some space has come free since.
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         replace(temporary, path)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def _end_of_grids(file: BinaryIO, count: int) -> int | None:
+    """By their offsets, which OpenVDB goes back to fill in only once a grid is written."""
+
+    def number(kind: str) -> int:
+        return struct.unpack(kind, file.read(struct.calcsize(kind)))[-1]
+
+    def skip_strings(count: int) -> None:
+        for _ in range(count):
+            file.seek(number("<I"), os.SEEK_CUR)
+
+    try:
+        file.seek(_HEADER)
+        skip_strings(3 * number("<I"))  # Each item's name, type and value.
+        if number("<I") != count:
+            return None
+        for _ in range(count):
+            skip_strings(3)  # Its name, its type and the grid whose tree it shares.
+            end = number("<3q")
+            if end <= file.tell():
+                return None
+            file.seek(end)
+    except (struct.error, OSError):  # The marker was read as a length or an offset.
+        return None
+    return file.tell()
 
 
 def is_whole_volume(path: Path) -> bool:
