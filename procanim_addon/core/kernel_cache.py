@@ -18,8 +18,6 @@ from pathlib import Path
 from numba.core import caching, config
 
 _IMPORT = re.compile(rb"^from (\.+)([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
-#: Files without Numba whose constants kernels compile in.
-_CONSTANTS = ("layout.py", "columns.py", "blocks.py")
 _FOLDER = re.compile(r".+-[0-9a-f]{16}")
 #: Another version of the add-on may be in use beside this one, so its kernels go only when old.
 _KEPT_SECONDS = 30 * 86400
@@ -27,7 +25,7 @@ _KEPT_SECONDS = 30 * 86400
 
 @functools.cache
 def _read(path: Path) -> tuple[bytes, list[Path]]:
-    """A module's part of a digest, and the modules of the add-on that it imports."""
+    """A module's digest, and the modules of the add-on that it imports."""
     source, imported = path.read_bytes(), []
     for dots, module, names in _IMPORT.findall(source):
         base = path.parents[len(dots) - 1].joinpath(*module.decode().split("."))
@@ -35,9 +33,7 @@ def _read(path: Path) -> tuple[bytes, list[Path]]:
             imported += [base / f"{name.decode()}.py" for name in re.findall(rb"\w+", names)]
         else:
             imported.append(base.with_suffix(".py"))
-    compiled = b"numba" in source or b"jit import" in source or path.name.endswith(_CONSTANTS)
-    digest = hashlib.sha256(source).digest() if compiled else b""
-    return digest, [other for other in imported if other.exists()]
+    return hashlib.sha256(source).digest(), [other for other in imported if other.exists()]
 
 
 @functools.cache

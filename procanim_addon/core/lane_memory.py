@@ -9,7 +9,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from .lanes import VEC, WIDTH, _addresses, _component
+from .lanes import VEC, WIDTH, addresses_of, component_of
 
 _FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
 
@@ -19,10 +19,10 @@ def store_where(_: Any, array: Any, row: Any, column: Any, mask: Any, value: Any
     """As `store`, in the lanes of `mask` only."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> ir.Value:
-        addresses = _addresses(context, builder, signature, args, 3 if value == VEC else 1)
+        addresses = addresses_of(context, builder, signature, args, 3 if value == VEC else 1)
         for axis, address in enumerate(addresses):
             lanes = builder.bitcast(address, _FLOATS.as_pointer())
-            new = _component(context, builder, args[4], value, axis)
+            new = component_of(context, builder, args[4], value, axis)
             blend = builder.select(args[3], new, builder.load(lanes, align=4, typ=_FLOATS))
             # Else LLVM makes this AVX's masked store, which takes AMD's cores ten times as long.
             builder.store(builder.call(_fence(builder), [blend]), lanes, align=4)
@@ -48,7 +48,7 @@ def prefetch(_: Any, array: Any, row: Any, column: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> ir.Value:
         address = builder.bitcast(
-            _addresses(context, builder, signature, args, 1)[0], cgutils.voidptr_t
+            addresses_of(context, builder, signature, args, 1)[0], cgutils.voidptr_t
         )
         kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
         hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")

@@ -65,7 +65,7 @@ def _pack(builder: Any, components: list[ir.Value]) -> ir.Value:
     return cgutils.pack_array(builder, components)
 
 
-def _component(context: Any, builder: Any, value: ir.Value, kind: Any, axis: int) -> ir.Value:
+def component_of(context: Any, builder: Any, value: ir.Value, kind: Any, axis: int) -> ir.Value:
     """One axis of an operand, as an LLVM vector."""
     if kind == VEC:
         return builder.extract_value(value, axis)
@@ -82,7 +82,7 @@ def _elementwise(emit: Emit) -> Emit:
 
         def along(axis: int) -> ir.Value:
             pairs = zip(args, signature.args, strict=True)
-            return emit(builder, *(_component(context, builder, v, t, axis) for v, t in pairs))
+            return emit(builder, *(component_of(context, builder, v, t, axis) for v, t in pairs))
 
         if signature.return_type == VEC:
             return _pack(builder, [along(axis) for axis in range(3)])
@@ -209,7 +209,7 @@ def highest(_: Any, lanes: Any) -> Any:
 def vec(_: Any, x: Any, y: Any, z: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> ir.Value:
         pairs = zip(args, signature.args, strict=True)
-        return _pack(builder, [_component(context, builder, v, t, 0) for v, t in pairs])
+        return _pack(builder, [component_of(context, builder, v, t, 0) for v, t in pairs])
 
     return VEC(x, y, z), generate
 
@@ -243,7 +243,9 @@ for _axis, _name in enumerate("xyz"):
     _axis_attribute(_name, _axis)
 
 
-def _addresses(context: Any, builder: Any, signature: Any, args: Any, rows: int) -> list[ir.Value]:
+def addresses_of(
+    context: Any, builder: Any, signature: Any, args: Any, rows: int
+) -> list[ir.Value]:
     """Pointers to array[row, column] and the rows under it, for arguments in that order."""
     kind = signature.args[0]
     if (kind.dtype, kind.ndim, kind.layout) != (types.float32, 2, "C"):
@@ -260,7 +262,7 @@ def _as_lanes(builder: Any, address: ir.Value) -> ir.Value:
 
 def _load(context: Any, builder: Any, signature: Any, args: Any) -> ir.Value:
     rows = 3 if signature.return_type == VEC else 1
-    addresses = _addresses(context, builder, signature, args, rows)
+    addresses = addresses_of(context, builder, signature, args, rows)
     values = [builder.load(_as_lanes(builder, at), align=4, typ=_FLOATS) for at in addresses]
     return _pack(builder, values) if rows == 3 else values[0]
 
@@ -282,7 +284,7 @@ def splat_vec(_: Any, array: Any, row: Any, column: Any) -> Any:
     """array[row : row + 3, column] in every lane."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> ir.Value:
-        addresses = _addresses(context, builder, signature, args, 3)
+        addresses = addresses_of(context, builder, signature, args, 3)
         return _pack(builder, [_broadcast(builder, builder.load(at)) for at in addresses])
 
     return VEC(array, row, column), generate
@@ -293,9 +295,9 @@ def store(_: Any, array: Any, row: Any, column: Any, value: Any) -> Any:
     """The reverse of `load`, or of `load_vec` for a vec."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> ir.Value:
-        addresses = _addresses(context, builder, signature, args, 3 if value == VEC else 1)
+        addresses = addresses_of(context, builder, signature, args, 3 if value == VEC else 1)
         for axis, address in enumerate(addresses):
-            lanes = _component(context, builder, args[3], value, axis)
+            lanes = component_of(context, builder, args[3], value, axis)
             builder.store(lanes, _as_lanes(builder, address), align=4)
         return context.get_dummy_value()
 

@@ -1,4 +1,4 @@
-"""The explosion's solver. docs/explosion.md gives the equations."""
+"""The explosion's solver. docs/methods/gas.md gives the equations."""
 
 from __future__ import annotations
 

@@ -1,8 +1,8 @@
 """Inviscid gas on a staggered grid, incompressible but for its expansion φ.
 
-docs/gas.md gives the equations. A step pushes the gas with its forces and half of the last step's
-pressure, lets it carry itself, and projects it; the new flow then carries the heat. That half push
-bends each parcel's path as it is carried; without it a vortex loses energy in every step.
+docs/methods/gas.md gives the equations. A step pushes the gas with its forces and half of the last
+step's pressure, lets it carry itself, and projects it; the new flow then carries the heat. That
+half push bends each parcel's path as it is carried; without it a vortex loses energy in every step.
 """
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-"""The snow's solver. docs/snow.md describes the model."""
+"""The snow's solver. docs/methods/gas.md describes the model."""
 
 from __future__ import annotations
 
