@@ -156,7 +156,11 @@ class BakeRun:
         """Poll until it ends. The caller sees to `stop`."""
         while self.poll(0.1):
             progress(self.progress())
-            time.sleep(0 if self.sampling else 0.01)
+            # Polling takes a core from the solver, so a long bake is looked at less often.
+            now = time.monotonic()
+            until = now + min(0.01 + (now - self._began) / 20, 0.1)
+            while not self.sampling and self._worker.running() and time.monotonic() < until:
+                time.sleep(0.005)
         progress(self.progress())
 
     def _feed(self, obj: bpy.types.Object, deadline: float) -> None:

@@ -10,7 +10,7 @@ import re
 import secrets
 import time
 import zipfile
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -157,7 +157,7 @@ class Bake:
 
     def save_manifest(self, manifest: Manifest) -> None:
         """Twice over: without it no frame can be used, and unlike a frame it cannot be redone."""
-        text = json.dumps(asdict(manifest), indent=1).encode()
+        text = json.dumps(vars(manifest), indent=1).encode()
         for name in (_MANIFEST_COPY, _MANIFEST):
             with atomic(self.folder / name) as file:
                 file.write(text)

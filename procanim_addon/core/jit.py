@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -38,12 +39,15 @@ def parallel(function: Callable[..., Any], count: int, *args: Any, grain: int) -
     Threads take pieces as they fall idle, since the cost of a piece varies with density and one
     core is often busy writing. Each item's result must not depend on the piece that it falls in.
     """
-    size = max(grain, -(-count // (8 * THREADS)))
-    starts = iter(range(0, count, size))
+    size, ends = max(grain, -(-count // (6 * THREADS))), [0]
+    while left := count - ends[-1]:
+        # The last pieces are smaller, so that no thread waits long for another to finish.
+        ends.append(ends[-1] + min(max(left // (2 * THREADS), grain), size, left))
+    pieces = iter(list(itertools.pairwise(ends)))
 
     def work() -> None:
-        for start in starts:
-            function(start, min(start + size, count), *args)
+        for start, stop in pieces:
+            function(start, stop, *args)
 
     others = [_pool.submit(work) for _ in range(min(THREADS, count // size) - 1)]
     work()
