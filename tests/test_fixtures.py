@@ -18,6 +18,7 @@ from procanim_addon.blender import user_folders
 from procanim_addon.blender.film import store
 from procanim_addon.blender.publish import readers, usd
 from procanim_addon.core import pack_folder, presets
+from procanim_addon.core.files import load_arrays, save_arrays
 from procanim_addon.core.film import shot_list
 from procanim_addon.core.film.shot_folder import ShotFolder
 from procanim_addon.core.frame_folder import FrameFolder
@@ -76,10 +77,23 @@ def test_the_file_opens_whole_is_up_to_date_and_plays(project):
 def test_its_node_groups_play_new_bakes(project):
     api.free("Unfinished")
     api.bake()
-    assert api.motion_report("Motion").graph_cached or KINDS["motion"].revision > 1
     for obj in api.simulations():
         api.update(obj, **api.settings(obj))
         assert_plays(obj, 2)
+
+
+def test_its_motion_graph_serves_a_new_bake(project):
+    if KINDS["motion"].revision > 1:
+        pytest.skip("the nodes of a later solver are other frames")
+    then = load_arrays(api.status("Motion").folder / "graph.npz")
+    api.bake("Motion")
+    # The key holds last bits that differ between processors, so it takes this one's.
+    file = api.status("Motion").folder / "graph.npz"
+    save_arrays(file, then | {"key": load_arrays(file)["key"]})
+    api.bake("Motion")
+    report = api.motion_report("Motion")
+    assert report.graph_cached
+    assert {outcome.met for outcome in report.outcomes} == {True}
 
 
 def test_its_unfinished_bake_resumes_unless_the_solver_has_changed(project):
