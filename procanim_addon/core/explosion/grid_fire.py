@@ -97,14 +97,7 @@ class GridFire:
         self._slabs.run(
             _show, len(result[0]), gas.fields, gas.box[0], *self._fades, numbers, result
         )
-        to_world, names = (
-            gas.domain.voxels_to_world(gas.domain.cell),
-            ("density", "temperature", "flame"),
-        )
-        return points, {
-            name: trimmed(values, gas.box[0], to_world)
-            for name, values in zip(names, result, strict=True)
-        }
+        return points, trimmed(result, gas.box[0], gas.domain.voxels_to_world(gas.domain.cell))
 
     def state(self) -> Arrays:
         return {}

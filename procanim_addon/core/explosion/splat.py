@@ -97,11 +97,7 @@ def grids(
             _finish(sums, numbers, edges, piece * _SLABS, result)
 
     parallel(fill, pieces if result.size else 0, grain=1)
-    to_world = domain.voxels_to_world(voxel)
-    return {
-        name: trimmed(values, low, to_world)
-        for name, values in zip(("density", "temperature", "flame"), result, strict=True)
-    }
+    return trimmed(result, low, domain.voxels_to_world(voxel))
 
 
 def _measure(

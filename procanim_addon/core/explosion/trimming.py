@@ -5,14 +5,26 @@ from __future__ import annotations
 import numpy as np
 
 from ..grids import Voxels
-from ..jit import kernel
+from ..jit import kernel, parallel
 
+_NAMES = "density", "temperature", "flame"
 #: Voxels along X and Y that share a box: whole leaves of OpenVDB's tree.
 _COLUMN = 16
 
 
-def trimmed(values: np.ndarray, first: np.ndarray, to_world: np.ndarray) -> Voxels:
-    """Without its empty outer layers, and with boxes round the rest."""
+def trimmed(values: np.ndarray, first: np.ndarray, to_world: np.ndarray) -> dict[str, Voxels]:
+    """A fire's three grids, each without its empty outer layers and with boxes round the rest."""
+    found = {}
+
+    def trim(start: int, stop: int) -> None:
+        for index in range(start, stop):
+            found[index] = _trimmed(values[index], first, to_world)
+
+    parallel(trim, len(_NAMES), grain=1)
+    return {name: found[index] for index, name in enumerate(_NAMES)}
+
+
+def _trimmed(values: np.ndarray, first: np.ndarray, to_world: np.ndarray) -> Voxels:
     boxes = _boxes(values.view(np.uint32), first[0] % _COLUMN, first[1] % _COLUMN)
     low, high = (boxes[:, 0].min(0), boxes[:, 1].max(0)) if len(boxes) else np.zeros((2, 3), int)
     x, y, z = (int(index) for index in first + low)

@@ -28,11 +28,12 @@ def _is_empty(grid: Record, fields: np.ndarray, i: int, j: int) -> bool:
 def find(start: int, stop: int, grid: Record, fields: np.ndarray, spans: np.ndarray) -> None:
     """Of the rows that hold heat, or anything else but velocity."""
     for i in range(start, stop):
-        low, high = grid.count[1], 0
-        for j in range(grid.count[1]):
-            if not _is_empty(grid, fields, i, j):
-                low, high = min(low, j), j + 1
-        spans[i, 0], spans[i, 1] = low, high
+        low, high = 0, grid.count[1]
+        while low < high and _is_empty(grid, fields, i, low):
+            low += 1
+        while low < high and _is_empty(grid, fields, i, high - 1):
+            high -= 1
+        spans[i, 0], spans[i, 1] = low, high if low < high else 0
 
 
 @kernel
