@@ -1,4 +1,4 @@
-"""Stores and hints for tables of lanes (see `lanes`), where LLVM's own choice is slow."""
+"""Loads, stores and hints for tables of lanes (see `lanes`), where LLVM's own choice is slow."""
 
 from __future__ import annotations
 
@@ -9,9 +9,38 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from .lanes import VEC, WIDTH, addresses_of, component_of
+from .lanes import LANES, VEC, WIDTH, addresses_of, component_of
 
 _FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
+
+
+def _pick(context: Any, builder: Any, signature: Any, args: Any) -> ir.Value:
+    rows, kinds = 3 if signature.return_type == VEC else 1, signature.args
+    at_start = signature.replace(args=(*kinds[:2], types.intp)), (*args[:2], cgutils.intp_t(0))
+    starts = addresses_of(context, builder, *at_start, rows)
+    columns = context.make_array(kinds[2])(context, builder, args[2]).data
+    found = [_FLOATS(None)] * rows
+    for lane in map(cgutils.int32_t, range(WIDTH)):
+        column = builder.zext(builder.load(builder.gep(columns, [lane])), cgutils.intp_t)
+        for row, start in enumerate(starts):
+            value = builder.load(builder.gep(start, [column]))
+            found[row] = builder.insert_element(found[row], value, lane)
+    return cgutils.pack_array(builder, found) if rows == 3 else found[0]
+
+
+@intrinsic
+def pick(_: Any, array: Any, row: Any, columns: Any) -> Any:
+    """array[row, columns], for a contiguous array of sixteen int32 columns.
+
+    Of a loop LLVM would make AVX-512's gathers, which take AMD's cores longer than plain loads.
+    """
+    return LANES(array, types.intp, columns), _pick
+
+
+@intrinsic
+def pick_vec(_: Any, array: Any, row: Any, columns: Any) -> Any:
+    """As `pick`, from three rows."""
+    return VEC(array, types.intp, columns), _pick
 
 
 @intrinsic

@@ -7,8 +7,10 @@ from typing import TypeAlias
 import numpy as np
 
 from ..jit import bare_helper, kernel
+from ..lane_memory import pick, pick_vec
 from ..lanes import (
     WIDTH,
+    bits,
     dot,
     load,
     load_vec,
@@ -27,8 +29,6 @@ from . import layout as at
 
 #: Boids closer than this share of the range are at one spot, with no direction between them.
 _SAME_SPOT = 1e-6
-#: The rows that a boid reads of a neighbour, besides the two vectors.
-_STARTLED, _ITSELF, _ROWS = 6, 7, 8
 
 #: Sums of offsets, velocities and pushes; counts of all and of the alarmed; least and most square.
 Sums: TypeAlias = tuple[Vec, Vec, Vec, Lanes, Lanes, Lanes, Lanes]
@@ -56,16 +56,11 @@ def _added(
 
 
 @bare_helper
-def _copy_chosen(state: np.ndarray, i: int, chosen: np.ndarray, cap: int, rows: np.ndarray) -> None:
-    for slot in range(cap):
-        top = np.uint64(slot * _ROWS)
-        for lane in range(WIDTH):
-            column = np.uint64(lane)
-            other = np.uint64(chosen[np.uint64(slot), column])
-            for row in range(6):
-                rows[top + np.uint64(row), column] = state[at.POSITION + row, other]
-            rows[top + np.uint64(_STARTLED), column] = state[at.STARTLED, other]
-            rows[top + np.uint64(_ITSELF), column] = np.inf if other == i + lane else 0.0
+def _barred(others: np.ndarray, first: int, work: np.ndarray) -> Lanes:
+    """Infinite in each lane that names its own boid, and else zero."""
+    for lane in range(WIDTH):
+        work[0, lane] = np.float32(np.inf if others[lane] == np.int32(first + lane) else 0)
+    return load(work, 0, 0)
 
 
 @kernel
@@ -81,7 +76,7 @@ def sense(
     """Fill `senses` and the state's REACH for the leaves from `start` to `stop` (see `layout`)."""
     found, squares, best, stack = work_space(query)
     listed, nodes, tested, gaze, chosen = guessing_space()
-    reaches, others = state[at.REACH], scratch()
+    reaches, work = state[at.REACH], scratch()
     touching = np.float32((_SAME_SPOT * query.range) ** 2)
     furthest = query.range * query.range
     for leaf in range(start, stop):
@@ -92,12 +87,15 @@ def sense(
         if nearest(
             state, boxes, levels, leaf, heading, query, reaches, listed, nodes, tested, gaze, chosen
         ):
-            _copy_chosen(state, i, chosen, query.cap, others)
-            for top in range(0, query.cap * _ROWS, _ROWS):
-                offset = load_vec(others, top, 0) - position
-                square = dot(offset, offset) + load(others, top + _ITSELF, 0)
+            for slot in range(query.cap):
+                others = chosen[slot]
+                offset = pick_vec(state, at.POSITION, others) - position
+                square = dot(offset, offset)
+                if bits(square == 0.0):
+                    square += _barred(others, i, work)
                 square = where(square < furthest, square, np.inf)
-                theirs, startled = load_vec(others, top + 3, 0), load(others, top + _STARTLED, 0)
+                theirs = pick_vec(state, at.VELOCITY, others)
+                startled = pick(state, at.STARTLED, others)
                 sums = _added(sums, offset, theirs, startled, square, touching)
         else:
             rows = search(state, boxes, levels, leaf, heading, query, found, squares, best, stack)
