@@ -14,6 +14,15 @@ def benchmark(*arguments):
     return subprocess.run(command, capture_output=True, text=True, check=False, timeout=600)
 
 
+def test_no_case_is_hidden_by_a_group_of_its_name(monkeypatch):
+    monkeypatch.syspath_prepend(SCRIPT.parent)
+    from benchmarks import catalogue
+
+    assert set(catalogue.named(catalogue.GROUPS)) == set(catalogue.CASES)
+    for case in catalogue.CASES:
+        assert catalogue.named([case]) == [case]
+
+
 def test_a_measured_bake_joins_earlier_figures_in_the_tables_and_the_chart(tmp_path):
     peer = {"ms_a_frame": 9e6, "frames": 24, "peak_mb": 512}
     earlier = tmp_path / "earlier.json"

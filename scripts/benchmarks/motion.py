@@ -130,7 +130,7 @@ def _generated(_: int, folder: Path) -> Figures:
 
 CASES: dict[str, Case] = {
     "motion_generated": _generated,
-    "motion": lambda _, folder: _bake(folder, _MINUTE),
+    "motion_minute": lambda _, folder: _bake(folder, _MINUTE),
     "motion_words": lambda _, folder: _bake(folder, _MINUTE, words=True),
     "motion_long": lambda _, folder: _bake(folder, 10 * _MINUTE),
     "motion_large": lambda _, folder: _bake(folder, _MINUTE, times=10),
@@ -142,7 +142,7 @@ CASES: dict[str, Case] = {
 def comparisons(results: dict[str, Figures]) -> Iterator[str]:
     rows = (
         ("Times faster than the clips play, their graph", "motion_parts", "clips_s", "graph_s"),
-        ("Times faster than it plays, a whole bake of a minute", "motion", "plays_s", "bake_s"),
+        ("Times faster than it plays, a minute's bake", "motion_minute", "plays_s", "bake_s"),
         ("The same with words and a transplant", "motion_words", "plays_s", "bake_s"),
         ("The same for ten minutes", "motion_long", "plays_s", "bake_s"),
     )
