@@ -16,6 +16,8 @@ _FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
 
 def _pick(context: Any, builder: Any, signature: Any, args: Any) -> ir.Value:
     rows, kinds = 3 if signature.return_type == VEC else 1, signature.args
+    if (kinds[2].dtype, kinds[2].ndim, kinds[2].layout) != (types.int32, 1, "C"):
+        raise TypeError(f"columns must be a contiguous 1D int32 array, not {kinds[2]}")
     at_start = signature.replace(args=(*kinds[:2], types.intp)), (*args[:2], cgutils.intp_t(0))
     starts = addresses_of(context, builder, *at_start, rows)
     columns = context.make_array(kinds[2])(context, builder, args[2]).data
