@@ -62,7 +62,7 @@ def _split(rows: list[Row]) -> str:
 
 def _tenfold(rows: list[Row]) -> str:
     head = ["Scene", "Ten times", "Frames of each", "ms a frame: small / large"]
-    head += ["Times the cost", "Solving alone", "Worker's peak, MB"]
+    head += ["Times the cost", "The same for solving alone", "Worker's peak, MB"]
     cells = (
         (
             row.scene.name,
