@@ -135,6 +135,19 @@ def test_no_particles_and_no_bake_give_no_warning(shot):
     assert warnings(obj)
 
 
+def test_no_file_is_looked_for_without_a_bake_even_if_the_switch_is_passed_over(shot):
+    obj = api.add("emitter", model="leaf", orientation="tumble")
+    (switch,) = (
+        node
+        for node in bpy.data.node_groups[".ProcAnim Tumble"].nodes
+        if node.bl_idname == "GeometryNodeSwitch" and node.input_type == "GEOMETRY"
+    )
+    switch.id_data.links.remove(switch.inputs[0].links[0])
+    switch.inputs[0].default_value = True
+    assert len(drawn(obj, 1)["position"])
+    assert warnings(obj) == []
+
+
 BOUNCE, BIRTH, DEATH = 4.7 / FPS, 2.6 / FPS, 6.3 / FPS
 
 

@@ -83,11 +83,14 @@ def import_frame(nodes: Builder, files: Value, frame: Value) -> Value:
     return import_file(nodes, files, number, nodes.out("FunctionNodeInputString", string=".ply"))
 
 
-def import_file(nodes: Builder, *parts: Value) -> Value:
+def import_file(nodes: Builder, start: Value, *rest: Value) -> Value:
+    """Nothing while the path's `start` is empty, as it is before a bake."""
     path = nodes.geo("StringJoin")
-    for part in reversed(parts):  # The last one linked comes first.
+    for part in reversed((start, *rest)):  # The last one linked comes first.
         nodes.tree.links.new(part, path.node.inputs["Strings"])
-    return nodes.geo("ImportPLY", path)
+    # Under load, Blender now and then runs a node behind a switch that is off, and would warn.
+    baked = nodes.out("FunctionNodeStringLength", start)
+    return nodes.geo("ImportPLY", nodes.switch("STRING", baked, "", path))
 
 
 def points_with_ids(nodes: Builder, mesh: Value, **inputs: Value) -> Value:
