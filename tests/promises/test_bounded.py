@@ -23,7 +23,7 @@ from procanim_addon.blender import baking
 class TestBounded:
     @pytest.mark.exhaustive
     def test_the_loop_holds_on_to_no_frames_or_chunks(self, case, shot):
-        """Counted in live objects, in the loop itself; the benchmark measures the bytes."""
+        """Counted in live objects, in the loop itself; the benchmark measures the process."""
         run = baking.BakeRun(case.build(frame_end=400))
         os.kill(run.worker_pid, signal.SIGSTOP)
         while run.sampling:
@@ -32,24 +32,30 @@ class TestBounded:
         run.stop()
         output = python(
             """
-            import gc, pathlib, sys, threading, tracemalloc
+            import gc, itertools, pathlib, sys, threading, tracemalloc
+            from concurrent.futures import ThreadPoolExecutor
             from procanim_addon.core import bake_loop, cache
-            sizes = []
+            writer, frames = ThreadPoolExecutor(1), itertools.count(2)
+            bake_loop.ThreadPoolExecutor = lambda _: writer
             def after_step():
-                if tracemalloc.is_tracing():
-                    gc.collect()  # Garbage and Python's free lists are not live.
-                sizes.append(tracemalloc.get_traced_memory()[0])
-                if len(sizes) == 20:
-                    gc.freeze()  # So that collecting is quick.
+                frame = next(frames)
+                if frame == 20:
                     tracemalloc.start()
+                    # Python makes its table of names anew now and then. Trace it from the start.
+                    for number in range(300_000):
+                        sys.intern(f"name {number}")
+                if frame in (80, 400):
+                    writer.submit(int).result()  # On a slow disk it still holds a frame.
+                    sys._clear_type_cache()  # It keeps thousands of names alive.
+                    gc.collect()
+                    print(tracemalloc.get_traced_memory()[0])
             bake_loop.run(cache.Bake(pathlib.Path(sys.argv[1])), threading.Event(), after_step)
-            levels = [min(sizes[step : step + 20]) for step in range(60, 400, 80)]
-            # A leak shows in every quarter. Python's table of interned names jumps once.
-            print(4 * sorted(b - a for a, b in zip(levels, levels[1:]))[-2])
             """,
             copy,
         )
-        assert int(output) < 20 * (copy / "points_1.ply").stat().st_size
+        early, late = map(int, output.split())
+        # The manifest's hashes of the 40 chunks take 3 kB. Any array a frame would take 36 kB.
+        assert late - early < 12_000
 
     @linux_only
     @spread()
