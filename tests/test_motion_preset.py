@@ -206,6 +206,19 @@ class TestPreset:
         length = api.settings(obj)["path"].data.splines[0].calc_length()
         assert length == pytest.approx(2 * (6.9 * 1.28 + 4.0 * 3.1), rel=0.03)
 
+    @pytest.mark.parametrize("frames", [15, 30, 60])
+    def test_a_short_shot_reaches_the_end_of_its_path(self, scene, frames):
+        scene.render.fps, scene.frame_end = 30, frames
+        obj = api.add("motion", preset="walk_path")
+        api.bake(obj)
+        assert not api.motion_report(obj).unmet
+
+    def test_the_path_allows_for_a_walk_between_two_stands(self, scene):
+        scene.frame_end = 288
+        obj = api.add("motion", preset="walk_path", annotations="1-24 stand; 265-288 stand")
+        length = api.settings(obj)["path"].data.splines[0].calc_length()
+        assert length == pytest.approx((10 - 0.6) * 1.28, rel=0.03)
+
     def test_an_artists_armature_gets_only_what_it_lacks(self, scene):
         scene.frame_end = 288
         obj = character(("walk", "run"))

@@ -18,6 +18,8 @@ from . import actions, library, mannequin, rig
 
 #: A short frame range cuts a preset's demand off rather than hurry it by more than this.
 _MOST_HURRIED = 0.7
+#: Seconds between standing and walking. A short shot cannot make up the way that they lose.
+_SETTING_OFF = 0.6
 
 
 def add_helpers(obj: bpy.types.Object, scene: Values, given: Values) -> None:
@@ -38,13 +40,8 @@ def add_helpers(obj: bpy.types.Object, scene: Values, given: Values) -> None:
     if "annotations" not in given and not given.get("path"):
         settings.annotations = demands.written(_fitted(scene["demand"], obj, set(speeds)))
     if "path" not in given:
-        first, last = simulation.frame_range(obj)
         walking = speeds.get("walk", root_speeds.WALKING * np.sqrt(skeleton.size))
-        pace = np.full(last + 1 - first, walking)
-        for demand in demands.parse(settings.annotations):
-            if known := [speeds[word] for word in demand.wanted if word in speeds]:
-                pace[max(demand.first - first, 0) : max(demand.last + 1 - first, 0)] = max(known)
-        length = max(pace.sum() / fps, 0.1 * skeleton.size)
+        length = max(_distance(obj, speeds, walking), 0.1 * skeleton.size)
         settings.path = _add_path(obj, length, skeleton.size, scene["path"])
 
 
@@ -97,6 +94,19 @@ def _fitted(
             goes_on = fitted and (fitted[-1].wanted, fitted[-1].last) == (words, start - 1)
             fitted.append(demands.Demand(fitted.pop().first if goes_on else start, stop - 1, words))
     return fitted
+
+
+def _distance(obj: bpy.types.Object, speeds: dict[str, float], walking: float) -> float:
+    """How far the demand takes the character, which walks where it says nothing."""
+    (first, last), fps = simulation.frame_range(obj), actions.scene_rate(obj)
+    frames = np.arange(first, last + 1)
+    asked, free = np.full(len(frames), np.nan), np.full(len(frames), walking)
+    for demand in demands.parse(simulation.stored(obj).annotations):
+        if known := [speeds[word] for word in demand.wanted if word in speeds]:
+            away = np.abs(frames - frames.clip(demand.first, demand.last)) / fps
+            asked[away == 0] = max(known)
+            free = np.minimum(free, max(known) + walking * away / _SETTING_OFF)
+    return float(np.where(np.isnan(asked), free, asked).sum() / fps)
 
 
 def _add_path(
