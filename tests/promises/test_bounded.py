@@ -1,8 +1,6 @@
 """Memory does not grow with the frames, and a worker ends with its parent."""
 
-import os
 import shutil
-import signal
 import subprocess
 import time
 from pathlib import Path
@@ -18,14 +16,17 @@ from promise_rig import linux_only, sim, spread
 
 from procanim_addon import api
 from procanim_addon.blender import baking
+from procanim_addon.core.child import Child
 
 
 class TestBounded:
     @pytest.mark.exhaustive
-    def test_the_loop_holds_on_to_no_frames_or_chunks(self, case, shot):
+    def test_the_loop_holds_on_to_no_frames_or_chunks(self, case, shot, monkeypatch):
         """Counted in live objects, in the loop itself; the benchmark measures the process."""
+        # A real worker would use up the chunks that the copy needs.
+        idle = python_command("import sys; sys.stdin.read()")
+        monkeypatch.setattr(baking, "start_worker", lambda *_: Child(idle))
         run = baking.BakeRun(case.build(frame_end=400))
-        os.kill(run.worker_pid, signal.SIGSTOP)
         while run.sampling:
             run.poll(1)
         copy = shutil.copytree(api.status(sim()).folder, shot.parent / "copy")
