@@ -20,7 +20,7 @@ from ..core.stopwatch import Stopwatch
 from ..core.worker import DISK_FULL, REFUSED
 from . import adapters, playback, simulation, status, storage, user_folders
 from .curves import live
-from .fingerprint import fingerprint
+from .fingerprint import fingerprint, matches
 from .mesh_proxy import flush_edits
 from .sampling import SampledJob, sampler
 
@@ -73,7 +73,7 @@ class BakeRun:
         # Settings that an earlier release lacked are at their defaults, or the fingerprint differs.
         known = {k: v for k, v in self._job.settings.items() if k in manifest.settings}
         job = dataclasses.replace(self._job, settings=known)
-        if (manifest.fingerprint, manifest.job_hash) != (current, job.digest()):
+        if not matches(obj, manifest, current) or manifest.job_hash != job.digest():
             earlier = (dataclasses.replace(job, revision=n).digest() for n in range(job.revision))
             raise InputError(_UPDATED if manifest.job_hash in earlier else _CHANGED)
         if self._bake.folder.name in storage.writing:
@@ -166,7 +166,7 @@ class BakeRun:
     def _feed(self, obj: bpy.types.Object, deadline: float) -> None:
         if not self.sampling:
             return
-        if fingerprint(obj) != self._manifest.fingerprint:
+        if not matches(obj, self._manifest, fingerprint(obj)):
             raise InputError(
                 "its inputs changed while they were being read. "
                 "Undo that and resume, or bake afresh."
@@ -332,5 +332,6 @@ def _new_bake(
         fingerprint=current,
         job_hash=job.digest(),
         reads=[job.gas.reference] if job.gas else [],
+        unit_scale=job.unit_scale,
     )
     return Bake(storage.root() / name), manifest

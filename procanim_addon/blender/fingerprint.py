@@ -12,6 +12,7 @@ from typing import Any
 import bpy
 import numpy as np
 
+from ..core.cache import Manifest
 from . import adapters, dependencies, gas_source, mesh_inputs, simulation
 from .colliders import arrays as collider_arrays
 from .colliders import store as colliders
@@ -32,6 +33,11 @@ def fingerprint(obj: bpy.types.Object) -> str:
     if gas := gas_source.of(obj):
         parts.append((fingerprint(gas), gas_source.retiming(obj, gas)))
     return digest(parts)
+
+
+def matches(obj: bpy.types.Object, manifest: Manifest, current: str) -> bool:
+    """Whether a bake was made from the object's present inputs, whose fingerprint is `current`."""
+    return manifest.fingerprint == current
 
 
 def _settings(obj: bpy.types.Object) -> list[tuple[str, Any]]:

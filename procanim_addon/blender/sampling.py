@@ -27,6 +27,7 @@ class SampledJob(Job):
     starts: list[Start]
     fits: list[Fit | None]
     gas: gas_bakes.GasBake | None
+    unit_scale = 1.0
 
     @property
     def chunk_count(self) -> int:

@@ -10,7 +10,7 @@ import bpy
 
 from ..core.cache import Bake, Manifest
 from . import adapters, gas_source, simulation, storage
-from .fingerprint import fingerprint
+from .fingerprint import fingerprint, matches
 
 NOT_BAKED, BAKING, PARTLY_BAKED = "not baked", "baking", "partly baked"
 BAKED, OUT_OF_DATE, CACHE_MISSING = "baked", "out of date", "cache missing"
@@ -62,7 +62,7 @@ def content_hash(manifest: Manifest) -> str:
 
 def _is_current(obj: bpy.types.Object, manifest: Manifest, current: str) -> bool:
     """Whether a bake was made from the present inputs. `current` is the object's fingerprint."""
-    if manifest.fingerprint != current:
+    if not matches(obj, manifest, current):
         return False
     # No fingerprint knows of a gas that was baked for other frames, or by another release.
     gas = gas_source.of(obj)

@@ -63,6 +63,7 @@ class Manifest:
     finished: int = 0  # Frames, counted from `frame_start`.
     outputs: dict[str, Values] = field(default_factory=dict)
     reads: list[str] = field(default_factory=list)  # Bakes that this one has as input.
+    unit_scale: float = 1.0  # Metres in a Blender unit, as the bake took it.
     created: float = field(default_factory=time.time)
     format: int = FORMAT
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import errno
 import os
+import secrets
 import sys
 import time
 import zipfile
@@ -73,11 +74,35 @@ def nearest_existing(path: Path) -> Path:
     return next(place for place in (path, *path.parents) if place.exists())
 
 
+def is_writable(path: Path) -> bool:
+    """Whether a file can be changed, or a file made in a folder, which need not exist yet.
+
+    It tries, because on Windows `os.access` ignores permissions and calls every folder writable.
+    """
+    existing = nearest_existing(path)
+    try:
+        if existing == path and path.is_file():
+            path.open("r+b").close()
+        else:
+            probe = existing / f".procanim-{secrets.token_hex(6)}{TEMPORARY}"
+            probe.touch(exist_ok=False)
+            probe.unlink()
+    except OSError as error:
+        return error.errno in NO_SPACE  # A full disk has a message of its own.
+    return True
+
+
 def require_writable(folder: Path) -> None:
     """It need not exist yet."""
     existing = nearest_existing(folder)
-    if not existing.is_dir() or not os.access(existing, os.W_OK):
+    if not existing.is_dir() or not is_writable(existing):
         raise InputError(f"Cannot write in {existing}. Choose a folder that you can write in.")
+
+
+def for_blender(path: PathLike) -> str:
+    """With forward slashes, but for a network path: to Blender, //server/share is relative."""
+    text = Path(path).as_posix()
+    return os.fspath(Path(path)) if text.startswith("//") else text
 
 
 def relative(path: PathLike, folder: Path) -> str:
@@ -85,7 +110,7 @@ def relative(path: PathLike, folder: Path) -> str:
     try:
         return Path(os.path.relpath(path, folder)).as_posix()
     except ValueError:
-        return Path(path).as_posix()
+        return for_blender(path)
 
 
 def write_failure(place: Path, error: OSError) -> ProcAnimError:

@@ -1,0 +1,24 @@
+"""Compares paths by what they lead to, so that links, two routes and letter case do not matter."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from .files import PathLike
+
+
+def same(first: PathLike, second: PathLike) -> bool:
+    """Whether two paths lead to one file or folder, or would once it is made."""
+    a, b = Path(os.path.realpath(first)), Path(os.path.realpath(second))
+    try:
+        return a == b or os.path.samefile(a, b)
+    except (OSError, ValueError):
+        named_alike = os.path.normcase(a.name) == os.path.normcase(b.name)
+        return bool(a.name) and named_alike and same(a.parent, b.parent)
+
+
+def is_inside(path: PathLike, folder: PathLike) -> bool:
+    """Whether `path`, with every link followed, is `folder` or lies within it."""
+    real = Path(os.path.realpath(path))
+    return any(same(place, folder) for place in (real, *real.parents))
