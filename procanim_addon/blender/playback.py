@@ -31,6 +31,8 @@ _CACHE_INPUTS: Wiring = {
 }
 #: Node groups in older files lack this input, and play on without it.
 HAS_COARSE_SURFACE = "Has Coarse Surface"
+#: A node group gets this input when it first plays at a Unit Scale other than 1.
+UNIT_SCALE = "Unit Scale"
 
 
 #: Settings for the Volume object, which the modifier has no way to hand on.
@@ -204,8 +206,14 @@ def _new_group(
     return group
 
 
+def unit_played(obj: bpy.types.Object) -> float:
+    """Metres in a Blender unit, as the object's nodes play its bake."""
+    modifier = modifier_of(obj)
+    return get_input(modifier, UNIT_SCALE) if has_input(modifier, UNIT_SCALE) else 1.0
+
+
 def frame_shown(obj: bpy.types.Object, frame: float) -> float:
-    """The frame of the bake that shows at a scene's frame, as `cache_nodes.bake_time` has it."""
+    """The frame of the bake that shows at a frame of the keys, as `cache_nodes.bake_time` has it."""
     modifier = modifier_of(obj)
     if modifier is None:
         return frame

@@ -10,7 +10,7 @@ from typing import Any
 import bpy
 from mathutils import Vector
 
-from . import dependencies
+from . import dependencies, timeline
 
 
 @contextmanager
@@ -18,27 +18,40 @@ def temporary_scene(like: bpy.types.Scene) -> Iterator[bpy.types.Scene]:
     scene = bpy.data.scenes.new("ProcAnim Scratch")
     try:
         scene.render.fps, scene.render.fps_base = like.render.fps, like.render.fps_base
-        scene.frame_start, scene.frame_end = like.frame_start, like.frame_end
+        scene.frame_start, scene.frame_end = timeline.span(like)
         yield scene
     finally:
         bpy.data.scenes.remove(scene)
 
 
 @contextmanager
-def evaluation_scene(real: bpy.types.Scene, needs_real: bool) -> Iterator[bpy.types.Scene]:
-    """An empty scene where that gives the right answer, else the real one, put back afterwards."""
+def evaluation_scene(
+    real: bpy.types.Scene, needs_real: bool, stepped: bool = False
+) -> Iterator[bpy.types.Scene]:
+    """An empty scene where that gives the right answer, else the real one, put back afterwards.
+
+    `stepped` is for Blender's physics, which runs only from one whole frame to the next, and so
+    not under Time Stretching.
+    """
     if not needs_real:
         with temporary_scene(real) as scene:
             yield scene
         return
     frame, subframe = real.frame_current, real.frame_subframe
+    render, old = real.render, real.render.frame_map_old
     try:
+        if stepped and old != render.frame_map_new:
+            render.frame_map_old = render.frame_map_new
         yield real
     finally:
+        if render.frame_map_old != old:
+            render.frame_map_old = old
         real.frame_set(frame, subframe=subframe)
 
 
 def go_to(scene: bpy.types.Scene, frame: float) -> bpy.types.Depsgraph:
+    """Evaluate a frame of the keys."""
+    frame = timeline.scene_frame(scene, frame)
     whole = math.floor(frame)
     scene.frame_set(whole, subframe=float(frame - whole))
     return scene.view_layers[0].depsgraph

@@ -6,14 +6,15 @@ from collections.abc import Iterable
 from typing import Any
 
 import bpy
-import numpy as np
 
 from ..core.errors import InputError, unknown
 from ..core.kinds import KINDS, Kind, kind_named
 from ..core.progress import Notifier
 from ..core.settings import POINTERS, RAMPS, Setting, Values
-from . import playback, ramps
+from . import playback, ramps, timeline, units
 from .properties import FORMAT, chosen_name
+from .scenes import scene_of as scene_of
+from .units import as_typed as as_typed
 
 
 def is_simulation(obj: bpy.types.Object | None) -> bool:
@@ -56,23 +57,20 @@ def data_path(obj: bpy.types.Object, setting: Setting) -> str:
     return f"procanim.{obj.procanim.kind}.{setting.name}"
 
 
-def scene_of(obj: bpy.types.Object) -> bpy.types.Scene:
-    scenes = obj.users_scene
-    return bpy.context.scene if bpy.context.scene in scenes or not scenes else scenes[0]
-
-
 def frame_rate(scene: bpy.types.Scene) -> float:
     return scene.render.fps / scene.render.fps_base
 
 
 def frame_range(obj: bpy.types.Object) -> tuple[int, int]:
-    source = stored(obj) if stored(obj).custom_range else scene_of(obj)
-    return source.frame_start, source.frame_end
+    """In the frames of keys, which Time Stretching makes differ from the scene's."""
+    own = stored(obj)
+    return (own.frame_start, own.frame_end) if own.custom_range else timeline.span(scene_of(obj))
 
 
 def range_to_show(obj: bpy.types.Object, first: int, last: int) -> tuple[int, int]:
-    """Its frame range, widened to these frames unless it is a custom one, whose ends are held."""
+    """Its frame range, widened for these frames of the scene. A custom one's ends are held."""
     start, end = frame_range(obj)
+    first, last = timeline.covering(scene_of(obj), first, last)
     return (start, end) if stored(obj).custom_range else (min(start, first), max(end, last))
 
 
@@ -127,11 +125,6 @@ def value_of(obj: bpy.types.Object, setting: Setting) -> Any:
     if setting.type == "vector":
         return tuple(map(as_typed, value))
     return as_typed(value) if setting.type == "float" else value
-
-
-def as_typed(value: float) -> float:
-    """The shortest decimal that is this float32: 0.1 as it was typed."""
-    return float(str(np.float32(value)))
 
 
 def solver_values(obj: bpy.types.Object) -> Values:

@@ -1,0 +1,10 @@
+"""Which scene an object belongs to."""
+
+from __future__ import annotations
+
+import bpy
+
+
+def scene_of(obj: bpy.types.Object) -> bpy.types.Scene:
+    scenes = obj.users_scene
+    return bpy.context.scene if bpy.context.scene in scenes or not scenes else scenes[0]

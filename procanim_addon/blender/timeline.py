@@ -1,0 +1,44 @@
+"""Time Stretching: from a scene's frames to the frames of its keys.
+
+Keys, drivers, nodes and Blender's physics all count in the frames of keys, and so does a bake.
+Only the playhead, the scene's range and a render count in the scene's own.
+"""
+
+from __future__ import annotations
+
+import bpy
+
+
+def stretch(scene: bpy.types.Scene) -> float:
+    """How many frames of keys pass in one of the scene's."""
+    return scene.render.frame_map_old / scene.render.frame_map_new
+
+
+def key_frame(scene: bpy.types.Scene, frame: float) -> float:
+    """The frame of the keys that shows at one of the scene's."""
+    return frame * scene.render.frame_map_old / scene.render.frame_map_new
+
+
+def scene_frame(scene: bpy.types.Scene, frame: float) -> float:
+    """The reverse of `key_frame`."""
+    return frame * scene.render.frame_map_new / scene.render.frame_map_old
+
+
+def now(scene: bpy.types.Scene) -> int:
+    """The whole frame of the keys that is nearest to the playhead."""
+    return round(key_frame(scene, scene.frame_current))
+
+
+def covering(scene: bpy.types.Scene, first: int, last: int) -> tuple[int, int]:
+    """The whole frames of keys that these frames of the scene lie between."""
+    old, new = scene.render.frame_map_old, scene.render.frame_map_new
+    return first * old // new, -(-last * old // new)
+
+
+def span(scene: bpy.types.Scene) -> tuple[int, int]:
+    """The scene's frame range, in frames of keys."""
+    return covering(scene, scene.frame_start, scene.frame_end)
+
+
+def start(scene: bpy.types.Scene) -> int:
+    return span(scene)[0]
