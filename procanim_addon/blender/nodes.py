@@ -18,6 +18,11 @@ _PART, _PART_VERSION = "procanim_part", 2
 _SOCKET_TYPES = {"VALUE": "Float", "BOOLEAN": "Bool", "RGBA": "Color"}
 
 
+def is_part(tree: bpy.types.NodeTree) -> bool:
+    """Whether it is one of ProcAnim's shared sub-groups."""
+    return _PART in tree
+
+
 def _usable(sockets: Any) -> list[bpy.types.NodeSocket]:
     # Nodes with a data type keep hidden sockets of the other types, under the same names.
     return [socket for socket in sockets if socket.enabled]

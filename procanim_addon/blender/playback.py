@@ -6,13 +6,16 @@ from collections.abc import Callable
 from typing import Any
 
 import bpy
+import numpy as np
 
 from ..core.cache import Manifest
 from ..core.errors import InputError
 from ..core.kinds import Kind
 from ..core.settings import RAMPS, Setting
-from . import compat, events
+from . import compat, events, scene_nodes, timeline, units
 from .nodes import Builder, Value
+from .scene_nodes import STRETCHING, UNIT_SCALE
+from .scenes import scene_of
 
 #: Marks ProcAnim's node groups, and holds the version of their inputs.
 _MARK, _VERSION = "procanim_playback", 1
@@ -31,8 +34,6 @@ _CACHE_INPUTS: Wiring = {
 }
 #: Node groups in older files lack this input, and play on without it.
 HAS_COARSE_SURFACE = "Has Coarse Surface"
-#: A node group gets this input when it first plays at a Unit Scale other than 1.
-UNIT_SCALE = "Unit Scale"
 
 
 #: Settings for the Volume object, which the modifier has no way to hand on.
@@ -154,6 +155,22 @@ def cache_inputs(folder: str, manifest: Manifest | None) -> dict[str, Any]:
     }
 
 
+def suit_scene(modifier: bpy.types.NodesModifier, manifest: Manifest | None) -> None:
+    """Have the nodes play a bake at its own Unit Scale, and under the scene's Time Stretching."""
+    obj, group = modifier.id_data, modifier.node_group
+    scene = scene_of(obj)
+    unit = manifest.unit_scale if manifest else units.scale(scene)
+    for label, value in ((UNIT_SCALE, unit), (STRETCHING, timeline.stretch(scene))):
+        if value != 1 and not has_input(modifier, label) and not group.library:
+            scene_nodes.add_input(group, label)
+            # Blender gives those that have the group already 0, the default of a new input.
+            for user in filter(None, map(modifier_of, bpy.data.objects)):
+                if user.node_group == group:
+                    set_inputs(user, {label: 1.0})
+        if has_input(modifier, label):
+            set_inputs(modifier, {label: float(np.float32(value))})
+
+
 def add_modifier(
     obj: bpy.types.Object,
     kind: Kind,
@@ -173,6 +190,7 @@ def add_modifier(
         nodes.arrange()
     modifier = obj.modifiers.new("ProcAnim", "NODES")
     modifier.node_group = group
+    suit_scene(modifier, None)
     return modifier
 
 
@@ -208,8 +226,17 @@ def _new_group(
 
 def unit_played(obj: bpy.types.Object) -> float:
     """Metres in a Blender unit, as the object's nodes play its bake."""
+    return _factor(obj, UNIT_SCALE)
+
+
+def stretch_played(obj: bpy.types.Object) -> float:
+    """What Time Stretching multiplies the velocities of its motion blur by."""
+    return _factor(obj, STRETCHING)
+
+
+def _factor(obj: bpy.types.Object, label: str) -> float:
     modifier = modifier_of(obj)
-    return get_input(modifier, UNIT_SCALE) if has_input(modifier, UNIT_SCALE) else 1.0
+    return units.as_typed(get_input(modifier, label)) if has_input(modifier, label) else 1.0
 
 
 def frame_shown(obj: bpy.types.Object, frame: float) -> float:

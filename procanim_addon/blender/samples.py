@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 import bpy
 import numpy as np
+
+from . import units
 
 #: One number of an object, by its data path, such as "field.strength" or "scale[2]".
 Channel: TypeAlias = tuple[bpy.types.Object, str]
@@ -56,6 +58,8 @@ class Surface:
     weights: np.ndarray | None = None  # (v,) float32, if a vertex group was asked for.
     #: (s, v, 3) float32, or None if that would equal `vertices` at every sample.
     moving: np.ndarray | None = None
+    #: (s, v) float32, or None if that would equal `weights` at every sample.
+    moving_weights: np.ndarray | None = None
     #: These are read for a body only. Its edges are (e, 2) int32, the loose ones among them.
     edges: np.ndarray = field(default_factory=lambda: np.zeros((0, 2), np.int32))
     groups: dict[str, np.ndarray] = field(default_factory=dict)
@@ -69,3 +73,8 @@ class Samples:
     matrices: dict[bpy.types.Object, np.ndarray] = field(default_factory=dict)  # (s, 4, 4).
     values: dict[Channel, np.ndarray] = field(default_factory=dict)  # (s,).
     meshes: dict[bpy.types.Object, Surface] = field(default_factory=dict)
+
+    def in_metres(self, unit: float) -> Samples:
+        """With matrices that lead to metres. What is in an object's own space goes through one."""
+        matrices = {obj: units.in_metres(rows, unit) for obj, rows in self.matrices.items()}
+        return replace(self, matrices=matrices)

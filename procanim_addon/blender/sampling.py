@@ -14,7 +14,16 @@ from ..core.gas_wind.settings import CLOCK
 from ..core.job import SETTING, Arrays, Chunk, Job
 from ..core.kinds import KINDS
 from ..core.settings import POINTERS
-from . import adapters, dependencies, gas_bakes, gas_source, mesh_inputs, mesh_proxy, simulation
+from . import (
+    adapters,
+    dependencies,
+    gas_bakes,
+    gas_source,
+    mesh_inputs,
+    mesh_proxy,
+    simulation,
+    units,
+)
 from .colliders import arrays as collider_arrays
 from .colliders import store as colliders
 from .reader import Needs, Reader, Start
@@ -50,11 +59,16 @@ class Sampler:
         requests = [own, *map(collider_arrays.request, self._colliders)]
         _require_independent(obj, joined(requests))
         scene = simulation.scene_of(obj)
+        self._unit = units.scale(scene)
         self._readers = [Reader(request, scene, cleanup) for request in _by_scene(requests)]
 
     def _settings(self, samples: Samples) -> Arrays:
-        columns = {name: [samples.values[c] for c in self._keyed[name]] for name in self._keyed}
-        return {n: c[0] if len(c) == 1 else np.stack(c, axis=1) for n, c in columns.items()}
+        arrays = {}
+        for name, channels in self._keyed.items():
+            columns = [samples.values[channel] for channel in channels]
+            rows = columns[0] if len(columns) == 1 else np.stack(columns, axis=1)
+            arrays[name] = units.from_sampled(self._obj, self._kind.settings[name], rows)
+        return arrays
 
     def job(self, frame_start: int, frame_end: int) -> SampledJob:
         if frame_end < frame_start:
@@ -64,10 +78,11 @@ class Sampler:
         fps = simulation.frame_rate(simulation.scene_of(self._obj))
         values = simulation.solver_values(self._obj)
         job = SampledJob(self._kind.name, self._kind.revision, values, fps, frame_start, frame_end)
-        job.gas = gas_bakes.of(self._obj)
+        job.unit_scale, job.gas = self._unit, gas_bakes.of(self._obj)
         job.static.update(job.gas.static() if job.gas else {})
         begun = [reader.start(job.first_frame, frame_end) for reader in self._readers]
-        job.starts, samples = [start for start, _ in begun], _merged([first for _, first in begun])
+        job.starts = [start for start, _ in begun]
+        samples = _merged([first for _, first in begun]).in_metres(self._unit)
         job.settings.update({n: rows[0].tolist() for n, rows in self._settings(samples).items()})
         job.static.update(self._adapter.static(self._obj, samples))
         job.fits = collider_arrays.choose(self._colliders, samples)
@@ -84,6 +99,7 @@ class Sampler:
     def chunk(self, job: SampledJob, index: int) -> Chunk:
         frames, readers = job.sample_frames(index), zip(self._readers, job.starts, strict=True)
         samples = _merged([reader.read(frames, start) for reader, start in readers])
+        samples = samples.in_metres(job.unit_scale)
         keyed = {SETTING + name: rows for name, rows in self._settings(samples).items()}
         chunk = Chunk(job, index, self._adapter.animated(self._obj, samples) | keyed)
         chunk.arrays.update(collider_arrays.animated(self._colliders, job.fits, samples, chunk))

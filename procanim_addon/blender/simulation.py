@@ -115,6 +115,7 @@ def add_playback(
 
 
 def value_of(obj: bpy.types.Object, setting: Setting) -> Any:
+    """A setting's present value. Lengths are in metres."""
     if setting.type in RAMPS:
         return tuple(tuple(map(as_typed, stop)) for stop in ramps.read(obj, setting))
     if not playback.in_modifier(setting):
@@ -122,9 +123,7 @@ def value_of(obj: bpy.types.Object, setting: Setting) -> Any:
     else:
         modifier = playback.modifier_of(obj)
         value = playback.get_input(modifier, setting.label) if modifier else setting.default
-    if setting.type == "vector":
-        return tuple(map(as_typed, value))
-    return as_typed(value) if setting.type == "float" else value
+    return units.from_stored(obj, setting, value)
 
 
 def solver_values(obj: bpy.types.Object) -> Values:
@@ -200,6 +199,6 @@ def store_values(obj: bpy.types.Object, values: Values) -> None:
         if playback.in_modifier(settings[name]):
             playback.set_inputs(playback.modifier_of(obj), {settings[name].label: value})
         elif settings[name].type not in RAMPS:
-            setattr(stored(obj), name, value)
+            setattr(stored(obj), name, units.to_stored(obj, settings[name], value))
         elif value != value_of(obj, settings[name]):  # Else keep the widget's own smooth handles.
             ramps.write(obj, settings[name], value)
