@@ -6,6 +6,7 @@ import importlib
 import importlib.util
 import json
 import sys
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
@@ -15,19 +16,20 @@ def main(folder: Path) -> int:
     from .blender.blends import start_empty
     from .blender.crew import perform
     from .core import errands, lifeline
-    from .core.child import REPORT
     from .core.errors import InputError, ProcAnimError
-    from .core.files import atomic
+    from .core.files import InUse, atomic, discard, patiently
     from .core.progress import Progress, Round
+    from .terminal import use_utf8
 
+    use_utf8()
     if unmet := _unmet(folder / errands.TERMS):
-        print(f"{REPORT}{unmet}")
+        lifeline.report(unmet)
         return errands.UNFIT
     errand = errands.Errand(**json.loads((folder / errands.ERRAND).read_bytes()))
 
     def discard_copy() -> None:
         if errand.owns_blend:
-            Path(errand.blend).unlink(missing_ok=True)
+            discard(Path(errand.blend))
 
     stop = lifeline.watch(last_act=discard_copy)
 
@@ -40,10 +42,12 @@ def main(folder: Path) -> int:
     def progress(now: Progress) -> None:
         if stop.is_set():
             raise KeyboardInterrupt
-        write(errands.PROGRESS, list(map(asdict, tasks.add(now))))
+        with suppress(InUse):
+            write(errands.PROGRESS, list(map(asdict, tasks.add(now))))
 
     def notify(text: str) -> None:
-        with (folder / errands.NOTES).open("a") as file:
+        notes = folder / errands.NOTES
+        with patiently(notes, lambda: notes.open("a")) as file:
             print(json.dumps(text), file=file)
 
     register()
@@ -52,7 +56,7 @@ def main(folder: Path) -> int:
             start_empty()
         write(errands.RESULT, perform(errand, progress, notify))
     except ProcAnimError as error:
-        print(f"{REPORT}{error}")
+        lifeline.report(error)
         return {InputError: errands.REFUSED, errands.Unfit: errands.UNFIT}.get(type(error), 1)
     except KeyboardInterrupt:
         return 1

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import atexit
 import ctypes
+import io
 import os
 import shutil
 import sys
@@ -22,6 +23,13 @@ _PLAIN = (
 )
 #: The length of the progress line that the cursor is on.
 _drawn = 0
+
+
+def use_utf8() -> None:
+    """Print any text. On Windows a pipe or a file would get the code page, and fail on the rest."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
 
 
 @contextmanager

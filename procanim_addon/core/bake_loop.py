@@ -16,14 +16,17 @@ import numpy as np
 
 from .cache import Bake, Manifest
 from .errors import ProcAnimError
-from .files import load_arrays, save_arrays
+from .files import InUse, discard, load_arrays, save_arrays
 from .job import CHUNK_FRAMES, KEPT, Arrays, Chunk, Job, chunk_path
 from .kinds import KINDS, Outputs, Solver
 from .preview_orders import snapshot
 from .stopwatch import Stopwatch
+from .waiting import wait
 
 _CHECKPOINT_SECONDS = float(os.environ.get("PROCANIM_CHECKPOINT_SECONDS", "10"))
 _MANIFEST_SECONDS, _PREVIEW_MANIFEST_SECONDS = 0.05, 0.02
+#: How long the manifest is left alone after another program would not let go of it.
+_HELD_SECONDS = 30.0
 
 
 class _Stopped(Exception):
@@ -45,6 +48,11 @@ class _Writer:
             self._last.result()
         self._last = self._thread.submit(self._timed, function, *args)
 
+    def check(self) -> None:
+        """Raise what the last write failed with, if it has ended."""
+        if self._last and self._last.done():
+            self._last.result()
+
     def _timed(self, function: Callable[..., None], *args: Any) -> None:
         with self._watch("writing"):
             function(*args)
@@ -60,9 +68,13 @@ class _Writer:
             self._manifest.chunk_hashes.append(chunk.digest())
 
     def checkpoint(self, frame: int, state: Arrays) -> None:
-        # After the manifest, which must know every chunk that went into the state.
-        self._submit(self._bake.save_manifest, self._manifest)
-        self.state(self._bake.checkpoint, frame, state)
+        self._submit(self._write_checkpoint, state | {"frame": np.array(frame)})
+
+    def _write_checkpoint(self, state: Arrays) -> None:
+        with suppress(InUse):  # The one before it is still sound.
+            # After the manifest, which must know every chunk that went into the state.
+            self._bake.save_manifest(self._manifest)
+            save_arrays(self._bake.checkpoint, state)
 
     def state(self, path: Path, frame: int, state: Arrays) -> None:
         self._submit(save_arrays, path, state | {"frame": np.array(frame)})
@@ -72,7 +84,10 @@ class _Writer:
         self._bake.write_frame(manifest, frame, outputs)
         manifest.finished = max(manifest.finished, frame - manifest.frame_start + 1)
         if time.monotonic() - self._saved_at > self._interval:
-            self._tell()
+            try:
+                self._tell()
+            except InUse:  # It only shows progress, until `close`.
+                self._saved_at = time.monotonic() + _HELD_SECONDS
 
     def _tell(self) -> None:
         self._bake.save_manifest(self._manifest)
@@ -105,15 +120,23 @@ def run(bake: Bake, stop: Event, after_step: Callable[[], None], preview: bool =
     watch, interval = Stopwatch(), _PREVIEW_MANIFEST_SECONDS if preview else _MANIFEST_SECONDS
     writer = _Writer(bake, manifest, interval, watch)
 
-    def next_chunk(index: int) -> Chunk:
+    def arrived(index: int) -> Path:
         path = chunk_path(bake.job_folder, index)
         if preview and not path.exists():  # It is fed only as the playhead moves on.
             writer.tell()
         while not path.exists():
-            if stop.wait(0.002):
+            writer.check()
+            if wait(stop, 0.002):
                 raise _Stopped
+        return path
+
+    def next_chunk(index: int, after: int = -1) -> Chunk:
+        # Sampling waits while chunks lie unread, so those before a checkpoint must go too.
+        for skipped in range(index if preview else after + 1, index):
+            discard(arrived(skipped))
+        path = arrived(index)
         chunk = Chunk(job, index, load_arrays(path))
-        path.unlink()
+        discard(path)
         writer.chunk(chunk)
         return chunk
 
@@ -145,7 +168,7 @@ def run(bake: Bake, stop: Event, after_step: Callable[[], None], preview: bool =
             if job.chunk_index(frame) != chunk.index:
                 if preview and frame > job.frame_start - 2 * CHUNK_FRAMES:
                     writer.state(snapshot(bake, frame), frame, solver.state())
-                chunk = next_chunk(job.chunk_index(frame))
+                chunk = next_chunk(job.chunk_index(frame), after=chunk.index)
             with watch("solving"):
                 solver.advance(frame, chunk)
             watch.stepped()
@@ -157,7 +180,7 @@ def run(bake: Bake, stop: Event, after_step: Callable[[], None], preview: bool =
         writer.close()
     watch.save(bake.job_folder)
     if not missing:
-        bake.checkpoint.unlink(missing_ok=True)
+        discard(bake.checkpoint)
 
 
 def _solve_at_once(

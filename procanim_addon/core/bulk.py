@@ -74,7 +74,7 @@ def write(path: Path, pieces: Pieces) -> None:
 def write_directly(file: BinaryIO, pieces: list[np.ndarray]) -> bool:
     """Fill an empty file with arrays of bytes, or return False if its file system will not."""
     try:
-        descriptor = os.open(file.name, os.O_WRONLY | os.O_DIRECT)
+        descriptor = os.open(file.name, os.O_WRONLY | os.O_DIRECT | os.O_NOFOLLOW)
     except OSError:
         return False
     try:

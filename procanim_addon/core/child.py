@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+import json
 import os
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
-from .lifeline import GRACE_SECONDS
+from .lifeline import GRACE_SECONDS, REPORT
 
-#: Starts the line on which a child reports an error meant for the user.
-REPORT = "ProcAnim error: "
-_TAIL = 4000
+#: How much of a child's last output is searched for its report, and how much is shown without one.
+_TAIL_BYTES, _TAIL_LINES = 1 << 20, 60
 
 
 class Child:
@@ -28,7 +29,7 @@ class Child:
             stdin=subprocess.PIPE,
             stdout=self._log,
             stderr=self._log,
-            env=os.environ | {"PYTHONIOENCODING": "utf-8"} | (environment or {}),
+            env=os.environ | {"PYTHONIOENCODING": "utf-8:backslashreplace"} | (environment or {}),
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
             start_new_session=True,  # Ctrl-C is the parent's to handle.
         )
@@ -45,13 +46,13 @@ class Child:
 
     def failure(self) -> tuple[bool, str]:
         """Why the ended child failed: whether that is its own report, and the text."""
-        self._log.seek(max(self._log.seek(0, os.SEEK_END) - _TAIL, 0))
+        self._log.seek(max(self._log.seek(0, os.SEEK_END) - _TAIL_BYTES, 0))
         lines = self._log.read().decode(errors="replace").strip().splitlines()
         for line in reversed(lines):
-            if REPORT in line:
-                return True, line.partition(REPORT)[2]
+            with suppress(ValueError):
+                return True, json.loads(line.partition(REPORT)[2])
         if lines:
-            print("\n".join(lines), file=sys.stderr)
+            print("\n".join(lines[-_TAIL_LINES:]), file=sys.stderr)
         code = self.process.returncode
         return False, f"killed by signal {-code}" if code < 0 else f"exit code {code}"
 

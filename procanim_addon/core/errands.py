@@ -15,6 +15,7 @@ from typing import Any
 
 from .child import Child
 from .errors import InputError, ProcAnimError
+from .files import read_bytes
 from .progress import Progress
 
 #: The files by which an errand and its parent talk.
@@ -75,7 +76,9 @@ class ErrandRun:
         self.errand, self.cancelled = errand, False
         self.result: Any = None
         self._notes_read = 0
-        self._temporary = tempfile.TemporaryDirectory("", "procanim-errand-", temporary_folder)
+        self._temporary = tempfile.TemporaryDirectory(
+            "", "procanim-errand-", temporary_folder, ignore_cleanup_errors=True
+        )
         self._folder = Path(self._temporary.name)
         (self._folder / ERRAND).write_text(json.dumps(asdict(errand)))
         if terms:
@@ -94,7 +97,7 @@ class ErrandRun:
     def tasks(self) -> list[Progress]:
         """There are several if the errand has itself hired a cluster."""
         try:
-            return [Progress(**each) for each in json.loads((self._folder / PROGRESS).read_bytes())]
+            return [Progress(**each) for each in json.loads(read_bytes(self._folder / PROGRESS))]
         except (OSError, ValueError):
             return [Progress(self.errand.name, "preparing", 0, 1)]
 
@@ -112,7 +115,7 @@ class ErrandRun:
         if self._child.running():
             return True
         if (self._folder / RESULT).exists():
-            self.result = json.loads((self._folder / RESULT).read_bytes())
+            self.result = json.loads(read_bytes(self._folder / RESULT))
         elif not self.cancelled:
             reported, text = self._child.failure()
             if not reported:

@@ -5,13 +5,15 @@ from __future__ import annotations
 import errno
 import os
 import secrets
+import shutil
 import sys
 import time
 import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
 
 import numpy as np
 
@@ -21,29 +23,102 @@ PathLike = str | os.PathLike[str]
 
 TEMPORARY = ".tmp"
 NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+#: Seconds to wait for another program to let go of a file. Reads are made while the user waits.
+_WRITE_PATIENCE, _READ_PATIENCE = 5.0, 1.0
+#: Windows's codes for a file that is mapped, and for a name that is invalid or too long.
+_MAPPED, _BAD_NAME = 1224, (123, 206)
+
+_Result = TypeVar("_Result")
 
 
-@contextmanager
-def atomic(path: Path) -> Iterator[BinaryIO]:
-    """Write a file that appears whole or not at all."""
-    temporary = path.with_name(path.name + TEMPORARY)
-    try:
-        with temporary.open("wb") as file:
-            yield file
-        replace(temporary, path)
-    finally:
-        temporary.unlink(missing_ok=True)
+class InUse(ProcAnimError, PermissionError):
+    """Another program, such as a player or a virus scanner, will not let go of a file."""
+
+
+def _is_held(error: OSError) -> bool:
+    if sys.platform == "win32":
+        return isinstance(error, PermissionError) or error.winerror == _MAPPED
+    return error.errno == errno.EBUSY  # From a Windows file server.
+
+
+def patiently(
+    path: PathLike, action: Callable[[], _Result], seconds: float | None = None
+) -> _Result:
+    """Do something to a file, trying again while it is held open. Raises `InUse` in the end."""
+    deadline = time.monotonic() + (_WRITE_PATIENCE if seconds is None else seconds)
+    pause = 0.001
+    while True:
+        try:
+            return action()
+        except OSError as error:
+            if isinstance(error, InUse) or not _is_held(error):
+                raise
+            if time.monotonic() > deadline:
+                raise InUse(
+                    f"{path} is open in another program, or is read-only. "
+                    "Close it there, then try again."
+                ) from None
+        time.sleep(pause)
+        pause = min(1.5 * pause, 0.1)
+
+
+def read_bytes(path: Path) -> bytes:
+    """Read a file that another process may be replacing, which Windows refuses for a moment."""
+    return patiently(path, path.read_bytes, _READ_PATIENCE)
+
+
+def remove(path: Path) -> None:
+    """Delete a file or a link, if it is there."""
+    patiently(path, lambda: path.unlink(missing_ok=True))
+
+
+def discard(path: Path) -> None:
+    """Delete a file that does no harm if it stays."""
+    with suppress(OSError):
+        patiently(path, path.unlink, _READ_PATIENCE / 10)
 
 
 def replace(source: Path, target: Path) -> None:
-    # Windows refuses while another process is reading the target, which is over in a moment.
-    for _ in range(50 if sys.platform == "win32" else 0):
+    """Rename `source` over `target`. After a failure both are as they were."""
+    # A scanner may be holding the new file, but the system's error does not say which it is.
+    patiently(target if os.path.lexists(target) else source, lambda: source.replace(target))
+
+
+def deliver(source: Path, target: Path) -> None:
+    """As `replace`, for a result that took work: if `target` stays held, keep it alongside."""
+    try:
+        replace(source, target)
+    except InUse:
+        names = (target.with_stem(f"{target.stem}-new{n if n > 1 else ''}") for n in count(1))
+        kept = next(name for name in names if not os.path.lexists(name))
         try:
-            source.replace(target)
-            return
-        except PermissionError:
-            time.sleep(0.02)
-    source.replace(target)
+            source.rename(kept)
+        except OSError:  # It is the one that is held.
+            shutil.copyfile(source, kept)
+        raise InUse(
+            f"{target} is open in another program, or is read-only. The new file is kept as "
+            f"{kept}. Close the old one, then rename the new one."
+        ) from None
+
+
+@contextmanager
+def temporary_for(path: Path) -> Iterator[Path]:
+    """A free name beside `path`. What was there goes first, as it may be a link to elsewhere."""
+    temporary = path.with_name(path.name + TEMPORARY)
+    remove(temporary)
+    try:
+        yield temporary
+    finally:
+        discard(temporary)
+
+
+@contextmanager
+def atomic(path: Path, keep: bool = False) -> Iterator[BinaryIO]:
+    """Write a file that appears whole or not at all. With `keep`, it is placed by `deliver`."""
+    with temporary_for(path) as temporary:
+        with temporary.open("xb") as file:
+            yield file
+        (deliver if keep else replace)(temporary, path)
 
 
 def save_arrays(path: Path, arrays: dict[str, np.ndarray]) -> None:
@@ -65,13 +140,36 @@ def save_lines(path: Path, lines: list[str]) -> None:
 
 
 def load_arrays(path: Path) -> dict[str, np.ndarray]:
-    with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
+    file = patiently(path, lambda: path.open("rb"))
+    with file, np.load(file, allow_pickle=False) as archive:
         return dict(archive)
 
 
 def nearest_existing(path: Path) -> Path:
     """`path` itself, or the folder in which making it would begin."""
-    return next(place for place in (path, *path.parents) if place.exists())
+    return next(place for place in (path, *path.parents) if os.path.exists(place))
+
+
+def require_valid_name(path: Path) -> None:
+    """Refuse a path that is too long for its file system, or has characters that it forbids."""
+    existing = nearest_existing(path)
+    # A lookup stops at the first missing folder, so each new name is tried by itself too.
+    for place in (path, *(existing / part for part in path.parts[len(existing.parts) :])):
+        try:
+            os.lstat(f"{place}{TEMPORARY}")
+        except (OSError, ValueError) as error:
+            if _is_bad_name(error):
+                text = str(path) if len(str(path)) <= 160 else f"{str(path)[:160]}..."
+                raise InputError(
+                    f"The name {text} is too long, or has a character that this disk forbids. "
+                    "Choose a shorter, plainer one."
+                ) from None
+
+
+def _is_bad_name(error: OSError | ValueError) -> bool:
+    if isinstance(error, OSError):
+        return error.errno == errno.ENAMETOOLONG or getattr(error, "winerror", 0) in _BAD_NAME
+    return True
 
 
 def is_writable(path: Path) -> bool:
@@ -86,14 +184,15 @@ def is_writable(path: Path) -> bool:
         else:
             probe = existing / f".procanim-{secrets.token_hex(6)}{TEMPORARY}"
             probe.touch(exist_ok=False)
-            probe.unlink()
+            discard(probe)
     except OSError as error:
         return error.errno in NO_SPACE  # A full disk has a message of its own.
     return True
 
 
 def require_writable(folder: Path) -> None:
-    """It need not exist yet."""
+    """Refuse a folder that cannot be written in. It need not exist yet."""
+    require_valid_name(folder)
     existing = nearest_existing(folder)
     if not existing.is_dir() or not is_writable(existing):
         raise InputError(f"Cannot write in {existing}. Choose a folder that you can write in.")
@@ -114,8 +213,14 @@ def relative(path: PathLike, folder: Path) -> str:
 
 
 def write_failure(place: Path, error: OSError) -> ProcAnimError:
-    full = error.errno in NO_SPACE
-    fix = "Free some disk space" if full else "Make that folder writable or save somewhere else"
+    if isinstance(error, InUse):
+        return error
+    if error.errno in NO_SPACE:
+        fix = "Free some disk space"
+    elif _is_bad_name(error):
+        fix = "Choose a shorter, plainer name"
+    else:
+        fix = "Make that folder writable or save somewhere else"
     return ProcAnimError(f"cannot write to {place}: {error.strerror}. {fix}, then try again.")
 
 
@@ -128,7 +233,10 @@ class Lock:
 
     def acquire(self) -> bool:
         """Take the lock, or return False if someone holds it."""
+        if self._path.is_symlink():  # Opening it would make a file somewhere else.
+            self._path.unlink(missing_ok=True)
         file = self._path.open("ab")
+        file.seek(0)  # Windows locks the byte at this position.
         try:
             if sys.platform == "win32":
                 import msvcrt
@@ -148,15 +256,32 @@ class Lock:
 
     def release(self) -> None:
         if self._file:
+            if sys.platform == "win32":
+                import msvcrt
+
+                with suppress(OSError):  # Closing unlocks too, but at a time of Windows's choosing.
+                    msvcrt.locking(self._file.fileno(), msvcrt.LK_UNLCK, 1)
             self._file.close()
             self._file = None
 
 
 def link_or_copy(source: Path, target: Path) -> None:
-    """Give `target` the same bytes. A hard link is safe because no file is changed in place."""
-    try:
+    """Give `target` the same bytes, in place of any that it has. They may be one file already.
+
+    A hard link is safe because no file is changed in place.
+    """
+    source = Path(os.path.realpath(source))
+    with suppress(OSError):
         os.link(source, target)
-    except OSError:
-        with source.open("rb") as original, atomic(target) as copy:
-            while block := original.read(1 << 22):
-                copy.write(block)
+        return
+    with suppress(FileNotFoundError):
+        if os.path.samestat(source.stat(), target.lstat()):
+            return
+    beside = source if source.name == target.name + TEMPORARY else target
+    with temporary_for(target.with_name(beside.name)) as temporary:
+        try:
+            os.link(source, temporary)
+        except OSError:
+            with source.open("rb") as original, temporary.open("xb") as copy:
+                shutil.copyfileobj(original, copy, 1 << 22)
+        replace(temporary, target)

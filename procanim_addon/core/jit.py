@@ -6,6 +6,7 @@ import itertools
 import math
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any
 
 import numba
@@ -15,19 +16,27 @@ from . import kernel_cache
 
 kernel_cache.install()
 
+
+def _compiler(cache: bool = False, **hints: bool) -> Any:
+    """A decorator. The hints are only for speed, so those that this Numba lacks are left out."""
+    known = None
+    with suppress(AttributeError):
+        known = numba.njit(lambda: None).targetdescr.options
+    hints = {name: value for name, value in hints.items() if hasattr(known, name)}
+    return numba.njit(cache=cache, nogil=cache, error_model="numpy", **hints)
+
+
+_INNER = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 #: For functions that Python calls. Without the GIL, the writer and the watchdog run meanwhile.
-kernel = numba.njit(cache=True, nogil=True, error_model="numpy")
+kernel = _compiler(cache=True)
 #: For functions that only kernels call, which may take and return lanes.
-helper = numba.njit(
-    error_model="numpy", forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True
-)
+helper = _compiler(forceinline=True, **_INNER)
 #: As `kernel` and `helper`, for code that allocates nothing and hands arrays from call to call:
 #: counting references to them would have the threads fight over the counters.
-bare_kernel = numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
-_BARE = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-bare_helper = numba.njit(error_model="numpy", forceinline=True, **_BARE)
+bare_kernel = _compiler(cache=True, _nrt=False)
+bare_helper = _compiler(forceinline=True, _nrt=False, **_INNER)
 #: A bare helper too large to copy into each caller.
-routine = numba.njit(error_model="numpy", **_BARE)
+routine = _compiler(_nrt=False, **_INNER)
 
 THREADS: int = numba.config.NUMBA_NUM_THREADS
 _pool = ThreadPoolExecutor(max(THREADS - 1, 1))

@@ -2,6 +2,10 @@
 
 Numba alone looks only at a kernel's own file, and so misses edits to what it inlines from others.
 The folder's name has no path in it, so an update or a second copy compiles only what differs.
+
+That takes Numba's private parts (`kernel_files`), so it is done only with the release that we ship.
+Blender keeps the newest copy of a wheel that any extension brings, and with another release there
+is one folder for each state of all the sources, which takes only a documented setting.
 """
 
 from __future__ import annotations
@@ -15,7 +19,10 @@ import shutil
 import time
 from pathlib import Path
 
-from numba.core import caching, config
+import numba
+
+#: The release that pyproject.toml pins.
+SHIPPED_NUMBA = "0.68.1"
 
 _IMPORT = re.compile(rb"^from (\.+)([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 _FOLDER = re.compile(r".+-[0-9a-f]{16}")
@@ -49,7 +56,8 @@ def folder_name(path: Path) -> str:
 
 
 @functools.cache
-def _make(folder: Path) -> None:
+def make(folder: Path) -> None:
+    """Make a folder for kernels, and delete the old ones that it supersedes."""
     if folder.is_dir():
         return
     folder.mkdir(parents=True, exist_ok=True)
@@ -62,16 +70,20 @@ def _make(folder: Path) -> None:
                 shutil.rmtree(other)
 
 
-class Locator(caching.UserProvidedCacheLocator):
-    @classmethod
-    def get_suitable_cache_subpath(cls, py_file: str) -> str:
-        return os.path.join("procanim", folder_name(Path(py_file)))
-
-    def ensure_cache_path(self) -> None:
-        _make(Path(self.get_cache_path()))
+def is_shipped_numba() -> bool:
+    return numba.__version__ == SHIPPED_NUMBA
 
 
 def install() -> None:
     """Without NUMBA_CACHE_DIR, which a worker always has, Numba goes its own way."""
-    os.environ["NUMBA_CACHE_LOCATOR_CLASSES"] = f"{__name__}.Locator,UserWideCacheLocator"
-    config.reload_config()
+    if is_shipped_numba():
+        from .kernel_files import use_locator
+
+        use_locator()
+    elif root := os.environ.get("NUMBA_CACHE_DIR"):
+        sources = sorted(_read(path)[0] for path in Path(__file__).parent.rglob("*.py"))
+        digest = hashlib.sha256(b"".join([numba.__version__.encode(), *sources]))
+        folder = Path(root, "procanim", f"all-{digest.hexdigest()[:16]}")
+        with contextlib.suppress(OSError):
+            make(folder)
+        numba.config.CACHE_DIR = str(folder)

@@ -9,9 +9,9 @@ the range or on how far the points are spread.
 from __future__ import annotations
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from . import hilbert
+from .bits import trailing_zeros
 from .jit import aligned, helper, kernel, parallel
 from .lanes import (
     WIDTH,

@@ -17,19 +17,20 @@ from .cache import Bake
 from .errors import ProcAnimError
 from .files import link_or_copy, write_failure
 from .preview_orders import Order, report_failure
+from .waiting import wait
 
 _POLL_SECONDS = 0.004
 
 
 def run(session: Bake, stop: threading.Event, after_step: Callable[[], None]) -> None:
-    folder, done = session.folder, ""
+    folder, done = session.folder, Order()
     try:
-        while not stop.wait(_POLL_SECONDS):
-            order = Order.read(folder)
-            if order.bake != done:
-                done = order.bake
+        while not wait(stop, _POLL_SECONDS):
+            order = Order.read(folder, done)
+            if order.bake != done.bake:
+                done = order
                 _bake(folder, order, stop, after_step)
-                _clear(folder)
+                _clear(folder, Order.read(folder, order))
     finally:  # Here too, for when Blender was killed.
         shutil.rmtree(folder, ignore_errors=True)
 
@@ -40,8 +41,8 @@ def _bake(
     over, bake = threading.Event(), Bake(folder / order.bake)
 
     def watch() -> None:
-        while not over.wait(_POLL_SECONDS):
-            if stop.is_set() or Order.read(folder).bake != order.bake:
+        while not wait(over, _POLL_SECONDS):
+            if stop.is_set() or Order.read(folder, order).bake != order.bake:
                 over.set()
 
     threading.Thread(target=watch, daemon=True).start()
@@ -66,9 +67,8 @@ def _lend_frames(trunk: Bake, branch: Bake, until: int) -> None:
                 link_or_copy(trunk.frame_path(stem, frame), branch.frame_path(stem, frame))
 
 
-def _clear(folder: Path) -> None:
+def _clear(folder: Path, order: Order) -> None:
     """Delete earlier previews, but the one on screen. Meanwhile the next can begin."""
-    order = Order.read(folder)
     earlier = [
         path
         for path in folder.iterdir()

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from .cache import Bake
-from .files import atomic
+from .files import atomic, read_bytes
 
 
 @dataclass(frozen=True)
@@ -24,11 +24,12 @@ class Order:
             file.write(json.dumps(asdict(self)).encode())
 
     @staticmethod
-    def read(folder: Path) -> Order:
+    def read(folder: Path, last: Order) -> Order:
+        """The newest order, or `last` while the file is missing, as it can be in mid-replace."""
         try:
-            return Order(**json.loads((folder / "order.json").read_bytes()))
+            return Order(**json.loads(read_bytes(folder / "order.json")))
         except FileNotFoundError:
-            return Order()
+            return last
 
 
 def snapshot(bake: Bake, frame: int) -> Path:

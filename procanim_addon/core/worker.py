@@ -13,8 +13,9 @@ import importlib
 import importlib.util
 import os
 import sys
+import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -25,8 +26,8 @@ REFUSED = 4
 
 
 @contextmanager
-def _without(*modules: str) -> Iterator[None]:
-    """Numba imports these if it can, for features that no kernel uses."""
+def without(*modules: str) -> Iterator[None]:
+    """Hide modules that Numba imports if it can, for features that no kernel uses."""
     hidden = [name for name in modules if name not in sys.modules]
     sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
     try:
@@ -37,20 +38,29 @@ def _without(*modules: str) -> Iterator[None]:
 
 
 def _load_numba() -> None:
-    """Load no more of Numba than cached kernels need. It fetches the rest if it has to compile."""
-    with _without("scipy", "yaml"):
-        from numba.core import caching, runtime
+    with without("scipy", "yaml"):
+        from .kernel_cache import is_shipped_numba
 
-    from .kernel_files import Files
+    if is_shipped_numba():
+        from .kernel_files import use_files
 
-    def load_overload(cache: Any, signature: Any, context: Any) -> Any:
-        """Numba's own first imports all that it can compile, which is a third of start-up."""
-        runtime.rtsys.initialize(context)
-        with _without("scipy.linalg.cython_blas"), cache._guard_against_spurious_io_errors():
-            return cache._load_overload(signature, context)
+        use_files()
 
-    caching.FunctionCache.load_overload = load_overload
-    caching.IndexDataCacheFile = Files
+
+def _announce_compiling(flag: Path) -> None:
+    """Make the file whenever Numba compiles. A bake does as well without it."""
+    with suppress(ImportError, AttributeError):
+        from numba.core import event
+
+        class Announcer(event.Listener):
+            def on_start(self, _: Any) -> None:
+                with suppress(OSError):
+                    flag.touch()
+
+            def on_end(self, _: Any) -> None:
+                pass
+
+        event.register("numba:compile", Announcer())
 
 
 def main(bake_folder: str, kernels: str, task: str = "bake_loop") -> int:
@@ -60,47 +70,50 @@ def main(bake_folder: str, kernels: str, task: str = "bake_loop") -> int:
     os.environ["NUMBA_CACHE_DIR"] = kernels
 
     from .cache import Bake
-    from .child import REPORT
     from .errors import InputError, ProcAnimError
-    from .files import NO_SPACE, write_failure
+    from .files import NO_SPACE, discard, write_failure
 
     try:
         _load_numba()
-        from numba.core import event
     except ImportError as error:
-        print(
-            f"{REPORT}Numba does not load in Python {sys.version.split()[0]} ({error}). Install "
-            "the ProcAnim zip made for this platform and Python: scripts/build.py --install."
+        lifeline.report(
+            f"Numba does not load in Python {sys.version.split()[0]} ({error}). Install the "
+            "ProcAnim zip made for this platform and Python: scripts/build.py --install. If "
+            "another extension brings a newer Numba, Blender uses that one; disable the extension."
         )
         return 1
 
+    from .kernel_cache import SHIPPED_NUMBA, is_shipped_numba
+
     bake = Bake(Path(bake_folder))
 
-    class Announcer(event.Listener):
-        def on_start(self, _: Any) -> None:
-            bake.compiling_flag.touch()
-
-        def on_end(self, _: Any) -> None:
-            pass
-
     def after_step() -> None:
-        bake.compiling_flag.unlink(missing_ok=True)
+        discard(bake.compiling_flag)
         if not gc.isenabled():
             gc.freeze()
             gc.enable()
 
-    event.register("numba:compile", Announcer())
+    _announce_compiling(bake.compiling_flag)
     try:
         importlib.import_module(f".{task}", __package__).run(bake, stop, after_step)
     except ProcAnimError as error:
-        print(f"{REPORT}{error}")
+        lifeline.report(error)
         return REFUSED if isinstance(error, InputError) else 1
     except MemoryError:
-        print(f"{REPORT}the bake ran out of memory. Close other programs or simulate less.")
+        lifeline.report("the bake ran out of memory. Close other programs or simulate less.")
     except OSError as error:
         if error.errno in NO_SPACE:
             return DISK_FULL
-        print(f"{REPORT}{write_failure(bake.folder, error)}")
+        lifeline.report(write_failure(bake.folder, error))
+    except Exception as error:
+        if is_shipped_numba():
+            raise
+        traceback.print_exc()
+        lifeline.report(
+            f"the solver failed ({type(error).__name__}) with Numba "
+            f"{sys.modules['numba'].__version__}, in place of ProcAnim's {SHIPPED_NUMBA}. Update "
+            "ProcAnim, or disable the extension that brings that Numba and restart Blender."
+        )
     else:
         return 0
     return 1

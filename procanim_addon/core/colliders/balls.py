@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 
+from ..bits import trailing_zeros
 from ..jit import bare_helper, bare_kernel, routine
 from ..lane_memory import store_where
 from ..lanes import WIDTH, bits, load, load_vec, scratch, splat, store, where

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from numba.cpython.unsafe.numbers import trailing_zeros
-
+from ..bits import trailing_zeros
 from ..jit import bare_helper, routine
 from ..lanes import bits, lane_numbers, load, scratch, splat, splat_vec, store, vec, where
 from ..vectors import Lanes, Mask, Record, Vec

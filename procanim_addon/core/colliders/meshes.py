@@ -9,8 +9,8 @@ from __future__ import annotations
 from typing import TypeAlias
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
+from ..bits import trailing_zeros
 from ..jit import bare_helper, routine
 from ..lanes import (
     WIDTH,

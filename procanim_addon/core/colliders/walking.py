@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
+from ..bits import trailing_zeros
 from ..jit import bare_helper
 from ..lanes import WIDTH, load_vec
 from ..vectors import Record

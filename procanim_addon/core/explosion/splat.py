@@ -7,9 +7,9 @@ sharp, and large in thin smoke, which would else look like sand.
 from __future__ import annotations
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from .. import quads
+from ..bits import trailing_zeros
 from ..gas.domain import Domain
 from ..gas.flow import packed_places
 from ..grids import Voxels

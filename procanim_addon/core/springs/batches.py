@@ -6,8 +6,8 @@ import functools
 from typing import TypeAlias
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
+from ..bits import trailing_zeros
 from ..jit import aligned, kernel
 from ..lanes import WIDTH
 

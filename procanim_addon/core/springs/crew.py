@@ -15,6 +15,7 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
+from .. import waiting
 from ..jit import THREADS, bare_helper, parallel
 
 #: Places on the board, a cache line apart. A task's holds the last round that claimed it, plus one.
@@ -34,9 +35,8 @@ def share(kernel: Callable[..., bool], tasks: int, *args: Any) -> None:
     def work(seat: int, _: int) -> None:
         sleep = _FIRST_SLEEP
         try:
-            while not (
-                over.is_set() or kernel(board, seat * tasks // threads, *args) or over.wait(sleep)
-            ):
+            while not (over.is_set() or kernel(board, seat * tasks // threads, *args)):
+                waiting.wait(over, sleep)
                 sleep = min(2 * sleep, _LONGEST_SLEEP)
         finally:
             over.set()

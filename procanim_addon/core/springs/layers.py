@@ -7,8 +7,8 @@ sides of that plane, which `touching.keep_apart` sees to, they cannot cross.
 from __future__ import annotations
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
+from ..bits import trailing_zeros
 from ..colliders.triangles import blend, nearest
 from ..jit import aligned, bare_helper, bare_kernel, parallel
 from ..lanes import WIDTH, bits, dot, lane_numbers, least, most, scratch, splat, store, vec, where

@@ -8,8 +8,8 @@ from __future__ import annotations
 from typing import Any, TypeAlias
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
+from ..bits import trailing_zeros
 from ..colliders import layout as at
 from ..colliders import trees
 from ..colliders.walking import column_of, next_node

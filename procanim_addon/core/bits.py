@@ -1,0 +1,18 @@
+"""Counting bits in kernels."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from llvmlite import ir
+from numba.extending import intrinsic
+
+
+@intrinsic
+def trailing_zeros(_: Any, number: Any) -> Any:
+    """The place of an integer's lowest set bit. Numba has this too, but does not promise it."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], ir.Constant(ir.IntType(1), 0))
+
+    return number(number), generate
