@@ -45,6 +45,7 @@ class Draft:
         self.manifest = Manifest(
             job.kind, "", job.fps, job.frame_start, job.frame_end, light.settings, fingerprint, ""
         )
+        self.manifest.unit_scale = job.unit_scale
         resources.require(*kind.needs(light, len(self.manifest.frames)), folder, kind.bulk)
         first = sample.chunk(job, 0)
         self.bake.job_folder.mkdir(parents=True)

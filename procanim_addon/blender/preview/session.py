@@ -16,7 +16,17 @@ from ...core.child import Child, start_worker
 from ...core.errors import ProcAnimError, about
 from ...core.files import write_failure
 from ...core.preview_orders import Order
-from .. import adapters, baking, gas_source, playback, simulation, status, storage, user_folders
+from .. import (
+    adapters,
+    baking,
+    gas_source,
+    playback,
+    simulation,
+    status,
+    storage,
+    timeline,
+    user_folders,
+)
 from ..curves import live as curves
 from ..fingerprint import fingerprint
 from ..sampling import sampler
@@ -222,5 +232,6 @@ class Session:
 
 def _playhead(obj: bpy.types.Object) -> int:
     """The frame of the bake that is on screen. Before the bake begins, that is its first."""
-    shown = playback.frame_shown(obj, simulation.scene_of(obj).frame_current)
+    scene = simulation.scene_of(obj)
+    shown = playback.frame_shown(obj, timeline.key_frame(scene, scene.frame_current))
     return max(math.ceil(shown), simulation.frame_range(obj)[0])
