@@ -10,6 +10,7 @@ from bpy import props
 
 from ..core.kinds import KINDS, Kind
 from ..core.settings import POINTERS, RAMPS, Setting
+from . import units
 from .playback import in_modifier
 
 #: Version of what is stored in a .blend.
@@ -26,7 +27,6 @@ _UNITS: dict[str, dict[str, Any]] = {
     "N·s/m": {"precision": 3},  # A leaf's drag is a few thousandths.
     "N·m²": {"precision": 3},
     "m²/s": {"precision": 4},
-    "kg": {"unit": "MASS"},
     "RGB": {"unit": "COLOR"},  # A vector's subtype.
     "s": {"subtype": "TIME_ABSOLUTE", "unit": "TIME_ABSOLUTE"},
 }
@@ -48,6 +48,7 @@ def _bone_names(self: bpy.types.PropertyGroup, _context: Any, _typed: str) -> li
 
 def property_for(setting: Setting, on_change: OnChange) -> Any:
     def update(self: bpy.types.PropertyGroup, _context: bpy.types.Context) -> None:
+        units.keep_in_limits(self, setting)
         if setting.type in POINTERS:
             target = getattr(self, setting.name)
             setattr(self, chosen_name(setting), target.name if target else "")
@@ -56,6 +57,8 @@ def property_for(setting: Setting, on_change: OnChange) -> Any:
     # The sidebar shows angles in degrees, whatever the API takes.
     description = setting.description.replace("(rad", "(degrees")
     common = {"name": setting.label, "description": description, "update": update}
+    if setting.unit == "kg":  # Blender's own unit would show it times the cube of Unit Scale.
+        common["name"] += " (kg)"
     if setting.type in POINTERS:
         return props.PointerProperty(
             type=getattr(bpy.types, setting.type.title()),
@@ -74,7 +77,8 @@ def property_for(setting: Setting, on_change: OnChange) -> Any:
         items = [(choice, _title(choice), "") for choice in setting.choices]
         return props.EnumProperty(items=items, **common)
     low, high = setting.limits
-    common |= {"min": low, "max": high, "soft_min": low, "soft_max": setting.soft_maximum or high}
+    common |= {"soft_min": low, "soft_max": setting.soft_maximum or high}
+    common["min"], common["max"] = units.stored_limits(setting)
     if setting.type == "int":
         return props.IntProperty(**common)
     if setting.type == "vector":
