@@ -7,6 +7,7 @@ from typing import Any
 
 import bpy
 
+from ..blender import units
 from ..blender.explosion import charges as store
 from ..blender.explosion import helpers
 from ..blender.lookup import Target, object_of
@@ -41,7 +42,8 @@ def add_charge(
     """Give an explosion a charge, and return that: `obj`, or else a new empty.
 
     The empty is low in the domain and has an eighth of the explosion's `size` for its radius,
-    unless `location` and `radius` say otherwise.
+    unless `location` and `radius` say otherwise. That is in metres, and the place in Blender's
+    units.
     """
     owner = _explosion(explosion)
     with about(owner.name):
@@ -52,7 +54,9 @@ def add_charge(
                 helpers.default_location(owner)
                 if location is None
                 else _LOCATION.checked(location),
-                helpers.default_radius(owner) if radius is None else _RADIUS.checked(radius),
+                helpers.default_radius(owner)
+                if radius is None
+                else _RADIUS.checked(radius) / units.of(owner),
                 store.checked(settings, is_empty=True),
             )
     charge = object_of(obj)

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..core import field_layout as layout
 from ..core.job import Arrays
-from . import dependencies, simulation
+from . import dependencies, simulation, units
 from .samples import Channel, Samples
 
 _UNSUPPORTED = {"noise": "Noise Amount", "use_absorption": "Absorption"}
@@ -84,15 +84,21 @@ def static(obj: bpy.types.Object, samples: Samples) -> Arrays:
     return {layout.CHOICES: np.array(choices, np.int32)} if choices else {}
 
 
+def _values(source: bpy.types.Object, samples: Samples, unit: float) -> np.ndarray:
+    """With distances in metres. Strength and Flow are in newtons at any Unit Scale."""
+    lengths = ["size", "distance_min", "distance_max"]
+    if source.field.falloff_type == "TUBE":  # A cone's are angles.
+        lengths += ["radial_min", "radial_max"]
+    columns = {name: samples.values[source, f"field.{name}"] for name in _names(source)}
+    return np.column_stack([c * unit if name in lengths else c for name, c in columns.items()])
+
+
 def animated(obj: bpy.types.Object, samples: Samples) -> Arrays:
     sources = inputs(obj)
     if not sources:
         return {}
     places = [samples.matrices[source][:, :3, [3, 2]].swapaxes(1, 2) for source in sources]
-    values = [
-        np.column_stack([samples.values[source, f"field.{name}"] for name in _names(source)])
-        for source in sources
-    ]
+    values = [_values(source, samples, units.of(obj)) for source in sources]
     return {
         layout.PLACES: np.stack(places, axis=1),
         layout.VALUES: np.stack(values, axis=1, dtype=np.float64),

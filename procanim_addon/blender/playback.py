@@ -240,7 +240,7 @@ def _factor(obj: bpy.types.Object, label: str) -> float:
 
 
 def frame_shown(obj: bpy.types.Object, frame: float) -> float:
-    """The frame of the bake that shows at a frame of the keys, as `cache_nodes.bake_time` has it."""
+    """The frame of the bake that shows at a frame of the keys, as in `cache_nodes.bake_time`."""
     modifier = modifier_of(obj)
     if modifier is None:
         return frame

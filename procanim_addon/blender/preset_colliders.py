@@ -7,13 +7,20 @@ import numpy as np
 from mathutils import Vector
 
 from ..core.settings import Values
-from . import compat, simulation
+from . import compat, simulation, timeline
 from .colliders import store as colliders
+from .enlarging import from_metres
 from .stage import hardware, props, solids, surfaces
 
 
 def add(obj: bpy.types.Object, layout: Values) -> None:
     """`prop` names a piece of `stage.hardware`; without one, the shape decides how it looks."""
+    scene = simulation.scene_of(obj)
+    with from_metres(scene, scene.cursor.location):
+        _add(obj, layout)
+
+
+def _add(obj: bpy.types.Object, layout: Values) -> None:
     scene, settings, size = simulation.scene_of(obj), layout["settings"], layout["size"]
     collection, name = obj.users_collection[0], f"{obj.name} {layout['name']}"
     if "prop" in layout:
@@ -39,6 +46,6 @@ def _keep_turning(helper: bpy.types.Object, scene: bpy.types.Scene, rates: np.nd
         curve = compat.ensure_fcurve(helper, "rotation_euler", axis)
         curve.extrapolation, start = "LINEAR", helper.rotation_euler[axis]
         for seconds in (0, 1):
-            frame = scene.frame_start + seconds * simulation.frame_rate(scene)
+            frame = timeline.start(scene) + seconds * simulation.frame_rate(scene)
             key = curve.keyframe_points.insert(frame, start + seconds * rates[axis])
             key.interpolation = "LINEAR"

@@ -11,7 +11,7 @@ from ..core.errors import InputError, about
 from ..core.kinds import Kind
 from ..core.presets import Preset, is_stored
 from ..core.settings import POINTERS, Setting, Values
-from . import adapters, simulation, storage
+from . import adapters, simulation, storage, units
 from .colliders import store as colliders
 from .properties import FORMAT
 
@@ -100,6 +100,8 @@ def _preset_values(kind: Kind, preset: Preset | None) -> Values:
 
 
 def _suited(obj: bpy.types.Object, values: Values) -> Values:
+    if values.get("gravity") == units.EARTH:  # Any other is part of a preset's effect.
+        values = values | {"gravity": units.gravity(simulation.scene_of(obj))}
     return values | adapters.of(obj).suggest(obj, values)
 
 

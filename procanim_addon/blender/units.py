@@ -12,8 +12,15 @@ from typing import Any
 import bpy
 import numpy as np
 
+from ..core.job import Arrays
 from ..core.settings import Setting
 from .scenes import scene_of
+
+#: In m/s². Blender's default gravity has the same number, and so has ProcAnim's.
+EARTH = (0.0, 0.0, -9.81)
+#: The power of length in the arrays of a frame that have any.
+_POWERS = dict.fromkeys(("position", "velocity", "radius", "depth"), 1) | {"cell_area": 2}
+_POWERS |= dict.fromkeys(("entered", "airborne", "settled", "gone"), 3)
 
 
 def as_typed(value: float) -> float:
@@ -87,3 +94,22 @@ def keep_in_limits(group: bpy.types.PropertyGroup, setting: Setting) -> None:
         limits = np.array(to_stored(group.id_data, setting, setting.limits), np.float32)
         if (value < limits[0]).any() or (value > limits[1]).any():
             setattr(group, setting.name, value.clip(*limits).tolist())
+
+
+def frame_in_scene(frame: Arrays, unit: float) -> Arrays:
+    """A frame of a cache, in the units of the scene that it was baked in."""
+    if unit == 1:
+        return frame
+    return frame | {n: frame[n] / unit**power for n, power in _POWERS.items() if n in frame}
+
+
+def gravity(scene: bpy.types.Scene) -> tuple[float, ...]:
+    """The scene's gravity in m/s².
+
+    Blender leaves the number alone when Unit Scale changes, so that at 0.01 things fall as if a
+    hundred times larger. Nobody chose that: a gravity that is still the default is the Earth's.
+    """
+    if not scene.use_gravity:
+        return (0.0, 0.0, 0.0)
+    typed = tuple(map(as_typed, scene.gravity))
+    return typed if typed == EARTH else tuple(float(f"{x * scale(scene):.7g}") for x in typed)

@@ -14,7 +14,7 @@ from bpy.props import (
 )
 
 from .. import api
-from ..blender import simulation
+from ..blender import simulation, timeline
 from ..blender.motion import library
 from .base import PASSED, Operator, declare
 from .clip_operators import OnClip, active_entry
@@ -64,7 +64,7 @@ class PROCANIM_OT_mark_from_playhead(Operator, bpy.types.Operator):
     bl_options = {"INTERNAL"}
 
     def run(self, context: bpy.types.Context) -> None:
-        typed, frame = context.window_manager.procanim_next_mark, context.scene.frame_current
+        typed, frame = context.window_manager.procanim_next_mark, timeline.now(context.scene)
         setattr(typed, self.end, frame)
         if typed.last < typed.first:
             typed.first = typed.last = frame

@@ -8,6 +8,7 @@ import bpy
 from bpy.props import BoolProperty, IntProperty, StringProperty
 
 from .. import api
+from ..blender import timeline
 from ..blender.motion import library, training
 from ..core.motion.brief import Mark
 from . import tasks
@@ -79,7 +80,7 @@ class PROCANIM_OT_show_guess(_OnClips, bpy.types.Operator):
         obj = context.object
         api.preview_clip(obj, self.clip)
         obj.procanim_clip_index = list(map(library.name_of, library.entries(obj))).index(self.clip)
-        context.scene.frame_set(self.first)
+        context.scene.frame_set(round(timeline.scene_frame(context.scene, self.first)))
 
 
 class PROCANIM_PT_guesses(Panel, bpy.types.Panel):

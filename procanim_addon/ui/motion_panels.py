@@ -8,6 +8,7 @@ import bpy
 from bpy.props import EnumProperty
 
 from .. import api
+from ..blender import timeline
 from ..blender.motion import constraints, library, result, rig, store, transplants
 from ..core.errors import sentence
 from ..core.motion.brief import CONSTRAINTS
@@ -46,7 +47,7 @@ class PROCANIM_OT_add_motion_constraint(OnCharacter, bpy.types.Operator):
     bl_label = "Add Constraint"
 
     def run(self, context: bpy.types.Context) -> None:
-        obj, frame = context.object, context.scene.frame_current
+        obj, frame = context.object, timeline.now(context.scene)
         if self.kind == "pose":
             api.add_constraint(obj, "pose", frame, clip=_active_clip(obj))
             return

@@ -6,6 +6,7 @@ import bpy
 import numpy as np
 
 from .. import api
+from ..blender import units
 from ..blender.colliders import store as colliders
 from ..blender.gas import domain
 from ..blender.placement import world_bounds
@@ -28,7 +29,7 @@ def add_over(solids: list[bpy.types.Object], context: bpy.types.Context) -> bpy.
     if bounds is None:
         raise api.InputError("What is selected has no faces to snow on. Select a mesh, or nothing.")
     low, high = bounds
-    width, depth, height = (high - low).tolist()
+    width, depth, height = ((high - low) * units.scale(context.scene)).tolist()
     room = max(height / 2, max(width, depth) / 8, 0.01)
     size = np.array([width + 2 * room, depth + 2 * room, height + room])
     snow = api.add(KIND)

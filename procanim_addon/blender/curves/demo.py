@@ -10,7 +10,7 @@ import numpy as np
 from ...core.curves.chain import C0
 from ...core.curves.splines import Style
 from ...core.settings import Values
-from .. import compat
+from .. import compat, timeline, units
 from ..nodes import Builder, Value
 from ..shading import new_material
 from ..stage import props
@@ -25,6 +25,7 @@ def add(name: str, layout: Values) -> bpy.types.Object:
     scene.collection.children.link(collection)
     anchor = bpy.data.objects.new(name, None)
     anchor.location = scene.cursor.location
+    anchor.scale /= units.scale(scene)
     collection.objects.link(anchor)
     balls = [_ball(collection, layout["shared"] | ball) for ball in layout["balls"]]
     for obj in collection.objects:
@@ -50,7 +51,7 @@ def _ball(collection: bpy.types.Collection, spec: Values) -> bpy.types.Object:
         return nodes.shade("BsdfPrincipled", (*colour, 1), Roughness=0.3)
 
     def in_scene(frames: np.ndarray) -> np.ndarray:
-        return scene.frame_start + (frames - 1) * stretch(scene)
+        return timeline.start(scene) + (frames - 1) * stretch(scene)
 
     shape = _spheres(np.zeros((1, 3)), spec["radius"], 24)
     ball = props.mesh_object(collection, name, *shape, new_material(name, colour, paint))

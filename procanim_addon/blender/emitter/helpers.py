@@ -7,7 +7,7 @@ import numpy as np
 from mathutils import Vector
 
 from ...core.settings import Values
-from .. import preset_colliders, simulation
+from .. import preset_colliders, simulation, units
 
 
 def add_helpers(obj: bpy.types.Object, scene: Values, given: Values) -> None:
@@ -23,8 +23,9 @@ def add_helpers(obj: bpy.types.Object, scene: Values, given: Values) -> None:
 
 def _shape_source(obj: bpy.types.Object, layout: Values) -> None:
     """A level ellipse that faces up."""
+    unit = units.of(obj)
     if "size" in layout:
         angles = np.linspace(0, 2 * np.pi, 24, endpoint=False)
-        rim = np.column_stack([np.cos(angles), np.sin(angles)]) * layout["size"] / 2
+        rim = np.column_stack([np.cos(angles), np.sin(angles)]) * layout["size"] / 2 / unit
         obj.data.from_pydata([(x, y, 0) for x, y in rim], [], [range(len(rim))])
-    obj.location += Vector(layout.get("location", (0, 0, 0)))
+    obj.location += Vector(layout.get("location", (0, 0, 0))) / unit

@@ -11,7 +11,7 @@ from ...core.cache import Manifest
 from ...core.emitter.look import FORMS, ORIENTATIONS
 from ...core.errors import InputError
 from ...core.settings import Setting, Values
-from .. import models, playback, simulation
+from .. import models, playback, simulation, units
 from . import graph, materials
 
 #: Under this many, Cycles shows overlapping billboards as black squares.
@@ -31,9 +31,11 @@ def changed(obj: bpy.types.Object, setting: Setting | None) -> None:
     modifier, emitter = playback.modifier_of(obj), simulation.stored(obj)
     if modifier is None:
         return
-    stray = math.hypot(*emitter.velocity) * math.sin(min(emitter.spread, math.pi / 2))
-    start = {"Start Velocity": tuple(emitter.velocity), "Start Radius": emitter.radius}
-    playback.set_inputs(modifier, start | {"Start Scatter": stray + abs(emitter.normal_speed)})
+    unit = units.of(obj)
+    velocity, outward = emitter.velocity * unit, abs(emitter.normal_speed) * unit
+    stray = math.hypot(*velocity) * math.sin(min(emitter.spread, math.pi / 2))
+    start = {"Start Velocity": tuple(velocity), "Start Radius": emitter.radius * unit}
+    playback.set_inputs(modifier, start | {"Start Scatter": stray + outward})
     if setting is not None and not setting.is_look:
         return
     flat = emitter.model == "billboards"

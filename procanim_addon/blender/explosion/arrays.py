@@ -12,7 +12,7 @@ from ...core.colliders import fit
 from ...core.errors import InputError
 from ...core.explosion import charges_layout as layout
 from ...core.job import Arrays
-from .. import dependencies
+from .. import dependencies, units
 from ..samples import Channel, Request, Samples
 from . import charges
 
@@ -82,7 +82,7 @@ def _numbers(charge: Object, samples: Samples) -> np.ndarray:
     values, count = charges.values(charge), len(samples.matrices[charge])
     columns = {name: np.full(count, values[name]) for name in layout.NUMBERS}
     for name, channel in _keyed(charge).items():
-        columns[name] = samples.values[channel]
+        columns[name] = units.from_sampled(charge, layout.SETTINGS[name], samples.values[channel])
     return np.column_stack(list(columns.values()))
 
 

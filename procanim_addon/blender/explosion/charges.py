@@ -10,7 +10,7 @@ import bpy
 from ...core.errors import InputError
 from ...core.explosion.charges_layout import SETTINGS
 from ...core.settings import Values
-from .. import dependencies, simulation
+from .. import dependencies, simulation, units
 from ..roles import Role
 
 KIND = "explosion"
@@ -30,7 +30,7 @@ def explosions(scene: bpy.types.Scene | None = None) -> list[bpy.types.Object]:
 def values(obj: bpy.types.Object) -> Values:
     """An object that was only put into the collection has the defaults."""
     if is_marked(obj):
-        return _ROLE.values(obj)
+        return {n: units.from_stored(obj, SETTINGS[n], v) for n, v in _ROLE.values(obj).items()}
     return _ROLE.defaults | {"shape": "sphere" if obj.type == "EMPTY" else "mesh"}
 
 
@@ -71,7 +71,8 @@ def mark(obj: bpy.types.Object, settings: Values) -> None:
     simulation.require_editable(obj)
     if reason := unfit(obj):
         raise InputError(reason)
-    _ROLE.mark(obj, values(obj) | checked(settings, obj.type == "EMPTY"))
+    given = values(obj) | checked(settings, obj.type == "EMPTY")
+    _ROLE.mark(obj, {n: units.to_stored(obj, SETTINGS[n], value) for n, value in given.items()})
     obj.update_tag()
 
 
@@ -107,10 +108,10 @@ def new_empty(
     obj = bpy.data.objects.new(f"{explosion.name} {'Jet' if is_jet else 'Charge'}", None)
     obj.empty_display_type, obj.empty_display_size = "SPHERE", radius
     obj.location, obj.show_axis = location, is_jet
-    mark(obj, settings)
     join(explosion, obj)
     if not obj.users_scene:  # The artist's collection is in no scene.
         simulation.scene_of(explosion).collection.objects.link(obj)
+    mark(obj, settings)
     return obj
 
 

@@ -6,8 +6,9 @@ import bpy
 import numpy as np
 from mathutils import Matrix, Vector
 
+from ...core.explosion.charges_layout import SETTINGS
 from ...core.settings import Values
-from .. import preset_colliders, simulation
+from .. import preset_colliders, simulation, units
 from ..gas import domain
 from ..mesh_proxy import vertices_of
 from ..placement import world_matrix
@@ -28,6 +29,7 @@ def _box(obj: bpy.types.Object) -> Matrix:
 
 
 def default_radius(obj: bpy.types.Object) -> float:
+    """In Blender's units."""
     return _RADIUS * simulation.stored(obj).size
 
 
@@ -43,7 +45,7 @@ def holds(obj: bpy.types.Object, place: Vector) -> bool:
 
 def suggest(obj: bpy.types.Object, settings: Values) -> Values:
     """A smaller fireball for a box that it would fill."""
-    width = max(map(abs, _box(obj).to_scale()[:2]))
+    width = max(map(abs, _box(obj).to_scale()[:2])) * units.of(obj)
     too_small = 0.01 < width < settings["size"] / (2 * _FIREBALL)
     return {"size": round(_FIREBALL * width, 4)} if too_small else {}
 
@@ -60,7 +62,7 @@ def add_helpers(obj: bpy.types.Object, scene: Values, given: Values) -> None:
     own_box = bool(len(obj.data.vertices))
     if not own_box:
         domain.give_box(obj, layout["size"])
-        obj.location += Vector(layout["location"])
+        obj.location += Vector(layout["location"]) / units.of(obj)
     into_box = _box(obj) @ Matrix.LocRotScale(layout["location"], None, layout["size"]).inverted()
     for charge in () if "charges" in given else scene.get("charges", ()):
         _add_charge(obj, dict(charge), into_box)
@@ -72,13 +74,15 @@ def _add_charge(obj: bpy.types.Object, layout: Values, into_box: Matrix) -> None
     """With a `prop` and its `size`, a ball is that object instead, and a jet carries it."""
     location = into_box @ Vector(layout.pop("location", (0, 0, 0)))
     turn, tables = np.radians(layout.pop("rotation", (0, 0, 0))), layout.pop("keys", {})
-    shrink = min(1, *map(abs, into_box.to_scale())) or 1
-    radius = layout.pop("radius") * shrink if "radius" in layout else default_radius(obj)
+    unit = units.of(obj)
+    shrink = min(1, *(abs(scale) * unit for scale in into_box.to_scale())) or 1
+    radius = layout.pop("radius") * shrink / unit if "radius" in layout else default_radius(obj)
     prop = None
     if kind := layout.pop("prop", None):
         name, size = f"{obj.name} {kind.title()}", layout.pop("size")
         prop = hardware.add(obj.users_collection[0], name, kind, size)
         prop.data.transform(Matrix.Scale(shrink, 4))
+        prop.scale /= unit
     if prop and layout.get("shape") != "jet":
         charge, prop.location = prop, location
         charges.mark(charge, layout)
@@ -102,4 +106,5 @@ def _animate(charge: bpy.types.Object, tables: Values, scene: bpy.types.Scene) -
         if name == "rotation":
             keys.insert(scene, charge, "rotation_euler", table[0], np.radians(table[1:]))
         else:
-            keys.insert(scene, charge, f"{charges.PROPERTY}.{name}", table[0], table[1:])
+            values = units.to_stored(charge, SETTINGS[name], table[1:])
+            keys.insert(scene, charge, f"{charges.PROPERTY}.{name}", table[0], values)

@@ -100,7 +100,7 @@ def _mottled(nodes: Builder, kelvin: Value) -> Value:
     """With streaks finer than the grid. They shift with the heat, and so do not stand still."""
     scale = nodes.math("DIVIDE", MOTTLES, _look(nodes, "Baked Size"))
     shift = nodes.shade("CombineXYZ", 0.0, 0.0, nodes.math("DIVIDE", kelvin, 1200.0))
-    place = nodes.node("ShaderNodeNewGeometry")["Position"]
+    place = nodes.node("ShaderNodeTexCoord")["Object"]  # In metres, at any Unit Scale.
     where = nodes.vector("MULTIPLY_ADD", place, scale, shift)
     noise = nodes.shade("TexNoise", where, Scale=1.0, Detail=1.0, Roughness=0.7)
     return nodes.math("MULTIPLY", kelvin, nodes.math("MULTIPLY_ADD", noise, MOTTLE, 1 - MOTTLE / 2))

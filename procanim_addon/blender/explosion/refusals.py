@@ -12,7 +12,7 @@ from bpy.types import Object
 from ...core.explosion import placement
 from ...core.gas.domain import Domain
 from ...core.job import Arrays, Chunk, Job
-from .. import dependencies, mesh_inputs, simulation
+from .. import dependencies, mesh_inputs, simulation, units
 from ..colliders import arrays as collider_arrays
 from ..colliders import store as colliders
 from ..reader import Reader
@@ -69,10 +69,12 @@ def _moments(
     with ExitStack() as cleanup:
         reader = Reader(joined(requests), simulation.scene_of(obj), cleanup)
         start, begun = reader.start(job.first_frame, math.ceil(max(later)))
+        unit = units.of(obj)
+        begun = begun.in_metres(unit)
         # A bake that is given frames of its own may start at another, and times count from that.
         if all(np.allclose(m, first.matrices[o], atol=1e-4) for o, m in begun.matrices.items()):
             for frame in sorted(later):
-                moments[frame] = reader.read(np.array([frame]), start), later[frame]
+                moments[frame] = reader.read(np.array([frame]), start).in_metres(unit), later[frame]
     return moments
 
 

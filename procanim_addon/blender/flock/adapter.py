@@ -10,7 +10,7 @@ import numpy as np
 
 from ...core.job import Arrays
 from ...core.settings import Setting
-from .. import gas_source, models, playback, simulation
+from .. import gas_source, models, playback, simulation, units
 from ..bulk import column
 from ..samples import Samples
 from . import graph, materials
@@ -29,7 +29,8 @@ def changed(obj: bpy.types.Object, setting: Setting | None) -> None:
     modifier, flock = playback.modifier_of(obj), simulation.stored(obj)
     if modifier is None:
         return
-    radii = [flock.spawn_radius, flock.spawn_radius * flock.spawn_flatness]
+    radius = flock.spawn_radius * units.of(obj)
+    radii = [radius, radius * flock.spawn_flatness]
     playback.set_inputs(
         modifier, {"Count": flock.count, "Spawn Radius": radii[0], "Spawn Height": radii[1]}
     )

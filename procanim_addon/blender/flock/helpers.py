@@ -10,7 +10,7 @@ import numpy as np
 from ...core.errors import InputError
 from ...core.flock.leader_file import LeaderPath
 from ...core.settings import Values
-from .. import simulation
+from .. import simulation, units
 from ..scratch import world_position
 from . import materials
 from .leader import new_leader
@@ -34,14 +34,15 @@ def add_predator(obj: bpy.types.Object, location: Any) -> None:
     flock = simulation.stored(obj)
     predator = bpy.data.objects.new(f"{obj.name} Predator", None)
     predator.empty_display_type, predator.location = "SPHERE", location
+    predator.empty_display_size /= units.of(obj)
     flock.predators = flock.predators or simulation.new_collection(obj, "Predators")
     flock.predators.objects.link(predator)
 
 
 def _new_box(obj: bpy.types.Object, value: Any) -> bpy.types.Object:
-    """A cube empty from a size about the flock, or from two corners."""
+    """A cube empty from a size about the flock, or from two corners, in metres."""
     try:
-        numbers = np.array(value, float)
+        numbers = np.array(value, float) / units.of(obj)
     except (TypeError, ValueError):
         numbers = np.zeros(0)
     if numbers.shape in ((), (3,)):
@@ -60,13 +61,14 @@ def _new_box(obj: bpy.types.Object, value: Any) -> bpy.types.Object:
 
 def add_helpers(obj: bpy.types.Object, scene: Values, given: Values) -> None:
     flock, blender_scene = simulation.stored(obj), simulation.scene_of(obj)
-    anchor = np.array(obj.location)
+    unit = units.of(obj)
+    anchor = np.array(obj.location) * unit
 
     def on_loop(name: str, keys: list[list[float]]) -> bpy.types.Object:
         table = np.array(keys, float)
         path = LeaderPath(table[:, 0], table[:, 1:] + anchor, None, ())
         empty = new_leader(path, 1, blender_scene, f"{obj.name} {name}", endless=True)
-        empty.empty_display_size = max(flock.range / 2, 1)
+        empty.empty_display_size = max(flock.range / 2, 1 / unit)
         return empty
 
     if "leader" in scene and "leader" not in given:

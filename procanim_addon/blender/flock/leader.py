@@ -11,7 +11,7 @@ from ...core.curves.splines import Style, short_way_signs, spline
 from ...core.errors import InputError
 from ...core.flock.leader_file import LeaderPath
 from ...core.settings import LAST_FRAME
-from .. import compat
+from .. import compat, timeline, units
 from ..curves.keys import write_chain
 from ..simulation import frame_rate
 
@@ -27,6 +27,7 @@ def new_leader(
     _key_frames(path, loops, scene, endless=endless)
     leader = bpy.data.objects.new(name, None)
     leader.empty_display_type = "SPHERE" if path.rotations is None else "ARROWS"
+    leader.empty_display_size /= units.scale(scene)
     scene.collection.objects.link(leader)
     key_path(leader, path, loops, scene, endless=endless)
     return leader
@@ -48,7 +49,7 @@ def key_path(
     lap_frames = _frames(path, laps, scene)
     period = lap_frames[-1] - lap_frames[0]
     keys = np.arange(len(lap_frames)) % (len(path.times) - 1)
-    channels = {"location": path.positions[keys]}
+    channels = {"location": path.positions[keys] / units.scale(scene)}
     if path.rotations is not None:
         obj.rotation_mode = "QUATERNION"
         channels["rotation_quaternion"] = (
@@ -103,4 +104,4 @@ def _frames(path: LeaderPath, loops: int, scene: bpy.types.Scene) -> np.ndarray:
     times = path.times - path.times[0]
     loop, key = np.divmod(np.arange(loops * (len(times) - 1) + 1), len(times) - 1)
     fps = frame_rate(scene)
-    return scene.frame_start + (loop * times[-1] + times[key]) * fps
+    return timeline.start(scene) + (loop * times[-1] + times[key]) * fps

@@ -10,15 +10,15 @@ import numpy as np
 
 from ...core.gas.domain import MATRIX
 from ...core.job import Arrays
-from .. import dependencies, mesh_inputs
+from .. import dependencies, mesh_inputs, units
 from ..samples import Samples
 
 _FACES = ((0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3))
 
 
 def give_box(obj: bpy.types.Object, size: Sequence[float]) -> None:
-    """Fill an empty mesh with a box that stands on the object's origin."""
-    x, y, z = size
+    """Fill an empty mesh with a box that stands on the object's origin. `size` is in metres."""
+    x, y, z = np.divide(size, units.of(obj)).tolist()
     corners = itertools.product((-x / 2, x / 2), (-y / 2, y / 2), (0, z))
     obj.data.from_pydata(list(corners), [], _FACES)
 

@@ -13,7 +13,7 @@ from ...core.errors import InputError
 from ...core.job import Arrays
 from ...core.motion import output
 from ...core.motion.brief import Brief
-from .. import bystanders, dependencies, scratch, simulation
+from .. import bystanders, dependencies, scratch, simulation, units
 from ..digests import bulk
 from ..mesh_proxy import in_edit_mode
 from . import constraints, library, paths, rig, standing, store, transplants
@@ -63,21 +63,22 @@ def static(obj: bpy.types.Object) -> Arrays:
         dependencies.has_rigid_bodies(blocks),
     )
     real, asked, notices = simulation.scene_of(obj), [], []
+    unit = units.scale(real)
     with (
         bystanders.switched_off(
             bystanders.idle_modifiers(blocks, real, stepped) if needs_real else []
         ),
-        scratch.evaluation_scene(real, needs_real) as scene,
+        scratch.evaluation_scene(real, needs_real, stepped) as scene,
         scratch.helpers(scene) as made,
     ):
         origin = standing.origin(obj, made, first, last)
         if path:
-            line, closed = paths.points(path, made, first)
+            line, closed = paths.points(path, made, first, unit)
             line -= origin
             notices = paths.level_notices(path, line)
         for row in used:
             aims = constraints.has_target(row)
-            matrix = standing.matrices(row.target, made, [row.frame])[0] if aims else None
+            matrix = standing.matrices(row.target, made, [row.frame], unit)[0] if aims else None
             asked.append(constraints.asked(row, matrix, origin))
     plain, unread = of_clips(obj)
     notices += [*rig.notices(obj, plain.skeleton), *library.notices(obj)]

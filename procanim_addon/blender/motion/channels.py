@@ -11,7 +11,7 @@ import numpy as np
 
 from ...core.motion import angles
 from ...core.motion import rotations as quaternions
-from .. import compat
+from .. import compat, units
 from ..curves import columns
 from ..placement import to_parent
 from . import rig
@@ -96,7 +96,7 @@ def _object_motion(
     """How the action shifts, turns and scales the armature from where it now stands."""
     location, turn, scale = _transform(obj, "", curves, frames, posed=True)
     now_at, now_turned, now_scaled = _transform(obj, "", {}, frames[:1], posed=True)
-    shift = (location - now_at) @ np.array(to_parent(obj).to_3x3()).T
+    shift = (location - now_at) @ np.array(to_parent(obj).to_3x3()).T * units.of(obj)
     outer = quaternions.product(rest.turn, quaternions.inverse(now_turned))
     turn = quaternions.product(quaternions.product(outer, turn), quaternions.inverse(rest.turn))
     return shift, turn, scale / now_scaled

@@ -14,7 +14,7 @@ from ...core.errors import InputError, unknown
 from ...core.motion.brief import Constraint
 from ...core.motion.skeleton import Skeleton
 from ...core.settings import Setting, Values
-from .. import simulation
+from .. import simulation, units
 from . import store
 
 Row: TypeAlias = bpy.types.PropertyGroup
@@ -82,6 +82,7 @@ def give_empty(row: Row, location: Sequence[float], heading: float) -> None:
     else:  # The arrow is its Z axis, laid on the floor.
         empty.empty_display_type = "SINGLE_ARROW" if row.kind != "position" else "PLAIN_AXES"
         empty.empty_display_size = 1.0 if row.kind != "position" else 0.4
+    empty.empty_display_size /= units.of(obj)
     empty.rotation_euler = (math.pi / 2, 0, heading + math.pi / 2)
     simulation.collection_of(obj).objects.link(empty)
     row.target = empty

@@ -12,7 +12,7 @@ from ...core.motion import generated
 from ...core.motion.generated import easing
 from ...core.motion.words import demands, root_speeds
 from ...core.settings import Values
-from .. import simulation
+from .. import simulation, units
 from ..placement import world_matrix
 from . import actions, library, mannequin, rig
 
@@ -121,6 +121,7 @@ def _add_path(
     winding = np.sin(2 * np.pi * along / wavelength) * (1 - ending) - 1.2 * ending
     headings = np.radians(layout["swing"]) * winding
     steps = np.column_stack([np.cos(headings), np.sin(headings), 0 * along]) * along[1]
+    steps /= units.of(obj)
     places = np.cumsum(steps, axis=0) - (steps + steps[0]) / 2
 
     curve = bpy.data.curves.new(f"{obj.name} Path", "CURVE")

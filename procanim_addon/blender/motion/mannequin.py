@@ -5,7 +5,7 @@ from __future__ import annotations
 import bpy
 import numpy as np
 
-from .. import simulation
+from .. import simulation, units
 from ..nodes import Builder, Value
 from ..placement import world_matrix
 from ..shading import new_material, ready_material
@@ -46,7 +46,7 @@ def add(obj: bpy.types.Object) -> bpy.types.Object:
 
     wood, joints = (ready_material(name, _wood) for name in _WOODS)
     points, faces = solids.joined(piece.solid for piece in pieces)
-    to_armature = np.array(world_matrix(obj).to_3x3().inverted())
+    to_armature = np.array(world_matrix(obj).to_3x3().inverted()) / units.of(obj)
     shape = points @ to_armature.T, faces
     body = solids.add(simulation.collection_of(obj), f"{obj.name} Mannequin", wood, shape)
     body.data.materials.append(joints)

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...core.errors import InputError
 from ...core.motion.searching.route import lengths
-from .. import dependencies
+from .. import dependencies, units
 from ..digests import stored_block
 from ..mesh_digests import stored_shape
 from ..mesh_proxy import edges_of, vertices_of
@@ -33,11 +33,13 @@ def require_curve(path: bpy.types.Object) -> None:
         )
 
 
-def points(path: bpy.types.Object, made: Helpers, frame: int) -> tuple[np.ndarray, bool]:
-    """Its longest spline in the world, and whether that is closed."""
+def points(
+    path: bpy.types.Object, made: Helpers, frame: int, unit: float
+) -> tuple[np.ndarray, bool]:
+    """Its longest spline in the world, in metres, and whether that is closed."""
     require_curve(path)
     wire = _wire(path, made).evaluated_get(go_to(made.scene, frame))
-    mesh, matrix = wire.to_mesh(), np.array(wire.matrix_world)
+    mesh, matrix = wire.to_mesh(), units.in_metres(wire.matrix_world, unit)
     splines = list(_splines(vertices_of(mesh), edges_of(mesh))) if mesh else []
     wire.to_mesh_clear()
     splines = [(line @ matrix[:3, :3].T + matrix[:3, 3], closed) for line, closed in splines]

@@ -7,7 +7,7 @@ from typing import Any
 
 import bpy
 
-from .. import compat, simulation
+from .. import compat, simulation, timeline
 from . import actions, channels, library, transforms
 
 _RANGE = ("frame_preview_start", "frame_preview_end", "use_preview_range")
@@ -51,7 +51,8 @@ def start(obj: bpy.types.Object, action: bpy.types.Action) -> None:
     state.shown, state.action, state.before = action, playing, json.dumps(before)
     for bone in obj.pose.bones:  # What a clip has no keys for is read as at rest.
         transforms.put(bone, transforms.AT_REST)
-    _set_range(scene, [int(frames[0]), int(frames[-1]), True])
+    first, last = (round(timeline.scene_frame(scene, int(frames[end]))) for end in (0, -1))
+    _set_range(scene, [first, last, True])
 
 
 def stop(obj: bpy.types.Object) -> None:

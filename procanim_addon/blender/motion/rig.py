@@ -13,14 +13,14 @@ from ...core.motion import rotations as quaternions
 from ...core.motion.importing import humanoid
 from ...core.motion.settings import bone_setting
 from ...core.motion.skeleton import ROLES, Skeleton
-from .. import simulation
+from .. import simulation, units
 from ..placement import world_matrix
 from .workbench import workbench
 
 
 @dataclass(frozen=True, eq=False)
 class Rest:
-    """All of an armature's bones, parents first, on the world's axes from the armature's origin."""
+    """All of an armature's bones, parents first, in metres on the world's axes from its origin."""
 
     names: list[str]
     parents: np.ndarray
@@ -28,7 +28,7 @@ class Rest:
     tails: np.ndarray
     axes: np.ndarray  # (n, 4): the rotation from each bone's own axes to the world's.
     turn: np.ndarray  # (4,): the same for the armature.
-    scale: float
+    scale: float  # Metres in one of the armature's own units.
 
     def line(self, bone: int) -> list[int]:
         """A bone's ancestors from the top, and then itself."""
@@ -43,7 +43,7 @@ def require_armature(obj: bpy.types.Object) -> None:
 def rest_of(obj: bpy.types.Object) -> Rest:
     require_armature(obj)
     matrix = world_matrix(obj).to_3x3()
-    linear = np.array(matrix, float)
+    linear = np.array(matrix, float) * units.of(obj)
     scales = np.linalg.svd(linear, compute_uv=False) if np.isfinite(linear).all() else np.zeros(3)
     if not scales[2] > 0.999 * scales[0] or np.linalg.det(linear) <= 0:
         raise InputError(
@@ -96,7 +96,8 @@ def notices(obj: bpy.types.Object, skeleton: Skeleton) -> Iterator[str]:
 def new_rig(skeleton: Skeleton, name: str, collection: bpy.types.Collection) -> bpy.types.Object:
     """An armature at the origin. The selection and the mode stay as they are."""
     obj = bpy.data.objects.new(name, bpy.data.armatures.new(name))
-    shortest = 0.01 * skeleton.size  # Blender drops a bone of no length.
+    unit = units.scale(bpy.context.scene)
+    shortest = 0.01 * skeleton.size / unit  # Blender drops a bone of no length.
     with workbench() as scene:
         scene.collection.objects.link(obj)
         scene.view_layers[0].objects.active = obj
@@ -104,7 +105,7 @@ def new_rig(skeleton: Skeleton, name: str, collection: bpy.types.Collection) -> 
         made: list[bpy.types.EditBone] = []
         for index, parent in enumerate(skeleton.parents):
             bone = obj.data.edit_bones.new(skeleton.names[index])
-            head, tail = skeleton.heads[index], skeleton.tails[index]
+            head, tail = skeleton.heads[index] / unit, skeleton.tails[index] / unit
             is_short = np.linalg.norm(tail - head) < shortest / 10
             bone.head, bone.tail = head, head + shortest * quaternions.UP if is_short else tail
             bone.parent = made[parent] if parent >= 0 else None
@@ -118,7 +119,8 @@ def give_bones(obj: bpy.types.Object, skeleton: Skeleton) -> None:
     """To an armature that has none."""
     made, empty = new_rig(skeleton, obj.name, simulation.scene_of(obj).collection), obj.data
     # They stand upright at their own size, however the object is turned or scaled.
-    made.data.transform(world_matrix(obj).to_3x3().inverted().to_4x4())
+    to_world = world_matrix(obj).to_3x3() * (units.of(obj) / units.scale(bpy.context.scene))
+    made.data.transform(to_world.inverted().to_4x4())
     obj.data = made.data
     bpy.data.objects.remove(made)
     if not empty.users:

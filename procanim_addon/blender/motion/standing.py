@@ -9,7 +9,7 @@ import bpy
 import numpy as np
 
 from ...core.errors import InputError
-from .. import compat, dependencies, simulation
+from .. import compat, dependencies, simulation, timeline, units
 from ..curves import columns
 from ..digests import animation_curve, stored_values
 from ..scratch import Helpers, follower, go_to
@@ -19,9 +19,13 @@ from . import library
 _LOOKS = 50
 
 
-def matrices(obj: bpy.types.Object, made: Helpers, frames: Iterable[int]) -> np.ndarray:
+def matrices(
+    obj: bpy.types.Object, made: Helpers, frames: Iterable[int], unit: float
+) -> np.ndarray:
+    """To the world, in metres."""
     proxy = made.link(follower(obj))
-    return np.array([proxy.evaluated_get(go_to(made.scene, f)).matrix_world.copy() for f in frames])
+    found = [proxy.evaluated_get(go_to(made.scene, f)).matrix_world.copy() for f in frames]
+    return units.in_metres(found, unit)
 
 
 def _curves(obj: bpy.types.Object) -> list[bpy.types.FCurve]:
@@ -41,10 +45,10 @@ def carriers(obj: bpy.types.Object) -> list[bpy.types.Object]:
 
 def origin(obj: bpy.types.Object, made: Helpers, first: int, last: int) -> np.ndarray:
     """Its place in the world, which is refused unless it is the same at every frame."""
-    frames = [simulation.scene_of(obj).frame_current]
+    frames = [timeline.now(simulation.scene_of(obj))]
     if _curves(obj) or obj.constraints or any(map(dependencies.can_move, carriers(obj))):
         frames += np.linspace(first, last, _LOOKS).round().astype(int).tolist()
-    found = matrices(obj, made, frames)
+    found = matrices(obj, made, frames, units.of(obj))
     if not np.isfinite(found).all():
         raise InputError("its transform is not a finite number. Check its drivers and its parent.")
     if not np.allclose(found, found[0], rtol=1e-6, atol=1e-5):

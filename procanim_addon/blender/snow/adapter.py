@@ -11,8 +11,9 @@ from ...core.gas.domain import MATRIX
 from ...core.job import Arrays
 from ...core.settings import Setting, Values
 from ...core.snow.upright import is_tilted, upright
-from .. import playback, simulation
+from .. import playback, simulation, units
 from ..colliders import store as colliders
+from ..enlarging import from_metres
 from ..gas import domain
 from ..placement import world_matrix
 from ..samples import Samples
@@ -50,10 +51,11 @@ def add_helpers(obj: bpy.types.Object, scene: Values, given: Values) -> None:
         return
     anchor = obj.location.copy()
     domain.give_box(obj, scene["domain"]["size"])
-    obj.location += Vector(scene["domain"]["location"])
-    for part in () if "colliders" in given else homestead.build(obj.users_collection[0]):
-        part.location += anchor
-        colliders.add(part, {"shape": "mesh"})
+    obj.location += Vector(scene["domain"]["location"]) / units.of(obj)
+    with from_metres(simulation.scene_of(obj), anchor):
+        for part in () if "colliders" in given else homestead.build(obj.users_collection[0]):
+            part.location += anchor
+            colliders.add(part, {"shape": "mesh"})
 
 
 def meshes(obj: bpy.types.Object) -> dict[bpy.types.Object, str]:

@@ -30,7 +30,8 @@ def surface() -> bpy.types.Material:
     def shader(nodes: Builder) -> Value:
         geometry = nodes.node("ShaderNodeNewGeometry")
         options = {"Scale": 22.0, "Detail": 1.0, "Roughness": 0.8}
-        share, colour = nodes.node("ShaderNodeTexNoise", geometry["Position"], **options).values()
+        place = nodes.node("ShaderNodeTexCoord")["Object"]  # In metres, at any Unit Scale.
+        share, colour = nodes.node("ShaderNodeTexNoise", place, **options).values()
         tilt = nodes.vector("MULTIPLY_ADD", colour, (0.4,) * 3, (-0.2,) * 3)
         normal = nodes.vector("NORMALIZE", nodes.vector("ADD", geometry["Normal"], tilt))
         matte = nodes.shade("BsdfDiffuse", _WHITE, Normal=normal)

@@ -8,6 +8,7 @@ import bpy
 
 from ...core.settings import Values
 from .. import simulation
+from ..enlarging import from_metres
 from . import starts
 from .subjects import parts, pins
 
@@ -19,10 +20,12 @@ def add_helpers(obj: bpy.types.Object, scene: Values, given: Values) -> None:
         layout = scene["subject"]
         # A subject's module has `make`, and `furnish` if there are colliders to stand round it.
         subject = importlib.import_module(f".subjects.{layout['name']}", __package__)
-        parts.place(obj, layout)
-        subject.make(obj, layout)
-        if hasattr(subject, "furnish") and "colliders" not in given:
-            subject.furnish(obj, layout)
+        blender_scene = simulation.scene_of(obj)
+        with from_metres(blender_scene, blender_scene.cursor.location, obj):
+            parts.place(obj, layout)
+            subject.make(obj, layout)
+            if hasattr(subject, "furnish") and "colliders" not in given:
+                subject.furnish(obj, layout)
         values = scene.get("settings", {})
     elif obj.type == "MESH" and "pins" in scene and "pin_group" not in given:
         values = pins.add(obj, scene["pins"])

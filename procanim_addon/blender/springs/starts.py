@@ -7,7 +7,7 @@ import numpy as np
 
 from ...core.colliders.closed import is_closed
 from ...core.settings import Values
-from .. import mesh_inputs
+from .. import mesh_inputs, timeline, units
 from ..own_geometry import BodyProxy
 from ..samples import Surface
 from ..scratch import go_to, helpers, temporary_scene
@@ -21,7 +21,7 @@ _JELLY_DENSITY, _JELLY_FIRMNESS = 1000, 120
 def place(obj: bpy.types.Object) -> None:
     """Give a new object a sheet, unless a preset has given it a shape."""
     if obj.type == "MESH" and not len(obj.data.vertices):
-        steps = np.linspace(-1, 1, _GRID)
+        steps = np.linspace(-1, 1, _GRID) / units.of(obj)
         points = [(x, y, 0) for y in steps for x in steps]
         obj.data.from_pydata(points, [], props.grid_faces(_GRID, _GRID), shade_flat=False)
 
@@ -45,13 +45,15 @@ def _is_wire(obj: bpy.types.Object) -> bool:
 def surface_now(obj: bpy.types.Object, scene: bpy.types.Scene) -> Surface:
     """What the springs would be given at the scene's present frame."""
     with temporary_scene(scene) as scratch, helpers(scratch) as made:
-        return BodyProxy(obj, (), made).surface(go_to(scratch, scene.frame_current))
+        return BodyProxy(obj, (), made).surface(
+            go_to(scratch, timeline.key_frame(scene, scene.frame_current))
+        )
 
 
 def lively(obj: bpy.types.Object, scene: bpy.types.Scene) -> Values | None:
     """Settings with which an object's first bake moves well; None for a sheet, which is cotton."""
     surface = surface_now(obj, scene)
-    points = surface.vertices @ np.array(obj.matrix_world)[:3, :3].T
+    points = surface.vertices @ np.array(obj.matrix_world)[:3, :3].T * units.scale(scene)
     if not len(points):
         return None
     if obj.type != "MESH" or not len(surface.triangles):

@@ -8,7 +8,8 @@ import bpy
 from mathutils import Vector
 
 from ...core.settings import Values
-from .. import compat, simulation
+from .. import compat, simulation, timeline, units
+from ..enlarging import from_metres
 from . import (
     bailey,
     bloom,
@@ -59,7 +60,8 @@ _ABOUT_CURSOR = {
 
 def set_up_scene(scene: bpy.types.Scene, layout: Values) -> None:
     """The frame range and render settings. Before the simulation, whose keys depend on them."""
-    scene.frame_end = scene.frame_start + round(layout["frames"] * keys.stretch(scene)) - 1
+    last = timeline.start(scene) + round(layout["frames"] * keys.stretch(scene)) - 1
+    scene.frame_end = round(timeline.scene_frame(scene, last))
     render = scene.render
     render.resolution_x, render.resolution_y, render.resolution_percentage = 1920, 1080, 100
     render.use_motion_blur, render.motion_blur_shutter = layout.get("motion_blur", True), 0.3
@@ -87,10 +89,11 @@ def dress(obj: bpy.types.Object, layout: Values) -> None:
     scene = simulation.scene_of(obj)
     collection = bpy.data.collections.new(f"{layout['set'].title()} Set")
     scene.collection.children.link(collection)
-    scene.world = (_SETS | _ABOUT_CURSOR)[layout["set"]](collection, obj, layout)
     anchor = scene.cursor.location if layout["set"] in _ABOUT_CURSOR else Vector()
-    for part in collection.objects:
-        part.location += anchor
+    with from_metres(scene, anchor):
+        scene.world = (_SETS | _ABOUT_CURSOR)[layout["set"]](collection, obj, layout)
+        for part in collection.objects:
+            part.location += anchor
     if hasattr(scene.world, "cycles"):
         # The skies are smooth, so a map of where they are bright would only cost time.
         scene.world.cycles.sampling_method = "NONE"
@@ -108,12 +111,12 @@ def _camera(
     collection.objects.link(camera)
     camera.data.lens = layout["lens"]
     distance = (Vector(layout["target"][0]) - Vector(layout["location"][0])).length
+    unit = units.scale(scene)
+    distance /= unit
     camera.data.clip_start, camera.data.clip_end = distance / 500, distance * 200
-    shots = zip(
-        (scene.frame_start, scene.frame_end), layout["location"], layout["target"], strict=True
-    )
+    shots = zip(timeline.span(scene), layout["location"], layout["target"], strict=True)
     for frame, location, target in shots:
-        camera.location = anchor + Vector(location)
+        camera.location = anchor + Vector(location) / unit
         aim = (Vector(target) - Vector(location)).to_track_quat("-Z", "Y")
         camera.rotation_euler = aim.to_euler("XYZ", camera.rotation_euler)
         camera.keyframe_insert("location", frame=frame)
@@ -133,5 +136,5 @@ def _jolt(
     rate, shake = simulation.frame_rate(scene), curve.modifiers.new("NOISE")
     shake.strength, shake.scale = math.radians(degrees), rate / 16
     shake.phase, shake.use_restricted_range = 1 + 7 * curve.array_index, True
-    shake.frame_end = scene.frame_start + (at + lasts) * rate
-    shake.frame_start, shake.blend_out = scene.frame_start + at * rate, lasts * rate
+    shake.frame_end = timeline.start(scene) + (at + lasts) * rate
+    shake.frame_start, shake.blend_out = timeline.start(scene) + at * rate, lasts * rate

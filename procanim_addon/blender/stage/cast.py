@@ -8,7 +8,7 @@ import numpy as np
 from ...core.kinds import kind_named
 from ...core.presets import Preset
 from ...core.settings import Values
-from .. import setup, simulation
+from .. import setup, simulation, units
 from . import keys
 
 
@@ -25,7 +25,8 @@ def add(star: bpy.types.Object, layout: Values) -> None:
     for name, rows in layout.get("keys", {}).items():
         table = np.transpose(rows)
         if name == "location":
-            path, values = name, table[1:] + np.c_[scene.cursor.location]
+            path, values = name, table[1:] / units.scale(scene) + np.c_[scene.cursor.location]
         else:
-            path, values = simulation.data_path(obj, kind.setting(name)), table[1:]
+            path = simulation.data_path(obj, kind.setting(name))
+            values = units.to_stored(obj, kind.setting(name), table[1:])
         keys.insert(scene, obj, path, table[0], values, "LINEAR")

@@ -53,7 +53,7 @@ def _sky(nodes: Builder) -> Value:
 
 
 def _water(nodes: Builder) -> Value:
-    position = nodes.node("ShaderNodeNewGeometry")["Position"]
+    position = props.world_place(nodes)
     drift = nodes.shade("Value")
     drift.driver_add("default_value").driver.expression = "frame * 0.03"
     position = nodes.vector("ADD", position, nodes.shade("CombineXYZ", 0.0, drift, 0.0))

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import bpy
 import numpy as np
 
-from .. import compat, simulation
+from .. import compat, simulation, units
 from ..colliders import store as colliders
 from ..explosion.materials import HAS_FIRELIGHT
 from . import keys, props
@@ -34,12 +34,12 @@ def add(
     blockers = [collider.obj for collider in colliders.acting_on(explosion)]
     lamp.data.use_shadow = bool(blockers)
     if blockers:
-        lamp.data.shadow_soft_size = _RADIUS
+        lamp.data.shadow_soft_size = _RADIUS / units.of(explosion)
         lamp.light_linking.blocker_collection = bpy.data.collections.new("Firelight Blockers")
         for blocker in dict.fromkeys(blockers):
             lamp.light_linking.blocker_collection.objects.link(blocker)
     scene = simulation.scene_of(explosion)
-    keys.insert(scene, lamp.data, "energy", table[0], 1000 * table[1:2])
+    keys.insert(scene, lamp.data, "energy", table[0], 1000 * table[1:2] / units.of(explosion) ** 2)
     keys.insert(scene, lamp, "delta_location", table[0], table[2:])
     for curve in compat.fcurves(lamp):
         flicker = curve.modifiers.new("NOISE")

@@ -6,7 +6,7 @@ import bpy
 import numpy as np
 
 from ...core.settings import Values
-from .. import scratch, simulation
+from .. import scratch, simulation, timeline, units
 from ..motion import paths
 from ..nodes import Builder, Value
 from ..shading import new_material
@@ -77,7 +77,9 @@ def _line(obj: bpy.types.Object) -> np.ndarray:
     if path is None:
         return np.array([(-8.0, 0, 0), (8, 0, 0)])
     with scratch.evaluation_scene(scene, needs_real=True), scratch.helpers(scene) as made:
-        return paths.points(path, made, scene.frame_start)[0] - scene.cursor.location
+        unit = units.scale(scene)
+        line, _ = paths.points(path, made, timeline.start(scene), unit)
+        return line - scene.cursor.location * unit
 
 
 def _lay_ground(

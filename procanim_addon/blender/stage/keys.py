@@ -5,7 +5,7 @@ from __future__ import annotations
 import bpy
 import numpy as np
 
-from .. import compat, simulation
+from .. import compat, simulation, timeline
 
 
 def stretch(scene: bpy.types.Scene) -> float:
@@ -22,7 +22,7 @@ def insert(
     interpolation: str | None = None,
 ) -> None:
     """`columns` is (the property's components, keys)."""
-    frames = scene.frame_start + seconds * simulation.frame_rate(scene)
+    frames = timeline.start(scene) + seconds * simulation.frame_rate(scene)
     for index, values in enumerate(columns):
         curve = compat.ensure_fcurve(block, path, index)
         for frame, value in zip(frames, values, strict=True):

@@ -9,6 +9,7 @@ import bpy
 import numpy as np
 from mathutils import Vector
 
+from .. import units
 from ..nodes import Builder, Value
 from ..shading import new_material, not_a_lamp
 
@@ -82,7 +83,8 @@ def lamp(
     flicker: float = 0,
 ) -> None:
     """Sets have one, two or four lights, which a draft's four samples share without noise."""
-    light = bpy.data.lights.new(name, "POINT")
+    light, unit = bpy.data.lights.new(name, "POINT"), units.scale(bpy.context.scene)
+    watts, radius = watts / unit**2, radius / unit
     light.color, light.energy, light.shadow_soft_size = colour, watts, radius
     if flicker:
         waves = "sin(frame * 1.3) * sin(frame * 0.47 + 1)"
@@ -101,8 +103,8 @@ def spot(
     watts: float,
     degrees: float,
 ) -> None:
-    light = bpy.data.lights.new(name, "SPOT")
-    light.color, light.energy, light.shadow_soft_size = colour, watts, 0.08
+    light, unit = bpy.data.lights.new(name, "SPOT"), units.scale(bpy.context.scene)
+    light.color, light.energy, light.shadow_soft_size = colour, watts / unit**2, 0.08 / unit
     light.spot_size, light.spot_blend = np.radians(degrees), 0.8
     obj = bpy.data.objects.new(name, light)
     obj.location = location
@@ -113,6 +115,12 @@ def spot(
 def view_direction(nodes: Builder) -> Value:
     """Where the ray is heading, in a world and in a material alike."""
     return nodes.vector("SCALE", nodes.node("ShaderNodeNewGeometry")["Incoming"], -1.0)
+
+
+def world_place(nodes: Builder) -> Value:
+    """Where in the world a material is being shaded, in metres."""
+    place = nodes.node("ShaderNodeNewGeometry")["Position"]
+    return nodes.vector("SCALE", place, units.scale(bpy.context.scene))
 
 
 def height(nodes: Builder, vector: Value) -> Value:
@@ -131,7 +139,8 @@ def fade(material: bpy.types.Material, colour: Any, near: float, far: float) -> 
     output = next(node for node in nodes.tree.nodes if node.type == "OUTPUT_MATERIAL")
     surface = output.inputs["Surface"]
     distance = nodes.node("ShaderNodeCameraData")["View Distance"]
-    share = nodes.remap(distance, near, far, 0.0, 1.0)
+    unit = units.scale(bpy.context.scene)
+    share = nodes.remap(distance, near / unit, far / unit, 0.0, 1.0)
     haze = nodes.shade("Emission", colour(nodes))
     nodes.tree.links.new(
         nodes.shade("MixShader", share, surface.links[0].from_socket, haze), surface

@@ -59,7 +59,7 @@ def _water(nodes: Builder) -> Value:
 
 
 def _sand(nodes: Builder) -> Value:
-    position = nodes.node("ShaderNodeNewGeometry")["Position"]
+    position = props.world_place(nodes)
     time = nodes.shade("Value")
     time.driver_add("default_value").driver.expression = "frame * 0.02"
     moving = nodes.vector("ADD", position, nodes.shade("CombineXYZ", time, 0.0, 0.0))

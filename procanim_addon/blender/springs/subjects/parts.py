@@ -10,7 +10,7 @@ import bpy
 import numpy as np
 
 from ....core.settings import Values
-from ... import compat, simulation
+from ... import compat, simulation, timeline
 from ...colliders import store as colliders
 from ...stage import props, solids
 
@@ -99,7 +99,7 @@ def key(
     scene, curve = simulation.scene_of(obj), compat.ensure_fcurve(obj, path, index)
     for seconds, value in keys:
         curve.keyframe_points.insert(
-            scene.frame_start + seconds * simulation.frame_rate(scene), value
+            timeline.start(scene) + seconds * simulation.frame_rate(scene), value
         )
     return curve
 
