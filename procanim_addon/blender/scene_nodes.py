@@ -35,7 +35,8 @@ def _rewire(tree: bpy.types.NodeTree, label: str, change: _Change) -> None:
     """Change a tree and its sub-groups. One that has the input has been changed already."""
     if tree.library or label in tree.interface.items_tree:
         return
-    nodes, made = Builder(tree), []
+    nodes = Builder(tree)
+    made: list[Value] = []
 
     def source() -> Value:
         if not made:

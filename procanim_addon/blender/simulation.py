@@ -11,7 +11,7 @@ from ..core.errors import InputError, unknown
 from ..core.kinds import KINDS, Kind, kind_named
 from ..core.progress import Notifier
 from ..core.settings import POINTERS, RAMPS, Setting, Values
-from . import playback, ramps, timeline
+from . import playback, ramps, timeline, units
 from .properties import FORMAT, chosen_name
 from .scenes import scene_of as scene_of
 from .units import as_typed as as_typed
