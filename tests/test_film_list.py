@@ -77,7 +77,7 @@ def test_names_keep_their_own_dashes_and_spaces_where_the_rest_may_be_pasted(tmp
         ("fade = 0.5", 'scene = "A"', "no .blend"),
         ("at = 1.5", "fps = 24", "Move it to the top"),
         ("at = 1.5", "volume = 80", "up to 10"),
-        ("fps = 30", "fps = 25", "24 or 30"),
+        ("fps = 30", "fps = 26", "one of the numbers 23.976, 24, 25"),
         ("fps = 30", "fade = 1", r"under a line that reads \[\[shot\]\]"),
         ("1001-1048", "9-2", "frames cannot be '9-2'"),
         ("[640, 360]", "[640]", "size cannot be"),

@@ -14,6 +14,7 @@ from ..core.colliders.settings import SETTINGS as COLLIDER_SETTINGS
 from ..core.errors import InputError, about, unknown
 from ..core.explosion.charges_layout import SETTINGS as CHARGE_SETTINGS
 from ..core.settings import POINTERS, Setting, Values
+from ..core.typed_text import require_modest
 from .collision import add_collider, collider_settings
 from .explosion import charge_settings, update_charge
 
@@ -27,6 +28,7 @@ def parse(assignments: list[str], candidates: list[bpy.types.Object]) -> dict[st
     values = {}
     for assignment in assignments:
         target, equals, value = assignment.partition("=")
+        require_modest(f"--set {target[:80]}", assignment)
         if not equals or not (whole := in_full(target, candidates)):
             raise InputError(f"--set {assignment} is incomplete. Write NAME.setting=VALUE.")
         values[whole] = value

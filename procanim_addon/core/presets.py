@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import re
-import tomllib
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
+from . import toml_file
 from .errors import InputError, unknown
-from .files import save_lines, write_failure
-from .kinds import KINDS, Kind
+from .files import remove, save_lines, write_failure
+from .kinds import KINDS
 from .settings import POINTERS, Setting, Values
-from .typed_text import read_text
+from .typed_text import plain
 
 FORMAT = 1
 #: The kind of the presets that show curve types. They are built in, and have no settings.
@@ -23,8 +25,11 @@ _PACKAGE = Path(__file__).parent.parent
 BUILT_IN = _PACKAGE / "presets" if (_PACKAGE / "presets").is_dir() else _PACKAGE.parent / "presets"
 
 _SECTIONS = {"format": int, "description": str, "stage": str, "settings": dict, "scene": dict}
-_SECTIONS |= {"partial": bool}
+_SECTIONS |= {"partial": bool, "name": str}
 _OF_THE_SHOT = ("custom_range", "frame_start", "frame_end")
+_LONGEST_NAME = 1000
+#: Windows takes a file of such a name for a device, whatever its extension.
+_RESERVED = re.compile(r"con|prn|aux|nul|(com|lpt)[0-9\u00b9\u00b2\u00b3]")
 
 
 @dataclass(frozen=True)
@@ -49,31 +54,77 @@ def is_built_in(path: Path) -> bool:
 
 
 def paths(user_folder: Path, kind: str | None = None) -> dict[str, Path]:
-    """Every preset's file by name, the built-in ones first."""
+    """Every preset's file by name, the built-in ones first.
+
+    That is its file's name, unless this lost more of the name given than capitals and spaces.
+    """
     found: dict[str, Path] = {}
-    for root, kinds in ((BUILT_IN, (*KINDS, CURVES)), (user_folder, tuple(KINDS))):
-        for name in (name for name in kinds if kind in (None, name)):
-            for path in sorted((root / name).glob("*.toml")):
-                found.setdefault(path.stem, path)
+    for path in _files(user_folder, kind):
+        given = _given_name(path)
+        found.setdefault(given if given and _key(given) != _key(path.stem) else path.stem, path)
     return found
 
 
-def load(name: str, user_folder: Path, kind: str | None = None) -> Preset:
-    known = paths(user_folder, kind)
-    path = known.get(name) or known.get(_file_stem(name))
-    if path is None:
-        raise unknown("preset", name, known)
-    if path.parent.name == CURVES:
-        stored = tomllib.loads(read_text(path))
-        return Preset(path.stem, CURVES, stored["description"], {}, path.stem, stored["scene"])
+def _files(user_folder: Path, kind: str | None = None) -> list[Path]:
+    found: list[Path] = []
+    for root, kinds in ((BUILT_IN, (*KINDS, CURVES)), (user_folder, tuple(KINDS))):
+        for name in (name for name in kinds if kind in (None, name)):
+            files = (root / name).glob("*.[tT][oO][mM][lL]")
+            found += sorted(files, key=lambda file: (file.stem, file.suffix != ".toml"))
+    # macOS leaves a "._" file beside each one that it copies to another kind of disk.
+    return [path for path in found if not path.name.startswith("._")]
+
+
+def _given_name(path: Path) -> str:
+    """What it was saved as; nothing if the file does not say, or has been renamed since."""
     try:
-        return _parse(path, KINDS[path.parent.name])
-    except (InputError, tomllib.TOMLDecodeError) as error:
+        name = None if is_built_in(path) else toml_file.parse(toml_file.text_of(path)).get("name")
+    except InputError:
+        return ""
+    if not isinstance(name, str):
+        return ""
+    fits = re.fullmatch(re.escape(_key(_file_stem(name))) + r"(_\d+)?", _key(path.stem))
+    return name if fits else ""
+
+
+def _key(name: str) -> str:
+    """The same for names that a menu, or a disk that ignores case, would not tell apart."""
+    return unicodedata.normalize("NFC", "_".join(name.split())).casefold()
+
+
+def _file_stem(name: str) -> str:
+    return re.sub(r"\W+", "_", name.lower()).strip("_")[:60]
+
+
+def _listed_as(name: str, known: dict[str, Path]) -> str | None:
+    if name in known:
+        return name
+    alike = (listed for listed in known if _key(listed) == _key(name))
+    by_file = (listed for listed, path in known.items() if path.stem == name)
+    return next(itertools.chain(alike, by_file), None)
+
+
+def load(name: str, user_folder: Path, kind: str | None = None) -> Preset:
+    known, stem = paths(user_folder, kind), _file_stem(name)
+    listed = _listed_as(name, known)
+    # A file that does not say what it was saved as answers to every name that leads to it.
+    if listed is None and stem in known and not _given_name(known[stem]):
+        listed = stem
+    if listed is None:
+        raise unknown("preset", name, known)
+    path = known[listed]
+    text = toml_file.text_of(path)
+    try:
+        stored = toml_file.parse(text)
+        if path.parent.name == CURVES:
+            return Preset(listed, CURVES, stored["description"], {}, listed, stored["scene"])
+        return _checked(listed, path, stored)
+    except InputError as error:
         raise InputError(f"The preset file {path} needs mending: {error}") from None
 
 
-def _parse(path: Path, kind: Kind) -> Preset:
-    stored = tomllib.loads(read_text(path))
+def _checked(name: str, path: Path, stored: Values) -> Preset:
+    kind = KINDS[path.parent.name]
     if isinstance(stored.get("format"), int) and stored["format"] > FORMAT:
         raise InputError("it is from a newer ProcAnim. Update the add-on.")
     for key, value in stored.items():
@@ -90,7 +141,7 @@ def _parse(path: Path, kind: Kind) -> Preset:
         setting = kind.setting(key)
         if not is_stored(setting):
             raise InputError(f"{key} belongs to a shot and not to a preset. Remove that line.")
-        settings[key] = setting.checked(value)
+        settings[key] = setting.checked(plain(value) if isinstance(value, str) else value)
 
     scene, stage = stored.get("scene"), path.stem
     if scene is None:
@@ -98,35 +149,61 @@ def _parse(path: Path, kind: Kind) -> Preset:
         stage = stored.get("stage", kind.plain_preset)
         if stage not in stages:
             raise unknown("stage", stage, stages)
-        scene = _parse(stages[stage], kind).scene
+        scene = toml_file.parse(toml_file.text_of(stages[stage]))["scene"]
     description, partial = stored.get("description", ""), stored.get("partial", False)
-    return Preset(path.stem, kind.name, description, settings, stage, scene, partial)
-
-
-def _file_stem(name: str) -> str:
-    return re.sub(r"\W+", "_", name.lower()).strip("_")[:60]
+    return Preset(name, kind.name, description, settings, stage, scene, partial)
 
 
 def save(name: str, kind: str, settings: Values, stage: str, user_folder: Path) -> Path:
     """Write a user's preset. `stage` names the built-in preset whose scene it is shown in."""
-    stem = _file_stem(name)
-    if not stem:
+    name = unicodedata.normalize("NFC", " ".join(name.split()))
+    if len(name) > _LONGEST_NAME or any(unicodedata.category(c) in ("Cc", "Cs") for c in name):
+        raise InputError(
+            f"{name[:40]!r} cannot name a preset. Use up to {_LONGEST_NAME:,} ordinary characters."
+        )
+    if not _file_stem(name):
         raise InputError(f"'{name}' cannot name a preset. Use at least one letter or digit.")
-    path = user_folder / kind / f"{stem}.toml"
-    if (other := paths(user_folder).get(stem, path)) != path:
-        owner = "a built-in" if is_built_in(other) else f"your {other.parent.name}"
-        raise InputError(f"'{stem}' is taken by {owner} preset. Choose another name.")
-    lines = [f"format = {FORMAT}", f"stage = {json.dumps(stage)}", "", "[settings]"]
-    lines += [f"{key} = {json.dumps(value)}" for key, value in settings.items()]
-    save_lines(path, lines)
+    path = _replaced(name, kind, user_folder) or _new_file(name, kind, user_folder)
+    top = {"format": FORMAT, "name": name, "stage": stage}
+    save_lines(path, [*map(_line, top.items()), "", "[settings]", *map(_line, settings.items())])
     return path
+
+
+def _line(entry: tuple[str, object]) -> str:
+    # TOML refuses the escapes that JSON would write for an emoji.
+    return f"{entry[0]} = {json.dumps(entry[1], ensure_ascii=False)}"
+
+
+def _replaced(name: str, kind: str, user_folder: Path) -> Path | None:
+    """The user's preset of this very name. One that could be mistaken for it is refused."""
+    known = paths(user_folder)
+    listed = _listed_as(name, known)
+    if listed is None or _key(listed) != _key(name):
+        return None
+    path = known[listed]
+    if path.parent != user_folder / kind:
+        owner = "a built-in" if is_built_in(path) else f"your {path.parent.name}"
+        raise InputError(f"'{listed}' is taken by {owner} preset. Choose another name.")
+    if (given := _given_name(path)) not in ("", name):
+        raise InputError(
+            f"'{name}' is too like your preset '{given}'. "
+            "Spell it just so to replace that one, or choose another name."
+        )
+    return path
+
+
+def _new_file(name: str, kind: str, user_folder: Path) -> Path:
+    stem, taken = _file_stem(name), {_key(path.stem) for path in _files(user_folder)}
+    stems = itertools.chain([stem], (f"{stem}_{number}" for number in itertools.count(2)))
+    free = next(s for s in stems if _key(s) not in taken and not _RESERVED.fullmatch(s))
+    return user_folder / kind / f"{free}.toml"
 
 
 def delete(name: str, user_folder: Path) -> None:
     own = {n: path for n, path in paths(user_folder).items() if not is_built_in(path)}
-    if name not in own:
+    if (listed := _listed_as(name, own)) is None:
         raise unknown("preset of your own named", name, own)
     try:
-        own[name].unlink()
+        remove(own[listed])
     except OSError as error:
-        raise write_failure(own[name].parent, error) from None
+        raise write_failure(own[listed].parent, error) from None

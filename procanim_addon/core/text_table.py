@@ -7,13 +7,17 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from . import text_files
 from .errors import InputError
-from .typed_text import read_text
+from .typed_text import plain
 
 _MAX_VALUE = 1e15
+#: Room for the most keys that a leader can have, with their rotations.
+_MOST_BYTES, _MOST_LINES, _MOST_CELLS = 50_000_000, 510_000, 5_000_000
+_LONGEST_LINE, _MOST_TITLES = 4000, 100
 # A spreadsheet's #N/A or #REF! is a broken value, not a comment.
 _COMMENT = re.compile(r'(^\s*"?%|^```|//|#(?!N/A|DIV/0!|REF!|VALUE!|NUM!|NULL!|NAME\?)).*')
-_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+_NUMBER = re.compile(r"[+-]?(\d++([.,]\d*+)?|[.,]\d++)([eE][+-]?\d++)?")
 _MISTYPED_NUMBER = re.compile(r"[-+.,\dOolI]+|[+-]?(?i:nan|inf|infinity)")
 _DECIMAL_OR_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
@@ -64,19 +68,45 @@ class Table:
 
 
 def read_table(path: Path) -> Table:
-    """Split a file into its rows of data and the text above them."""
-    preamble, rows, notes = [], list[Row](), []
-    for line, text in enumerate(re.split(r"\r*\n|\r", read_text(path)), start=1):
+    """Split a file into its rows of data and the text above them.
+
+    The rows end with the first that has another number of cells, which is the caller's to refuse.
+    """
+    preamble, rows, notes, titles = [], list[Row](), [], 0
+    lines = _lines(path)
+    for line, text in enumerate(map(plain, lines), start=1):
         cells = split_cells(_COMMENT.sub("", text))
         if cells and (rows or not _is_heading(cells)):
+            if not rows and sum(map(bool, cells)) * (len(lines) - line) > _MOST_CELLS:
+                raise InputError(
+                    f"'{path}' has over {_MOST_CELLS:,} cells. Delete the unused columns."
+                )
             rows.append(Row(line, cells))
+            if len(cells) != len(rows[0].cells):
+                break
         elif not rows and text.strip():
             preamble.append((line, text))
+            if (titles := titles + bool(cells)) > _MOST_TITLES:
+                raise InputError(
+                    f"'{path}' starts with over {_MOST_TITLES} lines of words. "
+                    "Check that it is the right file, or start those lines with #."
+                )
             if any(_NUMBER.fullmatch(cell) for cell in cells):
                 notes.append(f"Line {line} ('{text.strip()[:40]}') was skipped as a title.")
     # A table need not start in a spreadsheet's first column.
     margin = min((next(i for i, c in enumerate(row.cells) if c) for row in rows), default=0)
     return Table(path, preamble, [Row(row.line, row.cells[margin:]) for row in rows], notes)
+
+
+def _lines(path: Path) -> list[str]:
+    text = text_files.read(path, _MOST_BYTES).rstrip()
+    if text.count("\n") >= _MOST_LINES:
+        raise text_files.too_many_lines(path, _MOST_LINES)
+    lines = text.split("\n")
+    for number, line in enumerate(lines, start=1):
+        if len(line) > _LONGEST_LINE:
+            raise text_files.overlong(path, number, _LONGEST_LINE)
+    return lines
 
 
 def split_cells(text: str) -> list[str]:

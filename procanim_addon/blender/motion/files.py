@@ -14,6 +14,7 @@ from typing import Any
 import bpy
 import numpy as np
 
+from ...core import text_files
 from ...core.errors import InputError
 from ...core.motion.importing import bvh
 from ...core.motion.importing.takes import Take
@@ -63,8 +64,9 @@ def takes_in(path: Path, fps: float) -> list[Take]:
         raise InputError(f"there is no such file or folder in '{path.parent}'. Check its name.")
     if kind is None:
         raise InputError("it is not a BVH, FBX or glTF file, going by its name. Choose another.")
+    text_files.require_file(path)
     with _leaving_nothing() as old, workbench() as scene:
-        rate = _import(path, kind, scene)
+        rate = _import(path, kind, scene, fps)
         armatures = [o for o in bpy.data.objects if o not in old and o.type == "ARMATURE"]
         if not armatures:
             raise InputError("it holds no armature. Export it again with its skeleton.")
@@ -95,7 +97,7 @@ def _leaving_nothing() -> Iterator[set[bpy.types.ID]]:
         bpy.data.batch_remove(_blocks() - old)
 
 
-def _import(path: Path, kind: str, scene: bpy.types.Scene) -> float:
+def _import(path: Path, kind: str, scene: bpy.types.Scene, fps: float) -> float:
     """Returns the frames a second of the actions that it made."""
     scene.render.fps, scene.render.fps_base = _GLTF_RATE, 1
     if kind == "glTF":
@@ -103,13 +105,13 @@ def _import(path: Path, kind: str, scene: bpy.types.Scene) -> float:
     elif kind == "FBX":
         _run(bpy.ops.import_scene.fbx, kind, path, use_image_search=False, use_custom_props=False)
     else:
-        try:
-            text, rate = bvh.checked(path.read_text(encoding="utf-8-sig", errors="replace"))
-        except OSError as error:
-            raise InputError(f"it cannot be read ({error.strerror}). Check its name.") from None
+        lines, rate = bvh.checked(path, fps, actions.MAX_FRAMES)
         with tempfile.TemporaryDirectory() as folder:
             copy = Path(folder, "clip.bvh")
-            copy.write_text(text, errors="replace")  # The importer reads the system's encoding.
+            with copy.open(
+                "w", errors="replace"
+            ) as file:  # The importer reads the system's encoding.
+                file.writelines(f"{line}\n" for line in lines)
             as_it_is = {"axis_forward": "Y", "axis_up": "Z", "rotate_mode": "QUATERNION"}
             _run(bpy.ops.import_anim.bvh, kind, copy, **as_it_is)
         return rate

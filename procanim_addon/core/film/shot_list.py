@@ -6,21 +6,21 @@ import json
 import math
 import os
 import re
-import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any
 
+from .. import toml_file
 from ..errors import InputError, sentence, unknown
 from ..files import relative, save_lines
 from ..frame_folder import QUALITIES
 from ..settings import LAST_FRAME
-from ..typed_text import frame_range, picture_size, read_toml
+from ..typed_text import frame_range, picture_size
 
 FORMAT = 1
-RATES = (24, 30)
+RATES = (23.976, 24, 25, 29.97, 30, 48, 50, 59.94, 60)
 LOUDEST = 10
 
 _KEYS = ("format", "output", "fps", "size", "quality", "music", "music_volume", "shot", "sound")
@@ -55,7 +55,7 @@ class ShotList:
     shots: tuple[Shot, ...]
     sounds: tuple[Sound, ...] = ()
     output: str = ""
-    fps: int | None = None
+    fps: float | None = None
     size: tuple[int, int] | None = None
     quality: str = "final"
     music: str = ""
@@ -210,7 +210,8 @@ def parse(table: Mapping[str, Any], folder: Path, open_file: bool = False) -> Sh
         raise InputError("there are no shots. Add at least one.")
     fps, quality = table.get("fps"), table.get("quality", "final")
     if fps not in (None, *RATES):
-        raise InputError(f"fps cannot be {fps!r}. Give the number 24 or 30.")
+        rates = ", ".join(map(str, RATES))
+        raise InputError(f"fps cannot be {fps!r}. Give one of the numbers {rates}.")
     if quality not in QUALITIES:
         raise unknown("quality", quality, QUALITIES)
     paths = {k: _path(k, table[k], folder) for k in ("output", "music") if table.get(k, "") != ""}
@@ -218,7 +219,7 @@ def parse(table: Mapping[str, Any], folder: Path, open_file: bool = False) -> Sh
         tuple(shots),
         tuple(sounds),
         paths.get("output", ""),
-        fps and int(fps),
+        fps and RATES[RATES.index(fps)],
         _size(table["size"]) if "size" in table else None,
         quality,
         paths.get("music", ""),
@@ -235,19 +236,9 @@ def checked(table: Mapping[str, Any], folder: Path) -> ShotList:
 
 
 def load(path: Path) -> ShotList:
-    text = read_toml(path)
+    text = toml_file.text_of(path)
     with concerning(f"The shot list {path} needs mending"):
-        try:
-            return parse(tomllib.loads(text), path.parent)
-        except tomllib.TOMLDecodeError as error:
-            where = re.search(r"at line (\d+)", str(error))
-            line = text.split("\n")[int(where[1]) - 1].strip() if where else ""
-            fix = (
-                "Write / in place of \\ in a path."
-                if "\\" in line
-                else 'Put "straight quotes" around paths and frames, and write numbers like 1.5.'
-            )
-            raise InputError(f"{error}{line and f', in `{line[:80]}`'}. {fix}") from None
+        return parse(toml_file.parse(text), path.parent)
 
 
 def save(shots: ShotList, path: Path) -> None:

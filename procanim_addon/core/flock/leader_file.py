@@ -20,6 +20,7 @@ _COLUMN_NAMES = (
     *(f"(a|axis|r|rot)?{axis}(a|axis)?" for axis in "xyz"),
     "(a|angle|theta)(deg|degrees)?|deg|degrees",
 )
+_UNIT = re.compile(r"(?<!\s)\s*+[(\[][^()\[\]]*+[)\]]")
 _OTHER_UNITS = re.compile(r"(?<![a-z])(frames?|ms|milliseconds|[cmk]m|ft|rad|radians|qw)(?![a-z])")
 #: Ends that differ by less than this share of the path's size differ only by rounding.
 _ROUNDING = 1e-5
@@ -80,10 +81,9 @@ def _read_header(table: Table) -> tuple[list[int], list[str]]:
     No columns means that they are in their usual places.
     """
     for line, text in reversed(table.preamble):
-        without_units = re.sub(r"\s*[(\[].*?[)\]]", "", text.lower()).lstrip("#/% \t")
+        without_units = _UNIT.sub("", text.lower()).lstrip("#/% \t")
         names = [re.sub(r"[\W_]", "", cell) for cell in split_cells(without_units) if cell]
-        found = _find_columns(names)
-        if len(names) != len(table.rows[0].cells) or None in found[1:4]:
+        if len(names) != len(table.rows[0].cells) or None in (found := _find_columns(names))[1:4]:
             continue
         notes = []
         if unit := _OTHER_UNITS.search(text.lower()):

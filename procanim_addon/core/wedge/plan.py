@@ -11,10 +11,8 @@ from pathlib import Path
 
 from ..settings import Values
 from .record import VARIANTS, Variant
+from .values import MOST_VARIANTS as MOST_VARIANTS
 from .values import short_names
-
-#: More would make a sheet that nobody can read.
-MOST_VARIANTS = 256
 
 
 @dataclass(frozen=True)

@@ -2,17 +2,56 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import numbers
 import re
+from collections.abc import Iterable
 from typing import Any
 
 from ..errors import InputError
 from ..settings import POINTERS, RAMPS, Setting
+from ..typed_text import require_modest
+
+#: More would make a sheet that nobody can read.
+MOST_VARIANTS = 256
+_LONGEST_LIST, _MOST_ASSIGNMENTS = 100_000, 10_000
 
 #: A comma between brackets, as in (0,0,1),(0,0,2).
 _BETWEEN_VECTORS = re.compile(r"(?<=[)\]])\s*,\s*(?=[(\[])")
-_BETWEEN_NUMBERS = re.compile(r"\s*,\s*|\s+(?=[-+.\d])")
+_BETWEEN_NUMBERS = re.compile(r" ?, ?| (?=[-+.\d])")
+
+
+def listed(setting: Setting, given: Any) -> list[Any]:
+    """The unchecked values in a text or an iterable. Too many are refused without being counted."""
+    if isinstance(given, str):
+        if len(given) > _LONGEST_LIST:
+            raise InputError(
+                f"the values for {setting.name} are over {_LONGEST_LIST:,} characters long. "
+                "Try fewer."
+            )
+        given = split(setting, given)
+    found = list(itertools.islice(_each(given), MOST_VARIANTS + 1))
+    if len(found) > MOST_VARIANTS:
+        raise InputError(
+            f"{setting.name} has over {MOST_VARIANTS} values, and a wedge takes {MOST_VARIANTS} "
+            "variants. Try fewer values."
+        )
+    for value in found:
+        require_modest(setting.name, value)
+    return found
+
+
+def assignments(given: Iterable[str] | str) -> list[str]:
+    """One NAME.setting=VALUE or several, as a list."""
+    found = list(itertools.islice(_each(given), _MOST_ASSIGNMENTS + 1))
+    if len(found) > _MOST_ASSIGNMENTS:
+        raise InputError(f"Over {_MOST_ASSIGNMENTS:,} settings are named. Name each one once.")
+    return found
+
+
+def _each(given: Any) -> Iterable[Any]:
+    return given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
 def split(setting: Setting, text: str) -> list[str]:
@@ -24,7 +63,7 @@ def split(setting: Setting, text: str) -> list[str]:
     elif setting.type == "vector":
         parts = _BETWEEN_VECTORS.split(text)
     elif setting.type in ("int", "float"):
-        parts = _BETWEEN_NUMBERS.split(text.strip())
+        parts = _BETWEEN_NUMBERS.split(" ".join(text.split()))
         if any(re.match(r"0\d", part) for part in parts[1:]):
             raise InputError(
                 f"'{text}' seems to have commas inside its numbers. Write them as in 0.05,1000."

@@ -1,0 +1,120 @@
+"""Reads the user's text files, in any encoding and within limits on their size."""
+
+from __future__ import annotations
+
+import io
+import math
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from .errors import InputError
+
+#: Tried in this order, unread: judged by its looks, a short "łódź" in UTF-8 passes for cp1252.
+#: Latin-1 takes any bytes, so other code pages lose only their titles and comments.
+_NARROW = {"cp_isolation": ["utf_8", "cp1252", "latin_1"], "chunk_size": 1}
+#: Only these have zero bytes.
+_WIDE = {"cp_isolation": [f"utf_{bits}{end}" for bits in (16, 32) for end in ("", "_le", "_be")]}
+_BLOCK = 1 << 20
+
+
+def _decode(path: Path, data: bytes) -> tuple[str, str]:
+    """The text and its encoding."""
+    from charset_normalizer import from_bytes  # It comes with Blender, and takes a while to load.
+
+    among: dict[str, Any] = _WIDE if b"\0" in data else _NARROW
+    match = from_bytes(
+        data, steps=1, threshold=math.inf, preemptive_behaviour=False, **among
+    ).best()
+    if match is None:
+        raise _not_text(path)
+    return str(match), match.encoding
+
+
+def _not_text(path: Path) -> InputError:
+    return InputError(f"'{path}' is not a text file. Save it as plain text, in UTF-8.")
+
+
+def require_file(path: Path) -> int:
+    """Its size. A pipe or a device is refused unopened, as reading one may never end."""
+    try:
+        status = path.stat()
+    except (FileNotFoundError, ValueError):
+        raise InputError(f"There is no file '{path}'. Check its name and folder.") from None
+    except OSError as error:
+        raise _unreadable(path, error) from None
+    if not stat.S_ISREG(status.st_mode):
+        what = "a folder" if stat.S_ISDIR(status.st_mode) else "a device or a pipe"
+        raise InputError(f"'{path}' is {what}. Choose a file.")
+    return status.st_size
+
+
+def _unreadable(path: Path, error: OSError) -> InputError:
+    return InputError(
+        f"'{path}' cannot be read ({error.strerror}). Check its name and permissions."
+    )
+
+
+@contextmanager
+def _opened(path: Path, most_bytes: int) -> Iterator[BinaryIO]:
+    if require_file(path) > most_bytes:
+        raise InputError(
+            f"'{path}' is over {most_bytes / 1e6:g} MB. Choose another file, or split it."
+        )
+    try:
+        with path.open("rb") as file:
+            yield file
+    except OSError as error:
+        raise _unreadable(path, error) from None
+
+
+def read(path: Path, most_bytes: int) -> str:
+    """A file's text, with lines that end in a line feed."""
+    with _opened(path, most_bytes) as file:
+        text, _ = _decode(path, file.read())
+    if any(chr(code) in text for code in range(9)):
+        raise _not_text(path)
+    for ending in ("\r\r\n", "\r\n", "\r"):
+        text = text.replace(ending, "\n")
+    return text
+
+
+@contextmanager
+def lines(
+    path: Path, most_bytes: int, most_lines: int, longest: int
+) -> Iterator[Iterator[tuple[int, str]]]:
+    """A large file's numbered lines, read as they are asked for."""
+
+    def numbered(text: io.TextIOWrapper) -> Iterator[tuple[int, str]]:
+        for number, line in enumerate(iter(partial(text.readline, longest + 1), ""), 1):
+            if len(line) > longest:
+                raise overlong(path, number, longest)
+            yield number, line.lstrip("\ufeff")
+
+    with _opened(path, most_bytes) as file:
+        _, encoding = _decode(path, file.read(_BLOCK))
+        file.seek(0)
+        feeds = returns = 0
+        for block in iter(partial(file.read, _BLOCK), b""):
+            if b"\n" not in block and b"\r" not in block:
+                break  # An overlong line, which is refused by its number when it is reached.
+            feeds, returns = feeds + block.count(b"\n"), returns + block.count(b"\r")
+            if max(feeds, returns) > most_lines:
+                raise too_many_lines(path, most_lines)
+        file.seek(0)
+        with io.TextIOWrapper(file, encoding, errors="replace") as text:
+            yield numbered(text)
+
+
+def overlong(path: Path, line: int, longest: int) -> InputError:
+    return InputError(
+        f"'{path}', line {line}: it is over {longest:,} characters long. "
+        "Check that this is the right file, and that it has kept its line breaks."
+    )
+
+
+def too_many_lines(path: Path, most: int) -> InputError:
+    return InputError(f"'{path}' has over {most:,} lines. Shorten it, or split it.")
