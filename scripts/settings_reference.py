@@ -19,6 +19,7 @@ These names serve `api.add`, `api.update`, `--set` and preset files; where the s
 that is in brackets. Angles are in radians, or text such as `"90deg"`. A setting marked ◆ can be
 keyframed or driven. Those under Look need no re-bake.
 Setting `frame_start` or `frame_end` from a script turns `custom_range` on.
+Lengths are in metres at any [Unit Scale](units.md), and `gravity` starts as the scene's.
 
 `python scripts/settings_reference.py` writes this page.
 """
