@@ -3,21 +3,18 @@
 from __future__ import annotations
 
 import errno
-import importlib
-import importlib.util
 import os
 import struct
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 
-from .errors import ProcAnimError
-from .files import TEMPORARY, atomic, replace
+from . import vdb
+from .errors import InputError
+from .files import atomic, patiently, replace, temporary_for
 
-#: Blender 4.3 has it under the second name.
-_MODULES = ("openvdb", "pyopenvdb")
 #: Follows what OpenVDB wrote, whose readers never look there. It shows that the file is whole.
 _END = b"\nProcAnim"
 #: Bytes before a file's metadata: its magic number, three versions, a flag and a UUID.
@@ -46,22 +43,18 @@ class Wind:
 
 
 def openvdb_name() -> str | None:
-    return next((name for name in _MODULES if importlib.util.find_spec(name)), None)
-
-
-def _openvdb() -> Any:
-    try:
-        return importlib.import_module(openvdb_name() or _MODULES[0])
-    except ImportError as error:
-        raise ProcAnimError(
-            f"Blender's OpenVDB does not load ({error}). Turn volume off, and the points serve."
-        ) from None
+    return vdb.module_name()
 
 
 def write_volume(path: Path, volume: Volume) -> None:
-    openvdb, grids = _openvdb(), []
+    openvdb, grids = vdb.load(), []
     for name, voxels in volume.grids.items():
-        grid = openvdb.Vec3SGrid() if voxels.values.ndim == 4 else openvdb.FloatGrid()
+        if voxels.values.ndim == 4:  # Typed so that it turns and scales with the volume.
+            grid = openvdb.Vec3SGrid()
+            grid.vectorType = openvdb.VectorType.CONTRAVARIANT_RELATIVE
+        else:
+            grid = openvdb.FloatGrid()
+            grid.gridClass = openvdb.GridClass.FOG_VOLUME
         grid.name, grid.saveFloatAsHalf = name, True
         grid.transform = openvdb.createLinearTransform(voxels.to_world.T.tolist())
         whole = [((0, 0, 0), voxels.values.shape[:3])]
@@ -70,20 +63,20 @@ def write_volume(path: Path, volume: Volume) -> None:
             if part.size:
                 grid.copyFromArray(part, tuple(np.add(voxels.first, low).tolist()))
         grids.append(grid)
-    temporary = path.with_name(path.name + TEMPORARY)
-    try:
+    with temporary_for(path) as temporary:
         temporary.touch()  # For a proper error, where OpenVDB would give a vague one.
-        openvdb.write(str(temporary), grids)
+        openable = vdb.openable(temporary)
+        if openable is None:
+            raise InputError(vdb.unopenable(path.parent))
+        openvdb.write(str(openable), grids)
         # OpenVDB keeps quiet about a full disk; this does not.
-        with temporary.open("ab") as file:
+        with patiently(temporary, lambda: temporary.open("ab")) as file:
             size = file.tell()
             file.write(_END)
         with temporary.open("rb") as written:
             if _end_of_grids(written, len(grids)) != size:  # Some space has come free since.
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         replace(temporary, path)
-    finally:
-        temporary.unlink(missing_ok=True)
 
 
 def _end_of_grids(file: BinaryIO, count: int) -> int | None:

@@ -1,16 +1,22 @@
 """The Volume object that plays an explosion's OpenVDB files.
 
-It stands at the world's origin, as the grids are in world space. Drivers that need no Python tie it
-to the explosion's modifier, so that it follows the look and its keys without the add-on.
+It stands at the world's origin, as the grids are in world space, in metres. Drivers that need no
+Python tie it to the explosion's modifier, so that it follows the look and its keys without the
+add-on.
 """
 
 from __future__ import annotations
 
+import contextlib
+import os
+from pathlib import Path
+
 import bpy
 from bpy.types import Object
 
+from ...core import vdb
 from ...core.explosion.look import SHOWN
-from .. import playback, simulation
+from .. import compat, playback, simulation, user_folders
 from ..dependencies import driven_by
 from ..shading import READY
 from . import charges, materials
@@ -20,6 +26,10 @@ from .graph import ATTRIBUTES
 _MARK, _VERSION = "procanim_volume", 1
 #: On the object: the explosion's own material as it was last put on, if there is one.
 _WORN = "procanim_material"
+#: On the object: the metres in a Blender unit for which it was last scaled, if not 1.
+_UNIT = "procanim_unit"
+#: On the data: the path to save, while it plays by another that only this machine knows.
+_PORTABLE = "procanim_path"
 
 #: `cache_nodes.bake_time`, rounded. The sequence is one frame long, and its offset picks the file.
 _OFFSET = f"floor({playback.TIME} + 0.5) - 1"
@@ -69,7 +79,12 @@ def follow(obj: Object, folder: str) -> None:
     modifier = playback.modifier_of(obj)
     if modifier is None or not charges.is_explosion(obj):
         return
-    if simulation.is_linked(obj) or not obj.users_collection:
+    if simulation.is_linked(obj):
+        if obj.procanim.volume:
+            data = obj.procanim.volume.data
+            _read_from(data, data.get(_PORTABLE, data.filepath))
+        return
+    if not obj.users_collection:
         return
     path = ""
     if folder and playback.get_input(modifier, "Has Volume"):
@@ -81,8 +96,45 @@ def follow(obj: Object, folder: str) -> None:
         dress(obj)
     for volume in of(obj):
         _tie(volume, modifier)
-        if volume.data.filepath != path:
-            volume.data.filepath = path
+        _scale(volume, playback.unit_played(obj))
+        _read_from(volume.data, path)
+
+
+def _scale(volume: Object, unit: float) -> None:
+    if (before := volume.get(_UNIT, 1.0)) != unit:
+        volume.scale *= before / unit
+        volume[_UNIT] = unit
+
+
+def _read_from(data: bpy.types.Volume, path: str) -> None:
+    """Set the path, or one to the same files that Blender's reader can open."""
+    real = Path(os.path.abspath(bpy.path.abspath(path, library=data.library)))
+    openable = vdb.openable(real) if path and compat.has_openvdb() else None
+    if openable in (None, real):
+        data.pop(_PORTABLE, None)
+    else:
+        data[_PORTABLE], path = path, str(openable)
+    if data.filepath != path:
+        data.filepath = path
+
+
+def make_portable() -> None:
+    """Give every volume the path that is to be saved, until the next `follow`."""
+    for data in bpy.data.volumes:
+        if _PORTABLE in data:
+            data.filepath = data.pop(_PORTABLE)
+
+
+def unreadable() -> str:
+    """Why Blender could not play the volumes of this file's bakes; empty if it can."""
+    if not compat.has_openvdb():
+        return ""
+    blend = bpy.data.filepath
+    folder = Path(blend).parent if blend else user_folders.unsaved_bakes()
+    if not str(folder).isascii():
+        with contextlib.suppress(OSError):  # Only a folder that exists has a short name.
+            folder.mkdir(parents=True, exist_ok=True)
+    return "" if vdb.openable(folder) else vdb.unopenable(folder)
 
 
 def _new(obj: Object, like: Object | None, modifier: bpy.types.NodesModifier) -> Object:
@@ -117,7 +169,9 @@ def _tie(volume: Object, modifier: bpy.types.NodesModifier) -> None:
     if any(_owner(other) != obj for other in others):
         volume.data = volume.data.copy()  # A linked duplicate.
     playback.drive(volume.data, "frame_offset", obj, _OFFSET, paths(playback.CLOCK))
-    playback.drive(volume.data, "velocity_scale", obj, "speed", paths({"speed": "Speed"}))
+    stretch = playback.stretch_played(obj)
+    pace = "speed" if stretch == 1 else f"speed * {stretch}"
+    playback.drive(volume.data, "velocity_scale", obj, pace, paths({"speed": "Speed"}))
     for flag in ("hide_viewport", "hide_render"):
         playback.drive(volume, flag, obj, _HIDDEN, paths(_SHOWING) | {"hidden": flag})
     for label, attribute in ATTRIBUTES.items():
