@@ -11,7 +11,7 @@ from typing import NoReturn
 from .core.errors import InputError, ProcAnimError
 from .core.frame_folder import KEEP_CHOICES, QUALITIES
 from .core.typed_text import frame_range, picture_size
-from .terminal import leave
+from .terminal import leave, use_utf8
 
 #: `procanim flock`'s flags keep the classic program's names. Each sets one of ours.
 FLOCK_FLAGS = {
@@ -95,6 +95,16 @@ def parser() -> argparse.ArgumentParser:
     info = command("info", "show a file's simulations and their bakes", "blend")
     info.add_argument("--json", action="store_true")
 
+    takes = command("takes", "list the bakes that are kept, or go back to one", "blend")
+    takes.add_argument("--use", metavar="TAKE", help="play this take, and save the file")
+    clean = command("clean", "list the takes that no known file uses, or delete them", "blend")
+    clean.add_argument(
+        "--take", action="append", default=[], help="this one, even if used elsewhere; repeatable"
+    )
+    clean.add_argument("--delete", action="store_true", help="delete what is listed")
+    for listing in (takes, clean):
+        listing.add_argument("--object", metavar="NAME", help="only this simulation's")
+
     flock = command("flock", "bake a flock behind a leader file", "set", "frames", "draft")
     flock.add_argument("--leader", required=True, metavar="FILE", help="lines of t x y z")
     flock.add_argument("--loops", type=int, default=1, metavar="N")
@@ -149,7 +159,9 @@ def parser() -> argparse.ArgumentParser:
     showreel.add_argument("-o", "--output", default="showreel.mp4")
 
     for cut in (film, showreel):
-        cut.add_argument("--fps", type=int, choices=(24, 30))
+        cut.add_argument(
+            "--fps", type=float, help="such as 23.976, 25 or 60; by default the shots' own"
+        )
         cut.add_argument("--size", type=_size, metavar="WxH")
         cut.add_argument("--quality", choices=QUALITIES)
 
@@ -160,6 +172,7 @@ def parser() -> argparse.ArgumentParser:
 
 def main(arguments: list[str] | None = None) -> int:
     """Run one command. Returns 0 on success, 2 on bad input and 1 on failure."""
+    use_utf8()
     try:
         options = parser().parse_args(arguments)
         from . import commands  # Only now: importing bpy takes a second.

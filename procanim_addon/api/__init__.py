@@ -6,6 +6,7 @@ this package are not, and none may be named like a function, which would hide it
 
 from ..blender.lookup import simulations
 from ..blender.status import Status
+from ..blender.takes import Take
 from ..core.errors import InputError, ProcAnimError
 from ..core.progress import Progress
 from .bakes import bake, free, is_up_to_date, read_frame, restore, status
@@ -62,6 +63,7 @@ from .setup import (
     settings,
     update,
 )
+from .take_list import clean_up, takes, use_take
 from .wedges import Variant, Wedge, apply_wedge, read_wedge, wedge
 
 __all__ = [
@@ -75,6 +77,7 @@ __all__ = [
     "Progress",
     "Report",
     "Status",
+    "Take",
     "Variant",
     "Wedge",
     "add",
@@ -90,6 +93,7 @@ __all__ = [
     "bake",
     "charge_settings",
     "charges",
+    "clean_up",
     "clips",
     "collider_settings",
     "colliders",
@@ -130,6 +134,7 @@ __all__ = [
     "settings",
     "simulations",
     "status",
+    "takes",
     "train",
     "transplants",
     "unlabel_clip",
@@ -138,5 +143,6 @@ __all__ = [
     "update_clip",
     "update_constraint",
     "update_live",
+    "use_take",
     "wedge",
 ]

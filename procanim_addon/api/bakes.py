@@ -7,7 +7,7 @@ from contextlib import nullcontext
 import bpy
 import numpy as np
 
-from ..blender import baking, order, simulation, storage
+from ..blender import baking, order, simulation, storage, takes, units
 from ..blender import status as bake_status
 from ..blender.cluster import bakes as cluster_bakes
 from ..blender.crew import on_cluster
@@ -15,6 +15,7 @@ from ..blender.lookup import Target, frame_span, object_of, simulation_of, simul
 from ..blender.status import Status
 from ..core.cluster.dispatch import Cluster
 from ..core.errors import InputError, ProcAnimError, about
+from ..core.manifest import EditedManifest
 from ..core.progress import Notifier, Reporter, ignore
 
 
@@ -53,6 +54,8 @@ def bake_in_order(
     progress: Reporter,
     notify: Notifier,
 ) -> None:
+    if resume:
+        takes.take_up(targets)  # With the settings as they are now, a killed batch's may match.
     if cluster:
         cluster_bakes.bake(cluster, targets, resume, span, is_up_to_date, progress, notify)
         return
@@ -63,7 +66,10 @@ def bake_in_order(
 
 def is_up_to_date(obj: Target, frames: tuple[int, int] | None = None) -> bool:
     """Whether resuming would have nothing to do."""
-    state = status(obj)
+    try:
+        state = status(obj)
+    except EditedManifest:
+        return False
     wanted = frame_span(frames) or simulation.frame_range(object_of(obj))
     same_range = wanted == (state.frame_start, state.frame_end)
     return state.state == bake_status.BAKED and same_range and not state.can_resume
@@ -77,7 +83,7 @@ def status(obj: Target) -> Status:
 
 
 def read_frame(obj: Target, frame: int) -> dict[str, np.ndarray]:
-    """One baked frame in world space: `position`, `velocity`, `id` and what else the kind has."""
+    """One baked frame in world space and Blender units: `position`, `velocity`, `id` and more."""
     found = simulation_of(obj)
     with about(found.name):
         cache = storage.playing(found)
@@ -93,11 +99,14 @@ def read_frame(obj: Target, frame: int) -> dict[str, np.ndarray]:
             raise ProcAnimError(
                 f"frame {frame} is missing from {cache.folder}. Resume the bake or bake again."
             )
-        return cache.read_frame(manifest, int(frame))
+        return units.frame_in_scene(cache.read_frame(manifest, int(frame)), manifest.unit_scale)
 
 
-def free(obj: Target | None = None) -> None:
-    """Delete the bakes of one simulation, or of all, unless something else uses them."""
+def free(obj: Target | None = None, notify: Notifier = print) -> None:
+    """Delete the bake of one simulation, or of all, unless something else uses it.
+
+    Earlier takes stay. `notify` is told of a bake that is kept for another file.
+    """
     for target in (
         simulation.bakeable(simulations(), ignore) if obj is None else [simulation_of(obj)]
     ):
@@ -105,7 +114,9 @@ def free(obj: Target | None = None) -> None:
             simulation.require_editable(target)
             if run := baking.running.get(target.session_uid):
                 run.stop()
-            bake_status.free(target)
+            for kept, users in bake_status.free(target).items():
+                files = ", ".join(blend.name for blend in users)
+                notify(f"'{target.name}': {kept.folder.name} stays as a take, for {files}.")
 
 
 def restore(obj: Target) -> None:

@@ -13,12 +13,12 @@ from ..core import resources
 from ..core.cache import Bake, Manifest, new_bake_name
 from ..core.child import Child, start_worker
 from ..core.errors import InputError, ProcAnimError, about
-from ..core.files import link_or_copy, save_arrays, write_failure
+from ..core.files import NO_SPACE, link_or_copy, save_arrays, write_failure
 from ..core.job import Chunk, chunk_path
 from ..core.progress import Notifier, Pace, Progress, Reporter
 from ..core.stopwatch import Stopwatch
 from ..core.worker import DISK_FULL, REFUSED
-from . import adapters, playback, simulation, status, storage, user_folders
+from . import adapters, playback, simulation, status, storage, takes, timeline, user_folders
 from .curves import live
 from .fingerprint import fingerprint, matches
 from .mesh_proxy import flush_edits
@@ -26,6 +26,9 @@ from .sampling import SampledJob, sampler
 
 #: By the object's session_uid.
 running: dict[int, BakeRun] = {}
+
+#: Sampling waits while the solver has this many bytes of chunks unread.
+_BACKLOG = 64_000_000
 
 _CHANGED = "its inputs changed since this bake began, so it cannot be resumed. Bake it afresh."
 _UPDATED = (
@@ -63,6 +66,7 @@ class BakeRun:
             self._bake, self._manifest = attempt or _new_bake(obj, self._job, current, on_behalf)
             self._refuse_early(obj, current)
             self._next_chunk = 0
+            self._unread: dict[int, int] = {}  # Bytes by chunk.
             self._worker = self._start(obj, first, fresh=attempt is None)
         running[self._uid] = self
         storage.writing[self._bake.folder.name] = self._bake
@@ -78,9 +82,17 @@ class BakeRun:
             raise InputError(_UPDATED if manifest.job_hash in earlier else _CHANGED)
         if self._bake.folder.name in storage.writing:
             raise InputError("a copy of it is already resuming this bake. Wait for that one.")
+        if self._bake.is_redirected:
+            raise InputError(
+                f"{self._bake.folder} is a link to another folder, so it is not written to. "
+                "Bake afresh, or link the whole procanim_cache folder in its place."
+            )
         left = len(manifest.frames) - manifest.finished
         memory, disk = simulation.kind_of(obj).needs(self._job, left)
-        resources.require(memory, disk, self._bake.folder, simulation.kind_of(obj).bulk)
+        try:
+            resources.require(memory, disk, self._bake.folder, simulation.kind_of(obj).bulk)
+        except resources.DiskTooFull as error:
+            raise takes.with_clean_up_offer(error) from None
 
     def _start(self, obj: bpy.types.Object, first: Chunk | None, fresh: bool) -> Child:
         bake = self._bake
@@ -109,6 +121,15 @@ class BakeRun:
             raise InputError(_CHANGED)
         save_arrays(chunk_path(self._bake.job_folder, chunk.index), chunk.arrays)
         self._next_chunk = chunk.index + 1
+        self._unread[chunk.index] = sum(array.nbytes for array in chunk.arrays.values())
+
+    def _backlog(self) -> int:
+        """Bytes of the chunks that the worker has yet to read. It deletes each in turn."""
+        for index in list(self._unread):
+            if chunk_path(self._bake.job_folder, index).exists():
+                break
+            del self._unread[index]
+        return sum(self._unread.values())
 
     @property
     def worker_pid(self) -> int:
@@ -122,7 +143,8 @@ class BakeRun:
     @property
     def sampling(self) -> bool:
         """Whether polling sooner would get more done."""
-        return not self.cancelled and self._next_chunk < self._job.chunk_count
+        has_more = not self.cancelled and self._next_chunk < self._job.chunk_count
+        return has_more and self._backlog() < _BACKLOG
 
     def _object(self) -> bpy.types.Object | None:
         obj = simulation.by_uid(bpy.data.objects, self._uid)
@@ -177,24 +199,27 @@ class BakeRun:
                 while self.sampling and time.monotonic() < deadline:
                     self._send(sample.chunk(self._job, self._next_chunk))
         except OSError as error:
-            raise write_failure(self._bake.folder, error) from None
+            raise self._write_failure(error) from None
+
+    def _write_failure(self, error: OSError) -> ProcAnimError:
+        failure = write_failure(self._bake.folder, error)
+        return takes.with_clean_up_offer(failure) if error.errno in NO_SPACE else failure
 
     def _show_new_frames(self, obj: bpy.types.Object) -> None:
         before = self._manifest.finished
-        self._manifest = self._bake.manifest() or self._manifest
+        self._manifest = storage.usable_manifest(self._bake) or self._manifest
         if self._manifest.finished == before:
             return
         storage.relink(obj)
         # Only if the frame on screen has just arrived: evaluating a big flock takes a while.
-        shown = playback.frame_shown(obj, simulation.scene_of(obj).frame_current)
+        shown = playback.frame_shown(obj, timeline.now(simulation.scene_of(obj)))
         shown = min(max(shown, self._job.frame_start), self._job.frame_end) - self._job.frame_start
         if before - 1 < shown < self._manifest.finished:
             playback.reload(obj)
 
     def _worker_failure(self) -> ProcAnimError:
         if self._worker.process.returncode == DISK_FULL:
-            full = OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-            return write_failure(self._bake.folder, full)
+            return self._write_failure(OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)))
         reported, text = self._worker.failure()
         # What stops another kind's solver is a failure, with that exit code, whatever the cause.
         if reported and self.keyed and self._worker.process.returncode == REFUSED:
@@ -236,13 +261,12 @@ class BakeRun:
 
     def _finish(self, failed: bool) -> None:
         self.abandon()
-        name, obj = self._bake.folder.name, simulation.by_uid(bpy.data.objects, self._uid)
+        obj = simulation.by_uid(bpy.data.objects, self._uid)
         if obj is None or not simulation.is_simulation(obj):
             return
         self._manifest = storage.readable_manifest(self._bake) or self._manifest
         try:
-            if bpy.data.filepath and self._bake.folder.parent != storage.root():
-                self._bake.copy_to(Bake(storage.root() / name))  # It was saved elsewhere meanwhile.
+            storage.follow_file(self._bake)
         except OSError as error:
             print(f"ProcAnim: '{obj.name}' plays from its old cache folder, because: {error}")
         settle(obj, self._bake, self._manifest, failed, self.cancelled)
@@ -286,6 +310,7 @@ def prepare(obj: bpy.types.Object) -> str:
 def take_over(obj: bpy.types.Object, bake: Bake) -> None:
     """Play the new bake, and keep the best earlier one to fall back on."""
     storage.previews.pop(obj.session_uid, None)
+    storage.note_written(bake)
     earlier = [name for name in storage.names(obj) if name != bake.folder.name]
     whole = [name for name in earlier if status.is_whole(storage.locate(obj, name))]
     storage.assign(obj, bake.folder.name, next(iter(whole + earlier), ""))
@@ -333,5 +358,7 @@ def _new_bake(
         job_hash=job.digest(),
         reads=[job.gas.reference] if job.gas else [],
         unit_scale=job.unit_scale,
+        owner=obj.name,
+        lineage=takes.next_lineage(obj),
     )
-    return Bake(storage.root() / name), manifest
+    return storage.create(name), manifest

@@ -5,7 +5,6 @@ from __future__ import annotations
 import itertools
 import keyword
 import math
-import os
 import re
 import secrets
 import sys
@@ -18,6 +17,7 @@ import bpy
 
 from ..core.errands import Errand
 from ..core.errors import InputError, ProcAnimError, reason, unknown
+from ..core.files import is_writable
 from . import dependencies, scratch
 from .handlers import scratch_save
 
@@ -102,7 +102,7 @@ def scratch_copy() -> Iterator[Path]:
     """The open file as it is now, for a second Blender. It plays from the caches where they are."""
     # Beside the original, so that paths starting with // hold, wherever they are stored.
     folder = Path(bpy.data.filepath).parent
-    if not bpy.data.filepath or not os.access(folder, os.W_OK):
+    if not bpy.data.filepath or not is_writable(folder):
         folder = Path(bpy.app.tempdir)
     copy = folder / f".procanim-copy-{secrets.token_hex(4)}.blend"
     try:

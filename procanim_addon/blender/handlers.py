@@ -10,7 +10,7 @@ from typing import Any
 import bpy
 from bpy.app import handlers
 
-from . import baking, events, models, storage
+from . import baking, events, file_stamps, models, simulation, storage, takes
 from .curves import live
 from .motion import training
 from .preview import live as previews
@@ -33,7 +33,8 @@ def scratch_save() -> Iterator[None]:
 
 
 @handlers.persistent
-def _before_load(*_: Any) -> None:
+def _before_load(blend: str, *_: Any) -> None:
+    file_stamps.note(blend)  # Now, so that a save during a long load counts as a change.
     previews.stop_all()
     for run in list(baking.running.values()):
         run.stop()
@@ -44,17 +45,20 @@ def _before_load(*_: Any) -> None:
 def _after_load(*_: Any) -> None:
     storage.close_file()
     storage.after_load()
+    takes.take_up(simulation.all_simulations())
 
 
 @handlers.persistent
 def _before_save(blend: str, *_: Any) -> None:
     if blend and not _saving_scratch_copy:
+        takes.take_up(simulation.all_simulations())  # Such as a batch job's, made meanwhile.
         storage.before_save(blend)
 
 
 @handlers.persistent
 def _after_save(blend: str, *_: Any) -> None:
     if blend and not _saving_scratch_copy:
+        file_stamps.note(blend)
         storage.after_save(blend)
 
 
@@ -88,7 +92,9 @@ def _at_exit() -> None:
 
 
 def _once_data_is_there() -> None:
+    file_stamps.note(bpy.data.filepath, unless_known=True)
     storage.after_load()
+    takes.take_up(simulation.all_simulations())
     live.watch()
 
 

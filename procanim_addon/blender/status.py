@@ -8,7 +8,7 @@ from pathlib import Path
 
 import bpy
 
-from ..core.cache import Bake, Manifest
+from ..core.cache import Bake, Manifest, name_hint
 from . import adapters, gas_source, simulation, storage
 from .fingerprint import fingerprint, matches
 
@@ -28,6 +28,8 @@ class Status:
     can_resume: bool = False
     #: An unfinished re-bake is playing, and the complete bake before it is still there.
     can_restore: bool = False
+    #: The name of a newer, finished take that the file never saved, for `use_take`.
+    offered_take: str = ""
 
 
 def frames_done(bake: Bake, manifest: Manifest) -> int:
@@ -60,7 +62,7 @@ def content_hash(manifest: Manifest) -> str:
     return hashlib.sha256(hashes.encode()).hexdigest()[:16]
 
 
-def _is_current(obj: bpy.types.Object, manifest: Manifest, current: str) -> bool:
+def is_current(obj: bpy.types.Object, manifest: Manifest, current: str) -> bool:
     """Whether a bake was made from the present inputs. `current` is the object's fingerprint."""
     if not matches(obj, manifest, current):
         return False
@@ -75,12 +77,43 @@ def _is_current(obj: bpy.types.Object, manifest: Manifest, current: str) -> bool
 def unfinished(obj: bpy.types.Object, current: str) -> tuple[Bake, Manifest] | None:
     """The object's newest bake, if that can be gone on with. `current` is its fingerprint."""
     located = (storage.locate(obj, name) for name in storage.names(obj))
-    candidates = [(bake, manifest) for bake in located if bake and (manifest := bake.manifest())]
-    candidates += [s for s in storage.strays() if s[1].fingerprint == current and not s[1].complete]
+    candidates = [(b, manifest) for b in located if b and (manifest := storage.usable_manifest(b))]
+    candidates += [
+        (bake, manifest)
+        for bake, manifest in storage.unclaimed()
+        if not manifest.complete and matches(obj, manifest, current)
+    ]
     newest = max(candidates, key=lambda candidate: candidate[1].created, default=None)
     if newest is None or (is_whole(newest[0]) and not _lacks_keys(obj, newest[0])):
         return None
     return newest
+
+
+def lineage(bake: Bake | None) -> str:
+    """What all the takes of one simulation have in common."""
+    manifest = storage.readable_manifest(bake)
+    return manifest.lineage or bake.folder.name if bake and manifest else ""
+
+
+def is_take_of(obj: bpy.types.Object, bake: Bake, manifest: Manifest) -> bool:
+    """Whether it has the object's lineage, or this file made it under the object's name."""
+    if manifest.kind != obj.procanim.kind:
+        return False
+    if (manifest.lineage or bake.folder.name) == lineage(storage.playing(obj)):
+        return True
+    # Format 1 has the object's name only as the folder's.
+    hinted = not manifest.owner and bake.folder.name.startswith(f"{name_hint(obj.name)}-")
+    return (hinted or manifest.owner == obj.name) and storage.made_by_this_file(manifest)
+
+
+def _offered_take(obj: bpy.types.Object, playing: Manifest | None) -> str:
+    newer = (
+        (manifest.created, bake.folder.name)
+        for bake, manifest in storage.unclaimed()
+        if manifest.complete and manifest.created > (playing.created if playing else 0)
+        if is_take_of(obj, bake, manifest) and is_whole(bake) and not bake.is_locked()
+    )
+    return max(newer, default=(0, ""))[1]
 
 
 def status(obj: bpy.types.Object) -> Status:
@@ -89,9 +122,11 @@ def status(obj: bpy.types.Object) -> Status:
     manifest = bake.manifest() if bake else None
     baking = obj.procanim.bake in storage.writing
     attempt = None if baking else unfinished(obj, current)
-    can_resume = attempt is not None and _is_current(obj, attempt[1], current)
+    can_resume = attempt is not None and is_current(obj, attempt[1], current)
+    offered = "" if baking or simulation.is_linked(obj) else _offered_take(obj, manifest)
     if bake is None:
-        return Status(NOT_BAKED, *simulation.frame_range(obj), can_resume=can_resume)
+        start, end = simulation.frame_range(obj)
+        return Status(NOT_BAKED, start, end, can_resume=can_resume, offered_take=offered)
 
     done = frames_done(bake, manifest) if manifest else 0
     if baking:
@@ -100,7 +135,7 @@ def status(obj: bpy.types.Object) -> Status:
         state, done = PARTLY_BAKED if adapters.keys_of(obj).delivered(obj) else NOT_BAKED, 0
     elif manifest is None or (manifest.finished and not done):
         state = CACHE_MISSING
-    elif not _is_current(obj, manifest, current) and not simulation.is_linked(obj):
+    elif not is_current(obj, manifest, current) and not simulation.is_linked(obj):
         state = OUT_OF_DATE  # Never a link, which was baked in another scene.
     else:
         state = BAKED if done == len(manifest.frames) else PARTLY_BAKED
@@ -111,10 +146,11 @@ def status(obj: bpy.types.Object) -> Status:
     if simulation.is_keyed(obj):  # Only the bake that its action is from.
         can_restore = can_restore and obj.procanim.spare == adapters.keys_of(obj).delivered(obj)
     size = sum(bake.sizes().values())
-    return Status(state, start, end, done, bake.folder, size, can_resume, can_restore)
+    return Status(state, start, end, done, bake.folder, size, can_resume, can_restore, offered)
 
 
-def free(obj: bpy.types.Object) -> None:
+def free(obj: bpy.types.Object) -> dict[Bake, list[Path]]:
+    """Returns the bakes that stay, each with the other files that use it."""
     attempt = unfinished(obj, fingerprint(obj))
     adapters.keys_of(obj).withdraw(obj)
-    storage.free(obj, also=[attempt[0]] if attempt else [])
+    return storage.free(obj, also=[attempt[0]] if attempt else [])

@@ -2,35 +2,42 @@
 
 An object stores only the names of its bakes' folders. Their place, and the paths in its modifier,
 follow from where the .blend is.
+
+Nobody can know which files use a bake, since they are copied, archived and restored. So a bake
+goes by itself only if this Blender made it and has not saved it in any file.
 """
 
 from __future__ import annotations
 
 import contextlib
 import os
-import time
 from pathlib import Path
 
 import bpy
 
-from ..core import blend_files
-from ..core.cache import Bake, Manifest, is_bake_name
+from ..core import blend_files, identity, take_record
+from ..core.cache import Bake, Manifest, bakes_in, is_bake_name
 from ..core.errors import ProcAnimError
-from ..core.files import Lock
+from ..core.files import Lock, for_blender, relative, remove, write_failure
+from ..core.manifest import EditedManifest
 from . import adapters, compat, playback, simulation, user_folders
 from .explosion import volume
 from .publish import readers
 
 CACHE_FOLDER = "procanim_cache"
 PREVIEW_PREFIX = "procanim-live-"
-_UNSAVED_DAYS = 7
 
 #: Each object's (bake, spare) by session_uid. Undo does not bring back files, so it is not allowed
 #: to bring back their names; and a deleted object's bakes stay, since undo does bring it back.
 _assigned: dict[int, tuple[str, str]] = {}
-#: Names that this file has used since it was opened.
+#: The same, as the file on disk has them.
+_on_disk: dict[int, tuple[str, str]] = {}
+#: Names that this file has used since it was opened, and those baked into since it was saved.
 _used: set[str] = set()
-#: Locks on bakes that no saved file speaks for yet, so that no other Blender clears them.
+_written: set[str] = set()
+#: Bakes that this Blender made and that no file has saved. No others go unasked.
+_never_saved: set[Bake] = set()
+#: Locks on bakes that no saved file speaks for yet, so that no other Blender takes them.
 _held: dict[Path, Lock] = {}
 #: Bakes being written now, by name.
 writing: dict[str, Bake] = {}
@@ -78,6 +85,13 @@ def readable_manifest(bake: Bake | None) -> Manifest | None:
     return None
 
 
+def usable_manifest(bake: Bake | None) -> Manifest | None:
+    """For baking again and freeing, which pass over an edited one but refuse a newer one."""
+    with contextlib.suppress(EditedManifest):
+        return bake.manifest() if bake else None
+    return None
+
+
 def assign(obj: bpy.types.Object, bake: str, spare: str = "") -> None:
     _used.update(names(obj), [bake, spare])
     obj.procanim.bake, obj.procanim.spare = bake, spare
@@ -97,23 +111,24 @@ def relink(obj: bpy.types.Object, saving_to: Path | None = None) -> None:
     bake = preview or bake
     if bake is None:
         playback.set_inputs(modifier, playback.cache_inputs("", None))
+        playback.suit_scene(modifier, None)
         readers.follow(obj, "", False)
         volume.follow(obj, "")
         return
     manifest = readable_manifest(bake)
     if preview and manifest:  # It holds the last frame that it has.
         manifest.frame_end = manifest.frame_start + manifest.finished - 1
-    beside = bpy.data.filepath and bake.folder.parent == root_of(obj)
+    beside = bpy.data.filepath and identity.same(bake.folder.parent, root_of(obj))
     if saving_to:
-        relative = bake.folder.name in writing or (saving_to / bake.folder.name).exists()
-        relative = relative or manifest is None
+        is_relative = bake.folder.name in writing or (saving_to / bake.folder.name).exists()
+        is_relative = is_relative or manifest is None
     else:
-        relative = beside and compat.RELATIVE_IMPORT_PATHS
-    folder = f"//{CACHE_FOLDER}/{bake.folder.name}" if relative else bake.folder.as_posix()
+        is_relative = beside and compat.RELATIVE_IMPORT_PATHS
+    folder = f"//{CACHE_FOLDER}/{bake.folder.name}" if is_relative else for_blender(bake.folder)
     published = readers.follow(obj, bake.folder.name, manifest is not None)
     if manifest:  # Else leave the paths be: the cache may only be on its way here.
         play(modifier, folder, manifest)
-        copied = saving_to and relative and bake.folder.name not in writing
+        copied = saving_to and is_relative and bake.folder.name not in writing
         home = str(saving_to if copied else bake.folder.parent)
         if preview is None and obj.procanim.home != home:  # Any assignment evaluates it anew.
             obj.procanim.home = home
@@ -130,25 +145,63 @@ def play(modifier: bpy.types.NodesModifier, folder: str, manifest: Manifest) -> 
     if not playback.has_input(modifier, playback.HAS_COARSE_SURFACE):
         own.pop(playback.HAS_COARSE_SURFACE, None)
     playback.set_inputs(modifier, playback.cache_inputs(folder, manifest) | own)
+    playback.suit_scene(modifier, manifest)
 
 
 def _before_remapping(folder: str, saving_to: Path | None) -> str:
     """What Save As turns into `folder`: unlike a modifier's input, a volume's path is remapped."""
     if not (saving_to and bpy.data.filepath and folder.startswith("//")):
         return folder
-    target = saving_to.parent / folder[2:]
-    try:
-        return "//" + Path(os.path.relpath(target, Path(bpy.data.filepath).parent)).as_posix()
-    except ValueError:  # On another drive.
-        return target.as_posix()
+    path = relative(saving_to.parent / folder[2:], Path(bpy.data.filepath).parent)
+    return path if Path(path).is_absolute() else f"//{path}"
 
 
 def bring(obj: bpy.types.Object, target: Path) -> None:
     """Give the cache root `target` its own copy of an object's bakes."""
     for name in names(obj):
         bake = locate(obj, name)
-        if bake and name not in writing and bake.folder.parent != target and bake.sizes():
+        if bake and name not in writing and bake.sizes():
             bake.copy_to(Bake(target / name))
+
+
+def follow_file(bake: Bake) -> None:
+    """Copy a bake that has just ended to where the file was saved meanwhile."""
+    copy = Bake(root() / bake.folder.name)
+    if bpy.data.filepath and not identity.same(bake.folder, copy.folder):
+        bake.copy_to(copy)
+        if any(copy.folder.name in saved for saved in _on_disk.values()):
+            take_record.note(copy, Path(bpy.data.filepath), uses=True)
+
+
+def create(name: str) -> Bake:
+    """A new bake of the open file. Unless it is saved, it goes once it has been replaced."""
+    bake = Bake(root() / name)
+    _never_saved.add(bake)
+    return bake
+
+
+def keep(bake: Bake) -> None:
+    """Let a bake stay as a take after it has been replaced, though no file has saved it."""
+    _never_saved.discard(bake)
+    let_go(bake.folder)
+
+
+def note_written(bake: Bake) -> None:
+    _written.add(bake.folder.name)
+
+
+def on_disk(obj: bpy.types.Object) -> tuple[str, str]:
+    """The object's bake and spare as the file was opened or last saved."""
+    return _on_disk.get(obj.session_uid, ("", ""))
+
+
+def with_unsaved_bakes() -> list[bpy.types.Object]:
+    """The simulations whose bakes the file on disk does not have as they now are."""
+    return [
+        obj
+        for obj in _own()
+        if (obj.procanim.bake, obj.procanim.spare) != on_disk(obj) or _written & set(names(obj))
+    ]
 
 
 def hold(bake: Bake) -> bool:
@@ -162,6 +215,11 @@ def hold(bake: Bake) -> bool:
     return True
 
 
+def is_busy(bake: Bake) -> bool:
+    """Whether another Blender is baking it, or holds it unsaved."""
+    return bake.folder not in _held and bake.is_locked()
+
+
 def let_go(folder: Path) -> None:
     if lock := _held.pop(folder, None):
         lock.release()
@@ -172,64 +230,112 @@ def delete(bake: Bake) -> None:
     bake.delete()
 
 
-def _named_by_objects() -> set[str]:
-    local = (obj for obj in simulation.all_simulations() if not obj.library)
-    return {name for obj in local for name in names(obj)}
+def _own() -> list[bpy.types.Object]:
+    return [obj for obj in simulation.all_simulations() if not obj.library]
+
+
+def named_by_objects() -> set[str]:
+    return {name for obj in _own() for name in names(obj)}
+
+
+def delete_as_asked(bake: Bake) -> None:
+    """Delete a bake, or say which of its files will not go."""
+    if is_busy(bake):
+        raise ProcAnimError(f"another Blender is using {bake.folder}. Close that, then clean up.")
+    delete(bake)
+    for name in () if bake.is_redirected else bake.sizes():
+        try:
+            remove(bake.folder / name)  # This waits for a player or a scanner to let go.
+        except OSError as error:
+            raise write_failure(bake.folder, error) from None
+    bake.delete()
 
 
 def _in_use() -> set[str]:
-    return _named_by_objects().union(writing, *_assigned.values())
+    return named_by_objects().union(writing, *_assigned.values())
 
 
-def _bakes_in(folder: Path) -> list[Bake]:
-    return [Bake(path) for path in sorted(folder.glob("*-pa*")) if is_bake_name(path.name)]
+def is_this_file(blend: Path | str) -> bool:
+    return bool(blend and bpy.data.filepath) and identity.same(blend, bpy.data.filepath)
 
 
-def strays() -> list[tuple[Bake, Manifest]]:
-    """Bakes that this file made but never saved, as when Blender was killed while baking."""
-    taken = _in_use() | _used
-    found = []
-    for bake in _bakes_in(root()) if bpy.data.filepath else ():
-        manifest = None if bake.folder.name in taken else readable_manifest(bake)
-        if manifest and manifest.blend == bpy.data.filepath:
+def made_by_this_file(manifest: Manifest) -> bool:
+    """Also if the project has moved since, and left no file at the old place."""
+    if not (manifest.blend and bpy.data.filepath):
+        return False
+    maker = Path(manifest.blend.replace("\\", "/"))
+    moved = maker.name == Path(bpy.data.filepath).name and not os.path.exists(manifest.blend)
+    return moved or is_this_file(manifest.blend)
+
+
+def unclaimed() -> list[tuple[Bake, Manifest]]:
+    """Bakes that were made for this file and that it does not know of.
+
+    Blender was killed before it saved, or the file was saved over by one that had not seen them.
+    """
+    known, found = _in_use() | _used, []
+    for bake in bakes_in(root()) if bpy.data.filepath else ():
+        if bake.folder.name in known:
+            continue
+        recorded = bake.take_record.exists()
+        if recorded and not take_record.is_saved_by(bake, Path(bpy.data.filepath)):
+            continue
+        manifest = readable_manifest(bake)
+        if manifest and (recorded or made_by_this_file(manifest)):
             found.append((bake, manifest))
     return found
 
 
-def _other_file_uses(bake: Bake, but: Path | None = None) -> bool:
+def users(bake: Bake) -> list[Path]:
+    """The saved files that are known to use a bake, or may yet take it up. There may be more."""
     manifest = readable_manifest(bake)
-    project = bake.folder.parent.parent
-    return blend_files.any_uses(project, bake.folder.name, manifest.created if manifest else 0, but)
+    project, created = bake.folder.parent.parent, manifest.created if manifest else 0
+    found = [*take_record.saved_by(bake), *blend_files.users(project, bake.folder.name, created)]
+    if manifest and bake not in _never_saved and not bake.take_record.exists():
+        found += [Path(manifest.blend)] * os.path.isfile(manifest.blend)
+    return list({os.path.realpath(blend): blend for blend in found}.values())
 
 
-def _is_old(manifest: Manifest | None) -> bool:
-    return manifest is not None and time.time() - manifest.created > _UNSAVED_DAYS * 24 * 3600
+def other_users(bake: Bake) -> list[Path]:
+    return [blend for blend in users(bake) if not is_this_file(blend)]
 
 
 def sweep() -> None:
-    """Delete this file's bakes that neither an object nor a saved .blend uses."""
+    """Delete the bakes that this Blender made, never saved, and has since replaced."""
     in_use = _in_use()
-    # An unfinished stray may yet be resumed, so it gets some days.
-    abandoned = [bake for bake, manifest in strays() if manifest.complete or _is_old(manifest)]
-    for bake in [*(Bake(root() / name) for name in _used - in_use if name), *abandoned]:
-        if is_bake_name(bake.folder.name) and bake.folder.exists() and not _other_file_uses(bake):
+    for bake in [b for b in _never_saved if b.folder.name in _used - in_use]:
+        if not users(bake):
             delete(bake)
-    for bake in _bakes_in(user_folders.unsaved_bakes()):
-        name = bake.folder.name
-        moved = bpy.data.filepath and name not in writing and (root() / name / "bake.json").exists()
-        if moved or (name not in in_use and (name in _used or _is_old(readable_manifest(bake)))):
-            delete(bake)
+        _never_saved.discard(bake)
+    _finish_moves()
 
 
-def free(obj: bpy.types.Object, also: list[Bake]) -> None:
-    """Forget an object's bakes, and delete those that no other object or .blend uses."""
+def _finish_moves() -> None:
+    """Delete from Blender's user folder the bakes that the file's first save has copied out."""
+    for name in named_by_objects() - writing.keys() if bpy.data.filepath else ():
+        original, copy = Bake(user_folders.unsaved_bakes() / name), Bake(root() / name)
+        manifest = readable_manifest(original)
+        moved = manifest is not None and manifest == readable_manifest(copy)
+        if moved and not identity.same(original.folder, copy.folder) and not other_users(original):
+            delete(original)
+
+
+def free(obj: bpy.types.Object, also: list[Bake]) -> dict[Bake, list[Path]]:
+    """Forget an object's bakes and delete them. Returns those that stay for other files' sake."""
     bakes = [*filter(None, (locate(obj, name) for name in names(obj))), *also]
     assign(obj, "")
-    in_use, this_file = _in_use(), Path(bpy.data.filepath)
+    _used.update(bake.folder.name for bake in also)
+    in_use, kept = _in_use(), {}
     for bake in bakes:
-        ours = bake.folder.parent in (root(), user_folders.unsaved_bakes())
-        if ours and bake.folder.name not in in_use and not _other_file_uses(bake, but=this_file):
-            delete(bake)
+        roots = root(), user_folders.unsaved_bakes()
+        ours = any(identity.same(bake.folder.parent, each) for each in roots)
+        if not ours or bake.folder.name in in_use:
+            continue
+        if others := other_users(bake):
+            kept[bake] = others
+        elif not is_busy(bake):
+            delete_as_asked(bake)
+    return kept
 
 
 def _remove_orphans() -> None:
@@ -259,6 +365,17 @@ def after_undo() -> None:
 
 
 def after_load() -> None:
+    _note_on_disk()
+    _relink_all()
+
+
+def _note_on_disk() -> None:
+    _written.clear()
+    _on_disk.clear()
+    _on_disk.update((obj.session_uid, (obj.procanim.bake, obj.procanim.spare)) for obj in _own())
+
+
+def _relink_all() -> None:
     _remove_orphans()
     for obj in simulation.all_simulations():
         if not obj.library:
@@ -270,35 +387,56 @@ def after_load() -> None:
 
 def before_save(blend: str) -> None:
     _remove_orphans()
+    target = root_for(blend)
+    if bpy.data.filepath and not is_this_file(blend):  # The file that is left behind is a user.
+        for name in filter(is_bake_name, {name for saved in _on_disk.values() for name in saved}):
+            take_record.note(Bake(root() / name), Path(bpy.data.filepath), uses=True)
     for obj in simulation.all_simulations():
         if simulation.is_linked(obj):
             continue
         try:
-            bring(obj, root_for(blend))
+            bring(obj, target)
         except OSError as error:
             print(f"ProcAnim: '{obj.name}' plays from its old cache folder, because: {error}")
             for name in names(obj):
-                if not (root_for(blend) / name / "bake.json").exists():
-                    Bake(root_for(blend) / name).delete()
+                unfinished_copy = Bake(target / name)
+                if not (unfinished_copy.is_redirected or (target / name / "bake.json").exists()):
+                    unfinished_copy.delete()
+        _record_use(obj, blend)
         with contextlib.suppress(ProcAnimError):
-            relink(obj, saving_to=root_for(blend))
+            relink(obj, saving_to=target)
+
+
+def _record_use(obj: bpy.types.Object, blend: str) -> None:
+    """Ahead of the save, so that a crash on the way errs towards keeping the bakes."""
+    for bake in filter(None, (locate(obj, name) for name in names(obj))):
+        copy = Bake(root_for(blend) / bake.folder.name)
+        played = copy if (copy.folder / "bake.json").exists() else bake
+        take_record.note(played, Path(blend), uses=True)
+        if identity.same(played.folder, bake.folder):
+            _never_saved.discard(bake)
 
 
 def after_save(blend: str) -> None:
-    saved = _named_by_objects()
+    saved = named_by_objects()
     blend_files.remember(Path(blend), saved)
-    for folder in [f for f in _held if f.name in saved and f.name not in writing]:
-        if bpy.data.filepath:
+    for bake in (Bake(root_for(blend) / name) for name in _used - saved if is_bake_name(name)):
+        if bake not in _never_saved and bake.folder.exists():
+            take_record.note(bake, Path(blend), uses=False)
+    if is_this_file(blend):
+        _note_on_disk()
+        for folder in [f for f in _held if f.name in saved and f.name not in writing]:
             let_go(folder)
-    after_load()
+    _relink_all()
     sweep()
 
 
 def close_file() -> None:
-    """Forget the open file. Without a window there is no autosave to keep unsaved bakes for."""
+    """Forget the open file. Without a window, nothing can ever open an untitled file's bakes."""
     for folder in list(_held):
         let_go(folder)
-        if bpy.app.background and folder.parent.name != CACHE_FOLDER:
-            Bake(folder).delete()
-    _assigned.clear()
-    _used.clear()
+    for bake in _never_saved if bpy.app.background else ():
+        if bake.folder.parent == user_folders.unsaved_bakes() and not users(bake):
+            bake.delete()
+    for known in (_assigned, _on_disk, _used, _written, _never_saved):
+        known.clear()

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import bpy
 
-from ..core.files import nearest_existing
+from ..core.files import is_writable
 
 _PACKAGE = __package__.rpartition(".")[0]
 
@@ -26,9 +26,13 @@ def _working_folder(name: str) -> Path:
         home = Path(bpy.utils.extension_path_user(_PACKAGE))
     else:
         home = Path(bpy.utils.user_resource("DATAFILES")) / "procanim"
-    if home.is_absolute() and os.access(nearest_existing(home), os.W_OK):
+    if home.is_absolute() and _can_write_in(home):
         return home / name
     return _private_folder() / name  # Render farms often have no home to write in.
+
+
+#: Panels ask on every redraw, and finding out means writing a file.
+_can_write_in = functools.cache(is_writable)
 
 
 @functools.cache

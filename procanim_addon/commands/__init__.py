@@ -18,6 +18,7 @@ _MODULES = {
     **dict.fromkeys(("demo", "new", "flock"), "staging"),
     **dict.fromkeys(("bake", "render"), "batch"),
     **dict.fromkeys(("publish", "pack"), "publishing"),
+    **dict.fromkeys(("takes", "clean"), "takes"),
     "wedge": "wedges",
     "film": "films",
     "showreel": "reel",

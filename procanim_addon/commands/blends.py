@@ -8,9 +8,10 @@ from pathlib import Path
 
 import bpy
 
-from ..blender.blends import open_scene
+from ..blender import file_stamps
+from ..blender.blends import open_scene, save
 from ..blender.render_request import output_path
-from ..core.errors import InputError
+from ..core.errors import InputError, ProcAnimError
 
 
 def opened(options: Namespace) -> AbstractContextManager[None]:
@@ -25,4 +26,12 @@ def new_file(options: Namespace, *suffixes: str) -> Path:
     path = output_path(options.output, *suffixes)
     if path.suffix.lower() == ".blend" and path.exists() and not options.force:
         raise InputError(f"{path} exists. Choose another name, or add --force to replace it.")
+    file_stamps.note(path)
     return path
+
+
+def save_new(path: Path) -> None:
+    """Save as a `new_file`, unless someone has saved one of that name since."""
+    if not file_stamps.is_unchanged(path):
+        raise ProcAnimError(f"{path} was saved by someone else meanwhile. Choose another name.")
+    save(path)

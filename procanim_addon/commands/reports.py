@@ -11,6 +11,7 @@ import bpy
 
 from .. import api
 from ..blender import adapters, simulation, user_folders
+from ..blender.status import OUT_OF_DATE
 from ..core import presets as preset_files
 from ..core.errors import InputError
 from ..core.resources import in_units
@@ -27,16 +28,20 @@ def presets(_: Namespace) -> str:
     return "\n".join(lines)
 
 
-def describe(obj: bpy.types.Object) -> str:
+def describe(obj: bpy.types.Object, stale: bool = False) -> str:
+    """One line on its bake. `stale` is for one that is up to date only in this copy of the file."""
     state = api.status(obj)
-    text = f"{obj.name} ({obj.procanim.kind}): {state.state}, "
+    text = f"{obj.name} ({obj.procanim.kind}): {OUT_OF_DATE if stale else state.state}, "
     text += f"{state.frames_done} of frames {state.frame_start}-{state.frame_end}"
     return f"{text}, {in_units(state.size)} in {state.folder}" if state.folder else text
 
 
 def _remarks(obj: bpy.types.Object) -> list[str]:
     keys = adapters.keys_of(obj)
-    return [f"  {remark}" for remark in (*keys.eclipsed(obj), *keys.remarks(obj))]
+    remarks = [*keys.eclipsed(obj), *keys.remarks(obj)]
+    if take := api.status(obj).offered_take:
+        remarks.append(f"A finished bake was never saved. To play it: procanim takes --use {take}")
+    return [f"  {remark}" for remark in remarks]
 
 
 def _report(obj: bpy.types.Object) -> dict[str, object]:

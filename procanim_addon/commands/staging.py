@@ -16,7 +16,7 @@ from ..blender.flock import classic
 from ..blender.render_request import output_path
 from ..cli import FLOCK_FLAGS
 from ..terminal import note
-from .blends import new_file
+from .blends import new_file, save_new
 from .reports import describe
 
 
@@ -33,7 +33,8 @@ def _bake_and_render(output: Path, options: Namespace) -> str:
         save(Path(folder, "shot.blend"))
         for obj in order.in_order(api.simulations()):
             api.bake(obj, progress=options.progress, notify=note)
-        api.render(output, (start, end), options.quality, options.keep_frames, options.progress)
+        asked = output, (start, end), options.quality, options.keep_frames
+        api.render(*asked, options.progress, notify=note)
         api.free()
     return f"Wrote {output}"
 
@@ -51,7 +52,7 @@ def new(options: Namespace) -> str:
     start_empty()
     obj = api.add_demo(options.preset, options.clips, note)
     apply(options.set, [obj])
-    save(output)
+    save_new(output)
     ready = (
         f", with the {sim.procanim.kind} '{sim.name}' ready to bake" for sim in api.simulations()
     )
@@ -73,5 +74,5 @@ def flock(options: Namespace) -> str:
     if options.frames:
         bpy.context.scene.frame_start, bpy.context.scene.frame_end = options.frames
     api.bake(obj, progress=options.progress, notify=note)
-    save(output)
+    save_new(output)
     return f"Wrote {output}\n{describe(obj)}"

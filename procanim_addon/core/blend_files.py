@@ -1,7 +1,7 @@
 """Finds out which bakes a .blend file uses, without opening it.
 
-A .blend copied in a file manager shares its original's cache, and nobody was told. So before a
-bake is deleted, the files beside the cache are searched for its name.
+A .blend copied in a file manager shares its original's cache, and nobody was told. Finding a
+bake's name in a file is a reason to keep the bake; not finding it is never a reason to delete it.
 """
 
 from __future__ import annotations
@@ -66,15 +66,14 @@ def _tokens(blend: Path) -> set[str] | None:
     return _known[blend][1]
 
 
-def any_uses(folder: Path, bake_name: str, created: float, but: Path | None = None) -> bool:
-    """Whether a .blend in `folder`, other than `but`, names the bake or might."""
-    for blend in folder.glob("*.blend"):
+def users(folder: Path, bake_name: str, created: float) -> Iterator[Path]:
+    """The .blend files in `folder` that name the bake, or cannot be read."""
+    for blend in sorted(folder.glob("*.blend")):
         try:
-            if blend == but or blend.stat().st_mtime < created - _CLOCK_SLACK:
+            if blend.stat().st_mtime < created - _CLOCK_SLACK:
                 continue
             tokens = _tokens(blend)
         except FileNotFoundError:
             continue
         if tokens is None or _token(bake_name) in tokens:
-            return True
-    return False
+            yield blend

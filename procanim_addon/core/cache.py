@@ -3,26 +3,27 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import json
 import math
 import os
 import re
 import secrets
-import time
 import zipfile
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from . import grids, ply
+from . import grids, identity, ply
 from .errors import ProcAnimError
 from .files import TEMPORARY, Lock, atomic, link_or_copy, load_arrays, save_arrays
 from .job import Arrays
 from .kinds import KINDS, Outputs, kind_named
+from .manifest import ACTION, Manifest
+from .manifest import read as read_manifest
 from .settings import Values
 
-FORMAT = 1
 #: The viewport reads a copy with only this many points.
 PREVIEW_POINTS = 100_000
 
@@ -34,8 +35,6 @@ _KEPT = (
     r"bake\.json(\.bak)?|checkpoint\.npz|(points(_preview)?_-?\d+|static_(springs|rest|bevel))\.ply"
     r"|volume_-?\d+\.vdb|wind_-?\d+\.npy|surface(_preview)?_-?\d+\.ply|action\.npz|graph\.npz"
 )
-#: The one output of a keyed kind.
-ACTION = "action"
 #: Of the outputs that are not PLY.
 _SUFFIXES = {"volume": ".vdb", "wind": ".npy"}
 _IS_WHOLE = {".ply": ply.is_whole, ".vdb": grids.is_whole_volume, ".npy": grids.is_whole_wind}
@@ -47,52 +46,21 @@ _OURS_IN_JOB = re.compile(
 )
 
 
-@dataclass
-class Manifest:
-    """The contents of bake.json."""
-
-    kind: str
-    blend: str  # The file that made the bake; empty if that was unsaved.
-    fps: float
-    frame_start: int
-    frame_end: int
-    settings: Values
-    fingerprint: str
-    job_hash: str
-    chunk_hashes: list[str] = field(default_factory=list)
-    finished: int = 0  # Frames, counted from `frame_start`.
-    outputs: dict[str, Values] = field(default_factory=dict)
-    reads: list[str] = field(default_factory=list)  # Bakes that this one has as input.
-    unit_scale: float = 1.0  # Metres in a Blender unit, as the bake took it.
-    created: float = field(default_factory=time.time)
-    format: int = FORMAT
-
-    @property
-    def frames(self) -> range:
-        return range(self.frame_start, self.frame_end + 1)
-
-    @property
-    def complete(self) -> bool:
-        return self.finished >= len(self.frames)
-
-    def stems(self) -> list[str]:
-        """What the names of each frame's files start with."""
-        series = [name for name in self.outputs if name not in self.statics()]
-        return [*series, *(f"{name}_preview" for name in series if self.outputs[name]["preview"])]
-
-    def statics(self) -> list[str]:
-        """The outputs that have one file for the whole bake."""
-        return [name for name, entry in self.outputs.items() if entry["type"] in ("static", ACTION)]
-
-
 def is_bake_name(name: str) -> bool:
     return _FOLDER.fullmatch(name) is not None
 
 
+def name_hint(object_name: str) -> str:
+    """How the names of an object's folders start. It is only for people, so ASCII will do."""
+    return re.sub(r"[^A-Za-z0-9]+", "_", object_name).strip("_")[:24] or "bake"
+
+
 def new_bake_name(object_name: str) -> str:
-    """A fresh folder name. The object's name is only a hint for people, so ASCII will do."""
-    hint = re.sub(r"[^A-Za-z0-9]+", "_", object_name).strip("_")[:24] or "bake"
-    return f"{hint}-pa{secrets.token_hex(6)}"
+    return f"{name_hint(object_name)}-pa{secrets.token_hex(6)}"
+
+
+def bakes_in(root: Path) -> list[Bake]:
+    return [Bake(path) for path in sorted(_matching(root, _FOLDER))]
 
 
 @dataclass(frozen=True)
@@ -115,6 +83,16 @@ class Bake:
     def graph(self) -> Path:
         """The motion graph, which is lent to the object's next bake."""
         return self.folder / "graph.npz"
+
+    @property
+    def take_record(self) -> Path:
+        """Which files have saved the bake here. It is neither copied nor packed."""
+        return self.folder / "take.json"
+
+    @property
+    def is_redirected(self) -> bool:
+        """Whether the folder or its job folder is a link, which is never written through."""
+        return identity.is_link(self.folder) or identity.is_link(self.job_folder)
 
     def announce(self, phase: str, share: float) -> None:
         with atomic(self.job_folder / "phase") as file:
@@ -139,26 +117,15 @@ class Bake:
         return self.folder / ("action.npz" if name == ACTION else f"static_{name}.ply")
 
     def manifest(self) -> Manifest | None:
-        """None if it is missing, or it and its copy are damaged. A newer ProcAnim's is an error."""
-        manifest = self._read_manifest(_MANIFEST)
+        """None if it is missing, or it and its copy are damaged. A newer or edited one raises."""
+        manifest = read_manifest(self.folder / _MANIFEST)
         if manifest is None and os.path.exists(self.folder / _MANIFEST):
-            return self._read_manifest(_MANIFEST_COPY)
+            return read_manifest(self.folder / _MANIFEST_COPY)
         return manifest
-
-    def _read_manifest(self, name: str) -> Manifest | None:
-        try:
-            stored = json.loads((self.folder / name).read_bytes())
-            if stored["format"] > FORMAT:
-                raise ProcAnimError(
-                    f"the cache in {self.folder} is from a newer ProcAnim. Update the add-on."
-                )
-            return Manifest(**stored)
-        except (OSError, ValueError, TypeError, KeyError):
-            return None
 
     def save_manifest(self, manifest: Manifest) -> None:
         """Twice over: without it no frame can be used, and unlike a frame it cannot be redone."""
-        text = json.dumps(vars(manifest), indent=1).encode()
+        text = manifest.encode()
         for name in (_MANIFEST_COPY, _MANIFEST):
             with atomic(self.folder / name) as file:
                 file.write(text)
@@ -219,9 +186,7 @@ class Bake:
 
     def _preview_in_full(self, name: str, frame: int) -> None:
         """The viewport reads one series of files, so its small frames must be there too."""
-        preview = self.frame_path(f"{name}_preview", frame)
-        preview.unlink(missing_ok=True)
-        link_or_copy(self.frame_path(name, frame), preview)
+        link_or_copy(self.frame_path(name, frame), self.frame_path(f"{name}_preview", frame))
 
     def read_frame(self, manifest: Manifest, frame: int) -> Arrays:
         """A frame's points and the tables of its meshes, as plain quantities."""
@@ -249,30 +214,46 @@ class Bake:
         return sizes
 
     def copy_to(self, other: Bake) -> None:
+        """Give `other` the files that it lacks. Nothing happens if both are one folder."""
+        if identity.same(self.folder, other.folder):
+            return
+        if other.is_redirected:
+            raise OSError(errno.EEXIST, "it is a link to another folder", str(other.folder))
         other.folder.mkdir(parents=True, exist_ok=True)
         # The manifest goes last: with it, the copy counts as a bake.
         kept = sorted(_matching(self.folder, re.compile(_KEPT)), key=lambda p: p.suffix == ".json")
         for path in kept:
             target = other.folder / path.name
             if not _is_whole(target):
-                target.unlink(missing_ok=True)
                 link_or_copy(path, target)
 
     def clear_job(self) -> None:
         """Delete a worker's inputs, and whatever it was writing as it was killed."""
-        _delete(self.job_folder, _OURS_IN_JOB)
-        for path in _matching(self.folder, _HALF_WRITTEN):
-            with contextlib.suppress(OSError):
-                path.unlink()
+        if not identity.is_link(self.folder):
+            _delete(self.job_folder, _OURS_IN_JOB)
+            for path in _matching(self.folder, _HALF_WRITTEN):
+                with contextlib.suppress(OSError):
+                    path.unlink()
+
+    def is_locked(self) -> bool:
+        """Whether a Blender is baking it, or holds it unsaved."""
+        lock = self.lock()
+        try:
+            return (self.folder / "lock").exists() and not lock.acquire()
+        except OSError:  # A read-only cache, in which nobody bakes.
+            return False
+        finally:
+            lock.release()
 
     def delete(self) -> None:
-        """Delete ProcAnim's own files, unless they are being baked; and the folder if empty."""
-        lock = self.lock()
-        with contextlib.suppress(OSError):
-            if lock.acquire():
-                lock.release()
-                self.clear_job()
-                _delete(self.folder, _OURS)
+        """Delete ProcAnim's own files, unless they are locked; and the folder if empty."""
+        if self.is_locked():
+            return
+        if not identity.is_link(self.folder):
+            self.clear_job()
+            with contextlib.suppress(OSError):
+                self.take_record.unlink()
+        _delete(self.folder, _OURS)
 
 
 def _is_whole(path: Path) -> bool:
@@ -300,6 +281,11 @@ def _matching(folder: Path, names: re.Pattern[str]) -> list[Path]:
 
 
 def _delete(folder: Path, names: re.Pattern[str]) -> None:
+    """Of a link only the link goes, since what it leads to is not ours."""
+    if identity.is_link(folder):
+        with contextlib.suppress(OSError):
+            folder.unlink()
+        return
     for path in _matching(folder, names):
         with contextlib.suppress(OSError):
             path.unlink()

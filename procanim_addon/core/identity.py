@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import os
+import stat
 from pathlib import Path
 
 from .files import PathLike
+
+_JUNCTION = 0xA0000003  # IO_REPARSE_TAG_MOUNT_POINT, which `stat` has only on Windows.
 
 
 def same(first: PathLike, second: PathLike) -> bool:
@@ -22,3 +25,12 @@ def is_inside(path: PathLike, folder: PathLike) -> bool:
     """Whether `path`, with every link followed, is `folder` or lies within it."""
     real = Path(os.path.realpath(path))
     return any(same(place, folder) for place in (real, *real.parents))
+
+
+def is_link(path: Path) -> bool:
+    """Whether the last part of `path` is a symbolic link or a Windows junction."""
+    try:
+        status = path.lstat()
+    except OSError:
+        return False
+    return stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", 0) == _JUNCTION

@@ -14,6 +14,10 @@ from .files import nearest_existing
 _WORKER_MEMORY = 200_000_000
 
 
+class DiskTooFull(InputError):
+    pass
+
+
 def in_units(size: float) -> str:
     for unit in ("B", "kB", "MB", "GB"):
         if size < 1000:
@@ -60,7 +64,7 @@ def require_disk(size: int, folder: Path, who_needs: str, fix: str, purpose: str
     """`folder` need not exist yet."""
     existing = nearest_existing(folder)
     if size > (free := shutil.disk_usage(existing).free):
-        raise InputError(
+        raise DiskTooFull(
             f"{who_needs} about {in_units(size)} of disk{purpose} and {in_units(free)} is free in "
             f"{existing}. {fix}"
         )

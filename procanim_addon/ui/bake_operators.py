@@ -8,13 +8,7 @@ from bpy.props import BoolProperty
 from .. import api
 from ..blender import baking, order, simulation
 from . import tasks
-from .base import PASSED, InBackground, OnSimulation, Operator, declare
-
-
-def _not_rendering(cls: type[bpy.types.Operator]) -> bool:
-    if tasks.render:
-        cls.poll_message_set("A video is being rendered from the present bakes")
-    return tasks.render is None
+from .base import PASSED, InBackground, OnSimulation, Operator, declare, not_rendering
 
 
 class _Baking(InBackground):
@@ -31,7 +25,7 @@ class PROCANIM_OT_bake(_Baking, bpy.types.Operator):
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        return OnSimulation.poll(context) and _not_rendering(cls)
+        return OnSimulation.poll(context) and not_rendering(cls)
 
     @classmethod
     def description(cls, _: bpy.types.Context, properties: bpy.types.OperatorProperties) -> str:
@@ -49,7 +43,7 @@ class PROCANIM_OT_bake_all(_Baking, bpy.types.Operator):
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        return _not_rendering(cls)
+        return not_rendering(cls)
 
     def run(self, context: bpy.types.Context) -> None:
         local = [obj for obj in api.simulations() if not simulation.is_linked(obj)]
@@ -90,7 +84,7 @@ class PROCANIM_OT_free(Operator, bpy.types.Operator):
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        return _not_rendering(cls)
+        return not_rendering(cls)
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
         title = "Delete all baked frames?" if self.all else "Delete the baked frames?"
@@ -102,7 +96,7 @@ class PROCANIM_OT_free(Operator, bpy.types.Operator):
         if not self.all and context.object is None:
             raise api.InputError("Select the simulation to free.")
         tasks.cancel_bakes(None if self.all else context.object)
-        api.free(None if self.all else context.object)
+        api.free(None if self.all else context.object, lambda text: self.report({"INFO"}, text))
 
 
 class PROCANIM_OT_restore(OnSimulation, bpy.types.Operator):

@@ -68,6 +68,13 @@ class Panel:
     bl_category = "ProcAnim"
 
 
+def not_rendering(operator: type[bpy.types.Operator]) -> bool:
+    """For the `poll` of an operator that changes or deletes bakes."""
+    if tasks.render:
+        operator.poll_message_set("A video is being rendered from the present bakes")
+    return tasks.render is None
+
+
 def declare(**properties: Any) -> Any:
     """Give a class its Blender properties. As annotations they would not pass a type checker."""
 

@@ -12,10 +12,12 @@ from ..blender import status as states
 from ..blender.emitter import look as emitter_look
 from ..blender.explosion import look as explosion_look
 from ..blender.motion.store import has_motion
+from ..core import identity
 from ..core.kinds import KINDS, Kind
+from ..core.manifest import EditedManifest
 from ..core.resources import in_units
 from ..core.settings import POINTERS, RAMPS, Setting
-from . import live, motion, springs, tasks
+from . import live, motion, springs, takes, tasks
 from .base import OnSimulation, Panel, labelled, paragraph, progress_bar
 from .menus import ICONS
 
@@ -66,7 +68,7 @@ class PROCANIM_PT_scene(Panel, bpy.types.Panel):
                 progress_bar(layout, run.progress())
         for uid, error in tasks.errors.items():
             if uid != active and simulation.by_uid(context.scene.objects, uid):
-                paragraph(layout, context, error, alert=True)
+                takes.draw_error(layout, context, error)
         live.draw_others(layout, context)
 
 
@@ -92,6 +94,10 @@ class PROCANIM_PT_simulation(Panel, bpy.types.Panel):
             state = tasks.status(obj)
         except api.ProcAnimError as error:
             paragraph(self.layout, context, str(error), alert=True)
+            if isinstance(error, EditedManifest):
+                row = self.layout.row(align=True)
+                row.operator("procanim.bake", icon="PHYSICS")
+                row.operator("procanim.free", text="", icon="TRASH")
             return
         if simulation.is_linked(obj):
             text = "It is linked. Change and bake it in its own file, or make it local."
@@ -151,14 +157,16 @@ def _draw_state(layout: Layout, context: bpy.types.Context, state: api.Status) -
         motion.draw_result(column, context, state)
     elif is_own and not bpy.data.filepath:
         paragraph(column, context, "Save the file to keep this bake.")
-    elif is_own and state.folder and state.folder.parent != storage.root():
+    elif is_own and state.folder and not identity.same(state.folder.parent, storage.root()):
         paragraph(column, context, "It plays from another project. Save the file to copy it here.")
     if playback.modifier_of(obj) is None and not simulation.is_keyed(obj):
         paragraph(column, context, "Its modifier is gone. Bake to get it back.", alert=True)
+    if state.offered_take:
+        takes.draw_offer(column, context, state.offered_take)
     if state.can_restore:
         column.operator("procanim.restore", icon="LOOP_BACK")
     if obj.session_uid in tasks.errors:
-        paragraph(column, context, tasks.errors[obj.session_uid], alert=True)
+        takes.draw_error(column, context, tasks.errors[obj.session_uid])
 
 
 def _draw_notices(layout: Layout, context: bpy.types.Context) -> None:

@@ -13,7 +13,6 @@ from simulation_cases import CASES
 
 from procanim_addon import api
 from procanim_addon.blender import adapters, baking, storage
-from procanim_addon.core.cache import Bake
 from procanim_addon.core.kinds import KINDS
 
 
@@ -34,7 +33,8 @@ def as_after(tmp_path_factory):
             folder = api.status(obj).folder
             made[which] = shutil.copytree(folder, tmp_path_factory.mktemp("bake") / folder.name)
             return obj
-        bake = Bake(shutil.copytree(made[which], storage.root() / made[which].name))
+        bake = storage.create(made[which].name)
+        shutil.copytree(made[which], bake.folder)
         bake.save_manifest(replace(bake.manifest(), blend=bpy.data.filepath))
         assert storage.hold(bake)
         storage.assign(obj, bake.folder.name)

@@ -8,11 +8,12 @@ from pathlib import Path
 import pytest
 from helpers import (
     ROOT,
+    frame_files,
     python,
     python_command,
     save,
 )
-from promise_rig import linux_only, sim, spread
+from promise_rig import differing, half_bake, linux_only, sim, spread
 
 from procanim_addon import api
 from procanim_addon.blender import baking
@@ -26,6 +27,7 @@ class TestBounded:
         # A real worker would use up the chunks that the copy needs.
         idle = python_command("import sys; sys.stdin.read()")
         monkeypatch.setattr(baking, "start_worker", lambda *_: Child(idle))
+        monkeypatch.setattr(baking, "_BACKLOG", float("inf"))
         run = baking.BakeRun(case.build(frame_end=400))
         while run.sampling:
             run.poll(1)
@@ -57,6 +59,15 @@ class TestBounded:
         early, late = map(int, output.split())
         # The manifest's hashes of the 40 chunks take 3 kB. Any array a frame would take 36 kB.
         assert late - early < 12_000
+
+    @spread()
+    def test_sampling_waits_for_the_solver(self, slow, unbroken, monkeypatch):
+        monkeypatch.setattr(baking, "_BACKLOG", 1)
+        half_bake(slow)  # A resumed worker skips chunks, which must not hold up the others.
+        waiting, chunks = [], api.status(slow).folder / "job"
+        api.bake(slow, True, progress=lambda _: waiting.append(len(list(chunks.glob("chunk*npz")))))
+        assert max(waiting) == 1
+        assert not differing(frame_files(slow), unbroken)
 
     @linux_only
     @spread()

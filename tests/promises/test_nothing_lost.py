@@ -6,10 +6,11 @@ import pytest
 from helpers import (
     assert_plays,
     bake_folders,
+    reopen,
     save,
     shown,
 )
-from promise_rig import also_motion, cancel, kill, spread, start
+from promise_rig import also_motion, cancel, kill, sim, spread, start
 
 from procanim_addon import api
 from procanim_addon.blender import baking
@@ -51,14 +52,40 @@ class TestNothingLost:
         assert_plays(baked, 5)
 
     @spread()
-    def test_the_saved_files_bake_stays_until_the_next_save(self, baked, shot):
+    def test_only_a_bake_that_was_never_saved_goes_by_itself(self, baked, shot):
         save()
         saved = api.status(baked).folder
         api.bake(baked)
         api.bake(baked)
         assert bake_folders(shot) == {saved, api.status(baked).folder}
         save()
-        assert bake_folders(shot) == {api.status(baked).folder}
+        assert bake_folders(shot) == {saved, api.status(baked).folder}
+
+    @also_motion
+    def test_an_earlier_take_plays_again(self, case, baked, shot):
+        first, before = api.read_frame(baked, 5)["position"], api.settings(baked)
+        save()
+        api.update(baked, **case.changed)
+        api.bake(baked)
+        newer, older = api.takes(baked)
+        api.use_take(baked, older)
+        save()
+        reopen(shot)
+        assert api.status(sim()).state == "out of date"
+        np.testing.assert_array_equal(api.read_frame(sim(), 5)["position"], first)
+        assert_plays(sim(), 5)
+        assert [take.name for take in api.takes(sim())] == [newer.name, older.name]
+        api.update(sim(), **{name: before[name] for name in case.changed})
+        assert api.status(sim()).state == "baked"
+
+    @also_motion
+    def test_the_reopened_file_takes_up_a_bake_that_it_never_saved(self, case, shot, as_after):
+        obj = case.build()
+        save()
+        folder = api.status(as_after(api.bake, obj)).folder
+        reopen(shot)
+        assert (api.status(sim()).state, api.status(sim()).folder) == ("baked", folder)
+        assert_plays(sim(), 5)
 
     @spread()
     def test_free_leaves_another_objects_bake(self, case, baked):

@@ -6,7 +6,6 @@ resumes it if that one is lost, and the open file adopts it. No worker ever save
 
 from __future__ import annotations
 
-import os
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -19,6 +18,7 @@ from ...core.cache import Bake, Manifest, new_bake_name
 from ...core.cluster.dispatch import Cluster, Ticket
 from ...core.errands import Errand
 from ...core.errors import InputError, ProcAnimError, about
+from ...core.files import is_writable
 from ...core.progress import Notifier, Progress, Reporter
 from .. import adapters, baking, blends, order, own_physics, simulation, status, storage
 
@@ -46,7 +46,7 @@ def bake(
 ) -> None:
     """As `api.bake`, for targets that are `order.in_order`."""
     own_physics.require_found_by_copy(bpy.context.scene, ", or work without a scheduler")
-    if not os.access(project := storage.root().parent, os.W_OK):
+    if not is_writable(project := storage.root().parent):
         raise InputError(f"Cannot write in {project}. Save the file where you can write.")
     for obj in targets:
         if not (resume and is_up_to_date(obj, frames)):
@@ -75,7 +75,6 @@ def bake(
             going.update({cluster.add(_errand(each, frames, copy)): each for each in new})
 
     with ExitStack() as cleanup:
-        # Not before the end, as it takes a finished bake that is not yet adopted for a stray.
         cleanup.callback(storage.sweep)
         cleanup.callback(_cancel, cluster, going)
         start_those_ready(cleanup)
@@ -102,7 +101,7 @@ def _commission(obj: bpy.types.Object, resume: bool) -> _Commission:
         if resume and (attempt := status.unfinished(obj, current)):
             storage.let_go(attempt[0].folder)  # It is held here until the file is saved.
             return _Commission(obj, *attempt)
-    return _Commission(obj, Bake(storage.root() / new_bake_name(obj.name)), None)
+    return _Commission(obj, storage.create(new_bake_name(obj.name)), None)
 
 
 def _errand(commission: _Commission, frames: Span, copy: Path) -> Errand:

@@ -1,0 +1,62 @@
+"""Listing earlier bakes, going back to one, and cleaning up."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from ..blender import baking, simulation, storage
+from ..blender import takes as stored
+from ..blender.lookup import Target, require_registered, simulation_of
+from ..blender.takes import Take
+from ..core.cache import Bake
+from ..core.errors import InputError, about, unknown
+
+
+def takes(obj: Target | None = None) -> list[Take]:
+    """A simulation's bakes, newest first. With no `obj`, all those in the file's cache folder."""
+    if obj is None:
+        require_registered()
+        return stored.of_project()
+    return stored.of(simulation_of(obj))
+
+
+def use_take(obj: Target, take: Take | str) -> None:
+    """Play another of a simulation's takes. Its settings stay, and so does the take that played."""
+    found = simulation_of(obj)
+    with about(found.name):
+        simulation.require_editable(found)
+        if found.session_uid in baking.running:
+            raise InputError("it is baking. Wait for that bake, or cancel it.")
+        listed = [*stored.of(found, find_users=False), *stored.of_project(find_users=False)]
+        bake = Bake(named(take, listed).folder)
+        manifest = bake.manifest()
+        if manifest is None or manifest.kind != found.procanim.kind:
+            raise InputError(
+                f"the take {bake.folder.name} is damaged, or is not of its kind. Choose another."
+            )
+        stored.play(found, bake)
+
+
+def clean_up(chosen: Iterable[Take | str]) -> int:
+    """Delete these takes for good, and return their size in bytes.
+
+    Choose them from `takes()`: those whose `unused` is true are not known to serve any file.
+    """
+    require_registered()
+    listed = stored.of_project(find_users=False)
+    names = [chosen] if isinstance(chosen, Take | str) else chosen
+    doomed = dict.fromkeys(named(each, listed) for each in names)
+    if playing := next((take for take in doomed if take.in_use), None):
+        raise InputError(
+            f"The take {playing.name} is in use. Leave it out, or free its simulation."
+        )
+    for take in doomed:
+        storage.delete_as_asked(Bake(take.folder))
+    return sum(take.size for take in doomed)
+
+
+def named(take: Take | str, listed: list[Take]) -> Take:
+    by_name, name = {each.name: each for each in listed}, getattr(take, "name", take)
+    if name not in by_name:
+        raise unknown("take", str(name), by_name)
+    return by_name[name]

@@ -1,0 +1,189 @@
+"""Saves a command's work into the .blend that it opened, and never over anyone else's save."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import os
+import secrets
+import shutil
+import sys
+import time
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ..core.cache import Bake
+from ..core.errands import Errand
+from ..core.errors import ProcAnimError, about, reason
+from ..core.files import InUse, Lock, discard, is_writable, link_or_copy, replace
+from ..core.progress import Notifier, Reporter, ignore
+from . import blends, crew, file_stamps, order, simulation, status, storage, takes
+from .fingerprint import fingerprint
+from .handlers import scratch_save
+
+#: Each lost try is another job's save, so this is how many jobs may finish at the same moment.
+_MERGE_TRIES = 100
+
+
+def save() -> None:
+    """Save the open file, or refuse to if someone else has saved it since it was opened."""
+    if not _save_if_unchanged():
+        raise ProcAnimError(
+            f"{bpy.data.filepath} was saved by someone else meanwhile, and is left as they saved "
+            "it. Run the command again."
+        )
+
+
+def save_bakes(notify: Notifier, redo: Errand | None = None) -> list[str]:
+    """Save the bakes made since the file was opened, if there are any or `redo` is given.
+
+    `redo` repeats whatever else the caller has changed. If someone else has saved the file, a
+    second Blender opens their version, runs `redo`, puts the bakes in and saves that. Returns the
+    names of the simulations whose bakes their edits have put out of date.
+    """
+    baked = storage.with_unsaved_bakes()
+    if not (baked or redo) or _save_if_unchanged():
+        return []
+    blend = bpy.data.filepath
+    bakes = {
+        obj.name: [storage.on_disk(obj)[0], obj.procanim.bake, obj.procanim.spare]
+        for obj in order.in_order(baked)
+    }
+    arguments = {"bakes": bakes, "redo": redo and asdict(redo)}
+    errand = Errand(
+        "blender.saving:merge", Path(blend).name, arguments, blend, trusted=blends.is_trusted()
+    )
+    with crew.hired() as second_blender:
+        for _ in range(_MERGE_TRIES):
+            try:
+                (stale,) = second_blender.run([errand], ignore, notify)
+            except ProcAnimError as error:
+                raise ProcAnimError(
+                    f"{blend} was saved by someone else meanwhile, and is left as they saved it. "
+                    f"The bakes are kept as takes, but cannot be added to it: {error}"
+                ) from None
+            if stale is not None:
+                return stale
+    raise ProcAnimError(f"{blend} keeps being saved by others. Open it to take up the bakes.")
+
+
+def merge(
+    bakes: dict[str, list[str]], redo: dict[str, Any] | None, progress: Reporter, notify: Notifier
+) -> list[str] | None:
+    """The errand of `save_bakes`. Returns None if the file has been saved yet again."""
+    if redo:
+        crew.perform(Errand(**redo), progress, notify)
+    notes, placed = [f"{bpy.data.filepath} was saved meanwhile, so the bakes go into that."], {}
+    for name, (before, bake, spare) in bakes.items():
+        obj = _find(name, before, Bake(storage.root() / bake))
+        if obj is None:
+            notes.append(f"'{name}' is no longer in it. Its bake stays as the take {bake}.")
+        elif obj.procanim.bake not in (before, bake) and status.status(obj).state == status.BAKED:
+            notes.append(f"'{name}' has another bake by now. This one stays as the take {bake}.")
+        else:
+            _place(obj, bake, spare)
+            placed[name] = obj
+    bpy.context.view_layer.update()
+    stale = [n for n, obj in placed.items() if status.status(obj).state == status.OUT_OF_DATE]
+    notes += [f"'{name}' was changed while it baked, so it is out of date." for name in stale]
+    if (redo or storage.with_unsaved_bakes() or placed) and not _save_if_unchanged():
+        return None
+    for note in notes:
+        notify(note)
+    return stale
+
+
+def _find(name: str, before: str, bake: Bake) -> bpy.types.Object | None:
+    """The simulation that a bake was made for, which may have been renamed since."""
+    manifest = storage.readable_manifest(bake)
+    alike = [
+        obj
+        for obj in simulation.all_simulations()
+        if manifest and obj.procanim.kind == manifest.kind and not simulation.is_linked(obj)
+    ]
+    named = [obj for obj in alike if obj.name == name]
+    return next(iter(named), None) or next(
+        (
+            obj
+            for obj in alike
+            if manifest and obj.procanim.bake == before
+            if before or status.is_current(obj, manifest, fingerprint(obj))
+        ),
+        None,
+    )
+
+
+def _place(obj: bpy.types.Object, bake: str, spare: str) -> None:
+    with about(obj.name), bpy.context.temp_override(scene=simulation.scene_of(obj)):
+        takes.play(obj, storage.locate(obj, bake) or Bake(storage.root() / bake), spare)
+
+
+def _save_if_unchanged() -> bool:
+    """Write beside the file, and look once more before the rename: a large file takes a while."""
+    blend = bpy.data.filepath
+    target = Path(os.path.realpath(blend))
+    if not file_stamps.is_unchanged(target):
+        return False
+    if not (is_writable(target) and is_writable(target.parent)):
+        raise ProcAnimError(f"Cannot save {blend}, which is read-only. Allow writing to it.")
+    new = target.with_name(f".procanim-save-{secrets.token_hex(4)}.blend")
+    storage.before_save(blend)
+    try:
+        with scratch_save():
+            bpy.ops.wm.save_as_mainfile(filepath=str(new), copy=True, relative_remap=False)
+        with _turn_to_save(target):
+            if not file_stamps.is_unchanged(target):
+                return False
+            _back_up(target)
+            with contextlib.suppress(OSError):  # Some network drives have no permissions.
+                shutil.copymode(target, new)
+            replace(new, target)
+            file_stamps.note(target)
+    except InUse:
+        raise
+    except (OSError, RuntimeError) as error:
+        raise ProcAnimError(
+            f"Cannot save {blend}. Make room or allow writing. {reason(error)}"
+        ) from None
+    finally:
+        discard(new)
+    storage.after_save(blend)
+    return True
+
+
+@contextlib.contextmanager
+def _turn_to_save(blend: Path) -> Iterator[None]:
+    """Keep other jobs from replacing the file. The lock file lasts only as long as that."""
+    path = blend.with_name(f".{blend.name}.procanim-lock")
+    lock = Lock(path)
+    while True:
+        with contextlib.suppress(FileNotFoundError):  # Its last holder has just deleted it.
+            path.touch()
+            before = path.stat()
+            if lock.acquire() and os.path.samestat(before, path.stat()):
+                break
+        lock.release()
+        time.sleep(0.02)
+    try:
+        yield
+    finally:
+        if sys.platform == "win32":  # It deletes no open file, so none that another job has locked.
+            lock.release()
+        with contextlib.suppress(OSError):
+            path.unlink()
+        lock.release()
+
+
+def _back_up(blend: Path) -> None:
+    """Keep earlier versions as .blend1 and so on, as Blender's Save Versions asks."""
+    count = bpy.context.preferences.filepaths.save_version
+    versions = [blend.with_name(f"{blend.name}{number}") for number in range(count, 0, -1)]
+    for older, newer in itertools.pairwise(versions):
+        if newer.exists():
+            replace(newer, older)
+    if versions:
+        link_or_copy(blend, versions[-1])

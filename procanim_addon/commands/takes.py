@@ -1,0 +1,43 @@
+"""The commands `takes` and `clean`."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+
+from .. import api
+from ..api.take_list import named
+from ..blender import saving
+from ..core.errors import InputError
+from ..core.resources import in_units
+from ..terminal import note
+
+
+def _line(take: api.Take) -> str:
+    frames = f"{take.frames_done} of frames {take.frame_start}-{take.frame_end}"
+    users = ", ".join(blend.name for blend in take.used_by)
+    use = "in use" if take.in_use else f"used by {users}" if users else "unused"
+    return f"{take.name}  {take.date}  {in_units(take.size):>7}  {take.object}, {frames}, {use}"
+
+
+def takes(options: Namespace) -> str:
+    if options.use:
+        objects = [options.object] if options.object else api.simulations()
+        if len(objects) != 1:
+            raise InputError("--use needs to know for which simulation. Add --object NAME.")
+        api.use_take(objects[0], options.use)
+        saving.save_bakes(note)
+    return "\n".join(map(_line, api.takes(options.object))) or "No takes."
+
+
+def clean(options: Namespace) -> str:
+    listed = api.takes(options.object)
+    chosen = [named(name, listed) for name in options.take]
+    chosen = chosen or [take for take in listed if take.unused]
+    if not chosen:
+        return "No unused takes."
+    lines, size = list(map(_line, chosen)), in_units(sum(take.size for take in chosen))
+    if options.delete:
+        api.clean_up(chosen)
+        return "\n".join([*lines, f"Deleted {size}."])
+    warning = "A copied or archived .blend may still use them."
+    return "\n".join([*lines, f"These hold {size}. {warning} Add --delete to delete them."])
