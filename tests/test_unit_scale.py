@@ -90,7 +90,9 @@ def world_boxes(unit):
     depsgraph, corners = bpy.context.evaluated_depsgraph_get(), []
     for obj in sorted(bpy.context.scene.objects, key=lambda obj: obj.name):
         own = obj.evaluated_get(depsgraph)
-        box = np.array(own.bound_box) if obj.type in ("MESH", "CURVE") else np.zeros((1, 3))
+        box = np.array(own.bound_box) if obj.type == "MESH" else np.zeros((1, 3))
+        if obj.type == "CURVE" and (points := obj.data.splines[0].bezier_points):
+            box = np.array([point.co for point in points])
         matrix = np.array(own.matrix_world) * unit
         corners.append(box @ matrix[:3, :3].T + matrix[:3, 3])
     return np.vstack(corners)
@@ -101,9 +103,8 @@ def assert_adds_the_same(**button):
         bpy.context.scene.cursor.location = np.divide((1, 2, 3), unit)
         bpy.ops.procanim.add(**button)
         go_to(5)
-        values = (api.settings(obj).items() for obj in api.simulations())
-        numbers = [[v for _, v in pairs if isinstance(v, float)] for pairs in values]
-        return world_boxes(unit), sum(numbers, [])
+        values = (value for obj in api.simulations() for value in api.settings(obj).values())
+        return world_boxes(unit), [value for value in values if isinstance(value, float)]
 
     (boxes, numbers), (scaled_boxes, scaled_numbers) = in_both(added)
     np.testing.assert_allclose(scaled_boxes, boxes, atol=2e-3, rtol=1e-3)

@@ -54,6 +54,8 @@ def _rewire(tree: bpy.types.NodeTree, label: str, change: _Change) -> None:
 
 def _after(nodes: Builder, output: Value, convert: Callable[[Value], Value]) -> None:
     if targets := [link.to_socket for link in output.links]:
+        for link in output.links:  # A socket that takes several links would keep this one.
+            nodes.tree.links.remove(link)
         converted = convert(output)
         converted.node.location = output.node.location
         for target in targets:

@@ -54,7 +54,8 @@ def add_helpers(obj: bpy.types.Object, scene: Values, given: Values) -> None:
     obj.location += Vector(scene["domain"]["location"]) / units.of(obj)
     with from_metres(simulation.scene_of(obj), anchor):
         for part in () if "colliders" in given else homestead.build(obj.users_collection[0]):
-            part.location += anchor
+            if part.parent is None:
+                part.location += anchor
             colliders.add(part, {"shape": "mesh"})
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from mathutils import Vector, noise
 
 from ...core.settings import Values
-from .. import compat, simulation
+from .. import compat, simulation, units
 from ..nodes import Builder, Value
 from ..shading import new_material, new_world
 from ..shapes import shark
@@ -94,13 +94,13 @@ def _shark(
     """A body for a predator, which faces a copy of it that swims a moment ahead."""
     body = props.mesh_object(collection, "Shark", *shark(), material)
     body.parent = predator
-    ahead = predator.copy()
+    ahead, unit = predator.copy(), units.of(predator)  # A set is modelled in metres.
     ahead.name, ahead.empty_display_size = "Shark Heading", 0.1
     ahead.animation_data.action = predator.animation_data.action.copy()
     for curve in compat.fcurves(ahead):
         for key in curve.keyframe_points:
             for point in (key.co, key.handle_left, key.handle_right):
-                point.x -= 4
+                point.x, point.y = point.x - 4, point.y * unit
     collection.objects.link(ahead)
     facing = body.constraints.new("TRACK_TO")
     facing.target, facing.track_axis, facing.up_axis = ahead, "TRACK_X", "UP_Z"
