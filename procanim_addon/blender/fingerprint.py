@@ -96,3 +96,16 @@ def _look_paths(block: bpy.types.ID) -> tuple[str, ...]:
         return ()
     settings = simulation.kind_of(block).settings.values()
     return tuple(simulation.data_path(block, setting) for setting in settings if setting.is_look)
+
+
+def adopt_old_bakes() -> None:
+    """Prepare `matches` for the bakes of the file that has just been opened."""
+
+
+def of_shape(obj: bpy.types.Object, scene: bpy.types.Scene) -> str:
+    """A digest of all that decides an object's evaluated mesh, in its own space."""
+    blocks = mesh_inputs.walk([obj]).blocks
+    parts = [part for block in blocks for part in stored_shape(block)]
+    if mesh_inputs.is_relative(obj):
+        parts.extend(part for block in blocks for part in stored_block(block, False))
+    return digest(parts)
