@@ -128,3 +128,7 @@ def test_a_nested_or_huge_typed_value_gets_a_message(scene):
     assert_refused(lambda: assignments.apply([f"{ramp}={'[' * 4000}"], [emitter]), "brackets")
     assert typed_text.frame_range("1-" + "9" * 5000) is None
     assert typed_text.picture_size("1x" + "9" * 5000) is None
+
+
+def test_every_built_in_preset_is_within_the_limits(tmp_path):
+    assert all(presets.load(name, tmp_path).description for name in presets.paths(tmp_path))

@@ -14,7 +14,7 @@ _LOOKALIKES = (
 )
 #: Room for the longest path, and for a ramp with all its stops.
 _LONGEST, _MOST_BRACKETS = 5000, 200
-_MOST_ITEMS, _DEEPEST, _LARGEST = 50_000, 8, 10**100
+_MOST_ITEMS, _DEEPEST, _LARGEST = 50_000, 20, 10**100
 
 
 def plain(text: str) -> str:
