@@ -58,6 +58,8 @@ def static(obj: bpy.types.Object, samples: Samples) -> Arrays:
             "this Blender has no OpenVDB module, so without particles there would be nothing to "
             "show. Raise particle_count, or bake in a Blender from blender.org."
         )
+    if simulation.stored(obj).volume and (problem := volume.unreadable()):
+        raise InputError(problem)
     box = domain.static(obj, samples)
     refusals.check(obj, samples, box)
     return box | arrays.static(charges.of(obj), samples)
@@ -71,6 +73,8 @@ def notices(obj: bpy.types.Object) -> list[str]:
     settings, acting, sentences = simulation.stored(obj), charges.of(obj), domain.notices(obj)
     if settings.volume and not compat.has_openvdb():
         sentences.append("This Blender has no OpenVDB module, so it bakes points and no volume.")
+    if settings.volume and (problem := volume.unreadable()):
+        sentences.append(problem)
     if volume.is_deleted(obj):
         sentences.append("Its Volume object was deleted. Bake, or change Show, to get it back.")
     if settings.charges and not acting:
