@@ -3,7 +3,7 @@
 import bpy
 import numpy as np
 import pytest
-from helpers import empty, go_to, joints, shown
+from helpers import empty, go_to, joints, sheet, shown
 from simulation_cases import CASES
 
 from procanim_addon import api
@@ -68,7 +68,14 @@ def rigid_body():
     return bpy.context.object
 
 
-@pytest.mark.parametrize("leader", [driven_by_the_scene, rigid_body])
+def on_cloth():
+    cloth, leader = sheet(side=3), empty("Leader")
+    cloth.modifiers.new("Cloth", "CLOTH").point_cache.frame_start = 1
+    leader.parent, leader.parent_type = cloth, "VERTEX"
+    return leader
+
+
+@pytest.mark.parametrize("leader", [driven_by_the_scene, rigid_body, on_cloth])
 def test_inputs_in_the_real_scene_are_stretched_once(scene, leader):
     def sampled(old, new, first, last):
         scene = start_over(old, new, first, last)
@@ -80,7 +87,7 @@ def test_inputs_in_the_real_scene_are_stretched_once(scene, leader):
         return path
 
     expected = sampled(100, 100, 6, 12)
-    assert np.ptp(expected, axis=0).max() > 0.5
+    assert np.ptp(expected, axis=0).max() > 0.2
     for mapping in MAPPINGS:
         np.testing.assert_allclose(sampled(*mapping), expected, atol=1e-4)
 

@@ -296,3 +296,11 @@ def test_a_change_of_scale_outdates_a_bake_which_plays_as_it_did(scene):
     assert api.status(obj).state == "out of date"
     np.testing.assert_array_equal(shown(obj, 6), expected)
     assert_plays(other, 6)
+
+
+def test_a_bake_says_what_a_change_of_scale_took_out_of_range(scene):
+    obj, told = api.add("flock", count=5, bounds_margin=0.01), []
+    scene.unit_settings.scale_length = CM
+    api.bake(obj, notify=told.append)
+    assert len(told) == 1
+    assert "Bounds Margin is out of range, so 0.001 m is used" in told[0]

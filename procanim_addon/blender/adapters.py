@@ -30,6 +30,12 @@ class _Functions:
 class Adapter(_Functions):
     """The functions of the module `blender/<kind>/adapter.py`."""
 
+    def __init__(self, module: str | None) -> None:
+        super().__init__(module)
+        own = self.notices
+        if module:
+            vars(self)["notices"] = lambda obj: [*own(obj), *simulation.notices(obj)]
+
     def ensure_playback(self, obj: bpy.types.Object) -> None:
         """Give the object its playback modifier if it has none."""
 

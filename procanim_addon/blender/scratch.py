@@ -25,27 +25,16 @@ def temporary_scene(like: bpy.types.Scene) -> Iterator[bpy.types.Scene]:
 
 
 @contextmanager
-def evaluation_scene(
-    real: bpy.types.Scene, needs_real: bool, stepped: bool = False
-) -> Iterator[bpy.types.Scene]:
-    """An empty scene where that gives the right answer, else the real one, put back afterwards.
-
-    `stepped` is for Blender's physics, which runs only from one whole frame to the next, and so
-    not under Time Stretching.
-    """
+def evaluation_scene(real: bpy.types.Scene, needs_real: bool) -> Iterator[bpy.types.Scene]:
+    """An empty scene where that gives the right answer, else the real one, put back afterwards."""
     if not needs_real:
         with temporary_scene(real) as scene:
             yield scene
         return
     frame, subframe = real.frame_current, real.frame_subframe
-    render, old = real.render, real.render.frame_map_old
     try:
-        if stepped and old != render.frame_map_new:
-            render.frame_map_old = render.frame_map_new
         yield real
     finally:
-        if render.frame_map_old != old:
-            render.frame_map_old = old
         real.frame_set(frame, subframe=subframe)
 
 

@@ -126,6 +126,16 @@ def value_of(obj: bpy.types.Object, setting: Setting) -> Any:
     return units.from_stored(obj, setting, value)
 
 
+def notices(obj: bpy.types.Object) -> list[str]:
+    """A sentence for each setting that a change of Unit Scale has taken past its limits."""
+    return [
+        f"At this Unit Scale its {setting.label} is out of range, so "
+        f"{value_of(obj, setting):g} {setting.unit} is used."
+        for setting in kind_of(obj).settings.values()
+        if setting.type == "float" and not units.is_in_limits(stored(obj), setting)
+    ]
+
+
 def solver_values(obj: bpy.types.Object) -> Values:
     """The plain settings that decide the motion, but for the frame range."""
     return {

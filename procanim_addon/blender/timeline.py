@@ -6,6 +6,9 @@ Only the playhead, the scene's range and a render count in the scene's own.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import bpy
 
 
@@ -42,3 +45,17 @@ def span(scene: bpy.types.Scene) -> tuple[int, int]:
 
 def start(scene: bpy.types.Scene) -> int:
     return span(scene)[0]
+
+
+@contextmanager
+def unstretched(scene: bpy.types.Scene) -> Iterator[None]:
+    """For Blender's physics, which runs only from one whole frame of the scene to the next."""
+    render, old = scene.render, scene.render.frame_map_old
+    if old == render.frame_map_new:
+        yield
+        return
+    render.frame_map_old = render.frame_map_new
+    try:
+        yield
+    finally:
+        render.frame_map_old = old

@@ -87,13 +87,22 @@ def stored_limits(setting: Setting) -> tuple[Any, Any]:
     return (0.0 if low >= 0 else -1e18, 1e18) if is_scaled(setting) else (low, high)
 
 
+def _clipped(group: bpy.types.PropertyGroup, setting: Setting) -> np.ndarray:
+    limits = np.array(to_stored(group.id_data, setting, setting.limits), np.float32)
+    return np.array(getattr(group, setting.name), np.float32).clip(*limits)
+
+
+def is_in_limits(group: bpy.types.PropertyGroup, setting: Setting) -> bool:
+    """Blender itself holds the properties that are not scaled to their limits."""
+    return not is_scaled(setting) or np.array_equal(
+        _clipped(group, setting), getattr(group, setting.name), equal_nan=True
+    )
+
+
 def keep_in_limits(group: bpy.types.PropertyGroup, setting: Setting) -> None:
     """Bring a property that was just assigned back within its setting's limits, in metres."""
-    if is_scaled(setting):
-        value = np.array(getattr(group, setting.name), np.float32)
-        limits = np.array(to_stored(group.id_data, setting, setting.limits), np.float32)
-        if (value < limits[0]).any() or (value > limits[1]).any():
-            setattr(group, setting.name, value.clip(*limits).tolist())
+    if not is_in_limits(group, setting):
+        setattr(group, setting.name, _clipped(group, setting).tolist())
 
 
 def frame_in_scene(frame: Arrays, unit: float) -> Arrays:

@@ -68,7 +68,7 @@ def static(obj: bpy.types.Object) -> Arrays:
         bystanders.switched_off(
             bystanders.idle_modifiers(blocks, real, stepped) if needs_real else []
         ),
-        scratch.evaluation_scene(real, needs_real, stepped) as scene,
+        scratch.evaluation_scene(real, needs_real) as scene,
         scratch.helpers(scene) as made,
     ):
         origin = standing.origin(obj, made, first, last)
