@@ -15,8 +15,9 @@ from simulation_cases import CASES
 
 import procanim_addon
 from procanim_addon import api, cli, terminal
-from procanim_addon.blender import crew
+from procanim_addon.blender import compat, crew
 from procanim_addon.blender.video import pixels
+from procanim_addon.core.cluster.connection import Connection
 from procanim_addon.core.errands import Errand
 
 
@@ -264,7 +265,7 @@ def test_unfit_workers_are_left_out_or_explained(farm, blend, monkeypatch):
     farm.settle()
     errand, own = Errand("blender.cluster.frames:render_frames", "work"), crew.terms()
     unseen = refusal(replace(errand, blend=str(blend.with_name("elsewhere.blend"))))
-    assert f"cannot see the files in {blend.parent}" in unseen
+    assert f"cannot see or read {blend.with_name('elsewhere.blend')}" in unseen
     assert "lacks ProcAnim" in unseen
     monkeypatch.setattr(crew, "terms", lambda: replace(own, code="other"))
     assert "another version of ProcAnim" in refusal(errand)
@@ -276,8 +277,34 @@ def test_unfit_workers_are_left_out_or_explained(farm, blend, monkeypatch):
     for name in list(farm.workers):
         farm.dismiss(name)
     farm.settle()
-    with pytest.raises(api.InputError, match=f"no workers.*dask worker {farm.address}"):
+    with pytest.raises(
+        api.InputError,
+        match=f"no workers.*dask worker {farm.address} --host HOST --dashboard-address 127",
+    ):
         crew.hired(farm.address).__enter__()
+
+
+def test_a_worker_that_lacks_a_texture_names_it(farm, blend, monkeypatch):
+    texture = blend.parent.parent / "sky é.png"
+    bpy.data.images.new("Sky", 2, 2).save(filepath=str(texture))
+    bpy.context.scene.world = bpy.data.worlds.new("World")
+    tree = compat.node_tree(bpy.context.scene.world)
+    tree.nodes.new("ShaderNodeTexEnvironment").image = bpy.data.images.load(str(texture))
+    tree.nodes.new("ShaderNodeTexImage").image = bpy.data.images.new("Lost", 2, 2)
+    bpy.data.images["Lost"].source, bpy.data.images["Lost"].filepath = "FILE", "//nowhere.png"
+    camera((0, -20, 0), size=(16, 16))
+    send, hidden = Connection.send, texture.with_suffix(".hidden")
+
+    def send_elsewhere(*arguments):
+        """The workers share this disk, so the file goes once the caller has seen it."""
+        if texture.exists():
+            texture.rename(hidden)
+        return send(*arguments)
+
+    monkeypatch.setattr(Connection, "send", send_elsewhere)
+    with pytest.raises(api.InputError, match=r"cannot see or read \S+/sky é.png\. Keep"):
+        api.render(blend.with_name("out.mp4"), scheduler=farm.address, notify=len)
+    assert not beside(blend)
 
 
 @pytest.mark.parametrize("listens", [False, True], ids=["closed", "silent"])
@@ -293,6 +320,7 @@ def test_a_scheduler_that_does_not_answer(blend, capfd, listens, monkeypatch):
         address = f"127.0.0.1:{ours.getsockname()[1]}"
         said = command(capfd, "bake", blend, "--set", "count=6", "--scheduler", address, code=2)
     assert said.startswith(f"procanim: No Dask scheduler answers at {address}.")
+    assert "`dask scheduler --host HOST --dashboard-address 127.0.0.1:0`" in said
     assert said.count("\n") == 1
     assert (blend.read_bytes(), beside(blend)) == (saved, set())
 

@@ -19,8 +19,8 @@ from helpers import camera, empty, file_output, mesh_object, reopen, save
 
 import procanim_addon
 from procanim_addon import api, cli
-from procanim_addon.blender import blends, compat, video
-from procanim_addon.blender.film import changes, making, store
+from procanim_addon.blender import blends, changes, compat, video
+from procanim_addon.blender.film import making, store
 from procanim_addon.blender.film.in_place import InPlace
 from procanim_addon.core.film import shot_list
 

@@ -121,7 +121,7 @@ def test_frames_of_a_changed_scene_are_not_reused(flock, tmp_path, renders):
     api.update(flock, model="cube")
     renders.clear()
     api.render(tmp_path / "out.mp4")
-    assert renders == [4, 1, 2, 3, 4, 5, 6]
+    assert renders == [1, 2, 3, 4, 5, 6]
 
 
 def test_the_artists_own_frames_are_not_overwritten(flock, tmp_path):

@@ -29,7 +29,7 @@ def film(
     music_volume: float | None = None,
     sounds: Iterable[PathLike | Mapping[str, Any]] = (),
     fade: float | None = None,
-    fps: int | None = None,
+    fps: float | None = None,
     size: tuple[int, int] | None = None,
     quality: str | None = None,
     max_seconds: float | None = None,
@@ -42,7 +42,8 @@ def film(
     `shots` is the path of a TOML list, or shots: each a .blend, "a.blend:Scene", a video clip, a
     scene of the open file, or a dict of `file`, `scene`, `frames` and `fade`. A sound is a dict of
     `file`, `at` and `volume`. `sounds` add to a list's, and the other arguments overrule it.
-    `fade` is the seconds of cross-fade at each join that has none of its own.
+    `fade` is the seconds of cross-fade at each join that has none of its own. `fps` is the
+    shots' own by default; 23.976, 29.97 and 59.94 stand for the exact NTSC rates.
 
     A file that had to be baked is saved, except the open one.
     """

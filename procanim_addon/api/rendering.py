@@ -28,15 +28,18 @@ def render(
     """Render the current scene to an H.264 mp4, going on from an interrupted render's frames.
 
     `quality` is "draft" or "final", and `keep_frames` is "png", "exr" or None.
-    `scheduler` is the address of a Dask cluster to render on; `notify` is told of lost workers.
+    `scheduler` is the address of a Dask cluster to render on. `notify` is told of bakes that are
+    out of date, of finished frames that cannot be used, and of lost workers.
     """
     require_registered()
     scene, span, report = bpy.context.scene, frame_span(frames), progress or ignore
     with live.withdrawn():
         here = scheduler is None
         request = render_request.request(scene, output, span, quality, keep_frames, here)
+        for sentence in render_request.cautions(scene):
+            notify(sentence)
         if scheduler is None:
-            render_video(scene, request, report)
+            render_video(scene, request, report, notify)
         else:
             with on_cluster(scheduler) as cluster:
                 cluster_frames.render_video(cluster, scene, request, report, notify)

@@ -16,7 +16,7 @@ from ..blender import blends, crew, own_physics
 from ..blender.overrides import override
 from ..blender.render import mute_file_outputs
 from ..blender.wedge import bakes, sheet
-from ..core import leftovers
+from ..core import identity, leftovers
 from ..core.errands import Crashed, Errand
 from ..core.errors import InputError, ProcAnimError, reason
 from ..core.files import Lock, write_failure
@@ -88,12 +88,19 @@ def _make(
     progress: Reporter,
     notify: Notifier,
 ) -> None:
-    scene, trusted, said = bpy.context.scene, blends.is_trusted(), set()
+    scene, trusted, said = bpy.context.scene.name, blends.is_trusted(), set()
+    needed = [] if is_local else survey.files
 
     def errand(task: str, name: str, **arguments: Any) -> Errand:
         arguments |= {"fields": asdict(plan), "whole": survey.whole}
         return Errand(
-            f"api.wedge_errands:{task}", name, arguments, str(plan.base), scene.name, trusted
+            f"api.wedge_errands:{task}",
+            name,
+            arguments,
+            str(plan.base),
+            scene,
+            trusted,
+            needed,
         )
 
     def notify_once(text: str) -> None:
@@ -101,12 +108,17 @@ def _make(
             said.add(gist)
             notify(text)
 
+    for variant in survey.to_make:
+        if (files := VariantFolder(plan, variant.blend)).is_edited():
+            notify(f"Variant {variant.number} had been edited, and is kept as {files.set_aside()}.")
     # Workers on other machines see this folder, but perhaps not the copy's.
     bakes.move_to(plan.base)
     shared = [bpy.data.objects[name] for name in survey.shared]
     if not all(bakes.is_ready(obj, bakes.span(obj, plan.frames, survey.whole)) for obj in shared):
         task = errand("bake_shared", "what the variants share", names=survey.shared)
         hands.run([task], progress, notify_once)
+    else:
+        bakes.prune()
     errands = [
         errand("make_variant", f"variant {v.number}", number=v.number, key=survey.keys[v.number])
         for v in survey.to_make
@@ -174,8 +186,11 @@ def make_variant(
             bakes.move_to(variant.blend)
             _bake(bakes.needed(bpy.context.scene), plan, whole, report, remark)
             cache = bakes.save()
-            _render(plan, files.video, report)
+            files.note_save(key)
+            _render(plan, files.video, report, remark)
         except ProcAnimError as error:
+            if identity.same(bpy.data.filepath, variant.blend):
+                bakes.prune()
             return str(error)
         files.finish(key, cache)
     return ""
@@ -197,7 +212,7 @@ def _bake(
             bake(obj, bakes.can_resume(obj, wanted), wanted, progress, notify)
 
 
-def _render(plan: Plan, video: Path, progress: Reporter) -> None:
+def _render(plan: Plan, video: Path, progress: Reporter, notify: Notifier) -> None:
     """The saved variant keeps the source's own render settings."""
     scene = bpy.context.scene
     with ExitStack() as cleanup:
@@ -207,4 +222,6 @@ def _render(plan: Plan, video: Path, progress: Reporter) -> None:
         mute_file_outputs(scene, cleanup)
         for _ in own_physics.played(scene, scene.frame_start, plan.frame_start):
             progress(Progress(video.name, "rendering", 0, len(plan.frames)))
-        render(video, (plan.frame_start, plan.frame_end), plan.quality, "png", progress)
+        render(
+            video, (plan.frame_start, plan.frame_end), plan.quality, "png", progress, None, notify
+        )

@@ -5,14 +5,14 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import bpy
 
-from ..blender import blends, order, simulation
-from ..blender.film.changes import signature
+from ..blender import blends, changes, order, simulation
 from ..blender.fingerprint import fingerprint
 from ..blender.wedge import bakes
 from ..core.errors import InputError, about
@@ -43,6 +43,8 @@ class Survey:
     #: Whether bakes have to go on beyond the frames that are rendered.
     whole: bool = False
     disk: int = 0
+    #: Those outside the .blend that a cluster's worker needs.
+    files: list[str] = field(default_factory=list)
 
 
 def _each_tried(plan: Plan, progress: Reporter) -> Iterator[Variant]:
@@ -54,22 +56,25 @@ def _each_tried(plan: Plan, progress: Reporter) -> Iterator[Variant]:
         yield variant
 
 
-def _source_signature(plan: Plan, scene: bpy.types.Scene) -> str:
-    """Of the scene, and of what the values name, such as a material that nothing has yet."""
+@contextmanager
+def _with_named(plan: Plan, scene: bpy.types.Scene) -> Iterator[None]:
+    """Make the scene use what the values name, such as a material that nothing has yet."""
     named: dict[tuple[str, str], bpy.types.ID] = {}
     for target, tried in (plan.vary | {t: [v] for t, v in plan.settings.items()}).items():
         if (setting := assignments.declared(target)).type in POINTERS:
             named |= {(setting.type, v): simulation.checked_value(setting, v) for v in tried if v}
     scene[_NAMED] = {str(index): named[key] for index, key in enumerate(sorted(named))}
     try:
-        return signature(scene, blends.is_trusted())
+        yield
     finally:
         del scene[_NAMED]
 
 
 def take(plan: Plan, progress: Reporter) -> Survey:
     scene, survey = bpy.context.scene, Survey()
-    source = _source_signature(plan, scene)
+    with _with_named(plan, scene):
+        source = changes.signature(scene, blends.is_trusted())
+        survey.files = changes.needed_files(scene, with_bakes=False)
     picture = plan.frames, plan.quality, plan.width, plan.height
     prints: dict[bpy.types.Object, set[str]] = {}
     follows: dict[bpy.types.Object, set[bpy.types.Object]] = {}

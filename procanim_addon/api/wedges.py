@@ -15,15 +15,18 @@ import bpy
 from ..blender import baking, blends, crew, own_physics, paths, simulation, storage
 from ..blender.lookup import frame_span, require_registered
 from ..blender.render import require_renderer
+from ..core import identity
 from ..core.errands import Errand
 from ..core.errors import InputError, about, unknown
 from ..core.files import PathLike
 from ..core.frame_folder import QUALITIES
 from ..core.progress import Notifier, Reporter, ignore
 from ..core.settings import POINTERS, Setting
+from ..core.typed_text import require_modest
 from ..core.wedge import record, values
-from ..core.wedge.plan import MOST_VARIANTS, Plan
+from ..core.wedge.plan import Plan
 from ..core.wedge.record import Variant, Wedge
+from ..core.wedge.variant_folder import VariantFolder
 from . import assignments
 
 #: Values by NAME.setting, or texts as on the command line.
@@ -91,6 +94,11 @@ def planned(
         setting = changeable(target)
         tried[target] = to_try(target, setting, given)
         labels[target] = [values.label(setting, value) for value in tried[target]]
+        if (count := math.prod(map(len, tried.values()))) > values.MOST_VARIANTS:
+            raise InputError(
+                f"That makes at least {count:,} variants, and a wedge takes "
+                f"{values.MOST_VARIANTS}. Try fewer values."
+            )
     if not tried:
         raise InputError(
             "Nothing is varied. Name a setting and its values, as in --vary seed=1,2,3"
@@ -99,10 +107,6 @@ def planned(
         if target in tried:
             raise InputError(f"{target} is both varied and set. Leave out one of the two.")
         fixed[target] = _checked(target, changeable(target), given)
-    if (count := math.prod(map(len, tried.values()))) > MOST_VARIANTS:
-        raise InputError(
-            f"That makes {count:,} variants, and a wedge takes {MOST_VARIANTS}. Try fewer values."
-        )
     if quality not in QUALITIES:
         raise unknown("quality", quality, QUALITIES)
     require_renderer(scene, quality)
@@ -113,7 +117,10 @@ def planned(
     record.require_usable(folder, Path(source) if source else None)
     start, end = frame_span(frames) or (scene.frame_start, scene.frame_end)
     width, height = _fitted(scene, size)
-    return Plan(str(folder), source, tried, labels, fixed, start, end, quality, width, height)
+    plan = Plan(str(folder), source, tried, labels, fixed, start, end, quality, width, height)
+    for blend in (plan.base, *(variant.blend for variant in plan.variants())):
+        VariantFolder(plan, blend).require_usable(storage.CACHE_FOLDER)
+    return plan
 
 
 @contextmanager
@@ -122,7 +129,7 @@ def conductor(plan: Plan, scheduler: str | None) -> Iterator[Errand]:
     for obj in [] if bpy.data.filepath else simulation.all_simulations():
         for bake in filter(None, (storage.locate(obj, name) for name in storage.names(obj))):
             # A Blender that saves its copy would take an unsaved bake for moved, and clear it.
-            if bake.folder.parent == storage.root() and bake.folder.exists():
+            if identity.same(bake.folder.parent, storage.root()) and bake.folder.exists():
                 storage.hold(bake)
     arguments = {"fields": asdict(plan), "scheduler": scheduler}
     task = "api.wedge_errands:conduct"
@@ -145,9 +152,7 @@ def _pairs(given: Given, verb: str, example: str) -> Iterator[tuple[str, Any]]:
     if isinstance(given, Mapping):
         parts = [(str(target), "=", value) for target, value in given.items()]
     else:
-        parts = [
-            str(text).partition("=") for text in ([given] if isinstance(given, str) else given)
-        ]
+        parts = [str(text).partition("=") for text in values.assignments(given)]
     for target, equals, value in parts:
         if not equals:
             raise InputError(
@@ -172,18 +177,14 @@ def changeable(target: str) -> Setting:
 def _checked(target: str, setting: Setting, value: Any) -> Any:
     """A plain value, with a data-block as its name."""
     with about(target.rpartition(".")[0]):
+        require_modest(setting.name, value)
         checked = simulation.checked_value(setting, value)
     return (checked.name if checked else "") if setting.type in POINTERS else checked
 
 
 def to_try(target: str, setting: Setting, given: Any) -> list[Any]:
     with about(target.rpartition(".")[0]):
-        if isinstance(given, str):
-            given = values.split(setting, given)
-        tried = [
-            _checked(target, setting, value)
-            for value in (given if isinstance(given, Iterable) else [given])
-        ]
+        tried = [_checked(target, setting, value) for value in values.listed(setting, given)]
         if not tried:
             raise InputError(f"{setting.name} has no values to try. Give some, as in 1,2,3.")
         if setting.idle:

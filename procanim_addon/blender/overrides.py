@@ -11,6 +11,8 @@ from . import compat
 def override(cleanup: ExitStack, owner: Any, **values: Any) -> None:
     for name, value in values.items():
         if getattr(owner, name) != value:
+            if not owner.is_property_set(name):  # Else the file would store an add-on's default.
+                cleanup.callback(owner.property_unset, name)
             cleanup.callback(setattr, owner, name, getattr(owner, name))
             setattr(owner, name, value)
 

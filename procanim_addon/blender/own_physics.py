@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import glob
 from collections.abc import Iterator
+from pathlib import Path
 
 import bpy
 
@@ -18,6 +20,20 @@ def _caches(scene: bpy.types.Scene) -> list[tuple[str, bpy.types.PointCache]]:
         surfaces = [surface for canvas in canvases for surface in canvas.canvas_surfaces]
         owners += [(obj.name, part) for part in (*obj.modifiers, *obj.particle_systems, *surfaces)]
     return [(name, part.point_cache) for name, part in owners if hasattr(part, "point_cache")]
+
+
+def disk_files(scene: bpy.types.Scene) -> Iterator[Path]:
+    """The files of the caches that are baked to disk or external. Blender lists only folders."""
+    for _, cache in _caches(scene):
+        owner = cache.id_data
+        if cache.use_external:
+            folder = Path(bpy.path.abspath(cache.filepath, library=owner.library))
+            yield from folder.glob(f"{glob.escape(cache.name)}*.bphys")
+        elif cache.use_disk_cache and cache.is_baked:
+            library = owner.library if cache.use_library_path else None
+            blend = Path(bpy.path.abspath(library.filepath) if library else bpy.data.filepath)
+            name = glob.escape(cache.name) or owner.name.encode().hex().upper()
+            yield from (blend.parent / f"blendcache_{blend.stem}").glob(f"{name}_*.bphys")
 
 
 def require_found_by_copy(scene: bpy.types.Scene, other_fix: str = "") -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ctypes.util
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,10 +13,10 @@ import bpy
 import numpy as np
 
 from ..core.errors import InputError, ProcAnimError, reason
-from ..core.files import replace, write_failure
+from ..core.files import deliver, replace, write_failure
 from ..core.frame_folder import FrameFolder
-from ..core.progress import Pace, Progress, Reporter
-from . import compat, interrupts, own_physics, video
+from ..core.progress import Notifier, Pace, Progress, Reporter
+from . import changes, compat, interrupts, own_physics, video
 from .digests import digest, keys_digest
 from .overrides import override, protect_image_settings, set_format
 
@@ -57,18 +57,20 @@ def require_renderer(scene: bpy.types.Scene, quality: str, here: bool = True) ->
         )
 
 
-def render_video(scene: bpy.types.Scene, request: Request, report: Reporter) -> None:
+def render_video(
+    scene: bpy.types.Scene, request: Request, report: Reporter, notify: Notifier
+) -> None:
     folder, pace, total = request.folder, Pace(), len(request.frames)
     playhead = own_physics.Playhead(scene)
-    with failures_explained(folder.video.parent):
+
+    def still_holds(frame: int) -> bool:
+        for _ in playhead.up_to(frame):
+            report(Progress(folder.video.name, "checking", 0, total))
+        return is_unchanged(scene, frame, folder)
+
+    with failures_explained(folder.video.parent), folder.held():
         with settings_for(scene, request):
-            done = open_folder(scene, request)
-            if done:
-                for _ in playhead.up_to(done[-1]):
-                    report(Progress(folder.video.name, "checking", 0, total))
-                if not is_unchanged(scene, done[-1], folder):
-                    folder.clear()
-                    done = []
+            done = resume(scene, request, lambda frames: all(map(still_holds, frames)), notify)
             for count, frame in enumerate(sorted(set(request.frames) - set(done)), len(done)):
                 now = Progress(
                     folder.video.name, "rendering", count, total, pace.left(count, total)
@@ -96,7 +98,7 @@ def failures_explained(folder: Path, again: str = "render again") -> Iterator[No
 
 @contextmanager
 def settings_for(scene: bpy.types.Scene, request: Request) -> Iterator[None]:
-    """For `open_folder`, `is_unchanged` and `render_frame`. Afterwards all is as it was."""
+    """For `resume`, `is_unchanged` and `render_frame`. Afterwards all is as it was."""
     with ExitStack() as cleanup:
         cleanup.callback(scene.frame_set, scene.frame_current, subframe=scene.frame_subframe)
         protect_image_settings(cleanup, scene.render.image_settings)
@@ -107,14 +109,40 @@ def settings_for(scene: bpy.types.Scene, request: Request) -> Iterator[None]:
         yield
 
 
-def open_folder(scene: bpy.types.Scene, request: Request) -> list[int]:
-    """Returns the frames that an earlier render of the same thing has finished."""
-    request.folder.open(_signature(scene, request))
-    return list(filter(request.folder.is_done, request.frames))
+def resume(
+    scene: bpy.types.Scene,
+    request: Request,
+    are_unchanged: Callable[[list[int]], bool],
+    notify: Notifier,
+) -> list[int]:
+    """Open the render's folder, and return the frames in it that show the scene as it is now.
+
+    `are_unchanged` renders some again, to catch what only a script or the machine decides.
+    """
+    folder, signature = request.folder, changes.session_signature(scene)
+    # ProcAnim's first release recorded too little of the scene, so more frames are compared.
+    is_unsure = _has_keys_signature(scene, request) and any(map(folder.is_done, folder.frames))
+    if not is_unsure and (dropped := folder.open(signature)):
+        notify(f"The scene has changed since its last {dropped} frames, so those are not used.")
+    done = list(filter(folder.is_done, request.frames))
+    if not done:
+        return []
+    compared = sorted({done[0], done[len(done) // 2], done[-1]}) if is_unsure else done[-1:]
+    if not are_unchanged(compared):
+        notify(f"A finished frame now renders differently, so all {len(done)} are rendered again.")
+        folder.clear()
+        done = []
+    elif is_unsure:
+        notify(
+            f"Going on from {len(done)} frames of an earlier ProcAnim, of which {len(compared)} "
+            f"still render the same. If you edited the scene since, delete {folder.path}."
+        )
+    folder.label(signature)
+    return done
 
 
 def is_unchanged(scene: bpy.types.Scene, frame: int, folder: FrameFolder) -> bool:
-    """No digest covers all that changes a picture, so one finished frame is rendered again."""
+    """Whether a finished frame comes out the same when it is rendered again."""
     return _same_picture(_render(scene, frame, folder), folder.frame(frame))
 
 
@@ -129,7 +157,7 @@ def render_frame(scene: bpy.types.Scene, frame: int, folder: FrameFolder) -> Non
 def finish(scene: bpy.types.Scene, folder: FrameFolder) -> None:
     """Join the frames, which are all there, into the video."""
     video.encode([folder.frame(n) for n in folder.frames], scene, folder.scratch("mp4"))
-    replace(folder.scratch("mp4"), folder.video)
+    deliver(folder.scratch("mp4"), folder.video)
     folder.close()
 
 
@@ -160,14 +188,17 @@ def render_png(scene: bpy.types.Scene, frame: int, path: Path, **options: object
     _save(scene, path, "PNG", color_depth="8", compression=15, **options)
 
 
-def _signature(scene: bpy.types.Scene, request: Request) -> str:
-    render = scene.render
+def _has_keys_signature(scene: bpy.types.Scene, request: Request) -> bool:
+    """Whether the folder has the first release's digest of this scene's bakes, keys and cuts."""
+    render, stored = scene.render, request.folder.signature()
+    if stored is None or len(stored) != len(digest(())):
+        return False
     size = render.resolution_x, render.resolution_y, render.resolution_percentage
     curves = [curve for action in bpy.data.actions for curve in compat.action_fcurves(action)]
     keys = sorted(repr(keys_digest(curve)) for curve in curves)
     cuts = sorted((m.frame, m.camera.name) for m in scene.timeline_markers if m.camera)
     parts = (request.bakes, render.engine, size, keys, cuts)
-    return digest(parts)
+    return digest(parts) == stored
 
 
 def _render(scene: bpy.types.Scene, frame: int, folder: FrameFolder) -> Path:

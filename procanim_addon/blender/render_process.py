@@ -13,6 +13,7 @@ from ..core.errors import ProcAnimError
 from ..core.progress import Notifier, Pace, Progress, Reporter
 from . import blends
 from .render import Request, render_video
+from .render_request import cautions
 
 
 class RenderRun:
@@ -20,6 +21,8 @@ class RenderRun:
 
     def __init__(self, scene: bpy.types.Scene, request: Request) -> None:
         self.request, self._pace = request, Pace()
+        #: What `api.render` would have notified of, so far.
+        self.notes = cautions(scene)
         with ExitStack() as cleanup:
             task, name = "blender.render_process:render", request.folder.video.name
             arguments = {"request": asdict(request)}
@@ -41,6 +44,7 @@ class RenderRun:
         going = False
         try:
             going = self._run.poll()
+            self.notes += self._run.notes()
         except Crashed as crash:
             raise ProcAnimError(
                 f"The render stopped ({crash.how}). Render again to go on."
@@ -59,4 +63,4 @@ class RenderRun:
 
 def render(progress: Reporter, notify: Notifier, request: dict[str, Any]) -> None:
     """The errand."""
-    render_video(bpy.context.scene, Request(**request), progress)
+    render_video(bpy.context.scene, Request(**request), progress, notify)

@@ -9,9 +9,9 @@ from pathlib import Path
 import bpy
 
 from ..core.errors import InputError, ProcAnimError, about, unknown
-from ..core.files import PathLike, require_writable
+from ..core.files import PathLike, require_valid_name, require_writable
 from ..core.frame_folder import KEEP_CHOICES, QUALITIES
-from . import adapters, baking, paths, playback, simulation, status, storage
+from . import adapters, baking, paths, playback, simulation, status, storage, timeline
 from .publish import readers
 from .render import Request, require_renderer
 from .springs import keepsakes, starts
@@ -21,6 +21,7 @@ def output_path(output: PathLike, *suffixes: str) -> Path:
     """An absolute path that a file can be written to; its folder is made if need be."""
     text = os.fspath(output)
     path = paths.absolute(text)
+    require_valid_name(path)
     if path.suffix.lower() not in suffixes or path.is_dir():
         raise InputError(f"Cannot write '{text}'. Name a file ending in {' or '.join(suffixes)}.")
     require_writable(path.parent)
@@ -49,7 +50,24 @@ def request(
             except ProcAnimError as error:
                 raise type(error)(f"{error}{where_to_bake(obj)}") from None
     require_renderer(scene, quality, here)
-    return Request(str(path), start, end, quality, keep_frames, repr(sorted(bakes)))
+    asked = Request(str(path), start, end, quality, keep_frames, repr(sorted(bakes)))
+    asked.folder.require_usable()
+    return asked
+
+
+def cautions(scene: bpy.types.Scene) -> list[str]:
+    """Sentences on the simulations that will not render as they are set up.
+
+    Hidden ones count, as they may move what shows.
+    """
+    sentences = []
+    for obj in sorted({*simulation.all_simulations(scene), *rendered(scene)}, key=lambda o: o.name):
+        if status.status(obj).state == status.OUT_OF_DATE:
+            sentences.append(
+                f"'{obj.name}' has changed since it was baked; rendering the bake as it is."
+            )
+        sentences += [f"'{obj.name}': {each}" for each in adapters.keys_of(obj).eclipsed(obj)]
+    return sentences
 
 
 def where_to_bake(obj: bpy.types.Object) -> str:
@@ -104,7 +122,7 @@ def require_baked(obj: bpy.types.Object, scene: bpy.types.Scene, frames: range) 
 
     first, last = simulation.range_to_show(obj, frames[0], frames[-1])
     needed = set()
-    for frame in frames:
+    for frame in (timeline.key_frame(scene, frame) for frame in frames):
         shown = playback.frame_shown(obj, frame)
         if shown != frame:  # Retimed, which is meant to run off the ends.
             shown = min(max(shown, manifest.frame_start), manifest.frame_end)

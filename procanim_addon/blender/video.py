@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import shutil
 import tempfile
 from pathlib import Path
 
 import bpy
 import numpy as np
 
+from ..core import mp4
 from . import compat, interrupts
 from .overrides import set_format
 from .scratch import temporary_scene
@@ -39,8 +39,10 @@ def set_up(scene: bpy.types.Scene, size: tuple[int, int], output: Path) -> None:
     render.filepath = str(output)
 
 
-def encode(frames: list[Path], like: bpy.types.Scene, output: Path) -> None:
-    """Write `frames`, which lie in one folder, at the frame rate of the scene `like`."""
+def encode(
+    frames: list[Path], like: bpy.types.Scene, output: Path, square_pixels: bool = False
+) -> None:
+    """Write `frames`, which lie in one folder, with the rate and pixel aspect of a scene."""
     height, width, _ = pixels(frames[0]).shape
     # Blender reads # and {} in an output path as patterns, so it gets a plain one.
     with temporary_scene(like) as scene, tempfile.TemporaryDirectory() as plain:
@@ -49,5 +51,8 @@ def encode(frames: list[Path], like: bpy.types.Scene, output: Path) -> None:
             strip.elements.append(frame.name)
         scene.frame_start, scene.frame_end = 1, len(frames)
         set_up(scene, (width, height), Path(plain, "video.mp4"))
+        if not square_pixels:
+            scene.render.pixel_aspect_x = like.render.pixel_aspect_x
+            scene.render.pixel_aspect_y = like.render.pixel_aspect_y
         interrupts.render(animation=True, scene=scene.name)
-        shutil.move(Path(plain, "video.mp4"), output)
+        mp4.write_fast_start(Path(plain, "video.mp4"), output)

@@ -8,7 +8,7 @@ import bpy
 
 from .. import api
 from ..api import assignments
-from ..blender.blends import save
+from ..blender import saving
 from ..core.errors import InputError
 from ..terminal import note
 
@@ -39,12 +39,16 @@ def _apply(options: Namespace) -> str:
         raise InputError(
             "--apply takes a variant of a finished wedge. Leave out --vary, or --apply."
         )
-    variant = api.apply_wedge(options.output, options.apply)
     given = assignments.parse(options.set, api.simulations())
+    targets = [*api.read_wedge(options.output).variant(options.apply).values, *given]
+    before = list(map(assignments.value_of, targets))
+    variant = api.apply_wedge(options.output, options.apply)
     assignments.assign(given)
     if left := api.read_wedge(options.output).settings.keys() - given.keys():
         note(f"The wedge also set {', '.join(sorted(left))}. Add --set to apply that too.")
-    save(bpy.data.filepath)
+    if changed := before != list(map(assignments.value_of, targets)):
+        saving.save()
     stale = [obj.name for obj in api.simulations() if not api.is_up_to_date(obj)]
     after = f" Bake it to bring {', '.join(stale)} up to date." if stale else ""
-    return f"Saved {bpy.data.filepath} with {', '.join(variant.captions)}.{after}"
+    outcome = f"Saved {bpy.data.filepath} with" if changed else f"{bpy.data.filepath} already has"
+    return f"{outcome} {', '.join(variant.captions)}.{after}"

@@ -130,7 +130,7 @@ class PROCANIM_PT_film_format(Panel, bpy.types.Panel):
     def draw(self, context: bpy.types.Context) -> None:
         column, stored = labelled_column(self.layout), context.scene.procanim_film
         column.row().prop(stored, "quality", expand=True)
-        column.row().prop(stored, "fps", expand=True)
+        column.prop(stored, "fps")
         column.prop(stored, "custom_size")
         if stored.custom_size:
             column.prop(stored, "size")

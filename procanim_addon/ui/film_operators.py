@@ -200,7 +200,7 @@ class PROCANIM_OT_make_film(InBackground, bpy.types.Operator):
         if self.clicked:
             film_run.start(film, most)
         else:
-            made = making.make(film, most, False, ignore, print)
+            made = making.make(film, most, False, ignore, lambda n: self.report({"WARNING"}, n))
             self.report({"INFO"}, str(made))
 
 

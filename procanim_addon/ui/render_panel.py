@@ -76,7 +76,10 @@ class PROCANIM_OT_render_video(InBackground, bpy.types.Operator):
             request = render_request.request(context.scene, video.output, None, video.quality, keep)
             tasks.start_render(RenderRun(context.scene, request))
         else:
-            api.render(video.output, None, video.quality, keep)
+            api.render(video.output, None, video.quality, keep, notify=self._warn)
+
+    def _warn(self, text: str) -> None:
+        self.report({"WARNING"}, text)
 
 
 class PROCANIM_OT_cancel_render(Operator, bpy.types.Operator):
@@ -104,6 +107,8 @@ class PROCANIM_PT_video(Panel, bpy.types.Panel):
             row.operator("procanim.cancel_render", text="", icon="X")
         else:
             row.operator("procanim.render_video", icon="RENDER_ANIMATION")
+        for note in tasks.render.notes if tasks.render else ():
+            paragraph(layout, context, note, alert=True)
         if tasks.render_outcome:
             paragraph(layout, context, *tasks.render_outcome)
         layout.prop(video, "output", text="")

@@ -161,7 +161,7 @@ def _poll_render() -> None:
         if render is None or render.poll():
             return
         done = "Cancelled. Render again to go on." if render.cancelled else ""
-        render_outcome = done or f"Wrote {render.request.output}", False
+        render_outcome = "\n".join([done or f"Wrote {render.request.output}", *render.notes]), False
     except api.ProcAnimError as error:
         render_outcome = str(error), True
     render = None

@@ -14,7 +14,7 @@ from ...core.cluster.dispatch import Cluster
 from ...core.errands import Errand, Unfit
 from ...core.errors import InputError, ProcAnimError
 from ...core.progress import Notifier, Pace, Progress, Reporter
-from .. import blends, own_physics, render
+from .. import blends, changes, own_physics, render
 
 
 def render_video(
@@ -42,24 +42,26 @@ def render_video(
             scene=scene.name,
             trusted=blends.is_trusted(),
             shares_blend=True,
-            shared=[str(folder.record)],
+            shared=[str(folder.record), *needed],
         )
 
-    with render.failures_explained(folder.video.parent), blends.scratch_copy() as copy:
+    def are_unchanged(frames: list[int]) -> bool:
+        """By a worker, since this machine may be unable to render, or render differently."""
+        checking = Progress(folder.video.name, "checking", 0, total)
+        return all(
+            cluster.run([errand("are_unchanged", frames)], lambda _: report(checking), notify)
+        )
+
+    with (
+        render.failures_explained(folder.video.parent),
+        folder.held(),
+        blends.scratch_copy() as copy,
+    ):
+        needed = changes.needed_files(scene)
         with render.settings_for(scene, request):
-            done = render.open_folder(scene, request)
-        try:
-            # By a worker, since this machine may be unable to render, or render differently.
-            checking = Progress(folder.video.name, "checking", 0, total)
-            checks = [errand("are_unchanged", done[-1:])] if done else []
-            if not all(cluster.run(checks, lambda _: report(checking), notify)):
-                folder.clear()
-                done = []
-            shares = _shares(sorted(set(request.frames) - set(done)), cluster.size)
-            cluster.run([errand("render_frames", share) for share in shares], add_up, notify)
-        except BaseException:
-            folder.tidy()
-            raise
+            done = render.resume(scene, request, are_unchanged, notify)
+        shares = _shares(sorted(set(request.frames) - set(done)), cluster.size)
+        cluster.run([errand("render_frames", share) for share in shares], add_up, notify)
         report(Progress(folder.video.name, "rendering", total, total))
         if missing := folder.missing():
             raise ProcAnimError(
@@ -104,10 +106,14 @@ def are_unchanged(
 ) -> bool:
     """The errand that tells whether an earlier render's frames still hold."""
     asked, scene = render.Request(**request), bpy.context.scene
+    playhead = own_physics.Playhead(scene)
     with _ready(scene, asked):
-        for _ in own_physics.played(scene, scene.frame_start, frames[0]):
-            progress(Progress(_name(frames), "checking", 0, len(frames)))
-        return all(render.is_unchanged(scene, frame, asked.folder.shared()) for frame in frames)
+        for frame in frames:
+            for _ in playhead.up_to(frame):
+                progress(Progress(_name(frames), "checking", 0, len(frames)))
+            if not render.is_unchanged(scene, frame, asked.folder.shared()):
+                return False
+    return True
 
 
 @contextmanager

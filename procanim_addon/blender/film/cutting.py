@@ -11,7 +11,7 @@ import bpy
 from ...core.errors import InputError, ProcAnimError, reason
 from ...core.film import shot_list
 from ...core.film.shot_folder import ShotFolder
-from ...core.film.timeline import Footage, Place
+from ...core.film.timeline import Footage, Place, exact_rate
 from ...core.progress import Notifier, Progress, Reporter
 from .. import compat, interrupts, video
 from . import media, sequencer
@@ -26,16 +26,18 @@ def cut(
     table: dict[str, Any],
     pieces: list[dict[str, Any]],
     output: str,
+    fps: float,
     progress: Reporter,
     notify: Notifier,
 ) -> None:
     """A piece has a shot's `footage` and `place`, and its `folder` or whether it `has_sound`."""
     film, scene = shot_list.checked(table, Path()), bpy.context.scene
-    assert film.fps
     assert film.size
     places = [Place(**piece["place"]) for piece in pieces]
     length = places[-1].end
-    scene.render.fps, scene.render.fps_base = film.fps, 1
+    rate = exact_rate(fps)
+    scene.render.fps = math.ceil(rate)
+    scene.render.fps_base = float(math.ceil(rate) / rate)
     scene.frame_start, scene.frame_end = 0, length - 1
     video.set_up(scene, film.size, Path(output))
     sound = scene.render.ffmpeg
@@ -43,7 +45,7 @@ def cut(
     sound.audio_mixrate, sound.audio_bitrate = 48000, 192
 
     sequencer.new_black(scene, length)
-    mixer = _Mixer(scene)
+    mixer = _Mixer(scene, fps)
     for index, (shot, piece, place) in enumerate(zip(film.shots, pieces, places, strict=True)):
         fade_out = places[index + 1].fade if index + 1 < len(places) else 0
         footage, channel = Footage(**piece["footage"]), _PICTURE_CHANNELS[index % 2]
@@ -57,12 +59,12 @@ def cut(
         strip.blend_type = "ADD" if len(envelope) > 1 else "ALPHA_OVER"
         sequencer.key(strip, "blend_alpha", envelope)
         if piece.get("has_sound"):
-            begin = place.start / film.fps - float((footage.first - 1) / footage.rate)
+            begin = place.start / fps - float((footage.first - 1) / footage.rate)
             track = mixer.add(shot.file, begin, place.start, place.end)
             if track:
                 sequencer.key(track, "volume", envelope)
     if film.music and (track := mixer.add(film.music, 0, 0, length)):
-        fade = min(_MUSIC_FADE_SECONDS * film.fps, length / 4)
+        fade = min(_MUSIC_FADE_SECONDS * fps, length / 4)
         sequencer.key(track, "volume", [(length - 1 - fade, film.music_volume), (length - 1, 0)])
     for effect in film.sounds:
         if track := mixer.add(effect.file, effect.at, 0, length):
@@ -103,6 +105,13 @@ def _clip(scene: bpy.types.Scene, file: str, place: Place, channel: int) -> Any:
     )
     sequencer.trim(strip, scene.frame_end + 1, scene.frame_end + 1 + len(place.frames))
     sequencer.move(strip, place.start)
+    if (aspect := media.pixel_aspect(strip)) != 1:  # Blender takes every clip's pixels for square.
+        picture, frame = strip.elements[0], scene.render
+        scale = min(
+            frame.resolution_x / (picture.orig_width * aspect),
+            frame.resolution_y / picture.orig_height,
+        )
+        strip.transform.scale_x, strip.transform.scale_y = scale * aspect, scale
     strip.colorspace_settings.name = "sRGB"  # As the output is, so that its values pass unchanged.
     strip.blend_alpha = 0  # Only its retimed self is seen.
     speed = sequencer.new_speed(scene, strip, channel + 1)
@@ -114,13 +123,13 @@ def _clip(scene: bpy.types.Scene, file: str, place: Place, channel: int) -> Any:
 class _Mixer:
     """Finds each sound a free channel. Blender would move one that overlaps another."""
 
-    def __init__(self, scene: bpy.types.Scene) -> None:
-        self._scene = scene
+    def __init__(self, scene: bpy.types.Scene, fps: float) -> None:
+        self._scene, self._fps = scene, fps
         self._taken: dict[int, list[tuple[int, int]]] = {c: [] for c in _SOUND_CHANNELS[:-1]}
 
     def add(self, file: str, begin: float, start: int, end: int) -> Any:
         """Play a file from `begin` seconds, heard at most from frame `start` up to `end`."""
-        fps, strips = self._scene.render.fps, compat.strips(self._scene)
+        fps, strips = self._fps, compat.strips(self._scene)
         frame = math.floor(begin * fps + 1e-6)
         track = strips.new_sound("sound", file, _SOUND_CHANNELS[-1], frame)
         track.sound_offset = begin - frame / fps

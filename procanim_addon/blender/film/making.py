@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -12,10 +11,10 @@ from typing import Any
 
 import bpy
 
-from ...core import files, leftovers
+from ...core import files, leftovers, mp4
 from ...core.errands import Errand
 from ...core.errors import InputError, ProcAnimError
-from ...core.film import shot_folder, shot_list
+from ...core.film import shot_folder, shot_list, timeline
 from ...core.film.shot_list import Shot, ShotList
 from ...core.progress import Notifier, Reporter
 from ..blends import is_trusted, scratch_copy
@@ -31,7 +30,7 @@ _UNFINISHED = "unfinished.mp4"
 class Film:
     path: Path
     seconds: float
-    fps: int
+    fps: float  # As people write it: 23.976 stands for 24000/1001.
     size: tuple[int, int]
     rendered: tuple[str, ...]  # The names of the shots of which frames were rendered this time,
     reused: tuple[str, ...]  # and of the other .blend shots.
@@ -103,6 +102,7 @@ class _Maker:
     progress: Reporter
     notify: Notifier
     _said: set[str] = field(default_factory=set)
+    _takes_turns: bool = False
 
     def plan(self, opened: list[Source]) -> Plan:
         return plan.make(
@@ -125,7 +125,7 @@ class _Maker:
                     planned = self.plan(planned.sources)
                 counts = list(map(self._shoot, planned.takes))
                 self._cut(planned, root / _UNFINISHED)
-                files.replace(root / _UNFINISHED, output)
+                files.deliver(root / _UNFINISHED, output)
         except OSError as error:
             raise files.write_failure(output.parent, error) from None
         if dropped := shot_folder.dropped(output, (take.folder.path for take in planned.takes)):
@@ -133,7 +133,8 @@ class _Maker:
         names = [(take.name, count) for take, count in zip(planned.takes, counts, strict=True)]
         rendered = tuple(name for name, count in names if count)
         reused = tuple(name for name, count in names if not count)
-        return Film(output, planned.seconds, planned.fps, planned.size, rendered, reused)
+        fps = timeline.plain_rate(planned.fps)
+        return Film(output, planned.seconds, fps, planned.size, rendered, reused)
 
     def _note(self, text: str) -> None:
         if text not in self._said:
@@ -153,10 +154,12 @@ class _Maker:
 
     def _shoot(self, take: Take) -> int:
         """Bring a scene's frames up to date, and return how many were rendered."""
-        if not take.signature:  # It shares a simulation with a scene that was baked after it.
-            self._work_on(take, "bake", span=take.span)
-        elif not take.missing():
+        if take.signature and not take.missing():
             return 0
+        # Scenes that share a simulation put each other's bake out of date.
+        self._takes_turns |= not take.signature
+        if self._takes_turns and not take.source.is_copy:
+            self._work_on(take, "bake", span=take.span)
         count: int = self._work_on(
             take,
             "render",
@@ -171,14 +174,16 @@ class _Maker:
         return count
 
     def _cut(self, planned: Plan, output: Path) -> None:
-        table = self.film.table() | {"fps": planned.fps, "size": planned.size}
+        table = self.film.table() | {"size": planned.size}
+        given = {"table": table, "pieces": planned.pieces, "fps": float(planned.fps)}
         # Blender reads # and {} in an output path as patterns, so it gets a plain one.
         with tempfile.TemporaryDirectory(prefix="procanim-film-") as plain:
             video = Path(plain, "film.mp4")
-            arguments = {"table": table, "pieces": planned.pieces, "output": str(video)}
+            arguments = given | {"output": str(video)}
             work = Errand("blender.film.cutting:cut", Path(self.film.output).name, arguments)
             self.editors.run([work], self.progress, self.notify)
-            shutil.move(video, output)
+            files.remove(output)
+            mp4.write_fast_start(video, output)
 
 
 @contextmanager
@@ -190,5 +195,5 @@ def _held(root: Path) -> Iterator[Path]:
     try:
         yield root
     finally:
-        (root / _UNFINISHED).unlink(missing_ok=True)
+        files.discard(root / _UNFINISHED)
         lock.release()

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import bpy
 
-from ...core.film.timeline import Footage
+from ...core import mp4
+from ...core.film.timeline import Footage, in_square_pixels
 from .. import compat
 from ..scratch import temporary_scene
 from . import sequencer
@@ -21,7 +24,13 @@ def measure(clip: str) -> Footage | None:
         # FFmpeg opens a still picture as one frame, and a song's cover as 90,000 a second.
         if not (0 < strip.fps < 10_000 and picture.orig_width and frames > 1):
             return None
-        return Footage(1, frames, strip.fps, picture.orig_width, picture.orig_height)
+        size = in_square_pixels(picture.orig_width, picture.orig_height, pixel_aspect(strip))
+        return Footage(1, frames, strip.fps, *size)
+
+
+def pixel_aspect(strip: Any) -> float:
+    picture = strip.elements[0]
+    return mp4.pixel_aspect(strip.filepath, (picture.orig_width, picture.orig_height))
 
 
 def has_sound(file: str) -> bool:

@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass, field
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
+from ...core import identity, mp4
 from ...core.errands import Errand
 from ...core.errors import InputError
-from ...core.film import mp4, shot_folder, timeline
+from ...core.files import require_valid_name
+from ...core.film import shot_folder, timeline
 from ...core.film.shot_folder import ShotFolder
 from ...core.film.shot_list import Shot, ShotList
 from ...core.film.timeline import Footage, Size
+from ...core.frame_folder import require_plain_folder
 from ...core.progress import Notifier, Reporter
 from ...core.resources import require_disk
 from ..crew import Crew
@@ -51,7 +55,7 @@ class Take:
 @dataclass(frozen=True)
 class Plan:
     sources: list[Source]
-    fps: int
+    fps: Fraction
     size: Size
     seconds: float
     takes: list[Take]
@@ -62,7 +66,7 @@ class Plan:
 
 
 def is_same_file(first: str, second: str) -> bool:
-    return os.path.exists(first) and os.path.exists(second) and os.path.samefile(first, second)
+    return bool(first and second) and identity.same(first, second)
 
 
 def check_files(film: ShotList) -> None:
@@ -70,15 +74,19 @@ def check_files(film: ShotList) -> None:
     if not film.output:
         raise InputError("The film has no output. Name an .mp4, with -o or in the shot list.")
     root = shot_folder.root_for(output_path(film.output, ".mp4"))
-    if root.exists() and not root.is_dir():
-        raise InputError(f"{root} is in the way of the film's shots. Rename it or the film.")
+    require_valid_name(root)
+    require_plain_folder(root)
     shots = [("shot", shot.file) for shot in film.shots if shot.file]
     for what, file in (*shots, *(("sound", file) for file in film.sound_files)):
         if not os.path.isfile(file):
             raise InputError(f"There is no {what} file {file}. Check the path.")
-        if not os.access(file, os.R_OK):
-            raise InputError(f"The {what} file {file} cannot be read. Check its permissions.")
-        if mp4.is_cut_short(file):
+        try:
+            is_incomplete = mp4.is_cut_short(file)
+        except OSError:
+            raise InputError(
+                f"The {what} file {file} cannot be read. Check its permissions."
+            ) from None
+        if is_incomplete:
             raise InputError(f"The {what} file {file} is incomplete. Copy or export it again.")
         if is_same_file(file, film.output):
             raise InputError(f"{file} is both a {what} and the output. Give the film another name.")
@@ -96,9 +104,9 @@ def make(
     errand = Errand("blender.film.survey:survey", Path(film.output).name, arguments)
     (pieces,) = crew.run([errand], progress, notify)
     footage = [Footage(**piece["footage"]) for piece in pieces]
-    fps = film.fps or timeline.usual_rate(footage)
+    fps = timeline.exact_rate(film.fps) if film.fps else timeline.usual_rate(footage)
     places = timeline.lay_out(film.shots, footage, fps)
-    seconds = places[-1].end / fps
+    seconds = float(places[-1].end / fps)
     _check_length(film, seconds, max_seconds)
     size = film.size or _limited(timeline.largest(footage), film.quality)
     size = max(size[0] & ~1, 16), max(size[1] & ~1, 16)  # As yuv420p needs.
@@ -116,6 +124,11 @@ def make(
             take.frames.update(each.frames_at(fps))
             piece["folder"] = str(take.folder.path)
     _check_disk(Path(film.output), list(takes.values()))
+    for take in takes.values():
+        require_valid_name(take.folder.frame(take.span[1]))
+        require_plain_folder(take.folder.path)
+    for sentence in timeline.retimings(film.shots, footage, fps):
+        notify(sentence)
     return Plan(sources, fps, size, seconds, list(takes.values()), pieces)
 
 

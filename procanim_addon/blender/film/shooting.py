@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-import os
 from contextlib import ExitStack
 from pathlib import Path
 
 import bpy
 
 from ...core.errors import ProcAnimError
-from ...core.files import replace
+from ...core.files import discard, replace
 from ...core.film.shot_folder import ShotFolder
 from ...core.progress import Notifier, Pace, Progress, Reporter
-from .. import baking, own_physics
-from ..blends import save
+from .. import baking, changes, own_physics, saving
 from ..render import failures_explained, mute_file_outputs, render_png, use_draft_settings
-from . import bakes, changes
+from . import bakes
 
 
 def bake_stale(
@@ -30,25 +28,12 @@ def bake_stale(
 
 def bake(span: list[int], progress: Reporter, notify: Notifier) -> None:
     """Bake the current scene and save its file, as `procanim bake` does."""
-    scene, blend = bpy.context.scene, bpy.data.filepath
-    opened = os.stat(blend).st_mtime_ns
-
-    def names() -> list[str]:
-        return [obj.procanim.bake for obj in bakes.needed(scene)]
-
-    before = names()
     try:
-        bake_stale(scene, (span[0], span[1]), progress, notify)
-    except BaseException:
-        if names() != before and os.stat(blend).st_mtime_ns == opened:
-            save(blend)  # What did get baked is worth keeping.
-        raise
-    if os.stat(blend).st_mtime_ns != opened:
-        raise ProcAnimError(
-            f"{blend} was saved by someone else while it was baked, and is left as they saved it. "
-            "Make the film again."
-        )
-    save(blend)
+        bake_stale(bpy.context.scene, (span[0], span[1]), progress, notify)
+    finally:  # What did get baked is worth keeping.
+        stale = saving.save_bakes(notify)
+    if stale:
+        raise ProcAnimError(f"'{stale[0]}' was edited while it baked. Make the film again.")
 
 
 def render(
@@ -65,11 +50,14 @@ def render(
     """Render those of the current scene's frames that the folder lacks, and return how many."""
     scene, kept = bpy.context.scene, ShotFolder(Path(folder))
     bakes.require_frames(scene, (span[0], span[1]))
+    for obj in bakes.needed(scene):  # The file may have been saved since it was surveyed.
+        if bakes.to_bake(obj, (span[0], span[1])):
+            raise ProcAnimError(f"'{obj.name}' was edited meanwhile. Make the film again.")
     signature = changes.signature(scene, trusted)
     missing, pace, playhead = kept.missing(signature, frames), Pace(), own_physics.Playhead(scene)
     with failures_explained(kept.path, "make the film again"), ExitStack() as cleanup:
         kept.open(signature)
-        cleanup.callback(kept.scratch.unlink, missing_ok=True)
+        cleanup.callback(discard, kept.scratch)
         _set_up(scene, size, quality, cleanup)
         for done, frame in enumerate(missing, start=len(frames) - len(missing)):
             now = Progress(name, "rendering", done, len(frames), pace.left(done, len(frames)))

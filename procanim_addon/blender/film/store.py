@@ -17,6 +17,8 @@ from ..simulation import as_typed
 from .making import is_open
 
 FORMAT = 1
+#: A .blend stores a rate by its place here, so add new ones at the end.
+_STORED_RATES = (24, 30, 23.976, 25, 29.97, 48, 50, 59.94, 60)
 
 
 def _path(name: str, description: str, default: str = "") -> Any:
@@ -77,9 +79,11 @@ _Film = _group(
     fps=props.EnumProperty(
         name="Frame Rate",
         items=[
-            ("auto", "Auto", "30 if all the shots run at 30 or 60, else 24"),
-            ("24", "24", ""),
-            ("30", "30", ""),
+            ("auto", "Auto", "The shots' own. If they differ, that of most of the film", 0),
+            *(
+                (str(rate), str(rate), "", _STORED_RATES.index(rate) + 1)
+                for rate in shot_list.RATES
+            ),
         ],
         options=set(),
     ),
@@ -133,7 +137,7 @@ def read(scene: bpy.types.Scene) -> ShotList:
         "music": located(stored.music),
         "music_volume": as_typed(stored.music_volume),
         "output": located(stored.output),
-        "fps": None if stored.fps == "auto" else int(stored.fps),
+        "fps": None if stored.fps == "auto" else float(stored.fps),
         "quality": stored.quality,
     }
     size = {"size": tuple(stored.size)} if stored.custom_size else {}

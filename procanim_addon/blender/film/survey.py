@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -10,14 +9,16 @@ from typing import Any
 import bpy
 
 from ...core.errors import InputError
+from ...core.files import is_writable
 from ...core.film import shot_list
 from ...core.film.shot_list import Shot, concerning
-from ...core.film.timeline import Footage
+from ...core.film.timeline import Footage, in_square_pixels
 from ...core.progress import Notifier, Progress, Reporter
-from .. import own_physics, simulation
+from .. import changes, own_physics, simulation
 from ..blends import open_scene
 from ..render import require_renderer
-from . import bakes, changes, media
+from ..render_request import cautions
+from . import bakes, media
 
 
 def survey(
@@ -38,6 +39,8 @@ def survey(
             found.append(_clip(shot) if shot.is_clip else _scene(shot, film.quality, **source))
         if shot.is_clip:
             continue
+        for sentence in found[-1].pop("cautions"):
+            notify(f"{shot.name}: {sentence}")
         for library in (each for each in bpy.data.libraries if each.is_missing):
             notify(f"{shot.name} links from {library.filepath}, which is missing and cannot show.")
         if not source["trusted"] and bpy.app.autoexec_fail:
@@ -67,24 +70,19 @@ def _scene(shot: Shot, quality: str, blend: str, trusted: bool, is_copy: bool) -
         frames = shot.frames or (scene.frame_start, scene.frame_end)
         stale = any(bakes.to_bake(obj, frames) for obj in bakes.needed(scene))
         bakes.require_frames(scene, frames, only_linked=stale)
-        if (
-            stale
-            and not is_copy
-            and not all(os.access(p, os.W_OK) for p in (blend, Path(blend).parent))
-        ):
+        if stale and not is_copy and not all(map(is_writable, (Path(blend), Path(blend).parent))):
             raise InputError("it needs baking, and cannot be saved. Allow writing, or use a copy.")
         footage = Footage(frames[0], frames[1], simulation.frame_rate(scene), *_size(scene))
         return {
             "footage": asdict(footage),
             "scene": scene.name,
+            "cautions": [] if stale else cautions(scene),
             "signature": "" if stale else changes.signature(scene, trusted),
         }
 
 
 def _size(scene: bpy.types.Scene) -> tuple[int, int]:
-    """In square pixels."""
     render = scene.render
-    wide = render.pixel_aspect_x / render.pixel_aspect_y
-    width = render.resolution_x * max(wide, 1) * render.resolution_percentage / 100
-    height = render.resolution_y * max(1 / wide, 1) * render.resolution_percentage / 100
-    return max(int(width), 4), max(int(height), 4)
+    sides = render.resolution_x, render.resolution_y
+    width, height = (side * render.resolution_percentage / 100 for side in sides)
+    return in_square_pixels(width, height, render.pixel_aspect_x / render.pixel_aspect_y)

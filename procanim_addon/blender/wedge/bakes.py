@@ -11,10 +11,11 @@ from pathlib import Path
 
 import bpy
 
+from ...core import identity
 from ...core.cache import Bake, is_bake_name
-from .. import blends, dependencies, gas_source, playback, simulation, status, storage
+from .. import blends, dependencies, gas_source, playback, simulation, status, storage, timeline
 from ..film import bakes as shot_bakes
-from ..fingerprint import fingerprint
+from ..fingerprint import fingerprint, matches
 from ..handlers import scratch_save
 from ..overrides import override
 from ..sampling import sampler
@@ -46,7 +47,9 @@ def span(obj: bpy.types.Object, frames: range, whole: bool) -> Span:
     start, end = simulation.range_to_show(obj, frames[0], frames[-1])
     if whole or simulation.is_keyed(obj):  # A character's pace depends on the time that it has.
         return start, end
-    return start, max(start, min(end, frames[-1] + 1))  # Motion blur looks one frame on.
+    # Motion blur looks one frame on.
+    _, last = timeline.covering(simulation.scene_of(obj), frames[0], frames[-1] + 1)
+    return start, max(start, min(end, last))
 
 
 def is_ready(obj: bpy.types.Object, wanted: Span) -> bool:
@@ -63,14 +66,18 @@ def _bakes(folders: Iterable[Path]) -> list[Bake]:
     return [Bake(folder) for folder in sorted(folders) if is_bake_name(folder.name)]
 
 
+def _is_beside(bake: Bake) -> bool:
+    return identity.same(bake.folder.parent, storage.root())
+
+
 def earlier(obj: bpy.types.Object, wanted: Span, variants: Path) -> Bake | None:
     """A complete bake of the object as it now is, which any of a wedge's variants has."""
     if simulation.is_keyed(obj):  # Its result is the action, which only a bake delivers.
         return None
     current, found = fingerprint(obj), _bakes(variants.glob(f"*/{storage.CACHE_FOLDER}/*"))
-    for bake in sorted(found, key=lambda bake: bake.folder.parent != storage.root()):
+    for bake in sorted(found, key=lambda bake: not _is_beside(bake)):
         made = storage.readable_manifest(bake)
-        if made and (made.kind, made.fingerprint) == (obj.procanim.kind, current):
+        if made and made.kind == obj.procanim.kind and matches(obj, made, current):
             covers = made.frame_start == wanted[0] and made.frame_end >= wanted[1]
             if covers and status.is_whole(bake):
                 return bake
@@ -80,7 +87,7 @@ def earlier(obj: bpy.types.Object, wanted: Span, variants: Path) -> Bake | None:
 def take_over(obj: bpy.types.Object, bake: Bake) -> None:
     """Play the open file's own links to a bake."""
     with suppress(FileNotFoundError):  # Its variant has just done with it.
-        if bake.folder.parent != storage.root():
+        if not _is_beside(bake):
             bake.copy_to(Bake(storage.root() / bake.folder.name))
         storage.assign(obj, bake.folder.name)
 
@@ -103,10 +110,7 @@ def present_size() -> int:
 
 
 def move_to(blend: Path) -> None:
-    """Make the open file that one, with its own links to its bakes, and delete nothing.
-
-    An ordinary save would clear away the bakes that an earlier run left there.
-    """
+    """Make the open file that one, with its own links to its bakes. Nothing is deleted."""
     for obj in _own():
         storage.bring(obj, storage.root_for(str(blend)))
     bpy.context.preferences.filepaths.save_version = 0
@@ -116,13 +120,22 @@ def move_to(blend: Path) -> None:
 
 
 def save() -> list[Path]:
-    """Save, delete the bakes beside the file that it does not use, and return the others' files."""
+    """Save, `prune`, and return the files of the bakes that the file uses."""
     blends.save(bpy.data.filepath)
-    used = {name for obj in _own() for name in storage.names(obj)}
-    kept = []
+    prune()
+    bakes = (Bake(storage.root() / name) for name in sorted(_used()))
+    return [bake.folder / name for bake in bakes for name in bake.sizes() if name != "lock"]
+
+
+def _used() -> set[str]:
+    return {name for obj in _own() for name in storage.names(obj)}
+
+
+def prune() -> None:
+    """Delete the bakes of earlier runs. A wedge owns its folders, so they are not kept as takes."""
+    used, folder = _used(), storage.root().parent
     for bake in _bakes(storage.root().glob("*")):
-        if bake.folder.name in used:
-            kept += [bake.folder / name for name in bake.sizes() if name != "lock"]
-        else:
+        if bake.folder.name not in used and not any(
+            identity.is_inside(blend, folder) for blend in storage.other_users(bake)
+        ):  # Else an artist has saved the variant under another name.
             storage.delete(bake)
-    return kept

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import math
+import secrets
 import shutil
-import tempfile
 import textwrap
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -134,6 +136,19 @@ def _difference(plan: Plan, variants: list[Variant], frame: int) -> float:
     return float(np.abs(np.diff(small, axis=0)).sum())
 
 
+@contextmanager
+def _scratch_in(folder: Path) -> Iterator[Path]:
+    """Not a TemporaryDirectory: on Windows, what is moved out of one stays private to its owner."""
+    for left_by_a_killed_run in folder.glob(f"{_SCRATCH}*"):
+        shutil.rmtree(left_by_a_killed_run, ignore_errors=True)
+    scratch = folder / f"{_SCRATCH}{secrets.token_hex(4)}"
+    scratch.mkdir()
+    try:
+        yield scratch
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
 def compose(
     plan: Plan,
     variants: list[Variant],
@@ -152,13 +167,7 @@ def compose(
     name = source.name if source else scene.name
     name += "".join(f",  {target} = {value}" for target, value in plan.settings.items())
 
-    for left_by_a_killed_run in folder.glob(f"{_SCRATCH}*"):
-        shutil.rmtree(left_by_a_killed_run, ignore_errors=True)
-    with (
-        lettering(scene) as letters,
-        tempfile.TemporaryDirectory(prefix=_SCRATCH, dir=folder) as temporary,
-    ):
-        scratch = Path(temporary)
+    with lettering(scene) as letters, _scratch_in(folder) as scratch:
         moments = pictures.spread(plan.frames, _MOMENTS) if len(plan.frames) > 1 else []
         grid = _Grid(plan, variants, _LARGEST_SHEET, len(moments))
         canvas = grid.labelled(letters)
@@ -177,14 +186,20 @@ def compose(
             grid.entitle(canvas, letters, name, f"Frame {frame}")
             grid.show(canvas, frame)
             _save(canvas, stills[done])
-        video.encode(stills, scene, scratch / record.VIDEO)
+        video.encode(stills, scene, scratch / record.VIDEO, square_pixels=True)
         progress(Progress(record.VIDEO, "rendering", total, total))
 
+        held = []
         for file in (record.SHEET, record.VIDEO):
-            files.replace(scratch / file, folder / file)
+            try:
+                files.deliver(scratch / file, folder / file)
+            except files.InUse as error:  # A viewer has it open, which must not cost the rest.
+                held.append(str(error))
         shown = [
             v if v.error else replace(v, picture=VariantFolder(plan, v.blend).frame(telling))
             for v in variants
         ]
         frames = plan.frame_start, plan.frame_end
         record.write(Wedge(folder, source, scene.name, frames, plan.settings, shown))
+        if held:
+            raise files.InUse(" ".join(held))

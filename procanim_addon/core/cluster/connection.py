@@ -25,6 +25,9 @@ _ADDRESS = re.compile(r"(?:(?:tcp|tls)://)?(?:[\w.-]+|\[[0-9A-Fa-f:.]+\]):(\d{1,
 #: By name, and looked up only on the worker: the scheduler needs no ProcAnim, the workers may
 #: have another Python, and here the package may be an extension with another name.
 _DUTY = "procanim_addon.core.cluster.duty:perform"
+#: For any Dask command in a message. Without these it lets every network run code on its machine.
+PRIVATELY = "--host HOST --dashboard-address 127.0.0.1:0"
+HOST_ADVICE = "where HOST is that machine's address on a trusted network, or 127.0.0.1."
 
 
 @dataclass(frozen=True)
@@ -112,7 +115,7 @@ def _checked(address: str) -> str:
     match = _ADDRESS.fullmatch(address.strip()) if isinstance(address, str) else None
     if not match or not 0 < int(match[1]) < 65536:
         raise InputError(
-            f"{address!r} is not a scheduler's address. Give the one that `dask scheduler` "
+            f"{address!r} is not a scheduler's address. Give the one that the scheduler "
             "prints, like tcp://HOST:8786."
         )
     return match[0]
@@ -142,8 +145,8 @@ def connected(address: str) -> Iterator[Connection]:
                 client = Client(address, timeout=_RECONNECT_SECONDS, set_as_default=False)
         except OSError:
             raise InputError(
-                f"No Dask scheduler answers at {address}. Start one with `dask scheduler`, and "
-                "check the address and the firewall."
+                f"No Dask scheduler answers at {address}. Check the address, or start one with "
+                f"`dask scheduler {PRIVATELY}`, {HOST_ADVICE}"
             ) from None
         except Exception as error:  # As from TLS without certificates, or a Dask of another age.
             raise InputError(f"Cannot use the scheduler at {address}: {error}") from None

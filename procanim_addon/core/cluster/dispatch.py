@@ -15,7 +15,7 @@ from ..errands import Errand, Terms
 from ..errors import InputError, ProcAnimError
 from ..lifeline import GRACE_SECONDS
 from ..progress import Notifier, Progress, Reporter
-from .connection import Attempt, Connection
+from .connection import HOST_ADVICE, PRIVATELY, Attempt, Connection
 from .news import BUSY, CRASHED, DONE, LOST, REFUSED, UNFIT, News
 
 #: For an errand that kills whatever runs it.
@@ -56,7 +56,7 @@ class Cluster:
             if time.monotonic() > deadline:
                 raise InputError(
                     f"The scheduler at {connection.address} has no workers. "
-                    f"Start some with `dask worker {connection.address}`."
+                    f"Start some with `dask worker {connection.address} {PRIVATELY}`, {HOST_ADVICE}"
                 )
             time.sleep(_ROLL_SECONDS)
             self._call_roll()

@@ -59,7 +59,8 @@ def _attempt(key: str, errand: Errand, terms: Terms) -> News:
         news.outcome, news.text = UNFIT, f"cannot start Blender ({error})."
     except ProcAnimError as error:
         outcomes = {Unfit: UNFIT, Crashed: CRASHED, InputError: REFUSED}
-        news.outcome, news.text = outcomes.get(type(error), FAILED), str(error)
+        fitting = (outcome for kind, outcome in outcomes.items() if isinstance(error, kind))
+        news.outcome, news.text = next(fitting, FAILED), str(error)
     return news
 
 
@@ -89,12 +90,22 @@ def _is_called_off(key: str) -> bool:
 
 
 def _require_shared(errand: Errand) -> None:
-    for path in map(Path, filter(None, [errand.blend, *errand.shared])):
-        if not os.path.exists(path):
-            raise Unfit(
-                f"cannot see the files in {path.parent}. "
-                "Keep them on storage that every machine has at the same path."
-            )
+    """Blender would work on without a texture or a library, and say nothing."""
+    paths = filter(None, [errand.blend, *errand.shared])
+    if lacking := [path for path in paths if not _is_readable(path)]:
+        more = f" and {len(lacking) - 1} more" if len(lacking) > 1 else ""
+        raise Unfit(
+            f"cannot see or read {lacking[0]}{more}. "
+            "Keep the project's files on storage that every machine has at the same path."
+        )
+
+
+def _is_readable(path: str) -> bool:
+    try:
+        (os.scandir(path) if os.path.isdir(path) else open(path, "rb")).close()  # noqa: SIM115
+    except OSError:
+        return False
+    return True
 
 
 def _blender() -> str:

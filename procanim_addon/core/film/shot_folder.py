@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import InputError
-from ..files import atomic, relative
-from ..frame_folder import frame_name, is_whole_png
+from ..files import atomic, relative, remove
+from ..frame_folder import frame_name, is_whole_png, require_plain_folder
 
 FORMAT = 1
 _RECORD = "shot.json"
@@ -70,11 +70,13 @@ class ShotFolder:
 
     def open(self, signature: str) -> None:
         """Make it ready for frames of this signature, and drop those of any other."""
+        require_plain_folder(self.path)
+        remove(self.scratch)  # Blender would write through a link.
         if self.signature() == signature:
             return
         self.path.mkdir(parents=True, exist_ok=True)
         for path in self.path.iterdir():
             if _FRAME.fullmatch(path.name):
-                path.unlink()
+                remove(path)
         with atomic(self.path / _RECORD) as file:
             file.write(json.dumps({"format": FORMAT, "signature": signature}).encode())

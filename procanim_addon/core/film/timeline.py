@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -25,13 +26,13 @@ class Footage:
 
     @property
     def rate(self) -> Fraction:
-        return Fraction(self.fps).limit_denominator(1001)  # Undoes float32's rounding of NTSC.
+        return exact_rate(self.fps)
 
     @property
     def seconds(self) -> Fraction:
         return (self.last - self.first + 1) / self.rate
 
-    def frames_at(self, fps: int) -> list[int]:
+    def frames_at(self, fps: Fraction) -> list[int]:
         """The nearest of its frames to each of a film's. Its place in the film plays no part."""
         steps = range(math.ceil(self.seconds * fps))
         return [min(self.first + _nearest(step * self.rate / fps), self.last) for step in steps]
@@ -52,8 +53,40 @@ def _nearest(value: Fraction) -> int:
     return math.floor(value + Fraction(1, 2))
 
 
-def usual_rate(footage: Sequence[Footage]) -> int:
-    return 30 if all(round(each.fps) % 30 == 0 for each in footage) else 24
+def exact_rate(fps: float) -> Fraction:
+    """The rate that a rounded one stands for: 23.976 is 24000/1001."""
+    ntsc = Fraction(1000 * max(round(fps), 1), 1001)
+    return ntsc if abs(fps / ntsc - 1) < 2e-4 else Fraction(fps).limit_denominator(1001)
+
+
+def plain_rate(rate: Fraction) -> float:
+    """As people write it: 25, or 23.976."""
+    return int(rate) if rate.denominator == 1 else round(float(rate), 3)
+
+
+def usual_rate(footage: Sequence[Footage]) -> Fraction:
+    """The rate that most of the running time has; of equals, the one that skips no frames."""
+    seconds: defaultdict[Fraction, Fraction] = defaultdict(Fraction)
+    for each in footage:
+        seconds[each.rate] += each.seconds
+    return max(seconds, key=lambda rate: (seconds[rate], rate))
+
+
+def retimings(shots: Sequence[Shot], footage: Sequence[Footage], fps: Fraction) -> list[str]:
+    """A sentence for each rate among the shots that is not the film's."""
+    names: defaultdict[Fraction, dict[str, None]] = defaultdict(dict)
+    for shot, each in zip(shots, footage, strict=True):
+        names[each.rate][shot.name] = None
+    return [
+        f"The film runs at {plain_rate(fps)} fps, so it {'skips' if rate > fps else 'repeats'} "
+        f"frames of what runs at {plain_rate(rate)} fps: {', '.join(names[rate])}."
+        for rate in sorted(names.keys() - {fps})
+    ]
+
+
+def in_square_pixels(width: float, height: float, pixel_aspect: float) -> Size:
+    """The size that shows a picture in its true shape, with neither side made smaller."""
+    return max(int(width * max(pixel_aspect, 1)), 4), max(int(height / min(pixel_aspect, 1)), 4)
 
 
 def largest(footage: Sequence[Footage]) -> Size:
@@ -67,7 +100,7 @@ def fitted(size: Size, frame: Size, enlarge: bool = True) -> Size:
     return max(round(size[0] * scale), 4), max(round(size[1] * scale), 4)
 
 
-def lay_out(shots: Sequence[Shot], footage: Sequence[Footage], fps: int) -> list[Place]:
+def lay_out(shots: Sequence[Shot], footage: Sequence[Footage], fps: Fraction) -> list[Place]:
     """Times add up exactly and only then are rounded, so no error grows from shot to shot."""
     fades = [Fraction(shot.fade).limit_denominator(100_000) for shot in shots]
     places: list[Place] = []

@@ -11,7 +11,6 @@ from pathlib import Path
 
 from ..settings import Values
 from .record import VARIANTS, Variant
-from .values import MOST_VARIANTS as MOST_VARIANTS
 from .values import short_names
 
 

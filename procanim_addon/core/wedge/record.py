@@ -7,8 +7,10 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from .. import identity
 from ..errors import InputError
 from ..files import atomic, relative, require_writable
+from ..frame_folder import require_plain_folder
 from ..settings import Values
 from .values import short_names
 
@@ -117,9 +119,10 @@ def read(folder: Path) -> Wedge:
 def require_usable(folder: Path, source: Path | None) -> None:
     """Raise unless a wedge of this file would replace nothing in the folder but its own."""
     require_writable(folder)
+    require_plain_folder(folder / VARIANTS)
     if (folder / RECORD).exists():
         other = read(folder).source
-        if other and other.exists() and not (source and source.exists() and other.samefile(source)):
+        if other and other.exists() and not (source and identity.same(other, source)):
             raise InputError(f"{folder} holds the wedge of {other}. Choose another folder.")
     elif folder.exists() and not (folder / LOCK).exists():
         theirs = sorted(path.name for path in folder.iterdir() if path.name not in _LITTER)
@@ -128,5 +131,5 @@ def require_usable(folder: Path, source: Path | None) -> None:
                 f"{folder} holds files that are no wedge's, such as {theirs[0]}. "
                 "Choose a new or empty folder."
             )
-    if source and source.is_relative_to(folder / VARIANTS):
+    if source and identity.is_inside(source, folder / VARIANTS):
         raise InputError(f"This file is a variant of the wedge in {folder}. Choose another folder.")
