@@ -81,14 +81,14 @@ def test_inputs_in_the_real_scene_are_stretched_once(scene, leader):
         scene = start_over(old, new, first, last)
         scene.frame_set(first + 1)
         with sampler(api.add("flock", leader=leader())) as sample:
-            path = sample.chunk(sample.job(6, 12), 0).arrays["leader"]
+            path = sample.chunk(sample.job(6, 30), 2).arrays["leader"]
         mapping = scene.render.frame_map_old, scene.render.frame_map_new
         assert (*mapping, scene.frame_current) == (old, new, first + 1)
         return path
 
     expected = sampled(100, 100, 6, 12)
     assert np.ptp(expected, axis=0).max() > 0.2
-    for mapping in MAPPINGS:
+    for mapping in [*MAPPINGS[:2], (70, 100, 9, 17)]:
         np.testing.assert_allclose(sampled(*mapping), expected, atol=1e-4)
 
 
