@@ -9,7 +9,6 @@ import numpy as np
 
 from ...core.motion import output
 from ...core.motion.skeleton import Skeleton
-from ..mesh_proxy import vertices_of
 from ..motion import mannequin
 from . import meshes, usd
 from .prims import Source
@@ -72,9 +71,9 @@ def _skin(
         to_rest = bone.bone.matrix_local @ bone.matrix.inverted_safe()
         placing = rig.matrix_world @ to_rest @ rig.matrix_world.inverted_safe() @ placing
     matrix = np.array(placing)
-    shift = matrix[:3, 3] - rig.matrix_world.translation + origin
-    places = vertices_of(body.data) @ matrix[:3, :3].T + shift
-    prim = meshes.still(source.stage, source.path(name), body.data, places)
+    unit = source.manifest.unit_scale
+    shift = (matrix[:3, 3] - rig.matrix_world.translation) * unit + origin
+    prim = meshes.still(source.stage, source.path(name), body.data, matrix[:3, :3] * unit, shift)
 
     joint_of = {bone: index for index, bone in enumerate(skeleton.names)}
     groups = {g.index: joint_of[g.name] for g in body.vertex_groups if g.name in joint_of}

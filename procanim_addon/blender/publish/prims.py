@@ -93,7 +93,7 @@ def flock(source: Source) -> list[FrameWriter]:
     reach = 0.0
     for index, mesh in enumerate(drawn.poses):
         path, places = models.GetPath().AppendChild(f"Pose_{index:03}"), vertices_of(mesh)
-        meshes.still(source.stage, path, mesh, places)
+        meshes.still(source.stage, path, mesh)
         boids.CreatePrototypesRel().AddTarget(path)
         reach = np.linalg.norm(places, axis=1).max(initial=reach)
 
@@ -162,6 +162,7 @@ def snow(source: Source) -> list[FrameWriter]:
     def put_surface(mesh: bpy.types.Mesh, frame: int) -> None:
         meshes.put_faces(prim, mesh, frame)
         meshes.put_points(prim, vertices_of(mesh), frame)
+        meshes.put_normals(prim, mesh, time=frame)
         for name in (DEPTH, COVER):
             put(primvar(prim, name, "float[]"), floats_of(mesh, name), frame)
 
@@ -186,16 +187,19 @@ def springs(source: Source) -> list[FrameWriter]:
             raise InputError(
                 "its vertices or edges are not those that were baked. Bake again, or undo the edit."
             )
-        width = 2 * source.look("strand_radius")
+        width, put_normals = 2 * source.look("strand_radius"), None
         if len(mesh.polygons):
             skin = meshes.define(source.stage, source.path("Mesh"))
             skin.CreateDoubleSidedAttr(True)
             meshes.put_faces(skin, mesh)
             meshes.put_uvs(skin, mesh)
+            turn = np.array(source.obj.matrix_world)[:3, :3]
+            put_normals = meshes.deforming_normals(skin, source.made.keep(mesh.copy()), turn)
             parts.append((skin, np.arange(len(mesh.vertices)), 0.0))
         loose = np.delete(surface.edges, column(mesh.loops, "edge_index", "i4"), axis=0)
     if strands := _chains(loose):
-        width = 2 * source.obj.data.bevel_depth or width if has_bevel(source.obj) else width
+        if has_bevel(source.obj):
+            width = 2 * source.obj.data.bevel_depth * source.manifest.unit_scale or width
         curves = pxr.UsdGeom.BasisCurves.Define(source.stage, source.path("Strands"))
         curves.CreateTypeAttr("linear")
         put(curves.CreateCurveVertexCountsAttr(), list(map(len, strands)))
@@ -210,6 +214,8 @@ def springs(source: Source) -> list[FrameWriter]:
         for prim, rows, margin in parts:
             meshes.put_points(prim, points["position"][rows], frame, margin)
             put(prim.CreateVelocitiesAttr(), points["velocity"][rows], frame)
+        if put_normals:
+            put_normals(points["position"], frame)
 
     return [write if parts else _cloud(source, "Points", width)]
 

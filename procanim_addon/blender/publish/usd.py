@@ -25,7 +25,8 @@ FrameWriter = Callable[[int], None]
 _STAMP = "procanim"
 #: By USD's name for a type of array: its class in `Vt`, and the NumPy type that fills it.
 _ARRAYS = {
-    **dict.fromkeys(("point3f[]", "vector3f[]", "float3[]", "color3f[]"), ("Vec3f", "f4")),
+    **dict.fromkeys(("point3f[]", "vector3f[]", "normal3f[]"), ("Vec3f", "f4")),
+    **dict.fromkeys(("float3[]", "color3f[]"), ("Vec3f", "f4")),
     "texCoord2f[]": ("Vec2f", "f4"),
     "half3[]": ("Vec3h", "f2"),
     "float[]": ("Float", "f4"),
