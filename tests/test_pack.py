@@ -171,6 +171,7 @@ def test_a_pack_has_caches_usd_images_and_libraries(scene, tmp_path):
     lost = bpy.data.images.new("Lost", 1, 1)
     lost.source, lost.filepath, lost.use_fake_user = "FILE", "//lost.png", True
 
+    scene.render.filepath = "//render/"
     before, paths, notes = contents(work), bpy.utils.blend_paths(), []
     assert api.pack(farm, notify=notes.append) == farm / "shot.blend"
     assert (contents(work), bpy.utils.blend_paths()) == (before, paths)

@@ -27,6 +27,7 @@ def publish(
 
     `output` is a folder, by default NAME_usd beside NAME.blend. With `play` the objects then play
     from their USD, which render-farm packers find. If one bake is refused, nothing is written.
+    `notify` is told of each bake that is out of date.
     """
     require_registered()
     if obj is None:
@@ -35,8 +36,8 @@ def publish(
         named = obj if isinstance(obj, Iterable) and not isinstance(obj, str) else [obj]
         targets = list(dict.fromkeys(map(simulation_of, named)))
     plans = publishing.plans(targets, output, play)
-    publishing.write(plans, play, progress or ignore, notify)
     for plan in plans:
+        publishing.write(plan, play, progress or ignore, notify)
         if plan.play:
             publishing.play(plan.obj, plan.file)
     return [plan.file for plan in plans]
@@ -60,7 +61,8 @@ def pack(
 ) -> Path:
     """Copy the open file as it is now, and all that it uses, into a folder. Returns the copy.
 
-    The folder must be new, empty or this file's earlier pack. `notify` is told of what is left out.
+    The folder must be new, empty or this file's earlier pack. `notify` is told of each bake that is
+    out of date, and of what is left out.
     """
     require_registered()
     with ExitStack() as cleanup:
@@ -70,13 +72,15 @@ def pack(
     return Path(packed)
 
 
-def convert_to_keyframes(obj: Target, limit: int = keyframes.LIMIT) -> list[bpy.types.Object]:
+def convert_to_keyframes(
+    obj: Target, limit: int = keyframes.LIMIT, notify: Notifier = print
+) -> list[bpy.types.Object]:
     """Make a keyed object of each boid over the scene's frames, hide the flock, and return them.
 
-    A flock of more than `limit` boids is refused.
+    A flock of more than `limit` boids is refused. `notify` is told if its bake is out of date.
     """
     found = simulation_of(obj)
     if isinstance(limit, bool) or not isinstance(limit, int):
         raise InputError(f"limit cannot be {limit!r}. Give a whole number of boids.")
     with about(found.name):
-        return keyframes.convert(found, limit)
+        return keyframes.convert(found, limit, notify)

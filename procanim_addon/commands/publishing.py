@@ -3,24 +3,25 @@
 from __future__ import annotations
 
 from argparse import Namespace
+from pathlib import Path
 
 import bpy
 
 from .. import api
-from ..blender.blends import save
+from ..blender import saving, simulation
 from ..blender.publish import readers
 from ..terminal import note
 
 
 def publish(options: Namespace) -> str:
-    def playing() -> list[bool]:
-        return [readers.plays(obj) for obj in api.simulations()]
+    def playing() -> list[tuple[bool, Path | None]]:
+        return [(readers.plays(obj), readers.file_of(obj)) for obj in simulation.all_simulations()]
 
     before = playing()
     files = api.publish(options.object, options.output, options.play, options.progress, note)
     lines = [f"Wrote {file}" for file in files]
-    if options.play or playing() != before:
-        save(bpy.data.filepath)
+    if playing() != before:
+        saving.save()
         lines.append(f"Saved {bpy.data.filepath}")
     return "\n".join(lines)
 

@@ -6,13 +6,17 @@ import contextlib
 import hashlib
 import json
 import os
+import posixpath
 import shutil
-from collections.abc import Iterator
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field
 from pathlib import Path, PurePosixPath
 
+from . import identity
 from .errors import InputError, ProcAnimError
-from .files import Lock, atomic, replace, write_failure
+from .files import InUse, Lock, atomic, deliver, patiently, read_bytes, remove, write_failure
 
 FORMAT = 1
 LISTING = "procanim_pack.json"
@@ -27,14 +31,14 @@ class Listing:
 
     blend: str = ""
     files: dict[str, str] = field(default_factory=dict)  # The SHA-256 of each.
-    left_out: list[str] = field(default_factory=list)  # Named by the .blend, but not taken.
+    left_out: list[str] = field(default_factory=list)  # Where the files that were not taken belong.
     format: int = FORMAT
 
 
 def earlier(folder: Path, blend: str) -> Listing | None:
     """The pack of `blend` that a folder holds. Raises unless it has one or is empty."""
     try:
-        stored = json.loads((folder / LISTING).read_bytes())
+        stored = json.loads(read_bytes(folder / LISTING))
         if stored["format"] > FORMAT:
             raise InputError(f"The pack in {folder} is from a newer ProcAnim. Update the add-on.")
         listing = Listing(**stored)
@@ -42,16 +46,34 @@ def earlier(folder: Path, blend: str) -> Listing | None:
             raise InputError(f"{folder} holds the pack of {listing.blend}. Choose another folder.")
         paths = (Path(os.path.abspath(folder / name)) for name in listing.files)
         if isinstance(listing.files, dict) and all(folder in path.parents for path in paths):
+            # What lies beyond a link is not the pack's, whatever was once packed under that name.
+            listing.files = {n: d for n, d in listing.files.items() if not _link_to(folder, n)}
             return listing
-    except (OSError, ValueError, TypeError, KeyError):
+    except InUse:
+        raise
+    except (OSError, ValueError, TypeError, KeyError, RecursionError):
         pass
     if folder.is_dir() and any(not path.name.startswith(".") for path in folder.iterdir()):
         raise InputError(f"{folder} has other files in it. Choose a new or an empty folder.")
     return None
 
 
+def _link_to(folder: Path, name: str) -> Path | None:
+    """A link among the folders on the way to one of a pack's files."""
+    above = Path(os.path.abspath(folder / name)).relative_to(folder).parents[:-1]
+    return next(filter(identity.is_link, (folder / part for part in above)), None)
+
+
+def _require_no_link(folder: Path, name: str) -> None:
+    if link := _link_to(folder, name):
+        raise InputError(
+            f"{link} is a link to another folder, and packing would change what is there. "
+            "Remove the link, or choose another folder."
+        )
+
+
 def _digest(path: Path) -> str:
-    with path.open("rb") as file:
+    with patiently(path, lambda: path.open("rb")) as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
@@ -83,7 +105,8 @@ class Unfinished:
     def copy(self, source: Path, name: PurePosixPath) -> None:
         """A real copy, not a link, so that nothing that befalls the original can reach it."""
         read = hashlib.sha256()
-        with source.open("rb") as original, self.path(name).open("wb") as copy:
+        original = patiently(source, lambda: source.open("rb"))
+        with original, self.path(name).open("wb") as copy:
             while block := original.read(_BLOCK):
                 read.update(block)
                 copy.write(block)
@@ -97,6 +120,7 @@ def filling(folder: Path, blend: str) -> Iterator[Unfinished]:
     """If nothing is raised inside, what was written there replaces the folder's earlier pack."""
     before, is_new, scratch = earlier(folder, blend), not folder.exists(), folder / _UNFINISHED
     pack, lock = Unfinished(folder, blend), Lock(scratch / "lock")
+    _require_no_link(folder, f"{_UNFINISHED}/pack/{blend}")
     try:
         scratch.mkdir(parents=True, exist_ok=True)
         if not lock.acquire():
@@ -120,20 +144,49 @@ def filling(folder: Path, blend: str) -> Iterator[Unfinished]:
 def _put_in_place(pack: Unfinished, folder: Path, before: Listing | None) -> None:
     """Files that the earlier pack does not list, such as renders, are left alone."""
     listing, ours = pack.listing, before.files if before else {}
+    spellings = _by_spelling(ours)
     for name in listing.files:
-        if name not in ours and (folder / name).exists():
+        _require_no_link(folder, name)
+        if os.path.lexists(folder / name) and not _is_among(folder, name, spellings):
             raise InputError(f"{folder / name} is in the way. Move it, or choose another folder.")
     # First, so that a crash among the renamings leaves no file that is not known to be ours.
     _write(folder, Listing("", dict.fromkeys(ours | listing.files, ""), listing.left_out))
+    held = []
     for name in sorted(listing.files, key=lambda name: name == listing.blend):
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        replace(pack.root / name, folder / name)
-    for name in ours.keys() - listing.files.keys():
+        target = folder / name
+        target.parent.mkdir(parents=True, exist_ok=True)
+        # One that is the same already stays, as a renderer may have it open.
+        if ours.get(name) != listing.files[name] or not target.is_file() or target.is_symlink():
+            try:
+                deliver(pack.root / name, target)
+            except InUse as error:
+                held.append(str(error))
+    if held:
+        raise InUse(" ".join(held))
+    spellings = _by_spelling(listing.files)
+    for name in (name for name in ours if not _is_among(folder, name, spellings)):
         with contextlib.suppress(OSError):
-            (folder / name).unlink()
+            remove(folder / name)
             for parent in PurePosixPath(name).parents[:-1]:
                 (folder / parent).rmdir()
     _write(folder, listing)
+
+
+def _by_spelling(names: Iterable[str]) -> dict[str, list[str]]:
+    found = defaultdict(list)
+    for name in names:
+        found[_spelling(name)].append(name)
+    return found
+
+
+def _spelling(name: str) -> str:
+    """Alike for two names that Windows or macOS would take for one file."""
+    return unicodedata.normalize("NFC", posixpath.normpath(name)).casefold()
+
+
+def _is_among(folder: Path, name: str, spellings: dict[str, list[str]]) -> bool:
+    alike = spellings.get(_spelling(name), ())
+    return any(other == name or identity.same(folder / other, folder / name) for other in alike)
 
 
 def _write(folder: Path, listing: Listing) -> None:

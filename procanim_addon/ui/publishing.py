@@ -42,7 +42,14 @@ class ProcAnimPublish(bpy.types.PropertyGroup):
     pass
 
 
-class _Errand(InBackground):
+class _Warns:
+    report: Any
+
+    def warn(self, text: str) -> None:
+        self.report({"WARNING"}, text)
+
+
+class _Errand(_Warns, InBackground):
     key = ""
     poll_message_set: Any
 
@@ -53,9 +60,6 @@ class _Errand(InBackground):
             return False
         cls.poll_message_set("Wait for the running bake or render")
         return not tasks.busy() and cls.key not in background.going
-
-    def warn(self, text: str) -> None:
-        self.report({"WARNING"}, text)
 
 
 class PROCANIM_OT_publish(_Errand, bpy.types.Operator):
@@ -81,8 +85,13 @@ class PROCANIM_OT_publish(_Errand, bpy.types.Operator):
 def _start_publishing(scene: bpy.types.Scene, plans: list[export.Plan]) -> None:
     folder, count = plans[0].file.parent, len(plans)
     to_play = {plan.obj.session_uid: plan.file for plan in plans if plan.play}
+    # Only this Blender can close the files that it plays, so it is the one to replace them.
+    waiting = {p.file: export.unfinished_name(p.file) for p in plans if readers.reading(p.file)}
 
     def finished(_: None) -> str:
+        with ExitStack() as each:  # One that fails does not lose the others.
+            for file, unfinished in waiting.items():
+                each.callback(publishing.put_in_place, unfinished, file)
         for uid, file in to_play.items():
             if simulation.is_simulation(obj := simulation.by_uid(bpy.data.objects, uid)):
                 publishing.play(obj, file)
@@ -93,7 +102,10 @@ def _start_publishing(scene: bpy.types.Scene, plans: list[export.Plan]) -> None:
 
     task, names = "blender.publish.publishing:as_errand", [plan.obj.name_full for plan in plans]
     arguments = {"names": names, "output": str(folder), "play": scene.procanim_publish.play}
+    arguments["leave_at"] = {file.name: str(unfinished) for file, unfinished in waiting.items()}
     with ExitStack() as cleanup:
+        for unfinished in waiting.values():
+            cleanup.callback(export.discard, unfinished)
         errand = cleanup.enter_context(blends.errand_on_copy(task, "USD", arguments, scene))
         background.start(_PUBLISH, errand, cleanup, finished)
 
@@ -138,7 +150,7 @@ class PROCANIM_OT_pack(_Errand, bpy.types.Operator):
         options=PASSED,
     )
 )
-class PROCANIM_OT_convert_to_keyframes(OnSimulation, bpy.types.Operator):
+class PROCANIM_OT_convert_to_keyframes(_Warns, OnSimulation, bpy.types.Operator):
     """Make a keyed object of each boid, which can be edited or exported, and hide the flock"""
 
     bl_idname = "procanim.convert_to_keyframes"
@@ -158,7 +170,7 @@ class PROCANIM_OT_convert_to_keyframes(OnSimulation, bpy.types.Operator):
         return context.window_manager.invoke_confirm(self, event, message=message)
 
     def run(self, context: bpy.types.Context) -> None:
-        boids = api.convert_to_keyframes(context.object, self.limit)
+        boids = api.convert_to_keyframes(context.object, self.limit, self.warn)
         self.report(
             {"INFO"}, f"Made {len(boids):,} objects in '{boids[0].users_collection[0].name}'"
         )

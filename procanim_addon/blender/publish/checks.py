@@ -11,8 +11,9 @@ import bpy
 from ...core.cache import Bake, Manifest
 from ...core.errors import InputError
 from ...core.files import PathLike, require_writable
+from ...core.progress import Notifier
 from ...core.resources import require_disk
-from .. import paths, storage
+from .. import paths, status, storage
 
 
 def output_folder(output: PathLike) -> Path:
@@ -27,6 +28,12 @@ def output_folder(output: PathLike) -> Path:
 
 def require_room(folder: Path, size: int) -> None:
     require_disk(size, folder, "This needs", "Free some space, or choose another folder.")
+
+
+def say_if_stale(obj: bpy.types.Object, doing: str, notify: Notifier) -> None:
+    """Give the note of a bake that is out of date. The API, commands and panel all come here."""
+    if status.status(obj).state == status.OUT_OF_DATE:
+        notify(f"'{obj.name}' has changed since it was baked; {doing} the bake as it is.")
 
 
 def whole_bake(obj: bpy.types.Object) -> tuple[Bake, Manifest]:

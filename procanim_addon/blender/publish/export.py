@@ -6,13 +6,12 @@ import contextlib
 import hashlib
 import re
 import secrets
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 import bpy
 
-from ...core import files, grids
+from ...core import files, grids, identity
 from ...core.cache import Bake, Manifest
 from ...core.errors import InputError, ProcAnimError
 from ...core.progress import Progress, Reporter
@@ -34,6 +33,8 @@ _PRIMS = {
 _BYTES_A_SAVE = 8_000_000
 #: A USD is at most about this many times the size of the PLY files that it is made from.
 _GROWTH = 3.5
+#: Cloth's is more, for a normal at each corner of its faces.
+_CLOTH_GROWTH = 8
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,8 @@ class Plan:
 
     @property
     def disk(self) -> int:
-        return int(self.bytes_of(".ply") * _GROWTH) + self.bytes_of(".vdb")
+        growth = _CLOTH_GROWTH if self.manifest.kind == "springs" else _GROWTH
+        return int(self.bytes_of(".ply") * growth) + self.bytes_of(".vdb")
 
 
 def can_play(obj: bpy.types.Object) -> bool:
@@ -73,14 +75,26 @@ def plan(obj: bpy.types.Object, folder: Path, play: bool) -> Plan:
     if not simulation.is_keyed(obj):
         playback.require_modifier(obj)
     file = folder / f"{_file_name(obj)}.usdc"
+    files.require_valid_name(file)
     earlier = usd.stamp_of(file)
     if file.exists() and earlier is None:
         raise InputError(
             f"{file} is in the way: ProcAnim did not write it, or it is damaged. "
             "Move it, or choose another folder."
         )
-    play = can_play(obj) and (play or readers.file_of(obj) == file)
-    return Plan(obj, bake, manifest, file, earlier, play)
+    play = can_play(obj) and (play or readers.is_given(obj, file))
+    planned = Plan(obj, bake, manifest, file, earlier, play)
+    volumes = planned.stamp.volumes(file)
+    if volumes and identity.is_link(volumes[0].parent) and _lacking(volumes):
+        raise InputError(
+            f"{volumes[0].parent} is a link to another folder, and publishing would write there. "
+            "Remove the link, or choose another folder."
+        )
+    return planned
+
+
+def _lacking(volumes: list[Path]) -> list[Path]:
+    return [path for path in volumes if not grids.is_whole_volume(path)]
 
 
 def _file_name(obj: bpy.types.Object) -> str:
@@ -92,50 +106,70 @@ def _file_name(obj: bpy.types.Object) -> str:
     return safe if safe == obj.name_full and alike == 1 else f"{safe}-{digest}"
 
 
-def write(plan: Plan, progress: Reporter) -> None:
+def unfinished_name(file: Path) -> Path:
+    return file.with_name(f".unfinished-{secrets.token_hex(4)}.usdc")
+
+
+def write(plan: Plan, unfinished: Path, progress: Reporter) -> None:
+    """Write the USD at `unfinished`, with its volumes. After a failure neither is left."""
     file, volumes = plan.file, plan.stamp.volumes(plan.file)
-    temporary = file.with_name(f".unfinished-{secrets.token_hex(4)}.usdc")
-    unused = [path for path in volumes if not path.exists()]
+    unused = [unfinished, *(path for path in volumes if not path.exists())]
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
-        for path in volumes:
-            if not grids.is_whole_volume(path):
-                path.parent.mkdir(exist_ok=True)
-                path.unlink(missing_ok=True)
-                files.link_or_copy(plan.bake.folder / path.name, path)
-        _write_stage(plan, temporary, progress)
-        if usd.stamp_of(temporary) != plan.stamp:
+        for path in _lacking(volumes):
+            path.parent.mkdir(exist_ok=True)
+            files.link_or_copy(plan.bake.folder / path.name, path)
+        _write_stage(plan, unfinished, progress)
+        if usd.stamp_of(unfinished) != plan.stamp:
             raise ProcAnimError(f"{file} came out incomplete. Free some disk space, and try again.")
-        files.replace(temporary, file)
-        unused = _given_up(plan)
+        unused = []
     except OSError as error:
         raise files.write_failure(file.parent, error) from None
     except pxr.Tf.ErrorException as error:
         reason = error.args[0].commentary
         raise ProcAnimError(f"cannot write {file} ({reason}). Make room, and try again.") from None
     finally:
-        _delete([temporary])
-        _delete(unused)
-        for folder in {path.parent for path in unused}:
-            with contextlib.suppress(OSError):
-                folder.rmdir()
+        _delete(unused, file.parent)
 
 
-def _given_up(plan: Plan) -> list[Path]:
-    """The replaced file's volumes, unless a USD beside it has them too, as a duplicate's does."""
-    volumes = plan.earlier.volumes(plan.file) if plan.earlier else []
+def put_in_place(unfinished: Path, file: Path) -> None:
+    """Replace `file`. If another program holds that open, the new one is kept beside it."""
+    earlier = usd.stamp_of(file)
     try:
-        stamps = map(usd.stamp_of, plan.file.parent.glob("*.usd*") if volumes else ())
-        in_use = {stamp.bake for stamp in stamps if stamp}
-    except InputError:  # One is from a newer ProcAnim, so there is no telling.
-        return []
-    return volumes if plan.earlier and plan.earlier.bake not in in_use else []
+        with readers.released(file):
+            files.deliver(unfinished, file)
+    except OSError as error:
+        raise files.write_failure(file.parent, error) from None
+    finally:
+        discard(unfinished)
+    _delete_volumes(earlier, file)
 
 
-def _delete(paths: Iterable[Path]) -> None:
+def discard(unfinished: Path) -> None:
+    """Delete a USD that was never put in place, if it is there, and its volumes."""
+    stamp = usd.stamp_of(unfinished)
+    files.discard(unfinished)
+    _delete_volumes(stamp, unfinished)
+
+
+def _delete_volumes(stamp: Stamp | None, file: Path) -> None:
+    """Those of a USD that is gone, unless one beside it has them too, as a duplicate's does."""
+    if stamp and stamp.has_volume:
+        with contextlib.suppress(InputError):  # One is from a newer ProcAnim: there is no telling.
+            others = map(usd.stamp_of, file.parent.glob("*.usd*"))
+            if all(other.bake != stamp.bake for other in others if other):
+                _delete(stamp.volumes(file), file.parent)
+
+
+def _delete(paths: list[Path], output: Path) -> None:
+    """Delete files in the output folder or in folders of its own, and those too if left empty."""
+    own = {path.parent for path in paths if not identity.is_link(path.parent)} - {output}
     for path in paths:
+        if path.parent == output or path.parent in own:
+            files.discard(path)
+    for folder in own:
         with contextlib.suppress(OSError):
-            path.unlink()
+            folder.rmdir()
 
 
 def _write_stage(plan: Plan, path: Path, progress: Reporter) -> None:

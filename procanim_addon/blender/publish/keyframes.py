@@ -6,7 +6,8 @@ import bpy
 import numpy as np
 
 from ...core.errors import InputError
-from .. import compat, simulation
+from ...core.progress import Notifier
+from .. import compat, playback, simulation, timeline
 from ..curves import columns
 from ..flock.graph import RANDOM_ATTRIBUTE
 from ..mesh_proxy import vertices_of
@@ -26,14 +27,16 @@ def count_of(obj: bpy.types.Object) -> int:
     return checks.whole_bake(obj)[1].outputs["points"]["count"]
 
 
-def convert(obj: bpy.types.Object, limit: int) -> list[bpy.types.Object]:
+def convert(obj: bpy.types.Object, limit: int, notify: Notifier) -> list[bpy.types.Object]:
     count, scene = count_of(obj), simulation.scene_of(obj)
     if count > limit:
         raise InputError(
             f"it has {count:,} boids, and more than {limit:,} objects would make Blender slow. "
             "Lower its count and bake again, raise the limit, or publish it as USD."
         )
-    frames = np.arange(scene.frame_start, scene.frame_end + 1)
+    checks.say_if_stale(obj, "converting", notify)
+    start, end = timeline.span(scene)
+    frames, unit = np.arange(start, end + 1), playback.unit_played(obj)
     with previews.withdrawn(), temporary_scene(scene) as scratch, helpers(scratch) as made:
         drawn = twins.Flock(obj, made, retimed=True)
         shown = [drawn.at(frame) for frame in frames.tolist()]
@@ -42,6 +45,7 @@ def convert(obj: bpy.types.Object, limit: int) -> list[bpy.types.Object]:
             np.stack([getattr(boids, name) for boids in shown], axis=1)
             for name in ("position", "rotation", "scale", "pose")
         )
+        places, sizes = places / unit, sizes / unit
         collection = bpy.data.collections.new(f"{obj.name} Keyframes")
         each, still, boids = drawn.poses_each, {}, []
         for index in range(count):

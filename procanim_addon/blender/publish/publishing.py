@@ -9,7 +9,7 @@ import bpy
 from ...core.errors import InputError, about
 from ...core.files import PathLike
 from ...core.progress import Notifier, Reporter
-from .. import compat, simulation, status, storage
+from .. import compat, simulation, storage
 from . import checks, export, readers, usd
 
 
@@ -33,15 +33,29 @@ def plans(
     return planned
 
 
-def write(planned: list[export.Plan], play: bool, progress: Reporter, notify: Notifier) -> None:
-    for plan in planned:
-        name = plan.obj.name
-        if status.status(plan.obj).state == status.OUT_OF_DATE:
-            notify(f"'{name}' has changed since it was baked; publishing the bake as it is.")
-        if play and not plan.play and not simulation.is_keyed(plan.obj):
-            notify(f"'{name}' is linked, so it goes on playing as its own file says.")
-        with about(name):
-            export.write(plan, progress)
+def write(
+    plan: export.Plan,
+    play: bool,
+    progress: Reporter,
+    notify: Notifier,
+    leave_at: Path | None = None,
+) -> None:
+    """Write one USD. With `leave_at` it is left there, for `put_in_place` in another Blender."""
+    name, unfinished = plan.obj.name, leave_at or export.unfinished_name(plan.file)
+    checks.say_if_stale(plan.obj, "publishing", notify)
+    if play and not plan.play and not simulation.is_keyed(plan.obj):
+        notify(f"'{name}' is linked, so it goes on playing as its own file says.")
+    with about(name):
+        export.write(plan, unfinished, progress)
+    if not leave_at:
+        put_in_place(unfinished, plan.file)
+
+
+def put_in_place(unfinished: Path, file: Path) -> None:
+    export.put_in_place(unfinished, file)
+    for obj in simulation.all_simulations():
+        if readers.is_given(obj, file):  # If it holds another bake now, the cache plays.
+            storage.relink(obj)
 
 
 def play(obj: bpy.types.Object, file: Path) -> None:
@@ -56,8 +70,18 @@ def play(obj: bpy.types.Object, file: Path) -> None:
 
 
 def as_errand(
-    names: list[str], output: str, play: bool, progress: Reporter, notify: Notifier
+    names: list[str],
+    output: str,
+    play: bool,
+    leave_at: dict[str, str],
+    progress: Reporter,
+    notify: Notifier,
 ) -> None:
-    """The writing, for a second Blender. `names` are full ones, which tell libraries apart."""
+    """The writing, for a second Blender. `names` are full ones, which tell libraries apart.
+
+    `leave_at` says, by file name, where to leave each USD that the first Blender has open.
+    """
     by_name = {obj.name_full: obj for obj in simulation.all_simulations()}
-    write(plans([by_name[name] for name in names], output, play), play, progress, notify)
+    for plan in plans([by_name[name] for name in names], output, play):
+        place = leave_at.get(plan.file.name)
+        write(plan, play, progress, notify, Path(place) if place else None)

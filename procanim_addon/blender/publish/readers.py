@@ -7,18 +7,18 @@ the nearest even frame and another the nearest odd one, by drivers that need no 
 from __future__ import annotations
 
 import contextlib
-import os
+from collections.abc import Iterator
 from pathlib import Path
 
 import bpy
 from bpy.types import Collection, NodesModifier, Object
 
-from ...core import grids
+from ...core import grids, identity
 from ...core.cache import Manifest
 from ...core.errors import ProcAnimError
 from .. import playback, simulation
 from ..dependencies import driven_by
-from . import usd
+from . import externals, usd
 from .rewiring import FROM_USD, READERS, SERIES, STATICS, SURFACE, rewire
 
 #: The prim under which the USD has the cache's own columns.
@@ -59,8 +59,41 @@ def file_of(obj: Object) -> Path | None:
     readers = _collection(obj)
     if readers is None:
         return None
-    cache = _caches(readers)[0]
-    return Path(os.path.abspath(bpy.path.abspath(cache.filepath, library=cache.library)))
+    return _path(_caches(readers)[0])
+
+
+def _path(cache: bpy.types.CacheFile) -> Path:
+    return externals.absolute(cache.filepath, cache.library)
+
+
+def is_given(obj: Object, file: Path) -> bool:
+    """Whether it has been told to play from this file, by whatever path."""
+    own = file_of(obj)
+    return bool(own and identity.same(own, file))
+
+
+def reading(file: Path) -> list[bpy.types.CacheFile]:
+    """All that may have a file open in this Blender: readers, and the artist's own imports."""
+    caches = (cache for cache in bpy.data.cache_files if cache.filepath)
+    return [cache for cache in caches if identity.same(_path(cache), file)]
+
+
+@contextlib.contextmanager
+def released(file: Path) -> Iterator[None]:
+    """Have this Blender close a USD, which Windows cannot replace while open, and read it anew."""
+    paths = {cache: cache.filepath for cache in reading(file)}
+    try:
+        for cache in paths:
+            cache.filepath = ""
+        # Each view layer has its own handle, and closes it when it is next evaluated.
+        for scene in bpy.data.scenes if paths else ():
+            for layer in scene.view_layers:
+                if layer.depsgraph:
+                    layer.depsgraph.update()
+        yield
+    finally:
+        for cache, path in paths.items():
+            cache.filepath = path
 
 
 def plays(obj: Object) -> bool:
@@ -119,8 +152,8 @@ def _give(obj: Object, bake_name: str, cache: bpy.types.CacheFile, prims: list[s
         # Blender reads no attributes of a mesh without faces.
         blocks = bpy.data.meshes if prim.endswith(SURFACE) else bpy.data.pointclouds
         reader = bpy.data.objects.new(name, blocks.new(name))
-        reading = reader.modifiers.new("Published", "MESH_SEQUENCE_CACHE")
-        reading.cache_file, reading.object_path = caches[index % 2], prim
+        source = reader.modifiers.new("Published", "MESH_SEQUENCE_CACHE")
+        source.cache_file, source.object_path = caches[index % 2], prim
         readers.objects.link(reader)
     playback.set_inputs(modifier, {READERS: readers})
     _tie(readers, modifier)
@@ -160,15 +193,16 @@ def follow(obj: Object, bake_name: str, has_cache: bool) -> str:
         detach(obj)
         return ""
     if is_borrowed(obj):
-        prims = [reading.object_path for reading in _modifiers(readers)]
+        prims = [each.object_path for each in _modifiers(readers)]
         _give(obj, published, _caches(readers)[0].copy(), prims)
         readers = _collection(obj) or readers
     _tie(readers, modifier)
     # With no cache to fall back on, it stays as it is: the USD may only be on its way here.
     wanted = published == bake_name and not (has_cache and problem(obj))
     playback.set_inputs(modifier, {FROM_USD: wanted})
-    beside = _caches(readers)[0].filepath.replace("\\", "/").rpartition("/")[0]
-    return f"{beside}/{usd.volume_folder(published)}" if wanted else ""
+    path = _caches(readers)[0].filepath  # Its slashes stay: to Blender, //server is relative.
+    beside = path[: max(path.rfind("/"), path.rfind("\\")) + 1]
+    return beside + usd.volume_folder(published) if wanted else ""
 
 
 def remove_orphans() -> None:
