@@ -10,7 +10,7 @@ from typing import Any
 import bpy
 from bpy.app import handlers
 
-from . import baking, events, file_stamps, models, simulation, storage, takes
+from . import baking, events, file_stamps, fingerprint, models, simulation, storage, takes
 from .curves import live
 from .motion import training
 from .preview import live as previews
@@ -41,11 +41,16 @@ def _before_load(blend: str, *_: Any) -> None:
     training.stop_all()
 
 
+def _find_bakes() -> None:
+    storage.after_load()
+    fingerprint.adopt_old_bakes()
+    takes.take_up(simulation.all_simulations())
+
+
 @handlers.persistent
 def _after_load(*_: Any) -> None:
     storage.close_file()
-    storage.after_load()
-    takes.take_up(simulation.all_simulations())
+    _find_bakes()
 
 
 @handlers.persistent
@@ -93,8 +98,7 @@ def _at_exit() -> None:
 
 def _once_data_is_there() -> None:
     file_stamps.note(bpy.data.filepath, unless_known=True)
-    storage.after_load()
-    takes.take_up(simulation.all_simulations())
+    _find_bakes()
     live.watch()
 
 

@@ -405,6 +405,7 @@ def before_save(blend: str) -> None:
         _record_use(obj, blend)
         with contextlib.suppress(ProcAnimError):
             relink(obj, saving_to=target)
+    volume.make_portable()
 
 
 def _record_use(obj: bpy.types.Object, blend: str) -> None:
@@ -421,7 +422,7 @@ def after_save(blend: str) -> None:
     saved = named_by_objects()
     blend_files.remember(Path(blend), saved)
     for bake in (Bake(root_for(blend) / name) for name in _used - saved if is_bake_name(name)):
-        if bake not in _never_saved and bake.folder.exists():
+        if bake not in _never_saved:
             take_record.note(bake, Path(blend), uses=False)
     if is_this_file(blend):
         _note_on_disk()

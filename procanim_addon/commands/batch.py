@@ -10,11 +10,9 @@ import bpy
 from .. import api
 from ..api import assignments
 from ..api.bakes import bake_in_order
-from ..blender import adapters, order, saving, simulation, storage
+from ..blender import order, saving, simulation, storage
 from ..blender.crew import on_cluster
 from ..blender.lookup import frame_span, simulation_of
-from ..blender.render_request import request
-from ..blender.status import OUT_OF_DATE
 from ..core.errands import Errand
 from ..core.errors import InputError
 from ..terminal import note
@@ -59,13 +57,6 @@ def set_again(values: dict[str, str], **_: object) -> None:
 
 
 def render(options: Namespace) -> str:
-    # First, so that no note promises a render that is then refused.
     asked = options.output, options.frames, options.quality, options.keep_frames
-    request(bpy.context.scene, *asked, here=options.scheduler is None)
-    for obj in api.simulations():
-        if api.status(obj).state == OUT_OF_DATE:
-            note(f"'{obj.name}' has changed since it was baked; rendering the bake as it is.")
-        for sentence in adapters.keys_of(obj).eclipsed(obj):
-            note(f"'{obj.name}': {sentence}")
     video = api.render(*asked, options.progress, options.scheduler, note)
     return f"Wrote {video}"

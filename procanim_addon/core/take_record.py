@@ -36,7 +36,9 @@ def is_saved_by(bake: Bake, blend: Path) -> bool:
 
 def note(bake: Bake, blend: Path, uses: bool) -> None:
     """Record whether `blend`, as saved, uses the bake. A cache that is read-only is left be."""
-    if bake.is_redirected or (bake.take_record.exists() and is_saved_by(bake, blend) == uses):
+    if bake.is_redirected or not (bake.folder / "bake.json").exists():
+        return
+    if bake.take_record.exists() and is_saved_by(bake, blend) == uses:
         return
     files = [other for other in saved_by(bake) if not identity.same(blend, other)]
     names = [relative(os.path.realpath(file), _root(bake)) for file in files + [blend] * uses]
