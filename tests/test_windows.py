@@ -1,0 +1,127 @@
+"""An artist's day on Windows, in a folder with an accented name. `.ci/wine` runs it on Linux."""
+
+import sys
+import time
+
+import bpy
+import numpy as np
+import pytest
+from held_files import held, scanner
+from helpers import assert_plays, camera, frame_files, go_to, picture, reopen, save, shown
+from simulation_cases import CASES
+
+from procanim_addon import api
+from procanim_addon.blender import baking
+from procanim_addon.blender.preview import live
+
+pytestmark = [
+    pytest.mark.windows,
+    pytest.mark.skipif(sys.platform != "win32", reason="tests/promises has this for other systems"),
+]
+
+
+@pytest.fixture
+def shot(scene, tmp_path):
+    path = tmp_path / "Projet d'été" / "scène.blend"
+    save(path)
+    return path
+
+
+def cancel_a_bake(obj, after):
+    """Its later inputs are held back, so it cannot finish first."""
+    run = baking.BakeRun(obj)
+    while run._bake.manifest().finished < after:
+        assert run._worker.running(), run._worker.failure()
+        time.sleep(0.01)
+    run.stop()
+
+
+@pytest.mark.parametrize("kind", ["flock", "springs", "explosion", "emitter", "snow"])
+def test_bake_save_rebake_cancel_resume_and_free(kind, shot):
+    case = CASES[kind]
+    api.bake(case.build())
+    save()
+    reopen(shot)
+    obj = bpy.data.objects["Sim"]
+    first, first_frames = api.status(obj), frame_files(obj)
+    assert first.state == "baked"
+    assert first.folder.is_relative_to(shot.parent)
+    assert_plays(obj, 7)
+
+    api.update(obj, **case.changed)
+    assert api.status(obj).state == "out of date"
+    api.bake(obj)
+    save()
+    assert_plays(obj, 7)
+    second_frames = frame_files(obj)
+    assert second_frames != first_frames
+    assert {path.name for path in first.folder.iterdir()} >= set(first_frames)
+
+    bpy.context.scene.frame_end = 30
+    cancel_a_bake(obj, after=2)
+    assert (api.status(obj).state, api.status(obj).can_resume) == ("partly baked", True)
+    api.bake(obj, resume=True)
+    assert api.status(obj).state == "baked"
+    assert frame_files(obj).items() >= second_frames.items()
+    assert_plays(obj, 30)
+
+    last = api.status(obj).folder
+    api.free(obj)
+    assert api.status(obj).state == "not baked"
+    assert not last.exists()
+
+
+def test_a_character_is_baked_saved_and_freed(shot):
+    api.bake(CASES["motion"].build())
+    save()
+    reopen(shot)
+    assert api.status("Sim").state == "baked"
+    assert_plays(bpy.data.objects["Sim"], 7)
+    api.free("Sim")
+    assert api.status("Sim").state == "not baked"
+
+
+def test_a_rendered_frame_has_the_volume_in_it(shot, tmp_path):
+    obj = CASES["explosion"].build(show="volume")
+    camera((0, -20, 2), (32, 32), 8)
+    api.bake(obj)
+    save()
+    reopen(shot)
+    assert picture(8, tmp_path / "fire.png").reshape(-1, 4)[:, 3].max() > 0.1
+    api.free("Sim")
+    assert not picture(8, tmp_path / "nothing.png").reshape(-1, 4)[:, 3].any()
+
+
+def test_live_follows_a_long_run_of_edits(shot):
+    obj = CASES["flock"].build()
+    go_to(6)
+    api.set_live(obj)
+    worker = live.sessions[obj.session_uid].worker
+    for edit in range(40):
+        api.update(obj, cohesion=1 + edit / 10)
+        api.update_live()
+    preview = shown(obj)
+    assert worker.running()
+    api.set_live(obj, False)
+    api.bake(obj)
+    np.testing.assert_array_equal(shown(obj), preview)
+
+
+def test_a_held_manifest_is_named_and_costs_no_frame(shot):
+    obj = CASES["flock"].build()
+    run = baking.BakeRun(obj)
+    folder = run._bake.folder
+    with held(folder / "bake.json"), pytest.raises(api.ProcAnimError, match=r"bake\.json is open"):
+        run.wait(lambda _: None)
+    assert len(list(folder.glob("points_*.ply"))) == 12
+    api.bake(obj, resume=True)
+    assert api.status(obj).state == "baked"
+
+
+def test_a_scanner_that_opens_every_new_file_does_not_stop_a_bake(shot):
+    obj = CASES["explosion"].build()
+    run = baking.BakeRun(obj)
+    with scanner(run._bake.folder):
+        run.wait(lambda _: None)
+    assert api.status(obj).state == "baked"
+    assert_plays(obj, 12)
