@@ -42,7 +42,6 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "exhaustive: long, so it runs only with --exhaustive")
-    config.addinivalue_line("markers", "windows: CI also runs it on Windows, under Wine")
 
 
 def pytest_collection_modifyitems(config, items):

@@ -15,7 +15,6 @@ from procanim_addon.core.cache import Bake
 from procanim_addon.core.child import Child
 from procanim_addon.core.preview_orders import Order
 
-pytestmark = pytest.mark.windows
 #: A pipe on Windows, wherever this runs.
 ENVIRONMENT = {"PYTHONPATH": str(Path(__file__).parents[1]), "PYTHONIOENCODING": "cp1252"}
 NAME = "Étourneaux 群れ"

@@ -12,7 +12,6 @@ from held_files import held, held_for_a_moment
 from procanim_addon.core import files
 from procanim_addon.core.errors import InputError
 
-pytestmark = pytest.mark.windows
 with_links = pytest.mark.skipif(sys.platform == "win32", reason="links take a privilege there")
 
 

@@ -14,10 +14,7 @@ from procanim_addon import api
 from procanim_addon.blender import baking
 from procanim_addon.blender.preview import live
 
-pytestmark = [
-    pytest.mark.windows,
-    pytest.mark.skipif(sys.platform != "win32", reason="tests/promises has this for other systems"),
-]
+pytestmark = pytest.mark.skipif(sys.platform != "win32", reason="tests/promises covers the rest")
 
 
 @pytest.fixture

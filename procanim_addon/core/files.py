@@ -27,6 +27,8 @@ NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _WRITE_PATIENCE, _READ_PATIENCE = 5.0, 1.0
 #: Windows's codes for a file that is mapped, and for a name that is invalid or too long.
 _MAPPED, _BAD_NAME = 1224, (123, 206)
+#: Of one file or folder anywhere, and of a whole path on Windows unless it is set to allow more.
+_LONGEST_NAME, _LONGEST_WINDOWS_PATH = 255, 259
 
 _Result = TypeVar("_Result")
 
@@ -152,18 +154,28 @@ def nearest_existing(path: Path) -> Path:
 
 def require_valid_name(path: Path) -> None:
     """Refuse a path that is too long for its file system, or has characters that it forbids."""
-    existing = nearest_existing(path)
-    # A lookup stops at the first missing folder, so each new name is tried by itself too.
-    for place in (path, *(existing / part for part in path.parts[len(existing.parts) :])):
+    if not _is_valid_name(path):
+        text = str(path) if len(str(path)) <= 160 else f"{str(path)[:160]}..."
+        raise InputError(
+            f"The name {text} is too long, or has a character that this disk forbids. "
+            "Choose a shorter, plainer one."
+        )
+
+
+def _is_valid_name(path: Path) -> bool:
+    def is_refused(place: Path) -> bool:
         try:
             os.lstat(f"{place}{TEMPORARY}")
         except (OSError, ValueError) as error:
-            if _is_bad_name(error):
-                text = str(path) if len(str(path)) <= 160 else f"{str(path)[:160]}..."
-                raise InputError(
-                    f"The name {text} is too long, or has a character that this disk forbids. "
-                    "Choose a shorter, plainer one."
-                ) from None
+            return _is_bad_name(error)
+        return False
+
+    longest = max(map(len, path.parts), default=0) + len(TEMPORARY)
+    if longest > _LONGEST_NAME or is_refused(path):  # Windows calls an overlong name missing.
+        return False
+    existing = nearest_existing(path)
+    # A lookup stops at the first missing folder, so each new name is tried by itself too.
+    return not any(is_refused(existing / part) for part in path.parts[len(existing.parts) :])
 
 
 def _is_bad_name(error: OSError | ValueError) -> bool:
@@ -219,6 +231,8 @@ def write_failure(place: Path, error: OSError) -> ProcAnimError:
         fix = "Free some disk space"
     elif _is_bad_name(error):
         fix = "Choose a shorter, plainer name"
+    elif sys.platform == "win32" and len(str(error.filename)) > _LONGEST_WINDOWS_PATH:
+        fix = "Choose a folder with a shorter path"
     else:
         fix = "Make that folder writable or save somewhere else"
     return ProcAnimError(f"cannot write to {place}: {error.strerror}. {fix}, then try again.")
