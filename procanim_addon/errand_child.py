@@ -57,7 +57,8 @@ def main(folder: Path) -> int:
         write(errands.RESULT, perform(errand, progress, notify))
     except ProcAnimError as error:
         lifeline.report(error)
-        return {InputError: errands.REFUSED, errands.Unfit: errands.UNFIT}.get(type(error), 1)
+        codes = {InputError: errands.REFUSED, errands.Unfit: errands.UNFIT}
+        return next((code for kind, code in codes.items() if isinstance(error, kind)), 1)
     except KeyboardInterrupt:
         return 1
     finally:
