@@ -62,6 +62,12 @@ def test_the_command_prints_any_name_into_a_pipe(shot):
         assert NAME.encode() in done.stdout + done.stderr
 
 
+def test_a_notice_to_a_script_survives_its_pipe():
+    source = f"from procanim_addon.core.progress import say; say({NAME!a})"
+    output = subprocess.check_output([sys.executable, "-c", source], env=os.environ | ENVIRONMENT)
+    assert output.decode("cp1252").strip() == r"Étourneaux \u7fa4\u308c"
+
+
 @pytest.mark.parametrize("error", [FileNotFoundError, PermissionError])
 def test_live_takes_each_order_once_though_reads_fail_in_mid_replace(tmp_path, monkeypatch, error):
     read, reads, baked, stop = Path.read_bytes, [], [], threading.Event()

@@ -1,5 +1,7 @@
 """An artist's day on Windows, in a folder with an accented name. `.ci/wine` runs it on Linux."""
 
+import shutil
+import subprocess
 import sys
 import time
 
@@ -7,7 +9,7 @@ import bpy
 import numpy as np
 import pytest
 from held_files import held, scanner
-from helpers import assert_plays, camera, frame_files, go_to, picture, reopen, save, shown
+from helpers import ROOT, assert_plays, camera, frame_files, go_to, picture, reopen, save, shown
 from simulation_cases import CASES
 
 from procanim_addon import api
@@ -52,6 +54,7 @@ def test_bake_save_rebake_cancel_resume_and_free(kind, shot):
     assert_plays(obj, 7)
     second_frames = frame_files(obj)
     assert second_frames != first_frames
+    assert first.folder in {take.folder for take in api.takes(obj)}
     assert {path.name for path in first.folder.iterdir()} >= set(first_frames)
 
     bpy.context.scene.frame_end = 30
@@ -104,15 +107,39 @@ def test_live_follows_a_long_run_of_edits(shot):
     np.testing.assert_array_equal(shown(obj), preview)
 
 
-def test_a_held_manifest_is_named_and_costs_no_frame(shot):
+@pytest.mark.parametrize("name", ["bake.json", "bake.json.bak"])
+def test_a_manifest_that_stays_held_costs_no_frame(shot, name):
     obj = CASES["flock"].build()
     run = baking.BakeRun(obj)
-    folder = run._bake.folder
-    with held(folder / "bake.json"), pytest.raises(api.ProcAnimError, match=r"bake\.json is open"):
+    with held(run._bake.folder / name):
         run.wait(lambda _: None)
-    assert len(list(folder.glob("points_*.ply"))) == 12
-    api.bake(obj, resume=True)
     assert api.status(obj).state == "baked"
+    assert_plays(obj, 12)
+
+
+def test_a_held_frame_is_named_when_its_bake_is_freed(shot):
+    obj = CASES["flock"].build()
+    api.bake(obj)
+    frame, said = api.status(obj).folder / "points_3.ply", []
+    with held(frame):
+        try:
+            api.free(obj, notify=said.append)
+        except api.ProcAnimError as error:
+            said.append(error)
+    assert "points_3.ply" in str(said)
+
+
+def test_two_commands_bake_different_objects_of_one_file(shot):
+    names = [api.add("flock", name=name, count=5).name for name in ("Étourneaux", "群れ")]
+    save()
+    command = [sys.executable, "-c", "from procanim_addon.cli import run; run()", "bake", shot]
+    jobs = [subprocess.Popen([*command, "--object", name], cwd=ROOT) for name in names]
+    assert [job.wait() for job in jobs] == [0, 0]
+    assert not list(shot.parent.glob(".*"))
+    reopen(shutil.copy(shot, shot.with_name("copy.blend")))  # A copy takes up no bake by itself.
+    for name in names:
+        assert api.status(name).state == "baked"
+        assert_plays(bpy.data.objects[name], 7)
 
 
 def test_a_scanner_that_opens_every_new_file_does_not_stop_a_bake(shot):

@@ -99,7 +99,12 @@ class _Writer:
 
     def close(self) -> None:
         self._thread.shutdown()
-        self._bake.save_manifest(self._manifest)
+        try:
+            self._bake.save_manifest(self._manifest)
+        except InUse:
+            stored = self._bake.manifest()  # Either of its two files will do.
+            if stored is None or stored.finished != self._manifest.finished:
+                raise
         if self._last:
             self._last.result()
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -39,6 +40,12 @@ class Progress:
 Reporter = Callable[[Progress], None]
 #: Is given sentences for the user that are no errors.
 Notifier = Callable[[str], None]
+
+
+def say(text: str) -> None:
+    """As `print`, which fails on a letter outside the code page of a pipe on Windows."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding))
 
 
 def ignore(_: object) -> None:
