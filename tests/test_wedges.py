@@ -87,6 +87,8 @@ def test_the_command_makes_mends_and_applies_a_wedge(flock, shot, tmp_path, capf
         [stream] = json.loads(subprocess.check_output(probe))["streams"]
         found = [stream[name] for name in ("codec_name", "pix_fmt", "nb_frames", "r_frame_rate")]
         assert found == ["h264", "yuv420p", "3", "24000/1001"]
+    for video in (folder / "wedge.mp4", first.blend.with_suffix(".mp4")):
+        assert video.read_bytes().index(b"moov") < video.read_bytes().index(b"mdat")
 
     # The first has the source's values, and so its bake. The second stops after the last frame.
     reopen(first.blend)

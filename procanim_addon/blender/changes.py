@@ -33,8 +33,11 @@ def signature(scene: bpy.types.Scene, trusted: bool) -> str:
     return _hashed(blend_digest.digest(blend), bakes, _stamps(scene, blend), trusted)
 
 
-def session_signature(scene: bpy.types.Scene) -> str:
-    """As `signature`, but it changes nothing, and the last frame and bakes' names do not count."""
+def session_signature(scene: bpy.types.Scene, here: bool = True) -> str:
+    """As `signature`, but it changes nothing, and the last frame and bakes' names do not count.
+
+    `here` is False if a copy of the file will be rendered, which lacks unsaved painting.
+    """
     with ExitStack() as cleanup:
         cleanup.callback(scene.frame_set, scene.frame_current, subframe=scene.frame_subframe)
         scene.frame_set(scene.frame_start)
@@ -57,7 +60,7 @@ def session_signature(scene: bpy.types.Scene) -> str:
         name = bake.folder.name.encode()
         inputs = _hashed(made.job_hash, made.chunk_hashes).ljust(len(name))[: len(name)]
         blend = blend.replace(name, inputs.encode())
-    painted = sorted(_painted(blend))
+    painted = sorted(_painted(blend)) if here else []
     return _hashed(blend_digest.digest(blend, True), stamps, painted, bpy.app.autoexec_fail)
 
 

@@ -114,12 +114,13 @@ def resume(
     request: Request,
     are_unchanged: Callable[[list[int]], bool],
     notify: Notifier,
+    here: bool = True,
 ) -> list[int]:
     """Open the render's folder, and return the frames in it that show the scene as it is now.
 
     `are_unchanged` renders some again, to catch what only a script or the machine decides.
     """
-    folder, signature = request.folder, changes.session_signature(scene)
+    folder, signature = request.folder, changes.session_signature(scene, here)
     # ProcAnim's first release recorded too little of the scene, so more frames are compared.
     is_unsure = _has_keys_signature(scene, request) and any(map(folder.is_done, folder.frames))
     if not is_unsure and (dropped := folder.open(signature)):

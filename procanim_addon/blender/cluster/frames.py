@@ -59,7 +59,7 @@ def render_video(
     ):
         needed = changes.needed_files(scene)
         with render.settings_for(scene, request):
-            done = render.resume(scene, request, are_unchanged, notify)
+            done = render.resume(scene, request, are_unchanged, notify, here=False)
         shares = _shares(sorted(set(request.frames) - set(done)), cluster.size)
         cluster.run([errand("render_frames", share) for share in shares], add_up, notify)
         report(Progress(folder.video.name, "rendering", total, total))
