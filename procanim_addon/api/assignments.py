@@ -78,7 +78,8 @@ def declared(target: str) -> Setting:
     if _owner(name) is None:
         marked = filter(colliders.is_marked, bpy.data.collections)
         names = [block.name for block in (*bpy.data.objects, *marked)]
-        raise unknown("object", name, [n for n in names if settings_of(n)] or names)
+        acting = {c.obj.name for scene in bpy.data.scenes for c in colliders.in_scene(scene)}
+        raise unknown("object", name, [n for n in names if n in acting or settings_of(n)] or names)
     with about(name):
         if not (settings := settings_of(name)):
             raise InputError("it is no simulation, collider or charge. Name one that is.")

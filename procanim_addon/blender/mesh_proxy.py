@@ -2,22 +2,24 @@
 
 The stand-in's nodes fetch the object's geometry and realise its instances. That works alike for
 meshes, curves, text and collection instances, hidden or not, and hands over vertex weights in bulk.
+A mesh that nothing changes is read as it is stored.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cached_property
 
 import bpy
 import numpy as np
 
 from ..core.errors import InputError
-from . import mesh_digests, mesh_inputs
+from . import compat, mesh_digests, mesh_inputs
 from .nodes import Builder, Value
 from .samples import Surface
 from .scratch import Helpers
 
-_WEIGHT = "procanim_weight"
+_WEIGHT, _SOURCE = "procanim_weight", "Source"
 
 
 def flush_edits() -> None:
@@ -51,32 +53,49 @@ def floats_of(mesh: bpy.types.Mesh, name: str) -> np.ndarray:
     return _attribute(mesh, name, "value", np.empty(len(mesh.vertices), np.float32))
 
 
+def weights_of(mesh: bpy.types.Mesh) -> np.ndarray:
+    """Of the vertex group that its proxy was made with."""
+    return floats_of(mesh, _WEIGHT)
+
+
 def surface_of(mesh: bpy.types.Mesh, weighted: bool = False) -> Surface:
     triangles = np.empty((len(mesh.loop_triangles), 3), np.int32)
     mesh.loop_triangles.foreach_get("vertices", triangles.ravel())
-    return Surface(vertices_of(mesh), triangles, floats_of(mesh, _WEIGHT) if weighted else None)
+    return Surface(vertices_of(mesh), triangles, weights_of(mesh) if weighted else None)
+
+
+def is_plain(obj: bpy.types.Object) -> bool:
+    """Whether it is always just the mesh that it stores."""
+    if obj.type != "MESH" or obj.mode != "OBJECT" or in_edit_mode(obj):
+        return False
+    deformed_by_parent = obj.parent and obj.parent_type in ("ARMATURE", "LATTICE")
+    changed = obj.modifiers or obj.data.shape_keys or obj.data.animation_data or deformed_by_parent
+    return not changed and obj.instance_type == "NONE"
+
+
+class StoredMesh:
+    """Reads a plain mesh, which needs no stand-in."""
+
+    def __init__(self, obj: bpy.types.Object) -> None:
+        self._obj = obj
+
+    def mesh(self, depsgraph: bpy.types.Depsgraph) -> bpy.types.Mesh:
+        return self._obj.data
+
+    def surface(self, depsgraph: bpy.types.Depsgraph) -> Surface:
+        return surface_of(self._obj.data)
+
+    def retire(self) -> None:
+        pass
 
 
 class MeshProxy:
-    def __init__(self, obj: bpy.types.Object, group: str, helpers: Helpers) -> None:
-        if group and group not in obj.vertex_groups:
-            raise InputError(
-                f"'{obj.name}' has no vertex group '{group}'. Choose another, or clear the setting."
-            )
-        self._weighted = bool(group)
-        source = _as_rendered(obj, helpers)
-        self._proxy = self.stand_in(lambda nodes: _fetch(nodes, source, group), helpers)
+    def __init__(self, stand_in: bpy.types.Object, weighted: bool) -> None:
+        self._proxy, self._weighted = stand_in, weighted
 
     @staticmethod
     def stand_in(build: Callable[[Builder], Value], helpers: Helpers) -> bpy.types.Object:
-        tree = helpers.keep(bpy.data.node_groups.new("ProcAnim Proxy", "GeometryNodeTree"))
-        tree.interface.new_socket("Geometry", in_out="OUTPUT", socket_type="NodeSocketGeometry")
-        nodes = Builder(tree)
-        nodes.node("NodeGroupOutput", build(nodes))
-        mesh = helpers.keep(bpy.data.meshes.new("ProcAnim Proxy"))
-        proxy = helpers.link(bpy.data.objects.new("ProcAnim Proxy", mesh))
-        proxy.modifiers.new("Fetch", "NODES").node_group = tree
-        return proxy
+        return _stand_in(_tree(build, helpers), _no_mesh(helpers), helpers)
 
     def mesh(self, depsgraph: bpy.types.Depsgraph) -> bpy.types.Mesh:
         return self._proxy.evaluated_get(depsgraph).data
@@ -89,7 +108,53 @@ class MeshProxy:
         self._proxy.modifiers.clear()
 
 
-def _fetch(nodes: Builder, source: bpy.types.Object, group: str) -> Value:
+class Fetchers:
+    """Makes proxies that share their nodes: each edit of a node has Blender visit every tree."""
+
+    def __init__(self, helpers: Helpers) -> None:
+        self._helpers = helpers
+        self._trees: dict[str, bpy.types.NodeTree] = {}
+
+    @cached_property
+    def _mesh(self) -> bpy.types.Mesh:
+        return _no_mesh(self._helpers)
+
+    def of(self, obj: bpy.types.Object, group: str = "") -> MeshProxy | StoredMesh:
+        if group and group not in obj.vertex_groups:
+            raise InputError(
+                f"'{obj.name}' has no vertex group '{group}'. Choose another, or clear the setting."
+            )
+        if not group and is_plain(obj):
+            return StoredMesh(obj)
+        if group not in self._trees:
+            self._trees[group] = _tree(lambda nodes: _fetch(nodes, group), self._helpers)
+        tree, source = self._trees[group], _as_rendered(obj, self._helpers)
+        proxy = _stand_in(tree, self._mesh, self._helpers)
+        compat.set_input(proxy.modifiers[0], tree.interface.items_tree[_SOURCE].identifier, source)
+        return MeshProxy(proxy, bool(group))
+
+
+def _tree(build: Callable[[Builder], Value], helpers: Helpers) -> bpy.types.NodeTree:
+    tree = helpers.keep(bpy.data.node_groups.new("ProcAnim Proxy", "GeometryNodeTree"))
+    tree.interface.new_socket("Geometry", in_out="OUTPUT", socket_type="NodeSocketGeometry")
+    nodes = Builder(tree)
+    nodes.node("NodeGroupOutput", build(nodes))
+    return tree
+
+
+def _no_mesh(helpers: Helpers) -> bpy.types.Mesh:
+    return helpers.keep(bpy.data.meshes.new("ProcAnim Proxy"))
+
+
+def _stand_in(tree: bpy.types.NodeTree, mesh: bpy.types.Mesh, helpers: Helpers) -> bpy.types.Object:
+    proxy = helpers.link(bpy.data.objects.new("ProcAnim Proxy", mesh))
+    proxy.modifiers.new("Fetch", "NODES").node_group = tree
+    return proxy
+
+
+def _fetch(nodes: Builder, group: str) -> Value:
+    nodes.tree.interface.new_socket(_SOURCE, in_out="INPUT", socket_type="NodeSocketObject")
+    source = nodes.node("NodeGroupInput")[_SOURCE]
     fetched = nodes.node("GeometryNodeObjectInfo", source)["Geometry"]
     geometry = nodes.geo("RealizeInstances", fetched)
     # A bare curve or a point cloud has no mesh, but still has points to emit from.

@@ -13,7 +13,7 @@ from bpy.types import Object
 
 from ..core.errors import InputError
 from . import bystanders, dependencies, mesh_inputs
-from .mesh_proxy import MeshProxy, vertices_of
+from .mesh_proxy import Fetchers, MeshProxy, StoredMesh, vertices_of, weights_of
 from .own_geometry import BodyProxy
 from .samples import Request, Samples, Surface
 from .scratch import Helpers, evaluation_scene, follower, gauge, go_to, helpers
@@ -38,6 +38,7 @@ class Take:
 
     table: np.ndarray  # A row a frame: every moving matrix, then every keyed channel.
     shapes: list[list[np.ndarray]]  # For each deforming mesh, its vertices at each frame.
+    weights: list[list[np.ndarray]]  # Likewise its vertex group, if one was asked for.
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ class Reader:
         self._deforming = list(filter(mesh_inputs.can_deform, request.meshes))
         self._keyed = [c for c in request.channels if dependencies.is_animated(*c)]
         self._followers: dict[Object, Object] = {}
-        self._fetchers: dict[Object, MeshProxy] = {}
+        self._fetchers: dict[Object, MeshProxy | StoredMesh] = {}
         self._gauge: Object | None = None
 
     @cached_property
@@ -78,9 +79,15 @@ class Reader:
     @cached_property
     def _helpers(self) -> Helpers:
         going_back = self._cleanup.enter_context(ExitStack())
-        scene = self._cleanup.enter_context(evaluation_scene(self._real, self._needs.real_scene))
+        scene = self._cleanup.enter_context(
+            evaluation_scene(self._real, self._needs.real_scene, self._needs.stepped)
+        )
         self._cleanup.callback(going_back.enter_context, bystanders.switched_off(self._idle))
         return self._cleanup.enter_context(helpers(scene))
+
+    @cached_property
+    def _proxies(self) -> Fetchers:
+        return Fetchers(self._helpers)
 
     def _watch(self, placed: list[Object], meshes: list[Object]) -> None:
         # First: after a follower of the same object, it has Blender evaluate that one's geometry,
@@ -96,7 +103,7 @@ class Reader:
             if obj in self._request.bodies:
                 self._fetchers[obj] = BodyProxy(obj, self._request.bodies[obj], self._helpers)
             else:
-                self._fetchers[obj] = MeshProxy(obj, self._request.meshes[obj], self._helpers)
+                self._fetchers[obj] = self._proxies.of(obj, self._request.meshes[obj])
 
     def _physics_start(self) -> int | None:
         needs, world = self._needs, self._real.rigidbody_world
@@ -126,10 +133,14 @@ class Reader:
                 self._fetchers[obj].retire()
         else:
             later = self._take(np.arange(frame + 1, max(last, frame + 1) + 1), start)
-            pairs = zip(self._rests(start), later.shapes, strict=True)
-            shapes = [[rest.vertices, *shape] for rest, shape in pairs]
-            start = replace(start, recording=Take(np.vstack([row, later.table]), shapes))
-        return start, self._samples(Take(np.array([row]), [[] for _ in self._deforming]), start)
+            rests = self._rests(start)
+            shapes = [[r.vertices, *shape] for r, shape in zip(rests, later.shapes, strict=True)]
+            weights = [
+                [] if rest.weights is None else [rest.weights, *group]
+                for rest, group in zip(rests, later.weights, strict=True)
+            ]
+            start = replace(start, recording=Take(np.vstack([row, later.table]), shapes, weights))
+        return start, self._samples(self._still(np.array([row])), start)
 
     def read(self, frames: np.ndarray, start: Start) -> Samples:
         if start.recording is None:
@@ -137,8 +148,15 @@ class Reader:
                 return self._samples(self._take(frames, start), start)
         whole = start.frame + np.arange(len(start.recording.table))
         columns = [np.interp(frames, whole, column) for column in start.recording.table.T]
-        shapes = [_between(shape, frames - start.frame) for shape in start.recording.shapes]
-        return self._samples(Take(np.array(columns).reshape(-1, len(frames)).T, shapes), start)
+        shapes, weights = (
+            [_between(arrays, frames - start.frame) if arrays else [] for arrays in recorded]
+            for recorded in (start.recording.shapes, start.recording.weights)
+        )
+        table = np.array(columns).reshape(-1, len(frames)).T
+        return self._samples(Take(table, shapes, weights), start)
+
+    def _still(self, table: np.ndarray) -> Take:
+        return Take(table, [[] for _ in self._deforming], [[] for _ in self._deforming])
 
     def _rests(self, start: Start) -> list[Surface]:
         surfaces = dict(zip(self._request.meshes, start.surfaces, strict=True))
@@ -146,14 +164,17 @@ class Reader:
 
     def _take(self, frames: np.ndarray, start: Start) -> Take:
         table = np.empty((len(frames), 16 * len(self._moving) + len(self._keyed)))
-        take, rests = Take(table, [[] for _ in self._deforming]), self._rests(start)
+        take, rests = self._still(table), self._rests(start)
         self._watch(self._moving, self._deforming)
         for index, frame in enumerate(frames) if table.size or rests else ():
             depsgraph = go_to(self._helpers.scene, frame)
             table[index] = self._row(depsgraph)
-            for obj, rest, shape in zip(self._deforming, rests, take.shapes, strict=True):
-                vertices = vertices_of(self._fetchers[obj].mesh(depsgraph))
-                shape.append(_matched(obj, vertices, rest, frame))
+            each = zip(self._deforming, rests, take.shapes, take.weights, strict=True)
+            for obj, rest, shape, group in each:
+                mesh = self._fetchers[obj].mesh(depsgraph)
+                shape.append(_matched(obj, vertices_of(mesh), rest, frame))
+                if rest.weights is not None:
+                    group.append(_unless_same(weights_of(mesh), rest.weights))
         return take
 
     def _matrix(self, obj: Object, depsgraph: bpy.types.Depsgraph) -> list[tuple[float, ...]]:
@@ -176,9 +197,13 @@ class Reader:
             samples.values[obj, path] = np.full(len(rows), float(obj.path_resolve(path)))
         samples.values.update(zip(self._keyed, rows[:, 16 * len(self._moving) :].T, strict=True))
         samples.meshes.update(zip(request.meshes, start.surfaces, strict=True))
-        for obj, shape in zip(self._deforming, take.shapes, strict=True):
-            if any(vertices is not samples.meshes[obj].vertices for vertices in shape):
-                samples.meshes[obj] = replace(samples.meshes[obj], moving=np.array(shape))
+        for obj, shape, group in zip(self._deforming, take.shapes, take.weights, strict=True):
+            rest = samples.meshes[obj]
+            samples.meshes[obj] = replace(
+                rest,
+                moving=_if_changed(shape, rest.vertices),
+                moving_weights=_if_changed(group, rest.weights),
+            )
         return samples
 
 
@@ -190,10 +215,18 @@ def _matched(obj: Object, vertices: np.ndarray, first: Surface, frame: float) ->
             f"frame {frame:g}. Its mesh may deform but must keep its vertices: apply or turn off "
             "the modifier that changes them."
         )
-    return first.vertices if np.array_equal(vertices, first.vertices) else vertices
+    return _unless_same(vertices, first.vertices)
+
+
+def _unless_same(now: np.ndarray, first: np.ndarray) -> np.ndarray:
+    return first if np.array_equal(now, first) else now
+
+
+def _if_changed(samples: list[np.ndarray], first: np.ndarray | None) -> np.ndarray | None:
+    return np.array(samples) if any(sample is not first for sample in samples) else None
 
 
 def _between(shapes: list[np.ndarray], times: np.ndarray) -> list[np.ndarray]:
-    """Shapes at whole frames, interpolated to these times after the first."""
+    """Shapes or weights at whole frames, interpolated to these times after the first."""
     pairs = ((shapes[math.floor(time)], shapes[math.ceil(time)], time % 1) for time in times)
     return [a if a is b else a + (b - a) * np.float32(share) for a, b, share in pairs]

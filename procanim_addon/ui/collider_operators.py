@@ -12,8 +12,8 @@ from .base import PASSED, Operator, declare
 
 
 def _candidates(context: bpy.types.Context) -> list[bpy.types.Object]:
-    selected = context.view_layer.objects.selected
-    return [obj for obj in selected if not store.is_own(obj) and not store.unfit(obj)]
+    selected, held = context.view_layer.objects.selected, store.held_in(context.scene)
+    return [o for o in selected if not (store.is_marked(o) or o in held or store.unfit(o))]
 
 
 class PROCANIM_OT_add_collider(Operator, bpy.types.Operator):

@@ -13,10 +13,9 @@ import numpy as np
 
 from ...core.colliders.fit import Fit
 from ...core.errors import InputError
-from .. import mesh_inputs
-from ..digests import stored_block
-from ..mesh_digests import stored_shape
-from ..mesh_proxy import MeshProxy, edges_of, surface_of
+from .. import mesh_inputs, timeline
+from ..fingerprint import of_shape
+from ..mesh_proxy import Fetchers, edges_of, is_plain, surface_of
 from ..samples import Surface
 from ..scratch import go_to, helpers, temporary_scene
 from . import shapes, store
@@ -32,6 +31,23 @@ class Preview:
     #: It deforms, and the viewport's own mesh shows how.
     live: bool = False
 
+
+@dataclass(frozen=True)
+class _Subject:
+    """What is known of a collider without reading its mesh."""
+
+    collider: Collider
+    signature: int
+    live: bool
+    physics: bool
+
+    @property
+    def needs_proxy(self) -> bool:
+        return not (self.physics or self.collider.is_bare_empty or is_plain(self.collider.obj))
+
+
+#: A surface, and its edges.
+_Mesh = tuple[Surface, np.ndarray]
 
 #: By the object's session_uid: a hash of what the preview was made from, and the preview.
 _known: dict[int, tuple[int, Preview]] = {}
@@ -55,21 +71,31 @@ def refresh(scenes: list[bpy.types.Scene]) -> bool:
     before = dict(_known)
     _known.clear()
     for scene in scenes:
+        stale = []
         for collider in store.in_scene(scene):
             uid = collider.obj.session_uid
+            known = before.get(uid)
+            if known and collider.obj.mode != "OBJECT":
+                _known[uid] = known  # Its mesh is changing under the artist's hand.
+                continue
             try:
-                _known[uid] = _current(collider, scene, before.get(uid))
+                subject = _subject(collider, scene)
             except InputError as error:
                 _known[uid] = 0, Preview(error=str(error))
+                continue
+            if known and known[0] == subject.signature:
+                _known[uid] = known
+            else:
+                stale.append(subject)
+        fetched = _fetch([subject.collider.obj for subject in stale if subject.needs_proxy], scene)
+        for subject in stale:
+            obj = subject.collider.obj
+            _known[obj.session_uid] = subject.signature, _preview(subject, fetched.get(obj), scene)
     return _known != before
 
 
-def _current(
-    collider: Collider, scene: bpy.types.Scene, known: tuple[int, Preview] | None
-) -> tuple[int, Preview]:
+def _subject(collider: Collider, scene: bpy.types.Scene) -> _Subject:
     obj, settings = collider.obj, store.values(collider.owner)
-    if obj.mode != "OBJECT" and known:
-        return known  # Its mesh is changing under the artist's hand.
     inputs = mesh_inputs.walk([obj])
     deforms, physics = mesh_inputs.can_deform(obj), mesh_inputs.has_physics(inputs)
     live = deforms and (physics or _viewport_shows_it(obj))
@@ -78,20 +104,22 @@ def _current(
     if live:  # Its outline comes from the viewport, so spare a skinned mesh the slow digest.
         parts += [len(obj.modifiers), len(getattr(obj.data, "loops", ()))]
     else:
-        parts.extend(part for block in inputs.blocks for part in stored_shape(block))
-    if not live and mesh_inputs.is_relative(obj):
-        parts.extend(part for block in inputs.blocks for part in stored_block(block, False))
-    signature = hash(repr(parts))
-    if known and known[0] == signature:
-        return known
-    surface, edges = (None, None) if collider.is_bare_empty else _read(obj, scene, physics)
+        parts.append(of_shape(obj, scene))
+    return _Subject(collider, hash(repr(parts)), live, physics)
+
+
+def _preview(subject: _Subject, fetched: _Mesh | None, scene: bpy.types.Scene) -> Preview:
+    collider = subject.collider
     try:
+        surface, edges = (
+            (None, None) if collider.is_bare_empty else fetched or _shown(collider.obj, scene)
+        )
         fit = shapes.choose(collider, surface)
     except InputError as error:
-        return signature, Preview(error=str(error))
+        return Preview(error=str(error))
     if surface and fit and fit.shape == "mesh":
-        return signature, Preview(fit, "", surface.vertices, edges, live)
-    return signature, Preview(fit, live=live)
+        return Preview(fit, "", surface.vertices, edges, subject.live)
+    return Preview(fit, live=subject.live)
 
 
 def _viewport_shows_it(obj: bpy.types.Object) -> bool:
@@ -99,19 +127,30 @@ def _viewport_shows_it(obj: bpy.types.Object) -> bool:
     return obj.type != "EMPTY" and not any(m.type == "NODES" for m in obj.modifiers)
 
 
-def _read(
-    obj: bpy.types.Object, real: bpy.types.Scene, physics: bool
-) -> tuple[Surface, np.ndarray]:
-    if physics:  # Evaluating it anywhere else would disturb its cache.
-        shown = obj.evaluated_get(real.view_layers[0].depsgraph)
-        try:
-            mesh = shown.to_mesh() if obj.type != "EMPTY" else None
-            if mesh is None:
-                raise InputError(f"'{obj.name}' follows Blender's physics, and has no outline.")
-            return surface_of(mesh), edges_of(mesh)
-        finally:
-            shown.to_mesh_clear()
+def _read(mesh: bpy.types.Mesh) -> _Mesh:
+    return surface_of(mesh), edges_of(mesh)
+
+
+def _shown(obj: bpy.types.Object, real: bpy.types.Scene) -> _Mesh:
+    """A plain mesh, or one with physics, whose cache would be disturbed in any other scene."""
+    if is_plain(obj):
+        return _read(obj.data)
+    shown = obj.evaluated_get(real.view_layers[0].depsgraph)
+    try:
+        mesh = shown.to_mesh() if obj.type != "EMPTY" else None
+        if mesh is None:
+            raise InputError(f"'{obj.name}' follows Blender's physics, and has no outline.")
+        return _read(mesh)
+    finally:
+        shown.to_mesh_clear()
+
+
+def _fetch(objects: list[bpy.types.Object], real: bpy.types.Scene) -> dict[bpy.types.Object, _Mesh]:
+    """All in one scene, since removing a scene has Blender visit every object in the file."""
+    if not objects:
+        return {}
     with temporary_scene(real) as scene, helpers(scene) as made:
-        proxy = MeshProxy(obj, "", made)
-        mesh = proxy.mesh(go_to(scene, real.frame_current))
-        return surface_of(mesh), edges_of(mesh)
+        fetchers = Fetchers(made)
+        proxies = {obj: fetchers.of(obj) for obj in objects}
+        depsgraph = go_to(scene, timeline.key_frame(real, real.frame_current))
+        return {obj: _read(proxy.mesh(depsgraph)) for obj, proxy in proxies.items()}

@@ -6,16 +6,17 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import bpy
+from bpy.app import handlers
 
 from ...core.colliders.settings import SETTINGS
 from ...core.errors import InputError
 from ...core.gas_wind.settings import GASES
 from ...core.settings import Values
-from .. import dependencies, mesh_inputs, simulation
+from .. import dependencies, events, mesh_inputs, simulation
 from ..roles import WITH_FACES, Role
 
 _ROLE = Role("collider", SETTINGS, 1, (bpy.types.Object, bpy.types.Collection))
-PROPERTY, unregister = _ROLE.attribute, _ROLE.unregister
+PROPERTY = _ROLE.attribute
 stored, is_marked, values = _ROLE.stored, _ROLE.is_marked, _ROLE.values
 _HOLDER = "procanim_holder"
 
@@ -32,9 +33,40 @@ class Collider:
         return self.obj.type == "EMPTY" and not mesh_inputs.instanced(self.obj)
 
 
+#: No collider in the file has a higher place. None until the file has been searched for it.
+_last_order: int | None = None
+
+
+@handlers.persistent
+def _forget_order(*_: Any) -> None:
+    global _last_order
+    _last_order = None
+
+
+_HANDLERS = [
+    (name, _forget_order) for name in ("load_post", "blend_import_post", "undo_post", "redo_post")
+]
+
+
+def _next_order() -> int:
+    global _last_order
+    if _last_order is None:
+        others = filter(is_marked, (*bpy.data.objects, *bpy.data.collections))
+        _last_order = max((stored(other).order for other in others), default=0)
+    _last_order += 1
+    return _last_order
+
+
 def register() -> None:
     order = bpy.props.IntProperty(description="Its place among colliders", options=set())
     _ROLE.register(order=order)
+    events.add_handlers(_HANDLERS)
+
+
+def unregister() -> None:
+    events.remove_handlers(_HANDLERS)
+    _forget_order()
+    _ROLE.unregister()
 
 
 def unfit(obj: bpy.types.Object) -> str:
@@ -54,11 +86,22 @@ def _scene_of(owner: Owner) -> bpy.types.Scene:
     return simulation.scene_of(owner) if isinstance(owner, bpy.types.Object) else bpy.context.scene
 
 
+def _holders() -> list[bpy.types.Collection]:
+    return [c for c in bpy.data.collections if _HOLDER in c and not simulation.is_linked(c)]
+
+
 def holder_of(owner: Owner) -> bpy.types.Collection | None:
     """The scene's own collection that has the settings for something that is or was linked."""
-    holders = (c for c in bpy.data.collections if _HOLDER in c and not simulation.is_linked(c))
-    its = (c for c in holders if owner in (*c.objects, *c.children))
+    if owner.users < 2:  # A holder is one user, and the artist's own collection another.
+        return None
+    its = (c for c in _holders() if owner in (*c.objects, *c.children))
     return next((c for c in its if c in _scene_of(owner).collection.children_recursive), None)
+
+
+def held_in(scene: bpy.types.Scene) -> set[bpy.types.Object]:
+    """The objects that have a holder, all found at once."""
+    holders = set(_holders()).intersection(scene.collection.children_recursive)
+    return {obj for holder in holders for obj in holder.objects}
 
 
 def is_own(owner: Owner | None) -> bool:
@@ -91,8 +134,7 @@ def add(owner: Owner, settings: Values) -> None:
         checked = values(owner) | checked
     else:
         checked = _ROLE.defaults | checked
-        others = filter(is_marked, (*bpy.data.objects, *bpy.data.collections))
-        checked["order"] = 1 + max((stored(other).order for other in others), default=0)
+        checked["order"] = _next_order()
     _ROLE.mark(owner, checked)
 
 
@@ -118,13 +160,16 @@ def _artists_objects(collection: bpy.types.Collection) -> set[bpy.types.Object]:
     return set(collection.objects).union(*inner)
 
 
+def _marked_collections(scene: bpy.types.Scene) -> list[bpy.types.Collection]:
+    return [c for c in (scene.collection, *scene.collection.children_recursive) if is_marked(c)]
+
+
 def in_scene(scene: bpy.types.Scene) -> list[Collider]:
     """In the order in which they were made colliders, whatever their names."""
-    owners: dict[bpy.types.Object, Owner] = {o: o for o in scene.objects if is_marked(o)}
-    marked = [c for c in (scene.collection, *scene.collection.children_recursive) if is_marked(c)]
+    marked = _marked_collections(scene)
     holders = [collection for collection in marked if _HOLDER in collection]
-    for holder in holders:
-        owners = dict.fromkeys(holder.objects, holder) | owners
+    owners: dict[bpy.types.Object, Owner] = {o: h for h in reversed(holders) for o in h.objects}
+    owners |= {obj: obj for obj in scene.objects if is_marked(obj)}
     # A collection inside another has the say over its own objects.
     for collection in sorted(marked, key=lambda c: (len(c.children_recursive), stored(c).order)):
         for obj in filter(counts_as_member, collection.all_objects):
@@ -135,8 +180,11 @@ def in_scene(scene: bpy.types.Scene) -> list[Collider]:
 
 
 def of_object(obj: bpy.types.Object) -> Collider | None:
+    """It may search the scene, so for many objects use `in_scene`."""
     if is_marked(obj):
         return Collider(obj, obj)
+    if not any(map(_marked_collections, bpy.data.scenes)):
+        return None
     return next((c for c in in_scene(simulation.scene_of(obj)) if c.obj == obj), None)
 
 
@@ -155,15 +203,18 @@ def coerce(obj: bpy.types.Object, settings: Values) -> Values:
     given: Any = settings.get("colliders")
     if not isinstance(given, list | tuple | bpy.types.Object):
         return settings
-    # In no scene, so that it changes neither the outliner nor what is visible.
-    collection = bpy.data.collections.new(f"{obj.name} Colliders")
+    acting = {collider.obj for collider in in_scene(simulation.scene_of(obj))}
+    members = []
     for member in [given] if isinstance(given, bpy.types.Object) else given:
         found = bpy.data.objects.get(member) if isinstance(member, str) else member
-        if not isinstance(found, bpy.types.Object) or of_object(found) is None:
+        if not isinstance(found, bpy.types.Object) or not (found in acting or of_object(found)):
             raise InputError(
                 f"{getattr(found, 'name', member)!r} is not a collider object. "
                 "Call add_collider on it first."
             )
-        if found not in collection.objects[:]:
-            collection.objects.link(found)
+        members.append(found)
+    # In no scene, so that it changes neither the outliner nor what is visible.
+    collection = bpy.data.collections.new(f"{obj.name} Colliders")
+    for member in dict.fromkeys(members):
+        collection.objects.link(member)
     return settings | {"colliders": collection}

@@ -10,13 +10,15 @@ import numpy as np
 from ...core.emitter import settings as names
 from ...core.errors import InputError
 from ...core.job import Arrays
-from .. import fields, gas_source, simulation
+from .. import fields, gas_source, mesh_inputs, simulation
 from ..fields import channels
 from ..samples import Samples, Surface
 from .helpers import add_helpers
 from .look import baked_inputs, changed, coerce, ensure_playback
 
 __all__ = ["add_helpers", "baked_inputs", "changed", "channels", "coerce", "ensure_playback"]
+
+_WEIGHING = ("VERTEX_WEIGHT_", "DYNAMIC_PAINT", "DATA_TRANSFER", "NODES")
 
 
 def _source(obj: bpy.types.Object) -> bpy.types.Object:
@@ -74,11 +76,18 @@ def _require_room(source: bpy.types.Object, surface: Surface, kind: str, group: 
             f"'{source.name}' is flat, so it has no volume to emit from. "
             "Give it some thickness, or set source to faces."
         )
-    if group and surface.weights is not None and not surface.weights[used].any():
+    unweighted = group and surface.weights is not None and not surface.weights[used].any()
+    if unweighted and not _may_gain_weight(source):
         raise InputError(
             f"the vertex group '{group}' has no weight on the {kind} of '{source.name}'. "
             "Paint where particles are to be born, or clear density_group."
         )
+
+
+def _may_gain_weight(source: bpy.types.Object) -> bool:
+    """Whether a vertex group that is empty at first may not stay so, as in a dissolve."""
+    weighs = any(modifier.type.startswith(_WEIGHING) for modifier in mesh_inputs.modifiers(source))
+    return (weighs or bool(source.data.animation_data)) and mesh_inputs.can_deform(source)
 
 
 def animated(obj: bpy.types.Object, samples: Samples) -> Arrays:
@@ -86,4 +95,6 @@ def animated(obj: bpy.types.Object, samples: Samples) -> Arrays:
     for source in meshes(obj):
         if (moving := samples.meshes[source].moving) is not None:
             arrays[names.MESH_VERTICES] = moving
+        if (weights := samples.meshes[source].moving_weights) is not None:
+            arrays[names.MESH_WEIGHTS] = weights
     return arrays

@@ -196,10 +196,15 @@ class Solver:
         if not bursts and not stream.numbers:
             return
         births = Births(self._source, inputs, frame, self._origin)
-        new = self._columns_for(len(stream.numbers))
+        born = np.arange(stream.numbers.start, stream.numbers.stop) if self._source.pauses else None
+        if born is not None:
+            born = born[self._source.is_open(stream.times(born))]
+        new = self._columns_for(len(stream.numbers if born is None else born))
 
         def fill(first: int, last: int, _: np.ndarray) -> None:
-            numbers = stream.numbers.start + np.arange(first, last)
+            numbers = (
+                stream.numbers.start + np.arange(first, last) if born is None else born[first:last]
+            )
             births.fill(new[:, first:last], numbers.astype(np.uint32), stream.times(numbers))
 
         self._blocks.run(fill, 0, new.shape[1])
@@ -207,6 +212,8 @@ class Solver:
             self._burst_at(births, share)
 
     def _burst_at(self, births: Births, share: float) -> None:
+        if self._source.pauses and not self._source.is_open(np.array(share)):
+            return
         new = self._columns_for(self._settings["burst"])
 
         def fill(first: int, last: int, _: np.ndarray) -> None:

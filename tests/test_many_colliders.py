@@ -1,0 +1,114 @@
+"""The work for one collider does not grow with the number of the others."""
+
+import sys
+
+import bpy
+import pytest
+from helpers import key, reopen, save
+from mesh_rig import mesh, sample
+
+from procanim_addon import api
+from procanim_addon.blender import mesh_proxy, scratch
+from procanim_addon.blender.colliders import previews
+from procanim_addon.core.colliders import settings as names
+
+
+def cubes(count, prepare=lambda obj: None):
+    first, made = mesh(), []
+    holder = bpy.data.collections.new("Set")
+    bpy.context.scene.collection.children.link(holder)
+    for index in range(count):
+        made.append(bpy.data.objects.new("Block", first.data))
+        holder.objects.link(made[-1])
+        made[-1].location.x = 3 * index
+        prepare(made[-1])
+    bpy.data.objects.remove(first)
+    return made
+
+
+def moving(obj):
+    key(obj, "location", 1, obj.location[:])
+    key(obj, "location", 9, (obj.location.x, 0, 1))
+
+
+def calls(work):
+    count = 0
+
+    def counter(*_):
+        nonlocal count
+        count += 1
+
+    sys.setprofile(counter)
+    try:
+        work()
+    finally:
+        sys.setprofile(None)
+    return count
+
+
+def costs(count, prepare, as_collection):
+    bpy.ops.wm.read_homefile(use_empty=True)
+    made, emitter = cubes(count, prepare), api.add("emitter")
+    owners = made[0].users_collection if as_collection else made
+    stages = {
+        "adding": lambda: [api.add_collider(owner) for owner in owners],
+        "choosing": lambda: api.update(emitter, colliders=made),
+        "sampling": lambda: sample(emitter, 1, 2),
+        "status": lambda: api.is_up_to_date(emitter),
+        "outlines": lambda: previews.refresh([bpy.context.scene]),
+    }
+    return {name: calls(work) for name, work in stages.items()}
+
+
+@pytest.mark.parametrize(("prepare", "as_collection"), [(lambda obj: None, False), (moving, True)])
+def test_four_times_the_colliders_take_four_times_the_calls(scene, prepare, as_collection):
+    few, many = (costs(count, prepare, as_collection) for count in (15, 60))
+    assert {name: many[name] / few[name] for name in few if many[name] > 4.2 * few[name]} == {}
+
+
+def test_colliders_share_their_nodes_and_their_scratch_scene(scene, monkeypatch):
+    """Blender visits the whole file for each of those, which no count of calls shows."""
+    made = cubes(6, lambda obj: obj.modifiers.new("Twice", "ARRAY"))
+    for index, obj in enumerate(made):
+        obj.modifiers[0].count = index + 1
+        api.add_collider(obj, shape="mesh")
+    emitter, go_to, seen = api.add("emitter"), scratch.go_to, []
+    before = len(bpy.data.node_groups)
+
+    def watched(scene, frame):
+        seen.append(len(bpy.data.node_groups) - before)
+        return go_to(scene, frame)
+
+    monkeypatch.setattr(previews, "go_to", watched)
+    previews.refresh([scene])
+    assert seen == [1]
+    static = sample(emitter, 1, 2)[0].static
+    assert [len(previews.of(obj).vertices) for obj in made] == [8, 16, 24, 32, 40, 48]
+    assert [len(static[names.vertices(i)]) for i in range(6)] == [8, 16, 24, 32, 40, 48]
+
+
+def test_a_plain_mesh_reads_the_same_without_a_stand_in(scene, monkeypatch):
+    bpy.ops.mesh.primitive_monkey_add()
+    api.add_collider(bpy.context.object)
+    emitter = api.add("emitter")
+    direct = sample(emitter, 1, 2)[0]
+    monkeypatch.setattr(mesh_proxy, "is_plain", lambda obj: False)
+    assert sample(emitter, 1, 2)[0].digest() == direct.digest()
+
+
+def test_a_new_collider_comes_after_those_that_were_opened_or_appended(shot):
+    names = [api.add_collider(obj).name for obj in cubes(5)]
+    save()
+    bpy.ops.wm.read_homefile(use_empty=True)
+    api.add_collider(mesh())
+    reopen(shot)
+    last = api.add_collider(mesh())
+    assert [obj.name for obj in api.colliders()] == [*names, last.name]
+
+    bpy.ops.wm.read_homefile(use_empty=True)
+    api.add_collider(mesh())
+    with bpy.data.libraries.load(str(shot)) as (_, wanted):
+        wanted.collections = ["Set"]
+    bpy.context.scene.collection.children.link(wanted.collections[0])
+    last = api.add_collider(mesh())
+    assert api.colliders()[-1] == last
