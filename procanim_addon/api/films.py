@@ -16,7 +16,7 @@ from ..blender.paths import located
 from ..core.errors import InputError
 from ..core.files import PathLike
 from ..core.film import shot_list
-from ..core.progress import Notifier, Reporter, ignore
+from ..core.progress import Notifier, Reporter, ignore, say
 
 Shot: TypeAlias = PathLike | bpy.types.Scene | Mapping[str, Any]
 
@@ -35,7 +35,7 @@ def film(
     max_seconds: float | None = None,
     trust_scripts: bool = False,
     progress: Reporter | None = None,
-    notify: Notifier = print,
+    notify: Notifier = say,
 ) -> Film:
     """Join shots into an H.264 mp4 with AAC sound, baking and rendering only what has changed.
 

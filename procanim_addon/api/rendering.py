@@ -13,7 +13,7 @@ from ..blender.lookup import frame_span, require_registered
 from ..blender.preview import live
 from ..blender.render import render_video
 from ..core.files import PathLike
-from ..core.progress import Notifier, Reporter, ignore
+from ..core.progress import Notifier, Reporter, ignore, say
 
 
 def render(
@@ -23,7 +23,7 @@ def render(
     keep_frames: str | None = None,
     progress: Reporter | None = None,
     scheduler: str | None = None,
-    notify: Notifier = print,
+    notify: Notifier = say,
 ) -> Path:
     """Render the current scene to an H.264 mp4, going on from an interrupted render's frames.
 

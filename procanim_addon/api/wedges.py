@@ -20,7 +20,7 @@ from ..core.errands import Errand
 from ..core.errors import InputError, about, unknown
 from ..core.files import PathLike
 from ..core.frame_folder import QUALITIES
-from ..core.progress import Notifier, Reporter, ignore
+from ..core.progress import Notifier, Reporter, ignore, say
 from ..core.settings import POINTERS, Setting
 from ..core.typed_text import require_modest
 from ..core.wedge import record, values
@@ -45,7 +45,7 @@ def wedge(
     size: tuple[int, int] | None = None,
     scheduler: str | None = None,
     progress: Reporter | None = None,
-    notify: Notifier = print,
+    notify: Notifier = say,
 ) -> Wedge:
     """Bake and render every combination of values into a folder, with a sheet and a video.
 
