@@ -8,6 +8,10 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = [
+    pytest.mark.exhaustive,
+    pytest.mark.skipif(platform.machine() != "x86_64", reason="it runs an x86 instruction"),
+]
 ROOT = Path(__file__).parents[1]
 MODULE = """
 from llvmlite import ir
@@ -33,35 +37,36 @@ def inner(number):
 def outer(number):
     return inner(number)
 """
-SCRIPT = """
-import sys, numpy, apple_silicon
-from pathlib import Path
-
-for name in ("portable", "x86"):
-    __import__(name).outer(numpy.float32(4))
-for name in ("portable", "x86", "unrun", "choosy"):
-    print(name, apple_silicon.problems(Path(sys.argv[1], name), Path(sys.argv[1])))
-"""
+PORTABLE, X86 = "'llvm.sqrt.v4f32'", "'llvm.x86.sse.rsqrt.ps'"
+RUN = "import numpy, root; root.outer(numpy.float32(4))"
 
 
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="it runs an x86 instruction")
-def test_an_x86_intrinsic_a_missing_kernel_and_a_choice_by_processor_each_fail(tmp_path):
-    sources = {
-        "portable": f"{MODULE}NAME = 'llvm.sqrt.v4f32'",
-        "x86": f"{MODULE}NAME = 'llvm.x86.sse.rsqrt.ps'",
-        "unrun": MODULE,
-        "choosy": "import platform\nWIDE = platform.machine() == 'x86_64'",
-    }
-    for name, source in sources.items():
-        (tmp_path / name).mkdir()
-        (tmp_path / name / f"{name}.py").write_text(source)
-    path = [ROOT, ROOT / "scripts", *(tmp_path / name for name in sources)]
-    environment = {"NUMBA_CACHE_DIR": str(tmp_path), "PYTHONPATH": os.pathsep.join(map(str, path))}
-    command = [sys.executable, "-c", SCRIPT, tmp_path]
-    output = subprocess.check_output(command, env=os.environ | environment, text=True)
-    found = dict(line.split(" ", 1) for line in output.splitlines())
-    assert found["portable"] == "[]"
-    assert "does not compile for apple-m1" in found["x86"]
-    assert "llvm.x86.sse.rsqrt.ps" in found["x86"]
-    assert "Have a test run it" in found["unrun"]
-    assert "asks for the processor" in found["choosy"]
+@pytest.fixture
+def check(tmp_path, monkeypatch):
+    """Runs a kernel here with the intrinsic that an expression names, and then checks it."""
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(ROOT), str(tmp_path)]))
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    monkeypatch.syspath_prepend(ROOT / "scripts")
+    import apple_silicon
+
+    def check(name, run=True):
+        (tmp_path / "root.py").write_text(f"{MODULE}import platform\nNAME = {name}")
+        if run:
+            subprocess.run([sys.executable, "-c", RUN], check=True)
+        return apple_silicon.check(tmp_path, ["root"])
+
+    return check
+
+
+def test_a_kernel_is_compiled_as_a_mac_would_choose(check):
+    assert check(f"{PORTABLE} if platform.machine() == 'arm64' else {X86}") == (1, "")
+
+
+def test_an_x86_intrinsic_fails(check):
+    failure = check(X86)[1]
+    assert "root.outer does not compile for apple-m1" in failure
+    assert "llvm.x86.sse.rsqrt.ps" in failure
+
+
+def test_a_kernel_that_no_test_has_run_fails(check):
+    assert "root.outer is not in the kernel folder" in check(PORTABLE, run=False)[1]
