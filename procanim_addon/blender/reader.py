@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -12,7 +12,7 @@ import numpy as np
 from bpy.types import Object
 
 from ..core.errors import InputError
-from . import bystanders, dependencies, mesh_inputs
+from . import bystanders, dependencies, mesh_inputs, timeline
 from .mesh_proxy import Fetchers, MeshProxy, StoredMesh, vertices_of, weights_of
 from .own_geometry import BodyProxy
 from .samples import Request, Samples, Surface
@@ -79,9 +79,7 @@ class Reader:
     @cached_property
     def _helpers(self) -> Helpers:
         going_back = self._cleanup.enter_context(ExitStack())
-        scene = self._cleanup.enter_context(
-            evaluation_scene(self._real, self._needs.real_scene, self._needs.stepped)
-        )
+        scene = self._cleanup.enter_context(evaluation_scene(self._real, self._needs.real_scene))
         self._cleanup.callback(going_back.enter_context, bystanders.switched_off(self._idle))
         return self._cleanup.enter_context(helpers(scene))
 
@@ -114,7 +112,8 @@ class Reader:
 
     def start(self, frame: int, last: int) -> tuple[Start, Samples]:
         """Begin a job that runs to `last`, and give its first sample."""
-        with bystanders.switched_off(self._idle):
+        physics = timeline.unstretched(self._real) if self._needs.stepped else nullcontext()
+        with bystanders.switched_off(self._idle), physics:
             return self._start(frame, last)
 
     def _start(self, frame: int, last: int) -> tuple[Start, Samples]:
