@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import stored_cases
 from helpers import assert_plays, go_to, joints, key, mesh_object, reopen, save, shown
-from simulation_cases import CASES
+from simulation_cases import CASES, walker
 
 from procanim_addon import api
 from procanim_addon.blender import compat, playback, simulation
@@ -55,6 +55,8 @@ def build_case(kind, unit, **settings):
             point.co.y /= unit
     if kind == "flock":  # It was put where its leader then was.
         obj.location /= unit
+    if kind == "motion":  # Else rounding decides with which foot it sets off.
+        api.add_constraint(obj, "pose", 1, clip="walk", clip_frame=3)
     return obj
 
 
@@ -196,6 +198,18 @@ def test_a_gas_blows_the_same_and_its_volume_stands_in_its_box(scene):
 def world_volume(gas):
     volume = gas.procanim.volume.evaluated_get(bpy.context.evaluated_depsgraph_get())
     return np.array(volume.bound_box) @ np.array(volume.matrix_world)[:3, :3].T
+
+
+def test_a_character_meets_its_constraints(scene):
+    def shot(unit):
+        obj = api.add("motion", obj=walker())
+        api.add_constraint(obj, "position", 40, location=(0.3 / unit, -1.8 / unit, 0))
+        api.bake(obj)
+        assert not api.motion_report(obj).unmet
+        return drawn(obj, 40, unit)[0, :2]
+
+    for place in in_both(shot, frames=40):
+        np.testing.assert_allclose(place, (0.3, -1.8), atol=0.05)
 
 
 def test_imported_leaders_and_clips_have_their_true_size(scene, tmp_path):

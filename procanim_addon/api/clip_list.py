@@ -18,7 +18,7 @@ from ..core.motion.clips import LOOPS
 from ..core.motion.graphs import mirror
 from ..core.motion.importing.takes import AXES
 from ..core.motion.words import demands
-from ..core.progress import Notifier, Reporter, ignore
+from ..core.progress import Notifier, Reporter, ignore, say
 from ..core.settings import Setting, number
 
 _SCALE = number("scale", 1.0, "Metres in one of the file's units", minimum=1e-6, maximum=1e4)
@@ -82,7 +82,7 @@ def import_clips(
     scale: float | None = None,
     up: str = "auto",
     any_hierarchy: bool = False,
-    notify: Notifier = print,
+    notify: Notifier = say,
     progress: Reporter | None = None,
 ) -> bpy.types.Object:
     """Import a folder, a file or several as clips of `obj` or of a new armature, and return that.

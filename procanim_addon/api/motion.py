@@ -19,7 +19,7 @@ from ..blender.motion.training import Guesses, Ranges
 from ..core.errors import InputError, about, unknown
 from ..core.motion.brief import Transplant
 from ..core.motion.report import Report
-from ..core.progress import Notifier
+from ..core.progress import Notifier, say
 from ..core.settings import Values, number, vector
 
 ClipName: TypeAlias = bpy.types.Action | str
@@ -182,7 +182,7 @@ def motion_report(obj: Target) -> Report:
     return report
 
 
-def train(obj: Target, notify: Notifier = print) -> Ranges:
+def train(obj: Target, notify: Notifier = say) -> Ranges:
     """Guess every clip's words from the marks, and block. It needs clips, but no motion or bake.
 
     Returns {clip: {word: [(first, last), ...]}}, which the armature also keeps for `guesses`.

@@ -21,7 +21,7 @@ from ..core.errors import InputError, about
 from ..core.files import PathLike
 from ..core.flock.leader_file import read_leader
 from ..core.kinds import kind_named
-from ..core.progress import Notifier
+from ..core.progress import Notifier, say
 from .bakes import free
 from .clip_list import import_clips
 from .live import set_live
@@ -57,7 +57,7 @@ def add(
 def add_demo(
     preset: str,
     clips: PathLike | Iterable[PathLike] | None = None,
-    notify: Notifier = print,
+    notify: Notifier = say,
     **settings: Any,
 ) -> bpy.types.Object:
     """Add a preset with its staged set, camera and light, which take over the current scene.
@@ -140,7 +140,7 @@ def remove(obj: Target) -> None:
 
 
 def import_leader(
-    path: PathLike, loops: int = 1, up: str = "z", notify: Notifier = print
+    path: PathLike, loops: int = 1, up: str = "z", notify: Notifier = say
 ) -> bpy.types.Object:
     """Read a leader file and return a new empty keyed along it from the scene's first frame.
 
