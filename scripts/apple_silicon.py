@@ -40,9 +40,13 @@ def pose_as_a_mac() -> None:
 
     from numba.core.codegen import JITCodeLibrary, JITCPUCodegen
 
+    def finish(library: JITCodeLibrary, _: str) -> int:
+        library._ensure_finalized()  # Links and optimises.
+        return 1
+
     JITCPUCodegen._add_module = JITCPUCodegen.set_env = lambda *_: None
     JITCodeLibrary._finalize_specific = lambda _: None
-    JITCodeLibrary.get_pointer_to_function = lambda *_: 1
+    JITCodeLibrary.get_pointer_to_function = finish
 
 
 def compile_modules(names: list[str]) -> int:
