@@ -9,6 +9,7 @@ import sys
 from typing import NoReturn
 
 from .core.errors import InputError, ProcAnimError
+from .core.film.shot_list import RATES
 from .core.frame_folder import KEEP_CHOICES, QUALITIES
 from .core.typed_text import frame_range, picture_size
 from .terminal import leave, use_utf8
@@ -159,9 +160,7 @@ def parser() -> argparse.ArgumentParser:
     showreel.add_argument("-o", "--output", default="showreel.mp4")
 
     for cut in (film, showreel):
-        cut.add_argument(
-            "--fps", type=float, help="such as 23.976, 25 or 60; by default the shots' own"
-        )
+        cut.add_argument("--fps", type=float, choices=RATES, help="by default the shots' own")
         cut.add_argument("--size", type=_size, metavar="WxH")
         cut.add_argument("--quality", choices=QUALITIES)
 

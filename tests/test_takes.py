@@ -5,6 +5,7 @@ import os
 import shutil
 import time
 from dataclasses import replace
+from pathlib import Path
 
 import bpy
 import pytest
@@ -77,6 +78,18 @@ class TestKeeping:
         shot.with_name("copy.blend").unlink()
         rebake(3)
         assert second.exists()
+
+    def test_an_autosave_keeps_its_bake_until_the_next_one(self, first):
+        second = rebake()
+        autosave = Path(bpy.app.tempdir).parent / f"shot_{os.getpid()}_autosave.blend"
+        bpy.data.libraries.write(str(autosave), {bpy.context.scene})  # Also without handlers.
+        try:
+            rebake(3)
+            assert second.exists()
+        finally:
+            autosave.unlink()
+        rebake(4)
+        assert not second.exists()
 
     def test_free_leaves_earlier_takes_and_they_do_not_come_back(self, first, shot):
         api.bake("Flock")

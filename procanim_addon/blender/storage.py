@@ -11,6 +11,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 import bpy
@@ -289,10 +290,12 @@ def unclaimed() -> list[tuple[Bake, Manifest]]:
 def users(bake: Bake) -> list[Path]:
     """The saved files that are known to use a bake, or may yet take it up. There may be more."""
     manifest = readable_manifest(bake)
-    project, created = bake.folder.parent.parent, manifest.created if manifest else 0
-    found = [*take_record.saved_by(bake), *blend_files.users(project, bake.folder.name, created)]
-    if manifest and bake not in _never_saved and not bake.take_record.exists():
-        found += [Path(manifest.blend)] * os.path.isfile(manifest.blend)
+    beside, created = bake.folder.parent.parent.glob("*.blend"), manifest.created if manifest else 0
+    found = [*take_record.saved_by(bake), *blend_files.users(beside, bake.folder.name, created)]
+    is_unclaimed = bake not in _never_saved and not bake.take_record.exists()
+    if manifest and is_unclaimed and os.path.isfile(manifest.blend):
+        passed_over = is_this_file(manifest.blend) and os.path.getmtime(manifest.blend) > created
+        found += [] if passed_over else [Path(manifest.blend)]
     return list({os.path.realpath(blend): blend for blend in found}.values())
 
 
@@ -304,10 +307,17 @@ def sweep() -> None:
     """Delete the bakes that this Blender made, never saved, and has since replaced."""
     in_use = _in_use()
     for bake in [b for b in _never_saved if b.folder.name in _used - in_use]:
+        if any(blend_files.users(_autosaves(), bake.folder.name, 0)):
+            continue  # It goes after the next autosave.
         if not users(bake):
             delete(bake)
         _never_saved.discard(bake)
     _finish_moves()
+
+
+def _autosaves() -> Iterator[Path]:
+    """This Blender's own. No handler is told when it writes one."""
+    return Path(bpy.app.tempdir).parent.glob(f"*{os.getpid()}_autosave.blend")
 
 
 def _finish_moves() -> None:

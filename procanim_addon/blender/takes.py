@@ -48,7 +48,7 @@ class Take:
 
     @property
     def date(self) -> str:
-        return f"{self.created:%Y-%m-%d %H:%M}"
+        return f"{self.created:%Y-%m-%d %H:%M:%S}"
 
 
 def _described(bake: Bake, in_use: set[str], find_users: bool) -> Take:

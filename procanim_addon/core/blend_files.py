@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import gzip
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -66,9 +66,9 @@ def _tokens(blend: Path) -> set[str] | None:
     return _known[blend][1]
 
 
-def users(folder: Path, bake_name: str, created: float) -> Iterator[Path]:
-    """The .blend files in `folder` that name the bake, or cannot be read."""
-    for blend in sorted(folder.glob("*.blend")):
+def users(blends: Iterable[Path], bake_name: str, created: float) -> Iterator[Path]:
+    """Those of these files that name the bake, or cannot be read."""
+    for blend in sorted(blends):
         try:
             if blend.stat().st_mtime < created - _CLOCK_SLACK:
                 continue
