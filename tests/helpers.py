@@ -133,7 +133,7 @@ def assert_plays(obj, frame):
             bpy.context.evaluated_depsgraph_get()
         ).data.grids
         assert playing.load(), playing.error_message
-        assert Path(playing.frame_filepath).resolve() == path.resolve()
+        assert Path(playing.frame_filepath).samefile(path)
 
 
 def frame_files(obj):

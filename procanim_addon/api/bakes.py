@@ -16,7 +16,7 @@ from ..blender.status import Status
 from ..core.cluster.dispatch import Cluster
 from ..core.errors import InputError, ProcAnimError, about
 from ..core.manifest import EditedManifest
-from ..core.progress import Notifier, Reporter, ignore
+from ..core.progress import Notifier, Reporter, ignore, say
 
 
 def bake(
@@ -24,7 +24,7 @@ def bake(
     resume: bool = False,
     frames: tuple[int, int] | None = None,
     progress: Reporter | None = None,
-    notify: Notifier = print,
+    notify: Notifier = say,
     scheduler: str | None = None,
 ) -> None:
     """Bake one simulation, or all of the scene's with characters and gases first, and block.
@@ -102,7 +102,7 @@ def read_frame(obj: Target, frame: int) -> dict[str, np.ndarray]:
         return units.frame_in_scene(cache.read_frame(manifest, int(frame)), manifest.unit_scale)
 
 
-def free(obj: Target | None = None, notify: Notifier = print) -> None:
+def free(obj: Target | None = None, notify: Notifier = say) -> None:
     """Delete the bake of one simulation, or of all, unless something else uses it.
 
     Earlier takes stay. `notify` is told of a bake that is kept for another file.

@@ -15,7 +15,7 @@ from ..core.child import Child, start_worker
 from ..core.errors import InputError, ProcAnimError, about
 from ..core.files import NO_SPACE, link_or_copy, save_arrays, write_failure
 from ..core.job import Chunk, chunk_path
-from ..core.progress import Notifier, Pace, Progress, Reporter
+from ..core.progress import Notifier, Pace, Progress, Reporter, say
 from ..core.stopwatch import Stopwatch
 from ..core.worker import DISK_FULL, REFUSED
 from . import adapters, playback, simulation, status, storage, takes, timeline, user_folders
@@ -268,7 +268,7 @@ class BakeRun:
         try:
             storage.follow_file(self._bake)
         except OSError as error:
-            print(f"ProcAnim: '{obj.name}' plays from its old cache folder, because: {error}")
+            say(f"ProcAnim: '{obj.name}' plays from its old cache folder, because: {error}")
         settle(obj, self._bake, self._manifest, failed, self.cancelled)
         storage.sweep()
 

@@ -21,6 +21,7 @@ from ..core.cache import Bake, Manifest, bakes_in, is_bake_name
 from ..core.errors import ProcAnimError
 from ..core.files import Lock, for_blender, relative, remove, write_failure
 from ..core.manifest import EditedManifest
+from ..core.progress import say
 from . import adapters, compat, playback, simulation, user_folders
 from .explosion import volume
 from .publish import readers
@@ -407,7 +408,7 @@ def before_save(blend: str) -> None:
         try:
             bring(obj, target)
         except OSError as error:
-            print(f"ProcAnim: '{obj.name}' plays from its old cache folder, because: {error}")
+            say(f"ProcAnim: '{obj.name}' plays from its old cache folder, because: {error}")
             for name in names(obj):
                 unfinished_copy = Bake(target / name)
                 if not (unfinished_copy.is_redirected or (target / name / "bake.json").exists()):

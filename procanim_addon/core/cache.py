@@ -119,16 +119,27 @@ class Bake:
     def manifest(self) -> Manifest | None:
         """None if it is missing, or it and its copy are damaged. A newer or edited one raises."""
         manifest = read_manifest(self.folder / _MANIFEST)
-        if manifest is None and os.path.exists(self.folder / _MANIFEST):
+        if (manifest and manifest.complete) or not os.path.exists(self.folder / _MANIFEST):
+            return manifest
+        if manifest is None:
             return read_manifest(self.folder / _MANIFEST_COPY)
+        with contextlib.suppress(ProcAnimError):  # The copy is ahead if bake.json was held open.
+            copy = read_manifest(self.folder / _MANIFEST_COPY)
+            return copy if copy and copy.finished > manifest.finished else manifest
         return manifest
 
     def save_manifest(self, manifest: Manifest) -> None:
         """Twice over: without it no frame can be used, and unlike a frame it cannot be redone."""
         text = manifest.encode()
-        for name in (_MANIFEST_COPY, _MANIFEST):
+
+        def write(name: str) -> None:
             with atomic(self.folder / name) as file:
                 file.write(text)
+
+        try:
+            write(_MANIFEST_COPY)
+        finally:
+            write(_MANIFEST)
 
     def write_statics(self, manifest: Manifest, outputs: dict[str, np.ndarray]) -> None:
         for name, rows in outputs.items():

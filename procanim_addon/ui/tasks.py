@@ -13,6 +13,7 @@ from .. import api
 from ..blender import baking, events, order, simulation
 from ..blender.motion import training
 from ..blender.render_process import RenderRun
+from ..core.progress import say
 
 #: Bakes that wait their turn, as session_uid: whether to resume. One at a time has all the cores.
 #: None bakes or resumes only if that is needed when the turn comes, which another bake may decide.
@@ -140,7 +141,7 @@ def _poll_bakes() -> None:
                 _begin(obj, resume)
     except api.ProcAnimError as error:
         errors[uid] = str(error)
-        print(f"ProcAnim: {error}")
+        say(f"ProcAnim: {error}")
     _statuses.clear()
 
 
