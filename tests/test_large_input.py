@@ -49,6 +49,7 @@ CASES = {
     ("leader", "returns"): (lambda: "\r" * 10**6 + "0", "over 510,000 lines"),
     ("leader", "cells"): (lambda: ("1 " * 1000 + "\n") * 6000, "5,000,000 cells"),
     ("leader", "prose"): (lambda: "some words\n" * 100_000, "100 lines of words"),
+    ("leader", "comments"): (lambda: ("#" + " a" * 1000 + "\n") * 1000, "megabyte of comments"),
     ("clip", "long line"): (lambda: clip() + "1" * 10**7, "line 10: .* characters"),
     ("clip", "lines"): (lambda: clip() + "0 0 0\n" * 1_100_000, "over 1,050,000 lines"),
     ("clip", "frames"): (lambda: clip("9" * 5000), "over 1,000,000 frames"),

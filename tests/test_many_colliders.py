@@ -8,7 +8,7 @@ from helpers import key, reopen, save
 from mesh_rig import mesh, sample
 
 from procanim_addon import api
-from procanim_addon.blender import mesh_proxy, scratch
+from procanim_addon.blender import dependencies, mesh_proxy, scratch
 from procanim_addon.blender.colliders import previews
 from procanim_addon.core.colliders import settings as names
 
@@ -87,13 +87,16 @@ def test_colliders_share_their_nodes_and_their_scratch_scene(scene, monkeypatch)
     assert [len(static[names.vertices(i)]) for i in range(6)] == [8, 16, 24, 32, 40, 48]
 
 
-def test_a_plain_mesh_reads_the_same_without_a_stand_in(scene, monkeypatch):
-    bpy.ops.mesh.primitive_monkey_add()
-    api.add_collider(bpy.context.object)
+def test_a_plain_still_mesh_reads_the_same_without_helpers(scene, monkeypatch):
+    bpy.ops.mesh.primitive_monkey_add(location=(0.1, -2.3, 7), rotation=(0.3, 1.1, -2))
+    head = api.add_collider(bpy.context.object)
+    head.scale, head.delta_location, head.hide_viewport = (1.3, -0.7, 2.9), (1, 0.2, 0), True
     emitter = api.add("emitter")
-    direct = sample(emitter, 1, 2)[0]
+    job, chunks = sample(emitter, 1, 2)
     monkeypatch.setattr(mesh_proxy, "is_plain", lambda obj: False)
-    assert sample(emitter, 1, 2)[0].digest() == direct.digest()
+    monkeypatch.setattr(dependencies, "can_move", lambda obj: True)
+    helped_job, helped = sample(emitter, 1, 2)
+    assert (helped_job.digest(), helped[0].digest()) == (job.digest(), chunks[0].digest())
 
 
 def test_a_new_collider_comes_after_those_that_were_opened_or_appended(shot):

@@ -118,7 +118,9 @@ class Reader:
 
     def _start(self, frame: int, last: int) -> tuple[Start, Samples]:
         request, physics = self._request, self._physics_start()
-        self._watch(request.placed, list(request.meshes))
+        # The others need no follower, and removing helpers costs Blender more the more there are.
+        followed = self._moving + [obj for obj in request.placed if obj.parent]
+        self._watch(followed, list(request.meshes))
         for obj in filter(mesh_inputs.has_zones, self._needs.meshes.shaped):
             obj.update_tag()  # Drops frames that were cached while the playhead jumped about.
         for earlier in range(frame if physics is None else physics, frame):
@@ -177,6 +179,8 @@ class Reader:
         return take
 
     def _matrix(self, obj: Object, depsgraph: bpy.types.Depsgraph) -> list[tuple[float, ...]]:
+        if obj not in self._followers:
+            return [line[:] for line in obj.matrix_basis]
         return [line[:] for line in self._followers[obj].evaluated_get(depsgraph).matrix_world]
 
     def _row(self, depsgraph: bpy.types.Depsgraph) -> list[float]:

@@ -14,7 +14,7 @@ from .typed_text import plain
 _MAX_VALUE = 1e15
 #: Room for the most keys that a leader can have, with their rotations.
 _MOST_BYTES, _MOST_LINES, _MOST_CELLS = 50_000_000, 510_000, 5_000_000
-_LONGEST_LINE, _MOST_TITLES = 4000, 100
+_LONGEST_LINE, _MOST_TITLES, _LONGEST_PREAMBLE = 4000, 100, 1_000_000
 # A spreadsheet's #N/A or #REF! is a broken value, not a comment.
 _COMMENT = re.compile(r'(^\s*"?%|^```|//|#(?!N/A|DIV/0!|REF!|VALUE!|NUM!|NULL!|NAME\?)).*')
 _NUMBER = re.compile(r"[+-]?(\d++([.,]\d*+)?|[.,]\d++)([eE][+-]?\d++)?")
@@ -72,7 +72,8 @@ def read_table(path: Path) -> Table:
 
     The rows end with the first that has another number of cells, which is the caller's to refuse.
     """
-    preamble, rows, notes, titles = [], list[Row](), [], 0
+    preamble, rows, notes = [], list[Row](), []
+    titles = size = 0
     lines = _lines(path)
     for line, text in enumerate(map(plain, lines), start=1):
         cells = split_cells(_COMMENT.sub("", text))
@@ -86,10 +87,11 @@ def read_table(path: Path) -> Table:
                 break
         elif not rows and text.strip():
             preamble.append((line, text))
-            if (titles := titles + bool(cells)) > _MOST_TITLES:
+            titles, size = titles + bool(cells), size + len(text) + 1
+            if titles > _MOST_TITLES or size > _LONGEST_PREAMBLE:
                 raise InputError(
-                    f"'{path}' starts with over {_MOST_TITLES} lines of words. "
-                    "Check that it is the right file, or start those lines with #."
+                    f"'{path}' starts with over {_MOST_TITLES} lines of words, or a megabyte of "
+                    "comments. Check that it is the right file, or delete those lines."
                 )
             if any(_NUMBER.fullmatch(cell) for cell in cells):
                 notes.append(f"Line {line} ('{text.strip()[:40]}') was skipped as a title.")

@@ -1,9 +1,12 @@
-"""Blender's side of a small bake, alone and beside heavy objects that it does not use."""
+"""Blender's side of a small bake, alone and beside heavy objects that it does not use.
+
+Also how that grows with the number of colliders.
+"""
 
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,6 +16,7 @@ from .measures import Case, Figures, add_mesh, timed
 
 PREFIX = "sample_"
 _FRAMES, _POINTS = 120, 1_000_000
+_FEW, _MANY, _COLLIDER_FRAMES = 200, 2000, 6
 
 
 def _moving(obj: Any) -> Any:
@@ -140,6 +144,66 @@ def _compare(build: Callable[[], Any], frames: int, folder: Path) -> Figures:
     }
 
 
+def _cpu_seconds(work: Callable[[], Any]) -> float:
+    began = time.process_time()
+    work()
+    return time.process_time() - began
+
+
+def _bevelled(obj: Any) -> None:
+    obj.modifiers.new("Bevel", "BEVEL")
+
+
+def _collider_costs(count: int, prepare: Callable[[Any], Any], folder: Path) -> Figures:
+    import bpy
+
+    from procanim_addon import api
+    from procanim_addon.blender.colliders import previews
+
+    measures.empty_scene(_COLLIDER_FRAMES, 24)
+    bpy.ops.wm.save_as_mainfile(filepath=str(folder / f"shot_{count}.blend"))
+    scene, first = bpy.context.scene, add_mesh("cube")
+    cubes = [bpy.data.objects.new(f"Cube {index}", first.data) for index in range(count)]
+    bpy.data.objects.remove(first)
+    for index, cube in enumerate(cubes):
+        cube.location = 3 * (index % 45), 3 * (index // 45), -3
+        scene.collection.objects.link(cube)
+        prepare(cube)
+    emitter = api.add("emitter", rate=2000, velocity=(3, 3, 0))
+    stages = {
+        "adding": lambda: [api.add_collider(cube) for cube in cubes],
+        "baking": lambda: api.bake(emitter),
+        "status": lambda: api.status(emitter),
+        "outlines": lambda: previews.refresh([scene]),
+    }
+    return {f"{stage}_{count}_s": _cpu_seconds(work) for stage, work in stages.items()}
+
+
+def _many_colliders(prepare: Callable[[Any], Any], _frames: int, folder: Path) -> Figures:
+    import procanim_addon
+
+    procanim_addon.register()
+    _collider_costs(2, prepare, folder)  # So that the smaller scene does not wait for a compile.
+    return _collider_costs(_FEW, prepare, folder) | _collider_costs(_MANY, prepare, folder)
+
+
+_COLLIDERS: dict[str, Callable[[Any], Any]] = {
+    "colliders_still": lambda obj: None,
+    "colliders_moving": _moving,
+    "colliders_bevelled": _bevelled,
+}
+
+
+def comparisons(results: dict[str, Figures]) -> Iterator[str]:
+    for case in filter(results.__contains__, _COLLIDERS):
+        costs = (
+            f"{stage} "
+            + " / ".join(f"{results[case][f'{stage}_{n}_s']:.2f}" for n in (_FEW, _MANY))
+            for stage in ("adding", "baking", "status", "outlines")
+        )
+        yield f"{case}, CPU s in Blender for {_FEW} / {_MANY:,}: {', '.join(costs)}"
+
+
 _SCENES: dict[str, Callable[[], Any]] = {
     "flock": _flock,
     "flock_rigid_body": partial(_flock, _falling),
@@ -152,4 +216,4 @@ _SCENES: dict[str, Callable[[], Any]] = {
 }
 CASES: dict[str, Case] = {
     PREFIX + name: partial(_compare, build) for name, build in _SCENES.items()
-}
+} | {name: partial(_many_colliders, prepare) for name, prepare in _COLLIDERS.items()}

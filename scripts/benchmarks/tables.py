@@ -107,7 +107,7 @@ def _sampling(cases: dict[str, Figures]) -> str:
 
 
 def _others(cases: dict[str, Figures]) -> str:
-    subjects = flock, emitter, springs, gas, motion, curves, live
+    subjects = flock, emitter, springs, gas, motion, curves, live, sampling
     lines = [f"- {line}" for subject in subjects for line in subject.comparisons(cases)]
     return "## Other comparisons\n\n" + "\n".join(lines) if lines else ""
 

@@ -60,7 +60,7 @@ SETTINGS = (
            group=LOOK, maximum=1),
     Setting("show_emitter", "bool", True, "Draw the object's own mesh as well", group=LOOK),
     Setting("exact_subframes", "bool", False,
-            "Follow each particle between frames even at full speed, as Time Stretching needs",
+            "Follow each particle between frames even at full speed",
             group=LOOK),
 )
 # fmt: on
