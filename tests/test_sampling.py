@@ -8,7 +8,7 @@ import pytest
 from helpers import empty, go_to, key, sheet, vertices
 
 from procanim_addon import api
-from procanim_addon.blender import bystanders, cache_nodes, playback
+from procanim_addon.blender import bystanders, cache_nodes, old_fingerprint, playback
 from procanim_addon.blender.fingerprint import fingerprint
 from procanim_addon.blender.nodes import Builder
 from procanim_addon.blender.sampling import sampler
@@ -164,7 +164,9 @@ def test_the_fingerprint_is_the_same_in_every_blender_and_release(scene):
         rig(leader)
     for kind in ("LIMIT_LOCATION", "COPY_LOCATION", "TRACK_TO", "CHILD_OF", "FOLLOW_PATH"):
         leader.constraints.new(kind)
-    assert fingerprint(api.add("flock", leader=leader, cohesion=0.3)) == "b5eae732ed95b719"
+    flock = api.add("flock", leader=leader, cohesion=0.3)
+    assert fingerprint(flock) == "2-1d13c0357b42d1cb"
+    assert old_fingerprint.fingerprint(flock) == "b5eae732ed95b719"
 
 
 def test_reading_keyed_settings_does_not_load_the_simulations_own_cache(scene, tmp_path, capfd):

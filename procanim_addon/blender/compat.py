@@ -101,6 +101,27 @@ def set_input(modifier: bpy.types.NodesModifier, identifier: str, value: Any) ->
         owner[identifier] = value
 
 
+def modifier_socket(modifier: bpy.types.NodesModifier, socket: Any) -> tuple[Any, str, str]:
+    """`modifier_input`, with no name if the socket has no value, and the attribute that it uses."""
+    identifier, is_input = socket.identifier, socket.in_out == "INPUT"
+    if hasattr(modifier, "properties"):
+        side = modifier.properties.inputs if is_input else modifier.properties.outputs
+        owner = getattr(side, identifier, None)
+        is_named = not is_input or getattr(owner, "type", "") == "ATTRIBUTE"
+        attribute = getattr(owner, "attribute_name", "") if is_named else ""
+        return owner, "value" if hasattr(owner, "value") else "", attribute
+    is_named = not is_input or modifier.get(f"{identifier}_use_attribute")
+    attribute = modifier.get(f"{identifier}_attribute_name", "") if is_named else ""
+    return modifier, f'["{identifier}"]' if identifier in modifier else "", attribute
+
+
+def input_number(owner: Any, name: str) -> Any:
+    """The value of a `modifier_input`. A menu's is its number, which is all that 4.x stores."""
+    value = owner.path_resolve(name)
+    choices = getattr(owner.bl_rna.properties.get(name), "enum_items", ())
+    return next((choice.value for choice in choices if choice.identifier == value), value)
+
+
 def node_tree(owner: bpy.types.Material | bpy.types.World) -> bpy.types.ShaderNodeTree:
     """The shader tree of a material or world; 5.x always has one and warns on `use_nodes`."""
     if bpy.app.version < (5, 0, 0):

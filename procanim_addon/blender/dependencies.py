@@ -7,17 +7,16 @@ from typing import Any
 
 import bpy
 
-from . import compat
+from . import compat, driver_scripts, rna
 
 #: How the data paths of an object's own transform start.
 PLACING = ("location", "rotation_", "scale", "delta_")
-_GEOMETRIC_CONSTRAINTS = {
-    "FOLLOW_PATH",
-    "CLAMP_TO",
-    "SPLINE_IK",
-    "SHRINKWRAP",
-    "GEOMETRY_ATTRIBUTE",
-}
+#: Constraints and modifiers that use only where their targets are, by how their types start.
+_PLACE_ONLY = (
+    *("ACTION", "ARMATURE", "CHILD_OF", "COPY_", "DAMPED_TRACK", "FLOOR", "IK", "LIMIT_"),
+    *("LOCKED_TRACK", "MAINTAIN_VOLUME", "PIVOT", "STRETCH_TO", "TRACK_TO", "TRANSFORM"),
+    *("CAST", "DISPLACE", "HOOK", "MIRROR", "SCREW", "SIMPLE_DEFORM", "WARP", "WAVE"),
+)
 
 
 def drivers(block: bpy.types.ID) -> list[bpy.types.FCurve]:
@@ -31,10 +30,18 @@ def driven_by(block: bpy.types.ID, path: str) -> bpy.types.ID | None:
     return curve.driver.variables[0].targets[0].id if curve and curve.driver.variables else None
 
 
+def nla_tracks(animation: bpy.types.AnimData) -> list[bpy.types.NlaTrack]:
+    """Those that play. A solo track does even if it is muted."""
+    tracks = list(animation.nla_tracks) if animation.use_nla else []
+    return [track for track in tracks if track.is_solo] or [t for t in tracks if not t.mute]
+
+
 def nla_strips(block: bpy.types.ID) -> list[bpy.types.NlaStrip]:
     animation = getattr(block, "animation_data", None)
-    tracks = animation.nla_tracks if animation else ()
-    return [strip for track in tracks if not track.mute for strip in track.strips]
+    strips = [s for track in nla_tracks(animation) for s in track.strips] if animation else []
+    for strip in strips:
+        strips += strip.strips
+    return strips
 
 
 def keyed_curves(block: bpy.types.ID) -> list[bpy.types.FCurve]:
@@ -44,9 +51,24 @@ def keyed_curves(block: bpy.types.ID) -> list[bpy.types.FCurve]:
     return compat.fcurves(block) + in_strips
 
 
+def plays(curve: bpy.types.FCurve) -> bool:
+    """Whether Blender writes its value, so that the stored one does not count."""
+    is_muted = curve.mute or (curve.group and curve.group.mute)
+    return not is_muted and bool(curve.driver or (curve.is_valid and not curve.is_empty))
+
+
+def playing_curves(block: bpy.types.ID) -> list[tuple[Any, bpy.types.FCurve]]:
+    """Its keys and drivers, each after the NLA strip that has it, or None."""
+    if not getattr(block, "animation_data", None):
+        return []
+    found: list[tuple[Any, Any]] = [(None, c) for c in compat.fcurves(block) + drivers(block)]
+    for strip in nla_strips(block):
+        found += ((strip, curve) for curve in compat.action_fcurves(strip.action, strip))
+    return [(strip, curve) for strip, curve in found if plays(curve)]
+
+
 def animated_channels(block: bpy.types.ID) -> set[tuple[str, int]]:
-    curves = keyed_curves(block) + drivers(block)
-    return {(curve.data_path, curve.array_index) for curve in curves if not curve.mute}
+    return {(curve.data_path, curve.array_index) for _, curve in playing_curves(block)}
 
 
 def is_animated(block: bpy.types.ID, data_path: str) -> bool:
@@ -66,11 +88,26 @@ def constraints(obj: bpy.types.Object) -> list[bpy.types.Constraint]:
     return [*obj.constraints, *(constraint for bone in bones for constraint in bone.constraints)]
 
 
-def _objects_named_by(struct: Any) -> Iterator[bpy.types.Object]:
-    for prop in struct.bl_rna.properties:
-        is_object = prop.type == "POINTER" and prop.fixed_type.identifier == "Object"
-        if is_object and (target := getattr(struct, prop.identifier)):
-            yield target
+def reads_shape(holder: Any, target: bpy.types.Object) -> bool:
+    """Whether a struct may use more of an object that it points to than where that is."""
+    if isinstance(holder, bpy.types.Object):
+        on_path = target.type == "CURVE" and target.data.use_path
+        return target != holder.parent or on_path or holder.parent_type not in ("OBJECT", "BONE")
+    if isinstance(holder, bpy.types.Constraint | bpy.types.ConstraintTarget):
+        on_group = target.type in ("MESH", "LATTICE") and bool(getattr(holder, "subtarget", ""))
+        return on_group or not getattr(holder, "type", "ARMATURE").startswith(_PLACE_ONLY)
+    if isinstance(holder, bpy.types.Modifier):
+        return holder.type == "ARMATURE" or not holder.type.startswith(_PLACE_ONLY)
+    return holder is not None
+
+
+def named_by(struct: Any) -> Iterator[tuple[bpy.types.ID, bool]]:
+    """Every data-block that a struct points to, and whether its shape matters."""
+    for part, target in rna.named(struct):
+        if isinstance(target, bpy.types.Object):
+            yield target, reads_shape(part, target)
+        elif not isinstance(target, bpy.types.Material):
+            yield target, True
 
 
 def direct(block: bpy.types.ID, shape: bool) -> Iterator[tuple[bpy.types.ID, bool]]:
@@ -78,37 +115,46 @@ def direct(block: bpy.types.ID, shape: bool) -> Iterator[tuple[bpy.types.ID, boo
         for _, target in driver_targets(curve):
             if target.id:
                 yield target.id, False
+                # A path can lead on to another data-block, such as an object's shape keys.
+                found = rna.resolve(target.id, target.data_path)
+                if found and found[0].id_data != target.id:
+                    yield found[0].id_data, False
     if keys := getattr(block, "shape_keys", None):
         yield keys, False
     if not isinstance(block, bpy.types.Object):
         return
     if block.parent:
-        on_path = block.parent.type == "CURVE" and block.parent.data.use_path
-        yield block.parent, on_path or block.parent_type.startswith("VERTEX")
+        deforms = block.parent_type in ("LATTICE", "ARMATURE")  # That does not move its origin.
+        yield block.parent, reads_shape(block, block.parent) and not deforms
     for constraint in constraints(block):
-        for part in (constraint, *getattr(constraint, "targets", ())):
-            for target in _objects_named_by(part):
-                on_group = target.type == "MESH" and bool(getattr(part, "subtarget", ""))
-                yield target, on_group or constraint.type in _GEOMETRIC_CONSTRAINTS
-    if block.rigid_body:
-        for other in bpy.data.objects:
-            if other.rigid_body or other.rigid_body_constraint:
-                yield other, False
-    if shape and block.data:
+        yield from named_by(constraint)
+    if block.data and (shape or block.type == "ARMATURE"):
         yield block.data, False
-        for modifier in block.modifiers:
-            for target in _objects_named_by(modifier):
-                yield target, True
+    for modifier in block.modifiers if shape else ():
+        yield from named_by(modifier)
 
 
-def closure(objects: Iterable[bpy.types.Object], shape: bool = False) -> dict[bpy.types.ID, bool]:
-    """All that the objects depend on, in a stable order, and for each whether its shape matters."""
+def rigid_peers() -> list[bpy.types.Object]:
+    """What may move any rigid body."""
+    return [obj for obj in bpy.data.objects if obj.rigid_body or obj.rigid_body_constraint]
+
+
+def closure(
+    objects: Iterable[bpy.types.Object], shape: bool = False, peers: bool = True
+) -> dict[bpy.types.ID, bool]:
+    """All that the objects depend on, in a stable order, and for each whether its shape matters.
+
+    Without `peers`, a rigid body does not bring in all the others.
+    """
     found: dict[bpy.types.ID, bool] = {}
     waiting = [(obj, shape) for obj in objects]
     for block, needs_shape in waiting:
         if block not in found or needs_shape > found[block]:
             found[block] = needs_shape
             waiting.extend(direct(block, needs_shape))
+            if peers and has_rigid_bodies([block]):
+                waiting += ((other, False) for other in rigid_peers())
+                peers = False
     return found
 
 
@@ -117,7 +163,8 @@ def changes(block: bpy.types.ID) -> bool:
     return bool(
         animated_channels(block)
         or getattr(block, "rigid_body", None)
-        or isinstance(block, bpy.types.CacheFile)
+        or isinstance(block, bpy.types.CacheFile | bpy.types.MovieClip)
+        or getattr(block, "is_sequence", False)
         or (isinstance(block, bpy.types.Image) and block.source in ("MOVIE", "SEQUENCE"))
         or (isinstance(block, bpy.types.Object) and constraints(block))
     )
@@ -125,7 +172,7 @@ def changes(block: bpy.types.ID) -> bool:
 
 def can_move(obj: bpy.types.Object) -> bool:
     """False only if the object is sure to be in the same place at every frame."""
-    return any(shape or changes(block) for block, shape in closure([obj]).items())
+    return any(shape or changes(block) for block, shape in closure([obj], peers=False).items())
 
 
 def is_field(obj: bpy.types.Object) -> bool:
@@ -138,15 +185,24 @@ def has_rigid_bodies(blocks: Iterable[bpy.types.ID]) -> bool:
 
 def names_by_script(block: bpy.types.ID) -> bool:
     """Whether one of its drivers may read data that is not among its variables."""
-    expressions = (curve.driver.expression for curve in drivers(block))
-    return any(word in text for text in expressions for word in ("bpy.", "depsgraph"))
+    sources = (code for curve in drivers(block) for code in driver_scripts.sources(curve.driver))
+    return any(word in code for code in sources for word in ("bpy.", "depsgraph"))
+
+
+def _reads_its_scene(block: bpy.types.ID) -> bool:
+    if isinstance(block, bpy.types.NodeTree):
+        return any(node.bl_idname == "GeometryNodeInputActiveCamera" for node in block.nodes)
+    is_object = isinstance(block, bpy.types.Object)
+    return is_object and any(getattr(c, "use_active_clip", False) for c in constraints(block))
 
 
 def needs_real_scene(blocks: dict[bpy.types.ID, bool]) -> bool:
     """Whether these would come out wrong, silently, in a scene of their own."""
     if has_rigid_bodies(blocks) or any(isinstance(block, bpy.types.Scene) for block in blocks):
         return True
-    return any(map(names_by_script, blocks)) or any(
+    if any(map(names_by_script, blocks)) or any(map(_reads_its_scene, blocks)):
+        return True
+    return any(
         variable.type == "CONTEXT_PROP"
         for block in blocks
         for curve in drivers(block)

@@ -1,58 +1,119 @@
 """A cheap digest of a simulation's inputs, which tells whether its bake is out of date.
 
-It reads stored values and keys and evaluates nothing, so a panel can ask for it. It does not
-change with the current frame or with names.
+It walks stored values and keys and evaluates nothing, so a panel can ask for it. It does not
+change with the current frame or with names. `ignored` lists all that it passes over.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import contextlib
+from pathlib import Path
 from typing import Any
 
 import bpy
 import numpy as np
 
 from ..core.cache import Manifest
-from . import adapters, dependencies, gas_source, mesh_inputs, simulation
+from ..core.errors import ProcAnimError
+from . import (
+    adapters,
+    dependencies,
+    gas_source,
+    mesh_inputs,
+    old_fingerprint,
+    simulation,
+    storage,
+    timeline,
+    units,
+)
 from .colliders import arrays as collider_arrays
 from .colliders import store as colliders
-from .digests import digest, stored_block, stored_values
-from .mesh_digests import stored_shape, stored_weights
+from .input_walk import InputWalk
+from .mesh_digests import stored_weights
+from .mesh_proxy import flush_edits
 from .samples import Request, joined
+
+#: It tells this fingerprint from the first release's.
+_MARK = "2-"
 
 
 def fingerprint(obj: bpy.types.Object) -> str:
-    scene = simulation.scene_of(obj)
-    parts: list[Any] = [_settings(obj), simulation.frame_range(obj), simulation.frame_rate(scene)]
-    parts.append(adapters.of(obj).describe(obj))
-    # A result's own keys and pose are no input. The adapter describes the rest of that object.
-    parts.extend(_inputs(adapters.request(obj), scene, obj if simulation.is_keyed(obj) else None))
-    if acting := colliders.acting_on(obj):
-        parts.extend(map(collider_arrays.describe, acting))
-        parts.extend(_inputs(joined(list(map(collider_arrays.request, acting))), scene))
-    if gas := gas_source.of(obj):
-        parts.append((fingerprint(gas), gas_source.retiming(obj, gas)))
-    return digest(parts)
+    return _MARK + _walked(obj).digest()
+
+
+def of_shape(obj: bpy.types.Object, scene: bpy.types.Scene) -> str:
+    """A digest of all that decides an object's evaluated mesh, in its own space."""
+    walk = InputWalk(scene)
+    walk.want(obj, walk.shape, *[walk.place] * mesh_inputs.is_relative(obj))
+    return walk.digest()
+
+
+def files(obj: bpy.types.Object) -> list[Path]:
+    """Those on disk that its inputs read."""
+    return list(dict.fromkeys(_walked(obj).files))
 
 
 def matches(obj: bpy.types.Object, manifest: Manifest, current: str) -> bool:
     """Whether a bake was made from the object's present inputs, whose fingerprint is `current`."""
-    return manifest.fingerprint == current
+    return current == manifest.fingerprint or obj.procanim.adopted == _pair(
+        manifest.fingerprint, current
+    )
 
 
-def _settings(obj: bpy.types.Object) -> list[tuple[str, Any]]:
+def _pair(old: str, new: str) -> str:
+    return f"{old} {new}"
+
+
+def adopt_old_bakes() -> None:
+    """Note both fingerprints of each simulation that may have a bake by the first release.
+
+    That is done only once, on opening, so that any later edit parts the bake from its inputs.
+    """
+    flush_edits()
+    own = [obj for obj in simulation.all_simulations() if not simulation.is_linked(obj)]
+    unclaimed = [manifest for _, manifest in storage.unclaimed()] if own else []
+    for obj in own:
+        bakes = (storage.locate(obj, name) for name in storage.names(obj))
+        manifests = [*map(storage.readable_manifest, bakes), *unclaimed]
+        may_be_old = any(m is None or not m.fingerprint.startswith(_MARK) for m in manifests)
+        # That release took a unit for a metre, so at another scale its bakes are out of date.
+        if may_be_old and not obj.procanim.adopted and units.of(obj) == 1:
+            with contextlib.suppress(ProcAnimError):  # The panel says what is wrong with it.
+                obj.procanim.adopted = _pair(old_fingerprint.fingerprint(obj), fingerprint(obj))
+
+
+def _walked(obj: bpy.types.Object) -> InputWalk:
+    scene, acting = simulation.scene_of(obj), colliders.acting_on(obj)
+    # A result's own keys and pose are no input. The adapter describes the rest of that object.
+    walk = InputWalk(scene, but=obj if simulation.is_keyed(obj) else None)
+    walk.add(simulation.frame_range(obj), simulation.frame_rate(scene), units.scale(scene))
+    walk.add(adapters.of(obj).describe(obj), list(map(collider_arrays.describe, acting)))
+    _settings(obj, walk)
+    _request(adapters.request(obj), walk)
+    _request(joined(list(map(collider_arrays.request, acting))), walk)
+    if gas := gas_source.of(obj):
+        walk.add(fingerprint(gas), gas_source.retiming(obj, gas))
+    walk.finish()
+    _scene(obj, walk)
+    return walk
+
+
+def _settings(obj: bpy.types.Object, walk: InputWalk) -> None:
     """Only what differs from the default, so that a release with a new setting outdates nothing."""
     declared, animated = simulation.kind_of(obj).settings, dependencies.animated_channels(obj)
-    changed = []
     for name, value in sorted(simulation.solver_values(obj).items()):
         path, default = simulation.data_path(obj, declared[name]), declared[name].default
         if declared[name].type == "vector":
             fixed = tuple(default[i] if (path, i) in animated else value[i] for i in range(3))
         else:
             fixed = default if (path, 0) in animated else value
-        if _differs(fixed, default):
-            changed.append((name, fixed))
-    return changed
+        if fixed != default and _differs(fixed, default):
+            walk.add(name, fixed)
+    keyed = {path for path, _ in animated}
+    for name, setting in sorted(declared.items()):
+        if not setting.is_look and (path := simulation.data_path(obj, setting)) in keyed:
+            walk.add(name)
+            walk.read(obj, path)
 
 
 def _differs(value: Any, default: Any) -> bool:
@@ -61,51 +122,34 @@ def _differs(value: Any, default: Any) -> bool:
     return value != default
 
 
-def _inputs(
-    request: Request, scene: bpy.types.Scene, but: bpy.types.Object | None = None
-) -> Iterator[Any]:
-    placed = dependencies.closure(request.placed)
-    for block, shape in placed.items():
-        if block != but:
-            yield from stored_block(block, shape, _look_paths(block))
-    meshes = mesh_inputs.walk(request.meshes)
-    for block, shape in meshes.blocks.items():
-        if block not in placed and isinstance(block, bpy.types.Object):
-            yield from stored_block(block, False, _look_paths(block))
-        if shape or not isinstance(block, bpy.types.Object):
-            yield from stored_shape(block)
-    places = {block: index for index, block in enumerate(placed)}
+def _request(request: Request, walk: InputWalk) -> None:
+    walk.add([walk.want(obj, walk.place) for obj in (*request.objects, *request.placed)])
     for obj, group in request.meshes.items():
-        yield places[obj], group and stored_weights(obj, group)
+        walk.add(walk.want(obj, walk.shape), group and stored_weights(obj, group))
+        if group:
+            walk.add(walk.text(group, is_link=True))
     for obj, groups in request.bodies.items():
-        yield [stored_weights(obj, group) for group in groups]
+        walk.add([stored_weights(obj, group) for group in groups])
     for obj, path in request.channels:
-        yield path, None if dependencies.is_animated(obj, path) else obj.path_resolve(path)
-    if dependencies.has_rigid_bodies(placed | meshes.blocks) and scene.rigidbody_world:
-        yield from (tuple(scene.gravity), *stored_values(scene.rigidbody_world, set()))
-    if mesh_inputs.has_physics(meshes):
-        yield scene.use_gravity, tuple(scene.gravity), mesh_inputs.physics_start(meshes, scene)
-        fields = (getattr(block, "field", None) for block in meshes.blocks)
-        for field in filter(None, fields):
-            if field.type != "NONE":
-                yield from stored_values(field, dependencies.animated_channels(field.id_data))
+        walk.add(walk.number(obj), path)
+        walk.read(obj, path)
 
 
-def _look_paths(block: bpy.types.ID) -> tuple[str, ...]:
-    if not isinstance(block, bpy.types.Object) or not simulation.is_simulation(block):
-        return ()
-    settings = simulation.kind_of(block).settings.values()
-    return tuple(simulation.data_path(block, setting) for setting in settings if setting.is_look)
-
-
-def adopt_old_bakes() -> None:
-    """Prepare `matches` for the bakes of the file that has just been opened."""
-
-
-def of_shape(obj: bpy.types.Object, scene: bpy.types.Scene) -> str:
-    """A digest of all that decides an object's evaluated mesh, in its own space."""
-    blocks = mesh_inputs.walk([obj]).blocks
-    parts = [part for block in blocks for part in stored_shape(block)]
-    if mesh_inputs.is_relative(obj):
-        parts.extend(part for block in blocks for part in stored_block(block, False))
-    return digest(parts)
+def _scene(obj: bpy.types.Object, walk: InputWalk) -> None:
+    """What counts of the scene only if the inputs are sampled in it."""
+    scene, render = walk.scene, walk.scene.render
+    if walk.stepped:
+        walk.add(
+            timeline.start(scene), min(timeline.span(scene)[1], simulation.frame_range(obj)[1])
+        )
+        for name in ("use_gravity", "gravity"):
+            walk.read(scene, name)
+        if scene.use_custom_simulation_range:
+            walk.add(scene.simulation_frame_start, scene.simulation_frame_end)
+    simplified = render.use_simplify and render.simplify_subdivision + 1
+    if simplified and not walk.met((bpy.types.SubsurfModifier, bpy.types.MultiresModifier)):
+        simplified = False
+    if (simplified or timeline.stretch(scene) != 1) and (
+        walk.stepped or dependencies.needs_real_scene(dict.fromkeys(walk.met(bpy.types.ID), False))
+    ):
+        walk.add(simplified, timeline.stretch(scene))

@@ -8,19 +8,11 @@ from typing import Any
 
 import bpy
 
-from . import dependencies, playback
+from . import compat, dependencies, playback
 
-#: Modifiers that use only where the objects that they name are.
-_PLACE_ONLY = {"MIRROR", "HOOK", "CAST", "SIMPLE_DEFORM", "SCREW", "WARP", "WAVE", "DISPLACE"}
-_PHYSICS = {"CLOTH", "SOFT_BODY", "DYNAMIC_PAINT", "FLUID", "EXPLODE", "PARTICLE_INSTANCE"}
+PHYSICS = {"CLOTH", "SOFT_BODY", "DYNAMIC_PAINT", "FLUID", "EXPLODE", "PARTICLE_INSTANCE"}
 _TIMED = {"WAVE", "BUILD", "MESH_CACHE", "MESH_SEQUENCE_CACHE"}
 _TIMED_NODES = {"GeometryNodeInputSceneTime", "GeometryNodeInputActiveCamera", "GeometryNodeBake"}
-#: Parts of a modifier or node that hold results or interface state, or lead back to their owner.
-_NOT_SETTINGS = {
-    *("rna_type", "point_cache", "bakes", "panels", "node_warnings", "particle_system"),
-    *("paired_output", "active_item", "segments", "vertex_indices", "canvas_settings"),
-}
-_FOLLOWED = ("Object", "Collection", "NodeTree", "Texture", "Image", "VectorFont", "CacheFile")
 
 
 @dataclass
@@ -50,30 +42,11 @@ def shapes_mesh(obj: bpy.types.Object, data_path: str) -> bool:
     return data_path.startswith(tuple(modifier.path_from_id() for modifier in modifiers(obj)))
 
 
-def own_properties(struct: Any) -> list[Any]:
-    """A struct's properties, less those that every node or every data-block has."""
-    for base in (bpy.types.Node, bpy.types.ID):
-        if isinstance(struct, base):
-            common = base.bl_rna.properties
-            return [prop for prop in struct.bl_rna.properties if prop.identifier not in common]
-    return list(struct.bl_rna.properties)
-
-
-def parts(struct: Any, depth: int = 3) -> Iterator[Any]:
-    """A struct and those inside it, such as a cloth's settings or a ramp's stops."""
-    yield struct
-    for prop in own_properties(struct) if depth else ():
-        if prop.type in ("POINTER", "COLLECTION") and prop.identifier not in _NOT_SETTINGS:
-            value = getattr(struct, prop.identifier)
-            for part in value if prop.type == "COLLECTION" else [value]:
-                if part is not None and not isinstance(part, bpy.types.ID | bpy.types.Node):
-                    yield from parts(part, depth - 1)
-
-
-def node_inputs(modifier: bpy.types.Modifier) -> list[tuple[str, Any]]:
-    """A node modifier's inputs, in the Blenders that keep them as custom properties."""
-    custom = modifier.type == "NODES" and not hasattr(modifier, "properties")
-    return sorted(modifier.items()) if custom else []
+def node_inputs(modifier: bpy.types.Modifier) -> list[tuple[Any, Any, str, str]]:
+    """Each socket of a node modifier's group, and its `compat.modifier_socket`."""
+    group = modifier.node_group if modifier.type == "NODES" else None
+    items = group.interface.items_tree if group else ()
+    return [(i, *compat.modifier_socket(modifier, i)) for i in items if i.item_type == "SOCKET"]
 
 
 def sockets(node: bpy.types.Node) -> list[bpy.types.NodeSocket]:
@@ -82,49 +55,54 @@ def sockets(node: bpy.types.Node) -> list[bpy.types.NodeSocket]:
     return [socket for socket in holders if hasattr(socket, "default_value")]
 
 
-def _named_by(struct: Any) -> list[bpy.types.ID]:
-    pointers = (prop for prop in own_properties(struct) if prop.type == "POINTER")
-    return _followed(getattr(struct, prop.identifier) for prop in pointers)
-
-
-def _followed(values: Iterable[Any]) -> list[bpy.types.ID]:
-    kinds = tuple(getattr(bpy.types, name) for name in _FOLLOWED)
-    return [value for value in values if isinstance(value, kinds)]
+def unnamed(obj: bpy.types.Object) -> list[bpy.types.Object]:
+    """The objects that shape this one without a modifier."""
+    if obj.type == "META":  # Metaballs merge by name.
+        family = obj.name.partition(".")[0]
+        balls = (other for other in bpy.data.objects if other.type == "META" and other != obj)
+        return [other for other in balls if other.name.partition(".")[0] == family]
+    return [obj.parent] if obj.parent and obj.parent_type in ("LATTICE", "ARMATURE") else []
 
 
 def _of_shape(block: bpy.types.ID) -> Iterator[tuple[bpy.types.ID, bool]]:
-    named: list[bpy.types.ID] = []
+    named: list[Any] = []
     if isinstance(block, bpy.types.Object):
-        named = list(filter(None, (block.data, instanced(block))))
+        named = [block.data, instanced(block), *unnamed(block)]
         for modifier in modifiers(block):
-            targets = [target for part in parts(modifier) for target in _named_by(part)]
-            for target in targets + _followed(value for _, value in node_inputs(modifier)):
-                is_object = isinstance(target, bpy.types.Object)
-                yield target, not (is_object and modifier.type in _PLACE_ONLY)
-        if any(modifier.type in _PHYSICS for modifier in modifiers(block)):
-            yield from _obstacles(block)
+            yield from dependencies.named_by(modifier)
+            named += (o.path_resolve(name) for _, o, name, _ in node_inputs(modifier) if name)
+            for scene in block.users_scene if modifier.type in PHYSICS else ():
+                yield from (other for other in felt(scene, modifier.type) if other[0] != block)
     elif isinstance(block, bpy.types.Collection):
         named = list(block.all_objects)
     elif isinstance(block, bpy.types.NodeTree):
-        for node in sorted(block.nodes, key=lambda node: node.name):
-            named += _named_by(node) + _followed(s.default_value for s in sockets(node))
-    elif isinstance(block, bpy.types.Curve | bpy.types.Curves | bpy.types.Texture):
-        named = _named_by(block)
-    yield from ((target, True) for target in named)
-    if keys := getattr(block, "shape_keys", None):
-        yield keys, True
+        for node in block.nodes:
+            yield from dependencies.named_by(node)
+            named += (socket.default_value for socket in sockets(node))
+    elif isinstance(block, bpy.types.Mesh | bpy.types.Lattice):
+        named = [block.shape_keys]
+    elif not isinstance(block, bpy.types.Key | bpy.types.Armature | bpy.types.Scene):
+        yield from dependencies.named_by(block)
+    blocks = (target for target in named if isinstance(target, bpy.types.ID))
+    yield from ((target, True) for target in blocks if not isinstance(target, bpy.types.Material))
 
 
-def _obstacles(obj: bpy.types.Object) -> Iterator[tuple[bpy.types.Object, bool]]:
-    """What Blender's own physics feels without naming it."""
-    for scene in obj.users_scene:
-        for other in scene.objects:
-            solid = any(modifier.type == "COLLISION" for modifier in other.modifiers)
-            if other != obj and (solid or dependencies.is_field(other)):
-                yield other, solid and not playback.modifier_of(other)
+def felt(scene: bpy.types.Scene, physics: str) -> Iterator[tuple[bpy.types.Object, bool]]:
+    """What a physics modifier of this type feels without naming it, and whether by its shape.
+
+    With no type, what a rigid body does.
+    """
+    solids = {physics} if physics in ("FLUID", "DYNAMIC_PAINT") else {physics and "COLLISION"}
+    for other in scene.objects:
+        solid, blows = any(m.type in solids for m in other.modifiers), dependencies.is_field(other)
+        if solid or blows:
+            spread = blows and other.type != "EMPTY" and other.field.shape in ("SURFACE", "POINTS")
+            guides = blows and other.field.type == "GUIDE"
+            yield other, (solid or spread or guides) and not playback.modifier_of(other)
 
 
-def walk(objects: Iterable[bpy.types.Object]) -> MeshInputs:
+def walk(objects: Iterable[bpy.types.Object], peers: bool = True) -> MeshInputs:
+    """Without `peers`, a rigid body does not bring in all the others."""
     found = MeshInputs()
     waiting = [(obj, True) for obj in objects]
     for block, shape in waiting:
@@ -134,6 +112,9 @@ def walk(objects: Iterable[bpy.types.Object]) -> MeshInputs:
         direct = [*dependencies.direct(block, False), *(_of_shape(block) if shape else ())]
         found.read.update(b for b, read in direct if read and isinstance(b, bpy.types.Object))
         waiting.extend(direct)
+        if peers and dependencies.has_rigid_bodies([block]):
+            waiting += ((other, False) for other in dependencies.rigid_peers())
+            peers = False
     return found
 
 
@@ -145,7 +126,7 @@ def _node_types(blocks: Iterable[bpy.types.ID]) -> set[str]:
 def has_physics(inputs: MeshInputs) -> bool:
     """Whether Blender works these meshes out by stepping from each whole frame to the next."""
     return "GeometryNodeSimulationOutput" in _node_types(inputs.blocks) or any(
-        modifier.type in _PHYSICS for obj in inputs.shaped for modifier in modifiers(obj)
+        modifier.type in PHYSICS for obj in inputs.shaped for modifier in modifiers(obj)
     )
 
 
@@ -157,7 +138,7 @@ def physics_start(inputs: MeshInputs, scene: bpy.types.Scene) -> int:
 
 def can_deform(obj: bpy.types.Object) -> bool:
     """False only if the mesh is sure to be the same at every frame, in the object's own space."""
-    inputs = walk([obj])
+    inputs = walk([obj], peers=False)
     stacks = [modifier for shaped in inputs.shaped for modifier in modifiers(shaped)]
     node_types = _node_types(inputs.blocks)
     if has_physics(inputs) or node_types & _TIMED_NODES or any(m.type in _TIMED for m in stacks):
@@ -203,4 +184,4 @@ def has_zones(obj: bpy.types.Object) -> bool:
 
 def keeps_state(obj: bpy.types.Object) -> bool:
     """Whether one of the object's own modifiers has a cache."""
-    return has_zones(obj) or any(modifier.type in _PHYSICS for modifier in modifiers(obj))
+    return has_zones(obj) or any(modifier.type in PHYSICS for modifier in modifiers(obj))

@@ -56,7 +56,7 @@ def property_for(setting: Setting, on_change: OnChange) -> Any:
 
     # The sidebar shows angles in degrees, whatever the API takes.
     description = setting.description.replace("(rad", "(degrees")
-    common = {"name": setting.label, "description": description, "update": update}
+    common: dict[str, Any] = {"name": setting.label, "description": description, "update": update}
     if setting.unit == "kg":  # Blender's own unit would show it times the cube of Unit Scale.
         common["name"] += " (kg)"
     if setting.type in POINTERS:
@@ -121,6 +121,9 @@ def register(on_change: OnChange) -> None:
             description="Folder name of the last complete bake, or of a re-bake that failed"
         ),
         "home": props.StringProperty(description="Where those folders were last seen"),
+        "adopted": props.StringProperty(
+            description="Its first release's fingerprint and its present one, taken together"
+        ),
         "volume": props.PointerProperty(
             type=bpy.types.Object, description="The Volume object that plays its OpenVDB files"
         ),

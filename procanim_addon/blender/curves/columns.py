@@ -37,6 +37,9 @@ _KEY = np.dtype(
     }
 )
 
+#: What decides a curve's values. A handle's type has had its say in where the handle is.
+_SHAPING = np.dtype([(name, _KEY[name]) for name in _FIELDS if not name.endswith("type")])
+
 #: Whether the view is right; None until a curve with two keys has been seen.
 layout_holds: bool | None = None
 
@@ -81,6 +84,17 @@ def read(curve: bpy.types.FCurve, name: str) -> np.ndarray:
         return _read_by_key(curve, name)
     values = view[name].copy()
     return values.view(np.float32).reshape(-1, 2) if _is_pair(name) else values
+
+
+def shaping(curve: bpy.types.FCurve) -> np.ndarray:
+    """A copy of all that the keys give to the curve's values, a row a key."""
+    names, view = list(_SHAPING.names or ()), _view(curve)
+    if view is not None:
+        return view[names].astype(_SHAPING)
+    rows = np.empty(len(curve.keyframe_points), _SHAPING)
+    for name in names:
+        rows[name] = read(curve, name).ravel().view(_SHAPING[name])
+    return rows
 
 
 def write(curve: bpy.types.FCurve, **columns: np.ndarray | str) -> None:

@@ -10,6 +10,7 @@ from ...core.errors import unknown
 from ...core.job import Arrays
 from ...core.settings import Values
 from .. import simulation
+from ..input_walk import InputWalk
 from ..samples import Samples
 from . import briefs, constraints, paths, result, standing, transplants
 from .helpers import add_helpers
@@ -34,10 +35,13 @@ def inputs(obj: bpy.types.Object) -> list[bpy.types.Object]:
 def describe(obj: bpy.types.Object) -> Any:
     settings = simulation.stored(obj)
     gone = bool(simulation.deleted_target(obj, simulation.kind_of(obj).settings["path"]))
+    walk = InputWalk(simulation.scene_of(obj), but=obj)
+    standing.describe(obj, walk)
+    if settings.path and not gone:
+        paths.describe(settings.path, walk)
     return [
         *briefs.describe_clips(obj),
-        *standing.describe(obj),
-        gone or (settings.path and list(paths.describe(settings.path, but=obj))),
+        (gone, walk.digest()),
         constraints.describe(obj),
         list(map(transplants.of, transplants.rows(obj))),
     ]

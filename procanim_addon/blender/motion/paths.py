@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
 
 import bpy
 import numpy as np
 
 from ...core.errors import InputError
 from ...core.motion.searching.route import lengths
-from .. import dependencies, units
-from ..digests import stored_block
-from ..mesh_digests import stored_shape
+from .. import units
+from ..input_walk import InputWalk
 from ..mesh_proxy import edges_of, vertices_of
 from ..scratch import Helpers, go_to
 
@@ -21,6 +19,8 @@ _RESOLUTION = 64
 #: The modifiers that move a curve. The others make geometry out of it, and are no part of the path.
 _BENDING = {"ARMATURE", "CAST", "CURVE", "HOOK", "LATTICE", "MESH_DEFORM", "SHRINKWRAP"}
 _BENDING |= {"SIMPLE_DEFORM", "SMOOTH", "WARP", "WAVE"}
+_BEVEL = {"bevel_object", "taper_object", "bevel_depth", "bevel_resolution", "extrude", "offset"}
+_BEVEL |= {"bevel_mode", "bevel_profile", "fill_mode", "use_fill_caps", "render_resolution_u"}
 #: In metres: a shorter path has no length, and one that rises more is not level.
 _SHORTEST, _RISE = 1e-3, 0.25
 
@@ -108,13 +108,7 @@ def level_notices(path: bpy.types.Object, line: np.ndarray) -> list[str]:
     return []
 
 
-def describe(path: bpy.types.Object, but: bpy.types.Object) -> Iterator[Any]:
-    """Plain values of all that shapes the line. Its bevel does not, nor does the object `but`."""
-    for block, shape in dependencies.closure([path], shape=True).items():
-        keyed = any("points[" in name for name, _ in dependencies.animated_channels(block))
-        if keyed or isinstance(block, bpy.types.Key | bpy.types.Lattice):
-            yield from stored_shape(block)
-        elif block != but:
-            yield from stored_block(block, shape)
-    for spline in getattr(path.data, "splines", ()):
-        yield spline.type, spline.use_endpoint_u, spline.use_bezier_u
+def describe(path: bpy.types.Object, walk: InputWalk) -> None:
+    """Count all that shapes the line. Its bevel does not."""
+    walk.left_out[path.data] = _BEVEL
+    walk.add(walk.want(path, walk.place, walk.shape))

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Iterable
 
 import bpy
 import numpy as np
@@ -11,7 +10,7 @@ import numpy as np
 from ...core.errors import InputError
 from .. import compat, dependencies, simulation, timeline, units
 from ..curves import columns
-from ..digests import animation_curve, stored_values
+from ..input_walk import InputWalk
 from ..scratch import Helpers, follower, go_to
 from . import library
 
@@ -67,15 +66,22 @@ def origin(obj: bpy.types.Object, made: Helpers, first: int, last: int) -> np.nd
     return found[0, :3, 3]
 
 
-def describe(obj: bpy.types.Object) -> Iterator[Any]:
-    """Plain values of its own transform. Keys that hold it still count as no keys."""
-    moving = [curve for curve in _curves(obj) if curve.driver or not _is_flat(curve)]
+def moving_curves(obj: bpy.types.Object) -> list[bpy.types.FCurve]:
+    """Those of its own transform. Keys that hold it still count as no keys."""
+    return [curve for curve in _curves(obj) if curve.driver or not _is_flat(curve)]
+
+
+def describe(obj: bpy.types.Object, walk: InputWalk) -> None:
+    """Count its own transform."""
+    moving = moving_curves(obj)
     for curve in moving:
-        yield from animation_curve(curve)
-    yield bool(moving) or (np.array(obj.matrix_basis).round(6) + 0.0).tolist()
-    yield obj.parent and (obj.parent_bone, np.array(obj.matrix_parent_inverse).tolist())
-    for constraint in obj.constraints:
-        yield constraint.type, *stored_values(constraint, dependencies.animated_channels(obj))
+        walk.read(obj, curve.data_path)
+    walk.add(bool(moving) or (np.array(obj.matrix_basis).round(6) + 0.0).tolist())
+    if obj.parent:
+        walk.add(walk.follow(obj, "parent", obj.parent), walk.text(obj.parent_bone, True))
+        for name in ("parent_type", "parent_vertices", "matrix_parent_inverse"):
+            walk.read(obj, name)
+    walk.add(list(map(walk.visit, obj.constraints)))
 
 
 def _is_flat(curve: bpy.types.FCurve) -> bool:

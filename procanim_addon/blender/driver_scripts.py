@@ -1,0 +1,68 @@
+"""What a driver's Python may read besides its variables, told from its words without running it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import bpy
+
+_QUOTED = re.compile(r"""(["'])(.*?)\1""")
+_WORD = re.compile(r"[^\W\d]\w*")
+_CALLED = re.compile(r"(?<![.\w])([^\W\d]\w*)\s*[(.\[]")
+#: Of a longer collection, such as vertices, the whole data-block is taken.
+_MANY = 500
+
+
+def _quoted(code: str) -> set[str]:
+    return {text for _, text in _QUOTED.findall(code)}
+
+
+def sources(driver: bpy.types.Driver) -> list[str]:
+    """Its expression and the text blocks that it uses. Nothing, if it needs no Python."""
+    if driver.type != "SCRIPTED" or driver.is_simple_expression:
+        return []
+    waiting = {text.name: text.as_string() for text in bpy.data.texts}
+    own = {"bpy", "self", *(variable.name for variable in driver.variables)}
+    found, called = [driver.expression], set(_CALLED.findall(driver.expression)) - own
+    for code in found:
+        quoted = _quoted(code)
+        for name, text in list(waiting.items()):
+            offers = "driver_namespace" in text and called & set(_WORD.findall(text))
+            if offers or name in quoted or f"import {name.removesuffix('.py')}" in code:
+                found.append(waiting.pop(name))
+    return found
+
+
+def reads(code: str, given: Iterable[Any], scene: bpy.types.Scene) -> Iterator[tuple[Any, str]]:
+    """Each struct and property that the code's words lead to, from Blender's data or from `given`.
+
+    The name is empty where the struct counts as a whole.
+    """
+    words, quoted = set(_WORD.findall(code)), _quoted(code)
+    found = dict.fromkeys([*given, *[bpy.data] * ("data" in words), *[scene] * ("scene" in words)])
+    waiting = list(found)
+    for struct in waiting:
+        properties, inner = struct.bl_rna.properties, []
+        inner += [struct.id_data] if "id_data" in words and struct.id_data else []
+        for name in sorted(words.intersection(properties.keys())):
+            if properties[name].type == "POINTER":
+                is_stored = not properties[name].is_runtime or struct.is_property_set(name)
+                inner += [getattr(struct, name)] if is_stored else []
+            elif properties[name].type == "COLLECTION":
+                items = getattr(struct, name)
+                chosen = [items[key] for key in sorted(quoted) if key in items]
+                if not chosen and len(items) > _MANY and struct.id_data:
+                    yield struct.id_data, ""
+                else:
+                    inner += chosen or items
+            elif struct.id_data:
+                yield struct, name
+        if isinstance(struct, bpy.types.ID | bpy.types.PoseBone | bpy.types.Bone):
+            for key in sorted(quoted.intersection(struct.keys())):
+                yield struct, f'["{bpy.utils.escape_identifier(key)}"]'
+        for part in inner:
+            if part is not None and part not in found:
+                found[part] = None
+                waiting.append(part)
