@@ -31,6 +31,16 @@ def moving(obj):
     key(obj, "location", 9, (obj.location.x, 0, 1))
 
 
+def rigid(obj):
+    scene = bpy.context.scene
+    if not scene.rigidbody_world:
+        bpy.ops.rigidbody.world_add()
+        scene.rigidbody_world.collection = bpy.data.collections.new("Bodies")
+    scene.rigidbody_world.collection.objects.link(obj)
+    bpy.context.view_layer.update()
+    assert obj.rigid_body
+
+
 def calls(work):
     count = 0
 
@@ -60,7 +70,9 @@ def costs(count, prepare, as_collection):
     return {name: calls(work) for name, work in stages.items()}
 
 
-@pytest.mark.parametrize(("prepare", "as_collection"), [(lambda obj: None, False), (moving, True)])
+@pytest.mark.parametrize(
+    ("prepare", "as_collection"), [(lambda obj: None, False), (moving, True), (rigid, False)]
+)
 def test_four_times_the_colliders_take_four_times_the_calls(scene, prepare, as_collection):
     few, many = (costs(count, prepare, as_collection) for count in (15, 60))
     assert {name: many[name] / few[name] for name in few if many[name] > 4.2 * few[name]} == {}

@@ -23,13 +23,28 @@ class Needs:
     """What a request depends on, and so how it has to be evaluated."""
 
     def __init__(self, request: Request) -> None:
-        self.placed = dependencies.closure(request.placed)
-        self.meshes = mesh_inputs.walk(request.meshes)
-        self.blocks = self.placed | self.meshes.blocks
-        self.physics = mesh_inputs.has_physics(self.meshes)
-        self.rigid_bodies = dependencies.has_rigid_bodies(self.blocks)
-        self.stepped = self.physics or self.rigid_bodies
-        self.real_scene = self.physics or dependencies.needs_real_scene(self.blocks)
+        # A rigid body brings in all the others, which is slow and changes none of these answers.
+        self._request, own = request, mesh_inputs.walk(request.meshes, peers=False)
+        blocks = dependencies.closure(request.placed, peers=False) | own.blocks
+        self.rigid_bodies = dependencies.has_rigid_bodies(blocks)
+        self.stepped = self.rigid_bodies or mesh_inputs.has_physics(own)
+        self.real_scene = self.stepped or dependencies.needs_real_scene(blocks)
+
+    @cached_property
+    def placed(self) -> dict[bpy.types.ID, bool]:
+        return dependencies.closure(self._request.placed)
+
+    @cached_property
+    def meshes(self) -> mesh_inputs.MeshInputs:
+        return mesh_inputs.walk(self._request.meshes)
+
+    @cached_property
+    def blocks(self) -> dict[bpy.types.ID, bool]:
+        return self.placed | self.meshes.blocks
+
+    @cached_property
+    def physics(self) -> bool:
+        return self.stepped and mesh_inputs.has_physics(self.meshes)
 
 
 @dataclass(frozen=True)

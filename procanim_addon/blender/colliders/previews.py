@@ -96,7 +96,7 @@ def refresh(scenes: list[bpy.types.Scene]) -> bool:
 
 def _subject(collider: Collider, scene: bpy.types.Scene) -> _Subject:
     obj, settings = collider.obj, store.values(collider.owner)
-    inputs = mesh_inputs.walk([obj])
+    inputs = mesh_inputs.walk([obj], peers=False)
     deforms, physics = mesh_inputs.can_deform(obj), mesh_inputs.has_physics(inputs)
     live = deforms and (physics or _viewport_shows_it(obj))
     parts = [settings["shape"], settings["container"], obj.name, obj.empty_display_type]
