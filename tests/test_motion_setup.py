@@ -54,7 +54,8 @@ def bake_again(tmp_path_factory):
             api.bake(obj)
             made.append(shutil.copytree(api.status(obj).folder, tmp_path_factory.mktemp("b") / "b"))
             return obj
-        copy = Bake(shutil.copytree(made[0], storage.root() / new_bake_name(obj.name)))
+        copy = storage.create(new_bake_name(obj.name))
+        shutil.copytree(made[0], copy.folder)
         copy.save_manifest(replace(copy.manifest(), blend=bpy.data.filepath))
         result.deliver(obj, copy)
         storage.assign(obj, copy.folder.name)
