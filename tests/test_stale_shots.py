@@ -1,9 +1,11 @@
 """Films, wedges and the Video panel follow files on disk, and keep an artist's saves."""
 
+import struct
 import time
 from contextlib import nullcontext
 
 import bpy
+import numpy as np
 import pytest
 from helpers import camera, mesh_object, reopen, save
 
@@ -69,6 +71,32 @@ def test_a_film_and_a_wedge_follow_a_file_that_only_nodes_read(project):
     assert project.stat().st_mtime_ns == saved
 
 
+@pytest.mark.exhaustive
+def test_a_film_and_a_wedge_bake_again_when_only_a_colliders_cache_file_changes(project):
+    def write_cache(height):
+        points = [(0, 0, height), (9, 0, height), (0, 9, height)]
+        header = struct.pack("<12siiffi", b"POINTCACHE2", 1, 3, 0, 1, 1)
+        project.with_name("floor.pc2").write_bytes(header + np.float32(points).tobytes())
+
+    def bakes():
+        variant, _ = wedge(project)
+        film(project)
+        reopen(project)
+        [own] = variant.blend.parent.glob("procanim_cache/*")
+        return {api.status("Flock").folder.name, own.name}
+
+    write_cache(0)
+    floor = mesh_object("Floor", [(0, 0, 0), (9, 0, 0), (0, 9, 0)], faces=[(0, 1, 2)])
+    cache = floor.modifiers.new("Cache", "MESH_CACHE")
+    cache.cache_format, cache.filepath = "PC2", str(project.with_name("floor.pc2"))
+    api.add_collider(floor)
+    save()
+    first = bakes()
+    assert bakes() == first
+    write_cache(-3)
+    assert not bakes() & first
+
+
 def test_a_film_says_when_a_hidden_simulation_is_out_of_date(project):
     api.bake("Flock")
     api.update("Flock", seed=3)
@@ -95,6 +123,7 @@ def test_a_save_during_a_films_bake_is_kept_with_the_bake(project, monkeypatch):
     assert (bpy.context.scene["edit"], api.status("Flock").state) == (1, "baked")
 
 
+@pytest.mark.exhaustive
 def test_a_wedge_piles_up_no_bakes_and_keeps_an_edited_variant(project):
     for count in (6, 7):
         reopen(project)
