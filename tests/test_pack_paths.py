@@ -7,12 +7,13 @@ from pathlib import Path
 
 import bpy
 import pytest
-from helpers import file_output, reopen, save
+from helpers import file_output, reopen, save, sheet
 from simulation_cases import CASES
 from test_explosion_look import volume_files, write_bake
 from test_pack import contents, poster, props
 
 from procanim_addon import api
+from procanim_addon.blender.publish.contents import gather
 from procanim_addon.core import files, pack_folder
 
 
@@ -90,6 +91,7 @@ def test_no_byte_of_a_pack_names_the_artists_folders(scene, tmp_path):
     assert bpy.data.images["Missing"].filepath == f"//{gone}"
 
 
+@pytest.mark.exhaustive
 def test_a_path_in_the_artists_own_text_stays_and_is_told_of(shot, scene, tmp_path):
     scene["reference"], notes = str(shot.with_name("board.pdf")), []
     reopen(api.pack(tmp_path / "farm", notify=notes.append))
@@ -143,3 +145,22 @@ def test_a_file_that_is_held_open_is_named_and_its_new_version_kept(tmp_path, mo
 def test_an_overlong_name_gets_a_message(shot, tmp_path):
     with pytest.raises(api.InputError, match="too long"):
         api.pack(tmp_path / ("a" * 300))
+
+
+def test_a_folder_where_a_file_should_be_is_not_taken(shot, tmp_path):
+    cache = sheet().modifiers.new("Cache", "MESH_CACHE")
+    cache.filepath = str(tmp_path)
+    assert gather(shot).files == {}
+
+
+@pytest.mark.exhaustive
+def test_a_bake_with_a_file_as_input_is_still_baked_in_the_pack(shot, scene, tmp_path):
+    scene.frame_end, ground = 3, sheet("Ground")
+    bumps = bpy.data.textures.new("Bumps", "IMAGE")
+    bumps.image = poster(tmp_path / "maps" / "bumps.png").active_material.node_tree.nodes[-1].image
+    ground.modifiers.new("Bumps", "DISPLACE").texture = bumps
+    api.add_collider(ground)
+    api.bake(api.add("emitter", name="Sparks", burst=5))
+    notes = []
+    reopen(api.pack(tmp_path / "farm", notify=notes.append))
+    assert (api.status("Sparks").state, notes) == ("baked", [])

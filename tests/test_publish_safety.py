@@ -111,6 +111,7 @@ def test_volumes_beside_a_usd_on_a_server_keep_the_network_path(shot):
     api.play_from_cache(blast)
 
 
+@pytest.mark.exhaustive
 def test_the_api_the_command_and_the_panel_give_one_note_of_a_stale_bake(
     flock, shot, tmp_path, capfd
 ):

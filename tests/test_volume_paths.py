@@ -62,3 +62,14 @@ def test_a_folder_that_blender_cannot_read_is_refused_before_baking(scene, tmp_p
     with pytest.raises(api.InputError, match=r"cannot open volumes in .*café.* turn volume off"):
         api.bake(obj)
     assert not list(tmp_path.rglob("*.vdb"))
+
+
+@pytest.mark.exhaustive
+def test_a_usd_in_such_a_folder_plays_in_another_blender(scene, tmp_path):
+    save(tmp_path / " ".join(NAMES) / "shot.blend")
+    blast = api.add("explosion", name="Blast")
+    name = write_bake(blast).folder.name
+    api.publish(blast, play=True)
+    api.publish(blast)  # Over the one that plays.
+    reopen(api.pack(tmp_path / "färm"))
+    assert_reads(tmp_path / "färm" / "shot_usd" / f"{name}_volume")

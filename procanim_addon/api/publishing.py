@@ -13,7 +13,7 @@ from ..blender.lookup import Target, require_registered, simulation_of, simulati
 from ..blender.publish import keyframes, packing, publishing, readers
 from ..core.errors import InputError, about
 from ..core.files import PathLike
-from ..core.progress import Notifier, Reporter, ignore
+from ..core.progress import Notifier, Reporter, ignore, say
 
 
 def publish(
@@ -21,7 +21,7 @@ def publish(
     output: PathLike | None = None,
     play: bool = False,
     progress: Reporter | None = None,
-    notify: Notifier = print,
+    notify: Notifier = say,
 ) -> list[Path]:
     """Write the bakes of some simulations, or of all the scene's, as USD. Returns the files.
 
@@ -57,7 +57,7 @@ def play_from_cache(obj: Target) -> None:
 def pack(
     output: PathLike,
     progress: Reporter | None = None,
-    notify: Notifier = print,
+    notify: Notifier = say,
 ) -> Path:
     """Copy the open file as it is now, and all that it uses, into a folder. Returns the copy.
 
@@ -73,7 +73,7 @@ def pack(
 
 
 def convert_to_keyframes(
-    obj: Target, limit: int = keyframes.LIMIT, notify: Notifier = print
+    obj: Target, limit: int = keyframes.LIMIT, notify: Notifier = say
 ) -> list[bpy.types.Object]:
     """Make a keyed object of each boid over the scene's frames, hide the flock, and return them.
 

@@ -106,7 +106,7 @@ def gather(original: Path) -> Contents:
     physics = [blend.with_name(f"blendcache_{blend.stem}") for blend in (original, *libraries)]
     contents.trees.update(physics, (paths[0].parent for paths in volumes if paths))
     contents.trees.update(storage.root_for(str(library)) for library in libraries)
-    contents.trees.update(each.path for each in named if not each.members and each.path.is_dir())
+    contents.trees.update(each.path for each in named if each.pattern)
 
     for obj, bake in bakes().items():
         root = storage.root_of(obj) if simulation.is_linked(obj) else None

@@ -14,6 +14,7 @@ import bpy
 from .. import compat
 
 _WITH_FILEPATH = ("images", "sounds", "fonts", "movieclips", "volumes", "cache_files")
+_ALL = "**/*"
 _TILE = re.compile(r"<UDIM>|<UVTILE>")
 
 
@@ -23,8 +24,8 @@ class External:
     owner: Any  # The block, or the part of it that has the path.
     name: str
     numbered: bool = False  # Whether it stands for all that differ only in their last number.
-    members: tuple[str, ...] = ()  # If it is a folder, the files that count; by default all.
-    pattern: str = "**/*"  # Or those that match this.
+    members: tuple[str, ...] = ()  # If it is a folder, the files that count.
+    pattern: str = ""  # Or those that match this. With neither, it is not a folder.
 
     @property
     def path(self) -> Path:
@@ -35,8 +36,8 @@ class External:
         path = self.path
         if self.members:
             return [path / name for name in self.members]
-        if path.is_dir():
-            return sorted(file for file in path.glob(self.pattern) if file.is_file())
+        if path.is_dir():  # One that should name a file has had none chosen.
+            return sorted(filter(Path.is_file, path.glob(self.pattern))) if self.pattern else []
         parts = _TILE.split(path.name)
         if len(parts) == 1 and self.numbered:
             parts = re.split(r"\d+(?=\D*$)", path.stem)
@@ -60,7 +61,7 @@ def all_externals() -> list[External]:
     """Those of linked data-blocks too, but not the libraries themselves."""
     found = (*_of_blocks(), *_of_strips(), *_of_modifiers(), *_of_physics(), *_of_nodes())
     used = (each for each in found if each.block.users)
-    return [each for each in used if getattr(each.owner, each.name) not in ("", "<builtin>")]
+    return [each for each in used if getattr(each.owner, each.name) not in ("", "/", "<builtin>")]
 
 
 def _of_blocks() -> Iterator[External]:
@@ -91,13 +92,15 @@ def _of_strips() -> Iterator[External]:
 def _of_modifiers() -> Iterator[External]:
     for obj in bpy.data.objects:
         for modifier in obj.modifiers:
-            if modifier.type == "MESH_CACHE" or (modifier.type == "OCEAN" and modifier.is_cached):
+            if modifier.type == "MESH_CACHE":
                 yield External(obj, modifier, "filepath")
+            elif modifier.type == "OCEAN" and modifier.is_cached:
+                yield External(obj, modifier, "filepath", pattern=_ALL)
             elif modifier.type == "FLUID" and modifier.domain_settings:
-                yield External(obj, modifier.domain_settings, "cache_directory")
+                yield External(obj, modifier.domain_settings, "cache_directory", pattern=_ALL)
             elif modifier.type == "NODES":
-                folders = [External(obj, modifier, "bake_directory")]
-                folders += [External(obj, b, "directory") for b in modifier.bakes]
+                folders = [External(obj, modifier, "bake_directory", pattern=_ALL)]
+                folders += [External(obj, b, "directory", pattern=_ALL) for b in modifier.bakes]
                 # Blender names these folders whether or not it has baked into them.
                 yield from (folder for folder in folders if folder.path.is_dir())
 

@@ -82,7 +82,15 @@ def reading(file: Path) -> list[bpy.types.CacheFile]:
 def released(file: Path) -> Iterator[None]:
     """Have this Blender close a USD, which Windows cannot replace while open, and read it anew."""
     paths = {cache: cache.filepath for cache in reading(file)}
+    users = [
+        modifier
+        for obj in (bpy.data.objects if paths else ())
+        for modifier in obj.modifiers
+        if getattr(modifier, "cache_file", None) in paths and modifier.show_viewport
+    ]
     try:
+        for modifier in users:  # Or each would report that it has no file.
+            modifier.show_viewport = False
         for cache in paths:
             cache.filepath = ""
         # Each view layer has its own handle, and closes it when it is next evaluated.
@@ -94,6 +102,8 @@ def released(file: Path) -> Iterator[None]:
     finally:
         for cache, path in paths.items():
             cache.filepath = path
+        for modifier in users:
+            modifier.show_viewport = True
 
 
 def plays(obj: Object) -> bool:
@@ -186,7 +196,10 @@ def follow(obj: Object, bake_name: str, has_cache: bool) -> str:
     Returns the folder of the published volumes, as Blender writes it, or "" for the cache.
     """
     readers, modifier = _collection(obj), playback.modifier_of(obj)
-    if readers is None or simulation.is_linked(obj):
+    if readers is None:
+        return ""
+    usd.make_openable(_path(_caches(readers)[0]))
+    if simulation.is_linked(obj):
         return ""
     published = readers[_BAKE]
     if published not in (obj.procanim.bake, obj.procanim.spare):

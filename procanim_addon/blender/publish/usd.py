@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import importlib
 import importlib.util
+import locale
+import os
+import sys
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -121,8 +125,16 @@ def volume_folder(bake_name: str) -> str:
     return f"{bake_name}_volume"
 
 
+def make_openable(file: Path) -> None:
+    """On Windows, USD cannot open a path that is not ASCII until the C runtime is set to UTF-8."""
+    if sys.platform == "win32" and not os.path.realpath(file).isascii():
+        with contextlib.suppress(locale.Error):  # Before Windows 10 1803.
+            locale.setlocale(locale.LC_CTYPE, ".UTF-8")
+
+
 def stamp_of(file: Path) -> Stamp | None:
     """None for a file that is missing, damaged or not ProcAnim's."""
+    make_openable(file)
     if not file.is_file():
         return None
     try:
