@@ -9,7 +9,7 @@ import bpy
 import numpy as np
 import pytest
 from held_files import held, scanner
-from helpers import ROOT, assert_plays, camera, frame_files, go_to, picture, reopen, save, shown
+from helpers import ROOT, assert_plays, camera, go_to, picture, reopen, save, shown
 from simulation_cases import CASES
 
 from procanim_addon import api
@@ -24,6 +24,12 @@ def shot(scene, tmp_path):
     path = tmp_path / "Projet d'été" / "scène.blend"
     save(path)
     return path
+
+
+def frame_files(obj):
+    """By name. A volume has a random id in it, so its length stands for it."""
+    paths = [path for path in api.status(obj).folder.iterdir() if path.stem[-1].isdigit()]
+    return {p.name: p.stat().st_size if p.suffix == ".vdb" else p.read_bytes() for p in paths}
 
 
 def cancel_a_bake(obj, after):
