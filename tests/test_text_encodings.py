@@ -19,9 +19,7 @@ CLIP = (
 )
 
 
-@pytest.mark.parametrize(
-    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "utf-32-be", "cp1252"]
-)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
 def test_names_come_through_in_the_shortest_files(tmp_path, encoding):
     (tmp_path / "flock").mkdir()
     for name in WESTERN if encoding == "cp1252" else NAMES:

@@ -13,22 +13,25 @@ from typing import Any, BinaryIO
 
 from .errors import InputError
 
-#: Tried in this order, unread: judged by its looks, a short "łódź" in UTF-8 passes for cp1252.
-#: Latin-1 takes any bytes, so other code pages lose only their titles and comments.
-_NARROW = {"cp_isolation": ["utf_8", "cp1252", "latin_1"], "chunk_size": 1}
-#: Only these have zero bytes.
-_WIDE = {"cp_isolation": [f"utf_{bits}{end}" for bits in (16, 32) for end in ("", "_le", "_be")]}
+#: For files that hold names. The first encoding that fits wins, since a short "łódź" in UTF-8 looks
+#: no better to the library than in cp1252. Latin-1 fits anything, and keeps at least the ASCII.
+IN_ORDER = {"cp_isolation": ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"], "chunk_size": 1}
+#: For tables of numbers, which scripts also write in UTF-16 and UTF-32 with no byte order mark.
+#: Trying every encoding there is would take seconds on a large file.
+BY_LOOKS = {
+    "cp_isolation": [
+        *("utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be"),
+        *("cp1252", "cp1250", "cp1251", "cp932", "latin_1"),
+    ]
+}
 _BLOCK = 1 << 20
 
 
-def _decode(path: Path, data: bytes) -> tuple[str, str]:
+def _decode(path: Path, data: bytes, how: dict[str, Any]) -> tuple[str, str]:
     """The text and its encoding."""
     from charset_normalizer import from_bytes  # It comes with Blender, and takes a while to load.
 
-    among: dict[str, Any] = _WIDE if b"\0" in data else _NARROW
-    match = from_bytes(
-        data, steps=1, threshold=math.inf, preemptive_behaviour=False, **among
-    ).best()
+    match = from_bytes(data, steps=1, threshold=math.inf, preemptive_behaviour=False, **how).best()
     if match is None:
         raise _not_text(path)
     return str(match), match.encoding
@@ -71,10 +74,10 @@ def _opened(path: Path, most_bytes: int) -> Iterator[BinaryIO]:
         raise _unreadable(path, error) from None
 
 
-def read(path: Path, most_bytes: int) -> str:
+def read(path: Path, most_bytes: int, how: dict[str, Any] = IN_ORDER) -> str:
     """A file's text, with lines that end in a line feed."""
     with _opened(path, most_bytes) as file:
-        text, _ = _decode(path, file.read())
+        text, _ = _decode(path, file.read(), how)
     if any(chr(code) in text for code in range(9)):
         raise _not_text(path)
     for ending in ("\r\r\n", "\r\n", "\r"):
@@ -95,7 +98,7 @@ def lines(
             yield number, line.lstrip("\ufeff")
 
     with _opened(path, most_bytes) as file:
-        _, encoding = _decode(path, file.read(_BLOCK))
+        _, encoding = _decode(path, file.read(_BLOCK), IN_ORDER)
         file.seek(0)
         feeds = returns = 0
         for block in iter(partial(file.read, _BLOCK), b""):

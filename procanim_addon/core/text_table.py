@@ -101,7 +101,7 @@ def read_table(path: Path) -> Table:
 
 
 def _lines(path: Path) -> list[str]:
-    text = text_files.read(path, _MOST_BYTES).rstrip()
+    text = text_files.read(path, _MOST_BYTES, text_files.BY_LOOKS).rstrip()
     if text.count("\n") >= _MOST_LINES:
         raise text_files.too_many_lines(path, _MOST_LINES)
     lines = text.split("\n")
