@@ -113,6 +113,37 @@ def test_an_edit_that_outdates_the_bake_is_kept_and_told(
     assert (api.settings("Flock")["seed"], api.status("Flock").state) == (9, "out of date")
 
 
+def test_the_artists_value_of_a_setting_stays(flock, shot, their_save, monkeypatch, capfd):
+    saves = their_save(lambda: api.update("Flock", count=9, seed=4))
+    flags = "--set", "count=5", "--set", "seed=2", "--set", "cohesion=3"
+    assert bake_while(monkeypatch, saves, shot, *flags) == 0
+    assert "Flock.seed has been changed in the file, and stays 4" in capfd.readouterr().err
+    reopen(shot)
+    assert [api.settings("Flock")[name] for name in ("count", "seed", "cohesion")] == [9, 4, 3]
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("flags", [[], ["--set", "Flock.seed=2"]])
+def test_a_renamed_simulation_gets_its_bake_and_not_its_twin_or_namesake(
+    flock, shot, their_save, monkeypatch, flags
+):
+    obj = bpy.data.objects["Flock"]
+    api.bake(obj)
+    twin = obj.copy()
+    twin.name = "A Twin"
+    bpy.context.scene.collection.objects.link(twin)
+    api.update(obj, count=6)
+    save()
+
+    def edit():
+        obj.name = "Hero"
+        api.add("flock", name="Flock", count=8)
+
+    assert bake_while(monkeypatch, their_save(edit), shot, "--object", "Flock", *flags) == 0
+    assert_saved_with(shot, "Hero", "A Twin")
+    assert api.status("Flock").state == "not baked"
+
+
 def test_a_save_that_lands_while_ours_is_being_written_wins(flock, shot, their_save):
     saves = their_save(lambda: None)
     reopen(shot)

@@ -91,6 +91,22 @@ class TestKeeping:
         rebake(4)
         assert not second.exists()
 
+    def test_a_copy_is_known_once_it_has_been_opened(self, first, shot):
+        (shot.parent / "archive").mkdir()
+        reopen(shutil.copy(shot, shot.parent / "archive"))
+        reopen(shot)
+        rebake()
+        save()
+        assert not unused()
+
+    def test_save_as_does_not_undo_frames_that_were_finished_there(self, first, shot, tmp_path):
+        farm = tmp_path / "farm" / shot.name
+        save(farm, copy=True)
+        Bake(first).save_manifest(replace(Bake(first).manifest(), finished=1))
+        save(farm.with_name("v2.blend"))
+        reopen(farm)
+        assert api.status("Flock").state == "baked"
+
     def test_free_leaves_earlier_takes_and_they_do_not_come_back(self, first, shot):
         api.bake("Flock")
         save()
@@ -178,6 +194,7 @@ class TestNeverSaved:
         assert (folder(), api.status("Flock").offered_take) == (first, second.name)
         save()
         reopen(shot)
+        assert not unused()
         api.use_take("Flock", api.status("Flock").offered_take)
         assert (folder(), api.status("Flock").offered_take) == (second, "")
         assert_plays(bpy.data.objects["Flock"], 2)
@@ -189,12 +206,36 @@ class TestNeverSaved:
         reopen(shot)
         assert (api.status("Flock").state, folder()) == ("baked", second)
 
-    def test_it_is_taken_up_in_a_project_that_has_moved(self, first, shot, tmp_path):
+    @pytest.mark.parametrize("how", ["moved", "copied", "renamed"])
+    def test_it_is_taken_up_from_another_path(self, first, shot, tmp_path, how):
         api.update("Flock", seed=2)
         save()
         second = rebake()
-        reopen(shot.parent.rename(tmp_path / "moved") / shot.name)
+        bpy.ops.wm.read_homefile(use_empty=True)
+        if how == "renamed":
+            reopen(shot.rename(shot.with_name("final.blend")))
+        else:
+            (shutil.move if how == "moved" else shutil.copytree)(shot.parent, tmp_path / "new")
+            reopen(tmp_path / "new" / shot.name)
         assert (api.status("Flock").state, folder().name) == ("baked", second.name)
+
+    @pytest.mark.parametrize("frees", [False, True])
+    def test_saving_does_not_undo_the_users_choice(self, first, shot, frees):
+        rebake()
+        save()
+        api.bake("Flock")
+        reopen(shot)
+        api.free("Flock") if frees else api.use_take("Flock", first.name)
+        save()
+        reopen(shot)
+        assert folder() == (None if frees else first)
+
+    def test_it_is_unused_once_a_later_bake_is_saved(self, first, shot):
+        second = rebake()
+        reopen(shot)
+        rebake(3)
+        save()
+        assert unused() == [second, first]
 
     def test_one_that_was_passed_over_is_kept_and_not_taken_up(self, first, shot):
         second = rebake()
@@ -260,6 +301,7 @@ class TestEditedManifest:
         edits = [whole | {name: value} for name in whole for value in junk]
         edits += [{k: v for k, v in whole.items() if k != name} for name in whole]
         edits += [whole | {"settings": whole["settings"] | {"lifetime": value}} for value in junk]
+        edits += [whole | {"kind": kind} for kind in ("flock", "explosion", "motion")]
         edits += [whole | {"outputs": {name: {}}} for name in ("points", "../x")]
         refused = 0
         for text in (*map(json.dumps, edits), "[" * 100_000):

@@ -89,7 +89,7 @@ def read_frame(obj: Target, frame: int) -> dict[str, np.ndarray]:
         cache = storage.playing(found)
         if cache is None:
             raise InputError("it is not baked. Bake it first.")
-        manifest = cache.manifest()
+        manifest = storage.playing_manifest(found)
         if manifest and frame not in manifest.frames:
             raise InputError(
                 f"frame {frame} is not in its bake. "
@@ -117,6 +117,7 @@ def free(obj: Target | None = None, notify: Notifier = say) -> None:
             for kept, users in bake_status.free(target).items():
                 files = ", ".join(blend.name for blend in users)
                 notify(f"'{target.name}': {kept.folder.name} stays as a take, for {files}.")
+            takes.pass_over_unclaimed(target)
 
 
 def restore(obj: Target) -> None:

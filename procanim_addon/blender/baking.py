@@ -326,6 +326,7 @@ def settle(
         storage.assign(obj, last, name if cancelled and bake.graph.exists() else "")
     elif manifest.complete and not failed:
         storage.assign(obj, name)
+        takes.pass_over_unclaimed(obj)
     elif not manifest.finished and not bake.checkpoint.exists():
         storage.assign(obj, spare)
     elif failed and status.is_whole(storage.locate(obj, spare)):

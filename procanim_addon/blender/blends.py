@@ -18,7 +18,7 @@ import bpy
 from ..core.errands import Errand
 from ..core.errors import InputError, ProcAnimError, reason, unknown
 from ..core.files import is_writable
-from . import dependencies, scratch
+from . import dependencies, scratch, storage
 from .handlers import scratch_save
 
 #: Blender's own, which overrule its preferences.
@@ -104,7 +104,7 @@ def scratch_copy() -> Iterator[Path]:
     folder = Path(bpy.data.filepath).parent
     if not bpy.data.filepath or not is_writable(folder):
         folder = Path(bpy.app.tempdir)
-    copy = folder / f".procanim-copy-{secrets.token_hex(4)}.blend"
+    copy = folder / f"{storage.SCRATCH_PREFIX}copy-{secrets.token_hex(4)}.blend"
     try:
         try:
             with scratch_save():

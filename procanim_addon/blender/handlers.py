@@ -43,6 +43,7 @@ def _before_load(blend: str, *_: Any) -> None:
 
 def _find_bakes() -> None:
     storage.after_load()
+    storage.record_opened_file()
     fingerprint.adopt_old_bakes()
     takes.take_up(simulation.all_simulations())
 
@@ -75,6 +76,7 @@ def _relink(*_: Any) -> None:
 @handlers.persistent
 def _after_append(*_: Any) -> None:
     storage.after_undo()
+    fingerprint.adopt_old_bakes()
     models.hide_appended()
 
 

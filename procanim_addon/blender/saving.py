@@ -41,7 +41,8 @@ def save() -> None:
 def save_bakes(notify: Notifier, redo: Errand | None = None) -> list[str]:
     """Save the bakes made since the file was opened, if there are any or `redo` is given.
 
-    `redo` repeats whatever else the caller has changed. If someone else has saved the file, a
+    `redo` repeats whatever else the caller has changed, and is given the new names of simulations
+    that have been `renamed`. If someone else has saved the file, a
     second Blender opens their version, runs `redo`, puts the bakes in and saves that. Returns the
     names of the simulations whose bakes their edits have put out of date.
     """
@@ -53,7 +54,8 @@ def save_bakes(notify: Notifier, redo: Errand | None = None) -> list[str]:
         obj.name: [storage.on_disk(obj)[0], obj.procanim.bake, obj.procanim.spare]
         for obj in order.in_order(baked)
     }
-    arguments = {"bakes": bakes, "redo": redo and asdict(redo)}
+    others = [obj.name for obj in simulation.all_simulations() if obj not in baked]
+    arguments = {"bakes": bakes, "others": others, "redo": redo and asdict(redo)}
     errand = Errand(
         "blender.saving:merge", Path(blend).name, arguments, blend, trusted=blends.is_trusted()
     )
@@ -72,49 +74,64 @@ def save_bakes(notify: Notifier, redo: Errand | None = None) -> list[str]:
 
 
 def merge(
-    bakes: dict[str, list[str]], redo: dict[str, Any] | None, progress: Reporter, notify: Notifier
+    bakes: dict[str, list[str]],
+    others: list[str],
+    redo: dict[str, Any] | None,
+    progress: Reporter,
+    notify: Notifier,
 ) -> list[str] | None:
-    """The errand of `save_bakes`. Returns None if the file has been saved yet again."""
-    if redo:
-        crew.perform(Errand(**redo), progress, notify)
-    notes, placed = [f"{bpy.data.filepath} was saved meanwhile, so the bakes go into that."], {}
-    for name, (before, bake, spare) in bakes.items():
-        obj = _find(name, before, Bake(storage.root() / bake))
-        if obj is None:
+    """The errand of `save_bakes`. Returns None if the file has been saved yet again.
+
+    `bakes` has each object's bake as the job found it, and its bake and spare now. `others` are the
+    simulations that the job did not bake.
+    """
+    notes = [f"{bpy.data.filepath} was saved meanwhile, so the bakes go into that."]
+    bpy.context.view_layer.update()
+    found: dict[str, bpy.types.Object] = {}
+    for name, (before, bake, _) in bakes.items():
+        spoken_for = {*others, *bakes, *(obj.name for obj in found.values())} - {name}
+        if obj := _find(name, before, Bake(storage.root() / bake), spoken_for):
+            found[name] = obj
+        else:
             notes.append(f"'{name}' is no longer in it. Its bake stays as the take {bake}.")
-        elif obj.procanim.bake not in (before, bake) and status.status(obj).state == status.BAKED:
+    if redo:
+        redo["arguments"]["renamed"] = {name: obj.name for name, obj in found.items()}
+        crew.perform(Errand(**redo), progress, notes.append)
+    for name, obj in found.items():
+        before, bake, spare = bakes[name]
+        if obj.procanim.bake not in (before, bake) and status.status(obj).state == status.BAKED:
             notes.append(f"'{name}' has another bake by now. This one stays as the take {bake}.")
         else:
             _place(obj, bake, spare)
-            placed[name] = obj
     bpy.context.view_layer.update()
-    stale = [n for n, obj in placed.items() if status.status(obj).state == status.OUT_OF_DATE]
+    stale = [n for n, obj in found.items() if status.status(obj).state == status.OUT_OF_DATE]
     notes += [f"'{name}' was changed while it baked, so it is out of date." for name in stale]
-    if (redo or storage.with_unsaved_bakes() or placed) and not _save_if_unchanged():
+    if (redo or found) and not _save_if_unchanged():
         return None
     for note in notes:
         notify(note)
     return stale
 
 
-def _find(name: str, before: str, bake: Bake) -> bpy.types.Object | None:
-    """The simulation that a bake was made for, which may have been renamed since."""
+def _find(name: str, before: str, bake: Bake, spoken_for: set[str]) -> bpy.types.Object | None:
+    """The simulation that a bake was made for. It may have been renamed, and its name reused."""
     manifest = storage.readable_manifest(bake)
+    if manifest is None:
+        return None
+
+    def likeness(obj: bpy.types.Object) -> tuple[bool, bool, bool]:
+        is_current = status.is_current(obj, manifest, fingerprint(obj))
+        return is_current, bool(before) and obj.procanim.bake == before, obj.name == name
+
     alike = [
         obj
         for obj in simulation.all_simulations()
-        if manifest and obj.procanim.kind == manifest.kind and not simulation.is_linked(obj)
+        if obj.procanim.kind == manifest.kind
+        if not simulation.is_linked(obj) and obj.name not in spoken_for
     ]
-    named = [obj for obj in alike if obj.name == name]
-    return next(iter(named), None) or next(
-        (
-            obj
-            for obj in alike
-            if manifest and obj.procanim.bake == before
-            if before or status.is_current(obj, manifest, fingerprint(obj))
-        ),
-        None,
-    )
+    best = max(alike, key=likeness, default=None)
+    is_lone = len(alike) == 1 and alike[0].procanim.bake == before
+    return best if best and (is_lone or any(likeness(best))) else None
 
 
 def _place(obj: bpy.types.Object, bake: str, spare: str) -> None:
@@ -130,7 +147,7 @@ def _save_if_unchanged() -> bool:
         return False
     if not (is_writable(target) and is_writable(target.parent)):
         raise ProcAnimError(f"Cannot save {blend}, which is read-only. Allow writing to it.")
-    new = target.with_name(f".procanim-save-{secrets.token_hex(4)}.blend")
+    new = target.with_name(f"{storage.SCRATCH_PREFIX}save-{secrets.token_hex(4)}.blend")
     storage.before_save(blend)
     try:
         with scratch_save():

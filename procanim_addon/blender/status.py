@@ -119,7 +119,7 @@ def _offered_take(obj: bpy.types.Object, playing: Manifest | None) -> str:
 def status(obj: bpy.types.Object) -> Status:
     current = fingerprint(obj)
     bake = storage.playing(obj)
-    manifest = bake.manifest() if bake else None
+    manifest = storage.playing_manifest(obj)
     baking = obj.procanim.bake in storage.writing
     attempt = None if baking else unfinished(obj, current)
     can_resume = attempt is not None and is_current(obj, attempt[1], current)

@@ -20,7 +20,7 @@ from ..core import blend_files, identity, take_record
 from ..core.cache import Bake, Manifest, bakes_in, is_bake_name
 from ..core.errors import ProcAnimError
 from ..core.files import Lock, for_blender, relative, remove, write_failure
-from ..core.manifest import EditedManifest
+from ..core.manifest import EditedManifest, edited
 from ..core.progress import say
 from . import adapters, compat, playback, simulation, user_folders
 from .explosion import volume
@@ -28,6 +28,8 @@ from .publish import readers
 
 CACHE_FOLDER = "procanim_cache"
 PREVIEW_PREFIX = "procanim-live-"
+#: How the names of throwaway copies of a .blend start.
+SCRATCH_PREFIX = ".procanim-"
 
 #: Each object's (bake, spare) by session_uid. Undo does not bring back files, so it is not allowed
 #: to bring back their names; and a deleted object's bakes stay, since undo does bring it back.
@@ -78,6 +80,15 @@ def locate(obj: bpy.types.Object, name: str) -> Bake | None:
 
 def playing(obj: bpy.types.Object) -> Bake | None:
     return locate(obj, obj.procanim.bake)
+
+
+def playing_manifest(obj: bpy.types.Object) -> Manifest | None:
+    """That of the bake that plays. One that is edited, or a newer ProcAnim's, raises."""
+    bake = playing(obj)
+    manifest = bake.manifest() if bake else None
+    if bake and manifest and manifest.kind != obj.procanim.kind:
+        raise edited(bake.folder / "bake.json", "kind")
+    return manifest
 
 
 def readable_manifest(bake: Bake | None) -> Manifest | None:
@@ -188,6 +199,11 @@ def keep(bake: Bake) -> None:
     let_go(bake.folder)
 
 
+def pass_over(bake: Bake) -> None:
+    """Let an unclaimed bake be an ordinary take, which is neither offered nor taken up."""
+    _used.add(bake.folder.name)
+
+
 def note_written(bake: Bake) -> None:
     _written.add(bake.folder.name)
 
@@ -262,12 +278,14 @@ def is_this_file(blend: Path | str) -> bool:
 
 
 def made_by_this_file(manifest: Manifest) -> bool:
-    """Also if the project has moved since, and left no file at the old place."""
+    """Also if the file has been renamed since, or the project moved or copied."""
     if not (manifest.blend and bpy.data.filepath):
         return False
-    maker = Path(manifest.blend.replace("\\", "/"))
-    moved = maker.name == Path(bpy.data.filepath).name and not os.path.exists(manifest.blend)
-    return moved or is_this_file(manifest.blend)
+    maker = Path(manifest.blend)
+    if is_this_file(maker) or not os.path.exists(maker):
+        return True
+    is_namesake = maker.name == Path(bpy.data.filepath).name
+    return is_namesake and not identity.same(root_for(manifest.blend), root())
 
 
 def unclaimed() -> list[tuple[Bake, Manifest]]:
@@ -293,10 +311,9 @@ def users(bake: Bake) -> list[Path]:
     manifest = readable_manifest(bake)
     beside, created = bake.folder.parent.parent.glob("*.blend"), manifest.created if manifest else 0
     found = [*take_record.saved_by(bake), *blend_files.users(beside, bake.folder.name, created)]
-    is_unclaimed = bake not in _never_saved and not bake.take_record.exists()
-    if manifest and is_unclaimed and os.path.isfile(manifest.blend):
-        passed_over = is_this_file(manifest.blend) and os.path.getmtime(manifest.blend) > created
-        found += [] if passed_over else [Path(manifest.blend)]
+    if manifest and bake.folder.name not in _used and not bake.take_record.exists():
+        maker = bpy.data.filepath if made_by_this_file(manifest) else manifest.blend
+        found += [Path(maker)] if maker else []
     return list({os.path.realpath(blend): blend for blend in found}.values())
 
 
@@ -335,7 +352,8 @@ def free(obj: bpy.types.Object, also: list[Bake]) -> dict[Bake, list[Path]]:
     """Forget an object's bakes and delete them. Returns those that stay for other files' sake."""
     bakes = [*filter(None, (locate(obj, name) for name in names(obj))), *also]
     assign(obj, "")
-    _used.update(bake.folder.name for bake in also)
+    for bake in also:
+        pass_over(bake)
     in_use, kept = _in_use(), {}
     for bake in bakes:
         roots = root(), user_folders.unsaved_bakes()
@@ -372,12 +390,21 @@ def after_undo() -> None:
             obj.procanim.bake, obj.procanim.spare = adapters.keys_of(obj).delivered(obj), ""
         elif newest:
             obj.procanim.bake, obj.procanim.spare = newest
-        relink(obj)
+        with contextlib.suppress(ProcAnimError):
+            relink(obj)
 
 
 def after_load() -> None:
     _note_on_disk()
     _relink_all()
+
+
+def record_opened_file() -> None:
+    """Make the file a known user of its bakes. It may be a copy, or from an earlier release."""
+    blend = Path(bpy.data.filepath)
+    for obj in _own() if blend.name and not blend.name.startswith(SCRATCH_PREFIX) else ():
+        for bake in filter(None, (locate(obj, name) for name in names(obj))):
+            take_record.note(bake, blend, uses=True)
 
 
 def _note_on_disk() -> None:
@@ -399,9 +426,6 @@ def _relink_all() -> None:
 def before_save(blend: str) -> None:
     _remove_orphans()
     target = root_for(blend)
-    if bpy.data.filepath and not is_this_file(blend):  # The file that is left behind is a user.
-        for name in filter(is_bake_name, {name for saved in _on_disk.values() for name in saved}):
-            take_record.note(Bake(root() / name), Path(bpy.data.filepath), uses=True)
     for obj in simulation.all_simulations():
         if simulation.is_linked(obj):
             continue

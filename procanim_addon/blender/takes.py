@@ -16,7 +16,7 @@ from ..core.cache import Bake, Manifest, bakes_in
 from ..core.errors import InputError, ProcAnimError
 from ..core.resources import in_units
 from . import adapters, order, playback, simulation, status, storage, user_folders
-from .fingerprint import fingerprint
+from .fingerprint import fingerprint, matches
 
 #: How a message says that Clean Up would make room. The panel shows that button beside it.
 CLEAN_UP_OFFER = "Clean Up Takes, or `procanim clean`, lists them for deleting."
@@ -130,6 +130,17 @@ def play(obj: bpy.types.Object, bake: Bake, spare: str = "") -> None:
         storage.keep(earlier)
     storage.assign(obj, bake.folder.name, spare)
     playback.reload(obj)
+
+
+def pass_over_unclaimed(obj: bpy.types.Object) -> None:
+    """The user has chosen what the object plays, so no bake that is waiting may take its place."""
+    unclaimed = [each for each in storage.unclaimed() if each[1].kind == obj.procanim.kind]
+    current = fingerprint(obj) if unclaimed else ""
+    for bake, manifest in unclaimed:
+        is_its_own = status.is_take_of(obj, bake, manifest) or matches(obj, manifest, current)
+        is_anothers = manifest.owner != obj.name and manifest.owner in bpy.data.objects
+        if is_its_own and not is_anothers and not bake.is_locked():
+            storage.pass_over(bake)
 
 
 def take_up(objects: list[bpy.types.Object]) -> None:

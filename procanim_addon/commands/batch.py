@@ -15,6 +15,7 @@ from ..blender.crew import on_cluster
 from ..blender.lookup import frame_span, simulation_of
 from ..core.errands import Errand
 from ..core.errors import InputError
+from ..core.progress import Notifier, Reporter
 from ..terminal import note
 from .reports import describe
 
@@ -43,16 +44,34 @@ def bake(options: Namespace) -> str:
 
 def _set(values: dict[str, str]) -> Errand | None:
     """Change settings. Returns the errand that does so again, if any of them was different."""
-    before = list(map(assignments.value_of, values))
+    before = {target: _shown(target) for target in values}
     assignments.assign(values)
-    if before == list(map(assignments.value_of, values)):
+    changes = {t: (before[t], values[t]) for t in values if _shown(t) != before[t]}
+    if not changes:
         return None
-    return Errand(
-        "commands.batch:set_again", "--set", {"values": values}, scene=bpy.context.scene.name
-    )
+    scene = bpy.context.scene.name
+    return Errand("commands.batch:set_again", "--set", {"changes": changes}, scene=scene)
 
 
-def set_again(values: dict[str, str], **_: object) -> None:
+def _shown(target: str) -> str:
+    return repr(assignments.value_of(target))
+
+
+def set_again(
+    changes: dict[str, list[str]], renamed: dict[str, str], progress: Reporter, notify: Notifier
+) -> None:
+    """Repeat `_set` in a newer version of the file, but for what has been changed there too."""
+    values = {}
+    for target, (before, value) in changes.items():
+        name, _, setting = target.rpartition(".")
+        now = f"{renamed.get(name, name)}.{setting}"
+        try:
+            if _shown(now) == before:
+                values[now] = value
+            else:
+                notify(f"{now} has been changed in the file, and stays {_shown(now)}.")
+        except InputError as error:
+            notify(f"--set {target} is left out. {error}")
     assignments.assign(values)
 
 

@@ -233,10 +233,17 @@ class Bake:
         other.folder.mkdir(parents=True, exist_ok=True)
         # The manifest goes last: with it, the copy counts as a bake.
         kept = sorted(_matching(self.folder, re.compile(_KEPT)), key=lambda p: p.suffix == ".json")
+        ours, theirs = self._frames_finished(), other._frames_finished()
         for path in kept:
             target = other.folder / path.name
-            if not _is_whole(target):
+            is_behind = theirs > ours and path.name.startswith((_MANIFEST, self.checkpoint.name))
+            if not (is_behind or _is_whole(target)):
                 link_or_copy(path, target)
+
+    def _frames_finished(self) -> int:
+        with contextlib.suppress(ProcAnimError):
+            return manifest.finished if (manifest := self.manifest()) else 0
+        return 0
 
     def clear_job(self) -> None:
         """Delete a worker's inputs, and whatever it was writing as it was killed."""

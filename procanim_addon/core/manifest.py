@@ -31,6 +31,13 @@ class EditedManifest(ProcAnimError):
     """The file is whole, but holds what ProcAnim never writes."""
 
 
+def edited(path: Path, field: str) -> EditedManifest:
+    return EditedManifest(
+        f"{path} has been edited, and its '{field}' is not valid. "
+        "Copy bake.json.bak over it, or bake again."
+    )
+
+
 @dataclass
 class Manifest:
     """The contents of bake.json."""
@@ -80,15 +87,9 @@ _REQUIRED = {f.name for f in fields(Manifest) if f.default is f.default_factory 
 def read(path: Path) -> Manifest | None:
     """Read one, or return None if it is missing or cut short. A newer or edited one is an error."""
 
-    def edited(name: str) -> EditedManifest:
-        return EditedManifest(
-            f"{path} has been edited, and its '{name}' is not valid. "
-            "Copy bake.json.bak over it, or bake again."
-        )
-
     class Table(dict):
         def __missing__(self, name: str) -> Any:
-            raise edited(name)
+            raise edited(path, name)
 
     try:
         if path.stat().st_size > _MAX_BYTES:
@@ -107,7 +108,7 @@ def read(path: Path) -> Manifest | None:
     names = (each.name for each in fields(Manifest))
     manifest = Manifest(**{n: stored[n] for n in names if n in stored or n in _REQUIRED})
     if wrong := _wrong_field(manifest):
-        raise edited(wrong)
+        raise edited(path, wrong)
     return manifest
 
 

@@ -20,7 +20,17 @@ from ...core.errands import Errand
 from ...core.errors import InputError, ProcAnimError, about
 from ...core.files import is_writable
 from ...core.progress import Notifier, Progress, Reporter
-from .. import adapters, baking, blends, order, own_physics, simulation, status, storage
+from .. import (
+    adapters,
+    baking,
+    blends,
+    fingerprint,
+    order,
+    own_physics,
+    simulation,
+    status,
+    storage,
+)
 
 Span = tuple[int, int] | None
 #: How long a lost worker's Blender may go on holding the bake.
@@ -113,6 +123,7 @@ def _errand(commission: _Commission, frames: Span, copy: Path) -> Errand:
         blend=str(copy),
         scene=bpy.context.scene.name,
         trusted=blends.is_trusted(),
+        shared=[str(path) for path in fingerprint.files(commission.obj) if path.is_file()],
         shares_blend=True,
     )
 
