@@ -28,7 +28,7 @@ from .. import (
     user_folders,
 )
 from ..curves import live as curves
-from ..fingerprint import fingerprint
+from ..fingerprint import fingerprint, matches
 from ..sampling import sampler
 from .draft import Draft
 
@@ -143,7 +143,7 @@ class Session:
         if inputs != self._inputs:
             self._inputs, self._changed_at = inputs, time.monotonic()
         full = storage.readable_manifest(storage.playing(obj))
-        same = full is not None and full.fingerprint == own
+        same = full is not None and matches(obj, full, own)
         was_baked, self._is_baked = (
             self._is_baked,
             same and status.status(obj).state == status.BAKED,
