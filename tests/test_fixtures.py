@@ -74,6 +74,35 @@ def test_the_file_opens_whole_is_up_to_date_and_plays(project):
     assert {obj.procanim.kind for obj in api.simulations()} >= set(list(KINDS)[:6])
 
 
+@pytest.mark.parametrize("name", ["Springs", "Motion"])
+def test_an_edit_that_its_release_overlooked_outdates_it_for_good(project, name):
+    def state():
+        return api.status(name).state
+
+    def edit(on):
+        """The first release did not look at which axis of an object counts as up."""
+        obj = bpy.data.objects[name]
+        edited = obj.procanim.motion.path if name == "Motion" else obj
+        edited.up_axis = "X" if on else "Z"
+
+    api.preview_clip("Motion", None)
+    edit(True)
+    assert state() == "out of date"
+    save()
+    reopen(project / "shot.blend")
+    assert state() == "out of date"
+    edit(False)
+    assert state() == "baked"
+
+
+def test_a_bake_that_was_out_of_date_when_saved_stays_so(project):
+    api.update("Flock", seed=77)
+    bpy.data.objects["Flock"].procanim.adopted = ""  # As its release saves it.
+    save()
+    reopen(project / "shot.blend")
+    assert api.status("Flock").state == "out of date"
+
+
 def test_its_node_groups_play_new_bakes(project):
     api.free("Unfinished")
     api.bake()

@@ -101,17 +101,17 @@ def set_input(modifier: bpy.types.NodesModifier, identifier: str, value: Any) ->
         owner[identifier] = value
 
 
-def modifier_socket(modifier: bpy.types.NodesModifier, socket: Any) -> tuple[Any, str, str]:
-    """`modifier_input`, with no name if the socket has no value, and the attribute that it uses."""
+def modifier_socket(modifier: bpy.types.NodesModifier, socket: Any) -> tuple[Any, str, Any]:
+    """`modifier_input`, with no name if the socket has no value, and its attribute or None."""
     identifier, is_input = socket.identifier, socket.in_out == "INPUT"
     if hasattr(modifier, "properties"):
         side = modifier.properties.inputs if is_input else modifier.properties.outputs
         owner = getattr(side, identifier, None)
         is_named = not is_input or getattr(owner, "type", "") == "ATTRIBUTE"
-        attribute = getattr(owner, "attribute_name", "") if is_named else ""
+        attribute = getattr(owner, "attribute_name", "") if is_named else None
         return owner, "value" if hasattr(owner, "value") else "", attribute
     is_named = not is_input or modifier.get(f"{identifier}_use_attribute")
-    attribute = modifier.get(f"{identifier}_attribute_name", "") if is_named else ""
+    attribute = modifier.get(f"{identifier}_attribute_name", "") if is_named else None
     return modifier, f'["{identifier}"]' if identifier in modifier else "", attribute
 
 

@@ -193,7 +193,7 @@ def _reads_its_scene(block: bpy.types.ID) -> bool:
     if isinstance(block, bpy.types.NodeTree):
         return any(node.bl_idname == "GeometryNodeInputActiveCamera" for node in block.nodes)
     is_object = isinstance(block, bpy.types.Object)
-    return is_object and any(getattr(c, "use_active_clip", False) for c in constraints(block))
+    return is_object and any(hasattr(c, "use_active_clip") for c in constraints(block))
 
 
 def needs_real_scene(blocks: dict[bpy.types.ID, bool]) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -15,8 +16,14 @@ _CALLED = re.compile(r"(?<![.\w])([^\W\d]\w*)\s*[(.\[]")
 _MANY = 500
 
 
-def _quoted(code: str) -> set[str]:
-    return {text for _, text in _QUOTED.findall(code)}
+@functools.lru_cache(64)
+def _quoted(code: str) -> frozenset[str]:
+    return frozenset(text for _, text in _QUOTED.findall(code))
+
+
+@functools.lru_cache(64)
+def _words(code: str) -> frozenset[str]:
+    return frozenset(_WORD.findall(code))
 
 
 def sources(driver: bpy.types.Driver) -> list[str]:
@@ -29,7 +36,7 @@ def sources(driver: bpy.types.Driver) -> list[str]:
     for code in found:
         quoted = _quoted(code)
         for name, text in list(waiting.items()):
-            offers = "driver_namespace" in text and called & set(_WORD.findall(text))
+            offers = "driver_namespace" in text and called & _words(text)
             if offers or name in quoted or f"import {name.removesuffix('.py')}" in code:
                 found.append(waiting.pop(name))
     return found
@@ -40,8 +47,9 @@ def reads(code: str, given: Iterable[Any], scene: bpy.types.Scene) -> Iterator[t
 
     The name is empty where the struct counts as a whole.
     """
-    words, quoted = set(_WORD.findall(code)), _quoted(code)
-    found = dict.fromkeys([*given, *[bpy.data] * ("data" in words), *[scene] * ("scene" in words)])
+    words, quoted = _words(code), _quoted(code)
+    roots = [bpy.data] * ("data" in words) + [scene] * bool(words & {"scene", "depsgraph"})
+    found = dict.fromkeys([*given, *roots])
     waiting = list(found)
     for struct in waiting:
         properties, inner = struct.bl_rna.properties, []

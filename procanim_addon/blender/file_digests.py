@@ -66,7 +66,8 @@ def _point_cache(cache: bpy.types.PointCache) -> list[Path]:
         start = cache.name or block.name.encode().hex().upper()
     else:
         return []
-    return sorted(folder.glob(f"{glob.escape(start)}_*.bphys"))
+    end = f"_{cache.index:02}" if cache.index >= 0 else ""
+    return sorted(folder.glob(f"{glob.escape(start)}_*{end}.bphys"))
 
 
 def _packed_files(owner: Any) -> list[bpy.types.PackedFile]:

@@ -29,7 +29,7 @@ from . import (
 from .colliders import arrays as collider_arrays
 from .colliders import store as colliders
 from .input_walk import InputWalk
-from .mesh_digests import stored_weights
+from .mesh_digests import weights
 from .mesh_proxy import flush_edits
 from .samples import Request, joined
 
@@ -125,11 +125,11 @@ def _differs(value: Any, default: Any) -> bool:
 def _request(request: Request, walk: InputWalk) -> None:
     walk.add([walk.want(obj, walk.place) for obj in (*request.objects, *request.placed)])
     for obj, group in request.meshes.items():
-        walk.add(walk.want(obj, walk.shape), group and stored_weights(obj, group))
+        walk.add(walk.want(obj, walk.shape), group and weights(obj, walk, group))
         if group:
             walk.add(walk.text(group, is_link=True))
     for obj, groups in request.bodies.items():
-        walk.add([stored_weights(obj, group) for group in groups])
+        walk.add([weights(obj, walk, group) for group in groups])
     for obj, path in request.channels:
         walk.add(walk.number(obj), path)
         walk.read(obj, path)

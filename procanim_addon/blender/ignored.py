@@ -19,8 +19,9 @@ def _patterns(**by_type: str) -> re.Pattern[str]:
 
 #: Selection, locks, tools, labels, and what only the viewport or a render shows.
 _INTERFACE = _patterns(
-    _="select* active* hide* show_* open_* display* bl_* use_pin* *_ui color_tag material* "
-    "lineart* use_lineart* motion_path animation_visualization grease_pencil annotation",
+    _="select* active* hide* show_* open_* display* bl_* use_pin use_pin_to_last *_ui "
+    "material* lineart* use_lineart* motion_path animation_visualization "
+    "color_tag grease_pencil annotation",
     ID="name use_fake_user use_extra_user is_runtime_data tag original library* "
     "override_library asset_data preview",
     Object="lock_* color pass_index visible_* is_holdout is_shadow_catcher light* "
@@ -59,7 +60,7 @@ _INTERFACE = _patterns(
     Camera="background_images composition_*",
     MovieClip="*proxy*",
     MovieTracking="settings dopesheet",
-    PointCache="name compression point_caches",
+    PointCache="name index compression point_caches",
     FluidDomainSettings="cache_*_format *_pause_* color_ramp* *slice* vector_* gridlines_*",
     NodeTreeInterfaceSocketGeometry="default_input",
     DynamicPaintSurface="name image_output_path",
@@ -97,7 +98,6 @@ _READ_ELSEWHERE = _patterns(
     Key="user",
     ShapeKey="data points",
     Collection="*objects *children",
-    Constraint="enabled",
     ParticleSystemModifier="particle_system",
     NodesModifier="properties",
     NodesModifierBake="node",
@@ -111,6 +111,9 @@ _READ_ELSEWHERE = _patterns(
     Camera="angle*",
     Image="filepath_raw",
 )
+#: Where add-ons register properties. Like custom ones, those act only through a driver. Elsewhere
+#: a registered property is Blender's own, as many of the nodes' are.
+_EXTENDED = _patterns(ID="*", Bone="*", PoseBone="*")
 #: These count although a pattern above fits them, or although only an operator can set them.
 _KEPT = _patterns(
     Object="type",
@@ -128,6 +131,35 @@ _KEPT = _patterns(
     CacheFileLayer="hide_layer",
     MetaElement="hide",
 )
+#: Second names for one stored value, each with the first. Keys on either animate both.
+_ALIASES = {
+    "Constraint": {"enabled": "mute"},
+    "BevelModifier": {"width_pct": "width"},
+    "SimpleDeformModifier": {"factor": "angle"},
+    "ClothSettings": {"goal_spring": "pin_stiffness"},
+    "FieldSettings": {
+        "linear_drag": "strength",
+        "guide_minimum": "strength",
+        "inflow": "flow",
+        "quadratic_drag": "harmonic_damping",
+        "rest_length": "size",
+        "use_global_coords": "use_object_coords",
+        "use_multiple_springs": "use_2d_force",
+    },
+    # These are the last number of an array.
+    "SplinePoint": {"weight": "co"},
+    "ColorRampElement": {"alpha": "color"},
+}
+_ALIAS_NAMES = {name for names in _ALIASES.values() for name in names}
+
+
+def first_name(kind: bpy.types.Struct, name: str) -> str:
+    """The name under which a property counts."""
+    while kind and name in _ALIAS_NAMES:
+        if first := _ALIASES.get(kind.identifier, {}).get(name):
+            return first
+        kind = kind.base
+    return name
 
 
 def _fits(patterns: re.Pattern[str], kind: bpy.types.Struct, name: str) -> bool:
@@ -146,9 +178,9 @@ def is_result(kind: bpy.types.Struct, prop: bpy.types.Property) -> bool:
 
 
 def is_ignored(kind: bpy.types.Struct, prop: bpy.types.Property) -> bool:
-    """An add-on's properties are too: like custom ones, they act only through a driver."""
     name = prop.identifier
     if _fits(_KEPT, kind, name):
         return False
+    is_an_addons = prop.is_runtime and _fits(_EXTENDED, kind, name)
     listed = _fits(_INTERFACE, kind, name) or _fits(_READ_ELSEWHERE, kind, name)
-    return listed or prop.is_runtime or is_result(kind, prop)
+    return listed or first_name(kind, name) != name or is_an_addons or is_result(kind, prop)

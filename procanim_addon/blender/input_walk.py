@@ -24,6 +24,7 @@ _BLIND = {
 _SHAPE_READERS = (
     *(bpy.types.Object, bpy.types.Constraint, bpy.types.Curve, bpy.types.RigidBodyWorld),
     *(bpy.types.EffectorWeights, bpy.types.ClothCollisionSettings, bpy.types.SoftBodySettings),
+    bpy.types.RigidBodyConstraint,
 )
 
 
@@ -89,6 +90,8 @@ class InputWalk(ValueWalk):
             self.add(self.visit(obj.data))
         if obj.rigid_body and self.scene.rigidbody_world:
             self.stepped = True
+            for name in ("lock_location", "lock_rotation"):  # They hold a rigid body too.
+                self.read(obj, name)
             self.add(self.visit(self.scene.rigidbody_world))
             self.later(self._felt, self.scene, "")
 
@@ -124,7 +127,7 @@ class InputWalk(ValueWalk):
 
     def _weights(self, obj: bpy.types.Object) -> None:
         if obj.vertex_groups:
-            self.add(list(map(self.visit, obj.vertex_groups)), mesh_digests.stored_weights(obj))
+            self.add(list(map(self.visit, obj.vertex_groups)), mesh_digests.weights(obj, self))
         if any(modifier.type == "MIRROR" for modifier in obj.modifiers):  # It swaps .L and .R.
             flipped = (bpy.utils.flip_name(group.name) for group in obj.vertex_groups)
             self.add(list(map(obj.vertex_groups.find, flipped)))
@@ -160,9 +163,9 @@ class InputWalk(ValueWalk):
             self._tree(struct)
         elif isinstance(struct, bpy.types.Node):
             self._node(struct)
-        elif getattr(struct, "use_active_clip", False):
+        elif "use_active_clip" in struct.bl_rna.properties:
             self.read(self.scene, "active_clip")
-            self.read(self.scene, "camera")
+            self._camera()
         elif "attributes" in struct.bl_rna.properties:
             self.add(mesh_digests.listed(struct, True, self))
         else:
@@ -190,6 +193,7 @@ class InputWalk(ValueWalk):
             into.setdefault(link.to_node, []).append(link)
         zones = {getattr(node, "paired_output", None): node for node in tree.nodes}
         nodes = [node for node in tree.nodes if node.type in ("GROUP_OUTPUT", "OUTPUT")]
+        seen = set(nodes)
         for node in nodes:
             self.add(self.visit(node))
             sources = [zones[node]] if node in zones else []
@@ -197,14 +201,18 @@ class InputWalk(ValueWalk):
                 ends = link.to_socket.identifier, link.from_socket.identifier
                 self.add(*ends, self.visit(link.from_node), link.is_muted)
                 sources.append(link.from_node)
-            nodes += (source for source in dict.fromkeys(sources) if source not in nodes)
+            nodes += (source for source in dict.fromkeys(sources) if source not in seen)
+            seen.update(sources)
 
     def _node(self, node: bpy.types.Node) -> None:
         self.add(node.bl_idname, [(s.identifier, self.visit(s)) for s in mesh_inputs.sockets(node)])
         self.stepped |= node.bl_idname == "GeometryNodeSimulationOutput"
         if node.bl_idname == "GeometryNodeInputActiveCamera":
-            self.read(self.scene, "camera")
-            self.add(self.scene.camera and self.visit(self.scene.camera.data))
+            self._camera()
+
+    def _camera(self) -> None:
+        for path in ("camera", "camera.data"):
+            self.read(self.scene, path)
 
 
 def _order(link: bpy.types.NodeLink) -> tuple[str, int]:

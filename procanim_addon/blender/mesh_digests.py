@@ -22,7 +22,7 @@ def geometry(mesh: bpy.types.Mesh, walk: ValueWalk) -> list[Any]:
         quick = None if mesh.is_editmode else mesh.attributes.get(name)
         return bulk(*((quick.data, key) if quick else (view, view_key)), width, dtype)
 
-    keyed = len(mesh.vertices) and walk.has_keyed(mesh.vertices[0])
+    keyed = walk.has_keyed(mesh, bpy.types.MeshVertex)
     return [
         walk.items(mesh.vertices)
         if keyed
@@ -60,15 +60,23 @@ def remember_attributes(mesh: bpy.types.Mesh) -> None:
     bpy.data.meshes.remove(copy)
 
 
-def stored_weights(obj: bpy.types.Object, group: str = "") -> str:
+def weights(obj: bpy.types.Object, walk: ValueWalk, group: str = "") -> Any:
     """The weights of one vertex group, or of all."""
+    if obj.type == "MESH" and walk.has_keyed(obj.data, bpy.types.VertexGroupElement):
+        members = [walk.items(vertex.groups) for vertex in obj.data.vertices]
+        return obj.vertex_groups.find(group), members
+    return stored_weights(obj, group)
+
+
+def stored_weights(obj: bpy.types.Object, group: str = "") -> str:
+    """`weights`, of a mesh that has no keys on them."""
     if obj.type != "MESH" or (group and group not in obj.vertex_groups):
         return ""
     only = obj.vertex_groups[group].index if group else None
-    weights = [
+    rows = [
         (index, 0 if group else member.group, member.weight)
         for index, vertex in enumerate(obj.data.vertices)
         for member in vertex.groups
         if only is None or member.group == only
     ]
-    return hashed(np.array(weights))
+    return hashed(np.array(rows))

@@ -42,7 +42,7 @@ def shapes_mesh(obj: bpy.types.Object, data_path: str) -> bool:
     return data_path.startswith(tuple(modifier.path_from_id() for modifier in modifiers(obj)))
 
 
-def node_inputs(modifier: bpy.types.Modifier) -> list[tuple[Any, Any, str, str]]:
+def node_inputs(modifier: bpy.types.Modifier) -> list[tuple[Any, Any, str, Any]]:
     """Each socket of a node modifier's group, and its `compat.modifier_socket`."""
     group = modifier.node_group if modifier.type == "NODES" else None
     items = group.interface.items_tree if group else ()

@@ -103,14 +103,16 @@ def resolve(block: bpy.types.ID, path: str) -> tuple[Any, str] | None:
 
 def parts(struct: Any) -> list[Any]:
     """A struct and those inside it, such as a cloth's settings or a ramp's stops."""
-    found = [struct]
+    found, seen = [struct], {struct, None}
     for part in found:
         inner = [getattr(part, name) for name in layout(part).pointers]
         for name in layout(part).collections:
             items = getattr(part, name)
             inner += items if len(items) and not layout(items[0]).columns else ()
-        outer = bpy.types.ID | bpy.types.Node
-        found += (x for x in inner if x is not None and not isinstance(x, outer) and x not in found)
+        for other in inner:
+            if other not in seen and not isinstance(other, bpy.types.ID | bpy.types.Node):
+                seen.add(other)
+                found.append(other)
     return found
 
 

@@ -16,8 +16,8 @@ from . import compat, dependencies, digests, driver_scripts, file_digests, ignor
 from .bulk import column
 from .curves import columns
 
-#: An F-curve, after the NLA strip that plays it, if any.
-Source = tuple[bpy.types.NlaStrip | None, bpy.types.FCurve]
+#: Which number of an array an F-curve animates, the NLA strip that plays it, if any, and the curve.
+Source = tuple[int, bpy.types.NlaStrip | None, bpy.types.FCurve]
 
 #: Reached from an input, these would bring in the whole file, or only ever change how it looks.
 _OPAQUE = (bpy.types.Scene, bpy.types.Material, bpy.types.Light)
@@ -94,11 +94,13 @@ class ValueWalk:
 
     def _property(self, owner: Any, name: str) -> None:
         kind = owner.bl_rna
+        name = ignored.first_name(kind, name)
         if name in kind.properties and ignored.is_result(kind, kind.properties[name]):
             self.add(self.number(owner))
             self.result(owner.id_data, name)
             return
-        value = _at(owner, name)
+        is_custom = name.startswith("[")
+        value = owner[bpy.utils.unescape_identifier(name[2:-2])] if is_custom else _at(owner, name)
         if isinstance(value, bpy.types.bpy_struct | bpy.types.bpy_prop_collection):
             self.add(self.number(value if isinstance(value, bpy.types.bpy_struct) else owner))
             self.result(value.id_data, name)
@@ -109,19 +111,21 @@ class ValueWalk:
         """Count a property's value, or its curves where it has any."""
         if hasattr(value, "to_dict"):  # A group of custom properties.
             self.add(list(value.keys()))
-            for key, item in value.items():
-                self.value(owner, f"{name}{key}", item)
+            self.value(owner, name, list(value.values()))
+        elif isinstance(value, list):
+            for index, item in enumerate(value):
+                self.value(owner, f"{name} {index}", item)
         elif isinstance(value, bpy.types.ID):
             self.add(self.follow(owner, name, value))
         else:
             items = rna.numbers(value.to_list() if hasattr(value, "to_list") else value)
             sources = self.keyed(owner).get(name, ())
-            for _, curve in sources:
-                if (index := curve.array_index if len(items) > 1 else 0) < len(items):
-                    items[index] = None
+            for index, _, _ in sources:
+                if index < len(items) or len(items) == 1:
+                    items[min(index, len(items) - 1)] = None
             plain = [item for item in items if isinstance(item, int | float | str | None)]
             self.add(plain, [self._source(*source) for source in sources])
-            if any(not curve.driver for _, curve in sources):
+            if any(not curve.driver for *_, curve in sources):
                 self._count_nla(owner.id_data)
 
     def _count_nla(self, block: bpy.types.ID) -> None:
@@ -138,17 +142,19 @@ class ValueWalk:
                     self._animate(*found, strip, curve)
         return self._keyed.get(struct, {})
 
-    def _animate(self, owner: Any, name: str, *source: Any) -> None:
-        self._keyed.setdefault(owner, {}).setdefault(name, []).append(source)
+    def _animate(self, owner: Any, name: str, strip: Any, curve: bpy.types.FCurve) -> None:
+        first = ignored.first_name(owner.bl_rna, name)
+        source = curve.array_index if first == name else -1, strip, curve
+        self._keyed.setdefault(owner, {}).setdefault(first, []).append(source)
         self._keyed_types.add((owner.id_data, type(owner)))
 
-    def has_keyed(self, item: Any) -> bool:
-        """Whether any struct of this one's type is animated in its data-block."""
-        self.keyed(item)
-        return (item.id_data, type(item)) in self._keyed_types
+    def has_keyed(self, block: bpy.types.ID, kind: type) -> bool:
+        """Whether any struct of a type is animated in a data-block."""
+        self.keyed(block)
+        return (block, kind) in self._keyed_types
 
-    def _source(self, strip: bpy.types.NlaStrip | None, curve: bpy.types.FCurve) -> Any:
-        return curve.array_index, strip and self.visit(strip), self.visit(curve)
+    def _source(self, index: int, strip: Any, curve: bpy.types.FCurve) -> Any:
+        return index, strip and self.visit(strip), self.visit(curve)
 
     def _struct(self, struct: Any) -> None:
         layout, keyed, add = rna.layout(struct), self.keyed(struct), self._values.append
@@ -196,7 +202,7 @@ class ValueWalk:
         first = items[0] if len(items) else None
         # Items may be of several types, unless theirs has no base.
         alike = first is not None and not first.bl_rna.base and rna.layout(first).columns
-        if not alike or self.has_keyed(first):
+        if not alike or self.has_keyed(items.id_data, type(first)):
             return [self.follow(None, "", item) for item in items]
         arrays = ((spec[0], column(items, *spec)) for spec in rna.layout(first).columns)
         return len(items), [(name, digests.hashed(array)) for name, array in arrays if array.any()]
@@ -233,7 +239,10 @@ class ValueWalk:
         start = "" if constraint.use_bone_object_action else bone
         for curve in compat.action_fcurves(constraint.action, constraint):
             if curve.data_path.startswith(start) and dependencies.plays(curve):
-                self.add(curve.data_path.removeprefix(start), self._source(None, curve))
+                self.add(
+                    curve.data_path.removeprefix(start),
+                    self._source(curve.array_index, None, curve),
+                )
 
     def _driver(self, curve: bpy.types.FCurve) -> None:
         given = []
