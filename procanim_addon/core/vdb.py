@@ -60,22 +60,28 @@ def openable(path: Path) -> Path | None:
     return Path(short) / path.relative_to(accented) if short and short.isascii() else None
 
 
+def read_paths_as_utf8() -> None:
+    """Tell Windows's C runtime that paths are UTF-8, as Blender writes them.
+
+    OpenVDB and USD hand it bytes, which it would take to be in the ANSI code page.
+    """
+    if sys.platform == "win32":
+        with contextlib.suppress(locale.Error):  # Before Windows 10 1803.
+            locale.setlocale(locale.LC_CTYPE, ".UTF-8")
+
+
 @functools.cache
 def _opens_any_path() -> bool:
-    """Have Windows's C runtime read paths as UTF-8, as Blender writes them. Whether that works.
-
-    OpenVDB hands it bytes, which it would take to be in the ANSI code page. Wine, and Windows 10
-    before 1803, go on doing so.
-    """
+    """Whether `read_paths_as_utf8` works for OpenVDB. Under Wine it does not."""
     if sys.platform != "win32":
         return True
+    read_paths_as_utf8()
     try:
-        locale.setlocale(locale.LC_CTYPE, ".UTF-8")
         with tempfile.TemporaryDirectory(prefix="procanim-") as folder:
             probe = Path(folder, "é火.vdb")
             load().write(str(probe), [])
             return probe.exists()
-    except (locale.Error, OSError, ProcAnimError):
+    except (OSError, ProcAnimError):
         return False
 
 

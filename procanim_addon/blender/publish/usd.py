@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import importlib
 import importlib.util
-import locale
 import os
-import sys
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -17,6 +14,7 @@ from typing import Any
 import bpy
 import numpy as np
 
+from ...core import vdb
 from ...core.cache import is_bake_name
 from ...core.errors import InputError
 from .. import compat
@@ -127,9 +125,8 @@ def volume_folder(bake_name: str) -> str:
 
 def make_openable(file: Path) -> None:
     """On Windows, USD cannot open a path that is not ASCII until the C runtime is set to UTF-8."""
-    if sys.platform == "win32" and not os.path.realpath(file).isascii():
-        with contextlib.suppress(locale.Error):  # Before Windows 10 1803.
-            locale.setlocale(locale.LC_CTYPE, ".UTF-8")
+    if not os.path.realpath(file).isascii():
+        vdb.read_paths_as_utf8()
 
 
 def stamp_of(file: Path) -> Stamp | None:
