@@ -127,3 +127,20 @@ def test_a_new_collider_comes_after_those_that_were_opened_or_appended(shot):
     bpy.context.scene.collection.children.link(wanted.collections[0])
     last = api.add_collider(mesh())
     assert api.colliders()[-1] == last
+
+
+def test_linked_colliders_are_added_and_changed_without_a_search(scene, tmp_path):
+    def cost(count):
+        bpy.ops.wm.read_homefile(use_empty=True)
+        library = str(tmp_path / f"{count}.blend")
+        bpy.data.libraries.write(library, set(cubes(count)[0].users_collection))
+        bpy.ops.wm.read_homefile(use_empty=True)
+        with bpy.data.libraries.load(library, link=True) as (_, wanted):
+            wanted.collections = ["Set"]
+        bpy.context.scene.collection.children.link(wanted.collections[0])
+        twice = 2 * list(wanted.collections[0].objects)
+        spent = calls(lambda: [api.add_collider(obj, friction=0.2) for obj in twice])
+        assert len(api.colliders()) == len(bpy.data.collections) - 1 == count
+        return spent
+
+    assert cost(60) < 4.2 * cost(15)

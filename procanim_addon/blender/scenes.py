@@ -6,5 +6,7 @@ import bpy
 
 
 def scene_of(obj: bpy.types.Object) -> bpy.types.Scene:
+    if len(bpy.data.scenes) == 1:  # Asking the object takes as long as the scene has objects.
+        return bpy.data.scenes[0]
     scenes = obj.users_scene
     return bpy.context.scene if bpy.context.scene in scenes or not scenes else scenes[0]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -86,21 +87,25 @@ def _scene_of(owner: Owner) -> bpy.types.Scene:
     return simulation.scene_of(owner) if isinstance(owner, bpy.types.Object) else bpy.context.scene
 
 
-def _holders() -> list[bpy.types.Collection]:
-    return [c for c in bpy.data.collections if _HOLDER in c and not simulation.is_linked(c)]
+def _holders(among: Iterable[bpy.types.Collection]) -> list[bpy.types.Collection]:
+    return [c for c in among if _HOLDER in c and not simulation.is_linked(c)]
 
 
 def holder_of(owner: Owner) -> bpy.types.Collection | None:
     """The scene's own collection that has the settings for something that is or was linked."""
     if owner.users < 2:  # A holder is one user, and the artist's own collection another.
         return None
-    its = (c for c in _holders() if owner in (*c.objects, *c.children))
-    return next((c for c in its if c in _scene_of(owner).collection.children_recursive), None)
+    users = bpy.data.user_map(subset=[owner], value_types={"COLLECTION"})[owner]
+    for holder in sorted(_holders(users), key=lambda c: c.name):
+        top = _scene_of(owner).collection
+        if top.user_of_id(holder) or holder in top.children_recursive:
+            return holder
+    return None
 
 
 def held_in(scene: bpy.types.Scene) -> set[bpy.types.Object]:
     """The objects that have a holder, all found at once."""
-    holders = set(_holders()).intersection(scene.collection.children_recursive)
+    holders = _holders(scene.collection.children_recursive)
     return {obj for holder in holders for obj in holder.objects}
 
 
