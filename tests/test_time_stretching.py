@@ -156,3 +156,10 @@ def test_helpers_start_on_the_scenes_first_frame(scene):
         go_to(mapping[2])
         starts.append(leader.location[:])
     np.testing.assert_allclose(starts, [starts[0]] * 4, atol=1e-4)
+
+
+def test_ticking_custom_range_starts_from_the_range_that_was_baked(scene):
+    start_over(*MAPPINGS[0])
+    obj = api.add("flock", count=5)
+    obj.procanim.flock.custom_range = True
+    assert [api.settings(obj)[end] for end in ("frame_start", "frame_end")] == [6, 12]

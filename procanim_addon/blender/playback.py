@@ -10,8 +10,8 @@ import numpy as np
 
 from ..core.cache import Manifest
 from ..core.errors import InputError
-from ..core.kinds import Kind
-from ..core.settings import RAMPS, Setting
+from ..core.kinds import KINDS, Kind
+from ..core.settings import RAMPS, Setting, Values
 from . import compat, events, scene_nodes, timeline, units
 from .nodes import Builder, Value
 from .scene_nodes import STRETCHING, UNIT_SCALE
@@ -156,7 +156,74 @@ def cache_inputs(folder: str, manifest: Manifest | None) -> dict[str, Any]:
 
 
 def suit_scene(modifier: bpy.types.NodesModifier, manifest: Manifest | None) -> None:
-    """Have the nodes play a bake at its own Unit Scale, and under the scene's Time Stretching."""
+    """Have the nodes play a bake at its own Unit Scale, and under the scene's Time Stretching.
+
+    Look sizes stay as large as they were beside the scene's objects.
+    """
+    before = unit_played(modifier.id_data)
+    _set_scales(modifier, manifest)
+    if (ratio := unit_played(modifier.id_data) / before) != 1:
+        for label, factor in _size_factors(modifier, ratio).items():
+            set_inputs(modifier, {label: _times(get_input(modifier, label), factor)})
+            _scale_keys(modifier, label, factor)
+
+
+def _size_factors(modifier: bpy.types.NodesModifier, ratio: float) -> dict[str, float]:
+    """By label, what keeps each Look size in Blender's units if those get `ratio` times longer."""
+    kind = KINDS.get(modifier.id_data.procanim.kind)
+    settings = filter(in_modifier, kind.settings.values()) if kind else ()
+    factors = {setting.label: ratio for setting in settings if setting.unit == "m"}
+    if kind and has_input(modifier, "Built In"):
+        # A built-in model is in metres, and the artist's is not. An emitter's radius is in metres.
+        power = bool(get_input(modifier, "Built In")) - ("radius" in kind.settings)
+        factors[kind.setting("scale").label] = ratio**power
+    return {label: by for label, by in factors.items() if by != 1 and has_input(modifier, label)}
+
+
+def _times(value: float, factor: float) -> float:
+    """Rounded, so that going there and back gives the number that was typed."""
+    return float(f"{value * factor:.6g}")
+
+
+def _scale_keys(modifier: bpy.types.NodesModifier, label: str, factor: float) -> None:
+    obj, path = modifier.id_data, input_path(modifier, label)
+    if all(curve.data_path != path for curve in compat.fcurves(obj)):
+        return
+    action = obj.animation_data.action
+    if action.library or action.users - action.use_fake_user > 1:
+        obj.animation_data.action = action.copy()
+    for curve in (curve for curve in compat.fcurves(obj) if curve.data_path == path):
+        for key in curve.keyframe_points:
+            for point in (key.co, key.handle_left, key.handle_right):
+                point.y *= factor
+        curve.update()
+
+
+def _to_scenes_scale(modifier: bpy.types.NodesModifier) -> dict[str, float]:
+    """The `_size_factors` of its next bake. Empty unless it plays one of another Unit Scale."""
+    ratio = units.of(modifier.id_data) / unit_played(modifier.id_data)
+    return {} if ratio == 1 else _size_factors(modifier, ratio)
+
+
+def look_value(modifier: bpy.types.NodesModifier, setting: Setting) -> Any:
+    """A setting that is `in_modifier`. Sizes are true ones, at the scene's Unit Scale."""
+    value, factor = (
+        get_input(modifier, setting.label),
+        _to_scenes_scale(modifier).get(setting.label),
+    )
+    return _times(value, factor) if factor else value
+
+
+def store_sizes(modifier: bpy.types.NodesModifier, values: Values) -> None:
+    """Have `look_value` give those of these values that are sizes."""
+    factors, kind = _to_scenes_scale(modifier), KINDS[modifier.id_data.procanim.kind]
+    for name, value in values.items():
+        setting = kind.setting(name)
+        if in_modifier(setting) and setting.label in factors:
+            set_inputs(modifier, {setting.label: value / factors[setting.label]})
+
+
+def _set_scales(modifier: bpy.types.NodesModifier, manifest: Manifest | None) -> None:
     obj, group = modifier.id_data, modifier.node_group
     scene = scene_of(obj)
     unit = manifest.unit_scale if manifest else units.scale(scene)
@@ -190,7 +257,7 @@ def add_modifier(
         nodes.arrange()
     modifier = obj.modifiers.new("ProcAnim", "NODES")
     modifier.node_group = group
-    suit_scene(modifier, None)
+    _set_scales(modifier, None)
     return modifier
 
 

@@ -11,7 +11,7 @@ from ..core.errors import InputError, about
 from ..core.kinds import Kind
 from ..core.presets import Preset, is_stored
 from ..core.settings import POINTERS, Setting, Values
-from . import adapters, simulation, storage, units
+from . import adapters, playback, simulation, storage, timeline, units
 from .colliders import store as colliders
 from .properties import FORMAT
 
@@ -33,9 +33,10 @@ def on_change(obj: bpy.types.Object, setting: Setting) -> None:
 
 def _start_from_the_scenes_range(obj: bpy.types.Object) -> None:
     stored = simulation.stored(obj)
-    for end in ("frame_start", "frame_end"):
+    span = timeline.span(simulation.scene_of(obj))
+    for end, frame in zip(("frame_start", "frame_end"), span, strict=True):
         if stored.custom_range and not stored.is_property_set(end):
-            setattr(stored, end, getattr(simulation.scene_of(obj), end))
+            setattr(stored, end, frame)
 
 
 @contextmanager
@@ -89,6 +90,9 @@ def update(obj: bpy.types.Object, settings: Values) -> None:
     storage.relink(obj)
     with _one_refresh(obj):
         simulation.store_values(obj, values)
+    # Only now is it known whether the model is a built-in one.
+    if modifier := playback.modifier_of(obj):
+        playback.store_sizes(modifier, values)
 
 
 def _preset_values(kind: Kind, preset: Preset | None) -> Values:

@@ -122,7 +122,7 @@ def value_of(obj: bpy.types.Object, setting: Setting) -> Any:
         value = getattr(stored(obj), setting.name)
     else:
         modifier = playback.modifier_of(obj)
-        value = playback.get_input(modifier, setting.label) if modifier else setting.default
+        value = playback.look_value(modifier, setting) if modifier else setting.default
     return units.from_stored(obj, setting, value)
 
 
