@@ -1,5 +1,7 @@
 """Published meshes have the normals that Blender shades them with."""
 
+from pathlib import Path
+
 import bpy
 import numpy as np
 import pytest
@@ -114,3 +116,47 @@ def test_a_characters_skin(shot):
     assert pxr.UsdSkel.BakeSkinning(stage.Traverse(), pxr.Gf.Interval(9, 9))
     # USD blends them between joints, where Blender works them out anew.
     assert_allclose(published_normals(prim, 9), drawn_normals(body, 9), atol=0.05)
+
+
+def smooth_by_angle(obj):
+    """What Shade Auto Smooth adds. The operator itself waits for an asset browser."""
+    assets = Path(bpy.utils.system_resource("DATAFILES"), "assets")
+    file = next(path for path in assets.rglob("*.blend") if path.stem.endswith(("angle", "tials")))
+    with bpy.data.libraries.load(str(file)) as (_, wanted):
+        wanted.node_groups = ["Smooth by Angle"]
+    obj.data.shade_smooth()
+    modifier = obj.modifiers.new("Smooth by Angle", "NODES")
+    modifier.node_group, modifier.use_pin_to_last = wanted.node_groups[0], True
+
+
+def test_cloth_that_is_flat_at_first_creases_by_angle(shot, scene):
+    scene.frame_end = 12
+    cloth = CASES["springs"].build(side=5)
+    cloth.shape_key_add()
+    api.bake(cloth)
+    cloth.data.shade_smooth()
+    smooth = drawn_normals(cloth, 12)
+    smooth_by_angle(cloth)
+    assert np.abs(drawn_normals(cloth, 12) - smooth).max() > 0.1
+    before = len(bpy.data.objects), len(bpy.data.meshes)
+    stage = opened(*api.publish(cloth))
+    for frame in (1, 7, 12):
+        normals = published_normals(stage.GetPrimAtPath("/Sim/Mesh"), frame)
+        assert_allclose(normals, drawn_normals(cloth, frame), atol=2e-3)
+    assert (len(bpy.data.objects), len(bpy.data.meshes)) == before
+    assert api.status(cloth).state == "baked"
+
+
+def test_a_body_that_is_smooth_by_angle(shot):
+    walker = CASES["motion"].build()
+    bpy.ops.mesh.primitive_cylinder_add(vertices=16)
+    body = bpy.context.object
+    body.shape_key_add()
+    body.vertex_groups.new(name=walker.data.bones[0].name).add(range(32), 1, "REPLACE")
+    smooth_by_angle(body)
+    expected = drawn_normals(body, 1)
+    body.modifiers.new("Armature", "ARMATURE").object = walker
+    api.bake(walker)
+    stage = opened(*api.publish(walker))
+    assert_allclose(published_normals(stage.GetPrimAtPath("/Sim/Cylinder"), 1), expected, atol=1e-3)
+    assert len(body.data.shape_keys.key_blocks) == len(bpy.data.shape_keys) == 1

@@ -10,8 +10,10 @@ import numpy as np
 from ...core.motion import output
 from ...core.motion.skeleton import Skeleton
 from ..motion import mannequin
+from ..scratch import helpers
 from . import meshes, usd
 from .prims import Source
+from .shading import Shaded
 from .usd import FrameWriter, put, pxr
 
 
@@ -63,7 +65,7 @@ def _shifts(places: np.ndarray) -> np.ndarray:
 def _skin(
     source: Source, name: str, body: bpy.types.Object, skeleton: Skeleton, origin: np.ndarray
 ) -> Any:
-    """A body's own mesh at rest, without its modifiers. Returns its binding."""
+    """A body's own mesh at rest, with only those modifiers that shade it. Returns its binding."""
     rig, placing = source.obj, body.matrix_world
     carrier = body.parent_bone if body.parent == rig and body.parent_type == "BONE" else ""
     if carrier in rig.pose.bones:  # It stands where the present pose has taken it.
@@ -73,7 +75,9 @@ def _skin(
     matrix = np.array(placing)
     unit = source.manifest.unit_scale
     shift = (matrix[:3, 3] - rig.matrix_world.translation) * unit + origin
-    prim = meshes.still(source.stage, source.path(name), body.data, matrix[:3, :3] * unit, shift)
+    with helpers(source.made.scene) as made:
+        mesh = Shaded(body, list(body.modifiers), body.data, made).at(source.manifest.frame_start)
+        prim = meshes.still(source.stage, source.path(name), mesh, matrix[:3, :3] * unit, shift)
 
     joint_of = {bone: index for index, bone in enumerate(skeleton.names)}
     groups = {g.index: joint_of[g.name] for g in body.vertex_groups if g.name in joint_of}

@@ -11,6 +11,7 @@ import numpy as np
 from ..bulk import column
 from ..mesh_proxy import vertices_of
 from . import usd
+from .shading import Shaded
 from .usd import put, pxr
 
 _AS_IT_IS = np.eye(3)
@@ -62,20 +63,22 @@ def put_normals(
 
 
 def deforming_normals(
-    prim: Any, mesh: bpy.types.Mesh, turn: np.ndarray
+    prim: Any, shaded: Shaded, turn: np.ndarray
 ) -> Callable[[np.ndarray, int], None]:
-    """What writes the normals of `mesh` for a frame's positions in the world. It changes `mesh`.
+    """What writes a mesh's normals for a frame's positions in the world.
 
     They are worked out in the object's own space, to which its custom normals belong.
     """
     turn = _invertible(turn)
     orient(prim, turn)
-    to_object = np.linalg.inv(turn).T.astype("f4")
+    to_object, mesh = np.linalg.inv(turn).T.astype("f4"), shaded.mesh
+    if shaded.has_modifiers:  # What is smooth at first may crease later.
+        prim.SetNormalsInterpolation("faceVarying")
 
     def write(places: np.ndarray, frame: int) -> None:
         mesh.attributes["position"].data.foreach_set("vector", (places @ to_object).ravel())
         mesh.update()
-        put_normals(prim, mesh, turn, frame)
+        put_normals(prim, shaded.at(frame), turn, frame)
 
     return write
 

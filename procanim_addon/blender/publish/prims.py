@@ -16,7 +16,7 @@ from ...core.cache import Bake, Manifest
 from ...core.errors import InputError
 from ...core.job import Arrays
 from ...core.motion import rotations
-from .. import simulation
+from .. import mesh_inputs, playback, simulation
 from ..bulk import column
 from ..explosion.graph import POINT_RADIUS
 from ..flock.graph import RANDOM_ATTRIBUTE
@@ -27,6 +27,7 @@ from ..snow.graph import COVER, DEPTH
 from ..springs import keepsakes
 from . import meshes, readers, twins, usd
 from .rewiring import SERIES, SURFACE
+from .shading import Shaded
 from .usd import FrameWriter, primvar, put, pxr
 
 #: Of a frame's arrays, those that USD has attributes of its own for.
@@ -47,7 +48,9 @@ class Source:
         return self.root.AppendChild(name)
 
     def look(self, name: str) -> float:
-        return simulation.value_of(self.obj, simulation.kind_of(self.obj).settings[name])
+        """As it plays, and so at the bake's own Unit Scale."""
+        label = simulation.kind_of(self.obj).settings[name].label
+        return playback.get_input(playback.require_modifier(self.obj), label)
 
     def points(self, frame: int) -> Arrays:
         """In the order of their ids, since programs blend two frames of one count row by row."""
@@ -194,7 +197,9 @@ def springs(source: Source) -> list[FrameWriter]:
             meshes.put_faces(skin, mesh)
             meshes.put_uvs(skin, mesh)
             turn = np.array(source.obj.matrix_world)[:3, :3]
-            put_normals = meshes.deforming_normals(skin, source.made.keep(mesh.copy()), turn)
+            below = list(source.obj.modifiers)[len(mesh_inputs.modifiers(source.obj)) + 1 :]
+            shaded = Shaded(source.obj, below, mesh, source.made)
+            put_normals = meshes.deforming_normals(skin, shaded, turn)
             parts.append((skin, np.arange(len(mesh.vertices)), 0.0))
         loose = np.delete(surface.edges, column(mesh.loops, "edge_index", "i4"), axis=0)
     if strands := _chains(loose):
