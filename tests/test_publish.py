@@ -28,7 +28,11 @@ def opened(file):
 def assert_valid(file):
     """As `usdchecker` has it."""
     validators = pxr.UsdValidation.ValidationRegistry().GetOrLoadAllValidators()
-    errors = pxr.UsdValidation.ValidationContext(validators).Validate(pxr.Usd.Stage.Open(str(file)))
+    stage = pxr.Usd.Stage.Open(str(file))
+    # USD registers each type of prim on first use, and its validators' threads race to do that.
+    for prim in stage.TraverseAll():
+        bool(pxr.UsdShade.ConnectableAPI(prim))
+    errors = pxr.UsdValidation.ValidationContext(validators).Validate(stage)
     assert validators
     assert [error.GetMessage() for error in errors] == []
 
