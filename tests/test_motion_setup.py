@@ -26,7 +26,15 @@ from helpers import (
 from simulation_cases import CASES, walker
 
 from procanim_addon import api, cli
-from procanim_addon.blender import adapters, baking, compat, order, render_request, storage
+from procanim_addon.blender import (
+    adapters,
+    baking,
+    compat,
+    order,
+    render_request,
+    retention,
+    storage,
+)
 from procanim_addon.blender.fingerprint import fingerprint
 from procanim_addon.blender.motion import actions, constraints, demand_rows, library, result, store
 from procanim_addon.blender.sampling import sampler
@@ -54,12 +62,12 @@ def bake_again(tmp_path_factory):
             api.bake(obj)
             made.append(shutil.copytree(api.status(obj).folder, tmp_path_factory.mktemp("b") / "b"))
             return obj
-        copy = storage.create(new_bake_name(obj.name))
+        copy = retention.create(new_bake_name(obj.name))
         shutil.copytree(made[0], copy.folder)
         copy.save_manifest(replace(copy.manifest(), blend=bpy.data.filepath))
         result.deliver(obj, copy)
         storage.assign(obj, copy.folder.name)
-        storage.sweep()
+        retention.sweep()
         return obj
 
     return bake

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from ..blender import baking, simulation, storage
+from ..blender import baking, retention, simulation
 from ..blender import takes as stored
 from ..blender.lookup import Target, require_registered, simulation_of
 from ..blender.takes import Take
@@ -52,7 +52,7 @@ def clean_up(chosen: Iterable[Take | str]) -> int:
             f"The take {playing.name} is in use. Leave it out, or free its simulation."
         )
     for take in doomed:
-        storage.delete_as_asked(Bake(take.folder))
+        retention.delete_as_asked(Bake(take.folder))
     return sum(take.size for take in doomed)
 
 

@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 
 import bpy
 
-from ..blender import baking, blends, crew, own_physics, paths, simulation, storage
+from ..blender import baking, blends, crew, own_physics, paths, retention, simulation, storage
 from ..blender.lookup import frame_span, require_registered
 from ..blender.render import require_renderer
 from ..core import identity
@@ -130,7 +130,7 @@ def conductor(plan: Plan, scheduler: str | None) -> Iterator[Errand]:
         for bake in filter(None, (storage.locate(obj, name) for name in storage.names(obj))):
             # A Blender that saves its copy would take an unsaved bake for moved, and clear it.
             if identity.same(bake.folder.parent, storage.root()) and bake.folder.exists():
-                storage.hold(bake)
+                retention.hold(bake)
     arguments = {"fields": asdict(plan), "scheduler": scheduler}
     task = "api.wedge_errands:conduct"
     with blends.errand_on_copy(task, "the wedge", arguments, bpy.context.scene) as errand:

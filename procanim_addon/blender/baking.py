@@ -18,7 +18,18 @@ from ..core.job import Chunk, chunk_path
 from ..core.progress import Notifier, Pace, Progress, Reporter, say
 from ..core.stopwatch import Stopwatch
 from ..core.worker import DISK_FULL, REFUSED
-from . import adapters, playback, simulation, status, storage, takes, timeline, user_folders
+from . import (
+    adapters,
+    file_events,
+    playback,
+    retention,
+    simulation,
+    status,
+    storage,
+    takes,
+    timeline,
+    user_folders,
+)
 from .curves import live
 from .fingerprint import fingerprint, matches
 from .mesh_proxy import flush_edits
@@ -98,7 +109,7 @@ class BakeRun:
         bake = self._bake
         try:
             bake.folder.mkdir(parents=True, exist_ok=True)
-            if not storage.hold(bake):
+            if not retention.hold(bake):
                 raise InputError("another Blender is working on this bake. Wait, or bake afresh.")
             bake.clear_job()
             bake.job_folder.mkdir(exist_ok=True)
@@ -111,7 +122,7 @@ class BakeRun:
                 self._send(first)
         except OSError as error:
             if fresh:
-                storage.delete(bake)
+                retention.delete(bake)
             raise write_failure(bake.folder.parent, error) from None
         return start_worker(bake.folder, user_folders.kernels())
 
@@ -266,11 +277,11 @@ class BakeRun:
             return
         self._manifest = storage.readable_manifest(self._bake) or self._manifest
         try:
-            storage.follow_file(self._bake)
+            file_events.follow_file(self._bake)
         except OSError as error:
             say(f"ProcAnim: '{obj.name}' plays from its old cache folder, because: {error}")
         settle(obj, self._bake, self._manifest, failed, self.cancelled)
-        storage.sweep()
+        retention.sweep()
 
 
 def bake(
@@ -362,4 +373,4 @@ def _new_bake(
         owner=obj.name,
         lineage=takes.next_lineage(obj),
     )
-    return storage.create(name), manifest
+    return retention.create(name), manifest

@@ -21,6 +21,7 @@ from . import (
     gas_source,
     mesh_inputs,
     old_fingerprint,
+    retention,
     simulation,
     storage,
     timeline,
@@ -71,7 +72,7 @@ def adopt_old_bakes() -> None:
     """
     flush_edits()
     own = [obj for obj in simulation.all_simulations() if not simulation.is_linked(obj)]
-    unclaimed = [manifest for _, manifest in storage.unclaimed()] if own else []
+    unclaimed = [manifest for _, manifest in retention.unclaimed()] if own else []
     for obj in own:
         bakes = (storage.locate(obj, name) for name in storage.names(obj))
         manifests = [*map(storage.readable_manifest, bakes), *unclaimed]

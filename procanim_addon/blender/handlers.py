@@ -10,7 +10,16 @@ from typing import Any
 import bpy
 from bpy.app import handlers
 
-from . import baking, events, file_stamps, fingerprint, models, simulation, storage, takes
+from . import (
+    baking,
+    events,
+    file_events,
+    file_stamps,
+    fingerprint,
+    models,
+    simulation,
+    takes,
+)
 from .curves import live
 from .motion import training
 from .preview import live as previews
@@ -42,15 +51,15 @@ def _before_load(blend: str, *_: Any) -> None:
 
 
 def _find_bakes() -> None:
-    storage.after_load()
-    storage.record_opened_file()
+    file_events.after_load()
+    file_events.record_opened_file()
     fingerprint.adopt_old_bakes()
     takes.take_up(simulation.all_simulations())
 
 
 @handlers.persistent
 def _after_load(*_: Any) -> None:
-    storage.close_file()
+    file_events.close_file()
     _find_bakes()
 
 
@@ -58,24 +67,24 @@ def _after_load(*_: Any) -> None:
 def _before_save(blend: str, *_: Any) -> None:
     if blend and not _saving_scratch_copy:
         takes.take_up(simulation.all_simulations())  # Such as a batch job's, made meanwhile.
-        storage.before_save(blend)
+        file_events.before_save(blend)
 
 
 @handlers.persistent
 def _after_save(blend: str, *_: Any) -> None:
     if blend and not _saving_scratch_copy:
         file_stamps.note(blend)
-        storage.after_save(blend)
+        file_events.after_save(blend)
 
 
 @handlers.persistent
 def _relink(*_: Any) -> None:
-    storage.after_undo()
+    file_events.after_undo()
 
 
 @handlers.persistent
 def _after_append(*_: Any) -> None:
-    storage.after_undo()
+    file_events.after_undo()
     fingerprint.adopt_old_bakes()
     models.hide_appended()
 
@@ -86,7 +95,7 @@ def _before_update(scene: bpy.types.Scene, *_: Any) -> None:
     global _counts
     has_helpers = bpy.data.volumes or bpy.data.cache_files
     if has_helpers and _counts != (len(bpy.data.objects), len(scene.objects)):
-        storage.after_objects_changed()
+        file_events.after_objects_changed()
     _counts = len(bpy.data.objects), len(scene.objects) if has_helpers else 0
 
 
@@ -95,7 +104,7 @@ def _at_exit() -> None:
     for run in list(baking.running.values()):
         run.abandon()
     training.stop_all()
-    storage.close_file()
+    file_events.close_file()
 
 
 def _once_data_is_there() -> None:

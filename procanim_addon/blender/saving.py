@@ -21,7 +21,7 @@ from ..core.errands import Errand
 from ..core.errors import ProcAnimError, about, reason
 from ..core.files import InUse, Lock, discard, is_writable, link_or_copy, replace
 from ..core.progress import Notifier, Reporter, ignore
-from . import blends, crew, file_stamps, order, simulation, status, storage, takes
+from . import blends, crew, file_events, file_stamps, order, simulation, status, storage, takes
 from .fingerprint import fingerprint
 from .handlers import scratch_save
 
@@ -148,7 +148,7 @@ def _save_if_unchanged() -> bool:
     if not (is_writable(target) and is_writable(target.parent)):
         raise ProcAnimError(f"Cannot save {blend}, which is read-only. Allow writing to it.")
     new = target.with_name(f"{storage.SCRATCH_PREFIX}save-{secrets.token_hex(4)}.blend")
-    storage.before_save(blend)
+    file_events.before_save(blend)
     try:
         with scratch_save():
             bpy.ops.wm.save_as_mainfile(filepath=str(new), copy=True, relative_remap=False)
@@ -168,7 +168,7 @@ def _save_if_unchanged() -> bool:
         ) from None
     finally:
         discard(new)
-    storage.after_save(blend)
+    file_events.after_save(blend)
     return True
 
 

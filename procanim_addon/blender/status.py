@@ -9,7 +9,7 @@ from pathlib import Path
 import bpy
 
 from ..core.cache import Bake, Manifest, name_hint
-from . import adapters, gas_source, simulation, storage
+from . import adapters, gas_source, retention, simulation, storage
 from .fingerprint import fingerprint, matches
 
 NOT_BAKED, BAKING, PARTLY_BAKED = "not baked", "baking", "partly baked"
@@ -80,7 +80,7 @@ def unfinished(obj: bpy.types.Object, current: str) -> tuple[Bake, Manifest] | N
     candidates = [(b, manifest) for b in located if b and (manifest := storage.usable_manifest(b))]
     candidates += [
         (bake, manifest)
-        for bake, manifest in storage.unclaimed()
+        for bake, manifest in retention.unclaimed()
         if not manifest.complete and matches(obj, manifest, current)
     ]
     newest = max(candidates, key=lambda candidate: candidate[1].created, default=None)
@@ -103,13 +103,13 @@ def is_take_of(obj: bpy.types.Object, bake: Bake, manifest: Manifest) -> bool:
         return True
     # Format 1 has the object's name only as the folder's.
     hinted = not manifest.owner and bake.folder.name.startswith(f"{name_hint(obj.name)}-")
-    return (hinted or manifest.owner == obj.name) and storage.made_by_this_file(manifest)
+    return (hinted or manifest.owner == obj.name) and retention.made_by_this_file(manifest)
 
 
 def _offered_take(obj: bpy.types.Object, playing: Manifest | None) -> str:
     newer = (
         (manifest.created, bake.folder.name)
-        for bake, manifest in storage.unclaimed()
+        for bake, manifest in retention.unclaimed()
         if manifest.complete and manifest.created > (playing.created if playing else 0)
         if is_take_of(obj, bake, manifest) and is_whole(bake) and not bake.is_locked()
     )
@@ -153,4 +153,4 @@ def free(obj: bpy.types.Object) -> dict[Bake, list[Path]]:
     """Returns the bakes that stay, each with the other files that use it."""
     attempt = unfinished(obj, fingerprint(obj))
     adapters.keys_of(obj).withdraw(obj)
-    return storage.free(obj, also=[attempt[0]] if attempt else [])
+    return retention.free(obj, also=[attempt[0]] if attempt else [])

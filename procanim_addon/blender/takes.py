@@ -15,7 +15,7 @@ import bpy
 from ..core.cache import Bake, Manifest, bakes_in
 from ..core.errors import InputError, ProcAnimError
 from ..core.resources import in_units
-from . import adapters, order, playback, simulation, status, storage, user_folders
+from . import adapters, order, playback, retention, simulation, status, storage, user_folders
 from .fingerprint import fingerprint, matches
 
 #: How a message says that Clean Up would make room. The panel shows that button beside it.
@@ -65,7 +65,7 @@ def _described(bake: Bake, in_use: set[str], find_users: bool) -> Take:
         manifest.frame_end if manifest else 0,
         status.frames_done(bake, manifest) if manifest else 0,
         name in in_use,
-        tuple(storage.users(bake)) if find_users else (),
+        tuple(retention.users(bake)) if find_users else (),
     )
 
 
@@ -74,7 +74,7 @@ def _listed(bakes: Iterable[Bake], find_users: bool) -> list[Take]:
     for bake in dict.fromkeys(bakes):
         with contextlib.suppress(OSError, ProcAnimError):  # Just deleted, or a newer ProcAnim's.
             storage.usable_manifest(bake)
-            if bake.sizes() and (bake.folder.name in in_use or not storage.is_busy(bake)):
+            if bake.sizes() and (bake.folder.name in in_use or not retention.is_busy(bake)):
                 found.append(_described(bake, in_use, find_users))
     return sorted(found, key=lambda take: take.created, reverse=True)
 
@@ -127,20 +127,20 @@ def play(obj: bpy.types.Object, bake: Bake, spare: str = "") -> None:
         keys.deliver(obj, bake)
     adapters.of(obj).ensure_playback(obj)
     for earlier in filter(None, (storage.locate(obj, name) for name in storage.names(obj))):
-        storage.keep(earlier)
+        retention.keep(earlier)
     storage.assign(obj, bake.folder.name, spare)
     playback.reload(obj)
 
 
 def pass_over_unclaimed(obj: bpy.types.Object) -> None:
     """The user has chosen what the object plays, so no bake that is waiting may take its place."""
-    unclaimed = [each for each in storage.unclaimed() if each[1].kind == obj.procanim.kind]
+    unclaimed = [each for each in retention.unclaimed() if each[1].kind == obj.procanim.kind]
     current = fingerprint(obj) if unclaimed else ""
     for bake, manifest in unclaimed:
         is_its_own = status.is_take_of(obj, bake, manifest) or matches(obj, manifest, current)
         is_anothers = manifest.owner != obj.name and manifest.owner in bpy.data.objects
         if is_its_own and not is_anothers and not bake.is_locked():
-            storage.pass_over(bake)
+            retention.pass_over(bake)
 
 
 def take_up(objects: list[bpy.types.Object]) -> None:
@@ -152,7 +152,7 @@ def take_up(objects: list[bpy.types.Object]) -> None:
     ]
     finished = [
         (bake, manifest)
-        for bake, manifest in (storage.unclaimed() if waiting else ())
+        for bake, manifest in (retention.unclaimed() if waiting else ())
         if manifest.complete and not bake.is_locked()
     ]
     if not finished:

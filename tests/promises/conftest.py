@@ -12,7 +12,7 @@ from promise_rig import BY_FRAME
 from simulation_cases import CASES
 
 from procanim_addon import api
-from procanim_addon.blender import adapters, baking, storage
+from procanim_addon.blender import adapters, baking, retention, storage
 from procanim_addon.core.kinds import KINDS
 
 
@@ -33,10 +33,10 @@ def as_after(tmp_path_factory):
             folder = api.status(obj).folder
             made[which] = shutil.copytree(folder, tmp_path_factory.mktemp("bake") / folder.name)
             return obj
-        bake = storage.create(made[which].name)
+        bake = retention.create(made[which].name)
         shutil.copytree(made[which], bake.folder)
         bake.save_manifest(replace(bake.manifest(), blend=bpy.data.filepath))
-        assert storage.hold(bake)
+        assert retention.hold(bake)
         storage.assign(obj, bake.folder.name)
         if KINDS[obj.procanim.kind].keyed:
             adapters.keys_of(obj).deliver(obj, bake)

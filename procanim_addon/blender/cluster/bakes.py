@@ -27,6 +27,7 @@ from .. import (
     fingerprint,
     order,
     own_physics,
+    retention,
     simulation,
     status,
     storage,
@@ -85,7 +86,7 @@ def bake(
             going.update({cluster.add(_errand(each, frames, copy)): each for each in new})
 
     with ExitStack() as cleanup:
-        cleanup.callback(storage.sweep)
+        cleanup.callback(retention.sweep)
         cleanup.callback(_cancel, cluster, going)
         start_those_ready(cleanup)
         while going:
@@ -109,9 +110,9 @@ def _commission(obj: bpy.types.Object, resume: bool) -> _Commission:
     with about(obj.name):
         current = baking.prepare(obj)
         if resume and (attempt := status.unfinished(obj, current)):
-            storage.let_go(attempt[0].folder)  # It is held here until the file is saved.
+            retention.let_go(attempt[0].folder)  # It is held here until the file is saved.
             return _Commission(obj, *attempt)
-    return _Commission(obj, storage.create(new_bake_name(obj.name)), None)
+    return _Commission(obj, retention.create(new_bake_name(obj.name)), None)
 
 
 def _errand(commission: _Commission, frames: Span, copy: Path) -> Errand:
@@ -157,7 +158,7 @@ def _adopt(commission: _Commission, failed: bool = False, cancelled: bool = Fals
                 f"its bake is not in {bake.folder}. Keep {storage.CACHE_FOLDER} on storage that "
                 "every machine has at the same path."
             )
-        if not storage.hold(bake) and failed:
+        if not retention.hold(bake) and failed:
             return  # It was refused, because another Blender is working on it.
         adapters.of(obj).ensure_playback(obj)
         baking.take_over(obj, bake)
@@ -182,7 +183,7 @@ def fill(
     begun = bake.manifest() if bake else None
     if bake and begun:
         deadline = time.monotonic() + _LOCK_SECONDS
-        while not storage.hold(bake) and time.monotonic() < deadline:
+        while not retention.hold(bake) and time.monotonic() < deadline:
             time.sleep(0.1)
         baking.take_over(obj, bake)
         if status.is_whole(bake) and not simulation.is_keyed(obj):  # Only the word was lost.

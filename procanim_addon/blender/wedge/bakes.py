@@ -13,7 +13,18 @@ import bpy
 
 from ...core import identity
 from ...core.cache import Bake, is_bake_name
-from .. import blends, dependencies, gas_source, playback, simulation, status, storage, timeline
+from .. import (
+    blends,
+    dependencies,
+    file_events,
+    gas_source,
+    playback,
+    retention,
+    simulation,
+    status,
+    storage,
+    timeline,
+)
 from ..film import bakes as shot_bakes
 from ..fingerprint import fingerprint, matches
 from ..handlers import scratch_save
@@ -112,11 +123,11 @@ def present_size() -> int:
 def move_to(blend: Path) -> None:
     """Make the open file that one, with its own links to its bakes. Nothing is deleted."""
     for obj in _own():
-        storage.bring(obj, storage.root_for(str(blend)))
+        file_events.bring(obj, storage.root_for(str(blend)))
     bpy.context.preferences.filepaths.save_version = 0
     with scratch_save():
         blends.save(blend)
-    storage.after_load()
+    file_events.after_load()
 
 
 def save() -> list[Path]:
@@ -136,6 +147,6 @@ def prune() -> None:
     used, folder = _used(), storage.root().parent
     for bake in _bakes(storage.root().glob("*")):
         if bake.folder.name not in used and not any(
-            identity.is_inside(blend, folder) for blend in storage.other_users(bake)
+            identity.is_inside(blend, folder) for blend in retention.other_users(bake)
         ):  # Else an artist has saved the variant under another name.
-            storage.delete(bake)
+            retention.delete(bake)
