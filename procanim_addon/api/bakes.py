@@ -7,7 +7,7 @@ from contextlib import nullcontext
 import bpy
 import numpy as np
 
-from ..blender import baking, order, simulation, storage, takes, units
+from ..blender import baking, order, resampling, simulation, storage, takes, units
 from ..blender import status as bake_status
 from ..blender.cluster import bakes as cluster_bakes
 from ..blender.crew import on_cluster
@@ -56,6 +56,7 @@ def bake_in_order(
 ) -> None:
     if resume:
         takes.take_up(targets)  # With the settings as they are now, a killed batch's may match.
+        resampling.verify(targets)
     if cluster:
         cluster_bakes.bake(cluster, targets, resume, span, is_up_to_date, progress, notify)
         return

@@ -12,7 +12,7 @@ from typing import Any
 
 import bpy
 
-from ..blender import blends, crew, own_physics
+from ..blender import blends, crew, own_physics, resampling
 from ..blender.overrides import override
 from ..blender.render import mute_file_outputs
 from ..blender.wedge import bakes, sheet
@@ -114,6 +114,7 @@ def _make(
     # Workers on other machines see this folder, but perhaps not the copy's.
     bakes.move_to(plan.base)
     shared = [bpy.data.objects[name] for name in survey.shared]
+    resampling.verify(shared)
     if not all(bakes.is_ready(obj, bakes.span(obj, plan.frames, survey.whole)) for obj in shared):
         task = errand("bake_shared", "what the variants share", names=survey.shared)
         hands.run([task], progress, notify_once)
@@ -208,6 +209,7 @@ def _bake(
         ):
             bakes.take_over(obj, earlier)
     for obj, wanted in spans.items():
+        resampling.verify([obj])
         if not bakes.is_ready(obj, wanted):
             bake(obj, bakes.can_resume(obj, wanted), wanted, progress, notify)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import errno
 import os
 import time
@@ -85,12 +84,11 @@ class BakeRun:
 
     def _refuse_early(self, obj: bpy.types.Object, current: str) -> None:
         manifest = self._manifest
-        # Settings that an earlier release lacked are at their defaults, or the fingerprint differs.
-        known = {k: v for k, v in self._job.settings.items() if k in manifest.settings}
-        job = dataclasses.replace(self._job, settings=known)
-        if not matches(obj, manifest, current) or manifest.job_hash != job.digest():
-            earlier = (dataclasses.replace(job, revision=n).digest() for n in range(job.revision))
-            raise InputError(_UPDATED if manifest.job_hash in earlier else _CHANGED)
+        revision = self._job.revision_of(manifest)
+        if revision is None or not matches(obj, manifest, current):
+            raise InputError(_CHANGED)
+        if revision != self._job.revision:
+            raise InputError(_UPDATED)
         if self._bake.folder.name in storage.writing:
             raise InputError("a copy of it is already resuming this bake. Wait for that one.")
         if self._bake.is_redirected:

@@ -36,6 +36,10 @@ from .samples import Request, joined
 
 #: It tells this fingerprint from the first release's.
 _MARK = "2-"
+#: Set on a bound modifier, Multires, combed hair and baked physics.
+_OPAQUE_FLAGS = "is_bound", "is_bind", "total_levels", "is_edited", "is_baked"
+#: Nodes that may hold a bake, or read a path that other nodes put together.
+_OPAQUE_NODES = "GeometryNodeBake", "GeometryNodeSimulation", "GeometryNodeImport"
 
 
 def fingerprint(obj: bpy.types.Object) -> str:
@@ -59,6 +63,22 @@ def matches(obj: bpy.types.Object, manifest: Manifest, current: str) -> bool:
     return current == manifest.fingerprint or obj.procanim.adopted == _pair(
         manifest.fingerprint, current
     )
+
+
+def vouches_for(obj: bpy.types.Object, manifest: Manifest) -> bool:
+    """Whether a match proves that the bake's inputs are unchanged."""
+    return manifest.fingerprint.startswith(_MARK) and not any(
+        map(_hides_data, _walked(obj).met(bpy.types.bpy_struct))
+    )
+
+
+def _hides_data(struct: Any) -> bool:
+    """Whether it holds or reads something that Blender does not show to Python."""
+    if isinstance(struct, bpy.types.Driver):
+        return struct.type == "SCRIPTED" and not struct.is_simple_expression
+    if isinstance(struct, bpy.types.Node):
+        return struct.bl_idname.startswith(_OPAQUE_NODES)
+    return any(getattr(struct, name, False) for name in _OPAQUE_FLAGS)
 
 
 def _pair(old: str, new: str) -> str:

@@ -11,7 +11,18 @@ import bpy
 from ..core.errors import InputError, ProcAnimError, about, unknown
 from ..core.files import PathLike, require_valid_name, require_writable
 from ..core.frame_folder import KEEP_CHOICES, QUALITIES
-from . import adapters, baking, paths, playback, simulation, status, storage, timeline
+from . import (
+    adapters,
+    baking,
+    order,
+    paths,
+    playback,
+    resampling,
+    simulation,
+    status,
+    storage,
+    timeline,
+)
 from .publish import readers
 from .render import Request, require_renderer
 from .springs import keepsakes, starts
@@ -61,6 +72,7 @@ def cautions(scene: bpy.types.Scene) -> list[str]:
     Hidden ones count, as they may move what shows.
     """
     sentences = []
+    resampling.verify(order.in_order(simulation.all_simulations(scene)))
     for obj in sorted({*simulation.all_simulations(scene), *rendered(scene)}, key=lambda o: o.name):
         if status.status(obj).state == status.OUT_OF_DATE:
             sentences.append(

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 import bpy
 import numpy as np
 
+from ..core.cache import Manifest
 from ..core.colliders.fit import Fit
 from ..core.errors import InputError
 from ..core.gas_wind.settings import CLOCK
@@ -41,6 +43,16 @@ class SampledJob(Job):
     @property
     def chunk_count(self) -> int:
         return 0 if KINDS[self.kind].keyed else super().chunk_count
+
+    def revision_of(self, manifest: Manifest) -> int | None:
+        """The solver's revision with which a bake was made from this very job, if it was."""
+        # Settings that an earlier release lacked are at their defaults, or the fingerprint differs.
+        known = {name: value for name, value in self.settings.items() if name in manifest.settings}
+        for revision in range(self.revision, -1, -1):
+            job = dataclasses.replace(self, settings=known, revision=revision)
+            if job.digest() == manifest.job_hash:
+                return revision
+        return None
 
 
 class Sampler:

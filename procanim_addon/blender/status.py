@@ -135,6 +135,8 @@ def status(obj: bpy.types.Object) -> Status:
         state, done = PARTLY_BAKED if adapters.keys_of(obj).delivered(obj) else NOT_BAKED, 0
     elif manifest is None or (manifest.finished and not done):
         state = CACHE_MISSING
+    elif (obj.session_uid, bake.folder.name) in storage.session.refuted:
+        state = OUT_OF_DATE
     elif not is_current(obj, manifest, current) and not simulation.is_linked(obj):
         state = OUT_OF_DATE  # Never a link, which was baked in another scene.
     else:

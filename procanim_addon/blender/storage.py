@@ -42,6 +42,8 @@ class Session:
     written: set[str] = field(default_factory=set)
     #: Bakes that this Blender made and that no file has saved. No others go unasked.
     never_saved: set[Bake] = field(default_factory=set)
+    #: The (session_uid, bake) pairs whose fingerprints match, but whose samples do not.
+    refuted: set[tuple[int, str]] = field(default_factory=set)
     #: Locks on bakes that no saved file speaks for yet, so that no other Blender takes them.
     held: dict[Path, Lock] = field(default_factory=dict)
 

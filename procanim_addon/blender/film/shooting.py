@@ -11,7 +11,7 @@ from ...core.errors import ProcAnimError
 from ...core.files import discard, replace
 from ...core.film.shot_folder import ShotFolder
 from ...core.progress import Notifier, Pace, Progress, Reporter
-from .. import baking, changes, own_physics, saving
+from .. import baking, changes, own_physics, resampling, saving
 from ..render import failures_explained, mute_file_outputs, render_png, use_draft_settings
 from . import bakes
 
@@ -21,6 +21,7 @@ def bake_stale(
 ) -> None:
     with bpy.context.temp_override(scene=scene):
         for obj in bakes.needed(scene):
+            resampling.verify([obj])
             # Asked in turn: a new bake of a gas puts what it pushes out of date.
             if work := bakes.to_bake(obj, span):
                 baking.bake(obj, *work, progress, notify)

@@ -13,7 +13,7 @@ from ...core.errors import InputError
 from ...core.files import PathLike, require_writable
 from ...core.progress import Notifier
 from ...core.resources import require_disk
-from .. import paths, status, storage
+from .. import paths, resampling, status, storage
 
 
 def output_folder(output: PathLike) -> Path:
@@ -32,6 +32,7 @@ def require_room(folder: Path, size: int) -> None:
 
 def say_if_stale(obj: bpy.types.Object, doing: str, notify: Notifier) -> None:
     """Give the note of a bake that is out of date. The API, commands and panel all come here."""
+    resampling.verify([obj])
     if status.status(obj).state == status.OUT_OF_DATE:
         notify(f"'{obj.name}' has changed since it was baked; {doing} the bake as it is.")
 
