@@ -35,7 +35,7 @@ def frame_files(obj):
 def cancel_a_bake(obj, after):
     """Its later inputs are held back, so it cannot finish first."""
     run = baking.BakeRun(obj)
-    while run._bake.manifest().finished < after:
+    while not run._bake.frame_path("points", after).exists():
         assert run._worker.running(), run._worker.failure()
         time.sleep(0.01)
     run.stop()
