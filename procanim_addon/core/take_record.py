@@ -1,4 +1,4 @@
-"""A bake's take.json: which .blend files have saved it. A bake without one may never have been.
+"""A bake's take.json: which .blend files use it. A bake without one may never have been saved.
 
 The paths lead from the cache folder, so they hold when the project is moved.
 """
