@@ -6,7 +6,7 @@ from pathlib import Path
 
 import bpy
 
-from ..blender import render_request
+from ..blender import order, render_request, resampling, simulation
 from ..blender.cluster import frames as cluster_frames
 from ..blender.crew import on_cluster
 from ..blender.lookup import frame_span, require_registered
@@ -36,6 +36,7 @@ def render(
     with live.withdrawn():
         here = scheduler is None
         request = render_request.request(scene, output, span, quality, keep_frames, here)
+        resampling.verify(order.in_order(simulation.all_simulations(scene)))
         for sentence in render_request.cautions(scene):
             notify(sentence)
         if scheduler is None:

@@ -127,7 +127,7 @@ def planned(
 def conductor(plan: Plan, scheduler: str | None) -> Iterator[Errand]:
     """The errand that makes a wedge from a copy of the open file, which lasts as long as this."""
     for obj in [] if bpy.data.filepath else simulation.all_simulations():
-        for bake in filter(None, (storage.locate(obj, name) for name in storage.names(obj))):
+        for bake in storage.bakes_of(obj):
             # A Blender that saves its copy would take an unsaved bake for moved, and clear it.
             if identity.same(bake.folder.parent, storage.root()) and bake.folder.exists():
                 retention.hold(bake)

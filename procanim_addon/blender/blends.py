@@ -83,9 +83,7 @@ def _needs_trust(driver: bpy.types.Driver) -> bool:
 
 def _has_python() -> bool:
     """Whether the file has any that Blender runs only for a trusted file."""
-    blocks = list(bpy.data.user_map())
-    blocks += filter(None, [getattr(block, "node_tree", None) for block in blocks])
-    drivers = (curve.driver for block in blocks for curve in dependencies.drivers(block))
+    drivers = (curve.driver for curve in dependencies.all_drivers())
     return any(text.use_module for text in bpy.data.texts) or any(map(_needs_trust, drivers))
 
 

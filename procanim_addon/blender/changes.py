@@ -10,13 +10,12 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import bpy
-import numpy as np
 
 from ..core import identity
 from ..core.cache import Bake, Manifest
 from ..core.film import blend_digest
 from ..core.film.traces import PANEL_PREFIX
-from . import dependencies, outside_files, simulation, storage
+from . import dependencies, file_digests, outside_files, simulation, storage
 from .overrides import override, protect_image_settings, set_format
 
 _READ_WHOLE = 64_000_000
@@ -101,9 +100,7 @@ def _contents(scene: bpy.types.Scene) -> bytes:
 
 
 def _reads_last_frame(scene: bpy.types.Scene) -> bool:
-    blocks = list(bpy.data.user_map())
-    blocks += filter(None, [getattr(block, "node_tree", None) for block in blocks])
-    for curve in (curve for block in blocks for curve in dependencies.drivers(block)):
+    for curve in dependencies.all_drivers():
         paths = (target.data_path for _, target in dependencies.driver_targets(curve))
         if any("frame_end" in text for text in (curve.driver.expression, *paths)):
             return True
@@ -120,9 +117,7 @@ def _painted(blend: bytes) -> Iterator[str]:
     """A digest of each image with unsaved changes, which are in neither the .blend nor a file."""
     for image in bpy.data.images:
         if image.is_dirty and f"IM{image.name}\0".encode() in blend:
-            values = np.empty(len(image.pixels), np.float32)
-            image.pixels.foreach_get(values)
-            yield hashlib.sha256(values.data).hexdigest()
+            yield file_digests.of_pixels(image)
 
 
 def _stamps(scene: bpy.types.Scene, blend: bytes) -> list[tuple[str, str]]:

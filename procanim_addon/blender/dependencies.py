@@ -24,6 +24,13 @@ def drivers(block: bpy.types.ID) -> list[bpy.types.FCurve]:
     return list(animation.drivers) if animation else []
 
 
+def all_drivers() -> Iterator[bpy.types.FCurve]:
+    """Those of the whole file, the node trees of materials and the like included."""
+    blocks = list(bpy.data.user_map())
+    blocks += filter(None, [getattr(block, "node_tree", None) for block in blocks])
+    return (curve for block in blocks for curve in drivers(block))
+
+
 def driven_by(block: bpy.types.ID, path: str) -> bpy.types.ID | None:
     """What the first variable of a property's driver reads."""
     curve = block.animation_data and block.animation_data.drivers.find(path)

@@ -79,15 +79,20 @@ def _packed_files(owner: Any) -> list[bpy.types.PackedFile]:
 def contents(owner: Any, files: list[Path]) -> list[Any]:
     """Plain values for `files`, or for what is packed or painted in their place."""
     if isinstance(owner, bpy.types.Image) and owner.is_dirty:
-        pixels = np.empty(len(owner.pixels), np.float32)
-        owner.pixels.foreach_get(pixels)
-        return [hashlib.sha256(pixels.data).hexdigest()]
+        return [of_pixels(owner)]
     if packed := _packed_files(owner):
         return [_of_packed(owner, each, _BUDGET // len(packed)) for each in packed]
     digests = [_of_file(path, _BUDGET // len(files)) for path in files]
     if len(files) > 1 and getattr(owner, "source", "") != "TILED":  # Tiles list their numbers.
         return [(re.findall(r"\d+", p.stem)[-2:], d) for p, d in zip(files, digests, strict=True)]
     return [digest for digest in digests if digest]
+
+
+def of_pixels(image: bpy.types.Image) -> str:
+    """For an image with unsaved painting, which no file has."""
+    pixels = np.empty(len(image.pixels), np.float32)
+    image.pixels.foreach_get(pixels)
+    return hashlib.sha256(pixels.data).hexdigest()
 
 
 def _of_packed(owner: bpy.types.ID, packed: bpy.types.PackedFile, budget: int) -> str:

@@ -69,12 +69,10 @@ def after_load() -> None:
 def record_opened_file() -> None:
     """Make the file a known user of its bakes. It may be a copy, or from an earlier release."""
     blend = Path(bpy.data.filepath)
-    for obj in (
-        storage.local_simulations()
-        if blend.name and not blend.name.startswith(storage.SCRATCH_PREFIX)
-        else ()
-    ):
-        for bake in filter(None, (storage.locate(obj, name) for name in storage.names(obj))):
+    if not blend.name or blend.name.startswith(storage.SCRATCH_PREFIX):
+        return
+    for obj in storage.local_simulations():
+        for bake in storage.bakes_of(obj):
             take_record.note(bake, blend, uses=True)
 
 
@@ -119,7 +117,7 @@ def before_save(blend: str) -> None:
 
 def _record_use(obj: bpy.types.Object, blend: str) -> None:
     """Ahead of the save, so that a crash on the way errs towards keeping the bakes."""
-    for bake in filter(None, (storage.locate(obj, name) for name in storage.names(obj))):
+    for bake in storage.bakes_of(obj):
         copy = Bake(storage.root_for(blend) / bake.folder.name)
         played = copy if (copy.folder / "bake.json").exists() else bake
         take_record.note(played, Path(blend), uses=True)
@@ -130,17 +128,15 @@ def _record_use(obj: bpy.types.Object, blend: str) -> None:
 def after_save(blend: str) -> None:
     saved = storage.named_by_objects()
     blend_files.remember(Path(blend), saved)
-    for bake in (
-        Bake(storage.root_for(blend) / name) for name in session.used - saved if is_bake_name(name)
-    ):
+    for name in filter(is_bake_name, session.used - saved):
+        bake = Bake(storage.root_for(blend) / name)
         if bake not in session.never_saved:
             take_record.note(bake, Path(blend), uses=False)
     if retention.is_this_file(blend):
         _note_on_disk()
-        for folder in [
-            f for f in session.held if f.name in saved and f.name not in storage.writing
-        ]:
-            retention.let_go(folder)
+        for folder in list(session.held):
+            if folder.name in saved and folder.name not in storage.writing:
+                retention.let_go(folder)
     _relink_all()
     retention.sweep()
 

@@ -94,8 +94,7 @@ def adopt_old_bakes() -> None:
     own = [obj for obj in simulation.all_simulations() if not simulation.is_linked(obj)]
     unclaimed = [manifest for _, manifest in retention.unclaimed()] if own else []
     for obj in own:
-        bakes = (storage.locate(obj, name) for name in storage.names(obj))
-        manifests = [*map(storage.readable_manifest, bakes), *unclaimed]
+        manifests = [*map(storage.readable_manifest, storage.bakes_of(obj)), *unclaimed]
         may_be_old = any(m is None or not m.fingerprint.startswith(_MARK) for m in manifests)
         # That release took a unit for a metre, so at another scale its bakes are out of date.
         if may_be_old and not obj.procanim.adopted and units.of(obj) == 1:

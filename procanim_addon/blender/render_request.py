@@ -14,10 +14,8 @@ from ..core.frame_folder import KEEP_CHOICES, QUALITIES
 from . import (
     adapters,
     baking,
-    order,
     paths,
     playback,
-    resampling,
     simulation,
     status,
     storage,
@@ -72,7 +70,6 @@ def cautions(scene: bpy.types.Scene) -> list[str]:
     Hidden ones count, as they may move what shows.
     """
     sentences = []
-    resampling.verify(order.in_order(simulation.all_simulations(scene)))
     for obj in sorted({*simulation.all_simulations(scene), *rendered(scene)}, key=lambda o: o.name):
         if status.status(obj).state == status.OUT_OF_DATE:
             sentences.append(

@@ -158,7 +158,7 @@ def _finish_moves() -> None:
 
 def free(obj: bpy.types.Object, also: list[Bake]) -> dict[Bake, list[Path]]:
     """Forget an object's bakes and delete them. Returns those that stay for other files' sake."""
-    bakes = [*filter(None, (storage.locate(obj, name) for name in storage.names(obj))), *also]
+    bakes = [*storage.bakes_of(obj), *also]
     storage.assign(obj, "")
     for bake in also:
         pass_over(bake)

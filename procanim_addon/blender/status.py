@@ -76,8 +76,7 @@ def is_current(obj: bpy.types.Object, manifest: Manifest, current: str) -> bool:
 
 def unfinished(obj: bpy.types.Object, current: str) -> tuple[Bake, Manifest] | None:
     """The object's newest bake, if that can be gone on with. `current` is its fingerprint."""
-    located = (storage.locate(obj, name) for name in storage.names(obj))
-    candidates = [(b, manifest) for b in located if b and (manifest := storage.usable_manifest(b))]
+    candidates = [(b, made) for b in storage.bakes_of(obj) if (made := storage.usable_manifest(b))]
     candidates += [
         (bake, manifest)
         for bake, manifest in retention.unclaimed()

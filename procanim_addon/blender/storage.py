@@ -84,6 +84,11 @@ def locate(obj: bpy.types.Object, name: str) -> Bake | None:
     return Bake(found[0] if found else beside)
 
 
+def bakes_of(obj: bpy.types.Object) -> list[Bake]:
+    """The object's bake and its spare, of those that it has."""
+    return [bake for name in names(obj) if (bake := locate(obj, name))]
+
+
 def playing(obj: bpy.types.Object) -> Bake | None:
     return locate(obj, obj.procanim.bake)
 

@@ -81,7 +81,7 @@ def _listed(bakes: Iterable[Bake], find_users: bool) -> list[Take]:
 
 def of(obj: bpy.types.Object, find_users: bool = True) -> list[Take]:
     """A simulation's takes, newest first. Finding their users may read the .blend files nearby."""
-    own = list(filter(None, (storage.locate(obj, name) for name in storage.names(obj))))
+    own = storage.bakes_of(obj)
     others = storage.named_by_objects()
     for bake in bakes_in(storage.root_of(obj)):
         manifest = None if bake.folder.name in others else storage.readable_manifest(bake)
@@ -126,7 +126,7 @@ def play(obj: bpy.types.Object, bake: Bake, spare: str = "") -> None:
             raise InputError(f"the take {bake.folder.name} has no motion. Choose a finished one.")
         keys.deliver(obj, bake)
     adapters.of(obj).ensure_playback(obj)
-    for earlier in filter(None, (storage.locate(obj, name) for name in storage.names(obj))):
+    for earlier in storage.bakes_of(obj):
         retention.keep(earlier)
     storage.assign(obj, bake.folder.name, spare)
     playback.reload(obj)

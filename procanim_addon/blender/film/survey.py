@@ -14,7 +14,7 @@ from ...core.film import shot_list
 from ...core.film.shot_list import Shot, concerning
 from ...core.film.timeline import Footage, in_square_pixels
 from ...core.progress import Notifier, Progress, Reporter
-from .. import changes, own_physics, resampling, simulation
+from .. import changes, order, own_physics, resampling, simulation
 from ..blends import open_scene
 from ..render import require_renderer
 from ..render_request import cautions
@@ -68,7 +68,9 @@ def _scene(shot: Shot, quality: str, blend: str, trusted: bool, is_copy: bool) -
         if is_copy:
             own_physics.require_found_by_copy(scene, ", or save the file and run `procanim film`")
         frames = shot.frames or (scene.frame_start, scene.frame_end)
-        resampling.verify(bakes.needed(scene))
+        resampling.verify(
+            order.in_order({*bakes.needed(scene), *simulation.all_simulations(scene)})
+        )
         stale = any(bakes.to_bake(obj, frames) for obj in bakes.needed(scene))
         bakes.require_frames(scene, frames, only_linked=stale)
         if stale and not is_copy and not all(map(is_writable, (Path(blend), Path(blend).parent))):

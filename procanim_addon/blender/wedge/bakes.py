@@ -12,7 +12,7 @@ from pathlib import Path
 import bpy
 
 from ...core import identity
-from ...core.cache import Bake, is_bake_name
+from ...core.cache import Bake, bakes_in, is_bake_name
 from .. import (
     blends,
     dependencies,
@@ -98,8 +98,7 @@ def earlier(obj: bpy.types.Object, wanted: Span, variants: Path) -> Bake | None:
 def take_over(obj: bpy.types.Object, bake: Bake) -> None:
     """Play the open file's own links to a bake."""
     with suppress(FileNotFoundError):  # Its variant has just done with it.
-        if not _is_beside(bake):
-            bake.copy_to(Bake(storage.root() / bake.folder.name))
+        bake.copy_to(Bake(storage.root() / bake.folder.name))
         storage.assign(obj, bake.folder.name)
 
 
@@ -145,7 +144,7 @@ def _used() -> set[str]:
 def prune() -> None:
     """Delete the bakes of earlier runs. A wedge owns its folders, so they are not kept as takes."""
     used, folder = _used(), storage.root().parent
-    for bake in _bakes(storage.root().glob("*")):
+    for bake in bakes_in(storage.root()):
         if bake.folder.name not in used and not any(
             identity.is_inside(blend, folder) for blend in retention.other_users(bake)
         ):  # Else an artist has saved the variant under another name.
