@@ -10,6 +10,7 @@ is one folder for each state of all the sources, which takes only a documented s
 
 from __future__ import annotations
 
+import ast
 import contextlib
 import functools
 import hashlib
@@ -17,6 +18,7 @@ import os
 import re
 import shutil
 import time
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numba
@@ -24,7 +26,8 @@ import numba
 #: The release that pyproject.toml pins.
 SHIPPED_NUMBA = "0.68.1"
 
-_IMPORT = re.compile(rb"^from (\.+)([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+#: Two blank lines before a definition at the top level.
+_GAP = re.compile(rb"(\r?\n){3}(@|def |class )")
 _FOLDER = re.compile(r".+-[0-9a-f]{16}")
 #: Another version of the add-on may be in use beside this one, so its kernels go only when old.
 _KEPT_SECONDS = 30 * 86400
@@ -32,15 +35,29 @@ _KEPT_SECONDS = 30 * 86400
 
 @functools.cache
 def _read(path: Path) -> tuple[bytes, list[Path]]:
-    """A module's digest, and the modules of the add-on that it imports."""
+    """Return a module's digest, and the files of the modules of the add-on that it imports."""
     source, imported = path.read_bytes(), []
-    for dots, module, names in _IMPORT.findall(source):
-        base = path.parents[len(dots) - 1].joinpath(*module.decode().split("."))
-        if base.is_dir():
-            imported += [base / f"{name.decode()}.py" for name in re.findall(rb"\w+", names)]
-        else:
-            imported.append(base.with_suffix(".py"))
-    return hashlib.sha256(source).digest(), [other for other in imported if other.exists()]
+    # Parsing whole modules would add 0.14 s to a bake, so stop at the gap after the last import.
+    gap = _GAP.search(source, max(source.rfind(b"import"), 0))
+    for node in _imports(ast.parse(source[: gap.start() if gap else None]).body):
+        base = path.parents[node.level - 1].joinpath(*(node.module or "").split("."))
+        # Each name is a module of its own, or else it comes from the module or package `base`.
+        imported += [_source(base / name.name) or _source(base) for name in node.names]
+    return hashlib.sha256(source).digest(), list(filter(None, imported))
+
+
+def _imports(statements: Iterable[ast.AST]) -> Iterator[ast.ImportFrom]:
+    """Find the relative imports, those inside functions too, without visiting expressions."""
+    for node in statements:
+        if isinstance(node, ast.ImportFrom) and node.level:
+            yield node
+        for block in ("body", "orelse", "finalbody", "handlers", "cases"):
+            yield from _imports(getattr(node, block, ()))
+
+
+@functools.cache
+def _source(module: Path) -> Path | None:
+    return next(filter(Path.is_file, (module / "__init__.py", module.with_suffix(".py"))), None)
 
 
 @functools.cache
