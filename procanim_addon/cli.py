@@ -8,10 +8,10 @@ import signal
 import sys
 from typing import NoReturn
 
-from .core.errors import InputError, ProcAnimError
-from .core.film.shot_list import RATES
-from .core.frame_folder import KEEP_CHOICES, QUALITIES
-from .core.typed_text import frame_range, picture_size
+from .core.base.errors import InputError, ProcAnimError
+from .core.base.typed_text import frame_range, picture_size
+from .core.pipeline.film.shot_list import RATES
+from .core.pipeline.frame_folder import KEEP_CHOICES, QUALITIES
 from .terminal import leave, use_utf8
 
 #: `procanim flock`'s flags keep the classic program's names. Each sets one of ours.

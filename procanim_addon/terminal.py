@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NoReturn
 
-from .core.progress import Progress, Round
+from .core.base.progress import Progress, Round
 
 #: Phases that speak for themselves. Any other but rendering is one of a bake's.
 _PLAIN = (

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from procanim_addon.core.settings import Setting
+    from procanim_addon.core.base.settings import Setting
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -26,7 +26,7 @@ Lengths are in metres at any [Unit Scale](units.md), and `gravity` starts as the
 
 
 def _table(title: str, settings: Iterable[Setting]) -> list[str]:
-    from procanim_addon.core.settings import RAMPS
+    from procanim_addon.core.base.settings import RAMPS
 
     lines = [title, "", "| Setting | Default | Values | Meaning |", "|---|---|---|---|"]
     for setting in settings:
@@ -45,9 +45,9 @@ def _table(title: str, settings: Iterable[Setting]) -> list[str]:
 
 
 def reference() -> str:
-    from procanim_addon.core.colliders import settings as collider
-    from procanim_addon.core.explosion import charges_layout as charge
-    from procanim_addon.core.kinds import KINDS
+    from procanim_addon.core.physics.colliders import settings as collider
+    from procanim_addon.core.solvers.explosion import charges_layout as charge
+    from procanim_addon.core.solvers.registry import KINDS
 
     lines = [_INTRODUCTION]
     for kind in KINDS.values():

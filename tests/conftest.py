@@ -70,9 +70,8 @@ def _no_presets_left():
 
 @pytest.fixture(scope="session", autouse=True)
 def _warm_workers():
-    import warm_workers
-
-    from procanim_addon.core import child
+    from procanim_addon.core.runtime import child
+    from support import warm_workers
 
     if sys.platform == "linux":
         child.subprocess = warm_workers
@@ -81,7 +80,7 @@ def _warm_workers():
 @pytest.fixture
 def cold_workers(monkeypatch):
     """Workers start from nothing, as a user's do."""
-    monkeypatch.setattr("procanim_addon.core.child.subprocess", subprocess)
+    monkeypatch.setattr("procanim_addon.core.runtime.child.subprocess", subprocess)
 
 
 @pytest.fixture

@@ -10,20 +10,21 @@ from dataclasses import replace
 import bpy
 import numpy as np
 import pytest
-import stored_cases
-from helpers import assert_plays, reopen, save, shown
 
 from procanim_addon import api
-from procanim_addon.blender import user_folders
-from procanim_addon.blender.film import store
-from procanim_addon.blender.publish import readers, usd
-from procanim_addon.core import pack_folder, presets
-from procanim_addon.core.files import load_arrays, save_arrays
-from procanim_addon.core.film import shot_list
-from procanim_addon.core.film.shot_folder import ShotFolder
-from procanim_addon.core.frame_folder import FrameFolder
-from procanim_addon.core.kinds import KINDS
-from procanim_addon.core.wedge.variant_folder import VariantFolder
+from procanim_addon.blender.bake import usd_readers
+from procanim_addon.blender.base import user_folders
+from procanim_addon.blender.pipeline.film import store
+from procanim_addon.blender.pipeline.publish import usd
+from procanim_addon.core.base.files import load_arrays, save_arrays
+from procanim_addon.core.pipeline import pack_folder, presets
+from procanim_addon.core.pipeline.film import shot_list
+from procanim_addon.core.pipeline.film.shot_folder import ShotFolder
+from procanim_addon.core.pipeline.frame_folder import FrameFolder
+from procanim_addon.core.pipeline.wedge.variant_folder import VariantFolder
+from procanim_addon.core.solvers.registry import KINDS
+from support import stored_cases
+from support.helpers import assert_plays, reopen, save, shown
 
 RELEASES = sorted(path.parent.name for path in stored_cases.FIXTURES.glob("*/shot.blend"))
 
@@ -160,7 +161,7 @@ def test_its_presets_give_the_settings_that_they_were_saved_from(project):
 
 def test_its_usd_plays_without_the_cache(project):
     obj = bpy.data.objects["Published"]
-    assert usd.stamp_of(readers.file_of(obj)).bake == obj.procanim.bake
+    assert usd.stamp_of(usd_readers.file_of(obj)).bake == obj.procanim.bake
     places = api.read_frame(obj, 2)["position"]
     shutil.rmtree(project / "procanim_cache")
     reopen(project / "shot.blend")

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import bpy
 import pytest
-from helpers import sheet
 
 from procanim_addon import api, cli
+from support.helpers import sheet
 
 ROOT = Path(__file__).resolve().parent.parent
 README, DOCS = ROOT / "README.md", ROOT / "docs"

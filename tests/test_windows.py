@@ -8,13 +8,13 @@ import time
 import bpy
 import numpy as np
 import pytest
-from held_files import held, scanner
-from helpers import ROOT, assert_plays, camera, go_to, picture, reopen, save, shown
-from simulation_cases import CASES
 
 from procanim_addon import api
-from procanim_addon.blender import baking
-from procanim_addon.blender.preview import live
+from procanim_addon.blender.bake import baking
+from procanim_addon.blender.bake.preview import live
+from support.held_files import held, scanner
+from support.helpers import ROOT, assert_plays, camera, go_to, picture, reopen, save, shown
+from support.simulation_cases import CASES
 
 pytestmark = pytest.mark.skipif(sys.platform != "win32", reason="tests/promises covers the rest")
 

@@ -4,11 +4,11 @@ Wherever an object is asked for, its name will do. `__all__` is all that is publ
 this package are not, and none may be named like a function, which would hide it.
 """
 
-from ..blender.lookup import simulations
-from ..blender.status import Status
-from ..blender.takes import Take
-from ..core.errors import InputError, ProcAnimError
-from ..core.progress import Progress
+from ..blender.bake.status import Status
+from ..blender.bake.takes import Take
+from ..blender.scene.lookup import simulations
+from ..core.base.errors import InputError, ProcAnimError
+from ..core.base.progress import Progress
 from .bakes import bake, free, is_up_to_date, read_frame, restore, status
 from .clip_list import (
     ClipInfo,
@@ -23,14 +23,7 @@ from .clip_list import (
     update_clip,
 )
 from .collision import add_collider, collider_settings, colliders, remove_collider
-from .curves import (
-    CurveInfo,
-    curve_info,
-    refresh_curves,
-    sample_curve,
-    set_continuity,
-    set_curve,
-)
+from .curves import CurveInfo, curve_info, refresh_curves, sample_curve, set_continuity, set_curve
 from .explosion import add_charge, charge_settings, charges, remove_charge, update_charge
 from .films import Film, film
 from .live import is_live, set_live, update_live

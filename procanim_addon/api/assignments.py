@@ -6,15 +6,17 @@ from typing import Any
 
 import bpy
 
-from ..blender import dependencies, playback, setup, simulation
-from ..blender.colliders import store as colliders
-from ..blender.explosion import charges
-from ..blender.lookup import object_of
-from ..core.colliders.settings import SETTINGS as COLLIDER_SETTINGS
-from ..core.errors import InputError, about, unknown
-from ..core.explosion.charges_layout import SETTINGS as CHARGE_SETTINGS
-from ..core.settings import POINTERS, Setting, Values
-from ..core.typed_text import require_modest
+from ..blender.bake import setup
+from ..blender.base import dependencies
+from ..blender.kinds.explosion import charges
+from ..blender.nodes import playback
+from ..blender.scene import colliders, simulation
+from ..blender.scene.lookup import object_of
+from ..core.base.errors import InputError, about, unknown
+from ..core.base.settings import POINTERS, Setting, Values
+from ..core.base.typed_text import require_modest
+from ..core.physics.colliders.settings import SETTINGS as COLLIDER_SETTINGS
+from ..core.solvers.explosion.charges_layout import SETTINGS as CHARGE_SETTINGS
 from .collision import add_collider, collider_settings
 from .explosion import charge_settings, update_charge
 

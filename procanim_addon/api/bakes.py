@@ -7,16 +7,18 @@ from contextlib import nullcontext
 import bpy
 import numpy as np
 
-from ..blender import baking, order, resampling, simulation, storage, takes, units
-from ..blender import status as bake_status
-from ..blender.cluster import bakes as cluster_bakes
-from ..blender.crew import on_cluster
-from ..blender.lookup import Target, frame_span, object_of, simulation_of, simulations
-from ..blender.status import Status
-from ..core.cluster.dispatch import Cluster
-from ..core.errors import InputError, ProcAnimError, about
-from ..core.manifest import EditedManifest
-from ..core.progress import Notifier, Reporter, ignore, say
+from ..blender.bake import baking, graph, resampling, storage, takes
+from ..blender.bake import status as bake_status
+from ..blender.bake.executor import on_cluster
+from ..blender.bake.status import Status
+from ..blender.base import units
+from ..blender.pipeline.cluster import bakes as cluster_bakes
+from ..blender.scene import simulation
+from ..blender.scene.lookup import Target, frame_span, object_of, simulation_of, simulations
+from ..core.base.errors import InputError, ProcAnimError, about
+from ..core.base.progress import Notifier, Reporter, ignore, say
+from ..core.cache.manifest import EditedManifest
+from ..core.runtime.cluster.dispatch import Cluster
 
 
 def bake(
@@ -37,7 +39,7 @@ def bake(
     """
     span, report = frame_span(frames), progress or ignore
     if obj is None:
-        targets = order.in_order(simulation.bakeable(simulations(), notify))
+        targets = graph.in_order(simulation.bakeable(simulations(), notify))
     else:
         targets = [simulation_of(obj)]
     if not targets:

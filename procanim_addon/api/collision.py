@@ -6,9 +6,9 @@ from typing import Any
 
 import bpy
 
-from ..blender.colliders import store
-from ..blender.lookup import require_registered
-from ..core.errors import InputError, about, unknown
+from ..blender.scene import colliders as store
+from ..blender.scene.lookup import require_registered
+from ..core.base.errors import InputError, about, unknown
 
 
 def _owner(target: store.Owner | str) -> store.Owner:

@@ -17,11 +17,11 @@ import bpy
 from ..blender.curves import channel as channels
 from ..blender.curves import convert, keys, live
 from ..blender.curves.channel import Channel
+from ..core.base.errors import InputError, unknown
+from ..core.base.settings import Setting, number
 from ..core.curves import polyline
 from ..core.curves.chain import CONTINUITIES
 from ..core.curves.splines import DENSITY, TENSION, TOLERANCE, TYPES, Style
-from ..core.errors import InputError, unknown
-from ..core.settings import Setting, number
 
 #: The kind that stands for Blender's own interpolation.
 BLENDER = "blender"

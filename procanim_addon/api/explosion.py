@@ -7,12 +7,12 @@ from typing import Any
 
 import bpy
 
-from ..blender import units
-from ..blender.explosion import charges as store
-from ..blender.explosion import helpers
-from ..blender.lookup import Target, object_of
-from ..core.errors import InputError, about
-from ..core.settings import number, vector
+from ..blender.base import units
+from ..blender.kinds.explosion import charges as store
+from ..blender.kinds.explosion import helpers
+from ..blender.scene.lookup import Target, object_of
+from ..core.base.errors import InputError, about
+from ..core.base.settings import number, vector
 
 _LOCATION = vector("location", (0, 0, 0), "Of the empty, in the world")
 _RADIUS = number("radius", 1.0, "Of the empty", unit="m", minimum=1e-4, maximum=1e5)

@@ -9,14 +9,14 @@ from typing import Any, TypeAlias
 
 import bpy
 
-from ..blender.film import making
-from ..blender.film.making import Film
-from ..blender.lookup import require_registered
-from ..blender.paths import located
-from ..core.errors import InputError
-from ..core.files import PathLike
-from ..core.film import shot_list
-from ..core.progress import Notifier, Reporter, ignore, say
+from ..blender.base.paths import located
+from ..blender.pipeline.film import making
+from ..blender.pipeline.film.making import Film
+from ..blender.scene.lookup import require_registered
+from ..core.base.errors import InputError
+from ..core.base.files import PathLike
+from ..core.base.progress import Notifier, Reporter, ignore, say
+from ..core.pipeline.film import shot_list
 
 Shot: TypeAlias = PathLike | bpy.types.Scene | Mapping[str, Any]
 

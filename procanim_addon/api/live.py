@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from ..blender.lookup import Target, object_of, require_registered, simulation_of
-from ..blender.preview import live
-from ..core.errors import about
+from ..blender.bake.preview import live
+from ..blender.scene.lookup import Target, object_of, require_registered, simulation_of
+from ..core.base.errors import about
 
 
 def set_live(obj: Target, on: bool = True) -> None:

@@ -10,17 +10,17 @@ from typing import Any, TypeAlias
 
 import bpy
 
-from ..blender import simulation
-from ..blender.lookup import Target, object_of
-from ..blender.motion import constraints as _constraints
-from ..blender.motion import mannequin, result, store, training
-from ..blender.motion import transplants as _transplants
-from ..blender.motion.training import Guesses, Ranges
-from ..core.errors import InputError, about, unknown
-from ..core.motion.brief import Transplant
-from ..core.motion.report import Report
-from ..core.progress import Notifier, say
-from ..core.settings import Values, number, vector
+from ..blender.kinds.motion import constraints as _constraints
+from ..blender.kinds.motion import mannequin, result, store, training
+from ..blender.kinds.motion import transplants as _transplants
+from ..blender.kinds.motion.training import Guesses, Ranges
+from ..blender.scene import simulation
+from ..blender.scene.lookup import Target, object_of
+from ..core.base.errors import InputError, about, unknown
+from ..core.base.progress import Notifier, say
+from ..core.base.settings import Values, number, vector
+from ..core.solvers.motion.report import Report
+from ..core.solvers.motion.request import Transplant
 
 ClipName: TypeAlias = bpy.types.Action | str
 

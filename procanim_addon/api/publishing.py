@@ -8,12 +8,13 @@ from pathlib import Path
 
 import bpy
 
-from ..blender import crew, simulation, storage
-from ..blender.lookup import Target, require_registered, simulation_of, simulations
-from ..blender.publish import keyframes, packing, publishing, readers
-from ..core.errors import InputError, about
-from ..core.files import PathLike
-from ..core.progress import Notifier, Reporter, ignore, say
+from ..blender.bake import executor, storage, usd_readers
+from ..blender.pipeline.publish import keyframes, packing, publishing
+from ..blender.scene import simulation
+from ..blender.scene.lookup import Target, require_registered, simulation_of, simulations
+from ..core.base.errors import InputError, about
+from ..core.base.files import PathLike
+from ..core.base.progress import Notifier, Reporter, ignore, say
 
 
 def publish(
@@ -48,9 +49,9 @@ def play_from_cache(obj: Target) -> None:
     found = simulation_of(obj)
     with about(found.name):
         simulation.require_editable(found)
-        if readers.plays(found) and not storage.readable_manifest(storage.playing(found)):
+        if usd_readers.plays(found) and not storage.readable_manifest(storage.playing(found)):
             raise InputError("its cache is missing, so only the USD can play. Bake it again.")
-        readers.detach(found)
+        usd_readers.detach(found)
         storage.relink(found)
 
 
@@ -67,7 +68,7 @@ def pack(
     require_registered()
     with ExitStack() as cleanup:
         errand = packing.errand(output, cleanup)
-        hands = cleanup.enter_context(crew.hired())
+        hands = cleanup.enter_context(executor.hired())
         (packed,) = hands.run([errand], progress or ignore, notify)
     return Path(packed)
 

@@ -6,14 +6,16 @@ from pathlib import Path
 
 import bpy
 
-from ..blender import order, render_request, resampling, simulation
-from ..blender.cluster import frames as cluster_frames
-from ..blender.crew import on_cluster
-from ..blender.lookup import frame_span, require_registered
-from ..blender.preview import live
-from ..blender.render import render_video
-from ..core.files import PathLike
-from ..core.progress import Notifier, Reporter, ignore, say
+from ..blender.bake import graph, resampling
+from ..blender.bake.executor import on_cluster
+from ..blender.bake.preview import live
+from ..blender.pipeline import render_request
+from ..blender.pipeline.cluster import frames as cluster_frames
+from ..blender.pipeline.render import render_video
+from ..blender.scene import simulation
+from ..blender.scene.lookup import frame_span, require_registered
+from ..core.base.files import PathLike
+from ..core.base.progress import Notifier, Reporter, ignore, say
 
 
 def render(
@@ -36,7 +38,7 @@ def render(
     with live.withdrawn():
         here = scheduler is None
         request = render_request.request(scene, output, span, quality, keep_frames, here)
-        resampling.verify(order.in_order(simulation.all_simulations(scene)))
+        resampling.verify(graph.in_order(simulation.all_simulations(scene)))
         for sentence in render_request.cautions(scene):
             notify(sentence)
         if scheduler is None:

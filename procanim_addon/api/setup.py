@@ -9,19 +9,23 @@ from typing import Any
 
 import bpy
 
-from ..blender import adapters, removal, setup, simulation, stage, user_folders
-from ..blender.curves import demo as curve_demo
-from ..blender.flock.leader import new_leader
-from ..blender.lookup import Target, object_of, require_registered, simulation_of
-from ..blender.motion import helpers as motion_helpers
-from ..blender.motion.store import KIND as MOTION
-from ..blender.paths import located
-from ..core import presets as preset_files
-from ..core.errors import InputError, about
-from ..core.files import PathLike
-from ..core.flock.leader_file import read_leader
-from ..core.kinds import kind_named
-from ..core.progress import Notifier, say
+from ..blender.bake import removal, setup
+from ..blender.base import user_folders
+from ..blender.base.paths import located
+from ..blender.kinds import adapters
+from ..blender.kinds.flock.leader import new_leader
+from ..blender.kinds.motion import helpers as motion_helpers
+from ..blender.kinds.motion.store import KIND as MOTION
+from ..blender.scene import simulation
+from ..blender.scene.lookup import Target, object_of, require_registered, simulation_of
+from ..core.base.errors import InputError, about
+from ..core.base.files import PathLike
+from ..core.base.progress import Notifier, say
+from ..core.pipeline import presets as preset_files
+from ..core.solvers.flock.leader_file import read_leader
+from ..core.solvers.registry import kind_named
+from ..demos import curves as curve_demo
+from ..demos import sets
 from .bakes import free
 from .clip_list import import_clips
 from .live import set_live
@@ -80,9 +84,9 @@ def add_demo(
         character.name = loaded.name.replace("_", " ").title()
         character.location = bpy.context.scene.cursor.location
         notify(motion_helpers.label_by_pace(character, loaded.scene))
-    stage.set_up_scene(bpy.context.scene, loaded.scene)
+    sets.set_up_scene(bpy.context.scene, loaded.scene)
     obj = add(loaded.kind, character, preset, **settings)
-    stage.dress(obj, loaded.scene)
+    sets.dress(obj, loaded.scene)
     adapters.named(loaded.kind).set_up_demo(bpy.context.scene)
     return obj
 

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from ..blender import baking, retention, simulation
-from ..blender import takes as stored
-from ..blender.lookup import Target, require_registered, simulation_of
-from ..blender.takes import Take
-from ..core.cache import Bake
-from ..core.errors import InputError, about, unknown
+from ..blender.bake import baking, retention
+from ..blender.bake import takes as stored
+from ..blender.bake.takes import Take
+from ..blender.scene import simulation
+from ..blender.scene.lookup import Target, require_registered, simulation_of
+from ..core.base.errors import InputError, about, unknown
+from ..core.cache.bake_folder import Bake
 
 
 def takes(obj: Target | None = None) -> list[Take]:

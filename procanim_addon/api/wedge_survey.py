@@ -12,17 +12,19 @@ from typing import Any
 
 import bpy
 
-from ..blender import blends, changes, order, simulation
-from ..blender.fingerprint import fingerprint
-from ..blender.wedge import bakes
-from ..core.errors import InputError, about
-from ..core.files import nearest_existing
-from ..core.progress import Progress, Reporter
-from ..core.resources import require_disk
-from ..core.settings import POINTERS
-from ..core.wedge.plan import Plan
-from ..core.wedge.record import Variant
-from ..core.wedge.variant_folder import VariantFolder
+from ..blender.bake import blends, graph
+from ..blender.bake.fingerprint import fingerprint
+from ..blender.pipeline import changes
+from ..blender.pipeline.wedge import bakes
+from ..blender.scene import simulation
+from ..core.base.errors import InputError, about
+from ..core.base.files import nearest_existing
+from ..core.base.progress import Progress, Reporter
+from ..core.base.resources import require_disk
+from ..core.base.settings import POINTERS
+from ..core.pipeline.wedge.plan import Plan
+from ..core.pipeline.wedge.record import Variant
+from ..core.pipeline.wedge.variant_folder import VariantFolder
 from . import assignments
 
 #: A pixel of a variant: in its own noisy PNG, in the video's, and a little in two mp4 files.
@@ -82,7 +84,7 @@ def take(plan: Plan, progress: Reporter) -> Survey:
         inputs: list[Any] = [source, repr(picture), variant.values, plan.settings]
         for obj in bakes.needed(scene):
             prints.setdefault(obj, set()).add(current := fingerprint(obj))
-            follows.setdefault(obj, {obj}).update(order.upstream(obj))
+            follows.setdefault(obj, {obj}).update(graph.upstream(obj))
             inputs.append([current, simulation.kind_of(obj).revision])
             survey.whole = survey.whole or bakes.is_retimed(obj)
         key = hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()[:16]
@@ -109,7 +111,7 @@ def _bake_sizes(plan: Plan, survey: Survey, variant: Variant) -> dict[tuple[str,
     sizes: dict[tuple[str, int], int] = {}
     for obj in bakes.needed(bpy.context.scene):
         wanted = bakes.span(obj, plan.frames, survey.whole)
-        follows = {source.name for source in order.upstream(obj)} & {name for name, _ in sizes}
+        follows = {source.name for source in graph.upstream(obj)} & {name for name, _ in sizes}
         at_hand = bakes.is_ready(obj, wanted) or bakes.earlier(obj, wanted, plan.variants_folder)
         if follows or not at_hand:
             number = 0 if obj.name in survey.shared else variant.number

@@ -12,21 +12,24 @@ from typing import Any, TypeAlias
 
 import bpy
 
-from ..blender import baking, blends, crew, own_physics, paths, retention, simulation, storage
-from ..blender.lookup import frame_span, require_registered
-from ..blender.render import require_renderer
-from ..core import identity
-from ..core.errands import Errand
-from ..core.errors import InputError, about, unknown
-from ..core.files import PathLike
-from ..core.frame_folder import QUALITIES
-from ..core.progress import Notifier, Reporter, ignore, say
-from ..core.settings import POINTERS, Setting
-from ..core.typed_text import require_modest
-from ..core.wedge import record, values
-from ..core.wedge.plan import Plan
-from ..core.wedge.record import Variant, Wedge
-from ..core.wedge.variant_folder import VariantFolder
+from ..blender.bake import baking, blends, executor, retention, storage
+from ..blender.base import paths
+from ..blender.pipeline.render import require_renderer
+from ..blender.sampling import own_physics
+from ..blender.scene import simulation
+from ..blender.scene.lookup import frame_span, require_registered
+from ..core.base import identity
+from ..core.base.errors import InputError, about, unknown
+from ..core.base.files import PathLike
+from ..core.base.progress import Notifier, Reporter, ignore, say
+from ..core.base.settings import POINTERS, Setting
+from ..core.base.typed_text import require_modest
+from ..core.pipeline.frame_folder import QUALITIES
+from ..core.pipeline.wedge import record, values
+from ..core.pipeline.wedge.plan import Plan
+from ..core.pipeline.wedge.record import Variant, Wedge
+from ..core.pipeline.wedge.variant_folder import VariantFolder
+from ..core.runtime.tasks import Errand
 from . import assignments
 
 #: Values by NAME.setting, or texts as on the command line.
@@ -53,7 +56,7 @@ def wedge(
     variants. Each picture fits within `size`. The open file is taken as it is, and not changed.
     """
     plan = planned(vary, output, settings, frames, quality, size)
-    with conductor(plan, scheduler) as errand, crew.hired() as here:
+    with conductor(plan, scheduler) as errand, executor.hired() as here:
         (made,) = here.run([errand], progress or ignore, notify)
     finished = read_wedge(plan.folder)
     if kept := sum(not variant.error for variant in finished.variants) - made:
@@ -132,7 +135,7 @@ def conductor(plan: Plan, scheduler: str | None) -> Iterator[Errand]:
             if identity.same(bake.folder.parent, storage.root()) and bake.folder.exists():
                 retention.hold(bake)
     arguments = {"fields": asdict(plan), "scheduler": scheduler}
-    task = "api.wedge_errands:conduct"
+    task = "api.wedge_tasks:conduct"
     with blends.errand_on_copy(task, "the wedge", arguments, bpy.context.scene) as errand:
         yield errand
 

@@ -10,12 +10,13 @@ import bpy
 from .. import api
 from ..api import assignments
 from ..api.bakes import bake_in_order
-from ..blender import order, saving, simulation, storage
-from ..blender.crew import on_cluster
-from ..blender.lookup import frame_span, simulation_of
-from ..core.errands import Errand
-from ..core.errors import InputError
-from ..core.progress import Notifier, Reporter
+from ..blender.bake import graph, saving, storage
+from ..blender.bake.executor import on_cluster
+from ..blender.scene import simulation
+from ..blender.scene.lookup import frame_span, simulation_of
+from ..core.base.errors import InputError
+from ..core.base.progress import Notifier, Reporter
+from ..core.runtime.tasks import Errand
 from ..terminal import note
 from .reports import describe
 
@@ -28,7 +29,7 @@ def bake(options: Namespace) -> str:
         options.set, [bpy.data.objects[n] for n in names if n in bpy.data.objects]
     )
     redo = _set(values)
-    targets = order.in_order(map(simulation_of, dict.fromkeys(names)))
+    targets = graph.in_order(map(simulation_of, dict.fromkeys(names)))
     span = frame_span(options.frames)
     with nullcontext() if options.scheduler is None else on_cluster(options.scheduler) as cluster:
         try:

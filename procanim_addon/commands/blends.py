@@ -8,10 +8,10 @@ from pathlib import Path
 
 import bpy
 
-from ..blender import file_stamps
-from ..blender.blends import open_scene, save
-from ..blender.render_request import output_path
-from ..core.errors import InputError, ProcAnimError
+from ..blender.bake.blends import open_scene, save
+from ..blender.base import file_stamps
+from ..blender.pipeline.render_request import output_path
+from ..core.base.errors import InputError, ProcAnimError
 
 
 def opened(options: Namespace) -> AbstractContextManager[None]:

@@ -9,8 +9,8 @@ from typing import Any
 import bpy
 
 from .. import api
-from ..blender.blends import start_empty
-from ..core.errors import InputError
+from ..blender.bake.blends import start_empty
+from ..core.base.errors import InputError
 from ..terminal import note
 
 

@@ -8,14 +8,17 @@ from pathlib import Path
 import bpy
 
 from .. import api
-from ..blender import saving, simulation
-from ..blender.publish import readers
+from ..blender.bake import saving, usd_readers
+from ..blender.scene import simulation
 from ..terminal import note
 
 
 def publish(options: Namespace) -> str:
     def playing() -> list[tuple[bool, Path | None]]:
-        return [(readers.plays(obj), readers.file_of(obj)) for obj in simulation.all_simulations()]
+        return [
+            (usd_readers.plays(obj), usd_readers.file_of(obj))
+            for obj in simulation.all_simulations()
+        ]
 
     before = playing()
     files = api.publish(options.object, options.output, options.play, options.progress, note)

@@ -5,9 +5,9 @@ from __future__ import annotations
 from argparse import Namespace
 
 from .. import api
-from ..blender.blends import start_empty
-from ..blender.render_request import output_path
-from ..reel import sources
+from ..blender.bake.blends import start_empty
+from ..blender.pipeline.render_request import output_path
+from ..demos.showreel import sources
 from ..terminal import note
 
 

@@ -10,11 +10,13 @@ from pathlib import Path
 import bpy
 
 from .. import api
-from ..blender import adapters, simulation, user_folders
-from ..blender.status import OUT_OF_DATE
-from ..core import presets as preset_files
-from ..core.errors import InputError
-from ..core.resources import in_units
+from ..blender.bake.status import OUT_OF_DATE
+from ..blender.base import user_folders
+from ..blender.kinds import adapters
+from ..blender.scene import simulation
+from ..core.base.errors import InputError
+from ..core.base.resources import in_units
+from ..core.pipeline import presets as preset_files
 
 
 def presets(_: Namespace) -> str:

@@ -10,11 +10,12 @@ import bpy
 
 from .. import api
 from ..api.assignments import apply
-from ..blender import order, simulation, stage
-from ..blender.blends import save, start_empty
-from ..blender.flock import classic
-from ..blender.render_request import output_path
+from ..blender.bake import graph
+from ..blender.bake.blends import save, start_empty
+from ..blender.pipeline.render_request import output_path
+from ..blender.scene import simulation
 from ..cli import FLOCK_FLAGS
+from ..demos import classic_flock, sets
 from ..terminal import note
 from .blends import new_file, save_new
 from .reports import describe
@@ -31,7 +32,7 @@ def _bake_and_render(output: Path, options: Namespace) -> str:
     scene.frame_start, scene.frame_end = min(start, scene.frame_start), last
     with tempfile.TemporaryDirectory(prefix="procanim-") as folder:
         save(Path(folder, "shot.blend"))
-        for obj in order.in_order(api.simulations()):
+        for obj in graph.in_order(api.simulations()):
             api.bake(obj, progress=options.progress, notify=note)
         asked = output, (start, end), options.quality, options.keep_frames
         api.render(*asked, options.progress, notify=note)
@@ -65,10 +66,10 @@ def flock(options: Namespace) -> str:
     start_empty()
     leader = api.import_leader(options.leader, options.loops, options.up, notify=note)
     obj = api.add("flock", leader=leader, **{k: v for k, v in flags.items() if v is not None})
-    layout = classic.fit_to_leader(obj, keep_range=flags["range"] is not None)
+    layout = classic_flock.fit_to_leader(obj, keep_range=flags["range"] is not None)
     apply(options.set, [obj])
-    stage.set_up_scene(bpy.context.scene, layout)
-    stage.dress(obj, layout)
+    sets.set_up_scene(bpy.context.scene, layout)
+    sets.dress(obj, layout)
     if output.suffix.lower() == ".mp4":
         return _bake_and_render(output, options)
     if options.frames:

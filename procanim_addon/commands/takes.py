@@ -6,9 +6,9 @@ from argparse import Namespace
 
 from .. import api
 from ..api.take_list import named
-from ..blender import saving
-from ..core.errors import InputError
-from ..core.resources import in_units
+from ..blender.bake import saving
+from ..core.base.errors import InputError
+from ..core.base.resources import in_units
 from ..terminal import note
 
 

@@ -8,8 +8,8 @@ import bpy
 
 from .. import api
 from ..api import assignments
-from ..blender import saving
-from ..core.errors import InputError
+from ..blender.bake import saving
+from ..core.base.errors import InputError
 from ..terminal import note
 
 

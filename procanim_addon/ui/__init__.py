@@ -8,43 +8,28 @@ from contextlib import ExitStack
 import bpy
 
 from .. import cli
-from ..blender import handlers, properties, setup
-from ..blender.colliders import store as collider_store
-from ..blender.explosion import charges as charge_store
-from ..blender.motion import library as clip_store
-from ..blender.motion import store as motion_store
-from . import (
-    background,
-    bake_operators,
-    charges,
-    clip_import,
-    clip_marks,
-    clip_operators,
-    clips,
-    collider_operators,
-    collider_outline,
-    collider_panels,
-    curve_operators,
-    curve_panels,
-    film,
-    live,
-    menus,
-    motion,
-    motion_guesses,
-    motion_panels,
-    panels,
-    publishing,
-    render_panel,
-    setup_operators,
-    springs,
-    takes,
-    tasks,
-    wedge_store,
-    wedge_variants,
-    wedges,
-)
+from ..blender.bake import handlers, setup
+from ..blender.kinds.explosion import charges as charge_store
+from ..blender.kinds.motion import library as clip_store
+from ..blender.kinds.motion import store as motion_store
+from ..blender.scene import colliders as collider_store
+from ..blender.scene import properties
+from . import background
+from .colliders import operators, outline
+from .colliders import panels as collider_panels
+from .curves import operators as curve_operators
+from .curves import panels as curve_panels
+from .film import panel
+from .kinds import charges, springs
+from .motion import clip_import, clip_marks, clip_operators, clips, guesses, settings
+from .motion import panels as motion_panels
+from .output import publishing, render
+from .simulation import bake_operators, live, menus, panels, running, setup_operators, takes
+from .wedges import panel as wedges
+from .wedges import store as wedge_store
+from .wedges import variants
 
-_FINISHING = background, wedge_store, wedge_variants, publishing, film
+_FINISHING = background, wedge_store, variants, publishing, panel
 _undo: ExitStack | None = None
 
 
@@ -62,31 +47,31 @@ def register() -> None:
             setup_operators,
             springs,
             bake_operators,
-            collider_operators,
+            operators,
             curve_operators,
             live,
             menus,
-            motion,
+            settings,
             panels,
             clip_import,
             clip_marks,
             clip_operators,
             clips,
-            motion_guesses,
+            guesses,
             motion_panels,
             charges,
             collider_panels,
             curve_panels,
             takes,
-            render_panel,
+            render,
             wedges,
             *_FINISHING,
         ):
             for cls in module.CLASSES:
                 bpy.utils.register_class(cls)
                 undo.callback(bpy.utils.unregister_class, cls)
-        drawing = menus, clip_import, clip_marks, collider_outline, curve_panels, render_panel
-        for module in (handlers, tasks, *drawing, *_FINISHING):
+        drawing = menus, clip_import, clip_marks, outline, curve_panels, render
+        for module in (handlers, running, *drawing, *_FINISHING):
             module.register()
             undo.callback(module.unregister)
         command = bpy.utils.register_cli_command("procanim", cli.main)

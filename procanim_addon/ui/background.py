@@ -11,11 +11,11 @@ from typing import Any
 import bpy
 from bpy.props import StringProperty
 
-from ..blender import events
-from ..core.errands import Errand, ErrandRun
-from ..core.errors import ProcAnimError
-from . import tasks
+from ..blender.base import events
+from ..core.base.errors import ProcAnimError
+from ..core.runtime.tasks import Errand, ErrandRun
 from .base import Operator, declare, paragraph
+from .simulation import running
 
 
 @dataclass
@@ -69,7 +69,7 @@ def _poll(key: str) -> None:
 def _tick() -> float | None:
     for key in list(going):
         _poll(key)
-    tasks.redraw()
+    running.redraw()
     return 0.5 if going else None
 
 

@@ -9,8 +9,8 @@ import blf  # type: ignore[import-not-found]
 import bpy
 
 from .. import api
-from ..blender import simulation
-from . import tasks
+from ..blender.scene import simulation
+from .simulation import running
 
 #: Of a row's width, what Blender gives the label beside a property.
 _LABEL_SHARE = 0.37
@@ -35,7 +35,7 @@ class Operator:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}
         finally:
-            tasks.refresh()
+            running.refresh()
         return {"FINISHED"}
 
 
@@ -70,9 +70,9 @@ class Panel:
 
 def not_rendering(operator: type[bpy.types.Operator]) -> bool:
     """For the `poll` of an operator that changes or deletes bakes."""
-    if tasks.render:
+    if running.render:
         operator.poll_message_set("A video is being rendered from the present bakes")
-    return tasks.render is None
+    return running.render is None
 
 
 def declare(**properties: Any) -> Any:

@@ -30,7 +30,7 @@ def _round(kind: str) -> Figures:
     import numpy as np
 
     from procanim_addon import api
-    from procanim_addon.blender import compat
+    from procanim_addon.blender.base import compat
 
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     obj = bpy.data.objects.new("Rig", None)

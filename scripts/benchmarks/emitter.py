@@ -102,7 +102,7 @@ def _bake(frames: int, folder: Path, rounds: int = 1, **options: Any) -> Figures
 
 
 def _default_bake(frames: int, folder: Path) -> Figures:
-    from procanim_addon.core.kinds import KINDS
+    from procanim_addon.core.solvers.registry import KINDS
 
     return _bake(frames, folder, integrator=KINDS["emitter"].settings["integrator"].default)
 
@@ -125,8 +125,8 @@ def _small(_: int, folder: Path) -> Figures:
 
 def _steps(emitter: Any, frames: int) -> Iterator[tuple[float, Any]]:
     """Run the solver in this process. After each step: how many ms it took, and the solver."""
-    from procanim_addon.blender.sampling import sampler
-    from procanim_addon.core.kinds import KINDS
+    from procanim_addon.blender.bake.jobs import sampler
+    from procanim_addon.core.solvers.registry import KINDS
 
     with sampler(emitter) as sample:
         job = sample.job(1, frames)
@@ -153,7 +153,7 @@ def _solver(frames: int, _: Path, mesh: bool = False) -> Figures:
 
 def _in_turn(frames: int, folder: Path) -> Figures:
     """A bake's work on one thread of control, with each frame written before the next is solved."""
-    from procanim_addon.core.cache import Bake, Manifest
+    from procanim_addon.core.cache.bake_folder import Bake, Manifest
 
     _load_kernels()
     frames = min(frames, _FRAMES)

@@ -77,8 +77,8 @@ def _solver(density: float = 1, straggler: bool = False) -> Figures:
     """The solver alone, so that start-up and writing do not hide a slower search."""
     import numpy as np
 
-    from procanim_addon.core.job import Chunk, Job
-    from procanim_addon.core.kinds import KINDS
+    from procanim_addon.core.base.job import Chunk, Job
+    from procanim_addon.core.solvers.registry import KINDS
 
     kind = KINDS["flock"]
     settings = {name: setting.default for name, setting in kind.settings.items()}

@@ -76,8 +76,8 @@ def _solver(frames: int, _: Path, longest: int = _FRAMES, **options: Any) -> Fig
     """In this process, with nothing written, to count the steps and watch the speed."""
     frames = min(frames, longest)
     explosion = _explosion(frames, **options)
-    from procanim_addon.blender.sampling import sampler
-    from procanim_addon.core.kinds import KINDS
+    from procanim_addon.blender.bake.jobs import sampler
+    from procanim_addon.core.solvers.registry import KINDS
 
     measures.share_kernels()
     with sampler(explosion) as sample:

@@ -54,8 +54,8 @@ def _latency(build: Callable[[], _Shot], frames: int, _: Path) -> Figures:
 
     import procanim_addon
     from procanim_addon import api
-    from procanim_addon.blender import storage
-    from procanim_addon.blender.preview import live
+    from procanim_addon.blender.bake import storage
+    from procanim_addon.blender.bake.preview import live
 
     procanim_addon.register()
     measures.empty_scene(frames, 24)

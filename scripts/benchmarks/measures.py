@@ -74,7 +74,7 @@ def settle_disk() -> None:
 
 def share_kernels() -> None:
     """For a solver in this process, which then loads what the workers have compiled."""
-    from procanim_addon.blender import user_folders
+    from procanim_addon.blender.base import user_folders
 
     os.environ["NUMBA_CACHE_DIR"] = str(user_folders.kernels())
 
@@ -82,7 +82,7 @@ def share_kernels() -> None:
 def _bake_once(obj: Any, frames: int) -> Figures | None:
     """None if the worker had to compile, which it does only once on a machine."""
     from procanim_addon import api
-    from procanim_addon.blender import baking
+    from procanim_addon.blender.bake import baking
 
     figures, phases, runs = {"first_frame_s": math.inf, "peak_mb": 0.0}, set(), set()
 

@@ -40,14 +40,14 @@ def _multiply(obj: Any, times: int) -> None:
     import numpy as np
 
     from procanim_addon import api
-    from procanim_addon.blender.motion import actions, library, rig
-    from procanim_addon.core.motion import rotations
+    from procanim_addon.blender.kinds.motion import actions, library, rig
+    from procanim_addon.core.solvers.motion import quaternions
 
     skeleton, random = rig.skeleton_of(obj), np.random.default_rng(0)
     for clip in library.clips(obj, skeleton)[0] * (times - 1):
-        axes = rotations.unit(random.normal(size=(len(skeleton.names), 3)))
-        off = rotations.about(axes, random.normal(0, 0.04, len(axes)))
-        turned = rotations.product(clip.rotations, off)
+        axes = quaternions.unit(random.normal(size=(len(skeleton.names), 3)))
+        off = quaternions.about(axes, random.normal(0, 0.04, len(axes)))
+        turned = quaternions.product(clip.rotations, off)
         api.add_clip(obj, actions.write_action(obj, skeleton, clip.name, clip.root, turned, 1))
 
 
@@ -94,14 +94,14 @@ def _parts(times: int = 1) -> Figures:
 
     import numpy as np
 
-    from procanim_addon.blender import simulation
-    from procanim_addon.blender.motion import library, rig
-    from procanim_addon.core.motion import stock
-    from procanim_addon.core.motion.brief import Brief
-    from procanim_addon.core.motion.graphs import graph
-    from procanim_addon.core.motion.report import Report
-    from procanim_addon.core.motion.searching import planning, programme, search
-    from procanim_addon.core.motion.searching.costs import Costs
+    from procanim_addon.blender.kinds.motion import library, rig
+    from procanim_addon.blender.scene import simulation
+    from procanim_addon.core.solvers.motion import prepared_clips
+    from procanim_addon.core.solvers.motion.graphs import graph
+    from procanim_addon.core.solvers.motion.report import Report
+    from procanim_addon.core.solvers.motion.request import Brief
+    from procanim_addon.core.solvers.motion.searching import planning, programme, search
+    from procanim_addon.core.solvers.motion.searching.costs import Costs
 
     skeleton, settings = rig.skeleton_of(obj), simulation.solver_values(obj)
     angles = np.linspace(0, math.tau, 200, endpoint=False)
@@ -109,7 +109,9 @@ def _parts(times: int = 1) -> Figures:
     brief = Brief(skeleton, library.clips(obj, skeleton)[0], path=circle, closed=True)
     figures = {"clips_s": sum(map(len, brief.clips)) / _FPS}
     for source in (replace(brief, clips=brief.clips[:30]), brief):  # The first round loads them.
-        prepare_ms, corpus = measures.timed(stock.gather, source, settings, [], _FPS, Report())
+        prepare_ms, corpus = measures.timed(
+            prepared_clips.gather, source, settings, [], _FPS, Report()
+        )
         graph_ms, built = measures.timed(graph.build, corpus, settings)
         plan_ms, (solved, task) = measures.timed(
             planning.plan, source, corpus, built, [], {}, settings, np.arange(_MINUTE)

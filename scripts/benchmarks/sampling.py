@@ -105,7 +105,7 @@ def _bake(obj: Any) -> tuple[float, float]:
     import bpy
 
     from procanim_addon import api
-    from procanim_addon.blender import baking
+    from procanim_addon.blender.bake import baking
 
     api.free(obj)
     bpy.context.view_layer.update()
@@ -158,7 +158,7 @@ def _collider_costs(count: int, prepare: Callable[[Any], Any], folder: Path) -> 
     import bpy
 
     from procanim_addon import api
-    from procanim_addon.blender.colliders import previews
+    from procanim_addon.blender.bake import collider_previews
 
     measures.empty_scene(_COLLIDER_FRAMES, 24)
     bpy.ops.wm.save_as_mainfile(filepath=str(folder / f"shot_{count}.blend"))
@@ -174,7 +174,7 @@ def _collider_costs(count: int, prepare: Callable[[Any], Any], folder: Path) -> 
         "adding": lambda: [api.add_collider(cube) for cube in cubes],
         "baking": lambda: api.bake(emitter),
         "status": lambda: api.status(emitter),
-        "outlines": lambda: previews.refresh([scene]),
+        "outlines": lambda: collider_previews.refresh([scene]),
     }
     return {f"{stage}_{count}_s": _cpu_seconds(work) for stage, work in stages.items()}
 

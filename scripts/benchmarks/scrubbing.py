@@ -21,7 +21,7 @@ def _visit(blend: Path, frames: list[int]) -> list[tuple[float, float]]:
     import bpy
 
     from procanim_addon import api
-    from procanim_addon.blender import playback
+    from procanim_addon.blender.nodes import playback
 
     bpy.ops.wm.open_mainfile(filepath=str(blend))
     depsgraph = bpy.context.evaluated_depsgraph_get()  # Opening a file is not scrubbing.

@@ -5,15 +5,16 @@ from dataclasses import replace
 
 import bpy
 import pytest
-from helpers import (
-    frame_files,
-)
-from promise_rig import BY_FRAME
-from simulation_cases import CASES
 
 from procanim_addon import api
-from procanim_addon.blender import adapters, baking, retention, storage
-from procanim_addon.core.kinds import KINDS
+from procanim_addon.blender.bake import baking, retention, storage
+from procanim_addon.blender.kinds import adapters
+from procanim_addon.core.solvers.registry import KINDS
+from support.helpers import (
+    frame_files,
+)
+from support.promise_rig import BY_FRAME
+from support.simulation_cases import CASES
 
 
 @pytest.fixture(params=BY_FRAME)

@@ -15,16 +15,16 @@ from pathlib import Path
 import bpy
 import numpy as np
 import pytest
-import warm_workers
-from helpers import empty, shown
-from promise_rig import also_motion, linux_only
 
 from procanim_addon import api
-from procanim_addon.blender import baking
-from procanim_addon.core import resources
-from procanim_addon.core.colliders import settings as collider_settings
-from procanim_addon.core.explosion import charges_layout
-from procanim_addon.core.kinds import KINDS
+from procanim_addon.blender.bake import baking
+from procanim_addon.core.base import resources
+from procanim_addon.core.physics.colliders import settings as collider_settings
+from procanim_addon.core.solvers.explosion import charges_layout
+from procanim_addon.core.solvers.registry import KINDS
+from support import warm_workers
+from support.helpers import empty, shown
+from support.promise_rig import also_motion, linux_only
 
 pytestmark = [linux_only, also_motion, pytest.mark.filterwarnings("error::RuntimeWarning")]
 
@@ -132,7 +132,9 @@ class Subject:
 def subject(case, shot, request, monkeypatch):
     monkeypatch.setattr(resources, "available_memory", lambda: MEMORY)
     monkeypatch.setenv("PROCANIM_TEST_MEMORY", str(MEMORY))
-    monkeypatch.setenv(warm_workers.PRELUDE, str(Path(__file__).with_name("thrifty_worker.py")))
+    monkeypatch.setenv(
+        warm_workers.PRELUDE, str(Path(warm_workers.__file__).with_name("thrifty_worker.py"))
+    )
     bpy.context.scene.frame_end = FRAMES
     return Subject(case, request.node.callspec.params["case"])
 

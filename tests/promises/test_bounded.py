@@ -6,18 +6,18 @@ import time
 from pathlib import Path
 
 import pytest
-from helpers import (
+
+from procanim_addon import api
+from procanim_addon.blender.bake import baking
+from procanim_addon.core.runtime.child import Child
+from support.helpers import (
     ROOT,
     frame_files,
     python,
     python_command,
     save,
 )
-from promise_rig import differing, half_bake, linux_only, sim, spread
-
-from procanim_addon import api
-from procanim_addon.blender import baking
-from procanim_addon.core.child import Child
+from support.promise_rig import differing, half_bake, linux_only, sim, spread
 
 
 class TestBounded:
@@ -37,7 +37,8 @@ class TestBounded:
             """
             import gc, itertools, pathlib, sys, threading, tracemalloc
             from concurrent.futures import ThreadPoolExecutor
-            from procanim_addon.core import bake_loop, cache
+            from procanim_addon.core.runtime import bake_loop
+            from procanim_addon.core.cache import bake_folder as cache
             writer, frames = ThreadPoolExecutor(1), itertools.count(2)
             bake_loop.ThreadPoolExecutor = lambda _: writer
             def after_step():
@@ -76,7 +77,7 @@ class TestBounded:
         save()
         source = """
             import sys, time, bpy, procanim_addon
-            from procanim_addon.blender import baking
+            from procanim_addon.blender.bake import baking
             procanim_addon.register()
             bpy.ops.wm.open_mainfile(filepath=sys.argv[1])
             run = baking.BakeRun(bpy.data.objects["Sim"])

@@ -2,14 +2,14 @@
 
 import bpy
 import pytest
-from helpers import (
+
+from procanim_addon import api
+from support.helpers import (
     assert_plays,
     key,
 )
-from promise_rig import also_motion, only
-from simulation_cases import CASES
-
-from procanim_addon import api
+from support.promise_rig import also_motion, only
+from support.simulation_cases import CASES
 
 
 class TestClearRefusal:

@@ -13,8 +13,15 @@ from pathlib import Path
 import bpy
 import numpy as np
 import pytest
-import warm_workers
-from helpers import (
+
+from procanim_addon import api
+from procanim_addon.blender.bake import baking, storage
+from procanim_addon.core.base import resources
+from procanim_addon.core.cache.bake_folder import Bake
+from procanim_addon.core.runtime import child
+from procanim_addon.core.solvers.registry import KINDS
+from support import warm_workers
+from support.helpers import (
     assert_plays,
     frame_files,
     joints,
@@ -22,7 +29,7 @@ from helpers import (
     save,
     shown,
 )
-from promise_rig import (
+from support.promise_rig import (
     also_motion,
     artists_data,
     differing,
@@ -34,15 +41,9 @@ from promise_rig import (
     sim,
     spread,
 )
-from simulation_cases import CASES
+from support.simulation_cases import CASES
 
-from procanim_addon import api
-from procanim_addon.blender import baking, storage
-from procanim_addon.core import child, resources
-from procanim_addon.core.cache import Bake
-from procanim_addon.core.kinds import KINDS
-
-DYING = Path(__file__).with_name("dying_worker.py")
+DYING = Path(warm_workers.__file__).with_name("dying_worker.py")
 KILLS, PAGE = 20, 4096
 sweep = pytest.mark.parametrize(
     "case",

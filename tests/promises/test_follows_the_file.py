@@ -5,22 +5,22 @@ import shutil
 
 import bpy
 import pytest
-from helpers import (
+
+from procanim_addon import api
+from support.helpers import (
     assert_plays,
     bake_folders,
     python,
     reopen,
     save,
 )
-from promise_rig import (
+from support.promise_rig import (
     also_motion,
     finish,
     sim,
     spread,
     start,
 )
-
-from procanim_addon import api
 
 
 class TestFollowsTheFile:

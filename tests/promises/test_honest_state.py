@@ -4,17 +4,17 @@ import shutil
 
 import bpy
 import pytest
-from helpers import (
+
+from procanim_addon import api
+from procanim_addon.blender.bake import baking
+from procanim_addon.core.cache.bake_folder import Bake
+from support.helpers import (
     key,
     reopen,
     save,
 )
-from promise_rig import also_motion, finish, sim, spread, start
-from simulation_cases import move_input
-
-from procanim_addon import api
-from procanim_addon.blender import baking
-from procanim_addon.core.cache import Bake
+from support.promise_rig import also_motion, finish, sim, spread, start
+from support.simulation_cases import move_input
 
 
 class TestHonestState:

@@ -6,14 +6,18 @@ import time
 
 import bpy
 import pytest
-from helpers import (
+
+import procanim_addon
+from procanim_addon import api
+from procanim_addon.blender.bake import baking, storage
+from support.helpers import (
     assert_plays,
     empty,
     python,
     reopen,
     save,
 )
-from promise_rig import (
+from support.promise_rig import (
     also_motion,
     artists_data,
     differing,
@@ -23,10 +27,6 @@ from promise_rig import (
     linux_only,
     sim,
 )
-
-import procanim_addon
-from procanim_addon import api
-from procanim_addon.blender import baking, storage
 
 pytestmark = [linux_only, also_motion]
 FRAMES = 26

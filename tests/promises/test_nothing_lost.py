@@ -3,17 +3,17 @@
 import bpy
 import numpy as np
 import pytest
-from helpers import (
+
+from procanim_addon import api
+from procanim_addon.blender.bake import baking
+from support.helpers import (
     assert_plays,
     bake_folders,
     reopen,
     save,
     shown,
 )
-from promise_rig import also_motion, cancel, kill, sim, spread, start
-
-from procanim_addon import api
-from procanim_addon.blender import baking
+from support.promise_rig import also_motion, cancel, kill, sim, spread, start
 
 
 class TestNothingLost:

@@ -3,12 +3,12 @@
 import bpy
 import numpy as np
 import pytest
-from helpers import (
-    frame_files,
-)
-from promise_rig import differing, only
 
 from procanim_addon import api
+from support.helpers import (
+    frame_files,
+)
+from support.promise_rig import differing, only
 
 
 class TestPhysical:

@@ -5,19 +5,19 @@ import json
 import bpy
 import numpy as np
 import pytest
-from helpers import (
+
+from procanim_addon import api
+from procanim_addon.blender.bake import baking
+from procanim_addon.core.solvers.registry import KINDS
+from support.helpers import (
     assert_plays,
     frame_files,
     key,
     reopen,
     save,
 )
-from promise_rig import cancel, differing, half_bake, kill, sim, spread, start
-from simulation_cases import CASES, move_input
-
-from procanim_addon import api
-from procanim_addon.blender import baking
-from procanim_addon.core.kinds import KINDS
+from support.promise_rig import cancel, differing, half_bake, kill, sim, spread, start
+from support.simulation_cases import CASES, move_input
 
 
 def test_every_kind_has_a_case():

@@ -11,8 +11,8 @@ from driver import click, find, screenshot, until
 
 api, running, tasks = (
     driver.module("api"),
-    driver.module("blender.baking").running,
-    driver.module("ui.tasks"),
+    driver.module("blender.bake.baking").running,
+    driver.module("ui.simulation.running"),
 )
 
 

@@ -11,7 +11,7 @@ sys.path.insert(0, str(Path(__file__).parent))
 import driver
 from driver import click, find, screenshot, until
 
-api, previews = driver.module("api"), driver.module("blender.colliders.previews")
+api, previews = driver.module("api"), driver.module("blender.bake.collider_previews")
 
 
 def add(name, x, y, **options):
@@ -85,7 +85,7 @@ def every_shape():
     with driver.in_view():
         bpy.ops.procanim.add_collection_collider()
     assert api.collider_settings("Collection")["shape"] == "auto"
-    timer = driver.module("ui.collider_outline")._refresh
+    timer = driver.module("ui.colliders.outline")._refresh
     yield from until(lambda: not bpy.app.timers.is_registered(timer), 10, "Coming to rest")
     for _ in range(10):
         yield 0.05

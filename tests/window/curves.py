@@ -22,7 +22,7 @@ def info():
 
 
 def height(frame):
-    curves = driver.module("blender.compat").fcurves(cube())
+    curves = driver.module("blender.base.compat").fcurves(cube())
     return next(curve for curve in curves if curve.data_path == "location").evaluate(frame)
 
 
@@ -100,7 +100,7 @@ def scenario():
     for frame, value in KEYS:
         cube().location.z = value
         cube().keyframe_insert("location", index=2, frame=frame)
-    for curve in driver.module("blender.compat").fcurves(cube()):
+    for curve in driver.module("blender.base.compat").fcurves(cube()):
         curve.group.show_expanded_graph = True
     driver.view().type = "GRAPH_EDITOR"
     yield from driver.open_sidebar()

@@ -130,7 +130,7 @@ def start(scenario):
 
 def open_only(kind, *labels):
     """A panel keeps its state by its name, so each comes back under a new one."""
-    for panel in module("ui.panels").CLASSES[2:]:
+    for panel in module("ui.simulation.panels").CLASSES[2:]:
         if f"_{kind}_" in panel.__name__:
             bpy.utils.unregister_class(panel)
             panel.bl_idname = getattr(panel, "bl_idname", panel.__name__) + "x"

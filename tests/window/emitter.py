@@ -10,7 +10,7 @@ import driver
 from driver import open_only, press, screenshot
 
 api = driver.module("api")
-ramps = driver.module("blender.ramps")
+ramps = driver.module("blender.nodes.ramps")
 
 
 def scenario():

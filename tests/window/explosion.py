@@ -10,7 +10,7 @@ import driver
 from driver import open_only, press, screenshot
 
 api = driver.module("api")
-compat = driver.module("blender.compat")
+compat = driver.module("blender.base.compat")
 
 
 def scenario():
@@ -55,7 +55,7 @@ def scenario():
     scene.cycles.samples, scene.cycles.use_denoising = 2, False
     scene.render.filepath = str(driver.ARGUMENTS[0] / "explosion_render.png")
     bpy.ops.render.render(write_still=True)
-    red, _, blue = driver.module("blender.video").pixels(scene.render.filepath)[..., :3].T
+    red, _, blue = driver.module("blender.pipeline.video").pixels(scene.render.filepath)[..., :3].T
     assert (red > blue + 0.2).mean() > 0.05
     print("ok its fire glows in Cycles")
 

@@ -12,7 +12,7 @@ import driver
 from driver import click, find, screenshot, until
 
 api = driver.module("api")
-background, film_run = driver.module("ui.background"), driver.module("ui.film_run")
+background, film_run = driver.module("ui.background"), driver.module("ui.film.run")
 
 
 def show_only_the_film():

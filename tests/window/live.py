@@ -10,7 +10,7 @@ import driver
 from driver import click, find, point_at, screenshot, until, xdotool
 
 api = driver.module("api")
-sessions = driver.module("blender.preview.live").sessions
+sessions = driver.module("blender.bake.preview.live").sessions
 
 
 def boids_on_screen():

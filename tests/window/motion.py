@@ -9,13 +9,13 @@ sys.path.insert(0, str(Path(__file__).parent))
 import driver
 from driver import open_only, press, screenshot, until
 
-api, tasks = driver.module("api"), driver.module("ui.tasks")
+api, tasks = driver.module("api"), driver.module("ui.simulation.running")
 
 
 def show(*labels):
     """As `open_only` does, for the panels that are motion's own."""
     open_only("motion", *labels)
-    for panel in driver.module("ui.motion_panels").CLASSES[-3:]:
+    for panel in driver.module("ui.motion.panels").CLASSES[-3:]:
         bpy.utils.unregister_class(panel)
         panel.bl_idname = getattr(panel, "bl_idname", panel.__name__) + "x"
         panel.bl_options = set() if panel.bl_label in labels else {"DEFAULT_CLOSED"}

@@ -13,7 +13,7 @@ api = driver.module("api")
 
 
 def scenario():
-    for panel in driver.module("ui.panels").CLASSES[2:]:
+    for panel in driver.module("ui.simulation.panels").CLASSES[2:]:
         bpy.utils.unregister_class(panel)
         panel.bl_options = set()
         bpy.utils.register_class(panel)

@@ -17,7 +17,7 @@ background = driver.module("ui.background")
 
 def show_only_publish():
     """A panel keeps its state by its name, so it comes back under a new one."""
-    wanted = driver.module("ui.publishing").PROCANIM_PT_publish
+    wanted = driver.module("ui.output.publishing").PROCANIM_PT_publish
     panels = [getattr(bpy.types, name) for name in dir(bpy.types) if name.startswith("PROCANIM_PT")]
     for panel in sorted(panels, key=lambda panel: not getattr(panel, "bl_parent_id", "")):
         bpy.utils.unregister_class(panel)

@@ -10,7 +10,7 @@ import driver
 from driver import open_only, screenshot
 
 api = driver.module("api")
-kinds = driver.module("core.kinds").KINDS
+kinds = driver.module("core.solvers.registry").KINDS
 
 
 def scenario():

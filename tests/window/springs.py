@@ -10,7 +10,7 @@ import driver
 from driver import open_only, press, screenshot
 
 api = driver.module("api")
-look = driver.module("blender.springs.look")
+look = driver.module("blender.kinds.springs.look")
 
 
 def add_springs():

@@ -23,7 +23,7 @@ def bake(seed, save=True):
 
 
 def open_takes_panel():
-    panel = driver.module("ui.takes").PROCANIM_PT_takes
+    panel = driver.module("ui.simulation.takes").PROCANIM_PT_takes
     bpy.utils.unregister_class(panel)
     panel.bl_idname, panel.bl_options = "PROCANIM_PT_takes_open", set()
     bpy.utils.register_class(panel)

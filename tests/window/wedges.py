@@ -18,7 +18,7 @@ def show_only_wedge():
     for name in dir(bpy.types):
         if name.startswith("PROCANIM_PT_") and hasattr(bpy.types, name):
             bpy.utils.unregister_class(getattr(bpy.types, name))
-    panel = driver.module("ui.wedges").PROCANIM_PT_wedge
+    panel = driver.module("ui.wedges.panel").PROCANIM_PT_wedge
     panel.bl_options = set()
     bpy.utils.register_class(panel)
 

@@ -11,9 +11,9 @@ from typing import Any
 
 import bpy
 
+from ...core.base.errors import InputError
 from ...core.curves.splines import Style
-from ...core.errors import InputError
-from .. import compat
+from ..base import compat
 
 FORMAT = 1
 RECORDS = "procanim_curves"

@@ -9,11 +9,12 @@ from dataclasses import replace
 import bpy
 import numpy as np
 
+from ...core.base.errors import InputError, about
 from ...core.curves.chain import CONTINUITIES, Chain
 from ...core.curves.splines import SAME_FRAME, TYPES, Style, is_closed, short_way_signs, spline
-from ...core.errors import InputError, about
+from ..base import key_arrays
 from . import channel as channels
-from . import columns, edits, keys, originals
+from . import edits, keys, originals
 from .channel import Channel
 from .keys import Controls
 
@@ -119,11 +120,11 @@ def _short_way_round(group: list[Controls]) -> tuple[list[Controls], int]:
 
 
 def _fits_in_place(channel: Channel, chain: Chain) -> bool:
-    frames = columns.read(channel.controls_curve, "co")[:, 0]
+    frames = key_arrays.read(channel.controls_curve, "co")[:, 0]
     if np.any(frames[1:] < frames[:-1]) or len(chain.points) != len(channel.curve.keyframe_points):
         return False
     if channel.companion:  # Edits to the generated curve are taken in once, after the drag.
-        return keys.digest(columns.read(channel.curve, "co")) == channel.record["digest"]
+        return keys.digest(key_arrays.read(channel.curve, "co")) == channel.record["digest"]
     return True
 
 
@@ -147,7 +148,7 @@ def _write(
         seam = controls.points[[0, -1], 1]
         _write_companion(channel, controls, fresh)
         keys.write_chain(curve, chain)
-        columns.write(
+        key_arrays.write(
             curve,
             period=keys.generated_marks(len(chain.points)),
             amplitude=0 * chain.owners,
@@ -182,7 +183,7 @@ def _write_on_curve(channel: Channel, controls: Controls, chain: Chain) -> None:
             name: np.append(marks[name], keys.CLOSING_MARK if name == "period" else 0)
             for name in marks
         }
-    columns.write(curve, **marks)
+    key_arrays.write(curve, **marks)
     if record["companion"]:
         ids = np.append(controls.ids, [keys.NEW] * extra).astype(int)
         originals.restore_extras(curve, ids, record["extras"])
@@ -199,7 +200,7 @@ def _write_companion(channel: Channel, controls: Controls, fresh: bool) -> None:
         companion = channel.add_companion()
         record["companion"] = companion.data_path
     keys.write_polyline(companion, controls.points)
-    columns.write(companion, **controls.marks())
+    key_arrays.write(companion, **controls.marks())
 
 
 def _set_cycles(curve: bpy.types.FCurve, record: dict, wanted: bool) -> None:
@@ -265,7 +266,7 @@ def set_continuity(chosen: list[Channel], frames: list[float], continuity: int) 
             at[0] |= at[-1]  # The seam's two keys are one point.
         changed.append(replace(controls, continuity=np.where(at, continuity, controls.continuity)))
     for channel, controls in zip(members, changed, strict=True):
-        columns.write(channel.controls_curve, amplitude=controls.marks()["amplitude"])
+        key_arrays.write(channel.controls_curve, amplitude=controls.marks()["amplitude"])
     for channel in members:
         refresh(channel)
 

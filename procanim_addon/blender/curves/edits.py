@@ -5,7 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from ...core.curves.splines import SAME_FRAME, is_closed
-from . import columns, keys
+from ..base import key_arrays
+from . import keys
 from .channel import Channel
 from .keys import Controls
 
@@ -18,7 +19,8 @@ def was_edited(channel: Channel) -> bool:
         return True
     if record["companion"]:
         return (
-            not companion or keys.digest(columns.read(companion, "co")) != record["points_digest"]
+            not companion
+            or keys.digest(key_arrays.read(companion, "co")) != record["points_digest"]
         )
     return False
 
@@ -29,10 +31,10 @@ def controls(channel: Channel) -> Controls:
     if companion:
         found = _with_real_edits(channel, Controls.of(companion))
     elif record["companion"]:  # It was deleted, so the curve's own keys are all there is.
-        return Controls.plain(columns.read(channel.curve, "co"))
+        return Controls.plain(key_arrays.read(channel.curve, "co"))
     else:
         found = Controls.of(channel.curve)
-        marked = np.flatnonzero(columns.read(channel.curve, "period") == keys.CLOSING_MARK)
+        marked = np.flatnonzero(key_arrays.read(channel.curve, "period") == keys.CLOSING_MARK)
         if record["period"] and marked.size and len(found.ids) > 1:
             # Pasted copies of the key that closes the wrap are ordinary keys.
             frames = found.points[:, 0]
@@ -52,7 +54,7 @@ def controls(channel: Channel) -> Controls:
 
 def _with_real_edits(channel: Channel, points: Controls) -> Controls:
     """Keys inserted on the generated curve become control points; other edits carry over."""
-    record, now = channel.record, columns.read(channel.curve, "co")
+    record, now = channel.record, key_arrays.read(channel.curve, "co")
     if keys.digest(now) == record["digest"]:
         return points
     written = np.frombuffer(record["written"], "<f4").reshape(-1, 3)

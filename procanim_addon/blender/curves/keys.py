@@ -13,7 +13,7 @@ import bpy
 import numpy as np
 
 from ...core.curves.chain import AUTOMATIC, Chain
-from .columns import read, write
+from ..base.key_arrays import read, write
 
 # `period` is _FIRST_ID + a row of the saved originals, or -1 - a generated key's number.
 # `amplitude` is _FIRST_NOTE + the continuity, + _NEGATED if the quaternion was turned over.

@@ -8,9 +8,9 @@ from typing import Any
 import bpy
 from bpy.app import handlers
 
-from .. import compat, events
+from ..base import compat, events, key_arrays
 from . import channel as channels
-from . import columns, convert, edits, renames
+from . import convert, edits, renames
 
 #: Each action's curves as they were last seen, by its session_uid: a state for each place.
 _seen: dict[int, dict[tuple[int, str, int], tuple[int, int]]] = {}
@@ -63,7 +63,7 @@ def _refresh_action(action: bpy.types.Action, dragging: bool, quickly: bool) -> 
 
 
 def _state(curve: bpy.types.FCurve) -> tuple[int, int]:
-    return len(curve.keyframe_points), columns.checksum(curve)
+    return len(curve.keyframe_points), key_arrays.checksum(curve)
 
 
 def _refresh_record(action: bpy.types.Action, record: Any, dragging: bool) -> None:

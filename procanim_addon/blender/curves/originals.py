@@ -6,7 +6,8 @@ import bpy
 import numpy as np
 
 from ...core.curves.splines import is_closed
-from . import columns, keys
+from ..base import key_arrays
+from . import keys
 from .keys import NEW, Controls
 
 #: The stored record of one key. Fields are named after the key's properties.
@@ -22,7 +23,7 @@ _EXTRA = np.dtype([("type", "u1"), ("easing", "u1")])
 def _read(curve: bpy.types.FCurve, dtype: np.dtype) -> np.ndarray:
     rows = np.empty(len(curve.keyframe_points), dtype)
     for name in dtype.names or ():
-        rows[name] = columns.read(curve, name)
+        rows[name] = key_arrays.read(curve, name)
     return rows
 
 
@@ -50,7 +51,7 @@ def _rows(saved: np.ndarray, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def restore_extras(curve: bpy.types.FCurve, ids: np.ndarray, extras: bytes) -> None:
     rows, _ = _rows(np.frombuffer(extras, _EXTRA), ids)
-    columns.write(curve, type=rows["type"], easing=rows["easing"])
+    key_arrays.write(curve, type=rows["type"], easing=rows["easing"])
 
 
 def unwrapped(controls: Controls, saved: bytes, period: float) -> Controls:
@@ -69,14 +70,14 @@ def restore(curve: bpy.types.FCurve, controls: Controls, saved: bytes) -> None:
     originals = np.frombuffer(saved, _KEY)
     rows, known = _rows(originals, controls.ids)
     for name in ("handle_left_type", "handle_right_type"):
-        rows[name][~known] = columns.code(name, "AUTO_CLAMPED")
-    rows["interpolation"][~known] = columns.code("interpolation", "BEZIER")
+        rows[name][~known] = key_arrays.code(name, "AUTO_CLAMPED")
+    rows["interpolation"][~known] = key_arrays.code("interpolation", "BEZIER")
     for name, usual in (("amplitude", 0.8), ("period", 4.1), ("back", 1.70158)):
         rows[name][~known] = usual
     moved = controls.negate(controls.negated).points - rows["co"]
     for name in ("co", "handle_left", "handle_right"):
         rows[name] = rows[name] + moved
     keys.resize(curve, len(rows))
-    columns.write(curve, **{name: rows[name] for name in _KEY.names or ()})
+    key_arrays.write(curve, **{name: rows[name] for name in _KEY.names or ()})
     if moved.any() or len(rows) != len(originals):
         curve.keyframe_points.handles_recalc()

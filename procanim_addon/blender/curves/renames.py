@@ -6,8 +6,9 @@ from typing import Any
 
 import bpy
 
+from ..base import key_arrays
 from . import channel as channels
-from . import columns, keys
+from . import keys
 from .channel import Channel
 
 
@@ -20,7 +21,7 @@ def relink(action: bpy.types.Action, changed: list[Channel], lost: list[Any]) ->
     """`lost` are the records whose F-curve is not where they say."""
     strays, loose = [], list(lost)
     for channel in changed:
-        digest = keys.digest(columns.read(channel.curve, "co"))
+        digest = keys.digest(key_arrays.read(channel.curve, "co"))
         if channel.record and channel.record["digest"] == digest:
             continue
         loose += [channel.record] if channel.record else []

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..errors import InputError
-from ..settings import Setting, number
+from ..base.errors import InputError
+from ..base.settings import Setting, number
 from .b_spline import b_spline
 from .bezier import bezier
 from .catmull_rom import catmull_rom

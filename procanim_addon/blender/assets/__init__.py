@@ -1,0 +1,1 @@
+"""The models, materials and props that ProcAnim adds to an artist's scene."""

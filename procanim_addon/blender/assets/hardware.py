@@ -1,0 +1,92 @@
+"""What explosions burn and break over. Each lies about its origin, along its Z axis."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+import bpy
+import numpy as np
+
+from ..nodes.builder import Builder, Value
+from ..nodes.shading import new_material, ready_material
+from . import solids, surfaces
+from .props import rgba, srgb
+from .solids import Solid, box, lathe, moved
+
+
+def add(
+    collection: bpy.types.Collection, name: str, kind: str, size: Sequence[float]
+) -> bpy.types.Object:
+    """`size` is a wall's three sides, and the radius and length of the others."""
+    shape, finish = _KINDS[kind]
+    return solids.add(collection, name, material(finish), shape(*size))
+
+
+def material(name: str) -> bpy.types.Material:
+    paint, stain, gloss = _FINISHES[name]
+
+    def shader(nodes: Builder) -> Value:
+        where = surfaces.place(nodes)
+        runs = nodes.shade("TexNoise", nodes.vector("MULTIPLY", where, (3, 3, 0.4)), Scale=1.0)
+        blots = nodes.shade("TexNoise", where, Scale=1.7, Detail=4.0, Roughness=0.75)
+        worn = nodes.remap(nodes.math("ADD", runs, blots), 0.9, 1.3, 0.0, 1.0)
+        return surfaces.finish(nodes, nodes.mix("RGBA", worn, rgba(paint), rgba(stain)), gloss, 0.4)
+
+    return ready_material(name, lambda _: new_material(name, srgb(paint), shader))
+
+
+def _ribbed(radius: float, heights: np.ndarray, rib: float) -> list[tuple[float, float]]:
+    steps = ((-rib, -1.5 * rib), (0, -0.6 * rib), (0, 0.6 * rib), (-rib, 1.5 * rib))
+    return [(radius + out, z + up) for z in heights for out, up in steps]
+
+
+def drum(radius: float, length: float) -> Solid:
+    rib = 0.06 * radius
+    return lathe(_ribbed(radius, np.linspace(-1, 1, 4) * (length / 2 - 1.5 * rib), rib), 24)
+
+
+def tank(radius: float, length: float) -> Solid:
+    """Welded from rings, under a shallow dome."""
+    rib, eaves = 0.025 * radius, length / 2 - 0.2 * radius
+    wall = _ribbed(radius, np.linspace(1.5 * rib - length / 2, eaves, 5), rib)
+    dome = [(0.6 * radius, eaves + 0.13 * radius), (0.15 * radius, length / 2)]
+    return lathe([*wall, *dome], 40)
+
+
+def _wall(length: float, thickness: float, height: float) -> Solid:
+    """Concrete planks between posts."""
+    bays, rows = max(round(length / 1.8), 1), max(round(height / 0.55), 1)
+    post, plank = min(0.8 * thickness, 0.35), height / rows
+    posts = np.linspace(-1, 1, bays + 1) * (length - post) / 2
+    parts = [box((x, 0, 0), (post, thickness, height)) for x in posts]
+    parts.append(box((0, 0, -0.05 * plank), (length - post, 0.8 * thickness, height - 0.2 * plank)))
+    for z in (np.arange(rows) + 0.45) * plank - height / 2:
+        parts.append(box((0, 0, z), (length - post, 0.88 * thickness, 0.9 * plank)))
+    return solids.joined(parts)
+
+
+def _nozzle(radius: float, length: float) -> Solid:
+    """It turns about a jet inside it, as fuel flies a little way before it glows."""
+    profile = [(0.5, -1), (1.3, -0.97), (1.3, -0.62), (0.55, -0.58), (0.55, -0.3), (0.8, -0.29)]
+    profile += [(0.8, -0.25), (0.6, -0.24), (1, -0.02), (1, 0), (0.8, 0), (0.5, -0.2)]
+    barrel = lathe([(r * radius, z * length) for r, z in profile], 20)
+    fins = [
+        moved(solids.cylinder(radius, 0.015 * length, 20), (0, 0, z * length))
+        for z in np.linspace(-0.54, -0.34, 5)
+    ]
+    return moved(solids.joined([barrel, *fins]), (0, 0, 0.45 * length))
+
+
+_KINDS: dict[str, tuple[Callable[..., Solid], str]] = {
+    "drum": (drum, "Red Paint"),
+    "tank": (tank, "White Paint"),
+    "wall": (_wall, "Concrete"),
+    "nozzle": (_nozzle, "Steel"),
+}
+#: The colour, that of its stains, and the gloss.
+_FINISHES = {
+    "Red Paint": ("#a8301f", "#3d2018", 0.15),
+    "White Paint": ("#bdb8ac", "#70482e", 0.1),
+    "Concrete": ("#a09a90", "#5f5a54", 0),
+    "Steel": ("#55585c", "#3a2a22", 0.2),
+}

@@ -1,0 +1,166 @@
+"""A cheap digest of a simulation's inputs, which tells whether its bake is out of date.
+
+It walks stored values and keys and evaluates nothing, so a panel can ask for it. It does not
+change with the current frame or with names. `ignored` lists all that it passes over.
+"""
+
+from __future__ import annotations
+
+import contextlib
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...core.base.errors import ProcAnimError
+from ...core.cache.bake_folder import Manifest
+from ..base import dependencies, timeline, units
+from ..kinds import adapters
+from ..sampling import collider_arrays
+from ..sampling.input_walk import InputWalk
+from ..sampling.mesh_digests import weights
+from ..sampling.mesh_proxy import flush_edits
+from ..sampling.samples import Request, joined
+from ..scene import colliders, gas_source, mesh_inputs, simulation
+from . import old_fingerprint, retention, storage
+
+#: It tells this fingerprint from the first release's.
+_MARK = "2-"
+#: Set on a bound modifier, Multires, combed hair and baked physics.
+_OPAQUE_FLAGS = "is_bound", "is_bind", "total_levels", "is_edited", "is_baked"
+#: Nodes that may hold a bake, or read a path that other nodes put together.
+_OPAQUE_NODES = "GeometryNodeBake", "GeometryNodeSimulation", "GeometryNodeImport"
+
+
+def fingerprint(obj: bpy.types.Object) -> str:
+    return _MARK + _walked(obj).digest()
+
+
+def of_shape(obj: bpy.types.Object, scene: bpy.types.Scene) -> str:
+    """A digest of all that decides an object's evaluated mesh, in its own space."""
+    walk = InputWalk(scene)
+    walk.want(obj, walk.shape, *[walk.place] * mesh_inputs.is_relative(obj))
+    return walk.digest()
+
+
+def files(obj: bpy.types.Object) -> list[Path]:
+    """Those on disk that its inputs read."""
+    return list(dict.fromkeys(_walked(obj).files))
+
+
+def matches(obj: bpy.types.Object, manifest: Manifest, current: str) -> bool:
+    """Whether a bake was made from the object's present inputs, whose fingerprint is `current`."""
+    return current == manifest.fingerprint or obj.procanim.adopted == _pair(
+        manifest.fingerprint, current
+    )
+
+
+def vouches_for(obj: bpy.types.Object, manifest: Manifest) -> bool:
+    """Whether a match proves that the bake's inputs are unchanged."""
+    return manifest.fingerprint.startswith(_MARK) and not any(
+        map(_hides_data, _walked(obj).met(bpy.types.bpy_struct))
+    )
+
+
+def _hides_data(struct: Any) -> bool:
+    """Whether it holds or reads something that Blender does not show to Python."""
+    if isinstance(struct, bpy.types.Driver):
+        return struct.type == "SCRIPTED" and not struct.is_simple_expression
+    if isinstance(struct, bpy.types.Node):
+        return struct.bl_idname.startswith(_OPAQUE_NODES)
+    return any(getattr(struct, name, False) for name in _OPAQUE_FLAGS)
+
+
+def _pair(old: str, new: str) -> str:
+    return f"{old} {new}"
+
+
+def adopt_old_bakes() -> None:
+    """Note both fingerprints of each simulation that may have a bake by the first release.
+
+    That is done only once, on opening, so that any later edit parts the bake from its inputs.
+    """
+    flush_edits()
+    own = [obj for obj in simulation.all_simulations() if not simulation.is_linked(obj)]
+    unclaimed = [manifest for _, manifest in retention.unclaimed()] if own else []
+    for obj in own:
+        manifests = [*map(storage.readable_manifest, storage.bakes_of(obj)), *unclaimed]
+        may_be_old = any(m is None or not m.fingerprint.startswith(_MARK) for m in manifests)
+        # That release took a unit for a metre, so at another scale its bakes are out of date.
+        if may_be_old and not obj.procanim.adopted and units.of(obj) == 1:
+            with contextlib.suppress(ProcAnimError):  # The panel says what is wrong with it.
+                obj.procanim.adopted = _pair(old_fingerprint.fingerprint(obj), fingerprint(obj))
+
+
+def _walked(obj: bpy.types.Object) -> InputWalk:
+    scene, acting = simulation.scene_of(obj), colliders.acting_on(obj)
+    # A result's own keys and pose are no input. The adapter describes the rest of that object.
+    walk = InputWalk(scene, but=obj if simulation.is_keyed(obj) else None)
+    walk.add(simulation.frame_range(obj), simulation.frame_rate(scene), units.scale(scene))
+    walk.add(adapters.of(obj).describe(obj), list(map(collider_arrays.describe, acting)))
+    _settings(obj, walk)
+    _request(adapters.request(obj), walk)
+    _request(joined(list(map(collider_arrays.request, acting))), walk)
+    if gas := gas_source.of(obj):
+        walk.add(fingerprint(gas), gas_source.retiming(obj, gas))
+    walk.finish()
+    _scene(obj, walk)
+    return walk
+
+
+def _settings(obj: bpy.types.Object, walk: InputWalk) -> None:
+    """Only what differs from the default, so that a release with a new setting outdates nothing."""
+    declared, animated = simulation.kind_of(obj).settings, dependencies.animated_channels(obj)
+    for name, value in sorted(simulation.solver_values(obj).items()):
+        path, default = simulation.data_path(obj, declared[name]), declared[name].default
+        if declared[name].type == "vector":
+            fixed = tuple(default[i] if (path, i) in animated else value[i] for i in range(3))
+        else:
+            fixed = default if (path, 0) in animated else value
+        if fixed != default and _differs(fixed, default):
+            walk.add(name, fixed)
+    keyed = {path for path, _ in animated}
+    for name, setting in sorted(declared.items()):
+        if not setting.is_look and (path := simulation.data_path(obj, setting)) in keyed:
+            walk.add(name)
+            walk.read(obj, path)
+
+
+def _differs(value: Any, default: Any) -> bool:
+    if type(value) in (float, tuple):
+        return not np.array_equal(np.float32(value), np.float32(default))
+    return value != default
+
+
+def _request(request: Request, walk: InputWalk) -> None:
+    walk.add([walk.want(obj, walk.place) for obj in (*request.objects, *request.placed)])
+    for obj, group in request.meshes.items():
+        walk.add(walk.want(obj, walk.shape), group and weights(obj, walk, group))
+        if group:
+            walk.add(walk.text(group, is_link=True))
+    for obj, groups in request.bodies.items():
+        walk.add([weights(obj, walk, group) for group in groups])
+    for obj, path in request.channels:
+        walk.add(walk.number(obj), path)
+        walk.read(obj, path)
+
+
+def _scene(obj: bpy.types.Object, walk: InputWalk) -> None:
+    """What counts of the scene only if the inputs are sampled in it."""
+    scene, render = walk.scene, walk.scene.render
+    if walk.stepped:
+        walk.add(
+            timeline.start(scene), min(timeline.span(scene)[1], simulation.frame_range(obj)[1])
+        )
+        for name in ("use_gravity", "gravity"):
+            walk.read(scene, name)
+        if scene.use_custom_simulation_range:
+            walk.add(scene.simulation_frame_start, scene.simulation_frame_end)
+    simplified = render.use_simplify and render.simplify_subdivision + 1
+    if simplified and not walk.met((bpy.types.SubsurfModifier, bpy.types.MultiresModifier)):
+        simplified = False
+    if (simplified or timeline.stretch(scene) != 1) and (
+        walk.stepped or dependencies.needs_real_scene(dict.fromkeys(walk.met(bpy.types.ID), False))
+    ):
+        walk.add(simplified, timeline.stretch(scene))

@@ -1,0 +1,118 @@
+"""One preview: the lightened job of a simulation as it stood at one moment, and its frames."""
+
+from __future__ import annotations
+
+import dataclasses
+import time
+from pathlib import Path
+
+import bpy
+import numpy as np
+
+from ....core.base import resources
+from ....core.base.errors import ProcAnimError
+from ....core.base.files import link_or_copy, save_arrays
+from ....core.base.job import CHUNK_FRAMES, Chunk, chunk_path
+from ....core.cache.bake_folder import Bake, Manifest
+from ....core.runtime import preview_orders
+from ....core.solvers import live_settings
+from ....core.solvers.registry import Kind
+from ...scene import simulation
+from ..jobs import Sampler
+
+#: The chunks that a branch must skip; with fewer, the whole take is soon enough.
+_WORTHWHILE = 4
+#: How far a branch goes past the playhead, to play on while the whole take catches up.
+_BRANCH_FRAMES = 48
+_COLLIDER = "collider."
+
+
+class Draft:
+    """Writes the job and its first chunk, or raises. Holds no bpy data.
+
+    It is either a whole take from the first frame, or a *branch* off an earlier draft, which goes
+    on from that one's state with the new inputs, as if they had been keyed to change there.
+    """
+
+    def __init__(
+        self, obj: bpy.types.Object, sample: Sampler, folder: Path, fingerprint: str
+    ) -> None:
+        self.bake, self.fingerprint = Bake(folder), fingerprint
+        self._job = job = sample.job(*simulation.frame_range(obj))
+        #: The frames of a branch.
+        self.branch: range | None = None
+        self.lowered = live_settings.lowered(job)
+        light = dataclasses.replace(job, settings=job.settings | self.lowered)
+        kind = simulation.kind_of(obj)
+        self.manifest = Manifest(
+            job.kind, "", job.fps, job.frame_start, job.frame_end, light.settings, fingerprint, ""
+        )
+        self.manifest.unit_scale = job.unit_scale
+        resources.require(*kind.needs(light, len(self.manifest.frames)), folder, kind.bulk)
+        first = sample.chunk(job, 0)
+        self.bake.job_folder.mkdir(parents=True)
+        self.bake.save_manifest(self.manifest)
+        light.save(self.bake.job_folder)
+        if job.gas:
+            job.gas.lend(self.bake.job_folder)
+        self._send(first)
+
+    def branch_off(self, other: Draft, frame: int, kind: Kind) -> None:
+        """Become a branch that shows the change at `frame`, if it can be and that saves time."""
+        job = self._job
+        frame = min(frame, job.frame_end)
+        index = job.chunk_index(frame - CHUNK_FRAMES)
+        start = job.first_frame + index * CHUNK_FRAMES
+        state = preview_orders.snapshot(other.bake, start)
+        if index >= _WORTHWHILE and state.exists() and self._can_follow(other, kind):
+            link_or_copy(state, self.bake.checkpoint)
+            self.branch = range(start, min(frame + _BRANCH_FRAMES, job.frame_end) + 1)
+            self._next_chunk = index
+
+    def _can_follow(self, other: Draft, kind: Kind) -> bool:
+        """Whether all that differs is what a solver expects to change in mid-bake."""
+        ours, theirs = self._job, other._job
+        before = other.manifest.settings
+        changed = (name for name, value in self.manifest.settings.items() if value != before[name])
+        return (
+            (ours.first_frame, ours.fps) == (theirs.first_frame, theirs.fps)
+            and all(kind.settings[name].keyable or name in kind.tunable for name in changed)
+            and ours.static.keys() == theirs.static.keys()
+            and all(_alike(name, rows, theirs.static[name]) for name, rows in ours.static.items())
+        )
+
+    def _send(self, chunk: Chunk) -> None:
+        live_settings.thin(chunk, self.lowered)
+        save_arrays(chunk_path(self.bake.job_folder, chunk.index), chunk.arrays)
+        self._next_chunk = chunk.index + 1
+
+    def lacks_inputs(self, frame: int) -> bool:
+        """Whether more must be sampled before the worker can get to this frame."""
+        last = self.branch[-1] if self.branch else self._job.frame_end
+        return self._next_chunk <= self._job.chunk_index(min(frame, last) - 1)
+
+    def feed(self, sample: Sampler, frame: int, deadline: float) -> None:
+        while self.lacks_inputs(frame):
+            self._send(sample.chunk(self._job, self._next_chunk))
+            if time.monotonic() > deadline:
+                break
+
+    def catch_up(self) -> None:
+        """Learn how far the worker has come. Raises what stopped it."""
+        self.manifest = self.bake.manifest() or self.manifest
+        if message := preview_orders.failure(self.bake):
+            raise ProcAnimError(message)
+
+    @property
+    def last_frame(self) -> int:
+        """The last that is finished."""
+        return self.manifest.frame_start + self.manifest.finished - 1
+
+    def reaches(self, frame: int) -> bool:
+        """Whether it has got to this frame, or as near to it as it will."""
+        last = self.branch[-1] if self.branch else self._job.frame_end
+        return bool(self.manifest.finished) and self.last_frame >= min(frame, last)
+
+
+def _alike(name: str, one: np.ndarray, other: np.ndarray) -> bool:
+    return one.shape == other.shape if name.startswith(_COLLIDER) else np.array_equal(one, other)

@@ -1,0 +1,233 @@
+"""One simulation with Live on: its warm worker, the preview on screen, and the one on its way."""
+
+from __future__ import annotations
+
+import math
+import shutil
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import bpy
+
+from ....core.base.errors import ProcAnimError, about
+from ....core.base.files import write_failure
+from ....core.cache.bake_folder import Bake
+from ....core.runtime.child import Child, start_worker
+from ....core.runtime.preview_orders import Order
+from ...base import timeline, user_folders
+from ...curves import live as curves
+from ...kinds import adapters
+from ...nodes import playback
+from ...scene import gas_source, simulation
+from .. import baking, status, storage
+from ..fingerprint import fingerprint, matches
+from ..jobs import sampler
+from .draft import Draft
+
+#: Frames past the playhead that a preview must have before it is shown, and that are baked at all.
+_LEAD, _AHEAD = 6, 96
+#: Seconds of sampling at a time: for a preview that is waited for, and for one that is playing.
+_HURRIED, _UNHURRIED, _LONGEST = 0.1, 0.01, 0.3
+#: Edits closer together than this are a drag, which lets each preview reach the screen.
+_DRAG_SECONDS = 0.08
+#: After this long without an edit, the whole take replaces a branch.
+_STILL_SECONDS = 0.15
+#: The fingerprint of a large mesh is slow, and may take one part in so many of the time.
+_LOOK_COST = 5
+
+
+class Session:
+    """Holds no bpy data between polls."""
+
+    def __init__(self, obj: bpy.types.Object) -> None:
+        self.uid = obj.session_uid
+        self.error = ""
+        #: Whether the inputs may have changed since the fingerprint was taken.
+        self.touched = True
+        self.shown: Draft | None = None
+        self._newest: Draft | None = None
+        self._count = 0
+        self._inputs, self._tried, self._changed_at = "", "", 0.0
+        self._is_baked = False
+        self._frame, self._next_look, self._polled_at = 0, 0.0, time.monotonic()
+        self._start_worker()
+
+    def _start_worker(self) -> None:
+        self._folder = Path(tempfile.mkdtemp(prefix=storage.PREVIEW_PREFIX))
+        Bake(self._folder).job_folder.mkdir()
+        self.worker: Child = start_worker(
+            self._folder, user_folders.kernels(), "runtime.preview_loop"
+        )
+
+    @property
+    def compiling(self) -> bool:
+        return Bake(self._folder).compiling_flag.exists()
+
+    @property
+    def behind(self) -> bool:
+        """Whether the screen has yet to show the inputs as they were last seen."""
+        if self.error or self._is_baked or self.uid in baking.running:
+            return False
+        return self.shown is None or self.shown.fingerprint != self._inputs
+
+    @property
+    def settling(self) -> bool:
+        """Whether a branch is on screen."""
+        return not self.error and self.shown is not None and self.shown.branch is not None
+
+    def is_waiting(self, obj: bpy.types.Object) -> bool:
+        """Whether the frame on screen is not yet the one that the inputs give."""
+        if self.uid in baking.running:
+            return False
+        held = self.shown and not self.error and not self.shown.reaches(_playhead(obj))
+        return self.touched or self.behind or self.settling or bool(held)
+
+    def poll(self, obj: bpy.types.Object) -> None:
+        if self.uid in baking.running:
+            self._hide(obj)
+            self.touched, self.error, self._inputs, self._tried = True, "", "", ""
+            return
+        try:
+            with about(obj.name):
+                self._follow(obj)
+        except (ProcAnimError, OSError) as error:
+            failure = write_failure(self._folder, error) if isinstance(error, OSError) else error
+            self.error, self._newest = str(failure), None  # The last good preview plays on.
+        self._polled_at = time.monotonic()
+
+    def _follow(self, obj: bpy.types.Object) -> None:
+        # While the animation plays, Blender may evaluate an edit along with the next frame, and
+        # then tells no handler of it.
+        now = simulation.scene_of(obj).frame_current
+        self.touched, self._frame = self.touched or now != self._frame, now
+        if self.touched and time.monotonic() >= self._next_look:
+            self._look(obj)
+        frame = _playhead(obj)
+        if self.uid not in storage.previews:  # A script's bake has come and gone.
+            self.show(obj)
+        try:
+            if self._newest:
+                self._collect(obj, self._newest, frame)
+        except ProcAnimError:
+            if not (self._newest and self._newest.branch):
+                raise
+            # A sudden change can be too much for a solver that would take it from the start.
+            self._begin(obj, frame, None)
+        draft, still = self._newest, time.monotonic() - self._changed_at
+        if self._tried != self._inputs:
+            due = draft and draft is not self.shown and not draft.lacks_inputs(frame + _LEAD)
+            if not (due and still < _DRAG_SECONDS):
+                self._begin(obj, frame, self.shown)
+        elif draft is None or self._is_baked:
+            return
+        elif draft.branch and self._has_served(draft, draft.branch, frame, still):
+            self._begin(obj, frame, None)
+        else:
+            self._feed(obj, draft, frame)
+
+    def _has_served(self, draft: Draft, branch: range, frame: int, still: float) -> bool:
+        return frame < branch[0] or (draft.reaches(branch[-1]) and still > _STILL_SECONDS)
+
+    def _look(self, obj: bpy.types.Object) -> None:
+        began, self.touched = time.monotonic(), False
+        curves.refresh()
+        own = fingerprint(obj)
+        gas = gas_source.of(obj)  # Its bake is an input too, once that has ended.
+        inputs = own + (gas.procanim.bake if gas and gas.session_uid not in baking.running else "")
+        if inputs != self._inputs:
+            self._inputs, self._changed_at = inputs, time.monotonic()
+        full = storage.readable_manifest(storage.playing(obj))
+        same = full is not None and matches(obj, full, own)
+        was_baked, self._is_baked = (
+            self._is_baked,
+            same and status.status(obj).state == status.BAKED,
+        )
+        self._next_look = began + _LOOK_COST * (time.monotonic() - began)
+        if self._is_baked:  # Which is better than any preview.
+            self._hide(obj)
+            self.error = ""
+            if self._count:  # Else one is made all the same, to warm the worker.
+                self._tried = inputs
+        elif was_baked:
+            self._tried = ""
+
+    def _begin(self, obj: bpy.types.Object, frame: int, trunk: Draft | None) -> None:
+        self._tried, self.error = self._inputs, ""
+        if not self.worker.running():
+            self.close(obj)
+            self._start_worker()
+            trunk = None
+        adapters.of(obj).ensure_playback(obj)
+        self._count += 1
+        deadline = self._deadline(_HURRIED)
+        with sampler(obj) as sample:
+            self._newest = Draft(obj, sample, self._folder / str(self._count), self._inputs)
+            if trunk:
+                self._newest.branch_off(trunk, frame, simulation.kind_of(obj))
+            shown = self.shown.bake.folder.name if self.shown else ""
+            branch = self._newest.branch
+            Order(str(self._count), shown, branch[0] if branch else None).write(self._folder)
+            if not self._is_baked:
+                self._newest.feed(sample, frame + _AHEAD // 2, deadline)
+
+    def _feed(self, obj: bpy.types.Object, draft: Draft, frame: int) -> None:
+        # Not for each chunk as it falls due, since setting up a sampler costs more than a chunk.
+        # A branch is fed to its end wherever the playhead is, or it would never have served.
+        if draft.lacks_inputs(draft.branch[-1] if draft.branch else frame + _AHEAD // 2):
+            self._look(obj)
+            if draft.fingerprint == self._inputs:
+                seconds = _HURRIED if draft.lacks_inputs(frame + _LEAD) else _UNHURRIED
+                with sampler(obj) as sample:
+                    draft.feed(sample, frame + _AHEAD, self._deadline(seconds))
+
+    def _deadline(self, seconds: float) -> float:
+        """A slow viewport polls seldom, so then each poll does more."""
+        now = time.monotonic()
+        return now + max(seconds, min((now - self._polled_at) / 3, _LONGEST))
+
+    def _collect(self, obj: bpy.types.Object, draft: Draft, frame: int) -> None:
+        if not self.worker.running():
+            reported, text = self.worker.failure()
+            again = f"the preview's solver stopped ({text}). Change a setting to try again."
+            raise ProcAnimError(text if reported else again)
+        before = draft.last_frame
+        draft.catch_up()
+        if self._is_baked:
+            return
+        if draft is not self.shown and draft.reaches(frame + _LEAD):
+            self.shown = draft
+        elif draft is not self.shown or draft.last_frame == before:
+            return
+        self.show(obj)
+
+    def show(self, obj: bpy.types.Object) -> None:
+        if self.shown:
+            storage.previews[self.uid] = self.shown.bake
+            storage.relink(obj)
+
+    def withdraw(self, obj: bpy.types.Object | None) -> None:
+        """Give the object its full bake back, until `show`."""
+        if storage.previews.pop(self.uid, None) and obj:
+            with suppress(ProcAnimError):
+                storage.relink(obj)
+
+    def _hide(self, obj: bpy.types.Object | None) -> None:
+        self.withdraw(obj)
+        if self.shown:
+            self.shown, self._newest, self._tried = None, None, ""
+
+    def close(self, obj: bpy.types.Object | None) -> None:
+        self.withdraw(obj)
+        self.shown = self._newest = None
+        self.worker.process.kill()  # It has nothing to put away.
+        self.worker.close()
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+
+def _playhead(obj: bpy.types.Object) -> int:
+    """The frame of the bake that is on screen. Before the bake begins, that is its first."""
+    scene = simulation.scene_of(obj)
+    shown = playback.frame_shown(obj, timeline.key_frame(scene, scene.frame_current))
+    return max(math.ceil(shown), simulation.frame_range(obj)[0])

@@ -1,0 +1,57 @@
+"""Takes a simulation off its object, and leaves the object as it was before."""
+
+from __future__ import annotations
+
+import bpy
+
+from ..base import compat
+from ..kinds import adapters
+from ..kinds.explosion import volume
+from ..nodes import playback
+from . import usd_readers
+
+
+def remove(obj: bpy.types.Object) -> None:
+    adapters.keys_of(obj).forget(obj)
+    usd_readers.detach(obj)
+    paths, loose = ["procanim."], []
+    while modifier := playback.modifier_of(obj):
+        paths.append(modifier.path_from_id())
+        loose.append(modifier.node_group)
+        loose += playback.ready_materials(modifier)
+        _remove_keys(obj, tuple(paths))
+        obj.modifiers.remove(modifier)
+    _remove_keys(obj, tuple(paths))
+    loose += volume.ready_materials(obj)
+    obj.procanim.volume = None
+    obj.property_unset("procanim")
+    volume.remove_orphans()
+    _remove_unused(set(filter(None, loose)))
+    obj.update_tag()
+
+
+def _remove_keys(obj: bpy.types.Object, paths: tuple[str, ...]) -> None:
+    animation = obj.animation_data
+    if animation is None:
+        return
+    holders = [animation.drivers]
+    if animation.action and animation.action.users == 1:  # Else another object plays them too.
+        holders.append(compat.curves_by_slot(animation.action).get(compat.slot_handle(animation)))
+    for curves in filter(None, holders):
+        for curve in [curve for curve in curves if curve.data_path.startswith(paths)]:
+            curves.remove(curve)
+
+
+def _unused(blocks: set[bpy.types.ID]) -> set[bpy.types.ID]:
+    # Not by `users`: 5.2 goes on counting the inputs of a modifier that has been removed.
+    users = bpy.data.user_map(subset=blocks) if blocks else {}
+    return {b for b in blocks if not (users[b] or b.library or b.use_fake_user)}
+
+
+def _remove_unused(blocks: set[bpy.types.ID]) -> None:
+    """Those that nothing uses, and then likewise the node groups inside them."""
+    while unused := _unused(blocks):
+        trees = (getattr(block, "node_tree", block) for block in unused)
+        inner = {getattr(node, "node_tree", None) for tree in trees for node in tree.nodes}
+        blocks = (blocks | set(filter(None, inner))) - unused
+        bpy.data.batch_remove(unused)

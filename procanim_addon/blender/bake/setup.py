@@ -1,0 +1,175 @@
+"""Makes simulation objects and changes their settings, wholly or not at all."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import bpy
+
+from ...core.base.errors import InputError, about
+from ...core.base.settings import POINTERS, Setting, Values
+from ...core.pipeline.presets import Preset, is_stored
+from ...core.solvers.registry import Kind
+from ..base import timeline, units
+from ..kinds import adapters
+from ..nodes import playback
+from ..scene import colliders, simulation
+from ..scene.properties import FORMAT
+from . import storage
+
+DEFORMABLE = ("MESH", "CURVE", "CURVES")
+
+#: Settings changed inside `_one_refresh`, or None outside it.
+_changed: list[Setting] | None = None
+
+
+def on_change(obj: bpy.types.Object, setting: Setting) -> None:
+    """What Blender calls when a setting's property is assigned."""
+    if setting.name == "custom_range" and simulation.is_simulation(obj):
+        _start_from_the_scenes_range(obj)
+    if _changed is not None:
+        _changed.append(setting)
+    elif simulation.is_simulation(obj):
+        adapters.of(obj).changed(obj, setting)
+
+
+def _start_from_the_scenes_range(obj: bpy.types.Object) -> None:
+    stored = simulation.stored(obj)
+    span = timeline.span(simulation.scene_of(obj))
+    for end, frame in zip(("frame_start", "frame_end"), span, strict=True):
+        if stored.custom_range and not stored.is_property_set(end):
+            setattr(stored, end, frame)
+
+
+@contextmanager
+def _one_refresh(obj: bpy.types.Object) -> Iterator[None]:
+    """Sampling a model can take seconds, so it is done once for a whole set of changes."""
+    global _changed
+    changed: list[Setting] = []
+    _changed = changed
+    try:
+        yield
+    finally:
+        _changed = None
+    if changed:
+        adapters.of(obj).changed(obj, max(changed, key=lambda setting: setting.is_look))
+
+
+def checked(kind: Kind, settings: Values) -> Values:
+    """Check all but the pointers, which need the object."""
+    declared = {name: kind.setting(name) for name in settings}
+    return {
+        name: value if declared[name].type in POINTERS else declared[name].checked(value)
+        for name, value in settings.items()
+    }
+
+
+@contextmanager
+def _undone_on_error() -> Iterator[None]:
+    def blocks() -> set[bpy.types.ID]:
+        kinds = "objects", "collections", "meshes", "images", "armatures"
+        return {block for kind in kinds for block in getattr(bpy.data, kind)}
+
+    before = blocks()
+    try:
+        yield
+    except InputError:
+        bpy.data.batch_remove(blocks() - before)
+        raise
+
+
+def _resolved(obj: bpy.types.Object, settings: Values) -> Values:
+    kind, adapter = simulation.kind_of(obj), adapters.of(obj)
+    values = adapter.coerce(obj, colliders.coerce(obj, checked(kind, settings)))
+    return {name: simulation.checked_value(kind.setting(name), values[name]) for name in values}
+
+
+def update(obj: bpy.types.Object, settings: Values) -> None:
+    simulation.require_editable(obj)
+    with _undone_on_error():
+        values = _resolved(obj, settings)
+    adapters.of(obj).ensure_playback(obj)
+    storage.relink(obj)
+    with _one_refresh(obj):
+        simulation.store_values(obj, values)
+    # Only now is it known whether the model is a built-in one.
+    if modifier := playback.modifier_of(obj):
+        playback.store_sizes(modifier, values)
+
+
+def _preset_values(kind: Kind, preset: Preset | None) -> Values:
+    # Defaults are stored too, so that a later release may change them without changing old files.
+    defaults = {
+        name: setting.default for name, setting in kind.settings.items() if is_stored(setting)
+    }
+    return defaults | (preset.settings if preset else {})
+
+
+def _suited(obj: bpy.types.Object, values: Values) -> Values:
+    if values.get("gravity") == units.EARTH:  # Any other is part of a preset's effect.
+        values = values | {"gravity": units.gravity(simulation.scene_of(obj))}
+    return values | adapters.of(obj).suggest(obj, values)
+
+
+def apply_preset(obj: bpy.types.Object, preset: Preset) -> None:
+    kind = simulation.kind_of(obj)
+    values = preset.settings if preset.partial else _suited(obj, _preset_values(kind, preset))
+    update(obj, {name: value for name, value in values.items() if name not in kind.vertex_groups})
+    if not preset.partial:
+        obj.procanim.stage = preset.stage
+
+
+def add(
+    kind: Kind,
+    obj: bpy.types.Object | None,
+    preset: Preset | None,
+    name: str | None,
+    settings: Values,
+) -> bpy.types.Object:
+    title = name or (
+        obj.name if obj else (preset.name if preset else kind.name).replace("_", " ").title()
+    )
+    with about(title), _undone_on_error():
+        if obj:
+            _require_free(obj, kind)
+            if preset and "pins" in preset.scene and "pin_group" not in settings:
+                simulation.require_own_mesh(obj)
+        target = obj or _new_object(title, kind)
+        target.procanim.kind, target.procanim.format = kind.name, FORMAT
+        try:
+            given = _resolved(target, settings)
+        except InputError:
+            target.procanim.kind = ""
+            raise
+    update(target, _suited(target, _preset_values(kind, preset)) | given)
+    adapters.keys_of(target).begin(target)
+    if preset:
+        target.procanim.stage = preset.stage
+        adapters.of(target).add_helpers(target, preset.scene, given)
+    if obj is None:
+        adapters.of(target).place(target)
+    return target
+
+
+def _require_free(obj: bpy.types.Object, kind: Kind) -> None:
+    simulation.require_editable(obj)
+    if simulation.is_simulation(obj):
+        present = obj.procanim.kind
+        article = "an" if present[0] in "aeiou" else "a"
+        what = "has" if present in ("springs", "snow", "motion") else f"is {article}"
+        raise InputError(f"it {what} {present} already. Change its settings instead.")
+    if kind.deforms and obj.type not in DEFORMABLE:
+        raise InputError("only a mesh, a curve or hair can have springs. Convert it to one.")
+    if kind.keyed and obj.type != "ARMATURE":
+        raise InputError("only an armature can have motion. Give the one that holds the clips.")
+    if not kind.deforms and not kind.keyed and obj.type != "MESH":
+        raise InputError("only a mesh object can hold a simulation. Give one, or leave out obj.")
+
+
+def _new_object(name: str, kind: Kind) -> bpy.types.Object:
+    data = bpy.data.armatures if kind.keyed else bpy.data.meshes
+    obj = bpy.data.objects.new(name, data.new(name))
+    obj.location = bpy.context.scene.cursor.location
+    simulation.active_collection().objects.link(obj)
+    return obj

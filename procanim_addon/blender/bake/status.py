@@ -1,0 +1,159 @@
+"""The honest state of a simulation's bake, worked out from the disk each time."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import bpy
+
+from ...core.cache.bake_folder import Bake, Manifest, name_hint
+from ..kinds import adapters
+from ..scene import gas_source, simulation
+from . import retention, storage
+from .fingerprint import fingerprint, matches
+
+NOT_BAKED, BAKING, PARTLY_BAKED = "not baked", "baking", "partly baked"
+BAKED, OUT_OF_DATE, CACHE_MISSING = "baked", "out of date", "cache missing"
+
+
+@dataclass(frozen=True)
+class Status:
+    state: str
+    frame_start: int
+    frame_end: int
+    frames_done: int = 0
+    folder: Path | None = None
+    size: int = 0  # Bytes.
+    #: There is an unfinished bake, and it was made from the present inputs.
+    can_resume: bool = False
+    #: An unfinished re-bake is playing, and the complete bake before it is still there.
+    can_restore: bool = False
+    #: The name of a newer, finished take that the file never saved, for `use_take`.
+    offered_take: str = ""
+
+
+def frames_done(bake: Bake, manifest: Manifest) -> int:
+    """How many of the finished frames are still on disk, by file sizes alone."""
+    if not bake.has_statics(manifest):
+        return 0  # No frame plays without them.
+    sizes = bake.sizes()
+    done = set(manifest.frames[: manifest.finished])
+    for stem in manifest.stems():
+        by_frame = {frame: sizes.get(bake.frame_path(stem, frame).name, 0) for frame in done}
+        # Files can differ in length, so only the odd ones out are opened.
+        usual = max(by_frame.values(), default=0)
+        done = {f for f, n in by_frame.items() if n and (n == usual or bake.has_frame(manifest, f))}
+    return len(done)
+
+
+def is_whole(bake: Bake | None) -> bool:
+    manifest = storage.readable_manifest(bake)
+    return bool(bake and manifest and frames_done(bake, manifest) == len(manifest.frames))
+
+
+def _lacks_keys(obj: bpy.types.Object, bake: Bake) -> bool:
+    """Whether the action that this bake was to give has been deleted, or never got to the file."""
+    return simulation.is_keyed(obj) and adapters.keys_of(obj).delivered(obj) != bake.folder.name
+
+
+def content_hash(manifest: Manifest) -> str:
+    """The same for two complete bakes only if their frames are: it covers all that went in."""
+    hashes = "".join([manifest.job_hash, *manifest.chunk_hashes])
+    return hashlib.sha256(hashes.encode()).hexdigest()[:16]
+
+
+def is_current(obj: bpy.types.Object, manifest: Manifest, current: str) -> bool:
+    """Whether a bake was made from the present inputs. `current` is the object's fingerprint."""
+    if not matches(obj, manifest, current):
+        return False
+    # No fingerprint knows of a gas that was baked for other frames, or by another release.
+    gas = gas_source.of(obj)
+    playing = storage.readable_manifest(storage.playing(gas)) if gas else None
+    if playing is None or not playing.complete:
+        return True
+    return any(read.endswith(content_hash(playing)) for read in manifest.reads)
+
+
+def unfinished(obj: bpy.types.Object, current: str) -> tuple[Bake, Manifest] | None:
+    """The object's newest bake, if that can be gone on with. `current` is its fingerprint."""
+    candidates = [(b, made) for b in storage.bakes_of(obj) if (made := storage.usable_manifest(b))]
+    candidates += [
+        (bake, manifest)
+        for bake, manifest in retention.unclaimed()
+        if not manifest.complete and matches(obj, manifest, current)
+    ]
+    newest = max(candidates, key=lambda candidate: candidate[1].created, default=None)
+    if newest is None or (is_whole(newest[0]) and not _lacks_keys(obj, newest[0])):
+        return None
+    return newest
+
+
+def lineage(bake: Bake | None) -> str:
+    """What all the takes of one simulation have in common."""
+    manifest = storage.readable_manifest(bake)
+    return manifest.lineage or bake.folder.name if bake and manifest else ""
+
+
+def is_take_of(obj: bpy.types.Object, bake: Bake, manifest: Manifest) -> bool:
+    """Whether it has the object's lineage, or this file made it under the object's name."""
+    if manifest.kind != obj.procanim.kind:
+        return False
+    if (manifest.lineage or bake.folder.name) == lineage(storage.playing(obj)):
+        return True
+    # Format 1 has the object's name only as the folder's.
+    hinted = not manifest.owner and bake.folder.name.startswith(f"{name_hint(obj.name)}-")
+    return (hinted or manifest.owner == obj.name) and retention.made_by_this_file(manifest)
+
+
+def _offered_take(obj: bpy.types.Object, playing: Manifest | None) -> str:
+    newer = (
+        (manifest.created, bake.folder.name)
+        for bake, manifest in retention.unclaimed()
+        if manifest.complete and manifest.created > (playing.created if playing else 0)
+        if is_take_of(obj, bake, manifest) and is_whole(bake) and not bake.is_locked()
+    )
+    return max(newer, default=(0, ""))[1]
+
+
+def status(obj: bpy.types.Object) -> Status:
+    current = fingerprint(obj)
+    bake = storage.playing(obj)
+    manifest = storage.playing_manifest(obj)
+    baking = obj.procanim.bake in storage.writing
+    attempt = None if baking else unfinished(obj, current)
+    can_resume = attempt is not None and is_current(obj, attempt[1], current)
+    offered = "" if baking or simulation.is_linked(obj) else _offered_take(obj, manifest)
+    if bake is None:
+        start, end = simulation.frame_range(obj)
+        return Status(NOT_BAKED, start, end, can_resume=can_resume, offered_take=offered)
+
+    done = frames_done(bake, manifest) if manifest else 0
+    if baking:
+        state = BAKING
+    elif _lacks_keys(obj, bake):
+        state, done = PARTLY_BAKED if adapters.keys_of(obj).delivered(obj) else NOT_BAKED, 0
+    elif manifest is None or (manifest.finished and not done):
+        state = CACHE_MISSING
+    elif (obj.session_uid, bake.folder.name) in storage.session.refuted:
+        state = OUT_OF_DATE
+    elif not is_current(obj, manifest, current) and not simulation.is_linked(obj):
+        state = OUT_OF_DATE  # Never a link, which was baked in another scene.
+    else:
+        state = BAKED if done == len(manifest.frames) else PARTLY_BAKED
+    start, end = (
+        (manifest.frame_start, manifest.frame_end) if manifest else simulation.frame_range(obj)
+    )
+    can_restore = not baking and is_whole(storage.locate(obj, obj.procanim.spare))
+    if simulation.is_keyed(obj):  # Only the bake that its action is from.
+        can_restore = can_restore and obj.procanim.spare == adapters.keys_of(obj).delivered(obj)
+    size = sum(bake.sizes().values())
+    return Status(state, start, end, done, bake.folder, size, can_resume, can_restore, offered)
+
+
+def free(obj: bpy.types.Object) -> dict[Bake, list[Path]]:
+    """Returns the bakes that stay, each with the other files that use it."""
+    attempt = unfinished(obj, fingerprint(obj))
+    adapters.keys_of(obj).withdraw(obj)
+    return retention.free(obj, also=[attempt[0]] if attempt else [])

@@ -1,0 +1,1 @@
+"""Small helpers over bpy that know nothing of simulations."""

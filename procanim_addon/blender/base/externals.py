@@ -1,0 +1,129 @@
+"""The files outside a .blend that its data-blocks name."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from . import compat
+
+_WITH_FILEPATH = ("images", "sounds", "fonts", "movieclips", "volumes", "cache_files")
+_ALL = "**/*"
+_TILE = re.compile(r"<UDIM>|<UVTILE>")
+
+
+@dataclass(frozen=True)
+class External:
+    block: bpy.types.ID
+    owner: Any  # The block, or the part of it that has the path.
+    name: str
+    numbered: bool = False  # Whether it stands for all that differ only in their last number.
+    members: tuple[str, ...] = ()  # If it is a folder, the files that count.
+    pattern: str = ""  # Or those that match this. With neither, it is not a folder.
+
+    @property
+    def path(self) -> Path:
+        return absolute(getattr(self.owner, self.name), self.block.library)
+
+    def files(self) -> list[Path]:
+        """Those that it stands for. Some may not exist."""
+        path = self.path
+        if self.members:
+            return [path / name for name in self.members]
+        if path.is_dir():  # One that should name a file has had none chosen.
+            return sorted(filter(Path.is_file, path.glob(self.pattern))) if self.pattern else []
+        parts = _TILE.split(path.name)
+        if len(parts) == 1 and self.numbered:
+            parts = re.split(r"\d+(?=\D*$)", path.stem)
+            parts[-1] += path.suffix
+        if len(parts) == 1 or not path.parent.is_dir():
+            return [path]
+        pattern = re.compile(r"(-?\d+|u\d+_v\d+)".join(map(re.escape, parts)))
+        return sorted(f for f in path.parent.iterdir() if pattern.fullmatch(f.name)) or [path]
+
+
+def absolute(text: str, library: bpy.types.Library | None = None) -> Path:
+    start = str(library_path(library).parent) if library else None
+    return Path(os.path.abspath(bpy.path.abspath(text, start=start)))
+
+
+def library_path(library: bpy.types.Library) -> Path:
+    return absolute(library.filepath)
+
+
+def all_externals() -> list[External]:
+    """Those of linked data-blocks too, but not the libraries themselves."""
+    found = (*_of_blocks(), *_of_strips(), *_of_modifiers(), *_of_physics(), *_of_nodes())
+    used = (each for each in found if each.block.users)
+    return [each for each in used if getattr(each.owner, each.name) not in ("", "/", "<builtin>")]
+
+
+def _of_blocks() -> Iterator[External]:
+    for block in (block for name in _WITH_FILEPATH for block in getattr(bpy.data, name)):
+        source = getattr(block, "source", "")
+        if not getattr(block, "packed_file", None) and source not in ("GENERATED", "VIEWER"):
+            numbered = source == "SEQUENCE" or getattr(block, "is_sequence", False)
+            # Assigning to an image's `filepath` would reload it.
+            name = "filepath_raw" if hasattr(block, "filepath_raw") else "filepath"
+            yield External(block, block, name, numbered)
+            for layer in block.layers if isinstance(block, bpy.types.CacheFile) else ():
+                yield External(block, layer, "filepath")
+
+
+def _of_strips() -> Iterator[External]:
+    for scene in bpy.data.scenes:
+        waiting = list(compat.strips(scene)) if scene.sequence_editor else []
+        for strip in waiting:
+            if strip.type == "MOVIE":
+                yield External(scene, strip, "filepath")
+            elif strip.type == "IMAGE":
+                names = tuple(element.filename for element in strip.elements)
+                yield External(scene, strip, "directory", members=names)
+            elif strip.type == "META":
+                waiting += strip.strips if hasattr(strip, "strips") else strip.sequences
+
+
+def _of_modifiers() -> Iterator[External]:
+    for obj in bpy.data.objects:
+        for modifier in obj.modifiers:
+            if modifier.type == "MESH_CACHE":
+                yield External(obj, modifier, "filepath")
+            elif modifier.type == "OCEAN" and modifier.is_cached:
+                yield External(obj, modifier, "filepath", pattern=_ALL)
+            elif modifier.type == "FLUID" and modifier.domain_settings:
+                yield External(obj, modifier.domain_settings, "cache_directory", pattern=_ALL)
+            elif modifier.type == "NODES":
+                folders = [External(obj, modifier, "bake_directory", pattern=_ALL)]
+                folders += [External(obj, b, "directory", pattern=_ALL) for b in modifier.bakes]
+                # Blender names these folders whether or not it has baked into them.
+                yield from (folder for folder in folders if folder.path.is_dir())
+
+
+def _of_physics() -> Iterator[External]:
+    """Point caches in a folder of the artist's choice. The others are in `blendcache_NAME`."""
+    for obj in bpy.data.objects:
+        holders = [*obj.modifiers, *obj.particle_systems]
+        for modifier in obj.modifiers:
+            if modifier.type == "DYNAMIC_PAINT" and modifier.canvas_settings:
+                holders += modifier.canvas_settings.canvas_surfaces
+        for cache in (getattr(holder, "point_cache", None) for holder in holders):
+            if cache and cache.use_external:
+                yield External(obj, cache, "filepath", pattern="*.bphys")
+
+
+def _of_nodes() -> Iterator[External]:
+    data = bpy.data
+    for block in (*data.node_groups, *data.materials, *data.lights, *data.worlds):
+        tree = getattr(block, "node_tree", block)
+        for node in tree.nodes if tree else ():
+            if node.type in ("TEX_IES", "SCRIPT") and node.mode == "EXTERNAL":
+                yield External(block, node, "filepath")
+            for socket in node.inputs if node.bl_idname.startswith("GeometryNodeImport") else ():
+                if socket.name == "Path" and not socket.is_linked:
+                    yield External(block, socket, "default_value")

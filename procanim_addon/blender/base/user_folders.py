@@ -1,0 +1,53 @@
+"""Where ProcAnim keeps what belongs to the user and not to a project."""
+
+from __future__ import annotations
+
+import atexit
+import functools
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import bpy
+
+from ...core.base.files import is_writable
+
+_PACKAGE = __package__.removesuffix(".blender.base")
+
+
+def presets() -> Path:
+    """Beside Blender's own presets, so they outlive the add-on and follow Blender's upgrades."""
+    return Path(bpy.utils.user_resource("SCRIPTS")) / "presets" / "procanim"
+
+
+def _working_folder(name: str) -> Path:
+    if _PACKAGE.startswith("bl_ext."):
+        home = Path(bpy.utils.extension_path_user(_PACKAGE))
+    else:
+        home = Path(bpy.utils.user_resource("DATAFILES")) / "procanim"
+    if home.is_absolute() and _can_write_in(home):
+        return home / name
+    return _private_folder() / name  # Render farms often have no home to write in.
+
+
+#: Panels ask on every redraw, and finding out means writing a file.
+_can_write_in = functools.cache(is_writable)
+
+
+@functools.cache
+def _private_folder() -> Path:
+    folder = tempfile.mkdtemp(prefix="procanim-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return Path(folder)
+
+
+def kernels() -> Path:
+    """Compiled kernels. NUMBA_CACHE_DIR moves them."""
+    chosen = os.environ.get("NUMBA_CACHE_DIR")
+    return Path(chosen) if chosen else _working_folder("kernels")
+
+
+def unsaved_bakes() -> Path:
+    """Not Blender's temporary folder, which is gone by the time an autosave is recovered."""
+    return _working_folder("unsaved")

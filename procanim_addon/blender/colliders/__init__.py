@@ -1,1 +1,0 @@
-"""Colliders: what objects store of them, and what jobs and the viewport are told."""

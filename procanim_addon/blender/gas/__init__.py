@@ -1,1 +1,0 @@
-"""What explosions and snow share in Blender."""

@@ -1,0 +1,1 @@
+"""The Blender side of each kind of simulation, one package a kind."""

@@ -1,0 +1,33 @@
+"""What an emitter preset brings with it: a mesh to emit from, and colliders."""
+
+from __future__ import annotations
+
+import bpy
+import numpy as np
+from mathutils import Vector
+
+from ....core.base.settings import Values
+from ...assets import preset_colliders
+from ...base import units
+from ...scene import simulation
+
+
+def add_helpers(obj: bpy.types.Object, scene: Values, given: Values) -> None:
+    """Make what a preset's scene table asks for. The artist's own mesh is left as it is."""
+    if len(obj.data.vertices) or given.get("source_object"):
+        if "show_emitter" not in given:  # A preset hides only the mesh that it would have made.
+            simulation.store_values(obj, {"show_emitter": True})
+    elif "source" in scene:
+        _shape_source(obj, scene["source"])
+    for layout in () if "colliders" in given else scene.get("colliders", ()):
+        preset_colliders.add(obj, layout)
+
+
+def _shape_source(obj: bpy.types.Object, layout: Values) -> None:
+    """A level ellipse that faces up."""
+    unit = units.of(obj)
+    if "size" in layout:
+        angles = np.linspace(0, 2 * np.pi, 24, endpoint=False)
+        rim = np.column_stack([np.cos(angles), np.sin(angles)]) * layout["size"] / 2 / unit
+        obj.data.from_pydata([(x, y, 0) for x, y in rim], [], [range(len(rim))])
+    obj.location += Vector(layout.get("location", (0, 0, 0))) / unit

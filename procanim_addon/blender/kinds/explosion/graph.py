@@ -1,0 +1,89 @@
+"""The explosion's node group: the points of the cache, and the domain's outline."""
+
+from __future__ import annotations
+
+from ....core.solvers.explosion import columns
+from ....core.solvers.explosion.look import SHOWN
+from ...base import compat
+from ...nodes import cache_nodes, gas_nodes, playback
+from ...nodes.builder import Builder, Value
+
+Inputs = dict[str, Value]
+
+#: By setting, the input that has the value which it was baked with.
+AS_BAKED = {"size": "Baked Size", "particle_count": "Baked Count"}
+#: By output, the input that says whether the bake has it.
+IF_BAKED = {"points": "Has Points", "volume": "Has Volume"}
+WIRING: playback.Wiring = {
+    **dict.fromkeys(AS_BAKED.values(), ("Float", 1.0)),
+    **dict.fromkeys(IF_BAKED.values(), ("Bool", False)),
+    "Show": ("Int", 0),
+    "Smoke Color": ("Vector", (0.0, 0.0, 0.0)),
+    "Ready Material": ("Material", None),
+}
+#: The inputs that materials can read as Instancer attributes, on the points and the volume alike.
+ATTRIBUTES = {
+    "Fire Brightness": "fire_brightness",
+    "Fire Heat": "fire_heat",
+    "Smoke Density": "smoke_density",
+    "Smoke Color": "smoke_color",
+    "Baked Size": "fireball_size",
+}
+#: The points' temperature again, for materials: Cycles reads that name on volumes only.
+KELVIN = "kelvin"
+
+#: A point's radius over the fireball's width, times the cube root of the particle count.
+POINT_RADIUS = 0.3
+#: Beside the volume, points are only embers and grit: this much of that.
+GRIT = 0.2
+
+
+def build(nodes: Builder, inputs: Inputs) -> Value:
+    only_volume = nodes.math("COMPARE", inputs["Show"], SHOWN.index("volume"), 0.5)
+    hidden = nodes.math("MULTIPLY", only_volume, inputs["Has Volume"])
+    shown = nodes.math("GREATER_THAN", inputs["Has Points"], hidden)
+    shown = nodes.math("MULTIPLY", shown, nodes.out("FunctionNodeStringLength", inputs["Files"]))
+    points = nodes.switch("GEOMETRY", shown, None, _placed(nodes, inputs))
+    return nodes.join(gas_nodes.outline(nodes, inputs), points)
+
+
+def _played(nodes: Builder, inputs: Inputs) -> Value:
+    points = gas_nodes.coasting_points(nodes, inputs, columns.SPEED_UNIT)
+    opacity = nodes.math("DIVIDE", nodes.attribute("opacity"), 255.0)
+    points = nodes.store(points, "opacity", "FLOAT", opacity)
+    return nodes.store(points, KELVIN, "FLOAT", nodes.attribute("temperature"))
+
+
+def _radius(nodes: Builder, inputs: Inputs) -> Value:
+    """A point fades by shrinking: Cycles would draw black where many clear ones overlap."""
+    spacing = nodes.math("POWER", nodes.math("MAXIMUM", inputs["Baked Count"], 1000.0), -1 / 3)
+    radius = nodes.math(
+        "MULTIPLY", nodes.math("MULTIPLY", spacing, inputs["Baked Size"]), POINT_RADIUS
+    )
+    both = nodes.math("COMPARE", inputs["Show"], SHOWN.index("both"), 0.5)
+    grit = nodes.switch("FLOAT", nodes.math("MULTIPLY", both, inputs["Has Volume"]), 1.0, GRIT)
+    radius = nodes.math("MULTIPLY", radius, nodes.math("MULTIPLY", grit, inputs["Point Size"]))
+    is_soot = nodes.math("COMPARE", nodes.attribute("kind"), columns.SOOT, 0.5)
+    density = nodes.switch("FLOAT", is_soot, 1.0, inputs["Smoke Density"])
+    cover = nodes.math("MULTIPLY", density, nodes.attribute("opacity"))
+    return nodes.math("MULTIPLY", radius, nodes.math("SQRT", cover))
+
+
+def _placed(nodes: Builder, inputs: Inputs) -> Value:
+    """One instance that undoes the object's transform, and so stands still in the world."""
+    points = nodes.group(".ProcAnim Play Explosion", _played, inputs, *gas_nodes.TIMING)
+    points = nodes.geo("SetPointRadius", points, Radius=_radius(nodes, inputs))
+    own, ready = inputs["Point Material"], inputs["Ready Material"]
+    material = nodes.switch("MATERIAL", nodes.is_unset(own), own, ready)
+    points = nodes.geo("SetMaterial", points, Material=material)
+    if not compat.POINTS_READ_INSTANCER:
+        points = _with_look(nodes, inputs, points, "POINT")
+    whole = _with_look(nodes, inputs, nodes.geo("GeometryToInstance", points), "INSTANCE")
+    return cache_nodes.into_object_space(nodes, whole)
+
+
+def _with_look(nodes: Builder, inputs: Inputs, geometry: Value, domain: str) -> Value:
+    for label, name in ATTRIBUTES.items():
+        data_type = "FLOAT_VECTOR" if label == "Smoke Color" else "FLOAT"
+        geometry = nodes.store(geometry, name, data_type, inputs[label], domain)
+    return geometry

@@ -1,0 +1,50 @@
+"""Keeps an explosion's modifier and its volume in step with its settings."""
+
+from __future__ import annotations
+
+import bpy
+
+from ....core.base.settings import Setting, Values
+from ....core.cache.bake_folder import Manifest
+from ....core.solvers.explosion.look import SHOWN
+from ...base import compat
+from ...nodes import playback
+from ...scene import simulation
+from . import graph, materials, volume
+
+
+def ensure_playback(obj: bpy.types.Object) -> None:
+    if simulation.add_playback(obj, graph.WIRING, graph.build, takes_geometry=True):
+        changed(obj, None)
+    volume.undelete(obj)
+
+
+def baked_inputs(folder: str, manifest: Manifest) -> Values:
+    numbers = {label: float(manifest.settings[name]) for name, label in graph.AS_BAKED.items()}
+    return numbers | {label: name in manifest.outputs for name, label in graph.IF_BAKED.items()}
+
+
+def renders_slowly(obj: bpy.types.Object) -> bool:
+    scene = simulation.scene_of(obj)
+    if scene.render.engine != "CYCLES" or obj.procanim.volume is None:
+        return False
+    return any(getattr(scene.cycles, name) != v for name, v in compat.marching(scene).items())
+
+
+def render_quickly(scene: bpy.types.Scene) -> None:
+    for name, value in compat.marching(scene).items():
+        setattr(scene.cycles, name, value)
+
+
+def changed(obj: bpy.types.Object, setting: Setting | None) -> None:
+    modifier, explosion = playback.modifier_of(obj), simulation.stored(obj)
+    if modifier is None or (setting is not None and not setting.is_look):
+        return
+    wiring = {
+        "Show": SHOWN.index(explosion.show),
+        "Smoke Color": tuple(explosion.smoke_color),
+        "Ready Material": playback.get_input(modifier, "Ready Material") or materials.points(),
+    }
+    playback.set_inputs(modifier, wiring)
+    volume.undelete(obj)
+    volume.dress(obj)

@@ -1,0 +1,52 @@
+"""Materials for the built-in models."""
+
+from __future__ import annotations
+
+import bpy
+
+from ...nodes.builder import Builder, Value
+from ...nodes.shading import new_material
+from .graph import RANDOM_ATTRIBUTE
+
+Colour = tuple[float, float, float]
+
+_PLAIN = "ProcAnim Boid"
+
+
+def plain() -> bpy.types.Material:
+    existing = bpy.data.materials.get((_PLAIN, None))
+    return existing or boid(_PLAIN, [(0.85, 0.16, 0.03), (1.0, 0.55, 0.08)])
+
+
+def boid(
+    name: str,
+    colors: list[Colour],
+    roughness: float = 0.4,
+    metallic: float = 0.0,
+    specular: float = 0.5,
+    back: Colour | None = None,
+) -> bpy.types.Material:
+    """Each boid takes its own shade from `colors`. `back` darkens what faces up, as on a fish."""
+
+    def shader(nodes: Builder) -> Value:
+        # One of the two is zero, depending on whether the boids are joined into one mesh.
+        own = [
+            nodes.node("ShaderNodeAttribute", attribute_type=owner, attribute_name=RANDOM_ATTRIBUTE)
+            for owner in ("INSTANCER", "GEOMETRY")
+        ]
+        share = nodes.math("ADD", *(list(outputs.values())[2] for outputs in own))
+        steps = max(len(colors) - 1, 1)
+        colour = nodes.ramp(share, [(i / steps, rgb) for i, rgb in enumerate(colors)])
+        if back:
+            normal = nodes.node("ShaderNodeNewGeometry")["Normal"]
+            up = nodes.node("ShaderNodeSeparateXYZ", normal)["Z"]
+            colour = nodes.mix("RGBA", nodes.remap(up, 0.15, 0.7, 0, 1), colour, (*back, 1))
+        return nodes.shade(
+            "BsdfPrincipled",
+            Base_Color=colour,
+            Roughness=roughness,
+            Metallic=metallic,
+            Specular_IOR_Level=specular,
+        )
+
+    return new_material(name, colors[0], shader)

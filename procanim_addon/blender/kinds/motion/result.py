@@ -1,0 +1,210 @@
+"""The action that a bake gives, and the care of whatever it takes the place of.
+
+The action is stamped with its bake's name, its report and a digest of its keys. So it needs no
+cache, and one that the artist has since made their own can be told from one that may be replaced.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ....core.base.errors import InputError, ProcAnimError
+from ....core.cache.bake_folder import Bake
+from ....core.solvers.motion import output
+from ....core.solvers.motion.report import Report
+from ....core.solvers.motion.skeleton import Skeleton
+from ...base import compat
+from ...base.digests import digest, keys_digest
+from . import actions, library, preview, rig, store, transforms
+from .actions import STAMP
+
+FORMAT = 1
+
+
+def playing(obj: bpy.types.Object) -> bpy.types.Action | None:
+    return obj.animation_data.action if obj.animation_data else None
+
+
+def action_of(obj: bpy.types.Object) -> bpy.types.Action | None:
+    """The result, whether or not it plays."""
+    action = store.stored(obj).result
+    return action if action and STAMP in action else None
+
+
+def delivered(obj: bpy.types.Object) -> str:
+    action = action_of(obj)
+    return action[STAMP]["bake"] if action else ""
+
+
+def report(obj: bpy.types.Object) -> Report | None:
+    action = action_of(obj)
+    if action and action[STAMP]["format"] > FORMAT:
+        raise InputError("its motion was baked by a newer ProcAnim. Update the add-on.")
+    return Report.of(json.loads(action[STAMP]["report"])) if action else None
+
+
+def remarks(obj: bpy.types.Object) -> list[str]:
+    told = report(obj) or Report()
+    rejected = (verdict.name for verdict in told.transplants if not verdict.accepted)
+    return [
+        *map(str, told.unmet),
+        *(f"The clip '{name}' is left out: {why}" for name, why in told.left_out.items()),
+        *(f"The transplant '{name}' is left out: it does not look real." for name in rejected),
+        *told.notices,
+    ]
+
+
+def eclipsed(obj: bpy.types.Object) -> list[str]:
+    action, shown = action_of(obj), playing(obj)
+    if action is None or _is_result(obj, shown):
+        return []
+    if shown is None and any(_is_result(obj, each) for each in actions.assigned(obj)):
+        return []
+    what = f"the action '{shown.name}'" if shown else "no action"
+    return [f"It plays {what} in place of its result. Click Play the Result, or bake it again."]
+
+
+def notices(obj: bpy.types.Object) -> list[str]:
+    """What keeps the result from showing as it was baked."""
+    animation, sentences = obj.animation_data, []
+    if obj.data.pose_position == "REST":
+        sentences.append("The armature is in Rest Position, so no motion shows.")
+    if animation and (animation.action_influence < 1 or animation.action_blend_type != "REPLACE"):
+        sentences.append("Its action is mixed with NLA strips, so the feet may slide.")
+    if animation and any(track.is_solo for track in animation.nla_tracks):
+        sentences.append("An NLA track is solo, so no other motion shows.")
+    return sentences
+
+
+def make_room(obj: bpy.types.Object) -> None:
+    if obj.animation_data and obj.animation_data.use_tweak_mode:
+        raise InputError("one of its NLA strips is being tweaked. Leave that with Tab first.")
+    preview.stop(obj)
+
+
+def deliver(obj: bpy.types.Object, bake: Bake) -> None:
+    make_room(obj)
+    manifest, (skeleton, performance) = bake.manifest(), output.read(bake.read_action())
+    if manifest is None:
+        raise ProcAnimError(f"the cache folder {bake.folder} was removed. Bake again.")
+    if not _fits(skeleton, rig.skeleton_of(obj)):
+        raise InputError("its bones were changed, turned or scaled while it baked. Bake it again.")
+    name, stored = f"{obj.name.removesuffix('Motion').strip()} Motion".strip(), store.stored(obj)
+    new = actions.write_action(
+        obj, skeleton, name, performance.root, performance.rotations, manifest.frame_start
+    )
+    new.use_fake_user = False
+    _remember_before(obj)
+    earlier, stored.result = stored.result, new
+    actions.play(obj, new)
+    if kept := _let_go(earlier):
+        performance.report.notices.append(f"The earlier result is kept as the action '{kept}'.")
+    new.name = name
+    new[STAMP] = {
+        "format": FORMAT,
+        "bake": bake.folder.name,
+        "name": new.name,
+        "keys": _digest(new),
+        "report": json.dumps(performance.report.plain()),
+    }
+
+
+def play(obj: bpy.types.Object) -> None:
+    make_room(obj)
+    _remember_before(obj)
+    actions.play(obj, store.stored(obj).result)
+
+
+def withdraw(obj: bpy.types.Object) -> None:
+    stored = store.stored(obj)
+    if stored.before_pose:
+        make_room(obj)
+    earlier, before = stored.result, stored.before
+    if stored.before_pose and (playing(obj) is None or _is_result(obj, playing(obj))):
+        shown = playing(obj)
+        _put_back(obj)
+        _let_go(shown if shown != earlier else None)
+    stored.result, stored.before, stored.before_pose = None, None, ""
+    _keep(before)
+    _let_go(earlier)
+
+
+def begin(obj: bpy.types.Object) -> None:
+    """An armature that came through Blender's own importers has actions, but no list of clips."""
+    library.adopt(obj)
+
+
+def forget(obj: bpy.types.Object) -> None:
+    """The constraints' empties stay."""
+    stored = store.stored(obj)
+    stored.constraints.clear()
+    stored.transplants.clear()
+    obj.property_unset(store.PROPERTY)
+
+
+def _fits(baked: Skeleton, now: Skeleton) -> bool:
+    return baked.names == now.names and np.allclose(baked.heads, now.heads, atol=1e-4)
+
+
+def _is_result(obj: bpy.types.Object, action: bpy.types.Action | None) -> bool:
+    """A copy of the result counts: Duplicate makes one."""
+    return action is not None and STAMP in action and action[STAMP]["bake"] == delivered(obj)
+
+
+def _remember_before(obj: bpy.types.Object) -> None:
+    stored, action = store.stored(obj), playing(obj)
+    if action and (action == stored.result or _is_result(obj, action)):
+        if action != stored.result:
+            action.use_fake_user = True
+        return
+    # Looking at a clip for a moment does not make it the artist's choice.
+    if stored.before_pose and (action is None or action in store.clip_actions(obj)):
+        return
+    displaced, stored.before = stored.before, action
+    _keep(displaced)
+    stored.before_slot = compat.slot_handle(obj.animation_data) if action else 0
+    if not stored.before_pose:
+        pose = {bone.name: transforms.values_of(bone) for bone in obj.pose.bones}
+        stored.before_pose = json.dumps(pose)
+
+
+def _put_back(obj: bpy.types.Object) -> None:
+    """The pose too, or the bones that nothing keys would stay where the walk had got to."""
+    stored = store.stored(obj)
+    if obj.animation_data:
+        compat.assign_action(obj.animation_data, stored.before, stored.before_slot)
+    for name, channels in json.loads(stored.before_pose).items():
+        if name in obj.pose.bones:
+            transforms.put(obj.pose.bones[name], channels)
+    obj.update_tag(refresh={"OBJECT", "DATA", "TIME"})
+
+
+def _keep(action: bpy.types.Action | None) -> None:
+    """Blender does not save an action that nothing uses."""
+    if action and not action.users and not action.library:
+        action.use_fake_user = True
+
+
+def _let_go(action: bpy.types.Action | None) -> str:
+    """Delete an earlier result if it is still only that. Else return the name that it is under."""
+    if action is None or STAMP not in action:
+        _keep(action)
+        return ""
+    names = {re.sub(r"\.\d{3}$", "", name) for name in (action.name, action[STAMP]["name"])}
+    is_plain = len(names) == 1 and not (action.users or action.asset_data or action.library)
+    if is_plain and _digest(action) == action[STAMP]["keys"]:
+        bpy.data.actions.remove(action)
+        return ""
+    _keep(action)
+    return action.name
+
+
+def _digest(action: bpy.types.Action) -> str:
+    parts: list[Any] = [keys_digest(curve) for curve in compat.action_fcurves(action)]
+    parts += [(marker.name, marker.frame) for marker in action.pose_markers]
+    return digest(parts)

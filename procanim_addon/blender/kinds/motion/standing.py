@@ -1,0 +1,89 @@
+"""Where the armature object stands. Its bones travel; the object itself must keep still."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import bpy
+import numpy as np
+
+from ....core.base.errors import InputError
+from ...base import compat, dependencies, key_arrays, timeline, units
+from ...base.scratch import Helpers, follower, go_to
+from ...sampling.input_walk import InputWalk
+from ...scene import simulation
+from . import library
+
+#: How many frames of the range are looked at for movement.
+_LOOKS = 50
+
+
+def matrices(
+    obj: bpy.types.Object, made: Helpers, frames: Iterable[int], unit: float
+) -> np.ndarray:
+    """To the world, in metres."""
+    proxy = made.link(follower(obj))
+    found = [proxy.evaluated_get(go_to(made.scene, f)).matrix_world.copy() for f in frames]
+    return units.in_metres(found, unit)
+
+
+def _curves(obj: bpy.types.Object) -> list[bpy.types.FCurve]:
+    curves = dependencies.keyed_curves(obj) + dependencies.drivers(obj)
+    return [
+        curve
+        for curve in curves
+        if curve.data_path.startswith(dependencies.PLACING) and not curve.mute
+    ]
+
+
+def carriers(obj: bpy.types.Object) -> list[bpy.types.Object]:
+    """Its parent, and the targets of the object's own constraints."""
+    targets = (getattr(constraint, "target", None) for constraint in obj.constraints)
+    return list(filter(None, [obj.parent, *targets]))
+
+
+def origin(obj: bpy.types.Object, made: Helpers, first: int, last: int) -> np.ndarray:
+    """Its place in the world, which is refused unless it is the same at every frame."""
+    frames = [timeline.now(simulation.scene_of(obj))]
+    if _curves(obj) or obj.constraints or any(map(dependencies.can_move, carriers(obj))):
+        frames += np.linspace(first, last, _LOOKS).round().astype(int).tolist()
+    found = matrices(obj, made, frames, units.of(obj))
+    if not np.isfinite(found).all():
+        raise InputError("its transform is not a finite number. Check its drivers and its parent.")
+    if not np.allclose(found, found[0], rtol=1e-6, atol=1e-5):
+        playing = obj.animation_data and obj.animation_data.action
+        own = compat.action_fcurves(playing) if playing and library.entry_of(obj, playing) else []
+        if any(curve in own and not _is_flat(curve) for curve in _curves(obj)):
+            raise InputError(
+                f"it is playing the clip '{playing.name}', which moves the armature object. Unlink "
+                "that in the Action editor: it stays a clip, and its travel still counts."
+            )
+        cause = "keys or drivers on its transform" if _curves(obj) else "its parent or a constraint"
+        raise InputError(
+            f"the armature object is moved by {cause}, and the character would slide. Take that "
+            "animation off: the bake moves the root bone, and the object stands still."
+        )
+    return found[0, :3, 3]
+
+
+def moving_curves(obj: bpy.types.Object) -> list[bpy.types.FCurve]:
+    """Those of its own transform. Keys that hold it still count as no keys."""
+    return [curve for curve in _curves(obj) if curve.driver or not _is_flat(curve)]
+
+
+def describe(obj: bpy.types.Object, walk: InputWalk) -> None:
+    """Count its own transform."""
+    moving = moving_curves(obj)
+    for curve in moving:
+        walk.read(obj, curve.data_path)
+    walk.add(bool(moving) or (np.array(obj.matrix_basis).round(6) + 0.0).tolist())
+    if obj.parent:
+        walk.add(walk.follow(obj, "parent", obj.parent), walk.text(obj.parent_bone, True))
+        for name in ("parent_type", "parent_vertices", "matrix_parent_inverse"):
+            walk.read(obj, name)
+    walk.add(list(map(walk.visit, obj.constraints)))
+
+
+def _is_flat(curve: bpy.types.FCurve) -> bool:
+    keys = key_arrays.read(curve, "co")
+    return not curve.modifiers and np.allclose(keys[:, 1], keys[:1, 1], rtol=1e-6, atol=1e-5)

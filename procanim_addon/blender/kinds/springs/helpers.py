@@ -1,0 +1,37 @@
+"""What a springs preset brings with it: a mesh, its groups and materials, and colliders."""
+
+from __future__ import annotations
+
+import importlib
+
+import bpy
+
+from ....core.base.settings import Values
+from ...assets import parts
+from ...base.enlarging import from_metres
+from ...scene import simulation
+from . import auto_pins, starts
+
+
+def add_helpers(obj: bpy.types.Object, scene: Values, given: Values) -> None:
+    """Make what a preset's scene table asks for. The artist's own mesh gets at most a pin group."""
+    values: Values = {}
+    if obj.type == "MESH" and not len(obj.data.vertices):
+        layout = scene["subject"]
+        # A subject's module has `make`, and `furnish` if there are colliders to stand round it.
+        subject = importlib.import_module(f"....demos.subjects.{layout['name']}", __package__)
+        blender_scene = simulation.scene_of(obj)
+        with from_metres(blender_scene, blender_scene.cursor.location, obj):
+            parts.place(obj, layout)
+            subject.make(obj, layout)
+            if hasattr(subject, "furnish") and "colliders" not in given:
+                subject.furnish(obj, layout)
+        values = scene.get("settings", {})
+    elif obj.type == "MESH" and "pins" in scene and "pin_group" not in given:
+        values = auto_pins.add(obj, scene["pins"])
+    elif scene.get("keep_firmness") and "mass" not in given:
+        # The preset's figures would let a smaller jelly collapse, and make a larger one rigid.
+        fitting = starts.lively(obj, simulation.scene_of(obj)) or {}
+        if fitting.get("topology") == "solid":
+            values = fitting | {"drag": 0.1 * fitting["mass"]}
+    simulation.store_values(obj, {name: values[name] for name in values.keys() - given.keys()})

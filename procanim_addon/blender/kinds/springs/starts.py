@@ -1,0 +1,82 @@
+"""What new springs start with, going by the object that they are added to."""
+
+from __future__ import annotations
+
+import bpy
+import numpy as np
+
+from ....core.base.settings import Values
+from ....core.geometry.watertight import is_closed
+from ...assets import props
+from ...base import timeline, units
+from ...base.scratch import go_to, helpers, temporary_scene
+from ...sampling.own_geometry import BodyProxy
+from ...sampling.samples import Surface
+from ...scene import mesh_inputs
+
+_GRID = 33
+#: In kg/m³; and in m/s², the stiffness over the density and the size: it wobbles but stands.
+_JELLY_DENSITY, _JELLY_FIRMNESS = 1000, 120
+
+
+def place(obj: bpy.types.Object) -> None:
+    """Give a new object a sheet, unless a preset has given it a shape."""
+    if obj.type == "MESH" and not len(obj.data.vertices):
+        steps = np.linspace(-1, 1, _GRID) / units.of(obj)
+        points = [(x, y, 0) for y in steps for x in steps]
+        obj.data.from_pydata(points, [], props.grid_faces(_GRID, _GRID), shade_flat=False)
+
+
+def suggest(obj: bpy.types.Object, settings: Values) -> Values:
+    values: Values = {}
+    if settings["topology"] == "cloth" and obj.type != "MESH":
+        values["topology"] = "strands"
+    elif settings["topology"] == "cloth" and _is_wire(obj):
+        values["topology"] = "edges"
+    if any(modifier.type in ("SKIN", "SCREW") for modifier in obj.modifiers):
+        values["strand_shape"] = "wires"  # They give the edges their thickness.
+    return values
+
+
+def _is_wire(obj: bpy.types.Object) -> bool:
+    may_gain_faces = any(m.type in ("NODES", "SCREW") for m in mesh_inputs.modifiers(obj))
+    return bool(len(obj.data.vertices) and not len(obj.data.polygons) and not may_gain_faces)
+
+
+def surface_now(obj: bpy.types.Object, scene: bpy.types.Scene) -> Surface:
+    """What the springs would be given at the scene's present frame."""
+    with temporary_scene(scene) as scratch, helpers(scratch) as made:
+        return BodyProxy(obj, (), made).surface(
+            go_to(scratch, timeline.key_frame(scene, scene.frame_current))
+        )
+
+
+def lively(obj: bpy.types.Object, scene: bpy.types.Scene) -> Values | None:
+    """Settings with which an object's first bake moves well; None for a sheet, which is cotton."""
+    surface = surface_now(obj, scene)
+    points = surface.vertices @ np.array(obj.matrix_world)[:3, :3].T * units.scale(scene)
+    if not len(points):
+        return None
+    if obj.type != "MESH" or not len(surface.triangles):
+        a, b = points[surface.edges.T]
+        return _strands(float(np.linalg.norm(a - b, axis=1).sum()), len(points) - len(a))
+    if not is_closed(surface.vertices, surface.triangles):
+        return None
+    a, b, c = (points - points.mean(axis=0))[surface.triangles.T]
+    volume = abs(float(np.sum(a * np.cross(b, c)))) / 6
+    return _jelly(volume, float(np.ptp(points, axis=0).max())) if volume > 1e-12 else None
+
+
+def _jelly(volume: float, size: float) -> Values:
+    stiffness = min(_JELLY_DENSITY * _JELLY_FIRMNESS * size, 1e9)
+    material = {"stiffness": stiffness, "damping": 0.004 * stiffness, "friction": 0.5}
+    material["bend_length"] = min(0.1 * size, 1000)  # Keeps a fine skin from wrinkling.
+    return {"topology": "solid", "mass": min(_JELLY_DENSITY * volume, 1e9), **material}
+
+
+def _strands(length: float, count: int) -> Values:
+    """One strand is a rope. Many are hair or grass, which stand up."""
+    mass, each = max(0.1 * length, 1e-6), max(length / max(count, 1), 1e-3)
+    common = {"topology": "strands", "mass": mass, "drag": 0.5 * mass, "friction": 0.5}
+    common |= {"stiffness": 1000 * each, "damping": each, "strand_radius": each / 100}
+    return common | ({"hold": 0.1, "taper": 0} if count <= 1 else {"hold": 0.8, "taper": 0.8})

@@ -1,0 +1,1 @@
+"""Building node trees, and the modifier that plays a cache with stock nodes."""

@@ -1,0 +1,110 @@
+"""Ramp settings. Each is a node in the object's playback group, and so needs no add-on."""
+
+from __future__ import annotations
+
+import bpy
+import numpy as np
+
+from ...core.base.errors import InputError
+from ...core.base.ramp_stops import MOST, Stops
+from ...core.base.settings import Setting
+from . import playback
+from .builder import Builder, Value
+
+
+def add(nodes: Builder, setting: Setting, position: Value) -> Value:
+    """Add a setting's node, and return its value at `position`."""
+    if setting.type == "curve":
+        value = nodes.shade("FloatCurve", Value=position)
+    else:
+        value = nodes.shade("ValToRGB", position)
+    value.node.name, value.node.label = setting.name, setting.label
+    _fill(value.node, setting.default)
+    return value
+
+
+def node_of(obj: bpy.types.Object, setting: Setting) -> bpy.types.Node | None:
+    modifier = playback.modifier_of(obj)
+    return modifier.node_group.nodes.get(setting.name) if modifier else None
+
+
+def are_shared(obj: bpy.types.Object) -> bool:
+    """Whether a change would reach another object too, as after duplicating."""
+    modifier = playback.modifier_of(obj)
+    if modifier is None:
+        return False
+    group = modifier.node_group
+    return bool(group.library) or group.users - group.use_fake_user > 1
+
+
+def make_own(obj: bpy.types.Object) -> None:
+    modifier = playback.modifier_of(obj)
+    if modifier and are_shared(obj):
+        modifier.node_group = modifier.node_group.copy()
+
+
+def read(obj: bpy.types.Object, setting: Setting) -> Stops:
+    """Stops that are joined by straight lines, so a ramp that the artist smoothed is sampled."""
+    node = node_of(obj, setting)
+    if node is None:
+        return setting.default
+    samples = np.linspace(0, 1, MOST).tolist()
+    if setting.type == "gradient":
+        ramp = node.color_ramp
+        if (ramp.color_mode, ramp.interpolation) == ("RGB", "LINEAR"):
+            return tuple((element.position, *element.color) for element in ramp.elements)
+        return tuple((at, *np.maximum(ramp.evaluate(at), 0).tolist()) for at in samples)
+    curve = node.mapping.curves[0]
+    stops = tuple(tuple(point.location) for point in curve.points)
+    straight = len(stops) == 2 or all(point.handle_type == "VECTOR" for point in curve.points)
+    if straight and len(stops) <= MOST and all(0 <= x <= 1 and y >= 0 for x, y in stops):
+        return stops
+    node.mapping.initialize()
+    return tuple((at, max(node.mapping.evaluate(curve, at), 0)) for at in samples)
+
+
+def write(obj: bpy.types.Object, setting: Setting, stops: Stops) -> None:
+    make_own(obj)
+    node = node_of(obj, setting)
+    if node is None:
+        raise InputError(
+            f"its node group has lost the node '{setting.name}'. "
+            "Remove the modifier and bake again."
+        )
+    _fill(node, stops)
+    node.id_data.update_tag()
+
+
+def _fill(node: bpy.types.Node, stops: Stops) -> None:
+    if hasattr(node, "color_ramp"):
+        _fill_gradient(node.color_ramp, stops)
+    else:
+        _fill_curve(node.mapping, stops)
+
+
+def _fill_gradient(ramp: bpy.types.ColorRamp, stops: Stops) -> None:
+    ramp.color_mode, ramp.interpolation = "RGB", "LINEAR"
+    while len(ramp.elements) > 1:
+        ramp.elements.remove(ramp.elements[-1])
+    ramp.elements[0].position = stops[0][0]
+    for stop in stops[1:]:
+        ramp.elements.new(stop[0])
+    for element, stop in zip(ramp.elements, stops, strict=True):
+        element.color = stop[1:]
+
+
+def _fill_curve(mapping: bpy.types.CurveMapping, stops: Stops) -> None:
+    if len(stops) == 1:  # A curve has at least two points.
+        stops = ((0, stops[0][1]), (1, stops[0][1]))
+    points = mapping.curves[0].points
+    while len(points) > 2:
+        points.remove(points[1])
+    while len(points) < len(stops):
+        points.new(0.5, 0.5)
+    for point, stop in zip(points, stops, strict=True):
+        point.location, point.handle_type = stop, "VECTOR"
+    mapping.extend = "HORIZONTAL"
+    # With room above, so that the default's flat line is not lost in the widget's upper edge.
+    mapping.clip_max_y = min(1.25 * max(1, *(value for _, value in stops)), 100)
+    mapping.update()
+    mapping.reset_view()

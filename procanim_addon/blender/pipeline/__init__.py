@@ -1,0 +1,1 @@
+"""What is made from bakes: renders, films, wedges and published files."""

@@ -1,0 +1,202 @@
+"""The outline of making a film: plan it, bake and render each scene, cut, and put it in place."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ....core.base import files
+from ....core.base.errors import InputError, ProcAnimError
+from ....core.base.progress import Notifier, Reporter
+from ....core.pipeline import leftovers, mp4
+from ....core.pipeline.film import shot_folder, shot_list, timeline
+from ....core.pipeline.film.shot_list import Shot, ShotList
+from ....core.runtime.tasks import Errand
+from ...bake.blends import is_trusted, scratch_copy
+from ...bake.executor import Crew, hired
+from . import plan, shooting
+from .in_place import InPlace
+from .plan import Plan, Source, Take
+
+_UNFINISHED = "unfinished.mp4"
+
+
+@dataclass(frozen=True)
+class Film:
+    path: Path
+    seconds: float
+    fps: float  # As people write it: 23.976 stands for 24000/1001.
+    size: tuple[int, int]
+    rendered: tuple[str, ...]  # The names of the shots of which frames were rendered this time,
+    reused: tuple[str, ...]  # and of the other .blend shots.
+
+    def __str__(self) -> str:
+        return (
+            f"Wrote {self.path}: {self.seconds:.2f} s, {self.size[0]}x{self.size[1]} at {self.fps} "
+            f"fps. Shots rendered: {len(self.rendered)}; unchanged: {len(self.reused)}."
+        )
+
+
+def is_open(shot: Shot) -> bool:
+    return not shot.file or plan.is_same_file(shot.file, bpy.data.filepath)
+
+
+def named(film: ShotList) -> ShotList:
+    """With the open file called by its path, if it has one, so that its frames are shared."""
+    shots = (replace(shot, file=shot.file or bpy.data.filepath) for shot in film.shots)
+    return replace(film, shots=tuple(shots))
+
+
+def sources(film: ShotList, trusted: bool, cleanup: ExitStack) -> list[Source]:
+    """The open file is worked on in a copy, as it is now, which lasts until `cleanup`."""
+    copy = cleanup.enter_context(scratch_copy()) if any(map(is_open, film.shots)) else None
+    stand_in = Source(str(copy), trusted or is_trusted(), is_copy=True)
+    return [stand_in if is_open(shot) else Source(shot.file, trusted) for shot in film.shots]
+
+
+def make(
+    film: ShotList, max_seconds: float | None, trusted: bool, progress: Reporter, notify: Notifier
+) -> Film:
+    plan.check_files(film)
+    film = named(film)
+    with hired() as crew, ExitStack() as cleanup:
+        maker = _Maker(film, max_seconds, crew, crew, progress, notify)
+        planned = maker.plan(sources(film, trusted, cleanup))
+        if stale := planned.unbaked(in_copy=True):
+            cleanup.close()
+            for take in stale:
+                shooting.bake_stale(bpy.data.scenes[take.scene], take.span, progress, notify)
+            planned = maker.plan(sources(film, trusted, cleanup))
+        return maker.carry_out(planned)
+
+
+def errand(
+    table: dict[str, Any],
+    stand_ins: list[dict[str, Any]],
+    max_seconds: float | None,
+    has_baked: bool,
+    progress: Reporter,
+    notify: Notifier,
+) -> dict[str, Any]:
+    """`make` for a window, which is told what it has to bake first, or else of the film."""
+    with hired() as crew:
+        film = shot_list.checked(table, Path())
+        maker = _Maker(film, max_seconds, crew, InPlace(), progress, notify)
+        planned = maker.plan([Source(**source) for source in stand_ins])
+        if not has_baked and (stale := planned.unbaked(in_copy=True)):
+            return {"bake": [(take.scene, take.span) for take in stale]}
+        return {"said": str(maker.carry_out(planned))}
+
+
+@dataclass
+class _Maker:
+    film: ShotList
+    max_seconds: float | None
+    crew: Crew  # Bakes and renders,
+    editors: Crew  # and these survey and cut.
+    progress: Reporter
+    notify: Notifier
+    _said: set[str] = field(default_factory=set)
+    _takes_turns: bool = False
+
+    def plan(self, opened: list[Source]) -> Plan:
+        return plan.make(
+            self.film, opened, self.max_seconds, self.editors, self.progress, self._note
+        )
+
+    def carry_out(self, planned: Plan) -> Film:
+        for take in planned.unbaked(in_copy=True):
+            raise InputError(
+                f"{take.name} went out of date again while the others were baked. If scenes share "
+                "a simulation, give them one frame rate and it a Custom Range."
+            )
+        output = Path(self.film.output)
+        try:
+            with _held(shot_folder.root_for(output)) as root:
+                # All bakes come first, as one shot may link from another's file, which is saved.
+                if stale := planned.unbaked(in_copy=False):
+                    for take in stale:
+                        self._work_on(take, "bake", span=take.span)
+                    planned = self.plan(planned.sources)
+                counts = list(map(self._shoot, planned.takes))
+                self._cut(planned, root / _UNFINISHED)
+                files.deliver(root / _UNFINISHED, output)
+        except OSError as error:
+            raise files.write_failure(output.parent, error) from None
+        if dropped := shot_folder.dropped(output, (take.folder.path for take in planned.takes)):
+            self.notify(leftovers.described(dropped, "The frames of dropped shots"))
+        names = [(take.name, count) for take, count in zip(planned.takes, counts, strict=True)]
+        rendered = tuple(name for name, count in names if count)
+        reused = tuple(name for name, count in names if not count)
+        fps = timeline.plain_rate(planned.fps)
+        return Film(output, planned.seconds, fps, planned.size, rendered, reused)
+
+    def _note(self, text: str) -> None:
+        if text not in self._said:
+            self._said.add(text)
+            self.notify(text)
+
+    def _work_on(self, take: Take, function: str, **arguments: Any) -> Any:
+        task, source = f"blender.film.shooting:{function}", take.source
+        work = Errand(task, take.name, arguments, source.blend, take.scene, source.trusted)
+        try:
+            (result,) = self.crew.run(
+                [work], self.progress, lambda text: self._note(f"{take.name}: {text}")
+            )
+        except ProcAnimError as error:
+            raise type(error)(f"{take.name}: {error}") from None
+        return result
+
+    def _shoot(self, take: Take) -> int:
+        """Bring a scene's frames up to date, and return how many were rendered."""
+        if take.signature and not take.missing():
+            return 0
+        # Scenes that share a simulation put each other's bake out of date.
+        self._takes_turns |= not take.signature
+        if self._takes_turns and not take.source.is_copy:
+            self._work_on(take, "bake", span=take.span)
+        count: int = self._work_on(
+            take,
+            "render",
+            name=take.name,
+            folder=str(take.folder.path),
+            span=take.span,
+            frames=sorted(take.frames),
+            size=take.size,
+            quality=self.film.quality,
+            trusted=take.source.trusted,
+        )
+        return count
+
+    def _cut(self, planned: Plan, output: Path) -> None:
+        table = self.film.table() | {"size": planned.size}
+        given = {"table": table, "pieces": planned.pieces, "fps": float(planned.fps)}
+        # Blender reads # and {} in an output path as patterns, so it gets a plain one.
+        with tempfile.TemporaryDirectory(prefix="procanim-film-") as plain:
+            video = Path(plain, "film.mp4")
+            arguments = given | {"output": str(video)}
+            work = Errand(
+                "blender.pipeline.film.cutting:cut", Path(self.film.output).name, arguments
+            )
+            self.editors.run([work], self.progress, self.notify)
+            files.remove(output)
+            mp4.write_fast_start(video, output)
+
+
+@contextmanager
+def _held(root: Path) -> Iterator[Path]:
+    root.mkdir(parents=True, exist_ok=True)
+    lock = files.Lock(root / "lock")
+    if not lock.acquire():
+        raise InputError(f"Another ProcAnim is making this film in {root}. Wait for it to end.")
+    try:
+        yield root
+    finally:
+        files.discard(root / _UNFINISHED)
+        lock.release()

@@ -1,0 +1,75 @@
+"""What is refused before anything is published or packed."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+import bpy
+
+from ....core.base.errors import InputError
+from ....core.base.files import PathLike, require_writable
+from ....core.base.progress import Notifier
+from ....core.base.resources import require_disk
+from ....core.cache.bake_folder import Bake, Manifest
+from ...bake import resampling, status, storage
+from ...base import paths
+
+
+def output_folder(output: PathLike) -> Path:
+    """An absolute path at which a folder is, or can be made."""
+    text = os.fspath(output)
+    if not text.strip():
+        raise InputError("No folder is named. Say which one to write to.")
+    path = paths.absolute(text)
+    require_writable(path)
+    return path
+
+
+def require_room(folder: Path, size: int) -> None:
+    require_disk(size, folder, "This needs", "Free some space, or choose another folder.")
+
+
+def say_if_stale(obj: bpy.types.Object, doing: str, notify: Notifier) -> None:
+    """Give the note of a bake that is out of date. The API, commands and panel all come here."""
+    resampling.verify([obj])
+    if status.status(obj).state == status.OUT_OF_DATE:
+        notify(f"'{obj.name}' has changed since it was baked; {doing} the bake as it is.")
+
+
+def whole_bake(obj: bpy.types.Object) -> tuple[Bake, Manifest]:
+    """The bake that plays, if every one of its frames is there."""
+    bake = storage.playing(obj)
+    if bake is None:
+        raise InputError("it is not baked. Bake it first.")
+    if bake.folder.name in storage.writing:
+        raise InputError("it is still baking. Try again when that is done.")
+    return bake, verified(bake)
+
+
+def verified(bake: Bake) -> Manifest:
+    manifest = bake.manifest()
+    if manifest is None or not bake.has_statics(manifest):
+        raise InputError(f"its cache is missing from {bake.folder}. Put it back, or bake again.")
+    if not manifest.complete:
+        raise InputError(
+            f"it is only partly baked: frame {manifest.frame_start + manifest.finished} and those "
+            "after it are missing. Resume the bake."
+        )
+    if broken := [frame for frame in manifest.frames if not bake.has_frame(manifest, frame)]:
+        others = f", and so are {len(broken) - 1} more" if broken[1:] else ""
+        raise InputError(
+            f"frame {broken[0]} is missing or cut short ({_culprit(bake, manifest, broken[0])})"
+            f"{others}. Resume the bake or bake again."
+        )
+    return manifest
+
+
+def _culprit(bake: Bake, manifest: Manifest, frame: int) -> Path:
+    def is_whole(stem: str) -> bool:
+        alone = {stem: {"type": "points", "preview": False}}
+        return bake.has_frame(replace(manifest, outputs=alone), frame)
+
+    broken = (bake.frame_path(stem, frame) for stem in manifest.stems() if not is_whole(stem))
+    return next(broken, bake.folder)

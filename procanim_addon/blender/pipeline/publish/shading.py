@@ -1,0 +1,70 @@
+"""Applies the modifiers that change only a mesh's shading, such as Smooth by Angle."""
+
+from __future__ import annotations
+
+import itertools
+
+import bpy
+
+from ...base.scratch import Helpers, go_to
+
+#: The nodes that hand on a mesh with its vertices and faces as they were.
+_SHADING_NODES = (
+    *("GeometryNodeSetShadeSmooth", "GeometryNodeSetMeshNormal"),
+    *("NodeGroupInput", "NodeReroute", "GeometryNodeSwitch"),
+)
+
+
+def _only_shades(modifier: bpy.types.Modifier) -> bool:
+    if modifier.type != "NODES" or modifier.node_group is None:
+        return modifier.type in ("WEIGHTED_NORMAL", "NORMAL_EDIT")
+    return all(
+        node.bl_idname in _SHADING_NODES
+        for node in modifier.node_group.nodes
+        if any(socket.type == "GEOMETRY" for socket in node.outputs)
+    )
+
+
+class Shaded:
+    """A copy of `mesh` under the shading modifiers among `stack`, which are some of `obj`'s."""
+
+    def __init__(
+        self,
+        obj: bpy.types.Object,
+        stack: list[bpy.types.Modifier],
+        mesh: bpy.types.Mesh,
+        made: Helpers,
+    ) -> None:
+        self.mesh, self._scene = made.keep(mesh.copy()), made.scene
+        # Angles that count after subdividing would crease the coarse mesh, which is published.
+        rendered = (modifier for modifier in stack if modifier.show_render)
+        coarse = itertools.takewhile(lambda m: m.type not in ("SUBSURF", "MULTIRES"), rendered)
+        names = {modifier.name for modifier in coarse if _only_shades(modifier)}
+        self._twin = _twin(obj, names, self.mesh, made) if names and obj.type == "MESH" else None
+
+    @property
+    def has_modifiers(self) -> bool:
+        return self._twin is not None
+
+    def at(self, frame: int) -> bpy.types.Mesh:
+        """With the present vertices of `self.mesh`. It lasts until the next evaluation."""
+        if self._twin is None:
+            return self.mesh
+        return self._twin.evaluated_get(go_to(self._scene, frame)).data
+
+
+def _twin(
+    obj: bpy.types.Object, names: set[str], mesh: bpy.types.Mesh, made: Helpers
+) -> bpy.types.Object:
+    twin = made.link(obj.copy())
+    twin.property_unset("procanim")  # No handler is to take it for a duplicate.
+    twin.data, twin.hide_viewport = mesh, False
+    twin.show_only_shape_key, twin.active_shape_key_index = True, 0  # The basis.
+    if twin.parent_type in ("ARMATURE", "LATTICE"):
+        twin.parent_type = "OBJECT"
+    for modifier in list(twin.modifiers):
+        if modifier.name in names:
+            modifier.show_viewport = True
+        else:
+            twin.modifiers.remove(modifier)
+    return twin

@@ -1,0 +1,143 @@
+"""The bakes of a wedge's copy of a file: which it needs, and which it can take over.
+
+All of this changes the open file, so it is for an errand's Blender only.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import bpy
+
+from ....core.base import identity
+from ....core.cache.bake_folder import Bake, bakes_in, is_bake_name
+from ...bake import blends, file_events, retention, status, storage
+from ...bake.fingerprint import fingerprint, matches
+from ...bake.handlers import scratch_save
+from ...bake.jobs import sampler
+from ...base import dependencies, timeline
+from ...base.overrides import override
+from ...nodes import playback
+from ...scene import gas_source, simulation
+from ..film import bakes as shot_bakes
+
+Span = tuple[int, int]
+
+
+def needed(scene: bpy.types.Scene) -> list[bpy.types.Object]:
+    """The simulations that show or that move what shows, in the order in which to bake them."""
+    return [obj for obj in shot_bakes.needed(scene) if not simulation.is_linked(obj)]
+
+
+def _own() -> list[bpy.types.Object]:
+    return [obj for obj in simulation.all_simulations() if not simulation.is_linked(obj)]
+
+
+def is_retimed(obj: bpy.types.Object) -> bool:
+    """Whether it may play ahead of the scene, and so need frames beyond those rendered."""
+    modifier = playback.modifier_of(obj)
+    return modifier is not None and any(
+        playback.get_input(modifier, label) != plain
+        or dependencies.is_animated(obj, playback.input_path(modifier, label))
+        for label, plain in (("Time Offset", 0), ("Speed", 1))
+    )
+
+
+def span(obj: bpy.types.Object, frames: range, whole: bool) -> Span:
+    """What to bake to show these frames: from its own start, and no further than need be."""
+    start, end = simulation.range_to_show(obj, frames[0], frames[-1])
+    if whole or simulation.is_keyed(obj):  # A character's pace depends on the time that it has.
+        return start, end
+    # Motion blur looks one frame on.
+    _, last = timeline.covering(simulation.scene_of(obj), frames[0], frames[-1] + 1)
+    return start, max(start, min(end, last))
+
+
+def is_ready(obj: bpy.types.Object, wanted: Span) -> bool:
+    now = status.status(obj)
+    return now.state == status.BAKED and now.frame_start == wanted[0] <= wanted[1] <= now.frame_end
+
+
+def can_resume(obj: bpy.types.Object, wanted: Span) -> bool:
+    attempt = status.unfinished(obj, fingerprint(obj)) if status.status(obj).can_resume else None
+    return attempt is not None and (attempt[1].frame_start, attempt[1].frame_end) == wanted
+
+
+def _bakes(folders: Iterable[Path]) -> list[Bake]:
+    return [Bake(folder) for folder in sorted(folders) if is_bake_name(folder.name)]
+
+
+def _is_beside(bake: Bake) -> bool:
+    return identity.same(bake.folder.parent, storage.root())
+
+
+def earlier(obj: bpy.types.Object, wanted: Span, variants: Path) -> Bake | None:
+    """A complete bake of the object as it now is, which any of a wedge's variants has."""
+    if simulation.is_keyed(obj):  # Its result is the action, which only a bake delivers.
+        return None
+    current, found = fingerprint(obj), _bakes(variants.glob(f"*/{storage.CACHE_FOLDER}/*"))
+    for bake in sorted(found, key=lambda bake: not _is_beside(bake)):
+        made = storage.readable_manifest(bake)
+        if made and made.kind == obj.procanim.kind and matches(obj, made, current):
+            covers = made.frame_start == wanted[0] and made.frame_end >= wanted[1]
+            if covers and status.is_whole(bake):
+                return bake
+    return None
+
+
+def take_over(obj: bpy.types.Object, bake: Bake) -> None:
+    """Play the open file's own links to a bake."""
+    with suppress(FileNotFoundError):  # Its variant has just done with it.
+        bake.copy_to(Bake(storage.root() / bake.folder.name))
+        storage.assign(obj, bake.folder.name)
+
+
+def disk_for(obj: bpy.types.Object, wanted: Span) -> int:
+    """Bytes that its bake would take. Raises what the bake would be refused with at its start."""
+    with ExitStack() as cleanup:
+        if gas_source.of(obj):  # That is not baked yet, and makes no difference to the size.
+            override(cleanup, simulation.stored(obj), gas=None)
+        bpy.context.view_layer.update()
+        with sampler(obj) as sample:
+            job = sample.job(*wanted)
+            sample.first_chunk(job)
+    return simulation.kind_of(obj).needs(job, wanted[1] - wanted[0] + 1)[1]
+
+
+def present_size() -> int:
+    located = (storage.locate(obj, name) for obj in _own() for name in storage.names(obj))
+    return sum(sum(bake.sizes().values()) for bake in located if bake)
+
+
+def move_to(blend: Path) -> None:
+    """Make the open file that one, with its own links to its bakes. Nothing is deleted."""
+    for obj in _own():
+        file_events.bring(obj, storage.root_for(str(blend)))
+    bpy.context.preferences.filepaths.save_version = 0
+    with scratch_save():
+        blends.save(blend)
+    file_events.after_load()
+
+
+def save() -> list[Path]:
+    """Save, `prune`, and return the files of the bakes that the file uses."""
+    blends.save(bpy.data.filepath)
+    prune()
+    bakes = (Bake(storage.root() / name) for name in sorted(_used()))
+    return [bake.folder / name for bake in bakes for name in bake.sizes() if name != "lock"]
+
+
+def _used() -> set[str]:
+    return {name for obj in _own() for name in storage.names(obj)}
+
+
+def prune() -> None:
+    """Delete the bakes of earlier runs. A wedge owns its folders, so they are not kept as takes."""
+    used, folder = _used(), storage.root().parent
+    for bake in bakes_in(storage.root()):
+        if bake.folder.name not in used and not any(
+            identity.is_inside(blend, folder) for blend in retention.other_users(bake)
+        ):  # Else an artist has saved the variant under another name.
+            retention.delete(bake)

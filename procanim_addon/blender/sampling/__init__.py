@@ -1,0 +1,1 @@
+"""Reading the scene as arrays, and as digests that tell when it has changed."""

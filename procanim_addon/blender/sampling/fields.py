@@ -1,0 +1,121 @@
+"""Finds the force field objects that act on a simulation, and puts them into its job.
+
+The functions are those of `adapters.Adapter`, for any kind with `fields` and `field_weight`.
+"""
+
+from __future__ import annotations
+
+import bpy
+import numpy as np
+
+from ...core.base.job import Arrays
+from ...core.physics import field_layout as layout
+from ..base import dependencies, units
+from ..scene import simulation
+from .samples import Channel, Samples
+
+_UNSUPPORTED = {"noise": "Noise Amount", "use_absorption": "Absorption"}
+
+
+def _animated_names(source: bpy.types.Object) -> set[str]:
+    paths = (path for path, _ in dependencies.animated_channels(source))
+    return {path.removeprefix("field.") for path in paths if path.startswith("field.")}
+
+
+def _candidates(obj: bpy.types.Object) -> list[bpy.types.Object]:
+    settings = simulation.stored(obj)
+    weight = simulation.data_path(obj, simulation.kind_of(obj).settings["field_weight"])
+    if settings.field_weight == 0 and (weight, 0) not in dependencies.animated_channels(obj):
+        return []
+    pool = settings.fields.all_objects if settings.fields else simulation.scene_of(obj).objects
+    return [
+        source
+        for source in pool
+        if source.field and (source.field.type != "NONE" or "type" in _animated_names(source))
+    ]
+
+
+def _why_ignored(obj: bpy.types.Object, source: bpy.types.Object) -> str:
+    """Empty for a field that acts. The answer is the same on every frame."""
+    field, animated = source.field, _animated_names(source)
+    if source == obj:
+        return "a field does not act on its own object"
+    for name, choices in layout.MENUS.items():
+        menu, choice = field.bl_rna.properties[name], getattr(field, name)
+        if name in animated:
+            return f"its {menu.name} is animated"
+        if not choice:  # Left over from another Type, such as a Line that became a vortex.
+            return f"it has no {menu.name} chosen"
+        if choice not in choices:
+            *others, last = (menu.enum_items[known].name for known in choices)
+            return (
+                f"its {menu.name} is {menu.enum_items[choice].name}, "
+                f"and only {', '.join(others)} and {last} act"
+            )
+    if not field.apply_to_location and "apply_to_location" not in animated:
+        return "its Affect Location is off"
+    return ""
+
+
+def _names(source: bpy.types.Object) -> list[str]:
+    """The properties behind `layout.VALUES`."""
+    # A vortex's Inflow is Flow by another name, and only the name that has the keys is animated.
+    flow = "inflow" if "inflow" in _animated_names(source) else "flow"
+    return [flow if name == "flow" else name for name in layout.NUMBERS + layout.SWITCHES]
+
+
+def inputs(obj: bpy.types.Object) -> list[bpy.types.Object]:
+    return [source for source in _candidates(obj) if not _why_ignored(obj, source)]
+
+
+def channels(obj: bpy.types.Object) -> list[Channel]:
+    return [(source, f"field.{name}") for source in inputs(obj) for name in _names(source)]
+
+
+def describe(obj: bpy.types.Object) -> list[list[int]]:
+    """The choices in each field's menus. Its other values reach the fingerprint as channels."""
+    return [
+        [choices.index(getattr(source.field, name)) for name, choices in layout.MENUS.items()]
+        for source in inputs(obj)
+    ]
+
+
+def static(obj: bpy.types.Object, samples: Samples) -> Arrays:
+    choices = describe(obj)
+    return {layout.CHOICES: np.array(choices, np.int32)} if choices else {}
+
+
+def _values(source: bpy.types.Object, samples: Samples, unit: float) -> np.ndarray:
+    """With distances in metres. Strength and Flow are in newtons at any Unit Scale."""
+    lengths = ["size", "distance_min", "distance_max"]
+    if source.field.falloff_type == "TUBE":  # A cone's are angles.
+        lengths += ["radial_min", "radial_max"]
+    columns = {name: samples.values[source, f"field.{name}"] for name in _names(source)}
+    return np.column_stack([c * unit if name in lengths else c for name, c in columns.items()])
+
+
+def animated(obj: bpy.types.Object, samples: Samples) -> Arrays:
+    sources = inputs(obj)
+    if not sources:
+        return {}
+    places = [samples.matrices[source][:, :3, [3, 2]].swapaxes(1, 2) for source in sources]
+    values = [_values(source, samples, units.of(obj)) for source in sources]
+    return {
+        layout.PLACES: np.stack(places, axis=1),
+        layout.VALUES: np.stack(values, axis=1, dtype=np.float64),
+    }
+
+
+def notices(obj: bpy.types.Object) -> list[str]:
+    """One sentence for each field that is ignored, or of which a part is."""
+    sentences = []
+    for source in _candidates(obj):
+        used = _animated_names(source) | {n for n in _UNSUPPORTED if getattr(source.field, n)}
+        if reason := _why_ignored(obj, source):
+            sentences.append(f"The field '{source.name}' is ignored: {reason}.")
+        elif parts := [label for name, label in _UNSUPPORTED.items() if name in used]:
+            sentences.append(
+                f"The field '{source.name}' acts without its {' and '.join(parts)}, "
+                "which ProcAnim does not support."
+            )
+    return sentences

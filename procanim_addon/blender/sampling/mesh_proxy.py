@@ -1,0 +1,215 @@
+"""Reads an object's evaluated mesh as it renders, through a stand-in.
+
+The stand-in's nodes fetch the object's geometry and realise its instances. That works alike for
+meshes, curves, text and collection instances, hidden or not, and hands over vertex weights in bulk.
+A mesh that nothing changes is read as it is stored.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+
+import bpy
+import numpy as np
+
+from ...core.base.errors import InputError
+from ..base import compat
+from ..base.scratch import Helpers
+from ..nodes.builder import Builder, Value
+from ..scene import mesh_inputs
+from . import mesh_digests
+from .samples import Surface
+
+_WEIGHT, _SOURCE = "procanim_weight", "Source"
+
+
+def flush_edits() -> None:
+    """Store what is being edited, which Blender otherwise does on leaving Edit Mode."""
+    for obj in bpy.data.objects:
+        if obj.mode == "EDIT":
+            obj.update_from_editmode()
+            if obj.type == "MESH":
+                mesh_digests.remember_attributes(obj.data)
+
+
+def in_edit_mode(obj: bpy.types.Object) -> bool:
+    return obj.mode == "EDIT" or getattr(obj.data, "is_editmode", False)
+
+
+def _attribute(mesh: bpy.types.Mesh, name: str, key: str, values: np.ndarray) -> np.ndarray:
+    if len(values):
+        mesh.attributes[name].data.foreach_get(key, values.ravel())
+    return values
+
+
+def vertices_of(mesh: bpy.types.Mesh) -> np.ndarray:
+    return _attribute(mesh, "position", "vector", np.empty((len(mesh.vertices), 3), np.float32))
+
+
+def edges_of(mesh: bpy.types.Mesh) -> np.ndarray:
+    return _attribute(mesh, ".edge_verts", "value", np.empty((len(mesh.edges), 2), np.int32))
+
+
+def floats_of(mesh: bpy.types.Mesh, name: str) -> np.ndarray:
+    return _attribute(mesh, name, "value", np.empty(len(mesh.vertices), np.float32))
+
+
+def weights_of(mesh: bpy.types.Mesh) -> np.ndarray:
+    """Of the vertex group that its proxy was made with."""
+    return floats_of(mesh, _WEIGHT)
+
+
+def surface_of(mesh: bpy.types.Mesh, weighted: bool = False) -> Surface:
+    triangles = np.empty((len(mesh.loop_triangles), 3), np.int32)
+    mesh.loop_triangles.foreach_get("vertices", triangles.ravel())
+    return Surface(vertices_of(mesh), triangles, weights_of(mesh) if weighted else None)
+
+
+def is_plain(obj: bpy.types.Object) -> bool:
+    """Whether it is always just the mesh that it stores."""
+    if obj.type != "MESH" or obj.mode != "OBJECT" or in_edit_mode(obj):
+        return False
+    deformed_by_parent = obj.parent and obj.parent_type in ("ARMATURE", "LATTICE")
+    changed = obj.modifiers or obj.data.shape_keys or obj.data.animation_data or deformed_by_parent
+    return not changed and obj.instance_type == "NONE"
+
+
+class StoredMesh:
+    """Reads a plain mesh, which needs no stand-in."""
+
+    def __init__(self, obj: bpy.types.Object) -> None:
+        self._obj = obj
+
+    def mesh(self, depsgraph: bpy.types.Depsgraph) -> bpy.types.Mesh:
+        return self._obj.data
+
+    def surface(self, depsgraph: bpy.types.Depsgraph) -> Surface:
+        return surface_of(self._obj.data)
+
+    def retire(self) -> None:
+        pass
+
+
+class MeshProxy:
+    def __init__(self, stand_in: bpy.types.Object, weighted: bool) -> None:
+        self._proxy, self._weighted = stand_in, weighted
+
+    @staticmethod
+    def stand_in(build: Callable[[Builder], Value], helpers: Helpers) -> bpy.types.Object:
+        return _stand_in(_tree(build, helpers), _no_mesh(helpers), helpers)
+
+    def mesh(self, depsgraph: bpy.types.Depsgraph) -> bpy.types.Mesh:
+        return self._proxy.evaluated_get(depsgraph).data
+
+    def surface(self, depsgraph: bpy.types.Depsgraph) -> Surface:
+        return surface_of(self.mesh(depsgraph), self._weighted)
+
+    def retire(self) -> None:
+        """Stop evaluating the mesh, which would otherwise be done whenever its object moves."""
+        self._proxy.modifiers.clear()
+
+
+class Fetchers:
+    """Makes proxies that share their nodes: each edit of a node has Blender visit every tree."""
+
+    def __init__(self, helpers: Helpers) -> None:
+        self._helpers = helpers
+        self._trees: dict[str, bpy.types.NodeTree] = {}
+
+    @cached_property
+    def _mesh(self) -> bpy.types.Mesh:
+        return _no_mesh(self._helpers)
+
+    def of(self, obj: bpy.types.Object, group: str = "") -> MeshProxy | StoredMesh:
+        if group and group not in obj.vertex_groups:
+            raise InputError(
+                f"'{obj.name}' has no vertex group '{group}'. Choose another, or clear the setting."
+            )
+        if not group and is_plain(obj):
+            return StoredMesh(obj)
+        if group not in self._trees:
+            self._trees[group] = _tree(lambda nodes: _fetch(nodes, group), self._helpers)
+        tree, source = self._trees[group], _as_rendered(obj, self._helpers)
+        proxy = _stand_in(tree, self._mesh, self._helpers)
+        compat.set_input(proxy.modifiers[0], tree.interface.items_tree[_SOURCE].identifier, source)
+        return MeshProxy(proxy, bool(group))
+
+
+def _tree(build: Callable[[Builder], Value], helpers: Helpers) -> bpy.types.NodeTree:
+    tree = helpers.keep(bpy.data.node_groups.new("ProcAnim Proxy", "GeometryNodeTree"))
+    tree.interface.new_socket("Geometry", in_out="OUTPUT", socket_type="NodeSocketGeometry")
+    nodes = Builder(tree)
+    nodes.node("NodeGroupOutput", build(nodes))
+    return tree
+
+
+def _no_mesh(helpers: Helpers) -> bpy.types.Mesh:
+    return helpers.keep(bpy.data.meshes.new("ProcAnim Proxy"))
+
+
+def _stand_in(tree: bpy.types.NodeTree, mesh: bpy.types.Mesh, helpers: Helpers) -> bpy.types.Object:
+    proxy = helpers.link(bpy.data.objects.new("ProcAnim Proxy", mesh))
+    proxy.modifiers.new("Fetch", "NODES").node_group = tree
+    return proxy
+
+
+def _fetch(nodes: Builder, group: str) -> Value:
+    nodes.tree.interface.new_socket(_SOURCE, in_out="INPUT", socket_type="NodeSocketObject")
+    source = nodes.node("NodeGroupInput")[_SOURCE]
+    fetched = nodes.node("GeometryNodeObjectInfo", source)["Geometry"]
+    geometry = nodes.geo("RealizeInstances", fetched)
+    # A bare curve or a point cloud has no mesh, but still has points to emit from.
+    loose = nodes.geo("PointsToVertices", geometry)
+    wire = nodes.geo("CurveToMesh", geometry)
+    for fallback in (wire, loose):
+        count = nodes.geo("AttributeDomainSize", geometry, component="MESH")
+        geometry = nodes.switch("GEOMETRY", count, fallback, geometry)
+    if group:
+        geometry = nodes.store(geometry, _WEIGHT, "FLOAT", nodes.attribute(group))
+    return geometry
+
+
+def _as_rendered(obj: bpy.types.Object, helpers: Helpers) -> bpy.types.Object:
+    """The object, or a copy whose viewport shows what the object's own mesh renders as."""
+    kept = mesh_inputs.modifiers(obj)
+    finer = getattr(obj.data, "render_resolution_u", 0)
+    differs = any(getattr(m, name) != value for m in kept for name, value in _render_values(m))
+    if not (differs or finer or in_edit_mode(obj) or len(kept) < len(obj.modifiers)):
+        return obj
+    if mesh_inputs.keeps_state(obj):
+        return obj  # A copy would not have its cache.
+    return twin_of(obj, helpers)
+
+
+def twin_of(
+    obj: bpy.types.Object, helpers: Helpers, own_data: bool = False, refined: bool = True
+) -> bpy.types.Object:
+    """A copy, without playback or what follows it, whose viewport shows what renders."""
+    kept = mesh_inputs.modifiers(obj)
+    finer = getattr(obj.data, "render_resolution_u", 0) if refined else 0
+    twin = helpers.keep(obj.copy())
+    for collection in twin.users_collection:  # A rigid body's copy joins the simulation.
+        collection.objects.unlink(twin)
+    if finer or own_data or in_edit_mode(obj):
+        twin.data = helpers.keep(obj.data.copy())
+    if finer:
+        twin.data.resolution_u = finer
+    for modifier in list(twin.modifiers)[len(kept) :]:
+        twin.modifiers.remove(modifier)
+    for modifier in twin.modifiers:
+        for name, value in _render_values(modifier):
+            setattr(modifier, name, value)
+    return twin
+
+
+def _render_values(modifier: bpy.types.Modifier) -> list[tuple[str, int]]:
+    pairs = (
+        *(("show_viewport", "show_render"), ("levels", "render_levels")),
+        *(("steps", "render_steps"), ("viewport_resolution", "resolution")),
+    )
+    return [
+        (shown, getattr(modifier, rendered))
+        for shown, rendered in pairs
+        if hasattr(modifier, shown) and hasattr(modifier, rendered)
+    ]

@@ -1,0 +1,71 @@
+"""Blender's own physics, which counts on the file's name and on the frames coming in order."""
+
+from __future__ import annotations
+
+import glob
+from collections.abc import Iterator
+from pathlib import Path
+
+import bpy
+
+from ...core.base.errors import InputError
+from ..scene import mesh_inputs
+
+
+def _caches(scene: bpy.types.Scene) -> list[tuple[str, bpy.types.PointCache]]:
+    """Each with its owner's name."""
+    owners = [(scene.name, scene.rigidbody_world)]
+    for obj in scene.objects:
+        canvases = filter(None, (getattr(m, "canvas_settings", None) for m in obj.modifiers))
+        surfaces = [surface for canvas in canvases for surface in canvas.canvas_surfaces]
+        owners += [(obj.name, part) for part in (*obj.modifiers, *obj.particle_systems, *surfaces)]
+    return [(name, part.point_cache) for name, part in owners if hasattr(part, "point_cache")]
+
+
+def disk_files(scene: bpy.types.Scene) -> Iterator[Path]:
+    """The files of the caches that are baked to disk or external. Blender lists only folders."""
+    for _, cache in _caches(scene):
+        owner = cache.id_data
+        if cache.use_external:
+            folder = Path(bpy.path.abspath(cache.filepath, library=owner.library))
+            yield from folder.glob(f"{glob.escape(cache.name)}*.bphys")
+        elif cache.use_disk_cache and cache.is_baked:
+            library = owner.library if cache.use_library_path else None
+            blend = Path(bpy.path.abspath(library.filepath) if library else bpy.data.filepath)
+            name = glob.escape(cache.name) or owner.name.encode().hex().upper()
+            yield from (blend.parent / f"blendcache_{blend.stem}").glob(f"{name}_*.bphys")
+
+
+def require_found_by_copy(scene: bpy.types.Scene, other_fix: str = "") -> None:
+    for name, cache in _caches(scene):
+        if cache.use_disk_cache and not cache.use_external:
+            raise InputError(
+                f"'{name}' keeps Blender's own physics in a Disk Cache, which the copy of the file "
+                f"that is worked on would not find. Turn Disk Cache off{other_fix}."
+            )
+
+
+def needs_playing(scene: bpy.types.Scene) -> bool:
+    """Whether a frame may come out wrong unless those before it have been gone through."""
+    unbaked = any(not cache.is_baked for _, cache in _caches(scene))
+    return unbaked or any(map(mesh_inputs.has_zones, scene.objects))
+
+
+def played(scene: bpy.types.Scene, start: int, end: int) -> Iterator[int]:
+    """Go through the frames from `start` up to `end`, if what is not baked needs them for `end`."""
+    for frame in range(start, end) if needs_playing(scene) else ():
+        scene.frame_set(frame)
+        yield frame
+
+
+class Playhead:
+    """Brings the physics up to each frame of a render that starts late or passes over frames."""
+
+    def __init__(self, scene: bpy.types.Scene) -> None:
+        self._scene, self._next = scene, scene.frame_start
+
+    def up_to(self, frame: int) -> Iterator[int]:
+        """As `played`. The caller then goes to `frame` itself."""
+        start = self._next if self._next <= frame else self._scene.frame_start
+        self._next = frame + 1
+        return played(self._scene, start, frame)

@@ -1,0 +1,252 @@
+"""Evaluates matrices, channels and meshes at true subframes, all in one scene."""
+
+from __future__ import annotations
+
+import math
+from contextlib import ExitStack, nullcontext
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import bpy
+import numpy as np
+from bpy.types import Object
+
+from ...core.base.errors import InputError
+from ..base import dependencies, timeline
+from ..base.scratch import Helpers, evaluation_scene, follower, gauge, go_to, helpers
+from ..scene import mesh_inputs
+from . import idle_modifiers
+from .mesh_proxy import Fetchers, MeshProxy, StoredMesh, vertices_of, weights_of
+from .own_geometry import BodyProxy
+from .samples import Request, Samples, Surface
+
+
+class Needs:
+    """What a request depends on, and so how it has to be evaluated."""
+
+    def __init__(self, request: Request) -> None:
+        # A rigid body brings in all the others, which is slow and changes none of these answers.
+        self._request, own = request, mesh_inputs.walk(request.meshes, peers=False)
+        blocks = dependencies.closure(request.placed, peers=False) | own.blocks
+        self.rigid_bodies = dependencies.has_rigid_bodies(blocks)
+        self.stepped = self.rigid_bodies or mesh_inputs.has_physics(own)
+        self.real_scene = self.stepped or dependencies.needs_real_scene(blocks)
+
+    @cached_property
+    def placed(self) -> dict[bpy.types.ID, bool]:
+        return dependencies.closure(self._request.placed)
+
+    @cached_property
+    def meshes(self) -> mesh_inputs.MeshInputs:
+        return mesh_inputs.walk(self._request.meshes)
+
+    @cached_property
+    def blocks(self) -> dict[bpy.types.ID, bool]:
+        return self.placed | self.meshes.blocks
+
+    @cached_property
+    def physics(self) -> bool:
+        return self.stepped and mesh_inputs.has_physics(self.meshes)
+
+
+@dataclass(frozen=True)
+class Take:
+    """What changes, at some frames."""
+
+    table: np.ndarray  # A row a frame: every moving matrix, then every keyed channel.
+    shapes: list[list[np.ndarray]]  # For each deforming mesh, its vertices at each frame.
+    weights: list[list[np.ndarray]]  # Likewise its vertex group, if one was asked for.
+
+
+@dataclass(frozen=True)
+class Start:
+    """What later readers need from a job's first frame, in the request's order. No bpy data."""
+
+    frame: int
+    matrices: list[np.ndarray]
+    surfaces: list[Surface]
+    #: With Blender's physics, every whole frame of the job. That physics only runs on unbroken:
+    #: adding a helper outdates its cache, and going on from a cached frame gives another result.
+    recording: Take | None
+
+
+class Reader:
+    """It holds bpy data, and adds helpers to the file until `cleanup` closes."""
+
+    def __init__(self, request: Request, real: bpy.types.Scene, cleanup: ExitStack) -> None:
+        self._request, self._real, self._cleanup = request, real, cleanup
+        self._needs = Needs(request)
+        # Only what can change is looked at after the first frame.
+        self._moving = list(filter(dependencies.can_move, request.placed))
+        self._deforming = list(filter(mesh_inputs.can_deform, request.meshes))
+        self._keyed = [c for c in request.channels if dependencies.is_animated(*c)]
+        self._followers: dict[Object, Object] = {}
+        self._fetchers: dict[Object, MeshProxy | StoredMesh] = {}
+        self._gauge: Object | None = None
+
+    @cached_property
+    def _idle(self) -> list[bpy.types.Modifier]:
+        """They are off only while this reader changes the frame, as another may need them."""
+        needs = self._needs
+        if not needs.real_scene:
+            return []
+        used = [*needs.blocks, *dependencies.closure(obj for obj, _ in self._keyed)]
+        return idle_modifiers.idle_modifiers(used, self._real, needs.stepped)
+
+    @cached_property
+    def _helpers(self) -> Helpers:
+        going_back = self._cleanup.enter_context(ExitStack())
+        scene = self._cleanup.enter_context(evaluation_scene(self._real, self._needs.real_scene))
+        self._cleanup.callback(going_back.enter_context, idle_modifiers.switched_off(self._idle))
+        return self._cleanup.enter_context(helpers(scene))
+
+    @cached_property
+    def _proxies(self) -> Fetchers:
+        return Fetchers(self._helpers)
+
+    def _watch(self, placed: list[Object], meshes: list[Object]) -> None:
+        # First: after a follower of the same object, it has Blender evaluate that one's geometry,
+        # which for a simulation is to load its cache at every sample.
+        if self._keyed and self._gauge is None:
+            self._gauge = self._helpers.link(gauge(self._keyed))
+        for obj in placed:
+            if obj not in self._followers:
+                self._followers[obj] = self._helpers.link(follower(obj))
+        for obj in meshes:
+            if obj in self._fetchers:
+                continue
+            if obj in self._request.bodies:
+                self._fetchers[obj] = BodyProxy(obj, self._request.bodies[obj], self._helpers)
+            else:
+                self._fetchers[obj] = self._proxies.of(obj, self._request.meshes[obj])
+
+    def _physics_start(self) -> int | None:
+        needs, world = self._needs, self._real.rigidbody_world
+        starts = [mesh_inputs.physics_start(needs.meshes, self._real)] if needs.physics else []
+        if needs.rigid_bodies and world:
+            starts.append(world.point_cache.frame_start)
+        return min(starts, default=None)
+
+    def start(self, frame: int, last: int) -> tuple[Start, Samples]:
+        """Begin a job that runs to `last`, and give its first sample."""
+        physics = timeline.unstretched(self._real) if self._needs.stepped else nullcontext()
+        with idle_modifiers.switched_off(self._idle), physics:
+            return self._start(frame, last)
+
+    def _start(self, frame: int, last: int) -> tuple[Start, Samples]:
+        request, physics = self._request, self._physics_start()
+        # The others need no follower, and removing helpers costs Blender more the more there are.
+        followed = self._moving + [obj for obj in request.placed if obj.parent]
+        self._watch(followed, list(request.meshes))
+        for obj in filter(mesh_inputs.has_zones, self._needs.meshes.shaped):
+            obj.update_tag()  # Drops frames that were cached while the playhead jumped about.
+        for earlier in range(frame if physics is None else physics, frame):
+            go_to(self._helpers.scene, earlier)
+        depsgraph = go_to(self._helpers.scene, frame)
+        matrices = [np.array([self._matrix(obj, depsgraph)], float) for obj in request.placed]
+        surfaces = [self._fetchers[obj].surface(depsgraph) for obj in request.meshes]
+        start, row = Start(frame, matrices, surfaces, None), self._row(depsgraph)
+        if physics is None:
+            for obj in request.meshes.keys() - self._deforming:
+                self._fetchers[obj].retire()
+        else:
+            later = self._take(np.arange(frame + 1, max(last, frame + 1) + 1), start)
+            rests = self._rests(start)
+            shapes = [[r.vertices, *shape] for r, shape in zip(rests, later.shapes, strict=True)]
+            weights = [
+                [] if rest.weights is None else [rest.weights, *group]
+                for rest, group in zip(rests, later.weights, strict=True)
+            ]
+            start = replace(start, recording=Take(np.vstack([row, later.table]), shapes, weights))
+        return start, self._samples(self._still(np.array([row])), start)
+
+    def read(self, frames: np.ndarray, start: Start) -> Samples:
+        if start.recording is None:
+            with idle_modifiers.switched_off(self._idle):
+                return self._samples(self._take(frames, start), start)
+        whole = start.frame + np.arange(len(start.recording.table))
+        columns = [np.interp(frames, whole, column) for column in start.recording.table.T]
+        shapes, weights = (
+            [_between(arrays, frames - start.frame) if arrays else [] for arrays in recorded]
+            for recorded in (start.recording.shapes, start.recording.weights)
+        )
+        table = np.array(columns).reshape(-1, len(frames)).T
+        return self._samples(Take(table, shapes, weights), start)
+
+    def _still(self, table: np.ndarray) -> Take:
+        return Take(table, [[] for _ in self._deforming], [[] for _ in self._deforming])
+
+    def _rests(self, start: Start) -> list[Surface]:
+        surfaces = dict(zip(self._request.meshes, start.surfaces, strict=True))
+        return [surfaces[obj] for obj in self._deforming]
+
+    def _take(self, frames: np.ndarray, start: Start) -> Take:
+        table = np.empty((len(frames), 16 * len(self._moving) + len(self._keyed)))
+        take, rests = self._still(table), self._rests(start)
+        self._watch(self._moving, self._deforming)
+        for index, frame in enumerate(frames) if table.size or rests else ():
+            depsgraph = go_to(self._helpers.scene, frame)
+            table[index] = self._row(depsgraph)
+            each = zip(self._deforming, rests, take.shapes, take.weights, strict=True)
+            for obj, rest, shape, group in each:
+                mesh = self._fetchers[obj].mesh(depsgraph)
+                shape.append(_matched(obj, vertices_of(mesh), rest, frame))
+                if rest.weights is not None:
+                    group.append(_unless_same(weights_of(mesh), rest.weights))
+        return take
+
+    def _matrix(self, obj: Object, depsgraph: bpy.types.Depsgraph) -> list[tuple[float, ...]]:
+        if obj not in self._followers:
+            return [line[:] for line in obj.matrix_basis]
+        return [line[:] for line in self._followers[obj].evaluated_get(depsgraph).matrix_world]
+
+    def _row(self, depsgraph: bpy.types.Depsgraph) -> list[float]:
+        row = [x for obj in self._moving for line in self._matrix(obj, depsgraph) for x in line]
+        if self._gauge:
+            dials = self._gauge.evaluated_get(depsgraph)
+            row += [dials[str(index)] for index in range(len(self._keyed))]
+        return row
+
+    def _samples(self, take: Take, start: Start) -> Samples:
+        request, rows, samples = self._request, take.table, Samples()
+        for obj, matrix in zip(request.placed, start.matrices, strict=True):
+            samples.matrices[obj] = matrix.repeat(len(rows), axis=0)
+        for index, obj in enumerate(self._moving):
+            samples.matrices[obj] = rows[:, 16 * index : 16 * index + 16].reshape(-1, 4, 4)
+        for obj, path in request.channels:
+            samples.values[obj, path] = np.full(len(rows), float(obj.path_resolve(path)))
+        samples.values.update(zip(self._keyed, rows[:, 16 * len(self._moving) :].T, strict=True))
+        samples.meshes.update(zip(request.meshes, start.surfaces, strict=True))
+        for obj, shape, group in zip(self._deforming, take.shapes, take.weights, strict=True):
+            rest = samples.meshes[obj]
+            samples.meshes[obj] = replace(
+                rest,
+                moving=_if_changed(shape, rest.vertices),
+                moving_weights=_if_changed(group, rest.weights),
+            )
+        return samples
+
+
+def _matched(obj: Object, vertices: np.ndarray, first: Surface, frame: float) -> np.ndarray:
+    """The vertices; if they have not moved, the very array of the first frame."""
+    if len(vertices) != len(first.vertices):
+        raise InputError(
+            f"'{obj.name}' goes from {len(first.vertices):,} to {len(vertices):,} vertices at "
+            f"frame {frame:g}. Its mesh may deform but must keep its vertices: apply or turn off "
+            "the modifier that changes them."
+        )
+    return _unless_same(vertices, first.vertices)
+
+
+def _unless_same(now: np.ndarray, first: np.ndarray) -> np.ndarray:
+    return first if np.array_equal(now, first) else now
+
+
+def _if_changed(samples: list[np.ndarray], first: np.ndarray | None) -> np.ndarray | None:
+    return np.array(samples) if any(sample is not first for sample in samples) else None
+
+
+def _between(shapes: list[np.ndarray], times: np.ndarray) -> list[np.ndarray]:
+    """Shapes or weights at whole frames, interpolated to these times after the first."""
+    pairs = ((shapes[math.floor(time)], shapes[math.ceil(time)], time % 1) for time in times)
+    return [a if a is b else a + (b - a) * np.float32(share) for a, b, share in pairs]

@@ -1,0 +1,80 @@
+"""What an adapter asks to have sampled, and what it gets."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import TypeAlias
+
+import bpy
+import numpy as np
+
+from ..base import units
+
+#: One number of an object, by its data path, such as "field.strength" or "scale[2]".
+Channel: TypeAlias = tuple[bpy.types.Object, str]
+
+
+@dataclass(frozen=True)
+class Request:
+    objects: list[bpy.types.Object] = field(default_factory=list)
+    #: Each with the vertex group to read, or "".
+    meshes: dict[bpy.types.Object, str] = field(default_factory=dict)
+    channels: list[Channel] = field(default_factory=list)
+    #: Those of `meshes` that playback deforms, each with the vertex groups to read.
+    bodies: dict[bpy.types.Object, tuple[str, ...]] = field(default_factory=dict)
+
+    @property
+    def placed(self) -> list[bpy.types.Object]:
+        """Every object that is named, once."""
+        return list(dict.fromkeys([*self.objects, *self.meshes, *(o for o, _ in self.channels)]))
+
+
+def joined(requests: list[Request]) -> Request:
+    meshes: dict[bpy.types.Object, str] = {}
+    for request in requests:
+        for obj, group in request.meshes.items():
+            meshes[obj] = meshes.get(obj) or group
+    channels = dict.fromkeys(channel for request in requests for channel in request.channels)
+    objects = [obj for request in requests for obj in request.objects]
+    bodies = {obj: groups for request in requests for obj, groups in request.bodies.items()}
+    return Request(objects, meshes, [*channels], bodies)
+
+
+@dataclass(frozen=True)
+class Bevel:
+    """The mesh that Blender makes round a curve."""
+
+    vertices: np.ndarray
+    edges: np.ndarray
+    collapsed: np.ndarray  # Its vertices if it had no thickness, and so lay on the curve.
+
+
+@dataclass(frozen=True)
+class Surface:
+    """An evaluated mesh in its object's own space, at the job's first frame."""
+
+    vertices: np.ndarray  # (v, 3) float32.
+    triangles: np.ndarray  # (t, 3) int32.
+    weights: np.ndarray | None = None  # (v,) float32, if a vertex group was asked for.
+    #: (s, v, 3) float32, or None if that would equal `vertices` at every sample.
+    moving: np.ndarray | None = None
+    #: (s, v) float32, or None if that would equal `weights` at every sample.
+    moving_weights: np.ndarray | None = None
+    #: These are read for a body only. Its edges are (e, 2) int32, the loose ones among them.
+    edges: np.ndarray = field(default_factory=lambda: np.zeros((0, 2), np.int32))
+    groups: dict[str, np.ndarray] = field(default_factory=dict)
+    bevel: Bevel | None = None
+
+
+@dataclass(frozen=True)
+class Samples:
+    """The scene at s subframes."""
+
+    matrices: dict[bpy.types.Object, np.ndarray] = field(default_factory=dict)  # (s, 4, 4).
+    values: dict[Channel, np.ndarray] = field(default_factory=dict)  # (s,).
+    meshes: dict[bpy.types.Object, Surface] = field(default_factory=dict)
+
+    def in_metres(self, unit: float) -> Samples:
+        """With matrices that lead to metres. What is in an object's own space goes through one."""
+        matrices = {obj: units.in_metres(rows, unit) for obj, rows in self.matrices.items()}
+        return replace(self, matrices=matrices)

@@ -1,0 +1,1 @@
+"""What objects store: simulations, their settings, and the roles of other objects."""

@@ -1,0 +1,226 @@
+"""What makes an object or a collection a collider, and which ones a scene has."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import bpy
+from bpy.app import handlers
+
+from ...core.base.errors import InputError
+from ...core.base.settings import Values
+from ...core.physics.colliders.settings import SETTINGS
+from ...core.physics.gas_wind.settings import GASES
+from ..base import dependencies, events
+from . import mesh_inputs, simulation
+from .roles import WITH_FACES, Role
+
+_ROLE = Role("collider", SETTINGS, 1, (bpy.types.Object, bpy.types.Collection))
+PROPERTY = _ROLE.attribute
+stored, is_marked, values = _ROLE.stored, _ROLE.is_marked, _ROLE.values
+_HOLDER = "procanim_holder"
+
+Owner: TypeAlias = bpy.types.Object | bpy.types.Collection
+
+
+@dataclass(frozen=True)
+class Collider:
+    obj: bpy.types.Object
+    owner: Owner  # Whose settings it has: its own, or a collection's.
+
+    @property
+    def is_bare_empty(self) -> bool:
+        return self.obj.type == "EMPTY" and not mesh_inputs.instanced(self.obj)
+
+
+#: No collider in the file has a higher place. None until the file has been searched for it.
+_last_order: int | None = None
+
+
+@handlers.persistent
+def _forget_order(*_: Any) -> None:
+    global _last_order
+    _last_order = None
+
+
+_HANDLERS = [
+    (name, _forget_order) for name in ("load_post", "blend_import_post", "undo_post", "redo_post")
+]
+
+
+def _next_order() -> int:
+    global _last_order
+    if _last_order is None:
+        others = filter(is_marked, (*bpy.data.objects, *bpy.data.collections))
+        _last_order = max((stored(other).order for other in others), default=0)
+    _last_order += 1
+    return _last_order
+
+
+def register() -> None:
+    order = bpy.props.IntProperty(description="Its place among colliders", options=set())
+    _ROLE.register(order=order)
+    events.add_handlers(_HANDLERS)
+
+
+def unregister() -> None:
+    events.remove_handlers(_HANDLERS)
+    _forget_order()
+    _ROLE.unregister()
+
+
+def unfit(obj: bpy.types.Object) -> str:
+    """Why an object cannot be a collider, if it cannot."""
+    if reason := _ROLE.unfit(obj):
+        return reason
+    if simulation.is_simulation(obj) and simulation.kind_of(obj).deforms:
+        return "an object with springs cannot be a collider. Use a plain object in its place."
+    if simulation.is_simulation(obj) and obj.procanim.kind in GASES:
+        return "a domain cannot be a collider. Close its sides instead, under Open Sides."
+    if simulation.is_simulation(obj) and not (obj.data.polygons or mesh_inputs.modifiers(obj)):
+        return "particles and boids cannot be colliders, and it has no faces of its own."
+    return ""
+
+
+def _scene_of(owner: Owner) -> bpy.types.Scene:
+    return simulation.scene_of(owner) if isinstance(owner, bpy.types.Object) else bpy.context.scene
+
+
+def _holders(among: Iterable[bpy.types.Collection]) -> list[bpy.types.Collection]:
+    return [c for c in among if _HOLDER in c and not simulation.is_linked(c)]
+
+
+def holder_of(owner: Owner) -> bpy.types.Collection | None:
+    """The scene's own collection that has the settings for something that is or was linked."""
+    if owner.users < 2:  # A holder is one user, and the artist's own collection another.
+        return None
+    users = bpy.data.user_map(subset=[owner], value_types={"COLLECTION"})[owner]
+    for holder in sorted(_holders(users), key=lambda c: c.name):
+        top = _scene_of(owner).collection
+        if top.user_of_id(holder) or holder in top.children_recursive:
+            return holder
+    return None
+
+
+def held_in(scene: bpy.types.Scene) -> set[bpy.types.Object]:
+    """The objects that have a holder, all found at once."""
+    holders = _holders(scene.collection.children_recursive)
+    return {obj for holder in holders for obj in holder.objects}
+
+
+def is_own(owner: Owner | None) -> bool:
+    """Whether it was made a collider itself, and not as one of a collection."""
+    return owner is not None and (is_marked(owner) or holder_of(owner) is not None)
+
+
+def _new_holder(owner: Owner) -> bpy.types.Collection:
+    """Hidden, so that the artist's own collections alone decide where its member shows."""
+    holder = bpy.data.collections.new(f"{owner.name} Collider")
+    holder[_HOLDER] = holder.hide_viewport = holder.hide_render = True
+    is_object = isinstance(owner, bpy.types.Object)
+    (holder.objects if is_object else holder.children).link(owner)
+    _scene_of(owner).collection.children.link(holder)
+    return holder
+
+
+def add(owner: Owner, settings: Values) -> None:
+    """Make a collider, or change one. If a setting is refused, nothing changes."""
+    if is_marked(owner):
+        simulation.require_editable(owner)
+    if isinstance(owner, bpy.types.Object) and (reason := unfit(owner)):
+        raise InputError(reason)
+    checked = _ROLE.checked(settings)
+    if not is_marked(owner):
+        owner = holder_of(owner) or owner
+    if simulation.is_linked(owner):  # What is stored on it would be lost with the session.
+        owner = _new_holder(owner)
+    if is_marked(owner):
+        checked = values(owner) | checked
+    else:
+        checked = _ROLE.defaults | checked
+        checked["order"] = _next_order()
+    _ROLE.mark(owner, checked)
+
+
+def remove(owner: Owner) -> None:
+    simulation.require_editable(owner)
+    if _HOLDER in owner:
+        bpy.data.collections.remove(owner)
+    else:
+        _ROLE.unmark(owner)
+
+
+def counts_as_member(obj: bpy.types.Object) -> bool:
+    """A collection also holds lights, rigs and the empties that things are parented to."""
+    if obj.type != "EMPTY":
+        return obj.type in WITH_FACES and not simulation.is_simulation(obj)
+    is_solid = obj.empty_display_type in ("CUBE", "SPHERE") and not dependencies.is_field(obj)
+    return is_solid or bool(mesh_inputs.instanced(obj))
+
+
+def _artists_objects(collection: bpy.types.Collection) -> set[bpy.types.Object]:
+    """All that are in it, but for those that only a holder still has."""
+    inner = (_artists_objects(child) for child in collection.children if _HOLDER not in child)
+    return set(collection.objects).union(*inner)
+
+
+def _marked_collections(scene: bpy.types.Scene) -> list[bpy.types.Collection]:
+    return [c for c in (scene.collection, *scene.collection.children_recursive) if is_marked(c)]
+
+
+def in_scene(scene: bpy.types.Scene) -> list[Collider]:
+    """In the order in which they were made colliders, whatever their names."""
+    marked = _marked_collections(scene)
+    holders = [collection for collection in marked if _HOLDER in collection]
+    owners: dict[bpy.types.Object, Owner] = {o: h for h in reversed(holders) for o in h.objects}
+    owners |= {obj: obj for obj in scene.objects if is_marked(obj)}
+    # A collection inside another has the say over its own objects.
+    for collection in sorted(marked, key=lambda c: (len(c.children_recursive), stored(c).order)):
+        for obj in filter(counts_as_member, collection.all_objects):
+            owners.setdefault(obj, collection)
+    present = _artists_objects(scene.collection) if holders else owners
+    colliders = (Collider(obj, owner) for obj, owner in owners.items() if obj in present)
+    return sorted(colliders, key=lambda collider: stored(collider.owner).order)
+
+
+def of_object(obj: bpy.types.Object) -> Collider | None:
+    """It may search the scene, so for many objects use `in_scene`."""
+    if is_marked(obj):
+        return Collider(obj, obj)
+    if not any(map(_marked_collections, bpy.data.scenes)):
+        return None
+    return next((c for c in in_scene(simulation.scene_of(obj)) if c.obj == obj), None)
+
+
+def acting_on(obj: bpy.types.Object) -> list[Collider]:
+    if "colliders" not in simulation.kind_of(obj).settings:
+        return []
+    colliders, only = in_scene(simulation.scene_of(obj)), simulation.stored(obj).colliders
+    if only is None:
+        return colliders
+    members = set(only.all_objects)
+    return [collider for collider in colliders if collider.obj in members]
+
+
+def coerce(obj: bpy.types.Object, settings: Values) -> Values:
+    """Let a simulation's `colliders` be an object or a list of them."""
+    given: Any = settings.get("colliders")
+    if not isinstance(given, list | tuple | bpy.types.Object):
+        return settings
+    acting = {collider.obj for collider in in_scene(simulation.scene_of(obj))}
+    members = []
+    for member in [given] if isinstance(given, bpy.types.Object) else given:
+        found = bpy.data.objects.get(member) if isinstance(member, str) else member
+        if not isinstance(found, bpy.types.Object) or not (found in acting or of_object(found)):
+            raise InputError(
+                f"{getattr(found, 'name', member)!r} is not a collider object. "
+                "Call add_collider on it first."
+            )
+        members.append(found)
+    # In no scene, so that it changes neither the outliner nor what is visible.
+    collection = bpy.data.collections.new(f"{obj.name} Colliders")
+    for member in dict.fromkeys(members):
+        collection.objects.link(member)
+    return settings | {"colliders": collection}

@@ -1,0 +1,139 @@
+"""The properties stored on objects, made from the settings' declarations."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import bpy
+from bpy import props
+
+from ...core.base.settings import POINTERS, RAMPS, Setting
+from ...core.solvers.registry import KINDS, Kind
+from ..base import units
+from ..nodes.playback import in_modifier
+
+#: Version of what is stored in a .blend.
+FORMAT = 1
+
+OnChange = Callable[[bpy.types.Object, Setting], None]
+
+_UNITS: dict[str, dict[str, Any]] = {
+    "m": {"subtype": "DISTANCE"},
+    "rad": {"subtype": "ANGLE"},
+    "rad/s": {"subtype": "ANGLE"},
+    "m/s": {"unit": "VELOCITY"},
+    "m/s²": {"unit": "ACCELERATION"},
+    "N·s/m": {"precision": 3},  # A leaf's drag is a few thousandths.
+    "N·m²": {"precision": 3},
+    "m²/s": {"precision": 4},
+    "RGB": {"unit": "COLOR"},  # A vector's subtype.
+    "s": {"subtype": "TIME_ABSOLUTE", "unit": "TIME_ABSOLUTE"},
+}
+_classes: list[type] = []
+
+
+def chosen_name(setting: Setting) -> str:
+    """The property that remembers a pointer's target, to tell deleted from never chosen."""
+    return f"{setting.name}_chosen"
+
+
+def _title(choice: str) -> str:
+    return choice.upper() if choice in ("rk4", "xpbd") else choice.replace("_", " ").title()
+
+
+def _bone_names(self: bpy.types.PropertyGroup, _context: Any, _typed: str) -> list[str]:
+    return self.id_data.data.bones.keys() if self.id_data.type == "ARMATURE" else []
+
+
+def property_for(setting: Setting, on_change: OnChange) -> Any:
+    def update(self: bpy.types.PropertyGroup, _context: bpy.types.Context) -> None:
+        units.keep_in_limits(self, setting)
+        if setting.type in POINTERS:
+            target = getattr(self, setting.name)
+            setattr(self, chosen_name(setting), target.name if target else "")
+        on_change(self.id_data, setting)
+
+    # The sidebar shows angles in degrees, whatever the API takes.
+    description = setting.description.replace("(rad", "(degrees")
+    common: dict[str, Any] = {"name": setting.label, "description": description, "update": update}
+    if setting.unit == "kg":  # Blender's own unit would show it times the cube of Unit Scale.
+        common["name"] += " (kg)"
+    if setting.type in POINTERS:
+        return props.PointerProperty(
+            type=getattr(bpy.types, setting.type.title()),
+            poll=lambda self, target: target != self.id_data,
+            **common,
+        )
+    common |= {"default": setting.default, "options": {"ANIMATABLE"} if setting.keyable else set()}
+    if setting.type == "bool":
+        return props.BoolProperty(**common)
+    if setting.names_bone:
+        return props.StringProperty(**common, search=_bone_names, search_options={"SORT"})
+    if setting.type == "text":
+        return props.StringProperty(**common)
+    if setting.type == "enum":
+        # Files store a choice's position, so new choices go at the end.
+        items = [(choice, _title(choice), "") for choice in setting.choices]
+        return props.EnumProperty(items=items, **common)
+    low, high = setting.limits
+    common |= {"soft_min": low, "soft_max": setting.soft_maximum or high}
+    common["min"], common["max"] = units.stored_limits(setting)
+    if setting.type == "int":
+        return props.IntProperty(**common)
+    if setting.type == "vector":
+        subtype = _UNITS.get(setting.unit, {}).get("unit", "XYZ")
+        return props.FloatVectorProperty(**common, subtype=subtype, size=3)
+    return props.FloatProperty(**common, **_UNITS.get(setting.unit, {}))
+
+
+def new_group(name: str, annotations: dict[str, Any]) -> type:
+    """A registered property group, which lasts until `unregister`."""
+    group = type(name, (bpy.types.PropertyGroup,), {"__annotations__": annotations})
+    bpy.utils.register_class(group)
+    _classes.append(group)
+    return group
+
+
+def plain_group(name: str, settings: dict[str, Setting], **more: Any) -> type:
+    """One of settings that nothing has to follow when they change, and of further properties."""
+    annotations = {n: property_for(setting, lambda *_: None) for n, setting in settings.items()}
+    return new_group(name, annotations | more)
+
+
+def _settings_group(kind: Kind, on_change: OnChange) -> type:
+    annotations = {}
+    for setting in kind.settings.values():
+        if not in_modifier(setting) and setting.type not in RAMPS:
+            annotations[setting.name] = property_for(setting, on_change)
+            if setting.type in POINTERS:
+                annotations[chosen_name(setting)] = props.StringProperty()
+    return new_group(f"ProcAnim{kind.name.title()}Settings", annotations)
+
+
+def register(on_change: OnChange) -> None:
+    annotations = {
+        "format": props.IntProperty(options=set()),
+        "kind": props.StringProperty(description="The kind of simulation; empty for none"),
+        "stage": props.StringProperty(description="The built-in preset that it started from"),
+        "bake": props.StringProperty(description="Folder name of the bake that plays"),
+        "spare": props.StringProperty(
+            description="Folder name of the last complete bake, or of a re-bake that failed"
+        ),
+        "home": props.StringProperty(description="Where those folders were last seen"),
+        "adopted": props.StringProperty(
+            description="Its first release's fingerprint and its present one, taken together"
+        ),
+        "volume": props.PointerProperty(
+            type=bpy.types.Object, description="The Volume object that plays its OpenVDB files"
+        ),
+    }
+    for kind in KINDS.values():
+        annotations[kind.name] = props.PointerProperty(type=_settings_group(kind, on_change))
+    bpy.types.Object.procanim = props.PointerProperty(type=new_group("ProcAnimObject", annotations))
+
+
+def unregister() -> None:
+    del bpy.types.Object.procanim
+    while _classes:
+        bpy.utils.unregister_class(_classes.pop())

@@ -1,0 +1,215 @@
+"""Reads and writes the settings of a simulation object."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import bpy
+
+from ...core.base.errors import InputError, unknown
+from ...core.base.progress import Notifier
+from ...core.base.settings import POINTERS, RAMPS, Setting, Values
+from ...core.solvers.registry import KINDS, Kind, kind_named
+from ..base import timeline, units
+from ..base.scenes import scene_of as scene_of
+from ..base.units import as_typed as as_typed
+from ..nodes import playback, ramps
+from .properties import FORMAT, chosen_name
+
+
+def is_simulation(obj: bpy.types.Object | None) -> bool:
+    # Merely reading `procanim` would store an empty group on every object in the file.
+    return obj is not None and obj.is_property_set("procanim") and bool(obj.procanim.kind)
+
+
+def is_kind(obj: bpy.types.Object | None, kind: str) -> bool:
+    return obj is not None and is_simulation(obj) and obj.procanim.kind == kind
+
+
+def is_keyed(obj: bpy.types.Object | None) -> bool:
+    """Whether it is a simulation whose result is keys on the object, and not geometry."""
+    kind = KINDS.get(obj.procanim.kind) if obj and is_simulation(obj) else None
+    return obj is not None and kind is not None and kind.keyed and obj.procanim.format <= FORMAT
+
+
+def all_simulations(scene: bpy.types.Scene | None = None) -> list[bpy.types.Object]:
+    return [obj for obj in (scene or bpy.data).objects if is_simulation(obj)]
+
+
+def by_uid(blocks: Any, session_uid: int) -> Any:
+    """Find a data-block again. Unlike a reference or a name, this survives undo and renaming."""
+    return next((block for block in blocks if block.session_uid == session_uid), None)
+
+
+def kind_of(obj: bpy.types.Object) -> Kind:
+    if not is_simulation(obj):
+        raise InputError("this object is not a ProcAnim simulation. Add one to it first.")
+    if obj.procanim.format > FORMAT:
+        raise InputError("it was set up by a newer ProcAnim. Update the add-on.")
+    return kind_named(obj.procanim.kind)
+
+
+def stored(obj: bpy.types.Object) -> bpy.types.PropertyGroup:
+    return getattr(obj.procanim, obj.procanim.kind)
+
+
+def data_path(obj: bpy.types.Object, setting: Setting) -> str:
+    return f"procanim.{obj.procanim.kind}.{setting.name}"
+
+
+def frame_rate(scene: bpy.types.Scene) -> float:
+    return scene.render.fps / scene.render.fps_base
+
+
+def frame_range(obj: bpy.types.Object) -> tuple[int, int]:
+    """In the frames of keys, which Time Stretching makes differ from the scene's."""
+    own = stored(obj)
+    return (own.frame_start, own.frame_end) if own.custom_range else timeline.span(scene_of(obj))
+
+
+def range_to_show(obj: bpy.types.Object, first: int, last: int) -> tuple[int, int]:
+    """Its frame range, widened for these frames of the scene. A custom one's ends are held."""
+    start, end = frame_range(obj)
+    first, last = timeline.covering(scene_of(obj), first, last)
+    return (start, end) if stored(obj).custom_range else (min(start, first), max(end, last))
+
+
+def is_linked(block: bpy.types.ID) -> bool:
+    """Whether it comes from another file, as it is or with overrides."""
+    return bool(block.library or block.override_library)
+
+
+def bakeable(objects: list[bpy.types.Object], notify: Notifier) -> list[bpy.types.Object]:
+    """Those of these simulations that are this file's to bake. `notify` is told of the others."""
+    for obj in filter(is_linked, objects):
+        notify(f"'{obj.name}' is linked from another file, so it is baked there and not here.")
+    return [obj for obj in objects if not is_linked(obj)]
+
+
+def require_editable(obj: bpy.types.Object) -> None:
+    if is_linked(obj):
+        raise InputError(
+            "it is linked from another file. Change it there, or make it local "
+            "(Object > Relations > Make Local)."
+        )
+
+
+def require_own_mesh(obj: bpy.types.Object) -> None:
+    if is_linked(obj.data):
+        raise InputError(
+            "its mesh is linked from another file, so it cannot be given pins. Make that local too "
+            "(Object > Relations > Make Local > Selected Objects and Data)."
+        )
+
+
+def add_playback(
+    obj: bpy.types.Object,
+    wiring: playback.Wiring,
+    build: playback.Build,
+    takes_geometry: bool = False,
+) -> bpy.types.NodesModifier | None:
+    """Its new playback modifier, or None if it has one already."""
+    if playback.modifier_of(obj):
+        return None
+    return playback.add_modifier(obj, kind_of(obj), wiring, build, takes_geometry)
+
+
+def value_of(obj: bpy.types.Object, setting: Setting) -> Any:
+    """A setting's present value. Lengths are in metres."""
+    if setting.type in RAMPS:
+        return tuple(tuple(map(as_typed, stop)) for stop in ramps.read(obj, setting))
+    if not playback.in_modifier(setting):
+        value = getattr(stored(obj), setting.name)
+    else:
+        modifier = playback.modifier_of(obj)
+        value = playback.look_value(modifier, setting) if modifier else setting.default
+    return units.from_stored(obj, setting, value)
+
+
+def notices(obj: bpy.types.Object) -> list[str]:
+    """A sentence for each setting that a change of Unit Scale has taken past its limits."""
+    return [
+        f"At this Unit Scale its {setting.label} is out of range, so "
+        f"{value_of(obj, setting):g} {setting.unit} is used."
+        for setting in kind_of(obj).settings.values()
+        if setting.type == "float" and not units.is_in_limits(stored(obj), setting)
+    ]
+
+
+def solver_values(obj: bpy.types.Object) -> Values:
+    """The plain settings that decide the motion, but for the frame range."""
+    return {
+        name: value_of(obj, setting)
+        for name, setting in kind_of(obj).settings.items()
+        if not setting.is_look
+        and not setting.idle
+        and setting.type not in POINTERS
+        and name not in ("custom_range", "frame_start", "frame_end")
+    }
+
+
+def collection_of(obj: bpy.types.Object) -> bpy.types.Collection:
+    """Where to put what belongs with an object."""
+    own = (c for c in obj.users_collection if not is_linked(c))
+    return next(own, scene_of(obj).collection)
+
+
+def active_collection() -> bpy.types.Collection:
+    """Where to put a new object."""
+    active = bpy.context.collection
+    return active if active and not is_linked(active) else bpy.context.scene.collection
+
+
+def new_collection(
+    obj: bpy.types.Object, title: str, members: Iterable[bpy.types.Object] = ()
+) -> bpy.types.Collection:
+    """For one of a simulation's settings: named after it, and in its scene."""
+    collection = bpy.data.collections.new(f"{obj.name} {title}")
+    scene_of(obj).collection.children.link(collection)
+    for member in dict.fromkeys(members):
+        collection.objects.link(member)
+    return collection
+
+
+def deleted_target(obj: bpy.types.Object, setting: Setting) -> str:
+    """The name of what a pointer setting was set to, if that has since been deleted."""
+    target = getattr(stored(obj), setting.name)
+    if target is None:
+        return getattr(stored(obj), chosen_name(setting))
+    # Deleting in the viewport only unlinks an object that a property still points to.
+    return target.name if setting.type == "object" and not target.users_collection else ""
+
+
+def checked_value(setting: Setting, value: Any) -> Any:
+    """A value fit to store. A data-block may be given by its name."""
+    if setting.type not in POINTERS:
+        return setting.checked(value)
+    blocks = getattr(bpy.data, f"{setting.type}s")
+    if isinstance(value, str):
+        if value not in blocks and value.lower() not in ("", "none"):
+            raise unknown(setting.type, value, blocks.keys())
+        return blocks.get(value)
+    if value is not None and not isinstance(value, getattr(bpy.types, setting.type.title())):
+        raise InputError(
+            f"{setting.name} cannot be {value!r}. Give a Blender {setting.type} or its name."
+        )
+    try:
+        return value and value.original
+    except ReferenceError:
+        raise InputError(f"the {setting.name} has been deleted. Choose another.") from None
+
+
+def store_values(obj: bpy.types.Object, values: Values) -> None:
+    """Store checked values. Setting either end of the frame range turns the custom range on."""
+    settings = kind_of(obj).settings
+    if "custom_range" not in values and values.keys() & {"frame_start", "frame_end"}:
+        start, end = frame_range(obj)
+        values = {"custom_range": True, "frame_start": start, "frame_end": end} | values
+    for name, value in values.items():
+        if playback.in_modifier(settings[name]):
+            playback.set_inputs(playback.modifier_of(obj), {settings[name].label: value})
+        elif settings[name].type not in RAMPS:
+            setattr(stored(obj), name, units.to_stored(obj, settings[name], value))
+        elif value != value_of(obj, settings[name]):  # Else keep the widget's own smooth handles.
+            ramps.write(obj, settings[name], value)

@@ -1,0 +1,312 @@
+"""One bake's folder on disk. docs/cache.md describes the format."""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import json
+import math
+import os
+import re
+import secrets
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ..base import identity
+from ..base.errors import ProcAnimError
+from ..base.files import TEMPORARY, Lock, atomic, link_or_copy, load_arrays, save_arrays
+from ..base.job import Arrays
+from ..base.settings import Values
+from ..solvers.registry import KINDS, Outputs, kind_named
+from . import grids, ply
+from .manifest import ACTION, Manifest
+from .manifest import read as read_manifest
+
+#: The viewport reads a copy with only this many points.
+PREVIEW_POINTS = 100_000
+
+#: The part of a folder's name that no other bake anywhere has.
+TOKEN = r"-pa[0-9a-f]{12}"
+_FOLDER = re.compile(r"[A-Za-z0-9_]{1,24}" + TOKEN)
+_MANIFEST, _MANIFEST_COPY = "bake.json", "bake.json.bak"
+_KEPT = (
+    r"bake\.json(\.bak)?|checkpoint\.npz|(points(_preview)?_-?\d+|static_(springs|rest|bevel))\.ply"
+    r"|volume_-?\d+\.vdb|wind_-?\d+\.npy|surface(_preview)?_-?\d+\.ply|action\.npz|graph\.npz"
+)
+#: Of the outputs that are not PLY.
+_SUFFIXES = {"volume": ".vdb", "wind": ".npy"}
+_IS_WHOLE = {".ply": ply.is_whole, ".vdb": grids.is_whole_volume, ".npy": grids.is_whole_wind}
+_OURS = re.compile(rf"({_KEPT}|lock)({re.escape(TEMPORARY)})?")
+_HALF_WRITTEN = re.compile(rf"({_KEPT}){re.escape(TEMPORARY)}")
+_OURS_IN_JOB = re.compile(
+    rf"(job\.json|static\.npz|chunk_\d+\.npz|wind_-?\d+\.npy|compiling|phase|timings)"
+    rf"({re.escape(TEMPORARY)})?"
+)
+
+
+def is_bake_name(name: str) -> bool:
+    return _FOLDER.fullmatch(name) is not None
+
+
+def name_hint(object_name: str) -> str:
+    """How the names of an object's folders start. It is only for people, so ASCII will do."""
+    return re.sub(r"[^A-Za-z0-9]+", "_", object_name).strip("_")[:24] or "bake"
+
+
+def new_bake_name(object_name: str) -> str:
+    return f"{name_hint(object_name)}-pa{secrets.token_hex(6)}"
+
+
+def bakes_in(root: Path) -> list[Bake]:
+    return [Bake(path) for path in sorted(_matching(root, _FOLDER))]
+
+
+@dataclass(frozen=True)
+class Bake:
+    folder: Path
+
+    @property
+    def job_folder(self) -> Path:
+        return self.folder / "job"
+
+    @property
+    def compiling_flag(self) -> Path:
+        return self.job_folder / "compiling"
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.folder / "checkpoint.npz"
+
+    @property
+    def graph(self) -> Path:
+        """The motion graph, which is lent to the object's next bake."""
+        return self.folder / "graph.npz"
+
+    @property
+    def take_record(self) -> Path:
+        """Which files have saved the bake here. It is neither copied nor packed."""
+        return self.folder / "take.json"
+
+    @property
+    def is_redirected(self) -> bool:
+        """Whether the folder or its job folder is a link, which is never written through."""
+        return identity.is_link(self.folder) or identity.is_link(self.job_folder)
+
+    def announce(self, phase: str, share: float) -> None:
+        with atomic(self.job_folder / "phase") as file:
+            file.write(json.dumps([phase, float(share)]).encode())
+
+    def phase(self) -> tuple[str, float] | None:
+        """What a solver that has no frames to show last announced."""
+        try:
+            phase, share = json.loads((self.job_folder / "phase").read_bytes())
+        except (OSError, ValueError):
+            return None
+        return phase, share
+
+    def lock(self) -> Lock:
+        """Held by whoever is baking into the folder."""
+        return Lock(self.folder / "lock")
+
+    def frame_path(self, stem: str, frame: int) -> Path:
+        return self.folder / f"{stem}_{frame}{_SUFFIXES.get(stem, '.ply')}"
+
+    def static_path(self, name: str) -> Path:
+        return self.folder / ("action.npz" if name == ACTION else f"static_{name}.ply")
+
+    def manifest(self) -> Manifest | None:
+        """None if it is missing, or it and its copy are damaged. A newer or edited one raises."""
+        manifest = read_manifest(self.folder / _MANIFEST)
+        if (manifest and manifest.complete) or not os.path.exists(self.folder / _MANIFEST):
+            return manifest
+        if manifest is None:
+            return read_manifest(self.folder / _MANIFEST_COPY)
+        with contextlib.suppress(ProcAnimError):  # The copy is ahead if bake.json was held open.
+            copy = read_manifest(self.folder / _MANIFEST_COPY)
+            return copy if copy and copy.finished > manifest.finished else manifest
+        return manifest
+
+    def save_manifest(self, manifest: Manifest) -> None:
+        """Twice over: without it no frame can be used, and unlike a frame it cannot be redone."""
+        text = manifest.encode()
+
+        def write(name: str) -> None:
+            with atomic(self.folder / name) as file:
+                file.write(text)
+
+        try:
+            write(_MANIFEST_COPY)
+        finally:
+            write(_MANIFEST)
+
+    def write_statics(self, manifest: Manifest, outputs: dict[str, np.ndarray]) -> None:
+        for name, rows in outputs.items():
+            if not ply.is_whole(self.static_path(name)):
+                ply.write(self.static_path(name), rows)
+            manifest.outputs[name] = {"type": "static", "count": len(rows), "preview": False}
+
+    def has_statics(self, manifest: Manifest) -> bool:
+        return all(_is_whole(self.static_path(name)) for name in manifest.statics())
+
+    def write_action(self, manifest: Manifest, arrays: Arrays) -> None:
+        save_arrays(self.static_path(ACTION), arrays)
+        manifest.outputs[ACTION] = {"type": ACTION, "preview": False}
+        manifest.finished = len(manifest.frames)
+
+    def read_action(self) -> Arrays:
+        try:
+            return load_arrays(self.static_path(ACTION))
+        except (OSError, ValueError, EOFError, zipfile.BadZipFile):
+            raise ProcAnimError(
+                f"its motion is missing from {self.folder}, or damaged. Bake again."
+            ) from None
+
+    def write_frame(self, manifest: Manifest, frame: int, outputs: Outputs) -> None:
+        for name, output in outputs.items():
+            path = self.frame_path(name, frame)
+            if isinstance(output, grids.Volume):
+                grids.write_volume(path, output)
+                entry = {"type": "volume", "grids": list(output.grids), "preview": False}
+            elif isinstance(output, grids.Wind):
+                grids.write_wind(path, output)
+                entry = {"type": "wind", "matrix": output.to_world.tolist(), "preview": False}
+            elif isinstance(output, ply.Mesh):
+                ply.write(path, output.vertices, face=output.faces, **output.tables)
+                entry = {"type": "mesh", "tables": list(output.tables), "preview": False}
+            else:
+                entry = self._write_points(manifest, name, frame, output)
+            manifest.outputs[name] = entry
+
+    def _write_points(
+        self, manifest: Manifest, name: str, frame: int, points: np.ndarray
+    ) -> Values:
+        ply.write(self.frame_path(name, frame), points)
+        if KINDS[manifest.kind].deforms:  # A mesh needs all its vertices.
+            return {"type": "points", "count": len(points), "preview": False}
+        most = max(len(points), manifest.outputs.get(name, {}).get("count", 0))
+        if len(points) > PREVIEW_POINTS:
+            ply.write(self.frame_path(f"{name}_preview", frame), _thinned(points))
+        elif most > PREVIEW_POINTS:
+            self._preview_in_full(name, frame)
+        if most > PREVIEW_POINTS and f"{name}_preview" not in manifest.stems():
+            for earlier in range(manifest.frame_start, frame):
+                self._preview_in_full(name, earlier)
+        return {"type": "points", "count": most, "preview": most > PREVIEW_POINTS}
+
+    def _preview_in_full(self, name: str, frame: int) -> None:
+        """The viewport reads one series of files, so its small frames must be there too."""
+        link_or_copy(self.frame_path(name, frame), self.frame_path(f"{name}_preview", frame))
+
+    def read_frame(self, manifest: Manifest, frame: int) -> Arrays:
+        """A frame's points and the tables of its meshes, as plain quantities."""
+        if keyed_frame := kind_named(manifest.kind).keyed_frame:
+            return keyed_frame(self.read_action(), frame - manifest.frame_start, manifest.fps)
+        stored = ply.read(self.frame_path("points", frame))
+        for name, output in manifest.outputs.items():
+            if output["type"] == "mesh":
+                elements = ply.read_elements(self.frame_path(name, frame))
+                stored |= {table: elements[table] for table in output["tables"]}
+        return kind_named(manifest.kind).decode(stored, manifest.settings)
+
+    def has_frame(self, manifest: Manifest, frame: int) -> bool:
+        """Whether a frame is finished and all its files are whole."""
+        return 0 <= frame - manifest.frame_start < manifest.finished and all(
+            _is_whole(self.frame_path(stem, frame)) for stem in manifest.stems()
+        )
+
+    def sizes(self) -> dict[str, int]:
+        """Bytes by file name, for the files that ProcAnim wrote."""
+        sizes = {}
+        for path in _matching(self.folder, _OURS):
+            with contextlib.suppress(OSError):  # The worker renames files as we look.
+                sizes[path.name] = path.stat().st_size
+        return sizes
+
+    def copy_to(self, other: Bake) -> None:
+        """Give `other` the files that it lacks. Nothing happens if both are one folder."""
+        if identity.same(self.folder, other.folder):
+            return
+        if other.is_redirected:
+            raise OSError(errno.EEXIST, "it is a link to another folder", str(other.folder))
+        other.folder.mkdir(parents=True, exist_ok=True)
+        # The manifest goes last: with it, the copy counts as a bake.
+        kept = sorted(_matching(self.folder, re.compile(_KEPT)), key=lambda p: p.suffix == ".json")
+        ours, theirs = self._frames_finished(), other._frames_finished()
+        for path in kept:
+            target = other.folder / path.name
+            is_behind = theirs > ours and path.name.startswith((_MANIFEST, self.checkpoint.name))
+            if not (is_behind or _is_whole(target)):
+                link_or_copy(path, target)
+
+    def _frames_finished(self) -> int:
+        with contextlib.suppress(ProcAnimError):
+            return manifest.finished if (manifest := self.manifest()) else 0
+        return 0
+
+    def clear_job(self) -> None:
+        """Delete a worker's inputs, and whatever it was writing as it was killed."""
+        if not identity.is_link(self.folder):
+            _delete(self.job_folder, _OURS_IN_JOB)
+            for path in _matching(self.folder, _HALF_WRITTEN):
+                with contextlib.suppress(OSError):
+                    path.unlink()
+
+    def is_locked(self) -> bool:
+        """Whether a Blender is baking it, or holds it unsaved."""
+        lock = self.lock()
+        try:
+            return (self.folder / "lock").exists() and not lock.acquire()
+        except OSError:  # A read-only cache, in which nobody bakes.
+            return False
+        finally:
+            lock.release()
+
+    def delete(self) -> None:
+        """Delete ProcAnim's own files, unless they are locked; and the folder if empty."""
+        if self.is_locked():
+            return
+        if not identity.is_link(self.folder):
+            self.clear_job()
+            with contextlib.suppress(OSError):
+                self.take_record.unlink()
+        _delete(self.folder, _OURS)
+
+
+def _is_whole(path: Path) -> bool:
+    """False for the files that change as a bake goes on."""
+    if path.stem == ACTION:
+        return zipfile.is_zipfile(path)  # It looks for the directory, which is at the very end.
+    return path.suffix in _IS_WHOLE and _IS_WHOLE[path.suffix](path)
+
+
+def _thinned(points: np.ndarray) -> np.ndarray:
+    """About PREVIEW_POINTS or fewer, scattered through space, and the same from frame to frame."""
+    if "id_low" not in (points.dtype.names or ()):
+        return points[:PREVIEW_POINTS]
+    halvings = math.ceil(math.log2(len(points) / PREVIEW_POINTS))
+    shuffled = points["id_low"] * np.uint16(40503)  # 2**16 over the golden ratio.
+    rows = points.view(f"V{points.itemsize}")  # Copied whole, not field by field.
+    return rows.take(np.flatnonzero(shuffled < 2**16 >> halvings)).view(points.dtype)
+
+
+def _matching(folder: Path, names: re.Pattern[str]) -> list[Path]:
+    try:
+        return [path for path in folder.iterdir() if names.fullmatch(path.name)]
+    except OSError:
+        return []
+
+
+def _delete(folder: Path, names: re.Pattern[str]) -> None:
+    """Of a link only the link goes, since what it leads to is not ours."""
+    if identity.is_link(folder):
+        with contextlib.suppress(OSError):
+            folder.unlink()
+        return
+    for path in _matching(folder, names):
+        with contextlib.suppress(OSError):
+            path.unlink()
+    with contextlib.suppress(OSError):
+        folder.rmdir()

@@ -1,0 +1,131 @@
+"""The outputs of a bake that are grids: volumes for Blender, and wind for other solvers."""
+
+from __future__ import annotations
+
+import errno
+import os
+import struct
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+from ..base.errors import InputError
+from ..base.files import atomic, patiently, replace, temporary_for
+from . import vdb
+
+#: Follows what OpenVDB wrote, whose readers never look there. It shows that the file is whole.
+_END = b"\nProcAnim"
+#: Bytes before a file's metadata: its magic number, three versions, a flag and a UUID.
+_HEADER = 57
+
+
+@dataclass(frozen=True)
+class Voxels:
+    values: np.ndarray  # float32 [x, y, z], or [x, y, z, 3] for vectors in the world. 0 is empty.
+    first: tuple[int, int, int]  # The index of values[0, 0, 0].
+    to_world: np.ndarray  # (4, 4), from indices to the voxels' centres.
+    #: (n, 2, 3): the low and high corners in `values` of boxes that hold all that is not empty.
+    #: OpenVDB takes as long over an empty voxel as over any, and holds the GIL meanwhile.
+    boxes: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
+class Volume:
+    grids: dict[str, Voxels]
+
+
+@dataclass(frozen=True)
+class Wind:
+    velocity: np.ndarray  # float16 [x, y, z, 3], in m/s along the world's axes.
+    to_world: np.ndarray  # As for voxels; the same on every frame.
+
+
+def openvdb_name() -> str | None:
+    return vdb.module_name()
+
+
+def write_volume(path: Path, volume: Volume) -> None:
+    openvdb, grids = vdb.load(), []
+    for name, voxels in volume.grids.items():
+        if voxels.values.ndim == 4:  # Typed so that it turns and scales with the volume.
+            grid = openvdb.Vec3SGrid()
+            grid.vectorType = openvdb.VectorType.CONTRAVARIANT_RELATIVE
+        else:
+            grid = openvdb.FloatGrid()
+            grid.gridClass = openvdb.GridClass.FOG_VOLUME
+        grid.name, grid.saveFloatAsHalf = name, True
+        grid.transform = openvdb.createLinearTransform(voxels.to_world.T.tolist())
+        whole = [((0, 0, 0), voxels.values.shape[:3])]
+        for low, high in whole if voxels.boxes is None else voxels.boxes.tolist():
+            part = np.ascontiguousarray(voxels.values[tuple(map(slice, low, high))])
+            if part.size:
+                grid.copyFromArray(part, tuple(np.add(voxels.first, low).tolist()))
+        grids.append(grid)
+    with temporary_for(path) as temporary:
+        temporary.touch()  # For a proper error, where OpenVDB would give a vague one.
+        openable = vdb.openable(temporary)
+        if openable is None:
+            raise InputError(vdb.unopenable(path.parent))
+        openvdb.write(str(openable), grids)
+        # OpenVDB keeps quiet about a full disk; this does not.
+        with patiently(temporary, lambda: temporary.open("ab")) as file:
+            size = file.tell()
+            file.write(_END)
+        with temporary.open("rb") as written:
+            if _end_of_grids(written, len(grids)) != size:  # Some space has come free since.
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        replace(temporary, path)
+
+
+def _end_of_grids(file: BinaryIO, count: int) -> int | None:
+    """By their offsets, which OpenVDB goes back to fill in only once a grid is written."""
+
+    def number(kind: str) -> int:
+        return struct.unpack(kind, file.read(struct.calcsize(kind)))[-1]
+
+    def skip_strings(count: int) -> None:
+        for _ in range(count):
+            file.seek(number("<I"), os.SEEK_CUR)
+
+    try:
+        file.seek(_HEADER)
+        skip_strings(3 * number("<I"))  # Each item's name, type and value.
+        if number("<I") != count:
+            return None
+        for _ in range(count):
+            skip_strings(3)  # Its name, its type and the grid whose tree it shares.
+            end = number("<3q")
+            if end <= file.tell():
+                return None
+            file.seek(end)
+    except (struct.error, OSError):  # The marker was read as a length or an offset.
+        return None
+    return file.tell()
+
+
+def is_whole_volume(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            file.seek(-len(_END), os.SEEK_END)
+            return file.read() == _END
+    except OSError:
+        return False
+
+
+def write_wind(path: Path, wind: Wind) -> None:
+    with atomic(path) as file:
+        header = np.lib.format.header_data_from_array_1_0(wind.velocity)
+        np.lib.format.write_array_header_1_0(file, header)
+        file.write(wind.velocity.tobytes("A"))  # `np.save` would not say why a write failed.
+
+
+def is_whole_wind(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            np.lib.format.read_magic(file)
+            shape, _, dtype = np.lib.format.read_array_header_1_0(file)
+            return path.stat().st_size == file.tell() + np.prod(shape) * dtype.itemsize
+    except (OSError, ValueError):
+        return False

@@ -1,0 +1,141 @@
+"""A bake's bake.json: what it holds, and reading one that may have been cut short or edited."""
+
+from __future__ import annotations
+
+import json
+import time
+from dataclasses import MISSING, dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+from ..base.errors import ProcAnimError
+from ..base.files import read_bytes
+from ..base.settings import LAST_FRAME, Values
+from ..solvers.registry import KINDS
+
+#: Version 1 lacks `owner`, `lineage` and `unit_scale`, and is read with their defaults.
+FORMAT = 2
+#: The one output of a keyed kind.
+ACTION = "action"
+#: Far more than the hashes of Blender's longest frame range take.
+_MAX_BYTES = 1 << 24
+#: What JSON gives for each type of field and of setting.
+_JSON_TYPES: dict[str, tuple[type, ...]] = {
+    **dict.fromkeys(("str", "enum", "text"), (str,)),
+    **dict.fromkeys(("int", "float", "bool"), (int, float, bool)),
+    **dict.fromkeys(("vector", "list[str]"), (list,)),
+}
+
+
+class EditedManifest(ProcAnimError):
+    """The file is whole, but holds what ProcAnim never writes."""
+
+
+def edited(path: Path, field: str) -> EditedManifest:
+    return EditedManifest(
+        f"{path} has been edited, and its '{field}' is not valid. "
+        "Copy bake.json.bak over it, or bake again."
+    )
+
+
+@dataclass
+class Manifest:
+    """The contents of bake.json."""
+
+    kind: str
+    blend: str  # The file that made the bake; empty if that was unsaved.
+    fps: float
+    frame_start: int
+    frame_end: int
+    settings: Values
+    fingerprint: str
+    job_hash: str
+    chunk_hashes: list[str] = field(default_factory=list)
+    finished: int = 0  # Frames, counted from `frame_start`.
+    outputs: dict[str, Values] = field(default_factory=dict)
+    reads: list[str] = field(default_factory=list)  # Bakes that this one has as input.
+    unit_scale: float = 1.0  # Metres in a Blender unit, as the bake took it.
+    owner: str = ""  # The object's name when it was baked.
+    lineage: str = ""  # The folder name of the simulation's first take, if this is a later one.
+    created: float = field(default_factory=time.time)
+    format: int = FORMAT
+
+    @property
+    def frames(self) -> range:
+        return range(self.frame_start, self.frame_end + 1)
+
+    @property
+    def complete(self) -> bool:
+        return self.finished >= len(self.frames)
+
+    def stems(self) -> list[str]:
+        """What the names of each frame's files start with."""
+        series = [name for name in self.outputs if name not in self.statics()]
+        return [*series, *(f"{name}_preview" for name in series if self.outputs[name]["preview"])]
+
+    def statics(self) -> list[str]:
+        """The outputs that have one file for the whole bake."""
+        return [name for name, entry in self.outputs.items() if entry["type"] in ("static", ACTION)]
+
+    def encode(self) -> bytes:
+        return json.dumps(vars(self) | {"format": FORMAT}, indent=1).encode()
+
+
+_REQUIRED = {f.name for f in fields(Manifest) if f.default is f.default_factory is MISSING}
+
+
+def read(path: Path) -> Manifest | None:
+    """Read one, or return None if it is missing or cut short. A newer or edited one is an error."""
+
+    class Table(dict):
+        def __missing__(self, name: str) -> Any:
+            raise edited(path, name)
+
+    try:
+        if path.stat().st_size > _MAX_BYTES:
+            return None
+        stored = json.loads(read_bytes(path), object_hook=Table)
+    except (OSError, ValueError, RecursionError):
+        return None
+    if not isinstance(stored, dict):
+        return None
+    if type(stored.get("format")) is int and stored["format"] > FORMAT:
+        raise ProcAnimError(
+            f"the cache in {path.parent} is from a newer ProcAnim. Update the add-on."
+        )
+    if not _REQUIRED & stored.keys():
+        return None
+    names = (each.name for each in fields(Manifest))
+    manifest = Manifest(**{n: stored[n] for n in names if n in stored or n in _REQUIRED})
+    if wrong := _wrong_field(manifest):
+        raise edited(path, wrong)
+    return manifest
+
+
+def _wrong_field(manifest: Manifest) -> str:
+    """The name of the first field or setting that cannot be used, if there is one."""
+    for each in fields(Manifest):
+        allowed = (int,) if each.type == "int" else _JSON_TYPES.get(str(each.type), (dict,))
+        if not isinstance(getattr(manifest, each.name), allowed):
+            return each.name
+    valid = {
+        "kind": manifest.kind.isidentifier(),
+        "fps": 0 < manifest.fps < 1e9,
+        "unit_scale": 0 < manifest.unit_scale < 1e12,
+        "created": 0 <= manifest.created < 1e10,
+        "frame_start": abs(manifest.frame_start) <= LAST_FRAME,
+        "frame_end": manifest.frame_start <= manifest.frame_end <= LAST_FRAME,
+        "finished": 0 <= manifest.finished <= manifest.frame_end - manifest.frame_start + 1,
+        "chunk_hashes": all(isinstance(item, str) for item in manifest.chunk_hashes),
+        "reads": all(isinstance(item, str) for item in manifest.reads),
+        # Their names become file names.
+        "outputs": all(
+            name.isidentifier() and isinstance(entry, dict) and {"type", "preview"} <= entry.keys()
+            for name, entry in manifest.outputs.items()
+        ),
+    }
+    declared = KINDS[manifest.kind].settings if manifest.kind in KINDS else {}
+    for name in declared.keys() & manifest.settings.keys():
+        allowed = _JSON_TYPES.get(declared[name].type, (object,))
+        valid[name] = valid.get(name, True) and isinstance(manifest.settings[name], allowed)
+    return next((name for name, holds in valid.items() if not holds), "")

@@ -1,0 +1,1 @@
+"""Compiling and running kernels: the JIT, its cache, SIMD lanes, threads and random numbers."""

@@ -1,0 +1,64 @@
+"""All that uses Numba's private parts, to keep and load kernels. Only for the shipped release."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import pickle
+import random
+from pathlib import Path
+from typing import Any
+
+from numba.core import caching, config, runtime
+
+from ..runtime.worker import without
+from .kernel_cache import folder_name, make
+
+#: The last two are from a file that a power cut left empty or short.
+_UNREADABLE = OSError, EOFError, pickle.UnpicklingError
+
+
+class Locator(caching.UserProvidedCacheLocator):
+    @classmethod
+    def get_suitable_cache_subpath(cls, py_file: str) -> str:
+        return os.path.join("procanim", folder_name(Path(py_file)))
+
+    def ensure_cache_path(self) -> None:
+        make(Path(self.get_cache_path()))
+
+
+def use_locator() -> None:
+    os.environ["NUMBA_CACHE_LOCATOR_CLASSES"] = f"{__name__}.Locator,UserWideCacheLocator"
+    config.reload_config()
+
+
+class Files(caching.IndexDataCacheFile):
+    """Reads and writes a kernel's files so that trouble costs a compile, and never a bake."""
+
+    def load(self, key: Any) -> Any:
+        with contextlib.suppress(*_UNREADABLE):
+            return super().load(key)
+        return None
+
+    def save(self, key: Any, data: Any) -> None:
+        # Numba takes the first free number, so two workers that compile for different types or
+        # processors can each be given the other's code.
+        name, index = self._data_name(random.SystemRandom().randrange(10**9)), {}
+        with contextlib.suppress(OSError):
+            self._save_data(name, data)
+            with contextlib.suppress(*_UNREADABLE):
+                index = self._load_index()
+            self._save_index(index | {key: name})
+
+
+def _load_overload(cache: Any, signature: Any, context: Any) -> Any:
+    """Numba's own first imports all that it can compile, which is a third of start-up."""
+    runtime.rtsys.initialize(context)
+    with without("scipy.linalg.cython_blas"), cache._guard_against_spurious_io_errors():
+        return cache._load_overload(signature, context)
+
+
+def use_files() -> None:
+    """Load no more of Numba than cached kernels need. It fetches the rest if it has to compile."""
+    caching.FunctionCache.load_overload = _load_overload
+    caching.IndexDataCacheFile = Files

@@ -1,0 +1,1 @@
+"""Spatial queries: the BVH, nearest neighbours, Hilbert order and inside tests."""

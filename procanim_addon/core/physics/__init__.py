@@ -1,0 +1,1 @@
+"""What solvers share: colliders, gas, forces, integrators and the particle buffer."""

@@ -1,0 +1,45 @@
+"""A collider's settings, and the names under which a job holds colliders."""
+
+from __future__ import annotations
+
+from ...base.settings import Setting, number
+
+SHAPES = ("plane", "sphere", "cylinder", "box", "mesh")
+PLANE, SPHERE, CYLINDER, BOX, MESH = range(5)
+
+# fmt: off
+SETTINGS = {setting.name: setting for setting in (
+    Setting("shape", "enum", "auto", "Auto takes a primitive where one truly fits, else the mesh",
+            choices=("auto", *SHAPES)),
+    Setting("container", "bool", False, "Keep particles and boids inside, instead of outside",
+            needs=("shape", "auto", "sphere", "cylinder", "box", "mesh")),
+    Setting("endless", "bool", False, "The plane has no edges, and all under it is solid",
+            needs=("shape", "plane")),
+    number("restitution", 0.5, "Share of the speed into the surface that comes back out",
+           maximum=1),
+    number("friction", 0.0, "Coulomb friction: 0 is ice, and 1 holds on a slope of 45 degrees",
+           maximum=100, soft_maximum=1),
+    Setting("stick", "bool", False, "Particles stay where they hit, and move with the surface"),
+    Setting("kill", "bool", False, "Particles die where they hit"),
+)}
+# fmt: on
+
+# A job with no colliders has none of these arrays. There are n colliders and s samples.
+#: Static, (n, 5) int: an index into SHAPES, then the FLAGS.
+KINDS = "collider.kinds"
+FLAGS = ("container", "endless", "stick", "kill")
+#: Animated, (s, n, 4, 4): to the world from a mesh's own space, or from a primitive that spans -1
+#: to 1 on each axis. A cylinder's axis and a plane's normal are Z; a plane's Z column is unused.
+MATRICES = "collider.matrices"
+#: Animated, (s, n, 2): restitution and friction.
+SURFACES = "collider.surfaces"
+
+
+def vertices(index: int) -> str:
+    """Static, (v, 3) float32; also animated, (s, v, 3), in the chunks in which it differs."""
+    return f"collider.{index}.vertices"
+
+
+def triangles(index: int) -> str:
+    """Static, (t, 3) int32, counter-clockwise seen from the front."""
+    return f"collider.{index}.triangles"

@@ -1,0 +1,88 @@
+"""Where a gas's grid lies. No Numba here.
+
+Solvers work in the domain's space: metres along its own axes, from the grid's lowest corner.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...base.errors import InputError
+from ...base.job import Chunk, Job
+from ..colliders.settings import MATRICES
+from .settings import openings
+
+#: Static, (4, 4): to the world from a cube that spans -1 to 1 on each axis.
+MATRIX = "domain.matrix"
+_FEWEST_CELLS = 2
+
+
+@dataclass(frozen=True)
+class Domain:
+    shape: tuple[int, int, int]  # Cells along its X, Y and Z.
+    cell: float  # Their side, in metres.
+    to_world: np.ndarray  # (4, 4), a turn and a shift.
+    open: np.ndarray  # (3, 2) bool: the low and the high side of each axis.
+
+    @staticmethod
+    def of(job: Job) -> Domain:
+        """Raises InputError for a box that can hold no grid."""
+        matrix, resolution = job.static[MATRIX], job.settings["resolution"]
+        if not np.isfinite(matrix).all():
+            raise InputError("its domain is not at a finite place. Check its keys and constraints.")
+        sizes = 2 * np.linalg.norm(matrix[:3, :3], axis=0)
+        thinnest = "XYZ"[sizes.argmin()]
+        if sizes.min() <= max(1e-4 * sizes.max(), 1e-6):
+            raise InputError(
+                f"its domain is flat along {thinnest}. Give the object a box for a mesh, "
+                "and a scale above zero on every axis."
+            )
+        cell = float(sizes.max() / resolution)
+        x, y, z = (int(count) for count in np.rint(sizes / cell))
+        if min(x, y, z) < _FEWEST_CELLS:
+            enough = math.ceil(_FEWEST_CELLS * sizes.max() / sizes.min())
+            raise InputError(
+                f"its domain is too flat: under {_FEWEST_CELLS} cells along {thinnest}. "
+                f"Thicken it, or raise resolution to {enough:,}."
+            )
+        # A mirrored box is the same box. Under a sheared parent, this is the nearest true one.
+        axes = matrix[:3, :3] / sizes
+        axes[:, 0] *= math.copysign(1, np.linalg.det(axes))
+        left, _, right = np.linalg.svd(axes)
+        to_world = np.eye(4)
+        to_world[:3, :3] = left @ right
+        # Whole cells seldom fit exactly. The floor is kept, since that is where it would show.
+        to_world[:3, 3] = matrix[:3, 3] - to_world[:3, :3] @ [x * cell, y * cell, sizes[2]] / 2
+        return Domain((x, y, z), cell, to_world, np.array(openings(job.settings)))
+
+    @property
+    def cells(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def size(self) -> np.ndarray:
+        return np.array(self.shape) * self.cell
+
+    def direction(self, vector: np.ndarray | tuple[float, ...]) -> np.ndarray:
+        """A direction in the world, along the domain's axes."""
+        return np.asarray(vector, float) @ self.to_world[:3, :3]
+
+    def matrices(self, in_world: np.ndarray) -> np.ndarray:
+        """Matrices (..., 4, 4) to the world, made to lead into the domain's space."""
+        return np.linalg.inv(self.to_world) @ in_world
+
+    def localised(self, inputs: Chunk) -> Chunk:
+        """The chunk with its colliders in the domain's space."""
+        if MATRICES not in inputs.arrays:
+            return inputs
+        moved = {MATRICES: self.matrices(inputs.arrays[MATRICES])}
+        return Chunk(inputs.job, inputs.index, inputs.arrays | moved)
+
+    def voxels_to_world(self, size: np.ndarray | float) -> np.ndarray:
+        """From the indices of a grid that starts in the same corner to its voxels' centres."""
+        matrix = np.diag([*np.broadcast_to(size, 3), 1.0])
+        matrix[:3, 3] = np.divide(size, 2)
+        return self.to_world @ matrix

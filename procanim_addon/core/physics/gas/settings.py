@@ -1,0 +1,25 @@
+"""The settings that every simulation on a gas grid has."""
+
+from __future__ import annotations
+
+from ...base.settings import Setting, Values, number
+
+#: The low and high side along each of the domain's own axes.
+SIDES = (("left", "right"), ("front", "back"), ("bottom", "top"))
+
+# fmt: off
+RESOLUTION = Setting("resolution", "int", 64, "Cells along the domain's longest side", minimum=4,
+                     maximum=8192, soft_maximum=256)
+OPENINGS = tuple(
+    Setting(f"open_{side}", "bool", side != "bottom",
+            f"Air passes through the domain's {sign}{axis} side; else that is a wall",
+            group="Open Sides", title=f"{side.title()} ({sign}{axis})")
+    for axis, pair in zip("XYZ", SIDES, strict=True) for sign, side in zip("-+", pair, strict=True)
+)
+CFL = number("cfl", 4.0, "Cells that the fastest air may cross in a step, if substeps is 0",
+             group="Advanced", minimum=0.1, maximum=16, keyable=False, title="CFL")
+# fmt: on
+
+
+def openings(settings: Values) -> list[list[bool]]:
+    return [[bool(settings[f"open_{side}"]) for side in pair] for pair in SIDES]

@@ -1,0 +1,148 @@
+"""Colliders as solid cells.
+
+A cell is solid if its centre is inside a collider. Where a surface passes between two neighbouring
+centres, one of them is solid too, so that no wall leaks however thin or open it is.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...compute.jit import bare_kernel, kernel, parallel
+from ...compute.lanes import WIDTH, bits, lane_numbers, most, splat, vec
+from ...compute.vectors import largest
+from ..colliders import layout as at
+from ..colliders.primitives import probe
+from ..colliders.scene import Colliders
+from ..colliders.settings import MESH
+from .domain import Domain
+
+#: Where in a cell its centre is taken to be: a little off, so that no modelled face is just on it.
+_CENTRE = np.array([0.5013, 0.5007, 0.5019])
+
+
+@dataclass(frozen=True)
+class Solids:
+    mask: np.ndarray  # bool [x, y, z].
+    #: The cells that move, as (3, n) indices, and how far in the colliders' step, as (3, n) m.
+    moving: np.ndarray
+    travel: np.ndarray
+
+
+def voxelise(domain: Domain, colliders: Colliders) -> Solids:
+    """The colliders, which are in the domain's space, as they are at the end of their step."""
+    records, triangles, _ = colliders.world
+    mask = np.zeros(domain.shape, bool)
+    moving, travel = [np.zeros((3, 0), np.int64)], [np.zeros((3, 0), np.float32)]
+    for index, record in enumerate(records):
+        low = np.clip(np.floor(record["low"] / domain.cell) - 1, 0, domain.shape).astype(int)
+        high = np.clip(np.ceil(record["high"] / domain.cell) + 1, 0, domain.shape).astype(int)
+        if (low >= high).any():
+            continue
+        own = np.zeros(high - low, bool)
+        bent = np.zeros((3, *own.shape) if record["bending"] else (0, 0, 0, 0), np.float32)
+        if record["shape"] == MESH:
+            _fill_mesh(records, index, triangles, low, domain.cell, own, bent)
+        else:
+            parallel(_fill_primitive, len(own), records, index, low, domain.cell, own, grain=32)
+        mask[low[0] : high[0], low[1] : high[1], low[2] : high[2]] |= own
+        if record["moving"] or record["bending"]:
+            moving.append(np.array(np.nonzero(own)) + low[:, None])
+            arms = (moving[-1] + 0.5) * domain.cell - record["centre"][:, None]
+            rigid = record["shift"][:, None] + record["spin"] @ arms
+            travel.append(rigid + bent[:, own] if record["bending"] else rigid)
+    return Solids(mask, np.hstack(moving), np.hstack(travel).astype(np.float32))
+
+
+@bare_kernel
+def _fill_primitive(
+    start: int,
+    stop: int,
+    records: np.ndarray,
+    index: int,
+    low: np.ndarray,
+    cell: float,
+    solid: np.ndarray,
+) -> None:
+    collider = records[index]
+    thinnest = min(collider.half[0], collider.half[1], collider.half[2])
+    if collider.endless or collider.container:
+        thinnest = np.float32(0 if collider.container else at.FAR)
+    for i in range(start, stop):
+        for j in range(solid.shape[1]):
+            for k in range(0, solid.shape[2], WIDTH):
+                z = lane_numbers() + (low[2] + k + _CENTRE[2])
+                point = vec(low[0] + i + _CENTRE[0], low[1] + j + _CENTRE[1], z) * cell
+                distance, normal = probe(collider, point, splat(0.0), True)
+                reach = largest(abs(normal)) * (0.5 * cell)
+                if collider.container:
+                    distance = abs(distance)  # Only its walls.
+                found = bits(distance < most(reach - thinnest, 0.0))
+                for lane in range(min(WIDTH, solid.shape[2] - k) if found else 0):
+                    solid[i, j, k + lane] = found >> lane & 1
+
+
+@kernel
+def _fill_mesh(
+    records: np.ndarray,
+    index: int,
+    triangles: np.ndarray,
+    low: np.ndarray,
+    cell: float,
+    solid: np.ndarray,
+    bent: np.ndarray,
+) -> None:
+    """Find where each triangle crosses the lines of centres along each axis."""
+    collider = records[index]
+    filled = collider.closed and not collider.container
+    turns = np.zeros(solid.shape if filled else (0, 0, 0), np.int8)
+    late = at.CORNER_ROWS if collider.bending else 0
+    corners, place = np.empty((3, 3)), np.empty(3, np.int64)
+    for column in range(collider.first, collider.first + collider.count):
+        for row in range(9):
+            axis = row % 3
+            corners[row // 3, axis] = (
+                triangles[late + row, column] / cell - low[axis] - _CENTRE[axis]
+            )
+        for axis in range(3):
+            p, q = (axis + 1) % 3, (axis + 2) % 3
+            a, b, c = corners[0], corners[1], corners[2]
+            area = (b[p] - a[p]) * (c[q] - a[q]) - (b[q] - a[q]) * (c[p] - a[p])
+            if area == 0:
+                continue
+            for u in between(a[p], b[p], c[p], solid.shape[p]):
+                for v in between(a[q], b[q], c[q], solid.shape[q]):
+                    of_a = ((b[p] - u) * (c[q] - v) - (b[q] - v) * (c[p] - u)) / area
+                    of_b = ((c[p] - u) * (a[q] - v) - (c[q] - v) * (a[p] - u)) / area
+                    of_c = ((a[p] - u) * (b[q] - v) - (a[q] - v) * (b[p] - u)) / area
+                    if min(of_a, of_b, of_c) < 0:
+                        continue
+                    depth = min(max(of_a * a[axis] + of_b * b[axis] + of_c * c[axis], -2), 1e6)
+                    if filled and axis == 2 and np.ceil(depth) < solid.shape[2]:
+                        turns[u, v, max(int(np.ceil(depth)), 0)] += 1 if area > 0 else -1
+                    place[p], place[q], place[axis] = u, v, int(np.floor(depth + 0.5))
+                    if not 0 <= place[axis] < solid.shape[axis]:
+                        continue
+                    solid[place[0], place[1], place[2]] = True
+                    for part in range(len(bent)):
+                        change = 0.0
+                        for row, share in ((part, of_a), (part + 3, of_b), (part + 6, of_c)):
+                            change += share * (
+                                triangles[late + row, column] - triangles[row, column]
+                            )
+                        bent[part, place[0], place[1], place[2]] = change
+    for i in range(turns.shape[0]):
+        for j in range(turns.shape[1]):
+            winding = 0
+            for k in range(turns.shape[2]):
+                winding += turns[i, j, k]
+                solid[i, j, k] |= (winding if collider.oriented else winding % 2) != 0
+
+
+@kernel
+def between(a: float, b: float, c: float, count: int) -> range:
+    """The whole numbers among three, that are also indices."""
+    first, last = min(max(min(a, b, c), 0), count), max(min(max(a, b, c), count - 1), -1)
+    return range(int(np.ceil(first)), int(np.floor(last)) + 1)

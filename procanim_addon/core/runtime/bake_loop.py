@@ -1,0 +1,235 @@
+"""The one bake loop: feeds a solver its chunks, and writes its frames and checkpoints."""
+
+from __future__ import annotations
+
+import os
+import time
+import zipfile
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from threading import Event
+from typing import Any
+
+import numpy as np
+
+from ..base.errors import ProcAnimError
+from ..base.files import InUse, discard, load_arrays, save_arrays
+from ..base.job import CHUNK_FRAMES, KEPT, Arrays, Chunk, Job, chunk_path
+from ..base.stopwatch import Stopwatch
+from ..base.waiting import wait
+from ..cache.bake_folder import Bake, Manifest
+from ..solvers.registry import KINDS, Outputs, Solver
+from .preview_orders import snapshot
+
+_CHECKPOINT_SECONDS = float(os.environ.get("PROCANIM_CHECKPOINT_SECONDS", "10"))
+_MANIFEST_SECONDS, _PREVIEW_MANIFEST_SECONDS = 0.05, 0.02
+#: How long the manifest is left alone after another program would not let go of it.
+_HELD_SECONDS = 30.0
+
+
+class _Stopped(Exception):
+    pass
+
+
+class _Writer:
+    """Writes on a second thread, one item behind the solver, so memory stays bounded."""
+
+    def __init__(self, bake: Bake, manifest: Manifest, interval: float, watch: Stopwatch) -> None:
+        self._watch = watch
+        self._bake, self._manifest, self._interval = bake, manifest, interval
+        self._thread = ThreadPoolExecutor(1)
+        self._last: Future[None] | None = None
+        self._saved_at = 0.0
+
+    def _submit(self, function: Callable[..., None], *args: Any) -> None:
+        if self._last:
+            self._last.result()
+        self._last = self._thread.submit(self._timed, function, *args)
+
+    def check(self) -> None:
+        """Raise what the last write failed with, if it has ended."""
+        if self._last and self._last.done():
+            self._last.result()
+
+    def _timed(self, function: Callable[..., None], *args: Any) -> None:
+        with self._watch("writing"):
+            function(*args)
+
+    def frame(self, frame: int, outputs: Outputs) -> None:
+        self._submit(self._write_frame, frame, outputs)
+
+    def statics(self, outputs: Arrays) -> None:
+        self._submit(self._bake.write_statics, self._manifest, outputs)
+
+    def chunk(self, chunk: Chunk) -> None:
+        if chunk.index == len(self._manifest.chunk_hashes):
+            self._manifest.chunk_hashes.append(chunk.digest())
+
+    def checkpoint(self, frame: int, state: Arrays) -> None:
+        self._submit(self._write_checkpoint, state | {"frame": np.array(frame)})
+
+    def _write_checkpoint(self, state: Arrays) -> None:
+        with suppress(InUse):  # The one before it is still sound.
+            # After the manifest, which must know every chunk that went into the state.
+            self._bake.save_manifest(self._manifest)
+            save_arrays(self._bake.checkpoint, state)
+
+    def state(self, path: Path, frame: int, state: Arrays) -> None:
+        self._submit(save_arrays, path, state | {"frame": np.array(frame)})
+
+    def _write_frame(self, frame: int, outputs: Outputs) -> None:
+        manifest = self._manifest
+        self._bake.write_frame(manifest, frame, outputs)
+        manifest.finished = max(manifest.finished, frame - manifest.frame_start + 1)
+        if time.monotonic() - self._saved_at > self._interval:
+            try:
+                self._tell()
+            except InUse:  # It only shows progress, until `close`.
+                self._saved_at = time.monotonic() + _HELD_SECONDS
+
+    def _tell(self) -> None:
+        self._bake.save_manifest(self._manifest)
+        self._saved_at = time.monotonic()
+
+    def tell(self) -> None:
+        """Make the frames so far known, without waiting for the next one."""
+        self._submit(self._tell)
+
+    def close(self) -> None:
+        self._thread.shutdown()
+        try:
+            self._bake.save_manifest(self._manifest)
+        except InUse:
+            stored = self._bake.manifest()  # Either of its two files will do.
+            if stored is None or stored.finished != self._manifest.finished:
+                raise
+        if self._last:
+            self._last.result()
+
+
+def run(bake: Bake, stop: Event, after_step: Callable[[], None], preview: bool = False) -> None:
+    """Bake the job in `bake`'s folder, going on from whatever is already there.
+
+    A preview leaves a snapshot at each chunk in place of checkpoints. If it was given another
+    preview's as its checkpoint, it has only the frames from there on.
+    """
+    job, manifest = Job.load(bake.job_folder), bake.manifest()
+    if manifest is None:
+        raise ProcAnimError(f"the cache folder {bake.folder} was removed. Bake again.")
+    if KINDS[job.kind].keyed:
+        _solve_at_once(bake, job, manifest, stop, after_step)
+        return
+    missing = {frame for frame in manifest.frames if not bake.has_frame(manifest, frame)}
+    watch, interval = Stopwatch(), _PREVIEW_MANIFEST_SECONDS if preview else _MANIFEST_SECONDS
+    writer = _Writer(bake, manifest, interval, watch)
+
+    def arrived(index: int) -> Path:
+        path = chunk_path(bake.job_folder, index)
+        if preview and not path.exists():  # It is fed only as the playhead moves on.
+            writer.tell()
+        while not path.exists():
+            writer.check()
+            if wait(stop, 0.002):
+                raise _Stopped
+        return path
+
+    def next_chunk(index: int, after: int = -1) -> Chunk:
+        # Sampling waits while chunks lie unread, so those before a checkpoint must go too.
+        for skipped in range(index if preview else after + 1, index):
+            discard(arrived(skipped))
+        path = arrived(index)
+        chunk = Chunk(job, index, load_arrays(path))
+        discard(path)
+        writer.chunk(chunk)
+        return chunk
+
+    try:
+        chunk = next_chunk(0)
+        solver = KINDS[job.kind].solver(job, chunk)
+        if KINDS[job.kind].deforms:
+            writer.statics(_statics(job, solver))
+        before = job.frame_end + 1 if preview else min(missing, default=job.frame_end + 1)
+        frame = _restore(bake, solver, before)
+        frame = job.first_frame if frame is None else frame
+        missing -= set(range(job.frame_start, frame))
+        checkpointed = time.monotonic()
+        while True:
+            if frame in missing:
+                with watch("solving"):
+                    outputs = _outputs(solver, frame)
+                writer.frame(frame, outputs)
+                del outputs
+                missing.remove(frame)
+            if not missing:
+                break
+            due = stop.is_set() or time.monotonic() - checkpointed > _CHECKPOINT_SECONDS
+            if due and not preview:
+                writer.checkpoint(frame, solver.state())
+                checkpointed = time.monotonic()
+            if stop.is_set():
+                break
+            if job.chunk_index(frame) != chunk.index:
+                if preview and frame > job.frame_start - 2 * CHUNK_FRAMES:
+                    writer.state(snapshot(bake, frame), frame, solver.state())
+                chunk = next_chunk(job.chunk_index(frame), after=chunk.index)
+            with watch("solving"):
+                solver.advance(frame, chunk)
+            watch.stepped()
+            after_step()
+            frame += 1
+    except _Stopped:
+        pass
+    finally:
+        writer.close()
+    watch.save(bake.job_folder)
+    if not missing:
+        discard(bake.checkpoint)
+
+
+def _solve_at_once(
+    bake: Bake, job: Job, manifest: Manifest, stop: Event, after_step: Callable[[], None]
+) -> None:
+    """It has no checkpoints: the graph, once built, is all that is worth keeping."""
+    last = "", 0.0
+
+    def progress(phase: str, share: float) -> None:
+        nonlocal last
+        if stop.is_set():
+            raise _Stopped
+        if phase != last[0] or time.monotonic() - last[1] > _MANIFEST_SECONDS:
+            bake.announce(phase, share)
+            after_step()
+            last = phase, time.monotonic()
+
+    if manifest.complete and bake.has_statics(manifest):
+        return
+    with suppress(_Stopped):
+        bake.write_action(manifest, KINDS[job.kind].solve(job, bake.graph, progress))
+        bake.save_manifest(manifest)
+
+
+def _statics(job: Job, solver: Any) -> Arrays:
+    kept = {n.removeprefix(KEPT): rows for n, rows in job.static.items() if n.startswith(KEPT)}
+    return kept | solver.constants()
+
+
+def _outputs(solver: Solver, frame: int) -> Outputs:
+    try:
+        return solver.outputs()
+    except ProcAnimError as error:
+        raise ProcAnimError(f"at frame {frame} {error}") from None
+
+
+def _restore(bake: Bake, solver: Solver, before: int) -> int | None:
+    """Load the checkpoint if it is sound and early enough, and return its frame."""
+    try:
+        state = load_arrays(bake.checkpoint)
+    except (OSError, ValueError, EOFError, zipfile.BadZipFile):
+        return None  # Starting over gives the same frames; it only takes longer.
+    frame = int(state.pop("frame"))
+    if frame >= before:
+        return None
+    solver.restore(state)
+    return frame

@@ -1,0 +1,169 @@
+"""The line to a Dask scheduler. Importing this does not import Dask."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import pkgutil
+import re
+import secrets
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import asdict, dataclass
+from operator import call
+from typing import Any
+
+from ...base.errors import InputError, ProcAnimError
+from ..tasks import Errand, Terms
+from .news import LOST, TOPIC, UNFIT, News
+
+_CONNECT_SECONDS, _RECONNECT_SECONDS = 3, 5
+#: A scheduler that has answered once may be busy for a while.
+_ANSWER_SECONDS = 30
+_ADDRESS = re.compile(r"(?:(?:tcp|tls)://)?(?:[\w.-]+|\[[0-9A-Fa-f:.]+\]):(\d{1,5})", re.ASCII)
+#: By name, and looked up only on the worker: the scheduler needs no ProcAnim, the workers may
+#: have another Python, and here the package may be an extension with another name.
+_DUTY = "procanim_addon.core.runtime.cluster.duty:perform"
+#: For any Dask command in a message. Without these it lets every network run code on its machine.
+PRIVATELY = "--host HOST --dashboard-address 127.0.0.1:0"
+HOST_ADVICE = "where HOST is that machine's address on a trusted network, or 127.0.0.1."
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """One errand on one worker."""
+
+    key: str
+    worker: str
+    future: Any
+
+
+class Connection:
+    def __init__(self, client: Any, address: str) -> None:
+        self.address, self._client = address, client
+        self._news: dict[str, dict[str, Any] | None] = {}
+        client.subscribe_topic(TOPIC, self._hear)
+
+    def _hear(self, event: tuple[float, dict[str, Any]]) -> None:
+        if event[1]["key"] in self._news:  # Else it is for another client.
+            self._news[event[1]["key"]] = event[1]
+
+    @contextmanager
+    def _talking(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception:  # Dask has many ways to say so, some of them plain Exceptions.
+            raise ProcAnimError(
+                f"The scheduler at {self.address} stopped answering. Finished work is kept: "
+                "start it again and resume."
+            ) from None
+
+    def workers(self) -> list[str]:
+        """Their addresses."""
+        with self._talking():
+            return sorted(self._client.nthreads(callback_timeout=_ANSWER_SECONDS))
+
+    def send(self, errand: Errand, terms: Terms, worker: str) -> Attempt:
+        from dask.task_spec import DataNode, Task
+
+        key = f"procanim-{secrets.token_hex(16)}"
+        self._news[key] = None
+        # As data, or Dask would take the key for a task that this one depends on.
+        arguments = [DataNode(None, x) for x in (key, terms.code, terms.blender, asdict(errand))]
+        duty = Task(None, pkgutil.resolve_name, _DUTY)
+        with self._talking():
+            future = self._client.submit(call, duty, *arguments, key=key, workers=[worker])
+        return Attempt(key, worker, future)
+
+    def news(self, attempt: Attempt) -> News:
+        """The latest."""
+        heard = self._news[attempt.key]
+        news = News(attempt.key) if heard is None else _read(heard)
+        # An outcome is sent as an event, but for one that never got as far as our code.
+        if not news.outcome and attempt.future.status == "error":
+            with self._talking():
+                error = attempt.future.exception(timeout=_ANSWER_SECONDS)
+            news.outcome, news.text = _explain(error)
+        return news
+
+    def cancel(self, attempt: Attempt) -> None:
+        """Its worker stops it within a second, and says so."""
+        attempt.future.release()
+
+    def has_ended(self, attempt: Attempt) -> bool:
+        heard = self._news[attempt.key]
+        return self._client.status != "running" or bool(heard and heard["outcome"])
+
+
+def _read(heard: dict[str, Any]) -> News:
+    """A worker of another version may have more to say."""
+    return News(**{name: heard[name] for name in News.__dataclass_fields__ if name in heard})
+
+
+def _explain(error: BaseException) -> tuple[str, str]:
+    from distributed import KilledWorker
+
+    if isinstance(error, KilledWorker):
+        return LOST, ""
+    if isinstance(error, ImportError | AttributeError):
+        return UNFIT, "lacks ProcAnim, or has an older one. Install this one and restart it."
+    return UNFIT, f"cannot run ProcAnim ({error!r})."
+
+
+def _checked(address: str) -> str:
+    match = _ADDRESS.fullmatch(address.strip()) if isinstance(address, str) else None
+    if not match or not 0 < int(match[1]) < 65536:
+        raise InputError(
+            f"{address!r} is not a scheduler's address. Give the one that the scheduler "
+            "prints, like tcp://HOST:8786."
+        )
+    return match[0]
+
+
+@contextmanager
+def connected(address: str) -> Iterator[Connection]:
+    address = _checked(address)
+    try:
+        from distributed import Client
+        from distributed.utils import LoopRunner
+        from distributed.versions import VersionMismatchWarning
+    except ImportError:
+        raise InputError(
+            "A scheduler needs Dask, which this Python lacks and the extension does not bundle. "
+            'In ProcAnim\'s source folder run `pip install ".[cluster]"`, and use that `procanim`.'
+        ) from None
+    with ExitStack() as cleanup:
+        # Dask logs a traceback for each thing that is told here in a sentence.
+        for logger in map(logging.getLogger, ("distributed", "distributed.client", "tornado")):
+            cleanup.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.CRITICAL + 1)
+        try:
+            LoopRunner().run_sync(_knock, address)
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", VersionMismatchWarning)  # Only plain values travel.
+                client = Client(address, timeout=_RECONNECT_SECONDS, set_as_default=False)
+        except OSError:
+            raise InputError(
+                f"No Dask scheduler answers at {address}. Check the address, or start one with "
+                f"`dask scheduler {PRIVATELY}`, {HOST_ADVICE}"
+            ) from None
+        except Exception as error:  # As from TLS without certificates, or a Dask of another age.
+            raise InputError(f"Cannot use the scheduler at {address}: {error}") from None
+        cleanup.callback(_close, client)
+        yield Connection(client, address)
+
+
+async def _knock(address: str) -> None:
+    """A `Client` would wait for ever on a port that accepts and then says nothing."""
+    from distributed import Security
+    from distributed.comm import connect
+
+    options = Security().get_connection_args("client")
+    line = await asyncio.wait_for(connect(address, **options), _CONNECT_SECONDS)
+    await line.close()
+
+
+def _close(client: Any) -> None:
+    with suppress(OSError):
+        client.close(timeout=_CONNECT_SECONDS)

@@ -1,0 +1,85 @@
+"""The warm worker: it stays, with its kernels loaded, and bakes one live preview after another.
+
+Each preview is an ordinary bake in a folder of its own, inside the session's folder.
+"""
+
+from __future__ import annotations
+
+import shutil
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import product
+from pathlib import Path
+
+from ..base.errors import ProcAnimError
+from ..base.files import link_or_copy, write_failure
+from ..base.waiting import wait
+from ..cache.bake_folder import Bake
+from . import bake_loop
+from .preview_orders import Order, report_failure
+
+_POLL_SECONDS = 0.004
+
+
+def run(session: Bake, stop: threading.Event, after_step: Callable[[], None]) -> None:
+    folder, done = session.folder, Order()
+    try:
+        while not wait(stop, _POLL_SECONDS):
+            order = Order.read(folder, done)
+            if order.bake != done.bake:
+                done = order
+                _bake(folder, order, stop, after_step)
+                _clear(folder, Order.read(folder, order))
+    finally:  # Here too, for when Blender was killed.
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _bake(
+    folder: Path, order: Order, stop: threading.Event, after_step: Callable[[], None]
+) -> None:
+    over, bake = threading.Event(), Bake(folder / order.bake)
+
+    def watch() -> None:
+        while not wait(over, _POLL_SECONDS):
+            if stop.is_set() or Order.read(folder, order).bake != order.bake:
+                over.set()
+
+    threading.Thread(target=watch, daemon=True).start()
+    if order.branch_at is not None:
+        lending = Bake(folder / order.shown), bake, order.branch_at
+        threading.Thread(target=_lend_frames, args=lending, daemon=True).start()
+    try:
+        bake_loop.run(bake, over, after_step, preview=True)
+    except ProcAnimError as error:
+        report_failure(bake, str(error))
+    except OSError as error:
+        report_failure(bake, str(write_failure(folder, error)))
+    finally:
+        over.set()
+
+
+def _lend_frames(trunk: Bake, branch: Bake, until: int) -> None:
+    """So that looping or scrubbing back has something to show until the whole take is there."""
+    if manifest := trunk.manifest():
+        for frame, stem in product(range(manifest.frame_start, until), manifest.stems()):
+            with suppress(OSError):
+                link_or_copy(trunk.frame_path(stem, frame), branch.frame_path(stem, frame))
+
+
+def _clear(folder: Path, order: Order) -> None:
+    """Delete earlier previews, but the one on screen. Meanwhile the next can begin."""
+    earlier = [
+        path
+        for path in folder.iterdir()
+        if path.name.isdigit()
+        and int(path.name) < int(order.bake or 0)
+        and path.name != order.shown
+    ]
+
+    def delete() -> None:
+        for path in earlier:
+            with suppress(OSError):
+                shutil.rmtree(path)
+
+    threading.Thread(target=delete, daemon=True).start()

@@ -1,0 +1,49 @@
+"""What Blender and the warm worker tell each other, through files in the session's folder."""
+
+from __future__ import annotations
+
+import json
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from ..base.files import atomic, read_bytes
+from ..cache.bake_folder import Bake
+
+
+@dataclass(frozen=True)
+class Order:
+    """Previews are named by their number, as text."""
+
+    bake: str = ""  # The one to work on.
+    shown: str = ""  # The one that must not be deleted.
+    branch_at: int | None = None  # The frame at which it goes on from the one shown.
+
+    def write(self, folder: Path) -> None:
+        with atomic(folder / "order.json") as file:
+            file.write(json.dumps(asdict(self)).encode())
+
+    @staticmethod
+    def read(folder: Path, last: Order) -> Order:
+        """The newest order, or `last` while the file is missing, as it can be in mid-replace."""
+        try:
+            return Order(**json.loads(read_bytes(folder / "order.json")))
+        except FileNotFoundError:
+            return last
+
+
+def snapshot(bake: Bake, frame: int) -> Path:
+    """The solver's state at the first frame of a chunk."""
+    return bake.folder / f"state_{frame}.npz"
+
+
+def report_failure(bake: Bake, message: str) -> None:
+    with suppress(OSError), atomic(bake.folder / "failure.txt") as file:
+        file.write(message.encode())
+
+
+def failure(bake: Bake) -> str:
+    try:
+        return (bake.folder / "failure.txt").read_bytes().decode()
+    except OSError:
+        return ""

@@ -1,0 +1,131 @@
+"""The worker process: `python worker.py BAKE_FOLDER KERNEL_FOLDER TASK`.
+
+TASK is the module of `core` whose `run` does the work: `runtime.bake_loop`, but for Train.
+
+It loads the add-on by its path under a fixed name, since its name in Blender depends on how it was
+installed. That is the name that the tests import, so they and their workers share compiled kernels.
+"""
+
+from __future__ import annotations
+
+import gc
+import importlib
+import importlib.util
+import os
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+#: The exit code for a full disk, where the message itself may not get through.
+DISK_FULL = 3
+#: The exit code for input that only the solver can find to be bad.
+REFUSED = 4
+
+
+@contextmanager
+def without(*modules: str) -> Iterator[None]:
+    """Hide modules that Numba imports if it can, for features that no kernel uses."""
+    hidden = [name for name in modules if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        for name in hidden:
+            del sys.modules[name]
+
+
+def _load_numba() -> None:
+    with without("scipy", "yaml"):
+        from ..compute.kernel_cache import is_shipped_numba
+
+    if is_shipped_numba():
+        from ..compute.kernel_files import use_files
+
+        use_files()
+
+
+def _announce_compiling(flag: Path) -> None:
+    """Make the file whenever Numba compiles. A bake does as well without it."""
+    with suppress(ImportError, AttributeError):
+        from numba.core import event
+
+        class Announcer(event.Listener):
+            def on_start(self, _: Any) -> None:
+                with suppress(OSError):
+                    flag.touch()
+
+            def on_end(self, _: Any) -> None:
+                pass
+
+        event.register("numba:compile", Announcer())
+
+
+def main(bake_folder: str, kernels: str, task: str = "runtime.bake_loop") -> int:
+    from . import lifeline
+
+    stop = lifeline.watch()
+    os.environ["NUMBA_CACHE_DIR"] = kernels
+
+    from ..base.errors import InputError, ProcAnimError
+    from ..base.files import NO_SPACE, discard, write_failure
+    from ..cache.bake_folder import Bake
+
+    try:
+        _load_numba()
+    except ImportError as error:
+        lifeline.report(
+            f"Numba does not load in Python {sys.version.split()[0]} ({error}). Install the "
+            "ProcAnim zip made for this platform and Python: scripts/build.py --install. If "
+            "another extension brings a newer Numba, Blender uses that one; disable the extension."
+        )
+        return 1
+
+    from ..compute.kernel_cache import SHIPPED_NUMBA, is_shipped_numba
+
+    bake = Bake(Path(bake_folder))
+
+    def after_step() -> None:
+        discard(bake.compiling_flag)
+        if not gc.isenabled():
+            gc.freeze()
+            gc.enable()
+
+    _announce_compiling(bake.compiling_flag)
+    try:
+        importlib.import_module(f"..{task}", __package__).run(bake, stop, after_step)
+    except ProcAnimError as error:
+        lifeline.report(error)
+        return REFUSED if isinstance(error, InputError) else 1
+    except MemoryError:
+        lifeline.report("the bake ran out of memory. Close other programs or simulate less.")
+    except OSError as error:
+        if error.errno in NO_SPACE:
+            return DISK_FULL
+        lifeline.report(write_failure(bake.folder, error))
+    except Exception as error:
+        if is_shipped_numba():
+            raise
+        traceback.print_exc()
+        lifeline.report(
+            f"the solver failed ({type(error).__name__}) with Numba "
+            f"{sys.modules['numba'].__version__}, in place of ProcAnim's {SHIPPED_NUMBA}. Update "
+            "ProcAnim, or disable the extension that brings that Numba and restart Blender."
+        )
+    else:
+        return 0
+    return 1
+
+
+if __name__ == "__main__":
+    gc.disable()  # Until the first step: collecting while Numba loads only costs start-up time.
+    _spec = importlib.util.spec_from_file_location(
+        "procanim_addon", Path(__file__).parents[2] / "__init__.py"
+    )
+    assert _spec is not None
+    sys.modules[_spec.name] = importlib.util.module_from_spec(_spec)
+    _code = importlib.import_module("procanim_addon.core.runtime.worker").main(*sys.argv[1:])
+    sys.stdout.flush()
+    os._exit(_code)  # Everything is on disk, and unloading LLVM takes a tenth of a second.

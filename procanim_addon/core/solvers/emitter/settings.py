@@ -1,0 +1,139 @@
+"""The emitter's settings."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from ...base.settings import Setting, Values, number, vector
+from ...physics import integrators
+from ...physics.gas_wind import settings as gas
+from . import look
+
+SOURCES = ("point", "vertices", "faces", "volume")
+
+# Names in a job.
+#: Animated, (s, 4, 4): the source's world matrix.
+MATRIX = "source.matrix"
+#: Static, (v, 3); also animated, (s, v, 3), in the chunks in which it differs.
+MESH_VERTICES = "source.vertices"
+MESH_TRIANGLES, MESH_WEIGHTS = "source.triangles", "source.weights"
+
+_SECONDS: Values = {"unit": "s", "minimum": 1e-3, "maximum": 60_000, "soft_maximum": 20}
+_SPEED: Values = {"unit": "m/s", "maximum": 1e6, "soft_maximum": 50}
+_SIGNED: Values = {"minimum": -1e9}
+_WHEN: Values = {"group": "Emission", "unit": "s", "soft_maximum": 20, "keyable": False}
+_CHILD: Values = {"group": "Children", "keyable": False}
+_TRAIL: Values = {**_CHILD, "needs": ("trail_rate",)}
+_PAIRS: Values = {"group": "Between Particles", "unit": "m", "minimum": 1e-5, "maximum": 1e6}
+_FLUID: Values = {"group": "Charge and Buoyancy", "needs": ("fluid_density",)}
+_CHARGED: Values = {"group": "Charge and Buoyancy", "needs": ("charge",)}
+
+
+def _random(name: str, what: str, **details: Any) -> Setting:
+    tooltip = f"How much particles differ in {what}, up or down, as a share"
+    usual = {"group": "Randomness", "maximum": 1, "title": name.replace("_", " ").title()}
+    return number(f"{name}_random", 0.0, tooltip, **usual | details)
+
+
+# fmt: off
+SETTINGS = (
+    Setting("source", "enum", "point", "Where on the object particles are born", choices=SOURCES),
+    Setting("source_object", "object", None, "Emit from this object, and not from the emitter",
+            title="From Object"),
+    Setting("density_group", "text", "", "A vertex group whose weights say where to emit most",
+            title="Density", needs=("source", "vertices", "faces")),
+    number("rate", 100.0, "Particles born a second", unit="1/s", soft_maximum=100_000),
+    Setting("burst", "int", 0, "Particles born at once at the start", soft_maximum=100_000),
+    number("lifetime", 2.0, "How long a particle lives", **_SECONDS),
+    vector("velocity", (0, 0, 0), "Starting velocity, along the source's own axes", unit="m/s"),
+    number("spread", 0.0, "The most that a starting direction strays from the one given",
+           unit="rad", maximum=math.pi),
+    number("radius", 0.02, "Size of a particle, as it is drawn and as it collides", unit="m",
+           maximum=10_000, soft_maximum=0.5),
+
+    number("normal_speed", 0.0, "Starting speed away from the surface, or from the point",
+           group="Emission", **_SPEED, minimum=-1e6),
+    number("inherit_velocity", 0.0, "Share of the source's own motion and spin that is passed on",
+           group="Emission", minimum=-100, maximum=100, soft_maximum=1, title="Inherit"),
+    number("mass", 1.0, "Heavier particles answer drag and other forces less", group="Emission",
+           unit="kg", minimum=1e-12, soft_maximum=10),
+    number("delay", 0.0, "Time from the start of the simulation to the first birth", **_WHEN),
+    number("duration", 0.0, "How long emission goes on; 0 for ever", **_WHEN),
+    number("burst_interval", 0.0, "Time from one burst to the next; 0 for a single burst",
+           **_WHEN, needs=("burst",)),
+
+    _random("lifetime", "lifetime"),
+    _random("velocity", "starting speed"),
+    _random("normal_speed", "normal speed"),
+    _random("inherit", "inherited velocity"),
+    _random("radius", "size"),
+    _random("mass", "mass", maximum=0.95),
+
+    vector("gravity", (0, 0, -9.81), "Acceleration, in world space", group="Forces", unit="m/s²"),
+    number("drag", 0.0, "Force for each m/s against the air; speed fades in mass / drag seconds",
+           group="Forces", unit="N·s/m", soft_maximum=10),
+    vector("wind", (0, 0, 0), "Velocity of the air, which acts through drag", group="Forces",
+           unit="m/s", needs=("drag",)),
+    number("turbulence", 0.0, "Typical acceleration from swirling air", group="Forces",
+           unit="m/s²", maximum=1e6, soft_maximum=50),
+    number("turbulence_size", 1.0, "Width of the largest swirls", group="Forces", unit="m",
+           minimum=1e-4, soft_maximum=20, keyable=False, needs=("turbulence",), title="Swirl Size"),
+    number("turbulence_time", 2.0, "How long a swirl lasts", group="Forces", **_SECONDS,
+           keyable=False, needs=("turbulence",), title="Swirl Time"),
+    number("field_weight", 1.0, "How strongly Blender's force field objects act", group="Forces",
+           **_SIGNED, soft_maximum=2),
+    Setting("fields", "collection", None, "Only the force fields in this collection act",
+            group="Forces"),
+
+    *gas.SETTINGS,
+
+    number("repulsion", 0.0, "Force between two particles a metre apart; under 0 attracts",
+           group="Between Particles", unit="N·m²", **_SIGNED, soft_maximum=1),
+    number("repulsion_range", 0.5, "Particles further apart do not feel each other", **_PAIRS,
+           soft_maximum=5, needs=("repulsion",), title="Range"),
+    number("softening", 0.02, "Nearer than this the force fades again, so that it stays finite",
+           **_PAIRS, soft_maximum=1, needs=("repulsion",)),
+
+    number("charge", 0.0, "Electric charge of a particle", group="Charge and Buoyancy", unit="C",
+           **_SIGNED, soft_maximum=10),
+    vector("electric_field", (0, 0, 0), "Pushes a charge along", unit="V/m", **_CHARGED,
+           title="Electric"),
+    vector("magnetic_field", (0, 0, 0), "Turns a charge in circles", unit="T", **_CHARGED,
+           title="Magnetic"),
+    number("fluid_density", 0.0, "Density of a liquid to float in; water is 1,000 and 0 is none",
+           group="Charge and Buoyancy", unit="kg/m³", soft_maximum=2000),
+    number("fluid_level", 0.0, "Height of the liquid's surface", unit="m", **_SIGNED, **_FLUID),
+    number("fluid_drag", 0.0, "Further drag under the surface", unit="N·s/m", soft_maximum=10,
+           **_FLUID),
+
+    Setting("death_burst", "int", 0, "Particles that each one emits as it dies", group="Children",
+            maximum=1_000_000, soft_maximum=500),
+    Setting("hit_burst", "int", 0, "Particles that each one emits when it hits a collider",
+            group="Children", maximum=1_000_000, soft_maximum=20),
+    number("hit_speed", 1.0, "Gentler hits emit nothing", **_SPEED, **_CHILD,
+           needs=("hit_burst",)),
+    Setting("generations", "int", 1, "1 for children only, 2 for their children too, and so on",
+            group="Children", minimum=1, maximum=100, soft_maximum=4),
+    number("child_speed", 2.0, "Speed at which children fly apart", **_SPEED, **_CHILD),
+    _random("child_speed", "that speed", **_CHILD, title="Random"),
+    number("child_inherit", 0.5, "Share of the parent's velocity that a child keeps", **_CHILD,
+           maximum=1),
+    number("child_lifetime", 1.0, "How long a child lives", **_SECONDS, **_CHILD),
+    number("child_size", 0.5, "A child's radius, as a share of its parent's", **_CHILD,
+           maximum=100, soft_maximum=1),
+    number("child_mass", 1.0, "A child's mass, as a share of its parent's; less slows sooner",
+           **_CHILD, minimum=1e-3, maximum=100, soft_maximum=1),
+    number("trail_rate", 0.0, "Particles that each one sheds a second as it flies", unit="1/s",
+           **_CHILD, maximum=100_000, soft_maximum=200),
+    number("trail_lifetime", 0.5, "How long a shed particle lives", **_SECONDS, **_TRAIL),
+    number("trail_speed", 0.2, "Speed at which shed particles scatter", **_SPEED, **_TRAIL),
+    number("trail_size", 0.6, "A shed particle's radius, as a share of its parent's", **_TRAIL,
+           maximum=100, soft_maximum=1),
+
+    Setting("integrator", "enum", "symplectic",
+            "Euler and Symplectic are first order, Midpoint second and Rk4 fourth",
+            group="Advanced", choices=integrators.NAMES),
+    *look.SETTINGS,
+)
+# fmt: on

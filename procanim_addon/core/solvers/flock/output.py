@@ -1,0 +1,67 @@
+"""Turns the flock's state into the rows of a cache file."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba.extending import intrinsic
+
+from ...cache.ply import UNIT
+from ...compute.float4 import scatter
+from ...compute.jit import kernel
+from ...compute.lanes import WIDTH, bits, floor, least, load, load_vec, splat, vec
+from ...compute.vectors import triple
+from . import layout as at
+from .attitude import load_rotation, rotated
+
+
+@intrinsic
+def _two_shorts(_: Any, low: Any, high: Any) -> Any:
+    """Lanes whose bits are two lanes of whole numbers as int16."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> ir.Value:
+        ints = ir.VectorType(ir.IntType(32), WIDTH)
+        first, second = (builder.fptosi(lanes, ints) for lanes in args)
+        first = builder.and_(first, ints([0xFFFF] * WIDTH))
+        both = builder.or_(first, builder.shl(second, ints([16] * WIDTH)))
+        return builder.bitcast(both, args[0].type)
+
+    return low(low, high), generate
+
+
+@kernel
+def pack(
+    start: int,
+    stop: int,
+    state: np.ndarray,
+    origin: np.ndarray,
+    startle: float,
+    floats: np.ndarray,
+    broken: np.ndarray,
+) -> None:
+    """Write leaves into `floats`, a `layout.POINT` array seen as (2 n + 2, 4), in id order.
+
+    The last point is a spare, for the padding. `startle` is tan(roll / 2) at the height of a
+    startle. Sets `broken[0]` on a non-finite value.
+    """
+    count, ids = len(floats) // 2 - 1, state[at.ID].view(np.int32)
+    halves, total = np.empty((2, WIDTH), np.int32), splat(0.0)
+    for i in range(start * WIDTH, stop * WIDTH, WIDTH):
+        progress = least(load(state, at.STARTLED, i) / at.STARTLE_OVER, 1.0)
+        swell = 4.0 * progress * (1.0 - progress)
+        w, v = rotated(load_rotation(state, i), vec(swell * swell * startle, 0.0, 0.0))
+        position = load_vec(state, at.POSITION, i) + triple(origin)
+        velocity = load_vec(state, at.VELOCITY, i)
+        # Zero times anything finite is zero. A bad velocity reaches the position at once.
+        total += (position.x + position.y + position.z + w) * 0.0
+        w, v = floor(w * UNIT + 0.5), floor(v * UNIT + 0.5)
+        for lane in range(WIDTH):
+            row = 2 * (ids[np.uint64(i + lane)] if i + lane < count else count)
+            halves[0, lane], halves[1, lane] = row, row + 1
+        scatter(floats, halves, 0, 0, position, velocity.x)
+        rest = vec(velocity.y, velocity.z, _two_shorts(w, v.x))
+        scatter(floats, halves, 1, 0, rest, _two_shorts(v.y, v.z))
+    if bits(~(total == 0.0)):
+        broken[0] = True

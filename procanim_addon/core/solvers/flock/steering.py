@@ -1,0 +1,210 @@
+"""From forces to motion: the weighted rules, the extra urges, the limits and the bounds."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from ...compute.jit import helper, kernel
+from ...compute.lanes import (
+    WIDTH,
+    dot,
+    least,
+    load,
+    load_vec,
+    most,
+    splat,
+    splat_vec,
+    store,
+    vec,
+    where,
+)
+from ...compute.vectors import (
+    TINY,
+    Lanes,
+    Record,
+    Vec,
+    clamp,
+    fraction,
+    length,
+    limit,
+    triple,
+    unit,
+    wave,
+)
+from . import layout as at
+from .attitude import body_axes, load_rotation, turn_body
+
+_ALARMING_SHARE = 0.2  # Of a boid's neighbours.
+
+
+@helper
+def _leader_of(quirk: Lanes, trail: np.ndarray) -> tuple[Vec, Vec]:
+    """The leader's position and velocity as they were each boid's own delay ago."""
+    # More boids near the head than in the tail, like a comet.
+    knot = quirk * (0.4 + 0.6 * quirk) * (trail.shape[1] - 1)
+    position = velocity = vec(0.0, 0.0, 0.0)
+    for index in range(trail.shape[1]):
+        share = most(1.0 - abs(knot - index), 0.0)
+        position += splat_vec(trail, 0, index) * share
+        velocity += splat_vec(trail, 3, index) * share
+    return position, velocity
+
+
+@helper
+def _follow(offset: Vec, leader_velocity: Vec, velocity: Vec, step: Record) -> Vec:
+    if step.roost_radius <= 0:
+        wanted = leader_velocity + offset / step.follow_time
+        return limit(wanted, step.follow_speed) - velocity
+
+    # Inside the roost a boid is free. The urge to return sets in over the next half radius.
+    inward = vec(offset.x, offset.y, 0.0)
+    outside = clamp(2.0 * (length(inward) / step.roost_radius - 1.0), 0.0, 1.0)
+    level = vec(velocity.x, velocity.y, 0.0)
+    wanted = limit(leader_velocity + inward / step.follow_time, step.follow_speed)
+    back = vec(wanted.x, wanted.y, 0.0) - level
+    # A boid that may not slow down has to turn instead, or it would fly straight on out.
+    left = unit(vec(-velocity.y, velocity.x, 0.0))
+    sideways = left * where(dot(left, back) < 0.0, -length(back), length(back))
+    back = where(length(level) * 0.8 < step.min_speed, sideways, back)
+    # Altitude is held by a damped spring, slack within the roost's height.
+    rise = offset.z - clamp(offset.z, -0.5 * step.roost_height, 0.5 * step.roost_height)
+    climb = clamp(rise / step.follow_time, -step.follow_speed, step.follow_speed)
+    hold = climb + 0.5 * (leader_velocity.z - velocity.z)
+    return back * outside + vec(0.0, 0.0, hold)
+
+
+@helper
+def _wander(position: Vec, quirk: Lanes, step: Record) -> Vec:
+    """A smooth function of time, at most 1 long, so that it does not depend on the step."""
+    rates = vec(1.0, 0.83, 1.19)
+    if step.wander_size > 0:
+        p = position / step.wander_size
+        warp = wave(0.37 * vec(p.z + p.y, p.x - p.z, p.y - p.x) + 0.61 * step.wander_phase * rates)
+        phase = 0.5 * vec(p.y + 0.6 * p.z, p.x - 0.5 * p.z, 0.8 * p.x + 0.7 * p.y) + 0.3 * warp
+    else:
+        phase = vec(13.0, 173.0, 1931.0) * quirk
+        rates = 0.6 + 0.8 * fraction(vec(7.0, 59.0, 641.0) * quirk)
+    return wave(phase + rates * step.wander_phase) * (1 / math.sqrt(3))
+
+
+@helper
+def _flee(position: Vec, predators: np.ndarray, step: Record) -> tuple[Vec, Lanes]:
+    """The urge away from all predators, and how close the nearest is: 0 out of reach, 1 on top."""
+    urge, threat = vec(0.0, 0.0, 0.0), splat(0.0)
+    for predator in range(predators.shape[1]):
+        away = position - splat_vec(predators, 0, predator)
+        closeness = most(1.0 - length(away) / step.fear_radius, 0.0)
+        urge += unit(away) * closeness
+        threat = most(threat, closeness)
+    return urge, threat
+
+
+@helper
+def _wall_force(position: Vec, velocity: Vec, step: Record) -> Vec:
+    """Grows across the margin to what stops a boid at top speed just short of the wall."""
+    low, high = triple(step.low), triple(step.high)
+    margin = least(0.5 * (high - low), step.bounds_margin)
+    depth = (most(low + margin - position, 0.0) - most(position - high + margin, 0.0)) / margin
+    brake = step.max_speed * step.max_speed / margin
+    # Full strength only on the way out, so that a boid is turned rather than flung back.
+    leaving = clamp(0.5 - 4.0 * depth * velocity / step.max_speed, 0.25, 1.0)
+    return clamp(depth, -1.0, 1.0) * leaving * (2.0 * brake + step.max_force / step.mass)
+
+
+@helper
+def _limit_velocity(old: Vec, new: Vec, forward: Vec, left: Vec, step: Record) -> Vec:
+    speed = length(new)
+    direction = where(speed > TINY, new / speed, forward)
+    if step.turn > 0:
+        was = unit(old)
+        along = dot(direction, was)
+        across = direction - was * along
+        # Straight back has no side to it: turn left.
+        across = unit(where(dot(across, across) > 1e-10, across, left - was * dot(left, was)))
+        turned = was * math.cos(step.turn) + across * math.sin(step.turn)
+        direction = where((along < math.cos(step.turn)) & (dot(was, was) > 0.5), turned, direction)
+    # In this order a NaN gets through, to be reported instead of hidden.
+    return direction * least(step.max_speed, most(step.min_speed, speed))
+
+
+@helper
+def _confine(position: Vec, velocity: Vec, step: Record) -> tuple[Vec, Vec]:
+    low, size = triple(step.low), triple(step.high) - triple(step.low)
+    if step.bounds_mode == at.WRAP:
+        inside = low + size * fraction((position - low) / size)
+    else:
+        # Folded like a concertina, so that any overshoot ends up inside.
+        fold = 2.0 * fraction(0.5 * (position - low) / size) - 1.0
+        inside = low + size * (1.0 - abs(fold))
+    below, above = low - position, position - low - size
+    out = most(below, above)
+    position = vec(
+        where(out.x > 0.0, inside.x, position.x),
+        where(out.y > 0.0, inside.y, position.y),
+        where(out.z > 0.0, inside.z, position.z),
+    )
+    if step.bounds_mode == at.BOUNCE:
+        v, size_of = velocity, abs(velocity)
+        velocity = vec(
+            where(below.x > 0.0, size_of.x, where(above.x > 0.0, -size_of.x, v.x)),
+            where(below.y > 0.0, size_of.y, where(above.y > 0.0, -size_of.y, v.y)),
+            where(below.z > 0.0, size_of.z, where(above.z > 0.0, -size_of.z, v.z)),
+        )
+    return position, velocity
+
+
+@kernel
+def move(
+    start: int,
+    stop: int,
+    state: np.ndarray,
+    senses: np.ndarray,
+    trail: np.ndarray,
+    predators: np.ndarray,
+    step: Record,
+) -> None:
+    """Advance the leaves from `start` to `stop` by one step, in place.
+
+    `trail` is from `Trail.knots`, and `predators` holds positions as (3, n).
+    """
+    strongest = step.max_force
+    for i in range(start * WIDTH, stop * WIDTH, WIDTH):
+        position, old = load_vec(state, at.POSITION, i), load_vec(state, at.VELOCITY, i)
+        avoidance = step.avoidance_gain * load_vec(senses, at.AVOIDANCE, i)
+        alignment = step.alignment_gain * load_vec(senses, at.ALIGNMENT, i)
+        cohesion = step.cohesion_gain * load_vec(senses, at.COHESION, i)
+        leader, leader_velocity = _leader_of(load(state, at.QUIRK, i), trail)
+        follow = step.follow_gain * _follow(leader - position, leader_velocity, old, step)
+        force = (
+            step.avoidance * limit(avoidance, strongest)
+            + step.alignment * limit(alignment, strongest)
+            + step.cohesion * limit(cohesion, strongest)
+            + step.follow * limit(follow, strongest)
+        )
+        if step.wander > 0:
+            force += _wander(position, load(state, at.QUIRK, i), step) * (step.wander * strongest)
+        urge, threat = _flee(position, predators, step)
+        acceleration = (force + urge * (step.fear * strongest)) / step.mass
+        if step.bounds_mode == at.FORCE:
+            acceleration += _wall_force(position, old, step)
+        if step.obstacles:
+            # Near a collider, whatever pulls a boid into it has to wait: also the part along
+            # its surface, which would hold the boid at the middle of a flat side.
+            against = -dot(unit(acceleration), load_vec(senses, at.WALL, i))
+            acceleration *= 1.0 - clamp(2.0 * against, 0.0, 1.0)
+            acceleration += load_vec(senses, at.SWERVE, i)
+
+        forward, left, _ = body_axes(load_rotation(state, i))
+        velocity = _limit_velocity(old, old + acceleration * step.h, forward, left, step)
+        turn_body(state, i, velocity, (velocity - old) / step.h, step)
+        position += velocity * step.h
+        if step.bounds_mode >= at.BOUNCE:
+            position, velocity = _confine(position, velocity, step)
+        store(state, at.POSITION, i, position)
+        store(state, at.VELOCITY, i, velocity)
+
+        since = load(state, at.STARTLED, i) + step.h
+        alarmed = (threat > 0.0) | (load(senses, at.ALARM, i) > _ALARMING_SHARE)
+        store(state, at.STARTLED, i, where(alarmed & (since > at.STARTLE_REST), 0.0, since))

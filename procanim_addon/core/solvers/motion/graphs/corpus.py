@@ -1,0 +1,123 @@
+"""All the clips' frames in one row of nodes, each seen from its own place on the floor.
+
+A place is the root's track with the sway of the steps smoothed out, so that steering does not
+fight that sway. A place faces along its own +X.
+"""
+
+from __future__ import annotations
+
+import itertools
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .. import contacts, ground, quaternions
+from ..clips import Clip
+from ..skeleton import Pose, Skeleton
+
+_SWAY_SECONDS = 0.2
+STAND, WALK, RUN = range(3)
+#: The speeds between those, in m/s for a grown person.
+_GAITS = (0.35, 2.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Corpus:
+    skeleton: Skeleton
+    clips: list[Clip]
+    fps: float
+    clip: np.ndarray  # (n,) each node's clip.
+    starts: np.ndarray  # Each clip's first node, and then n.
+    places: np.ndarray  # (n, 3), as captured.
+    steps: np.ndarray  # (n, 3) to the next place.
+    root: np.ndarray  # (n, 3), seen from the place, as are the next two.
+    rotations: np.ndarray  # (n, j, 4).
+    pose: Pose
+    planted: np.ndarray  # (n, 2) bool.
+    slip: np.ndarray  # (n, 2, 2): m/s of each foot's ankle and ball over the floor.
+    swivel: np.ndarray  # (n, 2): how far each foot turns about Z by the next frame.
+
+    @staticmethod
+    def of(skeleton: Skeleton, clips: list[Clip], fps: float) -> Corpus:
+        starts = np.cumsum([0, *map(len, clips)])
+        root = np.concatenate([clip.root for clip in clips])
+        rotations = np.concatenate([clip.rotations for clip in clips])
+        pose = skeleton.pose(root, rotations)
+        track, soles = np.column_stack([root[:, :2], pose.facing()]), pose.soles()
+        parts = [slice(*ends) for ends in itertools.pairwise(starts)]
+        places = np.concatenate(
+            [ground.smoothed(track[p], _SWAY_SECONDS * fps, True) for p in parts]
+        )
+        steps = np.concatenate([ground.steps_of(places[p]) for p in parts])
+        planted = [contacts.of_soles(soles[p], root[p], skeleton.size, fps) for p in parts]
+        moves = np.concatenate([np.gradient(soles[p, ..., :2], axis=0) for p in parts])
+        swivel = np.concatenate([swivels(skeleton, pose.turns[p]) for p in parts])
+
+        origins, back = places * (1, 1, 0), quaternions.yaw(-places[:, 2])
+        rotations[:, 0] = quaternions.product(back, rotations[:, 0])
+        heads = ground.turned(pose.heads - origins[:, None], -places[:, 2:])
+        pose = Pose(skeleton, heads, quaternions.product(back[:, None], pose.turns))
+        return Corpus(
+            skeleton, clips, fps, np.repeat(np.arange(len(clips)), np.diff(starts)), starts, places,
+            steps, heads[:, 0], rotations, pose, np.concatenate(planted),
+            np.linalg.norm(moves, axis=-1) * fps, swivel,
+        )  # fmt: skip
+
+    def __len__(self) -> int:
+        return len(self.clip)
+
+    @cached_property
+    def frames(self) -> np.ndarray:
+        """Each node's frame in its action."""
+        return np.concatenate([clip.frames for clip in self.clips])
+
+    @cached_property
+    def before(self) -> np.ndarray:
+        """How many frames of its clip lie before each node."""
+        return np.arange(len(self)) - self.starts[self.clip]
+
+    @cached_property
+    def after(self) -> np.ndarray:
+        return self.starts[self.clip + 1] - 1 - np.arange(len(self))
+
+    @cached_property
+    def speed(self) -> np.ndarray:
+        return np.hypot(self.steps[:, 0], self.steps[:, 1]) * self.fps
+
+    @cached_property
+    def gait(self) -> np.ndarray:
+        return self.gait_at(self.speed)
+
+    def gait_at(self, speed: np.ndarray) -> np.ndarray:
+        return np.digitize(speed / self.skeleton.size, _GAITS)
+
+    @cached_property
+    def points(self) -> np.ndarray:
+        """(n, p, 3): the joints that poses are compared by. Fingers and twist bones only repeat."""
+        roles = self.skeleton.roles
+        joints = [bone for role, bone in roles.items() if not role.endswith(("foot", "toe"))]
+        soles = self.pose.soles().reshape(len(self), 4, 3)
+        return np.concatenate([self.pose.heads[:, sorted(joints)], soles], axis=1)
+
+    @cached_property
+    def bustle(self) -> np.ndarray:
+        """The RMS speed of those joints about the place, in m/s."""
+        parts = np.split(self.points, self.starts[1:-1])
+        squares = [np.sum(np.gradient(part, axis=0) ** 2, axis=-1).mean(axis=-1) for part in parts]
+        means = [ground.smoothed(square, 0.15 * self.fps) for square in squares]
+        return np.sqrt(np.concatenate(means)) * self.fps
+
+    def holds(self, word: str) -> np.ndarray:
+        return np.concatenate([c.words.get(word, np.zeros(len(c), bool)) for c in self.clips])
+
+    def nodes_of(self, clip: int) -> np.ndarray:
+        return np.arange(self.starts[clip], self.starts[clip + 1])
+
+
+def swivels(skeleton: Skeleton, turns: np.ndarray) -> np.ndarray:
+    """(f, 2): how far each foot turns about Z by the next frame."""
+    feet = turns[:, [skeleton.roles["left_foot"], skeleton.roles["right_foot"]]]
+    change = quaternions.product(feet[1:], quaternions.inverse(feet[:-1]))
+    angles = ground.wrapped(2 * np.arctan2(change[..., 3], change[..., 0]))
+    return np.concatenate([angles, np.zeros((1, 2))])

@@ -1,0 +1,26 @@
+"""What a bake of character motion needs, and what it refuses before it starts."""
+
+from __future__ import annotations
+
+from ...base.job import Chunk, Job
+from .request import Brief
+from .words import demands
+
+#: Bytes for a bone at one frame, of the clips and of the result: poses, copies and Blender's keys.
+_OF_A_CLIP, _OF_THE_RESULT = 600, 1200
+#: Bytes on disk for a bone at one frame: a rotation.
+_STORED = 32
+
+
+def needs(job: Job, frames: int) -> tuple[int, int]:
+    brief = Brief.of(job.static)
+    bones = len(brief.skeleton.names)
+    source = sum(map(len, brief.clips)) * (2 if job.settings["mirror"] else 1)
+    solved = frames + job.frame_start - job.first_frame
+    memory = bones * (source * _OF_A_CLIP + solved * _OF_THE_RESULT)
+    return memory, bones * (2 * source + frames) * _STORED
+
+
+def check(inputs: Chunk) -> None:
+    asked = demands.parse(inputs.job.settings["annotations"])
+    demands.require_examples(asked, Brief.of(inputs.job.static).marks)

@@ -1,0 +1,77 @@
+"""Poses a take on its steered track: the lean, the planted feet, and hands at their points."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from ....base.settings import Values
+from .. import ground, quaternions
+from ..request import Constraint
+from ..skeleton import ARM, Skeleton
+from . import feet, limbs
+from .assembly import Take
+from .steering import Steered
+
+_GRAVITY, _STEEPEST = 9.81, 0.35
+_REACH_SECONDS = 0.6
+
+
+def finish(
+    skeleton: Skeleton,
+    take: Take,
+    steered: Steered,
+    constraints: dict[int, list[Constraint]],
+    settings: Values,
+    fps: float,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The root and the rotations."""
+    root, rotations = take.placed(steered.places)
+    upright = skeleton.pose(root, rotations)
+    # The clips lean into their own turns already, so only the bend counts.
+    pull = np.hypot(*take.steps[:, :2].T) * steered.bends * fps**2 / skeleton.size
+    lean = np.clip(settings["lean"] * np.arctan(pull / _GRAVITY), -_STEEPEST, _STEEPEST)
+    back = ground.turned(np.array([-1.0, 0, 0]), steered.places[:, 2])
+    roll = quaternions.about(back, ground.smoothed(lean, 0.25 * fps))
+    rotations[:, 0] = quaternions.product(roll, rotations[:, 0])
+    held = take if settings["plant_feet"] else replace(take, planted=np.zeros_like(take.planted))
+    feet.plant(skeleton, held, upright, root, rotations, fps)
+    for frame, constraint in ((f, c) for f in sorted(constraints) for c in constraints[f]):
+        if constraint.kind == "limb" and constraint.limb.endswith("hand"):
+            others = [f for f in constraints for c in constraints[f] if _same_hand(c, constraint)]
+            reach = min([_REACH_SECONDS * fps, *(frame - f for f in others if f < frame)])
+            _reach(skeleton, root, rotations, constraint, frame, reach, _REACH_SECONDS * fps)
+    return root, rotations
+
+
+def _same_hand(a: Constraint, b: Constraint) -> bool:
+    return (a.kind, a.limb) == (b.kind, b.limb)
+
+
+def _reach(
+    skeleton: Skeleton,
+    root: np.ndarray,
+    rotations: np.ndarray,
+    constraint: Constraint,
+    frame: int,
+    before: float,
+    after: float,
+) -> None:
+    side = constraint.limb.split("_")[0]
+    if not all(f"{side}_{part}" in skeleton.roles for part in ARM):
+        return
+    bones = [skeleton.roles[f"{side}_{part}"] for part in ARM]
+    rows = np.arange(max(frame - int(before), 0), min(frame + int(after) + 1, len(root)))
+    changed, now = rotations[rows], frame - rows[0]
+    pose = skeleton.pose(root[rows], changed)
+    shoulder, hand = pose.heads[:, bones[0]], pose.heads[:, bones[2]]
+    # The hand goes with the body, and no farther than the arm is long.
+    toward = constraint.point - shoulder[now]
+    length = min(float(np.linalg.norm(toward)), 0.99 * limbs.span(pose, bones)[1][now])
+    goal = shoulder + quaternions.unit(toward) * length
+    share = ground.eased(1 - np.maximum((frame - rows) / before, (rows - frame) / after))
+    forearm = skeleton.heads[bones[2]] - skeleton.heads[bones[1]]
+    hinge = quaternions.unit(np.cross(forearm, skeleton.forward))
+    limbs.reach(pose, changed, bones, hand + share[:, None] * (goal - hand), hinge)
+    rotations[rows] = changed

@@ -1,0 +1,77 @@
+"""States the search's problem: what the brief and the settings make each choice cost."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ....base.settings import Values
+from .. import ground
+from ..graphs.corpus import Corpus
+from ..graphs.graph import Graph
+from ..request import Brief, Constraint
+from ..words.demands import Demand
+from . import costs, itinerary, pursuit, timetable
+from .costs import limb_points
+from .itinerary import has_heading, has_point, slack
+from .paces import Paces
+from .programme import Programme
+from .search import Task
+
+#: For a second, each of these costs 1: m off the route, and rad/s of bend beyond what is free.
+_OFF_ROUTE, _BEND, _FREE_BEND = 0.2, 0.13, 0.2
+#: About what it costs to miss a target by 0.7 m, or by a radian. Steering takes up the rest.
+_POINT_WEIGHT, _FACING_WEIGHT = 30.0, 60.0
+
+
+def plan(
+    brief: Brief,
+    corpus: Corpus,
+    graph: Graph,
+    demands: list[Demand],
+    constraints: dict[int, list[Constraint]],
+    settings: Values,
+    frames: np.ndarray,
+) -> tuple[Programme, Task]:
+    """`constraints` are by row of `frames`. The programme is shorter if the path runs out."""
+    fps, size = corpus.fps, corpus.skeleton.size
+    words = costs.word_rows(corpus, demands, frames)
+    played = graph.played
+    paces = Paces(corpus, graph, [rate == rate[played].min() for rate in words.rates], words.mix)
+    journey = itinerary.plan(brief, constraints, paces, settings, len(frames), fps)
+    pricing = costs.Pricing(corpus, graph, words, constraints, settings["seed"])
+    table = timetable.draw_up(corpus, graph, pricing, paces, journey, len(frames))
+
+    last = len(table.due) - 1
+    goals = {row: list(found) for row, found in constraints.items() if row <= last}
+    if table.arrives and not any(map(has_point, goals.get(last, []))):
+        x, y = journey.route.points[-1]
+        goals.setdefault(last, []).append(Constraint("", "position", last, (x, y, 0.0)))
+    return table.programme, Task(
+        pursuit.course(journey.route, fps),
+        pursuit.strides(corpus.steps, corpus.after, settings["bend"], size, fps),
+        graph.fit,
+        1 / (_OFF_ROUTE * size) ** 2 / fps,
+        fps / _BEND**2,
+        _FREE_BEND / fps,
+        table.due,
+        *_targets(corpus, goals),
+        size,
+    )
+
+
+def _targets(
+    corpus: Corpus, constraints: dict[int, list[Constraint]]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The `targets` and `bodies` of a `search.Task`."""
+    size, targets, bodies = corpus.skeleton.size, [], []
+    facing = ground.wrapped(corpus.pose.facing())
+    for frame, constraint in ((f, c) for f in constraints for c in constraints[f]):
+        if has_point(constraint) or has_heading(constraint):
+            # A hand is brought the last of the way by its arm.
+            loose = slack(constraint, size) / 2 if constraint.limb.endswith("hand") else 0.0
+            point = (*constraint.point[:2], loose, has_point(constraint) * _POINT_WEIGHT)
+            targets.append(
+                (frame, *point, constraint.heading, has_heading(constraint) * _FACING_WEIGHT)
+            )
+            bodies.append(np.column_stack([limb_points(corpus, constraint)[:, :2], facing]))
+    return np.array(targets, float).reshape(-1, 7), np.array(bodies).reshape(-1, len(corpus), 3)

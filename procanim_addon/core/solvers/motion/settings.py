@@ -1,0 +1,91 @@
+"""The settings of character motion. Lengths in Graph are those of a grown person, and scale."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+from ...base.errors import InputError
+from ...base.settings import COMMON, Setting, number
+from .skeleton import ROLES
+from .words import demands
+
+SEARCHES = ("local", "horizon", "global")
+
+
+def bone_setting(role: str) -> str:
+    return f"{role}_bone"
+
+
+def demand_text(given: Any) -> str:
+    """From text, or from a list of Demands or of rows such as (49, 96, "run wave -jump")."""
+    if not isinstance(given, str | None):
+        try:
+            given = "; ".join(map(_demand_line, given))
+        except (TypeError, ValueError):
+            raise InputError(
+                f"annotations cannot be {given!r}. Give text such as '1-48 walk; 49-96 run -jump', "
+                "or a list such as [(1, 48, 'walk')]."
+            ) from None
+    return demands.written(demands.parse(given or ""))
+
+
+def _demand_line(row: Any) -> str:
+    if isinstance(row, str | demands.Demand):
+        return str(row)
+    first, last, words = row
+    return f"{first}-{last} {words if isinstance(words, str) else ' '.join(words)}"
+
+
+def _fixed(name: str, default: float, tooltip: str, **details: object) -> Setting:
+    return number(name, default, tooltip, keyable=False, **details)
+
+
+# fmt: off
+SETTINGS = (
+    Setting("path", "object", None, "A curve to follow; with none it wanders by its seed"),
+    _fixed("speed", 0.0, "The pace to keep; 0 covers an open path in the time, and else walks",
+           unit="m/s", maximum=1000, soft_maximum=6),
+    Setting("length", "int", 0, "Frames until the motion ends and holds still; 0 fills the range",
+            maximum=1_000_000, soft_maximum=1000),
+    Setting("annotations", "text", "",
+            "Words wanted, or with a minus forbidden, by frame: 1-48 walk; 49-96 run wave -jump",
+            group="Demand", as_text=demand_text),
+    Setting("transplant", "bool", True,
+            "Where no clip holds all the wanted words, put one clip's arms on another's legs",
+            group="Demand"),
+    Setting("search", "enum", "global",
+            "Local takes the best next edge, Horizon looks three seconds ahead, Global weighs "
+            "the whole motion", group="Steering", choices=SEARCHES),
+    _fixed("bend", 1.3, "The most that the root is turned beyond what the clips do",
+           group="Steering", unit="rad/s", maximum=6.0),
+    _fixed("stretch", 0.1, "The share by which strides may lengthen or shorten to arrive on time",
+           group="Steering", maximum=0.3),
+    _fixed("lean", 0.7, "How far the body leans into a bend; 1 balances it", group="Steering",
+           maximum=2),
+    Setting("plant_feet", "bool", True, "Hold each foot still while it is on the ground",
+            group="Steering"),
+    _fixed("wander_radius", 8.0, "With no path, how far from the armature's origin it roams",
+           group="Steering", unit="m", minimum=0.01, soft_maximum=50),
+    Setting("mirror", "bool", False, "Also use each clip with left and right swapped",
+            group="Graph"),
+    _fixed("tolerance", 0.03, "How far apart two slow poses may be for a transition; fast ones "
+           "get more", group="Graph", unit="m", maximum=1, soft_maximum=0.1),
+    _fixed("bridge_tolerance", 0.4, "The same for the few transitions that join gaits; 0 makes "
+           "none", group="Graph", unit="m", maximum=1),
+    _fixed("blend", 0.33, "How long a transition takes; a bridge takes longer", group="Graph",
+           unit="s", minimum=0.1, maximum=1),
+    *(Setting(bone_setting(role), "text", "",
+              f"The {role.replace('_', ' ')} bone, where the one that is found is wrong",
+              group="Bones", title=role.replace("_", " ").title(), names_bone=True)
+      for role in ROLES),
+)
+# fmt: on
+
+_IDLE = "Has no effect, since character motion is not solved in steps"
+#: Those of `COMMON` that it has. Nothing collides with it, and keys have no Look.
+OF_TIME = tuple(
+    replace(setting, tooltip=_IDLE, idle=True) if setting.name == "substeps" else setting
+    for setting in COMMON
+    if setting.group == "Time"
+)

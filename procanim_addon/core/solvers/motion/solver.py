@@ -1,0 +1,31 @@
+"""Character motion's side of `kinds.Kind.solve`."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from ...base.errors import ProcAnimError
+from ...base.job import Arrays, Job
+from . import output, synthesis
+from .request import Brief
+
+
+def solve(job: Job, graph_file: Path, progress: Callable[[str, float], None]) -> Arrays:
+    brief = Brief.of(job.static)
+    performance = synthesis.synthesise(
+        brief, job.settings, job.fps, job.frame_start, job.frame_end, graph_file, progress
+    )
+    sound = np.isfinite(performance.root).all(1) & np.isfinite(performance.rotations).all((1, 2))
+    if not sound.all():
+        raise ProcAnimError(
+            f"at frame {job.frame_start + sound.argmin()} the pose is not finite. "
+            "Look for wild keys in its clips, and for a path or an empty that is very far off."
+        )
+    remarks = json.loads(str(job.static[output.REMARKS]))
+    performance.report.left_out |= remarks["left_out"]
+    performance.report.notices += remarks["notices"]
+    return output.arrays(brief.skeleton, performance, job.static[output.ORIGIN])

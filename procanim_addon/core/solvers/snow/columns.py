@@ -1,0 +1,46 @@
+"""Snow in the cache's files. docs/cache.md describes the columns, which nodes read too."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...base.job import Arrays
+from ...base.settings import Values
+
+#: What 1 m/s is in vx, vy and vz.
+SPEED_UNIT = 128.0
+#: What the middle of the domain is in `inset`.
+INSET_UNIT = 65535.0
+#: Values of `rim`: a vertex at a wall or the domain's side, and one at the foot of an edge.
+HELD, FOOT = 1, 2
+
+#: A flake's id is its number times SOURCES, plus the side that it came through or LIFTED.
+SOURCES, LIFTED = 8, 7
+
+_PLACE = [(name, "<f4") for name in ("x", "y", "z")]
+FLAKE = np.dtype(
+    [
+        *_PLACE,
+        *((name, "<i2") for name in ("vx", "vy", "vz")),
+        ("id_low", "<u2"),
+        ("id_high", "<u2"),
+    ]
+)
+
+# The elements of a surface file. The first two are the mesh that plays.
+VERTEX = np.dtype([*_PLACE, ("depth", "<f4"), ("inset", "<u2"), ("rim", "|u1")])
+CELL = np.dtype([*_PLACE, ("depth", "<f4")])
+#: In m³, but for the last.
+LEDGER = np.dtype([(n, "<f8") for n in ("entered", "airborne", "settled", "gone", "cell_area")])
+
+
+def decode(stored: Arrays, _: Values) -> Arrays:
+    """What the two files of a frame hold, as plain quantities."""
+    return {
+        "position": stored["position"],
+        "velocity": stored["velocity"] / np.float32(SPEED_UNIT),
+        "id": stored["id_high"].astype(np.int64) << 16 | stored["id_low"],
+        "lifted": stored["id_low"] % SOURCES == LIFTED,
+        "depth": stored["cell"].view(np.float32).reshape(-1, 4),
+        **{name: stored["ledger"][name][0] for name in LEDGER.names or ()},
+    }

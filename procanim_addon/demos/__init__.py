@@ -1,0 +1,1 @@
+"""The presets' sets and subjects, and the showreel."""

@@ -1,0 +1,108 @@
+"""The script that a second Blender runs a task with. Its last argument is the task's folder."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+import json
+import sys
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+
+
+def main(folder: Path) -> int:
+    from . import register
+    from .blender.bake.blends import start_empty
+    from .blender.bake.executor import perform
+    from .core.base.errors import InputError, ProcAnimError
+    from .core.base.files import InUse, atomic, discard, patiently
+    from .core.base.progress import Progress, Round
+    from .core.runtime import lifeline
+    from .core.runtime import tasks as errands
+    from .terminal import use_utf8
+
+    use_utf8()
+    if unmet := _unmet(folder / errands.TERMS):
+        lifeline.report(unmet)
+        return errands.UNFIT
+    errand = errands.Errand(**json.loads((folder / errands.ERRAND).read_bytes()))
+
+    def discard_copy() -> None:
+        if errand.owns_blend:
+            discard(Path(errand.blend))
+
+    stop = lifeline.watch(last_act=discard_copy)
+
+    def write(name: str, value: object) -> None:
+        with atomic(folder / name) as file:
+            file.write(json.dumps(value).encode())
+
+    tasks = Round()
+
+    def progress(now: Progress) -> None:
+        if stop.is_set():
+            raise KeyboardInterrupt
+        with suppress(InUse):
+            write(errands.PROGRESS, list(map(asdict, tasks.add(now))))
+
+    def notify(text: str) -> None:
+        notes = folder / errands.NOTES
+        with patiently(notes, lambda: notes.open("a")) as file:
+            print(json.dumps(text), file=file)
+
+    register()
+    try:
+        if not errand.blend:
+            start_empty()
+        write(errands.RESULT, perform(errand, progress, notify))
+    except ProcAnimError as error:
+        lifeline.report(error)
+        codes = {InputError: errands.REFUSED, errands.Unfit: errands.UNFIT}
+        return next((code for kind, code in codes.items() if isinstance(error, kind)), 1)
+    except KeyboardInterrupt:
+        return 1
+    finally:
+        discard_copy()
+    return 0
+
+
+def _unmet(path: Path) -> str:
+    """How this Blender falls short of the `Terms` in a file, if there is one."""
+    from .blender.bake.executor import terms
+
+    own = terms()
+    asked = json.loads(path.read_bytes()) if path.exists() else asdict(own)
+    if asked["blender"] != own.blender:
+        return f"has Blender {own.blender}, not {asked['blender']}. Use the same on all."
+    if asked["code"] != own.code:
+        return "has another version of ProcAnim in its Blender. Install this one there."
+    return ""
+
+
+def _package() -> str:
+    """The enabled extension, which brings Numba along, or else the code that this file is of."""
+    import bpy
+
+    for addon in bpy.context.preferences.addons:
+        if addon.module.startswith("bl_ext.") and addon.module.endswith(".procanim"):
+            return addon.module
+    spec = importlib.util.spec_from_file_location(
+        "procanim_addon", Path(__file__).with_name("__init__.py")
+    )
+    assert spec is not None
+    assert spec.loader is not None
+    sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(sys.modules[spec.name])
+    return spec.name
+
+
+if __name__ == "__main__":
+    _name = _package()
+    try:
+        _code = importlib.import_module(f"{_name}.task_child").main(Path(sys.argv[-1]))
+    except Exception:
+        sys.excepthook(*sys.exc_info())
+        _code = 1
+    sys.stdout.flush()
+    importlib.import_module(f"{_name}.terminal").leave(_code)

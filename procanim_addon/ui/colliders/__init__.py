@@ -1,0 +1,1 @@
+"""The panels, operators and viewport outlines of colliders."""

@@ -1,0 +1,63 @@
+"""The sidebar's Colliders panel: the active object's settings, and its collection's."""
+
+from __future__ import annotations
+
+import bpy
+
+from ...blender.bake import collider_previews
+from ...blender.scene import colliders
+from ...core.base.errors import sentence
+from ...core.physics.colliders.settings import SETTINGS
+from ..base import Panel, paragraph
+
+
+class PROCANIM_PT_colliders(Panel, bpy.types.Panel):
+    bl_label = "Colliders"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        row = self.layout.row(align=True)
+        row.operator("procanim.add_collider", icon="MOD_PHYSICS")
+        row.operator("procanim.add_collection_collider", text="", icon="OUTLINER_COLLECTION")
+        active = colliders.of_object(context.object) if context.object else None
+        if active:
+            _draw_owner(self.layout.box(), context, active.owner, active.obj)
+        if colliders.is_marked(context.collection) and not (
+            active and active.owner == context.collection
+        ):
+            _draw_owner(self.layout.box(), context, context.collection, None)
+
+
+def _draw_owner(
+    layout: bpy.types.UILayout,
+    context: bpy.types.Context,
+    owner: colliders.Owner,
+    obj: bpy.types.Object | None,
+) -> None:
+    stored, is_own = colliders.stored(owner), owner == obj
+    row = layout.row()
+    row.label(text=owner.name, icon="OBJECT_DATA" if is_own else "OUTLINER_COLLECTION")
+    remove = row.operator("procanim.remove_collider", text="", icon="X", emboss=False)
+    remove.uid = owner.session_uid
+
+    preview = collider_previews.of(obj) if obj else None
+    shape = preview.fit.shape if preview and preview.fit else ""
+    column = layout.column()
+    column.use_property_split = True
+    for name, setting in SETTINGS.items():
+        # A setting that is on stays in view, so that it can be turned off.
+        shapes = setting.needs[1:]
+        if not shapes or ((is_own and shape) or stored.shape) in shapes or getattr(stored, name):
+            column.prop(stored, name)
+        if name == "shape" and obj and shape and stored.shape == "auto":
+            row = column.row()
+            row.alignment = "RIGHT"
+            row.label(text=_choice(shape, "" if is_own else obj.name))
+    if preview and preview.error:
+        paragraph(layout, context, sentence(preview.error), alert=True)
+
+
+def _choice(shape: str, name: str) -> str:
+    return f"{name or 'It'} collides as {'its mesh' if shape == 'mesh' else f'a {shape}'}"
+
+
+CLASSES = (PROCANIM_PT_colliders,)

@@ -1,0 +1,1 @@
+"""The Film panel and its operators."""

@@ -1,0 +1,1 @@
+"""Operators and panels that only one kind of simulation has."""

@@ -1,0 +1,170 @@
+"""The sidebar's Charges panel, and the operators that add and remove charges."""
+
+from __future__ import annotations
+
+import bpy
+from bpy.props import IntProperty
+
+from ... import api
+from ...blender.kinds.explosion import charges, helpers
+from ...blender.scene import simulation
+from ...core.solvers.explosion.charges_layout import SETTINGS
+from ..base import PASSED, Operator, Panel, declare, paragraph, select_only
+
+_UID = IntProperty(options=PASSED)
+
+
+def _explosion(context: bpy.types.Context) -> bpy.types.Object | None:
+    """The one that new charges go to: active, selected, the active charge's, or the only one."""
+    if charges.is_explosion(context.object):
+        return context.object
+    found = charges.explosions(context.scene)
+    selected = [obj for obj in found if obj.select_get()]
+    using = charges.users(context.object, context.scene) if context.object else []
+    return next((group[0] for group in (selected, using, found) if len(group) == 1), None)
+
+
+def _candidates(context: bpy.types.Context) -> list[bpy.types.Object]:
+    explosion = _explosion(context)
+    if explosion is None:
+        return []
+    done = [
+        obj for obj in charges.of(explosion) if charges.is_marked(obj) or simulation.is_linked(obj)
+    ]
+    selected = context.view_layer.objects.selected
+    return [obj for obj in selected if obj and obj not in done and not charges.unfit(obj)]
+
+
+class PROCANIM_OT_add_charge(Operator, bpy.types.Operator):
+    """Add a ball of fuel at the 3D cursor or, if that is outside the domain, low in the domain"""
+
+    bl_idname = "procanim.add_charge"
+    bl_label = "Add Charge"
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        cls.poll_message_set("Select an explosion, in Object Mode")
+        return context.mode == "OBJECT" and _explosion(context) is not None
+
+    def run(self, context: bpy.types.Context) -> None:
+        explosion, cursor = _explosion(context), context.scene.cursor.location
+        location = cursor if helpers.holds(explosion, cursor) else None
+        select_only(context, api.add_charge(explosion, location=location))
+
+
+class PROCANIM_OT_make_charge(Operator, bpy.types.Operator):
+    """Make the selected objects charges of the explosion: fuel fills a mesh, or an empty's ball"""
+
+    bl_idname = "procanim.make_charge"
+    bl_label = "Use Selected"
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        cls.poll_message_set("Select a mesh or an empty, and with several explosions one of them")
+        return bool(_candidates(context))
+
+    def run(self, context: bpy.types.Context) -> None:
+        explosion, candidates = _explosion(context), _candidates(context)
+        for obj in candidates:
+            api.add_charge(explosion, obj)
+
+
+@declare(uid=_UID)
+class PROCANIM_OT_remove_charge(Operator, bpy.types.Operator):
+    """Stop this being a charge. The object stays"""
+
+    bl_idname = "procanim.remove_charge"
+    bl_label = "Remove Charge"
+    bl_options = {"UNDO"}
+
+    def run(self, context: bpy.types.Context) -> None:
+        api.remove_charge(
+            simulation.by_uid(bpy.data.objects, self.uid) if self.uid else context.object
+        )
+
+
+@declare(uid=_UID)
+class PROCANIM_OT_select_object(Operator, bpy.types.Operator):
+    """Select this object, to see its settings"""
+
+    bl_idname = "procanim.select_object"
+    bl_label = "Select"
+    bl_options = {"UNDO", "INTERNAL"}
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return context.mode == "OBJECT"
+
+    def run(self, context: bpy.types.Context) -> None:
+        if obj := simulation.by_uid(bpy.data.objects, self.uid):
+            select_only(context, obj)
+
+
+def _link(layout: bpy.types.UILayout, obj: bpy.types.Object, icon: str) -> None:
+    row = layout.row()
+    row.alignment = "LEFT"
+    button = row.operator("procanim.select_object", text=obj.name, icon=icon, emboss=False)
+    button.uid = obj.session_uid
+
+
+def _remove_button(layout: bpy.types.UILayout, obj: bpy.types.Object) -> None:
+    row = layout.row()
+    row.alignment = "RIGHT"
+    row.operator("procanim.remove_charge", text="", icon="X", emboss=False).uid = obj.session_uid
+
+
+class PROCANIM_PT_charges(Panel, bpy.types.Panel):
+    bl_label = "Charges"
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return charges.is_marked(context.object) or bool(charges.explosions(context.scene))
+
+    def draw(self, context: bpy.types.Context) -> None:
+        row, obj = self.layout.row(align=True), context.object
+        row.operator("procanim.add_charge", icon="ADD")
+        row.operator("procanim.make_charge")
+        if charges.is_explosion(obj):
+            column = self.layout.column(align=True)
+            for charge in charges.of(obj):
+                row = column.row()
+                _link(row, charge, "SPHERE")
+                _remove_button(row, charge)
+        elif obj and ((using := charges.users(obj, context.scene)) or charges.is_marked(obj)):
+            _draw_charge(self.layout.box(), context, using)
+
+
+def _draw_charge(
+    layout: bpy.types.UILayout, context: bpy.types.Context, using: list[bpy.types.Object]
+) -> None:
+    obj, row = context.object, layout.row()
+    row.label(text=obj.name, icon="SPHERE")
+    _remove_button(row, obj)
+    if charges.is_marked(obj):
+        stored, column = charges.stored(obj), layout.column()
+        column.use_property_split = True
+        for name, setting in SETTINGS.items():
+            idle = name == "time" and stored.trigger == "heat" and stored.shape != "jet"
+            if not idle and (not setting.needs or stored.shape in setting.needs[1:]):
+                column.prop(stored, name)
+        if obj.type == "EMPTY":
+            column.prop(obj, "empty_display_size", text="Radius")
+        if obj.type == "EMPTY" and stored.shape == "mesh":
+            paragraph(layout, context, "An empty has no mesh. Choose Sphere or Jet.", alert=True)
+    elif simulation.is_linked(obj):
+        paragraph(layout, context, "It goes off at the start. For settings, make it local.")
+    else:
+        paragraph(layout, context, "It goes off at the start. Use Selected gives it settings.")
+    for explosion in using:
+        _link(layout, explosion, "OUTLINER_OB_VOLUME")
+    if not using:
+        paragraph(layout, context, "It is in no explosion's charges. Use Selected puts it there.")
+
+
+CLASSES = (
+    PROCANIM_OT_add_charge,
+    PROCANIM_OT_make_charge,
+    PROCANIM_OT_remove_charge,
+    PROCANIM_OT_select_object,
+    PROCANIM_PT_charges,
+)

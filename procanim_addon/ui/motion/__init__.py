@@ -1,0 +1,1 @@
+"""The panels and operators of character motion and its clips."""

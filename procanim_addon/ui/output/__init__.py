@@ -1,0 +1,1 @@
+"""The Render Video and Publish panels."""

@@ -1,0 +1,1 @@
+"""The main panels and operators: adding a simulation, baking it, and its takes."""

@@ -1,0 +1,62 @@
+"""The Live button, and what the sidebar says of a preview."""
+
+from __future__ import annotations
+
+import bpy
+
+from ... import api
+from ...blender.bake.preview import live
+from ...blender.scene import simulation
+from ...core.base.errors import sentence
+from ..base import OnSimulation, paragraph
+
+
+class PROCANIM_OT_live(OnSimulation, bpy.types.Operator):
+    """Play a light preview that follows every change. The full bake is kept until you bake again"""
+
+    bl_idname = "procanim.live"
+    bl_label = "Live"
+    bl_options = set()
+
+    def run(self, context: bpy.types.Context) -> None:
+        api.set_live(context.object, not api.is_live(context.object))
+
+
+def draw_button(row: bpy.types.UILayout, obj: bpy.types.Object) -> None:
+    if not simulation.is_keyed(obj):
+        row.operator("procanim.live", icon="REC", depress=api.is_live(obj))
+
+
+def draw_state(
+    layout: bpy.types.UILayout, context: bpy.types.Context, obj: bpy.types.Object
+) -> None:
+    session = live.sessions.get(obj.session_uid)
+    if session is None:
+        return
+    column = layout.box().column(align=True)
+    if session.error:
+        state = "stopped"
+    elif session.behind:
+        state = "compiling, just once…" if session.compiling else "updating…"
+    elif session.settling:
+        state = "catching up…"
+    else:
+        state = "playing a preview" if session.shown else "playing the full bake"
+    column.label(text=f"{'Live' if obj == context.object else obj.name}: {state}", icon="REC")
+    if session.error:
+        paragraph(column, context, sentence(session.error), alert=True)
+    elif session.shown and session.shown.lowered:
+        settings = simulation.kind_of(obj).settings
+        lowered = (f"{settings[n].label} {v:,.4g}" for n, v in session.shown.lowered.items())
+        paragraph(column, context, f"Lightened to {', '.join(lowered)}.")
+
+
+def draw_others(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
+    """Since it is the leader or a collider that is selected while it is being moved."""
+    for uid in live.sessions:
+        obj = simulation.by_uid(context.scene.objects, uid)
+        if obj and obj != context.object:
+            draw_state(layout, context, obj)
+
+
+CLASSES = (PROCANIM_OT_live,)

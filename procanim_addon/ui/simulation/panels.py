@@ -1,0 +1,297 @@
+"""The sidebar: the scene's simulations, the active one's bake, and its settings."""
+
+from __future__ import annotations
+
+from typing import Any, TypeAlias
+
+import bpy
+
+from ... import api
+from ...blender.bake import baking, storage
+from ...blender.bake import status as states
+from ...blender.base import compat
+from ...blender.kinds import adapters
+from ...blender.kinds.emitter import look as emitter_look
+from ...blender.kinds.explosion import look as explosion_look
+from ...blender.kinds.motion.store import has_motion
+from ...blender.nodes import playback, ramps
+from ...blender.scene import simulation
+from ...core.base import identity
+from ...core.base.resources import in_units
+from ...core.base.settings import POINTERS, RAMPS, Setting
+from ...core.cache.manifest import EditedManifest
+from ...core.solvers.registry import KINDS, Kind
+from ..base import OnSimulation, Panel, labelled, paragraph, progress_bar
+from ..kinds import springs
+from ..motion import settings
+from . import live, running, takes
+from .menus import ICONS
+
+Layout: TypeAlias = bpy.types.UILayout
+
+_STATE_ICONS = {
+    states.NOT_BAKED: "RADIOBUT_OFF",
+    states.BAKING: "TIME",
+    states.PARTLY_BAKED: "PAUSE",
+    states.BAKED: "CHECKMARK",
+    states.OUT_OF_DATE: "FILE_REFRESH",
+    states.CACHE_MISSING: "ERROR",
+}
+#: A small button beside a setting: its operator and icon.
+_BUTTONS = {
+    "leader": ("procanim.import_leader", "IMPORT"),
+    "predators": ("procanim.add_predator", "ADD"),
+    "model_object": ("procanim.refresh_model", "FILE_REFRESH"),
+    "model_collection": ("procanim.refresh_model", "FILE_REFRESH"),
+}
+
+
+class PROCANIM_PT_scene(Panel, bpy.types.Panel):
+    bl_label = "ProcAnim"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout = self.layout
+        buttons = layout.column(align=True)
+        for place, kind in enumerate(KINDS):
+            if place % 2 == 0:  # A third would not fit in the row.
+                row = buttons.row(align=True)
+            row.operator("procanim.add", text=f"Add {kind.title()}", icon=ICONS[kind]).kind = kind
+        row.menu("PROCANIM_MT_add", text="", icon="DOWNARROW_HLT")
+        if bpy.ops.procanim.emit_from_mesh.poll():
+            layout.operator("procanim.emit_from_mesh", icon="OUTLINER_OB_MESH")
+        row = layout.row(align=True)
+        if baking.running or running.queue:
+            row.operator("procanim.cancel", text="Cancel All", icon="X").all = True
+        else:
+            row.operator("procanim.bake_all")
+        row.operator("procanim.free", text="Free All").all = True
+
+        # The active simulation has its own panel for these.
+        active = context.object.session_uid if context.object else None
+        for uid, run in baking.running.items():
+            if uid != active:
+                layout.label(text=run.name)
+                progress_bar(layout, run.progress())
+        for uid, error in running.errors.items():
+            if uid != active and simulation.by_uid(context.scene.objects, uid):
+                takes.draw_error(layout, context, error)
+        live.draw_others(layout, context)
+
+
+class PROCANIM_PT_simulation(Panel, bpy.types.Panel):
+    bl_label = ""
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return OnSimulation.poll(context)
+
+    def draw_header(self, context: bpy.types.Context) -> None:
+        self.layout.label(text=context.object.name)
+
+    def draw_header_preset(self, _: bpy.types.Context) -> None:
+        self.layout.emboss = "NONE"
+        row = self.layout.row(align=True)
+        row.popover("PROCANIM_PT_presets", text="", icon="PRESET")
+        row.operator("procanim.remove", text="", icon="X")
+
+    def draw(self, context: bpy.types.Context) -> None:
+        obj = context.object
+        try:
+            state = running.status(obj)
+        except api.ProcAnimError as error:
+            paragraph(self.layout, context, str(error), alert=True)
+            if isinstance(error, EditedManifest):
+                row = self.layout.row(align=True)
+                row.operator("procanim.bake", icon="PHYSICS")
+                row.operator("procanim.free", text="", icon="TRASH")
+            return
+        if simulation.is_linked(obj):
+            text = "It is linked. Change and bake it in its own file, or make it local."
+            paragraph(self.layout, context, text)
+        else:
+            _draw_bake_button(self.layout, obj, state)
+        live.draw_state(self.layout, context, obj)
+        _draw_state(self.layout, context, state)
+        _draw_notices(self.layout, context)
+        _draw_settings(self.layout, context, "")
+
+
+def _draw_bake_button(layout: Layout, obj: bpy.types.Object, state: api.Status) -> None:
+    row = layout.row(align=True)
+    row.scale_y = 1.5
+    run = baking.running.get(obj.session_uid)
+    if run or obj.session_uid in running.queue:
+        if run and not run.cancelled:
+            progress_bar(row, run.progress())
+        else:
+            row.label(text="Cancelling…" if run else "Waiting…", icon="TIME")
+        row.operator("procanim.cancel", text="", icon="X")
+        return
+    if state.can_resume:
+        row.operator("procanim.bake", text="Resume", icon="PLAY").resume = True
+        row.operator("procanim.bake", text="", icon="FILE_REFRESH")
+    else:
+        row.operator("procanim.bake", icon="PHYSICS")
+    live.draw_button(row, obj)
+    if state.folder:
+        row.operator("procanim.free", text="", icon="TRASH")
+
+
+def _draw_state(layout: Layout, context: bpy.types.Context, state: api.Status) -> None:
+    obj = context.object
+    column = layout.box().column(align=True)
+    row = column.row()
+    row.alert = state.state == states.CACHE_MISSING and not simulation.is_keyed(obj)
+    row.label(text=state.state.capitalize(), icon=_STATE_ICONS[state.state])
+    total = state.frame_end - state.frame_start + 1
+    if state.folder and state.state != states.BAKING:
+        frames = f"Frames {state.frame_start} to {state.frame_end}"
+        if state.frames_done < total:
+            frames = f"{state.frames_done} of {total} frames"
+        column.label(text=f"{frames}, {in_units(state.size)}", icon="BLANK1")
+    if state.folder:
+        row = column.row()
+        row.alignment = "LEFT"
+        folder = row.operator(
+            "wm.path_open", text=state.folder.name, icon="FILE_FOLDER", emboss=False
+        )
+        folder.filepath = str(state.folder)
+    if state.state == states.OUT_OF_DATE and state.frames_done < total:
+        paragraph(column, context, "Its inputs changed, so it cannot be resumed. Bake it afresh.")
+    is_own = state.folder is not None and not simulation.is_linked(obj)
+    if has_motion(obj):
+        settings.draw_result(column, context, state)
+    elif is_own and not bpy.data.filepath:
+        paragraph(column, context, "Save the file to keep this bake.")
+    elif is_own and state.folder and not identity.same(state.folder.parent, storage.root()):
+        paragraph(column, context, "It plays from another project. Save the file to copy it here.")
+    if playback.modifier_of(obj) is None and not simulation.is_keyed(obj):
+        paragraph(column, context, "Its modifier is gone. Bake to get it back.", alert=True)
+    if state.offered_take:
+        takes.draw_offer(column, context, state.offered_take)
+    if state.can_restore:
+        column.operator("procanim.restore", icon="LOOP_BACK")
+    if obj.session_uid in running.errors:
+        takes.draw_error(column, context, running.errors[obj.session_uid])
+
+
+def _draw_notices(layout: Layout, context: bpy.types.Context) -> None:
+    obj = context.object
+    for notice in adapters.of(obj).notices(obj):
+        paragraph(layout.box(), context, notice)
+    if springs.has_springs(obj):
+        springs.draw_extras(layout, context)
+    if has_motion(obj):
+        settings.draw_extras(layout, context)
+    if obj.procanim.kind == "emitter" and emitter_look.lacks_transparency(obj):
+        box = layout.box()
+        paragraph(box, context, "Cycles will draw black where many billboards overlap.")
+        box.operator("procanim.allow_transparency")
+    if explosion_look.renders_slowly(obj):
+        box = layout.box()
+        paragraph(box, context, "Cycles renders fire much sooner with its Biased volumes.")
+        box.operator("procanim.march_volumes")
+
+
+def _applies(obj: bpy.types.Object, setting: Setting) -> bool:
+    if not setting.needs:
+        return not setting.idle
+    other, *values = setting.needs
+    value = getattr(simulation.stored(obj), other)
+    met = value in values if values else bool(value)
+    return met and _applies(obj, simulation.kind_of(obj).settings[other])
+
+
+def _draw_settings(layout: Layout, context: bpy.types.Context, group: str) -> None:
+    obj = context.object
+    if has_motion(obj) and group == "Bones":
+        settings.draw_bones(layout, context)
+        return
+    column = layout.column()
+    column.use_property_split = True
+    column.use_property_decorate = not simulation.is_keyed(obj)
+    for setting in simulation.kind_of(obj).settings.values():
+        if setting.group == group and _applies(obj, setting) and not springs.is_idle(obj, setting):
+            _draw_setting(column, context, setting)
+
+
+def _draw_setting(layout: Layout, context: bpy.types.Context, setting: Setting) -> None:
+    obj = context.object
+    if setting.type in RAMPS:
+        _draw_ramp(layout, obj, setting)
+        return
+    if setting.name == "annotations":
+        settings.draw_demand(layout, context)
+        return
+    # Blender lays out a checkbox's, a vector's and an image's label in its own way.
+    is_plain = setting.type not in ("bool", "vector", "image")
+    beside, text = labelled(layout, context, setting.label) if is_plain else (layout, setting.label)
+    if playback.in_modifier(setting):
+        if modifier := playback.modifier_of(obj):
+            owner, name = compat.modifier_input(
+                modifier, playback.identifier(modifier, setting.label)
+            )
+            if setting.type == "material":
+                beside.prop_search(owner, name, bpy.data, "materials", text=text, icon="MATERIAL")
+            else:
+                beside.prop(owner, name, text=text)
+        return
+    row = beside.row(align=True)
+    stored = simulation.stored(obj)
+    if setting.type == "image":
+        row.template_ID(stored, setting.name, open="image.open", text=setting.label)
+    elif setting.name == "density_group":
+        source = stored.source_object or obj
+        row.prop_search(stored, setting.name, source, "vertex_groups", text=text)
+    elif setting.name in simulation.kind_of(obj).vertex_groups:
+        row.prop_search(stored, setting.name, obj, "vertex_groups", text=text)
+        if (group := getattr(stored, setting.name)) and group not in obj.vertex_groups:
+            paragraph(layout, context, f"It has no vertex group '{group}'.", alert=True)
+    else:
+        # A row would squeeze a vector's three numbers side by side.
+        (layout if setting.type == "vector" else row).prop(stored, setting.name, text=text)
+    if setting.name in _BUTTONS:
+        operator, icon = _BUTTONS[setting.name]
+        row.operator(operator, text="", icon=icon)
+    if setting.type in POINTERS and (name := simulation.deleted_target(obj, setting)):
+        paragraph(layout, context, f"'{name}' was deleted. Choose another.", alert=True)
+        layout.operator("procanim.clear_setting").setting = setting.name
+
+
+def _draw_ramp(layout: Layout, obj: bpy.types.Object, setting: Setting) -> None:
+    node = ramps.node_of(obj, setting)
+    if node is None:
+        return
+    box = layout.box()
+    box.use_property_split = False
+    header = box.row()
+    header.label(text=setting.label)
+    if ramps.are_shared(obj):
+        header.operator("procanim.split_ramps", text="Shared: Split", icon="UNLINKED")
+    if setting.type == "curve":
+        box.template_curve_mapping(node, "mapping")
+    else:
+        box.template_color_ramp(node, "color_ramp", expand=True)
+
+
+def _sub_panel(kind: Kind, group: str) -> type:
+    def poll(_: type, context: bpy.types.Context) -> bool:
+        return OnSimulation.poll(context) and context.object.procanim.kind == kind.name
+
+    def draw(self: bpy.types.Panel, context: bpy.types.Context) -> None:
+        try:
+            _draw_settings(self.layout, context, group)
+        except api.ProcAnimError as error:
+            paragraph(self.layout, context, str(error), alert=True)
+
+    members: dict[str, Any] = {"bl_label": group, "bl_parent_id": "PROCANIM_PT_simulation"}
+    members |= {"bl_options": {"DEFAULT_CLOSED"}, "poll": classmethod(poll), "draw": draw}
+    name = f"PROCANIM_PT_{kind.name}_{group.lower().replace(' ', '_')}"
+    return type(name, (Panel, bpy.types.Panel), members)
+
+
+CLASSES = (
+    PROCANIM_PT_scene,
+    PROCANIM_PT_simulation,
+    *(_sub_panel(kind, group) for kind in KINDS.values() for group in kind.groups if group),
+)

@@ -1,0 +1,1 @@
+"""The Wedge panel and its operators."""

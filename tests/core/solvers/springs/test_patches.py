@@ -1,0 +1,67 @@
+"""Cutting a body into patches and its hinges into fans loses nothing, on any number of threads."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from procanim_addon.core.compute import jit, spin_barrier
+from procanim_addon.core.solvers.springs import bending, patches, topology
+from procanim_addon.core.solvers.springs.mesh import welded
+from support.emitter_rig import Collider, ball_mesh, pose
+from support.springs_rig import COTTON, Rig, of_triangles, sheet
+
+
+def wavy(count):
+    shape = sheet(count)
+    shape.points[:, 2] = 0.1 * np.sin(3 * shape.points[:, 0] + 2 * shape.points[:, 1] ** 2)
+    return shape
+
+
+@pytest.mark.parametrize("threads", [2, 8])
+def test_threads_change_no_bit(monkeypatch, threads):
+    def frames(count):
+        with ThreadPoolExecutor(count) as pool:
+            monkeypatch.setattr(jit, "_pool", pool)
+            for module in (jit, spin_barrier):
+                monkeypatch.setattr(module, "THREADS", count)
+            ball = [Collider("sphere", pose((0, 0, -0.55), scale=0.5))]
+            settings = COTTON | {"self_collision": True, "wind": (3, 1, 0)}
+            rig = Rig(wavy(48), ball, pins=list(range(48)), **settings)
+            assert len(rig.solver._body.patches) == 8 + 1
+            return rig.frames(6)
+
+    monkeypatch.setattr(patches, "_FEWEST_ROWS", 256)
+    np.testing.assert_array_equal(frames(threads), frames(1))
+
+
+def test_seams_lose_no_force(monkeypatch):
+    """An explicit step sums its forces, so their order only rounds."""
+
+    def position():
+        settings = {"integrator": "symplectic", "bend_length": 0.3, "damping": 0.01}
+        return Rig(wavy(24), pins=[0, 23], **settings).run(6).position
+
+    whole = position()
+    monkeypatch.setattr(patches, "_FEWEST_ROWS", 64)
+    np.testing.assert_allclose(position(), whole, atol=2e-5)
+
+
+def test_fans_hold_each_hinge_once_and_at_rest():
+    """On a mesh with odd valences, faces wound both ways, and three faces on an edge."""
+    points, triangles = ball_mesh(60)
+    triangles[::3] = triangles[::3, ::-1]
+    fin = [*triangles[7, :2], len(points)]
+    shape = of_triangles(np.vstack([points, 2 * points[fin[0]]]), np.vstack([triangles, fin]))
+    mesh = welded(shape.points, shape.edges, shape.triangles, True)
+    hinges = topology.sheet(mesh)[2]
+    rows, numbers = bending.fans(mesh.triangles, hinges)
+    found = [
+        (sorted(fan[[flap, (flap + 1) % 3]]), sorted(fan[[(flap + 2) % 3, 3 + flap]]))
+        for flap in range(3)
+        for fan in rows[numbers[4 * flap] > 0]
+    ]
+    assert sorted(found) == sorted((sorted(row[:2]), sorted(row[2:])) for row in hinges.corners)
+    assert len(rows) < 0.5 * len(hinges.corners)
+    still = Rig(shape, gravity=(0, 0, 0), bend_length=1).run(6).position
+    np.testing.assert_allclose(still, shape.points, atol=1e-4)

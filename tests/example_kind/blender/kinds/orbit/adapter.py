@@ -1,0 +1,26 @@
+"""The orbit's side of `adapters.Adapter`."""
+
+import bpy
+
+from ....core.base.job import Arrays
+from ....core.orbit.settings import MATRIX
+from ...nodes import cache_nodes
+from ...nodes.builder import Builder, Value
+from ...sampling.samples import Samples
+from ...scene import simulation
+
+
+def ensure_playback(obj: bpy.types.Object) -> None:
+    simulation.add_playback(obj, {}, _build)
+
+
+def _build(nodes: Builder, inputs: dict[str, Value]) -> Value:
+    points = cache_nodes.play_points(nodes, inputs, cache_nodes.bake_time(nodes, inputs))
+    balls = nodes.geo(
+        "InstanceOnPoints", points, Instance=nodes.geo("MeshIcoSphere", inputs["Size"])
+    )
+    return cache_nodes.into_object_space(nodes, balls)
+
+
+def animated(obj: bpy.types.Object, samples: Samples) -> Arrays:
+    return {MATRIX: samples.matrices[obj]}

@@ -1,0 +1,1 @@
+"""The rigs, scenes and helpers that tests share."""

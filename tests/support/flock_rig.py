@@ -1,0 +1,88 @@
+"""Runs the flock solver directly, and holds the slow, obvious version of its rules."""
+
+import numpy as np
+
+from procanim_addon.core.base.job import Chunk, Job
+from procanim_addon.core.solvers.flock import layout
+from procanim_addon.core.solvers.registry import KINDS
+from support.emitter_rig import collider_samples, collider_statics
+
+DEFAULTS = {name: setting.default for name, setting in KINDS["flock"].settings.items()}
+
+
+class Rig:
+    """`leader` and `predator` are functions of seconds; `bounds` is two corners."""
+
+    def __init__(self, leader=None, predator=None, bounds=None, colliders=(), fps=24, **settings):
+        self.settings = DEFAULTS | settings
+        self._colliders, static = colliders, {"origin": np.zeros(3)} | collider_statics(colliders)
+        self.job = Job("flock", 1, self.settings, fps, 0, 10**6, static)
+        self._leader, self._predator, self._bounds = leader, predator, bounds
+        self.frame = 0
+        self.solver = KINDS["flock"].solver(self.job, self._chunk())
+
+    def _chunk(self):
+        index = self.job.chunk_index(self.frame)
+        times = self.job.sample_frames(index) / self.job.fps
+        arrays = {"predators": np.zeros((len(times), 0, 3))}
+        if self._predator:
+            arrays["predators"] = np.array([[self._predator(t)] for t in times], float)
+        if self._leader:
+            arrays["leader"] = np.array([self._leader(t) for t in times], float)
+        if self._bounds is not None:
+            arrays["bounds"] = np.array([self._bounds] * len(times), float)
+        return Chunk(self.job, index, arrays | collider_samples(self._colliders, times))
+
+    def place(self, position, velocity, guess=0):
+        state = self.solver.state()
+        state["boids"][layout.REACH] = guess
+        count = self.settings["count"]
+        state["boids"][layout.POSITION : layout.POSITION + 3, :count] = np.transpose(position)
+        state["boids"][layout.VELOCITY : layout.VELOCITY + 3, :count] = np.transpose(velocity)
+        self.solver.restore(state)
+        return self
+
+    def read(self):
+        """Positions, velocities and quaternions (w first), in id order."""
+        points = self.solver.outputs()["points"]
+        groups = ("x", "y", "z"), ("vx", "vy", "vz"), ("qw", "qx", "qy", "qz")
+        x, v, q = (np.stack([points[name] for name in group], 1).astype(float) for group in groups)
+        return x, v, q / np.linalg.norm(q, axis=1, keepdims=True)
+
+    def run(self, frames):
+        """What `read` gives, with a leading axis of `frames` + 1."""
+        history = [self.read()]
+        for _ in range(frames):
+            self.solver.advance(self.frame, self._chunk())
+            self.frame += 1
+            history.append(self.read())
+        return [np.array(series) for series in zip(*history, strict=True)]
+
+
+def limit(vectors, longest):
+    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return vectors * np.minimum(1, longest / np.maximum(lengths, 1e-30))
+
+
+def brute_force(x, v, s, leader=None, leader_velocity=None, period=None):
+    """Each boid's acceleration, by comparing every pair."""
+    rules = {rule: np.zeros_like(x) for rule in layout.WEIGHTS}
+    for i in range(len(x)):
+        offsets = x - x[i]
+        if period is not None:
+            offsets -= period * np.round(offsets / period)
+        distances = np.linalg.norm(offsets, axis=1)
+        distances[i] = np.inf
+        cosines = offsets @ v[i] / (distances * np.linalg.norm(v[i]))
+        seen = (distances < s["range"]) & (np.arccos(cosines.clip(-1, 1)) <= s["field_of_view"] / 2)
+        near = [j for j in np.argsort(distances) if seen[j]][: s["max_neighbors"] or None]
+        if near:
+            rules["cohesion"][i] = offsets[near].mean(axis=0)
+            rules["alignment"][i] = v[near].mean(axis=0) - v[i]
+            rules["avoidance"][i] = -(offsets[near] / distances[near, None] ** 2).sum(axis=0)
+    if leader is not None:
+        speed = min(s["max_speed"], s["range"] * 24)
+        rules["follow"] = limit(leader_velocity + (leader - x) / s["follow_time"], speed) - v
+    total = sum(s[rule] for rule in rules)
+    forces = (s[r] / total * limit(s[f"{r}_gain"] * f, s["max_force"]) for r, f in rules.items())
+    return sum(forces) / s["mass"]
