@@ -9,7 +9,7 @@ import bpy
 
 from ..blender.base import units
 from ..blender.kinds.explosion import charges as store
-from ..blender.kinds.explosion import helpers
+from ..blender.kinds.explosion import domain
 from ..blender.scene.lookup import Target, object_of
 from ..core.base.errors import InputError, about
 from ..core.base.settings import number, vector
@@ -51,10 +51,8 @@ def add_charge(
         if obj is None:
             return store.new_empty(
                 owner,
-                helpers.default_location(owner)
-                if location is None
-                else _LOCATION.checked(location),
-                helpers.default_radius(owner)
+                domain.default_location(owner) if location is None else _LOCATION.checked(location),
+                domain.default_radius(owner)
                 if radius is None
                 else _RADIUS.checked(radius) / units.of(owner),
                 store.checked(settings, is_empty=True),

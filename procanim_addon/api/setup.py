@@ -14,7 +14,7 @@ from ..blender.base import user_folders
 from ..blender.base.paths import located
 from ..blender.kinds import adapters
 from ..blender.kinds.flock.leader import new_leader
-from ..blender.kinds.motion import helpers as motion_helpers
+from ..blender.kinds.motion.preset_objects import label_by_pace
 from ..blender.kinds.motion.store import KIND as MOTION
 from ..blender.scene import simulation
 from ..blender.scene.lookup import Target, object_of, require_registered, simulation_of
@@ -83,7 +83,7 @@ def add_demo(
         character = import_clips(clips, notify=notify)
         character.name = loaded.name.replace("_", " ").title()
         character.location = bpy.context.scene.cursor.location
-        notify(motion_helpers.label_by_pace(character, loaded.scene))
+        notify(label_by_pace(character, loaded.scene))
     sets.set_up_scene(bpy.context.scene, loaded.scene)
     obj = add(loaded.kind, character, preset, **settings)
     sets.dress(obj, loaded.scene)

@@ -6,7 +6,7 @@ import bpy
 from bpy.props import IntProperty
 
 from ... import api
-from ...blender.kinds.explosion import charges, helpers
+from ...blender.kinds.explosion import charges, domain
 from ...blender.scene import simulation
 from ...core.solvers.explosion.charges_layout import SETTINGS
 from ..base import PASSED, Operator, Panel, declare, paragraph, select_only
@@ -48,7 +48,7 @@ class PROCANIM_OT_add_charge(Operator, bpy.types.Operator):
 
     def run(self, context: bpy.types.Context) -> None:
         explosion, cursor = _explosion(context), context.scene.cursor.location
-        location = cursor if helpers.holds(explosion, cursor) else None
+        location = cursor if domain.contains(explosion, cursor) else None
         select_only(context, api.add_charge(explosion, location=location))
 
 

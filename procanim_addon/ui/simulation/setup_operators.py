@@ -11,7 +11,7 @@ from ...blender.base import user_folders
 from ...blender.kinds import adapters
 from ...blender.kinds.emitter.look import ENOUGH_TRANSPARENCY
 from ...blender.kinds.explosion.look import render_quickly
-from ...blender.kinds.flock.helpers import add_predator
+from ...blender.kinds.flock.scene_objects import add_predator
 from ...blender.kinds.motion.store import KIND as MOTION
 from ...blender.nodes import ramps
 from ...blender.scene import simulation

@@ -14,8 +14,8 @@ from ...sampling import fields
 from ...sampling.fields import channels
 from ...sampling.samples import Samples, Surface
 from ...scene import gas_source, mesh_inputs, simulation
-from .helpers import add_helpers
 from .look import baked_inputs, changed, coerce, ensure_playback
+from .preset_objects import add_helpers
 
 __all__ = ["add_helpers", "baked_inputs", "changed", "channels", "coerce", "ensure_playback"]
 

@@ -15,19 +15,20 @@ from ...assets import models
 from ...base import units
 from ...nodes import playback
 from ...scene import simulation
-from . import graph, materials
+from . import materials
+from .playback import AS_BAKED, WIRING, build
 
 #: Under this many, Cycles shows overlapping billboards as black squares.
 ENOUGH_TRANSPARENCY = 64
 
 
 def ensure_playback(obj: bpy.types.Object) -> None:
-    if simulation.add_playback(obj, graph.WIRING, graph.build, takes_geometry=True):
+    if simulation.add_playback(obj, WIRING, build, takes_geometry=True):
         changed(obj, None)
 
 
 def baked_inputs(folder: str, manifest: Manifest) -> Values:
-    return {label: float(manifest.settings[name]) for name, label in graph.AS_BAKED.items()}
+    return {label: float(manifest.settings[name]) for name, label in AS_BAKED.items()}
 
 
 def changed(obj: bpy.types.Object, setting: Setting | None) -> None:

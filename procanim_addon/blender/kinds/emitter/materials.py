@@ -7,7 +7,7 @@ import bpy
 from ...nodes.builder import Builder, Value
 from ...nodes.shading import Shader, new_material, not_a_lamp, ready_material
 from .forms import UV_MAP
-from .graph import ATTRIBUTES
+from .playback import ATTRIBUTES
 
 
 def particle(nodes: Builder) -> dict[str, Value]:

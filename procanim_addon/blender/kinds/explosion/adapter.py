@@ -14,8 +14,9 @@ from ...sampling.samples import Channel, Request, Samples, joined
 from ...scene import mesh_inputs, simulation
 from . import arrays, charges, refusals, volume
 from .charges import coerce
-from .helpers import add_helpers, place, suggest
+from .domain import place, suggest
 from .look import baked_inputs, changed, ensure_playback, render_quickly
+from .preset_objects import add_helpers
 
 __all__ = [
     "add_helpers",

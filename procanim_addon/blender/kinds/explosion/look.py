@@ -10,18 +10,19 @@ from ....core.solvers.explosion.look import SHOWN
 from ...base import compat
 from ...nodes import playback
 from ...scene import simulation
-from . import graph, materials, volume
+from . import materials, volume
+from .playback import AS_BAKED, IF_BAKED, WIRING, build
 
 
 def ensure_playback(obj: bpy.types.Object) -> None:
-    if simulation.add_playback(obj, graph.WIRING, graph.build, takes_geometry=True):
+    if simulation.add_playback(obj, WIRING, build, takes_geometry=True):
         changed(obj, None)
     volume.undelete(obj)
 
 
 def baked_inputs(folder: str, manifest: Manifest) -> Values:
-    numbers = {label: float(manifest.settings[name]) for name, label in graph.AS_BAKED.items()}
-    return numbers | {label: name in manifest.outputs for name, label in graph.IF_BAKED.items()}
+    numbers = {label: float(manifest.settings[name]) for name, label in AS_BAKED.items()}
+    return numbers | {label: name in manifest.outputs for name, label in IF_BAKED.items()}
 
 
 def renders_slowly(obj: bpy.types.Object) -> bool:

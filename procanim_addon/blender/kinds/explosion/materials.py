@@ -7,7 +7,7 @@ import bpy
 from ...base import compat
 from ...nodes.builder import Builder, Value
 from ...nodes.shading import new_material, not_a_lamp, ready_material
-from .graph import ATTRIBUTES, KELVIN
+from .playback import ATTRIBUTES, KELVIN
 
 #: Kelvin. The glow starts at the first, is whole at the second, and goes as T⁴.
 DULL, BRIGHT = 1100.0, 1700.0

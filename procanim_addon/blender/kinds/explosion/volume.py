@@ -22,7 +22,7 @@ from ...nodes import playback
 from ...nodes.shading import READY
 from ...scene import simulation
 from . import charges, materials
-from .graph import ATTRIBUTES
+from .playback import ATTRIBUTES
 
 #: Marks the object, and holds the version of its drivers.
 _MARK, _VERSION = "procanim_volume", 1

@@ -16,14 +16,15 @@ from ...base.bulk import column
 from ...nodes import playback
 from ...sampling.samples import Samples
 from ...scene import gas_source, simulation
-from . import graph, materials
-from .helpers import add_helpers, coerce, place
+from . import materials
+from .playback import WIRING, build
+from .scene_objects import add_helpers, coerce, place
 
 __all__ = ["add_helpers", "coerce", "place"]
 
 
 def ensure_playback(obj: bpy.types.Object) -> None:
-    if modifier := simulation.add_playback(obj, graph.WIRING, graph.build):
+    if modifier := simulation.add_playback(obj, WIRING, build):
         playback.set_inputs(modifier, {"Material": materials.plain()})
         changed(obj, None)
 

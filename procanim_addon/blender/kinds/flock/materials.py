@@ -6,7 +6,7 @@ import bpy
 
 from ...nodes.builder import Builder, Value
 from ...nodes.shading import new_material
-from .graph import RANDOM_ATTRIBUTE
+from .playback import RANDOM_ATTRIBUTE
 
 Colour = tuple[float, float, float]
 

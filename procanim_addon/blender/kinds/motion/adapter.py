@@ -13,7 +13,7 @@ from ...sampling.input_walk import InputWalk
 from ...sampling.samples import Samples
 from ...scene import simulation
 from . import constraints, paths, requests, result, standing, transplants
-from .helpers import add_helpers
+from .preset_objects import add_helpers
 
 __all__ = ["add_helpers"]
 

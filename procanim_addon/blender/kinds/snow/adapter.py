@@ -19,13 +19,14 @@ from ...nodes import playback
 from ...sampling import gas_domain
 from ...sampling.samples import Samples
 from ...scene import colliders, simulation
-from . import graph, materials
+from . import materials
+from .playback import READY, WIRING, build
 
 _BOX = (8.0, 8.0, 4.0)
 
 
 def ensure_playback(obj: bpy.types.Object) -> None:
-    if simulation.add_playback(obj, graph.WIRING, graph.build, takes_geometry=True):
+    if simulation.add_playback(obj, WIRING, build, takes_geometry=True):
         changed(obj, None)
 
 
@@ -37,7 +38,7 @@ def changed(obj: bpy.types.Object, setting: Setting | None) -> None:
     """The whole look is on the modifier already, but for the ready materials."""
     if setting is None and (modifier := playback.modifier_of(obj)):
         ready = materials.flakes(), materials.surface()
-        playback.set_inputs(modifier, dict(zip(graph.READY, ready, strict=True)))
+        playback.set_inputs(modifier, dict(zip(READY, ready, strict=True)))
 
 
 def place(obj: bpy.types.Object) -> None:

@@ -6,7 +6,7 @@ import bpy
 
 from ...nodes.builder import Builder, Value
 from ...nodes.shading import Shader, new_material, not_a_lamp, ready_material
-from .graph import COVER
+from .playback import COVER
 
 _WHITE = (0.86, 0.89, 0.93, 1.0)
 

@@ -12,12 +12,13 @@ from ...nodes.builder import Builder, Value
 from ...nodes.shading import new_material, not_a_lamp, ready_material
 from ...sampling.own_geometry import has_bevel
 from ...scene import simulation
-from . import drawing, graph, stack
+from . import drawing, stack
+from .playback import MISFIT, WIRING, build
 from .rest_data import BEVEL
 
 
 def ensure_playback(obj: bpy.types.Object) -> None:
-    if modifier := simulation.add_playback(obj, graph.WIRING, graph.build, takes_geometry=True):
+    if modifier := simulation.add_playback(obj, WIRING, build, takes_geometry=True):
         modifier.show_in_editmode = False  # It is the mesh at rest that is edited.
         stack.settle(obj, modifier)
         changed(obj, None)
@@ -62,4 +63,4 @@ def strain_material() -> bpy.types.Material:
 def misfits(obj: bpy.types.Object) -> bool:
     """Whether the viewport last showed the object undeformed, for not being the baked mesh."""
     modifier = playback.modifier_of(obj)
-    return modifier is not None and any(w.message == graph.MISFIT for w in modifier.node_warnings)
+    return modifier is not None and any(w.message == MISFIT for w in modifier.node_warnings)

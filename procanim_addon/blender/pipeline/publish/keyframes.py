@@ -10,7 +10,7 @@ from ....core.base.progress import Notifier
 from ...bake.preview import live as previews
 from ...base import compat, key_arrays, timeline
 from ...base.scratch import helpers, temporary_scene
-from ...kinds.flock.graph import RANDOM_ATTRIBUTE
+from ...kinds.flock.playback import RANDOM_ATTRIBUTE
 from ...nodes import playback
 from ...sampling.mesh_proxy import vertices_of
 from ...scene import simulation

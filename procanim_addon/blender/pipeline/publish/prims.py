@@ -20,9 +20,9 @@ from ...bake import usd_readers
 from ...bake.usd_rewiring import SERIES, SURFACE
 from ...base.bulk import column
 from ...base.scratch import Helpers, go_to, helpers
-from ...kinds.explosion.graph import POINT_RADIUS
-from ...kinds.flock.graph import RANDOM_ATTRIBUTE
-from ...kinds.snow.graph import COVER, DEPTH
+from ...kinds.explosion.playback import POINT_RADIUS
+from ...kinds.flock.playback import RANDOM_ATTRIBUTE
+from ...kinds.snow.playback import COVER, DEPTH
 from ...kinds.springs import rest_data
 from ...nodes import playback
 from ...sampling.mesh_proxy import floats_of, vertices_of

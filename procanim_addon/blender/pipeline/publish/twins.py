@@ -11,7 +11,7 @@ import numpy as np
 from ....core.base.errors import InputError
 from ...bake.usd_rewiring import FROM_USD, READERS
 from ...base.scratch import Helpers, go_to
-from ...kinds.flock.graph import RANDOM_ATTRIBUTE
+from ...kinds.flock.playback import RANDOM_ATTRIBUTE
 from ...nodes import playback
 from ...nodes.builder import Builder, Value
 from ...sampling.mesh_proxy import floats_of, vertices_of
