@@ -16,8 +16,8 @@ def main(folder: Path) -> int:
     from .blender.bake.blends import start_empty
     from .blender.bake.executor import perform
     from .core.base.errors import InputError, ProcAnimError
-    from .core.base.files import InUse, atomic, discard, patiently
-    from .core.base.progress import Progress, Round
+    from .core.base.files import InUse, atomic, discard, retry_while_held
+    from .core.base.progress import ConcurrentProgress, Progress
     from .core.runtime import lifeline
     from .core.runtime import tasks as errands
     from .terminal import use_utf8
@@ -38,7 +38,7 @@ def main(folder: Path) -> int:
         with atomic(folder / name) as file:
             file.write(json.dumps(value).encode())
 
-    tasks = Round()
+    tasks = ConcurrentProgress()
 
     def progress(now: Progress) -> None:
         if stop.is_set():
@@ -48,7 +48,7 @@ def main(folder: Path) -> int:
 
     def notify(text: str) -> None:
         notes = folder / errands.NOTES
-        with patiently(notes, lambda: notes.open("a")) as file:
+        with retry_while_held(notes, lambda: notes.open("a")) as file:
             print(json.dumps(text), file=file)
 
     register()

@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NoReturn
 
-from .core.base.progress import Progress, Round
+from .core.base.progress import ConcurrentProgress, Progress
 
 #: Phases that speak for themselves. Any other but rendering is one of a bake's.
 _PLAIN = (
@@ -87,7 +87,7 @@ class ProgressLine:
         self._live = sys.stderr.isatty()
         #: By the task's name: what was last shown, and when.
         self._shown: dict[str, tuple[Progress, float]] = {}
-        self._round = Round()
+        self._round = ConcurrentProgress()
 
     def __call__(self, progress: Progress) -> None:
         now, finished = time.monotonic(), progress.done == progress.total

@@ -14,7 +14,7 @@ from ..blender.scene import colliders, simulation
 from ..blender.scene.lookup import object_of
 from ..core.base.errors import InputError, about, unknown
 from ..core.base.settings import POINTERS, Setting, Values
-from ..core.base.typed_text import require_modest
+from ..core.base.typed_text import require_within_limits
 from ..core.physics.colliders.settings import SETTINGS as COLLIDER_SETTINGS
 from ..core.solvers.explosion.charges_layout import SETTINGS as CHARGE_SETTINGS
 from .collision import add_collider, collider_settings
@@ -30,7 +30,7 @@ def parse(assignments: list[str], candidates: list[bpy.types.Object]) -> dict[st
     values = {}
     for assignment in assignments:
         target, equals, value = assignment.partition("=")
-        require_modest(f"--set {target[:80]}", assignment)
+        require_within_limits(f"--set {target[:80]}", assignment)
         if not equals or not (whole := in_full(target, candidates)):
             raise InputError(f"--set {assignment} is incomplete. Write NAME.setting=VALUE.")
         values[whole] = value

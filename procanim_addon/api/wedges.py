@@ -23,7 +23,7 @@ from ..core.base.errors import InputError, about, unknown
 from ..core.base.files import PathLike
 from ..core.base.progress import Notifier, Reporter, ignore, say
 from ..core.base.settings import POINTERS, Setting
-from ..core.base.typed_text import require_modest
+from ..core.base.typed_text import require_within_limits
 from ..core.pipeline.frame_folder import QUALITIES
 from ..core.pipeline.wedge import record, values
 from ..core.pipeline.wedge.plan import Plan
@@ -180,7 +180,7 @@ def changeable(target: str) -> Setting:
 def _checked(target: str, setting: Setting, value: Any) -> Any:
     """A plain value, with a data-block as its name."""
     with about(target.rpartition(".")[0]):
-        require_modest(setting.name, value)
+        require_within_limits(setting.name, value)
         checked = simulation.checked_value(setting, value)
     return (checked.name if checked else "") if setting.type in POINTERS else checked
 
@@ -190,7 +190,7 @@ def to_try(target: str, setting: Setting, given: Any) -> list[Any]:
         tried = [_checked(target, setting, value) for value in values.listed(setting, given)]
         if not tried:
             raise InputError(f"{setting.name} has no values to try. Give some, as in 1,2,3.")
-        if setting.idle:
+        if setting.unused:
             raise InputError(f"{setting.name} has no effect on it. Choose another setting.")
         for index, value in enumerate(tried):
             if value in tried[:index]:

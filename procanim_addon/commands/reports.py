@@ -15,7 +15,7 @@ from ..blender.base import user_folders
 from ..blender.kinds import adapters
 from ..blender.scene import simulation
 from ..core.base.errors import InputError
-from ..core.base.resources import in_units
+from ..core.base.resources import format_size
 from ..core.pipeline import presets as preset_files
 
 
@@ -35,7 +35,7 @@ def describe(obj: bpy.types.Object, stale: bool = False) -> str:
     state = api.status(obj)
     text = f"{obj.name} ({obj.procanim.kind}): {OUT_OF_DATE if stale else state.state}, "
     text += f"{state.frames_done} of frames {state.frame_start}-{state.frame_end}"
-    return f"{text}, {in_units(state.size)} in {state.folder}" if state.folder else text
+    return f"{text}, {format_size(state.size)} in {state.folder}" if state.folder else text
 
 
 def _remarks(obj: bpy.types.Object) -> list[str]:

@@ -8,7 +8,7 @@ from .. import api
 from ..api.take_list import named
 from ..blender.bake import saving
 from ..core.base.errors import InputError
-from ..core.base.resources import in_units
+from ..core.base.resources import format_size
 from ..terminal import note
 
 
@@ -16,7 +16,7 @@ def _line(take: api.Take) -> str:
     frames = f"{take.frames_done} of frames {take.frame_start}-{take.frame_end}"
     users = ", ".join(blend.name for blend in take.used_by)
     use = "in use" if take.in_use else f"used by {users}" if users else "unused"
-    return f"{take.name}  {take.date}  {in_units(take.size):>7}  {take.object}, {frames}, {use}"
+    return f"{take.name}  {take.date}  {format_size(take.size):>7}  {take.object}, {frames}, {use}"
 
 
 def takes(options: Namespace) -> str:
@@ -35,7 +35,7 @@ def clean(options: Namespace) -> str:
     chosen = chosen or [take for take in listed if take.unused]
     if not chosen:
         return "No unused takes."
-    lines, size = list(map(_line, chosen)), in_units(sum(take.size for take in chosen))
+    lines, size = list(map(_line, chosen)), format_size(sum(take.size for take in chosen))
     if options.delete:
         api.clean_up(chosen)
         return "\n".join([*lines, f"Deleted {size}."])

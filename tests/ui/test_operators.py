@@ -4,7 +4,7 @@ import bpy
 import pytest
 
 from procanim_addon import api
-from procanim_addon.core.base.progress import Pace, Progress
+from procanim_addon.core.base.progress import Progress, TimeEstimator
 from procanim_addon.ui.simulation import running
 from support.helpers import assert_plays
 
@@ -68,7 +68,7 @@ def test_presets_are_saved_applied_and_deleted(scene):
 
 
 def test_time_left_ignores_start_up(monkeypatch):
-    pace = Pace()
+    pace = TimeEstimator()
     for now, done in ((0, 0), (30, 1), (31, 2), (40, 11)):
         monkeypatch.setattr("time.monotonic", lambda now=now: now)
         left = pace.left(done, 100)

@@ -12,7 +12,7 @@ from ...core.base import resources
 from ...core.base.errors import InputError, ProcAnimError, about
 from ...core.base.files import NO_SPACE, link_or_copy, save_arrays, write_failure
 from ...core.base.job import Chunk, chunk_path
-from ...core.base.progress import Notifier, Pace, Progress, Reporter, say
+from ...core.base.progress import Notifier, Progress, Reporter, TimeEstimator, say
 from ...core.base.stopwatch import Stopwatch
 from ...core.cache.bake_folder import Bake, Manifest, new_bake_name
 from ...core.runtime.child import Child, start_worker
@@ -55,7 +55,7 @@ class BakeRun:
     ) -> None:
         self.name, self._uid = obj.name, obj.session_uid
         self.cancelled, self.keyed = False, simulation.is_keyed(obj)
-        self._pace, self._began = Pace(), time.monotonic()
+        self._pace, self._began = TimeEstimator(), time.monotonic()
         self._watch = Stopwatch()
         with about(self.name):
             current = prepare(obj)
@@ -258,7 +258,7 @@ class BakeRun:
         self._worker.close()
         running.pop(self._uid, None)
         storage.writing.pop(self._bake.folder.name, None)
-        self._watch.add_workers(self._bake.job_folder)
+        self._watch.add_worker_times(self._bake.job_folder)
         self._bake.clear_job()
 
     def _finish(self, failed: bool) -> None:

@@ -13,7 +13,7 @@ from typing import TypeVar
 import bpy
 
 from ...core.base.errors import InputError, ProcAnimError
-from ...core.base.resources import in_units
+from ...core.base.resources import format_size
 from ...core.cache.bake_folder import Bake, Manifest, bakes_in
 from ..base import user_folders
 from ..kinds import adapters
@@ -111,7 +111,7 @@ def of_project(find_users: bool = True) -> list[Take]:
 def with_clean_up_offer(error: Error) -> Error:
     """Add to a message about a full disk how much deleting unused takes would give back."""
     if size := sum(take.size for take in of_project() if take.unused):
-        return type(error)(f"{error} Unused takes hold {in_units(size)}: {CLEAN_UP_OFFER}")
+        return type(error)(f"{error} Unused takes hold {format_size(size)}: {CLEAN_UP_OFFER}")
     return error
 
 

@@ -12,6 +12,7 @@ from typing import Any
 import bpy
 
 from ...core.base.errors import InputError
+from ...core.base.formats import is_newer, require_supported
 from ...core.curves.splines import Style
 from ..base import compat
 
@@ -24,7 +25,7 @@ _COMPANION = "Points: "
 def records(action: bpy.types.Action) -> Any:
     """An action's records by name; none if a newer ProcAnim wrote them."""
     stored = action.get(RECORDS)
-    return stored["channels"] if stored and stored["format"] <= FORMAT else {}
+    return stored["channels"] if stored and not is_newer(stored["format"], FORMAT) else {}
 
 
 def is_companion(curve: bpy.types.FCurve) -> bool:
@@ -93,8 +94,8 @@ class Channel:
         curve, stored = self.curve, self.action.get(RECORDS)
         if self.action.library or self.action.override_library:
             raise InputError("its action is linked from another file. Make the action local.")
-        if stored and stored["format"] > FORMAT:
-            raise InputError("its action was edited by a newer ProcAnim. Update the add-on.")
+        if stored:
+            require_supported(stored["format"], FORMAT, "its action's curve data")
         if any(c.lock or (c.group and c.group.lock) for c in (curve, self.controls_curve)):
             raise InputError("the channel is locked. Unlock it in the Graph Editor.")
         if not curve.keyframe_points:

@@ -6,7 +6,7 @@ import bpy
 import numpy as np
 
 from ...core.base.errors import InputError
-from ...core.base.ramp_stops import MOST, Stops
+from ...core.base.ramp_stops import MAX_STOPS, Stops
 from ...core.base.settings import Setting
 from . import playback
 from .builder import Builder, Value
@@ -48,7 +48,7 @@ def read(obj: bpy.types.Object, setting: Setting) -> Stops:
     node = node_of(obj, setting)
     if node is None:
         return setting.default
-    samples = np.linspace(0, 1, MOST).tolist()
+    samples = np.linspace(0, 1, MAX_STOPS).tolist()
     if setting.type == "gradient":
         ramp = node.color_ramp
         if (ramp.color_mode, ramp.interpolation) == ("RGB", "LINEAR"):
@@ -57,7 +57,7 @@ def read(obj: bpy.types.Object, setting: Setting) -> Stops:
     curve = node.mapping.curves[0]
     stops = tuple(tuple(point.location) for point in curve.points)
     straight = len(stops) == 2 or all(point.handle_type == "VECTOR" for point in curve.points)
-    if straight and len(stops) <= MOST and all(0 <= x <= 1 and y >= 0 for x, y in stops):
+    if straight and len(stops) <= MAX_STOPS and all(0 <= x <= 1 and y >= 0 for x, y in stops):
         return stops
     node.mapping.initialize()
     return tuple((at, max(node.mapping.evaluate(curve, at), 0)) for at in samples)

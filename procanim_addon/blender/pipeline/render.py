@@ -14,7 +14,7 @@ import numpy as np
 
 from ...core.base.errors import InputError, ProcAnimError, reason
 from ...core.base.files import deliver, replace, write_failure
-from ...core.base.progress import Notifier, Pace, Progress, Reporter
+from ...core.base.progress import Notifier, Progress, Reporter, TimeEstimator
 from ...core.pipeline.frame_folder import FrameFolder
 from ..base import compat, interrupts
 from ..base.digests import digest, keys_digest
@@ -62,7 +62,7 @@ def require_renderer(scene: bpy.types.Scene, quality: str, here: bool = True) ->
 def render_video(
     scene: bpy.types.Scene, request: Request, report: Reporter, notify: Notifier
 ) -> None:
-    folder, pace, total = request.folder, Pace(), len(request.frames)
+    folder, pace, total = request.folder, TimeEstimator(), len(request.frames)
     playhead = own_physics.Playhead(scene)
 
     def still_holds(frame: int) -> bool:

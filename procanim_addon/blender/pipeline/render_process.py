@@ -9,7 +9,7 @@ from typing import Any
 import bpy
 
 from ...core.base.errors import ProcAnimError
-from ...core.base.progress import Notifier, Pace, Progress, Reporter
+from ...core.base.progress import Notifier, Progress, Reporter, TimeEstimator
 from ...core.runtime.tasks import Crashed, ErrandRun
 from ..bake import blends
 from .render import Request, render_video
@@ -20,7 +20,7 @@ class RenderRun:
     """Polled like a `BakeRun`."""
 
     def __init__(self, scene: bpy.types.Scene, request: Request) -> None:
-        self.request, self._pace = request, Pace()
+        self.request, self._pace = request, TimeEstimator()
         #: What `api.render` would have notified of, so far.
         self.notes = cautions(scene)
         with ExitStack() as cleanup:

@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 
 from ...core.base.errors import InputError
-from ...core.base.job import SAMPLES_A_FRAME
+from ...core.base.job import SAMPLES_PER_FRAME
 from ...core.physics.gas_wind.settings import GASES
 from ..base import compat, dependencies
 from ..base.digests import keys_digest
@@ -59,10 +59,10 @@ def clock(obj: bpy.types.Object, gas: bpy.types.Object, frames: np.ndarray) -> n
     """The job's `CLOCK` at some frames."""
     if not retiming(obj, gas):
         return np.column_stack([frames, np.ones_like(frames)])
-    times = frames[:, None] + np.array([-1, 0, 1]) / SAMPLES_A_FRAME
+    times = frames[:, None] + np.array([-1, 0, 1]) / SAMPLES_PER_FRAME
     shown = np.array([[playback.frame_shown(gas, time) for time in row] for row in times.tolist()])
     # The gentler side, so that a cut from one time to another is not taken for a gale.
-    paces = np.diff(shown) * SAMPLES_A_FRAME
+    paces = np.diff(shown) * SAMPLES_PER_FRAME
     return np.column_stack([shown[:, 1], paces[np.arange(len(paces)), np.abs(paces).argmin(1)]])
 
 

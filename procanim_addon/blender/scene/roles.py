@@ -7,7 +7,8 @@ from typing import Any
 
 import bpy
 
-from ...core.base.errors import InputError, unknown
+from ...core.base.errors import unknown
+from ...core.base.formats import require_supported
 from ...core.base.settings import Setting, Values
 from . import properties, simulation
 
@@ -51,10 +52,7 @@ class Role:
 
     def values(self, owner: bpy.types.ID) -> Values:
         stored = self.stored(owner)
-        if stored.format > self.format:
-            raise InputError(
-                f"the {self.name} '{owner.name}' was set up by a newer ProcAnim. Update the add-on."
-            )
+        require_supported(stored.format, self.format, f"the {self.name} '{owner.name}'")
         found = {name: getattr(stored, name) for name in self.settings}
         return {n: simulation.as_typed(v) if type(v) is float else v for n, v in found.items()}
 

@@ -8,6 +8,7 @@ from typing import Any
 import bpy
 
 from ...core.base.errors import InputError, unknown
+from ...core.base.formats import is_newer, require_supported
 from ...core.base.progress import Notifier
 from ...core.base.settings import POINTERS, RAMPS, Setting, Values
 from ...core.solvers.registry import KINDS, Kind, kind_named
@@ -30,7 +31,12 @@ def is_kind(obj: bpy.types.Object | None, kind: str) -> bool:
 def is_keyed(obj: bpy.types.Object | None) -> bool:
     """Whether it is a simulation whose result is keys on the object, and not geometry."""
     kind = KINDS.get(obj.procanim.kind) if obj and is_simulation(obj) else None
-    return obj is not None and kind is not None and kind.keyed and obj.procanim.format <= FORMAT
+    return (
+        obj is not None
+        and kind is not None
+        and kind.keyed
+        and not is_newer(obj.procanim.format, FORMAT)
+    )
 
 
 def all_simulations(scene: bpy.types.Scene | None = None) -> list[bpy.types.Object]:
@@ -45,8 +51,7 @@ def by_uid(blocks: Any, session_uid: int) -> Any:
 def kind_of(obj: bpy.types.Object) -> Kind:
     if not is_simulation(obj):
         raise InputError("this object is not a ProcAnim simulation. Add one to it first.")
-    if obj.procanim.format > FORMAT:
-        raise InputError("it was set up by a newer ProcAnim. Update the add-on.")
+    require_supported(obj.procanim.format, FORMAT, "its setup")
     return kind_named(obj.procanim.kind)
 
 
@@ -143,7 +148,7 @@ def solver_values(obj: bpy.types.Object) -> Values:
         name: value_of(obj, setting)
         for name, setting in kind_of(obj).settings.items()
         if not setting.is_look
-        and not setting.idle
+        and not setting.unused
         and setting.type not in POINTERS
         and name not in ("custom_range", "frame_start", "frame_end")
     }

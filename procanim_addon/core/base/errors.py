@@ -16,7 +16,7 @@ class InputError(ProcAnimError):
 
 
 def unknown(what: str, name: str, choices: Iterable[str]) -> InputError:
-    """The error for a misspelt name: the nearest choice if there is one, else all of them."""
+    """Return the error for a misspelt name. It offers the nearest choice, or else all of them."""
     known = sorted(choices)
     near = difflib.get_close_matches(str(name).lower(), known, n=1)
     hint = f"Did you mean '{near[0]}'?" if near else f"Choose from: {', '.join(known) or '(none)'}."
@@ -24,12 +24,12 @@ def unknown(what: str, name: str, choices: Iterable[str]) -> InputError:
 
 
 def sentence(text: str) -> str:
-    """A message that was written to follow an object's name, standing by itself."""
+    """Capitalise a message that was written to follow an object's name."""
     return text[:1].upper() + text[1:]
 
 
 def reason(error: Exception) -> str:
-    """What one of Blender's operators reported, on one line."""
+    """Return what one of Blender's operators reported, on one line."""
     return " ".join(str(error).removeprefix("Error:").split())
 
 

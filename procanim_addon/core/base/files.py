@@ -24,11 +24,11 @@ PathLike = str | os.PathLike[str]
 TEMPORARY = ".tmp"
 NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 #: Seconds to wait for another program to let go of a file. Reads are made while the user waits.
-_WRITE_PATIENCE, _READ_PATIENCE = 5.0, 1.0
+_WRITE_TIMEOUT, _READ_TIMEOUT = 5.0, 1.0
 #: Windows's codes for a file that is mapped, and for a name that is invalid or too long.
 _MAPPED, _BAD_NAME = 1224, (123, 206)
 #: Of one file or folder anywhere, and of a whole path on Windows unless it is set to allow more.
-_LONGEST_NAME, _LONGEST_WINDOWS_PATH = 255, 259
+_MAX_NAME, _MAX_WINDOWS_PATH = 255, 259
 
 _Result = TypeVar("_Result")
 
@@ -43,11 +43,11 @@ def _is_held(error: OSError) -> bool:
     return error.errno == errno.EBUSY  # From a Windows file server.
 
 
-def patiently(
+def retry_while_held(
     path: PathLike, action: Callable[[], _Result], seconds: float | None = None
 ) -> _Result:
-    """Do something to a file, trying again while it is held open. Raises `InUse` in the end."""
-    deadline = time.monotonic() + (_WRITE_PATIENCE if seconds is None else seconds)
+    """Call `action`, retrying while another program holds `path`. Raise `InUse` on timeout."""
+    deadline = time.monotonic() + (_WRITE_TIMEOUT if seconds is None else seconds)
     pause = 0.001
     while True:
         try:
@@ -66,28 +66,28 @@ def patiently(
 
 def read_bytes(path: Path) -> bytes:
     """Read a file that another process may be replacing, which Windows refuses for a moment."""
-    return patiently(path, path.read_bytes, _READ_PATIENCE)
+    return retry_while_held(path, path.read_bytes, _READ_TIMEOUT)
 
 
 def remove(path: Path) -> None:
     """Delete a file or a link, if it is there."""
-    patiently(path, lambda: path.unlink(missing_ok=True))
+    retry_while_held(path, lambda: path.unlink(missing_ok=True))
 
 
 def discard(path: Path) -> None:
-    """Delete a file that does no harm if it stays."""
+    """Delete a file if possible. For files that do no harm if they stay."""
     with suppress(OSError):
-        patiently(path, path.unlink, _READ_PATIENCE / 10)
+        retry_while_held(path, path.unlink, _READ_TIMEOUT / 10)
 
 
 def replace(source: Path, target: Path) -> None:
     """Rename `source` over `target`. After a failure both are as they were."""
     # A scanner may be holding the new file, but the system's error does not say which it is.
-    patiently(target if os.path.lexists(target) else source, lambda: source.replace(target))
+    retry_while_held(target if os.path.lexists(target) else source, lambda: source.replace(target))
 
 
 def deliver(source: Path, target: Path) -> None:
-    """As `replace`, for a result that took work: if `target` stays held, keep it alongside."""
+    """Rename `source` over `target`. If that stays held, keep the result beside it and raise."""
     try:
         replace(source, target)
     except InUse:
@@ -105,7 +105,10 @@ def deliver(source: Path, target: Path) -> None:
 
 @contextmanager
 def temporary_for(path: Path) -> Iterator[Path]:
-    """A free name beside `path`. What was there goes first, as it may be a link to elsewhere."""
+    """Yield a free name beside `path`, and delete that file afterwards.
+
+    Whatever had the name is deleted first, as it may be a link to elsewhere.
+    """
     temporary = path.with_name(path.name + TEMPORARY)
     remove(temporary)
     try:
@@ -124,7 +127,10 @@ def atomic(path: Path, keep: bool = False) -> Iterator[BinaryIO]:
 
 
 def save_arrays(path: Path, arrays: dict[str, np.ndarray]) -> None:
-    """As `np.savez`, which in NumPy 1 follows a failed write with a traceback of its own."""
+    """Save arrays as an .npz file, atomically.
+
+    `np.savez` is avoided: in NumPy 1 it follows a failed write with a traceback of its own.
+    """
     with atomic(path) as file, zipfile.ZipFile(file, "w") as archive:
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as entry:
@@ -142,13 +148,13 @@ def save_lines(path: Path, lines: list[str]) -> None:
 
 
 def load_arrays(path: Path) -> dict[str, np.ndarray]:
-    file = patiently(path, lambda: path.open("rb"))
+    file = retry_while_held(path, lambda: path.open("rb"))
     with file, np.load(file, allow_pickle=False) as archive:
         return dict(archive)
 
 
 def nearest_existing(path: Path) -> Path:
-    """`path` itself, or the folder in which making it would begin."""
+    """Return `path` if it exists, or else its nearest ancestor that does."""
     return next(place for place in (path, *path.parents) if os.path.exists(place))
 
 
@@ -171,7 +177,7 @@ def _is_valid_name(path: Path) -> bool:
         return False
 
     longest = max(map(len, path.parts), default=0) + len(TEMPORARY)
-    if longest > _LONGEST_NAME or is_refused(path):  # Windows calls an overlong name missing.
+    if longest > _MAX_NAME or is_refused(path):  # Windows calls an overlong name missing.
         return False
     existing = nearest_existing(path)
     # A lookup stops at the first missing folder, so each new name is tried by itself too.
@@ -185,7 +191,7 @@ def _is_bad_name(error: OSError | ValueError) -> bool:
 
 
 def is_writable(path: Path) -> bool:
-    """Whether a file can be changed, or a file made in a folder, which need not exist yet.
+    """Return whether a file can be changed, or a file made in a folder (which need not exist).
 
     It tries, because on Windows `os.access` ignores permissions and calls every folder writable.
     """
@@ -211,13 +217,16 @@ def require_writable(folder: Path) -> None:
 
 
 def for_blender(path: PathLike) -> str:
-    """With forward slashes, but for a network path: to Blender, //server/share is relative."""
+    """Return a path with forward slashes, unless it is a network path.
+
+    Blender would take //server/share for a relative path.
+    """
     text = Path(path).as_posix()
     return os.fspath(Path(path)) if text.startswith("//") else text
 
 
 def relative(path: PathLike, folder: Path) -> str:
-    """From `folder`, with forward slashes; or the whole path if it is on another drive."""
+    """Return `path` relative to `folder`, with forward slashes; absolute if on another drive."""
     try:
         return Path(os.path.relpath(path, folder)).as_posix()
     except ValueError:
@@ -225,13 +234,14 @@ def relative(path: PathLike, folder: Path) -> str:
 
 
 def write_failure(place: Path, error: OSError) -> ProcAnimError:
+    """Return an error for the user that names the cause of a failed write, and its fix."""
     if isinstance(error, InUse):
         return error
     if error.errno in NO_SPACE:
         fix = "Free some disk space"
     elif _is_bad_name(error):
         fix = "Choose a shorter, plainer name"
-    elif sys.platform == "win32" and len(str(error.filename)) > _LONGEST_WINDOWS_PATH:
+    elif sys.platform == "win32" and len(str(error.filename)) > _MAX_WINDOWS_PATH:
         fix = "Choose a folder with a shorter path"
     else:
         fix = "Make that folder writable or save somewhere else"
@@ -280,7 +290,7 @@ class Lock:
 
 
 def link_or_copy(source: Path, target: Path) -> None:
-    """Give `target` the same bytes, in place of any that it has. They may be one file already.
+    """Hard-link or copy `source` to `target`, replacing it. They may be one file already.
 
     A hard link is safe because no file is changed in place.
     """

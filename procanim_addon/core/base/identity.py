@@ -12,7 +12,7 @@ _JUNCTION = 0xA0000003  # IO_REPARSE_TAG_MOUNT_POINT, which `stat` has only on W
 
 
 def same(first: PathLike, second: PathLike) -> bool:
-    """Whether two paths lead to one file or folder, or would once it is made."""
+    """Return whether two paths lead to one file or folder, or would once it is made."""
     a, b = Path(os.path.realpath(first)), Path(os.path.realpath(second))
     try:
         return a == b or os.path.samefile(a, b)
@@ -22,13 +22,13 @@ def same(first: PathLike, second: PathLike) -> bool:
 
 
 def is_inside(path: PathLike, folder: PathLike) -> bool:
-    """Whether `path`, with every link followed, is `folder` or lies within it."""
+    """Return whether `path`, with every link followed, is `folder` or lies within it."""
     real = Path(os.path.realpath(path))
     return any(same(place, folder) for place in (real, *real.parents))
 
 
 def is_link(path: Path) -> bool:
-    """Whether the last part of `path` is a symbolic link or a Windows junction."""
+    """Return whether the last part of `path` is a symbolic link or a Windows junction."""
     try:
         status = path.lstat()
     except OSError:

@@ -20,7 +20,7 @@ from .settings import Values
 
 Arrays: TypeAlias = dict[str, np.ndarray]
 
-SAMPLES_A_FRAME = 4
+SAMPLES_PER_FRAME = 4
 CHUNK_FRAMES = 8
 #: Prefix of the arrays that hold keyframed settings.
 SETTING = "setting."
@@ -38,6 +38,8 @@ def _digest(plain: Any, arrays: Arrays) -> str:
 
 @dataclass(frozen=True)
 class Job:
+    """The static part of a job: settings, frame range, and the arrays that are not animated."""
+
     kind: str
     revision: int
     settings: Values  # Keyframed ones have their value at `first_frame`.
@@ -50,7 +52,7 @@ class Job:
 
     @property
     def first_frame(self) -> int:
-        """Where the simulation starts: before `frame_start` by the pre-roll."""
+        """The frame at which the simulation starts: `frame_start` less the pre-roll."""
         return self.frame_start - round(self.settings["preroll"] * self.fps)
 
     @property
@@ -58,20 +60,21 @@ class Job:
         return self.chunk_index(max(self.frame_end - 1, self.first_frame)) + 1
 
     def chunk_index(self, frame: int) -> int:
-        """The chunk that leads from `frame` to the next."""
+        """Return the index of the chunk that leads from `frame` to the next frame."""
         return (frame - self.first_frame) // CHUNK_FRAMES
 
     def sample_frames(self, index: int) -> np.ndarray:
-        """The subframes that a chunk holds, both ends included."""
+        """Return the subframes that a chunk samples, both ends included."""
         start = self.first_frame + index * CHUNK_FRAMES
         frames = max(min(CHUNK_FRAMES, self.frame_end - start), 1)
-        return start + np.arange(frames * SAMPLES_A_FRAME + 1) / SAMPLES_A_FRAME
+        return start + np.arange(frames * SAMPLES_PER_FRAME + 1) / SAMPLES_PER_FRAME
 
     def _plain(self) -> Values:
         plain = (f.name for f in fields(self) if f.name not in ("static", "folder"))
         return {name: getattr(self, name) for name in plain}
 
     def digest(self) -> str:
+        """Return a hash of the static part, which a bake stores to compare with later jobs."""
         return _digest(self._plain(), self.static)
 
     def save(self, folder: Path) -> None:
@@ -91,29 +94,33 @@ def chunk_path(folder: Path, index: int) -> Path:
 
 @dataclass(frozen=True)
 class Chunk:
-    """What is animated, over a few frames. Each array has one row a sampled subframe."""
+    """A job's animated inputs over a few frames. Each array has one row per sampled subframe."""
 
     job: Job
     index: int
     arrays: Arrays
 
     def at(self, name: str, frame: float) -> np.ndarray:
-        """An array's value at any time in the chunk, interpolated between samples."""
+        """Return an array's value at any time in the chunk, interpolated between samples."""
         samples = self.arrays[name]
-        place = (frame - self.job.first_frame - self.index * CHUNK_FRAMES) * SAMPLES_A_FRAME
-        row = min(max(int(place), 0), len(samples) - 2)
-        return samples[row] + (samples[row + 1] - samples[row]) * (place - row)
+        offset = (frame - self.job.first_frame - self.index * CHUNK_FRAMES) * SAMPLES_PER_FRAME
+        row = min(max(int(offset), 0), len(samples) - 2)
+        return samples[row] + (samples[row + 1] - samples[row]) * (offset - row)
 
     def settings_at(self, frame: float) -> Values:
+        """Return all settings, with the keyframed ones interpolated at `frame`."""
         keyed = (name for name in self.arrays if name.startswith(SETTING))
         return self.job.settings | {n[len(SETTING) :]: self.at(n, frame).tolist() for n in keyed}
 
     def setting(self, name: str) -> Any:
-        """A setting's samples if it is keyframed, else its one value."""
+        """Return a setting's samples if it is keyframed, or else its one value."""
         return self.arrays.get(SETTING + name, self.job.settings[name])
 
     def refuse(self, wrong: Any, message: str) -> None:
-        """Raise if `wrong`, one truth or one a sample, holds. `{when}` becomes the frame."""
+        """Raise `message` if `wrong` is true: one boolean, or one per sample.
+
+        `{when}` in the message becomes the first frame at which it is true.
+        """
         if np.any(wrong):
             frame = self.job.sample_frames(self.index)[np.argmax(wrong)]
             when = f" at frame {frame:g}" if np.ndim(wrong) else ""

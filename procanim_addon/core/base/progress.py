@@ -12,6 +12,8 @@ _COUNTED = ("baking", "rendering")
 
 @dataclass(frozen=True)
 class Progress:
+    """One progress report of a named piece of work."""
+
     name: str
     #: starting, compiling, pre-roll, baking or rendering, which count frames; or a phase of
     #: character motion, which counts to 100.
@@ -38,28 +40,28 @@ class Progress:
 
 
 Reporter = Callable[[Progress], None]
-#: Is given sentences for the user that are no errors.
+#: Receives messages for the user that are not errors.
 Notifier = Callable[[str], None]
 
 
 def say(text: str) -> None:
-    """As `print`, which fails on a letter outside the code page of a pipe on Windows."""
+    """Print text, escaping letters outside the code page of a Windows pipe, where `print` fails."""
     encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
     print(text.encode(encoding, "backslashreplace").decode(encoding))
 
 
 def ignore(_: object) -> None:
-    """A `Reporter` or a `Notifier` for when nobody listens."""
+    """Do nothing: a `Reporter` or a `Notifier` for when nobody listens."""
 
 
-class Round:
-    """Finds the tasks that run side by side, which report in turn."""
+class ConcurrentProgress:
+    """Groups the reports of work that runs side by side, and so reports in turn."""
 
     def __init__(self) -> None:
         self._latest: list[Progress] = []
 
     def add(self, progress: Progress) -> list[Progress]:
-        """Those that have reported since this one last did, and then itself."""
+        """Record a report. Return the others made since its name last reported, and then itself."""
         names = [each.name for each in self._latest]
         if progress.name not in names:
             self._latest.append(progress)
@@ -68,13 +70,14 @@ class Round:
         return self._latest.copy()
 
 
-class Pace:
-    """Time left, from the pace since the first sign of progress."""
+class TimeEstimator:
+    """Estimates the time left, from the rate since the first sign of progress."""
 
     def __init__(self) -> None:
         self._counts: list[tuple[float, int]] = []
 
     def left(self, done: int, total: int) -> float | None:
+        """Record a count and return the seconds left, or None until the rate is known."""
         now = time.monotonic()
         if not self._counts or done != self._counts[-1][1]:
             # The first count is where it started from, and the wait for the second is start-up.

@@ -9,27 +9,29 @@ from typing import Any, TypeAlias
 
 Stops: TypeAlias = tuple[tuple[float, ...], ...]
 
-MOST = 32  # As many as Blender's colour ramp holds.
-_LARGEST = 100
+MAX_STOPS = 32  # As many as Blender's colour ramp holds.
+_MAX_VALUE = 100
 _HEX = re.compile(r"#([0-9a-fA-F]{2}){3,4}")
-_WANTED = f"1 to {MOST} stops with positions from 0 to 1 and values from 0 to {_LARGEST}, such as "
+_WANTED = (
+    f"1 to {MAX_STOPS} stops with positions from 0 to 1 and values from 0 to {_MAX_VALUE}, such as "
+)
 _EXAMPLES = {False: "[[0, 1], [1, 0]]", True: '[[0, "#ffcc66"], [1, 1, 0.1, 0, 0.5]]'}
 
 
 def checked(value: Any, colours: bool) -> Stops:
-    """Stops in order, from a list or from text. A ValueError says what is wanted."""
+    """Return sorted stops from a list or from text. A ValueError says what is wanted."""
     try:
         given = _parse(value) if isinstance(value, str) else value
         stops = sorted((_stop(stop, colours) for stop in given), key=lambda stop: stop[0])
     except (TypeError, ValueError):
         stops = []
-    if not 1 <= len(stops) <= MOST:
+    if not 1 <= len(stops) <= MAX_STOPS:
         raise ValueError(_WANTED + _EXAMPLES[colours])
     return tuple(stops)
 
 
 def _parse(text: str) -> Any:
-    """A list as Python or TOML writes it, or the shell-friendly `0:1,1:0` and `0:#fff000`."""
+    """Parse a list as Python or TOML writes it, or the shell-friendly `0:1,1:0` and `0:#fff000`."""
     if ":" not in text:
         return json.loads(text.translate(str.maketrans("()'", '[]"')))
     pairs = (part.split(":") for part in text.split(","))
@@ -42,7 +44,7 @@ def _stop(stop: Any, colours: bool) -> tuple[float, ...]:
         values = _from_hex(values[0]) if isinstance(values[0], str) else list(values[0])
     if colours and len(values) == 3:
         values.append(1)
-    limits = [1, _LARGEST, _LARGEST, _LARGEST, 1] if colours else [1, _LARGEST]
+    limits = [1, _MAX_VALUE, _MAX_VALUE, _MAX_VALUE, 1] if colours else [1, _MAX_VALUE]
     for number, limit in zip([position, *values], limits, strict=True):
         if isinstance(number, bool) or not isinstance(number, numbers.Real):
             raise TypeError
@@ -52,7 +54,7 @@ def _stop(stop: Any, colours: bool) -> tuple[float, ...]:
 
 
 def _from_hex(code: str) -> list[float]:
-    """A colour as a picker shows it, in linear values."""
+    """Convert an sRGB hex colour to linear values."""
     if not _HEX.fullmatch(code):
         raise ValueError
     parts = [byte / 255 for byte in bytes.fromhex(code[1:])]

@@ -1,4 +1,4 @@
-"""Tells one state of ProcAnim's code from another, however it was installed."""
+"""Identifies the exact state of ProcAnim's code, however it was installed."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from pathlib import Path
 
 @functools.cache
 def digest() -> str:
-    """Of the sources: two checkouts can bear the same version number and bake differently."""
+    """Return a hash of the sources: checkouts with one version number can bake differently."""
     top = Path(__file__).parents[2]
     names = sorted(path.relative_to(top).as_posix() for path in top.rglob("[!.]*.py"))
     whole = hashlib.sha256()

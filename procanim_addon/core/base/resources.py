@@ -1,4 +1,4 @@
-"""Refuses a job that would not fit in the memory or on the disk at hand."""
+"""Refuses a job that would not fit in the available memory or disk space."""
 
 from __future__ import annotations
 
@@ -15,10 +15,11 @@ _WORKER_MEMORY = 200_000_000
 
 
 class DiskTooFull(InputError):
-    pass
+    """The disk has less free space than the work is estimated to need."""
 
 
-def in_units(size: float) -> str:
+def format_size(size: float) -> str:
+    """Format a number of bytes, as in "1.5 GB"."""
     for unit in ("B", "kB", "MB", "GB"):
         if size < 1000:
             return f"{size:.3g} {unit}" if size < 999 else f"{size:.0f} {unit}"
@@ -38,6 +39,7 @@ def _linux_memory() -> int:
 
 
 def available_memory() -> int:
+    """Return the bytes of memory that a new process can use."""
     if sys.platform == "win32":
         status = (ctypes.c_uint64 * 8)(64)  # MEMORYSTATUSEX, which starts with its own size.
         ctypes.windll.kernel32.GlobalMemoryStatusEx(status)
@@ -49,22 +51,25 @@ def available_memory() -> int:
 
 
 def require(memory: int, disk: int, folder: Path, bulk: str) -> None:
-    """Raise unless so many bytes of memory, and of the disk that `folder` will be on, are free."""
+    """Raise unless `memory` bytes of memory and `disk` bytes on the disk of `folder` are free.
+
+    `bulk` names the settings to lower, for the message.
+    """
     memory += _WORKER_MEMORY
-    if memory > (at_hand := available_memory()):
+    if memory > (available := available_memory()):
         raise InputError(
-            f"this bake needs about {in_units(memory)} of memory and {in_units(at_hand)} is free. "
-            f"Lower {bulk}, or close other programs."
+            f"this bake needs about {format_size(memory)} of memory and {format_size(available)} "
+            f"is free. Lower {bulk}, or close other programs."
         )
     fix = f"Free some space, bake fewer frames, or lower {bulk}."
     require_disk(disk, folder, "this bake needs", fix)
 
 
 def require_disk(size: int, folder: Path, who_needs: str, fix: str, purpose: str = "") -> None:
-    """`folder` need not exist yet."""
+    """Raise `DiskTooFull` unless `size` bytes are free for `folder`, which need not exist yet."""
     existing = nearest_existing(folder)
     if size > (free := shutil.disk_usage(existing).free):
         raise DiskTooFull(
-            f"{who_needs} about {in_units(size)} of disk{purpose} and {in_units(free)} is free in "
-            f"{existing}. {fix}"
+            f"{who_needs} about {format_size(size)} of disk{purpose} and {format_size(free)} "
+            f"is free in {existing}. {fix}"
         )

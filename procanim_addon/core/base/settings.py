@@ -22,7 +22,7 @@ LOOK = "Look"
 #: Blender's frames go this far on either side of zero.
 LAST_FRAME = 1_048_574
 
-_LARGEST = {"int": 2**31 - 1, "float": 1e9, "vector": 1e9}
+_MAX_VALUE = {"int": 2**31 - 1, "float": 1e9, "vector": 1e9}
 _DEGREES = re.compile(r"(.+?)\s*(?:°|deg|degrees)(?:/s)?")
 _TRUTH = {"true": True, "yes": True, "on": True, "1": True}
 _TRUTH |= {"false": False, "no": False, "off": False, "0": False}
@@ -30,6 +30,8 @@ _TRUTH |= {"false": False, "no": False, "off": False, "0": False}
 
 @dataclass(frozen=True)
 class Setting:
+    """The declaration of one setting: its type, default, limits and place in the panel."""
+
     name: str
     type: str  # bool, int, float, vector, enum, text, or one of POINTERS or RAMPS.
     default: Any
@@ -49,7 +51,7 @@ class Setting:
     #: Text that names a bone of its own armature, which presets therefore leave alone.
     names_bone: bool = False
     #: It is accepted because every kind has it, but has no effect and is not shown.
-    idle: bool = False
+    unused: bool = False
 
     @property
     def label(self) -> str:
@@ -66,11 +68,11 @@ class Setting:
 
     @property
     def limits(self) -> tuple[Any, Any]:
-        low, high = self.minimum, _LARGEST[self.type] if self.maximum is None else self.maximum
+        low, high = self.minimum, _MAX_VALUE[self.type] if self.maximum is None else self.maximum
         return (int(low), int(high)) if self.type == "int" else (float(low), float(high))
 
     def checked(self, value: Any) -> Any:
-        """`value` as this setting's type. Text is parsed, so `--set` and presets use this too."""
+        """Convert `value` to this setting's type, or refuse it. Text is parsed, as for `--set`."""
         if self.as_text:
             return self.as_text(value)
         if self.type == "enum":
@@ -130,12 +132,12 @@ class Setting:
 
 
 def number(name: str, default: float, tooltip: str, **details: Any) -> Setting:
-    """A float setting, keyable unless told otherwise."""
+    """Declare a float setting, keyable unless told otherwise."""
     return Setting(name, "float", default, tooltip, **{"keyable": True, **details})
 
 
 def vector(name: str, default: tuple[float, ...], tooltip: str, **details: Any) -> Setting:
-    """A keyable setting of three floats."""
+    """Declare a keyable setting of three floats."""
     floats = tuple(map(float, default))
     return Setting(name, "vector", floats, tooltip, keyable=True, minimum=-1e9, **details)
 

@@ -1,4 +1,4 @@
-"""Where a bake's time goes. Its parts overlap, so they add up to more than the whole."""
+"""Times the parts of a bake. They overlap, so they add up to more than the whole."""
 
 from __future__ import annotations
 
@@ -18,13 +18,13 @@ class Stopwatch:
 
     @contextmanager
     def __call__(self, part: str) -> Iterator[None]:
-        """Each part is timed by one thread only."""
+        """Add the time spent inside to `part`. Each part is timed by one thread only."""
         began = time.perf_counter()
         yield
         self.seconds[part] += time.perf_counter() - began
 
     def stepped(self) -> None:
-        """Kernels load as they are first called, so starting lasts until the first step is over."""
+        """Note that a step has finished. The first counts as start-up, since kernels load in it."""
         if not self._started:
             self._started, self.seconds["solving"] = time.time(), 0.0
 
@@ -32,8 +32,8 @@ class Stopwatch:
         with suppress(OSError):  # No bake fails for want of these.
             (job_folder / _FILE).write_text(json.dumps([self._started, self.seconds]))
 
-    def add_workers(self, job_folder: Path) -> None:
-        """Take in what the worker saved, if it got that far."""
+    def add_worker_times(self, job_folder: Path) -> None:
+        """Add the times that the worker saved, if it got that far."""
         with suppress(OSError, ValueError):
             started, seconds = json.loads((job_folder / _FILE).read_bytes())
             self.seconds |= {part: seconds[part] for part in ("solving", "writing")}

@@ -15,10 +15,10 @@ from .errors import InputError
 
 #: For files that hold names. The first encoding that fits wins, since a short "łódź" in UTF-8 looks
 #: no better to the library than in cp1252. Latin-1 fits anything, and keeps at least the ASCII.
-IN_ORDER = {"cp_isolation": ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"], "chunk_size": 1}
+FIRST_FIT = {"cp_isolation": ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"], "chunk_size": 1}
 #: For tables of numbers, which scripts also write in UTF-16 and UTF-32 with no byte order mark.
 #: Trying every encoding there is would take seconds on a large file.
-BY_LOOKS = {
+BEST_GUESS = {
     "cp_isolation": [
         *("utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be"),
         *("cp1252", "cp1250", "cp1251", "cp932", "latin_1"),
@@ -27,11 +27,13 @@ BY_LOOKS = {
 _BLOCK = 1 << 20
 
 
-def _decode(path: Path, data: bytes, how: dict[str, Any]) -> tuple[str, str]:
-    """The text and its encoding."""
+def _decode(path: Path, data: bytes, options: dict[str, Any]) -> tuple[str, str]:
+    """Return the text and its encoding."""
     from charset_normalizer import from_bytes  # It comes with Blender, and takes a while to load.
 
-    match = from_bytes(data, steps=1, threshold=math.inf, preemptive_behaviour=False, **how).best()
+    match = from_bytes(
+        data, steps=1, threshold=math.inf, preemptive_behaviour=False, **options
+    ).best()
     if match is None:
         raise _not_text(path)
     return str(match), match.encoding
@@ -42,7 +44,7 @@ def _not_text(path: Path) -> InputError:
 
 
 def require_file(path: Path) -> int:
-    """Its size. A pipe or a device is refused unopened, as reading one may never end."""
+    """Return a regular file's size. Refuse a pipe or a device unopened, as a read may not end."""
     try:
         status = path.stat()
     except (FileNotFoundError, ValueError):
@@ -62,10 +64,10 @@ def _unreadable(path: Path, error: OSError) -> InputError:
 
 
 @contextmanager
-def _opened(path: Path, most_bytes: int) -> Iterator[BinaryIO]:
-    if require_file(path) > most_bytes:
+def _opened(path: Path, max_bytes: int) -> Iterator[BinaryIO]:
+    if require_file(path) > max_bytes:
         raise InputError(
-            f"'{path}' is over {most_bytes / 1e6:g} MB. Choose another file, or split it."
+            f"'{path}' is over {max_bytes / 1e6:g} MB. Choose another file, or split it."
         )
     try:
         with path.open("rb") as file:
@@ -74,10 +76,10 @@ def _opened(path: Path, most_bytes: int) -> Iterator[BinaryIO]:
         raise _unreadable(path, error) from None
 
 
-def read(path: Path, most_bytes: int, how: dict[str, Any] = IN_ORDER) -> str:
-    """A file's text, with lines that end in a line feed."""
-    with _opened(path, most_bytes) as file:
-        text, _ = _decode(path, file.read(), how)
+def read(path: Path, max_bytes: int, options: dict[str, Any] = FIRST_FIT) -> str:
+    """Return a file's text, with every line ending turned into a line feed."""
+    with _opened(path, max_bytes) as file:
+        text, _ = _decode(path, file.read(), options)
     if any(chr(code) in text for code in range(9)):
         raise _not_text(path)
     for ending in ("\r\r\n", "\r\n", "\r"):
@@ -87,37 +89,37 @@ def read(path: Path, most_bytes: int, how: dict[str, Any] = IN_ORDER) -> str:
 
 @contextmanager
 def lines(
-    path: Path, most_bytes: int, most_lines: int, longest: int
+    path: Path, max_bytes: int, max_lines: int, max_length: int
 ) -> Iterator[Iterator[tuple[int, str]]]:
-    """A large file's numbered lines, read as they are asked for."""
+    """Yield an iterator over (number, line) that reads a large file lazily."""
 
     def numbered(text: io.TextIOWrapper) -> Iterator[tuple[int, str]]:
-        for number, line in enumerate(iter(partial(text.readline, longest + 1), ""), 1):
-            if len(line) > longest:
-                raise overlong(path, number, longest)
+        for number, line in enumerate(iter(partial(text.readline, max_length + 1), ""), 1):
+            if len(line) > max_length:
+                raise overlong(path, number, max_length)
             yield number, line.lstrip("\ufeff")
 
-    with _opened(path, most_bytes) as file:
-        _, encoding = _decode(path, file.read(_BLOCK), IN_ORDER)
+    with _opened(path, max_bytes) as file:
+        _, encoding = _decode(path, file.read(_BLOCK), FIRST_FIT)
         file.seek(0)
         feeds = returns = 0
         for block in iter(partial(file.read, _BLOCK), b""):
             if b"\n" not in block and b"\r" not in block:
                 break  # An overlong line, which is refused by its number when it is reached.
             feeds, returns = feeds + block.count(b"\n"), returns + block.count(b"\r")
-            if max(feeds, returns) > most_lines:
-                raise too_many_lines(path, most_lines)
+            if max(feeds, returns) > max_lines:
+                raise too_many_lines(path, max_lines)
         file.seek(0)
         with io.TextIOWrapper(file, encoding, errors="replace") as text:
             yield numbered(text)
 
 
-def overlong(path: Path, line: int, longest: int) -> InputError:
+def overlong(path: Path, line: int, max_length: int) -> InputError:
     return InputError(
-        f"'{path}', line {line}: it is over {longest:,} characters long. "
+        f"'{path}', line {line}: it is over {max_length:,} characters long. "
         "Check that this is the right file, and that it has kept its line breaks."
     )
 
 
-def too_many_lines(path: Path, most: int) -> InputError:
-    return InputError(f"'{path}' has over {most:,} lines. Shorten it, or split it.")
+def too_many_lines(path: Path, max_lines: int) -> InputError:
+    return InputError(f"'{path}' has over {max_lines:,} lines. Shorten it, or split it.")

@@ -13,8 +13,8 @@ from .typed_text import plain
 
 _MAX_VALUE = 1e15
 #: Room for the most keys that a leader can have, with their rotations.
-_MOST_BYTES, _MOST_LINES, _MOST_CELLS = 50_000_000, 510_000, 5_000_000
-_LONGEST_LINE, _MOST_TITLES, _LONGEST_PREAMBLE = 4000, 100, 1_000_000
+_MAX_BYTES, _MAX_LINES, _MAX_CELLS = 50_000_000, 510_000, 5_000_000
+_MAX_LINE_LENGTH, _MAX_TITLES, _MAX_PREAMBLE = 4000, 100, 1_000_000
 # A spreadsheet's #N/A or #REF! is a broken value, not a comment.
 _COMMENT = re.compile(r'(^\s*"?%|^```|//|#(?!N/A|DIV/0!|REF!|VALUE!|NUM!|NULL!|NAME\?)).*')
 _NUMBER = re.compile(r"[+-]?(\d++([.,]\d*+)?|[.,]\d++)([eE][+-]?\d++)?")
@@ -30,6 +30,8 @@ class Row:
 
 @dataclass(frozen=True)
 class Table:
+    """A text file's rows of cells, with the text above them and notes for the user."""
+
     path: Path
     preamble: list[tuple[int, str]]  #: line number and text of titles, headers and top comments
     rows: list[Row]
@@ -39,7 +41,7 @@ class Table:
         return InputError(f"'{self.path}', line {line}: {message}")
 
     def numbers(self, columns: list[int]) -> list[list[float]]:
-        """The cells of some columns as finite numbers, written with either decimal mark."""
+        """Parse the cells of some columns as finite numbers, written with either decimal mark."""
         cells = [row.cells[i] for row in self.rows for i in columns]
         certain = "".join(cell for cell in cells if not _DECIMAL_OR_THOUSANDS.fullmatch(cell))
         marks = {mark for mark in ".," if mark in certain} or {"."}
@@ -78,9 +80,9 @@ def read_table(path: Path) -> Table:
     for line, text in enumerate(map(plain, lines), start=1):
         cells = split_cells(_COMMENT.sub("", text))
         if cells and (rows or not _is_heading(cells)):
-            if not rows and sum(map(bool, cells)) * (len(lines) - line) > _MOST_CELLS:
+            if not rows and sum(map(bool, cells)) * (len(lines) - line) > _MAX_CELLS:
                 raise InputError(
-                    f"'{path}' has over {_MOST_CELLS:,} cells. Delete the unused columns."
+                    f"'{path}' has over {_MAX_CELLS:,} cells. Delete the unused columns."
                 )
             rows.append(Row(line, cells))
             if len(cells) != len(rows[0].cells):
@@ -88,9 +90,9 @@ def read_table(path: Path) -> Table:
         elif not rows and text.strip():
             preamble.append((line, text))
             titles, size = titles + bool(cells), size + len(text) + 1
-            if titles > _MOST_TITLES or size > _LONGEST_PREAMBLE:
+            if titles > _MAX_TITLES or size > _MAX_PREAMBLE:
                 raise InputError(
-                    f"'{path}' starts with over {_MOST_TITLES} lines of words, or a megabyte of "
+                    f"'{path}' starts with over {_MAX_TITLES} lines of words, or a megabyte of "
                     "comments. Check that it is the right file, or delete those lines."
                 )
             if any(_NUMBER.fullmatch(cell) for cell in cells):
@@ -101,18 +103,18 @@ def read_table(path: Path) -> Table:
 
 
 def _lines(path: Path) -> list[str]:
-    text = text_files.read(path, _MOST_BYTES, text_files.BY_LOOKS).rstrip()
-    if text.count("\n") >= _MOST_LINES:
-        raise text_files.too_many_lines(path, _MOST_LINES)
+    text = text_files.read(path, _MAX_BYTES, text_files.BEST_GUESS).rstrip()
+    if text.count("\n") >= _MAX_LINES:
+        raise text_files.too_many_lines(path, _MAX_LINES)
     lines = text.split("\n")
     for number, line in enumerate(lines, start=1):
-        if len(line) > _LONGEST_LINE:
-            raise text_files.overlong(path, number, _LONGEST_LINE)
+        if len(line) > _MAX_LINE_LENGTH:
+            raise text_files.overlong(path, number, _MAX_LINE_LENGTH)
     return lines
 
 
 def split_cells(text: str) -> list[str]:
-    """The cells of a line, without the empty ones at its end.
+    """Split a line into cells, without the empty ones at its end.
 
     A line has one kind of separator. Otherwise '0 1,5 2', which lacks a column, would pass as four.
     """

@@ -9,9 +9,9 @@ from typing import Any
 
 from . import text_files
 from .errors import InputError
-from .typed_text import plain, require_modest
+from .typed_text import plain, require_within_limits
 
-_MOST_BYTES = 250_000
+_MAX_BYTES = 250_000
 #: A comment or a string. One that is never closed matches too, so that no text is scanned twice.
 _PROSE = re.compile(
     r"""(\#[^\n]*+
@@ -24,13 +24,13 @@ _DEEP_KEY = re.compile(r"(?:\.[\w \t-]++){16}")
 
 
 def text_of(path: Path) -> str:
-    """`plain` but for its strings, which may name files and scenes."""
-    parts = _PROSE.split(text_files.read(path, _MOST_BYTES))
+    """Read a file, making look-alike characters plain except in strings, which may name files."""
+    parts = _PROSE.split(text_files.read(path, _MAX_BYTES))
     return "".join(part if part.startswith(("'", '"')) else plain(part) for part in parts)
 
 
 def parse(text: str) -> dict[str, Any]:
-    """The caller names the file in an error."""
+    """Parse TOML within limits on depth and size. The caller adds the file name to an error."""
     too_deep = InputError("it is nested too deeply. Compare it with the manual's example.")
     if _DEEP_KEY.search(_PROSE.sub("_", text)):
         raise too_deep
@@ -42,7 +42,7 @@ def parse(text: str) -> dict[str, Any]:
         raise too_deep from None
     except ValueError:
         raise InputError("it has a number of thousands of digits. Give a smaller one.") from None
-    require_modest("it", table)
+    require_within_limits("it", table)
     return table
 
 

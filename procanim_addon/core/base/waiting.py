@@ -1,4 +1,4 @@
-"""Short waits that are short on Windows too."""
+"""A wait on a thread's event that keeps short timeouts on Windows too."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ _SLICE_SECONDS = 5e-4
 
 
 def wait(event: Event, seconds: float) -> bool:
-    """As `Event.wait`, which on Windows runs on to the next tick of a 16 ms clock."""
+    """Wait as `Event.wait` does, without running on to the next tick of Windows's 16 ms clock."""
     if sys.platform != "win32":
         return event.wait(seconds)
     deadline = time.perf_counter() + seconds

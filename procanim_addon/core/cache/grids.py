@@ -12,7 +12,7 @@ from typing import BinaryIO
 import numpy as np
 
 from ..base.errors import InputError
-from ..base.files import atomic, patiently, replace, temporary_for
+from ..base.files import atomic, replace, retry_while_held, temporary_for
 from . import vdb
 
 #: Follows what OpenVDB wrote, whose readers never look there. It shows that the file is whole.
@@ -70,7 +70,7 @@ def write_volume(path: Path, volume: Volume) -> None:
             raise InputError(vdb.unopenable(path.parent))
         openvdb.write(str(openable), grids)
         # OpenVDB keeps quiet about a full disk; this does not.
-        with patiently(temporary, lambda: temporary.open("ab")) as file:
+        with retry_while_held(temporary, lambda: temporary.open("ab")) as file:
             size = file.tell()
             file.write(_END)
         with temporary.open("rb") as written:

@@ -10,6 +10,7 @@ from typing import Any
 
 from ..base.errors import ProcAnimError
 from ..base.files import read_bytes
+from ..base.formats import require_supported
 from ..base.settings import LAST_FRAME, Values
 from ..solvers.registry import KINDS
 
@@ -99,9 +100,9 @@ def read(path: Path) -> Manifest | None:
         return None
     if not isinstance(stored, dict):
         return None
-    if type(stored.get("format")) is int and stored["format"] > FORMAT:
-        raise ProcAnimError(
-            f"the cache in {path.parent} is from a newer ProcAnim. Update the add-on."
+    if type(stored.get("format")) is int:
+        require_supported(
+            stored["format"], FORMAT, f"the cache in {path.parent}", error=ProcAnimError
         )
     if not _REQUIRED & stored.keys():
         return None

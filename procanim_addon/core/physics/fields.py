@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from ..base.job import SAMPLES_A_FRAME, Chunk
+from ..base.job import SAMPLES_PER_FRAME, Chunk
 from ..compute.jit import bare_helper
 from ..compute.lane_math import arccos, power
 from ..compute.lanes import dot, most, splat, vec, where
@@ -32,7 +32,7 @@ def records(inputs: Chunk, frame: float, origin: np.ndarray) -> np.ndarray:
     if at.CHOICES not in inputs.job.static:
         return _NONE
     choices, frames = inputs.job.static[at.CHOICES], inputs.job.sample_frames(inputs.index)
-    latest = int(np.clip((frame - frames[0]) * SAMPLES_A_FRAME, 0, len(frames) - 1))
+    latest = int(np.clip((frame - frames[0]) * SAMPLES_PER_FRAME, 0, len(frames) - 1))
     number = dict(zip(at.NUMBERS, inputs.at(at.VALUES, frame).T, strict=False))
     on = dict(zip(at.SWITCHES, inputs.arrays[at.VALUES][latest].T[len(number) :] != 0, strict=True))
     centre, axis = inputs.at(at.PLACES, frame).swapaxes(0, 1)

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..base.job import CHUNK_FRAMES, SAMPLES_A_FRAME, Chunk
+from ..base.job import CHUNK_FRAMES, SAMPLES_PER_FRAME, Chunk
 
-_KNOTS = np.arange(SAMPLES_A_FRAME + 1)
+_KNOTS = np.arange(SAMPLES_PER_FRAME + 1)
 #: For each interval, from the frame's samples to the coefficients of the quartic through them all.
 _QUARTIC = np.array([np.linalg.inv(np.vander(_KNOTS - i, increasing=True)) for i in _KNOTS[:-1]])
 #: The same for straight lines from sample to sample, and for one from the first to the last.
 _LINEAR, _STRAIGHT = np.zeros((2, *_QUARTIC.shape))
 for _i in _KNOTS[:-1]:
-    _STRAIGHT[_i, :2, -1] = np.array([_i, 1]) / SAMPLES_A_FRAME
+    _STRAIGHT[_i, :2, -1] = np.array([_i, 1]) / SAMPLES_PER_FRAME
     _LINEAR[_i, 0, _i], _LINEAR[_i, 1, _i : _i + 2] = 1, (-1, 1)
 
 #: A fourth difference above this share of the longest stride is a corner, round which a quartic
@@ -24,8 +24,8 @@ _JUMP = 50
 
 def samples_of(inputs: Chunk, name: str, frame: int) -> np.ndarray:
     """An array's samples from `frame` to the next, both included."""
-    row = (frame - inputs.job.first_frame - inputs.index * CHUNK_FRAMES) * SAMPLES_A_FRAME
-    return inputs.arrays[name][row : row + SAMPLES_A_FRAME + 1]
+    row = (frame - inputs.job.first_frame - inputs.index * CHUNK_FRAMES) * SAMPLES_PER_FRAME
+    return inputs.arrays[name][row : row + SAMPLES_PER_FRAME + 1]
 
 
 def are_jumps(strides: np.ndarray) -> np.ndarray:
@@ -61,6 +61,6 @@ def polynomials(samples: np.ndarray, cuts: bool = False) -> np.ndarray:
 
 def evaluate(coefficients: np.ndarray, share: float) -> np.ndarray:
     """The value (n, k) at a share of the way through the frame."""
-    interval = min(int(share * SAMPLES_A_FRAME), SAMPLES_A_FRAME - 1)
-    powers = (share * SAMPLES_A_FRAME - interval) ** _KNOTS
+    interval = min(int(share * SAMPLES_PER_FRAME), SAMPLES_PER_FRAME - 1)
+    powers = (share * SAMPLES_PER_FRAME - interval) ** _KNOTS
     return np.tensordot(powers, coefficients[interval], 1)

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from ..base.errors import InputError
 from ..base.files import Lock, atomic, discard, remove, replace, require_valid_name
+from ..base.formats import require_supported
 from ..base.identity import is_link
 
 FORMAT = 1
@@ -188,14 +189,10 @@ def _frames_in(folder: Path) -> list[Path]:
 def _signature_in(folder: Path) -> str | None:
     try:
         record = json.loads((folder / _RECORD).read_bytes())
-        newer, signature = record["format"] > FORMAT, str(record["signature"])
+        require_supported(record["format"], FORMAT, str(folder), "delete that folder")
+        return str(record["signature"])
     except (OSError, ValueError, KeyError, TypeError):
         return None
-    if newer:
-        raise InputError(
-            f"{folder} is from a newer ProcAnim. Update the add-on, or delete that folder."
-        )
-    return signature
 
 
 def _move(source: Path, target: Path) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from ..base.resources import in_units
+from ..base.resources import format_size
 
 _NAMED = 3
 
@@ -21,6 +21,6 @@ def described(folders: Sequence[Path], what: str) -> str:
     names = ", ".join(sorted(folder.name for folder in folders)[:_NAMED])
     more = f" and {len(folders) - _NAMED} more" * (len(folders) > _NAMED)
     return (
-        f"{what} take {in_units(size)} in {folders[0].parent}: {names}{more}. "
+        f"{what} take {format_size(size)} in {folders[0].parent}: {names}{more}. "
         "Delete those that you will not want again."
     )

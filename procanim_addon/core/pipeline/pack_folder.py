@@ -16,7 +16,17 @@ from pathlib import Path, PurePosixPath
 
 from ..base import identity
 from ..base.errors import InputError, ProcAnimError
-from ..base.files import InUse, Lock, atomic, deliver, patiently, read_bytes, remove, write_failure
+from ..base.files import (
+    InUse,
+    Lock,
+    atomic,
+    deliver,
+    read_bytes,
+    remove,
+    retry_while_held,
+    write_failure,
+)
+from ..base.formats import require_supported
 
 FORMAT = 1
 LISTING = "procanim_pack.json"
@@ -39,8 +49,7 @@ def earlier(folder: Path, blend: str) -> Listing | None:
     """The pack of `blend` that a folder holds. Raises unless it has one or is empty."""
     try:
         stored = json.loads(read_bytes(folder / LISTING))
-        if stored["format"] > FORMAT:
-            raise InputError(f"The pack in {folder} is from a newer ProcAnim. Update the add-on.")
+        require_supported(stored["format"], FORMAT, f"The pack in {folder}")
         listing = Listing(**stored)
         if listing.blend not in ("", blend):
             raise InputError(f"{folder} holds the pack of {listing.blend}. Choose another folder.")
@@ -73,7 +82,7 @@ def _require_no_link(folder: Path, name: str) -> None:
 
 
 def _digest(path: Path) -> str:
-    with patiently(path, lambda: path.open("rb")) as file:
+    with retry_while_held(path, lambda: path.open("rb")) as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
@@ -105,7 +114,7 @@ class Unfinished:
     def copy(self, source: Path, name: PurePosixPath) -> None:
         """A real copy, not a link, so that nothing that befalls the original can reach it."""
         read = hashlib.sha256()
-        original = patiently(source, lambda: source.open("rb"))
+        original = retry_while_held(source, lambda: source.open("rb"))
         with original, self.path(name).open("wb") as copy:
             while block := original.read(_BLOCK):
                 read.update(block)

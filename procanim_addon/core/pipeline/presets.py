@@ -12,6 +12,7 @@ from pathlib import Path
 from ..base import toml_file
 from ..base.errors import InputError, unknown
 from ..base.files import remove, save_lines, write_failure
+from ..base.formats import require_supported
 from ..base.settings import POINTERS, Setting, Values
 from ..base.typed_text import plain
 from ..solvers.registry import KINDS
@@ -125,8 +126,8 @@ def load(name: str, user_folder: Path, kind: str | None = None) -> Preset:
 
 def _checked(name: str, path: Path, stored: Values) -> Preset:
     kind = KINDS[path.parent.name]
-    if isinstance(stored.get("format"), int) and stored["format"] > FORMAT:
-        raise InputError("it is from a newer ProcAnim. Update the add-on.")
+    if isinstance(stored.get("format"), int):
+        require_supported(stored["format"], FORMAT, "it")
     for key, value in stored.items():
         if key in kind.settings:
             raise InputError(f"{key} belongs under a line that reads [settings].")

@@ -17,7 +17,7 @@ from ...blender.kinds.motion.store import has_motion
 from ...blender.nodes import playback, ramps
 from ...blender.scene import simulation
 from ...core.base import identity
-from ...core.base.resources import in_units
+from ...core.base.resources import format_size
 from ...core.base.settings import POINTERS, RAMPS, Setting
 from ...core.cache.manifest import EditedManifest
 from ...core.solvers.registry import KINDS, Kind
@@ -148,7 +148,7 @@ def _draw_state(layout: Layout, context: bpy.types.Context, state: api.Status) -
         frames = f"Frames {state.frame_start} to {state.frame_end}"
         if state.frames_done < total:
             frames = f"{state.frames_done} of {total} frames"
-        column.label(text=f"{frames}, {in_units(state.size)}", icon="BLANK1")
+        column.label(text=f"{frames}, {format_size(state.size)}", icon="BLANK1")
     if state.folder:
         row = column.row()
         row.alignment = "LEFT"
@@ -195,7 +195,7 @@ def _draw_notices(layout: Layout, context: bpy.types.Context) -> None:
 
 def _applies(obj: bpy.types.Object, setting: Setting) -> bool:
     if not setting.needs:
-        return not setting.idle
+        return not setting.unused
     other, *values = setting.needs
     value = getattr(simulation.stored(obj), other)
     met = value in values if values else bool(value)

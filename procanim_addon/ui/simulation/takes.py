@@ -10,7 +10,7 @@ from bpy.props import BoolProperty, CollectionProperty, IntProperty, StringPrope
 from ... import api
 from ...blender.bake import baking, takes
 from ...blender.scene import simulation
-from ...core.base.resources import in_units
+from ...core.base.resources import format_size
 from ..base import PASSED, OnSimulation, Operator, Panel, declare, not_rendering, paragraph
 from . import running
 
@@ -21,7 +21,7 @@ _SHOWN = 8
 def _caption(take: api.Take) -> str:
     total = take.frame_end - take.frame_start + 1
     part = f", {take.frames_done} of {total} frames" * (take.frames_done < total)
-    return f"{take.date}, {in_units(take.size)}{part}"
+    return f"{take.date}, {format_size(take.size)}{part}"
 
 
 def _takes(obj: bpy.types.Object) -> list[api.Take]:
@@ -90,7 +90,7 @@ class PROCANIM_OT_clean_up(Operator, bpy.types.Operator):
         for take in (take for take in api.takes() if not take.in_use):
             item = self.takes.add()
             item.name, item.delete, item.object = take.name, take.unused, take.object
-            item.date, item.size = take.date, in_units(take.size)
+            item.date, item.size = take.date, format_size(take.size)
             item.users = ", ".join(blend.name for blend in take.used_by)
         if not self.takes:
             self.report({"INFO"}, "There are no earlier takes")
@@ -106,7 +106,7 @@ class PROCANIM_OT_clean_up(Operator, bpy.types.Operator):
 
     def run(self, context: bpy.types.Context) -> None:
         freed = api.clean_up([item.name for item in self.takes if item.delete])
-        self.report({"INFO"}, f"Deleted {in_units(freed)}")
+        self.report({"INFO"}, f"Deleted {format_size(freed)}")
 
 
 class PROCANIM_PT_takes(Panel, bpy.types.Panel):

@@ -15,6 +15,7 @@ from ...api import assignments, wedges
 from ...blender.kinds.explosion import charges
 from ...blender.scene import colliders, simulation
 from ...core.base.errors import InputError, ProcAnimError
+from ...core.base.formats import require_supported
 from ...core.pipeline.wedge import record, values
 from .. import background
 from ..base import PASSED, InBackground, Operator, Panel, declare, labelled_column, paragraph
@@ -38,7 +39,7 @@ def _variable(_: Any, context: bpy.types.Context) -> list[tuple[str, str, str]]:
     _choices.clear()
     for owner in sorted(dict.fromkeys(owners), key=lambda owner: owner != context.object):
         for setting in assignments.settings_of(owner.name).values():
-            if (target := f"{owner.name}.{setting.name}") not in taken and not setting.idle:
+            if (target := f"{owner.name}.{setting.name}") not in taken and not setting.unused:
                 group = f" ({setting.group})" if setting.group else ""
                 _choices.append((target, f"{owner.name}: {setting.label}{group}", setting.tooltip))
     return _choices
@@ -103,8 +104,7 @@ class PROCANIM_OT_wedge(InBackground, bpy.types.Operator):
 
     def run(self, context: bpy.types.Context) -> None:
         stored = context.scene.procanim_wedge
-        if stored.format > record.FORMAT:
-            raise InputError("This wedge was set up by a newer ProcAnim. Update the add-on.")
+        require_supported(stored.format, record.FORMAT, "This wedge")
         if self.directory:  # People choose where it should go, which is seldom an empty folder.
             stored.output = str(Path(self.directory, "wedge"))
         if not folder_of(context.scene):

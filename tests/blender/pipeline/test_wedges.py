@@ -226,7 +226,7 @@ def test_refusals(flock, tmp_path):
 def test_the_panel_suggests_values_that_it_accepts(scene, kind):
     obj = api.add(kind)
     for setting in KINDS[kind].settings.values():
-        if not setting.idle:
+        if not setting.unused:
             bpy.ops.procanim.add_wedge_setting(target=f"{obj.name}.{setting.name}")
             if text := values.in_degrees(setting, scene.procanim_wedge.rows[-1].tried):
                 tried = wedges.to_try(f"{obj.name}.{setting.name}", setting, text)

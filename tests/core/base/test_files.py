@@ -39,7 +39,7 @@ def video(tmp_path):
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr(files, "_WRITE_PATIENCE", 0.02)
+    monkeypatch.setattr(files, "_WRITE_TIMEOUT", 0.02)
 
 
 def test_a_file_held_for_a_moment_is_waited_for(video):

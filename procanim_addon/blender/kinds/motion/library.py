@@ -11,6 +11,7 @@ import bpy
 from bpy import props
 
 from ....core.base.errors import InputError, sentence
+from ....core.base.formats import require_supported
 from ....core.solvers.motion.clips import LOOPS, Clip
 from ....core.solvers.motion.request import Mark
 from ....core.solvers.motion.skeleton import Skeleton
@@ -80,8 +81,8 @@ def has_clips(obj: bpy.types.Object | None) -> bool:
 def entries(obj: bpy.types.Object) -> list[bpy.types.PropertyGroup]:
     """Valid only until the list grows or shrinks. An entry's action may have been deleted."""
     found = list(obj.procanim_clips) if has_clips(obj) else []
-    if any(entry.format > FORMAT for entry in found):
-        raise InputError("its clips were listed by a newer ProcAnim. Update the add-on.")
+    for entry in found:
+        require_supported(entry.format, FORMAT, "its clip list")
     return found
 
 

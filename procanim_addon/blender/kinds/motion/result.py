@@ -14,6 +14,7 @@ import bpy
 import numpy as np
 
 from ....core.base.errors import InputError, ProcAnimError
+from ....core.base.formats import require_supported
 from ....core.cache.bake_folder import Bake
 from ....core.solvers.motion import output
 from ....core.solvers.motion.report import Report
@@ -43,8 +44,8 @@ def delivered(obj: bpy.types.Object) -> str:
 
 def report(obj: bpy.types.Object) -> Report | None:
     action = action_of(obj)
-    if action and action[STAMP]["format"] > FORMAT:
-        raise InputError("its motion was baked by a newer ProcAnim. Update the add-on.")
+    if action:
+        require_supported(action[STAMP]["format"], FORMAT, "its baked motion")
     return Report.of(json.loads(action[STAMP]["report"])) if action else None
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import bpy
 
 from ....core.base.errors import InputError, ProcAnimError
-from ....core.base.progress import Notifier, Pace, Progress, Reporter
+from ....core.base.progress import Notifier, Progress, Reporter, TimeEstimator
 from ....core.runtime.cluster.dispatch import Cluster
 from ....core.runtime.tasks import Errand, Unfit
 from ...bake import blends
@@ -27,7 +27,7 @@ def render_video(
     notify: Notifier,
 ) -> None:
     own_physics.require_found_by_copy(scene, ", or work without a scheduler")
-    folder, pace, total = request.folder, Pace(), len(request.frames)
+    folder, pace, total = request.folder, TimeEstimator(), len(request.frames)
     counts: dict[str, int] = {}
 
     def add_up(part: Progress) -> None:

@@ -9,7 +9,7 @@ import bpy
 
 from ....core.base.errors import ProcAnimError
 from ....core.base.files import discard, replace
-from ....core.base.progress import Notifier, Pace, Progress, Reporter
+from ....core.base.progress import Notifier, Progress, Reporter, TimeEstimator
 from ....core.pipeline.film.shot_folder import ShotFolder
 from ...bake import baking, resampling, saving
 from ...sampling import own_physics
@@ -57,7 +57,11 @@ def render(
         if bakes.to_bake(obj, (span[0], span[1])):
             raise ProcAnimError(f"'{obj.name}' was edited meanwhile. Make the film again.")
     signature = changes.signature(scene, trusted)
-    missing, pace, playhead = kept.missing(signature, frames), Pace(), own_physics.Playhead(scene)
+    missing, pace, playhead = (
+        kept.missing(signature, frames),
+        TimeEstimator(),
+        own_physics.Playhead(scene),
+    )
     with failures_explained(kept.path, "make the film again"), ExitStack() as cleanup:
         kept.open(signature)
         cleanup.callback(discard, kept.scratch)

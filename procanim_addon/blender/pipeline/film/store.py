@@ -9,6 +9,7 @@ import bpy
 from bpy import props
 
 from ....core.base.errors import InputError
+from ....core.base.formats import require_supported
 from ....core.pipeline.film import shot_list
 from ....core.pipeline.film.shot_list import ShotList
 from ...base import compat
@@ -108,8 +109,7 @@ CLASSES = (_Shot, _Sound, _Film)
 
 def editable(scene: bpy.types.Scene) -> Any:
     stored = scene.procanim_film
-    if stored.format > FORMAT:
-        raise InputError("This film was set up by a newer ProcAnim. Update the add-on.")
+    require_supported(stored.format, FORMAT, "This film")
     stored.format = FORMAT
     return stored
 

@@ -15,7 +15,7 @@ import bpy
 
 from ....core.base import identity
 from ....core.base.errors import about
-from ....core.base.files import TEMPORARY, patiently
+from ....core.base.files import TEMPORARY, retry_while_held
 from ....core.cache.bake_folder import Bake
 from ...bake import status, storage, usd_readers
 from ...base import externals
@@ -75,7 +75,7 @@ class Contents:
 def _is_readable(path: Path) -> bool:
     try:
         if path.is_file():  # Opening a pipe would wait for ever.
-            with patiently(path, lambda: path.open("rb")):
+            with retry_while_held(path, lambda: path.open("rb")):
                 return True
     except OSError:
         pass

@@ -15,6 +15,7 @@ import bpy
 import numpy as np
 
 from ....core.base.errors import InputError
+from ....core.base.formats import require_supported
 from ....core.cache import vdb
 from ....core.cache.bake_folder import is_bake_name
 from ...base import compat
@@ -138,8 +139,7 @@ def stamp_of(file: Path) -> Stamp | None:
         # Anonymous, or USD would answer for the file that was here when Blender opened it.
         layer = pxr.Sdf.Layer.OpenAsAnonymous(str(file), metadataOnly=True)
         stored = layer.customLayerData[_STAMP]
-        if stored["format"] > FORMAT:
-            raise InputError(f"{file} is from a newer ProcAnim. Update the add-on.")
+        require_supported(stored["format"], FORMAT, str(file))
         return Stamp(**stored) if is_bake_name(stored["bake"]) else None
     except (pxr.Tf.ErrorException, AttributeError, KeyError, TypeError):
         return None

@@ -15,7 +15,7 @@ import bpy
 import numpy as np
 
 from ....core.base import files
-from ....core.base.progress import Notifier, Pace, Progress, Reporter
+from ....core.base.progress import Notifier, Progress, Reporter, TimeEstimator
 from ....core.pipeline.wedge import pictures, record
 from ....core.pipeline.wedge.plan import Plan
 from ....core.pipeline.wedge.record import Variant, Wedge
@@ -178,7 +178,11 @@ def compose(
             grid.show(canvas, frame, place)
         _save(canvas, scratch / record.SHEET)
 
-        grid, pace, total = _Grid(plan, variants, _LARGEST_VIDEO, 0), Pace(), len(plan.frames)
+        grid, pace, total = (
+            _Grid(plan, variants, _LARGEST_VIDEO, 0),
+            TimeEstimator(),
+            len(plan.frames),
+        )
         labelled, stills = grid.labelled(letters), [scratch / f"{n}.png" for n in range(total)]
         for done, frame in enumerate(plan.frames):
             progress(Progress(record.VIDEO, "rendering", done, total, pace.left(done, total)))

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from ...base.job import SAMPLES_A_FRAME, Chunk, Job
+from ...base.job import SAMPLES_PER_FRAME, Chunk, Job
 from ...geometry import bvh_build
 from ...geometry.watertight import is_closed, is_oriented
 from .. import track
@@ -83,16 +83,16 @@ class Colliders:
             return 1
         matrices = track.samples_of(inputs, names.MATRICES, frame)
         if any(names.vertices(index) in inputs.arrays for index in self._meshes):
-            steps = SAMPLES_A_FRAME
+            steps = SAMPLES_PER_FRAME
         elif (matrices == matrices[0]).all():
             return 1
         else:
             centres = matrices[:, :, :3, 3]
             swerve = np.abs(centres - np.linspace(centres[0], centres[-1], len(centres))).max()
-            steps = min(math.ceil(math.sqrt(swerve / _MOST_SWERVE)), SAMPLES_A_FRAME)
+            steps = min(math.ceil(math.sqrt(swerve / _MOST_SWERVE)), SAMPLES_PER_FRAME)
         axes = matrices[:, :, :3, :3]
         axes = axes / np.maximum(np.linalg.norm(axes, axis=2, keepdims=True), 1e-30)
-        turn = np.linalg.norm(np.diff(axes, axis=0), axis=2).max() * SAMPLES_A_FRAME
+        turn = np.linalg.norm(np.diff(axes, axis=0), axis=2).max() * SAMPLES_PER_FRAME
         return min(max(steps, math.ceil(turn / _MOST_TURN), 1), _MOST_STEPS)
 
     def move(self, inputs: Chunk, frame: int, start: float, end: float) -> None:
@@ -129,9 +129,9 @@ class Colliders:
         sizes = 2 * self._radii * np.linalg.norm(samples[0, :, :3, :3], axis=1).max(axis=1)
         jumps, self.world[0]["jumped"] = track.are_jumps(strides) & (strides > sizes), False
         for interval, index in np.argwhere(jumps):
-            when = (interval + 1) / SAMPLES_A_FRAME - 1e-6
+            when = (interval + 1) / SAMPLES_PER_FRAME - 1e-6
             for half, share in enumerate((start, end)):
-                if interval <= share * SAMPLES_A_FRAME <= interval + 1:
+                if interval <= share * SAMPLES_PER_FRAME <= interval + 1:
                     poses[half, index] = samples[interval + (share > when), index, :3]
                     poses[half, index, :, 3] -= self._origin
             if start < when < end:

@@ -9,8 +9,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...base.errors import InputError
 from ...base.files import atomic, relative, remove
+from ...base.formats import require_supported
 from ..frame_folder import frame_name, is_whole_png, require_plain_folder
 
 FORMAT = 1
@@ -52,14 +52,10 @@ class ShotFolder:
         """That of the scene which its frames show."""
         try:
             record = json.loads((self.path / _RECORD).read_bytes())
-            newer, signature = record["format"] > FORMAT, record["signature"]
+            require_supported(record["format"], FORMAT, str(self.path), "delete that folder")
+            return str(record["signature"])
         except (OSError, ValueError, KeyError, TypeError):
             return None
-        if newer:
-            raise InputError(
-                f"{self.path} is from a newer ProcAnim. Update the add-on, or delete that folder."
-            )
-        return str(signature)
 
     def is_done(self, number: int) -> bool:
         return is_whole_png(self.frame(number))

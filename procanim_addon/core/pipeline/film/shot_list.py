@@ -15,6 +15,7 @@ from typing import Any
 from ...base import toml_file
 from ...base.errors import InputError, sentence, unknown
 from ...base.files import relative, save_lines
+from ...base.formats import require_supported
 from ...base.settings import LAST_FRAME
 from ...base.typed_text import frame_range, picture_size
 from ..frame_folder import QUALITIES
@@ -186,8 +187,8 @@ def concerning(what: str) -> Iterator[None]:
 def parse(table: Mapping[str, Any], folder: Path, open_file: bool = False) -> ShotList:
     """Paths start from `folder`. With `open_file`, a shot may name a scene and no file."""
     version = table.get("format", FORMAT)
-    if type(version) is int and version > FORMAT:
-        raise InputError("it is from a newer ProcAnim. Update the add-on.")
+    if type(version) is int:
+        require_supported(version, FORMAT, "it")
     if version != FORMAT:
         raise InputError(f"format cannot be {version!r}. Write format = {FORMAT}.")
     for key in table:

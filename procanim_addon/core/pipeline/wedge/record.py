@@ -10,6 +10,7 @@ from pathlib import Path
 from ...base import identity
 from ...base.errors import InputError
 from ...base.files import atomic, relative, require_writable
+from ...base.formats import require_supported
 from ...base.settings import Values
 from ..frame_folder import require_plain_folder
 from .values import short_names
@@ -93,8 +94,7 @@ def read(folder: Path) -> Wedge:
 
     try:
         stored = json.loads((folder / RECORD).read_bytes())
-        if stored["format"] > FORMAT:
-            raise InputError(f"The wedge in {folder} is from a newer ProcAnim. Update the add-on.")
+        require_supported(stored["format"], FORMAT, f"The wedge in {folder}")
         variants = [
             Variant(
                 int(entry["number"]),

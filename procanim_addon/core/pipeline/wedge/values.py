@@ -11,7 +11,7 @@ from typing import Any
 
 from ...base.errors import InputError
 from ...base.settings import POINTERS, RAMPS, Setting
-from ...base.typed_text import require_modest
+from ...base.typed_text import require_within_limits
 
 #: More would make a sheet that nobody can read.
 MOST_VARIANTS = 256
@@ -38,7 +38,7 @@ def listed(setting: Setting, given: Any) -> list[Any]:
             "variants. Try fewer values."
         )
     for value in found:
-        require_modest(setting.name, value)
+        require_within_limits(setting.name, value)
     return found
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...base.job import SAMPLES_A_FRAME, SETTING, Chunk
+from ...base.job import SAMPLES_PER_FRAME, SETTING, Chunk
 from ...compute import randomness
 from ...compute.randomness import about_one
 from ...physics import track
@@ -33,8 +33,8 @@ class Births:
         """The source's matrices (3, 4, n) and their change in a frame; n is 1 if they are alike."""
         if self._still or shares[0] == shares[-1]:
             shares = shares[:1]
-        place = shares * SAMPLES_A_FRAME
-        interval = np.minimum(place.astype(int), SAMPLES_A_FRAME - 1)
+        place = shares * SAMPLES_PER_FRAME
+        interval = np.minimum(place.astype(int), SAMPLES_PER_FRAME - 1)
         value, slope = np.empty((2, 12, len(shares)), np.float32)
         for which in range(interval[0], interval[-1] + 1):
             run = slice(*np.searchsorted(interval, [which, which + 1]))
@@ -42,7 +42,7 @@ class Births:
             total, change = self._curves[which, -1, :, None] + 0 * x, 0 * x
             for coefficient in self._curves[which, -2::-1, :, None]:
                 total, change = total * x + coefficient, change * x + total
-            value[:, run], slope[:, run] = total, change * SAMPLES_A_FRAME
+            value[:, run], slope[:, run] = total, change * SAMPLES_PER_FRAME
         return value.reshape(3, 4, -1), slope.reshape(3, 4, -1)
 
     def _setting(self, name: str, shares: np.ndarray) -> Any:

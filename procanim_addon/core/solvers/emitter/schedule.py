@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...base.job import SAMPLES_A_FRAME, SETTING, Chunk, Job
+from ...base.job import SAMPLES_PER_FRAME, SETTING, Chunk, Job
 from ...physics import track
 
 #: Of a frame. A burst this close after a frame is on it.
@@ -37,7 +37,7 @@ def _span(job: Job, frame: int) -> tuple[float, float]:
 
 def stream(inputs: Chunk, frame: int, total: float) -> Stream:
     """From `frame` to the next, given the running total at its start."""
-    knots = np.linspace(0, 1, SAMPLES_A_FRAME + 1)
+    knots = np.linspace(0, 1, SAMPLES_PER_FRAME + 1)
     shares = np.clip(knots, *np.clip(_span(inputs.job, frame), 0, 1))
     rates = np.full(len(knots), inputs.job.settings["rate"])
     if SETTING + "rate" in inputs.arrays:

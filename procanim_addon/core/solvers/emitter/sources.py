@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...base.errors import ProcAnimError
-from ...base.job import SAMPLES_A_FRAME, Chunk, Job
+from ...base.job import SAMPLES_PER_FRAME, Chunk, Job
 from ...compute import randomness
 from ...physics import track
 from . import settings as names
@@ -46,7 +46,7 @@ class Source:
         """Get ready for the births from `frame` to the next."""
         deforms = names.MESH_VERTICES in inputs.arrays
         self._samples = track.samples_of(inputs, names.MESH_VERTICES, frame) if deforms else None
-        shape = self._vertices if self._samples is None else self._samples[SAMPLES_A_FRAME // 2]
+        shape = self._vertices if self._samples is None else self._samples[SAMPLES_PER_FRAME // 2]
         linear = inputs.at(names.MATRIX, frame + 0.5)[:3, :3]
         # Only stretching changes the faces' shares of the area. Rounded, so that turning does not.
         metric = linear.T @ linear
@@ -116,12 +116,12 @@ class Source:
     def spots(self, keys: np.ndarray, shares: np.ndarray) -> Spots:
         """For particles born at those shares of the frame, when the source `is_open`."""
         seed = self._job.settings["seed"]
-        place = shares * SAMPLES_A_FRAME
-        row = np.minimum(place.astype(int), SAMPLES_A_FRAME - 1)
+        place = shares * SAMPLES_PER_FRAME
+        row = np.minimum(place.astype(int), SAMPLES_PER_FRAME - 1)
 
         def moving(early: np.ndarray, late: np.ndarray, normals: np.ndarray) -> Spots:
             stride = late - early
-            return Spots(early + stride * (place - row), normals, stride * SAMPLES_A_FRAME)
+            return Spots(early + stride * (place - row), normals, stride * SAMPLES_PER_FRAME)
 
         if self._kind == "point":
             return Spots(np.zeros((3, len(keys)), np.float32), None)
@@ -136,7 +136,7 @@ class Source:
                 return Spots(points, points - self.centre[:, None])
             carried = _carried(points, self._samples)
             early, late = (carried[row + step, :, np.arange(len(keys))].T for step in (0, 1))
-            middle = self._samples[SAMPLES_A_FRAME // 2].mean(axis=0)
+            middle = self._samples[SAMPLES_PER_FRAME // 2].mean(axis=0)
             return moving(early, late, points - middle[:, None])
 
         numbers = randomness.shares(seed, keys, 0, STREAMS)
@@ -187,7 +187,7 @@ def _carried(points: np.ndarray, samples: np.ndarray) -> np.ndarray:
     vertices.
     """
     some = samples[:, :: -(-samples.shape[1] // _GUIDES)]
-    guides = some[SAMPLES_A_FRAME // 2]
+    guides = some[SAMPLES_PER_FRAME // 2]
     centre = guides.mean(axis=0)
     basis, own = (np.column_stack([x - centre, np.ones(len(x))]) for x in (guides, points.T))
     nearest = np.argmin(np.sum(basis**2, axis=1) - 2 * own @ basis.T, axis=1)

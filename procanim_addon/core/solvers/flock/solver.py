@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from ...base.errors import ProcAnimError
-from ...base.job import SAMPLES_A_FRAME, Arrays, Chunk, Job
+from ...base.job import SAMPLES_PER_FRAME, Arrays, Chunk, Job
 from ...base.settings import Values
 from ...compute.jit import aligned, parallel
 from ...compute.vectors import Record
@@ -38,7 +38,7 @@ class Solver:
         settings = first.settings_at(job.first_frame)
         self._trail = Trail(settings["trail"])
         step = self._step_record(first, settings, job.first_frame, 0.0)
-        leader = self._leader(first, job.first_frame, 1 / SAMPLES_A_FRAME)
+        leader = self._leader(first, job.first_frame, 1 / SAMPLES_PER_FRAME)
         self._boids = spawn(settings, step, leader[3:, 0])
         self._air = None
         if gas.MATRIX in job.static:

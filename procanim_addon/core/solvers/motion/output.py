@@ -7,6 +7,7 @@ import json
 import numpy as np
 
 from ...base.errors import ProcAnimError
+from ...base.formats import require_supported
 from ...base.job import Arrays
 from .performance import Performance
 from .report import Report
@@ -36,8 +37,7 @@ def arrays(skeleton: Skeleton, performance: Performance, origin: np.ndarray) -> 
 
 
 def read(stored: Arrays) -> tuple[Skeleton, Performance]:
-    if stored["version"] > VERSION:
-        raise ProcAnimError("its bake is from a newer ProcAnim. Update the add-on.")
+    require_supported(int(stored["version"]), VERSION, "its bake", error=ProcAnimError)
     bones = {name: stored[name] for name in _OF_SKELETON}
     roles, report = (json.loads(str(stored[name])) for name in ("roles", "report"))
     rows = {name: stored[name] for name in _OF_FRAMES}

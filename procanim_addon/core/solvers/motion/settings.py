@@ -85,7 +85,7 @@ SETTINGS = (
 _IDLE = "Has no effect, since character motion is not solved in steps"
 #: Those of `COMMON` that it has. Nothing collides with it, and keys have no Look.
 OF_TIME = tuple(
-    replace(setting, tooltip=_IDLE, idle=True) if setting.name == "substeps" else setting
+    replace(setting, tooltip=_IDLE, unused=True) if setting.name == "substeps" else setting
     for setting in COMMON
     if setting.group == "Time"
 )

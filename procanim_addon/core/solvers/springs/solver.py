@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ...base.errors import ProcAnimError
-from ...base.job import SAMPLES_A_FRAME, Arrays, Chunk, Job
+from ...base.job import SAMPLES_PER_FRAME, Arrays, Chunk, Job
 from ...base.settings import Values
 from ...compute.jit import aligned, parallel
 from ...compute.lanes import WIDTH
@@ -82,7 +82,7 @@ class Solver:
     def _starting_velocity(self, first: Chunk) -> np.ndarray:
         """What is pinned is already moving with the animation, and so is the rest of its part."""
         body, job = self._body, self._job
-        ends = [body.animated(first, job.first_frame + t / SAMPLES_A_FRAME)[1] for t in (0, 1)]
+        ends = [body.animated(first, job.first_frame + t / SAMPLES_PER_FRAME)[1] for t in (0, 1)]
         led = np.isin(body.mesh.parts, body.mesh.parts[self._led])[:, None]
         arms = body.mesh.points - np.average(body.mesh.points, axis=0, weights=body.masses)
         own = np.cross(job.settings["spin"], arms) + job.settings["velocity"]
@@ -90,7 +90,7 @@ class Solver:
             # A perfectly flat sheet could never buckle or flutter.
             stir = np.random.default_rng(job.settings["seed"]).normal(0, _STIR, own.shape)
             own += stir - np.average(stir, axis=0, weights=body.masses)
-        return (ends[1] - ends[0]) * (SAMPLES_A_FRAME * job.fps) * led + own * ~body.held[:, None]
+        return (ends[1] - ends[0]) * (SAMPLES_PER_FRAME * job.fps) * led + own * ~body.held[:, None]
 
     def _reset_ease(self) -> None:
         body = self._body

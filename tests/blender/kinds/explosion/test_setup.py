@@ -164,7 +164,7 @@ def test_what_outdates_a_bake_and_what_does_not(blast):
 
 def test_a_charge_from_a_newer_release_is_refused(blast):
     api.add_charge(blast).procanim_charge.format = 99
-    with pytest.raises(api.InputError, match="'Blast Charge' was set up by a newer"):
+    with pytest.raises(api.InputError, match="'Blast Charge' is from a newer"):
         api.bake(blast)
 
 
