@@ -10,7 +10,7 @@ from numba.extending import intrinsic
 
 @intrinsic
 def trailing_zeros(_: Any, number: Any) -> Any:
-    """The place of an integer's lowest set bit. Numba has this too, but does not promise it."""
+    """Return the index of an integer's lowest set bit. Numba's own version is not public."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.cttz(args[0], ir.Constant(ir.IntType(1), 0))

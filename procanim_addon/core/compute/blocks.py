@@ -16,10 +16,10 @@ Result = TypeVar("Result")
 
 
 class Blocks:
-    """Each thread has a table of `rows` by a block's width to hand from kernel to kernel."""
+    """Runs work block by block, with a scratch table of (rows, block width) for each thread."""
 
     def __init__(self, rows: int) -> None:
-        self._rows, self._own = rows, threading.local()
+        self._rows, self._local = rows, threading.local()
 
     def run(
         self,
@@ -28,16 +28,16 @@ class Blocks:
         stop: int,
         size: int = BLOCK,
     ) -> list[Result]:
-        """The results of `work(first, last, table)`, in order, whatever the threads."""
+        """Call `work(first, last, scratch)` on each block and return the results in block order."""
         firsts = range(start, stop, size)
         results: dict[int, Result] = {}
 
-        def some(low: int, high: int) -> None:
-            if not hasattr(self._own, "table"):
+        def run_range(low: int, high: int) -> None:
+            if not hasattr(self._local, "table"):
                 # Rows a power of two apart would all fall in the same few cache sets.
-                self._own.table = aligned(self._rows, BLOCK + WIDTH)
+                self._local.table = aligned(self._rows, BLOCK + WIDTH)
             for first in firsts[low:high]:
-                results[first] = work(first, min(first + size, stop), self._own.table)
+                results[first] = work(first, min(first + size, stop), self._local.table)
 
-        parallel(some, len(firsts), grain=1)
+        parallel(run_range, len(firsts), grain=1)
         return [results[first] for first in firsts]

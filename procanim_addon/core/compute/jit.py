@@ -18,7 +18,7 @@ kernel_cache.install()
 
 
 def _compiler(cache: bool = False, **hints: bool) -> Any:
-    """A decorator. The hints are only for speed, so those that this Numba lacks are left out."""
+    """Return a JIT decorator. Hints are only for speed, so any that Numba lacks are left out."""
     known = None
     with suppress(AttributeError):
         known = numba.njit(lambda: None).targetdescr.options
@@ -66,7 +66,7 @@ def parallel(function: Callable[..., Any], count: int, *args: Any, grain: int) -
 
 
 def aligned(*shape: int) -> np.ndarray:
-    """A zeroed float32 array that starts on a cache line, so that no lanes straddle two."""
+    """Return a zeroed float32 array that starts on a cache line, so no lanes straddle two."""
     size = math.prod(shape)
     spare = np.zeros(size + 16, np.float32)
     skip = -spare.ctypes.data % 64 // 4

@@ -34,15 +34,20 @@ _KEPT_SECONDS = 30 * 86400
 
 
 @functools.cache
-def _read(path: Path) -> tuple[bytes, list[Path]]:
-    """Return a module's digest, and the files of the modules of the add-on that it imports."""
-    source, imported = path.read_bytes(), []
+def _read(path: str) -> tuple[bytes, list[str]]:
+    """Return a module's digest, and the files of the modules of the add-on that it imports.
+
+    Paths are strings here, since making and hashing `Path`s took as long as the parsing.
+    """
+    with open(path, "rb") as file:
+        source, imported = file.read(), []
     # Parsing whole modules would add 0.14 s to a bake, so stop at the gap after the last import.
     gap = _GAP.search(source, max(source.rfind(b"import"), 0))
     for node in _imports(ast.parse(source[: gap.start() if gap else None]).body):
-        base = path.parents[node.level - 1].joinpath(*(node.module or "").split("."))
+        package = path.rsplit(os.sep, node.level)[0]
+        base = os.sep.join([package, *node.module.split(".")]) if node.module else package
         # Each name is a module of its own, or else it comes from the module or package `base`.
-        imported += [_source(base / name.name) or _source(base) for name in node.names]
+        imported += [_source(base + os.sep + name.name) or _source(base) for name in node.names]
     return hashlib.sha256(source).digest(), list(filter(None, imported))
 
 
@@ -56,14 +61,14 @@ def _imports(statements: Iterable[ast.AST]) -> Iterator[ast.ImportFrom]:
 
 
 @functools.cache
-def _source(module: Path) -> Path | None:
-    return next(filter(Path.is_file, (module / "__init__.py", module.with_suffix(".py"))), None)
+def _source(module: str) -> str | None:
+    return next(filter(os.path.isfile, (module + os.sep + "__init__.py", module + ".py")), None)
 
 
 @functools.cache
 def folder_name(path: Path) -> str:
-    """It changes with the module, and with whatever its kernels can call or compile in."""
-    found, waiting = {path}, [path]
+    """Return a module's cache folder name, which hashes it and all that it imports."""
+    found, waiting = {str(path)}, [str(path)]
     while waiting:
         new = set(_read(waiting.pop())[1]) - found
         found |= new
@@ -92,13 +97,13 @@ def is_shipped_numba() -> bool:
 
 
 def install() -> None:
-    """Without NUMBA_CACHE_DIR, which a worker always has, Numba goes its own way."""
+    """Set up the cache under NUMBA_CACHE_DIR. A worker always has it; else Numba chooses."""
     if is_shipped_numba():
         from .kernel_files import use_locator
 
         use_locator()
     elif root := os.environ.get("NUMBA_CACHE_DIR"):
-        sources = sorted(_read(path)[0] for path in Path(__file__).parents[1].rglob("*.py"))
+        sources = sorted(_read(str(path))[0] for path in Path(__file__).parents[1].rglob("*.py"))
         digest = hashlib.sha256(b"".join([numba.__version__.encode(), *sources]))
         folder = Path(root, "procanim", f"all-{digest.hexdigest()[:16]}")
         with contextlib.suppress(OSError):

@@ -1,4 +1,4 @@
-"""All that uses Numba's private parts, to keep and load kernels. Only for the shipped release."""
+"""Saves and loads compiled kernels through Numba's private API. Only for the shipped release."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from typing import Any
 
 from numba.core import caching, config, runtime
 
-from ..runtime.worker import without
+from .hidden_modules import hide_modules
 from .kernel_cache import folder_name, make
 
 #: The last two are from a file that a power cut left empty or short.
@@ -19,6 +19,8 @@ _UNREADABLE = OSError, EOFError, pickle.UnpicklingError
 
 
 class Locator(caching.UserProvidedCacheLocator):
+    """Points Numba to the folder that `kernel_cache` names for a module."""
+
     @classmethod
     def get_suitable_cache_subpath(cls, py_file: str) -> str:
         return os.path.join("procanim", folder_name(Path(py_file)))
@@ -28,6 +30,7 @@ class Locator(caching.UserProvidedCacheLocator):
 
 
 def use_locator() -> None:
+    """Make Numba keep kernels where `Locator` says."""
     os.environ["NUMBA_CACHE_LOCATOR_CLASSES"] = f"{__name__}.Locator,UserWideCacheLocator"
     config.reload_config()
 
@@ -52,9 +55,9 @@ class Files(caching.IndexDataCacheFile):
 
 
 def _load_overload(cache: Any, signature: Any, context: Any) -> Any:
-    """Numba's own first imports all that it can compile, which is a third of start-up."""
+    """Load a cached kernel. Numba's version first imports its compiler: a third of start-up."""
     runtime.rtsys.initialize(context)
-    with without("scipy.linalg.cython_blas"), cache._guard_against_spurious_io_errors():
+    with hide_modules("scipy.linalg.cython_blas"), cache._guard_against_spurious_io_errors():
         return cache._load_overload(signature, context)
 
 

@@ -1,5 +1,6 @@
-"""More arithmetic on lanes. Powers and angles are series good to six digits, since LLVM's own
-would call libm lane by lane.
+"""Fused multiply-add, powers and arc cosines on lanes (see `lanes`).
+
+Powers and angles are series good to six digits, since LLVM's own would call libm lane by lane.
 """
 
 from __future__ import annotations
@@ -21,8 +22,8 @@ _LN2 = math.log(2)
 
 
 @intrinsic
-def fused(_: Any, a: Any, b: Any, c: Any) -> Any:
-    """a * b + c for three lanes, in one instruction where the machine has it."""
+def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """Return a * b + c for three lanes, in one instruction where the machine has it."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> ir.Value:
         kind = ir.FunctionType(args[0].type, [args[0].type] * 3)
@@ -34,7 +35,7 @@ def fused(_: Any, a: Any, b: Any, c: Any) -> Any:
 
 @intrinsic
 def _exponent(_: Any, lanes: Any) -> Any:
-    """floor(log2(x)), for x above 0."""
+    """Return floor(log2(x)), for x above 0."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> ir.Value:
         biased = builder.lshr(builder.bitcast(args[0], _INTS), _INTS([_MANTISSA_BITS] * WIDTH))
@@ -45,7 +46,7 @@ def _exponent(_: Any, lanes: Any) -> Any:
 
 @intrinsic
 def _two_to(_: Any, lanes: Any) -> Any:
-    """2 ** n, for whole n from -126 to 127."""
+    """Return 2 ** n, for whole n from -126 to 127."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> ir.Value:
         biased = builder.add(builder.fptosi(args[0], _INTS), _INTS([_BIAS] * WIDTH))
@@ -75,13 +76,13 @@ def _exp2(x: Lanes) -> Lanes:
 
 @helper
 def power(base: Lanes, exponent: Any) -> Lanes:
-    """base ** exponent for a base above 0, held between 2 ** -125 and 2 ** 125."""
+    """Return base ** exponent for a base above 0, clamped between 2 ** -125 and 2 ** 125."""
     return _exp2(_log2(base) * exponent)
 
 
 @helper
 def arccos(cosine: Lanes) -> Lanes:
-    """In radians, by formula 4.4.46 of Abramowitz and Stegun."""
+    """Return the arc cosine in radians, by formula 4.4.46 of Abramowitz and Stegun."""
     x = clamp(abs(cosine), 0.0, 1.0)
     tail = 0.0308918810 + x * (-0.0170881256 + x * (0.0066700901 - x * 0.0012624911))
     series = 1.5707963050 + x * (-0.2145988016 + x * (0.0889789874 + x * (x * tail - 0.0501743046)))

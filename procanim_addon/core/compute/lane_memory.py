@@ -32,22 +32,22 @@ def _pick(context: Any, builder: Any, signature: Any, args: Any) -> ir.Value:
 
 @intrinsic
 def pick(_: Any, array: Any, row: Any, columns: Any) -> Any:
-    """array[row, columns], for a contiguous array of sixteen int32 columns.
+    """Gather array[row, columns], for a contiguous array of sixteen int32 columns.
 
-    Of a loop LLVM would make AVX-512's gathers, which take AMD's cores longer than plain loads.
+    LLVM would turn a loop into AVX-512 gathers, which are slower than plain loads on AMD.
     """
     return LANES(array, types.intp, columns), _pick
 
 
 @intrinsic
 def pick_vec(_: Any, array: Any, row: Any, columns: Any) -> Any:
-    """As `pick`, from three rows."""
+    """Gather array[row : row + 3, columns] as a vec."""
     return VEC(array, types.intp, columns), _pick
 
 
 @intrinsic
 def store_where(_: Any, array: Any, row: Any, column: Any, mask: Any, value: Any) -> Any:
-    """As `store`, in the lanes of `mask` only."""
+    """Store `value` as `lanes.store` does, but only in the lanes set in `mask`."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> ir.Value:
         addresses = addresses_of(context, builder, signature, args, 3 if value == VEC else 1)
@@ -63,7 +63,7 @@ def store_where(_: Any, array: Any, row: Any, column: Any, mask: Any, value: Any
 
 
 def _fence(builder: Any) -> ir.Function:
-    """Gives back its argument, at no cost, but is not looked through."""
+    """Return an identity function that costs nothing and that LLVM cannot optimise through."""
     kind = ir.FunctionType(_FLOATS, [_FLOATS])
     return cgutils.get_or_insert_function(
         builder.module, kind, f"llvm.arithmetic.fence.v{WIDTH}f32"
@@ -74,7 +74,7 @@ def _fence(builder: Any) -> ir.Function:
 def prefetch(_: Any, array: Any, row: Any, column: Any) -> Any:
     """Start loading array[row, column], which need not exist.
 
-    A processor follows only so many rows at once by itself.
+    The hardware prefetcher follows only a few rows at once.
     """
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> ir.Value:

@@ -66,7 +66,7 @@ def _pack(builder: Any, components: list[ir.Value]) -> ir.Value:
 
 
 def component_of(context: Any, builder: Any, value: ir.Value, kind: Any, axis: int) -> ir.Value:
-    """One axis of an operand, as an LLVM vector."""
+    """Return one axis of an operand as an LLVM vector."""
     if kind == VEC:
         return builder.extract_value(value, axis)
     if isinstance(kind, _Simd):
@@ -139,18 +139,19 @@ _unary(abs, _llvm("fabs"))
 
 @intrinsic
 def splat(_: Any, number: Any) -> Any:
-    """The same number in every lane."""
+    """Return lanes that all hold `number`."""
     return LANES(number), _elementwise(lambda builder, a: a)
 
 
 @intrinsic
 def lane_numbers(_: Any) -> Any:
-    """0, 1, ... 15."""
+    """Return the lanes 0, 1, ... 15."""
     return LANES(), lambda *_: _FLOATS([float(lane) for lane in range(WIDTH)])
 
 
 @intrinsic
 def where(_: Any, mask: Any, a: Any, b: Any) -> Any:
+    """Return `a` in the lanes set in `mask`, and `b` in the others."""
     return _widest(a, b)(mask, a, b), _elementwise(ir.IRBuilder.select)
 
 
@@ -160,12 +161,12 @@ def _pick(symbol: str) -> Emit:
 
 
 @intrinsic
-def least(_: Any, a: Any, b: Any) -> Any:
+def minimum(_: Any, a: Any, b: Any) -> Any:
     return _widest(a, b)(a, b), _pick("<")
 
 
 @intrinsic
-def most(_: Any, a: Any, b: Any) -> Any:
+def maximum(_: Any, a: Any, b: Any) -> Any:
     return _widest(a, b)(a, b), _pick(">")
 
 
@@ -181,7 +182,7 @@ def floor(_: Any, a: Any) -> Any:
 
 @intrinsic
 def bits(_: Any, mask: Any) -> Any:
-    """A mask as an integer with one bit a lane; non-zero if any lane is set."""
+    """Return a mask as an integer with one bit a lane; non-zero if any lane is set."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> ir.Value:
         return builder.zext(builder.bitcast(args[0], ir.IntType(WIDTH)), ir.IntType(64))
@@ -190,8 +191,8 @@ def bits(_: Any, mask: Any) -> Any:
 
 
 @intrinsic
-def highest(_: Any, lanes: Any) -> Any:
-    """The largest of the sixteen values."""
+def reduce_max(_: Any, lanes: Any) -> Any:
+    """Return the largest of the sixteen values."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> ir.Value:
         value, stride = args[0], WIDTH // 2
@@ -246,7 +247,7 @@ for _axis, _name in enumerate("xyz"):
 def addresses_of(
     context: Any, builder: Any, signature: Any, args: Any, rows: int
 ) -> list[ir.Value]:
-    """Pointers to array[row, column] and the rows under it, for arguments in that order."""
+    """Return pointers to array[row, column] and the rows under it, for arguments in that order."""
     kind = signature.args[0]
     if (kind.dtype, kind.ndim, kind.layout) != (types.float32, 2, "C"):
         raise TypeError(f"lanes need a C-contiguous 2D float32 array, not {kind}")
@@ -269,19 +270,19 @@ def _load(context: Any, builder: Any, signature: Any, args: Any) -> ir.Value:
 
 @intrinsic
 def load(_: Any, array: Any, row: Any, column: Any) -> Any:
-    """array[row, column : column + 16]"""
+    """Load array[row, column : column + 16] as lanes."""
     return LANES(array, row, column), _load
 
 
 @intrinsic
 def load_vec(_: Any, array: Any, row: Any, column: Any) -> Any:
-    """array[row : row + 3, column : column + 16]"""
+    """Load array[row : row + 3, column : column + 16] as a vec."""
     return VEC(array, row, column), _load
 
 
 @intrinsic
 def splat_vec(_: Any, array: Any, row: Any, column: Any) -> Any:
-    """array[row : row + 3, column] in every lane."""
+    """Load the vector array[row : row + 3, column] into every lane."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> ir.Value:
         addresses = addresses_of(context, builder, signature, args, 3)
@@ -292,7 +293,7 @@ def splat_vec(_: Any, array: Any, row: Any, column: Any) -> Any:
 
 @intrinsic
 def store(_: Any, array: Any, row: Any, column: Any, value: Any) -> Any:
-    """The reverse of `load`, or of `load_vec` for a vec."""
+    """Store lanes where `load` reads, or a vec where `load_vec` reads."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> ir.Value:
         addresses = addresses_of(context, builder, signature, args, 3 if value == VEC else 1)
@@ -306,7 +307,7 @@ def store(_: Any, array: Any, row: Any, column: Any, value: Any) -> Any:
 
 @intrinsic
 def scratch(_: Any) -> Any:
-    """An unset table of (SCRATCH_ROWS, 16) on the stack. It must not be returned."""
+    """Allocate an uninitialised (SCRATCH_ROWS, 16) table on the stack. Never return it."""
     kind = types.Array(types.float32, 2, "C")
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> ir.Value:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, TypeAlias
 
 from .jit import helper
-from .lanes import dot, floor, least, most, sqrt, vec
+from .lanes import dot, floor, maximum, minimum, sqrt, vec
 
 # Numba types, which no type checker can see.
 Lanes: TypeAlias = Any
@@ -19,7 +19,7 @@ TINY = 1e-12
 
 @helper
 def triple(values: Any) -> Vec:
-    """Three numbers, such as a field of a parameter record, as a vec."""
+    """Return three numbers, such as a field of a parameter record, as a vec."""
     return vec(values[0], values[1], values[2])
 
 
@@ -29,9 +29,9 @@ def cross(a: Vec, b: Vec) -> Vec:
 
 
 @helper
-def largest(v: Vec) -> Lanes:
-    """The greatest of the three components."""
-    return most(most(v.x, v.y), v.z)
+def max_component(v: Vec) -> Lanes:
+    """Return the greatest of the three components."""
+    return maximum(maximum(v.x, v.y), v.z)
 
 
 @helper
@@ -41,19 +41,19 @@ def length(v: Vec) -> Lanes:
 
 @helper
 def unit(v: Vec) -> Vec:
-    """`v` at length 1; zero stays zero."""
-    return v * (1.0 / most(length(v), TINY))
+    """Return `v` normalised; zero stays zero."""
+    return v * (1.0 / maximum(length(v), TINY))
 
 
 @helper
-def limit(v: Vec, longest: Any) -> Vec:
-    """`v` shortened to `longest` if it is longer."""
-    return v * least(longest / most(length(v), TINY), 1.0)
+def limit(v: Vec, max_length: Any) -> Vec:
+    """Return `v` shortened to `max_length` if it is longer."""
+    return v * minimum(max_length / maximum(length(v), TINY), 1.0)
 
 
 @helper
 def clamp(value: Any, low: Any, high: Any) -> Any:
-    return least(most(value, low), high)
+    return minimum(maximum(value, low), high)
 
 
 @helper
@@ -62,7 +62,7 @@ def fraction(value: Any) -> Any:
 
 
 @helper
-def wave(turns: Any) -> Any:
-    """A sine-like wave of period 1 made of parabolas, since there is no vector sine."""
-    x = 1.0 - 2.0 * fraction(turns)
+def wave(phase: Any) -> Any:
+    """Return a sine-like wave of period 1, made of parabolas since there is no vector sine."""
+    x = 1.0 - 2.0 * fraction(phase)
     return 4.0 * x * (1.0 - abs(x))

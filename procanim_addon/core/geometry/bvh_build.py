@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ..compute.jit import aligned, bare_kernel, parallel
-from ..compute.lanes import WIDTH, highest, least, load, most
+from ..compute.lanes import WIDTH, load, maximum, minimum, reduce_max
 from ..physics.colliders.layout import BOX_ROWS, CORNER_ROWS, FAR
 from . import hilbert
 from .neighbours import padded
@@ -76,8 +76,8 @@ def _fill_leaves(
         for axis in range(3):
             a, b = load(triangles, axis, column), load(triangles, 3 + axis, column)
             c = load(triangles, 6 + axis, column)
-            boxes[axis, first_box + leaf] = -highest(-least(least(a, b), c))
-            boxes[3 + axis, first_box + leaf] = highest(most(most(a, b), c))
+            boxes[axis, first_box + leaf] = -reduce_max(-minimum(minimum(a, b), c))
+            boxes[3 + axis, first_box + leaf] = reduce_max(maximum(maximum(a, b), c))
 
 
 @bare_kernel
@@ -85,5 +85,5 @@ def _fill_nodes(boxes: np.ndarray, children: int, first: int, count: int) -> Non
     for node in range(count):
         for axis in range(3):
             column = children + node * WIDTH
-            boxes[axis, first + node] = -highest(-load(boxes, axis, column))
-            boxes[3 + axis, first + node] = highest(load(boxes, 3 + axis, column))
+            boxes[axis, first + node] = -reduce_max(-load(boxes, axis, column))
+            boxes[3 + axis, first + node] = reduce_max(load(boxes, 3 + axis, column))

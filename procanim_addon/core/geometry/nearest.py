@@ -10,7 +10,7 @@ from __future__ import annotations
 import numpy as np
 
 from ..compute.jit import bare_helper, helper
-from ..compute.lanes import WIDTH, bits, dot, least, load_vec, most, store, vec
+from ..compute.lanes import WIDTH, bits, dot, load_vec, maximum, minimum, store, vec
 from ..compute.vectors import Record, Vec
 from .neighbours import CENTRE, HALF, sight_of
 from .ranking import NOBODY, PLACE_BITS, SLOTS, TEAM, append_bits, rank, rank_seen
@@ -42,7 +42,7 @@ def _bounds(table: np.ndarray, axis: int, first: int) -> tuple[np.float32, np.fl
 
 @bare_helper
 def _within(offset: Vec, half: Vec, square: np.float32) -> int:
-    outside = abs(offset) - least(abs(offset), half)
+    outside = abs(offset) - minimum(abs(offset), half)
     return bits(dot(outside, outside) < square)
 
 
@@ -79,7 +79,7 @@ def _candidates(
     for item in range(count):
         leaf = np.int64(nodes[np.uint64(item)])
         here = load_vec(table, 0, leaf * WIDTH)
-        outside = here - least(most(here, low), high)
+        outside = here - minimum(maximum(here, low), high)
         near = bits(dot(outside, outside) < square)
         near &= ~(team << (first % WIDTH)) if leaf == home else -1
         tested[np.uint64(item)] = leaf << WIDTH | near

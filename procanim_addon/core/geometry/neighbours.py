@@ -17,12 +17,12 @@ from ..compute.lanes import (
     bits,
     dot,
     floor,
-    highest,
     lane_numbers,
-    least,
     load,
     load_vec,
-    most,
+    maximum,
+    minimum,
+    reduce_max,
     splat,
     splat_vec,
     store,
@@ -102,7 +102,7 @@ class Tree:
 
 @helper
 def _enclose(boxes: np.ndarray, node: int, axis: int, low: Lanes, high: Lanes) -> None:
-    first, last = -highest(-low), highest(high)
+    first, last = -reduce_max(-low), reduce_max(high)
     boxes[CENTRE + axis, node] = 0.5 * (first + last)
     # The margin covers rounding in the centre, so that a box never hides its own points.
     boxes[HALF + axis, node] = 0.5 * (last - first) + 4e-7 * max(abs(first), abs(last))
@@ -163,7 +163,7 @@ def sight_of(heading: Vec, query: Record) -> Lanes:
 @helper
 def _gap(offset: Vec, half: Vec, query: Record) -> Lanes:
     """Squared distance to a box, from the offset to its centre."""
-    outside = most(abs(shortest(offset, query)) - half, 0.0)
+    outside = maximum(abs(shortest(offset, query)) - half, 0.0)
     return dot(outside, outside)
 
 
@@ -251,7 +251,7 @@ def _in_reach(
     # First all the boxes at once against the leaf's box, then those left against each lane.
     offset = load_vec(boxes, CENTRE, first) - splat_vec(boxes, CENTRE, leaf)
     half = load_vec(boxes, HALF, first) + splat_vec(boxes, HALF, leaf)
-    near = bits(_gap(offset, half, query) < highest(reach)) & ~seen
+    near = bits(_gap(offset, half, query) < reduce_max(reach)) & ~seen
     reached = 0
     while near:
         box = trailing_zeros(near)
@@ -318,14 +318,14 @@ def _insert(squares: np.ndarray, start: int, stop: int, best: np.ndarray, cap: i
         g, h = load(best, top + 6, 0), load(best, top + 7, 0)
         for row in range(stop - start):
             new = load(best, spill + row, 0) if top else load(squares, start + row, 0)
-            a, new = least(new, a), most(new, a)
-            b, new = least(new, b), most(new, b)
-            c, new = least(new, c), most(new, c)
-            d, new = least(new, d), most(new, d)
-            e, new = least(new, e), most(new, e)
-            f, new = least(new, f), most(new, f)
-            g, new = least(new, g), most(new, g)
-            h, new = least(new, h), most(new, h)
+            a, new = minimum(new, a), maximum(new, a)
+            b, new = minimum(new, b), maximum(new, b)
+            c, new = minimum(new, c), maximum(new, c)
+            d, new = minimum(new, d), maximum(new, d)
+            e, new = minimum(new, e), maximum(new, e)
+            f, new = minimum(new, f), maximum(new, f)
+            g, new = minimum(new, g), maximum(new, g)
+            h, new = minimum(new, h), maximum(new, h)
             store(best, spill + row, 0, new)
         for slot, kept in enumerate((a, b, c, d, e, f, g, h)):
             store(best, top + slot, 0, kept)

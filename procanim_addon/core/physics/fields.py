@@ -12,7 +12,7 @@ import numpy as np
 from ..base.job import SAMPLES_PER_FRAME, Chunk
 from ..compute.jit import bare_helper
 from ..compute.lane_math import arccos, power
-from ..compute.lanes import dot, most, splat, vec, where
+from ..compute.lanes import dot, maximum, splat, vec, where
 from ..compute.vectors import TINY, Lanes, Record, Vec, cross, length, triple, unit
 from . import field_layout as at
 from .turbulence import turbulence
@@ -92,7 +92,7 @@ def drag_of(fields: np.ndarray) -> float:
 def _fade(distance: Lanes, falloff: np.ndarray) -> Lanes:
     share = splat(1.0)
     if falloff[0] != 0:
-        share = power(1.0 + most(distance - falloff[1], 0.0), -falloff[0])
+        share = power(1.0 + maximum(distance - falloff[1], 0.0), -falloff[0])
     return where(distance > falloff[2], 0.0, share)
 
 
@@ -103,7 +103,7 @@ def _share(field: Record, distance: Lanes, height: Lanes, outward: Vec) -> Lanes
     if field.falloff_type != at.SPHERE:
         aside = length(outward)
         if field.falloff_type == at.CONE:
-            slant = most(length(vec(aside, height, 0.0)), TINY)
+            slant = maximum(length(vec(aside, height, 0.0)), TINY)
             aside = arccos(height / slant) * (180 / math.pi)
         share *= _fade(aside, field.radial)
     if field.z_direction != at.BOTH:
@@ -130,7 +130,7 @@ def _force(field: Record, position: Vec, velocity: Vec, seconds: Lanes) -> Vec:
     elif field.type == at.FORCE:
         if field.gravitation:
             strength = where(distance < _NEAREST, 0.0, strength / (distance * distance))
-        force = away * (strength / most(distance, TINY))
+        force = away * (strength / maximum(distance, TINY))
     elif field.type == at.VORTEX:
         around = cross(axis, outward)
         if field.shape == at.POINT:

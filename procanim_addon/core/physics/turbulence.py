@@ -10,7 +10,7 @@ from __future__ import annotations
 import numpy as np
 
 from ..compute.jit import helper
-from ..compute.lane_math import fused
+from ..compute.lane_math import fma
 from ..compute.lanes import splat, splat_vec, vec
 from ..compute.vectors import Lanes, Vec, fraction
 
@@ -58,7 +58,7 @@ def _sine(turns: Lanes) -> Lanes:
     """A sine's shape to 3%. Unlike `vectors.wave` it is smooth enough for fourth-order steps."""
     x = fraction(turns) - 0.5
     square = x * x
-    return x * fused(square, square - 5 / 6, splat(7 / 48))
+    return x * fma(square, square - 5 / 6, splat(7 / 48))
 
 
 @helper
@@ -70,9 +70,9 @@ def turbulence(position: Vec, time: Lanes) -> Vec:
     x = y = z = splat(0.0)
     for wave in range(_COUNT):
         number, push = splat_vec(_WAVES, _NUMBER, wave), splat_vec(_WAVES, _PUSH, wave)
-        turns = fused(time, splat(_WAVES[_FREQUENCY, wave]), splat(_WAVES[_PHASE, wave]))
-        turns = fused(number.x, position.x, turns)
-        turns = fused(number.y, position.y, turns)
-        height = _sine(fused(number.z, position.z, turns))
-        x, y, z = fused(push.x, height, x), fused(push.y, height, y), fused(push.z, height, z)
+        turns = fma(time, splat(_WAVES[_FREQUENCY, wave]), splat(_WAVES[_PHASE, wave]))
+        turns = fma(number.x, position.x, turns)
+        turns = fma(number.y, position.y, turns)
+        height = _sine(fma(number.z, position.z, turns))
+        x, y, z = fma(push.x, height, x), fma(push.y, height, y), fma(push.z, height, z)
     return vec(x, y, z)

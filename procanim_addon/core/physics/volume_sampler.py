@@ -48,7 +48,7 @@ def _fill(
             for axis in range(3):
                 stream = randomness.stream(seed, _FIRST_STREAM + 3 * attempt + axis)
                 size = mesh.high[axis] - mesh.low[axis]
-                work[axis, 0] = mesh.low[axis] + size * randomness.share(stream, keys[i])
+                work[axis, 0] = mesh.low[axis] + size * randomness.uniform(stream, keys[i])
                 points[axis, i] = work[axis, 0]
             point = splat_vec(work, 0, 0)
             # Through a hole, all that lies behind the mesh would seem inside; so look both ways.

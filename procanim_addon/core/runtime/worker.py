@@ -14,8 +14,7 @@ import importlib.util
 import os
 import sys
 import traceback
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -25,20 +24,10 @@ DISK_FULL = 3
 REFUSED = 4
 
 
-@contextmanager
-def without(*modules: str) -> Iterator[None]:
-    """Hide modules that Numba imports if it can, for features that no kernel uses."""
-    hidden = [name for name in modules if name not in sys.modules]
-    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
-    try:
-        yield
-    finally:
-        for name in hidden:
-            del sys.modules[name]
-
-
 def _load_numba() -> None:
-    with without("scipy", "yaml"):
+    from ..compute.hidden_modules import hide_modules
+
+    with hide_modules("scipy", "yaml"):
         from ..compute.kernel_cache import is_shipped_numba
 
     if is_shipped_numba():

@@ -6,8 +6,8 @@ import numpy as np
 
 from ...compute.jit import bare_helper
 from ...compute.lane_memory import store_where
-from ...compute.lanes import load, most, where
-from ...compute.vectors import Lanes, Mask, Record, Vec, largest
+from ...compute.lanes import load, maximum, where
+from ...compute.vectors import Lanes, Mask, Record, Vec, max_component
 from . import layout as at
 
 #: Enough for a ball that only grazes, whose gap halves each time.
@@ -16,15 +16,15 @@ SEARCH_STEPS = 20
 
 @bare_helper
 def skin_of(collider: Record, start: Vec, end: Vec, radius: Lanes) -> Lanes:
-    size = largest(most(abs(start), abs(end))) + radius
+    size = max_component(maximum(abs(start), abs(end))) + radius
     return (size + (collider.extent + np.float32(0.5))) * at.SKIN_SHARE
 
 
 @bare_helper
 def order_and_safe(share: Lanes, gap: Lanes, closing: Lanes, skin: Lanes) -> tuple[Lanes, Lanes]:
     """From where a search ended. Of overlaps at the very start, the deepest comes first."""
-    back = (skin - gap) / most(closing, 1e-20)
-    return where(share > 0.0, share, gap - skin), most(share - most(back, 0.0), 0.0)
+    back = (skin - gap) / maximum(closing, 1e-20)
+    return where(share > 0.0, share, gap - skin), maximum(share - maximum(back, 0.0), 0.0)
 
 
 @bare_helper

@@ -16,12 +16,12 @@ from ...compute.lanes import (
     WIDTH,
     bits,
     dot,
-    highest,
     lane_numbers,
-    least,
     load,
     load_vec,
-    most,
+    maximum,
+    minimum,
+    reduce_max,
     scratch,
     splat,
     splat_vec,
@@ -29,7 +29,7 @@ from ...compute.lanes import (
     vec,
     where,
 )
-from ...compute.vectors import Lanes, Mask, Record, Vec, cross, largest, length
+from ...compute.vectors import Lanes, Mask, Record, Vec, cross, length, max_component
 from ...geometry.bvh_traversal import column_of, leaf_of, next_node
 from . import layout as at
 from .carrying import carried, carry_of
@@ -64,14 +64,17 @@ def _meets(
     start: Vec, end: Vec, first: tuple[Vec, Vec], last: tuple[Vec, Vec], reach: Lanes
 ) -> Mask:
     """False where a path starts and ends beyond the same side of a box."""
-    under, above = least(first[0] - start, last[0] - end), least(start - first[1], end - last[1])
-    return largest(most(under, above)) < reach
+    under, above = (
+        minimum(first[0] - start, last[0] - end),
+        minimum(start - first[1], end - last[1]),
+    )
+    return max_component(maximum(under, above)) < reach
 
 
 @bare_helper
 def _bounds(corners: Corners) -> tuple[Vec, Vec]:
     a, b, c = corners
-    return least(least(a, b), c), most(most(a, b), c)
+    return minimum(minimum(a, b), c), maximum(maximum(a, b), c)
 
 
 @bare_helper
@@ -97,7 +100,7 @@ def _try(
     if not collider.bending:
         area = cross(first[1] - first[0], first[2] - first[0])
         before, after = dot(start - first[0], area), dot(end - last[0], area)
-        lanes &= most(least(before, after), -most(before, after)) <= reach * length(area)
+        lanes &= maximum(minimum(before, after), -maximum(before, after)) <= reach * length(area)
         if not bits(lanes):
             return 0
     motion = late[0] - early[0], late[1] - early[1], late[2] - early[2]
@@ -120,7 +123,7 @@ def sweep_mesh(
     first, last = load_vec(table, at.START, 0), load_vec(table, at.END, 0)
     times = load(table, at.START_TIME, 0), load(table, at.END_TIME, 0)
     start, end = carried(collider, first, times[0]), carried(collider, last, times[1])
-    radius, before = most(load(table, at.RADIUS, 0), collider.margin), load(table, at.ORDER, 0)
+    radius, before = maximum(load(table, at.RADIUS, 0), collider.margin), load(table, at.ORDER, 0)
     balls = start, end, times[0], times[1], radius, skin
     if collider.count <= WIDTH // 2 and not collider.closed:
         # A floor or a wall: each triangle against all the balls fills the lanes better.
@@ -180,7 +183,7 @@ def _search(
         if not found:
             continue
         orders = load(table, at.SPARE, 0)
-        soonest = -highest(-orders)
+        soonest = -reduce_max(-orders)
         best = trailing_zeros(bits(orders == soonest))
         if soonest < table[at.ORDER, lane] and not _escaping(
             collider, triangles, boxes, table, best, ball
@@ -237,8 +240,8 @@ def encloses(
         if level:
             low, high = _boxes_at(collider, boxes, column, time)
             near, far = (low, high) if way > 0 else (high, low)
-            leaves = -largest((point - far) * (1.0 / ray))
-            enters = most(largest((near - point) * (1.0 / ray)), 0.0)
+            leaves = -max_component((point - far) * (1.0 / ray))
+            enters = maximum(max_component((near - point) * (1.0 / ray)), 0.0)
             children = bits(enters <= leaves * 1.0001 + 1e-6)
         else:
             a, b, c = _leaf_at(collider, triangles, column, time)
@@ -246,8 +249,8 @@ def encloses(
             # Two triangles get exactly opposite numbers for the edge that they share.
             sides = vec(dot(cross(b, c), ray), dot(cross(c, a), ray), dot(cross(a, b), ray))
             volume = dot(cross(b - a, c - a), a)
-            front = (largest(-sides) < 0.0) & (volume > 0.0)
-            back = (largest(sides) < 0.0) & (volume < 0.0)
+            front = (max_component(-sides) < 0.0) & (volume > 0.0)
+            back = (max_component(sides) < 0.0) & (volume < 0.0)
             real = lane_numbers() < collider.first + collider.count - column
             winding += where(front & real, 1.0, where(back & real, -1.0, 0.0))
         level, node, column = next_node(collider, work, level, node, children)
@@ -279,13 +282,13 @@ def to_surface(
         if level:
             low, high = _boxes_at(collider, boxes, column, time)
             # Each box holds a triangle, so the answer is no further than its far corner.
-            furthest = length(most(abs(low - point), abs(high - point)))
-            bound = min(bound, -highest(-furthest))
-            children = bits(length(most(most(low - point, point - high), 0.0)) <= bound)
+            furthest = length(maximum(abs(low - point), abs(high - point)))
+            bound = min(bound, -reduce_max(-furthest))
+            children = bits(length(maximum(maximum(low - point, point - high), 0.0)) <= bound)
         else:
             corners = _leaf_at(collider, triangles, column, time)
             distance, away, _, _ = nearest(point, corners, skin)
-            shortest = -highest(-distance)
+            shortest = -reduce_max(-distance)
             if shortest < best:
                 best, bound = shortest, min(bound, max(shortest, np.float32(0)))
                 on = distance < 0.25 * skin

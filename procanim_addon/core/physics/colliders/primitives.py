@@ -10,8 +10,8 @@ from __future__ import annotations
 import numpy as np
 
 from ...compute.jit import bare_helper, routine
-from ...compute.lanes import bits, dot, least, load, load_vec, most, splat, sqrt, vec, where
-from ...compute.vectors import TINY, Lanes, Mask, Record, Vec, largest, length, triple
+from ...compute.lanes import bits, dot, load, load_vec, maximum, minimum, splat, sqrt, vec, where
+from ...compute.vectors import TINY, Lanes, Mask, Record, Vec, length, max_component, triple
 from . import layout as at
 from .carrying import carried, carry_of, row_of, times
 from .hits import SEARCH_STEPS, note, order_and_safe
@@ -27,12 +27,12 @@ def _round(local: Vec, half: Vec, uneven: int) -> tuple[Lanes, Vec]:
         return distance - half.x, local * (1.0 / distance)
     # The nearest point, on the unit sphere, is local * half / (half² + t) for one t.
     squares, t = half * half, splat(0.0)
-    lowest = -0.9 * least(least(squares.x, squares.y), squares.z)
+    lowest = -0.9 * minimum(minimum(squares.x, squares.y), squares.z)
     for _ in range(4):
         weights = 1.0 / (squares + t)
         point = local * half * weights
         square = dot(point, point)
-        t = most(t + (sqrt(square) - 1.0) * square / dot(point * weights, point), lowest)
+        t = maximum(t + (sqrt(square) - 1.0) * square / dot(point * weights, point), lowest)
     point = local * half / (squares + t)
     slope = point / half
     scale = 1.0 / length(slope)
@@ -62,9 +62,9 @@ def probe(collider: Record, point: Vec, skin: Lanes, edges: bool) -> tuple[Lanes
     else:
         sides = vec(where(local.x >= 0.0, 1.0, -1.0), where(local.y >= 0.0, 1.0, -1.0), 0.0)
         gaps = vec(abs(local.x), abs(local.y), local.z * top) - half
-        rim = most(least(gaps.x, gaps.y), least(most(gaps.x, gaps.y), gaps.z)) > 0.0
+        rim = maximum(minimum(gaps.x, gaps.y), minimum(maximum(gaps.x, gaps.y), gaps.z)) > 0.0
     signs = vec(sides.x, sides.y, top)
-    distance = largest(gaps)
+    distance = max_component(gaps)
     cap = gaps.z >= distance
     along_x = ~cap & (gaps.x >= distance)
     along_y = ~cap & (gaps.y >= distance) if collider.shape == CYLINDER else ~cap & ~along_x
@@ -72,9 +72,9 @@ def probe(collider: Record, point: Vec, skin: Lanes, edges: bool) -> tuple[Lanes
     normal = _to_world(collider, face * signs)
     if edges and bits(rim):
         # Past an edge, the faces' planes are blended by how far past each the point is.
-        past = most(gaps, 0.0) * signs
+        past = maximum(gaps, 0.0) * signs
         blend = _to_world(collider, past)
-        scale = 1.0 / most(length(blend), TINY)
+        scale = 1.0 / maximum(length(blend), TINY)
         distance = where(rim, dot(past, past) * scale, distance)
         normal = where(rim, blend * scale, normal)
     return distance, normal
@@ -158,7 +158,7 @@ def _leave(
         searching &= (gap < 0.75 * skin) & (share > 0.0) & (closing > 0.0)
         if not bits(searching):
             break
-        share = where(searching, most(share + (gap - skin) / closing, 0.0), share)
+        share = where(searching, maximum(share + (gap - skin) / closing, 0.0), share)
         distance, turned = probe(collider, start + path * share, skin, False)
         gap = where(searching, -distance - radius, gap)
         outward = where(searching, turned, outward)

@@ -8,8 +8,8 @@ import numpy as np
 
 from ...compute.bits import trailing_zeros
 from ...compute.jit import bare_helper, routine
-from ...compute.lanes import bits, least, load, load_vec, most, scratch, splat, store, where
-from ...compute.vectors import Lanes, Mask, Record, Vec, largest, triple
+from ...compute.lanes import bits, load, load_vec, maximum, minimum, scratch, splat, store, where
+from ...compute.vectors import Lanes, Mask, Record, Vec, max_component, triple
 from . import layout as at
 from .carrying import carry_of
 from .hits import skin_of
@@ -36,10 +36,10 @@ def ask(
 def apart(collider: Record, start: Vec, end: Vec) -> Lanes:
     """At most the distance from a path to all that the collider sweeps."""
     under, above = (
-        triple(collider.low) - most(start, end),
-        least(start, end) - triple(collider.high),
+        triple(collider.low) - maximum(start, end),
+        minimum(start, end) - triple(collider.high),
     )
-    return largest(most(under, above))
+    return max_component(maximum(under, above))
 
 
 @routine

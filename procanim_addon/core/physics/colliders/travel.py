@@ -18,10 +18,10 @@ from ...compute.lanes import (
     bits,
     dot,
     lane_numbers,
-    least,
     load,
     load_vec,
-    most,
+    maximum,
+    minimum,
     splat,
     sqrt,
     store,
@@ -54,8 +54,8 @@ _STALLS = 12
 @bare_helper
 def _time_to_plane(height: Lanes, speed: Lanes, pull: Lanes) -> Lanes:
     """When height + speed t + pull t² / 2 falls through zero, given that it does."""
-    root = sqrt(most(speed * speed - 2.0 * pull * height, 0.0))
-    return where(speed < 0.0, 2.0 * height / (root - speed), (speed + root) / most(-pull, TINY))
+    root = sqrt(maximum(speed * speed - 2.0 * pull * height, 0.0))
+    return where(speed < 0.0, 2.0 * height / (root - speed), (speed + root) / maximum(-pull, TINY))
 
 
 @bare_helper
@@ -65,10 +65,10 @@ def _slide(slip: Vec, pull: Vec, grip: Lanes, seconds: Lanes) -> tuple[Vec, Vec,
     What stops within the time jumps to where it stops.
     """
     free = slip + pull * seconds
-    speed = most(length(free), TINY)
+    speed = maximum(length(free), TINY)
     stops = (speed <= grip * seconds) & (grip > 0.0)
     slowing = grip * length(slip) - dot(pull, slip)
-    needs = least(dot(slip, slip) / most(slowing, TINY), seconds)
+    needs = minimum(dot(slip, slip) / maximum(slowing, TINY), seconds)
     return (
         where(stops, slip * (0.5 * needs), 0.0),
         where(stops, 0.0, slip),
@@ -127,7 +127,7 @@ def travel(
 
     now, end = load(table, at.START_TIME, 0), load(table, at.END_TIME, 0)
     left, per_second = (end - now) * step_seconds, np.float32(1) / np.float32(step_seconds)
-    position, pull = safe, (end_velocity - velocity) * (1.0 / most(left, 1e-9))
+    position, pull = safe, (end_velocity - velocity) * (1.0 / maximum(left, 1e-9))
     free = pull  # As it would be with nothing to rest on.
     for row in (SINCE, KILLED, HIT_TIME):
         store(table, row, 0, splat(np.inf))
@@ -151,26 +151,26 @@ def travel(
 
         rise, lift = dot(velocity - surface, normal), dot(pull, normal)
         meets = height + (rise + 0.5 * lift * left) * left < 0.0
-        wait = where(meets, least(_time_to_plane(height, rise, lift), left), 0.0)
+        wait = where(meets, minimum(_time_to_plane(height, rise, lift), left), 0.0)
         place += (velocity + pull * (0.5 * wait)) * wait
         arriving, remaining = velocity + pull * wait, left - wait
         stalls = where(wait > 0.0, 0.0, stalls + 1.0)
 
-        impact = where(meets, most(-rise - lift * wait, 0.0), 0.0)
+        impact = where(meets, maximum(-rise - lift * wait, 0.0), 0.0)
         friction = splat(0.0) if soft else load(table, at.FRICTION, 0)
         rebound = splat(0.0) if soft else impact * load(table, at.RESTITUTION, 0)
-        press = most(-dot(free, normal), 0.0)
+        press = maximum(-dot(free, normal), 0.0)
         rests = rebound <= press * _SHORTEST_HOP
         if count >= _MOST_HITS // 2:
             rests |= meets
         rebound, lying = where(rests, 0.0, rebound), meets & rests
         slip = arriving - surface + normal * impact
-        slip *= most(1.0 - friction * (impact + rebound) / most(length(slip), TINY), 0.0)
+        slip *= maximum(1.0 - friction * (impact + rebound) / maximum(length(slip), TINY), 0.0)
         change = slip + surface + normal * rebound - arriving
         free = where(meets, free - change * load(table, GIVE, 0), free)
         pulled, halts = where(meets, free, pull), stalls > _STALLS
         if bits(lying & active):
-            along = free - normal * least(dot(free, normal), 0.0)
+            along = free - normal * minimum(dot(free, normal), 0.0)
             # Resting on two planes, it may move only along their crease; on three, not at all.
             both = sliding & lying & (dot(normal, last) < 0.9999)
             if bits(both & active):
@@ -178,7 +178,7 @@ def travel(
                 returns = both & (into + 0.5 * pushing * remaining < 0.0)
                 way = _across(last, normal)
                 slip = where(returns | (both & (into < 0.0)), slip - way * into, slip)
-                along = where(returns, along - way * least(pushing, 0.0), along)
+                along = where(returns, along - way * minimum(pushing, 0.0), along)
                 heading = dot(slip + along * remaining, before_last)
                 halts |= returns & (dot(normal, before_last) < 0.9999) & (heading < -1e-4)
             jump, slipping, rubbed = _slide(slip, along, friction * press, remaining)
@@ -201,7 +201,7 @@ def travel(
             put(table, ANCHOR, fate == at.STICKS, load(table, at.ANCHOR, 0))
             halts |= fate == at.STICKS
             dies = fate == at.DIES
-            end = where(dies, most(end - remaining * per_second, now), end)
+            end = where(dies, maximum(end - remaining * per_second, now), end)
             remaining = where(dies, 0.0, remaining)
             put(table, KILLED, dies, end)
 

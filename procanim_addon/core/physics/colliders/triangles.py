@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ...compute.jit import bare_helper, routine
-from ...compute.lanes import bits, dot, least, most, splat, vec, where
+from ...compute.lanes import bits, dot, maximum, minimum, splat, vec, where
 from ...compute.vectors import TINY, Lanes, Mask, Record, Vec, clamp, cross, length
 from . import layout as at
 from .hits import SEARCH_STEPS, note, order_and_safe
@@ -36,7 +36,7 @@ def over(point: Vec, corners: Corners) -> tuple[Vec, Lanes, Vec]:
     a, b, c = corners
     ab, ac, ap = b - a, c - a, point - a
     area = cross(ab, ac)
-    scale = 1.0 / most(length(area), 1e-18)
+    scale = 1.0 / maximum(length(area), 1e-18)
     normal = area * scale
     second, third = dot(cross(ap, ac), normal) * scale, dot(cross(ab, ap), normal) * scale
     return vec(1.0 - second - third, second, third), dot(ap, normal), normal
@@ -45,7 +45,7 @@ def over(point: Vec, corners: Corners) -> tuple[Vec, Lanes, Vec]:
 @bare_helper
 def _to_edge(point: Vec, a: Vec, b: Vec) -> tuple[Vec, Lanes]:
     edge, offset = b - a, point - a
-    along = clamp(dot(offset, edge) / most(dot(edge, edge), 1e-30), 0.0, 1.0)
+    along = clamp(dot(offset, edge) / maximum(dot(edge, edge), 1e-30), 0.0, 1.0)
     return offset - edge * along, along
 
 
@@ -65,7 +65,7 @@ def nearest(point: Vec, corners: Corners, skin: Lanes) -> tuple[Lanes, Vec, Vec,
     offset = where(nearer, other, offset)
     weights = where(nearer, vec(along, 0.0, 1.0 - along), weights)
 
-    within = least(least(flat.x, flat.y), flat.z) >= 0.0
+    within = minimum(minimum(flat.x, flat.y), flat.z) >= 0.0
     # Right over an edge, the direction from it would be mostly rounding.
     aside = offset - normal * dot(offset, normal)
     face = (within | (dot(aside, aside) < 0.01 * skin * skin)) & (dot(normal, normal) > 0.5)
@@ -122,7 +122,7 @@ def sweep_triangles(
         closing = dot(normal, blend(strides, weights) - path)
     order, safe = order_and_safe(share, gap, closing, skin)
     # The edge between two faces of a flat floor must not get in before either.
-    order += where(face, 0.0, where(share > 0.0, least(skin / most(closing, TINY), 1.0), skin))
+    order += where(face, 0.0, where(share > 0.0, minimum(skin / maximum(closing, TINY), 1.0), skin))
     end_gap = gap - closing * (1.0 - share)
 
     if collider.bending:
@@ -153,14 +153,14 @@ def _overtaken(
     weights, after, normal = over(start + path, last)
     before, after = before * side, after * side
     crossed = after < 0.0
-    low, high, above, below = splat(0.0), splat(1.0), most(before, 0.0), after
+    low, high, above, below = splat(0.0), splat(1.0), maximum(before, 0.0), after
     for _ in range(4 if bits(crossed) else 0):
-        share = where(crossed, low + (high - low) * above / most(above - below, TINY), 1.0)
+        share = where(crossed, low + (high - low) * above / maximum(above - below, TINY), 1.0)
         weights, height, _ = over(start + path * share, between(first, last, share))
         height *= side
         early = height > 0.0
         low, above = where(early, share, low), where(early, height, above)
         high, below = where(early, high, share), where(early, below, height)
-    within = least(least(weights.x, weights.y), weights.z) >= -1e-3
+    within = minimum(minimum(weights.x, weights.y), weights.z) >= -1e-3
     missed = within & (after - radius < skin * at.TOUCHING) & (dot(normal, normal) > 0.5)
     return missed, normal * side, weights, after

@@ -12,8 +12,19 @@ from typing import Any
 import numpy as np
 
 from ...compute.jit import bare_helper, bare_kernel, routine
-from ...compute.lane_math import fused
-from ...compute.lanes import WIDTH, bits, floor, highest, least, load, most, splat, store, where
+from ...compute.lane_math import fma
+from ...compute.lanes import (
+    WIDTH,
+    bits,
+    floor,
+    load,
+    maximum,
+    minimum,
+    reduce_max,
+    splat,
+    store,
+    where,
+)
 from ...compute.vectors import Lanes, Record, clamp
 from .layout import HEAT
 from .slabs import row_start, send_for, within, work_start
@@ -31,10 +42,10 @@ _X, _Y, _Z = _AXES
 def _limited_cubic(a: Lanes, b: Lanes, c: Lanes, d: Lanes, t: Lanes) -> Lanes:
     """Through four values at -1, 0, 1 and 2."""
     # The weights do not wait for the values: these loops are bound by their longest chain.
-    rise, bow = c - b, t * fused(t, splat(1 / 6), splat(-1 / 6))
-    bend = fused(2.0 - t, rise - (b - a), (1.0 + t) * (d - c - rise))
-    value = fused(bow, bend, fused(t, rise, b))
-    return clamp(value, least(b, c), most(b, c))
+    rise, bow = c - b, t * fma(t, splat(1 / 6), splat(-1 / 6))
+    bend = fma(2.0 - t, rise - (b - a), (1.0 + t) * (d - c - rise))
+    value = fma(bow, bend, fma(t, rise, b))
+    return clamp(value, minimum(b, c), maximum(b, c))
 
 
 @bare_helper
@@ -68,7 +79,7 @@ def _looked_back(source: np.ndarray, row: int, at: int, shift: Lanes, line: tupl
     if before >= 2 and after >= 2 and not bits(abs(shift) >= 1.0):
         return _within_a_cell(source, row, at, shift, stride, False)
     whole = floor(shift)
-    first, last = int(-highest(-whole)), int(highest(whole))
+    first, last = int(-reduce_max(-whole)), int(reduce_max(whole))
     a, b = _tap(source, row, at, first - 1, line), _tap(source, row, at, first, line)
     c, d = _tap(source, row, at, first + 1, line), _tap(source, row, at, first + 2, line)
     for offset in range(first + 1, last + 1):
@@ -97,9 +108,9 @@ def _find_shifts(
         early = load(flow, axis, at) + load(flow, axis, at - aside)
         late = load(flow, axis, at + along) + load(flow, axis, at + along - aside)
         stretch = clamp((late - early) * pace, -0.5, 0.5)
-        shift = (early + late) * fused(stretch, splat(pace), splat(-pace))
+        shift = (early + late) * fma(stretch, splat(pace), splat(-pace))
         store(work, _SHIFTS, k, shift)
-        furthest = most(abs(shift), furthest)
+        furthest = maximum(abs(shift), furthest)
     return not bits(furthest >= 1.0)
 
 

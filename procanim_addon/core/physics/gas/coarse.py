@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ...compute.jit import bare_helper, bare_kernel, routine
-from ...compute.lane_math import fused
+from ...compute.lane_math import fma
 from ...compute.lanes import WIDTH, lane_numbers, load, splat, store, where
 from ...compute.vectors import Lanes, Mask, Record, fraction
 from .shuffles import doubled, pair_sums
@@ -31,12 +31,12 @@ def even(number: int) -> Mask:
 @bare_helper
 def _wanted(grid: Record, levels: np.ndarray, at: int, left: Lanes) -> Lanes:
     """What is asked, plus the weighted sum of the neighbours. `left` is the one at `at` - 1."""
-    low = fused(left, load(levels, FACES + 2, at), load(levels, ASKED, at))
+    low = fma(left, load(levels, FACES + 2, at), load(levels, ASKED, at))
     high = load(levels, ANSWER, at + 1) * load(levels, FACES + 2, at + 1)
     for axis in range(2):
         step = grid.stride[axis]
-        low = fused(load(levels, ANSWER, at - step), load(levels, FACES + axis, at), low)
-        high = fused(load(levels, ANSWER, at + step), load(levels, FACES + axis, at + step), high)
+        low = fma(load(levels, ANSWER, at - step), load(levels, FACES + axis, at), low)
+        high = fma(load(levels, ANSWER, at + step), load(levels, FACES + axis, at + step), high)
     return low + high
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from ...compute.jit import bare_helper, bare_kernel, kernel
-from ...compute.lanes import WIDTH, highest, load, most, splat, store, where
+from ...compute.lanes import WIDTH, load, maximum, reduce_max, splat, store, where
 from ...compute.vectors import Lanes, Record
 from . import projection
 from .coarse import ANSWER, ASKED, DIAGONAL
@@ -110,8 +110,8 @@ def _begin(
                 asked, gas = load(level, ASKED, at), load(level, DIAGONAL, at) > 0.0
                 store(search, _WAY, at, where(gas, load(pressure, LAST, at) * guess, 0.0))
                 store(pressure, POTENTIAL, at, splat(0.0))
-                square, peak = square + asked * asked, most(abs(asked), peak)
-        sums[i], peaks[i] = total(square), highest(peak)
+                square, peak = square + asked * asked, maximum(abs(asked), peak)
+        sums[i], peaks[i] = total(square), reduce_max(peak)
 
 
 @bare_kernel
@@ -179,5 +179,5 @@ def _advance(
                 asked = load(level, ASKED, at) - _effect(grid, level, search, at) * distance
                 store(pressure, POTENTIAL, at, potential)
                 store(level, ASKED, at, asked)
-                square, peak = square + asked * asked, most(abs(asked), peak)
-        sums[i], peaks[i] = total(square), highest(peak)
+                square, peak = square + asked * asked, maximum(abs(asked), peak)
+        sums[i], peaks[i] = total(square), reduce_max(peak)

@@ -11,7 +11,7 @@ from __future__ import annotations
 import numpy as np
 
 from ...compute.jit import bare_helper, routine
-from ...compute.lane_math import fused
+from ...compute.lane_math import fma
 from ...compute.lanes import WIDTH, load, splat, store
 from ...compute.vectors import Lanes
 
@@ -79,8 +79,8 @@ def _put(work: np.ndarray, row: int, index: int, value: Complex) -> None:
 def _times(value: Complex, factor: complex) -> Complex:
     real, imaginary = splat(factor.real), splat(factor.imag)
     return (
-        fused(value[0], real, -(value[1] * imaginary)),
-        fused(value[1], real, value[0] * imaginary),
+        fma(value[0], real, -(value[1] * imaginary)),
+        fma(value[1], real, value[0] * imaginary),
     )
 
 
@@ -131,8 +131,8 @@ def _odd_butterfly(
             root = roots[np.uint64(angle)]
             even, odd = _get(work, 1, 2 * q), _get(work, 1, 2 * q + 1)
             cosine, sine = splat(root.real), splat(root.imag)
-            cosines = fused(even[0], cosine, cosines[0]), fused(even[1], cosine, cosines[1])
-            sines = fused(odd[0], sine, sines[0]), fused(odd[1], sine, sines[1])
+            cosines = fma(even[0], cosine, cosines[0]), fma(even[1], cosine, cosines[1])
+            sines = fma(odd[0], sine, sines[0]), fma(odd[1], sine, sines[1])
         early, late = _sum_and_difference(cosines, (-sines[1], sines[0]))
         _put(work, 0, first + k * step, _times(early, roots[turn * k]))
         _put(work, 0, first + (radix - k) * step, _times(late, roots[turn * (radix - k)]))

@@ -11,16 +11,16 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from ...compute.jit import bare_helper, bare_kernel, routine
-from ...compute.lane_math import fused
+from ...compute.lane_math import fma
 from ...compute.lanes import (
     LANES,
     WIDTH,
     dot,
     floor,
-    least,
     load,
     load_vec,
-    most,
+    maximum,
+    minimum,
     scratch,
     store,
     vec,
@@ -85,7 +85,7 @@ def _corners(_: Any, values: Any, first: Any, x: Any, y: Any, cell: Any) -> Any:
 @bare_helper
 def in_cells(grid: Record, point: Vec) -> Vec:
     """Coordinates in cells, held inside the grid even if they are not numbers."""
-    return least(most(point * grid.per_cell, 0.0), triple(grid.count) * (1 - 1e-6))
+    return minimum(maximum(point * grid.per_cell, 0.0), triple(grid.count) * (1 - 1e-6))
 
 
 @bare_helper
@@ -96,7 +96,7 @@ def places_of(grid: Record, cells: Vec) -> Lanes:
 
 @bare_helper
 def _mixed(a: Lanes, b: Lanes, share: Lanes) -> Lanes:
-    return fused(b - a, share, a)
+    return fma(b - a, share, a)
 
 
 @bare_helper

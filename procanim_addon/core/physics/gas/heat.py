@@ -6,7 +6,7 @@ import numpy as np
 
 from ...compute.jit import bare_helper, bare_kernel
 from ...compute.lane_math import power
-from ...compute.lanes import WIDTH, bits, load, most, store, where
+from ...compute.lanes import WIDTH, bits, load, maximum, store, where
 from ...compute.vectors import Lanes, Record
 from .layout import HEAT
 from .slabs import row_start, within
@@ -21,7 +21,7 @@ def cooled(heat: Lanes, span: float, loss: float, exponent: float) -> Lanes:
     bend = exponent - 1
     if bend < 1e-2:
         return where(heat > 0.0, heat * np.exp(-loss), heat)
-    share = most(heat * (1 / span), 1e-9)
+    share = maximum(heat * (1 / span), 1e-9)
     steep = share * share * share if exponent == 4 else power(share, bend)
     return heat * power(steep * (bend * loss) + 1.0, -1 / bend)
 

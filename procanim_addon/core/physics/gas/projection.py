@@ -9,8 +9,8 @@ from __future__ import annotations
 import numpy as np
 
 from ...compute.jit import bare_helper, bare_kernel
-from ...compute.lanes import WIDTH, highest, load, load_vec, most, splat, store, vec, where
-from ...compute.vectors import Record, Vec, largest
+from ...compute.lanes import WIDTH, load, load_vec, maximum, reduce_max, splat, store, vec, where
+from ...compute.vectors import Record, Vec, max_component
 from .boundaries import NO_FACES, mirror_slab
 from .slabs import row_start, within
 
@@ -96,8 +96,8 @@ def apply(
                 )
                 store(fields, 0, at, new)
                 store(pressure, LAST, at, (load(pressure, LAST, at) * kick + here) * per_h)
-                peak = most(largest(abs(new)), peak)
-        peaks[i] = highest(peak)
+                peak = maximum(max_component(abs(new)), peak)
+        peaks[i] = reduce_max(peak)
         for axis in range(3):
             mirror_slab(grid, fields, axis, axis, 1.0, i)
         mirror_slab(grid, pressure, np.int64(LAST), np.int64(NO_FACES), -1.0, i)

@@ -9,10 +9,10 @@ from ...compute.lanes import (
     WIDTH,
     bits,
     lane_numbers,
-    least,
     load,
     load_vec,
-    most,
+    maximum,
+    minimum,
     splat,
     store,
     vec,
@@ -54,7 +54,9 @@ def _slope(fields: np.ndarray, part: int, at: int, own: int, along: int) -> Lane
 def _near_warmth(fields: np.ndarray, at: int, x: int, y: int) -> int:
     warmest = load(fields, HEAT, at)
     for step in (x, y, np.int64(1)):
-        warmest = most(warmest, most(load(fields, HEAT, at - step), load(fields, HEAT, at + step)))
+        warmest = maximum(
+            warmest, maximum(load(fields, HEAT, at - step), load(fields, HEAT, at + step))
+        )
     return bits(warmest > 0.0)
 
 
@@ -90,7 +92,7 @@ def _stirring(grid: Record, fields: np.ndarray, at: int, indices: Vec, push: Rec
         load(fields, HEAT, at + 1) - load(fields, HEAT, at - 1),
     )
     width = push.stir_size * grid.per_cell
-    front = least(length(rise) * (0.5 * width) / (abs(heat) + push.ambient), 1.0)
+    front = minimum(length(rise) * (0.5 * width) / (abs(heat) + push.ambient), 1.0)
     front *= heat / (abs(heat) + 2.0 * push.ambient)  # Else cooling smoke would be stirred to fog.
     place = (indices + 0.5) * (1 / width) + triple(push.stir_shift)
     return turbulence(place, splat(push.stir_time)) * where(heat > _WARM, front * push.stir, 0.0)
@@ -112,14 +114,14 @@ def _find_force(
             continue
         for k in range(0, grid.count[2], WIDTH):
             at, real = out + k, within(k, grid.count[2])
-            heat, force = most(load(fields, HEAT, first + k), 0.0), vec(0.0, 0.0, 0.0)
+            heat, force = maximum(load(fields, HEAT, first + k), 0.0), vec(0.0, 0.0, 0.0)
             if bits(heat > 0.0):
                 # As the Atwood number: right for warm air, and at most twice g, as for a bubble.
                 force = triple(push.lift) * (heat / (heat * 0.5 + push.ambient))
             elif push.swirl_heat or not push.swirl:
                 store(work, row, at, force)
                 continue
-            share = least(heat / push.swirl_heat, 1.0) if push.swirl_heat else splat(1.0)
+            share = minimum(heat / push.swirl_heat, 1.0) if push.swirl_heat else splat(1.0)
             if push.swirl and bits(share > 0.0):
                 inward = vec(
                     load(work, after, at) - load(work, before, at),

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...compute.jit import bare_kernel, kernel, parallel
-from ...compute.lanes import WIDTH, bits, lane_numbers, most, splat, vec
-from ...compute.vectors import largest
+from ...compute.lanes import WIDTH, bits, lane_numbers, maximum, splat, vec
+from ...compute.vectors import max_component
 from ..colliders import layout as at
 from ..colliders.primitives import probe
 from ..colliders.scene import Colliders
@@ -76,10 +76,10 @@ def _fill_primitive(
                 z = lane_numbers() + (low[2] + k + _CENTRE[2])
                 point = vec(low[0] + i + _CENTRE[0], low[1] + j + _CENTRE[1], z) * cell
                 distance, normal = probe(collider, point, splat(0.0), True)
-                reach = largest(abs(normal)) * (0.5 * cell)
+                reach = max_component(abs(normal)) * (0.5 * cell)
                 if collider.container:
                     distance = abs(distance)  # Only its walls.
-                found = bits(distance < most(reach - thinnest, 0.0))
+                found = bits(distance < maximum(reach - thinnest, 0.0))
                 for lane in range(min(WIDTH, solid.shape[2] - k) if found else 0):
                     solid[i, j, k + lane] = found >> lane & 1
 

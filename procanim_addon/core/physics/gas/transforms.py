@@ -8,7 +8,7 @@ from __future__ import annotations
 import numpy as np
 
 from ...compute.jit import aligned, bare_helper, bare_kernel
-from ...compute.lane_math import fused
+from ...compute.lane_math import fma
 from ...compute.lane_memory import prefetch
 from ...compute.lanes import WIDTH, load, splat, store, where
 from ...compute.vectors import Record
@@ -120,5 +120,5 @@ def _eliminate(grid: Record, work: np.ndarray, stiffness: np.ndarray, j: int, i:
         store(work, 0, k * WIDTH, value)
         store(work, 1, k * WIDTH, inverse)
     for k in range(count - 2, -1, -1):
-        value = fused(value, load(work, 1, k * WIDTH), load(work, 0, k * WIDTH))
+        value = fma(value, load(work, 1, k * WIDTH), load(work, 0, k * WIDTH))
         store(work, 0, k * WIDTH, value)

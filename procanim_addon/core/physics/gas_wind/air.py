@@ -12,8 +12,8 @@ from ...cache.bake_folder import Bake
 from ...cache.grids import is_whole_wind
 from ...compute.float4 import gather_at
 from ...compute.jit import aligned, bare_helper, routine
-from ...compute.lanes import bits, dot, floor, least, most, vec
-from ...compute.vectors import Lanes, Record, Vec, clamp, largest, triple
+from ...compute.lanes import bits, dot, floor, maximum, minimum, vec
+from ...compute.vectors import Lanes, Record, Vec, clamp, max_component, triple
 from . import settings as names
 
 #: Voxels beyond the domain's sides, over which its wind fades to nothing.
@@ -105,8 +105,8 @@ def air_at(field: Record, table: np.ndarray, position: Vec, seconds: Lanes) -> V
         dot(offset, triple(field.x)), dot(offset, triple(field.y)), dot(offset, triple(field.z))
     )
     # In this order even a NaN comes out as an index in the grid.
-    inside = least(most(place, 0.0), triple(field.last))
-    fade = clamp(1.0 - (largest(abs(place - inside)) - 0.5) * (1 / _FADE), 0.0, 1.0)
+    inside = minimum(maximum(place, 0.0), triple(field.last))
+    fade = clamp(1.0 - (max_component(abs(place - inside)) - 0.5) * (1 / _FADE), 0.0, 1.0)
     if not bits(fade > 0.0):
         return total
     low = floor(inside)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...base.job import SAMPLES_PER_FRAME, SETTING, Chunk
 from ...compute import randomness
-from ...compute.randomness import about_one
+from ...compute.randomness import random_factor
 from ...physics import track
 from . import layout as at
 from . import settings as names
@@ -58,13 +58,13 @@ class Births:
     def fill(self, columns: np.ndarray, keys: np.ndarray, shares: np.ndarray) -> None:
         """Start the state's `columns` as particles born at rising shares of the frame."""
         job = self._inputs.job
-        numbers = randomness.shares(job.settings["seed"], keys, STREAMS, 11)
+        numbers = randomness.uniforms(job.settings["seed"], keys, STREAMS, 11)
 
         def setting(name: str) -> Any:
             return self._setting(name, shares)
 
         def varied(name: str, spread: str, stream: int) -> Any:
-            return setting(name) * about_one(numbers[stream], setting(spread + "_random"))
+            return setting(name) * random_factor(numbers[stream], setting(spread + "_random"))
 
         spots, (matrix, change) = self._source.spots(keys, shares), self._pose(shares)
         linear = matrix[:, :3]
@@ -72,7 +72,7 @@ class Births:
 
         aimed = _times(_unit(linear), setting("velocity"))
         aimed = _unit(aimed) * np.linalg.norm(setting("velocity"), axis=0)
-        velocity = aimed * about_one(numbers[0], setting("velocity_random"))
+        velocity = aimed * random_factor(numbers[0], setting("velocity_random"))
         if np.any(setting("normal_speed")):
             outward = randomness.directions(numbers[1:3])
             if spots.normals is not None:

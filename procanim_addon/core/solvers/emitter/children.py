@@ -8,7 +8,7 @@ import numpy as np
 
 from ...base.settings import Values
 from ...compute import randomness
-from ...compute.randomness import about_one
+from ...compute.randomness import random_factor
 from ...compute.vectors import Record
 from ...physics.colliders import layout as ball
 from . import layout as at
@@ -71,7 +71,7 @@ def _trail(
 ) -> Litters:
     """Those that `turned` shed all of the step's trail at its end."""
     keys = np.ascontiguousarray(state[at.KEY]).view(np.uint32)
-    phase = randomness.shares(settings["seed"], keys, _PHASE_STREAM, 1)[0]
+    phase = randomness.uniforms(settings["seed"], keys, _PHASE_STREAM, 1)[0]
     times = float(step["elapsed"]) + block[ball.FROM_TIME :].astype(float) * step["h"]
     totals = (state[at.AGE] - step["aging"] + times) * settings["trail_rate"] + phase
     counts = (np.floor(totals[1]) - np.floor(totals[0])).astype(np.int64)
@@ -91,7 +91,7 @@ def fill(columns: np.ndarray, litters: Litters, first: int, settings: Values) ->
     parents = litters.parents.take(event, axis=1)
     serial = (litters.numbers[event] * litters.size(settings) + place) * 3 + litters.cause
     keys = randomness.child_keys(parents[at.KEY].view(np.uint32), serial)
-    numbers = randomness.shares(settings["seed"], keys, _FIRST_STREAM, 5)
+    numbers = randomness.uniforms(settings["seed"], keys, _FIRST_STREAM, 5)
 
     way = randomness.directions(numbers)
     if litters.normals is not None:
@@ -102,7 +102,9 @@ def fill(columns: np.ndarray, litters: Litters, first: int, settings: Values) ->
         lifetime, size, mass = settings["trail_lifetime"], settings["trail_size"], 1.0
     else:
         velocity = (
-            way * settings["child_speed"] * about_one(numbers[2], settings["child_speed_random"])
+            way
+            * settings["child_speed"]
+            * random_factor(numbers[2], settings["child_speed_random"])
         )
         velocity += parents[at.VELOCITY : at.VELOCITY + 3] * settings["child_inherit"]
         lifetime, size, mass = (settings[f"child_{name}"] for name in ("lifetime", "size", "mass"))
@@ -110,7 +112,7 @@ def fill(columns: np.ndarray, litters: Litters, first: int, settings: Values) ->
     columns[at.POSITION : at.POSITION + 3] = parents[at.POSITION : at.POSITION + 3]
     columns[at.VELOCITY : at.VELOCITY + 3] = velocity
     columns[at.AGE] = -litters.times[event]
-    lifetime = lifetime * about_one(numbers[3], settings["lifetime_random"])
+    lifetime = lifetime * random_factor(numbers[3], settings["lifetime_random"])
     columns[at.LIFETIME] = np.maximum(lifetime, SHORTEST_LIFE)
     columns[at.MASS], columns[at.RADIUS] = parents[at.MASS] * mass, parents[at.RADIUS] * size
     columns[at.LINEAGE] = parents[at.LINEAGE] + 256 * (TRAIL if litters.cause == SHED else 1)

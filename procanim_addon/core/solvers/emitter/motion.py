@@ -9,7 +9,7 @@ import numpy as np
 
 from ...compute.jit import bare_kernel
 from ...compute.lane_memory import prefetch, store_where
-from ...compute.lanes import WIDTH, bits, dot, least, load, load_vec, most, store, vec, where
+from ...compute.lanes import WIDTH, bits, dot, load, load_vec, maximum, minimum, store, vec, where
 from ...compute.vectors import Record, clamp, cross
 from ...physics.colliders import layout as ball
 from ...physics.forces import acceleration, spin
@@ -52,7 +52,7 @@ def fly(
         lifetime = load(state, at.LIFETIME, i)
         end = clamp((lifetime - age) * per_h, begin, step.reach)
         due = (lifetime > 0.0) & (-age * per_h <= step.reach + 1e-3)
-        store(block, ball.FROM_TIME, j, least(begin, end))
+        store(block, ball.FROM_TIME, j, minimum(begin, end))
         store(block, ball.TO_TIME, j, where(due, end, -1.0))
         if not bits(due):
             continue
@@ -61,7 +61,7 @@ def fly(
         per_mass, radius = 1.0 / load(state, at.MASS, i), load(state, at.RADIUS, i)
         store(block, ball.FROM, j, start)
         store(block, ball.FROM_VELOCITY, j, velocity)
-        h, seconds = most(end - begin, 0.0) * (step.h * per_part), begin * step.h + step.seconds
+        h, seconds = maximum(end - begin, 0.0) * (step.h * per_part), begin * step.h + step.seconds
         moved = vec(0.0, 0.0, 0.0)
         for _ in range(step.parts):
             trial, pull = velocity, vec(0.0, 0.0, 0.0)
@@ -113,14 +113,14 @@ def land(state: np.ndarray, first: int, last: int, block: np.ndarray, step: Reco
         store(state, at.AGE, i, age + step.aging)
         lifetime, flight = load(state, at.LIFETIME, i), load(state, at.FLIGHT, i)
         died = due & (age + (step.elapsed + step.reach * step.h) >= lifetime * _EARLY)
-        gone, flown = died, most(flight, 0.0) + (end - begin) * step.h
+        gone, flown = died, maximum(flight, 0.0) + (end - begin) * step.h
         touched = due & (load(block, ball.TOUCHED, j) > 0.0)
         if step.collided and bits(touched):
             killed = where(touched, load(block, ball.KILLED, j), np.inf)
             gone |= killed < np.inf
             died = gone & (killed >= 0.0)
-            store_where(block, ball.TO_TIME, j, died, least(killed, end))
-            flown = where(touched, least(load(block, ball.SINCE, j), flown), flown)
+            store_where(block, ball.TO_TIME, j, died, minimum(killed, end))
+            flown = where(touched, minimum(load(block, ball.SINCE, j), flown), flown)
             store_where(state, at.STUCK, i, touched, load(block, ball.STUCK, j))
         store(block, at.DIED, j, where(died, 1.0, 0.0))
         if bits(gone):

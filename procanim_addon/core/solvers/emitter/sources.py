@@ -139,7 +139,7 @@ class Source:
             middle = self._samples[SAMPLES_PER_FRAME // 2].mean(axis=0)
             return moving(early, late, points - middle[:, None])
 
-        numbers = randomness.shares(seed, keys, 0, STREAMS)
+        numbers = randomness.uniforms(seed, keys, 0, STREAMS)
         if self._kind == "vertices" and self._weights is None:
             # In a scattered order that visits each once before any twice.
             count = len(self._vertices)

@@ -59,7 +59,7 @@ class Charge:
     def numbers(self, keys: np.ndarray, first: int, count: int) -> np.ndarray:
         """The keys' random numbers in some of this charge's streams, as (count, keys)."""
         stream = _FIRST_STREAM + self.index * _STREAMS + first
-        return randomness.shares(self._seed, keys.astype(np.uint32), stream, count)
+        return randomness.uniforms(self._seed, keys.astype(np.uint32), stream, count)
 
     def points(self, keys: np.ndarray) -> np.ndarray:
         """(3, n), evenly through it."""

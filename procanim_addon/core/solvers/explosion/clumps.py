@@ -6,7 +6,7 @@ import numpy as np
 
 from ...compute import randomness
 from ...compute.jit import aligned, bare_kernel, parallel
-from ...compute.lanes import WIDTH, dot, least, load_vec, scratch, splat, splat_vec, store, where
+from ...compute.lanes import WIDTH, dot, load_vec, minimum, scratch, splat, splat_vec, store, where
 from ...geometry.neighbours import padded
 from .charges import Charge, placed
 
@@ -67,7 +67,7 @@ def _follow_nearest(
             for clump in range(first, end):
                 away = point - splat_vec(clumps, 0, clump)
                 square = dot(away, away)
-                best, nearest = least(square, best), where(square < best, clump, nearest)
+                best, nearest = minimum(square, best), where(square < best, clump, nearest)
             store(work, 0, 0, nearest)
             for lane in range(WIDTH):
                 for row in range(4):

@@ -17,10 +17,10 @@ from ...compute.lanes import (
     bits,
     dot,
     floor,
-    least,
     load,
     load_vec,
-    most,
+    maximum,
+    minimum,
     scratch,
     splat,
     store,
@@ -81,17 +81,17 @@ def offer(
         _choose_cells(particles, trades, n, fuel | soot, grid, pressure, step)
 
         left, heat = load(particles, at.LEFT, n), load(particles, at.HEAT, n)
-        grain = most(load(particles, at.GRAIN, n), TINY)
+        grain = maximum(load(particles, at.GRAIN, n), TINY)
         fuse = where(fuel & (heat >= step.ignition), 0.0, load(particles, at.FUSE, n))
-        lit = least(least(load(particles, at.AGE, n), 0.0), -fuse) + step.h
+        lit = minimum(minimum(load(particles, at.AGE, n), 0.0), -fuse) + step.h
         burnt = where(fuel, clamp(lit * step.burn_rate / grain, 0.0, left), 0.0)
-        store(particles, at.FUSE, n, most(fuse - step.h, 0.0))
+        store(particles, at.FUSE, n, maximum(fuse - step.h, 0.0))
         store(trades, at.BURNT, n, burnt)
 
         before = where(fuel, left + unreleased(step, left) * step.soot_yield, soot_mass)
         after = before - burnt * (1 - step.soot_yield)
         conductance = where(fuel, step.exchange, soot_mass * step.soot_exchange) * step.h
-        scale = 1.0 / most(after + conductance, TINY)
+        scale = 1.0 / maximum(after + conductance, TINY)
         kept = (before * heat + burnt * step.heat_yield) * scale
         store(particles, at.HEAT, n, where(fuel | soot, kept, heat))
         store(trades, at.WARMING, n, conductance * scale)

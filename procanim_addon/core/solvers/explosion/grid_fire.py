@@ -10,7 +10,7 @@ from ...base.job import Arrays
 from ...base.settings import Values
 from ...cache.grids import Voxels
 from ...compute.jit import bare_kernel
-from ...compute.lanes import WIDTH, bits, load, most, splat, store, where
+from ...compute.lanes import WIDTH, bits, load, maximum, splat, store, where
 from ...compute.vectors import Record
 from ...physics.gas.fluid import Gas
 from ...physics.gas.layout import HEAT
@@ -131,7 +131,7 @@ def _burn(
                 at, real = first + k, within(k, grid.count[2])
                 fuel = where(real, load(fields, FUEL, at), 0.0)
                 smoke = where(real, load(fields, SMOKE, at), 0.0)
-                if not bits(most(fuel, smoke) > 0.0):
+                if not bits(maximum(fuel, smoke) > 0.0):
                     continue
                 heat, swollen[i, j] = load(fields, HEAT, at), True
                 burnt = where(heat >= ignition, fuel * share, 0.0)
@@ -139,7 +139,7 @@ def _burn(
                 store(pressure, EXPANSION, at, swelling * (1 / h))
                 store(fields, HEAT, at, heat + burnt * heat_yield)
                 # What swells thins out, which advection alone would not do.
-                thinning = 1.0 / most(swelling + 1.0, 0.5)
+                thinning = 1.0 / maximum(swelling + 1.0, 0.5)
                 fuel, smoke = fuel - burnt, smoke * lasting + burnt
                 all_fuel, all_smoke = all_fuel + fuel, all_smoke + smoke
                 fuel, smoke = fuel * thinning, smoke * thinning

@@ -9,17 +9,17 @@ from ...compute.lanes import (
     WIDTH,
     bits,
     lane_numbers,
-    least,
     load,
     load_vec,
-    most,
+    maximum,
+    minimum,
     scratch,
     splat,
     store,
     vec,
     where,
 )
-from ...compute.vectors import Record, Vec, clamp, largest, triple
+from ...compute.vectors import Record, Vec, clamp, max_component, triple
 from ...physics.colliders import layout as ball
 from ...physics.gas.flow import flow_at, in_cells, places_of
 from ...physics.gas.projection import GAS
@@ -43,7 +43,7 @@ def _kept_in(grid: Record, point: Vec) -> Vec:
     high = vec(sides[0, 1], sides[1, 1], sides[2, 1]) * 1e30 + (
         triple(grid.count) * grid.cell - skin
     )
-    return clamp(point + (most(low - point, 0.0) - most(point - high, 0.0)) * 2.0, low, high)
+    return clamp(point + (maximum(low - point, 0.0) - maximum(point - high, 0.0)) * 2.0, low, high)
 
 
 @bare_helper
@@ -109,7 +109,7 @@ def fly(
             two = flow_at(fields, grid, start + one * (0.5 * step.h))
             three = flow_at(fields, grid, start + two * (0.75 * step.h))
             velocity = where(riding, one * (2 / 9) + two * (1 / 3) + three * (4 / 9), velocity)
-        end = start + velocity * (least(age, 0.0) + step.h)
+        end = start + velocity * (minimum(age, 0.0) + step.h)
         if step.among_solids:
             away = _evictions(particles, n, start, grid, pressure)
             end += where(riding, away * (grid.cell * min(step.h / _EVICTION, 1)), 0.0)
@@ -156,10 +156,10 @@ def land(
             velocity = where(free & touched, load_vec(block, ball.TO_VELOCITY, j), velocity)
             # Pushed through a closed side. Where it came from is clear, unless it was born in the
             # collider or that has moved there; then there is no room for it.
-            out = free & (largest(abs(end - _kept_in(grid, end))) > 0.0)
+            out = free & (max_component(abs(end - _kept_in(grid, end))) > 0.0)
             gone |= out if step.solids_move else out & (load(particles, at.AGE, n) <= 0.0)
             end = where(out, load_vec(block, ball.FROM, j), end)
-        outside = largest(most(-end, end - triple(grid.count) * grid.cell)) > 0.0
+        outside = max_component(maximum(-end, end - triple(grid.count) * grid.cell)) > 0.0
         age = load(particles, at.AGE, n) + step.h
         gone |= (outside & (state < at.HELD)) | ((state == at.SOOT) & (age >= step.life))
         before = load(particles, at.LEFT, n)

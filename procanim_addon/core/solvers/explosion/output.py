@@ -8,7 +8,7 @@ from ...base.errors import ProcAnimError
 from ...base.settings import Values
 from ...compute.blocks import BLOCK
 from ...compute.jit import bare_helper, bare_kernel, parallel
-from ...compute.lanes import WIDTH, dot, floor, least, load, load_vec, scratch, store, vec, where
+from ...compute.lanes import WIDTH, dot, floor, load, load_vec, minimum, scratch, store, vec, where
 from ...compute.vectors import Lanes, Vec, clamp, triple
 from ...physics.gas.domain import Domain
 from . import columns
@@ -89,7 +89,7 @@ def _turned(matrix: np.ndarray, value: Vec) -> Vec:
 def _faded(edges: np.ndarray, position: Vec) -> Lanes:
     """As `fades`, for all three axes."""
     low = triple(edges[0, 0]) + triple(edges[1, 0]) * position
-    share = clamp(least(low, triple(edges[0, 1]) + triple(edges[1, 1]) * position), 0.0, 1.0)
+    share = clamp(minimum(low, triple(edges[0, 1]) + triple(edges[1, 1]) * position), 0.0, 1.0)
     eased = share * share * (3.0 - share * 2.0)
     return eased.x * eased.y * eased.z
 

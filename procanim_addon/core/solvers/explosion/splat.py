@@ -12,24 +12,24 @@ from ...cache.grids import Voxels
 from ...compute import float4
 from ...compute.bits import trailing_zeros
 from ...compute.jit import aligned, bare_helper, bare_kernel, kernel, parallel
-from ...compute.lane_math import fused
+from ...compute.lane_math import fma
 from ...compute.lanes import (
     WIDTH,
     bits,
     floor,
-    highest,
     lane_numbers,
-    least,
     load,
     load_vec,
-    most,
+    maximum,
+    minimum,
+    reduce_max,
     scratch,
     splat,
     store,
     vec,
     where,
 )
-from ...compute.vectors import Lanes, Record, largest, triple
+from ...compute.vectors import Lanes, Record, max_component, triple
 from ...geometry.neighbours import padded
 from ...physics.gas.domain import Domain
 from ...physics.gas.flow import packed_places
@@ -134,7 +134,9 @@ def _find_boxes(
     counts: np.ndarray,
 ) -> None:
     for n in range(start * _RUN, min(stop * _RUN, sizes.shape[1]), WIDTH):
-        box = least(most(load_vec(particles, at.POSITION, n) * scale, 0.0), triple(counts) - 1.0)
+        box = minimum(
+            maximum(load_vec(particles, at.POSITION, n) * scale, 0.0), triple(counts) - 1.0
+        )
         drawn = (load(sizes, _OPACITY, n) > 0.0) & (load(particles, at.STATE, n) < at.HELD)
         key = packed_places(1, counts[1] * counts[2], counts[2], box)
         store(sizes, _SIZE, n, where(drawn, key, 0.0))
@@ -167,16 +169,16 @@ def _find_bounds(
             below = above = splat(-1e9)
             for n in range(first, last, WIDTH):
                 radius, place = load(sizes, _SIZE, n), load(particles, axis, n) * per_voxel
-                below = most(where(radius > 0.0, radius - place, below), below)
-                above = most(where(radius > 0.0, radius + place, above), above)
-            bounds[run, 0, axis], bounds[run, 1, axis] = -highest(below), highest(above)
+                below = maximum(where(radius > 0.0, radius - place, below), below)
+                above = maximum(where(radius > 0.0, radius + place, above), above)
+            bounds[run, 0, axis], bounds[run, 1, axis] = -reduce_max(below), reduce_max(above)
 
 
 @bare_helper
 def _profile(offsets: Lanes, per_radius: np.float32) -> Lanes:
     """A ball's along one axis. Summed over the voxels, it is nearly 16/15 of the radius."""
     out = offsets * per_radius
-    weight = most(1.0 - out * out, 0.0)
+    weight = maximum(1.0 - out * out, 0.0)
     return weight * weight
 
 
@@ -214,9 +216,9 @@ def _add(
         for n in range(run * _RUN, min((run + 1) * _RUN, sizes.shape[1]), WIDTH):
             radius = load(sizes, _SIZE, n)
             centre = load_vec(particles, at.POSITION, n) * per_voxel - 0.5 - triple(low)
-            first = most(-floor(radius - centre), 0.0)
-            last = least(floor(centre + radius) + 1.0, triple(high) - triple(low))
-            waiting = bits((radius > 0.0) & (largest(first - last) < 0.0))
+            first = maximum(-floor(radius - centre), 0.0)
+            last = minimum(floor(centre + radius) + 1.0, triple(high) - triple(low))
+            waiting = bits((radius > 0.0) & (max_component(first - last) < 0.0))
             if not waiting:
                 continue
             store(own, 0, 0, first)
@@ -224,7 +226,7 @@ def _add(
             store(own, 6, 0, first - centre)
             store(own, 9, 0, 1.0 / radius)
             three, fourth = _values(particles, n, load(sizes, _OPACITY, n), radius, step)
-            float4.give(values, 0, three, fourth)
+            float4.store_rows(values, 0, three, fourth)
             while waiting:
                 lane = np.uint64(trailing_zeros(waiting))
                 waiting &= waiting - 1
@@ -243,7 +245,7 @@ def _add(
                         row, plane = corner + a * deep, line * work[0, np.uint64(a)]
                         for b in range(int(own[4, lane])):
                             old = load(sums, row + b, column)
-                            new = fused(plane, splat(work[1, np.uint64(b)]), old)
+                            new = fma(plane, splat(work[1, np.uint64(b)]), old)
                             store(sums, row + b, column, new)
 
 

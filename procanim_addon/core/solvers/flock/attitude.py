@@ -13,7 +13,7 @@ from typing import TypeAlias
 import numpy as np
 
 from ...compute.jit import helper
-from ...compute.lanes import dot, least, load, load_vec, most, sqrt, store, vec, where
+from ...compute.lanes import dot, load, load_vec, maximum, minimum, sqrt, store, vec, where
 from ...compute.vectors import TINY, Lanes, Record, Vec, clamp, length, unit
 from . import layout as at
 
@@ -58,7 +58,7 @@ def rotated(rotation: Quaternion, by: Vec) -> Quaternion:
 def _part_of_turn(sine: Lanes, cosine: Lanes, share: Lanes, largest: Lanes) -> Lanes:
     """tan(step / 2), for a step that covers `share` of an angle but at most `largest` radians."""
     tangent = where(cosine > -0.999, sine / (1.0 + cosine), 50.0)
-    return least(tangent * share, 0.5 * largest)
+    return minimum(tangent * share, 0.5 * largest)
 
 
 @helper
@@ -71,7 +71,7 @@ def turn_body(state: np.ndarray, i: int, velocity: Vec, acceleration: Vec, step:
     axis = vec(0.0, -dot(heading, up), dot(heading, left))
     sine = length(axis)
     axis = where(sine > 1e-6, axis / sine, vec(0.0, 0.0, 1.0))
-    rate = least(length(velocity) / (_TIGHTEST_CURVE * step.range), _FASTEST_AIM)
+    rate = minimum(length(velocity) / (_TIGHTEST_CURVE * step.range), _FASTEST_AIM)
     aim = _part_of_turn(sine, dot(heading, forward), 1 - math.exp(-h / _AIM_TIME), rate * h)
     rotation = rotated(rotation, axis * aim)
 
@@ -85,7 +85,7 @@ def turn_body(state: np.ndarray, i: int, velocity: Vec, acceleration: Vec, step:
 
     sky = vec(0.0, 0.0, 1.0) + level_left * lean
     sine, cosine = -dot(sky, left), dot(sky, up)
-    scale = 1.0 / most(sqrt(sine * sine + cosine * cosine), TINY)
+    scale = 1.0 / maximum(sqrt(sine * sine + cosine * cosine), TINY)
     # Straight up or down no roll is more upright than another, so the urge fades to nothing.
     level = dot(level_left, level_left)
     share = level * -math.expm1(-h / _ROLL_TIME)

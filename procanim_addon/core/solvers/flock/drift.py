@@ -6,7 +6,7 @@ import numpy as np
 
 from ...compute.jit import bare_helper, bare_kernel
 from ...compute.lane_math import power
-from ...compute.lanes import WIDTH, dot, load, load_vec, most, splat, store, vec
+from ...compute.lanes import WIDTH, dot, load, load_vec, maximum, splat, store, vec
 from ...compute.vectors import Lanes, Record, Vec, clamp, length, unit
 from ...physics.gas_wind.air import air_at
 from . import layout as at
@@ -20,7 +20,7 @@ _FAINT, _VIOLENT = 2.0, 12.0
 @bare_helper
 def _lacking(drift: Vec, wanted: Vec) -> Vec:
     """What `drift` falls short of `wanted`, along that."""
-    return unit(wanted) * most(length(wanted) - dot(drift, unit(wanted)), 0.0)
+    return unit(wanted) * maximum(length(wanted) - dot(drift, unit(wanted)), 0.0)
 
 
 @bare_helper

@@ -9,7 +9,7 @@ import numpy as np
 from ...base.settings import Values
 from ...compute.blocks import Blocks
 from ...compute.jit import kernel
-from ...compute.lanes import WIDTH, dot, load, load_vec, most, store, vec, where
+from ...compute.lanes import WIDTH, dot, load, load_vec, maximum, store, vec, where
 from ...compute.vectors import Record, length, unit
 from ...physics.colliders import layout as ball
 from ...physics.colliders.scene import Colliders
@@ -113,11 +113,11 @@ def _swerve(
         quirk, speed = load(state, at.QUIRK, i), length(velocity)
         leaning = velocity + (left * (quirk - 0.5) + up * 0.05) * (0.1 * speed + 1e-4)
         # Those that are held up all keep to one hand, or they would pull each other back.
-        leaning += vec(-normal.y, normal.x, 0.0) * most(2.0 * slowest - speed, 0.0) * 0.5
+        leaning += vec(-normal.y, normal.x, 0.0) * maximum(2.0 * slowest - speed, 0.0) * 0.5
         along = unit(leaning - normal * dot(leaning, normal))
         urgency = 1.0 - clear
-        wanted = unit(along + normal * (0.25 * urgency)) * most(speed, slowest * urgency)
-        soon = most((clear + 0.25) * (0.4 * ahead), h)
+        wanted = unit(along + normal * (0.25 * urgency)) * maximum(speed, slowest * urgency)
+        soon = maximum((clear + 0.25) * (0.4 * ahead), h)
         swerve = where(dot(wanted - velocity, normal) > 0.0, (wanted - velocity) / soon, 0.0)
         store(senses, at.SWERVE, i, where(sees, swerve, 0.0))
         store(senses, at.WALL, i, where(sees, normal * urgency, 0.0))

@@ -11,7 +11,7 @@ from numba.extending import intrinsic
 from ...cache.ply import UNIT
 from ...compute.float4 import scatter
 from ...compute.jit import kernel
-from ...compute.lanes import WIDTH, bits, floor, least, load, load_vec, splat, vec
+from ...compute.lanes import WIDTH, bits, floor, load, load_vec, minimum, splat, vec
 from ...compute.vectors import triple
 from . import layout as at
 from .attitude import load_rotation, rotated
@@ -49,7 +49,7 @@ def pack(
     count, ids = len(floats) // 2 - 1, state[at.ID].view(np.int32)
     halves, total = np.empty((2, WIDTH), np.int32), splat(0.0)
     for i in range(start * WIDTH, stop * WIDTH, WIDTH):
-        progress = least(load(state, at.STARTLED, i) / at.STARTLE_OVER, 1.0)
+        progress = minimum(load(state, at.STARTLED, i) / at.STARTLE_OVER, 1.0)
         swell = 4.0 * progress * (1.0 - progress)
         w, v = rotated(load_rotation(state, i), vec(swell * swell * startle, 0.0, 0.0))
         position = load_vec(state, at.POSITION, i) + triple(origin)

@@ -14,7 +14,7 @@ from ...compute.lanes import (
     dot,
     load,
     load_vec,
-    most,
+    maximum,
     scratch,
     splat,
     splat_vec,
@@ -47,11 +47,11 @@ def _added(
     return (
         offsets + offset * share,
         velocities + velocity * share,
-        push - offset * (1.0 / most(square, touching)),
+        push - offset * (1.0 / maximum(square, touching)),
         count + share,
         alarmed + showing,
         where(square < closest, square, closest),
-        most(reach, where(square < np.inf, square, 0.0)),
+        maximum(reach, where(square < np.inf, square, 0.0)),
     )
 
 
@@ -110,7 +110,7 @@ def sense(
         # Boids at one spot each leave by a direction of their own.
         away = fraction(vec(1.0, 97.0, 2311.0) * load(state, at.QUIRK, i)) - 0.5
         push += away * where(closest <= touching, 1 / (_SAME_SPOT * query.range), 0.0)
-        share = 1.0 / most(count, 1.0)
+        share = 1.0 / maximum(count, 1.0)
         store(senses, at.COHESION, i, offsets * share)
         store(senses, at.ALIGNMENT, i, where(count > 0.0, velocities * share - velocity, 0.0))
         store(senses, at.AVOIDANCE, i, push)

@@ -10,10 +10,10 @@ from ...compute.jit import helper, kernel
 from ...compute.lanes import (
     WIDTH,
     dot,
-    least,
     load,
     load_vec,
-    most,
+    maximum,
+    minimum,
     splat,
     splat_vec,
     store,
@@ -46,7 +46,7 @@ def _leader_of(quirk: Lanes, trail: np.ndarray) -> tuple[Vec, Vec]:
     knot = quirk * (0.4 + 0.6 * quirk) * (trail.shape[1] - 1)
     position = velocity = vec(0.0, 0.0, 0.0)
     for index in range(trail.shape[1]):
-        share = most(1.0 - abs(knot - index), 0.0)
+        share = maximum(1.0 - abs(knot - index), 0.0)
         position += splat_vec(trail, 0, index) * share
         velocity += splat_vec(trail, 3, index) * share
     return position, velocity
@@ -95,9 +95,9 @@ def _flee(position: Vec, predators: np.ndarray, step: Record) -> tuple[Vec, Lane
     urge, threat = vec(0.0, 0.0, 0.0), splat(0.0)
     for predator in range(predators.shape[1]):
         away = position - splat_vec(predators, 0, predator)
-        closeness = most(1.0 - length(away) / step.fear_radius, 0.0)
+        closeness = maximum(1.0 - length(away) / step.fear_radius, 0.0)
         urge += unit(away) * closeness
-        threat = most(threat, closeness)
+        threat = maximum(threat, closeness)
     return urge, threat
 
 
@@ -105,8 +105,10 @@ def _flee(position: Vec, predators: np.ndarray, step: Record) -> tuple[Vec, Lane
 def _wall_force(position: Vec, velocity: Vec, step: Record) -> Vec:
     """Grows across the margin to what stops a boid at top speed just short of the wall."""
     low, high = triple(step.low), triple(step.high)
-    margin = least(0.5 * (high - low), step.bounds_margin)
-    depth = (most(low + margin - position, 0.0) - most(position - high + margin, 0.0)) / margin
+    margin = minimum(0.5 * (high - low), step.bounds_margin)
+    depth = (
+        maximum(low + margin - position, 0.0) - maximum(position - high + margin, 0.0)
+    ) / margin
     brake = step.max_speed * step.max_speed / margin
     # Full strength only on the way out, so that a boid is turned rather than flung back.
     leaving = clamp(0.5 - 4.0 * depth * velocity / step.max_speed, 0.25, 1.0)
@@ -126,7 +128,7 @@ def _limit_velocity(old: Vec, new: Vec, forward: Vec, left: Vec, step: Record) -
         turned = was * math.cos(step.turn) + across * math.sin(step.turn)
         direction = where((along < math.cos(step.turn)) & (dot(was, was) > 0.5), turned, direction)
     # In this order a NaN gets through, to be reported instead of hidden.
-    return direction * least(step.max_speed, most(step.min_speed, speed))
+    return direction * minimum(step.max_speed, maximum(step.min_speed, speed))
 
 
 @helper
@@ -139,7 +141,7 @@ def _confine(position: Vec, velocity: Vec, step: Record) -> tuple[Vec, Vec]:
         fold = 2.0 * fraction(0.5 * (position - low) / size) - 1.0
         inside = low + size * (1.0 - abs(fold))
     below, above = low - position, position - low - size
-    out = most(below, above)
+    out = maximum(below, above)
     position = vec(
         where(out.x > 0.0, inside.x, position.x),
         where(out.y > 0.0, inside.y, position.y),

@@ -34,7 +34,7 @@ def flake_volume(domain: Domain, settings: Values) -> float:
 
 
 def fall_speeds(settings: Values, shares: np.ndarray) -> np.ndarray:
-    return settings["fall_speed"] * randomness.about_one(shares, settings["fall_random"])
+    return settings["fall_speed"] * randomness.random_factor(shares, settings["fall_random"])
 
 
 class Births:
@@ -87,7 +87,7 @@ class Births:
         new[across] = _scattered(settings["seed"], side, keys) * domain.size[across, None]
         new[axis] = abs(high * domain.size[axis] - _INSIDE * domain.cell)
         # Speeds are spread as evenly as places, so that neighbours land evenly in time too.
-        shift = randomness.shares(settings["seed"], np.zeros(1, np.uint32), side, 1)[0]
+        shift = randomness.uniforms(settings["seed"], np.zeros(1, np.uint32), side, 1)[0]
         new[at.FALL] = fall_speeds(settings, (numbers * _GOLDEN + shift) % 1)
         new[at.VELOCITY : at.VELOCITY + 3] = domain.direction(settings["wind"])[:, None]
         new[at.VELOCITY + 2] -= new[at.FALL]

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from ...compute.jit import bare_helper, bare_kernel, kernel, routine
-from ...compute.lanes import WIDTH, load, load_vec, most, splat, store, vec, where
-from ...compute.vectors import TINY, Lanes, Record, Vec, largest, triple
+from ...compute.lanes import WIDTH, load, load_vec, maximum, splat, store, vec, where
+from ...compute.vectors import TINY, Lanes, Record, Vec, max_component, triple
 from ...physics.colliders import layout as ball
 from ...physics.gas.flow import flow_at
 from ...physics.turbulence import turbulence
@@ -27,9 +27,9 @@ def _with_eddies(
     # Eddies bring as many flakes in as they take out, so those that they would take turn back.
     size, calm = triple(step.size), start + steady * seconds
     end = calm + eddies * seconds
-    back = most(-end, 0.0) * vec(1.0, 1.0, 0.0) - most(end - size, 0.0)
-    stays = largest(most(-calm, calm - size)) <= 0.0
-    return steady + eddies + where(stays, back * (2.0 / most(seconds, TINY)), 0.0)
+    back = maximum(-end, 0.0) * vec(1.0, 1.0, 0.0) - maximum(end - size, 0.0)
+    stays = max_component(maximum(-calm, calm - size)) <= 0.0
+    return steady + eddies + where(stays, back * (2.0 / maximum(seconds, TINY)), 0.0)
 
 
 @bare_kernel
@@ -48,7 +48,7 @@ def fly(
     """
     for i in range(0, last - first, WIDTH):
         start, birth = load_vec(flakes, at.POSITION, first + i), load(flakes, at.BIRTH, first + i)
-        kick, share = load(flakes, at.KICK, first + i), most(birth, 0.0)
+        kick, share = load(flakes, at.KICK, first + i), maximum(birth, 0.0)
         own = vec(0.0, 0.0, kick * step.kick_mean - load(flakes, at.FALL, first + i))
         seconds = (1.0 - share) * step.h
         middle = start + load_vec(flakes, at.VELOCITY, first + i) * (0.5 * seconds)

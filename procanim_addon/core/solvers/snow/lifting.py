@@ -123,7 +123,7 @@ class Lifting:
         count = int(np.ceil(min(np.nan_to_num(totals[-1]) / unit, most)))
         numbers, each = self.count + np.arange(count), totals[-1] / max(count, 1)
         self.count += count
-        shares = randomness.shares(settings["seed"], numbers.astype(np.uint32), _STREAM, 6)
+        shares = randomness.uniforms(settings["seed"], numbers.astype(np.uint32), _STREAM, 6)
         marks = (np.arange(count) + shares[0].astype(float)) * each
         chosen = who[np.minimum(np.searchsorted(totals, marks, "right"), totals.argmax()) - 1]
 

@@ -63,7 +63,7 @@ class Solver:
         self._solids: Solids | None = None
         self._calm: Wind | None = None
         #: The eddies are blown along. Where they start is what makes them another take.
-        self._blown = randomness.shares(settings["seed"], np.zeros(1, np.uint32), 64, 3)[:, 0]
+        self._blown = randomness.uniforms(settings["seed"], np.zeros(1, np.uint32), 64, 3)[:, 0]
         self._blown = self._blown.astype(float) * 20 * settings["turbulence_size"]
         self._steepest, self._lifting = math.tan(settings["repose"]), Lifting(ground, self._gas)
 

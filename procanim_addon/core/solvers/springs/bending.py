@@ -8,16 +8,16 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...compute.float4 import add_at, gather
+from ...compute.float4 import gather, scatter_add
 from ...compute.jit import bare_helper, bare_kernel, routine
-from ...compute.lane_math import fused
+from ...compute.lane_math import fma
 from ...compute.lanes import (
     WIDTH,
     dot,
-    least,
     load,
     load_vec,
-    most,
+    maximum,
+    minimum,
     scratch,
     splat,
     sqrt,
@@ -91,13 +91,13 @@ def _choose_middles(across: np.ndarray, middle: np.ndarray, queue: np.ndarray) -
 
 @bare_helper
 def _cross(a: Vec, b: Vec) -> Vec:
-    x, y = fused(a.y, b.z, -(a.z * b.y)), fused(a.z, b.x, -(a.x * b.z))
-    return vec(x, y, fused(a.x, b.y, -(a.y * b.x)))
+    x, y = fma(a.y, b.z, -(a.z * b.y)), fma(a.z, b.x, -(a.x * b.z))
+    return vec(x, y, fma(a.x, b.y, -(a.y * b.x)))
 
 
 @bare_helper
 def _plus(a: Vec, b: Vec, times: Lanes) -> Vec:
-    return vec(fused(b.x, times, a.x), fused(b.y, times, a.y), fused(b.z, times, a.z))
+    return vec(fma(b.x, times, a.x), fma(b.y, times, a.y), fma(b.z, times, a.z))
 
 
 @routine
@@ -142,7 +142,7 @@ def bend(
             top, origin = flap * _FLAP_ROWS, load_vec(work, a + _PLACE, 0)
             far = gather(places, rows, 3 + flap, i)[0] - origin
             edge = load_vec(work, b + _PLACE, 0) - origin
-            square = most(dot(edge, edge), 1e-14)
+            square = maximum(dot(edge, edge), 1e-14)
             size, per_square, thinnest = sqrt(square), 1.0 / square, 1e-7 * square * square
             # How far along the hinge c and d stand, as shares, from a and from b.
             cb = dot(load_vec(work, c + _PLACE, 0) - origin, edge) * per_square
@@ -154,40 +154,42 @@ def bend(
             (ud, wd), ua = gather(moves, rows, 3 + flap, i), load_vec(work, a + _MOVE, 0)
             rise_d = dot(other, _plus(ud - ua, ua - load_vec(work, b + _MOVE, 0), db))
             rise_a = load(work, a + _RISE, 0)
-            rise_c = fused(rise_a - load(work, b + _RISE, 0), cb, load(work, c + _RISE, 0) - rise_a)
+            rise_c = fma(rise_a - load(work, b + _RISE, 0), cb, load(work, c + _RISE, 0) - rise_a)
             # The angle's slope is -gc * one at c, and -gd * other at d; a and b balance those.
             gc, gd = size * per_one * per_one, size * per_other * per_other
-            closing = fused(gc, rise_c, gd * rise_d)
+            closing = fma(gc, rise_c, gd * rise_d)
 
             scale = per_one * per_other
             cosine, sine = one_other * scale, height * scale * -size
             rest_cosine, rest_sine = load(numbers, top + _COSINE, i), load(numbers, top + _SINE, i)
             # Twice the sine of half the turn from rest: the turn, nearly, with no arctangent.
-            half_cosine = sqrt(most(0.5 + 0.5 * fused(cosine, rest_cosine, sine * rest_sine), 1e-4))
-            turn = fused(sine, rest_cosine, -(cosine * rest_sine)) / half_cosine
+            half_cosine = sqrt(
+                maximum(0.5 + 0.5 * fma(cosine, rest_cosine, sine * rest_sine), 1e-4)
+            )
+            turn = fma(sine, rest_cosine, -(cosine * rest_sine)) / half_cosine
             # A triangle that is being crushed has no direction left to keep.
-            lowest = least(one_one, other_other) * per_square
-            sound = least(lowest * load(numbers, top + _CRUSHED, i), 1.0)
+            lowest = minimum(one_one, other_other) * per_square
+            sound = minimum(lowest * load(numbers, top + _CRUSHED, i), 1.0)
             weight = load(numbers, top + _WEIGHT, i) * sound * sound
             if held:
                 wa, wb = load(work, a + _EASE, 0), load(work, b + _EASE, 0)
                 at_a, at_b = wa * ca, wb * cb
-                ease_c = fused(at_a, ca, fused(at_b, cb, load(work, c + _EASE, 0)))
-                ease_d = fused(wa * da, da, fused(wb * db, db, wd))
-                ease = fused(ease_c, gc * one_one * gc, ease_d * (gd * other_other * gd))
-                ease = fused(fused(at_a, da, at_b * db), 2.0 * (gc * one_other * gd), ease)
-                bearable = _BEARABLE / most(ease * (weight * held), _TINY)
-                stiffness = least(bearable * stiffest, spring)
-                damping = least(0.5 * (bearable - stiffness * held), damper)
+                ease_c = fma(at_a, ca, fma(at_b, cb, load(work, c + _EASE, 0)))
+                ease_d = fma(wa * da, da, fma(wb * db, db, wd))
+                ease = fma(ease_c, gc * one_one * gc, ease_d * (gd * other_other * gd))
+                ease = fma(fma(at_a, da, at_b * db), 2.0 * (gc * one_other * gd), ease)
+                bearable = _BEARABLE / maximum(ease * (weight * held), _TINY)
+                stiffness = minimum(bearable * stiffest, spring)
+                damping = minimum(0.5 * (bearable - stiffness * held), damper)
                 torque = weight * (stiffness * (turn - closing * lead) - damping * closing)
             else:
                 torque = weight * (turn * spring - closing * damper)
 
             lift, force = gc * torque, other * (gd * torque)
-            add_at(out, rows, 3 + flap, i, force * wd)
+            scatter_add(out, rows, 3 + flap, i, force * wd)
             store(work, c + _LIFT, 0, load(work, c + _LIFT, 0) + lift)
-            store(work, a + _LIFT, 0, fused(lift, -ca, load(work, a + _LIFT, 0)))
-            store(work, b + _LIFT, 0, fused(lift, -cb, load(work, b + _LIFT, 0)))
+            store(work, a + _LIFT, 0, fma(lift, -ca, load(work, a + _LIFT, 0)))
+            store(work, b + _LIFT, 0, fma(lift, -cb, load(work, b + _LIFT, 0)))
             store(work, a + _FORCE, 0, _plus(load_vec(work, a + _FORCE, 0), force, -da))
             store(work, b + _FORCE, 0, _plus(load_vec(work, b + _FORCE, 0), force, -db))
             a, b, c = b, c, a
@@ -195,4 +197,4 @@ def bend(
         for corner in range(3):
             top = corner * _CORNER_ROWS
             force = _plus(load_vec(work, top + _FORCE, 0), one, load(work, top + _LIFT, 0))
-            add_at(out, rows, corner, i, force * load(work, top + _EASE, 0))
+            scatter_add(out, rows, corner, i, force * load(work, top + _EASE, 0))

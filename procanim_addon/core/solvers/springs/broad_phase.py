@@ -15,17 +15,17 @@ from ...compute.jit import aligned, bare_helper, bare_kernel
 from ...compute.lanes import (
     WIDTH,
     bits,
-    highest,
     lane_numbers,
-    least,
     load,
     load_vec,
-    most,
+    maximum,
+    minimum,
+    reduce_max,
     scratch,
     splat_vec,
     store,
 )
-from ...compute.vectors import Mask, Vec, largest
+from ...compute.vectors import Mask, Vec, max_component
 from ...geometry import bvh_build
 from ...geometry.bvh_traversal import column_of, next_node
 from ...physics.colliders import layout as at
@@ -57,8 +57,8 @@ def fit(tree: Tree, state: np.ndarray, steps: int) -> None:
         for corner in range(1, len(rows)):
             start = gather(state[0], rows, corner, i)[0]
             end = start + gather(state[1], rows, corner, i)[0] * steps
-            low, high = least(low, start), most(high, start)
-            late_low, late_high = least(late_low, end), most(late_high, end)
+            low, high = minimum(low, start), maximum(high, start)
+            late_low, late_high = minimum(late_low, end), maximum(late_high, end)
         store(table, 0, i, low)
         store(table, 3, i, high)
         store(table, 6, i, late_low)
@@ -70,7 +70,7 @@ def fit(tree: Tree, state: np.ndarray, steps: int) -> None:
             sign = np.float32(1 if row % at.BOX_ROWS >= 3 else -1)
             for node in range(count):
                 children = load(below, row, first + node * WIDTH)
-                boxes[row, column + node] = highest(children * sign) * sign
+                boxes[row, column + node] = reduce_max(children * sign) * sign
         below, first = boxes, column
 
 
@@ -89,8 +89,8 @@ def _one(table: np.ndarray, i: int) -> Box:
 @bare_helper
 def _meets(a: Box, b: Box, reach: float) -> Mask:
     """False where one box starts and ends beyond the same side of the other."""
-    under: Vec = least(a[0] - b[1], a[2] - b[3])
-    return largest(most(under, least(b[0] - a[1], b[2] - a[3]))) < reach
+    under: Vec = minimum(a[0] - b[1], a[2] - b[3])
+    return max_component(maximum(under, minimum(b[0] - a[1], b[2] - a[3]))) < reach
 
 
 @bare_kernel
@@ -120,7 +120,7 @@ def near(
                 item = column + trailing_zeros(met)
                 met &= met - 1
                 theirs = splat_vec(table, _ROWS, item)
-                apart = largest(-least(abs(theirs - ends.x), abs(theirs - ends.y))) < 0.0
+                apart = max_component(-minimum(abs(theirs - ends.x), abs(theirs - ends.y))) < 0.0
                 lanes = bits(
                     real & apart & _meets(_one(table, item), _sixteen(own_table, i), reach)
                 )

@@ -12,9 +12,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...compute.float4 import add_at, gather, spans
+from ...compute.float4 import gather, gather_edges, scatter_add
 from ...compute.jit import bare_helper, routine
-from ...compute.lanes import WIDTH, dot, load, load_vec, most, sqrt, vec, where
+from ...compute.lanes import WIDTH, dot, load, load_vec, maximum, sqrt, vec, where
 from ...compute.vectors import Lanes, Record, Vec, cross
 from . import layout as at
 from .batches import Batch
@@ -40,23 +40,23 @@ def pull(
     both, scale, slack = (spring + damper) * ahead, family.scale, family.slack
     following, fetched = vec(0.0, 0.0, 0.0), False
     for i in range(first, last, WIDTH):
-        span = following if fetched else spans(places, moves, ahead, rows, 1, i)
+        span = following if fetched else gather_edges(places, moves, ahead, rows, 1, i)
         wa, wb = load(numbers, at.SHARES, i), load(numbers, at.SHARES + 1, i)
-        size = sqrt(most(dot(span, span), _TINY))
+        size = sqrt(maximum(dot(span, span), _TINY))
         excess = size - load(numbers, at.LENGTH, i) * scale
         force = excess * spring
         if damper:
             parting = gather(moves, rows, 1, i)[0] - gather(moves, rows, 0, i)[0]
             force += dot(span, parting) * damper / size
         if slack:
-            force = where(excess > 0.0, most(force, 0.0), 0.0)
+            force = where(excess > 0.0, maximum(force, 0.0), 0.0)
         force /= size * (1.0 + both * (wa + wb))
         # Reading the next sixteen fills the wait for that root and that quotient.
         fetched = i + WIDTH < last and independent[i // WIDTH + 1]
         if fetched:
-            following = spans(places, moves, ahead, rows, 1, i + WIDTH)
-        add_at(out, rows, 0, i, span * (force * wa))
-        add_at(out, rows, 1, i, span * (force * -wb))
+            following = gather_edges(places, moves, ahead, rows, 1, i + WIDTH)
+        scatter_add(out, rows, 0, i, span * (force * wa))
+        scatter_add(out, rows, 1, i, span * (force * -wb))
 
 
 @bare_helper
@@ -86,12 +86,12 @@ def steer(
         force = ((excess + parting * ahead) * spring + parting * damper) * weight
         if ahead:
             square, both = dot(rod, rod), weight * (spring + damper)
-            along = rod * (dot(force, rod) / most(square, _TINY))
+            along = rod * (dot(force, rod) / maximum(square, _TINY))
             across = (force - along) * (1.0 / (1.0 + both * (wa + wb + ease * square)))
             force = across + along * (1.0 / (1.0 + both * (wa + wb)))
-        add_at(out, rows, 0, i, force * wa)
-        add_at(out, rows, 1, i, force * -wb)
-        add_at(out, rows, 2, i, cross(rod, force) * ease)
+        scatter_add(out, rows, 0, i, force * wa)
+        scatter_add(out, rows, 1, i, force * -wb)
+        scatter_add(out, rows, 2, i, cross(rod, force) * ease)
 
 
 @routine
@@ -114,5 +114,5 @@ def twist(
         torque = ((apart + (b - a) * ahead) * spring + (b - a) * damper) * weight
         if ahead:
             torque *= 1.0 / (1.0 + weight * (spring + damper) * (wa + wb))
-        add_at(out, rows, 0, i, torque * wa)
-        add_at(out, rows, 1, i, torque * -wb)
+        scatter_add(out, rows, 0, i, torque * wa)
+        scatter_add(out, rows, 1, i, torque * -wb)

@@ -6,9 +6,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ...compute.float4 import give, take
+from ...compute.float4 import load_rows, store_rows
 from ...compute.jit import routine
-from ...compute.lanes import WIDTH, dot, load, load_vec, most, store, where
+from ...compute.lanes import WIDTH, dot, load, load_vec, maximum, store, where
 from ...compute.vectors import length
 from . import layout as at
 from .batches import Batch
@@ -32,20 +32,20 @@ def rest_on(contacts: Contacts, first: int, last: int, moves: np.ndarray) -> Non
         used = planes[i // WIDTH] * at.PLANE_ROWS
         if not used:
             continue
-        move, w = take(moves, i)
+        move, w = load_rows(moves, i)
         for top in range(used - at.PLANE_ROWS, -1, -at.PLANE_ROWS):
             normal, gap = load_vec(numbers, top + at.NORMAL, i), load(numbers, top + at.GAP, i)
             slip = move - load_vec(numbers, top + at.CARRY, i)
             rise = dot(slip, normal)
-            least_rise = where(gap < 0.0, -most(gap, -load(numbers, top + at.RECOVERY, i)), -gap)
-            push, slip = most(least_rise - rise, 0.0), slip - normal * rise
+            least_rise = where(gap < 0.0, -maximum(gap, -load(numbers, top + at.RECOVERY, i)), -gap)
+            push, slip = maximum(least_rise - rise, 0.0), slip - normal * rise
             grip, speed = push * load(numbers, top + at.FRICTION, i), length(slip)
             move += normal * push - slip * where(speed > grip, grip / speed, 1.0)
         for top in range(0, used, at.PLANE_ROWS):
             slip = move - load_vec(numbers, top + at.CARRY, i)
             rise = dot(slip, load_vec(numbers, top + at.NORMAL, i))
             store(numbers, top + at.GAP, i, load(numbers, top + at.GAP, i) + rise)
-        give(moves, i, move, w)
+        store_rows(moves, i, move, w)
 
 
 @routine

@@ -9,9 +9,9 @@ import numpy as np
 
 from ...base.job import Chunk, Job
 from ...base.settings import Values
-from ...compute.float4 import take
+from ...compute.float4 import load_rows
 from ...compute.jit import bare_kernel, parallel
-from ...compute.lanes import WIDTH, dot, highest, splat, sqrt, store, where
+from ...compute.lanes import WIDTH, dot, reduce_max, splat, sqrt, store, where
 from ...compute.vectors import Record, cross, length, triple, unit
 from ...physics import fields, forces
 from ...physics.gas_wind.air import Air, air_at
@@ -87,8 +87,8 @@ def _fastest(places: np.ndarray, vertices: int, gas: Record, winds: np.ndarray) 
     fastest = np.float32(0)
     for i in range(0, vertices, WIDTH):
         for end in range(2):
-            air = air_at(gas, winds, take(places, i)[0], splat(gas.seconds + end / gas.fps))
-            fastest = max(fastest, highest(length(air)))
+            air = air_at(gas, winds, load_rows(places, i)[0], splat(gas.seconds + end / gas.fps))
+            fastest = max(fastest, reduce_max(length(air)))
     return float(fastest)
 
 
@@ -108,9 +108,9 @@ def _fill(
 ) -> None:
     h, per_mass, now = stage.h, splat(stage.per_mass), splat(stage.start)
     for i in range(start * WIDTH, stop * WIDTH, WIDTH):
-        move, ease = take(moves, i)
-        velocity, area, wind = move * (1 / h), take(areas, i)[0], triple(acting.wind)
-        place = take(places, i)[0] + velocity * (0.5 * stage.seconds)
+        move, ease = load_rows(moves, i)
+        velocity, area, wind = move * (1 / h), load_rows(areas, i)[0], triple(acting.wind)
+        place = load_rows(places, i)[0] + velocity * (0.5 * stage.seconds)
         pull = forces.acceleration(
             acting, felt, place, velocity, now, per_mass, splat(stage.radius)
         )

@@ -10,22 +10,22 @@ import numpy as np
 
 from ...base.settings import Values
 from ...compute.blocks import BLOCK, Blocks
-from ...compute.float4 import add_at, gather, give, take
+from ...compute.float4 import gather, load_rows, scatter_add, store_rows
 from ...compute.jit import aligned, bare_kernel
 from ...compute.lanes import (
     WIDTH,
     bits,
     dot,
-    highest,
-    least,
     load,
     load_vec,
-    most,
+    maximum,
+    minimum,
+    reduce_max,
     splat,
     store,
     where,
 )
-from ...compute.vectors import largest, length
+from ...compute.vectors import length, max_component
 from ...physics.colliders import layout as ball
 from ...physics.colliders.scene import Colliders
 from ...physics.colliders.settings import MESH
@@ -153,14 +153,14 @@ def _sum_edges(places: np.ndarray, edges: np.ndarray, sums: np.ndarray) -> None:
         flat[i] = 0
     for i in range(0, edges.shape[1], WIDTH):
         edge = gather(places, edges, 1, i)[0] - gather(places, edges, 0, i)[0]
-        add_at(sums, edges, 0, i, edge)
-        add_at(sums, edges, 1, i, -edge)
+        scatter_add(sums, edges, 0, i, edge)
+        scatter_add(sums, edges, 1, i, -edge)
 
 
 @bare_kernel
 def _release_spikes(sums: np.ndarray, own: np.ndarray) -> None:
     for i in range(0, len(sums), WIDTH):
-        caught = length(take(sums, i)[0]) > load(own, _LOPSIDED, i)
+        caught = length(load_rows(sums, i)[0]) > load(own, _LOPSIDED, i)
         store(own, _ACTIVE, i, where(caught, 0.0, load(own, _ACTIVE, i)))
 
 
@@ -176,14 +176,14 @@ def _look(
 ) -> None:
     """Balls along the way that the vertices are going, large enough for a change of course."""
     for i in range(first, last, WIDTH):
-        j, start, path = i - first, take(state[0], i)[0], take(state[1], i)[0] * steps
+        j, start, path = i - first, load_rows(state[0], i)[0], load_rows(state[1], i)[0] * steps
         store(own, _START, i, start)
         store(own, _PATH, i, path)
         store(block, ball.FROM, j, start)
         store(block, ball.TO, j, start + path)
         store(block, ball.FROM_TIME, j, splat(0.0))
         store(block, ball.TO_TIME, j, 2.0 * load(own, _ACTIVE, i) - 1.0)
-        store(block, ball.SIZE, j, largest(abs(path)) + least_size)
+        store(block, ball.SIZE, j, max_component(abs(path)) + least_size)
 
 
 @bare_kernel
@@ -222,19 +222,19 @@ def _read_planes(
         rise = dot(normal, end - start - carry * steps)
         gap = height + size - thickness - rise - dot(normal, start - load_vec(own, _START, i))
         gap = where(met & (abs(gap) > _SETTLED), gap, 0.0)
-        grip = where(met, most(load(block, ball.SEEN_FRICTION, j), friction), 0.0)
+        grip = where(met, maximum(load(block, ball.SEEN_FRICTION, j), friction), 0.0)
         store(out, top + at.NORMAL, i, normal)
         store(out, top + at.CARRY, i, carry)
         store(out, top + at.GAP, i, gap)
-        store(out, top + at.RECOVERY, i, least(abs(gap) * (0.5 / steps), recovery))
+        store(out, top + at.RECOVERY, i, minimum(abs(gap) * (0.5 / steps), recovery))
         store(out, top + at.FRICTION, i, grip)
-        landing = most(landing, most(rise * (-1 / steps), 0.0))
+        landing = maximum(landing, maximum(rise * (-1 / steps), 0.0))
 
         # From far enough off one plane to be clear of it, any other is that of a corner.
-        shift = normal * (1e-3 - least(least(height, height - rise), 0.0))
+        shift = normal * (1e-3 - minimum(minimum(height, height - rise), 0.0))
         store(block, ball.FROM, j, start + shift)
         store(block, ball.TO, j, end + shift)
-    return highest(landing)
+    return reduce_max(landing)
 
 
 @bare_kernel
@@ -250,7 +250,7 @@ def _retrace(
 ) -> None:
     """Balls that fly straight from where the vertices were to where they are, in unit time."""
     for i in range(first, last, WIDTH):
-        j, start, end = i - first, load_vec(own, _START, i), take(places, i)[0]
+        j, start, end = i - first, load_vec(own, _START, i), load_rows(places, i)[0]
         wanted = load(own, _ACTIVE, i) > 0.0
         if not everyone:  # What stayed within a ball that met nothing has met nothing itself.
             strayed = length(end - start - load_vec(own, _PATH, i))
@@ -287,8 +287,8 @@ def _correct(
         moved = touched | (near & (dot(rescue, rescue) > 0.0))
         if not bits(moved):
             continue
-        (place, fourth), (move, ease) = take(state[0], i), take(state[1], i)
-        give(state[0], i, where(moved, load_vec(block, ball.TO, j), place), fourth)
+        (place, fourth), (move, ease) = load_rows(state[0], i), load_rows(state[1], i)
+        store_rows(state[0], i, where(moved, load_vec(block, ball.TO, j), place), fourth)
         if per_step:
             slowed = load_vec(block, ball.TO_VELOCITY, j) * per_step
-            give(state[1], i, where(touched, slowed, move), ease)
+            store_rows(state[1], i, where(touched, slowed, move), ease)

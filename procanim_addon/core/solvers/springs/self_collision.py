@@ -16,8 +16,8 @@ from ...compute.lanes import (
     bits,
     dot,
     lane_numbers,
-    least,
-    most,
+    maximum,
+    minimum,
     scratch,
     splat,
     store,
@@ -115,9 +115,9 @@ def _between(a: Vec, b: Vec, c: Vec, d: Vec) -> tuple[Lanes, Lanes]:
     """The shares along two segments at which they are nearest (Ericson 2005, 5.1.9)."""
     u, v, w = b - a, d - c, a - c
     uu, uv, vv, uw, vw = (
-        most(dot(u, u), 1e-20),
+        maximum(dot(u, u), 1e-20),
         dot(u, v),
-        most(dot(v, v), 1e-20),
+        maximum(dot(v, v), 1e-20),
         dot(u, w),
         dot(v, w),
     )
@@ -161,22 +161,22 @@ def _pairs(
             own, theirs = 1.0 - share, vec(-share, 1.0 - along, along)
             offset = a + (b - a) * share - (c + (d - c) * along)
             if faces:  # An end that is nearest is a vertex near a triangle.
-                lanes &= (least(share, along) > 0.0) & (most(share, along) < 1.0)
+                lanes &= (minimum(share, along) > 0.0) & (maximum(share, along) < 1.0)
                 if not bits(lanes):
                     continue
         else:
             own, theirs = splat(1.0), nearest(a, (b, c, d), splat(0.0))[2]
             offset = a - blend((b, c, d), theirs)
         distance = length(offset)
-        normal = offset * (1.0 / most(distance, TINY))
+        normal = offset * (1.0 / maximum(distance, TINY))
         later = distance + dot(_sum(state[1], listed, i, own, theirs), normal) * steps
-        waiting = bits(lanes & (least(distance, later) < reach) & (distance > 1e-3 * thickness))
+        waiting = bits(lanes & (minimum(distance, later) < reach) & (distance > 1e-3 * thickness))
         if not waiting:
             continue
         store(work, 0, 0, own)
         store(work, 1, 0, -theirs)
         store(work, 4, 0, normal)
-        store(work, 7, 0, least(length(_sum(rests, listed, i, own, theirs)) * _NEAR, thickness))
+        store(work, 7, 0, minimum(length(_sum(rests, listed, i, own, theirs)) * _NEAR, thickness))
         while waiting:
             lane = trailing_zeros(waiting)
             waiting &= waiting - 1

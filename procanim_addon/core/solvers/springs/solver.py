@@ -16,7 +16,7 @@ from ...base.job import SAMPLES_PER_FRAME, Arrays, Chunk, Job
 from ...base.settings import Values
 from ...compute.jit import aligned, parallel
 from ...compute.lanes import WIDTH
-from ...compute.spin_barrier import share
+from ...compute.spin_barrier import run_on_threads
 from ...physics import integrators
 from ...physics.colliders.settings import KINDS
 from . import layout as at
@@ -190,7 +190,7 @@ class Solver:
         model, step = body.model(settings), self._step(settings, steps)
         args = state, model, self._loads.table, self._contacts, layers, step, self._work
         if self._implicit:
-            share(run_implicit, patches, *args)
+            run_on_threads(run_implicit, patches, *args)
         else:
             run_explicit(*args, self._method)
         if self._obstacles:

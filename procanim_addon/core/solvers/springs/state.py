@@ -4,10 +4,20 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...compute.float4 import take
+from ...compute.float4 import load_rows
 from ...compute.jit import bare_kernel
-from ...compute.lanes import WIDTH, bits, dot, highest, lane_numbers, least, most, vec, where
-from ...compute.vectors import largest
+from ...compute.lanes import (
+    WIDTH,
+    bits,
+    dot,
+    lane_numbers,
+    maximum,
+    minimum,
+    reduce_max,
+    vec,
+    where,
+)
+from ...compute.vectors import max_component
 
 
 @bare_kernel
@@ -15,12 +25,12 @@ def extremes(moves: np.ndarray, count: int) -> tuple[float, float]:
     """On any axis, the most that two vertices' moves differ, and the longest; infinite for NaN."""
     low = high = own = vec(moves[0, 0], moves[0, 1], moves[0, 2])
     for i in range(0, count, WIDTH):
-        move = where(lane_numbers() < count - i, take(moves, i)[0], own)
+        move = where(lane_numbers() < count - i, load_rows(moves, i)[0], own)
         if bits(~(dot(move, move) < np.inf)):
             return np.inf, np.inf
-        low, high = least(low, move), most(high, move)
-    under = vec(highest(-low.x), highest(-low.y), highest(-low.z))
-    return highest(largest(high + under)), highest(largest(most(high, under)))
+        low, high = minimum(low, move), maximum(high, move)
+    under = vec(reduce_max(-low.x), reduce_max(-low.y), reduce_max(-low.z))
+    return reduce_max(max_component(high + under)), reduce_max(max_component(maximum(high, under)))
 
 
 def in_world(state: np.ndarray, rows: np.ndarray, origin: np.ndarray, h: float) -> np.ndarray:

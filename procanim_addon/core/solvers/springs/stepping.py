@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ...compute import spin_barrier
-from ...compute.float4 import give, take
+from ...compute.float4 import load_rows, store_rows
 from ...compute.jit import bare_helper, bare_kernel, routine
 from ...compute.lanes import WIDTH, dot, lane_numbers, load, load_vec, sqrt, store, where
 from ...compute.vectors import Record, cross, fraction
@@ -145,12 +145,12 @@ def _load(
 ) -> None:
     for i in range(patch.rows[0], patch.rows[1], WIDTH):
         if refolded:
-            store(loads, at.BENT, i, load_vec(loads, at.PUSH, i) + take(folds, i)[0])
-        (move, ease), sail = take(moves, i), load_vec(loads, at.SAIL, i)
+            store(loads, at.BENT, i, load_vec(loads, at.PUSH, i) + load_rows(folds, i)[0])
+        (move, ease), sail = load_rows(moves, i), load_vec(loads, at.SAIL, i)
         change = load_vec(loads, at.BENT, i) - move * load(loads, at.DRAG, i)
         change -= sail * dot(sail, move - load_vec(loads, at.WIND, i))
-        old, fourth = (move, ease) if implicit else take(out, i)
-        give(out, i, old + change, fourth)
+        old, fourth = (move, ease) if implicit else load_rows(out, i)
+        store_rows(out, i, old + change, fourth)
 
 
 @bare_helper
@@ -266,7 +266,7 @@ def _move(state: np.ndarray, moves: np.ndarray, patch: Record, step: Record) -> 
 @routine
 def _turn(out: np.ndarray, places: np.ndarray, moves: np.ndarray, times: float, first: int) -> None:
     for i in range(first, len(places), WIDTH):
-        (axis, w), half = take(places, i), take(moves, i)[0] * (0.5 * times)
+        (axis, w), half = load_rows(places, i), load_rows(moves, i)[0] * (0.5 * times)
         axis, w = axis + half * w + cross(half, axis), w - dot(half, axis)
         scale = 1.0 / sqrt(dot(axis, axis) + w * w)
-        give(out, i, axis * scale, w * scale)
+        store_rows(out, i, axis * scale, w * scale)

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ...compute.float4 import add_at, spans
+from ...compute.float4 import gather_edges, scatter_add
 from ...compute.jit import aligned, bare_helper, bare_kernel, routine
 from ...compute.lanes import WIDTH
 from ...compute.vectors import Record, cross
@@ -37,12 +37,12 @@ def measure(surface: Surface, places: np.ndarray, moves: np.ndarray, ahead: np.f
         flat[i] = 0
     for i in range(0, triangles.shape[1], WIDTH):
         one, other = (
-            spans(places, moves, ahead, triangles, 1, i),
-            spans(places, moves, ahead, triangles, 2, i),
+            gather_edges(places, moves, ahead, triangles, 1, i),
+            gather_edges(places, moves, ahead, triangles, 2, i),
         )
         third = cross(one, other) * (1 / 6)
         for corner in range(3):
-            add_at(areas, triangles, corner, i, third)
+            scatter_add(areas, triangles, corner, i, third)
 
 
 @routine
