@@ -9,18 +9,23 @@ PLANE, SPHERE, CYLINDER, BOX, MESH = range(5)
 
 # fmt: off
 SETTINGS = {setting.name: setting for setting in (
-    Setting("shape", "enum", "auto", "Auto takes a primitive where one truly fits, else the mesh",
+    Setting("shape", "enum", "auto",
+            "Shape used for collisions. "
+            "Auto uses a simple shape if one fits the object, and the mesh otherwise",
             choices=("auto", *SHAPES)),
-    Setting("container", "bool", False, "Keep particles and boids inside, instead of outside",
+    Setting("container", "bool", False,
+            "Keep particles and boids inside the shape instead of outside it",
             needs=("shape", "auto", "sphere", "cylinder", "box", "mesh")),
-    Setting("endless", "bool", False, "The plane has no edges, and all under it is solid",
+    Setting("endless", "bool", False,
+            "Extend the plane without limit, and treat everything below it as solid",
             needs=("shape", "plane")),
-    number("restitution", 0.5, "Share of the speed into the surface that comes back out",
-           maximum=1),
-    number("friction", 0.0, "Coulomb friction: 0 is ice, and 1 holds on a slope of 45 degrees",
+    number("restitution", 0.5,
+           "Bounciness: the fraction of the impact speed that is kept in a bounce", maximum=1),
+    number("friction", 0.0,
+           "Friction coefficient. 0 is like ice, and 1 stops sliding on a slope of 45 degrees",
            maximum=100, soft_maximum=1),
-    Setting("stick", "bool", False, "Particles stay where they hit, and move with the surface"),
-    Setting("kill", "bool", False, "Particles die where they hit"),
+    Setting("stick", "bool", False, "Particles stick where they hit, and move with the surface"),
+    Setting("kill", "bool", False, "Particles die when they hit the collider"),
 )}
 # fmt: on
 

@@ -21,9 +21,9 @@ WITH_GAS: Values = {"group": "Gas", "needs": ("gas",)}
 
 # fmt: off
 SETTINGS = (
-    Setting("gas", "object", None, "A baked explosion or snow whose moving air blows on this",
+    Setting("gas", "object", None, "Explosion or snow whose moving air blows on this simulation",
             group="Gas"),
-    number("gas_strength", 1.0, "Multiplies the velocity of that air", **WITH_GAS, maximum=1000,
-           soft_maximum=4, title="Strength"),
+    number("gas_strength", 1.0, "Multiplies the velocity of the gas's air", **WITH_GAS,
+           maximum=1000, soft_maximum=4, title="Strength"),
 )
 # fmt: on

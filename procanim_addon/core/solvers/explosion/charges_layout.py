@@ -15,19 +15,24 @@ _WHEN: Values = {"unit": "s", "maximum": 1e6, "soft_maximum": 10, "keyable": Fal
 # fmt: off
 SETTINGS = {setting.name: setting for setting in (
     Setting("shape", "enum", "sphere",
-            "Fuel fills a ball or the object's mesh, or is sprayed from a ball along its Z axis",
-            choices=SHAPES),
+            "Where the fuel is: it fills a sphere, fills the object's mesh, or is sprayed as a "
+            "jet along the Z axis", choices=SHAPES),
     Setting("trigger", "enum", "time",
-            "What sets it off. Hot gas also sets off a timed charge early; a jet that waits for "
-            "heat sprays unlit fuel", choices=("time", "heat")),
-    number("time", 0.0, "When it goes off or starts to spray, from the start of the simulation",
+            "What sets the charge off. Hot gas also sets off a timed charge early. "
+            "A jet triggered by heat sprays unlit fuel", choices=("time", "heat")),
+    number("time", 0.0,
+           "When the charge goes off or starts to spray, counted from the start of the simulation",
            **_WHEN),
-    number("strength", 1.0, "Its fuel, in fireballs of the explosion's size; for a jet, a second",
+    number("strength", 1.0,
+           "Amount of fuel. "
+           "1 makes one fireball of the explosion's Size, and a jet sprays this much every second",
            maximum=1e4, soft_maximum=4, keyable=False),
-    number("duration", 0.0, "How long it sprays; 0 for ever", **_WHEN, **_JET),
-    number("throttle", 1.0, "Share of its full flow; key it for bursts", maximum=1, **_JET),
+    number("duration", 0.0, "How long the jet sprays. 0 means that it never stops", **_WHEN,
+           **_JET),
+    number("throttle", 1.0, "Fraction of the jet's full flow. Animate it to get bursts", maximum=1,
+           **_JET),
     number("speed", 10.0, "Speed of the spray", unit="m/s", maximum=300, soft_maximum=40, **_JET),
-    number("spread", 0.1, "The most that the spray strays from its axis", unit="rad",
+    number("spread", 0.1, "Largest angle between the spray and the jet's axis", unit="rad",
            maximum=math.pi, **_JET),
 )}
 # fmt: on
