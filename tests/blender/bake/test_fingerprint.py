@@ -5,7 +5,6 @@ import shutil
 
 import bpy
 import pytest
-from blender.bake.test_property_sweep import EVERY, samples
 
 from procanim_addon import api
 from procanim_addon.blender.bake import old_fingerprint
@@ -14,6 +13,7 @@ from procanim_addon.blender.sampling import file_digests
 from support import input_scenes
 from support.helpers import empty, go_to, reopen, save, sheet
 from support.input_scenes import beside, displaced, following, hitting, write_image
+from support.input_sweep import EVERY, samples
 from support.mesh_rig import sample
 
 

@@ -8,16 +8,10 @@ import pytest
 
 from procanim_addon import api
 from procanim_addon.blender.bake.fingerprint import fingerprint
-from procanim_addon.blender.scene import simulation
 from support import input_scenes
 from support.helpers import go_to
-from support.mesh_rig import sample
+from support.input_sweep import EVERY, samples
 
-QUICK = ("nla", "easing_and_curve_modifiers", "inverse_kinematics")
-EVERY = [
-    pytest.param(name, marks=() if name in QUICK else pytest.mark.exhaustive)
-    for name in input_scenes.SCENES
-]
 BLOCKS = (
     *("objects", "meshes", "curves", "lattices", "armatures", "shape_keys", "actions"),
     *("node_groups", "textures", "images", "cache_files", "collections", "scenes"),
@@ -145,11 +139,6 @@ def outcome(read, obj):
         return read(obj)
     except api.InputError:
         return "refused"
-
-
-def samples(obj):
-    job, chunks = sample(obj, *simulation.frame_range(obj))
-    return [part.digest() for part in (job, *chunks)]
 
 
 def attempt(struct, name, value):

@@ -2,11 +2,11 @@
 
 import bpy
 import numpy as np
-from blender.kinds.explosion.test_look import block, lit, write_bake
 
 from procanim_addon import api
 from procanim_addon.core.cache import vdb
 from procanim_addon.core.cache.grids import Volume, Voxels
+from support.written_bakes import block, lit, write_bake
 
 
 def test_grids_are_fog_and_velocity_is_a_vector_on_the_worlds_axes(shot):

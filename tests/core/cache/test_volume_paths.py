@@ -4,12 +4,12 @@ import shutil
 
 import bpy
 import pytest
-from blender.kinds.explosion.test_look import volume_files, write_bake
 
 from procanim_addon import api
 from procanim_addon.blender.base import user_folders
 from procanim_addon.core.cache import vdb
 from support.helpers import reopen, save
+from support.written_bakes import volume_files, write_bake
 
 #: Inside Western Europe's code page, and outside it.
 NAMES = ("café", "爆発 взрыв")

@@ -8,53 +8,12 @@ import numpy as np
 import pytest
 
 from procanim_addon import api
-from procanim_addon.blender.bake import storage
-from procanim_addon.blender.bake.fingerprint import fingerprint
 from procanim_addon.blender.base import compat
 from procanim_addon.blender.kinds import adapters
 from procanim_addon.blender.nodes import playback
-from procanim_addon.blender.scene import simulation
-from procanim_addon.core.cache.bake_folder import Bake, Manifest, new_bake_name
 from procanim_addon.core.cache.grids import Volume, Voxels
-from procanim_addon.core.solvers.explosion import columns
-from support.helpers import camera, go_to, key, picture, python, reopen, save
-
-VOXEL = 0.25
-
-
-def block(value, first, shape=(4, 4, 4)):
-    to_world = np.diag([VOXEL, VOXEL, VOXEL, 1])
-    return Voxels(np.full((*shape, *np.shape(value)), value, np.float32), first, to_world)
-
-
-def rows(frame):
-    """Hot fuel and cold, half-faded soot, which go along X at a metre a frame."""
-    points = np.zeros(2, columns.ROW)
-    points["x"], points["z"], points["vx"] = frame, (1, 3), 24 * columns.SPEED_UNIT
-    points["id_low"], points["id_high"] = (7, 9), (0, 300)
-    points["temperature"], points["kind"], points["opacity"] = (2000, 300), (0, 1), (255, 64)
-    return points
-
-
-def outputs(frame):
-    """A cube of smoke whose first voxel's index along X is the frame."""
-    return {"points": rows(frame), "volume": Volume({"density": block(5, (frame, 0, 0))})}
-
-
-def write_bake(obj, frames=range(1, 7), make=outputs, finished=None):
-    assert compat.has_openvdb()
-    settings = simulation.solver_values(obj)
-    manifest = Manifest(
-        "explosion", bpy.data.filepath, 24, frames[0], frames[-1], settings, fingerprint(obj), ""
-    )
-    bake = Bake(storage.root() / new_bake_name(obj.name))
-    bake.folder.mkdir(parents=True)
-    for frame in frames[:finished]:
-        bake.write_frame(manifest, frame, make(frame))
-        manifest.finished += 1
-    bake.save_manifest(manifest)
-    storage.assign(obj, bake.folder.name, obj.procanim.bake)
-    return bake
+from support.helpers import go_to, key, python, reopen, save
+from support.written_bakes import block, evaluated, lit, outputs, rows, volume_files, write_bake
 
 
 @pytest.fixture
@@ -62,18 +21,6 @@ def blast(shot):
     obj = api.add("explosion", name="Blast")
     write_bake(obj)
     return obj
-
-
-def evaluated(kind):
-    graph = bpy.context.evaluated_depsgraph_get()
-    return (i for i in graph.object_instances if isinstance(i.object.data, kind))
-
-
-def volume_files(frame):
-    """The files that the scene's visible volumes have read."""
-    go_to(frame)
-    volumes = (i.object.data for i in evaluated(bpy.types.Volume))
-    return sorted(Path(v.grids.frame_filepath) for v in volumes if v.grids.load() and len(v.grids))
 
 
 def assert_shows(obj, frame, baked=None):
@@ -288,15 +235,6 @@ def test_own_materials_replace_the_ready_ones_and_the_slot_is_left_alone(blast):
     api.update(blast, show="volume")
     write_bake(blast)
     assert volume.active_material == mine
-
-
-def lit(path, frame=1):
-    """Premultiplied RGBA, in a camera 8 m wide about the origin."""
-    camera((0, -20, 0), (32, 32), 8)
-    bpy.context.scene.view_settings.view_transform = "Standard"
-    bpy.ops.procanim.march_volumes()
-    pixels = picture(frame, path / "picture.png").reshape(32, 32, 4)
-    return np.dstack([pixels[..., :3] * pixels[..., 3:], pixels[..., 3]])
 
 
 def fire(_):

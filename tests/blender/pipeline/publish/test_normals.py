@@ -5,13 +5,13 @@ from pathlib import Path
 import bpy
 import numpy as np
 import pytest
-from blender.pipeline.publish.test_publish import assert_valid, opened
 from numpy.testing import assert_allclose
 
 from procanim_addon import api
 from procanim_addon.blender.base.bulk import column
 from procanim_addon.blender.pipeline.publish.usd import pxr
 from support.helpers import go_to
+from support.publish_rig import assert_valid, opened
 from support.simulation_cases import CASES
 
 

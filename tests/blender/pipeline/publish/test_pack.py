@@ -1,13 +1,10 @@
 """A packed shot renders the same with its original gone, in a Blender without the add-on."""
 
-import hashlib
 import json
 import os
 import shutil
 import subprocess
 import sys
-import wave
-from pathlib import Path
 
 import bpy
 import numpy as np
@@ -18,6 +15,7 @@ from procanim_addon.blender.base import compat
 from procanim_addon.blender.pipeline.publish import packing
 from procanim_addon.blender.pipeline.video import pixels
 from support.helpers import camera, picture, python, reopen, save, sheet, vertices
+from support.publish_rig import contents, poster, props
 from support.simulation_cases import CASES
 
 FRAME = 5
@@ -55,44 +53,6 @@ def picture_of(objects, tmp_path):
     return whole
 
 
-def poster(path):
-    """A glowing sheet with an image from `path`."""
-    path.parent.mkdir(exist_ok=True)
-    image = bpy.data.images.new("Paint", 2, 2)
-    image.generated_color = (0, 1, 0, 1)
-    image.save(filepath=str(path))
-    bpy.data.images.remove(image)
-    obj, material = sheet("Poster", 2), bpy.data.materials.new("Poster")
-    tree = compat.node_tree(material)
-    texture = tree.nodes.new("ShaderNodeTexImage")
-    texture.image = bpy.data.images.load(str(path))
-    tree.links.new(texture.outputs[0], tree.nodes["Material Output"].inputs[0])
-    obj.data.materials.append(material)
-    obj.location, obj.rotation_euler.x = (-2.5, 0, 3.5), np.pi / 2
-    return obj
-
-
-def props(scene, folder):
-    """Use a file of each sort in `folder`. Returns their names."""
-    poster(folder / "v2_0001.png")
-    bpy.data.images["v2_0001.png"].source = "SEQUENCE"
-    pictures = {"v2_0002.png", "title.png", "t.1001.png", "t.1002.png", "c1.png", "c2.png"}
-    for name in (*pictures, "v3_0001.png"):
-        shutil.copy(folder / "v2_0001.png", folder / name)
-    with wave.open(str(folder / "bang.wav"), "w") as sound:
-        sound.setparams((1, 2, 8000, 0, "NONE", ""))
-        sound.writeframes(bytes(8000))
-    shutil.copy(next(Path(bpy.utils.system_resource("DATAFILES")).rglob("Inter.woff2")), folder)
-    compat.strips(scene).new_image("Title", str(folder / "title.png"), 1, 1)
-    compat.strips(scene).new_sound("Bang", str(folder / "bang.wav"), 2, 1)
-    tiles = bpy.data.images.load(str(folder / "t.1001.png"))
-    tiles.source = "TILED"
-    clip = bpy.data.movieclips.load(str(folder / "c1.png"))
-    for block in (tiles, clip, bpy.data.fonts.load(str(folder / "Inter.woff2"))):
-        block.use_fake_user = True
-    return pictures | {"v2_0001.png", "bang.wav", "Inter.woff2"}
-
-
 def blenders_cloth(name):
     """A sheet that has fallen, baked to disk. Returns its point cache."""
     obj = sheet(name, 2)
@@ -102,14 +62,6 @@ def blenders_cloth(name):
     with bpy.context.temp_override(point_cache=cache):
         bpy.ops.ptcache.bake(bake=True)
     return cache
-
-
-def contents(folder):
-    files = (path for path in folder.rglob("*") if path.is_file())
-    return {
-        path.relative_to(folder).as_posix(): hashlib.sha256(path.read_bytes()).hexdigest()
-        for path in files
-    }
 
 
 def test_blender_asset_tracer_finds_all_of_a_published_shot(shot, scene, tmp_path):

@@ -7,15 +7,15 @@ from pathlib import Path
 
 import bpy
 import pytest
-from blender.kinds.explosion.test_look import volume_files, write_bake
-from blender.pipeline.publish.test_pack import contents, poster, props
 
 from procanim_addon import api
 from procanim_addon.blender.pipeline.publish.contents import gather
 from procanim_addon.core.base import files
 from procanim_addon.core.pipeline import pack_folder
 from support.helpers import file_output, reopen, save, sheet
+from support.publish_rig import contents, poster, props
 from support.simulation_cases import CASES
+from support.written_bakes import volume_files, write_bake
 
 
 def traces(pack, *words):

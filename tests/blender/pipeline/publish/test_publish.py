@@ -30,23 +30,8 @@ from support.helpers import (
     shown,
     vertices,
 )
+from support.publish_rig import assert_valid, opened
 from support.simulation_cases import CASES
-
-
-def opened(file):
-    return pxr.Usd.Stage.Open(pxr.Sdf.Layer.OpenAsAnonymous(str(file)))
-
-
-def assert_valid(file):
-    """As `usdchecker` has it."""
-    validators = pxr.UsdValidation.ValidationRegistry().GetOrLoadAllValidators()
-    stage = pxr.Usd.Stage.Open(str(file))
-    # USD registers each type of prim on first use, and its validators' threads race to do that.
-    for prim in stage.TraverseAll():
-        bool(pxr.UsdShade.ConnectableAPI(prim))
-    errors = pxr.UsdValidation.ValidationContext(validators).Validate(stage)
-    assert validators
-    assert [error.GetMessage() for error in errors] == []
 
 
 def value(stage, path, frame):

@@ -7,8 +7,6 @@ import time
 
 import bpy
 import pytest
-from blender.kinds.explosion.test_look import write_bake
-from blender.pipeline.publish.test_pack import contents
 
 from procanim_addon import api, cli
 from procanim_addon.blender.bake import usd_readers
@@ -18,6 +16,8 @@ from procanim_addon.core.base import files
 from procanim_addon.ui import background
 from procanim_addon.ui.output import publishing
 from support.helpers import assert_plays, reopen, save
+from support.publish_rig import contents
+from support.written_bakes import write_bake
 
 
 @pytest.fixture
