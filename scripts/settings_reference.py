@@ -1,4 +1,4 @@
-"""Rewrites docs/settings.md from the settings' declarations."""
+"""Write docs/settings.md from the declarations of the settings."""
 
 from __future__ import annotations
 
@@ -15,11 +15,14 @@ ROOT = Path(__file__).resolve().parent.parent
 
 _INTRODUCTION = """# Settings
 
-These names serve `api.add`, `api.update`, `--set` and preset files; where the sidebar has another,
-that is in brackets. Angles are in radians, or text such as `"90deg"`. A setting marked ◆ can be
-keyframed or driven. Those under Look need no re-bake.
-Setting `frame_start` or `frame_end` from a script turns `custom_range` on.
-Lengths are in metres at any [Unit Scale](units.md), and `gravity` starts as the scene's.
+Use these names in `api.add`, `api.update`, `--set` and preset files. Where the sidebar shows a
+different label, it is given in brackets.
+
+- A setting marked ◆ can be keyframed or driven. Settings under Look need no re-bake.
+- Lengths are in metres at any [Unit Scale](units.md).
+- Give angles in radians, or as text such as `"90deg"`.
+- `gravity` starts with the scene's value.
+- Setting `frame_start` or `frame_end` from a script turns `custom_range` on.
 
 `python scripts/settings_reference.py` writes this page.
 """
@@ -45,6 +48,7 @@ def _table(title: str, settings: Iterable[Setting]) -> list[str]:
 
 
 def reference() -> str:
+    """Return the text of docs/settings.md."""
     from procanim_addon.core.physics.colliders import settings as collider
     from procanim_addon.core.solvers.explosion import charges_layout as charge
     from procanim_addon.core.solvers.registry import KINDS

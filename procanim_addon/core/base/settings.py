@@ -148,24 +148,28 @@ _FRAMES["needs"] = ("custom_range",)
 #: What every simulation has.
 # fmt: off
 COMMON = (
-    Setting("custom_range", "bool", False, "Bake a frame range of its own, not the scene's",
+    Setting("custom_range", "bool", False, "Bake a custom frame range instead of the scene's",
             group="Time"),
     Setting("frame_start", "int", 1, "First frame to bake", **_FRAMES),
     Setting("frame_end", "int", 250, "Last frame to bake", **_FRAMES),
-    number("preroll", 0.0, "Time simulated before the first frame, so that it starts settled",
+    number("preroll", 0.0,
+           "Time to simulate before the first frame, so that the shot starts already settled",
            group="Time", unit="s", maximum=3600, soft_maximum=30, keyable=False, title="Pre-roll"),
-    Setting("substeps", "int", 0, "Steps a frame; 0 chooses from the frame rate and the settings",
+    Setting("substeps", "int", 0,
+            "Solver steps per frame. 0 chooses them from the frame rate and the settings",
             group="Time", maximum=1000, soft_maximum=16),
-    Setting("seed", "int", 0, "Another seed gives another take of the same shot", group="Time"),
+    Setting("seed", "int", 0, "Random seed. Change it to get a different version of the same shot",
+            group="Time"),
     Setting("colliders", "collection", None,
-            "Only the colliders in this collection act; with none, all in the scene do",
-            group="Advanced"),
-    number("time_offset", 0.0, "Play the bake this much later", group=LOOK, unit="frames",
-           minimum=-1e6, maximum=1e6),
-    number("playback_speed", 1.0, "Under 1 is slow motion", group=LOOK, maximum=100,
-           soft_maximum=4, title="Speed"),
+            "Use only the colliders in this collection. "
+            "If empty, all colliders in the scene are used", group="Advanced"),
+    number("time_offset", 0.0, "Delay the playback of the bake by this many frames", group=LOOK,
+           unit="frames", minimum=-1e6, maximum=1e6),
+    number("playback_speed", 1.0, "Playback speed of the bake. Values below 1 give slow motion",
+           group=LOOK, maximum=100, soft_maximum=4, title="Speed"),
     Setting("thin_viewport", "bool", True,
-            "Keep the viewport quick: at most 100,000 points, of which 5,000 as streaks or as one "
-            "mesh, and coarser snow. Renders always show all", group=LOOK),
+            "Show less in the viewport to keep it fast: at most 100,000 points, 5,000 when drawn "
+            "as streaks or as one mesh, and coarser snow. Renders always show everything",
+            group=LOOK),
 )
 # fmt: on

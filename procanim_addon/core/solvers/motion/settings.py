@@ -43,40 +43,48 @@ def _fixed(name: str, default: float, tooltip: str, **details: object) -> Settin
 
 # fmt: off
 SETTINGS = (
-    Setting("path", "object", None, "A curve to follow; with none it wanders by its seed"),
-    _fixed("speed", 0.0, "The pace to keep; 0 covers an open path in the time, and else walks",
-           unit="m/s", maximum=1000, soft_maximum=6),
-    Setting("length", "int", 0, "Frames until the motion ends and holds still; 0 fills the range",
-            maximum=1_000_000, soft_maximum=1000),
+    Setting("path", "object", None,
+            "Curve for the character to follow. If empty, it wanders at random, depending on Seed"),
+    _fixed("speed", 0.0,
+           "Speed to travel at. At 0 the character reaches the end of an open path on the last "
+           "frame, and otherwise walks", unit="m/s", maximum=1000, soft_maximum=6),
+    Setting("length", "int", 0,
+            "Number of frames after which the motion ends and the character holds still. "
+            "0 uses the whole frame range", maximum=1_000_000, soft_maximum=1000),
     Setting("annotations", "text", "",
-            "Words wanted, or with a minus forbidden, by frame: 1-48 walk; 49-96 run wave -jump",
-            group="Demand", as_text=demand_text),
+            "What the character should do on which frames. A minus forbids a word. "
+            "For example: 1-48 walk; 49-96 run wave -jump", group="Demand", as_text=demand_text),
     Setting("transplant", "bool", True,
-            "Where no clip holds all the wanted words, put one clip's arms on another's legs",
-            group="Demand"),
+            "If no clip has all the requested words, combine the arms of one clip with the legs "
+            "of another", group="Demand"),
     Setting("search", "enum", "global",
-            "Local takes the best next edge, Horizon looks three seconds ahead, Global weighs "
-            "the whole motion", group="Steering", choices=SEARCHES),
-    _fixed("bend", 1.3, "The most that the root is turned beyond what the clips do",
+            "How far ahead to plan. Local picks the best next transition, Horizon looks three "
+            "seconds ahead, and Global plans the whole motion", group="Steering", choices=SEARCHES),
+    _fixed("bend", 1.3,
+           "Highest rate of extra turning that may be added to the clips to stay on the path",
            group="Steering", unit="rad/s", maximum=6.0),
-    _fixed("stretch", 0.1, "The share by which strides may lengthen or shorten to arrive on time",
+    _fixed("stretch", 0.1,
+           "Fraction by which strides may be lengthened or shortened to arrive on time",
            group="Steering", maximum=0.3),
-    _fixed("lean", 0.7, "How far the body leans into a bend; 1 balances it", group="Steering",
-           maximum=2),
-    Setting("plant_feet", "bool", True, "Hold each foot still while it is on the ground",
+    _fixed("lean", 0.7, "How far the body leans into turns. At 1 it is physically balanced",
+           group="Steering", maximum=2),
+    Setting("plant_feet", "bool", True, "Keep each foot from sliding while it is on the ground",
             group="Steering"),
-    _fixed("wander_radius", 8.0, "With no path, how far from the armature's origin it roams",
+    _fixed("wander_radius", 8.0,
+           "How far the character wanders from the armature's origin when it has no path",
            group="Steering", unit="m", minimum=0.01, soft_maximum=50),
     Setting("mirror", "bool", False, "Also use each clip with left and right swapped",
             group="Graph"),
-    _fixed("tolerance", 0.03, "How far apart two slow poses may be for a transition; fast ones "
-           "get more", group="Graph", unit="m", maximum=1, soft_maximum=0.1),
-    _fixed("bridge_tolerance", 0.4, "The same for the few transitions that join gaits; 0 makes "
-           "none", group="Graph", unit="m", maximum=1),
-    _fixed("blend", 0.33, "How long a transition takes; a bridge takes longer", group="Graph",
-           unit="s", minimum=0.1, maximum=1),
+    _fixed("tolerance", 0.03,
+           "Largest difference between two slow poses that allows a transition. "
+           "Fast poses may differ more", group="Graph", unit="m", maximum=1, soft_maximum=0.1),
+    _fixed("bridge_tolerance", 0.4,
+           "Largest difference between poses for the few transitions that join gaits, such as "
+           "walking and running. 0 makes none", group="Graph", unit="m", maximum=1),
+    _fixed("blend", 0.33, "Duration of a transition. Bridges between gaits take longer",
+           group="Graph", unit="s", minimum=0.1, maximum=1),
     *(Setting(bone_setting(role), "text", "",
-              f"The {role.replace('_', ' ')} bone, where the one that is found is wrong",
+              f"The {role.replace('_', ' ')} bone. Set it only if the wrong one is detected",
               group="Bones", title=role.replace("_", " ").title(), names_bone=True)
       for role in ROLES),
 )
