@@ -6,6 +6,7 @@ import numpy as np
 
 from ...base.job import Arrays
 from ...base.settings import Values
+from ...cache.point_columns import PARTICLE, decode_particles
 
 #: Velocity is (vx, vy, vz) * 2 ** (v_exponent - VELOCITY_BIAS).
 VELOCITY_BIAS = 141
@@ -14,9 +15,8 @@ VELOCITY_BIAS = 141
 LONG_CODE, SHORT_CODE = (2048, -16), (16, -14)
 
 ALWAYS = [
-    *((name, "<f4") for name in ("x", "y", "z")),
-    *((name, "<i2") for name in ("vx", "vy", "vz")),
-    *((name, "<u2") for name in ("id_low", "id_high", "age_code")),
+    *PARTICLE,
+    ("age_code", "<u2"),
     ("v_exponent", "|u1"),
     ("flight_code", "|u1"),  # Seconds since the birth or the last bounce, rounded down.
 ]
@@ -41,11 +41,8 @@ def _number(code: np.ndarray, steps: int, lowest: int) -> np.ndarray:
 def decode(stored: Arrays, settings: Values) -> Arrays:
     """What `ply.read` gives, as plain quantities."""
     count = len(stored["position"])
-    exponent = stored["v_exponent"].astype(np.int32)[:, None] - VELOCITY_BIAS
-    arrays = {
-        "position": stored["position"],
-        "velocity": np.ldexp(stored["velocity"].astype(np.float32), exponent),
-        "id": stored["id_high"].astype(np.int64) << 16 | stored["id_low"],
+    exponent = stored["v_exponent"].astype(np.int32)[:, None]
+    arrays = decode_particles(stored, np.ldexp(np.float32(1), VELOCITY_BIAS - exponent)) | {
         "age": _number(stored["age_code"], *LONG_CODE),
         "flight": _number(stored["flight_code"], *SHORT_CODE),
     }

@@ -8,9 +8,10 @@ from ...base.errors import ProcAnimError
 from ...compute.blocks import BLOCK
 from ...compute.jit import bare_helper, bare_kernel, parallel
 from ...compute.lanes import scratch
+from ...physics.particle_buffer import ParticleBuffer, block_offsets
 from . import layout as at
 from .columns import LONG_CODE, SHORT_CODE, VELOCITY_BIAS, row
-from .population import Population
+from .particles import is_alive
 
 _RUN = 128  # Eight rows of this fill a scratch table.
 _ONE = 127  # The exponent bits of a float32 1.0.
@@ -19,19 +20,18 @@ _SHORT_ZERO = (_ONE + SHORT_CODE[1]) * SHORT_CODE[0]
 
 
 def pack(
-    population: Population, origin: np.ndarray, lifetime: bool, radius: bool, lineage: bool
+    particles: ParticleBuffer, origin: np.ndarray, lifetime: bool, radius: bool, lineage: bool
 ) -> np.ndarray:
     """The flags say which of the optional columns to store."""
-    alive = population.alive()
-    counts = [np.count_nonzero(alive[i : i + BLOCK]) for i in range(0, len(alive), BLOCK)]
-    starts = np.cumsum([0, *counts])
+    alive = is_alive(particles)
+    starts = block_offsets(alive)
     points = np.empty(max(starts[-1], 2), row(lifetime, radius, lineage))
     words = points.view(np.uint16).reshape(len(points), points.itemsize // 2)
     # With under two rows these would count as contiguous, and the kernel be compiled again.
     parts = words[:, :12].view(np.int32), words[:, 12:]
     broken = np.zeros(1, bool)
-    args = (population.table, alive, starts, origin, lifetime, radius, lineage, *parts, broken)
-    parallel(_pack, len(counts), *args, grain=1)
+    args = (particles.table, alive, starts, origin, lifetime, radius, lineage, *parts, broken)
+    parallel(_pack, len(starts) - 1, *args, grain=1)
     if broken[0]:
         raise ProcAnimError(
             "the particles' motion is no longer a finite number. Raise substeps or set it to 0, "

@@ -9,7 +9,6 @@ from functools import partial
 import numpy as np
 
 from ...base import resources
-from ...base.errors import ProcAnimError
 from ...base.job import SETTING, Arrays, Chunk, Job
 from ...base.settings import Values
 from ...compute.blocks import Blocks
@@ -20,6 +19,7 @@ from ...physics.colliders import layout as ball
 from ...physics.colliders.scene import Colliders
 from ...physics.colliders.swept_spheres import collide
 from ...physics.gas_wind.air import Air
+from ...physics.particle_buffer import ParticleBuffer
 from . import children, limits, schedule
 from . import layout as at
 from . import settings as names
@@ -27,7 +27,7 @@ from .births import Births
 from .motion import fly, land
 from .output import pack
 from .pairs import pair_forces
-from .population import Population
+from .particles import LAYOUT, is_alive, remove_dead
 from .sources import Source
 
 _NO_PAIRS = np.zeros((0, 0), np.float32)
@@ -60,9 +60,10 @@ class Solver:
         )
         keyed = {name.removeprefix(SETTING) for name in first.arrays}
         self._columns = limits.optional_columns(job.settings, keyed)
-        self._room = resources.available_memory() // limits.memory_each(job.settings)
+        room = resources.available_memory() // limits.memory_each(job.settings)
         expected = limits.most_alive(job.settings, (job.frame_end - job.first_frame) / job.fps)
-        self._particles = Population(int(min(expected * 1.2, self._room)))
+        # Holes count toward the limit, and did not in the estimate.
+        self._particles = ParticleBuffer(LAYOUT, int(min(expected * 1.2, room)), 1.15 * room)
         self._streamed, self._burst, self._lightest = 0.0, 0, math.inf
 
         if schedule.bursts(job, job.first_frame - 1):
@@ -73,7 +74,7 @@ class Solver:
             self._move(placing, 0)
 
     def advance(self, frame: int, inputs: Chunk) -> None:
-        self._particles.close_up()
+        remove_dead(self._particles)
         self._emit(frame, inputs)
         steps, parts = self._steps(frame, inputs)
         for number in range(steps if self._particles.count else 0):
@@ -170,7 +171,7 @@ class Solver:
             return
         state, count = self._particles.table, self._particles.count
         born = state[at.AGE, :count] + step.record["elapsed"] >= 0
-        who = np.flatnonzero(self._particles.alive() & born)
+        who = np.flatnonzero(is_alive(self._particles) & born)
         if len(who) < 2:
             return
         step.pairs, step.record["paired"] = aligned(3 * self._method["stages"], count), count
@@ -200,7 +201,7 @@ class Solver:
         born = np.arange(stream.numbers.start, stream.numbers.stop) if self._source.pauses else None
         if born is not None:
             born = born[self._source.is_open(stream.times(born))]
-        new = self._columns_for(len(stream.numbers if born is None else born))
+        new = self._particles.spawn(len(stream.numbers if born is None else born))
 
         def fill(first: int, last: int, _: np.ndarray) -> None:
             numbers = (
@@ -215,7 +216,7 @@ class Solver:
     def _burst_at(self, births: Births, share: float) -> None:
         if self._source.pauses and not self._source.is_open(np.array(share)):
             return
-        new = self._columns_for(self._settings["burst"])
+        new = self._particles.spawn(self._settings["burst"])
 
         def fill(first: int, last: int, _: np.ndarray) -> None:
             # Keys from the other half of their range, so that rate and bursts leave each other be.
@@ -227,25 +228,16 @@ class Solver:
 
     def _bear(self, found: list[children.Litters]) -> None:
         for litters in found:
-            new = self._columns_for(len(litters.times) * litters.size(self._settings), True)
+            number = len(litters.times) * litters.size(self._settings)
+            self._particles.require_room(
+                number,
+                "its chain of emitters ran away to",
+                "generations, death_burst, hit_burst or trail_rate",
+            )
+            new = self._particles.spawn(number)
             self._blocks.run(partial(self._fill_children, new, litters), 0, new.shape[1])
 
     def _fill_children(
         self, new: np.ndarray, litters: children.Litters, first: int, last: int, _: np.ndarray
     ) -> None:
         children.fill(new[:, first:last], litters, first, self._settings)
-
-    def _columns_for(self, number: int, chained: bool = False) -> np.ndarray:
-        total = self._particles.count + number
-        if total > 1.15 * self._room:  # Holes count here, and did not in the estimate.
-            cause = "its chain of emitters ran away to" if chained else "it has"
-            fix = (
-                "generations, death_burst, hit_burst or trail_rate"
-                if chained
-                else "rate or lifetime"
-            )
-            raise ProcAnimError(
-                f"{cause} {total:,} particles, more than fit in memory. Lower {fix}."
-            )
-        new = self._particles.extend(number)
-        return self._particles.table[:, new]

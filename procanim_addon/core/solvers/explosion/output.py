@@ -11,6 +11,7 @@ from ...compute.jit import bare_helper, bare_kernel, parallel
 from ...compute.lanes import WIDTH, dot, floor, load, load_vec, minimum, scratch, store, vec, where
 from ...compute.vectors import Lanes, Vec, clamp, triple
 from ...physics.gas.domain import Domain
+from ...physics.particle_buffer import block_offsets
 from . import columns
 from . import layout as at
 
@@ -61,10 +62,8 @@ def _opacities(
 def pack(
     particles: np.ndarray, opacity: np.ndarray, domain: Domain, settings: Values
 ) -> np.ndarray:
-    dead = opacity < 0
-    counts = [np.count_nonzero(~dead[i : i + BLOCK]) for i in range(0, len(dead), BLOCK)]
-    starts = np.cumsum([0, *counts])
-    points, sums = np.empty(starts[-1], columns.ROW), np.zeros(len(counts))
+    starts = block_offsets(~(opacity < 0))
+    points, sums = np.empty(starts[-1], columns.ROW), np.zeros(len(starts) - 1)
     # For each side and axis: how far through its fade a point is, at the origin and per metre.
     fading = domain.open.T & (settings["fade"] > 0)
     slopes = fading * np.array([[1], [-1]]) / (max(settings["fade"], 1e-9) * domain.size)
@@ -73,7 +72,7 @@ def pack(
     matrix = domain.to_world.astype(np.float32, order="C")
     ambient = float(settings["ambient_temperature"])
     args = particles, opacity, edges, starts, matrix, ambient, points, sums
-    parallel(_pack, len(counts), *args, grain=2)
+    parallel(_pack, len(sums), *args, grain=2)
     if not np.isfinite(sums).all():
         raise ProcAnimError(NOT_FINITE)
     return points

@@ -14,11 +14,12 @@ from ...compute import randomness
 from ...compute.vectors import Record
 from ...physics.colliders.scene import Colliders
 from ...physics.gas.fluid import Gas
+from ...physics.particle_buffer import ParticleBuffer
 from . import charges_layout as names
 from . import clumps, limits, output, splat
 from . import layout as at
 from .charges import Charge, Footprint, placed
-from .particles import Particles
+from .particles import LAYOUT, ParticleStepper
 from .recipe import AIR_DENSITY, AIR_HEAT_CAPACITY, Recipe, portions
 from .sources import Spray
 
@@ -45,7 +46,8 @@ class ParticleFire:
         self._spacing = (self._portion * self._recipe.volume) ** (1 / 3)
         self._sprayed, self._steps = np.zeros(len(charges)), 0
         room = resources.available_memory() // limits.MEMORY_EACH
-        self.particles = Particles(gas, min(limits.most_particles(first.job), room), room)
+        self.particles = ParticleBuffer(LAYOUT, min(limits.most_particles(first.job), room), room)
+        self._stepper = ParticleStepper(gas, self.particles)
         self._step = self._record(1.0, np.zeros(3))
 
         counts = np.diff(np.rint(np.cumsum([0, *shares]) / self._portion)).astype(int)
@@ -55,7 +57,7 @@ class ParticleFire:
         for charge, number in zip(charges, counts, strict=True):
             if charge.shape != names.JET and number:
                 self._holders.append((charge, self.particles.born, number))
-                new = self.particles.extend(number)
+                new = self.particles.spawn(number)
                 new[:3] = placed(matrices[charge.index], charge.points(np.arange(number)))
                 new[at.STATE], new[at.LEFT], new[at.GRAIN] = at.HELD + charge.index, 1, 1
         self.move(matrices, matrices)  # Out of the colliders.
@@ -101,7 +103,7 @@ class ParticleFire:
         velocity, doublings = spray.clumps(seconds)
         velocity = randomness.in_cone(velocity, spray.spread, charge.numbers(keys, 10, 2))
 
-        new = self.particles.extend(len(keys))
+        new = self.particles.spawn(len(keys))
         new[:3], new[at.VELOCITY : at.VELOCITY + 3] = early + (late - early) * shares, velocity
         new[at.GRAIN] = np.exp2(doublings + clumps.own_grain(charge, keys))
         new[at.STATE], new[at.LEFT], new[at.AGE] = at.FUEL, 1, -shares * h
@@ -109,12 +111,12 @@ class ParticleFire:
 
     def begin_frame(self, number: int) -> None:
         if number % _SORT_EVERY == 0:
-            self.particles.sort()
+            self._stepper.sort()
 
     def burn(self, h: float, gravity: np.ndarray) -> None:
         self._steps += 1
         self._step = self._record(h, gravity)
-        self.particles.trade(self._step)
+        self._stepper.trade(self._step)
 
     def _held_by(self, charge: Charge) -> np.ndarray:
         states = self.particles.table[at.STATE, : self.particles.count]
@@ -132,7 +134,7 @@ class ParticleFire:
                 table[at.AGE, own] = table[at.HOME, own] = 0
         records = self._colliders.world[0]
         self._step["solids_move"] = (records["moving"] | records["bending"]).any()
-        self.particles.move(self._step, self._colliders)
+        self._stepper.move(self._step, self._colliders)
 
     def outputs(self, volume: bool) -> tuple[np.ndarray, dict[str, Voxels]]:
         table, count, domain = self.particles.table, self.particles.count, self._gas.domain

@@ -6,8 +6,6 @@ import math
 
 import numpy as np
 
-from ...base.errors import ProcAnimError
-from ...base.job import Arrays
 from ...compute.blocks import Blocks
 from ...compute.jit import THREADS, aligned, kernel, parallel
 from ...compute.lanes import WIDTH
@@ -17,6 +15,7 @@ from ...physics.colliders.scene import Colliders
 from ...physics.colliders.swept_spheres import collide
 from ...physics.gas.fluid import Gas
 from ...physics.gas.projection import EXPANSION
+from ...physics.particle_buffer import ParticleBuffer, ParticleLayout
 from . import coupling as trade
 from . import layout as at
 from . import motion
@@ -29,14 +28,22 @@ _BOX = 2
 #: them out.
 _FEWEST, _SAMPLED = 20_000, 499
 
+#: A hole is all zeros, since GONE is 0. The scratch rows hold the coupling with the gas.
+LAYOUT = ParticleLayout(
+    name="particles",
+    rows=at.ROWS,
+    count_settings="particle_count, soot_count or smoke_life",
+    id_row=at.ID,
+    initial=dict.fromkeys(range(at.ROWS), 0),
+    scratch_rows=at.TRADE_ROWS,
+)
 
-class Particles:
-    """`table[:, :count]` is in use, holes included. There is never room for more than `most`."""
 
-    def __init__(self, gas: Gas, expected: int, most: int) -> None:
-        self._gas, self._most = gas, most
-        self.table, self._trades = _table(at.ROWS, expected), _table(at.TRADE_ROWS, expected)
-        self.count = self.born = 0
+class ParticleStepper:
+    """Steps the fuel and soot particles in `buffer`."""
+
+    def __init__(self, gas: Gas, buffer: ParticleBuffer) -> None:
+        self._gas, self._buffer = gas, buffer
         self._blocks = Blocks(motion.BLOCK_ROWS)
         # Pages that are never touched take no memory, and fire fills little of a domain.
         self._sums = aligned(gas.fields.shape[1], at.CELL_COLUMNS)
@@ -45,46 +52,22 @@ class Particles:
         #: The places that the last trade pushed or swelled.
         self._busy = self._touched[:0]
 
-    def extend(self, number: int) -> np.ndarray:
-        """Zeroed columns for newborns, with their ids."""
-        first, self.count = self.count, self.count + number
-        if self.count > self._most:
-            raise ProcAnimError(
-                f"it has {self.count:,} particles, more than fit in memory. "
-                "Lower particle_count, soot_count or smoke_life."
-            )
-        self._make_room(first)
-        new = self.table[:, first : self.count]
-        self.table[:, first : self.count + WIDTH] = 0  # Holes fill the last lanes.
-        self._trades[at.BURNT : at.TRADE_ROWS, first : self.count + WIDTH] = 0
-        ids = new[at.ID].view(np.uint32)
-        np.add(np.arange(number, dtype=np.uint32), np.uint32(self.born % 2**32), out=ids)
-        self.born += number
-        return new
-
-    def _make_room(self, kept: int) -> None:
-        if self.count + WIDTH > self.table.shape[1]:
-            old, columns = (self.table, self._trades), self.count + self.count // 2
-            self.table, self._trades = _table(at.ROWS, columns), _table(at.TRADE_ROWS, columns)
-            self.table[:, :kept], self._trades[:, :kept] = (rows[:, :kept] for rows in old)
-
     def trade(self, step: Record) -> None:
         """Burn, and change the gas's velocity, heat and expansion."""
-        gas, tables = self._gas, (self.table, self._trades)
+        gas, count, trades = self._gas, self._buffer.count, self._buffer.scratch
+        tables = self._buffer.table, trades
         parts = gas.grid, gas.fields, gas.pressure, step
-        parallel(trade.offer, -(-self.count // WIDTH), *tables, *parts, grain=2000)
+        parallel(trade.offer, -(-count // WIDTH), *tables, *parts, grain=2000)
         # Each thread owns a range of places, with about as many particles as the others.
-        sample = np.sort(self._trades.view(np.int32)[at.PLACE, : self.count : _SAMPLED])
-        pieces = min(THREADS, self.count // _FEWEST + 1)
+        sample = np.sort(trades.view(np.int32)[at.PLACE, :count:_SAMPLED])
+        pieces = min(THREADS, count // _FEWEST + 1)
         middles = [max(int(sample[n * len(sample) // pieces]), 1) for n in range(1, pieces)]
         ends, busy = [1, *middles, gas.fields.shape[1]], [self._touched[:0]] * pieces
 
         def settle(start: int, stop: int) -> None:
             for n in range(start, stop):
                 own = self._touched[ends[n] + n :]  # With one to spare, which `gather` writes.
-                found = trade.gather(
-                    ends[n], ends[n + 1], self.count, self._trades, self._sums, own
-                )
+                found = trade.gather(ends[n], ends[n + 1], count, trades, self._sums, own)
                 changed = self._sums, self._settled, gas.fields, gas.pressure
                 busy[n] = own[: trade.settle(own[:found], *changed, step)]
 
@@ -95,7 +78,8 @@ class Particles:
 
     def move(self, step: Record, colliders: Colliders) -> None:
         """Finish the trade, move through the step, and give off soot."""
-        gas, tables, h = self._gas, (self.table, self._trades), float(step["h"])
+        gas, buffer, h = self._gas, self._buffer, float(step["h"])
+        tables = buffer.table, buffer.scratch
 
         def move(first: int, last: int, block: np.ndarray) -> float:
             motion.fly(
@@ -105,45 +89,19 @@ class Particles:
                 collide(colliders.world, block, last - first, ball.GLIDE, h, math.inf, np.zeros(3))
             return motion.land(*tables, first, last, block, gas.grid, step)
 
-        count = self.count
+        count = buffer.count
         due = self._blocks.run(move, 0, count, _BLOCK)
         gas.pressure[EXPANSION][self._busy] = 0
         if sum(due):
-            self.extend(int(sum(due)))
+            buffer.spawn(int(sum(due)))
             starts = count + np.cumsum([0, *due]).astype(np.int64)
-            shed = self.table, self._trades, starts, _BLOCK
+            shed = buffer.table, buffer.scratch, starts, _BLOCK
             parallel(motion.shed, len(due), *shed, grain=_FEWEST // _BLOCK)
 
     def sort(self) -> None:
         """Close the holes, and put neighbours in space together in memory."""
-        order = _order(self.table, self.count, self._gas.grid)
-        rows, spares = self.table.view(np.int32), list(self._trades.view(np.int32))
-
-        def arrange(start: int, stop: int) -> None:
-            spare = spares.pop()
-            for row in rows[start:stop]:
-                _take(row, order, spare)
-                row[: len(order)] = spare[: len(order)]
-            spares.append(spare)
-
-        # In no more pieces than there are spare rows.
-        parallel(arrange, at.ROWS, grain=-(-at.ROWS // len(spares)))
-        self.count = len(order)
-        self.extend(0)
-
-    def state(self) -> Arrays:
-        return {"particles": self.table[:, : self.count].copy(), "born": np.array(self.born)}
-
-    def restore(self, state: Arrays) -> None:
-        self.count, self.born = state["particles"].shape[1], int(state["born"])
-        self._make_room(0)
-        self.table[:, : self.count] = state["particles"]
-        self.extend(0)
-
-
-def _table(rows: int, columns: int) -> np.ndarray:
-    # An odd number of lanes wide, so that the rows fall in different cache sets.
-    return aligned(rows, (columns // WIDTH + 2) * WIDTH | WIDTH)
+        buffer = self._buffer
+        buffer.reorder(_order(buffer.table, buffer.count, self._gas.grid))
 
 
 @kernel
@@ -166,9 +124,3 @@ def _order(particles: np.ndarray, count: int, grid: Record) -> np.ndarray:
         order[starts[keys[n]]] = n
         starts[keys[n]] += 1
     return order[:living]
-
-
-@kernel
-def _take(source: np.ndarray, order: np.ndarray, target: np.ndarray) -> None:
-    for n in range(len(order)):
-        target[n] = source[order[n]]

@@ -12,8 +12,9 @@ from ...base.settings import Values
 from ...compute import randomness
 from ...compute.jit import bare_helper, kernel
 from ...physics.gas.domain import Domain
+from ...physics.particle_buffer import ParticleBuffer
 from . import layout as at
-from .flakes import Flakes, new_flakes
+from .flakes import new_flakes
 from .ground import Ground
 from .limits import inflow
 from .settings import CM_AN_HOUR
@@ -47,7 +48,7 @@ class Births:
         density = settings["flake_count"] * settings["snowfall"] / self._domain.size.prod()
         return density * inflow(self._domain, settings).ravel()
 
-    def during(self, seconds: float, settings: Values, flakes: Flakes) -> np.ndarray:
+    def during(self, seconds: float, settings: Values, flakes: ParticleBuffer) -> np.ndarray:
         """The flakes of a step, earliest first."""
         more = self._rates(settings) * seconds
         flakes.require_room(more.sum())
@@ -56,7 +57,7 @@ class Births:
         new = np.hstack(parts)
         return new[:, np.argsort(new[at.BIRTH], kind="stable")]
 
-    def earlier(self, settings: Values, ground: Ground, flakes: Flakes) -> None:
+    def earlier(self, settings: Values, ground: Ground, flakes: ParticleBuffer) -> None:
         """Add the flakes that an even wind would have brought by now, were it not for shelter."""
         domain, rates = self._domain, self._rates(settings)
         wind = domain.direction(settings["wind"])
@@ -74,7 +75,7 @@ class Births:
                 kept = np.flatnonzero(((end > 0) & (end < domain.size[:, None])).all(axis=0))
                 kept = kept[ground.sight(start[:, kept], end[:, kept]) == 1]
                 new[at.POSITION : at.POSITION + 3], new[at.BIRTH] = end, 0
-                flakes.add(new[:, kept[ground.is_air(end[:, kept])]])
+                flakes.append(new[:, kept[ground.is_air(end[:, kept])]])
 
     def _next(self, side: int, more: float, settings: Values) -> np.ndarray:
         domain, before = self._domain, self.totals[side]

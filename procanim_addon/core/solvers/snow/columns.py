@@ -6,6 +6,7 @@ import numpy as np
 
 from ...base.job import Arrays
 from ...base.settings import Values
+from ...cache.point_columns import PARTICLE, POSITION, decode_particles
 
 #: What 1 m/s is in vx, vy and vz.
 SPEED_UNIT = 128.0
@@ -17,29 +18,18 @@ HELD, FOOT = 1, 2
 #: A flake's id is its number times SOURCES, plus the side that it came through or LIFTED.
 SOURCES, LIFTED = 8, 7
 
-_PLACE = [(name, "<f4") for name in ("x", "y", "z")]
-FLAKE = np.dtype(
-    [
-        *_PLACE,
-        *((name, "<i2") for name in ("vx", "vy", "vz")),
-        ("id_low", "<u2"),
-        ("id_high", "<u2"),
-    ]
-)
+FLAKE = np.dtype(PARTICLE)
 
 # The elements of a surface file. The first two are the mesh that plays.
-VERTEX = np.dtype([*_PLACE, ("depth", "<f4"), ("inset", "<u2"), ("rim", "|u1")])
-CELL = np.dtype([*_PLACE, ("depth", "<f4")])
+VERTEX = np.dtype([*POSITION, ("depth", "<f4"), ("inset", "<u2"), ("rim", "|u1")])
+CELL = np.dtype([*POSITION, ("depth", "<f4")])
 #: In m³, but for the last.
 LEDGER = np.dtype([(n, "<f8") for n in ("entered", "airborne", "settled", "gone", "cell_area")])
 
 
 def decode(stored: Arrays, _: Values) -> Arrays:
     """What the two files of a frame hold, as plain quantities."""
-    return {
-        "position": stored["position"],
-        "velocity": stored["velocity"] / np.float32(SPEED_UNIT),
-        "id": stored["id_high"].astype(np.int64) << 16 | stored["id_low"],
+    return decode_particles(stored, SPEED_UNIT) | {
         "lifted": stored["id_low"] % SOURCES == LIFTED,
         "depth": stored["cell"].view(np.float32).reshape(-1, 4),
         **{name: stored["ledger"][name][0] for name in LEDGER.names or ()},

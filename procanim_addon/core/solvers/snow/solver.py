@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...base import resources
 from ...base.errors import ProcAnimError
 from ...base.job import Arrays, Chunk, Job
 from ...base.settings import Values
@@ -22,14 +23,15 @@ from ...physics.colliders.swept_spheres import collide
 from ...physics.gas.domain import Domain
 from ...physics.gas.fluid import Air, Gas
 from ...physics.gas.solids import Solids, voxelise
+from ...physics.particle_buffer import ParticleBuffer
 from ..registry import Outputs
-from . import coarse, columns, settling
+from . import coarse, columns, limits, settling
 from . import layout as at
 from .births import Births
 from .carrying import carry
 from .cover import cover
 from .creeping import creep
-from .flakes import Flakes
+from .flakes import LAYOUT, pack, total_volume
 from .flight import fly, land, peaks_of
 from .ground import Ground
 from .lifting import Lifting
@@ -57,7 +59,8 @@ class Solver:
                 "its domain is wholly inside a collider, so snow has nowhere to fall. Make that "
                 "collider a container, or leave it out of the snow's colliders."
             )
-        self._flakes, self._births = Flakes(), Births(domain)
+        room = resources.available_memory() // limits.FLAKE_MEMORY
+        self._flakes, self._births = ParticleBuffer(LAYOUT, max_count=1.15 * room), Births(domain)
         self._gas = Gas(domain, domain.direction(settings["wind"]))
         #: While they stand still: the colliders as solid cells, and the air at rest.
         self._solids: Solids | None = None
@@ -72,7 +75,7 @@ class Solver:
         self._slide(settings)
         if settings["start_full"]:
             self._births.earlier(settings, ground, self._flakes)
-            self._entered += self._flakes.volume()
+            self._entered += total_volume(self._flakes.active)
         if self._gas.speed:
             self._show_obstacles(1.0, moving=False)
             self._gas.settle()
@@ -95,7 +98,7 @@ class Solver:
 
     def outputs(self) -> Outputs:
         ground, to_world = self._ground, self._domain.to_world
-        airborne, settled = self._flakes.volume(), ground.depth.sum() * ground.area
+        airborne, settled = total_volume(self._flakes.active), ground.depth.sum() * ground.area
         if not math.isfinite(self._gas.speed + airborne + settled):
             raise ProcAnimError(
                 "its wind is no longer finite. Check the keys of the wind and of the colliders."
@@ -106,7 +109,7 @@ class Solver:
         surfaces = {"surface": Mesh(*mesh, tables)}
         if coarse.stride(ground) > 1:
             surfaces["surface_preview"] = Mesh(*coarse.coarsened(ground, *mesh), {})
-        return {"points": self._flakes.packed(to_world), **surfaces, "wind": self._wind()}
+        return {"points": pack(self._flakes, to_world), **surfaces, "wind": self._wind()}
 
     def state(self) -> Arrays:
         numbers = np.array(
@@ -119,14 +122,14 @@ class Solver:
                 *self._blown,
             ]
         )
-        own = {"flakes": self._flakes.living.copy(), "births": self._births.totals.copy()}
+        own = self._flakes.state() | {"births": self._births.totals.copy()}
         return self._gas.state() | self._ground.state() | own | {"numbers": numbers}
 
     def restore(self, state: Arrays) -> None:
         self._gas.restore(state)
         self._ground.restore(state)
-        self._flakes.count, self._births.totals, self._solids = 0, state["births"].copy(), None
-        self._flakes.add(state["flakes"])
+        self._births.totals, self._solids = state["births"].copy(), None
+        self._flakes.restore(state)
         self._entered, self._gone, self._steepest, *rest = state["numbers"].tolist()
         self._lifting.fallen, lifted, *blown = rest
         self._lifting.count, self._blown = int(lifted), np.array(blown)
@@ -180,8 +183,8 @@ class Solver:
     def _enter(self, new: np.ndarray) -> None:
         """Those that would start in a solid or a drift never came."""
         new = new[:, self._ground.is_air(new[at.POSITION : at.POSITION + 3])]
-        self._entered += float(new[at.VOLUME].sum(dtype=float))
-        self._flakes.add(new)
+        self._entered += total_volume(new)
+        self._flakes.append(new)
 
     def _fly(self, number: int, h: float, settings: Values) -> np.ndarray:
         """Take the flakes through the step of that number, and return those that land."""
@@ -206,7 +209,7 @@ class Solver:
             land(*self._ground.arrays, peaks, flakes, first, last, balls, step)
 
         self._blocks.run(move, 0, self._flakes.count, size=8192)
-        ended = self._flakes.take_ended()
+        ended = self._flakes.remove(np.flatnonzero(self._flakes.active[at.FATE]))
         self._gone += float(ended[at.VOLUME, ended[at.FATE] == at.GONE].sum(dtype=float))
         return ended[:, ended[at.FATE] == at.LANDED]
 
@@ -223,7 +226,7 @@ class Solver:
             wind = self._lifting.wind()
             creep(ground, joined, wind, h, settings)
             lifted, blown_in = self._lifting.lift(fresh, wind, h, settings)
-            self._flakes.add(lifted)
+            self._flakes.append(lifted)
             self._enter(blown_in)
 
     def _slide(self, settings: Values) -> None:

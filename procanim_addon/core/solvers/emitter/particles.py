@@ -1,0 +1,34 @@
+"""The emitter's particle buffer: its layout, and when dead particles are removed."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...compute.lanes import WIDTH
+from ...physics.particle_buffer import ParticleBuffer, ParticleLayout
+from .layout import FLIGHT, GONE, ID, LIFETIME, MASS, STATE_ROWS, STUCK, UNBORN
+
+LAYOUT = ParticleLayout(
+    name="particles",
+    rows=STATE_ROWS,
+    count_settings="rate or lifetime",
+    id_row=ID,
+    initial={FLIGHT: UNBORN, STUCK: 0},
+    hole={LIFETIME: GONE, MASS: 1},
+    padded=True,
+)
+
+#: Dead particles are left as holes until they are this share of the buffer.
+_MAX_HOLES = 1 / 8
+
+
+def is_alive(particles: ParticleBuffer) -> np.ndarray:
+    """Return a mask, (count,), that is false for holes."""
+    return particles.active[LIFETIME] > 0
+
+
+def remove_dead(particles: ParticleBuffer) -> None:
+    """Compact the buffer, if it has enough holes to be worth it."""
+    alive = is_alive(particles)
+    if particles.count - np.count_nonzero(alive) > _MAX_HOLES * particles.count + WIDTH:
+        particles.compact(alive)
