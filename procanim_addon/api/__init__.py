@@ -24,6 +24,7 @@ from .clip_list import (
 )
 from .collision import add_collider, collider_settings, colliders, remove_collider
 from .curves import CurveInfo, curve_info, refresh_curves, sample_curve, set_continuity, set_curve
+from .demos import add_demo
 from .explosion import add_charge, charge_settings, charges, remove_charge, update_charge
 from .films import Film, film
 from .live import is_live, set_live, update_live
@@ -47,7 +48,6 @@ from .publishing import convert_to_keyframes, pack, play_from_cache, publish
 from .rendering import render
 from .setup import (
     add,
-    add_demo,
     apply_preset,
     import_leader,
     presets,

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +11,7 @@ import bpy
 from ..blender.bake import removal, setup
 from ..blender.base import user_folders
 from ..blender.base.paths import located
-from ..blender.kinds import adapters
 from ..blender.kinds.flock.leader import new_leader
-from ..blender.kinds.motion.preset_objects import label_by_pace
-from ..blender.kinds.motion.store import KIND as MOTION
 from ..blender.scene import simulation
 from ..blender.scene.lookup import Target, object_of, require_registered, simulation_of
 from ..core.base.errors import InputError, about
@@ -24,10 +20,7 @@ from ..core.base.progress import Notifier, say
 from ..core.pipeline import presets as preset_files
 from ..core.solvers.flock.leader_file import read_leader
 from ..core.solvers.registry import kind_named
-from ..demos import curves as curve_demo
-from ..demos import sets
 from .bakes import free
-from .clip_list import import_clips
 from .live import set_live
 
 
@@ -49,46 +42,14 @@ def add(
             raise InputError(
                 "Curves take a preset and no settings. For your own keys use set_curve."
             )
-        layout = preset_files.load(preset, user_folders.presets(), kind).scene
-        return curve_demo.add(name or preset.replace("_", " ").title(), layout)
+        from .demos import add_curves  # That module imports this one.
+
+        return add_curves(preset, name)
     loaded = (
         preset_files.load(preset, user_folders.presets(), kind_named(kind).name) if preset else None
     )
     target = None if obj is None else object_of(obj)
     return setup.add(kind_named(kind), target, loaded, name, settings)
-
-
-def add_demo(
-    preset: str,
-    clips: PathLike | Iterable[PathLike] | None = None,
-    notify: Notifier = say,
-    **settings: Any,
-) -> bpy.types.Object:
-    """Add a preset with its staged set, camera and light, which take over the current scene.
-
-    `clips` is a folder or files for a motion preset to use in place of its generated clips.
-    `notify` is told of those that are left out, and of how the rest were labelled.
-    """
-    require_registered()
-    loaded = preset_files.load(preset, user_folders.presets())
-    if loaded.kind != preset_files.CURVES:
-        setup.checked(kind_named(loaded.kind), settings)
-    character = None
-    if clips is not None:
-        if loaded.kind != MOTION:
-            raise InputError(
-                f"The preset '{preset}' has no character to give clips to. Leave the clips out, "
-                "or choose the preset walk_path."
-            )
-        character = import_clips(clips, notify=notify)
-        character.name = loaded.name.replace("_", " ").title()
-        character.location = bpy.context.scene.cursor.location
-        notify(label_by_pace(character, loaded.scene))
-    sets.set_up_scene(bpy.context.scene, loaded.scene)
-    obj = add(loaded.kind, character, preset, **settings)
-    sets.dress(obj, loaded.scene)
-    adapters.named(loaded.kind).set_up_demo(bpy.context.scene)
-    return obj
 
 
 def update(obj: Target, **settings: Any) -> None:

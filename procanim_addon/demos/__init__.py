@@ -1,1 +1,1 @@
-"""The presets' sets and subjects, and the showreel."""
+"""The demo sets, the curve presets and the showreel. The product works without this package."""

@@ -17,8 +17,8 @@ from ...sampling.fields import channels, inputs
 from ...sampling.samples import Samples
 from ...scene import gas_source, simulation
 from . import rest_data, stack
-from .helpers import add_helpers
 from .look import baked_inputs, changed, ensure_playback
+from .preset_objects import add_helpers
 from .starts import place, suggest
 
 __all__ = [

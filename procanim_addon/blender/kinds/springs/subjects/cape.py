@@ -5,8 +5,8 @@ from __future__ import annotations
 import bpy
 import numpy as np
 
-from ...blender.assets import parts
-from ...core.base.settings import Values
+from .....core.base.settings import Values
+from ....assets import parts
 from . import fabrics, figure, running
 
 #: Down the cape: the share of its length, its height, how far it stands off behind and to the

@@ -6,13 +6,13 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
-from ...blender.assets import parts, props, solids, surfaces
-from ...blender.assets.props import srgb
-from ...blender.kinds.springs import drawing
-from ...blender.nodes.builder import Builder, Value
-from ...blender.nodes.shading import new_material, not_a_lamp
-from ...blender.scene import simulation
-from ...core.base.settings import Values
+from .....core.base.settings import Values
+from ....assets import parts, props, solids, surfaces
+from ....assets.props import srgb
+from ....nodes.builder import Builder, Value
+from ....nodes.shading import new_material, not_a_lamp
+from ....scene import simulation
+from .. import drawing
 
 _RINGS, _RADIUS = 36, 1.75
 _APART, _PERIOD, _STROKE = 0.52, 0.6, 0.11

@@ -5,11 +5,11 @@ from __future__ import annotations
 import bmesh
 import bpy
 
-from ...blender.assets import parts, solids, surfaces
-from ...blender.assets.props import rgba, srgb
-from ...blender.nodes.builder import Builder, Value
-from ...blender.nodes.shading import new_material, not_a_lamp
-from ...core.base.settings import Values
+from .....core.base.settings import Values
+from ....assets import parts, solids, surfaces
+from ....assets.props import rgba, srgb
+from ....nodes.builder import Builder, Value
+from ....nodes.shading import new_material, not_a_lamp
 
 _SIDE, _CUTS, _PIN_RADIUS, _PIN_LENGTH = 0.6, 8, 0.2, 1.7
 

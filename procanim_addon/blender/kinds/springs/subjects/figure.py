@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import bpy
 import numpy as np
 
-from ...blender.assets import parts, solids, surfaces
+from ....assets import parts, solids, surfaces
 
 HIP, THIGH, SHIN = 0.96, 0.44, 0.44
 

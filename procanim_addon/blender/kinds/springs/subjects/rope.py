@@ -5,9 +5,9 @@ from __future__ import annotations
 import bpy
 import numpy as np
 
-from ...blender.assets import parts, solids, surfaces
-from ...blender.nodes.builder import Builder
-from ...core.base.settings import Values
+from .....core.base.settings import Values
+from ....assets import parts, solids, surfaces
+from ....nodes.builder import Builder
 
 _LENGTH, _RADIUS, _POST = 3.4, 0.042, 0.14
 _LAYS = 15  # Turns of its three strands from end to end.

@@ -5,11 +5,11 @@ from __future__ import annotations
 import bpy
 import numpy as np
 
-from ...blender.assets import parts, props, surfaces
-from ...blender.assets.props import srgb
-from ...blender.nodes.builder import Builder, Value
-from ...blender.nodes.shading import new_material, not_a_lamp
-from ...core.base.settings import Values
+from .....core.base.settings import Values
+from ....assets import parts, props, surfaces
+from ....assets.props import srgb
+from ....nodes.builder import Builder, Value
+from ....nodes.shading import new_material, not_a_lamp
 
 _TUFT, _POINTS, _TALL = 10, 6, 0.6
 

@@ -7,10 +7,10 @@ from collections.abc import Callable
 
 import bpy
 
-from ...blender.assets import props, surfaces
-from ...blender.assets.props import rgba, srgb
-from ...blender.nodes.builder import Builder, Value
-from ...blender.nodes.shading import new_material, not_a_lamp
+from ....assets import props, surfaces
+from ....assets.props import rgba, srgb
+from ....nodes.builder import Builder, Value
+from ....nodes.shading import new_material, not_a_lamp
 
 
 def _uv(nodes: Builder) -> Value:

@@ -19,7 +19,7 @@ def add_helpers(obj: bpy.types.Object, scene: Values, given: Values) -> None:
     if obj.type == "MESH" and not len(obj.data.vertices):
         layout = scene["subject"]
         # A subject's module has `make`, and `furnish` if there are colliders to stand round it.
-        subject = importlib.import_module(f"....demos.subjects.{layout['name']}", __package__)
+        subject = importlib.import_module(f".subjects.{layout['name']}", __package__)
         blender_scene = simulation.scene_of(obj)
         with from_metres(blender_scene, blender_scene.cursor.location, obj):
             parts.place(obj, layout)

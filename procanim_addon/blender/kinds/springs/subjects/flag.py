@@ -5,8 +5,8 @@ from __future__ import annotations
 import bpy
 import numpy as np
 
-from ...blender.assets import parts, solids, surfaces
-from ...core.base.settings import Values
+from .....core.base.settings import Values
+from ....assets import parts, solids, surfaces
 from . import fabrics
 
 _WIDTH, _HEIGHT, _POLE = 2.4, 1.5, 0.035

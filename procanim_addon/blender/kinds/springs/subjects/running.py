@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 from mathutils import Euler
 
-from ...blender.assets import parts
+from ....assets import parts
 from .figure import HIP, SHIN, THIGH
 
 SPEED = 3.4

@@ -7,8 +7,8 @@ import itertools
 import bpy
 import numpy as np
 
-from ...blender.assets import parts, props, solids, surfaces
-from ...core.base.settings import Values
+from .....core.base.settings import Values
+from ....assets import parts, props, solids, surfaces
 from . import fabrics
 
 _WIDTH, _HEIGHT, _POLE = 3.7, 2.3, 0.06
