@@ -19,6 +19,7 @@ from ..core.base.errors import InputError, ProcAnimError, about
 from ..core.base.progress import Notifier, Reporter, ignore, say
 from ..core.cache.manifest import EditedManifest
 from ..core.runtime.cluster.dispatch import Cluster
+from ..core.solvers import registry
 
 
 def bake(
@@ -102,7 +103,8 @@ def read_frame(obj: Target, frame: int) -> dict[str, np.ndarray]:
             raise ProcAnimError(
                 f"frame {frame} is missing from {cache.folder}. Resume the bake or bake again."
             )
-        return units.frame_in_scene(cache.read_frame(manifest, int(frame)), manifest.unit_scale)
+        arrays = registry.read_frame(cache, manifest, int(frame))
+        return units.frame_in_scene(arrays, manifest.unit_scale)
 
 
 def free(obj: Target | None = None, notify: Notifier = say) -> None:

@@ -11,6 +11,7 @@ from ..blender.scene import simulation
 from ..blender.scene.lookup import Target, require_registered, simulation_of
 from ..core.base.errors import InputError, about, unknown
 from ..core.cache.bake_folder import Bake
+from ..core.solvers.registry import read_manifest
 
 
 def takes(obj: Target | None = None) -> list[Take]:
@@ -30,7 +31,7 @@ def use_take(obj: Target, take: Take | str) -> None:
             raise InputError("it is baking. Wait for that bake, or cancel it.")
         listed = [*stored.of(found, find_users=False), *stored.of_project(find_users=False)]
         bake = Bake(named(take, listed).folder)
-        manifest = bake.manifest()
+        manifest = read_manifest(bake)
         if manifest is None or manifest.kind != found.procanim.kind:
             raise InputError(
                 f"the take {bake.folder.name} is damaged, or is not of its kind. Choose another."

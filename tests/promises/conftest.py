@@ -39,7 +39,7 @@ def as_after(tmp_path_factory):
         bake.save_manifest(replace(bake.manifest(), blend=bpy.data.filepath))
         assert retention.hold(bake)
         storage.assign(obj, bake.folder.name)
-        if KINDS[obj.procanim.kind].keyed:
+        if not KINDS[obj.procanim.kind].result.frame_by_frame:
             adapters.keys_of(obj).deliver(obj, bake)
         return obj
 

@@ -101,7 +101,9 @@ def test_a_worker_killed_at_twenty_moments(long, as_after, monkeypatch):
     whole, sizes = unbroken_bake(long, as_after)
     data, kept, random = artists_data(), {}, np.random.default_rng(20)
     monkeypatch.setenv("PROCANIM_CHECKPOINT_SECONDS", "0")
-    for way, stem, when in moments(sizes, KINDS[long.procanim.kind].keyed, random):
+    for way, stem, when in moments(
+        sizes, not KINDS[long.procanim.kind].result.frame_by_frame, random
+    ):
         with monkeypatch.context() as patch:
             if way == "starting":
                 patch.setattr(child, "subprocess", subprocess)
@@ -154,7 +156,11 @@ def test_a_disk_that_fills_up_at_several_points(long, small_disk, as_after, monk
                 patch.setattr(resources, "require", fill_after_the_estimate)
             else:
                 patch.setenv(warm_workers.PRELUDE, str(DYING))
-                files = 3 if KINDS[long.procanim.kind].keyed else 1 + 60 * room // total
+                files = (
+                    3
+                    if not KINDS[long.procanim.kind].result.frame_by_frame
+                    else 1 + 60 * room // total
+                )
                 patch.setenv("PROCANIM_TEST_DEATH", f"full - {files} 1")
             with pytest.raises(api.ProcAnimError, match=r"'Sim': cannot write.*Free some disk"):
                 api.bake(long, resume=True)
@@ -162,7 +168,7 @@ def test_a_disk_that_fills_up_at_several_points(long, small_disk, as_after, monk
         kept = assert_kept(long, kept, whole)
         if small_disk:
             (small_disk / "filler").unlink()
-    assert kept or KINDS[long.procanim.kind].keyed
+    assert kept or not KINDS[long.procanim.kind].result.frame_by_frame
     api.bake(long, resume=True)
     assert not differing(finished_files(long), whole)
     assert artists_data() == data

@@ -30,7 +30,7 @@ from support.simulation_cases import CASES
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses /proc")
 
-BY_FRAME = [kind for kind in CASES if not KINDS[kind].keyed]
+BY_FRAME = [kind for kind in CASES if KINDS[kind].result.frame_by_frame]
 _turns = itertools.cycle(BY_FRAME)
 also_motion = pytest.mark.parametrize("case", CASES, indirect=True)
 
@@ -90,7 +90,7 @@ def finished_files(obj):
     state = api.status(obj)
     if not state.frames_done:
         return {}
-    if KINDS[obj.procanim.kind].keyed:
+    if not KINDS[obj.procanim.kind].result.frame_by_frame:
         arrays = Bake(state.folder).read_action()
         return {name: array.tobytes() for name, array in arrays.items() if name != "report"}
     last = state.frame_start + state.frames_done - 1

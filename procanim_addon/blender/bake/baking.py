@@ -299,7 +299,7 @@ def prepare(obj: bpy.types.Object) -> str:
     simulation.require_editable(obj)
     if obj.session_uid in running:
         raise InputError("it is already baking. Wait for that bake, or cancel it.")
-    if simulation.kind_of(obj).deforms:  # Its place in the stack decides what is sampled.
+    if simulation.kind_of(obj).result.moves_own_vertices:
         adapters.of(obj).ensure_playback(obj)
         storage.relink(obj)
     adapters.keys_of(obj).make_room(obj)

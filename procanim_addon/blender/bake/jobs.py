@@ -35,7 +35,7 @@ class SampledJob(Job):
 
     @property
     def chunk_count(self) -> int:
-        return 0 if KINDS[self.kind].keyed else super().chunk_count
+        return super().chunk_count if KINDS[self.kind].result.frame_by_frame else 0
 
     def revision_of(self, manifest: Manifest) -> int | None:
         """The solver's revision with which a bake was made from this very job, if it was."""
@@ -177,7 +177,7 @@ def _require_plain_meshes(obj: bpy.types.Object, request: Request) -> None:
 
 def _require_plain_colliders(acting: list[colliders.Collider]) -> None:
     for other in (collider.obj for collider in acting):
-        if simulation.is_simulation(other) and simulation.kind_of(other).deforms:
+        if simulation.is_simulation(other) and simulation.kind_of(other).result.moves_own_vertices:
             raise InputError(
                 f"the collider '{other.name}' has springs, whose baked shape cannot be an input. "
                 "Remove the collider from it, or its springs."

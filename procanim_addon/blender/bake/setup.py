@@ -10,7 +10,7 @@ import bpy
 from ...core.base.errors import InputError, about
 from ...core.base.settings import POINTERS, Setting, Values
 from ...core.pipeline.presets import Preset, is_stored
-from ...core.solvers.registry import Kind
+from ...core.solvers.kind import Kind
 from ..base import timeline, units
 from ..kinds import adapters
 from ..nodes import playback
@@ -159,16 +159,16 @@ def _require_free(obj: bpy.types.Object, kind: Kind) -> None:
         article = "an" if present[0] in "aeiou" else "a"
         what = "has" if present in ("springs", "snow", "motion") else f"is {article}"
         raise InputError(f"it {what} {present} already. Change its settings instead.")
-    if kind.deforms and obj.type not in DEFORMABLE:
+    if kind.result.moves_own_vertices and obj.type not in DEFORMABLE:
         raise InputError("only a mesh, a curve or hair can have springs. Convert it to one.")
-    if kind.keyed and obj.type != "ARMATURE":
+    if not kind.result.frame_by_frame and obj.type != "ARMATURE":
         raise InputError("only an armature can have motion. Give the one that holds the clips.")
-    if not kind.deforms and not kind.keyed and obj.type != "MESH":
+    if not kind.result.moves_own_vertices and kind.result.frame_by_frame and obj.type != "MESH":
         raise InputError("only a mesh object can hold a simulation. Give one, or leave out obj.")
 
 
 def _new_object(name: str, kind: Kind) -> bpy.types.Object:
-    data = bpy.data.armatures if kind.keyed else bpy.data.meshes
+    data = bpy.data.armatures if not kind.result.frame_by_frame else bpy.data.meshes
     obj = bpy.data.objects.new(name, data.new(name))
     obj.location = bpy.context.scene.cursor.location
     simulation.active_collection().objects.link(obj)

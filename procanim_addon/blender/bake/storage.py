@@ -17,6 +17,7 @@ from ...core.base.errors import ProcAnimError
 from ...core.base.files import Lock, for_blender, relative
 from ...core.cache.bake_folder import Bake, Manifest, is_bake_name
 from ...core.cache.manifest import EditedManifest, edited
+from ...core.solvers.registry import read_manifest
 from ..base import compat, user_folders
 from ..kinds import adapters
 from ..kinds.explosion import volume
@@ -99,7 +100,7 @@ def playing(obj: bpy.types.Object) -> Bake | None:
 def playing_manifest(obj: bpy.types.Object) -> Manifest | None:
     """That of the bake that plays. One that is edited, or a newer ProcAnim's, raises."""
     bake = playing(obj)
-    manifest = bake.manifest() if bake else None
+    manifest = read_manifest(bake) if bake else None
     if bake and manifest and manifest.kind != obj.procanim.kind:
         raise edited(bake.folder / "bake.json", "kind")
     return manifest
@@ -108,14 +109,14 @@ def playing_manifest(obj: bpy.types.Object) -> Manifest | None:
 def readable_manifest(bake: Bake | None) -> Manifest | None:
     """For housekeeping, which passes over a newer ProcAnim's bakes."""
     with contextlib.suppress(ProcAnimError):
-        return bake.manifest() if bake else None
+        return read_manifest(bake) if bake else None
     return None
 
 
 def usable_manifest(bake: Bake | None) -> Manifest | None:
     """For baking again and freeing, which pass over an edited one but refuse a newer one."""
     with contextlib.suppress(EditedManifest):
-        return bake.manifest() if bake else None
+        return read_manifest(bake) if bake else None
     return None
 
 

@@ -144,5 +144,5 @@ def request(obj: bpy.types.Object) -> Request:
     """All that a simulation's adapter wants sampled."""
     adapter, kind = of(obj), simulation.kind_of(obj)
     groups = (getattr(simulation.stored(obj), name) for name in kind.vertex_groups)
-    bodies = {obj: tuple(filter(None, groups))} if kind.deforms else {}
+    bodies = {obj: tuple(filter(None, groups))} if kind.result.moves_own_vertices else {}
     return Request([obj, *adapter.inputs(obj)], adapter.meshes(obj), adapter.channels(obj), bodies)

@@ -11,7 +11,8 @@ import numpy as np
 from ...core.base.errors import InputError
 from ...core.base.settings import RAMPS, Setting, Values
 from ...core.cache.bake_folder import Manifest
-from ...core.solvers.registry import KINDS, Kind
+from ...core.solvers.kind import Kind
+from ...core.solvers.registry import KINDS
 from ..base import compat, events, timeline, units
 from ..base.scenes import scene_of
 from . import scene_nodes

@@ -11,6 +11,7 @@ import bpy
 from ...core.base.errors import InputError, ProcAnimError, about, unknown
 from ...core.base.files import PathLike, require_valid_name, require_writable
 from ...core.pipeline.frame_folder import KEEP_CHOICES, QUALITIES
+from ...core.solvers.registry import read_manifest
 from ..bake import baking, status, storage, usd_readers
 from ..base import paths, timeline
 from ..kinds import adapters
@@ -114,7 +115,7 @@ def require_baked(obj: bpy.types.Object, scene: bpy.types.Scene, frames: range) 
         if problem := usd_readers.problem(obj):
             raise ProcAnimError(f"it plays from USD, but {problem}. Put that back, or bake again.")
         return bake.folder.name
-    manifest = bake.manifest()
+    manifest = read_manifest(bake)
     if manifest is None or not bake.has_statics(manifest):
         raise ProcAnimError(f"its cache is missing from {bake.folder}. Put it back, or bake again.")
     if manifest.statics() and not rest_data.fit(bake, starts.surface_now(obj, scene)):

@@ -75,7 +75,7 @@ def unfit(obj: bpy.types.Object) -> str:
     """Why an object cannot be a collider, if it cannot."""
     if reason := _ROLE.unfit(obj):
         return reason
-    if simulation.is_simulation(obj) and simulation.kind_of(obj).deforms:
+    if simulation.is_simulation(obj) and simulation.kind_of(obj).result.moves_own_vertices:
         return "an object with springs cannot be a collider. Use a plain object in its place."
     if simulation.is_simulation(obj) and obj.procanim.kind in GASES:
         return "a domain cannot be a collider. Close its sides instead, under Open Sides."

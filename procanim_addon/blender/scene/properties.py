@@ -9,7 +9,8 @@ import bpy
 from bpy import props
 
 from ...core.base.settings import POINTERS, RAMPS, Setting
-from ...core.solvers.registry import KINDS, Kind
+from ...core.solvers.kind import Kind
+from ...core.solvers.registry import KINDS
 from ..base import units
 from ..nodes.playback import in_modifier
 

@@ -11,7 +11,8 @@ from ...core.base.errors import InputError, unknown
 from ...core.base.formats import is_newer, require_supported
 from ...core.base.progress import Notifier
 from ...core.base.settings import POINTERS, RAMPS, Setting, Values
-from ...core.solvers.registry import KINDS, Kind, kind_named
+from ...core.solvers.kind import Kind
+from ...core.solvers.registry import KINDS, kind_named
 from ..base import timeline, units
 from ..base.scenes import scene_of as scene_of
 from ..base.units import as_typed as as_typed
@@ -34,7 +35,7 @@ def is_keyed(obj: bpy.types.Object | None) -> bool:
     return (
         obj is not None
         and kind is not None
-        and kind.keyed
+        and not kind.result.frame_by_frame
         and not is_newer(obj.procanim.format, FORMAT)
     )
 

@@ -20,10 +20,10 @@ from ..base.errors import ProcAnimError
 from ..base.files import TEMPORARY, Lock, atomic, link_or_copy, load_arrays, save_arrays
 from ..base.job import Arrays
 from ..base.settings import Values
-from ..solvers.registry import KINDS, Outputs, kind_named
 from . import grids, ply
-from .manifest import ACTION, Manifest
+from .manifest import ACTION, DeclaredSettings, Manifest
 from .manifest import read as read_manifest
+from .outputs import Outputs
 
 #: The viewport reads a copy with only this many points.
 PREVIEW_POINTS = 100_000
@@ -117,15 +117,15 @@ class Bake:
     def static_path(self, name: str) -> Path:
         return self.folder / ("action.npz" if name == ACTION else f"static_{name}.ply")
 
-    def manifest(self) -> Manifest | None:
+    def manifest(self, declared: DeclaredSettings | None = None) -> Manifest | None:
         """None if it is missing, or it and its copy are damaged. A newer or edited one raises."""
-        manifest = read_manifest(self.folder / _MANIFEST)
+        manifest = read_manifest(self.folder / _MANIFEST, declared)
         if (manifest and manifest.complete) or not os.path.exists(self.folder / _MANIFEST):
             return manifest
         if manifest is None:
-            return read_manifest(self.folder / _MANIFEST_COPY)
+            return read_manifest(self.folder / _MANIFEST_COPY, declared)
         with contextlib.suppress(ProcAnimError):  # The copy is ahead if bake.json was held open.
-            copy = read_manifest(self.folder / _MANIFEST_COPY)
+            copy = read_manifest(self.folder / _MANIFEST_COPY, declared)
             return copy if copy and copy.finished > manifest.finished else manifest
         return manifest
 
@@ -164,7 +164,10 @@ class Bake:
                 f"its motion is missing from {self.folder}, or damaged. Bake again."
             ) from None
 
-    def write_frame(self, manifest: Manifest, frame: int, outputs: Outputs) -> None:
+    def write_frame(
+        self, manifest: Manifest, frame: int, outputs: Outputs, thin: bool = True
+    ) -> None:
+        """Write a frame's files. With `thin`, many points also get a copy for the viewport."""
         for name, output in outputs.items():
             path = self.frame_path(name, frame)
             if isinstance(output, grids.Volume):
@@ -177,14 +180,14 @@ class Bake:
                 ply.write(path, output.vertices, face=output.faces, **output.tables)
                 entry = {"type": "mesh", "tables": list(output.tables), "preview": False}
             else:
-                entry = self._write_points(manifest, name, frame, output)
+                entry = self._write_points(manifest, name, frame, output, thin)
             manifest.outputs[name] = entry
 
     def _write_points(
-        self, manifest: Manifest, name: str, frame: int, points: np.ndarray
+        self, manifest: Manifest, name: str, frame: int, points: np.ndarray, thin: bool
     ) -> Values:
         ply.write(self.frame_path(name, frame), points)
-        if KINDS[manifest.kind].deforms:  # A mesh needs all its vertices.
+        if not thin:
             return {"type": "points", "count": len(points), "preview": False}
         most = max(len(points), manifest.outputs.get(name, {}).get("count", 0))
         if len(points) > PREVIEW_POINTS:
@@ -200,16 +203,14 @@ class Bake:
         """The viewport reads one series of files, so its small frames must be there too."""
         link_or_copy(self.frame_path(name, frame), self.frame_path(f"{name}_preview", frame))
 
-    def read_frame(self, manifest: Manifest, frame: int) -> Arrays:
-        """A frame's points and the tables of its meshes, as plain quantities."""
-        if keyed_frame := kind_named(manifest.kind).keyed_frame:
-            return keyed_frame(self.read_action(), frame - manifest.frame_start, manifest.fps)
+    def read_columns(self, manifest: Manifest, frame: int) -> Arrays:
+        """Return the stored columns of a frame's points, and the tables of its meshes."""
         stored = ply.read(self.frame_path("points", frame))
         for name, output in manifest.outputs.items():
             if output["type"] == "mesh":
                 elements = ply.read_elements(self.frame_path(name, frame))
                 stored |= {table: elements[table] for table in output["tables"]}
-        return kind_named(manifest.kind).decode(stored, manifest.settings)
+        return stored
 
     def has_frame(self, manifest: Manifest, frame: int) -> bool:
         """Whether a frame is finished and all its files are whole."""

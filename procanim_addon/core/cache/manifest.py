@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import json
 import time
+from collections.abc import Callable, Mapping
 from dataclasses import MISSING, dataclass, field, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from ..base.errors import ProcAnimError
 from ..base.files import read_bytes
 from ..base.formats import require_supported
-from ..base.settings import LAST_FRAME, Values
-from ..solvers.registry import KINDS
+from ..base.settings import LAST_FRAME, Setting, Values
 
 #: Version 1 lacks `owner`, `lineage` and `unit_scale`, and is read with their defaults.
 FORMAT = 2
@@ -26,6 +26,9 @@ _JSON_TYPES: dict[str, tuple[type, ...]] = {
     **dict.fromkeys(("int", "float", "bool"), (int, float, bool)),
     **dict.fromkeys(("vector", "list[str]"), (list,)),
 }
+
+#: Returns the settings that a kind declares, given its name.
+DeclaredSettings: TypeAlias = Callable[[str], Mapping[str, Setting]]
 
 
 class EditedManifest(ProcAnimError):
@@ -85,7 +88,7 @@ class Manifest:
 _REQUIRED = {f.name for f in fields(Manifest) if f.default is f.default_factory is MISSING}
 
 
-def read(path: Path) -> Manifest | None:
+def read(path: Path, declared: DeclaredSettings | None = None) -> Manifest | None:
     """Read one, or return None if it is missing or cut short. A newer or edited one is an error."""
 
     class Table(dict):
@@ -108,12 +111,12 @@ def read(path: Path) -> Manifest | None:
         return None
     names = (each.name for each in fields(Manifest))
     manifest = Manifest(**{n: stored[n] for n in names if n in stored or n in _REQUIRED})
-    if wrong := _wrong_field(manifest):
+    if wrong := _wrong_field(manifest, declared):
         raise edited(path, wrong)
     return manifest
 
 
-def _wrong_field(manifest: Manifest) -> str:
+def _wrong_field(manifest: Manifest, declared: DeclaredSettings | None) -> str:
     """The name of the first field or setting that cannot be used, if there is one."""
     for each in fields(Manifest):
         allowed = (int,) if each.type == "int" else _JSON_TYPES.get(str(each.type), (dict,))
@@ -135,8 +138,8 @@ def _wrong_field(manifest: Manifest) -> str:
             for name, entry in manifest.outputs.items()
         ),
     }
-    declared = KINDS[manifest.kind].settings if manifest.kind in KINDS else {}
-    for name in declared.keys() & manifest.settings.keys():
-        allowed = _JSON_TYPES.get(declared[name].type, (object,))
+    settings = declared(manifest.kind) if declared else {}
+    for name in settings.keys() & manifest.settings.keys():
+        allowed = _JSON_TYPES.get(settings[name].type, (object,))
         valid[name] = valid.get(name, True) and isinstance(manifest.settings[name], allowed)
     return next((name for name, holds in valid.items() if not holds), "")

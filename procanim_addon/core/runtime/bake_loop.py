@@ -8,6 +8,7 @@ import zipfile
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from threading import Event
 from typing import Any
@@ -16,11 +17,14 @@ import numpy as np
 
 from ..base.errors import ProcAnimError
 from ..base.files import InUse, discard, load_arrays, save_arrays
-from ..base.job import CHUNK_FRAMES, KEPT, Arrays, Chunk, Job, chunk_path
+from ..base.job import CHUNK_FRAMES, Arrays, Chunk, Job, chunk_path
 from ..base.stopwatch import Stopwatch
 from ..base.waiting import wait
 from ..cache.bake_folder import Bake, Manifest
-from ..solvers.registry import KINDS, Outputs, Solver
+from ..cache.outputs import Outputs
+from ..solvers.kind import Solver
+from ..solvers.registry import KINDS
+from ..solvers.result_types import FrameSequence
 from .preview_orders import snapshot
 
 _CHECKPOINT_SECONDS = float(os.environ.get("PROCANIM_CHECKPOINT_SECONDS", "10"))
@@ -34,10 +38,17 @@ class _Stopped(Exception):
 
 
 class _Writer:
-    """Writes on a second thread, one item behind the solver, so memory stays bounded."""
+    """Writes files on a second thread, one item behind the solver, so memory stays bounded."""
 
-    def __init__(self, bake: Bake, manifest: Manifest, interval: float, watch: Stopwatch) -> None:
-        self._watch = watch
+    def __init__(
+        self,
+        result: FrameSequence,
+        bake: Bake,
+        manifest: Manifest,
+        interval: float,
+        watch: Stopwatch,
+    ) -> None:
+        self._result, self._watch = result, watch
         self._bake, self._manifest, self._interval = bake, manifest, interval
         self._thread = ThreadPoolExecutor(1)
         self._last: Future[None] | None = None
@@ -81,21 +92,21 @@ class _Writer:
 
     def _write_frame(self, frame: int, outputs: Outputs) -> None:
         manifest = self._manifest
-        self._bake.write_frame(manifest, frame, outputs)
+        self._result.write_frame(self._bake, manifest, frame, outputs)
         manifest.finished = max(manifest.finished, frame - manifest.frame_start + 1)
         if time.monotonic() - self._saved_at > self._interval:
             try:
-                self._tell()
+                self._save_manifest()
             except InUse:  # It only shows progress, until `close`.
                 self._saved_at = time.monotonic() + _HELD_SECONDS
 
-    def _tell(self) -> None:
+    def _save_manifest(self) -> None:
         self._bake.save_manifest(self._manifest)
         self._saved_at = time.monotonic()
 
-    def tell(self) -> None:
-        """Make the frames so far known, without waiting for the next one."""
-        self._submit(self._tell)
+    def flush_manifest(self) -> None:
+        """Record the frames so far in the manifest, without waiting for the next frame."""
+        self._submit(self._save_manifest)
 
     def close(self) -> None:
         self._thread.shutdown()
@@ -118,40 +129,47 @@ def run(bake: Bake, stop: Event, after_step: Callable[[], None], preview: bool =
     job, manifest = Job.load(bake.job_folder), bake.manifest()
     if manifest is None:
         raise ProcAnimError(f"the cache folder {bake.folder} was removed. Bake again.")
-    if KINDS[job.kind].keyed:
-        _solve_at_once(bake, job, manifest, stop, after_step)
-        return
-    missing = {frame for frame in manifest.frames if not bake.has_frame(manifest, frame)}
-    watch, interval = Stopwatch(), _PREVIEW_MANIFEST_SECONDS if preview else _MANIFEST_SECONDS
-    writer = _Writer(bake, manifest, interval, watch)
+    KINDS[job.kind].result.solve(_Loop(bake, job, manifest, stop, after_step, preview))
 
-    def arrived(index: int) -> Path:
-        path = chunk_path(bake.job_folder, index)
-        if preview and not path.exists():  # It is fed only as the playhead moves on.
-            writer.tell()
-        while not path.exists():
-            writer.check()
-            if wait(stop, 0.002):
-                raise _Stopped
-        return path
 
-    def next_chunk(index: int, after: int = -1) -> Chunk:
-        # Sampling waits while chunks lie unread, so those before a checkpoint must go too.
-        for skipped in range(index if preview else after + 1, index):
-            discard(arrived(skipped))
-        path = arrived(index)
-        chunk = Chunk(job, index, load_arrays(path))
-        discard(path)
-        writer.chunk(chunk)
-        return chunk
+@dataclass(frozen=True)
+class _Loop:
+    """One run of the worker on one bake. See `result_types.BakeLoop`."""
 
-    try:
-        chunk = next_chunk(0)
+    bake: Bake
+    job: Job
+    manifest: Manifest
+    stop: Event
+    after_step: Callable[[], None]
+    preview: bool
+
+    def step_frames(self, result: FrameSequence) -> None:
+        bake, manifest = self.bake, self.manifest
+        missing = {frame for frame in manifest.frames if not bake.has_frame(manifest, frame)}
+        interval = _PREVIEW_MANIFEST_SECONDS if self.preview else _MANIFEST_SECONDS
+        watch = Stopwatch()
+        writer = _Writer(result, bake, manifest, interval, watch)
+        try:
+            with suppress(_Stopped):
+                self._fill(missing, result, writer, watch)
+        finally:
+            writer.close()
+        watch.save(bake.job_folder)
+        if not missing:
+            discard(bake.checkpoint)
+
+    def _fill(
+        self, missing: set[int], result: FrameSequence, writer: _Writer, watch: Stopwatch
+    ) -> None:
+        """Solve and write the missing frames, and take each out of the set."""
+        job, stop, preview = self.job, self.stop, self.preview
+        chunk = self._next_chunk(writer, 0)
         solver = KINDS[job.kind].solver(job, chunk)
-        if KINDS[job.kind].deforms:
-            writer.statics(_statics(job, solver))
+        if statics := result.statics(job, solver):
+            writer.statics(statics)
+        del statics
         before = job.frame_end + 1 if preview else min(missing, default=job.frame_end + 1)
-        frame = _restore(bake, solver, before)
+        frame = _restore(self.bake, solver, before)
         frame = job.first_frame if frame is None else frame
         missing -= set(range(job.frame_start, frame))
         checkpointed = time.monotonic()
@@ -172,47 +190,54 @@ def run(bake: Bake, stop: Event, after_step: Callable[[], None], preview: bool =
                 break
             if job.chunk_index(frame) != chunk.index:
                 if preview and frame > job.frame_start - 2 * CHUNK_FRAMES:
-                    writer.state(snapshot(bake, frame), frame, solver.state())
-                chunk = next_chunk(job.chunk_index(frame), after=chunk.index)
+                    writer.state(snapshot(self.bake, frame), frame, solver.state())
+                chunk = self._next_chunk(writer, job.chunk_index(frame), after=chunk.index)
             with watch("solving"):
                 solver.advance(frame, chunk)
             watch.stepped()
-            after_step()
+            self.after_step()
             frame += 1
-    except _Stopped:
-        pass
-    finally:
-        writer.close()
-    watch.save(bake.job_folder)
-    if not missing:
-        discard(bake.checkpoint)
 
+    def _next_chunk(self, writer: _Writer, index: int, after: int = -1) -> Chunk:
+        """Wait for a chunk, load it and delete its file."""
+        # Sampling waits while chunks lie unread, so those before a checkpoint must go too.
+        for skipped in range(index if self.preview else after + 1, index):
+            discard(self._wait_for_chunk(writer, skipped))
+        path = self._wait_for_chunk(writer, index)
+        chunk = Chunk(self.job, index, load_arrays(path))
+        discard(path)
+        writer.chunk(chunk)
+        return chunk
 
-def _solve_at_once(
-    bake: Bake, job: Job, manifest: Manifest, stop: Event, after_step: Callable[[], None]
-) -> None:
-    """It has no checkpoints: the graph, once built, is all that is worth keeping."""
-    last = "", 0.0
+    def _wait_for_chunk(self, writer: _Writer, index: int) -> Path:
+        path = chunk_path(self.bake.job_folder, index)
+        if self.preview and not path.exists():  # It is fed only as the playhead moves on.
+            writer.flush_manifest()
+        while not path.exists():
+            writer.check()
+            if wait(self.stop, 0.002):
+                raise _Stopped
+        return path
 
-    def progress(phase: str, share: float) -> None:
-        nonlocal last
-        if stop.is_set():
-            raise _Stopped
-        if phase != last[0] or time.monotonic() - last[1] > _MANIFEST_SECONDS:
-            bake.announce(phase, share)
-            after_step()
-            last = phase, time.monotonic()
+    def solve_whole(self) -> None:
+        # There are no checkpoints: the motion graph, once built, is all that is worth keeping.
+        bake, manifest = self.bake, self.manifest
+        last_phase, announced_at = "", 0.0
 
-    if manifest.complete and bake.has_statics(manifest):
-        return
-    with suppress(_Stopped):
-        bake.write_action(manifest, KINDS[job.kind].solve(job, bake.graph, progress))
-        bake.save_manifest(manifest)
+        def progress(phase: str, share: float) -> None:
+            nonlocal last_phase, announced_at
+            if self.stop.is_set():
+                raise _Stopped
+            if phase != last_phase or time.monotonic() - announced_at > _MANIFEST_SECONDS:
+                bake.announce(phase, share)
+                self.after_step()
+                last_phase, announced_at = phase, time.monotonic()
 
-
-def _statics(job: Job, solver: Any) -> Arrays:
-    kept = {n.removeprefix(KEPT): rows for n, rows in job.static.items() if n.startswith(KEPT)}
-    return kept | solver.constants()
+        if manifest.complete and bake.has_statics(manifest):
+            return
+        with suppress(_Stopped):
+            bake.write_action(manifest, KINDS[self.job.kind].solve(self.job, bake.graph, progress))
+            bake.save_manifest(manifest)
 
 
 def _outputs(solver: Solver, frame: int) -> Outputs:

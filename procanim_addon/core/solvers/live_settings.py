@@ -1,7 +1,4 @@
-"""The settings that a live preview lowers, so that it keeps up with a slider.
-
-Springs are not here: their points are the artist's own vertices.
-"""
+"""Helpers for lowering a job's settings, so that a live preview keeps up with a slider."""
 
 from __future__ import annotations
 
@@ -9,51 +6,25 @@ from collections.abc import Callable
 
 from ..base.job import SETTING, Chunk, Job
 from ..base.settings import Values
-from .emitter.limits import most_alive
+from .kind import Kind
 
-BOIDS, PARTICLES, CELLS = 3000, 25_000, 32
-#: An emitter's counts are not lowered below these, so a few rockets stay and their sparks thin out.
-_FEWEST = {"rate": 20.0, "burst": 20, "death_burst": 8, "hit_burst": 2, "trail_rate": 8.0}
-
-
-def _flock(job: Job) -> Values:
-    share = min(BOIDS / max(job.settings["count"], 1), 1)
-    # At the same density, since that is what the rules answer to.
-    radius = job.settings["spawn_radius"] * share ** (1 / 3)
-    return {"count": min(job.settings["count"], BOIDS), "spawn_radius": radius}
+#: What a preview can simulate at an interactive rate: particles, and cells along a domain's side.
+MAX_PARTICLES, MAX_RESOLUTION = 25_000, 32
 
 
-def _emitter(job: Job) -> Values:
-    seconds = (job.frame_end - job.first_frame + 1) / job.fps
-    counts = {name: job.settings[name] for name in _FEWEST}
-    while most_alive(job.settings | counts, seconds) > PARTICLES:
-        fewer = {n: min(v, max(type(v)(0.9 * v), _FEWEST[n])) for n, v in counts.items()}
-        if fewer == counts:
-            break
-        counts = fewer
-    return counts
+def capped(**limits: int) -> Callable[[Job], Values]:
+    """Return a `Kind.live_settings` that keeps each named setting at or under its limit."""
+    return lambda job: {name: min(job.settings[name], limit) for name, limit in limits.items()}
 
 
-def _at_most(**limits: int) -> Callable[[Job], Values]:
-    return lambda job: {name: min(job.settings[name], most) for name, most in limits.items()}
-
-
-_BY_KIND = {
-    "flock": _flock,
-    "emitter": _emitter,
-    "explosion": _at_most(resolution=CELLS, upres=1, particle_count=PARTICLES // 5),
-    "snow": _at_most(resolution=CELLS, detail=2, flake_count=PARTICLES // 5),
-}
-
-
-def lowered(job: Job) -> Values:
-    """The preview's values, for just those settings in which it differs from the job."""
-    values = _BY_KIND[job.kind](job) if job.kind in _BY_KIND else {}
+def lowered(kind: Kind, job: Job) -> Values:
+    """Return the preview's values for the settings in which it differs from the job."""
+    values = kind.live_settings(job)
     return {name: value for name, value in values.items() if value != job.settings[name]}
 
 
-def thin(chunk: Chunk, values: Values) -> None:
-    """Lower the keyframed ones among `lowered`'s settings in proportion."""
+def lower_keyed(chunk: Chunk, values: Values) -> None:
+    """Scale the keyframed ones among the settings from `lowered` in proportion, in place."""
     for name, value in values.items():
         if SETTING + name in chunk.arrays:
             share = value / chunk.job.settings[name]

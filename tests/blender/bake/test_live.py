@@ -14,6 +14,7 @@ from procanim_addon.blender.bake import blends, storage
 from procanim_addon.blender.bake.preview import live
 from procanim_addon.blender.nodes import playback
 from procanim_addon.blender.pipeline import video
+from procanim_addon.core.solvers import registry
 from support.helpers import (
     assert_plays,
     camera,
@@ -35,7 +36,7 @@ def session(obj):
 
 def previewed(obj, frame):
     bake = storage.previews[obj.session_uid]
-    return bake.read_frame(bake.manifest(), frame)["position"]
+    return registry.read_frame(bake, bake.manifest(), frame)["position"]
 
 
 def files(obj):

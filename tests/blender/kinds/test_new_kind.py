@@ -9,18 +9,14 @@ from procanim_addon.blender.kinds import adapters
 from procanim_addon.core.solvers.registry import KINDS
 from support.helpers import ROOT, python
 
-LISTING = """
-from .orbit import settings as orbit
-KINDS["orbit"] = Kind("orbit", _with_common(orbit.SETTINGS), orbit.needs, orbit.check, 1, "ring")
-"""
-
 
 def test_a_new_kind_needs_only_its_own_files_and_a_line_in_kinds(tmp_path):
     package = tmp_path / "procanim_addon"
     shutil.copytree(ROOT / "procanim_addon", package)
     shutil.copytree(ROOT / "tests" / "example_kind", package, dirs_exist_ok=True)
-    with (package / "core" / "solvers" / "registry.py").open("a", encoding="utf-8") as kinds:
-        kinds.write(LISTING)
+    registry = package / "core" / "solvers" / "registry.py"
+    listing = registry.read_text("utf-8").replace('"motion",\n', '"motion",\n    "orbit",\n')
+    registry.write_text(listing, "utf-8")
     python(
         """
         import sys

@@ -16,7 +16,7 @@ from ....core.base.job import CHUNK_FRAMES, Chunk, chunk_path
 from ....core.cache.bake_folder import Bake, Manifest
 from ....core.runtime import preview_orders
 from ....core.solvers import live_settings
-from ....core.solvers.registry import Kind
+from ....core.solvers.kind import Kind
 from ...scene import simulation
 from ..jobs import Sampler
 
@@ -41,9 +41,9 @@ class Draft:
         self._job = job = sample.job(*simulation.frame_range(obj))
         #: The frames of a branch.
         self.branch: range | None = None
-        self.lowered = live_settings.lowered(job)
-        light = dataclasses.replace(job, settings=job.settings | self.lowered)
         kind = simulation.kind_of(obj)
+        self.lowered = live_settings.lowered(kind, job)
+        light = dataclasses.replace(job, settings=job.settings | self.lowered)
         self.manifest = Manifest(
             job.kind, "", job.fps, job.frame_start, job.frame_end, light.settings, fingerprint, ""
         )
@@ -82,7 +82,7 @@ class Draft:
         )
 
     def _send(self, chunk: Chunk) -> None:
-        live_settings.thin(chunk, self.lowered)
+        live_settings.lower_keyed(chunk, self.lowered)
         save_arrays(chunk_path(self.bake.job_folder, chunk.index), chunk.arrays)
         self._next_chunk = chunk.index + 1
 

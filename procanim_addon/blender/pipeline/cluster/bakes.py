@@ -20,6 +20,7 @@ from ....core.base.progress import Notifier, Progress, Reporter
 from ....core.cache.bake_folder import Bake, Manifest, new_bake_name
 from ....core.runtime.cluster.dispatch import Cluster, Ticket
 from ....core.runtime.tasks import Errand
+from ....core.solvers.registry import read_manifest
 from ...bake import baking, blends, fingerprint, graph, retention, status, storage
 from ...kinds import adapters
 from ...sampling import own_physics
@@ -139,7 +140,7 @@ def _cancel(cluster: Cluster, going: dict[Ticket, _Commission]) -> None:
 def _adopt(commission: _Commission, failed: bool = False, cancelled: bool = False) -> None:
     """Leave the object as a local bake that ended in this way would."""
     obj, bake = commission.obj, commission.bake
-    manifest = bake.manifest()
+    manifest = read_manifest(bake)
     if (failed or cancelled) and manifest == commission.before:
         if manifest is None:
             bake.delete()
@@ -172,7 +173,7 @@ def fill(
     """The errand: bake an object of a copy of `blend` into `folder`, or go on with that bake."""
     obj = bpy.data.objects[name, None]
     bake = storage.locate(obj, folder)
-    begun = bake.manifest() if bake else None
+    begun = read_manifest(bake) if bake else None
     if bake and begun:
         deadline = time.monotonic() + _LOCK_SECONDS
         while not retention.hold(bake) and time.monotonic() < deadline:

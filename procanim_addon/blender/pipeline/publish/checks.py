@@ -13,6 +13,7 @@ from ....core.base.files import PathLike, require_writable
 from ....core.base.progress import Notifier
 from ....core.base.resources import require_disk
 from ....core.cache.bake_folder import Bake, Manifest
+from ....core.solvers.registry import read_manifest
 from ...bake import resampling, status, storage
 from ...base import paths
 
@@ -49,7 +50,7 @@ def whole_bake(obj: bpy.types.Object) -> tuple[Bake, Manifest]:
 
 
 def verified(bake: Bake) -> Manifest:
-    manifest = bake.manifest()
+    manifest = read_manifest(bake)
     if manifest is None or not bake.has_statics(manifest):
         raise InputError(f"its cache is missing from {bake.folder}. Put it back, or bake again.")
     if not manifest.complete:

@@ -15,6 +15,7 @@ from ....core.base.errors import InputError
 from ....core.base.job import Arrays
 from ....core.cache import ply
 from ....core.cache.bake_folder import Bake, Manifest
+from ....core.solvers import registry
 from ....core.solvers.motion import quaternions
 from ...bake import usd_readers
 from ...bake.usd_rewiring import SERIES, SURFACE
@@ -56,7 +57,7 @@ class Source:
 
     def points(self, frame: int) -> Arrays:
         """In the order of their ids, since programs blend two frames of one count row by row."""
-        arrays = self.bake.read_frame(self.manifest, frame)
+        arrays = registry.read_frame(self.bake, self.manifest, frame)
         arrays = {k: v for k, v in arrays.items() if np.ndim(v) and k != "depth"}
         if np.all(arrays["id"][1:] > arrays["id"][:-1]):
             return arrays

@@ -10,12 +10,12 @@ from ...base.errors import ProcAnimError
 from ...base.job import Arrays, Chunk, Job
 from ...base.settings import Values
 from ...cache import grids
+from ...cache.outputs import Outputs
 from ...physics.colliders.scene import Colliders
 from ...physics.gas.domain import Domain
 from ...physics.gas.fluid import MOST_STEPS, Air, Gas
 from ...physics.gas.solids import voxelise
 from ...physics.turbulence import shift_of
-from ..registry import Outputs
 from . import charges_layout as names
 from .grid_fire import CARRIED, GridFire
 from .output import NOT_FINITE

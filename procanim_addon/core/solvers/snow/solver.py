@@ -12,6 +12,7 @@ from ...base.errors import ProcAnimError
 from ...base.job import Arrays, Chunk, Job
 from ...base.settings import Values
 from ...cache.grids import Wind
+from ...cache.outputs import Outputs
 from ...cache.ply import Mesh
 from ...compute import randomness
 from ...compute.blocks import Blocks
@@ -24,7 +25,6 @@ from ...physics.gas.domain import Domain
 from ...physics.gas.fluid import Air, Gas
 from ...physics.gas.solids import Solids, voxelise
 from ...physics.particle_buffer import ParticleBuffer
-from ..registry import Outputs
 from . import coarse, columns, limits, settling
 from . import layout as at
 from .births import Births

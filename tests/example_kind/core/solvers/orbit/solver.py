@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...base.job import Arrays, Chunk, Job
-from ..registry import Outputs
+from ...cache.outputs import Outputs
 from .settings import MATRIX
 
 POINT = np.dtype([(name, "<f4") for name in ("x", "y", "z", "vx", "vy", "vz")])

@@ -1,0 +1,23 @@
+"""Declares the explosion to the registry."""
+
+from __future__ import annotations
+
+from ...base.settings import COMMON
+from ..kind import Kind, Product, by_name
+from ..live_settings import MAX_PARTICLES, MAX_RESOLUTION, capped
+from ..result_types import Volume
+from . import columns, limits, settings
+
+KIND = Kind(
+    name="explosion",
+    settings=by_name(settings.SETTINGS + COMMON),
+    result=Volume(columns.decode),
+    reads=frozenset({Product.POSE, Product.SURFACE}),
+    provides=frozenset({Product.WIND}),
+    needs=limits.needs,
+    check=limits.check,
+    revision=2,
+    plain_preset="fireball",
+    live_settings=capped(resolution=MAX_RESOLUTION, upres=1, particle_count=MAX_PARTICLES // 5),
+    bulk="resolution, upres, particle_count or soot_count",
+)

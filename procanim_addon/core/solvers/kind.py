@@ -1,0 +1,110 @@
+"""What each kind of simulation declares in its own `kind.py`, and the interface of its solver.
+
+Blender imports those declarations, so they must not import Numba.
+"""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum
+from pathlib import Path
+from types import ModuleType
+from typing import Protocol
+
+from ..base.errors import unknown
+from ..base.job import Arrays, Chunk, Job
+from ..base.settings import LOOK, Setting, Values
+from ..cache.outputs import Outputs
+from .result_types import ResultType
+
+
+class Product(Enum):
+    """What one simulation's bake can give to another: the edges of the simulation graph."""
+
+    SURFACE = "a surface"
+    WIND = "wind"
+    POSE = "a skeleton's motion"
+
+
+class Solver(Protocol):
+    """What the bake loop asks of a simulation that is solved frame by frame.
+
+    It is the class `Solver` in the kind's `solver.py`. A new one holds the starting state.
+    """
+
+    def advance(self, frame: int, inputs: Chunk) -> None:
+        """Simulate from `frame` to the next."""
+
+    def outputs(self) -> Outputs:
+        """Return what to cache for the present frame. The solver must not touch it again."""
+
+    def state(self) -> Arrays:
+        """Return a copy of all that a new solver needs to go on from here, bit for bit."""
+
+    def restore(self, state: Arrays) -> None:
+        """Load what `state` returned."""
+
+
+def by_name(settings: tuple[Setting, ...]) -> dict[str, Setting]:
+    return {setting.name: setting for setting in settings}
+
+
+def _lower_nothing(job: Job) -> Values:
+    return {}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Kind:
+    """A kind of simulation. Its name is that of its package under `core/solvers`."""
+
+    name: str
+    settings: dict[str, Setting]
+    result: ResultType
+    #: What it can take from other simulations' bakes, and what its own bake gives to them.
+    reads: frozenset[Product] = frozenset({Product.POSE})
+    provides: frozenset[Product] = frozenset()
+    #: Returns the bytes of memory and of disk for a bake of so many frames.
+    needs: Callable[[Job, int], tuple[int, int]]
+    #: Raises InputError for inputs that the solver cannot run.
+    check: Callable[[Chunk], None]
+    #: Raised whenever the solver's results change, so that Resume never mixes two solvers.
+    revision: int
+    #: The preset that the Add button uses, and whose scene stages presets that name none.
+    plain_preset: str
+    #: The settings that name vertex groups of its own object.
+    vertex_groups: tuple[str, ...] = ()
+    #: Returns cheaper values for some settings, so that a live preview keeps up with a slider.
+    live_settings: Callable[[Job], Values] = _lower_nothing
+    #: Settings that cannot be keyed, but that a solver's state does not depend on either, so that
+    #: a live preview may change them in mid-bake.
+    tunable: tuple[str, ...] = ()
+    #: What to lower when a bake does not fit, as words for the message.
+    bulk: str = "the count"
+
+    @property
+    def groups(self) -> list[str]:
+        """The sub-panels in order: the main settings, the look, the rest, and last Advanced."""
+        groups = dict.fromkeys(setting.group for setting in self.settings.values())
+        return sorted(groups, key=lambda group: {"": 0, LOOK: 1, "Advanced": 3}.get(group, 2))
+
+    def setting(self, name: str) -> Setting:
+        """Return the setting with this name, or raise an error that suggests similar ones."""
+        if name not in self.settings:
+            raise unknown(f"{self.name} setting", name, self.settings)
+        return self.settings[name]
+
+    def solver(self, job: Job, first: Chunk) -> Solver:
+        """Make the solver of a kind that is solved frame by frame. This imports Numba."""
+        return self._solver_module().Solver(job, first)
+
+    def solve(self, job: Job, graph_file: Path, progress: Callable[[str, float], None]) -> Arrays:
+        """Return the output of a kind that is solved for all frames at once.
+
+        `graph_file` holds work that the object's next bake may use again.
+        """
+        return self._solver_module().solve(job, graph_file, progress)
+
+    def _solver_module(self) -> ModuleType:
+        return importlib.import_module(f".{self.name}.solver", __package__)

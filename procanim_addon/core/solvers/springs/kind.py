@@ -1,0 +1,25 @@
+"""Declares springs to the registry.
+
+Their points are the artist's own vertices, so neither a live preview nor the viewport thins them.
+"""
+
+from __future__ import annotations
+
+from ...base.settings import COMMON
+from ..kind import Kind, Product, by_name
+from ..result_types import DeformedMesh
+from . import limits, settings
+
+KIND = Kind(
+    name="springs",
+    settings=by_name(settings.SETTINGS + tuple(s for s in COMMON if s.name != "thin_viewport")),
+    result=DeformedMesh(),
+    reads=frozenset({Product.POSE, Product.SURFACE, Product.WIND}),
+    provides=frozenset({Product.SURFACE}),
+    needs=limits.needs,
+    check=limits.check,
+    revision=2,
+    plain_preset="cotton",
+    vertex_groups=("pin_group", "limit_group"),
+    tunable=("mass", "area_density", "turbulence_size", "turbulence_time"),
+)
