@@ -1,6 +1,6 @@
 """What earlier releases stored still opens, and what they named is still there.
 
-A failure here is mended in the add-on, never by making the fixtures again.
+Fix a failure here in the add-on, never by making the fixtures again.
 """
 
 import json
@@ -23,7 +23,7 @@ from procanim_addon.core.pipeline.film.shot_folder import ShotFolder
 from procanim_addon.core.pipeline.frame_folder import FrameFolder
 from procanim_addon.core.pipeline.wedge.variant_folder import VariantFolder
 from procanim_addon.core.solvers.registry import KINDS
-from support import stored_cases
+from support import released_names, stored_cases
 from support.helpers import assert_plays, reopen, save, shown
 
 RELEASES = sorted(path.parent.name for path in stored_cases.FIXTURES.glob("*/shot.blend"))
@@ -54,11 +54,20 @@ def assert_within(then, now, where=""):
         assert now == (pytest.approx(then, 1e-5) if isinstance(then, float) else then), where
 
 
-def test_no_public_name_has_gone_or_moved(scene):
-    released = set(stored_cases.NAMES.read_text().splitlines())
-    assert len(released) > 1000
+def test_the_public_names_are_just_those_that_the_manual_shows_and_all_still_exist(scene):
+    listed, shown_now = set(released_names.read(released_names.PUBLIC)), {*released_names.public()}
+    assert not listed - shown_now, "gone from the program or from the manual"
+    assert not shown_now - listed, "run: python tests/fixtures/make.py names"
+
+
+def test_no_stored_name_has_gone_or_changed_its_type_or_number(scene):
+    listed, stored_now = set(released_names.read(released_names.STORED)), {*released_names.stored()}
+    assert not listed - stored_now, "older files store these"
+    assert not stored_now - listed, "run: python tests/fixtures/make.py names"
+
+
+def test_there_is_a_release_to_open():
     assert RELEASES
-    assert not released - stored_cases.public_names()
 
 
 def test_the_file_opens_whole_is_up_to_date_and_plays(project):

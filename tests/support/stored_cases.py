@@ -1,25 +1,19 @@
 """What tests/fixtures/make.py records of this release, and test_fixtures.py asks of later ones."""
 
-import argparse
 import dataclasses
-import inspect
 import json
 
 import bpy
 import numpy as np
 
-from procanim_addon import api, cli
-from procanim_addon.core.physics.colliders import settings as collider_settings
-from procanim_addon.core.solvers.explosion import charges_layout
-from procanim_addon.core.solvers.registry import KINDS
+from procanim_addon import api
 from support.helpers import ROOT
 
 FIXTURES = ROOT / "tests" / "fixtures"
-NAMES = FIXTURES / "public_names.txt"
 
 
 def plain(value):
-    """As JSON gives it back, with data-blocks by name."""
+    """Return a value as JSON would give it back, with data-blocks by name."""
 
     def convert(other):
         if isinstance(other, bpy.types.ID):
@@ -34,7 +28,7 @@ def plain(value):
 
 
 def contents():
-    """What the API says of the open shot.blend."""
+    """Return all that the API reports about the open shot.blend."""
     bpy.context.scene.frame_set(1)  # A setting is keyed.
     found = {f"settings of {obj.name}": api.settings(obj) for obj in api.simulations()}
     for obj in api.simulations():
@@ -50,49 +44,3 @@ def contents():
     wedge = bpy.context.scene.procanim_wedge
     found["wedge"] = [wedge.size, *([row.owner, row.setting, row.tried] for row in wedge.rows)]
     return plain(found)
-
-
-def _api():
-    for name in api.__all__:
-        member = getattr(api, name)
-        yield f"api {name}"
-        if dataclasses.is_dataclass(member):
-            yield from (f"api {name} has {field.name}" for field in dataclasses.fields(member))
-        elif inspect.isfunction(member):
-            for place, each in enumerate(inspect.signature(member).parameters.values()):
-                where = place if each.kind == each.POSITIONAL_OR_KEYWORD else each.kind.name.lower()
-                yield f"api {name} argument {where} {each.name}"
-                if each.default is not each.empty:
-                    yield f"api {name} optional {each.name}"
-
-
-def _settings():
-    declared = {name: kind.settings for name, kind in KINDS.items()}
-    declared |= {"collider": collider_settings.SETTINGS, "charge": charges_layout.SETTINGS}
-    for owner, settings in declared.items():
-        for name, setting in settings.items():
-            # A Look setting's label names an input of the modifier.
-            yield f"setting {owner} {name} {setting.type}" + f" {setting.label}" * setting.is_look
-            for place, choice in enumerate(setting.choices):
-                yield f"setting {owner} {name} choice {place} {choice}"
-
-
-def _operators():
-    for name in dir(bpy.ops.procanim):
-        properties = getattr(bpy.ops.procanim, name).get_rna_type().properties
-        yield f"operator {name}"
-        yield from (f"operator {name} {each}" for each in set(properties.keys()) - {"rna_type"})
-
-
-def _commands():
-    (commands,) = (a for a in cli.parser()._actions if isinstance(a, argparse._SubParsersAction))
-    for name, command in commands.choices.items():
-        for action in command._actions:
-            for flag in action.option_strings or [action.dest]:
-                yield f"command {name} {flag}"
-                yield from (f"command {name} {flag} {choice}" for choice in action.choices or ())
-
-
-def public_names():
-    presets = (f"preset {name}" for name in api.presets())
-    return {*_api(), *_settings(), *_operators(), *_commands(), *presets}
