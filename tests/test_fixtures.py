@@ -15,7 +15,7 @@ from procanim_addon import api
 from procanim_addon.blender.bake import usd_readers
 from procanim_addon.blender.base import user_folders
 from procanim_addon.blender.pipeline.film import store
-from procanim_addon.blender.pipeline.publish import usd
+from procanim_addon.blender.usd.stamps import stamp_of
 from procanim_addon.core.base.files import load_arrays, save_arrays
 from procanim_addon.core.pipeline import pack_folder, presets
 from procanim_addon.core.pipeline.film import shot_list
@@ -170,7 +170,7 @@ def test_its_presets_give_the_settings_that_they_were_saved_from(project):
 
 def test_its_usd_plays_without_the_cache(project):
     obj = bpy.data.objects["Published"]
-    assert usd.stamp_of(usd_readers.file_of(obj)).bake == obj.procanim.bake
+    assert stamp_of(usd_readers.file_of(obj)).bake == obj.procanim.bake
     places = api.read_frame(obj, 2)["position"]
     shutil.rmtree(project / "procanim_cache")
     reopen(project / "shot.blend")

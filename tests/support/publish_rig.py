@@ -9,7 +9,7 @@ import bpy
 import numpy as np
 
 from procanim_addon.blender.base import compat
-from procanim_addon.blender.pipeline.publish.usd import pxr
+from procanim_addon.blender.usd.library import pxr
 from support.helpers import sheet
 
 

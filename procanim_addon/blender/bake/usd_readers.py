@@ -20,9 +20,10 @@ from ...core.cache.bake_folder import Manifest
 from ..base import externals
 from ..base.dependencies import driven_by
 from ..nodes import playback
-from ..pipeline.publish import usd
+from ..nodes.playback import FROM_USD, READERS
 from ..scene import simulation
-from .usd_rewiring import FROM_USD, READERS, SERIES, STATICS, SURFACE, rewire
+from ..usd import library, stamps
+from .usd_rewiring import SERIES, STATICS, SURFACE, rewire
 
 #: The prim under which the USD has the cache's own columns.
 ROOT = "/ProcAnimPlayback"
@@ -124,11 +125,11 @@ def problem(obj: Object) -> str:
     file = file_of(obj)
     if file is None:
         return "it has not been told to play from USD"
-    if not usd.available():
+    if not library.available():
         return "this Blender was built without USD"
     stamp = None
     with contextlib.suppress(ProcAnimError):
-        stamp = usd.stamp_of(file)
+        stamp = stamps.stamp_of(file)
     if stamp is None:
         return f"{file} is missing or cannot be read"
     if stamp.bake != obj.procanim.bake or not stamp.playable:
@@ -144,7 +145,7 @@ def attach(obj: Object, file: Path, manifest: Manifest) -> None:
     if bpy.data.filepath:
         with contextlib.suppress(ValueError):  # On another drive.
             path = bpy.path.relpath(path)
-    if layer := usd.pxr.Sdf.Layer.Find(str(file)):
+    if layer := library.pxr.Sdf.Layer.Find(str(file)):
         layer.Reload(force=True)  # Something still has the earlier file of this name open.
     before = set(bpy.data.cache_files)
     bpy.ops.cachefile.open(filepath=str(file), relative_path=False)  # No function makes one.
@@ -201,7 +202,7 @@ def follow(obj: Object, bake_name: str, has_cache: bool) -> str:
     readers, modifier = _collection(obj), playback.modifier_of(obj)
     if readers is None:
         return ""
-    usd.make_openable(_path(_caches(readers)[0]))
+    library.make_openable(_path(_caches(readers)[0]))
     if simulation.is_linked(obj):
         return ""
     published = readers[_BAKE]
@@ -218,7 +219,7 @@ def follow(obj: Object, bake_name: str, has_cache: bool) -> str:
     playback.set_inputs(modifier, {FROM_USD: wanted})
     path = _caches(readers)[0].filepath  # Its slashes stay: to Blender, //server is relative.
     beside = path[: max(path.rfind("/"), path.rfind("\\")) + 1]
-    return beside + usd.volume_folder(published) if wanted else ""
+    return beside + stamps.volume_folder(published) if wanted else ""
 
 
 def remove_orphans() -> None:

@@ -9,9 +9,8 @@ from __future__ import annotations
 import bpy
 
 from ..nodes.builder import Builder, Value
+from ..nodes.playback import FROM_USD, READERS
 
-#: The modifier's new inputs.
-READERS, FROM_USD = "USD Readers", "From USD"
 #: What the readers hold, in their order: even frames before odd ones.
 SURFACE = "surface"
 SERIES, STATICS = ("points", SURFACE), ("rest", "springs", "bevel")

@@ -36,6 +36,8 @@ _CACHE_INPUTS: Wiring = {
 }
 #: Node groups in older files lack this input, and play on without it.
 HAS_COARSE_SURFACE = "Has Coarse Surface"
+#: The inputs that a group gains when it first plays from USD.
+READERS, FROM_USD = "USD Readers", "From USD"
 
 
 #: Settings for the Volume object, which the modifier has no way to hand on.

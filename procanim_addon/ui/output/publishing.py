@@ -12,8 +12,9 @@ from bpy.props import BoolProperty, IntProperty, PointerProperty, StringProperty
 from ... import api
 from ...blender.bake import blends, usd_readers
 from ...blender.base import compat
-from ...blender.pipeline.publish import export, keyframes, packing, publishing, usd
+from ...blender.pipeline.publish import keyframes, packing, publishing, usd_files
 from ...blender.scene import simulation
+from ...blender.usd import library
 from ...core.base.errors import about, sentence
 from .. import background
 from ..base import PASSED, InBackground, OnSimulation, Panel, declare, paragraph
@@ -58,8 +59,8 @@ class _Errand(_Warns, InBackground):
 
     @classmethod
     def poll(cls, _: bpy.types.Context) -> bool:
-        if cls.key == _PUBLISH and not usd.available():
-            cls.poll_message_set(usd.MISSING)
+        if cls.key == _PUBLISH and not library.available():
+            cls.poll_message_set(library.MISSING)
             return False
         cls.poll_message_set("Wait for the running bake or render")
         return not running.busy() and cls.key not in background.going
@@ -85,11 +86,13 @@ class PROCANIM_OT_publish(_Errand, bpy.types.Operator):
             api.publish(targets, output, chosen.play, notify=self.warn)
 
 
-def _start_publishing(scene: bpy.types.Scene, plans: list[export.Plan]) -> None:
+def _start_publishing(scene: bpy.types.Scene, plans: list[usd_files.Plan]) -> None:
     folder, count = plans[0].file.parent, len(plans)
     to_play = {plan.obj.session_uid: plan.file for plan in plans if plan.play}
     # Only this Blender can close the files that it plays, so it is the one to replace them.
-    waiting = {p.file: export.unfinished_name(p.file) for p in plans if usd_readers.reading(p.file)}
+    waiting = {
+        p.file: usd_files.unfinished_name(p.file) for p in plans if usd_readers.reading(p.file)
+    }
 
     def finished(_: None) -> str:
         with ExitStack() as each:  # One that fails does not lose the others.
@@ -111,7 +114,7 @@ def _start_publishing(scene: bpy.types.Scene, plans: list[export.Plan]) -> None:
     arguments["leave_at"] = {file.name: str(unfinished) for file, unfinished in waiting.items()}
     with ExitStack() as cleanup:
         for unfinished in waiting.values():
-            cleanup.callback(export.discard, unfinished)
+            cleanup.callback(usd_files.discard, unfinished)
         errand = cleanup.enter_context(blends.errand_on_copy(task, "USD", arguments, scene))
         background.start(_PUBLISH, errand, cleanup, finished)
 
@@ -193,14 +196,14 @@ class PROCANIM_PT_publish(Panel, bpy.types.Panel):
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, chosen, obj = self.layout, context.scene.procanim_publish, context.object
-        if usd.available():
+        if library.available():
             background.draw(layout, context, _PUBLISH, "procanim.publish")
             layout.prop(chosen, "output", text="", placeholder=_default("usd") or "USD folder")
             column = layout.column(align=True)
             column.prop(chosen, "only_selected")
             column.prop(chosen, "play")
         else:
-            paragraph(layout.box(), context, usd.MISSING)
+            paragraph(layout.box(), context, library.MISSING)
         if simulation.is_simulation(obj) and (file := usd_readers.file_of(obj)):
             box, problem = layout.box(), running.remembered(usd_readers.problem, obj)
             text = f"'{obj.name}' plays from {file.name}."
@@ -211,7 +214,7 @@ class PROCANIM_PT_publish(Panel, bpy.types.Panel):
         layout.separator()
         background.draw(layout, context, _PACK, "procanim.pack")
         layout.prop(chosen, "pack_output", text="", placeholder=_default("pack") or "Pack folder")
-        if simulation.is_kind(obj, "flock"):
+        if keyframes.can_convert(obj):
             layout.separator()
             layout.operator("procanim.convert_to_keyframes", icon="KEYFRAME")
 

@@ -10,8 +10,8 @@ from procanim_addon import api
 from procanim_addon.blender.base import compat
 from procanim_addon.blender.kinds.motion import mannequin
 from procanim_addon.blender.nodes import playback
-from procanim_addon.blender.pipeline.publish import usd
 from procanim_addon.blender.scene import simulation
+from procanim_addon.blender.usd.library import pxr
 from procanim_addon.core.solvers.motion import generated
 from procanim_addon.core.solvers.registry import KINDS
 from support import humanoids, stored_cases
@@ -253,8 +253,8 @@ def test_a_live_preview_is_to_scale(scene):
 
 def published_numbers(path):
     """The places in a USD at frame 6, and the sizes of its models."""
-    stage, found = usd.pxr.Usd.Stage.Open(str(path)), []
-    assert usd.pxr.UsdGeom.GetStageMetersPerUnit(stage) == 1
+    stage, found = pxr.Usd.Stage.Open(str(path)), []
+    assert pxr.UsdGeom.GetStageMetersPerUnit(stage) == 1
     for prim in stage.Traverse():
         for name in ("points", "positions", "scales", "widths", "translations"):
             if prim.HasAttribute(name) and (value := prim.GetAttribute(name).Get(6)):

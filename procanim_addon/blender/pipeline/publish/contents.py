@@ -20,8 +20,9 @@ from ....core.cache.bake_folder import Bake
 from ...bake import status, storage, usd_readers
 from ...base import externals
 from ...scene import simulation
+from ...usd.stamps import stamp_of
 from .. import render_request
-from . import checks, usd
+from . import checks
 
 _OUTSIDE = "_outside"
 
@@ -106,7 +107,7 @@ def gather(original: Path) -> Contents:
         for obj in simulation.all_simulations()
         if usd_readers.plays(obj)
         and (file := usd_readers.file_of(obj))
-        and (stamp := usd.stamp_of(file))
+        and (stamp := stamp_of(file))
     ]
     physics = [blend.with_name(f"blendcache_{blend.stem}") for blend in (original, *libraries)]
     contents.trees.update(physics, (paths[0].parent for paths in volumes if paths))

@@ -12,14 +12,16 @@ from ....core.base.progress import Notifier, Reporter
 from ...bake import storage, usd_readers
 from ...base import compat
 from ...scene import simulation
-from . import checks, export, usd
+from ...usd import library
+from ...usd.stamps import stamp_of
+from . import checks, usd_files
 
 
 def plans(
     targets: list[bpy.types.Object], output: PathLike | None, play: bool
-) -> list[export.Plan]:
+) -> list[usd_files.Plan]:
     """Raises all that can be foreseen, for every simulation."""
-    usd.require()
+    library.require()
     if play and not compat.RELATIVE_IMPORT_PATHS:
         raise InputError("Playing from USD needs Blender 4.5 or later. Publish without it.")
     if not targets:
@@ -30,31 +32,31 @@ def plans(
     folder, planned = checks.output_folder(default if output is None else output), []
     for obj in targets:
         with about(obj.name):
-            planned.append(export.plan(obj, folder, play))
+            planned.append(usd_files.plan(obj, folder, play))
     checks.require_room(folder, sum(plan.disk for plan in planned))
     return planned
 
 
 def write(
-    plan: export.Plan,
+    plan: usd_files.Plan,
     play: bool,
     progress: Reporter,
     notify: Notifier,
     leave_at: Path | None = None,
 ) -> None:
     """Write one USD. With `leave_at` it is left there, for `put_in_place` in another Blender."""
-    name, unfinished = plan.obj.name, leave_at or export.unfinished_name(plan.file)
+    name, unfinished = plan.obj.name, leave_at or usd_files.unfinished_name(plan.file)
     checks.say_if_stale(plan.obj, "publishing", notify)
     if play and not plan.play and not simulation.is_keyed(plan.obj):
         notify(f"'{name}' is linked, so it goes on playing as its own file says.")
     with about(name):
-        export.write(plan, unfinished, progress)
+        usd_files.write(plan, unfinished, progress)
     if not leave_at:
         put_in_place(unfinished, plan.file)
 
 
 def put_in_place(unfinished: Path, file: Path) -> None:
-    export.put_in_place(unfinished, file)
+    usd_files.put_in_place(unfinished, file)
     for obj in simulation.all_simulations():
         if usd_readers.is_given(obj, file):  # If it holds another bake now, the cache plays.
             storage.relink(obj)
@@ -64,7 +66,7 @@ def play(obj: bpy.types.Object, file: Path) -> None:
     """Play from a file that has just been published."""
     with about(obj.name):
         bake, manifest = checks.whole_bake(obj)
-        stamp = usd.stamp_of(file)
+        stamp = stamp_of(file)
         if stamp is None or stamp.bake != bake.folder.name:
             raise InputError("it was baked again meanwhile, so it plays from its cache.")
         usd_readers.attach(obj, file, manifest)

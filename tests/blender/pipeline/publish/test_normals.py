@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 
 from procanim_addon import api
 from procanim_addon.blender.base.bulk import column
-from procanim_addon.blender.pipeline.publish.usd import pxr
+from procanim_addon.blender.usd.library import pxr
 from support.helpers import go_to
 from support.publish_rig import assert_valid, opened
 from support.simulation_cases import CASES

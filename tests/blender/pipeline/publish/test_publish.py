@@ -16,7 +16,7 @@ from procanim_addon.blender.bake import usd_readers
 from procanim_addon.blender.base import compat
 from procanim_addon.blender.nodes import playback
 from procanim_addon.blender.pipeline.publish.publishing import plans
-from procanim_addon.blender.pipeline.publish.usd import pxr
+from procanim_addon.blender.usd.library import pxr
 from procanim_addon.ui import background
 from procanim_addon.ui.output import publishing
 from support.helpers import (

@@ -10,7 +10,7 @@ import pytest
 
 from procanim_addon import api, cli
 from procanim_addon.blender.bake import usd_readers
-from procanim_addon.blender.pipeline.publish import export
+from procanim_addon.blender.pipeline.publish import usd_files
 from procanim_addon.blender.pipeline.publish.publishing import plans
 from procanim_addon.core.base import files
 from procanim_addon.ui import background
@@ -134,14 +134,14 @@ def test_the_command_saves_only_a_change_and_over_nobodys_save(flock, shot, monk
     save(shot.with_name("edited.blend"), copy=True)
     flock.name = "Sim"
     save()
-    write = export.write
+    write = usd_files.write
 
     def while_an_artist_saves(*arguments):
         write(*arguments)
         shutil.copy(shot.with_name("edited.blend"), shot)
 
     with monkeypatch.context() as patch:
-        patch.setattr(export, "write", while_an_artist_saves)
+        patch.setattr(usd_files, "write", while_an_artist_saves)
         assert cli.main(["publish", str(shot), "--play"]) == 1
     assert "saved by someone else" in capfd.readouterr().err
     assert shot.read_bytes() == shot.with_name("edited.blend").read_bytes()

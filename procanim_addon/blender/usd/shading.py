@@ -6,7 +6,7 @@ import itertools
 
 import bpy
 
-from ...base.scratch import Helpers, go_to
+from ..base.scratch import Helpers, go_to
 
 #: The nodes that hand on a mesh with its vertices and faces as they were.
 _SHADING_NODES = (
@@ -25,7 +25,7 @@ def _only_shades(modifier: bpy.types.Modifier) -> bool:
     )
 
 
-class Shaded:
+class ShadedMesh:
     """A copy of `mesh` under the shading modifiers among `stack`, which are some of `obj`'s."""
 
     def __init__(
@@ -40,31 +40,34 @@ class Shaded:
         rendered = (modifier for modifier in stack if modifier.show_render)
         coarse = itertools.takewhile(lambda m: m.type not in ("SUBSURF", "MULTIRES"), rendered)
         names = {modifier.name for modifier in coarse if _only_shades(modifier)}
-        self._twin = _twin(obj, names, self.mesh, made) if names and obj.type == "MESH" else None
+        self._copy = (
+            _copy_with(obj, names, self.mesh, made) if names and obj.type == "MESH" else None
+        )
 
     @property
     def has_modifiers(self) -> bool:
-        return self._twin is not None
+        return self._copy is not None
 
     def at(self, frame: int) -> bpy.types.Mesh:
-        """With the present vertices of `self.mesh`. It lasts until the next evaluation."""
-        if self._twin is None:
+        """Return `self.mesh` as the modifiers shade it. It lasts until the next evaluation."""
+        if self._copy is None:
             return self.mesh
-        return self._twin.evaluated_get(go_to(self._scene, frame)).data
+        return self._copy.evaluated_get(go_to(self._scene, frame)).data
 
 
-def _twin(
+def _copy_with(
     obj: bpy.types.Object, names: set[str], mesh: bpy.types.Mesh, made: Helpers
 ) -> bpy.types.Object:
-    twin = made.link(obj.copy())
-    twin.property_unset("procanim")  # No handler is to take it for a duplicate.
-    twin.data, twin.hide_viewport = mesh, False
-    twin.show_only_shape_key, twin.active_shape_key_index = True, 0  # The basis.
-    if twin.parent_type in ("ARMATURE", "LATTICE"):
-        twin.parent_type = "OBJECT"
-    for modifier in list(twin.modifiers):
+    """Return a copy of `obj` that has this mesh and only the named modifiers."""
+    copy = made.link(obj.copy())
+    copy.property_unset("procanim")  # No handler is to take it for a duplicate.
+    copy.data, copy.hide_viewport = mesh, False
+    copy.show_only_shape_key, copy.active_shape_key_index = True, 0  # The basis.
+    if copy.parent_type in ("ARMATURE", "LATTICE"):
+        copy.parent_type = "OBJECT"
+    for modifier in list(copy.modifiers):
         if modifier.name in names:
             modifier.show_viewport = True
         else:
-            twin.modifiers.remove(modifier)
-    return twin
+            copy.modifiers.remove(modifier)
+    return copy

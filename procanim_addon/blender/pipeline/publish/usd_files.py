@@ -16,32 +16,27 @@ from ....core.base.errors import InputError, ProcAnimError
 from ....core.base.progress import Progress, Reporter
 from ....core.cache import grids
 from ....core.cache.bake_folder import Bake, Manifest
+from ....core.solvers.registry import kind_named
 from ...bake import usd_readers
 from ...bake.preview import live as previews
 from ...base.scratch import helpers, temporary_scene
+from ...kinds import exporters
 from ...nodes import playback
 from ...scene import simulation
-from . import character, checks, prims, usd
-from .usd import Stamp, pxr
+from ...usd.attributes import identifiers
+from ...usd.library import pxr
+from ...usd.source import Source
+from ...usd.stamps import Stamp, stamp_of
+from . import checks, playback_prims
 
-_PRIMS = {
-    "flock": prims.flock,
-    "emitter": prims.emitter,
-    "springs": prims.springs,
-    "explosion": prims.explosion,
-    "snow": prims.snow,
-    "motion": character.motion,
-}
 #: Saving moves samples from memory to the file, and is done after this much of the cache.
-_BYTES_A_SAVE = 8_000_000
-#: A USD is at most about this many times the size of the PLY files that it is made from.
-_GROWTH = 3.5
-#: Cloth's is more, for a normal at each corner of its faces.
-_CLOTH_GROWTH = 8
+_BYTES_PER_SAVE = 8_000_000
 
 
 @dataclass(frozen=True)
 class Plan:
+    """One USD file to write. `play` says whether the object is then to play from it."""
+
     obj: bpy.types.Object
     bake: Bake
     manifest: Manifest
@@ -59,27 +54,32 @@ class Plan:
             name, manifest.kind, manifest.frame_start, manifest.frame_end, has_volume, playable
         )
 
+    @property
+    def exporter(self) -> exporters.Exporter:
+        return exporters.for_kind(kind_named(self.manifest.kind))
+
     def bytes_of(self, suffix: str) -> int:
         return sum(size for name, size in self.bake.sizes().items() if name.endswith(suffix))
 
     @property
     def disk(self) -> int:
-        growth = _CLOTH_GROWTH if self.manifest.kind == "springs" else _GROWTH
-        return int(self.bytes_of(".ply") * growth) + self.bytes_of(".vdb")
+        """An upper estimate of the bytes that publishing writes."""
+        return int(self.bytes_of(".ply") * self.exporter.size_ratio) + self.bytes_of(".vdb")
 
 
 def can_play(obj: bpy.types.Object) -> bool:
+    """Return whether the simulation could play from its USD."""
     return not (simulation.is_keyed(obj) or simulation.is_linked(obj))
 
 
 def plan(obj: bpy.types.Object, folder: Path, play: bool) -> Plan:
-    """Raises all that can be foreseen."""
+    """Plan the file for one simulation, and raise every error that can be foreseen."""
     bake, manifest = checks.whole_bake(obj)
     if not simulation.is_keyed(obj):
         playback.require_modifier(obj)
     file = folder / f"{_file_name(obj)}.usdc"
     files.require_valid_name(file)
-    earlier = usd.stamp_of(file)
+    earlier = stamp_of(file)
     if file.exists() and earlier is None:
         raise InputError(
             f"{file} is in the way: ProcAnim did not write it, or it is damaged. "
@@ -88,7 +88,7 @@ def plan(obj: bpy.types.Object, folder: Path, play: bool) -> Plan:
     play = can_play(obj) and (play or usd_readers.is_given(obj, file))
     planned = Plan(obj, bake, manifest, file, earlier, play)
     volumes = planned.stamp.volumes(file)
-    if volumes and identity.is_link(volumes[0].parent) and _lacking(volumes):
+    if volumes and identity.is_link(volumes[0].parent) and _missing(volumes):
         raise InputError(
             f"{volumes[0].parent} is a link to another folder, and publishing would write there. "
             "Remove the link, or choose another folder."
@@ -96,12 +96,12 @@ def plan(obj: bpy.types.Object, folder: Path, play: bool) -> Plan:
     return planned
 
 
-def _lacking(volumes: list[Path]) -> list[Path]:
+def _missing(volumes: list[Path]) -> list[Path]:
     return [path for path in volumes if not grids.is_whole_volume(path)]
 
 
 def _file_name(obj: bpy.types.Object) -> str:
-    """Its name; with a digest of that if it had to be changed, so that no two are alike."""
+    """Return the object's name made safe, with a digest where that keeps two names apart."""
     safe = re.sub(r"[^\w .-]+|^\.", "_", obj.name)
     digest = hashlib.sha256(obj.name_full.encode()).hexdigest()[:6]
     # Windows and macOS take "Sparks" and "sparks" for one file.
@@ -110,6 +110,7 @@ def _file_name(obj: bpy.types.Object) -> str:
 
 
 def unfinished_name(file: Path) -> Path:
+    """Return a hidden name beside `file`, at which to write it first."""
     return file.with_name(f".unfinished-{secrets.token_hex(4)}.usdc")
 
 
@@ -119,11 +120,11 @@ def write(plan: Plan, unfinished: Path, progress: Reporter) -> None:
     unused = [unfinished, *(path for path in volumes if not path.exists())]
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
-        for path in _lacking(volumes):
+        for path in _missing(volumes):
             path.parent.mkdir(exist_ok=True)
             files.link_or_copy(plan.bake.folder / path.name, path)
         _write_stage(plan, unfinished, progress)
-        if usd.stamp_of(unfinished) != plan.stamp:
+        if stamp_of(unfinished) != plan.stamp:
             raise ProcAnimError(f"{file} came out incomplete. Free some disk space, and try again.")
         unused = []
     except OSError as error:
@@ -137,7 +138,7 @@ def write(plan: Plan, unfinished: Path, progress: Reporter) -> None:
 
 def put_in_place(unfinished: Path, file: Path) -> None:
     """Replace `file`. If another program holds that open, the new one is kept beside it."""
-    earlier = usd.stamp_of(file)
+    earlier = stamp_of(file)
     try:
         with usd_readers.released(file):
             files.deliver(unfinished, file)
@@ -150,16 +151,16 @@ def put_in_place(unfinished: Path, file: Path) -> None:
 
 def discard(unfinished: Path) -> None:
     """Delete a USD that was never put in place, if it is there, and its volumes."""
-    stamp = usd.stamp_of(unfinished)
+    stamp = stamp_of(unfinished)
     files.discard(unfinished)
     _delete_volumes(stamp, unfinished)
 
 
 def _delete_volumes(stamp: Stamp | None, file: Path) -> None:
-    """Those of a USD that is gone, unless one beside it has them too, as a duplicate's does."""
+    """Delete the volumes of a USD that is gone, unless another USD beside it uses them."""
     if stamp and stamp.has_volume:
         with contextlib.suppress(InputError):  # One is from a newer ProcAnim: there is no telling.
-            others = map(usd.stamp_of, file.parent.glob("*.usd*"))
+            others = map(stamp_of, file.parent.glob("*.usd*"))
             if all(other.bake != stamp.bake for other in others if other):
                 _delete(stamp.volumes(file), file.parent)
 
@@ -185,23 +186,23 @@ def _write_stage(plan: Plan, path: Path, progress: Reporter) -> None:
     stage.SetTimeCodesPerSecond(manifest.fps)
     stage.SetFramesPerSecond(manifest.fps)
     plan.stamp.write(stage.GetRootLayer())
-    root = pxr.UsdGeom.Xform.Define(stage, f"/{usd.identifiers([obj.name])[0]}")
+    root = pxr.UsdGeom.Xform.Define(stage, f"/{identifiers([obj.name])[0]}")
     stage.SetDefaultPrim(root.GetPrim())
 
     count = len(manifest.frames)
-    frames_a_save = max(_BYTES_A_SAVE * count // max(plan.bytes_of(".ply"), 1), 1)
+    frames_per_save = max(_BYTES_PER_SAVE * count // max(plan.bytes_of(".ply"), 1), 1)
     with (
         previews.withdrawn(),
         temporary_scene(simulation.scene_of(obj)) as scene,
         helpers(scene) as made,
     ):
-        source = prims.Source(obj, plan.bake, manifest, made, stage, root.GetPath())
-        writers = _PRIMS.get(manifest.kind, prims.bare_points)(source)
+        source = Source(obj, plan.bake, manifest, made, stage, root.GetPath())
+        writers = plan.exporter.define(source)
         if plan.stamp.playable and not simulation.is_keyed(obj):
-            writers += prims.playable(source)
+            writers += playback_prims.define(source)
         for done, frame in enumerate(manifest.frames, 1):
             for writer in writers:
                 writer(frame)
-            if done % frames_a_save == 0 or done == count:
+            if done % frames_per_save == 0 or done == count:
                 stage.GetRootLayer().Save()
             progress(Progress(obj.name, "publishing", done, count))

@@ -1,0 +1,1 @@
+"""Reading and writing USD: the parts that every kind's export shares."""
