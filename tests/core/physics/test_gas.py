@@ -7,7 +7,7 @@ from scipy import fft, integrate, ndimage
 from procanim_addon.core.base.job import Job
 from procanim_addon.core.physics.gas import spans
 from procanim_addon.core.physics.gas.domain import MATRIX, Domain
-from procanim_addon.core.physics.gas.fluid import Air
+from procanim_addon.core.physics.gas.fluid import GasParameters
 from procanim_addon.core.physics.gas.layout import HEAT
 from procanim_addon.core.physics.gas.settings import CFL, OPENINGS
 from support.emitter_rig import Collider, ball_mesh, cube_mesh, grid_mesh, joined_cubes, local, pose
@@ -50,7 +50,7 @@ class TestProjection:
         gas = stirred(gas_in((37, 22, 29), sides=sides, colliders=colliders))
         free = ~solids_of(gas.domain, colliders).mask
         before = (divergence(gas) - gas.expansion)[free]
-        gas.settle()
+        gas.project()
         left = divergence(gas) - gas.expansion
         rooms, count = ndimage.label(free)
         reached = {int(n) for a, s in np.argwhere(sides) for n in np.unique(rooms.take(-s, a))}
@@ -68,7 +68,7 @@ class TestProjection:
         corner = [Collider("box", pose(scale=0.1))] * solid
         gas = stirred(gas_in(shape, colliders=corner))
         free, before = ~solids_of(gas.domain, corner).mask, divergence(gas) - gas.expansion
-        gas.step(0.01, Air())
+        gas.step(0.01, GasParameters())
         assert np.abs(divergence(gas) - gas.expansion)[free].max() < 1e-3 * np.abs(before).max()
 
     @pytest.mark.parametrize("shape", [(128, 45, 33), (6, 127, 17), (98, 32, 48)])
@@ -76,7 +76,7 @@ class TestProjection:
     def test_an_empty_box_agrees_with_scipys_transforms(self, shape, sides):
         gas = gas_in(shape, sides=[sides, sides, (1, 1)])
         gas.expansion[:] = asked = np.random.default_rng(0).normal(size=shape)
-        gas.settle()
+        gas.project()
         there, back = (fft.dstn, fft.idstn) if sides[0] else (fft.dctn, fft.idctn)
         kind, lowest = 2 if sides[0] == sides[1] else 4, (sum(sides) / 2, sum(sides) / 2, 1)
         turns = (np.moveaxis(np.indices(shape), 0, -1) + lowest) / shape
@@ -88,7 +88,7 @@ class TestProjection:
     def test_a_point_source(self, colliders):
         gas = gas_in((41, 41, 41), sides=OPEN, colliders=colliders)
         gas.expansion[20, 20, 20] = 5000  # 5 m³/s.
-        gas.settle()
+        gas.project()
         for low, high in ((19, 22), (12, 29), (4, 37)):
             inner = slice(low, high)
             faces = (np.moveaxis(gas.view(axis), axis, 0)[:, inner, inner] for axis in range(3))
@@ -100,7 +100,7 @@ class TestProjection:
     def test_wind_goes_round_a_ball_as_potential_flow(self):
         ball = Collider("sphere", pose((3.2, 3.2, 3.2), scale=0.6))
         gas = gas_in((64, 64, 64), sides=OPEN, colliders=[ball], wind=(2, 0, 0))
-        gas.settle()
+        gas.project()
         ahead, beside = gas.velocity(np.array([[2.2, 3.2, 3.2], [3.2, 4.2, 3.2]]).T)[0]
         assert (ahead, beside) == pytest.approx((2 * (1 - 0.6**3), 2 * (1 + 0.6**3 / 2)), abs=0.07)
 
@@ -117,7 +117,7 @@ class TestProjection:
             ),
         }[how]
         gas = gas_in((10, 10, 30), sides=[[0, 0], [0, 0], [1, 1]], colliders=[piston])
-        gas.settle()
+        gas.project()
         np.testing.assert_allclose(gas.view(2), 3, atol=0.02)
 
 
@@ -128,7 +128,7 @@ def taylor_green(plane):
     for own, other, sign in ((*plane, 1), (*plane[::-1], -1)):
         at = places(gas, own)
         gas.view(own)[:] = sign * np.sin(at[own]) * np.cos(at[other])
-    gas.settle()
+    gas.project()
     return gas
 
 
@@ -138,9 +138,9 @@ class TestAdvection:
     def test_a_taylor_green_vortex_keeps_its_energy(self, plane, frames):
         gas = taylor_green(plane)
         start, pattern = energy(gas), gas.view(plane[0]).copy()
-        steps = frames * gas.steps(2 * np.pi / frames, CFL.default)
+        steps = frames * gas.cfl_steps(2 * np.pi / frames, CFL.default)
         for _ in range(steps):
-            gas.step(2 * np.pi / steps, Air())
+            gas.step(2 * np.pi / steps, GasParameters())
         assert 0.95 < energy(gas) / start < 1.01
         assert np.abs(gas.view(plane[0]) - pattern).max() < 0.15
 
@@ -148,7 +148,7 @@ class TestAdvection:
         gas = taylor_green((0, 2))
         start = energy(gas)
         for _ in range(20):
-            gas.step(0.05, Air(swirl=0.1))
+            gas.step(0.05, GasParameters(swirl=0.1))
         assert energy(gas) > 1.04 * start
 
     def test_it_is_second_order(self):
@@ -158,7 +158,7 @@ class TestAdvection:
             for own, other, sign in ((0, 2, 1), (2, 0, -1)):
                 at = places(gas, own)
                 gas.view(own)[:] = sign * np.sin(at[own]) * np.cos(at[other])
-            gas.settle()
+            gas.project()
             x, _, z = places(gas, HEAT)
 
             def spot(x, z):
@@ -170,7 +170,7 @@ class TestAdvection:
 
             gas.view(HEAT)[:] = 100 * spot(x, z)
             for _ in range(cells // 2):
-                gas.step(4 / cells, Air())
+                gas.step(4 / cells, GasParameters())
             ends = integrate.solve_ivp(back, (0, 2), np.ravel([x, z]), rtol=1e-8, atol=1e-8).y
             return np.abs(gas.view(HEAT).ravel() - 100 * spot(*ends[:, -1].reshape(2, -1))).mean()
 
@@ -181,7 +181,7 @@ class TestAdvection:
         gas = gas_in((48, 48, 48), sides=OPEN, wind=wind)
         gas.view(HEAT)[19:29, 19:29, 19:29] = 100
         for _ in range(4):
-            gas.step(0.04, Air(wind=wind))
+            gas.step(0.04, GasParameters(wind=wind))
         heat = gas.view(HEAT)
         assert (heat.min(), heat.max()) == (0, 100)
         assert heat.sum() == pytest.approx(1e5, rel=0.01)
@@ -189,7 +189,7 @@ class TestAdvection:
             ndimage.center_of_mass(heat), 23.5 + 1.6 * np.array(wind), atol=0.15
         )
         for _ in range(20):
-            gas.step(0.04, Air(wind=wind))
+            gas.step(0.04, GasParameters(wind=wind))
         assert gas.view(HEAT).max() < 1e-2
 
     def test_skipping_plain_air_changes_nothing(self, monkeypatch):
@@ -197,7 +197,9 @@ class TestAdvection:
             gas = gas_in((40, 44, 21), wind=(2, -3, 0), carried=1)
             gas.view(HEAT)[8:13, 30:36, 3:9] = 900
             gas.view(HEAT + 1)[25:28, 20:23, 5:9] = 1
-            air = Air(wind=(2, -3, 0), lift=(0, 0, 9.8), swirl=1, swirl_heat=40, diffusion=1e-4)
+            air = GasParameters(
+                wind=(2, -3, 0), lift=(0, 0, 9.8), swirl=1, swirl_heat=40, diffusion=1e-4
+            )
             for _ in range(6):
                 gas.step(0.03, air)
             return gas
@@ -212,12 +214,16 @@ class TestAdvection:
     def test_the_air_follows_a_changing_wind(self):
         gas = gas_in((12, 12, 12))
         for speed in range(10):
-            gas.step(0.04, Air(wind=(speed, 0, 0)))
+            gas.step(0.04, GasParameters(wind=(speed, 0, 0)))
         np.testing.assert_allclose(gas.view(0), 9, atol=1e-3)
 
     def test_steps_follow_the_cfl_number(self):
         gas = gas_in((8, 8, 8), wind=(0, 24, 0))
-        assert (gas.steps(1 / 24, 4), gas.steps(1 / 24, 0.9), gas.steps(1 / 24, 4, 47)) == (
+        assert (
+            gas.cfl_steps(1 / 24, 4),
+            gas.cfl_steps(1 / 24, 0.9),
+            gas.cfl_steps(1 / 24, 4, 47),
+        ) == (
             3,
             12,
             5,
@@ -231,7 +237,10 @@ class TestHeat:
         gas, start = gas_in((4, 4, 4), sides=CLOSED), np.array([-50, 300, 1500, 6000.0])
         gas.view(HEAT)[:] = start
         for _ in range(steps):
-            gas.step(1.5 / steps, Air(cooling=2000, exponent=exponent, ambient=300, hottest=2100))
+            gas.step(
+                1.5 / steps,
+                GasParameters(cooling=2000, exponent=exponent, ambient=300, hottest=2100),
+            )
 
         def slope(_, heat):
             return -2000 * (np.maximum(heat, 0) / 1800) ** exponent
@@ -244,7 +253,7 @@ class TestHeat:
         gas = gas_in((31, 31, 31), sides=CLOSED)
         gas.view(HEAT)[15, 15, 15] = 1e6
         for _ in range(steps):
-            gas.step(1 / steps, Air(diffusion=0.04))
+            gas.step(1 / steps, GasParameters(diffusion=0.04))
         heat = gas.view(HEAT).astype(float)
         assert heat.min() >= 0
         assert heat.sum() == pytest.approx(1e6, rel=1e-4)
@@ -254,7 +263,7 @@ class TestHeat:
     def test_a_warm_ball_starts_to_rise_at_two_thirds_of_its_buoyancy(self):
         gas = gas_in((48, 48, 48), sides=OPEN)
         gas.view(HEAT)[:] = 3 * (np.linalg.norm(np.array(places(gas, HEAT)) - 2.4, axis=0) < 0.6)
-        gas.step(0.1, Air(lift=(0, 0, 9.81), ambient=300))
+        gas.step(0.1, GasParameters(lift=(0, 0, 9.81), ambient=300))
         assert gas.view(2)[24, 24, 24] == pytest.approx(2 / 3 * 0.1 * 9.81 / 100, rel=0.03)
 
 

@@ -18,7 +18,7 @@ from ...cache.grids import Voxels, Wind
 from ...compute.jit import aligned, parallel
 from ...compute.lanes import WIDTH
 from ...geometry.neighbours import padded
-from . import advection, boundaries, flow, heat, projection, pushes, spans
+from . import advection, boundaries, heat, interpolation, projection, pushes, spans
 from .boundaries import NO_FACES
 from .domain import Domain
 from .layout import HEAT, cells, grid_of, table
@@ -38,7 +38,7 @@ _NEAR = 14
 
 
 @dataclass(frozen=True)
-class Air:
+class GasParameters:
     """What acts on the gas during a step. Vectors are along the domain's axes."""
 
     wind: np.ndarray | tuple[float, ...] = (0.0, 0.0, 0.0)  # m/s, beyond the open sides.
@@ -82,7 +82,7 @@ class Gas:
         self.box = np.zeros((2, 3), int)
         self._wind_points: np.ndarray | None = None
         #: The greatest velocity component, in m/s.
-        self.speed = float(np.abs(self._wind).max())
+        self.max_speed = float(np.abs(self._wind).max())
         self.pressure[GAS] = 1
         self.fields[:HEAT] = self._wind[:, None]
         self._hold(self.fields)
@@ -113,7 +113,7 @@ class Gas:
             return
         self._solid = np.concatenate([self._still, self.places(solids.moving)])
         self._solid_velocity = np.zeros((3, len(self._solid)), np.float32)
-        self._solid_velocity[:, len(self._still) :] = solids.travel / max(seconds, 1e-9)
+        self._solid_velocity[:, len(self._still) :] = solids.displacements / max(seconds, 1e-9)
 
     def places(self, indices: np.ndarray) -> np.ndarray:
         """Where the cells (3, n) are in a row of `fields`."""
@@ -125,19 +125,19 @@ class Gas:
         i, rest = np.divmod(places - self.grid["first"], self.grid["stride"][0])
         return np.array([i, *np.divmod(rest, self.grid["stride"][1])])
 
-    def steps(self, seconds: float, cfl: float, expected: float = 0.0) -> int:
+    def cfl_steps(self, seconds: float, cfl: float, expected: float = 0.0) -> int:
         """How many steps that time takes, at the present speed or an `expected` greater one."""
-        crossed = max(self.speed, expected) * seconds / self.domain.cell
+        crossed = max(self.max_speed, expected) * seconds / self.domain.cell
         return max(math.ceil(min(crossed / cfl, MOST_STEPS)), 1) if crossed < math.inf else 1
 
-    def step(self, h: float, air: Air) -> None:
+    def step(self, h: float, air: GasParameters) -> None:
         if not self._steps:  # There is no pressure to go by yet, so find it in a short step.
-            self.settle()  # Else a sudden start would be taken for a lasting pressure.
+            self.project()  # Else a sudden start would be taken for a lasting pressure.
             self._step(h / 8, air)
             h -= h / 8
         self._step(h, air)
 
-    def _step(self, h: float, air: Air) -> None:
+    def _step(self, h: float, air: GasParameters) -> None:
         kick = 0.5 * h
         self._hold(self.fields)
         filled = np.empty_like(self._everywhere)
@@ -151,12 +151,12 @@ class Gas:
             self.box = spans.box_round(self.grid, reached)
         self._steps += 1
 
-    def settle(self) -> None:
+    def project(self) -> None:
         """Project the present velocities, with no time passing."""
         self._moved[:] = self.fields[:HEAT]
         self._project(0.0, 0.0)
 
-    def _push(self, h: float, air: Air, kick: float, filled: np.ndarray) -> None:
+    def _push(self, h: float, air: GasParameters, kick: float, filled: np.ndarray) -> None:
         push = np.zeros(1, pushes.PUSH)[0]
         given = vars(air) | {"h": h, "kick": kick, "gust": air.wind - self._wind}
         for name in pushes.PUSH.names or ():
@@ -167,7 +167,7 @@ class Gas:
         forced = self._everywhere if in_cold_air else spans.widened(self.grid, filled, 1)
         self._slabs.run_with_work(pushes.accelerate, len(self._peaks), *tables, push, forced)
 
-    def _spread_and_cool(self, h: float, air: Air, filled: np.ndarray) -> np.ndarray:
+    def _spread_and_cool(self, h: float, air: GasParameters, filled: np.ndarray) -> np.ndarray:
         """Returns the spans that what is in the `filled` ones can reach in this step."""
         sharing, span = air.diffusion * h / self.domain.cell**2, air.hottest - air.ambient
         # Enough rounds to be smooth, and an odd number, to end in `_pushed`.
@@ -192,7 +192,7 @@ class Gas:
 
     def _reach(self, h: float) -> int:
         """In cells. A sweep's correction can add half to the way that the gas goes."""
-        crossed = 1.5 * self.speed * h / self.domain.cell
+        crossed = 1.5 * self.max_speed * h / self.domain.cell
         return min(advection.furthest(self.grid), math.ceil(crossed if crossed < 1e6 else 1e6) + 1)
 
     def _carry(self, h: float, rows: range, target: np.ndarray, within: np.ndarray) -> None:
@@ -214,7 +214,7 @@ class Gas:
     def _project(self, kick: float, per_h: float) -> None:
         self._hold(self._moved)
         if self._conjugate and len(self._solid):
-            self._conjugate.solve(self._moved, self.pressure, kick, self.speed)
+            self._conjugate.solve(self._moved, self.pressure, kick, self.max_speed)
             self._mirror(self.pressure, POTENTIAL, NO_FACES, -1.0)
         else:
             from .transforms import Transforms
@@ -224,7 +224,7 @@ class Gas:
             boundaries.mirror_ends(self.grid, self.pressure, POTENTIAL, NO_FACES, -1.0)
         tables = self._moved, self.pressure, self.fields
         self._slabs.run(projection.apply, len(self._peaks), *tables, kick, per_h, self._peaks)
-        self.speed = float(self._peaks.max())
+        self.max_speed = float(self._peaks.max())
         for row in range(HEAT):
             boundaries.mirror_ends(self.grid, self.fields, row, row, 1.0)
         boundaries.mirror_ends(self.grid, self.pressure, LAST, NO_FACES, -1.0)
@@ -243,7 +243,12 @@ class Gas:
         result = aligned(3, padded(count))
         result[:, :count] = points
         parallel(
-            flow.velocities, result.shape[1] // WIDTH, self.fields, self.grid, result, grain=400
+            interpolation.velocities,
+            result.shape[1] // WIDTH,
+            self.fields,
+            self.grid,
+            result,
+            grain=400,
         )
         return result[:, :count]
 
@@ -273,17 +278,21 @@ class Gas:
         )
         values = np.empty((*high - low, 3), np.float32)
         turn = domain.to_world[:3, :3].astype(np.float32, order="C")
-        self._slabs.run(flow.at_centres, len(values), self.fields, low, turn, values)
+        self._slabs.run(interpolation.at_centres, len(values), self.fields, low, turn, values)
         return Voxels(values, (int(low[0]), int(low[1]), int(low[2])), to_world)
 
     def state(self) -> Arrays:
         """The solids are not part of it: set them again before the next step."""
-        numbers = np.array([*self._wind, self.speed, self._steps, *self.box.flat])
+        numbers = np.array([*self._wind, self.max_speed, self._steps, *self.box.flat])
         last = self.pressure[LAST].copy()
         return {"gas.fields": self.fields.copy(), "gas.pressure": last, "gas.numbers": numbers}
 
     def restore(self, state: Arrays) -> None:
         self.fields[:], self.pressure[LAST] = state["gas.fields"], state["gas.pressure"]
         numbers = state["gas.numbers"]
-        self._wind, self.speed, self._steps = numbers[:3].copy(), float(numbers[3]), int(numbers[4])
+        self._wind, self.max_speed, self._steps = (
+            numbers[:3].copy(),
+            float(numbers[3]),
+            int(numbers[4]),
+        )
         self.box = numbers[5:].astype(int).reshape(2, 3)

@@ -28,14 +28,31 @@ class Solids:
     mask: np.ndarray  # bool [x, y, z].
     #: The cells that move, as (3, n) indices, and how far in the colliders' step, as (3, n) m.
     moving: np.ndarray
-    travel: np.ndarray
+    displacements: np.ndarray
+
+
+class Voxeliser:
+    """Turns colliders into solid cells, and reuses the result while they stand still."""
+
+    def __init__(self, domain: Domain, colliders: Colliders) -> None:
+        self._domain, self._colliders = domain, colliders
+        self._tables: list[np.ndarray] = []
+        self._solids: Solids | None = None
+
+    def solids(self) -> Solids:
+        """Return the solid cells at the end of the colliders' current step."""
+        tables = self._colliders.world[:2]
+        if not self._solids or not all(map(np.array_equal, tables, self._tables)):
+            self._tables = [table.copy() for table in tables]
+            self._solids = voxelise(self._domain, self._colliders)
+        return self._solids
 
 
 def voxelise(domain: Domain, colliders: Colliders) -> Solids:
     """The colliders, which are in the domain's space, as they are at the end of their step."""
     records, triangles, _ = colliders.world
     mask = np.zeros(domain.shape, bool)
-    moving, travel = [np.zeros((3, 0), np.int64)], [np.zeros((3, 0), np.float32)]
+    moving, displacements = [np.zeros((3, 0), np.int64)], [np.zeros((3, 0), np.float32)]
     for index, record in enumerate(records):
         low = np.clip(np.floor(record["low"] / domain.cell) - 1, 0, domain.shape).astype(int)
         high = np.clip(np.ceil(record["high"] / domain.cell) + 1, 0, domain.shape).astype(int)
@@ -52,8 +69,8 @@ def voxelise(domain: Domain, colliders: Colliders) -> Solids:
             moving.append(np.array(np.nonzero(own)) + low[:, None])
             arms = (moving[-1] + 0.5) * domain.cell - record["centre"][:, None]
             rigid = record["shift"][:, None] + record["spin"] @ arms
-            travel.append(rigid + bent[:, own] if record["bending"] else rigid)
-    return Solids(mask, np.hstack(moving), np.hstack(travel).astype(np.float32))
+            displacements.append(rigid + bent[:, own] if record["bending"] else rigid)
+    return Solids(mask, np.hstack(moving), np.hstack(displacements).astype(np.float32))
 
 
 @bare_kernel
@@ -112,8 +129,8 @@ def _fill_mesh(
             area = (b[p] - a[p]) * (c[q] - a[q]) - (b[q] - a[q]) * (c[p] - a[p])
             if area == 0:
                 continue
-            for u in between(a[p], b[p], c[p], solid.shape[p]):
-                for v in between(a[q], b[q], c[q], solid.shape[q]):
+            for u in index_range(a[p], b[p], c[p], solid.shape[p]):
+                for v in index_range(a[q], b[q], c[q], solid.shape[q]):
                     of_a = ((b[p] - u) * (c[q] - v) - (b[q] - v) * (c[p] - u)) / area
                     of_b = ((c[p] - u) * (a[q] - v) - (c[q] - v) * (a[p] - u)) / area
                     of_c = ((a[p] - u) * (b[q] - v) - (a[q] - v) * (b[p] - u)) / area
@@ -142,7 +159,7 @@ def _fill_mesh(
 
 
 @kernel
-def between(a: float, b: float, c: float, count: int) -> range:
+def index_range(a: float, b: float, c: float, count: int) -> range:
     """The whole numbers among three, that are also indices."""
     first, last = min(max(min(a, b, c), 0), count), max(min(max(a, b, c), count - 1), -1)
     return range(int(np.ceil(first)), int(np.floor(last)) + 1)

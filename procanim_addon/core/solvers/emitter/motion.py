@@ -13,7 +13,7 @@ from ...compute.lanes import WIDTH, bits, dot, load, load_vec, maximum, minimum,
 from ...compute.vectors import Record, clamp, cross
 from ...physics.colliders import layout as ball
 from ...physics.forces import acceleration, spin
-from ...physics.gas_wind.air import air_at
+from ...physics.gas_wind.baked_wind import wind_at
 from . import layout as at
 
 #: Ages are sums of rounded steps. With this, a lifetime of whole frames ends on its frame.
@@ -74,7 +74,7 @@ def fly(
                     break
                 pull = acceleration(forces, fields, place, trial, seconds + ahead, per_mass, radius)
                 if gas.strength:
-                    pull += air_at(gas, winds, place, seconds + ahead) * (per_mass * forces.drag)
+                    pull += wind_at(gas, winds, place, seconds + ahead) * (per_mass * forces.drag)
                 if i < step.paired:
                     pull += load_vec(pairs, 3 * stage, i) * per_mass
                 if forces.charge != 0 and not method.symplectic:

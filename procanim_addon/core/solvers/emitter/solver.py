@@ -18,7 +18,7 @@ from ...physics import fields, forces, integrators
 from ...physics.colliders import layout as ball
 from ...physics.colliders.scene import Colliders
 from ...physics.colliders.swept_spheres import collide
-from ...physics.gas_wind.air import Air
+from ...physics.gas_wind.baked_wind import BakedWind
 from ...physics.particle_buffer import ParticleBuffer
 from . import children, limits, schedule
 from . import layout as at
@@ -53,7 +53,7 @@ class Solver:
         self._job, self._settings = job, job.settings
         self._origin = first.arrays[names.MATRIX][0, :3, 3].copy()
         self._source, self._colliders = Source(job), Colliders(job, first, self._origin)
-        self._air = Air(job, self._origin)
+        self._air = BakedWind(job, self._origin)
         self._method, self._blocks = (
             integrators.method(job.settings["integrator"]),
             Blocks(at.BLOCK_ROWS),

@@ -29,7 +29,7 @@ from ...compute.lanes import (
 )
 from ...compute.vectors import TINY, Lanes, Mask, Record, Vec, clamp, fraction, length, triple
 from ...physics.gas import layout as gas
-from ...physics.gas.flow import flow_at, in_cells, places_of
+from ...physics.gas.interpolation import in_cells, places_of, velocity_at
 from ...physics.gas.projection import EXPANSION, GAS
 from . import layout as at
 
@@ -102,7 +102,7 @@ def offer(
         if bits(heavy):
             velocity = load_vec(particles, at.VELOCITY, n)
             velocity += where(heavy, triple(step.gravity) * step.h, 0.0)
-            slip = velocity - flow_at(fields, grid, load_vec(particles, at.POSITION, n))
+            slip = velocity - velocity_at(fields, grid, load_vec(particles, at.POSITION, n))
             # With the speed at the start of the step, this is the exact solution for drag alone.
             grip = length(slip) * (step.drag * step.h)
             share = where(heavy, grip / (grip + left * grain), 0.0)

@@ -21,7 +21,7 @@ from ...compute.lanes import (
 )
 from ...compute.vectors import Record, Vec, clamp, max_component, triple
 from ...physics.colliders import layout as ball
-from ...physics.gas.flow import flow_at, in_cells, places_of
+from ...physics.gas.interpolation import in_cells, places_of, velocity_at
 from ...physics.gas.projection import GAS
 from ...physics.gas.slabs import total
 from . import layout as at
@@ -105,9 +105,9 @@ def fly(
         soot = state == at.SOOT
         riding = soot | ((state == at.FUEL) & (load(particles, at.LEFT, n) < at.RIDES))
         if bits(riding):  # Ralston's third-order method. A lower one would hollow out a vortex.
-            one = flow_at(fields, grid, start)
-            two = flow_at(fields, grid, start + one * (0.5 * step.h))
-            three = flow_at(fields, grid, start + two * (0.75 * step.h))
+            one = velocity_at(fields, grid, start)
+            two = velocity_at(fields, grid, start + one * (0.5 * step.h))
+            three = velocity_at(fields, grid, start + two * (0.75 * step.h))
             velocity = where(riding, one * (2 / 9) + two * (1 / 3) + three * (4 / 9), velocity)
         end = start + velocity * (minimum(age, 0.0) + step.h)
         if step.among_solids:

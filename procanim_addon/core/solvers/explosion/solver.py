@@ -13,8 +13,8 @@ from ...cache import grids
 from ...cache.outputs import Outputs
 from ...physics.colliders.scene import Colliders
 from ...physics.gas.domain import Domain
-from ...physics.gas.fluid import MOST_STEPS, Air, Gas
-from ...physics.gas.solids import voxelise
+from ...physics.gas.fluid import MOST_STEPS, Gas, GasParameters
+from ...physics.gas.solids import Voxeliser
 from ...physics.turbulence import shift_of
 from . import charges_layout as names
 from .grid_fire import CARRIED, GridFire
@@ -44,10 +44,10 @@ class Solver:
         wind = self._domain.direction(job.settings["wind"])
         self.gas = Gas(self._domain, wind, carried=0 if has_particles(job) else CARRIED)
         self._colliders = Colliders(job, self._inputs, np.zeros(3))
-        self._placed: list[np.ndarray] = []
+        self._voxeliser = Voxeliser(self._domain, self._colliders)
         self._place_colliders(job.first_frame, 0, 0)
         if wind.any():  # So that the first frame's wind goes round the colliders too.
-            self.gas.settle()
+            self.gas.project()
         self._sources = Sources(kinds, self._inputs, self.gas)
         self.fire: ParticleFire | GridFire = (
             ParticleFire(self.gas, self._colliders, self._sources.charges, kinds, self._inputs)
@@ -67,7 +67,7 @@ class Solver:
             left = self._steps_left(frame, done)
             start, done = done, done + (1 - done) / left if left > 1 else 1.0
             self._step(frame, start, done)
-            self.steps, self.peak_speed = self.steps + 1, max(self.peak_speed, self.gas.speed)
+            self.steps, self.peak_speed = self.steps + 1, max(self.peak_speed, self.gas.max_speed)
 
     def _steps_left(self, frame: int, done: float) -> int:
         settings, seconds = self._job.settings, (1 - done) / self._job.fps
@@ -75,7 +75,7 @@ class Solver:
         if settings["substeps"]:
             return settings["substeps"] - self.steps
         wanted = max(
-            self.gas.steps(seconds, settings["cfl"], expected),
+            self.gas.cfl_steps(seconds, settings["cfl"], expected),
             math.ceil(seconds * _BASE_RATE / self._recipe.time),
             self._colliders.steps_wanted(self._inputs, frame) - self.steps,
         )
@@ -95,18 +95,14 @@ class Solver:
         if not len(self._colliders):
             return
         self._colliders.move(self._inputs, frame, start, end)
-        tables = self._colliders.world[:2]
-        if not self._placed or not all(map(np.array_equal, tables, self._placed)):
-            self._placed = [table.copy() for table in tables]
-            self._solids = voxelise(self._domain, self._colliders)
-        self.gas.set_solids(self._solids, (end - start) / self._job.fps)
+        self.gas.set_solids(self._voxeliser.solids(), (end - start) / self._job.fps)
 
-    def _air(self, now: Values, frame: float) -> Air:
+    def _air(self, now: Values, frame: float) -> GasParameters:
         recipe, domain = self._recipe, self._domain
         seconds = (frame - self._job.first_frame) / self._job.fps
         # A coarse preview cannot hold the small swirls that mix in cold air and brake the rise.
         coarseness = min(max(domain.cell / (_COARSE * recipe.length), 1), 2)
-        return Air(
+        return GasParameters(
             wind=domain.direction(now["wind"]),
             lift=-now["buoyancy"] * domain.direction(now["gravity"]),
             swirl=now["swirl"] * _SWIRL * coarseness * domain.cell / recipe.time,

@@ -32,7 +32,7 @@ from ...compute.lanes import (
 from ...compute.vectors import Lanes, Record, max_component, triple
 from ...geometry.neighbours import padded
 from ...physics.gas.domain import Domain
-from ...physics.gas.flow import packed_places
+from ...physics.gas.interpolation import packed_places
 from . import layout as at
 from .coupling import unreleased
 from .output import fades

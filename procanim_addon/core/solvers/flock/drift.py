@@ -8,7 +8,7 @@ from ...compute.jit import bare_helper, bare_kernel
 from ...compute.lane_math import power
 from ...compute.lanes import WIDTH, dot, load, load_vec, maximum, splat, store, vec
 from ...compute.vectors import Lanes, Record, Vec, clamp, length, unit
-from ...physics.gas_wind.air import air_at
+from ...physics.gas_wind.baked_wind import wind_at
 from . import layout as at
 
 #: Seconds in which a gust takes hold of a boid.
@@ -26,8 +26,8 @@ def _lacking(drift: Vec, wanted: Vec) -> Vec:
 @bare_helper
 def _bolt(field: Record, winds: np.ndarray, position: Vec, speed: Lanes) -> Vec:
     """The flight from a blast, which is air that speeds up at once: a steady wind is none."""
-    early = air_at(field, winds, position, splat(field.seconds))
-    late = air_at(field, winds, position, splat(field.seconds + 1 / field.fps))
+    early = wind_at(field, winds, position, splat(field.seconds))
+    late = wind_at(field, winds, position, splat(field.seconds + 1 / field.fps))
     alarm = (length(late) - length(early)) * field.fps
     return unit(late) * (speed * clamp((alarm - _FAINT) / (_VIOLENT - _FAINT), 0.0, 1.0))
 
@@ -54,7 +54,7 @@ def carry(
             old += _lacking(old, _bolt(field, winds, position, nerves * fright))
         if field.strength:
             middle = position + (load_vec(state, at.VELOCITY, i) + old) * (0.5 * h)
-            air = air_at(field, winds, middle, splat(seconds))
+            air = wind_at(field, winds, middle, splat(seconds))
         drift = air + (old - air) * power(splat(np.e), (-h / recovery) / nerves)
         drift += _lacking(drift, air) * caught
         store(state, at.DRIFT, i, drift)

@@ -42,9 +42,9 @@ class Solver:
         self._boids = spawn(settings, step, leader[3:, 0])
         self._air = None
         if gas.MATRIX in job.static:
-            from ...physics.gas_wind.air import Air
+            from ...physics.gas_wind.baked_wind import BakedWind
 
-            self._air, plain = Air(job, self._origin), self._boids
+            self._air, plain = BakedWind(job, self._origin), self._boids
             self._boids = aligned(at.DRIFT + 3, padded(self._count))
             self._boids[: at.STATE_ROWS] = plain
         self._tree = Tree(self._count, len(self._boids))

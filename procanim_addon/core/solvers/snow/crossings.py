@@ -8,7 +8,7 @@ from ...compute.jit import kernel
 from ...physics.colliders import layout as collider_at
 from ...physics.colliders.settings import BOX, CYLINDER, MESH, PLANE, SPHERE
 from ...physics.colliders.sweep import World
-from ...physics.gas.solids import between
+from ...physics.gas.solids import index_range
 
 #: Going down, `entering` is 1 into a solid, -1 out of one, and 0 through a sheet.
 CROSSING = np.dtype(
@@ -108,8 +108,8 @@ def _of_mesh(
         area = (bx - ax) * (cy - ay) - (by - ay) * (cx - ax)
         if area == 0:
             continue
-        for i in between(ax - _MIDDLE[0], bx - _MIDDLE[0], cx - _MIDDLE[0], shape[0]):
-            for j in between(ay - _MIDDLE[1], by - _MIDDLE[1], cy - _MIDDLE[1], shape[1]):
+        for i in index_range(ax - _MIDDLE[0], bx - _MIDDLE[0], cx - _MIDDLE[0], shape[0]):
+            for j in index_range(ay - _MIDDLE[1], by - _MIDDLE[1], cy - _MIDDLE[1], shape[1]):
                 x, y = i + _MIDDLE[0], j + _MIDDLE[1]
                 of_a = ((bx - x) * (cy - y) - (by - y) * (cx - x)) / area
                 of_b = ((cx - x) * (ay - y) - (cy - y) * (ax - x)) / area

@@ -8,7 +8,7 @@ from ...compute.jit import bare_helper, bare_kernel, kernel, routine
 from ...compute.lanes import WIDTH, load, load_vec, maximum, splat, store, vec, where
 from ...compute.vectors import TINY, Lanes, Record, Vec, max_component, triple
 from ...physics.colliders import layout as ball
-from ...physics.gas.flow import flow_at
+from ...physics.gas.interpolation import velocity_at
 from ...physics.turbulence import turbulence
 from . import layout as at
 from .ground import base_at, span
@@ -52,7 +52,7 @@ def fly(
         own = vec(0.0, 0.0, kick * step.kick_mean - load(flakes, at.FALL, first + i))
         seconds = (1.0 - share) * step.h
         middle = start + load_vec(flakes, at.VELOCITY, first + i) * (0.5 * seconds)
-        velocity = own if step.still else own + flow_at(fields, grid, middle)
+        velocity = own if step.still else own + velocity_at(fields, grid, middle)
         if step.turbulence:
             velocity = _with_eddies(step, start, middle, velocity, 0.5 + 0.5 * share, seconds)
         store(flakes, at.KICK, first + i, kick * step.kick_left)

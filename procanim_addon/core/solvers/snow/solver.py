@@ -22,8 +22,8 @@ from ...physics.colliders import settings as collider_names
 from ...physics.colliders.scene import Colliders
 from ...physics.colliders.swept_spheres import collide
 from ...physics.gas.domain import Domain
-from ...physics.gas.fluid import Air, Gas
-from ...physics.gas.solids import Solids, voxelise
+from ...physics.gas.fluid import Gas, GasParameters
+from ...physics.gas.solids import Voxeliser
 from ...physics.particle_buffer import ParticleBuffer
 from . import coarse, columns, limits, settling
 from . import layout as at
@@ -62,8 +62,8 @@ class Solver:
         room = resources.available_memory() // limits.FLAKE_MEMORY
         self._flakes, self._births = ParticleBuffer(LAYOUT, max_count=1.15 * room), Births(domain)
         self._gas = Gas(domain, domain.direction(settings["wind"]))
-        #: While they stand still: the colliders as solid cells, and the air at rest.
-        self._solids: Solids | None = None
+        self._voxeliser = Voxeliser(domain, self._colliders)
+        #: The wind output of air at rest, which is worked out once.
         self._calm: Wind | None = None
         #: The eddies are blown along. Where they start is what makes them another take.
         self._blown = randomness.uniforms(settings["seed"], np.zeros(1, np.uint32), 64, 3)[:, 0]
@@ -76,9 +76,9 @@ class Solver:
         if settings["start_full"]:
             self._births.earlier(settings, ground, self._flakes)
             self._entered += total_volume(self._flakes.active)
-        if self._gas.speed:
-            self._show_obstacles(1.0, moving=False)
-            self._gas.settle()
+        if self._gas.max_speed:
+            self._show_obstacles(1.0)
+            self._gas.project()
 
     def advance(self, frame: int, inputs: Chunk) -> None:
         inputs = self._domain.localised(inputs)
@@ -99,7 +99,7 @@ class Solver:
     def outputs(self) -> Outputs:
         ground, to_world = self._ground, self._domain.to_world
         airborne, settled = total_volume(self._flakes.active), ground.depth.sum() * ground.area
-        if not math.isfinite(self._gas.speed + airborne + settled):
+        if not math.isfinite(self._gas.max_speed + airborne + settled):
             raise ProcAnimError(
                 "its wind is no longer finite. Check the keys of the wind and of the colliders."
             )
@@ -128,14 +128,14 @@ class Solver:
     def restore(self, state: Arrays) -> None:
         self._gas.restore(state)
         self._ground.restore(state)
-        self._births.totals, self._solids = state["births"].copy(), None
+        self._births.totals = state["births"].copy()
         self._flakes.restore(state)
         self._entered, self._gone, self._steepest, *rest = state["numbers"].tolist()
         self._lifting.fallen, lifted, *blown = rest
         self._lifting.count, self._blown = int(lifted), np.array(blown)
 
     def _wind(self) -> Wind:
-        if self._gas.speed:
+        if self._gas.max_speed:
             return self._gas.wind()
         self._calm = self._calm or self._gas.wind()
         return self._calm
@@ -163,22 +163,19 @@ class Solver:
         coming = float(np.abs(self._domain.direction(settings["wind"])).max())
         return settings["substeps"] or max(
             math.ceil(_BASE_RATE / fps - 0.01),  # 23.976 fps is as 24.
-            self._gas.steps(1 / fps, settings["cfl"], coming),
+            self._gas.cfl_steps(1 / fps, settings["cfl"], coming),
             self._colliders.steps_wanted(inputs, frame),
         )
 
-    def _show_obstacles(self, h: float, moving: bool) -> None:
-        solids = self._solids or voxelise(self._domain, self._colliders)
-        self._solids = None if moving else solids
+    def _show_obstacles(self, h: float) -> None:
+        solids = self._voxeliser.solids()
         self._gas.set_solids(replace(solids, mask=solids.mask | self._ground.drifts()), h)
 
     def _blow(self, h: float, settings: Values, moving: bool) -> None:
         wind = self._domain.direction(settings["wind"])
-        if moving:
-            self._solids = None
-        if moving or self._gas.speed or wind.any():
-            self._show_obstacles(h, moving)
-            self._gas.step(h, Air(wind=wind))
+        if moving or self._gas.max_speed or wind.any():
+            self._show_obstacles(h)
+            self._gas.step(h, GasParameters(wind=wind))
 
     def _enter(self, new: np.ndarray) -> None:
         """Those that would start in a solid or a drift never came."""
@@ -189,7 +186,7 @@ class Solver:
     def _fly(self, number: int, h: float, settings: Values) -> np.ndarray:
         """Take the flakes through the step of that number, and return those that land."""
         step, gas, flakes = np.zeros(1, at.STEP)[0], self._gas, self._flakes.table
-        step["h"], step["still"], step["collided"] = h, not gas.speed, len(self._colliders) > 0
+        step["h"], step["still"], step["collided"] = h, not gas.max_speed, len(self._colliders) > 0
         step["kick_left"] = math.exp(-h / at.KICK_TIME)
         step["kick_mean"] = -math.expm1(-h / at.KICK_TIME) * at.KICK_TIME / h
         step["turbulence"], step["per_eddy"] = (
@@ -216,13 +213,15 @@ class Solver:
     def _settle(self, landed: np.ndarray, h: float, settings: Values) -> None:
         """Lay the flakes down, and let the wind take its share of the snow."""
         ground, gas = self._ground, self._gas
-        fresh, lost = settling.landings(ground, landed, not (gas.speed or settings["turbulence"]))
+        fresh, lost = settling.landings(
+            ground, landed, not (gas.max_speed or settings["turbulence"])
+        )
         self._gone += lost
         joined = settling.neighbours(*ground.arrays, self._steepest)
         if landed.size:
             settling.spread(ground, fresh, joined, self._domain, settings)
             ground.depth += fresh
-        if gas.speed:
+        if gas.max_speed:
             wind = self._lifting.wind()
             creep(ground, joined, wind, h, settings)
             lifted, blown_in = self._lifting.lift(fresh, wind, h, settings)

@@ -14,7 +14,7 @@ from ...compute.jit import bare_kernel, parallel
 from ...compute.lanes import WIDTH, dot, reduce_max, splat, sqrt, store, where
 from ...compute.vectors import Record, cross, length, triple, unit
 from ...physics import fields, forces
-from ...physics.gas_wind.air import Air, air_at
+from ...physics.gas_wind.baked_wind import BakedWind, wind_at
 from ...physics.turbulence import turbulence
 from . import layout as at
 from .body import Body
@@ -34,7 +34,7 @@ _STAGE = np.dtype(
 
 class Loads:
     def __init__(self, body: Body, job: Job) -> None:
-        self._body, self._air = body, Air(job, body.origin)
+        self._body, self._air = body, BakedWind(job, body.origin)
         self.table = body.table(at.LOAD_ROWS)
 
     def strongest_gust(
@@ -87,7 +87,7 @@ def _fastest(places: np.ndarray, vertices: int, gas: Record, winds: np.ndarray) 
     fastest = np.float32(0)
     for i in range(0, vertices, WIDTH):
         for end in range(2):
-            air = air_at(gas, winds, load_rows(places, i)[0], splat(gas.seconds + end / gas.fps))
+            air = wind_at(gas, winds, load_rows(places, i)[0], splat(gas.seconds + end / gas.fps))
             fastest = max(fastest, reduce_max(length(air)))
     return float(fastest)
 
@@ -130,7 +130,7 @@ def _fill(
             )
             wind, pull = wind + gust, pull + gust * (per_mass * acting.drag)
         if gas.strength:
-            gust = air_at(gas, winds, place, now)
+            gust = wind_at(gas, winds, place, now)
             wind, pull = wind + gust, pull + gust * (per_mass * acting.drag)
 
         wet = (

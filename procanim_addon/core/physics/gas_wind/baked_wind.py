@@ -35,8 +35,8 @@ _FIELD = np.dtype(
 _STILL = np.zeros(1, _FIELD)[0]
 
 
-class Air:
-    """Holds the wind at both ends of one frame, for `air_at`. Without a gas it is always still."""
+class BakedWind:
+    """Holds the wind at both ends of one frame, for `wind_at`. Without a gas it is always still."""
 
     def __init__(self, job: Job, origin: np.ndarray) -> None:
         self._job, self._field = job, np.zeros(1, _FIELD)
@@ -98,7 +98,7 @@ def _edge(table: np.ndarray, row: Lanes, share: Lanes) -> Vec:
 
 
 @routine
-def air_at(field: Record, table: np.ndarray, position: Vec, seconds: Lanes) -> Vec:
+def wind_at(field: Record, table: np.ndarray, position: Vec, seconds: Lanes) -> Vec:
     """Linear along each axis and in time. Only for a field whose strength is not 0."""
     offset, total = position - triple(field.corner), vec(0.0, 0.0, 0.0)
     place = vec(

@@ -109,7 +109,7 @@ def _trilinear(values: np.ndarray, grid: Record, place: Vec) -> Lanes:
 
 
 @routine
-def flow_at(fields: np.ndarray, grid: Record, point: Vec) -> Vec:
+def velocity_at(fields: np.ndarray, grid: Record, point: Vec) -> Vec:
     faces = in_cells(grid, point)
     centres = faces - 0.5
     return vec(
@@ -123,7 +123,7 @@ def flow_at(fields: np.ndarray, grid: Record, point: Vec) -> Vec:
 def velocities(start: int, stop: int, fields: np.ndarray, grid: Record, points: np.ndarray) -> None:
     """Replace the points (3, n) by their velocities. `start` and `stop` count whole lanes."""
     for n in range(start * WIDTH, stop * WIDTH, WIDTH):
-        store(points, 0, n, flow_at(fields, grid, load_vec(points, 0, n)))
+        store(points, 0, n, velocity_at(fields, grid, load_vec(points, 0, n)))
 
 
 @bare_kernel
