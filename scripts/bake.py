@@ -1,4 +1,4 @@
-"""Runs `procanim` inside Blender: blender -b [shot.blend] --python scripts/bake.py -- ARGS
+"""Run `procanim` inside Blender: blender -b [shot.blend] --python scripts/bake.py -- ARGS
 
 With no ARGS it bakes the open file. It uses the enabled ProcAnim extension, which brings Numba
 along, and otherwise this checkout's code.

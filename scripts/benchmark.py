@@ -1,4 +1,4 @@
-"""Times ProcAnim beside Blender's own solvers, in one run. docs/benchmarks.md gives the method.
+"""Time ProcAnim beside Blender's own solvers, in one run. docs/benchmarks.md gives the method.
 
 python scripts/benchmark.py [--only NAME ... | --all] [--report FOLDER] [--from FILE]
 """
@@ -54,7 +54,7 @@ def _options() -> argparse.Namespace:
 
 
 def _measure(case: str, frames: int) -> Figures | None:
-    """Each case has a process of its own, so that none inherits another's memory or caches."""
+    """Run a case in a process of its own, so that it inherits no other's memory or caches."""
     with tempfile.TemporaryDirectory() as folder:
         command = [sys.executable, __file__, f"--frames={frames}", "--only", case, "--in", folder]
         scratch = os.environ | {"TMPDIR": folder}

@@ -32,7 +32,7 @@ _STILLS = {
 
 
 def frames_of(film: Path, preset: str) -> list[Path]:
-    """The frames that the film kept of a shot; of several sizes, the largest."""
+    """Return the frames that the film kept of a shot, at the largest size that it has."""
     folders = film.with_name(f"{film.stem}_shots").glob(f"{preset}_*")
     renders = [frames for folder in folders if (frames := sorted(folder.glob("frame_*.png")))]
     if not renders:

@@ -1,1 +1,1 @@
-"""What scripts/benchmark.py times, one module a subject, and the tables and chart that it makes."""
+"""The cases of scripts/benchmark.py, one module per subject, and its tables and chart."""

@@ -30,5 +30,5 @@ USUAL = ("scenes", "tenfold", "scrubbing", "sampling")
 
 
 def named(names: Iterable[str]) -> list[str]:
-    """The cases that these names of groups and cases stand for, once each."""
+    """Expand names of groups and cases into a list of cases, without repeats."""
     return list(dict.fromkeys(case for name in names for case in GROUPS.get(name, [name])))

@@ -1,4 +1,4 @@
-"""The reference scenes' figures as an SVG of bar charts, on a card that suits any page colour."""
+"""An SVG of bar charts for the reference scenes, on a card that suits any page colour."""
 
 from __future__ import annotations
 
@@ -61,8 +61,8 @@ def _heading(panel: _Panel, x: float, y: float) -> Iterator[str]:
 
 
 def _bars(panel: _Panel, bars: _Bars, x: float, middle: float, width: float) -> Iterator[str]:
-    most = max(value or 0 for each in panel.rows for value in (*each.values, each.mark))
-    scale = (width - _LABEL) / (bars.full or most or 1)
+    longest = max(value or 0 for each in panel.rows for value in (*each.values, each.mark))
+    scale = (width - _LABEL) / (bars.full or longest or 1)
     height = _PITCH * len(bars.values)
     top, mark = middle - height / 2, scale * (bars.mark or 0)
     for index, (value, colour) in enumerate(zip(bars.values, panel.colours.values(), strict=True)):
@@ -76,7 +76,7 @@ def _bars(panel: _Panel, bars: _Bars, x: float, middle: float, width: float) -> 
 
 
 def _band(names: list[tuple[str, str]], panels: list[_Panel], y: float) -> tuple[list[str], float]:
-    """Panels side by side that share their rows, and where they end."""
+    """Return the SVG of side-by-side panels that share their rows, and the y at which they end."""
     width = (_WIDTH - 2 * _MARGIN - _NAMES + _GUTTER) / len(panels)
     lefts = [_MARGIN + _NAMES + width * index for index in range(len(panels))]
     shapes = [s for panel, x in zip(panels, lefts, strict=True) for s in _heading(panel, x, y)]
@@ -123,6 +123,7 @@ def _of_our_own(rows: list[Row]) -> list[_Panel]:
 
 
 def svg(record: Record) -> str:
+    """Return the chart of a run."""
     rows = scenes.rows(record.cases)
     names = [(row.scene.name, f"against {row.scene.peer_name}") for row in rows]
     upper, y = _band(names, _against_peers(rows), _MARGIN)

@@ -15,7 +15,7 @@ _KINDS = ("linear", "bezier", "catmull_rom", "b_spline", "natural")
 
 
 def _edit(curve: Any) -> float:
-    """A whole update of the scene after one key is moved."""
+    """Move one key, and time the whole scene update that follows."""
     import bpy
 
     bpy.context.view_layer.update()

@@ -22,11 +22,11 @@ _TENFOLD_FRAMES = 24
 _RADIUS, _DRAG, _RESTITUTION, _LIFETIME = 0.02, 0.3, 0.5, 10.0
 #: Blender's Damping takes its share of the velocity this many times a second. Its Drag would be
 #: quadratic in the speed, unlike ours.
-_DAMPINGS_A_SECOND = 25
+_DAMPINGS_PER_SECOND = 25
 
 
 def _scene(frames: int) -> tuple[Any, dict[str, Any]]:
-    """The source, and the colliders by shape."""
+    """Build the scene, and return the source and the colliders by shape."""
     measures.empty_scene(frames, _FPS)
     on_its_side = (math.pi / 2, 0, 0)
     return add_mesh("cube", size=3, location=(0, 0, 4)), {
@@ -37,7 +37,7 @@ def _scene(frames: int) -> tuple[Any, dict[str, Any]]:
 
 
 def _outcome(position: Any) -> Figures:
-    """Where the particles ended, which shows whether both sides did the same work."""
+    """Measure where the particles ended, which shows whether both sides did the same work."""
     import numpy as np
 
     above = position[position[:, 2] >= 0]
@@ -62,7 +62,7 @@ def _peer(frames: int, _: Path) -> Figures:
     settings.frame_start, settings.frame_end, settings.lifetime = 1, 1, _LIFETIME * _FPS
     settings.normal_factor, settings.timestep = 0, 1 / _FPS
     settings.particle_size, settings.use_size_deflect = _RADIUS, True
-    settings.damping = (1 - math.exp(-_DRAG / _FPS)) * _FPS / _DAMPINGS_A_SECOND
+    settings.damping = (1 - math.exp(-_DRAG / _FPS)) * _FPS / _DAMPINGS_PER_SECOND
     assert (settings.integrator, settings.mass) == ("MIDPOINT", 1)
 
     figures = measures.play(frames)
@@ -118,13 +118,13 @@ def _large(frames: int, folder: Path) -> Figures:
 
 
 def _small(_: int, folder: Path) -> Figures:
-    """Long enough to reach the colliders, of both sorts, so that it compiles every kernel."""
+    """Compile every kernel, with a small bake that reaches both primitive and mesh colliders."""
     _bake(2 * _FPS, folder, burst=1000, mesh=True)
     return _bake(2 * _FPS, folder, burst=1000)
 
 
 def _steps(emitter: Any, frames: int) -> Iterator[tuple[float, Any]]:
-    """Run the solver in this process. After each step: how many ms it took, and the solver."""
+    """Run the solver in this process, and yield each step's time in ms and the solver."""
     from procanim_addon.blender.bake.jobs import sampler
     from procanim_addon.core.solvers.registry import KINDS
 
@@ -152,7 +152,7 @@ def _solver(frames: int, _: Path, mesh: bool = False) -> Figures:
 
 
 def _in_turn(frames: int, folder: Path) -> Figures:
-    """A bake's work on one thread of control, with each frame written before the next is solved."""
+    """Time a bake's work with no overlap: each frame is written before the next is solved."""
     from procanim_addon.core.cache.bake_folder import Bake, Manifest
 
     _load_kernels()
@@ -168,7 +168,7 @@ def _in_turn(frames: int, folder: Path) -> Figures:
 
 
 def _steady(_frames: int, _folder: Path) -> Figures:
-    """Particles live a second. The third second is timed, and the one after the hundredth."""
+    """Time the third second and the 101st of a steady stream of particles that live one second."""
     _load_kernels()
     frames = 101 * _FPS + 1
     costs, living = [], []

@@ -1,4 +1,4 @@
-"""The flock's reference scene, one boid a cubic metre behind a moving leader, and variants."""
+"""The flock's reference scene, one boid per cubic metre behind a moving leader, and variants."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _STRESS_STEPS, _TENFOLD_FRAMES = 24, 48
 
 
 def _scene(frames: int) -> Any:
-    """An empty scene but for the leader, which is returned."""
+    """Build a scene that holds only the leader, and return the leader."""
     import bpy
 
     bpy.ops.wm.read_factory_settings(use_empty=True)
@@ -74,7 +74,7 @@ def _tenfold(frames: int, folder: Path, count: int = _COUNT) -> Figures:
 
 
 def _solver(density: float = 1, straggler: bool = False) -> Figures:
-    """The solver alone, so that start-up and writing do not hide a slower search."""
+    """Time the solver alone, so that start-up and writing do not hide a slower search."""
     import numpy as np
 
     from procanim_addon.core.base.job import Chunk, Job

@@ -1,4 +1,4 @@
-"""A fireball in an 8 m cube, beside Mantaflow."""
+"""The gas's reference scene, a fireball in an 8 m cube, compared with Mantaflow."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _TENFOLD_RESOLUTION = round(_RESOLUTION * 10 ** (1 / 3))
 
 
 def _peer(frames: int, folder: Path) -> Figures:
-    """The bpy wheels' Mantaflow does not bake, so this takes the `blender` on the PATH."""
+    """Time Mantaflow in the `blender` on the PATH, as the bpy wheels' Mantaflow does not bake."""
     blender, result = (
         os.environ.get("MANTAFLOW_BLENDER", shutil.which("blender")),
         folder / "peer.json",
@@ -73,7 +73,7 @@ def _large(frames: int, folder: Path, **options: Any) -> Figures:
 
 
 def _solver(frames: int, _: Path, longest: int = _FRAMES, **options: Any) -> Figures:
-    """In this process, with nothing written, to count the steps and watch the speed."""
+    """Run the solver in this process without writing, to count its steps and measure the speed."""
     frames = min(frames, longest)
     explosion = _explosion(frames, **options)
     from procanim_addon.blender.bake.jobs import sampler
@@ -103,7 +103,7 @@ def _snow(frames: int, folder: Path) -> Figures:
 
 
 def _small(_: int, folder: Path) -> Figures:
-    """Compiles every kernel."""
+    """Compile every kernel, with a small bake."""
     _snow(3, folder)
     _bake(8, folder, resolution=16, particle_count=1000, colliders=True)
     return _bake(8, folder, resolution=16)

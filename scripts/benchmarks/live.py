@@ -62,7 +62,7 @@ def _latency(build: Callable[[], _Shot], frames: int, _: Path) -> Figures:
     obj, setting, moved = build()
 
     def follow(edit: Callable[[], None]) -> tuple[float, float]:
-        """The ms until the change is on screen, and until the take from the first frame is."""
+        """Make an edit, and return the ms until it shows and until the whole take has caught up."""
         shown, times = storage.previews.get(obj.session_uid), []
         began, waiting = time.perf_counter(), True
         edit()

@@ -1,4 +1,4 @@
-"""The gas's peer. Run by a Blender whose Mantaflow bakes, which may be as old as 3.4.
+"""Mantaflow's side of the gas benchmark. It runs in a Blender that may be as old as 3.4.
 
 blender -b --factory-startup --python mantaflow_scene.py -- FRAMES RESOLUTION FOLDER
 """
@@ -41,7 +41,7 @@ def main(frames: int, resolution: int, folder: Path) -> None:
     speeds, watching = [], 0.0
 
     def watch(frame: FrameType, event: str, _: object) -> None:
-        """Mantaflow reports neither steps nor speeds, but each step is a call in Python."""
+        """Count steps and speeds by tracing Mantaflow's Python calls, as it reports neither."""
         nonlocal watching
         if event == "return" and frame.f_code.co_name.startswith("smoke_step_"):
             began, number = time.perf_counter(), frame.f_code.co_name.rpartition("_")[2]

@@ -1,4 +1,4 @@
-"""What the simulations' benchmarks share."""
+"""Helpers that the simulations' benchmarks share."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ def peak_megabytes(pid: int | str) -> float:
 
 
 def timed(function: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
-    """How many ms the call took, and its result."""
+    """Call a function, and return how many ms it took and its result."""
     began = time.perf_counter()
     result = function(*arguments)
     return 1000 * (time.perf_counter() - began), result
@@ -55,7 +55,7 @@ def add_mesh(primitive: str, **options: Any) -> Any:
 
 
 def play(frames: int, look: Callable[[], None] | None = None) -> Figures:
-    """Run the scene's own physics from its first frame. `look` follows each frame, untimed."""
+    """Time the scene's own physics from its first frame, and call `look`, untimed, after each."""
     import bpy
 
     cost, _ = timed(bpy.context.evaluated_depsgraph_get)
@@ -67,20 +67,20 @@ def play(frames: int, look: Callable[[], None] | None = None) -> Figures:
 
 
 def settle_disk() -> None:
-    """So that no timing pays for writing out what came before it."""
+    """Flush the disk, so that no timing pays for writing out what came before it."""
     if hasattr(os, "sync"):
         os.sync()
 
 
 def share_kernels() -> None:
-    """For a solver in this process, which then loads what the workers have compiled."""
+    """Let a solver in this process load the kernels that the workers have compiled."""
     from procanim_addon.blender.base import user_folders
 
     os.environ["NUMBA_CACHE_DIR"] = str(user_folders.kernels())
 
 
 def _bake_once(obj: Any, frames: int) -> Figures | None:
-    """None if the worker had to compile, which it does only once on a machine."""
+    """Time one bake. Return None if the worker had to compile, as it does once per machine."""
     from procanim_addon import api
     from procanim_addon.blender.bake import baking
 
@@ -104,7 +104,7 @@ def _bake_once(obj: Any, frames: int) -> Figures | None:
 
 
 def bake(obj: Any, frames: int, folder: Path, rounds: int = 1) -> Figures:
-    """The whole bake as a user has it: sampling, starting the worker, solving and writing.
+    """Time a whole bake as a user has it: sampling, starting the worker, solving and writing.
 
     The figures are all from one round, the median by time. The last round's cache stays.
     """
@@ -133,7 +133,7 @@ def bake(obj: Any, frames: int, folder: Path, rounds: int = 1) -> Figures:
 
 
 def tenfold(bake_one: Callable[..., Figures], folder: Path, **sizes: tuple[Any, Any]) -> Figures:
-    """One scene over the same frames at two sizes. The large one is long enough in one round."""
+    """Time one scene over the same frames at two sizes. The large one needs only one round."""
     figures = {}
     for index, (label, rounds) in enumerate((("small", ROUNDS), ("large", 1))):
         (folder / label).mkdir()
@@ -146,19 +146,19 @@ def tenfold(bake_one: Callable[..., Figures], folder: Path, **sizes: tuple[Any, 
 
 
 def later_frame_ms(figures: Figures, frames: int) -> float:
-    """What a frame of a bake cost once the first had arrived, so without starting up."""
+    """Return the cost of a frame once the first had arrived, which leaves out start-up."""
     return (figures["ms_a_frame"] * frames - 1000 * figures["first_frame_s"]) / max(frames - 1, 1)
 
 
 def checkpoint_every_frame() -> None:
-    """For measuring memory, which peaks while the state is copied for a checkpoint."""
+    """Ask for a checkpoint on every frame, as memory peaks while the state is copied for one."""
     os.environ["PROCANIM_CHECKPOINT_SECONDS"] = "0"
 
 
 def ratios(
     results: dict[str, Figures], rows: Iterable[tuple[str, str, str, str, float]]
 ) -> Iterator[str]:
-    """For each (label, case, base, figure, factor) whose two cases were run, one line."""
+    """Yield a line for each (label, case, base, figure, factor) whose two cases were run."""
     for label, case, base, figure, factor in rows:
         if case in results and base in results:
             yield f"{label}: {factor * results[case][figure] / results[base][figure]:.3g}"

@@ -37,7 +37,7 @@ def _rippling() -> Any:
 
 
 def _falling() -> Any:
-    """Blender's physics runs only in the real scene, where the heavy objects are."""
+    """Return a rigid body, which must be sampled in the real scene, beside the heavy objects."""
     import bpy
 
     ball = _ball()
@@ -46,7 +46,7 @@ def _falling() -> Any:
 
 
 def _driven() -> Any:
-    """So does a driver that reads the scene, and it is sampled on subframes."""
+    """Return a ball whose driver reads the scene, so it is sampled there too, on subframes."""
     import bpy
 
     ball = _ball()
@@ -90,7 +90,7 @@ def _motion() -> Any:
 
 
 def _add_heavy_objects() -> None:
-    """A deforming mesh of 130,000 faces and a baked million particles, both of them shown."""
+    """Add a deforming mesh of 130,000 faces and a baked million particles, both visible."""
     from procanim_addon import api
 
     mesh = add_mesh("monkey", location=(50, 0, 0))
@@ -101,7 +101,7 @@ def _add_heavy_objects() -> None:
 
 
 def _bake(obj: Any) -> tuple[float, float]:
-    """Polled as by the window. The ms that takes, and the ms of the scene's updates in between."""
+    """Poll a bake as the window does. Return its ms, and those of the scene updates in between."""
     import bpy
 
     from procanim_addon import api
@@ -120,7 +120,7 @@ def _bake(obj: Any) -> tuple[float, float]:
 
 
 def _median_bake(obj: Any) -> tuple[float, float]:
-    """If the first compiles, and so is polled for longer, it is not the median."""
+    """Return the median of several bakes, which leaves out a first one that had to compile."""
     return sorted(_bake(obj) for _ in range(measures.ROUNDS))[measures.ROUNDS // 2]
 
 

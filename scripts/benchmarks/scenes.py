@@ -65,7 +65,7 @@ class Row:
 
     @property
     def peak_mb(self) -> float | None:
-        """With Blender's own process, since the peer's figure has that too."""
+        """Our peak memory including Blender's own process, as the peer's figure includes it."""
         return self.ours["peak_mb"] + self.ours["blender_mb"] if "peak_mb" in self.ours else None
 
     def growth(self, figure: str) -> float:
@@ -73,11 +73,11 @@ class Row:
 
 
 def rows(cases: dict[str, Figures]) -> list[Row]:
-    """The scenes of which anything was measured."""
+    """Return a row for each scene of which anything was measured."""
     every = (Row(s, *(cases.get(c, {}) for c in (s.ours, s.peer, s.tenfold))) for s in SCENES)
     return [row for row in every if row.ours or row.peer or row.tenfold]
 
 
 def once_each(several: list[Row]) -> list[Row]:
-    """For what does not depend on the peer, where a scene has two."""
+    """Keep one row per scene, for figures that do not depend on which peer it is compared with."""
     return list({row.scene.name: row for row in several}.values())

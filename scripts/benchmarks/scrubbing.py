@@ -17,7 +17,7 @@ _PRESETS = Path(__file__).resolve().parents[2] / "presets"
 
 
 def _visit(blend: Path, frames: list[int]) -> list[tuple[float, float]]:
-    """For each frame, the ms in the simulations' nodes and in the whole scene."""
+    """Return, for each frame, the ms spent in the simulations' nodes and in the whole scene."""
     import bpy
 
     from procanim_addon import api
@@ -34,7 +34,7 @@ def _visit(blend: Path, frames: list[int]) -> list[tuple[float, float]]:
 
 
 def _scrub(preset: str, frames: int, folder: Path) -> Figures:
-    """The whole staged scene, at frames from all over its shot, each read for the first time."""
+    """Time a staged preset at frames from all over its shot, each read for the first time."""
     import bpy
     import numpy as np
 

@@ -55,7 +55,7 @@ def _positions(mesh: Any) -> Any:
 
 
 def _scene(shot: _Shot) -> tuple[Any, Any]:
-    """The sheet, whose own space is the world's, and its collider."""
+    """Build the scene, and return the sheet, whose local space is the world's, and its collider."""
     import numpy as np
 
     measures.empty_scene(shot.frames, _FPS)
@@ -77,7 +77,7 @@ def _scene(shot: _Shot) -> tuple[Any, Any]:
 
 
 def _intersections(position: Any, triangles: Any) -> int:
-    """Pairs of triangles that cross. Those that share a vertex always touch, and are left out."""
+    """Count the pairs of triangles that cross, except those that share a vertex."""
     import numpy as np
     from mathutils.bvhtree import BVHTree
 
@@ -89,7 +89,7 @@ def _intersections(position: Any, triangles: Any) -> int:
 
 
 def _outcome(shot: _Shot, mesh: Any, played: list[Any]) -> Figures:
-    """How well the cloth kept its size, and whether both sides did the same work."""
+    """Measure how well the cloth kept its size, and whether both sides did the same work."""
     import numpy as np
 
     edges = np.empty((len(mesh.edges), 2), np.int32)
@@ -108,7 +108,7 @@ def _outcome(shot: _Shot, mesh: Any, played: list[Any]) -> Figures:
     corners = [0, shot.side - 1, -shot.side, -1]
     figures = {
         "mean_stretch_pct": stretch.mean(axis=1).max(),
-        "most_stretch_pct": stretch.max(),
+        "max_stretch_pct": stretch.max(),
         "top_m": last[:, 2].max(),
         "corner_m": last[corners, 2].min(),
         # Negative if it stayed clear. The mesh's facets lie up to 4.8 mm inside the true sphere.
@@ -155,7 +155,7 @@ def _add_nodes(obj: Any, group: Any, values: dict[str, Any]) -> None:
 
 
 def _nodes(shot: _Shot, _: Path) -> Figures:
-    """No figures before Blender 5.2, which brought these assets."""
+    """Time Blender's XPBD cloth nodes. There are no figures before 5.2, which brought them."""
     import bpy
 
     if bpy.app.version < (5, 2):
@@ -207,7 +207,7 @@ def _large(shot: _Shot, folder: Path) -> Figures:
 
 
 def _small(_: int, folder: Path) -> Figures:
-    """Every sort of contact, so that it compiles every kernel."""
+    """Compile every kernel, with small bakes that have every sort of contact."""
     _bake(replace(_HEAP, side=16, frames=_FPS), folder)
     drape = replace(_DRAPE, side=16, frames=_FPS)
     _bake(drape, folder, mesh=True)
@@ -237,7 +237,7 @@ CASES: dict[str, Case] = {
 
 
 def _quality(figures: Figures) -> str:
-    text = "stretch {mean_stretch_pct:.3g}% mean, {most_stretch_pct:.3g}% most"
+    text = "stretch {mean_stretch_pct:.3g}% mean, {max_stretch_pct:.3g}% max"
     if "crossings_worst" in figures:
         text += "; crossings {crossings_worst:.0f} at worst, {crossings_last:.0f} at last"
     return text.format_map(figures)

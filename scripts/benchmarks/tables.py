@@ -11,7 +11,7 @@ from .scenes import Row
 
 
 def number(value: float | None) -> str:
-    """With no more digits than a timing can bear."""
+    """Format a figure with no more digits than a timing supports."""
     if value is None:
         return "–"  # noqa: RUF001
     return f"{value:,.{0 if value >= 99.95 else 1 if value >= 0.995 else 2}f}"
@@ -113,6 +113,7 @@ def _others(cases: dict[str, Figures]) -> str:
 
 
 def markdown(record: Record) -> str:
+    """Return all of a run's tables."""
     rows, cases = scenes.rows(record.cases), record.cases
     parts = [f"{record.machine}.", _against_peers(rows), _split(rows), _tenfold(rows)]
     parts += [_scrubbing(cases), _sampling(cases), _others(cases)]

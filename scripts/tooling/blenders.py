@@ -65,14 +65,14 @@ def describe(program: str) -> Blender:
 
 
 def candidates() -> Iterator[str]:
-    """The `blender` on PATH, then those in the usual folders, newest name first."""
+    """Yield the `blender` on PATH, then those in the usual folders, newest name first."""
     on_path = shutil.which("blender")
     if on_path:
         yield on_path
     home = Path(os.path.expanduser("~"))
     steam = "Steam/steamapps/common/Blender"
     if sys.platform == "win32":
-        places = [
+        locations = [
             (Path(os.environ.get(variable, home)), pattern)
             for variable in ("PROGRAMFILES", "PROGRAMFILES(X86)")
             for pattern in ("Blender Foundation/*/blender.exe", f"{steam}/blender.exe")
@@ -80,10 +80,10 @@ def candidates() -> Iterator[str]:
     elif sys.platform == "darwin":
         folders = [Path("/Applications"), home / "Applications"]
         folders.append(home / "Library/Application Support" / steam)
-        places = [(folder, "Blender*.app/Contents/MacOS/Blender") for folder in folders]
+        locations = [(folder, "Blender*.app/Contents/MacOS/Blender") for folder in folders]
     else:
         flatpak = "flatpak/exports/bin/org.blender.Blender"
-        places = [
+        locations = [
             (Path("/opt"), "blender*/blender"),
             (home, "blender*/blender"),
             (Path("/snap/bin"), "blender"),
@@ -91,12 +91,12 @@ def candidates() -> Iterator[str]:
             (home / ".local/share", flatpak),
             (home / ".local/share", f"{steam}/blender"),
         ]
-    for folder, pattern in places:
+    for folder, pattern in locations:
         yield from map(str, sorted(folder.glob(pattern), reverse=True))
 
 
 def find() -> Blender | None:
-    """The first Blender on this machine that is new enough, if there is one."""
+    """Return the first Blender on this machine that is new enough, if there is one."""
     try:
         return require(None)
     except UsageError:
@@ -104,7 +104,7 @@ def find() -> Blender | None:
 
 
 def require(given: str | None) -> Blender:
-    """The Blender that the user named, or else the first that is new enough."""
+    """Return the Blender that the user named, or else the first that is new enough."""
     if given:
         return describe(resolve(given))
     refusals = []
@@ -122,7 +122,7 @@ def require(given: str | None) -> Blender:
 
 
 def resolve(given: str) -> str:
-    """The executable for a command name, a file, Blender's folder or a macOS application."""
+    """Return the executable for a command name, a file, Blender's folder or a macOS application."""
     path = Path(os.path.expanduser(given))
     for option in (path, path / "blender", path / "blender.exe", path / "Contents/MacOS/Blender"):
         if option.is_file():

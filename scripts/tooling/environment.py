@@ -20,7 +20,7 @@ STAMP = "procanim-setup.txt"
 
 
 def chosen_line() -> str | None:
-    """The Blender line that PROCANIM_BPY asks for, if any."""
+    """Return the Blender series that PROCANIM_BPY asks for, if any."""
     line = os.environ.get("PROCANIM_BPY", "").strip()
     if line and line not in LINES:
         raise UsageError(
@@ -42,7 +42,7 @@ def read_stamp(folder: Path) -> str | None:
 
 
 def ready_stamp(root: Path, *, dev: bool) -> str:
-    """The stamp of a finished set-up. It covers the checkout's path, which the venv points to."""
+    """Return the stamp of a finished set-up. It covers the checkout's path, which the venv uses."""
     checksum = zlib.crc32((root / "pyproject.toml").read_bytes() + os.fsencode(root))
     return f"ready {checksum:08x} {'dev' if dev else 'run'}"
 
@@ -53,7 +53,7 @@ def is_ready(root: Path, folder: Path, *, dev: bool) -> bool:
 
 
 def prepare(*, dev: bool, root: Path = ROOT) -> Path:
-    """The Python of an environment with ProcAnim's dependencies, and the dev extra if asked."""
+    """Return the Python of an environment with the dependencies, and with `dev` the test tools."""
     line = chosen_line()
     folder = root / (f".venv-{line}" if line else ".venv")
     if not is_ready(root, folder, dev=dev):
@@ -64,7 +64,7 @@ def prepare(*, dev: bool, root: Path = ROOT) -> Path:
 
 
 def hand_over(python: Path, arguments: list[str]) -> int:
-    """Run `python` in this process's place, so that signals and the exit code are its own."""
+    """Replace this process with `python`, so that it gets the signals and gives the exit code."""
     command = [str(python), *arguments]
     if sys.platform != "win32":
         os.execv(python, command)

@@ -19,7 +19,7 @@ class UsageError(SetupError):
 
 
 def tail(output: str, lines: int = 8) -> str:
-    """The end of another program's output, indented for quoting in a message."""
+    """Return the end of another program's output, indented for quoting in a message."""
     kept = [line for line in output.splitlines() if line.strip()][-lines:]
     return "\n".join(f"    {line}" for line in kept)
 

@@ -16,7 +16,7 @@ MAX_BYTES = 200_000_000  # the most that Blender's extension platform takes
 
 
 def manifest_field(name: str) -> str:
-    """A top-level string of the manifest. A pattern, because Python 3.8 lacks tomllib."""
+    """Return a top-level string of the manifest, by regex because Python 3.8 lacks tomllib."""
     text = (ROOT / MANIFEST).read_text(encoding="utf-8")
     return str(re.findall(rf'^{name} = "([^"]+)"', text, re.MULTILINE)[0])
 
@@ -26,6 +26,7 @@ def zip_name(target: Target) -> str:
 
 
 def manifest_for(target: Target, wheels: list[Path]) -> str:
+    """Return the manifest's text, with the target's platform and wheels added."""
     # First, because a key after a table's header would belong to that table.
     return (
         f"platforms = {json.dumps([target.platform])}\n"
@@ -34,7 +35,7 @@ def manifest_for(target: Target, wheels: list[Path]) -> str:
 
 
 def source_files() -> dict[str, Path]:
-    """Name in the zip to file. Blender wants the package's `__init__.py` beside the manifest."""
+    """Map names in the zip to files. Blender wants the package's `__init__.py` by the manifest."""
     files = {"LICENSE": ROOT / "LICENSE"}
     for prefix, folder in (("", ROOT / "procanim_addon"), ("presets/", ROOT / "presets")):
         for path in sorted(folder.rglob("*")):

@@ -52,6 +52,7 @@ def set_up(root: Path, folder: Path, line: str | None, *, dev: bool) -> None:
 
 
 def try_lock(file: IO[str]) -> bool:
+    """Lock an open file without waiting, and return whether that worked."""
     if sys.platform == "win32":
         import msvcrt
 
@@ -71,7 +72,7 @@ def try_lock(file: IO[str]) -> bool:
 
 @contextlib.contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """Keep a second script from taking a set-up in progress for an interrupted one."""
+    """Lock the folder, so that a second script does not take a running set-up for a broken one."""
     with open(folder / LOCK, "a") as file:
         if not try_lock(file):
             say(f"Waiting for another set-up of {folder} to finish.")
@@ -85,7 +86,7 @@ def contents(folder: Path) -> list[Path]:
 
 
 def is_reusable(folder: Path, line: str | None) -> bool:
-    """Whether pip can bring `folder` up to date. If not, it is ours to clear."""
+    """Return whether pip can bring `folder` up to date. If not, it is safe to clear."""
     stamp = read_stamp(folder)
     if stamp in (CHANGING, ""):
         say("The last set-up did not finish; starting it afresh.")
@@ -102,6 +103,7 @@ def is_reusable(folder: Path, line: str | None) -> bool:
 
 
 def create(folder: Path, python: pythons.Python) -> None:
+    """Clear `folder` and make a new virtual environment in it."""
     say(f"Setting up {folder} with Python {python.version} ({python.executable}).")
     (folder / STAMP).write_text(CHANGING)
     for path in contents(folder):
@@ -128,6 +130,7 @@ def pip_install(python: Path, requirements: list[str]) -> tuple[int, str]:
 
 
 def install(root: Path, folder: Path, *, dev: bool) -> None:
+    """Install the dependencies, and add the checkout to the environment's path."""
     python = interpreter(folder)
     result = processes.capture([python, "-I", "-c", READ_PROJECT, root / "pyproject.toml"])
     reply = processes.answer(result.stdout)

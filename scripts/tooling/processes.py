@@ -10,7 +10,7 @@ from typing import Sequence
 def capture(
     command: Sequence[str | os.PathLike[str]], timeout: float | None = None
 ) -> subprocess.CompletedProcess[str]:
-    """Run `command`, with both streams in `stdout`. One that cannot start or hangs has failed."""
+    """Run `command`, with both streams in `stdout`. Not starting or hanging counts as failure."""
     arguments = [os.fspath(part) for part in command]
     try:
         return subprocess.run(
@@ -29,7 +29,7 @@ def capture(
 
 
 def answer(output: str) -> str | None:
-    """What a probe printed after "PROCANIM:", among the banners and warnings around it."""
+    """Return what a probe printed after "PROCANIM:", among the banners and warnings around it."""
     for line in output.splitlines():
         if line.startswith("PROCANIM:"):
             return line.partition(":")[2].strip()

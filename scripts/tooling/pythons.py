@@ -40,18 +40,18 @@ class Python(NamedTuple):
 
 
 def versions_for(line: str | None) -> list[str]:
-    """The Python versions that can run a Blender line, or any supported line."""
+    """Return the Python versions that can run a Blender series, or with None any supported one."""
     return [PYTHON_FOR_BPY[line]] if line else list(PYTHON_FOR_BPY.values())
 
 
 def probe(command: list[str]) -> Python | None:
-    """Ask an interpreter what it is. None if it does not run."""
+    """Ask an interpreter what it is. Return None if it does not run."""
     reply = processes.answer(processes.capture([*command, "-I", "-c", PROBE], timeout=30).stdout)
     return Python(*json.loads(reply)) if reply else None
 
 
 def install_patterns(version: str) -> Iterator[Path]:
-    """Globs for the folders in which version managers and installers put this Python."""
+    """Yield globs for the folders in which version managers and installers put this Python."""
 
     def folder(variable: str, default: Path | str) -> Path:
         return Path(glob.escape(os.environ.get(variable) or str(default)))
@@ -81,7 +81,7 @@ def install_patterns(version: str) -> Iterator[Path]:
 
 
 def candidates(versions: list[str]) -> Iterator[list[str]]:
-    """Commands that may start one of these versions, best first."""
+    """Yield commands that may start one of these versions, best first."""
     yield [sys.executable]
     # A shim runs only the version that is selected, so version folders are searched instead.
     path = os.pathsep.join(entry for entry in os.get_exec_path() if Path(entry).name != "shims")
@@ -100,7 +100,7 @@ def candidates(versions: list[str]) -> Iterator[list[str]]:
 
 
 def find(line: str | None) -> Python:
-    """The first Python that can run this Blender line (None: any) and make a venv."""
+    """Return the first Python that can run this Blender series (None: any) and make a venv."""
     versions = versions_for(line)
     without_venv = None
     for command in candidates(versions):

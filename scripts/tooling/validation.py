@@ -28,7 +28,7 @@ def wheel_validator(python: str) -> list[str] | None:
 
 
 def validator(blender: Blender | None) -> list[str]:
-    """The command that validates a zip: Blender's, or else the same code in the bpy wheel."""
+    """Return the command that validates a zip: Blender's, or else the bpy wheel's copy of it."""
     if blender:
         return [blender.program, "--factory-startup", "--command", "extension", "validate"]
     command = wheel_validator(sys.executable)

@@ -30,6 +30,8 @@ PLATFORM_TAGS = {
 
 
 class Target(NamedTuple):
+    """A platform and a Python version that get a zip."""
+
     platform: str
     python: str
 
@@ -49,7 +51,7 @@ def check_supported(target: Target) -> None:
 
 
 def targets(platform: str | None = None, python: str | None = None) -> list[Target]:
-    """Every system that gets a zip, narrowed to a platform or a Python if given."""
+    """Return every system that gets a zip, narrowed to a platform or a Python if given."""
     if platform and python:
         check_supported(Target(platform, python))
     every = [
@@ -61,7 +63,7 @@ def targets(platform: str | None = None, python: str | None = None) -> list[Targ
 
 
 def pins() -> dict[str, str]:
-    """The version of each bundled package, as pyproject.toml pins it."""
+    """Return the version of each bundled package, as pyproject.toml pins it."""
     # A pattern rather than tomllib, which Python 3.8 lacks.
     text = (ROOT / "pyproject.toml").read_text(encoding="utf-8")
     pinned = dict(re.findall(r'"([\w-]+)==([\w.]+)"', text))
@@ -69,7 +71,7 @@ def pins() -> dict[str, str]:
 
 
 def fetch(target: Target, cache: Path = CACHE) -> list[Path]:
-    """The wheels for `target`, downloaded unless they are in the cache."""
+    """Return the wheels for `target`, downloading those that are not in the cache."""
     check_supported(target)
     folder = cache / str(target)
     paths = []

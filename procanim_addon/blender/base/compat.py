@@ -29,27 +29,30 @@ EFFECT_LENGTH = "length" if bpy.app.version >= (5, 0, 0) else "frame_end"
 
 
 def expose_bundled_modules() -> None:
-    """Under the bpy wheel, `openvdb` and `pxr` cannot be imported before this."""
+    """Make `openvdb` and `pxr` importable, which under the bpy wheel they are not at first."""
     if hasattr(bpy.utils, "expose_bundled_modules"):
         bpy.utils.expose_bundled_modules()
 
 
 @functools.cache
 def has_openvdb() -> bool:
-    """Whether a worker can write volumes. Under the bpy wheel, asking is what lets it."""
+    """Return whether a worker can write volumes.
+
+    Under the bpy wheel, this call is also what lets a worker import `openvdb`.
+    """
     expose_bundled_modules()
     return grids.openvdb_name() is not None
 
 
 def marching(scene: bpy.types.Scene) -> dict[str, bool]:
-    """The Cycles settings that step through volumes. 5.x has another way, far slower on fire."""
+    """Return the Cycles settings that ray-march volumes. 5.x's default is far slower on fire."""
     return (
         {"volume_biased": True} if hasattr(getattr(scene, "cycles", None), "volume_biased") else {}
     )
 
 
 def action_fcurves(action: bpy.types.Action | None, user: Any = None) -> list[bpy.types.FCurve]:
-    """The F-curves that `user` (animation data or an NLA strip) plays; without one, all of them."""
+    """Return the F-curves that `user` (animation data or an NLA strip) plays, or with None all."""
     if action is None:
         return []
     if not _SLOTTED_ACTIONS:
@@ -65,7 +68,7 @@ def action_fcurves(action: bpy.types.Action | None, user: Any = None) -> list[bp
 
 
 def fcurves(id_block: bpy.types.ID) -> list[bpy.types.FCurve]:
-    """The F-curves of a data-block's active action."""
+    """Return the F-curves of a data-block's active action."""
     animation = getattr(id_block, "animation_data", None)
     return action_fcurves(animation.action, animation) if animation else []
 
@@ -82,7 +85,7 @@ def ensure_fcurve(id_block: bpy.types.ID, data_path: str, index: int) -> bpy.typ
 
 
 def modifier_input(modifier: bpy.types.NodesModifier, identifier: str) -> tuple[Any, str]:
-    """The owner and property name of a node modifier's input, as `UILayout.prop` takes them."""
+    """Return the owner and property name of a node modifier's input, for `UILayout.prop`."""
     if hasattr(modifier, "properties"):
         return getattr(modifier.properties.inputs, identifier), "value"
     return modifier, f'["{identifier}"]'
@@ -102,7 +105,11 @@ def set_input(modifier: bpy.types.NodesModifier, identifier: str, value: Any) ->
 
 
 def modifier_socket(modifier: bpy.types.NodesModifier, socket: Any) -> tuple[Any, str, Any]:
-    """`modifier_input`, with no name if the socket has no value, and its attribute or None."""
+    """Return the owner, property name and attribute name of a node modifier's input or output.
+
+    The property name is empty if the socket has no value, and the attribute is None if it uses
+    none.
+    """
     identifier, is_input = socket.identifier, socket.in_out == "INPUT"
     if hasattr(modifier, "properties"):
         side = modifier.properties.inputs if is_input else modifier.properties.outputs
@@ -116,26 +123,27 @@ def modifier_socket(modifier: bpy.types.NodesModifier, socket: Any) -> tuple[Any
 
 
 def input_number(owner: Any, name: str) -> Any:
-    """The value of a `modifier_input`. A menu's is its number, which is all that 4.x stores."""
+    """Return the value of a `modifier_input`. A menu gives its number, as 4.x stores no more."""
     value = owner.path_resolve(name)
     choices = getattr(owner.bl_rna.properties.get(name), "enum_items", ())
     return next((choice.value for choice in choices if choice.identifier == value), value)
 
 
 def node_tree(owner: bpy.types.Material | bpy.types.World) -> bpy.types.ShaderNodeTree:
-    """The shader tree of a material or world; 5.x always has one and warns on `use_nodes`."""
+    """Return a material's or world's shader tree. 5.x always has one, and warns on `use_nodes`."""
     if bpy.app.version < (5, 0, 0):
         owner.use_nodes = True
     return owner.node_tree
 
 
 def strips(scene: bpy.types.Scene) -> Any:
+    """Return a scene's sequencer strips, creating its sequence editor if needed."""
     editor = scene.sequence_editor or scene.sequence_editor_create()
     return editor.strips if hasattr(editor, "strips") else editor.sequences
 
 
 def output_format(image_settings: Any, file_format: str) -> dict[str, str]:
-    """The image settings that select a file format, in the order in which to assign them."""
+    """Return the image settings that select a file format, in the order in which to assign them."""
     if not hasattr(image_settings, "media_type"):
         return {"file_format": file_format}
     media_type = "VIDEO" if file_format == "FFMPEG" else "IMAGE"
@@ -143,12 +151,12 @@ def output_format(image_settings: Any, file_format: str) -> dict[str, str]:
 
 
 def slot_handle(animation: bpy.types.AnimData) -> int:
-    """Which part of its action a data-block plays; 0 before actions had slots."""
+    """Return the handle of the action slot that a data-block plays, or 0 without slots."""
     return animation.action_slot_handle if _SLOTTED_ACTIONS else 0
 
 
 def curves_by_slot(action: bpy.types.Action) -> dict[int, Any]:
-    """Each slot's collection of F-curves. A file from before slots calls its only one 0."""
+    """Return each slot's F-curves by its handle. Without slots, the only handle is 0."""
     if not _SLOTTED_ACTIONS:
         return {0: action.fcurves}
     strips = (strip for layer in action.layers for strip in layer.strips)
@@ -156,7 +164,7 @@ def curves_by_slot(action: bpy.types.Action) -> dict[int, Any]:
 
 
 def own_slots(obj: bpy.types.Object, action: bpy.types.Action) -> set[int]:
-    """The handles of an action's slots that an object plays, or else that bear its name."""
+    """Return the handles of the action's slots that an object plays, or else that have its name."""
     slots = action.slots if _SLOTTED_ACTIONS else ()
     played = {slot.handle for slot in slots if obj in slot.users()}
     return played or {slot.handle for slot in slots if slot.name_display == obj.name}
@@ -165,13 +173,14 @@ def own_slots(obj: bpy.types.Object, action: bpy.types.Action) -> set[int]:
 def assign_action(
     animation: bpy.types.AnimData, action: bpy.types.Action | None, handle: int
 ) -> None:
+    """Assign an action and the slot that has this handle."""
     animation.action = action
     if _SLOTTED_ACTIONS and action:
         animation.action_slot = next((s for s in action.slots if s.handle == handle), None)
 
 
 def new_action(name: str, obj: bpy.types.Object) -> tuple[bpy.types.Action, Any]:
-    """An unassigned action for an object, and the function that adds a curve to it."""
+    """Return a new, unassigned action for an object, and a function that adds a curve to it."""
     action = holder = bpy.data.actions.new(name)
     if _SLOTTED_ACTIONS:
         strip = action.layers.new("Layer").strips.new(type="KEYFRAME")
@@ -188,7 +197,7 @@ def new_action(name: str, obj: bpy.types.Object) -> tuple[bpy.types.Action, Any]
 
 
 def set_option(node: bpy.types.Node, name: str, value: str, label: str = "") -> None:
-    """Choose from a node's menu, which 5.x has turned into an input, by default of that name."""
+    """Choose from a node's menu. In 5.x the menu is an input, named after `label` or `name`."""
     if hasattr(node, name):
         setattr(node, name, value)
     else:
@@ -197,7 +206,10 @@ def set_option(node: bpy.types.Node, name: str, value: str, label: str = "") -> 
 
 
 def new_compositor(scene: bpy.types.Scene) -> tuple[bpy.types.NodeTree, str] | None:
-    """An empty compositing tree and the type of its output node; None if the scene has its own."""
+    """Create an empty compositing tree, and return it and the type of its output node.
+
+    Return None if the scene already has one.
+    """
     if hasattr(scene, "compositing_node_group"):
         if scene.compositing_node_group:
             return None
@@ -212,6 +224,7 @@ def new_compositor(scene: bpy.types.Scene) -> tuple[bpy.types.NodeTree, str] | N
 
 
 def set_bloom(glare: bpy.types.Node, threshold: float, strength: float) -> None:
+    """Set up a Glare node as a bloom."""
     set_option(glare, "glare_type", "BLOOM", label="Type")
     if "Strength" in glare.inputs:
         for name, value in (("Threshold", threshold), ("Strength", strength), ("Size", 0.6)):

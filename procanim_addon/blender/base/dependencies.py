@@ -1,4 +1,4 @@
-"""Walks everything that decides where some objects are: parents, constraints, drivers and keys."""
+"""Finds what objects depend on, through parents, constraints, modifiers, drivers and keys."""
 
 from __future__ import annotations
 
@@ -9,10 +9,10 @@ import bpy
 
 from . import compat, driver_scripts, rna
 
-#: How the data paths of an object's own transform start.
+#: Prefixes of the data paths of an object's own transform.
 PLACING = ("location", "rotation_", "scale", "delta_")
-#: Constraints and modifiers that use only where their targets are, by how their types start.
-_PLACE_ONLY = (
+#: Prefixes of the types of constraint and modifier that use only their targets' transforms.
+_TRANSFORM_ONLY = (
     *("ACTION", "ARMATURE", "CHILD_OF", "COPY_", "DAMPED_TRACK", "FLOOR", "IK", "LIMIT_"),
     *("LOCKED_TRACK", "MAINTAIN_VOLUME", "PIVOT", "STRETCH_TO", "TRACK_TO", "TRANSFORM"),
     *("CAST", "DISPLACE", "HOOK", "MIRROR", "SCREW", "SIMPLE_DEFORM", "WARP", "WAVE"),
@@ -25,25 +25,26 @@ def drivers(block: bpy.types.ID) -> list[bpy.types.FCurve]:
 
 
 def all_drivers() -> Iterator[bpy.types.FCurve]:
-    """Those of the whole file, the node trees of materials and the like included."""
+    """Return every driver in the file, including those in embedded node trees."""
     blocks = list(bpy.data.user_map())
     blocks += filter(None, [getattr(block, "node_tree", None) for block in blocks])
     return (curve for block in blocks for curve in drivers(block))
 
 
 def driven_by(block: bpy.types.ID, path: str) -> bpy.types.ID | None:
-    """What the first variable of a property's driver reads."""
+    """Return the data-block that the first variable of a property's driver reads, if any."""
     curve = block.animation_data and block.animation_data.drivers.find(path)
     return curve.driver.variables[0].targets[0].id if curve and curve.driver.variables else None
 
 
 def nla_tracks(animation: bpy.types.AnimData) -> list[bpy.types.NlaTrack]:
-    """Those that play. A solo track does even if it is muted."""
+    """Return the NLA tracks that play. A solo track plays even if it is muted."""
     tracks = list(animation.nla_tracks) if animation.use_nla else []
     return [track for track in tracks if track.is_solo] or [t for t in tracks if not t.mute]
 
 
 def nla_strips(block: bpy.types.ID) -> list[bpy.types.NlaStrip]:
+    """Return the strips of the tracks that play, including those inside meta strips."""
     animation = getattr(block, "animation_data", None)
     strips = [s for track in nla_tracks(animation) for s in track.strips] if animation else []
     for strip in strips:
@@ -52,20 +53,20 @@ def nla_strips(block: bpy.types.ID) -> list[bpy.types.NlaStrip]:
 
 
 def keyed_curves(block: bpy.types.ID) -> list[bpy.types.FCurve]:
-    """The F-curves of a data-block's action and NLA strips."""
+    """Return the F-curves of a data-block's action and NLA strips."""
     strips = nla_strips(block)
     in_strips = [curve for strip in strips for curve in compat.action_fcurves(strip.action, strip)]
     return compat.fcurves(block) + in_strips
 
 
 def plays(curve: bpy.types.FCurve) -> bool:
-    """Whether Blender writes its value, so that the stored one does not count."""
+    """Return whether Blender writes the curve's value over that of its property."""
     is_muted = curve.mute or (curve.group and curve.group.mute)
     return not is_muted and bool(curve.driver or (curve.is_valid and not curve.is_empty))
 
 
 def playing_curves(block: bpy.types.ID) -> list[tuple[Any, bpy.types.FCurve]]:
-    """Its keys and drivers, each after the NLA strip that has it, or None."""
+    """Return (NLA strip or None, F-curve) for each keyed curve and driver that plays."""
     if not getattr(block, "animation_data", None):
         return []
     found: list[tuple[Any, Any]] = [(None, c) for c in compat.fcurves(block) + drivers(block)]
@@ -75,41 +76,44 @@ def playing_curves(block: bpy.types.ID) -> list[tuple[Any, bpy.types.FCurve]]:
 
 
 def animated_channels(block: bpy.types.ID) -> set[tuple[str, int]]:
+    """Return the (data path, index) of each channel that keys or a driver animate."""
     return {(curve.data_path, curve.array_index) for _, curve in playing_curves(block)}
 
 
 def is_animated(block: bpy.types.ID, data_path: str) -> bool:
-    """Whether one number is keyed or driven. Its path may end in an index."""
+    """Return whether a property is keyed or driven. `data_path` may end in an index."""
     channels = animated_channels(block)
     return any(data_path in (path, f"{path}[{index}]") for path, index in channels)
 
 
 def driver_targets(curve: bpy.types.FCurve) -> Iterator[tuple[Any, Any]]:
+    """Yield (variable, target) for each target of a driver."""
     for variable in curve.driver.variables:
         for target in variable.targets:
             yield variable, target
 
 
 def constraints(obj: bpy.types.Object) -> list[bpy.types.Constraint]:
+    """Return the constraints of an object and of its bones."""
     bones = obj.pose.bones if obj.pose else ()
     return [*obj.constraints, *(constraint for bone in bones for constraint in bone.constraints)]
 
 
 def reads_shape(holder: Any, target: bpy.types.Object) -> bool:
-    """Whether a struct may use more of an object that it points to than where that is."""
+    """Return whether `holder` may use the geometry of `target`, and not only its transform."""
     if isinstance(holder, bpy.types.Object):
         on_path = target.type == "CURVE" and target.data.use_path
         return target != holder.parent or on_path or holder.parent_type not in ("OBJECT", "BONE")
     if isinstance(holder, bpy.types.Constraint | bpy.types.ConstraintTarget):
         on_group = target.type in ("MESH", "LATTICE") and bool(getattr(holder, "subtarget", ""))
-        return on_group or not getattr(holder, "type", "ARMATURE").startswith(_PLACE_ONLY)
+        return on_group or not getattr(holder, "type", "ARMATURE").startswith(_TRANSFORM_ONLY)
     if isinstance(holder, bpy.types.Modifier):
-        return holder.type == "ARMATURE" or not holder.type.startswith(_PLACE_ONLY)
+        return holder.type == "ARMATURE" or not holder.type.startswith(_TRANSFORM_ONLY)
     return holder is not None
 
 
 def named_by(struct: Any) -> Iterator[tuple[bpy.types.ID, bool]]:
-    """Every data-block that a struct points to, and whether its shape matters."""
+    """Yield each data-block that a struct points to, and whether its geometry matters."""
     for part, target in rna.named(struct):
         if isinstance(target, bpy.types.Object):
             yield target, reads_shape(part, target)
@@ -118,6 +122,10 @@ def named_by(struct: Any) -> Iterator[tuple[bpy.types.ID, bool]]:
 
 
 def direct(block: bpy.types.ID, shape: bool) -> Iterator[tuple[bpy.types.ID, bool]]:
+    """Yield each direct dependency of a data-block, and whether its geometry matters.
+
+    With `shape`, the dependencies of the data-block's own geometry are included.
+    """
     for curve in drivers(block):
         for _, target in driver_targets(curve):
             if target.id:
@@ -142,16 +150,16 @@ def direct(block: bpy.types.ID, shape: bool) -> Iterator[tuple[bpy.types.ID, boo
 
 
 def rigid_peers() -> list[bpy.types.Object]:
-    """What may move any rigid body."""
+    """Return the objects that may move a rigid body: all rigid bodies and their constraints."""
     return [obj for obj in bpy.data.objects if obj.rigid_body or obj.rigid_body_constraint]
 
 
 def closure(
     objects: Iterable[bpy.types.Object], shape: bool = False, peers: bool = True
 ) -> dict[bpy.types.ID, bool]:
-    """All that the objects depend on, in a stable order, and for each whether its shape matters.
+    """Return all that the objects depend on, in a stable order, and whether its geometry matters.
 
-    Without `peers`, a rigid body does not bring in all the others.
+    With `peers` off, a rigid body does not bring in all the other rigid bodies.
     """
     found: dict[bpy.types.ID, bool] = {}
     waiting = [(obj, shape) for obj in objects]
@@ -166,7 +174,7 @@ def closure(
 
 
 def changes(block: bpy.types.ID) -> bool:
-    """Whether a data-block may differ between frames, whatever it depends on."""
+    """Return whether a data-block may differ between frames, leaving its dependencies aside."""
     return bool(
         animated_channels(block)
         or getattr(block, "rigid_body", None)
@@ -178,11 +186,12 @@ def changes(block: bpy.types.ID) -> bool:
 
 
 def can_move(obj: bpy.types.Object) -> bool:
-    """False only if the object is sure to be in the same place at every frame."""
+    """Return False only if the object is sure to have the same transform at every frame."""
     return any(shape or changes(block) for block, shape in closure([obj], peers=False).items())
 
 
 def is_field(obj: bpy.types.Object) -> bool:
+    """Return whether an object is a force field."""
     return bool(obj.field and obj.field.type != "NONE")
 
 
@@ -191,7 +200,7 @@ def has_rigid_bodies(blocks: Iterable[bpy.types.ID]) -> bool:
 
 
 def names_by_script(block: bpy.types.ID) -> bool:
-    """Whether one of its drivers may read data that is not among its variables."""
+    """Return whether one of a data-block's drivers may read data other than its variables."""
     sources = (code for curve in drivers(block) for code in driver_scripts.sources(curve.driver))
     return any(word in code for code in sources for word in ("bpy.", "depsgraph"))
 
@@ -204,7 +213,7 @@ def _reads_its_scene(block: bpy.types.ID) -> bool:
 
 
 def needs_real_scene(blocks: dict[bpy.types.ID, bool]) -> bool:
-    """Whether these would come out wrong, silently, in a scene of their own."""
+    """Return whether these data-blocks would silently evaluate wrongly in a scratch scene."""
     if has_rigid_bodies(blocks) or any(isinstance(block, bpy.types.Scene) for block in blocks):
         return True
     if any(map(names_by_script, blocks)) or any(map(_reads_its_scene, blocks)):

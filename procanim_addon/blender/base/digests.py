@@ -29,14 +29,14 @@ _COSMETIC = (
 
 
 def digest(parts: Any) -> str:
-    """Of plain values."""
+    """Return a short hash of plain values."""
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 
 def stored_values(
     struct: Any, animated: Channels, names: Iterable[str] | None = None, skip: tuple[str, ...] = ()
 ) -> Iterator[Any]:
-    """A struct's stored values, less those that are animated.
+    """Yield (name, index, value) for a struct's stored values, except the animated ones.
 
     Zeros are left out, so that an option which a later Blender adds, switched off, changes nothing.
     Its stated defaults would not do for that: they differ between versions.
@@ -56,15 +56,17 @@ def stored_values(
 
 
 def bulk(items: Any, name: str, width: int, dtype: type = np.float32) -> str:
+    """Return a hash of one property of all of a collection's items."""
     return hashed(column(items, name, dtype, width))
 
 
 def hashed(values: np.ndarray) -> str:
+    """Return a hash of an array's bytes."""
     return hashlib.sha256(values.tobytes()).hexdigest()
 
 
 def plain_keys(curve: bpy.types.FCurve) -> list[Any]:
-    """A curve, less the settings of Back and Elastic easing and an Envelope's points."""
+    """Return what defines a curve, except Back and Elastic settings and an Envelope's points."""
     return [
         *(curve.data_path, curve.array_index, curve.mute, curve.extrapolation),
         *(hashed(key_arrays.read(curve, name)) for name in ("co", "handle_left", "handle_right")),
@@ -75,7 +77,7 @@ def plain_keys(curve: bpy.types.FCurve) -> list[Any]:
 
 
 def keys_digest(curve: bpy.types.FCurve) -> list[Any]:
-    """All that decides a curve's values. For most curves that is `plain_keys`."""
+    """Return everything that decides a curve's values. For most curves that is `plain_keys`."""
     found = plain_keys(curve)
     eased = [key_arrays.code("interpolation", name) for name in ("BACK", "ELASTIC")]
     if any(code in key_arrays.read(curve, "interpolation") for code in eased):

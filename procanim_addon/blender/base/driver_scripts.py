@@ -1,4 +1,4 @@
-"""What a driver's Python may read besides its variables, told from its words without running it."""
+"""Finds what a driver's Python may read besides its variables, from its text alone."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ import bpy
 _QUOTED = re.compile(r"""(["'])(.*?)\1""")
 _WORD = re.compile(r"[^\W\d]\w*")
 _CALLED = re.compile(r"(?<![.\w])([^\W\d]\w*)\s*[(.\[]")
-#: Of a longer collection, such as vertices, the whole data-block is taken.
+#: For a collection with more items than this, such as vertices, the whole data-block counts.
 _MANY = 500
 
 
@@ -27,7 +27,7 @@ def _words(code: str) -> frozenset[str]:
 
 
 def sources(driver: bpy.types.Driver) -> list[str]:
-    """Its expression and the text blocks that it uses. Nothing, if it needs no Python."""
+    """Return a driver's expression and the text blocks it uses, or [] if it needs no Python."""
     if driver.type != "SCRIPTED" or driver.is_simple_expression:
         return []
     waiting = {text.name: text.as_string() for text in bpy.data.texts}
@@ -43,7 +43,7 @@ def sources(driver: bpy.types.Driver) -> list[str]:
 
 
 def reads(code: str, given: Iterable[Any], scene: bpy.types.Scene) -> Iterator[tuple[Any, str]]:
-    """Each struct and property that the code's words lead to, from Blender's data or from `given`.
+    """Yield each (struct, property name) that the code may read, from Blender's data or `given`.
 
     The name is empty where the struct counts as a whole.
     """

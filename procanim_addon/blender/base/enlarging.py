@@ -1,4 +1,4 @@
-"""Brings a preset's props, which are modelled in metres, to the scene's Unit Scale."""
+"""Scales a preset's props, which are modelled in metres, to the scene's Unit Scale."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from . import compat, units
 
 @contextmanager
 def from_metres(scene: bpy.types.Scene, centre: Vector, *also: bpy.types.Object) -> Iterator[None]:
-    """Afterwards, scale the objects that were made meanwhile about `centre`, and `also` these."""
+    """On exit, scale the objects made inside the block, and those in `also`, about `centre`."""
     unit, centre = units.scale(scene), centre.copy()
     before = set(bpy.data.objects) if unit != 1 else set()
     yield

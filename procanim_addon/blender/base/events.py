@@ -8,12 +8,12 @@ from typing import Any
 import bpy
 
 Timer = Callable[[], float | None]
-#: Each with the name of its list in `bpy.app.handlers`.
+#: Pairs of the name of a list in `bpy.app.handlers` and a handler.
 Handlers = Iterable[tuple[str, Callable[..., None]]]
 
 
 def start_timer(timer: Timer, **options: Any) -> None:
-    """One that is running goes on as it is."""
+    """Register a timer, unless it is already running."""
     if not bpy.app.timers.is_registered(timer):
         bpy.app.timers.register(timer, **options)
 
@@ -34,7 +34,7 @@ def remove_handlers(handlers: Handlers) -> None:
 
 
 def areas(kind: str | None = None) -> list[bpy.types.Area]:
-    """Those of all windows, of one type or of any."""
+    """Return the areas of all windows, or only those of one type."""
     screens = (window.screen for window in bpy.context.window_manager.windows)
     return [area for screen in screens for area in screen.areas if kind in (None, area.type)]
 

@@ -1,4 +1,4 @@
-"""The files outside a .blend that its data-blocks name."""
+"""The files outside a .blend that its data-blocks refer to."""
 
 from __future__ import annotations
 
@@ -20,10 +20,12 @@ _TILE = re.compile(r"<UDIM>|<UVTILE>")
 
 @dataclass(frozen=True)
 class External:
+    """A path in a data-block, which may refer to one file, a sequence, tiles or a folder."""
+
     block: bpy.types.ID
     owner: Any  # The block, or the part of it that has the path.
     name: str
-    numbered: bool = False  # Whether it stands for all that differ only in their last number.
+    numbered: bool = False  # Whether it means all files that differ only in their last number.
     members: tuple[str, ...] = ()  # If it is a folder, the files that count.
     pattern: str = ""  # Or those that match this. With neither, it is not a folder.
 
@@ -32,11 +34,11 @@ class External:
         return absolute(getattr(self.owner, self.name), self.block.library)
 
     def files(self) -> list[Path]:
-        """Those that it stands for. Some may not exist."""
+        """Return the files that the path refers to. Some may not exist."""
         path = self.path
         if self.members:
             return [path / name for name in self.members]
-        if path.is_dir():  # One that should name a file has had none chosen.
+        if path.is_dir():  # With no pattern, this is a file path in which no file was chosen.
             return sorted(filter(Path.is_file, path.glob(self.pattern))) if self.pattern else []
         parts = _TILE.split(path.name)
         if len(parts) == 1 and self.numbered:
@@ -49,6 +51,7 @@ class External:
 
 
 def absolute(text: str, library: bpy.types.Library | None = None) -> Path:
+    """Return a path made absolute. // is the folder of `library`, or else of the open file."""
     start = str(library_path(library).parent) if library else None
     return Path(os.path.abspath(bpy.path.abspath(text, start=start)))
 
@@ -58,7 +61,7 @@ def library_path(library: bpy.types.Library) -> Path:
 
 
 def all_externals() -> list[External]:
-    """Those of linked data-blocks too, but not the libraries themselves."""
+    """Return every external path in use, in linked data-blocks too, but not the libraries' own."""
     found = (*_of_blocks(), *_of_strips(), *_of_modifiers(), *_of_physics(), *_of_nodes())
     used = (each for each in found if each.block.users)
     return [each for each in used if getattr(each.owner, each.name) not in ("", "/", "<builtin>")]
@@ -106,7 +109,7 @@ def _of_modifiers() -> Iterator[External]:
 
 
 def _of_physics() -> Iterator[External]:
-    """Point caches in a folder of the artist's choice. The others are in `blendcache_NAME`."""
+    """Yield the point caches in a folder that the artist chose. Others are in `blendcache_NAME`."""
     for obj in bpy.data.objects:
         holders = [*obj.modifiers, *obj.particle_systems]
         for modifier in obj.modifiers:

@@ -12,7 +12,10 @@ _seen: dict[str, Stamp] = {}
 
 
 def _stamp(blend: PathLike) -> Stamp:
-    """Blender saves by renaming a new file, so the inode tells even where the clock is coarse."""
+    """Return a file's time, size and inode, or None if it is missing.
+
+    Blender saves by renaming a new file, so the inode changes even where the clock is coarse.
+    """
     try:
         status = os.stat(blend)
     except OSError:
@@ -27,4 +30,5 @@ def note(blend: PathLike, unless_known: bool = False) -> None:
 
 
 def is_unchanged(blend: PathLike) -> bool:
+    """Return whether the file is as it was when `note` last saw it."""
     return _seen.get(os.path.realpath(blend)) == _stamp(blend)

@@ -1,6 +1,7 @@
-"""The properties that cannot change what is sampled. All others count, known to us or not.
+"""The properties that fingerprints ignore, because they cannot change what is sampled.
 
-A pattern is "Type.name", with `*` for any text. It holds for the types derived from that one too.
+Every other property counts, including those that a later Blender adds. A pattern is "Type.name",
+with `*` for any text, and also applies to the types derived from that one.
 """
 
 from __future__ import annotations
@@ -12,7 +13,7 @@ import bpy
 
 
 def _patterns(**by_type: str) -> re.Pattern[str]:
-    """`_` stands for every type."""
+    """Compile each type's space-separated names into one pattern. The type `_` matches any."""
     each = (f"{kind}.{name}" for kind, names in by_type.items() for name in names.split())
     return re.compile("|".join(fnmatch.translate(re.sub(r"^_\.", "*.", p)) for p in each))
 
@@ -65,7 +66,7 @@ _INTERFACE = _patterns(
     NodeTreeInterfaceSocketGeometry="default_input",
     DynamicPaintSurface="name image_output_path",
 )
-#: What Blender works out from the rest, often anew for each frame.
+#: Values that Blender computes from the others, often anew for each frame.
 _RESULTS = _patterns(
     _="*texspace* is_valid frame_current",
     Object="matrix_world matrix_local matrix_basis dimensions",
@@ -131,7 +132,7 @@ _KEPT = _patterns(
     CacheFileLayer="hide_layer",
     MetaElement="hide",
 )
-#: Second names for one stored value, each with the first. Keys on either animate both.
+#: Second names for one stored value, each mapped to the main name. Keys on either animate both.
 _ALIASES = {
     "Constraint": {"enabled": "mute"},
     "BevelModifier": {"width_pct": "width"},
@@ -154,7 +155,7 @@ _ALIAS_NAMES = {name for names in _ALIASES.values() for name in names}
 
 
 def first_name(kind: bpy.types.Struct, name: str) -> str:
-    """The name under which a property counts."""
+    """Return the main name of a property that has two names for one stored value."""
     while kind and name in _ALIAS_NAMES:
         if first := _ALIASES.get(kind.identifier, {}).get(name):
             return first
@@ -171,13 +172,14 @@ def _fits(patterns: re.Pattern[str], kind: bpy.types.Struct, name: str) -> bool:
 
 
 def is_result(kind: bpy.types.Struct, prop: bpy.types.Property) -> bool:
-    """Whether a value is worked out by Blender, so that what it comes from stands for it."""
+    """Return whether Blender computes a value from others, so that those count in its place."""
     name, plain = prop.identifier, prop.type not in ("POINTER", "COLLECTION")
     read_only = plain and prop.is_readonly and not _fits(_KEPT, kind, name)
     return read_only or _fits(_RESULTS, kind, name)
 
 
 def is_ignored(kind: bpy.types.Struct, prop: bpy.types.Property) -> bool:
+    """Return whether fingerprints leave a property out."""
     name = prop.identifier
     if _fits(_KEPT, kind, name):
         return False

@@ -10,9 +10,9 @@ import bpy
 
 
 def render(**options: Any) -> None:
-    """`bpy.ops.render.render`, raising KeyboardInterrupt once it is over if it was interrupted.
+    """Call `bpy.ops.render.render`, and raise KeyboardInterrupt afterwards if it was interrupted.
 
-    Left alone, that error would be raised inside Cycles' Python, where Blender swallows it.
+    Otherwise that error would be raised inside Cycles' Python, where Blender swallows it.
     """
     caught = []
 

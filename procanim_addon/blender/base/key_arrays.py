@@ -1,8 +1,9 @@
-"""One property of all of an F-curve's keys, as an array.
+"""Fast reads and writes of an F-curve's keys, as arrays.
 
-`foreach_get` calls a getter for every key, which makes a thousand-key channel ten times slower
-than its arithmetic. So the keys are viewed where they lie, once that view has been seen to agree
-with `foreach_get` in this Blender. Until then, or if it does not, `foreach_get` does the work.
+`foreach_get` calls a getter for every key, which makes a thousand-key channel ten times slower than
+its arithmetic, and live edits of large actions too slow. So the keys are viewed in Blender's own
+memory, once that view has been checked against `foreach_get` in this Blender. Until then, or if the
+check fails, `foreach_get` is used.
 """
 
 from __future__ import annotations
@@ -37,7 +38,7 @@ _KEY = np.dtype(
     }
 )
 
-#: What decides a curve's values. A handle's type has had its say in where the handle is.
+#: What decides a curve's values. Handle types do so only through the handles' positions.
 _SHAPING = np.dtype([(name, _KEY[name]) for name in _FIELDS if not name.endswith("type")])
 
 #: Whether the view is right; None until a curve with two keys has been seen.
@@ -45,7 +46,7 @@ layout_holds: bool | None = None
 
 
 def _view(curve: bpy.types.FCurve) -> np.ndarray | None:
-    """Valid only until keys are added or removed, so never kept."""
+    """Return the keys in Blender's memory, or None. Adding or removing a key invalidates it."""
     global layout_holds
     keys = curve.keyframe_points
     count = len(keys)
@@ -78,7 +79,7 @@ def _read_by_key(curve: bpy.types.FCurve, name: str) -> np.ndarray:
 
 
 def read(curve: bpy.types.FCurve, name: str) -> np.ndarray:
-    """A copy: float32, of shape (n, 2) for a point or handle, or uint8 for a choice."""
+    """Return a copy of one property: float32, (n, 2) for a point or handle, uint8 for an enum."""
     view = _view(curve) if name in _FIELDS else None
     if view is None:
         return _read_by_key(curve, name)
@@ -87,7 +88,7 @@ def read(curve: bpy.types.FCurve, name: str) -> np.ndarray:
 
 
 def shaping(curve: bpy.types.FCurve) -> np.ndarray:
-    """A copy of all that the keys give to the curve's values, a row a key."""
+    """Return a copy of the properties that decide the curve's values, with one row for each key."""
     names, view = list(_SHAPING.names or ()), _view(curve)
     if view is not None:
         return view[names].astype(_SHAPING)
@@ -98,7 +99,7 @@ def shaping(curve: bpy.types.FCurve) -> np.ndarray:
 
 
 def write(curve: bpy.types.FCurve, **columns: np.ndarray | str) -> None:
-    """Each is one value a key, or the name of a choice for all."""
+    """Set properties of all keys, each to an array of one value per key or to an enum's name."""
     view, keys = _view(curve), curve.keyframe_points
     for name, given in columns.items():
         values = np.full(len(keys), code(name, given)) if isinstance(given, str) else given
@@ -114,6 +115,7 @@ def write(curve: bpy.types.FCurve, **columns: np.ndarray | str) -> None:
 
 @functools.cache
 def code(name: str, choice: str) -> int:
+    """Return the number of a choice of one of a keyframe's enums."""
     return bpy.types.Keyframe.bl_rna.properties[name].enum_items[choice].value
 
 
@@ -123,7 +125,7 @@ def _weights(count: int) -> np.ndarray:
 
 
 def checksum(curve: bpy.types.FCurve) -> int:
-    """Changes when any key does, and is quick enough to take of every curve at every update."""
+    """Return a checksum of the keys, fast enough to take of every curve at every update."""
     view = _view(curve)
     if view is None:
         return hash(tuple(read(curve, name).tobytes() for name in _FIELDS))

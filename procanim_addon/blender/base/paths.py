@@ -11,7 +11,7 @@ from ...core.base.errors import InputError
 
 
 def located(text: str) -> str:
-    """With // made the .blend's folder."""
+    """Replace a leading // with the .blend's folder. Refuse that if the file is unsaved."""
     if text.startswith("//") and not bpy.data.filepath:
         raise InputError(
             f"'{text}' is relative to the .blend file. Save that, or give a full path."
@@ -20,4 +20,5 @@ def located(text: str) -> str:
 
 
 def absolute(text: str) -> Path:
+    """Return an absolute path, with // and ~ expanded."""
     return Path(os.path.abspath(os.path.expanduser(located(text))))

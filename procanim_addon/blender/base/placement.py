@@ -1,4 +1,4 @@
-"""Where an object is just now, without waiting for Blender to evaluate it."""
+"""Objects' current transforms and bounds in world space."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from mathutils import Matrix, Vector
 
 
 def to_parent(obj: bpy.types.Object) -> Matrix:
-    """From the space of an object's own transform channels to the world."""
+    """Return the matrix from the space of an object's transform channels to the world."""
     if obj.parent is None:
         return Matrix()
     if obj.parent_type != "OBJECT":
@@ -17,14 +17,17 @@ def to_parent(obj: bpy.types.Object) -> Matrix:
 
 
 def world_matrix(obj: bpy.types.Object) -> Matrix:
-    """`matrix_world` lags behind a script's changes, and is never updated on a hidden object."""
+    """Return an object's world matrix without waiting for Blender to evaluate it.
+
+    `matrix_world` lags behind a script's changes, and is never updated on a hidden object.
+    """
     if any(constraint.enabled for constraint in obj.constraints):
         return obj.matrix_world.copy()
     return to_parent(obj) @ obj.matrix_basis
 
 
 def world_bounds(objects: list[bpy.types.Object]) -> tuple[np.ndarray, np.ndarray] | None:
-    """The corners of the box round the meshes that they show or instance, if there are any."""
+    """Return the min and max corner of the meshes that the objects show or instance, or None."""
     corners = [
         each.matrix_world @ Vector(corner)
         for each in bpy.context.evaluated_depsgraph_get().object_instances

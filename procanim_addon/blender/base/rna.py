@@ -1,4 +1,4 @@
-"""Which properties of any of Blender's structs count as input, and what they lead to."""
+"""Reflection over Blender's structs: which properties count as input, and what they point to."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _LATER = {"parent_bone_head_tail_factor", "fill_solver", "fill_rule"}
 
 @dataclass
 class Layout:
-    """The names of one type's properties that count, sorted so that versions agree."""
+    """The names of one type's properties that count as input, sorted so that versions agree."""
 
     title: str
     #: Each with the value that is left out: zero, so that an option which a later Blender adds,
@@ -39,6 +39,7 @@ _layouts: dict[type, Layout] = {}
 
 
 def layout(struct: Any) -> Layout:
+    """Return the cached `Layout` of a struct's type."""
     if (known := _layouts.get(type(struct))) is None:
         known = _layouts[type(struct)] = _layout(struct.bl_rna)
     return known
@@ -72,7 +73,7 @@ def _blank(prop: bpy.types.Property) -> Any:
 
 
 def numbers(value: Any) -> list[Any]:
-    """Any value of a property as a flat list."""
+    """Return any value of a property as a flat list."""
     if isinstance(value, set):
         return sorted(value)
     if isinstance(value, str | bytes) or not hasattr(value, "__len__"):
@@ -90,7 +91,7 @@ def _split(path: str) -> tuple[str, str]:
 
 
 def resolve(block: bpy.types.ID, path: str) -> tuple[Any, str] | None:
-    """The struct that has the property at a data path, and its name, or '["name"]' if custom."""
+    """Return the struct and property name at a data path, or None. A custom one is '["name"]'."""
     start, name = _split(path)
     try:
         owner = block.path_resolve(start) if start else block
@@ -102,7 +103,7 @@ def resolve(block: bpy.types.ID, path: str) -> tuple[Any, str] | None:
 
 
 def parts(struct: Any) -> list[Any]:
-    """A struct and those inside it, such as a cloth's settings or a ramp's stops."""
+    """Return a struct and those nested in it, such as a cloth's settings or a ramp's stops."""
     found, seen = [struct], {struct, None}
     for part in found:
         inner = [getattr(part, name) for name in layout(part).pointers]
@@ -117,7 +118,7 @@ def parts(struct: Any) -> list[Any]:
 
 
 def named(struct: Any) -> Iterator[tuple[Any, bpy.types.ID]]:
-    """Every data-block that a struct or a part of it points to, each after that part."""
+    """Yield (part, data-block) for each data-block that one of a struct's `parts` points to."""
     for part in parts(struct):
         for name in layout(part).pointers:
             if isinstance(target := getattr(part, name), bpy.types.ID):

@@ -6,6 +6,7 @@ import bpy
 
 
 def scene_of(obj: bpy.types.Object) -> bpy.types.Scene:
+    """Return an object's scene, preferring the current one if it is in several."""
     if len(bpy.data.scenes) == 1:  # Asking the object takes as long as the scene has objects.
         return bpy.data.scenes[0]
     scenes = obj.users_scene

@@ -15,6 +15,7 @@ from . import dependencies, timeline
 
 @contextmanager
 def temporary_scene(like: bpy.types.Scene) -> Iterator[bpy.types.Scene]:
+    """Yield an empty scene with the frame rate and range of `like`, and delete it afterwards."""
     scene = bpy.data.scenes.new("ProcAnim Scratch")
     try:
         scene.render.fps, scene.render.fps_base = like.render.fps, like.render.fps_base
@@ -26,7 +27,7 @@ def temporary_scene(like: bpy.types.Scene) -> Iterator[bpy.types.Scene]:
 
 @contextmanager
 def evaluation_scene(real: bpy.types.Scene, needs_real: bool) -> Iterator[bpy.types.Scene]:
-    """An empty scene where that gives the right answer, else the real one, put back afterwards."""
+    """Yield a temporary scene, or with `needs_real` the real one, whose frame is then restored."""
     if not needs_real:
         with temporary_scene(real) as scene:
             yield scene
@@ -39,7 +40,7 @@ def evaluation_scene(real: bpy.types.Scene, needs_real: bool) -> Iterator[bpy.ty
 
 
 def go_to(scene: bpy.types.Scene, frame: float) -> bpy.types.Depsgraph:
-    """Evaluate a frame of the keys."""
+    """Evaluate the scene at a frame counted in the keys' time, and return its depsgraph."""
     frame = timeline.scene_frame(scene, frame)
     whole = math.floor(frame)
     scene.frame_set(whole, subframe=float(frame - whole))
@@ -47,7 +48,7 @@ def go_to(scene: bpy.types.Scene, frame: float) -> bpy.types.Depsgraph:
 
 
 class Helpers:
-    """Data-blocks that are made for a while. Deleting them one by one would take quadratic time."""
+    """Temporary data-blocks, deleted together. Deleting them one by one takes quadratic time."""
 
     def __init__(self, scene: bpy.types.Scene) -> None:
         self.scene = scene
@@ -64,6 +65,7 @@ class Helpers:
 
 @contextmanager
 def helpers(scene: bpy.types.Scene) -> Iterator[Helpers]:
+    """Yield a `Helpers`, and delete its data-blocks afterwards."""
     made = Helpers(scene)
     try:
         yield made
@@ -72,14 +74,18 @@ def helpers(scene: bpy.types.Scene) -> Iterator[Helpers]:
 
 
 def follower(target: bpy.types.Object) -> bpy.types.Object:
-    """A stand-in, because a hidden object is not evaluated and a visible one's geometry is."""
+    """Create an empty that copies an object's transform.
+
+    Linking the object itself would not do: a hidden one is not evaluated, and a visible one has its
+    geometry evaluated too.
+    """
     proxy = bpy.data.objects.new("ProcAnim Proxy", None)
     proxy.constraints.new("COPY_TRANSFORMS").target = target
     return proxy
 
 
 def gauge(channels: list[tuple[bpy.types.Object, str]]) -> bpy.types.Object:
-    """A stand-in whose properties "0", "1", ... follow these channels.
+    """Create an empty whose properties "0", "1", ... are driven by these (object, path) channels.
 
     A copy of a force field or a rigid body would take part in the physics being sampled.
     """
@@ -97,6 +103,7 @@ def gauge(channels: list[tuple[bpy.types.Object, str]]) -> bpy.types.Object:
 
 
 def world_position(obj: bpy.types.Object, real: bpy.types.Scene, frame: float) -> Vector:
+    """Return an object's world position at a frame, without moving the playhead."""
     needs_real = dependencies.needs_real_scene(dependencies.closure([obj]))
     with evaluation_scene(real, needs_real) as scene, helpers(scene) as made:
         proxy = made.link(follower(obj))

@@ -1,4 +1,4 @@
-"""Time Stretching: from a scene's frames to the frames of its keys.
+"""Time Stretching: conversion between a scene's frames and the frames of its keys.
 
 Keys, drivers, nodes and Blender's physics all count in the frames of keys, and so does a bake.
 Only the playhead, the scene's range and a render count in the scene's own.
@@ -13,33 +13,33 @@ import bpy
 
 
 def stretch(scene: bpy.types.Scene) -> float:
-    """How many frames of keys pass in one of the scene's."""
+    """Return how many frames of keys pass in one frame of the scene."""
     return scene.render.frame_map_old / scene.render.frame_map_new
 
 
 def key_frame(scene: bpy.types.Scene, frame: float) -> float:
-    """The frame of the keys that shows at one of the scene's."""
+    """Return the frame of the keys that shows at a frame of the scene."""
     return frame * scene.render.frame_map_old / scene.render.frame_map_new
 
 
 def scene_frame(scene: bpy.types.Scene, frame: float) -> float:
-    """The reverse of `key_frame`."""
+    """Return the frame of the scene at which a frame of the keys shows."""
     return frame * scene.render.frame_map_new / scene.render.frame_map_old
 
 
 def now(scene: bpy.types.Scene) -> int:
-    """The whole frame of the keys that is nearest to the playhead."""
+    """Return the whole frame of the keys that is nearest to the playhead."""
     return round(key_frame(scene, scene.frame_current))
 
 
 def covering(scene: bpy.types.Scene, first: int, last: int) -> tuple[int, int]:
-    """The whole frames of keys that these frames of the scene lie between."""
+    """Return the smallest range of whole frames of keys that covers these frames of the scene."""
     old, new = scene.render.frame_map_old, scene.render.frame_map_new
     return first * old // new, -(-last * old // new)
 
 
 def span(scene: bpy.types.Scene) -> tuple[int, int]:
-    """The scene's frame range, in frames of keys."""
+    """Return the scene's frame range, in frames of keys."""
     return covering(scene, scene.frame_start, scene.frame_end)
 
 
@@ -49,7 +49,10 @@ def start(scene: bpy.types.Scene) -> int:
 
 @contextmanager
 def unstretched(scene: bpy.types.Scene) -> Iterator[None]:
-    """For Blender's physics, which runs only from one whole frame of the scene to the next."""
+    """Turn Time Stretching off inside the block.
+
+    Blender's physics needs this, as it runs only from one whole frame of the scene to the next.
+    """
     render, old = scene.render, scene.render.frame_map_old
     if old == render.frame_map_new:
         yield

@@ -17,7 +17,10 @@ _PACKAGE = __package__.removesuffix(".blender.base")
 
 
 def presets() -> Path:
-    """Beside Blender's own presets, so they outlive the add-on and follow Blender's upgrades."""
+    """Return the folder of the user's presets.
+
+    It is beside Blender's own presets, so they outlive the add-on and follow Blender's upgrades.
+    """
     return Path(bpy.utils.user_resource("SCRIPTS")) / "presets" / "procanim"
 
 
@@ -43,11 +46,14 @@ def _private_folder() -> Path:
 
 
 def kernels() -> Path:
-    """Compiled kernels. NUMBA_CACHE_DIR moves them."""
+    """Return the folder of compiled kernels, which NUMBA_CACHE_DIR overrides."""
     chosen = os.environ.get("NUMBA_CACHE_DIR")
     return Path(chosen) if chosen else _working_folder("kernels")
 
 
 def unsaved_bakes() -> Path:
-    """Not Blender's temporary folder, which is gone by the time an autosave is recovered."""
+    """Return the folder for bakes of files that have never been saved.
+
+    It is not Blender's temporary folder, which is gone by the time an autosave is recovered.
+    """
     return _working_folder("unsaved")
