@@ -27,6 +27,7 @@ from .curves import CurveInfo, curve_info, refresh_curves, sample_curve, set_con
 from .demos import add_demo
 from .explosion import add_charge, charge_settings, charges, remove_charge, update_charge
 from .films import Film, film
+from .flock import import_leader
 from .live import is_live, set_live, update_live
 from .motion import (
     Guesses,
@@ -49,7 +50,6 @@ from .rendering import render
 from .setup import (
     add,
     apply_preset,
-    import_leader,
     presets,
     remove,
     save_preset,

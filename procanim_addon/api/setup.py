@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from pathlib import Path
 from typing import Any
 
@@ -10,15 +9,10 @@ import bpy
 
 from ..blender.bake import removal, setup
 from ..blender.base import user_folders
-from ..blender.base.paths import located
-from ..blender.kinds.flock.leader import new_leader
 from ..blender.scene import simulation
 from ..blender.scene.lookup import Target, object_of, require_registered, simulation_of
 from ..core.base.errors import InputError, about
-from ..core.base.files import PathLike
-from ..core.base.progress import Notifier, say
 from ..core.pipeline import presets as preset_files
-from ..core.solvers.flock.leader_file import read_leader
 from ..core.solvers.registry import kind_named
 from .bakes import free
 from .live import set_live
@@ -102,17 +96,3 @@ def remove(obj: Target) -> None:
     set_live(found, False)
     free(found)
     removal.remove(found)
-
-
-def import_leader(
-    path: PathLike, loops: int = 1, up: str = "z", notify: Notifier = say
-) -> bpy.types.Object:
-    """Read a leader file and return a new empty keyed along it from the scene's first frame.
-
-    `notify` is told of anything that had to be assumed, such as how an open path was closed.
-    """
-    leader_path = read_leader(located(os.fspath(path)), up)
-    leader = new_leader(leader_path, loops, bpy.context.scene, "Leader")
-    for note in leader_path.notes:
-        notify(note)
-    return leader

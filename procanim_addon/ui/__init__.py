@@ -14,15 +14,12 @@ from ..blender.kinds.motion import library as clip_store
 from ..blender.kinds.motion import store as motion_store
 from ..blender.scene import colliders as collider_store
 from ..blender.scene import properties
-from . import background
+from . import background, kinds
 from .colliders import operators, outline
 from .colliders import panels as collider_panels
 from .curves import operators as curve_operators
 from .curves import panels as curve_panels
 from .film import panel
-from .kinds import charges, springs
-from .motion import clip_import, clip_marks, clip_operators, clips, guesses, settings
-from .motion import panels as motion_panels
 from .output import publishing, render
 from .simulation import bake_operators, live, menus, panels, running, setup_operators, takes
 from .wedges import panel as wedges
@@ -45,21 +42,13 @@ def register() -> None:
             undo.callback(store.unregister)
         for module in (
             setup_operators,
-            springs,
             bake_operators,
             operators,
             curve_operators,
             live,
             menus,
-            settings,
             panels,
-            clip_import,
-            clip_marks,
-            clip_operators,
-            clips,
-            guesses,
-            motion_panels,
-            charges,
+            *kinds.modules(),
             collider_panels,
             curve_panels,
             takes,
@@ -70,7 +59,8 @@ def register() -> None:
             for cls in module.CLASSES:
                 bpy.utils.register_class(cls)
                 undo.callback(bpy.utils.unregister_class, cls)
-        drawing = menus, clip_import, clip_marks, outline, curve_panels, render
+        own = [module for module in kinds.modules() if hasattr(module, "register")]
+        drawing = menus, *own, outline, curve_panels, render
         for module in (handlers, running, *drawing, *_FINISHING):
             module.register()
             undo.callback(module.unregister)

@@ -15,7 +15,7 @@ api, tasks = driver.module("api"), driver.module("ui.simulation.running")
 def show(*labels):
     """As `open_only` does, for the panels that are motion's own."""
     open_only("motion", *labels)
-    for panel in driver.module("ui.motion.panels").CLASSES[-3:]:
+    for panel in driver.module("ui.kinds.motion.panels").CLASSES[-3:]:
         bpy.utils.unregister_class(panel)
         panel.bl_idname = getattr(panel, "bl_idname", panel.__name__) + "x"
         panel.bl_options = set() if panel.bl_label in labels else {"DEFAULT_CLOSED"}

@@ -5,14 +5,11 @@ from __future__ import annotations
 import bpy
 
 from ...blender.base import user_folders
+from ...blender.kinds import panel_hooks
 from ...core.pipeline import presets
 from ...core.solvers.registry import KINDS
 from ..base import OnSimulation
 
-ICONS = dict.fromkeys(KINDS, "PHYSICS")
-ICONS |= {"flock": "BOIDS", "emitter": "PARTICLES", "springs": "MOD_CLOTH"}
-ICONS |= {"explosion": "OUTLINER_OB_VOLUME", "snow": "FREEZE", "motion": "ARMATURE_DATA"}
-ICONS |= {presets.CURVES: "IPO_BEZIER"}
 _COLUMN_ROWS = 12
 
 
@@ -21,10 +18,11 @@ def _title(name: str) -> str:
 
 
 def _add_entries(menu: bpy.types.UILayout, staged: bool) -> bpy.types.UILayout:
-    """In columns, since one would run off the screen. Returns the last."""
+    """Draw every kind and preset in columns, as one would not fit. Return the last column."""
     columns, filled = menu.row(), 0
     layout = columns.column()
-    for kind, icon in ICONS.items():
+    icons = {kind: panel_hooks.named(kind).icon for kind in KINDS} | {presets.CURVES: "IPO_BEZIER"}
+    for kind, icon in icons.items():
         names = presets.paths(user_folders.presets(), kind)
         if filled and filled + 1 + len(names) > _COLUMN_ROWS:
             layout, filled = columns.column(), 0
@@ -49,10 +47,11 @@ class PROCANIM_MT_add(bpy.types.Menu):
         layout = _add_entries(self.layout, staged=False)
         layout.separator()
         layout.menu("PROCANIM_MT_add_staged", icon="SCENE_DATA")
-        layout.operator("procanim.emit_from_mesh", icon="OUTLINER_OB_MESH")
-        layout.operator("procanim.add_charge", text="Charge", icon="SPHERE")
-        layout.operator_context = "INVOKE_DEFAULT"
-        layout.operator("procanim.import_leader", text="Leader Path…", icon="IMPORT")
+        entries = [entry for kind in KINDS for entry in panel_hooks.named(kind).menu_entries]
+        for entry in sorted(entries, key=lambda entry: entry.opens_dialog):
+            if entry.opens_dialog:
+                layout.operator_context = "INVOKE_DEFAULT"
+            layout.operator(entry.operator, text=entry.text, icon=entry.icon)
 
 
 class PROCANIM_MT_add_staged(bpy.types.Menu):

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any, TypeAlias
+from collections.abc import Callable
+from operator import attrgetter
+from typing import Any, TypeAlias, TypeVar
 
 import bpy
 
@@ -10,10 +12,7 @@ from ... import api
 from ...blender.bake import baking, storage
 from ...blender.bake import status as states
 from ...blender.base import compat
-from ...blender.kinds import adapters
-from ...blender.kinds.emitter import look as emitter_look
-from ...blender.kinds.explosion import look as explosion_look
-from ...blender.kinds.motion.store import has_motion
+from ...blender.kinds import adapters, panel_hooks
 from ...blender.nodes import playback, ramps
 from ...blender.scene import simulation
 from ...core.base import identity
@@ -22,12 +21,10 @@ from ...core.base.settings import POINTERS, RAMPS, Setting
 from ...core.cache.manifest import EditedManifest
 from ...core.solvers.registry import KINDS, Kind
 from ..base import OnSimulation, Panel, labelled, paragraph, progress_bar
-from ..kinds import springs
-from ..motion import settings
 from . import live, running, takes
-from .menus import ICONS
 
 Layout: TypeAlias = bpy.types.UILayout
+_Answer = TypeVar("_Answer")
 
 _STATE_ICONS = {
     states.NOT_BAKED: "RADIOBUT_OFF",
@@ -37,13 +34,19 @@ _STATE_ICONS = {
     states.OUT_OF_DATE: "FILE_REFRESH",
     states.CACHE_MISSING: "ERROR",
 }
-#: A small button beside a setting: its operator and icon.
-_BUTTONS = {
-    "leader": ("procanim.import_leader", "IMPORT"),
-    "predators": ("procanim.add_predator", "ADD"),
-    "model_object": ("procanim.refresh_model", "FILE_REFRESH"),
-    "model_collection": ("procanim.refresh_model", "FILE_REFRESH"),
-}
+
+
+class _Sidebar:
+    """The `panel_hooks.Sidebar` that a kind's hooks are given."""
+
+    def __init__(self, context: bpy.types.Context) -> None:
+        self.context, self.obj = context, context.object
+
+    def paragraph(self, layout: Layout, text: str, alert: bool = False) -> None:
+        paragraph(layout, self.context, text, alert)
+
+    def cached(self, question: Callable[[bpy.types.Object], _Answer]) -> _Answer:
+        return running.remembered(question, self.obj)
 
 
 class PROCANIM_PT_scene(Panel, bpy.types.Panel):
@@ -55,10 +58,12 @@ class PROCANIM_PT_scene(Panel, bpy.types.Panel):
         for place, kind in enumerate(KINDS):
             if place % 2 == 0:  # A third would not fit in the row.
                 row = buttons.row(align=True)
-            row.operator("procanim.add", text=f"Add {kind.title()}", icon=ICONS[kind]).kind = kind
+            icon = panel_hooks.named(kind).icon
+            row.operator("procanim.add", text=f"Add {kind.title()}", icon=icon).kind = kind
         row.menu("PROCANIM_MT_add", text="", icon="DOWNARROW_HLT")
-        if bpy.ops.procanim.emit_from_mesh.poll():
-            layout.operator("procanim.emit_from_mesh", icon="OUTLINER_OB_MESH")
+        for button in (button for kind in KINDS for button in panel_hooks.named(kind).add_buttons):
+            if attrgetter(button.operator)(bpy.ops).poll():
+                layout.operator(button.operator, text=button.text, icon=button.icon)
         row = layout.row(align=True)
         if baking.running or running.queue:
             row.operator("procanim.cancel", text="Cancel All", icon="X").all = True
@@ -158,10 +163,11 @@ def _draw_state(layout: Layout, context: bpy.types.Context, state: api.Status) -
         folder.filepath = str(state.folder)
     if state.state == states.OUT_OF_DATE and state.frames_done < total:
         paragraph(column, context, "Its inputs changed, so it cannot be resumed. Bake it afresh.")
-    is_own = state.folder is not None and not simulation.is_linked(obj)
-    if has_motion(obj):
-        settings.draw_result(column, context, state)
-    elif is_own and not bpy.data.filepath:
+    is_own = state.folder and not simulation.is_linked(obj) and not simulation.is_keyed(obj)
+    can_resume = bool(state.folder) and state.can_resume
+    cache_missing = state.state == states.CACHE_MISSING
+    panel_hooks.of(obj).draw_result(column, _Sidebar(context), can_resume, cache_missing)
+    if is_own and not bpy.data.filepath:
         paragraph(column, context, "Save the file to keep this bake.")
     elif is_own and state.folder and not identity.same(state.folder.parent, storage.root()):
         paragraph(column, context, "It plays from another project. Save the file to copy it here.")
@@ -179,21 +185,11 @@ def _draw_notices(layout: Layout, context: bpy.types.Context) -> None:
     obj = context.object
     for notice in adapters.of(obj).notices(obj):
         paragraph(layout.box(), context, notice)
-    if springs.has_springs(obj):
-        springs.draw_extras(layout, context)
-    if has_motion(obj):
-        settings.draw_extras(layout, context)
-    if obj.procanim.kind == "emitter" and emitter_look.lacks_transparency(obj):
-        box = layout.box()
-        paragraph(box, context, "Cycles will draw black where many billboards overlap.")
-        box.operator("procanim.allow_transparency")
-    if explosion_look.renders_slowly(obj):
-        box = layout.box()
-        paragraph(box, context, "Cycles renders fire much sooner with its Biased volumes.")
-        box.operator("procanim.march_volumes")
+    panel_hooks.of(obj).draw_extras(layout, _Sidebar(context))
 
 
 def _applies(obj: bpy.types.Object, setting: Setting) -> bool:
+    """Return whether a setting has an effect, going by the chain of its `needs`."""
     if not setting.needs:
         return not setting.unused
     other, *values = setting.needs
@@ -203,25 +199,23 @@ def _applies(obj: bpy.types.Object, setting: Setting) -> bool:
 
 
 def _draw_settings(layout: Layout, context: bpy.types.Context, group: str) -> None:
-    obj = context.object
-    if has_motion(obj) and group == "Bones":
-        settings.draw_bones(layout, context)
+    obj, hooks = context.object, panel_hooks.of(context.object)
+    if hooks.draw_group(layout, _Sidebar(context), group):
         return
     column = layout.column()
     column.use_property_split = True
     column.use_property_decorate = not simulation.is_keyed(obj)
     for setting in simulation.kind_of(obj).settings.values():
-        if setting.group == group and _applies(obj, setting) and not springs.is_idle(obj, setting):
+        if setting.group == group and _applies(obj, setting) and not hooks.hides(obj, setting):
             _draw_setting(column, context, setting)
 
 
 def _draw_setting(layout: Layout, context: bpy.types.Context, setting: Setting) -> None:
-    obj = context.object
+    obj, hooks = context.object, panel_hooks.of(context.object)
     if setting.type in RAMPS:
         _draw_ramp(layout, obj, setting)
         return
-    if setting.name == "annotations":
-        settings.draw_demand(layout, context)
+    if hooks.draw_setting(layout, _Sidebar(context), setting):
         return
     # Blender lays out a checkbox's, a vector's and an image's label in its own way.
     is_plain = setting.type not in ("bool", "vector", "image")
@@ -240,8 +234,7 @@ def _draw_setting(layout: Layout, context: bpy.types.Context, setting: Setting) 
     stored = simulation.stored(obj)
     if setting.type == "image":
         row.template_ID(stored, setting.name, open="image.open", text=setting.label)
-    elif setting.name == "density_group":
-        source = stored.source_object or obj
+    elif source := hooks.vertex_group_owner(obj, setting):
         row.prop_search(stored, setting.name, source, "vertex_groups", text=text)
     elif setting.name in simulation.kind_of(obj).vertex_groups:
         row.prop_search(stored, setting.name, obj, "vertex_groups", text=text)
@@ -250,9 +243,8 @@ def _draw_setting(layout: Layout, context: bpy.types.Context, setting: Setting) 
     else:
         # A row would squeeze a vector's three numbers side by side.
         (layout if setting.type == "vector" else row).prop(stored, setting.name, text=text)
-    if setting.name in _BUTTONS:
-        operator, icon = _BUTTONS[setting.name]
-        row.operator(operator, text="", icon=icon)
+    if button := hooks.setting_buttons.get(setting.name):
+        row.operator(button.operator, text="", icon=button.icon)
     if setting.type in POINTERS and (name := simulation.deleted_target(obj, setting)):
         paragraph(layout, context, f"'{name}' was deleted. Choose another.", alert=True)
         layout.operator("procanim.clear_setting").setting = setting.name
@@ -275,6 +267,8 @@ def _draw_ramp(layout: Layout, obj: bpy.types.Object, setting: Setting) -> None:
 
 
 def _sub_panel(kind: Kind, group: str) -> type:
+    """Make the panel class for one group of a kind's settings."""
+
     def poll(_: type, context: bpy.types.Context) -> bool:
         return OnSimulation.poll(context) and context.object.procanim.kind == kind.name
 

@@ -233,3 +233,8 @@ def keys_digest(obj: bpy.types.Object, action: bpy.types.Action) -> str:
         if curve.modifiers or not len(keys) or len(keys) <= keys[-1, 0] - keys[0, 0]:
             digest.update(repr(digests.keys_digest(curve)).encode())
     return digest.hexdigest()
+
+
+def vocabulary(obj: bpy.types.Object) -> list[str]:
+    """Return the words that some clip is marked with, in order."""
+    return sorted({mark.word for mark in marks(obj) if mark.holds})

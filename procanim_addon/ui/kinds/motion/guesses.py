@@ -7,12 +7,12 @@ from typing import TypeAlias
 import bpy
 from bpy.props import BoolProperty, IntProperty, StringProperty
 
-from ... import api
-from ...blender.base import timeline
-from ...blender.kinds.motion import library, training
-from ...core.solvers.motion.request import Mark
-from ..base import PASSED, InBackground, Operator, Panel, declare, paragraph
-from ..simulation import running
+from .... import api
+from ....blender.base import timeline
+from ....blender.kinds.motion import library, training
+from ....core.solvers.motion.request import Mark
+from ...base import PASSED, InBackground, Operator, Panel, declare, paragraph
+from ...simulation import running
 
 Layout: TypeAlias = bpy.types.UILayout
 

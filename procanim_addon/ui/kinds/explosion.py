@@ -1,4 +1,4 @@
-"""The sidebar's Charges panel, and the operators that add and remove charges."""
+"""The operators and the Charges panel that only an explosion has."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import bpy
 from bpy.props import IntProperty
 
 from ... import api
-from ...blender.kinds.explosion import charges, domain
+from ...blender.kinds.explosion import charges, domain, look
 from ...blender.scene import simulation
 from ...core.solvers.explosion.charges_layout import SETTINGS
 from ..base import PASSED, Operator, Panel, declare, paragraph, select_only
@@ -15,7 +15,7 @@ _UID = IntProperty(options=PASSED)
 
 
 def _explosion(context: bpy.types.Context) -> bpy.types.Object | None:
-    """The one that new charges go to: active, selected, the active charge's, or the only one."""
+    """Return the explosion for a new charge: active, selected, the charge's, or the only one."""
     if charges.is_explosion(context.object):
         return context.object
     found = charges.explosions(context.scene)
@@ -100,6 +100,17 @@ class PROCANIM_OT_select_object(Operator, bpy.types.Operator):
             select_only(context, obj)
 
 
+class PROCANIM_OT_march_volumes(Operator, bpy.types.Operator):
+    """Turn on Biased under the scene's Render Properties, Volumes"""
+
+    bl_idname = "procanim.march_volumes"
+    bl_label = "Use Biased Volumes"
+    bl_options = {"UNDO"}
+
+    def run(self, context: bpy.types.Context) -> None:
+        look.render_quickly(context.scene)
+
+
 def _link(layout: bpy.types.UILayout, obj: bpy.types.Object, icon: str) -> None:
     row = layout.row()
     row.alignment = "LEFT"
@@ -166,5 +177,6 @@ CLASSES = (
     PROCANIM_OT_make_charge,
     PROCANIM_OT_remove_charge,
     PROCANIM_OT_select_object,
+    PROCANIM_OT_march_volumes,
     PROCANIM_PT_charges,
 )

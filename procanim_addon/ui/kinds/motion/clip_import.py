@@ -13,9 +13,9 @@ from bpy.props import (
     StringProperty,
 )
 
-from ... import api
-from ...blender.kinds.motion import files
-from ..base import PASSED, Operator, declare, paragraph, select_only
+from .... import api
+from ....blender.kinds.motion import files
+from ...base import PASSED, Operator, declare, paragraph, select_only
 from .clip_operators import OnArmature, is_armature
 
 _MOST_NOTES = 6

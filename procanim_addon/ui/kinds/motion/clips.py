@@ -6,9 +6,9 @@ from typing import Any
 
 import bpy
 
-from ...blender.kinds.motion import actions, library, preview
-from ...core.base.errors import InputError, sentence
-from ..base import Panel, paragraph
+from ....blender.kinds.motion import actions, library, preview
+from ....core.base.errors import InputError, sentence
+from ...base import Panel, paragraph
 from . import clip_import, clip_marks
 from .clip_operators import active_entry, is_armature
 

@@ -13,11 +13,11 @@ from bpy.props import (
     StringProperty,
 )
 
-from ... import api
-from ...blender.base import timeline
-from ...blender.kinds.motion import library
-from ...blender.scene import simulation
-from ..base import PASSED, Operator, declare
+from .... import api
+from ....blender.base import timeline
+from ....blender.kinds.motion import library
+from ....blender.scene import simulation
+from ...base import PASSED, Operator, declare
 from .clip_operators import OnClip, active_entry
 
 

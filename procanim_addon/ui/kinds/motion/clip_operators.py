@@ -9,9 +9,9 @@ from bpy.props import (
     EnumProperty,
 )
 
-from ... import api
-from ...blender.kinds.motion import library
-from ..base import Operator, declare
+from .... import api
+from ....blender.kinds.motion import library
+from ...base import Operator, declare
 
 #: Blender does not keep alive the strings of a menu that is made on request.
 _action_items: list[tuple[str, str, str]] = []

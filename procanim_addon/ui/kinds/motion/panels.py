@@ -7,14 +7,15 @@ from contextlib import suppress
 import bpy
 from bpy.props import EnumProperty
 
-from ... import api
-from ...blender.base import timeline
-from ...blender.kinds.motion import constraints, library, result, rig, store, transplants
-from ...core.base.errors import sentence
-from ...core.solvers.motion.report import Outcome
-from ...core.solvers.motion.request import CONSTRAINTS
-from ..base import Panel, declare, labelled_column, paragraph
-from .settings import INDEX, Layout, OnCharacter
+from .... import api
+from ....blender.base import timeline
+from ....blender.kinds.motion import constraints, library, result, rig, store, transplants
+from ....blender.kinds.panel_hooks import Layout
+from ....core.base.errors import sentence
+from ....core.solvers.motion.report import Outcome
+from ....core.solvers.motion.request import CONSTRAINTS
+from ...base import Panel, declare, labelled_column, paragraph
+from .operators import INDEX, OnCharacter
 
 _KINDS = {
     "position": ("Be over an empty at this frame", "EMPTY_AXIS"),

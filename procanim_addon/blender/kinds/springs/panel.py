@@ -1,0 +1,49 @@
+"""The springs' icon, warnings and hidden settings, and what Add Springs does with a selection."""
+
+from __future__ import annotations
+
+import bpy
+
+from ....core.base.settings import Setting
+from ...scene import simulation
+from ..panel_hooks import AddRequest, Layout, PanelHooks, Sidebar
+from . import look, starts
+
+
+class SpringsHooks(PanelHooks):
+    icon = "MOD_CLOTH"
+    add_tooltip = "Make the selected mesh or curve cloth, jelly or strands; with none, add a cloth"
+
+    def add_request(self, context: bpy.types.Context) -> AddRequest | None:
+        obj = context.object
+        deformable = obj and obj.type in ("MESH", "CURVE", "CURVES")
+        if not deformable or not obj.select_get() or simulation.is_simulation(obj):
+            return None
+        # The shape is judged only once the modifier has its place in the stack: a sheet is still a
+        # sheet if Solidify closes it afterwards.
+        return AddRequest(obj, fit=lambda obj: starts.lively(obj, context.scene))
+
+    def draw_extras(self, layout: Layout, sidebar: Sidebar) -> None:
+        if look.misfits(sidebar.obj):
+            text = "Its vertices or edges are not those that were baked, so it is shown undeformed."
+            sidebar.paragraph(layout.box(), f"{text} Bake again, or undo the edit.", alert=True)
+        if sidebar.context.mode == "EDIT_MESH":
+            row = layout.row(align=True)
+            row.operator("procanim.pin_selected", icon="PINNED").pin = True
+            row.operator("procanim.pin_selected", text="Unpin", icon="UNPINNED").pin = False
+
+    def hides(self, obj: bpy.types.Object, setting: Setting) -> bool:
+        springs = simulation.stored(obj)
+        if setting.name in simulation.kind_of(obj).vertex_groups:
+            return obj.type != "MESH" and not getattr(springs, setting.name)
+        surface, strands = springs.draw == "surface", springs.topology == "strands"
+        bare = surface and strands and look.may_be_bare(obj)
+        return {
+            "mass": springs.topology == "cloth" and springs.area_density > 0,
+            "pin_roots": bool(springs.pin_group),
+            "material": surface and not (bare and springs.strand_shape != "wires"),
+            **dict.fromkeys(("strand_shape", "strand_radius", "taper"), not bare),
+        }.get(setting.name, False)
+
+
+HOOKS = SpringsHooks()

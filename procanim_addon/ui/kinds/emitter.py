@@ -1,0 +1,50 @@
+"""The operators that only an emitter has."""
+
+from __future__ import annotations
+
+import bpy
+
+from ... import api
+from ...blender.kinds.emitter.look import ENOUGH_TRANSPARENCY
+from ...blender.scene import simulation
+from ..base import Operator, select_only
+
+
+class PROCANIM_OT_emit_from_mesh(Operator, bpy.types.Operator):
+    """Make the active mesh emit particles from its faces. The mesh itself stays as it is"""
+
+    bl_idname = "procanim.emit_from_mesh"
+    bl_label = "Emit from Mesh"
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        obj = context.object
+        is_mesh = context.mode == "OBJECT" and obj is not None and obj.type == "MESH"
+        return is_mesh and not simulation.is_simulation(obj)
+
+    def run(self, context: bpy.types.Context) -> None:
+        mesh, settings = context.object, {"source": "faces", "rate": 1000, "normal_speed": 1}
+        if simulation.is_linked(mesh):  # It cannot hold the emitter itself.
+            name = f"{mesh.name} Emitter"
+            select_only(
+                context, api.add("emitter", None, None, name, source_object=mesh, **settings)
+            )
+        else:
+            api.add("emitter", mesh, None, None, **settings)
+
+
+class PROCANIM_OT_allow_transparency(Operator, bpy.types.Operator):
+    """Raise the scene's limit on transparent bounces, so that Cycles sees through billboards"""
+
+    bl_idname = "procanim.allow_transparency"
+    bl_label = "Raise Transparent Bounces"
+    bl_options = {"UNDO"}
+
+    def run(self, context: bpy.types.Context) -> None:
+        cycles = context.scene.cycles
+        cycles.transparent_max_bounces = max(
+            cycles.transparent_max_bounces, 4 * ENOUGH_TRANSPARENCY
+        )
+
+
+CLASSES = (PROCANIM_OT_emit_from_mesh, PROCANIM_OT_allow_transparency)

@@ -1,0 +1,87 @@
+"""Operators on a character's result, body and demands."""
+
+from __future__ import annotations
+
+import bpy
+from bpy.props import IntProperty
+
+from .... import api
+from ....blender.kinds.motion import demand_rows, library, result, store
+from ....blender.scene import simulation
+from ....core.base.errors import about
+from ...base import PASSED, Operator, declare
+
+INDEX = IntProperty(options=PASSED)
+
+
+class OnCharacter(Operator):
+    bl_options = {"UNDO"}
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        obj = context.object
+        return store.has_motion(obj) and not simulation.is_linked(obj)
+
+
+class PROCANIM_OT_play_motion(OnCharacter, bpy.types.Operator):
+    """Make the baked motion the armature's action again"""
+
+    bl_idname = "procanim.play_motion"
+    bl_label = "Play the Result"
+
+    def run(self, context: bpy.types.Context) -> None:
+        api.motion_report(context.object)  # Refuses one that is not baked.
+        with about(context.object.name):
+            result.play(context.object)
+
+
+class PROCANIM_OT_add_mannequin(Operator, bpy.types.Operator):
+    """Give the armature a plain wooden figure, so that it renders"""
+
+    bl_idname = "procanim.add_mannequin"
+    bl_label = "Add Mannequin"
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        obj = context.object
+        return obj is not None and obj.type == "ARMATURE" and obj.mode != "EDIT"
+
+    def run(self, context: bpy.types.Context) -> None:
+        api.add_mannequin(context.object)
+
+
+class PROCANIM_OT_add_demand(OnCharacter, bpy.types.Operator):
+    """Ask for words on the two seconds after the last row"""
+
+    bl_idname = "procanim.add_demand"
+    bl_label = "Add Frames"
+
+    def run(self, context: bpy.types.Context) -> None:
+        obj = context.object
+        if (rows := demand_rows.rows(obj)) is None:
+            raise api.InputError(demand_rows.fault(obj) or "Edit so long a demand as text.")
+        words = library.vocabulary(obj)
+        first = max((last + 1 for _, last, _ in rows), default=simulation.frame_range(obj)[0])
+        last = first + round(2 * simulation.frame_rate(context.scene)) - 1
+        word = "walk" if "walk" in words or not words else words[0]
+        demand_rows.write(obj, [*rows, (first, last, word)])
+
+
+@declare(index=INDEX)
+class PROCANIM_OT_remove_demand(OnCharacter, bpy.types.Operator):
+    """Take this row out of the demand"""
+
+    bl_idname = "procanim.remove_demand"
+    bl_label = "Remove Frames"
+
+    def run(self, context: bpy.types.Context) -> None:
+        if rows := demand_rows.rows(context.object):
+            demand_rows.write(context.object, rows[: self.index] + rows[self.index + 1 :])
+
+
+CLASSES = (
+    PROCANIM_OT_play_motion,
+    PROCANIM_OT_add_mannequin,
+    PROCANIM_OT_add_demand,
+    PROCANIM_OT_remove_demand,
+)

@@ -1,1 +1,0 @@
-"""The panels and operators of character motion and its clips."""
