@@ -39,18 +39,11 @@ def describe(obj: bpy.types.Object, stale: bool = False) -> str:
 
 
 def _remarks(obj: bpy.types.Object) -> list[str]:
-    keys = adapters.keys_of(obj)
-    remarks = [*keys.eclipsed(obj), *keys.remarks(obj)]
+    result = adapters.result_of(obj)
+    remarks = [*result.playback_warnings(obj), *result.remarks(obj)]
     if take := api.status(obj).offered_take:
         remarks.append(f"A finished bake was never saved. To play it: procanim takes --use {take}")
     return [f"  {remark}" for remark in remarks]
-
-
-def _report(obj: bpy.types.Object) -> dict[str, object]:
-    if not simulation.is_keyed(obj):
-        return {}
-    baked = adapters.keys_of(obj).delivered(obj)
-    return {"report": api.motion_report(obj).plain() if baked else None}
 
 
 def info(options: Namespace) -> str:
@@ -69,7 +62,7 @@ def info(options: Namespace) -> str:
             {"name": obj.name, "kind": obj.procanim.kind}
             | asdict(api.status(obj))
             | {"settings": api.settings(obj)}
-            | _report(obj)
+            | adapters.result_of(obj).details(obj)
             for obj in found
         ],
     }

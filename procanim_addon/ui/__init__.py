@@ -9,11 +9,10 @@ import bpy
 
 from .. import cli
 from ..blender.bake import handlers, setup
-from ..blender.kinds.explosion import charges as charge_store
-from ..blender.kinds.motion import library as clip_store
-from ..blender.kinds.motion import store as motion_store
+from ..blender.kinds import adapters
 from ..blender.scene import colliders as collider_store
 from ..blender.scene import properties
+from ..core.solvers.registry import KINDS
 from . import background, kinds
 from .colliders import operators, outline
 from .colliders import panels as collider_panels
@@ -37,9 +36,11 @@ def register() -> None:
     with ExitStack() as undo:
         properties.register(setup.on_change)
         undo.callback(properties.unregister)
-        for store in (collider_store, charge_store, clip_store, motion_store):
-            store.register()
-            undo.callback(store.unregister)
+        collider_store.register()
+        undo.callback(collider_store.unregister)
+        for adapter in map(adapters.named, KINDS):
+            adapter.register()
+            undo.callback(adapter.unregister)
         for module in (
             setup_operators,
             bake_operators,

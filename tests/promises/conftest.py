@@ -9,7 +9,6 @@ import pytest
 from procanim_addon import api
 from procanim_addon.blender.bake import baking, retention, storage
 from procanim_addon.blender.kinds import adapters
-from procanim_addon.core.solvers.registry import KINDS
 from support.helpers import (
     frame_files,
 )
@@ -39,8 +38,7 @@ def as_after(tmp_path_factory):
         bake.save_manifest(replace(bake.manifest(), blend=bpy.data.filepath))
         assert retention.hold(bake)
         storage.assign(obj, bake.folder.name)
-        if not KINDS[obj.procanim.kind].result.frame_by_frame:
-            adapters.keys_of(obj).deliver(obj, bake)
+        adapters.result_of(obj).deliver(obj, bake)
         return obj
 
     return leave

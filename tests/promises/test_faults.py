@@ -118,7 +118,7 @@ def test_a_worker_killed_at_twenty_moments(long, as_after, monkeypatch):
             finish(run)
         assert not is_alive(run.worker_pid)
         kept = assert_kept(long, kept, whole)
-    assert kept or run.keyed
+    assert kept or run.edits_file
     api.bake(long, resume=True)
     assert not differing(finished_files(long), whole)
     assert artists_data() == data

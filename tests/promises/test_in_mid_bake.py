@@ -46,7 +46,7 @@ def under_way():
     """A bake that has written its first chunk's frames, and cannot end until it is polled."""
     run = baking.BakeRun(sim())
     last = api.status(sim()).folder / "points_9.ply"
-    while not (run.keyed or last.exists()):
+    while not (run.edits_file or last.exists()):
         assert is_alive(run.worker_pid)
         time.sleep(0.005)
     return run
@@ -55,12 +55,12 @@ def under_way():
 def assert_ended_and_resumes(run, whole, data):
     assert (is_alive(run.worker_pid), baking.running, storage.writing) == (False, {}, {})
     assert artists_data() == data
-    if not run.keyed:
+    if not run.edits_file:
         assert api.status(sim()).can_resume
         (first,) = storage.root().glob("*/points_1.ply")
         written = first.stat().st_mtime_ns
     api.bake(sim(), resume=True)
-    assert run.keyed or first.stat().st_mtime_ns == written
+    assert run.edits_file or first.stat().st_mtime_ns == written
     assert not differing(finished_files(sim()), whole)
     assert_plays(sim(), FRAMES)
 
@@ -104,7 +104,7 @@ def test_undoing_one_of_its_settings_and_redoing_that(case, whole):
     bpy.ops.ed.undo_push()
     run = under_way()
     bpy.ops.ed.undo()
-    if run.keyed:  # It had read all its inputs.
+    if run.edits_file:  # It had read all its inputs.
         finish(run)
     else:
         with pytest.raises(api.ProcAnimError, match="changed while they were being read"):

@@ -17,6 +17,7 @@ from ...core.base.stopwatch import Stopwatch
 from ...core.cache.bake_folder import Bake, Manifest, new_bake_name
 from ...core.runtime.child import Child, start_worker
 from ...core.runtime.worker import DISK_FULL, REFUSED
+from ...core.solvers.registry import KINDS
 from ..base import timeline, user_folders
 from ..curves import live
 from ..kinds import adapters
@@ -54,7 +55,9 @@ class BakeRun:
         on_behalf: tuple[str, str] | None = None,
     ) -> None:
         self.name, self._uid = obj.name, obj.session_uid
-        self.cancelled, self.keyed = False, simulation.is_keyed(obj)
+        self.cancelled = False
+        #: Whether finishing writes the result into the file, which the sidebar makes an undo step.
+        self.edits_file = not adapters.result_of(obj).plays_from_cache
         self._pace, self._began = TimeEstimator(), time.monotonic()
         self._watch = Stopwatch()
         with about(self.name):
@@ -169,7 +172,7 @@ class BakeRun:
                 if not self.cancelled and self._worker.process.returncode:
                     raise self._worker_failure()
                 if obj and not self.cancelled:
-                    adapters.keys_of(obj).deliver(obj, self._bake)
+                    adapters.result_of(obj).deliver(obj, self._bake)
         except Exception:
             self._finish(failed=True)
             raise
@@ -223,9 +226,8 @@ class BakeRun:
         if self._worker.process.returncode == DISK_FULL:
             return self._write_failure(OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)))
         reported, text = self._worker.failure()
-        # What stops another kind's solver is a failure, with that exit code, whatever the cause.
-        if reported and self.keyed and self._worker.process.returncode == REFUSED:
-            return InputError(text)
+        if reported and self._worker.process.returncode == REFUSED:
+            return KINDS[self._job.kind].result.refusal(text)
         return ProcAnimError(
             text if reported else f"the solver stopped ({text}). Resume to go on from there."
         )
@@ -285,12 +287,12 @@ def bake(
     """Bake one simulation, and block."""
     run = BakeRun(obj, frames, resume)
     try:
-        for notice in adapters.of(obj).notices(obj):
+        for notice in adapters.notices(obj):
             notify(f"'{obj.name}': {notice}")
         run.wait(progress)
     finally:
         run.stop()
-    for remark in adapters.keys_of(obj).remarks(obj):
+    for remark in adapters.result_of(obj).remarks(obj):
         notify(f"'{obj.name}': {remark}")
 
 
@@ -300,9 +302,10 @@ def prepare(obj: bpy.types.Object) -> str:
     if obj.session_uid in running:
         raise InputError("it is already baking. Wait for that bake, or cancel it.")
     if simulation.kind_of(obj).result.moves_own_vertices:
+        # The modifier's place in the stack decides which mesh is sampled.
         adapters.of(obj).ensure_playback(obj)
         storage.relink(obj)
-    adapters.keys_of(obj).make_room(obj)
+    adapters.result_of(obj).prepare(obj)
     live.refresh()
     flush_edits()
     bpy.context.view_layer.update()  # Some stored values settle on their first evaluation.
@@ -322,10 +325,12 @@ def settle(
     obj: bpy.types.Object, bake: Bake, manifest: Manifest, failed: bool, cancelled: bool
 ) -> None:
     """Choose what plays and what is kept, now that the bake which took over has ended."""
-    name, spare = bake.folder.name, obj.procanim.spare
-    if simulation.is_keyed(obj) and (last := adapters.keys_of(obj).delivered(obj)) != name:
+    name, spare, result = bake.folder.name, obj.procanim.spare, adapters.result_of(obj)
+    if not result.can_show(obj, name):
         # Its earlier action never stopped playing. A cancelled bake is kept for its graph.
-        storage.assign(obj, last, name if cancelled and bake.graph.exists() else "")
+        storage.assign(
+            obj, result.delivered(obj), name if cancelled and bake.graph.exists() else ""
+        )
     elif manifest.complete and not failed:
         storage.assign(obj, name)
         takes.pass_over_unclaimed(obj)

@@ -15,7 +15,6 @@ from ...core.cache.bake_folder import Bake, is_bake_name
 from ...core.pipeline import blend_files
 from ..base import user_folders
 from ..kinds import adapters
-from ..kinds.explosion import volume
 from ..scene import simulation
 from . import retention, storage, usd_readers
 from .storage import session
@@ -39,7 +38,8 @@ def follow_file(bake: Bake) -> None:
 
 
 def _remove_orphans() -> None:
-    volume.remove_orphans()
+    for result in adapters.all_results():
+        result.remove_orphans()
     usd_readers.remove_orphans()
 
 
@@ -47,7 +47,7 @@ def after_objects_changed() -> None:
     """Give a duplicate its own Volume object and readers; those of a deleted simulation go."""
     _remove_orphans()
     for obj in simulation.all_simulations():
-        if volume.is_borrowed(obj) or usd_readers.is_borrowed(obj):
+        if adapters.result_of(obj).shares_players(obj) or usd_readers.is_borrowed(obj):
             with contextlib.suppress(ProcAnimError):
                 storage.relink(obj)
 
@@ -55,12 +55,10 @@ def after_objects_changed() -> None:
 def after_undo() -> None:
     _remove_orphans()
     for obj in simulation.all_simulations():
-        newest = session.assigned.get(obj.session_uid)
-        if newest and simulation.is_keyed(obj) and newest[0] not in storage.writing:
-            # Keys are the file's own data, which undo does bring back. The name follows them.
-            obj.procanim.bake, obj.procanim.spare = adapters.keys_of(obj).delivered(obj), ""
-        elif newest:
-            obj.procanim.bake, obj.procanim.spare = newest
+        if latest := session.assigned.get(obj.session_uid):
+            if latest[0] not in storage.writing:
+                latest = adapters.result_of(obj).bakes_after_undo(obj, latest)
+            obj.procanim.bake, obj.procanim.spare = latest
         with contextlib.suppress(ProcAnimError):
             storage.relink(obj)
 
@@ -116,7 +114,7 @@ def before_save(blend: str) -> None:
         _record_use(obj, blend)
         with contextlib.suppress(ProcAnimError):
             storage.relink(obj, saving_to=target)
-    volume.make_portable()
+    storage.make_portable()
 
 
 def _record_use(obj: bpy.types.Object, blend: str) -> None:

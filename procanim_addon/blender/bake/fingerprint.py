@@ -96,7 +96,7 @@ def adopt_old_bakes() -> None:
 def _walked(obj: bpy.types.Object) -> InputWalk:
     scene, acting = simulation.scene_of(obj), colliders.acting_on(obj)
     # A result's own keys and pose are no input. The adapter describes the rest of that object.
-    walk = InputWalk(scene, but=obj if simulation.is_keyed(obj) else None)
+    walk = InputWalk(scene, but=adapters.result_of(obj).posed_object(obj))
     walk.add(simulation.frame_range(obj), simulation.frame_rate(scene), units.scale(scene))
     walk.add(adapters.of(obj).describe(obj), list(map(collider_arrays.describe, acting)))
     _settings(obj, walk)

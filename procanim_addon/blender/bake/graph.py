@@ -13,13 +13,17 @@ from ..sampling.samples import joined
 from ..scene import colliders, gas_source, simulation
 
 
+def _is_character(obj: bpy.types.Object) -> bool:
+    return simulation.is_simulation(obj) and adapters.result_of(obj).posed_object(obj) is not None
+
+
 def sources(obj: bpy.types.Object) -> list[bpy.types.Object]:
     """Those whose results it reads: its gas, and characters that move any of its inputs."""
     if not simulation.is_simulation(obj):
         return []
     found = list(filter(None, [gas_source.of(obj)]))
     others = (other for other in simulation.all_simulations() if other != obj)
-    if characters := list(filter(simulation.is_keyed, others)):
+    if characters := list(filter(_is_character, others)):
         requests = [adapters.request(obj), *map(collider_arrays.request, colliders.acting_on(obj))]
         blocks = Needs(joined(requests)).blocks
         found += [character for character in characters if character in blocks]
@@ -38,7 +42,7 @@ def in_order(objects: Iterable[bpy.types.Object]) -> list[bpy.types.Object]:
     """Characters, each after any that it follows, then gases, which read no other bakes."""
 
     def turn(obj: bpy.types.Object) -> tuple[int, int]:
-        if simulation.is_keyed(obj):
+        if _is_character(obj):
             return 0, len(upstream(obj))
         return 1, not gas_source.is_gas(obj)
 

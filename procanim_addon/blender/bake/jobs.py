@@ -186,14 +186,16 @@ def _require_plain_colliders(acting: list[colliders.Collider]) -> None:
 
 def _require_independent(obj: bpy.types.Object, request: Request) -> None:
     needs = Needs(request)
-    if not simulation.is_keyed(obj) and (needs.placed[obj] or obj in needs.meshes.read):
+    if adapters.result_of(obj).plays_from_cache and (needs.placed[obj] or obj in needs.meshes.read):
         raise InputError(
             "one of its inputs is attached to its own baked geometry. "
             "Remove that vertex parent, constraint or modifier."
         )
     for other in needs.meshes.shaped:
         is_read = other in needs.meshes.read
-        is_simulation = simulation.is_simulation(other) and not simulation.is_keyed(other)
+        is_simulation = (
+            simulation.is_simulation(other) and adapters.result_of(other).plays_from_cache
+        )
         if is_simulation and is_read:
             raise InputError(
                 f"a mesh that it uses is made from the baked geometry of '{other.name}'. "

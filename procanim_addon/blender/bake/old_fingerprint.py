@@ -67,9 +67,10 @@ def fingerprint(obj: bpy.types.Object) -> str:
         simulation.frame_range(obj),
         simulation.frame_rate(scene),
     ]
-    parts.append(_motion(obj) if simulation.is_keyed(obj) else adapters.of(obj).describe(obj))
+    has_motion = simulation.is_kind(obj, "motion")
+    parts.append(_motion(obj) if has_motion else adapters.of(obj).describe(obj))
     # A result's own keys and pose are no input. The adapter describes the rest of that object.
-    parts.extend(_inputs(adapters.request(obj), scene, obj if simulation.is_keyed(obj) else None))
+    parts.extend(_inputs(adapters.request(obj), scene, obj if has_motion else None))
     if acting := colliders.acting_on(obj):
         parts.extend(map(collider_arrays.describe, acting))
         parts.extend(_inputs(joined(list(map(collider_arrays.request, acting))), scene))

@@ -6,15 +6,15 @@ import bpy
 
 from ..base import compat
 from ..kinds import adapters
-from ..kinds.explosion import volume
 from ..nodes import playback
 from . import usd_readers
 
 
 def remove(obj: bpy.types.Object) -> None:
-    adapters.keys_of(obj).forget(obj)
+    result = adapters.result_of(obj)
+    loose = result.on_removed(obj)
     usd_readers.detach(obj)
-    paths, loose = ["procanim."], []
+    paths = ["procanim."]
     while modifier := playback.modifier_of(obj):
         paths.append(modifier.path_from_id())
         loose.append(modifier.node_group)
@@ -22,10 +22,8 @@ def remove(obj: bpy.types.Object) -> None:
         _remove_keys(obj, tuple(paths))
         obj.modifiers.remove(modifier)
     _remove_keys(obj, tuple(paths))
-    loose += volume.ready_materials(obj)
-    obj.procanim.volume = None
     obj.property_unset("procanim")
-    volume.remove_orphans()
+    result.remove_orphans()
     _remove_unused(set(filter(None, loose)))
     obj.update_tag()
 

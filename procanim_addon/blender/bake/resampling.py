@@ -9,6 +9,7 @@ import bpy
 
 from ...core.base.errors import ProcAnimError
 from ...core.cache.bake_folder import Manifest
+from ..kinds import adapters
 from ..scene import simulation
 from . import fingerprint, status, storage
 from .jobs import sampler
@@ -20,7 +21,7 @@ def verify(objects: Iterable[bpy.types.Object]) -> None:
     It takes as long as a bake's sampling, so a Blender with a window leaves it out.
     """
     for obj in objects if bpy.app.background else ():
-        if simulation.is_linked(obj) or simulation.is_keyed(obj):
+        if simulation.is_linked(obj) or not adapters.result_of(obj).plays_from_cache:
             continue
         # Inputs that cannot be sampled here, such as Python drivers without trust, prove nothing.
         with contextlib.suppress(ProcAnimError):

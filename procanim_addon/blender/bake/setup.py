@@ -11,14 +11,13 @@ from ...core.base.errors import InputError, about
 from ...core.base.settings import POINTERS, Setting, Values
 from ...core.pipeline.presets import Preset, is_stored
 from ...core.solvers.kind import Kind
+from ...core.solvers.registry import KINDS
 from ..base import timeline, units
 from ..kinds import adapters
 from ..nodes import playback
 from ..scene import colliders, simulation
 from ..scene.properties import FORMAT
 from . import storage
-
-DEFORMABLE = ("MESH", "CURVE", "CURVES")
 
 #: Settings changed inside `_one_refresh`, or None outside it.
 _changed: list[Setting] | None = None
@@ -143,7 +142,7 @@ def add(
             target.procanim.kind = ""
             raise
     update(target, _suited(target, _preset_values(kind, preset)) | given)
-    adapters.keys_of(target).begin(target)
+    adapters.result_of(target).on_added(target)
     if preset:
         target.procanim.stage = preset.stage
         adapters.of(target).add_helpers(target, preset.scene, given)
@@ -157,19 +156,13 @@ def _require_free(obj: bpy.types.Object, kind: Kind) -> None:
     if simulation.is_simulation(obj):
         present = obj.procanim.kind
         article = "an" if present[0] in "aeiou" else "a"
-        what = "has" if present in ("springs", "snow", "motion") else f"is {article}"
+        what = f"is {article}" if present not in KINDS or KINDS[present].takes_article else "has"
         raise InputError(f"it {what} {present} already. Change its settings instead.")
-    if kind.result.moves_own_vertices and obj.type not in DEFORMABLE:
-        raise InputError("only a mesh, a curve or hair can have springs. Convert it to one.")
-    if not kind.result.frame_by_frame and obj.type != "ARMATURE":
-        raise InputError("only an armature can have motion. Give the one that holds the clips.")
-    if not kind.result.moves_own_vertices and kind.result.frame_by_frame and obj.type != "MESH":
-        raise InputError("only a mesh object can hold a simulation. Give one, or leave out obj.")
+    adapters.named(kind.name).result.require_carrier(obj, kind.name)
 
 
 def _new_object(name: str, kind: Kind) -> bpy.types.Object:
-    data = bpy.data.armatures if not kind.result.frame_by_frame else bpy.data.meshes
-    obj = bpy.data.objects.new(name, data.new(name))
+    obj = bpy.data.objects.new(name, adapters.named(kind.name).result.new_data(name))
     obj.location = bpy.context.scene.cursor.location
     simulation.active_collection().objects.link(obj)
     return obj

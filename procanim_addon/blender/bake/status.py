@@ -53,11 +53,6 @@ def is_whole(bake: Bake | None) -> bool:
     return bool(bake and manifest and frames_done(bake, manifest) == len(manifest.frames))
 
 
-def _lacks_keys(obj: bpy.types.Object, bake: Bake) -> bool:
-    """Whether the action that this bake was to give has been deleted, or never got to the file."""
-    return simulation.is_keyed(obj) and adapters.keys_of(obj).delivered(obj) != bake.folder.name
-
-
 def content_hash(manifest: Manifest) -> str:
     """The same for two complete bakes only if their frames are: it covers all that went in."""
     hashes = "".join([manifest.job_hash, *manifest.chunk_hashes])
@@ -85,7 +80,9 @@ def unfinished(obj: bpy.types.Object, current: str) -> tuple[Bake, Manifest] | N
         if not manifest.complete and matches(obj, manifest, current)
     ]
     newest = max(candidates, key=lambda candidate: candidate[1].created, default=None)
-    if newest is None or (is_whole(newest[0]) and not _lacks_keys(obj, newest[0])):
+    if newest is None or (
+        is_whole(newest[0]) and adapters.result_of(obj).can_show(obj, newest[0].folder.name)
+    ):
         return None
     return newest
 
@@ -118,7 +115,7 @@ def _offered_take(obj: bpy.types.Object, playing: Manifest | None) -> str:
 
 
 def status(obj: bpy.types.Object) -> Status:
-    current = fingerprint(obj)
+    current, result = fingerprint(obj), adapters.result_of(obj)
     bake = storage.playing(obj)
     manifest = storage.playing_manifest(obj)
     baking = obj.procanim.bake in storage.writing
@@ -132,8 +129,8 @@ def status(obj: bpy.types.Object) -> Status:
     done = frames_done(bake, manifest) if manifest else 0
     if baking:
         state = BAKING
-    elif _lacks_keys(obj, bake):
-        state, done = PARTLY_BAKED if adapters.keys_of(obj).delivered(obj) else NOT_BAKED, 0
+    elif not result.can_show(obj, bake.folder.name):  # Its action is gone, or never arrived.
+        state, done = PARTLY_BAKED if result.delivered(obj) else NOT_BAKED, 0
     elif manifest is None or (manifest.finished and not done):
         state = CACHE_MISSING
     elif (obj.session_uid, bake.folder.name) in storage.session.refuted:
@@ -145,9 +142,10 @@ def status(obj: bpy.types.Object) -> Status:
     start, end = (
         (manifest.frame_start, manifest.frame_end) if manifest else simulation.frame_range(obj)
     )
-    can_restore = not baking and is_whole(storage.locate(obj, obj.procanim.spare))
-    if simulation.is_keyed(obj):  # Only the bake that its action is from.
-        can_restore = can_restore and obj.procanim.spare == adapters.keys_of(obj).delivered(obj)
+    spare = obj.procanim.spare
+    can_restore = (
+        not baking and result.can_show(obj, spare) and is_whole(storage.locate(obj, spare))
+    )
     size = sum(bake.sizes().values())
     return Status(state, start, end, done, bake.folder, size, can_resume, can_restore, offered)
 
@@ -155,5 +153,5 @@ def status(obj: bpy.types.Object) -> Status:
 def free(obj: bpy.types.Object) -> dict[Bake, list[Path]]:
     """Returns the bakes that stay, each with the other files that use it."""
     attempt = unfinished(obj, fingerprint(obj))
-    adapters.keys_of(obj).withdraw(obj)
+    adapters.result_of(obj).withdraw(obj)
     return retention.free(obj, also=[attempt[0]] if attempt else [])

@@ -20,7 +20,6 @@ from ...core.cache.manifest import EditedManifest, edited
 from ...core.solvers.registry import read_manifest
 from ..base import compat, user_folders
 from ..kinds import adapters
-from ..kinds.explosion import volume
 from ..nodes import playback
 from ..scene import simulation
 from . import usd_readers
@@ -129,9 +128,9 @@ def assign(obj: bpy.types.Object, bake: str, spare: str = "") -> None:
 
 def relink(obj: bpy.types.Object, saving_to: Path | None = None) -> None:
     """Point the modifier at the playing bake; `saving_to` is the root of a file being saved."""
-    modifier, bake = playback.modifier_of(obj), playing(obj)
+    modifier, bake, result = playback.modifier_of(obj), playing(obj), adapters.result_of(obj)
     if modifier is None:
-        if bake and simulation.is_keyed(obj) and not obj.library and readable_manifest(bake):
+        if bake and not result.plays_from_cache and not obj.library and readable_manifest(bake):
             copied = saving_to and (saving_to / bake.folder.name / "bake.json").exists()
             obj.procanim.home = str(saving_to if copied else bake.folder.parent)
         return
@@ -141,7 +140,7 @@ def relink(obj: bpy.types.Object, saving_to: Path | None = None) -> None:
         playback.set_inputs(modifier, playback.cache_inputs("", None))
         playback.suit_scene(modifier, None)
         usd_readers.follow(obj, "", False)
-        volume.follow(obj, "")
+        result.follow(obj, "")
         return
     manifest = readable_manifest(bake)
     if preview and manifest:  # It holds the last frame that it has.
@@ -163,9 +162,9 @@ def relink(obj: bpy.types.Object, saving_to: Path | None = None) -> None:
     elif PREVIEW_PREFIX in playback.get_input(modifier, "Files"):  # But not a preview's.
         files = f"{folder}/points_"
         playback.set_inputs(modifier, {"Files": files, "Viewport Files": files})
-        volume.follow(obj, published or _before_remapping(folder, saving_to))
+        result.follow(obj, published or _before_remapping(folder, saving_to))
     if published or manifest:
-        volume.follow(obj, published or _before_remapping(folder, saving_to))
+        result.follow(obj, published or _before_remapping(folder, saving_to))
 
 
 def play(modifier: bpy.types.NodesModifier, folder: str, manifest: Manifest) -> None:
@@ -174,6 +173,12 @@ def play(modifier: bpy.types.NodesModifier, folder: str, manifest: Manifest) -> 
         own.pop(playback.HAS_COARSE_SURFACE, None)
     playback.set_inputs(modifier, playback.cache_inputs(folder, manifest) | own)
     playback.suit_scene(modifier, manifest)
+
+
+def make_portable() -> None:
+    """Give all playback the paths that are to be saved, until the next `relink`."""
+    for result in adapters.all_results():
+        result.make_portable()
 
 
 def _before_remapping(folder: str, saving_to: Path | None) -> str:

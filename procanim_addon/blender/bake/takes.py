@@ -124,11 +124,11 @@ def next_lineage(obj: bpy.types.Object) -> str:
 
 def play(obj: bpy.types.Object, bake: Bake, spare: str = "") -> None:
     """Make a bake that is on disk the one that the object plays. Those that it had stay."""
-    keys = adapters.keys_of(obj)
-    if simulation.is_keyed(obj) and keys.delivered(obj) != bake.folder.name:
+    result = adapters.result_of(obj)
+    if not result.can_show(obj, bake.folder.name):
         if not status.is_whole(bake):
             raise InputError(f"the take {bake.folder.name} has no motion. Choose a finished one.")
-        keys.deliver(obj, bake)
+        result.deliver(obj, bake)
     adapters.of(obj).ensure_playback(obj)
     for earlier in storage.bakes_of(obj):
         retention.keep(earlier)

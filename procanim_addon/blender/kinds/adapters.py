@@ -1,57 +1,60 @@
-"""What Blender needs to know about each kind of simulation.
-
-The classes here list the functions that a kind's module may have, and what stands in for each one
-that it leaves out.
-"""
+"""The interface through which the add-on reaches each kind of simulation in Blender."""
 
 from __future__ import annotations
 
+import functools
 import importlib
 from typing import Any
 
 import bpy
 
+from ...core.base.formats import is_newer
 from ...core.base.job import Arrays
 from ...core.base.settings import Setting, Values
-from ...core.cache.bake_folder import Bake, Manifest
+from ...core.cache.bake_folder import Manifest
 from ...core.solvers.registry import KINDS
+from ..results.base import Result
+from ..results.geometry import Points
 from ..sampling.samples import Channel, Request, Samples
 from ..scene import simulation
+from ..scene.properties import FORMAT
 
 
-class _Functions:
-    def __init__(self, module: str | None) -> None:
-        own = vars(importlib.import_module(module, __package__)) if module else {}
-        for name in own.keys() & vars(type(self)).keys():
-            if not name.startswith("_"):
-                setattr(self, name, own[name])
+class Adapter:
+    """A kind's Blender side. It holds no state.
 
+    `<kind>/adapter.py` overrides what the kind needs in a subclass, and makes one as `ADAPTER`.
+    """
 
-class Adapter(_Functions):
-    """The functions of the module `blender/<kind>/adapter.py`."""
+    #: How its bakes play. The type matches that of `Kind.result`.
+    result: Result = Points()
 
-    def __init__(self, module: str | None) -> None:
-        super().__init__(module)
-        own = self.notices
-        if module:
-            vars(self)["notices"] = lambda obj: [*own(obj), *simulation.notices(obj)]
+    def register(self) -> None:
+        """Add the properties that the kind stores beside its settings."""
+
+    def unregister(self) -> None:
+        """Remove what `register` added."""
+
+    # Playback.
 
     def ensure_playback(self, obj: bpy.types.Object) -> None:
         """Give the object its playback modifier if it has none."""
 
     def baked_inputs(self, folder: str, manifest: Manifest) -> dict[str, Any]:
-        """Those of the modifier's own inputs, by label, that come from the bake that plays."""
+        """Return the values, by label, of the modifier's inputs that come from the playing bake."""
         return {}
 
     def changed(self, obj: bpy.types.Object, setting: Setting | None) -> None:
         """Bring the look up to date with one setting, or with all."""
+
+    # Setting up.
 
     def coerce(self, obj: bpy.types.Object, settings: Values) -> Values:
         """Turn the shorthands that the API accepts into real values."""
         return settings
 
     def suggest(self, obj: bpy.types.Object, settings: Values) -> Values:
-        """What to change in a new simulation's default or preset settings to suit its object."""
+        """Return changes to a new simulation's default or preset settings that suit its object."""
         return {}
 
     def add_helpers(self, obj: bpy.types.Object, scene: Values, given: Values) -> None:
@@ -63,85 +66,77 @@ class Adapter(_Functions):
     def set_up_demo(self, scene: bpy.types.Scene) -> None:
         """Change the render settings of a scene that a preset has taken over."""
 
+    def notices(self, obj: bpy.types.Object) -> list[str]:
+        """Return sentences for the panel about what the simulation ignores."""
+        return []
+
+    # Sampling.
+
     def inputs(self, obj: bpy.types.Object) -> list[bpy.types.Object]:
-        """The other objects whose motion the solver needs."""
+        """Return the other objects whose motion the solver needs."""
         return []
 
     def meshes(self, obj: bpy.types.Object) -> dict[bpy.types.Object, str]:
-        """The objects whose evaluated mesh it needs, each with a vertex group to read or "".
+        """Return the objects whose evaluated mesh it needs, each with a vertex group to read or "".
 
         The simulation itself may be one: its mesh is then the one ahead of its playback modifier.
         """
         return {}
 
     def channels(self, obj: bpy.types.Object) -> list[Channel]:
-        """The numbers of other objects that it needs, keyed or not."""
-        return []
-
-    def notices(self, obj: bpy.types.Object) -> list[str]:
-        """Sentences for the panel about what the simulation ignores."""
+        """Return the numeric properties of other objects that it needs, keyed or not."""
         return []
 
     def describe(self, obj: bpy.types.Object) -> Any:
-        """Plain values, for the fingerprint, of whatever else goes into the job."""
+        """Return plain values, for the fingerprint, of whatever else goes into the job."""
         return None
 
     def static(self, obj: bpy.types.Object, samples: Samples) -> Arrays:
-        """The job's static arrays, from the first simulated frame."""
+        """Return the job's static arrays, from the first simulated frame."""
         return {}
 
     def animated(self, obj: bpy.types.Object, samples: Samples) -> Arrays:
-        """A chunk's arrays."""
+        """Return a chunk's arrays."""
         return {}
 
 
-class Keys(_Functions):
-    """What a keyed kind has in place of playback: the module `blender/<kind>/result.py`."""
-
-    def begin(self, obj: bpy.types.Object) -> None:
-        """Take stock of an object that has just been given the simulation."""
-
-    def make_room(self, obj: bpy.types.Object) -> None:
-        """End whatever stands in for the object's action just now, or refuse to go on."""
-
-    def deliver(self, obj: bpy.types.Object, bake: Bake) -> None:
-        """Make a complete bake the object's action, or raise and change nothing."""
-
-    def delivered(self, obj: bpy.types.Object) -> str:
-        """The name of the bake whose action the object has, if it has one."""
-        return ""
-
-    def withdraw(self, obj: bpy.types.Object) -> None:
-        """Give the object back the action that it had before."""
-
-    def forget(self, obj: bpy.types.Object) -> None:
-        """Take off the object all that was stored beside its settings."""
-
-    def remarks(self, obj: bpy.types.Object) -> list[str]:
-        """Sentences on what the result left out or did not meet."""
-        return []
-
-    def eclipsed(self, obj: bpy.types.Object) -> list[str]:
-        """A sentence if something else plays in the result's place, such as a clip in preview."""
-        return []
-
-
-def keys_of(obj: bpy.types.Object) -> Keys:
-    """Those of a simulation that is not keyed do nothing."""
-    return Keys(f".{obj.procanim.kind}.result" if simulation.is_keyed(obj) else None)
-
-
+@functools.cache
 def named(kind: str) -> Adapter:
-    """That of a kind which only a newer ProcAnim knows does nothing."""
-    return Adapter(f".{kind}.adapter" if kind in KINDS else None)
+    """Return a kind's adapter. That of a kind which only a newer ProcAnim knows does nothing."""
+    if kind not in KINDS:
+        return Adapter()
+    return importlib.import_module(f".{kind}.adapter", __package__).ADAPTER
 
 
 def of(obj: bpy.types.Object) -> Adapter:
+    """Return a simulation's adapter. Raises for one that this release cannot read."""
     return named(simulation.kind_of(obj).name)
 
 
+def result_of(obj: bpy.types.Object) -> Result:
+    """Return how a simulation's bakes play.
+
+    It never raises, since saving and undo must also look after a newer ProcAnim's simulations.
+    Their cache paths are kept up to date, but a result that is stored in the file is left alone.
+    """
+    result = named(obj.procanim.kind).result
+    if is_newer(obj.procanim.format, FORMAT) and not result.plays_from_cache:
+        return Adapter.result
+    return result
+
+
+def all_results() -> list[Result]:
+    """Return the result of every kind, for what must be done to the whole file."""
+    return [named(kind).result for kind in KINDS]
+
+
+def notices(obj: bpy.types.Object) -> list[str]:
+    """Return all sentences about what a simulation ignores: its kind's and the common ones."""
+    return [*of(obj).notices(obj), *simulation.notices(obj)]
+
+
 def request(obj: bpy.types.Object) -> Request:
-    """All that a simulation's adapter wants sampled."""
+    """Return all that a simulation's adapter wants sampled."""
     adapter, kind = of(obj), simulation.kind_of(obj)
     groups = (getattr(simulation.stored(obj), name) for name in kind.vertex_groups)
     bodies = {obj: tuple(filter(None, groups))} if kind.result.moves_own_vertices else {}

@@ -15,7 +15,6 @@ from ...core.solvers.registry import read_manifest
 from ..bake import baking, status, storage, usd_readers
 from ..base import paths, timeline
 from ..kinds import adapters
-from ..kinds.springs import rest_data, starts
 from ..nodes import playback
 from ..scene import simulation
 from .render import Request, require_renderer
@@ -70,7 +69,8 @@ def cautions(scene: bpy.types.Scene) -> list[str]:
             sentences.append(
                 f"'{obj.name}' has changed since it was baked; rendering the bake as it is."
             )
-        sentences += [f"'{obj.name}': {each}" for each in adapters.keys_of(obj).eclipsed(obj)]
+        warnings = adapters.result_of(obj).playback_warnings(obj)
+        sentences += [f"'{obj.name}': {each}" for each in warnings]
     return sentences
 
 
@@ -103,8 +103,9 @@ def require_baked(obj: bpy.types.Object, scene: bpy.types.Scene, frames: range) 
     """Raise unless the bake holds all that these frames show. Returns a digest of its inputs."""
     if obj.session_uid in baking.running:
         raise InputError("it is still baking. Render when that is done.")
-    if simulation.is_keyed(obj):  # Keys need no cache, and hold their ends.
-        if not (name := adapters.keys_of(obj).delivered(obj)):
+    result = adapters.result_of(obj)
+    if not result.plays_from_cache:  # Keys hold their ends, so they cover any frames.
+        if not (name := result.delivered(obj)):
             raise InputError("it is not baked. Bake it first, or hide it from the render.")
         return name
     bake = storage.playing(obj)
@@ -118,11 +119,8 @@ def require_baked(obj: bpy.types.Object, scene: bpy.types.Scene, frames: range) 
     manifest = read_manifest(bake)
     if manifest is None or not bake.has_statics(manifest):
         raise ProcAnimError(f"its cache is missing from {bake.folder}. Put it back, or bake again.")
-    if manifest.statics() and not rest_data.fit(bake, starts.surface_now(obj, scene)):
-        raise InputError(
-            "its vertices or edges are not those that were baked, so it would render undeformed. "
-            "Bake it again, or undo the edit."
-        )
+    if manifest.statics():
+        result.require_fit(obj, bake, scene)
 
     first, last = simulation.range_to_show(obj, frames[0], frames[-1])
     needed = set()

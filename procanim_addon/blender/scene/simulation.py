@@ -8,11 +8,11 @@ from typing import Any
 import bpy
 
 from ...core.base.errors import InputError, unknown
-from ...core.base.formats import is_newer, require_supported
+from ...core.base.formats import require_supported
 from ...core.base.progress import Notifier
 from ...core.base.settings import POINTERS, RAMPS, Setting, Values
 from ...core.solvers.kind import Kind
-from ...core.solvers.registry import KINDS, kind_named
+from ...core.solvers.registry import kind_named
 from ..base import timeline, units
 from ..base.scenes import scene_of as scene_of
 from ..base.units import as_typed as as_typed
@@ -27,17 +27,6 @@ def is_simulation(obj: bpy.types.Object | None) -> bool:
 
 def is_kind(obj: bpy.types.Object | None, kind: str) -> bool:
     return obj is not None and is_simulation(obj) and obj.procanim.kind == kind
-
-
-def is_keyed(obj: bpy.types.Object | None) -> bool:
-    """Whether it is a simulation whose result is keys on the object, and not geometry."""
-    kind = KINDS.get(obj.procanim.kind) if obj and is_simulation(obj) else None
-    return (
-        obj is not None
-        and kind is not None
-        and not kind.result.frame_by_frame
-        and not is_newer(obj.procanim.format, FORMAT)
-    )
 
 
 def all_simulations(scene: bpy.types.Scene | None = None) -> list[bpy.types.Object]:

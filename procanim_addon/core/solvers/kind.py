@@ -82,6 +82,8 @@ class Kind:
     tunable: tuple[str, ...] = ()
     #: What to lower when a bake does not fit, as words for the message.
     bulk: str = "the count"
+    #: Whether messages say that an object "is a flock", and not that it "has snow".
+    takes_article: bool = True
 
     @property
     def groups(self) -> list[str]:

@@ -23,7 +23,7 @@ class PROCANIM_OT_live(OnSimulation, bpy.types.Operator):
 
 
 def draw_button(row: bpy.types.UILayout, obj: bpy.types.Object) -> None:
-    if not simulation.is_keyed(obj):
+    if simulation.kind_of(obj).result.frame_by_frame:
         row.operator("procanim.live", icon="REC", depress=api.is_live(obj))
 
 

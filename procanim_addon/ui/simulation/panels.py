@@ -146,7 +146,7 @@ def _draw_state(layout: Layout, context: bpy.types.Context, state: api.Status) -
     obj = context.object
     column = layout.box().column(align=True)
     row = column.row()
-    row.alert = state.state == states.CACHE_MISSING and not simulation.is_keyed(obj)
+    row.alert = state.state == states.CACHE_MISSING and adapters.result_of(obj).plays_from_cache
     row.label(text=state.state.capitalize(), icon=_STATE_ICONS[state.state])
     total = state.frame_end - state.frame_start + 1
     if state.folder and state.state != states.BAKING:
@@ -163,7 +163,9 @@ def _draw_state(layout: Layout, context: bpy.types.Context, state: api.Status) -
         folder.filepath = str(state.folder)
     if state.state == states.OUT_OF_DATE and state.frames_done < total:
         paragraph(column, context, "Its inputs changed, so it cannot be resumed. Bake it afresh.")
-    is_own = state.folder and not simulation.is_linked(obj) and not simulation.is_keyed(obj)
+    is_own = (
+        state.folder and not simulation.is_linked(obj) and adapters.result_of(obj).plays_from_cache
+    )
     can_resume = bool(state.folder) and state.can_resume
     cache_missing = state.state == states.CACHE_MISSING
     panel_hooks.of(obj).draw_result(column, _Sidebar(context), can_resume, cache_missing)
@@ -171,7 +173,7 @@ def _draw_state(layout: Layout, context: bpy.types.Context, state: api.Status) -
         paragraph(column, context, "Save the file to keep this bake.")
     elif is_own and state.folder and not identity.same(state.folder.parent, storage.root()):
         paragraph(column, context, "It plays from another project. Save the file to copy it here.")
-    if playback.modifier_of(obj) is None and not simulation.is_keyed(obj):
+    if playback.modifier_of(obj) is None and adapters.result_of(obj).plays_from_cache:
         paragraph(column, context, "Its modifier is gone. Bake to get it back.", alert=True)
     if state.offered_take:
         takes.draw_offer(column, context, state.offered_take)
@@ -183,7 +185,7 @@ def _draw_state(layout: Layout, context: bpy.types.Context, state: api.Status) -
 
 def _draw_notices(layout: Layout, context: bpy.types.Context) -> None:
     obj = context.object
-    for notice in adapters.of(obj).notices(obj):
+    for notice in adapters.notices(obj):
         paragraph(layout.box(), context, notice)
     panel_hooks.of(obj).draw_extras(layout, _Sidebar(context))
 
@@ -204,7 +206,7 @@ def _draw_settings(layout: Layout, context: bpy.types.Context, group: str) -> No
         return
     column = layout.column()
     column.use_property_split = True
-    column.use_property_decorate = not simulation.is_keyed(obj)
+    column.use_property_decorate = simulation.kind_of(obj).result.frame_by_frame
     for setting in simulation.kind_of(obj).settings.values():
         if setting.group == group and _applies(obj, setting) and not hooks.hides(obj, setting):
             _draw_setting(column, context, setting)

@@ -135,7 +135,7 @@ def _poll_bakes() -> None:
             run = baking.running[uid]
             if _poll_bake(run):
                 return
-            if run.keyed and not run.cancelled:
+            if run.edits_file and not run.cancelled:
                 _push_undo("Bake")
         else:
             resume = queue.pop(uid)

@@ -1,6 +1,5 @@
 """Follows "Adding a simulation" in docs/architecture.md, with tests/example_kind as the new one."""
 
-import re
 import shutil
 
 import pytest
@@ -61,9 +60,13 @@ def test_a_new_kind_needs_only_its_own_files_and_a_line_in_kinds(tmp_path):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_no_function_of_an_adapter_is_misspelt(kind):
+def test_no_method_of_an_adapter_is_misspelt(kind):
     """It would be passed over for the default."""
-    source = (ROOT / "procanim_addon" / "blender" / "kinds" / kind / "adapter.py").read_text(
-        "utf-8"
-    )
-    assert set(re.findall(r"^def ([a-z]\w*)", source, re.M)) <= set(vars(adapters.Adapter))
+    adapter = adapters.named(kind)
+    assert {name for name in dir(adapter) if name[0] != "_"} <= set(dir(adapters.Adapter))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_both_halves_of_a_result_are_of_one_type(kind):
+    in_blender = {cls.__name__ for cls in type(adapters.named(kind).result).__mro__}
+    assert type(KINDS[kind].result).__name__ in in_blender

@@ -29,7 +29,7 @@ _objects = 0
 
 def start(obj: bpy.types.Object) -> None:
     simulation.require_editable(obj)
-    if simulation.is_keyed(obj):
+    if not simulation.kind_of(obj).result.frame_by_frame:
         raise InputError("character motion is planned as a whole and has no preview. Bake it.")
     if obj.session_uid in sessions:
         return

@@ -1,4 +1,4 @@
-"""The emitter's side of `adapters.Adapter`."""
+"""The emitter's Blender side."""
 
 from __future__ import annotations
 
@@ -11,50 +11,63 @@ from ....core.base.errors import InputError
 from ....core.base.job import Arrays
 from ....core.solvers.emitter import settings as names
 from ...sampling import fields
-from ...sampling.fields import channels
 from ...sampling.samples import Samples, Surface
 from ...scene import gas_source, mesh_inputs, simulation
-from .look import baked_inputs, changed, coerce, ensure_playback
-from .preset_objects import add_helpers
-
-__all__ = ["add_helpers", "baked_inputs", "changed", "channels", "coerce", "ensure_playback"]
+from ..adapters import Adapter
+from . import look, preset_objects
 
 _WEIGHING = ("VERTEX_WEIGHT_", "DYNAMIC_PAINT", "DATA_TRANSFER", "NODES")
 
 
+class EmitterAdapter(Adapter):
+    ensure_playback = staticmethod(look.ensure_playback)
+    baked_inputs = staticmethod(look.baked_inputs)
+    changed = staticmethod(look.changed)
+    coerce = staticmethod(look.coerce)
+    add_helpers = staticmethod(preset_objects.add_helpers)
+    channels = staticmethod(fields.channels)
+
+    def inputs(self, obj: bpy.types.Object) -> list[bpy.types.Object]:
+        return [_source(obj), *fields.inputs(obj)]
+
+    def meshes(self, obj: bpy.types.Object) -> dict[bpy.types.Object, str]:
+        emitter = simulation.stored(obj)
+        if emitter.source == "point":
+            return {}
+        return {_source(obj): "" if emitter.source == "volume" else emitter.density_group}
+
+    def notices(self, obj: bpy.types.Object) -> list[str]:
+        return [*fields.notices(obj), *gas_source.notices(obj, felt=False)]
+
+    def describe(self, obj: bpy.types.Object) -> Any:
+        source = _source(obj)
+        return source == obj, bool(source.users_collection), fields.describe(obj)
+
+    def static(self, obj: bpy.types.Object, samples: Samples) -> Arrays:
+        arrays = fields.static(obj, samples)
+        for source, group in self.meshes(obj).items():
+            surface = samples.meshes[source]
+            _require_room(source, surface, simulation.stored(obj).source, group)
+            arrays |= {
+                names.MESH_VERTICES: surface.vertices,
+                names.MESH_TRIANGLES: surface.triangles,
+            }
+            if group and surface.weights is not None:
+                arrays[names.MESH_WEIGHTS] = surface.weights
+        return arrays
+
+    def animated(self, obj: bpy.types.Object, samples: Samples) -> Arrays:
+        arrays = fields.animated(obj, samples) | {names.MATRIX: samples.matrices[_source(obj)]}
+        for source in self.meshes(obj):
+            if (moving := samples.meshes[source].moving) is not None:
+                arrays[names.MESH_VERTICES] = moving
+            if (weights := samples.meshes[source].moving_weights) is not None:
+                arrays[names.MESH_WEIGHTS] = weights
+        return arrays
+
+
 def _source(obj: bpy.types.Object) -> bpy.types.Object:
     return simulation.stored(obj).source_object or obj
-
-
-def inputs(obj: bpy.types.Object) -> list[bpy.types.Object]:
-    return [_source(obj), *fields.inputs(obj)]
-
-
-def meshes(obj: bpy.types.Object) -> dict[bpy.types.Object, str]:
-    emitter = simulation.stored(obj)
-    if emitter.source == "point":
-        return {}
-    return {_source(obj): "" if emitter.source == "volume" else emitter.density_group}
-
-
-def notices(obj: bpy.types.Object) -> list[str]:
-    return [*fields.notices(obj), *gas_source.notices(obj, felt=False)]
-
-
-def describe(obj: bpy.types.Object) -> Any:
-    source = _source(obj)
-    return source == obj, bool(source.users_collection), fields.describe(obj)
-
-
-def static(obj: bpy.types.Object, samples: Samples) -> Arrays:
-    arrays = fields.static(obj, samples)
-    for source, group in meshes(obj).items():
-        surface = samples.meshes[source]
-        _require_room(source, surface, simulation.stored(obj).source, group)
-        arrays |= {names.MESH_VERTICES: surface.vertices, names.MESH_TRIANGLES: surface.triangles}
-        if group and surface.weights is not None:
-            arrays[names.MESH_WEIGHTS] = surface.weights
-    return arrays
 
 
 def _require_room(source: bpy.types.Object, surface: Surface, kind: str, group: str) -> None:
@@ -91,11 +104,4 @@ def _may_gain_weight(source: bpy.types.Object) -> bool:
     return (weighs or bool(source.data.animation_data)) and mesh_inputs.can_deform(source)
 
 
-def animated(obj: bpy.types.Object, samples: Samples) -> Arrays:
-    arrays = fields.animated(obj, samples) | {names.MATRIX: samples.matrices[_source(obj)]}
-    for source in meshes(obj):
-        if (moving := samples.meshes[source].moving) is not None:
-            arrays[names.MESH_VERTICES] = moving
-        if (weights := samples.meshes[source].moving_weights) is not None:
-            arrays[names.MESH_WEIGHTS] = weights
-    return arrays
+ADAPTER = EmitterAdapter()

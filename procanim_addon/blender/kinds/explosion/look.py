@@ -9,9 +9,12 @@ from ....core.cache.bake_folder import Manifest
 from ....core.solvers.explosion.look import SHOWN
 from ...base import compat
 from ...nodes import playback
+from ...results import volume
 from ...scene import simulation
-from . import materials, volume
-from .playback import AS_BAKED, IF_BAKED, WIRING, build
+from . import materials
+from .playback import AS_BAKED, ATTRIBUTES, IF_BAKED, WIRING, build
+
+RESULT = volume.Volume(ATTRIBUTES, materials.volume, SHOWN.index("points"))
 
 
 def ensure_playback(obj: bpy.types.Object) -> None:
@@ -48,4 +51,4 @@ def changed(obj: bpy.types.Object, setting: Setting | None) -> None:
     }
     playback.set_inputs(modifier, wiring)
     volume.undelete(obj)
-    volume.dress(obj)
+    RESULT.assign_material(obj)

@@ -7,6 +7,7 @@ from ....core.solvers.explosion.look import SHOWN
 from ...base import compat
 from ...nodes import cache_nodes, gas_nodes, playback
 from ...nodes.builder import Builder, Value
+from ...results.volume import OWNER_ATTRIBUTE
 
 Inputs = dict[str, Value]
 
@@ -27,7 +28,7 @@ ATTRIBUTES = {
     "Fire Heat": "fire_heat",
     "Smoke Density": "smoke_density",
     "Smoke Color": "smoke_color",
-    "Baked Size": "fireball_size",
+    "Baked Size": OWNER_ATTRIBUTE,
 }
 #: The points' temperature again, for materials: Cycles reads that name on volumes only.
 KELVIN = "kelvin"

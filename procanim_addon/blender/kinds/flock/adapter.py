@@ -1,4 +1,4 @@
-"""The flock's side of `adapters.Adapter`."""
+"""The flock's Blender side."""
 
 from __future__ import annotations
 
@@ -16,46 +16,66 @@ from ...base.bulk import column
 from ...nodes import playback
 from ...sampling.samples import Samples
 from ...scene import gas_source, simulation
-from . import materials
+from ..adapters import Adapter
+from . import materials, scene_objects
 from .playback import WIRING, build
-from .scene_objects import add_helpers, coerce, place
-
-__all__ = ["add_helpers", "coerce", "place"]
 
 
-def ensure_playback(obj: bpy.types.Object) -> None:
-    if modifier := simulation.add_playback(obj, WIRING, build):
-        playback.set_inputs(modifier, {"Material": materials.plain()})
-        changed(obj, None)
+class FlockAdapter(Adapter):
+    coerce = staticmethod(scene_objects.coerce)
+    add_helpers = staticmethod(scene_objects.add_helpers)
+    place = staticmethod(scene_objects.place)
 
+    def ensure_playback(self, obj: bpy.types.Object) -> None:
+        if modifier := simulation.add_playback(obj, WIRING, build):
+            playback.set_inputs(modifier, {"Material": materials.plain()})
+            self.changed(obj, None)
 
-def changed(obj: bpy.types.Object, setting: Setting | None) -> None:
-    modifier, flock = playback.modifier_of(obj), simulation.stored(obj)
-    if modifier is None:
-        return
-    radius = flock.spawn_radius * units.of(obj)
-    radii = [radius, radius * flock.spawn_flatness]
-    playback.set_inputs(
-        modifier, {"Count": flock.count, "Spawn Radius": radii[0], "Spawn Height": radii[1]}
-    )
-    if setting is None or setting.is_look:
-        models.show(modifier, flock, simulation.scene_of(obj))
+    def changed(self, obj: bpy.types.Object, setting: Setting | None) -> None:
+        modifier, flock = playback.modifier_of(obj), simulation.stored(obj)
+        if modifier is None:
+            return
+        radius = flock.spawn_radius * units.of(obj)
+        radii = [radius, radius * flock.spawn_flatness]
+        playback.set_inputs(
+            modifier, {"Count": flock.count, "Spawn Radius": radii[0], "Spawn Height": radii[1]}
+        )
+        if setting is None or setting.is_look:
+            models.show(modifier, flock, simulation.scene_of(obj))
+
+    def inputs(self, obj: bpy.types.Object) -> list[bpy.types.Object]:
+        flock = simulation.stored(obj)
+        return [*filter(None, (flock.leader, flock.bounds)), *_predators(obj)]
+
+    def describe(self, obj: bpy.types.Object) -> Any:
+        flock = simulation.stored(obj)
+        box = _local_corners(flock.bounds).tolist() if flock.bounds else None
+        return bool(flock.leader and flock.leader.users_collection), box, len(_predators(obj))
+
+    def static(self, obj: bpy.types.Object, samples: Samples) -> Arrays:
+        return {"origin": samples.matrices[obj][0, :3, 3]}
+
+    def animated(self, obj: bpy.types.Object, samples: Samples) -> Arrays:
+        flock = simulation.stored(obj)
+        predators = np.zeros((len(samples.matrices[obj]), len(_predators(obj)), 3))
+        for index, predator in enumerate(_predators(obj)):
+            predators[:, index] = samples.matrices[predator][:, :3, 3]
+        arrays = {"predators": predators}
+        if flock.leader:
+            arrays["leader"] = samples.matrices[flock.leader][:, :3, 3]
+        if flock.bounds:
+            matrix = samples.matrices[flock.bounds]
+            corners = matrix[:, :3, :3] @ _local_corners(flock.bounds).T + matrix[:, :3, 3:]
+            arrays["bounds"] = np.stack([corners.min(axis=2), corners.max(axis=2)], axis=1)
+        return arrays
+
+    def notices(self, obj: bpy.types.Object) -> list[str]:
+        return gas_source.notices(obj)
 
 
 def _predators(obj: bpy.types.Object) -> list[bpy.types.Object]:
     collection = simulation.stored(obj).predators
     return [other for other in collection.all_objects if other != obj] if collection else []
-
-
-def inputs(obj: bpy.types.Object) -> list[bpy.types.Object]:
-    flock = simulation.stored(obj)
-    return [*filter(None, (flock.leader, flock.bounds)), *_predators(obj)]
-
-
-def describe(obj: bpy.types.Object) -> Any:
-    flock = simulation.stored(obj)
-    box = _local_corners(flock.bounds).tolist() if flock.bounds else None
-    return bool(flock.leader and flock.leader.users_collection), box, len(_predators(obj))
 
 
 def _local_corners(box: bpy.types.Object) -> np.ndarray:
@@ -70,24 +90,4 @@ def _local_corners(box: bpy.types.Object) -> np.ndarray:
     return np.array(list(itertools.product(*extents)), float)
 
 
-def static(obj: bpy.types.Object, samples: Samples) -> Arrays:
-    return {"origin": samples.matrices[obj][0, :3, 3]}
-
-
-def animated(obj: bpy.types.Object, samples: Samples) -> Arrays:
-    flock = simulation.stored(obj)
-    predators = np.zeros((len(samples.matrices[obj]), len(_predators(obj)), 3))
-    for index, predator in enumerate(_predators(obj)):
-        predators[:, index] = samples.matrices[predator][:, :3, 3]
-    arrays = {"predators": predators}
-    if flock.leader:
-        arrays["leader"] = samples.matrices[flock.leader][:, :3, 3]
-    if flock.bounds:
-        matrix = samples.matrices[flock.bounds]
-        corners = matrix[:, :3, :3] @ _local_corners(flock.bounds).T + matrix[:, :3, 3:]
-        arrays["bounds"] = np.stack([corners.min(axis=2), corners.max(axis=2)], axis=1)
-    return arrays
-
-
-def notices(obj: bpy.types.Object) -> list[str]:
-    return gas_source.notices(obj)
+ADAPTER = FlockAdapter()

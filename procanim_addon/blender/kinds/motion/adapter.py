@@ -1,4 +1,4 @@
-"""Character motion's side of `adapters.Adapter`."""
+"""The Blender side of character motion."""
 
 from __future__ import annotations
 
@@ -12,48 +12,69 @@ from ....core.base.settings import Values
 from ...sampling.input_walk import InputWalk
 from ...sampling.samples import Samples
 from ...scene import simulation
-from . import constraints, paths, requests, result, standing, transplants
-from .preset_objects import add_helpers
-
-__all__ = ["add_helpers"]
-
-
-def coerce(obj: bpy.types.Object, settings: Values) -> Values:
-    declared = simulation.kind_of(obj).settings
-    if path := simulation.checked_value(declared["path"], settings.get("path")):
-        paths.require_curve(path)
-    for name, bone in settings.items():
-        if declared[name].names_bone and bone and obj.data.bones and bone not in obj.data.bones:
-            raise unknown("bone", bone, obj.data.bones.keys())
-    return settings
-
-
-def inputs(obj: bpy.types.Object) -> list[bpy.types.Object]:
-    return [*requests.inputs(obj), *standing.carriers(obj)]
+from ..adapters import Adapter
+from . import (
+    constraints,
+    library,
+    paths,
+    preset_objects,
+    requests,
+    result,
+    standing,
+    store,
+    transplants,
+)
+from .result import MotionResult
 
 
-def describe(obj: bpy.types.Object) -> Any:
-    settings = simulation.stored(obj)
-    gone = bool(simulation.deleted_target(obj, simulation.kind_of(obj).settings["path"]))
-    walk = InputWalk(simulation.scene_of(obj), but=obj)
-    standing.describe(obj, walk)
-    if settings.path and not gone:
-        paths.describe(settings.path, walk)
-    return [
-        *requests.describe_clips(obj),
-        (gone, walk.digest()),
-        constraints.describe(obj),
-        list(map(transplants.of, transplants.rows(obj))),
-    ]
+class MotionAdapter(Adapter):
+    result = MotionResult()
+
+    add_helpers = staticmethod(preset_objects.add_helpers)
+
+    def register(self) -> None:
+        library.register()
+        store.register()
+
+    def unregister(self) -> None:
+        store.unregister()
+        library.unregister()
+
+    def coerce(self, obj: bpy.types.Object, settings: Values) -> Values:
+        declared = simulation.kind_of(obj).settings
+        if path := simulation.checked_value(declared["path"], settings.get("path")):
+            paths.require_curve(path)
+        for name, bone in settings.items():
+            if declared[name].names_bone and bone and obj.data.bones and bone not in obj.data.bones:
+                raise unknown("bone", bone, obj.data.bones.keys())
+        return settings
+
+    def inputs(self, obj: bpy.types.Object) -> list[bpy.types.Object]:
+        return [*requests.inputs(obj), *standing.carriers(obj)]
+
+    def describe(self, obj: bpy.types.Object) -> Any:
+        settings = simulation.stored(obj)
+        gone = bool(simulation.deleted_target(obj, simulation.kind_of(obj).settings["path"]))
+        walk = InputWalk(simulation.scene_of(obj), but=obj)
+        standing.describe(obj, walk)
+        if settings.path and not gone:
+            paths.describe(settings.path, walk)
+        return [
+            *requests.describe_clips(obj),
+            (gone, walk.digest()),
+            constraints.describe(obj),
+            list(map(transplants.of, transplants.rows(obj))),
+        ]
+
+    def static(self, obj: bpy.types.Object, samples: Samples) -> Arrays:
+        return requests.static(obj)
+
+    def notices(self, obj: bpy.types.Object) -> list[str]:
+        settings = simulation.stored(obj)
+        sentences = paths.notices(settings.path) if settings.path else []
+        if settings.substeps:
+            sentences.append("Substeps has no effect on character motion.")
+        return sentences + result.notices(obj)
 
 
-def static(obj: bpy.types.Object, samples: Samples) -> Arrays:
-    return requests.static(obj)
-
-
-def notices(obj: bpy.types.Object) -> list[str]:
-    settings = simulation.stored(obj)
-    sentences = paths.notices(settings.path) if settings.path else []
-    if settings.substeps:
-        sentences.append("Substeps has no effect on character motion.")
-    return sentences + result.notices(obj)
+ADAPTER = MotionAdapter()

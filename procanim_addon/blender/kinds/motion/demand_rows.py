@@ -51,7 +51,7 @@ def fault(obj: bpy.types.Object) -> str:
 
 def _view(index: int, field: str) -> Any:
     def read(self: bpy.types.PropertyGroup) -> Any:
-        known = (rows(self.id_data) or []) if simulation.is_keyed(self.id_data) else []
+        known = (rows(self.id_data) or []) if simulation.is_kind(self.id_data, "motion") else []
         return (known[index] if index < len(known) else (0, 0, ""))[FIELDS.index(field)]
 
     def change(self: bpy.types.PropertyGroup, value: Any) -> None:

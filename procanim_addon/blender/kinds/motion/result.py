@@ -15,16 +15,107 @@ import numpy as np
 
 from ....core.base.errors import InputError, ProcAnimError
 from ....core.base.formats import require_supported
+from ....core.base.settings import Values
 from ....core.cache.bake_folder import Bake
 from ....core.solvers.motion import output
 from ....core.solvers.motion.report import Report
 from ....core.solvers.motion.skeleton import Skeleton
 from ...base import compat
 from ...base.digests import digest, keys_digest
+from ...results.action import Action
 from . import actions, library, preview, rig, store, transforms
 from .actions import STAMP
 
 FORMAT = 1
+
+
+class MotionResult(Action):
+    """Writes a bake's poses as an action, and keeps what that replaces."""
+
+    def on_added(self, obj: bpy.types.Object) -> None:
+        # An armature that came through Blender's own importers has actions, but no list of clips.
+        library.adopt(obj)
+
+    def on_removed(self, obj: bpy.types.Object) -> list[bpy.types.ID]:
+        """Clear its constraints and transplants. The constraints' empties stay."""
+        stored = store.stored(obj)
+        stored.constraints.clear()
+        stored.transplants.clear()
+        obj.property_unset(store.PROPERTY)
+        return []
+
+    def prepare(self, obj: bpy.types.Object) -> None:
+        make_room(obj)
+
+    def deliver(self, obj: bpy.types.Object, bake: Bake) -> None:
+        make_room(obj)
+        manifest, (skeleton, performance) = bake.manifest(), output.read(bake.read_action())
+        if manifest is None:
+            raise ProcAnimError(f"the cache folder {bake.folder} was removed. Bake again.")
+        if not _fits(skeleton, rig.skeleton_of(obj)):
+            raise InputError(
+                "its bones were changed, turned or scaled while it baked. Bake it again."
+            )
+        name, stored = (
+            f"{obj.name.removesuffix('Motion').strip()} Motion".strip(),
+            store.stored(obj),
+        )
+        new = actions.write_action(
+            obj, skeleton, name, performance.root, performance.rotations, manifest.frame_start
+        )
+        new.use_fake_user = False
+        _remember_before(obj)
+        earlier, stored.result = stored.result, new
+        actions.play(obj, new)
+        if kept := _let_go(earlier):
+            performance.report.notices.append(f"The earlier result is kept as the action '{kept}'.")
+        new.name = name
+        new[STAMP] = {
+            "format": FORMAT,
+            "bake": bake.folder.name,
+            "name": new.name,
+            "keys": _digest(new),
+            "report": json.dumps(performance.report.plain()),
+        }
+
+    def delivered(self, obj: bpy.types.Object) -> str:
+        return _baked_from(obj)
+
+    def withdraw(self, obj: bpy.types.Object) -> None:
+        stored = store.stored(obj)
+        if stored.before_pose:
+            make_room(obj)
+        earlier, before = stored.result, stored.before
+        if stored.before_pose and (playing(obj) is None or _is_result(obj, playing(obj))):
+            shown = playing(obj)
+            _put_back(obj)
+            _let_go(shown if shown != earlier else None)
+        stored.result, stored.before, stored.before_pose = None, None, ""
+        _keep(before)
+        _let_go(earlier)
+
+    def remarks(self, obj: bpy.types.Object) -> list[str]:
+        told = report(obj) or Report()
+        rejected = (verdict.name for verdict in told.transplants if not verdict.accepted)
+        return [
+            *map(str, told.unmet),
+            *(f"The clip '{name}' is left out: {why}" for name, why in told.left_out.items()),
+            *(f"The transplant '{name}' is left out: it does not look real." for name in rejected),
+            *told.notices,
+        ]
+
+    def playback_warnings(self, obj: bpy.types.Object) -> list[str]:
+        action, shown = action_of(obj), playing(obj)
+        if action is None or _is_result(obj, shown):
+            return []
+        if shown is None and any(_is_result(obj, each) for each in actions.assigned(obj)):
+            return []
+        what = f"the action '{shown.name}'" if shown else "no action"
+        return [f"It plays {what} in place of its result. Click Play the Result, or bake it again."]
+
+    def details(self, obj: bpy.types.Object) -> Values:
+        baked = report(obj)
+        return {"report": baked.plain() if baked is not None else None}
 
 
 def playing(obj: bpy.types.Object) -> bpy.types.Action | None:
@@ -37,7 +128,7 @@ def action_of(obj: bpy.types.Object) -> bpy.types.Action | None:
     return action if action and STAMP in action else None
 
 
-def delivered(obj: bpy.types.Object) -> str:
+def _baked_from(obj: bpy.types.Object) -> str:
     action = action_of(obj)
     return action[STAMP]["bake"] if action else ""
 
@@ -47,27 +138,6 @@ def report(obj: bpy.types.Object) -> Report | None:
     if action:
         require_supported(action[STAMP]["format"], FORMAT, "its baked motion")
     return Report.of(json.loads(action[STAMP]["report"])) if action else None
-
-
-def remarks(obj: bpy.types.Object) -> list[str]:
-    told = report(obj) or Report()
-    rejected = (verdict.name for verdict in told.transplants if not verdict.accepted)
-    return [
-        *map(str, told.unmet),
-        *(f"The clip '{name}' is left out: {why}" for name, why in told.left_out.items()),
-        *(f"The transplant '{name}' is left out: it does not look real." for name in rejected),
-        *told.notices,
-    ]
-
-
-def eclipsed(obj: bpy.types.Object) -> list[str]:
-    action, shown = action_of(obj), playing(obj)
-    if action is None or _is_result(obj, shown):
-        return []
-    if shown is None and any(_is_result(obj, each) for each in actions.assigned(obj)):
-        return []
-    what = f"the action '{shown.name}'" if shown else "no action"
-    return [f"It plays {what} in place of its result. Click Play the Result, or bake it again."]
 
 
 def notices(obj: bpy.types.Object) -> list[str]:
@@ -88,64 +158,10 @@ def make_room(obj: bpy.types.Object) -> None:
     preview.stop(obj)
 
 
-def deliver(obj: bpy.types.Object, bake: Bake) -> None:
-    make_room(obj)
-    manifest, (skeleton, performance) = bake.manifest(), output.read(bake.read_action())
-    if manifest is None:
-        raise ProcAnimError(f"the cache folder {bake.folder} was removed. Bake again.")
-    if not _fits(skeleton, rig.skeleton_of(obj)):
-        raise InputError("its bones were changed, turned or scaled while it baked. Bake it again.")
-    name, stored = f"{obj.name.removesuffix('Motion').strip()} Motion".strip(), store.stored(obj)
-    new = actions.write_action(
-        obj, skeleton, name, performance.root, performance.rotations, manifest.frame_start
-    )
-    new.use_fake_user = False
-    _remember_before(obj)
-    earlier, stored.result = stored.result, new
-    actions.play(obj, new)
-    if kept := _let_go(earlier):
-        performance.report.notices.append(f"The earlier result is kept as the action '{kept}'.")
-    new.name = name
-    new[STAMP] = {
-        "format": FORMAT,
-        "bake": bake.folder.name,
-        "name": new.name,
-        "keys": _digest(new),
-        "report": json.dumps(performance.report.plain()),
-    }
-
-
 def play(obj: bpy.types.Object) -> None:
     make_room(obj)
     _remember_before(obj)
     actions.play(obj, store.stored(obj).result)
-
-
-def withdraw(obj: bpy.types.Object) -> None:
-    stored = store.stored(obj)
-    if stored.before_pose:
-        make_room(obj)
-    earlier, before = stored.result, stored.before
-    if stored.before_pose and (playing(obj) is None or _is_result(obj, playing(obj))):
-        shown = playing(obj)
-        _put_back(obj)
-        _let_go(shown if shown != earlier else None)
-    stored.result, stored.before, stored.before_pose = None, None, ""
-    _keep(before)
-    _let_go(earlier)
-
-
-def begin(obj: bpy.types.Object) -> None:
-    """An armature that came through Blender's own importers has actions, but no list of clips."""
-    library.adopt(obj)
-
-
-def forget(obj: bpy.types.Object) -> None:
-    """The constraints' empties stay."""
-    stored = store.stored(obj)
-    stored.constraints.clear()
-    stored.transplants.clear()
-    obj.property_unset(store.PROPERTY)
 
 
 def _fits(baked: Skeleton, now: Skeleton) -> bool:
@@ -154,7 +170,7 @@ def _fits(baked: Skeleton, now: Skeleton) -> bool:
 
 def _is_result(obj: bpy.types.Object, action: bpy.types.Action | None) -> bool:
     """A copy of the result counts: Duplicate makes one."""
-    return action is not None and STAMP in action and action[STAMP]["bake"] == delivered(obj)
+    return action is not None and STAMP in action and action[STAMP]["bake"] == _baked_from(obj)
 
 
 def _remember_before(obj: bpy.types.Object) -> None:

@@ -1,4 +1,4 @@
-"""The snow's side of `adapters.Adapter`."""
+"""The snow's Blender side."""
 
 from __future__ import annotations
 
@@ -19,58 +19,56 @@ from ...nodes import playback
 from ...sampling import gas_domain
 from ...sampling.samples import Samples
 from ...scene import colliders, simulation
+from ..adapters import Adapter
 from . import materials
 from .playback import READY, WIRING, build
 
 _BOX = (8.0, 8.0, 4.0)
 
 
-def ensure_playback(obj: bpy.types.Object) -> None:
-    if simulation.add_playback(obj, WIRING, build, takes_geometry=True):
-        changed(obj, None)
+class SnowAdapter(Adapter):
+    def ensure_playback(self, obj: bpy.types.Object) -> None:
+        if simulation.add_playback(obj, WIRING, build, takes_geometry=True):
+            self.changed(obj, None)
+
+    def baked_inputs(self, folder: str, manifest: Manifest) -> Values:
+        return {playback.HAS_COARSE_SURFACE: "surface_preview" in manifest.outputs}
+
+    def changed(self, obj: bpy.types.Object, setting: Setting | None) -> None:
+        """The whole look is on the modifier already, but for the ready materials."""
+        if setting is None and (modifier := playback.modifier_of(obj)):
+            ready = materials.flakes(), materials.surface()
+            playback.set_inputs(modifier, dict(zip(READY, ready, strict=True)))
+
+    def place(self, obj: bpy.types.Object) -> None:
+        """It stays at the cursor."""
+        if not len(obj.data.vertices):
+            gas_domain.give_box(obj, _BOX)
+
+    def add_helpers(self, obj: bpy.types.Object, scene: Values, given: Values) -> None:
+        """A preset's box, hut and fence. A box of the artist's own has other things in it."""
+        if len(obj.data.vertices):
+            return
+        anchor = obj.location.copy()
+        gas_domain.give_box(obj, scene["domain"]["size"])
+        obj.location += Vector(scene["domain"]["location"]) / units.of(obj)
+        with from_metres(simulation.scene_of(obj), anchor):
+            for part in () if "colliders" in given else homestead.build(obj.users_collection[0]):
+                if part.parent is None:
+                    part.location += anchor
+                colliders.add(part, {"shape": "mesh"})
+
+    def meshes(self, obj: bpy.types.Object) -> dict[bpy.types.Object, str]:
+        return {obj: ""}
+
+    def static(self, obj: bpy.types.Object, samples: Samples) -> Arrays:
+        return {MATRIX: upright(gas_domain.static(obj, samples)[MATRIX])}
+
+    def notices(self, obj: bpy.types.Object) -> list[str]:
+        sentences = gas_domain.notices(obj)
+        if is_tilted(np.array(world_matrix(obj))):
+            sentences.append("The domain is tilted, so the snow falls in the upright box round it.")
+        return sentences
 
 
-def baked_inputs(folder: str, manifest: Manifest) -> Values:
-    return {playback.HAS_COARSE_SURFACE: "surface_preview" in manifest.outputs}
-
-
-def changed(obj: bpy.types.Object, setting: Setting | None) -> None:
-    """The whole look is on the modifier already, but for the ready materials."""
-    if setting is None and (modifier := playback.modifier_of(obj)):
-        ready = materials.flakes(), materials.surface()
-        playback.set_inputs(modifier, dict(zip(READY, ready, strict=True)))
-
-
-def place(obj: bpy.types.Object) -> None:
-    """It stays at the cursor."""
-    if not len(obj.data.vertices):
-        gas_domain.give_box(obj, _BOX)
-
-
-def add_helpers(obj: bpy.types.Object, scene: Values, given: Values) -> None:
-    """A preset's box, hut and fence. A box of the artist's own has other things in it."""
-    if len(obj.data.vertices):
-        return
-    anchor = obj.location.copy()
-    gas_domain.give_box(obj, scene["domain"]["size"])
-    obj.location += Vector(scene["domain"]["location"]) / units.of(obj)
-    with from_metres(simulation.scene_of(obj), anchor):
-        for part in () if "colliders" in given else homestead.build(obj.users_collection[0]):
-            if part.parent is None:
-                part.location += anchor
-            colliders.add(part, {"shape": "mesh"})
-
-
-def meshes(obj: bpy.types.Object) -> dict[bpy.types.Object, str]:
-    return {obj: ""}
-
-
-def static(obj: bpy.types.Object, samples: Samples) -> Arrays:
-    return {MATRIX: upright(gas_domain.static(obj, samples)[MATRIX])}
-
-
-def notices(obj: bpy.types.Object) -> list[str]:
-    sentences = gas_domain.notices(obj)
-    if is_tilted(np.array(world_matrix(obj))):
-        sentences.append("The domain is tilted, so the snow falls in the upright box round it.")
-    return sentences
+ADAPTER = SnowAdapter()

@@ -1,4 +1,4 @@
-"""The springs' side of `adapters.Adapter`."""
+"""The Blender side of springs."""
 
 from __future__ import annotations
 
@@ -10,72 +10,74 @@ import numpy as np
 from ....core.base.errors import InputError
 from ....core.base.job import Arrays
 from ....core.base.settings import Values
+from ....core.cache.bake_folder import Bake
 from ....core.solvers.springs import settings as names
 from ...base.digests import bulk
+from ...results.geometry import DeformedMesh
 from ...sampling import fields
-from ...sampling.fields import channels, inputs
 from ...sampling.samples import Samples
 from ...scene import gas_source, simulation
-from . import rest_data, stack
-from .look import baked_inputs, changed, ensure_playback
-from .preset_objects import add_helpers
-from .starts import place, suggest
-
-__all__ = [
-    "add_helpers",
-    "baked_inputs",
-    "changed",
-    "channels",
-    "ensure_playback",
-    "inputs",
-    "place",
-    "suggest",
-]
+from ..adapters import Adapter
+from . import look, preset_objects, rest_data, stack, starts
 
 
-def coerce(obj: bpy.types.Object, settings: Values) -> Values:
-    # Else the mass that was asked for would be ignored.
-    return {"area_density": 0.0} | settings if "mass" in settings else settings
+def _fits(obj: bpy.types.Object, bake: Bake, scene: bpy.types.Scene) -> bool:
+    return rest_data.fit(bake, starts.surface_now(obj, scene))
 
 
-def meshes(obj: bpy.types.Object) -> dict[bpy.types.Object, str]:
-    return {obj: ""}
+class SpringsAdapter(Adapter):
+    result = DeformedMesh(_fits)
+
+    ensure_playback = staticmethod(look.ensure_playback)
+    baked_inputs = staticmethod(look.baked_inputs)
+    changed = staticmethod(look.changed)
+    suggest = staticmethod(starts.suggest)
+    add_helpers = staticmethod(preset_objects.add_helpers)
+    place = staticmethod(starts.place)
+    inputs = staticmethod(fields.inputs)
+    channels = staticmethod(fields.channels)
+
+    def coerce(self, obj: bpy.types.Object, settings: Values) -> Values:
+        # Else the mass that was asked for would be ignored.
+        return {"area_density": 0.0} | settings if "mass" in settings else settings
+
+    def meshes(self, obj: bpy.types.Object) -> dict[bpy.types.Object, str]:
+        return {obj: ""}
+
+    def notices(self, obj: bpy.types.Object) -> list[str]:
+        springs = simulation.stored(obj)
+        # Other modifiers may give it faces, which catch the air without drag.
+        faces = len(obj.modifiers) > 1 or (obj.type == "MESH" and len(obj.data.polygons) > 0)
+        sails = faces and springs.air_density > 0
+        return [*stack.notices(obj), *fields.notices(obj), *gas_source.notices(obj, felt=sails)]
+
+    def describe(self, obj: bpy.types.Object) -> Any:
+        hair = obj.type == "CURVES" and (
+            bulk(obj.data.position_data, "vector", 3),
+            bulk(obj.data.curve_offset_data, "value", 1, np.int32),
+        )
+        return hair, fields.describe(obj)
+
+    def static(self, obj: bpy.types.Object, samples: Samples) -> Arrays:
+        surface, springs = samples.meshes[obj], simulation.stored(obj)
+        if not np.isfinite(surface.vertices).all():
+            raise InputError("some of its vertices are not at a finite place. Mend or delete them.")
+        arrays = {
+            names.VERTICES: surface.vertices,
+            names.EDGES: surface.edges,
+            names.TRIANGLES: surface.triangles,
+        }
+        for name, group in ((names.PINS, springs.pin_group), (names.LIMITS, springs.limit_group)):
+            if group:
+                arrays[name] = surface.groups[group].clip(0, 1)
+        kept = rest_data.arrays(surface, arrays.get(names.PINS))
+        return arrays | kept | fields.static(obj, samples)
+
+    def animated(self, obj: bpy.types.Object, samples: Samples) -> Arrays:
+        arrays = fields.animated(obj, samples) | {names.MATRIX: samples.matrices[obj]}
+        if (moving := samples.meshes[obj].moving) is not None:
+            arrays[names.VERTICES] = moving
+        return arrays
 
 
-def notices(obj: bpy.types.Object) -> list[str]:
-    springs = simulation.stored(obj)
-    # Other modifiers may give it faces, which catch the air without drag.
-    faces = len(obj.modifiers) > 1 or (obj.type == "MESH" and len(obj.data.polygons) > 0)
-    sails = faces and springs.air_density > 0
-    return [*stack.notices(obj), *fields.notices(obj), *gas_source.notices(obj, felt=sails)]
-
-
-def describe(obj: bpy.types.Object) -> Any:
-    hair = obj.type == "CURVES" and (
-        bulk(obj.data.position_data, "vector", 3),
-        bulk(obj.data.curve_offset_data, "value", 1, np.int32),
-    )
-    return hair, fields.describe(obj)
-
-
-def static(obj: bpy.types.Object, samples: Samples) -> Arrays:
-    surface, springs = samples.meshes[obj], simulation.stored(obj)
-    if not np.isfinite(surface.vertices).all():
-        raise InputError("some of its vertices are not at a finite place. Mend or delete them.")
-    arrays = {
-        names.VERTICES: surface.vertices,
-        names.EDGES: surface.edges,
-        names.TRIANGLES: surface.triangles,
-    }
-    for name, group in ((names.PINS, springs.pin_group), (names.LIMITS, springs.limit_group)):
-        if group:
-            arrays[name] = surface.groups[group].clip(0, 1)
-    kept = rest_data.arrays(surface, arrays.get(names.PINS))
-    return arrays | kept | fields.static(obj, samples)
-
-
-def animated(obj: bpy.types.Object, samples: Samples) -> Arrays:
-    arrays = fields.animated(obj, samples) | {names.MATRIX: samples.matrices[obj]}
-    if (moving := samples.meshes[obj].moving) is not None:
-        arrays[names.VERTICES] = moving
-    return arrays
+ADAPTER = SpringsAdapter()

@@ -71,7 +71,7 @@ def bake(
                 if any(each.bake == commission.bake for each in ready):
                     continue  # A duplicate of it is resuming the bake that they share.
                 ready.append(commission)
-                for notice in adapters.of(obj).notices(obj):
+                for notice in adapters.notices(obj):
                     notify(f"'{obj.name}': {notice}")
             del waiting[obj]
         if new := ready[len(going) :]:
@@ -127,7 +127,7 @@ def _receive(commission: _Commission, error: ProcAnimError | None, notify: Notif
     _adopt(commission, failed=error is not None)
     if error:
         raise error
-    for remark in adapters.keys_of(obj).remarks(obj):
+    for remark in adapters.result_of(obj).remarks(obj):
         notify(f"'{obj.name}': {remark}")
 
 
@@ -157,7 +157,7 @@ def _adopt(commission: _Commission, failed: bool = False, cancelled: bool = Fals
         baking.take_over(obj, bake)
         try:
             if not (failed or cancelled):
-                adapters.keys_of(obj).deliver(obj, bake)
+                adapters.result_of(obj).deliver(obj, bake)
         finally:
             baking.settle(obj, bake, manifest, failed, cancelled)
 
@@ -179,7 +179,8 @@ def fill(
         while not retention.hold(bake) and time.monotonic() < deadline:
             time.sleep(0.1)
         baking.take_over(obj, bake)
-        if status.is_whole(bake) and not simulation.is_keyed(obj):  # Only the word was lost.
+        if status.is_whole(bake) and adapters.result_of(obj).can_show(obj, folder):
+            # It had finished, and only the message that said so was lost.
             bake.clear_job()
             progress(Progress(name, "baking", begun.finished, begun.finished))
             return

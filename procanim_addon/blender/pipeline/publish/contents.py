@@ -19,6 +19,7 @@ from ....core.base.files import TEMPORARY, retry_while_held
 from ....core.cache.bake_folder import Bake
 from ...bake import status, storage, usd_readers
 from ...base import externals
+from ...kinds import adapters
 from ...scene import simulation
 from ...usd.stamps import stamp_of
 from .. import render_request
@@ -88,7 +89,7 @@ def bakes() -> dict[bpy.types.Object, Bake]:
     shown, found = render_request.rendered(bpy.context.scene), {}
     for obj in filter(lambda obj: obj.users, simulation.all_simulations()):
         bake = storage.playing(obj)
-        needs_no_cache = simulation.is_keyed(obj) or (
+        needs_no_cache = not adapters.result_of(obj).plays_from_cache or (
             usd_readers.plays(obj) and not usd_readers.problem(obj)
         )
         if bake and needs_no_cache and not status.is_whole(bake):

@@ -16,9 +16,8 @@ from ....core.base.progress import Notifier, Progress, Reporter
 from ....core.cache.bake_folder import Bake, Manifest
 from ....core.pipeline import pack_folder
 from ....core.runtime.tasks import Errand
-from ...bake import blends
+from ...bake import blends, storage
 from ...base import compat
-from ...kinds.explosion import volume
 from . import checks, relocating
 from .contents import Contents, bakes, gather
 
@@ -41,7 +40,7 @@ def pack(output: str, original: str, progress: Reporter, notify: Notifier) -> st
     folder, source = Path(output), Path(original)
     for obj in bakes():
         checks.say_if_stale(obj, "packing", notify)
-    volume.make_portable()
+    storage.make_portable()
     contents = gather(source)
     sources = [*contents.files.values(), *contents.libraries]
     _require_not_from(folder, sources)

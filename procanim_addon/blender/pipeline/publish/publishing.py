@@ -11,6 +11,7 @@ from ....core.base.files import PathLike
 from ....core.base.progress import Notifier, Reporter
 from ...bake import storage, usd_readers
 from ...base import compat
+from ...kinds import adapters
 from ...scene import simulation
 from ...usd import library
 from ...usd.stamps import stamp_of
@@ -47,7 +48,7 @@ def write(
     """Write one USD. With `leave_at` it is left there, for `put_in_place` in another Blender."""
     name, unfinished = plan.obj.name, leave_at or usd_files.unfinished_name(plan.file)
     checks.say_if_stale(plan.obj, "publishing", notify)
-    if play and not plan.play and not simulation.is_keyed(plan.obj):
+    if play and not plan.play and adapters.result_of(plan.obj).plays_from_cache:
         notify(f"'{name}' is linked, so it goes on playing as its own file says.")
     with about(name):
         usd_files.write(plan, unfinished, progress)

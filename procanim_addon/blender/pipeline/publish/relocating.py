@@ -18,7 +18,7 @@ from ....core.pipeline import blend_paths
 from ...bake import storage, usd_readers
 from ...bake.handlers import scratch_save
 from ...base import externals
-from ...kinds.explosion import volume
+from ...kinds import adapters
 from ...nodes import playback
 from ...scene import simulation
 from .contents import Contents, is_a_file
@@ -49,7 +49,7 @@ def save(
             return from_blend(contents.name(path), old)
         return "//" + (old.replace("\\", "/").rpartition("/")[2] or "output/")
 
-    volume.make_portable()
+    storage.make_portable()
     changes = [
         (owner, name, from_blend(target, getattr(owner, name)))
         for owner, name, target in _named_files(contents)
@@ -61,7 +61,7 @@ def save(
     for change in changes:
         setattr(*change)
     _point_at_bakes(blend, manifests)
-    volume.make_portable()
+    storage.make_portable()
     for block in (*bpy.data.scenes, *bpy.data.objects):
         if not block.library:
             _rename_settings(block, rename)
@@ -107,7 +107,7 @@ def _point_at_bakes(blend: PurePosixPath, manifests: dict[PurePosixPath, Manifes
         if modifier and manifest:
             storage.play(modifier, f"//{folder}", manifest)
             if not usd_readers.plays(obj):
-                volume.follow(obj, f"//{folder}")
+                adapters.result_of(obj).follow(obj, f"//{folder}")
         elif modifier:
             _forget_cache(modifier, folder)
 

@@ -20,7 +20,7 @@ from ....core.solvers.registry import kind_named
 from ...bake import usd_readers
 from ...bake.preview import live as previews
 from ...base.scratch import helpers, temporary_scene
-from ...kinds import exporters
+from ...kinds import adapters, exporters
 from ...nodes import playback
 from ...scene import simulation
 from ...usd.attributes import identifiers
@@ -69,13 +69,13 @@ class Plan:
 
 def can_play(obj: bpy.types.Object) -> bool:
     """Return whether the simulation could play from its USD."""
-    return not (simulation.is_keyed(obj) or simulation.is_linked(obj))
+    return adapters.result_of(obj).plays_from_cache and not simulation.is_linked(obj)
 
 
 def plan(obj: bpy.types.Object, folder: Path, play: bool) -> Plan:
     """Plan the file for one simulation, and raise every error that can be foreseen."""
     bake, manifest = checks.whole_bake(obj)
-    if not simulation.is_keyed(obj):
+    if adapters.result_of(obj).plays_from_cache:
         playback.require_modifier(obj)
     file = folder / f"{_file_name(obj)}.usdc"
     files.require_valid_name(file)
@@ -198,7 +198,7 @@ def _write_stage(plan: Plan, path: Path, progress: Reporter) -> None:
     ):
         source = Source(obj, plan.bake, manifest, made, stage, root.GetPath())
         writers = plan.exporter.define(source)
-        if plan.stamp.playable and not simulation.is_keyed(obj):
+        if plan.stamp.playable and adapters.result_of(obj).plays_from_cache:
             writers += playback_prims.define(source)
         for done, frame in enumerate(manifest.frames, 1):
             for writer in writers:

@@ -19,6 +19,7 @@ from ...bake.handlers import scratch_save
 from ...bake.jobs import sampler
 from ...base import dependencies, timeline
 from ...base.overrides import override
+from ...kinds import adapters
 from ...nodes import playback
 from ...scene import gas_source, simulation
 from ..film import bakes as shot_bakes
@@ -48,7 +49,7 @@ def is_retimed(obj: bpy.types.Object) -> bool:
 def span(obj: bpy.types.Object, frames: range, whole: bool) -> Span:
     """What to bake to show these frames: from its own start, and no further than need be."""
     start, end = simulation.range_to_show(obj, frames[0], frames[-1])
-    if whole or simulation.is_keyed(obj):  # A character's pace depends on the time that it has.
+    if whole or not simulation.kind_of(obj).result.frame_by_frame:
         return start, end
     # Motion blur looks one frame on.
     _, last = timeline.covering(simulation.scene_of(obj), frames[0], frames[-1] + 1)
@@ -75,7 +76,7 @@ def _is_beside(bake: Bake) -> bool:
 
 def earlier(obj: bpy.types.Object, wanted: Span, variants: Path) -> Bake | None:
     """A complete bake of the object as it now is, which any of a wedge's variants has."""
-    if simulation.is_keyed(obj):  # Its result is the action, which only a bake delivers.
+    if not adapters.result_of(obj).plays_from_cache:  # Only a bake delivers it.
         return None
     current, found = fingerprint(obj), _bakes(variants.glob(f"*/{storage.CACHE_FOLDER}/*"))
     for bake in sorted(found, key=lambda bake: not _is_beside(bake)):

@@ -15,6 +15,7 @@ KIND = Kind(
     needs=limits.needs,
     check=limits.check,
     revision=1,
+    takes_article=False,
     plain_preset="walk_path",
     bulk="the number of clips or of frames",
 )

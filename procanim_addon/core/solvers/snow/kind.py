@@ -17,6 +17,7 @@ KIND = Kind(
     needs=limits.needs,
     check=limits.check,
     revision=2,
+    takes_article=False,
     plain_preset="snowdrift",
     live_settings=capped(resolution=MAX_RESOLUTION, detail=2, flake_count=MAX_PARTICLES // 5),
     tunable=("turbulence_size",),

@@ -19,6 +19,7 @@ KIND = Kind(
     needs=limits.needs,
     check=limits.check,
     revision=2,
+    takes_article=False,
     plain_preset="cotton",
     vertex_groups=("pin_group", "limit_group"),
     tunable=("mass", "area_density", "turbulence_size", "turbulence_time"),

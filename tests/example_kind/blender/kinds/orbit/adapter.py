@@ -1,17 +1,22 @@
-"""The orbit's side of `adapters.Adapter`."""
+"""The orbit's Blender side."""
 
 import bpy
 
 from ....core.base.job import Arrays
-from ....core.orbit.settings import MATRIX
+from ....core.solvers.orbit.settings import MATRIX
 from ...nodes import cache_nodes
 from ...nodes.builder import Builder, Value
 from ...sampling.samples import Samples
 from ...scene import simulation
+from ..adapters import Adapter
 
 
-def ensure_playback(obj: bpy.types.Object) -> None:
-    simulation.add_playback(obj, {}, _build)
+class OrbitAdapter(Adapter):
+    def ensure_playback(self, obj: bpy.types.Object) -> None:
+        simulation.add_playback(obj, {}, _build)
+
+    def animated(self, obj: bpy.types.Object, samples: Samples) -> Arrays:
+        return {MATRIX: samples.matrices[obj]}
 
 
 def _build(nodes: Builder, inputs: dict[str, Value]) -> Value:
@@ -22,5 +27,4 @@ def _build(nodes: Builder, inputs: dict[str, Value]) -> Value:
     return cache_nodes.into_object_space(nodes, balls)
 
 
-def animated(obj: bpy.types.Object, samples: Samples) -> Arrays:
-    return {MATRIX: samples.matrices[obj]}
+ADAPTER = OrbitAdapter()
