@@ -12,54 +12,51 @@ from pathlib import Path
 
 
 def main(folder: Path) -> int:
+    """Run the task in a folder, and return the exit code."""
     from . import register
     from .blender.bake.blends import start_empty
     from .blender.bake.executor import perform
-    from .core.base.errors import InputError, ProcAnimError
+    from .core.base.errors import ProcAnimError
     from .core.base.files import InUse, atomic, discard, retry_while_held
     from .core.base.progress import ConcurrentProgress, Progress
-    from .core.runtime import lifeline
-    from .core.runtime import tasks as errands
+    from .core.runtime import child_side, tasks
     from .terminal import use_utf8
 
     use_utf8()
-    if unmet := _unmet(folder / errands.TERMS):
-        lifeline.report(unmet)
-        return errands.UNFIT
-    errand = errands.Errand(**json.loads((folder / errands.ERRAND).read_bytes()))
+    if mismatch := _version_mismatch(folder / tasks.VERSIONS):
+        return child_side.report_error(child_side.Unfit(mismatch))
+    task = tasks.Task(**json.loads((folder / tasks.TASK).read_bytes()))
 
     def discard_copy() -> None:
-        if errand.owns_blend:
-            discard(Path(errand.blend))
+        if task.owns_blend:
+            discard(Path(task.blend))
 
-    stop = lifeline.watch(last_act=discard_copy)
+    stop = child_side.watch_parent(before_exit=discard_copy)
 
     def write(name: str, value: object) -> None:
         with atomic(folder / name) as file:
             file.write(json.dumps(value).encode())
 
-    tasks = ConcurrentProgress()
+    parts = ConcurrentProgress()
 
     def progress(now: Progress) -> None:
         if stop.is_set():
             raise KeyboardInterrupt
         with suppress(InUse):
-            write(errands.PROGRESS, list(map(asdict, tasks.add(now))))
+            write(tasks.PROGRESS, list(map(asdict, parts.add(now))))
 
     def notify(text: str) -> None:
-        notes = folder / errands.NOTES
+        notes = folder / tasks.NOTES
         with retry_while_held(notes, lambda: notes.open("a")) as file:
             print(json.dumps(text), file=file)
 
     register()
     try:
-        if not errand.blend:
+        if not task.blend:
             start_empty()
-        write(errands.RESULT, perform(errand, progress, notify))
+        write(tasks.RESULT, perform(task, progress, notify))
     except ProcAnimError as error:
-        lifeline.report(error)
-        codes = {InputError: errands.REFUSED, errands.Unfit: errands.UNFIT}
-        return next((code for kind, code in codes.items() if isinstance(error, kind)), 1)
+        return child_side.report_error(error)
     except KeyboardInterrupt:
         return 1
     finally:
@@ -67,11 +64,11 @@ def main(folder: Path) -> int:
     return 0
 
 
-def _unmet(path: Path) -> str:
-    """How this Blender falls short of the `Terms` in a file, if there is one."""
-    from .blender.bake.executor import terms
+def _version_mismatch(path: Path) -> str:
+    """Say how this Blender differs from the `Versions` in a file, if there is such a file."""
+    from .blender.bake.executor import versions
 
-    own = terms()
+    own = versions()
     asked = json.loads(path.read_bytes()) if path.exists() else asdict(own)
     if asked["blender"] != own.blender:
         return f"has Blender {own.blender}, not {asked['blender']}. Use the same on all."
@@ -81,7 +78,7 @@ def _unmet(path: Path) -> str:
 
 
 def _package() -> str:
-    """The enabled extension, which brings Numba along, or else the code that this file is of."""
+    """Return the add-on's package: the enabled extension, which brings Numba, or else this code."""
     import bpy
 
     for addon in bpy.context.preferences.addons:

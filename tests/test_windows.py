@@ -12,6 +12,7 @@ import pytest
 from procanim_addon import api
 from procanim_addon.blender.bake import baking
 from procanim_addon.blender.bake.preview import live
+from procanim_addon.core.runtime.runs import run_to_end
 from support.held_files import held, scanner
 from support.helpers import ROOT, assert_plays, camera, go_to, picture, reopen, save, shown
 from support.simulation_cases import CASES
@@ -36,7 +37,7 @@ def cancel_a_bake(obj, after):
     """Its later inputs are held back, so it cannot finish first."""
     run = baking.BakeRun(obj)
     while not run._bake.frame_path("points", after).exists():
-        assert run._worker.running(), run._worker.failure()
+        assert run._worker.running(), run._worker.error("It stopped", "")
         time.sleep(0.01)
     run.stop()
 
@@ -118,7 +119,7 @@ def test_a_manifest_that_stays_held_costs_no_frame(shot, name):
     obj = CASES["flock"].build()
     run = baking.BakeRun(obj)
     with held(run._bake.folder / name):
-        run.wait(lambda _: None)
+        run_to_end(run)
     assert api.status(obj).state == "baked"
     assert_plays(obj, 12)
 
@@ -152,6 +153,6 @@ def test_a_scanner_that_opens_every_new_file_does_not_stop_a_bake(shot):
     obj = CASES["explosion"].build()
     run = baking.BakeRun(obj)
     with scanner(run._bake.folder):
-        run.wait(lambda _: None)
+        run_to_end(run)
     assert api.status(obj).state == "baked"
     assert_plays(obj, 12)

@@ -10,8 +10,8 @@ from typing import Any, TypeAlias
 import bpy
 
 from ..blender.base.paths import located
-from ..blender.pipeline.film import making
-from ..blender.pipeline.film.making import Film
+from ..blender.pipeline.film import production
+from ..blender.pipeline.film.production import Film
 from ..blender.scene.lookup import require_registered
 from ..core.base.errors import InputError
 from ..core.base.files import PathLike
@@ -61,7 +61,7 @@ def film(
     given |= {"fps": fps, "size": size, "quality": quality}
     table |= {key: value for key, value in given.items() if value is not None}
     checked = shot_list.checked(table, Path.cwd())
-    return making.make(checked, max_seconds, trust_scripts, progress or ignore, notify)
+    return production.make(checked, max_seconds, trust_scripts, progress or ignore, notify)
 
 
 def _several(items: Any) -> list[Any]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -19,6 +18,7 @@ from ..blender.scene.lookup import Target, object_of
 from ..core.base.errors import InputError, about, unknown
 from ..core.base.progress import Notifier, say
 from ..core.base.settings import Values, number, vector
+from ..core.runtime.runs import run_to_end
 from ..core.solvers.motion.report import Report
 from ..core.solvers.motion.request import Transplant
 
@@ -188,12 +188,7 @@ def train(obj: Target, notify: Notifier = say) -> Ranges:
     Returns {clip: {word: [(first, last), ...]}}, which the armature also keeps for `guesses`.
     """
     found = _armature(obj)
-    run = training.TrainRun(found)
-    try:
-        while run.poll():
-            time.sleep(0.02)
-    finally:
-        run.stop()
+    run_to_end(training.TrainRun(found))
     made = training.guesses(found)
     assert made is not None
     for notice in made.notices:

@@ -67,9 +67,8 @@ def pack(
     """
     require_registered()
     with ExitStack() as cleanup:
-        errand = packing.errand(output, cleanup)
-        hands = cleanup.enter_context(executor.hired())
-        (packed,) = hands.run([errand], progress or ignore, notify)
+        task = packing.pack_task(output, cleanup)
+        packed = executor.run_locally(task, progress or ignore, notify)
     return Path(packed)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -21,23 +21,24 @@ from ..core.base import identity
 from ..core.base.errors import InputError, ProcAnimError, reason
 from ..core.base.files import Lock, write_failure
 from ..core.base.progress import Notifier, Progress, Reporter
-from ..core.pipeline import leftovers
+from ..core.pipeline import unused_folders
 from ..core.pipeline.wedge import record
 from ..core.pipeline.wedge.plan import Plan
 from ..core.pipeline.wedge.record import Variant
 from ..core.pipeline.wedge.variant_folder import VariantFolder
-from ..core.runtime.tasks import Crashed, Errand
+from ..core.runtime.child import Crashed
+from ..core.runtime.tasks import Task, entry_point
 from . import assignments, wedge_survey
 from .bakes import bake
 from .rendering import render
 from .wedge_survey import Survey
 
 
-def conduct(progress: Reporter, notify: Notifier, fields: dict, scheduler: str | None) -> int:
+def make_wedge(progress: Reporter, notify: Notifier, fields: dict, scheduler: str | None) -> int:
     """Make a wedge of the open file, a throwaway copy. Returns how many variants it had to make."""
     plan = Plan(**fields)
     variants, folder = plan.variants(), Path(plan.folder)
-    with executor.hired(scheduler) as hands, _written(folder), ExitStack() as cleanup:
+    with executor.for_scheduler(scheduler) as runner, _written(folder), ExitStack() as cleanup:
         survey = wedge_survey.take(plan, progress)
         _require_some(variants, survey.errors, InputError)
         wedge_survey.require_room(plan, survey)
@@ -47,7 +48,7 @@ def conduct(progress: Reporter, notify: Notifier, fields: dict, scheduler: str |
             raise InputError(f"Another wedge is being made in {folder}. Wait, or choose another.")
         cleanup.callback(lock.release)
         if survey.to_make:
-            _make(plan, survey, hands, scheduler is None, progress, notify)
+            _make(plan, survey, runner, scheduler is None, progress, notify)
         _require_some(variants, survey.errors, ProcAnimError)
         for number, error in sorted(survey.errors.items()):
             notify(f"Variant {number} failed. {error}")
@@ -63,7 +64,7 @@ def conduct(progress: Reporter, notify: Notifier, fields: dict, scheduler: str |
         if earlier := [
             path for path in plan.variants_folder.iterdir() if path.is_dir() and path not in used
         ]:
-            notify(leftovers.described(earlier, "The variants of earlier wedges"))
+            notify(unused_folders.described(earlier, "The variants of earlier wedges"))
     return sum(variant.number not in survey.errors for variant in survey.to_make)
 
 
@@ -85,7 +86,7 @@ def _require_some(variants: list[Variant], errors: dict[int, str], kind: type[Ex
 def _make(
     plan: Plan,
     survey: Survey,
-    hands: executor.Crew,
+    runner: executor.Executor,
     is_local: bool,
     progress: Reporter,
     notify: Notifier,
@@ -93,10 +94,10 @@ def _make(
     scene, trusted, said = bpy.context.scene.name, blends.is_trusted(), set()
     needed = [] if is_local else survey.files
 
-    def errand(task: str, name: str, **arguments: Any) -> Errand:
+    def task_for(function: Callable[..., Any], name: str, **arguments: Any) -> Task:
         arguments |= {"fields": asdict(plan), "whole": survey.whole}
-        return Errand(
-            f"api.wedge_errands:{task}",
+        return Task(
+            entry_point(function),
             name,
             arguments,
             str(plan.base),
@@ -118,34 +119,34 @@ def _make(
     shared = [bpy.data.objects[name] for name in survey.shared]
     resampling.verify(shared)
     if not all(bakes.is_ready(obj, bakes.span(obj, plan.frames, survey.whole)) for obj in shared):
-        task = errand("bake_shared", "what the variants share", names=survey.shared)
-        hands.run([task], progress, notify_once)
+        task = task_for(bake_shared, "what the variants share", names=survey.shared)
+        runner.run([task], progress, notify_once)
     else:
         bakes.prune()
-    errands = [
-        errand("make_variant", f"variant {v.number}", number=v.number, key=survey.keys[v.number])
+    tasks = [
+        task_for(make_variant, f"variant {v.number}", number=v.number, key=survey.keys[v.number])
         for v in survey.to_make
     ]
     if is_local:
-        errors = [_despite_a_crash(each, hands, progress, notify_once) for each in errands]
+        errors = [_despite_a_crash(each, runner, progress, notify_once) for each in tasks]
     else:
-        errors = hands.run(errands, progress, notify_once)
+        errors = runner.run(tasks, progress, notify_once)
     survey.errors |= {v.number: e for v, e in zip(survey.to_make, errors, strict=True) if e}
 
 
 def _despite_a_crash(
-    errand: Errand, hands: executor.Crew, progress: Reporter, notify: Notifier
+    task: Task, runner: executor.Executor, progress: Reporter, notify: Notifier
 ) -> str:
     """A wedge tries extremes, and one that runs out of memory must not cost the rest."""
     try:
-        return str(hands.run([errand], progress, notify)[0])
+        return str(runner.run([task], progress, notify)[0])
     except Crashed as error:
         return str(error)
 
 
 @contextmanager
 def _alone(files: VariantFolder, name: str, progress: Reporter) -> Iterator[None]:
-    """A worker that was given up for lost may still be at the same errand."""
+    """A worker that was given up for lost may still be at the same task."""
     lock = files.lock()
     while not lock.acquire():
         progress(Progress(name, "waiting", 0, 1))

@@ -29,8 +29,9 @@ from ..core.pipeline.wedge import record, values
 from ..core.pipeline.wedge.plan import Plan
 from ..core.pipeline.wedge.record import Variant, Wedge
 from ..core.pipeline.wedge.variant_folder import VariantFolder
-from ..core.runtime.tasks import Errand
+from ..core.runtime.tasks import Task
 from . import assignments
+from .wedge_tasks import make_wedge
 
 #: Values by NAME.setting, or texts as on the command line.
 Given: TypeAlias = Mapping[str, Any] | Iterable[str] | str
@@ -56,8 +57,8 @@ def wedge(
     variants. Each picture fits within `size`. The open file is taken as it is, and not changed.
     """
     plan = planned(vary, output, settings, frames, quality, size)
-    with conductor(plan, scheduler) as errand, executor.hired() as here:
-        (made,) = here.run([errand], progress or ignore, notify)
+    with wedge_task(plan, scheduler) as task:
+        made = executor.run_locally(task, progress or ignore, notify)
     finished = read_wedge(plan.folder)
     if kept := sum(not variant.error for variant in finished.variants) - made:
         notify(f"{kept} of {len(finished.variants)} variants had not changed, and were kept.")
@@ -127,17 +128,16 @@ def planned(
 
 
 @contextmanager
-def conductor(plan: Plan, scheduler: str | None) -> Iterator[Errand]:
-    """The errand that makes a wedge from a copy of the open file, which lasts as long as this."""
+def wedge_task(plan: Plan, scheduler: str | None) -> Iterator[Task]:
+    """The task that makes a wedge from a copy of the open file, which lasts as long as this."""
     for obj in [] if bpy.data.filepath else simulation.all_simulations():
         for bake in storage.bakes_of(obj):
             # A Blender that saves its copy would take an unsaved bake for moved, and clear it.
             if identity.same(bake.folder.parent, storage.root()) and bake.folder.exists():
                 retention.hold(bake)
     arguments = {"fields": asdict(plan), "scheduler": scheduler}
-    task = "api.wedge_tasks:conduct"
-    with blends.errand_on_copy(task, "the wedge", arguments, bpy.context.scene) as errand:
-        yield errand
+    with blends.task_on_copy(make_wedge, "the wedge", arguments, bpy.context.scene) as task:
+        yield task
 
 
 def folder_at(output: PathLike) -> Path:

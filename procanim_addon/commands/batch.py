@@ -16,7 +16,7 @@ from ..blender.scene import simulation
 from ..blender.scene.lookup import frame_span, simulation_of
 from ..core.base.errors import InputError
 from ..core.base.progress import Notifier, Reporter
-from ..core.runtime.tasks import Errand
+from ..core.runtime.tasks import Task, entry_point
 from ..terminal import note
 from .reports import describe
 
@@ -43,15 +43,15 @@ def bake(options: Namespace) -> str:
     return "\n".join(describe(bpy.data.objects[name], name in stale) for name in names)
 
 
-def _set(values: dict[str, str]) -> Errand | None:
-    """Change settings. Returns the errand that does so again, if any of them was different."""
+def _set(values: dict[str, str]) -> Task | None:
+    """Change settings. Returns the task that does so again, if any of them was different."""
     before = {target: _shown(target) for target in values}
     assignments.assign(values)
     changes = {t: (before[t], values[t]) for t in values if _shown(t) != before[t]}
     if not changes:
         return None
     scene = bpy.context.scene.name
-    return Errand("commands.batch:set_again", "--set", {"changes": changes}, scene=scene)
+    return Task(entry_point(set_again), "--set", {"changes": changes}, scene=scene)
 
 
 def _shown(target: str) -> str:

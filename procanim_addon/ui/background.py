@@ -1,89 +1,98 @@
-"""Errands that a panel has going in a second Blender, with their progress and their outcome."""
+"""The background work that a panel has started, with its progress and its outcome."""
 
 from __future__ import annotations
 
 import atexit
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import bpy
 from bpy.props import StringProperty
 
-from ..blender.base import events
+from ..blender.base import run_timer
 from ..core.base.errors import ProcAnimError
-from ..core.runtime.tasks import Errand, ErrandRun
+from ..core.runtime.runs import Run
+from ..core.runtime.tasks import Task, TaskRun
 from .base import Operator, declare, paragraph
-from .simulation import running
+
+#: Is given a run's result, and returns what the panel then says.
+OnResult = Callable[[Any], str]
 
 
-@dataclass
-class _Going:
-    run: ErrandRun
-    cleanup: ExitStack
-    finished: Callable[[Any], str]
+class Outcome(NamedTuple):
+    text: str
+    failed: bool
 
 
-#: Both by the panel's key. An outcome is a text, and whether that is an error.
-going: dict[str, _Going] = {}
-outcomes: dict[str, tuple[str, bool]] = {}
+#: Both by the panel's key.
+runs: dict[str, Run] = {}
+outcomes: dict[str, Outcome] = {}
 
 
-def start(key: str, errand: Errand, cleanup: ExitStack, finished: Callable[[Any], str]) -> None:
-    """`cleanup` is taken over. `finished` gets the result, and returns what the panel then says."""
-    run = ErrandRun(errand, bpy.app.binary_path)
-    cleanup.callback(run.stop)
-    going[key] = _Going(run, cleanup.pop_all(), finished)
+def watch(
+    key: str, run: Run, on_result: OnResult, if_cancelled: str = "Cancelled. Finished work is kept."
+) -> None:
+    """Poll a panel's run, and keep its outcome. `on_result` may start the panel's next run."""
+
+    def on_end(error: ProcAnimError | None) -> None:
+        del runs[key]
+        try:
+            if error:
+                raise error
+            text = if_cancelled if run.cancelled else on_result(run.result)
+        except ProcAnimError as failure:
+            outcomes[key] = Outcome(str(failure), True)
+        else:
+            if lines := list(filter(None, [text, *run.notes])):
+                outcomes[key] = Outcome("\n".join(lines), False)
+
+    runs[key] = run
     outcomes.pop(key, None)
-    events.start_timer(_tick, persistent=True)
+    run_timer.watch(run, on_end)
+
+
+def start(key: str, task: Task, cleanup: ExitStack, on_result: OnResult) -> None:
+    """Start a task in a second Blender, and `watch` it. The run takes over `cleanup`."""
+    watch(key, TaskRun(task, bpy.app.binary_path, cleanup), on_result)
+
+
+def cancel(key: str) -> None:
+    if key in runs:
+        runs[key].cancel()
+
+
+def stop(key: str) -> None:
+    """End a panel's run at once, with no outcome."""
+    if run := runs.pop(key, None):
+        run_timer.forget(run)
+        run.stop()
 
 
 def draw(layout: bpy.types.UILayout, context: bpy.types.Context, key: str, operator: str) -> None:
-    """The button that starts it, or its progress; and how it last ended."""
+    """Draw the button that starts a panel's work, or else its progress; and its last outcome."""
     row = layout.row(align=True)
     row.scale_y = 1.5
-    if key in going:
-        now = going[key].run.progress()
+    if key in runs:
+        now = runs[key].progress()
         row.label(text=f"{now.name}: {now}", icon="TIME")
-        row.operator("procanim.cancel_errand", text="", icon="X").key = key
+        row.operator("procanim.cancel_task", text="", icon="X").key = key
     else:
         row.operator(operator)
     if key in outcomes:
         paragraph(layout, context, *outcomes[key])
 
 
-def _poll(key: str) -> None:
-    errand = going[key]
-    try:
-        if errand.run.poll():
-            return
-        said = "Cancelled. Finished work is kept." if errand.run.cancelled else ""
-        notes = errand.run.notes()
-        outcomes[key] = " ".join([said or errand.finished(errand.run.result), *notes]), False
-    except ProcAnimError as error:
-        outcomes[key] = str(error), True
-    going.pop(key).cleanup.close()
-
-
-def _tick() -> float | None:
-    for key in list(going):
-        _poll(key)
-    running.redraw()
-    return 0.5 if going else None
-
-
 @declare(key=StringProperty(options={"HIDDEN"}))
-class PROCANIM_OT_cancel_errand(Operator, bpy.types.Operator):
+class PROCANIM_OT_cancel_task(Operator, bpy.types.Operator):
     """Stop. Finished work is kept, and is not done again next time"""
 
-    bl_idname = "procanim.cancel_errand"
+    bl_idname = "procanim.cancel_task"
     bl_label = "Cancel"
     bl_options = {"INTERNAL"}
 
     def run(self, context: bpy.types.Context) -> None:
-        if self.key in going:
-            going[self.key].run.cancel()
+        cancel(self.key)
 
 
 def register() -> None:
@@ -92,10 +101,9 @@ def register() -> None:
 
 def unregister() -> None:
     atexit.unregister(unregister)
-    events.stop_timers(_tick)
-    while going:
-        going.popitem()[1].cleanup.close()
+    for key in list(runs):
+        stop(key)
     outcomes.clear()
 
 
-CLASSES = (PROCANIM_OT_cancel_errand,)
+CLASSES = (PROCANIM_OT_cancel_task,)

@@ -70,9 +70,9 @@ class Panel:
 
 def not_rendering(operator: type[bpy.types.Operator]) -> bool:
     """For the `poll` of an operator that changes or deletes bakes."""
-    if running.render:
+    if running.render():
         operator.poll_message_set("A video is being rendered from the present bakes")
-    return running.render is None
+    return running.render() is None
 
 
 def declare(**properties: Any) -> Any:

@@ -16,10 +16,11 @@ import pytest
 
 import procanim_addon
 from procanim_addon import api
+from procanim_addon.blender.base import run_timer
 from procanim_addon.blender.pipeline import render_request
 from procanim_addon.blender.pipeline.publish import packing
-from procanim_addon.blender.pipeline.render_process import RenderRun
 from procanim_addon.ui import background
+from procanim_addon.ui.output import render
 from procanim_addon.ui.simulation import running
 from support.helpers import assert_plays, camera, empty, reopen, save, shown
 from support.simulation_cases import walker
@@ -97,16 +98,17 @@ def test_disabling_in_the_midst_of_everything(shot, tmp_path, monkeypatch, reque
     before = children(), threading.active_count()
     scene = bpy.context.scene
     video = render_request.request(scene, tmp_path / "video.mp4", None, "draft", None)
-    running.start_render(RenderRun(scene, video))
+    render.start(scene, video)
     cleanup = ExitStack()
-    background.start("pack", packing.errand(tmp_path / "pack", cleanup), cleanup, str)
+    background.start("pack", packing.pack_task(tmp_path / "pack", cleanup), cleanup, str)
     api.set_curve(empty("Typed", {1: (0, 0, 0), 5: (1, 0, 0), 9: (0, 2, 0)}), "location")
     api.set_live(api.add("emitter"))
     for kind in ("flock", "emitter"):
         running.start_bake(api.add(kind), resume=False)
     running.start_training(walker(clips=("walk", "run")))
     assert len(children() - before[0]) >= 5
-    assert len(traces()["timers"]) >= 3
+    assert run_timer.tick in traces()["timers"]
+    assert len(run_timer.runs()) == 6  # The five above, and the queue.
 
     procanim_addon.unregister()
     assert not traces()
@@ -114,6 +116,7 @@ def test_disabling_in_the_midst_of_everything(shot, tmp_path, monkeypatch, reque
     assert not list(scratch.iterdir())
     procanim_addon.register()
     assert not running.busy()
+    assert not run_timer.runs()
     assert not api.is_live(tuned)
     assert (shown(tuned, 5) == baked).all()
     assert_plays(tuned, 9)

@@ -4,6 +4,7 @@ import bpy
 import pytest
 
 from procanim_addon import api
+from procanim_addon.blender.base import run_timer
 from procanim_addon.core.base.progress import Progress, TimeEstimator
 from procanim_addon.ui.simulation import running
 from support.helpers import assert_plays
@@ -32,7 +33,7 @@ def test_queued_bakes_run_in_turn_past_a_refusal(scene):
     flocks = [api.add("flock", count=5, min_speed=speed) for speed in (0, 99, 0)]
     for flock in flocks:
         running.start_bake(flock, resume=False)
-    while running._tick() is not None:
+    while run_timer.tick() is not None:
         pass
     assert [api.status(flock).state for flock in flocks] == ["baked", "not baked", "baked"]
     assert "min_speed is above" in running.errors[flocks[1].session_uid]

@@ -26,7 +26,7 @@ def show_only_the_film():
 
 
 def ended():
-    yield from until(lambda: not film_run.is_going(), 180, "the film")
+    yield from until(lambda: not film_run.is_running(), 180, "the film")
     text, failed = background.outcomes["film"]
     assert not failed, text
     return text
@@ -59,7 +59,7 @@ def scenario(folder):
     yield from driver.open_sidebar()
     button = yield from find("make_film")
     yield from click(button)
-    yield from until(film_run.is_going, 10, "starting")
+    yield from until(film_run.is_running, 10, "starting")
     assert "rendered: 2" in (yield from ended())
     assert api.status(flock).state == "baked"
     assert all(codec in (folder / "film.mp4").read_bytes() for codec in (b"avc1", b"mp4a"))

@@ -45,8 +45,8 @@ def scenario():
     with driver.in_view():
         bpy.ops.ed.undo_push()
     yield from press("wedge(")
-    assert "wedge" in background.going
-    yield from until(lambda: not background.going, 120, "the wedge")
+    assert "wedge" in background.runs
+    yield from until(lambda: not background.runs, 120, "the wedge")
     assert not background.outcomes["wedge"][1], background.outcomes
     assert api.read_wedge("//shot_wedge").video.exists()
     print("ok a wedge is made in the background")

@@ -16,7 +16,8 @@ from ...core.base.progress import Notifier, Progress, Reporter, TimeEstimator, s
 from ...core.base.stopwatch import Stopwatch
 from ...core.cache.bake_folder import Bake, Manifest, new_bake_name
 from ...core.runtime.child import Child, start_worker
-from ...core.runtime.worker import DISK_FULL, REFUSED
+from ...core.runtime.child_side import DISK_FULL
+from ...core.runtime.runs import Run, run_to_end
 from ...core.solvers.registry import KINDS
 from ..base import timeline, user_folders
 from ..curves import live
@@ -41,11 +42,13 @@ _UPDATED = (
 )
 
 
-class BakeRun:
+class BakeRun(Run):
     """Starts a bake, or raises and changes nothing. Holds no bpy data between polls.
 
     `on_behalf` is for baking in a copy of a file: that file's path, and the new folder's name.
     """
+
+    uses_open_file = True
 
     def __init__(
         self,
@@ -147,9 +150,13 @@ class BakeRun:
 
     @property
     def sampling(self) -> bool:
-        """Whether polling sooner would get more done."""
+        """Whether there are inputs to sample, and room for them in the backlog."""
         has_more = not self.cancelled and self._next_chunk < self._job.chunk_count
         return has_more and self._backlog() < _BACKLOG
+
+    @property
+    def ready(self) -> bool:
+        return self.sampling or not self._worker.running()
 
     def _object(self) -> bpy.types.Object | None:
         obj = simulation.by_uid(bpy.data.objects, self._uid)
@@ -178,17 +185,6 @@ class BakeRun:
             raise
         self._finish(failed=False)
         return False
-
-    def wait(self, progress: Reporter) -> None:
-        """Poll until it ends. The caller sees to `stop`."""
-        while self.poll(0.1):
-            progress(self.progress())
-            # Polling takes a core from the solver, so a long bake is looked at less often.
-            now = time.monotonic()
-            until = now + min(0.01 + (now - self._began) / 20, 0.1)
-            while not self.sampling and self._worker.running() and time.monotonic() < until:
-                time.sleep(0.005)
-        progress(self.progress())
 
     def _feed(self, obj: bpy.types.Object, deadline: float) -> None:
         if not self.sampling:
@@ -225,12 +221,10 @@ class BakeRun:
     def _worker_failure(self) -> ProcAnimError:
         if self._worker.process.returncode == DISK_FULL:
             return self._write_failure(OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)))
-        reported, text = self._worker.failure()
-        if reported and self._worker.process.returncode == REFUSED:
-            return KINDS[self._job.kind].result.refusal(text)
-        return ProcAnimError(
-            text if reported else f"the solver stopped ({text}). Resume to go on from there."
-        )
+        error = self._worker.error("the solver stopped", "Resume to go on from there.")
+        if isinstance(error, InputError):
+            return KINDS[self._job.kind].result.refusal(str(error))
+        return error
 
     def progress(self) -> Progress:
         done, total = self._manifest.finished, len(self._manifest.frames)
@@ -289,7 +283,7 @@ def bake(
     try:
         for notice in adapters.notices(obj):
             notify(f"'{obj.name}': {notice}")
-        run.wait(progress)
+        run_to_end(run, progress)
     finally:
         run.stop()
     for remark in adapters.result_of(obj).remarks(obj):

@@ -8,7 +8,7 @@ import math
 import re
 import secrets
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ import bpy
 
 from ...core.base.errors import InputError, ProcAnimError, reason, unknown
 from ...core.base.files import is_writable
-from ...core.runtime.tasks import Errand
+from ...core.runtime.tasks import Task, entry_point
 from ..base import dependencies, scratch
 from . import storage
 from .handlers import scratch_save
@@ -116,9 +116,10 @@ def scratch_copy() -> Iterator[Path]:
 
 
 @contextmanager
-def errand_on_copy(
-    task: str, name: str, arguments: dict[str, Any], scene: bpy.types.Scene
-) -> Iterator[Errand]:
-    """An errand with a `scratch_copy` of its own, which goes even if this Blender is killed."""
+def task_on_copy(
+    function: Callable[..., Any], name: str, arguments: dict[str, Any], scene: bpy.types.Scene
+) -> Iterator[Task]:
+    """A task with a `scratch_copy` of its own, which goes even if this Blender is killed."""
     with scratch_copy() as copy:
-        yield Errand(task, name, arguments, str(copy), scene.name, is_trusted(), owns_blend=True)
+        point = entry_point(function)
+        yield Task(point, name, arguments, str(copy), scene.name, is_trusted(), owns_blend=True)

@@ -1,9 +1,8 @@
-"""Runs errands and waits for them: one after another here, or side by side on a cluster."""
+"""Executors run tasks and wait for them: in a second Blender, in this one, or on a cluster."""
 
 from __future__ import annotations
 
 import importlib
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Protocol
@@ -15,48 +14,58 @@ from ...core.base.errors import InputError
 from ...core.base.progress import Notifier, Reporter
 from ...core.runtime.cluster.connection import connected
 from ...core.runtime.cluster.dispatch import Cluster
-from ...core.runtime.tasks import Errand, ErrandRun, Terms
-from .blends import open_scene
+from ...core.runtime.runs import run_to_end
+from ...core.runtime.tasks import ADDON, Task, TaskRun, Versions
+from .blends import open_scene, start_empty
 
 
-class Crew(Protocol):
-    def run(self, errands: Sequence[Errand], progress: Reporter, notify: Notifier) -> list[Any]:
-        """Their results, in order. They must not depend on each other, and must bear repeating."""
+class Executor(Protocol):
+    def run(self, tasks: Sequence[Task], progress: Reporter, notify: Notifier) -> list[Any]:
+        """Run tasks and return their results in order.
+
+        The tasks must not depend on each other, and must be safe to repeat.
+        """
 
 
-def perform(errand: Errand, progress: Reporter, notify: Notifier) -> Any:
-    """Do an errand in this Blender, whose open file makes way for the errand's if that has one."""
-    module, _, function = errand.task.partition(":")
-    task = getattr(importlib.import_module(f"...{module}", __package__), function)
-    with bpy.context.temp_override(scene=open_scene(errand.blend, errand.scene, errand.trusted)):
-        return task(progress=progress, notify=notify, **errand.arguments)
+class SecondBlender:
+    """Runs each task in a new Blender on this machine, one after another."""
+
+    def run(self, tasks: Sequence[Task], progress: Reporter, notify: Notifier) -> list[Any]:
+        return [run_to_end(TaskRun(task, bpy.app.binary_path), progress, notify) for task in tasks]
 
 
-class _Local:
-    def run(self, errands: Sequence[Errand], progress: Reporter, notify: Notifier) -> list[Any]:
-        return [self._run(errand, progress, notify) for errand in errands]
+class ThisBlender:
+    """Runs tasks in this process, which saves starting another. The open file is lost."""
 
-    def _run(self, errand: Errand, progress: Reporter, notify: Notifier) -> Any:
-        run = ErrandRun(errand, bpy.app.binary_path)
-        try:
-            while True:
-                going = run.poll()
-                for note in run.notes():
-                    notify(note)
-                for task in run.tasks():
-                    progress(task)
-                if not going:
-                    return run.result
-                time.sleep(0.05)
-        finally:
-            run.stop()
+    def run(self, tasks: Sequence[Task], progress: Reporter, notify: Notifier) -> list[Any]:
+        results = []
+        for task in tasks:
+            start_empty()
+            results.append(perform(task, progress, notify))
+        return results
+
+
+def perform(task: Task, progress: Reporter, notify: Notifier) -> Any:
+    """Call a task's function in this Blender, after opening the task's file if it has one."""
+    module, _, name = task.function.partition(":")
+    function = getattr(importlib.import_module(f"{ADDON}.{module}"), name)
+    with bpy.context.temp_override(scene=open_scene(task.blend, task.scene, task.trusted)):
+        return function(progress=progress, notify=notify, **task.arguments)
+
+
+def run_locally(task: Task, progress: Reporter, notify: Notifier) -> Any:
+    """Run one task in a second Blender on this machine, and return its result."""
+    return SecondBlender().run([task], progress, notify)[0]
 
 
 @contextmanager
-def hired(scheduler: str | None = None) -> Iterator[Crew]:
-    """Enter it before any work, so that a scheduler that does not answer is refused at once."""
+def for_scheduler(scheduler: str | None) -> Iterator[Executor]:
+    """Yield the cluster at this address, or with None the executor of this machine.
+
+    Enter it before any work, so that a scheduler that does not answer is refused at once.
+    """
     if scheduler is None:
-        yield _Local()
+        yield SecondBlender()
     else:
         with on_cluster(scheduler) as cluster:
             yield cluster
@@ -64,14 +73,15 @@ def hired(scheduler: str | None = None) -> Iterator[Crew]:
 
 @contextmanager
 def on_cluster(scheduler: str) -> Iterator[Cluster]:
+    """Connect to a Dask scheduler, and yield its cluster."""
     if not bpy.data.filepath:
         raise InputError(
             "The workers cannot see a file that is not saved. Save it on storage that they share."
         )
     with connected(scheduler) as connection:
-        yield Cluster(connection, terms())
+        yield Cluster(connection, versions())
 
 
-def terms() -> Terms:
-    """What this Blender has."""
-    return Terms(release.digest(), "{}.{}".format(*bpy.app.version))
+def versions() -> Versions:
+    """Return the versions of ProcAnim and Blender in this process."""
+    return Versions(release.digest(), "{}.{}".format(*bpy.app.version))

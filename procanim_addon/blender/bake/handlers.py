@@ -11,9 +11,8 @@ import bpy
 from bpy.app import handlers
 
 from ..assets import models
-from ..base import events, file_stamps
+from ..base import events, file_stamps, run_timer
 from ..curves import live
-from ..kinds.motion import training
 from ..scene import simulation
 from . import baking, file_events, fingerprint, takes
 from .preview import live as previews
@@ -41,7 +40,7 @@ def _before_load(blend: str, *_: Any) -> None:
     previews.stop_all()
     for run in list(baking.running.values()):
         run.stop()
-    training.stop_all()
+    run_timer.stop_those_using_file()
 
 
 def _find_bakes() -> None:
@@ -97,7 +96,7 @@ def _at_exit() -> None:
     previews.stop_all(relink=False)
     for run in list(baking.running.values()):
         run.abandon()
-    training.stop_all()
+    run_timer.stop_those_using_file()
     file_events.close_file()
 
 
@@ -137,3 +136,4 @@ def unregister() -> None:
     previews.stop_all()
     events.remove_handlers(_HANDLERS)
     _at_exit()
+    run_timer.forget(*run_timer.runs())

@@ -20,7 +20,7 @@ from ...core.base.errors import ProcAnimError, about, reason
 from ...core.base.files import InUse, Lock, discard, is_writable, link_or_copy, replace
 from ...core.base.progress import Notifier, Reporter, ignore
 from ...core.cache.bake_folder import Bake
-from ...core.runtime.tasks import Errand
+from ...core.runtime.tasks import Task, entry_point
 from ..base import file_stamps
 from ..scene import simulation
 from . import blends, executor, file_events, graph, status, storage, takes
@@ -40,7 +40,7 @@ def save() -> None:
         )
 
 
-def save_bakes(notify: Notifier, redo: Errand | None = None) -> list[str]:
+def save_bakes(notify: Notifier, redo: Task | None = None) -> list[str]:
     """Save the bakes made since the file was opened, if there are any or `redo` is given.
 
     `redo` repeats whatever else the caller has changed, and is given the new names of simulations
@@ -58,20 +58,17 @@ def save_bakes(notify: Notifier, redo: Errand | None = None) -> list[str]:
     }
     others = [obj.name for obj in simulation.all_simulations() if obj not in baked]
     arguments = {"bakes": bakes, "others": others, "redo": redo and asdict(redo)}
-    errand = Errand(
-        "blender.bake.saving:merge", Path(blend).name, arguments, blend, trusted=blends.is_trusted()
-    )
-    with executor.hired() as second_blender:
-        for _ in range(_MERGE_TRIES):
-            try:
-                (stale,) = second_blender.run([errand], ignore, notify)
-            except ProcAnimError as error:
-                raise ProcAnimError(
-                    f"{blend} was saved by someone else meanwhile, and is left as they saved it. "
-                    f"The bakes are kept as takes, but cannot be added to it: {error}"
-                ) from None
-            if stale is not None:
-                return stale
+    task = Task(entry_point(merge), Path(blend).name, arguments, blend, trusted=blends.is_trusted())
+    for _ in range(_MERGE_TRIES):
+        try:
+            stale = executor.run_locally(task, ignore, notify)
+        except ProcAnimError as error:
+            raise ProcAnimError(
+                f"{blend} was saved by someone else meanwhile, and is left as they saved it. "
+                f"The bakes are kept as takes, but cannot be added to it: {error}"
+            ) from None
+        if stale is not None:
+            return stale
     raise ProcAnimError(f"{blend} keeps being saved by others. Open it to take up the bakes.")
 
 
@@ -82,7 +79,7 @@ def merge(
     progress: Reporter,
     notify: Notifier,
 ) -> list[str] | None:
-    """The errand of `save_bakes`. Returns None if the file has been saved yet again.
+    """The task of `save_bakes`. Returns None if the file has been saved yet again.
 
     `bakes` has each object's bake as the job found it, and its bake and spare now. `others` are the
     simulations that the job did not bake.
@@ -98,7 +95,7 @@ def merge(
             notes.append(f"'{name}' is no longer in it. Its bake stays as the take {bake}.")
     if redo:
         redo["arguments"]["renamed"] = {name: obj.name for name, obj in found.items()}
-        executor.perform(Errand(**redo), progress, notes.append)
+        executor.perform(Task(**redo), progress, notes.append)
     for name, obj in found.items():
         before, bake, spare = bakes[name]
         if obj.procanim.bake not in (before, bake) and status.status(obj).state == status.BAKED:

@@ -10,57 +10,35 @@ import bpy
 
 from ...core.base.errors import ProcAnimError
 from ...core.base.progress import Notifier, Progress, Reporter, TimeEstimator
-from ...core.runtime.tasks import Crashed, ErrandRun
+from ...core.runtime.child import Child
+from ...core.runtime.tasks import TaskRun
 from ..bake import blends
 from .render import Request, render_video
 from .render_request import cautions
 
 
-class RenderRun:
-    """Polled like a `BakeRun`."""
+class RenderRun(TaskRun):
+    """A video's render. Its notes are those that `api.render` would have given."""
 
     def __init__(self, scene: bpy.types.Scene, request: Request) -> None:
-        self.request, self._pace = request, TimeEstimator()
-        #: What `api.render` would have notified of, so far.
-        self.notes = cautions(scene)
+        self.request, self._estimator = request, TimeEstimator()
+        notes = cautions(scene)
         with ExitStack() as cleanup:
-            task, name = "blender.pipeline.render_process:render", request.folder.video.name
-            arguments = {"request": asdict(request)}
-            errand = cleanup.enter_context(blends.errand_on_copy(task, name, arguments, scene))
-            self._run = ErrandRun(errand, bpy.app.binary_path)
-            cleanup.callback(self._run.stop)
-            self._cleanup = cleanup.pop_all()
-
-    @property
-    def cancelled(self) -> bool:
-        return self._run.cancelled
+            name, arguments = request.folder.video.name, {"request": asdict(request)}
+            task = cleanup.enter_context(blends.task_on_copy(render, name, arguments, scene))
+            super().__init__(task, bpy.app.binary_path, cleanup)
+        self.notes += notes
 
     def progress(self) -> Progress:
         folder, total = self.request.folder, len(self.request.frames)
         done = folder.count()
-        return Progress(folder.video.name, "rendering", done, total, self._pace.left(done, total))
+        left = self._estimator.left(done, total)
+        return Progress(folder.video.name, "rendering", done, total, left)
 
-    def poll(self) -> bool:
-        going = False
-        try:
-            going = self._run.poll()
-            self.notes += self._run.notes()
-        except Crashed as crash:
-            raise ProcAnimError(
-                f"The render stopped ({crash.how}). Render again to go on."
-            ) from None
-        finally:
-            if not going:
-                self.stop()
-        return going
-
-    def cancel(self) -> None:
-        self._run.cancel()
-
-    def stop(self) -> None:
-        self._cleanup.close()
+    def _error(self, child: Child) -> ProcAnimError:
+        return child.error("The render stopped", "Render again to go on.")
 
 
 def render(progress: Reporter, notify: Notifier, request: dict[str, Any]) -> None:
-    """The errand."""
+    """Render the current scene: the task of a `RenderRun`."""
     render_video(bpy.context.scene, Request(**request), progress, notify)

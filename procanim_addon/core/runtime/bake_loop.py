@@ -25,7 +25,7 @@ from ..cache.outputs import Outputs
 from ..solvers.kind import Solver
 from ..solvers.registry import KINDS
 from ..solvers.result_types import FrameSequence
-from .preview_orders import snapshot
+from .preview_requests import snapshot
 
 _CHECKPOINT_SECONDS = float(os.environ.get("PROCANIM_CHECKPOINT_SECONDS", "10"))
 _MANIFEST_SECONDS, _PREVIEW_MANIFEST_SECONDS = 0.05, 0.02

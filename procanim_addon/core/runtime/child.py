@@ -1,4 +1,4 @@
-"""A child process that is polled, never waited on, and cannot outlive its parent."""
+"""Starts and watches a child process, which is polled and cannot outlive its parent."""
 
 from __future__ import annotations
 
@@ -11,17 +11,22 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from .lifeline import GRACE_SECONDS, REPORT
+from ..base.errors import ProcAnimError
+from .child_side import EXIT_CODES, GRACE_SECONDS, REPORT
 
 #: How much of a child's last output is searched for its report, and how much is shown without one.
 _TAIL_BYTES, _TAIL_LINES = 1 << 20, 60
 
 
+class Crashed(ProcAnimError):
+    """A child process ended without reporting why."""
+
+
 class Child:
-    """Runs a command that calls `lifeline.watch`."""
+    """The process of a command that calls `child_side.watch_parent`."""
 
     def __init__(self, command: list[str], environment: dict[str, str] | None = None) -> None:
-        # Chatter goes to a file: a pipe that nobody reads would fill up and stall the child.
+        # Output goes to a file: a pipe that nobody reads would fill up and stall the child.
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 - closed in `close`
         self._deadline: float | None = None
         self.process = subprocess.Popen(
@@ -35,6 +40,7 @@ class Child:
         )
 
     def ask_to_stop(self) -> None:
+        """Close the child's stdin. `running` kills it if it has not ended in its grace period."""
         if self._deadline is None and self.process.stdin:
             self.process.stdin.close()
             self._deadline = time.monotonic() + GRACE_SECONDS + 0.1
@@ -44,17 +50,22 @@ class Child:
             self.process.kill()
         return self.process.poll() is None
 
-    def failure(self) -> tuple[bool, str]:
-        """Why the ended child failed: whether that is its own report, and the text."""
+    def error(self, stopped: str, fix: str) -> ProcAnimError:
+        """Return the error that the ended child reported, as the type that its exit code names.
+
+        With no report, print its last output and return `Crashed`: "`stopped` (how). `fix`".
+        """
         self._log.seek(max(self._log.seek(0, os.SEEK_END) - _TAIL_BYTES, 0))
         lines = self._log.read().decode(errors="replace").strip().splitlines()
+        code = self.process.returncode
+        kind = next((kind for kind, its in EXIT_CODES.items() if its == code), ProcAnimError)
         for line in reversed(lines):
             with suppress(ValueError):
-                return True, json.loads(line.partition(REPORT)[2])
+                return kind(json.loads(line.partition(REPORT)[2]))
         if lines:
             print("\n".join(lines[-_TAIL_LINES:]), file=sys.stderr)
-        code = self.process.returncode
-        return False, f"killed by signal {-code}" if code < 0 else f"exit code {code}"
+        how = f"killed by signal {-code}" if code < 0 else f"exit code {code}"
+        return Crashed(f"{stopped} ({how}). {fix}")
 
     def close(self) -> None:
         """End the child, within a second."""
@@ -63,14 +74,21 @@ class Child:
             time.sleep(0.005)
         self._log.close()
 
+    def kill(self) -> None:
+        """End the child at once. For one that has no work to save."""
+        self.process.kill()
+        self.close()
 
-def start_worker(bake_folder: Path, kernel_folder: Path, task: str = "runtime.bake_loop") -> Child:
-    """Start the process that solves the job in a bake's folder."""
+
+def start_worker(
+    bake_folder: Path, kernel_folder: Path, module: str = "runtime.bake_loop"
+) -> Child:
+    """Start the process in which a module of `core` works on the job in a bake's folder."""
     environment = {
         # Blender puts an extension's wheels on its own sys.path only.
         "PYTHONPATH": os.pathsep.join(path for path in sys.path if path),
         "OPENBLAS_NUM_THREADS": "1",  # Its idle threads spin, and no solver needs them.
     }
     script = Path(__file__).with_name("worker.py")
-    command = [sys.executable, "-P", str(script), str(bake_folder), str(kernel_folder), task]
+    command = [sys.executable, "-P", str(script), str(bake_folder), str(kernel_folder), module]
     return Child(command, environment)

@@ -17,37 +17,37 @@ from ..base.files import link_or_copy, write_failure
 from ..base.waiting import wait
 from ..cache.bake_folder import Bake
 from . import bake_loop
-from .preview_orders import Order, report_failure
+from .preview_requests import PreviewRequest, report_failure
 
 _POLL_SECONDS = 0.004
 
 
 def run(session: Bake, stop: threading.Event, after_step: Callable[[], None]) -> None:
-    folder, done = session.folder, Order()
+    folder, done = session.folder, PreviewRequest()
     try:
         while not wait(stop, _POLL_SECONDS):
-            order = Order.read(folder, done)
-            if order.bake != done.bake:
-                done = order
-                _bake(folder, order, stop, after_step)
-                _clear(folder, Order.read(folder, order))
+            request = PreviewRequest.read(folder, done)
+            if request.bake != done.bake:
+                done = request
+                _bake(folder, request, stop, after_step)
+                _clear(folder, PreviewRequest.read(folder, request))
     finally:  # Here too, for when Blender was killed.
         shutil.rmtree(folder, ignore_errors=True)
 
 
 def _bake(
-    folder: Path, order: Order, stop: threading.Event, after_step: Callable[[], None]
+    folder: Path, request: PreviewRequest, stop: threading.Event, after_step: Callable[[], None]
 ) -> None:
-    over, bake = threading.Event(), Bake(folder / order.bake)
+    over, bake = threading.Event(), Bake(folder / request.bake)
 
     def watch() -> None:
         while not wait(over, _POLL_SECONDS):
-            if stop.is_set() or Order.read(folder, order).bake != order.bake:
+            if stop.is_set() or PreviewRequest.read(folder, request).bake != request.bake:
                 over.set()
 
     threading.Thread(target=watch, daemon=True).start()
-    if order.branch_at is not None:
-        lending = Bake(folder / order.shown), bake, order.branch_at
+    if request.branch_at is not None:
+        lending = Bake(folder / request.shown), bake, request.branch_at
         threading.Thread(target=_lend_frames, args=lending, daemon=True).start()
     try:
         bake_loop.run(bake, over, after_step, preview=True)
@@ -67,14 +67,14 @@ def _lend_frames(trunk: Bake, branch: Bake, until: int) -> None:
                 link_or_copy(trunk.frame_path(stem, frame), branch.frame_path(stem, frame))
 
 
-def _clear(folder: Path, order: Order) -> None:
+def _clear(folder: Path, request: PreviewRequest) -> None:
     """Delete earlier previews, but the one on screen. Meanwhile the next can begin."""
     earlier = [
         path
         for path in folder.iterdir()
         if path.name.isdigit()
-        and int(path.name) < int(order.bake or 0)
-        and path.name != order.shown
+        and int(path.name) < int(request.bake or 0)
+        and path.name != request.shown
     ]
 
     def delete() -> None:

@@ -1,6 +1,7 @@
-"""Work that is done in a second Blender, so that the first one's file and window stay as they are.
+"""Tasks: work done in a second Blender, so that the first one's file and window stay as they are.
 
-It needs no bpy, so a cluster's worker can start an errand too. `task_child.py` is the other end.
+This module needs no bpy, so a cluster's worker can start a task too. `task_child.py` is the
+script that the second Blender runs.
 """
 
 from __future__ import annotations
@@ -8,48 +9,45 @@ from __future__ import annotations
 import json
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..base.errors import InputError, ProcAnimError
+from ..base.errors import ProcAnimError
 from ..base.files import read_bytes
 from ..base.progress import Progress
 from .child import Child
+from .runs import Run
 
-#: The files by which an errand and its parent talk.
-ERRAND, PROGRESS, NOTES, RESULT = "errand.json", "progress.json", "notes.jsonl", "result.json"
-TERMS = "terms.json"
-#: The child's exit codes for bad input, and for `Unfit`.
-REFUSED, UNFIT = 2, 3
-
-
-class Unfit(ProcAnimError):
-    """This machine cannot do an errand that another might. The text follows "The worker"."""
-
-
-class Crashed(ProcAnimError):
-    """The second Blender ended without saying why."""
-
-    def __init__(self, message: str, how: str = "") -> None:
-        super().__init__(message)
-        self.how = how
+#: The files through which a task and its parent talk.
+TASK, PROGRESS, NOTES, RESULT = "task.json", "progress.json", "notes.jsonl", "result.json"
+VERSIONS = "versions.json"
+#: The add-on's package, whose name depends on how it was installed.
+ADDON = __name__.removesuffix(".core.runtime.tasks")
 
 
 @dataclass(frozen=True)
-class Terms:
+class Versions:
     """What a Blender on another machine must have, for its results to be those of this one."""
 
     code: str  # `release.digest`
     blender: str  # As "4.5".
 
 
+def entry_point(function: Callable[..., Any]) -> str:
+    """Return a function's name for `Task.function`, which holds in any installation."""
+    return f"{function.__module__.removeprefix(f'{ADDON}.')}:{function.__name__}"
+
+
 @dataclass(frozen=True)
-class Errand:
-    #: "module:function", from the top of the add-on. It is called with `progress`, `notify` and
-    #: the arguments, with the add-on registered, and returns plain values.
-    task: str
+class Task:
+    """A call of one of the add-on's functions, in plain values that any Blender can be sent."""
+
+    #: From `entry_point`. It is called with `progress`, `notify` and the arguments, with the add-on
+    #: registered, and returns plain values.
+    function: str
     name: str  # For messages.
     arguments: dict[str, Any] = field(default_factory=dict)  # Plain values.
     blend: str = ""  # Opened first. With none, the file is empty.
@@ -57,79 +55,87 @@ class Errand:
     trusted: bool = False  # Whether the file's own Python runs.
     #: Files that a cluster's worker must see, besides `blend`: one in each folder that it writes.
     shared: Sequence[str] = ()
-    #: `blend` is a scratch copy for this errand alone, which it deletes if its parent dies.
+    #: `blend` is a scratch copy for this task alone, which it deletes if its parent dies.
     owns_blend: bool = False
-    #: It is one that several share, which a cluster's worker deletes if they are called off.
+    #: `blend` is a scratch copy for several tasks. A cluster's worker deletes it on a cancel.
     shares_blend: bool = False
 
 
-class ErrandRun:
-    """Polled like a `BakeRun`. `blender` is the program; without it, this Python's bpy is used."""
+class TaskRun(Run):
+    """A task in a second Blender. `blender` is the program; without it, this Python's bpy is used.
+
+    The run takes over `cleanup`, which holds what the task needs while it lasts, such as a scratch
+    copy of the open file.
+    """
 
     def __init__(
         self,
-        errand: Errand,
+        task: Task,
         blender: str = "",
-        terms: Terms | None = None,
+        cleanup: ExitStack | None = None,
+        versions: Versions | None = None,
         temporary_folder: str | None = None,
     ) -> None:
-        self.errand, self.cancelled = errand, False
-        self.result: Any = None
+        self.task = task
+        self.notes: list[str] = []
         self._notes_read = 0
-        self._temporary = tempfile.TemporaryDirectory(
-            "", "procanim-errand-", temporary_folder, ignore_cleanup_errors=True
-        )
-        self._folder = Path(self._temporary.name)
-        (self._folder / ERRAND).write_text(json.dumps(asdict(errand)))
-        if terms:
-            (self._folder / TERMS).write_text(json.dumps(asdict(terms)))
-        script = str(Path(__file__).parents[2] / "task_child.py")
-        if blender:
-            command = [blender, "--background", "--python-exit-code", "1", "--python", script, "--"]
-        else:
-            command = [sys.executable, "-P", script]
-        self._child = Child([*command, str(self._folder)])
+        with cleanup or ExitStack() as stack:
+            temporary = tempfile.TemporaryDirectory(
+                "", "procanim-task-", temporary_folder, ignore_cleanup_errors=True
+            )
+            self._folder = Path(stack.enter_context(temporary))
+            (self._folder / TASK).write_text(json.dumps(asdict(task)))
+            if versions:
+                (self._folder / VERSIONS).write_text(json.dumps(asdict(versions)))
+            self._child = Child([*_command(blender), str(self._folder)])
+            stack.callback(self._child.close)
+            self._cleanup = stack.pop_all()
+
+    @property
+    def ready(self) -> bool:
+        return not self._child.running()
 
     def progress(self) -> Progress:
-        """Of one task, and the same one while it lasts."""
-        return min(self.tasks(), key=lambda each: (each.done == each.total, each.name))
+        """Return the progress of one part, and of the same one while that lasts."""
+        return min(self.all_progress(), key=lambda each: (each.done == each.total, each.name))
 
-    def tasks(self) -> list[Progress]:
-        """There are several if the errand has itself hired a cluster."""
+    def all_progress(self) -> list[Progress]:
+        """Return the progress of each part. There are several if the task itself uses a cluster."""
         try:
             return [Progress(**each) for each in json.loads(read_bytes(self._folder / PROGRESS))]
         except (OSError, ValueError):
-            return [Progress(self.errand.name, "preparing", 0, 1)]
+            return [Progress(self.task.name, "preparing", 0, 1)]
 
-    def notes(self) -> list[str]:
-        """What it has had to say since this was last asked."""
-        try:
-            lines = (self._folder / NOTES).read_bytes().split(b"\n")[:-1]
-        except OSError:
-            return []
-        new, self._notes_read = lines[self._notes_read :], len(lines)
-        return list(map(json.loads, new))
-
-    def poll(self) -> bool:
-        """True while it runs. Then `result` is set, or this raises; either way, call `stop`."""
-        if self._child.running():
+    def poll(self, seconds: float = 0.05) -> bool:
+        running = self._child.running()
+        self._read_notes()
+        if running:
             return True
         if (self._folder / RESULT).exists():
             self.result = json.loads(read_bytes(self._folder / RESULT))
         elif not self.cancelled:
-            reported, text = self._child.failure()
-            if not reported:
-                message = f"Blender stopped while working on {self.errand.name} ({text})."
-                raise Crashed(f"{message} Try again.", text)
-            errors = {REFUSED: InputError, UNFIT: Unfit}
-            raise errors.get(self._child.process.returncode, ProcAnimError)(text)
+            raise self._error(self._child)
         return False
 
+    def _read_notes(self) -> None:
+        with suppress(OSError):
+            lines = (self._folder / NOTES).read_bytes().split(b"\n")[:-1]
+            self.notes += map(json.loads, lines[self._notes_read :])
+            self._notes_read = len(lines)
+
+    def _error(self, child: Child) -> ProcAnimError:
+        return child.error(f"Blender stopped while working on {self.task.name}", "Try again.")
+
     def cancel(self) -> None:
-        """Polling on sees it out within a second."""
         self.cancelled = True
         self._child.ask_to_stop()
 
     def stop(self) -> None:
-        self._child.close()
-        self._temporary.cleanup()
+        self._cleanup.close()
+
+
+def _command(blender: str) -> list[str]:
+    script = str(Path(__file__).parents[2] / "task_child.py")
+    if blender:
+        return [blender, "--background", "--python-exit-code", "1", "--python", script, "--"]
+    return [sys.executable, "-P", script]

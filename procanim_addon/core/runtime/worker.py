@@ -1,6 +1,6 @@
-"""The worker process: `python worker.py BAKE_FOLDER KERNEL_FOLDER TASK`.
+"""The worker process: `python worker.py BAKE_FOLDER KERNEL_FOLDER MODULE`.
 
-TASK is the module of `core` whose `run` does the work: `runtime.bake_loop`, but for Train.
+MODULE is the module of `core` whose `run` does the work: by default, `runtime.bake_loop`.
 
 It loads the add-on by its path under a fixed name, since its name in Blender depends on how it was
 installed. That is the name that the tests import, so they and their workers share compiled kernels.
@@ -18,11 +18,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-#: The exit code for a full disk, where the message itself may not get through.
-DISK_FULL = 3
-#: The exit code for input that only the solver can find to be bad.
-REFUSED = 4
-
 
 def _load_numba() -> None:
     from ..compute.hidden_modules import hide_modules
@@ -37,7 +32,7 @@ def _load_numba() -> None:
 
 
 def _announce_compiling(flag: Path) -> None:
-    """Make the file whenever Numba compiles. A bake does as well without it."""
+    """Create the file `flag` whenever Numba compiles. A bake works without it."""
     with suppress(ImportError, AttributeError):
         from numba.core import event
 
@@ -52,20 +47,21 @@ def _announce_compiling(flag: Path) -> None:
         event.register("numba:compile", Announcer())
 
 
-def main(bake_folder: str, kernels: str, task: str = "runtime.bake_loop") -> int:
-    from . import lifeline
+def main(bake_folder: str, kernels: str, module: str = "runtime.bake_loop") -> int:
+    """Run a module of `core` on the job in a folder, and return the exit code."""
+    from . import child_side
 
-    stop = lifeline.watch()
+    stop = child_side.watch_parent()
     os.environ["NUMBA_CACHE_DIR"] = kernels
 
-    from ..base.errors import InputError, ProcAnimError
+    from ..base.errors import ProcAnimError
     from ..base.files import NO_SPACE, discard, write_failure
     from ..cache.bake_folder import Bake
 
     try:
         _load_numba()
     except ImportError as error:
-        lifeline.report(
+        child_side.report(
             f"Numba does not load in Python {sys.version.split()[0]} ({error}). Install the "
             "ProcAnim zip made for this platform and Python: scripts/build.py --install. If "
             "another extension brings a newer Numba, Blender uses that one; disable the extension."
@@ -84,21 +80,20 @@ def main(bake_folder: str, kernels: str, task: str = "runtime.bake_loop") -> int
 
     _announce_compiling(bake.compiling_flag)
     try:
-        importlib.import_module(f"..{task}", __package__).run(bake, stop, after_step)
+        importlib.import_module(f"..{module}", __package__).run(bake, stop, after_step)
     except ProcAnimError as error:
-        lifeline.report(error)
-        return REFUSED if isinstance(error, InputError) else 1
+        return child_side.report_error(error)
     except MemoryError:
-        lifeline.report("the bake ran out of memory. Close other programs or simulate less.")
+        child_side.report("the bake ran out of memory. Close other programs or simulate less.")
     except OSError as error:
         if error.errno in NO_SPACE:
-            return DISK_FULL
-        lifeline.report(write_failure(bake.folder, error))
+            return child_side.DISK_FULL
+        child_side.report(write_failure(bake.folder, error))
     except Exception as error:
         if is_shipped_numba():
             raise
         traceback.print_exc()
-        lifeline.report(
+        child_side.report(
             f"the solver failed ({type(error).__name__}) with Numba "
             f"{sys.modules['numba'].__version__}, in place of ProcAnim's {SHIPPED_NUMBA}. Update "
             "ProcAnim, or disable the extension that brings that Numba and restart Blender."

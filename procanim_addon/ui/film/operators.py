@@ -11,7 +11,7 @@ from bpy.props import CollectionProperty, EnumProperty, IntProperty, StringPrope
 
 from ...blender.base import compat
 from ...blender.base.paths import located
-from ...blender.pipeline.film import making, store
+from ...blender.pipeline.film import production, store
 from ...blender.scene.simulation import as_typed
 from ...core.base.errors import InputError
 from ...core.base.progress import ignore
@@ -170,7 +170,7 @@ class PROCANIM_OT_film_save(_Browsing, bpy.types.Operator):
         if not bpy.data.filepath and any(shot.scene for shot in context.scene.procanim_film.shots):
             raise InputError("A shot list names each scene by its file. Save this .blend first.")
         path = Path(located(bpy.path.ensure_ext(self.filepath, ".toml"))).absolute()
-        shot_list.save(making.named(store.read(context.scene)), path)
+        shot_list.save(production.with_open_file_named(store.read(context.scene)), path)
 
 
 @declare(filepath=StringProperty(subtype="FILE_PATH", options=PASSED))
@@ -184,7 +184,7 @@ class PROCANIM_OT_make_film(InBackground, bpy.types.Operator):
     @classmethod
     def poll(cls, _: bpy.types.Context) -> bool:
         cls.poll_message_set("Wait for the running bake or render")
-        return not running.busy() and not film_run.is_going()
+        return not running.busy() and not film_run.is_running()
 
     def asks_where(self, context: bpy.types.Context) -> bool:
         stored = context.scene.procanim_film
@@ -201,7 +201,7 @@ class PROCANIM_OT_make_film(InBackground, bpy.types.Operator):
         if self.clicked:
             film_run.start(film, most)
         else:
-            made = making.make(film, most, False, ignore, lambda n: self.report({"WARNING"}, n))
+            made = production.make(film, most, False, ignore, lambda n: self.report({"WARNING"}, n))
             self.report({"INFO"}, str(made))
 
 

@@ -140,10 +140,11 @@ class PROCANIM_PT_film_format(Panel, bpy.types.Panel):
 
 def register() -> None:
     store.register()
+    run.register()
 
 
 def unregister() -> None:
-    run.stop()
+    run.unregister()
     store.unregister()
 
 

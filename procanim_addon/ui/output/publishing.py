@@ -53,7 +53,7 @@ class _Warns:
         self.report({"WARNING"}, text)
 
 
-class _Errand(_Warns, InBackground):
+class _StartsTask(_Warns, InBackground):
     key = ""
     poll_message_set: Any
 
@@ -63,10 +63,10 @@ class _Errand(_Warns, InBackground):
             cls.poll_message_set(library.MISSING)
             return False
         cls.poll_message_set("Wait for the running bake or render")
-        return not running.busy() and cls.key not in background.going
+        return not running.busy() and cls.key not in background.runs
 
 
-class PROCANIM_OT_publish(_Errand, bpy.types.Operator):
+class PROCANIM_OT_publish(_StartsTask, bpy.types.Operator):
     """Write the scene's bakes as USD files, for other programs and for render farms"""
 
     bl_idname = "procanim.publish"
@@ -106,17 +106,15 @@ def _start_publishing(scene: bpy.types.Scene, plans: list[usd_files.Plan]) -> No
         running.refresh()
         return f"Wrote {plans[0].file.name if count == 1 else f'{count} files'} in {folder}."
 
-    task, names = (
-        "blender.pipeline.publish.publishing:as_errand",
-        [plan.obj.name_full for plan in plans],
-    )
+    names = [plan.obj.name_full for plan in plans]
     arguments = {"names": names, "output": str(folder), "play": scene.procanim_publish.play}
     arguments["leave_at"] = {file.name: str(unfinished) for file, unfinished in waiting.items()}
     with ExitStack() as cleanup:
         for unfinished in waiting.values():
             cleanup.callback(usd_files.discard, unfinished)
-        errand = cleanup.enter_context(blends.errand_on_copy(task, "USD", arguments, scene))
-        background.start(_PUBLISH, errand, cleanup, finished)
+        on_copy = blends.task_on_copy(publishing.write_in_copy, "USD", arguments, scene)
+        task = cleanup.enter_context(on_copy)
+        background.start(_PUBLISH, task, cleanup, finished)
 
 
 class PROCANIM_OT_play_from_cache(OnSimulation, bpy.types.Operator):
@@ -129,7 +127,7 @@ class PROCANIM_OT_play_from_cache(OnSimulation, bpy.types.Operator):
         api.play_from_cache(context.object)
 
 
-class PROCANIM_OT_pack(_Errand, bpy.types.Operator):
+class PROCANIM_OT_pack(_StartsTask, bpy.types.Operator):
     """Copy this file as it is now, its caches and all else that it uses into one folder"""
 
     bl_idname = "procanim.pack"
@@ -146,8 +144,8 @@ class PROCANIM_OT_pack(_Errand, bpy.types.Operator):
             api.pack(output, notify=self.warn)
             return
         with ExitStack() as cleanup:
-            errand = packing.errand(output, cleanup)
-            background.start(_PACK, errand, cleanup, lambda blend: f"Packed {blend}.")
+            task = packing.pack_task(output, cleanup)
+            background.start(_PACK, task, cleanup, lambda blend: f"Packed {blend}.")
 
 
 @declare(

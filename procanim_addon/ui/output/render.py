@@ -8,7 +8,9 @@ from bpy.props import EnumProperty, PointerProperty, StringProperty
 from ... import api
 from ...blender.base import compat
 from ...blender.pipeline import render_request
+from ...blender.pipeline.render import Request
 from ...blender.pipeline.render_process import RenderRun
+from .. import background
 from ..base import (
     PASSED,
     InBackground,
@@ -20,6 +22,14 @@ from ..base import (
     progress_bar,
 )
 from ..simulation import running
+
+KEY = "render"
+
+
+def start(scene: bpy.types.Scene, request: Request) -> None:
+    """Start rendering in the background, for the Video panel."""
+    run, if_cancelled = RenderRun(scene, request), "Cancelled. Render again to go on."
+    background.watch(KEY, run, lambda _: f"Wrote {request.output}", if_cancelled)
 
 
 @declare(
@@ -75,7 +85,7 @@ class PROCANIM_OT_render_video(InBackground, bpy.types.Operator):
         keep = None if video.keep_frames == "none" else video.keep_frames
         if self.clicked:
             request = render_request.request(context.scene, video.output, None, video.quality, keep)
-            running.start_render(RenderRun(context.scene, request))
+            start(context.scene, request)
         else:
             api.render(video.output, None, video.quality, keep, notify=self._warn)
 
@@ -91,8 +101,7 @@ class PROCANIM_OT_cancel_render(Operator, bpy.types.Operator):
     bl_options = set()
 
     def run(self, context: bpy.types.Context) -> None:
-        if running.render:
-            running.render.cancel()
+        background.cancel(KEY)
 
 
 class PROCANIM_PT_video(Panel, bpy.types.Panel):
@@ -103,15 +112,15 @@ class PROCANIM_PT_video(Panel, bpy.types.Panel):
         layout, video = self.layout, context.scene.procanim_video
         row = layout.row(align=True)
         row.scale_y = 1.5
-        if running.render:
-            progress_bar(row, running.render.progress())
+        if run := background.runs.get(KEY):
+            progress_bar(row, run.progress())
             row.operator("procanim.cancel_render", text="", icon="X")
         else:
             row.operator("procanim.render_video", icon="RENDER_ANIMATION")
-        for note in running.render.notes if running.render else ():
+        for note in run.notes if run else ():
             paragraph(layout, context, note, alert=True)
-        if running.render_outcome:
-            paragraph(layout, context, *running.render_outcome)
+        if KEY in background.outcomes:
+            paragraph(layout, context, *background.outcomes[KEY])
         layout.prop(video, "output", text="")
         column = labelled_column(layout)
         column.row().prop(video, "quality", expand=True)

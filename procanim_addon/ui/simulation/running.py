@@ -11,11 +11,12 @@ from bpy.app import handlers
 
 from ... import api
 from ...blender.bake import baking, graph
-from ...blender.base import events
+from ...blender.base import events, run_timer
 from ...blender.kinds.motion import training
 from ...blender.pipeline.render_process import RenderRun
 from ...blender.scene import simulation
-from ...core.base.progress import say
+from ...core.base.progress import Progress, say
+from ...core.runtime.runs import Run
 
 #: Bakes that wait their turn, as session_uid: whether to resume. One at a time has all the cores.
 #: None bakes or resumes only if that is needed when the turn comes, which another bake may decide.
@@ -23,9 +24,6 @@ queue: dict[int, bool | None] = {}
 #: Why each object's last bake stopped, by session_uid.
 errors: dict[int, str] = {}
 training_errors: dict[int, str] = {}
-render: RenderRun | None = None
-#: How the last render ended, and whether that is an error.
-render_outcome: tuple[str, bool] | None = None
 
 Answer = TypeVar("Answer")
 
@@ -34,10 +32,6 @@ _statuses: dict[tuple[object, int], tuple[float, Any, float]] = {}
 _STATUS_SECONDS = 1.0
 #: A status that takes longer, as with a large mesh, waits for a pause in the artist's edits.
 _SLOW, _PAUSE = 0.03, 0.3
-_drawn: object = None
-#: The least and the most seconds of sampling between two redraws.
-_SLICE = 0.05, 0.25
-_polled = 0.0
 
 
 def status(obj: bpy.types.Object) -> api.Status:
@@ -56,36 +50,65 @@ def remembered(question: Callable[[bpy.types.Object], Answer], obj: bpy.types.Ob
     return known[1]
 
 
+def render() -> RenderRun | None:
+    """Return the video's render, if one is running."""
+    return next((run for run in run_timer.runs() if isinstance(run, RenderRun)), None)
+
+
 def busy() -> bool:
-    return bool(baking.running or queue or render or training.running)
+    return bool(baking.running or queue or render() or training.running)
 
 
 def start_bake(obj: bpy.types.Object, resume: bool) -> None:
     errors.pop(obj.session_uid, None)
     if baking.running or queue:
         queue[obj.session_uid] = resume
+        _watch_queue()
     else:
-        baking.BakeRun(obj, resume=resume)
-    wake()
+        begin_bake(obj, None, resume)
+
+
+def begin_bake(
+    obj: bpy.types.Object, frames: tuple[int, int] | None, resume: bool
+) -> baking.BakeRun:
+    """Start a bake now, whatever is queued, and poll it from the timer."""
+    uid = obj.session_uid
+    errors.pop(uid, None)
+    run = baking.BakeRun(obj, frames, resume)
+
+    def on_end(error: api.ProcAnimError | None) -> None:
+        if error:
+            _note_failure(uid, error)
+        elif run.edits_file and not run.cancelled:
+            _push_undo("Bake")
+        refresh()
+
+    run_timer.watch(run, on_end)
+    refresh()
+    return run
 
 
 def queue_if_needed(objects: list[bpy.types.Object]) -> None:
     for obj in objects:
         errors.pop(obj.session_uid, None)
         queue.setdefault(obj.session_uid, None)
-    wake()
+    _watch_queue()
 
 
 def start_training(obj: bpy.types.Object) -> None:
-    training_errors.pop(obj.session_uid, None)
-    training.TrainRun(obj)
-    wake()
+    uid = obj.session_uid
+    training_errors.pop(uid, None)
+    run = training.TrainRun(obj)
 
+    def on_end(error: api.ProcAnimError | None) -> None:
+        if error:
+            training_errors[uid] = str(error)
+        elif not run.cancelled:
+            _push_undo("Train")
+        refresh()
 
-def start_render(run: RenderRun) -> None:
-    global render, render_outcome
-    render, render_outcome = run, None
-    wake()
+    run_timer.watch(run, on_end)
+    refresh()
 
 
 def cancel_bakes(obj: bpy.types.Object | None) -> None:
@@ -95,9 +118,42 @@ def cancel_bakes(obj: bpy.types.Object | None) -> None:
             baking.running[uid].cancel()
 
 
-def wake() -> None:
+class _Queue(Run):
+    """Starts the bakes in `queue` one at a time, each after those that it reads."""
+
+    uses_open_file = True
+
+    def poll(self, seconds: float = 0.05) -> bool:
+        if self.ready:
+            uid = min(queue, key=_waits_for_source)
+            resume = queue.pop(uid)
+            try:
+                if obj := simulation.by_uid(bpy.data.objects, uid):
+                    _begin_if_needed(obj, resume)
+            except api.ProcAnimError as error:
+                _note_failure(uid, error)
+            refresh()
+        return bool(queue)
+
+    @property
+    def ready(self) -> bool:
+        return bool(queue) and not baking.running
+
+    def progress(self) -> Progress:
+        return Progress("Bake All", "waiting", 0, 1)
+
+    def cancel(self) -> None:
+        self.cancelled = True
+        self.stop()
+
+    def stop(self) -> None:
+        queue.clear()
+
+
+def _watch_queue() -> None:
+    if not any(isinstance(run, _Queue) for run in run_timer.runs()):
+        run_timer.watch(_Queue())
     refresh()
-    events.start_timer(_tick, persistent=True)
 
 
 def _waits_for_source(uid: int) -> bool:
@@ -105,9 +161,14 @@ def _waits_for_source(uid: int) -> bool:
     return obj is not None and any(source.session_uid in queue for source in graph.upstream(obj))
 
 
-def _begin(obj: bpy.types.Object, resume: bool | None) -> None:
+def _begin_if_needed(obj: bpy.types.Object, resume: bool | None) -> None:
     if resume is not None or not api.is_up_to_date(obj):
-        baking.BakeRun(obj, resume=api.status(obj).can_resume if resume is None else resume)
+        begin_bake(obj, None, api.status(obj).can_resume if resume is None else resume)
+
+
+def _note_failure(uid: int, error: api.ProcAnimError) -> None:
+    errors[uid] = str(error)
+    say(f"ProcAnim: {error}")
 
 
 def _push_undo(name: str) -> None:
@@ -117,61 +178,8 @@ def _push_undo(name: str) -> None:
             bpy.ops.ed.undo_push(message=name)
 
 
-def _poll_bake(run: baking.BakeRun) -> bool:
-    """Sampling makes Blender redraw the scene, so a heavy one is given fewer turns to do that."""
-    global _polled
-    away = time.monotonic() - _polled
-    going = run.poll(min(max(3 * away, _SLICE[0]), _SLICE[1]))
-    _polled = time.monotonic()
-    return going
-
-
-def _poll_bakes() -> None:
-    uid = next(iter(baking.running or sorted(queue, key=_waits_for_source)), None)
-    if uid is None:
-        return
-    try:
-        if uid in baking.running:
-            run = baking.running[uid]
-            if _poll_bake(run):
-                return
-            if run.edits_file and not run.cancelled:
-                _push_undo("Bake")
-        else:
-            resume = queue.pop(uid)
-            if obj := simulation.by_uid(bpy.data.objects, uid):
-                _begin(obj, resume)
-    except api.ProcAnimError as error:
-        errors[uid] = str(error)
-        say(f"ProcAnim: {error}")
-    _statuses.clear()
-
-
-def _poll_training() -> None:
-    for uid, run in list(training.running.items()):
-        try:
-            if run.poll():
-                continue
-            _push_undo("Train")
-        except api.ProcAnimError as error:
-            training_errors[uid] = str(error)
-        refresh()
-
-
-def _poll_render() -> None:
-    global render, render_outcome
-    try:
-        if render is None or render.poll():
-            return
-        done = "Cancelled. Render again to go on." if render.cancelled else ""
-        render_outcome = "\n".join([done or f"Wrote {render.request.output}", *render.notes]), False
-    except api.ProcAnimError as error:
-        render_outcome = str(error), True
-    render = None
-
-
 def _progress() -> api.Progress | None:
-    run = render or next(iter(baking.running.values()), None)
+    run = render() or next(iter(baking.running.values()), None)
     return run.progress() if run else None
 
 
@@ -180,31 +188,10 @@ def _percent(_: bpy.types.WindowManager) -> int:
     return 100 * progress.done // progress.total if progress else 0
 
 
-def _tick() -> float | None:
-    global _drawn
-    # Changing data while Blender's own render reads it is a known way to crash.
-    if not bpy.app.is_job_running("RENDER"):
-        _poll_bakes()
-        _poll_training()
-    _poll_render()
-    if (now := (str(_progress()), len(queue))) != _drawn or not busy():
-        _drawn = now
-        redraw()
-    if not busy():
-        return None
-    return 0.01 if any(run.sampling for run in baking.running.values()) else 0.1
-
-
-def redraw() -> None:
-    for area in events.areas("VIEW_3D"):
-        for region in area.regions:
-            if region.type == "UI":
-                region.tag_redraw()
-
-
 def refresh() -> None:
+    """Forget all remembered answers, and redraw the sidebar."""
     _statuses.clear()
-    redraw()
+    run_timer.redraw_sidebar()
 
 
 @handlers.persistent
@@ -243,11 +230,7 @@ def register() -> None:
 
 
 def unregister() -> None:
-    global render, render_outcome
     events.remove_handlers(_HANDLERS)
-    events.stop_timers(_tick, refresh)
-    if render:
-        render.stop()
-    render = render_outcome = None
+    events.stop_timers(refresh)
     del bpy.types.WindowManager.procanim_progress
     _forget_file()

@@ -89,7 +89,7 @@ class PROCANIM_OT_remove(OnSimulation, bpy.types.Operator):
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        return OnSimulation.poll(context) and not running.render
+        return OnSimulation.poll(context) and not running.render()
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
         if not context.object.procanim.bake:

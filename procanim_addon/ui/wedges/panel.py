@@ -97,7 +97,7 @@ class PROCANIM_OT_wedge(InBackground, bpy.types.Operator):
             cls.poll_message_set("Choose a setting to vary first")
             return False
         cls.poll_message_set("Wait for the running bake, render or wedge")
-        return not running.busy() and _KEY not in background.going
+        return not running.busy() and _KEY not in background.runs
 
     def asks_where(self, context: bpy.types.Context) -> bool:
         return not folder_of(context.scene)
@@ -120,8 +120,8 @@ class PROCANIM_OT_wedge(InBackground, bpy.types.Operator):
             return
         plan = wedges.planned(vary, folder_of(context.scene), **options)
         with ExitStack() as cleanup:
-            errand = cleanup.enter_context(wedges.conductor(plan, None))
-            background.start(_KEY, errand, cleanup, lambda _: f"Wrote {plan.folder}.")
+            task = cleanup.enter_context(wedges.wedge_task(plan, None))
+            background.start(_KEY, task, cleanup, lambda _: f"Wrote {plan.folder}.")
 
 
 class PROCANIM_PT_wedge(Panel, bpy.types.Panel):

@@ -10,7 +10,7 @@ import pytest
 from procanim_addon import api, cli
 from procanim_addon.blender.bake import baking
 from procanim_addon.blender.bake.fingerprint import fingerprint
-from procanim_addon.blender.base import compat
+from procanim_addon.blender.base import compat, run_timer
 from procanim_addon.blender.kinds import adapters
 from procanim_addon.blender.nodes import playback
 from procanim_addon.blender.scene import gas_source
@@ -279,11 +279,11 @@ class TestInBlender:
         api.free()
         running.queue_if_needed([reader, gas])
         while reader.session_uid not in baking.running:
-            assert running._tick() is not None, running.errors
+            assert run_timer.tick() is not None, running.errors
         folder = api.status(gas).folder
         api.free(gas)
         assert not folder.exists()
-        while running._tick() is not None:
+        while run_timer.tick() is not None:
             pass
         assert frame_files(reader) == whole
         assert not (api.status(reader).folder / "job").exists()

@@ -1,7 +1,7 @@
 """Films, checked with ffprobe and ffmpeg.
 
 A second Blender takes a second to start, so only the last test's first film goes through them. The
-others call the same errands in this process.
+others call the same tasks in this process.
 """
 
 import json
@@ -9,7 +9,6 @@ import re
 import shutil
 import subprocess
 import time
-from contextlib import nullcontext
 from pathlib import Path
 
 import bpy
@@ -18,11 +17,11 @@ import pytest
 
 import procanim_addon
 from procanim_addon import api, cli
-from procanim_addon.blender.bake import blends
+from procanim_addon.blender.bake import blends, executor
+from procanim_addon.blender.bake.executor import ThisBlender
 from procanim_addon.blender.base import compat
 from procanim_addon.blender.pipeline import changes, video
-from procanim_addon.blender.pipeline.film import making, store
-from procanim_addon.blender.pipeline.film.in_place import InPlace
+from procanim_addon.blender.pipeline.film import store
 from procanim_addon.core.pipeline.film import shot_list
 from support.helpers import camera, empty, file_output, mesh_object, reopen, save
 
@@ -80,7 +79,7 @@ def media(tmp_path_factory):
 
 @pytest.fixture
 def make(scene, tmp_path, monkeypatch):
-    monkeypatch.setattr(making, "hired", lambda: nullcontext(InPlace()))
+    monkeypatch.setattr(executor, "SecondBlender", ThisBlender)
 
     def make(shots, **options):
         blends.start_empty()
@@ -371,7 +370,7 @@ def test_only_what_changed_is_baked_and_rendered(tmp_path, media, capfd, monkeyp
     assert not list(tmp_path.glob(".*"))
 
     save()
-    monkeypatch.setattr(making, "hired", lambda: nullcontext(InPlace()))
+    monkeypatch.setattr(executor, "SecondBlender", ThisBlender)
     monkeypatch.chdir(shutil.copytree(tmp_path, tmp_path / "moved"))
     stamps = {path: path.stat().st_mtime_ns for path in Path().glob("film_shots/*/*")}
     Path("film.toml").write_text('output = "film.mp4"\nshot = ["a.blend", "b.blend"]')

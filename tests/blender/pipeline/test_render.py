@@ -4,7 +4,6 @@ import json
 import shutil
 import signal
 import subprocess
-import time
 from contextlib import ExitStack
 
 import bpy
@@ -17,6 +16,7 @@ from procanim_addon.blender.base.overrides import override
 from procanim_addon.blender.pipeline.render_process import RenderRun
 from procanim_addon.blender.pipeline.render_request import request
 from procanim_addon.blender.pipeline.video import pixels
+from procanim_addon.core.runtime.runs import run_to_end
 from support.helpers import camera, empty, file_output, save
 
 needs_ffmpeg = pytest.mark.skipif(not shutil.which("ffprobe"), reason="needs ffmpeg")
@@ -196,8 +196,7 @@ def test_the_buttons_second_blender_renders_the_file_as_it_now_is(flock, shot):
     run = RenderRun(
         bpy.context.scene, request(bpy.context.scene, "//a.mp4", (1, 1), "final", "png")
     )
-    while run.poll():
-        time.sleep(0.05)
+    run_to_end(run)
     here, there = (pixels(shot.parent / f"{n}_frames/frame_0001.png") for n in ("here", "a"))
     np.testing.assert_array_equal(there, here)
     assert not list(shot.parent.glob(".*"))

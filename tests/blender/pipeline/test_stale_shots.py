@@ -2,7 +2,6 @@
 
 import struct
 import time
-from contextlib import nullcontext
 
 import bpy
 import numpy as np
@@ -10,10 +9,11 @@ import pytest
 
 from procanim_addon import api, cli
 from procanim_addon.blender.bake import blends, executor
-from procanim_addon.blender.pipeline.film import making
-from procanim_addon.blender.pipeline.film.in_place import InPlace
-from procanim_addon.blender.pipeline.render_process import RenderRun
+from procanim_addon.blender.bake.executor import ThisBlender
+from procanim_addon.blender.base import run_timer
 from procanim_addon.blender.pipeline.render_request import request
+from procanim_addon.ui import background
+from procanim_addon.ui.output import render as render_panel
 from procanim_addon.ui.simulation import running
 from support.helpers import camera, mesh_object, reopen, save
 
@@ -21,8 +21,7 @@ from support.helpers import camera, mesh_object, reopen, save
 @pytest.fixture
 def project(shot, monkeypatch):
     """A saved shot whose film and wedge are made in this process, which is far quicker."""
-    for module in (making, executor):
-        monkeypatch.setattr(module, "hired", lambda *_: nullcontext(InPlace()))
+    monkeypatch.setattr(executor, "SecondBlender", ThisBlender)
     bpy.context.scene.frame_end = 2
     camera((0, -20, 0), size=(16, 16))
     api.add("flock", name="Flock", count=5)
@@ -110,7 +109,7 @@ def test_a_film_says_when_a_hidden_simulation_is_out_of_date(project):
 @pytest.mark.exhaustive
 def test_a_save_during_a_films_bake_is_kept_with_the_bake(project, monkeypatch):
     monkeypatch.undo()
-    monkeypatch.setattr(making, "hired", lambda: nullcontext(InPlace()))
+    monkeypatch.setattr(executor, "SecondBlender", ThisBlender)
     bpy.context.scene["edit"] = 1
     save(project.with_name("edited.blend"), copy=True)
 
@@ -166,10 +165,10 @@ def test_the_video_panel_says_what_the_api_says_and_goes_on_from_its_frames(proj
     first = project.with_name("out_unfinished_final") / "frame_0001.png"
     written = first.stat().st_mtime_ns
     scene = bpy.context.scene
-    running.start_render(RenderRun(scene, request(scene, output, None, "final", "png")))
-    assert running.render.notes == notes != []
-    while running.render:
+    render_panel.start(scene, request(scene, output, None, "final", "png"))
+    assert running.render().notes == notes != []
+    while running.render():
         time.sleep(0.05)
-        running._poll_render()
-    assert running.render_outcome == (f"Wrote {output}\n{notes[0]}", False)
+        run_timer.tick()
+    assert background.outcomes["render"] == (f"Wrote {output}\n{notes[0]}", False)
     assert (project.with_name("out_frames") / first.name).stat().st_mtime_ns == written

@@ -4,7 +4,6 @@ import json
 import shutil
 import struct
 import subprocess
-from contextlib import nullcontext
 from fractions import Fraction
 from pathlib import Path
 
@@ -14,9 +13,9 @@ import pytest
 
 from procanim_addon import api
 from procanim_addon.api import wedges
-from procanim_addon.blender.bake import blends
-from procanim_addon.blender.pipeline.film import making, store
-from procanim_addon.blender.pipeline.film.in_place import InPlace
+from procanim_addon.blender.bake import blends, executor
+from procanim_addon.blender.bake.executor import ThisBlender
+from procanim_addon.blender.pipeline.film import store
 from procanim_addon.core.base import files
 from procanim_addon.core.pipeline import mp4
 from procanim_addon.core.pipeline.film import shot_list
@@ -62,7 +61,7 @@ def tiny(shot):
 
 @pytest.fixture
 def make(scene, tmp_path, monkeypatch):
-    monkeypatch.setattr(making, "hired", lambda: nullcontext(InPlace()))
+    monkeypatch.setattr(executor, "SecondBlender", ThisBlender)
 
     def make(shots, **options):
         blends.start_empty()

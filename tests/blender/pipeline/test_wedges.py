@@ -154,8 +154,8 @@ def test_the_panel_wedges_an_unsaved_file_round_variants_that_fail(flock, tmp_pa
 
     def crash(now):
         if (now.name, now.phase) == ("variant 1 of 2", "waiting") and not killed:
-            [conductor] = set(psutil.Process().children()) - others
-            killed.extend(conductor.children())
+            [coordinator] = set(psutil.Process().children()) - others
+            killed.extend(coordinator.children())
             killed[0].kill()
 
     crashed, _ = api.wedge(plan.vary, folder, progress=crash, notify=notes.append).variants

@@ -11,10 +11,12 @@ from pathlib import Path
 import pytest
 
 from procanim_addon.core.base import files
+from procanim_addon.core.base.errors import InputError, ProcAnimError
 from procanim_addon.core.cache.bake_folder import Bake
 from procanim_addon.core.runtime import bake_loop, preview_loop
-from procanim_addon.core.runtime.child import Child
-from procanim_addon.core.runtime.preview_orders import Order
+from procanim_addon.core.runtime.child import Child, Crashed
+from procanim_addon.core.runtime.child_side import Unfit
+from procanim_addon.core.runtime.preview_requests import PreviewRequest
 
 #: A pipe on Windows, wherever this runs.
 ENVIRONMENT = {"PYTHONPATH": str(Path(__file__).parents[3]), "PYTHONIOENCODING": "cp1252"}
@@ -22,29 +24,39 @@ NAME = "Étourneaux 群れ"
 
 
 def failure_of(source):
-    source = "from procanim_addon.core.runtime import lifeline\n" + textwrap.dedent(source)
+    source = "from procanim_addon.core.runtime import child_side\n" + textwrap.dedent(source)
     child = Child([sys.executable, "-c", source], ENVIRONMENT)
     while child.running():
         time.sleep(0.01)
-    failure = child.failure()
+    error = child.error("It stopped", "Try again.")
     child.close()
-    return failure
+    return type(error), str(error)
 
 
 def test_a_report_arrives_as_it_was_made():
     message = f"'{NAME}\u2028\udce9': first line\nsecond line " + "long " * 1000
-    assert failure_of(f"lifeline.report({message!a}); exit(1)") == (True, message)
+    assert failure_of(f"child_side.report({message!a}); exit(1)") == (ProcAnimError, message)
+
+
+@pytest.mark.parametrize("kind", [ProcAnimError, InputError, Unfit])
+def test_a_reported_error_keeps_its_type(kind):
+    source = f"exit(child_side.report_error(child_side.{kind.__name__}('why')))"
+    assert failure_of(source) == (kind, "why")
+
+
+def test_a_child_that_reports_nothing_has_crashed_whatever_its_exit_code():
+    assert failure_of("exit(4)") == (Crashed, "It stopped (exit code 4). Try again.")
 
 
 def test_a_thread_that_dies_ends_its_process_with_a_report():
-    reported, text = failure_of("""
+    kind, text = failure_of("""
         import threading, time
-        lifeline.watch()
-        threading.Thread(target=lambda: {}["order"], daemon=True).start()
+        child_side.watch_parent()
+        threading.Thread(target=lambda: {}["request"], daemon=True).start()
         time.sleep(60)
     """)
-    assert reported
-    assert "KeyError: 'order'" in text
+    assert kind is ProcAnimError
+    assert "KeyError: 'request'" in text
 
 
 def test_the_command_prints_any_name_into_a_pipe(shot):
@@ -70,7 +82,9 @@ def test_a_notice_to_a_script_survives_its_pipe():
 
 
 @pytest.mark.parametrize("error", [FileNotFoundError, PermissionError])
-def test_live_takes_each_order_once_though_reads_fail_in_mid_replace(tmp_path, monkeypatch, error):
+def test_live_takes_each_request_once_though_reads_fail_in_mid_replace(
+    tmp_path, monkeypatch, error
+):
     read, reads, baked, stop = Path.read_bytes, [], [], threading.Event()
 
     def unsteady_read(path):
@@ -80,13 +94,13 @@ def test_live_takes_each_order_once_though_reads_fail_in_mid_replace(tmp_path, m
         return read(path)
 
     def bake(bake, over, *_, **__):
-        """Lasts until the next order has been noticed."""
+        """Lasts until the next request has been noticed."""
         baked.append(bake.folder.name)
         seen = len(reads)
         while len(reads) < seen + 6 and not over.is_set():
             time.sleep(0.002)
         baked.append("cut short" if over.is_set() else "left to work")
-        Order("2").write(tmp_path)
+        PreviewRequest("2").write(tmp_path)
         if not over.wait(30 * (bake.folder.name == "1")):
             stop.set()
 
@@ -94,6 +108,6 @@ def test_live_takes_each_order_once_though_reads_fail_in_mid_replace(tmp_path, m
     monkeypatch.setattr(bake_loop, "run", bake)
     if sys.platform != "win32":
         monkeypatch.setattr(files, "_is_held", lambda error: isinstance(error, PermissionError))
-    Order("1").write(tmp_path)
+    PreviewRequest("1").write(tmp_path)
     preview_loop.run(Bake(tmp_path), stop, lambda: None)
     assert baked == ["1", "left to work", "2", "left to work"]

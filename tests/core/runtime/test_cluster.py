@@ -16,7 +16,7 @@ from procanim_addon.blender.bake import executor
 from procanim_addon.blender.base import compat
 from procanim_addon.blender.pipeline.video import pixels
 from procanim_addon.core.runtime.cluster.connection import Connection
-from procanim_addon.core.runtime.tasks import Errand
+from procanim_addon.core.runtime.tasks import Task
 from support.cluster_rig import Farm, is_over
 from support.helpers import bake_folders, camera, empty, frame_files, joints, save
 from support.simulation_cases import CASES
@@ -88,7 +88,7 @@ class Watch:
         counts = [0]
         for name in self.farm.workers:
             running = self.farm.blenders(name)
-            assert len(running) <= 1, "a worker with four threads does one errand at a time"
+            assert len(running) <= 1, "a worker with four threads does one task at a time"
             self.blenders[name].update(running)
             counts.append(len(running))
         self.most = max(self.most, sum(counts))
@@ -252,10 +252,13 @@ def test_a_wedge_equals_a_local_one(farm, blend):
 
 
 def test_unfit_workers_are_left_out_or_explained(farm, blend, monkeypatch):
-    def refusal(errand):
+    def refusal(task):
         notes = []
-        with executor.hired(farm.address) as hands, pytest.raises(api.InputError) as caught:
-            hands.run([errand], lambda _: None, notes.append)
+        with (
+            executor.for_scheduler(farm.address) as cluster,
+            pytest.raises(api.InputError) as caught,
+        ):
+            cluster.run([task], lambda _: None, notes.append)
         assert str(caught.value).startswith("No worker can do the work. The one at tcp://127.0.0.1")
         assert len(notes) == len(farm.workers) - 1
         return " ".join([*notes, str(caught.value)])
@@ -264,14 +267,14 @@ def test_unfit_workers_are_left_out_or_explained(farm, blend, monkeypatch):
     farm.hire("lost", PROCANIM_BLENDER=str(blend.with_name("blender")))
     farm.dismiss("b")
     farm.settle()
-    errand, own = Errand("blender.pipeline.cluster.frames:render_frames", "work"), executor.terms()
-    unseen = refusal(replace(errand, blend=str(blend.with_name("elsewhere.blend"))))
+    task, own = Task("blender.pipeline.cluster.frames:render_frames", "work"), executor.versions()
+    unseen = refusal(replace(task, blend=str(blend.with_name("elsewhere.blend"))))
     assert f"cannot see or read {blend.with_name('elsewhere.blend')}" in unseen
     assert "lacks ProcAnim" in unseen
-    monkeypatch.setattr(executor, "terms", lambda: replace(own, code="other"))
-    assert "another version of ProcAnim" in refusal(errand)
-    monkeypatch.setattr(executor, "terms", lambda: replace(own, blender="3.6"))
-    said = refusal(errand)
+    monkeypatch.setattr(executor, "versions", lambda: replace(own, code="other"))
+    assert "another version of ProcAnim" in refusal(task)
+    monkeypatch.setattr(executor, "versions", lambda: replace(own, blender="3.6"))
+    said = refusal(task)
     assert f"has Blender {own.blender}, not 3.6" in said
     assert "Set PROCANIM_BLENDER" in said
 
@@ -282,7 +285,7 @@ def test_unfit_workers_are_left_out_or_explained(farm, blend, monkeypatch):
         api.InputError,
         match=f"no workers.*dask worker {farm.address} --host HOST --dashboard-address 127",
     ):
-        executor.hired(farm.address).__enter__()
+        executor.for_scheduler(farm.address).__enter__()
 
 
 def test_a_worker_that_lacks_a_texture_names_it(farm, blend, monkeypatch):

@@ -14,7 +14,7 @@ from ....core.base.errors import ProcAnimError
 from ....core.base.files import link_or_copy, save_arrays
 from ....core.base.job import CHUNK_FRAMES, Chunk, chunk_path
 from ....core.cache.bake_folder import Bake, Manifest
-from ....core.runtime import preview_orders
+from ....core.runtime import preview_requests
 from ....core.solvers import live_settings
 from ....core.solvers.kind import Kind
 from ...scene import simulation
@@ -63,7 +63,7 @@ class Draft:
         frame = min(frame, job.frame_end)
         index = job.chunk_index(frame - CHUNK_FRAMES)
         start = job.first_frame + index * CHUNK_FRAMES
-        state = preview_orders.snapshot(other.bake, start)
+        state = preview_requests.snapshot(other.bake, start)
         if index >= _WORTHWHILE and state.exists() and self._can_follow(other, kind):
             link_or_copy(state, self.bake.checkpoint)
             self.branch = range(start, min(frame + _BRANCH_FRAMES, job.frame_end) + 1)
@@ -100,7 +100,7 @@ class Draft:
     def catch_up(self) -> None:
         """Learn how far the worker has come. Raises what stopped it."""
         self.manifest = self.bake.manifest() or self.manifest
-        if message := preview_orders.failure(self.bake):
+        if message := preview_requests.failure(self.bake):
             raise ProcAnimError(message)
 
     @property

@@ -1,11 +1,10 @@
-"""Which simulations have Live on, and the timer that keeps their previews in step.
+"""Which simulations have Live on, and the polling that keeps their previews in step.
 
 Nothing of it is saved: a file always holds the full bake.
 """
 
 from __future__ import annotations
 
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -14,16 +13,48 @@ import bpy
 from bpy.app import handlers
 
 from ....core.base.errors import InputError, ProcAnimError
-from ...base import events
+from ....core.base.progress import Progress
+from ....core.runtime.runs import Run, run_to_end
+from ...base import events, run_timer
 from ...scene import simulation
 from .. import storage
 from .session import Session
 
 BUSY_SECONDS, _IDLE_SECONDS = 0.005, 0.02
 
+
+class _Previews(Run):
+    """Polls all sessions: while there are any, or with `until_shown` until none is waited for."""
+
+    uses_open_file = True
+
+    def __init__(self, until_shown: bool = False) -> None:
+        self._until_shown = until_shown
+        self._drawn: object = None
+
+    def poll(self, seconds: float = 0.05) -> bool:
+        waiting = poll()
+        self.interval = BUSY_SECONDS if waiting else _IDLE_SECONDS
+        now = [(s.shown, s.behind, s.compiling, s.error) for s in sessions.values()]
+        if now != self._drawn:
+            self._drawn = now
+            events.redraw("VIEW_3D")
+        return waiting if self._until_shown else bool(sessions)
+
+    def progress(self) -> Progress:
+        return Progress("Live", "previewing", 0, 1)
+
+    def cancel(self) -> None:
+        self.cancelled = True
+        stop_all()
+
+    def stop(self) -> None:
+        """Do nothing: a session lasts until Live is turned off, whoever polls it."""
+
+
 #: By the object's session_uid.
 sessions: dict[int, Session] = {}
-_drawn: object = None
+_in_window = _Previews()
 _objects = 0
 
 
@@ -36,7 +67,7 @@ def start(obj: bpy.types.Object) -> None:
     sessions[obj.session_uid] = Session(obj)
     if len(sessions) == 1:
         handlers.depsgraph_update_post.append(_touch)
-        bpy.app.timers.register(_tick, persistent=True)
+    run_timer.watch(_in_window, _on_end)
 
 
 def stop(uid: int, relink: bool = True) -> None:
@@ -46,7 +77,7 @@ def stop(uid: int, relink: bool = True) -> None:
             _relink_others()
         if not sessions:
             handlers.depsgraph_update_post.remove(_touch)
-            events.stop_timers(_tick)
+            run_timer.forget(_in_window)
 
 
 def stop_all(relink: bool = True) -> None:
@@ -99,8 +130,7 @@ def poll() -> bool:
 def wait() -> None:
     """What the timer does, for a script. Raises what kept a preview from being made."""
     _touch()
-    while poll():
-        time.sleep(BUSY_SECONDS)
+    run_to_end(_Previews(until_shown=True))
     for session in sessions.values():
         if session.error:
             raise ProcAnimError(session.error)
@@ -116,14 +146,7 @@ def _touch(*_: Any) -> None:
         session.touched = True
 
 
-def _tick() -> float | None:
-    global _drawn
-    # Changing data while Blender's own render reads it is a known way to crash.
-    waiting = not bpy.app.is_job_running("RENDER") and poll()
-    now = [(s.shown, s.behind, s.compiling, s.error) for s in sessions.values()]
-    if now != _drawn:
-        _drawn = now
-        events.redraw("VIEW_3D")
-    if not sessions:
-        return None
-    return BUSY_SECONDS if waiting else _IDLE_SECONDS
+def _on_end(error: ProcAnimError | None) -> None:
+    """Show an unexpected failure in every session, since none is polled any more."""
+    for session in sessions.values():
+        session.error = str(error)

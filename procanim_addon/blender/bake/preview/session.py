@@ -15,7 +15,7 @@ from ....core.base.errors import ProcAnimError, about
 from ....core.base.files import write_failure
 from ....core.cache.bake_folder import Bake
 from ....core.runtime.child import Child, start_worker
-from ....core.runtime.preview_orders import Order
+from ....core.runtime.preview_requests import PreviewRequest
 from ...base import timeline, user_folders
 from ...curves import live as curves
 from ...kinds import adapters
@@ -168,7 +168,9 @@ class Session:
                 self._newest.branch_off(trunk, frame, simulation.kind_of(obj))
             shown = self.shown.bake.folder.name if self.shown else ""
             branch = self._newest.branch
-            Order(str(self._count), shown, branch[0] if branch else None).write(self._folder)
+            PreviewRequest(str(self._count), shown, branch[0] if branch else None).write(
+                self._folder
+            )
             if not self._is_baked:
                 self._newest.feed(sample, frame + _AHEAD // 2, deadline)
 
@@ -189,9 +191,9 @@ class Session:
 
     def _collect(self, obj: bpy.types.Object, draft: Draft, frame: int) -> None:
         if not self.worker.running():
-            reported, text = self.worker.failure()
-            again = f"the preview's solver stopped ({text}). Change a setting to try again."
-            raise ProcAnimError(text if reported else again)
+            raise self.worker.error(
+                "the preview's solver stopped", "Change a setting to try again."
+            )
         before = draft.last_frame
         draft.catch_up()
         if self._is_baked:
@@ -221,8 +223,7 @@ class Session:
     def close(self, obj: bpy.types.Object | None) -> None:
         self.withdraw(obj)
         self.shown = self._newest = None
-        self.worker.process.kill()  # It has nothing to put away.
-        self.worker.close()
+        self.worker.kill()
         shutil.rmtree(self._folder, ignore_errors=True)
 
 

@@ -11,12 +11,13 @@ from typing import TypeAlias
 
 import bpy
 
-from ....core.base.errors import InputError, ProcAnimError, about
+from ....core.base.errors import InputError, about
 from ....core.base.files import write_failure
 from ....core.base.job import Job
+from ....core.base.progress import Progress
 from ....core.cache.bake_folder import Bake
 from ....core.runtime.child import start_worker
-from ....core.runtime.worker import REFUSED
+from ....core.runtime.runs import Run
 from ....core.solvers.motion import output
 from ...base import user_folders
 from ...base.digests import digest
@@ -59,8 +60,10 @@ def guesses(obj: bpy.types.Object) -> Guesses | None:
     return Guesses(ranges, stored["notices"], stored["digest"] != _digest(obj))
 
 
-class TrainRun:
+class TrainRun(Run):
     """Starts training, or raises and changes nothing. Holds no bpy data between polls."""
+
+    uses_open_file = True
 
     def __init__(self, obj: bpy.types.Object) -> None:
         self.name, self._uid = obj.name, obj.session_uid
@@ -85,18 +88,22 @@ class TrainRun:
         )
         running[self._uid] = self
 
-    def poll(self) -> bool:
-        """True until it ends or raises."""
+    @property
+    def ready(self) -> bool:
+        return not self._worker.running()
+
+    def progress(self) -> Progress:
+        return Progress(self.name, "training", 0, 1)
+
+    def poll(self, seconds: float = 0.05) -> bool:
         if running.get(self._uid) is not self:
             return False
         if self._worker.running():
             return True
         try:
             if self._worker.process.returncode:
-                reported, text = self._worker.failure()
-                text = text if reported else f"training stopped ({text}). Train again."
-                refused = self._worker.process.returncode == REFUSED
-                raise (InputError if refused else ProcAnimError)(f"'{self.name}': {text}")
+                with about(self.name):
+                    raise self._worker.error("training stopped", "Train again.")
             if obj := simulation.by_uid(bpy.data.objects, self._uid):
                 found = json.loads((self._place.folder / output.GUESSES).read_bytes())
                 found["notices"] += [
@@ -105,18 +112,19 @@ class TrainRun:
                 found |= {"format": FORMAT, "digest": self._digest}
                 setattr(obj, store.GUESSES, json.dumps(found))
         finally:
-            self.stop()
+            self._close()
         return False
+
+    def cancel(self) -> None:
+        self.stop()
 
     def stop(self) -> None:
         """End the worker. The earlier guesses stay."""
+        self.cancelled |= running.get(self._uid) is self
+        self._close()
+
+    def _close(self) -> None:
         if running.get(self._uid) is self:
             del running[self._uid]
-            self._worker.process.kill()
-            self._worker.close()
+            self._worker.kill()
             shutil.rmtree(self._place.folder, ignore_errors=True)
-
-
-def stop_all() -> None:
-    for run in list(running.values()):
-        run.stop()

@@ -19,7 +19,8 @@ from ....core.base.files import is_writable
 from ....core.base.progress import Notifier, Progress, Reporter
 from ....core.cache.bake_folder import Bake, Manifest, new_bake_name
 from ....core.runtime.cluster.dispatch import Cluster, Ticket
-from ....core.runtime.tasks import Errand
+from ....core.runtime.runs import run_to_end
+from ....core.runtime.tasks import Task, entry_point
 from ....core.solvers.registry import read_manifest
 from ...bake import baking, blends, fingerprint, graph, retention, status, storage
 from ...kinds import adapters
@@ -32,7 +33,7 @@ _LOCK_SECONDS = 5
 
 
 @dataclass(frozen=True)
-class _Commission:
+class _RemoteBake:
     obj: bpy.types.Object
     bake: Bake
     #: What the folder held beforehand, if it is being resumed.
@@ -58,90 +59,92 @@ def bake(
                 simulation.require_editable(obj)
     # Only earlier ones count, so that two that read each other cannot wait for ever.
     waiting = {obj: graph.upstream(obj) & set(targets[:n]) for n, obj in enumerate(targets)}
-    going: dict[Ticket, _Commission] = {}
+    running: dict[Ticket, _RemoteBake] = {}
     failure: ProcAnimError | None = None
 
     def start_those_ready(copies: ExitStack) -> None:
-        ready = list(going.values())
+        ready = list(running.values())
         for obj, sources in list(waiting.items()):
             if any(s in waiting for s in sources) or any(each.obj in sources for each in ready):
                 continue
             if not (resume and is_up_to_date(obj, frames)):
-                commission = _commission(obj, resume)
-                if any(each.bake == commission.bake for each in ready):
+                remote = _remote_bake(obj, resume)
+                if any(each.bake == remote.bake for each in ready):
                     continue  # A duplicate of it is resuming the bake that they share.
-                ready.append(commission)
+                ready.append(remote)
                 for notice in adapters.notices(obj):
                     notify(f"'{obj.name}': {notice}")
             del waiting[obj]
-        if new := ready[len(going) :]:
+        if new := ready[len(running) :]:
             copy = copies.enter_context(blends.scratch_copy())  # With the sources' results in it.
-            going.update({cluster.add(_errand(each, frames, copy)): each for each in new})
+            running.update({cluster.add(_task(each, frames, copy)): each for each in new})
 
     with ExitStack() as cleanup:
         cleanup.callback(retention.sweep)
-        cleanup.callback(_cancel, cluster, going)
+        cleanup.callback(_cancel, cluster, running)
         start_those_ready(cleanup)
-        while going:
+        while running:
             ticket = cluster.wait(progress, notify)
             try:
-                _receive(going.pop(ticket), ticket.error, notify)
+                _receive(running.pop(ticket), ticket.error, notify)
                 if failure is None:
                     start_those_ready(cleanup)
             except ProcAnimError as error:
                 # As in a local bake nothing more is begun, but what is under way is not wasted.
                 for unbegun in cluster.withdraw_waiting():
-                    _adopt(going.pop(unbegun), cancelled=True)
-                if going or failure:
-                    notify(f"{error} Letting the bakes under way finish." if going else str(error))
+                    _adopt(running.pop(unbegun), cancelled=True)
+                if running or failure:
+                    notify(
+                        f"{error} Letting the bakes under way finish." if running else str(error)
+                    )
                 failure = failure or error
     if failure:
         raise failure
 
 
-def _commission(obj: bpy.types.Object, resume: bool) -> _Commission:
+def _remote_bake(obj: bpy.types.Object, resume: bool) -> _RemoteBake:
     with about(obj.name):
         current = baking.prepare(obj)
         if resume and (attempt := status.unfinished(obj, current)):
             retention.let_go(attempt[0].folder)  # It is held here until the file is saved.
-            return _Commission(obj, *attempt)
-    return _Commission(obj, retention.create(new_bake_name(obj.name)), None)
+            return _RemoteBake(obj, *attempt)
+    return _RemoteBake(obj, retention.create(new_bake_name(obj.name)), None)
 
 
-def _errand(commission: _Commission, frames: Span, copy: Path) -> Errand:
-    name, folder = commission.obj.name, commission.bake.folder.name
-    return Errand(
-        "blender.pipeline.cluster.bakes:fill",
+def _task(remote: _RemoteBake, frames: Span, copy: Path) -> Task:
+    name, folder = remote.obj.name, remote.bake.folder.name
+    return Task(
+        entry_point(fill),
         name,
         {"name": name, "frames": frames, "blend": bpy.data.filepath, "folder": folder},
         blend=str(copy),
         scene=bpy.context.scene.name,
         trusted=blends.is_trusted(),
-        shared=[str(path) for path in fingerprint.files(commission.obj) if path.is_file()],
+        shared=[str(path) for path in fingerprint.files(remote.obj) if path.is_file()],
         shares_blend=True,
     )
 
 
-def _receive(commission: _Commission, error: ProcAnimError | None, notify: Notifier) -> None:
-    obj = commission.obj
-    _adopt(commission, failed=error is not None)
+def _receive(remote: _RemoteBake, error: ProcAnimError | None, notify: Notifier) -> None:
+    obj = remote.obj
+    _adopt(remote, failed=error is not None)
     if error:
         raise error
     for remark in adapters.result_of(obj).remarks(obj):
         notify(f"'{obj.name}': {remark}")
 
 
-def _cancel(cluster: Cluster, going: dict[Ticket, _Commission]) -> None:
+def _cancel(cluster: Cluster, running: dict[Ticket, _RemoteBake]) -> None:
     cluster.cancel()
-    for commission in going.values():
-        _adopt(commission, cancelled=True)
+    for remote in running.values():
+        _adopt(remote, cancelled=True)
 
 
-def _adopt(commission: _Commission, failed: bool = False, cancelled: bool = False) -> None:
+def _adopt(remote: _RemoteBake, failed: bool = False, cancelled: bool = False) -> None:
     """Leave the object as a local bake that ended in this way would."""
-    obj, bake = commission.obj, commission.bake
+    obj, bake = remote.obj, remote.bake
     manifest = read_manifest(bake)
-    if (failed or cancelled) and manifest == commission.before:
+    if (failed or cancelled) and manifest == remote.before:
         if manifest is None:
             bake.delete()
         return
@@ -170,7 +173,7 @@ def fill(
     blend: str,
     folder: str,
 ) -> None:
-    """The errand: bake an object of a copy of `blend` into `folder`, or go on with that bake."""
+    """The task: bake an object of a copy of `blend` into `folder`, or go on with that bake."""
     obj = bpy.data.objects[name, None]
     bake = storage.locate(obj, folder)
     begun = read_manifest(bake) if bake else None
@@ -186,7 +189,4 @@ def fill(
             return
     span = (frames[0], frames[1]) if frames else None
     run = baking.BakeRun(obj, span, resume=begun is not None, on_behalf=(blend, folder))
-    try:
-        run.wait(progress)
-    finally:
-        run.stop()
+    run_to_end(run, progress)

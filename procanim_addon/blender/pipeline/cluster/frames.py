@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any
@@ -12,8 +12,9 @@ import bpy
 
 from ....core.base.errors import InputError, ProcAnimError
 from ....core.base.progress import Notifier, Progress, Reporter, TimeEstimator
+from ....core.runtime.child_side import Unfit
 from ....core.runtime.cluster.dispatch import Cluster
-from ....core.runtime.tasks import Errand, Unfit
+from ....core.runtime.tasks import Task, entry_point
 from ...bake import blends
 from ...sampling import own_physics
 from .. import changes, render
@@ -35,9 +36,9 @@ def render_video(
         count = len(done) + sum(counts.values())
         report(Progress(folder.video.name, "rendering", count, total, pace.left(count, total)))
 
-    def errand(task: str, frames: list[int]) -> Errand:
-        return Errand(
-            f"blender.cluster.frames:{task}",
+    def task_for(function: Callable[..., Any], frames: list[int]) -> Task:
+        return Task(
+            entry_point(function),
             _name(frames),
             {"request": asdict(request), "frames": frames},
             blend=str(copy),
@@ -51,7 +52,7 @@ def render_video(
         """By a worker, since this machine may be unable to render, or render differently."""
         checking = Progress(folder.video.name, "checking", 0, total)
         return all(
-            cluster.run([errand("are_unchanged", frames)], lambda _: report(checking), notify)
+            cluster.run([task_for(compare_frames, frames)], lambda _: report(checking), notify)
         )
 
     with (
@@ -63,7 +64,7 @@ def render_video(
         with render.settings_for(scene, request):
             done = render.resume(scene, request, are_unchanged, notify, here=False)
         shares = _shares(sorted(set(request.frames) - set(done)), cluster.size)
-        cluster.run([errand("render_frames", share) for share in shares], add_up, notify)
+        cluster.run([task_for(render_frames, share) for share in shares], add_up, notify)
         report(Progress(folder.video.name, "rendering", total, total))
         if missing := folder.missing():
             raise ProcAnimError(
@@ -89,7 +90,7 @@ def _name(frames: list[int]) -> str:
 def render_frames(
     progress: Reporter, notify: Notifier, request: dict[str, Any], frames: list[int]
 ) -> None:
-    """The errand. Done again, it passes over the frames that are finished."""
+    """The task. Done again, it passes over the frames that are finished."""
     asked, scene = render.Request(**request), bpy.context.scene
     folder, playhead = asked.folder.shared(), own_physics.Playhead(scene)
     with _ready(scene, asked):
@@ -103,10 +104,10 @@ def render_frames(
     progress(Progress(_name(frames), "rendering", len(frames), len(frames)))
 
 
-def are_unchanged(
+def compare_frames(
     progress: Reporter, notify: Notifier, request: dict[str, Any], frames: list[int]
 ) -> bool:
-    """The errand that tells whether an earlier render's frames still hold."""
+    """The task that tells whether an earlier render's frames still hold."""
     asked, scene = render.Request(**request), bpy.context.scene
     playhead = own_physics.Playhead(scene)
     with _ready(scene, asked):

@@ -1,4 +1,4 @@
-"""The errand that joins finished shots and sounds into an mp4, in Blender's sequencer."""
+"""The task that joins finished shots and sounds into an mp4, in Blender's sequencer."""
 
 from __future__ import annotations
 

@@ -19,10 +19,11 @@ from ....core.pipeline.film.shot_folder import ShotFolder
 from ....core.pipeline.film.shot_list import Shot, ShotList
 from ....core.pipeline.film.timeline import Footage, Size
 from ....core.pipeline.frame_folder import require_plain_folder
-from ....core.runtime.tasks import Errand
-from ...bake.executor import Crew
+from ....core.runtime.tasks import Task, entry_point
+from ...bake.executor import Executor
 from ..render import DRAFT_PIXELS
 from ..render_request import output_path
+from .survey import survey
 
 _PNG_BYTES = 1  # For a pixel. Noisy pictures take two, and flat ones far less.
 
@@ -97,13 +98,13 @@ def make(
     film: ShotList,
     sources: list[Source],
     max_seconds: float | None,
-    crew: Crew,
+    executor: Executor,
     progress: Reporter,
     notify: Notifier,
 ) -> Plan:
     arguments = {"table": film.table(), "sources": list(map(vars, sources))}
-    errand = Errand("blender.pipeline.film.survey:survey", Path(film.output).name, arguments)
-    (pieces,) = crew.run([errand], progress, notify)
+    task = Task(entry_point(survey), Path(film.output).name, arguments)
+    (pieces,) = executor.run([task], progress, notify)
     footage = [Footage(**piece["footage"]) for piece in pieces]
     fps = timeline.exact_rate(film.fps) if film.fps else timeline.usual_rate(footage)
     places = timeline.lay_out(film.shots, footage, fps)

@@ -15,7 +15,7 @@ from ....core.pipeline.film.shot_list import ShotList
 from ...base import compat
 from ...base.paths import located
 from ...scene.simulation import as_typed
-from .making import is_open
+from .production import is_open
 
 FORMAT = 1
 #: A .blend stores a rate by its place here, so add new ones at the end.

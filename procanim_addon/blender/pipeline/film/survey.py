@@ -1,4 +1,4 @@
-"""The errand that opens all of a film's files, to measure them and refuse what cannot work."""
+"""The task that opens all of a film's files, to measure them and refuse what cannot work."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Pack for Farm. `errand` runs in the artist's Blender, and `pack` on a copy in a second one."""
+"""Pack for Farm. `pack_task` runs in the artist's Blender, and `pack` on a copy in a second one."""
 
 from __future__ import annotations
 
@@ -15,14 +15,14 @@ from ....core.base.files import PathLike
 from ....core.base.progress import Notifier, Progress, Reporter
 from ....core.cache.bake_folder import Bake, Manifest
 from ....core.pipeline import pack_folder
-from ....core.runtime.tasks import Errand
+from ....core.runtime.tasks import Task
 from ...bake import blends, storage
 from ...base import compat
 from . import checks, relocating
 from .contents import Contents, bakes, gather
 
 
-def errand(output: PathLike, cleanup: ExitStack) -> Errand:
+def pack_task(output: PathLike, cleanup: ExitStack) -> Task:
     """Raises all that can be foreseen. `cleanup` takes away the copy of the open file."""
     folder = checks.output_folder(output)
     if bpy.data.filepath and _is_in(Path(bpy.data.filepath), folder):
@@ -30,9 +30,9 @@ def errand(output: PathLike, cleanup: ExitStack) -> Errand:
     original = bpy.data.filepath or str(Path(bpy.app.tempdir, "untitled.blend"))
     pack_folder.earlier(folder, Path(original).name)
     bakes()
-    task, name = "blender.pipeline.publish.packing:pack", Path(original).name
+    name = Path(original).name
     arguments = {"output": str(folder), "original": original}
-    return cleanup.enter_context(blends.errand_on_copy(task, name, arguments, bpy.context.scene))
+    return cleanup.enter_context(blends.task_on_copy(pack, name, arguments, bpy.context.scene))
 
 
 def pack(output: str, original: str, progress: Reporter, notify: Notifier) -> str:

@@ -74,7 +74,7 @@ def play(obj: bpy.types.Object, file: Path) -> None:
         storage.relink(obj)
 
 
-def as_errand(
+def write_in_copy(
     names: list[str],
     output: str,
     play: bool,

@@ -1,6 +1,6 @@
 """The bakes of a wedge's copy of a file: which it needs, and which it can take over.
 
-All of this changes the open file, so it is for an errand's Blender only.
+All of this changes the open file, so it is for a task's Blender only.
 """
 
 from __future__ import annotations

@@ -1,1 +1,1 @@
-"""Errands on a Dask distributed cluster. Only `connection` and `duty` touch Dask."""
+"""Tasks on a Dask distributed cluster. Only `connection` and `dask_worker` touch Dask."""

@@ -15,8 +15,8 @@ from operator import call
 from typing import Any
 
 from ...base.errors import InputError, ProcAnimError
-from ..tasks import Errand, Terms
-from .news import LOST, TOPIC, UNFIT, News
+from ..tasks import Task, Versions
+from .task_status import LOST, TOPIC, UNFIT, TaskStatus
 
 _CONNECT_SECONDS, _RECONNECT_SECONDS = 3, 5
 #: A scheduler that has answered once may be busy for a while.
@@ -24,15 +24,15 @@ _ANSWER_SECONDS = 30
 _ADDRESS = re.compile(r"(?:(?:tcp|tls)://)?(?:[\w.-]+|\[[0-9A-Fa-f:.]+\]):(\d{1,5})", re.ASCII)
 #: By name, and looked up only on the worker: the scheduler needs no ProcAnim, the workers may
 #: have another Python, and here the package may be an extension with another name.
-_DUTY = "procanim_addon.core.runtime.cluster.duty:perform"
+_ENTRY_POINT = "procanim_addon.core.runtime.cluster.dask_worker:run_task"
 #: For any Dask command in a message. Without these it lets every network run code on its machine.
-PRIVATELY = "--host HOST --dashboard-address 127.0.0.1:0"
+PRIVATE_FLAGS = "--host HOST --dashboard-address 127.0.0.1:0"
 HOST_ADVICE = "where HOST is that machine's address on a trusted network, or 127.0.0.1."
 
 
 @dataclass(frozen=True)
 class Attempt:
-    """One errand on one worker."""
+    """One task on one worker."""
 
     key: str
     worker: str
@@ -42,15 +42,15 @@ class Attempt:
 class Connection:
     def __init__(self, client: Any, address: str) -> None:
         self.address, self._client = address, client
-        self._news: dict[str, dict[str, Any] | None] = {}
-        client.subscribe_topic(TOPIC, self._hear)
+        self._statuses: dict[str, dict[str, Any] | None] = {}
+        client.subscribe_topic(TOPIC, self._on_event)
 
-    def _hear(self, event: tuple[float, dict[str, Any]]) -> None:
-        if event[1]["key"] in self._news:  # Else it is for another client.
-            self._news[event[1]["key"]] = event[1]
+    def _on_event(self, event: tuple[float, dict[str, Any]]) -> None:
+        if event[1]["key"] in self._statuses:  # Else it is for another client.
+            self._statuses[event[1]["key"]] = event[1]
 
     @contextmanager
-    def _talking(self) -> Iterator[None]:
+    def _scheduler_errors(self) -> Iterator[None]:
         try:
             yield
         except Exception:  # Dask has many ways to say so, some of them plain Exceptions.
@@ -61,44 +61,49 @@ class Connection:
 
     def workers(self) -> list[str]:
         """Their addresses."""
-        with self._talking():
+        with self._scheduler_errors():
             return sorted(self._client.nthreads(callback_timeout=_ANSWER_SECONDS))
 
-    def send(self, errand: Errand, terms: Terms, worker: str) -> Attempt:
-        from dask.task_spec import DataNode, Task
+    def send(self, task: Task, versions: Versions, worker: str) -> Attempt:
+        from dask.task_spec import DataNode
+        from dask.task_spec import Task as DaskTask
 
         key = f"procanim-{secrets.token_hex(16)}"
-        self._news[key] = None
-        # As data, or Dask would take the key for a task that this one depends on.
-        arguments = [DataNode(None, x) for x in (key, terms.code, terms.blender, asdict(errand))]
-        duty = Task(None, pkgutil.resolve_name, _DUTY)
-        with self._talking():
-            future = self._client.submit(call, duty, *arguments, key=key, workers=[worker])
+        self._statuses[key] = None
+        # As data, or Dask would take the key for a Dask task that this one depends on.
+        arguments = [
+            DataNode(None, x) for x in (key, versions.code, versions.blender, asdict(task))
+        ]
+        function = DaskTask(None, pkgutil.resolve_name, _ENTRY_POINT)
+        with self._scheduler_errors():
+            future = self._client.submit(call, function, *arguments, key=key, workers=[worker])
         return Attempt(key, worker, future)
 
-    def news(self, attempt: Attempt) -> News:
+    def status(self, attempt: Attempt) -> TaskStatus:
         """The latest."""
-        heard = self._news[attempt.key]
-        news = News(attempt.key) if heard is None else _read(heard)
+        event = self._statuses[attempt.key]
+        status = TaskStatus(attempt.key) if event is None else _read(event)
         # An outcome is sent as an event, but for one that never got as far as our code.
-        if not news.outcome and attempt.future.status == "error":
-            with self._talking():
+        if not status.outcome and attempt.future.status == "error":
+            with self._scheduler_errors():
                 error = attempt.future.exception(timeout=_ANSWER_SECONDS)
-            news.outcome, news.text = _explain(error)
-        return news
+            status.outcome, status.text = _explain(error)
+        return status
 
     def cancel(self, attempt: Attempt) -> None:
         """Its worker stops it within a second, and says so."""
         attempt.future.release()
 
     def has_ended(self, attempt: Attempt) -> bool:
-        heard = self._news[attempt.key]
-        return self._client.status != "running" or bool(heard and heard["outcome"])
+        event = self._statuses[attempt.key]
+        return self._client.status != "running" or bool(event and event["outcome"])
 
 
-def _read(heard: dict[str, Any]) -> News:
+def _read(event: dict[str, Any]) -> TaskStatus:
     """A worker of another version may have more to say."""
-    return News(**{name: heard[name] for name in News.__dataclass_fields__ if name in heard})
+    return TaskStatus(
+        **{name: event[name] for name in TaskStatus.__dataclass_fields__ if name in event}
+    )
 
 
 def _explain(error: BaseException) -> tuple[str, str]:
@@ -139,14 +144,14 @@ def connected(address: str) -> Iterator[Connection]:
             cleanup.callback(logger.setLevel, logger.level)
             logger.setLevel(logging.CRITICAL + 1)
         try:
-            LoopRunner().run_sync(_knock, address)
+            LoopRunner().run_sync(_probe, address)
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", VersionMismatchWarning)  # Only plain values travel.
                 client = Client(address, timeout=_RECONNECT_SECONDS, set_as_default=False)
         except OSError:
             raise InputError(
                 f"No Dask scheduler answers at {address}. Check the address, or start one with "
-                f"`dask scheduler {PRIVATELY}`, {HOST_ADVICE}"
+                f"`dask scheduler {PRIVATE_FLAGS}`, {HOST_ADVICE}"
             ) from None
         except Exception as error:  # As from TLS without certificates, or a Dask of another age.
             raise InputError(f"Cannot use the scheduler at {address}: {error}") from None
@@ -154,7 +159,7 @@ def connected(address: str) -> Iterator[Connection]:
         yield Connection(client, address)
 
 
-async def _knock(address: str) -> None:
+async def _probe(address: str) -> None:
     """A `Client` would wait for ever on a port that accepts and then says nothing."""
     from distributed import Security
     from distributed.comm import connect

@@ -13,7 +13,7 @@ from scipy.spatial.transform import Rotation
 
 from procanim_addon import api, cli
 from procanim_addon.blender.bake import usd_readers
-from procanim_addon.blender.base import compat
+from procanim_addon.blender.base import compat, run_timer
 from procanim_addon.blender.nodes import playback
 from procanim_addon.blender.pipeline.publish.publishing import plans
 from procanim_addon.blender.usd.library import pxr
@@ -341,7 +341,7 @@ def test_the_panel_publishes_the_full_bake_in_a_second_blender(shot, scene):
     chosen.hide_set(False)
     scene.procanim_publish.play = True
     publishing._start_publishing(scene, plans([chosen], None, play=True))
-    while background._tick():
+    while run_timer.tick():
         time.sleep(0.05)
     text, failed = background.outcomes["publish"]
     assert not failed

@@ -10,6 +10,7 @@ import pytest
 
 from procanim_addon import api, cli
 from procanim_addon.blender.bake import usd_readers
+from procanim_addon.blender.base import run_timer
 from procanim_addon.blender.pipeline.publish import usd_files
 from procanim_addon.blender.pipeline.publish.publishing import plans
 from procanim_addon.core.base import files
@@ -30,7 +31,7 @@ def flock(shot, scene):
 
 def click_publish(obj):
     publishing._start_publishing(bpy.context.scene, plans([obj], None, play=False))
-    while background._tick():
+    while run_timer.tick():
         time.sleep(0.05)
     return background.outcomes["publish"]
 

@@ -1,4 +1,4 @@
-"""What a worker tells of an errand, now and then and at its end."""
+"""What a worker tells of a task, now and then and at its end."""
 
 from __future__ import annotations
 
@@ -8,15 +8,15 @@ from typing import Any
 #: Of Dask's events. One for all, since a scheduler never forgets a topic.
 TOPIC = "procanim"
 
-#: The errand is over.
+#: The task is over.
 DONE, REFUSED, FAILED = "done", "refused", "failed"
-#: It is to be tried again. The worker has another's errand, can never do this one, lost its
+#: It is to be tried again. The worker has another's task, can never do this one, lost its
 #: Blender, or is itself gone.
 BUSY, UNFIT, CRASHED, LOST = "busy", "unfit", "crashed", "lost"
 
 
 @dataclass
-class News:
+class TaskStatus:
     """Each one is complete in itself, so it does not matter if some are missed."""
 
     key: str

@@ -12,7 +12,7 @@ from ..cache.bake_folder import Bake
 
 
 @dataclass(frozen=True)
-class Order:
+class PreviewRequest:
     """Previews are named by their number, as text."""
 
     bake: str = ""  # The one to work on.
@@ -20,14 +20,14 @@ class Order:
     branch_at: int | None = None  # The frame at which it goes on from the one shown.
 
     def write(self, folder: Path) -> None:
-        with atomic(folder / "order.json") as file:
+        with atomic(folder / "request.json") as file:
             file.write(json.dumps(asdict(self)).encode())
 
     @staticmethod
-    def read(folder: Path, last: Order) -> Order:
-        """The newest order, or `last` while the file is missing, as it can be in mid-replace."""
+    def read(folder: Path, last: PreviewRequest) -> PreviewRequest:
+        """The newest request, or `last` while the file is missing, as it can be in mid-replace."""
         try:
-            return Order(**json.loads(read_bytes(folder / "order.json")))
+            return PreviewRequest(**json.loads(read_bytes(folder / "request.json")))
         except FileNotFoundError:
             return last
 

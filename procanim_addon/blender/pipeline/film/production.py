@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -14,14 +14,15 @@ import bpy
 from ....core.base import files
 from ....core.base.errors import InputError, ProcAnimError
 from ....core.base.progress import Notifier, Reporter
-from ....core.pipeline import leftovers, mp4
+from ....core.pipeline import mp4, unused_folders
 from ....core.pipeline.film import shot_folder, shot_list, timeline
 from ....core.pipeline.film.shot_list import Shot, ShotList
-from ....core.runtime.tasks import Errand
+from ....core.runtime.tasks import Task, entry_point
+from ...bake import executor
 from ...bake.blends import is_trusted, scratch_copy
-from ...bake.executor import Crew, hired
-from . import plan, shooting
-from .in_place import InPlace
+from ...bake.executor import Executor
+from . import plan, scene_tasks
+from .cutting import cut
 from .plan import Plan, Source, Take
 
 _UNFINISHED = "unfinished.mp4"
@@ -47,7 +48,7 @@ def is_open(shot: Shot) -> bool:
     return not shot.file or plan.is_same_file(shot.file, bpy.data.filepath)
 
 
-def named(film: ShotList) -> ShotList:
+def with_open_file_named(film: ShotList) -> ShotList:
     """With the open file called by its path, if it has one, so that its frames are shared."""
     shots = (replace(shot, file=shot.file or bpy.data.filepath) for shot in film.shots)
     return replace(film, shots=tuple(shots))
@@ -64,42 +65,42 @@ def make(
     film: ShotList, max_seconds: float | None, trusted: bool, progress: Reporter, notify: Notifier
 ) -> Film:
     plan.check_files(film)
-    film = named(film)
-    with hired() as crew, ExitStack() as cleanup:
-        maker = _Maker(film, max_seconds, crew, crew, progress, notify)
+    film = with_open_file_named(film)
+    renderer = executor.SecondBlender()
+    with ExitStack() as cleanup:
+        maker = _Maker(film, max_seconds, renderer, renderer, progress, notify)
         planned = maker.plan(sources(film, trusted, cleanup))
         if stale := planned.unbaked(in_copy=True):
             cleanup.close()
             for take in stale:
-                shooting.bake_stale(bpy.data.scenes[take.scene], take.span, progress, notify)
+                scene_tasks.bake_stale(bpy.data.scenes[take.scene], take.span, progress, notify)
             planned = maker.plan(sources(film, trusted, cleanup))
         return maker.carry_out(planned)
 
 
-def errand(
+def make_for_window(
     table: dict[str, Any],
-    stand_ins: list[dict[str, Any]],
+    shot_sources: list[dict[str, Any]],
     max_seconds: float | None,
     has_baked: bool,
     progress: Reporter,
     notify: Notifier,
 ) -> dict[str, Any]:
     """`make` for a window, which is told what it has to bake first, or else of the film."""
-    with hired() as crew:
-        film = shot_list.checked(table, Path())
-        maker = _Maker(film, max_seconds, crew, InPlace(), progress, notify)
-        planned = maker.plan([Source(**source) for source in stand_ins])
-        if not has_baked and (stale := planned.unbaked(in_copy=True)):
-            return {"bake": [(take.scene, take.span) for take in stale]}
-        return {"said": str(maker.carry_out(planned))}
+    film, renderer = shot_list.checked(table, Path()), executor.SecondBlender()
+    maker = _Maker(film, max_seconds, renderer, executor.ThisBlender(), progress, notify)
+    planned = maker.plan([Source(**source) for source in shot_sources])
+    if not has_baked and (stale := planned.unbaked(in_copy=True)):
+        return {"bake": [(take.scene, take.span) for take in stale]}
+    return {"summary": str(maker.carry_out(planned))}
 
 
 @dataclass
 class _Maker:
     film: ShotList
     max_seconds: float | None
-    crew: Crew  # Bakes and renders,
-    editors: Crew  # and these survey and cut.
+    renderer: Executor  # Bakes and renders.
+    editor: Executor  # Surveys and cuts.
     progress: Reporter
     notify: Notifier
     _said: set[str] = field(default_factory=set)
@@ -107,7 +108,7 @@ class _Maker:
 
     def plan(self, opened: list[Source]) -> Plan:
         return plan.make(
-            self.film, opened, self.max_seconds, self.editors, self.progress, self._note
+            self.film, opened, self.max_seconds, self.editor, self.progress, self._note
         )
 
     def carry_out(self, planned: Plan) -> Film:
@@ -122,7 +123,7 @@ class _Maker:
                 # All bakes come first, as one shot may link from another's file, which is saved.
                 if stale := planned.unbaked(in_copy=False):
                     for take in stale:
-                        self._work_on(take, "bake", span=take.span)
+                        self._work_on(take, scene_tasks.bake, span=take.span)
                     planned = self.plan(planned.sources)
                 counts = list(map(self._shoot, planned.takes))
                 self._cut(planned, root / _UNFINISHED)
@@ -130,7 +131,7 @@ class _Maker:
         except OSError as error:
             raise files.write_failure(output.parent, error) from None
         if dropped := shot_folder.dropped(output, (take.folder.path for take in planned.takes)):
-            self.notify(leftovers.described(dropped, "The frames of dropped shots"))
+            self.notify(unused_folders.described(dropped, "The frames of dropped shots"))
         names = [(take.name, count) for take, count in zip(planned.takes, counts, strict=True)]
         rendered = tuple(name for name, count in names if count)
         reused = tuple(name for name, count in names if not count)
@@ -142,11 +143,13 @@ class _Maker:
             self._said.add(text)
             self.notify(text)
 
-    def _work_on(self, take: Take, function: str, **arguments: Any) -> Any:
-        task, source = f"blender.film.shooting:{function}", take.source
-        work = Errand(task, take.name, arguments, source.blend, take.scene, source.trusted)
+    def _work_on(self, take: Take, function: Callable[..., Any], **arguments: Any) -> Any:
+        source = take.source
+        work = Task(
+            entry_point(function), take.name, arguments, source.blend, take.scene, source.trusted
+        )
         try:
-            (result,) = self.crew.run(
+            (result,) = self.renderer.run(
                 [work], self.progress, lambda text: self._note(f"{take.name}: {text}")
             )
         except ProcAnimError as error:
@@ -160,10 +163,10 @@ class _Maker:
         # Scenes that share a simulation put each other's bake out of date.
         self._takes_turns |= not take.signature
         if self._takes_turns and not take.source.is_copy:
-            self._work_on(take, "bake", span=take.span)
+            self._work_on(take, scene_tasks.bake, span=take.span)
         count: int = self._work_on(
             take,
-            "render",
+            scene_tasks.render,
             name=take.name,
             folder=str(take.folder.path),
             span=take.span,
@@ -181,10 +184,8 @@ class _Maker:
         with tempfile.TemporaryDirectory(prefix="procanim-film-") as plain:
             video = Path(plain, "film.mp4")
             arguments = given | {"output": str(video)}
-            work = Errand(
-                "blender.pipeline.film.cutting:cut", Path(self.film.output).name, arguments
-            )
-            self.editors.run([work], self.progress, self.notify)
+            work = Task(entry_point(cut), Path(self.film.output).name, arguments)
+            self.editor.run([work], self.progress, self.notify)
             files.remove(output)
             mp4.write_fast_start(video, output)
 

@@ -1,4 +1,4 @@
-"""The errand for one scene of a film: bake what is out of date, and render the missing frames."""
+"""The task for one scene of a film: bake what is out of date, and render the missing frames."""
 
 from __future__ import annotations
 
