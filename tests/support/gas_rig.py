@@ -21,7 +21,7 @@ def gas_in(shape, cell=0.1, sides=ON_THE_GROUND, colliders=(), **options):
 
 
 def solids_of(domain, colliders):
-    """As they are after the first 24th of a second."""
+    """Voxelise the colliders as they are after the first 24th of a second."""
     job = Job("explosion", 1, {"preroll": 0}, 24, 0, 8, collider_statics(colliders))
     chunk = Chunk(job, 0, collider_samples(colliders, job.sample_frames(0) / 24))
     placed = Colliders(job, chunk, np.zeros(3))
@@ -35,8 +35,8 @@ def divergence(gas):
     )
 
 
-def places(gas, row):
-    """The x, y and z of each value of a field."""
+def positions(gas, row):
+    """Return the x, y and z of each value of a field."""
     indices = np.indices(gas.view(row).shape)
     return [(indices[axis] + 0.5 * (axis != row)) * gas.domain.cell for axis in range(3)]
 

@@ -5,7 +5,7 @@ import pytest
 from scipy import fft, integrate, ndimage
 
 from procanim_addon.core.base.job import Job
-from procanim_addon.core.physics.gas import spans
+from procanim_addon.core.physics.gas import active_rows
 from procanim_addon.core.physics.gas.domain import MATRIX, Domain
 from procanim_addon.core.physics.gas.fluid import GasParameters
 from procanim_addon.core.physics.gas.layout import HEAT
@@ -18,7 +18,7 @@ from support.gas_rig import (
     divergence,
     energy,
     gas_in,
-    places,
+    positions,
     solids_of,
 )
 
@@ -52,10 +52,10 @@ class TestProjection:
         before = (divergence(gas) - gas.expansion)[free]
         gas.project()
         left = divergence(gas) - gas.expansion
-        rooms, count = ndimage.label(free)
-        reached = {int(n) for a, s in np.argwhere(sides) for n in np.unique(rooms.take(-s, a))}
-        for room in set(range(1, count + 1)) - reached:
-            left[rooms == room] += gas.expansion[rooms == room].mean()
+        regions, count = ndimage.label(free)
+        reached = {int(n) for a, s in np.argwhere(sides) for n in np.unique(regions.take(-s, a))}
+        for region in set(range(1, count + 1)) - reached:
+            left[regions == region] += gas.expansion[regions == region].mean()
         assert np.abs(left[free]).max() < 1e-3 * np.abs(before).max()
         assert np.linalg.norm(left[free]) < 1e-3 * np.linalg.norm(before)
         assert not np.abs(gas.view(0)[:-1][~free]).any()
@@ -75,12 +75,12 @@ class TestProjection:
     @pytest.mark.parametrize("sides", [(0, 0), (1, 1), (0, 1), (1, 0)])
     def test_an_empty_box_agrees_with_scipys_transforms(self, shape, sides):
         gas = gas_in(shape, sides=[sides, sides, (1, 1)])
-        gas.expansion[:] = asked = np.random.default_rng(0).normal(size=shape)
+        gas.expansion[:] = rhs = np.random.default_rng(0).normal(size=shape)
         gas.project()
         there, back = (fft.dstn, fft.idstn) if sides[0] else (fft.dctn, fft.idctn)
         kind, lowest = 2 if sides[0] == sides[1] else 4, (sum(sides) / 2, sum(sides) / 2, 1)
         turns = (np.moveaxis(np.indices(shape), 0, -1) + lowest) / shape
-        modes = fft.dst(there(asked, kind, axes=(0, 1))) / np.sum(2 - 2 * np.cos(np.pi * turns), -1)
+        modes = fft.dst(there(rhs, kind, axes=(0, 1))) / np.sum(2 - 2 * np.cos(np.pi * turns), -1)
         potential = 0.1 * fft.idst(back(modes, kind, axes=(0, 1)))
         np.testing.assert_allclose(gas.view(0)[1:-1], -np.diff(potential, axis=0), atol=2e-6)
 
@@ -126,7 +126,7 @@ def taylor_green(plane):
     shape[3 - sum(plane)] = 2
     gas = gas_in(tuple(shape), 2 * np.pi / 64, CLOSED)
     for own, other, sign in ((*plane, 1), (*plane[::-1], -1)):
-        at = places(gas, own)
+        at = positions(gas, own)
         gas.view(own)[:] = sign * np.sin(at[own]) * np.cos(at[other])
     gas.project()
     return gas
@@ -148,18 +148,18 @@ class TestAdvection:
         gas = taylor_green((0, 2))
         start = energy(gas)
         for _ in range(20):
-            gas.step(0.05, GasParameters(swirl=0.1))
+            gas.step(0.05, GasParameters(confinement=0.1))
         assert energy(gas) > 1.04 * start
 
     def test_it_is_second_order(self):
         def error(cells):
-            """Of a spot carried by the vortex, against SciPy's paths."""
+            """Of a spot advected by the vortex, against SciPy's paths."""
             gas = gas_in((cells, 2, cells), np.pi / cells, CLOSED)
             for own, other, sign in ((0, 2, 1), (2, 0, -1)):
-                at = places(gas, own)
+                at = positions(gas, own)
                 gas.view(own)[:] = sign * np.sin(at[own]) * np.cos(at[other])
             gas.project()
-            x, _, z = places(gas, HEAT)
+            x, _, z = positions(gas, HEAT)
 
             def spot(x, z):
                 return np.exp(-3 * ((x - 1.2) ** 2 + (z - 1.6) ** 2))
@@ -192,22 +192,28 @@ class TestAdvection:
             gas.step(0.04, GasParameters(wind=wind))
         assert gas.view(HEAT).max() < 1e-2
 
-    def test_skipping_plain_air_changes_nothing(self, monkeypatch):
+    def test_skipping_inactive_rows_changes_nothing(self, monkeypatch):
         def plume():
-            gas = gas_in((40, 44, 21), wind=(2, -3, 0), carried=1)
+            gas = gas_in((40, 44, 21), wind=(2, -3, 0), scalars=1)
             gas.view(HEAT)[8:13, 30:36, 3:9] = 900
             gas.view(HEAT + 1)[25:28, 20:23, 5:9] = 1
             air = GasParameters(
-                wind=(2, -3, 0), lift=(0, 0, 9.8), swirl=1, swirl_heat=40, diffusion=1e-4
+                wind=(2, -3, 0),
+                buoyancy=(0, 0, 9.8),
+                confinement=1,
+                confinement_heat=40,
+                diffusion=1e-4,
             )
             for _ in range(6):
                 gas.step(0.03, air)
             return gas
 
         skipping = plume()
-        monkeypatch.setattr(spans, "widened", lambda *_: np.tile([0, 44], (40, 1)))
+        monkeypatch.setattr(active_rows, "dilated", lambda *_: np.tile([0, 44], (40, 1)))
         whole = plume()
-        assert np.prod(np.diff(skipping.box, axis=0)) < np.prod(np.diff(whole.box, axis=0))
+        assert np.prod(np.diff(skipping.active_box, axis=0)) < np.prod(
+            np.diff(whole.active_box, axis=0)
+        )
         for row in range(HEAT + 2):
             np.testing.assert_array_equal(skipping.view(row), whole.view(row))
 
@@ -239,7 +245,9 @@ class TestHeat:
         for _ in range(steps):
             gas.step(
                 1.5 / steps,
-                GasParameters(cooling=2000, exponent=exponent, ambient=300, hottest=2100),
+                GasParameters(
+                    cooling=2000, cooling_exponent=exponent, ambient=300, max_temperature=2100
+                ),
             )
 
         def slope(_, heat):
@@ -257,13 +265,13 @@ class TestHeat:
         heat = gas.view(HEAT).astype(float)
         assert heat.min() >= 0
         assert heat.sum() == pytest.approx(1e6, rel=1e-4)
-        for place in places(gas, HEAT):
+        for place in positions(gas, HEAT):
             assert np.average((place - 1.55) ** 2, weights=heat) == pytest.approx(0.08, rel=1e-3)
 
     def test_a_warm_ball_starts_to_rise_at_two_thirds_of_its_buoyancy(self):
         gas = gas_in((48, 48, 48), sides=OPEN)
-        gas.view(HEAT)[:] = 3 * (np.linalg.norm(np.array(places(gas, HEAT)) - 2.4, axis=0) < 0.6)
-        gas.step(0.1, GasParameters(lift=(0, 0, 9.81), ambient=300))
+        gas.view(HEAT)[:] = 3 * (np.linalg.norm(np.array(positions(gas, HEAT)) - 2.4, axis=0) < 0.6)
+        gas.step(0.1, GasParameters(buoyancy=(0, 0, 9.81), ambient=300))
         assert gas.view(2)[24, 24, 24] == pytest.approx(2 / 3 * 0.1 * 9.81 / 100, rel=0.03)
 
 
@@ -293,15 +301,15 @@ class TestSolids:
         for turn in turns:
             matrix = pose((1.5, 1.3, 1.1), turn, (9, 9, 1e-3 if shape == "box" else 1))
             mask = solids_of(self.domain, [Collider(shape, matrix)]).mask
-            rooms, side = ndimage.label(~mask)[0].ravel(), local(matrix, self.centres())[:, 2] > 0
-            assert set(rooms[side]) & set(rooms[~side]) <= {0}
+            regions, side = ndimage.label(~mask)[0].ravel(), local(matrix, self.centres())[:, 2] > 0
+            assert set(regions[side]) & set(regions[~side]) <= {0}
             assert mask.mean() < 0.07
 
     @pytest.mark.parametrize("shape", ["sphere", ball_mesh()])
     def test_a_container_is_hollow(self, shape):
         mask = solids_of(self.domain, [Collider(shape, pose((1.5, 1.3, 1.1)), container=True)]).mask
-        rooms = ndimage.label(~mask)[0]
-        assert 0 != rooms[15, 13, 11] != rooms[0, 0, 0] != 0
+        regions = ndimage.label(~mask)[0]
+        assert 0 != regions[15, 13, 11] != regions[0, 0, 0] != 0
 
     @pytest.mark.parametrize("shape", ["plane", grid_mesh()])
     def test_a_floor_at_the_bottom_leaves_the_box_empty(self, shape):

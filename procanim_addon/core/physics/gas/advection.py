@@ -1,13 +1,14 @@
-"""Semi-Lagrangian advection, one axis at a time, by cubics that are held between their neighbours.
+"""Semi-Lagrangian advection by dimensional splitting, with clamped cubic interpolation.
 
-Along one axis sixteen neighbours mostly look back by the same whole number of cells, so whole rows
-are loaded and nothing is gathered. Each sweep follows its own flow to second order, and reversing
-the order of the axes every step makes the whole second order too (Strang 1968).
+A sweep advects along one axis. Sixteen neighbours mostly trace back by the same whole number of
+cells, so whole rows are loaded and nothing is gathered. Each sweep traces its own velocity
+component to second order, and reversing the order of the axes every step makes the whole second
+order too (Strang 1968).
 """
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,22 +27,40 @@ from ...compute.lanes import (
     where,
 )
 from ...compute.vectors import Lanes, Record, clamp
-from .layout import HEAT
-from .slabs import row_start, send_for, within, work_start
+from .layout import HEAT, prefetch_ahead, row_start, valid_lanes, work_start
 
-#: Rows of the work table: how far one row of cells looks back; that row with its surroundings; and
-#: from there on, each field's slab between two sweeps.
-_SHIFTS, _LINE, _BETWEEN = range(3)
+#: Rows of the work table: the shifts of one row of cells; that row with its padding; and from there
+#: on, each field's slab between two sweeps.
+_SHIFTS, _LINE, _INTERMEDIATE = range(3)
 
-#: Not plain numbers, for each of which Numba would compile a copy.
+#: NumPy integers, since Numba would compile a copy of a function for each Python literal.
 _AXES: tuple[Any, ...] = tuple(np.arange(3))
 _X, _Y, _Z = _AXES
 
 
+class _Line(NamedTuple):
+    """What surrounds some cells along the axis of a sweep."""
+
+    stride: int  # From one cell to the next.
+    before: int  # How many cells lie before them.
+    after: int
+    low_open: bool  # Whether ambient air lies beyond that end, and not a wall.
+    high_open: bool
+    ambient: np.float32
+
+
+class _Slab(NamedTuple):
+    """Where one slab of some consecutive fields lies."""
+
+    table: np.ndarray
+    row: int  # Of the first field.
+    start: int
+
+
 @bare_helper
 def _limited_cubic(a: Lanes, b: Lanes, c: Lanes, d: Lanes, t: Lanes) -> Lanes:
-    """Through four values at -1, 0, 1 and 2."""
-    # The weights do not wait for the values: these loops are bound by their longest chain.
+    """Evaluate at t the cubic through values at -1, 0, 1 and 2, clamped to the middle two."""
+    # The weights do not depend on the values: these loops are bound by their dependency chain.
     rise, bow = c - b, t * fma(t, splat(1 / 6), splat(-1 / 6))
     bend = fma(2.0 - t, rise - (b - a), (1.0 + t) * (d - c - rise))
     value = fma(bow, bend, fma(t, rise, b))
@@ -49,82 +68,89 @@ def _limited_cubic(a: Lanes, b: Lanes, c: Lanes, d: Lanes, t: Lanes) -> Lanes:
 
 
 @bare_helper
-def _tap(source: np.ndarray, row: int, at: int, offset: int, line: tuple) -> Lanes:
-    """The values `offset` cells along. A wall repeats the last; beyond an opening is fresh air."""
-    stride, before, after, low_open, high_open, ambient = line
-    if offset < -before:
-        return splat(ambient) if low_open else load(source, row, at - before * stride)
-    if offset > after:
-        return splat(ambient) if high_open else load(source, row, at + after * stride)
-    return load(source, row, at + offset * stride)
+def _sample(source: np.ndarray, row: int, at: int, offset: int, line: _Line) -> Lanes:
+    """Load the values `offset` cells along. Beyond a wall the last repeats; else it is ambient."""
+    if offset < -line.before:
+        first = at - line.before * line.stride
+        return splat(line.ambient) if line.low_open else load(source, row, first)
+    if offset > line.after:
+        last = at + line.after * line.stride
+        return splat(line.ambient) if line.high_open else load(source, row, last)
+    return load(source, row, at + offset * line.stride)
 
 
 @bare_helper
-def _within_a_cell(
+def _interpolate_near(
     source: np.ndarray, row: int, at: int, shift: Lanes, stride: int, sparse: bool
 ) -> Lanes:
+    """Interpolate at shifts of under a cell, two cells or more from the ends of the line."""
     low, high = load(source, row, at - stride), load(source, row, at + stride)
     here = load(source, row, at)
     if sparse and not bits(~((low == here) & (high == here))):
-        return here  # The limit leaves no choice.
-    # Seen from the side that the air comes from, both ways are the same.
+        return here  # The clamp allows no other value.
+    # Counted from the upwind side, both directions take the same formula.
     back = shift < 0.0
     far = where(back, load(source, row, at - 2 * stride), load(source, row, at + 2 * stride))
     return _limited_cubic(where(back, high, low), here, where(back, low, high), far, abs(shift))
 
 
 @bare_helper
-def _looked_back(source: np.ndarray, row: int, at: int, shift: Lanes, line: tuple) -> Lanes:
-    stride, before, after = line[:3]
-    if before >= 2 and after >= 2 and not bits(abs(shift) >= 1.0):
-        return _within_a_cell(source, row, at, shift, stride, False)
+def _interpolate(source: np.ndarray, row: int, at: int, shift: Lanes, line: _Line) -> Lanes:
+    """Interpolate at any shifts, in cells."""
+    if line.before >= 2 and line.after >= 2 and not bits(abs(shift) >= 1.0):
+        return _interpolate_near(source, row, at, shift, line.stride, False)
     whole = floor(shift)
     first, last = int(-reduce_max(-whole)), int(reduce_max(whole))
-    a, b = _tap(source, row, at, first - 1, line), _tap(source, row, at, first, line)
-    c, d = _tap(source, row, at, first + 1, line), _tap(source, row, at, first + 2, line)
+    a, b = _sample(source, row, at, first - 1, line), _sample(source, row, at, first, line)
+    c, d = _sample(source, row, at, first + 1, line), _sample(source, row, at, first + 2, line)
     for offset in range(first + 1, last + 1):
         on = whole >= offset
         a, b, c = where(on, b, a), where(on, c, b), where(on, d, c)
-        d = where(on, _tap(source, row, at, offset + 2, line), d)
+        d = where(on, _sample(source, row, at, offset + 2, line), d)
     return _limited_cubic(a, b, c, d, shift - whole)
 
 
 @bare_helper
-def _find_shifts(
+def _trace_back(
     work: np.ndarray,
-    flow: np.ndarray,
+    velocity: np.ndarray,
     axis: int,
     first: int,
     length: int,
     along: int,
     aside: int,
-    pace: np.float32,
+    shift_scale: np.float32,
 ) -> bool:
-    """How many cells each of a row looks back. Returns whether all stay within one."""
-    furthest = splat(0.0)
+    """Store the shift to each departure point of a row. Return whether all are under a cell."""
+    max_shift = splat(0.0)
     for k in range(0, length, WIDTH):
         at = first + k
-        send_for(flow, axis, at + along, 1)
-        early = load(flow, axis, at) + load(flow, axis, at - aside)
-        late = load(flow, axis, at + along) + load(flow, axis, at + along - aside)
-        stretch = clamp((late - early) * pace, -0.5, 0.5)
-        shift = (early + late) * fma(stretch, splat(pace), splat(-pace))
+        prefetch_ahead(velocity, axis, at + along, 1)
+        early = load(velocity, axis, at) + load(velocity, axis, at - aside)
+        late = load(velocity, axis, at + along) + load(velocity, axis, at + along - aside)
+        stretch = clamp((late - early) * shift_scale, -0.5, 0.5)
+        shift = (early + late) * fma(stretch, splat(shift_scale), splat(-shift_scale))
         store(work, _SHIFTS, k, shift)
-        furthest = maximum(abs(shift), furthest)
-    return not bits(furthest >= 1.0)
+        max_shift = maximum(abs(shift), max_shift)
+    return not bits(max_shift >= 1.0)
 
 
 @bare_helper
-def _surround(
-    work: np.ndarray, table: np.ndarray, row: int, start: int, length: int, line: tuple
+def _pad_line(
+    work: np.ndarray, table: np.ndarray, row: int, start: int, length: int, line: _Line
 ) -> None:
     """Copy a row of cells to the work table, between margins of what lies beyond its ends."""
-    _, margin, _, low_open, high_open, ambient = line
-    low = splat(ambient if low_open else table[row, start])
-    high = splat(ambient if high_open else table[row, start + length - 1])
+    margin = line.before
+    low = splat(line.ambient if line.low_open else table[row, start])
+    high = splat(line.ambient if line.high_open else table[row, start + length - 1])
     for k in range(0, length, WIDTH):
         # With a mask, since LLVM would else call memmove.
-        store(work, _LINE, margin + k, where(within(k, length), load(table, row, start + k), high))
+        store(
+            work,
+            _LINE,
+            margin + k,
+            where(valid_lanes(k, length), load(table, row, start + k), high),
+        )
     for k in range(0, margin, WIDTH):
         store(work, _LINE, k, low)
         store(work, _LINE, margin + (length + WIDTH - 1) // WIDTH * WIDTH + k, high)
@@ -134,22 +160,19 @@ def _surround(
 def _sweep(
     grid: Record,
     work: np.ndarray,
-    flow: np.ndarray,
+    velocity: np.ndarray,
     i: int,
     field: int,
-    number: int,
+    count: int,
     axis: int,
-    source: tuple[np.ndarray, int, int],
-    target: tuple[np.ndarray, int, int],
-    pace: np.float32,
+    source: _Slab,
+    target: _Slab,
+    shift_scale: np.float32,
     reach: int,
     ambient: np.float32,
     box: np.ndarray,
 ) -> None:
-    """Carry slab i of a `number` of fields, from `field` on, along an axis.
-
-    Source and target are (table, first row, start of slab).
-    """
+    """Advect slab i of `count` fields, from `field` on, along one axis."""
     length, pitch = grid.count[2] + (field == 2), grid.stride[1]
     along, aside = grid.stride[axis], grid.stride[field] if field < HEAT else 0
     low_open = grid.open[axis, 0] > 0 or box[0, axis] > 0
@@ -157,49 +180,51 @@ def _sweep(
     first, last = box[0, axis], box[1, axis] + (field == axis) - 1
     margin, slab = -(-(reach + 2) // WIDTH) * WIDTH, row_start(grid, i, 0)
     for j in range(box[0, 1], box[1, 1] + (field == 1)):
-        place = i if axis == 0 else j
-        before, after = (margin, margin) if axis == 2 else (place - first, last - place)
-        line = along, before, after, low_open, high_open, ambient
-        calm = False
-        for n in range(number):
-            table, row, start = source[0], source[1] + n, source[2] + j * pitch
+        index = i if axis == 0 else j
+        before, after = (margin, margin) if axis == 2 else (index - first, last - index)
+        line = _Line(along, before, after, low_open, high_open, ambient)
+        near = False
+        for n in range(count):
+            table, row, start = source.table, source.row + n, source.start + j * pitch
             if axis == 2:
-                _surround(work, table, row, start, length, line)
+                _pad_line(work, table, row, start, length, line)
                 table, row, start = work, _LINE, margin
             if n == 0:  # After the copy, whose stores the loads below would have to wait for.
-                calm = _find_shifts(work, flow, axis, slab + j * pitch, length, along, aside, pace)
-            out, coming = target[2] + j * pitch, source[2] + j * pitch + 2 * along
-            if calm and before >= 2 and after >= 2:
+                near = _trace_back(
+                    work, velocity, axis, slab + j * pitch, length, along, aside, shift_scale
+                )
+            out, upcoming = target.start + j * pitch, source.start + j * pitch + 2 * along
+            if near and before >= 2 and after >= 2:
                 for k in range(0, length, WIDTH):
-                    send_for(source[0], source[1] + n, coming + k, 1)
-                    send_for(target[0], target[1] + n, out + k, 1)
+                    prefetch_ahead(source.table, source.row + n, upcoming + k, 1)
+                    prefetch_ahead(target.table, target.row + n, out + k, 1)
                     shift = load(work, _SHIFTS, k)
-                    value = _within_a_cell(table, row, start + k, shift, along, field >= HEAT)
-                    store(target[0], target[1] + n, out + k, value)
+                    value = _interpolate_near(table, row, start + k, shift, along, field >= HEAT)
+                    store(target.table, target.row + n, out + k, value)
                 continue
             for k in range(0, length, WIDTH):
                 shift = clamp(load(work, _SHIFTS, k), -reach, reach)
-                value = _looked_back(table, row, start + k, shift, line)
-                store(target[0], target[1] + n, out + k, value)
+                value = _interpolate(table, row, start + k, shift, line)
+                store(target.table, target.row + n, out + k, value)
 
 
 def work_rows(scalars: int) -> int:
-    return _BETWEEN + scalars
+    return _INTERMEDIATE + scalars
 
 
-def furthest(grid: Record) -> int:
-    """How many cells a sweep can look back, for the room in its work table."""
+def max_reach(grid: Record) -> int:
+    """Return how many cells a sweep can trace back, given the room in its work table."""
     return int(min((grid["stride"][0] - grid["stride"][1]) // 2 - WIDTH - 2, 256))
 
 
 @bare_kernel
-def carry(
+def advect(
     start: int,
     stop: int,
     grid: Record,
     work: np.ndarray,
     fields: np.ndarray,
-    pushed: np.ndarray,
+    forced: np.ndarray,
     target: np.ndarray,
     first_row: int,
     last_row: int,
@@ -210,28 +235,53 @@ def carry(
     ambient: np.ndarray,
     boxes: np.ndarray,
 ) -> None:
-    """Do the sweep `across` slabs, or the two within them. `fields` has the flow.
+    """Do the sweep `across` slabs (X), or the two within them (Y and Z).
 
-    Those rows go from `pushed`, which is spoilt, to `target`. If X comes first, the one call
-    across slabs does all three. Each slab has one of `boxes`, a pair of corners outside which there
-    is nothing to carry. They differ only along Y. `start` and `stop` count from their side.
+    The rows from `first_row` up to `last_row` go from `forced`, which is overwritten, to `target`,
+    by the velocity in `fields`. If X comes first, the one call across slabs does all three sweeps.
+    Each slab has one of `boxes`, a pair of corners outside which there is nothing to advect. They
+    differ only along Y. `start` and `stop` count from their low side.
     """
-    pace = np.float32(0.25 * h * grid.per_cell)
-    between = work, _BETWEEN + _X, work_start(grid, 0)
-    number = last_row - first_row if first_row >= HEAT else 1  # Those in the cells go together.
+    scale = np.float32(0.25 * h * grid.inv_cell)
+    halfway = _Slab(work, _INTERMEDIATE + _X, work_start(grid, 0))
+    count = last_row - first_row if first_row >= HEAT else 1  # Scalars are swept together.
     for i in range(boxes[0, 0, 0] + start, boxes[0, 0, 0] + stop):
         first, box = row_start(grid, i, 0), boxes[i]
-        for field in range(first_row, last_row if i < grid.count[0] else 1, number):
-            air, place = ambient[field], (pushed, field, first)
+        for field in range(first_row, last_row if i < grid.count[0] else 1, count):
+            outside, slab = ambient[field], _Slab(forced, field, first)
             if across:
-                source, place = place, (target, field, first)
+                source, slab = slab, _Slab(target, field, first)
                 _sweep(
-                    grid, work, fields, i, field, number, _X, source, place, pace, reach, air, box
+                    grid,
+                    work,
+                    fields,
+                    i,
+                    field,
+                    count,
+                    _X,
+                    source,
+                    slab,
+                    scale,
+                    reach,
+                    outside,
+                    box,
                 )
             if across == x_first:
                 one, other = (_Y, _Z) if x_first else (_Z, _Y)
                 _sweep(
-                    grid, work, fields, i, field, number, one, place, between, pace, reach, air, box
+                    grid,
+                    work,
+                    fields,
+                    i,
+                    field,
+                    count,
+                    one,
+                    slab,
+                    halfway,
+                    scale,
+                    reach,
+                    outside,
+                    box,
                 )
                 _sweep(
                     grid,
@@ -239,12 +289,12 @@ def carry(
                     fields,
                     i,
                     field,
-                    number,
+                    count,
                     other,
-                    between,
-                    place,
-                    pace,
+                    halfway,
+                    slab,
+                    scale,
                     reach,
-                    air,
+                    outside,
                     box,
                 )

@@ -17,19 +17,21 @@ from .settings import openings
 
 #: Static, (4, 4): to the world from a cube that spans -1 to 1 on each axis.
 MATRIX = "domain.matrix"
-_FEWEST_CELLS = 2
+_MIN_CELLS = 2
 
 
 @dataclass(frozen=True)
 class Domain:
+    """A box of cubic cells, placed in the world."""
+
     shape: tuple[int, int, int]  # Cells along its X, Y and Z.
     cell: float  # Their side, in metres.
-    to_world: np.ndarray  # (4, 4), a turn and a shift.
+    to_world: np.ndarray  # (4, 4), a rotation and a translation.
     open: np.ndarray  # (3, 2) bool: the low and the high side of each axis.
 
     @staticmethod
     def of(job: Job) -> Domain:
-        """Raises InputError for a box that can hold no grid."""
+        """Fit the grid to a job's box. Raises InputError for a box that can hold no grid."""
         matrix, resolution = job.static[MATRIX], job.settings["resolution"]
         if not np.isfinite(matrix).all():
             raise InputError("its domain is not at a finite place. Check its keys and constraints.")
@@ -42,10 +44,10 @@ class Domain:
             )
         cell = float(sizes.max() / resolution)
         x, y, z = (int(count) for count in np.rint(sizes / cell))
-        if min(x, y, z) < _FEWEST_CELLS:
-            enough = math.ceil(_FEWEST_CELLS * sizes.max() / sizes.min())
+        if min(x, y, z) < _MIN_CELLS:
+            enough = math.ceil(_MIN_CELLS * sizes.max() / sizes.min())
             raise InputError(
-                f"its domain is too flat: under {_FEWEST_CELLS} cells along {thinnest}. "
+                f"its domain is too flat: under {_MIN_CELLS} cells along {thinnest}. "
                 f"Thicken it, or raise resolution to {enough:,}."
             )
         # A mirrored box is the same box. Under a sheared parent, this is the nearest true one.
@@ -67,22 +69,22 @@ class Domain:
         return np.array(self.shape) * self.cell
 
     def direction(self, vector: np.ndarray | tuple[float, ...]) -> np.ndarray:
-        """A direction in the world, along the domain's axes."""
+        """Return a world-space vector along the domain's axes."""
         return np.asarray(vector, float) @ self.to_world[:3, :3]
 
     def matrices(self, in_world: np.ndarray) -> np.ndarray:
-        """Matrices (..., 4, 4) to the world, made to lead into the domain's space."""
+        """Turn local-to-world matrices (..., 4, 4) into local-to-domain ones."""
         return np.linalg.inv(self.to_world) @ in_world
 
     def localised(self, inputs: Chunk) -> Chunk:
-        """The chunk with its colliders in the domain's space."""
+        """Return the chunk with its colliders in the domain's space."""
         if MATRICES not in inputs.arrays:
             return inputs
-        moved = {MATRICES: self.matrices(inputs.arrays[MATRICES])}
-        return Chunk(inputs.job, inputs.index, inputs.arrays | moved)
+        advected = {MATRICES: self.matrices(inputs.arrays[MATRICES])}
+        return Chunk(inputs.job, inputs.index, inputs.arrays | advected)
 
     def voxels_to_world(self, size: np.ndarray | float) -> np.ndarray:
-        """From the indices of a grid that starts in the same corner to its voxels' centres."""
+        """Return the matrix from indices to world centres, for voxels of `size` that fill it."""
         matrix = np.diag([*np.broadcast_to(size, 3), 1.0])
         matrix[:3, 3] = np.divide(size, 2)
         return self.to_world @ matrix

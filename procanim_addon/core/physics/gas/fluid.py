@@ -1,8 +1,9 @@
 """Inviscid gas on a staggered grid, incompressible but for its expansion φ.
 
-docs/methods/gas.md gives the equations. A step pushes the gas with its forces and half of the last
-step's pressure, lets it carry itself, and projects it; the new flow then carries the heat. That
-half push bends each parcel's path as it is carried; without it a vortex loses energy in every step.
+docs/methods/gas.md gives the equations. A step applies the forces and half of the last step's
+pressure, advects the velocity, and projects it; the new velocity then advects the scalars. That
+half of the pressure bends each parcel's path during advection; without it a vortex loses energy in
+every step.
 """
 
 from __future__ import annotations
@@ -17,24 +18,24 @@ from ...base.job import Arrays
 from ...cache.grids import Voxels, Wind
 from ...compute.jit import aligned, parallel
 from ...compute.lanes import WIDTH
-from ...geometry.neighbours import padded
-from . import advection, boundaries, heat, interpolation, projection, pushes, spans
-from .boundaries import NO_FACES
+from ...compute.padding import padded
+from . import active_rows, advection, boundaries, forces, heat, interpolation, projection
+from .boundaries import CELL_CENTRED
 from .domain import Domain
-from .layout import HEAT, cells, grid_of, table
+from .layout import HEAT, make_grid, new_table, view_3d
 from .limits import WIND_VOXELS
-from .projection import EXPANSION, GAS, LAST, POTENTIAL
-from .slabs import Slabs
+from .projection import EXPANSION, IS_GAS, LAST_PRESSURE, POTENTIAL
+from .slab_executor import SlabExecutor
 
 if TYPE_CHECKING:
-    from .conjugate import Conjugate
+    from .poisson_dct import DctSolver
+    from .poisson_pcg import PcgSolver
     from .solids import Solids
-    from .transforms import Transforms
 
-#: Steps a frame at the most. Beyond that, advection only loses accuracy.
-MOST_STEPS = 64
-#: Cells that a sweep can look back at no cost.
-_NEAR = 14
+#: The most steps in a frame. Beyond that, advection only loses accuracy.
+MAX_STEPS = 64
+#: Cells that a sweep can trace back at no extra cost.
+_FREE_REACH = 14
 
 
 @dataclass(frozen=True)
@@ -42,217 +43,225 @@ class GasParameters:
     """What acts on the gas during a step. Vectors are along the domain's axes."""
 
     wind: np.ndarray | tuple[float, ...] = (0.0, 0.0, 0.0)  # m/s, beyond the open sides.
-    lift: np.ndarray | tuple[float, ...] = (0.0, 0.0, 0.0)  # Against gravity, times the buoyancy.
-    swirl: float = 0.0  # m/s: confinement accelerates by this times the vorticity.
-    swirl_heat: float = 0.0  # Confinement fades in gas that is cooler than so many K; 0 never.
-    stir: float = 0.0  # m/s²: swirling noise where hot gas meets cold.
-    stir_size: float = 1.0  # m: the width of its largest swirls.
-    stir_time: float = 0.0  # In their lifetimes.
-    stir_shift: np.ndarray | tuple[float, ...] = (0.0, 0.0, 0.0)  # Another pattern.
+    buoyancy: np.ndarray | tuple[float, ...] = (0.0, 0.0, 0.0)  # Minus gravity, scaled.
+    confinement: float = 0.0  # m/s: vorticity confinement is this times the vorticity.
+    confinement_heat: float = 0.0  # Confinement fades in gas cooler than this, in K; 0 never.
+    noise: float = 0.0  # m/s²: swirling noise where hot gas meets cold.
+    noise_size: float = 1.0  # m: the width of its largest swirls.
+    noise_time: float = 0.0  # In their lifetimes.
+    noise_offset: np.ndarray | tuple[float, ...] = (0.0, 0.0, 0.0)  # Picks the pattern.
     ambient: float = 293.0  # K.
-    hottest: float = 2200.0  # K: T_max.
+    max_temperature: float = 2200.0  # K: T_max.
     cooling: float = 0.0  # K/s at T_max.
-    exponent: float = 4.0
+    cooling_exponent: float = 4.0
     diffusion: float = 0.0  # m²/s.
 
 
 class Gas:
-    """`fields` has a row for each velocity component, the heat, and whatever else is `carried`."""
+    """The state of a gas, and its time step.
+
+    `fields` has a row for each velocity component, the heat, and so many further `scalars`.
+    """
 
     def __init__(
-        self, domain: Domain, wind: np.ndarray | tuple[float, ...] = (0, 0, 0), carried: int = 0
+        self, domain: Domain, wind: np.ndarray | tuple[float, ...] = (0, 0, 0), scalars: int = 0
     ) -> None:
-        self.domain, self.grid = domain, grid_of(domain.shape, domain.cell, domain.open)
-        self.fields = table(self.grid, HEAT + 1 + carried)
-        self.pressure = table(self.grid, projection.ROWS)
-        self._pushed, self._moved = table(self.grid, len(self.fields)), table(self.grid, 3)
-        self._slabs = Slabs(self.grid, pushes.WORK_ROWS)
-        self._sweeps = Slabs(self.grid, advection.work_rows(1 + carried))
-        self._transforms: Transforms | None = None
-        self._conjugate: Conjugate | None = None
+        self.domain, self.grid = domain, make_grid(domain.shape, domain.cell, domain.open)
+        self.fields = new_table(self.grid, HEAT + 1 + scalars)
+        self.pressure = new_table(self.grid, projection.ROWS)
+        #: The fields before advection, and the velocity after it.
+        self._forced = new_table(self.grid, len(self.fields))
+        self._advected = new_table(self.grid, 3)
+        self._executor = SlabExecutor(self.grid, forces.WORK_ROWS)
+        self._sweep_executor = SlabExecutor(self.grid, advection.work_rows(1 + scalars))
+        self._dct: DctSolver | None = None
+        self._pcg: PcgSolver | None = None
         self._mask = np.zeros(domain.shape, bool)
-        self._still = self._solid = np.zeros(0, np.int64)
+        #: Offsets of the mask's cells, and of those followed by the moving ones.
+        self._masked = self._solid = np.zeros(0, np.int64)
         self._solid_velocity = np.zeros((3, 0), np.float32)
         self._wind, self._steps = np.array(wind, float), 0
         self._peaks = np.zeros(domain.shape[0] + 1)
-        #: Spans: of every row, and outside which `_pushed` holds nothing but velocities.
-        self._everywhere = np.tile(np.array([0, domain.shape[1]], np.int64), (domain.shape[0], 1))
-        self._spoilt = self._everywhere[:, ::-1]
-        #: Two corners, outside which the last step left nothing but air.
-        self.box = np.zeros((2, 3), int)
+        #: Active rows (see `active_rows`): all, and those where `_forced` may hold scalars.
+        self._all_rows = np.tile(np.array([0, domain.shape[1]], np.int64), (domain.shape[0], 1))
+        self._dirty = self._all_rows[:, ::-1]
+        #: Two corners, outside which the last step left every scalar at zero.
+        self.active_box = np.zeros((2, 3), int)
         self._wind_points: np.ndarray | None = None
         #: The greatest velocity component, in m/s.
         self.max_speed = float(np.abs(self._wind).max())
-        self.pressure[GAS] = 1
+        self.pressure[IS_GAS] = 1
         self.fields[:HEAT] = self._wind[:, None]
-        self._hold(self.fields)
+        self._enforce_boundaries(self.fields)
         for row in range(HEAT):
-            self._mirror(self.fields, row, row, 1.0)
+            self._fill_ghosts(self.fields, row, row, 1.0)
 
     def view(self, row: int) -> np.ndarray:
-        """One of `fields`, as [x, y, z]."""
-        return cells(self.grid, self.fields[row], row)
+        """Return one of `fields`, as [x, y, z]."""
+        return view_3d(self.grid, self.fields[row], row)
 
     @property
     def expansion(self) -> np.ndarray:
         """φ as [x, y, z], in 1/s. It stays until it is changed."""
-        return cells(self.grid, self.pressure[EXPANSION])
+        return view_3d(self.grid, self.pressure[EXPANSION])
 
     def set_solids(self, solids: Solids, seconds: float = 1.0) -> None:
-        """`seconds` is the length of the colliders' step."""
+        """Set the solid cells and their velocities. `seconds` is the colliders' time step."""
         if not np.array_equal(solids.mask, self._mask):
-            from .conjugate import Conjugate  # Only here, since it takes a while to load.
+            from .poisson_pcg import PcgSolver  # Only here, since it takes a while to load.
 
             self._mask, gas = solids.mask.copy(), ~solids.mask
-            self._still = self.places(np.array(np.nonzero(self._mask)))
-            cells(self.grid, self.pressure[GAS])[:] = gas
-            self.grid["solids"] = len(self._still) > 0
-            self._conjugate = self._conjugate or Conjugate(self.grid)
-            self._conjugate.set_gas(gas)
-        elif not solids.moving.size and len(self._solid) == len(self._still):
+            self._masked = self.offsets(np.array(np.nonzero(self._mask)))
+            view_3d(self.grid, self.pressure[IS_GAS])[:] = gas
+            self.grid["has_solids"] = len(self._masked) > 0
+            self._pcg = self._pcg or PcgSolver(self.grid)
+            self._pcg.set_gas_cells(gas)
+        elif not solids.moving.size and len(self._solid) == len(self._masked):
             return
-        self._solid = np.concatenate([self._still, self.places(solids.moving)])
+        self._solid = np.concatenate([self._masked, self.offsets(solids.moving)])
         self._solid_velocity = np.zeros((3, len(self._solid)), np.float32)
-        self._solid_velocity[:, len(self._still) :] = solids.displacements / max(seconds, 1e-9)
+        self._solid_velocity[:, len(self._masked) :] = solids.displacements / max(seconds, 1e-9)
 
-    def places(self, indices: np.ndarray) -> np.ndarray:
-        """Where the cells (3, n) are in a row of `fields`."""
+    def offsets(self, indices: np.ndarray) -> np.ndarray:
+        """Return where the cells with these (3, n) indices are in a row of `fields`."""
         x, y, _ = self.grid["stride"]
         return self.grid["first"] + x * indices[0] + y * indices[1] + indices[2]
 
-    def indices(self, places: np.ndarray) -> np.ndarray:
-        """The reverse of `places`."""
-        i, rest = np.divmod(places - self.grid["first"], self.grid["stride"][0])
+    def indices(self, offsets: np.ndarray) -> np.ndarray:
+        """Return the (3, n) indices of the cells at these offsets."""
+        i, rest = np.divmod(offsets - self.grid["first"], self.grid["stride"][0])
         return np.array([i, *np.divmod(rest, self.grid["stride"][1])])
 
     def cfl_steps(self, seconds: float, cfl: float, expected: float = 0.0) -> int:
-        """How many steps that time takes, at the present speed or an `expected` greater one."""
+        """Return the steps that `seconds` take, at `max_speed` or an `expected` greater speed."""
         crossed = max(self.max_speed, expected) * seconds / self.domain.cell
-        return max(math.ceil(min(crossed / cfl, MOST_STEPS)), 1) if crossed < math.inf else 1
+        return max(math.ceil(min(crossed / cfl, MAX_STEPS)), 1) if crossed < math.inf else 1
 
-    def step(self, h: float, air: GasParameters) -> None:
+    def step(self, h: float, parameters: GasParameters) -> None:
+        """Advance the gas by `h` seconds."""
         if not self._steps:  # There is no pressure to go by yet, so find it in a short step.
             self.project()  # Else a sudden start would be taken for a lasting pressure.
-            self._step(h / 8, air)
+            self._step(h / 8, parameters)
             h -= h / 8
-        self._step(h, air)
+        self._step(h, parameters)
 
-    def _step(self, h: float, air: GasParameters) -> None:
-        kick = 0.5 * h
-        self._hold(self.fields)
-        filled = np.empty_like(self._everywhere)
-        self._slabs.run(spans.find, len(filled), self.fields, filled)
-        self._push(h, air, kick, filled)
-        self._carry(h, range(HEAT), self._moved, self._everywhere)
-        self._project(kick, 1 / h)
-        if filled[:, 1].any():
-            reached = self._spread_and_cool(h, air, filled)
-            self._carry(h, range(HEAT, len(self.fields)), self.fields, reached)
-            self.box = spans.box_round(self.grid, reached)
+    def _step(self, h: float, parameters: GasParameters) -> None:
+        pressure_dt = 0.5 * h
+        self._enforce_boundaries(self.fields)
+        active = self._find_active_rows()
+        self._apply_forces(h, parameters, pressure_dt, active)
+        self._advect(h, range(HEAT), self._advected, self._all_rows)
+        self._project(pressure_dt, 1 / h)
+        if active[:, 1].any():
+            reached = self._diffuse_and_cool(h, parameters, active)
+            self._advect(h, range(HEAT, len(self.fields)), self.fields, reached)
+            self.active_box = active_rows.bounding_box(self.grid, reached)
         self._steps += 1
 
     def project(self) -> None:
         """Project the present velocities, with no time passing."""
-        self._moved[:] = self.fields[:HEAT]
+        self._advected[:] = self.fields[:HEAT]
         self._project(0.0, 0.0)
 
-    def _push(self, h: float, air: GasParameters, kick: float, filled: np.ndarray) -> None:
-        push = np.zeros(1, pushes.PUSH)[0]
-        given = vars(air) | {"h": h, "kick": kick, "gust": air.wind - self._wind}
-        for name in pushes.PUSH.names or ():
-            push[name] = given[name]
-        self._wind = np.array(air.wind, float)
-        tables = self.fields, self.pressure, self._pushed
-        in_cold_air = air.swirl and not air.swirl_heat
-        forced = self._everywhere if in_cold_air else spans.widened(self.grid, filled, 1)
-        self._slabs.run_with_work(pushes.accelerate, len(self._peaks), *tables, push, forced)
+    def _find_active_rows(self) -> np.ndarray:
+        active = np.empty_like(self._all_rows)
+        self._executor.run(active_rows.find, len(active), self.fields, active)
+        return active
 
-    def _spread_and_cool(self, h: float, air: GasParameters, filled: np.ndarray) -> np.ndarray:
-        """Returns the spans that what is in the `filled` ones can reach in this step."""
-        sharing, span = air.diffusion * h / self.domain.cell**2, air.hottest - air.ambient
-        # Enough rounds to be smooth, and an odd number, to end in `_pushed`.
-        rounds = math.ceil(sharing * 8) | 1
-        reached = spans.widened(self.grid, filled, rounds + self._reach(h))
-        written, self._spoilt = spans.union(reached, self._spoilt), reached
-        source, target = self.fields, self._pushed
-        cooling = float(span), air.cooling * h / span / rounds, float(air.exponent)
+    def _apply_forces(
+        self, h: float, parameters: GasParameters, pressure_dt: float, active: np.ndarray
+    ) -> None:
+        record, wind_change = np.zeros(1, forces.FORCES)[0], parameters.wind - self._wind
+        given = vars(parameters) | {"h": h, "pressure_dt": pressure_dt, "wind_change": wind_change}
+        for name in forces.FORCES.names or ():
+            record[name] = given[name]
+        self._wind = np.array(parameters.wind, float)
+        in_cold_air = parameters.confinement and not parameters.confinement_heat
+        rows = self._all_rows if in_cold_air else active_rows.dilated(self.grid, active, 1)
+        tables = self.fields, self.pressure, self._forced
+        self._executor.run_with_work(forces.apply_forces, len(self._peaks), *tables, record, rows)
+
+    def _diffuse_and_cool(
+        self, h: float, parameters: GasParameters, active: np.ndarray
+    ) -> np.ndarray:
+        """Leave the scalars in `_forced`, and return the rows that they can reach in this step."""
+        diffusion = parameters.diffusion * h / self.domain.cell**2
+        # Enough rounds to be smooth, and an odd number, to end in `_forced`.
+        rounds = math.ceil(diffusion * 8) | 1
+        reached = active_rows.dilated(self.grid, active, rounds + self._reach(h))
+        written, self._dirty = active_rows.union(reached, self._dirty), reached
+        source, target = self.fields, self._forced
+        max_heat = float(parameters.max_temperature - parameters.ambient)
+        loss = parameters.cooling * h / max_heat / rounds
+        rates = diffusion / rounds, heat.Cooling(max_heat, loss, float(parameters.cooling_exponent))
+        slabs = self.domain.shape[0]
         for _ in range(rounds):
-            self._mirror(source, HEAT, NO_FACES, 1.0)
-            self._slabs.run(
-                heat.spread_and_cool,
-                self.domain.shape[0],
-                source,
-                target,
-                sharing / rounds,
-                *cooling,
-                written,
-            )
+            self._fill_ghosts(source, HEAT, CELL_CENTRED, 1.0)
+            self._executor.run(heat.diffuse_and_cool, slabs, source, target, *rates, written)
             source, target = target, source
         return reached
 
     def _reach(self, h: float) -> int:
-        """In cells. A sweep's correction can add half to the way that the gas goes."""
+        """Return how many cells the gas can cross. A sweep's correction can add half to that."""
         crossed = 1.5 * self.max_speed * h / self.domain.cell
-        return min(advection.furthest(self.grid), math.ceil(crossed if crossed < 1e6 else 1e6) + 1)
+        return min(advection.max_reach(self.grid), math.ceil(crossed if crossed < 1e6 else 1e6) + 1)
 
-    def _carry(self, h: float, rows: range, target: np.ndarray, within: np.ndarray) -> None:
-        box = spans.box_round(self.grid, within)
-        boxes = np.tile(box, (len(within) + 1, 1, 1))
-        boxes[:-1, :, 1] = within
+    def _advect(self, h: float, rows: range, target: np.ndarray, active: np.ndarray) -> None:
+        """Advect some rows of `_forced` into `target`, within the `active` rows of cells."""
+        box = active_rows.bounding_box(self.grid, active)
+        boxes = np.tile(box, (len(active) + 1, 1, 1))
+        boxes[:-1, :, 1] = active
         ambient = np.zeros(len(self.fields), np.float32)
         ambient[:HEAT] = self._wind
         # A velocity may have been pushed beyond the last speed, as by a jet.
-        reach = min(max(2 * self._reach(h), _NEAR), advection.furthest(self.grid))
+        reach = min(max(2 * self._reach(h), _FREE_REACH), advection.max_reach(self.grid))
         slabs = box[1, 0] - box[0, 0] + (rows.start == 0)
         x_first = self._steps % 2 == 0
-        tables = self.fields, self._pushed, target, rows.start, rows.stop
+        tables = self.fields, self._forced, target, rows.start, rows.stop
         for across in (True,) if x_first else (False, True):
-            self._sweeps.run_with_work(
-                advection.carry, slabs, *tables, across, x_first, h, reach, ambient, boxes
+            self._sweep_executor.run_with_work(
+                advection.advect, slabs, *tables, across, x_first, h, reach, ambient, boxes
             )
 
-    def _project(self, kick: float, per_h: float) -> None:
-        self._hold(self._moved)
-        if self._conjugate and len(self._solid):
-            self._conjugate.solve(self._moved, self.pressure, kick, self.max_speed)
-            self._mirror(self.pressure, POTENTIAL, NO_FACES, -1.0)
+    def _project(self, pressure_dt: float, inv_h: float) -> None:
+        self._enforce_boundaries(self._advected)
+        if self._pcg and len(self._solid):
+            self._pcg.solve(self._advected, self.pressure, pressure_dt, self.max_speed)
+            self._fill_ghosts(self.pressure, POTENTIAL, CELL_CENTRED, -1.0)
         else:
-            from .transforms import Transforms
+            from .poisson_dct import DctSolver
 
-            self._transforms = self._transforms or Transforms(self.grid)
-            self._transforms.solve(self._moved, self.pressure)
-            boundaries.mirror_ends(self.grid, self.pressure, POTENTIAL, NO_FACES, -1.0)
-        tables = self._moved, self.pressure, self.fields
-        self._slabs.run(projection.apply, len(self._peaks), *tables, kick, per_h, self._peaks)
+            self._dct = self._dct or DctSolver(self.grid)
+            self._dct.solve(self._advected, self.pressure)
+            boundaries.fill_end_ghosts(self.grid, self.pressure, POTENTIAL, CELL_CENTRED, -1.0)
+        tables = self._advected, self.pressure, self.fields
+        self._executor.run(
+            projection.subtract_gradient, len(self._peaks), *tables, pressure_dt, inv_h, self._peaks
+        )
         self.max_speed = float(self._peaks.max())
         for row in range(HEAT):
-            boundaries.mirror_ends(self.grid, self.fields, row, row, 1.0)
-        boundaries.mirror_ends(self.grid, self.pressure, LAST, NO_FACES, -1.0)
+            boundaries.fill_end_ghosts(self.grid, self.fields, row, row, 1.0)
+        boundaries.fill_end_ghosts(self.grid, self.pressure, LAST_PRESSURE, CELL_CENTRED, -1.0)
 
-    def _hold(self, fields: np.ndarray) -> None:
-        boundaries.hold(self.grid, fields, self._solid, self._solid_velocity)
+    def _enforce_boundaries(self, fields: np.ndarray) -> None:
+        boundaries.enforce(self.grid, fields, self._solid, self._solid_velocity)
 
-    def _mirror(self, fields: np.ndarray, row: int, faces: int, across_open: float) -> None:
-        slabs = self.domain.shape[0] + (faces == 0)
-        self._slabs.run(boundaries.mirror_slabs, slabs, fields, row, faces, across_open)
-        boundaries.mirror_ends(self.grid, fields, row, faces, across_open)
+    def _fill_ghosts(self, fields: np.ndarray, row: int, face_axis: int, open_sign: float) -> None:
+        slabs = self.domain.shape[0] + (face_axis == 0)
+        self._executor.run(boundaries.fill_ghosts, slabs, fields, row, face_axis, open_sign)
+        boundaries.fill_end_ghosts(self.grid, fields, row, face_axis, open_sign)
 
     def velocity(self, points: np.ndarray) -> np.ndarray:
-        """At (3, n) points."""
+        """Return the velocity at (3, n) points of the domain's space."""
         count = points.shape[1]
         result = aligned(3, padded(count))
         result[:, :count] = points
-        parallel(
-            interpolation.velocities,
-            result.shape[1] // WIDTH,
-            self.fields,
-            self.grid,
-            result,
-            grain=400,
-        )
+        groups = result.shape[1] // WIDTH
+        parallel(interpolation.sample_velocities, groups, self.fields, self.grid, result, grain=400)
         return result[:, :count]
 
     def wind(self) -> Wind:
+        """Return the velocity on the coarse grid that other simulations read."""
         domain = self.domain
         counts = np.ceil(np.array(domain.shape) * min(WIND_VOXELS / max(domain.shape), 1) - 1e-9)
         shape, size = tuple(counts.astype(int)), domain.size / counts
@@ -260,39 +269,36 @@ class Gas:
             centres = (np.indices(shape).reshape(3, -1) + 0.5) * size[:, None]
             self._wind_points = centres.astype(np.float32)
         velocity = domain.to_world[:3, :3].astype(np.float32) @ self.velocity(self._wind_points)
-        held = np.clip(velocity, -6e4, 6e4, out=velocity)  # What a float16 holds.
-        halves = np.stack(list(held.astype(np.float16)), axis=-1)
+        clamped = np.clip(velocity, -6e4, 6e4, out=velocity)  # What a float16 holds.
+        halves = np.stack(list(clamped.astype(np.float16)), axis=-1)
         return Wind(halves.reshape(*shape, 3), domain.voxels_to_world(size))
 
-    def velocity_voxels(self, shown: list[Voxels]) -> Voxels:
-        """At the cells' centres, in a box round some other grids of this domain."""
+    def velocity_voxels(self, others: list[Voxels]) -> Voxels:
+        """Return the velocity at the cells' centres, in a box round other grids of this domain."""
         domain, to_world = self.domain, self.domain.voxels_to_world(self.domain.cell)
         corners = [
             np.linalg.inv(to_world) @ grid.to_world @ [*np.add(grid.first, reach), 1]
-            for grid in shown
+            for grid in others
             for reach in ((0, grid.values.shape) if grid.values.size else ())
-        ]
-        low = np.clip(np.min(corners or [np.zeros(4)], axis=0)[:3] - 2, 0, domain.shape).astype(int)
-        high = np.clip(np.max(corners or [np.zeros(4)], axis=0)[:3] + 3, 0, domain.shape).astype(
-            int
-        )
+        ] or [np.zeros(4)]
+        low = np.clip(np.min(corners, axis=0)[:3] - 2, 0, domain.shape).astype(int)
+        high = np.clip(np.max(corners, axis=0)[:3] + 3, 0, domain.shape).astype(int)
         values = np.empty((*high - low, 3), np.float32)
-        turn = domain.to_world[:3, :3].astype(np.float32, order="C")
-        self._slabs.run(interpolation.at_centres, len(values), self.fields, low, turn, values)
+        rotation = domain.to_world[:3, :3].astype(np.float32, order="C")
+        self._executor.run(
+            interpolation.centred_velocities, len(values), self.fields, low, rotation, values
+        )
         return Voxels(values, (int(low[0]), int(low[1]), int(low[2])), to_world)
 
     def state(self) -> Arrays:
-        """The solids are not part of it: set them again before the next step."""
-        numbers = np.array([*self._wind, self.max_speed, self._steps, *self.box.flat])
-        last = self.pressure[LAST].copy()
+        """Return a checkpoint. The solids are not part of it: set them before the next step."""
+        numbers = np.array([*self._wind, self.max_speed, self._steps, *self.active_box.flat])
+        last = self.pressure[LAST_PRESSURE].copy()
         return {"gas.fields": self.fields.copy(), "gas.pressure": last, "gas.numbers": numbers}
 
     def restore(self, state: Arrays) -> None:
-        self.fields[:], self.pressure[LAST] = state["gas.fields"], state["gas.pressure"]
+        self.fields[:], self.pressure[LAST_PRESSURE] = state["gas.fields"], state["gas.pressure"]
         numbers = state["gas.numbers"]
-        self._wind, self.max_speed, self._steps = (
-            numbers[:3].copy(),
-            float(numbers[3]),
-            int(numbers[4]),
-        )
-        self.box = numbers[5:].astype(int).reshape(2, 3)
+        self._wind, self.max_speed = numbers[:3].copy(), float(numbers[3])
+        self._steps = int(numbers[4])
+        self.active_box = numbers[5:].astype(int).reshape(2, 3)

@@ -1,6 +1,8 @@
-"""Cooling and diffusion."""
+"""Diffusion and radiative cooling of the gas's heat."""
 
 from __future__ import annotations
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,53 +10,61 @@ from ...compute.jit import bare_helper, bare_kernel
 from ...compute.lane_math import power
 from ...compute.lanes import WIDTH, bits, load, maximum, store, where
 from ...compute.vectors import Lanes, Record
-from .layout import HEAT
-from .slabs import row_start, within
+from .layout import HEAT, row_start, valid_lanes
 
-#: Kelvin. Less is let go, or diffusion would fill the domain with numbers too small to be quick.
-_FAINTEST = 1e-3
+#: Kelvin. Less is flushed to zero, or diffusion would fill the domain with slow denormals.
+_MIN_HEAT = 1e-3
+
+
+class Cooling(NamedTuple):
+    """One step of dθ/dt = -rate · (θ / max_heat)^exponent."""
+
+    max_heat: float  # Kelvin above the ambient air.
+    loss: float  # rate · time / max_heat.
+    exponent: float
 
 
 @bare_helper
-def cooled(heat: Lanes, span: float, loss: float, exponent: float) -> Lanes:
-    """The exact solution of dθ/dt = -rate · (θ / span)^exponent; `loss` is rate · time / span."""
-    bend = exponent - 1
-    if bend < 1e-2:
+def cooled(heat: Lanes, cooling: Cooling) -> Lanes:
+    """Return the heat after a step of cooling, by the equation's exact solution."""
+    loss, order = cooling.loss, cooling.exponent - 1
+    if order < 1e-2:
         return where(heat > 0.0, heat * np.exp(-loss), heat)
-    share = maximum(heat * (1 / span), 1e-9)
-    steep = share * share * share if exponent == 4 else power(share, bend)
-    return heat * power(steep * (bend * loss) + 1.0, -1 / bend)
+    ratio = maximum(heat * (1 / cooling.max_heat), 1e-9)
+    steep = ratio * ratio * ratio if cooling.exponent == 4 else power(ratio, order)
+    return heat * power(steep * (order * loss) + 1.0, -1 / order)
 
 
 @bare_kernel
-def spread_and_cool(
+def diffuse_and_cool(
     start: int,
     stop: int,
     grid: Record,
     source: np.ndarray,
     target: np.ndarray,
-    sharing: float,
-    span: float,
-    loss: float,
-    exponent: float,
-    spans: np.ndarray,
+    diffusion: float,
+    cooling: Cooling,
+    active: np.ndarray,
 ) -> None:
-    """Each cell shares with each neighbour, up to a sixth. The other carried rows are copied."""
+    """Take one explicit step of diffusion, then cool. The other scalars are copied.
+
+    `diffusion` is the diffusivity times the step over the cell's side squared, at most 1/6.
+    """
     x, y = grid.stride[0], grid.stride[1]
     for i in range(start, stop):
-        for j in range(spans[i, 0], spans[i, 1]):
+        for j in range(active[i, 0], active[i, 1]):
             first = row_start(grid, i, j)
             for k in range(0, grid.count[2], WIDTH):
-                # Spare lanes are cleared, or they would linger once the spans have moved on.
-                at, real = first + k, within(k, grid.count[2])
+                # Spare lanes are cleared, or they would linger once the active rows move on.
+                at, real = first + k, valid_lanes(k, grid.count[2])
                 heat = load(source, HEAT, at)
                 around = load(source, HEAT, at - x) + load(source, HEAT, at + x)
                 around += load(source, HEAT, at - y) + load(source, HEAT, at + y)
                 around += load(source, HEAT, at - 1) + load(source, HEAT, at + 1)
-                heat += (around - heat * 6.0) * sharing
-                warm = real & (abs(heat) > _FAINTEST)
-                if loss and bits(warm):
-                    heat = cooled(heat, span, loss, exponent)
+                heat += (around - heat * 6.0) * diffusion
+                warm = real & (abs(heat) > _MIN_HEAT)
+                if cooling.loss and bits(warm):
+                    heat = cooled(heat, cooling)
                 heat = where(warm, heat, 0.0)
                 store(target, HEAT, at, heat)
                 for row in range(HEAT + 1, len(source)):

@@ -1,4 +1,4 @@
-"""What a gas takes. No Numba here."""
+"""How much memory and disk a gas takes. No Numba here."""
 
 from __future__ import annotations
 
@@ -6,13 +6,20 @@ from ...base.job import Job
 from ..colliders.settings import KINDS
 from .domain import Domain
 
-#: Voxels along the longest side of the wind that other simulations read, and a frame of it at most.
+#: Voxels along the longest side of the wind that other simulations read.
 WIND_VOXELS = 48
-WIND_BYTES = 6 * WIND_VOXELS**3
 
 
-def gas_memory(job: Job, carried: int = 0) -> int:
-    """Bytes, with a checkpoint's copy; and among colliders, the multigrid and its making."""
+def wind_bytes(domain: Domain) -> int:
+    """Estimate the size of one frame of the stored wind."""
+    return 6 * min(domain.cells, WIND_VOXELS**3)
+
+
+def gas_memory(job: Job, scalars: int = 0) -> int:
+    """Return the bytes for a gas with so many `scalars` besides heat.
+
+    That counts a checkpoint's copy and, among colliders, the multigrid and its set-up.
+    """
     x, y, z = Domain.of(job).shape
-    fields = 3 * (4 + carried) + 8 + 12 * (KINDS in job.static)
+    fields = 3 * (4 + scalars) + 8 + 12 * (KINDS in job.static)
     return 4 * fields * (x + 3) * (y + 3) * (z + 16)

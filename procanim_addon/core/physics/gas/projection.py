@@ -1,7 +1,7 @@
-"""The two ends of the projection: the divergence that is too much, and the pressure's push.
+"""The pressure projection before and after its Poisson solve: divergence in, gradient out.
 
-The unknown is a potential in m/s, whose difference across a face is taken from that face's
-velocity. It is zero on an open side.
+The unknown is a potential in m/s (pressure · time step / (density · cell size)), whose difference
+across a face is subtracted from that face's velocity. It is zero on an open side.
 """
 
 from __future__ import annotations
@@ -11,34 +11,34 @@ import numpy as np
 from ...compute.jit import bare_helper, bare_kernel
 from ...compute.lanes import WIDTH, load, load_vec, maximum, reduce_max, splat, store, vec, where
 from ...compute.vectors import Record, Vec, max_component
-from .boundaries import NO_FACES, mirror_slab
-from .slabs import row_start, within
+from .boundaries import CELL_CENTRED, fill_slab_ghosts
+from .layout import row_start, valid_lanes
 
-# Rows of a gas's `pressure` table. The first is the last step's potential over its length.
-LAST = 0
-GAS = 1  # 0 in a solid cell, else 1.
+# Rows of a gas's `pressure` table. The first is the last step's potential per second.
+LAST_PRESSURE = 0
+IS_GAS = 1  # 0 in a solid cell, else 1.
 POTENTIAL = 2
 EXPANSION = 3  # φ, in 1/s.
 ROWS = 4
 
 
 @bare_helper
-def _behind(grid: Record, table: np.ndarray, row: int, at: int) -> Vec:
+def _low_neighbours(grid: Record, table: np.ndarray, row: int, at: int) -> Vec:
     x, y = grid.stride[0], grid.stride[1]
     return vec(load(table, row, at - x), load(table, row, at - y), load(table, row, at - 1))
 
 
 @bare_helper
-def downhill(grid: Record, pressure: np.ndarray, row: int, at: int) -> Vec:
-    """How much a row falls across the cells' low faces, where those have gas on both sides."""
-    fall = _behind(grid, pressure, row, at) - load(pressure, row, at)
-    if grid.solids:
-        fall *= _behind(grid, pressure, GAS, at) * load(pressure, GAS, at)
+def negative_gradient(grid: Record, pressure: np.ndarray, row: int, at: int) -> Vec:
+    """Return how much a row falls across the cells' low faces; zero at a solid cell's faces."""
+    fall = _low_neighbours(grid, pressure, row, at) - load(pressure, row, at)
+    if grid.has_solids:
+        fall *= _low_neighbours(grid, pressure, IS_GAS, at) * load(pressure, IS_GAS, at)
     return fall
 
 
 @bare_kernel
-def shortfall(
+def right_hand_side(
     start: int,
     stop: int,
     grid: Record,
@@ -47,7 +47,7 @@ def shortfall(
     target: np.ndarray,
     row: int,
 ) -> None:
-    """(φ - ∇·u) times the cell's side, and zero in solid cells."""
+    """Store (φ - ∇·u) times the cell's side in a row of `target`, and zero in solid cells."""
     x, y = grid.stride[0], grid.stride[1]
     for i in range(start, stop):
         for j in range(grid.count[1]):
@@ -58,28 +58,29 @@ def shortfall(
                     load(fields, 0, at + x), load(fields, 1, at + y), load(fields, 2, at + 1)
                 )
                 out = ahead - load_vec(fields, 0, at)
-                lack = load(pressure, EXPANSION, at) * grid.cell - (out.x + out.y + out.z)
-                real = within(k, grid.count[2])
-                if grid.solids:
-                    real &= load(pressure, GAS, at) > 0.0
-                store(target, row, at, where(real, lack, 0.0))
+                rhs = load(pressure, EXPANSION, at) * grid.cell - (out.x + out.y + out.z)
+                real = valid_lanes(k, grid.count[2])
+                if grid.has_solids:
+                    real &= load(pressure, IS_GAS, at) > 0.0
+                store(target, row, at, where(real, rhs, 0.0))
 
 
 @bare_kernel
-def apply(
+def subtract_gradient(
     start: int,
     stop: int,
     grid: Record,
-    moved: np.ndarray,
+    advected: np.ndarray,
     pressure: np.ndarray,
     fields: np.ndarray,
-    kick: float,
-    per_h: float,
+    pressure_dt: float,
+    inv_h: float,
     peaks: np.ndarray,
 ) -> None:
-    """Write the projected velocities to `fields`, and each slab's greatest to `peaks`.
+    """Write the projected velocities to `fields`, and each slab's greatest component to `peaks`.
 
-    They and the last pressure get their ghosts within each slab.
+    Also updates the last pressure, of which `pressure_dt` seconds were applied before advection.
+    Both get their ghost cells within each slab.
     """
     for i in range(start, stop):
         peak = splat(0.0)
@@ -88,16 +89,21 @@ def apply(
             in_x, in_y = i < grid.count[0], j < grid.count[1]
             for k in range(0, grid.count[2] + 1, WIDTH):
                 at, here = first + k, load(pressure, POTENTIAL, first + k)
-                new = load_vec(moved, 0, at) + downhill(grid, pressure, POTENTIAL, at)
+                new = load_vec(advected, 0, at) + negative_gradient(grid, pressure, POTENTIAL, at)
                 new = vec(
-                    where(within(k, grid.count[2] * in_y), new.x, 0.0),
-                    where(within(k, grid.count[2] * in_x), new.y, 0.0),
-                    where(within(k, (grid.count[2] + 1) * (in_x & in_y)), new.z, 0.0),
+                    where(valid_lanes(k, grid.count[2] * in_y), new.x, 0.0),
+                    where(valid_lanes(k, grid.count[2] * in_x), new.y, 0.0),
+                    where(valid_lanes(k, (grid.count[2] + 1) * (in_x & in_y)), new.z, 0.0),
                 )
                 store(fields, 0, at, new)
-                store(pressure, LAST, at, (load(pressure, LAST, at) * kick + here) * per_h)
+                store(
+                    pressure,
+                    LAST_PRESSURE,
+                    at,
+                    (load(pressure, LAST_PRESSURE, at) * pressure_dt + here) * inv_h,
+                )
                 peak = maximum(max_component(abs(new)), peak)
         peaks[i] = reduce_max(peak)
         for axis in range(3):
-            mirror_slab(grid, fields, axis, axis, 1.0, i)
-        mirror_slab(grid, pressure, np.int64(LAST), np.int64(NO_FACES), -1.0, i)
+            fill_slab_ghosts(grid, fields, axis, axis, 1.0, i)
+        fill_slab_ghosts(grid, pressure, np.int64(LAST_PRESSURE), np.int64(CELL_CENTRED), -1.0, i)

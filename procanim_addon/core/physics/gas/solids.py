@@ -1,4 +1,4 @@
-"""Colliders as solid cells.
+"""Voxelises colliders into solid cells.
 
 A cell is solid if its centre is inside a collider. Where a surface passes between two neighbouring
 centres, one of them is solid too, so that no wall leaks however thin or open it is.
@@ -13,7 +13,7 @@ import numpy as np
 from ...compute.jit import bare_kernel, kernel, parallel
 from ...compute.lanes import WIDTH, bits, lane_numbers, maximum, splat, vec
 from ...compute.vectors import max_component
-from ..colliders import layout as at
+from ..colliders.layout import CORNER_ROWS, FAR
 from ..colliders.primitives import probe
 from ..colliders.scene import Colliders
 from ..colliders.settings import MESH
@@ -25,6 +25,8 @@ _CENTRE = np.array([0.5013, 0.5007, 0.5019])
 
 @dataclass(frozen=True)
 class Solids:
+    """The solid cells of a grid, and how they move."""
+
     mask: np.ndarray  # bool [x, y, z].
     #: The cells that move, as (3, n) indices, and how far in the colliders' step, as (3, n) m.
     moving: np.ndarray
@@ -49,7 +51,7 @@ class Voxeliser:
 
 
 def voxelise(domain: Domain, colliders: Colliders) -> Solids:
-    """The colliders, which are in the domain's space, as they are at the end of their step."""
+    """Voxelise colliders that are in the domain's space, as they are at the end of their step."""
     records, triangles, _ = colliders.world
     mask = np.zeros(domain.shape, bool)
     moving, displacements = [np.zeros((3, 0), np.int64)], [np.zeros((3, 0), np.float32)]
@@ -58,18 +60,18 @@ def voxelise(domain: Domain, colliders: Colliders) -> Solids:
         high = np.clip(np.ceil(record["high"] / domain.cell) + 1, 0, domain.shape).astype(int)
         if (low >= high).any():
             continue
-        own = np.zeros(high - low, bool)
-        bent = np.zeros((3, *own.shape) if record["bending"] else (0, 0, 0, 0), np.float32)
+        solid = np.zeros(high - low, bool)
+        deformation = np.zeros((3, *solid.shape) if record["bending"] else (0, 0, 0, 0), np.float32)
         if record["shape"] == MESH:
-            _fill_mesh(records, index, triangles, low, domain.cell, own, bent)
+            _fill_mesh(records, index, triangles, low, domain.cell, solid, deformation)
         else:
-            parallel(_fill_primitive, len(own), records, index, low, domain.cell, own, grain=32)
-        mask[low[0] : high[0], low[1] : high[1], low[2] : high[2]] |= own
+            parallel(_fill_primitive, len(solid), records, index, low, domain.cell, solid, grain=32)
+        mask[low[0] : high[0], low[1] : high[1], low[2] : high[2]] |= solid
         if record["moving"] or record["bending"]:
-            moving.append(np.array(np.nonzero(own)) + low[:, None])
+            moving.append(np.array(np.nonzero(solid)) + low[:, None])
             arms = (moving[-1] + 0.5) * domain.cell - record["centre"][:, None]
             rigid = record["shift"][:, None] + record["spin"] @ arms
-            displacements.append(rigid + bent[:, own] if record["bending"] else rigid)
+            displacements.append(rigid + deformation[:, solid] if record["bending"] else rigid)
     return Solids(mask, np.hstack(moving), np.hstack(displacements).astype(np.float32))
 
 
@@ -86,7 +88,7 @@ def _fill_primitive(
     collider = records[index]
     thinnest = min(collider.half[0], collider.half[1], collider.half[2])
     if collider.endless or collider.container:
-        thinnest = np.float32(0 if collider.container else at.FAR)
+        thinnest = np.float32(0 if collider.container else FAR)
     for i in range(start, stop):
         for j in range(solid.shape[1]):
             for k in range(0, solid.shape[2], WIDTH):
@@ -109,14 +111,14 @@ def _fill_mesh(
     low: np.ndarray,
     cell: float,
     solid: np.ndarray,
-    bent: np.ndarray,
+    deformation: np.ndarray,
 ) -> None:
-    """Find where each triangle crosses the lines of centres along each axis."""
+    """Mark where triangles cross the lines of cell centres, and fill a closed mesh by winding."""
     collider = records[index]
     filled = collider.closed and not collider.container
-    turns = np.zeros(solid.shape if filled else (0, 0, 0), np.int8)
-    late = at.CORNER_ROWS if collider.bending else 0
-    corners, place = np.empty((3, 3)), np.empty(3, np.int64)
+    crossings = np.zeros(solid.shape if filled else (0, 0, 0), np.int8)
+    late = CORNER_ROWS if collider.bending else 0
+    corners, indices = np.empty((3, 3)), np.empty(3, np.int64)
     for column in range(collider.first, collider.first + collider.count):
         for row in range(9):
             axis = row % 3
@@ -138,28 +140,28 @@ def _fill_mesh(
                         continue
                     depth = min(max(of_a * a[axis] + of_b * b[axis] + of_c * c[axis], -2), 1e6)
                     if filled and axis == 2 and np.ceil(depth) < solid.shape[2]:
-                        turns[u, v, max(int(np.ceil(depth)), 0)] += 1 if area > 0 else -1
-                    place[p], place[q], place[axis] = u, v, int(np.floor(depth + 0.5))
-                    if not 0 <= place[axis] < solid.shape[axis]:
+                        crossings[u, v, max(int(np.ceil(depth)), 0)] += 1 if area > 0 else -1
+                    indices[p], indices[q], indices[axis] = u, v, int(np.floor(depth + 0.5))
+                    if not 0 <= indices[axis] < solid.shape[axis]:
                         continue
-                    solid[place[0], place[1], place[2]] = True
-                    for part in range(len(bent)):
+                    solid[indices[0], indices[1], indices[2]] = True
+                    for part in range(len(deformation)):
                         change = 0.0
-                        for row, share in ((part, of_a), (part + 3, of_b), (part + 6, of_c)):
-                            change += share * (
+                        for row, weight in ((part, of_a), (part + 3, of_b), (part + 6, of_c)):
+                            change += weight * (
                                 triangles[late + row, column] - triangles[row, column]
                             )
-                        bent[part, place[0], place[1], place[2]] = change
-    for i in range(turns.shape[0]):
-        for j in range(turns.shape[1]):
+                        deformation[part, indices[0], indices[1], indices[2]] = change
+    for i in range(crossings.shape[0]):
+        for j in range(crossings.shape[1]):
             winding = 0
-            for k in range(turns.shape[2]):
-                winding += turns[i, j, k]
+            for k in range(crossings.shape[2]):
+                winding += crossings[i, j, k]
                 solid[i, j, k] |= (winding if collider.oriented else winding % 2) != 0
 
 
 @kernel
 def index_range(a: float, b: float, c: float, count: int) -> range:
-    """The whole numbers among three, that are also indices."""
+    """Return the indices below `count` that lie between the least and the greatest of a, b, c."""
     first, last = min(max(min(a, b, c), 0), count), max(min(max(a, b, c), count - 1), -1)
     return range(int(np.ceil(first)), int(np.floor(last)) + 1)

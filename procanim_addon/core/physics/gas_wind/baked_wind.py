@@ -1,4 +1,4 @@
-"""The velocity of a baked gas's air, at any place and time."""
+"""Samples a baked gas's velocity as wind, at any position and time."""
 
 from __future__ import annotations
 
@@ -14,12 +14,12 @@ from ...compute.float4 import gather_at
 from ...compute.jit import aligned, bare_helper, routine
 from ...compute.lanes import bits, dot, floor, maximum, minimum, vec
 from ...compute.vectors import Lanes, Record, Vec, clamp, max_component, triple
-from . import settings as names
+from . import settings as wind_names
 
 #: Voxels beyond the domain's sides, over which its wind fades to nothing.
 _FADE = 2.0
 
-_FIELD = np.dtype(
+_WIND = np.dtype(
     [
         *((axis, "f4", 3) for axis in ("x", "y", "z")),  # Rows of the matrix to indices.
         ("corner", "f4", 3),  # The centre of the first voxel.
@@ -32,90 +32,90 @@ _FIELD = np.dtype(
     ],
     align=True,
 )
-_STILL = np.zeros(1, _FIELD)[0]
+_STILL = np.zeros(1, _WIND)[0]
 
 
 class BakedWind:
-    """Holds the wind at both ends of one frame, for `wind_at`. Without a gas it is always still."""
+    """Holds the wind at both ends of one frame, for `wind_at`. Without a gas it is still."""
 
     def __init__(self, job: Job, origin: np.ndarray) -> None:
-        self._job, self._field = job, np.zeros(1, _FIELD)
-        self.present, self.table = names.MATRIX in job.static, aligned(0, 4)
+        self._job, self._field = job, np.zeros(1, _WIND)
+        self.present, self.table = wind_names.MATRIX in job.static, aligned(0, 4)
         #: Frames take the table's halves in turn. For each, its frame and whether air moves in it.
-        self._held: list[tuple[int | None, bool]] = [(None, False)] * 2
+        self._loaded: list[tuple[int | None, bool]] = [(None, False)] * 2
         if self.present:
-            matrix, field = job.static[names.MATRIX], self._field[0]
+            matrix, field = job.static[wind_names.MATRIX], self._field[0]
             field["x"], field["y"], field["z"] = np.linalg.inv(matrix[:3, :3])
             field["corner"], field["fps"] = matrix[:3, 3] - origin, job.fps
-            x, y, z, _ = self._read(int(job.static[names.RANGE][0])).shape
+            x, y, z, _ = self._read(int(job.static[wind_names.RANGE][0])).shape
             self._voxels = x * y * z
             field["last"], field["strides"] = (x - 1, y - 1, z - 1), (y * z, z, 1)
             # The last voxel's neighbours are read too, though they count for nothing.
             self.table = aligned(2 * ((x + 1) * y * z + z + 1), 4)
 
     def field(self, inputs: Chunk, frame: int, strength: float) -> Record:
-        """Fill `table` for the time from `frame` to the next, and say how to read it."""
+        """Fill `table` for the time from `frame` to the next, and return `wind_at`'s record."""
         if not self.present or not strength:
             return _STILL
         for end in (frame, frame + 1):
-            if self._held[end % 2][0] != end:
-                self._held[end % 2] = end, self._load(inputs, end)
+            if self._loaded[end % 2][0] != end:
+                self._loaded[end % 2] = end, self._load(inputs, end)
         field = self._field.copy()[0]
         field["starts"] = np.array([frame % 2, 1 - frame % 2]) * (len(self.table) // 2)
         field["seconds"] = (frame - self._job.first_frame) / self._job.fps
-        field["strength"] = strength * any(moves for _, moves in self._held)
+        field["strength"] = strength * any(has_wind for _, has_wind in self._loaded)
         return field
 
     @property
     def is_within_bake(self) -> bool:
         """Whether the frame last asked for lies in the bake, and not where its wind fades in."""
-        return all(moves for _, moves in self._held)
+        return all(has_wind for _, has_wind in self._loaded)
 
     def _load(self, inputs: Chunk, frame: int) -> bool:
-        """The wind that shows at a frame, as fast as it is seen to move. False for none."""
-        first, last, fps = self._job.static[names.RANGE]
-        shown, pace = inputs.at(names.CLOCK, frame)
+        """Load the wind that shows at a frame, scaled by the playback rate. False if none does."""
+        first, last, fps = self._job.static[wind_names.RANGE]
+        shown, rate = inputs.at(wind_names.CLOCK, frame)
         grid = self.table.reshape(2, -1, 4)[frame % 2, : self._voxels, :3]
-        grid[:], moves = 0, False
+        grid[:], has_wind = 0, False
         for number in (math.floor(shown), math.floor(shown) + 1):
-            share = (1 - abs(shown - number)) * pace * self._job.fps / fps
-            if share and first <= number <= last:
-                grid += self._read(number).reshape(-1, 3) * np.float32(share)
-                moves = True
-        return moves
+            weight = (1 - abs(shown - number)) * rate * self._job.fps / fps
+            if weight and first <= number <= last:
+                grid += self._read(number).reshape(-1, 3) * np.float32(weight)
+                has_wind = True
+        return has_wind
 
     def _read(self, number: int) -> np.ndarray:
-        path = Bake(self._job.folder).frame_path(names.OUTPUT, number)
+        path = Bake(self._job.folder).frame_path(wind_names.OUTPUT, number)
         if is_whole_wind(path) and np.isfinite(wind := np.load(path).astype(np.float32)).all():
             return wind
         raise ProcAnimError(f"the wind of its gas is damaged at frame {number}. Bake that again.")
 
 
 @bare_helper
-def _edge(table: np.ndarray, row: Lanes, share: Lanes) -> Vec:
+def _lerp_z(table: np.ndarray, row: Lanes, weight: Lanes) -> Vec:
     low = gather_at(table, row)[0]
-    return low + (gather_at(table, row + 1.0)[0] - low) * share
+    return low + (gather_at(table, row + 1.0)[0] - low) * weight
 
 
 @routine
 def wind_at(field: Record, table: np.ndarray, position: Vec, seconds: Lanes) -> Vec:
-    """Linear along each axis and in time. Only for a field whose strength is not 0."""
+    """Interpolate the wind linearly in space and time. The field's strength must not be 0."""
     offset, total = position - triple(field.corner), vec(0.0, 0.0, 0.0)
-    place = vec(
+    coordinates = vec(
         dot(offset, triple(field.x)), dot(offset, triple(field.y)), dot(offset, triple(field.z))
     )
     # In this order even a NaN comes out as an index in the grid.
-    inside = minimum(maximum(place, 0.0), triple(field.last))
-    fade = clamp(1.0 - (max_component(abs(place - inside)) - 0.5) * (1 / _FADE), 0.0, 1.0)
+    inside = minimum(maximum(coordinates, 0.0), triple(field.last))
+    fade = clamp(1.0 - (max_component(abs(coordinates - inside)) - 0.5) * (1 / _FADE), 0.0, 1.0)
     if not bits(fade > 0.0):
         return total
     low = floor(inside)
-    part, row = inside - low, dot(low, triple(field.strides))
+    within, row = inside - low, dot(low, triple(field.strides))
     late = clamp((seconds - field.seconds) * field.fps, 0.0, 1.0)
     for corner in range(8):
         t, x, y = corner >> 2, corner >> 1 & 1, corner & 1
-        share = late if t else 1.0 - late
-        share *= (part.x if x else 1.0 - part.x) * (part.y if y else 1.0 - part.y)
+        weight = late if t else 1.0 - late
+        weight *= (within.x if x else 1.0 - within.x) * (within.y if y else 1.0 - within.y)
         start = field.starts[t] + x * field.strides[0] + y * field.strides[1]
-        total += _edge(table, row + start, part.z) * share
+        total += _lerp_z(table, row + start, within.z) * weight
     return total * (fade * field.strength)

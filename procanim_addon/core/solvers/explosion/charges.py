@@ -12,7 +12,7 @@ from ...base.job import Job
 from ...compute import randomness
 from ...physics.gas.fluid import Gas
 from ...physics.gas.layout import HEAT
-from ...physics.gas.projection import GAS
+from ...physics.gas.projection import IS_GAS
 from . import charges_layout as names
 
 #: Random streams of each charge. The particles' own streams lie below the first.
@@ -97,8 +97,8 @@ class Charge:
         indices = indices[:, inside]
         # A small charge that rests on a collider can lie wholly in that one's solid cells.
         for nudge in _NUDGES:
-            places = gas.places(np.clip(indices.T + nudge, 0, np.subtract(domain.shape, 1)).T)
-            places, counts = np.unique(places[gas.pressure[GAS, places] > 0], return_counts=True)
+            places = gas.offsets(np.clip(indices.T + nudge, 0, np.subtract(domain.shape, 1)).T)
+            places, counts = np.unique(places[gas.pressure[IS_GAS, places] > 0], return_counts=True)
             if len(places):
                 break
         return Footprint(places, counts / max(counts.sum(), 1))

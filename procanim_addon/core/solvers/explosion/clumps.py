@@ -7,7 +7,7 @@ import numpy as np
 from ...compute import randomness
 from ...compute.jit import aligned, bare_kernel, parallel
 from ...compute.lanes import WIDTH, dot, load_vec, minimum, scratch, splat, splat_vec, store, where
-from ...geometry.neighbours import padded
+from ...compute.padding import padded
 from .charges import Charge, placed
 
 #: For each size of clump: how many there are, and how much they differ in their speed outward and

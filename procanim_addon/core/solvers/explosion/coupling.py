@@ -29,8 +29,8 @@ from ...compute.lanes import (
 )
 from ...compute.vectors import TINY, Lanes, Mask, Record, Vec, clamp, fraction, length, triple
 from ...physics.gas import layout as gas
-from ...physics.gas.interpolation import in_cells, places_of, velocity_at
-from ...physics.gas.projection import EXPANSION, GAS
+from ...physics.gas.interpolation import cell_offsets, grid_coordinates, velocity_at
+from ...physics.gas.projection import EXPANSION, IS_GAS
 from . import layout as at
 
 _HALF = np.float32(0.5)
@@ -125,15 +125,15 @@ def _choose_cells(
 ) -> None:
     """One of the eight nearest cells, each as often as linear interpolation would weigh it."""
     point = load_vec(particles, at.POSITION, n)
-    cells = in_cells(grid, point)
-    near = in_cells(grid, point + jitter(cells, step) * grid.cell)
-    store(trades, at.PLACE, n, where(free, places_of(grid, near), 0.0))
+    cells = grid_coordinates(grid, point)
+    near = grid_coordinates(grid, point + jitter(cells, step) * grid.cell)
+    store(trades, at.PLACE, n, where(free, cell_offsets(grid, near), 0.0))
     if not step.among_solids:
         return
     work = scratch()
-    store(work, 0, 0, places_of(grid, cells))
+    store(work, 0, 0, cell_offsets(grid, cells))
     owns, homes = work.view(np.int32)[0], particles.view(np.int32)[at.HOME, n:]
-    places, is_gas = trades.view(np.int32)[at.PLACE, n:], pressure[GAS]
+    places, is_gas = trades.view(np.int32)[at.PLACE, n:], pressure[IS_GAS]
     for lane in range(WIDTH):
         place, own = np.uint32(places[lane]), np.uint32(owns[lane])
         if place and is_gas[own]:

@@ -13,9 +13,9 @@ from ...compute.jit import bare_kernel
 from ...compute.lanes import WIDTH, bits, load, maximum, splat, store, where
 from ...compute.vectors import Record
 from ...physics.gas.fluid import Gas
-from ...physics.gas.layout import HEAT
+from ...physics.gas.layout import HEAT, row_start, sum_lanes, valid_lanes
 from ...physics.gas.projection import EXPANSION
-from ...physics.gas.slabs import Slabs, row_start, total, within
+from ...physics.gas.slab_executor import SlabExecutor
 from . import clumps, columns
 from .charges import Charge, Footprint
 from .output import fades
@@ -38,7 +38,7 @@ class GridFire:
 
     def __init__(self, gas: Gas, settings: Values) -> None:
         self._gas, self._settings, self._recipe = gas, settings, Recipe(settings)
-        self._slabs, self._sums = Slabs(gas.grid), np.zeros((gas.domain.shape[0], 2))
+        self._executor, self._sums = SlabExecutor(gas.grid), np.zeros((gas.domain.shape[0], 2))
         #: The rows [x, y] of cells in which the last step's burning wrote φ.
         self._swollen = np.zeros(gas.domain.shape[:2], bool)
         #: Fuel dies away at this rate, so that it lasts about as long as particles do.
@@ -73,18 +73,18 @@ class GridFire:
         shares = -math.expm1(-h * self._rate), math.exp(-2 * h / settings["smoke_life"])
         numbers = h, *shares, self._recipe.ignition, heat_yield, float(settings["gas_yield"])
         results = self._sums, self._swollen
-        self._slabs.run(_burn, len(self._sums), gas.fields, gas.pressure, *numbers, *results)
+        self._executor.run(_burn, len(self._sums), gas.fields, gas.pressure, *numbers, *results)
 
     def move(self, *_: np.ndarray) -> None:
         """Make good what advection lost or gained, unless some may have left by an open side."""
         gas = self._gas
         sums = np.zeros((len(self._sums), 2, CARRIED))
         used = np.zeros((*self._swollen.shape, CARRIED), bool)
-        self._slabs.run(_weigh, len(sums), gas.fields, gas.box, sums, used)
+        self._executor.run(_weigh, len(sums), gas.fields, gas.active_box, sums, used)
         (found, leaving), scales = sums.sum(axis=0), np.ones(CARRIED, np.float32)
         kept = (found > 0) & (leaving < _AT_THE_SIDES * found)
         scales[kept] = np.clip(self._sums.sum(axis=0)[kept] / found[kept], 0.5, 2)
-        self._slabs.run(_tidy, len(sums), gas.fields, gas.pressure, scales, used, self._swollen)
+        self._executor.run(_tidy, len(sums), gas.fields, gas.pressure, scales, used, self._swollen)
 
     def outputs(self, volume: bool) -> tuple[np.ndarray, dict[str, Voxels]]:
         gas, recipe, points = self._gas, self._recipe, np.zeros(0, columns.ROW)
@@ -93,11 +93,13 @@ class GridFire:
         scales = recipe.darkness, self._rate / recipe.blaze, recipe.ignition
         faintest = np.divide(FAINTEST, (recipe.length, 1, 1))
         numbers = np.array([*scales, *faintest, self._settings["ambient_temperature"]], np.float32)
-        result = np.empty((3, *gas.box[1] - gas.box[0]), np.float32)
-        self._slabs.run(
-            _show, len(result[0]), gas.fields, gas.box[0], *self._fades, numbers, result
+        result = np.empty((3, *gas.active_box[1] - gas.active_box[0]), np.float32)
+        self._executor.run(
+            _show, len(result[0]), gas.fields, gas.active_box[0], *self._fades, numbers, result
         )
-        return points, trimmed(result, gas.box[0], gas.domain.voxels_to_world(gas.domain.cell))
+        return points, trimmed(
+            result, gas.active_box[0], gas.domain.voxels_to_world(gas.domain.cell)
+        )
 
     def state(self) -> Arrays:
         return {}
@@ -128,7 +130,7 @@ def _burn(
         for j in range(grid.count[1]):
             first, swollen[i, j] = row_start(grid, i, j), False
             for k in range(0, grid.count[2], WIDTH):
-                at, real = first + k, within(k, grid.count[2])
+                at, real = first + k, valid_lanes(k, grid.count[2])
                 fuel = where(real, load(fields, FUEL, at), 0.0)
                 smoke = where(real, load(fields, SMOKE, at), 0.0)
                 if not bits(maximum(fuel, smoke) > 0.0):
@@ -145,7 +147,7 @@ def _burn(
                 fuel, smoke = fuel * thinning, smoke * thinning
                 store(fields, FUEL, at, where(fuel > _TRACE, fuel, 0.0))
                 store(fields, SMOKE, at, where(smoke > _TRACE, smoke, 0.0))
-        sums[i, 0], sums[i, 1] = total(all_fuel), total(all_smoke)
+        sums[i, 0], sums[i, 1] = sum_lanes(all_fuel), sum_lanes(all_smoke)
 
 
 @bare_kernel
@@ -166,14 +168,14 @@ def _weigh(
             for j in range(box[0, 1], box[1, 1]):
                 first, own = row_start(grid, i, j), splat(0.0)
                 for k in range(0, z, WIDTH):
-                    own += where(within(k, z), load(fields, FUEL + n, first + k), 0.0)
+                    own += where(valid_lanes(k, z), load(fields, FUEL + n, first + k), 0.0)
                 sides = (i == 0) * grid.open[0, 0] + (i == x - 1) * grid.open[0, 1]
                 sides += (j == 0) * grid.open[1, 0] + (j == y - 1) * grid.open[1, 1]
                 whole, at_sides = whole + own, at_sides + own * sides
                 at_ends += fields[FUEL + n, first] * grid.open[2, 0]
                 at_ends += fields[FUEL + n, first + z - 1] * grid.open[2, 1]
                 used[i, j, n] = bits(own > 0.0) != 0
-            sums[i, 0, n], sums[i, 1, n] = total(whole), total(at_sides) + at_ends
+            sums[i, 0, n], sums[i, 1, n] = sum_lanes(whole), sum_lanes(at_sides) + at_ends
 
 
 @bare_kernel

@@ -9,7 +9,7 @@ import numpy as np
 from ...base.errors import InputError
 from ...base.job import Chunk, Job
 from ...physics.gas.domain import Domain
-from ...physics.gas.limits import WIND_BYTES, gas_memory
+from ...physics.gas.limits import gas_memory, wind_bytes
 from . import charges_layout as charge
 from . import columns, layout
 from .recipe import Recipe, has_particles, portions
@@ -52,11 +52,11 @@ def needs(job: Job, frames: int) -> tuple[int, int]:
     smoke = _fireballs(job, (job.frame_end - job.first_frame) / job.fps)[1]
     smoke *= _SWELLING * Recipe(settings).volume / domain.cell**3
     voxels = min(smoke, domain.cells / 2) * upres**3 * settings["volume"]
-    memory = gas_memory(job, carried=0 if has_particles(job) else 2) + 16 * domain.cells
+    memory = gas_memory(job, scalars=0 if has_particles(job) else 2) + 16 * domain.cells
     memory += particles * MEMORY_EACH + voxels * _VOXEL_MEMORY
     # OpenVDB takes a copy of the whole box round the smoke, which far-flung charges fill out.
     memory += 4 * domain.cells * upres**3 * settings["volume"]
-    frame = WIND_BYTES * min(domain.cells / 48**3, 1) + voxels * _VOXEL_DISK
+    frame = wind_bytes(domain) + voxels * _VOXEL_DISK
     return int(memory), int((frame + particles * columns.ROW.itemsize * _ALIVE) * frames)
 
 

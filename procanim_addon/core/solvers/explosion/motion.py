@@ -20,10 +20,10 @@ from ...compute.lanes import (
     where,
 )
 from ...compute.vectors import Record, Vec, clamp, max_component, triple
-from ...physics.colliders import layout as ball
-from ...physics.gas.interpolation import in_cells, places_of, velocity_at
-from ...physics.gas.projection import GAS
-from ...physics.gas.slabs import total
+from ...physics.colliders import sphere_rows
+from ...physics.gas.interpolation import cell_offsets, grid_coordinates, velocity_at
+from ...physics.gas.layout import sum_lanes
+from ...physics.gas.projection import IS_GAS
 from . import layout as at
 from .coupling import accept, jitter, soot_given
 
@@ -32,7 +32,7 @@ _SKIN = 1e-3
 #: Seconds in which a particle leaves a solid cell.
 _EVICTION = 0.08
 #: The block has this many rows. The last three keep the velocity for those that touch nothing.
-BLOCK_ROWS = ball.BALL_ROWS + 3
+BLOCK_ROWS = sphere_rows.ROWS + 3
 
 
 @bare_helper
@@ -69,11 +69,11 @@ def _evictions(
     """Unit steps out of solid cells, which reach past the true surface and hold still air."""
     work = scratch()
     store(work, 0, 0, vec(0.0, 0.0, 0.0))
-    store(work, 3, 0, places_of(grid, in_cells(grid, start)))
+    store(work, 3, 0, cell_offsets(grid, grid_coordinates(grid, start)))
     owns, homes, is_gas = (
         work.view(np.int32)[3],
         particles.view(np.int32)[at.HOME, n:],
-        pressure[GAS],
+        pressure[IS_GAS],
     )
     for lane in range(WIDTH):
         if not is_gas[np.uint32(owns[lane])]:
@@ -117,21 +117,33 @@ def fly(
         held, placed = state >= at.HELD, start
         if bits(age <= 0.0):
             # Else soot would share its parent's place for ever.
-            aside = jitter(in_cells(grid, start) + lane_numbers() * 0.37, step) * step.scatter
+            aside = (
+                jitter(grid_coordinates(grid, start) + lane_numbers() * 0.37, step) * step.scatter
+            )
             end = where(soot & (age <= 0.0), end + aside, end)
             start = where(held, start, _kept_in(grid, start))
         end = where(held, placed, _kept_in(grid, end))
         velocity = where(held & (age > 0.0), 0.0, velocity)
-        store(block, ball.TO, j, end)
-        store(block, ball.BALL_ROWS, j, velocity)
+        store(block, sphere_rows.END, j, end)
+        store(block, sphere_rows.ROWS, j, velocity)
         if step.among_solids:  # A straight flight at a steady speed, for a ball of no size.
-            store(block, ball.FROM, j, start)
-            for row in (ball.FROM_VELOCITY, ball.TO_VELOCITY):
+            store(block, sphere_rows.START, j, start)
+            for row in (sphere_rows.START_VELOCITY, sphere_rows.END_VELOCITY):
                 store(block, row, j, (end - start) * (1 / step.h))
-            for row in (ball.FROM_TIME, ball.SIZE, ball.GIVE, ball.STUCK):
+            for row in (
+                sphere_rows.START_TIME,
+                sphere_rows.RADIUS,
+                sphere_rows.DRAG_RATE,
+                sphere_rows.ANCHOR,
+            ):
                 store(block, row, j, splat(0.0))
-            store(block, ball.TO_TIME, j, where(state == at.GONE, -1.0, 1.0))
-            store(block, ball.NEWBORN, j, where((age <= 0.0) & ~soot, ball.FROM_HERE, ball.OLD))
+            store(block, sphere_rows.END_TIME, j, where(state == at.GONE, -1.0, 1.0))
+            store(
+                block,
+                sphere_rows.SPAWN,
+                j,
+                where((age <= 0.0) & ~soot, sphere_rows.SPAWN_IN_PLACE, sphere_rows.NO_SPAWN),
+            )
 
 
 @bare_kernel
@@ -148,17 +160,17 @@ def land(
     all_due = 0.0
     for n in range(first, last, WIDTH):
         state, j = load(particles, at.STATE, n), n - first
-        end, velocity = load_vec(block, ball.TO, j), load_vec(block, ball.BALL_ROWS, j)
+        end, velocity = load_vec(block, sphere_rows.END, j), load_vec(block, sphere_rows.ROWS, j)
         gone = state == at.GONE
         if step.among_solids:
-            free, touched = state < at.HELD, load(block, ball.TOUCHED, j) > 0.0
-            gone |= free & touched & (load(block, ball.KILLED, j) < np.inf)
-            velocity = where(free & touched, load_vec(block, ball.TO_VELOCITY, j), velocity)
+            free, touched = state < at.HELD, load(block, sphere_rows.TOUCHED, j) > 0.0
+            gone |= free & touched & (load(block, sphere_rows.KILL_TIME, j) < np.inf)
+            velocity = where(free & touched, load_vec(block, sphere_rows.END_VELOCITY, j), velocity)
             # Pushed through a closed side. Where it came from is clear, unless it was born in the
             # collider or that has moved there; then there is no room for it.
             out = free & (max_component(abs(end - _kept_in(grid, end))) > 0.0)
             gone |= out if step.solids_move else out & (load(particles, at.AGE, n) <= 0.0)
-            end = where(out, load_vec(block, ball.FROM, j), end)
+            end = where(out, load_vec(block, sphere_rows.START, j), end)
         outside = max_component(maximum(-end, end - triple(grid.count) * grid.cell)) > 0.0
         age = load(particles, at.AGE, n) + step.h
         gone |= (outside & (state < at.HELD)) | ((state == at.SOOT) & (age >= step.life))
@@ -173,7 +185,7 @@ def land(
         store(particles, at.STATE, n, where(gone, at.GONE, state))
         store(trades, at.DUE, n, due)
         if bits(due > 0.0):
-            all_due += total(due)
+            all_due += sum_lanes(due)
     return all_due
 
 

@@ -10,7 +10,7 @@ from ...compute.blocks import Blocks
 from ...compute.jit import THREADS, aligned, kernel, parallel
 from ...compute.lanes import WIDTH
 from ...compute.vectors import Record
-from ...physics.colliders import layout as ball
+from ...physics.colliders import modes
 from ...physics.colliders.scene import Colliders
 from ...physics.colliders.swept_spheres import collide
 from ...physics.gas.fluid import Gas
@@ -86,7 +86,7 @@ class ParticleStepper:
                 *tables, self._settled, first, last, block, gas.grid, gas.fields, gas.pressure, step
             )
             if len(colliders):
-                collide(colliders.world, block, last - first, ball.GLIDE, h, math.inf, np.zeros(3))
+                collide(colliders.world, block, last - first, modes.SLIDE, h, math.inf, np.zeros(3))
             return motion.land(*tables, first, last, block, gas.grid, step)
 
         count = buffer.count
@@ -107,7 +107,7 @@ class ParticleStepper:
 @kernel
 def _order(particles: np.ndarray, count: int, grid: Record) -> np.ndarray:
     """The living, by a counting sort of their boxes."""
-    counts, scale = grid.count // _BOX + 1, grid.per_cell / np.float32(_BOX)
+    counts, scale = grid.count // _BOX + 1, grid.inv_cell / np.float32(_BOX)
     boxes = counts.prod()
     keys, starts = np.empty(count, np.uint32), np.zeros(boxes + 2, np.uint32)
     for n in range(count):

@@ -13,7 +13,7 @@ from ...cache import grids
 from ...cache.outputs import Outputs
 from ...physics.colliders.scene import Colliders
 from ...physics.gas.domain import Domain
-from ...physics.gas.fluid import MOST_STEPS, Gas, GasParameters
+from ...physics.gas.fluid import MAX_STEPS, Gas, GasParameters
 from ...physics.gas.solids import Voxeliser
 from ...physics.turbulence import shift_of
 from . import charges_layout as names
@@ -42,7 +42,7 @@ class Solver:
         self._job, self._recipe, self._domain = job, Recipe(job.settings), Domain.of(job)
         kinds, self._inputs = with_charges(first, self._domain)
         wind = self._domain.direction(job.settings["wind"])
-        self.gas = Gas(self._domain, wind, carried=0 if has_particles(job) else CARRIED)
+        self.gas = Gas(self._domain, wind, scalars=0 if has_particles(job) else CARRIED)
         self._colliders = Colliders(job, self._inputs, np.zeros(3))
         self._voxeliser = Voxeliser(self._domain, self._colliders)
         self._place_colliders(job.first_frame, 0, 0)
@@ -79,7 +79,7 @@ class Solver:
             math.ceil(seconds * _BASE_RATE / self._recipe.time),
             self._colliders.steps_wanted(self._inputs, frame) - self.steps,
         )
-        return min(wanted, MOST_STEPS - self.steps)
+        return min(wanted, MAX_STEPS - self.steps)
 
     def _step(self, frame: int, start: float, end: float) -> None:
         h, inputs = (end - start) / self._job.fps, self._inputs
@@ -104,17 +104,17 @@ class Solver:
         coarseness = min(max(domain.cell / (_COARSE * recipe.length), 1), 2)
         return GasParameters(
             wind=domain.direction(now["wind"]),
-            lift=-now["buoyancy"] * domain.direction(now["gravity"]),
-            swirl=now["swirl"] * _SWIRL * coarseness * domain.cell / recipe.time,
-            swirl_heat=_SWIRL_HEAT,
-            stir=now["swirl"] * _STIR,
-            stir_size=max(_STIR_SIZE * recipe.length, 2 * domain.cell),
-            stir_time=seconds / (_STIR_TIME * recipe.time),
-            stir_shift=shift_of(now["seed"]),
+            buoyancy=-now["buoyancy"] * domain.direction(now["gravity"]),
+            confinement=now["swirl"] * _SWIRL * coarseness * domain.cell / recipe.time,
+            confinement_heat=_SWIRL_HEAT,
+            noise=now["swirl"] * _STIR,
+            noise_size=max(_STIR_SIZE * recipe.length, 2 * domain.cell),
+            noise_time=seconds / (_STIR_TIME * recipe.time),
+            noise_offset=shift_of(now["seed"]),
             ambient=now["ambient_temperature"],
-            hottest=now["max_temperature"],
+            max_temperature=now["max_temperature"],
             cooling=now["cooling"] / recipe.time,
-            exponent=now["cooling_exponent"],
+            cooling_exponent=now["cooling_exponent"],
             diffusion=recipe.diffusion,
         )
 

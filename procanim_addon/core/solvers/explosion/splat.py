@@ -29,10 +29,10 @@ from ...compute.lanes import (
     vec,
     where,
 )
+from ...compute.padding import padded
 from ...compute.vectors import Lanes, Record, max_component, triple
-from ...geometry.neighbours import padded
 from ...physics.gas.domain import Domain
-from ...physics.gas.interpolation import packed_places
+from ...physics.gas.interpolation import flat_offsets
 from . import layout as at
 from .coupling import unreleased
 from .output import fades
@@ -138,7 +138,7 @@ def _find_boxes(
             maximum(load_vec(particles, at.POSITION, n) * scale, 0.0), triple(counts) - 1.0
         )
         drawn = (load(sizes, _OPACITY, n) > 0.0) & (load(particles, at.STATE, n) < at.HELD)
-        key = packed_places(1, counts[1] * counts[2], counts[2], box)
+        key = flat_offsets(1, counts[1] * counts[2], counts[2], box)
         store(sizes, _SIZE, n, where(drawn, key, 0.0))
 
 

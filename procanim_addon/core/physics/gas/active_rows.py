@@ -1,0 +1,64 @@
+"""The rows of cells that hold heat or any other scalar. Elsewhere most of a step is skipped.
+
+Active rows are int64 [slab, 2]: the first row along Y, and the one after the last. In an empty slab
+the second is not above the first.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...compute.jit import bare_helper, bare_kernel, kernel
+from ...compute.lanes import WIDTH, bits, load
+from ...compute.vectors import Record
+from .layout import HEAT, row_start, valid_lanes
+
+
+@bare_helper
+def _is_empty(grid: Record, fields: np.ndarray, i: int, j: int) -> bool:
+    first, found = row_start(grid, i, j), valid_lanes(0, 0)
+    for row in range(HEAT, len(fields)):
+        for k in range(0, grid.count[2], WIDTH):
+            found |= valid_lanes(k, grid.count[2]) & ~(load(fields, row, first + k) == 0.0)
+    return not bits(found)
+
+
+@bare_kernel
+def find(start: int, stop: int, grid: Record, fields: np.ndarray, active: np.ndarray) -> None:
+    """Fill `active` with each slab's range of rows in which any scalar is not zero."""
+    for i in range(start, stop):
+        low, high = 0, grid.count[1]
+        while low < high and _is_empty(grid, fields, i, low):
+            low += 1
+        while low < high and _is_empty(grid, fields, i, high - 1):
+            high -= 1
+        active[i, 0], active[i, 1] = low, high if low < high else 0
+
+
+@kernel
+def dilated(grid: Record, active: np.ndarray, cells: int) -> np.ndarray:
+    """Return the active rows grown by so many cells along X and Y."""
+    result = np.empty_like(active)
+    for i in range(len(active)):
+        low, high = grid.count[1], 0
+        for near in range(max(i - cells, 0), min(i + cells + 1, len(active))):
+            if active[near, 0] < active[near, 1]:
+                low, high = min(low, active[near, 0] - cells), max(high, active[near, 1] + cells)
+        result[i, 0], result[i, 1] = max(low, 0), min(high, grid.count[1])
+    return result
+
+
+def union(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    return np.where([True, False], np.minimum(one, other), np.maximum(one, other))
+
+
+def bounding_box(grid: Record, active: np.ndarray) -> np.ndarray:
+    """Return the two corners of a box round the active rows, as high as the grid."""
+    slabs = np.flatnonzero(active[:, 0] < active[:, 1])
+    if not len(slabs):
+        return np.array([(0, 0, 0), (0, 0, grid["count"][2])])
+    low, high = (
+        (slabs[0], active[:, 0].min(), 0),
+        (slabs[-1] + 1, active[:, 1].max(), grid["count"][2]),
+    )
+    return np.array([low, high])
