@@ -1,227 +1,201 @@
-"""What does not change during a bake: masses, pins, and the batches of constraints."""
+"""Builds what does not change during a bake from a job: masses, pins and the `Model`."""
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from ...base.job import Chunk, Job
 from ...base.settings import Values
 from ...compute.jit import aligned
 from ...compute.lanes import WIDTH
-from ...geometry.neighbours import padded
-from . import layout as at
-from . import patches, strands, topology
-from . import settings as names
-from .batches import Batch, independence, joined
-from .bending import fans
-from .guides import guides_of
-from .mesh import welded
-from .surface import surface_of
+from ...compute.padding import padded
+from . import topology
+from .batches import concatenate, empty_batch, offsets
+from .bending import build_fans
+from .mesh import Pose, weld
+from .model import FAMILY, Batch, Model, Springs
+from .patches import Partition
+from .settings import EDGES, LIMITS, MATRIX, PINS, SPRING, TRIANGLES, VERTICES
+from .spring_families import FAMILY_COUNT, LIMIT_FAMILY, SpringPacker
+from .strand_decimation import decimate
+from .strands import EARTH_GRAVITY, Strands, find_roots
+from .surface import build_surface
+from .topology import NO_SPRINGS, Hinges, Material, SpringSet
 
-_HELD = 0.999
-_STRETCH, _SHEAR, _CHORDS, _PINS, _LIMITS = range(5)
-#: A solid's skin is as stiff as this share of its size in solid, which smooths its surface.
+#: A pin of at least this weight follows the animation exactly.
+_HARD_PIN = 0.999
+#: A soft pin's damping over its stiffness, in seconds.
+PIN_DAMPING = 0.1
+#: A solid's skin is as stiff as a layer this fraction of its size thick, which smooths its surface.
 _SKIN = 0.05
-#: Seconds, times its stiffness, of a soft pin's damping.
-_PIN_DAMPING = 0.1
 _RIGID = 1e9
-_STIFFEST_HINGE = 0.05
-#: Springs this many edges from a pin are solved up to so many times a step, for a share more work.
-_NEAR_PINS, _MOST_PASSES, _MORE_WORK = 8, 16, 0.25
-
-
-def _nothing(rows: int) -> Batch:
-    return np.zeros((rows, 0), np.int32), np.zeros((4, 0), np.float32)
+#: The largest bending rigidity, over the stiffness times an edge's length squared.
+_MAX_RIGIDITY = 0.05
 
 
 class Body:
+    """One object as point masses and constraints. `state.State` describes its rows."""
+
     def __init__(self, job: Job, first: Chunk) -> None:
-        self._job, static, kind = job, job.static, job.settings["topology"]
-        matrix = first.arrays[names.MATRIX][0]
-        own = static[names.VERTICES].astype(float) @ matrix[:3, :3].T
-        #: What all positions are measured from, so that float32 suffices anywhere.
-        self.origin = own.mean(axis=0) + matrix[:3, 3]
-        self._unturn = np.linalg.pinv(matrix[:3, :3])
-        seams = kind in ("cloth", "solid", "all_pairs")
-        edges, triangles = (
-            static[name].reshape(-1, size)
-            for name, size in ((names.EDGES, 2), (names.TRIANGLES, 3))
-        )
-        if np.linalg.det(matrix[:3, :3]) < 0:
-            triangles = triangles[:, ::-1]
-        self.mesh = mesh = welded(own - own.mean(axis=0), edges, triangles, seams)
-        self._drawn, self.carried = mesh, None
-        if kind == "strands" and len(mesh.edges):
-            pinned = self._weights(names.PINS, 0) >= _HELD
-            self.mesh, self.carried = mesh, _ = guides_of(mesh, job.settings["hold"], pinned)
-        self.count, self.masses = len(mesh.points), topology.masses(mesh, job.settings)
-
-        pins, self.reach = self._weights(names.PINS, 0), self._weights(names.LIMITS, np.inf)
-        self.held = (pins >= _HELD) | (self.reach <= 0)
-        if kind == "strands" and names.PINS not in static and job.settings["pin_roots"]:
-            self.held[strands.roots(mesh)] = True
+        self._job, settings = job, job.settings
+        self._read_mesh(first.arrays[MATRIX][0])
+        #: The artist's vertices that ride on a decimated strand, if any.
+        self.embedded = None
+        self.mesh = self._full_mesh
+        has_strands = settings["topology"] == "strands" and len(self.mesh.edges) > 0
+        if has_strands:
+            pinned = self._vertex_group(PINS, 0) >= _HARD_PIN
+            self.mesh, self.embedded = decimate(self.mesh, settings["hold"], pinned)
+        mesh = self.mesh
+        self.count, self.masses = len(mesh.points), topology.vertex_masses(mesh, settings)
         self.mass, self.area = float(self.masses.sum()), float(mesh.areas.sum())
-        self.ease = np.where(self.held, 0, 1 / self.masses)
-        #: The points that have ghosts, whose rows follow the vertices'.
-        self.haunted = np.flatnonzero(~self.held & ((pins > 0) | (self.reach < np.inf)))
-        self.vertices = padded(self.count)
-        self.patches, self._owners = patches.cut(self.vertices)
-        self.ghosts = self.vertices + padded(len(self.haunted))
-        self.points = self.ghosts + padded(patches.spare_rows(self.patches))
-        self.strands = None
-        if kind == "strands" and len(mesh.edges):
-            self.strands = strands.Strands(
-                mesh, self.masses, self.held, self.points, self.points - 1
-            )
-        self.rows = self.points + (self.strands.rows if self.strands else 0)
-        self.surface = surface_of(mesh, self.vertices)
-        self._lay_out(pins)
 
-    def _weights(self, name: str, missing: float) -> np.ndarray:
+        self._pin_weights = pins = self._vertex_group(PINS, 0)
+        #: How far each vertex may stray, over `limit_distance`; infinite with no limit group.
+        self.limit_weights = limits = self._vertex_group(LIMITS, np.inf)
+        self.pinned = (pins >= _HARD_PIN) | (limits <= 0)
+        if settings["topology"] == "strands" and PINS not in job.static and settings["pin_roots"]:
+            self.pinned[find_roots(mesh)] = True
+        self.inverse_masses = np.where(self.pinned, 0, 1 / self.masses)
+        #: The vertices that a soft pin or a limit ties to a target, in the targets' order.
+        self.soft_pinned = np.flatnonzero(~self.pinned & ((pins > 0) | (limits < np.inf)))
+        soft = pins[self.soft_pinned]
+        #: The stiffest soft pin's stiffness, over that of a pin of weight 0.5.
+        self.max_pin_ratio = float(np.max(soft / (1 - soft), initial=0))
+
+        #: The rows that the vertices take. The targets start there.
+        self.vertex_rows = padded(self.count)
+        self.target_rows = self.vertex_rows + np.arange(len(self.soft_pinned))
+        self.partition = Partition(self.vertex_rows, padded(len(self.soft_pinned)))
+        self.orientation_start = self.partition.spare_start + padded(self.partition.spare_rows)
+        self.strands = None
+        if has_strands:
+            self.strands = Strands(mesh, self.masses, self.pinned, self.orientation_start)
+        self.rows = self.orientation_start + (self.strands.rows if self.strands else 0)
+
+        self.material = self._build_material()
+        families = np.zeros(FAMILY_COUNT, FAMILY)
+        families["rest_scale"] = 1
+        families["unilateral"][LIMIT_FAMILY] = families["is_limit"][LIMIT_FAMILY] = 1
+        # Before the springs, which may give more vertices to the seams.
+        hinges = self._pack_hinges(self.material.hinges)
+        self.model = Model(
+            patches=self.partition.records,
+            families=families,
+            springs=self._pack_springs(),
+            hinges=hinges,
+            rods=self.strands.rods if self.strands else empty_batch(),
+            joints=self.strands.joints if self.strands else empty_batch(),
+            surface=build_surface(mesh, self.vertex_rows),
+        )
+
+    def _read_mesh(self, matrix: np.ndarray) -> None:
+        """Weld the job's mesh, on the world's axes and about its own centre."""
+        static, linear = self._job.static, matrix[:3, :3]
+        points = static[VERTICES].astype(float) @ linear.T
+        #: What all positions are measured from, so that float32 suffices anywhere.
+        self.origin = points.mean(axis=0) + matrix[:3, 3]
+        self._inverse_rest_linear = np.linalg.pinv(linear)
+        edges, triangles = static[EDGES].reshape(-1, 2), static[TRIANGLES].reshape(-1, 3)
+        if np.linalg.det(linear) < 0:
+            triangles = triangles[:, ::-1]
+        coincident = self._job.settings["topology"] in ("cloth", "solid", "all_pairs")
+        self._full_mesh = weld(points - points.mean(axis=0), edges, triangles, coincident)
+
+    def _vertex_group(self, name: str, default: float) -> np.ndarray:
+        """Return a group's weights, the largest where vertices are welded."""
         if name not in self._job.static:
-            return np.full(len(self.mesh.points), missing, float)
+            return np.full(len(self.mesh.points), default, float)
         weights = np.zeros(len(self.mesh.points))
-        np.maximum.at(weights, self.mesh.merged, self._job.static[name])
+        np.maximum.at(weights, self.mesh.point_of_vertex, self._job.static[name])
         return weights
 
-    def _lay_out(self, pins: np.ndarray) -> None:
-        mesh, kind = self.mesh, self._job.settings["topology"]
-        self.springs, self.hinges = [topology.NONE] * 3, None
-        self._hinges = _nothing(6)
-        if kind in ("cloth", "solid") and len(mesh.edges):
-            stretch, shear, hinges = topology.sheet(mesh)
-            self.springs[_STRETCH], self.springs[_SHEAR], self.hinges = stretch, shear, hinges
-            self._hinges, ends = joined(
-                patches.batches(
-                    self._owners, *fans(mesh.triangles, hinges), self.ghosts, apart=False
-                )
-            )
-            self.patches["hinges"] = np.column_stack([ends[:-1], ends[1:]])
-        elif kind in ("edges", "all_pairs"):
-            self.springs[_STRETCH] = getattr(topology, kind)(mesh)
-        if kind == "solid":
-            from .chords import chords  # Only here, since it needs the colliders' kernel.
+    def _build_material(self) -> Material:
+        mesh, name = self.mesh, self._job.settings["topology"]
+        material = Material(NO_SPRINGS)
+        if name in ("cloth", "solid") and len(mesh.edges):
+            material = topology.sheet(mesh)
+        elif name == "edges":
+            material = topology.edges(mesh)
+        elif name == "all_pairs":
+            material = topology.all_pairs(mesh)
+        if name == "solid":
+            # Only here, since it loads the colliders' kernel.
+            from .interior_springs import interior_springs
 
-            self.springs[_CHORDS] = chords(mesh)
-        implicit_cloth = kind == "cloth" and self._job.settings["integrator"] == "xpbd"
-        if implicit_cloth and self.held.any():
-            families = self._reinforced()
+            material = material._replace(interior=interior_springs(mesh))
+        return material
+
+    def _pack_hinges(self, hinges: Hinges | None) -> Batch:
+        if hinges is None:
+            return empty_batch()
+        batches = self.partition.split(*build_fans(self.mesh.triangles, hinges), coloured=False)
+        columns = offsets(batches)
+        self.partition.records["hinges"] = np.column_stack([columns[:-1], columns[1:]])
+        return concatenate(batches)
+
+    def _pack_springs(self) -> Springs:
+        settings, material, soft = self._job.settings, self.material, self.soft_pinned
+        packer = SpringPacker(self.mesh, self.inverse_masses, self.partition)
+        if settings["topology"] == "cloth" and settings["integrator"] == "xpbd":
+            families = [packer.split_cloth_stretch(material.stretch, self.pinned)]
         else:
-            families = [self._batches(springs) for springs in self.springs]
-            if implicit_cloth:
-                # Seams come out of turn, which adds stretch. Two passes at half weight undo that.
-                seams = families[_STRETCH][-1]
-                seams[1][at.SHARES : at.SHARES + 2] /= 2
-                families[_STRETCH][-1] = joined([seams, seams])[0]
+            families = [packer.split(material.stretch)]
+        families += [packer.split(material.shear), packer.split(material.interior)]
 
-        leashes = np.column_stack([self.haunted, self.vertices + np.arange(len(self.haunted))])
-        pins, reach, masses = (
-            pins[self.haunted],
-            self.reach[self.haunted],
-            self.masses[self.haunted],
-        )
-        #: The most that a soft pin is stiffer than one of weight 0.5.
-        self.tightest = float(np.max(pins / (1 - pins), initial=0))
-        for used, weights, rests in (
+        to_targets = np.column_stack([soft, self.target_rows])
+        pins, limits, masses = self._pin_weights[soft], self.limit_weights[soft], self.masses[soft]
+        for used, weights, rest_lengths in (
             (pins > 0, masses * pins / (1 - pins), 0 * pins),
-            (reach < np.inf, masses, reach),
+            (limits < np.inf, masses, limits),
         ):
-            families.append(
-                self._batches(topology.Springs(leashes[used], weights[used]), rests[used])
-            )
-        batch, ends = joined([each for own in zip(*families, strict=True) for each in own])
-        self._springs = *batch, independence(batch[0], self.ghosts)
-        self.patches["springs"] = sliding_window_view(ends, len(families) + 1)[:: len(families)]
-        self._families = np.zeros(len(families), at.FAMILY)
-        self._families["scale"] = 1
-        self._families["slack"][_LIMITS] = self._families["limit"][_LIMITS] = 1
+            springs = SpringSet(to_targets[used], weights[used])
+            families.append(packer.split(springs, rest_lengths[used]))
+        return packer.join(families)
 
-    def _batches(self, springs: topology.Springs, rests: np.ndarray | None = None) -> list[Batch]:
-        """For each of the patches. Without `rests`, springs are at rest in the mesh."""
-        ease = np.append(self.ease, 0)  # That of every ghost.
-        numbers = [springs.weights * ease.take(end, mode="clip") for end in springs.pairs.T]
-        numbers.append(self.mesh.lengths(springs.pairs) if rests is None else rests)
-        return patches.batches(self._owners, springs.pairs, numbers, self.ghosts)
+    def update_model(self, settings: Values) -> None:
+        """Give the families of springs the present values of their settings."""
+        families, pins = self.model.families, settings["pin_strength"] ** 2
+        factors = np.array(self.stiffness_factors(settings))
+        families["stiffness"] = [*factors * settings["stiffness"], pins, _RIGID]
+        families["damping"] = [*factors * settings["damping"], pins * PIN_DAMPING, 0]
+        families["rest_scale"][LIMIT_FAMILY] = settings["limit_distance"]
 
-    def _reinforced(self) -> list[list[Batch]]:
-        """A whole sheet may hang from a few springs at a pin, which one pass would leave long."""
-        pairs, near = self.springs[_STRETCH].pairs, self.held.copy()
-        for _ in range(_NEAR_PINS):
-            near[pairs[near[pairs[:, 0]] | near[pairs[:, 1]]]] = True
-        loaded = near[pairs].all(axis=1)
-        passes = int(
-            min(1 + max(_MORE_WORK * len(loaded), 2000) / max(loaded.sum(), 1), _MOST_PASSES)
-        )
-        # The passes over one such region cannot be shared out, so it must lie in one patch or none.
-        owners = self._owners
-        if np.not_equal(*owners[pairs[loaded].T]).any():
-            owners[np.flatnonzero(near)] = owners[-1]
-        weights = self.springs[_STRETCH].weights / np.where(loaded, passes, 1)
-        once, again, *others = (
-            self._batches(springs)
-            for springs in (
-                topology.Springs(pairs, weights),
-                topology.Springs(pairs[loaded], weights[loaded]),
-                *self.springs[_STRETCH + 1 :],
-            )
-        )
-        return [
-            [joined([a, *[b] * (passes - 1)])[0] for a, b in zip(once, again, strict=True)],
-            *others,
-        ]
-
-    def table(self, rows: int) -> np.ndarray:
-        """With a column for each vertex. Rows a power of two apart would share a few cache sets."""
-        return aligned(rows, self.vertices | WIDTH)
-
-    def shares(self, settings: Values) -> list[float]:
-        """What the stiffness and damping are multiplied by, for each of `springs`."""
+    def stiffness_factors(self, settings: Values) -> list[float]:
+        """Return what stiffness and damping are multiplied by, for each of `material.springs`."""
         if settings["topology"] != "solid":
             return [1, settings["shear"], 0]
         skin = _SKIN * float(np.cbrt(np.abs(self.mesh.volumes).max()))
         return [skin, skin, 1]
 
-    def bending(self, settings: Values) -> float:
-        """What the weights of hinges or joints are multiplied by."""
+    def bending_stiffness(self, settings: Values) -> float:
+        """Return what the weights of hinges or joints are multiplied by."""
         if self.strands:
             return settings["hold"] ** 3
         density = self.mass / max(self.area, 1e-30)
         # Hinges that overpower the springs would crush their triangles sooner than bend.
-        most = (
-            _STIFFEST_HINGE
-            * settings["stiffness"]
-            * self.shares(settings)[0]
-            * self.mesh.spacing**2
-        )
-        return min(density * strands.EARTH * settings["bend_length"] ** 3, most)
+        stretch = _MAX_RIGIDITY * settings["stiffness"] * self.stiffness_factors(settings)[0]
+        rigidity = density * EARTH_GRAVITY * settings["bend_length"] ** 3
+        return min(rigidity, stretch * self.mesh.spacing**2)
 
-    def model(self, settings: Values) -> tuple[Any, ...]:
-        """As `stepping.Model`."""
-        families, pins = self._families, settings["pin_strength"] ** 2
-        shares = np.array(self.shares(settings))
-        families["stiffness"] = [*shares * settings["stiffness"], pins, _RIGID]
-        families["damping"] = [*shares * settings["damping"], pins * _PIN_DAMPING, 0]
-        families["scale"][_LIMITS] = settings["limit_distance"]
-        rods = (
-            (self.strands.rods, self.strands.joints) if self.strands else (_nothing(3), _nothing(2))
-        )
-        return self.patches, families, self._springs, self._hinges, *rods, self.surface
+    def vertex_table(self, rows: int) -> np.ndarray:
+        """Return a zeroed float32 table with a column for each vertex."""
+        # Rows a power of two apart would all fall in the same few cache sets.
+        return aligned(rows, self.vertex_rows | WIDTH)
 
-    def animated(self, inputs: Chunk, frame: float) -> tuple[np.ndarray, np.ndarray]:
-        """How the object is turned and scaled from rest, and where the animation has the points."""
-        matrix, vertices = inputs.at(names.MATRIX, frame), self._job.static[names.VERTICES]
-        if names.VERTICES in inputs.arrays:
-            vertices = inputs.at(names.VERTICES, frame)
-        points = vertices[self.mesh.first] @ matrix[:3, :3].T + (matrix[:3, 3] - self.origin)
-        return matrix[:3, :3] @ self._unturn, points
+    def animated_pose(self, inputs: Chunk, frame: float) -> Pose:
+        """Return the mesh as the animation alone has it at `frame`."""
+        matrix, vertices = inputs.at(MATRIX, frame), self._job.static[VERTICES]
+        if VERTICES in inputs.arrays:
+            vertices = inputs.at(VERTICES, frame)
+        linear, offset = matrix[:3, :3], matrix[:3, 3] - self.origin
+        points = vertices[self.mesh.vertex_of_point] @ linear.T + offset
+        return Pose(linear @ self._inverse_rest_linear, points)
 
-    def drawn(self) -> np.ndarray:
-        """The springs, as `settings.SPRING`."""
-        mesh = self._drawn
-        pairs = mesh.edges if self.strands else np.vstack([s.pairs for s in self.springs])
-        rows = np.empty(len(pairs), names.SPRING)
-        (rows["x"], rows["y"]), rows["z"] = mesh.first[pairs.T], mesh.lengths(pairs)
+    def springs_to_draw(self) -> np.ndarray:
+        """Return the material's springs, or a strand's edges, as `settings.SPRING` records."""
+        mesh = self._full_mesh
+        pairs = mesh.edges if self.strands else np.vstack([s.pairs for s in self.material.springs])
+        rows = np.empty(len(pairs), SPRING)
+        (rows["x"], rows["y"]), rows["z"] = mesh.vertex_of_point[pairs.T], mesh.lengths(pairs)
         return rows

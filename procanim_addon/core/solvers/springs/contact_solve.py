@@ -1,97 +1,102 @@
-"""Contacts within a step: with the colliders' planes, and between layers of the mesh itself."""
+"""Enforces a step's contacts (see `contacts`) in one substep, with Coulomb friction."""
 
 from __future__ import annotations
-
-from typing import TypeAlias
 
 import numpy as np
 
 from ...compute.float4 import load_rows, store_rows
 from ...compute.jit import routine
 from ...compute.lanes import WIDTH, dot, load, load_vec, maximum, store, where
-from ...compute.vectors import length
-from . import layout as at
-from .batches import Batch
+from ...compute.vectors import Record, length
+from .contacts import (
+    PAIR_NORMAL,
+    PAIR_SEPARATION,
+    PAIR_WEIGHTS,
+    PLANE_DISPLACEMENT,
+    PLANE_FRICTION,
+    PLANE_GAP,
+    PLANE_NORMAL,
+    PLANE_RECOVERY,
+    PLANE_ROWS,
+    ColliderContacts,
+    SelfContacts,
+)
 
-#: How many planes each sixteen vertices use, and the planes (see `layout`).
-Contacts: TypeAlias = tuple[np.ndarray, np.ndarray]
-
-#: The share of an overlap between layers that one step undoes. All at once, they would fly apart.
-_RECOVERY = 0.05
-#: Of the thickness. What overlaps by more is undone at once.
-_DEEPEST = 0.2
-_TINY = 1e-30
+#: The fraction of a self-overlap that one substep undoes. All at once, the layers would fly apart.
+_RECOVERY = np.float32(0.05)
+#: As a fraction of the separation. What overlaps by more is undone at once.
+_MAX_OVERLAP = np.float32(0.2)
+_TINY = np.float32(1e-30)
 
 
 @routine
-def rest_on(contacts: Contacts, first: int, last: int, moves: np.ndarray) -> None:
-    """Keep moves off the colliders' touching planes, with Coulomb friction. It must come last,
-    since it keeps count of the gaps."""
-    planes, numbers = contacts
-    for i in range(first, last, WIDTH):
-        used = planes[i // WIDTH] * at.PLANE_ROWS
-        if not used:
+def solve_collider_contacts(
+    contacts: ColliderContacts, patch: Record, displacements: np.ndarray
+) -> None:
+    """Keep a patch's displacements from crossing the colliders' planes.
+
+    It also updates each plane's gap by the result, so nothing may change the displacements after.
+    """
+    planes = contacts.planes
+    for i in range(patch.rows[0], patch.rows[1], WIDTH):
+        used_rows = contacts.counts[i // WIDTH] * PLANE_ROWS
+        if not used_rows:
             continue
-        move, w = load_rows(moves, i)
-        for top in range(used - at.PLANE_ROWS, -1, -at.PLANE_ROWS):
-            normal, gap = load_vec(numbers, top + at.NORMAL, i), load(numbers, top + at.GAP, i)
-            slip = move - load_vec(numbers, top + at.CARRY, i)
-            rise = dot(slip, normal)
-            least_rise = where(gap < 0.0, -maximum(gap, -load(numbers, top + at.RECOVERY, i)), -gap)
-            push, slip = maximum(least_rise - rise, 0.0), slip - normal * rise
-            grip, speed = push * load(numbers, top + at.FRICTION, i), length(slip)
-            move += normal * push - slip * where(speed > grip, grip / speed, 1.0)
-        for top in range(0, used, at.PLANE_ROWS):
-            slip = move - load_vec(numbers, top + at.CARRY, i)
-            rise = dot(slip, load_vec(numbers, top + at.NORMAL, i))
-            store(numbers, top + at.GAP, i, load(numbers, top + at.GAP, i) + rise)
-        store_rows(moves, i, move, w)
+        dx, inverse_mass = load_rows(displacements, i)
+        for top in range(used_rows - PLANE_ROWS, -1, -PLANE_ROWS):
+            normal, gap = load_vec(planes, top + PLANE_NORMAL, i), load(planes, top + PLANE_GAP, i)
+            relative = dx - load_vec(planes, top + PLANE_DISPLACEMENT, i)
+            rise = dot(relative, normal)
+            min_rise = where(gap < 0.0, -maximum(gap, -load(planes, top + PLANE_RECOVERY, i)), -gap)
+            push, slip = maximum(min_rise - rise, 0.0), relative - normal * rise
+            max_friction, slip_length = push * load(planes, top + PLANE_FRICTION, i), length(slip)
+            stopped = where(slip_length > max_friction, max_friction / slip_length, 1.0)
+            dx += normal * push - slip * stopped
+        for top in range(0, used_rows, PLANE_ROWS):
+            relative = dx - load_vec(planes, top + PLANE_DISPLACEMENT, i)
+            rise = dot(relative, load_vec(planes, top + PLANE_NORMAL, i))
+            store(planes, top + PLANE_GAP, i, load(planes, top + PLANE_GAP, i) + rise)
+        store_rows(displacements, i, dx, inverse_mass)
 
 
 @routine
-def keep_apart(layers: Batch, places: np.ndarray, moves: np.ndarray, friction: float) -> None:
-    """Contacts of the mesh with itself (see `layers`), one at a time: most need nothing."""
-    rows, numbers = layers
-    for i in range(len(rows)):
-        nx, ny, nz, gap = numbers[i, 4], numbers[i, 5], numbers[i, 6], -numbers[i, 7]
-        x = y = z = ease = np.float32(0)
-        base = np.uint32(rows[i, 0])
+def solve_self_contacts(
+    contacts: SelfContacts, positions: np.ndarray, displacements: np.ndarray, friction: float
+) -> None:
+    """Keep each pair apart along its normal. This is scalar code, as most pairs need nothing."""
+    vertices, data = contacts.vertices, contacts.data
+    for i in range(len(vertices)):
+        nx, ny, nz = data[i, PAIR_NORMAL], data[i, PAIR_NORMAL + 1], data[i, PAIR_NORMAL + 2]
+        separation, base = data[i, PAIR_SEPARATION], np.uint32(vertices[i, 0])
+
+        # The gap beyond the separation, and the two sides' relative displacement x, y, z.
+        gap = -separation
+        x = y = z = inverse_mass = np.float32(0)
         for corner in range(4):
-            row, weight = np.uint32(rows[i, corner]), numbers[i, corner]
-            x, y, z = (
-                x + weight * moves[row, 0],
-                y + weight * moves[row, 1],
-                z + weight * moves[row, 2],
-            )
-            height = nx * (places[row, 0] - places[base, 0]) + ny * (
-                places[row, 1] - places[base, 1]
-            )
-            gap += weight * (height + nz * (places[row, 2] - places[base, 2]))
-            ease += weight * weight * moves[row, 3]
+            row, weight = np.uint32(vertices[i, corner]), data[i, PAIR_WEIGHTS + corner]
+            x += weight * displacements[row, 0]
+            y += weight * displacements[row, 1]
+            z += weight * displacements[row, 2]
+            height = nx * (positions[row, 0] - positions[base, 0])
+            height += ny * (positions[row, 1] - positions[base, 1])
+            height += nz * (positions[row, 2] - positions[base, 2])
+            gap += weight * height
+            inverse_mass += weight * weight * displacements[row, 3]
+
         rise = x * nx + y * ny + z * nz
-        push = (
-            min(
-                -gap,
-                max(
-                    -gap * np.float32(_RECOVERY),
-                    -gap - np.float32(_DEEPEST) * numbers[i, 7],
-                    np.float32(0),
-                ),
-            )
-            - rise
-        )
-        if push <= 0 or ease <= 0:
+        recovery = max(-gap * _RECOVERY, -gap - _MAX_OVERLAP * separation, np.float32(0))
+        push = min(-gap, recovery) - rise
+        if push <= 0 or inverse_mass <= 0:
             continue
+
         x, y, z = x - nx * rise, y - ny * rise, z - nz * rise
-        speed = np.sqrt(x * x + y * y + z * z) + np.float32(_TINY)
-        held, per_ease = (
-            min(push * np.float32(friction) / speed, np.float32(1)),
-            np.float32(1) / ease,
-        )
-        x, y, z = nx * push - x * held, ny * push - y * held, nz * push - z * held
+        slip_length = np.sqrt(x * x + y * y + z * z) + _TINY
+        stopped = min(push * np.float32(friction) / slip_length, np.float32(1))
+        x, y, z = nx * push - x * stopped, ny * push - y * stopped, nz * push - z * stopped
+        mass = np.float32(1) / inverse_mass
         for corner in range(4):
-            row = np.uint32(rows[i, corner])
-            share = numbers[i, corner] * moves[row, 3] * per_ease
-            moves[row, 0] += x * share
-            moves[row, 1] += y * share
-            moves[row, 2] += z * share
+            row = np.uint32(vertices[i, corner])
+            share = data[i, PAIR_WEIGHTS + corner] * displacements[row, 3] * mass
+            displacements[row, 0] += x * share
+            displacements[row, 1] += y * share
+            displacements[row, 2] += z * share

@@ -1,4 +1,4 @@
-"""What a bake of springs will take, and the meshes that it refuses. No Numba here."""
+"""Estimates a bake's memory and disk, and refuses unusable meshes. It imports no Numba."""
 
 from __future__ import annotations
 
@@ -7,21 +7,21 @@ import numpy as np
 from ...base.errors import InputError
 from ...base.job import Chunk, Job
 from ...geometry.watertight import is_closed
-from . import settings as names
+from .settings import MATRIX, POINT, TRIANGLES, VERTICES
 
 #: That is two million springs.
-MOST_ALL_PAIRS = 2000
+MAX_ALL_PAIRS_VERTICES = 2000
 #: Bytes a vertex at the peak, which is while the springs are being laid out.
 _MEMORY = {"edges": 1200, "cloth": 2200, "solid": 6000, "strands": 1500, "all_pairs": 0}
 _MEMORY_A_PAIR = 200
 
 
 def needs(job: Job, frames: int) -> tuple[int, int]:
-    """Bytes of memory and of disk that a bake takes."""
-    count, topology = len(job.static[names.VERTICES]), job.settings["topology"]
+    """Return the bytes of memory and of disk that a bake takes."""
+    count, topology = len(job.static[VERTICES]), job.settings["topology"]
     pairs = count * count // 2 if topology == "all_pairs" else 0
     memory = count * _MEMORY[topology] + pairs * _MEMORY_A_PAIR
-    return memory, (count * (frames + 10) + pairs) * names.POINT.itemsize
+    return memory, (count * (frames + 10) + pairs) * POINT.itemsize
 
 
 def check(inputs: Chunk) -> None:
@@ -29,20 +29,20 @@ def check(inputs: Chunk) -> None:
     if inputs.index:
         return
     static, topology = inputs.job.static, inputs.job.settings["topology"]
-    vertices, triangles = static[names.VERTICES], static[names.TRIANGLES]
+    vertices, triangles = static[VERTICES], static[TRIANGLES]
     if not len(vertices):
         raise InputError("it has no vertices to join with springs. Add springs to a mesh or curve.")
-    if topology == "all_pairs" and len(vertices) > MOST_ALL_PAIRS:
+    if topology == "all_pairs" and len(vertices) > MAX_ALL_PAIRS_VERTICES:
         raise InputError(
             f"all_pairs would join its {len(vertices):,} vertices by "
             f"{len(vertices) * (len(vertices) - 1) // 2:,} springs. Use a mesh of at most "
-            f"{MOST_ALL_PAIRS:,} vertices, or set topology to solid."
+            f"{MAX_ALL_PAIRS_VERTICES:,} vertices, or set topology to solid."
         )
     if topology == "solid" and not is_closed(vertices, triangles):
         raise InputError(
             "its mesh is not closed, so it has no volume to keep. "
             "Fill its holes, or set topology to cloth or all_pairs."
         )
-    linear = inputs.arrays[names.MATRIX][0, :3, :3]
+    linear = inputs.arrays[MATRIX][0, :3, :3]
     if len(vertices) > 1 and not np.ptp(vertices @ linear.T, axis=0).any():
         raise InputError("all of its vertices are at one place. Give it a size and a scale.")

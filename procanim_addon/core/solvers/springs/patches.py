@@ -1,4 +1,4 @@
-"""Cuts a body into patches that threads can step side by side (see `layout.PATCH`).
+"""Cuts a body into patches that threads can solve side by side (see `model.PATCH`).
 
 The cuts depend on the mesh alone, so the results do not depend on the threads.
 """
@@ -8,52 +8,58 @@ from __future__ import annotations
 import numpy as np
 
 from ...compute.lanes import WIDTH
-from . import layout as at
-from .batches import TOGETHER, Batch, batch, in_order
+from .batches import TILE_ROWS, coloured_batch, uncoloured_batch
+from .model import PATCH, Batch
 
 #: A smaller body is not worth cutting, and smaller patches lose more at their seams than they gain.
-_FEWEST_ROWS = 4096
-_MOST_PATCHES = 32
+_MIN_ROWS = 4096
+_MAX_PATCHES = 32
 #: Spare rows for each patch: a cache line, which no other thread then writes to.
-_SPARE = 4
+_SPARE_ROWS = 4
 
 
-def cut(vertices: int) -> tuple[np.ndarray, np.ndarray]:
-    """The records, with only their rows set; and each row's patch, then the seams' own number."""
-    # A power of two of them shares out evenly.
-    fit = vertices // _FEWEST_ROWS
-    count = min(max(1 << fit.bit_length() - 1, 2), _MOST_PATCHES) if fit else 1
-    ends = np.arange(count + 1) * (vertices // WIDTH) // count * WIDTH
-    patches = np.zeros(count + 1, at.PATCH)
-    patches["rows"][:-1] = np.column_stack([ends[:-1], ends[1:]])
-    return patches, np.repeat(np.arange(count + 1, dtype=np.int8), [*np.diff(ends), 1])
+class Partition:
+    """The patches of a body whose vertices take `vertex_rows` rows, and whose targets follow."""
 
+    def __init__(self, vertex_rows: int, target_rows: int) -> None:
+        # A power of two of them divides evenly among threads.
+        fit = vertex_rows // _MIN_ROWS
+        self.count = min(max(1 << fit.bit_length() - 1, 2), _MAX_PATCHES) if fit else 1
+        ends = np.arange(self.count + 1) * (vertex_rows // WIDTH) // self.count * WIDTH
+        #: One for each patch and one for the seams. Only their rows are set here.
+        self.records = np.zeros(self.count + 1, PATCH)
+        self.records["rows"][:-1] = np.column_stack([ends[:-1], ends[1:]])
+        self.spare_start = vertex_rows + target_rows
+        self.spare_rows = _SPARE_ROWS * len(self.records)
+        # Each vertex's patch. One more entry gives all later rows to the seams.
+        self._owners = np.repeat(np.arange(self.count + 1, dtype=np.int8), [*np.diff(ends), 1])
 
-def spare_rows(patches: np.ndarray) -> int:
-    return _SPARE * len(patches)
+    def keep_together(self, vertices: np.ndarray, pairs: np.ndarray) -> None:
+        """Give all constraints on some vertices to the seams, if one of `pairs` spans patches."""
+        if np.not_equal(*self._owners[pairs.T]).any():
+            self._owners[vertices] = self.count
 
+    def split(
+        self, indices: np.ndarray, data: list[np.ndarray], coloured: bool = True
+    ) -> list[Batch]:
+        """Sort constraints (see `batches`) into a batch for each patch and one for the seams.
 
-def batches(
-    owner_of: np.ndarray,
-    rows: np.ndarray,
-    numbers: list[np.ndarray],
-    spare: int,
-    apart: bool = True,
-) -> list[Batch]:
-    """One for each patch and one for the seams, with the spare rows that start at `spare`.
-
-    Only constraints that change what others read need to be kept `apart` (see `batches`).
-    """
-    seams = int(owner_of[-1])
-    owners, *others = (owner_of.take(column, mode="clip") for column in rows.T)
-    for other in others:
-        owners[other != owners] = seams
-    order, counts = np.argsort(owners, kind="stable"), np.bincount(owners, minlength=seams + 1)
-    found = []
-    for index, own in enumerate(np.split(order, np.cumsum(counts)[:-1])):
-        parts = rows.take(own, axis=0), [values[own] for values in numbers]
-        spares = [spare + _SPARE * index] * rows.shape[1]
-        # The seams' rows are far apart anyway, and small groups of them would be mostly filling.
-        together = TOGETHER if index < seams else spare
-        found.append(batch(*parts, spares, together) if apart else in_order(*parts, spares))
-    return found
+        They need be `coloured` only if they write the table that they read.
+        """
+        seams = self.count
+        owners, *others = (self._owners.take(column, mode="clip") for column in indices.T)
+        for other in others:
+            owners[other != owners] = seams
+        order, counts = np.argsort(owners, kind="stable"), np.bincount(owners, minlength=seams + 1)
+        batches = []
+        for patch, members in enumerate(np.split(order, np.cumsum(counts)[:-1])):
+            own = indices.take(members, axis=0), [values[members] for values in data]
+            spare = [self.spare_start + _SPARE_ROWS * patch] * indices.shape[1]
+            # The seams' rows are far apart anyway, and small tiles of them would be mostly padding.
+            tile_rows = TILE_ROWS if patch < seams else self.spare_start
+            batches.append(
+                coloured_batch(*own, spare, tile_rows)
+                if coloured
+                else uncoloured_batch(*own, spare)
+            )
+        return batches

@@ -1,7 +1,8 @@
-"""Finds where the mesh is near itself: a vertex to a triangle, or an edge to an edge.
+"""Finds where a mesh is near itself: a vertex near a triangle, or an edge near an edge.
 
-Each such pair gets the plane between them as the stage begins. While its four points keep to their
-sides of that plane, which `touching.keep_apart` sees to, they cannot cross.
+The broad phase lists pairs whose boxes come near in a step. The narrow phase, here, gives each pair
+that truly does a separating plane, as at the step's start. While its four vertices keep to their
+sides of that plane, which `contact_solve` sees to, they cannot cross.
 """
 
 from __future__ import annotations
@@ -26,88 +27,99 @@ from ...compute.lanes import (
 )
 from ...compute.vectors import TINY, Lanes, Vec, clamp, length
 from ...physics.colliders.triangles import blend, nearest
-from .batches import Batch
-from .body import Body
 from .broad_phase import fit, near, tree_of
-from .mesh import sides_of
+from .contacts import (
+    PAIR_COLUMNS,
+    PAIR_NORMAL,
+    PAIR_SEPARATION,
+    PAIR_WEIGHTS,
+    SelfContacts,
+    empty_self_contacts,
+)
+from .mesh import Mesh, triangle_sides
+from .state import State
 
-#: Pairs are found within this many thicknesses, and their closing in the stage.
-REACH = 1.8
-#: Of their distance at rest, the most that two near parts are held apart.
-_NEAR = 0.6
+#: Pairs are found within this many thicknesses, plus what they close in the step.
+_SEARCH_RADIUS = 1.8
+#: A pair is held apart by at most this fraction of its distance at rest.
+_MAX_REST_FRACTION = 0.6
+#: Edges or vertices that one thread searches for at a time.
 _BLOCK = 4096
 
 
-class Layers:
-    def __init__(self, body: Body, thickness: float) -> None:
-        mesh = body.mesh
+class SelfCollision:
+    """Finds a mesh's `SelfContacts`. A `thickness` of 0 takes a quarter of an edge."""
+
+    def __init__(self, mesh: Mesh, thickness: float) -> None:
         self.thickness = thickness or mesh.spacing / 4
-        edges = mesh.pairs(np.unique(mesh.keys(np.vstack([mesh.edges, sides_of(mesh.triangles)]))))
-        self._trees = [tree_of(mesh.points, edges)]
-        searches = [(self._trees[0], self._trees[0])]
-        if len(mesh.triangles):
-            vertices = tree_of(mesh.points, np.arange(body.count)[:, None])
+        sides = np.vstack([mesh.edges, triangle_sides(mesh.triangles)])
+        edges = tree_of(mesh.points, mesh.key_pairs(np.unique(mesh.pair_keys(sides))))
+        self._bvhs, searches = [edges], [(edges, edges)]
+        self._has_faces = len(mesh.triangles) > 0
+        if self._has_faces:
+            vertices = tree_of(mesh.points, np.arange(len(mesh.points))[:, None])
             searches.append((vertices, tree_of(mesh.points, mesh.triangles)))
-            self._trees += searches[-1]
+            self._bvhs += searches[-1]
         self._blocks = [
             (own, other, first, min(first + _BLOCK, own[1].shape[1]))
             for own, other in searches
             for first in range(0, own[1].shape[1], _BLOCK)
         ]
-        #: For each block, how many near boxes to expect.
-        self._rooms = [0] * len(self._blocks)
-        self._rest = aligned(body.count, 4)
-        self._rest[:, :3] = mesh.points
+        #: For each block, how many candidate pairs to make room for.
+        self._capacities = [0] * len(self._blocks)
+        self._rest_positions = aligned(len(mesh.points), 4)
+        self._rest_positions[:, :3] = mesh.points
 
-    def find(self, state: np.ndarray, steps: int) -> Batch:
-        for tree in self._trees:
-            fit(tree, state, steps)
-        found: dict[int, Batch] = {}
+    def detect(self, state: State, substeps: int) -> SelfContacts:
+        """Return the contacts for a step of `substeps`, in the same order on any threads."""
+        for bvh in self._bvhs:
+            fit(bvh, state, substeps)
+        found: dict[int, SelfContacts] = {}
 
-        def work(first: int, last: int) -> None:
+        def search(first: int, last: int) -> None:
             for block in range(first, last):
-                found[block] = self._search(block, state, steps)
+                found[block] = self._detect_block(block, state, substeps)
 
-        parallel(work, len(self._blocks), grain=1)
-        rows, numbers = zip(*(found[block] for block in range(len(found))), strict=True)
-        return np.vstack(rows), np.vstack(numbers)
+        parallel(search, len(self._blocks), grain=1)
+        vertices, data = zip(*(found[block] for block in range(len(found))), strict=True)
+        return SelfContacts(np.vstack(vertices), np.vstack(data))
 
-    def fastest(self, moves: np.ndarray, layers: Batch) -> float:
-        """The longest move of one layer past a near one."""
-        return _fastest(moves, *layers)
+    def max_relative_displacement(self, state: State, contacts: SelfContacts) -> float:
+        """Return the furthest that one side of a contact moves past the other in a substep."""
+        return _max_relative_displacement(contacts, state.displacements)
 
-    def _search(self, block: int, state: np.ndarray, steps: int) -> Batch:
+    def _detect_block(self, block: int, state: State, substeps: int) -> SelfContacts:
         own, other, first, last = self._blocks[block]
+        reach = np.float32(_SEARCH_RADIUS * self.thickness)
         while True:
-            room = self._rooms[block]
-            listed = np.empty((4, room + WIDTH), np.int32)
-            count = near(own, other, first, last, np.float32(REACH * self.thickness), listed)
-            self._rooms[block] = count + count // 4
-            if count <= room:
+            capacity = self._capacities[block]
+            candidates = np.empty((4, capacity + WIDTH), np.int32)
+            count = near(own, other, first, last, reach, candidates)
+            self._capacities[block] = count + count // 4
+            if count <= capacity:
                 break
-        listed[:, count : count + WIDTH] = 0
-        rows, numbers = np.empty((count, 4), np.int32), np.empty((count, 8), np.float32)
-        kinds = own is other, len(self._trees) > 1
-        count = _pairs(listed, state, self._rest, steps, self.thickness, *kinds, rows, numbers)
-        # So that the steps sweep over the mesh, and settle one vertex's contacts together.
-        order = np.argsort(rows[:count, 0], kind="stable")
-        return rows.take(order, axis=0), numbers.take(order, axis=0)
+        candidates[:, count : count + WIDTH] = 0
+        contacts, edge_edge = empty_self_contacts(count), own is other
+        options = substeps, self.thickness, edge_edge, self._has_faces
+        count = _narrow_phase(candidates, state, self._rest_positions, *options, contacts)
+        # So that the solve sweeps over the mesh, and settles one vertex's contacts together.
+        order = np.argsort(contacts.vertices[:count, 0], kind="stable")
+        return SelfContacts(*(table.take(order, axis=0) for table in contacts))
 
 
 @bare_kernel
-def _fastest(moves: np.ndarray, rows: np.ndarray, numbers: np.ndarray) -> float:
-    most_squared = 0.0
-    for i in range(len(rows)):
+def _max_relative_displacement(contacts: SelfContacts, displacements: np.ndarray) -> float:
+    max_squared = 0.0
+    for i in range(len(contacts.vertices)):
         x = y = z = 0.0
         for corner in range(4):
-            row, weight = np.uint32(rows[i, corner]), numbers[i, corner]
-            x, y, z = (
-                x + weight * moves[row, 0],
-                y + weight * moves[row, 1],
-                z + weight * moves[row, 2],
-            )
-        most_squared = max(most_squared, x * x + y * y + z * z)
-    return np.sqrt(most_squared)
+            row = np.uint32(contacts.vertices[i, corner])
+            weight = contacts.data[i, PAIR_WEIGHTS + corner]
+            x += weight * displacements[row, 0]
+            y += weight * displacements[row, 1]
+            z += weight * displacements[row, 2]
+        max_squared = max(max_squared, x * x + y * y + z * z)
+    return np.sqrt(max_squared)
 
 
 @bare_helper
@@ -128,40 +140,45 @@ def _between(a: Vec, b: Vec, c: Vec, d: Vec) -> tuple[Lanes, Lanes]:
 
 
 @bare_helper
-def _sum(table: np.ndarray, listed: np.ndarray, i: int, own: Lanes, theirs: Vec) -> Vec:
-    """From one part to the other, where rows 1 to 3 weigh `theirs` and row 0 weighs `own`."""
+def _weighted_offset(
+    table: np.ndarray, candidates: np.ndarray, i: int, own: Lanes, theirs: Vec
+) -> Vec:
+    """Return a pair's first vertex times `own`, minus its other three blended by `theirs`."""
     corners = (
-        gather(table, listed, 1, i)[0],
-        gather(table, listed, 2, i)[0],
-        gather(table, listed, 3, i)[0],
+        gather(table, candidates, 1, i)[0],
+        gather(table, candidates, 2, i)[0],
+        gather(table, candidates, 3, i)[0],
     )
-    return gather(table, listed, 0, i)[0] * own - blend(corners, theirs)
+    return gather(table, candidates, 0, i)[0] * own - blend(corners, theirs)
 
 
 @bare_kernel
-def _pairs(
-    listed: np.ndarray,
-    state: np.ndarray,
-    rests: np.ndarray,
-    steps: int,
+def _narrow_phase(
+    candidates: np.ndarray,
+    state: State,
+    rest_positions: np.ndarray,
+    substeps: int,
     thickness: float,
-    edges: bool,
-    faces: bool,
-    rows: np.ndarray,
-    numbers: np.ndarray,
+    edge_edge: bool,
+    has_faces: bool,
+    contacts: SelfContacts,
 ) -> int:
-    """Keep those of the pairs that `near` listed which do come near. Returns how many."""
-    work, reach, count = scratch(), np.float32(REACH * thickness), 0
-    for i in range(0, len(rows), WIDTH):
-        a, b = gather(state[0], listed, 0, i)[0], gather(state[0], listed, 1, i)[0]
-        c, d = gather(state[0], listed, 2, i)[0], gather(state[0], listed, 3, i)[0]
-        lanes = lane_numbers() < len(rows) - i
-        if edges:
-            share, along = _between(a, b, c, d)
-            own, theirs = 1.0 - share, vec(-share, 1.0 - along, along)
-            offset = a + (b - a) * share - (c + (d - c) * along)
-            if faces:  # An end that is nearest is a vertex near a triangle.
-                lanes &= (minimum(share, along) > 0.0) & (maximum(share, along) < 1.0)
+    """Fill `contacts`, which has a row for each candidate, with those that come near.
+
+    Returns how many there are.
+    """
+    work, reach, count = scratch(), np.float32(_SEARCH_RADIUS * thickness), 0
+    positions, total = state.positions, len(contacts.vertices)
+    for i in range(0, total, WIDTH):
+        a, b = gather(positions, candidates, 0, i)[0], gather(positions, candidates, 1, i)[0]
+        c, d = gather(positions, candidates, 2, i)[0], gather(positions, candidates, 3, i)[0]
+        lanes = lane_numbers() < total - i
+        if edge_edge:
+            s, t = _between(a, b, c, d)
+            own, theirs = 1.0 - s, vec(-s, 1.0 - t, t)
+            offset = a + (b - a) * s - (c + (d - c) * t)
+            if has_faces:  # An end that is nearest is a vertex near a triangle.
+                lanes &= (minimum(s, t) > 0.0) & (maximum(s, t) < 1.0)
                 if not bits(lanes):
                     continue
         else:
@@ -169,20 +186,25 @@ def _pairs(
             offset = a - blend((b, c, d), theirs)
         distance = length(offset)
         normal = offset * (1.0 / maximum(distance, TINY))
-        later = distance + dot(_sum(state[1], listed, i, own, theirs), normal) * steps
-        waiting = bits(lanes & (minimum(distance, later) < reach) & (distance > 1e-3 * thickness))
-        if not waiting:
+        later = (
+            distance
+            + dot(_weighted_offset(state.displacements, candidates, i, own, theirs), normal)
+            * substeps
+        )
+        found = bits(lanes & (minimum(distance, later) < reach) & (distance > 1e-3 * thickness))
+        if not found:
             continue
-        store(work, 0, 0, own)
-        store(work, 1, 0, -theirs)
-        store(work, 4, 0, normal)
-        store(work, 7, 0, minimum(length(_sum(rests, listed, i, own, theirs)) * _NEAR, thickness))
-        while waiting:
-            lane = trailing_zeros(waiting)
-            waiting &= waiting - 1
+        store(work, PAIR_WEIGHTS, 0, own)
+        store(work, PAIR_WEIGHTS + 1, 0, -theirs)
+        store(work, PAIR_NORMAL, 0, normal)
+        at_rest = length(_weighted_offset(rest_positions, candidates, i, own, theirs))
+        store(work, PAIR_SEPARATION, 0, minimum(at_rest * _MAX_REST_FRACTION, thickness))
+        while found:
+            lane = trailing_zeros(found)
+            found &= found - 1
             for corner in range(4):
-                rows[count, corner] = listed[corner, i + lane]
-            for row in range(8):
-                numbers[count, row] = work[row, lane]
+                contacts.vertices[count, corner] = candidates[corner, i + lane]
+            for row in range(PAIR_COLUMNS):
+                contacts.data[count, row] = work[row, lane]
             count += 1
     return count

@@ -1,11 +1,13 @@
-"""Reads a body's state (see `layout`), which NumPy is slow at: its rows are only four long."""
+"""The state of a body, and kernels that read it: NumPy is slow on rows only four long."""
 
 from __future__ import annotations
+
+from typing import NamedTuple
 
 import numpy as np
 
 from ...compute.float4 import load_rows
-from ...compute.jit import bare_kernel
+from ...compute.jit import aligned, bare_kernel
 from ...compute.lanes import (
     WIDTH,
     bits,
@@ -20,21 +22,49 @@ from ...compute.lanes import (
 from ...compute.vectors import max_component
 
 
+class State(NamedTuple):
+    """Three (rows, 4) float32 tables (see `float4`), in this order in a checkpoint.
+
+    The rows come in four sections, each padded to whole SIMD lanes:
+
+    1. the vertices;
+    2. the *targets*, which follow the animated mesh and hold soft pins and limits;
+    3. spare rows, on which the padding of a batch acts;
+    4. for strands, orientations. Their "position" is a quaternion x, y, z, w from the rest pose,
+       their "displacement" a rotation vector, and their "inverse mass" an inverse inertia.
+    """
+
+    #: In metres from the body's origin.
+    positions: np.ndarray
+    #: The velocity times a substep's length, then the inverse mass, which is 0 if pinned. Working
+    #: on these, not on positions, keeps a substep's small changes from being rounded away.
+    displacements: np.ndarray
+    #: What rounding has left out of the positions so far (Kahan summation).
+    rounding_errors: np.ndarray
+
+
+def new_state(rows: int) -> State:
+    return State(*aligned(3, rows, 4))
+
+
 @bare_kernel
-def extremes(moves: np.ndarray, count: int) -> tuple[float, float]:
-    """On any axis, the most that two vertices' moves differ, and the longest; infinite for NaN."""
-    low = high = own = vec(moves[0, 0], moves[0, 1], moves[0, 2])
+def displacement_range(displacements: np.ndarray, count: int) -> tuple[float, float]:
+    """Return the largest difference between two vertices' displacements, and the largest one.
+
+    Both are along any one axis, and infinite if a displacement is not finite.
+    """
+    low = high = first = vec(displacements[0, 0], displacements[0, 1], displacements[0, 2])
     for i in range(0, count, WIDTH):
-        move = where(lane_numbers() < count - i, load_rows(moves, i)[0], own)
-        if bits(~(dot(move, move) < np.inf)):
+        each = where(lane_numbers() < count - i, load_rows(displacements, i)[0], first)
+        if bits(~(dot(each, each) < np.inf)):
             return np.inf, np.inf
-        low, high = minimum(low, move), maximum(high, move)
-    under = vec(reduce_max(-low.x), reduce_max(-low.y), reduce_max(-low.z))
-    return reduce_max(max_component(high + under)), reduce_max(max_component(maximum(high, under)))
+        low, high = minimum(low, each), maximum(high, each)
+    below = vec(reduce_max(-low.x), reduce_max(-low.y), reduce_max(-low.z))
+    return reduce_max(max_component(high + below)), reduce_max(max_component(maximum(high, below)))
 
 
-def in_world(state: np.ndarray, rows: np.ndarray, origin: np.ndarray, h: float) -> np.ndarray:
-    """The positions and velocities of some rows, as (n, 6)."""
+def in_world(state: State, rows: np.ndarray, origin: np.ndarray, h: float) -> np.ndarray:
+    """Return the world positions (m) and velocities (m/s) of some rows, as (n, 6) float32."""
     table = np.empty((len(rows), 6), np.float32)
     _fill(state, rows, origin, np.float32(1 / h), table)
     return table
@@ -42,10 +72,10 @@ def in_world(state: np.ndarray, rows: np.ndarray, origin: np.ndarray, h: float) 
 
 @bare_kernel
 def _fill(
-    state: np.ndarray, rows: np.ndarray, origin: np.ndarray, rate: np.float32, table: np.ndarray
+    state: State, rows: np.ndarray, origin: np.ndarray, rate: np.float32, table: np.ndarray
 ) -> None:
     for i in range(len(rows)):
         row = np.uint32(rows[i])
         for axis in range(3):
-            table[i, axis] = state[0, row, axis] + origin[axis]
-            table[i, 3 + axis] = state[1, row, axis] * rate
+            table[i, axis] = state.positions[row, axis] + origin[axis]
+            table[i, 3 + axis] = state.displacements[row, axis] * rate

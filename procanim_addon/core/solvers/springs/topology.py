@@ -7,73 +7,92 @@ volume or length that the spring stands for, so that a finer mesh behaves the sa
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from ...base.settings import Values
-from .mesh import Mesh, crossed, norms, sides_of
+from .mesh import Mesh, cross_products, norms, triangle_sides
 
-#: No spring weighs more than this many usual ones, nor any point less than the inverse. Else one
-#: sliver would set the step for all.
-_MOST_UNUSUAL = 20
+#: No spring's weight is further than this factor from the median, nor any point that much
+#: lighter. Else one sliver would set the substep for all.
+_MAX_RATIO = 20
 
 
 @dataclass(frozen=True)
-class Springs:
+class SpringSet:
+    """Springs between pairs of points, before they are packed into batches."""
+
     pairs: np.ndarray  # (m, 2).
     weights: np.ndarray
 
 
 @dataclass(frozen=True)
 class Hinges:
+    """Bending constraints, each on the dihedral angle between two triangles."""
+
     corners: np.ndarray  # (m, 4): the two ends of an edge, then the far corners of its triangles.
-    sides: np.ndarray  # (m, 2): that edge in each of them, as a row of `sides_of`.
+    sides: np.ndarray  # (m, 2): that edge in each of them, as a row of `triangle_sides`.
     weights: np.ndarray
     cosines: np.ndarray  # Of the angle at rest.
     sines: np.ndarray
     heights: np.ndarray  # Of the lower of its triangles.
 
 
-NONE = Springs(np.zeros((0, 2), np.int32), np.zeros(0))
+NO_SPRINGS = SpringSet(np.zeros((0, 2), np.int32), np.zeros(0))
 
 
-def tamed(values: np.ndarray) -> np.ndarray:
-    """Held near the usual value, which also stands in for zeros."""
-    usual = float(np.median(values[values > 0])) if values.any() else 1.0
-    return np.where(
-        values > 0, np.clip(values, usual / _MOST_UNUSUAL, usual * _MOST_UNUSUAL), usual
-    )
+class Material(NamedTuple):
+    """The springs and hinges that hold a mesh together."""
+
+    stretch: SpringSet
+    shear: SpringSet = NO_SPRINGS
+    interior: SpringSet = NO_SPRINGS
+    hinges: Hinges | None = None
+
+    @property
+    def springs(self) -> tuple[SpringSet, ...]:
+        return self.stretch, self.shear, self.interior
 
 
-def masses(mesh: Mesh, settings: Values) -> np.ndarray:
+def _clamp_outliers(values: np.ndarray) -> np.ndarray:
+    """Return the values clamped to near their median, which also replaces zeros."""
+    median = float(np.median(values[values > 0])) if values.any() else 1.0
+    return np.where(values > 0, np.clip(values, median / _MAX_RATIO, median * _MAX_RATIO), median)
+
+
+def vertex_masses(mesh: Mesh, settings: Values) -> np.ndarray:
+    """Return each point's mass in kg: by area or length for a material, else by vertex."""
     topology, total = settings["topology"], settings["mass"]
-    shares = np.bincount(mesh.merged).astype(float)
+    shares = np.bincount(mesh.point_of_vertex).astype(float)
     if topology in ("cloth", "solid", "strands"):
-        shares = mesh.summed(mesh.triangles, mesh.areas)
+        shares = mesh.sum_at_points(mesh.triangles, mesh.areas)
         if topology == "strands" or not shares.any():
-            shares = mesh.summed(mesh.edges, mesh.lengths(mesh.edges))
+            shares = mesh.sum_at_points(mesh.edges, mesh.lengths(mesh.edges))
         # Only from below: the large faces of an uneven mesh are truly heavy.
-        shares = np.maximum(shares, tamed(shares))
+        shares = np.maximum(shares, _clamp_outliers(shares))
     if topology == "cloth" and settings["area_density"] and mesh.areas.any():
         total = settings["area_density"] * mesh.areas.sum()
     return shares * (total / shares.sum())
 
 
-def edges(mesh: Mesh) -> Springs:
-    return Springs(mesh.edges, np.ones(len(mesh.edges)))
+def edges(mesh: Mesh) -> Material:
+    """Put an equal spring on every edge."""
+    return Material(SpringSet(mesh.edges, np.ones(len(mesh.edges))))
 
 
-def all_pairs(mesh: Mesh) -> Springs:
-    # By rising distance in number, which needs the fewest colours.
+def all_pairs(mesh: Mesh) -> Material:
+    """Put an equal spring between every two points."""
+    # In order of the difference of their indices, which needs the fewest colours.
     pairs = np.column_stack(np.triu_indices(len(mesh.points), 1)).astype(np.int32)
     pairs = pairs[np.argsort(pairs[:, 1] - pairs[:, 0], kind="stable")]
-    return Springs(pairs, np.ones(len(pairs)))
+    return Material(SpringSet(pairs, np.ones(len(pairs))))
 
 
-def sheet(mesh: Mesh) -> tuple[Springs, Springs, Hinges]:
-    """Stretch along the real edges, shear across each quad both ways, and a hinge on every edge."""
-    sides, far = sides_of(mesh.triangles), np.roll(mesh.triangles, 1, axis=1).ravel()
-    keys, areas = mesh.keys(sides), np.repeat(mesh.areas, 3)
+def sheet(mesh: Mesh) -> Material:
+    """Put stretch springs on edges, shear springs across quads, and hinges between triangles."""
+    sides, far = triangle_sides(mesh.triangles), np.roll(mesh.triangles, 1, axis=1).ravel()
+    keys, areas = mesh.pair_keys(sides), np.repeat(mesh.areas, 3)
     order = np.argsort(keys, kind="stable")
     # Where more than two faces meet, each is hinged to the next.
     shared = np.flatnonzero(keys[order[1:]] == keys[order[:-1]])
@@ -81,11 +100,11 @@ def sheet(mesh: Mesh) -> tuple[Springs, Springs, Hinges]:
     corners = np.column_stack([sides.take(one, axis=0), far[one], far[other]])
     hinged = corners[:, 2] != corners[:, 3]
 
-    real = mesh.keys(mesh.edges)
-    place = np.minimum(np.searchsorted(real, keys), len(real) - 1)
-    is_real = real[place] == keys
-    beside = np.bincount(place[is_real], areas[is_real], len(real))
-    stretch = Springs(mesh.edges, tamed(beside / mesh.lengths(mesh.edges) ** 2))
+    real = mesh.pair_keys(mesh.edges)
+    slot = np.minimum(np.searchsorted(real, keys), len(real) - 1)
+    is_real = real[slot] == keys
+    adjacent_area = np.bincount(slot[is_real], areas[is_real], len(real))
+    stretch = SpringSet(mesh.edges, _clamp_outliers(adjacent_area / mesh.lengths(mesh.edges) ** 2))
 
     inner, both = hinged & ~is_real[one], areas[one] + areas[other]
     diagonals = np.vstack([corners[inner, :2], corners[inner, 2:]])
@@ -94,18 +113,23 @@ def sheet(mesh: Mesh) -> tuple[Springs, Springs, Hinges]:
     hinges = _hinges(
         mesh, corners.compress(hinged, axis=0), np.column_stack([one[hinged], other[hinged]])
     )
-    return stretch, Springs(diagonals[order], tamed(weights)[order]), hinges
+    shear = SpringSet(diagonals[order], _clamp_outliers(weights)[order])
+    return Material(stretch, shear, hinges=hinges)
 
 
 def _hinges(mesh: Mesh, corners: np.ndarray, sides: np.ndarray) -> Hinges:
+    """Measure hinges at rest, and leave out those of slivers."""
     a, b, c, d = mesh.corners(corners)
     edge, flap = b - a, d - a
-    one, other = crossed(edge, c - a), crossed(flap, edge)
+    one, other = cross_products(edge, c - a), cross_products(flap, edge)
     length, first, second = (norms(v) for v in (edge, one, other))
-    sound = np.minimum(first, second) > 1e-3 * length**2  # A sliver has no direction to keep.
-    along, over = (np.einsum("am,am->m", one, v)[sound] for v in (other, flap))
-    length, first, second = length[sound], first[sound], second[sound]
+    proper = np.minimum(first, second) > 1e-3 * length**2  # A sliver has no direction to keep.
+    along, over = (np.einsum("am,am->m", one, v)[proper] for v in (other, flap))
+    length, first, second = length[proper], first[proper], second[proper]
     cosines, sines = along / (first * second), -over * length / (first * second)
-    weights, heights = tamed(2 * length**2 / (first + second)), np.minimum(first, second) / length
-    corners, sides = corners.compress(sound, axis=0), sides.compress(sound, axis=0)
+    weights, heights = (
+        _clamp_outliers(2 * length**2 / (first + second)),
+        np.minimum(first, second) / length,
+    )
+    corners, sides = corners.compress(proper, axis=0), sides.compress(proper, axis=0)
     return Hinges(corners, sides, weights, cosines, sines, heights)

@@ -74,7 +74,7 @@ def test_a_free_body_keeps_its_momentum(topology, integrator):
     settings["pin_roots"] = False
     rig = Rig(SHAPES[topology], topology=topology, integrator=integrator, **settings, **WEIGHTLESS)
     mesh = rig.solver._body.mesh
-    masses = rig.solver._body.masses[mesh.merged, None]
+    masses = rig.solver._body.masses[mesh.point_of_vertex, None]
 
     def momenta():
         return (masses * rig.velocity).sum(axis=0), (

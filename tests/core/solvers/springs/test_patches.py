@@ -7,7 +7,7 @@ import pytest
 
 from procanim_addon.core.compute import jit, spin_barrier
 from procanim_addon.core.solvers.springs import bending, patches, topology
-from procanim_addon.core.solvers.springs.mesh import welded
+from procanim_addon.core.solvers.springs.mesh import weld
 from support.emitter_rig import Collider, ball_mesh, pose
 from support.springs_rig import COTTON, Rig, of_triangles, sheet
 
@@ -28,10 +28,10 @@ def test_threads_change_no_bit(monkeypatch, threads):
             ball = [Collider("sphere", pose((0, 0, -0.55), scale=0.5))]
             settings = COTTON | {"self_collision": True, "wind": (3, 1, 0)}
             rig = Rig(wavy(48), ball, pins=list(range(48)), **settings)
-            assert len(rig.solver._body.patches) == 8 + 1
+            assert rig.solver._body.partition.count == 8
             return rig.frames(6)
 
-    monkeypatch.setattr(patches, "_FEWEST_ROWS", 256)
+    monkeypatch.setattr(patches, "_MIN_ROWS", 256)
     np.testing.assert_array_equal(frames(threads), frames(1))
 
 
@@ -43,7 +43,7 @@ def test_seams_lose_no_force(monkeypatch):
         return Rig(wavy(24), pins=[0, 23], **settings).run(6).position
 
     whole = position()
-    monkeypatch.setattr(patches, "_FEWEST_ROWS", 64)
+    monkeypatch.setattr(patches, "_MIN_ROWS", 64)
     np.testing.assert_allclose(position(), whole, atol=2e-5)
 
 
@@ -53,13 +53,13 @@ def test_fans_hold_each_hinge_once_and_at_rest():
     triangles[::3] = triangles[::3, ::-1]
     fin = [*triangles[7, :2], len(points)]
     shape = of_triangles(np.vstack([points, 2 * points[fin[0]]]), np.vstack([triangles, fin]))
-    mesh = welded(shape.points, shape.edges, shape.triangles, True)
-    hinges = topology.sheet(mesh)[2]
-    rows, numbers = bending.fans(mesh.triangles, hinges)
+    mesh = weld(shape.points, shape.edges, shape.triangles, True)
+    hinges = topology.sheet(mesh).hinges
+    rows, data = bending.build_fans(mesh.triangles, hinges)
     found = [
         (sorted(fan[[flap, (flap + 1) % 3]]), sorted(fan[[(flap + 2) % 3, 3 + flap]]))
         for flap in range(3)
-        for fan in rows[numbers[4 * flap] > 0]
+        for fan in rows[data[4 * flap] > 0]
     ]
     assert sorted(found) == sorted((sorted(row[:2]), sorted(row[2:])) for row in hinges.corners)
     assert len(rows) < 0.5 * len(hinges.corners)

@@ -1,0 +1,106 @@
+"""A step by an explicit Runge-Kutta method (see `physics.integrators`), on one thread.
+
+The constraints of `xpbd` act as forces here. Contacts and limits still act as projections.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...compute.jit import aligned, bare_helper, bare_kernel, routine
+from ...compute.lanes import WIDTH, load, store
+from ...compute.vectors import Record
+from .bending import add_hinge_forces
+from .constraints import solve_bend_twist, solve_limits, solve_springs, solve_stretch_shear
+from .contact_solve import solve_collider_contacts, solve_self_contacts
+from .contacts import Contacts
+from .integration import Forces, apply_forces, clear, update_orientations, update_positions
+from .model import Model
+from .state import State
+from .surface import solve_volumes
+
+
+class Workspace(NamedTuple):
+    """Tables shaped as a `State`'s. A "change" is one of displacement: an acceleration times h²."""
+
+    stage_positions: np.ndarray
+    stage_displacements: np.ndarray
+    stage_change: np.ndarray
+    total_change: np.ndarray  # The stages' weighted sum.
+    motion: np.ndarray  # How far the positions go in this substep.
+
+
+def new_workspace(rows: int) -> Workspace:
+    return Workspace(*aligned(len(Workspace._fields), rows, 4))
+
+
+@bare_kernel
+def step_explicit(
+    model: Model,
+    state: State,
+    contacts: Contacts,
+    forces: Forces,
+    step: Record,
+    method: Record,
+    work: Workspace,
+) -> None:
+    """Advance `state` in place by a step's substeps."""
+    x, dx, motion, seams = state.positions, state.displacements, work.motion, model.patches[-1]
+    for _ in range(step.substeps):
+        _integrate(model, state, forces, step, method, work)
+        # What contacts and limits do to this substep's motion, they do to the velocity too.
+        _add(dx, dx, motion, -1.0)
+        solve_self_contacts(contacts.self_contacts, x, motion, step.self_friction)
+        solve_limits(model.springs, model.families, seams, x, motion)
+        for patch in model.patches[:-1]:
+            solve_collider_contacts(contacts.colliders, patch, motion)
+            update_positions(state, motion, patch, step)
+        _add(dx, dx, motion, 1.0)
+
+
+@bare_helper
+def _integrate(
+    model: Model, state: State, forces: Forces, step: Record, method: Record, work: Workspace
+) -> None:
+    """Give the displacements their next values, and fill `work.motion`."""
+    x, dx, change = work.stage_positions, work.stage_displacements, work.stage_change
+    clear(work.motion)
+    clear(work.total_change)
+    for stage in range(method.stages):
+        when, weight = np.float64(method.when[stage]), np.float64(method.weight[stage])
+        previous = dx if stage else state.displacements
+        _add(x, state.positions, previous, when)
+        update_orientations(x, state.positions, previous, when, step.orientation_start)
+        _add(dx, state.displacements, change if stage else state.displacements, when)
+
+        clear(change)
+        for patch in model.patches:
+            clear(forces.bending[patch.rows[0] : patch.rows[1]])
+            add_hinge_forces(model.hinges, patch, x, dx, forces.bending, step)
+        solve_bend_twist(model.joints, x, dx, change, np.float32(0), step.bend_damper, step)
+        for patch in model.patches[:-1]:
+            # Not a literal True, for which Numba would compile a copy.
+            apply_forces(forces, patch, dx, change, np.bool_(True), step.implicit)
+            solve_springs(model.springs, model.families, patch, x, dx, change, step)
+        solve_bend_twist(model.joints, x, dx, change, step.bend_spring, np.float32(0), step)
+        solve_stretch_shear(model.rods, x, dx, change, step)
+        solve_springs(model.springs, model.families, model.patches[-1], x, dx, change, step)
+        if step.bulk_modulus > 0:
+            solve_volumes(model.surface, x, dx, change, step)
+
+        _add(work.motion, work.motion, dx, weight)
+        _add(work.total_change, work.total_change, change, weight)
+    _add(state.displacements, state.displacements, work.total_change, 1.0)
+    if method.symplectic:
+        _add(work.motion, work.motion, work.total_change, 1.0)
+
+
+@routine
+def _add(out: np.ndarray, a: np.ndarray, b: np.ndarray, factor: float) -> None:
+    """Set `out` to a + b * factor."""
+    shape = (1, out.size)
+    result, first, second = out.reshape(shape), a.reshape(shape), b.reshape(shape)
+    for i in range(0, out.size, WIDTH):
+        store(result, 0, i, load(first, 0, i) + load(second, 0, i) * factor)

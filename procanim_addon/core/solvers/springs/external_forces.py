@@ -1,0 +1,166 @@
+"""Finds the external forces on the vertices, once a step: gravity, fields, air and pressure."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from ...base.job import Chunk, Job
+from ...base.settings import Values
+from ...compute.float4 import load_rows
+from ...compute.jit import bare_kernel, parallel
+from ...compute.lanes import WIDTH, dot, reduce_max, splat, sqrt, store, where
+from ...compute.vectors import Record, cross, length, triple, unit
+from ...physics import fields, forces
+from ...physics.gas_wind.baked_wind import BakedWind, wind_at
+from ...physics.turbulence import turbulence
+from .body import Body
+from .integration import ACCELERATION, DRAG, EXTERNAL_ROWS, FACE_DRAG, WIND
+from .state import State
+from .surface import update_area_vectors
+from .time_step import Interval
+
+#: A sheet's drag coefficients, along its normal and in any direction.
+_NORMAL_DRAG, _SKIN_DRAG = 1.3, 0.05
+
+_PARAMETERS = np.dtype(
+    [
+        *((name, "f4") for name in ("h", "seconds", "start", "per_mass", "radius", "field_drag")),
+        *((name, "f4") for name in ("air_density", "gusts", "pressure", "explicit")),
+    ],
+    align=True,
+)
+
+
+class ExternalForces:
+    """Fills `table`, which is `integration.Forces.external`."""
+
+    def __init__(self, body: Body, job: Job) -> None:
+        self._body, self._gas_wind = body, BakedWind(job, body.origin)
+        self.table = body.vertex_table(EXTERNAL_ROWS)
+
+    def max_gas_speed(self, state: State, inputs: Chunk, frame: int, strength: float) -> float:
+        """Return the highest speed of a gas's air at any vertex, from `frame` to the next."""
+        gas = self._gas_wind.field(inputs, frame, strength)
+        if not gas["strength"]:
+            return 0.0
+        return _max_air_speed(state.positions, self._body.vertex_rows, gas, self._gas_wind.table)
+
+    def prepare(
+        self, state: State, inputs: Chunk, settings: Values, interval: Interval
+    ) -> Callable[[], None]:
+        """Return a function that fills `table` for a step, as at its middle.
+
+        That runs hardly any Python, so another thread can call it without holding this one up.
+        """
+        body, job, frame, h = self._body, inputs.job, interval.middle, interval.h
+        surface, substeps = body.model.surface, interval.substeps
+        mass, radius = body.mass, body.mesh.spacing / 2
+        uniform, force_fields = (
+            forces.record(settings, body.origin),
+            fields.records(inputs, frame, body.origin),
+        )
+        # Every point gets the whole object's acceleration, as a ball that displaces all its volume.
+        uniform["fluid_density"] *= mass / settings["density"] / (4 / 3 * math.pi * radius**3)
+        parameters = np.zeros(1, _PARAMETERS)[0]
+        parameters["h"], parameters["seconds"] = h, h * substeps
+        parameters["start"] = (frame - job.first_frame) / job.fps
+        parameters["per_mass"], parameters["radius"] = 1 / mass, radius
+        parameters["field_drag"] = fields.drag_of(force_fields) * abs(settings["field_weight"])
+        parameters["gusts"], parameters["pressure"] = settings["gusts"], settings["pressure"]
+        parameters["explicit"] = settings["integrator"] != "xpbd"
+        gas = self._gas_wind.field(inputs, math.floor(frame), settings["gas_strength"])
+        has_wind = any(settings["wind"]) or (self._gas_wind.present and settings["gas_strength"])
+        if settings["air_resistance"] or has_wind:
+            parameters["air_density"] = settings["air_density"]
+        args = (
+            state,
+            surface.area_vectors,
+            uniform,
+            force_fields,
+            gas,
+            self._gas_wind.table,
+            parameters,
+        )
+
+        def find() -> None:
+            if parameters["air_density"] or parameters["pressure"]:
+                halfway = np.float32(substeps / 2)
+                update_area_vectors(surface, state.positions, state.displacements, halfway)
+            parallel(_fill, body.vertex_rows // WIDTH, *args, self.table, grain=2048)
+
+        return find
+
+
+@bare_kernel
+def _max_air_speed(positions: np.ndarray, vertices: int, gas: Record, winds: np.ndarray) -> float:
+    fastest = np.float32(0)
+    for i in range(0, vertices, WIDTH):
+        for end in range(2):
+            air = wind_at(
+                gas, winds, load_rows(positions, i)[0], splat(gas.seconds + end / gas.fps)
+            )
+            fastest = max(fastest, reduce_max(length(air)))
+    return float(fastest)
+
+
+@bare_kernel
+def _fill(
+    start: int,
+    stop: int,
+    state: State,
+    areas: np.ndarray,
+    uniform: Record,
+    force_fields: np.ndarray,
+    gas: Record,
+    winds: np.ndarray,
+    parameters: Record,
+    table: np.ndarray,
+) -> None:
+    """Fill the columns of `table` from 16 * `start` to 16 * `stop`."""
+    h, per_mass, now = parameters.h, splat(parameters.per_mass), splat(parameters.start)
+    for i in range(start * WIDTH, stop * WIDTH, WIDTH):
+        dx, inverse_mass = load_rows(state.displacements, i)
+        velocity, area, wind = dx * (1 / h), load_rows(areas, i)[0], triple(uniform.wind)
+        position = load_rows(state.positions, i)[0] + velocity * (0.5 * parameters.seconds)
+        acceleration = forces.acceleration(
+            uniform, force_fields, position, velocity, now, per_mass, splat(parameters.radius)
+        )
+        acceleration += area * (inverse_mass * parameters.pressure)
+        if uniform.charge != 0:
+            # The mean over the step of a steady rotation, which keeps the speed.
+            axis = forces.spin(uniform, per_mass) * (0.5 * parameters.seconds)
+            deflection = cross(velocity + cross(velocity, axis), axis)
+            acceleration += deflection * ((2 / parameters.seconds) / (1.0 + dot(axis, axis)))
+        if parameters.gusts > 0:
+            # Gusts blow along with the wind, and so run over grass and along a flag.
+            noise_position = (position - wind * now) * (1 / uniform.turbulence_size) + triple(
+                uniform.turbulence_shift
+            )
+            gust = turbulence(noise_position, now * (1 / uniform.turbulence_time)) * (
+                length(wind) * parameters.gusts
+            )
+            wind, acceleration = wind + gust, acceleration + gust * (per_mass * uniform.drag)
+        if gas.strength:
+            gust = wind_at(gas, winds, position, now)
+            wind, acceleration = wind + gust, acceleration + gust * (per_mass * uniform.drag)
+
+        fluid_drag = (
+            where(position.z < uniform.fluid_level, uniform.fluid_drag, 0.0)
+            if uniform.fluid_density > 0
+            else splat(0.0)
+        )
+        drag = (fluid_drag + (uniform.drag + parameters.field_drag)) * per_mass
+        air = length(wind - velocity) * length(area) * inverse_mass * (0.5 * parameters.air_density)
+        acceleration += velocity * drag + wind * (air * _SKIN_DRAG)
+        drag, normal_drag = (drag + air * _SKIN_DRAG) * h, air * (_NORMAL_DRAG * h)
+        # Taken implicitly, drag can be of any strength.
+        scale = where(
+            inverse_mass > 0.0, splat(1.0) if parameters.explicit else 1.0 / (1.0 + drag), 0.0
+        )
+        store(table, ACCELERATION, i, acceleration * (scale * (h * h)))
+        store(table, DRAG, i, drag * scale)
+        store(table, FACE_DRAG, i, unit(area) * sqrt(normal_drag / (1.0 + normal_drag)))
+        store(table, WIND, i, wind * h)
