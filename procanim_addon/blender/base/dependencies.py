@@ -10,7 +10,7 @@ import bpy
 from . import compat, driver_scripts, rna
 
 #: Prefixes of the data paths of an object's own transform.
-PLACING = ("location", "rotation_", "scale", "delta_")
+TRANSFORM_PATHS = ("location", "rotation_", "scale", "delta_")
 #: Prefixes of the types of constraint and modifier that use only their targets' transforms.
 _TRANSFORM_ONLY = (
     *("ACTION", "ARMATURE", "CHILD_OF", "COPY_", "DAMPED_TRACK", "FLOOR", "IK", "LIMIT_"),
@@ -199,7 +199,7 @@ def has_rigid_bodies(blocks: Iterable[bpy.types.ID]) -> bool:
     return any(getattr(block, "rigid_body", None) for block in blocks)
 
 
-def names_by_script(block: bpy.types.ID) -> bool:
+def has_opaque_driver(block: bpy.types.ID) -> bool:
     """Return whether one of a data-block's drivers may read data other than its variables."""
     sources = (code for curve in drivers(block) for code in driver_scripts.sources(curve.driver))
     return any(word in code for code in sources for word in ("bpy.", "depsgraph"))
@@ -216,7 +216,7 @@ def needs_real_scene(blocks: dict[bpy.types.ID, bool]) -> bool:
     """Return whether these data-blocks would silently evaluate wrongly in a scratch scene."""
     if has_rigid_bodies(blocks) or any(isinstance(block, bpy.types.Scene) for block in blocks):
         return True
-    if any(map(names_by_script, blocks)) or any(map(_reads_its_scene, blocks)):
+    if any(map(has_opaque_driver, blocks)) or any(map(_reads_its_scene, blocks)):
         return True
     return any(
         variable.type == "CONTEXT_PROP"

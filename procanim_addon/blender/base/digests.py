@@ -81,7 +81,7 @@ def keys_digest(curve: bpy.types.FCurve) -> list[Any]:
     found = plain_keys(curve)
     eased = [key_arrays.code("interpolation", name) for name in ("BACK", "ELASTIC")]
     if any(code in key_arrays.read(curve, "interpolation") for code in eased):
-        found.append(hashed(key_arrays.shaping(curve)))
+        found.append(hashed(key_arrays.value_properties(curve)))
     for modifier in curve.modifiers:
         found += [(p.frame, p.min, p.max) for p in getattr(modifier, "control_points", ())]
     return found

@@ -154,7 +154,7 @@ _ALIASES = {
 _ALIAS_NAMES = {name for names in _ALIASES.values() for name in names}
 
 
-def first_name(kind: bpy.types.Struct, name: str) -> str:
+def main_name(kind: bpy.types.Struct, name: str) -> str:
     """Return the main name of a property that has two names for one stored value."""
     while kind and name in _ALIAS_NAMES:
         if first := _ALIASES.get(kind.identifier, {}).get(name):
@@ -185,4 +185,4 @@ def is_ignored(kind: bpy.types.Struct, prop: bpy.types.Property) -> bool:
         return False
     is_an_addons = prop.is_runtime and _fits(_EXTENDED, kind, name)
     listed = _fits(_INTERFACE, kind, name) or _fits(_READ_ELSEWHERE, kind, name)
-    return listed or first_name(kind, name) != name or is_an_addons or is_result(kind, prop)
+    return listed or main_name(kind, name) != name or is_an_addons or is_result(kind, prop)

@@ -39,7 +39,7 @@ _KEY = np.dtype(
 )
 
 #: What decides a curve's values. Handle types do so only through the handles' positions.
-_SHAPING = np.dtype([(name, _KEY[name]) for name in _FIELDS if not name.endswith("type")])
+_VALUE_PROPERTIES = np.dtype([(name, _KEY[name]) for name in _FIELDS if not name.endswith("type")])
 
 #: Whether the view is right; None until a curve with two keys has been seen.
 layout_holds: bool | None = None
@@ -87,14 +87,14 @@ def read(curve: bpy.types.FCurve, name: str) -> np.ndarray:
     return values.view(np.float32).reshape(-1, 2) if _is_pair(name) else values
 
 
-def shaping(curve: bpy.types.FCurve) -> np.ndarray:
+def value_properties(curve: bpy.types.FCurve) -> np.ndarray:
     """Return a copy of the properties that decide the curve's values, with one row for each key."""
-    names, view = list(_SHAPING.names or ()), _view(curve)
+    names, view = list(_VALUE_PROPERTIES.names or ()), _view(curve)
     if view is not None:
-        return view[names].astype(_SHAPING)
-    rows = np.empty(len(curve.keyframe_points), _SHAPING)
+        return view[names].astype(_VALUE_PROPERTIES)
+    rows = np.empty(len(curve.keyframe_points), _VALUE_PROPERTIES)
     for name in names:
-        rows[name] = read(curve, name).ravel().view(_SHAPING[name])
+        rows[name] = read(curve, name).ravel().view(_VALUE_PROPERTIES[name])
     return rows
 
 

@@ -38,7 +38,7 @@ def _is_animated(obj: bpy.types.Object) -> bool:
     for block in dependencies.closure([obj]):
         paths = [path for path, _ in dependencies.animated_channels(block)]
         if any(
-            path.startswith((*dependencies.PLACING, "constraints", "pose", "eval_time"))
+            path.startswith((*dependencies.TRANSFORM_PATHS, "constraints", "pose", "eval_time"))
             for path in paths
         ):
             return True

@@ -41,7 +41,7 @@ def idle_modifiers(
     `stepped` is whether any of the blocks follows Blender's physics.
     """
     used = list(blocks)
-    if any(map(dependencies.names_by_script, used)):
+    if any(map(dependencies.has_opaque_driver, used)):
         return []
     used += filter(None, [scene.camera])  # A driver may reach it through its context.
     used += (obj for obj in scene.objects if obj.rigid_body)  # Their world steps regardless.

@@ -94,7 +94,7 @@ class ValueWalk:
 
     def _property(self, owner: Any, name: str) -> None:
         kind = owner.bl_rna
-        name = ignored.first_name(kind, name)
+        name = ignored.main_name(kind, name)
         if name in kind.properties and ignored.is_result(kind, kind.properties[name]):
             self.add(self.number(owner))
             self.result(owner.id_data, name)
@@ -143,7 +143,7 @@ class ValueWalk:
         return self._keyed.get(struct, {})
 
     def _animate(self, owner: Any, name: str, strip: Any, curve: bpy.types.FCurve) -> None:
-        first = ignored.first_name(owner.bl_rna, name)
+        first = ignored.main_name(owner.bl_rna, name)
         source = curve.array_index if first == name else -1, strip, curve
         self._keyed.setdefault(owner, {}).setdefault(first, []).append(source)
         self._keyed_types.add((owner.id_data, type(owner)))
@@ -210,7 +210,7 @@ class ValueWalk:
     def beyond_properties(self, struct: Any) -> None:
         """Count what a struct depends on without having a property for it."""
         if isinstance(struct, bpy.types.FCurve):
-            self.add(digests.hashed(key_arrays.shaping(struct)))
+            self.add(digests.hashed(key_arrays.value_properties(struct)))
             if struct.driver:
                 self._driver(struct)
         elif isinstance(struct, bpy.types.NlaStrip):

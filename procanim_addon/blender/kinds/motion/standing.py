@@ -32,7 +32,7 @@ def _curves(obj: bpy.types.Object) -> list[bpy.types.FCurve]:
     return [
         curve
         for curve in curves
-        if curve.data_path.startswith(dependencies.PLACING) and not curve.mute
+        if curve.data_path.startswith(dependencies.TRANSFORM_PATHS) and not curve.mute
     ]
 
 
