@@ -1,4 +1,4 @@
-"""Listing earlier bakes, going back to one, and cleaning up."""
+"""Lists earlier bakes, goes back to one, and cleans up."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from ..core.solvers.registry import read_manifest
 
 
 def takes(obj: Target | None = None) -> list[Take]:
-    """A simulation's bakes, newest first. With no `obj`, all those in the file's cache folder."""
+    """Return a simulation's bakes, newest first; with no `obj`, all in the file's cache folder."""
     if obj is None:
         require_registered()
         return stored.of_project()
@@ -48,17 +48,18 @@ def clean_up(chosen: Iterable[Take | str]) -> int:
     require_registered()
     listed = stored.of_project(find_users=False)
     names = [chosen] if isinstance(chosen, Take | str) else chosen
-    doomed = dict.fromkeys(named(each, listed) for each in names)
-    if playing := next((take for take in doomed if take.in_use), None):
+    to_delete = dict.fromkeys(named(each, listed) for each in names)
+    if playing := next((take for take in to_delete if take.in_use), None):
         raise InputError(
             f"The take {playing.name} is in use. Leave it out, or free its simulation."
         )
-    for take in doomed:
+    for take in to_delete:
         retention.delete_as_asked(Bake(take.folder))
-    return sum(take.size for take in doomed)
+    return sum(take.size for take in to_delete)
 
 
 def named(take: Take | str, listed: list[Take]) -> Take:
+    """Return the listed take with this name, or raise an error that suggests similar ones."""
     by_name, name = {each.name: each for each in listed}, getattr(take, "name", take)
     if name not in by_name:
         raise unknown("take", str(name), by_name)

@@ -1,4 +1,4 @@
-"""The .blend files that commands name."""
+"""Opens and saves the .blend files that commands name."""
 
 from __future__ import annotations
 
@@ -23,6 +23,7 @@ def opened(options: Namespace) -> AbstractContextManager[None]:
 
 
 def new_file(options: Namespace, *suffixes: str) -> Path:
+    """Return the output's path. It refuses to replace a .blend without --force."""
     path = output_path(options.output, *suffixes)
     if path.suffix.lower() == ".blend" and path.exists() and not options.force:
         raise InputError(f"{path} exists. Choose another name, or add --force to replace it.")

@@ -1,4 +1,4 @@
-"""The commands that only tell: `presets` and `info`."""
+"""The commands that only report: `presets` and `info`."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ def presets(_: Namespace) -> str:
 
 
 def describe(obj: bpy.types.Object, stale: bool = False) -> str:
-    """One line on its bake. `stale` is for one that is up to date only in this copy of the file."""
+    """Return a line on its bake. `stale` is for one that is up to date only in this copy."""
     state = api.status(obj)
     text = f"{obj.name} ({obj.procanim.kind}): {OUT_OF_DATE if stale else state.state}, "
     text += f"{state.frames_done} of frames {state.frame_start}-{state.frame_end}"

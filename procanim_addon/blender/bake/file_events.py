@@ -34,7 +34,7 @@ def follow_file(bake: Bake) -> None:
     if bpy.data.filepath and not identity.same(bake.folder, copy.folder):
         bake.copy_to(copy)
         if any(copy.folder.name in saved for saved in session.on_disk.values()):
-            take_record.note(copy, Path(bpy.data.filepath), uses=True)
+            take_record.record_use(copy, Path(bpy.data.filepath), uses=True)
 
 
 def _remove_orphans() -> None:
@@ -53,6 +53,7 @@ def after_objects_changed() -> None:
 
 
 def after_undo() -> None:
+    """Put each object's bake names right, and relink its playback."""
     _remove_orphans()
     for obj in simulation.all_simulations():
         if latest := session.assigned.get(obj.session_uid):
@@ -75,7 +76,7 @@ def record_opened_file() -> None:
         return
     for obj in storage.local_simulations():
         for bake in storage.bakes_of(obj):
-            take_record.note(bake, blend, uses=True)
+            take_record.record_use(bake, blend, uses=True)
 
 
 def _note_on_disk() -> None:
@@ -98,6 +99,7 @@ def _relink_all() -> None:
 
 
 def before_save(blend: str) -> None:
+    """Copy the bakes to the cache folder of `blend`, and make the paths fit for saving there."""
     _remove_orphans()
     target = storage.root_for(blend)
     for obj in simulation.all_simulations():
@@ -118,22 +120,26 @@ def before_save(blend: str) -> None:
 
 
 def _record_use(obj: bpy.types.Object, blend: str) -> None:
-    """Ahead of the save, so that a crash on the way errs towards keeping the bakes."""
+    """Record that `blend` uses the object's bakes.
+
+    It is done before the save, so that a crash on the way errs towards keeping them.
+    """
     for bake in storage.bakes_of(obj):
         copy = Bake(storage.root_for(blend) / bake.folder.name)
         played = copy if (copy.folder / "bake.json").exists() else bake
-        take_record.note(played, Path(blend), uses=True)
+        take_record.record_use(played, Path(blend), uses=True)
         if identity.same(played.folder, bake.folder):
             session.never_saved.discard(bake)
 
 
 def after_save(blend: str) -> None:
+    """Record which bakes the saved file no longer uses, and delete those never saved."""
     saved = storage.named_by_objects()
     blend_files.remember(Path(blend), saved)
     for name in filter(is_bake_name, session.used - saved):
         bake = Bake(storage.root_for(blend) / name)
         if bake not in session.never_saved:
-            take_record.note(bake, Path(blend), uses=False)
+            take_record.record_use(bake, Path(blend), uses=False)
     if retention.is_this_file(blend):
         _note_on_disk()
         for folder in list(session.held):
@@ -144,7 +150,10 @@ def after_save(blend: str) -> None:
 
 
 def close_file() -> None:
-    """Forget the open file. Without a window, nothing can ever open an untitled file's bakes."""
+    """Forget the open file's bakes.
+
+    Without a window, an untitled file's bakes are deleted too, since nothing can ever open them.
+    """
     for folder in list(session.held):
         retention.let_go(folder)
     for bake in session.never_saved if bpy.app.background else ():

@@ -11,6 +11,7 @@ from . import usd_readers
 
 
 def remove(obj: bpy.types.Object) -> None:
+    """Remove the modifier, the settings, their keys, and the data-blocks that only they used."""
     result = adapters.result_of(obj)
     loose = result.on_removed(obj)
     usd_readers.detach(obj)
@@ -29,6 +30,7 @@ def remove(obj: bpy.types.Object) -> None:
 
 
 def _remove_keys(obj: bpy.types.Object, paths: tuple[str, ...]) -> None:
+    """Remove the keys and drivers whose data paths start with any of these."""
     animation = obj.animation_data
     if animation is None:
         return
@@ -47,7 +49,7 @@ def _unused(blocks: set[bpy.types.ID]) -> set[bpy.types.ID]:
 
 
 def _remove_unused(blocks: set[bpy.types.ID]) -> None:
-    """Those that nothing uses, and then likewise the node groups inside them."""
+    """Delete those that nothing uses, and then likewise the node groups inside them."""
     while unused := _unused(blocks):
         trees = (getattr(block, "node_tree", block) for block in unused)
         inner = {getattr(node, "node_tree", None) for tree in trees for node in tree.nodes}

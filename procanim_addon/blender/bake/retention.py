@@ -1,7 +1,8 @@
-"""Which bakes are kept, who is known to use them, and the only ways in which one is deleted.
+"""Decides which bakes are kept or deleted, and finds the files that use them.
 
-Nobody can know which files use a bake, since they are copied, archived and restored. So a bake
-goes by itself only if this Blender made it and has not saved it in any file.
+Nobody can know all the files that use a bake, since they are copied, archived and restored. So a
+bake is deleted unasked only if this Blender made it and has not saved it in any file. What is known
+of its other users is only ever a reason to keep it.
 """
 
 from __future__ import annotations
@@ -24,7 +25,7 @@ from .storage import session
 
 
 def create(name: str) -> Bake:
-    """A new bake of the open file. Unless it is saved, it goes once it has been replaced."""
+    """Return a new bake of the open file. Unless it is saved, it is deleted once replaced."""
     bake = Bake(storage.root() / name)
     session.never_saved.add(bake)
     return bake
@@ -36,13 +37,13 @@ def keep(bake: Bake) -> None:
     let_go(bake.folder)
 
 
-def pass_over(bake: Bake) -> None:
-    """Let an unclaimed bake be an ordinary take, which is neither offered nor taken up."""
+def dismiss(bake: Bake) -> None:
+    """Make an unclaimed bake an ordinary take, which is neither offered nor adopted."""
     session.used.add(bake.folder.name)
 
 
 def hold(bake: Bake) -> bool:
-    """Lock a bake for this Blender; False if another one has it."""
+    """Lock a bake for this Blender. Returns False if another one has it."""
     lock = session.held.get(bake.folder)
     if lock is None:
         lock = bake.lock()
@@ -53,11 +54,12 @@ def hold(bake: Bake) -> bool:
 
 
 def is_busy(bake: Bake) -> bool:
-    """Whether another Blender is baking it, or holds it unsaved."""
+    """Return whether another Blender is baking it, or holds it unsaved."""
     return bake.folder not in session.held and bake.is_locked()
 
 
 def let_go(folder: Path) -> None:
+    """Release this Blender's lock on a bake's folder, if it has one."""
     if lock := session.held.pop(folder, None):
         lock.release()
 
@@ -89,18 +91,18 @@ def is_this_file(blend: Path | str) -> bool:
 
 
 def made_by_this_file(manifest: Manifest) -> bool:
-    """Also if the file has been renamed since, or the project moved or copied."""
+    """Return whether the open file made a bake, even if it was since renamed, moved or copied."""
     if not (manifest.blend and bpy.data.filepath):
         return False
     maker = Path(manifest.blend)
     if is_this_file(maker) or not os.path.exists(maker):
         return True
-    is_namesake = maker.name == Path(bpy.data.filepath).name
-    return is_namesake and not identity.same(storage.root_for(manifest.blend), storage.root())
+    has_same_name = maker.name == Path(bpy.data.filepath).name
+    return has_same_name and not identity.same(storage.root_for(manifest.blend), storage.root())
 
 
 def unclaimed() -> list[tuple[Bake, Manifest]]:
-    """Bakes that were made for this file and that it does not know of.
+    """Return the bakes that were made for this file and that it does not know of.
 
     Blender was killed before it saved, or the file was saved over by one that had not seen them.
     """
@@ -118,7 +120,7 @@ def unclaimed() -> list[tuple[Bake, Manifest]]:
 
 
 def users(bake: Bake) -> list[Path]:
-    """The saved files that are known to use a bake, or may yet take it up. There may be more."""
+    """Return the saved files known to use a bake, or that may adopt it. There may be more."""
     manifest = storage.readable_manifest(bake)
     beside, created = bake.folder.parent.parent.glob("*.blend"), manifest.created if manifest else 0
     found = [*take_record.saved_by(bake), *blend_files.users(beside, bake.folder.name, created)]
@@ -145,7 +147,7 @@ def sweep() -> None:
 
 
 def _autosaves() -> Iterator[Path]:
-    """This Blender's own. No handler is told when it writes one."""
+    """Return this Blender's autosave files. No handler is told when it writes one."""
     return Path(bpy.app.tempdir).parent.glob(f"*{os.getpid()}_autosave.blend")
 
 
@@ -160,11 +162,11 @@ def _finish_moves() -> None:
 
 
 def free(obj: bpy.types.Object, also: list[Bake]) -> dict[Bake, list[Path]]:
-    """Forget an object's bakes and delete them. Returns those that stay for other files' sake."""
+    """Forget an object's bakes and delete them. Returns those that other files use, which stay."""
     bakes = [*storage.bakes_of(obj), *also]
     storage.assign(obj, "")
     for bake in also:
-        pass_over(bake)
+        dismiss(bake)
     in_use, kept = _in_use(), {}
     for bake in bakes:
         roots = storage.root(), user_folders.unsaved_bakes()

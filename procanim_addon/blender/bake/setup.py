@@ -24,7 +24,7 @@ _changed: list[Setting] | None = None
 
 
 def on_change(obj: bpy.types.Object, setting: Setting) -> None:
-    """What Blender calls when a setting's property is assigned."""
+    """Update the look after a setting's property has been assigned. Blender calls this."""
     if setting.name == "custom_range" and simulation.is_simulation(obj):
         _start_from_the_scenes_range(obj)
     if _changed is not None:
@@ -43,7 +43,7 @@ def _start_from_the_scenes_range(obj: bpy.types.Object) -> None:
 
 @contextmanager
 def _one_refresh(obj: bpy.types.Object) -> Iterator[None]:
-    """Sampling a model can take seconds, so it is done once for a whole set of changes."""
+    """Update the look once for all changes inside, since sampling a model can take seconds."""
     global _changed
     changed: list[Setting] = []
     _changed = changed
@@ -56,7 +56,7 @@ def _one_refresh(obj: bpy.types.Object) -> Iterator[None]:
 
 
 def checked(kind: Kind, settings: Values) -> Values:
-    """Check all but the pointers, which need the object."""
+    """Return the settings checked, except for the pointers, which need the object."""
     declared = {name: kind.setting(name) for name in settings}
     return {
         name: value if declared[name].type in POINTERS else declared[name].checked(value)
@@ -66,6 +66,8 @@ def checked(kind: Kind, settings: Values) -> Values:
 
 @contextmanager
 def _undone_on_error() -> Iterator[None]:
+    """Remove the data-blocks that were made inside, if InputError is raised."""
+
     def blocks() -> set[bpy.types.ID]:
         kinds = "objects", "collections", "meshes", "images", "armatures"
         return {block for kind in kinds for block in getattr(bpy.data, kind)}
@@ -79,12 +81,14 @@ def _undone_on_error() -> Iterator[None]:
 
 
 def _resolved(obj: bpy.types.Object, settings: Values) -> Values:
+    """Return the settings checked and ready to store, with shorthands and names resolved."""
     kind, adapter = simulation.kind_of(obj), adapters.of(obj)
     values = adapter.coerce(obj, colliders.coerce(obj, checked(kind, settings)))
     return {name: simulation.checked_value(kind.setting(name), values[name]) for name in values}
 
 
 def update(obj: bpy.types.Object, settings: Values) -> None:
+    """Check and store settings, and bring the playback up to date."""
     simulation.require_editable(obj)
     with _undone_on_error():
         values = _resolved(obj, settings)
@@ -106,12 +110,14 @@ def _preset_values(kind: Kind, preset: Preset | None) -> Values:
 
 
 def _suited(obj: bpy.types.Object, values: Values) -> Values:
+    """Adapt default or preset values to the object and to its scene's gravity."""
     if values.get("gravity") == units.EARTH:  # Any other is part of a preset's effect.
         values = values | {"gravity": units.gravity(simulation.scene_of(obj))}
     return values | adapters.of(obj).suggest(obj, values)
 
 
 def apply_preset(obj: bpy.types.Object, preset: Preset) -> None:
+    """Give a simulation a preset's settings. Its vertex groups stay."""
     kind = simulation.kind_of(obj)
     values = preset.settings if preset.partial else _suited(obj, _preset_values(kind, preset))
     update(obj, {name: value for name, value in values.items() if name not in kind.vertex_groups})
@@ -126,6 +132,7 @@ def add(
     name: str | None,
     settings: Values,
 ) -> bpy.types.Object:
+    """Add a simulation to an object, or to a new one, and return that object."""
     title = name or (
         obj.name if obj else (preset.name if preset else kind.name).replace("_", " ").title()
     )

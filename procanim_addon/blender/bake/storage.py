@@ -1,4 +1,4 @@
-"""Which bake belongs to which object, where it is, and pointing the object's playback at it.
+"""Finds each object's bakes on disk, and points the object's playback at them.
 
 An object stores only the names of its bakes' folders. Their place, and the paths in its modifier,
 follow from where the .blend is.
@@ -39,7 +39,7 @@ class Session:
     assigned: dict[int, tuple[str, str]] = field(default_factory=dict)
     #: The same, as the file on disk has them.
     on_disk: dict[int, tuple[str, str]] = field(default_factory=dict)
-    #: Names that the file has used, or passed over, since it was opened.
+    #: Names that the file has used, or dismissed, since it was opened.
     used: set[str] = field(default_factory=set)
     #: Names that have been baked into since it was saved.
     written: set[str] = field(default_factory=set)
@@ -47,7 +47,7 @@ class Session:
     never_saved: set[Bake] = field(default_factory=set)
     #: The (session_uid, bake) pairs whose fingerprints match, but whose samples do not.
     refuted: set[tuple[int, str]] = field(default_factory=set)
-    #: Locks on bakes that no saved file speaks for yet, so that no other Blender takes them.
+    #: Locks on bakes that no saved file uses yet, so that no other Blender takes them.
     held: dict[Path, Lock] = field(default_factory=dict)
 
 
@@ -59,24 +59,28 @@ previews: dict[int, Bake] = {}
 
 
 def root_for(blend: str) -> Path:
+    """Return the cache folder of a .blend, or that of untitled files for ""."""
     return Path(blend).parent / CACHE_FOLDER if blend else user_folders.unsaved_bakes()
 
 
 def root() -> Path:
+    """Return the open file's cache folder."""
     return root_for(bpy.data.filepath)
 
 
 def root_of(obj: bpy.types.Object) -> Path:
+    """Return the cache folder of the file that an object comes from."""
     library = obj.override_library.reference.library if obj.override_library else obj.library
     return root_for(bpy.path.abspath(library.filepath)) if library else root()
 
 
 def names(obj: bpy.types.Object) -> list[str]:
+    """Return the names of the object's bake and its spare, of those that it has."""
     return [name for name in (obj.procanim.bake, obj.procanim.spare) if is_bake_name(name)]
 
 
 def locate(obj: bpy.types.Object, name: str) -> Bake | None:
-    """Where one of an object's bakes is, or should be."""
+    """Return one of an object's bakes, where it is or should be. None if the name is not valid."""
     if not is_bake_name(name):
         return None
     if name in writing:
@@ -88,7 +92,7 @@ def locate(obj: bpy.types.Object, name: str) -> Bake | None:
 
 
 def bakes_of(obj: bpy.types.Object) -> list[Bake]:
-    """The object's bake and its spare, of those that it has."""
+    """Return the object's bake and its spare, of those that it has."""
     return [bake for name in names(obj) if (bake := locate(obj, name))]
 
 
@@ -97,7 +101,7 @@ def playing(obj: bpy.types.Object) -> Bake | None:
 
 
 def playing_manifest(obj: bpy.types.Object) -> Manifest | None:
-    """That of the bake that plays. One that is edited, or a newer ProcAnim's, raises."""
+    """Return the playing bake's manifest. An edited one, or a newer ProcAnim's, raises."""
     bake = playing(obj)
     manifest = read_manifest(bake) if bake else None
     if bake and manifest and manifest.kind != obj.procanim.kind:
@@ -106,20 +110,24 @@ def playing_manifest(obj: bpy.types.Object) -> Manifest | None:
 
 
 def readable_manifest(bake: Bake | None) -> Manifest | None:
-    """For housekeeping, which passes over a newer ProcAnim's bakes."""
+    """Return a bake's manifest, or None for any that cannot be read. For housekeeping."""
     with contextlib.suppress(ProcAnimError):
         return read_manifest(bake) if bake else None
     return None
 
 
 def usable_manifest(bake: Bake | None) -> Manifest | None:
-    """For baking again and freeing, which pass over an edited one but refuse a newer one."""
+    """Return a bake's manifest, or None for an edited one. A newer ProcAnim's raises.
+
+    It is for baking again and for freeing.
+    """
     with contextlib.suppress(EditedManifest):
         return read_manifest(bake) if bake else None
     return None
 
 
 def assign(obj: bpy.types.Object, bake: str, spare: str = "") -> None:
+    """Make the object play one bake, and keep another to fall back on. "" is none."""
     session.used.update(names(obj), [bake, spare])
     obj.procanim.bake, obj.procanim.spare = bake, spare
     session.assigned[obj.session_uid] = bake, spare
@@ -138,7 +146,7 @@ def relink(obj: bpy.types.Object, saving_to: Path | None = None) -> None:
     bake = preview or bake
     if bake is None:
         playback.set_inputs(modifier, playback.cache_inputs("", None))
-        playback.suit_scene(modifier, None)
+        playback.match_scales(modifier, None)
         usd_readers.follow(obj, "", False)
         result.follow(obj, "")
         return
@@ -153,7 +161,7 @@ def relink(obj: bpy.types.Object, saving_to: Path | None = None) -> None:
         is_relative = beside and compat.RELATIVE_IMPORT_PATHS
     folder = f"//{CACHE_FOLDER}/{bake.folder.name}" if is_relative else for_blender(bake.folder)
     published = usd_readers.follow(obj, bake.folder.name, manifest is not None)
-    if manifest:  # Else leave the paths be: the cache may only be on its way here.
+    if manifest:  # Otherwise keep the paths: the cache may only be on its way here.
         play(modifier, folder, manifest)
         copied = saving_to and is_relative and bake.folder.name not in writing
         home = str(saving_to if copied else bake.folder.parent)
@@ -168,11 +176,12 @@ def relink(obj: bpy.types.Object, saving_to: Path | None = None) -> None:
 
 
 def play(modifier: bpy.types.NodesModifier, folder: str, manifest: Manifest) -> None:
+    """Set a modifier's inputs to play the bake in `folder`, a path as Blender writes it."""
     own = adapters.named(manifest.kind).baked_inputs(folder, manifest)
     if not playback.has_input(modifier, playback.HAS_COARSE_SURFACE):
         own.pop(playback.HAS_COARSE_SURFACE, None)
     playback.set_inputs(modifier, playback.cache_inputs(folder, manifest) | own)
-    playback.suit_scene(modifier, manifest)
+    playback.match_scales(modifier, manifest)
 
 
 def make_portable() -> None:
@@ -182,7 +191,10 @@ def make_portable() -> None:
 
 
 def _before_remapping(folder: str, saving_to: Path | None) -> str:
-    """What Save As turns into `folder`: unlike a modifier's input, a volume's path is remapped."""
+    """Return the path that Save As will remap to `folder`.
+
+    A volume's path is remapped, while a modifier's input is not.
+    """
     if not (saving_to and bpy.data.filepath and folder.startswith("//")):
         return folder
     path = relative(saving_to.parent / folder[2:], Path(bpy.data.filepath).parent)
@@ -194,12 +206,12 @@ def note_written(bake: Bake) -> None:
 
 
 def on_disk(obj: bpy.types.Object) -> tuple[str, str]:
-    """The object's bake and spare as the file was opened or last saved."""
+    """Return the object's bake and spare as the file was opened or last saved."""
     return session.on_disk.get(obj.session_uid, ("", ""))
 
 
 def with_unsaved_bakes() -> list[bpy.types.Object]:
-    """The simulations whose bakes the file on disk does not have as they now are."""
+    """Return the simulations whose bakes have changed since the file was opened or saved."""
     return [
         obj
         for obj in local_simulations()
@@ -213,4 +225,5 @@ def local_simulations() -> list[bpy.types.Object]:
 
 
 def named_by_objects() -> set[str]:
+    """Return the names of the bakes and spares that the file's own objects have."""
     return {name for obj in local_simulations() for name in names(obj)}

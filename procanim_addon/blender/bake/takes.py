@@ -1,4 +1,4 @@
-"""Takes: all the bakes of a simulation that are on disk, the one that plays among them."""
+"""Lists, plays and adopts takes: all the bakes of a simulation that are on disk."""
 
 from __future__ import annotations
 
@@ -32,6 +32,8 @@ Error = TypeVar("Error", bound=ProcAnimError)
 
 @dataclass(frozen=True)
 class Take:
+    """One bake on disk, as the API and the sidebar list it."""
+
     name: str
     folder: Path
     object: str  # The simulation's name when it was baked.
@@ -56,7 +58,7 @@ class Take:
 
 
 def _described(bake: Bake, in_use: set[str], find_users: bool) -> Take:
-    """One whose bake.json is damaged has no frames, but can still be cleaned up."""
+    """Describe a bake. One whose bake.json is damaged has no frames, but can be cleaned up."""
     manifest, name = storage.readable_manifest(bake), bake.folder.name
     created = manifest.created if manifest else bake.folder.stat().st_mtime
     return Take(
@@ -84,7 +86,7 @@ def _listed(bakes: Iterable[Bake], find_users: bool) -> list[Take]:
 
 
 def of(obj: bpy.types.Object, find_users: bool = True) -> list[Take]:
-    """A simulation's takes, newest first. Finding their users may read the .blend files nearby."""
+    """Return a simulation's takes, newest first. Finding their users may read .blend files."""
     own = storage.bakes_of(obj)
     others = storage.named_by_objects()
     for bake in bakes_in(storage.root_of(obj)):
@@ -95,7 +97,7 @@ def of(obj: bpy.types.Object, find_users: bool = True) -> list[Take]:
 
 
 def of_project(find_users: bool = True) -> list[Take]:
-    """All that the file's cache folder holds, and what untitled files left long ago."""
+    """Return all takes in the file's cache folder, and those that untitled files left long ago."""
     named = storage.named_by_objects()
 
     def is_ours_or_abandoned(bake: Bake) -> bool:
@@ -116,7 +118,7 @@ def with_clean_up_offer(error: Error) -> Error:
 
 
 def next_lineage(obj: bpy.types.Object) -> str:
-    """That of the object's next bake. Baking one of two duplicates starts a lineage of its own."""
+    """Return the lineage of the object's next bake. One of two duplicates starts its own."""
     others = (other for other in simulation.all_simulations() if other != obj)
     is_shared = any(other.procanim.bake == obj.procanim.bake for other in others)
     return "" if is_shared else status.lineage(storage.playing(obj))
@@ -137,14 +139,14 @@ def play(obj: bpy.types.Object, bake: Bake, spare: str = "") -> None:
 
 
 def pass_over_unclaimed(obj: bpy.types.Object) -> None:
-    """The user has chosen what the object plays, so no bake that is waiting may take its place."""
+    """Dismiss the object's unclaimed bakes, now that the user has chosen what it plays."""
     unclaimed = [each for each in retention.unclaimed() if each[1].kind == obj.procanim.kind]
     current = fingerprint(obj) if unclaimed else ""
     for bake, manifest in unclaimed:
         is_its_own = status.is_take_of(obj, bake, manifest) or matches(obj, manifest, current)
         is_anothers = manifest.owner != obj.name and manifest.owner in bpy.data.objects
         if is_its_own and not is_anothers and not bake.is_locked():
-            retention.pass_over(bake)
+            retention.dismiss(bake)
 
 
 def take_up(objects: list[bpy.types.Object]) -> None:

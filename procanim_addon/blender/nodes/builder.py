@@ -14,13 +14,13 @@ from ..base import compat
 Value: TypeAlias = Any
 
 #: Marks a shared sub-group. Raise the version when any of them changes, as files keep the old.
-_PART, _PART_VERSION = "procanim_part", 2
+_SHARED, _SHARED_VERSION = "procanim_part", 2
 _SOCKET_TYPES = {"VALUE": "Float", "BOOLEAN": "Bool", "RGBA": "Color"}
 
 
-def is_part(tree: bpy.types.NodeTree) -> bool:
-    """Whether it is one of ProcAnim's shared sub-groups."""
-    return _PART in tree
+def is_shared_group(tree: bpy.types.NodeTree) -> bool:
+    """Return whether a tree is one of the sub-groups that `Builder.group` makes."""
+    return _SHARED in tree
 
 
 def _usable(sockets: Any) -> list[bpy.types.NodeSocket]:
@@ -35,6 +35,8 @@ def _declare(tree: bpy.types.NodeTree, side: str, sockets: dict[str, Value]) -> 
 
 
 class Builder:
+    """Adds nodes to one tree. Most methods return the new node's first output."""
+
     def __init__(self, tree: bpy.types.NodeTree) -> None:
         self.tree = tree
 
@@ -73,9 +75,9 @@ class Builder:
         this. Small groups are also far quicker to build: each new link updates its whole tree.
         """
         given = {label: inputs[label] for label in wanted or inputs}
-        mark = f"{name} {_PART_VERSION}"
+        mark = f"{name} {_SHARED_VERSION}"
         local = (tree for tree in bpy.data.node_groups if not tree.library)
-        tree = next((tree for tree in local if tree.get(_PART) == mark), None)
+        tree = next((tree for tree in local if tree.get(_SHARED) == mark), None)
         if tree is None:
             tree = bpy.data.node_groups.new(name, self.tree.bl_idname)
             _declare(tree, "INPUT", given)
@@ -85,15 +87,17 @@ class Builder:
             _declare(tree, "OUTPUT", results)
             inner.node("NodeGroupOutput", *results.values())
             inner.arrange()
-            tree[_PART] = mark
+            tree[_SHARED] = mark
         kind = self.tree.bl_idname.replace("Tree", "Group")
         outputs = self.node(kind, *given.values(), node_tree=tree)
         return outputs.get("Result", outputs)
 
     def geo(self, kind: str, /, *inputs: Value, **named: Value) -> Value:
+        """Add a `GeometryNode...` node."""
         return self.out(f"GeometryNode{kind}", *inputs, **named)
 
     def shade(self, kind: str, /, *inputs: Value, **named: Value) -> Value:
+        """Add a `ShaderNode...` node, many of which also work in geometry trees."""
         return self.out(f"ShaderNode{kind}", *inputs, **named)
 
     def math(self, operation: str, *inputs: Value) -> Value:
@@ -112,6 +116,7 @@ class Builder:
         )
 
     def ramp(self, value: Value, stops: Sequence[tuple[float, tuple[float, ...]]]) -> Value:
+        """Map a value to a colour, through (position, RGB) stops."""
         colour = self.shade("ValToRGB", value)
         ramp = colour.node.color_ramp
         ramp.elements.remove(ramp.elements[1])
@@ -125,7 +130,7 @@ class Builder:
         return self.geo("Switch", condition, no, yes, input_type=data_type)
 
     def choose(self, data_type: str, index: Value, *options: Value) -> Value:
-        """One of the options; the others are not evaluated."""
+        """Pick one of the options by index. The others are not evaluated."""
         chosen = self.geo("IndexSwitch", index, data_type=data_type)
         while len(chosen.node.index_switch_items) < len(options):
             chosen.node.index_switch_items.new()
@@ -146,11 +151,12 @@ class Builder:
         return self.geo("InputNamedAttribute", name, data_type=data_type)
 
     def row(self, geometry: Value, data_type: str, field: Value, index: Value = None) -> Value:
-        """A field of another geometry's point: by default, of the one with this same index."""
+        """Sample a field at a point of another geometry: by default, at this same index."""
         index = self.geo("InputIndex") if index is None else index
         return self.geo("SampleIndex", geometry, field, index, data_type=data_type)
 
     def is_unset(self, material: Value) -> Value:
+        """Test whether a material socket is empty."""
         # No node compares materials, but one finds the faces that have none.
         sample = self.geo("SetMaterial", self.geo("MeshGrid"), Material=material)
         bare = self.geo("MaterialSelection")
@@ -168,14 +174,14 @@ class Builder:
         return geometry
 
     def remove_matching(self, geometry: Value, *patterns: str) -> Value:
-        """Each pattern has one `*`. Unlike a plain name, it may match nothing without a warning."""
+        """Remove attributes by patterns with one `*` each, which may match nothing unwarned."""
         for pattern in patterns:
             geometry = self.geo("RemoveAttribute", geometry, Name=pattern)
             compat.set_option(geometry.node, "pattern_mode", "WILDCARD")
         return geometry
 
     def random(self, seed: int, low: Value = 0.0, high: Value = 1.0) -> Value:
-        """A number for each id."""
+        """Give each id a uniform random number."""
         return self.out("FunctionNodeRandomValue", low, high, Seed=seed, data_type="FLOAT")
 
     def random_vector(self, seed: int, low: float, high: float) -> Value:

@@ -10,6 +10,7 @@ MOST_JOINED = 5000
 
 
 def bake_time(nodes: Builder, inputs: dict[str, Value]) -> Value:
+    """Return the frame of the bake to show, after Time Offset and Speed, clamped to its range."""
     first, frame = inputs["First Frame"], nodes.node("GeometryNodeInputSceneTime")["Frame"]
     elapsed = nodes.math("SUBTRACT", nodes.math("SUBTRACT", frame, first), inputs["Time Offset"])
     time = nodes.math("MULTIPLY_ADD", elapsed, inputs["Speed"], first)
@@ -17,22 +18,24 @@ def bake_time(nodes: Builder, inputs: dict[str, Value]) -> Value:
 
 
 def is_thin(nodes: Builder, inputs: dict[str, Value]) -> Value:
-    """Whether this is the viewport, and it may show less than a render does."""
+    """Test whether this is the viewport, and it may show less than a render does."""
     return nodes.math("MULTIPLY", nodes.geo("IsViewport"), inputs["Thin Viewport"])
 
 
 def too_many_to_join(nodes: Builder, inputs: dict[str, Value], count: Value) -> Value:
+    """Test whether this is a thin viewport, and `count` models are too many for one mesh."""
     return nodes.math(
         "MULTIPLY", is_thin(nodes, inputs), nodes.math("GREATER_THAN", count, MOST_JOINED)
     )
 
 
 def files_to_play(nodes: Builder, inputs: dict[str, Value]) -> Value:
+    """Return the start of the frames' paths: the thinned series in a thin viewport."""
     return nodes.switch("STRING", is_thin(nodes, inputs), inputs["Files"], inputs["Viewport Files"])
 
 
 def play_points(nodes: Builder, inputs: dict[str, Value], time: Value) -> Value:
-    """The cached points at any time, in world space, with `id`, `velocity` and `rotation`.
+    """Return the cached points at any time, in world space, with `id`, `velocity`, `rotation`.
 
     The nearest frame is moved along its velocity. Between frames it is blended with the next
     nearest, row by row, so that slow motion has no steps.
@@ -47,10 +50,10 @@ def play_points(nodes: Builder, inputs: dict[str, Value], time: Value) -> Value:
     parts = [nodes.attribute(name) for name in ("qw", "qx", "qy", "qz")]
     scaled = (nodes.math("DIVIDE", part, ply.UNIT) for part in parts)
     rotation = nodes.out("FunctionNodeQuaternionToRotation", *scaled)
-    stride = nodes.vector("SCALE", velocity, nodes.math("DIVIDE", 1.0, inputs["Frame Rate"]))
+    step = nodes.vector("SCALE", velocity, nodes.math("DIVIDE", 1.0, inputs["Frame Rate"]))
 
     def position_from(frame: Value) -> Value:
-        ahead = nodes.vector("SCALE", stride, nodes.math("SUBTRACT", time, frame))
+        ahead = nodes.vector("SCALE", step, nodes.math("SUBTRACT", time, frame))
         return nodes.vector("ADD", nodes.geo("InputPosition"), ahead)
 
     def of_far(data_type: str, field: Value) -> Value:
@@ -58,12 +61,12 @@ def play_points(nodes: Builder, inputs: dict[str, Value], time: Value) -> Value:
 
     here, there = position_from(nearest), of_far("FLOAT_VECTOR", position_from(second))
     # A point that jumped, as round a wrapping box, must not be drawn on its way across.
-    reach = nodes.vector("LENGTH", stride)
+    reach = nodes.vector("LENGTH", step)
     reach = nodes.math("MULTIPLY", nodes.math("ADD", reach, of_far("FLOAT", reach)), 1.5)
-    steady = nodes.math("LESS_THAN", nodes.vector("DISTANCE", here, there), reach)
-    share = nodes.math("ABSOLUTE", offset)
-    turned = nodes.mix("ROTATION", share, rotation, of_far("QUATERNION", rotation))
-    position = nodes.mix("VECTOR", nodes.math("MULTIPLY", share, steady), here, there)
+    is_continuous = nodes.math("LESS_THAN", nodes.vector("DISTANCE", here, there), reach)
+    weight = nodes.math("ABSOLUTE", offset)
+    blended_rotation = nodes.mix("ROTATION", weight, rotation, of_far("QUATERNION", rotation))
+    position = nodes.mix("VECTOR", nodes.math("MULTIPLY", weight, is_continuous), here, there)
 
     def posed(position: Value, rotation: Value) -> Value:
         points = nodes.store(near, "rotation", "QUATERNION", rotation)
@@ -71,8 +74,10 @@ def play_points(nodes: Builder, inputs: dict[str, Value], time: Value) -> Value:
 
     # The switches keep the second file from being read on a whole frame, or used while missing.
     alone = posed(here, rotation)
-    blended = nodes.switch("GEOMETRY", same_count(nodes, near, far), alone, posed(position, turned))
-    points = nodes.switch("GEOMETRY", nodes.math("GREATER_THAN", share, 1e-4), alone, blended)
+    blended = nodes.switch(
+        "GEOMETRY", same_count(nodes, near, far), alone, posed(position, blended_rotation)
+    )
+    points = nodes.switch("GEOMETRY", nodes.math("GREATER_THAN", weight, 1e-4), alone, blended)
     shown = nodes.vector("SCALE", velocity, inputs["Speed"])
     points = nodes.geo("SetID", nodes.store(points, "velocity", "FLOAT_VECTOR", shown))
     return nodes.remove(points, "vx", "vy", "vz", "qw", "qx", "qy", "qz")
@@ -84,7 +89,7 @@ def import_frame(nodes: Builder, files: Value, frame: Value) -> Value:
 
 
 def import_file(nodes: Builder, start: Value, *rest: Value) -> Value:
-    """Nothing while the path's `start` is empty, as it is before a bake."""
+    """Import the PLY file at the joined path, or nothing while `start` is empty (not baked)."""
     path = nodes.geo("StringJoin")
     for part in reversed((start, *rest)):  # The last one linked comes first.
         nodes.tree.links.new(part, path.node.inputs["Strings"])
@@ -94,7 +99,7 @@ def import_file(nodes: Builder, start: Value, *rest: Value) -> Value:
 
 
 def points_with_ids(nodes: Builder, mesh: Value, **inputs: Value) -> Value:
-    """The points of a file that may be empty, and has each one's id in two halves."""
+    """Turn a file's vertices into points, without the `empty` marker, and restore their ids."""
     real = nodes.math("SUBTRACT", 1.0, nodes.attribute(ply.EMPTY))
     points = nodes.geo("MeshToPoints", mesh, real, **inputs)
     # In integers, since a float holds whole numbers only to 2 ** 24.
@@ -104,7 +109,7 @@ def points_with_ids(nodes: Builder, mesh: Value, **inputs: Value) -> Value:
 
 
 def stored_velocity(nodes: Builder) -> Value:
-    """In whatever unit the file has it."""
+    """Return the velocity columns as a vector, in whatever unit the file has them."""
     return nodes.shade("CombineXYZ", *(nodes.attribute(name) for name in ("vx", "vy", "vz")))
 
 
@@ -120,10 +125,10 @@ def own_matrix(nodes: Builder) -> Value:
     return nodes.node("GeometryNodeObjectInfo", nodes.geo("SelfObject"))["Transform"]
 
 
-def to_object(nodes: Builder, place: Value) -> Value:
-    """A place in the world, in the object's own space."""
+def to_object(nodes: Builder, position: Value) -> Value:
+    """Transform a position from world space to the object's own space."""
     inverse = nodes.out("FunctionNodeInvertMatrix", own_matrix(nodes))
-    return nodes.out("FunctionNodeTransformPoint", place, inverse)
+    return nodes.out("FunctionNodeTransformPoint", position, inverse)
 
 
 def into_object_space(nodes: Builder, instances: Value) -> Value:

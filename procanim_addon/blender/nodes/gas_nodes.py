@@ -11,21 +11,25 @@ TIMING += ["Time Offset", "Speed", "Frame Rate"]
 
 
 def outline(nodes: Builder, inputs: dict[str, Value]) -> Value:
-    """The edges of the domain, in the viewport only."""
+    """Return the edges of the domain, in the viewport only."""
     box = nodes.geo("BoundBox", inputs["Geometry"])
     edges = nodes.geo("DeleteGeometry", box, domain="FACE", mode="ONLY_FACE")
     return nodes.switch("GEOMETRY", nodes.geo("IsViewport"), None, edges)
 
 
 def coasting_points(nodes: Builder, inputs: dict[str, Value], speed_unit: float) -> Value:
-    """The nearest frame, moved by velocity. Its count holds through a shutter, as blur needs."""
+    """Return the nearest frame's points, extrapolated along their velocities.
+
+    Their count holds while the shutter is open, which motion blur needs. `speed_unit` is the stored
+    value of 1 m/s.
+    """
     time = cache_nodes.bake_time(nodes, inputs)
     frame = nodes.math("FLOOR", nodes.math("ADD", time, 0.5))
     mesh = cache_nodes.import_frame(nodes, cache_nodes.files_to_play(nodes, inputs), frame)
     points = cache_nodes.points_with_ids(nodes, mesh)
 
-    digits = cache_nodes.stored_velocity(nodes)
-    velocity = nodes.vector("SCALE", digits, 1 / speed_unit)
+    stored = cache_nodes.stored_velocity(nodes)
+    velocity = nodes.vector("SCALE", stored, 1 / speed_unit)
     seconds = nodes.math("DIVIDE", nodes.math("SUBTRACT", time, frame), inputs["Frame Rate"])
     points = nodes.geo("SetPosition", points, Offset=nodes.vector("SCALE", velocity, seconds))
     shown = nodes.vector("SCALE", velocity, inputs["Speed"])

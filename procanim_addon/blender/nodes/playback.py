@@ -49,12 +49,13 @@ CLOCK = {"first": "First Frame", "last": "Last Frame", "offset": "Time Offset", 
 
 
 def in_modifier(setting: Setting) -> bool:
-    """Whether a setting lives on the modifier, where its keys play without the add-on."""
+    """Return whether a setting is stored on the modifier, where keys need no add-on."""
     fits = setting.type in ("float", "bool", "material") and setting.name not in _OF_THE_VOLUME
     return setting.is_look and fits
 
 
 def modifier_of(obj: bpy.types.Object) -> bpy.types.NodesModifier | None:
+    """Return the object's playback modifier, or None."""
     for modifier in obj.modifiers:
         if modifier.type == "NODES" and modifier.node_group and _MARK in modifier.node_group:
             return modifier
@@ -68,6 +69,7 @@ def require_modifier(obj: bpy.types.Object) -> bpy.types.NodesModifier:
 
 
 def identifier(modifier: bpy.types.NodesModifier, label: str) -> str:
+    """Return the socket identifier of the input with this label, or raise InputError."""
     for item in modifier.node_group.interface.items_tree:
         if item.item_type == "SOCKET" and item.in_out == "INPUT" and item.name == label:
             return item.identifier
@@ -86,7 +88,7 @@ def get_input(modifier: bpy.types.NodesModifier, label: str) -> Any:
 
 
 def ready_materials(modifier: bpy.types.NodesModifier) -> list[bpy.types.Material | None]:
-    """ProcAnim's own, which are on the material inputs whose labels start with "Ready"."""
+    """Return the built-in materials, which are on the inputs whose labels start with "Ready"."""
     return [
         get_input(modifier, item.name)
         for item in modifier.node_group.interface.items_tree
@@ -96,12 +98,13 @@ def ready_materials(modifier: bpy.types.NodesModifier) -> list[bpy.types.Materia
 
 
 def input_path(modifier: bpy.types.NodesModifier, label: str) -> str:
-    """An input's data path from the object, as keys and drivers have it."""
+    """Return an input's data path from the object, as keys and drivers have it."""
     owner, name = compat.modifier_input(modifier, identifier(modifier, label))
     return owner.path_from_id() + (name if name.startswith("[") else f".{name}")
 
 
 def set_inputs(modifier: bpy.types.NodesModifier, values: dict[str, Any]) -> None:
+    """Set inputs by label. Only a real change makes Blender evaluate the object again."""
     for label, value in values.items():
         present = get_input(modifier, label)
         if (tuple(present) if isinstance(value, tuple) else present) != value:
@@ -117,7 +120,7 @@ def drive(
     reads: dict[str, str],
     index: int = 0,
 ) -> None:
-    """Make a driver, unless it is there just so. `reads` are `source`'s data paths by variable."""
+    """Add a driver, unless an equal one exists. `reads` are `source`'s data paths by variable."""
     drivers = (block.animation_data or block.animation_data_create()).drivers
     if curve := drivers.find(path, index=index):
         targets = {variable.name: variable.targets[0] for variable in curve.driver.variables}
@@ -146,7 +149,7 @@ def reload(obj: bpy.types.Object) -> None:
 
 
 def cache_inputs(folder: str, manifest: Manifest | None) -> dict[str, Any]:
-    """The inputs that every kind has, to play the bake in `folder`, or nothing."""
+    """Return the inputs that every kind has, set to play the bake in `folder`, or nothing."""
     if manifest is None:
         return {"Files": "", "Viewport Files": ""}
     preview = "points_preview" if "points_preview" in manifest.stems() else "points"
@@ -159,7 +162,7 @@ def cache_inputs(folder: str, manifest: Manifest | None) -> dict[str, Any]:
     }
 
 
-def suit_scene(modifier: bpy.types.NodesModifier, manifest: Manifest | None) -> None:
+def match_scales(modifier: bpy.types.NodesModifier, manifest: Manifest | None) -> None:
     """Have the nodes play a bake at its own Unit Scale, and under the scene's Time Stretching.
 
     Look sizes stay as large as they were beside the scene's objects.
@@ -173,7 +176,10 @@ def suit_scene(modifier: bpy.types.NodesModifier, manifest: Manifest | None) -> 
 
 
 def _size_factors(modifier: bpy.types.NodesModifier, ratio: float) -> dict[str, float]:
-    """By label, what keeps each Look size in Blender's units if those get `ratio` times longer."""
+    """Return factors, by label, that keep Look sizes the same in Blender units.
+
+    `ratio` is how many times longer such a unit becomes.
+    """
     kind = KINDS.get(modifier.id_data.procanim.kind)
     settings = filter(in_modifier, kind.settings.values()) if kind else ()
     factors = {setting.label: ratio for setting in settings if setting.unit == "m"}
@@ -185,7 +191,7 @@ def _size_factors(modifier: bpy.types.NodesModifier, ratio: float) -> dict[str, 
 
 
 def _times(value: float, factor: float) -> float:
-    """Rounded, so that going there and back gives the number that was typed."""
+    """Multiply and round, so that scaling there and back gives the number that was typed."""
     return float(f"{value * factor:.6g}")
 
 
@@ -204,13 +210,13 @@ def _scale_keys(modifier: bpy.types.NodesModifier, label: str, factor: float) ->
 
 
 def _to_scenes_scale(modifier: bpy.types.NodesModifier) -> dict[str, float]:
-    """The `_size_factors` of its next bake. Empty unless it plays one of another Unit Scale."""
+    """Return the `_size_factors` of its next bake, if it plays one of another Unit Scale."""
     ratio = units.of(modifier.id_data) / unit_played(modifier.id_data)
     return {} if ratio == 1 else _size_factors(modifier, ratio)
 
 
 def look_value(modifier: bpy.types.NodesModifier, setting: Setting) -> Any:
-    """A setting that is `in_modifier`. Sizes are true ones, at the scene's Unit Scale."""
+    """Return the value of a setting that is `in_modifier`, with sizes at the scene's Unit Scale."""
     value, factor = (
         get_input(modifier, setting.label),
         _to_scenes_scale(modifier).get(setting.label),
@@ -219,7 +225,7 @@ def look_value(modifier: bpy.types.NodesModifier, setting: Setting) -> Any:
 
 
 def store_sizes(modifier: bpy.types.NodesModifier, values: Values) -> None:
-    """Have `look_value` give those of these values that are sizes."""
+    """Store those of these values that are sizes, so that `look_value` returns them."""
     factors, kind = _to_scenes_scale(modifier), KINDS[modifier.id_data.procanim.kind]
     for name, value in values.items():
         setting = kind.setting(name)
@@ -296,12 +302,12 @@ def _new_group(
 
 
 def unit_played(obj: bpy.types.Object) -> float:
-    """Metres in a Blender unit, as the object's nodes play its bake."""
+    """Return the metres in a Blender unit, as the object's nodes play its bake."""
     return _factor(obj, UNIT_SCALE)
 
 
 def stretch_played(obj: bpy.types.Object) -> float:
-    """What Time Stretching multiplies the velocities of its motion blur by."""
+    """Return the factor that Time Stretching applies to the velocities of its motion blur."""
     return _factor(obj, STRETCHING)
 
 
@@ -311,7 +317,7 @@ def _factor(obj: bpy.types.Object, label: str) -> float:
 
 
 def frame_shown(obj: bpy.types.Object, frame: float) -> float:
-    """The frame of the bake that shows at a frame of the keys, as in `cache_nodes.bake_time`."""
+    """Return the bake's frame that shows at a frame of the keys, like `cache_nodes.bake_time`."""
     modifier = modifier_of(obj)
     if modifier is None:
         return frame

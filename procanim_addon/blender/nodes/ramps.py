@@ -29,7 +29,7 @@ def node_of(obj: bpy.types.Object, setting: Setting) -> bpy.types.Node | None:
 
 
 def are_shared(obj: bpy.types.Object) -> bool:
-    """Whether a change would reach another object too, as after duplicating."""
+    """Return whether a change would reach another object too, as after duplicating."""
     modifier = playback.modifier_of(obj)
     if modifier is None:
         return False
@@ -38,13 +38,14 @@ def are_shared(obj: bpy.types.Object) -> bool:
 
 
 def make_own(obj: bpy.types.Object) -> None:
+    """Give the object its own copy of a shared node group, and so of its ramps."""
     modifier = playback.modifier_of(obj)
     if modifier and are_shared(obj):
         modifier.node_group = modifier.node_group.copy()
 
 
 def read(obj: bpy.types.Object, setting: Setting) -> Stops:
-    """Stops that are joined by straight lines, so a ramp that the artist smoothed is sampled."""
+    """Return a ramp as stops joined by straight lines. One that the artist smoothed is sampled."""
     node = node_of(obj, setting)
     if node is None:
         return setting.default
@@ -53,17 +54,18 @@ def read(obj: bpy.types.Object, setting: Setting) -> Stops:
         ramp = node.color_ramp
         if (ramp.color_mode, ramp.interpolation) == ("RGB", "LINEAR"):
             return tuple((element.position, *element.color) for element in ramp.elements)
-        return tuple((at, *np.maximum(ramp.evaluate(at), 0).tolist()) for at in samples)
+        return tuple((x, *np.maximum(ramp.evaluate(x), 0).tolist()) for x in samples)
     curve = node.mapping.curves[0]
     stops = tuple(tuple(point.location) for point in curve.points)
     straight = len(stops) == 2 or all(point.handle_type == "VECTOR" for point in curve.points)
     if straight and len(stops) <= MAX_STOPS and all(0 <= x <= 1 and y >= 0 for x, y in stops):
         return stops
     node.mapping.initialize()
-    return tuple((at, max(node.mapping.evaluate(curve, at), 0)) for at in samples)
+    return tuple((x, max(node.mapping.evaluate(curve, x), 0)) for x in samples)
 
 
 def write(obj: bpy.types.Object, setting: Setting, stops: Stops) -> None:
+    """Set a ramp's stops, for this object alone."""
     make_own(obj)
     node = node_of(obj, setting)
     if node is None:

@@ -1,4 +1,4 @@
-"""Teaches a playback node group the scene's Unit Scale and Time Stretching.
+"""Adds inputs for the scene's Unit Scale and Time Stretching to a playback node group.
 
 A group is built for a scene in metres that is not stretched, and gains an input when it first has
 to play in another. That is the same for every kind, for groups of earlier releases, and for the
@@ -11,7 +11,7 @@ from collections.abc import Callable
 
 import bpy
 
-from .builder import Builder, Value, is_part
+from .builder import Builder, Value, is_shared_group
 
 UNIT_SCALE, STRETCHING = "Unit Scale", "Time Stretching"
 
@@ -20,6 +20,7 @@ _Change = Callable[[Builder, bpy.types.Node, Callable[[], Value]], None]
 
 
 def add_input(group: bpy.types.NodeTree, label: str) -> None:
+    """Give a group the input `UNIT_SCALE` or `STRETCHING`, and wire it in."""
     _rewire(group, label, {UNIT_SCALE: _in_metres, STRETCHING: _stretched}[label])
     if label not in group.interface.items_tree:  # Nothing in it depends on that.
         _new_input(group, label)
@@ -45,7 +46,7 @@ def _rewire(tree: bpy.types.NodeTree, label: str, change: _Change) -> None:
 
     for node in list(tree.nodes):
         # The artist's own groups may serve other objects, and are left alone.
-        if node.type == "GROUP" and node.node_tree and is_part(node.node_tree):
+        if node.type == "GROUP" and node.node_tree and is_shared_group(node.node_tree):
             _rewire(node.node_tree, label, change)
             if label in node.inputs:
                 tree.links.new(source(), node.inputs[label])
@@ -53,6 +54,7 @@ def _rewire(tree: bpy.types.NodeTree, label: str, change: _Change) -> None:
 
 
 def _after(nodes: Builder, output: Value, convert: Callable[[Value], Value]) -> None:
+    """Insert a conversion after an output socket."""
     if targets := [link.to_socket for link in output.links]:
         for link in output.links:  # A socket that takes several links would keep this one.
             nodes.tree.links.remove(link)
@@ -63,6 +65,7 @@ def _after(nodes: Builder, output: Value, convert: Callable[[Value], Value]) -> 
 
 
 def _before(nodes: Builder, socket: Value, convert: Callable[[Value], Value]) -> None:
+    """Insert a conversion before a linked input socket."""
     if socket.is_linked:
         converted = convert(socket.links[0].from_socket)
         converted.node.location = socket.node.location
@@ -70,7 +73,7 @@ def _before(nodes: Builder, socket: Value, convert: Callable[[Value], Value]) ->
 
 
 def _in_metres(nodes: Builder, node: bpy.types.Node, unit: Callable[[], Value]) -> None:
-    """The nodes' world is the cache's. So all that they learn of the scene's becomes metres."""
+    """Convert what a node reads from the scene to metres, in which the cache is stored."""
 
     def matrix(transform: Value) -> Value:
         scaling = nodes.out("FunctionNodeCombineTransform", Scale=unit())
@@ -82,7 +85,7 @@ def _in_metres(nodes: Builder, node: bpy.types.Node, unit: Callable[[], Value]) 
 
     if node.bl_idname == "GeometryNodeObjectInfo":
         _after(nodes, node.outputs["Transform"], matrix)
-        _after(nodes, node.outputs["Location"], lambda at: nodes.vector("SCALE", at, unit()))
+        _after(nodes, node.outputs["Location"], lambda xyz: nodes.vector("SCALE", xyz, unit()))
     elif node.bl_idname == "GeometryNodeInstanceOnPoints":
         has_models = "Built In" in nodes.tree.interface.items_tree
         if has_models and node.inputs["Pick Instance"].default_value:
@@ -90,13 +93,13 @@ def _in_metres(nodes: Builder, node: bpy.types.Node, unit: Callable[[], Value]) 
 
 
 def _stretched(nodes: Builder, node: bpy.types.Node, stretch: Callable[[], Value]) -> None:
-    """The clock is stretched by Blender. What remains is motion blur, and frames in between."""
+    """Adapt motion blur and subframes to Time Stretching. Blender stretches the clock itself."""
 
     def blurred(geometry: Value) -> Value:
-        # Cycles takes `velocity` to be by the second of the film.
+        # Cycles takes `velocity` to be per second of the rendered film.
         velocity = nodes.vector("SCALE", nodes.attribute("velocity", "FLOAT_VECTOR"), stretch())
-        paced = nodes.store(geometry, "velocity", "FLOAT_VECTOR", velocity)
-        return nodes.switch("GEOMETRY", nodes.math("COMPARE", stretch(), 1, 0), paced, geometry)
+        scaled = nodes.store(geometry, "velocity", "FLOAT_VECTOR", velocity)
+        return nodes.switch("GEOMETRY", nodes.math("COMPARE", stretch(), 1, 0), scaled, geometry)
 
     def exact(wanted: Value) -> Value:
         return nodes.math("ADD", wanted, nodes.math("FRACT", stretch()))

@@ -1,4 +1,4 @@
-"""New materials and worlds, from a function that builds their shader."""
+"""Makes materials and worlds from a function that builds their shader."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ def ready_material(
     make: Callable[[str], bpy.types.Material],
     fits: Callable[[bpy.types.Material], bool] = lambda _: True,
 ) -> bpy.types.Material:
-    """The file's own copy of a material that ProcAnim brings, whatever it has been renamed to."""
+    """Return the file's copy of a built-in material, even if renamed, or else make one."""
     for material in bpy.data.materials:
         if material.get(READY) == name and not material.library and fits(material):
             return material
@@ -43,6 +43,7 @@ def ready_material(
 
 
 def not_a_lamp(material: bpy.types.Material) -> bpy.types.Material:
+    """Keep Cycles from sampling an emissive material as a light, and return the material."""
     if hasattr(material, "cycles"):
         material.cycles.emission_sampling = "NONE"
     return material

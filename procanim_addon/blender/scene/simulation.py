@@ -30,6 +30,7 @@ def is_kind(obj: bpy.types.Object | None, kind: str) -> bool:
 
 
 def all_simulations(scene: bpy.types.Scene | None = None) -> list[bpy.types.Object]:
+    """Return the simulations of a scene, or of the whole file."""
     return [obj for obj in (scene or bpy.data).objects if is_simulation(obj)]
 
 
@@ -39,6 +40,7 @@ def by_uid(blocks: Any, session_uid: int) -> Any:
 
 
 def kind_of(obj: bpy.types.Object) -> Kind:
+    """Return a simulation's kind. Raises InputError for other objects, and for a newer format."""
     if not is_simulation(obj):
         raise InputError("this object is not a ProcAnim simulation. Add one to it first.")
     require_supported(obj.procanim.format, FORMAT, "its setup")
@@ -46,6 +48,7 @@ def kind_of(obj: bpy.types.Object) -> Kind:
 
 
 def stored(obj: bpy.types.Object) -> bpy.types.PropertyGroup:
+    """Return the property group that holds a simulation's settings."""
     return getattr(obj.procanim, obj.procanim.kind)
 
 
@@ -58,25 +61,25 @@ def frame_rate(scene: bpy.types.Scene) -> float:
 
 
 def frame_range(obj: bpy.types.Object) -> tuple[int, int]:
-    """In the frames of keys, which Time Stretching makes differ from the scene's."""
+    """Return its first and last frame, in the frames of keys (before Time Stretching)."""
     own = stored(obj)
     return (own.frame_start, own.frame_end) if own.custom_range else timeline.span(scene_of(obj))
 
 
 def range_to_show(obj: bpy.types.Object, first: int, last: int) -> tuple[int, int]:
-    """Its frame range, widened for these frames of the scene. A custom one's ends are held."""
+    """Return its frame range, widened to cover these frames of the scene unless it is custom."""
     start, end = frame_range(obj)
     first, last = timeline.covering(scene_of(obj), first, last)
     return (start, end) if stored(obj).custom_range else (min(start, first), max(end, last))
 
 
 def is_linked(block: bpy.types.ID) -> bool:
-    """Whether it comes from another file, as it is or with overrides."""
+    """Return whether a data-block comes from another file, as it is or with overrides."""
     return bool(block.library or block.override_library)
 
 
 def bakeable(objects: list[bpy.types.Object], notify: Notifier) -> list[bpy.types.Object]:
-    """Those of these simulations that are this file's to bake. `notify` is told of the others."""
+    """Return the simulations that are not linked, and tell `notify` of the others."""
     for obj in filter(is_linked, objects):
         notify(f"'{obj.name}' is linked from another file, so it is baked there and not here.")
     return [obj for obj in objects if not is_linked(obj)]
@@ -104,14 +107,14 @@ def add_playback(
     build: playback.Build,
     takes_geometry: bool = False,
 ) -> bpy.types.NodesModifier | None:
-    """Its new playback modifier, or None if it has one already."""
+    """Give the object its playback modifier and return that, or None if it has one already."""
     if playback.modifier_of(obj):
         return None
     return playback.add_modifier(obj, kind_of(obj), wiring, build, takes_geometry)
 
 
 def value_of(obj: bpy.types.Object, setting: Setting) -> Any:
-    """A setting's present value. Lengths are in metres."""
+    """Return a setting's present value. Lengths are in metres."""
     if setting.type in RAMPS:
         return tuple(tuple(map(as_typed, stop)) for stop in ramps.read(obj, setting))
     if not playback.in_modifier(setting):
@@ -123,7 +126,7 @@ def value_of(obj: bpy.types.Object, setting: Setting) -> Any:
 
 
 def notices(obj: bpy.types.Object) -> list[str]:
-    """A sentence for each setting that a change of Unit Scale has taken past its limits."""
+    """Return a sentence for each setting that a change of Unit Scale has put out of range."""
     return [
         f"At this Unit Scale its {setting.label} is out of range, so "
         f"{value_of(obj, setting):g} {setting.unit} is used."
@@ -133,7 +136,7 @@ def notices(obj: bpy.types.Object) -> list[str]:
 
 
 def solver_values(obj: bpy.types.Object) -> Values:
-    """The plain settings that decide the motion, but for the frame range."""
+    """Return the plain settings that decide the motion, except for the frame range."""
     return {
         name: value_of(obj, setting)
         for name, setting in kind_of(obj).settings.items()
@@ -145,13 +148,13 @@ def solver_values(obj: bpy.types.Object) -> Values:
 
 
 def collection_of(obj: bpy.types.Object) -> bpy.types.Collection:
-    """Where to put what belongs with an object."""
+    """Return the collection in which to put what belongs with an object."""
     own = (c for c in obj.users_collection if not is_linked(c))
     return next(own, scene_of(obj).collection)
 
 
 def active_collection() -> bpy.types.Collection:
-    """Where to put a new object."""
+    """Return the collection in which to put a new object."""
     active = bpy.context.collection
     return active if active and not is_linked(active) else bpy.context.scene.collection
 
@@ -159,7 +162,7 @@ def active_collection() -> bpy.types.Collection:
 def new_collection(
     obj: bpy.types.Object, title: str, members: Iterable[bpy.types.Object] = ()
 ) -> bpy.types.Collection:
-    """For one of a simulation's settings: named after it, and in its scene."""
+    """Make a collection for one of a simulation's settings, named after it and in its scene."""
     collection = bpy.data.collections.new(f"{obj.name} {title}")
     scene_of(obj).collection.children.link(collection)
     for member in dict.fromkeys(members):
@@ -168,7 +171,7 @@ def new_collection(
 
 
 def deleted_target(obj: bpy.types.Object, setting: Setting) -> str:
-    """The name of what a pointer setting was set to, if that has since been deleted."""
+    """Return the name of what a pointer setting was set to, if that has been deleted."""
     target = getattr(stored(obj), setting.name)
     if target is None:
         return getattr(stored(obj), chosen_name(setting))
@@ -177,7 +180,7 @@ def deleted_target(obj: bpy.types.Object, setting: Setting) -> str:
 
 
 def checked_value(setting: Setting, value: Any) -> Any:
-    """A value fit to store. A data-block may be given by its name."""
+    """Check a value and return it ready to store. A data-block may be given by its name."""
     if setting.type not in POINTERS:
         return setting.checked(value)
     blocks = getattr(bpy.data, f"{setting.type}s")

@@ -1,4 +1,8 @@
-"""One bake's folder on disk. docs/cache.md describes the format."""
+"""One bake's folder on disk. docs/cache.md describes the format.
+
+A bake always gets a new folder, because Blender goes on showing a file that is rewritten soon after
+it was read.
+"""
 
 from __future__ import annotations
 
@@ -32,15 +36,16 @@ PREVIEW_POINTS = 100_000
 TOKEN = r"-pa[0-9a-f]{12}"
 _FOLDER = re.compile(r"[A-Za-z0-9_]{1,24}" + TOKEN)
 _MANIFEST, _MANIFEST_COPY = "bake.json", "bake.json.bak"
-_KEPT = (
+#: The files that a copy of the bake needs. With the next three, all that may ever be deleted.
+_RESULT_FILES = (
     r"bake\.json(\.bak)?|checkpoint\.npz|(points(_preview)?_-?\d+|static_(springs|rest|bevel))\.ply"
     r"|volume_-?\d+\.vdb|wind_-?\d+\.npy|surface(_preview)?_-?\d+\.ply|action\.npz|graph\.npz"
 )
-#: Of the outputs that are not PLY.
+#: The file suffixes of the outputs that are not PLY.
 _SUFFIXES = {"volume": ".vdb", "wind": ".npy"}
 _IS_WHOLE = {".ply": ply.is_whole, ".vdb": grids.is_whole_volume, ".npy": grids.is_whole_wind}
-_OURS = re.compile(rf"({_KEPT}|lock)({re.escape(TEMPORARY)})?")
-_HALF_WRITTEN = re.compile(rf"({_KEPT}){re.escape(TEMPORARY)}")
+_OURS = re.compile(rf"({_RESULT_FILES}|lock)({re.escape(TEMPORARY)})?")
+_HALF_WRITTEN = re.compile(rf"({_RESULT_FILES}){re.escape(TEMPORARY)}")
 _OURS_IN_JOB = re.compile(
     rf"(job\.json|static\.npz|chunk_\d+\.npz|wind_-?\d+\.npy|compiling|phase|timings)"
     rf"({re.escape(TEMPORARY)})?"
@@ -52,7 +57,7 @@ def is_bake_name(name: str) -> bool:
 
 
 def name_hint(object_name: str) -> str:
-    """How the names of an object's folders start. It is only for people, so ASCII will do."""
+    """Return the start of an object's folder names. It is only for people, so ASCII will do."""
     return re.sub(r"[^A-Za-z0-9]+", "_", object_name).strip("_")[:24] or "bake"
 
 
@@ -61,11 +66,14 @@ def new_bake_name(object_name: str) -> str:
 
 
 def bakes_in(root: Path) -> list[Bake]:
+    """Return the bakes in a cache folder, by name."""
     return [Bake(path) for path in sorted(_matching(root, _FOLDER))]
 
 
 @dataclass(frozen=True)
 class Bake:
+    """The files of one bake. The folder need not exist."""
+
     folder: Path
 
     @property
@@ -82,12 +90,12 @@ class Bake:
 
     @property
     def graph(self) -> Path:
-        """The motion graph, which is lent to the object's next bake."""
+        """The file of the motion graph, which the object's next bake may use again."""
         return self.folder / "graph.npz"
 
     @property
     def take_record(self) -> Path:
-        """Which files have saved the bake here. It is neither copied nor packed."""
+        """The file that lists the .blend files that use it. It is neither copied nor packed."""
         return self.folder / "take.json"
 
     @property
@@ -96,11 +104,12 @@ class Bake:
         return identity.is_link(self.folder) or identity.is_link(self.job_folder)
 
     def announce(self, phase: str, share: float) -> None:
+        """Record the progress, from 0 to 1, of a solver that has no frames to show."""
         with atomic(self.job_folder / "phase") as file:
             file.write(json.dumps([phase, float(share)]).encode())
 
     def phase(self) -> tuple[str, float] | None:
-        """What a solver that has no frames to show last announced."""
+        """Return the phase and the progress that were last announced, if any."""
         try:
             phase, share = json.loads((self.job_folder / "phase").read_bytes())
         except (OSError, ValueError):
@@ -108,7 +117,7 @@ class Bake:
         return phase, share
 
     def lock(self) -> Lock:
-        """Held by whoever is baking into the folder."""
+        """Return the lock that is held while baking into the folder."""
         return Lock(self.folder / "lock")
 
     def frame_path(self, stem: str, frame: int) -> Path:
@@ -118,7 +127,10 @@ class Bake:
         return self.folder / ("action.npz" if name == ACTION else f"static_{name}.ply")
 
     def manifest(self, declared: DeclaredSettings | None = None) -> Manifest | None:
-        """None if it is missing, or it and its copy are damaged. A newer or edited one raises."""
+        """Read the manifest. Returns None if it is missing, or it and its copy are damaged.
+
+        A newer or edited one raises. With `declared`, the types of its settings are checked too.
+        """
         manifest = read_manifest(self.folder / _MANIFEST, declared)
         if (manifest and manifest.complete) or not os.path.exists(self.folder / _MANIFEST):
             return manifest
@@ -130,7 +142,10 @@ class Bake:
         return manifest
 
     def save_manifest(self, manifest: Manifest) -> None:
-        """Twice over: without it no frame can be used, and unlike a frame it cannot be redone."""
+        """Write the manifest and a backup copy.
+
+        No frame can be used without it, and unlike a frame it cannot be made again.
+        """
         text = manifest.encode()
 
         def write(name: str) -> None:
@@ -143,6 +158,7 @@ class Bake:
             write(_MANIFEST)
 
     def write_statics(self, manifest: Manifest, outputs: dict[str, np.ndarray]) -> None:
+        """Write the outputs that have one file for the whole bake, unless they are there."""
         for name, rows in outputs.items():
             if not ply.is_whole(self.static_path(name)):
                 ply.write(self.static_path(name), rows)
@@ -152,6 +168,7 @@ class Bake:
         return all(_is_whole(self.static_path(name)) for name in manifest.statics())
 
     def write_action(self, manifest: Manifest, arrays: Arrays) -> None:
+        """Write a whole action, and mark all frames as finished in `manifest`."""
         save_arrays(self.static_path(ACTION), arrays)
         manifest.outputs[ACTION] = {"type": ACTION, "preview": False}
         manifest.finished = len(manifest.frames)
@@ -189,18 +206,18 @@ class Bake:
         ply.write(self.frame_path(name, frame), points)
         if not thin:
             return {"type": "points", "count": len(points), "preview": False}
-        most = max(len(points), manifest.outputs.get(name, {}).get("count", 0))
+        max_count = max(len(points), manifest.outputs.get(name, {}).get("count", 0))
         if len(points) > PREVIEW_POINTS:
             ply.write(self.frame_path(f"{name}_preview", frame), _thinned(points))
-        elif most > PREVIEW_POINTS:
-            self._preview_in_full(name, frame)
-        if most > PREVIEW_POINTS and f"{name}_preview" not in manifest.stems():
+        elif max_count > PREVIEW_POINTS:
+            self._link_as_preview(name, frame)
+        if max_count > PREVIEW_POINTS and f"{name}_preview" not in manifest.stems():
             for earlier in range(manifest.frame_start, frame):
-                self._preview_in_full(name, earlier)
-        return {"type": "points", "count": most, "preview": most > PREVIEW_POINTS}
+                self._link_as_preview(name, earlier)
+        return {"type": "points", "count": max_count, "preview": max_count > PREVIEW_POINTS}
 
-    def _preview_in_full(self, name: str, frame: int) -> None:
-        """The viewport reads one series of files, so its small frames must be there too."""
+    def _link_as_preview(self, name: str, frame: int) -> None:
+        """Link a small frame as its own thinned copy, since the viewport reads only one series."""
         link_or_copy(self.frame_path(name, frame), self.frame_path(f"{name}_preview", frame))
 
     def read_columns(self, manifest: Manifest, frame: int) -> Arrays:
@@ -213,13 +230,13 @@ class Bake:
         return stored
 
     def has_frame(self, manifest: Manifest, frame: int) -> bool:
-        """Whether a frame is finished and all its files are whole."""
+        """Return whether a frame is finished and all its files are whole."""
         return 0 <= frame - manifest.frame_start < manifest.finished and all(
             _is_whole(self.frame_path(stem, frame)) for stem in manifest.stems()
         )
 
     def sizes(self) -> dict[str, int]:
-        """Bytes by file name, for the files that ProcAnim wrote."""
+        """Return the size in bytes of each file that ProcAnim wrote, by name."""
         sizes = {}
         for path in _matching(self.folder, _OURS):
             with contextlib.suppress(OSError):  # The worker renames files as we look.
@@ -234,7 +251,9 @@ class Bake:
             raise OSError(errno.EEXIST, "it is a link to another folder", str(other.folder))
         other.folder.mkdir(parents=True, exist_ok=True)
         # The manifest goes last: with it, the copy counts as a bake.
-        kept = sorted(_matching(self.folder, re.compile(_KEPT)), key=lambda p: p.suffix == ".json")
+        kept = sorted(
+            _matching(self.folder, re.compile(_RESULT_FILES)), key=lambda p: p.suffix == ".json"
+        )
         ours, theirs = self._frames_finished(), other._frames_finished()
         for path in kept:
             target = other.folder / path.name
@@ -256,7 +275,7 @@ class Bake:
                     path.unlink()
 
     def is_locked(self) -> bool:
-        """Whether a Blender is baking it, or holds it unsaved."""
+        """Return whether a Blender is baking it, or holds it unsaved."""
         lock = self.lock()
         try:
             return (self.folder / "lock").exists() and not lock.acquire()
@@ -277,14 +296,14 @@ class Bake:
 
 
 def _is_whole(path: Path) -> bool:
-    """False for the files that change as a bake goes on."""
+    """Return whether an output's file is complete. Manifests and checkpoints never count."""
     if path.stem == ACTION:
         return zipfile.is_zipfile(path)  # It looks for the directory, which is at the very end.
     return path.suffix in _IS_WHOLE and _IS_WHOLE[path.suffix](path)
 
 
 def _thinned(points: np.ndarray) -> np.ndarray:
-    """About PREVIEW_POINTS or fewer, scattered through space, and the same from frame to frame."""
+    """Return at most about PREVIEW_POINTS, spread through space and the same on each frame."""
     if "id_low" not in (points.dtype.names or ()):
         return points[:PREVIEW_POINTS]
     halvings = math.ceil(math.log2(len(points) / PREVIEW_POINTS))
@@ -301,7 +320,10 @@ def _matching(folder: Path, names: re.Pattern[str]) -> list[Path]:
 
 
 def _delete(folder: Path, names: re.Pattern[str]) -> None:
-    """Of a link only the link goes, since what it leads to is not ours."""
+    """Delete the matching files, and the folder if that empties it.
+
+    Of a link only the link goes, since what it leads to is not ours.
+    """
     if identity.is_link(folder):
         with contextlib.suppress(OSError):
             folder.unlink()

@@ -24,7 +24,7 @@ from ..base.files import atomic
 #: Smaller files are not worth waiting for.
 _LARGE = 1 << 20
 _SECTOR, _BUFFER = 4096, 8 << 20
-#: Every so many files the dearer way is tried again, since both change with the machine's load.
+#: Every so many files the slower way is tried again, since both change with the machine's load.
 #: A prime, so that each of a frame's files has its turn.
 _RETRY = 17
 #: A second of the processor is taken from the solver, while waiting mostly overlaps with it.
@@ -37,7 +37,9 @@ def _clock() -> float:
     return time.perf_counter() + _PROCESSOR_WEIGHT * time.thread_time()
 
 
-class _Ways(threading.local):
+class _Timings(threading.local):
+    """Recent costs of buffered and direct writes, and the aligned buffer, for each thread."""
+
     def __init__(self) -> None:
         #: For the plain way and the direct: what it has cost of late, and for how many bytes.
         self._costs, self._sizes, self._files = [0.0, 0.0], [1.0, 1.0], 0
@@ -48,12 +50,12 @@ class _Ways(threading.local):
         plain, direct = (cost / size for cost, size in zip(self._costs, self._sizes, strict=True))
         return (direct <= plain) != (self._files % _RETRY == 0)
 
-    def note(self, direct: bool, cost: float, size: int) -> None:
+    def record(self, direct: bool, cost: float, size: int) -> None:
         self._costs[direct] = 0.7 * self._costs[direct] + cost
         self._sizes[direct] = 0.7 * self._sizes[direct] + size
 
 
-_ways = _Ways()
+_timings = _Timings()
 
 
 def write(path: Path, pieces: Pieces) -> None:
@@ -64,11 +66,11 @@ def write(path: Path, pieces: Pieces) -> None:
         with atomic(path) as file:
             file.writelines(piece.data for piece in raw)
         return
-    direct, began = _ways.choose_direct(), _clock()
+    direct, began = _timings.choose_direct(), _clock()
     with atomic(path) as file:
         if not (direct and write_directly(file, raw)):
             file.writelines(piece.data for piece in raw)
-    _ways.note(direct, _clock() - began, size)
+    _timings.record(direct, _clock() - began, size)
 
 
 def write_directly(file: BinaryIO, pieces: list[np.ndarray]) -> bool:
@@ -89,13 +91,13 @@ def write_directly(file: BinaryIO, pieces: list[np.ndarray]) -> bool:
 
 
 def _stream(descriptor: int, pieces: list[np.ndarray]) -> None:
-    """Through an aligned buffer and in whole sectors, as direct writes must be."""
-    if _ways.buffer is None:
+    """Write through an aligned buffer and in whole sectors, as O_DIRECT requires."""
+    if _timings.buffer is None:
         memory = mmap.mmap(-1, _BUFFER, flags=mmap.MAP_PRIVATE)
         with contextlib.suppress(OSError):  # Fewer pages for the disk's driver to gather.
             memory.madvise(mmap.MADV_HUGEPAGE)
-        _ways.buffer = np.frombuffer(memory, np.uint8)
-    buffer, filled = _ways.buffer, 0
+        _timings.buffer = np.frombuffer(memory, np.uint8)
+    buffer, filled = _timings.buffer, 0
 
     def flush(size: int) -> None:
         done = 0

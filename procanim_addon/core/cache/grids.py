@@ -23,6 +23,8 @@ _HEADER = 57
 
 @dataclass(frozen=True)
 class Voxels:
+    """One dense grid of a volume, and where it lies in the world."""
+
     values: np.ndarray  # float32 [x, y, z], or [x, y, z, 3] for vectors in the world. 0 is empty.
     first: tuple[int, int, int]  # The index of values[0, 0, 0].
     to_world: np.ndarray  # (4, 4), from indices to the voxels' centres.
@@ -33,11 +35,15 @@ class Voxels:
 
 @dataclass(frozen=True)
 class Volume:
+    """One frame's grids by name, which are written as one OpenVDB file."""
+
     grids: dict[str, Voxels]
 
 
 @dataclass(frozen=True)
 class Wind:
+    """One frame's air velocity on a dense grid."""
+
     velocity: np.ndarray  # float16 [x, y, z, 3], in m/s along the world's axes.
     to_world: np.ndarray  # As for voxels; the same on every frame.
 
@@ -47,6 +53,7 @@ def openvdb_name() -> str | None:
 
 
 def write_volume(path: Path, volume: Volume) -> None:
+    """Write a volume as half floats, in a file that appears whole or not at all."""
     openvdb, grids = vdb.load(), []
     for name, voxels in volume.grids.items():
         if voxels.values.ndim == 4:  # Typed so that it turns and scales with the volume.
@@ -80,7 +87,10 @@ def write_volume(path: Path, volume: Volume) -> None:
 
 
 def _end_of_grids(file: BinaryIO, count: int) -> int | None:
-    """By their offsets, which OpenVDB goes back to fill in only once a grid is written."""
+    """Return the offset at which the last grid ends, or None if any is unfinished.
+
+    OpenVDB goes back to fill in a grid's offsets only once that grid is written.
+    """
 
     def number(kind: str) -> int:
         return struct.unpack(kind, file.read(struct.calcsize(kind)))[-1]

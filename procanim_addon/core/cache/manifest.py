@@ -1,4 +1,4 @@
-"""A bake's bake.json: what it holds, and reading one that may have been cut short or edited."""
+"""The manifest, bake.json: its fields, and a reader for one that may be cut short or edited."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from ..base.settings import LAST_FRAME, Setting, Values
 
 #: Version 1 lacks `owner`, `lineage` and `unit_scale`, and is read with their defaults.
 FORMAT = 2
-#: The one output of a keyed kind.
+#: The name and the type of an action result's only output.
 ACTION = "action"
 #: Far more than the hashes of Blender's longest frame range take.
 _MAX_BYTES = 1 << 24
@@ -36,6 +36,7 @@ class EditedManifest(ProcAnimError):
 
 
 def edited(path: Path, field: str) -> EditedManifest:
+    """Return the error for a manifest in which this field is not valid."""
     return EditedManifest(
         f"{path} has been edited, and its '{field}' is not valid. "
         "Copy bake.json.bak over it, or bake again."
@@ -73,12 +74,12 @@ class Manifest:
         return self.finished >= len(self.frames)
 
     def stems(self) -> list[str]:
-        """What the names of each frame's files start with."""
+        """Return how the names of each frame's files start."""
         series = [name for name in self.outputs if name not in self.statics()]
         return [*series, *(f"{name}_preview" for name in series if self.outputs[name]["preview"])]
 
     def statics(self) -> list[str]:
-        """The outputs that have one file for the whole bake."""
+        """Return the names of the outputs that have one file for the whole bake."""
         return [name for name, entry in self.outputs.items() if entry["type"] in ("static", ACTION)]
 
     def encode(self) -> bytes:
@@ -89,7 +90,7 @@ _REQUIRED = {f.name for f in fields(Manifest) if f.default is f.default_factory 
 
 
 def read(path: Path, declared: DeclaredSettings | None = None) -> Manifest | None:
-    """Read one, or return None if it is missing or cut short. A newer or edited one is an error."""
+    """Read a manifest. Returns None if it is missing or cut short; a newer or edited one raises."""
 
     class Table(dict):
         def __missing__(self, name: str) -> Any:
@@ -117,7 +118,7 @@ def read(path: Path, declared: DeclaredSettings | None = None) -> Manifest | Non
 
 
 def _wrong_field(manifest: Manifest, declared: DeclaredSettings | None) -> str:
-    """The name of the first field or setting that cannot be used, if there is one."""
+    """Return the name of the first field or setting that cannot be used, or "" if none."""
     for each in fields(Manifest):
         allowed = (int,) if each.type == "int" else _JSON_TYPES.get(str(each.type), (dict,))
         if not isinstance(getattr(manifest, each.name), allowed):

@@ -30,6 +30,8 @@ _GROUPS = {
 
 @dataclass(frozen=True)
 class Mesh:
+    """One frame's mesh of quads, as structured arrays."""
+
     vertices: np.ndarray
     faces: np.ndarray  # Of QUAD.
     #: Further elements by name, which Blender passes over.
@@ -53,7 +55,7 @@ def write(path: Path, points: np.ndarray, **others: np.ndarray) -> None:
 
 
 def _header(file: BinaryIO) -> dict[str, tuple[int, np.dtype]]:
-    """Each element's count and type of row, in the file's order."""
+    """Read the header. Returns each element's count and row type, in the file's order."""
     elements: dict[str, tuple[int, list]] = {}
     fields: list = []
     while (line := file.readline(200)) != b"end_header\n":
@@ -72,7 +74,7 @@ def _header(file: BinaryIO) -> dict[str, tuple[int, np.dtype]]:
 
 
 def is_whole(path: Path) -> bool:
-    """Whether the file exists and is as long as its header says."""
+    """Return whether the file exists and is as long as its header says."""
     try:
         with path.open("rb") as file:
             size = sum(count * dtype.itemsize for count, dtype in _header(file).values())
@@ -82,19 +84,19 @@ def is_whole(path: Path) -> bool:
 
 
 def read_elements(path: Path) -> dict[str, np.ndarray]:
-    """Every element of a file, as a structured array."""
+    """Read every element of a file, as a structured array."""
     with path.open("rb") as file:
         header = _header(file)
         return {name: np.fromfile(file, dtype, count) for name, (count, dtype) in header.items()}
 
 
 def read(path: Path) -> dict[str, np.ndarray]:
-    """The points of a file as `position`, `velocity`, `id` and whatever else it holds."""
+    """Read a file's points as `position`, `velocity`, `id` and whatever else it holds."""
     return grouped(read_elements(path)["vertex"])
 
 
 def grouped(points: np.ndarray) -> dict[str, np.ndarray]:
-    """Rows as they are stored, in the form that `read` gives."""
+    """Combine stored columns into vectors, which gives the form that `read` returns."""
     names = points.dtype.names or ()
     points = points[:0] if EMPTY in names else points
     arrays = {name: points[name] for name in names if name != EMPTY}

@@ -1,6 +1,6 @@
 """A bake's take.json: which .blend files use it. A bake without one may never have been saved.
 
-The paths lead from the cache folder, so they hold when the project is moved.
+The paths are relative to the cache folder, so they hold when the project is moved.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ def _root(bake: Bake) -> Path:
 
 
 def saved_by(bake: Bake) -> list[Path]:
-    """The files that used the bake when they were last saved. They may have moved since."""
+    """Return the files that used the bake when they were last saved. They may have moved."""
     try:
         names = json.loads(read_bytes(bake.take_record))["saved_by"]
         return [Path(os.path.normpath(_root(bake) / name)) for name in names]
@@ -34,8 +34,8 @@ def is_saved_by(bake: Bake, blend: Path) -> bool:
     return any(identity.same(blend, other) for other in saved_by(bake))
 
 
-def note(bake: Bake, blend: Path, uses: bool) -> None:
-    """Record whether `blend`, as saved, uses the bake. A cache that is read-only is left be."""
+def record_use(bake: Bake, blend: Path, uses: bool) -> None:
+    """Record whether `blend`, as saved, uses the bake. A read-only cache is left alone."""
     if bake.is_redirected or not (bake.folder / "bake.json").exists():
         return
     if bake.take_record.exists() and is_saved_by(bake, blend) == uses:

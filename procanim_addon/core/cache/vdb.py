@@ -1,4 +1,7 @@
-"""Blender's OpenVDB library: loading it, and the paths that it can open.
+"""Loads Blender's OpenVDB library, and finds paths that it can open.
+
+OpenVDB opens paths in Windows's ANSI code page, so for one that is not ASCII the C runtime is set
+to UTF-8. Where that fails, the 8.3 short path is used, which is never saved.
 
 Blender reads volumes with this same library, so what holds here holds for its Volume objects too.
 """
@@ -24,6 +27,7 @@ _MODULES = ("openvdb", "pyopenvdb")
 
 
 def module_name() -> str | None:
+    """Return the name under which this Python has OpenVDB, or None."""
     return next((name for name in _MODULES if importlib.util.find_spec(name)), None)
 
 
@@ -43,7 +47,7 @@ def load() -> Any:
 
 
 def _dll_folders(name: str) -> list[Path]:
-    """Where the bpy wheel or Blender keeps its DLLs, which a worker's Python does not know."""
+    """Return the folder of Blender's or the bpy wheel's DLLs, which a worker does not search."""
     spec = importlib.util.find_spec(name)
     above = Path(spec.origin).parents if spec and spec.origin else ()
     folders = (folder for parent in above for folder in (parent, parent / "blender.shared"))
@@ -51,7 +55,7 @@ def _dll_folders(name: str) -> list[Path]:
 
 
 def openable(path: Path) -> Path | None:
-    """A path to the same place that OpenVDB can open, or None if there is none."""
+    """Return a path to the same place that OpenVDB can open, or None if there is none."""
     if str(path).isascii() or _opens_any_path():
         return path
     # The names after the last odd one stay, since a bake is known by its folder's name.
@@ -72,7 +76,7 @@ def read_paths_as_utf8() -> None:
 
 @functools.cache
 def _opens_any_path() -> bool:
-    """Whether `read_paths_as_utf8` works for OpenVDB. Under Wine it does not."""
+    """Return whether `read_paths_as_utf8` works for OpenVDB. Under Wine it does not."""
     if sys.platform != "win32":
         return True
     read_paths_as_utf8()
@@ -86,7 +90,7 @@ def _opens_any_path() -> bool:
 
 
 def _short_path(path: Path) -> str:
-    """With Windows's 8.3 names, which a drive may not keep. Empty if nothing is there."""
+    """Return the path with Windows's 8.3 names, which a drive may lack, or "" if it is missing."""
     buffer = ctypes.create_unicode_buffer(32768)
     if sys.platform == "win32":
         ctypes.windll.kernel32.GetShortPathNameW(str(path), buffer, len(buffer))
@@ -94,7 +98,7 @@ def _short_path(path: Path) -> str:
 
 
 def unopenable(folder: Path) -> str:
-    """What to tell the user of a folder for which `openable` finds nothing."""
+    """Return the message for a folder for which `openable` finds nothing."""
     return (
         f"Blender cannot open volumes in {folder}, as that path is not plain ASCII. "
         "Save the .blend in a folder whose path is, or turn volume off."

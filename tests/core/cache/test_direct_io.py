@@ -32,7 +32,7 @@ def test_a_direct_write_that_fails_leaves_the_file_to_the_plain_way(tmp_path, mo
         raise OSError(errno.EOPNOTSUPP, "as a network drive may")
 
     monkeypatch.setattr(direct_io, "_stream", refuse)
-    monkeypatch.setattr(direct_io, "_ways", direct_io._Ways())
+    monkeypatch.setattr(direct_io, "_timings", direct_io._Timings())
     body = np.arange(1 << 19, dtype=np.int32).view(np.uint8)
     direct_io.write(tmp_path / "file", [body])
     assert (tmp_path / "file").read_bytes() == body.tobytes()
