@@ -22,11 +22,12 @@ from .explosion import charge_settings, update_charge
 
 
 def apply(assignments: list[str], candidates: list[bpy.types.Object]) -> None:
+    """Parse and apply a list of NAME.setting=VALUE."""
     assign(parse(assignments, candidates))
 
 
 def parse(assignments: list[str], candidates: list[bpy.types.Object]) -> dict[str, str]:
-    """The values by NAME.setting. NAME. may be left out where there is one candidate."""
+    """Return the values by NAME.setting. NAME. may be left out if there is one candidate."""
     values = {}
     for assignment in assignments:
         target, equals, value = assignment.partition("=")
@@ -38,7 +39,7 @@ def parse(assignments: list[str], candidates: list[bpy.types.Object]) -> dict[st
 
 
 def in_full(target: str, candidates: list[bpy.types.Object]) -> str:
-    """NAME.setting, or nothing if it has no NAME and none can be assumed."""
+    """Return a target as NAME.setting, or "" if it has no NAME and none can be assumed."""
     name, _, setting = target.rpartition(".")
     if not name and len(candidates) != 1:
         return ""
@@ -60,7 +61,7 @@ def _owner(name: str) -> Any:
 
 
 def _roles(name: str) -> tuple[dict[str, Setting], bool, bool]:
-    """Its settings as a simulation, whether it is a collider, and whether it is a charge."""
+    """Return its settings as a simulation, whether it is a collider, and whether it is a charge."""
     obj = bpy.data.objects.get(name)
     own = simulation.kind_of(obj).settings if simulation.is_simulation(obj) else {}
     is_collider = colliders.is_own(_owner(name)) or bool(obj and colliders.of_object(obj))
@@ -68,14 +69,14 @@ def _roles(name: str) -> tuple[dict[str, Setting], bool, bool]:
 
 
 def settings_of(name: str) -> dict[str, Setting]:
-    """All that can be set on the object or collection of this name."""
+    """Return all that can be set on the object or collection of this name."""
     own, is_collider, is_charge = _roles(name)
     fuel = CHARGE_SETTINGS if is_charge else {}
     return (COLLIDER_SETTINGS if is_collider else {}) | own | fuel
 
 
 def declared(target: str) -> Setting:
-    """The setting that NAME.setting means, if that can be changed in this file."""
+    """Return the setting that NAME.setting means. Raise unless this file can change it."""
     name, _, setting = target.rpartition(".")
     if _owner(name) is None:
         marked = filter(colliders.is_marked, bpy.data.collections)
@@ -93,7 +94,7 @@ def declared(target: str) -> Setting:
 
 
 def value_of(target: str) -> Any:
-    """The present value of NAME.setting, with a data-block as its name."""
+    """Return the present value of NAME.setting, with a data-block as its name."""
     setting, name = declared(target), target.rpartition(".")[0]
     if setting is CHARGE_SETTINGS.get(setting.name):
         return charge_settings(name)[setting.name]
@@ -104,7 +105,7 @@ def value_of(target: str) -> Any:
 
 
 def is_animated(target: str) -> bool:
-    """Whether NAME.setting has keys or a driver, which would override a value given to it."""
+    """Return whether NAME.setting has keys or a driver, which would override a given value."""
     setting, name = declared(target), target.rpartition(".")[0]
     owner = _owner(name)
     if not isinstance(owner, bpy.types.Object):

@@ -31,6 +31,8 @@ _HOLDS = Setting("holds", "bool", True, "False says that the frames are not that
 
 @dataclass(frozen=True)
 class ClipInfo:
+    """A clip as it stood when it was asked for. `update_clip` changes it."""
+
     name: str  # Its action's.
     action: bpy.types.Action | None  # None if that has been deleted.
     frames: tuple[int, int] | None  # Its first and last; None if it cannot be played.
@@ -106,7 +108,7 @@ def import_clips(
 
 
 def clips(obj: Target) -> list[ClipInfo]:
-    """An armature's clips, in the order of its list."""
+    """Return an armature's clips, in the order of its list."""
     armature = _armature(obj, to_change=False)
     with about(armature.name):
         return [_info(armature, entry) for entry in library.entries(armature)]
@@ -189,17 +191,17 @@ def unlabel_clip(
         word, frames = None if word is None else _word(word), frames and frame_ends(frames)
         if word and word not in (words := {mark.word for mark in marks}):
             raise unknown(f"word on '{library.name_of(entry)}' like", word, words)
-        doomed = [
+        to_remove = [
             index
             for index, mark in enumerate(marks)
             if word in (None, mark.word) and frames in (None, mark.frames)
         ]
-        if frames and not doomed:
+        if frames and not to_remove:
             raise InputError(
                 f"'{library.name_of(entry)}' has no such mark on frames {frames[0]}-{frames[1]}. "
                 "Give a mark's own first and last frame."
             )
-        for index in reversed(doomed):
+        for index in reversed(to_remove):
             entry.marks.remove(index)
         armature.update_tag()
 
@@ -226,9 +228,15 @@ def mirror_clip(obj: Target, clip: ClipName) -> bpy.types.Action:
         entry, skeleton = _entry(armature, clip), rig.skeleton_of(armature)
         source, loop, marks = _action(entry), entry.loop, library.marks_of(entry)
         own = actions.read_clip(armature, skeleton, source, actions.own_rate(armature, source))
-        twin, name = mirror.mirrored(skeleton, own), f"{source.name} mirrored"
+        mirrored, name = mirror.mirrored(skeleton, own), f"{source.name} mirrored"
         action = actions.write_action(
-            armature, skeleton, name, twin.root, twin.rotations, own.frames[0], hold_all=False
+            armature,
+            skeleton,
+            name,
+            mirrored.root,
+            mirrored.rotations,
+            own.frames[0],
+            hold_all=False,
         )
         action.use_fake_user = True
         if actions.RATE in source:

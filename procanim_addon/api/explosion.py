@@ -73,12 +73,12 @@ def update_charge(obj: Target, **settings: Any) -> None:
 
 
 def charge_settings(obj: Target) -> dict[str, Any]:
-    """Every setting's present value, by name."""
+    """Return the present value of each of a charge's settings, by name."""
     return store.values(_charge(obj))
 
 
 def charges(explosion: Target) -> list[bpy.types.Object]:
-    """The objects that go off in an explosion."""
+    """Return the objects that go off in an explosion."""
     return store.of(_explosion(explosion))
 
 

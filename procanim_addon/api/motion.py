@@ -108,21 +108,24 @@ def add_constraint(
         if not makes_empty and (location is not None or heading is not None):
             raise InputError("location and heading are for a new empty. Leave them out.")
         cursor = simulation.scene_of(found).cursor.location
-        place = cursor if location is None else _LOCATION.checked(location)
+        position = cursor if location is None else _LOCATION.checked(location)
         angle = -math.pi / 2 if heading is None else _HEADING.checked(heading)
     row = _constraints.add(found, values)
     if makes_empty:
-        _constraints.give_empty(row, place, angle)
+        _constraints.give_empty(row, position, angle)
     return _described(row)
 
 
 def constraints(obj: Target) -> list[MotionConstraint]:
-    """A character's constraints, in the order in which they were added."""
+    """Return a character's constraints, in the order in which they were added."""
     return list(map(_described, _constraints.rows(_character(obj))))
 
 
 def update_constraint(obj: Target, which: MotionConstraint | str | int, **settings: Any) -> None:
-    """Change a constraint, given as itself, its name or its place. All is changed, or nothing."""
+    """Change a constraint, given as itself, its name or its index.
+
+    If one setting is refused, none is changed.
+    """
     found = _character(obj, to_edit=True)
     with about(found.name):
         row = _constraints.rows(found)[_index(found, which)]
@@ -132,7 +135,7 @@ def update_constraint(obj: Target, which: MotionConstraint | str | int, **settin
 
 
 def remove_constraint(obj: Target, which: MotionConstraint | str | int) -> None:
-    """An empty that was made for it goes too, unless it has keys or another use."""
+    """Remove a constraint, and the empty made for it unless that has keys or another use."""
     found = _character(obj, to_edit=True)
     with about(found.name):
         _constraints.remove(found, _index(found, which))
@@ -155,12 +158,15 @@ def add_transplant(
 
 
 def transplants(obj: Target) -> list[Transplant]:
-    """Those that were asked for. The report has the verdicts, and those that a demand brought."""
+    """Return the transplants that were asked for.
+
+    `motion_report` has the verdicts on them, and those that a demand added.
+    """
     return list(map(_transplants.of, _transplants.rows(_character(obj))))
 
 
 def remove_transplant(obj: Target, which: Transplant | int) -> None:
-    """Take away a transplant, given as itself or by its place."""
+    """Remove a transplant, given as itself or by its index."""
     found = _character(obj, to_edit=True)
     known = transplants(found)
     if isinstance(which, int) and -len(known) <= which < len(known):
@@ -174,7 +180,7 @@ def remove_transplant(obj: Target, which: Transplant | int) -> None:
 
 
 def motion_report(obj: Target) -> Report:
-    """The last bake's error on each thing that was asked, and what it left out."""
+    """Return the last bake's error on each thing that was asked, and what it left out."""
     found = _character(obj)
     with about(found.name):
         if (report := result.report(found)) is None:
@@ -197,7 +203,10 @@ def train(obj: Target, notify: Notifier = say) -> Ranges:
 
 
 def guesses(obj: Target) -> Guesses | None:
-    """The last `train`'s `ranges` and `notices`, and whether they are `stale`. None before any."""
+    """Return the last `train`'s `ranges` and `notices`, and whether they are `stale`.
+
+    Before any training it returns None.
+    """
     return training.guesses(_armature(obj))
 
 

@@ -20,7 +20,7 @@ PASSED = {"HIDDEN", "SKIP_SAVE"}
 
 
 class Operator:
-    """Mixed into an operator whose `run` may raise ProcAnimError."""
+    """A mixin for an operator, which reports any ProcAnimError that its `run` raises."""
 
     bl_options = {"REGISTER", "UNDO"}
     report: Any
@@ -40,12 +40,12 @@ class Operator:
 
 
 class InBackground(Operator):
-    """Its `run` only starts the work if it was `clicked`. For a script, it blocks."""
+    """An operator whose `run` only starts the work if `clicked`, and blocks for a script."""
 
     clicked = False
 
     def asks_where(self, context: bpy.types.Context) -> bool:
-        """Whether the file browser has to open first, which it may prepare for."""
+        """Return whether the file browser has to open first. It may prepare for that."""
         return False
 
     def invoke(self, context: bpy.types.Context, _: bpy.types.Event) -> set[str]:
@@ -69,7 +69,7 @@ class Panel:
 
 
 def not_rendering(operator: type[bpy.types.Operator]) -> bool:
-    """For the `poll` of an operator that changes or deletes bakes."""
+    """Return whether bakes may be changed now, for an operator's `poll`."""
     if running.render():
         operator.poll_message_set("A video is being rendered from the present bakes")
     return running.render() is None
@@ -86,7 +86,7 @@ def declare(**properties: Any) -> Any:
 
 
 def labelled_column(layout: bpy.types.UILayout) -> bpy.types.UILayout:
-    """For properties that cannot be keyed, each with its label to the left."""
+    """Return a column for properties that cannot be keyed, with labels to the left."""
     column = layout.column()
     column.use_property_split, column.use_property_decorate = True, False
     return column
@@ -95,7 +95,7 @@ def labelled_column(layout: bpy.types.UILayout) -> bpy.types.UILayout:
 def paragraph(
     layout: bpy.types.UILayout, context: bpy.types.Context, text: str, alert: bool = False
 ) -> None:
-    """Text wrapped to the sidebar's width, which a label does not do."""
+    """Draw text wrapped to the sidebar's width, which a label does not do."""
     column = layout.column(align=True)
     column.alert, column.scale_y = alert, 0.8
     width = context.region.width / (context.preferences.system.ui_scale or 1)
@@ -106,7 +106,7 @@ def paragraph(
 def labelled(
     layout: bpy.types.UILayout, context: bpy.types.Context, label: str
 ) -> tuple[bpy.types.UILayout, str]:
-    """Where to draw a property, and with what text, so that a long label is not cut short."""
+    """Return where to draw a property and with what text, so that a long label is not cut short."""
     scale = context.preferences.system.ui_scale or 1
     blf.size(0, context.preferences.ui_styles[0].widget.points * scale)
     share = (blf.dimensions(0, label)[0] + 6 * scale) / max(context.region.width - 50 * scale, 1)

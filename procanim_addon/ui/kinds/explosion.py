@@ -25,6 +25,7 @@ def _explosion(context: bpy.types.Context) -> bpy.types.Object | None:
 
 
 def _candidates(context: bpy.types.Context) -> list[bpy.types.Object]:
+    """Return the selected objects that Use Selected would make charges."""
     explosion = _explosion(context)
     if explosion is None:
         return []

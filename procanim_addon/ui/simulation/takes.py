@@ -142,7 +142,7 @@ def _draw_takes(layout: bpy.types.UILayout, obj: bpy.types.Object, listed: list[
 
 
 def draw_offer(layout: bpy.types.UILayout, context: bpy.types.Context, name: str) -> None:
-    """For a finished bake that the file never saved, and that it has not taken up."""
+    """Offer a bake that was finished but never saved in this file."""
     listed = running.remembered(_takes, context.object)
     if take := next((take for take in listed if take.name == name), None):
         paragraph(
@@ -152,7 +152,7 @@ def draw_offer(layout: bpy.types.UILayout, context: bpy.types.Context, name: str
 
 
 def draw_error(layout: bpy.types.UILayout, context: bpy.types.Context, error: str) -> None:
-    """Why a bake stopped, with Clean Up if that would make room for it."""
+    """Draw why a bake stopped, with Clean Up if that would make room for it."""
     paragraph(layout, context, error, alert=True)
     if error.endswith(takes.CLEAN_UP_OFFER):
         layout.operator("procanim.clean_up", icon="TRASH")

@@ -19,19 +19,19 @@ _STREAK = ("Points", "Speed", "Streak Time", "Frame Rate")
 
 
 def _material(nodes: Builder, inputs: Inputs) -> tuple[Value, Value]:
-    """The material to use, and whether that is the ready one for want of the artist's."""
+    """Return the material to use, and whether it is the ready one because none was chosen."""
     unset = nodes.is_unset(inputs["Material"])
     return nodes.switch("MATERIAL", unset, inputs["Material"], inputs["Ready Material"]), unset
 
 
-def _blurred(nodes: Builder, geometry: Value, pace: Value) -> Value:
-    """Cycles blurs by `velocity`, which therefore has to be that of the playback."""
-    shown = nodes.vector("SCALE", particles.velocity(nodes), pace)
+def _blurred(nodes: Builder, geometry: Value, playback_speed: Value) -> Value:
+    """Store `velocity` scaled to the playback speed, since Cycles blurs by that attribute."""
+    shown = nodes.vector("SCALE", particles.velocity(nodes), playback_speed)
     return nodes.store(geometry, "velocity", "FLOAT_VECTOR", shown)
 
 
 def _heading(nodes: Builder) -> Value:
-    """+X along the velocity, and +Z as near to up as that allows."""
+    """Return the rotation that points +X along the velocity, with +Z as near to up as possible."""
     axes = {"primary_axis": "X", "secondary_axis": "Z"}
     return nodes.out("FunctionNodeAxesToRotation", particles.velocity(nodes), (0, 0, 1), **axes)
 
@@ -48,7 +48,7 @@ def points(nodes: Builder, inputs: Inputs) -> Value:
 
 
 def streaks(nodes: Builder, inputs: Inputs) -> Value:
-    """Of very many particles, a thin viewport shows some as streaks and the rest as points."""
+    """Draw streaks. With very many particles, a thin viewport draws most as points instead."""
     every = inputs["Points"]
     count = nodes.geo("AttributeDomainSize", every, component="POINTCLOUD")
     share = nodes.math("DIVIDE", cache_nodes.MOST_JOINED, count)
@@ -62,7 +62,7 @@ def streaks(nodes: Builder, inputs: Inputs) -> Value:
 
 
 def _drops(nodes: Builder, inputs: Inputs) -> Value:
-    """An octahedron round each particle, with its rear corner drawn out into a tail."""
+    """Draw an octahedron round each particle, with its rear corner stretched into a tail."""
     drop = nodes.geo("MeshUVSphere", 4, 2, 1.0)
     rear = nodes.math("LESS_THAN", nodes.xyz(nodes.geo("InputPosition"))[2], -0.5)
     drop = nodes.geo("SetShadeSmooth", nodes.store(drop, ALONG_STREAK, "FLOAT", rear))
@@ -75,20 +75,20 @@ def _drops(nodes: Builder, inputs: Inputs) -> Value:
     tail = nodes.vector("SCALE", particles.velocity(nodes), nodes.math("MINIMUM", more, 0.0))
     # Nor may motion blur smear a tail back past the bounce, with a shutter of up to a frame.
     spare = nodes.math("MULTIPLY", nodes.math("SUBTRACT", flight, seconds), inputs["Frame Rate"])
-    pace = nodes.math("MINIMUM", nodes.math("MULTIPLY", spare, 2.0), inputs["Speed"])
+    playback_speed = nodes.math("MINIMUM", nodes.math("MULTIPLY", spare, 2.0), inputs["Speed"])
     heads = nodes.store(inputs["Points"], "tail", "FLOAT_VECTOR", tail)
     heads = nodes.store(heads, "tail_axis", "FLOAT_VECTOR", particles.velocity(nodes))
 
     axis = nodes.attribute("tail_axis", "FLOAT_VECTOR")
     rotation = nodes.out("FunctionNodeAlignRotationToVector", Vector=axis)
-    mesh = _joined_copies(nodes, _blurred(nodes, heads, pace), drop, rotation)
+    mesh = _joined_copies(nodes, _blurred(nodes, heads, playback_speed), drop, rotation)
     offset = nodes.attribute("tail", "FLOAT_VECTOR")
     mesh = nodes.geo("SetPosition", mesh, nodes.attribute(ALONG_STREAK), Offset=offset)
     return nodes.remove_matching(mesh, "tail*")
 
 
 def billboards(nodes: Builder, inputs: Inputs) -> Value:
-    """A square round each particle that faces the scene's camera, or with none the front view."""
+    """Draw a square round each particle, facing the scene's camera or else the front view."""
     grid = nodes.node("GeometryNodeMeshGrid", 2.0, 2.0, 2, 2)
     square = nodes.store(grid["Mesh"], UV_MAP, "FLOAT2", grid["UV Map"], domain="CORNER")
     square = nodes.geo("SetMaterial", square, Material=inputs["Paint"])
@@ -103,8 +103,8 @@ def billboards(nodes: Builder, inputs: Inputs) -> Value:
     spin = nodes.math("MULTIPLY", nodes.random(8, -math.tau, math.tau), inputs["Spin"])
     start = nodes.math("MULTIPLY", nodes.random(9, -math.pi, math.pi), inputs["Random Turn"])
     angle = nodes.math("MULTIPLY_ADD", spin, nodes.attribute("age"), start)
-    turn = nodes.out("FunctionNodeAxisAngleToRotation", (0, 0, 1), angle)
-    rotation = nodes.out("FunctionNodeRotateRotation", facing, turn, rotation_space="LOCAL")
+    own_rotation = nodes.out("FunctionNodeAxisAngleToRotation", (0, 0, 1), angle)
+    rotation = nodes.out("FunctionNodeRotateRotation", facing, own_rotation, rotation_space="LOCAL")
 
     # EEVEE blends the faces of a mesh in their order, so the furthest go first.
     nearness = nodes.math("MULTIPLY", nodes.vector("LENGTH", toward), -1.0)
@@ -115,24 +115,26 @@ def billboards(nodes: Builder, inputs: Inputs) -> Value:
     ordered = nodes.store(ordered, "own_way", "FLOAT_VECTOR", seen)
     mesh = _joined_copies(nodes, _blurred(nodes, ordered, inputs["Speed"]), square, rotation)
 
-    centre, way = (nodes.attribute(name, "FLOAT_VECTOR") for name in ("own_centre", "own_way"))
+    centre, direction = (
+        nodes.attribute(name, "FLOAT_VECTOR") for name in ("own_centre", "own_way")
+    )
     along = nodes.vector(
-        "PROJECT", nodes.vector("SUBTRACT", nodes.geo("InputPosition"), centre), way
+        "PROJECT", nodes.vector("SUBTRACT", nodes.geo("InputPosition"), centre), direction
     )
     offset = nodes.vector("SCALE", along, inputs["Stretch"])
     return nodes.remove_matching(nodes.geo("SetPosition", mesh, Offset=offset), "own_*")
 
 
 def meshes(nodes: Builder, inputs: Inputs) -> Value:
-    """Instances. "Orientation" is a position in `look.ORIENTATIONS`."""
+    """Instance a model on each particle. "Orientation" is an index into `look.ORIENTATIONS`."""
     poses = nodes.geo("CollectionInfo", inputs["Models"], True, True)
     painted = nodes.geo("SetMaterial", poses, Material=inputs["Paint"])
     keeps_own = nodes.math("GREATER_THAN", inputs["No Material"], inputs["Built In"])
 
     orientation, plain = inputs["Orientation"], inputs["Points"]
-    tumbled = nodes.group(".ProcAnim Tumble", tumbling.turned, inputs, *tumbling.INPUTS)
+    tumbled = nodes.group(".ProcAnim Tumble", tumbling.rotated, inputs, *tumbling.INPUTS)
     angles = nodes.attribute(tumbling.ROTATION, "FLOAT_VECTOR")  # Zero where there is none.
-    turn = nodes.out("FunctionNodeEulerToRotation", angles)
+    own_rotation = nodes.out("FunctionNodeEulerToRotation", angles)
     unit = nodes.switch("FLOAT", inputs["Built In"], 1.0, 1 / shapes.RADIUS)
     age = nodes.attribute("age")
     cycles = nodes.math("MULTIPLY_ADD", age, inputs["Cycles a Second"], nodes.random(3))
@@ -142,7 +144,7 @@ def meshes(nodes: Builder, inputs: Inputs) -> Value:
         Instance=nodes.switch("GEOMETRY", keeps_own, painted, poses),
         Pick_Instance=True,
         Instance_Index=models.child_index(nodes, inputs, cycles),
-        Rotation=nodes.switch("ROTATION", orientation, _heading(nodes), turn),
+        Rotation=nodes.switch("ROTATION", orientation, _heading(nodes), own_rotation),
         Scale=nodes.math("MULTIPLY", nodes.geo("InputRadius"), unit),
     )
 
@@ -157,6 +159,7 @@ _FORMS = (
 
 
 def drawn(nodes: Builder, inputs: Inputs) -> Value:
+    """Return the particles in the form that the "Form" input chooses."""
     paint, unset = _material(nodes, inputs)
     given = inputs | {"Paint": paint, "No Material": unset}
     forms = [

@@ -53,6 +53,7 @@ def changed(obj: bpy.types.Object, setting: Setting | None) -> None:
 
 
 def coerce(obj: bpy.types.Object, settings: Values) -> Values:
+    """Load an image given by its path, and choose the `model` that a given source implies."""
     values = dict(settings)
     image = values.get("image")
     named = isinstance(image, str) and (image in bpy.data.images or image.lower() in ("", "none"))
@@ -74,6 +75,7 @@ def _load(path: str) -> bpy.types.Image:
 
 
 def lacks_transparency(obj: bpy.types.Object) -> bool:
+    """Return whether Cycles has too few transparent bounces for this emitter's billboards."""
     scene = simulation.scene_of(obj)
     layered = simulation.stored(obj).model == "billboards" and scene.render.engine == "CYCLES"
     return layered and scene.cycles.transparent_max_bounces < ENOUGH_TRANSPARENCY

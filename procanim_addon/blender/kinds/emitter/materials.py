@@ -11,7 +11,7 @@ from .playback import ATTRIBUTES
 
 
 def particle(nodes: Builder) -> dict[str, Value]:
-    """The particle's attributes by plain name, from a group that artists can use too."""
+    """Return the particle's attributes by plain name, from a group that artists can use too."""
     return nodes.group("ProcAnim Particle", _attributes, {})
 
 
@@ -45,7 +45,10 @@ def _image_of(material: bpy.types.Material) -> bpy.types.Image | None:
 def _surface(
     nodes: Builder, own: dict[str, Value], colour: Value, alpha: Value, lit: Value
 ) -> Value:
-    """From a glow of 1 up it takes no light, which makes it quick to render and free of noise."""
+    """Mix a lit shader with emission and transparency.
+
+    From a glow of 1 up it takes no light, which makes it quick to render and free of noise.
+    """
     strength = nodes.math("MAXIMUM", own["Glow"], 1.0)
     body = nodes.shade("MixShader", own["Glow"], lit, nodes.shade("Emission", colour, strength))
     return nodes.shade("MixShader", alpha, nodes.shade("BsdfTransparent"), body)
@@ -61,7 +64,7 @@ def solid() -> bpy.types.Material:
 
 
 def billboard(image: bpy.types.Image | None) -> bpy.types.Material:
-    """The image tinted by the ramp, or with none a soft puff."""
+    """Return the material that shows the image tinted by the ramp, or with no image a soft puff."""
 
     def shader(nodes: Builder) -> Value:
         own = particle(nodes)
@@ -81,9 +84,9 @@ def billboard(image: bpy.types.Image | None) -> bpy.types.Material:
 
 
 def _puff(nodes: Builder, uv: Value, own: dict[str, Value]) -> Value:
-    """A ragged cloud that is another for each particle, and clear before the square's edge."""
+    """Return the opacity of a ragged cloud that differs by particle and ends inside the square."""
     out = nodes.vector("DISTANCE", uv, (0.5, 0.5, 0))
-    place = nodes.vector("MULTIPLY_ADD", own["Random"], (61, 37, 0), uv)
-    rags = nodes.shade("TexNoise", place, Scale=3.0, Detail=2.0, noise_dimensions="2D")
+    position = nodes.vector("MULTIPLY_ADD", own["Random"], (61, 37, 0), uv)
+    rags = nodes.shade("TexNoise", position, Scale=3.0, Detail=2.0, noise_dimensions="2D")
     body = nodes.remap(out, 0.0, 0.5, 1.0, 0.0)
     return nodes.math("MULTIPLY", body, nodes.remap(rags, 0.25, 0.7, 0.15, 1.0))

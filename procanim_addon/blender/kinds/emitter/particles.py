@@ -18,20 +18,24 @@ _PARTNER, _LATER = "pair_row", "pair_later"
 
 
 def at_time(nodes: Builder, inputs: Inputs) -> Value:
-    """With "Exact", particles are followed from one frame to the next, which reads both."""
+    """Return the particles at "Time". With "Exact" they are interpolated from two frames."""
     time = inputs["Time"]
-    between = nodes.math("GREATER_THAN", off_whole(nodes, time), 1e-4)
+    between = nodes.math("GREATER_THAN", distance_from_whole(nodes, time), 1e-4)
     followed = nodes.group(".ProcAnim Between Frames", _between, inputs, "Time", *SOURCE)
     exact = nodes.math("MULTIPLY", between, inputs["Exact"])
     return nodes.switch("GEOMETRY", exact, nearest(nodes, inputs), followed)
 
 
 def nearest(nodes: Builder, inputs: Inputs) -> Value:
-    """The nearest frame, moved by velocity. Its count holds through a shutter, as blur needs."""
+    """Return the nearest frame, moved by velocity.
+
+    Its count stays the same while the shutter is open, as motion blur needs.
+    """
     return nodes.group(".ProcAnim Nearest Frame", _nearest, inputs, "Time", *SOURCE)
 
 
-def off_whole(nodes: Builder, value: Value) -> Value:
+def distance_from_whole(nodes: Builder, value: Value) -> Value:
+    """Return a number's distance from the nearest whole number."""
     return nodes.math("PINGPONG", value, 0.5)
 
 
@@ -46,6 +50,8 @@ def _frame(nodes: Builder, inputs: Inputs, frame: Value) -> Value:
 
 
 def _read(nodes: Builder, inputs: Inputs) -> Value:
+    """Import one frame, and decode its packed columns."""
+
     def number(name: str, steps: int, lowest: int) -> Value:
         code = nodes.attribute(f"{name}_code")
         scaled = nodes.math("MULTIPLY_ADD", code, 1 / steps, lowest)
@@ -72,7 +78,7 @@ def _read(nodes: Builder, inputs: Inputs) -> Value:
 
 
 def _coasted(nodes: Builder, seconds: Value) -> Value:
-    """The position after so long in a straight line, but never back past a birth or a bounce."""
+    """Return the position after `seconds` in a straight line, never before a birth or a bounce."""
     earliest = nodes.math("MULTIPLY", nodes.attribute("flight"), -1.0)
     seconds = nodes.math("MAXIMUM", seconds, earliest)
     return nodes.vector("MULTIPLY_ADD", velocity(nodes), seconds, nodes.geo("InputPosition"))
@@ -108,16 +114,19 @@ class Pairs:
         self._row = nodes.out("FunctionNodeIntegerMath", self.is_paired, 1, operation="SUBTRACT")
 
     def of_partner(self, data_type: str, field: Value) -> Value:
+        """Return a field's value on the row with the same id in the other frame."""
         return self._nodes.geo("SampleIndex", self.points, field, self._row, data_type=data_type)
 
     def only(self, selection: Value) -> Value:
         return self._nodes.geo("SeparateGeometry", self.points, selection)
 
     def tidied(self, points: Value) -> Value:
+        """Remove the attributes that pairing added."""
         return self._nodes.remove_matching(points, "pair_*")
 
 
 def _between(nodes: Builder, inputs: Inputs) -> Value:
+    """Interpolate two frames by id, with the births and deaths that fall between them."""
     first, share = nodes.math("FLOOR", inputs["Time"]), nodes.math("FRACT", inputs["Time"])
     span = nodes.math("DIVIDE", 1.0, inputs["Frame Rate"])
     # Not `first` + 1: if Blender runs this on the last frame too, that file is not there.
@@ -153,7 +162,7 @@ def _between(nodes: Builder, inputs: Inputs) -> Value:
 
 
 def _path(nodes: Builder, end: Inputs) -> Inputs:
-    """The state on the way to `end`: on a parabola, or on two lines that meet at the bounce."""
+    """Return the state on the way to `end`: on a parabola, or on two lines with a bounce."""
     share, span, start = end["Share"], end["Span"], nodes.geo("InputPosition")
     gone = nodes.math("MULTIPLY", share, span)
     to_go = nodes.math("SUBTRACT", gone, span)  # Under zero.

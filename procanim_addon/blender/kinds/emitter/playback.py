@@ -66,7 +66,9 @@ def build(nodes: Builder, inputs: Inputs) -> Value:
 
 def _clock(nodes: Builder, inputs: Inputs) -> Inputs:
     # With a whole speed and offset, only motion blur asks for a time between frames.
-    retimed = (particles.off_whole(nodes, inputs[name]) for name in ("Speed", "Time Offset"))
+    retimed = (
+        particles.distance_from_whole(nodes, inputs[name]) for name in ("Speed", "Time Offset")
+    )
     return {
         "Time": cache_nodes.bake_time(nodes, inputs),
         "Files": cache_nodes.files_to_play(nodes, inputs),
@@ -90,12 +92,12 @@ def _play(nodes: Builder, inputs: Inputs) -> Value:
 
 
 def _stand_ins(nodes: Builder, inputs: Inputs) -> Value:
-    """A short spray that shows the aim and the look before any bake, in the viewport only."""
+    """Return a short spray that shows the aim and the look in the viewport, before any bake."""
     own = nodes.node("GeometryNodeObjectInfo", nodes.geo("SelfObject"))
     aim = nodes.out("FunctionNodeRotateVector", inputs["Start Velocity"], own["Rotation"])
     any_way = nodes.vector("NORMALIZE", nodes.random_vector(5, -1.0, 1.0))
-    least = nodes.math("MULTIPLY", inputs["Start Radius"], 4 / _STAND_IN_SECONDS)
-    scatter = nodes.math("MAXIMUM", inputs["Start Scatter"], least)
+    min_scatter = nodes.math("MULTIPLY", inputs["Start Radius"], 4 / _STAND_IN_SECONDS)
+    scatter = nodes.math("MAXIMUM", inputs["Start Scatter"], min_scatter)
     velocity = nodes.vector("MULTIPLY_ADD", any_way, scatter, aim)
     age = nodes.random(6, 0.0, _STAND_IN_SECONDS)
     position = nodes.vector("MULTIPLY_ADD", velocity, age, own["Location"])
@@ -108,13 +110,16 @@ def _stand_ins(nodes: Builder, inputs: Inputs) -> Value:
 
 
 def _style(nodes: Builder, inputs: Inputs) -> Value:
+    """Apply the size and colour ramps, with each particle's random hue and shade."""
     size = nodes.math("MULTIPLY", nodes.math("MAXIMUM", inputs["Size"], 0.0), inputs["Scale"])
     radius = nodes.math("MULTIPLY", nodes.geo("InputRadius"), size)
     points = nodes.geo("SetPointRadius", inputs["Points"], Radius=radius)
 
     family = nodes.attribute("family")
-    kin = nodes.math("MULTIPLY_ADD", family, 1 / 256, -0.5)
-    shift = nodes.switch("FLOAT", family.node.outputs["Exists"], nodes.random(1, -0.5, 0.5), kin)
+    family_shift = nodes.math("MULTIPLY_ADD", family, 1 / 256, -0.5)
+    shift = nodes.switch(
+        "FLOAT", family.node.outputs["Exists"], nodes.random(1, -0.5, 0.5), family_shift
+    )
     parts = nodes.node("FunctionNodeSeparateColor", inputs["Color"], mode="HSV")
     hue, saturation, value, _ = parts.values()
     hue = nodes.math("FRACT", nodes.math("MULTIPLY_ADD", shift, inputs["Hue Random"], hue))
@@ -132,7 +137,7 @@ def _style(nodes: Builder, inputs: Inputs) -> Value:
 
 
 def _place(nodes: Builder, inputs: Inputs) -> Value:
-    """The object's own mesh, and the particles as one instance that undoes its transform.
+    """Join the object's own mesh and the particles, as one instance that undoes its transform.
 
     That instance stands still in the world, so the emitter's motion adds nothing to the blur.
     """

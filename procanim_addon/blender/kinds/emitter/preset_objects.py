@@ -1,4 +1,4 @@
-"""What an emitter preset brings with it: a mesh to emit from, and colliders."""
+"""The objects that an emitter preset adds: a mesh to emit from, and colliders."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ def add_helpers(obj: bpy.types.Object, scene: Values, given: Values) -> None:
 
 
 def _shape_source(obj: bpy.types.Object, layout: Values) -> None:
-    """A level ellipse that faces up."""
+    """Give the emitter a level ellipse that faces up, and move it into place."""
     unit = units.of(obj)
     if "size" in layout:
         angles = np.linspace(0, 2 * np.pi, 24, endpoint=False)

@@ -1,6 +1,6 @@
 """Nodes that tumble a mesh in the air and lay it flat as it comes to rest.
 
-The cache holds no rotation and nodes keep no state. So the turn is a swing with the particle's
+The cache holds no rotation and nodes keep no state. So the rotation is a swing with the particle's
 age, and a look at a later frame tells how soon it lands, in time to calm the swing.
 """
 
@@ -17,12 +17,12 @@ ROTATION = "tumble"
 
 _LOOK_AHEAD = 0.5  # Seconds.
 _NUDGE = 5  # A move of fewer radii than this only rocks a mesh.
-#: About X, Y and Z: the most at rest, the swing in the air, and the pace of that swing.
-_AT_REST, _SWING, _PACE = (0.12, 0.12, math.pi), (2.6, 1.3, 2.6), (0.5, 0.83, 0.23)
+#: About X, Y and Z: the largest angle at rest, the swing in the air, and the rate of that swing.
+_AT_REST, _SWING, _RATE = (0.12, 0.12, math.pi), (2.6, 1.3, 2.6), (0.5, 0.83, 0.23)
 
 
-def turned(nodes: Builder, inputs: Inputs) -> Value:
-    """The points, each with its Euler angles in ROTATION."""
+def rotated(nodes: Builder, inputs: Inputs) -> Value:
+    """Return the points, each with its Euler angles in the attribute `ROTATION`."""
     frames = nodes.math("ROUND", nodes.math("MULTIPLY", inputs["Frame Rate"], _LOOK_AHEAD))
     wanted = nodes.math("ADD", inputs["Time"], frames)
     then = nodes.math("MINIMUM", wanted, inputs["Last Frame"])
@@ -33,17 +33,17 @@ def turned(nodes: Builder, inputs: Inputs) -> Value:
     velocity, position = particles.velocity(nodes), nodes.geo("InputPosition")
     past_end = nodes.math("DIVIDE", nodes.math("SUBTRACT", wanted, then), inputs["Frame Rate"])
     goal = nodes.vector("MULTIPLY_ADD", velocity, past_end, position)
-    way = nodes.vector("DISTANCE", position, pairs.of_partner("FLOAT_VECTOR", goal))
+    distance = nodes.vector("DISTANCE", position, pairs.of_partner("FLOAT_VECTOR", goal))
     unchecked = nodes.math("MULTIPLY", nodes.vector("LENGTH", velocity), _LOOK_AHEAD)
-    way = nodes.switch("FLOAT", pairs.is_paired, unchecked, way)
-    # The way still to go shrinks smoothly to nothing, where the speed drops at a blow.
+    distance = nodes.switch("FLOAT", pairs.is_paired, unchecked, distance)
+    # The distance still to go shrinks smoothly to nothing, where the speed drops at a blow.
     nudge = nodes.math("MULTIPLY", nodes.geo("InputRadius"), _NUDGE)
-    share = nodes.math("DIVIDE", way, nodes.math("MAXIMUM", unchecked, nudge))
+    share = nodes.math("DIVIDE", distance, nodes.math("MAXIMUM", unchecked, nudge))
     airborne = nodes.remap(share, 0.0, 1.0, 0.0, 1.0)
 
     each = nodes.random_vector
     cycles = nodes.math("MULTIPLY", nodes.attribute("age"), inputs["Tumble Speed"])
-    rates = nodes.vector("MULTIPLY", each(10, 0.7 * math.tau, 1.3 * math.tau), _PACE)
+    rates = nodes.vector("MULTIPLY", each(10, 0.7 * math.tau, 1.3 * math.tau), _RATE)
     wave = nodes.vector("SINE", nodes.vector("MULTIPLY_ADD", rates, cycles, each(11, 0, math.tau)))
     swing = nodes.vector("SCALE", nodes.vector("MULTIPLY", wave, _SWING), airborne)
     angles = nodes.vector("MULTIPLY_ADD", each(12, -1, 1), _AT_REST, swing)

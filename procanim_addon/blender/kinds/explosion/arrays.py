@@ -20,6 +20,7 @@ _SIZE = "empty_display_size"
 
 
 def _keyed(charge: Object) -> dict[str, Channel]:
+    """Return the charge's animated numbers, by setting."""
     names = layout.NUMBERS if charges.is_marked(charge) else ()
     paths = {name: f"{charges.PROPERTY}.{name}" for name in names}
     return {
@@ -28,6 +29,7 @@ def _keyed(charge: Object) -> dict[str, Channel]:
 
 
 def request(charge: Object) -> Request:
+    """Return what must be sampled for one charge."""
     channels = list(_keyed(charge).values())
     if charge.type == "EMPTY":
         return Request([charge], channels=[(charge, _SIZE), *channels])
@@ -35,13 +37,13 @@ def request(charge: Object) -> Request:
 
 
 def describe(charge: Object) -> Any:
-    """Plain values, for the fingerprint, of what its request does not cover."""
+    """Return plain values, for the fingerprint, of what the charge's request does not cover."""
     keyed, values = _keyed(charge), charges.values(charge).items()
     return [(n, v) for n, v in values if v != layout.SETTINGS[n].default and n not in keyed]
 
 
 def mesh(charge: Object, samples: Samples) -> tuple[np.ndarray, np.ndarray] | tuple[()]:
-    """The vertices and triangles that fuel fills; nothing for a ball."""
+    """Return the vertices and triangles that fuel fills, or () for a ball or a jet."""
     if charges.values(charge)["shape"] != "mesh":
         return ()
     if charge.type == "EMPTY":
@@ -53,7 +55,7 @@ def mesh(charge: Object, samples: Samples) -> tuple[np.ndarray, np.ndarray] | tu
 
 
 def matrices(charge: Object, samples: Samples) -> np.ndarray:
-    """(s, 4, 4), to the world from its mesh's space or from a ball of radius 1."""
+    """Return (samples, 4, 4) matrices to the world, from its mesh or from a ball of radius 1."""
     local = np.tile(np.eye(4), (len(samples.matrices[charge]), 1, 1))
     if charge.type == "EMPTY":
         local[:, :3] *= samples.values[charge, _SIZE][:, None, None]
@@ -79,6 +81,7 @@ def static(acting: list[bpy.types.Object], samples: Samples) -> Arrays:
 
 
 def _numbers(charge: Object, samples: Samples) -> np.ndarray:
+    """Return (samples, len(NUMBERS)): the charge's numeric settings, keyed or not."""
     values, count = charges.values(charge), len(samples.matrices[charge])
     columns = {name: np.full(count, values[name]) for name in layout.NUMBERS}
     for name, channel in _keyed(charge).items():

@@ -29,21 +29,24 @@ def explosions(scene: bpy.types.Scene | None = None) -> list[bpy.types.Object]:
 
 
 def values(obj: bpy.types.Object) -> Values:
-    """An object that was only put into the collection has the defaults."""
+    """Return a charge's settings. One that was only put in the collection has the defaults."""
     if is_marked(obj):
         return {n: units.from_stored(obj, SETTINGS[n], v) for n, v in _ROLE.values(obj).items()}
     return _ROLE.defaults | {"shape": "sphere" if obj.type == "EMPTY" else "mesh"}
 
 
 def unfit(obj: bpy.types.Object) -> str:
-    """Why an object cannot be a charge, if it cannot."""
+    """Return why an object cannot be a charge, or "" if it can."""
     if simulation.is_simulation(obj) and not _ROLE.unfit(obj):
         return "a simulation cannot be a charge. Use a plain object or an empty."
     return _ROLE.unfit(obj)
 
 
 def _acts(obj: bpy.types.Object) -> bool:
-    """A collection also holds lights, fields and the empties that things are parented to."""
+    """Return whether a member of the collection goes off.
+
+    A collection also holds lights, fields and the empties that things are parented to.
+    """
     if unfit(obj):
         return False
     is_ball = obj.empty_display_type == "SPHERE" and not dependencies.is_field(obj)
@@ -51,16 +54,18 @@ def _acts(obj: bpy.types.Object) -> bool:
 
 
 def of(explosion: bpy.types.Object) -> list[bpy.types.Object]:
+    """Return the objects that go off in an explosion."""
     collection = simulation.stored(explosion).charges
     return list(filter(_acts, collection.all_objects)) if collection else []
 
 
 def users(obj: bpy.types.Object, scene: bpy.types.Scene | None = None) -> list[bpy.types.Object]:
-    """The explosions that it goes off in."""
+    """Return the explosions that an object goes off in."""
     return [explosion for explosion in explosions(scene) if obj in of(explosion)]
 
 
 def checked(settings: Values, is_empty: bool) -> Values:
+    """Return a charge's settings fit to store, or raise InputError."""
     good = _ROLE.checked(settings)
     if is_empty and good.get("shape") == "mesh":
         raise InputError("an empty has no mesh to fill. Set shape to sphere or jet.")
@@ -78,13 +83,17 @@ def mark(obj: bpy.types.Object, settings: Values) -> None:
 
 
 def enlist(explosion: bpy.types.Object, obj: bpy.types.Object, settings: Values) -> None:
-    """A linked object cannot store settings, so it goes off with those that it has."""
+    """Make an object one of the explosion's charges.
+
+    A linked object cannot store settings, so it goes off with those that it has.
+    """
     if settings or not (simulation.is_linked(obj) and _acts(obj)):
         mark(obj, settings)
     join(explosion, obj)
 
 
 def require_room(explosion: bpy.types.Object) -> None:
+    """Raise InputError unless charges can be added to the explosion in this file."""
     simulation.require_editable(explosion)
     collection = simulation.stored(explosion).charges
     if collection and simulation.is_linked(collection):
@@ -95,6 +104,7 @@ def require_room(explosion: bpy.types.Object) -> None:
 
 
 def join(explosion: bpy.types.Object, obj: bpy.types.Object) -> None:
+    """Link an object into the explosion's collection of charges, which is made if need be."""
     settings = simulation.stored(explosion)
     settings.charges = settings.charges or simulation.new_collection(explosion, "Charges")
     if obj not in settings.charges.all_objects[:]:
@@ -104,7 +114,7 @@ def join(explosion: bpy.types.Object, obj: bpy.types.Object) -> None:
 def new_empty(
     explosion: bpy.types.Object, location: Sequence[float], radius: float, settings: Values
 ) -> bpy.types.Object:
-    """`settings` have been checked."""
+    """Add an empty as a charge, and return it. `settings` have been checked."""
     is_jet = settings.get("shape") == "jet"
     obj = bpy.data.objects.new(f"{explosion.name} {'Jet' if is_jet else 'Charge'}", None)
     obj.empty_display_type, obj.empty_display_size = "SPHERE", radius
@@ -117,7 +127,7 @@ def new_empty(
 
 
 def remove(obj: bpy.types.Object) -> None:
-    """Take it out of every explosion's charges. It stays in its scenes."""
+    """Take an object out of every explosion's charges. It stays in its scenes."""
     scenes, acted_on = obj.users_scene, users(obj)
     for explosion in acted_on:
         require_room(explosion)
@@ -133,7 +143,7 @@ def remove(obj: bpy.types.Object) -> None:
 
 
 def coerce(explosion: bpy.types.Object, settings: Values) -> Values:
-    """Let `charges` be an object or a list of them."""
+    """Turn `charges` into a collection if it is given as an object or a list of them."""
     given: Any = settings.get("charges")
     if not isinstance(given, list | tuple | bpy.types.Object):
         return settings

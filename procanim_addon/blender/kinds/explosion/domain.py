@@ -19,7 +19,7 @@ _RADIUS, _FIREBALL = 1 / 8, 3 / 8
 
 
 def to_world(obj: bpy.types.Object) -> Matrix:
-    """To the world from a cube that spans -0.5 to 0.5 on X and Y, and 0 to 1 on Z."""
+    """Return the matrix to the world from a cube of -0.5 to 0.5 on X and Y, and 0 to 1 on Z."""
     vertices = vertices_of(obj.data) if len(obj.data.vertices) else np.zeros((1, 3))
     low, high = vertices.min(axis=0), vertices.max(axis=0)
     foot = (*(low + high)[:2] / 2, low[2])
@@ -27,28 +27,29 @@ def to_world(obj: bpy.types.Object) -> Matrix:
 
 
 def default_radius(obj: bpy.types.Object) -> float:
-    """In Blender's units."""
+    """Return a new charge's radius, in Blender's units."""
     return _RADIUS * simulation.stored(obj).size
 
 
 def default_location(obj: bpy.types.Object) -> Vector:
-    """Low in the middle, which leaves the fireball room to rise."""
+    """Return a new charge's position: low in the middle, so that the fireball can rise."""
     return to_world(obj) @ Vector((0, 0, 0.15))
 
 
-def contains(obj: bpy.types.Object, place: Vector) -> bool:
-    x, y, z = to_world(obj).inverted_safe() @ place
+def contains(obj: bpy.types.Object, position: Vector) -> bool:
+    """Return whether a position in the world is inside the box."""
+    x, y, z = to_world(obj).inverted_safe() @ position
     return max(abs(x), abs(y)) < 0.5 and 0 < z < 1
 
 
 def suggest(obj: bpy.types.Object, settings: Values) -> Values:
-    """A smaller fireball for a box that it would fill."""
+    """Return a smaller `size` if the fireball would fill the box."""
     width = max(map(abs, to_world(obj).to_scale()[:2])) * units.of(obj)
     too_small = 0.01 < width < settings["size"] / (2 * _FIREBALL)
     return {"size": round(_FIREBALL * width, 4)} if too_small else {}
 
 
 def place(obj: bpy.types.Object) -> None:
-    """It stays at the cursor."""
+    """Give an empty mesh the default box. The object stays at the cursor."""
     if not len(obj.data.vertices):
         gas_domain.give_box(obj, DEFAULT_SIZE)

@@ -29,6 +29,7 @@ def baked_inputs(folder: str, manifest: Manifest) -> Values:
 
 
 def renders_slowly(obj: bpy.types.Object) -> bool:
+    """Return whether Cycles would render the volume without its faster, biased ray marching."""
     scene = simulation.scene_of(obj)
     if scene.render.engine != "CYCLES" or obj.procanim.volume is None:
         return False
@@ -36,6 +37,7 @@ def renders_slowly(obj: bpy.types.Object) -> bool:
 
 
 def render_quickly(scene: bpy.types.Scene) -> None:
+    """Switch the scene's Cycles to biased ray marching for volumes."""
     for name, value in compat.marching(scene).items():
         setattr(scene.cycles, name, value)
 

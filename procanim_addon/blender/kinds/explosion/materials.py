@@ -38,7 +38,7 @@ _SOLID_VIEW = (0.8, 0.74, 0.68)
 
 
 def _look(nodes: Builder, label: str) -> Value:
-    """An instance's attribute for the points; for the volume, Blender goes on to the object's."""
+    """Read a Look setting: from the instance for points, and from the object for the volume."""
     is_colour = label == "Smoke Color"
 
     def read(owner: str) -> Value:
@@ -61,7 +61,7 @@ def _kelvin(nodes: Builder, attribute: str) -> Value:
 
 
 def _fire(nodes: Builder, kelvin: Value) -> dict[str, Value]:
-    """The colour and radiance of opaque fire, and from 0 to 1 whether it glows at all."""
+    """Return the colour and radiance of opaque fire, and from 0 to 1 whether it glows at all."""
     kelvin = nodes.math("MINIMUM", kelvin, CEILING)
     alight = nodes.remap(kelvin, DULL, BRIGHT, 0.0, 1.0)
     power = nodes.math("POWER", nodes.math("DIVIDE", kelvin, HOT), 4.0)
@@ -75,6 +75,7 @@ def _fire(nodes: Builder, kelvin: Value) -> dict[str, Value]:
 
 
 def _gain(nodes: Builder) -> Value:
+    """Return the factor on the fire's radiance, from its brightness and `HAS_FIRELIGHT`."""
     options = {"attribute_type": "VIEW_LAYER", "attribute_name": HAS_FIRELIGHT}
     has_lamp = list(nodes.node("ShaderNodeAttribute", **options).values())[2]
     seen = nodes.node("ShaderNodeLightPath")["Is Camera Ray"]
@@ -97,17 +98,20 @@ def points() -> bpy.types.Material:
 
 
 def _mottled(nodes: Builder, kelvin: Value) -> Value:
-    """With streaks finer than the grid. They shift with the heat, and so do not stand still."""
+    """Add noise finer than the grid to the temperature. It shifts with the heat, so it moves."""
     scale = nodes.math("DIVIDE", MOTTLES, _look(nodes, "Baked Size"))
     shift = nodes.shade("CombineXYZ", 0.0, 0.0, nodes.math("DIVIDE", kelvin, 1200.0))
-    place = nodes.node("ShaderNodeTexCoord")["Object"]  # In metres, at any Unit Scale.
-    where = nodes.vector("MULTIPLY_ADD", place, scale, shift)
+    position = nodes.node("ShaderNodeTexCoord")["Object"]  # In metres, at any Unit Scale.
+    where = nodes.vector("MULTIPLY_ADD", position, scale, shift)
     noise = nodes.shade("TexNoise", where, Scale=1.0, Detail=1.0, Roughness=0.7)
     return nodes.math("MULTIPLY", kelvin, nodes.math("MULTIPLY_ADD", noise, MOTTLE, 1 - MOTTLE / 2))
 
 
 def _fire_and_smoke(nodes: Builder) -> Value:
-    """What absorbs light also gives it off, so cold soot hides the fire behind it at any size."""
+    """Return the volume shader.
+
+    What absorbs light also emits it, so cold soot hides the fire behind it at any size.
+    """
     kelvin = _kelvin(nodes, "temperature")
     soot = nodes.math("MULTIPLY", _number(nodes, "density"), _look(nodes, "Smoke Density"))
     unused = {"Density_Attribute": "", "Temperature_Attribute": ""}

@@ -56,7 +56,10 @@ def _played(nodes: Builder, inputs: Inputs) -> Value:
 
 
 def _radius(nodes: Builder, inputs: Inputs) -> Value:
-    """A point fades by shrinking: Cycles would draw black where many clear ones overlap."""
+    """Return each point's radius.
+
+    A point fades by shrinking, since Cycles draws black where many transparent ones overlap.
+    """
     spacing = nodes.math("POWER", nodes.math("MAXIMUM", inputs["Baked Count"], 1000.0), -1 / 3)
     radius = nodes.math(
         "MULTIPLY", nodes.math("MULTIPLY", spacing, inputs["Baked Size"]), POINT_RADIUS
@@ -71,7 +74,7 @@ def _radius(nodes: Builder, inputs: Inputs) -> Value:
 
 
 def _placed(nodes: Builder, inputs: Inputs) -> Value:
-    """One instance that undoes the object's transform, and so stands still in the world."""
+    """Return the points as one instance that undoes the object's transform."""
     points = nodes.group(".ProcAnim Play Explosion", _played, inputs, *gas_nodes.TIMING)
     points = nodes.geo("SetPointRadius", points, Radius=_radius(nodes, inputs))
     own, ready = inputs["Point Material"], inputs["Ready Material"]
@@ -84,6 +87,7 @@ def _placed(nodes: Builder, inputs: Inputs) -> Value:
 
 
 def _with_look(nodes: Builder, inputs: Inputs, geometry: Value, domain: str) -> Value:
+    """Store the Look settings as attributes, for materials."""
     for label, name in ATTRIBUTES.items():
         data_type = "FLOAT_VECTOR" if label == "Smoke Color" else "FLOAT"
         geometry = nodes.store(geometry, name, data_type, inputs[label], domain)

@@ -17,7 +17,10 @@ from . import charges, domain
 
 
 def add_helpers(obj: bpy.types.Object, scene: Values, given: Values) -> None:
-    """Places are from the cursor. In the artist's own box, charges keep their share of the way."""
+    """Make what a preset's scene table asks for, with positions measured from the cursor.
+
+    In the artist's own box, each charge keeps its position relative to the box's size.
+    """
     layout = {"size": domain.DEFAULT_SIZE, "location": (0, 0, 0)} | scene.get("domain", {})
     own_box = bool(len(obj.data.vertices))
     if not own_box:
@@ -34,9 +37,9 @@ def add_helpers(obj: bpy.types.Object, scene: Values, given: Values) -> None:
 
 
 def _add_charge(obj: bpy.types.Object, layout: Values, into_box: Matrix) -> None:
-    """With a `prop` and its `size`, a ball is that object instead, and a jet carries it."""
+    """Add one charge. Given a `prop` and its `size`, a ball becomes that and a jet carries it."""
     location = into_box @ Vector(layout.pop("location", (0, 0, 0)))
-    turn, tables = np.radians(layout.pop("rotation", (0, 0, 0))), layout.pop("keys", {})
+    rotation, tables = np.radians(layout.pop("rotation", (0, 0, 0))), layout.pop("keys", {})
     unit = units.of(obj)
     shrink = min(1, *(abs(scale) * unit for scale in into_box.to_scale())) or 1
     radius = (
@@ -56,7 +59,7 @@ def _add_charge(obj: bpy.types.Object, layout: Values, into_box: Matrix) -> None
         charge = charges.new_empty(obj, location, radius, charges.checked(layout, is_empty=True))
         if prop:
             prop.parent = charge
-    charge.rotation_euler = turn
+    charge.rotation_euler = rotation
     _animate(charge, tables, simulation.scene_of(obj))
     # It comes along when the box is moved, and unlike a child stays as it is when that is resized.
     follow = charge.constraints.new("COPY_LOCATION")
@@ -65,7 +68,7 @@ def _add_charge(obj: bpy.types.Object, layout: Values, into_box: Matrix) -> None
 
 
 def _animate(charge: bpy.types.Object, tables: Values, scene: bpy.types.Scene) -> None:
-    """Rows of seconds and values, for `rotation` or for a charge's setting."""
+    """Key `rotation` or a charge's settings, from rows of seconds and values."""
     for name, rows in tables.items():
         table = np.transpose(rows)
         if name == "rotation":

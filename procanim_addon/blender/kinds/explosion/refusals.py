@@ -21,7 +21,10 @@ from . import arrays, charges
 
 
 def check(obj: Object, first: Samples, static: Arrays) -> None:
-    """`first` is the scene at the job's first frame, and `static` holds the domain."""
+    """Raise InputError for a charge that has no volume or is badly placed when it goes off.
+
+    `first` is the scene at the job's first frame, and `static` holds the domain.
+    """
     kind, fps = simulation.kind_of(obj), simulation.frame_rate(simulation.scene_of(obj))
     values = simulation.solver_values(obj)
     job = Job(kind.name, kind.revision, values, fps, *simulation.frame_range(obj), static)
@@ -47,14 +50,17 @@ def check(obj: Object, first: Samples, static: Arrays) -> None:
 def _moments(
     obj: Object, job: Job, first: Samples, acting: list[colliders.Collider]
 ) -> dict[float, tuple[Samples, list[Object]]]:
-    """By frame, the scene and the charges that go off then; for what is still, the first."""
-    stirring = any(_changes(collider_arrays.request(collider)) for collider in acting)
+    """Return, by frame, the sampled scene and the charges that go off then.
+
+    A charge that is still, among still colliders, is listed at the first frame.
+    """
+    colliders_move = any(_changes(collider_arrays.request(collider)) for collider in acting)
     at_start: list[Object] = []
     later: dict[float, list[Object]] = {}
     for charge in charges.of(obj):
         values = charges.values(charge)
         frame = job.first_frame + values["time"] * job.fps
-        if not stirring and not _changes(arrays.request(charge)):
+        if not colliders_move and not _changes(arrays.request(charge)):
             at_start.append(charge)
         elif values["trigger"] == "heat":
             continue  # Only the bake can tell where it will be.
@@ -79,5 +85,6 @@ def _moments(
 
 
 def _changes(request: Request) -> bool:
+    """Return whether anything in the request can move or deform."""
     moves = any(map(dependencies.can_move, request.placed))
     return moves or any(map(mesh_inputs.can_deform, request.meshes))

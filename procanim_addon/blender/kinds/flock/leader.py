@@ -1,4 +1,4 @@
-"""A leader path as ordinary keyframes."""
+"""Turns a leader path into ordinary keyframes on an empty."""
 
 from __future__ import annotations
 
@@ -74,7 +74,7 @@ def key_path(
 def _key_frames(
     path: LeaderPath, loops: int, scene: bpy.types.Scene, *, endless: bool = False
 ) -> np.ndarray:
-    """The frame of every key, or a refusal if Blender could not hold them."""
+    """Return the frame of every key. Raise InputError if Blender could not hold them."""
     if isinstance(loops, bool) or not isinstance(loops, Real) or loops < 1 or loops % 1 != 0:
         raise InputError(f"Loops must be a whole number, 1 or more, not {loops!r}.")
     loops = 1 if endless else int(loops)

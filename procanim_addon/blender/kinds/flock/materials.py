@@ -14,6 +14,7 @@ _PLAIN = "ProcAnim Boid"
 
 
 def plain() -> bpy.types.Material:
+    """Return the default material, which is made once per file."""
     existing = bpy.data.materials.get((_PLAIN, None))
     return existing or boid(_PLAIN, [(0.85, 0.16, 0.03), (1.0, 0.55, 0.08)])
 
@@ -26,7 +27,10 @@ def boid(
     specular: float = 0.5,
     back: Colour | None = None,
 ) -> bpy.types.Material:
-    """Each boid takes its own shade from `colors`. `back` darkens what faces up, as on a fish."""
+    """Make a material in which each boid takes its own shade from `colors`.
+
+    `back` darkens what faces up, as on a fish.
+    """
 
     def shader(nodes: Builder) -> Value:
         # One of the two is zero, depending on whether the boids are joined into one mesh.

@@ -18,7 +18,7 @@ WIRING: playback.Wiring = {
 
 #: A number from 0 to 1 for each boid, for materials.
 RANDOM_ATTRIBUTE = "boid_random"
-_MOST_STAND_INS = 2000
+_MAX_STAND_INS = 2000
 
 
 def build(nodes: Builder, inputs: dict[str, Value]) -> Value:
@@ -30,7 +30,7 @@ def build(nodes: Builder, inputs: dict[str, Value]) -> Value:
 
     poses = nodes.geo("CollectionInfo", inputs["Models"], True, True)
     painted = nodes.geo("SetMaterial", poses, Material=inputs["Material"])
-    size = nodes.math("MULTIPLY", inputs["Scale"], _about_one(nodes, 1, inputs["Scale Random"]))
+    size = nodes.math("MULTIPLY", inputs["Scale"], _random_factor(nodes, 1, inputs["Scale Random"]))
     boids = nodes.geo(
         "InstanceOnPoints",
         points,
@@ -49,30 +49,31 @@ def build(nodes: Builder, inputs: dict[str, Value]) -> Value:
     return nodes.switch("GEOMETRY", joins, boids, joined)
 
 
-def _about_one(nodes: Builder, seed: int, spread: Value) -> Value:
+def _random_factor(nodes: Builder, seed: int, spread: Value) -> Value:
     return nodes.math("MULTIPLY_ADD", nodes.random(seed, -1.0, 1.0), spread, 1.0)
 
 
 def _model_index(nodes: Builder, inputs: dict[str, Value], time: Value) -> Value:
+    """Return which pose of which model each boid shows, at its own rate and phase."""
     elapsed = nodes.math("SUBTRACT", time, inputs["First Frame"])
     seconds = nodes.math("DIVIDE", elapsed, inputs["Frame Rate"])
     rate = nodes.math("MULTIPLY", inputs["Cycles a Second"], inputs["Flap Speed"])
-    rate = nodes.math("MULTIPLY", rate, _about_one(nodes, 2, inputs["Flap Random"]))
+    rate = nodes.math("MULTIPLY", rate, _random_factor(nodes, 2, inputs["Flap Random"]))
     cycles = nodes.math("MULTIPLY_ADD", seconds, rate, nodes.random(3))
     return models.child_index(nodes, inputs, cycles)
 
 
 def _stand_ins(nodes: Builder, inputs: dict[str, Value]) -> Value:
-    """Boids where the flock will start, so that the look can be set before any bake."""
-    up, turn = nodes.random(5, -1.0, 1.0), nodes.random(6, 0.0, math.tau)
+    """Return boids where the flock will start, so that the look can be set before any bake."""
+    up, azimuth = nodes.random(5, -1.0, 1.0), nodes.random(6, 0.0, math.tau)
     ring = nodes.math("COSINE", nodes.math("ARCSINE", up))
-    x, y = (nodes.math("MULTIPLY", ring, nodes.math(wave, turn)) for wave in ("COSINE", "SINE"))
+    x, y = (nodes.math("MULTIPLY", ring, nodes.math(wave, azimuth)) for wave in ("COSINE", "SINE"))
     depth = nodes.math("POWER", nodes.random(7), 1 / 3)
     radius = inputs["Spawn Radius"]
     radii = nodes.shade("CombineXYZ", radius, radius, inputs["Spawn Height"])
     ball = nodes.vector("SCALE", nodes.shade("CombineXYZ", x, y, up), depth)
     centre = nodes.node("GeometryNodeObjectInfo", nodes.geo("SelfObject"))["Location"]
-    count = nodes.math("MINIMUM", inputs["Count"], _MOST_STAND_INS)
+    count = nodes.math("MINIMUM", inputs["Count"], _MAX_STAND_INS)
     count = nodes.math("MULTIPLY", count, nodes.geo("IsViewport"))
     points = nodes.geo("Points", count, nodes.vector("MULTIPLY_ADD", ball, radii, centre))
     level = nodes.out("FunctionNodeEulerToRotation")

@@ -18,6 +18,7 @@ from .leader import new_leader
 
 
 def coerce(obj: bpy.types.Object, settings: Values) -> Values:
+    """Turn a list of predators into a collection and a size into a box, and choose `model`."""
     values = dict(settings)
     predators = values.get("predators")
     members = predators if isinstance(predators, list | tuple) else [predators]
@@ -41,7 +42,7 @@ def add_predator(obj: bpy.types.Object, location: Any) -> None:
 
 
 def _new_box(obj: bpy.types.Object, value: Any) -> bpy.types.Object:
-    """A cube empty from a size about the flock, or from two corners, in metres."""
+    """Add a cube empty, from a size about the flock or from two corners, in metres."""
     try:
         numbers = np.array(value, float) / units.of(obj)
     except (TypeError, ValueError):
@@ -61,6 +62,7 @@ def _new_box(obj: bpy.types.Object, value: Any) -> bpy.types.Object:
 
 
 def add_helpers(obj: bpy.types.Object, scene: Values, given: Values) -> None:
+    """Add the leader, predators and material that a preset's scene table asks for."""
     flock, blender_scene = simulation.stored(obj), simulation.scene_of(obj)
     unit = units.of(obj)
     anchor = np.array(obj.location) * unit
@@ -84,6 +86,7 @@ def add_helpers(obj: bpy.types.Object, scene: Values, given: Values) -> None:
 
 
 def place(obj: bpy.types.Object) -> None:
+    """Move the flock to where its leader is at the first simulated frame."""
     flock, scene = simulation.stored(obj), simulation.scene_of(obj)
     if flock.leader:
         first = simulation.frame_range(obj)[0] - round(flock.preroll * simulation.frame_rate(scene))

@@ -1,4 +1,4 @@
-"""An action as a clip, and motion as an action."""
+"""Reads an action as a clip, and writes motion as an action."""
 
 from __future__ import annotations
 
@@ -30,13 +30,13 @@ def scene_rate(obj: bpy.types.Object) -> float:
 
 
 def own_rate(obj: bpy.types.Object, action: bpy.types.Action) -> float:
-    """An action that the artist made plays at the scene's rate, whatever that is."""
+    """Return an action's frame rate. One that the artist made plays at the scene's."""
     rate = action.get(RATE)
     return rate if isinstance(rate, int | float) and rate > 0 else scene_rate(obj)
 
 
 def frames_of(obj: bpy.types.Object, action: bpy.types.Action) -> np.ndarray:
-    """The frames of an action that is fit to be a clip of this armature."""
+    """Return an action's frames. Raise InputError if it cannot be a clip of this armature."""
     return _frames(action, _curves(obj, action))
 
 
@@ -72,7 +72,7 @@ def _frames(action: bpy.types.Action, curves: channels.Curves) -> np.ndarray:
 
 
 def dead_keys(obj: bpy.types.Object, action: bpy.types.Action) -> list[str]:
-    """The bones that it turns in vain: they are gone, or now have another rotation mode."""
+    """Return the bones whose rotation keys do nothing: they are gone, or have another mode."""
     keyed = defaultdict(set)
     for path, _ in channels.curves_of(obj, action):
         if found := re.fullmatch(r'pose\.bones\["(.*)"\]\.(rotation_\w+)', path):
@@ -88,14 +88,17 @@ def dead_keys(obj: bpy.types.Object, action: bpy.types.Action) -> list[str]:
 def read_clip(
     obj: bpy.types.Object, skeleton: Skeleton, action: bpy.types.Action, fps: float | None = None
 ) -> Clip:
-    """At the scene's rate, unless `fps` is given. A bone with no keys is at rest."""
+    """Read an action as a clip, at the scene's rate unless `fps` is given.
+
+    A bone with no keys is at rest.
+    """
     rest, curves = rig.rest_of(obj), _curves(obj, action)
     frames = _frames(action, curves)
     bones = [rest.names.index(name) for name in skeleton.names]
-    heads, turns = channels.played(obj, rest, curves, frames, bones)
-    if not (np.isfinite(heads).all() and np.isfinite(turns).all()):
+    heads, orientations = channels.played(obj, rest, curves, frames, bones)
+    if not (np.isfinite(heads).all() and np.isfinite(orientations).all()):
         raise InputError(f"the action '{action.name}' has keys that are not numbers. Delete them.")
-    rotations = quaternions.continuous(skeleton.local(turns))
+    rotations = quaternions.continuous(skeleton.local(orientations))
     clip = Clip(action.name, heads[:, 0].copy(), rotations, frames)
     return resampled(clip, own_rate(obj, action), fps or scene_rate(obj))
 
@@ -110,11 +113,11 @@ def write_action(
     *,
     hold_all: bool = True,
 ) -> bpy.types.Action:
-    """A new action, not assigned, with a key on every frame.
+    """Return a new, unassigned action with a key on every frame.
 
-    One key holds each other channel of these bones and their ancestors at rest, or whatever
-    played before would leave its values there. Without `hold_all`, that is only done for the
-    ancestors and for channels that are now off their rest.
+    One key holds each other channel of these bones and their ancestors at rest, or whatever played
+    before would leave its values there. Without `hold_all`, that is only done for the ancestors and
+    for channels that are now off their rest.
     """
     rest = rig.rest_of(obj)
     bones = [rest.names.index(bone) for bone in skeleton.names]
@@ -144,19 +147,22 @@ def _keyed_values(
     root: np.ndarray,
     rotations: np.ndarray,
 ) -> dict[tuple[str, str], np.ndarray]:
+    """Return the values of every frame, by bone and channel, on each bone's own axes."""
     # A connected bone ignores its location, so the nearest one above it that is free travels.
     line = rest.line(rest.names.index(skeleton.names[0]))
     mover = [index for index in line if not obj.data.bones[index].use_connect][-1]
     back = quaternions.inverse(channels.location_axes(obj.data.bones[mover], rest, mover))
     shift = quaternions.rotate(back, root - skeleton.heads[0]) / rest.scale
-    keyed, turns = {(rest.names[mover], "location"): shift}, None
+    keyed, orientations = {(rest.names[mover], "location"): shift}, None
     for joint, name in enumerate(skeleton.names):
         bone = obj.pose.bones[name]
         if bone.bone.use_inherit_rotation:
             own = np.array(rotations[:, joint], float)
         else:
-            turns = skeleton.pose(root, rotations).turns if turns is None else turns
-            own = turns[:, joint].copy()
+            orientations = (
+                skeleton.pose(root, rotations).turns if orientations is None else orientations
+            )
+            own = orientations[:, joint].copy()
         back = quaternions.inverse(rest.axes[rest.names.index(name)])
         own[:, 1:] = quaternions.rotate(back, own[:, 1:])
         keyed[name, transforms.rotation_name(bone)] = angles.from_quaternions(
@@ -179,7 +185,7 @@ def _key(curve: bpy.types.FCurve, frames: np.ndarray, values: np.ndarray) -> Non
 
 
 def assigned(obj: bpy.types.Object) -> list[bpy.types.Action]:
-    """Its active action and those in its NLA, where muted tracks hold the stashed ones."""
+    """Return the object's active action and those in its NLA, stashed ones too."""
     animation = obj.animation_data
     if animation is None:
         return []
@@ -188,7 +194,7 @@ def assigned(obj: bpy.types.Object) -> list[bpy.types.Action]:
 
 
 def play(obj: bpy.types.Object, action: bpy.types.Action | None, slot: int | None = None) -> None:
-    """Make it the armature's active action, with the slot of this handle or else the right one."""
+    """Make an action the active one, with the slot of this handle or else the armature's own."""
     animation = obj.animation_data or obj.animation_data_create()
     if animation.use_tweak_mode:
         raise InputError("an NLA strip of it is being edited. Press Tab in the NLA editor first.")

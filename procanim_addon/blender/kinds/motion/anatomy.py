@@ -52,6 +52,7 @@ class Piece:
 
 
 def pieces(skeleton: Skeleton, soles: Sequence[Sole]) -> list[Piece]:
+    """Return all the pieces of a mannequin for this skeleton."""
     shaper = _Shaper(skeleton)
     found = list(shaper.trunk())
     for side, sole in zip(SIDES, soles, strict=True):
@@ -60,7 +61,7 @@ def pieces(skeleton: Skeleton, soles: Sequence[Sole]) -> list[Piece]:
 
 
 def _rounded(profile: _Profile) -> np.ndarray:
-    """Closed at both ends, with its corners cut twice."""
+    """Return a profile closed at both ends and smoothed by two rounds of corner cutting."""
     rows = np.array(profile, float)
     shut = (1, 0.02, 0.02, 1)
     rows = np.vstack([rows[0] * shut, rows, rows[-1] * shut])
@@ -83,6 +84,7 @@ class _Shaper:
         front: np.ndarray | None = None,
         squareness: float = 1.0,
     ) -> Solid:
+        """Sweep a profile of superellipses from `start` by the vector `along`."""
         front = self.skeleton.forward if front is None else front
         across = unit(np.cross(front, along))
         front = unit(np.cross(along, across))
@@ -103,10 +105,11 @@ class _Shaper:
         return Piece(self.loft(profile, start, self.heads[end] - start), {bone: 1.0})
 
     def line(self, bone: int) -> list[int]:
+        """Return a bone's ancestors from the root, and then the bone."""
         return [*self.line(self.skeleton.parents[bone]), bone] if bone >= 0 else []
 
     def bending(self, solid: Solid, bones: list[int], is_joint: bool = False) -> Piece:
-        """Each point goes with the one of a rising line of bones that it is level with."""
+        """Weight each point to the bone that it is level with, in a rising chain of bones."""
         weights: dict[int, np.ndarray | float] = {}
         left, soft = np.ones(len(solid[0])), 0.07 * self.size
         for bone in reversed(bones[1:]):

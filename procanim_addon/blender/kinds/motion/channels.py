@@ -1,4 +1,4 @@
-"""What an action does to an armature's bones, worked out without playing it."""
+"""Evaluates what an action does to an armature's bones, without playing it."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ def prefix(bone: str) -> str:
 
 
 def slot_for(obj: bpy.types.Object, action: bpy.types.Action) -> int:
-    """The handle of the slot that is this armature's, in an action that may serve several."""
+    """Return the handle of this armature's slot, in an action that may serve several."""
     slots = compat.curves_by_slot(action)
     if len(slots) < 2:
         return next(iter(slots), 0)
@@ -38,7 +38,7 @@ def slot_for(obj: bpy.types.Object, action: bpy.types.Action) -> int:
 
 
 def curves_of(obj: bpy.types.Object, action: bpy.types.Action) -> Curves:
-    """Those that play on the armature's own transform, or on that of a bone."""
+    """Return the action's unmuted curves on the transform of the armature or of a bone."""
     return {
         (path, curve.array_index): curve
         for curve in compat.curves_by_slot(action).get(slot_for(obj, action), ())
@@ -59,6 +59,7 @@ def whole_frames(first: float, last: float) -> np.ndarray:
 
 
 def _sampled(curve: bpy.types.FCurve, frames: np.ndarray) -> np.ndarray | float:
+    """Evaluate a curve at these frames, in bulk where its keys allow that."""
     if curve.keyframe_points and not curve.modifiers:
         times, values = key_arrays.read(curve, "co").T
         if len(times) == 1:
@@ -75,7 +76,10 @@ def _sampled(curve: bpy.types.FCurve, frames: np.ndarray) -> np.ndarray | float:
 def _transform(
     owner: Any, start: str, curves: Curves, frames: np.ndarray, posed: bool
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Location, rotation and even scale. A channel with no keys is as `posed`, or else at rest."""
+    """Return location, rotation and uniform scale by frame.
+
+    A channel with no keys has its present value if `posed`, and otherwise its rest value.
+    """
     found = []
     for name in ("location", rotation_name(owner), "scale"):
         values = np.tile(getattr(owner, name)[:] if posed else AT_REST[name], (len(frames), 1))
@@ -84,27 +88,29 @@ def _transform(
                 values[:, index] = _sampled(curve, frames)
         found.append(values)
     location, rotation, scale = found
-    turn = angles.to_quaternions(owner.rotation_mode, rotation)
-    return location, turn, scale.mean(axis=1, keepdims=True)
+    orientation = angles.to_quaternions(owner.rotation_mode, rotation)
+    return location, orientation, scale.mean(axis=1, keepdims=True)
 
 
 def _object_motion(
     obj: bpy.types.Object, rest: rig.Rest, curves: Curves, frames: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """How the action shifts, turns and scales the armature from where it now stands."""
-    location, turn, scale = _transform(obj, "", curves, frames, posed=True)
-    now_at, now_turned, now_scaled = _transform(obj, "", {}, frames[:1], posed=True)
+    """Return how the action moves, rotates and scales the armature from where it stands."""
+    location, orientation, scale = _transform(obj, "", curves, frames, posed=True)
+    now_at, now_rotated, now_scaled = _transform(obj, "", {}, frames[:1], posed=True)
     shift = (location - now_at) @ np.array(to_parent(obj).to_3x3()).T * units.of(obj)
-    outer = quaternions.product(rest.turn, quaternions.inverse(now_turned))
-    turn = quaternions.product(quaternions.product(outer, turn), quaternions.inverse(rest.turn))
-    return shift, turn, scale / now_scaled
+    outer = quaternions.product(rest.orientation, quaternions.inverse(now_rotated))
+    orientation = quaternions.product(
+        quaternions.product(outer, orientation), quaternions.inverse(rest.orientation)
+    )
+    return shift, orientation, scale / now_scaled
 
 
 def location_axes(bone: bpy.types.Bone, rest: rig.Rest, index: int) -> np.ndarray:
-    """The rotation from the axes of a bone's location to the world's, at rest."""
+    """Return the rotation from the axes of a bone's location to the world's, at rest."""
     if bone.use_local_location:
         return rest.axes[index]
-    return rest.axes[rest.parents[index]] if bone.parent else rest.turn
+    return rest.axes[rest.parents[index]] if bone.parent else rest.orientation
 
 
 def played(
@@ -115,7 +121,7 @@ def played(
     bones: list[int],
     posed: bool = False,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The (f, n, 3) heads and (f, n, 4) turns of these bones, as a `Pose` has them."""
+    """Return the (f, n, 3) heads and (f, n, 4) orientations of these bones, as in a `Pose`."""
     placed = {-1: _object_motion(obj, rest, curves, frames)}
     for index in sorted({above for bone in bones for above in rest.line(bone)}):
         name, parent = rest.names[index], rest.parents[index]
@@ -132,5 +138,7 @@ def played(
             quaternions.product(carried if bone.bone.use_inherit_rotation else placed[-1][1], own),
             grown * scale,
         )
-    heads, turns = (np.stack([placed[bone][part] for bone in bones], axis=1) for part in (0, 1))
-    return heads, turns
+    heads, orientations = (
+        np.stack([placed[bone][part] for bone in bones], axis=1) for part in (0, 1)
+    )
+    return heads, orientations

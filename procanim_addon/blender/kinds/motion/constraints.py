@@ -39,7 +39,7 @@ def targets(obj: bpy.types.Object) -> list[bpy.types.Object]:
 
 
 def checked(obj: bpy.types.Object, given: Values, row: Row | None = None) -> Values:
-    """Values fit to store in `row`, or in a new one."""
+    """Return values fit to store in `row`, or in a new one."""
     values: Values = {}
     for name, value in given.items():
         if name in store.CONSTRAINT:
@@ -60,7 +60,7 @@ def checked(obj: bpy.types.Object, given: Values, row: Row | None = None) -> Val
 
 
 def add(obj: bpy.types.Object, values: Values) -> Row:
-    """`values` have been checked."""
+    """Add a constraint with a name of its own. `values` have been checked."""
     title, taken = values["kind"].title(), rows(obj).keys()
     names = (f"{title} {number}" for number in itertools.count(1))
     row = rows(obj).add()
@@ -75,6 +75,7 @@ def change(row: Row, values: Values) -> None:
 
 
 def give_empty(row: Row, location: Sequence[float], heading: float) -> None:
+    """Add an empty as the constraint's target. `heading` is in radians from +X."""
     obj = row.id_data
     empty = bpy.data.objects.new(f"{obj.name} {row.name}", None)
     empty[_MADE], empty.location, empty.show_name = True, location, True
@@ -90,19 +91,19 @@ def give_empty(row: Row, location: Sequence[float], heading: float) -> None:
 
 
 def present(obj: bpy.types.Object, skeleton: Skeleton, kind: str) -> tuple[Sequence[float], float]:
-    """The place and heading that the character has now, as a new constraint would ask for them."""
+    """Return the character's present position and heading, for a new constraint of this kind."""
     role = store.CONSTRAINT["limb"].default if kind == "limb" else "root"
-    left, right, place = (
+    left, right, position = (
         obj.matrix_world @ obj.pose.bones[skeleton.names[skeleton.roles.get(name, 0)]].head
         for name in ("left_hip", "right_hip", role)
     )
     if kind != "limb":
-        place.z = obj.matrix_world.translation.z
-    return place, math.atan2(right.x - left.x, left.y - right.y)
+        position.z = obj.matrix_world.translation.z
+    return position, math.atan2(right.x - left.x, left.y - right.y)
 
 
 def remove(obj: bpy.types.Object, index: int) -> None:
-    """Its empty goes too, if that was made for it and the artist has found no other use for it."""
+    """Remove a constraint, and the empty that was made for it unless that has another use."""
     empty = rows(obj)[index].target
     rows(obj).remove(index)
     obj.update_tag()
@@ -113,7 +114,7 @@ def remove(obj: bpy.types.Object, index: int) -> None:
 
 
 def fault(row: Row) -> str:
-    """Why a constraint cannot be baked, if it cannot."""
+    """Return why a constraint cannot be baked, or "" if it can."""
     asker = f"the constraint '{row.name}'"
     if has_target(row):
         gone = row.target is None or not row.target.users_collection
@@ -127,7 +128,7 @@ def fault(row: Row) -> str:
 
 
 def describe(obj: bpy.types.Object) -> list[Any]:
-    """Plain values for the fingerprint, which has the targets from the adapter's inputs."""
+    """Return plain values for the fingerprint, which has the targets from the adapter's inputs."""
     described, order = [], targets(obj)
     for row in (row for row in rows(obj) if row.use):
         if has_target(row):
@@ -139,7 +140,7 @@ def describe(obj: bpy.types.Object) -> list[Any]:
 
 
 def asked(row: Row, matrix: np.ndarray | None, origin: np.ndarray) -> Constraint:
-    """`matrix` is that of its target at its frame."""
+    """Return a row as the solver's constraint. `matrix` is that of its target at its frame."""
     if matrix is None:
         return Constraint(
             row.name, row.kind, row.frame, clip=row.clip.name, clip_frame=row.clip_frame
@@ -154,7 +155,7 @@ def asked(row: Row, matrix: np.ndarray | None, origin: np.ndarray) -> Constraint
 
 
 def heading_of(matrix: np.ndarray) -> float:
-    """Along its Z axis if that lies down, as a Single Arrow then shows; else along its -Y."""
+    """Return the heading of the Z axis if that is level, as a Single Arrow shows; else of -Y."""
     arrow = matrix[:3, 2]
     x, y, _ = arrow if math.hypot(*arrow[:2]) > abs(arrow[2]) else -matrix[:3, 1]
     return math.atan2(y, x)

@@ -19,19 +19,22 @@ from ...scene import simulation
 Row = tuple[int, int, str]
 
 #: A longer demand is edited as text.
-MOST = 32
+MAX_ROWS = 32
 FIELDS = ("first", "last", "words")
 
 _ROW = re.compile(r"\s*(-?\d{1,7})(?:-(-?\d{1,7}))?(?:\s+(.*))?")
 
 
 def rows(obj: bpy.types.Object) -> list[Row] | None:
-    """None if it does not fall into rows. A row with bad words stays one, so it can be mended."""
+    """Return the demand's rows, or None if it cannot be shown as rows.
+
+    A row with bad words is kept, so that it can be mended.
+    """
     text = simulation.stored(obj).annotations
     if not fault(obj):
         text = demands.written(demands.parse(text))
     found = [_ROW.fullmatch(part) for part in text.split(";") if part.strip()]
-    if len(found) > MOST or not all(found):
+    if len(found) > MAX_ROWS or not all(found):
         return None
     return [(int(row[1]), int(row[2] or row[1]), row[3] or "") for row in filter(None, found)]
 
@@ -42,6 +45,7 @@ def write(obj: bpy.types.Object, new: list[Row]) -> None:
 
 
 def fault(obj: bpy.types.Object) -> str:
+    """Return why the text cannot be parsed, or "" if it can."""
     try:
         demands.parse(simulation.stored(obj).annotations)
     except InputError as error:
@@ -50,6 +54,8 @@ def fault(obj: bpy.types.Object) -> str:
 
 
 def _view(index: int, field: str) -> Any:
+    """Return a property that reads and writes one field of one row."""
+
     def read(self: bpy.types.PropertyGroup) -> Any:
         known = (rows(self.id_data) or []) if simulation.is_kind(self.id_data, "motion") else []
         return (known[index] if index < len(known) else (0, 0, ""))[FIELDS.index(field)]
@@ -74,5 +80,7 @@ def _view(index: int, field: str) -> Any:
 
 
 def views() -> dict[str, Any]:
-    """The properties first_0, last_0, words_0 and so on."""
-    return {f"{field}_{index}": _view(index, field) for index in range(MOST) for field in FIELDS}
+    """Return the properties first_0, last_0, words_0 and so on."""
+    return {
+        f"{field}_{index}": _view(index, field) for index in range(MAX_ROWS) for field in FIELDS
+    }

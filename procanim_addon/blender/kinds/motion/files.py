@@ -1,4 +1,4 @@
-"""Reads the animations in a file through Blender's importers, and leaves nothing of theirs."""
+"""Reads the animations in a file through Blender's importers, and deletes all that they made."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ _GLTF_RATE = 120
 
 
 def listed(source: Any) -> list[Path]:
-    """The files that a path or several stand for, each once."""
+    """Return the files that one path or several stand for, each once."""
     is_one = isinstance(source, str | bytes | os.PathLike) or not isinstance(source, Iterable)
     found: list[Path] = []
     for given in [source] if is_one else source:
@@ -58,7 +58,7 @@ def _in_folder(folder: Path) -> list[Path]:
 
 
 def takes_in(path: Path, fps: float) -> list[Take]:
-    """`fps` is the rate at which to sample an animation that has only a few keys."""
+    """Return a file's animations. One that has only a few keys is sampled at `fps`."""
     kind = FORMATS.get(path.suffix.lower())
     if not os.path.exists(path):
         raise InputError(f"there is no such file or folder in '{path.parent}'. Check its name.")
@@ -98,7 +98,7 @@ def _leaving_nothing() -> Iterator[set[bpy.types.ID]]:
 
 
 def _import(path: Path, kind: str, scene: bpy.types.Scene, fps: float) -> float:
-    """Returns the frames a second of the actions that it made."""
+    """Import a file into the scene, and return the frame rate of the actions that this made."""
     scene.render.fps, scene.render.fps_base = _GLTF_RATE, 1
     if kind == "glTF":
         _run(bpy.ops.import_scene.gltf, kind, path, disable_bone_shape=True)
@@ -141,7 +141,7 @@ def _run(importer: Any, kind: str, path: Path, **options: Any) -> None:
 
 
 def _player(armatures: list[bpy.types.Object], action: bpy.types.Action) -> bpy.types.Object | None:
-    """The armature that an action was made for. Several in a file may have the same bones."""
+    """Return the armature that an action was made for. Several may have the same bones."""
 
     def fit(obj: bpy.types.Object) -> tuple[bool, bool, int]:
         bones = {channels.prefix(bone.name) for bone in obj.data.bones}
@@ -155,7 +155,7 @@ def _player(armatures: list[bpy.types.Object], action: bpy.types.Action) -> bpy.
 
 
 def _take_name(obj: bpy.types.Object, action: bpy.types.Action) -> str:
-    """What the file calls it, less the armature and layer that importers add."""
+    """Return the file's name for an action, without the armature and layer that importers add."""
     name, owner = (re.sub(r"\.\d{3}(?=\||$)", "", block.name) for block in (action, obj))
     parts = [part for part in name.split("|") if part != owner]
     named = [part for part in parts if not re.fullmatch(r"(Base ?)?Layer ?\d*", part)]
@@ -170,6 +170,7 @@ def _take(
     fps: float,
     is_bvh: bool,
 ) -> Take:
+    """Sample an imported action at the rate of its own keys."""
     rest, curves = rig.rest_of(obj), channels.curves_of(obj, action)
     first, last = channels.span(action, curves.values())
     densest = max(curves.values(), key=lambda curve: len(curve.keyframe_points))
@@ -181,8 +182,8 @@ def _take(
     if max(count, (last - first) / rate * fps) > actions.MAX_FRAMES:
         raise InputError(f"it is over {actions.MAX_FRAMES:,} frames long. Split it into clips.")
     frames, bones = np.linspace(first, last, count + 1), list(range(len(rest.names)))
-    places, turns = channels.played(obj, rest, curves, frames, bones, posed=not is_bvh)
-    places += world_matrix(obj).translation
+    positions, orientations = channels.played(obj, rest, curves, frames, bones, posed=not is_bvh)
+    positions += world_matrix(obj).translation
     own_rate = rate * count / (last - first) if count else rate
     bones_at_rest = (rest.names, rest.parents, rest.heads, rest.tails)
-    return Take(name, *bones_at_rest, places, turns, own_rate, is_bvh)
+    return Take(name, *bones_at_rest, positions, orientations, own_rate, is_bvh)

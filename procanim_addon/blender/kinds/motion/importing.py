@@ -47,7 +47,10 @@ def import_files(
     any_hierarchy: bool,
     progress: Reporter,
 ) -> tuple[bpy.types.Object, list[str]]:
-    """The armature, and what the artist should know. Nothing changes until a clip is ready."""
+    """Import files as clips, and return the armature and notes for the artist.
+
+    Nothing changes until at least one clip is ready.
+    """
     skeleton = None if obj is None else _skeleton_of(obj)
     fps = simulation.frame_rate(bpy.context.scene) if obj is None else actions.scene_rate(obj)
     notes: list[str] = []
@@ -74,7 +77,7 @@ def import_files(
 
 
 def _skeleton_of(obj: bpy.types.Object) -> Skeleton | None:
-    """None for an armature with no bones, which gets those of the files."""
+    """Return the armature's skeleton, or None if it has no bones and will get the files'."""
     with about(obj.name):
         simulation.require_editable(obj)
         library.entries(obj)
@@ -89,9 +92,9 @@ def _read(path: Path, fps: float, scale: float | None, up: str, notes: list[str]
     found, held = [], []
     with _skipping(f"'{path.name}'", notes):
         held = files.takes_in(path, fps)
-    for place, take in enumerate(held):
+    for index, take in enumerate(held):
         label = f"'{take.name}' in '{path.name}'" if len(held) > 1 else f"'{path.name}'"
-        namesakes = sum(other.name == take.name for other in held[:place])
+        namesakes = sum(other.name == take.name for other in held[:index])
         # A digest, so that the .blend does not give away the artist's folders.
         source = hashlib.sha256(ascii((os.path.realpath(path), take.name, namesakes)).encode())
         with _skipping(label, notes):
@@ -102,6 +105,7 @@ def _read(path: Path, fps: float, scale: float | None, up: str, notes: list[str]
 def _fitted(
     found: list[_Found], skeleton: Skeleton, any_hierarchy: bool, fps: float, notes: list[str]
 ) -> list[tuple[_Found, Clip]]:
+    """Retarget and resample each take, and add to `notes` for those that do not fit."""
     ready, unlike = [], defaultdict(list)
     for one in found:
         with _skipping(one.label, notes):
@@ -133,7 +137,10 @@ def _about_new_rig(model: takes.Capture) -> Iterator[str]:
 def _store(
     obj: bpy.types.Object, skeleton: Skeleton, one: _Found, clip: Clip, fps: float
 ) -> list[str]:
-    """A take that was imported before is brought up to date, unless the artist has edited it."""
+    """Store a clip as an action, and return notes for the artist.
+
+    A take that was imported before is brought up to date, unless the artist has edited it.
+    """
     action = actions.write_action(
         obj, skeleton, clip.name, clip.root, clip.rotations, 1, hold_all=False
     )

@@ -79,7 +79,10 @@ def has_clips(obj: bpy.types.Object | None) -> bool:
 
 
 def entries(obj: bpy.types.Object) -> list[bpy.types.PropertyGroup]:
-    """Valid only until the list grows or shrinks. An entry's action may have been deleted."""
+    """Return the clip list's entries, which are valid only until it grows or shrinks.
+
+    An entry's action may have been deleted.
+    """
     found = list(obj.procanim_clips) if has_clips(obj) else []
     for entry in found:
         require_supported(entry.format, FORMAT, "its clip list")
@@ -95,7 +98,7 @@ def entry_of(obj: bpy.types.Object, action: bpy.types.Action) -> bpy.types.Prope
 
 
 def add(obj: bpy.types.Object, action: bpy.types.Action) -> bpy.types.PropertyGroup:
-    """The action's entry, which is new unless it was listed already."""
+    """Return the action's entry, which is new unless it was listed already."""
     rig.require_armature(obj)
     simulation.require_editable(obj)
     if entry := entry_of(obj, action):
@@ -108,7 +111,10 @@ def add(obj: bpy.types.Object, action: bpy.types.Action) -> bpy.types.PropertyGr
 def replace_action(
     obj: bpy.types.Object, entry: bpy.types.PropertyGroup, action: bpy.types.Action
 ) -> None:
-    """A newer import takes the old action's name and users, and the marks keep their moments."""
+    """Put a newer import in the old action's place, with its name and users.
+
+    The marks are moved to the same moments at the new frame rate.
+    """
     old, entry.action = entry.action, action
     if old is None:
         return
@@ -124,7 +130,7 @@ def replace_action(
 
 
 def remove(obj: bpy.types.Object, entry: bpy.types.PropertyGroup) -> None:
-    """The action stays in the file."""
+    """Take an entry off the list. Its action stays in the file."""
     simulation.require_editable(obj)
     if entry.action and not entry.action.library:
         entry.action.use_fake_user = True
@@ -148,7 +154,7 @@ def adopt(obj: bpy.types.Object) -> None:
 def add_mark(
     entry: bpy.types.PropertyGroup, word: str, frames: tuple[int, int] | None, holds: bool
 ) -> None:
-    """It takes the place of the word's marks that it covers."""
+    """Add a mark, in place of those of the same word that it covers."""
     for index, old in reversed(list(enumerate(marks_of(entry)))):
         within = old.frames and frames and frames[0] <= old.frames[0] <= old.frames[1] <= frames[1]
         if old.word == word and (frames is None or within):
@@ -174,12 +180,12 @@ def _used(obj: bpy.types.Object) -> list[bpy.types.PropertyGroup]:
 
 
 def marks(obj: bpy.types.Object) -> list[Mark]:
-    """Those of the clips in use, in the order in which each clip's were made."""
+    """Return the marks of the clips in use, each clip's in the order in which they were made."""
     return [mark for entry in _used(obj) if entry.action for mark in marks_of(entry)]
 
 
 def clips(obj: bpy.types.Object, skeleton: Skeleton) -> tuple[list[Clip], dict[str, str]]:
-    """The clips in use, and for each that cannot be read a sentence on why."""
+    """Return the clips in use, and by name why any of them cannot be read."""
     found, unread = {}, {}
     for entry in _used(obj):
         if entry.action is None:
@@ -194,7 +200,10 @@ def clips(obj: bpy.types.Object, skeleton: Skeleton) -> tuple[list[Clip], dict[s
 
 
 def notices(obj: bpy.types.Object) -> Iterator[str]:
-    """Blender does not carry a bone's new name or mode into actions that are not playing."""
+    """Yield a sentence if some clips have keys that no longer reach a bone.
+
+    Blender does not carry a bone's new name or mode into actions that are not playing.
+    """
     used = (entry.action for entry in _used(obj) if entry.action)
     if dead := {a.name: bones for a in used if (bones := actions.dead_keys(obj, a))}:
         (clip, bones), more = next(iter(dead.items())), len(dead) - 1
@@ -207,7 +216,7 @@ def notices(obj: bpy.types.Object) -> Iterator[str]:
 
 
 def describe(obj: bpy.types.Object) -> list[Any]:
-    """Plain values that change when the clips in use, or their marks, do."""
+    """Return plain values that change when the clips in use, or their marks, do."""
     return [
         [
             *(name_of(entry), entry.loop, entry.action and keys_digest(obj, entry.action)),
@@ -218,12 +227,13 @@ def describe(obj: bpy.types.Object) -> list[Any]:
 
 
 def import_digest(obj: bpy.types.Object, action: bpy.types.Action) -> str:
-    """It also changes with what an artist adds that is no motion, such as markers or a blink."""
+    """Return a digest of the keys and of what else an artist may add, such as markers."""
     added = len(compat.action_fcurves(action)), len(action.pose_markers), bool(action.asset_data)
     return f"{keys_digest(obj, action)} {added}"
 
 
 def keys_digest(obj: bpy.types.Object, action: bpy.types.Action) -> str:
+    """Return a digest of all in an action that decides the armature's motion."""
     manual = action.use_frame_range and (action.frame_start, action.frame_end)
     digest = hashlib.sha256(repr((action.get(actions.RATE), manual)).encode())
     for (path, index), curve in channels.curves_of(obj, action).items():

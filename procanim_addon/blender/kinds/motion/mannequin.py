@@ -25,7 +25,7 @@ def of(obj: bpy.types.Object) -> bpy.types.Object | None:
 
 
 def bodies(obj: bpy.types.Object) -> list[bpy.types.Object]:
-    """The scene's meshes that the armature deforms, or carries on its bones."""
+    """Return the scene's meshes that the armature deforms, or carries on its bones."""
     return [
         other
         for other in simulation.scene_of(obj).objects
@@ -38,7 +38,7 @@ def bodies(obj: bpy.types.Object) -> list[bpy.types.Object]:
 
 
 def add(obj: bpy.types.Object) -> bpy.types.Object:
-    """The armature's mannequin, which is made unless it has one."""
+    """Return the armature's mannequin, which is made unless it has one."""
     if present := of(obj):
         return present
     skeleton = rig.skeleton_of(obj)
@@ -69,7 +69,7 @@ def add(obj: bpy.types.Object) -> bpy.types.Object:
 
 
 def _deforming(obj: bpy.types.Object, name: str) -> str:
-    """The modifier ignores a bone with Deform off, so the nearest that has it on stands in."""
+    """Return the nearest bone with Deform on, since the modifier ignores the others."""
     bone = obj.data.bones[name]
     if bone.use_deform:
         return name

@@ -82,7 +82,7 @@ def _draw_demand(layout: Layout, sidebar: Sidebar) -> None:
         for field, holder in zip(demand_rows.FIELDS, (frames, frames, split), strict=True):
             holder.prop(store.stored(obj), f"{field}_{index}", text="")
         row.operator("procanim.remove_demand", text="", icon="X").index = index
-    if rows is not None and len(rows) < demand_rows.MOST:
+    if rows is not None and len(rows) < demand_rows.MAX_ROWS:
         column.operator("procanim.add_demand", icon="ADD")
     column.prop(simulation.stored(obj), "annotations", text="", placeholder="1-48 walk; 49-96 run")
     try:

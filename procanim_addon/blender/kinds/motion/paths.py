@@ -22,7 +22,7 @@ _BENDING |= {"SIMPLE_DEFORM", "SMOOTH", "WARP", "WAVE"}
 _BEVEL = {"bevel_object", "taper_object", "bevel_depth", "bevel_resolution", "extrude", "offset"}
 _BEVEL |= {"bevel_mode", "bevel_profile", "fill_mode", "use_fill_caps", "render_resolution_u"}
 #: In metres: a shorter path has no length, and one that rises more is not level.
-_SHORTEST, _RISE = 1e-3, 0.25
+_MIN_LENGTH, _MAX_RISE = 1e-3, 0.25
 
 
 def require_curve(path: bpy.types.Object) -> None:
@@ -36,7 +36,7 @@ def require_curve(path: bpy.types.Object) -> None:
 def points(
     path: bpy.types.Object, made: Helpers, frame: int, unit: float
 ) -> tuple[np.ndarray, bool]:
-    """Its longest spline in the world, in metres, and whether that is closed."""
+    """Return the path's longest spline in the world, in metres, and whether that is closed."""
     require_curve(path)
     wire = _wire(path, made).evaluated_get(go_to(made.scene, frame))
     mesh, matrix = wire.to_mesh(), units.in_metres(wire.matrix_world, unit)
@@ -49,7 +49,7 @@ def points(
             "Check its keys, drivers and constraints."
         )
     line, closed = max(splines, key=lambda s: lengths(s[0])[-1], default=(np.zeros((0, 3)), False))
-    if lengths(line)[-1] < _SHORTEST:
+    if lengths(line)[-1] < _MIN_LENGTH:
         raise InputError(
             f"its path '{path.name}' has no length along the floor. Draw it as seen from above, "
             "or clear the setting to wander."
@@ -60,7 +60,7 @@ def points(
 
 
 def _wire(path: bpy.types.Object, made: Helpers) -> bpy.types.Object:
-    """A copy that evaluates to the bare line, finely."""
+    """Return a copy of the path that evaluates to its bare line, at a high resolution."""
     wire = made.link(path.copy())
     curve = wire.data = made.keep(path.data.copy())
     wire.hide_viewport = False
@@ -76,7 +76,7 @@ def _wire(path: bpy.types.Object, made: Helpers) -> bpy.types.Object:
 
 
 def _splines(vertices: np.ndarray, edges: np.ndarray) -> Iterator[tuple[np.ndarray, bool]]:
-    """Blender numbers the vertices along each spline in turn."""
+    """Yield each spline's points and whether it is closed. Blender numbers them in order."""
     joined = {(min(edge), max(edge)) for edge in edges.tolist()}
     first = 0
     for last in (index for index in range(len(vertices)) if (index, index + 1) not in joined):
@@ -85,7 +85,7 @@ def _splines(vertices: np.ndarray, edges: np.ndarray) -> Iterator[tuple[np.ndarr
 
 
 def notices(path: bpy.types.Object) -> list[str]:
-    """What can be told without evaluating it."""
+    """Return sentences on the faults of a path that show without evaluating it."""
     if path.type != "CURVE":
         return [f"Its path '{path.name}' is not a curve. Choose one."]
     if len(path.data.splines) > 1:
@@ -94,13 +94,13 @@ def notices(path: bpy.types.Object) -> list[str]:
 
 
 def level_notices(path: bpy.types.Object, line: np.ndarray) -> list[str]:
-    """`line` is measured from the armature's origin."""
-    if (rise := np.ptp(line[:, 2])) > _RISE:
+    """Return a sentence if the path leaves the floor. `line` is from the armature's origin."""
+    if (rise := np.ptp(line[:, 2])) > _MAX_RISE:
         return [
             f"The path '{path.name}' rises and falls by {rise:.2f} m, but the floor is level at "
             "the armature's origin. It is followed as seen from above."
         ]
-    if abs(height := line[:, 2].mean()) > _RISE:
+    if abs(height := line[:, 2].mean()) > _MAX_RISE:
         return [
             f"The path '{path.name}' is {abs(height):.2f} m {'above' if height > 0 else 'below'} "
             "the floor, which is at the armature's origin. To walk there, move the armature."
@@ -109,6 +109,6 @@ def level_notices(path: bpy.types.Object, line: np.ndarray) -> list[str]:
 
 
 def describe(path: bpy.types.Object, walk: InputWalk) -> None:
-    """Count all that shapes the line. Its bevel does not."""
+    """Add to the fingerprint all that shapes the line, which its bevel does not."""
     walk.left_out[path.data] = _BEVEL
     walk.add(walk.want(path, walk.place, walk.shape))

@@ -1,4 +1,4 @@
-"""What a motion preset brings to an armature that lacks it: bones, clips, a body and a path."""
+"""What a motion preset adds to an armature that lacks it: bones, clips, a body and a path."""
 
 from __future__ import annotations
 
@@ -17,13 +17,14 @@ from ...base.placement import world_matrix
 from ...scene import simulation
 from . import actions, library, mannequin, rig
 
-#: A short frame range cuts a preset's demand off rather than hurry it by more than this.
-_MOST_HURRIED = 0.7
+#: A short frame range cuts a preset's demand off rather than shorten it below this share.
+_MIN_TIME_SCALE = 0.7
 #: Seconds between standing and walking. A short shot cannot make up the way that they lose.
 _SETTING_OFF = 0.6
 
 
 def add_helpers(obj: bpy.types.Object, scene: Values, given: Values) -> None:
+    """Give the armature what it lacks, and fit the preset's demand and path to its clips."""
     if not obj.data.bones:
         _add_figure(obj)
     try:
@@ -47,7 +48,7 @@ def add_helpers(obj: bpy.types.Object, scene: Values, given: Values) -> None:
 
 
 def label_by_pace(obj: bpy.types.Object, scene: Values) -> str:
-    """Mark where new clips walk, run and stand, and say what that leaves of a preset's demand."""
+    """Mark where new clips walk, run and stand, and return a summary for the artist."""
     skeleton, fps = rig.skeleton_of(obj), actions.scene_rate(obj)
     entries = {library.name_of(entry): entry for entry in library.entries(obj)}
     counts: Counter[str] = Counter()
@@ -67,6 +68,7 @@ def label_by_pace(obj: bpy.types.Object, scene: Values) -> str:
 
 
 def _add_figure(obj: bpy.types.Object) -> None:
+    """Give an armature with no bones the generated skeleton and its clips."""
     skeleton, fps = generated.figure(), actions.scene_rate(obj)
     rig.give_bones(obj, skeleton)
     obj.data.display_type = "STICK"
@@ -83,10 +85,10 @@ def _add_figure(obj: bpy.types.Object) -> None:
 def _fitted(
     script: list[tuple[float, str]], obj: bpy.types.Object, known: set[str]
 ) -> list[demands.Demand]:
-    """A preset's seconds and words on the frame range, less the words that no clip has."""
+    """Fit a preset's seconds and words to the frame range, without the words that no clip has."""
     first, last = simulation.frame_range(obj)
     seconds = np.cumsum([0, *(length for length, _ in script)])
-    rate = max((last + 1 - first) / seconds[-1], _MOST_HURRIED * actions.scene_rate(obj))
+    rate = max((last + 1 - first) / seconds[-1], _MIN_TIME_SCALE * actions.scene_rate(obj))
     cuts = np.minimum(first + np.round(seconds * rate).astype(int), last + 1).tolist()
     fitted: list[demands.Demand] = []
     for start, stop, (_, text) in zip(cuts, cuts[1:], script, strict=False):
@@ -98,7 +100,7 @@ def _fitted(
 
 
 def _distance(obj: bpy.types.Object, speeds: dict[str, float], walking: float) -> float:
-    """How far the demand takes the character, which walks where it says nothing."""
+    """Return how far the demand takes the character, which walks where it says nothing."""
     (first, last), fps = simulation.frame_range(obj), actions.scene_rate(obj)
     frames = np.arange(first, last + 1)
     asked, free = np.full(len(frames), np.nan), np.full(len(frames), walking)
@@ -113,7 +115,7 @@ def _distance(obj: bpy.types.Object, speeds: dict[str, float], walking: float) -
 def _add_path(
     obj: bpy.types.Object, length: float, size: float, layout: Values
 ) -> bpy.types.Object:
-    """From the armature's origin along X, winding as a river does: its heading is a sine."""
+    """Add a winding curve from the armature's origin along X, whose heading is a sine."""
     wavelength, fine = layout["wavelength"] * size, 16
     spans = int(np.ceil(6 * length / wavelength))
     along = np.linspace(0, length, fine * spans + 1)
@@ -123,14 +125,16 @@ def _add_path(
     headings = np.radians(layout["swing"]) * winding
     steps = np.column_stack([np.cos(headings), np.sin(headings), 0 * along]) * along[1]
     steps /= units.of(obj)
-    places = np.cumsum(steps, axis=0) - (steps + steps[0]) / 2
+    positions = np.cumsum(steps, axis=0) - (steps + steps[0]) / 2
 
     curve = bpy.data.curves.new(f"{obj.name} Path", "CURVE")
     curve.dimensions = "3D"
     points = curve.splines.new("BEZIER").bezier_points
     points.add(spans)
-    for point, place, step in zip(points, places[::fine], steps[::fine] * fine / 3, strict=True):
-        point.co, point.handle_left, point.handle_right = place, place - step, place + step
+    for point, position, step in zip(
+        points, positions[::fine], steps[::fine] * fine / 3, strict=True
+    ):
+        point.co, point.handle_left, point.handle_right = position, position - step, position + step
         point.handle_left_type = point.handle_right_type = "ALIGNED"
     path = bpy.data.objects.new(curve.name, curve)
     path.location = world_matrix(obj).translation

@@ -15,24 +15,24 @@ _RANGE = ("frame_preview_start", "frame_preview_end", "use_preview_range")
 
 
 def _state(obj: bpy.types.Object) -> bpy.types.PropertyGroup | None:
-    """It is stored in the file, so that neither saving nor undo loses the way back."""
+    """Return the preview's state, which is in the file so that it survives saving and undo."""
     return getattr(obj, library.PREVIEW) if obj.is_property_set(library.PREVIEW) else None
 
 
 def shown(obj: bpy.types.Object) -> bpy.types.Action | None:
-    """The clip in preview. One that a bake or the artist has replaced since is no longer."""
+    """Return the clip in preview, or None if a bake or the artist has replaced it since."""
     state, animation = _state(obj), obj.animation_data
     return state.shown if state and animation and animation.action == state.shown else None
 
 
 def is_on(obj: bpy.types.Object) -> bool:
-    """Whether there is something to go back to."""
+    """Return whether there is something to go back to."""
     state = _state(obj)
     return bool(state and state.before)
 
 
 def start(obj: bpy.types.Object, action: bpy.types.Action) -> None:
-    """The timeline's preview range becomes the clip's frames."""
+    """Play a clip, and set the timeline's preview range to its frames."""
     simulation.require_editable(obj)
     frames, scene = actions.frames_of(obj, action), simulation.scene_of(obj)
     for each in scene.objects:  # The scene has one preview range, and so one way back.
@@ -57,6 +57,7 @@ def start(obj: bpy.types.Object, action: bpy.types.Action) -> None:
 
 
 def stop(obj: bpy.types.Object) -> None:
+    """Restore the action, pose and preview range from before the preview."""
     state = _state(obj)
     if not state or not state.before:
         return

@@ -22,7 +22,7 @@ from . import constraints, library, paths, rig, standing, store, transplants
 
 
 def of_clips(obj: bpy.types.Object) -> tuple[Brief, dict[str, str]]:
-    """A brief that asks for nothing, and by name why some clips cannot be read."""
+    """Return a request that has only the clips, and by name why any cannot be read."""
     if in_edit_mode(obj):
         raise InputError("it is in Edit Mode. Leave that first.")
     if not store.clip_actions(obj, in_use=True):
@@ -36,7 +36,7 @@ def of_clips(obj: bpy.types.Object) -> tuple[Brief, dict[str, str]]:
 
 
 def describe_clips(obj: bpy.types.Object) -> Iterator[Any]:
-    """Plain values of all that goes into `of_clips`, but for the object's transform."""
+    """Yield plain values of all that goes into `of_clips`, but for the object's transform."""
     bones = obj.data.bones
     yield [(bone.name, bone.parent and bone.parent.name) for bone in bones]
     yield bulk(bones, "matrix_local", 16), bulk(bones, "tail_local", 3)
@@ -47,11 +47,12 @@ def describe_clips(obj: bpy.types.Object) -> Iterator[Any]:
 
 
 def inputs(obj: bpy.types.Object) -> list[bpy.types.Object]:
-    """The path and the constraints' targets."""
+    """Return the path and the constraints' targets."""
     return list(filter(None, [simulation.stored(obj).path, *constraints.targets(obj)]))
 
 
 def static(obj: bpy.types.Object) -> Arrays:
+    """Return the whole motion request as a job's arrays, or raise InputError."""
     used = [row for row in constraints.rows(obj) if row.use]
     for fault in (*map(constraints.fault, used), *map(transplants.fault, transplants.rows(obj))):
         if fault:
@@ -84,14 +85,17 @@ def static(obj: bpy.types.Object) -> Arrays:
             asked.append(constraints.asked(row, matrix, origin))
     plain, unread = of_clips(obj)
     notices += [*rig.notices(obj, plain.skeleton), *library.notices(obj)]
-    grafts = list(map(transplants.of, transplants.rows(obj)))
-    brief = Brief(plain.skeleton, plain.clips, plain.marks, asked, grafts, line, closed)
+    wanted = list(map(transplants.of, transplants.rows(obj)))
+    brief = Brief(plain.skeleton, plain.clips, plain.marks, asked, wanted, line, closed)
     remarks = json.dumps({"left_out": unread, "notices": notices})
     return brief.arrays() | {output.ORIGIN: origin, output.REMARKS: np.array(remarks)}
 
 
 def _require_independent(obj: bpy.types.Object) -> None:
-    """An input may be the armature's child, but must not follow the bones that the bake moves."""
+    """Raise InputError if an input follows the bones that the bake moves.
+
+    It may be a child of the armature object, which stays still.
+    """
     for source in inputs(obj):
         waiting = [(source, True)]
         for block, shape in waiting:

@@ -1,4 +1,4 @@
-"""An armature as a skeleton, and a skeleton as an armature."""
+"""Converts an armature to a skeleton, and a skeleton to an armature."""
 
 from __future__ import annotations
 
@@ -28,11 +28,11 @@ class Rest:
     heads: np.ndarray
     tails: np.ndarray
     axes: np.ndarray  # (n, 4): the rotation from each bone's own axes to the world's.
-    turn: np.ndarray  # (4,): the same for the armature.
+    orientation: np.ndarray  # (4,): the same for the armature.
     scale: float  # Metres in one of the armature's own units.
 
     def line(self, bone: int) -> list[int]:
-        """A bone's ancestors from the top, and then itself."""
+        """Return a bone's ancestors from the root, and then the bone."""
         return [*self.line(self.parents[bone]), bone] if bone >= 0 else []
 
 
@@ -42,6 +42,7 @@ def require_armature(obj: bpy.types.Object) -> None:
 
 
 def rest_of(obj: bpy.types.Object) -> Rest:
+    """Read an armature's rest pose. Raise InputError unless its scale is uniform and positive."""
     require_armature(obj)
     matrix = world_matrix(obj).to_3x3()
     linear = np.array(matrix, float) * units.of(obj)
@@ -53,28 +54,29 @@ def rest_of(obj: bpy.types.Object) -> Rest:
         )
     bones = obj.data.bones[:]
     names = [bone.name for bone in bones]
-    places = {name: index for index, name in enumerate(names)}
-    turn = quaternions.unit(np.array(matrix.to_quaternion(), float))
+    indices = {name: index for index, name in enumerate(names)}
+    orientation = quaternions.unit(np.array(matrix.to_quaternion(), float))
     own_axes = np.reshape([bone.matrix_local.to_quaternion() for bone in bones], (-1, 4))
     return Rest(
         names,
-        np.array([places[bone.parent.name] if bone.parent else -1 for bone in bones], int),
+        np.array([indices[bone.parent.name] if bone.parent else -1 for bone in bones], int),
         np.reshape([bone.head_local for bone in bones], (-1, 3)) @ linear.T,
         np.reshape([bone.tail_local for bone in bones], (-1, 3)) @ linear.T,
-        quaternions.product(turn, quaternions.unit(own_axes)),
-        turn,
+        quaternions.product(orientation, quaternions.unit(own_axes)),
+        orientation,
         float(scales.mean()),
     )
 
 
 def overrides_of(obj: bpy.types.Object) -> dict[str, str]:
-    """The bones that a motion simulation's settings name, by role."""
+    """Return the bones that a motion simulation's settings name, by role."""
     if not simulation.is_kind(obj, "motion"):
         return {}
     return {role: getattr(obj.procanim.motion, bone_setting(role)) for role in ROLES}
 
 
 def skeleton_of(obj: bpy.types.Object, overrides: dict[str, str] | None = None) -> Skeleton:
+    """Return an armature's humanoid skeleton. `overrides` stands in for its settings."""
     rest = rest_of(obj)
     bones = (rest.names, rest.parents, rest.heads, rest.tails)
     roles = humanoid.find_roles(
@@ -86,6 +88,7 @@ def skeleton_of(obj: bpy.types.Object, overrides: dict[str, str] | None = None) 
 
 
 def notices(obj: bpy.types.Object, skeleton: Skeleton) -> Iterator[str]:
+    """Yield a sentence if bone constraints would override the baked keys."""
     bones = (obj.pose.bones[skeleton.names[bone]] for bone in skeleton.roles.values())
     held = [b.name for b in bones if any(c.enabled and c.influence for c in b.constraints)]
     if held:
@@ -95,7 +98,7 @@ def notices(obj: bpy.types.Object, skeleton: Skeleton) -> Iterator[str]:
 
 
 def new_rig(skeleton: Skeleton, name: str, collection: bpy.types.Collection) -> bpy.types.Object:
-    """An armature at the origin. The selection and the mode stay as they are."""
+    """Add an armature at the origin. The selection and the mode stay as they are."""
     obj = bpy.data.objects.new(name, bpy.data.armatures.new(name))
     unit = units.scale(bpy.context.scene)
     shortest = 0.01 * skeleton.size / unit  # Blender drops a bone of no length.
@@ -117,7 +120,7 @@ def new_rig(skeleton: Skeleton, name: str, collection: bpy.types.Collection) -> 
 
 
 def give_bones(obj: bpy.types.Object, skeleton: Skeleton) -> None:
-    """To an armature that has none."""
+    """Give a skeleton's bones to an armature that has none."""
     made, empty = new_rig(skeleton, obj.name, simulation.scene_of(obj).collection), obj.data
     # They stand upright at their own size, however the object is turned or scaled.
     to_world = world_matrix(obj).to_3x3() * (units.of(obj) / units.scale(bpy.context.scene))

@@ -1,4 +1,4 @@
-"""Where the floor is under a skeleton's feet. A rest pose need not stand on it, or stand level."""
+"""Finds the floor under a skeleton's feet. A rest pose need not stand on it, or stand level."""
 
 from __future__ import annotations
 
@@ -15,19 +15,19 @@ from ....core.solvers.motion.skeleton import SIDES, Skeleton
 
 @dataclass(frozen=True)
 class Sole:
-    """Of a foot that is flat on the floor, as directions in the rest pose."""
+    """How a foot lies when it is flat on the floor, as directions in the rest pose."""
 
     up: np.ndarray
     toe_up: np.ndarray
     ankle: float  # Its height.
 
     def on_toe(self, points: np.ndarray, joint: np.ndarray) -> np.ndarray:
-        """Points that are level for the foot, turned to be level for the toe."""
+        """Rotate points that are level for the foot so that they are level for the toe."""
         return joint + quaternions.rotate(quaternions.between(self.up, self.toe_up), points - joint)
 
 
 def measured(skeleton: Skeleton, clips: list[Clip], fps: float) -> list[Sole]:
-    """Left and right, from how the clips stand, or with no such frames from the rest pose."""
+    """Return the left and right sole, from how the clips stand or else from the rest pose."""
     rest = np.tile(quaternions.IDENTITY, (3, len(skeleton.names), 1))
     still = Clip("", np.tile(skeleton.heads[0], (3, 1)), rest, np.arange(3))
     soles = []
@@ -49,7 +49,7 @@ def measured(skeleton: Skeleton, clips: list[Clip], fps: float) -> list[Sole]:
 def _standing(
     skeleton: Skeleton, clip: Clip, fps: float, column: int, bones: list[int]
 ) -> np.ndarray:
-    """For each frame that a foot is planted: its ankle's height, and up for its foot and toe."""
+    """Return a row for each frame that a foot is planted: ankle height, foot up, toe up."""
     clip = preparation.grounded(skeleton, clip, fps)
     down = clip.rows(contacts.planted(skeleton, clip, fps)[:, column])
     pose = skeleton.pose(down.root, down.rotations)

@@ -104,7 +104,7 @@ def clip_actions(obj: bpy.types.Object, in_use: bool = False) -> list[bpy.types.
 
 
 def clip_named(obj: bpy.types.Object, clip: Any) -> bpy.types.Action:
-    """One of the armature's clips, given as an action or by its name."""
+    """Return one of the armature's clips, given as an action or by its name."""
     known = {action.name: action for action in clip_actions(obj)}
     name = clip.name if isinstance(clip, bpy.types.Action) else clip
     if not isinstance(name, str) or name not in known:
@@ -113,7 +113,7 @@ def clip_named(obj: bpy.types.Object, clip: Any) -> bpy.types.Action:
 
 
 def require_clip(obj: bpy.types.Object, action: bpy.types.Action | None, asker: str) -> str:
-    """The name of a clip that a constraint or a transplant points to."""
+    """Return the name of the clip that a constraint or a transplant points to, or raise."""
     if action is None:
         raise InputError(f"{asker} lacks a clip. Choose one, or remove it.")
     if action not in clip_actions(obj, in_use=True):
@@ -125,6 +125,7 @@ def require_clip(obj: bpy.types.Object, action: bpy.types.Action | None, asker: 
 
 
 def require_frames(action: bpy.types.Action, asker: str, *frames: int) -> None:
+    """Raise InputError unless the action has all these frames."""
     first, last = (round(end) for end in action.frame_range)
     for frame in frames:
         if not first <= frame <= last:

@@ -48,6 +48,7 @@ def _digest(obj: bpy.types.Object) -> str:
 
 
 def guesses(obj: bpy.types.Object) -> Guesses | None:
+    """Return the last training's guesses, or None if the armature has none."""
     if not (text := getattr(obj, store.GUESSES)):
         return None
     stored = json.loads(text)

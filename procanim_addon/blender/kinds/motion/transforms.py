@@ -26,6 +26,7 @@ def values_of(owner: bpy.types.Object | bpy.types.PoseBone) -> dict[str, tuple[f
 
 
 def put(owner: bpy.types.Object | bpy.types.PoseBone, values: Mapping[str, Any]) -> None:
+    """Set these channels, leaving alone any that already has its value."""
     for name, value in values.items():
         if getattr(owner, name)[:] != tuple(value):
             setattr(owner, name, value)

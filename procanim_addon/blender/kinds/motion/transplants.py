@@ -18,12 +18,13 @@ def rows(obj: bpy.types.Object) -> Any:
 
 
 def of(row: Row) -> Transplant:
-    """A clip that has not been chosen has no name."""
+    """Return a row as a `Transplant`. A clip that has not been chosen has the name ""."""
     base, donor = (action.name if action else "" for action in (row.base, row.donor))
     return Transplant(base, donor, row.part, None if row.whole else (row.first, row.last))
 
 
 def add(obj: bpy.types.Object, base: Any, donor: Any, part: Any, frames: Any) -> Row:
+    """Add a transplant, or raise InputError and change nothing."""
     values = {"base": store.clip_named(obj, base), "donor": store.clip_named(obj, donor)}
     plain = {"part": part, "whole": frames is None}
     try:
@@ -42,7 +43,7 @@ def add(obj: bpy.types.Object, base: Any, donor: Any, part: Any, frames: Any) ->
 
 
 def fault(row: Row) -> str:
-    """Why a transplant cannot be baked, if it cannot."""
+    """Return why a transplant cannot be baked, or "" if it can."""
     asker = "a transplant"
     try:
         for action in (row.base, row.donor):

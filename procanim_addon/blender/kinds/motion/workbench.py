@@ -13,7 +13,10 @@ from . import transforms
 
 @contextmanager
 def workbench() -> Iterator[bpy.types.Scene]:
-    """Importers change the mode, selection, frame and rate of whatever scene the window shows."""
+    """Show a temporary scene in the window, and restore the artist's afterwards.
+
+    Importers change the mode, selection, frame and rate of whatever scene the window shows.
+    """
     with ExitStack() as cleanup:
         scene = cleanup.enter_context(scratch.temporary_scene(bpy.context.scene))
         window = bpy.context.window or next(iter(bpy.context.window_manager.windows), None)
@@ -32,14 +35,14 @@ def workbench() -> Iterator[bpy.types.Scene]:
 
 
 def _keep_unkeyed_poses(cleanup: ExitStack, scene: bpy.types.Scene) -> None:
-    """Showing a scene again plays its keys over what the artist has moved but not yet keyed."""
+    """Restore unkeyed transforms afterwards, as showing a scene again replays its keys."""
     for obj in (obj for obj in scene.objects if obj.animation_data):
         for owner in (obj, *(obj.pose.bones if obj.pose else ())):
             cleanup.callback(transforms.put, owner, transforms.values_of(owner))
 
 
 def _keep_cameras(cleanup: ExitStack, screen: bpy.types.Screen) -> None:
-    """A view stops looking through its camera when it shows a scene that has none."""
+    """Restore camera views afterwards, as showing a scene with no camera ends them."""
     for space in (area.spaces.active for area in screen.areas if area.type == "VIEW_3D"):
         for view in (space.region_3d, *space.region_quadviews):
             if view and view.view_perspective == "CAMERA":

@@ -25,13 +25,13 @@ def flakes() -> bpy.types.Material:
 
 
 def surface() -> bpy.types.Material:
-    """Matte and grainy, with a sheen toward the light. Thin snow is a speckle."""
+    """Return the settled snow's material: matte and grainy, with a sheen. Thin snow is speckled."""
 
     def shader(nodes: Builder) -> Value:
         geometry = nodes.node("ShaderNodeNewGeometry")
         options = {"Scale": 22.0, "Detail": 1.0, "Roughness": 0.8}
-        place = nodes.node("ShaderNodeTexCoord")["Object"]  # In metres, at any Unit Scale.
-        share, colour = nodes.node("ShaderNodeTexNoise", place, **options).values()
+        position = nodes.node("ShaderNodeTexCoord")["Object"]  # In metres, at any Unit Scale.
+        share, colour = nodes.node("ShaderNodeTexNoise", position, **options).values()
         tilt = nodes.vector("MULTIPLY_ADD", colour, (0.4,) * 3, (-0.2,) * 3)
         normal = nodes.vector("NORMALIZE", nodes.vector("ADD", geometry["Normal"], tilt))
         matte = nodes.shade("BsdfDiffuse", _WHITE, Normal=normal)

@@ -64,6 +64,7 @@ def _flakes(nodes: Builder, inputs: Inputs) -> Value:
 
 
 def _crystals(nodes: Builder, inputs: Inputs, points: Value) -> Value:
+    """Instance a spinning six-armed star on each flake."""
     star = nodes.geo("MeshCircle", 2 * _ARMS, 1.0, fill_type="TRIANGLE_FAN")
     between_arms = nodes.math("MODULO", nodes.geo("InputIndex"), 2)
     notched = nodes.vector("SCALE", nodes.geo("InputPosition"), _NOTCH)
@@ -71,15 +72,18 @@ def _crystals(nodes: Builder, inputs: Inputs, points: Value) -> Value:
     star = nodes.geo("SetMaterial", star, Material=inputs["Paint"])
     seconds = nodes.math("DIVIDE", inputs["Time"], inputs["Frame Rate"])
     spin, start = nodes.random_vector(1, -3.0, 3.0), nodes.random_vector(2, 0.0, math.tau)
-    turn = nodes.out(
+    rotation = nodes.out(
         "FunctionNodeEulerToRotation", nodes.vector("MULTIPLY_ADD", spin, seconds, start)
     )
     size = nodes.geo("InputRadius")
-    return nodes.geo("InstanceOnPoints", points, Instance=star, Rotation=turn, Scale=size)
+    return nodes.geo("InstanceOnPoints", points, Instance=star, Rotation=rotation, Scale=size)
 
 
 def _surface(nodes: Builder, inputs: Inputs) -> Value:
-    """The nearest frame's mesh. Its vertices are on top of the snow, the feet of its skirts too."""
+    """Return the nearest frame's mesh, smoothed and with lumps.
+
+    The cached vertices are all on top of the snow, even those at the feet of its skirts.
+    """
     # "Files" ends in the stem of the flakes' files, and the surface's lie beside them.
     folder = nodes.math(
         "SUBTRACT", nodes.out("FunctionNodeStringLength", inputs["Files"]), len("points_")
@@ -92,16 +96,16 @@ def _surface(nodes: Builder, inputs: Inputs) -> Value:
         nodes, folder, stem, nodes.out("FunctionNodeValueToString", frame, 0), suffix
     )
 
-    rim, place = nodes.attribute("rim"), nodes.geo("InputPosition")
+    rim, position = nodes.attribute("rim"), nodes.geo("InputPosition")
     free = nodes.math("SUBTRACT", 1.0, nodes.math("MODULO", rim, columns.FOOT))
     on_top = nodes.math("LESS_THAN", rim, columns.FOOT)
     depth, rounds = nodes.attribute("depth"), inputs["Smoothing"]
     # Twice the blurred less the twice blurred: the stairs go, but a narrow cap does not shrink.
-    once = nodes.geo("BlurAttribute", place, rounds, free, data_type="FLOAT_VECTOR")
+    once = nodes.geo("BlurAttribute", position, rounds, free, data_type="FLOAT_VECTOR")
     twice = nodes.geo("BlurAttribute", once, rounds, free, data_type="FLOAT_VECTOR")
     top = nodes.vector("MULTIPLY_ADD", once, (2, 2, 2), nodes.vector("SCALE", twice, -1.0))
     x, y, z = nodes.xyz(top)
-    z = nodes.switch("FLOAT", on_top, nodes.xyz(place)[2], z)  # Feet stay on their ground.
+    z = nodes.switch("FLOAT", on_top, nodes.xyz(position)[2], z)  # Feet stay on their ground.
     base = nodes.shade("CombineXYZ", x, y, nodes.math("SUBTRACT", z, depth))
     # A foot at a wall is hidden in it. Any other draws the snow beside it down, into a round edge.
     drop = nodes.math("MULTIPLY", depth, nodes.math("COMPARE", rim, columns.FOOT, 0.5))
@@ -123,7 +127,7 @@ def _surface(nodes: Builder, inputs: Inputs) -> Value:
 
 
 def _lumps(nodes: Builder, inputs: Inputs, depth: Value) -> Value:
-    """They grow with the snow, and so never reach through it."""
+    """Return the height of the lumps, which grow with the depth and so never reach the ground."""
     scale = nodes.math("DIVIDE", 1 / _LUMP_WIDTH, inputs["Lumps"])
     noise = nodes.shade("TexNoise", Scale=scale, Detail=1.0, noise_dimensions="2D")
     tallest = nodes.math("MINIMUM", inputs["Lumps"], nodes.math("MULTIPLY", depth, 0.4))

@@ -40,11 +40,12 @@ def add(obj: bpy.types.Object, where: str) -> Values:
 
 
 def _foremost(reach: np.ndarray, slack: float) -> np.ndarray:
+    """Return which vertices are within `slack` of the furthest."""
     return reach >= reach.max() - slack
 
 
 def _upper_ends(heights: np.ndarray, edges: np.ndarray, slack: float) -> np.ndarray:
-    """One end of each chain: the higher, or of a level one the first."""
+    """Return a mask with one end of each chain: the higher, or of a level chain the first."""
     neighbours: list[list[int]] = [[] for _ in heights]
     for a, b in edges.tolist():
         neighbours[a].append(b)

@@ -18,6 +18,7 @@ _LINE = 0.25
 
 
 def swept(nodes: Builder, curves: Value, profile: Value, radius: Value, caps: Value) -> Value:
+    """Sweep a profile along curves, at this radius."""
     mesh = nodes.geo(
         "CurveToMesh", nodes.geo("SetCurveRadius", curves, Radius=radius), profile, Fill_Caps=caps
     )
@@ -27,6 +28,7 @@ def swept(nodes: Builder, curves: Value, profile: Value, radius: Value, caps: Va
 
 
 def springs(nodes: Builder, inputs: dict[str, Value]) -> Value:
+    """Draw each spring as a line or a tube, with its strain and colour as attributes."""
     index, position = nodes.geo("InputIndex"), nodes.geo("InputPosition")
     spring = nodes.math("FLOOR", nodes.math("DIVIDE", index, 2))
     one, other, rest = nodes.xyz(nodes.row(inputs["Springs"], "FLOAT_VECTOR", position, spring))

@@ -46,7 +46,7 @@ def changed(obj: bpy.types.Object, setting: Setting | None) -> None:
 
 
 def may_be_bare(obj: bpy.types.Object) -> bool:
-    """Whether its strands may need a thickness from the modifier."""
+    """Return whether the object's strands may need a thickness from the modifier."""
     return obj.type != "CURVES" and not has_bevel(obj)
 
 
@@ -61,6 +61,6 @@ def strain_material() -> bpy.types.Material:
 
 
 def misfits(obj: bpy.types.Object) -> bool:
-    """Whether the viewport last showed the object undeformed, for not being the baked mesh."""
+    """Return whether the viewport last showed the object undeformed, as not the baked mesh."""
     modifier = playback.modifier_of(obj)
     return modifier is not None and any(w.message == MISFIT for w in modifier.node_warnings)

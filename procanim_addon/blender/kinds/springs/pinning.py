@@ -9,6 +9,7 @@ from ...scene import simulation
 
 
 def pin_selected(obj: bpy.types.Object, pin: bool) -> None:
+    """Add the selected vertices to the pin group, or with `pin` off remove them."""
     import bmesh  # The bpy wheel has it only once bpy is loaded.
 
     simulation.require_editable(obj)

@@ -53,7 +53,7 @@ def build(nodes: Builder, inputs: dict[str, Value]) -> Value:
 
 
 def _vertices(nodes: Builder, inputs: dict[str, Value]) -> Value:
-    """The cached vertices at the present time, in world space: between frames, on a cubic."""
+    """Return the cached vertices at the present time, in the world, on a cubic between frames."""
     time = cache_nodes.bake_time(nodes, inputs)
     nearest = nodes.math("FLOOR", nodes.math("ADD", time, 0.5))
     offset = nodes.math("SUBTRACT", time, nearest)
@@ -66,10 +66,12 @@ def _vertices(nodes: Builder, inputs: dict[str, Value]) -> Value:
     velocity = cache_nodes.stored_velocity(nodes)
     stride = nodes.vector("SCALE", velocity, nodes.math("DIVIDE", way, inputs["Frame Rate"]))
     # A stiff spring's shiver is far faster than its vertex travels, and must not bulge the path.
-    most = nodes.math("MULTIPLY", nodes.vector("LENGTH", chord), 3.0)
+    max_stride = nodes.math("MULTIPLY", nodes.vector("LENGTH", chord), 3.0)
 
     def bulge(stride: Value, weight: Value) -> Value:
-        kept = nodes.math("MINIMUM", nodes.math("DIVIDE", most, nodes.vector("LENGTH", stride)), 1)
+        kept = nodes.math(
+            "MINIMUM", nodes.math("DIVIDE", max_stride, nodes.vector("LENGTH", stride)), 1
+        )
         excess = nodes.vector("SUBTRACT", nodes.vector("SCALE", stride, kept), chord)
         return nodes.vector("SCALE", excess, weight)
 

@@ -1,4 +1,4 @@
-"""What a springs preset brings with it: a mesh, its groups and materials, and colliders."""
+"""The objects that a springs preset adds: a mesh, its groups and materials, and colliders."""
 
 from __future__ import annotations
 

@@ -22,17 +22,18 @@ def _finishes(modifier: bpy.types.Modifier) -> bool:
     return modifier.type in _FINISHING or modifier.use_pin_to_last or shades
 
 
-def settle(obj: bpy.types.Object, player: bpy.types.Modifier) -> None:
+def settle(obj: bpy.types.Object, playback_modifier: bpy.types.Modifier) -> None:
     """Move a new modifier up past those that only finish the shape."""
     stack = list(obj.modifiers)
-    place = now = stack.index(player)
-    while place and _finishes(stack[place - 1]):
-        place -= 1
-    if place != now:
-        obj.modifiers.move(now, place)
+    index = now = stack.index(playback_modifier)
+    while index and _finishes(stack[index - 1]):
+        index -= 1
+    if index != now:
+        obj.modifiers.move(now, index)
 
 
 def notices(obj: bpy.types.Object) -> list[str]:
+    """Return sentences on the modifiers and curve settings that would spoil playback."""
     ahead, sentences = mesh_inputs.modifiers(obj), []
     for modifier in ahead:
         counts = (("levels", "render_levels"), ("steps", "render_steps"))

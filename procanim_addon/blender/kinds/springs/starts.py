@@ -1,4 +1,4 @@
-"""What new springs start with, going by the object that they are added to."""
+"""The shape and settings that new springs start with, going by their object."""
 
 from __future__ import annotations
 
@@ -28,6 +28,7 @@ def place(obj: bpy.types.Object) -> None:
 
 
 def suggest(obj: bpy.types.Object, settings: Values) -> Values:
+    """Return a topology and a strand shape that suit the object's type and modifiers."""
     values: Values = {}
     if settings["topology"] == "cloth" and obj.type != "MESH":
         values["topology"] = "strands"
@@ -44,7 +45,7 @@ def _is_wire(obj: bpy.types.Object) -> bool:
 
 
 def surface_now(obj: bpy.types.Object, scene: bpy.types.Scene) -> Surface:
-    """What the springs would be given at the scene's present frame."""
+    """Return the geometry that the solver would be given at the scene's present frame."""
     with temporary_scene(scene) as scratch, helpers(scratch) as made:
         return BodyProxy(obj, (), made).surface(
             go_to(scratch, timeline.key_frame(scene, scene.frame_current))
@@ -52,7 +53,7 @@ def surface_now(obj: bpy.types.Object, scene: bpy.types.Scene) -> Surface:
 
 
 def lively(obj: bpy.types.Object, scene: bpy.types.Scene) -> Values | None:
-    """Settings with which an object's first bake moves well; None for a sheet, which is cotton."""
+    """Return strand or jelly settings that suit the object's shape, or None for a sheet."""
     surface = surface_now(obj, scene)
     points = surface.vertices @ np.array(obj.matrix_world)[:3, :3].T * units.scale(scene)
     if not len(points):
@@ -75,7 +76,7 @@ def _jelly(volume: float, size: float) -> Values:
 
 
 def _strands(length: float, count: int) -> Values:
-    """One strand is a rope. Many are hair or grass, which stand up."""
+    """Return settings for a rope if there is one strand, else for hair or grass that stands up."""
     mass, each = max(0.1 * length, 1e-6), max(length / max(count, 1), 1e-3)
     common = {"topology": "strands", "mass": mass, "drag": 0.5 * mass, "friction": 0.5}
     common |= {"stiffness": 1000 * each, "damping": each, "strand_radius": each / 100}

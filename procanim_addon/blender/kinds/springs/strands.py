@@ -16,7 +16,7 @@ _NOW, _REST, _PIN, _THEN, _FRAME, _SWEPT = (
 _SIDES = 8
 
 
-def _turned(nodes: Builder, rotation: Value, by: Value) -> Value:
+def _composed(nodes: Builder, rotation: Value, by: Value) -> Value:
     return nodes.out("FunctionNodeRotateRotation", rotation, by)
 
 
@@ -27,21 +27,21 @@ def _rotated(nodes: Builder, vector: Value, rotation: Value, back: bool = False)
 
 
 def _at_end(nodes: Builder, data_type: str, field: Value, end: int = 0) -> Value:
-    """For a curve, a point's field as it is at the root, or at the tip if `end` is -1."""
+    """Return, for a curve, a point field at its root, or at its tip if `end` is -1."""
     point = nodes.geo("PointsOfCurve", nodes.geo("InputIndex"), Sort_Index=end)
     return nodes.geo("FieldAtIndex", Index=point, Value=field, data_type=data_type, domain="POINT")
 
 
 def _of_curve(nodes: Builder, data_type: str, field: Value) -> Value:
-    """For a point, its curve's field, which is worked out once for all of them."""
+    """Return, for a point, its curve's field, which is evaluated once per curve."""
     return nodes.geo("FieldOnDomain", field, data_type=data_type, domain="CURVE")
 
 
 def _framed(nodes: Builder, inputs: dict[str, Value]) -> Value:
-    """Curves at their present places, with how each point was turned at rest and is turned now.
+    """Move curves to their present positions, and store each point's frame at rest and now.
 
-    Blender's own normals spin when a root points up or down, as most do. So a root turns the least
-    that it can from rest, and only the way on from there is Blender's.
+    Blender's own normals spin when a root points up or down, as most do. So a root takes the
+    smallest rotation from rest, and only the transport along the curve is Blender's.
     """
     tangent = nodes.geo("InputTangent")
     frame = nodes.out("FunctionNodeAxesToRotation", tangent, nodes.geo("InputNormal"))
@@ -54,12 +54,12 @@ def _framed(nodes: Builder, inputs: dict[str, Value]) -> Value:
     root = nodes.out("FunctionNodeAlignRotationToVector", _at_end(nodes, "QUATERNION", then))
     nodes.tree.links.new(_at_end(nodes, "FLOAT_VECTOR", tangent), root.node.inputs["Vector"])
     back = nodes.out("FunctionNodeInvertRotation", _at_end(nodes, "QUATERNION", frame))
-    twist = _of_curve(nodes, "QUATERNION", _turned(nodes, root, back))
-    return nodes.store(curves, _FRAME, "QUATERNION", _turned(nodes, twist, frame))
+    twist = _of_curve(nodes, "QUATERNION", _composed(nodes, root, back))
+    return nodes.store(curves, _FRAME, "QUATERNION", _composed(nodes, twist, frame))
 
 
 def _marked(nodes: Builder, geometry: Value, inputs: dict[str, Value]) -> Value:
-    """With each point's present place and its place at rest, both in the world."""
+    """Store each point's present position and its rest position, both in the world."""
     position = nodes.geo("InputPosition")
     rest = nodes.row(inputs["Rest"], "FLOAT_VECTOR", position)
     rest = nodes.out("FunctionNodeTransformPoint", rest, cache_nodes.own_matrix(nodes))
@@ -69,6 +69,7 @@ def _marked(nodes: Builder, geometry: Value, inputs: dict[str, Value]) -> Value:
 
 
 def deformed(nodes: Builder, inputs: dict[str, Value]) -> Value:
+    """Move the body's vertices to the cached positions, and give loose edges a thickness."""
     now = nodes.row(inputs["Points"], "FLOAT_VECTOR", nodes.geo("InputPosition"))
     moved = nodes.geo("SetPosition", inputs["Body"], Position=cache_nodes.to_object(nodes, now))
 
@@ -96,6 +97,7 @@ def deformed(nodes: Builder, inputs: dict[str, Value]) -> Value:
 
 
 def _thick(nodes: Builder, inputs: dict[str, Value]) -> Value:
+    """Sweep a tube or a blade along each strand, tapering from its pinned end."""
     pin, rest = nodes.attribute(_PIN), nodes.attribute(_REST, "FLOAT_VECTOR")
     backward = nodes.math("LESS_THAN", *(_at_end(nodes, "FLOAT", pin, end) for end in (0, -1)))
     curves = nodes.geo("ReverseCurve", inputs["Curves"], backward)
@@ -127,12 +129,12 @@ def _thick(nodes: Builder, inputs: dict[str, Value]) -> Value:
     profile = nodes.switch("GEOMETRY", is_blade, nodes.geo("CurvePrimitiveCircle", _SIDES), flat)
     curves = nodes.remove_matching(curves, "procanim_*")  # Or each is copied round the profile.
     mesh = swept(nodes, curves, profile, radius, True)
-    place = cache_nodes.to_object(nodes, nodes.geo("InputPosition"))
-    return nodes.geo("SetPosition", mesh, Position=place)
+    position = cache_nodes.to_object(nodes, nodes.geo("InputPosition"))
+    return nodes.geo("SetPosition", mesh, Position=position)
 
 
 def bevelled(nodes: Builder, inputs: dict[str, Value]) -> Value:
-    """Each ring of the bevel rides on its point of the curve, at the thickness that it has now."""
+    """Move each ring of a curve's bevel with its point of the curve, at its present thickness."""
     points = nodes.geo("MeshToPoints", _marked(nodes, inputs["Rest"], inputs))
     curves = nodes.geo("PointsToCurves", points, nodes.attribute("strand"))
     curves = nodes.group("ProcAnim Frames", _framed, {"Curves": curves})
@@ -155,5 +157,5 @@ def bevelled(nodes: Builder, inputs: dict[str, Value]) -> Value:
         for name in (_THEN, _FRAME)
     )
     arm = _rotated(nodes, _rotated(nodes, arm, then, back=True), now)
-    place = nodes.vector("ADD", nodes.row(curves, "FLOAT_VECTOR", position, point), arm)
-    return nodes.geo("SetPosition", inputs["Body"], Position=cache_nodes.to_object(nodes, place))
+    position = nodes.vector("ADD", nodes.row(curves, "FLOAT_VECTOR", position, point), arm)
+    return nodes.geo("SetPosition", inputs["Body"], Position=cache_nodes.to_object(nodes, position))

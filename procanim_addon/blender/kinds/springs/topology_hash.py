@@ -1,7 +1,8 @@
-"""Tells whether a mesh is still the one that was baked, in NumPy and alike in stock nodes.
+"""Tells whether a mesh is still the one that was baked, both in NumPy and in stock nodes.
 
-Each vertex has a *knot*: the mean of a hash of its edges. It changes with the vertices' order and
-with what is joined to what, but not with the edges' own order, which Blender does not keep.
+Each vertex has a topology hash: the mean of a hash of its edges. It changes with the order of the
+vertices and with what is joined to what, but not with the order of the edges, which Blender does
+not keep.
 """
 
 from __future__ import annotations
@@ -11,13 +12,15 @@ import numpy as np
 from ...nodes import cache_nodes
 from ...nodes.builder import Builder, Value
 
-KNOT = "knot"
+#: The column of the rest data that holds the hashes.
+COLUMN = "knot"
 #: Primes whose products a float32 holds exactly. Bakes store the result, so they cannot change.
 _LOW, _HIGH, _RANGE = 2039, 2029, 1021
 _ROUNDING = 0.02
 
 
-def knots(count: int, edges: np.ndarray) -> np.ndarray:
+def vertex_hashes(count: int, edges: np.ndarray) -> np.ndarray:
+    """Return the topology hash of each of `count` vertices, given (n, 2) edges."""
     low, high = edges.min(axis=1), edges.max(axis=1)
     hashes = (low % _LOW + 1) * (high % _HIGH + 1) % _RANGE + 1
     ends = edges.ravel()
@@ -26,11 +29,12 @@ def knots(count: int, edges: np.ndarray) -> np.ndarray:
 
 
 def same(one: np.ndarray, other: np.ndarray) -> bool:
+    """Return whether two arrays of hashes agree, within the rounding of float32."""
     return one.shape == other.shape and bool(np.all(np.abs(one - other) < _ROUNDING))
 
 
 def fits(nodes: Builder, inputs: dict[str, Value]) -> Value:
-    """Whether "Mesh" has the vertices and knots of "Baked"."""
+    """Return whether "Mesh" has the vertex count and the hashes of "Baked"."""
     mesh, baked = inputs["Mesh"], inputs["Baked"]
     one, other, *_ = nodes.node("GeometryNodeInputMeshEdgeVertices").values()
 
@@ -39,8 +43,8 @@ def fits(nodes: Builder, inputs: dict[str, Value]) -> Value:
 
     low, high = nodes.math("MINIMUM", one, other), nodes.math("MAXIMUM", one, other)
     hashes = folded(nodes.math("MULTIPLY", folded(low, _LOW), folded(high, _HIGH)), _RANGE)
-    knot = nodes.geo("FieldOnDomain", hashes, domain="EDGE", data_type="FLOAT")
-    error = nodes.math("SUBTRACT", knot, nodes.row(baked, "FLOAT", nodes.attribute(KNOT)))
+    vertex_hash = nodes.geo("FieldOnDomain", hashes, domain="EDGE", data_type="FLOAT")
+    error = nodes.math("SUBTRACT", vertex_hash, nodes.row(baked, "FLOAT", nodes.attribute(COLUMN)))
     wrong = nodes.math("GREATER_THAN", nodes.math("ABSOLUTE", error), _ROUNDING)
     # Of the wrong vertices alone, since the node sorts what it is given.
     any_wrong = nodes.node("GeometryNodeAttributeStatistic", mesh, wrong, 1.0)["Sum"]

@@ -1,4 +1,4 @@
-"""What is refused before anything is published or packed."""
+"""The checks that come before anything is published or packed."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from ...base import paths
 
 
 def output_folder(output: PathLike) -> Path:
-    """An absolute path at which a folder is, or can be made."""
+    """Return the absolute path of a folder that exists or can be made."""
     text = os.fspath(output)
     if not text.strip():
         raise InputError("No folder is named. Say which one to write to.")
@@ -33,14 +33,14 @@ def require_room(folder: Path, size: int) -> None:
 
 
 def say_if_stale(obj: bpy.types.Object, doing: str, notify: Notifier) -> None:
-    """Give the note of a bake that is out of date. The API, commands and panel all come here."""
+    """Tell `notify` if the bake is out of date. The API, commands and panel all come here."""
     resampling.verify([obj])
     if status.status(obj).state == status.OUT_OF_DATE:
         notify(f"'{obj.name}' has changed since it was baked; {doing} the bake as it is.")
 
 
 def whole_bake(obj: bpy.types.Object) -> tuple[Bake, Manifest]:
-    """The bake that plays, if every one of its frames is there."""
+    """Return the bake that plays. Raise InputError unless every frame of it is there."""
     bake = storage.playing(obj)
     if bake is None:
         raise InputError("it is not baked. Bake it first.")
@@ -50,6 +50,7 @@ def whole_bake(obj: bpy.types.Object) -> tuple[Bake, Manifest]:
 
 
 def verified(bake: Bake) -> Manifest:
+    """Return a bake's manifest. Raise InputError unless every file that it lists is whole."""
     manifest = read_manifest(bake)
     if manifest is None or not bake.has_statics(manifest):
         raise InputError(f"its cache is missing from {bake.folder}. Put it back, or bake again.")
@@ -61,13 +62,15 @@ def verified(bake: Bake) -> Manifest:
     if broken := [frame for frame in manifest.frames if not bake.has_frame(manifest, frame)]:
         others = f", and so are {len(broken) - 1} more" if broken[1:] else ""
         raise InputError(
-            f"frame {broken[0]} is missing or cut short ({_culprit(bake, manifest, broken[0])})"
+            f"frame {broken[0]} is missing or cut short ({_broken_file(bake, manifest, broken[0])})"
             f"{others}. Resume the bake or bake again."
         )
     return manifest
 
 
-def _culprit(bake: Bake, manifest: Manifest, frame: int) -> Path:
+def _broken_file(bake: Bake, manifest: Manifest, frame: int) -> Path:
+    """Return the file that makes a frame incomplete."""
+
     def is_whole(stem: str) -> bool:
         alone = {stem: {"type": "points", "preview": False}}
         return bake.has_frame(replace(manifest, outputs=alone), frame)

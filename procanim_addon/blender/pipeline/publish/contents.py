@@ -30,6 +30,8 @@ _OUTSIDE = "_outside"
 
 @dataclass
 class Contents:
+    """The files of a pack. `project` is the folder of the original .blend."""
+
     project: Path
     #: What to copy, by its name in the pack.
     files: dict[PurePosixPath, Path] = field(default_factory=dict)
@@ -43,6 +45,7 @@ class Contents:
     _places: dict[Path, PurePosixPath] = field(default_factory=dict)
 
     def name(self, path: Path) -> PurePosixPath:
+        """Return the path that a file has in the pack."""
         path = Path(os.path.abspath(path))  # Without any "..", which would lead out of the pack.
         if path.is_relative_to(self.project):
             return PurePosixPath(path.relative_to(self.project).as_posix())
@@ -57,7 +60,10 @@ class Contents:
         return self.name(external.path)
 
     def _place(self, folder: Path) -> PurePosixPath:
-        """The same by any route to the folder, and with nothing of the artist's path in it."""
+        """Return an outside folder's path in the pack.
+
+        It is the same by any route to the folder, and reveals nothing of the artist's path.
+        """
         real = Path(os.path.realpath(folder))
         for above in (real, *real.parents):
             if identity.same(above, self.project):
@@ -66,6 +72,7 @@ class Contents:
         return PurePosixPath(_OUTSIDE, digest[:12])
 
     def take(self, paths: list[Path]) -> None:
+        """Add these files, and note any that cannot be read as left out."""
         there = list(filter(_is_readable, paths))
         self.left_out.update(set(paths) - set(there))
         self.files.update((self.name(path), path) for path in there)
@@ -85,7 +92,7 @@ def _is_readable(path: Path) -> bool:
 
 
 def bakes() -> dict[bpy.types.Object, Bake]:
-    """The bakes to take, verified. One that would render with frames missing is refused."""
+    """Return the bakes to take, verified. Raise if one would render with frames missing."""
     shown, found = render_request.rendered(bpy.context.scene), {}
     for obj in filter(lambda obj: obj.users, simulation.all_simulations()):
         bake = storage.playing(obj)
@@ -101,7 +108,7 @@ def bakes() -> dict[bpy.types.Object, Bake]:
 
 
 def gather(original: Path) -> Contents:
-    """All that the open file uses. It is a copy of the .blend `original`."""
+    """List all that the open file uses. That file is a copy of the .blend `original`."""
     contents, libraries, named = Contents(original.parent), _libraries(), externals.all_externals()
     volumes = [
         stamp.volumes(file)
@@ -131,12 +138,12 @@ def gather(original: Path) -> Contents:
         contents.take([path for path in cache.rglob("*") if path.is_file()])
     contents.libraries = [path for path in libraries if path.is_file()]
     contents.left_out |= set(libraries) - set(contents.libraries)
-    contents.left_out |= _strangers(contents, {each.path for each in named})
+    contents.left_out |= _unknown_files(contents, {each.path for each in named})
     return contents
 
 
-def _strangers(contents: Contents, known: set[Path]) -> set[Path]:
-    """Files that Blender knows the .blend to use, and that `externals` does not."""
+def _unknown_files(contents: Contents, known: set[Path]) -> set[Path]:
+    """Return the files that Blender knows the .blend to use, and that `externals` does not."""
     # The .blend holds its texts and what was appended, and only notes where they came from.
     origins = (block.library_weak_reference for block in bpy.data.user_map())
     held = {each.filepath for each in (*bpy.data.texts, *filter(None, origins))}

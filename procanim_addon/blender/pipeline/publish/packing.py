@@ -36,7 +36,10 @@ def pack_task(output: PathLike, cleanup: ExitStack) -> Task:
 
 
 def pack(output: str, original: str, progress: Reporter, notify: Notifier) -> str:
-    """Returns the packed .blend. It opens each library in turn, so the open file is spent."""
+    """Fill the pack's folder, and return the packed .blend.
+
+    It opens each library in turn, so the open file is gone afterwards.
+    """
     folder, source = Path(output), Path(original)
     for obj in bakes():
         checks.say_if_stale(obj, "packing", notify)
@@ -84,12 +87,12 @@ def _finish_bake(unfinished: pack_folder.Unfinished, folder: PurePosixPath) -> M
 
 
 def _is_in(path: Path, folder: Path) -> bool:
-    """Whether the file is there, or is reached by a link that is."""
+    """Return whether the file is in the folder, or is reached by a link that is."""
     return identity.is_inside(path, folder) or identity.is_inside(path.parent, folder)
 
 
 def _require_not_from(folder: Path, sources: list[Path]) -> None:
-    """Replacing the earlier pack would take such a file away from the original."""
+    """Refuse a source in the pack's folder, which replacing the earlier pack would delete."""
     # One look for each folder, as a bake has thousands of files.
     plain = {path.parent: path for path in sources if not os.path.islink(path)}
     for path in (*plain.values(), *filter(os.path.islink, sources)):
@@ -100,7 +103,10 @@ def _require_not_from(folder: Path, sources: list[Path]) -> None:
 
 
 def _require_no_worse(folder: Path, blend: str, contents: Contents) -> None:
-    """By file name, since a folder that is gone may not be given the place that it had."""
+    """Refuse to replace a pack that has a file which is now missing.
+
+    Files are compared by name, since a folder that is gone may get another path in the pack.
+    """
     before = pack_folder.earlier(folder, blend)
     staying = {*contents.files, *map(contents.name, contents.libraries)}
     going = {

@@ -21,7 +21,7 @@ from . import checks, usd_files
 def plans(
     targets: list[bpy.types.Object], output: PathLike | None, play: bool
 ) -> list[usd_files.Plan]:
-    """Raises all that can be foreseen, for every simulation."""
+    """Plan every simulation's file, and raise every error that can be foreseen."""
     library.require()
     if play and not compat.RELATIVE_IMPORT_PATHS:
         raise InputError("Playing from USD needs Blender 4.5 or later. Publish without it.")
@@ -57,6 +57,7 @@ def write(
 
 
 def put_in_place(unfinished: Path, file: Path) -> None:
+    """Replace `file`, and reload the simulations that play from it."""
     usd_files.put_in_place(unfinished, file)
     for obj in simulation.all_simulations():
         if usd_readers.is_given(obj, file):  # If it holds another bake now, the cache plays.

@@ -34,14 +34,20 @@ def save(
     manifests: dict[PurePosixPath, Manifest],
     notify: Notifier,
 ) -> None:
-    """Save it at `place`, as the pack's file `blend`. `manifests` are those of the pack's bakes."""
+    """Save the open file at `place`, as the pack's file `blend`.
+
+    `manifests` are those of the pack's bakes, by folder.
+    """
 
     def from_blend(name: PurePosixPath, old: str) -> str:
         slash = "/" if old.endswith(("/", "\\")) else ""
         return "//" + posixpath.relpath(f"/{name}", f"/{blend.parent}") + slash
 
     def rename(old: str) -> str:
-        """For what is not taken, such as an output: its place in the project, or its file name."""
+        """Return a relative path for what is not packed, such as an output.
+
+        It keeps its place in the project if it has one, and otherwise only its file name.
+        """
         if old in _DEFAULT_OUTPUT:
             return old
         path = Path(os.path.normpath(old))
@@ -83,7 +89,7 @@ def save(
 
 
 def _named_files(contents: Contents) -> list[tuple[Any, str, PurePosixPath]]:
-    """Each owner and property that names a file, and its place in the pack, missing or not."""
+    """Return each owner and property that names a file, and that file's path in the pack."""
     found = [
         (each.owner, each.name, contents.name_of(each))
         for each in externals.all_externals()
@@ -123,7 +129,7 @@ def _forget_cache(modifier: bpy.types.NodesModifier, folder: str) -> None:
 
 
 def _rename_settings(owner: Any, rename: Callable[[str], str]) -> None:
-    """The paths in add-ons' settings, which a .blend stores as text like any other."""
+    """Rename the absolute paths in add-ons' settings, which a .blend stores as plain text."""
     for setting in owner.bl_rna.properties:
         name = setting.identifier
         if not (setting.is_runtime and owner.is_property_set(name)):

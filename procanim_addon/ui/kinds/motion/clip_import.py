@@ -1,4 +1,4 @@
-"""Import Clips, and what it had to say."""
+"""The Import Clips operator, and the notes that it leaves in the panel."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from ....blender.kinds.motion import files
 from ...base import PASSED, Operator, declare, paragraph, select_only
 from .clip_operators import OnArmature, is_armature
 
-_MOST_NOTES = 6
+_MAX_NOTES = 6
 #: What the last import had to say, by its armature's session_uid. The status bar shows one line.
 _notes: dict[int, list[str]] = {}
 
@@ -116,10 +116,10 @@ def draw(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
     if not notes:
         return
     box = layout.box()
-    for note in notes[:_MOST_NOTES]:
+    for note in notes[:_MAX_NOTES]:
         paragraph(box, context, note, alert=True)
-    if len(notes) > _MOST_NOTES:
-        paragraph(box, context, f"The Info editor has {len(notes) - _MOST_NOTES} more.")
+    if len(notes) > _MAX_NOTES:
+        paragraph(box, context, f"The Info editor has {len(notes) - _MAX_NOTES} more.")
     box.operator("procanim.dismiss_import_notes")
 
 

@@ -22,7 +22,7 @@ def is_armature(obj: bpy.types.Object | None) -> bool:
 
 
 def active_entry(obj: Any) -> Any:
-    """The clip that is highlighted in an object's list, if any."""
+    """Return the clip that is highlighted in an object's list, if any."""
     if not library.has_clips(obj) or obj.procanim_clip_index >= len(obj.procanim_clips):
         return None
     return obj.procanim_clips[obj.procanim_clip_index]

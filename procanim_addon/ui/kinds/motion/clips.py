@@ -36,15 +36,15 @@ class PROCANIM_UL_clips(bpy.types.UIList):
             row.label(text=" ".join(words), translate=False)
 
     def filter_items(self, _: Any, obj: Any, _name: str) -> tuple[list[int], list[int]]:
-        """By the action's present name and the words, where Blender would use the stored name."""
+        """Filter by the words and the action's present name, not by the stored name."""
         names = [library.name_of(entry).lower() for entry in obj.procanim_clips]
         words = [" ".join(mark.word for mark in entry.marks) for entry in obj.procanim_clips]
         found = [self.filter_name.lower() in f"{n} {w}" for n, w in zip(names, words, strict=True)]
         order = sorted(range(len(names)), key=names.__getitem__)
-        places = [order.index(index) for index in range(len(names))]
+        ranks = [order.index(index) for index in range(len(names))]
         return (
             [self.bitflag_filter_item * is_found for is_found in found],
-            places if self.use_filter_sort_alpha else [],
+            ranks if self.use_filter_sort_alpha else [],
         )
 
 
