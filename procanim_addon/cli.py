@@ -189,7 +189,7 @@ def main(arguments: list[str] | None = None) -> int:
 
 
 def run() -> NoReturn:
-    """The console script."""
+    """Run the command line as the console script, and exit."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # How render farms say Ctrl-C.
     try:
         code = main()

@@ -52,7 +52,10 @@ def quiet_blender() -> Iterator[None]:
 
 
 def leave(code: int) -> NoReturn:
-    """`sys.exit`, which never returns in Python's bpy once a file's drivers or scripts have run."""
+    """Exit the process.
+
+    `sys.exit` hangs in the bpy wheel once a file's drivers or scripts have run.
+    """
     bpy = sys.modules.get("bpy")
     if bpy is None or bpy.app.binary_path:
         sys.exit(code)
@@ -65,7 +68,10 @@ def leave(code: int) -> NoReturn:
 
 
 def note(text: str) -> None:
-    """A line that stays. It takes the place of the progress line, which is then drawn anew."""
+    """Print a line that stays.
+
+    It takes the place of the progress line, which is then drawn anew.
+    """
     global _drawn
     print("\r" * bool(_drawn) + text.ljust(_drawn), file=sys.stderr, flush=True)
     _drawn = 0
@@ -87,18 +93,18 @@ class ProgressLine:
         self._live = sys.stderr.isatty()
         #: By the task's name: what was last shown, and when.
         self._shown: dict[str, tuple[Progress, float]] = {}
-        self._round = ConcurrentProgress()
+        self._concurrent = ConcurrentProgress()
 
     def __call__(self, progress: Progress) -> None:
         now, finished = time.monotonic(), progress.done == progress.total
-        going = sorted(self._round.add(progress), key=lambda each: each.name)
+        running = sorted(self._concurrent.add(progress), key=lambda each: each.name)
         last, shown_at = self._shown.get(progress.name, (None, 0.0))
         due = now - shown_at > (0.1 if self._live else 5)
         if progress == last or (last and last.phase == progress.phase and not (due or finished)):
             return
         self._shown[progress.name] = progress, now
         if self._live and not finished:
-            text = " | ".join(_line(each) for each in going if each.done != each.total)
+            text = " | ".join(_line(each) for each in running if each.done != each.total)
             _draw(text[: shutil.get_terminal_size().columns - 1])  # A wrapped line would scroll.
         else:
             note(_line(progress))

@@ -80,7 +80,7 @@ def _shots(shots: list[Any]) -> dict[str, Any]:
 
 
 def _entry(item: Any) -> Any:
-    """A shot or a sound as a shot list has it. What is neither is left for that to refuse."""
+    """Convert a shot or a sound to a shot list entry. Anything else is left for that to refuse."""
     if isinstance(item, bpy.types.Scene):
         return {"scene": item.name}
     if isinstance(item, str | os.PathLike):

@@ -21,7 +21,7 @@ def set_live(obj: Target, on: bool = True) -> None:
 
 
 def is_live(obj: Target) -> bool:
-    """Whether Live is on."""
+    """Return whether Live is on."""
     return object_of(obj).session_uid in live.sessions
 
 

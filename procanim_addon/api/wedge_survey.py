@@ -28,7 +28,7 @@ from ..core.pipeline.wedge.variant_folder import VariantFolder
 from . import assignments
 
 #: A pixel of a variant: in its own noisy PNG, in the video's, and a little in two mp4 files.
-_BYTES_A_PIXEL = 5
+_BYTES_PER_PIXEL = 5
 _NAMED = "ProcAnim Wedge"
 
 
@@ -50,7 +50,7 @@ class Survey:
 
 
 def _each_tried(plan: Plan, progress: Reporter) -> Iterator[Variant]:
-    """Each variant, while the file has its values."""
+    """Yield each variant, while the file has its values."""
     for variant in plan.variants():
         progress(Progress("the wedge", "checking", 0, 1))
         assignments.assign(plan.settings | variant.values)
@@ -72,25 +72,28 @@ def _with_named(plan: Plan, scene: bpy.types.Scene) -> Iterator[None]:
         del scene[_NAMED]
 
 
-def take(plan: Plan, progress: Reporter) -> Survey:
+def survey_variants(plan: Plan, progress: Reporter) -> Survey:
+    """Try every variant, to find which must be made, which bakes they share and the disk needed."""
     scene, survey = bpy.context.scene, Survey()
     with _with_named(plan, scene):
         source = changes.signature(scene, blends.is_trusted())
         survey.files = changes.needed_files(scene, with_bakes=False)
     picture = plan.frames, plan.quality, plan.width, plan.height
-    prints: dict[bpy.types.Object, set[str]] = {}
+    fingerprints: dict[bpy.types.Object, set[str]] = {}
     follows: dict[bpy.types.Object, set[bpy.types.Object]] = {}
     for variant in _each_tried(plan, progress):
         inputs: list[Any] = [source, repr(picture), variant.values, plan.settings]
         for obj in bakes.needed(scene):
-            prints.setdefault(obj, set()).add(current := fingerprint(obj))
+            fingerprints.setdefault(obj, set()).add(current := fingerprint(obj))
             follows.setdefault(obj, {obj}).update(graph.upstream(obj))
             inputs.append([current, simulation.kind_of(obj).revision])
             survey.whole = survey.whole or bakes.is_retimed(obj)
         key = hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()[:16]
         survey.keys[variant.number] = key
     survey.shared = [
-        obj.name for obj in prints if all(len(prints.get(o, ())) <= 1 for o in follows[obj])
+        obj.name
+        for obj in fingerprints
+        if all(len(fingerprints.get(o, ())) <= 1 for o in follows[obj])
     ]
 
     sizes: dict[tuple[str, int], int] = {}
@@ -107,13 +110,13 @@ def take(plan: Plan, progress: Reporter) -> Survey:
 
 
 def _bake_sizes(plan: Plan, survey: Survey, variant: Variant) -> dict[tuple[str, int], int]:
-    """Bytes for each bake that a variant lacks, by the object and the variant: 0 for all."""
+    """Return the bytes of each bake that a variant lacks, by object and variant (0 if shared)."""
     sizes: dict[tuple[str, int], int] = {}
     for obj in bakes.needed(bpy.context.scene):
         wanted = bakes.span(obj, plan.frames, survey.whole)
         follows = {source.name for source in graph.upstream(obj)} & {name for name, _ in sizes}
-        at_hand = bakes.is_ready(obj, wanted) or bakes.earlier(obj, wanted, plan.variants_folder)
-        if follows or not at_hand:
+        available = bakes.is_ready(obj, wanted) or bakes.earlier(obj, wanted, plan.variants_folder)
+        if follows or not available:
             number = 0 if obj.name in survey.shared else variant.number
             with about(obj.name):
                 sizes[obj.name, number] = bakes.disk_for(obj, wanted)
@@ -121,8 +124,9 @@ def _bake_sizes(plan: Plan, survey: Survey, variant: Variant) -> dict[tuple[str,
 
 
 def require_room(plan: Plan, survey: Survey) -> None:
+    """Refuse a wedge that would not fit on its disk."""
     place, copy = nearest_existing(Path(plan.folder)), Path(bpy.data.filepath)
-    pictures = plan.width * plan.height * len(plan.frames) * _BYTES_A_PIXEL
+    pictures = plan.width * plan.height * len(plan.frames) * _BYTES_PER_PIXEL
     need = survey.disk + len(survey.to_make) * (pictures + 2 * copy.stat().st_size)
     if survey.to_make and place.stat().st_dev != copy.stat().st_dev:
         need += bakes.present_size()  # They cannot be linked.

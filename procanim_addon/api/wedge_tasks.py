@@ -1,4 +1,4 @@
-"""What a wedge does in other Blenders: one conducts it, and one makes each variant."""
+"""A wedge's tasks: one Blender coordinates the wedge, and another makes each variant."""
 
 from __future__ import annotations
 
@@ -38,8 +38,8 @@ def make_wedge(progress: Reporter, notify: Notifier, fields: dict, scheduler: st
     """Make a wedge of the open file, a throwaway copy. Returns how many variants it had to make."""
     plan = Plan(**fields)
     variants, folder = plan.variants(), Path(plan.folder)
-    with executor.for_scheduler(scheduler) as runner, _written(folder), ExitStack() as cleanup:
-        survey = wedge_survey.take(plan, progress)
+    with executor.for_scheduler(scheduler) as runner, _write_errors(folder), ExitStack() as cleanup:
+        survey = wedge_survey.survey_variants(plan, progress)
         _require_some(variants, survey.errors, InputError)
         wedge_survey.require_room(plan, survey)
         folder.mkdir(parents=True, exist_ok=True)
@@ -69,7 +69,7 @@ def make_wedge(progress: Reporter, notify: Notifier, fields: dict, scheduler: st
 
 
 @contextmanager
-def _written(folder: Path) -> Iterator[None]:
+def _write_errors(folder: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -91,6 +91,7 @@ def _make(
     progress: Reporter,
     notify: Notifier,
 ) -> None:
+    """Bake what the variants share, then make each variant. Errors go into `survey.errors`."""
     scene, trusted, said = bpy.context.scene.name, blends.is_trusted(), set()
     needed = [] if is_local else survey.files
 
@@ -128,16 +129,19 @@ def _make(
         for v in survey.to_make
     ]
     if is_local:
-        errors = [_despite_a_crash(each, runner, progress, notify_once) for each in tasks]
+        errors = [_run_variant(each, runner, progress, notify_once) for each in tasks]
     else:
         errors = runner.run(tasks, progress, notify_once)
     survey.errors |= {v.number: e for v, e in zip(survey.to_make, errors, strict=True) if e}
 
 
-def _despite_a_crash(
+def _run_variant(
     task: Task, runner: executor.Executor, progress: Reporter, notify: Notifier
 ) -> str:
-    """A wedge tries extremes, and one that runs out of memory must not cost the rest."""
+    """Run a variant's task and return its error, if any.
+
+    A crash must not cost the other variants.
+    """
     try:
         return str(runner.run([task], progress, notify)[0])
     except Crashed as error:
@@ -145,8 +149,11 @@ def _despite_a_crash(
 
 
 @contextmanager
-def _alone(files: VariantFolder, name: str, progress: Reporter) -> Iterator[None]:
-    """A worker that was given up for lost may still be at the same task."""
+def _locked(files: VariantFolder, name: str, progress: Reporter) -> Iterator[None]:
+    """Hold a variant's lock, waiting for it:
+
+    a worker taken for lost may still be on the same task.
+    """
     lock = files.lock()
     while not lock.acquire():
         progress(Progress(name, "waiting", 0, 1))
@@ -160,8 +167,12 @@ def _alone(files: VariantFolder, name: str, progress: Reporter) -> Iterator[None
 def bake_shared(
     progress: Reporter, notify: Notifier, fields: dict, whole: bool, names: list[str]
 ) -> None:
+    """Bake the simulations that are the same in all variants, into the base file. A task."""
     plan = Plan(**fields)
-    with _written(plan.base.parent), _alone(VariantFolder(plan, plan.base), "the wedge", progress):
+    with (
+        _write_errors(plan.base.parent),
+        _locked(VariantFolder(plan, plan.base), "the wedge", progress),
+    ):
         bakes.move_to(plan.base)
         needed = bakes.needed(bpy.context.scene)
         _bake([obj for obj in needed if obj.name in names], plan, whole, progress, notify)
@@ -171,7 +182,7 @@ def bake_shared(
 def make_variant(
     progress: Reporter, notify: Notifier, fields: dict, whole: bool, number: int, key: str
 ) -> str:
-    """Bake and render one variant, going on from what is there. Returns why not, or nothing."""
+    """Bake and render one variant, going on from what is there. Return its error, if any."""
     plan = Plan(**fields)
     variants = plan.variants()
     variant, name = variants[number - 1], f"variant {number} of {len(variants)}"
@@ -183,7 +194,7 @@ def make_variant(
     def remark(text: str) -> None:
         notify(f"Variant {number}: {text}")
 
-    with _written(variant.blend.parent), _alone(files, name, progress):
+    with _write_errors(variant.blend.parent), _locked(files, name, progress):
         if files.is_done(key):
             return ""
         files.begin(key)
@@ -220,7 +231,7 @@ def _bake(
 
 
 def _render(plan: Plan, video: Path, progress: Reporter, notify: Notifier) -> None:
-    """The saved variant keeps the source's own render settings."""
+    """Render a variant at the wedge's size. The saved file keeps the source's render settings."""
     scene = bpy.context.scene
     with ExitStack() as cleanup:
         size = {"resolution_x": plan.width, "resolution_y": plan.height}

@@ -66,7 +66,7 @@ def wedge(
 
 
 def read_wedge(folder: PathLike) -> Wedge:
-    """The finished wedge in a folder."""
+    """Return the finished wedge in a folder."""
     return record.read(folder_at(folder))
 
 
@@ -89,7 +89,7 @@ def planned(
     quality: str = "draft",
     size: tuple[int, int] | None = None,
 ) -> Plan:
-    """Refuse all that can be refused without touching the file."""
+    """Return a wedge's plan, after refusing all that can be refused without touching the file."""
     require_registered()
     scene, tried, labels, fixed = bpy.context.scene, {}, {}, {}
     for target, given in _pairs(vary, "vary", "A,B,C"):
@@ -98,10 +98,10 @@ def planned(
         setting = changeable(target)
         tried[target] = to_try(target, setting, given)
         labels[target] = [values.label(setting, value) for value in tried[target]]
-        if (count := math.prod(map(len, tried.values()))) > values.MOST_VARIANTS:
+        if (count := math.prod(map(len, tried.values()))) > values.MAX_VARIANTS:
             raise InputError(
                 f"That makes at least {count:,} variants, and a wedge takes "
-                f"{values.MOST_VARIANTS}. Try fewer values."
+                f"{values.MAX_VARIANTS}. Try fewer values."
             )
     if not tried:
         raise InputError(
@@ -129,7 +129,7 @@ def planned(
 
 @contextmanager
 def wedge_task(plan: Plan, scheduler: str | None) -> Iterator[Task]:
-    """The task that makes a wedge from a copy of the open file, which lasts as long as this."""
+    """Yield the task that makes a wedge. Its copy of the open file lasts while inside."""
     for obj in [] if bpy.data.filepath else simulation.all_simulations():
         for bake in storage.bakes_of(obj):
             # A Blender that saves its copy would take an unsaved bake for moved, and clear it.
@@ -148,7 +148,7 @@ def folder_at(output: PathLike) -> Path:
 
 
 def _pairs(given: Given, verb: str, example: str) -> Iterator[tuple[str, Any]]:
-    """Each NAME.setting, with its NAME put in, and what is given for it."""
+    """Yield each NAME.setting, with its NAME filled in, and what is given for it."""
     candidates = simulation.all_simulations(bpy.context.scene)
     if not candidates:
         raise InputError("The scene has no ProcAnim simulation to wedge. Add one first.")
@@ -168,6 +168,7 @@ def _pairs(given: Given, verb: str, example: str) -> Iterator[tuple[str, Any]]:
 
 
 def changeable(target: str) -> Setting:
+    """Return the setting that NAME.setting names. Refuse one that is animated."""
     setting = assignments.declared(target)
     if assignments.is_animated(target):
         raise InputError(
@@ -178,7 +179,7 @@ def changeable(target: str) -> Setting:
 
 
 def _checked(target: str, setting: Setting, value: Any) -> Any:
-    """A plain value, with a data-block as its name."""
+    """Check a value and return it as a plain one, with a data-block as its name."""
     with about(target.rpartition(".")[0]):
         require_within_limits(setting.name, value)
         checked = simulation.checked_value(setting, value)
@@ -186,6 +187,7 @@ def _checked(target: str, setting: Setting, value: Any) -> Any:
 
 
 def to_try(target: str, setting: Setting, given: Any) -> list[Any]:
+    """Return the checked values to try for one setting."""
     with about(target.rpartition(".")[0]):
         tried = [_checked(target, setting, value) for value in values.listed(setting, given)]
         if not tried:
@@ -202,7 +204,7 @@ def to_try(target: str, setting: Setting, given: Any) -> list[Any]:
 
 
 def _fitted(scene: bpy.types.Scene, size: Any) -> tuple[int, int]:
-    """The scene's own shape, so that the camera frames what it does in the shot."""
+    """Return a picture size within `size` that has the scene's shape, and so the same framing."""
     render = scene.render
     shape = render.resolution_x * render.pixel_aspect_x, render.resolution_y * render.pixel_aspect_y
     try:

@@ -1,4 +1,7 @@
-"""Tells whether a scene would still render as it did."""
+"""Tells whether a scene would still render as it did.
+
+It hashes the scene's own saved bytes, without pointers, which errs towards rendering again.
+"""
 
 from __future__ import annotations
 
@@ -14,7 +17,7 @@ import bpy
 from ...core.base import identity
 from ...core.cache.bake_folder import Bake, Manifest
 from ...core.pipeline.film import blend_digest
-from ...core.pipeline.film.traces import PANEL_PREFIX
+from ...core.pipeline.film.session_state import PANEL_PREFIX
 from ..bake import storage
 from ..base import dependencies
 from ..base.overrides import override, protect_image_settings, set_format
@@ -26,7 +29,7 @@ _READ_WHOLE = 64_000_000
 
 
 def signature(scene: bpy.types.Scene, trusted: bool) -> str:
-    """A digest of the scene, all that it uses, its bakes and its files, but of no other scene.
+    """Return a hash of the scene, all that it uses, its bakes and its files, but no other scene.
 
     It clears the selection and the panels' settings, so it is for a second Blender.
     """
@@ -37,7 +40,7 @@ def signature(scene: bpy.types.Scene, trusted: bool) -> str:
 
 
 def session_signature(scene: bpy.types.Scene, here: bool = True) -> str:
-    """As `signature`, but it changes nothing, and the last frame and bakes' names do not count.
+    """Return a hash like `signature`, but change nothing, and ignore the last frame and bake names.
 
     `here` is False if a copy of the file will be rendered, which lacks unsaved painting.
     """
@@ -68,7 +71,7 @@ def session_signature(scene: bpy.types.Scene, here: bool = True) -> str:
 
 
 def needed_files(scene: bpy.types.Scene, with_bakes: bool = True) -> list[str]:
-    """The files here that another machine needs to render the scene, but for Blender's own."""
+    """Return the files that another machine needs to render the scene, except Blender's own."""
     blend, own = _contents(scene), bpy.utils.system_resource("DATAFILES")
     bakes = [bake.folder for bake, _ in _bakes(blend) if with_bakes]
     present = filter(os.path.exists, {*outside_files.read_by(scene, blend), *bakes})
@@ -80,6 +83,7 @@ def _hashed(*parts: object) -> str:
 
 
 def _tidy(scene: bpy.types.Scene) -> None:
+    """Clear the panels' settings, the selection and the current frame, which no render uses."""
     for each in bpy.data.scenes:
         for prop in each.bl_rna.properties:
             if prop.identifier.startswith(PANEL_PREFIX):
@@ -94,7 +98,7 @@ def _tidy(scene: bpy.types.Scene) -> None:
 
 
 def _contents(scene: bpy.types.Scene) -> bytes:
-    """A .blend of the scene alone."""
+    """Return the bytes of a .blend that holds the scene alone."""
     with tempfile.TemporaryDirectory(dir=bpy.app.tempdir) as folder, ExitStack() as cleanup:
         for obj in simulation.all_simulations():
             override(cleanup, obj.procanim, home="")  # So that a project can be moved.
@@ -118,7 +122,7 @@ def _bakes(blend: bytes) -> list[tuple[Bake, Manifest]]:
 
 
 def _painted(blend: bytes) -> Iterator[str]:
-    """A digest of each image with unsaved changes, which are in neither the .blend nor a file."""
+    """Yield a hash of each image with unsaved painting, which is in no file."""
     for image in bpy.data.images:
         if image.is_dirty and f"IM{image.name}\0".encode() in blend:
             yield file_digests.of_pixels(image)
@@ -129,7 +133,7 @@ def _stamps(scene: bpy.types.Scene, blend: bytes) -> list[tuple[str, str]]:
 
 
 def _stamp(path: Path) -> str:
-    """By contents where that is quick, since copying a project changes every date."""
+    """Identify a file's state: by contents where that is quick, as copying changes every date."""
     try:
         if path.is_dir():  # A cache of Blender's own.
             inside = (file for file in sorted(path.rglob("*")) if file.is_file())

@@ -28,6 +28,8 @@ _DRAFT_RAYS = 4 * 960 * 540  # A frame, so a smaller picture is a cleaner one.
 
 @dataclass(frozen=True)
 class Request:
+    """What to render, in plain values that another Blender can be sent."""
+
     output: str
     frame_start: int
     frame_end: int
@@ -45,7 +47,7 @@ class Request:
 
 
 def require_renderer(scene: bpy.types.Scene, quality: str, here: bool = True) -> None:
-    """`here` is False if other machines will render it."""
+    """Refuse a scene that cannot be rendered. `here` is False if other machines will render it."""
     if scene.camera is None:
         raise InputError(f"The scene '{scene.name}' has no camera. Add one, then render again.")
     if quality == "draft" and not hasattr(scene, "cycles"):
@@ -62,7 +64,8 @@ def require_renderer(scene: bpy.types.Scene, quality: str, here: bool = True) ->
 def render_video(
     scene: bpy.types.Scene, request: Request, report: Reporter, notify: Notifier
 ) -> None:
-    folder, pace, total = request.folder, TimeEstimator(), len(request.frames)
+    """Render the frames that an earlier run has not finished, and join all into the video."""
+    folder, estimator, total = request.folder, TimeEstimator(), len(request.frames)
     playhead = own_physics.Playhead(scene)
 
     def still_holds(frame: int) -> bool:
@@ -75,7 +78,7 @@ def render_video(
             done = resume(scene, request, lambda frames: all(map(still_holds, frames)), notify)
             for count, frame in enumerate(sorted(set(request.frames) - set(done)), len(done)):
                 now = Progress(
-                    folder.video.name, "rendering", count, total, pace.left(count, total)
+                    folder.video.name, "rendering", count, total, estimator.left(count, total)
                 )
                 report(now)
                 for _ in playhead.up_to(frame):
@@ -87,6 +90,7 @@ def render_video(
 
 @contextmanager
 def failures_explained(folder: Path, again: str = "render again") -> Iterator[None]:
+    """Turn disk errors and Blender's own errors into messages for the user."""
     try:
         yield
     except OSError as error:
@@ -100,7 +104,10 @@ def failures_explained(folder: Path, again: str = "render again") -> Iterator[No
 
 @contextmanager
 def settings_for(scene: bpy.types.Scene, request: Request) -> Iterator[None]:
-    """For `resume`, `is_unchanged` and `render_frame`. Afterwards all is as it was."""
+    """Apply the render settings of a request for `resume`, `is_unchanged` and `render_frame`.
+
+    Afterwards all is as it was.
+    """
     with ExitStack() as cleanup:
         cleanup.callback(scene.frame_set, scene.frame_current, subframe=scene.frame_subframe)
         protect_image_settings(cleanup, scene.render.image_settings)
@@ -145,7 +152,7 @@ def resume(
 
 
 def is_unchanged(scene: bpy.types.Scene, frame: int, folder: FrameFolder) -> bool:
-    """Whether a finished frame comes out the same when it is rendered again."""
+    """Return whether a finished frame comes out the same when it is rendered again."""
     return _same_picture(_render(scene, frame, folder), folder.frame(frame))
 
 
@@ -165,6 +172,7 @@ def finish(scene: bpy.types.Scene, folder: FrameFolder) -> None:
 
 
 def use_draft_settings(scene: bpy.types.Scene, cleanup: ExitStack) -> None:
+    """Switch the scene to a small, quick Cycles render, until `cleanup` closes."""
     render, cycles = scene.render, scene.cycles
     fitting = 100 * DRAFT_PIXELS // max(render.resolution_x, render.resolution_y)
     percentage = max(min(render.resolution_percentage, fitting), 1)
@@ -179,7 +187,7 @@ def use_draft_settings(scene: bpy.types.Scene, cleanup: ExitStack) -> None:
 
 
 def mute_file_outputs(scene: bpy.types.Scene, cleanup: ExitStack) -> None:
-    """The compositor's File Output nodes would write over the artist's own renders."""
+    """Mute the compositor's File Output nodes, which would overwrite the artist's own renders."""
     for tree in filter(None, (getattr(scene, "node_tree", None), *bpy.data.node_groups)):
         for node in (node for node in tree.nodes if node.type == "OUTPUT_FILE"):
             override(cleanup, node, mute=True)
@@ -192,7 +200,7 @@ def render_png(scene: bpy.types.Scene, frame: int, path: Path, **options: object
 
 
 def _has_keys_signature(scene: bpy.types.Scene, request: Request) -> bool:
-    """Whether the folder has the first release's digest of this scene's bakes, keys and cuts."""
+    """Return whether the folder has the first release's hash of these bakes, keys and cuts."""
     render, stored = scene.render, request.folder.signature()
     if stored is None or len(stored) != len(digest(())):
         return False

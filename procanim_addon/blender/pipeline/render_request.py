@@ -21,7 +21,7 @@ from .render import Request, require_renderer
 
 
 def output_path(output: PathLike, *suffixes: str) -> Path:
-    """An absolute path that a file can be written to; its folder is made if need be."""
+    """Return the absolute path of an output file, if it has a right suffix and can be written."""
     text = os.fspath(output)
     path = paths.absolute(text)
     require_valid_name(path)
@@ -39,6 +39,7 @@ def request(
     keep_frames: str | None,
     here: bool = True,
 ) -> Request:
+    """Check the options, the bakes and the renderer, and return what to render."""
     if quality not in QUALITIES:
         raise unknown("quality", quality, QUALITIES)
     if keep_frames and keep_frames not in KEEP_CHOICES:
@@ -59,7 +60,7 @@ def request(
 
 
 def cautions(scene: bpy.types.Scene) -> list[str]:
-    """Sentences on the simulations that will not render as they are set up.
+    """Return a sentence for each simulation that will not render as it is set up.
 
     Hidden ones count, as they may move what shows.
     """
@@ -75,12 +76,12 @@ def cautions(scene: bpy.types.Scene) -> list[str]:
 
 
 def where_to_bake(obj: bpy.types.Object) -> str:
-    """To follow any advice to bake."""
+    """Return a sentence to follow any advice to bake: empty unless the object is linked."""
     return " It is linked, so do that in its own file." if simulation.is_linked(obj) else ""
 
 
 def rendered(scene: bpy.types.Scene) -> set[bpy.types.Object]:
-    """The simulations that show in a render, those in instanced collections included."""
+    """Return the simulations that show in a render, those in instanced collections included."""
     waiting = [layer.layer_collection for layer in scene.view_layers if layer.use]
     objects = []
     background = scene

@@ -15,7 +15,7 @@ from ..base.scratch import temporary_scene
 
 
 def pixels(path: Path) -> np.ndarray:
-    """A picture as (height, width, 4), bottom row first."""
+    """Load a picture as (height, width, 4), bottom row first."""
     image = bpy.data.images.load(str(path))
     try:
         values = np.empty((image.size[1], image.size[0], 4), np.float32)

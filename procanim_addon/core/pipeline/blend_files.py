@@ -38,6 +38,7 @@ def remember(blend: Path, bake_names: set[str]) -> None:
 
 
 def _blocks(blend: Path) -> Iterator[bytes]:
+    """Yield a file's decompressed bytes in blocks, which overlap so that no token is split."""
     with blend.open("rb") as file:
         magic = file.read(4)
         file.seek(0)
@@ -55,7 +56,7 @@ def _blocks(blend: Path) -> Iterator[bytes]:
 
 
 def _tokens(blend: Path) -> set[str] | None:
-    """None if the file cannot be read."""
+    """Return the bake names' tokens that occur in a file, or None if it cannot be read."""
     stamp = _stamp(blend)
     if blend not in _known or _known[blend][0] != stamp:
         try:
@@ -67,7 +68,7 @@ def _tokens(blend: Path) -> set[str] | None:
 
 
 def users(blends: Iterable[Path], bake_name: str, created: float) -> Iterator[Path]:
-    """Those of these files that name the bake, or cannot be read."""
+    """Yield those of these files that name the bake, or that cannot be read."""
     for blend in sorted(blends):
         try:
             if blend.stat().st_mtime < created - _CLOCK_SLACK:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from .film.blend_structs import Dna, blocks_of
 
-#: On any system. To Blender, one that starts with two slashes is relative.
+#: An absolute path on any system. To Blender, one that starts with two slashes is relative.
 ABSOLUTE = re.compile(r"/(?!/)|\\\\|[A-Za-z]:[\\/]")
 
 #: Blender's buffers for a path have at least this many bytes.
@@ -44,7 +44,7 @@ def rewrite(blend: bytearray, rename: Callable[[str], str]) -> None:
 
 
 def _strings(blend: bytearray) -> Iterator[tuple[memoryview, bool]]:
-    """The bytes of each string that may hold a path, and whether that would be a file's."""
+    """Yield the bytes of each string that may hold a path, and whether that would be a file's."""
     blocks = list(blocks_of(blend))  # type: ignore[arg-type]  # Its views can then be written to.
     dna = Dna(bytes(next(block.data for block in blocks if block.code == b"DNA1")), opaque=())
 

@@ -29,7 +29,10 @@ _SCRATCH = re.compile(r"scratch(-[0-9a-f]{8})?\.(png|exr|mp4)")
 
 @dataclasses.dataclass(frozen=True)
 class FrameFolder:
-    """Work goes on apart from the kept frames, so that starting over never touches those."""
+    """The folder of a video's unfinished render.
+
+    It lies apart from the kept frames, so that starting over never touches those.
+    """
 
     video: Path
     quality: str
@@ -38,7 +41,7 @@ class FrameFolder:
     _writer: str = ""
 
     def shared(self) -> FrameFolder:
-        """The same folder for one of several writers, with scratch names of its own."""
+        """Return the same folder for one of several writers, with scratch names of its own."""
         return dataclasses.replace(self, _writer=f"-{secrets.token_hex(4)}")
 
     @property
@@ -54,7 +57,7 @@ class FrameFolder:
         return self.video.with_name(f"{self.video.stem}_frames")
 
     def _aside(self, signature: str | None) -> Path:
-        """Where the frames of another state of the scene wait, in case that state comes back."""
+        """Return the folder for frames of another state of the scene, which may come back."""
         return self.path / f"earlier_{hashlib.sha256(repr(signature).encode()).hexdigest()[:8]}"
 
     def _asides(self) -> list[Path]:
@@ -64,7 +67,7 @@ class FrameFolder:
         return self.path / frame_name(number, extension)
 
     def scratch(self, extension: str) -> Path:
-        """Where a file is written before it gets its real name."""
+        """Return the path at which a file is written before it gets its real name."""
         return self.path / f"scratch{self._writer}.{extension}"
 
     def count(self) -> int:
@@ -80,6 +83,7 @@ class FrameFolder:
         return whole and (self.keep != "exr" or self.frame(number, "exr").exists())
 
     def require_usable(self) -> None:
+        """Refuse if rendering would write through a link, or over frames that are not ours."""
         require_valid_name(self._aside(None) / frame_name(self.frames[-1]))
         for folder in (self.path, *self._asides(), *([self._kept] if self.keep else [])):
             require_plain_folder(folder)
@@ -110,13 +114,13 @@ class FrameFolder:
                 self.path.rmdir()
 
     def signature(self) -> str | None:
-        """That of the state of the scene which its frames show."""
+        """Return the signature of the scene that the frames show, or None."""
         return _signature_in(self.path)
 
     def open(self, signature: str) -> int:
-        """Make the folder hold only frames of this signature. Returns how many had to go.
+        """Make the folder hold only frames of this signature, and return how many had to go.
 
-        Those are set aside. Of all that are, the largest set is kept.
+        Those are set aside. Only the largest set of such frames is kept.
         """
         self.require_usable()
         stored = self.signature()
@@ -132,6 +136,7 @@ class FrameFolder:
         return len({path.stem for path in others})
 
     def label(self, signature: str) -> None:
+        """Record the signature of the scene that the frames show."""
         _write_record(self.path, json.dumps({"format": FORMAT, "signature": signature}).encode())
 
     def clear(self) -> None:
@@ -196,7 +201,7 @@ def _signature_in(folder: Path) -> str | None:
 
 
 def _move(source: Path, target: Path) -> None:
-    """The record goes first, so that after a crash no frame lies under another state's."""
+    """Move frames with their record. That goes first, so that a crash mislabels no frame."""
     _write_record(target, (source / _RECORD).read_bytes())
     for path in _frames_in(source):
         replace(path, target / path.name)

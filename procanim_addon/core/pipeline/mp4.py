@@ -16,7 +16,7 @@ from ..base.files import PathLike
 #: The way from the index to the tables of a track's samples.
 _TO_TABLES = (b"moov", b"trak", b"mdia", b"minf", b"stbl")
 _OFFSET_TYPES = {b"stco": ">u4", b"co64": ">u8"}
-_LARGEST_SHORT_OFFSET = 0xFFFFFFFF
+_MAX_SHORT_OFFSET = 0xFFFFFFFF
 #: In a picture's sample description: where its size is, and where its own boxes begin.
 _SIZE_AT, _EXTENSIONS_AT = 24, 78
 _COPIED_AT_ONCE = 1 << 22
@@ -41,7 +41,7 @@ def _boxes(file: BinaryIO, at: int, end: int) -> Iterator[_Box]:
 
 
 def _top(file: BinaryIO) -> Iterator[_Box]:
-    """Nothing, for a file of another format."""
+    """Yield the top-level boxes; none for a file of another format."""
     for box in _boxes(file, 0, os.fstat(file.fileno()).st_size):
         if box.start == 0 and box.kind != b"ftyp":
             return
@@ -49,7 +49,7 @@ def _top(file: BinaryIO) -> Iterator[_Box]:
 
 
 def is_cut_short(path: PathLike) -> bool:
-    """Whether its end is missing, which Blender plays as a frozen or black picture."""
+    """Return whether a video's end is missing, which Blender plays as a frozen or black picture."""
     with open(path, "rb") as file:
         size = os.path.getsize(path)
         # Cameras append data of their own.
@@ -57,7 +57,7 @@ def is_cut_short(path: PathLike) -> bool:
 
 
 def pixel_aspect(path: PathLike, size: tuple[int, int]) -> float:
-    """A pixel's width over its height, in a picture that is shown at `size`. 1 if not stated."""
+    """Return a pixel's width over its height, in a picture shown at `size`. 1 if not stated."""
     with open(path, "rb") as file:
         found = list(_top(file))
         for kind in (*_TO_TABLES, b"stsd"):
@@ -100,7 +100,7 @@ def write_fast_start(source: Path, target: Path) -> None:
 
 
 def _shifted(boxes: bytes, shift: int) -> bytes:
-    """These boxes, for samples that lie `shift` bytes further into the file."""
+    """Return these boxes rewritten for samples that lie `shift` bytes further into the file."""
     parts = []
     for kind, _, start, end in _boxes(io.BytesIO(boxes), 0, len(boxes)):
         name, body = kind, boxes[start:end]
@@ -108,7 +108,7 @@ def _shifted(boxes: bytes, shift: int) -> bytes:
             body = _shifted(body, shift)
         elif kind in _OFFSET_TYPES:
             offsets = np.frombuffer(body, _OFFSET_TYPES[kind], offset=8).astype(np.int64) + shift
-            name = b"co64" if offsets.max(initial=0) > _LARGEST_SHORT_OFFSET else b"stco"
+            name = b"co64" if offsets.max(initial=0) > _MAX_SHORT_OFFSET else b"stco"
             body = body[:8] + offsets.astype(_OFFSET_TYPES[name]).tobytes()
         parts.append(struct.pack(">I4s", 8 + len(body), name) + body)
     return b"".join(parts)

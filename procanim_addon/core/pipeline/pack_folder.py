@@ -1,4 +1,4 @@
-"""A folder for a render farm: filled out of sight, verified, and only then put in place."""
+"""A folder for a render farm: filled in a hidden folder, verified, and then put in place."""
 
 from __future__ import annotations
 
@@ -46,7 +46,7 @@ class Listing:
 
 
 def earlier(folder: Path, blend: str) -> Listing | None:
-    """The pack of `blend` that a folder holds. Raises unless it has one or is empty."""
+    """Return the listing of `blend`'s pack in a folder, or None if it is empty. Else raise."""
     try:
         stored = json.loads(read_bytes(folder / LISTING))
         require_supported(stored["format"], FORMAT, f"The pack in {folder}")
@@ -68,7 +68,7 @@ def earlier(folder: Path, blend: str) -> Listing | None:
 
 
 def _link_to(folder: Path, name: str) -> Path | None:
-    """A link among the folders on the way to one of a pack's files."""
+    """Return a link among the folders on the way to one of a pack's files, if there is one."""
     above = Path(os.path.abspath(folder / name)).relative_to(folder).parents[:-1]
     return next(filter(identity.is_link, (folder / part for part in above)), None)
 
@@ -87,7 +87,7 @@ def _digest(path: Path) -> str:
 
 
 def _require_untouched(folder: Path, before: Listing) -> None:
-    """A file that somebody has worked on in the pack is theirs."""
+    """Refuse to replace a pack in which somebody has changed a file."""
     for name, digest in before.files.items():
         if digest and (folder / name).is_file() and _digest(folder / name) != digest:
             raise InputError(
@@ -97,12 +97,14 @@ def _require_untouched(folder: Path, before: Listing) -> None:
 
 
 class Unfinished:
+    """A pack that is being written, in a hidden folder."""
+
     def __init__(self, folder: Path, blend: str) -> None:
         self.root = folder / _UNFINISHED / "pack"
         self.listing = Listing(blend)
 
     def path(self, name: PurePosixPath) -> Path:
-        """Where to write one of the pack's files."""
+        """Return where to write one of the pack's files, and make its folder."""
         path = self.root / name
         path.parent.mkdir(parents=True, exist_ok=True)
         return path
@@ -112,7 +114,7 @@ class Unfinished:
         self.listing.files[str(name)] = _digest(self.root / name)
 
     def copy(self, source: Path, name: PurePosixPath) -> None:
-        """A real copy, not a link, so that nothing that befalls the original can reach it."""
+        """Copy a file in, and verify it. A hard link would share any damage with the original."""
         read = hashlib.sha256()
         original = retry_while_held(source, lambda: source.open("rb"))
         with original, self.path(name).open("wb") as copy:
@@ -126,7 +128,7 @@ class Unfinished:
 
 @contextlib.contextmanager
 def filling(folder: Path, blend: str) -> Iterator[Unfinished]:
-    """If nothing is raised inside, what was written there replaces the folder's earlier pack."""
+    """Yield a pack to fill. If nothing is raised, it then replaces the folder's earlier pack."""
     before, is_new, scratch = earlier(folder, blend), not folder.exists(), folder / _UNFINISHED
     pack, lock = Unfinished(folder, blend), Lock(scratch / "lock")
     _require_no_link(folder, f"{_UNFINISHED}/pack/{blend}")
@@ -151,7 +153,7 @@ def filling(folder: Path, blend: str) -> Iterator[Unfinished]:
 
 
 def _put_in_place(pack: Unfinished, folder: Path, before: Listing | None) -> None:
-    """Files that the earlier pack does not list, such as renders, are left alone."""
+    """Replace the earlier pack. Files that it does not list, such as renders, are left alone."""
     listing, ours = pack.listing, before.files if before else {}
     spellings = _by_spelling(ours)
     for name in listing.files:
@@ -189,7 +191,7 @@ def _by_spelling(names: Iterable[str]) -> dict[str, list[str]]:
 
 
 def _spelling(name: str) -> str:
-    """Alike for two names that Windows or macOS would take for one file."""
+    """Return a key that is equal for names that Windows or macOS would take for one file."""
     return unicodedata.normalize("NFC", posixpath.normpath(name)).casefold()
 
 

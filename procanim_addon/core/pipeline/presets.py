@@ -27,8 +27,8 @@ BUILT_IN = _PACKAGE / "presets" if (_PACKAGE / "presets").is_dir() else _PACKAGE
 
 _SECTIONS = {"format": int, "description": str, "stage": str, "settings": dict, "scene": dict}
 _SECTIONS |= {"partial": bool, "name": str}
-_OF_THE_SHOT = ("custom_range", "frame_start", "frame_end")
-_LONGEST_NAME = 1000
+_SHOT_SETTINGS = ("custom_range", "frame_start", "frame_end")
+_MAX_NAME_LENGTH = 1000
 #: Windows takes a file of such a name for a device, whatever its extension.
 _RESERVED = re.compile(r"con|prn|aux|nul|(com|lpt)[0-9\u00b9\u00b2\u00b3]")
 
@@ -46,8 +46,8 @@ class Preset:
 
 
 def is_stored(setting: Setting) -> bool:
-    """Whether presets hold this setting. They leave alone what belongs to one shot."""
-    return not (setting.type in POINTERS or setting.name in _OF_THE_SHOT or setting.names_bone)
+    """Return whether presets hold this setting. They leave alone what belongs to one shot."""
+    return not (setting.type in POINTERS or setting.name in _SHOT_SETTINGS or setting.names_bone)
 
 
 def is_built_in(path: Path) -> bool:
@@ -55,9 +55,10 @@ def is_built_in(path: Path) -> bool:
 
 
 def paths(user_folder: Path, kind: str | None = None) -> dict[str, Path]:
-    """Every preset's file by name, the built-in ones first.
+    """Return every preset's file by name, the built-in ones first.
 
-    That is its file's name, unless this lost more of the name given than capitals and spaces.
+    The name is the file's, unless that differs from the given name by more than capitals and
+    spaces.
     """
     found: dict[str, Path] = {}
     for path in _files(user_folder, kind):
@@ -77,7 +78,7 @@ def _files(user_folder: Path, kind: str | None = None) -> list[Path]:
 
 
 def _given_name(path: Path) -> str:
-    """What it was saved as; nothing if the file does not say, or has been renamed since."""
+    """Return the name that a preset was saved as; empty if not stated, or if renamed since."""
     try:
         name = None if is_built_in(path) else toml_file.parse(toml_file.text_of(path)).get("name")
     except InputError:
@@ -89,7 +90,7 @@ def _given_name(path: Path) -> str:
 
 
 def _key(name: str) -> str:
-    """The same for names that a menu, or a disk that ignores case, would not tell apart."""
+    """Return a key that is equal for names that a menu or a case-blind disk would confuse."""
     return unicodedata.normalize("NFC", "_".join(name.split())).casefold()
 
 
@@ -106,6 +107,7 @@ def _listed_as(name: str, known: dict[str, Path]) -> str | None:
 
 
 def load(name: str, user_folder: Path, kind: str | None = None) -> Preset:
+    """Read and check a preset, built in or the user's."""
     known, stem = paths(user_folder, kind), _file_stem(name)
     listed = _listed_as(name, known)
     # A file that does not say what it was saved as answers to every name that leads to it.
@@ -158,9 +160,9 @@ def _checked(name: str, path: Path, stored: Values) -> Preset:
 def save(name: str, kind: str, settings: Values, stage: str, user_folder: Path) -> Path:
     """Write a user's preset. `stage` names the built-in preset whose scene it is shown in."""
     name = unicodedata.normalize("NFC", " ".join(name.split()))
-    if len(name) > _LONGEST_NAME or any(unicodedata.category(c) in ("Cc", "Cs") for c in name):
+    if len(name) > _MAX_NAME_LENGTH or any(unicodedata.category(c) in ("Cc", "Cs") for c in name):
         raise InputError(
-            f"{name[:40]!r} cannot name a preset. Use up to {_LONGEST_NAME:,} ordinary characters."
+            f"{name[:40]!r} cannot name a preset. Use up to {_MAX_NAME_LENGTH:,} ordinary characters."
         )
     if not _file_stem(name):
         raise InputError(f"'{name}' cannot name a preset. Use at least one letter or digit.")
@@ -176,7 +178,7 @@ def _line(entry: tuple[str, object]) -> str:
 
 
 def _replaced(name: str, kind: str, user_folder: Path) -> Path | None:
-    """The user's preset of this very name. One that could be mistaken for it is refused."""
+    """Return the file of the user's preset of exactly this name. Refuse a confusable name."""
     known = paths(user_folder)
     listed = _listed_as(name, known)
     if listed is None or _key(listed) != _key(name):
@@ -201,6 +203,7 @@ def _new_file(name: str, kind: str, user_folder: Path) -> Path:
 
 
 def delete(name: str, user_folder: Path) -> None:
+    """Delete one of the user's presets."""
     own = {n: path for n, path in paths(user_folder).items() if not is_built_in(path)}
     if (listed := _listed_as(name, own)) is None:
         raise unknown("preset of your own named", name, own)

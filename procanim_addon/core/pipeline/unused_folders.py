@@ -1,4 +1,4 @@
-"""Tells of folders that earlier runs left. They may have cost hours, so they are not deleted."""
+"""Reports folders that earlier runs left. They may have cost hours, so they are not deleted."""
 
 from __future__ import annotations
 
@@ -12,7 +12,10 @@ _NAMED = 3
 
 
 def described(folders: Sequence[Path], what: str) -> str:
-    """`folders` lie side by side, and `what` says in the plural what they hold."""
+    """Return a sentence on the size and names of some sibling folders.
+
+    `what` says, in the plural, what they hold.
+    """
     size = 0
     for file in (file for folder in folders for file in folder.rglob("*")):
         with suppress(OSError):

@@ -1,6 +1,7 @@
-"""The warm worker: it stays, with its kernels loaded, and bakes one live preview after another.
+"""The preview worker: it stays, with its kernels loaded, and bakes one preview after another.
 
-Each preview is an ordinary bake in a folder of its own, inside the session's folder.
+Each preview is an ordinary bake in a folder of its own, inside the session's folder. A branch is a
+resume, from the last preview's snapshot, with new inputs.
 """
 
 from __future__ import annotations
@@ -23,6 +24,7 @@ _POLL_SECONDS = 0.004
 
 
 def run(session: Bake, stop: threading.Event, after_step: Callable[[], None]) -> None:
+    """Bake each requested preview until `stop` is set, then delete the session's folder."""
     folder, done = session.folder, PreviewRequest()
     try:
         while not wait(stop, _POLL_SECONDS):
@@ -38,6 +40,7 @@ def run(session: Bake, stop: threading.Event, after_step: Callable[[], None]) ->
 def _bake(
     folder: Path, request: PreviewRequest, stop: threading.Event, after_step: Callable[[], None]
 ) -> None:
+    """Bake one preview, until it ends or a newer one is requested."""
     over, bake = threading.Event(), Bake(folder / request.bake)
 
     def watch() -> None:
@@ -47,8 +50,8 @@ def _bake(
 
     threading.Thread(target=watch, daemon=True).start()
     if request.branch_at is not None:
-        lending = Bake(folder / request.shown), bake, request.branch_at
-        threading.Thread(target=_lend_frames, args=lending, daemon=True).start()
+        arguments = Bake(folder / request.shown), bake, request.branch_at
+        threading.Thread(target=_link_earlier_frames, args=arguments, daemon=True).start()
     try:
         bake_loop.run(bake, over, after_step, preview=True)
     except ProcAnimError as error:
@@ -59,8 +62,8 @@ def _bake(
         over.set()
 
 
-def _lend_frames(trunk: Bake, branch: Bake, until: int) -> None:
-    """So that looping or scrubbing back has something to show until the whole take is there."""
+def _link_earlier_frames(trunk: Bake, branch: Bake, until: int) -> None:
+    """Link the earlier preview's frames into a branch, so that scrubbing back shows something."""
     if manifest := trunk.manifest():
         for frame, stem in product(range(manifest.frame_start, until), manifest.stems()):
             with suppress(OSError):
@@ -68,7 +71,7 @@ def _lend_frames(trunk: Bake, branch: Bake, until: int) -> None:
 
 
 def _clear(folder: Path, request: PreviewRequest) -> None:
-    """Delete earlier previews, but the one on screen. Meanwhile the next can begin."""
+    """Delete earlier previews, except the one on screen, in a thread so that the next can begin."""
     earlier = [
         path
         for path in folder.iterdir()

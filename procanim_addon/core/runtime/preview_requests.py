@@ -1,4 +1,4 @@
-"""What Blender and the warm worker tell each other, through files in the session's folder."""
+"""The files through which Blender and the preview worker talk, in the session's folder."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from ..cache.bake_folder import Bake
 
 @dataclass(frozen=True)
 class PreviewRequest:
-    """Previews are named by their number, as text."""
+    """Which preview the worker should bake. Previews are named by their number, as text."""
 
     bake: str = ""  # The one to work on.
     shown: str = ""  # The one that must not be deleted.
@@ -25,7 +25,7 @@ class PreviewRequest:
 
     @staticmethod
     def read(folder: Path, last: PreviewRequest) -> PreviewRequest:
-        """The newest request, or `last` while the file is missing, as it can be in mid-replace."""
+        """Return the newest request, or `last` while the file is missing, as in mid-replace."""
         try:
             return PreviewRequest(**json.loads(read_bytes(folder / "request.json")))
         except FileNotFoundError:
@@ -33,7 +33,7 @@ class PreviewRequest:
 
 
 def snapshot(bake: Bake, frame: int) -> Path:
-    """The solver's state at the first frame of a chunk."""
+    """Return the path of the solver's saved state at the first frame of a chunk."""
     return bake.folder / f"state_{frame}.npz"
 
 
@@ -43,6 +43,7 @@ def report_failure(bake: Bake, message: str) -> None:
 
 
 def failure(bake: Bake) -> str:
+    """Return the message that stopped a preview, or an empty string."""
     try:
         return (bake.folder / "failure.txt").read_bytes().decode()
     except OSError:

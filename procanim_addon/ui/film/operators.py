@@ -26,7 +26,7 @@ def _which() -> Any:
 
 
 def _shown(*kinds: str) -> dict[str, Any]:
-    """The file browser reads these to choose what it lists."""
+    """Return the properties by which the file browser lists only these kinds of files."""
     return {
         f"filter_{kind}": bpy.props.BoolProperty(default=True, options=PASSED)
         for kind in ("folder", *kinds)
@@ -162,7 +162,7 @@ class PROCANIM_OT_film_save(_Browsing, bpy.types.Operator):
         return super().invoke(context, event)
 
     def check(self, _: bpy.types.Context) -> bool:
-        """So that the browser warns of the file that would really be replaced."""
+        """Add the extension, so that the browser warns of the file that would be replaced."""
         typed, self.filepath = self.filepath, bpy.path.ensure_ext(self.filepath, ".toml")
         return typed != self.filepath
 
@@ -197,11 +197,13 @@ class PROCANIM_OT_make_film(InBackground, bpy.types.Operator):
         stored = store.editable(context.scene)
         if self.filepath:
             stored.output = bpy.path.ensure_ext(self.filepath, ".mp4")
-        film, most = store.read(context.scene), as_typed(stored.max_seconds) or None
+        film, max_seconds = store.read(context.scene), as_typed(stored.max_seconds) or None
         if self.clicked:
-            film_run.start(film, most)
+            film_run.start(film, max_seconds)
         else:
-            made = production.make(film, most, False, ignore, lambda n: self.report({"WARNING"}, n))
+            made = production.make(
+                film, max_seconds, False, ignore, lambda n: self.report({"WARNING"}, n)
+            )
             self.report({"INFO"}, str(made))
 
 

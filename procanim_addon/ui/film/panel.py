@@ -53,7 +53,7 @@ class PROCANIM_UL_film_sounds(bpy.types.UIList):
 
 
 def _draw_list(layout: bpy.types.UILayout, stored: Any, which: str, rows: int) -> tuple[Any, Any]:
-    """Returns the column for its buttons, and the selected item if there is one."""
+    """Draw a list. Return the column for its buttons, and the selected item if there is one."""
     row = layout.row()
     row.template_list(
         f"PROCANIM_UL_film_{which}", "", stored, which, stored, f"{which}_index", rows=rows

@@ -1,4 +1,4 @@
-"""The Live button, and what the sidebar says of a preview."""
+"""The Live button, and the state of previews in the sidebar."""
 
 from __future__ import annotations
 
@@ -52,7 +52,7 @@ def draw_state(
 
 
 def draw_others(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
-    """Since it is the leader or a collider that is selected while it is being moved."""
+    """Draw other objects' previews, since a leader or a collider is selected while it is moved."""
     for uid in live.sessions:
         obj = simulation.by_uid(context.scene.objects, uid)
         if obj and obj != context.object:

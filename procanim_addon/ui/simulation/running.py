@@ -1,4 +1,4 @@
-"""The bakes, the training and the render that the sidebar has going, polled by a timer."""
+"""The bakes and training that the sidebar has started, and its cache of slow status queries."""
 
 from __future__ import annotations
 
@@ -39,7 +39,10 @@ def status(obj: bpy.types.Object) -> api.Status:
 
 
 def remembered(question: Callable[[bpy.types.Object], Answer], obj: bpy.types.Object) -> Answer:
-    """Its answer, kept until something changes: panels redraw on every frame played."""
+    """Return `question(obj)`, cached until something changes:
+
+    panels redraw on every frame played.
+    """
     key = question, obj.session_uid
     known = _statuses.get(key)
     if known is None or time.monotonic() > known[0]:
@@ -56,10 +59,12 @@ def render() -> RenderRun | None:
 
 
 def busy() -> bool:
+    """Return whether a bake, a training or a render is running or queued."""
     return bool(baking.running or queue or render() or training.running)
 
 
 def start_bake(obj: bpy.types.Object, resume: bool) -> None:
+    """Start a bake in the background, or queue it if another is running."""
     errors.pop(obj.session_uid, None)
     if baking.running or queue:
         queue[obj.session_uid] = resume
@@ -89,6 +94,7 @@ def begin_bake(
 
 
 def queue_if_needed(objects: list[bpy.types.Object]) -> None:
+    """Queue simulations, each to be baked or resumed only if it needs that when its turn comes."""
     for obj in objects:
         errors.pop(obj.session_uid, None)
         queue.setdefault(obj.session_uid, None)
@@ -112,6 +118,7 @@ def start_training(obj: bpy.types.Object) -> None:
 
 
 def cancel_bakes(obj: bpy.types.Object | None) -> None:
+    """Cancel one object's running or queued bake, or with None all of them."""
     for uid in [obj.session_uid] if obj else [*queue, *baking.running]:
         queue.pop(uid, None)
         if uid in baking.running:
@@ -172,7 +179,7 @@ def _note_failure(uid: int, error: api.ProcAnimError) -> None:
 
 
 def _push_undo(name: str) -> None:
-    """What a timer adds to the file needs a step, or undoing the next edit would take it too."""
+    """Add an undo step for what a timer changed, or undoing the next edit would take that too."""
     for window in bpy.context.window_manager.windows[:1]:
         with bpy.context.temp_override(window=window):
             bpy.ops.ed.undo_push(message=name)

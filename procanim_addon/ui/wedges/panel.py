@@ -29,7 +29,7 @@ _choices: list[tuple[str, str, str]] = []
 
 
 def _variable(_: Any, context: bpy.types.Context) -> list[tuple[str, str, str]]:
-    """The settings that are not varied yet, with the active object's first."""
+    """Return enum items for the settings that are not varied yet, the active object's first."""
     scene, taken = context.scene, set(map(target_of, context.scene.procanim_wedge.rows))
     owners = [
         *simulation.all_simulations(scene),
@@ -145,7 +145,7 @@ class PROCANIM_PT_wedge(Panel, bpy.types.Panel):
 
 
 def _draw_row(layout: bpy.types.UILayout, context: bpy.types.Context, row: Any, index: int) -> int:
-    """Returns how many values it has."""
+    """Draw one varied setting, and return how many values it has."""
     title, count, fault = row.setting, 0, ""
     try:
         setting = wedges.changeable(target_of(row))

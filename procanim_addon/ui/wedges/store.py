@@ -59,7 +59,7 @@ class ProcAnimWedge(bpy.types.PropertyGroup):
 
 
 def folder_of(scene: bpy.types.Scene) -> str:
-    """Empty if there is none yet."""
+    """Return the folder of a scene's wedge, or an empty string if it has none yet."""
     chosen = scene.procanim_wedge.output
     if not bpy.data.filepath:
         return "" if chosen.startswith("//") else chosen

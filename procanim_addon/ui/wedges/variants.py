@@ -1,4 +1,4 @@
-"""The Wedge panel's variants of the last wedge, to choose from."""
+"""The Wedge panel's list of the last wedge's variants."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ class PROCANIM_OT_apply_wedge(Operator, bpy.types.Operator):
 
 
 def _finished(scene: bpy.types.Scene) -> record.Wedge | str:
-    """The wedge in the scene's folder, or why it cannot be shown; empty if there is none."""
+    """Return the scene's wedge, or why it cannot be shown; an empty string if there is none."""
     try:
         path = wedges.folder_at(folder_of(scene)) / record.RECORD
         return _read(path.parent, path.stat().st_mtime_ns)
@@ -45,7 +45,7 @@ def _finished(scene: bpy.types.Scene) -> record.Wedge | str:
 
 @functools.lru_cache(maxsize=1)
 def _read(folder: Path, _changed: int) -> record.Wedge | str:
-    """Once for each version of the file, since panels redraw on every frame played."""
+    """Read a wedge once for each version of its file, since panels redraw on every frame played."""
     _thumbnails.clear()
     try:
         return record.read(folder)

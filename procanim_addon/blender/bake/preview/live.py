@@ -59,6 +59,7 @@ _objects = 0
 
 
 def start(obj: bpy.types.Object) -> None:
+    """Turn Live on for a simulation."""
     simulation.require_editable(obj)
     if not simulation.kind_of(obj).result.frame_by_frame:
         raise InputError("character motion is planned as a whole and has no preview. Bake it.")
@@ -81,14 +82,17 @@ def stop(uid: int, relink: bool = True) -> None:
 
 
 def stop_all(relink: bool = True) -> None:
-    """Without `relink` it leaves Blender's data alone, for when that is going away."""
+    """Turn Live off everywhere.
+
+    Without `relink` Blender's data, which may be going, is untouched.
+    """
     for uid in list(sessions):
         stop(uid, relink)
 
 
 @contextmanager
 def withdrawn() -> Iterator[None]:
-    """Inside, every object plays its full bake."""
+    """Make every object play its full bake while inside."""
     showing = [session for uid, session in sessions.items() if uid in storage.previews]
     for session in showing:
         session.withdraw(_object(session.uid))
@@ -103,7 +107,10 @@ def withdrawn() -> Iterator[None]:
 
 
 def _relink_others() -> None:
-    """A duplicate of a live object is born playing its preview, which will soon be deleted."""
+    """Relink objects that are not live:
+
+    a duplicate starts out playing the preview of its original.
+    """
     for obj in simulation.all_simulations():
         if obj.session_uid not in storage.previews:
             with suppress(ProcAnimError):
@@ -111,7 +118,7 @@ def _relink_others() -> None:
 
 
 def poll() -> bool:
-    """Do what is due. True while some frame on screen is still to come."""
+    """Poll every session. Return True while some frame on screen is still to come."""
     global _objects
     if sessions and _objects != len(bpy.data.objects):
         _relink_others()
@@ -128,7 +135,7 @@ def poll() -> bool:
 
 
 def wait() -> None:
-    """What the timer does, for a script. Raises what kept a preview from being made."""
+    """Block until every preview is on screen. Raise the error that kept one from being made."""
     _touch()
     run_to_end(_Previews(until_shown=True))
     for session in sessions.values():

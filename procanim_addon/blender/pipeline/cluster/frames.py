@@ -27,14 +27,15 @@ def render_video(
     report: Reporter,
     notify: Notifier,
 ) -> None:
+    """Render the missing frames on a cluster, and join all into the video here."""
     own_physics.require_found_by_copy(scene, ", or work without a scheduler")
-    folder, pace, total = request.folder, TimeEstimator(), len(request.frames)
+    folder, estimator, total = request.folder, TimeEstimator(), len(request.frames)
     counts: dict[str, int] = {}
 
     def add_up(part: Progress) -> None:
         counts[part.name] = max(part.done, counts.get(part.name, 0))
         count = len(done) + sum(counts.values())
-        report(Progress(folder.video.name, "rendering", count, total, pace.left(count, total)))
+        report(Progress(folder.video.name, "rendering", count, total, estimator.left(count, total)))
 
     def task_for(function: Callable[..., Any], frames: list[int]) -> Task:
         return Task(
@@ -49,7 +50,7 @@ def render_video(
         )
 
     def are_unchanged(frames: list[int]) -> bool:
-        """By a worker, since this machine may be unable to render, or render differently."""
+        """Compare on a worker, as this machine may be unable to render, or render differently."""
         checking = Progress(folder.video.name, "checking", 0, total)
         return all(
             cluster.run([task_for(compare_frames, frames)], lambda _: report(checking), notify)
@@ -63,8 +64,8 @@ def render_video(
         needed = changes.needed_files(scene)
         with render.settings_for(scene, request):
             done = render.resume(scene, request, are_unchanged, notify, here=False)
-        shares = _shares(sorted(set(request.frames) - set(done)), cluster.size)
-        cluster.run([task_for(render_frames, share) for share in shares], add_up, notify)
+        batches = _batches(sorted(set(request.frames) - set(done)), cluster.size)
+        cluster.run([task_for(render_frames, batch) for batch in batches], add_up, notify)
         report(Progress(folder.video.name, "rendering", total, total))
         if missing := folder.missing():
             raise ProcAnimError(
@@ -74,8 +75,8 @@ def render_video(
         render.finish(scene, folder)
 
 
-def _shares(frames: list[int], workers: int) -> Iterator[list[int]]:
-    """Long ones first, as each costs a Blender's start, and short ones to finish together."""
+def _batches(frames: list[int], workers: int) -> Iterator[list[int]]:
+    """Split frames into batches: long ones first, as each starts a Blender, and short ones last."""
     shortest = max(math.ceil(len(frames) / (6 * workers)), min(len(frames) // workers, 3), 1)
     while frames:
         size = max(math.ceil(len(frames) / (2 * workers)), shortest)
@@ -90,7 +91,7 @@ def _name(frames: list[int]) -> str:
 def render_frames(
     progress: Reporter, notify: Notifier, request: dict[str, Any], frames: list[int]
 ) -> None:
-    """The task. Done again, it passes over the frames that are finished."""
+    """Render frames into the shared folder, skipping those that are finished. A task."""
     asked, scene = render.Request(**request), bpy.context.scene
     folder, playhead = asked.folder.shared(), own_physics.Playhead(scene)
     with _ready(scene, asked):
@@ -107,7 +108,7 @@ def render_frames(
 def compare_frames(
     progress: Reporter, notify: Notifier, request: dict[str, Any], frames: list[int]
 ) -> bool:
-    """The task that tells whether an earlier render's frames still hold."""
+    """Return whether an earlier render's frames still come out the same. A task."""
     asked, scene = render.Request(**request), bpy.context.scene
     playhead = own_physics.Playhead(scene)
     with _ready(scene, asked):

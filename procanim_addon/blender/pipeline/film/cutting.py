@@ -31,7 +31,10 @@ def cut(
     progress: Reporter,
     notify: Notifier,
 ) -> None:
-    """A piece has a shot's `footage` and `place`, and its `folder` or whether it `has_sound`."""
+    """Write the film.
+
+    Each piece has a shot's `footage` and `place`, and `folder` or `has_sound`.
+    """
     film, scene = shot_list.checked(table, Path()), bpy.context.scene
     assert film.size
     places = [Place(**piece["place"]) for piece in pieces]
@@ -80,7 +83,7 @@ def cut(
 
 
 def _envelope(place: Place, fade_in: int, fade_out: int) -> list[tuple[float, float]]:
-    """How much of a shot is there on each frame. Half, at the middle of a fade."""
+    """Return (frame, opacity) keys for a shot's fades. The opacity is half in mid-fade."""
     keys = {place.start: 1.0}
     if fade_in:
         keys |= {place.start: 0.0, place.start + fade_in: 1.0}
@@ -90,6 +93,7 @@ def _envelope(place: Place, fade_in: int, fade_out: int) -> list[tuple[float, fl
 
 
 def _frames(scene: bpy.types.Scene, folder: ShotFolder, place: Place, channel: int) -> Any:
+    """Add a strip of rendered frames."""
     first, *rest = map(folder.frame, place.frames)
     strip = compat.strips(scene).new_image(
         "shot", str(first), channel, place.start, fit_method="FIT"
@@ -100,6 +104,7 @@ def _frames(scene: bpy.types.Scene, folder: ShotFolder, place: Place, channel: i
 
 
 def _clip(scene: bpy.types.Scene, file: str, place: Place, channel: int) -> Any:
+    """Add a video clip, retimed to the film's frames. Return the strip that is seen."""
     # Made beyond the film's end, as at its full length it could push other strips aside.
     strip = compat.strips(scene).new_movie(
         "clip", file, channel, scene.frame_end + 1, fit_method="FIT"

@@ -1,4 +1,4 @@
-"""What Blender's sequencer makes of a video or a sound file."""
+"""Measures video and sound files with Blender's sequencer."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from . import sequencer
 
 
 def measure(clip: str) -> Footage | None:
-    """None if it is not a video."""
+    """Return a clip's frames, rate and size, or None if it is not a video."""
     with temporary_scene(bpy.context.scene) as scene:
         try:
             strip = compat.strips(scene).new_movie("clip", clip, 1, 1)

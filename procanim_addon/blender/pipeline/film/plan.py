@@ -38,8 +38,8 @@ class Source:
 
 
 @dataclass
-class Take:
-    """One scene, with the frames of all the shots that show it."""
+class SceneWork:
+    """The work on one scene: the frames of all the shots that show it."""
 
     name: str
     source: Source
@@ -56,15 +56,18 @@ class Take:
 
 @dataclass(frozen=True)
 class Plan:
+    """A film's rate, size and length, and the work that it needs."""
+
     sources: list[Source]
     fps: Fraction
     size: Size
     seconds: float
-    takes: list[Take]
+    scenes: list[SceneWork]
     pieces: list[dict[str, Any]]  # As `cutting.cut` takes them.
 
-    def unbaked(self, in_copy: bool) -> list[Take]:
-        return [t for t in self.takes if not t.signature and t.source.is_copy == in_copy]
+    def unbaked(self, in_copy: bool) -> list[SceneWork]:
+        """Return the scenes that need baking: those of the open file, or those of other files."""
+        return [t for t in self.scenes if not t.signature and t.source.is_copy == in_copy]
 
 
 def is_same_file(first: str, second: str) -> bool:
@@ -72,7 +75,7 @@ def is_same_file(first: str, second: str) -> bool:
 
 
 def check_files(film: ShotList) -> None:
-    """What can be refused without opening anything."""
+    """Refuse whatever is wrong with the files that can be seen without opening them."""
     if not film.output:
         raise InputError("The film has no output. Name an .mp4, with -o or in the shot list.")
     root = shot_folder.root_for(output_path(film.output, ".mp4"))
@@ -102,6 +105,7 @@ def make(
     progress: Reporter,
     notify: Notifier,
 ) -> Plan:
+    """Survey the shots in another Blender, lay them out, and check the length and disk space."""
     arguments = {"table": film.table(), "sources": list(map(vars, sources))}
     task = Task(entry_point(survey), Path(film.output).name, arguments)
     (pieces,) = executor.run([task], progress, notify)
@@ -113,25 +117,25 @@ def make(
     size = film.size or _limited(timeline.largest(footage), film.quality)
     size = max(size[0] & ~1, 16), max(size[1] & ~1, 16)  # As yuv420p needs.
 
-    takes: dict[Path, Take] = {}
+    scenes: dict[Path, SceneWork] = {}
     for shot, source, piece, each, place in zip(
         film.shots, sources, pieces, footage, places, strict=True
     ):
         piece["place"] = vars(place)
         if not shot.is_clip:
-            new = _take(film, size, shot, source, piece, each)
-            take = takes.setdefault(new.folder.path, new)
-            take.signature = new.signature and take.signature
-            take.span = min(take.span[0], each.first), max(take.span[1], each.last)
-            take.frames.update(each.frames_at(fps))
-            piece["folder"] = str(take.folder.path)
-    _check_disk(Path(film.output), list(takes.values()))
-    for take in takes.values():
-        require_valid_name(take.folder.frame(take.span[1]))
-        require_plain_folder(take.folder.path)
+            new = _scene_work(film, size, shot, source, piece, each)
+            work = scenes.setdefault(new.folder.path, new)
+            work.signature = new.signature and work.signature
+            work.span = min(work.span[0], each.first), max(work.span[1], each.last)
+            work.frames.update(each.frames_at(fps))
+            piece["folder"] = str(work.folder.path)
+    _check_disk(Path(film.output), list(scenes.values()))
+    for work in scenes.values():
+        require_valid_name(work.folder.frame(work.span[1]))
+        require_plain_folder(work.folder.path)
     for sentence in timeline.retimings(film.shots, footage, fps):
         notify(sentence)
-    return Plan(sources, fps, size, seconds, list(takes.values()), pieces)
+    return Plan(sources, fps, size, seconds, list(scenes.values()), pieces)
 
 
 def _limited(size: Size, quality: str) -> Size:
@@ -139,9 +143,9 @@ def _limited(size: Size, quality: str) -> Size:
     return timeline.fitted(size, square, enlarge=False) if quality == "draft" else size
 
 
-def _take(
+def _scene_work(
     film: ShotList, frame: Size, shot: Shot, source: Source, piece: dict[str, Any], footage: Footage
-) -> Take:
+) -> SceneWork:
     # Only a size that was asked for enlarges a render: else one new shot could change them all.
     own = footage.width, footage.height
     size = timeline.fitted(own, frame, enlarge=film.size is not None)
@@ -151,13 +155,13 @@ def _take(
     scene = piece["scene"]
     folder = shot_folder.folder_for(Path(film.output), shot.file, scene, film.quality, size)
     span = footage.first, footage.last
-    return Take(shot.name, source, scene, size, ShotFolder(folder), piece["signature"], span)
+    return SceneWork(shot.name, source, scene, size, ShotFolder(folder), piece["signature"], span)
 
 
-def _check_length(film: ShotList, seconds: float, most: float | None) -> None:
-    if most is not None and seconds > most:
+def _check_length(film: ShotList, seconds: float, maximum: float | None) -> None:
+    if maximum is not None and seconds > maximum:
         raise InputError(
-            f"The film would last {seconds:.2f} s, and the most allowed is {most:g} s. "
+            f"The film would last {seconds:.2f} s, and the most allowed is {maximum:g} s. "
             "Shorten or drop some shots, or raise the limit."
         )
     for sound in film.sounds:
@@ -168,13 +172,13 @@ def _check_length(film: ShotList, seconds: float, most: float | None) -> None:
             )
 
 
-def _check_disk(output: Path, takes: list[Take]) -> None:
+def _check_disk(output: Path, scenes: list[SceneWork]) -> None:
     # Frames that are there already count as room, since new ones take their place.
     pixels = sum(
-        take.size[0] * take.size[1]
-        for take in takes
-        for frame in take.frames
-        if not take.folder.frame(frame).exists()
+        work.size[0] * work.size[1]
+        for work in scenes
+        for frame in work.frames
+        if not work.folder.frame(frame).exists()
     )
     fix = "Free some space, or make the film smaller or somewhere else."
     require_disk(pixels * _PNG_BYTES, shot_folder.root_for(output), "The shots' frames need", fix)

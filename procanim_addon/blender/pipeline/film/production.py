@@ -1,4 +1,4 @@
-"""The outline of making a film: plan it, bake and render each scene, cut, and put it in place."""
+"""Makes a film: plans it, bakes and renders each scene, cuts it, and puts it in place."""
 
 from __future__ import annotations
 
@@ -23,13 +23,15 @@ from ...bake.blends import is_trusted, scratch_copy
 from ...bake.executor import Executor
 from . import plan, scene_tasks
 from .cutting import cut
-from .plan import Plan, Source, Take
+from .plan import Plan, SceneWork, Source
 
 _UNFINISHED = "unfinished.mp4"
 
 
 @dataclass(frozen=True)
 class Film:
+    """A finished film."""
+
     path: Path
     seconds: float
     fps: float  # As people write it: 23.976 stands for 24000/1001.
@@ -45,17 +47,18 @@ class Film:
 
 
 def is_open(shot: Shot) -> bool:
+    """Return whether a shot is a scene of the open file."""
     return not shot.file or plan.is_same_file(shot.file, bpy.data.filepath)
 
 
 def with_open_file_named(film: ShotList) -> ShotList:
-    """With the open file called by its path, if it has one, so that its frames are shared."""
+    """Give shots of the open file its path, if it has one, so that their frames are shared."""
     shots = (replace(shot, file=shot.file or bpy.data.filepath) for shot in film.shots)
     return replace(film, shots=tuple(shots))
 
 
 def sources(film: ShotList, trusted: bool, cleanup: ExitStack) -> list[Source]:
-    """The open file is worked on in a copy, as it is now, which lasts until `cleanup`."""
+    """Return the file to open for each shot. The open file is copied, until `cleanup` closes."""
     copy = cleanup.enter_context(scratch_copy()) if any(map(is_open, film.shots)) else None
     stand_in = Source(str(copy), trusted or is_trusted(), is_copy=True)
     return [stand_in if is_open(shot) else Source(shot.file, trusted) for shot in film.shots]
@@ -64,6 +67,7 @@ def sources(film: ShotList, trusted: bool, cleanup: ExitStack) -> list[Source]:
 def make(
     film: ShotList, max_seconds: float | None, trusted: bool, progress: Reporter, notify: Notifier
 ) -> Film:
+    """Make a film, and block. Scenes of the open file are baked in this Blender."""
     plan.check_files(film)
     film = with_open_file_named(film)
     renderer = executor.SecondBlender()
@@ -72,10 +76,10 @@ def make(
         planned = maker.plan(sources(film, trusted, cleanup))
         if stale := planned.unbaked(in_copy=True):
             cleanup.close()
-            for take in stale:
-                scene_tasks.bake_stale(bpy.data.scenes[take.scene], take.span, progress, notify)
+            for work in stale:
+                scene_tasks.bake_stale(bpy.data.scenes[work.scene], work.span, progress, notify)
             planned = maker.plan(sources(film, trusted, cleanup))
-        return maker.carry_out(planned)
+        return maker.produce(planned)
 
 
 def make_for_window(
@@ -86,13 +90,17 @@ def make_for_window(
     progress: Reporter,
     notify: Notifier,
 ) -> dict[str, Any]:
-    """`make` for a window, which is told what it has to bake first, or else of the film."""
+    """Make a film in a second Blender. A task.
+
+    Returns {"bake": [(scene, frames)]} if the window must first bake its own scenes, and else
+    {"summary": text}.
+    """
     film, renderer = shot_list.checked(table, Path()), executor.SecondBlender()
     maker = _Maker(film, max_seconds, renderer, executor.ThisBlender(), progress, notify)
     planned = maker.plan([Source(**source) for source in shot_sources])
     if not has_baked and (stale := planned.unbaked(in_copy=True)):
-        return {"bake": [(take.scene, take.span) for take in stale]}
-    return {"summary": str(maker.carry_out(planned))}
+        return {"bake": [(work.scene, work.span) for work in stale]}
+    return {"summary": str(maker.produce(planned))}
 
 
 @dataclass
@@ -111,10 +119,10 @@ class _Maker:
             self.film, opened, self.max_seconds, self.editor, self.progress, self._note
         )
 
-    def carry_out(self, planned: Plan) -> Film:
-        for take in planned.unbaked(in_copy=True):
+    def produce(self, planned: Plan) -> Film:
+        for work in planned.unbaked(in_copy=True):
             raise InputError(
-                f"{take.name} went out of date again while the others were baked. If scenes share "
+                f"{work.name} went out of date again while the others were baked. If scenes share "
                 "a simulation, give them one frame rate and it a Custom Range."
             )
         output = Path(self.film.output)
@@ -122,17 +130,17 @@ class _Maker:
             with _held(shot_folder.root_for(output)) as root:
                 # All bakes come first, as one shot may link from another's file, which is saved.
                 if stale := planned.unbaked(in_copy=False):
-                    for take in stale:
-                        self._work_on(take, scene_tasks.bake, span=take.span)
+                    for work in stale:
+                        self._work_on(work, scene_tasks.bake, span=work.span)
                     planned = self.plan(planned.sources)
-                counts = list(map(self._shoot, planned.takes))
+                counts = list(map(self._render, planned.scenes))
                 self._cut(planned, root / _UNFINISHED)
                 files.deliver(root / _UNFINISHED, output)
         except OSError as error:
             raise files.write_failure(output.parent, error) from None
-        if dropped := shot_folder.dropped(output, (take.folder.path for take in planned.takes)):
+        if dropped := shot_folder.dropped(output, (work.folder.path for work in planned.scenes)):
             self.notify(unused_folders.described(dropped, "The frames of dropped shots"))
-        names = [(take.name, count) for take, count in zip(planned.takes, counts, strict=True)]
+        names = [(work.name, count) for work, count in zip(planned.scenes, counts, strict=True)]
         rendered = tuple(name for name, count in names if count)
         reused = tuple(name for name, count in names if not count)
         fps = timeline.plain_rate(planned.fps)
@@ -143,37 +151,37 @@ class _Maker:
             self._said.add(text)
             self.notify(text)
 
-    def _work_on(self, take: Take, function: Callable[..., Any], **arguments: Any) -> Any:
-        source = take.source
-        work = Task(
-            entry_point(function), take.name, arguments, source.blend, take.scene, source.trusted
+    def _work_on(self, work: SceneWork, function: Callable[..., Any], **arguments: Any) -> Any:
+        source = work.source
+        task = Task(
+            entry_point(function), work.name, arguments, source.blend, work.scene, source.trusted
         )
         try:
             (result,) = self.renderer.run(
-                [work], self.progress, lambda text: self._note(f"{take.name}: {text}")
+                [task], self.progress, lambda text: self._note(f"{work.name}: {text}")
             )
         except ProcAnimError as error:
-            raise type(error)(f"{take.name}: {error}") from None
+            raise type(error)(f"{work.name}: {error}") from None
         return result
 
-    def _shoot(self, take: Take) -> int:
+    def _render(self, work: SceneWork) -> int:
         """Bring a scene's frames up to date, and return how many were rendered."""
-        if take.signature and not take.missing():
+        if work.signature and not work.missing():
             return 0
         # Scenes that share a simulation put each other's bake out of date.
-        self._takes_turns |= not take.signature
-        if self._takes_turns and not take.source.is_copy:
-            self._work_on(take, scene_tasks.bake, span=take.span)
+        self._takes_turns |= not work.signature
+        if self._takes_turns and not work.source.is_copy:
+            self._work_on(work, scene_tasks.bake, span=work.span)
         count: int = self._work_on(
-            take,
+            work,
             scene_tasks.render,
-            name=take.name,
-            folder=str(take.folder.path),
-            span=take.span,
-            frames=sorted(take.frames),
-            size=take.size,
+            name=work.name,
+            folder=str(work.folder.path),
+            span=work.span,
+            frames=sorted(work.frames),
+            size=work.size,
             quality=self.film.quality,
-            trusted=take.source.trusted,
+            trusted=work.source.trusted,
         )
         return count
 
@@ -184,8 +192,8 @@ class _Maker:
         with tempfile.TemporaryDirectory(prefix="procanim-film-") as plain:
             video = Path(plain, "film.mp4")
             arguments = given | {"output": str(video)}
-            work = Task(entry_point(cut), Path(self.film.output).name, arguments)
-            self.editor.run([work], self.progress, self.notify)
+            task = Task(entry_point(cut), Path(self.film.output).name, arguments)
+            self.editor.run([task], self.progress, self.notify)
             files.remove(output)
             mp4.write_fast_start(video, output)
 

@@ -1,4 +1,4 @@
-"""The task for one scene of a film: bake what is out of date, and render the missing frames."""
+"""The tasks for one scene of a film: bake what is out of date, and render the missing frames."""
 
 from __future__ import annotations
 
@@ -21,6 +21,7 @@ from . import bakes
 def bake_stale(
     scene: bpy.types.Scene, span: bakes.Span, progress: Reporter, notify: Notifier
 ) -> None:
+    """Bake the simulations that a scene needs to show these frames, if they are out of date."""
     with bpy.context.temp_override(scene=scene):
         for obj in bakes.needed(scene):
             resampling.verify([obj])
@@ -57,7 +58,7 @@ def render(
         if bakes.to_bake(obj, (span[0], span[1])):
             raise ProcAnimError(f"'{obj.name}' was edited meanwhile. Make the film again.")
     signature = changes.signature(scene, trusted)
-    missing, pace, playhead = (
+    missing, estimator, playhead = (
         kept.missing(signature, frames),
         TimeEstimator(),
         own_physics.Playhead(scene),
@@ -67,7 +68,7 @@ def render(
         cleanup.callback(discard, kept.scratch)
         _set_up(scene, size, quality, cleanup)
         for done, frame in enumerate(missing, start=len(frames) - len(missing)):
-            now = Progress(name, "rendering", done, len(frames), pace.left(done, len(frames)))
+            now = Progress(name, "rendering", done, len(frames), estimator.left(done, len(frames)))
             progress(now)
             for _ in playhead.up_to(frame):
                 progress(now)  # Which is where a cancel is noticed.

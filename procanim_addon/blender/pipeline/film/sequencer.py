@@ -1,4 +1,4 @@
-"""Strips and their keys."""
+"""Makes, moves and keys sequencer strips, in any version of Blender."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ def content_frames(strip: Any) -> int:
 
 
 def ends(strip: Any) -> tuple[int, int]:
-    """Its first frame, and the one after its last."""
+    """Return a strip's first frame, and the one after its last."""
     return getattr(strip, compat.STRIP_LEFT), getattr(strip, compat.STRIP_RIGHT)
 
 
@@ -29,13 +29,13 @@ def move(strip: Any, start: int) -> None:
 
 
 def new_black(scene: bpy.types.Scene, frames: int) -> None:
-    """On the lowest channel, from frame 0."""
+    """Add a black strip on the lowest channel, from frame 0."""
     end = {compat.EFFECT_LENGTH: frames}
     compat.strips(scene).new_effect("black", "COLOR", 1, 0, **end).color = 0, 0, 0
 
 
 def new_speed(scene: bpy.types.Scene, strip: Any, channel: int) -> Any:
-    """An effect that shows the frame of `strip` that its `speed_frame_number` names, from 0."""
+    """Add an effect that shows the frame of `strip` that `speed_frame_number` names, from 0."""
     source = {compat.EFFECT_INPUT: strip}
     speed = compat.strips(scene).new_effect("speed", "SPEED", channel, ends(strip)[0], **source)
     speed.speed_control = "FRAME_NUMBER"

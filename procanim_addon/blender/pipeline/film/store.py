@@ -1,4 +1,4 @@
-"""A film's shot list as a scene keeps it, for the panel."""
+"""A film's shot list as a scene stores it, for the panel."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ def _seconds(name: str, description: str) -> Any:
 
 def _volume() -> Any:
     return props.FloatProperty(
-        name="Volume", default=1, min=0, soft_max=2, max=shot_list.LOUDEST, options=set()
+        name="Volume", default=1, min=0, soft_max=2, max=shot_list.MAX_VOLUME, options=set()
     )
 
 
@@ -108,6 +108,7 @@ CLASSES = (_Shot, _Sound, _Film)
 
 
 def editable(scene: bpy.types.Scene) -> Any:
+    """Return the scene's stored film, marked with this format. Refuse a newer one."""
     stored = scene.procanim_film
     require_supported(stored.format, FORMAT, "This film")
     stored.format = FORMAT
@@ -115,7 +116,7 @@ def editable(scene: bpy.types.Scene) -> Any:
 
 
 def stored_path(path: str) -> str:
-    """From the .blend where that can be done, so that a project can be moved."""
+    """Return a path relative to the .blend where possible, so that a project can be moved."""
     try:
         return bpy.path.relpath(path) if path and bpy.data.filepath else path
     except ValueError:  # On another drive.
@@ -123,6 +124,7 @@ def stored_path(path: str) -> str:
 
 
 def read(scene: bpy.types.Scene) -> ShotList:
+    """Return the scene's stored film as a checked shot list."""
     stored = editable(scene)
     table = {
         "shot": [_shot(shot, number) for number, shot in enumerate(stored.shots, start=1)],
@@ -155,6 +157,7 @@ def _shot(shot: Any, number: int) -> dict[str, Any]:
 
 
 def write(scene: bpy.types.Scene, film: ShotList) -> None:
+    """Replace the scene's stored film with a shot list."""
     stored = editable(scene)
     stored.shots.clear()
     stored.sounds.clear()

@@ -30,7 +30,10 @@ def survey(
     progress: Reporter,
     notify: Notifier,
 ) -> list[dict[str, Any]]:
-    """`sources` has each shot's file as it is to be opened, and whether that is trusted."""
+    """Measure each shot, and refuse those that cannot work.
+
+    `sources` has each shot's file as it is to be opened, and whether that is trusted.
+    """
     film = shot_list.checked(table, Path())
     for file in film.sound_files:
         if not media.has_sound(file):

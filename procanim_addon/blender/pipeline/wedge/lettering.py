@@ -1,4 +1,4 @@
-"""Lines of text as masks, set by the sequencer, which needs no window in any Blender."""
+"""Renders lines of text as masks with the sequencer, which needs no window in any Blender."""
 
 from __future__ import annotations
 
@@ -15,8 +15,8 @@ from ...base.overrides import set_format
 from ...base.scratch import temporary_scene
 from .. import video
 
-#: The least share of its size that a line shrinks to. Beyond that it is cut short.
-_SMALLEST = 0.6
+#: A line shrinks to this fraction of its size at most. Beyond that it is cut short.
+_MIN_SCALE = 0.6
 
 
 class Lettering:
@@ -33,10 +33,10 @@ class Lettering:
         set_format(scene.render.image_settings, "PNG", color_mode="RGBA", compression=0)
 
     def line(self, text: str, size: int, room: int) -> np.ndarray:
-        """(height, width) from 0 to 1, top row first, and at most `room` pixels wide."""
+        """Return a 0-1 mask of (height, width), top row first, at most `room` pixels wide."""
         mask, room = self._mask(text, size), max(room, 1)
         if mask.shape[1] > room:
-            size = int(size * max(room / mask.shape[1], _SMALLEST))
+            size = int(size * max(room / mask.shape[1], _MIN_SCALE))
         while (mask := self._mask(text, size)).shape[1] > room and len(text) > 2:
             text = text[: min(len(text) * room // mask.shape[1], len(text) - 2)] + "…"
         return mask
@@ -61,6 +61,7 @@ def _until(scene: bpy.types.Scene, frame: int) -> dict[str, int]:
 
 
 def _between_bars(ink: np.ndarray, size: int) -> np.ndarray:
+    """Crop a rendered line to the text between its two bars, at the height of the bars."""
     inked, bar = np.flatnonzero(ink.any(axis=0)), size // 3
     rows = np.flatnonzero(ink[:, : inked[0] + bar].any(axis=1))
     inner = inked[(inked > inked[0] + bar) & (inked < inked[-1] - bar)]

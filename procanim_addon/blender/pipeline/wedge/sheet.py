@@ -26,30 +26,30 @@ from .lettering import Lettering, lettering
 _PAPER, _CELL, _BADGE = (0.07, 0.07, 0.08), (0.16, 0.16, 0.18), (1.0, 0.74, 0.2)
 _INK, _FAINT, _ALERT = (1.0, 1.0, 1.0), (0.72, 0.72, 0.75), (1.0, 0.5, 0.45)
 #: Tiny pictures still get a cell that their labels fit in.
-_NARROWEST = 240
+_MIN_WIDTH = 240
 #: Many players refuse a video beyond 4K, and a sheet has to fit in memory.
-_LARGEST_VIDEO, _LARGEST_SHEET = (3840, 2160), (6000, 6000)
+_MAX_VIDEO_SIZE, _MAX_SHEET_SIZE = (3840, 2160), (6000, 6000)
 #: Small pictures under each large one, and frames among which the large one is chosen.
 _MOMENTS, _CANDIDATES = 3, 6
 _SCRATCH = ".procanim-unfinished-"
 
 
 class _Grid:
-    """Each cell is a heading over a picture, and over a strip of `moments` small ones."""
+    """The layout of the cells: each is a heading, a picture, and a strip of small pictures."""
 
     def __init__(
-        self, plan: Plan, variants: list[Variant], largest: tuple[int, int], moments: int
+        self, plan: Plan, variants: list[Variant], max_size: tuple[int, int], moments: int
     ) -> None:
         self.plan, self.variants, self.moments = plan, variants, moments
         self.columns = pictures.columns([len(values) for values in plan.vary.values()])
         self.rows = math.ceil(len(variants) / self.columns)
-        self._measure(max(plan.width, _NARROWEST))
-        while (self.size[0] > largest[0] or self.size[1] > largest[1]) and self.width > 48:
+        self._measure(max(plan.width, _MIN_WIDTH))
+        while (self.size[0] > max_size[0] or self.size[1] > max_size[1]) and self.width > 48:
             self._measure(int(self.width * 0.95))
 
     def _measure(self, width: int) -> None:
         self.width, self.height = width, max(round(width * self.plan.height / self.plan.width), 8)
-        self.font = max(round(width / 20), 12 if width >= _NARROWEST else 9)
+        self.font = max(round(width / 20), 12 if width >= _MIN_WIDTH else 9)
         self.gap, self.line = max(self.font // 3, 2), round(self.font * 1.3)
         self.heading = max(len(self.plan.vary), 1) * self.line + 2 * self.gap
         self.title = self.line + 2 * self.gap
@@ -63,7 +63,7 @@ class _Grid:
         return self.gap + column * self.step[0], self.title + row * self.step[1]
 
     def labelled(self, letters: Lettering) -> np.ndarray:
-        """A canvas with all that is the same in every frame."""
+        """Return a canvas with all that is the same in every frame."""
         canvas = np.full((self.size[1], self.size[0], 3), _PAPER, np.float32)
         for variant in self.variants:
             left, top = self._corner(variant)
@@ -84,15 +84,16 @@ class _Grid:
         return canvas
 
     def _explain(self, canvas: np.ndarray, letters: Lettering, variant: Variant) -> None:
+        """Draw a failed variant's error in its cell."""
         (left, top), margin = self._corner(variant), 2 * self.gap
-        most = max((self.height + self.strip - margin) // self.line, 1)
-        lines = textwrap.wrap(variant.error, 42, max_lines=most, placeholder="…")
+        max_lines = max((self.height + self.strip - margin) // self.line, 1)
+        lines = textwrap.wrap(variant.error, 42, max_lines=max_lines, placeholder="…")
         for index, line in enumerate(lines):
             mask = letters.line(line, round(self.font * 0.8), self.width - 2 * margin)
             down = top + self.heading + margin + index * self.line
             pictures.paint(canvas, left + margin, down, mask, _ALERT)
 
-    def entitle(self, canvas: np.ndarray, letters: Lettering, name: str, when: str) -> None:
+    def draw_title(self, canvas: np.ndarray, letters: Lettering, name: str, when: str) -> None:
         size, room = round(self.font * 0.8), self.size[0] - 4 * self.gap
         right = letters.line(when, size, room * 2 // 3)
         left = letters.line(name, size, max(room // 2, room - right.shape[1] - 4 * self.font))
@@ -102,7 +103,7 @@ class _Grid:
         pictures.paint(canvas, across, 3 * self.gap // 2, right, _FAINT)
 
     def show(self, canvas: np.ndarray, frame: int, moment: int | None = None) -> None:
-        """Put in every variant's frame: large, or in that place of its strip."""
+        """Draw every variant's frame: large, or at index `moment` of its strip."""
         left, top, width, height = 0, self.heading, self.width, self.height
         if moment is not None:
             left, right = ((self.width + 2) * n // _MOMENTS for n in (moment, moment + 1))
@@ -131,14 +132,17 @@ def _save(canvas: np.ndarray, path: Path) -> None:
 
 
 def _difference(plan: Plan, variants: list[Variant], frame: int) -> float:
-    """How unlike each other the variants look in a frame."""
+    """Return how much the variants differ from each other in a frame."""
     small = [pictures.resized(_picture(plan, variant, frame), 64, 64) for variant in variants]
     return float(np.abs(np.diff(small, axis=0)).sum())
 
 
 @contextmanager
 def _scratch_in(folder: Path) -> Iterator[Path]:
-    """Not a TemporaryDirectory: on Windows, what is moved out of one stays private to its owner."""
+    """Yield a scratch folder inside `folder`.
+
+    Not a TemporaryDirectory: on Windows, what is moved out of one stays private to its owner.
+    """
     for left_by_a_killed_run in folder.glob(f"{_SCRATCH}*"):
         shutil.rmtree(left_by_a_killed_run, ignore_errors=True)
     scratch = folder / f"{_SCRATCH}{secrets.token_hex(4)}"
@@ -158,10 +162,10 @@ def compose(
     """Write the sheet, the video and wedge.json. The earlier ones stay until these are whole."""
     scene, folder = bpy.context.scene, Path(plan.folder)
     good = [variant for variant in variants if not variant.error]
-    unlike = {n: _difference(plan, good, n) for n in pictures.spread(plan.frames, _CANDIDATES)}
+    differences = {n: _difference(plan, good, n) for n in pictures.spread(plan.frames, _CANDIDATES)}
     # The last frame would often be the worst choice: a fire is out by then, and cloth at rest.
-    telling = max(reversed(unlike), key=unlike.__getitem__)
-    if len(good) > 1 and not unlike[telling]:
+    best_frame = max(reversed(differences), key=differences.__getitem__)
+    if len(good) > 1 and not differences[best_frame]:
         notify("All variants look the same. Does the camera see what those settings change?")
     source = Path(plan.source) if plan.source else None
     name = source.name if source else scene.name
@@ -169,25 +173,25 @@ def compose(
 
     with lettering(scene) as letters, _scratch_in(folder) as scratch:
         moments = pictures.spread(plan.frames, _MOMENTS) if len(plan.frames) > 1 else []
-        grid = _Grid(plan, variants, _LARGEST_SHEET, len(moments))
+        grid = _Grid(plan, variants, _MAX_SHEET_SIZE, len(moments))
         canvas = grid.labelled(letters)
         below = f"; small: {', '.join(map(str, moments))}" if moments else ""
-        grid.entitle(canvas, letters, name, f"Frame {telling}{below}")
-        grid.show(canvas, telling)
+        grid.draw_title(canvas, letters, name, f"Frame {best_frame}{below}")
+        grid.show(canvas, best_frame)
         for place, frame in enumerate(moments):
             grid.show(canvas, frame, place)
         _save(canvas, scratch / record.SHEET)
 
-        grid, pace, total = (
-            _Grid(plan, variants, _LARGEST_VIDEO, 0),
+        grid, estimator, total = (
+            _Grid(plan, variants, _MAX_VIDEO_SIZE, 0),
             TimeEstimator(),
             len(plan.frames),
         )
         labelled, stills = grid.labelled(letters), [scratch / f"{n}.png" for n in range(total)]
         for done, frame in enumerate(plan.frames):
-            progress(Progress(record.VIDEO, "rendering", done, total, pace.left(done, total)))
+            progress(Progress(record.VIDEO, "rendering", done, total, estimator.left(done, total)))
             canvas = labelled.copy()
-            grid.entitle(canvas, letters, name, f"Frame {frame}")
+            grid.draw_title(canvas, letters, name, f"Frame {frame}")
             grid.show(canvas, frame)
             _save(canvas, stills[done])
         video.encode(stills, scene, scratch / record.VIDEO, square_pixels=True)
@@ -200,7 +204,7 @@ def compose(
             except files.InUse as error:  # A viewer has it open, which must not cost the rest.
                 held.append(str(error))
         shown = [
-            v if v.error else replace(v, picture=VariantFolder(plan, v.blend).frame(telling))
+            v if v.error else replace(v, picture=VariantFolder(plan, v.blend).frame(best_frame))
             for v in variants
         ]
         frames = plan.frame_start, plan.frame_end

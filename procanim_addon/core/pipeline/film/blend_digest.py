@@ -13,14 +13,15 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from . import traces
-from .blend_structs import IDLE_STRUCTS, Block, Dna, Layout, addresses, blocks_of, table_of
+from . import session_state
+from .blend_structs import IGNORED_STRUCTS, Block, Dna, Layout, addresses, blocks_of, table_of
 
 _FILE_BLOCKS = (b"REND", b"TEST", b"GLOB", b"DNA1")
 _STRING_PROPERTY = 0
 
 
 def _texts(name: str, layout: Layout, rows: np.ndarray) -> list[int]:
+    """Return the addresses of the strings that these rows point to."""
     if name == "IDProperty":
         strings = rows[rows[:, layout.spans["type"].start] == _STRING_PROPERTY]
         return addresses(strings, [layout.spans["data"].start])
@@ -28,7 +29,7 @@ def _texts(name: str, layout: Layout, rows: np.ndarray) -> list[int]:
 
 
 def _parts(run: list[Block], dna: Dna, data_blocks: dict[int, int]) -> Iterator[tuple[str, bytes]]:
-    """The types and contents of a data-block and its data, with pointers as block numbers."""
+    """Yield the types and contents of a data-block and its data, with pointers as block numbers."""
     numbers = ChainMap({block.address: -n for n, block in enumerate(run, start=1)}, data_blocks)
     tables = [table_of(block, dna) for block in run]
     texts = {address for table in tables if table for address in _texts(*table)}
@@ -48,7 +49,7 @@ def _parts(run: list[Block], dna: Dna, data_blocks: dict[int, int]) -> Iterator[
 
 
 def _is_pointer_array(data: np.ndarray, numbers: Mapping[int, int]) -> bool:
-    """The DNA does not describe bare arrays, such as a mesh's materials."""
+    """Guess whether a bare array, such as a mesh's materials, holds pointers. No DNA says so."""
     if len(data) % 8:
         return False
     words = data.view("<u8")
@@ -56,8 +57,11 @@ def _is_pointer_array(data: np.ndarray, numbers: Mapping[int, int]) -> bool:
 
 
 def parts(blend: bytes, in_session: bool = False) -> Iterator[tuple[str, bytes]]:
+    """Yield the type and the stable contents of each block of a .blend."""
     blocks = list(blocks_of(blend))
-    opaque = tuple(name for name in IDLE_STRUCTS if not (in_session and name in traces.DROPPED))
+    opaque = tuple(
+        name for name in IGNORED_STRUCTS if not (in_session and name in session_state.DROPPED)
+    )
     dna = Dna(bytes(next(block.data for block in blocks if block.code == b"DNA1")), opaque)
     blocks = [block for block in blocks if block.code not in _FILE_BLOCKS]
     # A data-block's own data follows it, and those addresses hold only within that run.
@@ -65,11 +69,11 @@ def parts(blend: bytes, in_session: bool = False) -> Iterator[tuple[str, bytes]]
     data_blocks = {blocks[start].address: n for n, start in enumerate(starts)}
     for start, end in zip(starts, [*starts[1:], len(blocks)], strict=True):
         run = blocks[start:end]
-        yield from _parts(traces.erased(run, dna) if in_session else run, dna, data_blocks)
+        yield from _parts(session_state.erased(run, dna) if in_session else run, dna, data_blocks)
 
 
 def digest(blend: bytes, in_session: bool = False) -> str:
-    """With `in_session`, the traces that an artist's session leaves in it do not count either."""
+    """Return a .blend's hash. With `in_session`, the state of an artist's session is left out."""
     result = hashlib.sha256()
     for name, contents in parts(blend, in_session):
         result.update(f"{name} {len(contents)} ".encode() + contents)

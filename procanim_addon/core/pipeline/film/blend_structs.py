@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 #: What no render depends on: fields of any struct, whole structs, and fields of certain ones.
-_IDLE_FIELDS = re.compile(r"_pad.*|.*runtime|session_uu?id|recalc.*|changed_timestamp")
-IDLE_STRUCTS = ("View3DCursor", "ToolSettings", "PreviewImage")
-_IDLE = {
+_IGNORED_FIELDS = re.compile(r"_pad.*|.*runtime|session_uu?id|recalc.*|changed_timestamp")
+IGNORED_STRUCTS = ("View3DCursor", "ToolSettings", "PreviewImage")
+_IGNORED_BY_STRUCT = {
     "ID": ("us", "tag", "icon_id"),
     "IDProperty": ("totallen",),
     "bNode": ("identifier",),
@@ -23,6 +23,8 @@ _IDLE = {
 
 
 class Block(NamedTuple):
+    """One file block: `rows` structs of one type, which lay at `address` in memory."""
+
     code: bytes
     address: int
     struct: int
@@ -32,6 +34,8 @@ class Block(NamedTuple):
 
 @dataclass
 class Layout:
+    """Where a struct's fields and pointers lie."""
+
     kept: np.ndarray  # Whether each byte counts as it is.
     pointers: list[int] = field(default_factory=list)
     texts: list[int] = field(default_factory=list)  # Those of the pointers that lead to strings.
@@ -51,8 +55,10 @@ def blocks_of(blend: bytes) -> Iterator[Block]:
 
 
 class Dna:
+    """A file's description of its structs."""
+
     def __init__(self, data: bytes, opaque: tuple[str, ...]) -> None:
-        """Nothing in the structs named in `opaque` counts, not even their pointers."""
+        """Parse a DNA1 block. Nothing in the `opaque` structs counts, not even their pointers."""
         self._opaque = opaque
 
         def words(at: int) -> tuple[list[str], int]:
@@ -91,7 +97,7 @@ class Dna:
             member, size = re.findall(r"\w+", declared)[0], len(inner.kept)
             end = at + count * size
             layout.spans[member] = slice(at, end)
-            if _IDLE_FIELDS.fullmatch(member) or member in _IDLE.get(name, ()):
+            if _IGNORED_FIELDS.fullmatch(member) or member in _IGNORED_BY_STRUCT.get(name, ()):
                 layout.kept[at:end] = False
             else:
                 layout.kept[at:end] = np.tile(inner.kept, count)
@@ -102,6 +108,7 @@ class Dna:
 
 
 def addresses(rows: np.ndarray, offsets: list[int]) -> list[int]:
+    """Return the pointers at these byte offsets of each row."""
     if not offsets:
         return []
     columns = [at + byte for at in offsets for byte in range(8)]
@@ -109,7 +116,7 @@ def addresses(rows: np.ndarray, offsets: list[int]) -> list[int]:
 
 
 def table_of(block: Block, dna: Dna) -> tuple[str, Layout, np.ndarray] | None:
-    """A block's type, and its bytes with a row for each struct. None for a bare array."""
+    """Return a block's type, layout and bytes, one row per struct. None for a bare array."""
     name = dna.structs[block.struct]
     layout = dna.layout(name)
     if not block.struct or len(block.data) != block.rows * len(layout.kept):

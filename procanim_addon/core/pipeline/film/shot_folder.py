@@ -23,7 +23,7 @@ def root_for(film: Path) -> Path:
 
 
 def folder_for(film: Path, blend: str, scene: str, quality: str, size: tuple[int, int]) -> Path:
-    """One for each size and quality, so that a quick preview never costs the final frames."""
+    """Return a scene's folder: one per size and quality, so a draft never replaces final frames."""
     place = relative(blend, film.parent) if blend else ""
     hint = re.sub(r"[^A-Za-z0-9]+", "_", f"{Path(blend).stem[:24]} {scene[:24]}").strip("_")
     token = hashlib.sha256(repr((place, scene)).encode()).hexdigest()[:8]
@@ -31,7 +31,7 @@ def folder_for(film: Path, blend: str, scene: str, quality: str, size: tuple[int
 
 
 def dropped(film: Path, used: Iterable[Path]) -> list[Path]:
-    """The folders of scenes that are not among those `used`, at any quality or size."""
+    """Return the folders of scenes that are not among those `used`, at any quality or size."""
     scenes = {path.name.rsplit("-", 2)[0] for path in used}
     folders = (record.parent for record in root_for(film).glob(f"*/{_RECORD}"))
     return [path for path in folders if path.name.rsplit("-", 2)[0] not in scenes]
@@ -39,6 +39,8 @@ def dropped(film: Path, used: Iterable[Path]) -> list[Path]:
 
 @dataclass(frozen=True)
 class ShotFolder:
+    """The rendered frames of one scene."""
+
     path: Path
 
     def frame(self, number: int) -> Path:
@@ -49,7 +51,7 @@ class ShotFolder:
         return self.path / "scratch.png"
 
     def signature(self) -> str | None:
-        """That of the scene which its frames show."""
+        """Return the signature of the scene that the frames show, or None."""
         try:
             record = json.loads((self.path / _RECORD).read_bytes())
             require_supported(record["format"], FORMAT, str(self.path), "delete that folder")
@@ -65,7 +67,7 @@ class ShotFolder:
         return [number for number in frames if not (same and self.is_done(number))]
 
     def open(self, signature: str) -> None:
-        """Make it ready for frames of this signature, and drop those of any other."""
+        """Prepare the folder for frames of this signature, and delete those of any other."""
         require_plain_folder(self.path)
         remove(self.scratch)  # Blender would write through a link.
         if self.signature() == signature:

@@ -1,4 +1,4 @@
-"""What a film is made of, checked from plain values, and as a TOML file."""
+"""A film's shot list: checked from plain values, and read and written as TOML."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from ..frame_folder import QUALITIES
 
 FORMAT = 1
 RATES = (23.976, 24, 25, 29.97, 30, 48, 50, 59.94, 60)
-LOUDEST = 10
+MAX_VOLUME = 10
 
 _KEYS = ("format", "output", "fps", "size", "quality", "music", "music_volume", "shot", "sound")
 _WITH_SCENE = re.compile(r"(.*?\.blend):(.+)", re.IGNORECASE)
@@ -67,7 +67,7 @@ class ShotList:
         return [file for file in (self.music, *(sound.file for sound in self.sounds)) if file]
 
     def table(self) -> dict[str, Any]:
-        """As `parse` takes it, without what is not set."""
+        """Return plain values as `parse` takes them, without those that are not set."""
 
         def entries(item: Any) -> dict[str, Any]:
             plain = {field.name: field.default for field in fields(item)}
@@ -80,17 +80,18 @@ class ShotList:
         }
 
 
-def number(name: str, value: Any, what: str, most: float = math.inf) -> float:
+def number(name: str, value: Any, what: str, maximum: float = math.inf) -> float:
+    """Return `value` as a float, or refuse it unless it is from 0 to `maximum`."""
     if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < math.inf:
         quotes = ", without quotes" if isinstance(value, str) else ""
         raise InputError(f"{name} cannot be {value!r}. Give {what}, from 0 up{quotes}.")
-    if value > most:
-        raise InputError(f"{name} cannot be {value!r}. Give {what}, up to {most}.")
+    if value > maximum:
+        raise InputError(f"{name} cannot be {value!r}. Give {what}, up to {maximum}.")
     return float(value)
 
 
 def _volume(name: str, value: Any) -> float:
-    return number(name, value, "a factor, where 1 leaves the sound as it is", LOUDEST)
+    return number(name, value, "a factor, where 1 leaves the sound as it is", MAX_VOLUME)
 
 
 def _path(name: str, value: Any, folder: Path) -> str:
@@ -178,6 +179,7 @@ def _sound(table: Any, folder: Path) -> Sound:
 
 @contextmanager
 def concerning(what: str) -> Iterator[None]:
+    """Prefix the input errors raised inside with `what`."""
     try:
         yield
     except InputError as error:
@@ -185,7 +187,10 @@ def concerning(what: str) -> Iterator[None]:
 
 
 def parse(table: Mapping[str, Any], folder: Path, open_file: bool = False) -> ShotList:
-    """Paths start from `folder`. With `open_file`, a shot may name a scene and no file."""
+    """Check plain values and return a shot list. Relative paths start from `folder`.
+
+    With `open_file`, a shot may name a scene and no file.
+    """
     version = table.get("format", FORMAT)
     if type(version) is int:
         require_supported(version, FORMAT, "it")
@@ -229,7 +234,7 @@ def parse(table: Mapping[str, Any], folder: Path, open_file: bool = False) -> Sh
 
 
 def checked(table: Mapping[str, Any], folder: Path) -> ShotList:
-    """`parse`, for values that come from a caller and not from a file."""
+    """Parse values that come from a caller and not from a file."""
     try:
         return parse(table, folder, open_file=True)
     except InputError as error:

@@ -16,7 +16,7 @@ Size = tuple[int, int]
 
 @dataclass(frozen=True)
 class Footage:
-    """What a shot turns out to be, once its file has been opened."""
+    """A shot's frame range, rate and size, as measured in its file."""
 
     first: int
     last: int
@@ -33,13 +33,15 @@ class Footage:
         return (self.last - self.first + 1) / self.rate
 
     def frames_at(self, fps: Fraction) -> list[int]:
-        """The nearest of its frames to each of a film's. Its place in the film plays no part."""
+        """Return its nearest frame for each frame of a film at `fps`, wherever it is placed."""
         steps = range(math.ceil(self.seconds * fps))
         return [min(self.first + _nearest(step * self.rate / fps), self.last) for step in steps]
 
 
 @dataclass(frozen=True)
 class Place:
+    """A shot's position in the film."""
+
     start: int  # The film's frames count from 0.
     frames: list[int]  # The shot's frame for each of the film's from there.
     fade: int  # How many of those it fades in over.
@@ -54,18 +56,18 @@ def _nearest(value: Fraction) -> int:
 
 
 def exact_rate(fps: float) -> Fraction:
-    """The rate that a rounded one stands for: 23.976 is 24000/1001."""
+    """Return the rate that a rounded one stands for: 23.976 is 24000/1001."""
     ntsc = Fraction(1000 * max(round(fps), 1), 1001)
     return ntsc if abs(fps / ntsc - 1) < 2e-4 else Fraction(fps).limit_denominator(1001)
 
 
 def plain_rate(rate: Fraction) -> float:
-    """As people write it: 25, or 23.976."""
+    """Return a rate as people write it: 25, or 23.976."""
     return int(rate) if rate.denominator == 1 else round(float(rate), 3)
 
 
 def usual_rate(footage: Sequence[Footage]) -> Fraction:
-    """The rate that most of the running time has; of equals, the one that skips no frames."""
+    """Return the rate of most of the running time; on a tie, the one that skips no frames."""
     seconds: defaultdict[Fraction, Fraction] = defaultdict(Fraction)
     for each in footage:
         seconds[each.rate] += each.seconds
@@ -73,7 +75,7 @@ def usual_rate(footage: Sequence[Footage]) -> Fraction:
 
 
 def retimings(shots: Sequence[Shot], footage: Sequence[Footage], fps: Fraction) -> list[str]:
-    """A sentence for each rate among the shots that is not the film's."""
+    """Return a sentence for each rate among the shots that is not the film's."""
     names: defaultdict[Fraction, dict[str, None]] = defaultdict(dict)
     for shot, each in zip(shots, footage, strict=True):
         names[each.rate][shot.name] = None
@@ -85,23 +87,26 @@ def retimings(shots: Sequence[Shot], footage: Sequence[Footage], fps: Fraction) 
 
 
 def in_square_pixels(width: float, height: float, pixel_aspect: float) -> Size:
-    """The size that shows a picture in its true shape, with neither side made smaller."""
+    """Return the size that shows a picture in its true shape, with neither side made smaller."""
     return max(int(width * max(pixel_aspect, 1)), 4), max(int(height / min(pixel_aspect, 1)), 4)
 
 
 def largest(footage: Sequence[Footage]) -> Size:
-    """Not the first shot's size, or putting the shots in another order would change them all."""
+    """Return the largest shot's size, which unlike the first's does not depend on their order."""
     return max(((each.width, each.height) for each in footage), key=lambda s: (s[0] * s[1], s))
 
 
 def fitted(size: Size, frame: Size, enlarge: bool = True) -> Size:
-    """The largest size of this shape that fits in the frame."""
+    """Return the largest size of this shape that fits in the frame."""
     scale = min(frame[0] / size[0], frame[1] / size[1], math.inf if enlarge else 1)
     return max(round(size[0] * scale), 4), max(round(size[1] * scale), 4)
 
 
 def lay_out(shots: Sequence[Shot], footage: Sequence[Footage], fps: Fraction) -> list[Place]:
-    """Times add up exactly and only then are rounded, so no error grows from shot to shot."""
+    """Place the shots one after another, overlapping by their fades.
+
+    Times add up exactly and only then are rounded, so no error grows from shot to shot.
+    """
     fades = [Fraction(shot.fade).limit_denominator(100_000) for shot in shots]
     places: list[Place] = []
     time = Fraction(0)

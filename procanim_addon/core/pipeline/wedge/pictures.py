@@ -1,4 +1,4 @@
-"""Where a wedge's pictures go and which they are. A picture is floats as (height, width, 3)."""
+"""Layout and pixel operations for a wedge's sheet. A picture is floats as (height, width, 3)."""
 
 from __future__ import annotations
 
@@ -7,26 +7,29 @@ import math
 import numpy as np
 
 #: A grid with more rows or columns would have cells too small to read, so it is made square.
-_LONGEST_SIDE = 16
+_MAX_SIDE = 16
 
 
 def columns(counts: list[int]) -> int:
-    """For settings with so many values each: a column keeps the last ones' values throughout."""
+    """Return the number of grid columns for settings with `counts` values each.
+
+    Where possible, a column has the same values of the last settings throughout.
+    """
     counts, total = [count for count in counts if count > 1], math.prod(counts)
     if len(counts) < 2:
         return total if total <= 3 else math.ceil(math.sqrt(total))
     choices = (math.prod(counts[first:]) for first in range(1, len(counts)))
     across = min(choices, key=lambda across: abs(math.log(across * across / total)))
-    return across if max(across, total // across) <= _LONGEST_SIDE else columns([total])
+    return across if max(across, total // across) <= _MAX_SIDE else columns([total])
 
 
 def spread(frames: range, count: int) -> list[int]:
-    """Evenly through the shot, up to its end. At its start all variants look alike."""
+    """Return `count` evenly spaced frames, ending on the last: at the start all look alike."""
     return sorted({frames[math.ceil(len(frames) * (n + 1) / count) - 1] for n in range(count)})
 
 
 def resized(picture: np.ndarray, width: int, height: int) -> np.ndarray:
-    """Each new pixel is the mean of the area that it covers, so specks dim and do not vanish."""
+    """Resize with a box filter, so that specks dim and do not vanish."""
     for axis, new in enumerate((height, width)):
         if (old := picture.shape[axis]) != new:
             edges = np.linspace(0, old, new + 1)[:, None]
@@ -37,6 +40,6 @@ def resized(picture: np.ndarray, width: int, height: int) -> np.ndarray:
 
 
 def paint(canvas: np.ndarray, left: int, top: int, mask: np.ndarray, colour: tuple) -> None:
-    """Lay a colour on through a mask, which is cut off at the canvas's edges."""
+    """Blend a colour onto the canvas through a mask, which is cut off at the canvas's edges."""
     area = canvas[top : top + mask.shape[0], left : left + mask.shape[1]]
     area += mask[: area.shape[0], : area.shape[1], None] * (np.array(colour, np.float32) - area)

@@ -16,6 +16,8 @@ from .values import short_names
 
 @dataclass(frozen=True)
 class Plan:
+    """The settings to vary, the frames to render and the folder to write."""
+
     folder: str
     source: str  # Empty if that is unsaved.
     #: By NAME.setting: the values to try, their labels, and the values that all variants get.
@@ -42,7 +44,7 @@ class Plan:
         return self.variants_folder / "base" / "base.blend"
 
     def variants(self) -> list[Variant]:
-        """Every combination, with the last setting changing fastest."""
+        """Return every combination of values, with the last setting changing fastest."""
         found = []
         choices = itertools.product(*(range(len(values)) for values in self.vary.values()))
         for number, choice in enumerate(choices, start=1):
@@ -55,7 +57,7 @@ class Plan:
 
 
 def _folder_name(values: Values, labels: dict[str, str]) -> str:
-    """By its values and not its number, so that it is found again when values are added."""
+    """Name a variant's folder by its values, so that it is found again when values are added."""
     names = short_names(list(labels))
     words = "_".join(f"{names[target]}_{labels[target]}" for target in sorted(labels))
     token = hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:8]

@@ -25,6 +25,8 @@ _LITTER = (".DS_Store", "Thumbs.db", "desktop.ini", ".directory")
 
 @dataclass(frozen=True)
 class Variant:
+    """One combination of values in a wedge."""
+
     number: int  # From 1, as on the sheet.
     #: Both by NAME.setting.
     values: Values
@@ -41,6 +43,8 @@ class Variant:
 
 @dataclass(frozen=True)
 class Wedge:
+    """A finished wedge."""
+
     folder: Path
     source: Path | None  # None if that was unsaved.
     scene: str
@@ -89,6 +93,8 @@ def write(wedge: Wedge) -> None:
 
 
 def read(folder: Path) -> Wedge:
+    """Read the finished wedge in a folder, or raise."""
+
     def placed(path: str | None) -> Path | None:
         return Path(os.path.normpath(folder / path)) if path else None
 

@@ -14,8 +14,8 @@ from ...base.settings import POINTERS, RAMPS, Setting
 from ...base.typed_text import require_within_limits
 
 #: More would make a sheet that nobody can read.
-MOST_VARIANTS = 256
-_LONGEST_LIST, _MOST_ASSIGNMENTS = 100_000, 10_000
+MAX_VARIANTS = 256
+_MAX_LIST_LENGTH, _MAX_ASSIGNMENTS = 100_000, 10_000
 
 #: A comma between brackets, as in (0,0,1),(0,0,2).
 _BETWEEN_VECTORS = re.compile(r"(?<=[)\]])\s*,\s*(?=[(\[])")
@@ -23,18 +23,18 @@ _BETWEEN_NUMBERS = re.compile(r" ?, ?| (?=[-+.\d])")
 
 
 def listed(setting: Setting, given: Any) -> list[Any]:
-    """The unchecked values in a text or an iterable. Too many are refused without being counted."""
+    """Return the unchecked values in a text or an iterable. Refuse too many without counting."""
     if isinstance(given, str):
-        if len(given) > _LONGEST_LIST:
+        if len(given) > _MAX_LIST_LENGTH:
             raise InputError(
-                f"the values for {setting.name} are over {_LONGEST_LIST:,} characters long. "
+                f"the values for {setting.name} are over {_MAX_LIST_LENGTH:,} characters long. "
                 "Try fewer."
             )
         given = split(setting, given)
-    found = list(itertools.islice(_each(given), MOST_VARIANTS + 1))
-    if len(found) > MOST_VARIANTS:
+    found = list(itertools.islice(_each(given), MAX_VARIANTS + 1))
+    if len(found) > MAX_VARIANTS:
         raise InputError(
-            f"{setting.name} has over {MOST_VARIANTS} values, and a wedge takes {MOST_VARIANTS} "
+            f"{setting.name} has over {MAX_VARIANTS} values, and a wedge takes {MAX_VARIANTS} "
             "variants. Try fewer values."
         )
     for value in found:
@@ -43,10 +43,10 @@ def listed(setting: Setting, given: Any) -> list[Any]:
 
 
 def assignments(given: Iterable[str] | str) -> list[str]:
-    """One NAME.setting=VALUE or several, as a list."""
-    found = list(itertools.islice(_each(given), _MOST_ASSIGNMENTS + 1))
-    if len(found) > _MOST_ASSIGNMENTS:
-        raise InputError(f"Over {_MOST_ASSIGNMENTS:,} settings are named. Name each one once.")
+    """Return one NAME.setting=VALUE, or several, as a list."""
+    found = list(itertools.islice(_each(given), _MAX_ASSIGNMENTS + 1))
+    if len(found) > _MAX_ASSIGNMENTS:
+        raise InputError(f"Over {_MAX_ASSIGNMENTS:,} settings are named. Name each one once.")
     return found
 
 
@@ -55,7 +55,7 @@ def _each(given: Any) -> Iterable[Any]:
 
 
 def split(setting: Setting, text: str) -> list[str]:
-    """Commas part values, unless they hold commas: then `;` does, or `|` if they hold that too."""
+    """Split typed values at commas; at `;` if they hold commas, or at `|` if they hold that too."""
     if "|" in text and setting.as_text:
         parts = text.split("|")
     elif ";" in text or setting.type in RAMPS or setting.as_text:
@@ -74,14 +74,14 @@ def split(setting: Setting, text: str) -> list[str]:
 
 
 def in_degrees(setting: Setting, text: str) -> str:
-    """Bare angles as the sidebar means them."""
+    """Mark bare angles as degrees, which is what the sidebar means by them."""
     if not setting.unit.startswith("rad"):
         return text
     return re.sub(r"(?<=[\d.])(?=\s*(?:[,;]|$)|\s+[-+.\d])", "°", text)
 
 
 def label(setting: Setting, value: Any) -> str:
-    """A checked value in short, and in a form that can be typed again."""
+    """Return a checked value as a short text that can be typed again."""
     if isinstance(value, bool):
         return "on" if value else "off"
     if setting.type in RAMPS:
@@ -96,13 +96,13 @@ def label(setting: Setting, value: Any) -> str:
 
 
 def short_names(targets: list[str]) -> dict[str, str]:
-    """Each NAME.setting without its NAME, if all have the same one."""
+    """Map each NAME.setting to a caption: without its NAME, if all have the same one."""
     alike = len({target.rpartition(".")[0] for target in targets}) == 1
     return {target: target.rpartition(".")[2] if alike else target for target in targets}
 
 
 def suggested(setting: Setting, now: Any) -> str:
-    """Values round the present one, which also show how they are typed."""
+    """Return values around the present one, as text, which also shows how they are typed."""
     if setting.type in ("bool", "enum"):
         return ", ".join(setting.choices or ("off", "on"))
     if setting.type in (*POINTERS, "text"):

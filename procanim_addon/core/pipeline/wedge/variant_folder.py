@@ -1,4 +1,4 @@
-"""One variant's files, and what says that they are finished."""
+"""One variant's files, and the record that says whether they are finished."""
 
 from __future__ import annotations
 
@@ -59,7 +59,7 @@ class VariantFolder:
             return {}
 
     def is_done(self, key: str) -> bool:
-        """Whether it is whole, and made from the inputs that `key` stands for."""
+        """Return whether it is complete, and made from the inputs that `key` stands for."""
         stored = self._stored()
         sizes = stored.get("files", {}) if stored.get("key") == key else {}
         try:
@@ -70,7 +70,7 @@ class VariantFolder:
             return False
 
     def is_edited(self) -> bool:
-        """Whether someone has saved its .blend since the wedge did."""
+        """Return whether someone has saved its .blend since the wedge did."""
         stored = self._stored()
         if not self.blend.is_file():
             return False
@@ -88,13 +88,15 @@ class VariantFolder:
         return kept / self.blend.name
 
     def begin(self, key: str) -> None:
+        """Record that the variant is being made, and so is not finished."""
         self._write(key, [], "")
 
     def note_save(self, key: str) -> None:
+        """Record the hash of the .blend as the wedge saved it, for `is_edited`."""
         self._write(key, [], self._digest())
 
     def finish(self, key: str, bakes: Iterable[Path]) -> None:
-        """`bakes` are files by which to tell later that its cache is still there."""
+        """Record the finished files and their sizes. `bakes` are the files of its cache."""
         files = [self.blend, self.video, *bakes, *map(self.frame, self.plan.frames)]
         self._write(key, files, self._stored().get("saved", ""))
 

@@ -1,4 +1,4 @@
-"""The line to a Dask scheduler. Importing this does not import Dask."""
+"""The connection to a Dask scheduler. Importing this module does not import Dask."""
 
 from __future__ import annotations
 
@@ -40,6 +40,8 @@ class Attempt:
 
 
 class Connection:
+    """Sends tasks to a cluster's workers, and receives their status as Dask events."""
+
     def __init__(self, client: Any, address: str) -> None:
         self.address, self._client = address, client
         self._statuses: dict[str, dict[str, Any] | None] = {}
@@ -60,11 +62,12 @@ class Connection:
             ) from None
 
     def workers(self) -> list[str]:
-        """Their addresses."""
+        """Return the workers' addresses."""
         with self._scheduler_errors():
             return sorted(self._client.nthreads(callback_timeout=_ANSWER_SECONDS))
 
     def send(self, task: Task, versions: Versions, worker: str) -> Attempt:
+        """Start a task on one worker."""
         from dask.task_spec import DataNode
         from dask.task_spec import Task as DaskTask
 
@@ -80,7 +83,7 @@ class Connection:
         return Attempt(key, worker, future)
 
     def status(self, attempt: Attempt) -> TaskStatus:
-        """The latest."""
+        """Return the latest status of an attempt."""
         event = self._statuses[attempt.key]
         status = TaskStatus(attempt.key) if event is None else _read(event)
         # An outcome is sent as an event, but for one that never got as far as our code.
@@ -91,7 +94,7 @@ class Connection:
         return status
 
     def cancel(self, attempt: Attempt) -> None:
-        """Its worker stops it within a second, and says so."""
+        """Cancel an attempt. Its worker stops it within a second, and says so."""
         attempt.future.release()
 
     def has_ended(self, attempt: Attempt) -> bool:
@@ -100,13 +103,14 @@ class Connection:
 
 
 def _read(event: dict[str, Any]) -> TaskStatus:
-    """A worker of another version may have more to say."""
+    """Build a status from an event, ignoring fields that only another version knows."""
     return TaskStatus(
         **{name: event[name] for name in TaskStatus.__dataclass_fields__ if name in event}
     )
 
 
 def _explain(error: BaseException) -> tuple[str, str]:
+    """Return the outcome and its text for an error that Dask raised before our code ran."""
     from distributed import KilledWorker
 
     if isinstance(error, KilledWorker):
@@ -128,6 +132,7 @@ def _checked(address: str) -> str:
 
 @contextmanager
 def connected(address: str) -> Iterator[Connection]:
+    """Connect to the scheduler at an address, or refuse with the cause and the fix."""
     address = _checked(address)
     try:
         from distributed import Client
@@ -160,7 +165,7 @@ def connected(address: str) -> Iterator[Connection]:
 
 
 async def _probe(address: str) -> None:
-    """A `Client` would wait for ever on a port that accepts and then says nothing."""
+    """Raise unless a scheduler answers. A `Client` would wait for ever on a silent port."""
     from distributed import Security
     from distributed.comm import connect
 

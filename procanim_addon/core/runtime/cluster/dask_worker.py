@@ -1,4 +1,4 @@
-"""What runs in a Dask worker: it starts a task's Blender, and passes on what that says.
+"""The code that runs in a Dask worker: it starts a task's Blender, and publishes its status.
 
 bpy never loads here. It is not safe in threads, and a crash would take the worker along.
 """
@@ -87,13 +87,16 @@ def _follow(run: TaskRun, status: TaskStatus) -> None:
 
 
 def _is_cancelled(key: str) -> bool:
-    """Dask cannot stop a thread. It only marks the task, on Cancel or when the client dies."""
+    """Return whether Dask has marked the task as cancelled, on Cancel or when the client died.
+
+    Dask cannot stop a thread itself.
+    """
     known = get_worker().state.tasks.get(key)
     return known is not None and known.state == "cancelled"
 
 
 def _require_shared(task: Task) -> None:
-    """Blender would work on without a texture or a library, and say nothing."""
+    """Refuse a task whose files are not visible here. Blender would silently work without them."""
     paths = filter(None, [task.blend, *task.shared])
     if lacking := [path for path in paths if not _is_readable(path)]:
         more = f" and {len(lacking) - 1} more" if len(lacking) > 1 else ""
@@ -112,7 +115,7 @@ def _is_readable(path: str) -> bool:
 
 
 def _blender() -> str:
-    """The program, or "" for this Python's bpy."""
+    """Return Blender's program, or an empty string for this Python's bpy."""
     chosen = os.environ.get("PROCANIM_BLENDER")
     if not chosen and importlib.util.find_spec("bpy"):
         return ""

@@ -18,7 +18,7 @@ from ..tasks import Task, Versions
 from .connection import HOST_ADVICE, PRIVATE_FLAGS, Attempt, Connection
 from .task_status import BUSY, CRASHED, DONE, LOST, REFUSED, UNFIT, TaskStatus
 
-#: For a task that kills whatever runs it.
+#: The attempts at one task, in case it kills whatever runs it.
 _TRIES = 3
 _POLL_SECONDS, _LIST_SECONDS = 0.05, 0.25
 #: How long to wait for a first worker, and for another once all are lost.
@@ -30,23 +30,25 @@ _CANCEL_SECONDS = 5
 
 @dataclass(eq=False)
 class Ticket:
+    """A task that was added to a cluster, with its attempts and in the end its result or error."""
+
     task: Task
     result: Any = None
     error: ProcAnimError | None = None
     attempt: Attempt | None = None
     not_before: float = 0.0
     notes_sent: int = 0
-    #: The workers on which it came to grief.
+    #: The workers that were lost, or lost their Blender, while running it.
     failed_on: list[str] = field(default_factory=list)
 
 
 class Cluster:
-    """A `Executor`. With `add` and `wait`, tasks can also be added as others finish."""
+    """An `Executor` on Dask workers. With `add` and `wait`, tasks can be added as others end."""
 
     def __init__(self, connection: Connection, versions: Versions) -> None:
         self._connection, self._versions = connection, versions
         self._tickets: list[Ticket] = []
-        #: Why each of these is left out, and until when each of those is left alone.
+        #: By worker: why it is left out, and until when it is busy with another client's task.
         self._unfit: dict[str, str] = {}
         self._busy: dict[str, float] = {}
         self._has_lost = False
@@ -65,6 +67,7 @@ class Cluster:
 
     @property
     def size(self) -> int:
+        """The number of usable workers, and at least 1."""
         return max(len(self._fit()), 1)
 
     def run(self, tasks: Sequence[Task], progress: Reporter, notify: Notifier) -> list[Any]:
@@ -78,11 +81,12 @@ class Cluster:
         return [ticket.result for ticket in tickets]
 
     def add(self, task: Task) -> Ticket:
+        """Queue a task. It is sent to a worker during `wait`."""
         self._tickets.append(Ticket(task))
         return self._tickets[-1]
 
     def wait(self, progress: Reporter, notify: Notifier) -> Ticket:
-        """The next that ends, with its result or its error. Raises if the cluster gives out."""
+        """Block until a task ends, and return its ticket. Raises if no worker is left."""
         while True:
             if time.monotonic() > self._listed_at + _LIST_SECONDS:
                 self._list_workers()
@@ -98,13 +102,13 @@ class Cluster:
             time.sleep(_POLL_SECONDS)
 
     def withdraw_waiting(self) -> list[Ticket]:
-        """Take back, and return, those that no worker is on."""
+        """Remove and return the tickets that no worker is on."""
         waiting = [ticket for ticket in self._tickets if ticket.attempt is None]
         self._tickets = [ticket for ticket in self._tickets if ticket.attempt]
         return waiting
 
     def cancel(self) -> None:
-        """Stop them all, and wait until their Blenders have put their work away."""
+        """Stop all tasks, and wait until their Blenders have saved their work."""
         tickets, self._tickets = self._tickets, []
         attempts = [ticket.attempt for ticket in tickets if ticket.attempt]
         for attempt in attempts:
@@ -135,6 +139,7 @@ class Cluster:
             )
 
     def _assign(self) -> None:
+        """Send waiting tasks to free workers, preferring one on which the task has not failed."""
         now, taken = time.monotonic(), {t.attempt.worker for t in self._tickets if t.attempt}
         free = [w for w in self._fit() if w not in taken and self._busy.get(w, 0) < now]
         for ticket in self._tickets:
@@ -147,7 +152,7 @@ class Cluster:
     def _follow(
         self, ticket: Ticket, attempt: Attempt, progress: Reporter, notify: Notifier
     ) -> bool:
-        """Pass on its status. True if it is over."""
+        """Pass on an attempt's notes and progress. Return True if its task is over."""
         status = self._connection.status(attempt)
         if not status.outcome and attempt.worker not in self._workers:
             status.outcome = LOST
@@ -166,6 +171,7 @@ class Cluster:
         return self._conclude(ticket, attempt.worker, status, notify)
 
     def _conclude(self, ticket: Ticket, worker: str, status: TaskStatus, notify: Notifier) -> bool:
+        """Record how an attempt ended. Return True unless its task is to be tried again."""
         if status.outcome == DONE:
             ticket.result = status.result
         elif status.outcome == BUSY:

@@ -1,11 +1,11 @@
-"""What a worker tells of a task, now and then and at its end."""
+"""The status that a worker publishes for a task, now and then and at its end."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
 from typing import Any
 
-#: Of Dask's events. One for all, since a scheduler never forgets a topic.
+#: The topic of our Dask events. There is only one, since a scheduler never forgets a topic.
 TOPIC = "procanim"
 
 #: The task is over.
@@ -17,7 +17,7 @@ BUSY, UNFIT, CRASHED, LOST = "busy", "unfit", "crashed", "lost"
 
 @dataclass
 class TaskStatus:
-    """Each one is complete in itself, so it does not matter if some are missed."""
+    """The whole state of a task, so that it does not matter if some updates are missed."""
 
     key: str
     outcome: str = ""  # Empty while it runs.

@@ -1,4 +1,4 @@
-"""Erases from a .blend's structs what looking at a scene, playing it and rendering it leave there.
+"""Erases from a .blend's structs the state that viewing, playing and rendering leave there.
 
 A second Blender can tidy its copy of a scene. The artist's own must be read as it is.
 """
@@ -16,7 +16,7 @@ PANEL_PREFIX = "procanim_"
 #: These go with all that they own, such as brush settings and thumbnails.
 DROPPED = ("ToolSettings", "PreviewImage")
 
-_TRACES = {
+_SESSION_FIELDS = {
     "Base": ("flag", "flag_legacy", "local_view_bits", "local_collections_bits"),
     "Object": ("flag", "base_flag", "base_local_view_bits"),
     "ViewLayer": ("basact", "active_collection"),
@@ -30,8 +30,8 @@ _BAKED = 1
 _GROUP, _LIST = 6, 9  # Types of IDProperty.
 
 
-class _Run:
-    """A data-block and its data."""
+class _DataBlock:
+    """A data-block and the blocks of its data."""
 
     def __init__(self, blocks: list[Block], dna: Dna) -> None:
         self.dna, self.blocks = dna, {block.address: block for block in blocks[1:]}
@@ -41,7 +41,7 @@ class _Run:
         return bytes(block.data[self.dna.layout(self.dna.structs[block.struct]).spans[name]])
 
     def chain(self, head: bytes) -> Iterator[Block]:
-        """The members of the linked list that starts at this pointer."""
+        """Yield the members of the linked list that starts at this pointer."""
         while block := self.blocks.get(int.from_bytes(head[:8], "little")):
             yield block
             head = self.field(block, "next")
@@ -51,16 +51,16 @@ class _Run:
             self.field(group, "data")[self.dna.layout("IDPropertyData").spans["group"]]
         )
 
-    def is_void(self, prop: Block) -> bool:
-        """Merely reading an add-on's settings makes an empty group for them."""
+    def is_empty(self, prop: Block) -> bool:
+        """Return whether a property is an empty group, as reading an add-on's settings makes."""
         kind = self.field(prop, "type")[0]
         if kind == _LIST:
             return not any(self.field(prop, "len"))
         is_panel = self.is_scene and self.field(prop, "name").startswith(PANEL_PREFIX.encode())
-        return kind == _GROUP and (is_panel or all(map(self.is_void, self.members(prop))))
+        return kind == _GROUP and (is_panel or all(map(self.is_empty, self.members(prop))))
 
     def owned(self, tops: list[Block]) -> set[int]:
-        """The addresses of these blocks and of all that they lead to, but for their neighbours."""
+        """Return the addresses of these blocks and all that they own, but not their neighbours."""
         found = {block.address for block in tops}
         waiting = list(tops)
         for index, block in enumerate(waiting):
@@ -79,7 +79,7 @@ def _blanked(block: Block, dna: Dna, name: str, rows: np.ndarray, fields: Sequen
     rows, spans = rows.copy(), dna.layout(name).spans
     for span in (spans[each] for each in fields if each in spans):
         rows[:, span] = 0
-    if name == "IDProperty":  # A group's members follow it, but for the void ones.
+    if name == "IDProperty":  # A group's members follow it, but for the empty ones.
         groups = rows[:, spans["type"].start] == _GROUP
         rows[groups, spans["data"]] = rows[groups, spans["len"]] = 0
     elif name == "Scene":  # Blender fills these in when the output's format is put back.
@@ -88,19 +88,19 @@ def _blanked(block: Block, dna: Dna, name: str, rows: np.ndarray, fields: Sequen
 
 
 def erased(blocks: list[Block], dna: Dna) -> list[Block]:
-    """A data-block and its data, without selection, tools, panel settings and unbaked physics."""
-    run, kept = _Run(blocks, dna), list(blocks)
-    idle = [block for block in blocks if dna.structs[block.struct] in DROPPED]
+    """Return a data-block's blocks without selection, tools, panel settings and unbaked physics."""
+    data_block, kept = _DataBlock(blocks, dna), list(blocks)
+    ignored = [block for block in blocks if dna.structs[block.struct] in DROPPED]
     for index, block in enumerate(blocks):
-        if dna.structs[block.struct] not in _TRACES or not (table := table_of(block, dna)):
+        if dna.structs[block.struct] not in _SESSION_FIELDS or not (table := table_of(block, dna)):
             continue
         name, _, rows = table
         if name == "PointCache":
-            if run.field(block, "flag")[0] & _BAKED:
+            if data_block.field(block, "flag")[0] & _BAKED:
                 continue
-            idle += run.chain(run.field(block, "mem_cache"))
-        elif name == "IDProperty" and block.rows == 1 and run.is_void(block):
-            idle.append(block)
-        kept[index] = _blanked(block, dna, name, rows, _TRACES[name])
-    gone = run.owned(idle)
+            ignored += data_block.chain(data_block.field(block, "mem_cache"))
+        elif name == "IDProperty" and block.rows == 1 and data_block.is_empty(block):
+            ignored.append(block)
+        kept[index] = _blanked(block, dna, name, rows, _SESSION_FIELDS[name])
+    gone = data_block.owned(ignored)
     return [block for block in kept if block.address not in gone]
