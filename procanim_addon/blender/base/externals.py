@@ -40,14 +40,24 @@ class External:
             return [path / name for name in self.members]
         if path.is_dir():  # With no pattern, this is a file path in which no file was chosen.
             return sorted(filter(Path.is_file, path.glob(self.pattern))) if self.pattern else []
-        parts = _TILE.split(path.name)
-        if len(parts) == 1 and self.numbered:
-            parts = re.split(r"\d+(?=\D*$)", path.stem)
-            parts[-1] += path.suffix
-        if len(parts) == 1 or not path.parent.is_dir():
-            return [path]
-        pattern = re.compile(r"(-?\d+|u\d+_v\d+)".join(map(re.escape, parts)))
-        return sorted(f for f in path.parent.iterdir() if pattern.fullmatch(f.name)) or [path]
+        return series(path, self.numbered)
+
+
+def is_sequence(block: Any) -> bool:
+    """Return whether a data-block's path stands for a numbered file for each frame."""
+    return getattr(block, "source", "") == "SEQUENCE" or getattr(block, "is_sequence", False)
+
+
+def series(path: Path, numbered: bool) -> list[Path]:
+    """Return the files that a path means: its UDIM tiles, its frames if `numbered`, or itself."""
+    parts = _TILE.split(path.name)
+    if len(parts) == 1 and numbered:
+        parts = re.split(r"\d+(?=\D*$)", path.stem)
+        parts[-1] += path.suffix
+    if len(parts) == 1 or not path.parent.is_dir():
+        return [path]
+    pattern = re.compile(r"(-?\d+|u\d+_v\d+)".join(map(re.escape, parts)))
+    return sorted(f for f in path.parent.iterdir() if pattern.fullmatch(f.name)) or [path]
 
 
 def absolute(text: str, library: bpy.types.Library | None = None) -> Path:
@@ -71,10 +81,9 @@ def _of_blocks() -> Iterator[External]:
     for block in (block for name in _WITH_FILEPATH for block in getattr(bpy.data, name)):
         source = getattr(block, "source", "")
         if not getattr(block, "packed_file", None) and source not in ("GENERATED", "VIEWER"):
-            numbered = source == "SEQUENCE" or getattr(block, "is_sequence", False)
             # Assigning to an image's `filepath` would reload it.
             name = "filepath_raw" if hasattr(block, "filepath_raw") else "filepath"
-            yield External(block, block, name, numbered)
+            yield External(block, block, name, is_sequence(block))
             for layer in block.layers if isinstance(block, bpy.types.CacheFile) else ():
                 yield External(block, layer, "filepath")
 

@@ -23,7 +23,7 @@ from ..base import dependencies
 from ..base.overrides import override, protect_image_settings, set_format
 from ..sampling import file_digests
 from ..scene import simulation
-from . import outside_files
+from . import scene_files
 
 _READ_WHOLE = 64_000_000
 
@@ -74,7 +74,7 @@ def needed_files(scene: bpy.types.Scene, with_bakes: bool = True) -> list[str]:
     """Return the files that another machine needs to render the scene, except Blender's own."""
     blend, own = _contents(scene), bpy.utils.system_resource("DATAFILES")
     bakes = [bake.folder for bake, _ in _bakes(blend) if with_bakes]
-    present = filter(os.path.exists, {*outside_files.read_by(scene, blend), *bakes})
+    present = filter(os.path.exists, {*scene_files.read_by(scene, blend), *bakes})
     return sorted(str(path) for path in present if not (own and identity.is_inside(path, own)))
 
 
@@ -129,7 +129,7 @@ def _painted(blend: bytes) -> Iterator[str]:
 
 
 def _stamps(scene: bpy.types.Scene, blend: bytes) -> list[tuple[str, str]]:
-    return sorted((path.name, _stamp(path)) for path in outside_files.read_by(scene, blend))
+    return sorted((path.name, _stamp(path)) for path in scene_files.read_by(scene, blend))
 
 
 def _stamp(path: Path) -> str:

@@ -162,7 +162,8 @@ def save(name: str, kind: str, settings: Values, stage: str, user_folder: Path) 
     name = unicodedata.normalize("NFC", " ".join(name.split()))
     if len(name) > _MAX_NAME_LENGTH or any(unicodedata.category(c) in ("Cc", "Cs") for c in name):
         raise InputError(
-            f"{name[:40]!r} cannot name a preset. Use up to {_MAX_NAME_LENGTH:,} ordinary characters."
+            f"{name[:40]!r} cannot name a preset. "
+            f"Use up to {_MAX_NAME_LENGTH:,} ordinary characters."
         )
     if not _file_stem(name):
         raise InputError(f"'{name}' cannot name a preset. Use at least one letter or digit.")

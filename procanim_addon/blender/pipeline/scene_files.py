@@ -1,11 +1,15 @@
-"""The files on disk that a scene reads when it is rendered."""
+"""The external files that one scene reads when it is rendered.
+
+`base/externals.py` lists the paths of a whole .blend that a pack can relink. A render's signature
+must miss none, so this starts from Blender's own list, and adds what nodes and physics read.
+"""
 
 from __future__ import annotations
 
 import glob
 import os
-import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import bpy
@@ -13,6 +17,7 @@ import bpy
 from ...core.cache.bake_folder import is_bake_name
 from ..bake import storage
 from ..base import compat
+from ..base.externals import absolute, is_sequence, library_path, series
 from ..sampling import own_physics
 
 #: What the Import nodes read.
@@ -20,50 +25,47 @@ _IMPORTED = (".csv", ".obj", ".ply", ".stl", ".txt", ".vdb")
 
 
 def read_by(scene: bpy.types.Scene, blend: bytes) -> set[Path]:
-    """All but bakes and sounds. `blend` is a file of that scene alone. Some may be missing."""
+    """Return the scene's files, except bakes and sounds. Some may be missing.
+
+    `blend` is the bytes of a file of that scene alone.
+    """
     every, local = (
-        set(map(os.path.normpath, filter(None, bpy.utils.blend_paths(absolute=True, local=only))))
+        {Path(os.path.abspath(p)) for p in bpy.utils.blend_paths(absolute=True, local=only) if p}
         for only in (False, True)
     )
-    used = {path for path in every if os.fsencode(Path(path).name) in blend}
-    libraries = {_absolute(library.filepath) for library in bpy.data.libraries}
+    used = {path for path in every if os.fsencode(path.name) in blend}
+    libraries = set(map(library_path, bpy.data.libraries))
     has_links = bool(used & libraries)
     if has_links:  # What lies behind a link is not in `blend`.
         used |= (every - local) | libraries
-    used -= {_absolute(sound.filepath, sound) for sound in bpy.data.sounds}
+    used -= {absolute(sound.filepath, sound.library) for sound in bpy.data.sounds}
     used -= set(_replayed_fluids(scene))
-    files = {*map(Path, used), *_series(used), *own_physics.disk_files(scene)}
+    files = {*used, *_series(used), *own_physics.disk_files(scene)}
     for owner, text in _node_texts():
         if has_links if owner.library else text.encode() in blend:
-            files.update(_imported(Path(_absolute(text, owner))))
+            files.update(_imported(absolute(text, owner.library)))
     return {path for path in files if path.parent.parent.name != storage.CACHE_FOLDER}
 
 
-def _absolute(text: str, owner: bpy.types.ID | None = None) -> str:
-    return os.path.normpath(bpy.path.abspath(text, library=owner and owner.library))
+def _series(used: set[Path]) -> Iterator[Path]:
+    """Yield the numbered files and tiles for which one of `used` stands."""
+    data = bpy.data
+    for block in (*data.images, *data.movieclips, *data.volumes, *data.cache_files):
+        if (path := absolute(block.filepath, block.library)) in used:
+            with suppress(OSError):  # Then Blender cannot read them either.
+                yield from series(path, is_sequence(block))
 
 
-def _series(used: set[str]) -> Iterator[Path]:
-    """The numbered files for which one of `used` stands."""
-    series = [
-        *(image for image in bpy.data.images if image.source in ("SEQUENCE", "TILED")),
-        *(clip for clip in bpy.data.movieclips if clip.source == "SEQUENCE"),
-        *(each for each in (*bpy.data.volumes, *bpy.data.cache_files) if each.is_sequence),
-    ]
-    for first in map(Path, used.intersection(_absolute(each.filepath, each) for each in series)):
-        yield from first.parent.glob(re.sub(r"(\d|<UDIM>|<UVTILE>)+", "*", glob.escape(first.name)))
-
-
-def _replayed_fluids(scene: bpy.types.Scene) -> Iterator[str]:
-    """Folders that a render fills itself."""
+def _replayed_fluids(scene: bpy.types.Scene) -> Iterator[Path]:
+    """Yield the fluid cache folders that a render fills itself."""
     for obj in scene.objects:
         for domain in filter(None, (getattr(m, "domain_settings", None) for m in obj.modifiers)):
             if domain.cache_type == "REPLAY":
-                yield _absolute(domain.cache_directory, obj)
+                yield absolute(domain.cache_directory, obj.library)
 
 
 def _node_texts() -> Iterator[tuple[bpy.types.ID, str]]:
-    """The texts in Geometry Nodes that look like paths. Blender does not list those as files."""
+    """Return the texts in Geometry Nodes that look like paths, which Blender does not list."""
     found = []
     for tree in (tree for tree in bpy.data.node_groups if tree.type == "GEOMETRY"):
         for node in tree.nodes:
@@ -81,7 +83,7 @@ def _node_texts() -> Iterator[tuple[bpy.types.ID, str]]:
 
 
 def _imported(path: Path) -> list[Path]:
-    """The files that nodes can reach from this path, by joining or formatting it with a number."""
+    """Return the files that nodes can reach by joining or formatting this path with a number."""
     if is_bake_name(path.parent.name) or is_bake_name(path.name):
         return []
     if os.path.isfile(path):
