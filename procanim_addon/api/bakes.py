@@ -30,7 +30,7 @@ def bake(
     notify: Notifier = say,
     scheduler: str | None = None,
 ) -> None:
-    """Bake one simulation, or all of the scene's with characters and gases first, and block.
+    """Bake one simulation, or all of the scene's, each after those that it reads, and block.
 
     `resume` goes on with an unfinished bake, and leaves one that is complete and up to date.
     `frames` is (first, last), for this bake only. An exception in `progress`, or Ctrl-C, cancels.
@@ -57,6 +57,7 @@ def bake_in_order(
     progress: Reporter,
     notify: Notifier,
 ) -> None:
+    graph.require_acyclic(targets)
     if resume:
         takes.take_up(targets)  # With the settings as they are now, a killed batch's may match.
         resampling.verify(targets)
@@ -69,7 +70,7 @@ def bake_in_order(
 
 
 def is_up_to_date(obj: Target, frames: tuple[int, int] | None = None) -> bool:
-    """Whether resuming would have nothing to do."""
+    """Return whether resuming would have nothing to do."""
     try:
         state = status(obj)
     except EditedManifest:
@@ -80,14 +81,14 @@ def is_up_to_date(obj: Target, frames: tuple[int, int] | None = None) -> bool:
 
 
 def status(obj: Target) -> Status:
-    """The state of a simulation's bake, with its folder, size and finished frames."""
+    """Return the state of a simulation's bake, with its folder, size and finished frames."""
     found = simulation_of(obj)
     with about(found.name):
         return bake_status.status(found)
 
 
 def read_frame(obj: Target, frame: int) -> dict[str, np.ndarray]:
-    """One baked frame in world space and Blender units: `position`, `velocity`, `id` and more."""
+    """Return one baked frame in world space and Blender units: `position`, `velocity` and more."""
     found = simulation_of(obj)
     with about(found.name):
         cache = storage.playing(found)

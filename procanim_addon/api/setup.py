@@ -54,7 +54,7 @@ def update(obj: Target, **settings: Any) -> None:
 
 
 def settings(obj: Target) -> dict[str, Any]:
-    """Every setting's present value, by name."""
+    """Return every setting's present value, by name."""
     found = simulation_of(obj)
     declared = simulation.kind_of(found).settings
     values = {name: simulation.value_of(found, setting) for name, setting in declared.items()}
@@ -63,7 +63,7 @@ def settings(obj: Target) -> dict[str, Any]:
 
 
 def presets(kind: str | None = None) -> list[str]:
-    """The names of the built-in presets and then the user's own."""
+    """Return the names of the built-in presets, and then of the user's own."""
     if kind not in (None, preset_files.CURVES):
         kind_named(kind)
     return list(preset_files.paths(user_folders.presets(), kind))

@@ -13,8 +13,8 @@ import numpy as np
 
 from procanim_addon import api
 from procanim_addon.core.cache import grids, ply
-from procanim_addon.core.physics.gas_wind.settings import GASES
 
+GASES = ("explosion", "snow")
 ROOT = Path(__file__).resolve().parents[2]
 
 

@@ -112,8 +112,8 @@ class BakeRun(Run):
             bake.job_folder.mkdir(exist_ok=True)
             bake.save_manifest(self._manifest)
             self._job.save(bake.job_folder)
-            if self._job.gas:
-                self._job.gas.lend(bake.job_folder)
+            for source in self._job.sources:
+                source.link_into(bake.job_folder)
             _lend_graph(obj, bake)
             if first:
                 self._send(first)
@@ -358,7 +358,7 @@ def _new_bake(
         settings=job.settings,
         fingerprint=current,
         job_hash=job.digest(),
-        reads=[job.gas.reference] if job.gas else [],
+        reads=list(dict.fromkeys(source.reference for source in job.sources)),
         unit_scale=job.unit_scale,
         owner=obj.name,
         lineage=takes.next_lineage(obj),

@@ -16,10 +16,11 @@ from ...core.physics.colliders.fit import Fit
 from ..base import timeline
 from ..base.scratch import go_to, helpers, temporary_scene
 from ..sampling import collider_shapes
-from ..sampling.mesh_proxy import Fetchers, edges_of, is_plain, surface_of
+from ..sampling.mesh_proxy import ProxyFactory, edges_of, is_plain, surface_of
 from ..sampling.samples import Surface
 from ..scene import colliders, mesh_inputs
 from ..scene.colliders import Collider
+from ..scene.products import has_baked_surface
 from .fingerprint import of_shape
 
 
@@ -44,7 +45,9 @@ class _Subject:
 
     @property
     def needs_proxy(self) -> bool:
-        return not (self.physics or self.collider.is_bare_empty or is_plain(self.collider.obj))
+        obj = self.collider.obj
+        unread = self.physics or self.collider.is_bare_empty or has_baked_surface(obj)
+        return not (unread or is_plain(obj))
 
 
 #: A surface, and its edges.
@@ -97,6 +100,8 @@ def refresh(scenes: list[bpy.types.Scene]) -> bool:
 
 def _subject(collider: Collider, scene: bpy.types.Scene) -> _Subject:
     obj, settings = collider.obj, colliders.values(collider.owner)
+    if has_baked_surface(obj):  # Its mesh is known only once it is baked, so it is not read here.
+        return _Subject(collider, hash(settings["shape"]), live=True, physics=False)
     inputs = mesh_inputs.walk([obj], peers=False)
     deforms, physics = mesh_inputs.can_deform(obj), mesh_inputs.has_physics(inputs)
     live = deforms and (physics or _viewport_shows_it(obj))
@@ -111,6 +116,11 @@ def _subject(collider: Collider, scene: bpy.types.Scene) -> _Subject:
 
 def _preview(subject: _Subject, fetched: _Mesh | None, scene: bpy.types.Scene) -> Preview:
     collider = subject.collider
+    if has_baked_surface(collider.obj):
+        shape = colliders.values(collider.owner)["shape"]
+        return Preview(
+            Fit("mesh" if shape == "auto" else shape, np.zeros(3), np.ones(3)), live=True
+        )
     try:
         surface, edges = (
             (None, None) if collider.is_bare_empty else fetched or _shown(collider.obj, scene)
@@ -124,7 +134,7 @@ def _preview(subject: _Subject, fetched: _Mesh | None, scene: bpy.types.Scene) -
 
 
 def _viewport_shows_it(obj: bpy.types.Object) -> bool:
-    """Whether its evaluated mesh is the collider, with no instances or particles besides."""
+    """Return whether its evaluated mesh is the collider, with no instances or particles besides."""
     return obj.type != "EMPTY" and not any(m.type == "NODES" for m in obj.modifiers)
 
 
@@ -133,7 +143,10 @@ def _read(mesh: bpy.types.Mesh) -> _Mesh:
 
 
 def _shown(obj: bpy.types.Object, real: bpy.types.Scene) -> _Mesh:
-    """A plain mesh, or one with physics, whose cache would be disturbed in any other scene."""
+    """Read a mesh from the real scene: a plain one, or one with physics.
+
+    The cache of that physics would be disturbed in any other scene.
+    """
     if is_plain(obj):
         return _read(obj.data)
     shown = obj.evaluated_get(real.view_layers[0].depsgraph)
@@ -147,11 +160,11 @@ def _shown(obj: bpy.types.Object, real: bpy.types.Scene) -> _Mesh:
 
 
 def _fetch(objects: list[bpy.types.Object], real: bpy.types.Scene) -> dict[bpy.types.Object, _Mesh]:
-    """All in one scene, since removing a scene has Blender visit every object in the file."""
+    """Read meshes in one scratch scene, since removing a scene has Blender visit every object."""
     if not objects:
         return {}
     with temporary_scene(real) as scene, helpers(scene) as made:
-        fetchers = Fetchers(made)
-        proxies = {obj: fetchers.of(obj) for obj in objects}
+        fetchers = ProxyFactory(made)
+        proxies = {obj: fetchers.proxy(obj) for obj in objects}
         depsgraph = go_to(scene, timeline.key_frame(real, real.frame_current))
         return {obj: _read(proxy.mesh(depsgraph)) for obj, proxy in proxies.items()}

@@ -15,15 +15,18 @@ import numpy as np
 
 from ...core.base.errors import ProcAnimError
 from ...core.cache.bake_folder import Manifest
+from ...core.solvers.kind import Product
 from ..base import dependencies, timeline, units
 from ..kinds import adapters
+from ..nodes import playback
 from ..sampling import collider_arrays
 from ..sampling.input_walk import InputWalk
 from ..sampling.mesh_digests import weights
 from ..sampling.mesh_proxy import flush_edits
 from ..sampling.samples import Request, joined
-from ..scene import colliders, gas_source, mesh_inputs, simulation
-from . import old_fingerprint, retention, storage
+from ..scene import colliders, mesh_inputs, retiming, simulation
+from ..scene.products import has_baked_surface
+from . import graph, old_fingerprint, retention, storage
 
 #: It tells this fingerprint from the first release's.
 _MARK = "2-"
@@ -33,38 +36,42 @@ _OPAQUE_FLAGS = "is_bound", "is_bind", "total_levels", "is_edited", "is_baked"
 _OPAQUE_NODES = "GeometryNodeBake", "GeometryNodeSimulation", "GeometryNodeImport"
 
 
-def fingerprint(obj: bpy.types.Object) -> str:
-    return _MARK + _walked(obj).digest()
+def fingerprint(obj: bpy.types.Object, readers: tuple[bpy.types.Object, ...] = ()) -> str:
+    """Return the digest of a simulation's inputs, including those of the bakes that it reads.
+
+    `readers` are the simulations that this call is on behalf of. A cycle ends at them.
+    """
+    return "" if obj in readers else _MARK + _walked(obj, readers).digest()
 
 
 def of_shape(obj: bpy.types.Object, scene: bpy.types.Scene) -> str:
-    """A digest of all that decides an object's evaluated mesh, in its own space."""
+    """Return a digest of all that decides an object's evaluated mesh, in its own space."""
     walk = InputWalk(scene)
     walk.want(obj, walk.shape, *[walk.place] * mesh_inputs.is_relative(obj))
     return walk.digest()
 
 
 def files(obj: bpy.types.Object) -> list[Path]:
-    """Those on disk that its inputs read."""
+    """Return the files on disk that a simulation's inputs read."""
     return list(dict.fromkeys(_walked(obj).files))
 
 
 def matches(obj: bpy.types.Object, manifest: Manifest, current: str) -> bool:
-    """Whether a bake was made from the object's present inputs, whose fingerprint is `current`."""
+    """Return whether a bake was made from the present inputs, whose fingerprint is `current`."""
     return current == manifest.fingerprint or obj.procanim.adopted == _pair(
         manifest.fingerprint, current
     )
 
 
 def vouches_for(obj: bpy.types.Object, manifest: Manifest) -> bool:
-    """Whether a match proves that the bake's inputs are unchanged."""
+    """Return whether a match proves that the bake's inputs are unchanged."""
     return manifest.fingerprint.startswith(_MARK) and not any(
         map(_hides_data, _walked(obj).met(bpy.types.bpy_struct))
     )
 
 
 def _hides_data(struct: Any) -> bool:
-    """Whether it holds or reads something that Blender does not show to Python."""
+    """Return whether a struct holds or reads something that Blender does not show to Python."""
     if isinstance(struct, bpy.types.Driver):
         return struct.type == "SCRIPTED" and not struct.is_simple_expression
     if isinstance(struct, bpy.types.Node):
@@ -93,7 +100,7 @@ def adopt_old_bakes() -> None:
                 obj.procanim.adopted = _pair(old_fingerprint.fingerprint(obj), fingerprint(obj))
 
 
-def _walked(obj: bpy.types.Object) -> InputWalk:
+def _walked(obj: bpy.types.Object, readers: tuple[bpy.types.Object, ...] = ()) -> InputWalk:
     scene, acting = simulation.scene_of(obj), colliders.acting_on(obj)
     # A result's own keys and pose are no input. The adapter describes the rest of that object.
     walk = InputWalk(scene, but=adapters.result_of(obj).posed_object(obj))
@@ -102,15 +109,32 @@ def _walked(obj: bpy.types.Object) -> InputWalk:
     _settings(obj, walk)
     _request(adapters.request(obj), walk)
     _request(joined(list(map(collider_arrays.request, acting))), walk)
-    if gas := gas_source.of(obj):
-        walk.add(fingerprint(gas), gas_source.retiming(obj, gas))
+    for gas in graph.sources(obj, [Product.WIND]):
+        walk.add(fingerprint(gas, (*readers, obj)), retiming.relative(obj, gas))
     walk.finish()
+    # Finding the edges is a second walk, which only an input that is a simulation calls for.
+    if any(map(has_baked_surface, set(walk.met(bpy.types.Object)) - {obj})):
+        for source in graph.sources(obj, [Product.SURFACE]):
+            walk.add(fingerprint(source, (*readers, obj)), retiming.relative(obj, source))
+            _surface(source, walk)
+        walk.finish()
     _scene(obj, walk)
     return walk
 
 
+def _surface(source: bpy.types.Object, walk: InputWalk) -> None:
+    """Count what shapes a baked surface as it plays: part of its look, and later modifiers."""
+    walk.want(source, walk.finishing)
+    modifier, kind = playback.modifier_of(source), simulation.kind_of(source)
+    for setting in map(kind.setting, adapters.of(source).baked_surface.settings):
+        if modifier and playback.in_modifier(setting):
+            walk.read(source, playback.input_path(modifier, setting.label))
+        else:
+            walk.add(simulation.value_of(source, setting))
+
+
 def _settings(obj: bpy.types.Object, walk: InputWalk) -> None:
-    """Only what differs from the default, so that a release with a new setting outdates nothing."""
+    """Count the settings that differ from their defaults, so that a new one outdates nothing."""
     declared, animated = simulation.kind_of(obj).settings, dependencies.animated_channels(obj)
     for name, value in sorted(simulation.solver_values(obj).items()):
         path, default = simulation.data_path(obj, declared[name]), declared[name].default
@@ -147,7 +171,7 @@ def _request(request: Request, walk: InputWalk) -> None:
 
 
 def _scene(obj: bpy.types.Object, walk: InputWalk) -> None:
-    """What counts of the scene only if the inputs are sampled in it."""
+    """Count the scene's own settings, where the inputs are sampled in it."""
     scene, render = walk.scene, walk.scene.render
     if walk.stepped:
         walk.add(

@@ -1,49 +1,135 @@
-"""Which simulations have to be baked before which."""
+"""The graph of simulations: which bakes each one reads, and so the order in which to bake them.
+
+The edges are not stored. They follow from what the kinds declare in `Kind.reads` and
+`Kind.provides`, and from the objects that a simulation's inputs lead to.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
-import bpy
+from bpy.types import Object
 
+from ...core.base.errors import InputError
+from ...core.solvers.kind import Product
 from ..kinds import adapters
 from ..sampling import collider_arrays
 from ..sampling.reader import Needs
-from ..sampling.samples import joined
+from ..sampling.samples import Request, joined
 from ..scene import colliders, gas_source, simulation
+from ..scene.products import has_baked_surface, provides
+
+#: The products that are read from a cache. A pose is read from keys, which the artist may edit.
+CACHED = frozenset({Product.SURFACE, Product.WIND})
 
 
-def _is_character(obj: bpy.types.Object) -> bool:
-    return simulation.is_simulation(obj) and adapters.result_of(obj).posed_object(obj) is not None
+@dataclass(frozen=True)
+class Edge:
+    """One simulation's use of another's bake."""
+
+    source: Object
+    product: Product
+    #: What the source is to the simulation that reads it, as a word for messages.
+    role: str
 
 
-def sources(obj: bpy.types.Object) -> list[bpy.types.Object]:
-    """Those whose results it reads: its gas, and characters that move any of its inputs."""
+def requests(obj: Object) -> list[Request]:
+    """Return what to sample for a simulation: its adapter's request, then one for each collider."""
+    parts = [adapters.request(obj), *map(collider_arrays.request, colliders.acting_on(obj))]
+    return [
+        replace(part, baked=frozenset(filter(has_baked_surface, part.meshes.keys() - {obj})))
+        for part in parts
+    ]
+
+
+def edges(obj: Object, products: Iterable[Product] = Product) -> list[Edge]:
+    """Return the simulation's direct uses of other bakes, in an order that ignores names."""
     if not simulation.is_simulation(obj):
         return []
-    found = list(filter(None, [gas_source.of(obj)]))
-    others = (other for other in simulation.all_simulations() if other != obj)
-    if characters := list(filter(_is_character, others)):
-        requests = [adapters.request(obj), *map(collider_arrays.request, colliders.acting_on(obj))]
-        blocks = Needs(joined(requests)).blocks
-        found += [character for character in characters if character in blocks]
+    wanted, found = simulation.kind_of(obj).reads.intersection(products), []
+    if Product.WIND in wanted and (gas := gas_source.of(obj)):
+        found.append(Edge(gas, Product.WIND, "gas"))
+    wanted -= {Product.WIND}
+    others = {o for o in simulation.all_simulations() if any(provides(o, p) for p in wanted)} - {
+        obj
+    }
+    if not others:  # Most files have none, and the walk below is slow in a large set.
+        return found
+    needs = Needs(joined(requests(obj)))
+    solids = {collider.obj for collider in colliders.acting_on(obj)}
+    for other in (block for block in needs.blocks if block in others):
+        if Product.POSE in wanted and provides(other, Product.POSE):
+            found.append(Edge(other, Product.POSE, "character"))
+        if Product.SURFACE in wanted and has_baked_surface(other) and needs.reads_result(other):
+            found.append(Edge(other, Product.SURFACE, "collider" if other in solids else "input"))
     return found
 
 
-def upstream(obj: bpy.types.Object) -> set[bpy.types.Object]:
-    """Its sources, and theirs, and so on."""
+def sources(obj: Object, products: Iterable[Product] = Product) -> list[Object]:
+    """Return the simulations whose bakes it reads directly, each once."""
+    return list(dict.fromkeys(edge.source for edge in edges(obj, products)))
+
+
+def upstream(obj: Object) -> set[Object]:
+    """Return its sources, their sources, and so on."""
     found = sources(obj)
     for source in found:
         found.extend(other for other in sources(source) if other not in found)
     return set(found)
 
 
-def in_order(objects: Iterable[bpy.types.Object]) -> list[bpy.types.Object]:
-    """Characters, each after any that it follows, then gases, which read no other bakes."""
+def in_order(objects: Iterable[Object]) -> list[Object]:
+    """Sort simulations so that each comes after all that it reads, directly or not.
 
-    def turn(obj: bpy.types.Object) -> tuple[int, int]:
-        if _is_character(obj):
-            return 0, len(upstream(obj))
-        return 1, not gas_source.is_gas(obj)
+    A cycle is cut at an arbitrary edge, so that such a file can still be listed and rendered.
+    """
+    given, seen, ordered = list(objects), set(), []
 
-    return sorted(objects, key=turn)
+    def visit(obj: Object) -> None:
+        if obj not in seen:
+            seen.add(obj)
+            for source in sources(obj):
+                visit(source)
+            ordered.append(obj)
+
+    for obj in given:
+        visit(obj)
+    return [obj for obj in ordered if obj in given]
+
+
+def _cycle(objects: Iterable[Object]) -> list[Edge]:
+    """Return the edges of a cycle at or upstream of these simulations, or nothing."""
+    acyclic: set[Object] = set()
+
+    def search(path: list[Object], taken: list[Edge]) -> list[Edge]:
+        for edge in () if path[-1] in acyclic else edges(path[-1]):
+            if edge.source in path:
+                return [*taken[path.index(edge.source) :], edge]
+            if found := search([*path, edge.source], [*taken, edge]):
+                return found
+        acyclic.add(path[-1])
+        return []
+
+    return next(filter(None, (search([obj], []) for obj in objects)), [])
+
+
+def cycle_message(objects: Iterable[Object]) -> str:
+    """Return a message that names a cycle at or upstream of these simulations, or ""."""
+    cycle = _cycle(objects)
+    if not cycle:
+        return ""
+    readers = [cycle[-1].source, *(edge.source for edge in cycle[:-1])]
+    links = [
+        f"'{edge.source.name}' is the {edge.role} of '{reader.name}'"
+        for reader, edge in zip(readers, cycle, strict=True)
+    ]
+    fix = "Remove one of these links."
+    if any(edge.role == "collider" for edge in cycle):
+        fix += " Colliders, under Advanced, limits which colliders act on a simulation."
+    return f"{', '.join(links[:-1])}, and {links[-1]}, so none can be baked first. {fix}"
+
+
+def require_acyclic(objects: Iterable[Object]) -> None:
+    if message := cycle_message(objects):
+        raise InputError(message)

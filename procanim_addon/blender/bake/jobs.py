@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
@@ -15,14 +16,18 @@ from ...core.base.settings import POINTERS
 from ...core.cache.bake_folder import Manifest
 from ...core.physics.colliders.fit import Fit
 from ...core.physics.gas_wind.settings import CLOCK
+from ...core.solvers.kind import Product
 from ...core.solvers.registry import KINDS
 from ..base import dependencies, units
 from ..kinds import adapters
 from ..sampling import collider_arrays, mesh_proxy
+from ..sampling.baked_surface import Remesher, override_playback
 from ..sampling.reader import Needs, Reader, Start
 from ..sampling.samples import Channel, Request, Samples, joined
-from ..scene import colliders, gas_source, mesh_inputs, simulation
-from . import gas_bakes
+from ..scene import colliders, gas_source, mesh_inputs, retiming, simulation
+from ..scene.products import has_baked_surface, provides
+from . import graph, source_bakes, storage
+from .source_bakes import SourceBake
 
 
 class SampledJob(Job):
@@ -30,7 +35,7 @@ class SampledJob(Job):
 
     starts: list[Start]
     fits: list[Fit | None]
-    gas: gas_bakes.GasBake | None
+    sources: list[SourceBake]
     unit_scale = 1.0
 
     @property
@@ -38,7 +43,7 @@ class SampledJob(Job):
         return super().chunk_count if KINDS[self.kind].result.frame_by_frame else 0
 
     def revision_of(self, manifest: Manifest) -> int | None:
-        """The solver's revision with which a bake was made from this very job, if it was."""
+        """Return the solver's revision with which a bake was made from this same job, or None."""
         # Settings that an earlier release lacked are at their defaults, or the fingerprint differs.
         known = {name: value for name, value in self.settings.items() if name in manifest.settings}
         for revision in range(self.revision, -1, -1):
@@ -51,21 +56,41 @@ class SampledJob(Job):
 class Sampler:
     """Samples one simulation's inputs. It holds bpy data, so it lives only inside `sampler`."""
 
-    def __init__(self, obj: bpy.types.Object, cleanup: ExitStack) -> None:
+    def __init__(self, obj: bpy.types.Object, cleanup: ExitStack, estimate: bool) -> None:
         self._obj, self._adapter = obj, adapters.of(obj)
         self._kind = simulation.kind_of(obj)
         _require_targets(obj)
         self._keyed = _keyed_settings(obj)
         settings = Request(channels=[c for channels in self._keyed.values() for c in channels])
-        own = joined([adapters.request(obj), settings])
-        _require_plain_meshes(obj, own)
+        own, *solids = graph.requests(obj)
+        _require_surfaces(obj, own)
         self._colliders = colliders.acting_on(obj)
-        _require_plain_colliders(self._colliders)
-        requests = [own, *map(collider_arrays.request, self._colliders)]
+        requests = [joined([own, settings]), *solids]
         _require_independent(obj, joined(requests))
+        self._estimate = estimate
+        self._surfaces = [] if estimate else graph.edges(obj, [Product.SURFACE])
+        if estimate:
+            requests = [dataclasses.replace(request, baked=frozenset()) for request in requests]
         scene = simulation.scene_of(obj)
         self._unit = units.scale(scene)
-        self._readers = [Reader(request, scene, cleanup) for request in _by_scene(requests)]
+        remeshers = _remeshers([edge.source for edge in self._surfaces])
+        self._readers = [Reader(each, scene, cleanup, remeshers) for each in _by_scene(requests)]
+
+    @contextmanager
+    def _surfaces_as_inputs(self, job: SampledJob) -> Iterator[None]:
+        """Have the simulations whose surfaces are read play just those, from their full bakes."""
+        source_bakes.require_unchanged(self._surfaces, job.sources)
+        sources = [edge.source for edge in self._surfaces]
+        in_step = [not retiming.relative(self._obj, source) for source in sources]
+        with ExitStack() as cleanup:
+            for source, is_in_step in zip(sources, in_step, strict=True):
+                if storage.previews.pop(source.session_uid, None):
+                    storage.relink(source)
+                timing = retiming.NEUTRAL if is_in_step else {}
+                override_playback(
+                    cleanup, source, adapters.of(source).baked_surface.inputs | timing
+                )
+            yield
 
     def _settings(self, samples: Samples) -> Arrays:
         arrays = {}
@@ -83,9 +108,12 @@ class Sampler:
         fps = simulation.frame_rate(simulation.scene_of(self._obj))
         values = simulation.solver_values(self._obj)
         job = SampledJob(self._kind.name, self._kind.revision, values, fps, frame_start, frame_end)
-        job.unit_scale, job.gas = self._unit, gas_bakes.of(self._obj)
-        job.static.update(job.gas.static() if job.gas else {})
-        begun = [reader.start(job.first_frame, frame_end) for reader in self._readers]
+        job.unit_scale = self._unit
+        job.sources = [] if self._estimate else source_bakes.of(self._obj)
+        for source in job.sources:
+            job.static.update(source.static())
+        with self._surfaces_as_inputs(job):
+            begun = [reader.start(job.first_frame, frame_end) for reader in self._readers]
         job.starts = [start for start, _ in begun]
         samples = _merged([first for _, first in begun]).in_metres(self._unit)
         job.settings.update({n: rows[0].tolist() for n, rows in self._settings(samples).items()})
@@ -95,7 +123,7 @@ class Sampler:
         return job
 
     def first_chunk(self, job: SampledJob) -> Chunk | None:
-        """None for a job that is all static, which is checked here in the same way."""
+        """Return the first chunk, or check a job that is all static and return None."""
         if job.chunk_count:
             return self.chunk(job, 0)
         self._kind.check(Chunk(job, 0, {}))
@@ -103,7 +131,8 @@ class Sampler:
 
     def chunk(self, job: SampledJob, index: int) -> Chunk:
         frames, readers = job.sample_frames(index), zip(self._readers, job.starts, strict=True)
-        samples = _merged([reader.read(frames, start) for reader, start in readers])
+        with self._surfaces_as_inputs(job):
+            samples = _merged([reader.read(frames, start) for reader, start in readers])
         samples = samples.in_metres(job.unit_scale)
         keyed = {SETTING + name: rows for name, rows in self._settings(samples).items()}
         chunk = Chunk(job, index, self._adapter.animated(self._obj, samples) | keyed)
@@ -116,10 +145,22 @@ class Sampler:
 
 
 @contextmanager
-def sampler(obj: bpy.types.Object) -> Iterator[Sampler]:
-    """Leaves nothing behind, so that a save or an undo step never catches a helper."""
+def sampler(obj: bpy.types.Object, estimate: bool = False) -> Iterator[Sampler]:
+    """Open a sampler. It leaves nothing behind, so a save or an undo step never catches a helper.
+
+    With `estimate`, the job is good only for its size: no other bake is read, so none has to exist.
+    """
     with ExitStack() as cleanup:
-        yield Sampler(obj, cleanup)
+        yield Sampler(obj, cleanup, estimate)
+
+
+def _remeshers(sources: list[bpy.types.Object]) -> dict[bpy.types.Object, Remesher]:
+    return {
+        source: functools.partial(remesher, source, bake)
+        for source in sources
+        if (remesher := adapters.of(source).baked_surface.remesher)
+        and (bake := storage.playing(source))
+    }
 
 
 def _keyed_settings(obj: bpy.types.Object) -> dict[str, list[Channel]]:
@@ -134,7 +175,10 @@ def _keyed_settings(obj: bpy.types.Object) -> dict[str, list[Channel]]:
 
 
 def _by_scene(requests: list[Request]) -> list[Request]:
-    """Keep what follows Blender's physics apart, so that the rest still gets true subframes."""
+    """Group requests so that those which follow Blender's physics are read apart.
+
+    The others then still get true subframes.
+    """
     if len(requests) == 1 or not Needs(joined(requests)).stepped:
         return [joined(requests)]
     stepped = [Needs(request).real_scene for request in requests]
@@ -143,7 +187,7 @@ def _by_scene(requests: list[Request]) -> list[Request]:
 
 
 def _merged(parts: list[Samples]) -> Samples:
-    """Where two readers have the same object, the first one's samples count."""
+    """Join the readers' samples. Where two have the same object, the first one's count."""
     samples = Samples()
     for part in reversed(parts):
         samples.matrices.update(part.matrices)
@@ -166,46 +210,41 @@ def _require_targets(obj: bpy.types.Object) -> None:
             raise InputError(f"it cannot be its own {setting.name}. Choose another object.")
 
 
-def _require_plain_meshes(obj: bpy.types.Object, request: Request) -> None:
-    for other in request.meshes:
-        if other != obj and simulation.is_simulation(other):
+def _require_surfaces(obj: bpy.types.Object, request: Request) -> None:
+    for other in request.meshes.keys() - request.baked - {obj}:
+        if simulation.is_simulation(other):
             raise InputError(
-                f"'{other.name}' is another simulation, whose baked geometry cannot be an input. "
-                "Choose an ordinary object."
-            )
-
-
-def _require_plain_colliders(acting: list[colliders.Collider]) -> None:
-    for other in (collider.obj for collider in acting):
-        if simulation.is_simulation(other) and simulation.kind_of(other).result.moves_own_vertices:
-            raise InputError(
-                f"the collider '{other.name}' has springs, whose baked shape cannot be an input. "
-                "Remove the collider from it, or its springs."
+                f"'{other.name}' is another simulation, whose bake has no surface to use. "
+                "Choose an ordinary mesh, an object with springs, or snow."
             )
 
 
 def _require_independent(obj: bpy.types.Object, request: Request) -> None:
-    needs = Needs(request)
-    if adapters.result_of(obj).plays_from_cache and (needs.placed[obj] or obj in needs.meshes.read):
+    """Refuse inputs that cannot be evaluated apart from the simulation and the artist's edits."""
+    needs, reads_surfaces = Needs(request), Product.SURFACE in simulation.kind_of(obj).reads
+    if not provides(obj, Product.POSE) and needs.reads_result(obj):
         raise InputError(
             "one of its inputs is attached to its own baked geometry. "
-            "Remove that vertex parent, constraint or modifier."
+            "Remove that vertex parent, constraint or modifier. If it is a collider, you can "
+            "instead leave it out of Colliders, under Advanced."
         )
     for other in needs.meshes.shaped:
         is_read = other in needs.meshes.read
-        is_simulation = (
-            simulation.is_simulation(other) and adapters.result_of(other).plays_from_cache
-        )
-        if is_simulation and is_read:
+        is_simulation = simulation.is_simulation(other) and not provides(other, Product.POSE)
+        if is_simulation and is_read and not (reads_surfaces and has_baked_surface(other)):
             raise InputError(
-                f"a mesh that it uses is made from the baked geometry of '{other.name}'. "
-                "Take that simulation out of the modifier or the instanced collection."
+                f"a mesh that it uses is made from the baked geometry of '{other.name}', which is "
+                "no surface that it can read. Take that out of the modifier or the collection."
             )
-        if is_simulation and mesh_inputs.keeps_state(other):
+        finishing = mesh_inputs.finishing_modifiers(other) if is_read else ()
+        has_physics = any(modifier.type in mesh_inputs.PHYSICS for modifier in finishing)
+        if is_simulation and (has_physics or mesh_inputs.keeps_state(other)):
             raise InputError(
                 f"'{other.name}' has both Blender's physics and a ProcAnim simulation. "
                 "Put the simulation on an object of its own, and point it at this mesh."
             )
+        if other in request.baked:  # It is read through a copy, which Edit Mode does not touch.
+            continue
         if mesh_proxy.in_edit_mode(other) and (is_read or mesh_inputs.keeps_state(other)):
             raise InputError(f"it depends on '{other.name}', which is in Edit Mode. Leave that.")
     for block in needs.blocks if bpy.app.autoexec_fail else ():

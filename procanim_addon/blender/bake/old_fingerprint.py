@@ -20,7 +20,7 @@ from ..nodes import playback
 from ..sampling import collider_arrays
 from ..sampling.mesh_digests import stored_weights
 from ..sampling.samples import Request, joined
-from ..scene import colliders, gas_source, mesh_inputs, simulation
+from ..scene import colliders, gas_source, mesh_inputs, retiming, simulation
 
 _TRANSFORM = (
     *("location", "rotation_mode", "rotation_euler", "rotation_quaternion", "rotation_axis_angle"),
@@ -75,7 +75,7 @@ def fingerprint(obj: bpy.types.Object) -> str:
         parts.extend(map(collider_arrays.describe, acting))
         parts.extend(_inputs(joined(list(map(collider_arrays.request, acting))), scene))
     if gas := gas_source.of(obj):
-        parts.append((fingerprint(gas), gas_source.retiming(obj, gas)))
+        parts.append((fingerprint(gas), retiming.relative(obj, gas)))
     return digest(parts)
 
 

@@ -10,8 +10,8 @@ import bpy
 
 from ...core.cache.bake_folder import Bake, Manifest, name_hint
 from ..kinds import adapters
-from ..scene import gas_source, simulation
-from . import retention, storage
+from ..scene import simulation
+from . import graph, retention, storage
 from .fingerprint import fingerprint, matches
 
 NOT_BAKED, BAKING, PARTLY_BAKED = "not baked", "baking", "partly baked"
@@ -61,14 +61,25 @@ def content_hash(manifest: Manifest) -> str:
 
 def is_current(obj: bpy.types.Object, manifest: Manifest, current: str) -> bool:
     """Whether a bake was made from the present inputs. `current` is the object's fingerprint."""
-    if not matches(obj, manifest, current):
-        return False
-    # No fingerprint knows of a gas that was baked for other frames, or by another release.
-    gas = gas_source.of(obj)
-    playing = storage.readable_manifest(storage.playing(gas)) if gas else None
-    if playing is None or not playing.complete:
-        return True
-    return any(read.endswith(content_hash(playing)) for read in manifest.reads)
+    return matches(obj, manifest, current) and _has_read_what_plays(obj, manifest, {obj})
+
+
+def _has_read_what_plays(
+    obj: bpy.types.Object, manifest: Manifest, seen: set[bpy.types.Object]
+) -> bool:
+    """Return whether a bake, and each bake upstream of it, read the bakes that now play.
+
+    No fingerprint knows of a source that was baked for other frames, or by another release.
+    """
+    for source in graph.sources(obj, graph.CACHED) if manifest.reads else ():
+        playing = storage.readable_manifest(storage.playing(source))
+        if playing is None or not playing.complete:
+            continue
+        if not any(read.endswith(content_hash(playing)) for read in manifest.reads):
+            return False
+        if source not in seen and not _has_read_what_plays(source, playing, seen | {source}):
+            return False
+    return True
 
 
 def unfinished(obj: bpy.types.Object, current: str) -> tuple[Bake, Manifest] | None:

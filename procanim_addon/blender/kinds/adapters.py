@@ -15,6 +15,7 @@ from ...core.cache.bake_folder import Manifest
 from ...core.solvers.registry import KINDS
 from ..results.base import Result
 from ..results.geometry import Points
+from ..sampling.baked_surface import BakedSurface
 from ..sampling.samples import Channel, Request, Samples
 from ..scene import simulation
 from ..scene.properties import FORMAT
@@ -28,6 +29,8 @@ class Adapter:
 
     #: How its bakes play. The type matches that of `Kind.result`.
     result: Result = Points()
+    #: How other simulations read its surface, if `Kind.provides` has one.
+    baked_surface = BakedSurface()
 
     def register(self) -> None:
         """Add the properties that the kind stores beside its settings."""

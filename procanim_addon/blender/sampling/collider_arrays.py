@@ -21,7 +21,7 @@ _SIZE = "empty_display_size"
 
 
 def _surface_channels(collider: Collider) -> list[Channel]:
-    """None for a collection's settings, which Blender cannot animate."""
+    """Return the channels of restitution and friction. A collection's cannot be animated."""
     own = collider.owner == collider.obj
     return [(collider.obj, f"{store.PROPERTY}.{name}") for name in _SURFACE] if own else []
 
@@ -35,7 +35,7 @@ def request(collider: Collider) -> Request:
 
 
 def describe(collider: Collider) -> Any:
-    """Plain values, for the fingerprint, of what its request does not cover."""
+    """Return the collider's settings that are not sampled, as plain values for the fingerprint."""
     sampled = _SURFACE if _surface_channels(collider) else ()
     values = store.values(collider.owner).items()
     changed = [(n, v) for n, v in values if v != names.SETTINGS[n].default and n not in sampled]
@@ -114,7 +114,10 @@ def _require_finite(collider: Collider, arrays: list[np.ndarray | None], chunk: 
 
 
 def _require_size(collider: Collider, axes: np.ndarray, matrices: np.ndarray, chunk: Chunk) -> None:
-    """`axes` are the shape's, in the world: (s, 3, 3), or (s, 3, 2) for a plane."""
+    """Refuse a collider that is scaled to zero at or between samples.
+
+    `axes` are the shape's, in the world: (s, 3, 3), or (s, 3, 2) for a plane.
+    """
     sizes = np.linalg.svd(axes, compute_uv=False)
     wrong = sizes[:, -1] <= np.maximum(1e-7 * sizes[:, 0], 1e-9)
     if not wrong.any():

@@ -8,7 +8,7 @@ from ...core.base.errors import InputError
 from ...core.geometry.watertight import is_closed
 from ...core.physics.colliders import fit
 from ...core.physics.colliders.fit import Fit
-from ..scene import colliders, mesh_inputs
+from ..scene import colliders
 from ..scene.colliders import Collider
 from .samples import Surface
 
@@ -18,7 +18,10 @@ def refusal(collider: Collider, text: str) -> InputError:
 
 
 def choose(collider: Collider, surface: Surface | None) -> Fit | None:
-    """None for one that is left out. A bare empty has no surface, and is sized by its display."""
+    """Return the shape of a collider, or None for one that is left out.
+
+    A bare empty has no surface, and is sized by its display.
+    """
     settings = colliders.values(collider.owner)
     chosen = _shape(collider, settings["shape"], surface)
     if chosen and settings["container"]:
@@ -39,13 +42,13 @@ def _shape(collider: Collider, wanted: str, surface: Surface | None) -> Fit | No
             raise refusal(collider, "is an empty, which has no faces. Choose another shape.")
         shown = "box" if obj.empty_display_type == "CUBE" else "sphere"
         return Fit(shown if wanted in ("auto", "mesh") else wanted, np.zeros(3), np.ones(3))
-    if not len(surface.triangles) and is_member and obj.type != "MESH":
+    if not len(surface.triangles) and (surface.may_be_empty or (is_member and obj.type != "MESH")):
         return None  # Such as a path that something in the collection follows.
     if not len(surface.triangles if wanted in ("auto", "mesh") else surface.vertices):
         raise refusal(collider, "has no faces. Give it some, or remove the collider.")
     if not np.isfinite(surface.vertices).all():
         raise refusal(collider, "has vertices that are not finite. Check its modifiers.")
-    if wanted != "mesh" and not mesh_inputs.can_deform(obj):
+    if wanted != "mesh" and not colliders.can_deform(obj):
         exact = fit.primitive(surface.vertices, surface.triangles)
         if exact and wanted in ("auto", exact.shape):
             return exact
@@ -63,7 +66,10 @@ def _shape(collider: Collider, wanted: str, surface: Surface | None) -> Fit | No
 
 
 def to_world(shape: str, matrices: np.ndarray, centre: np.ndarray, half: np.ndarray) -> np.ndarray:
-    """(s, 4, 4) from a shape's own space. `centre` and `half` are (3,) or (s, 3)."""
+    """Return the (s, 4, 4) matrices from a shape's own space to the world.
+
+    `centre` and `half` are (3,) or (s, 3).
+    """
     local = np.tile(np.eye(4), (len(matrices), 1, 1))
     local[:, range(3), range(3)], local[:, :3, 3] = half, centre
     world = matrices @ local
@@ -75,6 +81,6 @@ def to_world(shape: str, matrices: np.ndarray, centre: np.ndarray, half: np.ndar
 
 
 def facing(shape: str, matrix: np.ndarray) -> np.ndarray:
-    """Signs for a shape's axes, so that a mirrored plane's X cross Y is still its own Z."""
+    """Return signs for a shape's axes, so that a mirrored plane's X cross Y is still its own Z."""
     mirrored = shape == "plane" and np.linalg.det(matrix[:3, :3]) < 0
     return np.array([-1.0 if mirrored else 1.0, 1.0, 1.0])

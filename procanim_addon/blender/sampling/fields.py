@@ -36,7 +36,7 @@ def _candidates(obj: bpy.types.Object) -> list[bpy.types.Object]:
 
 
 def _why_ignored(obj: bpy.types.Object, source: bpy.types.Object) -> str:
-    """Empty for a field that acts. The answer is the same on every frame."""
+    """Return why a field does not act, or "". The answer is the same on every frame."""
     field, animated = source.field, _animated_names(source)
     if source == obj:
         return "a field does not act on its own object"
@@ -58,7 +58,7 @@ def _why_ignored(obj: bpy.types.Object, source: bpy.types.Object) -> str:
 
 
 def _names(source: bpy.types.Object) -> list[str]:
-    """The properties behind `layout.VALUES`."""
+    """Return the names of the field properties that fill `layout.VALUES`."""
     # A vortex's Inflow is Flow by another name, and only the name that has the keys is animated.
     flow = "inflow" if "inflow" in _animated_names(source) else "flow"
     return [flow if name == "flow" else name for name in layout.NUMBERS + layout.SWITCHES]
@@ -73,7 +73,7 @@ def channels(obj: bpy.types.Object) -> list[Channel]:
 
 
 def describe(obj: bpy.types.Object) -> list[list[int]]:
-    """The choices in each field's menus. Its other values reach the fingerprint as channels."""
+    """Return the choices in each field's menus. Its numbers reach the fingerprint as channels."""
     return [
         [choices.index(getattr(source.field, name)) for name, choices in layout.MENUS.items()]
         for source in inputs(obj)
@@ -86,7 +86,10 @@ def static(obj: bpy.types.Object, samples: Samples) -> Arrays:
 
 
 def _values(source: bpy.types.Object, samples: Samples, unit: float) -> np.ndarray:
-    """With distances in metres. Strength and Flow are in newtons at any Unit Scale."""
+    """Return a field's sampled numbers, with distances in metres.
+
+    Strength and Flow are in newtons at any Unit Scale.
+    """
     lengths = ["size", "distance_min", "distance_max"]
     if source.field.falloff_type == "TUBE":  # A cone's are angles.
         lengths += ["radial_min", "radial_max"]
@@ -107,7 +110,7 @@ def animated(obj: bpy.types.Object, samples: Samples) -> Arrays:
 
 
 def notices(obj: bpy.types.Object) -> list[str]:
-    """One sentence for each field that is ignored, or of which a part is."""
+    """Return a sentence for each field that is ignored, wholly or in part."""
     sentences = []
     for source in _candidates(obj):
         used = _animated_names(source) | {n for n in _UNSUPPORTED if getattr(source.field, n)}

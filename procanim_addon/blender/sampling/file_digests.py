@@ -30,7 +30,7 @@ _packed: dict[tuple[int, int, int], str] = {}
 
 
 def files_of(owner: Any, name: str) -> list[Path]:
-    """Those that a path property stands for, if Blender reads them. Some may be missing."""
+    """Return the files that Blender reads through a path property. Some may be missing."""
     if isinstance(owner, bpy.types.PointCache):
         return _point_cache(owner)
     if not getattr(owner, name) or getattr(owner, name) == "<builtin>" or not _is_read(owner):
@@ -55,7 +55,10 @@ def _is_read(owner: Any) -> bool:
 
 
 def _point_cache(cache: bpy.types.PointCache) -> list[Path]:
-    """Frames that are not baked follow from the settings, and come and go with playing."""
+    """Return the files of a point cache that is baked to disk or external.
+
+    Frames that are not baked follow from the settings, and come and go with playing.
+    """
     block = cache.id_data
     if cache.use_external:
         folder, start = absolute(cache.filepath, block.library), cache.name
@@ -77,7 +80,7 @@ def _packed_files(owner: Any) -> list[bpy.types.PackedFile]:
 
 
 def contents(owner: Any, files: list[Path]) -> list[Any]:
-    """Plain values for `files`, or for what is packed or painted in their place."""
+    """Return digests of `files`, or of what is packed or painted in their place."""
     if isinstance(owner, bpy.types.Image) and owner.is_dirty:
         return [of_pixels(owner)]
     if packed := _packed_files(owner):
@@ -89,7 +92,7 @@ def contents(owner: Any, files: list[Path]) -> list[Any]:
 
 
 def of_pixels(image: bpy.types.Image) -> str:
-    """For an image with unsaved painting, which no file has."""
+    """Return a digest of an image with unsaved painting, which no file has."""
     pixels = np.empty(len(image.pixels), np.float32)
     image.pixels.foreach_get(pixels)
     return hashlib.sha256(pixels.data).hexdigest()

@@ -1,4 +1,4 @@
-"""The object of a gas simulation is its domain: the box round its own mesh."""
+"""Samples the domain of a gas simulation, which is the box round its own mesh."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ def give_box(obj: bpy.types.Object, size: Sequence[float]) -> None:
 
 
 def static(obj: bpy.types.Object, samples: Samples) -> Arrays:
-    """The adapter must have asked for the object's own mesh."""
+    """Return the domain's matrix for the job. The adapter must have asked for its own mesh."""
     vertices, box = samples.meshes[obj].vertices.astype(float), np.diag([0, 0, 0, 1.0])
     if len(vertices):
         box[:3, :3] = np.diag(np.ptp(vertices, axis=0) / 2)
@@ -34,7 +34,10 @@ def static(obj: bpy.types.Object, samples: Samples) -> Arrays:
 
 
 def _is_animated(obj: bpy.types.Object) -> bool:
-    """Keys on its settings, or on those of a simulation that it hangs from, do not count."""
+    """Return whether the domain moves or deforms.
+
+    Keys on its settings, or on those of a simulation that it is parented to, do not count.
+    """
     for block in dependencies.closure([obj]):
         paths = [path for path, _ in dependencies.animated_channels(block)]
         if any(

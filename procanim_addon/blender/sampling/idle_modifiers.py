@@ -1,4 +1,4 @@
-"""Spares the real scene the cost of what is not being sampled, where no scratch scene will do."""
+"""Switches off the modifiers that do not affect the inputs, while sampling in the real scene."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ def _is_felt(obj: bpy.types.Object) -> bool:
 
 
 def _has_played_frames(modifier: bpy.types.Modifier) -> bool:
-    """Whether Blender's physics has frames that are not baked, which any switch would drop."""
+    """Return whether Blender's physics has unbaked frames, which switching it off would drop."""
     if modifier.type == "FLUID":
         return modifier.fluid_type == "DOMAIN" and modifier.domain_settings.cache_type == "REPLAY"
     surfaces = getattr(getattr(modifier, "canvas_settings", None), "canvas_surfaces", ())
@@ -36,7 +36,7 @@ def _has_played_frames(modifier: bpy.types.Modifier) -> bool:
 def idle_modifiers(
     blocks: Iterable[bpy.types.ID], scene: bpy.types.Scene, stepped: bool
 ) -> list[bpy.types.Modifier]:
-    """Those that Blender would run on each frame, though they have no effect on these blocks.
+    """Return the modifiers that Blender would run on each frame with no effect on these blocks.
 
     `stepped` is whether any of the blocks follows Blender's physics.
     """
@@ -60,13 +60,13 @@ def idle_modifiers(
 
 
 def _switches_itself(modifier: bpy.types.Modifier) -> bool:
-    """Its keys would overrule us, and we would then put back the value of another frame."""
+    """Return whether its visibility is keyed. We would then put back another frame's value."""
     return dependencies.is_animated(modifier.id_data, modifier.path_from_id("show_viewport"))
 
 
 @contextmanager
 def switched_off(modifiers: list[bpy.types.Modifier]) -> Iterator[None]:
-    """Hiding their objects instead would also deselect them."""
+    """Switch modifiers off for a while. Hiding their objects instead would also deselect them."""
     with ExitStack() as cleanup:
         for modifier in modifiers:
             override(cleanup, modifier, show_viewport=False)

@@ -1,4 +1,4 @@
-"""A walk that knows how much of an object matters: its place, its shape, or its attributes too."""
+"""Fingerprints as much of each input as matters: its transform, its shape or its attributes."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ _SHAPE_READERS = (
 
 
 class InputWalk(ValueWalk):
-    """Ask for aspects of objects with `want`. Of the object `but`, nothing counts."""
+    """A walk that is asked for aspects of objects with `want`. It skips the object `but`."""
 
     def __init__(self, scene: bpy.types.Scene, but: bpy.types.Object | None = None) -> None:
         super().__init__(scene)
@@ -86,7 +86,7 @@ class InputWalk(ValueWalk):
         self.read(obj, "hide_viewport")
 
     def place(self, obj: bpy.types.Object) -> None:
-        """Where it and its bones are."""
+        """Count the transforms of the object and its bones."""
         self.add(self.visit(obj))
         if obj.type == "ARMATURE":
             self.add(self.visit(obj.data))
@@ -98,7 +98,7 @@ class InputWalk(ValueWalk):
             self.later(self._felt, self.scene, "")
 
     def shape(self, obj: bpy.types.Object) -> None:
-        """Its own geometry, as it renders."""
+        """Count the object's own geometry, as it renders."""
         stack = mesh_inputs.modifiers(obj)
         self.add(obj.type, self.follow(obj, "data", obj.data), list(map(self.visit, stack)))
         self._materials += (slot.material for slot in obj.material_slots)
@@ -107,10 +107,7 @@ class InputWalk(ValueWalk):
         if collection := mesh_inputs.instanced(obj):
             self.add(self.follow(obj, "", collection))
         self.add([self.follow(obj, "", other) for other in mesh_inputs.unnamed(obj)])
-        if not all(map(_is_blind, stack)):
-            self.want(obj, self._weights, self._attributes)
-        elif obj.vertex_groups and _names_groups(obj, stack):
-            self.want(obj, self._weights)
+        self._read_by(obj, stack)
         if obj.parent_type in ("LATTICE", "ARMATURE"):
             self.want(obj, self.place, self._weights)
         for modifier in stack:
@@ -122,8 +119,21 @@ class InputWalk(ValueWalk):
         if stack and mesh_inputs.keeps_state(obj):
             self.want(obj, self._shown)
 
+    def finishing(self, obj: bpy.types.Object) -> None:
+        """Count the modifiers that change a baked surface after playback."""
+        stack = mesh_inputs.finishing_modifiers(obj)
+        self.add(list(map(self.visit, stack)))
+        self._read_by(obj, stack)
+
+    def _read_by(self, obj: bpy.types.Object, stack: list[bpy.types.Modifier]) -> None:
+        """Count the vertex groups and attributes that these modifiers may read."""
+        if not all(map(_is_blind, stack)):
+            self.want(obj, self._weights, self._attributes)
+        elif obj.vertex_groups and _names_groups(obj, stack):
+            self.want(obj, self._weights)
+
     def _shown(self, obj: bpy.types.Object) -> None:
-        """What differs in the viewport. That is the shape which other objects get."""
+        """Count which modifiers are on in the viewport. Other objects get that shape."""
         for modifier in mesh_inputs.modifiers(obj):
             self.value(modifier, "show_viewport", modifier.show_viewport)
 
@@ -189,7 +199,7 @@ class InputWalk(ValueWalk):
                 self.value(owner, name, compat.input_number(owner, name))
 
     def _tree(self, tree: bpy.types.NodeTree) -> None:
-        """Only the nodes that lead to an output, so that a stray one or a Viewer does not count."""
+        """Count the nodes that lead to an output, so that a stray node or a Viewer is ignored."""
         into: dict[bpy.types.Node, list[bpy.types.NodeLink]] = {}
         for link in tree.links:
             into.setdefault(link.to_node, []).append(link)

@@ -1,4 +1,4 @@
-"""Plain values for a mesh's vertices, faces, attributes and weights, which are read in bulk."""
+"""Digests of a mesh's vertices, faces, attributes and weights, which are read in bulk."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _last_attributes: dict[tuple[int, bool], list[Any]] = {}
 
 
 def geometry(mesh: bpy.types.Mesh, walk: ValueWalk) -> list[Any]:
-    """Its vertices, edges and faces."""
+    """Return digests of a mesh's vertices, edges and faces."""
 
     def stored(name: str, key: str, view: Any, view_key: str, width: int, dtype: type) -> str:
         quick = None if mesh.is_editmode else mesh.attributes.get(name)
@@ -34,7 +34,7 @@ def geometry(mesh: bpy.types.Mesh, walk: ValueWalk) -> list[Any]:
 
 
 def attributes(mesh: bpy.types.Mesh, everything: bool, walk: ValueWalk) -> list[Any]:
-    """The further attributes that shape it, or all that nodes can read."""
+    """Return digests of the attributes that shape a mesh, or of all that nodes can read."""
     key = mesh.session_uid, everything
     if not mesh.is_editmode:
         _last_attributes[key] = listed(mesh, everything, walk)
@@ -42,7 +42,10 @@ def attributes(mesh: bpy.types.Mesh, everything: bool, walk: ValueWalk) -> list[
 
 
 def listed(holder: Any, everything: bool, walk: ValueWalk) -> list[Any]:
-    """Those of any geometry. A dot starts the names of Blender's own, such as the selection."""
+    """Return digests of any geometry's attributes.
+
+    Names that start with a dot are Blender's own, such as the selection, and are left out.
+    """
     in_geometry = "position" if isinstance(holder, bpy.types.Mesh) else ""
     return [
         (name, attribute.domain, attribute.data_type, walk.items(attribute.data))
@@ -52,7 +55,7 @@ def listed(holder: Any, everything: bool, walk: ValueWalk) -> list[Any]:
 
 
 def remember_attributes(mesh: bpy.types.Mesh) -> None:
-    """Read them for a mesh in Edit Mode. That takes a copy, which a panel may not make."""
+    """Read the attributes of a mesh in Edit Mode. That takes a copy, which a panel may not make."""
     copy = mesh.copy()
     for everything in (False, True):
         walk = ValueWalk(bpy.context.scene)
@@ -61,7 +64,7 @@ def remember_attributes(mesh: bpy.types.Mesh) -> None:
 
 
 def weights(obj: bpy.types.Object, walk: ValueWalk, group: str = "") -> Any:
-    """The weights of one vertex group, or of all."""
+    """Return a digest of the weights of one vertex group, or of all."""
     if obj.type == "MESH" and walk.has_keyed(obj.data, bpy.types.VertexGroupElement):
         members = [walk.items(vertex.groups) for vertex in obj.data.vertices]
         return obj.vertex_groups.find(group), members
@@ -69,7 +72,7 @@ def weights(obj: bpy.types.Object, walk: ValueWalk, group: str = "") -> Any:
 
 
 def stored_weights(obj: bpy.types.Object, group: str = "") -> str:
-    """`weights`, of a mesh that has no keys on them."""
+    """Return `weights` for a mesh that has no keys on them."""
     if obj.type != "MESH" or (group and group not in obj.vertex_groups):
         return ""
     only = obj.vertex_groups[group].index if group else None

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cached_property
+from typing import Protocol
 
 import bpy
 import numpy as np
@@ -55,24 +56,33 @@ def floats_of(mesh: bpy.types.Mesh, name: str) -> np.ndarray:
     return _attribute(mesh, name, "value", np.empty(len(mesh.vertices), np.float32))
 
 
-def weights_of(mesh: bpy.types.Mesh) -> np.ndarray:
-    """Of the vertex group that its proxy was made with."""
-    return floats_of(mesh, _WEIGHT)
-
-
-def surface_of(mesh: bpy.types.Mesh, weighted: bool = False) -> Surface:
+def surface_of(mesh: bpy.types.Mesh, weights: np.ndarray | None = None) -> Surface:
     triangles = np.empty((len(mesh.loop_triangles), 3), np.int32)
     mesh.loop_triangles.foreach_get("vertices", triangles.ravel())
-    return Surface(vertices_of(mesh), triangles, weights_of(mesh) if weighted else None)
+    return Surface(vertices_of(mesh), triangles, weights)
 
 
 def is_plain(obj: bpy.types.Object) -> bool:
-    """Whether it is always just the mesh that it stores."""
+    """Return whether an object's evaluated mesh is always the mesh that it stores."""
     if obj.type != "MESH" or obj.mode != "OBJECT" or in_edit_mode(obj):
         return False
     deformed_by_parent = obj.parent and obj.parent_type in ("ARMATURE", "LATTICE")
     changed = obj.modifiers or obj.data.shape_keys or obj.data.animation_data or deformed_by_parent
     return not changed and obj.instance_type == "NONE"
+
+
+class MeshSource(Protocol):
+    """Reads one object's mesh, in its own space, at the frame that a depsgraph has evaluated."""
+
+    def surface(self, depsgraph: bpy.types.Depsgraph) -> Surface: ...
+
+    def vertices(self, depsgraph: bpy.types.Depsgraph) -> np.ndarray: ...
+
+    def weights(self, depsgraph: bpy.types.Depsgraph) -> np.ndarray | None:
+        """Return the weights of the vertex group that was asked for, if one was."""
+
+    def retire(self) -> None:
+        """Stop evaluating a mesh that will not be read again."""
 
 
 class StoredMesh:
@@ -81,11 +91,14 @@ class StoredMesh:
     def __init__(self, obj: bpy.types.Object) -> None:
         self._obj = obj
 
-    def mesh(self, depsgraph: bpy.types.Depsgraph) -> bpy.types.Mesh:
-        return self._obj.data
-
     def surface(self, depsgraph: bpy.types.Depsgraph) -> Surface:
         return surface_of(self._obj.data)
+
+    def vertices(self, depsgraph: bpy.types.Depsgraph) -> np.ndarray:
+        return vertices_of(self._obj.data)
+
+    def weights(self, depsgraph: bpy.types.Depsgraph) -> None:
+        return None
 
     def retire(self) -> None:
         pass
@@ -103,15 +116,21 @@ class MeshProxy:
         return self._proxy.evaluated_get(depsgraph).data
 
     def surface(self, depsgraph: bpy.types.Depsgraph) -> Surface:
-        return surface_of(self.mesh(depsgraph), self._weighted)
+        return surface_of(self.mesh(depsgraph), self.weights(depsgraph))
+
+    def vertices(self, depsgraph: bpy.types.Depsgraph) -> np.ndarray:
+        return vertices_of(self.mesh(depsgraph))
+
+    def weights(self, depsgraph: bpy.types.Depsgraph) -> np.ndarray | None:
+        return floats_of(self.mesh(depsgraph), _WEIGHT) if self._weighted else None
 
     def retire(self) -> None:
         """Stop evaluating the mesh, which would otherwise be done whenever its object moves."""
         self._proxy.modifiers.clear()
 
 
-class Fetchers:
-    """Makes proxies that share their nodes: each edit of a node has Blender visit every tree."""
+class ProxyFactory:
+    """Makes proxies that share their nodes, as each edit of a node has Blender visit every tree."""
 
     def __init__(self, helpers: Helpers) -> None:
         self._helpers = helpers
@@ -121,19 +140,27 @@ class Fetchers:
     def _mesh(self) -> bpy.types.Mesh:
         return _no_mesh(self._helpers)
 
-    def of(self, obj: bpy.types.Object, group: str = "") -> MeshProxy | StoredMesh:
-        if group and group not in obj.vertex_groups:
-            raise InputError(
-                f"'{obj.name}' has no vertex group '{group}'. Choose another, or clear the setting."
-            )
-        if not group and is_plain(obj):
-            return StoredMesh(obj)
+    def of(self, obj: bpy.types.Object, group: str = "") -> MeshSource:
+        """Return the cheapest reader of an object's own mesh and of one of its vertex groups."""
+        return StoredMesh(obj) if not group and is_plain(obj) else self.proxy(obj, group)
+
+    def proxy(self, obj: bpy.types.Object, group: str = "", played: bool = False) -> MeshProxy:
+        """Return a proxy of an object's own mesh, or with `played` of its baked surface."""
+        require_group(obj, group)
         if group not in self._trees:
             self._trees[group] = _tree(lambda nodes: _fetch(nodes, group), self._helpers)
-        tree, source = self._trees[group], _as_rendered(obj, self._helpers)
+        tree, helpers = self._trees[group], self._helpers
+        source = rendered_copy(obj, helpers, played=True) if played else _as_rendered(obj, helpers)
         proxy = _stand_in(tree, self._mesh, self._helpers)
         compat.set_input(proxy.modifiers[0], tree.interface.items_tree[_SOURCE].identifier, source)
         return MeshProxy(proxy, bool(group))
+
+
+def require_group(obj: bpy.types.Object, group: str) -> None:
+    if group and group not in obj.vertex_groups:
+        raise InputError(
+            f"'{obj.name}' has no vertex group '{group}'. Choose another, or clear the setting."
+        )
 
 
 def _tree(build: Callable[[Builder], Value], helpers: Helpers) -> bpy.types.NodeTree:
@@ -171,7 +198,7 @@ def _fetch(nodes: Builder, group: str) -> Value:
 
 
 def _as_rendered(obj: bpy.types.Object, helpers: Helpers) -> bpy.types.Object:
-    """The object, or a copy whose viewport shows what the object's own mesh renders as."""
+    """Return the object, or a copy of it, whose viewport shows its own mesh as it renders."""
     kept = mesh_inputs.modifiers(obj)
     finer = getattr(obj.data, "render_resolution_u", 0)
     differs = any(getattr(m, name) != value for m in kept for name, value in _render_values(m))
@@ -179,14 +206,21 @@ def _as_rendered(obj: bpy.types.Object, helpers: Helpers) -> bpy.types.Object:
         return obj
     if mesh_inputs.keeps_state(obj):
         return obj  # A copy would not have its cache.
-    return twin_of(obj, helpers)
+    return rendered_copy(obj, helpers)
 
 
-def twin_of(
-    obj: bpy.types.Object, helpers: Helpers, own_data: bool = False, refined: bool = True
+def rendered_copy(
+    obj: bpy.types.Object,
+    helpers: Helpers,
+    own_data: bool = False,
+    refined: bool = True,
+    played: bool = False,
 ) -> bpy.types.Object:
-    """A copy, without playback or what follows it, whose viewport shows what renders."""
-    kept = mesh_inputs.modifiers(obj)
+    """Return a copy of the object whose viewport shows what the original renders.
+
+    Unless `played`, it lacks the playback modifier and those after it.
+    """
+    kept = obj.modifiers if played else mesh_inputs.modifiers(obj)
     finer = getattr(obj.data, "render_resolution_u", 0) if refined else 0
     twin = helpers.keep(obj.copy())
     for collection in twin.users_collection:  # A rigid body's copy joins the simulation.

@@ -1,4 +1,4 @@
-"""Reads an object's own geometry just as its playback modifier gets it, to be deformed there."""
+"""Reads an object's own geometry as its playback modifier gets it, before it is deformed."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from ...core.base.errors import InputError
 from ..base import compat
 from ..base.scratch import Helpers
 from ..nodes.builder import Builder, Value
-from .mesh_proxy import MeshProxy, edges_of, floats_of, surface_of, twin_of, vertices_of
+from .mesh_proxy import MeshProxy, edges_of, floats_of, rendered_copy, surface_of, vertices_of
 from .samples import Bevel, Surface
 
 _BEZIER = 2  # Of Blender's `curve_type`; only NURBS comes after it.
@@ -19,7 +19,7 @@ _THIN = 1e-6
 
 
 def parts(nodes: Builder, inputs: dict[str, Value]) -> dict[str, Value]:
-    """The "Body" that is simulated, the same as a "Wire" mesh, and the "Others" that are not.
+    """Split geometry into the simulated "Body", the same as a "Wire" mesh, and the "Others".
 
     The body is the mesh or, with none, the curves. Hair keeps its own points, which are on it.
     """
@@ -39,7 +39,7 @@ def parts(nodes: Builder, inputs: dict[str, Value]) -> dict[str, Value]:
 
 
 def has_bevel(obj: bpy.types.Object) -> bool:
-    """Whether it is a curve that Blender has made a mesh of before any modifier sees it."""
+    """Return whether it is a curve that Blender turns into a mesh before any modifier sees it."""
     if obj.type != "CURVE":
         return False
     curve = obj.data
@@ -51,7 +51,10 @@ def _bevel_object(curve: bpy.types.Curve) -> bpy.types.Object | None:
 
 
 class BodyProxy(MeshProxy):
-    """Of a curve with a bevel it reads the centre line, and the bevel once."""
+    """Reads the geometry that springs deform. For a bevelled curve that is the centre line.
+
+    The bevel is read once.
+    """
 
     def __init__(self, obj: bpy.types.Object, groups: tuple[str, ...], helpers: Helpers) -> None:
         for group in groups:
@@ -64,13 +67,13 @@ class BodyProxy(MeshProxy):
         self._groups, self._helpers, self._bevels = groups, helpers, []
         bevelled = has_bevel(obj)
         # Without a bevel, nodes get a curve at its viewport resolution even in a render.
-        line = twin_of(obj, helpers, own_data=bevelled, refined=bevelled)
+        line = rendered_copy(obj, helpers, own_data=bevelled, refined=bevelled)
         if bevelled:
-            thin = _thinned(twin_of(obj, helpers, own_data=True), _THIN, helpers)
-            self._bevels = [self._fetcher(twin) for twin in (twin_of(obj, helpers), thin)]
+            thin = _thinned(rendered_copy(obj, helpers, own_data=True), _THIN, helpers)
+            self._bevels = [self._fetcher(twin) for twin in (rendered_copy(obj, helpers), thin)]
             # A mesh modifier gets the points that the bevel is built on; nodes may get others.
             _thinned(line, 0, helpers).modifiers.new("Wire", "TRIANGULATE")
-        self._proxy = self._fetcher(line)
+        super().__init__(self._fetcher(line), weighted=False)
 
     def _fetcher(self, source: bpy.types.Object) -> bpy.types.Object:
         def build(nodes: Builder) -> Value:

@@ -1,4 +1,4 @@
-"""Blender's own physics, which counts on the file's name and on the frames coming in order."""
+"""Keeps Blender's own physics right, which depends on the file's name and the order of frames."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from ..scene import mesh_inputs
 
 
 def _caches(scene: bpy.types.Scene) -> list[tuple[str, bpy.types.PointCache]]:
-    """Each with its owner's name."""
+    """Return the scene's point caches, each with its owner's name."""
     owners = [(scene.name, scene.rigidbody_world)]
     for obj in scene.objects:
         canvases = filter(None, (getattr(m, "canvas_settings", None) for m in obj.modifiers))
@@ -23,7 +23,7 @@ def _caches(scene: bpy.types.Scene) -> list[tuple[str, bpy.types.PointCache]]:
 
 
 def disk_files(scene: bpy.types.Scene) -> Iterator[Path]:
-    """The files of the caches that are baked to disk or external. Blender lists only folders."""
+    """Yield the files of disk caches and external caches. Blender lists only folders."""
     for _, cache in _caches(scene):
         owner = cache.id_data
         if cache.use_external:
@@ -46,13 +46,13 @@ def require_found_by_copy(scene: bpy.types.Scene, other_fix: str = "") -> None:
 
 
 def needs_playing(scene: bpy.types.Scene) -> bool:
-    """Whether a frame may come out wrong unless those before it have been gone through."""
+    """Return whether a frame may come out wrong unless the frames before it are played first."""
     unbaked = any(not cache.is_baked for _, cache in _caches(scene))
     return unbaked or any(map(mesh_inputs.has_zones, scene.objects))
 
 
 def played(scene: bpy.types.Scene, start: int, end: int) -> Iterator[int]:
-    """Go through the frames from `start` up to `end`, if what is not baked needs them for `end`."""
+    """Play the frames from `start` up to `end`, if unbaked physics needs them to reach `end`."""
     for frame in range(start, end) if needs_playing(scene) else ():
         scene.frame_set(frame)
         yield frame
@@ -65,7 +65,7 @@ class Playhead:
         self._scene, self._next = scene, scene.frame_start
 
     def up_to(self, frame: int) -> Iterator[int]:
-        """As `played`. The caller then goes to `frame` itself."""
+        """Play the frames before `frame`, as in `played`. The caller then goes to `frame`."""
         start = self._next if self._next <= frame else self._scene.frame_start
         self._next = frame + 1
         return played(self._scene, start, frame)

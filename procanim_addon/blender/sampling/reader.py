@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -16,17 +17,19 @@ from ..base import dependencies, timeline
 from ..base.scratch import Helpers, evaluation_scene, follower, gauge, go_to, helpers
 from ..scene import mesh_inputs
 from . import idle_modifiers
-from .mesh_proxy import Fetchers, MeshProxy, StoredMesh, vertices_of, weights_of
+from .baked_surface import Remesher
+from .mesh_proxy import MeshSource, ProxyFactory, require_group
 from .own_geometry import BodyProxy
 from .samples import Request, Samples, Surface
 
 
 class Needs:
-    """What a request depends on, and so how it has to be evaluated."""
+    """The data-blocks that a request depends on, and so how it has to be evaluated."""
 
     def __init__(self, request: Request) -> None:
         # A rigid body brings in all the others, which is slow and changes none of these answers.
-        self._request, own = request, mesh_inputs.walk(request.meshes, peers=False)
+        self._request = request
+        own = mesh_inputs.walk(request.meshes, peers=False, baked=request.baked)
         blocks = dependencies.closure(request.placed, peers=False) | own.blocks
         self.rigid_bodies = dependencies.has_rigid_bodies(blocks)
         self.stepped = self.rigid_bodies or mesh_inputs.has_physics(own)
@@ -38,7 +41,7 @@ class Needs:
 
     @cached_property
     def meshes(self) -> mesh_inputs.MeshInputs:
-        return mesh_inputs.walk(self._request.meshes)
+        return mesh_inputs.walk(self._request.meshes, baked=self._request.baked)
 
     @cached_property
     def blocks(self) -> dict[bpy.types.ID, bool]:
@@ -48,10 +51,14 @@ class Needs:
     def physics(self) -> bool:
         return self.stepped and mesh_inputs.has_physics(self.meshes)
 
+    def reads_result(self, obj: Object) -> bool:
+        """Return whether the object's finished geometry is used, and not only its own mesh."""
+        return self.placed.get(obj, False) or obj in self.meshes.read
+
 
 @dataclass(frozen=True)
-class Take:
-    """What changes, at some frames."""
+class Recording:
+    """The values of all that changes, at some frames."""
 
     table: np.ndarray  # A row a frame: every moving matrix, then every keyed channel.
     shapes: list[list[np.ndarray]]  # For each deforming mesh, its vertices at each frame.
@@ -67,26 +74,35 @@ class Start:
     surfaces: list[Surface]
     #: With Blender's physics, every whole frame of the job. That physics only runs on unbroken:
     #: adding a helper outdates its cache, and going on from a cached frame gives another result.
-    recording: Take | None
+    recording: Recording | None
 
 
 class Reader:
-    """It holds bpy data, and adds helpers to the file until `cleanup` closes."""
+    """Samples a request. It holds bpy data, and adds helpers to the file until `cleanup` closes."""
 
-    def __init__(self, request: Request, real: bpy.types.Scene, cleanup: ExitStack) -> None:
+    def __init__(
+        self,
+        request: Request,
+        real: bpy.types.Scene,
+        cleanup: ExitStack,
+        remeshers: Mapping[Object, Remesher] | None = None,
+    ) -> None:
+        self._remeshers = remeshers or {}
         self._request, self._real, self._cleanup = request, real, cleanup
         self._needs = Needs(request)
         # Only what can change is looked at after the first frame.
         self._moving = list(filter(dependencies.can_move, request.placed))
-        self._deforming = list(filter(mesh_inputs.can_deform, request.meshes))
+        self._deforming = [
+            obj for obj in request.meshes if obj in request.baked or mesh_inputs.can_deform(obj)
+        ]
         self._keyed = [c for c in request.channels if dependencies.is_animated(*c)]
         self._followers: dict[Object, Object] = {}
-        self._fetchers: dict[Object, MeshProxy | StoredMesh] = {}
+        self._mesh_sources: dict[Object, MeshSource] = {}
         self._gauge: Object | None = None
 
     @cached_property
     def _idle(self) -> list[bpy.types.Modifier]:
-        """They are off only while this reader changes the frame, as another may need them."""
+        """The modifiers that are off while this reader changes the frame. Another may need them."""
         needs = self._needs
         if not needs.real_scene:
             return []
@@ -101,8 +117,8 @@ class Reader:
         return self._cleanup.enter_context(helpers(scene))
 
     @cached_property
-    def _proxies(self) -> Fetchers:
-        return Fetchers(self._helpers)
+    def _proxies(self) -> ProxyFactory:
+        return ProxyFactory(self._helpers)
 
     def _watch(self, placed: list[Object], meshes: list[Object]) -> None:
         # First: after a follower of the same object, it has Blender evaluate that one's geometry,
@@ -113,12 +129,19 @@ class Reader:
             if obj not in self._followers:
                 self._followers[obj] = self._helpers.link(follower(obj))
         for obj in meshes:
-            if obj in self._fetchers:
-                continue
-            if obj in self._request.bodies:
-                self._fetchers[obj] = BodyProxy(obj, self._request.bodies[obj], self._helpers)
-            else:
-                self._fetchers[obj] = self._proxies.of(obj, self._request.meshes[obj])
+            if obj not in self._mesh_sources:
+                self._mesh_sources[obj] = self._mesh_source(obj)
+
+    def _mesh_source(self, obj: Object) -> MeshSource:
+        request, group = self._request, self._request.meshes[obj]
+        if obj in request.bodies:
+            return BodyProxy(obj, request.bodies[obj], self._helpers)
+        if obj not in request.baked:
+            return self._proxies.of(obj, group)
+        if obj in self._remeshers:
+            require_group(obj, group)
+            return self._remeshers[obj](self._helpers)
+        return self._proxies.proxy(obj, group, played=True)
 
     def _physics_start(self) -> int | None:
         needs, world = self._needs, self._real.rigidbody_world
@@ -128,7 +151,7 @@ class Reader:
         return min(starts, default=None)
 
     def start(self, frame: int, last: int) -> tuple[Start, Samples]:
-        """Begin a job that runs to `last`, and give its first sample."""
+        """Begin a job that runs to `last`, and return its first sample."""
         physics = timeline.unstretched(self._real) if self._needs.stepped else nullcontext()
         with idle_modifiers.switched_off(self._idle), physics:
             return self._start(frame, last)
@@ -144,26 +167,28 @@ class Reader:
             go_to(self._helpers.scene, earlier)
         depsgraph = go_to(self._helpers.scene, frame)
         matrices = [np.array([self._matrix(obj, depsgraph)], float) for obj in request.placed]
-        surfaces = [self._fetchers[obj].surface(depsgraph) for obj in request.meshes]
+        surfaces = [self._mesh_sources[obj].surface(depsgraph) for obj in request.meshes]
         start, row = Start(frame, matrices, surfaces, None), self._row(depsgraph)
         if physics is None:
             for obj in request.meshes.keys() - self._deforming:
-                self._fetchers[obj].retire()
+                self._mesh_sources[obj].retire()
         else:
-            later = self._take(np.arange(frame + 1, max(last, frame + 1) + 1), start)
+            later = self._record(np.arange(frame + 1, max(last, frame + 1) + 1), start)
             rests = self._rests(start)
             shapes = [[r.vertices, *shape] for r, shape in zip(rests, later.shapes, strict=True)]
             weights = [
                 [] if rest.weights is None else [rest.weights, *group]
                 for rest, group in zip(rests, later.weights, strict=True)
             ]
-            start = replace(start, recording=Take(np.vstack([row, later.table]), shapes, weights))
+            start = replace(
+                start, recording=Recording(np.vstack([row, later.table]), shapes, weights)
+            )
         return start, self._samples(self._still(np.array([row])), start)
 
     def read(self, frames: np.ndarray, start: Start) -> Samples:
         if start.recording is None:
             with idle_modifiers.switched_off(self._idle):
-                return self._samples(self._take(frames, start), start)
+                return self._samples(self._record(frames, start), start)
         whole = start.frame + np.arange(len(start.recording.table))
         columns = [np.interp(frames, whole, column) for column in start.recording.table.T]
         shapes, weights = (
@@ -171,29 +196,29 @@ class Reader:
             for recorded in (start.recording.shapes, start.recording.weights)
         )
         table = np.array(columns).reshape(-1, len(frames)).T
-        return self._samples(Take(table, shapes, weights), start)
+        return self._samples(Recording(table, shapes, weights), start)
 
-    def _still(self, table: np.ndarray) -> Take:
-        return Take(table, [[] for _ in self._deforming], [[] for _ in self._deforming])
+    def _still(self, table: np.ndarray) -> Recording:
+        return Recording(table, [[] for _ in self._deforming], [[] for _ in self._deforming])
 
     def _rests(self, start: Start) -> list[Surface]:
         surfaces = dict(zip(self._request.meshes, start.surfaces, strict=True))
         return [surfaces[obj] for obj in self._deforming]
 
-    def _take(self, frames: np.ndarray, start: Start) -> Take:
+    def _record(self, frames: np.ndarray, start: Start) -> Recording:
         table = np.empty((len(frames), 16 * len(self._moving) + len(self._keyed)))
-        take, rests = self._still(table), self._rests(start)
+        recording, rests = self._still(table), self._rests(start)
         self._watch(self._moving, self._deforming)
         for index, frame in enumerate(frames) if table.size or rests else ():
             depsgraph = go_to(self._helpers.scene, frame)
             table[index] = self._row(depsgraph)
-            each = zip(self._deforming, rests, take.shapes, take.weights, strict=True)
+            each = zip(self._deforming, rests, recording.shapes, recording.weights, strict=True)
             for obj, rest, shape, group in each:
-                mesh = self._fetchers[obj].mesh(depsgraph)
-                shape.append(_matched(obj, vertices_of(mesh), rest, frame))
-                if rest.weights is not None:
-                    group.append(_unless_same(weights_of(mesh), rest.weights))
-        return take
+                source = self._mesh_sources[obj]
+                shape.append(_matched(obj, source.vertices(depsgraph), rest, frame))
+                if rest.weights is not None and (weights := source.weights(depsgraph)) is not None:
+                    group.append(_unless_same(weights, rest.weights))
+        return recording
 
     def _matrix(self, obj: Object, depsgraph: bpy.types.Depsgraph) -> list[tuple[float, ...]]:
         if obj not in self._followers:
@@ -207,8 +232,8 @@ class Reader:
             row += [dials[str(index)] for index in range(len(self._keyed))]
         return row
 
-    def _samples(self, take: Take, start: Start) -> Samples:
-        request, rows, samples = self._request, take.table, Samples()
+    def _samples(self, recording: Recording, start: Start) -> Samples:
+        request, rows, samples = self._request, recording.table, Samples()
         for obj, matrix in zip(request.placed, start.matrices, strict=True):
             samples.matrices[obj] = matrix.repeat(len(rows), axis=0)
         for index, obj in enumerate(self._moving):
@@ -217,7 +242,9 @@ class Reader:
             samples.values[obj, path] = np.full(len(rows), float(obj.path_resolve(path)))
         samples.values.update(zip(self._keyed, rows[:, 16 * len(self._moving) :].T, strict=True))
         samples.meshes.update(zip(request.meshes, start.surfaces, strict=True))
-        for obj, shape, group in zip(self._deforming, take.shapes, take.weights, strict=True):
+        for obj, shape, group in zip(
+            self._deforming, recording.shapes, recording.weights, strict=True
+        ):
             rest = samples.meshes[obj]
             samples.meshes[obj] = replace(
                 rest,
@@ -228,7 +255,10 @@ class Reader:
 
 
 def _matched(obj: Object, vertices: np.ndarray, first: Surface, frame: float) -> np.ndarray:
-    """The vertices; if they have not moved, the very array of the first frame."""
+    """Return the vertices, or the first frame's own array if they have not moved.
+
+    Refuse a mesh whose vertex count has changed.
+    """
     if len(vertices) != len(first.vertices):
         raise InputError(
             f"'{obj.name}' goes from {len(first.vertices):,} to {len(vertices):,} vertices at "
@@ -247,6 +277,6 @@ def _if_changed(samples: list[np.ndarray], first: np.ndarray | None) -> np.ndarr
 
 
 def _between(shapes: list[np.ndarray], times: np.ndarray) -> list[np.ndarray]:
-    """Shapes or weights at whole frames, interpolated to these times after the first."""
+    """Interpolate shapes or weights at whole frames to these times after the first."""
     pairs = ((shapes[math.floor(time)], shapes[math.ceil(time)], time % 1) for time in times)
     return [a if a is b else a + (b - a) * np.float32(share) for a, b, share in pairs]

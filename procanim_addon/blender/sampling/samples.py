@@ -22,10 +22,12 @@ class Request:
     channels: list[Channel] = field(default_factory=list)
     #: Those of `meshes` that playback deforms, each with the vertex groups to read.
     bodies: dict[bpy.types.Object, tuple[str, ...]] = field(default_factory=dict)
+    #: Those of `meshes` that are other simulations, whose baked surface is wanted.
+    baked: frozenset[bpy.types.Object] = frozenset()
 
     @property
     def placed(self) -> list[bpy.types.Object]:
-        """Every object that is named, once."""
+        """Every object that the request names, once."""
         return list(dict.fromkeys([*self.objects, *self.meshes, *(o for o, _ in self.channels)]))
 
 
@@ -37,7 +39,8 @@ def joined(requests: list[Request]) -> Request:
     channels = dict.fromkeys(channel for request in requests for channel in request.channels)
     objects = [obj for request in requests for obj in request.objects]
     bodies = {obj: groups for request in requests for obj, groups in request.bodies.items()}
-    return Request(objects, meshes, [*channels], bodies)
+    baked = frozenset(obj for request in requests for obj in request.baked)
+    return Request(objects, meshes, [*channels], bodies, baked)
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,8 @@ class Surface:
     edges: np.ndarray = field(default_factory=lambda: np.zeros((0, 2), np.int32))
     groups: dict[str, np.ndarray] = field(default_factory=dict)
     bevel: Bevel | None = None
+    #: Whether it is no mistake for it to have no faces, as with snow that never settles.
+    may_be_empty: bool = False
 
 
 @dataclass(frozen=True)
@@ -75,6 +80,9 @@ class Samples:
     meshes: dict[bpy.types.Object, Surface] = field(default_factory=dict)
 
     def in_metres(self, unit: float) -> Samples:
-        """With matrices that lead to metres. What is in an object's own space goes through one."""
+        """Return the samples with matrices that lead to metres.
+
+        Meshes are in their objects' own space, so they need no change.
+        """
         matrices = {obj: units.in_metres(rows, unit) for obj, rows in self.matrices.items()}
         return replace(self, matrices=matrices)

@@ -26,7 +26,10 @@ _LINKING = ("subtarget", "vertex_group", "parent_bone", "bone_target", "bone_fro
 
 
 class ValueWalk:
-    """Call `visit` and `read`, then `digest`. It evaluates nothing, and writes nothing."""
+    """Collects values for a digest: call `visit` and `read`, then `digest`.
+
+    It evaluates nothing and writes nothing.
+    """
 
     def __init__(self, scene: bpy.types.Scene) -> None:
         self.scene = scene
@@ -55,18 +58,18 @@ class ValueWalk:
         return digests.digest(self._values)
 
     def met(self, kind: Any) -> list[Any]:
-        """The structs of a type that the walk has come by."""
+        """Return the structs of a type that the walk has reached."""
         return [struct for struct in self._numbers if isinstance(struct, kind)]
 
     def add(self, *values: Any) -> None:
         self._values += values
 
     def number(self, thing: Any) -> int:
-        """The same for a struct or a text each time, and another for each other."""
+        """Return a number that stands for a struct or a text, counted in the order met."""
         return self._numbers.setdefault(thing, len(self._numbers))
 
     def later(self, step: Callable[..., None], struct: Any, *more: Any) -> int:
-        """Take a step once, and give its struct's number."""
+        """Queue a step, unless it is queued already, and return its struct's number."""
         if (task := (step, struct, *more)) not in self._asked:
             self._asked.add(task)
             self._steps.append(task)
@@ -76,7 +79,7 @@ class ValueWalk:
         return self.later(self._struct, struct)
 
     def follow(self, holder: Any, name: str, target: Any) -> Any:
-        """Visit what a pointer leads to, and give the value that stands for the pointer."""
+        """Visit what a pointer leads to, and return the value that stands for the pointer."""
         return None if target is None or isinstance(target, _OPAQUE) else self.visit(target)
 
     def result(self, block: bpy.types.ID, name: str) -> None:
@@ -134,7 +137,7 @@ class ValueWalk:
             self.add(self.visit(animation))
 
     def keyed(self, struct: Any) -> dict[str, list[Source]]:
-        """The curves of each of a struct's animated properties."""
+        """Return the curves of each of a struct's animated properties."""
         if (block := struct.id_data) not in self._known_blocks:
             self._known_blocks.add(block)
             for strip, curve in dependencies.playing_curves(block):
@@ -149,7 +152,7 @@ class ValueWalk:
         self._keyed_types.add((owner.id_data, type(owner)))
 
     def has_keyed(self, block: bpy.types.ID, kind: type) -> bool:
-        """Whether any struct of a type is animated in a data-block."""
+        """Return whether any struct of a type is animated in a data-block."""
         self.keyed(block)
         return (block, kind) in self._keyed_types
 
@@ -190,7 +193,10 @@ class ValueWalk:
             self.value(struct, name, getattr(struct, name))
 
     def text(self, text: str, is_link: bool = False) -> Any:
-        """Every text gets a number, since nodes can name a vertex group too."""
+        """Return the value that stands for a text.
+
+        Every text gets a number, since nodes can name a vertex group too.
+        """
         return self.number(text) if is_link else (self.number(text), text)
 
     def add_files(self, owner: Any, files: list[Path]) -> None:
@@ -198,7 +204,7 @@ class ValueWalk:
         self.add(*file_digests.contents(owner, files))
 
     def items(self, items: Any) -> Any:
-        """Plain values for a collection, which is read in bulk if that is possible."""
+        """Return plain values for a collection, which is read in bulk if that is possible."""
         first = items[0] if len(items) else None
         # Items may be of several types, unless theirs has no base.
         alike = first is not None and not first.bl_rna.base and rna.layout(first).columns

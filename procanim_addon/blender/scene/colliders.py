@@ -12,9 +12,10 @@ from bpy.app import handlers
 from ...core.base.errors import InputError
 from ...core.base.settings import Values
 from ...core.physics.colliders.settings import SETTINGS
-from ...core.physics.gas_wind.settings import GASES
+from ...core.solvers.kind import Product
 from ..base import dependencies, events
 from . import mesh_inputs, simulation
+from .products import has_baked_surface, provides
 from .roles import WITH_FACES, Role
 
 _ROLE = Role("collider", SETTINGS, 1, (bpy.types.Object, bpy.types.Collection))
@@ -72,16 +73,21 @@ def unregister() -> None:
 
 
 def unfit(obj: bpy.types.Object) -> str:
-    """Why an object cannot be a collider, if it cannot."""
+    """Return why an object cannot be a collider, or ""."""
     if reason := _ROLE.unfit(obj):
         return reason
-    if simulation.is_simulation(obj) and simulation.kind_of(obj).result.moves_own_vertices:
-        return "an object with springs cannot be a collider. Use a plain object in its place."
-    if simulation.is_simulation(obj) and obj.procanim.kind in GASES:
+    if has_baked_surface(obj):
+        return ""
+    if provides(obj, Product.WIND):
         return "a domain cannot be a collider. Close its sides instead, under Open Sides."
     if simulation.is_simulation(obj) and not (obj.data.polygons or mesh_inputs.modifiers(obj)):
         return "particles and boids cannot be colliders, and it has no faces of its own."
     return ""
+
+
+def can_deform(obj: bpy.types.Object) -> bool:
+    """Return whether a collider's mesh may differ between frames."""
+    return has_baked_surface(obj) or mesh_inputs.can_deform(obj)
 
 
 def _scene_of(owner: Owner) -> bpy.types.Scene:
@@ -93,7 +99,7 @@ def _holders(among: Iterable[bpy.types.Collection]) -> list[bpy.types.Collection
 
 
 def holder_of(owner: Owner) -> bpy.types.Collection | None:
-    """The scene's own collection that has the settings for something that is or was linked."""
+    """Return the scene's hidden collection that holds the settings of a linked collider."""
     if owner.users < 2:  # A holder is one user, and the artist's own collection another.
         return None
     users = bpy.data.user_map(subset=[owner], value_types={"COLLECTION"})[owner]
@@ -105,18 +111,18 @@ def holder_of(owner: Owner) -> bpy.types.Collection | None:
 
 
 def held_in(scene: bpy.types.Scene) -> set[bpy.types.Object]:
-    """The objects that have a holder, all found at once."""
+    """Return all the objects that have a holder, in one search."""
     holders = _holders(scene.collection.children_recursive)
     return {obj for holder in holders for obj in holder.objects}
 
 
 def is_own(owner: Owner | None) -> bool:
-    """Whether it was made a collider itself, and not as one of a collection."""
+    """Return whether it was made a collider itself, and not as a member of a collection."""
     return owner is not None and (is_marked(owner) or holder_of(owner) is not None)
 
 
 def _new_holder(owner: Owner) -> bpy.types.Collection:
-    """Hidden, so that the artist's own collections alone decide where its member shows."""
+    """Make a holder. It is hidden, so that only the artist's collections show its member."""
     holder = bpy.data.collections.new(f"{owner.name} Collider")
     holder[_HOLDER] = holder.hide_viewport = holder.hide_render = True
     is_object = isinstance(owner, bpy.types.Object)
@@ -153,7 +159,7 @@ def remove(owner: Owner) -> None:
 
 
 def counts_as_member(obj: bpy.types.Object) -> bool:
-    """A collection also holds lights, rigs and the empties that things are parented to."""
+    """Return whether an object in a collider collection collides. Lights and rigs do not."""
     if obj.type != "EMPTY":
         return obj.type in WITH_FACES and not simulation.is_simulation(obj)
     is_solid = obj.empty_display_type in ("CUBE", "SPHERE") and not dependencies.is_field(obj)
@@ -161,7 +167,7 @@ def counts_as_member(obj: bpy.types.Object) -> bool:
 
 
 def _artists_objects(collection: bpy.types.Collection) -> set[bpy.types.Object]:
-    """All that are in it, but for those that only a holder still has."""
+    """Return all the objects in a collection, except those that only a holder still has."""
     inner = (_artists_objects(child) for child in collection.children if _HOLDER not in child)
     return set(collection.objects).union(*inner)
 
@@ -171,7 +177,7 @@ def _marked_collections(scene: bpy.types.Scene) -> list[bpy.types.Collection]:
 
 
 def in_scene(scene: bpy.types.Scene) -> list[Collider]:
-    """In the order in which they were made colliders, whatever their names."""
+    """Return the scene's colliders in the order in which they were added, whatever their names."""
     marked = _marked_collections(scene)
     holders = [collection for collection in marked if _HOLDER in collection]
     owners: dict[bpy.types.Object, Owner] = {o: h for h in reversed(holders) for o in h.objects}
@@ -186,7 +192,7 @@ def in_scene(scene: bpy.types.Scene) -> list[Collider]:
 
 
 def of_object(obj: bpy.types.Object) -> Collider | None:
-    """It may search the scene, so for many objects use `in_scene`."""
+    """Return an object as a collider. It may search the scene: for many, use `in_scene`."""
     if is_marked(obj):
         return Collider(obj, obj)
     if not any(map(_marked_collections, bpy.data.scenes)):
@@ -198,6 +204,8 @@ def acting_on(obj: bpy.types.Object) -> list[Collider]:
     if "colliders" not in simulation.kind_of(obj).settings:
         return []
     colliders, only = in_scene(simulation.scene_of(obj)), simulation.stored(obj).colliders
+    if has_baked_surface(obj):  # As a collider it is its own result, which cannot be its input.
+        colliders = [collider for collider in colliders if collider.obj != obj]
     if only is None:
         return colliders
     members = set(only.all_objects)

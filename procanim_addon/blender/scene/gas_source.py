@@ -1,25 +1,17 @@
-"""Which gas blows on a simulation, and which of its frames show when."""
+"""Finds the gas that blows on a simulation, and which of its frames show when."""
 
 from __future__ import annotations
-
-from typing import Any
 
 import bpy
 import numpy as np
 
 from ...core.base.errors import InputError
 from ...core.base.job import SAMPLES_PER_FRAME
-from ...core.physics.gas_wind.settings import GASES
-from ..base import compat, dependencies
-from ..base.digests import keys_digest
+from ...core.solvers.kind import Product
+from ..base import dependencies
 from ..nodes import playback
-from . import simulation
-
-_TIMING = ("Time Offset", "Speed")
-
-
-def is_gas(obj: bpy.types.Object) -> bool:
-    return simulation.is_simulation(obj) and obj.procanim.kind in GASES
+from . import retiming, simulation
+from .products import provides
 
 
 def _chosen(obj: bpy.types.Object) -> bpy.types.Object | None:
@@ -27,37 +19,14 @@ def _chosen(obj: bpy.types.Object) -> bpy.types.Object | None:
 
 
 def of(obj: bpy.types.Object) -> bpy.types.Object | None:
-    """The simulation's gas, if it names one that is a gas and has not been deleted."""
+    """Return the simulation's gas, if it names one that gives wind and has not been deleted."""
     gas = _chosen(obj)
-    return gas if gas and gas.users_collection and is_gas(gas) else None
-
-
-def _paths(obj: bpy.types.Object) -> list[str]:
-    """The data paths of the inputs in `_TIMING`."""
-    modifier = playback.modifier_of(obj)
-    return [playback.input_path(modifier, label) for label in _TIMING] if modifier else []
-
-
-def _timing(obj: bpy.types.Object) -> list[Any]:
-    keys = {curve.data_path: keys_digest(curve)[2:] for curve in compat.fcurves(obj)}
-    return [keys.get(path) or obj.path_resolve(path) for path in _paths(obj)]
-
-
-def retiming(obj: bpy.types.Object, gas: bpy.types.Object) -> list[Any]:
-    """The gas's Time Offset and Speed as plain values, or nothing if they make no difference.
-
-    They make none to a simulation that plays in the same way: the two stay in step.
-    """
-    timing = _timing(gas)
-    together = simulation.frame_range(obj)[0] == simulation.frame_range(gas)[0]
-    if timing in ([], [0, 1]) or (timing == _timing(obj) and (together or timing[1] == 1)):
-        return []
-    return timing
+    return gas if gas and gas.users_collection and provides(gas, Product.WIND) else None
 
 
 def clock(obj: bpy.types.Object, gas: bpy.types.Object, frames: np.ndarray) -> np.ndarray:
-    """The job's `CLOCK` at some frames."""
-    if not retiming(obj, gas):
+    """Return the job's `CLOCK` at some frames: the gas's frame, and how fast that advances."""
+    if not retiming.relative(obj, gas):
         return np.column_stack([frames, np.ones_like(frames)])
     times = frames[:, None] + np.array([-1, 0, 1]) / SAMPLES_PER_FRAME
     shown = np.array([[playback.frame_shown(gas, time) for time in row] for row in times.tolist()])
@@ -70,16 +39,10 @@ def _fault(obj: bpy.types.Object) -> str:
     gas = _chosen(obj)
     if gas is None or gas == obj:
         return ""
-    if not is_gas(gas):
+    if not provides(gas, Product.WIND):
         return f"gas '{gas.name}' is not an explosion or snow. Choose one, or clear the setting."
-    strips = dependencies.nla_strips(gas)
-    curves = [c for strip in strips for c in compat.action_fcurves(strip.action, strip)]
-    if {curve.data_path for curve in curves + dependencies.drivers(gas)} & set(_paths(gas)):
-        return (
-            f"gas '{gas.name}' has a driver or NLA strip on its Time Offset or Speed, "
-            "which its wind cannot follow. Give them plain keys."
-        )
-    return ""
+    fault = retiming.fault(gas)
+    return fault and f"gas '{gas.name}' {fault}"
 
 
 def require_sound(obj: bpy.types.Object) -> None:
@@ -88,7 +51,10 @@ def require_sound(obj: bpy.types.Object) -> None:
 
 
 def notices(obj: bpy.types.Object, felt: bool = True) -> list[str]:
-    """`felt` says that something other than its `drag` setting lets the air act on it."""
+    """Return sentences on why the gas has no effect.
+
+    `felt` says that something other than the `drag` setting lets the air act on the simulation.
+    """
     if fault := _fault(obj):
         return [f"Its {fault}"]
     gas = of(obj)

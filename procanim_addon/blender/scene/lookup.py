@@ -21,7 +21,7 @@ def require_registered() -> None:
 
 
 def simulations(scene: bpy.types.Scene | None = None) -> list[bpy.types.Object]:
-    """The simulation objects of a scene, by default the current one."""
+    """Return the simulation objects of a scene, by default the current one."""
     require_registered()
     return simulation.all_simulations(scene or bpy.context.scene)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,6 +10,7 @@ import bpy
 
 from ..base import compat, dependencies
 from ..nodes import playback
+from .products import has_baked_surface
 
 PHYSICS = {"CLOTH", "SOFT_BODY", "DYNAMIC_PAINT", "FLUID", "EXPLODE", "PARTICLE_INSTANCE"}
 _TIMED = {"WAVE", "BUILD", "MESH_CACHE", "MESH_SEQUENCE_CACHE"}
@@ -29,9 +30,14 @@ class MeshInputs:
 
 
 def modifiers(obj: bpy.types.Object) -> list[bpy.types.Modifier]:
-    """The modifiers that make the artist's own mesh: on a simulation, those before playback."""
+    """Return the modifiers of the artist's own mesh: on a simulation, those before playback."""
     stack, player = list(obj.modifiers), playback.modifier_of(obj)
     return stack[: stack.index(player)] if player else stack
+
+
+def finishing_modifiers(obj: bpy.types.Object) -> list[bpy.types.Modifier]:
+    """Return the modifiers after playback, which change a baked surface further."""
+    return list(obj.modifiers)[len(modifiers(obj)) + 1 :]
 
 
 def instanced(obj: bpy.types.Object) -> bpy.types.Collection | None:
@@ -39,25 +45,25 @@ def instanced(obj: bpy.types.Object) -> bpy.types.Collection | None:
 
 
 def shapes_mesh(obj: bpy.types.Object, data_path: str) -> bool:
-    """Whether an object's channel belongs to one of its `modifiers`."""
+    """Return whether an object's channel belongs to one of its `modifiers`."""
     return data_path.startswith(tuple(modifier.path_from_id() for modifier in modifiers(obj)))
 
 
 def node_inputs(modifier: bpy.types.Modifier) -> list[tuple[Any, Any, str, Any]]:
-    """Each socket of a node modifier's group, and its `compat.modifier_socket`."""
+    """Return each socket of a node modifier's group, with its `compat.modifier_socket`."""
     group = modifier.node_group if modifier.type == "NODES" else None
     items = group.interface.items_tree if group else ()
     return [(i, *compat.modifier_socket(modifier, i)) for i in items if i.item_type == "SOCKET"]
 
 
 def sockets(node: bpy.types.Node) -> list[bpy.types.NodeSocket]:
-    """The sockets that hold a value. A Value node keeps its own on its output."""
+    """Return the sockets that hold a value. A Value node keeps its own on its output."""
     holders = node.inputs or node.outputs
     return [socket for socket in holders if hasattr(socket, "default_value")]
 
 
 def unnamed(obj: bpy.types.Object) -> list[bpy.types.Object]:
-    """The objects that shape this one without a modifier."""
+    """Return the objects that shape this one without a modifier."""
     if obj.type == "META":  # Metaballs merge by name.
         family = obj.name.partition(".")[0]
         balls = (other for other in bpy.data.objects if other.type == "META" and other != obj)
@@ -71,7 +77,7 @@ def _of_shape(block: bpy.types.ID) -> Iterator[tuple[bpy.types.ID, bool]]:
         named = [block.data, instanced(block), *unnamed(block)]
         for modifier in modifiers(block):
             yield from dependencies.named_by(modifier)
-            named += (o.path_resolve(name) for _, o, name, _ in node_inputs(modifier) if name)
+            named += _input_values(modifier)
             for scene in block.users_scene if modifier.type in PHYSICS else ():
                 yield from (other for other in felt(scene, modifier.type) if other[0] != block)
     elif isinstance(block, bpy.types.Collection):
@@ -84,12 +90,26 @@ def _of_shape(block: bpy.types.ID) -> Iterator[tuple[bpy.types.ID, bool]]:
         named = [block.shape_keys]
     elif not isinstance(block, bpy.types.Key | bpy.types.Armature | bpy.types.Scene):
         yield from dependencies.named_by(block)
-    blocks = (target for target in named if isinstance(target, bpy.types.ID))
-    yield from ((target, True) for target in blocks if not isinstance(target, bpy.types.Material))
+    yield from _shapes_among(named)
+
+
+def _input_values(modifier: bpy.types.Modifier) -> list[Any]:
+    return [owner.path_resolve(name) for _, owner, name, _ in node_inputs(modifier) if name]
+
+
+def _shapes_among(values: list[Any]) -> Iterator[tuple[bpy.types.ID, bool]]:
+    blocks = (value for value in values if isinstance(value, bpy.types.ID))
+    return ((block, True) for block in blocks if not isinstance(block, bpy.types.Material))
+
+
+def _of_finishing(obj: bpy.types.Object) -> Iterator[tuple[bpy.types.ID, bool]]:
+    for modifier in finishing_modifiers(obj) if has_baked_surface(obj) else ():
+        yield from dependencies.named_by(modifier)
+        yield from _shapes_among(_input_values(modifier))
 
 
 def felt(scene: bpy.types.Scene, physics: str) -> Iterator[tuple[bpy.types.Object, bool]]:
-    """What a physics modifier of this type feels without naming it, and whether by its shape.
+    """Yield what acts on a type of physics without being named, and whether by its shape.
 
     With no type, what a rigid body does.
     """
@@ -102,17 +122,34 @@ def felt(scene: bpy.types.Scene, physics: str) -> Iterator[tuple[bpy.types.Objec
             yield other, (solid or spread or guides) and not playback.modifier_of(other)
 
 
-def walk(objects: Iterable[bpy.types.Object], peers: bool = True) -> MeshInputs:
-    """Without `peers`, a rigid body does not bring in all the others."""
+def walk(
+    objects: Iterable[bpy.types.Object],
+    peers: bool = True,
+    baked: Container[bpy.types.Object] = (),
+) -> MeshInputs:
+    """Find all that decides these objects' own meshes, or the baked surfaces of those in `baked`.
+
+    Without `peers`, a rigid body does not bring in all the others.
+    """
     found = MeshInputs()
     waiting = [(obj, True) for obj in objects]
+
+    def read(blocks: Iterable[bpy.types.ID]) -> None:
+        for block in blocks:
+            if isinstance(block, bpy.types.Object) and block not in found.read:
+                found.read.add(block)
+                follow(list(_of_finishing(block)))
+
+    def follow(targets: list[tuple[bpy.types.ID, bool]]) -> None:
+        waiting.extend(targets)
+        read(target for target, shape in targets if shape)
+
+    read([obj for obj, _ in waiting if obj in baked])
     for block, shape in waiting:
         if block in found.blocks and shape <= found.blocks[block]:
             continue
         found.blocks[block] = shape
-        direct = [*dependencies.direct(block, False), *(_of_shape(block) if shape else ())]
-        found.read.update(b for b, read in direct if read and isinstance(b, bpy.types.Object))
-        waiting.extend(direct)
+        follow([*dependencies.direct(block, False), *(_of_shape(block) if shape else ())])
         if peers and dependencies.has_rigid_bodies([block]):
             waiting += ((other, False) for other in dependencies.rigid_peers())
             peers = False
@@ -125,7 +162,7 @@ def _node_types(blocks: Iterable[bpy.types.ID]) -> set[str]:
 
 
 def has_physics(inputs: MeshInputs) -> bool:
-    """Whether Blender works these meshes out by stepping from each whole frame to the next."""
+    """Return whether Blender computes these meshes by stepping from frame to frame."""
     return "GeometryNodeSimulationOutput" in _node_types(inputs.blocks) or any(
         modifier.type in PHYSICS for obj in inputs.shaped for modifier in modifiers(obj)
     )
@@ -138,11 +175,13 @@ def physics_start(inputs: MeshInputs, scene: bpy.types.Scene) -> int:
 
 
 def can_deform(obj: bpy.types.Object) -> bool:
-    """False only if the mesh is sure to be the same at every frame, in the object's own space."""
+    """Return False only if the object's own mesh is sure to be the same at every frame."""
     inputs = walk([obj], peers=False)
     stacks = [modifier for shaped in inputs.shaped for modifier in modifiers(shaped)]
     node_types = _node_types(inputs.blocks)
     if has_physics(inputs) or node_types & _TIMED_NODES or any(m.type in _TIMED for m in stacks):
+        return True
+    if any(map(has_baked_surface, inputs.read)):
         return True
     if any(shapes_mesh(obj, path) for path, _ in dependencies.animated_channels(obj)):
         return True
@@ -150,7 +189,7 @@ def can_deform(obj: bpy.types.Object) -> bool:
 
 
 def _ingredients(obj: bpy.types.Object) -> set[bpy.types.ID]:
-    """What its data and modifiers name, and so on; not its parents and constraints."""
+    """Return what an object's data and modifiers lead to, but not its parents and constraints."""
     found: set[bpy.types.ID] = set()
     waiting = [block for block, _ in _of_shape(obj)]
     for block in waiting:
@@ -161,7 +200,7 @@ def _ingredients(obj: bpy.types.Object) -> set[bpy.types.ID]:
 
 
 def is_relative(obj: bpy.types.Object) -> bool:
-    """Whether its mesh may depend on where it and other objects are."""
+    """Return whether an object's mesh may depend on where it and other objects are."""
     stack = modifiers(obj)
     if any(getattr(modifier, "texture_coords", "") == "GLOBAL" for modifier in stack):
         return True
@@ -172,7 +211,7 @@ def is_relative(obj: bpy.types.Object) -> bool:
 
 
 def has_zones(obj: bpy.types.Object) -> bool:
-    """Whether the object's own nodes have a simulation zone or a bake."""
+    """Return whether the object's own nodes have a simulation zone or a bake."""
     trees = [m.node_group for m in modifiers(obj) if m.type == "NODES" and m.node_group]
     for tree in trees:
         for node in tree.nodes:
@@ -184,5 +223,5 @@ def has_zones(obj: bpy.types.Object) -> bool:
 
 
 def keeps_state(obj: bpy.types.Object) -> bool:
-    """Whether one of the object's own modifiers has a cache."""
+    """Return whether one of the object's own modifiers has a cache."""
     return has_zones(obj) or any(modifier.type in PHYSICS for modifier in modifiers(obj))

@@ -62,7 +62,7 @@ class Role:
         return {name: self.settings[name].checked(value) for name, value in settings.items()}
 
     def unfit(self, obj: bpy.types.Object) -> str:
-        """Why no object of this type can have the role, if none can."""
+        """Return why no object of this type can have the role, or ""."""
         if obj.type in (*WITH_FACES, "EMPTY"):
             return ""
         return (
@@ -70,7 +70,7 @@ class Role:
         )
 
     def mark(self, owner: bpy.types.ID, values: Values) -> None:
-        """Give all the values, defaults too, so that a later release may change those."""
+        """Give an object the role. Defaults are stored too, so a later release may change them."""
         for name, value in (values | {"format": self.format}).items():
             setattr(self.stored(owner), name, value)
 

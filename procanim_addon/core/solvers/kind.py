@@ -63,7 +63,7 @@ class Kind:
     settings: dict[str, Setting]
     result: ResultType
     #: What it can take from other simulations' bakes, and what its own bake gives to them.
-    reads: frozenset[Product] = frozenset({Product.POSE})
+    reads: frozenset[Product] = frozenset({Product.POSE, Product.SURFACE})
     provides: frozenset[Product] = frozenset()
     #: Returns the bytes of memory and of disk for a bake of so many frames.
     needs: Callable[[Job, int], tuple[int, int]]

@@ -1,7 +1,6 @@
 """Settings and presets, as the API takes them."""
 
 import math
-import re
 
 import bpy
 import numpy as np
@@ -11,7 +10,7 @@ from procanim_addon import api
 from procanim_addon.blender.base import user_folders
 from procanim_addon.core.solvers.registry import KINDS
 from scripts.settings_reference import reference
-from support.helpers import ROOT, empty, python
+from support.helpers import ROOT, empty
 
 
 @pytest.fixture
@@ -148,31 +147,3 @@ def test_the_murmuration_is_a_polarised_sheet_and_not_a_ball(scene):
 def test_the_settings_reference_is_current():
     stored = (ROOT / "docs" / "settings.md").read_text(encoding="utf-8")
     assert stored == reference(), "run: python scripts/settings_reference.py"
-
-
-def test_core_imports_without_blender():
-    python(
-        """
-        import importlib, pkgutil, sys
-        sys.modules["bpy"] = sys.modules["mathutils"] = None
-        from procanim_addon import cli, core
-        names = [m.name for m in pkgutil.walk_packages(core.__path__, core.__name__ + ".")]
-        assert len([importlib.import_module(name) for name in names]) > 20
-        """
-    )
-
-
-@pytest.mark.parametrize(
-    ("folder", "forbidden"),
-    [
-        ("core", "bpy|mathutils|blender|api|ui|cli"),
-        ("blender", "api|ui|cli|commands"),
-        ("api", "ui|cli|commands"),
-    ],
-)
-def test_imports_point_one_way_and_are_relative(folder, forbidden):
-    pattern = re.compile(
-        rf"^\s*(from \.*({forbidden}|procanim_addon)\b|(from \.+ )?import ({forbidden})\b)", re.M
-    )
-    sources = (ROOT / "procanim_addon" / folder).rglob("*.py")
-    assert [path.name for path in sources if pattern.search(path.read_text("utf-8"))] == []

@@ -53,8 +53,8 @@ class Draft:
         self.bake.job_folder.mkdir(parents=True)
         self.bake.save_manifest(self.manifest)
         light.save(self.bake.job_folder)
-        if job.gas:
-            job.gas.lend(self.bake.job_folder)
+        for source in job.sources:
+            source.link_into(self.bake.job_folder)
         self._send(first)
 
     def branch_off(self, other: Draft, frame: int, kind: Kind) -> None:

@@ -20,8 +20,8 @@ from ...base import timeline, user_folders
 from ...curves import live as curves
 from ...kinds import adapters
 from ...nodes import playback
-from ...scene import gas_source, simulation
-from .. import baking, status, storage
+from ...scene import simulation
+from .. import baking, graph, status, storage
 from ..fingerprint import fingerprint, matches
 from ..jobs import sampler
 from .draft import Draft
@@ -134,8 +134,10 @@ class Session:
         began, self.touched = time.monotonic(), False
         curves.refresh()
         own = fingerprint(obj)
-        gas = gas_source.of(obj)  # Its bake is an input too, once that has ended.
-        inputs = own + (gas.procanim.bake if gas and gas.session_uid not in baking.running else "")
+        sources = graph.sources(obj, graph.CACHED)  # Their bakes are inputs too, once those end.
+        inputs = own + "".join(
+            s.procanim.bake for s in sources if s.session_uid not in baking.running
+        )
         if inputs != self._inputs:
             self._inputs, self._changed_at = inputs, time.monotonic()
         full = storage.readable_manifest(storage.playing(obj))

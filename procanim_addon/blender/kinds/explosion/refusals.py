@@ -17,6 +17,7 @@ from ...sampling import collider_arrays
 from ...sampling.reader import Reader
 from ...sampling.samples import Request, Samples, joined
 from ...scene import colliders, mesh_inputs, simulation
+from ...scene.products import has_baked_surface
 from . import arrays, charges
 
 
@@ -28,7 +29,9 @@ def check(obj: Object, first: Samples, static: Arrays) -> None:
     kind, fps = simulation.kind_of(obj), simulation.frame_rate(simulation.scene_of(obj))
     values = simulation.solver_values(obj)
     job = Job(kind.name, kind.revision, values, fps, *simulation.frame_range(obj), static)
-    domain, acting = Domain.of(job), colliders.acting_on(obj)
+    domain = Domain.of(job)
+    # Only the job's own sampler can read a baked surface at the later frames.
+    acting = [each for each in colliders.acting_on(obj) if not has_baked_surface(each.obj)]
     fits = collider_arrays.choose(acting, first)
     names = [collider.obj.name for collider, fit in zip(acting, fits, strict=True) if fit]
     fixed = collider_arrays.static(acting, fits, first)

@@ -20,13 +20,15 @@ from ...sampling import gas_domain
 from ...sampling.samples import Samples
 from ...scene import colliders, simulation
 from ..adapters import Adapter
-from . import materials
+from . import materials, settled_surface
 from .playback import READY, WIRING, build
 
 _BOX = (8.0, 8.0, 4.0)
 
 
 class SnowAdapter(Adapter):
+    baked_surface = settled_surface.SURFACE
+
     def ensure_playback(self, obj: bpy.types.Object) -> None:
         if simulation.add_playback(obj, WIRING, build, takes_geometry=True):
             self.changed(obj, None)
@@ -65,7 +67,7 @@ class SnowAdapter(Adapter):
         return {MATRIX: upright(gas_domain.static(obj, samples)[MATRIX])}
 
     def notices(self, obj: bpy.types.Object) -> list[str]:
-        sentences = gas_domain.notices(obj)
+        sentences = gas_domain.notices(obj) + settled_surface.notices(obj)
         if is_tilted(np.array(world_matrix(obj))):
             sentences.append("The domain is tilted, so the snow falls in the upright box round it.")
         return sentences

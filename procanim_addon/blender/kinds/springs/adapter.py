@@ -15,6 +15,7 @@ from ....core.solvers.springs import settings as names
 from ...base.digests import bulk
 from ...results.geometry import DeformedMesh
 from ...sampling import fields
+from ...sampling.baked_surface import BakedSurface
 from ...sampling.samples import Samples
 from ...scene import gas_source, simulation
 from ..adapters import Adapter
@@ -27,6 +28,7 @@ def _fits(obj: bpy.types.Object, bake: Bake, scene: bpy.types.Scene) -> bool:
 
 class SpringsAdapter(Adapter):
     result = DeformedMesh(_fits)
+    baked_surface = BakedSurface(("strand_shape", "strand_radius", "taper"), {"Draw": 0})
 
     ensure_playback = staticmethod(look.ensure_playback)
     baked_inputs = staticmethod(look.baked_inputs)

@@ -6,22 +6,23 @@ All of this changes the open file, so it is for a task's Blender only.
 from __future__ import annotations
 
 from collections.abc import Iterable
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import bpy
 
 from ....core.base import identity
+from ....core.base.errors import InputError
 from ....core.cache.bake_folder import Bake, bakes_in, is_bake_name
-from ...bake import blends, file_events, retention, status, storage
+from ....core.solvers.kind import Product
+from ...bake import blends, file_events, graph, retention, status, storage
 from ...bake.fingerprint import fingerprint, matches
 from ...bake.handlers import scratch_save
 from ...bake.jobs import sampler
 from ...base import dependencies, timeline
-from ...base.overrides import override
 from ...kinds import adapters
 from ...nodes import playback
-from ...scene import gas_source, simulation
+from ...scene import simulation
 from ..film import bakes as shot_bakes
 
 Span = tuple[int, int]
@@ -97,13 +98,16 @@ def take_over(obj: bpy.types.Object, bake: Bake) -> None:
 
 def disk_for(obj: bpy.types.Object, wanted: Span) -> int:
     """Bytes that its bake would take. Raises what the bake would be refused with at its start."""
-    with ExitStack() as cleanup:
-        if gas_source.of(obj):  # That is not baked yet, and makes no difference to the size.
-            override(cleanup, simulation.stored(obj), gas=None)
-        bpy.context.view_layer.update()
-        with sampler(obj) as sample:
+    graph.require_acyclic([obj])
+    bpy.context.view_layer.update()
+    try:
+        with sampler(obj, estimate=True) as sample:
             job = sample.job(*wanted)
             sample.first_chunk(job)
+    except InputError:
+        if graph.sources(obj, [Product.SURFACE]):
+            return 0  # A surface may have faces only once it is baked, so the bake will tell.
+        raise
     return simulation.kind_of(obj).needs(job, wanted[1] - wanted[0] + 1)[1]
 
 

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from ...base.settings import Setting, Values, number
 
-#: The kinds whose bakes have the output `OUTPUT`.
-GASES = ("explosion", "snow")
+#: The output that a kind which provides wind writes for each frame.
 OUTPUT = "wind"
 
 #: Static, text: the hash of the gas's bake, which makes that a part of this job's own.

@@ -166,18 +166,6 @@ class TestSampling:
         api.bake(obj)
         assert place(obj, 12)[:, 2].min() > 0.01
 
-    def test_springs_are_no_input_to_others(self):
-        early, late = sheet(), hung()
-        with pytest.raises(api.InputError, match="springs cannot be a collider"):
-            api.add_collider(late)
-        emitter = api.add("emitter", source="faces", source_object=late)
-        with pytest.raises(api.InputError, match="another simulation"):
-            api.bake(emitter)
-        api.add_collider(early)
-        api.add("springs", obj=early)
-        with pytest.raises(api.InputError, match="collider 'Sheet' has springs"):
-            api.bake(late)
-
 
 class TestStack:
     @pytest.mark.parametrize(

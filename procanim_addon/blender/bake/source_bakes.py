@@ -1,0 +1,87 @@
+"""The bakes that a job reads: whether they are ready, and what the job keeps of them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import bpy
+import numpy as np
+
+from ...core.base.errors import InputError
+from ...core.base.files import link_or_copy
+from ...core.base.job import Arrays
+from ...core.cache.bake_folder import Bake, Manifest
+from ...core.physics.gas_wind import settings as wind
+from ...core.solvers.kind import Product
+from ..nodes import playback
+from ..scene import gas_source, retiming
+from . import graph, status, storage
+
+_UNREADY = {
+    status.BAKING: "is still baking. Wait for that, then bake this again.",
+    status.PARTLY_BAKED: "is only partly baked. Resume that first, or use Bake All.",
+    status.CACHE_MISSING: "has lost its cache. Bake that first, or use Bake All.",
+}
+
+
+@dataclass(frozen=True)
+class SourceBake:
+    """A complete bake of another simulation, and what is read from it. It holds no bpy data."""
+
+    bake: Bake
+    manifest: Manifest
+    product: Product
+
+    @property
+    def reference(self) -> str:
+        """Its entry in `Manifest.reads`."""
+        return f"{self.bake.folder.name}:{status.content_hash(self.manifest)}"
+
+    def static(self) -> Arrays:
+        """Return the job's static arrays for a wind. A surface is sampled like any other mesh."""
+        if self.product is not Product.WIND:
+            return {}
+        manifest = self.manifest
+        return {
+            wind.HASH: np.array(status.content_hash(manifest)),
+            wind.MATRIX: np.array(manifest.outputs[wind.OUTPUT]["matrix"]),
+            wind.RANGE: np.array([manifest.frame_start, manifest.frame_end, manifest.fps], float),
+        }
+
+    def link_into(self, job_folder: Path) -> None:
+        """Give a job its own links to a wind, so that the gas may be freed or moved meanwhile."""
+        for frame in self.manifest.frames if self.product is Product.WIND else ():
+            source = self.bake.frame_path(wind.OUTPUT, frame)
+            link_or_copy(source, job_folder / source.name)
+
+
+def of(obj: bpy.types.Object) -> list[SourceBake]:
+    """Return the cached bakes that a simulation reads. Refuse one that is not up to date."""
+    graph.require_acyclic([obj])
+    gas_source.require_sound(obj)
+    return [_ready(edge) for edge in graph.edges(obj, graph.CACHED)]
+
+
+def _refusal(edge: graph.Edge, text: str) -> InputError:
+    return InputError(f"its {edge.role} '{edge.source.name}' {text}")
+
+
+def _ready(edge: graph.Edge) -> SourceBake:
+    source = edge.source
+    state, bake = status.status(source).state, storage.playing(source)
+    if state != status.BAKED or bake is None or (manifest := bake.manifest()) is None:
+        raise _refusal(edge, _UNREADY.get(state, f"is {state}. Bake that first, or use Bake All."))
+    if fault := retiming.fault(source):
+        raise _refusal(edge, fault)
+    if edge.product is Product.SURFACE and playback.modifier_of(source) is None:
+        raise _refusal(edge, "has lost its modifier. Bake that again to get it back.")
+    return SourceBake(bake, manifest, edge.product)
+
+
+def require_unchanged(surfaces: list[graph.Edge], read: list[SourceBake]) -> None:
+    """Refuse to go on sampling if a surface no longer plays the bake that the job began with."""
+    names = {each.bake.folder.name for each in read}
+    for edge in surfaces:
+        if edge.source.procanim.bake not in names:
+            raise _refusal(edge, "was freed or baked again while it was being read. Use Bake All.")

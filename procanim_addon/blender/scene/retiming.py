@@ -1,0 +1,49 @@
+"""How the Time Offset and Speed of one simulation affect another that reads its bake."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import bpy
+
+from ..base import compat, dependencies
+from ..base.digests import keys_digest
+from ..nodes import playback
+from . import simulation
+
+#: The playback inputs that retime a bake, with the values at which they do nothing.
+NEUTRAL = {"Time Offset": 0.0, "Speed": 1.0}
+
+
+def _paths(obj: bpy.types.Object) -> list[str]:
+    modifier = playback.modifier_of(obj)
+    return [playback.input_path(modifier, label) for label in NEUTRAL] if modifier else []
+
+
+def _timing(obj: bpy.types.Object) -> list[Any]:
+    keys = {curve.data_path: keys_digest(curve)[2:] for curve in compat.fcurves(obj)}
+    return [keys.get(path) or obj.path_resolve(path) for path in _paths(obj)]
+
+
+def relative(obj: bpy.types.Object, source: bpy.types.Object) -> list[Any]:
+    """Return the source's timing as plain values, or nothing if it makes no difference to `obj`.
+
+    It makes none if `obj` plays with the same timing, because the two then stay in step.
+    """
+    timing = _timing(source)
+    together = simulation.frame_range(obj)[0] == simulation.frame_range(source)[0]
+    if timing in ([], [0, 1]) or (timing == _timing(obj) and (together or timing[1] == 1)):
+        return []
+    return timing
+
+
+def fault(source: bpy.types.Object) -> str:
+    """Return the end of a sentence if other simulations cannot follow the source's timing."""
+    strips = dependencies.nla_strips(source)
+    curves = [c for strip in strips for c in compat.action_fcurves(strip.action, strip)]
+    if {curve.data_path for curve in curves + dependencies.drivers(source)} & set(_paths(source)):
+        return (
+            "has a driver or NLA strip on its Time Offset or Speed, "
+            "which other simulations cannot follow. Give them plain keys."
+        )
+    return ""
