@@ -33,6 +33,8 @@ _FRAME = number("frame", 0, "", minimum=-1e9)
 
 @dataclass(frozen=True)
 class CurveInfo:
+    """A channel's curve type and settings, as `curve_info` returns them."""
+
     kind: str
     tension: float
     period: float | None  # In frames, if it wraps.
@@ -119,7 +121,7 @@ def sample_curve(
 
 
 def curve_info(target: Any, data_path: str | None = None, index: int = 0) -> CurveInfo | None:
-    """A channel's curve type, or None if it has Blender's own interpolation."""
+    """Return a channel's curve type, or None if it has Blender's own interpolation."""
     channel = _channels(target, data_path, index)[0]
     style = channel.style
     if style is None:
@@ -129,5 +131,5 @@ def curve_info(target: Any, data_path: str | None = None, index: int = 0) -> Cur
 
 
 def refresh_curves() -> None:
-    """Take in edits to keys now. Blender does so by itself at its next update."""
+    """Rebuild edited curves now. Blender does so by itself at its next update."""
     live.refresh()

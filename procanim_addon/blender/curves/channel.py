@@ -23,17 +23,20 @@ _COMPANION = "Points: "
 
 
 def records(action: bpy.types.Action) -> Any:
-    """An action's records by name; none if a newer ProcAnim wrote them."""
+    """Return an action's records by name; none if a newer ProcAnim wrote them."""
     stored = action.get(RECORDS)
     return stored["channels"] if stored and not is_newer(stored["format"], FORMAT) else {}
 
 
 def is_companion(curve: bpy.types.FCurve) -> bool:
+    """Return whether an F-curve holds the control points of another."""
     return f'["{_COMPANION}' in curve.data_path
 
 
 @dataclass(frozen=True)
 class Channel:
+    """An F-curve of an action, through which its record and its companion are found."""
+
     curve: bpy.types.FCurve
     slot: int
     siblings: Any  # The collection of F-curves that it is in.
@@ -49,7 +52,7 @@ class Channel:
         return f"{self.curve.data_path}[{self.curve.array_index}]"
 
     @functools.cached_property
-    def _keys(self) -> list[str]:
+    def _record_names(self) -> list[str]:
         """The name of its record, and the name in a file from before slots."""
         # A property's name is limited to 63 bytes, and a data path is not.
         names = (f"{slot} {self.name}".encode() for slot in (self.slot, 0))
@@ -57,9 +60,9 @@ class Channel:
 
     @property
     def record(self) -> Any:
-        """None while the channel has Blender's own interpolation."""
+        """What the action stores of its type; None while it has Blender's own interpolation."""
         found = records(self.action)
-        return found.get(self._keys[0]) or found.get(self._keys[1])
+        return found.get(self._record_names[0]) or found.get(self._record_names[1])
 
     @property
     def style(self) -> Style | None:
@@ -73,17 +76,22 @@ class Channel:
 
     @property
     def controls_curve(self) -> bpy.types.FCurve:
+        """The F-curve whose keys are the control points."""
         return self.companion or self.curve
 
     def new_record(self, fields: dict[str, Any]) -> Any:
         if RECORDS not in self.action:
             self.action[RECORDS] = {"format": FORMAT, "channels": {}}
-        place = {"slot": self.slot, "path": self.curve.data_path, "index": self.curve.array_index}
-        records(self.action)[self._keys[0]] = fields | place
+        location = {
+            "slot": self.slot,
+            "path": self.curve.data_path,
+            "index": self.curve.array_index,
+        }
+        records(self.action)[self._record_names[0]] = fields | location
         return self.record
 
     def group(self) -> list[Channel]:
-        """The channels that change together: all of a quaternion's, or else just this one."""
+        """Return the channels that change together: a quaternion's four, or else this one."""
         path = self.curve.data_path
         if not path.endswith("rotation_quaternion"):
             return [self]
@@ -102,7 +110,7 @@ class Channel:
             raise InputError("the channel has no keys. Insert some first.")
 
     def is_switch(self) -> bool:
-        """Whether it animates a checkbox or a choice, which Blender never interpolates."""
+        """Return whether it animates a checkbox or a choice, which Blender never interpolates."""
         if self.curve.keyframe_points[0].interpolation != "CONSTANT":
             return False
         for user in [self.owner] if self.owner else _users(self.action, self.slot):
@@ -113,7 +121,7 @@ class Channel:
         return False
 
     def add_companion(self) -> bpy.types.FCurve:
-        """An F-curve on a custom property that nothing reads.
+        """Add an F-curve for the control points, on a custom property that nothing reads.
 
         A bone's goes on the bone, so that the Graph Editor shows and hides the two together.
         """
@@ -135,6 +143,7 @@ class Channel:
 
 
 def _users(action: bpy.types.Action, slot: int) -> Iterator[bpy.types.ID]:
+    """Yield the data-blocks that an action's slot animates."""
     for user in bpy.data.user_map(subset=[action])[action]:
         for block in (user, getattr(user, "node_tree", None)):
             animation = getattr(block, "animation_data", None)
@@ -149,7 +158,7 @@ def _users(action: bpy.types.Action, slot: int) -> Iterator[bpy.types.ID]:
 def _holders(
     action: bpy.types.Action, slot: int, path: str, owner: bpy.types.ID | None
 ) -> Iterator[Any]:
-    """Whatever has, or is to have, the custom property at a companion's path."""
+    """Yield whatever has, or is to have, the custom property at a companion's path."""
     bone = path[: path.rindex(f'["{_COMPANION}')]
     for user in [owner] if owner and action.users == 1 else _users(action, slot):
         try:
@@ -162,6 +171,7 @@ def _holders(
 def remove_companion(
     action: bpy.types.Action, record: Any, owner: bpy.types.ID | None = None
 ) -> None:
+    """Remove a record's companion and, unless another action uses it, its custom property."""
     path, siblings = record["companion"], _siblings(action, record["slot"])[1]
     if not path:
         return
@@ -176,6 +186,7 @@ def remove_companion(
 
 
 def forget(action: bpy.types.Action, record: Any, owner: bpy.types.ID | None = None) -> None:
+    """Delete a record and its companion, and leave the channel's keys as they are."""
     remove_companion(action, record, owner)
     del records(action)[record.name]
     if not records(action):
@@ -189,7 +200,7 @@ def _siblings(action: bpy.types.Action, slot: int) -> tuple[int, Any]:
 
 
 def of_curve(curve: bpy.types.FCurve) -> Channel:
-    """The channel of an F-curve; for a companion, the channel whose points it holds."""
+    """Return the channel of an F-curve; for a companion, the channel whose points it holds."""
     action = curve.id_data
     by_slot = compat.curves_by_slot(action) if isinstance(action, bpy.types.Action) else {}
     for slot, siblings in by_slot.items():
@@ -204,17 +215,17 @@ def of_curve(curve: bpy.types.FCurve) -> Channel:
 
 
 def of_property(target: Any, data_path: str, index: int | None) -> list[Channel]:
-    """The channels that animate a property of a data-block, or of a part such as a bone."""
-    places = []
+    """Return the channels that animate a property of a data-block, or of a part such as a bone."""
+    candidates = []
     if isinstance(target, bpy.types.ID):
-        places.append((target, data_path))
+        candidates.append((target, data_path))
     try:
         prop = target.path_resolve(data_path, False)
-        places.append((prop.id_data, prop.path_from_id()))
+        candidates.append((prop.id_data, prop.path_from_id()))
     except (ValueError, AttributeError):
-        if not places:
+        if not candidates:
             raise InputError(f"{target!r} has no property '{data_path}'. Check the name.") from None
-    for block, path in places:
+    for block, path in candidates:
         animation = getattr(block, "animation_data", None)
         slot = compat.slot_handle(animation) if animation else 0
         siblings = (
@@ -233,7 +244,7 @@ def of_property(target: Any, data_path: str, index: int | None) -> list[Channel]
 
 
 def of_record(action: bpy.types.Action, record: Any) -> Channel | None:
-    """None if the F-curve is gone."""
+    """Return the channel that a record describes, or None if its F-curve is gone."""
     slot, siblings = _siblings(action, record["slot"])
     curve = siblings and siblings.find(record["path"], index=record["index"])
     return Channel(curve, slot, siblings) if curve else None

@@ -1,4 +1,4 @@
-"""Gives channels a curve type, keeps them true to it, and takes it away again."""
+"""Gives channels a curve type, rebuilds them after edits, and removes the type again."""
 
 from __future__ import annotations
 
@@ -20,6 +20,7 @@ from .keys import Controls
 
 
 def whole_groups(chosen: list[Channel]) -> list[list[Channel]]:
+    """Return the group (see `Channel.group`) of each chosen channel, each group once."""
     groups = (channel.group() for channel in chosen)
     return list({group[0].curve.as_pointer(): group for group in groups}.values())
 
@@ -34,7 +35,7 @@ def set_style(chosen: list[Channel], style: Style) -> None:
 def refresh(channel: Channel, in_place: bool = False) -> None:
     """Rebuild an edited channel. `in_place` is for the middle of a drag.
 
-    Blender then holds pointers to the keys, so none may be added, removed or turned over.
+    Blender then holds pointers to the keys, so none may be added, removed or negated.
     """
     group = [channel] if in_place else [member for member in channel.group() if member.record]
     try:
@@ -47,18 +48,21 @@ def refresh(channel: Channel, in_place: bool = False) -> None:
 def _plan(
     group: list[Channel], style: Style | None, in_place: bool = False
 ) -> list[Callable[[], None]]:
-    """All that can be refused happens here. Without a style, each channel keeps its own."""
+    """Compute a group's curves and return the functions that write them.
+
+    All that can be refused happens here. Without a style, each channel keeps its own.
+    """
     read = []
     for channel in group:
         with about(channel.name):
             channel.require_editable()
             if style:
-                _require_fit(channel, style)
+                _require_convertible(channel, style)
             read.append(_read(channel, style))
     controls = [found for found, _ in read]
     lap_sign = (group[0].record or {}).get("lap_sign", 1) if in_place else 1
     if len(group) == 4:
-        controls, lap_sign = _short_way_round(controls)
+        controls, lap_sign = _shortest_path(controls)
 
     writes: list[Callable[[], None]] = []
     for channel, points, (_, saved) in zip(group, controls, read, strict=True):
@@ -72,6 +76,7 @@ def _plan(
 
 
 def _read(channel: Channel, style: Style | None) -> tuple[Controls, bytes]:
+    """Return a channel's current control points, and its saved original keys."""
     record = channel.record
     if record is None:
         saved, controls = originals.save(channel.curve)
@@ -84,7 +89,7 @@ def _read(channel: Channel, style: Style | None) -> tuple[Controls, bytes]:
     return controls, record["originals"]
 
 
-def _require_fit(channel: Channel, style: Style) -> None:
+def _require_convertible(channel: Channel, style: Style) -> None:
     modifiers = channel.curve.modifiers
     if style.period and modifiers and modifiers[0].type != "CYCLES":
         raise InputError(
@@ -105,8 +110,8 @@ def _require_fit(channel: Channel, style: Style) -> None:
         raise InputError("it holds the points of a channel that is gone. Delete it.")
 
 
-def _short_way_round(group: list[Controls]) -> tuple[list[Controls], int]:
-    """Negate whole quaternions where that shortens the turn. Also the sign after a wrap."""
+def _shortest_path(group: list[Controls]) -> tuple[list[Controls], int]:
+    """Negate whole quaternions where that shortens the turn. Also return the sign after a wrap."""
     shared = functools.reduce(np.intersect1d, (controls.points[:, 0] for controls in group))
     if not shared.size:
         return group, 1
@@ -114,12 +119,12 @@ def _short_way_round(group: list[Controls]) -> tuple[list[Controls], int]:
     signs = short_way_signs(np.vstack([quaternions, quaternions[:1]]))
     # A key that only some of the four have goes with the whole quaternion before it.
     before = (np.searchsorted(shared, c.points[:, 0], "right").clip(1) - 1 for c in group)
-    return [c.negate(signs[rows] < 0) for c, rows in zip(group, before, strict=True)], int(
-        signs[-1]
-    )
+    negated = [c.negate(signs[rows] < 0) for c, rows in zip(group, before, strict=True)]
+    return negated, int(signs[-1])
 
 
 def _fits_in_place(channel: Channel, chain: Chain) -> bool:
+    """Return whether the chain can be written without adding, removing or sorting keys."""
     frames = key_arrays.read(channel.controls_curve, "co")[:, 0]
     if np.any(frames[1:] < frames[:-1]) or len(chain.points) != len(channel.curve.keyframe_points):
         return False
@@ -220,7 +225,7 @@ def _tag(channel: Channel) -> None:
 
 
 def _editable(chosen: list[Channel], typed: bool) -> list[Channel]:
-    """The chosen channels and their groups, which must all be editable, and typed if asked."""
+    """Return the chosen channels' groups. Raise unless all are editable and, if asked, typed."""
     members = [channel for group in whole_groups(chosen) for channel in group]
     for channel in members:
         with about(channel.name):
@@ -231,7 +236,7 @@ def _editable(chosen: list[Channel], typed: bool) -> list[Channel]:
 
 
 def restore(chosen: list[Channel]) -> None:
-    """Go back to Blender's own interpolation."""
+    """Give channels Blender's own interpolation again, with their original handles."""
     for channel in _editable(chosen, typed=False):
         if record := channel.record:
             controls, saved = _read(channel, Style("linear"))
@@ -272,7 +277,7 @@ def set_continuity(chosen: list[Channel], frames: list[float], continuity: int) 
 
 
 def sample_to_keys(chosen: list[Channel], sampler: Callable[[Chain], np.ndarray]) -> None:
-    """Replace curves by straight lines between plain keys, for good. A wrap goes on repeating."""
+    """Replace curves by plain linear keys, for good. A wrap goes on repeating."""
     members, polylines = _editable(chosen, typed=True), []
     for channel in members:
         if edits.was_edited(channel):

@@ -1,4 +1,4 @@
-"""Works out a channel's control points, taking in what the artist has done since it was written."""
+"""Finds a channel's control points, with the artist's edits since it was last written."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from .keys import Controls
 
 
 def was_edited(channel: Channel) -> bool:
+    """Return whether a channel's keys, handles or companion differ from what was written."""
     record, chain, companion = channel.record, keys.read_chain(channel.curve), channel.companion
     if keys.digest(chain.points) != record["digest"]:
         return True
@@ -26,10 +27,11 @@ def was_edited(channel: Channel) -> bool:
 
 
 def controls(channel: Channel) -> Controls:
+    """Return a typed channel's control points as they now are, in order."""
     record, companion = channel.record, channel.companion
     closing = None
     if companion:
-        found = _with_real_edits(channel, Controls.of(companion))
+        found = _with_generated_edits(channel, Controls.of(companion))
     elif record["companion"]:  # It was deleted, so the curve's own keys are all there is.
         return Controls.plain(key_arrays.read(channel.curve, "co"))
     else:
@@ -52,8 +54,8 @@ def controls(channel: Channel) -> Controls:
     return found.in_order()
 
 
-def _with_real_edits(channel: Channel, points: Controls) -> Controls:
-    """Keys inserted on the generated curve become control points; other edits carry over."""
+def _with_generated_edits(channel: Channel, points: Controls) -> Controls:
+    """Apply edits of the generated curve to the points. Inserted keys become control points."""
     record, now = channel.record, key_arrays.read(channel.curve, "co")
     if keys.digest(now) == record["digest"]:
         return points
@@ -64,19 +66,20 @@ def _with_real_edits(channel: Channel, points: Controls) -> Controls:
     # If the points were edited as well, as by moving everything, that edit is the one meant.
     if keys.digest(points.points) == record["points_digest"]:
         keep[np.delete(owners, rows[~inserted])] = False
-        moves = (now - before[rows]) * ~inserted[:, None]
-        if stretch := _stretch(before[rows[~inserted]], now[~inserted]):
-            points.points[:] = points.points * stretch[0] + stretch[1]
+        displacements = (now - before[rows]) * ~inserted[:, None]
+        if fit := _fit_scale_and_shift(before[rows[~inserted]], now[~inserted]):
+            scale, shift = fit
+            points.points[:] = points.points * scale + shift
         else:
             if not channel.dragged:  # A new value at the same frame is a key inserted there.
-                inserted |= (moves[:, 0] == 0) & (moves[:, 1] != 0)
-            moved = ~inserted & moves.any(axis=1)
+                inserted |= (displacements[:, 0] == 0) & (displacements[:, 1] != 0)
+            moved = ~inserted & displacements.any(axis=1)
             shifts = np.zeros_like(points.points)
-            shifts[owners[rows[moved]]] = moves[moved]
+            shifts[owners[rows[moved]]] = displacements[moved]
             # A Bézier's inner points have no key, and go along with the two that do.
-            keyed, everyone = np.unique(owners), np.arange(len(shifts))
+            keyed, indices = np.unique(owners), np.arange(len(shifts))
             points.points[:] += np.transpose(
-                [np.interp(everyone, keyed, s) for s in shifts[keyed].T]
+                [np.interp(indices, keyed, s) for s in shifts[keyed].T]
             )
 
     new = []
@@ -91,15 +94,17 @@ def _with_real_edits(channel: Channel, points: Controls) -> Controls:
 
 
 def _written_rows(marks: np.ndarray, now: np.ndarray, before: np.ndarray) -> np.ndarray:
-    """Which generated key each key is, or -1. A pasted key has a mark too, but is further off."""
+    """Return which generated key each key is, or -1. A pasted copy is the one further off."""
     rows = np.where(marks < len(before), marks, -1).clip(-1)
     by_distance = np.argsort(np.abs(now - before[rows]).sum(axis=1), kind="stable")
     nearest = by_distance[np.unique(rows[by_distance], return_index=True)[1]]
     return np.where(np.isin(np.arange(len(rows)), nearest), rows, -1)
 
 
-def _stretch(before: np.ndarray, now: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
-    """The scale and shift of each axis, if the keys were moved or scaled as a whole."""
+def _fit_scale_and_shift(
+    before: np.ndarray, now: np.ndarray
+) -> tuple[np.ndarray, np.ndarray] | None:
+    """Return each axis's scale and shift, if the keys were moved or scaled as a whole."""
     if len(now) < 3 or np.array_equal(before, now):
         return None
     before, now = before.astype(float), now.astype(float)

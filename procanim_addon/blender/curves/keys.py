@@ -1,7 +1,7 @@
-"""Whole curves as keys, and what ProcAnim notes on each key.
+"""Reads and writes whole F-curves, and the marks that ProcAnim keeps on each key.
 
 A key has no place for custom data, yet its continuity and its identity must follow it as it is
-moved, copied and sorted. So they are kept in two numbers that only elastic interpolation reads.
+moved, copied and sorted. So they are marked in two numbers that only elastic interpolation reads.
 """
 
 from __future__ import annotations
@@ -16,8 +16,8 @@ from ...core.curves.chain import AUTOMATIC, Chain
 from ..base.key_arrays import read, write
 
 # `period` is _FIRST_ID + a row of the saved originals, or -1 - a generated key's number.
-# `amplitude` is _FIRST_NOTE + the continuity, + _NEGATED if the quaternion was turned over.
-_FIRST_ID, _FIRST_NOTE, _NEGATED = 1_000_000, 1000, 8
+# `amplitude` is _FIRST_NOTE + the continuity, + _NEGATED if the quaternion was negated.
+_FIRST_ID, _FIRST_FLAGS, _NEGATED = 1_000_000, 1000, 8
 NEW = -1
 #: The `period` of the key that closes a wrap.
 CLOSING_MARK = -0.5
@@ -60,6 +60,7 @@ def deselect(curve: bpy.types.FCurve) -> None:
 
 
 def digest(points: np.ndarray) -> int:
+    """Return a checksum of the points as float32."""
     return zlib.crc32(np.ascontiguousarray(points, np.float32).data) >> 1  # Fits a signed int.
 
 
@@ -68,23 +69,24 @@ def handles_digest(chain: Chain) -> int:
 
 
 def generated_numbers(curve: bpy.types.FCurve) -> np.ndarray:
-    """For each generated key, its number when it was written; for the others, below zero."""
+    """Return each generated key's number when it was written; below zero for other keys."""
     return np.floor(-1 - read(curve, "period")).astype(int)
 
 
 def is_marked(curve: bpy.types.FCurve) -> bool:
-    """Whether ProcAnim wrote any of its keys."""
+    """Return whether ProcAnim wrote any of the curve's keys."""
     marks = read(curve, "period")
     return bool(np.any((marks < 0) | (marks >= _FIRST_ID + NEW)))
 
 
 def generated_marks(count: int) -> np.ndarray:
+    """Return the `period` of each of `count` generated keys."""
     return -1 - np.arange(count)
 
 
 @dataclass(frozen=True)
 class Controls:
-    """A curve's control points, with what is noted on each."""
+    """A curve's control points, with what their marks say."""
 
     points: np.ndarray
     ids: np.ndarray  # Its row among the keys as they were before ProcAnim, or NEW.
@@ -93,19 +95,22 @@ class Controls:
 
     @staticmethod
     def plain(points: np.ndarray, ids: np.ndarray | None = None) -> Controls:
+        """Return control points with automatic continuity, new unless they are given `ids`."""
         count = len(points)
         ids = np.full(count, NEW) if ids is None else ids
         return Controls(points.astype(float), ids, np.full(count, AUTOMATIC), np.zeros(count, bool))
 
     @staticmethod
     def of(curve: bpy.types.FCurve) -> Controls:
+        """Read the control points of a curve from its keys and their marks."""
         ids = np.maximum(read(curve, "period").astype(int) - _FIRST_ID, NEW)
-        notes = np.maximum(read(curve, "amplitude").astype(int) - _FIRST_NOTE, 0)
-        return Controls(read(curve, "co").astype(float), ids, notes % 4, notes >= _NEGATED)
+        flags = np.maximum(read(curve, "amplitude").astype(int) - _FIRST_FLAGS, 0)
+        return Controls(read(curve, "co").astype(float), ids, flags % 4, flags >= _NEGATED)
 
     def marks(self) -> dict[str, np.ndarray]:
-        notes = _FIRST_NOTE + self.continuity + _NEGATED * self.negated
-        return {"period": _FIRST_ID + self.ids, "amplitude": notes}
+        """Return the values to write to the keys' `period` and `amplitude`."""
+        flags = _FIRST_FLAGS + self.continuity + _NEGATED * self.negated
+        return {"period": _FIRST_ID + self.ids, "amplitude": flags}
 
     def __getitem__(self, rows: np.ndarray) -> Controls:
         return Controls(

@@ -1,4 +1,4 @@
-"""Makes typed curves follow their keys. A file without any has no handler at all."""
+"""Rebuilds typed curves as their keys are edited. A file without any has no handler at all."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from ..base import compat, events, key_arrays
 from . import channel as channels
 from . import convert, edits, renames
 
-#: Each action's curves as they were last seen, by its session_uid: a state for each place.
+#: By an action's session_uid, then by (slot, path, index): each curve's `_state` when last seen.
 _seen: dict[int, dict[tuple[int, str, int], tuple[int, int]]] = {}
 #: Records edited in a drag, which get a full rebuild after it: session_uid and name.
 _dragged: set[tuple[int, str]] = set()
@@ -36,21 +36,27 @@ def _refresh_action(action: bpy.types.Action, dragging: bool, quickly: bool) -> 
         for curve in siblings
     }
     before = _seen.get(action.session_uid, {})
-    now = {at: _state(curve) for at, curve in curves.items() if channels.is_companion(curve)}
-    if quickly and any(state != before.get(at) for at, state in now.items()):
+    now = {
+        location: _state(curve)
+        for location, curve in curves.items()
+        if channels.is_companion(curve)
+    }
+    if quickly and any(state != before.get(location) for location, state in now.items()):
         for record in channels.records(action).values():
-            at = record["slot"], record["path"], record["index"]
+            location = record["slot"], record["path"], record["index"]
             if (
                 record["companion"]
-                and at in before
-                and at in curves
-                and before[at][0] == len(curves[at].keyframe_points)
+                and location in before
+                and location in curves
+                and before[location][0] == len(curves[location].keyframe_points)
             ):
-                now[at] = before[at]
-    now |= {at: _state(curve) for at, curve in curves.items() if at not in now}
+                now[location] = before[location]
+    now |= {location: _state(curve) for location, curve in curves.items() if location not in now}
     _seen[action.session_uid] = now
     everything = before.keys() != now.keys()  # Channels came, went or were renamed.
-    edited = (curves[at] for at in now if everything or now[at] != before[at])
+    edited = (
+        curves[location] for location in now if everything or now[location] != before[location]
+    )
     changed = list({c.curve.as_pointer(): c for c in map(channels.of_curve, edited)}.values())
     records = channels.records(action)
     lost = [r for r in records.values() if not channels.of_record(action, r)] if everything else []
@@ -67,7 +73,7 @@ def _state(curve: bpy.types.FCurve) -> tuple[int, int]:
 
 
 def _refresh_record(action: bpy.types.Action, record: Any, dragging: bool) -> None:
-    mark = action.session_uid, record.name
+    key = action.session_uid, record.name
     channel = channels.of_record(action, record)
     if channel is None:
         channels.forget(action, record)
@@ -75,15 +81,15 @@ def _refresh_record(action: bpy.types.Action, record: Any, dragging: bool) -> No
         channel.companion and channel.companion.keyframe_points
     ):
         channels.forget(action, channel.record)  # Without its points it is an ordinary curve.
-    elif edits.was_edited(channel) or channel.record["problem"] or mark in _dragged:
-        convert.refresh(replace(channel, dragged=mark in _dragged), in_place=dragging)
+    elif edits.was_edited(channel) or channel.record["problem"] or key in _dragged:
+        convert.refresh(replace(channel, dragged=key in _dragged), in_place=dragging)
         if channel.record["problem"]:  # Look again next time: unlocking, for one, changes no key.
             _seen.pop(action.session_uid, None)
-        _dragged.discard(mark)
+        _dragged.discard(key)
         if dragging:
             if channel.companion and channel.companion.select:
                 channel.curve.select = True  # Unselected, it is drawn too faintly to shape.
-            _dragged.add(mark)
+            _dragged.add(key)
             events.start_timer(_after_drag, first_interval=0.05)
 
 
@@ -106,14 +112,14 @@ def _after_drag() -> float | None:
 
 
 def _before_update(*_: Any) -> None:
-    """Before and not after, so that the scene is evaluated once, with the curve already right."""
+    """Rebuild before the update, so that the scene is evaluated once, with the right curve."""
     depsgraph = bpy.context.view_layer.depsgraph
     if not depsgraph or any(map(depsgraph.id_type_updated, ("ACTION", "ARMATURE"))):
         refresh(quickly=True)
 
 
 def _before_frame(scene: bpy.types.Scene, *_: Any) -> None:
-    """A script may edit a key and go to a frame, with no update in between."""
+    """Rebuild, since a script may edit a key and go to a frame with no update in between."""
     if scene == bpy.context.scene:
         refresh()
 

@@ -1,4 +1,4 @@
-"""A channel's keys as they were before it had a type, so that going back restores them."""
+"""Saves a channel's keys from before it had a type, and restores them when the type is removed."""
 
 from __future__ import annotations
 
@@ -28,13 +28,13 @@ def _read(curve: bpy.types.FCurve, dtype: np.dtype) -> np.ndarray:
 
 
 def save(curve: bpy.types.FCurve) -> tuple[bytes, Controls]:
-    """The stored form of the keys, and the control points that they become."""
+    """Return the stored form of the keys, and the control points that they become."""
     rows = _read(curve, _KEY)
     return rows.tobytes(), Controls.plain(rows["co"], np.arange(len(rows)))
 
 
 def save_extras(curve: bpy.types.FCurve, ids: np.ndarray, saved: bytes) -> bytes:
-    """`ids` has one for each of the curve's keys."""
+    """Return the stored form of the keys' `_EXTRA` fields. `ids` has one for each key."""
     rows = np.zeros(len(saved) // _KEY.itemsize, _EXTRA)
     known = (ids != NEW) & (ids < len(rows))
     rows[ids[known]] = _read(curve, _EXTRA)[known]
@@ -42,7 +42,7 @@ def save_extras(curve: bpy.types.FCurve, ids: np.ndarray, saved: bytes) -> bytes
 
 
 def _rows(saved: np.ndarray, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each key's saved row, zeros for a new or pasted key, and which keys have one."""
+    """Return each key's saved row (zeros for a new or pasted key), and which keys have one."""
     known = (ids != NEW) & (ids < len(saved))
     rows = np.zeros(len(ids), saved.dtype)
     rows[known] = saved[ids[known]]
@@ -55,7 +55,7 @@ def restore_extras(curve: bpy.types.FCurve, ids: np.ndarray, extras: bytes) -> N
 
 
 def unwrapped(controls: Controls, saved: bytes, period: float) -> Controls:
-    """Give a last key, which Wrap tied to the first, its own value back unless they were edited."""
+    """Give the last key, which Wrap tied to the first, its own value back unless it was edited."""
     if not is_closed(controls.points[:, 0], period):
         return controls
     rows, known = _rows(np.frombuffer(saved, _KEY), controls.ids[[0, -1]])
@@ -72,12 +72,12 @@ def restore(curve: bpy.types.FCurve, controls: Controls, saved: bytes) -> None:
     for name in ("handle_left_type", "handle_right_type"):
         rows[name][~known] = key_arrays.code(name, "AUTO_CLAMPED")
     rows["interpolation"][~known] = key_arrays.code("interpolation", "BEZIER")
-    for name, usual in (("amplitude", 0.8), ("period", 4.1), ("back", 1.70158)):
-        rows[name][~known] = usual
-    moved = controls.negate(controls.negated).points - rows["co"]
+    for name, default in (("amplitude", 0.8), ("period", 4.1), ("back", 1.70158)):
+        rows[name][~known] = default
+    offsets = controls.negate(controls.negated).points - rows["co"]
     for name in ("co", "handle_left", "handle_right"):
-        rows[name] = rows[name] + moved
+        rows[name] = rows[name] + offsets
     keys.resize(curve, len(rows))
     key_arrays.write(curve, **{name: rows[name] for name in _KEY.names or ()})
-    if moved.any() or len(rows) != len(originals):
+    if offsets.any() or len(rows) != len(originals):
         curve.keyframe_points.handles_recalc()

@@ -12,35 +12,38 @@ from . import keys
 from .channel import Channel
 
 
-def _kind_of_place(path: str, index: int) -> tuple[str, int]:
-    """What a rename leaves as it was."""
+def _unrenamed_part(path: str, index: int) -> tuple[str, int]:
+    """Return the part of a channel's path and index that no rename changes."""
     return path.rpartition('"]')[2], index
 
 
 def relink(action: bpy.types.Action, changed: list[Channel], lost: list[Any]) -> None:
-    """`lost` are the records whose F-curve is not where they say."""
-    strays, loose = [], list(lost)
+    """Move records to the `changed` channels that they belong to.
+
+    `lost` are the records whose F-curve is not where they say.
+    """
+    orphans, unmatched = [], list(lost)
     for channel in changed:
         digest = keys.digest(key_arrays.read(channel.curve, "co"))
         if channel.record and channel.record["digest"] == digest:
             continue
-        loose += [channel.record] if channel.record else []
+        unmatched += [channel.record] if channel.record else []
         if not channels.is_companion(channel.curve) and keys.is_marked(channel.curve):
-            strays.append((channel, digest))
+            orphans.append((channel, digest))
 
     moves = []
-    for record in loose:
-        place = _kind_of_place(record["path"], record["index"])
+    for record in unmatched:
+        part = _unrenamed_part(record["path"], record["index"])
         alike = [
             s
-            for s in strays
-            if _kind_of_place(s[0].curve.data_path, s[0].curve.array_index) == place
+            for s in orphans
+            if _unrenamed_part(s[0].curve.data_path, s[0].curve.array_index) == part
         ]
         # By its keys; or, if it was edited as well, by being the only one that it could be.
-        same = [stray for stray in alike if stray[1] == record["digest"]]
-        unclaimed = [stray for stray in alike if not stray[0].record and record in lost]
+        same = [orphan for orphan in alike if orphan[1] == record["digest"]]
+        unclaimed = [orphan for orphan in alike if not orphan[0].record and record in lost]
         if found := same or (unclaimed if len(unclaimed) == 1 else None):
-            strays.remove(found[0])
+            orphans.remove(found[0])
             moves.append((found[0][0], record.name, record.to_dict()))
 
     for _, name, _ in moves:

@@ -1,4 +1,4 @@
-"""The uniform cubic B-spline: C2, near its de Boor points."""
+"""The uniform cubic B-spline: C2, and approximating its de Boor points."""
 
 from __future__ import annotations
 
@@ -8,7 +8,11 @@ from .chain import C1, Chain, corners_and_ends
 
 
 def b_spline(points: np.ndarray, continuity: np.ndarray) -> Chain:
-    """End points and corners are tripled, which the curve then passes through; C1 keys doubled."""
+    """Return the B-spline of the points as Béziers.
+
+    End points and corners are tripled, so that the curve passes through them. C1 points are
+    doubled.
+    """
     corners = corners_and_ends(continuity)
     repeats = np.where(corners, 3, 1 + (continuity == C1))
     de_boor = np.repeat(points, repeats, axis=0)

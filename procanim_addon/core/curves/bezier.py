@@ -1,4 +1,4 @@
-"""Bézier groups: four points a segment, of which the curve passes through the first and last."""
+"""Piecewise cubic Béziers: four points a segment, passing through the first and the last."""
 
 from __future__ import annotations
 
@@ -8,9 +8,10 @@ from .chain import C1, Chain, corners_and_ends, linear
 
 
 def bezier(points: np.ndarray, continuity: np.ndarray, period: float | None = None) -> Chain:
-    """A corner starts a new group, and a leftover of under four points is linear.
+    """Return the Béziers whose control points these are, with collinear handles at C1 points.
 
-    With a period, the last point is the first again.
+    A corner starts a new group of four, and a leftover of fewer points is linear. With a period,
+    the last point is the first again.
     """
     index = np.arange(len(points))
     corners = corners_and_ends(continuity)

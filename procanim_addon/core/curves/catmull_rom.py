@@ -1,4 +1,4 @@
-"""Catmull-Rom: C1, through every point."""
+"""The Catmull-Rom spline: C1, and interpolating every point."""
 
 from __future__ import annotations
 
@@ -8,7 +8,10 @@ from .chain import Chain, corners_and_ends
 
 
 def catmull_rom(points: np.ndarray, continuity: np.ndarray, tension: float) -> Chain:
-    """The tangent at P[i] is tension * (P[i+1] - P[i-1]), with end points and corners doubled."""
+    """Return the Catmull-Rom spline of the points as Béziers.
+
+    The tangent at P[i] is tension * (P[i+1] - P[i-1]), with end points and corners doubled.
+    """
     steps = points[1:] - points[:-1]
     # For each segment, from its first point to its first handle and from its second to its last.
     leaving, arriving = steps.copy(), steps.copy()

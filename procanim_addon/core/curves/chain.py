@@ -1,4 +1,4 @@
-"""What every spline type comes out as."""
+"""The common form of every spline type: a chain of cubic Béziers."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ class Chain:
 
 
 def linear(points: np.ndarray) -> Chain:
-    """Straight segments, with their handles at thirds."""
+    """Return straight segments between the points, with their handles at thirds."""
     left, right = points.copy(), points.copy()
     third = (points[1:] - points[:-1]) / 3
     left[1:] -= third
@@ -34,7 +34,7 @@ def linear(points: np.ndarray) -> Chain:
 
 
 def corners_and_ends(continuity: np.ndarray) -> np.ndarray:
-    """A corner is an end to the curve on either side of it."""
+    """Return a mask of the points at which a smooth piece of the curve begins or ends."""
     corners = continuity == C0
     corners[0] = corners[-1] = True
     return corners

@@ -1,4 +1,4 @@
-"""From control points and a style to the chain of Béziers that is the curve."""
+"""The curve types, and the conversion of control points to a chain of Béziers."""
 
 from __future__ import annotations
 
@@ -16,19 +16,23 @@ from .natural import natural
 
 
 @dataclass(frozen=True)
-class Type:
+class CurveType:
     label: str
     tooltip: str
-    smoothest: int
+    smoothest: int  # The highest continuity that a point can have.
     on_curve: bool = True  # Whether the curve passes through all its control points.
 
 
 TYPES = {
-    "linear": Type("Linear", "Straight lines between the keys", C0),
-    "bezier": Type("Bézier", "Through every third point, pulled by the two between", C1, False),
-    "catmull_rom": Type("Catmull-Rom", "Smooth, through every key; an edit stays local", C1),
-    "b_spline": Type("B-Spline", "Very smooth, near the points, and never overshoots", C2, False),
-    "natural": Type("Natural", "Very smooth, through every key, like a bent rod", C2),
+    "linear": CurveType("Linear", "Straight lines between the keys", C0),
+    "bezier": CurveType(
+        "Bézier", "Through every third point, pulled by the two between", C1, False
+    ),
+    "catmull_rom": CurveType("Catmull-Rom", "Smooth, through every key; an edit stays local", C1),
+    "b_spline": CurveType(
+        "B-Spline", "Very smooth, near the points, and never overshoots", C2, False
+    ),
+    "natural": CurveType("Natural", "Very smooth, through every key, like a bent rod", C2),
 }
 
 # fmt: off
@@ -41,30 +45,33 @@ TOLERANCE = number("tolerance", 0.01, "How far in value the keys' lines may stra
 # fmt: on
 
 #: Points repeated on each side of a wrapped curve. A natural spline's ends reach furthest, and
-#: their pull at least halves with each key.
+#: their influence at least halves with each key.
 _MARGIN, _NATURAL_MARGIN = 3, 34
-#: Blender itself takes keys this many frames apart for one.
+#: Blender treats keys this many frames apart as one.
 SAME_FRAME = 0.01
 
 
 @dataclass(frozen=True)
 class Style:
+    """A curve type with its settings."""
+
     kind: str
     tension: float = 0.5
     period: float | None = None  # In frames, if the curve wraps.
 
 
 def is_closed(frames: np.ndarray, period: float) -> bool:
-    """Whether the last point is one period after the first, and so the same point."""
+    """Return whether the last point is one period after the first, and so the same point."""
     return len(frames) > 1 and bool(abs(frames[-1] - frames[0] - period) <= SAME_FRAME)
 
 
 def spline(
     points: np.ndarray, style: Style, continuity: np.ndarray | None = None, lap_sign: int = 1
 ) -> Chain:
-    """The curve of (frame, value) points in order. A wrapped one comes out as one whole period.
+    """Return the curve of (frame, value) control points, which are in order of frame.
 
-    `lap_sign` is -1 for a quaternion that makes a full turn, and so comes back negated.
+    A wrapped curve comes out as one whole period. `lap_sign` is -1 for a quaternion that makes a
+    full turn, and so comes back negated.
     """
     if continuity is None:
         continuity = np.full(len(points), AUTOMATIC)
@@ -74,7 +81,7 @@ def spline(
     if (crowded := frames[1:] <= frames[:-1]).any():
         raise InputError(f"it has two keys at frame {frames[crowded.argmax()]:g}. Delete one.")
     if style.period is None:
-        return _open(points, style, continuity)
+        return _open_spline(points, style, continuity)
 
     count = len(points) - is_closed(frames, style.period)
     if frames[count - 1] - frames[0] > style.period:
@@ -90,13 +97,13 @@ def spline(
     if style.kind == "bezier":
         chain = bezier(tiled, continuity[index], style.period)
     else:
-        chain = _open(tiled, style, continuity[index])
+        chain = _open_spline(tiled, style, continuity[index])
     first, last = np.searchsorted(chain.owners, (margin, margin + count))
     chain = chain[first : last + 1]
     return Chain(chain.points, chain.left, chain.right, index[chain.owners])
 
 
-def _open(points: np.ndarray, style: Style, continuity: np.ndarray) -> Chain:
+def _open_spline(points: np.ndarray, style: Style, continuity: np.ndarray) -> Chain:
     if len(points) < 3 or style.kind == "linear":
         return linear(points)
     if style.kind == "catmull_rom":
@@ -107,6 +114,6 @@ def _open(points: np.ndarray, style: Style, continuity: np.ndarray) -> Chain:
 
 
 def short_way_signs(quaternions: np.ndarray) -> np.ndarray:
-    """For each of (n, 4) quaternions, the sign that puts it nearer to the one before."""
-    turns = np.sum(quaternions[1:] * quaternions[:-1], axis=1)
-    return np.append(1, np.cumprod(np.where(turns < 0, -1, 1)))
+    """Return the sign that puts each of (n, 4) quaternions in the hemisphere of the last."""
+    dots = np.sum(quaternions[1:] * quaternions[:-1], axis=1)
+    return np.append(1, np.cumprod(np.where(dots < 0, -1, 1)))

@@ -29,7 +29,8 @@ CONTINUITY_ITEMS = [
 WRAP_TOOLTIP = "Repeat the keys over the scene's frame range, with a smooth seam"
 
 
-def details(setting: Setting) -> dict[str, Any]:
+def property_options(setting: Setting) -> dict[str, Any]:
+    """Return the arguments of a `bpy.props` property that stands for a setting."""
     low, high = setting.limits
     limits = {"min": low, "max": high, "soft_max": setting.soft_maximum}
     return {
@@ -41,7 +42,7 @@ def details(setting: Setting) -> dict[str, Any]:
 
 
 def selected(context: bpy.types.Context) -> list[channels.Channel]:
-    """One channel for each selected F-curve, companion or quaternion."""
+    """Return one channel for each selected F-curve, companion or quaternion."""
     curves = getattr(context, "selected_visible_fcurves", None) or ()
     return [group[0] for group in convert.whole_groups([channels.of_curve(c) for c in curves])]
 
@@ -71,7 +72,7 @@ class _OnChannels(Operator):
         return bool(context.object or getattr(context, "selected_visible_fcurves", None))
 
     def each(self, chosen: list[channels.Channel], act: Callable[[channels.Channel], None]) -> None:
-        """A channel that is refused is named, and does not hold up the others."""
+        """Act on each channel. One that is refused is reported, and does not stop the others."""
         refusals = []
         for channel in chosen:
             try:
@@ -90,7 +91,7 @@ class _OnChannels(Operator):
 
 @declare(
     kind=EnumProperty(name="Type", items=KIND_ITEMS, default="catmull_rom"),
-    tension=FloatProperty(**details(TENSION), options={"SKIP_SAVE"}),
+    tension=FloatProperty(**property_options(TENSION), options={"SKIP_SAVE"}),
     wrap=BoolProperty(name="Wrap", description=WRAP_TOOLTIP, options={"SKIP_SAVE"}),
     data_path=StringProperty(
         description="A property of the active object, instead of the selected channels",
@@ -145,8 +146,8 @@ class PROCANIM_OT_set_continuity(_OnChannels, bpy.types.Operator):
             ("density", "Even", "The same number of keys in each segment"),
         ],
     ),
-    tolerance=FloatProperty(**details(TOLERANCE), precision=4),
-    density=IntProperty(**details(DENSITY)),
+    tolerance=FloatProperty(**property_options(TOLERANCE), precision=4),
+    density=IntProperty(**property_options(DENSITY)),
 )
 class PROCANIM_OT_sample_curve(_OnChannels, bpy.types.Operator):
     """Replace the selected typed curves by plain keys joined with straight lines"""

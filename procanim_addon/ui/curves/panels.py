@@ -18,7 +18,7 @@ from ..base import Panel, declare, paragraph
 from . import operators
 from .operators import CONTINUITY_ITEMS, KIND_ITEMS
 
-_MOST_ROWS = 8
+_MAX_ROWS = 8
 #: Why the last change to Tension or Wrap was refused: a property has no way to report that.
 _refusal: dict[int, str] = {}
 
@@ -47,7 +47,7 @@ def _change(**changes: Any) -> None:
 
 @declare(
     tension=FloatProperty(
-        **operators.details(TENSION),
+        **operators.property_options(TENSION),
         options=set(),
         get=lambda self: info.tension if (info := _shown_info()) else TENSION.default,
         set=lambda self, value: _change(tension=value),
@@ -61,7 +61,7 @@ def _change(**changes: Any) -> None:
     ),
 )
 class ProcAnimSelectedCurves(bpy.types.PropertyGroup):
-    """Stores nothing: a view of the selected channels, kept on the scene to get undo steps."""
+    """A view of the selected channels. It stores nothing, and is on the scene to get undo steps."""
 
 
 class PROCANIM_PT_curve(Panel, bpy.types.Panel):
@@ -117,19 +117,19 @@ class PROCANIM_PT_object_curves(Panel, bpy.types.Panel):
     def draw(self, context: bpy.types.Context) -> None:
         properties = _properties(context)
         column = self.layout.column(align=True)
-        for path, curves in itertools.islice(properties.items(), _MOST_ROWS):
+        for path, curves in itertools.islice(properties.items(), _MAX_ROWS):
             infos = [api.curve_info(curve) for curve in curves]
             labels = {TYPES[info.kind].label if info else "Blender" for info in infos}
             row = column.split(factor=0.5, align=True)
             row.label(text=path.rpartition(".")[2].strip('[]"').replace("_", " ").title())
             text = labels.pop() if len(labels) == 1 else "Mixed"
             row.operator_menu_enum("procanim.set_curve", "kind", text=text).data_path = path
-        if len(properties) > _MOST_ROWS:
+        if len(properties) > _MAX_ROWS:
             column.label(text="More in the Graph Editor.")
 
 
 def _properties(context: bpy.types.Context) -> dict[str, list[bpy.types.FCurve]]:
-    """The active object's channels by property; of its bones', the active bone's only."""
+    """Return the active object's channels by property; of its bones', only the active bone's."""
     bone = context.active_pose_bone
     found: dict[str, list[bpy.types.FCurve]] = {}
     for curve in compat.fcurves(context.object):
