@@ -7,11 +7,11 @@ import math
 import bpy
 import numpy as np
 
-from ..blender.assets.keys import stretch
 from ..blender.bake import setup
 from ..blender.base import compat
 from ..blender.scene import simulation
 from ..core.base.settings import Values
+from .timing import frame_scale
 
 #: The settings' defaults suit a path up to about this wide (m), flown this fast (m/s).
 _USUAL_WIDTH, _USUAL_SPEED = 25.0, 6.0
@@ -54,7 +54,7 @@ def fit_to_leader(obj: bpy.types.Object, keep_range: bool) -> Values:
     location = (centre + radius * np.array([0.4, -2.4, 1.0])).tolist()
     return {
         "set": "studio",
-        "frames": (math.ceil(end - 1e-3) - scene.frame_start + 1) / stretch(scene),
+        "frames": (math.ceil(end - 1e-3) - scene.frame_start + 1) / frame_scale(scene),
         "floor": float(low[2] - 1.2 * margin),
         "camera": {"lens": 40, "location": [location] * 2, "target": [centre] * 2},
     }

@@ -8,7 +8,6 @@ import bpy
 import numpy as np
 
 from ..blender.assets import props
-from ..blender.assets.keys import stretch
 from ..blender.base import compat, key_arrays, timeline, units
 from ..blender.curves import channel, convert, keys, live
 from ..blender.nodes.builder import Builder, Value
@@ -16,6 +15,7 @@ from ..blender.nodes.shading import new_material
 from ..core.base.settings import Values
 from ..core.curves.chain import C0
 from ..core.curves.splines import Style
+from .timing import frame_scale
 
 
 def add(name: str, layout: Values) -> bpy.types.Object:
@@ -51,7 +51,7 @@ def _ball(collection: bpy.types.Collection, spec: Values) -> bpy.types.Object:
         return nodes.shade("BsdfPrincipled", (*colour, 1), Roughness=0.3)
 
     def in_scene(frames: np.ndarray) -> np.ndarray:
-        return timeline.start(scene) + (frames - 1) * stretch(scene)
+        return timeline.start(scene) + (frames - 1) * frame_scale(scene)
 
     shape = _spheres(np.zeros((1, 3)), spec["radius"], 24)
     ball = props.mesh_object(collection, name, *shape, new_material(name, colour, paint))

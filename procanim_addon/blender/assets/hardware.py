@@ -1,4 +1,4 @@
-"""What explosions burn and break over. Each lies about its origin, along its Z axis."""
+"""Drums, tanks, walls and nozzles for explosions. Each is centred, and lies along its Z axis."""
 
 from __future__ import annotations
 
@@ -17,20 +17,23 @@ from .solids import Solid, box, lathe, moved
 def add(
     collection: bpy.types.Collection, name: str, kind: str, size: Sequence[float]
 ) -> bpy.types.Object:
-    """`size` is a wall's three sides, and the radius and length of the others."""
-    shape, finish = _KINDS[kind]
-    return solids.add(collection, name, material(finish), shape(*size))
+    """Add one of them. `size` is a wall's three sides, or the radius and length of the others."""
+    shape, paint_name = _KINDS[kind]
+    return solids.add(collection, name, material(paint_name), shape(*size))
 
 
 def material(name: str) -> bpy.types.Material:
-    paint, stain, gloss = _FINISHES[name]
+    """Return the stained paint of that name, which is made on first use."""
+    paint, stain, gloss = _PAINTS[name]
 
     def shader(nodes: Builder) -> Value:
-        where = surfaces.place(nodes)
+        where = surfaces.object_position(nodes)
         runs = nodes.shade("TexNoise", nodes.vector("MULTIPLY", where, (3, 3, 0.4)), Scale=1.0)
         blots = nodes.shade("TexNoise", where, Scale=1.7, Detail=4.0, Roughness=0.75)
         worn = nodes.remap(nodes.math("ADD", runs, blots), 0.9, 1.3, 0.0, 1.0)
-        return surfaces.finish(nodes, nodes.mix("RGBA", worn, rgba(paint), rgba(stain)), gloss, 0.4)
+        return surfaces.diffuse_gloss(
+            nodes, nodes.mix("RGBA", worn, rgba(paint), rgba(stain)), gloss, 0.4
+        )
 
     return ready_material(name, lambda _: new_material(name, srgb(paint), shader))
 
@@ -46,7 +49,7 @@ def drum(radius: float, length: float) -> Solid:
 
 
 def tank(radius: float, length: float) -> Solid:
-    """Welded from rings, under a shallow dome."""
+    """Return a tank of welded rings under a shallow dome."""
     rib, eaves = 0.025 * radius, length / 2 - 0.2 * radius
     wall = _ribbed(radius, np.linspace(1.5 * rib - length / 2, eaves, 5), rib)
     dome = [(0.6 * radius, eaves + 0.13 * radius), (0.15 * radius, length / 2)]
@@ -54,7 +57,7 @@ def tank(radius: float, length: float) -> Solid:
 
 
 def _wall(length: float, thickness: float, height: float) -> Solid:
-    """Concrete planks between posts."""
+    """Return a wall of concrete planks between posts."""
     bays, rows = max(round(length / 1.8), 1), max(round(height / 0.55), 1)
     post, plank = min(0.8 * thickness, 0.35), height / rows
     posts = np.linspace(-1, 1, bays + 1) * (length - post) / 2
@@ -66,7 +69,7 @@ def _wall(length: float, thickness: float, height: float) -> Solid:
 
 
 def _nozzle(radius: float, length: float) -> Solid:
-    """It turns about a jet inside it, as fuel flies a little way before it glows."""
+    """Return a nozzle with its origin inside, since fuel flies a little way before it glows."""
     profile = [(0.5, -1), (1.3, -0.97), (1.3, -0.62), (0.55, -0.58), (0.55, -0.3), (0.8, -0.29)]
     profile += [(0.8, -0.25), (0.6, -0.24), (1, -0.02), (1, 0), (0.8, 0), (0.5, -0.2)]
     barrel = lathe([(r * radius, z * length) for r, z in profile], 20)
@@ -84,7 +87,7 @@ _KINDS: dict[str, tuple[Callable[..., Solid], str]] = {
     "nozzle": (_nozzle, "Steel"),
 }
 #: The colour, that of its stains, and the gloss.
-_FINISHES = {
+_PAINTS = {
     "Red Paint": ("#a8301f", "#3d2018", 0.15),
     "White Paint": ("#bdb8ac", "#70482e", 0.1),
     "Concrete": ("#a09a90", "#5f5a54", 0),

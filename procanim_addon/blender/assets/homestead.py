@@ -21,11 +21,11 @@ _FENCE_X = -2.4
 
 
 def build(collection: bpy.types.Collection) -> list[bpy.types.Object]:
-    """Returns the parts that snow is to meet. The hut's trimmings are its children."""
+    """Add the homestead, and return its colliders. The hut's trimmings are its children."""
     random = np.random.default_rng(4)
     logs = surfaces.mottled("Logs", ["#48301f", "#7a5334", "#946a47"], (2, 2, 14))
-    boards = surfaces.piecemeal("Boards", ["#5c4636", "#86694f", "#6d5848"], glow=0.1)
-    shingles = surfaces.piecemeal("Shingles", ["#2e2622", "#4d4038"], glow=0.15)
+    boards = surfaces.random_per_island("Boards", ["#5c4636", "#86694f", "#6d5848"], glow=0.1)
+    shingles = surfaces.random_per_island("Shingles", ["#2e2622", "#4d4038"], glow=0.15)
     stone = surfaces.mottled("Stone", ["#4b4a4c", "#858180"], 6)
     parts = [
         solids.add(collection, "Hut", logs, *_walls(random)),
@@ -45,17 +45,17 @@ def build(collection: bpy.types.Collection) -> list[bpy.types.Object]:
     ]
 
 
-def _height(x: float) -> float:
-    """Of the underside of the roof."""
+def _roof_height(x: float) -> float:
+    """Return the height of the roof's underside."""
     return WALL + (HALF_X - abs(x)) * math.tan(_PITCH)
 
 
 def _walls(random: np.random.Generator) -> list[Solid]:
     parts = [box((0, 0, WALL / 2 - 0.05), (2 * HALF_X, 2 * HALF_Y, WALL + 0.1))]
-    for z in np.arange(0.0, _height(0) - 0.2, 1.75 * _LOG):
+    for z in np.arange(0.0, _roof_height(0) - 0.2, 1.75 * _LOG):
         for side in (-1, 1):
             ends = random.uniform(0.2, 0.32, 4)
-            half = min(HALF_X + ends[0], (_height(0) - z - 0.1) / math.tan(_PITCH))
+            half = min(HALF_X + ends[0], (_roof_height(0) - z - 0.1) / math.tan(_PITCH))
             parts.append(tube([(-half, side * HALF_Y, z), (half, side * HALF_Y, z)], _LOG))
             if z < WALL - 0.1:
                 x, high = side * HALF_X, z + 0.875 * _LOG
@@ -67,7 +67,7 @@ def _walls(random: np.random.Generator) -> list[Solid]:
 
 def _roof() -> list[Solid]:
     length, wide = 2 * (HALF_Y + _EAVES + 0.15), (HALF_X + _EAVES) / math.cos(_PITCH)
-    parts, ridge = [], (0, 0, _height(0) + 0.06)
+    parts, ridge = [], (0, 0, _roof_height(0) + 0.06)
     for side in (-1, 1):
         slab = [box((side * wide / 2, 0, 0), (wide, length, 0.12))]
         slab += [
@@ -75,7 +75,7 @@ def _roof() -> list[Solid]:
             for y in np.linspace(-length / 2 + 0.03, length / 2 - 0.03, 12)
         ]
         parts.append(moved(solids.joined(slab), ridge, (0, side * math.degrees(_PITCH), 0)))
-    poles = [(x, _height(x) - 0.08) for x in (-1.0, 0.0, 1.0)]
+    poles = [(x, _roof_height(x) - 0.08) for x in (-1.0, 0.0, 1.0)]
     return parts + [tube([(x, -length / 2, z), (x, length / 2, z)], 0.09) for x, z in poles]
 
 
@@ -101,14 +101,16 @@ def _trimmings(
     made = [
         solids.add(collection, "Frames", dark, *bars),
         solids.add(collection, "Panes", props.unlit("Lamplight", (2.6, 1.15, 0.3)), *panes),
-        solids.add(collection, "Door", surfaces.piecemeal("Door", ["#6e1f17", "#8c2d1e"]), *door),
+        solids.add(
+            collection, "Door", surfaces.random_per_island("Door", ["#6e1f17", "#8c2d1e"]), *door
+        ),
     ]
     made[1].visible_shadow = made[1].visible_diffuse = False
     return made
 
 
 def _fence(random: np.random.Generator) -> list[Solid]:
-    """Across the wind, so that it gathers a drift."""
+    """Return a fence that stands across the wind, so that it gathers a drift."""
     first, last = -2.6, 6.2
     parts = [box((0.06, (first + last) / 2, z), (0.07, last - first, 0.08)) for z in (0.35, 0.85)]
     for y in np.linspace(first, last, 6):

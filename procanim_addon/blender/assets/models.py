@@ -1,10 +1,11 @@
-"""The hidden collection of poses that points are drawn with, built in or the artist's own."""
+"""Builds the hidden collection of poses that points instance, built in or the artist's own."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterator
 from contextlib import ExitStack
+from typing import NamedTuple
 
 import bpy
 from mathutils import Matrix
@@ -20,7 +21,7 @@ from .shapes import BUILT_INS
 _MARK = "procanim_models"
 _SNAPSHOT = "procanim_pose"
 
-#: For each way that a model may face, the turn that brings that to +X. Z stays up if it can.
+#: For each way that a model may face, the rotation that brings that to +X. Z stays up if it can.
 _FACING = {
     "x": Matrix.Identity(4),
     "-x": Matrix.Rotation(math.pi, 4, "Z"),
@@ -40,7 +41,20 @@ WIRING: playback.Wiring = {
     "Built In": ("Bool", True),
 }
 
-Variant = list[bpy.types.Object]  # An object, then all that hangs from it.
+Variant = list[bpy.types.Object]  # An object, then all of its descendants.
+
+
+class _Cycle(NamedTuple):
+    """A variant's animation, in frames. Its length is 0 if it has none."""
+
+    start: float
+    length: float
+
+
+class _Poses(NamedTuple):
+    collection: bpy.types.Collection
+    per_variant: int
+    cycles_a_second: float
 
 
 def show(
@@ -49,22 +63,24 @@ def show(
     """Make the modifier draw a simulation's model. Cones stand in until the artist's is chosen."""
     old = playback.get_input(modifier, "Models")
     if variants := _variants(look):
-        models, poses, rate = _sample(variants, look, scene)
+        poses = _sample(variants, look, scene)
     else:
         name = look.model if look.model in BUILT_INS else "cone"
-        models, poses, rate = (
-            _built_in(name),
-            BUILT_INS[name].poses,
-            BUILT_INS[name].cycles_a_second,
-        )
-    wiring = {"Variants": len(variants) or 1, "Poses": poses, "Cycles a Second": float(rate)}
-    playback.set_inputs(modifier, {"Models": models, "Built In": not variants, **wiring})
+        poses = _Poses(_built_in(name), BUILT_INS[name].poses, BUILT_INS[name].cycles_a_second)
+    inputs = {
+        "Models": poses.collection,
+        "Built In": not variants,
+        "Variants": len(variants) or 1,
+        "Poses": poses.per_variant,
+        "Cycles a Second": float(poses.cycles_a_second),
+    }
+    playback.set_inputs(modifier, inputs)
     if old and _MARK in old and not any(_models_of(o) == old for o in simulation.all_simulations()):
         _discard(old)
 
 
 def child_index(nodes: Builder, inputs: dict[str, Value], cycles: Value) -> Value:
-    """Which child of the collection a point shows, so many cycles into its animation."""
+    """Return which child of the collection a point shows, so many cycles into its animation."""
 
     def pick(share: Value, count: Value) -> Value:
         return nodes.math("FLOOR", nodes.math("MULTIPLY", nodes.math("FRACT", share), count))
@@ -74,7 +90,7 @@ def child_index(nodes: Builder, inputs: dict[str, Value], cycles: Value) -> Valu
 
 
 def hide_appended() -> None:
-    """Blender's Append puts every collection that comes along into the scene."""
+    """Unlink the pose collections that Blender's Append has put into a scene."""
     for models in [c for c in bpy.data.collections if _MARK in c and not c.library]:
         hidden = {models, *models.children, *models.all_objects}
         for parent in [*bpy.data.collections, *(scene.collection for scene in bpy.data.scenes)]:
@@ -141,6 +157,7 @@ def _without_helpers(variant: Variant) -> Variant:
 
 
 def _as_rendered(part: bpy.types.Object, cleanup: ExitStack) -> None:
+    """Give a part its render settings in the viewport, until `cleanup` closes."""
     override(cleanup, part, hide_viewport=False)
     for modifier in part.modifiers:
         override(cleanup, modifier, show_viewport=modifier.show_render)
@@ -152,8 +169,8 @@ def _has_surface(obj: bpy.types.Object) -> bool:
     return obj.type in ("MESH", "CURVE", "SURFACE", "FONT", "META") or bool(obj.instance_collection)
 
 
-def _cycle(variant: Variant, frames: int, scene: bpy.types.Scene) -> tuple[float, float]:
-    """The first frame and length of a variant's animation; no length if it has none."""
+def _cycle(variant: Variant, frames: int, scene: bpy.types.Scene) -> _Cycle:
+    """Find the range of a variant's animation. `frames`, unless 0, gives its length."""
     instanced = [
         o for p in variant if p.instance_collection for o in p.instance_collection.all_objects
     ]
@@ -168,15 +185,15 @@ def _cycle(variant: Variant, frames: int, scene: bpy.types.Scene) -> tuple[float
             length = (strip.frame_end - strip.frame_start) / strip.repeat
             spans.append((strip.frame_start, strip.frame_start + length))
     start = min((span[0] for span in spans), default=scene.frame_start)
-    return start, frames or max((span[1] for span in spans), default=start) - start
+    return _Cycle(start, frames or max((span[1] for span in spans), default=start) - start)
 
 
 def _sample(
     variants: list[Variant], look: bpy.types.PropertyGroup, real: bpy.types.Scene
-) -> tuple[bpy.types.Collection, int, float]:
-    """The collection, the poses a variant and the cycles a second."""
+) -> _Poses:
+    """Evaluate the variants through their cycles, into a new collection of poses."""
     cycles = [_cycle(variant, look.cycle_frames, real) for variant in variants]
-    lengths = [length for _, length in cycles if length > 0]
+    lengths = [cycle.length for cycle in cycles if cycle.length > 0]
     poses = look.poses if lengths else 1
     models = _new_models("poses")
     for variant, (start, length) in zip(variants, cycles, strict=True):
@@ -200,7 +217,7 @@ def _sample(
                     piece.matrix_world = placing @ matrix
                     pose.objects.link(piece)
     rate = simulation.frame_rate(real) * len(lengths) / sum(lengths) if lengths else 0
-    return models, poses, rate
+    return _Poses(models, poses, rate)
 
 
 def _meshes(depsgraph: bpy.types.Depsgraph) -> Iterator[tuple[bpy.types.Mesh, Matrix]]:

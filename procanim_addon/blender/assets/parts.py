@@ -1,4 +1,4 @@
-"""Steps that the subjects share."""
+"""Builds the parts of the springs presets' subjects: meshes, vertex groups, helpers and keys."""
 
 from __future__ import annotations
 
@@ -17,37 +17,37 @@ from . import props, solids
 PINS, LIMITS = "Pins", "Limits"
 
 
-def lattice(rows: int, columns: int) -> tuple[np.ndarray, np.ndarray]:
-    """U and V, from 0 to 1, each (rows, columns)."""
+def uv_grid(rows: int, columns: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return U and V from 0 to 1, each (rows, columns)."""
     u, v = np.meshgrid(np.linspace(0, 1, columns), np.linspace(0, 1, rows))
     return u, v
 
 
 def sheet(obj: bpy.types.Object, x: np.ndarray, y: np.ndarray, z: np.ndarray) -> None:
-    """Quads through (rows, columns) of coordinates, with UVs that fill the square."""
+    """Fill an object's mesh with quads through (rows, columns) coordinates, with unit UVs."""
     mesh, faces = obj.data, props.grid_faces(*x.shape)
     mesh.from_pydata(np.dstack([x, y, z]).reshape(-1, 3).tolist(), [], faces, shade_flat=False)
-    uvs = np.dstack(lattice(*x.shape)).reshape(-1, 2)[np.ravel(faces)]
+    uvs = np.dstack(uv_grid(*x.shape)).reshape(-1, 2)[np.ravel(faces)]
     mesh.uv_layers.new().data.foreach_set("uv", uvs.ravel())
 
 
 def chains(obj: bpy.types.Object, points: np.ndarray) -> None:
-    """Edges through (strands, points, 3), each root first."""
+    """Fill an object's mesh with edges through (strands, points, 3), each root first."""
     starts = np.arange(points[..., 0].size).reshape(points.shape[:2])[:, :-1].ravel()
     edges = np.column_stack([starts, starts + 1])
     obj.data.from_pydata(points.reshape(-1, 3).tolist(), edges.tolist(), [])
 
 
 def add_group(obj: bpy.types.Object, name: str, weights: np.ndarray) -> str:
-    """Returns the group's name, which differs if that one was taken."""
+    """Add a vertex group, and return its name, which differs if that one was taken."""
     group, rounded = obj.vertex_groups.new(name=name), np.round(weights.ravel().astype(float), 3)
     for weight in np.unique(rounded[rounded > 0]):
         group.add(np.flatnonzero(rounded == weight).tolist(), weight, "REPLACE")
     return str(group.name)
 
 
-def smooth(obj: bpy.types.Object, levels: int = 1, thickness: float = 0) -> None:
-    """After the simulation, so that they add nothing to a bake."""
+def subdivide(obj: bpy.types.Object, levels: int = 1, thickness: float = 0) -> None:
+    """Add subdivision and thickness after the simulation, so that they cost a bake nothing."""
     subdivision = obj.modifiers.new("Subdivision", "SUBSURF")
     subdivision.levels, subdivision.render_levels = 1, levels
     subdivision.boundary_smooth = "PRESERVE_CORNERS"
@@ -56,15 +56,15 @@ def smooth(obj: bpy.types.Object, levels: int = 1, thickness: float = 0) -> None
         solidify.thickness, solidify.offset = thickness, 0
 
 
-def ahead(obj: bpy.types.Object, name: str, kind: str) -> bpy.types.Modifier:
-    """A modifier that the simulation follows."""
+def modifier_before(obj: bpy.types.Object, name: str, kind: str) -> bpy.types.Modifier:
+    """Add a modifier at the top of the stack, where the simulation follows it."""
     modifier = obj.modifiers.new(name, kind)
     obj.modifiers.move(len(obj.modifiers) - 1, 0)
     return modifier
 
 
-def beside(obj: bpy.types.Object, name: str, data: bpy.types.ID | None) -> bpy.types.Object:
-    """A new object at the cursor."""
+def helper_object(obj: bpy.types.Object, name: str, data: bpy.types.ID | None) -> bpy.types.Object:
+    """Add an object at the 3D cursor, named after `obj` and in its collection."""
     helper = bpy.data.objects.new(f"{obj.name} {name}", data)
     helper.location = simulation.scene_of(obj).cursor.location
     obj.users_collection[0].objects.link(helper)
@@ -74,18 +74,20 @@ def beside(obj: bpy.types.Object, name: str, data: bpy.types.ID | None) -> bpy.t
 def prop(
     obj: bpy.types.Object, name: str, material: bpy.types.Material, *shapes: solids.Solid
 ) -> bpy.types.Object:
+    """Add an object made of solids at the 3D cursor, named after `obj`."""
     helper = solids.add(obj.users_collection[0], f"{obj.name} {name}", material, *shapes)
     helper.location = simulation.scene_of(obj).cursor.location
     return helper
 
 
 def collider(helper: bpy.types.Object, shape: str, **settings: Any) -> bpy.types.Object:
+    """Make an object a collider that does not bounce, and return it."""
     colliders.add(helper, {"shape": shape, "restitution": 0.0} | settings)
     return helper
 
 
 def ground(obj: bpy.types.Object, **settings: Any) -> None:
-    """Endless, at the cursor, and not rendered: a set brings its own."""
+    """Add an endless plane collider at the 3D cursor. It is not rendered: a set brings its own."""
     helper = props.floor(obj.users_collection[0], f"{obj.name} Ground", 2, None)
     helper.display_type, helper.hide_render = "WIRE", True
     helper.location = simulation.scene_of(obj).cursor.location
@@ -95,7 +97,7 @@ def ground(obj: bpy.types.Object, **settings: Any) -> None:
 def key(
     obj: bpy.types.Object, path: str, index: int, keys: Iterable[tuple[float, float]]
 ) -> bpy.types.FCurve:
-    """Keys of (seconds from the first frame, value), so that any frame rate moves alike."""
+    """Insert keys of (seconds from the first frame, value), so that any frame rate moves alike."""
     scene, curve = simulation.scene_of(obj), compat.ensure_fcurve(obj, path, index)
     for seconds, value in keys:
         curve.keyframe_points.insert(
@@ -105,5 +107,6 @@ def key(
 
 
 def place(obj: bpy.types.Object, layout: Values) -> None:
+    """Move and rotate an object as a preset's scene table says."""
     obj.location = np.add(obj.location, layout.get("location", (0, 0, 0)))
     obj.rotation_euler = [math.radians(angle) for angle in layout.get("rotation", (0, 0, 0))]

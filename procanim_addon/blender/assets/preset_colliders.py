@@ -14,7 +14,7 @@ from . import hardware, props, solids, surfaces
 
 
 def add(obj: bpy.types.Object, layout: Values) -> None:
-    """`prop` names a piece of `stage.hardware`; without one, the shape decides how it looks."""
+    """Add one collider. `prop` names a piece of `hardware`; else its shape decides its look."""
     scene = simulation.scene_of(obj)
     with from_metres(scene, scene.cursor.location):
         _add(obj, layout)

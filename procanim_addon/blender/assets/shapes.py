@@ -15,14 +15,16 @@ Shape = tuple[list[Point], list[tuple[int, ...]]]
 
 @dataclass(frozen=True)
 class BuiltIn:
+    """A built-in model and its animation cycle."""
+
     at: Callable[[float], Shape]  # The shape at an angle through its cycle.
     poses: int = 1
     cycles_a_second: float = 0
     smooth: bool = True
 
 
-def _loft(rings: list[tuple[float, float, float]], sides: int) -> Shape:
-    """A closed body through rings of (x, half width, half height); the end ones are points."""
+def loft(rings: list[tuple[float, float, float]], sides: int) -> Shape:
+    """Return a closed body through rings of (x, half width, half height). The ends are points."""
     angles = [math.tau * side / sides for side in range(sides)]
     points: list[Point] = [(rings[0][0], 0, 0)]
     points += [(x, w * math.sin(a), h * math.cos(a)) for x, w, h in rings[1:-1] for a in angles]
@@ -37,7 +39,8 @@ def _loft(rings: list[tuple[float, float, float]], sides: int) -> Shape:
     return points, faces
 
 
-def _with_sheets(shape: Shape, *sheets: list[Point]) -> Shape:
+def with_sheets(shape: Shape, *sheets: list[Point]) -> Shape:
+    """Add single faces, such as fins, to a shape in place, and return it."""
     points, faces = shape
     for sheet in sheets:
         faces.append(tuple(range(len(points), len(points) + len(sheet))))
@@ -46,12 +49,12 @@ def _with_sheets(shape: Shape, *sheets: list[Point]) -> Shape:
 
 
 def _cone(_: float) -> Shape:
-    return _loft([(0.24, 0, 0), (-0.155, 0.08, 0.08), (-0.16, 0.076, 0.076), (-0.16, 0, 0)], 10)
+    return loft([(0.24, 0, 0), (-0.155, 0.08, 0.08), (-0.16, 0.076, 0.076), (-0.16, 0, 0)], 10)
 
 
 def _sphere(_: float) -> Shape:
     angles = [math.pi * ring / 8 for ring in range(9)]
-    return _loft([(0.2 * math.cos(a), 0.2 * math.sin(a), 0.2 * math.sin(a)) for a in angles], 12)
+    return loft([(0.2 * math.cos(a), 0.2 * math.sin(a), 0.2 * math.sin(a)) for a in angles], 12)
 
 
 def _cube(_: float) -> Shape:
@@ -60,11 +63,11 @@ def _cube(_: float) -> Shape:
     return [(x, y, z) for x in ends for y in ends for z in ends], list(faces)
 
 
-def _bird(beat: float) -> Shape:
+def _bird(phase: float) -> Shape:
     """A starling in 24 triangles. The hand trails the arm, and folds back on the upstroke."""
-    arm = 0.12 + 0.62 * math.sin(beat)
-    hand = -0.05 + 0.95 * math.sin(beat - 0.7)
-    fold = 0.5 * (1 + math.cos(beat - 0.5))
+    arm = 0.12 + 0.62 * math.sin(phase)
+    hand = -0.05 + 0.95 * math.sin(phase - 0.7)
+    fold = 0.5 * (1 + math.cos(phase - 0.5))
     span = 0.115 * (1 - 0.3 * fold)
     wrist_y, wrist_z = 0.012 + 0.075 * math.cos(arm), 0.008 + 0.075 * math.sin(arm)
     tip = (-0.035 - 0.045 * fold, wrist_y + span * math.cos(hand), wrist_z + span * math.sin(hand))
@@ -72,18 +75,18 @@ def _bird(beat: float) -> Shape:
     wing = [[(0.045, 0.012, 0.008), (-0.035, 0.012, 0.008), wrist[1], wrist[0]], [*wrist, tip]]
     other_wing = [[(x, -y, z) for x, y, z in reversed(sheet)] for sheet in wing]
     tail: list[Point] = [(-0.05, 0.012, 0), (-0.05, -0.012, 0), (-0.13, -0.03, 0), (-0.13, 0.03, 0)]
-    body = _loft([(0.115, 0, 0), (0.075, 0.016, 0.017), (0.015, 0.026, 0.027), (-0.1, 0, 0)], 4)
-    points, faces = _with_sheets(body, *wing, *other_wing, tail[::-1])
-    bob = -0.008 * math.sin(beat)
+    body = loft([(0.115, 0, 0), (0.075, 0.016, 0.017), (0.015, 0.026, 0.027), (-0.1, 0, 0)], 4)
+    points, faces = with_sheets(body, *wing, *other_wing, tail[::-1])
+    bob = -0.008 * math.sin(phase)
     return [(x, y, z + bob) for x, y, z in points], faces
 
 
-def _fish(beat: float) -> Shape:
+def _fish(phase: float) -> Shape:
     """A sardine, with a wave that grows as it runs from head to tail."""
     profile = [(0.2, 0), (0.175, 0.02), (0.12, 0.038), (0.04, 0.046), (-0.04, 0.036)]
     profile += [(-0.1, 0.019), (-0.135, 0.008), (-0.15, 0)]
-    points, faces = _with_sheets(
-        _loft([(x, 0.48 * height, height) for x, height in profile], 6),
+    points, faces = with_sheets(
+        loft([(x, 0.48 * height, height) for x, height in profile], 6),
         [(-0.125, 0, 0.006), (-0.205, 0, 0.052), (-0.165, 0, 0), (-0.125, 0, 0)],
         [(-0.125, 0, 0), (-0.165, 0, 0), (-0.205, 0, -0.052), (-0.125, 0, -0.006)],
         [(0.06, 0, 0.04), (0.02, 0, 0.075), (-0.02, 0, 0.034)],
@@ -91,7 +94,7 @@ def _fish(beat: float) -> Shape:
     )
 
     def sway(x: float) -> float:
-        return (0.004 + 0.26 * (0.2 - x) ** 2) * math.sin(beat + 14 * x)
+        return (0.004 + 0.26 * (0.2 - x) ** 2) * math.sin(phase + 14 * x)
 
     return [(x, y + sway(x), z) for x, y, z in points], faces
 
@@ -119,28 +122,7 @@ def _leaf(phase: float) -> Shape:
         faces += [(0, a, b), (a, a + count, b + count, b)]
     stalk = [(-0.085, 0.004), (-0.2, 0.016), (-0.2, 0.009), (-0.085, -0.004)]
     points = [curled(x, y) for x, y in (base, *halfway, *edge)]
-    return _with_sheets((points, faces), [curled(x, y) for x, y in stalk])
-
-
-def shark() -> Shape:
-    """The predator of the underwater set, 3 m long."""
-    profile = [(1.4, 0), (1.32, 0.06), (1.1, 0.15), (0.75, 0.23), (0.3, 0.27), (-0.2, 0.23)]
-    profile += [(-0.7, 0.13), (-1.1, 0.055), (-1.25, 0)]
-    fin: list[Point] = [
-        (0.72, 0.18, -0.1),
-        (0.4, 0.5, -0.26),
-        (0.08, 0.72, -0.38),
-        (0.36, 0.2, -0.13),
-    ]
-    return _with_sheets(
-        _loft([(x, 0.9 * height, height) for x, height in profile], 12),
-        [(0.4, 0, 0.25), (0.15, 0, 0.54), (-0.1, 0, 0.68), (-0.06, 0, 0.4), (-0.14, 0, 0.22)],
-        [(-1.05, 0, 0.05), (-1.35, 0, 0.38), (-1.68, 0, 0.6), (-1.34, 0, 0), (-1.05, 0, 0)],
-        [(-1.05, 0, 0), (-1.34, 0, 0), (-1.48, 0, -0.36), (-1.05, 0, -0.05)],
-        [(-0.62, 0, 0.13), (-0.82, 0, 0.25), (-0.82, 0, 0.09)],
-        fin,
-        [(x, -y, z) for x, y, z in reversed(fin)],
-    )
+    return with_sheets((points, faces), [curled(x, y) for x, y in stalk])
 
 
 BUILT_INS = {

@@ -1,10 +1,10 @@
-"""Simple solids, as arrays of points and lists of faces, to build sets and helpers from."""
+"""Procedural meshes, as arrays of points and lists of faces, to build props and sets from."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import bpy
 import numpy as np
@@ -12,14 +12,18 @@ from mathutils import Euler, Vector, noise
 
 from . import props
 
-Solid: TypeAlias = tuple[np.ndarray, list[tuple[int, ...]]]
 Point: TypeAlias = Sequence[float] | np.ndarray
+
+
+class Solid(NamedTuple):
+    points: np.ndarray  # (n, 3).
+    faces: list[tuple[int, ...]]
 
 
 def add(
     collection: bpy.types.Collection, name: str, material: bpy.types.Material, *solids: Solid
 ) -> bpy.types.Object:
-    """One object of all the solids, smooth but for their edges."""
+    """Add one object of all the solids, smooth-shaded but for its sharp edges."""
     obj = props.mesh_object(collection, name, *joined(solids), material)
     obj.data.set_sharp_from_angle(angle=math.radians(40))
     return obj
@@ -31,23 +35,23 @@ def joined(solids: Iterable[Solid]) -> Solid:
         points.append(own_points)
         faces += [tuple(count + corner for corner in face) for face in own_faces]
         count += len(own_points)
-    return np.vstack(points), faces
+    return Solid(np.vstack(points), faces)
 
 
 def moved(solid: Solid, to: Point = (0, 0, 0), turn: Point = (0, 0, 0), scale: Any = 1) -> Solid:
-    """`turn` is Euler angles in degrees."""
+    """Scale a solid, rotate it by the Euler angles `turn` in degrees, and translate it."""
     rotation = np.array(Euler(np.radians(turn)).to_matrix())
-    return (solid[0] * scale) @ rotation.T + to, solid[1]
+    return Solid((solid.points * scale) @ rotation.T + to, solid.faces)
 
 
 def box(centre: Point, size: Point) -> Solid:
     corners = np.array([(x, y, z) for x in (-1, 1) for y in (-1, 1) for z in (-1, 1)])
     faces = [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)]
-    return corners * size / 2 + centre, list(faces)
+    return Solid(corners * size / 2 + centre, list(faces))
 
 
-def skin(rings: np.ndarray) -> Solid:
-    """Faces through (rings, sides, 3) points, with both ends closed."""
+def loft(rings: np.ndarray) -> Solid:
+    """Loft faces through (rings, sides, 3) points, and cap both ends."""
     count, sides, _ = rings.shape
     faces: list[tuple[int, ...]] = [
         (first + a, first + (a + 1) % sides, first + sides + (a + 1) % sides, first + sides + a)
@@ -55,13 +59,13 @@ def skin(rings: np.ndarray) -> Solid:
         for a in range(sides)
     ]
     faces += [tuple(reversed(range(sides))), tuple(range((count - 1) * sides, count * sides))]
-    return rings.reshape(-1, 3), faces
+    return Solid(rings.reshape(-1, 3), faces)
 
 
 def lathe(profile: Sequence[tuple[float, float]], sides: int = 32) -> Solid:
-    """A profile of (radius, z), from the bottom outward and up, turned about Z."""
+    """Revolve about Z a profile of (radius, z), which runs from the bottom outward and up."""
     angles = np.arange(sides) * math.tau / sides
-    return skin(
+    return loft(
         np.array([[(r * math.cos(a), r * math.sin(a), z) for a in angles] for r, z in profile])
     )
 
@@ -76,6 +80,7 @@ def ball(radius: float, rings: int = 8) -> Solid:
 
 
 def tube(path: Sequence[Point] | np.ndarray, radii: Any, sides: int = 10) -> Solid:
+    """Sweep a circle along a path, with one radius or one for each point."""
     spine, angles = np.array(path, float), np.arange(sides) * math.tau / sides
     rings, across = [], Vector(spine[1] - spine[0]).orthogonal()
     steps = zip(spine, np.gradient(spine, axis=0), np.broadcast_to(radii, len(spine)), strict=True)
@@ -85,19 +90,21 @@ def tube(path: Sequence[Point] | np.ndarray, radii: Any, sides: int = 10) -> Sol
         rings.append(
             centre + radius * (np.outer(np.cos(angles), across) + np.outer(np.sin(angles), side))
         )
-    return skin(np.array(rings))
+    return loft(np.array(rings))
 
 
 def roughened(solid: Solid, amount: float, size: float) -> Solid:
-    """With bumps about `size` wide, which differ from place to place."""
+    """Displace a solid's points by noise with bumps about `size` wide."""
     # Not `noise_vector`, which takes its offsets from the clock.
     offsets = 17.3 * np.eye(3)
-    bumps = np.array([[noise.noise(point / size + each) for each in offsets] for point in solid[0]])
-    return solid[0] + amount * bumps, solid[1]
+    bumps = np.array(
+        [[noise.noise(point / size + each) for each in offsets] for point in solid.points]
+    )
+    return Solid(solid.points + amount * bumps, solid.faces)
 
 
 def frame(size: Point, bar: float) -> Solid:
-    """The twelve edges of a box, as bars that lie just inside it."""
+    """Return the twelve edges of a box, as bars that lie just inside it."""
     bars = []
     for along in np.eye(3):
         # Unequal widths keep the bars' faces from coinciding where they cross.
@@ -106,22 +113,3 @@ def frame(size: Point, bar: float) -> Solid:
             centre = np.insert(signs, along.argmax(), 0) * (np.array(size) - bar) / 2
             bars.append(box(centre, np.where(along, np.array(size) - bar + width, width)))
     return joined(bars)
-
-
-def scattered(solid: Solid, places: np.ndarray, turns: np.ndarray, sizes: np.ndarray) -> Solid:
-    return joined(moved(solid, *row) for row in zip(places, turns, sizes, strict=True))
-
-
-def land(xs: np.ndarray, ys: np.ndarray, height: Callable[[float, float], float]) -> Solid:
-    points = [(x, y, height(x, y)) for y in ys for x in xs]
-    return np.array(points), props.grid_faces(len(ys), len(xs))
-
-
-def hills(near: float, far: float, tall: float, size: float) -> Solid:
-    """A range that rises from z = 0 at y = `near`, with summits about `size` apart."""
-
-    def height(x: float, y: float) -> float:
-        rough = noise.fractal((x / size, y / size, near), 1.0, 2.1, 5)
-        return float(tall * math.sin(2.4 * (y - near) / (far - near)) * max(0.55 + 0.6 * rough, 0))
-
-    return land(np.linspace(-1.3 * far, 1.3 * far, 220), np.linspace(near, far, 24), height)

@@ -7,11 +7,11 @@ import math
 import bpy
 from mathutils import Vector
 
-from ...blender.assets import keys
 from ...blender.base import compat, timeline, units
 from ...blender.base.enlarging import from_metres
 from ...blender.scene import simulation
 from ...core.base.settings import Values
+from .. import timing
 from . import (
     bailey,
     bloom,
@@ -61,7 +61,7 @@ _ABOUT_CURSOR = {
 
 def set_up_scene(scene: bpy.types.Scene, layout: Values) -> None:
     """The frame range and render settings. Before the simulation, whose keys depend on them."""
-    last = timeline.start(scene) + round(layout["frames"] * keys.stretch(scene)) - 1
+    last = timeline.start(scene) + round(layout["frames"] * timing.frame_scale(scene)) - 1
     scene.frame_end = round(timeline.scene_frame(scene, last))
     render = scene.render
     render.resolution_x, render.resolution_y, render.resolution_percentage = 1920, 1080, 100

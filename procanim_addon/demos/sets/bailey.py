@@ -11,7 +11,7 @@ from ...blender.assets.solids import Solid, box, lathe, moved
 from ...blender.nodes.builder import Builder, Value
 from ...blender.scene import simulation
 from ...core.base.settings import Values
-from . import firelight, ramparts, skies
+from . import firelight, lights, ramparts, scenery, skies, terrain
 
 _SKY = [(0, "#f0a060"), (0.1, "#d08c70"), (0.2, "#6c6a94"), (0.33, "#2f4a80"), (0.6, "#14285a")]
 #: Where the wall stands, and its height.
@@ -24,27 +24,27 @@ _KEEP = ((3.5, 62, 9, 2.8), (-1, 60, 12, 1.4), (-5, 64, 8, 2.2))
 def build(
     collection: bpy.types.Collection, obj: bpy.types.Object, layout: Values
 ) -> bpy.types.World:
-    paving = surfaces.masonry("Flagstones", ["#5c5552", "#80756b", "#1c1a1a"], (0.75, 0.5))
+    paving = scenery.masonry("Flagstones", ["#5c5552", "#80756b", "#1c1a1a"], (0.75, 0.5))
     yard = props.floor(collection, "Yard", 300, paving)
     # The sky then lights birds and flags from below, as the ground would with more bounces.
     yard.scale, yard.visible_diffuse = (2, 2, 1), False
     _castle(collection)
     hills = surfaces.mottled("Hills", ["#262c44", "#3a3c55"], 0.02)
-    solids.add(collection, "Hills", hills, solids.hills(300, 600, 62, 150)).visible_shadow = False
-    props.fade(hills, lambda _: rgba("#66608a"), -200, 700)
+    solids.add(collection, "Hills", hills, terrain.hills(300, 600, 62, 150)).visible_shadow = False
+    scenery.fade(hills, lambda _: rgba("#66608a"), -200, 700)
     _kegs(collection, simulation.scene_of(obj), layout["charges"][0]["time"])
 
     def sky(nodes: Builder) -> Value:
         return skies.clear(nodes, _SKY, (-0.6, 1, 0.02), 0.8)
 
-    props.sun(collection, (-0.8, -0.75, 0.3), (1, 0.74, 0.58), 3.2, 0.02)
+    lights.sun(collection, (-0.8, -0.75, 0.3), (1, 0.74, 0.58), 3.2, 0.02)
     world = skies.cloudy("Dusk", sky, ("#b07f80", "#454a70"), 0.42, "#6a7299")
     firelight.add(collection, obj, world, layout["firelight"])
     return world
 
 
 def _castle(collection: bpy.types.Collection) -> None:
-    ashlar = surfaces.masonry("Wall", ["#57504e", "#756a62", "#242124"], (1.1, 0.5), upright=True)
+    ashlar = scenery.masonry("Wall", ["#57504e", "#756a62", "#242124"], (1.1, 0.5), upright=True)
     wall = [box((0, _WALL, _PARAPET / 2), (130, 1.2, _PARAPET))]
     wall.append(box((0, _WALL, _PARAPET - 0.5), (130, 1.6, 0.3)))
     wall += [box((x, _WALL, _PARAPET + 0.4), (1.1, 1.2, 0.8)) for x in np.arange(-64, 65, 1.9)]
@@ -64,7 +64,7 @@ def _castle(collection: bpy.types.Collection) -> None:
     tiles = surfaces.mottled("Tiles", ["#2c3448", "#4a5570"], (2, 2, 9))
     solids.add(collection, "Roofs", tiles, *roofs)
     for material in (ashlar, stone, tiles):
-        props.fade(material, lambda _: rgba("#77688a"), 0, 260)
+        scenery.fade(material, lambda _: rgba("#77688a"), 0, 260)
     lit = solids.add(collection, "Windows", props.unlit("Window", (2.2, 0.95, 0.22)), *windows)
     lit.visible_diffuse = False  # A stray ray that found one would be a bright speck.
 

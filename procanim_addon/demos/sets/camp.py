@@ -13,7 +13,7 @@ from ...blender.assets.solids import Solid, lathe, moved, roughened, tube
 from ...blender.nodes.builder import Builder, Value
 from ...blender.nodes.shading import new_material, not_a_lamp
 from ...core.base.settings import Values
-from . import skies
+from . import lights, skies
 
 
 def build(collection: bpy.types.Collection, obj: bpy.types.Object, _: Values) -> bpy.types.World:
@@ -26,7 +26,10 @@ def build(collection: bpy.types.Collection, obj: bpy.types.Object, _: Values) ->
     seat = tube(np.linspace((-1.9, 0.3, 0.16), (-0.8, 1.6, 0.16), 14), 0.18, 16)
     solids.add(collection, "Seat", bark, roughened(seat, 0.025, 0.15))
     solids.add(
-        collection, "Grass", surfaces.piecemeal("Grass", ["#39471f", "#7d7a3a"]), *_tufts(random)
+        collection,
+        "Grass",
+        surfaces.random_per_island("Grass", ["#39471f", "#7d7a3a"]),
+        *_tufts(random),
     )
 
     needles = surfaces.mottled("Needles", ["#0c1812", "#22382a"], 3)
@@ -37,8 +40,10 @@ def build(collection: bpy.types.Collection, obj: bpy.types.Object, _: Values) ->
         pines.append(moved(_pine(random), (x, y, 0), scale=height))
     solids.add(collection, "Pines", needles, *pines)
 
-    props.lamp(collection, "Firelight", (0, -0.05, 0.62), (1.0, 0.42, 0.12), 130, 0.08, flicker=0.2)
-    props.sun(collection, (-0.6, 0.3, 0.7), (0.35, 0.55, 1.0), 0.55, 0.02)
+    lights.lamp(
+        collection, "Firelight", (0, -0.05, 0.62), (1.0, 0.42, 0.12), 130, 0.08, flicker=0.2
+    )
+    lights.sun(collection, (-0.6, 0.3, 0.7), (0.35, 0.55, 1.0), 0.55, 0.02)
     obj.visible_shadow = obj.visible_diffuse = False
     return skies.graded("Night", [(0, "#31486b"), (0.12, "#1a2a4a"), (0.35, "#0a1124")], stars=1)
 
@@ -73,12 +78,12 @@ def _hearth(collection: bpy.types.Collection, random: np.random.Generator) -> No
 
 
 def _charred(nodes: Builder) -> Value:
-    place = surfaces.place(nodes)
+    place = surfaces.object_position(nodes)
     cracks = nodes.shade("TexVoronoi", place, Scale=24.0, feature="DISTANCE_TO_EDGE")
     heat = nodes.remap(nodes.vector("DISTANCE", place, (0, 0, 0.1)), 0.1, 0.42, 1.0, 0.0)
     patches = nodes.remap(nodes.shade("TexNoise", place, Scale=9.0), 0.35, 0.7, 0.0, 3.0)
     heat = nodes.math("MULTIPLY", heat, nodes.remap(cracks, 0.0, 0.14, patches, 0.03))
-    coal = surfaces.finish(nodes, (0.014, 0.01, 0.008, 1))
+    coal = surfaces.diffuse_gloss(nodes, (0.014, 0.01, 0.008, 1))
     return nodes.shade("AddShader", coal, nodes.shade("Emission", (1, 0.16, 0.015, 1), heat))
 
 
@@ -86,10 +91,10 @@ def _tent(collection: bpy.types.Collection) -> None:
     across, along = np.meshgrid(np.linspace(-1, 1, 17), np.linspace(0, 1, 9))
     sag = 0.1 * np.sin(math.pi * along) + 0.09 * np.sin(math.pi * np.abs(across))
     roof = np.dstack([1.05 * across, 2.1 * along, (1.35 - sag) * (1 - np.abs(across))])
-    canvas = [(roof.reshape(-1, 3), props.grid_faces(9, 17))]
+    canvas = [Solid(roof.reshape(-1, 3), props.grid_faces(9, 17))]
     for side, y, gap in ((-1, 0, 0.45), (1, 0, 0.45), (-1, 2.1, 0), (1, 2.1, 0)):
         canvas.append(
-            (np.array([(0, y, 1.35), (side * 1.02, y, 0), (side * gap, y, 0)]), [(0, 1, 2)])
+            Solid(np.array([(0, y, 1.35), (side * 1.02, y, 0), (side * gap, y, 0)]), [(0, 1, 2)])
         )
     canvas += [tube([(0, 0, 0), (0, 0, 1.48)], 0.018), tube([(0, 0, 1.4), (0, -1, 0)], 0.004, 4)]
     cloth = surfaces.mottled("Canvas", ["#a5763a", "#bd9050"], 3)
@@ -103,7 +108,7 @@ def _tufts(random: np.random.Generator) -> list[Solid]:
         for _ in range(9 if np.linalg.norm(centre) > random.uniform(1, 2.4) else 0):
             root = centre + random.normal(0, (0.03, 0.03, 0))
             tip = root + random.normal((0, 0, 0.1), 0.035)
-            blades.append((np.array([root - width, root + width, tip]), [(0, 1, 2)]))
+            blades.append(Solid(np.array([root - width, root + width, tip]), [(0, 1, 2)]))
     return blades
 
 
@@ -115,4 +120,4 @@ def _pine(random: np.random.Generator) -> Solid:
     points, faces = lathe(profile, 12)
     points[:, :2] *= random.uniform(0.55, 1.25, (len(points), 1))
     points[:, 2] += random.normal(0, 0.008, len(points))
-    return points, faces
+    return Solid(points, faces)

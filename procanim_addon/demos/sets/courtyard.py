@@ -14,7 +14,7 @@ from ...blender.nodes.builder import Builder, Value
 from ...blender.nodes.shading import new_material, not_a_lamp
 from ...blender.scene import colliders
 from ...core.base.settings import Values
-from . import skies
+from . import lights, scenery, skies
 
 _CENTRE, _GROUND = (2.0, 0, 0), -0.35
 _BAY, _WALL = 2.6, 9.0
@@ -25,16 +25,16 @@ def build(collection: bpy.types.Collection, obj: bpy.types.Object, _: Values) ->
     rim = [(3.3, _GROUND), (3.3, -0.25), (3.2, -0.2), (3.2, 0.04), (3.3, 0.08), (3.3, 0.15)]
     rim += [(3.26, 0.18), (2.98, 0.18), (2.94, 0.15), (2.94, -0.2)]
     solids.add(collection, "Basin", stone, moved(lathe(rim, 96), _CENTRE))
-    water = surfaces.water("Water", "#6f9fb4", (5, 5, 0), 0.16, 0.08)
+    water = scenery.water("Water", "#6f9fb4", (5, 5, 0), 0.16, 0.08)
     pool = solids.add(collection, "Water", water, moved(lathe([(3, -0.1), (3, 0)]), _CENTRE))
     colliders.add(pool, {"shape": "plane", "endless": True, "kill": True})
     _fittings(collection, stone)
 
-    paving = surfaces.masonry("Paving", ["#6d6a6b", "#8a837c", "#2c2b2e"], (0.9, 0.6))
+    paving = scenery.masonry("Paving", ["#6d6a6b", "#8a837c", "#2c2b2e"], (0.9, 0.6))
     props.floor(collection, "Paving", 60, paving).location.z = _GROUND
     _arcade(collection)
-    props.lamp(collection, "Flood", (1.4, -3.4, 2.4), (0.75, 0.88, 1.0), 300, 0.1)
-    props.sun(collection, (0.5, -0.3, 0.7), (0.35, 0.5, 1.0), 0.5, 0.02)
+    lights.lamp(collection, "Flood", (1.4, -3.4, 2.4), (0.75, 0.88, 1.0), 300, 0.1)
+    lights.sun(collection, (0.5, -0.3, 0.7), (0.35, 0.5, 1.0), 0.5, 0.02)
     obj.visible_shadow = obj.visible_diffuse = False
     return skies.graded("Blue Hour", [(0, "#5a5f8f"), (0.2, "#2a3d70"), (0.5, "#17254d")])
 
@@ -59,7 +59,7 @@ def _arcade(collection: bpy.types.Collection) -> None:
     for x in centres:
         arch = np.column_stack([x + np.cos(angles), 0 * angles + _WALL, spring + np.sin(angles)])
         top = np.column_stack([arch[:, :2], 0 * angles + 4.2])
-        walls.append((np.vstack([arch, top]), props.grid_faces(2, len(angles))))
+        walls.append(solids.Solid(np.vstack([arch, top]), props.grid_faces(2, len(angles))))
         pier = x + _BAY / 2
         walls.append(box((pier, _WALL + 0.25, 1.9), (_BAY - 2, 0.5, 4.6)))
         trim += [solids.tube(arch, 0.07, 4), box((pier, _WALL + 0.2, spring), (0.76, 0.66, 0.14))]
@@ -75,7 +75,7 @@ def _arcade(collection: bpy.types.Collection) -> None:
         box((_CENTRE[0], _WALL, z), (36, depth, 0.16)) for z, depth in ((3.4, 0.2), (4.2, 0.6))
     ]
     walls.append(box((_CENTRE[0], _WALL + 1.3, 3.8), (36, 2.4, 0.3)))
-    ashlar = surfaces.masonry("Ashlar", ["#8f8478", "#a59a8a", "#4a4540"], (0.6, 0.3), upright=True)
+    ashlar = scenery.masonry("Ashlar", ["#8f8478", "#a59a8a", "#4a4540"], (0.6, 0.3), upright=True)
     solids.add(collection, "Arcade", ashlar, *walls)
     solids.add(collection, "Mouldings", surfaces.mottled("Trim", ["#9a9184", "#b5ab9b"], 2), *trim)
     solids.add(collection, "Pots", surfaces.mottled("Clay", ["#8a4a30", "#b06a45"], 4), *pots)
@@ -84,12 +84,12 @@ def _arcade(collection: bpy.types.Collection) -> None:
     bulbs.visible_diffuse = False  # A stray ray that found one would be a white speck.
 
     def lamplit(nodes: Builder) -> Value:
-        x, _, z = nodes.xyz(surfaces.place(nodes))
+        x, _, z = nodes.xyz(surfaces.object_position(nodes))
         across = nodes.math("PINGPONG", nodes.math("SUBTRACT", x, _CENTRE[0]), _BAY / 2)
         away = nodes.vector("DISTANCE", nodes.shade("CombineXYZ", across, 0.0, z), (0, 0, 2.1))
         shades = ["#d98a3d", "#8f4c22", "#4d2a1a", "#24171a"]
         return nodes.shade(
-            "Emission", surfaces.between(nodes, nodes.math("DIVIDE", away, 2.6), shades)
+            "Emission", surfaces.gradient(nodes, nodes.math("DIVIDE", away, 2.6), shades)
         )
 
     plaster = not_a_lamp(new_material("Plaster", srgb("#8f4c22"), lamplit))

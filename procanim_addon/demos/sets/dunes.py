@@ -6,13 +6,13 @@ import bpy
 import numpy as np
 from mathutils import noise
 
-from ...blender.assets import props, solids, surfaces
+from ...blender.assets import solids, surfaces
 from ...blender.assets.props import srgb
 from ...blender.assets.solids import box, lathe, moved
 from ...blender.nodes.builder import Builder, Value
 from ...blender.nodes.shading import new_material
 from ...core.base.settings import Values
-from . import skies
+from . import lights, scenery, skies, terrain
 
 _SUN = (0.5, 1, 0.14)
 _SKY = [(0, "#f6c48e"), (0.05, "#f0b98e"), (0.14, "#b9a9a8"), (0.3, "#5f84a4"), (0.7, "#35557f")]
@@ -21,7 +21,9 @@ _SKY = [(0, "#f6c48e"), (0.05, "#f0b98e"), (0.14, "#b9a9a8"), (0.3, "#5f84a4"), 
 def build(collection: bpy.types.Collection, _obj: bpy.types.Object, _: Values) -> bpy.types.World:
     sand = new_material("Sand", srgb("#d9a05f"), _sand)
     spread = np.sinh(np.linspace(-4, 4, 200)) * 12
-    dunes = solids.add(collection, "Dunes", sand, solids.land(spread + 7, spread[84:], _height))
+    dunes = solids.add(
+        collection, "Dunes", sand, terrain.height_field(spread + 7, spread[84:], _height)
+    )
     dunes.visible_shadow = dunes.visible_diffuse = False
     stone = surfaces.mottled("Ruins", ["#9a6a42", "#c8955e"], (1.5, 1.5, 5))
     random, ruins = np.random.default_rng(4), []
@@ -40,9 +42,9 @@ def build(collection: bpy.types.Collection, _obj: bpy.types.Object, _: Values) -
         )
     solids.add(collection, "Ruins", stone, *ruins)
     for material in (sand, stone):
-        props.fade(material, _haze, -25, 200)
-    props.sun(collection, (0.62, 1, 0.3), (1.0, 0.72, 0.45), 6.0, 0.02)
-    props.sun(collection, (-0.7, -0.7, 0.4), (1.0, 0.8, 0.68), 1.9, 0.1)
+        scenery.fade(material, _haze, -25, 200)
+    lights.sun(collection, (0.62, 1, 0.3), (1.0, 0.72, 0.45), 6.0, 0.02)
+    lights.sun(collection, (-0.7, -0.7, 0.4), (1.0, 0.8, 0.68), 1.9, 0.1)
     return skies.cloudy("Desert", _haze, ["#ffd9b0", "#d9a090"], 0.42, "#756a74")
 
 
@@ -57,9 +59,9 @@ def _height(x: float, y: float) -> float:
 
 
 def _sand(nodes: Builder) -> Value:
-    where = surfaces.place(nodes)
+    where = surfaces.object_position(nodes)
     ripples = nodes.node(
         "ShaderNodeTexWave", where, Scale=1.9, Distortion=7.0, Detail=1.0, Detail_Scale=0.9
     )
-    colour = surfaces.between(nodes, ripples["Color"], ["#c58a50", "#dca464", "#e2ae6e"])
-    return surfaces.finish(nodes, colour)
+    colour = surfaces.gradient(nodes, ripples["Color"], ["#c58a50", "#dca464", "#e2ae6e"])
+    return surfaces.diffuse_gloss(nodes, colour)

@@ -11,6 +11,7 @@ from ...blender.assets.props import srgb
 from ...blender.nodes.builder import Builder, Value
 from ...blender.nodes.shading import new_material, new_world
 from ...core.base.settings import Values
+from . import scenery
 
 _SUN = Vector((0.26, 1, 0.042)).normalized()
 _SKY = [
@@ -34,7 +35,7 @@ def build(collection: bpy.types.Collection, _: bpy.types.Object, layout: Values)
 
 
 def _sky(nodes: Builder) -> Value:
-    direction = props.view_direction(nodes)
+    direction = scenery.view_direction(nodes)
     up = props.height(nodes, direction)
     colour = nodes.ramp(up, [(at, srgb(code)) for at, code in _SKY])
 
@@ -53,7 +54,7 @@ def _sky(nodes: Builder) -> Value:
 
 
 def _water(nodes: Builder) -> Value:
-    position = props.world_place(nodes)
+    position = scenery.world_position(nodes)
     drift = nodes.shade("Value")
     drift.driver_add("default_value").driver.expression = "frame * 0.03"
     position = nodes.vector("ADD", position, nodes.shade("CombineXYZ", 0.0, drift, 0.0))

@@ -10,10 +10,11 @@ from collections.abc import Sequence
 import bpy
 import numpy as np
 
-from ...blender.assets import keys, props
+from ...blender.assets import keys
 from ...blender.base import compat, units
 from ...blender.kinds.explosion.materials import HAS_FIRELIGHT
 from ...blender.scene import colliders, simulation
+from . import lights
 
 _COLOUR, _RADIUS = (1.0, 0.36, 0.09), 1.1
 #: How far it wanders, in m, and the frames that it takes.
@@ -27,7 +28,7 @@ def add(
     rows: Sequence[Sequence[float]],
 ) -> None:
     """Each row is seconds, kilowatts and a place."""
-    props.lamp(collection, "Firelight", (0, 0, 0), _COLOUR, 0, 0)
+    lights.lamp(collection, "Firelight", (0, 0, 0), _COLOUR, 0, 0)
     lamp, table = collection.objects[-1], np.transpose(rows)
     # It is inside the soot, which must neither glow with it nor hide it. Only colliders do that.
     lamp.data.volume_factor, lamp.visible_volume_scatter = 0, False

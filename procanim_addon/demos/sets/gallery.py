@@ -12,7 +12,7 @@ from ...blender.assets.props import srgb
 from ...blender.assets.solids import box, lathe, moved
 from ...blender.nodes.shading import new_material
 from ...core.base.settings import Values
-from . import skies
+from . import lights, skies
 
 _FLOOR = -1.95
 
@@ -38,7 +38,7 @@ def build(collection: bpy.types.Collection, obj: bpy.types.Object, _: Values) ->
             strips.append(moved(box((0, 0.05, 2.4), (0.035, 0.03, 4.2)), spot, (0, 0, degrees)))
     solids.add(collection, "Fins", slate, *fins)
     solids.add(collection, "Strips", props.unlit("Strip", (0.25, 0.5, 1.3)), *strips)
-    props.lamp(collection, "Key", (-2.5, -3, 4), (1.0, 0.92, 0.85), 1100, 0.1)
-    props.lamp(collection, "Rim", (2.5, 4.5, 1), (0.3, 0.45, 1.0), 500, 0.1)
+    lights.lamp(collection, "Key", (-2.5, -3, 4), (1.0, 0.92, 0.85), 1100, 0.1)
+    lights.lamp(collection, "Rim", (2.5, 4.5, 1), (0.3, 0.45, 1.0), 500, 0.1)
     obj.visible_shadow = obj.visible_diffuse = False
     return skies.graded("Gallery", [(0, "#090b14"), (1, "#141a2a")])

@@ -13,7 +13,7 @@ from ...blender.nodes.builder import Builder, Value
 from ...blender.nodes.shading import new_material
 from ...blender.scene import simulation
 from ...core.base.settings import Values
-from . import park, skies
+from . import lights, park, scenery, skies, terrain
 
 _SUN = (0.9, -0.12, 0.5)
 _SKY = [(0, "#f3e2c4"), (0.05, "#d9e0dc"), (0.14, "#a3c4e2"), (0.35, "#6a9cd6"), (0.7, "#4a78b4")]
@@ -51,15 +51,15 @@ def build(collection: bpy.types.Collection, obj: bpy.types.Object, _: Values) ->
     materials = [*_lay_ground(collection, way, random), *_plant_borders(collection, way, random)]
     materials += _plant_backdrop(collection, way, random)
     for material in materials:
-        props.fade(material, _haze, 4, 150)
+        scenery.fade(material, _haze, 4, 150)
     downs = surfaces.mottled("Downs", ["#3c5a34", "#6f8446"], 0.05)
     for near, far, tall, wide in ((90, 160, 14, 50), (190, 340, 36, 90)):
-        hills = moved(solids.hills(near, far, tall, wide), turn=(0, 0, 35))
+        hills = moved(terrain.hills(near, far, tall, wide), turn=(0, 0, 35))
         solids.add(collection, "Downs", downs, hills)
-    props.fade(downs, _haze, -150, 420)
-    props.sun(collection, _SUN, (1.0, 0.86, 0.66), 4.6, 0.02)
+    scenery.fade(downs, _haze, -150, 420)
+    lights.sun(collection, _SUN, (1.0, 0.86, 0.66), 4.6, 0.02)
     # With no bounces, this stands in for the light off the paving, which rounds the shaded side.
-    props.sun(collection, (-0.6, -0.75, 0.15), (0.95, 0.9, 0.85), 0.7, 0.3)
+    lights.sun(collection, (-0.6, -0.75, 0.15), (0.95, 0.9, 0.85), 0.7, 0.3)
     return skies.cloudy("Afternoon", _haze, ["#fff8ec", "#cfd2dc"], 0.45, "#8795ad")
 
 
@@ -68,9 +68,13 @@ def _haze(nodes: Builder) -> Value:
 
 
 def _grass(nodes: Builder) -> Value:
-    patches, blades = (props.noise(nodes, surfaces.place(nodes), (s, s, 0), 2) for s in (0.9, 32))
+    patches, blades = (
+        props.noise(nodes, surfaces.object_position(nodes), (s, s, 0), 2) for s in (0.9, 32)
+    )
     share = nodes.remap(nodes.math("MULTIPLY_ADD", patches, 0.7, blades), 0.55, 1.15, 0, 1)
-    return surfaces.finish(nodes, surfaces.between(nodes, share, ["#33501c", "#567628", "#84983c"]))
+    return surfaces.diffuse_gloss(
+        nodes, surfaces.gradient(nodes, share, ["#33501c", "#567628", "#84983c"])
+    )
 
 
 def _line(obj: bpy.types.Object) -> np.ndarray:
@@ -102,8 +106,8 @@ def _lay_ground(
                 + np.array([0, 0, z])
                 for gap, z in ((0.006, -0.05), (0.006, -0.012), (0.02, 0))
             ]
-            slabs.append(solids.skin(np.array(rings)))
-    stone = surfaces.piecemeal("Flagstones", ["#857f78", "#9a9388", "#a89c8a", "#8e8c8a"])
+            slabs.append(solids.loft(np.array(rings)))
+    stone = surfaces.random_per_island("Flagstones", ["#857f78", "#9a9388", "#a89c8a", "#8e8c8a"])
     solids.add(collection, "Paving", stone, *slabs).data.shade_flat()
     return [grass, stone]
 
@@ -141,8 +145,8 @@ def _plant_borders(
     collection: bpy.types.Collection, way: _Way, random: np.random.Generator
 ) -> list[bpy.types.Material]:
     """On the far side only, so that nothing hides the feet."""
-    stems = surfaces.piecemeal("Stems", ["#4a6a3c", "#7a9660"], glow=0.12)
-    lavender = surfaces.piecemeal("Lavender", ["#5a48b0", "#8a6cd8", "#b096e6"], glow=0.2)
+    stems = surfaces.random_per_island("Stems", ["#4a6a3c", "#7a9660"], glow=0.12)
+    lavender = surfaces.random_per_island("Lavender", ["#5a48b0", "#8a6cd8", "#b096e6"], glow=0.2)
     clipped = surfaces.mottled("Box", ["#16300f", "#2f5219", "#587a26"], 38)
     clay = surfaces.mottled("Terracotta", ["#9a5232", "#b8704a"], 6)
     stations = np.arange(0.5, way.length, 4.0)
@@ -186,7 +190,7 @@ def _plant_backdrop(
     _copies(collection, [cypress], way.clear(row, 2), random)
 
     bark = surfaces.mottled("Bark", ["#2a1d15", "#4a3828"], (14, 14, 2))
-    leaves = surfaces.piecemeal("Leaves", ["#2f4a18", "#587626", "#8fa038"], glow=0.25)
+    leaves = surfaces.random_per_island("Leaves", ["#2f4a18", "#587626", "#8fa038"], glow=0.25)
     wood, tips = park.tree(random)
     tree = [solids.add(collection, "Tree", bark, wood)]
     tree.append(solids.add(collection, "Crown", leaves, park.crown_of(tips, random)))

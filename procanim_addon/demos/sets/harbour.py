@@ -11,14 +11,12 @@ from ...blender.assets.solids import box, moved, tube
 from ...blender.nodes.builder import Builder, Value
 from ...blender.nodes.shading import new_material, not_a_lamp
 from ...core.base.settings import Values
-from . import skies
+from . import scenery, skies
 
 
 def build(collection: bpy.types.Collection, obj: bpy.types.Object, _: Values) -> bpy.types.World:
     random = np.random.default_rng(8)
-    props.floor(
-        collection, "Bay", 5000, surfaces.water("Bay", "#9aa3ba", (0.07, 0.4, 0), 0.2, 0.03)
-    )
+    props.floor(collection, "Bay", 5000, scenery.water("Bay", "#9aa3ba", (0.07, 0.4, 0), 0.2, 0.03))
     for distance, tall, colour in ((520, 1.0, "#171a30"), (400, 0.62, "#0b0d1a")):
         towers = []
         for x in np.arange(-620, 330, 17):
@@ -54,7 +52,7 @@ def _bridge() -> tuple[list[solids.Solid], list[tuple[float, float, float]]]:
 
 def _windows(wall: str, haze: float) -> bpy.types.Material:
     def shader(nodes: Builder) -> Value:
-        grid = nodes.vector("MULTIPLY", surfaces.place(nodes), (1 / 3, 0, 1 / 3.8))
+        grid = nodes.vector("MULTIPLY", surfaces.object_position(nodes), (1 / 3, 0, 1 / 3.8))
         room = nodes.shade("TexWhiteNoise", nodes.vector("FLOOR", grid))
         across, _, up = nodes.xyz(nodes.vector("FRACTION", grid))
         pane = nodes.math("LESS_THAN", nodes.math("MAXIMUM", across, up), 0.58)

@@ -9,7 +9,7 @@ from ...blender.assets import props, solids, surfaces
 from ...blender.assets.props import rgba
 from ...blender.assets.solids import Solid, box, lathe, moved, tube
 from ...core.base.settings import Values
-from . import skies
+from . import lights, scenery, skies, terrain
 
 _SUN = (-0.7, -0.62, 0.36)
 _SKY = [(0, "#f6dfc0"), (0.06, "#cfdcdc"), (0.2, "#7fb2d8"), (0.55, "#3a72b8")]
@@ -42,19 +42,26 @@ def build(collection: bpy.types.Collection, _obj: bpy.types.Object, _: Values) -
     for spot in ((-2.75, 1.1, 0), (-3.4, 0.8, 0)):
         solids.add(collection, "Barrel", oak, moved(lathe(staves), spot))
         solids.add(collection, "Hoops", iron, moved(solids.joined(hoops), spot))
-    sea = surfaces.water("Sea", "#79b4c4", (0.9, 2.6, 0), 0.42, 0.03)
+    sea = scenery.water("Sea", "#79b4c4", (0.9, 2.6, 0), 0.42, 0.03)
     props.floor(collection, "Sea", 900, sea).location.z = _SEA
     shore = surfaces.mottled("Shore", ["#35502f", "#77794c"], 0.06)
-    solids.add(collection, "Headland", shore, solids.hills(260, 520, 26, 120)).location.z = _SEA - 7
-    props.fade(shore, lambda _: rgba("#b5c6d4"), -100, 650)
+    solids.add(collection, "Headland", shore, terrain.hills(260, 520, 26, 120)).location.z = (
+        _SEA - 7
+    )
+    scenery.fade(shore, lambda _: rgba("#b5c6d4"), -100, 650)
     hulls, sails = zip(
         *(_boat(*spot) for spot in ((17, 42, 20), (-17, 70, -25), (30, 130, 10))), strict=True
     )
-    solids.add(collection, "Hulls", surfaces.piecemeal("Hulls", ["#8f2a22", "#1f3f66"]), *hulls)
     solids.add(
-        collection, "Sails", surfaces.piecemeal("Sails", ["#f2ead8", "#fff8ea"], 0.2), *sails
+        collection, "Hulls", surfaces.random_per_island("Hulls", ["#8f2a22", "#1f3f66"]), *hulls
     )
-    props.sun(collection, _SUN, (1.0, 0.86, 0.66), 4.6, 0.02)
+    solids.add(
+        collection,
+        "Sails",
+        surfaces.random_per_island("Sails", ["#f2ead8", "#fff8ea"], 0.2),
+        *sails,
+    )
+    lights.sun(collection, _SUN, (1.0, 0.86, 0.66), 4.6, 0.02)
     return skies.cloudy(
         "Bay", lambda n: skies.clear(n, _SKY, _SUN, 1), ["#fff4e4", "#c9c6d4"], 0.44, "#7f8ca0"
     )
@@ -72,6 +79,9 @@ def _boat(x: float, y: float, heading: float) -> tuple[Solid, Solid]:
         (2.3, 0, 0.6),
     ]
     rig = solids.joined(
-        [(np.array(corners), [(0, 1, 2), (3, 4, 5)]), tube([(0.36, 0, 0), (0.36, 0, 6.4)], 0.04)]
+        [
+            Solid(np.array(corners), [(0, 1, 2), (3, 4, 5)]),
+            tube([(0.36, 0, 0), (0.36, 0, 6.4)], 0.04),
+        ]
     )
     return moved(hull, (x, y, _SEA), (0, 0, heading)), moved(rig, (x, y, _SEA), (0, 0, heading))

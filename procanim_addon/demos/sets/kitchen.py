@@ -8,22 +8,22 @@ import numpy as np
 from ...blender.assets import props, solids, surfaces
 from ...blender.assets.solids import box, lathe, moved, tube
 from ...core.base.settings import Values
-from . import skies
+from . import lights, scenery, skies
 
 _WALL = 3.0
 
 
 def build(collection: bpy.types.Collection, _obj: bpy.types.Object, _: Values) -> bpy.types.World:
-    top = surfaces.planks("Worktop", ["#d2b48c", "#e6d0ac", "#a88a62"], (5.0, 0.55), 0)
+    top = scenery.planks("Worktop", ["#d2b48c", "#e6d0ac", "#a88a62"], (5.0, 0.55), 0)
     props.floor(collection, "Worktop", 14, top)
-    glaze = surfaces.piecemeal("Tiles", ["#6fb5ad", "#8ccbc0", "#a5d8cc"], glow=0.1)
+    glaze = surfaces.random_per_island("Tiles", ["#6fb5ad", "#8ccbc0", "#a5d8cc"], glow=0.1)
     tiles = [
         box((0.9 * (column + row % 2 / 2), _WALL, 0.45 * row + 0.24), (0.875, 0.04, 0.425))
         for row in range(9)
         for column in range(-9, 10)
     ]
     solids.add(collection, "Tiles", glaze, *tiles)
-    china = surfaces.piecemeal("China", ["#e9e4d8", "#f2eee4"], glow=0.1)
+    china = surfaces.random_per_island("China", ["#e9e4d8", "#f2eee4"], glow=0.1)
     solids.add(collection, "Grout", china, box((0, _WALL + 0.06, 2), (18, 0.1, 4.2)))
 
     bowl = [
@@ -54,7 +54,7 @@ def build(collection: bpy.types.Collection, _obj: bpy.types.Object, _: Values) -
         moved(solids.joined([lathe(_rounded(jug), 48), handle]), (1.3, 2.3, 0)),
     ]
     solids.add(collection, "Crockery", china, *crockery)
-    peel = surfaces.piecemeal("Peel", ["#f07c12", "#f8981c"], glow=0.12)
+    peel = surfaces.random_per_island("Peel", ["#f07c12", "#f8981c"], glow=0.12)
     spots = [
         (-2.3, 1.8, 0.62),
         (-1.85, 1.55, 0.63),
@@ -88,7 +88,7 @@ def build(collection: bpy.types.Collection, _obj: bpy.types.Object, _: Values) -
     for part in collection.objects:
         # The wall's own shade would be found by few rays, and so be grainy.
         part.visible_diffuse &= part.name.split(".")[0] not in ("Tiles", "Grout", "Window")
-    props.sun(collection, tuple(sun), (1.0, 0.92, 0.8), 3.6, 0.025)
+    lights.sun(collection, tuple(sun), (1.0, 0.92, 0.8), 3.6, 0.025)
     return skies.graded("Morning", [(0, "#8a909c"), (1, "#989fae")])
 
 

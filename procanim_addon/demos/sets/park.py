@@ -12,6 +12,7 @@ from ...blender.assets.solids import Solid, box, moved, tube
 from ...blender.nodes.builder import Builder, Value
 from ...blender.nodes.shading import new_world
 from ...core.base.settings import Values
+from . import lights, scenery, terrain
 
 _FOLIAGE = ["#9c2a10", "#d9561a", "#ee8a1e", "#f2b632"]
 _GLARE = np.array((0.33, 0.93, 0.16))
@@ -24,8 +25,8 @@ def build(
     grass = surfaces.mottled("Grass", ["#3f4a1c", "#66692a", "#8f6a26"], 2.5)
     gravel = surfaces.mottled("Gravel", ["#6f6254", "#8f806c"], 14)
     bark = surfaces.mottled("Bark", ["#2a1d15", "#5f4835"], (14, 14, 2))
-    foliage = surfaces.piecemeal("Foliage", _FOLIAGE, glow=0.42)
-    litter = surfaces.piecemeal("Litter", _FOLIAGE, glow=0.08)
+    foliage = surfaces.random_per_island("Foliage", _FOLIAGE, glow=0.42)
+    litter = surfaces.random_per_island("Litter", _FOLIAGE, glow=0.08)
     props.floor(collection, "Lawn", 200, grass).location.z = -0.01
     solids.add(collection, "Path", gravel, box((0, 40, -0.05), (3, 120, 0.1)))
 
@@ -50,13 +51,13 @@ def build(
     solids.add(collection, "Fallen Leaves", litter, _fallen(random))
     solids.add(collection, "Bench", bark, moved(_bench(), (-2.1, 3.0, 0), (0, 0, 80)))
     for material in (grass, gravel, bark, foliage, litter):
-        props.fade(material, _haze, 3, 58)
-    props.sun(collection, (0.75, 0.6, 0.42), (1.0, 0.78, 0.5), 6.5, 0.02)
+        scenery.fade(material, _haze, 3, 58)
+    lights.sun(collection, (0.75, 0.6, 0.42), (1.0, 0.78, 0.5), 6.5, 0.02)
     return new_world("Autumn", lambda nodes: nodes.shade("Background", _haze(nodes)))
 
 
 def _haze(nodes: Builder) -> Value:
-    away = nodes.vector("DISTANCE", props.view_direction(nodes), _GLARE)
+    away = nodes.vector("DISTANCE", scenery.view_direction(nodes), _GLARE)
     stops = [(0, (1.7, 1.35, 0.8)), (0.22, srgb("#fbd590")), (0.55, srgb("#d8a56e"))]
     return nodes.ramp(away, [*stops, (1, srgb("#8d8f9c"))])
 
@@ -91,7 +92,9 @@ def tree(random: np.random.Generator) -> tuple[Solid, np.ndarray]:
 def _diamonds(places: np.ndarray, along: np.ndarray, across: np.ndarray) -> Solid:
     """Leaves too far off for their shape to show."""
     corners = np.stack([places + along, places + across, places - along, places - across], axis=1)
-    return corners.reshape(-1, 3), [(i, i + 1, i + 2, i + 3) for i in range(0, 4 * len(places), 4)]
+    return Solid(
+        corners.reshape(-1, 3), [(i, i + 1, i + 2, i + 3) for i in range(0, 4 * len(places), 4)]
+    )
 
 
 def crown_of(tips: np.ndarray, random: np.random.Generator) -> Solid:
@@ -117,7 +120,7 @@ def _fallen(random: np.random.Generator) -> Solid:
     along *= 0.09 / np.linalg.norm(along, axis=1)[:, None]
     return solids.joined(
         [
-            solids.scattered((np.array(points), faces), close, turns, sizes),
+            terrain.scattered(Solid(np.array(points), faces), close, turns, sizes),
             _diamonds(distant, along, np.cross(along, (0, 0, 0.75))),
         ]
     )

@@ -14,7 +14,7 @@ from ...blender.assets.solids import Solid, moved
 from ...blender.nodes.builder import Builder, Value
 from ...blender.nodes.shading import new_material
 from ...core.base.settings import Values
-from . import firelight, landmarks, skies
+from . import firelight, landmarks, lights, scenery, skies, terrain
 
 
 @dataclass(frozen=True)
@@ -57,9 +57,9 @@ def build(
     for near, far, tall in ((420, 700, 26), (900, 1500, 85)):
         mesas = solids.add(collection, "Mesas", rock, _mesas(near, far, tall))
         mesas.visible_shadow = mesas.visible_diffuse = False
-    stone = surfaces.piecemeal("Stones", ["#4d4038", "#8a7663"])
+    stone = surfaces.random_per_island("Stones", ["#4d4038", "#8a7663"])
     solids.add(collection, "Stones", stone, *_stones(random))
-    scrub = surfaces.piecemeal("Scrub", ["#3d3a26", "#85754a"])
+    scrub = surfaces.random_per_island("Scrub", ["#3d3a26", "#85754a"])
     solids.add(collection, "Scrub", scrub, _scrub(random))
     iron = surfaces.mottled("Iron", ["#33302f", "#6b5a4e"], 0.8)
     solids.add(collection, "Landmarks", iron, *_landmarks())
@@ -67,19 +67,19 @@ def build(
         fixture = moved(_FIXTURES[name](), place)
         solids.add(collection, name.replace("_", " ").title(), hardware.material("Steel"), fixture)
     for material in (earth, rock, iron, scrub):
-        props.fade(material, lambda _: rgba(hour.sky[2]), -150, 2300)
-    props.sun(collection, hour.sun, hour.sunlight, hour.strength, 0.02)
+        scenery.fade(material, lambda _: rgba(hour.sky[2]), -150, 2300)
+    lights.sun(collection, hour.sun, hour.sunlight, hour.strength, 0.02)
     world = skies.cloudy(layout["hour"].title(), sky, hour.clouds, 0.44, hour.ambient)
     firelight.add(collection, obj, world, layout["firelight"])
     return world
 
 
 def _earth(nodes: Builder) -> Value:
-    where = surfaces.place(nodes)
+    where = surfaces.object_position(nodes)
     options = {"Scale": 0.22, "Detail": 7.0, "Roughness": 0.74, "noise_dimensions": "2D"}
     patches = nodes.remap(nodes.shade("TexNoise", where, **options), 0.25, 0.75, 0, 1)
-    return surfaces.finish(
-        nodes, surfaces.between(nodes, patches, ["#4d4038", "#6b5a4b", "#8a7762"])
+    return surfaces.diffuse_gloss(
+        nodes, surfaces.gradient(nodes, patches, ["#4d4038", "#6b5a4b", "#8a7762"])
     )
 
 
@@ -89,7 +89,9 @@ def _mesas(near: float, far: float, tall: float) -> Solid:
         rough -= 1.2 * (2 * (y - near) / (far - near) - 1) ** 4
         return tall * float(np.interp(rough, (-0.5, 0.15, 0.24, 1), (-0.02, 0.5, 0.92, 1.1)))
 
-    return solids.land(np.linspace(-1.3 * far, 1.3 * far, 360), np.linspace(near, far, 36), height)
+    return terrain.height_field(
+        np.linspace(-1.3 * far, 1.3 * far, 360), np.linspace(near, far, 36), height
+    )
 
 
 def _stones(random: np.random.Generator) -> list[Solid]:
@@ -106,13 +108,16 @@ def _scrub(random: np.random.Generator) -> Solid:
     """Dry bushes, outside the cleared middle."""
     tips = random.normal((0, 0, 0.55), (0.33, 0.33, 0.2), (70, 3))
     twigs: list[Solid] = [
-        (np.array([0.1 * tip * (1, 1, 0), tip, 0.7 * tip + random.normal(0, 0.04, 3)]), [(0, 1, 2)])
+        Solid(
+            np.array([0.1 * tip * (1, 1, 0), tip, 0.7 * tip + random.normal(0, 0.04, 3)]),
+            [(0, 1, 2)],
+        )
         for tip in tips
     ]
     places = random.normal((0, 22, 0), (42, 34, 0), (520, 3))
     places = places[np.hypot(places[:, 0] / 15, (places[:, 1] + 10) / 22) > 1]
     turns = random.uniform(0, (0, 0, 360), places.shape)
-    return solids.scattered(
+    return terrain.scattered(
         solids.joined(twigs), places, turns, random.uniform(0.4, 1.2, len(turns))
     )
 

@@ -9,7 +9,7 @@ from ...blender.assets import props, solids, surfaces
 from ...blender.assets.props import rgba
 from ...blender.assets.solids import Solid, box, lathe, moved
 from ...core.base.settings import Values
-from . import skies
+from . import lights, scenery, skies, terrain
 
 _SUN = (-0.85, -0.36, 0.3)
 _SKY = [(0, "#d5e0e6"), (0.08, "#a9c8e6"), (0.25, "#5f9ad8"), (0.6, "#2c62b4")]
@@ -27,13 +27,13 @@ def build(collection: bpy.types.Collection, _obj: bpy.types.Object, _: Values) -
     rock = surfaces.mottled("Mountains", ["#2c4a34", "#4f6a44", "#7d7f6c"], 0.03)
     for near, far, tall, size in ((120, 260, 42, 70), (280, 700, 95, 130)):
         solids.add(
-            collection, "Mountains", rock, solids.hills(near, far, tall, size)
+            collection, "Mountains", rock, terrain.hills(near, far, tall, size)
         ).location.z = -42
     props.floor(collection, "Valley", 900, rock).location.z = -41
     for part in collection.objects:
         part.visible_diffuse = part.data.materials[0] != rock
-    props.fade(rock, lambda _: rgba("#a9c4e0"), -120, 720)
-    props.sun(collection, _SUN, (1.0, 0.92, 0.78), 5.6, 0.02)
+    scenery.fade(rock, lambda _: rgba("#a9c4e0"), -120, 720)
+    lights.sun(collection, _SUN, (1.0, 0.92, 0.78), 5.6, 0.02)
     return skies.cloudy(
         "Fair", lambda n: skies.clear(n, _SKY, _SUN, 0), ["#fffaf2", "#c3cddf"], 0.47, "#6f7b94"
     )

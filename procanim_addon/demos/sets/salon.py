@@ -8,13 +8,13 @@ import numpy as np
 from ...blender.assets import props, solids, surfaces
 from ...blender.assets.solids import box, moved
 from ...core.base.settings import Values
-from . import skies
+from . import lights, scenery, skies
 
 _WALL, _BAY = 3.0, 1.3
 
 
 def build(collection: bpy.types.Collection, obj: bpy.types.Object, _: Values) -> bpy.types.World:
-    boards = surfaces.planks("Parquet", ["#4a2c1a", "#7a4c2a", "#1c110a"], (0.9, 0.13), 0.12)
+    boards = scenery.planks("Parquet", ["#4a2c1a", "#7a4c2a", "#1c110a"], (0.9, 0.13), 0.12)
     props.floor(collection, "Parquet", 12, boards).rotation_euler.z = 0.785
     paint = surfaces.mottled("Panelling", ["#245054", "#2a5c60"], 1.2)
     wall = [box((0, _WALL + 0.1, 2.5), (16, 0.2, 5))]
@@ -33,7 +33,7 @@ def build(collection: bpy.types.Collection, obj: bpy.types.Object, _: Values) ->
     solids.add(
         collection, "Gilding", surfaces.mottled("Gilding", ["#a8803a", "#d8b464"], 8, 0.3), *beads
     )
-    props.spot(collection, "Key", (-3.2, -1.9, 3.2), (0.2, 0.3, 0.7), (1.0, 0.9, 0.76), 1250, 85)
-    props.spot(collection, "Rim", (3.0, 1.6, 3.0), (0, 0, 0.7), (0.6, 0.78, 1.0), 620, 55)
+    lights.spot(collection, "Key", (-3.2, -1.9, 3.2), (0.2, 0.3, 0.7), (1.0, 0.9, 0.76), 1250, 85)
+    lights.spot(collection, "Rim", (3.0, 1.6, 3.0), (0, 0, 0.7), (0.6, 0.78, 1.0), 620, 55)
     obj.visible_glossy = False  # Folds that mirror each other would speckle a draft.
     return skies.graded("Salon", [(0, "#262a30"), (1, "#30343c")])

@@ -11,13 +11,14 @@ from ...blender.assets import props, surfaces
 from ...blender.assets.props import srgb
 from ...blender.nodes.builder import Builder, Value
 from ...blender.nodes.shading import Shader, new_world
+from . import scenery
 
 
 def graded(name: str, stops: Sequence[tuple[float, str]], stars: float = 0) -> bpy.types.World:
     """Colours by the sine of the height, with stars of that brightness."""
 
     def shader(nodes: Builder) -> Value:
-        direction = props.view_direction(nodes)
+        direction = scenery.view_direction(nodes)
         up = props.height(nodes, direction)
         colour = nodes.ramp(up, [(at, srgb(code)) for at, code in stops])
         if stars:
@@ -35,7 +36,7 @@ def clear(
     nodes: Builder, stops: Sequence[tuple[float, str]], sun: Sequence[float], glare: float
 ) -> Value:
     """The colour of a sky that brightens toward the sun. It is also the colour of the haze."""
-    direction = props.view_direction(nodes)
+    direction = scenery.view_direction(nodes)
     colour = nodes.ramp(props.height(nodes, direction), [(at, srgb(code)) for at, code in stops])
     away = nodes.vector("DISTANCE", direction, Vector(sun).normalized())
     halo = [
@@ -53,7 +54,7 @@ def cloudy(
     """`sky` behind drifting clouds, whose `shades` go from their thin edges to their cores."""
 
     def shader(nodes: Builder) -> Value:
-        direction = props.view_direction(nodes)
+        direction = scenery.view_direction(nodes)
         up = props.height(nodes, direction)
         drift = nodes.shade("Value")
         drift.driver_add("default_value").driver.expression = "frame * -0.001"
@@ -67,7 +68,7 @@ def cloudy(
         share = nodes.math(
             "MULTIPLY", nodes.remap(depth, 0, 0.12, 0, 1), nodes.remap(up, 0, 0.12, 0, 0.9)
         )
-        cloud = surfaces.between(nodes, nodes.remap(depth, 0.05, 0.28, 0, 1), shades)
+        cloud = surfaces.gradient(nodes, nodes.remap(depth, 0.05, 0.28, 0, 1), shades)
         seen = nodes.shade("Background", nodes.mix("RGBA", share, sky(nodes), cloud))
         # Matte things are lit by one even colour, which a draft's few samples find without noise.
         matte = nodes.node("ShaderNodeLightPath")["Is Diffuse Ray"]

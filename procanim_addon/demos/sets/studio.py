@@ -12,6 +12,7 @@ from ...blender.nodes.builder import Builder, Value
 from ...blender.nodes.shading import new_material, new_world
 from ...blender.scene import simulation
 from ...core.base.settings import Values
+from . import lights, scenery
 
 _HORIZON = srgb("#27384f")
 
@@ -21,9 +22,9 @@ def build(
 ) -> bpy.types.World:
     camera = layout["camera"]
     distance = float(np.linalg.norm(np.subtract(camera["target"][0], camera["location"][0])))
-    props.sun(collection, (-0.35, -0.5, 1), (1.0, 0.95, 0.88), 4.0, 0.12)
+    lights.sun(collection, (-0.35, -0.5, 1), (1.0, 0.95, 0.88), 4.0, 0.12)
     paint = new_material("Floor", _HORIZON, lambda n: n.shade("BsdfDiffuse", (*srgb("#3c5472"), 1)))
-    props.fade(paint, lambda _: (*_HORIZON, 1), 0.5 * distance, 2.6 * distance)
+    scenery.fade(paint, lambda _: (*_HORIZON, 1), 0.5 * distance, 2.6 * distance)
     floor = props.floor(collection, "Floor", 30 * distance, paint)
     floor.location = (*camera["target"][0][:2], layout.get("floor", 0))
 
@@ -38,7 +39,7 @@ def build(
 
 
 def _backdrop(nodes: Builder) -> Value:
-    up = props.height(nodes, props.view_direction(nodes))
+    up = props.height(nodes, scenery.view_direction(nodes))
     # Dark where the camera looks, and bright overhead to fill the shadows.
     stops = [
         (0.0, _HORIZON),

@@ -8,12 +8,13 @@ from mathutils import Vector, noise
 
 from ...blender.assets import props
 from ...blender.assets.props import srgb
-from ...blender.assets.shapes import shark
 from ...blender.base import compat, units
 from ...blender.nodes.builder import Builder, Value
 from ...blender.nodes.shading import new_material, new_world
 from ...blender.scene import simulation
 from ...core.base.settings import Values
+from . import lights, scenery
+from .shark import shark
 
 _SUN = Vector((-0.3, 0.55, 0.8)).normalized()
 _DEPTHS = [
@@ -26,7 +27,7 @@ _DEPTHS = [
 
 
 def build(collection: bpy.types.Collection, obj: bpy.types.Object, _: Values) -> bpy.types.World:
-    props.sun(collection, (-0.35, -0.75, 1), (0.8, 0.96, 1.0), 4.5, 0.1)
+    lights.sun(collection, (-0.35, -0.75, 1), (0.8, 0.96, 1.0), 4.5, 0.1)
     sand = new_material("Sand", srgb("#7fa5a0"), _sand)
     _seabed(collection, sand)
     skin = new_material("Shark", srgb("#45596a"), _skin)
@@ -38,12 +39,12 @@ def build(collection: bpy.types.Collection, obj: bpy.types.Object, _: Values) ->
         skin,
         simulation.value_of(obj, simulation.kind_of(obj).setting("material")),
     ):
-        props.fade(material, _water, 2, 44)
+        scenery.fade(material, _water, 2, 44)
     return new_world("Sea", lambda nodes: nodes.shade("Background", _water(nodes)))
 
 
 def _water(nodes: Builder) -> Value:
-    direction = props.view_direction(nodes)
+    direction = scenery.view_direction(nodes)
     up = nodes.math("MULTIPLY_ADD", props.height(nodes, direction), 0.5, 0.5)
     colour = nodes.ramp(up, [(at, srgb(code)) for at, code in _DEPTHS])
     # Noise over the bearing round the sun is constant along rays that fan out from it.
@@ -60,7 +61,7 @@ def _water(nodes: Builder) -> Value:
 
 
 def _sand(nodes: Builder) -> Value:
-    position = props.world_place(nodes)
+    position = scenery.world_position(nodes)
     time = nodes.shade("Value")
     time.driver_add("default_value").driver.expression = "frame * 0.02"
     moving = nodes.vector("ADD", position, nodes.shade("CombineXYZ", time, 0.0, 0.0))

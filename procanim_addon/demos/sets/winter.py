@@ -13,7 +13,7 @@ from ...blender.assets.solids import Solid, lathe, moved
 from ...blender.nodes.builder import Builder, Value
 from ...blender.nodes.shading import new_material, new_world
 from ...core.base.settings import Values
-from . import skies
+from . import lights, scenery, skies, terrain
 
 _SUN = (-0.75, 0.62, 0.26)
 _SKY = [(0.0, "#e9c3b4"), (0.07, "#c9b4c4"), (0.2, "#7f8fb8"), (0.45, "#3f5688")]
@@ -25,16 +25,16 @@ def build(collection: bpy.types.Collection, _: bpy.types.Object, __: Values) -> 
     ground = new_material("Frost", srgb("#c8d0dc"), _frost)
     needles = new_material("Spruce", srgb("#16261f"), _spruce)
     props.floor(collection, "Ground", 400, ground)
-    solids.add(collection, "Hills", ground, moved(solids.hills(70, 150, 22, 40), turn=(0, 0, -30)))
+    solids.add(collection, "Hills", ground, moved(terrain.hills(70, 150, 22, 40), turn=(0, 0, -30)))
     solids.add(collection, "Spruces", needles, *_wood(random))
-    straw = surfaces.piecemeal("Straw", ["#6b5230", "#a88a52"])
+    straw = surfaces.random_per_island("Straw", ["#6b5230", "#a88a52"])
     solids.add(collection, "Grass", straw, *_tufts(random))
     for material in (ground, needles):
-        props.fade(material, _sky, 6, 75)
+        scenery.fade(material, _sky, 6, 75)
 
-    props.sun(collection, _SUN, (1.0, 0.6, 0.33), 5.0, 0.04)
+    lights.sun(collection, _SUN, (1.0, 0.6, 0.33), 5.0, 0.04)
     amber = (1.0, 0.5, 0.17)
-    props.lamp(collection, "Lantern", homestead.LANTERN - (0, 0.12, 0.2), amber, 70, 0.05, 0.06)
+    lights.lamp(collection, "Lantern", homestead.LANTERN - (0, 0.12, 0.2), amber, 70, 0.05, 0.06)
     return new_world("Sundown", _world)
 
 
@@ -51,20 +51,20 @@ def _world(nodes: Builder) -> Value:
 
 def _frost(nodes: Builder) -> Value:
     """Old snow, trodden through to the turf in the yard."""
-    place = surfaces.place(nodes)
+    place = surfaces.object_position(nodes)
     worn = nodes.remap(nodes.vector("LENGTH", place), 3.5, 7.0, 0.55, 0.1)
     options = {"Scale": 1.6, "Detail": 4.0, "Roughness": 0.75, "noise_dimensions": "2D"}
     patches = nodes.math("SUBTRACT", nodes.shade("TexNoise", place, **options), worn)
     colour = nodes.mix("RGBA", nodes.remap(patches, -0.08, 0.1, 0.0, 1.0), rgba("#5a5140"), _SNOW)
-    return surfaces.finish(nodes, colour)
+    return surfaces.diffuse_gloss(nodes, colour)
 
 
 def _spruce(nodes: Builder) -> Value:
     """With old snow on the boughs."""
     up = props.height(nodes, nodes.node("ShaderNodeNewGeometry")["Normal"])
-    clumps = nodes.shade("TexNoise", surfaces.place(nodes), Scale=2.2, Detail=2.0)
+    clumps = nodes.shade("TexNoise", surfaces.object_position(nodes), Scale=2.2, Detail=2.0)
     laden = nodes.remap(nodes.math("MULTIPLY_ADD", clumps, 1.3, up), 1.15, 1.35, 0.0, 1.0)
-    return surfaces.finish(nodes, nodes.mix("RGBA", laden, rgba("#1c3029"), _SNOW))
+    return surfaces.diffuse_gloss(nodes, nodes.mix("RGBA", laden, rgba("#1c3029"), _SNOW))
 
 
 def _tree(random: np.random.Generator) -> Solid:
@@ -75,7 +75,7 @@ def _tree(random: np.random.Generator) -> Solid:
             reach = (0.27 * (1 - z) + 0.015) * random.uniform(0.7, 1.15)
             outline = [(0, 0, 0.12), (0.6, -0.3, -0.38), (1, 0, -0.45), (0.6, 0.3, -0.38)]
             points = np.array([*outline, (0.6, 0, -0.08)]) * reach
-            bough: Solid = points, [(0, 1, 4), (1, 2, 4), (2, 3, 4), (3, 0, 4)]
+            bough = Solid(points, [(0, 1, 4), (1, 2, 4), (2, 3, 4), (3, 0, 4)])
             parts.append(
                 moved(bough, (0, 0, z + random.normal(0, 0.01)), (0, 0, math.degrees(angle)))
             )
@@ -104,5 +104,5 @@ def _tufts(random: np.random.Generator) -> list[Solid]:
         for _ in range(0 if (np.abs(centre - homestead.HUT) < 2.6).all() else 14):
             root = centre + random.normal(0, (0.04, 0.04, 0))
             tip = root + tall * random.normal((0.25, 0, 1), (0.25, 0.25, 0.15))
-            blades.append((np.array([root - width, root + width, tip]), [(0, 1, 2)]))
+            blades.append(Solid(np.array([root - width, root + width, tip]), [(0, 1, 2)]))
     return blades

@@ -11,13 +11,13 @@ from ...blender.assets import props, solids, surfaces
 from ...blender.assets.solids import box, cylinder, lathe, moved, tube
 from ...blender.scene import colliders
 from ...core.base.settings import Values
-from . import skies
+from . import lights, scenery, skies
 
 _FLOOR, _WALL = -0.62, 2.2
 
 
 def build(collection: bpy.types.Collection, obj: bpy.types.Object, _: Values) -> bpy.types.World:
-    concrete = surfaces.masonry("Concrete", ["#66625e", "#75706a", "#1d1c1b"], (1.6, 1.3))
+    concrete = scenery.masonry("Concrete", ["#66625e", "#75706a", "#1d1c1b"], (1.6, 1.3))
     floor = props.floor(collection, "Floor", 20, concrete)
     floor.location.z = _FLOOR
     bounce = {"restitution": 0.55, "friction": 0.12}
@@ -37,10 +37,10 @@ def build(collection: bpy.types.Collection, obj: bpy.types.Object, _: Values) ->
         colliders.add(drum, {"shape": "cylinder"} | bounce)
 
     orange = (1.0, 0.42, 0.1)
-    props.lamp(collection, "Cut", (0.24, -0.13, -0.05), orange, 26, 0.01, flicker=0.25)
-    props.lamp(collection, "Landing", (1.45, 0, _FLOOR + 0.3), orange, 26, 0.02, flicker=0.15)
-    props.lamp(collection, "Window", (1.9, _WALL - 1.1, 1.9), (0.3, 0.55, 1.0), 45, 0.05)
-    props.lamp(collection, "Door", (-2.2, -1.6, 1.4), (0.35, 0.6, 1.0), 70, 0.05)
+    lights.lamp(collection, "Cut", (0.24, -0.13, -0.05), orange, 26, 0.01, flicker=0.25)
+    lights.lamp(collection, "Landing", (1.45, 0, _FLOOR + 0.3), orange, 26, 0.02, flicker=0.15)
+    lights.lamp(collection, "Window", (1.9, _WALL - 1.1, 1.9), (0.3, 0.55, 1.0), 45, 0.05)
+    lights.lamp(collection, "Door", (-2.2, -1.6, 1.4), (0.35, 0.6, 1.0), 70, 0.05)
     obj.visible_shadow = obj.visible_diffuse = obj.visible_glossy = False
     return skies.graded("Workshop", [(0, "#0d1219"), (1, "#141c28")])
 
@@ -54,7 +54,7 @@ def _saw(collection: bpy.types.Collection, steel: bpy.types.Material) -> None:
     section = ((0.07, -0.025), (0.195, -0.025), (0.21, -0.012), (0.21, 0.025), (0.07, 0.025))
     guard = np.vstack([hub + radius * rim + (0, y, 0) for radius, y in section])
     red = surfaces.mottled("Enamel", ["#8f1f14", "#c23a1e"], 12, gloss=0.25)
-    body = [(guard, props.grid_faces(len(section), len(sweep)))]
+    body = [solids.Solid(guard, props.grid_faces(len(section), len(sweep)))]
     body += [moved(cylinder(0.075, 0.24), (-0.02, 0.15, 0.21), flat)]
     body += [tube([(0.03, 0.07, 0.19), (-0.3, 0.07, 0.14), (-0.42, 0.07, -0.1)], 0.035)]
     body += [box((-0.24, 0.03, -0.115), (0.5, 0.34, 0.05))]
@@ -77,14 +77,14 @@ def _saw(collection: bpy.types.Collection, steel: bpy.types.Material) -> None:
 
 
 def _room(collection: bpy.types.Collection, steel: bpy.types.Material) -> None:
-    brick = surfaces.masonry("Brick", ["#6e4434", "#4d342c", "#55504a"], (0.24, 0.08), upright=True)
+    brick = scenery.masonry("Brick", ["#6e4434", "#4d342c", "#55504a"], (0.24, 0.08), upright=True)
     solids.add(collection, "Wall", brick, box((1, _WALL + 0.1, 1.4), (16, 0.2, 4.2)))
     panes = [
         box((1.1 + 0.3 * column, _WALL - 0.01, 0.5 + 0.36 * row), (0.27, 0.01, 0.33))
         for column in range(5)
         for row in range(4)
     ]
-    glass = surfaces.piecemeal("Panes", ["#1c3552", "#3a6690"], glow=0.9)
+    glass = surfaces.random_per_island("Panes", ["#1c3552", "#3a6690"], glow=0.9)
     solids.add(collection, "Window", glass, *panes)
     parts = [box((1.7, _WALL, 1.04), (1.58, 0.02, 1.52)), box((1.7, _WALL, 0.27), (1.7, 0.2, 0.05))]
     parts += [tube([(-7, _WALL - 0.06, z), (9, _WALL - 0.06, z)], 0.025) for z in (-0.2, -0.1)]

@@ -94,7 +94,7 @@ class _Shaper:
         )
         far, wide, deep, ahead = _rounded(profile).T[..., None]
         rings = (wide * x)[..., None] * across + (deep * y + ahead)[..., None] * front
-        return solids.skin(start + far[..., None] * along + self.size * rings)
+        return solids.loft(start + far[..., None] * along + self.size * rings)
 
     def ball(self, bone: int, radius: float) -> Piece:
         solid = solids.moved(solids.ball(radius * self.size, 10), self.heads[bone])
@@ -183,4 +183,4 @@ class _Shaper:
             points -= np.outer(np.minimum((points - under) @ sole.up, 0), sole.up)
             if bone != ankle:
                 points = sole.on_toe(points, self.heads[toe])
-            yield Piece((points, faces), {bone: 1.0})
+            yield Piece(Solid(points, faces), {bone: 1.0})

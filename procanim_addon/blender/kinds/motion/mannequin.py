@@ -48,7 +48,7 @@ def add(obj: bpy.types.Object) -> bpy.types.Object:
     wood, joints = (ready_material(name, _wood) for name in _WOODS)
     points, faces = solids.joined(piece.solid for piece in pieces)
     to_armature = np.array(world_matrix(obj).to_3x3().inverted()) / units.of(obj)
-    shape = points @ to_armature.T, faces
+    shape = solids.Solid(points @ to_armature.T, faces)
     body = solids.add(simulation.collection_of(obj), f"{obj.name} Mannequin", wood, shape)
     body.data.materials.append(joints)
     slots = np.repeat([p.is_joint for p in pieces], [len(p.solid[1]) for p in pieces])
@@ -86,6 +86,8 @@ def _wood(name: str) -> bpy.types.Material:
         # These coordinates are those of the rest pose, so the grain moves with the limbs.
         where = nodes.vector("MULTIPLY", nodes.node("ShaderNodeTexCoord")["Generated"], (30, 14, 5))
         grain = nodes.remap(nodes.shade("TexNoise", where, Scale=1.0, Detail=1.5), 0.3, 0.7, 0, 1)
-        return surfaces.finish(nodes, surfaces.between(nodes, grain, _WOODS[name]), 0.16, 0.38)
+        return surfaces.diffuse_gloss(
+            nodes, surfaces.gradient(nodes, grain, _WOODS[name]), 0.16, 0.38
+        )
 
     return new_material(name, srgb(_WOODS[name][1]), shader)

@@ -23,7 +23,7 @@ _CUT = np.array(
 
 
 def make(obj: bpy.types.Object, _: Values) -> None:
-    u, v = parts.lattice(38, 31)
+    u, v = parts.uv_grid(38, 31)
     z, behind, aside, reach = (np.interp(v, _CUT[:, 0], column) for column in _CUT.T[1:])
     angle, pleats = np.radians(reach) * (2 * u - 1), 1 + 0.06 * v**0.5 * np.cos(10 * np.pi * u)
     parts.sheet(obj, -behind * pleats * np.cos(angle), aside * pleats * np.sin(angle), z)
@@ -32,7 +32,7 @@ def make(obj: bpy.types.Object, _: Values) -> None:
     parts.add_group(obj, parts.LIMITS, np.clip(1.2 * v - 0.08, 0, 1) ** 1.2)
     parts.add_group(obj, "Chest", np.ones_like(v))
     fabrics.dress(obj, "cloak")
-    parts.smooth(obj, 2)
+    parts.subdivide(obj, 2)
 
     rig, body = figure.add(obj)
     running.animate(rig)

@@ -13,12 +13,12 @@ _RADIUS = 0.33
 
 
 def make(obj: bpy.types.Object, layout: Values) -> None:
-    u, v = parts.lattice(layout["points"], layout["points"])
+    u, v = parts.uv_grid(layout["points"], layout["points"])
     x, y = (u - 0.5) * layout["size"], (v - 0.5) * layout["size"]
     # A sheet that is dead flat and central would fall into four equal folds.
     parts.sheet(obj, x, y, 0.006 * np.sin(7 * x + 3 * y) * np.sin(6 * y - 2 * x + 1))
     fabrics.dress(obj, layout["fabric"])
-    parts.smooth(obj, 1, layout.get("solidify", 0))
+    parts.subdivide(obj, 1, layout.get("solidify", 0))
 
 
 def furnish(obj: bpy.types.Object, layout: Values) -> None:

@@ -34,7 +34,7 @@ def _trimmed(nodes: Builder, cloth: str, trim: str) -> Value:
 
 def _thin(nodes: Builder, colour: Value, through: float, gloss: float = 0) -> Value:
     """Cloth that glows when the sun is behind it."""
-    front = surfaces.finish(nodes, colour, gloss, 0.45)
+    front = surfaces.diffuse_gloss(nodes, colour, gloss, 0.45)
     return nodes.shade("MixShader", through, front, nodes.shade("BsdfTranslucent", colour))
 
 
@@ -42,7 +42,7 @@ def _lustrous(nodes: Builder, colour: Value) -> Value:
     shine = nodes.mix("RGBA", 0.06, colour, (1, 0.9, 0.8, 1))
     gloss = nodes.shade("BsdfAnisotropic", shine, 0.42)
     lit = nodes.shade("MixShader", 0.55, nodes.shade("BsdfDiffuse", colour), gloss)
-    return surfaces.filled(nodes, lit, colour, 0.03)
+    return surfaces.with_fill_light(nodes, lit, colour, 0.03)
 
 
 def _satin(nodes: Builder) -> Value:
@@ -58,27 +58,29 @@ def _cotton(nodes: Builder) -> Value:
     u, v, _ = nodes.xyz(nodes.vector("FRACTION", nodes.vector("SCALE", _uv(nodes), 22.0)))
     threads = nodes.math("ADD", _band(nodes, u, 0.5, 0.25), _band(nodes, v, 0.5, 0.25))
     dyes = ["#ece6da", "#dc8a80", "#b82a30"]
-    colour = surfaces.between(nodes, nodes.math("MULTIPLY", threads, 0.5), dyes)
-    return surfaces.filled(nodes, surfaces.finish(nodes, colour), colour, 0.04)
+    colour = surfaces.gradient(nodes, nodes.math("MULTIPLY", threads, 0.5), dyes)
+    return surfaces.with_fill_light(nodes, surfaces.diffuse_gloss(nodes, colour), colour, 0.04)
 
 
 def _denim(nodes: Builder) -> Value:
     slubs = props.noise(nodes, _uv(nodes), (420, 45, 0), 2)
-    colour = surfaces.between(nodes, slubs, ["#14254a", "#2f4f86", "#7f9cc4"])
+    colour = surfaces.gradient(nodes, slubs, ["#14254a", "#2f4f86", "#7f9cc4"])
     hem = _from_hem(nodes)
     seams = nodes.math("ADD", _band(nodes, hem, 0.012, 0.001), _band(nodes, hem, 0.02, 0.001))
     colour = nodes.mix("RGBA", seams, colour, rgba("#e09a3a"))
-    return surfaces.filled(nodes, surfaces.finish(nodes, colour), colour, 0.04)
+    return surfaces.with_fill_light(nodes, surfaces.diffuse_gloss(nodes, colour), colour, 0.04)
 
 
 def _rubber(nodes: Builder) -> Value:
-    body = surfaces.filled(nodes, surfaces.finish(nodes, rgba("#e8601c")), rgba("#e8601c"), 0.04)
+    body = surfaces.with_fill_light(
+        nodes, surfaces.diffuse_gloss(nodes, rgba("#e8601c")), rgba("#e8601c"), 0.04
+    )
     return nodes.shade("MixShader", 0.05, body, nodes.shade("BsdfAnisotropic", (1, 1, 1, 1), 0.22))
 
 
 def _cloak(nodes: Builder) -> Value:
     colour = _trimmed(nodes, "#c8141e", "#f6c453")
-    return surfaces.filled(nodes, _thin(nodes, colour, 0.3, 0.25), colour, 0.04)
+    return surfaces.with_fill_light(nodes, _thin(nodes, colour, 0.3, 0.25), colour, 0.04)
 
 
 def _starred(nodes: Builder, flat: Value, colour: Value) -> Value:
@@ -97,7 +99,7 @@ def _standard(nodes: Builder) -> Value:
     flat = nodes.vector("MULTIPLY_ADD", _uv(nodes), (1.6, 1, 0), (-0.8, -0.5, 0))
     hem = nodes.math("LESS_THAN", _from_hem(nodes), 0.05)
     colour = _starred(nodes, flat, nodes.mix("RGBA", hem, rgba("#c8141e"), rgba("#ffc93c")))
-    return surfaces.filled(nodes, _thin(nodes, colour, 0.4), colour, 0.05)
+    return surfaces.with_fill_light(nodes, _thin(nodes, colour, 0.4), colour, 0.05)
 
 
 def _bunting(nodes: Builder) -> Value:
@@ -105,7 +107,7 @@ def _bunting(nodes: Builder) -> Value:
     share, colour = nodes.node("ShaderNodeNewGeometry")["Random Per Island"], rgba("#f4efe4")
     for above, dye in ((0.33, "#ffc93c"), (0.66, "#c8141e")):
         colour = nodes.mix("RGBA", nodes.math("GREATER_THAN", share, above), colour, rgba(dye))
-    return surfaces.filled(nodes, _thin(nodes, colour, 0.4), colour, 0.05)
+    return surfaces.with_fill_light(nodes, _thin(nodes, colour, 0.4), colour, 0.05)
 
 
 def _ensign(nodes: Builder) -> Value:

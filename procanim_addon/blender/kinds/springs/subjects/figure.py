@@ -41,7 +41,7 @@ def _bones() -> dict[str, _Bone]:
 
 def add(obj: bpy.types.Object) -> tuple[bpy.types.Object, bpy.types.Object]:
     """The armature, and the body that it deforms."""
-    bones, rig = _bones(), parts.beside(obj, "Rig", bpy.data.armatures.new("Rig"))
+    bones, rig = _bones(), parts.helper_object(obj, "Rig", bpy.data.armatures.new("Rig"))
     with _in_view(rig):
         _add_bones(rig, bones)
     flesh = {name: _flesh(name, bone) for name, bone in bones.items()}
@@ -67,7 +67,7 @@ def add(obj: bpy.types.Object) -> tuple[bpy.types.Object, bpy.types.Object]:
 
 def bind(obj: bpy.types.Object, rig: bpy.types.Object) -> None:
     obj.parent, obj.location = rig, (0, 0, 0)
-    parts.ahead(obj, "Armature", "ARMATURE").object = rig
+    parts.modifier_before(obj, "Armature", "ARMATURE").object = rig
 
 
 def _flesh(name: str, bone: _Bone) -> np.ndarray:

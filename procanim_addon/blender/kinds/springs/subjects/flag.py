@@ -13,12 +13,12 @@ _WIDTH, _HEIGHT, _POLE = 2.4, 1.5, 0.035
 
 
 def make(obj: bpy.types.Object, _: Values) -> None:
-    u, v = parts.lattice(31, 49)
+    u, v = parts.uv_grid(31, 49)
     # A first ripple, since a flat flag in line with the wind would catch none of it.
     parts.sheet(obj, u * _WIDTH, 0.04 * u * np.sin(9 * u + 3 * v), (v - 1) * _HEIGHT)
     parts.add_group(obj, parts.PINS, u == 0)
     fabrics.dress(obj, "ensign")
-    parts.smooth(obj, 2)
+    parts.subdivide(obj, 2)
 
 
 def furnish(obj: bpy.types.Object, layout: Values) -> None:

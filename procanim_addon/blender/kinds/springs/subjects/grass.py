@@ -31,9 +31,11 @@ def make(obj: bpy.types.Object, layout: Values) -> None:
 
 def _blade(nodes: Builder) -> Value:
     own = nodes.node("ShaderNodeNewGeometry")["Random Per Island"]
-    height = nodes.math("DIVIDE", props.height(nodes, surfaces.place(nodes)), _TALL)
+    height = nodes.math("DIVIDE", props.height(nodes, surfaces.object_position(nodes)), _TALL)
     share = nodes.math("MULTIPLY", height, nodes.math("MULTIPLY_ADD", own, 0.9, 0.65))
-    colour = surfaces.between(nodes, share, ["#081405", "#1e3c0e", "#456618", "#7c842c", "#b89c54"])
+    colour = surfaces.gradient(
+        nodes, share, ["#081405", "#1e3c0e", "#456618", "#7c842c", "#b89c54"]
+    )
     through = nodes.shade("BsdfTranslucent", colour)
-    lit = nodes.shade("AddShader", surfaces.finish(nodes, colour), through)
-    return surfaces.filled(nodes, lit, colour, 0.2)
+    lit = nodes.shade("AddShader", surfaces.diffuse_gloss(nodes, colour), through)
+    return surfaces.with_fill_light(nodes, lit, colour, 0.2)

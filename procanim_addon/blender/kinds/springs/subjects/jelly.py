@@ -22,14 +22,14 @@ def make(obj: bpy.types.Object, _: Values) -> None:
     cube.free()
     obj.data.shade_smooth()
     obj.data.materials.append(not_a_lamp(new_material("Jelly", srgb("#e8183c"), _jelly)))
-    parts.smooth(obj, 2)
+    parts.subdivide(obj, 2)
 
 
 def _jelly(nodes: Builder) -> Value:
     """Its own glow stands in for light scattered inside, which would take many samples."""
     facing = nodes.node("ShaderNodeLayerWeight", 0.5)["Facing"]
     glow = nodes.shade(
-        "Emission", surfaces.between(nodes, facing, ["#70000e", "#980612", "#f04424"]), 0.2
+        "Emission", surfaces.gradient(nodes, facing, ["#70000e", "#980612", "#f04424"]), 0.2
     )
     clear = nodes.shade("BsdfRefraction", (1.0, 0.13, 0.13, 1), 0.0, 1.33)
     body = nodes.shade("MixShader", 0.1, clear, nodes.shade("BsdfDiffuse", rgba("#e80c28")))

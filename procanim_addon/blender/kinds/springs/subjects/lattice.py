@@ -46,7 +46,7 @@ def make(obj: bpy.types.Object, _: Values) -> None:
         plunger.visible_diffuse = False
         plunger.location = np.add(obj.location, points[nearest])
         _shake(plunger)
-        hook = parts.ahead(obj, "Hook", "HOOK")
+        hook = parts.modifier_before(obj, "Hook", "HOOK")
         hook.object = plunger
         hook.vertex_indices_set(np.flatnonzero(gripped).tolist())
         hook.matrix_inverse = Matrix.Translation(-points[nearest])

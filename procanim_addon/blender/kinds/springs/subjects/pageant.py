@@ -22,29 +22,29 @@ def make(obj: bpy.types.Object, layout: Values) -> None:
     pennants = [_pennant(*ends) for line in _lines(layout) for ends in itertools.pairwise(line)]
     sheets = flags + pennants
     points, faces = solids.joined(
-        (sheet.reshape(-1, 3), props.grid_faces(*sheet.shape[:2])) for sheet in sheets
+        solids.Solid(sheet.reshape(-1, 3), props.grid_faces(*sheet.shape[:2])) for sheet in sheets
     )
     obj.data.from_pydata(points.tolist(), [], faces, shade_flat=False)
-    uvs = np.vstack([np.dstack(parts.lattice(*s.shape[:2])).reshape(-1, 2) for s in sheets])
+    uvs = np.vstack([np.dstack(parts.uv_grid(*s.shape[:2])).reshape(-1, 2) for s in sheets])
     obj.data.uv_layers.new().data.foreach_set("uv", uvs[np.ravel(faces)].ravel())
     parts.add_group(obj, parts.PINS, uvs[:, 0] == 0)
     fabrics.dress(obj, "standard")
     fabrics.dress(obj, "bunting")
     on_flags = np.array(faces)[:, 0] < sum(flag[..., 0].size for flag in flags)
     obj.data.polygons.foreach_set("material_index", (~on_flags).astype("i4"))
-    parts.smooth(obj)
+    parts.subdivide(obj)
 
 
 def _flag(top: np.ndarray) -> np.ndarray:
     """(rows, columns, 3), held at its first column. It starts out flying away from the middle."""
-    u, v = parts.lattice(17, 27)
+    u, v = parts.uv_grid(17, 27)
     ripple = 0.15 * u * np.sin(9 * u + 3 * v + top[1])
     return top + np.dstack([np.sign(top[0]) * (_POLE + u * _WIDTH), ripple, (v - 1) * _HEIGHT])
 
 
 def _pennant(start: np.ndarray, end: np.ndarray) -> np.ndarray:
     """Likewise held at its first column, which lies along the line."""
-    u, v = (share[..., None] for share in parts.lattice(3, 6))
+    u, v = (share[..., None] for share in parts.uv_grid(3, 6))
     across = (v - 0.5) * (0.9 - 0.8 * u) * (end - start)
     return (start + end) / 2 + across - u * (0, 0, _PENNANT[1])
 

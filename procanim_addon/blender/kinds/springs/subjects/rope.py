@@ -17,7 +17,7 @@ def make(obj: bpy.types.Object, _: Values) -> None:
     along = np.linspace(0, _LENGTH, 76)
     parts.chains(obj, np.outer(along, (1, 0, 0))[None])
     parts.add_group(obj, parts.PINS, along == 0)
-    hemp = surfaces.piecemeal("Hemp", ["#cfa866", "#e8d09a"], glow=0.07)
+    hemp = surfaces.random_per_island("Hemp", ["#cfa866", "#e8d09a"], glow=0.07)
     obj.data.materials.append(hemp)
     obj.modifiers.new("Lay", "NODES").node_group = _lay(hemp)
 
