@@ -11,7 +11,7 @@ from support.helpers import frame_files, key, poly_line, sheet, vertices
 
 DEAD = {"restitution": 0, "friction": 1}
 #: Drag enough that the hammock does not throw what lands on it back up.
-DAMPED = 20
+DAMPED = 100
 
 
 def positions(obj, frame):
