@@ -18,21 +18,6 @@ _KERNELS = Path(__file__).parents[1] / "build" / "kernels"
 os.environ["NUMBA_CACHE_DIR"] = os.path.abspath(os.environ.get("NUMBA_CACHE_DIR", _KERNELS))
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # It adds a fifth to each worker's start-up.
 
-#: These open or start a Blender without the `scene` fixture, or lean on NumPy and not on kernels.
-_FILES_FOR_EACH_BPY = ("test_cli", "test_render", "test_leader_", "test_motion_")
-#: Long promises about the solvers' arithmetic, memory and files, in which Blender plays no part.
-_FOR_ONE_BPY = (
-    *("::TestPhysical::", "::TestBounded::", "::TestRepeatable::"),
-    *("::test_a_worker_killed", "::test_a_disk_that_fills", "::test_a_second_blender_bakes"),
-    *("::test_many_combinations", "::test_each_end_of_each_range"),
-)
-#: As if marked `exhaustive`: they start many Blenders, or bake and render a preset at full size.
-_LONG = (
-    *("test_cluster.py", "test_showreel.py", "::test_each_demo_shows_its_flock"),
-    *("::test_the_murmuration_is_a_polarised", "::test_the_panel_wedges_an_unsaved_file"),
-    *("::test_only_what_changed_is_baked_and_rendered", "::test_blender_asset_tracer_finds"),
-)
-
 
 def pytest_addoption(parser):
     parser.addoption(
@@ -40,25 +25,17 @@ def pytest_addoption(parser):
     )
 
 
-def pytest_configure(config):
-    config.addinivalue_line("markers", "exhaustive: long, so it runs only with --exhaustive")
-
-
 def pytest_collection_modifyitems(config, items):
     if not config.getoption("exhaustive"):
-        config.hook.pytest_deselected(items=[item for item in items if _is_long(item)])
-        items[:] = [item for item in items if not _is_long(item)]
-
-
-def _is_long(item):
-    return item.get_closest_marker("exhaustive") or any(name in item.nodeid for name in _LONG)
+        slow = {item for item in items if item.get_closest_marker("exhaustive")}
+        config.hook.pytest_deselected(items=list(slow))
+        items[:] = [item for item in items if item not in slow]
 
 
 def pytest_itemcollected(item):
-    if any(name in item.nodeid for name in _FOR_ONE_BPY):
-        return
+    """A test that uses Blender runs on each of its versions, unless it is marked `one_bpy`."""
     uses_blender = {"scene", "validator"}.intersection(item.fixturenames)
-    if uses_blender or item.path.name.startswith(_FILES_FOR_EACH_BPY):
+    if uses_blender and not item.get_closest_marker("one_bpy"):
         item.add_marker("each_bpy")
 
 

@@ -9,6 +9,8 @@ import pytest
 from procanim_addon import api, cli
 from support.helpers import python, reopen
 
+pytestmark = pytest.mark.each_bpy
+
 LEADER = "# t x y z\n0 0 0 0\n0.5 4 2 0\n1 4 2 4\n"
 
 
@@ -56,6 +58,7 @@ def test_another_scene_is_baked_with_its_own_range(run, tmp_path):
 
 
 @pytest.mark.parametrize("preset", ["murmuration", "fish_school", "follow_leader"])
+@pytest.mark.exhaustive
 def test_each_demo_shows_its_flock(run, tmp_path, preset):
     from procanim_addon.blender.pipeline.video import pixels
 

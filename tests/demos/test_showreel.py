@@ -16,6 +16,8 @@ from procanim_addon.core.solvers.registry import KINDS
 from procanim_addon.demos.showreel import edit, sources, synth
 from support.helpers import go_to
 
+pytestmark = pytest.mark.exhaustive
+
 KEG = next(cut for cut in edit.CUTS if cut.preset == "powder_keg")
 
 

@@ -239,11 +239,13 @@ def test_a_few_combinations(subject):
 
 
 @pytest.mark.exhaustive
+@pytest.mark.one_bpy
 def test_many_combinations(subject):
     assert_sound(subject, combinations(subject, (SEED, 1), TRIALS))
 
 
 @pytest.mark.exhaustive
+@pytest.mark.one_bpy
 def test_each_end_of_each_range_and_each_choice(subject):
     trials = ({target: end} for target, each in subject.settings.items() for end in ends(each))
     assert_sound(subject, trials)

@@ -20,6 +20,7 @@ from support.helpers import (
 from support.promise_rig import differing, half_bake, linux_only, sim, spread
 
 
+@pytest.mark.one_bpy
 class TestBounded:
     @pytest.mark.exhaustive
     def test_the_loop_holds_on_to_no_frames_or_chunks(self, case, shot, monkeypatch):

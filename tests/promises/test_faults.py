@@ -97,6 +97,7 @@ def moments(sizes, keyed, random):
 
 @linux_only
 @sweep
+@pytest.mark.one_bpy
 def test_a_worker_killed_at_twenty_moments(long, as_after, monkeypatch):
     whole, sizes = unbroken_bake(long, as_after)
     data, kept, random = artists_data(), {}, np.random.default_rng(20)
@@ -139,6 +140,7 @@ def small_disk(shot):
 
 @linux_only
 @sweep
+@pytest.mark.one_bpy
 def test_a_disk_that_fills_up_at_several_points(long, small_disk, as_after, monkeypatch):
     whole, sizes = unbroken_bake(long, as_after)
     data, kept, require = artists_data(), {}, resources.require

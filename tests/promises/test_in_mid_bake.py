@@ -142,6 +142,7 @@ def test_a_second_bake_in_this_blender_is_refused(whole):
 
 
 @pytest.mark.exhaustive
+@pytest.mark.one_bpy
 def test_a_second_blender_bakes_beside_it_and_cannot_take_it_over(whole, shot):
     run = under_way()
     save()

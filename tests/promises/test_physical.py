@@ -11,6 +11,7 @@ from support.helpers import (
 from support.promise_rig import differing, only
 
 
+@pytest.mark.one_bpy
 class TestPhysical:
     def one_second(self, case, fps=24, shift=(0, 0, 0), **settings):
         """Where everything is after a second, or the case's `bulk`."""

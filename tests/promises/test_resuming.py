@@ -24,6 +24,7 @@ def test_every_kind_has_a_case():
     assert CASES.keys() == KINDS.keys()
 
 
+@pytest.mark.one_bpy
 class TestRepeatable:
     @pytest.mark.parametrize("threads", ["1", "5"])
     def test_same_bits_on_any_number_of_threads(self, slow, unbroken, threads, monkeypatch):

@@ -350,6 +350,7 @@ def test_the_panel_keeps_a_list(shot, media):
         ops.make_film()
 
 
+@pytest.mark.exhaustive
 def test_only_what_changed_is_baked_and_rendered(tmp_path, media, capfd, monkeypatch):
     procanim_addon.register()
     monkeypatch.chdir(tmp_path)

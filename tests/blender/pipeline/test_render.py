@@ -19,6 +19,8 @@ from procanim_addon.blender.pipeline.video import pixels
 from procanim_addon.core.runtime.runs import run_to_end
 from support.helpers import camera, empty, file_output, save
 
+pytestmark = pytest.mark.each_bpy
+
 needs_ffmpeg = pytest.mark.skipif(not shutil.which("ffprobe"), reason="needs ffmpeg")
 
 

@@ -11,6 +11,8 @@ from procanim_addon.blender.pipeline.render_request import request
 from procanim_addon.blender.pipeline.video import pixels
 from support.helpers import camera, key, mesh_object, reopen, save
 
+pytestmark = pytest.mark.each_bpy
+
 
 def paint(path, value):
     image = bpy.data.images.new("Painted", 2, 2)

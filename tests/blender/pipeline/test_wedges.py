@@ -115,6 +115,7 @@ def test_the_command_makes_mends_and_applies_a_wedge(flock, shot, tmp_path, capf
     assert "holds the wedge of" in capfd.readouterr().err
 
 
+@pytest.mark.exhaustive
 def test_the_panel_wedges_an_unsaved_file_round_variants_that_fail(flock, tmp_path):
     scene, folder = bpy.context.scene, tmp_path / "wedge"
     scene.frame_end = 1001

@@ -129,6 +129,7 @@ def test_a_broken_preset_is_named(user_preset, text, message):
         api.add("flock", preset="mine")
 
 
+@pytest.mark.exhaustive
 def test_the_murmuration_is_a_polarised_sheet_and_not_a_ball(scene):
     flock = api.add_demo("murmuration")
     api.bake(flock)

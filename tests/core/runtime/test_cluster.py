@@ -21,6 +21,8 @@ from support.cluster_rig import Farm, is_over
 from support.helpers import bake_folders, camera, empty, frame_files, joints, save
 from support.simulation_cases import CASES
 
+pytestmark = pytest.mark.exhaustive
+
 
 @pytest.fixture(scope="module")
 def _farm(tmp_path_factory):

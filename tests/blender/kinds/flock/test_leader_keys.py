@@ -10,6 +10,8 @@ from procanim_addon.blender.kinds.flock.leader import key_path, new_leader
 from procanim_addon.core.base.errors import InputError
 from procanim_addon.core.solvers.flock.leader_file import LeaderPath
 
+pytestmark = pytest.mark.each_bpy
+
 POSITIONS = np.array([[0, 0, 1], [4, 1, 2], [4, 1, 2], [-3, 5, 0], [0, 0, 1]], dtype=float)
 EVEN = LeaderPath(np.arange(5.0), POSITIONS)
 # The short segments, one of them at the seam, have their handles shortened.

@@ -64,6 +64,7 @@ def blenders_cloth(name):
     return cache
 
 
+@pytest.mark.exhaustive
 def test_blender_asset_tracer_finds_all_of_a_published_shot(shot, scene, tmp_path):
     stage(scene)
     blast = CASES["explosion"].build(show="volume")

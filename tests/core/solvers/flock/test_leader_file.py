@@ -7,6 +7,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from procanim_addon.core.base.errors import InputError
 from procanim_addon.core.solvers.flock.leader_file import read_leader
 
+pytestmark = pytest.mark.each_bpy
+
 CLEAN = "0 0 0 1\n1.5 4.25 -2 1\n2 4.25 -2 1\n5 0 0 1\n"
 KEYS = np.array([line.split() for line in CLEAN.splitlines()], dtype=float)
 CSV = CLEAN.replace(" ", ",")

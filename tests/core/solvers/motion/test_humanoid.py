@@ -11,6 +11,8 @@ from procanim_addon.core.solvers.motion.importing.humanoid import find_roles
 from support import humanoids, mocap
 from support.humanoids import CMU, DRESSED, MIXAMO, PLAIN, RIGIFY, SPLIT_HIPS, UNREAL
 
+pytestmark = pytest.mark.each_bpy
+
 FIGURES = {
     "plain": PLAIN,
     "cmu": CMU,

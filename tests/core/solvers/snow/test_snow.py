@@ -323,6 +323,7 @@ class TestMovingColliders:
         assert_balanced(rig.read())
 
 
+@pytest.mark.one_bpy
 class TestRepeatable:
     def test_a_restored_solver_goes_on_bit_for_bit(self):
         def rig():
