@@ -9,7 +9,7 @@ import pytest
 from procanim_addon import api
 from procanim_addon.blender.bake import baking, graph
 from support.chains import hail, hammock, weather
-from support.helpers import empty, frame_files, reopen, save
+from support.helpers import camera, empty, frame_files, reopen, save
 from support.simulation_cases import CASES
 
 
@@ -119,6 +119,22 @@ def test_freeing_a_surface_while_it_is_being_read_stops_the_bake(scene):
     api.free(cloth)
     with pytest.raises(api.InputError, match="'Sheet' was freed or baked again"):
         run.poll()
+
+
+@pytest.mark.exhaustive
+def test_a_wedge_of_a_hidden_cloth_bakes_what_lands_on_it_for_each_variant(shot, tmp_path):
+    stones, cloth = hail(height=1.05), api.add_collider(hammock())
+    cloth.hide_render = True
+    camera((0, -20, 0), size=(32, 32))
+    save()
+    wedge = api.wedge(tmp_path / "wedge", vary={"Sheet.stiffness": [100, 5000]})
+    assert states(stones, cloth) == ["not baked"] * 2
+    heights = []
+    for variant in wedge.variants:
+        reopen(variant.blend)
+        assert states("Hail", "Sheet") == ["baked"] * 2
+        heights.append(api.read_frame("Hail", 7)["position"][:, 2].mean())
+    assert heights[0] < heights[1] - 0.02
 
 
 def test_a_cycle_is_refused_by_name_before_anything_is_baked(scene):

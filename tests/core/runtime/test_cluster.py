@@ -17,6 +17,7 @@ from procanim_addon.blender.base import compat
 from procanim_addon.blender.pipeline.video import pixels
 from procanim_addon.core.runtime.cluster.connection import Connection
 from procanim_addon.core.runtime.tasks import Task
+from support.chains import hail, hammock
 from support.cluster_rig import Farm, is_over
 from support.helpers import bake_folders, camera, empty, frame_files, joints, save
 from support.simulation_cases import CASES
@@ -123,11 +124,15 @@ def test_dependent_bakes_equal_local_ones(farm, blend, capfd, tmp_path):
     blast = CASES["explosion"].build(volume=False)
     blast.name = "Blast"
     api.add("emitter", name="Ash", burst=50, drag=2, gas=blast)
+    net = api.add_collider(hammock("Net", gas=blast))
+    for name in ("Flies", "Blast", "Ash"):
+        api.update(name, colliders=[])
+    hail(height=1.05, colliders=[net])
     save()
     local = shutil.copytree(blend.parent, tmp_path / "local") / blend.name
 
     def results():
-        names = "Flies", "Blast", "Ash"
+        names = "Flies", "Blast", "Ash", "Net", "Hail"
         assert {api.status(obj).state for obj in api.simulations()} == {"baked"}
         assert api.settings("Flies")["cohesion"] == 2.5
         pose = np.array(list(joints(bpy.data.objects["Walker"], 8).values())).tobytes()
