@@ -7,8 +7,7 @@ import numpy as np
 from procanim_addon.core.base.job import Chunk, Job
 from procanim_addon.core.cache import ply
 from procanim_addon.core.physics.gas.domain import MATRIX
-from procanim_addon.core.solvers.explosion import charges_layout as names
-from procanim_addon.core.solvers.explosion import columns, layout
+from procanim_addon.core.solvers.explosion import charges_layout, columns, particle_rows
 from procanim_addon.core.solvers.registry import KINDS
 from support.emitter_rig import collider_samples, collider_statics, pose, sampled
 
@@ -48,12 +47,15 @@ class Rig:
         kinds = []
         for index, each in enumerate(charges):
             shape = each.shape if isinstance(each.shape, str) else "mesh"
-            kinds.append([names.SHAPES.index(shape), each.by_heat])
+            kinds.append([charges_layout.SHAPES.index(shape), each.by_heat])
             if shape == "mesh":
-                static[names.vertices(index)] = each.shape[0]
-                static[names.triangles(index)] = each.shape[1].astype(np.int32)
+                static[charges_layout.vertices(index)] = each.shape[0]
+                static[charges_layout.triangles(index)] = each.shape[1].astype(np.int32)
         if charges:
-            static |= {names.KINDS: np.array(kinds), names.FIRST_VALUES: self._values([0])[0]}
+            static |= {
+                charges_layout.KINDS: np.array(kinds),
+                charges_layout.FIRST_VALUES: self._values([0])[0],
+            }
         self.job, self.frame = Job("explosion", 1, self.settings, fps, 0, 120, static), 0
         self.chunk = self._new_chunk(0)
         self.solver = KIND.solver(self.job, self.chunk)
@@ -62,7 +64,10 @@ class Rig:
     def _values(self, times):
         return np.transpose(
             [
-                [sampled(c.values.get(n, names.SETTINGS[n].default), times) for n in names.NUMBERS]
+                [
+                    sampled(c.values.get(n, charges_layout.SETTINGS[n].default), times)
+                    for n in charges_layout.NUMBERS
+                ]
                 for c in self._charges
             ],
             (2, 0, 1),
@@ -72,8 +77,10 @@ class Rig:
         times = self.job.sample_frames(index) / self.job.fps
         arrays = collider_samples(self._colliders, times)
         if self._charges:
-            arrays[names.MATRICES] = np.stack([sampled(c.matrix, times) for c in self._charges], 1)
-            arrays[names.VALUES] = self._values(times)
+            arrays[charges_layout.MATRICES] = np.stack(
+                [sampled(c.matrix, times) for c in self._charges], 1
+            )
+            arrays[charges_layout.VALUES] = self._values(times)
         return Chunk(self.job, index, arrays)
 
     def run(self, frames):
@@ -85,11 +92,11 @@ class Rig:
         return self
 
     def read(self):
-        """As `api.read_frame` gives it."""
+        """Return the current frame as `api.read_frame` would."""
         return columns.decode(ply.grouped(self.solver.outputs()["points"]), self.settings)
 
     def exact(self):
-        """The living particles' rows."""
+        """Return the living particles' table, before the cache rounds it."""
         particles = self.solver.fire.particles
         table = particles.table[:, : particles.count]
-        return table[:, table[layout.STATE] != layout.GONE].astype(float)
+        return table[:, table[particle_rows.STATE] != particle_rows.DEAD].astype(float)

@@ -12,7 +12,7 @@ import bpy
 import numpy as np
 
 from procanim_addon import api
-from procanim_addon.core.cache import grids, ply
+from procanim_addon.core.cache import ply, vdb
 
 GASES = ("explosion", "snow")
 ROOT = Path(__file__).resolve().parents[2]
@@ -145,7 +145,7 @@ def frame_files(obj):
 def _voxels(path):
     """A volume as bytes, without the random id in its file's header."""
     parts = []
-    for grid in importlib.import_module(grids.openvdb_name()).readAll(str(path))[0]:
+    for grid in importlib.import_module(vdb.module_name()).readAll(str(path))[0]:
         low, high = grid.evalActiveVoxelBoundingBox()
         parts.append(repr((grid.name, grid.transform.indexToWorld((1, 2, 3)), low, high)).encode())
         if grid.activeVoxelCount():

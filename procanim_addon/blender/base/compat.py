@@ -7,7 +7,7 @@ from typing import Any
 
 import bpy
 
-from ...core.cache import grids
+from ...core.cache import vdb
 
 #: Before 4.5 the Import PLY node takes absolute paths only.
 RELATIVE_IMPORT_PATHS = bpy.app.version >= (4, 5, 0)
@@ -41,7 +41,7 @@ def has_openvdb() -> bool:
     Under the bpy wheel, this call is also what lets a worker import `openvdb`.
     """
     expose_bundled_modules()
-    return grids.openvdb_name() is not None
+    return vdb.module_name() is not None
 
 
 def marching(scene: bpy.types.Scene) -> dict[str, bool]:

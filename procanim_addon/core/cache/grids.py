@@ -48,10 +48,6 @@ class Wind:
     to_world: np.ndarray  # As for voxels; the same on every frame.
 
 
-def openvdb_name() -> str | None:
-    return vdb.module_name()
-
-
 def write_volume(path: Path, volume: Volume) -> None:
     """Write a volume as half floats, in a file that appears whole or not at all."""
     openvdb, grids = vdb.load(), []

@@ -7,7 +7,7 @@ import pytest
 
 from procanim_addon.blender.base import compat
 from procanim_addon.core.base import files
-from procanim_addon.core.cache import grids
+from procanim_addon.core.cache import grids, vdb
 
 resource = pytest.importorskip("resource")
 
@@ -23,7 +23,7 @@ def test_a_disk_that_is_full_only_while_openvdb_writes(scene, tmp_path, monkeypa
     size = path.stat().st_size - len(grids._END)
     path.unlink()
 
-    openvdb = importlib.import_module(grids.openvdb_name())
+    openvdb = importlib.import_module(vdb.module_name())
     write, limits = openvdb.write, resource.getrlimit(resource.RLIMIT_FSIZE)
 
     def write_in_little_room(*args):

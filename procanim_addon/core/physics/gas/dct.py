@@ -3,7 +3,7 @@
 SciPy's take five times as long here: they work on four lines at once, which they first copy out.
 Two lanes of columns are the real and imaginary parts of one FFT, and what comes before and after it
 is a weighted sum of two rows (Makhoul 1980). So all four kinds, in both directions, differ only in
-their tables.
+their tables. The tests hold them against SciPy's, whose import they also spare.
 """
 
 from __future__ import annotations

@@ -40,6 +40,7 @@ SETTINGS = {setting.name: setting for setting in (
 # A job with no charges has none of these arrays. There are n charges and s samples.
 #: Static, (n, 2) int: an index into SHAPES, and 1 if its trigger is heat.
 KINDS = "charge.kinds"
+SHAPE, BY_HEAT = range(2)
 #: Animated, (s, n, 4, 4): to the world from a mesh's own space, or from a ball of radius 1.
 MATRICES = "charge.matrices"
 #: Animated, (s, n, len(NUMBERS)).
@@ -51,10 +52,10 @@ TIME, STRENGTH, DURATION, THROTTLE, SPEED, SPREAD = range(len(NUMBERS))
 
 
 def vertices(index: int) -> str:
-    """Static, (v, 3) float32."""
+    """Return the name of a mesh charge's vertices: static, (v, 3) float32."""
     return f"charge.{index}.vertices"
 
 
 def triangles(index: int) -> str:
-    """Static, (t, 3) int32."""
+    """Return the name of a mesh charge's triangles: static, (t, 3) int32."""
     return f"charge.{index}.triangles"

@@ -23,7 +23,7 @@ ROW = np.dtype(
 
 
 def decode(stored: Arrays, _: Values) -> Arrays:
-    """What `ply.read` gives, as plain quantities."""
+    """Turn the columns that `ply.read` gives into plain quantities."""
     return decode_particles(stored, SPEED_UNIT) | {
         "temperature": stored["temperature"].astype(np.float32),
         "kind": stored["kind"],

@@ -1,8 +1,9 @@
-"""Fire that the grid alone carries, as fields of fuel and soot."""
+"""Fire without particles: fuel and soot are scalar fields that the gas advects."""
 
 from __future__ import annotations
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,84 +19,102 @@ from ...physics.gas.projection import EXPANSION
 from ...physics.gas.slab_executor import SlabExecutor
 from . import clumps, columns
 from .charges import Charge, Footprint
-from .output import fades
-from .recipe import AIR_DENSITY, AIR_HEAT_CAPACITY, Recipe
+from .model import AIR_DENSITY, AIR_HEAT_CAPACITY, FireModel
+from .shading import MAX_VALUE, Shading, edge_fades, shading_of
 from .sources import Spray
-from .splat import FAINTEST
 from .trimming import trimmed
 
 #: Rows of the gas, in kg/m³: fuel, and the fuel whose soot is there.
 FUEL, SMOKE = HEAT + 1, HEAT + 2
-CARRIED = 2
-#: Less is let go, as tiny numbers are slow.
-_TRACE = 1e-6
+SCALARS = 2
+#: kg/m³. Less is flushed to zero, as denormals are slow.
+_MIN_DENSITY = 1e-6
 #: With more than this share in the cells at the open sides, some is leaving.
-_AT_THE_SIDES = 1e-5
+_LEAVING_SHARE = 1e-5
+
+
+class _Combustion(NamedTuple):
+    """The parameters of one step of burning."""
+
+    h: float
+    burnt_share: float  # Of the fuel that is hot enough.
+    smoke_share: float  # That is left after the step.
+    ignition_heat: float  # K above the ambient air.
+    heat_yield: float  # K for each kg/m³.
+    gas_yield: float  # m³/kg.
 
 
 class GridFire:
-    """Fits `sources.Fire`."""
+    """Burns the gas's fuel field (see `sources.Fire`)."""
 
     def __init__(self, gas: Gas, settings: Values) -> None:
-        self._gas, self._settings, self._recipe = gas, settings, Recipe(settings)
+        self._gas, self._settings, self._model = gas, settings, FireModel(settings)
         self._executor, self._sums = SlabExecutor(gas.grid), np.zeros((gas.domain.shape[0], 2))
         #: The rows [x, y] of cells in which the last step's burning wrote φ.
-        self._swollen = np.zeros(gas.domain.shape[:2], bool)
+        self._expanding = np.zeros(gas.domain.shape[:2], bool)
         #: Fuel dies away at this rate, so that it lasts about as long as particles do.
-        self._rate = 1.6 / self._recipe.burn_time
-        self._fades = fades(gas.domain, settings["fade"], 1)
+        self._rate = 1.6 / self._model.burn_time
+        self._fades = edge_fades(gas.domain, settings["fade"], 1)
 
     def _add(self, footprint: Footprint, amount: np.ndarray | float) -> None:
-        mass = footprint.shares * amount * self._recipe.fuel_mass
-        self._gas.fields[FUEL, footprint.places] += mass / self._gas.domain.cell**3
+        mass = footprint.weights * amount * self._model.fuel_mass
+        self._gas.fields[FUEL, footprint.offsets] += mass / self._gas.domain.cell**3
 
-    def detonate(self, charge: Charge, matrix: np.ndarray, footprint: Footprint, _: float) -> None:
-        gas, places = self._gas, footprint.places
-        centres = (gas.indices(places) + 0.5) * gas.domain.cell
-        velocity, grain = clumps.burst(charge, matrix, centres, places, self._settings["clumping"])
-        self._add(footprint, charge.strength * grain / max(grain @ footprint.shares, 1e-30))
-        throw = self._recipe.throw * charge.strength ** (1 / 6)
+    def detonate(
+        self, charge: Charge, matrix: np.ndarray, footprint: Footprint, late: float
+    ) -> None:
+        gas, offsets = self._gas, footprint.offsets
+        centres = (gas.indices(offsets) + 0.5) * gas.domain.cell
+        velocity, grain = clumps.burst(charge, matrix, centres, offsets, self._settings["clumping"])
+        self._add(footprint, charge.strength * grain / max(grain @ footprint.weights, 1e-30))
+        throw = self._model.throw_speed * charge.strength ** (1 / 6)
         for axis, stride in enumerate(gas.grid["stride"]):
-            for faces in (places, places + stride):
+            for faces in (offsets, offsets + stride):
                 gas.fields[axis, faces] += velocity[axis] * throw / 2
 
-    def spray(self, spray: Spray, footprint: Footprint, _: float) -> None:
+    def spray(self, spray: Spray, footprint: Footprint, h: float) -> None:
         self._add(footprint, spray.amount)
         if not spray.charge.by_heat:
-            footprint.warm(self._gas, 1.5 * self._recipe.ignition)
+            footprint.heat_to(self._gas, 1.5 * self._model.ignition_heat)
 
-    def begin_frame(self, _: int) -> None:
-        """A grid needs no tidying."""
+    def begin_frame(self, number: int) -> None:
+        """Do nothing, since a grid needs no sorting."""
 
-    def burn(self, h: float, _: np.ndarray) -> None:
+    def burn(self, h: float, gravity: np.ndarray) -> None:
         settings, gas = self._settings, self._gas
-        heat_yield = settings["heat_yield"] * 1e6 / (AIR_DENSITY * AIR_HEAT_CAPACITY)
-        shares = -math.expm1(-h * self._rate), math.exp(-2 * h / settings["smoke_life"])
-        numbers = h, *shares, self._recipe.ignition, heat_yield, float(settings["gas_yield"])
-        results = self._sums, self._swollen
-        self._executor.run(_burn, len(self._sums), gas.fields, gas.pressure, *numbers, *results)
+        step = _Combustion(
+            h,
+            burnt_share=-math.expm1(-h * self._rate),
+            smoke_share=math.exp(-2 * h / settings["smoke_life"]),
+            ignition_heat=float(self._model.ignition_heat),
+            heat_yield=settings["heat_yield"] * 1e6 / (AIR_DENSITY * AIR_HEAT_CAPACITY),
+            gas_yield=float(settings["gas_yield"]),
+        )
+        results = self._sums, self._expanding
+        self._executor.run(_burn, len(self._sums), gas.fields, gas.pressure, step, *results)
 
-    def move(self, *_: np.ndarray) -> None:
-        """Make good what advection lost or gained, unless some may have left by an open side."""
+    def move(self, early: np.ndarray, late: np.ndarray) -> None:
+        """Restore the mass that advection changed, unless some may have left by an open side."""
         gas = self._gas
-        sums = np.zeros((len(self._sums), 2, CARRIED))
-        used = np.zeros((*self._swollen.shape, CARRIED), bool)
-        self._executor.run(_weigh, len(sums), gas.fields, gas.active_box, sums, used)
-        (found, leaving), scales = sums.sum(axis=0), np.ones(CARRIED, np.float32)
-        kept = (found > 0) & (leaving < _AT_THE_SIDES * found)
+        sums = np.zeros((len(self._sums), 2, SCALARS))
+        used = np.zeros((*self._expanding.shape, SCALARS), bool)
+        self._executor.run(_sum_masses, len(sums), gas.fields, gas.active_box, sums, used)
+        (found, leaving), scales = sums.sum(axis=0), np.ones(SCALARS, np.float32)
+        kept = (found > 0) & (leaving < _LEAVING_SHARE * found)
         scales[kept] = np.clip(self._sums.sum(axis=0)[kept] / found[kept], 0.5, 2)
-        self._executor.run(_tidy, len(sums), gas.fields, gas.pressure, scales, used, self._swollen)
+        self._executor.run(
+            _rescale, len(sums), gas.fields, gas.pressure, scales, used, self._expanding
+        )
 
     def outputs(self, volume: bool) -> tuple[np.ndarray, dict[str, Voxels]]:
-        gas, recipe, points = self._gas, self._recipe, np.zeros(0, columns.ROW)
+        gas, model, points = self._gas, self._model, np.zeros(0, columns.ROW)
         if not volume:
             return points, {}
-        scales = recipe.darkness, self._rate / recipe.blaze, recipe.ignition
-        faintest = np.divide(FAINTEST, (recipe.length, 1, 1))
-        numbers = np.array([*scales, *faintest, self._settings["ambient_temperature"]], np.float32)
+        shading = shading_of(model, model.extinction, self._rate / model.full_burn_rate)
+        args = *self._fades, shading, np.float32(model.ignition_heat)
         result = np.empty((3, *gas.active_box[1] - gas.active_box[0]), np.float32)
         self._executor.run(
-            _show, len(result[0]), gas.fields, gas.active_box[0], *self._fades, numbers, result
+            _fill_grids, len(result[0]), gas.fields, gas.active_box[0], *args, result
         )
         return points, trimmed(
             result, gas.active_box[0], gas.domain.voxels_to_world(gas.domain.cell)
@@ -104,8 +123,8 @@ class GridFire:
     def state(self) -> Arrays:
         return {}
 
-    def restore(self, _: Arrays) -> None:
-        """All is in the gas."""
+    def restore(self, state: Arrays) -> None:
+        """Do nothing, since all of the state is in the gas."""
 
 
 @bare_kernel
@@ -115,43 +134,38 @@ def _burn(
     grid: Record,
     fields: np.ndarray,
     pressure: np.ndarray,
-    h: float,
-    share: float,
-    lasting: float,
-    ignition: float,
-    heat_yield: float,
-    gas_yield: float,
+    step: _Combustion,
     sums: np.ndarray,
-    swollen: np.ndarray,
+    expanding: np.ndarray,
 ) -> None:
-    """`sums` get each slab's fuel and smoke, before they thin out."""
+    """Burn hot fuel into heat, expansion and smoke. `sums` get each slab's mass before dilution."""
     for i in range(start, stop):
         all_fuel = all_smoke = splat(0.0)
         for j in range(grid.count[1]):
-            first, swollen[i, j] = row_start(grid, i, j), False
+            first, expanding[i, j] = row_start(grid, i, j), False
             for k in range(0, grid.count[2], WIDTH):
                 at, real = first + k, valid_lanes(k, grid.count[2])
                 fuel = where(real, load(fields, FUEL, at), 0.0)
                 smoke = where(real, load(fields, SMOKE, at), 0.0)
                 if not bits(maximum(fuel, smoke) > 0.0):
                     continue
-                heat, swollen[i, j] = load(fields, HEAT, at), True
-                burnt = where(heat >= ignition, fuel * share, 0.0)
-                swelling = load(pressure, EXPANSION, at) * h + burnt * gas_yield
-                store(pressure, EXPANSION, at, swelling * (1 / h))
-                store(fields, HEAT, at, heat + burnt * heat_yield)
-                # What swells thins out, which advection alone would not do.
-                thinning = 1.0 / maximum(swelling + 1.0, 0.5)
-                fuel, smoke = fuel - burnt, smoke * lasting + burnt
+                heat, expanding[i, j] = load(fields, HEAT, at), True
+                burnt = where(heat >= step.ignition_heat, fuel * step.burnt_share, 0.0)
+                expansion = load(pressure, EXPANSION, at) * step.h + burnt * step.gas_yield
+                store(pressure, EXPANSION, at, expansion * (1 / step.h))
+                store(fields, HEAT, at, heat + burnt * step.heat_yield)
+                # Expansion dilutes the fields, which advection alone would not do.
+                dilution = 1.0 / maximum(expansion + 1.0, 0.5)
+                fuel, smoke = fuel - burnt, smoke * step.smoke_share + burnt
                 all_fuel, all_smoke = all_fuel + fuel, all_smoke + smoke
-                fuel, smoke = fuel * thinning, smoke * thinning
-                store(fields, FUEL, at, where(fuel > _TRACE, fuel, 0.0))
-                store(fields, SMOKE, at, where(smoke > _TRACE, smoke, 0.0))
+                fuel, smoke = fuel * dilution, smoke * dilution
+                store(fields, FUEL, at, where(fuel > _MIN_DENSITY, fuel, 0.0))
+                store(fields, SMOKE, at, where(smoke > _MIN_DENSITY, smoke, 0.0))
         sums[i, 0], sums[i, 1] = sum_lanes(all_fuel), sum_lanes(all_smoke)
 
 
 @bare_kernel
-def _weigh(
+def _sum_masses(
     start: int,
     stop: int,
     grid: Record,
@@ -163,7 +177,7 @@ def _weigh(
     """Sum each slab's fuel and smoke, in all and at the open sides, and note the rows with any."""
     x, y, z = grid.count[0], grid.count[1], grid.count[2]
     for i in range(max(start, box[0, 0]), min(stop, box[1, 0])):
-        for n in range(CARRIED):
+        for n in range(SCALARS):
             whole, at_sides, at_ends = splat(0.0), splat(0.0), 0.0
             for j in range(box[0, 1], box[1, 1]):
                 first, own = row_start(grid, i, j), splat(0.0)
@@ -179,7 +193,7 @@ def _weigh(
 
 
 @bare_kernel
-def _tidy(
+def _rescale(
     start: int,
     stop: int,
     grid: Record,
@@ -187,24 +201,24 @@ def _tidy(
     pressure: np.ndarray,
     scales: np.ndarray,
     used: np.ndarray,
-    swollen: np.ndarray,
+    expanding: np.ndarray,
 ) -> None:
     """Scale the fuel and the smoke, and clear φ."""
     for i in range(start, stop):
         for j in range(grid.count[1]):
             first = row_start(grid, i, j)
             row = range(first, first + grid.count[2], WIDTH)
-            for n in range(CARRIED):
+            for n in range(SCALARS):
                 if used[i, j, n] and scales[n] != 1:
                     for at in row:
                         store(fields, FUEL + n, at, load(fields, FUEL + n, at) * scales[n])
-            if swollen[i, j]:
+            if expanding[i, j]:
                 for at in row:
                     store(pressure, EXPANSION, at, splat(0.0))
 
 
 @bare_kernel
-def _show(
+def _fill_grids(
     start: int,
     stop: int,
     grid: Record,
@@ -213,12 +227,12 @@ def _show(
     fade_x: np.ndarray,
     fade_y: np.ndarray,
     fade_z: np.ndarray,
-    numbers: np.ndarray,
+    shading: Shading,
+    ignition_heat: np.float32,
     result: np.ndarray,
 ) -> None:
-    darkness, per_blaze, ignition = numbers[0], numbers[1], numbers[2]
-    least_soot, least_heat, least_flame, ambient = numbers[3], numbers[4], numbers[5], numbers[6]
-    zero, one, most_stored = np.float32(0), np.float32(1), np.float32(6e4)
+    """Write the density, temperature and flame of the cells from `low` on to `result`."""
+    zero, one = np.float32(0), np.float32(1)
     for i in range(start, stop):
         for j in range(result.shape[2]):
             first = row_start(grid, low[0] + i, low[1] + j)
@@ -227,8 +241,12 @@ def _show(
             density, temperature, flames = result[0, i, j], result[1, i, j], result[2, i, j]
             for k in range(len(fade_z)):
                 shown = fade * fade_z[k]
-                soot, heat = smokes[k] * darkness * shown, heats[k] * shown
-                flame = fuels[k] * per_blaze * shown if heats[k] >= ignition else zero
-                density[k] = min(soot, most_stored) if soot > least_soot else zero
-                temperature[k] = min(heat + ambient, most_stored) if heat > least_heat else zero
-                flames[k] = min(flame, one) if flame > least_flame else zero
+                soot, heat = smokes[k] * shading.density_scale * shown, heats[k] * shown
+                flame = (
+                    fuels[k] * shading.flame_scale * shown if heats[k] >= ignition_heat else zero
+                )
+                density[k] = min(soot, MAX_VALUE) if soot > shading.min_density else zero
+                temperature[k] = (
+                    min(heat + shading.ambient, MAX_VALUE) if heat > shading.min_heat else zero
+                )
+                flames[k] = min(flame, one) if flame > shading.min_flame else zero

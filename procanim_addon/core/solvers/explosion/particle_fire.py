@@ -1,9 +1,9 @@
-"""Fire that particles carry."""
+"""Fire on particles of fuel and soot, which are coupled both ways with the gas."""
 
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,130 +11,157 @@ from ...base import resources
 from ...base.job import Arrays, Chunk
 from ...cache.grids import Voxels
 from ...compute import randomness
-from ...compute.vectors import Record
+from ...physics.colliders import modes
 from ...physics.colliders.scene import Colliders
+from ...physics.colliders.swept_spheres import collide
 from ...physics.gas.fluid import Gas
-from ...physics.particle_buffer import ParticleBuffer
-from . import charges_layout as names
-from . import clumps, limits, output, splat
-from . import layout as at
-from .charges import Charge, Footprint, placed
-from .particles import LAYOUT, ParticleStepper
-from .recipe import AIR_DENSITY, AIR_HEAT_CAPACITY, Recipe, portions
+from ...physics.gas.projection import EXPANSION
+from ...physics.particle_buffer import ParticleBuffer, ParticleLayout
+from . import clumps, coupling_rows, limits, motion, output, particle_rows, splat, step_record
+from .charge_inputs import fuel_amounts
+from .charges import Charge, Footprint, transformed
+from .charges_layout import JET, MATRICES, VALUES
+from .model import FireModel
+from .particle_executor import ParticleExecutor
+from .particle_rows import AGE, FUEL, FUSE, GAS_CELL, GRAIN, HELD, ID, STATE, UNBURNT, VELOCITY
+from .sorting import spatial_order
 from .sources import Spray
 
-#: Soot follows the gas's heat this much more slowly than fuel does. The lag keeps fine streaks.
-_SOOT_LAG = 8.0
-#: Its multiples cover a cube evenly.
-_SPREADING = 1.2207440846 ** -np.arange(1.0, 4)
 _SORT_EVERY = 3  # Frames.
+_ORIGIN = np.zeros(3)
+
+#: A hole is all zeros, since DEAD is 0. The scratch rows hold the coupling with the gas.
+_LAYOUT = ParticleLayout(
+    name="particles",
+    rows=particle_rows.ROWS,
+    count_settings="particle_count, soot_count or smoke_life",
+    id_row=ID,
+    initial=dict.fromkeys(range(particle_rows.ROWS), 0),
+    scratch_rows=coupling_rows.ROWS,
+)
+
+
+class _Load(NamedTuple):
+    """The particles that a charge holds until it goes off."""
+
+    charge: Charge
+    first_id: int
+    number: int
 
 
 class ParticleFire:
-    """Fits `sources.Fire`."""
+    """Holds the particles and steps them (see `sources.Fire`)."""
 
     def __init__(
         self, gas: Gas, colliders: Colliders, charges: list[Charge], kinds: np.ndarray, first: Chunk
     ) -> None:
         self._gas, self._colliders, self._settings = gas, colliders, first.job.settings
-        self._recipe, count = Recipe(self._settings), self._settings["particle_count"]
-        shares = portions(kinds, first.arrays[names.VALUES][0])
-        #: Of a whole particle, in charges of strength 1.
-        self._portion = max(shares.sum(), 1e-30) / count
-        self._mass = self._portion * self._recipe.fuel_mass
-        #: Between particles, once they have burnt.
-        self._spacing = (self._portion * self._recipe.volume) ** (1 / 3)
+        self._model, count = FireModel(self._settings), self._settings["particle_count"]
+        amounts = fuel_amounts(kinds, first.arrays[VALUES][0])
+        #: The fuel of a whole particle, in charges of strength 1.
+        self._amount = max(amounts.sum(), 1e-30) / count
+        self._mass = self._amount * self._model.fuel_mass
+        #: The gap between particles once they have burnt, in m.
+        self._spacing = (self._amount * self._model.gas_volume) ** (1 / 3)
         self._sprayed, self._steps = np.zeros(len(charges)), 0
-        room = resources.available_memory() // limits.MEMORY_EACH
-        self.particles = ParticleBuffer(LAYOUT, min(limits.most_particles(first.job), room), room)
-        self._stepper = ParticleStepper(gas, self.particles)
-        self._step = self._record(1.0, np.zeros(3))
+        room = resources.available_memory() // limits.BYTES_PER_PARTICLE
+        self.particles = ParticleBuffer(_LAYOUT, min(limits.max_particles(first.job), room), room)
+        self._executor = ParticleExecutor(gas, self.particles)
+        self._step = step_record.constants(self._model, gas.domain.cell, self._mass, self._spacing)
+        self._step["has_colliders"] = len(colliders) > 0
+        step_record.begin_step(self._step, 0, self._settings["seed"], 1.0, np.zeros(3))
 
-        counts = np.diff(np.rint(np.cumsum([0, *shares]) / self._portion)).astype(int)
-        #: Each charge that holds fuel, with the first id and the number of its particles.
-        self._holders: list[tuple[Charge, int, int]] = []
-        matrices = first.arrays[names.MATRICES][0]
+        counts = np.diff(np.rint(np.cumsum([0, *amounts]) / self._amount)).astype(int)
+        self._loads: list[_Load] = []
+        matrices = first.arrays[MATRICES][0]
         for charge, number in zip(charges, counts, strict=True):
-            if charge.shape != names.JET and number:
-                self._holders.append((charge, self.particles.born, number))
+            if charge.shape != JET and number:
+                self._loads.append(_Load(charge, self.particles.born, number))
                 new = self.particles.spawn(number)
-                new[:3] = placed(matrices[charge.index], charge.points(np.arange(number)))
-                new[at.STATE], new[at.LEFT], new[at.GRAIN] = at.HELD + charge.index, 1, 1
+                new[:3] = transformed(matrices[charge.index], charge.points(np.arange(number)))
+                new[STATE], new[UNBURNT], new[GRAIN] = HELD + charge.index, 1, 1
         self.move(matrices, matrices)  # Out of the colliders.
 
-    def _record(self, h: float, gravity: np.ndarray) -> Record:
-        settings, recipe, cell = self._settings, self._recipe, self._gas.domain.cell
-        step, capacity = np.zeros(1, at.STEP)[0], settings["heat_capacity"]
-        step["h"], step["gravity"], step["among_solids"] = h, gravity, len(self._colliders) > 0
-        step["phase"] = (self._steps + 1009 * settings["seed"]) * _SPREADING % 1
-        for name in ("soot_yield", "soot_count"):
-            step[name] = settings[name]
-        step["drag"], step["ignition"] = recipe.drag, recipe.ignition
-        step["scatter"], step["life"] = 1.5 * self._spacing, settings["smoke_life"]
-        step["burn_rate"] = 1 / recipe.burn_time
-        step["heat_yield"] = settings["heat_yield"] * 1e6 / capacity
-        step["gas_yield"] = settings["gas_yield"] * self._mass / cell**3
-        step["exchange"] = recipe.exchange / capacity
-        step["soot_exchange"] = step["exchange"] / _SOOT_LAG
-        step["air_mass"] = min(AIR_DENSITY * cell**3 / self._mass, 1e20)
-        step["air_capacity"] = step["air_mass"] * AIR_HEAT_CAPACITY / capacity
-        return step
+    def begin_frame(self, number: int) -> None:
+        """Every few frames, drop the dead particles and sort the rest for locality."""
+        if number % _SORT_EVERY == 0:
+            particles = self.particles
+            particles.reorder(spatial_order(particles.table, particles.count, self._gas.grid))
 
-    def detonate(self, charge: Charge, matrix: np.ndarray, _: Footprint, late: float) -> None:
+    def burn(self, h: float, gravity: np.ndarray) -> None:
+        """Burn the fuel, and pass heat, momentum and expansion from the particles to the grid."""
+        self._steps += 1
+        step_record.begin_step(self._step, self._steps, self._settings["seed"], h, gravity)
+        self._executor.burn_and_drag(self._step)
+        self._executor.particles_to_grid(self._step)
+
+    def move(self, early: np.ndarray, late: np.ndarray) -> None:
+        """Move the particles with the gas's new velocity and round the colliders, and shed soot."""
+        records = self._colliders.world[0]
+        self._step["colliders_move"] = (records["moving"] | records["bending"]).any()
+        self._carry_held_fuel(early, late)
+        soot_due = self._executor.for_each_block(self._move_block)
+        self._executor.shed_soot(soot_due)
+        self._gas.pressure[EXPANSION][self._executor.changed_cells] = 0
+
+    def _move_block(self, first: int, last: int, block: np.ndarray) -> float:
+        gas, step, tables = self._gas, self._step, (self.particles.table, self.particles.scratch)
+        grids = self._executor.cell_results, gas.grid, gas.fields, gas.pressure
+        motion.integrate(*tables, first, last, block, *grids, step)
+        if len(self._colliders):
+            world, h = self._colliders.world, float(step["h"])
+            collide(world, block, last - first, modes.SLIDE, h, math.inf, _ORIGIN)
+        return motion.finish_step(*tables, first, last, block, gas.grid, step)
+
+    def detonate(
+        self, charge: Charge, matrix: np.ndarray, footprint: Footprint, late: float
+    ) -> None:
+        """Ignite and throw the particles that a charge holds."""
         table = self.particles.table
         own: Any = self._held_by(charge)
         if len(own) and own[-1] - own[0] < len(own):
             own = slice(own[0], own[-1] + 1)  # Far quicker, and the rule with one charge.
-        keys, clumping = table[at.ID, own].view(np.uint32), self._settings["clumping"]
-        velocity, table[at.GRAIN, own] = clumps.burst(
-            charge, matrix, table[:3, own], keys, clumping
-        )
-        throw = self._recipe.throw * charge.strength ** (1 / 6)
-        table[at.VELOCITY : at.VELOCITY + 3, own] += velocity * throw
-        table[at.STATE, own], table[at.AGE, own], table[at.FUSE, own] = at.FUEL, -late, 0
+        keys, clumping = table[ID, own].view(np.uint32), self._settings["clumping"]
+        velocity, table[GRAIN, own] = clumps.burst(charge, matrix, table[:3, own], keys, clumping)
+        throw = self._model.throw_speed * charge.strength ** (1 / 6)
+        table[VELOCITY : VELOCITY + 3, own] += velocity * throw
+        table[STATE, own], table[AGE, own], table[FUSE, own] = FUEL, -late, 0
 
-    def spray(self, spray: Spray, _: Footprint, h: float) -> None:
+    def spray(self, spray: Spray, footprint: Footprint, h: float) -> None:
+        """Spawn a jet's particles, evenly through its part of the step."""
         charge, before = spray.charge, self._sprayed[spray.charge.index]
-        after = self._sprayed[charge.index] = before + spray.amount / self._portion
+        after = self._sprayed[charge.index] = before + spray.amount / self._amount
         keys = np.arange(math.ceil(before), math.ceil(after))
         along = (keys - before) / (after - before)
-        shares, seconds = (np.interp(along, (0, 1), ends) for ends in (spray.shares, spray.seconds))
-        early, late = (placed(matrix, charge.points(keys)) for matrix in spray.matrices)
+        fractions, seconds = (
+            np.interp(along, (0, 1), ends) for ends in (spray.fractions, spray.seconds)
+        )
+        early, late = (transformed(matrix, charge.points(keys)) for matrix in spray.matrices)
         velocity, doublings = spray.clumps(seconds)
-        velocity = randomness.in_cone(velocity, spray.spread, charge.numbers(keys, 10, 2))
+        velocity = randomness.in_cone(velocity, spray.spread, charge.uniforms(keys, 10, 2))
 
         new = self.particles.spawn(len(keys))
-        new[:3], new[at.VELOCITY : at.VELOCITY + 3] = early + (late - early) * shares, velocity
-        new[at.GRAIN] = np.exp2(doublings + clumps.own_grain(charge, keys))
-        new[at.STATE], new[at.LEFT], new[at.AGE] = at.FUEL, 1, -shares * h
-        new[at.FUSE] = math.inf if charge.by_heat else 0
+        new[:3], new[VELOCITY : VELOCITY + 3] = early + (late - early) * fractions, velocity
+        new[GRAIN] = np.exp2(doublings + clumps.grain_variation(charge, keys))
+        new[STATE], new[UNBURNT], new[AGE] = FUEL, 1, -fractions * h
+        new[FUSE] = math.inf if charge.by_heat else 0
 
-    def begin_frame(self, number: int) -> None:
-        if number % _SORT_EVERY == 0:
-            self._stepper.sort()
-
-    def burn(self, h: float, gravity: np.ndarray) -> None:
-        self._steps += 1
-        self._step = self._record(h, gravity)
-        self._stepper.trade(self._step)
+    def _carry_held_fuel(self, early: np.ndarray, late: np.ndarray) -> None:
+        """Keep the fuel that has not gone off in its charge, as that moves."""
+        table = self.particles.table
+        for load in self._loads:
+            charge, matrix = load.charge, late[load.charge.index]
+            change = matrix - early[charge.index]
+            if change.any() and len(own := self._held_by(charge)):
+                keys = table[ID, own].view(np.uint32) - load.first_id
+                points = charge.first_points(load.number)[:, keys]
+                table[:3, own] = transformed(matrix, points)
+                table[VELOCITY : VELOCITY + 3, own] = transformed(change / self._step["h"], points)
+                table[AGE, own] = table[GAS_CELL, own] = 0
 
     def _held_by(self, charge: Charge) -> np.ndarray:
-        states = self.particles.table[at.STATE, : self.particles.count]
-        return np.flatnonzero(states == at.HELD + charge.index)
-
-    def move(self, early: np.ndarray, late: np.ndarray) -> None:
-        """After the gas's step, at whose ends the charges have those matrices."""
-        table = self.particles.table
-        for charge, first_id, count in self._holders:
-            change = late[charge.index] - early[charge.index]
-            if change.any() and len(own := self._held_by(charge)):
-                points = charge.first_points(count)[:, table[at.ID, own].view(np.uint32) - first_id]
-                table[:3, own] = placed(late[charge.index], points)
-                table[at.VELOCITY : at.VELOCITY + 3, own] = placed(change / self._step["h"], points)
-                table[at.AGE, own] = table[at.HOME, own] = 0
-        records = self._colliders.world[0]
-        self._step["solids_move"] = (records["moving"] | records["bending"]).any()
-        self._stepper.move(self._step, self._colliders)
+        states = self.particles.table[STATE, : self.particles.count]
+        return np.flatnonzero(states == HELD + charge.index)
 
     def outputs(self, volume: bool) -> tuple[np.ndarray, dict[str, Voxels]]:
         table, count, domain = self.particles.table, self.particles.count, self._gas.domain
@@ -143,7 +170,7 @@ class ParticleFire:
         if not volume:
             return points, {}
         sizes = self._mass, self._spacing
-        return points, splat.grids(table, opacity, domain, self._step, self._recipe, *sizes)
+        return points, splat.grids(table, opacity, domain, self._step, self._model, *sizes)
 
     def state(self) -> Arrays:
         return self.particles.state() | {"counters": np.array([self._steps, *self._sprayed])}

@@ -1,4 +1,4 @@
-"""Whether a charge can go off where it is. NumPy only, as this runs before the bake starts."""
+"""Checks that a charge can go off where it is. NumPy only, as this runs before the bake starts."""
 
 from __future__ import annotations
 
@@ -20,6 +20,8 @@ _SLANT = np.array([0.3183099, 0.1414214])
 
 @dataclass(frozen=True)
 class Charge:
+    """A charge's shape and pose at one moment. Without vertices it is a sphere."""
+
     name: str
     matrix: np.ndarray  # (4, 4), to the world from its mesh's space or from a ball of radius 1.
     vertices: np.ndarray | None = None
@@ -56,8 +58,8 @@ def check(charge: Charge, domain: Domain, solids: Arrays, names: Sequence[str], 
     sizes = np.linalg.svd(charge.matrix[:3, :3], compute_uv=False)
     if sizes[-1] <= max(1e-7 * sizes[0], 1e-9):
         raise charge.refusal(f"is scaled to zero{when}. Give it a size on every axis.")
-    probes = _moved(charge.matrix, _probes(charge))
-    local = _moved(np.linalg.inv(domain.to_world), probes)
+    probes = _transformed(charge.matrix, _probes(charge))
+    local = _transformed(np.linalg.inv(domain.to_world), probes)
     within = ((local >= 0) & (local <= domain.size)).all(axis=1)
     if not (within.any() or _touches(charge, domain)):
         raise charge.refusal(
@@ -73,12 +75,12 @@ def check(charge: Charge, domain: Domain, solids: Arrays, names: Sequence[str], 
         )
 
 
-def _moved(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
+def _transformed(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
     return points @ matrix[:3, :3].T + matrix[:3, 3]
 
 
 def _probes(charge: Charge) -> np.ndarray:
-    """Points just under its surface, in its own space."""
+    """Return points just under a charge's surface, in its own space."""
     if charge.vertices is None or charge.triangles is None:
         heights = (np.arange(_PROBES) + 0.5) * 2 / _PROBES - 1
         angles, radii = np.arange(_PROBES) * np.pi * (3 - 5**0.5), np.sqrt(1 - heights**2)
@@ -90,12 +92,12 @@ def _probes(charge: Charge) -> np.ndarray:
 
 
 def _touches(charge: Charge, domain: Domain) -> bool:
-    """For a charge that reaches in between its probes, or is larger than the domain."""
+    """Return whether a charge overlaps the domain, though none of its probes is inside."""
     matrix = domain.matrices(charge.matrix)
     if charge.vertices is None:
         nearest = matrix[:3, 3].clip(0, domain.size)
-        return bool(np.linalg.norm(_moved(np.linalg.inv(matrix), nearest)) < 1)
-    local = _moved(matrix, charge.vertices)
+        return bool(np.linalg.norm(_transformed(np.linalg.inv(matrix), nearest)) < 1)
+    local = _transformed(matrix, charge.vertices)
     return bool((local.max(axis=0) > 0).all() and (local.min(axis=0) < domain.size).all())
 
 
@@ -104,7 +106,7 @@ def _in_solid(solids: Arrays, index: int, points: np.ndarray) -> np.ndarray:
     none = np.zeros(len(points), bool)
     if flags["container"]:  # To the gas it is only a skin, as an open mesh is.
         return none
-    local = _moved(np.linalg.inv(solids[colliders.MATRICES][0, index]), points)
+    local = _transformed(np.linalg.inv(solids[colliders.MATRICES][0, index]), points)
     if flags["shape"] == colliders.PLANE:
         return local[:, 2] < 0 if flags["endless"] else none
     if flags["shape"] == colliders.MESH:

@@ -1,7 +1,8 @@
-"""Turns particles into the grids of a volume.
+"""Splats particles into the grids of a volume.
 
-Each particle is a soft ball about as wide as the gaps round it: small in a dense fold, which stays
-sharp, and large in thin smoke, which would else look like sand.
+Each particle is a smooth kernel about as wide as the gaps round it: small in a dense fold, which
+stays sharp, and large in thin smoke, which would else look like sand. Each thread owns some slabs
+of voxels and adds the particles to them in order, so the sums do not depend on the threads.
 """
 
 from __future__ import annotations
@@ -33,24 +34,22 @@ from ...compute.padding import padded
 from ...compute.vectors import Lanes, Record, max_component, triple
 from ...physics.gas.domain import Domain
 from ...physics.gas.interpolation import flat_offsets
-from . import layout as at
-from .coupling import unreleased
-from .output import fades
-from .recipe import Recipe
+from .coupling import soot_pending
+from .model import FireModel
+from .particle_rows import FUEL, FUSE, GRAIN, HEAT, HELD, POSITION, STATE, UNBURNT
+from .shading import MAX_VALUE, Shading, edge_fades, shading_of
 from .trimming import trimmed
 
-#: A ball's radius, in gaps between particles; and its limits, in voxels and in nominal gaps.
-_RADIUS, _SMALLEST, _LARGEST, _MOST_GAPS = 2.1, 1.5, 15.0, 5.0
-#: Particles are counted in boxes this many nominal gaps wide.
-_BOX_GAPS = 3.0
+#: A splat's radius, in gaps between particles; and its limits, in voxels and in nominal gaps.
+_RADIUS, _MIN_RADIUS, _MAX_RADIUS, _MAX_GAPS = 2.1, 1.5, 15.0, 5.0
+#: Particles are counted in bins this many nominal gaps wide.
+_BIN_GAPS = 3.0
 #: Slabs of voxels that one thread fills at a time, and particles that share a pair of bounds.
 _SLABS, _RUN = 16, 256
-#: Below these a voxel is left empty: 1/m in a fireball 3 m wide, K above the air, and flame.
-FAINTEST = (0.02, 250.0, 0.01)
 
 # What a voxel sums, side by side.
 _SOOT, _WEIGHT, _HEAT, _FLAME = range(4)
-_SIZE, _OPACITY = range(2)
+_RADII, _OPACITIES = range(2)
 _ONE = np.float32(1)
 
 
@@ -59,32 +58,33 @@ def grids(
     opacity: np.ndarray,
     domain: Domain,
     step: Record,
-    recipe: Recipe,
+    model: FireModel,
     mass: float,
     spacing: float,
 ) -> dict[str, Voxels]:
-    """`mass` is a whole particle's, and `spacing` the gap between them in a fresh fireball."""
-    upres = recipe.settings["upres"]
+    """Return the density, temperature and flame grids of the particles.
+
+    `mass` is a whole particle's, and `spacing` the gap between them in a fresh fireball.
+    """
+    upres = model.settings["upres"]
     voxel, shape = domain.cell / upres, np.array(domain.shape) * upres
     gap = spacing / voxel / max(step["soot_count"], 1) ** (1 / 3)
-    per_voxel = np.float32(1 / voxel)
+    inv_voxel = np.float32(1 / voxel)
     sizes = aligned(2, padded(len(opacity)))
-    sizes[_OPACITY, : len(opacity)] = opacity
-    bounds = _measure(particles, sizes, len(opacity), per_voxel, shape, gap)
+    sizes[_OPACITIES, : len(opacity)] = opacity
+    bounds = _find_radii(particles, sizes, len(opacity), inv_voxel, shape, gap)
     low = np.clip(bounds[:, 0].min(axis=0, initial=1e9), 0, shape).astype(np.int64)
     high = np.clip(bounds[:, 1].max(axis=0, initial=0) + 1, low, shape).astype(np.int64)
 
     loading = mass / voxel**3
     # Where particles are this sparse, half of their heat shows: the rest is cold air between them.
-    thin = max(recipe.settings["skin"], 1e-3) * (voxel / spacing) ** 3
-    scales = [loading * recipe.darkness, thin, loading / recipe.blaze]
-    faintest = np.divide(FAINTEST, (recipe.length, 1, 1))
-    numbers = np.array([*scales, *faintest, recipe.settings["ambient_temperature"]], np.float32)
+    thin = max(model.settings["skin"], 1e-3) * (voxel / spacing) ** 3
+    shading = shading_of(model, loading * model.extinction, loading / model.full_burn_rate)
     result = np.zeros((3, *high - low), np.float32)
     pieces = -(-result.shape[1] // _SLABS)
-    edges = tuple(
+    fades = tuple(
         fade[first:]
-        for fade, first in zip(fades(domain, recipe.settings["fade"], upres), low, strict=True)
+        for fade, first in zip(edge_fades(domain, model.settings["fade"], upres), low, strict=True)
     )
     pitch = 4 * result.shape[3] + WIDTH
 
@@ -93,39 +93,41 @@ def grids(
         for piece in range(start, stop):
             first = low + np.array([piece * _SLABS, 0, 0])
             last = np.minimum(high, [first[0] + _SLABS, *high[1:]])
-            _add(particles, sizes, bounds, per_voxel, step, first, last, sums, work)
-            _finish(sums, numbers, edges, piece * _SLABS, result)
+            _splat(particles, sizes, bounds, inv_voxel, step, first, last, sums, work)
+            _resolve(sums, shading, np.float32(thin), fades, piece * _SLABS, result)
 
     parallel(fill, pieces if result.size else 0, grain=1)
     return trimmed(result, low, domain.voxels_to_world(voxel))
 
 
-def _measure(
+def _find_radii(
     particles: np.ndarray,
     sizes: np.ndarray,
     count: int,
-    per_voxel: np.float32,
+    inv_voxel: np.float32,
     shape: np.ndarray,
     gap: float,
 ) -> np.ndarray:
-    """Fill in the radii, in voxels, from how many particles share a box; 0 for one not drawn.
+    """Fill in the radii, in voxels, from how many particles share a bin; 0 for one not drawn.
 
     Returns the low and high corner, in voxels, of each run of particles.
     """
-    box = max(_BOX_GAPS * gap, 3.0)
-    counts, runs = (shape / box).astype(np.int64) + 1, -(-count // _RUN)
-    # Each particle's box stands in the place of its radius at first. Box 0 is for those not drawn.
-    parallel(_find_boxes, runs, particles, sizes, np.float32(per_voxel / box), counts, grain=200)
-    radii = _crowds(sizes.view(np.uint32)[_SIZE], counts.prod() + 1)
-    filled, widest = np.flatnonzero(radii), min(max(_MOST_GAPS * gap, _SMALLEST), _LARGEST)
-    radii[filled] = np.clip(_RADIUS * box / np.cbrt(radii[filled]), _SMALLEST, widest)
+    bin_size = max(_BIN_GAPS * gap, 3.0)
+    counts, runs = (shape / bin_size).astype(np.int64) + 1, -(-count // _RUN)
+    # At first each particle's bin is stored in place of its radius. Bin 0 is for those not drawn.
+    parallel(
+        _find_bins, runs, particles, sizes, np.float32(inv_voxel / bin_size), counts, grain=200
+    )
+    radii = _histogram(sizes.view(np.uint32)[_RADII], counts.prod() + 1)
+    filled, widest = np.flatnonzero(radii), min(max(_MAX_GAPS * gap, _MIN_RADIUS), _MAX_RADIUS)
+    radii[filled] = np.clip(_RADIUS * bin_size / np.cbrt(radii[filled]), _MIN_RADIUS, widest)
     radii[0], bounds = 0, np.empty((runs, 2, 3), np.float32)
-    parallel(_find_bounds, runs, particles, sizes, radii, per_voxel, bounds, grain=200)
+    parallel(_find_bounds, runs, particles, sizes, radii, inv_voxel, bounds, grain=200)
     return bounds
 
 
 @bare_kernel
-def _find_boxes(
+def _find_bins(
     start: int,
     stop: int,
     particles: np.ndarray,
@@ -134,20 +136,20 @@ def _find_boxes(
     counts: np.ndarray,
 ) -> None:
     for n in range(start * _RUN, min(stop * _RUN, sizes.shape[1]), WIDTH):
-        box = minimum(
-            maximum(load_vec(particles, at.POSITION, n) * scale, 0.0), triple(counts) - 1.0
+        index = minimum(
+            maximum(load_vec(particles, POSITION, n) * scale, 0.0), triple(counts) - 1.0
         )
-        drawn = (load(sizes, _OPACITY, n) > 0.0) & (load(particles, at.STATE, n) < at.HELD)
-        key = flat_offsets(1, counts[1] * counts[2], counts[2], box)
-        store(sizes, _SIZE, n, where(drawn, key, 0.0))
+        drawn = (load(sizes, _OPACITIES, n) > 0.0) & (load(particles, STATE, n) < HELD)
+        key = flat_offsets(1, counts[1] * counts[2], counts[2], index)
+        store(sizes, _RADII, n, where(drawn, key, 0.0))
 
 
 @kernel
-def _crowds(keys: np.ndarray, boxes: int) -> np.ndarray:
-    crowds = np.zeros(boxes, np.uint32)
+def _histogram(keys: np.ndarray, bins: int) -> np.ndarray:
+    counts = np.zeros(bins, np.uint32)
     for key in keys:
-        crowds[key] += 1
-    return crowds.astype(np.float32)
+        counts[key] += 1
+    return counts.astype(np.float32)
 
 
 @bare_kernel
@@ -157,48 +159,48 @@ def _find_bounds(
     particles: np.ndarray,
     sizes: np.ndarray,
     radii: np.ndarray,
-    per_voxel: float,
+    inv_voxel: float,
     bounds: np.ndarray,
 ) -> None:
-    keys = sizes.view(np.uint32)[_SIZE]
+    keys = sizes.view(np.uint32)[_RADII]
     for run in range(start, stop):
         first, last = run * _RUN, min((run + 1) * _RUN, sizes.shape[1])
         for index in range(np.uint64(first), np.uint64(last)):
-            sizes[_SIZE, index] = radii[keys[index]]
+            sizes[_RADII, index] = radii[keys[index]]
         for axis in range(3):
             below = above = splat(-1e9)
             for n in range(first, last, WIDTH):
-                radius, place = load(sizes, _SIZE, n), load(particles, axis, n) * per_voxel
-                below = maximum(where(radius > 0.0, radius - place, below), below)
-                above = maximum(where(radius > 0.0, radius + place, above), above)
+                radius, coordinate = load(sizes, _RADII, n), load(particles, axis, n) * inv_voxel
+                below = maximum(where(radius > 0.0, radius - coordinate, below), below)
+                above = maximum(where(radius > 0.0, radius + coordinate, above), above)
             bounds[run, 0, axis], bounds[run, 1, axis] = -reduce_max(below), reduce_max(above)
 
 
 @bare_helper
-def _profile(offsets: Lanes, per_radius: np.float32) -> Lanes:
-    """A ball's along one axis. Summed over the voxels, it is nearly 16/15 of the radius."""
-    out = offsets * per_radius
+def _profile(offsets: Lanes, inv_radius: np.float32) -> Lanes:
+    """Return the quartic kernel along one axis. It sums to nearly 16/15 of the radius."""
+    out = offsets * inv_radius
     weight = maximum(1.0 - out * out, 0.0)
     return weight * weight
 
 
 @bare_helper
 def _values(particles: np.ndarray, n: int, opacity: Lanes, radius: Lanes, step: Record) -> tuple:
-    """What sixteen particles add at the middle of their balls, as `quads.give` takes it."""
-    fuel, left = load(particles, at.STATE, n) == at.FUEL, load(particles, at.LEFT, n)
-    soot = where(fuel, unreleased(step, left), 1 / max(step.soot_count, 1))
-    weight, burning = where(fuel, soot + left, soot), fuel & (load(particles, at.FUSE, n) == 0.0)
-    flame = where(burning, step.burn_rate / load(particles, at.GRAIN, n), 0.0)
+    """Return what sixteen particles add at their centres: (soot, weight, heat), and flame."""
+    fuel, unburnt = load(particles, STATE, n) == FUEL, load(particles, UNBURNT, n)
+    soot = where(fuel, soot_pending(step, unburnt), 1 / max(step.soot_count, 1))
+    weight, burning = where(fuel, soot + unburnt, soot), fuel & (load(particles, FUSE, n) == 0.0)
+    flame = where(burning, step.burn_rate / load(particles, GRAIN, n), 0.0)
     scale = opacity * (15 / 16) ** 3 / (radius * radius * radius)
-    return vec(soot, weight, weight * load(particles, at.HEAT, n) * opacity) * scale, flame * scale
+    return vec(soot, weight, weight * load(particles, HEAT, n) * opacity) * scale, flame * scale
 
 
 @bare_kernel
-def _add(
+def _splat(
     particles: np.ndarray,
     sizes: np.ndarray,
     bounds: np.ndarray,
-    per_voxel: np.float32,
+    inv_voxel: np.float32,
     step: Record,
     low: np.ndarray,
     high: np.ndarray,
@@ -214,8 +216,8 @@ def _add(
         if bounds[run, 1, 0] < low[0] or bounds[run, 0, 0] > high[0]:
             continue
         for n in range(run * _RUN, min((run + 1) * _RUN, sizes.shape[1]), WIDTH):
-            radius = load(sizes, _SIZE, n)
-            centre = load_vec(particles, at.POSITION, n) * per_voxel - 0.5 - triple(low)
+            radius = load(sizes, _RADII, n)
+            centre = load_vec(particles, POSITION, n) * inv_voxel - 0.5 - triple(low)
             first = maximum(-floor(radius - centre), 0.0)
             last = minimum(floor(centre + radius) + 1.0, triple(high) - triple(low))
             waiting = bits((radius > 0.0) & (max_component(first - last) < 0.0))
@@ -225,22 +227,22 @@ def _add(
             store(own, 3, 0, last - first)
             store(own, 6, 0, first - centre)
             store(own, 9, 0, 1.0 / radius)
-            three, fourth = _values(particles, n, load(sizes, _OPACITY, n), radius, step)
+            three, fourth = _values(particles, n, load(sizes, _OPACITIES, n), radius, step)
             float4.store_rows(values, 0, three, fourth)
             while waiting:
                 lane = np.uint64(trailing_zeros(waiting))
                 waiting &= waiting - 1
-                per_radius, value = own[9, lane], splat(values[lane, 0])
+                inv_radius, value = own[9, lane], splat(values[lane, 0])
                 for other in range(1, 4):
                     value = where(part == other, values[lane, other], value)
                 for axis in range(2):
                     for m in range(0, int(own[3 + axis, lane]), WIDTH):
                         offsets = lane_numbers() + (own[6 + axis, lane] + np.float32(m))
-                        store(work, axis, m, _profile(offsets, per_radius))
+                        store(work, axis, m, _profile(offsets, inv_radius))
                 corner = int(own[0, lane]) * deep + int(own[1, lane])
                 for m in range(0, int(own[5, lane]), WIDTH // 4):
                     column = 4 * (int(own[2, lane]) + m)
-                    line = value * _profile(voxels + (own[8, lane] + np.float32(m)), per_radius)
+                    line = value * _profile(voxels + (own[8, lane] + np.float32(m)), inv_radius)
                     for a in range(int(own[3, lane])):
                         row, plane = corner + a * deep, line * work[0, np.uint64(a)]
                         for b in range(int(own[4, lane])):
@@ -250,38 +252,33 @@ def _add(
 
 
 @bare_kernel
-def _finish(
+def _resolve(
     sums: np.ndarray,
-    numbers: np.ndarray,
-    edges: tuple[np.ndarray, ...],
+    shading: Shading,
+    thin: np.float32,
+    fades: tuple[np.ndarray, ...],
     first: int,
     result: np.ndarray,
 ) -> None:
     """Turn the sums into the grids' slabs from `first` on, and clear them."""
-    darkness, thin, per_blaze = numbers[0], numbers[1], numbers[2]
-    least_soot, least_heat, least_flame, ambient = numbers[3], numbers[4], numbers[5], numbers[6]
     for i in range(min(_SLABS, result.shape[1] - first)):
         for j in range(result.shape[2]):
             row = sums[i * result.shape[2] + j]
-            fade, fade_z = edges[0][first + i] * edges[1][j], edges[2]
+            fade, fade_z = fades[0][first + i] * fades[1][j], fades[2]
             for k in range(np.uint64(result.shape[3])):
                 column = np.uint64(4) * k
                 weight = row[column + np.uint64(_WEIGHT)]
                 if not weight:
                     continue
                 shown = fade * fade_z[k]
-                soot = row[column + np.uint64(_SOOT)] * darkness * shown
-                heat = (
-                    row[column + np.uint64(_HEAT)]
-                    * shown
-                    * weight
-                    / (weight * weight + thin * thin)
-                )
-                flame = row[column + np.uint64(_FLAME)] * per_blaze * shown
-                if soot > least_soot:
-                    result[0, first + i, j, k] = min(soot, np.float32(6e4))
-                if heat > least_heat:
-                    result[1, first + i, j, k] = min(heat + ambient, np.float32(6e4))
-                if flame > least_flame:
+                soot = row[column + np.uint64(_SOOT)] * shading.density_scale * shown
+                heat = row[column + np.uint64(_HEAT)] * shown
+                heat = heat * weight / (weight * weight + thin * thin)
+                flame = row[column + np.uint64(_FLAME)] * shading.flame_scale * shown
+                if soot > shading.min_density:
+                    result[0, first + i, j, k] = min(soot, MAX_VALUE)
+                if heat > shading.min_heat:
+                    result[1, first + i, j, k] = min(heat + shading.ambient, MAX_VALUE)
+                if flame > shading.min_flame:
                     result[2, first + i, j, k] = min(flame, _ONE)
             row[:] = 0

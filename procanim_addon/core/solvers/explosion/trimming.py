@@ -13,7 +13,7 @@ _COLUMN = 16
 
 
 def trimmed(values: np.ndarray, first: np.ndarray, to_world: np.ndarray) -> dict[str, Voxels]:
-    """A fire's three grids, each without its empty outer layers and with boxes round the rest."""
+    """Return a fire's three grids, cropped, and each with boxes round its non-empty voxels."""
     found = {}
 
     def trim(start: int, stop: int) -> None:
@@ -33,7 +33,7 @@ def _trimmed(values: np.ndarray, first: np.ndarray, to_world: np.ndarray) -> Vox
 
 @kernel
 def _boxes(values: np.ndarray, past_x: int, past_y: int) -> np.ndarray:
-    """One for each column that holds anything. `values` starts so far past a column's corner."""
+    """Return a box for each column that holds anything. `values` starts so far past a corner."""
     x, y, z = values.shape
     boxes, count = np.empty(((x // _COLUMN + 2) * (y // _COLUMN + 2), 2, 3), np.int64), 0
     layers = np.zeros(z, np.uint32)

@@ -1,14 +1,13 @@
-"""The explosion's solver: its books must balance."""
+"""The explosion's solver: mass, heat and momentum must be conserved."""
 
 import numpy as np
 import pytest
 
-from procanim_addon.core.cache import grids
+from procanim_addon.core.cache import vdb
 from procanim_addon.core.physics.gas.layout import HEAT
-from procanim_addon.core.solvers.explosion import grid_fire
-from procanim_addon.core.solvers.explosion import layout as at
+from procanim_addon.core.solvers.explosion import grid_fire, particle_rows
 from procanim_addon.core.solvers.explosion.columns import FUEL, SOOT
-from procanim_addon.core.solvers.explosion.recipe import AIR_DENSITY, AIR_HEAT_CAPACITY, Recipe
+from procanim_addon.core.solvers.explosion.model import AIR_DENSITY, AIR_HEAT_CAPACITY, FireModel
 from support.emitter_rig import Collider, cone_mesh, cube_mesh, grid_mesh, local, pose
 from support.explosion_rig import DEFAULTS, SEALED, Charge, Rig, ball, jet
 from support.gas_rig import divergence
@@ -20,20 +19,22 @@ INERT = {"ignition_temperature": 20_000, **STILL}
 @pytest.fixture
 def volumes(monkeypatch):
     """The grids are read before they are written, so any Python will do."""
-    monkeypatch.setattr(grids, "openvdb_name", lambda: "openvdb")
+    monkeypatch.setattr(vdb, "module_name", lambda: "openvdb")
 
 
 def loose_fuel(fuel, **settings):
     """Unlit particles in a wide ball, each with a velocity and heat of its own."""
     rig = Rig([ball((0, 0, 4), 1, by_heat=True)], fuel=fuel, **settings)
     rng, table = np.random.default_rng(0), rig.solver.fire.particles.table[:, :4000]
-    table[at.STATE], table[at.FUSE] = at.FUEL, np.inf
-    table[at.VELOCITY : at.VELOCITY + 3] = rng.normal((9, -4, 2), 5, (4000, 3)).T
-    table[at.HEAT] = rng.uniform(0, 1000, 4000)
-    return rig, Recipe(rig.settings).fuel_mass / 4000
+    table[particle_rows.STATE], table[particle_rows.FUSE] = particle_rows.FUEL, np.inf
+    table[particle_rows.VELOCITY : particle_rows.VELOCITY + 3] = rng.normal(
+        (9, -4, 2), 5, (4000, 3)
+    ).T
+    table[particle_rows.HEAT] = rng.uniform(0, 1000, 4000)
+    return rig, FireModel(rig.settings).fuel_mass / 4000
 
 
-def exchange(rig, h):
+def couple(rig, h):
     """The particles' part of a step. Returns the gas that they made, in m³."""
     rig.solver.fire.burn(h, np.zeros(3))
     made = rig.gas.expansion.sum(dtype=float) * h * rig.gas.domain.cell**3
@@ -48,24 +49,28 @@ def air_mass(rig):
 def soot_and_fuel(rig, mass):
     """Of each particle, in kg. A fuel particle holds the soot that it has yet to give off."""
     table, count = rig.exact(), rig.settings["soot_count"]
-    soot = table[at.STATE] == at.SOOT
-    burnt = np.where(soot, 1, (1 - table[at.LEFT]) * count % 1) / count
-    return mass * burnt * rig.settings["soot_yield"], mass * table[at.LEFT] * ~soot
+    soot = table[particle_rows.STATE] == particle_rows.SOOT
+    burnt = np.where(soot, 1, (1 - table[particle_rows.UNBURNT]) * count % 1) / count
+    return mass * burnt * rig.settings["soot_yield"], mass * table[particle_rows.UNBURNT] * ~soot
 
 
 def heat_held(rig, mass):
-    held = sum(soot_and_fuel(rig, mass)) @ rig.exact()[at.HEAT] * rig.settings["heat_capacity"]
+    held = (
+        sum(soot_and_fuel(rig, mass))
+        @ rig.exact()[particle_rows.HEAT]
+        * rig.settings["heat_capacity"]
+    )
     return held + rig.gas.view(HEAT).sum(dtype=float) * air_mass(rig) * AIR_HEAT_CAPACITY
 
 
 @pytest.mark.parametrize("fuel", [0.1, 20], ids=["light", "heavy"])
-class TestExchange:
+class TestCoupling:
     @pytest.mark.parametrize("h", [1e-3, 0.04, 0.2])
     def test_drag_conserves_momentum(self, fuel, h):
         rig, mass = loose_fuel(fuel, **INERT)
-        before = rig.exact()[at.VELOCITY : at.VELOCITY + 3]
-        exchange(rig, h)
-        after = rig.exact()[at.VELOCITY : at.VELOCITY + 3]
+        before = rig.exact()[particle_rows.VELOCITY : particle_rows.VELOCITY + 3]
+        couple(rig, h)
+        after = rig.exact()[particle_rows.VELOCITY : particle_rows.VELOCITY + 3]
         given = np.array([rig.gas.view(axis).sum(dtype=float) for axis in range(3)]) * air_mass(rig)
         np.testing.assert_allclose(given, mass * (before - after).sum(axis=1), rtol=1e-4)
         assert given[0] > 0.01 * mass * before[0].sum()
@@ -74,11 +79,11 @@ class TestExchange:
     @pytest.mark.parametrize("h", [1e-3, 0.04, 1000])
     def test_heat_is_conserved_and_never_overshoots(self, fuel, h):
         rig, mass = loose_fuel(fuel, **INERT, **SEALED)
-        before, spread = heat_held(rig, mass), rig.exact()[at.HEAT].std()
-        exchange(rig, h)
+        before, spread = heat_held(rig, mass), rig.exact()[particle_rows.HEAT].std()
+        couple(rig, h)
         assert heat_held(rig, mass) == pytest.approx(before, rel=1e-5)
-        assert rig.exact()[at.HEAT].std() < 0.99 * spread
-        for heat in (rig.exact()[at.HEAT], rig.gas.view(HEAT)):
+        assert rig.exact()[particle_rows.HEAT].std() < 0.99 * spread
+        for heat in (rig.exact()[particle_rows.HEAT], rig.gas.view(HEAT)):
             assert 0 <= heat.min() < heat.max() <= 1000
 
 
@@ -87,12 +92,14 @@ def test_a_lone_grain_slows_and_cools_as_its_equations_say():
     rig, _ = loose_fuel(1e-5, **INERT, **settings)
     before = rig.exact()
     for _ in range(100):
-        exchange(rig, 0.001)
+        couple(rig, 0.001)
     grain = 4 / 3 * np.pi * 0.001**3 * 800
     speeds = [np.linalg.norm(table[3:6], axis=0) for table in (before, rig.exact())]
     np.testing.assert_allclose(1 / speeds[1], 1 / speeds[0] + 0.1 * 2 * 0.001**2 / grain, rtol=1e-3)
     decay = np.exp(-0.1 * 5000 * 0.001**2 / (grain * DEFAULTS["heat_capacity"]))
-    np.testing.assert_allclose(rig.exact()[at.HEAT], before[at.HEAT] * decay, rtol=1e-3, atol=0.01)
+    np.testing.assert_allclose(
+        rig.exact()[particle_rows.HEAT], before[particle_rows.HEAT] * decay, rtol=1e-3, atol=0.01
+    )
 
 
 class TestBurning:
@@ -102,7 +109,7 @@ class TestBurning:
         rig, mass = loose_fuel(1, soot_count=soot_count, **STILL, **SEALED)
         start, gas, settings = heat_held(rig, mass), 0, rig.settings
         for _ in range(round(1.5 / h)):
-            gas += exchange(rig, h)
+            gas += couple(rig, h)
             soot, fuel = soot_and_fuel(rig, mass)
             burnt = 4000 * mass - fuel.sum()
             assert gas == pytest.approx(burnt * settings["gas_yield"], rel=1e-3)
@@ -117,17 +124,19 @@ class TestBurning:
         for frames in (1, 5, 12):
             rig.run(frames)
             held = [rig.gas.view(row).sum() for row in (grid_fire.FUEL, grid_fire.SMOKE)]
-            assert sum(held) * 0.25**3 == pytest.approx(Recipe(rig.settings).fuel_mass, rel=0.01)
+            assert sum(held) * 0.25**3 == pytest.approx(FireModel(rig.settings).fuel_mass, rel=0.01)
         assert held[1] > 2 * held[0]
 
     def test_only_what_was_hot_enough_burns_and_at_a_fixed_rate(self):
         rig, _ = loose_fuel(1e-5, heat_yield=0, soot_count=0, burn_time=2, **STILL)
-        hot = rig.exact()[at.HEAT] >= 700 - 293
+        hot = rig.exact()[particle_rows.HEAT] >= 700 - 293
         for _ in range(10):
-            exchange(rig, 0.05)
-        assert rig.exact()[at.HEAT].max() < 1
-        burn_time = Recipe(rig.settings).burn_time
-        np.testing.assert_allclose(rig.exact()[at.LEFT], 1 - hot * 0.5 / burn_time, atol=1e-5)
+            couple(rig, 0.05)
+        assert rig.exact()[particle_rows.HEAT].max() < 1
+        burn_time = FireModel(rig.settings).burn_time
+        np.testing.assert_allclose(
+            rig.exact()[particle_rows.UNBURNT], 1 - hot * 0.5 / burn_time, atol=1e-5
+        )
 
     @pytest.mark.parametrize(
         "colliders", [[], [Collider("box", pose((0.5, 0, 1), scale=(0.3, 2, 1)))]]
@@ -139,8 +148,8 @@ class TestBurning:
         )
         for _ in range(36):
             flows.append(divergence(rig.run(1).gas).sum() * rig.gas.domain.cell**3 / 48)
-        recipe = Recipe(rig.settings)
-        made = recipe.blast_volume + recipe.fuel_mass * rig.settings["gas_yield"]
+        model = FireModel(rig.settings)
+        made = model.blast_volume + model.fuel_mass * rig.settings["gas_yield"]
         assert sum(flows) == pytest.approx(made, rel=0.01)
 
     def test_a_detonation_peaks_dips_below_zero_and_settles(self):
@@ -317,7 +326,7 @@ class TestTheEffect:
         assert np.median(np.abs(moved - after["velocity"][late])) < 0.01 < np.median(np.abs(moved))
 
 
-def voxel_places(voxels):
+def voxel_positions(voxels):
     indices = np.indices(voxels.values.shape[:3]).reshape(3, -1).T + voxels.first
     return indices @ voxels.to_world[:3, :3].T + voxels.to_world[:3, 3]
 
@@ -328,11 +337,11 @@ class TestVolume:
     def test_it_holds_the_particles_soot_where_they_are(self, upres):
         domain = pose((10, 0, 4), (0, 0, 0.7), 4)
         rig = Rig([ball((10.5, 0, 3))], domain=domain, volume=True, upres=upres).run(12)
-        density, recipe = rig.solver.outputs()["volume"].grids["density"], Recipe(rig.settings)
-        soot = soot_and_fuel(rig, recipe.fuel_mass / 4000)[0] / rig.settings["soot_yield"]
+        density, model = rig.solver.outputs()["volume"].grids["density"], FireModel(rig.settings)
+        soot = soot_and_fuel(rig, model.fuel_mass / 4000)[0] / rig.settings["soot_yield"]
         total = density.values.sum(dtype=float) * (8 / 24 / upres) ** 3
-        assert total == pytest.approx(soot.sum() * recipe.darkness, rel=0.01)
-        centre = np.average(voxel_places(density), axis=0, weights=density.values.ravel())
+        assert total == pytest.approx(soot.sum() * model.extinction, rel=0.01)
+        centre = np.average(voxel_positions(density), axis=0, weights=density.values.ravel())
         np.testing.assert_allclose(centre, np.average(rig.read()["position"], 0, soot), atol=0.01)
 
     @pytest.mark.parametrize("count", [4000, 0])
@@ -343,25 +352,28 @@ class TestVolume:
         assert early["temperature"].values.max() > 1800
         late = rig.run(44).solver.outputs()["volume"].grids
         assert late["flame"].values.sum() < 0.05 * early["flame"].values.sum()
-        height, density = voxel_places(late["density"])[:, 2], late["density"].values.ravel()
+        height, density = voxel_positions(late["density"])[:, 2], late["density"].values.ravel()
         assert height[density > 0].max() < 5.85
         unfaded = Rig(volume=True, particle_count=count, box=(6, 6, 6), fade=0).run(48)
         whole = unfaded.solver.outputs()["volume"].grids["density"]
-        level, thick = voxel_places(whole)[:, 2], whole.values.ravel()
+        level, thick = voxel_positions(whole)[:, 2], whole.values.ravel()
         assert density[height > 5.55].sum() < 0.5 * thick[level > 5.55].sum()
         assert density[height < 5].sum() > 0.8 * thick[level < 5].sum()
-        places, velocity = voxel_places(late["velocity"]), late["velocity"].values.reshape(-1, 3)
+        positions, velocity = (
+            voxel_positions(late["velocity"]),
+            late["velocity"].values.reshape(-1, 3),
+        )
         np.testing.assert_allclose(
-            velocity, rig.gas.velocity(np.add(places, (3, 3, 0)).T).T, atol=1e-3
+            velocity, rig.gas.velocity(np.add(positions, (3, 3, 0)).T).T, atol=1e-3
         )
 
     def test_the_grid_alone_makes_about_the_same_fireball(self):
         def cloud(count):
             rig = Rig(volume=True, particle_count=count, resolution=48).run(20)
             density = rig.solver.outputs()["volume"].grids["density"]
-            places, weights = voxel_places(density), density.values.ravel()
-            width = np.sqrt(np.trace(np.cov(places[:, :2].T, aweights=weights)))
-            return places[weights > 2, 2].max(), width
+            positions, weights = voxel_positions(density), density.values.ravel()
+            width = np.sqrt(np.trace(np.cov(positions[:, :2].T, aweights=weights)))
+            return positions[weights > 2, 2].max(), width
 
         assert cloud(0) == pytest.approx(cloud(10_000), rel=0.25)
 
