@@ -3,7 +3,8 @@
 import numpy as np
 
 from procanim_addon.core.base.job import Chunk, Job
-from procanim_addon.core.solvers.flock import layout
+from procanim_addon.core.physics.flocking import boid_state
+from procanim_addon.core.solvers.flock.records import WEIGHTS
 from procanim_addon.core.solvers.registry import KINDS
 from support.emitter_rig import collider_samples, collider_statics
 
@@ -35,10 +36,14 @@ class Rig:
 
     def place(self, position, velocity, guess=0):
         state = self.solver.state()
-        state["boids"][layout.REACH] = guess
+        state["boids"][boid_state.KNN_GUESS] = guess
         count = self.settings["count"]
-        state["boids"][layout.POSITION : layout.POSITION + 3, :count] = np.transpose(position)
-        state["boids"][layout.VELOCITY : layout.VELOCITY + 3, :count] = np.transpose(velocity)
+        state["boids"][boid_state.POSITION : boid_state.POSITION + 3, :count] = np.transpose(
+            position
+        )
+        state["boids"][boid_state.VELOCITY : boid_state.VELOCITY + 3, :count] = np.transpose(
+            velocity
+        )
         self.solver.restore(state)
         return self
 
@@ -66,7 +71,7 @@ def limit(vectors, longest):
 
 def brute_force(x, v, s, leader=None, leader_velocity=None, period=None):
     """Each boid's acceleration, by comparing every pair."""
-    rules = {rule: np.zeros_like(x) for rule in layout.WEIGHTS}
+    rules = {rule: np.zeros_like(x) for rule in WEIGHTS}
     for i in range(len(x)):
         offsets = x - x[i]
         if period is not None:

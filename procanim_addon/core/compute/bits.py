@@ -16,3 +16,9 @@ def trailing_zeros(_: Any, number: Any) -> Any:
         return builder.cttz(args[0], ir.Constant(ir.IntType(1), 0))
 
     return number(number), generate
+
+
+@intrinsic
+def count_bits(_: Any, number: Any) -> Any:
+    """Return the number of set bits in an integer."""
+    return number(number), lambda context, builder, signature, args: builder.ctpop(args[0])

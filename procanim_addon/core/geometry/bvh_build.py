@@ -1,89 +1,91 @@
-"""Builds the tree of boxes that `meshes` searches, and keeps it round a mesh that moves."""
+"""Builds and refits a BVH (see `bvh`).
+
+The caller orders its items (`hilbert_order`), allocates the boxes (`allocate`), and after each move
+writes the leaves' boxes (`enclose`) and calls `refit_nodes`.
+"""
 
 from __future__ import annotations
 
 import numpy as np
 
-from ..compute.jit import aligned, bare_kernel, parallel
-from ..compute.lanes import WIDTH, load, maximum, minimum, reduce_max
-from ..physics.colliders.layout import BOX_ROWS, CORNER_ROWS, FAR
+from ..compute.jit import aligned, bare_helper, bare_kernel
+from ..compute.lanes import WIDTH, load, reduce_max
+from ..compute.padding import padded
+from ..compute.vectors import Lanes
 from . import hilbert
-from .neighbours import padded
+from .bvh import BOX_ROWS, FAR, HIGH, LOW, TREE
 
 
-def level_sizes(triangles: int) -> list[int]:
-    """How many boxes each level has, from those of the leaves up to the root."""
-    sizes = [padded(int(triangles)) // WIDTH]
-    while sizes[-1] > 1:
-        sizes.append(padded(sizes[-1]) // WIDTH)
-    return sizes
+def new_tree(count: int, dtype: np.dtype = TREE) -> np.void:
+    """Return the record of a tree over `count` items, for `allocate` to complete."""
+    tree = np.zeros(1, dtype)[0]
+    tree["count"] = count
+    return tree
 
 
-def tables(meshes: list[np.void]) -> tuple[np.ndarray, np.ndarray]:
-    """Empty triangles and boxes for some records, which are told where their parts are."""
-    columns = nodes = 0
-    for mesh in meshes:
-        sizes = [padded(size) for size in level_sizes(mesh["count"])]
-        mesh["first"], mesh["depth"] = columns, len(sizes) - 1
-        mesh["levels"][: len(sizes)] = nodes + np.cumsum([0, *sizes[:-1]])
-        columns, nodes = columns + padded(int(mesh["count"])), nodes + sum(sizes)
-    boxes = aligned(2, 2, 3, nodes)
-    boxes[:, 0], boxes[:, 1] = FAR, -FAR
-    return aligned(2 * CORNER_ROWS, columns), boxes.reshape(2 * BOX_ROWS, nodes)
+def leaf_count(tree: np.void) -> int:
+    return padded(int(tree["count"])) // WIDTH
 
 
-def ordered(points: np.ndarray, triangles: np.ndarray) -> np.ndarray:
-    """The triangles with neighbours together, the last repeated to fill its leaf."""
-    count = len(triangles)
-    centres = np.pad(points[triangles].mean(axis=1).T, ((0, 0), (0, padded(count) - count)), "edge")
+def allocate(trees: list[np.void], swept: bool) -> np.ndarray:
+    """Return one table of empty boxes for `trees`, and write into each record where its part is."""
+    items = nodes = 0
+    for tree in trees:
+        widths = [padded(leaf_count(tree))]
+        size = leaf_count(tree)
+        while size > 1:
+            size = widths[-1] // WIDTH
+            widths.append(padded(size))
+        tree["first"], tree["depth"] = items, len(widths) - 1
+        tree["levels"][: len(widths)] = nodes + np.cumsum([0, *widths[:-1]])
+        items, nodes = items + leaf_count(tree) * WIDTH, nodes + sum(widths)
+    boxes = aligned(1 + swept, BOX_ROWS, nodes)
+    # Swept boxes are interpolated, which would turn infinity into NaN.
+    far = FAR if swept else np.inf
+    boxes[:, LOW : LOW + 3], boxes[:, HIGH : HIGH + 3] = far, -far
+    return boxes.reshape((1 + swept) * BOX_ROWS, nodes)
+
+
+def hilbert_order(points: np.ndarray, items: np.ndarray) -> np.ndarray:
+    """Return `items` sorted by their centres, with the last repeated to fill its leaf.
+
+    `items` is (n, corners): vertices, edges or triangles as indices into `points` (m, 3).
+    """
+    count = len(items)
+    centres = np.pad(points[items].mean(axis=1).T, ((0, 0), (0, padded(count) - count)), "edge")
     order = np.empty(count, np.uint32)
     hilbert.sort(np.ascontiguousarray(centres, np.float32), order, np.empty((3, count), np.uint32))
-    return triangles[np.pad(order, (0, padded(count) - count), "edge")]
+    return items[np.pad(order, (0, padded(count) - count), "edge")]
 
 
-def refit(
-    collider: np.void,
-    points: np.ndarray,
-    indices: np.ndarray,
-    triangles: np.ndarray,
-    boxes: np.ndarray,
+@bare_helper
+def enclose(boxes: np.ndarray, row: int, column: int, low: Lanes, high: Lanes) -> None:
+    """Set one axis of a box to hold sixteen intervals. `row` is that of the low corner's axis."""
+    boxes[row + LOW, column] = -reduce_max(-low)
+    boxes[row + HIGH, column] = reduce_max(high)
+
+
+@bare_helper
+def enclose_boxes(
+    children: np.ndarray, first_child: int, boxes: np.ndarray, first: int, count: int
 ) -> None:
-    """Fill one time's rows of the triangles and the boxes."""
-    sizes, levels = level_sizes(collider["count"]), collider["levels"]
-    args = (points, indices, triangles, int(collider["first"]), boxes, int(levels[0]))
-    parallel(_fill_leaves, sizes[0], *args, grain=1024)
-    for level in range(1, len(sizes)):
-        _fill_nodes(boxes, int(levels[level - 1]), int(levels[level]), sizes[level])
+    """Set `count` boxes from column `first` on, each to hold the next sixteen of `children`."""
+    for top in range(0, len(boxes), BOX_ROWS):
+        for row in range(top, top + 3):
+            for node in range(count):
+                column = first_child + node * WIDTH
+                low, high = load(children, row + LOW, column), load(children, row + HIGH, column)
+                enclose(boxes, row, first + node, low, high)
+
+
+def refit_nodes(tree: np.void, boxes: np.ndarray) -> None:
+    """Recompute the boxes above the leaves."""
+    _refit_nodes(boxes, tree["levels"], leaf_count(tree))
 
 
 @bare_kernel
-def _fill_leaves(
-    start: int,
-    stop: int,
-    points: np.ndarray,
-    indices: np.ndarray,
-    triangles: np.ndarray,
-    first: int,
-    boxes: np.ndarray,
-    first_box: int,
-) -> None:
-    for leaf in range(start, stop):
-        for i in range(leaf * WIDTH, (leaf + 1) * WIDTH):
-            for corner in range(3):
-                for axis in range(3):
-                    triangles[3 * corner + axis, first + i] = points[indices[i, corner], axis]
-        column = first + leaf * WIDTH
-        for axis in range(3):
-            a, b = load(triangles, axis, column), load(triangles, 3 + axis, column)
-            c = load(triangles, 6 + axis, column)
-            boxes[axis, first_box + leaf] = -reduce_max(-minimum(minimum(a, b), c))
-            boxes[3 + axis, first_box + leaf] = reduce_max(maximum(maximum(a, b), c))
-
-
-@bare_kernel
-def _fill_nodes(boxes: np.ndarray, children: int, first: int, count: int) -> None:
-    for node in range(count):
-        for axis in range(3):
-            column = children + node * WIDTH
-            boxes[axis, first + node] = -reduce_max(-load(boxes, axis, column))
-            boxes[3 + axis, first + node] = reduce_max(load(boxes, 3 + axis, column))
+def _refit_nodes(boxes: np.ndarray, levels: np.ndarray, count: int) -> None:
+    level = 0
+    while count > 1:
+        level, count = level + 1, (count + WIDTH - 1) // WIDTH
+        enclose_boxes(boxes, levels[level - 1], boxes, levels[level], count)

@@ -6,8 +6,10 @@ import numpy as np
 
 from ..compute.jit import helper, kernel
 
-_BITS = 8  # An axis, so a key has 24.
-_LONGEST_TIE = 24
+_BITS = 8  # For each axis, so a key has 24.
+#: More points than this in one cell are sorted again, on a finer grid.
+_MAX_TIE = 24
+#: Up to this many points are sorted on coarser keys.
 _FEW = 1024
 
 
@@ -21,7 +23,7 @@ def _spread(value: np.uint32) -> np.uint32:
 
 @helper
 def _key(x: np.uint32, y: np.uint32, z: np.uint32) -> np.uint32:
-    """Distance along the curve of a cell (Skilling 2004), without branches so it vectorises."""
+    """Return a cell's index on the curve (Skilling 2004), without branches so it vectorises."""
     zero = np.uint32(0)
     for level in range(_BITS - 1, 0, -1):
         bit = np.uint32(1 << level)
@@ -39,6 +41,7 @@ def _key(x: np.uint32, y: np.uint32, z: np.uint32) -> np.uint32:
 
 @helper
 def _extent(values: np.ndarray) -> tuple[np.float32, np.float32]:
+    """Return the minimum of `values` and their range."""
     # Compared as sign-corrected integers, which vectorises where float min and max do not.
     raw = values.view(np.int32)
     low, high = np.int32(2**31 - 1), np.int32(-(2**31))
@@ -102,9 +105,10 @@ def _sort_run(
 
 @kernel
 def sort(points: np.ndarray, order: np.ndarray, keys: np.ndarray) -> None:
-    """Fill `order` (n, uint32) for `points` (3 or more rows, n); `keys` is (3, n) work space.
+    """Fill `order` (n, uint32) with the Hilbert order of `points` (3 or more rows, n).
 
-    A crowd that falls in one cell is sorted again in its own bounds, so a straggler a thousand
+    `keys` is (3, n) uint32 work space.
+    A cluster that falls in one cell is sorted again in its own bounds, so a straggler a thousand
     kilometres off costs one more pass instead of the whole ordering.
     """
     n = len(order)
@@ -125,9 +129,9 @@ def sort(points: np.ndarray, order: np.ndarray, keys: np.ndarray) -> None:
             continue
         key = keys[0]
         i = 0
-        while i + _LONGEST_TIE < len(run):
+        while i + _MAX_TIE < len(run):
             end = i + 1
-            if key[i] == key[i + _LONGEST_TIE]:
+            if key[i] == key[i + _MAX_TIE]:
                 while end < len(run) and key[end] == key[i]:
                     end += 1
                 if end - i < len(run):

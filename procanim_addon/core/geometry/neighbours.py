@@ -1,17 +1,27 @@
-"""Exact nearest neighbours within a range, for sixteen points at a time.
+"""The neighbour search: exact, within a range, for the sixteen points of a leaf at a time.
 
-Points in Hilbert order are cut into leaves of sixteen, under a tree of boxes with sixteen
-children a node. The points of one leaf search together, one a lane, each shrinking its own radius
-as it finds neighbours. The tree has no cell size, so its cost does not depend on the density, on
-the range or on how far the points are spread.
+    points, query = PointBvh(count, rows).rebuild(table), new_query(range)
+    # In a kernel:
+    work = new_workspace(points, query)
+    for leaf in range(start, stop):
+        for row in range(search(points, leaf, heading, query, work)):
+            other, squared_distances = work.found[row], load(work.squares, row, 0)
+
+A query may keep only the k nearest, limit the field of view, and wrap round a box. The points of a
+leaf search together, one a lane, each shrinking its own radius as it finds neighbours. Unlike a
+hash grid the BVH has no cell size, so the cost does not depend on the density, on the range or on
+how far the points are spread. `knn` is a fast path for small k on points that move little.
 """
 
 from __future__ import annotations
 
+import math
+from typing import NamedTuple
+
 import numpy as np
 
 from ..compute.bits import trailing_zeros
-from ..compute.jit import aligned, helper, kernel, parallel
+from ..compute.jit import bare_helper, helper
 from ..compute.lanes import (
     WIDTH,
     bits,
@@ -29,141 +39,82 @@ from ..compute.lanes import (
     where,
 )
 from ..compute.vectors import Lanes, Record, Vec, triple
-from . import hilbert
+from .bvh import Box, load_boxes, splat_box
+from .bvh_traversal import children_column
+from .point_bvh import Points
 
-QUERY = np.dtype(
-    [
-        ("count", "i8"),  # Points, without the padding.
-        ("cap", "i8"),  # Neighbours kept; 0 keeps all.
-        ("range", "f4"),
-        ("sight", "f4"),  # Cosine of half the field of view; -1 sees all round.
-        ("period", "f4", 3),  # Size of the box that wraps, or zeros.
-    ],
+_QUERY = np.dtype(
+    [("max_neighbours", "i8"), ("range", "f4"), ("view_cosine", "f4"), ("period", "f4", 3)],
     align=True,
 )
-
-CENTRE, HALF = 0, 3  # Rows of the boxes.
 _GROUP = 8  # Slots of the list of nearest that `_insert` holds in registers.
-#: Unsorted leaves spread and slow the search; by about this share, a new sort pays for itself.
-_MOST_STEPS_UNSORTED, _GROWTH = 7, 0.025
 _STACK = 8 * WIDTH  # Enough for 16**8 leaves.
 
 
-def padded(count: int) -> int:
-    """`count` rounded up to whole leaves."""
-    return -(-count // WIDTH) * WIDTH
+class Workspace(NamedTuple):
+    """One thread's arrays for `search`. The first two hold its result."""
+
+    found: np.ndarray  #: The column of each candidate.
+    squares: np.ndarray  #: (candidates, 16): squared distances, infinite where it is no neighbour.
+    best: np.ndarray  #: Each lane's smallest squared distances so far, sorted.
+    stack: np.ndarray  #: The level and number of nodes that are still to be visited.
 
 
-class Tree:
-    """Keeps a table of points in Hilbert order, with boxes over them."""
+def new_query(
+    max_distance: float,
+    max_neighbours: int = 0,
+    field_of_view: float = math.tau,
+    period: np.ndarray | float = 0.0,
+) -> Record:
+    """Return the parameters of a search, as a record for kernels.
 
-    def __init__(self, count: int, rows: int) -> None:
-        self.leaves = padded(count) // WIDTH
-        sizes = [self.leaves]
-        while sizes[-1] > 1:
-            sizes.append(padded(sizes[-1]) // WIDTH)
-        #: Where each level starts in `boxes`, from the leaves up to the root.
-        self.levels = np.cumsum([0] + [padded(size) for size in sizes[:-1]])
-        self._sizes = np.array(sizes)
-        self.boxes = aligned(6, self.levels[-1] + WIDTH)
-        self.boxes[HALF:] = -np.inf  # Padding nodes are out of everyone's reach.
-        self._order = np.empty(count, np.uint32)
-        self._keys = np.empty((3, count), np.uint32)
-        self._spare = aligned(rows, padded(count))
-        #: Steps left before the next sort, and the leaves' size after the last one.
-        self.wear = np.zeros(2)
-
-    def rebuild(self, table: np.ndarray) -> np.ndarray:
-        """Return `table` (rows, padded count; x, y, z first) sorted, and keep it as work space."""
-        hilbert.sort(table, self._order, self._keys)
-        result, self._spare = self._spare, table
-        parallel(_fill_leaves, self.leaves, table, self._order, result, grain=512)
-        self._fit(result)
-        return result
-
-    def update(self, table: np.ndarray) -> np.ndarray:
-        """As `rebuild`, but points that have moved little keep their order and get new boxes."""
-        if self.wear[0] <= 0:
-            table = self.rebuild(table)
-            self.wear[:] = _MOST_STEPS_UNSORTED, self._leaf_size()
-        else:
-            self._fit(table)
-            self.wear[0] = self.wear[0] - 1 if self._leaf_size() < self.wear[1] + _GROWTH else 0
-        return table
-
-    def _fit(self, table: np.ndarray) -> None:
-        parallel(_fit_leaves, self.leaves, table, self._order.size, self.boxes, grain=2048)
-        _fill_nodes(self.boxes, self.levels, self._sizes)
-
-    def _leaf_size(self) -> float:
-        """As a mean of logarithms, so that one leaf round a straggler does not hide the rest."""
-        return float(np.log(self.boxes[HALF:, : self.leaves].sum(axis=0) + 1e-30).mean())
+    `max_neighbours` of 0 keeps all in range. `field_of_view` is the full angle in radians.
+    `period` is the size (3,) of a box whose opposite faces join, or 0 for open space.
+    """
+    query = np.zeros(1, _QUERY)[0]
+    query["range"], query["max_neighbours"] = max_distance, max_neighbours
+    query["view_cosine"], query["period"] = math.cos(field_of_view / 2), period
+    return query
 
 
-@helper
-def _enclose(boxes: np.ndarray, node: int, axis: int, low: Lanes, high: Lanes) -> None:
-    first, last = -reduce_max(-low), reduce_max(high)
-    boxes[CENTRE + axis, node] = 0.5 * (first + last)
-    # The margin covers rounding in the centre, so that a box never hides its own points.
-    boxes[HALF + axis, node] = 0.5 * (last - first) + 4e-7 * max(abs(first), abs(last))
-
-
-@kernel
-def _fill_leaves(
-    start: int, stop: int, table: np.ndarray, order: np.ndarray, out: np.ndarray
-) -> None:
-    run = order[start * WIDTH : stop * WIDTH]
-    for row in range(len(table)):
-        # As integers, so that a row may hold ids.
-        source = table[row].view(np.int32)
-        target = out[row, start * WIDTH : stop * WIDTH].view(np.int32)
-        for i in range(len(run)):
-            target[i] = source[run[i]]
-
-
-@kernel
-def _fit_leaves(start: int, stop: int, table: np.ndarray, count: int, boxes: np.ndarray) -> None:
-    # Copies of the last point fill the last leaf, and so leave its box as it is.
-    for padding in range(count, stop * WIDTH):
-        for row in range(len(table)):
-            table[row].view(np.int32)[padding] = table[row].view(np.int32)[count - 1]
-    for leaf in range(start, stop):
-        for axis in range(3):
-            values = load(table, axis, leaf * WIDTH)
-            _enclose(boxes, leaf, axis, values, values)
-
-
-@kernel
-def _fill_nodes(boxes: np.ndarray, levels: np.ndarray, sizes: np.ndarray) -> None:
-    for level in range(1, len(levels)):
-        for node in range(sizes[level]):
-            children = levels[level - 1] + node * WIDTH
-            for axis in range(3):
-                centre = load(boxes, CENTRE + axis, children)
-                half = load(boxes, HALF + axis, children)
-                _enclose(boxes, levels[level] + node, axis, centre - half, centre + half)
-
-
-@helper
-def shortest(offset: Vec, query: Record) -> Vec:
-    """An offset between two points, across the faces of a wrapping box where that is shorter."""
+@bare_helper
+def minimum_image(offset: Vec, query: Record) -> Vec:
+    """Return the shortest equivalent of an offset between two points, if the query wraps."""
     if query.period[0] > 0:
         period = triple(query.period)
         return offset - period * floor(offset * (1.0 / period) + 0.5)
     return offset
 
 
-@helper
-def sight_of(heading: Vec, query: Record) -> Lanes:
-    """cos·|cos| of half of each lane's field of view; under -1 if it sees all round."""
-    sight = query.sight * abs(query.sight) if query.sight > -1 else np.float32(-2)
-    return where(dot(heading, heading) > 0.5, sight, -2.0)
+@bare_helper
+def view_threshold(heading: Vec, query: Record) -> Lanes:
+    """Return cos·|cos| of half of each lane's field of view; under -1 if it sees all round."""
+    threshold = (
+        query.view_cosine * abs(query.view_cosine) if query.view_cosine > -1 else np.float32(-2)
+    )
+    return where(dot(heading, heading) > 0.5, threshold, -2.0)
 
 
-@helper
-def _gap(offset: Vec, half: Vec, query: Record) -> Lanes:
-    """Squared distance to a box, from the offset to its centre."""
-    outside = maximum(abs(shortest(offset, query)) - half, 0.0)
+@bare_helper
+def squared_gap(a: Box, b: Box) -> Lanes:
+    """Return the squared distance between boxes, in open space.
+
+    Rounding never makes it larger than that of two points in them. It is NaN or infinite for an
+    empty box, so such a box is never in reach.
+    """
+    outside = maximum(0.0, maximum(a.low - b.high, b.low - a.high))
+    return dot(outside, outside)
+
+
+@bare_helper
+def _gap(a: Box, b: Box, query: Record) -> Lanes:
+    """Return the squared distance between boxes, or slightly less."""
+    if not query.period[0] > 0:
+        return squared_gap(a, b)
+    offset = minimum_image(0.5 * ((a.low - b.low) + (a.high - b.high)), query)
+    # The margin covers rounding in the offset, so that a box never hides its own points.
+    margin = 4e-7 * (maximum(-a.low, a.high) + maximum(-b.low, b.high))
+    outside = maximum(0.0, abs(offset) - (0.5 * ((a.high - a.low) + (b.high - b.low)) + margin))
     return dot(outside, outside)
 
 
@@ -175,67 +126,58 @@ def _lanes_array(rows: int) -> np.ndarray:
 
 
 @helper
-def work_space(query: Record) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """The last four arguments of `search`. Sized for the worst case, but touched only as used."""
-    found = np.empty(query.count + WIDTH, np.uint32)
-    stack = np.empty((_STACK, 2), np.int64)
-    best = _lanes_array(query.cap + _GROUP + WIDTH * WIDTH)
-    return found, _lanes_array(query.count + WIDTH), best, stack
+def new_workspace(points: Points, query: Record) -> Workspace:
+    """Allocate for the worst case. Pages that are never touched cost nothing."""
+    size = points.tree.count + WIDTH
+    best = _lanes_array(query.max_neighbours + _GROUP + WIDTH * WIDTH)
+    return Workspace(
+        np.empty(size, np.uint32), _lanes_array(size), best, np.empty((_STACK, 2), np.int64)
+    )
 
 
-@helper
-def search(
-    table: np.ndarray,
-    boxes: np.ndarray,
-    levels: np.ndarray,
-    leaf: int,
-    heading: Vec,
-    query: Record,
-    found: np.ndarray,
-    squares: np.ndarray,
-    best: np.ndarray,
-    stack: np.ndarray,
-) -> int:
-    """Find the neighbours of the points of one leaf, and return how many rows were filled.
+@bare_helper
+def search(points: Points, leaf: int, heading: Vec, query: Record, work: Workspace) -> int:
+    """Find the neighbours of the points of one leaf, and return how many rows of `work` hold them.
 
-    Point `found[i]` is a neighbour of each lane where `squares[i]`, the squared distance, is
-    finite. `heading` is a unit vector a lane, or zero to see all round.
+    Point `work.found[i]` is a neighbour in each lane where `work.squares[i]` is finite. A point is
+    not its own neighbour. `heading` is a unit vector a lane, or zero to see all round.
     """
-    points = load_vec(table, 0, leaf * WIDTH)
-    furthest = splat(query.range * query.range)
-    cap = query.cap
-    for slot in range(cap + _GROUP):
-        store(best, slot, 0, furthest)
-    reach = furthest
+    tree, squares, best, stack = points.tree, work.squares, work.best, work.stack
+    position = load_vec(points.table, 0, leaf * WIDTH)
+    max_square = splat(query.range * query.range)
+    k = query.max_neighbours
+    for slot in range(k + _GROUP):
+        store(best, slot, 0, max_square)
+    reach = max_square
     count = 0
 
-    # Start at home and climb: the nearest boxes come first, and shrink the reach for the rest.
+    # Climb from the leaf itself: the nearest boxes come first, and shrink the reach for the rest.
     # All the leaves under a node are scanned in one batch, since a branch for each would cost
     # more in mispredictions than the slightly stale reach does.
     node, children = leaf // WIDTH, 1 << (leaf % WIDTH)
-    waiting, climbed, home = 0, 0, leaf
+    waiting, climbed, ancestor = 0, 0, leaf
     while True:
         before = count
         while children:
             child = node * WIDTH + trailing_zeros(children)
             children &= children - 1
-            count = _scan(table, child, leaf, points, heading, reach, query, found, squares, count)
-        if cap:
-            _insert(squares, before, count, best, cap)
-            reach = load(best, cap - 1, 0)
+            count = _scan(points, child, leaf, position, heading, reach, query, work, count)
+        if k:
+            _insert(squares, before, count, best, k)
+            reach = load(best, k - 1, 0)
 
         while not children:
             if waiting:
                 waiting -= 1
                 level, node, seen = stack[waiting, 0], stack[waiting, 1], 0
-            elif climbed + 1 < len(levels):
-                seen = 1 << (home % WIDTH)
-                climbed, home = climbed + 1, home // WIDTH
-                level, node = climbed, home
+            elif climbed < tree.depth:
+                seen = 1 << (ancestor % WIDTH)
+                climbed, ancestor = climbed + 1, ancestor // WIDTH
+                level, node = climbed, ancestor
             else:
-                return _keep_nearest(found, squares, count, best, cap, reach, furthest)
-            first = levels[level - 1] + node * WIDTH
-            children = _in_reach(boxes, first, seen, leaf, points, reach, query)
+                return _keep_nearest(work, count, k, reach, max_square)
+            first = children_column(tree, level, node)
+            children = _in_reach(points.boxes, first, seen, leaf, position, reach, query)
             while children and level > 1:
                 stack[waiting, 0] = level - 1
                 stack[waiting, 1] = node * WIDTH + trailing_zeros(children)
@@ -243,47 +185,44 @@ def search(
                 children &= children - 1
 
 
-@helper
+@bare_helper
 def _in_reach(
-    boxes: np.ndarray, first: int, seen: int, leaf: int, points: Vec, reach: Lanes, query: Record
+    boxes: np.ndarray, first: int, seen: int, leaf: int, position: Vec, reach: Lanes, query: Record
 ) -> int:
-    """One bit for each of sixteen boxes that some lane reaches into."""
+    """Return a bit for each of sixteen boxes that some lane reaches into, but those `seen`."""
     # First all the boxes at once against the leaf's box, then those left against each lane.
-    offset = load_vec(boxes, CENTRE, first) - splat_vec(boxes, CENTRE, leaf)
-    half = load_vec(boxes, HALF, first) + splat_vec(boxes, HALF, leaf)
-    near = bits(_gap(offset, half, query) < reduce_max(reach)) & ~seen
+    gaps = _gap(load_boxes(boxes, 0, first), splat_box(boxes, 0, leaf), query)
+    near = bits(gaps < reduce_max(reach)) & ~seen
     reached = 0
     while near:
         box = trailing_zeros(near)
         near &= near - 1
-        offset = splat_vec(boxes, CENTRE, first + box) - points
-        gap = _gap(offset, splat_vec(boxes, HALF, first + box), query)
+        gap = _gap(splat_box(boxes, 0, first + box), Box(position, position), query)
         reached |= (bits(gap < reach) != 0) << box
     return reached
 
 
-@helper
+@bare_helper
 def _scan(
-    table: np.ndarray,
+    points: Points,
     child: int,
     leaf: int,
-    points: Vec,
+    position: Vec,
     heading: Vec,
     reach: Lanes,
     query: Record,
-    found: np.ndarray,
-    squares: np.ndarray,
+    work: Workspace,
     count: int,
 ) -> int:
     """Append the points of leaf `child` that some lane reaches, and return the new count.
 
     Every point is written, and overwritten if no lane wants it: there is no branch to mispredict.
     """
-    first = child * WIDTH
-    plain = query.sight <= -1 and query.period[0] <= 0
-    if plain and child != leaf and first + WIDTH <= query.count:
+    table, found, squares, first = points.table, work.found, work.squares, child * WIDTH
+    plain = query.view_cosine <= -1 and query.period[0] <= 0
+    if plain and child != leaf and first + WIDTH <= points.tree.count:
         for lane in range(WIDTH):
-            offset = splat_vec(table, 0, first + lane) - points
+            offset = splat_vec(table, 0, first + lane) - position
             square = dot(offset, offset)
             found[np.uint64(count)] = first + lane
             store(squares, count, 0, square)
@@ -291,11 +230,11 @@ def _scan(
         return count
 
     own = lane_numbers() + (0 if child == leaf else WIDTH)
-    sight_of_lanes = sight_of(heading, query)
-    for lane in range(min(WIDTH, query.count - first)):
-        offset = shortest(splat_vec(table, 0, first + lane) - points, query)
+    threshold = view_threshold(heading, query)
+    for lane in range(min(WIDTH, points.tree.count - first)):
+        offset = minimum_image(splat_vec(table, 0, first + lane) - position, query)
         square, ahead = dot(offset, offset), dot(offset, heading)
-        hidden = (own == lane) | (ahead * abs(ahead) < sight_of_lanes * square)
+        hidden = (own == lane) | (ahead * abs(ahead) < threshold * square)
         square = where(hidden, np.inf, square)
         found[np.uint64(count)] = first + lane
         store(squares, count, 0, square)
@@ -303,15 +242,15 @@ def _scan(
     return count
 
 
-@helper
-def _insert(squares: np.ndarray, start: int, stop: int, best: np.ndarray, cap: int) -> None:
+@bare_helper
+def _insert(squares: np.ndarray, start: int, stop: int, best: np.ndarray, k: int) -> None:
     """Merge new squared distances into each lane's sorted list of its smallest.
 
     The list is held in registers, eight slots at a time; what falls out of one group is kept in
     the rows after the list, and goes through the next.
     """
-    spill = cap + _GROUP
-    for top in range(0, cap, _GROUP):
+    spill = k + _GROUP
+    for top in range(0, k, _GROUP):
         a, b = load(best, top, 0), load(best, top + 1, 0)
         c, d = load(best, top + 2, 0), load(best, top + 3, 0)
         e, f = load(best, top + 4, 0), load(best, top + 5, 0)
@@ -331,26 +270,19 @@ def _insert(squares: np.ndarray, start: int, stop: int, best: np.ndarray, cap: i
             store(best, top + slot, 0, kept)
 
 
-@helper
-def _keep_nearest(
-    found: np.ndarray,
-    squares: np.ndarray,
-    count: int,
-    best: np.ndarray,
-    cap: int,
-    reach: Lanes,
-    furthest: Lanes,
-) -> int:
+@bare_helper
+def _keep_nearest(work: Workspace, count: int, k: int, reach: Lanes, max_square: Lanes) -> int:
     """Drop candidates that nearer ones displaced. Of those tied for last place, the first win."""
-    places = splat(0.0)
-    for slot in range(cap):
-        places += where((load(best, slot, 0) == reach) & (reach < furthest), 1.0, 0.0)
+    found, squares, best = work.found, work.squares, work.best
+    tied_slots = splat(0.0)
+    for slot in range(k):
+        tied_slots += where((load(best, slot, 0) == reach) & (reach < max_square), 1.0, 0.0)
     kept = 0
     for row in range(count):
         square = load(squares, row, 0)
         tied = square == reach
-        keep = (square < reach) | (tied & (places > 0.0))
-        places = where(tied, places - 1.0, places)
+        keep = (square < reach) | (tied & (tied_slots > 0.0))
+        tied_slots = where(tied, tied_slots - 1.0, tied_slots)
         found[np.uint64(kept)] = found[np.uint64(row)]
         store(squares, kept, 0, where(keep, square, np.inf))
         kept += bits(keep) != 0

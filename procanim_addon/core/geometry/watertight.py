@@ -1,4 +1,4 @@
-"""Whether a triangle mesh has an inside."""
+"""Tests whether a triangle mesh is watertight, and so has an inside."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import numpy as np
 
 
 def _edges(vertices: np.ndarray, triangles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A number for each side of each triangle once equal vertices are welded, and its direction."""
+    """Return a key and a direction for each half-edge, once equal vertices are welded."""
     order = np.lexsort(vertices.T)
     ordered = vertices[order]
     welded = np.zeros(len(vertices), np.int64)
@@ -18,7 +18,7 @@ def _edges(vertices: np.ndarray, triangles: np.ndarray) -> tuple[np.ndarray, np.
 
 
 def is_closed(vertices: np.ndarray, triangles: np.ndarray) -> bool:
-    """Whether every edge has an even number of faces."""
+    """Return whether every edge has an even number of faces."""
     if not len(triangles):
         return False
     edges = np.sort(_edges(vertices, triangles)[0])
@@ -26,6 +26,6 @@ def is_closed(vertices: np.ndarray, triangles: np.ndarray) -> bool:
 
 
 def is_oriented(vertices: np.ndarray, triangles: np.ndarray) -> bool:
-    """Whether it is closed, and no face is flipped against its neighbours."""
+    """Return whether the mesh is closed and no face is flipped against its neighbours."""
     edges, forward = _edges(vertices, triangles)
     return np.array_equal(np.sort(edges[forward]), np.sort(edges[~forward]))

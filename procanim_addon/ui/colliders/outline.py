@@ -18,7 +18,7 @@ from ...blender.sampling import collider_shapes
 from ...blender.sampling.mesh_proxy import edges_of, vertices_of
 from ...blender.scene import colliders
 from ...core.physics.colliders import fit
-from ...core.physics.colliders.wires import wire
+from ...core.physics.colliders.wireframes import wireframe
 
 SOLID, CONTAINER = (0.15, 1.0, 0.45), (0.2, 0.6, 1.0)
 #: A denser mesh shows only some of its edges, which would otherwise paint it over.
@@ -75,7 +75,7 @@ def _outline(
         half = half * shown.empty_display_size
     key = shape, shape == "plane" and colliders.stored(collider.owner).endless
     if key not in _wires:
-        _wires[key] = _batch(wire(*key))
+        _wires[key] = _batch(wireframe(*key))
     matrix = np.array(shown.matrix_world)
     world = collider_shapes.to_world(
         shape, matrix[None], centre, half * collider_shapes.facing(shape, matrix)

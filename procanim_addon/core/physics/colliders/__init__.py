@@ -1,1 +1,8 @@
-"""Colliders, which every simulation shares."""
+"""Continuous collision of spheres with the scene's colliders, which every simulation shares.
+
+A solver moves `scene.Colliders` to each step, fills a table of `sphere_rows` and calls
+`swept_spheres.collide`. That pushes new spheres out of solids (`depenetration`), finds first hits
+(`sweep`, over `primitives` and `mesh_sweep`) and bounces or slides (`response`).
+
+Time within a step is a fraction from 0 to 1, during which every collider moves in straight lines.
+"""

@@ -8,8 +8,8 @@ import numpy as np
 
 from ...geometry.watertight import is_closed
 
-#: How far a vertex may be off the primitive, as a share of its half size.
-_SLACK = 2e-3
+#: How far a vertex may be off the primitive, as a fraction of its half size.
+_TOLERANCE = 2e-3
 #: How near to the centre a facet may come: a sphere of 80 faces passes, and a 16-sided prism.
 _SPHERE_FACETS, _CYLINDER_FACETS = 0.92, 0.98
 
@@ -24,7 +24,7 @@ class Fit:
 
 
 def bounds(vertices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Centre and half size of (..., v, 3) vertices."""
+    """Return the centre and half size of (..., v, 3) vertices."""
     low, high = vertices.min(axis=-2).astype(float), vertices.max(axis=-2).astype(float)
     return (low + high) / 2, (high - low) / 2
 
@@ -34,6 +34,7 @@ def flat_axes(half: np.ndarray) -> np.ndarray:
 
 
 def primitive(vertices: np.ndarray, triangles: np.ndarray) -> Fit | None:
+    """Return the primitive that a mesh matches in its own space, or None."""
     if not len(triangles):
         return None
     centre, half = bounds(vertices)
@@ -51,28 +52,31 @@ def primitive(vertices: np.ndarray, triangles: np.ndarray) -> Fit | None:
 
 
 def _normals(corners: np.ndarray) -> np.ndarray:
-    """Each is twice as long as its triangle's area."""
+    """Return normals that are twice as long as their triangles' areas."""
     return np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
 
 
 def _on_side(unit: np.ndarray, triangles: np.ndarray, axis: int) -> np.ndarray:
-    """Which triangles lie in one of the two sides of the bounds across an axis."""
+    """Return which triangles lie in one of the two sides of the bounds across an axis."""
     side = np.sign(unit[:, axis]) * (np.abs(unit[:, axis]) > 1 - 1e-4)
     return np.abs(side[triangles].sum(axis=1)) == 3
 
 
 def _box(unit: np.ndarray, triangles: np.ndarray) -> Fit | None:
-    if np.abs(unit).max(axis=1).min() < 1 - _SLACK:
+    if np.abs(unit).max(axis=1).min() < 1 - _TOLERANCE:
         return None
     sides = [_on_side(unit, triangles, axis) for axis in range(3)]
     return Fit("box", np.zeros(3), np.ones(3)) if np.any(sides, axis=0).all() else None
 
 
 def _sphere(unit: np.ndarray, triangles: np.ndarray) -> Fit | None:
-    ball = _ellipsoid(unit)
-    if ball is None or _nearest_facet(((unit - ball[0]) / ball[1])[triangles]) < _SPHERE_FACETS:
+    ellipsoid = _ellipsoid(unit)
+    if (
+        ellipsoid is None
+        or _nearest_facet(((unit - ellipsoid[0]) / ellipsoid[1])[triangles]) < _SPHERE_FACETS
+    ):
         return None
-    return Fit("sphere", *ball)
+    return Fit("sphere", *ellipsoid)
 
 
 def _cylinder(unit: np.ndarray, triangles: np.ndarray) -> Fit | None:
@@ -93,7 +97,7 @@ def _cylinder(unit: np.ndarray, triangles: np.ndarray) -> Fit | None:
 
 
 def _ellipsoid(points: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
-    """Centre and radii of an upright ellipse or ellipsoid through all the points.
+    """Return the centre and radii of an axis-aligned ellipse or ellipsoid through all the points.
 
     The bounds will not do: an ico sphere's are 5% short along X.
     """
@@ -106,7 +110,7 @@ def _ellipsoid(points: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
     centre = -slopes / (2 * squares)
     radii = np.sqrt((1 + squares @ centre**2) / squares)
     off = np.abs(np.linalg.norm((points - centre) / radii, axis=1) - 1).max()
-    if off > _SLACK or np.abs(radii - 1).max() > 0.06:
+    if off > _TOLERANCE or np.abs(radii - 1).max() > 0.06:
         return None
     # Rounding keeps the last bits of the solver, which differ between machines, out of jobs.
     return centre.round(5) + 0.0, radii.round(5)

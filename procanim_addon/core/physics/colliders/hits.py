@@ -1,4 +1,4 @@
-"""What the sweeps against primitives and against triangles share."""
+"""Tolerances and hit records shared by the sweeps against primitives and against triangles."""
 
 from __future__ import annotations
 
@@ -8,32 +8,51 @@ from ...compute.jit import bare_helper
 from ...compute.lane_memory import store_where
 from ...compute.lanes import load, maximum, where
 from ...compute.vectors import Lanes, Mask, Record, Vec, max_component
-from . import layout as at
+from .sweep_rows import (
+    ANCHOR,
+    DISPLACEMENT,
+    FRICTION,
+    HEIGHT,
+    NORMAL,
+    ORDER,
+    RESPONSE,
+    RESTITUTION,
+    SAFE,
+    SKIN,
+)
 
-#: Enough for a ball that only grazes, whose gap halves each time.
-SEARCH_STEPS = 20
+#: Enough for a sphere that only grazes, whose gap halves each time.
+MAX_ITERATIONS = 20
+#: A sphere has hit once its gap is under this fraction of the skin; searches aim at half of that.
+CONTACT_GAP = 0.5
+#: The skin, as a fraction of the coordinates at hand: some thirty float32 roundings.
+_RELATIVE_SKIN = 4e-6
 
 
 @bare_helper
-def skin_of(collider: Record, start: Vec, end: Vec, radius: Lanes) -> Lanes:
+def skin_width(collider: Record, start: Vec, end: Vec, radius: Lanes) -> Lanes:
+    """Return the gap in metres that spheres on these paths keep, to stay clear of rounding."""
     size = max_component(maximum(abs(start), abs(end))) + radius
-    return (size + (collider.extent + np.float32(0.5))) * at.SKIN_SHARE
+    return (size + (collider.extent + np.float32(0.5))) * _RELATIVE_SKIN
 
 
 @bare_helper
-def order_and_safe(share: Lanes, gap: Lanes, closing: Lanes, skin: Lanes) -> tuple[Lanes, Lanes]:
-    """From where a search ended. Of overlaps at the very start, the deepest comes first."""
+def order_and_safe(fraction: Lanes, gap: Lanes, closing: Lanes, skin: Lanes) -> tuple[Lanes, Lanes]:
+    """Return a hit's `sweep_rows.ORDER` and `SAFE`, from the fraction at which its search ended.
+
+    Of overlaps at the very start, the deepest comes first.
+    """
     back = (skin - gap) / maximum(closing, 1e-20)
-    return where(share > 0.0, share, gap - skin), maximum(share - maximum(back, 0.0), 0.0)
+    return where(fraction > 0.0, fraction, gap - skin), maximum(fraction - maximum(back, 0.0), 0.0)
 
 
 @bare_helper
-def put(table: np.ndarray, row: int, mask: Mask, value: Lanes | Vec) -> None:
+def store_lanes(table: np.ndarray, row: int, mask: Mask, value: Lanes | Vec) -> None:
     store_where(table, row, 0, mask, value)
 
 
 @bare_helper
-def note(
+def record_hit(
     table: np.ndarray,
     offset: int,
     hit: Mask,
@@ -42,19 +61,19 @@ def note(
     order: Lanes,
     safe: Lanes,
     normal: Vec,
-    carry: Vec,
+    displacement: Vec,
     end_gap: Lanes,
     skin: Lanes,
 ) -> None:
-    """Write hits into a sweep's answer, or `offset` rows lower, where they come first."""
-    first = hit & (order < load(table, at.ORDER + offset, 0))
-    put(table, at.ORDER + offset, first, order)
-    put(table, at.SAFE + offset, first, safe)
-    put(table, at.NORMAL + offset, first, normal)
-    put(table, at.CARRY + offset, first, carry)
-    put(table, at.HEIGHT + offset, first, end_gap - skin)
-    put(table, at.SKIN + offset, first, skin)
-    put(table, at.RESTITUTION + offset, first, collider.restitution)
-    put(table, at.FRICTION + offset, first, collider.friction)
-    put(table, at.FATE + offset, first, collider.fate)
-    put(table, at.ANCHOR + offset, first, anchor)
+    """Write hits into a sweep's output, or `offset` rows lower, where they come first."""
+    first = hit & (order < load(table, ORDER + offset, 0))
+    store_lanes(table, ORDER + offset, first, order)
+    store_lanes(table, SAFE + offset, first, safe)
+    store_lanes(table, NORMAL + offset, first, normal)
+    store_lanes(table, DISPLACEMENT + offset, first, displacement)
+    store_lanes(table, HEIGHT + offset, first, end_gap - skin)
+    store_lanes(table, SKIN + offset, first, skin)
+    store_lanes(table, RESTITUTION + offset, first, collider.restitution)
+    store_lanes(table, FRICTION + offset, first, collider.friction)
+    store_lanes(table, RESPONSE + offset, first, collider.response)
+    store_lanes(table, ANCHOR + offset, first, anchor)

@@ -41,10 +41,13 @@ SURFACES = "collider.surfaces"
 
 
 def vertices(index: int) -> str:
-    """Static, (v, 3) float32; also animated, (s, v, 3), in the chunks in which it differs."""
+    """Return the array name of a mesh's vertices.
+
+    It is static, (v, 3) float32; and also animated, (s, v, 3), in the chunks in which it differs.
+    """
     return f"collider.{index}.vertices"
 
 
 def triangles(index: int) -> str:
-    """Static, (t, 3) int32, counter-clockwise seen from the front."""
+    """Return the array name of a mesh's triangles: static, (t, 3) int32, counter-clockwise."""
     return f"collider.{index}.triangles"

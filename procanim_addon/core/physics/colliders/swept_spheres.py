@@ -1,181 +1,211 @@
-"""The one kernel through which every simulation meets the colliders."""
+"""The one kernel through which every simulation meets the colliders.
+
+It is compiled once, and only for scenes that have any. Solvers call it on blocks that stay in the
+processor's cache (see `compute.blocks`).
+"""
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
-from numba.extending import intrinsic
 
-from ...compute.bits import trailing_zeros
+from ...compute.bits import count_bits, trailing_zeros
 from ...compute.jit import bare_helper, bare_kernel, routine
 from ...compute.lane_memory import store_where
 from ...compute.lanes import WIDTH, bits, load, load_vec, scratch, splat, store, where
 from ...compute.vectors import Mask, triple
-from . import layout as at
-from . import travel as trip
-from .births import make_room
-from .hits import skin_of
-from .sweep import World, apart, ask, follow, sweep
+from . import modes, response_rows, sweep_rows
+from .depenetration import depenetrate
+from .hits import skin_width
+from .records import NO_COLLIDER, World
+from .response import respond
+from .sphere_rows import (
+    ANCHOR,
+    DRAG_RATE,
+    END,
+    END_TIME,
+    END_VELOCITY,
+    HIT_FRICTION,
+    HIT_HEIGHT,
+    HIT_NORMAL,
+    HIT_POINT,
+    HIT_TIME,
+    HIT_VELOCITY,
+    KILL_TIME,
+    NO_SPAWN,
+    RADIUS,
+    ROWS,
+    SINCE_BOUNCE,
+    SPAWN,
+    SPAWN_FROM_SOURCE,
+    SPAWN_IN_PLACE,
+    START,
+    START_TIME,
+    START_VELOCITY,
+    TOUCHED,
+)
+from .sweep import distance_to_bounds, follow_anchors, set_paths, sweep
 
-#: With more of sixteen balls near a collider, copying them out saves nothing.
-_FEW = 11
+#: With more of sixteen spheres near a collider, copying them out saves nothing.
+_MAX_TO_PACK = 11
 
 
 @bare_kernel
 def collide(
     world: World,
-    balls: np.ndarray,
+    spheres: np.ndarray,
     count: int,
     mode: int,
     seconds: float,
-    hard: float,
-    home: np.ndarray,
+    min_hit_speed: float,
+    source: np.ndarray,
 ) -> None:
-    """Take the first `count` columns of `balls` (see `layout`) through a step of `seconds`.
+    """Take the first `count` columns of `spheres` through a step of `seconds`.
 
-    Hits at `hard` m/s or more are reported. Newborns come from `home`, for the containers.
+    See `sphere_rows` and `modes`. Hits at `min_hit_speed` m/s or more are reported. `source` is
+    the point (3,) that spawned spheres come from, which decides whether a container holds them.
     """
-    table, crowd, places = scratch(), scratch(), scratch().view(np.int32)[0]
-    store(table, trip.HARD, 0, splat(hard))
-    for row in range(at.BALL_ROWS):
-        store(crowd, row, 0, splat(0.0))
-    jumped, waiting = np.bool_(False), 0
-    for index in range(len(world[0])):
-        jumped |= world[0][index].jumped > 0
+    table, packed, columns = scratch(), scratch(), scratch().view(np.int32)[0]
+    store(table, response_rows.MIN_HIT_SPEED, 0, splat(min_hit_speed))
+    for row in range(ROWS):
+        store(packed, row, 0, splat(0.0))
+    teleported, waiting = np.bool_(False), 0
+    for index in range(len(world.colliders)):
+        teleported |= world.colliders[index].teleported > 0
     for i in range(0, count, WIDTH):
-        start, end = load_vec(balls, at.FROM, i), load_vec(balls, at.TO, i)
-        first, last = load(balls, at.FROM_TIME, i), load(balls, at.TO_TIME, i)
-        lanes, radius = first <= last, load(balls, at.SIZE, i)
-        store(balls, at.TOUCHED, i, splat(0.0))
+        start, end = load_vec(spheres, START, i), load_vec(spheres, END, i)
+        first, last = (load(spheres, START_TIME, i), load(spheres, END_TIME, i))
+        lanes, radius = first <= last, load(spheres, RADIUS, i)
+        store(spheres, TOUCHED, i, splat(0.0))
         if not bits(lanes):
             continue
-        if mode == at.LOOK:
-            ask(table, start, end, first, last, radius)
-            seen = sweep(world, table, lanes, lanes & ~lanes, at.NO_COLLIDER)
-            _report_sight(balls, i, table, seen, seconds)
+        if mode == modes.CAST:
+            set_paths(table, start, end, first, last, radius)
+            seen = sweep(world, table, lanes, lanes & ~lanes, NO_COLLIDER)
+            _report_cast(spheres, i, table, seen, seconds)
             continue
 
-        concerned = bits(load(balls, at.NEWBORN, i) > at.OLD) | -np.int64(jumped)
-        concerned |= ~bits(load(balls, at.STUCK, i) == 0.0)
-        for index in range(len(world[0])):
-            collider = world[0][index]
-            reach = radius + skin_of(collider, start, end, radius)
-            concerned |= bits(apart(collider, start, end) < reach)
-        concerned &= bits(lanes)
-        if _count_of(concerned) > _FEW:
-            _travel(world, table, balls, i, mode, seconds, home, jumped)
+        near = bits(load(spheres, SPAWN, i) > NO_SPAWN) | -np.int64(teleported)
+        near |= ~bits(load(spheres, ANCHOR, i) == 0.0)
+        for index in range(len(world.colliders)):
+            collider = world.colliders[index]
+            reach = radius + skin_width(collider, start, end, radius)
+            near |= bits(distance_to_bounds(collider, start, end) < reach)
+        near &= bits(lanes)
+        if count_bits(near) > _MAX_TO_PACK:
+            _collide_lanes(world, table, spheres, i, mode, seconds, source, teleported)
             continue
         # Sixteen cost as much as one, so the few that are near anything wait to go together.
-        while concerned:
-            places[waiting] = i + trailing_zeros(concerned)
-            concerned &= concerned - 1
+        while near:
+            columns[waiting] = i + trailing_zeros(near)
+            near &= near - 1
             waiting += 1
             if waiting == WIDTH:
-                _travel_together(world, table, balls, crowd, places, mode, seconds, home, jumped)
+                _collide_packed(
+                    world, table, spheres, packed, columns, mode, seconds, source, teleported
+                )
                 waiting = 0
     if waiting:
-        _travel_together(world, table, balls, crowd, places[:waiting], mode, seconds, home, jumped)
-
-
-@intrinsic
-def _count_of(_: Any, set_bits: Any) -> Any:
-    return set_bits(set_bits), lambda context, builder, signature, args: builder.ctpop(args[0])
+        _collide_packed(
+            world, table, spheres, packed, columns[:waiting], mode, seconds, source, teleported
+        )
 
 
 @routine
-def _travel_together(
+def _collide_packed(
     world: World,
     table: np.ndarray,
-    balls: np.ndarray,
-    crowd: np.ndarray,
-    places: np.ndarray,
+    spheres: np.ndarray,
+    packed: np.ndarray,
+    columns: np.ndarray,
     mode: int,
     seconds: float,
-    home: np.ndarray,
-    jumped: bool,
+    source: np.ndarray,
+    teleported: bool,
 ) -> None:
-    """As `_travel`, for up to sixteen columns from anywhere in `balls`."""
-    store(crowd, at.TO_TIME, 0, splat(-np.inf))
-    store(crowd, at.TOUCHED, 0, splat(0.0))
-    for row in range(at.TOUCHED):
-        source, target = balls[row], crowd[row]
-        for lane in range(len(places)):
-            target[lane] = source[np.uint32(places[lane])]
-    _travel(world, table, crowd, np.int64(0), mode, seconds, home, jumped)
-    hard = (load(crowd, at.TOUCHED, 0) > 0.0) & (load(crowd, at.HIT_TIME, 0) < np.inf)
-    for row in range(at.BALL_ROWS if bits(hard) else at.HIT_POINT):
-        if row < at.FROM_VELOCITY or at.TO_VELOCITY <= row < at.FROM_TIME or row >= at.STUCK:
-            source, target = crowd[row], balls[row]
-            for lane in range(len(places)):
-                target[np.uint32(places[lane])] = source[lane]
+    """Pack up to sixteen columns from anywhere in `spheres`, collide them and copy them back."""
+    store(packed, END_TIME, 0, splat(-np.inf))
+    store(packed, TOUCHED, 0, splat(0.0))
+    for row in range(TOUCHED):
+        origin, target = spheres[row], packed[row]
+        for lane in range(len(columns)):
+            target[lane] = origin[np.uint32(columns[lane])]
+    _collide_lanes(world, table, packed, np.int64(0), mode, seconds, source, teleported)
+    reported = (load(packed, TOUCHED, 0) > 0.0) & (load(packed, HIT_TIME, 0) < np.inf)
+    for row in range(ROWS if bits(reported) else HIT_POINT):
+        if row < START_VELOCITY or END_VELOCITY <= row < START_TIME or row >= ANCHOR:
+            origin, target = packed[row], spheres[row]
+            for lane in range(len(columns)):
+                target[np.uint32(columns[lane])] = origin[lane]
 
 
 @routine
-def _travel(
+def _collide_lanes(
     world: World,
     table: np.ndarray,
-    balls: np.ndarray,
+    spheres: np.ndarray,
     i: int,
     mode: int,
     seconds: float,
-    home: np.ndarray,
-    jumped: bool,
+    source: np.ndarray,
+    teleported: bool,
 ) -> None:
     """Take the sixteen columns from `i` through the step."""
-    start, end = load_vec(balls, at.FROM, i), load_vec(balls, at.TO, i)
-    first, last = load(balls, at.FROM_TIME, i), load(balls, at.TO_TIME, i)
+    start, end = load_vec(spheres, START, i), load_vec(spheres, END, i)
+    first, last = load(spheres, START_TIME, i), load(spheres, END_TIME, i)
     lanes = first <= last
-    buried, newborn = lanes & ~lanes, load(balls, at.NEWBORN, i)
-    if jumped:
-        newborn = where(newborn > at.OLD, newborn, at.FROM_HERE)
-    if bits(lanes & (newborn > at.OLD)):
-        origin = where(newborn == at.FROM_HOME, triple(home), start)
-        free, buried = make_room(world, start, origin, first, lanes & (newborn > at.OLD))
+    buried, spawn = lanes & ~lanes, load(spheres, SPAWN, i)
+    if teleported:
+        spawn = where(spawn > NO_SPAWN, spawn, SPAWN_IN_PLACE)
+    if bits(lanes & (spawn > NO_SPAWN)):
+        origin = where(spawn == SPAWN_FROM_SOURCE, triple(source), start)
+        free, buried = depenetrate(world, start, origin, first, lanes & (spawn > NO_SPAWN))
         start, end = free, end + (free - start)
-        store(balls, at.FROM, i, start)
+        store(spheres, START, i, start)
 
-    anchor = load(balls, at.STUCK, i)
+    anchor = load(spheres, ANCHOR, i)
     stuck = lanes & ~(anchor == 0.0)
-    ask(table, start, end, first, last, load(balls, at.SIZE, i))
-    store(table, trip.GIVE, 0, load(balls, at.GIVE, i))
-    velocities = load_vec(balls, at.FROM_VELOCITY, i), load_vec(balls, at.TO_VELOCITY, i)
+    set_paths(table, start, end, first, last, load(spheres, RADIUS, i))
+    store(table, response_rows.DRAG_RATE, 0, load(spheres, DRAG_RATE, i))
+    start_velocity = load_vec(spheres, START_VELOCITY, i)
+    end_velocity = load_vec(spheres, END_VELOCITY, i)
     flying = lanes & ~stuck & ~buried
-    end, velocity, touched = trip.travel(
-        world, table, flying, velocities[0], velocities[1], seconds, mode == at.GLIDE
+    end, velocity, touched = respond(
+        world, table, flying, start_velocity, end_velocity, seconds, mode == modes.SLIDE
     )
     if bits(stuck):
-        carried = follow(world, start, anchor, stuck)
+        carried = follow_anchors(world, start, anchor, stuck)
         end = where(stuck, start + (carried - start) * last, end)
         velocity = where(stuck, (carried - start) * (1.0 / seconds), velocity)
-    store(balls, at.TO, i, end)
-    store(balls, at.TO_VELOCITY, i, velocity)
+    store(spheres, END, i, end)
+    store(spheres, END_VELOCITY, i, velocity)
     if bits(touched | stuck | buried):
-        _report(balls, i, table, touched, stuck, buried)
+        _report(spheres, i, table, touched, stuck, buried)
 
 
 @bare_helper
 def _report(
-    balls: np.ndarray, i: int, table: np.ndarray, touched: Mask, stuck: Mask, buried: Mask
+    spheres: np.ndarray, i: int, table: np.ndarray, touched: Mask, stuck: Mask, buried: Mask
 ) -> None:
-    store(balls, at.TOUCHED, i, where(touched | stuck | buried, 1.0, 0.0))
-    store_where(balls, at.STUCK, i, touched, load(table, trip.ANCHOR, 0))
-    store(balls, at.SINCE, i, where(touched, load(table, trip.SINCE, 0), np.inf))
-    killed = where(touched, load(table, trip.KILLED, 0), np.inf)
-    store(balls, at.KILLED, i, where(buried, -1.0, killed))
-    hit_time = where(touched, load(table, trip.HIT_TIME, 0), np.inf)
-    store(balls, at.HIT_TIME, i, hit_time)
+    store(spheres, TOUCHED, i, where(touched | stuck | buried, 1.0, 0.0))
+    store_where(spheres, ANCHOR, i, touched, load(table, response_rows.ANCHOR, 0))
+    store(
+        spheres, SINCE_BOUNCE, i, where(touched, load(table, response_rows.SINCE_BOUNCE, 0), np.inf)
+    )
+    killed = where(touched, load(table, response_rows.KILL_TIME, 0), np.inf)
+    store(spheres, KILL_TIME, i, where(buried, -1.0, killed))
+    hit_time = where(touched, load(table, response_rows.HIT_TIME, 0), np.inf)
+    store(spheres, HIT_TIME, i, hit_time)
     if bits(hit_time < np.inf):
         for row in range(9):
-            store(balls, at.HIT_POINT + row, i, load(table, trip.HIT_POINT + row, 0))
+            store(spheres, HIT_POINT + row, i, load(table, response_rows.HIT_POINT + row, 0))
 
 
 @bare_helper
-def _report_sight(balls: np.ndarray, i: int, table: np.ndarray, hit: Mask, seconds: float) -> None:
-    store(balls, at.TOUCHED, i, where(hit, 1.0, 0.0))
-    store(balls, at.HIT_TIME, i, load(table, at.SAFE, 0))
-    store(balls, at.STUCK, i, load(table, at.ANCHOR, 0))
-    store(balls, at.SEEN_HEIGHT, i, load(table, at.HEIGHT, 0))
-    store(balls, at.SEEN_FRICTION, i, load(table, at.FRICTION, 0))
-    store(balls, at.HIT_NORMAL, i, load_vec(table, at.NORMAL, 0))
-    store(balls, at.HIT_VELOCITY, i, load_vec(table, at.CARRY, 0) * (1.0 / seconds))
+def _report_cast(spheres: np.ndarray, i: int, table: np.ndarray, hit: Mask, seconds: float) -> None:
+    store(spheres, TOUCHED, i, where(hit, 1.0, 0.0))
+    store(spheres, HIT_TIME, i, load(table, sweep_rows.SAFE, 0))
+    store(spheres, ANCHOR, i, load(table, sweep_rows.ANCHOR, 0))
+    store(spheres, HIT_HEIGHT, i, load(table, sweep_rows.HEIGHT, 0))
+    store(spheres, HIT_FRICTION, i, load(table, sweep_rows.FRICTION, 0))
+    store(spheres, HIT_NORMAL, i, load_vec(table, sweep_rows.NORMAL, 0))
+    store(spheres, HIT_VELOCITY, i, load_vec(table, sweep_rows.DISPLACEMENT, 0) * (1.0 / seconds))

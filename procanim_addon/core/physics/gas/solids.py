@@ -13,8 +13,9 @@ import numpy as np
 from ...compute.jit import bare_kernel, kernel, parallel
 from ...compute.lanes import WIDTH, bits, lane_numbers, maximum, splat, vec
 from ...compute.vectors import max_component
-from ..colliders.layout import CORNER_ROWS, FAR
-from ..colliders.primitives import probe
+from ...geometry.bvh import FAR
+from ...geometry.triangle_bvh import CORNER_ROWS
+from ..colliders.primitives import signed_distance
 from ..colliders.scene import Colliders
 from ..colliders.settings import MESH
 from .domain import Domain
@@ -61,17 +62,19 @@ def voxelise(domain: Domain, colliders: Colliders) -> Solids:
         if (low >= high).any():
             continue
         solid = np.zeros(high - low, bool)
-        deformation = np.zeros((3, *solid.shape) if record["bending"] else (0, 0, 0, 0), np.float32)
+        deformation = np.zeros(
+            (3, *solid.shape) if record["deforming"] else (0, 0, 0, 0), np.float32
+        )
         if record["shape"] == MESH:
             _fill_mesh(records, index, triangles, low, domain.cell, solid, deformation)
         else:
             parallel(_fill_primitive, len(solid), records, index, low, domain.cell, solid, grain=32)
         mask[low[0] : high[0], low[1] : high[1], low[2] : high[2]] |= solid
-        if record["moving"] or record["bending"]:
+        if record["moving"] or record["deforming"]:
             moving.append(np.array(np.nonzero(solid)) + low[:, None])
             arms = (moving[-1] + 0.5) * domain.cell - record["centre"][:, None]
             rigid = record["shift"][:, None] + record["spin"] @ arms
-            displacements.append(rigid + deformation[:, solid] if record["bending"] else rigid)
+            displacements.append(rigid + deformation[:, solid] if record["deforming"] else rigid)
     return Solids(mask, np.hstack(moving), np.hstack(displacements).astype(np.float32))
 
 
@@ -94,7 +97,7 @@ def _fill_primitive(
             for k in range(0, solid.shape[2], WIDTH):
                 z = lane_numbers() + (low[2] + k + _CENTRE[2])
                 point = vec(low[0] + i + _CENTRE[0], low[1] + j + _CENTRE[1], z) * cell
-                distance, normal = probe(collider, point, splat(0.0), True)
+                distance, normal = signed_distance(collider, point, splat(0.0), True)
                 reach = max_component(abs(normal)) * (0.5 * cell)
                 if collider.container:
                     distance = abs(distance)  # Only its walls.
@@ -117,7 +120,7 @@ def _fill_mesh(
     collider = records[index]
     filled = collider.closed and not collider.container
     crossings = np.zeros(solid.shape if filled else (0, 0, 0), np.int8)
-    late = CORNER_ROWS if collider.bending else 0
+    late = CORNER_ROWS if collider.deforming else 0
     corners, indices = np.empty((3, 3)), np.empty(3, np.int64)
     for column in range(collider.first, collider.first + collider.count):
         for row in range(9):

@@ -10,7 +10,7 @@ from ...base.settings import Values
 from ...compute import randomness
 from ...compute.randomness import random_factor
 from ...compute.vectors import Record
-from ...physics.colliders import layout as ball
+from ...physics.colliders import sphere_rows
 from . import layout as at
 from .births import SHORTEST_LIFE
 from .columns import TRAIL
@@ -37,31 +37,31 @@ class Litters:
 def events(state: np.ndarray, block: np.ndarray, step: Record, settings: Values) -> list[Litters]:
     """What some particles emit in a step. `state` and `block` are their columns after it."""
     block = block[:, : state.shape[1]]
-    flown = block[ball.FROM_TIME] <= block[ball.TO_TIME]
-    touched = flown & (block[ball.TOUCHED] > 0)
+    flown = block[sphere_rows.START_TIME] <= block[sphere_rows.END_TIME]
+    touched = flown & (block[sphere_rows.TOUCHED] > 0)
     fertile = state[at.LINEAGE] < 256 * settings["generations"]
     found = []
     if settings["death_burst"]:
         who = np.flatnonzero(fertile & (block[at.DIED] > 0))
-        times = step["elapsed"] + block[ball.TO_TIME, who] * step["h"]
+        times = step["elapsed"] + block[sphere_rows.END_TIME, who] * step["h"]
         found.append(Litters(DEATH, state[:, who], times, np.zeros(len(who), np.int64)))
     if settings["hit_burst"]:
-        who = np.flatnonzero(fertile & touched & (block[ball.HIT_TIME] < np.inf))
-        point, normal, velocity = np.split(block[ball.HIT_POINT : ball.BALL_ROWS, who], 3)
+        who = np.flatnonzero(fertile & touched & (block[sphere_rows.HIT_TIME] < np.inf))
+        point, normal, velocity = np.split(block[sphere_rows.HIT_POINT : sphere_rows.ROWS, who], 3)
         parents = state[:, who]
         parents[at.POSITION : at.VELOCITY + 3] = np.vstack([point, velocity])
-        times = step["elapsed"] + block[ball.HIT_TIME, who] * step["h"]
+        times = step["elapsed"] + block[sphere_rows.HIT_TIME, who] * step["h"]
         # To a hundredth of a second, so that other steps mostly give the same children.
         numbers = ((parents[at.AGE] - step["aging"] + times) * 100).astype(np.int64)
         found.append(Litters(HIT, parents, times, numbers, normal))
     if settings["trail_rate"]:
         who = np.flatnonzero(flown & (state[at.LINEAGE] < 256 * TRAIL))
-        path = block[: ball.SIZE, who]
+        path = block[: sphere_rows.RADIUS, who]
         # After a bounce or a corner, the straight line from start to end may cross a collider.
-        start, end, before, after = np.split(path[: ball.FROM_TIME], 4)
-        seconds = (path[ball.TO_TIME] - path[ball.FROM_TIME]) * step["h"]
+        start, end, before, after = np.split(path[: sphere_rows.START_TIME], 4)
+        seconds = (path[sphere_rows.END_TIME] - path[sphere_rows.START_TIME]) * step["h"]
         astray = np.abs(end - start - (before + after) * (seconds / 2)).max(axis=0) > 1e-3
-        turned = touched[who] & (astray | (block[ball.SINCE, who] < np.inf))
+        turned = touched[who] & (astray | (block[sphere_rows.SINCE_BOUNCE, who] < np.inf))
         found.append(_trail(state[:, who], path, turned, step, settings))
     return [litters for litters in found if len(litters.times)]
 
@@ -72,14 +72,14 @@ def _trail(
     """Those that `turned` shed all of the step's trail at its end."""
     keys = np.ascontiguousarray(state[at.KEY]).view(np.uint32)
     phase = randomness.uniforms(settings["seed"], keys, _PHASE_STREAM, 1)[0]
-    times = float(step["elapsed"]) + block[ball.FROM_TIME :].astype(float) * step["h"]
+    times = float(step["elapsed"]) + block[sphere_rows.START_TIME :].astype(float) * step["h"]
     totals = (state[at.AGE] - step["aging"] + times) * settings["trail_rate"] + phase
     counts = (np.floor(totals[1]) - np.floor(totals[0])).astype(np.int64)
     who = np.repeat(np.arange(len(keys)), counts)
     numbers = np.arange(len(who)) - (np.cumsum(counts) - counts - np.floor(totals[0]) - 1)[who]
     along = (numbers - totals[0, who]) / (totals[1] - totals[0])[who]
     along[turned[who]] = 1
-    parents, (start, end) = state[:, who], np.split(block[: ball.TO + 3, who], 2)
+    parents, (start, end) = state[:, who], np.split(block[: sphere_rows.END + 3, who], 2)
     parents[at.POSITION : at.POSITION + 3] = start + (end - start) * along
     when = times[0, who] + (times[1] - times[0])[who] * along
     return Litters(SHED, parents, when, numbers.astype(np.int64))

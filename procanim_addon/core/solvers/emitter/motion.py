@@ -11,7 +11,7 @@ from ...compute.jit import bare_kernel
 from ...compute.lane_memory import prefetch, store_where
 from ...compute.lanes import WIDTH, bits, dot, load, load_vec, maximum, minimum, store, vec, where
 from ...compute.vectors import Record, clamp, cross
-from ...physics.colliders import layout as ball
+from ...physics.colliders import sphere_rows
 from ...physics.forces import acceleration, spin
 from ...physics.gas_wind.baked_wind import wind_at
 from . import layout as at
@@ -52,15 +52,15 @@ def fly(
         lifetime = load(state, at.LIFETIME, i)
         end = clamp((lifetime - age) * per_h, begin, step.reach)
         due = (lifetime > 0.0) & (-age * per_h <= step.reach + 1e-3)
-        store(block, ball.FROM_TIME, j, minimum(begin, end))
-        store(block, ball.TO_TIME, j, where(due, end, -1.0))
+        store(block, sphere_rows.START_TIME, j, minimum(begin, end))
+        store(block, sphere_rows.END_TIME, j, where(due, end, -1.0))
         if not bits(due):
             continue
 
         start, velocity = load_vec(state, at.POSITION, i), load_vec(state, at.VELOCITY, i)
         per_mass, radius = 1.0 / load(state, at.MASS, i), load(state, at.RADIUS, i)
-        store(block, ball.FROM, j, start)
-        store(block, ball.FROM_VELOCITY, j, velocity)
+        store(block, sphere_rows.START, j, start)
+        store(block, sphere_rows.START_VELOCITY, j, velocity)
         h, seconds = maximum(end - begin, 0.0) * (step.h * per_part), begin * step.h + step.seconds
         moved = vec(0.0, 0.0, 0.0)
         for _ in range(step.parts):
@@ -70,7 +70,7 @@ def fly(
                 ahead = h * method.when[stage]
                 place, trial = start + (moved + trial * ahead), velocity + pull * ahead
                 if stage == stages:
-                    store(block, ball.TO, j, place)
+                    store(block, sphere_rows.END, j, place)
                     break
                 pull = acceleration(forces, fields, place, trial, seconds + ahead, per_mass, radius)
                 if gas.strength:
@@ -91,16 +91,20 @@ def fly(
         if stages < method.stages:
             continue
 
-        store(block, ball.TO, j, start + moved)
-        store(block, ball.TO_VELOCITY, j, velocity)
+        store(block, sphere_rows.END, j, start + moved)
+        store(block, sphere_rows.END_VELOCITY, j, velocity)
         if step.collided:
             # The drag's rate, less what a whole step of it would overdo.
             rate = per_mass * forces.drag
-            store(block, ball.GIVE, j, rate / (1.0 + rate * (0.5 * step.h)))
-            store(block, ball.SIZE, j, radius)
-            origin = where(load(state, at.LINEAGE, i) < 256.0, ball.FROM_HOME, ball.FROM_HERE)
-            store(block, ball.NEWBORN, j, where(unborn, origin, ball.OLD))
-            store(block, ball.STUCK, j, load(state, at.STUCK, i))
+            store(block, sphere_rows.DRAG_RATE, j, rate / (1.0 + rate * (0.5 * step.h)))
+            store(block, sphere_rows.RADIUS, j, radius)
+            origin = where(
+                load(state, at.LINEAGE, i) < 256.0,
+                sphere_rows.SPAWN_FROM_SOURCE,
+                sphere_rows.SPAWN_IN_PLACE,
+            )
+            store(block, sphere_rows.SPAWN, j, where(unborn, origin, sphere_rows.NO_SPAWN))
+            store(block, sphere_rows.ANCHOR, j, load(state, at.STUCK, i))
 
 
 @bare_kernel
@@ -108,23 +112,26 @@ def land(state: np.ndarray, first: int, last: int, block: np.ndarray, step: Reco
     """Put the end of the flight in `block` into the state, and mark who died."""
     for i in range(first, last, WIDTH):
         j = i - first
-        begin, end = load(block, ball.FROM_TIME, j), load(block, ball.TO_TIME, j)
+        begin, end = load(block, sphere_rows.START_TIME, j), load(block, sphere_rows.END_TIME, j)
         due, age = begin <= end, load(state, at.AGE, i)
         store(state, at.AGE, i, age + step.aging)
         lifetime, flight = load(state, at.LIFETIME, i), load(state, at.FLIGHT, i)
         died = due & (age + (step.elapsed + step.reach * step.h) >= lifetime * _EARLY)
         gone, flown = died, maximum(flight, 0.0) + (end - begin) * step.h
-        touched = due & (load(block, ball.TOUCHED, j) > 0.0)
+        touched = due & (load(block, sphere_rows.TOUCHED, j) > 0.0)
         if step.collided and bits(touched):
-            killed = where(touched, load(block, ball.KILLED, j), np.inf)
+            killed = where(touched, load(block, sphere_rows.KILL_TIME, j), np.inf)
             gone |= killed < np.inf
             died = gone & (killed >= 0.0)
-            store_where(block, ball.TO_TIME, j, died, minimum(killed, end))
-            flown = where(touched, minimum(load(block, ball.SINCE, j), flown), flown)
-            store_where(state, at.STUCK, i, touched, load(block, ball.STUCK, j))
+            store_where(block, sphere_rows.END_TIME, j, died, minimum(killed, end))
+            flown = where(touched, minimum(load(block, sphere_rows.SINCE_BOUNCE, j), flown), flown)
+            store_where(state, at.STUCK, i, touched, load(block, sphere_rows.ANCHOR, j))
         store(block, at.DIED, j, where(died, 1.0, 0.0))
         if bits(gone):
             store_where(state, at.LIFETIME, i, gone, at.GONE)
         store_where(state, at.FLIGHT, i, due, flown)
-        for row, result in ((at.POSITION, ball.TO), (at.VELOCITY, ball.TO_VELOCITY)):
+        for row, result in (
+            (at.POSITION, sphere_rows.END),
+            (at.VELOCITY, sphere_rows.END_VELOCITY),
+        ):
             store_where(state, row, i, due, load_vec(block, result, j))

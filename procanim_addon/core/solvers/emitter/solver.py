@@ -15,7 +15,7 @@ from ...compute.blocks import Blocks
 from ...compute.jit import aligned
 from ...compute.vectors import Record
 from ...physics import fields, forces, integrators
-from ...physics.colliders import layout as ball
+from ...physics.colliders import modes, sphere_rows
 from ...physics.colliders.scene import Colliders
 from ...physics.colliders.swept_spheres import collide
 from ...physics.gas_wind.baked_wind import BakedWind
@@ -153,7 +153,7 @@ class Solver:
         def move(first: int, last: int, block: np.ndarray) -> list[children.Litters]:
             self._fly(step, stages, first, last, block)
             if len(self._colliders):
-                collide(world, block, last - first, ball.BOUNCE, h, float(hard), step.home)
+                collide(world, block, last - first, modes.BOUNCE, h, float(hard), step.home)
             land(state, first, last, block, step.record)
             return (
                 children.events(state[:, first:last], block, step.record, settings)
@@ -181,7 +181,9 @@ class Solver:
             self._fly(step, stage, first, last, block)
             free = state[at.STUCK, first:last] == 0
             np.copyto(
-                places[:, first:last], block[ball.TO : ball.TO + 3, : last - first], where=free
+                places[:, first:last],
+                block[sphere_rows.END : sphere_rows.END + 3, : last - first],
+                where=free,
             )
 
         for stage in range(self._method["stages"]):

@@ -61,11 +61,10 @@ class Source:
         if names.MESH_WEIGHTS in inputs.arrays:
             self._weight_samples = track.samples_of(inputs, names.MESH_WEIGHTS, frame).clip(0)
         if self._kind == "volume" and not (self._prepared and shape is self._prepared[0]):
-            from ...physics.volume_sampler import (
-                Volume,  # Only here, since it takes a while to load.
-            )
+            # Only here, since it takes a while to load.
+            from ...physics.volume_sampler import VolumeSampler
 
-            self._volume = Volume(shape, self._triangles)
+            self._volume = VolumeSampler(shape, self._triangles)
         elif self._kind in ("faces", "vertices"):
             self._weigh(shape, metric)
         self._prepared = shape, metric

@@ -52,12 +52,12 @@ class Charge:
         self._volume = 4 / 3 * math.pi
         if self.shape == MESH:
             # Only here, since it takes a while to load.
-            from ...physics.volume_sampler import Volume
+            from ...physics.volume_sampler import VolumeSampler
 
             vertices, triangles = (
                 job.static[n(index)] for n in (charges_layout.vertices, charges_layout.triangles)
             )
-            self._mesh = Volume(vertices, triangles)
+            self._mesh = VolumeSampler(vertices, triangles)
             corners = (vertices - vertices.mean(axis=0))[triangles].astype(float)
             self._volume = abs(np.linalg.det(corners).sum()) / 6
         self.first_radius, self.first_speed = self.radius(matrix), float(values[SPEED])

@@ -97,8 +97,8 @@ class ParticleFire:
 
     def move(self, early: np.ndarray, late: np.ndarray) -> None:
         """Move the particles with the gas's new velocity and round the colliders, and shed soot."""
-        records = self._colliders.world[0]
-        self._step["colliders_move"] = (records["moving"] | records["bending"]).any()
+        records = self._colliders.world.colliders
+        self._step["colliders_move"] = (records["moving"] | records["deforming"]).any()
         self._carry_held_fuel(early, late)
         soot_due = self._executor.for_each_block(self._move_block)
         self._executor.shed_soot(soot_due)

@@ -1,4 +1,4 @@
-"""The leader file: one key a line, `t x y z`, optionally with a rotation axis and angle."""
+"""Reads a leader file: one key a line, `t x y z`, optionally with a rotation axis and angle."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _COLUMN_NAMES = (
 )
 _UNIT = re.compile(r"(?<!\s)\s*+[(\[][^()\[\]]*+[)\]]")
 _OTHER_UNITS = re.compile(r"(?<![a-z])(frames?|ms|milliseconds|[cmk]m|ft|rad|radians|qw)(?![a-z])")
-#: Ends that differ by less than this share of the path's size differ only by rounding.
+#: Ends that differ by less than this fraction of the path's size differ only by rounding.
 _ROUNDING = 1e-5
 
 
@@ -76,7 +76,7 @@ def _check_shape(table: Table, *, named: bool) -> None:
 
 
 def _read_header(table: Table) -> tuple[list[int], list[str]]:
-    """The columns that a header gives to t, x, y, z and any rotation, and notes for the user.
+    """Return the columns that a header gives to t, x, y, z and any rotation, and user notes.
 
     No columns means that they are in their usual places.
     """

@@ -2,24 +2,36 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba.extending import intrinsic
 
+from ...base.errors import ProcAnimError
 from ...cache.ply import UNIT
 from ...compute.float4 import scatter
-from ...compute.jit import kernel
+from ...compute.jit import kernel, parallel
 from ...compute.lanes import WIDTH, bits, floor, load, load_vec, minimum, splat, vec
 from ...compute.vectors import triple
-from . import layout as at
-from .attitude import load_rotation, rotated
+from ...physics.flocking.boid_state import (
+    DRIFT,
+    ID,
+    POSITION,
+    SINCE_STARTLE,
+    STARTLE_OVER,
+    VELOCITY,
+)
+from .orientation import load_orientation, rotated
+from .records import (
+    POINT,
+)
 
 
 @intrinsic
 def _two_shorts(_: Any, low: Any, high: Any) -> Any:
-    """Lanes whose bits are two lanes of whole numbers as int16."""
+    """Pack two lanes of whole numbers as int16 pairs, in the bits of one."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> ir.Value:
         ints = ir.VectorType(ir.IntType(32), WIDTH)
@@ -31,8 +43,27 @@ def _two_shorts(_: Any, low: Any, high: Any) -> Any:
     return low(low, high), generate
 
 
+def to_points(state: np.ndarray, count: int, origin: np.ndarray, startle_roll: float) -> np.ndarray:
+    """Return the boids as POINT records in id order, in world space.
+
+    `startle_roll` is the roll in radians at the height of a startle.
+    """
+    if len(state) > DRIFT:
+        state = state.copy()
+        state[VELOCITY : VELOCITY + 3] += state[DRIFT:]
+    points, broken = np.empty(count + 1, POINT), np.zeros(1, bool)
+    args = state, origin, math.tan(startle_roll / 2), points.view(np.float32).reshape(-1, 4), broken
+    parallel(_pack, state.shape[1] // WIDTH, *args, grain=512)
+    if broken[0]:
+        raise ProcAnimError(
+            "the boids' motion is no longer a finite number. Bring extreme values of the "
+            "gains, max_force, mass or the leader's position back toward their defaults."
+        )
+    return points[:-1]
+
+
 @kernel
-def pack(
+def _pack(
     start: int,
     stop: int,
     state: np.ndarray,
@@ -41,19 +72,19 @@ def pack(
     floats: np.ndarray,
     broken: np.ndarray,
 ) -> None:
-    """Write leaves into `floats`, a `layout.POINT` array seen as (2 n + 2, 4), in id order.
+    """Write leaves into `floats`, a POINT array seen as (2 n + 2, 4), in id order.
 
     The last point is a spare, for the padding. `startle` is tan(roll / 2) at the height of a
     startle. Sets `broken[0]` on a non-finite value.
     """
-    count, ids = len(floats) // 2 - 1, state[at.ID].view(np.int32)
+    count, ids = len(floats) // 2 - 1, state[ID].view(np.int32)
     halves, total = np.empty((2, WIDTH), np.int32), splat(0.0)
     for i in range(start * WIDTH, stop * WIDTH, WIDTH):
-        progress = minimum(load(state, at.STARTLED, i) / at.STARTLE_OVER, 1.0)
+        progress = minimum(load(state, SINCE_STARTLE, i) / STARTLE_OVER, 1.0)
         swell = 4.0 * progress * (1.0 - progress)
-        w, v = rotated(load_rotation(state, i), vec(swell * swell * startle, 0.0, 0.0))
-        position = load_vec(state, at.POSITION, i) + triple(origin)
-        velocity = load_vec(state, at.VELOCITY, i)
+        w, v = rotated(load_orientation(state, i), vec(swell * swell * startle, 0.0, 0.0))
+        position = load_vec(state, POSITION, i) + triple(origin)
+        velocity = load_vec(state, VELOCITY, i)
         # Zero times anything finite is zero. A bad velocity reaches the position at once.
         total += (position.x + position.y + position.z + w) * 0.0
         w, v = floor(w * UNIT + 0.5), floor(v * UNIT + 0.5)

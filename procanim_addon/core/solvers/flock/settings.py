@@ -9,7 +9,7 @@ import numpy as np
 from ...base.job import Chunk, Job
 from ...base.settings import LOOK, Setting, Values, number
 from ...physics.gas_wind import settings as gas
-from .layout import BOUNDS_MODES, POINT, WEIGHTS
+from .records import BOUNDS_MODES, POINT, WEIGHTS
 
 BUILT_IN_MODELS = ("cone", "sphere", "cube", "bird", "fish")
 _ANIMATED_MODEL = ("model", "bird", "fish", "object", "collection")

@@ -8,13 +8,18 @@ _KNOTS = 24
 
 
 class Trail:
+    """The leader's path over the last `seconds`."""
+
     def __init__(self, seconds: float) -> None:
         self._delays = np.linspace(0, seconds, _KNOTS if seconds else 1)
         #: Rows of time, x, y, z, reaching back as far as the longest delay.
         self.history = np.empty((0, 4))
 
     def knots(self, time: float, h: float, here: np.ndarray, there: np.ndarray) -> np.ndarray:
-        """Positions and velocities (6, knots) at even delays, for a step from here to there."""
+        """Record a step of `h` seconds from `here` to `there`, and return the trail during it.
+
+        The result is positions and velocities (6, knots) at evenly spaced delays.
+        """
         known = self.history[self.history[:, 0] < time - h / 2]
         oldest = max(np.searchsorted(known[:, 0], time - self._delays[-1]) - 1, 0)
         self.history = np.vstack([known[oldest:], [time, *here], [time + h, *there]])

@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from ...compute.jit import kernel
-from ...physics.colliders import layout as collider_at
+from ...geometry.triangle_bvh import CORNER_ROWS
+from ...physics.colliders.records import World
 from ...physics.colliders.settings import BOX, CYLINDER, MESH, PLANE, SPHERE
-from ...physics.colliders.sweep import World
 from ...physics.gas.solids import index_range
 
 #: Going down, `entering` is 1 into a solid, -1 out of one, and 0 through a sheet.
@@ -98,7 +98,7 @@ def _of_mesh(
 ) -> int:
     """Fill `found` as far as it goes, and return how many there are."""
     collider, count, corners = records[index], 0, np.empty((3, 3))
-    late = collider_at.CORNER_ROWS if collider.bending else 0
+    late = CORNER_ROWS if collider.deforming else 0
     for column in range(collider.first, collider.first + collider.count):
         for row in range(9):
             corners[row // 3, row % 3] = triangles[late + row, column] / spacing

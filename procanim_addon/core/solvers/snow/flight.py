@@ -7,7 +7,7 @@ import numpy as np
 from ...compute.jit import bare_helper, bare_kernel, kernel, routine
 from ...compute.lanes import WIDTH, load, load_vec, maximum, splat, store, vec, where
 from ...compute.vectors import TINY, Lanes, Record, Vec, max_component, triple
-from ...physics.colliders import layout as ball
+from ...physics.colliders import sphere_rows
 from ...physics.gas.interpolation import velocity_at
 from ...physics.turbulence import turbulence
 from . import layout as at
@@ -56,15 +56,20 @@ def fly(
         if step.turbulence:
             velocity = _with_eddies(step, start, middle, velocity, 0.5 + 0.5 * share, seconds)
         store(flakes, at.KICK, first + i, kick * step.kick_left)
-        store(balls, ball.FROM, i, start)
-        store(balls, ball.TO, i, start + velocity * seconds)
-        store(balls, ball.TO_VELOCITY, i, velocity)
+        store(balls, sphere_rows.START, i, start)
+        store(balls, sphere_rows.END, i, start + velocity * seconds)
+        store(balls, sphere_rows.END_VELOCITY, i, velocity)
         if step.collided:
-            store(balls, ball.FROM_VELOCITY, i, velocity)
-            store(balls, ball.FROM_TIME, i, share)
-            store(balls, ball.TO_TIME, i, splat(1.0))
-            store(balls, ball.NEWBORN, i, where(birth >= 0.0, ball.FROM_HERE, ball.OLD))
-            for row in (ball.SIZE, ball.GIVE, ball.STUCK):
+            store(balls, sphere_rows.START_VELOCITY, i, velocity)
+            store(balls, sphere_rows.START_TIME, i, share)
+            store(balls, sphere_rows.END_TIME, i, splat(1.0))
+            store(
+                balls,
+                sphere_rows.SPAWN,
+                i,
+                where(birth >= 0.0, sphere_rows.SPAWN_IN_PLACE, sphere_rows.NO_SPAWN),
+            )
+            for row in (sphere_rows.RADIUS, sphere_rows.DRAG_RATE, sphere_rows.ANCHOR):
                 store(balls, row, i, splat(0.0))
 
 
@@ -95,16 +100,19 @@ def land(
     """Take the ends of the flights from `balls`, and give each flake its fate."""
     per_cell = np.float32(1 / spacing)
     for n in range(last - first):
-        flake, fate, end = first + n, at.FLYING, ball.TO
-        if step.collided and balls[ball.TOUCHED, n]:
-            if balls[ball.KILLED, n] < 0:
+        flake, fate, end = first + n, at.FLYING, sphere_rows.END
+        if step.collided and balls[sphere_rows.TOUCHED, n]:
+            if balls[sphere_rows.KILL_TIME, n] < 0:
                 fate = at.GONE
-            elif balls[ball.HIT_TIME, n] <= 1 and balls[ball.HIT_NORMAL + 2, n] > _LEVEL_ENOUGH:
-                fate, end = at.LANDED, ball.HIT_POINT
+            elif (
+                balls[sphere_rows.HIT_TIME, n] <= 1
+                and balls[sphere_rows.HIT_NORMAL + 2, n] > _LEVEL_ENOUGH
+            ):
+                fate, end = at.LANDED, sphere_rows.HIT_POINT
             elif _is_stalled(balls, n):
                 fate = at.LANDED
         for axis in range(3):
-            place, speed = balls[end + axis, n], balls[ball.TO_VELOCITY + axis, n]
+            place, speed = balls[end + axis, n], balls[sphere_rows.END_VELOCITY + axis, n]
             if not 0 < place < step.size[axis]:
                 high = place > 0
                 if step.open[axis, int(high)] and not (axis == 2 and not high):
@@ -130,6 +138,6 @@ def _is_stalled(balls: np.ndarray, n: int) -> bool:
     """Whether a flake is caught, as in a crease too steep to stop it by either side."""
     wanted = got = 0.0
     for axis in range(3):
-        wanted += balls[ball.FROM_VELOCITY + axis, n] ** 2
-        got += balls[ball.TO_VELOCITY + axis, n] ** 2
+        wanted += balls[sphere_rows.START_VELOCITY + axis, n] ** 2
+        got += balls[sphere_rows.END_VELOCITY + axis, n] ** 2
     return got < 1e-4 * wanted

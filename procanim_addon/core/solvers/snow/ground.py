@@ -8,7 +8,8 @@ from ...base.job import Arrays
 from ...compute.blocks import Blocks
 from ...compute.jit import bare_helper, kernel
 from ...compute.vectors import Record
-from ...physics.colliders import layout as ball
+from ...physics.colliders import modes, sphere_rows
+from ...physics.colliders.records import DIES
 from ...physics.colliders.scene import Colliders
 from ...physics.colliders.swept_spheres import collide
 from ...physics.gas.domain import Domain
@@ -25,7 +26,7 @@ class Ground:
     """`cells` are `layout.CELL`s with `depth` of snow; those of column i, j are `spans[i, j]`."""
 
     def __init__(self, domain: Domain, detail: int, colliders: Colliders) -> None:
-        self._domain, self._colliders, self._blocks = domain, colliders, Blocks(ball.BALL_ROWS)
+        self._domain, self._colliders, self._blocks = domain, colliders, Blocks(sphere_rows.ROWS)
         self.shape = domain.shape[0] * detail, domain.shape[1] * detail
         self.spacing = domain.cell / detail
         self.area = self.spacing**2
@@ -62,7 +63,7 @@ class Ground:
         cells = np.zeros(len(found) + self.spans.size // 2, at.CELL)
         height, room = float(self._domain.size[2]), _LEAST_ROOM * self.spacing
         cells = cells[: _stack(found, height, room, cells, self.spans)]
-        kills = self._colliders.world[0]["fate"] == ball.DIES
+        kills = self._colliders.world.colliders["response"] == DIES
         cells["drain"] = np.append(kills, self._domain.open[2, 0])[cells["owner"]]
         self._take(cells)
         self.depth = np.zeros(len(cells))
@@ -94,7 +95,7 @@ class Ground:
     def _near_colliders(self) -> np.ndarray:
         x, y, z = self.middles
         near, reach = np.zeros(len(x), bool), 1.5 * self.spacing
-        for record in self._colliders.world[0]:
+        for record in self._colliders.world.colliders:
             low, high = record["low"] - reach, record["high"] + reach
             near |= (x > low[0]) & (x < high[0]) & (y > low[1]) & (y < high[1]) & (z < high[2])
         return near
@@ -105,12 +106,15 @@ class Ground:
 
         def look(first: int, last: int, block: np.ndarray) -> None:
             balls = block[:, : last - first]
-            balls[ball.FROM : ball.FROM + 3] = start[:, first:last]
-            balls[ball.TO : ball.TO + 3] = end[:, first:last]
-            balls[ball.FROM_TIME : ball.TO_TIME + 1], balls[ball.SIZE] = 1, 0
-            collide(self._colliders.world, block, last - first, ball.LOOK, 1.0, np.inf, _NOWHERE)
-            hit = balls[ball.TOUCHED] > 0
-            np.minimum(balls[ball.HIT_TIME], 0.999, out=shares[first:last], where=hit)
+            balls[sphere_rows.START : sphere_rows.START + 3] = start[:, first:last]
+            balls[sphere_rows.END : sphere_rows.END + 3] = end[:, first:last]
+            balls[sphere_rows.START_TIME : sphere_rows.END_TIME + 1], balls[sphere_rows.RADIUS] = (
+                1,
+                0,
+            )
+            collide(self._colliders.world, block, last - first, modes.CAST, 1.0, np.inf, _NOWHERE)
+            hit = balls[sphere_rows.TOUCHED] > 0
+            np.minimum(balls[sphere_rows.HIT_TIME], 0.999, out=shares[first:last], where=hit)
 
         if len(self._colliders):
             self._blocks.run(look, 0, len(shares))

@@ -17,7 +17,7 @@ from ...cache.ply import Mesh
 from ...compute import randomness
 from ...compute.blocks import Blocks
 from ...physics import track
-from ...physics.colliders import layout as ball
+from ...physics.colliders import modes, sphere_rows
 from ...physics.colliders import settings as collider_names
 from ...physics.colliders.scene import Colliders
 from ...physics.colliders.swept_spheres import collide
@@ -51,7 +51,7 @@ class Solver:
         self._job, settings = job, job.settings
         domain = self._domain = Domain.of(job)
         first = domain.localised(first)
-        self._colliders, self._blocks = Colliders(job, first, _NOWHERE), Blocks(ball.BALL_ROWS)
+        self._colliders, self._blocks = Colliders(job, first, _NOWHERE), Blocks(sphere_rows.ROWS)
         self._colliders.move(first, job.first_frame, 0, 0)
         ground = self._ground = Ground(domain, settings["detail"], self._colliders)
         if not len(ground.cells):
@@ -202,7 +202,7 @@ class Solver:
         def move(first: int, last: int, balls: np.ndarray) -> None:
             fly(flakes, first, last, balls, step, gas.fields, gas.grid)
             if step["collided"]:
-                collide(self._colliders.world, balls, last - first, ball.GLIDE, h, 0.0, _NOWHERE)
+                collide(self._colliders.world, balls, last - first, modes.SLIDE, h, 0.0, _NOWHERE)
             land(*self._ground.arrays, peaks, flakes, first, last, balls, step)
 
         self._blocks.run(move, 0, self._flakes.count, size=8192)

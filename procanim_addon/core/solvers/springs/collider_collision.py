@@ -71,9 +71,9 @@ class ColliderCollision:
     def __init__(self, body: Body, job: Job, first: Chunk) -> None:
         self._body, self._blocks = body, Blocks(sphere_rows.ROWS)
         self.colliders = colliders = Colliders(job, first, body.origin)
-        mesh, records = body.mesh, colliders.world[0]
+        mesh, records = body.mesh, colliders.world.colliders
         # Against primitives alone, waking another thread costs more than it saves.
-        self._block_size = BLOCK // 4 if colliders.world[1].size else BLOCK
+        self._block_size = BLOCK // 4 if colliders.world.triangles.size else BLOCK
         convex = len(records) == 1 and records[0]["shape"] != MESH and not records[0]["container"]
         self._max_planes = 1 if convex else MAX_PLANES
         self.contacts = ColliderContacts(
@@ -153,9 +153,9 @@ class ColliderCollision:
         """Slide each vertex from where its cast began toward where it is, round the colliders."""
         world, table = self.colliders.world, self._table
         # A cast sees neither the inside of a mesh nor the whole path of one that turns or deforms.
-        unforeseen = ("jumped", "turning", "bending")
+        unforeseen = ("teleported", "rotating", "deforming")
         sweep_all = spawn != sphere_rows.NO_SPAWN or any(
-            world[0][name].any() for name in unforeseen
+            world.colliders[name].any() for name in unforeseen
         )
 
         def sweep(first: int, last: int, spheres: np.ndarray) -> None:

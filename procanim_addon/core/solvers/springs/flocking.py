@@ -1,4 +1,4 @@
-"""Separate parts of a mesh as a flock: each is a boid at its centre of mass."""
+"""Flocks the separate parts of a mesh, each as a boid at its centre of mass."""
 
 from __future__ import annotations
 
@@ -6,38 +6,43 @@ import numpy as np
 
 from ...base.settings import Values
 from ...compute.jit import aligned
-from ...geometry.neighbours import QUERY, Tree, padded
-from ..flock import layout as boid
-from ..flock.senses import sense
+from ...compute.padding import padded
+from ...geometry.neighbours import new_query
+from ...geometry.point_bvh import PointBvh
+from ...physics.flocking.boid_state import ID, RANDOM, STATE_ROWS
+from ...physics.flocking.local_rules import (
+    ALIGNMENT,
+    AVOIDANCE,
+    COHESION,
+    RULE_ROWS,
+    evaluate_rules,
+)
 from .body import Body
 
-_RULES = {"avoidance": boid.AVOIDANCE, "alignment": boid.ALIGNMENT, "cohesion": boid.COHESION}
+_RULES = {"avoidance": AVOIDANCE, "alignment": ALIGNMENT, "cohesion": COHESION}
 _NEIGHBOURS = 7
 #: In m/s². Parts whose centres meet would else be thrown without bound.
-_HARDEST = 100
+_MAX_ACCELERATION = 100
 
 
 def accelerations(
     body: Body, positions: np.ndarray, velocities: np.ndarray, settings: Values
 ) -> np.ndarray:
-    """(3, points), the same all over each part."""
+    """Return each vertex's acceleration as (3, n), the same all over each part."""
     parts = body.mesh.parts
     totals = np.bincount(parts, body.masses)
     count = len(totals)
-    boids = aligned(boid.STATE_ROWS, padded(count))
+    boids = aligned(STATE_ROWS, padded(count))
     for row, values in enumerate([*positions.T, *velocities.T]):
         boids[row, :count] = np.bincount(parts, body.masses * values) / totals
-    boids[boid.QUIRK, :count] = np.arange(count) * 0.618 % 1
-    boids[boid.ID].view(np.int32)[:count] = np.arange(count)
+    boids[RANDOM, :count] = np.arange(count) * 0.618 % 1
+    boids[ID].view(np.int32)[:count] = np.arange(count)
     boids[:, count:] = boids[:, count - 1 : count]
 
-    tree, senses = Tree(count, boid.STATE_ROWS), aligned(boid.SENSE_ROWS, padded(count))
-    boids, query = tree.rebuild(boids), np.zeros(1, QUERY)[0]
-    query["count"], query["cap"], query["sight"] = count, _NEIGHBOURS, -1
-    query["range"] = settings["flock_range"]
-    sense(0, tree.leaves, boids, tree.boxes, tree.levels, query, senses)
-    pull = np.sum(
-        [settings[rule] * senses[row : row + 3, :count] for rule, row in _RULES.items()], axis=0
+    points, rules = PointBvh(count, STATE_ROWS).rebuild(boids), aligned(RULE_ROWS, padded(count))
+    evaluate_rules(points, new_query(settings["flock_range"], _NEIGHBOURS), rules)
+    steering = np.sum(
+        [settings[rule] * rules[row : row + 3, :count] for rule, row in _RULES.items()], axis=0
     )
-    pull *= _HARDEST / np.maximum(np.linalg.norm(pull, axis=0), _HARDEST)
-    return pull[:, np.argsort(boids[boid.ID].view(np.int32)[:count])[parts]]
+    steering *= _MAX_ACCELERATION / np.maximum(np.linalg.norm(steering, axis=0), _MAX_ACCELERATION)
+    return steering[:, np.argsort(points.table[ID].view(np.int32)[:count])[parts]]

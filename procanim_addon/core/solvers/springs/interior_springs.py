@@ -9,12 +9,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...compute.blocks import Blocks
-from ...geometry import bvh_build
-from ...physics.colliders import layout as ball
-from ...physics.colliders import modes, sphere_rows
-from ...physics.colliders.settings import MESH
-from ...physics.colliders.swept_spheres import collide
+from ...physics.colliders.ray_cast import cast_rays
 from .mesh import Mesh
 from .topology import NO_SPRINGS, SpringSet
 
@@ -43,14 +38,15 @@ def interior_springs(mesh: Mesh) -> SpringSet:
 
     size = float(np.linalg.norm(np.ptp(mesh.points, axis=0)))
     starts = np.einsum("cn,cna->na", barycentric, corners) + inward * (1e-4 * size)
-    hit, fractions, hit_triangles = _cast_rays(mesh, starts, starts + directions * size)
+    hits = cast_rays(mesh.points, mesh.triangles, starts, starts + directions * size)
+    fractions, hit_triangles = hits.fractions, hits.triangles
     ends = starts + directions * (size * fractions)[:, None]
     nearest = np.linalg.norm(mesh.points[hit_triangles] - ends[:, None], axis=2).argmin(axis=1)
     rows = np.arange(len(faces))
     pairs = np.column_stack(
         [mesh.triangles[faces, barycentric.argmax(axis=0)], hit_triangles[rows, nearest]]
     )
-    kept = hit & (pairs[:, 0] != pairs[:, 1]) & np.equal(*mesh.parts[pairs.T])
+    kept = hits.hit & (pairs[:, 0] != pairs[:, 1]) & np.equal(*mesh.parts[pairs.T])
 
     keys, which = np.unique(mesh.pair_keys(pairs[kept]), return_inverse=True)
     pairs = mesh.key_pairs(keys)
@@ -62,30 +58,3 @@ def interior_springs(mesh: Mesh) -> SpringSet:
 
 def _unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
-
-
-def _cast_rays(mesh: Mesh, starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Return whether each ray hits the mesh, at what fraction, and the hit triangle's points."""
-    records, triangles = np.zeros(1, ball.COLLIDER), bvh_build.ordered(mesh.points, mesh.triangles)
-    record = records[0]
-    record["shape"], record["count"] = MESH, len(mesh.triangles)
-    record["low"], record["high"] = mesh.points.min(axis=0), mesh.points.max(axis=0)
-    record["extent"] = np.abs(mesh.points).max()
-    tables = bvh_build.tables([record])
-    bvh_build.refit(record, mesh.points.astype(np.float32), triangles, *tables)
-
-    def work(first: int, last: int, block: np.ndarray) -> np.ndarray:
-        block[sphere_rows.START_TIME], block[sphere_rows.END_TIME], block[sphere_rows.RADIUS] = (
-            0,
-            -1,
-            0,
-        )
-        balls = block[:, : last - first]
-        balls[: sphere_rows.END + 3] = np.hstack([starts[first:last], ends[first:last]]).T
-        balls[sphere_rows.END_TIME] = 1
-        collide((records, *tables), block, last - first, modes.CAST, 1.0, np.inf, np.zeros(3))
-        return balls[[sphere_rows.TOUCHED, sphere_rows.HIT_TIME, sphere_rows.ANCHOR]]
-
-    touched, fractions, anchors = np.hstack(Blocks(sphere_rows.ROWS).run(work, 0, len(starts)))
-    hit = touched > 0
-    return hit, np.where(hit, fractions, 0), triangles[np.where(hit, -1 - anchors, 0).astype(int)]

@@ -23,11 +23,10 @@ from ...compute.lanes import (
     splat,
     store,
     vec,
-    where,
 )
-from ...compute.vectors import TINY, Lanes, Vec, clamp, length
-from ...physics.colliders.triangles import blend, nearest
-from .broad_phase import fit, near, tree_of
+from ...compute.vectors import TINY, Lanes, Vec, length
+from ...geometry import broad_phase
+from ...geometry.closest_points import closest_between_segments, closest_on_triangle, interpolate
 from .contacts import (
     PAIR_COLUMNS,
     PAIR_NORMAL,
@@ -53,17 +52,17 @@ class SelfCollision:
     def __init__(self, mesh: Mesh, thickness: float) -> None:
         self.thickness = thickness or mesh.spacing / 4
         sides = np.vstack([mesh.edges, triangle_sides(mesh.triangles)])
-        edges = tree_of(mesh.points, mesh.key_pairs(np.unique(mesh.pair_keys(sides))))
+        edges = broad_phase.build(mesh.points, mesh.key_pairs(np.unique(mesh.pair_keys(sides))))
         self._bvhs, searches = [edges], [(edges, edges)]
         self._has_faces = len(mesh.triangles) > 0
         if self._has_faces:
-            vertices = tree_of(mesh.points, np.arange(len(mesh.points))[:, None])
-            searches.append((vertices, tree_of(mesh.points, mesh.triangles)))
+            vertices = broad_phase.build(mesh.points, np.arange(len(mesh.points))[:, None])
+            searches.append((vertices, broad_phase.build(mesh.points, mesh.triangles)))
             self._bvhs += searches[-1]
         self._blocks = [
-            (own, other, first, min(first + _BLOCK, own[1].shape[1]))
+            (own, other, first, min(first + _BLOCK, own.indices.shape[1]))
             for own, other in searches
-            for first in range(0, own[1].shape[1], _BLOCK)
+            for first in range(0, own.indices.shape[1], _BLOCK)
         ]
         #: For each block, how many candidate pairs to make room for.
         self._capacities = [0] * len(self._blocks)
@@ -73,7 +72,7 @@ class SelfCollision:
     def detect(self, state: State, substeps: int) -> SelfContacts:
         """Return the contacts for a step of `substeps`, in the same order on any threads."""
         for bvh in self._bvhs:
-            fit(bvh, state, substeps)
+            broad_phase.refit(bvh, state.positions, state.displacements, substeps)
         found: dict[int, SelfContacts] = {}
 
         def search(first: int, last: int) -> None:
@@ -94,7 +93,7 @@ class SelfCollision:
         while True:
             capacity = self._capacities[block]
             candidates = np.empty((4, capacity + WIDTH), np.int32)
-            count = near(own, other, first, last, reach, candidates)
+            count = broad_phase.find_pairs(own, other, first, last, reach, candidates)
             self._capacities[block] = count + count // 4
             if count <= capacity:
                 break
@@ -123,23 +122,6 @@ def _max_relative_displacement(contacts: SelfContacts, displacements: np.ndarray
 
 
 @bare_helper
-def _between(a: Vec, b: Vec, c: Vec, d: Vec) -> tuple[Lanes, Lanes]:
-    """The shares along two segments at which they are nearest (Ericson 2005, 5.1.9)."""
-    u, v, w = b - a, d - c, a - c
-    uu, uv, vv, uw, vw = (
-        maximum(dot(u, u), 1e-20),
-        dot(u, v),
-        maximum(dot(v, v), 1e-20),
-        dot(u, w),
-        dot(v, w),
-    )
-    skew = uu * vv - uv * uv
-    s = where(skew > 1e-6 * uu * vv, clamp((uv * vw - vv * uw) / skew, 0.0, 1.0), 0.5)
-    t = clamp((uv * s + vw) / vv, 0.0, 1.0)
-    return clamp((uv * t - uw) / uu, 0.0, 1.0), t
-
-
-@bare_helper
 def _weighted_offset(
     table: np.ndarray, candidates: np.ndarray, i: int, own: Lanes, theirs: Vec
 ) -> Vec:
@@ -149,7 +131,7 @@ def _weighted_offset(
         gather(table, candidates, 2, i)[0],
         gather(table, candidates, 3, i)[0],
     )
-    return gather(table, candidates, 0, i)[0] * own - blend(corners, theirs)
+    return gather(table, candidates, 0, i)[0] * own - interpolate(corners, theirs)
 
 
 @bare_kernel
@@ -174,7 +156,7 @@ def _narrow_phase(
         c, d = gather(positions, candidates, 2, i)[0], gather(positions, candidates, 3, i)[0]
         lanes = lane_numbers() < total - i
         if edge_edge:
-            s, t = _between(a, b, c, d)
+            s, t = closest_between_segments(a, b, c, d)
             own, theirs = 1.0 - s, vec(-s, 1.0 - t, t)
             offset = a + (b - a) * s - (c + (d - c) * t)
             if has_faces:  # An end that is nearest is a vertex near a triangle.
@@ -182,8 +164,8 @@ def _narrow_phase(
                 if not bits(lanes):
                     continue
         else:
-            own, theirs = splat(1.0), nearest(a, (b, c, d), splat(0.0))[2]
-            offset = a - blend((b, c, d), theirs)
+            own, theirs = splat(1.0), closest_on_triangle(a, (b, c, d), splat(0.0)).weights
+            offset = a - interpolate((b, c, d), theirs)
         distance = length(offset)
         normal = offset * (1.0 / maximum(distance, TINY))
         later = (

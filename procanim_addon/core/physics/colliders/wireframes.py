@@ -1,4 +1,4 @@
-"""Line drawings of the primitives, from -1 to 1, as (n, 2, 3) ends of segments."""
+"""Wireframes of the primitives, for the viewport."""
 
 from __future__ import annotations
 
@@ -20,7 +20,8 @@ def _prism(outline: np.ndarray) -> np.ndarray:
     return np.concatenate([low, high, uprights])
 
 
-def wire(shape: str, endless: bool = False) -> np.ndarray:
+def wireframe(shape: str, endless: bool = False) -> np.ndarray:
+    """Return the ends (n, 2, 3) of segments that outline a primitive spanning -1 to 1."""
     if shape == "sphere":
         return np.concatenate([np.roll(_loop(_CIRCLE, 0), turn, axis=2) for turn in range(3)])
     if shape != "plane":
@@ -29,5 +30,5 @@ def wire(shape: str, endless: bool = False) -> np.ndarray:
     if not endless:
         return square
     # Dashes that run outwards, and a stalk on the open side.
-    dashes = [square[:, :1] * [[at], [at + 0.15]] for at in (1.1, 1.4, 1.7)]
+    dashes = [square[:, :1] * [[start], [start + 0.15]] for start in (1.1, 1.4, 1.7)]
     return np.concatenate([square, *dashes, [[[0, 0, 0], [0, 0, 1]]]])
