@@ -62,7 +62,7 @@ def parser() -> argparse.ArgumentParser:
                 action="append",
                 default=[],
                 metavar="NAME.setting=VALUE",
-                help="change a setting; NAME. may be left out for a lone simulation",
+                help="change a setting; leave out NAME. if there is only one simulation",
             )
         if "frames" in shared:
             sub.add_argument("--frames", type=_frames, metavar="A-B")
@@ -73,11 +73,11 @@ def parser() -> argparse.ArgumentParser:
 
     command("presets", "list the presets")
 
-    demo = command("demo", "bake a staged preset and render it", "set", "frames", "draft")
+    demo = command("demo", "bake and render a preset in its demo set", "set", "frames", "draft")
     demo.add_argument("preset", nargs="?", default="murmuration")
     demo.add_argument("-o", "--output", help="by default PRESET.mp4")
 
-    new = command("new", "save a staged preset as a .blend", "set")
+    new = command("new", "save a preset in its demo set as a .blend", "set")
     new.add_argument("preset")
     new.add_argument("-o", "--output", required=True)
 
@@ -88,7 +88,7 @@ def parser() -> argparse.ArgumentParser:
 
     bake = command("bake", "bake a file's simulations and save it", "blend", "set", "frames")
     bake.add_argument("--object", action="append", metavar="NAME", help="only this one; repeatable")
-    bake.add_argument("--resume", action="store_true", help="go on with unfinished bakes")
+    bake.add_argument("--resume", action="store_true", help="continue unfinished bakes")
 
     render = command("render", "render a baked file to an mp4", "blend", "frames", "final")
     render.add_argument("-o", "--output", required=True)
@@ -114,14 +114,14 @@ def parser() -> argparse.ArgumentParser:
         flock.add_argument(f"--{flag}", metavar=setting.upper())
     flock.add_argument("-o", "--output", required=True, help="a .blend or an .mp4")
 
-    wedge = command("wedge", "bake and compare every mix of some values", "blend", "set", "frames")
+    wedge = command("wedge", "bake and compare combinations of values", "blend", "set", "frames")
     wedge.add_argument(
         "--vary",
         action="extend",
         nargs="+",
         default=[],
         metavar="NAME.setting=A,B,C",
-        help="the values to try; repeatable. Part vectors with ;",
+        help="the values to try; repeatable. Separate vectors with ;",
     )
     wedge.add_argument("-o", "--output", required=True, metavar="FOLDER")
     wedge.add_argument("--quality", choices=QUALITIES, default="draft")

@@ -85,7 +85,7 @@ def draw(layout: bpy.types.UILayout, context: bpy.types.Context, key: str, opera
 
 @declare(key=StringProperty(options={"HIDDEN"}))
 class PROCANIM_OT_cancel_task(Operator, bpy.types.Operator):
-    """Stop. Finished work is kept, and is not done again next time"""
+    """Cancel. Finished work is kept and will not be done again"""
 
     bl_idname = "procanim.cancel_task"
     bl_label = "Cancel"

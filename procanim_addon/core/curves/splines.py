@@ -26,9 +26,9 @@ class CurveType:
 TYPES = {
     "linear": CurveType("Linear", "Straight lines between the keys", C0),
     "bezier": CurveType(
-        "Bézier", "Through every third point, pulled by the two between", C1, False
+        "Bézier", "Through every third point, shaped by the two between", C1, False
     ),
-    "catmull_rom": CurveType("Catmull-Rom", "Smooth, through every key; an edit stays local", C1),
+    "catmull_rom": CurveType("Catmull-Rom", "Smooth, through every key. Edits stay local", C1),
     "b_spline": CurveType(
         "B-Spline", "Very smooth, near the points, and never overshoots", C2, False
     ),
@@ -36,11 +36,11 @@ TYPES = {
 }
 
 # fmt: off
-TENSION = number("tension", 0.5, "Length of a Catmull-Rom curve's tangents; 0 gives straight lines",
+TENSION = number("tension", 0.5, "Length of a Catmull-Rom curve's tangents. 0 gives straight lines",
                  maximum=1e6, soft_maximum=1.5)
-DENSITY = Setting("density", "int", 8, "Keys for each segment of the curve", minimum=1,
+DENSITY = Setting("density", "int", 8, "Number of keys per segment of the curve", minimum=1,
                   maximum=10_000, soft_maximum=32)
-TOLERANCE = number("tolerance", 0.01, "How far in value the keys' lines may stray from the curve",
+TOLERANCE = number("tolerance", 0.01, "Largest difference in value between the keys and the curve",
                    minimum=1e-7, soft_maximum=1)
 # fmt: on
 

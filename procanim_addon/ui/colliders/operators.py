@@ -16,7 +16,7 @@ def _candidates(context: bpy.types.Context) -> list[bpy.types.Object]:
 
 
 class PROCANIM_OT_add_collider(Operator, bpy.types.Operator):
-    """Make the selected objects colliders, which particles bounce off and boids steer round"""
+    """Turn the selected objects into colliders, which simulations cannot pass through"""
 
     bl_idname = "procanim.add_collider"
     bl_label = "Add Collider"
@@ -35,7 +35,7 @@ class PROCANIM_OT_add_collider(Operator, bpy.types.Operator):
 
 
 class PROCANIM_OT_add_collection_collider(Operator, bpy.types.Operator):
-    """Make everything solid in the active collection a collider, with one set of settings"""
+    """Turn the solid objects in the active collection into colliders that share settings"""
 
     bl_idname = "procanim.add_collection_collider"
     bl_label = "Add Collection Collider"
@@ -54,7 +54,7 @@ class PROCANIM_OT_add_collection_collider(Operator, bpy.types.Operator):
 
 @declare(uid=IntProperty(options=PASSED))
 class PROCANIM_OT_remove_collider(Operator, bpy.types.Operator):
-    """Stop this being a collider. The object or collection stays"""
+    """Stop using this as a collider. The object or collection is not deleted"""
 
     bl_idname = "procanim.remove_collider"
     bl_label = "Remove Collider"

@@ -22,9 +22,9 @@ KIND_ITEMS = [
 ]
 CONTINUITY_ITEMS = [
     ("auto", "Auto", "The type's own"),
-    ("c0", "Corner", "C0: the curve may break direction here, as at a bounce or a pause"),
+    ("c0", "Corner", "C0: the curve may have a sharp corner here, as at a bounce"),
     ("c1", "C1", "No sudden change of speed"),
-    ("c2", "C2", "No sudden change of acceleration either; Natural and B-Spline only"),
+    ("c2", "C2", "No sudden change of speed or acceleration. For Natural and B-Spline"),
 ]
 WRAP_TOOLTIP = "Repeat the keys over the scene's frame range, with a smooth seam"
 
@@ -94,7 +94,7 @@ class _OnChannels(Operator):
     tension=FloatProperty(**property_options(TENSION), options={"SKIP_SAVE"}),
     wrap=BoolProperty(name="Wrap", description=WRAP_TOOLTIP, options={"SKIP_SAVE"}),
     data_path=StringProperty(
-        description="A property of the active object, instead of the selected channels",
+        description="Property of the active object to use instead of the selected channels",
         options=PASSED,
     ),
 )
@@ -142,15 +142,15 @@ class PROCANIM_OT_set_continuity(_OnChannels, bpy.types.Operator):
     method=EnumProperty(
         name="Method",
         items=[
-            ("tolerance", "Adaptive", "Keys only where the curve bends"),
-            ("density", "Even", "The same number of keys in each segment"),
+            ("tolerance", "Adaptive", "Add keys only where the curve bends"),
+            ("density", "Even", "Add the same number of keys to each segment"),
         ],
     ),
     tolerance=FloatProperty(**property_options(TOLERANCE), precision=4),
     density=IntProperty(**property_options(DENSITY)),
 )
 class PROCANIM_OT_sample_curve(_OnChannels, bpy.types.Operator):
-    """Replace the selected typed curves by plain keys joined with straight lines"""
+    """Replace the selected channels' curve types with plain keys joined by straight lines"""
 
     bl_idname = "procanim.sample_curve"
     bl_label = "Sample to Keys"

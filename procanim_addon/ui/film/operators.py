@@ -110,7 +110,7 @@ class PROCANIM_OT_film_add_scene(Operator, bpy.types.Operator):
 
 @declare(which=_which())
 class PROCANIM_OT_film_remove(Operator, bpy.types.Operator):
-    """Take the selected one out of the film. No file is deleted"""
+    """Remove the selected shot or sound from the film. No file is deleted"""
 
     bl_idname = "procanim.film_remove"
     bl_label = "Remove"
@@ -151,7 +151,7 @@ class PROCANIM_OT_film_load(_Browsing, bpy.types.Operator):
 
 @declare(**_list_file(), check_existing=bpy.props.BoolProperty(default=True, options=PASSED))
 class PROCANIM_OT_film_save(_Browsing, bpy.types.Operator):
-    """Save this film as a TOML shot list, which `procanim film` takes"""
+    """Save this film as a TOML shot list, for use with `procanim film`"""
 
     bl_idname = "procanim.film_save"
     bl_label = "Save List"

@@ -11,7 +11,7 @@ from ..base import Operator, select_only
 
 
 class PROCANIM_OT_emit_from_mesh(Operator, bpy.types.Operator):
-    """Make the active mesh emit particles from its faces. The mesh itself stays as it is"""
+    """Emit particles from the faces of the active mesh. The mesh itself is not changed"""
 
     bl_idname = "procanim.emit_from_mesh"
     bl_label = "Emit from Mesh"

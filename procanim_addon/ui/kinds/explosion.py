@@ -37,7 +37,7 @@ def _candidates(context: bpy.types.Context) -> list[bpy.types.Object]:
 
 
 class PROCANIM_OT_add_charge(Operator, bpy.types.Operator):
-    """Add a ball of fuel at the 3D cursor or, if that is outside the domain, low in the domain"""
+    """Add a sphere of fuel at the 3D cursor, or low in the domain if the cursor is outside it"""
 
     bl_idname = "procanim.add_charge"
     bl_label = "Add Charge"
@@ -54,7 +54,7 @@ class PROCANIM_OT_add_charge(Operator, bpy.types.Operator):
 
 
 class PROCANIM_OT_make_charge(Operator, bpy.types.Operator):
-    """Make the selected objects charges of the explosion: fuel fills a mesh, or an empty's ball"""
+    """Turn the selected objects into charges. Fuel fills a mesh, or the sphere of an empty"""
 
     bl_idname = "procanim.make_charge"
     bl_label = "Use Selected"
@@ -72,7 +72,7 @@ class PROCANIM_OT_make_charge(Operator, bpy.types.Operator):
 
 @declare(uid=_UID)
 class PROCANIM_OT_remove_charge(Operator, bpy.types.Operator):
-    """Stop this being a charge. The object stays"""
+    """Stop using this as a charge. The object is not deleted"""
 
     bl_idname = "procanim.remove_charge"
     bl_label = "Remove Charge"
@@ -102,7 +102,7 @@ class PROCANIM_OT_select_object(Operator, bpy.types.Operator):
 
 
 class PROCANIM_OT_march_volumes(Operator, bpy.types.Operator):
-    """Turn on Biased under the scene's Render Properties, Volumes"""
+    """Turn on Biased under Render Properties > Volumes, which renders fire much faster"""
 
     bl_idname = "procanim.march_volumes"
     bl_label = "Use Biased Volumes"

@@ -13,7 +13,7 @@ from ..base import OnSimulation, Operator, declare, select_only
 
 
 class PROCANIM_OT_add_predator(OnSimulation, bpy.types.Operator):
-    """Add an empty at the 3D cursor that the flock flees from. Animate it as you like"""
+    """Add an empty at the 3D cursor for the flock to flee from. You can animate it"""
 
     bl_idname = "procanim.add_predator"
     bl_label = "Add Predator"
@@ -24,7 +24,12 @@ class PROCANIM_OT_add_predator(OnSimulation, bpy.types.Operator):
 
 @declare(
     filter_glob=StringProperty(default="*.txt;*.csv;*.tsv;*.dat", options={"HIDDEN"}),
-    loops=IntProperty(name="Loops", description="Times round the path", default=1, min=1),
+    loops=IntProperty(
+        name="Loops",
+        description="Number of times that the leader travels around the path",
+        default=1,
+        min=1,
+    ),
     up=EnumProperty(
         name="Up",
         description="The axis that points up in the file",
@@ -32,7 +37,7 @@ class PROCANIM_OT_add_predator(OnSimulation, bpy.types.Operator):
     ),
 )
 class PROCANIM_OT_import_leader(Operator, ImportHelper, bpy.types.Operator):
-    """Make a keyframed leader from lines of time, x, y, z, and give it to the active flock"""
+    """Import a leader for the active flock from a text file with lines of time, x, y, z"""
 
     bl_idname = "procanim.import_leader"
     bl_label = "Import Leader Path"

@@ -12,7 +12,7 @@ from ..base import PASSED, Operator, declare
 
 @declare(pin=BoolProperty(default=True, options=PASSED))
 class PROCANIM_OT_pin_selected(Operator, bpy.types.Operator):
-    """Put the selected vertices into the pin group, or take them out of it"""
+    """Add the selected vertices to the pin group, or remove them from it"""
 
     bl_idname = "procanim.pin_selected"
     bl_label = "Pin Selected"

@@ -29,17 +29,17 @@ def _folder(name: str, description: str) -> Any:
 
 
 @declare(
-    output=_folder("USD Folder", "Where the USD files go; by default NAME_usd beside NAME.blend"),
+    output=_folder("USD Folder", "Folder for the USD. If empty, NAME_usd beside NAME.blend"),
     only_selected=BoolProperty(
-        name="Only Selected", description="Leave out the other simulations", options=set()
+        name="Only Selected", description="Publish only the selected simulations", options=set()
     ),
     play=BoolProperty(
         name="Play from USD",
-        description="Then play from the USD and not the cache, so that farm packers find the files",
+        description="Play from the USD afterwards, so that render farm packers find the files",
         options=set(),
     ),
     pack_output=_folder(
-        "Pack Folder", "Where the pack goes; by default NAME_pack beside NAME.blend"
+        "Pack Folder", "Folder for the pack. If empty, NAME_pack beside NAME.blend"
     ),
 )
 class ProcAnimPublish(bpy.types.PropertyGroup):
@@ -118,7 +118,7 @@ def _start_publishing(scene: bpy.types.Scene, plans: list[usd_files.Plan]) -> No
 
 
 class PROCANIM_OT_play_from_cache(OnSimulation, bpy.types.Operator):
-    """Stop playing from the USD. The published files stay"""
+    """Play from the cache instead of the USD. The published files are kept"""
 
     bl_idname = "procanim.play_from_cache"
     bl_label = "Play from Cache"
@@ -128,7 +128,7 @@ class PROCANIM_OT_play_from_cache(OnSimulation, bpy.types.Operator):
 
 
 class PROCANIM_OT_pack(_StartsTask, bpy.types.Operator):
-    """Copy this file as it is now, its caches and all else that it uses into one folder"""
+    """Copy this file as it is now into one folder, with its caches and all files that it uses"""
 
     bl_idname = "procanim.pack"
     bl_label = "Pack for Farm"
@@ -151,14 +151,14 @@ class PROCANIM_OT_pack(_StartsTask, bpy.types.Operator):
 @declare(
     limit=IntProperty(
         name="Most Boids",
-        description="Refuse a larger flock",
+        description="Refuse a flock with more boids than this",
         default=keyframes.LIMIT,
         min=1,
         options=PASSED,
     )
 )
 class PROCANIM_OT_convert_to_keyframes(_Warns, OnSimulation, bpy.types.Operator):
-    """Make a keyed object of each boid, which can be edited or exported, and hide the flock"""
+    """Turn each boid into a keyframed object that you can edit or export, and hide the flock"""
 
     bl_idname = "procanim.convert_to_keyframes"
     bl_label = "Convert to Keyframes"

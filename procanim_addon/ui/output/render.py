@@ -43,7 +43,7 @@ def start(scene: bpy.types.Scene, request: Request) -> None:
     quality=EnumProperty(
         name="Quality",
         items=[
-            ("draft", "Draft", "Cycles on the processor, at most 960 pixels, few samples"),
+            ("draft", "Draft", "Cycles on the CPU, at most 960 pixels, few samples"),
             ("final", "Final", "The scene's own render settings"),
         ],
         options=set(),
@@ -61,7 +61,7 @@ class ProcAnimVideo(bpy.types.PropertyGroup):
 
 @declare(filepath=StringProperty(subtype="FILE_PATH", options=PASSED))
 class PROCANIM_OT_render_video(InBackground, bpy.types.Operator):
-    """Render the scene to an H.264 mp4 in the background. An interrupted render goes on"""
+    """Render the scene to an H.264 mp4 in the background. An interrupted render is resumed"""
 
     bl_idname = "procanim.render_video"
     bl_label = "Render Video"

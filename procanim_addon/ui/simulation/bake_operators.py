@@ -19,7 +19,7 @@ class _Baking(InBackground):
 
 @declare(resume=BoolProperty(name="Resume", options={"SKIP_SAVE"}))
 class PROCANIM_OT_bake(_Baking, bpy.types.Operator):
-    """Simulate the frame range and store it on disk. Frames play as they arrive"""
+    """Simulate the frame range and store it on disk. Frames play as soon as they are baked"""
 
     bl_idname = "procanim.bake"
     bl_label = "Bake"
@@ -30,7 +30,7 @@ class PROCANIM_OT_bake(_Baking, bpy.types.Operator):
 
     @classmethod
     def description(cls, _: bpy.types.Context, properties: bpy.types.OperatorProperties) -> str:
-        return "Go on with the unfinished bake" if properties.resume else ""
+        return "Continue the unfinished bake" if properties.resume else ""
 
     def run(self, context: bpy.types.Context) -> None:
         (running.start_bake if self.clicked else api.bake)(context.object, self.resume)
@@ -65,7 +65,7 @@ class PROCANIM_OT_bake_all(_Baking, bpy.types.Operator):
 
 @declare(all=BoolProperty(name="All", options={"SKIP_SAVE"}))
 class PROCANIM_OT_cancel(Operator, bpy.types.Operator):
-    """Stop baking. Finished frames are kept, and Resume goes on from there"""
+    """Stop baking. Finished frames are kept, and Resume continues from there"""
 
     bl_idname = "procanim.cancel"
     bl_label = "Cancel"
@@ -101,7 +101,7 @@ class PROCANIM_OT_free(Operator, bpy.types.Operator):
 
 
 class PROCANIM_OT_restore(OnSimulation, bpy.types.Operator):
-    """Play the complete bake from before this unfinished one"""
+    """Go back to the last complete bake instead of this unfinished one"""
 
     bl_idname = "procanim.restore"
     bl_label = "Back to Last Complete Bake"

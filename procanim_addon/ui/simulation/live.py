@@ -12,7 +12,7 @@ from ..base import OnSimulation, paragraph
 
 
 class PROCANIM_OT_live(OnSimulation, bpy.types.Operator):
-    """Play a light preview that follows every change. The full bake is kept until you bake again"""
+    """Play a quick preview that follows your edits. The full bake is kept until you bake again"""
 
     bl_idname = "procanim.live"
     bl_label = "Live"

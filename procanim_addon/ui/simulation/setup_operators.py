@@ -81,7 +81,7 @@ class PROCANIM_OT_add(Operator, bpy.types.Operator):
 
 
 class PROCANIM_OT_remove(OnSimulation, bpy.types.Operator):
-    """Free the bake and take the simulation off the object, which is then as it was before"""
+    """Free the bake and remove the simulation, which returns the object to how it was before"""
 
     bl_idname = "procanim.remove"
     bl_label = "Remove Simulation"
@@ -106,7 +106,7 @@ class PROCANIM_OT_remove(OnSimulation, bpy.types.Operator):
 
 
 class PROCANIM_OT_split_ramps(OnSimulation, bpy.types.Operator):
-    """Another object, such as a duplicate, has these same ramps. Give this one its own"""
+    """Give this object its own copy of the ramps, which it now shares with another object"""
 
     bl_idname = "procanim.split_ramps"
     bl_label = "Split Ramps"
@@ -119,7 +119,7 @@ class PROCANIM_OT_split_ramps(OnSimulation, bpy.types.Operator):
 
 @declare(preset=_PRESET)
 class PROCANIM_OT_apply_preset(OnSimulation, bpy.types.Operator):
-    """Use this preset's settings. Objects, the material and the frame range stay as they are"""
+    """Apply this preset's settings. Objects, the material and the frame range are not changed"""
 
     bl_idname = "procanim.apply_preset"
     bl_label = "Apply Preset"
@@ -133,7 +133,11 @@ class PROCANIM_OT_apply_preset(OnSimulation, bpy.types.Operator):
         api.apply_preset(context.object, self.preset)
 
 
-@declare(name=StringProperty(name="Name", description="A preset of yours by this name is replaced"))
+@declare(
+    name=StringProperty(
+        name="Name", description="If you have a preset with this name, it is replaced"
+    )
+)
 class PROCANIM_OT_save_preset(OnSimulation, bpy.types.Operator):
     """Save these settings as a preset of your own"""
 
@@ -150,7 +154,7 @@ class PROCANIM_OT_save_preset(OnSimulation, bpy.types.Operator):
 
 @declare(preset=_PRESET)
 class PROCANIM_OT_delete_preset(Operator, bpy.types.Operator):
-    """Delete this preset of yours"""
+    """Delete this preset, which you saved"""
 
     bl_idname = "procanim.delete_preset"
     bl_label = "Delete Preset"
@@ -165,7 +169,7 @@ class PROCANIM_OT_delete_preset(Operator, bpy.types.Operator):
 
 @declare(setting=StringProperty(options={"HIDDEN"}))
 class PROCANIM_OT_clear_setting(OnSimulation, bpy.types.Operator):
-    """Go on without the deleted object"""
+    """Clear this setting, whose object was deleted"""
 
     bl_idname = "procanim.clear_setting"
     bl_label = "Do Without"

@@ -30,7 +30,7 @@ def _takes(obj: bpy.types.Object) -> list[api.Take]:
 
 @declare(take=StringProperty(name="Take", options=PASSED))
 class PROCANIM_OT_use_take(OnSimulation, bpy.types.Operator):
-    """Play this take. The settings stay as they are, and the take that plays now is kept"""
+    """Play this take. The settings do not change, and the current take is kept"""
 
     bl_idname = "procanim.use_take"
     bl_label = "Use Take"

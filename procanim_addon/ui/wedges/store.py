@@ -18,7 +18,7 @@ from ..base import declare
     owner=StringProperty(description="The name of its object or collection"),
     setting=StringProperty(),
     tried=StringProperty(
-        name="Values", description="The values to try, parted by commas. Part vectors with ;"
+        name="Values", description="Values to try, separated by commas. Separate vectors with ;"
     ),
 )
 class ProcAnimWedgeRow(bpy.types.PropertyGroup):
@@ -30,14 +30,14 @@ class ProcAnimWedgeRow(bpy.types.PropertyGroup):
     rows=CollectionProperty(type=ProcAnimWedgeRow),
     output=StringProperty(
         name="Folder",
-        description="Where the wedge goes; if empty, into a folder beside the .blend",
+        description="Folder for the wedge. If empty, one beside the .blend is used",
         subtype="DIR_PATH",
         options=compat.RELATIVE_PATH_OPTIONS,
     ),
     quality=EnumProperty(
         name="Quality",
         items=[
-            ("draft", "Draft", "Cycles on the processor, with few samples"),
+            ("draft", "Draft", "Cycles on the CPU, with few samples"),
             ("final", "Final", "The scene's own engine and samples"),
         ],
         options=set(),

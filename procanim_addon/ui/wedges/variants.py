@@ -23,7 +23,7 @@ _thumbnails: Any = None
 
 @declare(number=IntProperty(name="Variant", min=1, default=1))
 class PROCANIM_OT_apply_wedge(Operator, bpy.types.Operator):
-    """Give the scene this variant's values"""
+    """Apply this variant's values to the scene"""
 
     bl_idname = "procanim.apply_wedge"
     bl_label = "Apply Variant"

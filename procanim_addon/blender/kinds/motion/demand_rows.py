@@ -74,9 +74,11 @@ def _view(index: int, field: str) -> Any:
 
     common = {"name": field.title(), "get": read, "set": change, "options": set()}
     if field == "words":
-        return props.StringProperty(description="Wanted, or with a minus forbidden", **common)
+        return props.StringProperty(
+            description="Words to perform. A minus forbids a word", **common
+        )
     limits = {"min": -LAST_FRAME, "max": LAST_FRAME}
-    return props.IntProperty(description="A frame of the scene", **limits, **common)
+    return props.IntProperty(description="Frame of the scene", **limits, **common)
 
 
 def views() -> dict[str, Any]:

@@ -50,7 +50,7 @@ def register() -> None:
         format=props.IntProperty(options=set()),
         action=props.PointerProperty(type=bpy.types.Action, name="Action", update=_changed),
         use=props.BoolProperty(
-            name="Use", description="Let the motion draw on this clip", default=True, **common
+            name="Use", description="Use this clip in the motion", default=True, **common
         ),
         loop=props.EnumProperty(name="Loop", items=loops, **common),
         marks=props.CollectionProperty(type=mark),

@@ -16,7 +16,7 @@ from . import demand_rows, library, mannequin, result, rig, store
 
 class MotionHooks(PanelHooks):
     icon = "ARMATURE_DATA"
-    add_tooltip = "Move the selected armature along the selected curve; with none, add a figure"
+    add_tooltip = "Move the selected armature along the selected curve, or else add a figure"
 
     def add_request(self, context: bpy.types.Context) -> AddRequest | None:
         """Use the active armature or the only selected one, with a selected curve as its path."""

@@ -27,17 +27,17 @@ def _frame(name: str, tooltip: str, title: str = "") -> Setting:
 #: The plain values of a constraint. It also has a `name`, a `target` and a `clip`.
 CONSTRAINT = {setting.name: setting for setting in (
     Setting("kind", "enum", "position",
-            "Where the root is, the way that it faces, both, a clip's pose, or a limb near a point",
+            "What to set: the root's position, its heading, both, a pose, or a limb's position",
             choices=CONSTRAINTS),
-    _frame("frame", "The frame of the scene at which it must hold"),
-    Setting("limb", "enum", "right_hand", "What must reach the target", choices=LIMBS),
+    _frame("frame", "Frame of the scene at which the constraint must be met"),
+    Setting("limb", "enum", "right_hand", "Body part that must reach the target", choices=LIMBS),
     _frame("clip_frame", "The frame of that clip to show"),
-    Setting("use", "bool", True, "Off leaves it out of the bake"),
+    Setting("use", "bool", True, "Use this constraint in the bake"),
 )}
 #: Likewise of a transplant, which also has a `base` and a `donor`.
 TRANSPLANT = {setting.name: setting for setting in (
-    Setting("part", "enum", "arms", "What is taken from the donor", choices=PARTS),
-    Setting("whole", "bool", True, "Take it from all of the donor's frames", title="Whole Clip"),
+    Setting("part", "enum", "arms", "Body part to take from the donor clip", choices=PARTS),
+    Setting("whole", "bool", True, "Use all frames of the donor clip", title="Whole Clip"),
     _frame("first", "The first frame of the donor to use"),
     _frame("last", "The last frame of the donor to use"),
 )}
@@ -60,16 +60,16 @@ def register() -> None:
         target=props.PointerProperty(
             type=bpy.types.Object,
             name="Target",
-            description="Where, or which way: as this object is at the constraint's frame",
+            description="Object that gives the position or direction, at the constraint's frame",
             poll=lambda row, target: target != row.id_data,
         ),
-        clip=_clip("Clip", "The clip whose pose it must have"),
+        clip=_clip("Clip", "Clip that the pose is taken from"),
     )
     transplant = properties.plain_group(
         "ProcAnimMotionTransplant",
         TRANSPLANT,
-        base=_clip("Base", "The clip that gives the legs"),
-        donor=_clip("Donor", "The clip that gives the part"),
+        base=_clip("Base", "Clip that the legs are taken from"),
+        donor=_clip("Donor", "Clip that the body part is taken from"),
     )
     motion = properties.plain_group(
         "ProcAnimMotion",

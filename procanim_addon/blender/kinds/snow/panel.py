@@ -20,7 +20,7 @@ _SCALED = ("time_lapse", "flake_size", "dusting")
 
 class SnowHooks(PanelHooks):
     icon = "FREEZE"
-    add_tooltip = "Let it snow on the selected objects; with none, on a hut and a fence"
+    add_tooltip = "Let it snow on the selected objects, or else on a new hut and fence"
 
     def add_request(self, context: bpy.types.Context) -> AddRequest | None:
         """Ask for gentle snow in a box round the selected objects, which become colliders."""

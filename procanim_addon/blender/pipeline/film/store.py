@@ -49,22 +49,22 @@ _Shot = _group(
     "ProcAnimFilmShot",
     file=_path("File", "A .blend or a video clip"),
     scene_name=props.StringProperty(
-        name="Scene", description="Which of that file's scenes. Empty for its active one"
+        name="Scene", description="Scene of that file. If empty, its active one is used"
     ),
     scene=props.PointerProperty(
         type=bpy.types.Scene, name="Scene", description="A scene of this file, as it is now"
     ),
     custom_range=props.BoolProperty(
-        name="Custom Range", description="Use only some of its frames", options=set()
+        name="Custom Range", description="Use only some frames of the shot", options=set()
     ),
     frame_start=props.IntProperty(name="Start", default=1, options=set()),
     frame_end=props.IntProperty(name="End", default=48, options=set()),
-    fade=_seconds("Fade In", "Cross-fade from the shot before, which it overlaps. 0 is a cut"),
+    fade=_seconds("Fade In", "Length of the cross-fade from the previous shot. 0 is a cut"),
 )
 _Sound = _group(
     "ProcAnimFilmSound",
     file=_path("File", "A sound effect"),
-    at=_seconds("At", "When it starts, from the start of the film"),
+    at=_seconds("At", "Time in the film at which the sound starts"),
     volume=_volume(),
 )
 _Film = _group(
@@ -80,7 +80,7 @@ _Film = _group(
     fps=props.EnumProperty(
         name="Frame Rate",
         items=[
-            ("auto", "Auto", "The shots' own. If they differ, that of most of the film", 0),
+            ("auto", "Auto", "Use the frame rate that covers the most running time", 0),
             *(
                 (str(rate), str(rate), "", _STORED_RATES.index(rate) + 1)
                 for rate in shot_list.RATES
@@ -89,7 +89,9 @@ _Film = _group(
         options=set(),
     ),
     custom_size=props.BoolProperty(
-        name="Custom Size", description="In place of the largest shot's size", options=set()
+        name="Custom Size",
+        description="Set the size instead of using the largest shot's",
+        options=set(),
     ),
     size=props.IntVectorProperty(
         name="Size", size=2, default=(1920, 1080), min=16, max=16384, subtype="XYZ", options=set()
@@ -97,7 +99,7 @@ _Film = _group(
     quality=props.EnumProperty(
         name="Quality",
         items=[
-            ("draft", "Draft", "Cycles on the processor, at most 960 pixels, few samples"),
+            ("draft", "Draft", "Cycles on the CPU, at most 960 pixels, few samples"),
             ("final", "Final", "Each scene's own render settings"),
         ],
         options=set(),

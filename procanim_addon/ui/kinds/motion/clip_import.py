@@ -30,28 +30,28 @@ _notes: dict[int, list[str]] = {}
     filter_glob=StringProperty(default=";".join(f"*{s}" for s in files.FORMATS), options=PASSED),
     onto_active=BoolProperty(
         name="Onto Active Armature",
-        description="Add the clips to the active armature, and not to a new rig",
+        description="Add the clips to the active armature instead of a new rig",
         default=True,
         options={"SKIP_SAVE"},
     ),
     any_hierarchy=BoolProperty(
         name="Any Hierarchy",
-        description="Carry a humanoid with other bones over limb by limb, and do not refuse it",
+        description="Accept a humanoid with different bones, and retarget it limb by limb",
     ),
     scale=FloatProperty(
         name="Unit",
-        description="Metres in one of the file's units, for a new rig; 0 guesses from its legs",
+        description="The file's unit in metres, for a new rig. 0 guesses it from the legs",
         min=0,
         precision=5,
     ),
     up=EnumProperty(
         name="Up",
-        description="The axis that points up in a BVH file, or once Blender has read another kind",
+        description="Axis that points up: in the file for BVH, or after import for other formats",
         items=[(axis, axis.title(), "") for axis in ("auto", "x", "y", "z")],
     ),
 )
 class PROCANIM_OT_import_clips(Operator, bpy.types.Operator):
-    """Import BVH, FBX and glTF files as clips of one armature. With none chosen, the folder"""
+    """Import BVH, FBX and glTF files as clips. If no file is selected, the whole folder is read"""
 
     bl_idname = "procanim.import_clips"
     bl_label = "Import Clips"

@@ -45,10 +45,8 @@ class PROCANIM_OT_label_clip(OnClip, bpy.types.Operator):
     @classmethod
     def description(cls, _: bpy.types.Context, chosen: Any) -> str:
         if chosen.whole:
-            return "Say that all of this clip is the word"
-        return (
-            f"Say that the frames from First to Last are {'' if chosen.holds else 'not '}the word"
-        )
+            return "Mark the whole clip with this word"
+        return f"Mark the frames from First to Last as {'' if chosen.holds else 'not '}this word"
 
     def run(self, context: bpy.types.Context) -> None:
         typed = context.window_manager.procanim_next_mark
@@ -58,7 +56,7 @@ class PROCANIM_OT_label_clip(OnClip, bpy.types.Operator):
 
 @declare(end=EnumProperty(items=[("first", "First", ""), ("last", "Last", "")], options=PASSED))
 class PROCANIM_OT_mark_from_playhead(Operator, bpy.types.Operator):
-    """Take the current frame"""
+    """Use the current frame"""
 
     bl_idname = "procanim.mark_from_playhead"
     bl_label = "Use Current Frame"

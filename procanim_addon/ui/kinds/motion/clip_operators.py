@@ -58,7 +58,7 @@ def _unlisted(_: Any, context: bpy.types.Context) -> list[tuple[str, str, str]]:
 
 @declare(action=EnumProperty(name="Action", items=_unlisted))
 class PROCANIM_OT_add_clip(OnArmature, bpy.types.Operator):
-    """List an action of this file as a clip"""
+    """Add an action of this file to the clips"""
 
     bl_idname = "procanim.add_clip"
     bl_label = "Add Action as Clip"
@@ -78,7 +78,7 @@ class PROCANIM_OT_add_clip(OnArmature, bpy.types.Operator):
 
 
 class PROCANIM_OT_remove_clip(OnClip, bpy.types.Operator):
-    """Take this clip and its marks off the list. Its action stays in the file"""
+    """Remove this clip and its marks from the list. Its action stays in the file"""
 
     bl_idname = "procanim.remove_clip"
     bl_label = "Remove Clip"
@@ -98,7 +98,7 @@ class PROCANIM_OT_mirror_clip(OnClip, bpy.types.Operator):
 
 
 class PROCANIM_OT_preview_clip(OnClip, bpy.types.Operator):
-    """Put this clip on the rig, and limit playback to its frames"""
+    """Play this clip on the rig, and limit playback to its frames"""
 
     bl_idname = "procanim.preview_clip"
     bl_label = "Preview"

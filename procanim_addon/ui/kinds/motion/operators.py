@@ -51,7 +51,7 @@ class PROCANIM_OT_add_mannequin(Operator, bpy.types.Operator):
 
 
 class PROCANIM_OT_add_demand(OnCharacter, bpy.types.Operator):
-    """Ask for words on the two seconds after the last row"""
+    """Add a row that asks for words during the two seconds after the last row"""
 
     bl_idname = "procanim.add_demand"
     bl_label = "Add Frames"
@@ -69,7 +69,7 @@ class PROCANIM_OT_add_demand(OnCharacter, bpy.types.Operator):
 
 @declare(index=INDEX)
 class PROCANIM_OT_remove_demand(OnCharacter, bpy.types.Operator):
-    """Take this row out of the demand"""
+    """Remove this row from the demand"""
 
     bl_idname = "procanim.remove_demand"
     bl_label = "Remove Frames"

@@ -42,7 +42,7 @@ def _active_clip(obj: bpy.types.Object) -> bpy.types.Action:
     )
 )
 class PROCANIM_OT_add_motion_constraint(OnCharacter, bpy.types.Operator):
-    """Ask for something at the current frame. Its empty starts where the character now is"""
+    """Add a constraint at the current frame, with an empty at the character as its target"""
 
     bl_idname = "procanim.add_motion_constraint"
     bl_label = "Add Constraint"
@@ -84,7 +84,7 @@ class PROCANIM_OT_add_transplant(OnCharacter, bpy.types.Operator):
 
 @declare(index=INDEX)
 class PROCANIM_OT_remove_transplant(OnCharacter, bpy.types.Operator):
-    """Remove this transplant. Its two clips stay"""
+    """Remove this transplant. Its two clips are kept"""
 
     bl_idname = "procanim.remove_transplant"
     bl_label = "Remove Transplant"
