@@ -99,18 +99,19 @@ def _parts(times: int = 1) -> Figures:
     from procanim_addon.core.solvers.motion import prepared_clips
     from procanim_addon.core.solvers.motion.graphs import graph
     from procanim_addon.core.solvers.motion.report import Report
-    from procanim_addon.core.solvers.motion.request import Brief
-    from procanim_addon.core.solvers.motion.searching import planning, programme, search
+    from procanim_addon.core.solvers.motion.request import MotionRequest
+    from procanim_addon.core.solvers.motion.searching import dynamic_program, planning, search
     from procanim_addon.core.solvers.motion.searching.costs import Costs
 
     skeleton, settings = rig.skeleton_of(obj), simulation.solver_values(obj)
     angles = np.linspace(0, math.tau, 200, endpoint=False)
     circle = 5 * np.column_stack([np.cos(angles), np.sin(angles), 0 * angles])
-    brief = Brief(skeleton, library.clips(obj, skeleton)[0], path=circle, closed=True)
-    figures = {"clips_s": sum(map(len, brief.clips)) / _FPS}
-    for source in (replace(brief, clips=brief.clips[:30]), brief):  # The first round loads them.
+    request = MotionRequest(skeleton, library.clips(obj, skeleton)[0], path=circle, closed=True)
+    figures = {"clips_s": sum(map(len, request.clips)) / _FPS}
+    warm_up = replace(request, clips=request.clips[:30])
+    for source in (warm_up, request):  # The first round loads them.
         prepare_ms, corpus = measures.timed(
-            prepared_clips.gather, source, settings, [], _FPS, Report()
+            prepared_clips.prepare_corpus, source, settings, [], _FPS, Report()
         )
         graph_ms, built = measures.timed(graph.build, corpus, settings)
         plan_ms, (solved, task) = measures.timed(
@@ -121,8 +122,8 @@ def _parts(times: int = 1) -> Figures:
             search_ms, walk = measures.timed(search.find, solved, task, method, _FPS)
             figures |= {f"{method}_s": search_ms / 1000, f"{method}_cost": walk.cost}
     costs = Costs(solved.table, solved.row, solved.clearance)
-    full_ms, full = measures.timed(programme.solve, corpus, built, costs, 10**9)
-    ratio = programme.openings(solved).min() / programme.openings(full).min()
+    full_ms, full = measures.timed(dynamic_program.solve_program, corpus, built, costs, 10**9)
+    ratio = dynamic_program.start_costs(solved).min() / dynamic_program.start_costs(full).min()
     return figures | {"full_programme_s": full_ms / 1000, "cost_against_full": float(ratio)}
 
 

@@ -14,6 +14,8 @@ from procanim_addon.core.solvers.motion.words import demands, root_speeds
 from support import mocap
 from support.helpers import go_to, reopen, vertices
 
+pytestmark = pytest.mark.each_bpy
+
 FIGURE = generated.figure()
 
 
@@ -29,7 +31,7 @@ def rockers(clip):
     """(f, foot, 2, 3): the back of each heel, and its ball less that joint's height at rest."""
     pose, feet = posed(clip), [FIGURE.roles[f"{side}_foot"] for side in SIDES]
     heels = pose.heads[:, feet] + quaternions.rotate(
-        pose.turns[:, feet], np.array([0, 0.05, -0.08])
+        pose.orientations[:, feet], np.array([0, 0.05, -0.08])
     )
     balls = pose.soles()[:, :, 1] - (0, 0, FIGURE.tails[feet[0], 2])
     return np.stack([heels, balls], axis=2)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from procanim_addon.core.solvers.motion import generated
-from procanim_addon.core.solvers.motion.request import Brief, Mark
+from procanim_addon.core.solvers.motion.request import Mark, MotionRequest
 from procanim_addon.core.solvers.motion.settings import SETTINGS
 from procanim_addon.core.solvers.motion.skeleton import Skeleton
 from procanim_addon.core.solvers.motion.synthesis import synthesise
@@ -32,10 +32,10 @@ class Library:
     def perform(self, frames, path=None, closed=False, clips=None, constraints=(), **settings):
         marks = self.marks if settings.get("annotations") else []
         path = np.zeros((0, 3)) if path is None else path
-        brief = Brief(
+        request = MotionRequest(
             self.skeleton, clips or self.clips, marks, list(constraints), [], path, closed
         )
-        return synthesise(brief, DEFAULTS | settings, FPS, 1, frames)
+        return synthesise(request, DEFAULTS | settings, FPS, 1, frames)
 
 
 @functools.cache

@@ -12,7 +12,7 @@ import numpy as np
 from procanim_addon.core.solvers.motion import quaternions
 from procanim_addon.core.solvers.motion.words import grafting
 from procanim_addon.core.solvers.motion.words.body import Body
-from procanim_addon.core.solvers.motion.words.plausibility import Judge
+from procanim_addon.core.solvers.motion.words.plausibility import PlausibilityClassifier
 from procanim_addon.core.solvers.motion.words.strides import strides
 from support import mocap
 
@@ -24,10 +24,12 @@ HALF = (*mocap.WALKS[::2], *mocap.RUNS[::2], "16_03", "14_24")
 
 def turned(skeleton, clip, role, turn):
     """With a bone turned further on the world's axes."""
-    bone, turns = skeleton.roles[role], skeleton.pose(clip.root, clip.rotations).turns
+    bone, orientations = skeleton.roles[role], skeleton.pose(clip.root, clip.rotations).orientations
     rotations = clip.rotations.copy()
-    parent = quaternions.inverse(turns[:, skeleton.parents[bone]])
-    rotations[:, bone] = quaternions.product(parent, quaternions.product(turn, turns[:, bone]))
+    parent = quaternions.inverse(orientations[:, skeleton.parents[bone]])
+    rotations[:, bone] = quaternions.product(
+        parent, quaternions.product(turn, orientations[:, bone])
+    )
     return replace(clip, rotations=rotations)
 
 
@@ -89,10 +91,12 @@ def errors(taught, fps=24):
     skeleton = mocap.skeleton()
     # Several takes open with two frames in which the arms are lost.
     clips = [clip.rows(slice(-(-fps // 12), None)) for clip in mocap.clips(fps=fps)]
-    judge = Judge([Body.of(skeleton, clip, fps) for clip in clips if clip.name in taught])
+    classifier = PlausibilityClassifier(
+        [Body.of(skeleton, clip, fps) for clip in clips if clip.name in taught]
+    )
     counts = {kind: [0, 0] for kind in GOOD + BAD}
     for kind, clip, base in cases(skeleton, [c for c in clips if c.name not in taught], fps):
-        score, _ = judge.score(Body.of(skeleton, clip, fps), base)
+        score, _ = classifier.score(Body.of(skeleton, clip, fps), base)
         counts[kind][0] += (score > 0) != (kind in GOOD)
         counts[kind][1] += 1
     return counts

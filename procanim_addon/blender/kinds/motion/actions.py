@@ -159,9 +159,8 @@ def _keyed_values(
         if bone.bone.use_inherit_rotation:
             own = np.array(rotations[:, joint], float)
         else:
-            orientations = (
-                skeleton.pose(root, rotations).turns if orientations is None else orientations
-            )
+            if orientations is None:
+                orientations = skeleton.pose(root, rotations).orientations
             own = orientations[:, joint].copy()
         back = quaternions.inverse(rest.axes[rest.names.index(name)])
         own[:, 1:] = quaternions.rotate(back, own[:, 1:])

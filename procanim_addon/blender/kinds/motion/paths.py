@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 
 from ....core.base.errors import InputError
-from ....core.solvers.motion.searching.route import lengths
+from ....core.solvers.motion.searching.route import arc_lengths
 from ...base import units
 from ...base.scratch import Helpers, go_to
 from ...sampling.input_walk import InputWalk
@@ -48,8 +48,10 @@ def points(
             f"its path '{path.name}' has a point that is not a finite number at frame {frame}. "
             "Check its keys, drivers and constraints."
         )
-    line, closed = max(splines, key=lambda s: lengths(s[0])[-1], default=(np.zeros((0, 3)), False))
-    if lengths(line)[-1] < _MIN_LENGTH:
+    line, closed = max(
+        splines, key=lambda s: arc_lengths(s[0])[-1], default=(np.zeros((0, 3)), False)
+    )
+    if arc_lengths(line)[-1] < _MIN_LENGTH:
         raise InputError(
             f"its path '{path.name}' has no length along the floor. Draw it as seen from above, "
             "or clear the setting to wander."

@@ -1,4 +1,4 @@
-"""Gathers all that is asked of a character into a `Brief`."""
+"""Gathers all that is asked of a character into a `MotionRequest`."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ import numpy as np
 from ....core.base.errors import InputError
 from ....core.base.job import Arrays
 from ....core.solvers.motion import output
-from ....core.solvers.motion.request import Brief
+from ....core.solvers.motion.request import MotionRequest
 from ...base import dependencies, scratch, units
 from ...base.digests import bulk
 from ...sampling import idle_modifiers
@@ -21,7 +21,7 @@ from ...scene import simulation
 from . import constraints, library, paths, rig, standing, store, transplants
 
 
-def of_clips(obj: bpy.types.Object) -> tuple[Brief, dict[str, str]]:
+def of_clips(obj: bpy.types.Object) -> tuple[MotionRequest, dict[str, str]]:
     """Return a request that has only the clips, and by name why any cannot be read."""
     if in_edit_mode(obj):
         raise InputError("it is in Edit Mode. Leave that first.")
@@ -32,7 +32,7 @@ def of_clips(obj: bpy.types.Object) -> tuple[Brief, dict[str, str]]:
     if not clips:
         reasons = " ".join(f"'{name}': {why}" for name, why in unread.items())
         raise InputError(f"none of its clips can be read. {reasons}")
-    return Brief(bones, clips, library.marks(obj)), unread
+    return MotionRequest(bones, clips, library.marks(obj)), unread
 
 
 def describe_clips(obj: bpy.types.Object) -> Iterator[Any]:
@@ -86,9 +86,9 @@ def static(obj: bpy.types.Object) -> Arrays:
     plain, unread = of_clips(obj)
     notices += [*rig.notices(obj, plain.skeleton), *library.notices(obj)]
     wanted = list(map(transplants.of, transplants.rows(obj)))
-    brief = Brief(plain.skeleton, plain.clips, plain.marks, asked, wanted, line, closed)
+    request = MotionRequest(plain.skeleton, plain.clips, plain.marks, asked, wanted, line, closed)
     remarks = json.dumps({"left_out": unread, "notices": notices})
-    return brief.arrays() | {output.ORIGIN: origin, output.REMARKS: np.array(remarks)}
+    return request.arrays() | {output.ORIGIN: origin, output.REMARKS: np.array(remarks)}
 
 
 def _require_independent(obj: bpy.types.Object) -> None:

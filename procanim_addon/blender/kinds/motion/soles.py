@@ -53,5 +53,5 @@ def _standing(
     clip = preparation.grounded(skeleton, clip, fps)
     down = clip.rows(contacts.planted(skeleton, clip, fps)[:, column])
     pose = skeleton.pose(down.root, down.rotations)
-    ups = quaternions.rotate(quaternions.inverse(pose.turns[:, bones]), UP)
+    ups = quaternions.rotate(quaternions.inverse(pose.orientations[:, bones]), UP)
     return np.column_stack([pose.heads[:, bones[0], 2], ups.reshape(-1, 6)])

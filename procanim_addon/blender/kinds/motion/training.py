@@ -73,14 +73,14 @@ class TrainRun(Run):
             if self._uid in running:
                 raise InputError("it is already training. Wait for that, or cancel it.")
             bpy.context.view_layer.update()
-            brief, self._unread = requests.of_clips(obj)
-            if not any(mark.holds for mark in brief.marks):
+            request, self._unread = requests.of_clips(obj)
+            if not any(mark.holds for mark in request.marks):
                 raise InputError("no clip has a word yet. Label a clip, or mark some frames.")
             self._digest, fps = _digest(obj), simulation.frame_rate(simulation.scene_of(obj))
             self._place = Bake(Path(tempfile.mkdtemp(prefix="procanim-")))
             try:
                 self._place.job_folder.mkdir()
-                Job(store.KIND, 0, {}, fps, 0, 0, brief.arrays()).save(self._place.job_folder)
+                Job(store.KIND, 0, {}, fps, 0, 0, request.arrays()).save(self._place.job_folder)
             except OSError as error:
                 shutil.rmtree(self._place.folder, ignore_errors=True)
                 raise write_failure(self._place.folder.parent, error) from None

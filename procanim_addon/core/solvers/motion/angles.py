@@ -1,4 +1,4 @@
-"""Quaternions to and from the values of Blender's rotation modes, a row for each frame."""
+"""Converts quaternions to and from Blender's rotation modes, a row for each frame."""
 
 from __future__ import annotations
 
@@ -8,7 +8,10 @@ from . import quaternions
 
 
 def to_quaternions(mode: str, values: np.ndarray) -> np.ndarray:
-    """`mode` is QUATERNION, AXIS_ANGLE or an Euler order. Blender takes zeros for no rotation."""
+    """Convert values of `mode`, which is QUATERNION, AXIS_ANGLE or an Euler order.
+
+    Blender takes zeros for no rotation.
+    """
     if mode == "QUATERNION":
         given = values
     elif mode == "AXIS_ANGLE":
@@ -20,7 +23,7 @@ def to_quaternions(mode: str, values: np.ndarray) -> np.ndarray:
 
 
 def from_quaternions(mode: str, q: np.ndarray) -> np.ndarray:
-    """Values that never jump where the rotation does not, so they may pass a whole turn."""
+    """Convert to values of `mode` that stay continuous, and so may pass a whole turn."""
     q = quaternions.continuous(q * np.copysign(1, q[0, 0]))
     if mode == "QUATERNION":
         return q
@@ -32,18 +35,22 @@ def _axes(order: str) -> list[int]:
 
 
 def _axis_angle(q: np.ndarray) -> np.ndarray:
-    turned = np.linalg.norm(q[:, 1:], axis=1) > 1e-9
-    if not turned.any():
+    has_axis = np.linalg.norm(q[:, 1:], axis=1) > 1e-9
+    if not has_axis.any():
         return np.tile([0.0, 0.0, 1.0, 0.0], (len(q), 1))
     # A frame with no rotation has no axis of its own, and keeps the last one.
-    own = quaternions.continuous(quaternions.unit(q[turned, 1:]))
-    axes = own[np.maximum(np.cumsum(turned) - 1, 0)]
+    own = quaternions.continuous(quaternions.unit(q[has_axis, 1:]))
+    axes = own[np.maximum(np.cumsum(has_axis) - 1, 0)]
     angles = 2 * np.unwrap(np.arctan2(np.sum(q[:, 1:] * axes, axis=1), q[:, 0]))
     return np.column_stack([angles, axes])
 
 
 def _euler(axes: list[int], q: np.ndarray) -> np.ndarray:
-    """From the half sum and half difference of the outer angles, which gimbal lock leaves exact."""
+    """Return continuous Euler angles.
+
+    They come from the half sum and half difference of the outer angles, which gimbal lock leaves
+    exact.
+    """
     i, j, k = axes
     sign = (i - j) * (j - k) * (k - i) // 2
     w, x, y, z = q[:, 0], q[:, 1 + i], q[:, 1 + j], q[:, 1 + k] * sign

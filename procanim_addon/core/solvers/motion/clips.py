@@ -11,6 +11,8 @@ LOOPS = ("auto", "yes", "no")
 
 @dataclass(frozen=True, eq=False)
 class Clip:
+    """A root trajectory and bone rotations, with a row for each frame."""
+
     name: str
     root: np.ndarray  # (f, 3): the head of the root bone.
     rotations: np.ndarray  # (f, j, 4), as `skeleton` says.
@@ -26,6 +28,7 @@ class Clip:
         return len(self.root)
 
     def rows(self, rows: np.ndarray | slice) -> Clip:
+        """Return a clip of only these rows."""
         return replace(
             self,
             root=self.root[rows],

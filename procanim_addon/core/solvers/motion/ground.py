@@ -1,37 +1,38 @@
-"""Places on the floor, (x, y, heading) on the last axis, and the smoothing of a clip's track."""
+"""Helpers for trajectories on the floor. A *placement* is (x, y, heading) on the last axis."""
 
 from __future__ import annotations
 
 import numpy as np
 
 
-def turned(vectors: np.ndarray, angle: np.ndarray | float) -> np.ndarray:
-    """Vectors with x and y turned to the left, and any third component as it is."""
+def rotate_z(vectors: np.ndarray, angle: np.ndarray | float) -> np.ndarray:
+    """Rotate vectors counter-clockwise about Z, leaving any third component as it is."""
     cosine, sine = np.cos(angle), np.sin(angle)
     x, y = vectors[..., 0], vectors[..., 1]
     rest = np.moveaxis(vectors[..., 2:], -1, 0)
     return np.stack(np.broadcast_arrays(cosine * x - sine * y, sine * x + cosine * y, *rest), -1)
 
 
-def wrapped(angle: np.ndarray | float) -> np.ndarray:
+def wrap_angle(angle: np.ndarray | float) -> np.ndarray:
+    """Wrap angles to the range from -π to π."""
     return np.asarray((angle + np.pi) % (2 * np.pi) - np.pi)
 
 
-def steps_of(places: np.ndarray) -> np.ndarray:
-    """Each place's move to the next, as it sees that. The last repeats the one before."""
-    steps = turned(np.diff(places, axis=0), -places[:-1, 2])
+def to_steps(placements: np.ndarray) -> np.ndarray:
+    """Return each placement's step to the next, in its own frame. The last one is repeated."""
+    steps = rotate_z(np.diff(placements, axis=0), -placements[:-1, 2])
     return np.concatenate([steps, steps[-1:]])
 
 
-def walked(start: np.ndarray, steps: np.ndarray) -> np.ndarray:
-    """The reverse of `steps_of`."""
+def integrate_steps(start: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """Return the placements that `steps` lead to from `start`: the reverse of `to_steps`."""
     headings = start[2] + np.cumsum(steps[:, 2]) - steps[:, 2]
-    moves = turned(steps, headings)
-    return start + np.cumsum(moves, axis=0) - moves
+    displacements = rotate_z(steps, headings)
+    return start + np.cumsum(displacements, axis=0) - displacements
 
 
-def smoothed(rows: np.ndarray, sigma: float, trend: bool = False) -> np.ndarray:
-    """A Gaussian blur along the first axis. With `trend`, a steady slope lasts to the ends."""
+def gaussian_smooth(rows: np.ndarray, sigma: float, trend: bool = False) -> np.ndarray:
+    """Blur along the first axis, by `sigma` rows. With `trend`, a slope lasts to the ends."""
     reach = int(3 * sigma) + 1
     weights = np.exp(-0.5 * (np.arange(-reach, reach + 1) / sigma) ** 2)
     flat = rows.reshape(len(rows), -1).astype(float)
@@ -46,12 +47,12 @@ def smoothed(rows: np.ndarray, sigma: float, trend: bool = False) -> np.ndarray:
     return (windows @ (weights / weights.sum())).reshape(rows.shape)
 
 
-def eased(share: np.ndarray) -> np.ndarray:
-    share = np.clip(share, 0, 1)
-    return share * share * (3 - 2 * share)
+def smoothstep(fraction: np.ndarray) -> np.ndarray:
+    fraction = np.clip(fraction, 0, 1)
+    return fraction * fraction * (3 - 2 * fraction)
 
 
-def stretches(mask: np.ndarray) -> list[tuple[int, int]]:
-    """The start and stop of each run of True."""
+def true_runs(mask: np.ndarray) -> list[tuple[int, int]]:
+    """Return the start and stop of each run of True."""
     edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).tolist()
     return list(zip(edges[::2], edges[1::2], strict=True))

@@ -1,9 +1,9 @@
-"""What a bake of character motion needs, and what it refuses before it starts."""
+"""Estimates a motion bake's memory and disk, and refuses bad demands before it starts."""
 
 from __future__ import annotations
 
 from ...base.job import Chunk, Job
-from .request import Brief
+from .request import MotionRequest
 from .words import demands
 
 #: Bytes for a bone at one frame, of the clips and of the result: poses, copies and Blender's keys.
@@ -13,14 +13,16 @@ _STORED = 32
 
 
 def needs(job: Job, frames: int) -> tuple[int, int]:
-    brief = Brief.of(job.static)
-    bones = len(brief.skeleton.names)
-    source = sum(map(len, brief.clips)) * (2 if job.settings["mirror"] else 1)
+    """Return the bytes of memory and of disk that a bake takes."""
+    request = MotionRequest.of(job.static)
+    bones = len(request.skeleton.names)
+    source = sum(map(len, request.clips)) * (2 if job.settings["mirror"] else 1)
     solved = frames + job.frame_start - job.first_frame
     memory = bones * (source * _OF_A_CLIP + solved * _OF_THE_RESULT)
     return memory, bones * (2 * source + frames) * _STORED
 
 
 def check(inputs: Chunk) -> None:
+    """Refuse a demand that cannot be read, or whose word has no examples."""
     asked = demands.parse(inputs.job.settings["annotations"])
-    demands.require_examples(asked, Brief.of(inputs.job.static).marks)
+    demands.require_examples(asked, MotionRequest.of(inputs.job.static).marks)

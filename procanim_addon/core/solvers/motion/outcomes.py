@@ -8,14 +8,14 @@ from . import ground
 from .graphs.corpus import STAND, Corpus
 from .graphs.graph import Graph
 from .report import Bridge, Outcome, Report
-from .request import Brief, Constraint
+from .request import Constraint, MotionRequest
 from .searching import costs
 from .searching.itinerary import has_heading
-from .searching.route import Route, lengths
+from .searching.route import Route, arc_lengths
 from .skeleton import Pose
 from .words.demands import Demand
 
-#: What counts as met: m for a grown person, rad, and a share of frames.
+#: What counts as met: m for a grown person, rad, and a fraction of frames.
 _ON_PATH, _AT_POINT, _SAME_POSE, _FACING, _OF_DEMAND = 0.25, 0.15, 0.05, 0.2, 0.1
 _OF_SPEED, _CHANGEOVER_SECONDS = 0.15, 0.6
 _TURNS = "Raise Bend, add turning clips, or ease the turn."
@@ -23,6 +23,7 @@ _TIME = "Give it more time or less, move it, or add a faster or a standing clip.
 
 
 def of_graph(corpus: Corpus, graph: Graph, report: Report) -> None:
+    """Write the graph's size, its bridges and the clips that it left out into `report`."""
     names, played, inside = [clip.name for clip in corpus.clips], graph.played, graph.inside
     report.clips, report.frames, report.frames_kept = names, len(corpus), int(played.sum())
     report.transitions = int(inside.sum())
@@ -53,14 +54,14 @@ def of_graph(corpus: Corpus, graph: Graph, report: Report) -> None:
         report.left_out[name] = f"{cause}. Add a clip that is like both, or raise Bridge Tolerance."
 
 
-def of_path(brief: Brief, root: np.ndarray, route: np.ndarray) -> Outcome:
-    """`route` is the path as the constraints have pulled it aside."""
-    size, advice = brief.skeleton.size, _TURNS
-    points = np.concatenate([brief.path, brief.path[:1]]) if brief.closed else brief.path
+def of_path(request: MotionRequest, root: np.ndarray, route: np.ndarray) -> Outcome:
+    """Measure the mean distance from the path. `route` is that as constraints have bent it."""
+    size, advice = request.skeleton.size, _TURNS
+    points = np.concatenate([request.path, request.path[:1]]) if request.closed else request.path
     error = _mean_distance(root, Route.through(points, size / 4).points)
     if error > _ON_PATH * size and _mean_distance(root, route) < _ON_PATH * size:
         advice = "A constraint beside it pulls the character away. Move one to the other."
-    return _judged("The path", "path", error, "m", _ON_PATH * size, advice)
+    return _outcome("The path", "path", error, "m", _ON_PATH * size, advice)
 
 
 def _mean_distance(root: np.ndarray, points: np.ndarray) -> float:
@@ -69,40 +70,43 @@ def _mean_distance(root: np.ndarray, points: np.ndarray) -> float:
     return float(KDTree(points[:, :2]).query(root[:, :2])[0].mean())
 
 
-def of_path_end(brief: Brief, root: np.ndarray, last: list[Constraint], demanded: bool) -> Outcome:
-    """`last` are the constraints on the last frame."""
-    error = float(np.linalg.norm(root[-1, :2] - brief.path[-1, :2]))
+def of_path_end(
+    request: MotionRequest, root: np.ndarray, last: list[Constraint], demanded: bool
+) -> Outcome:
+    """Measure the distance from the path's end. `last` are the last frame's constraints."""
+    error = float(np.linalg.norm(root[-1, :2] - request.path[-1, :2]))
     otherwise = "loosen the demands" if demanded else "add a faster clip"
     advice = f"Bake more frames, shorten the path, or {otherwise}."
     if last:
         advice = f"'{last[0].name}' asks for something else on the last frame. Change or move it."
-    if not last and lengths(root)[-1] > lengths(brief.path)[-1] + error / 2:
+    if not last and arc_lengths(root)[-1] > arc_lengths(request.path)[-1] + error / 2:
         advice = "It covers enough ground, but cannot stop there. Lengthen the path, or raise Bend."
-    return _judged(
-        "The path's end", "path_end", error, "m", _AT_POINT * brief.skeleton.size, advice
+    return _outcome(
+        "The path's end", "path_end", error, "m", _AT_POINT * request.skeleton.size, advice
     )
 
 
 def of_standstill(corpus: Corpus, nodes: np.ndarray, free: np.ndarray) -> list[str]:
-    """A notice, if it stands through frames in which it was meant to be on its way."""
+    """Return a notice if the character stands through frames in which it should travel."""
     if free.sum() < 2 * corpus.fps or (corpus.gait[nodes[free]] == STAND).mean() < 0.75:
         return []
     return ["It mostly stands, as no clip can keep it going. Add a few strides of a walk or a run."]
 
 
 def of_length(short: int) -> Outcome:
+    """Report a motion that is `short` frames shorter than was asked."""
     advice = "The path ends early and no clip stands still. Lengthen it, or add a standing clip."
-    return _judged("The length", "length", short, "frames", 0, advice)
+    return _outcome("The length", "length", short, "frames", 0, advice)
 
 
 def of_speed(wanted: float, root: np.ndarray, free: np.ndarray, fps: float) -> list[Outcome]:
-    """Over the `free` frames, in which no demand or stop sets the pace."""
+    """Measure the speed over the `free` frames, in which no demand or stop sets it."""
     speeds = np.linalg.norm(np.diff(root[:, :2], axis=0), axis=1)[free[:-1]] * fps
     if not len(speeds):
         return []
     advice = "Add a clip that goes at about that speed, or raise Stretch."
-    error = abs(float(np.median(ground.smoothed(speeds, fps / 2))) - wanted)
-    return [_judged("The speed", "speed", error, "m/s", _OF_SPEED * wanted, advice)]
+    error = abs(float(np.median(ground.gaussian_smooth(speeds, fps / 2))) - wanted)
+    return [_outcome("The speed", "speed", error, "m/s", _OF_SPEED * wanted, advice)]
 
 
 def of_demand(
@@ -113,7 +117,11 @@ def of_demand(
     nodes: np.ndarray,
     arrived: np.ndarray,
 ) -> Outcome:
-    """At each of the motion's `frames`, `nodes` is shown and the path may have run out."""
+    """Measure the fraction of a demand's frames that go against its words.
+
+    For each of the motion's `frames`, `nodes` is what is shown and `arrived` whether the path has
+    run out.
+    """
     during = (demand.first <= frames) & (frames <= demand.last)
     frames, nodes, arrived = frames[during], nodes[during], arrived[during]
     wrong, name = costs.misses(corpus, demand) > 0, f"The demand '{demand}'"
@@ -131,49 +139,50 @@ def of_demand(
     ):
         advice = "The path runs out first. Lengthen the path, or shorten the demands."
     error = float(wrong[nodes].mean()) if len(nodes) else 1.0
-    # Changing over takes a moment, which is a large share of a short demand.
+    # Changing over takes a moment, which is a large fraction of a short demand.
     limit = np.clip(_CHANGEOVER_SECONDS * corpus.fps / max(len(nodes), 1), _OF_DEMAND, 0.4)
-    return _judged(name, "demand", error, "share", limit, advice)
+    return _outcome(name, "demand", error, "share", limit, advice)
 
 
 def of_constraint(
     corpus: Corpus, constraint: Constraint, pose: Pose, row: int, node: int
 ) -> list[Outcome]:
+    """Measure each part of a constraint, at the `row` of `pose` that shows `node`."""
     size, name, kind = corpus.skeleton.size, constraint.name, constraint.kind
     found = []
     if kind in ("position", "placement"):
         error = float(np.linalg.norm(pose.heads[row, 0, :2] - constraint.point[:2]))
-        found.append(_judged(name, "position", error, "m", _AT_POINT * size, _TIME))
+        found.append(_outcome(name, "position", error, "m", _AT_POINT * size, _TIME))
     if has_heading(constraint):
-        error = abs(float(ground.wrapped(pose.facing()[row] - constraint.heading)))
-        found.append(_judged(name, "heading", error, "rad", _FACING, _TURNS))
+        error = abs(float(ground.wrap_angle(pose.facing()[row] - constraint.heading)))
+        found.append(_outcome(name, "heading", error, "rad", _FACING, _TURNS))
     if kind == "limb":
         error = float(np.linalg.norm(pose.head(constraint.limb)[row] - constraint.point))
         advice = "Move the point within reach, or add a clip that reaches so."
-        found.append(_judged(name, kind, error, "m", _AT_POINT * size, advice))
+        found.append(_outcome(name, kind, error, "m", _AT_POINT * size, advice))
     if kind == "pose":
         asked = costs.nodes_asked(corpus, constraint)
         error = _pose_error(corpus.pose.heads[asked[0]], pose.heads[row])
         advice = "That frame cannot be reached then, or not while keeping to the rest. Choose one "
         advice += "further from the clip's ends, or give it more time."
         limit = np.inf if node in asked else _SAME_POSE * size / 2
-        found.append(_judged(name, kind, error, "m", limit, advice))
+        found.append(_outcome(name, kind, error, "m", limit, advice))
     return found
 
 
 def unreachable(constraint: Constraint, advice: str) -> Outcome:
-    """For a constraint that the motion could not even try."""
+    """Return the outcome of a constraint that the motion could not even try."""
     return Outcome(constraint.name, constraint.kind, 1.0, "", False, advice)
 
 
 def _pose_error(a: np.ndarray, b: np.ndarray) -> float:
-    """The RMS distance of two sets of joints, once turned and slid to fit."""
+    """Return the RMS distance of two sets of joints, once aligned on the floor."""
     flat = [heads[:, 0] + 1j * heads[:, 1] for heads in (a, b)]
     u, v = (points - points.mean() for points in flat)
     squares = np.abs(u - v * np.exp(1j * np.angle(np.vdot(v, u)))) ** 2 + (a[:, 2] - b[:, 2]) ** 2
     return float(np.sqrt(squares.mean()))
 
 
-def _judged(name: str, kind: str, error: float, unit: str, limit: float, advice: str) -> Outcome:
+def _outcome(name: str, kind: str, error: float, unit: str, limit: float, advice: str) -> Outcome:
     met = bool(error <= limit)
     return Outcome(name, kind, float(error), unit, met, "" if met else advice)

@@ -1,4 +1,4 @@
-"""The arrays of a bake's action.npz. docs/cache.md describes them."""
+"""Writes and reads the arrays of a bake's action.npz. docs/cache.md describes them."""
 
 from __future__ import annotations
 
@@ -47,7 +47,7 @@ def read(stored: Arrays) -> tuple[Skeleton, Performance]:
 
 
 def frame(stored: Arrays, row: int, fps: float) -> Arrays:
-    """One frame's joints in the world, and where in the clips it came from."""
+    """Return one frame's joints in the world, and where in the clips it came from."""
     skeleton, performance = read(stored)
     rows = np.clip([row - 1, row, row + 1], 0, len(performance.root) - 1)
     before, now, after = skeleton.pose(performance.root[rows], performance.rotations[rows]).heads

@@ -11,6 +11,8 @@ from .report import Report
 
 @dataclass(frozen=True, eq=False)
 class Performance:
+    """A synthesised motion, with the clip and frame that each row came from."""
+
     root: np.ndarray  # (f, 3), from the armature's origin.
     rotations: np.ndarray  # (f, j, 4), as `skeleton` says.
     planted: np.ndarray  # (f, 2) bool: the left and the right foot.

@@ -1,4 +1,4 @@
-"""From the artist's clips to the corpus: grounded, annotated, looped, mirrored and transplanted."""
+"""Prepares the artist's clips: grounded, annotated, looped, mirrored and transplanted."""
 
 from __future__ import annotations
 
@@ -10,23 +10,24 @@ from .graphs.corpus import Corpus
 from .graphs.graph import half_blend
 from .graphs.mirror import mirrored
 from .report import Report
-from .request import Brief
+from .request import MotionRequest
 from .words.annotations import annotate
 from .words.demands import Demand
 from .words.transplants import transplanted
 
 
-def guess(brief: Brief, fps: float) -> tuple[list[Clip], list[str]]:
-    """The clips with their words, marked and guessed, and any notices."""
-    clips = [preparation.grounded(brief.skeleton, clip, fps) for clip in brief.clips]
-    return annotate(brief.skeleton, clips, brief.marks, fps)
+def annotate_clips(request: MotionRequest, fps: float) -> tuple[list[Clip], list[str]]:
+    """Return the grounded clips with their words, marked and guessed, and any notices."""
+    clips = [preparation.grounded(request.skeleton, clip, fps) for clip in request.clips]
+    return annotate(request.skeleton, clips, request.marks, fps)
 
 
-def gather(
-    brief: Brief, settings: Values, demands: list[Demand], fps: float, report: Report
+def prepare_corpus(
+    request: MotionRequest, settings: Values, demands: list[Demand], fps: float, report: Report
 ) -> Corpus:
-    skeleton, half = brief.skeleton, half_blend(settings, fps)
-    annotated, notices = guess(brief, fps)
+    """Return the corpus of all usable clips. What is left out goes into `report`."""
+    skeleton, half = request.skeleton, half_blend(settings, fps)
+    annotated, notices = annotate_clips(request, fps)
     clips, shortest = [], 3 * half + 1  # Half a blend, and then the frames that must follow one.
     for captured in annotated:
         clip = preparation.looped(skeleton, preparation.trimmed(skeleton, captured), 3 * half)
@@ -43,7 +44,7 @@ def gather(
     if settings["mirror"]:
         clips += [mirrored(skeleton, clip) for clip in clips]
     asked = []
-    for transplant in brief.transplants:
+    for transplant in request.transplants:
         if short := sorted({transplant.base, transplant.donor} & report.left_out.keys()):
             notices.append(
                 f"The transplant of '{transplant.donor}' onto '{transplant.base}' is not made, "
@@ -51,7 +52,7 @@ def gather(
             )
         else:
             asked.append(transplant)
-    wishes = demands if settings["transplant"] else []
-    grafts, report.transplants, more = transplanted(skeleton, clips, asked, wishes, fps)
+    to_supply = demands if settings["transplant"] else []
+    grafts, report.transplants, more = transplanted(skeleton, clips, asked, to_supply, fps)
     report.notices += notices + more
     return Corpus.of(skeleton, clips + grafts, fps)

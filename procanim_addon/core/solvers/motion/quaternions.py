@@ -12,13 +12,13 @@ UP = np.array([0.0, 0.0, 1.0])
 
 
 def _parts(array: np.ndarray) -> list[np.ndarray]:
-    """By the last axis. On a short clip, `np.moveaxis` and `np.cross` cost more than the sums."""
+    """Split the last axis. On a short clip, `np.moveaxis` and `np.cross` would dominate."""
     array = np.asarray(array)
     return [array[..., index] for index in range(array.shape[-1])]
 
 
 def product(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """`b` first, then `a`."""
+    """Return the rotation that is `b` first, then `a`."""
     (aw, ax, ay, az), (bw, bx, by, bz) = _parts(a), _parts(b)
     parts = (
         aw * bw - ax * bx - ay * by - az * bz,
@@ -41,24 +41,24 @@ def rotate(q: np.ndarray, vectors: np.ndarray) -> np.ndarray:
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
-    """Of any length of vector. Zero stays zero."""
+    """Normalise vectors of any dimension. Zero stays zero."""
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
 
 
 def about(axis: np.ndarray, angle: np.ndarray | float) -> np.ndarray:
-    """`axis` has unit length."""
+    """Return the rotation by `angle` radians about a unit `axis`."""
     half = np.asarray(angle, float)[..., None] / 2
     vector = np.sin(half) * axis
     return np.concatenate([np.broadcast_to(np.cos(half), vector[..., :1].shape), vector], axis=-1)
 
 
 def yaw(angle: np.ndarray | float) -> np.ndarray:
-    """A turn to the left, about Z."""
+    """Return a counter-clockwise rotation about Z."""
     return about(UP, angle)
 
 
 def between(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """The smallest rotation that turns the direction of `a` into that of `b`."""
+    """Return the smallest rotation that turns the direction of `a` into that of `b`."""
     a, b = np.broadcast_arrays(unit(a), unit(b))
     q = np.concatenate([1 + np.sum(a * b, axis=-1, keepdims=True), np.cross(a, b)], axis=-1)
     opposite = q[..., 0] < 1e-12
@@ -73,17 +73,17 @@ def angle_between(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return 2 * np.arctan2(np.linalg.norm(change[..., 1:], axis=-1), np.abs(change[..., 0]))
 
 
-def slerp(a: np.ndarray, b: np.ndarray, share: np.ndarray | float) -> np.ndarray:
-    """The short way from `a` to `b`. `share` lacks their last axis."""
-    share = np.asarray(share)[..., None]
+def slerp(a: np.ndarray, b: np.ndarray, fraction: np.ndarray | float) -> np.ndarray:
+    """Interpolate the short way from `a` to `b`. `fraction` lacks their last axis."""
+    fraction = np.asarray(fraction)[..., None]
     cosine = np.sum(a * b, axis=-1, keepdims=True)
     angle = np.maximum(np.arccos(np.minimum(np.abs(cosine), 1)), 1e-6)
     return unit(
-        np.sin((1 - share) * angle) * a + np.sin(share * angle) * np.copysign(1, cosine) * b
+        np.sin((1 - fraction) * angle) * a + np.sin(fraction * angle) * np.copysign(1, cosine) * b
     )
 
 
 def continuous(q: np.ndarray) -> np.ndarray:
-    """The same rotations, signed so that none is far from the one before it on the first axis."""
+    """Flip signs so that no quaternion is far from the one before it on the first axis."""
     flips = np.cumsum(np.sum(q[1:] * q[:-1], axis=-1, keepdims=True) < 0, axis=0)
     return np.concatenate([q[:1], np.where(flips % 2, -q[1:], q[1:])])

@@ -46,7 +46,7 @@ class Bridge:
 
 @dataclass(frozen=True)
 class Verdict:
-    """What the classifier made of one transplant."""
+    """The plausibility classifier's result for one transplant."""
 
     name: str
     accepted: bool
@@ -55,6 +55,8 @@ class Verdict:
 
 @dataclass
 class Report:
+    """The outcomes of a bake, the clips that it left out, and its graph's size."""
+
     outcomes: list[Outcome] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)  # By clip, a sentence on why.
     bridges: list[Bridge] = field(default_factory=list)

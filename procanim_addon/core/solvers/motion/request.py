@@ -1,4 +1,4 @@
-"""All that the artist asks of a character, beside its settings, and its way into a job."""
+"""The motion request: all that the artist asks of a character, apart from its settings."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ PARTS = ("left_arm", "right_arm", "arms", "upper_body")
 
 @dataclass(frozen=True)
 class Mark:
-    """The artist's word for frames of a clip, both ends included. A later mark wins."""
+    """A word with which the artist labels frames of a clip, ends included. A later mark wins."""
 
     clip: str
     word: str
@@ -42,7 +42,7 @@ class Constraint:
 
 @dataclass(frozen=True)
 class Transplant:
-    """A `part` of `donor`, or of some of its frames, on the rest of `base`."""
+    """A request to put a `part` of `donor`, or of some of its frames, on the rest of `base`."""
 
     base: str
     donor: str
@@ -51,8 +51,11 @@ class Transplant:
 
 
 @dataclass(frozen=True, eq=False)
-class Brief:
-    """Its points are measured from the armature's origin, on the world's axes."""
+class MotionRequest:
+    """A character, its clips, and what it should do.
+
+    Points are in metres from the armature's origin, on the world's axes.
+    """
 
     skeleton: Skeleton
     clips: list[Clip]
@@ -64,6 +67,7 @@ class Brief:
     closed: bool = False  # The last point of the path leads back to the first.
 
     def arrays(self) -> Arrays:
+        """Return the request as a job's static arrays, whose names are stored data."""
         skeleton = self.skeleton
         plain = {
             "names": skeleton.names,
@@ -74,6 +78,7 @@ class Brief:
             "transplants": [asdict(transplant) for transplant in self.transplants],
             "closed": self.closed,
         }
+        # The name "brief" is part of the job's hash.
         arrays = {"brief": np.array(json.dumps(plain, sort_keys=True)), "path": self.path}
         arrays |= {name: getattr(skeleton, name) for name in _OF_SKELETON}
         for index, clip in enumerate(self.clips):
@@ -81,7 +86,8 @@ class Brief:
         return arrays
 
     @staticmethod
-    def of(arrays: Arrays) -> Brief:
+    def of(arrays: Arrays) -> MotionRequest:
+        """Return the request that `arrays` stored."""
         plain = json.loads(str(arrays["brief"]), object_hook=_with_tuples)
         bones = {name: arrays[name] for name in _OF_SKELETON}
         clips = [
@@ -89,7 +95,7 @@ class Brief:
                  arrays[f"clip{i}.frames"], loop)
             for i, (name, loop) in enumerate(plain["clips"])
         ]  # fmt: skip
-        return Brief(
+        return MotionRequest(
             Skeleton(plain["names"], roles=plain["roles"], **bones),
             clips,
             [Mark(**mark) for mark in plain["marks"]],

@@ -1,4 +1,4 @@
-"""Character motion's side of `kinds.Kind.solve`."""
+"""The worker's entry point for a bake of character motion."""
 
 from __future__ import annotations
 
@@ -11,13 +11,14 @@ import numpy as np
 from ...base.errors import ProcAnimError
 from ...base.job import Arrays, Job
 from . import output, synthesis
-from .request import Brief
+from .request import MotionRequest
 
 
 def solve(job: Job, graph_file: Path, progress: Callable[[str, float], None]) -> Arrays:
-    brief = Brief.of(job.static)
+    """Synthesise the job's motion, and return the arrays of its action.npz."""
+    request = MotionRequest.of(job.static)
     performance = synthesis.synthesise(
-        brief, job.settings, job.fps, job.frame_start, job.frame_end, graph_file, progress
+        request, job.settings, job.fps, job.frame_start, job.frame_end, graph_file, progress
     )
     sound = np.isfinite(performance.root).all(1) & np.isfinite(performance.rotations).all((1, 2))
     if not sound.all():
@@ -28,4 +29,4 @@ def solve(job: Job, graph_file: Path, progress: Callable[[str, float], None]) ->
     remarks = json.loads(str(job.static[output.REMARKS]))
     performance.report.left_out |= remarks["left_out"]
     performance.report.notices += remarks["notices"]
-    return output.arrays(brief.skeleton, performance, job.static[output.ORIGIN])
+    return output.arrays(request.skeleton, performance, job.static[output.ORIGIN])

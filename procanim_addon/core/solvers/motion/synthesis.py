@@ -1,4 +1,4 @@
-"""Makes new motion from clips: the whole pipeline, from a brief to a performance."""
+"""Makes new motion from clips: the whole pipeline, from a request to a performance."""
 
 from __future__ import annotations
 
@@ -10,42 +10,44 @@ import numpy as np
 from ...base.errors import InputError, unknown
 from ...base.settings import Values
 from . import outcomes, prepared_clips
-from .graphs import graph as graphs
 from .graphs.corpus import Corpus
-from .graphs.graph import Graph
+from .graphs.graph import Graph, load_or_build
 from .performance import Performance
 from .posing import feet
-from .posing.assembly import Take, assemble, evened, paced
+from .posing.assembly import LocalMotion, assemble, match_speed, smooth_speed
 from .posing.finishing import finish
 from .posing.steering import Steered, steer
 from .report import Report
-from .request import Brief, Constraint
+from .request import Constraint, MotionRequest
 from .searching import costs, planning, pursuit, search
-from .searching.route import lengths
-from .words import demands
+from .searching.route import arc_lengths
+from .words.demands import Demand, parse, require_examples
 
 Reporter = Callable[[str, float], None]
 Constraints = dict[int, list[Constraint]]
 
 
 def synthesise(
-    brief: Brief,
+    request: MotionRequest,
     settings: Values,
     fps: float,
     frame_start: int,
     frame_end: int,
     graph_file: Path | None = None,
-    progress: Reporter = lambda phase, share: None,
+    progress: Reporter = lambda phase, fraction: None,
 ) -> Performance:
-    """`graph_file` keeps the graph for the next time. `progress` may raise, to cancel."""
-    report, wishes = Report(), demands.parse(settings["annotations"])
-    demands.require_examples(wishes, brief.marks)
-    if len(brief.path) and lengths(brief.path)[-1] < 1e-3 * brief.skeleton.size:
+    """Prepare the clips, build the graph, search it, then blend, steer and pose the result.
+
+    `graph_file` caches the graph for the next time. `progress` may raise, to cancel.
+    """
+    report, demands = Report(), parse(settings["annotations"])
+    require_examples(demands, request.marks)
+    if len(request.path) and arc_lengths(request.path)[-1] < 1e-3 * request.skeleton.size:
         raise InputError("its path has no length, seen from above. Draw it along the floor.")
     progress("clips", 0.0)
-    corpus = prepared_clips.gather(brief, settings, wishes, fps, report)
+    corpus = prepared_clips.prepare_corpus(request, settings, demands, fps, report)
     progress("graph", 0.15)
-    graph, report.graph_cached = graphs.cached(corpus, settings, graph_file)
+    graph, report.graph_cached = load_or_build(corpus, settings, graph_file)
     _require_cycle(corpus, graph)
     outcomes.of_graph(corpus, graph, report)
 
@@ -53,45 +55,45 @@ def synthesise(
     preroll, total = round(settings["preroll"] * fps), frame_end - frame_start + 1
     length = min(settings["length"] or total, total)
     frames = frame_start + np.arange(-preroll, max(length, 2))
-    constraints = _by_row(brief, corpus, frames, report)
-    programme, task = planning.plan(brief, corpus, graph, wishes, constraints, settings, frames)
+    constraints = _by_row(request, corpus, frames, report)
+    program, problem = planning.plan(request, corpus, graph, demands, constraints, settings, frames)
     walk = search.find(
-        programme,
-        task,
+        program,
+        problem,
         settings["search"],
         fps,
-        lambda share: progress("search", 0.5 + 0.4 * share),
+        lambda fraction: progress("search", 0.5 + 0.4 * fraction),
     )
 
     progress("feet", 0.9)
     count = len(walk.nodes)
-    take = assemble(corpus, graph, walk, programme.clearance)
-    take = feet.anchored(brief.skeleton, take, fps) if settings["plant_feet"] else take
-    take = evened(take, settings["stretch"], fps)
-    free = _at_own_pace(task, wishes, frames[:count])
+    motion = assemble(corpus, graph, walk, program.clearance)
+    motion = feet.anchored(request.skeleton, motion, fps) if settings["plant_feet"] else motion
+    motion = smooth_speed(motion, settings["stretch"], fps)
+    free = _at_own_pace(problem, demands, frames[:count])
     if settings["speed"]:
-        take = paced(take, settings["speed"], free, settings["stretch"], fps)
-    steered = _steered(corpus, take, walk, task, settings)
+        motion = match_speed(motion, settings["speed"], free, settings["stretch"], fps)
+    steered = _steered(corpus, motion, walk, problem, settings)
     reached = {row: found for row, found in constraints.items() if row < count}
-    root, rotations = finish(brief.skeleton, take, steered, reached, settings, fps)
+    root, rotations = finish(request.skeleton, motion, steered, reached, settings, fps)
 
-    pose = brief.skeleton.pose(root, rotations)
-    route, ends = task.course.table, len(brief.path) > 0 and not brief.closed
-    if len(brief.path):
-        report.outcomes.append(outcomes.of_path(brief, root, route))
+    pose = request.skeleton.pose(root, rotations)
+    route, ends = problem.course.table, len(request.path) > 0 and not request.closed
+    if len(request.path):
+        report.outcomes.append(outcomes.of_path(request, root, route))
     if ends and not settings["speed"]:
         last = constraints.get(count - 1, [])
-        report.outcomes.append(outcomes.of_path_end(brief, root, last, bool(wishes)))
+        report.outcomes.append(outcomes.of_path_end(request, root, last, bool(demands)))
     if settings["length"] or count < len(frames):
         report.outcomes.append(outcomes.of_length(len(frames) - count))
     if settings["speed"]:
         report.outcomes += outcomes.of_speed(settings["speed"], root, free, fps)
     else:
         report.notices += outcomes.of_standstill(corpus, walk.nodes, free)
-    arrived = ends & (task.due[:, 0] > task.course.spacing * (len(route) - 2))
+    arrived = ends & (problem.due[:, 0] > problem.course.spacing * (len(route) - 2))
     report.outcomes += [
-        outcomes.of_demand(corpus, graph, wish, frames[:count], walk.nodes, arrived)
-        for wish in wishes
+        outcomes.of_demand(corpus, graph, demand, frames[:count], walk.nodes, arrived)
+        for demand in demands
     ]
     for row, constraint in ((r, c) for r in sorted(constraints) for c in constraints[r]):
         held = min(row, count - 1)
@@ -100,8 +102,8 @@ def synthesise(
     rows = np.minimum(preroll + np.minimum(np.arange(total), length - 1), count - 1)
     nodes = walk.nodes[rows]
     return Performance(
-        root[rows], rotations[rows], take.planted[rows], corpus.clip[nodes], corpus.frames[nodes],
-        take.blending[rows], report,
+        root[rows], rotations[rows], motion.planted[rows], corpus.clip[nodes], corpus.frames[nodes],
+        motion.blending[rows], report,
     )  # fmt: skip
 
 
@@ -116,16 +118,18 @@ def _require_cycle(corpus: Corpus, graph: Graph) -> None:
         )
 
 
-def _by_row(brief: Brief, corpus: Corpus, frames: np.ndarray, report: Report) -> Constraints:
-    """The constraints that can be tried, by row of `frames`. The others go into the report."""
+def _by_row(
+    request: MotionRequest, corpus: Corpus, frames: np.ndarray, report: Report
+) -> Constraints:
+    """Return the constraints that can be tried, by row of `frames`, and report the others."""
     rows: Constraints = {}
     names = [clip.name for clip in corpus.clips]
-    for constraint in brief.constraints:
+    for constraint in request.constraints:
         if not frames[0] <= constraint.frame <= frames[-1]:
             advice = (
                 f"Its frame {constraint.frame} is outside the motion's {frames[0]} to {frames[-1]}."
             )
-        elif constraint.kind == "limb" and constraint.limb not in brief.skeleton.roles:
+        elif constraint.kind == "limb" and constraint.limb not in request.skeleton.roles:
             advice = (
                 f"The skeleton has no {constraint.limb.replace('_', ' ')}. Name it under Bones."
             )
@@ -143,22 +147,35 @@ def _by_row(brief: Brief, corpus: Corpus, frames: np.ndarray, report: Report) ->
     return rows
 
 
-def _at_own_pace(task: search.Task, wishes: list[demands.Demand], frames: np.ndarray) -> np.ndarray:
-    """A mask of the frames with no demand, and no stop to make."""
-    free = task.due[:, 1] == 0
+def _at_own_pace(
+    problem: search.SearchProblem, demands: list[Demand], frames: np.ndarray
+) -> np.ndarray:
+    """Return a mask of the frames with no demand, and no stop to make."""
+    free = problem.due[:, 1] == 0
     free[0] = free[1]
-    for wish in wishes:
-        free &= (frames < wish.first) | (wish.last < frames)
+    for demand in demands:
+        free &= (frames < demand.first) | (demand.last < frames)
     return free
 
 
 def _steered(
-    corpus: Corpus, take: Take, walk: search.Walk, task: search.Task, settings: Values
+    corpus: Corpus,
+    motion: LocalMotion,
+    walk: search.GraphWalk,
+    problem: search.SearchProblem,
+    settings: Values,
 ) -> Steered:
-    size, fps, rows = corpus.skeleton.size, corpus.fps, task.targets[:, search.FRAME].astype(int)
-    after = np.arange(len(take.steps))[::-1]
-    strides = pursuit.strides(take.steps, after, settings["bend"], size, fps)
-    bodies = task.bodies[np.arange(len(rows)), walk.nodes[rows]]
+    size, fps, rows = corpus.skeleton.size, corpus.fps, problem.targets[:, search.FRAME].astype(int)
+    after = np.arange(len(motion.steps))[::-1]
+    strides = pursuit.strides(motion.steps, after, settings["bend"], size, fps)
+    target_joints = problem.target_joints[np.arange(len(rows)), walk.nodes[rows]]
     return steer(
-        task.course, strides, walk.start, task.targets, bodies, settings["stretch"], size, fps
+        problem.course,
+        strides,
+        walk.start,
+        problem.targets,
+        target_joints,
+        settings["stretch"],
+        size,
+        fps,
     )

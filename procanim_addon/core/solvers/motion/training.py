@@ -1,4 +1,4 @@
-"""The worker's task for Train: every clip's guessed words, with no bake."""
+"""The worker's task for Train: it guesses every clip's words, with no bake."""
 
 from __future__ import annotations
 
@@ -12,16 +12,16 @@ from ...base.files import atomic
 from ...base.job import Job
 from ...cache.bake_folder import Bake
 from . import prepared_clips
-from .ground import stretches
+from .ground import true_runs
 from .output import GUESSES
-from .request import Brief
+from .request import MotionRequest
 
 
 def run(bake: Bake, _stop: Event, after_step: Callable[[], None]) -> None:
-    """It has nothing to put away, so on Cancel the lifeline simply ends it."""
+    """Write the guesses to the bake's folder. On Cancel it has nothing to save, and is killed."""
     job = Job.load(bake.job_folder)
     after_step()
-    clips, notices = prepared_clips.guess(Brief.of(job.static), job.fps)
+    clips, notices = prepared_clips.annotate_clips(MotionRequest.of(job.static), job.fps)
     ranges = {
         clip.name: {word: _runs(clip.frames, holds) for word, holds in sorted(clip.words.items())}
         for clip in clips
@@ -31,4 +31,4 @@ def run(bake: Bake, _stop: Event, after_step: Callable[[], None]) -> None:
 
 
 def _runs(frames: np.ndarray, holds: np.ndarray) -> list[tuple[int, int]]:
-    return [(int(frames[start]), int(frames[stop - 1])) for start, stop in stretches(holds)]
+    return [(int(frames[start]), int(frames[stop - 1])) for start, stop in true_runs(holds)]

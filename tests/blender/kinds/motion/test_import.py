@@ -261,7 +261,9 @@ def test_a_rest_pose_with_every_bone_along_one_axis_is_taken_from_the_frames(tmp
     )
     for name, seconds in (("a", SECONDS + 1), ("b", SECONDS)):
         root, rotations = motion(true, seconds)
-        turns = quaternions.product(true.pose(root, rotations).turns, quaternions.inverse(laid))
+        turns = quaternions.product(
+            true.pose(root, rotations).orientations, quaternions.inverse(laid)
+        )
         (tmp_path / f"{name}.bvh").write_text(bvh(heap, root, heap.local(turns)))
     obj, (note,) = imported(tmp_path)
     assert "'a' has no true rest pose" in note

@@ -30,7 +30,7 @@ from procanim_addon.blender.pipeline import render_request
 from procanim_addon.core.base import resources
 from procanim_addon.core.cache.bake_folder import Bake, new_bake_name
 from procanim_addon.core.solvers.motion import generated
-from procanim_addon.core.solvers.motion.request import Brief, Transplant
+from procanim_addon.core.solvers.motion.request import MotionRequest, Transplant
 from procanim_addon.ui.simulation import running
 from support.helpers import (
     assert_plays,
@@ -45,6 +45,8 @@ from support.helpers import (
     sheet,
 )
 from support.simulation_cases import CASES, walker
+
+pytestmark = pytest.mark.each_bpy
 
 ROOT_BONE = generated.figure().names[0]
 
@@ -84,9 +86,9 @@ def sim():
     return bpy.data.objects["Sim"]
 
 
-def brief_of(obj):
+def request_of(obj):
     with sampler(obj) as sample:
-        return Brief.of(sample.job(1, 12).static)
+        return MotionRequest.of(sample.job(1, 12).static)
 
 
 def refused(obj, message):
@@ -151,7 +153,7 @@ class TestSettings:
         obj = walker()
         actions.play(obj, bpy.data.actions["walk"])
         obj.procanim_clips.clear()
-        assert [clip.name for clip in brief_of(api.add("motion", obj=obj)).clips] == ["walk"]
+        assert [clip.name for clip in request_of(api.add("motion", obj=obj)).clips] == ["walk"]
 
     def test_but_not_an_earlier_result(self, baked):
         baked.animation_data.nla_tracks.new().strips.new("A", 1, baked.animation_data.action)
@@ -177,11 +179,11 @@ class TestPath:
         circle.hide_viewport, character.location = True, (4, 0, 1)
         api.update(character, path=circle)
         before = fingerprint(character), len(bpy.data.curves)
-        brief = brief_of(character)
-        radii = np.linalg.norm(brief.path - (6, 3, 0), axis=1)
-        assert brief.closed
+        request = request_of(character)
+        radii = np.linalg.norm(request.path - (6, 3, 0), axis=1)
+        assert request.closed
         assert radii == pytest.approx(5, rel=0.1 if kind == "nurbs" else 0.001)
-        assert np.linalg.norm(np.diff(brief.path, axis=0), axis=1).max() < 0.2
+        assert np.linalg.norm(np.diff(request.path, axis=0), axis=1).max() < 0.2
         circle.data.bevel_depth = 0.1
         assert (fingerprint(character), len(bpy.data.curves)) == before
 
@@ -191,8 +193,8 @@ class TestPath:
         spline.points.add(3)
         for point, corner in zip(spline.points, corners, strict=True):
             point.co = (*corner, 1)
-        brief = brief_of(character)
-        assert (brief.path.tolist(), brief.closed) == (list(map(list, corners[1:])), False)
+        request = request_of(character)
+        assert (request.path.tolist(), request.closed) == (list(map(list, corners[1:])), False)
         assert "several splines" in adapters.of(character).notices(character)[0]
 
     @pytest.mark.parametrize("points", [[(1, 1, 0)], [(1, 1, 0), (1, 1, 5)]])
@@ -208,7 +210,7 @@ class TestPath:
         path = bpy.data.objects["Input"]
         path.parent = character
         before = fingerprint(character)
-        assert len(brief_of(character).path) == 2
+        assert len(request_of(character).path) == 2
         own_action(character)
         assert fingerprint(character) == before
         path.parent_type, path.parent_bone = "BONE", ROOT_BONE
@@ -222,19 +224,19 @@ class TestArmatureObject:
         for frame in (1, 9):
             key(character, "location", frame, (1, 2, 0))
         assert fingerprint(character) == before
-        assert brief_of(character).path[0].tolist() == [-1, -2, 0]
+        assert request_of(character).path[0].tolist() == [-1, -2, 0]
         key(character, "location", 9, (5, 2, 0))
         refused(character, "moved by keys")
 
     def test_a_clip_that_moves_it_need_only_be_unlinked(self, character):
-        still = brief_of(character).clips[0].root
+        still = request_of(character).clips[0].root
         actions.play(character, bpy.data.actions["walk"])
         for frame, y in ((1, 0), (9, 2)):
             key(character, "location", frame, (0, y, 0))
         refused(character, "playing the clip 'walk'.* Unlink")
         actions.play(character, None)
         character.location = (0, 0, 0)
-        assert (brief_of(character).clips[0].root - still)[-1] == pytest.approx((0, 2, 0))
+        assert (request_of(character).clips[0].root - still)[-1] == pytest.approx((0, 2, 0))
 
     def test_a_moving_parent_is_refused(self, character):
         character.parent = empty(keys={1: (0, 0, 0), 12: (1, 0, 0)})
@@ -249,7 +251,7 @@ class TestConstraints:
         api.add_constraint(character, "placement", 9, location=(3, 4, 0), heading="30deg")
         api.add_constraint(character, "pose", 3, clip="walk", clip_frame=7)
         api.add_constraint(character, "position", 3, use=False)
-        touch, place, pose = brief_of(character).constraints
+        touch, place, pose = request_of(character).constraints
         assert (touch.name, touch.limb, touch.point) == ("Touch", "left_hand", (4, 0, 1))
         assert (place.point, place.heading) == ((2, 4, 0), pytest.approx(math.radians(30)))
         assert (pose.clip, pose.clip_frame, bpy.context.scene.frame_current) == ("walk", 7, 1)
@@ -261,7 +263,7 @@ class TestConstraints:
             (math.cos(1), math.sin(1), 0), abs=1e-6
         )
         arrow.rotation_euler = (0, 0, math.pi / 2)
-        assert brief_of(character).constraints[0].heading == pytest.approx(0, abs=1e-6)
+        assert request_of(character).constraints[0].heading == pytest.approx(0, abs=1e-6)
 
     @pytest.mark.parametrize(
         ("kind", "settings", "message"),
@@ -302,7 +304,7 @@ class TestConstraints:
                 api.add_transplant(obj, base, "wave", frames=frames)
         added = api.add_transplant(obj, "walk", "wave", "right_arm", (20, 60))
         bpy.data.actions["wave"].name = "hello"
-        assert brief_of(obj).transplants == [Transplant("walk", "hello", "right_arm", (20, 60))]
+        assert request_of(obj).transplants == [Transplant("walk", "hello", "right_arm", (20, 60))]
         obj.procanim_clips[1].use = False
         refused(obj, "'hello', which is not among the clips in use")
         api.remove_transplant(obj, replace(added, donor="hello"))

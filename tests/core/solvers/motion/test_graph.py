@@ -16,6 +16,8 @@ from procanim_addon.core.solvers.motion.graphs.mirror import mirrored
 from support import mocap
 from support.motion_rig import DEFAULTS, FPS, library, on_both, slide, speeds
 
+pytestmark = pytest.mark.each_bpy
+
 
 def scipy_of(q):
     return Rotation.from_quat(np.roll(q, -1, axis=-1))
@@ -48,7 +50,7 @@ def built(name, **settings):
 @on_both
 def test_the_distance_equals_a_numerical_minimisation(name):
     corpus, _ = built(name)
-    skeleton, clouds = corpus.skeleton, distance.Clouds(corpus, 4)
+    skeleton, clouds = corpus.skeleton, distance.PointClouds(corpus, 4)
 
     def cloud(node):
         clip = corpus.clips[corpus.clip[node]].rows(corpus.before[node] + distance.window(4))
@@ -67,7 +69,7 @@ def test_the_distance_equals_a_numerical_minimisation(name):
         (apart,), (fit,) = clouds.fit([a], [b])
         assert apart == pytest.approx(np.sqrt(best.fun), abs=1e-5)
         assert clouds.squares([a], [b])[0, 0] == pytest.approx(best.fun, abs=1e-6)
-        turn = corpus.places[a, 2] + fit[2] - corpus.places[b, 2] - best.x[2]
+        turn = corpus.placements[a, 2] + fit[2] - corpus.placements[b, 2] - best.x[2]
         assert np.cos(turn) == pytest.approx(1, abs=1e-6)
 
 
@@ -102,12 +104,12 @@ def test_ordinary_transitions_are_the_local_minima_under_the_threshold(name):
     corpus = Corpus.of(lib.skeleton, lib.only(lib.walk, lib.run, "16_32", "walk_left"), FPS)
     found, clouds = (
         graph.build(corpus, DEFAULTS | {"bridge_tolerance": 0}),
-        distance.Clouds(corpus, 4),
+        distance.PointClouds(corpus, 4),
     )
     nodes = np.arange(len(corpus))
     apart = np.array([clouds.fit(np.full(len(nodes), node), nodes)[0] for node in nodes])
     apart[~clouds.whole] = apart[:, ~clouds.whole | (corpus.after < 8)] = np.inf
-    limits = 0.03 * (lib.skeleton.size + corpus.bustle)
+    limits = 0.03 * (lib.skeleton.size + corpus.joint_speed)
     clear, possible = set(), set()
     for a, b in np.argwhere(apart < (limits[:, None] + limits) / 2):
         if corpus.clip[a] != corpus.clip[b] or abs(a - b) >= 8:
@@ -157,16 +159,16 @@ def test_clips_with_no_transitions_are_named():
 def test_the_graph_is_cached_until_its_clips_or_settings_change(tmp_path):
     corpus, fresh = built("generated")
     file = tmp_path / "graph.npz"
-    assert not graph.cached(corpus, DEFAULTS, file)[1]
-    loaded, was_cached = graph.cached(corpus, DEFAULTS | {"bend": 0}, file)
+    assert not graph.load_or_build(corpus, DEFAULTS, file)[1]
+    loaded, was_cached = graph.load_or_build(corpus, DEFAULTS | {"bend": 0}, file)
     assert was_cached
     assert all(np.array_equal(value, getattr(loaded, key)) for key, value in vars(fresh).items())
     file.write_bytes(file.read_bytes()[:900])
-    assert not graph.cached(corpus, DEFAULTS, file)[1]
-    assert not graph.cached(corpus, DEFAULTS | {"tolerance": 0.02}, file)[1]
+    assert not graph.load_or_build(corpus, DEFAULTS, file)[1]
+    assert not graph.load_or_build(corpus, DEFAULTS | {"tolerance": 0.02}, file)[1]
     edited = [replace(corpus.clips[0], root=corpus.clips[0].root * 1.01), *corpus.clips[1:]]
     other = Corpus.of(corpus.skeleton, edited, FPS)
-    assert not graph.cached(other, DEFAULTS | {"tolerance": 0.02}, file)[1]
+    assert not graph.load_or_build(other, DEFAULTS | {"tolerance": 0.02}, file)[1]
 
 
 @on_both

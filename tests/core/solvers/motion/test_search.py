@@ -1,4 +1,4 @@
-"""The programme and the search, against slow and obvious versions."""
+"""The dynamic program and the search, against slow and obvious versions."""
 
 import cmath
 import functools
@@ -10,21 +10,23 @@ import pytest
 from procanim_addon.core.solvers.motion import prepared_clips
 from procanim_addon.core.solvers.motion.graphs import graph
 from procanim_addon.core.solvers.motion.report import Report
-from procanim_addon.core.solvers.motion.request import Brief, Constraint
-from procanim_addon.core.solvers.motion.searching import planning, programme, pursuit, search
+from procanim_addon.core.solvers.motion.request import Constraint, MotionRequest
+from procanim_addon.core.solvers.motion.searching import dynamic_program, planning, pursuit, search
 from procanim_addon.core.solvers.motion.searching.costs import Costs
 from procanim_addon.core.solvers.motion.words import demands
 from support.motion_rig import DEFAULTS, FPS, level, library, on_both, s_curve, square
 
+pytestmark = pytest.mark.each_bpy
+
 
 def problem(lib, frames, path, clips=None, constraints=None, **settings):
     settings |= {key: value for key, value in DEFAULTS.items() if key not in settings}
-    wishes = demands.parse(settings["annotations"])
-    brief = Brief(lib.skeleton, clips or lib.clips, lib.marks if wishes else [], path=path)
-    corpus = prepared_clips.gather(brief, settings, wishes, FPS, Report())
+    asked = demands.parse(settings["annotations"])
+    request = MotionRequest(lib.skeleton, clips or lib.clips, lib.marks if asked else [], path=path)
+    corpus = prepared_clips.prepare_corpus(request, settings, asked, FPS, Report())
     built = graph.build(corpus, settings)
     rows = np.arange(frames) + 1
-    solved, task = planning.plan(brief, corpus, built, wishes, constraints or {}, settings, rows)
+    solved, task = planning.plan(request, corpus, built, asked, constraints or {}, settings, rows)
     return corpus, built, Costs(solved.table, solved.row, solved.clearance), solved, task
 
 
@@ -59,7 +61,7 @@ def follow(task, state, frame, node, edge):
         + task.bend_weight * max(abs(bend) - task.free_bend, 0) ** 2
     )
     cost += task.due[frame, 1] * (along - task.due[frame, 0]) ** 2
-    for target, body in zip(task.targets, task.bodies, strict=True):
+    for target, body in zip(task.targets, task.target_joints, strict=True):
         if target[search.FRAME] == frame:
             joint = place + cmath.rect(1, heading) * complex(*body[node, :2])
             cost += target[search.POINT_WEIGHT] * math.log1p(
@@ -120,7 +122,7 @@ def test_the_whole_view_can_beat_the_horizon_and_is_never_worse():
     assert any(whole < 0.9 * horizon for horizon, whole in costs)
 
 
-def full_programme(corpus, built, costs):
+def full_dynamic_program(corpus, built, costs):
     """Forward over every node and frame."""
     table, frames, hold = costs.table[costs.row].astype(float), len(costs.row), built.hold
     table = np.concatenate([table, np.zeros((hold, len(corpus)))])
@@ -140,19 +142,18 @@ def full_programme(corpus, built, costs):
 @pytest.mark.parametrize(
     "demand", ["", "1-100 walk; 101-200 run; 201-300 walk", "1-60 run; 130-145 jump; 240-300 wave"]
 )
-def test_coarse_to_fine_is_within_a_tenth_of_the_full_programme(name, demand):
+def test_coarse_to_fine_is_within_a_tenth_of_the_full_dynamic_program(name, demand):
     lib = library(name)
     pose = {200: [Constraint("Jump", "pose", 201, clip=lib.jump, clip_frame=30)]}
     corpus, built, costs, solved, _ = problem(
         lib, 300, np.zeros((0, 3)) if demand else s_curve(), constraints={} if demand else pose,
         annotations=demand, mirror=True,
     )  # fmt: skip
-    best = full_programme(corpus, built, costs)
-    assert programme.openings(programme.solve(corpus, built, costs, 10**9)).min() == pytest.approx(
-        best, rel=1e-4
-    )
-    narrow = programme.solve(corpus, built, costs, len(corpus) // 2)
-    assert narrow.rest.shape[1] <= len(corpus) // 2
-    assert solved.rest.shape[1] <= 1536 < len(corpus)
+    best = full_dynamic_program(corpus, built, costs)
+    exact = dynamic_program.solve_program(corpus, built, costs, 10**9)
+    assert dynamic_program.start_costs(exact).min() == pytest.approx(best, rel=1e-4)
+    narrow = dynamic_program.solve_program(corpus, built, costs, len(corpus) // 2)
+    assert narrow.cost_to_go.shape[1] <= len(corpus) // 2
+    assert solved.cost_to_go.shape[1] <= 1536 < len(corpus)
     for coarse in (solved, narrow):
-        assert best * 0.9999 <= programme.openings(coarse).min() <= 1.1 * best
+        assert best * 0.9999 <= dynamic_program.start_costs(coarse).min() <= 1.1 * best

@@ -9,7 +9,7 @@ import pytest
 
 from procanim_addon.core.solvers.motion import contacts, generated, quaternions
 from procanim_addon.core.solvers.motion.posing import limbs
-from procanim_addon.core.solvers.motion.request import Brief, Constraint, Transplant
+from procanim_addon.core.solvers.motion.request import Constraint, MotionRequest, Transplant
 from procanim_addon.core.solvers.motion.synthesis import synthesise
 from support import mocap
 from support.motion_rig import (
@@ -27,6 +27,8 @@ from support.motion_rig import (
     speeds,
     square,
 )
+
+pytestmark = pytest.mark.each_bpy
 
 SHAPES = {
     "circle": (np.concatenate([circle(), circle()[:1]]), 600),
@@ -292,8 +294,10 @@ def test_the_report_names_the_real_cause(length, given, line_of_report):
 def test_a_transplant_of_a_clip_that_is_left_out_is_named():
     lib = library("generated")
     stub = replace(lib.only("wave")[0].rows(slice(3)), name="stub")
-    brief = Brief(lib.skeleton, [*lib.only("walk"), stub], transplants=[Transplant("walk", "stub")])
-    (notice,) = synthesise(brief, DEFAULTS, FPS, 1, 30).report.notices
+    request = MotionRequest(
+        lib.skeleton, [*lib.only("walk"), stub], transplants=[Transplant("walk", "stub")]
+    )
+    (notice,) = synthesise(request, DEFAULTS, FPS, 1, 30).report.notices
     assert "of 'stub' onto 'walk' is not made" in notice
 
 
@@ -361,7 +365,9 @@ def test_any_frame_rate_size_or_place_will_do(name, fps, size, shift):
         lib.skeleton, heads=lib.skeleton.heads * size, tails=lib.skeleton.tails * size
     )
     path = s_curve() * size + (shift, 0, 0)
-    motion = synthesise(Brief(skeleton, clips, path=path), DEFAULTS, fps, 1001, 1000 + 11 * fps)
+    motion = synthesise(
+        MotionRequest(skeleton, clips, path=path), DEFAULTS, fps, 1001, 1000 + 11 * fps
+    )
     assert off_path(motion.root, path).mean() < 0.1 * size
     assert np.linalg.norm(motion.root[-1, :2] - path[-1, :2]) < 0.05 * size
 
@@ -374,8 +380,11 @@ def test_a_limb_reaches_its_target_and_keeps_its_end_turned():
     rotations[:3] = quaternions.IDENTITY  # A straight leg must bend the right way.
     pose = skeleton.pose(clip.root, rotations)
     target = np.add(pose.head("left_foot"), (0.03, 0.02, 0.1))
-    limbs.reach(pose, rotations, bones, target, np.array([1.0, 0, 0]), 0.2, pose.turns[:, bones[2]])
+    limbs.reach(
+        pose, rotations, bones, target, np.array([1.0, 0, 0]), 0.2, pose.orientations[:, bones[2]]
+    )
     after = skeleton.pose(clip.root, rotations)
     assert np.allclose(after.head("left_foot"), target, atol=1e-6)
-    assert quaternions.angle_between(after.turns[:, bones[2]], pose.turns[:, bones[2]]).max() < 1e-6
+    ends = after.orientations[:, bones[2]], pose.orientations[:, bones[2]]
+    assert quaternions.angle_between(*ends).max() < 1e-6
     assert (after.head("left_knee")[:3, 1] < after.head("left_hip")[:3, 1] - 0.1).all()

@@ -11,11 +11,13 @@ from procanim_addon.core.solvers.motion.request import PARTS, Mark, Transplant
 from procanim_addon.core.solvers.motion.words.annotations import annotate
 from procanim_addon.core.solvers.motion.words.body import Body
 from procanim_addon.core.solvers.motion.words.demands import parse
-from procanim_addon.core.solvers.motion.words.plausibility import Judge
+from procanim_addon.core.solvers.motion.words.plausibility import PlausibilityClassifier
 from procanim_addon.core.solvers.motion.words.transplants import transplanted
 from support import mocap
 from support import transplant_cases as cases
 from support.word_truth import TAUGHT, lesson
+
+pytestmark = pytest.mark.each_bpy
 
 FIGURE = generated.figure()
 
@@ -145,16 +147,18 @@ def test_a_transplant_through_the_body_is_left_out_with_its_fault(clips):
 
 
 def test_two_clips_teach_the_classifier_each_fault(clips):
-    judge = Judge([Body.of(FIGURE, clips[name], 24) for name in ("run", "wave")])
+    classifier = PlausibilityClassifier(
+        [Body.of(FIGURE, clips[name], 24) for name in ("run", "wave")]
+    )
     walk = clips["walk_left"]
-    assert judge.score(Body.of(FIGURE, walk, 24))[0] > 0
+    assert classifier.score(Body.of(FIGURE, walk, 24))[0] > 0
     for clip, fault in [
         (cases.out_of_step(FIGURE, walk, 24), "own side"),
         (cases.through_the_body(FIGURE, walk), "through the body"),
         (cases.bent_back(FIGURE, walk), "balance"),
         (cases.spliced(FIGURE, walk, clips["wave"], 30), "jerks"),
     ]:
-        score, found = judge.score(Body.of(FIGURE, clip, 24))
+        score, found = classifier.score(Body.of(FIGURE, clip, 24))
         assert score < 0
         assert fault in found
 

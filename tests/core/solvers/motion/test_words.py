@@ -23,6 +23,8 @@ from procanim_addon.core.solvers.motion.words.demands import (
 from support import mocap
 from support.word_truth import TAUGHT, balanced_accuracy, lesson, true_marks, truth
 
+pytestmark = pytest.mark.each_bpy
+
 FIGURE = generated.figure()
 CLIPS = {clip.name: clip for clip in generated.clips(24)}
 WHOLE = [Mark(name, name) for name in ("walk", "run", "stand", "wave", "jump")]
@@ -202,7 +204,7 @@ def test_guesses_ignore_place_heading_size_and_rest_pose():
     other = replace(FIGURE, heads=3 * heads, tails=3 * tails)
     moved = []
     for index, clip in enumerate(CLIPS.values()):
-        turn, turns = quaternions.yaw(index), FIGURE.pose(clip.root, clip.rotations).turns
+        turn, turns = quaternions.yaw(index), FIGURE.pose(clip.root, clip.rotations).orientations
         turns = quaternions.product(quaternions.product(turn, turns), quaternions.inverse(rest))
         root = 3 * quaternions.rotate(turn, clip.root) + (1000, -50, index)
         moved.append(replace(clip, root=root, rotations=other.local(turns)))
@@ -239,11 +241,11 @@ def test_scikit_learn_is_not_loaded_while_there_is_nothing_to_train():
 import sys
 from procanim_addon.core.solvers.motion.words import demands
 assert "numpy" not in sys.modules
-from procanim_addon.core.solvers.motion import request as brief, generated
+from procanim_addon.core.solvers.motion import request, generated
 from procanim_addon.core.solvers.motion.words import annotations, transplants
 figure, clips = generated.figure(), generated.clips(12)[:1]
 annotations.annotate(figure, clips, [], 12)
-clips, _ = annotations.annotate(figure, clips, [brief.Mark("walk", "walk")], 12)
+clips, _ = annotations.annotate(figure, clips, [request.Mark("walk", "walk")], 12)
 transplants.transplanted(figure, clips, [], demands.parse("1-9 walk"), 12)
 assert "sklearn" not in sys.modules
 """

@@ -10,7 +10,7 @@ Keys = Mapping[float, float]
 
 
 def keyed(keys: Keys, times: np.ndarray) -> np.ndarray:
-    """A cubic through the keys that never overshoots them, and is level at and past both ends."""
+    """Interpolate keys by a cubic that never overshoots, and is flat at and past both ends."""
     knots, values = np.array(sorted(keys.items())).T
     spans = np.diff(knots)
     rates = np.diff(values) / spans
@@ -24,14 +24,15 @@ def keyed(keys: Keys, times: np.ndarray) -> np.ndarray:
 
 
 def ramp(times: np.ndarray, start: float, end: float) -> np.ndarray:
+    """Ease from 0 at `start` to 1 at `end`."""
     return keyed({start: 0, end: 1}, times)
 
 
 def swing(phase: np.ndarray, peak: float = 0.0) -> np.ndarray:
-    """From 1 to -1 and back as `phase` gains 1."""
+    """Return a cosine of period 1 that peaks at `peak`."""
     return np.cos(2 * np.pi * (phase - peak))
 
 
-def softly_over(values: np.ndarray, softness: np.ndarray | float) -> np.ndarray:
-    """The part over zero, with the corner rounded."""
+def soft_positive(values: np.ndarray, softness: np.ndarray | float) -> np.ndarray:
+    """Return max(values, 0), with the corner rounded."""
     return (values + np.hypot(values, softness)) / 2

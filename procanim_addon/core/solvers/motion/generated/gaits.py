@@ -16,12 +16,14 @@ from .easing import Keys, keyed, swing
 
 @dataclass(frozen=True)
 class Gait:
+    """The parameters of one gait cycle, in metres, seconds and degrees."""
+
     speed: float
     period: float  # Seconds for two steps.
     level: float  # A phase at which the foot is flat on the floor. Its keys run a cycle from here.
     under: float  # The phase at which the pelvis passes over the footprint.
     width: float  # Of a footprint from the middle of the track.
-    travel: Keys  # The share of the way to the next footprint.
+    travel: Keys  # The fraction of the way to the next footprint.
     lift: Keys
     pitch: Keys
     free: Keys
@@ -68,8 +70,11 @@ RUN = Gait(
 
 
 class Track:
-    """Where the figure is at each phase, from keys of its share of the gait's speed and of the
-    degrees that it turns left in a cycle."""
+    """Where the figure is at each phase.
+
+    `pace` has keys of its fraction of the gait's speed, and `turning` of the degrees that it turns
+    left in a cycle.
+    """
 
     def __init__(self, gait: Gait, cycles: float, pace: Keys, turning: Keys) -> None:
         self.pace, self.turning, step = pace, turning, 0.005
@@ -78,19 +83,20 @@ class Track:
         self._headings = np.cumsum(keyed(turning, middles)) * step
         ahead = quaternions.rotate(quaternions.yaw(np.radians(self._headings)), -BACK)
         lengths = keyed(pace, middles) * gait.speed * gait.period * step
-        self._places = np.cumsum(ahead * lengths[:, None], axis=0)
-        self._places -= self.place(np.zeros(1))
+        self._positions = np.cumsum(ahead * lengths[:, None], axis=0)
+        self._positions -= self.position(np.zeros(1))
 
     def heading(self, phase: np.ndarray) -> np.ndarray:
         return np.interp(phase, self._phases, self._headings)
 
-    def place(self, phase: np.ndarray, aside: np.ndarray | float = 0.0) -> np.ndarray:
-        middle = np.stack([np.interp(phase, self._phases, x) for x in self._places.T], axis=-1)
+    def position(self, phase: np.ndarray, aside: np.ndarray | float = 0.0) -> np.ndarray:
+        middle = np.stack([np.interp(phase, self._phases, x) for x in self._positions.T], axis=-1)
         leftward = quaternions.rotate(quaternions.yaw(np.radians(self.heading(phase))), LEFT)
         return middle + leftward * np.asarray(aside)[..., None]
 
 
-def going(gait: Gait, track: Track, phase: np.ndarray) -> Controls:
+def locomotion(gait: Gait, track: Track, phase: np.ndarray) -> Controls:
+    """Return the controls for a gait along a track, at these phases."""
     controls = Controls(len(phase))
     _step(controls, gait, track, phase)
     _carry_trunk(controls, gait, track, phase)
@@ -106,7 +112,7 @@ def _step(controls: Controls, gait: Gait, track: Track, phase: np.ndarray) -> No
     own = phase[:, None] - _LAGS - cycle
     passing = np.stack([cycle, cycle + 1]) + _LAGS + gait.under
     width = STANCE + (gait.width - STANCE) * keyed(track.pace, passing)
-    (last, coming), headings = track.place(passing, width * SIGNS), track.heading(passing)
+    (last, coming), headings = track.position(passing, width * SIGNS), track.heading(passing)
     # A short step rocks and lifts less, and one of no length leaves the foot alone.
     stride = np.linalg.norm(coming - last, axis=-1) / (gait.speed * gait.period)
     travel = keyed(gait.travel, own)
@@ -129,13 +135,15 @@ def _carry_trunk(controls: Controls, gait: Gait, track: Track, phase: np.ndarray
     bob = swing(2 * phase, 2 * gait.lowest) * pace
     surge = gait.surge / (gait.speed * gait.period) * swing(2 * phase, 2 * gait.lowest + 0.25)
 
-    controls.place = track.place(phase + surge, gait.sway * over_left * (2 - pace) + 0.6 * inward)
-    controls.place[:, 2] = -gait.drop * pace - gait.bob * bob
+    controls.position = track.position(
+        phase + surge, gait.sway * over_left * (2 - pace) + 0.6 * inward
+    )
+    controls.position[:, 2] = -gait.drop * pace - gait.bob * bob
     controls.heading = track.heading(phase)
     # It falls into its first steps, and hangs back from its last.
     gained = keyed(track.pace, phase + 0.15) - keyed(track.pace, phase - 0.5)
     ahead = quaternions.rotate(quaternions.yaw(np.radians(controls.heading)), -BACK)
-    controls.place += 0.045 * gained[:, None] * ahead
+    controls.position += 0.045 * gained[:, None] * ahead
     lean = gait.lean * pace + 4 * speeding_up
     # The hip of the free leg drops as the other takes the weight.
     hip_drop = gait.hip_drop * (0.8 * swing(phase, 0.16) + 0.2 * swing(3 * phase, 0.42)) * pace
@@ -149,7 +157,7 @@ def _carry_trunk(controls: Controls, gait: Gait, track: Track, phase: np.ndarray
 
 
 def _swing_arms(controls: Controls, gait: Gait, track: Track, phase: np.ndarray) -> None:
-    """Each joint trails the one above it."""
+    """Swing the arms, with each joint trailing the one above it."""
     pace = keyed(track.pace, phase - 0.1)[:, None]
     upper, fore, hand = (
         -swing(phase[:, None] - _LAGS, gait.arm_back + late) for late in (0, 0.05, 0.14)

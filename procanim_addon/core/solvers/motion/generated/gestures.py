@@ -13,10 +13,10 @@ JUMP, JUMPING = 3.0, (0.75, 2.0)
 
 
 def standing(times: np.ndarray, period: float = BREATH) -> Controls:
-    """One breath and a slight shift of weight each period, which starts and ends at ease."""
+    """Return one breath and a slight shift of weight each period, from rest to rest."""
     controls, phase = Controls(len(times)), times / period
     breath, shift = (1 - swing(phase)) / 2, swing(phase, 0.25)
-    controls.place[:, 0], controls.place[:, 1] = 0.007 * shift, -0.004 * breath
+    controls.position[:, 0], controls.position[:, 1] = 0.007 * shift, -0.004 * breath
     controls.pelvis[:, 1] = -0.4 * shift
     controls.chest[:, 0], controls.chest[:, 1] = -1.3 * breath, -0.4 * shift
     controls.head[:, 0], controls.head[:, 2] = -0.8 * breath, 3 * shift
@@ -35,7 +35,7 @@ def waving(times: np.ndarray) -> Controls:
     controls.elbow[:, 1] += 66 * bent + 21 * beating * swing(beat)
     controls.wrist[:, 1, 0] += 12 * raised - 22 * bent
     controls.wrist[:, 1, 1] += 16 * beating * swing(beat, 0.14)
-    controls.place[:, 0] += 0.012 * raised
+    controls.position[:, 0] += 0.012 * raised
     controls.chest += np.outer(raised, (-1, 3, -3))
     controls.chest[:, 1] -= 0.4 * beating * swing(beat)
     controls.head += np.outer(raised, (-3, -3, -4))
@@ -53,8 +53,8 @@ def jumping(times: np.ndarray) -> Controls:
     crouch = ramp(times, 0.45, leaves - push) - ramp(times, lands + push, 2.6)
     height = (on_toes + (low - on_toes) * np.sin(np.pi / 2 * pushed)) * crouch + arc
     folded = keyed({0.45: 0, 0.93: 1, 1.22: 0.03, 1.55: 0.08, 1.95: 0.8, 2.65: 0}, times)
-    controls.place[:, 2] = height
-    controls.place[:, 1] += 0.13 * folded
+    controls.position[:, 2] = height
+    controls.position[:, 1] += 0.13 * folded
     controls.pelvis[:, 0] += 30 * folded
     controls.chest[:, 0] += 42 * folded
     controls.head[:, 0] += 14 * folded

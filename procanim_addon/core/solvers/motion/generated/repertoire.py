@@ -9,7 +9,7 @@ from ..request import Mark
 from . import gestures
 from .body import posed
 from .easing import Keys
-from .gaits import RUN, WALK, Gait, Track, going
+from .gaits import RUN, WALK, Gait, Track, locomotion
 
 _STEADY: Keys = {0: 1, 1: 1}
 _STRAIGHT: Keys = {0: 0, 1: 0}
@@ -21,11 +21,11 @@ _START_CYCLES, _STOP_CYCLES = 4.0, 3.5
 
 
 def clips(fps: float) -> list[Clip]:
-    """Each starts at frame 1. A cycle's last pose is its first."""
+    """Return all the clips. Each starts at frame 1, and a cycle's last pose is its first."""
 
     def travelling(name: str, gait: Gait, cycles: float, pace: Keys, turning: Keys) -> Clip:
         phase = np.linspace(0, cycles, _frames(cycles * gait.period, fps))
-        controls = going(gait, Track(gait, cycles, pace, turning), phase)
+        controls = locomotion(gait, Track(gait, cycles, pace, turning), phase)
         return posed(name, controls, "yes" if (pace, turning) == (_STEADY, _STRAIGHT) else "no")
 
     def times(seconds: float) -> np.ndarray:
@@ -50,7 +50,7 @@ def clips(fps: float) -> list[Clip]:
 
 
 def marks(fps: float = 24) -> list[Mark]:
-    """The words of `clips(fps)`."""
+    """Return the words of `clips(fps)`."""
 
     def span(clip: str, word: str, start: float, end: float) -> Mark:
         return Mark(clip, word, (1 + round(start * fps), _frames(end, fps)))
@@ -74,5 +74,5 @@ def marks(fps: float = 24) -> list[Mark]:
 
 
 def _frames(seconds: float, fps: float) -> int:
-    """With one at each end."""
+    """Return the frames that span a time, with one at each end."""
     return max(round(seconds * fps), 1) + 1

@@ -1,1 +1,1 @@
-"""From clips to the motion graph."""
+"""Builds the motion graph from clips."""

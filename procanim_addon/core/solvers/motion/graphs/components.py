@@ -10,7 +10,10 @@ from .corpus import Corpus
 def components(
     corpus: Corpus, pairs: np.ndarray, hold: int, among: np.ndarray | None = None
 ) -> np.ndarray:
-    """A label by node, or -1 for a node on no cycle. A transition lands `hold` past its match."""
+    """Label each node with its strongly connected component, or -1 if it is on no cycle.
+
+    A transition lands `hold` frames past its match. With `among`, only those nodes are used.
+    """
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
@@ -28,19 +31,20 @@ def components(
 
 
 def largest(corpus: Corpus, labels: np.ndarray) -> np.ndarray:
-    """A mask of the largest component. Travel counts for more, as a path needs it."""
+    """Return a mask of the largest component, by `node_weights`."""
     cyclic = labels >= 0
     if not cyclic.any():
         return cyclic
-    return labels == np.bincount(labels[cyclic], worth(corpus)[cyclic]).argmax()
+    return labels == np.bincount(labels[cyclic], node_weights(corpus)[cyclic]).argmax()
 
 
-def worth(corpus: Corpus) -> np.ndarray:
+def node_weights(corpus: Corpus) -> np.ndarray:
+    """Return each node's weight. Travelling frames count for more, as a path needs them."""
     return 0.05 + np.minimum(corpus.speed / corpus.skeleton.size, 1)
 
 
 def played(kept: np.ndarray, pairs: np.ndarray, hold: int) -> np.ndarray:
-    """The kept nodes, and those that the transitions among them pass on their way in."""
+    """Return a mask of the kept nodes, and of those that their transitions pass on the way in."""
     matches = pairs[kept[pairs[:, 0]] & kept[pairs[:, 1] + hold], 1]
     mask = kept.copy()
     mask[matches[:, None] + np.arange(1, hold)] = True

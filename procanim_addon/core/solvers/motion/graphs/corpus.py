@@ -1,7 +1,7 @@
-"""All the clips' frames in one row of nodes, each seen from its own place on the floor.
+"""All the clips' frames as one sequence of nodes, each relative to its placement on the floor.
 
-A place is the root's track with the sway of the steps smoothed out, so that steering does not
-fight that sway. A place faces along its own +X.
+A placement is the root's track with the sway of the steps smoothed out, so that steering does not
+fight that sway. It faces along its own +X.
 """
 
 from __future__ import annotations
@@ -24,14 +24,16 @@ _GAITS = (0.35, 2.0)
 
 @dataclass(frozen=True, eq=False)
 class Corpus:
+    """The prepared clips, end to end. A node is one frame of one clip."""
+
     skeleton: Skeleton
     clips: list[Clip]
     fps: float
     clip: np.ndarray  # (n,) each node's clip.
     starts: np.ndarray  # Each clip's first node, and then n.
-    places: np.ndarray  # (n, 3), as captured.
-    steps: np.ndarray  # (n, 3) to the next place.
-    root: np.ndarray  # (n, 3), seen from the place, as are the next two.
+    placements: np.ndarray  # (n, 3), as captured.
+    steps: np.ndarray  # (n, 3) to the next placement.
+    root: np.ndarray  # (n, 3), relative to the placement, as are the next two.
     rotations: np.ndarray  # (n, j, 4).
     pose: Pose
     planted: np.ndarray  # (n, 2) bool.
@@ -46,23 +48,33 @@ class Corpus:
         pose = skeleton.pose(root, rotations)
         track, soles = np.column_stack([root[:, :2], pose.facing()]), pose.soles()
         parts = [slice(*ends) for ends in itertools.pairwise(starts)]
-        places = np.concatenate(
-            [ground.smoothed(track[p], _SWAY_SECONDS * fps, True) for p in parts]
+        placements = np.concatenate(
+            [ground.gaussian_smooth(track[p], _SWAY_SECONDS * fps, True) for p in parts]
         )
-        steps = np.concatenate([ground.steps_of(places[p]) for p in parts])
+        steps = np.concatenate([ground.to_steps(placements[p]) for p in parts])
         planted = [contacts.of_soles(soles[p], root[p], skeleton.size, fps) for p in parts]
-        moves = np.concatenate([np.gradient(soles[p, ..., :2], axis=0) for p in parts])
-        swivel = np.concatenate([swivels(skeleton, pose.turns[p]) for p in parts])
+        displacements = np.concatenate([np.gradient(soles[p, ..., :2], axis=0) for p in parts])
+        swivel = np.concatenate([swivels(skeleton, pose.orientations[p]) for p in parts])
 
-        origins, back = places * (1, 1, 0), quaternions.yaw(-places[:, 2])
+        origins, back = placements * (1, 1, 0), quaternions.yaw(-placements[:, 2])
         rotations[:, 0] = quaternions.product(back, rotations[:, 0])
-        heads = ground.turned(pose.heads - origins[:, None], -places[:, 2:])
-        pose = Pose(skeleton, heads, quaternions.product(back[:, None], pose.turns))
+        heads = ground.rotate_z(pose.heads - origins[:, None], -placements[:, 2:])
+        pose = Pose(skeleton, heads, quaternions.product(back[:, None], pose.orientations))
         return Corpus(
-            skeleton, clips, fps, np.repeat(np.arange(len(clips)), np.diff(starts)), starts, places,
-            steps, heads[:, 0], rotations, pose, np.concatenate(planted),
-            np.linalg.norm(moves, axis=-1) * fps, swivel,
-        )  # fmt: skip
+            skeleton=skeleton,
+            clips=clips,
+            fps=fps,
+            clip=np.repeat(np.arange(len(clips)), np.diff(starts)),
+            starts=starts,
+            placements=placements,
+            steps=steps,
+            root=heads[:, 0],
+            rotations=rotations,
+            pose=pose,
+            planted=np.concatenate(planted),
+            slip=np.linalg.norm(displacements, axis=-1) * fps,
+            swivel=swivel,
+        )
 
     def __len__(self) -> int:
         return len(self.clip)
@@ -79,6 +91,7 @@ class Corpus:
 
     @cached_property
     def after(self) -> np.ndarray:
+        """How many frames of its clip lie after each node."""
         return self.starts[self.clip + 1] - 1 - np.arange(len(self))
 
     @cached_property
@@ -101,23 +114,24 @@ class Corpus:
         return np.concatenate([self.pose.heads[:, sorted(joints)], soles], axis=1)
 
     @cached_property
-    def bustle(self) -> np.ndarray:
-        """The RMS speed of those joints about the place, in m/s."""
+    def joint_speed(self) -> np.ndarray:
+        """The RMS speed of `points` relative to the placement, in m/s."""
         parts = np.split(self.points, self.starts[1:-1])
         squares = [np.sum(np.gradient(part, axis=0) ** 2, axis=-1).mean(axis=-1) for part in parts]
-        means = [ground.smoothed(square, 0.15 * self.fps) for square in squares]
+        means = [ground.gaussian_smooth(square, 0.15 * self.fps) for square in squares]
         return np.sqrt(np.concatenate(means)) * self.fps
 
     def holds(self, word: str) -> np.ndarray:
+        """Return a mask of the nodes that have a word."""
         return np.concatenate([c.words.get(word, np.zeros(len(c), bool)) for c in self.clips])
 
     def nodes_of(self, clip: int) -> np.ndarray:
         return np.arange(self.starts[clip], self.starts[clip + 1])
 
 
-def swivels(skeleton: Skeleton, turns: np.ndarray) -> np.ndarray:
-    """(f, 2): how far each foot turns about Z by the next frame."""
-    feet = turns[:, [skeleton.roles["left_foot"], skeleton.roles["right_foot"]]]
+def swivels(skeleton: Skeleton, orientations: np.ndarray) -> np.ndarray:
+    """Return (f, 2): how far each foot turns about Z by the next frame, in radians."""
+    feet = orientations[:, [skeleton.roles["left_foot"], skeleton.roles["right_foot"]]]
     change = quaternions.product(feet[1:], quaternions.inverse(feet[:-1]))
-    angles = ground.wrapped(2 * np.arctan2(change[..., 3], change[..., 0]))
+    angles = ground.wrap_angle(2 * np.arctan2(change[..., 3], change[..., 0]))
     return np.concatenate([angles, np.zeros((1, 2))])

@@ -17,17 +17,19 @@ _SAMPLES = 5
 
 
 def window(half: int) -> np.ndarray:
-    """The frames, from the middle one, at which a cloud has points."""
+    """Return the offsets from the middle frame at which a cloud has points."""
     return np.unique(np.round(np.linspace(-half, half, _SAMPLES)).astype(int))
 
 
-class Clouds:
+class PointClouds:
+    """Each node's point cloud, over `half` frames to either side."""
+
     def __init__(self, corpus: Corpus, half: int) -> None:
-        nodes, places = np.arange(len(corpus)), corpus.places
+        nodes, placements = np.arange(len(corpus)), corpus.placements
         rows = nodes[:, None] + np.clip(
             window(half), -corpus.before[:, None], corpus.after[:, None]
         )
-        seen = ground.turned(places[rows] - places[:, None], -places[:, 2:])
+        seen = ground.rotate_z(placements[rows] - placements[:, None], -placements[:, 2:])
         points = corpus.points[rows]
         flat = (points[..., 0] + 1j * points[..., 1]) * np.exp(1j * seen[..., 2:])
         flat = (flat + seen[..., :1] + 1j * seen[..., 1:2]).reshape(len(nodes), -1)
@@ -41,7 +43,7 @@ class Clouds:
         self.whole = np.minimum(corpus.before, corpus.after) >= half
 
     def squares(self, rows: np.ndarray | slice, columns: np.ndarray | slice) -> np.ndarray:
-        """The squared distance of every row from every column."""
+        """Return the squared distance of every node in `rows` from every one in `columns`."""
         fit = np.abs(self._flat[rows].conj() @ self._flat[columns].T)
         fit += self._heights[rows] @ self._heights[columns].T
         fit *= -2
@@ -50,7 +52,7 @@ class Clouds:
         return fit
 
     def fit(self, sources: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For pairs of nodes: the distance, and the target's fitted place as the source sees it."""
+        """Return pairs' distances, and each target's aligned placement in its source's frame."""
         a, b = self._flat[sources].astype(complex), self._flat[targets].astype(complex)
         angle = np.angle(np.sum(a * b.conj(), axis=1))
         turn = np.exp(1j * angle)

@@ -17,27 +17,28 @@ import numpy as np
 from ....base.files import load_arrays, save_arrays
 from ....base.settings import Values
 from . import components, transitions
-from .bridges import Bridger
+from .bridges import BridgeFinder
 from .corpus import Corpus
-from .distance import Clouds
+from .distance import PointClouds
 
 #: Of the stored graph. One of another version is built again.
 FORMAT = 1
 _SETTINGS = ("tolerance", "bridge_tolerance", "blend")
 _BRIDGE_BLEND = 2.25  # Times an ordinary one.
-_FIXED_COST, _COST_AT_THRESHOLD, _DEAREST = 0.5, 0.8, 25.0
+#: A transition's cost grows with its squared distance over the threshold, and slowly past the cap.
+_FIXED_COST, _COST_AT_THRESHOLD, _COST_CAP = 0.5, 0.8, 25.0
 
 
 @dataclass(frozen=True, eq=False)
 class Graph:
-    """Its transitions are sorted by source."""
+    """The transitions, sorted by source. The fields' names are stored in graph.npz."""
 
     hold: int
     kept: np.ndarray  # (n,) bool: the largest strongly connected component.
     source: np.ndarray
     match: np.ndarray
     distance: np.ndarray  # m, RMS.
-    fit: np.ndarray  # (e, 3): the match's place, seen from the source's.
+    fit: np.ndarray  # (e, 3): the match's placement, relative to the source's.
     half: np.ndarray  # Frames of blend on each side.
     cost: np.ndarray
     bridge: np.ndarray  # bool.
@@ -58,32 +59,34 @@ class Graph:
 
 
 def half_blend(settings: Values, fps: float) -> int:
+    """Return the frames of an ordinary blend on each side of its transition."""
     return max(round(settings["blend"] * fps / 2), 1)
 
 
 def build(corpus: Corpus, settings: Values) -> Graph:
+    """Find the transitions and bridges, their costs, and the component to keep."""
     half = half_blend(settings, corpus.fps)
-    hold, clouds = 2 * half, Clouds(corpus, half)
+    hold, clouds = 2 * half, PointClouds(corpus, half)
     limits = transitions.thresholds(corpus, settings["tolerance"])
     pairs = transitions.minima(corpus, clouds, limits, hold)
     if settings["bridge_tolerance"]:
-        bridges = Bridger(corpus, clouds, hold, settings["bridge_tolerance"]).all(pairs)
+        bridges = BridgeFinder(corpus, clouds, hold, settings["bridge_tolerance"]).find(pairs)
         pairs = np.concatenate([pairs, bridges])
     pairs = np.unique(pairs, axis=0)
     source, match = np.ascontiguousarray(pairs.T)
     fits = [clouds.fit(*part.T) for part in np.array_split(pairs, len(pairs) // 20_000 + 1)]
     distance, fit = map(np.concatenate, zip(*fits, strict=True))
-    share = distance / np.maximum((limits[source] + limits[match]) / 2, 1e-3 * corpus.skeleton.size)
-    bridge = share > 1.01
+    ratio = distance / np.maximum((limits[source] + limits[match]) / 2, 1e-3 * corpus.skeleton.size)
+    bridge = ratio > 1.01
     room = np.minimum(corpus.before, corpus.after)[pairs].min(axis=1, initial=len(corpus))
     halves = np.where(bridge, np.minimum(round(_BRIDGE_BLEND * half), room), half)
-    cost = np.minimum(_FIXED_COST + _COST_AT_THRESHOLD * share**2, _DEAREST + share)
+    cost = np.minimum(_FIXED_COST + _COST_AT_THRESHOLD * ratio**2, _COST_CAP + ratio)
     kept = components.largest(corpus, components.components(corpus, pairs, hold))
     return Graph(hold, kept, source, match, distance, fit, halves, cost, bridge)
 
 
-def cached(corpus: Corpus, settings: Values, file: Path | None) -> tuple[Graph, bool]:
-    """The graph in `file` if it is of these clips and settings, and whether it was."""
+def load_or_build(corpus: Corpus, settings: Values, file: Path | None) -> tuple[Graph, bool]:
+    """Return the graph, and whether `file` already held it for these clips and settings."""
     if file is None:
         return build(corpus, settings), False
     key = _key(corpus, settings)

@@ -1,4 +1,4 @@
-"""A clip with left and right swapped."""
+"""Mirrors a clip from left to right."""
 
 from __future__ import annotations
 
@@ -15,20 +15,20 @@ _OTHER = {"left": "right", "right": "left"}
 
 
 def mirrored(skeleton: Skeleton, clip: Clip) -> Clip:
-    """Words that differ only by "left" and "right" change places too."""
+    """Return the clip with its sides swapped, in words such as "turn_left" too."""
     twins = _twins(skeleton)
-    turns = skeleton.pose(clip.root, clip.rotations).turns[:, twins]
-    turns[..., 1:] = -_reflected(skeleton, turns[..., 1:])
+    orientations = skeleton.pose(clip.root, clip.rotations).orientations[:, twins]
+    orientations[..., 1:] = -_reflected(skeleton, orientations[..., 1:])
     # A rest pose need not be symmetric, so each bone first takes its twin's direction.
     along = skeleton.tails - skeleton.heads
     paired = (twins != np.arange(len(twins))) & along.any(axis=1) & along[twins].any(axis=1)
     fit = quaternions.between(along[paired], _reflected(skeleton, along[twins][paired]))
-    turns[:, paired] = quaternions.product(turns[:, paired], fit)
+    orientations[:, paired] = quaternions.product(orientations[:, paired], fit)
     return replace(
         clip,
         name=f"{clip.name} (mirrored)",
         root=_reflected(skeleton, clip.root),
-        rotations=skeleton.local(turns),
+        rotations=skeleton.local(orientations),
         words={word: clip.words.get(swapped(word), holds) for word, holds in clip.words.items()},
     )
 
@@ -43,7 +43,7 @@ def _reflected(skeleton: Skeleton, vectors: np.ndarray) -> np.ndarray:
 
 
 def _twins(skeleton: Skeleton) -> np.ndarray:
-    """Each bone's opposite: a child of its parent's twin, with the same build, across the body."""
+    """Return each bone's opposite: the child of its parent's twin that lies across the body."""
     count, parents = len(skeleton.names), skeleton.parents
     below = np.array([skeleton.below(bone) for bone in range(count)])
     middles = (skeleton.heads + skeleton.tails) / 2 - skeleton.heads[0]

@@ -15,7 +15,7 @@ _SLOWEST_CYCLE = 0.25  # m/s. Feet that slip less than this are only badly captu
 
 
 def grounded(skeleton: Skeleton, clip: Clip, fps: float) -> Clip:
-    """With its planted feet at their rest height and, if it is in place, with its travel."""
+    """Put a clip's planted feet at their rest height, and give an in-place clip its travel."""
     if len(clip) < 3:
         return clip
     soles = skeleton.pose(clip.root, clip.rotations).soles()
@@ -29,12 +29,12 @@ def grounded(skeleton: Skeleton, clip: Clip, fps: float) -> Clip:
 
 
 def _treadmill(soles: np.ndarray, root: np.ndarray, size: float, fps: float) -> np.ndarray:
-    """The velocity that a clip lacks, if its root stays put while its feet slide back."""
+    """Return the velocity that a clip lacks, if its root stays put while its feet slide back."""
     if np.linalg.norm(root[-1, :2] - root[0, :2]) * fps / len(root) > _SLOWEST_CYCLE * size / 2:
         return np.zeros(2)
-    moves = np.diff(soles[..., :2], axis=0) * fps
+    displacements = np.diff(soles[..., :2], axis=0) * fps
     heights = soles[..., 2] - soles[..., 2].min(axis=(0,), keepdims=True)
-    low = moves[np.maximum(heights[1:], heights[:-1]) < 0.025 * size]
+    low = displacements[np.maximum(heights[1:], heights[:-1]) < 0.025 * size]
     if len(low) < 2:
         return np.zeros(2)
     # A swinging foot may skim the floor too, so take the velocity that most low points share.
@@ -45,7 +45,7 @@ def _treadmill(soles: np.ndarray, root: np.ndarray, size: float, fps: float) -> 
 
 
 def trimmed(skeleton: Skeleton, clip: Clip) -> Clip:
-    """Without a pop in its first frames, as a capture has while its solver finds the markers."""
+    """Cut off a pop in the first frames, as a capture has while its solver finds the markers."""
     if len(clip) < 4 * _OPENING:
         return clip
     heads = skeleton.pose(clip.root, clip.rotations).heads
@@ -55,12 +55,12 @@ def trimmed(skeleton: Skeleton, clip: Clip) -> Clip:
 
 
 def looped(skeleton: Skeleton, clip: Clip, margin: int) -> Clip:
-    """A cycle with `margin` frames of its neighbouring rounds at each end; else the clip itself."""
+    """Extend a cycle by `margin` frames at each end. Return any other clip as it is."""
     if clip.loop == "no" or len(clip) < 4:
         return clip
     pose = skeleton.pose(clip.root, clip.rotations)
-    places = np.column_stack([clip.root[:, :2], pose.facing()])
-    shapes = ground.turned(pose.heads - clip.root[:, None] * (1, 1, 0), -places[:, 2:])
+    placements = np.column_stack([clip.root[:, :2], pose.facing()])
+    shapes = ground.rotate_z(pose.heads - clip.root[:, None] * (1, 1, 0), -placements[:, 2:])
 
     def apart(a: np.ndarray, b: np.ndarray) -> float:
         return float(np.sqrt(np.mean(np.sum((a - b) ** 2, axis=-1), axis=-1)).max())
@@ -79,7 +79,7 @@ def looped(skeleton: Skeleton, clip: Clip, margin: int) -> Clip:
     if clip.loop == "auto" and min(repeats, stops_short) > 1.25 * roughest + 1e-4 * skeleton.size:
         return clip
     rotations, heights = clip.rotations.copy(), clip.root[:, 2]
-    rotations[:, 0] = quaternions.product(quaternions.yaw(-places[:, 2]), rotations[:, 0])
+    rotations[:, 0] = quaternions.product(quaternions.yaw(-placements[:, 2]), rotations[:, 0])
     if stops_short < repeats and apart(shapes[-1], shapes[0]) > apart(shapes[1], shapes[0]) / 2:
         rotations, heights = (
             np.concatenate([rotations, rotations[:1]]),
@@ -88,14 +88,16 @@ def looped(skeleton: Skeleton, clip: Clip, margin: int) -> Clip:
     period = len(heights) - 1
 
     # What the two ends still differ by is spread over the whole cycle, about its middle.
-    share = np.arange(period) / period - 0.5
+    fraction = np.arange(period) / period - 0.5
     seam = quaternions.product(quaternions.inverse(rotations[-1]), rotations[0])
-    spread = quaternions.slerp(quaternions.IDENTITY, seam, share[:, None])
+    spread = quaternions.slerp(quaternions.IDENTITY, seam, fraction[:, None])
     rows = np.arange(-margin, period + margin + 1) % period
     rotations = quaternions.product(rotations[:-1], spread)[rows]
-    heights = (heights[:-1] + (heights[0] - heights[-1]) * share)[rows]
-    track = ground.walked(np.zeros(3), ground.steps_of(places)[rows])
-    places = places[0] + ground.turned(track - track[margin], places[0, 2] - track[margin, 2])
-    rotations[:, 0] = quaternions.product(quaternions.yaw(places[:, 2]), rotations[:, 0])
-    root = np.column_stack([places[:, :2], heights])
+    heights = (heights[:-1] + (heights[0] - heights[-1]) * fraction)[rows]
+    track = ground.integrate_steps(np.zeros(3), ground.to_steps(placements)[rows])
+    placements = placements[0] + ground.rotate_z(
+        track - track[margin], placements[0, 2] - track[margin, 2]
+    )
+    rotations[:, 0] = quaternions.product(quaternions.yaw(placements[:, 2]), rotations[:, 0])
+    root = np.column_stack([placements[:, :2], heights])
     return replace(clip.rows(rows), root=root, rotations=rotations, loop="no")

@@ -7,24 +7,27 @@ import numpy as np
 
 from ....compute.jit import kernel, parallel
 from .corpus import Corpus
-from .distance import Clouds
+from .distance import PointClouds
 
 #: Each frame keeps its best few, so that the graph grows with the frames and not with their square.
-MOST = 12
+MAX_PER_FRAME = 12
 _BLOCK = 192
 #: At this RMS speed of the joints, in m/s, the threshold has doubled.
 _DOUBLING_SPEED = 1.0
 
 
 def thresholds(corpus: Corpus, tolerance: float) -> np.ndarray:
-    """By node; a pair has their mean. Fast limbs match less well, and a mismatch shows less."""
-    return tolerance * (corpus.skeleton.size + corpus.bustle / _DOUBLING_SPEED)
+    """Return each node's threshold in metres; a pair has their mean.
+
+    It rises with speed, since fast limbs match less well and a mismatch shows less.
+    """
+    return tolerance * (corpus.skeleton.size + corpus.joint_speed / _DOUBLING_SPEED)
 
 
-def minima(corpus: Corpus, clouds: Clouds, limits: np.ndarray, hold: int) -> np.ndarray:
-    """(e, 2) pairs of a source node and the node that matches it."""
+def minima(corpus: Corpus, clouds: PointClouds, limits: np.ndarray, hold: int) -> np.ndarray:
+    """Return (e, 2) pairs of a source node and the node that matches it."""
     count = len(corpus)
-    targets = np.full((count, MOST), -1, np.int32)
+    targets = np.full((count, MAX_PER_FRAME), -1, np.int32)
     enterable = clouds.whole & (corpus.after >= hold)
     wide = limits.astype(np.float32)
 
@@ -57,8 +60,9 @@ def _scan(
     hold: int,
     targets: np.ndarray,
 ) -> None:
+    """Fill `targets` with the best local minima of the rows from `first` to `last`."""
     count = len(clip)
-    ranks = np.empty(MOST, np.float32)
+    ranks = np.empty(MAX_PER_FRAME, np.float32)
     for source in range(first, last):
         if not leavable[source]:
             continue
@@ -81,7 +85,7 @@ def _scan(
             # A clip's own loop goes first, or near copies of the clip would crowd it out.
             rank = square / (limit * limit + 1e-12) - (own and target < source)
             worst = 0
-            for slot in range(MOST):
+            for slot in range(MAX_PER_FRAME):
                 if ranks[slot] > ranks[worst]:
                     worst = slot
             if rank < ranks[worst]:

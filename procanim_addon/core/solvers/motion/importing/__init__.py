@@ -1,1 +1,1 @@
-"""What importing needs that is not Blender's: files' checks, finding bones, and retargeting."""
+"""The part of importing clips that needs no Blender: checks, finding bones, and retargeting."""

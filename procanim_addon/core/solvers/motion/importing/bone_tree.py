@@ -1,4 +1,4 @@
-"""An armature at rest as a tree of joints, with the measures by which limbs are told."""
+"""An armature at rest as a tree of joints, with the measures by which limbs are recognised."""
 
 from __future__ import annotations
 
@@ -17,6 +17,8 @@ Roles = dict[str, int]
 
 @dataclass(frozen=True, eq=False)
 class Bones:
+    """An armature's bones at rest, by index."""
+
     names: Sequence[str]
     parents: Sequence[int]
     heads: np.ndarray
@@ -33,7 +35,7 @@ class Bones:
         return lines
 
     @cached_property
-    def places(self) -> list[list[float]]:
+    def positions(self) -> list[list[float]]:
         """The heads as plain numbers, which are far quicker one at a time."""
         return self.heads.tolist()
 
@@ -42,20 +44,21 @@ class Bones:
         return sorted(set(range(len(self.names))) - set(self.parents))
 
     def under(self, bone: int) -> list[int]:
+        """Return a bone's descendants."""
         return [other for other, line in enumerate(self.lines) if bone in line[:-1]]
 
     def fork(self, bones: Iterable[int]) -> int | None:
-        """The lowest bone that carries all of these."""
+        """Return the lowest common ancestor of these bones, which may be one of them."""
         levels = zip(*(self.lines[bone] for bone in bones), strict=False)
         return next((level[0] for level in reversed(list(levels)) if len(set(level)) == 1), None)
 
     def distance(self, a: int, b: int) -> float:
-        return math.dist(self.places[a], self.places[b])
+        return math.dist(self.positions[a], self.positions[b])
 
     def skipped(self, limb: Limb) -> Iterator[tuple[float, float]]:
-        """For each further joint within a limb, how far along its segment and how far off it.
+        """Yield how far along its segment, and how far off it, each extra joint of a limb is.
 
-        Twist bones lie on the segment, near its middle. Both measures are shares of its length.
+        Twist bones lie on the segment, near its middle. Both measures are fractions of its length.
         """
         for upper, lower in itertools.pairwise(limb):
             line, way = self.lines[lower], self.heads[lower] - self.heads[upper]
@@ -65,7 +68,7 @@ class Bones:
                 yield along, float(np.linalg.norm(offset - along * way) / np.linalg.norm(way))
 
     def merit(self, limb: Sequence[int], hint: str) -> float:
-        """From 0 to 1. It chooses between copies of a limb, such as a control rig has."""
+        """Return a score from 0 to 1, to choose between copies of a limb in a control rig."""
         named = any(re.search(hint, self.names[bone], re.IGNORECASE) for bone in limb)
         return (named + 2 * all(self.deforming[bone] for bone in limb)) / 3
 

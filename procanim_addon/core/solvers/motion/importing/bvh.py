@@ -22,19 +22,19 @@ _AGAIN = "Export or download it again."
 _MOTION = re.compile(r"[ \t}]*+(MOTION)\b", re.IGNORECASE)
 _COUNTS = re.compile(r"Frames ?:? ?(\d+) Frame ?Time ?:? ?([^\s:]\S*)", re.IGNORECASE)
 #: An hour of a hundred channels at 120 fps is about 350 MB.
-_MOST_BYTES, _LONGEST_LINE = 500_000_000, 1_000_000
+_MAX_BYTES, _MAX_LINE_LENGTH = 500_000_000, 1_000_000
 _HEADER_CHARACTERS, _HEADER_LINES = 2_000_000, 50_000
-_MOST_JOINTS, _DEEPEST = 2000, 200
+_MAX_JOINTS, _MAX_DEPTH = 2000, 200
 
 _Lines = Iterator[tuple[int, str]]
 
 
-def checked(path: Path, fps: float, most_frames: int) -> tuple[list[str], float]:
-    """The lines to import, and their frames a second.
+def checked(path: Path, fps: float, max_frames: int) -> tuple[list[str], float]:
+    """Return the lines to import, and their frames a second, or refuse the file.
 
     `most_frames` holds both for the file and for its motion at `fps`.
     """
-    with text_files.lines(path, _MOST_BYTES, most_frames + _HEADER_LINES, _LONGEST_LINE) as read:
+    with text_files.lines(path, _MAX_BYTES, max_frames + _HEADER_LINES, _MAX_LINE_LENGTH) as read:
         lines = ((n, line) for n, line in read if line.lstrip()[:1] not in ("", "#"))
         hierarchy, number, rest = _up_to_motion(lines)
         counts, number, rest = _counts(lines, number, rest)
@@ -44,11 +44,11 @@ def checked(path: Path, fps: float, most_frames: int) -> tuple[list[str], float]
             raise InputError(
                 f"its Frame Time is {counts[2][:30]}. Give the seconds a frame, such as 0.033333."
             )
-        most = int(most_frames / max(seconds * fps, 1))
-        if float(counts[1]) > most:
-            raise _too_long(most)
+        max_rows = int(max_frames / max(seconds * fps, 1))
+        if float(counts[1]) > max_rows:
+            raise _too_long(max_rows)
         motion = itertools.chain([(number, rest)], lines)
-        rows = _rows(motion, int(float(counts[1])), most, sum(c >= 0 for c in columns))
+        rows = _rows(motion, int(float(counts[1])), max_rows, sum(c >= 0 for c in columns))
     if min(columns) < 0:
         rows = [" ".join(map([*row.split(), "0"].__getitem__, columns)) for row in rows]
     header += ["MOTION", f"Frames: {len(rows)}", f"Frame Time: {seconds}"]
@@ -56,7 +56,7 @@ def checked(path: Path, fps: float, most_frames: int) -> tuple[list[str], float]
 
 
 def _up_to_motion(lines: _Lines) -> tuple[list[tuple[int, str]], int, str]:
-    """The lines up to the word MOTION, and the number and the rest of the line that has it."""
+    """Return the lines up to the word MOTION, and the number and the rest of its line."""
     found, size = list[tuple[int, str]](), 0
     for number, line in lines:
         if not found and not re.match(r"\s*HIERARCHY", line, re.IGNORECASE):
@@ -74,7 +74,7 @@ def _up_to_motion(lines: _Lines) -> tuple[list[tuple[int, str]], int, str]:
 
 
 def _counts(lines: _Lines, first: int, rest: str) -> tuple[re.Match[str], int, str]:
-    """The frames and the frame time, and the number and the rest of the line where they end."""
+    """Return the frames and frame time, and the number and the rest of the line where they end."""
     text = ""
     for number, line in itertools.chain([(first, rest)], itertools.islice(lines, 7)):
         text = " ".join(f"{text} {line}".split())
@@ -84,7 +84,7 @@ def _counts(lines: _Lines, first: int, rest: str) -> tuple[re.Match[str], int, s
 
 
 def _rate(seconds: float, written: str) -> float:
-    """0.0083 means 120 fps."""
+    """Return the frame rate, allowing for a rounded frame time: 0.0083 means 120 fps."""
     whole, digits = round(1 / seconds), len(written.partition(".")[2])
     is_rounded = digits > 2 and abs(1 / whole - seconds) < min(10.0**-digits, seconds / 100)
     return float(whole) if is_rounded else 1 / seconds
@@ -102,7 +102,7 @@ def _number(word: str, line: int) -> float:
 
 
 def _words(lines: list[tuple[int, str]]) -> Iterator[tuple[str, int]]:
-    """With their lines. A joint's name is one word, whatever spaces it has."""
+    """Yield words with their line numbers. A joint's name is one word, whatever spaces it has."""
     for number, line in lines:
         for part in re.split(r"([{}])", line):
             words = part.split()
@@ -112,7 +112,7 @@ def _words(lines: list[tuple[int, str]]) -> Iterator[tuple[str, int]]:
 
 
 def _hierarchy(numbered: list[tuple[int, str]]) -> tuple[list[str], list[int]]:
-    """Its lines, and for each channel in them the file's column, or -1 for one that it lacks."""
+    """Return the hierarchy's lines, and each channel's column in the file, or -1 if it lacks it."""
     words = _words(numbered)
     lines, columns = [next(words)[0]], list[int]()
     width = 0
@@ -149,9 +149,9 @@ def _hierarchy(numbered: list[tuple[int, str]]) -> tuple[list[str], list[int]]:
             lines.append("}")
             depth -= 1
             continue
-        if (joints := joints + 1) > _MOST_JOINTS or depth > _DEEPEST:
+        if (joints := joints + 1) > _MAX_JOINTS or depth > _MAX_DEPTH:
             raise InputError(
-                f"its skeleton has over {_MOST_JOINTS:,} joints, or a chain of over {_DEEPEST}. "
+                f"its skeleton has over {_MAX_JOINTS:,} joints, or a chain of over {_MAX_DEPTH}. "
                 "Export the body's bones alone."
             )
         name = take()[0]
@@ -168,7 +168,7 @@ def _hierarchy(numbered: list[tuple[int, str]]) -> tuple[list[str], list[int]]:
     return lines, columns
 
 
-def _rows(lines: _Lines, count: int, most: int, width: int) -> list[str]:
+def _rows(lines: _Lines, count: int, max_rows: int, width: int) -> list[str]:
     rows: list[str] = []
     for number, line in lines:
         row = plain(line).strip()
@@ -188,8 +188,8 @@ def _rows(lines: _Lines, count: int, most: int, width: int) -> list[str]:
                 + _AGAIN
             )
         rows.append(row)
-        if len(rows) > most:
-            raise _too_long(most)
+        if len(rows) > max_rows:
+            raise _too_long(max_rows)
     if len(rows) < count:
         raise _cut_short(len(rows), count)
     if not rows:
@@ -197,8 +197,8 @@ def _rows(lines: _Lines, count: int, most: int, width: int) -> list[str]:
     return rows
 
 
-def _too_long(most: int) -> InputError:
-    return InputError(f"it is over {most:,} frames long. Split it into clips.")
+def _too_long(max_rows: int) -> InputError:
+    return InputError(f"it is over {max_rows:,} frames long. Split it into clips.")
 
 
 def _cut_short(found: int, count: int) -> InputError:

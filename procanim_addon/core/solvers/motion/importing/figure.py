@@ -19,7 +19,7 @@ _REACH, _TORSO, _NECK = 0.95, 0.55, 0.19
 
 
 class Figure:
-    """Finds the rest, in leg lengths from between the hips: x to the left, y back and z up."""
+    """Finds roles by position, in leg lengths from between the hips: x left, y back and z up."""
 
     def __init__(self, bones: Bones, legs: Roles) -> None:
         self.bones, self.legs = bones, dict(legs)
@@ -29,12 +29,12 @@ class Figure:
         axes = np.array([across, np.cross(UP, across), UP])
         hip, knee, foot = (legs[f"left_{part}"] for part in LEG[:3])
         self.length = bones.distance(hip, knee) + bones.distance(knee, foot)
-        self.places = (bones.heads - (left + right) / 2) @ axes.T / self.length
+        self.positions = (bones.heads - (left + right) / 2) @ axes.T / self.length
 
     def toe(self, side: str) -> Roles:
         knee, foot = self.legs[f"{side}_knee"], self.legs[f"{side}_foot"]
-        front = unit(np.cross(self.places[foot] - self.places[knee], (1, 0, 0)))
-        ahead = (self.places - self.places[foot]) @ front
+        front = unit(np.cross(self.positions[foot] - self.positions[knee], (1, 0, 0)))
+        ahead = (self.positions - self.positions[foot]) @ front
         tip = max(self.bones.under(foot), key=lambda bone: ahead[bone], default=None)
         if tip is None or ahead[tip] < 0.03:
             return {}
@@ -42,12 +42,12 @@ class Figure:
         return {f"{side}_toe": next(bone for bone in line if ahead[bone] > 0.4 * ahead[tip])}
 
     def arm(self, side: str) -> Roles:
-        bones, out = self.bones, self.places[:, 0] * (1 if side == "left" else -1)
+        bones, out = self.bones, self.positions[:, 0] * (1 if side == "left" else -1)
         costs: list[tuple[float, Limb]] = []
         for leaf in bones.leaves:
             line = list(itertools.dropwhile(lambda bone: out[bone] < 0.07, bones.lines[leaf]))
             is_leg = any(hip in bones.lines[leaf] for hip in self.hips)
-            if len(line) >= 3 and self.places[line[0], 2] > 0.15 and not is_leg:
+            if len(line) >= 3 and self.positions[line[0], 2] > 0.15 and not is_leg:
                 costs += self._arms_along(line, out[line[0]])
         if not costs:
             return {}
@@ -58,7 +58,7 @@ class Figure:
 
     def _arms_along(self, line: list[int], start: float) -> Iterator[tuple[float, Limb]]:
         bones = self.bones
-        steps = np.linalg.norm(np.diff(self.places[line], axis=0), axis=1)
+        steps = np.linalg.norm(np.diff(self.positions[line], axis=0), axis=1)
         along = start + np.concatenate([[0], np.cumsum(steps)])
         reach = along[-1] + steps[-1] / 2
         for picks in itertools.combinations(range(min(len(line), 9)), 3):
@@ -68,9 +68,9 @@ class Figure:
                 continue
             cost = np.abs(along[list(picks)] / reach - _ALONG_ARM).sum()
             cost += abs(upper - lower) / reach + abs(reach - _REACH) / 2
-            cost += abs(self.places[arm[0], 2] - _TORSO) + 1e-6 * sum(picks)
-            for share, off in bones.skipped(arm):
-                cost += 2 * off + (0.02 if 0.25 < share < 0.75 else 0.12)
+            cost += abs(self.positions[arm[0], 2] - _TORSO) + 1e-6 * sum(picks)
+            for fraction, off in bones.skipped(arm):
+                cost += 2 * off + (0.02 if 0.25 < fraction < 0.75 else 0.12)
             has_fingers = bones.parents.count(arm[2]) > 1
             yield float(cost - 0.1 * has_fingers - 0.02 * bones.merit(arm, "arm|hand")), arm
 
@@ -78,17 +78,17 @@ class Figure:
         bones = self.bones
         shoulders = [roles[role] for side in SIDES if (role := f"{side}_shoulder") in roles]
         chest = bones.fork(shoulders if len(shoulders) == 2 else self.hips)
-        base = self.places[shoulders].mean(axis=0) if len(shoulders) == 2 else _TORSO * UP
+        base = self.positions[shoulders].mean(axis=0) if len(shoulders) == 2 else _TORSO * UP
         near = [] if chest is None else bones.under(chest)
-        near = [bone for bone in near if abs(self.places[bone, 0] - base[0]) < 0.1]
-        near = [bone for bone in near if self.places[bone, 2] > base[2] - 0.02]
+        near = [bone for bone in near if abs(self.positions[bone, 0] - base[0]) < 0.1]
+        near = [bone for bone in near if self.positions[bone, 2] > base[2] - 0.02]
         if not near:
             return {}
 
         def cost(bone: int) -> float:
             # A face and hair branch from the head, and so are not it.
             forks = [bones.parents.count(above) > 1 for above in bones.lines[bone] if above in near]
-            astray = float(np.linalg.norm((self.places[bone] - base - _NECK * UP) * (1, 0.5, 1)))
+            astray = float(np.linalg.norm((self.positions[bone] - base - _NECK * UP) * (1, 0.5, 1)))
             named = bones.merit([bone], "head")
             return astray - 0.05 * (forks[-1] + named) + 0.1 * any(forks[:-1])
 

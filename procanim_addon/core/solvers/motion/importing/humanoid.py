@@ -27,7 +27,7 @@ def find_roles(
     overrides: dict[str, str] | None = None,
     deforming: Sequence[bool] | None = None,
 ) -> Roles:
-    """Each role's bone in a figure that stands upright along Z, at any size and heading."""
+    """Return each role's bone in a figure that stands upright along Z, at any size and heading."""
     bones = bones_from(names, parents, heads, tails, deforming)
     given = _given(bones, overrides or {})
     roles = find_legs(bones, given) | given
@@ -52,7 +52,7 @@ def find_roles(
 def leg_measure(
     names: Sequence[str], parents: Sequence[int] | np.ndarray, heads: np.ndarray, tails: np.ndarray
 ) -> float:
-    """How much there is of two legs that hang along -Z, or 0. The most marks the way up."""
+    """Score two legs that hang along -Z, or return 0. The best score marks the up axis."""
     bones = bones_from(names, parents, heads, tails, None)
     pair = leg_pair(bones)
     return min(leg_score(bones, leg) for leg in pair) if pair else 0.0
@@ -65,18 +65,18 @@ def skeleton_from(
     tails: np.ndarray,
     roles: Roles,
 ) -> Skeleton:
-    """The root and what hangs from it. Parents must come before their children."""
-    places = {roles["root"]: 0}
+    """Return the root and its descendants. Parents must come before their children."""
+    new_index = {roles["root"]: 0}
     for bone in range(roles["root"] + 1, len(names)):
-        if parents[bone] in places:
-            places[bone] = len(places)
-    kept = list(places)
+        if parents[bone] in new_index:
+            new_index[bone] = len(new_index)
+    kept = list(new_index)
     return Skeleton(
         tuple(names[bone] for bone in kept),
-        np.array([places.get(parents[bone], -1) for bone in kept]),
+        np.array([new_index.get(parents[bone], -1) for bone in kept]),
         heads[kept],
         tails[kept],
-        {role: places[bone] for role, bone in roles.items()},
+        {role: new_index[bone] for role, bone in roles.items()},
     )
 
 

@@ -16,6 +16,7 @@ _LEFT = re.compile(r"(?i:left)|(^|[^A-Za-z])[lL]([^a-z]|$)")
 
 
 def find_legs(bones: Bones, given: Roles) -> Roles:
+    """Return the roles of both legs' hips, knees and feet, or none."""
     pair = leg_pair(bones)
     if pair is None:
         return {}
@@ -29,6 +30,7 @@ def find_legs(bones: Bones, given: Roles) -> Roles:
 
 
 def leg_pair(bones: Bones) -> tuple[Limb, Limb] | None:
+    """Return the two chains of bones that are most like legs side by side, if any."""
     heights = bones.heads[:, 2]
     if len(heights) < 7:
         return None
@@ -48,12 +50,12 @@ def leg_pair(bones: Bones) -> tuple[Limb, Limb] | None:
 
 
 def leg_score(bones: Bones, leg: Limb) -> float:
-    """About its length, less for all that is unlike a leg; 0 or less if it is none."""
+    """Return about its length, less for all that is unlike a leg; 0 or less if it is none."""
     thigh, shin = bones.distance(*leg[:2]), bones.distance(*leg[1:])
     if min(thigh, shin) <= 0.4 * max(thigh, shin):
         return 0.0
     # Loose enough for a rest pose that is a frame of a run.
-    top, middle, bottom = (bones.places[bone][2] for bone in leg)
+    top, middle, bottom = (bones.positions[bone][2] for bone in leg)
     if top - middle < 0.5 * thigh or top - bottom < 0.3 * (thigh + shin):
         return 0.0
     knee, ankle = bones.heads[list(leg[1:])]
@@ -74,7 +76,7 @@ def _side_by_side(bones: Bones, a: Limb, b: Limb) -> bool:
     return (
         bones.lines[a[0]][0] == bones.lines[b[0]][0]
         and 0.04 * length < bones.distance(a[0], b[0]) < 1.5 * length
-        and abs(bones.places[a[0]][2] - bones.places[b[0]][2]) < 0.08 * length
+        and abs(bones.positions[a[0]][2] - bones.positions[b[0]][2]) < 0.08 * length
         and math.dist(ours, theirs) < 0.12 * length
     )
 

@@ -1,4 +1,4 @@
-"""A clip at another frame rate."""
+"""Resamples a clip to another frame rate."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from ..clips import Clip
 
 
 def resampled(clip: Clip, own_fps: float, fps: float) -> Clip:
-    """Each row's frame is the nearest of the given clip's."""
+    """Return the clip at `fps`. Each row keeps the frame number of the nearest given row."""
     last, step = len(clip) - 1, own_fps / fps
     # A BVH file gives its frame time to a few digits only.
     if round(step) and abs(step / round(step) - 1) < 5e-4:
@@ -24,10 +24,10 @@ def resampled(clip: Clip, own_fps: float, fps: float) -> Clip:
     else:
         times = np.arange(int(last / step + 1e-6) + 1) * step
     before = np.minimum(times.astype(int), last - 1)
-    share = (times - before)[:, None]
+    fraction = (times - before)[:, None]
     return replace(
         clip,
-        root=clip.root[before] * (1 - share) + clip.root[before + 1] * share,
-        rotations=quaternions.slerp(clip.rotations[before], clip.rotations[before + 1], share),
+        root=clip.root[before] * (1 - fraction) + clip.root[before + 1] * fraction,
+        rotations=quaternions.slerp(clip.rotations[before], clip.rotations[before + 1], fraction),
         frames=clip.frames[np.rint(times).astype(int)],
     )

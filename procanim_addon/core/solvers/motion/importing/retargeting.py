@@ -22,7 +22,7 @@ Pairs = dict[int, int]
 
 
 def commonest(captures: Sequence[Capture]) -> Capture:
-    """One of the hierarchy that most have, with the bones and proportions most common in that."""
+    """Return a capture with the most common hierarchy, then bone names, then proportions."""
     for trait in (
         lambda skeleton: tuple(len(_line(skeleton, bone)) for bone in skeleton.roles.values()),
         lambda skeleton: tuple(sorted(_plain_names(skeleton))),
@@ -35,7 +35,7 @@ def commonest(captures: Sequence[Capture]) -> Capture:
 
 
 def retargeted(capture: Capture, rig: Skeleton, any_hierarchy: bool = False) -> tuple[Clip, str]:
-    """The clip on the rig, and how their side branches differ, if they do."""
+    """Return the clip on the rig, and a note of how their side branches differ, if they do."""
     source, clip = capture.skeleton, capture.clip
     pairs = _by_name(source, rig)
     if pairs:  # The artist may have chosen other roles than were found in the file.
@@ -45,14 +45,16 @@ def retargeted(capture: Capture, rig: Skeleton, any_hierarchy: bool = False) -> 
     is_same = _same_build(source, rig, pairs)
     fits = _fits(source, rig, pairs, is_same or capture.is_posed or stances.is_posed(rig))
     pose = source.pose(clip.root, clip.rotations)
-    turns = np.empty((len(clip), len(rig.names), 4))
+    orientations = np.empty((len(clip), len(rig.names), 4))
     for bone, parent in enumerate(rig.parents):
         if bone in pairs:
-            turns[:, bone] = quaternions.product(pose.turns[:, pairs[bone]], fits[bone])
+            orientations[:, bone] = quaternions.product(
+                pose.orientations[:, pairs[bone]], fits[bone]
+            )
         else:
-            turns[:, bone] = turns[:, parent]
+            orientations[:, bone] = orientations[:, parent]
     # It is the hips that must travel in proportion for the feet to stay planted.
-    rotations, ratio = rig.local(turns), rig.leg_length / source.leg_length
+    rotations, ratio = rig.local(orientations), rig.leg_length / source.leg_length
     own = rig.pose(np.zeros_like(clip.root), rotations)
     hips = [f"{side}_hip" for side in SIDES]
     root = np.mean([ratio * pose.head(hip) - own.head(hip) for hip in hips], axis=0)
@@ -71,7 +73,7 @@ def retargeted(capture: Capture, rig: Skeleton, any_hierarchy: bool = False) -> 
 
 
 def _others(skeleton: Skeleton, bones: set[int]) -> str:
-    """A few names of the other bones, but for the tips that exporters add."""
+    """List a few of the other bones by name, except the tips that exporters add."""
     others = [name for bone, name in enumerate(skeleton.names) if bone not in bones]
     others = [name for name in others if not re.search(r"(end|nub|site)\d*$", name, re.IGNORECASE)]
     return ", ".join(others[:3]) + (f" and {len(others) - 3} more" if len(others) > 3 else "")
@@ -82,14 +84,14 @@ def _line(skeleton: Skeleton, bone: int) -> list[int]:
 
 
 def _plain_names(skeleton: Skeleton) -> list[str]:
-    """Without a namespace such as "mixamorig:", or any other start that the body's names share."""
+    """Return bone names without a namespace such as "mixamorig:", or any other shared prefix."""
     names = [re.split(r"[:|]", name)[-1] for name in skeleton.names]
     shared = os.path.commonprefix([names[bone] for bone in skeleton.roles.values()])  # noqa: RUF071
     return [re.sub(r"[\W_]", "", name.removeprefix(shared)).lower() for name in names]
 
 
 def _by_name(source: Skeleton, rig: Skeleton) -> Pairs:
-    """Empty unless every bone that carries a role has a namesake in the same place."""
+    """Pair bones by name, or none unless each with a role has a namesake in the same place."""
     theirs, pairs = _plain_names(source), {0: 0}
     for bone, name in enumerate(_plain_names(rig)):
         children = np.flatnonzero(source.parents == pairs.get(rig.parents[bone], -2))
@@ -119,7 +121,7 @@ def _by_role(source: Skeleton, rig: Skeleton, any_hierarchy: bool) -> Pairs:
                 f"its {role.replace('_', ' ')} '{source.names[theirs[-1]]}' is bone number "
                 f"{len(theirs)} from the pelvis, and the rig's is number {len(ours)}"
             )
-        ours = ours[max(place for place, one in enumerate(ours) if one in pairs) :]
+        ours = ours[max(index for index, one in enumerate(ours) if one in pairs) :]
         theirs = theirs[theirs.index(pairs[ours[0]]) if pairs[ours[0]] in theirs else 0 :]
         pairs |= _along(source, theirs, rig, ours)
     return pairs
@@ -133,22 +135,22 @@ def _other_hierarchy(difference: str) -> InputError:
 
 
 def _along(source: Skeleton, theirs: list[int], rig: Skeleton, ours: list[int]) -> Pairs:
-    """Pairs the bones of two chains, whose first ones are paired already."""
+    """Pair the bones of two chains, whose first ones are paired already."""
     if len(ours) == len(theirs):
         return dict(zip(ours[1:], theirs[1:], strict=True))
 
-    def shares(skeleton: Skeleton, chain: list[int]) -> np.ndarray:
+    def fractions(skeleton: Skeleton, chain: list[int]) -> np.ndarray:
         steps = np.linalg.norm(np.diff(skeleton.heads[chain], axis=0), axis=1)
         return np.concatenate([[0], np.cumsum(steps)]) / max(steps.sum(), 1e-9)
 
-    middles = (shares(rig, ours)[1:-1] + shares(rig, ours)[2:]) / 2
-    places = np.searchsorted(shares(source, theirs)[:-1], middles, side="right") - 1
-    inner = {bone: theirs[place] for bone, place in zip(ours[1:-1], places, strict=True)}
+    middles = (fractions(rig, ours)[1:-1] + fractions(rig, ours)[2:]) / 2
+    nearest = np.searchsorted(fractions(source, theirs)[:-1], middles, side="right") - 1
+    inner = {bone: theirs[index] for bone, index in zip(ours[1:-1], nearest, strict=True)}
     return inner | {ours[-1]: theirs[-1]}
 
 
 def _same_build(source: Skeleton, rig: Skeleton, pairs: Pairs) -> bool:
-    """With every bone in the same proportion, two rest poses can differ only as poses do."""
+    """Return whether all bones are in proportion, so that the rest poses differ only as poses."""
     ours, theirs = (
         np.linalg.norm(one.heads[bones] - one.heads[one.parents[bones]], axis=1) / one.leg_length
         for one, bones in ((rig, list(pairs)[1:]), (source, list(pairs.values())[1:]))
@@ -157,7 +159,7 @@ def _same_build(source: Skeleton, rig: Skeleton, pairs: Pairs) -> bool:
 
 
 def _fits(source: Skeleton, rig: Skeleton, pairs: Pairs, is_posed: bool) -> np.ndarray:
-    """For each bone, the turn from the rig's rest pose to the file's. It pairs up the fingers too.
+    """Return each bone's rotation from the rig's rest pose to the file's, and pair the fingers.
 
     Limbs are brought into line, since rest poses hold them in a T or an A. The trunk and feet are
     not: there another direction is another build, unless `is_posed` says otherwise.
@@ -200,7 +202,7 @@ def _angle_about(axis: np.ndarray, a: np.ndarray, b: np.ndarray) -> float:
 def _posed_fit(
     source: Skeleton, rig: Skeleton, pairs: Pairs, bone: int, fit: np.ndarray
 ) -> np.ndarray:
-    """Brings the bone's children, as nearly as one turn can, to where the file has them."""
+    """Return the rotation that brings the bone's children nearest to where the file has them."""
     children = [child for child in np.flatnonzero(rig.parents == bone) if child in pairs]
     ours = rig.heads[children] - rig.heads[bone]
     theirs = source.heads[[pairs[child] for child in children]] - source.heads[pairs[bone]]
@@ -209,15 +211,15 @@ def _posed_fit(
         return fit
     fit, axis = _aimed(fit, way, aim), quaternions.unit(aim)
     ours, theirs = (np.cross(axis, each) for each in (quaternions.rotate(fit, ours), theirs))
-    least = 1e-5 * rig.size * source.size  # Children on the axis say nothing of a twist about it.
-    twist = np.arctan2(np.sum(np.cross(ours, theirs) @ axis), np.sum(ours * theirs) + least)
+    epsilon = 1e-5 * rig.size * source.size  # Children on the axis say nothing of a twist about it.
+    twist = np.arctan2(np.sum(np.cross(ours, theirs) @ axis), np.sum(ours * theirs) + epsilon)
     return quaternions.product(quaternions.about(axis, twist), fit)
 
 
 def _pair_children(
     source: Skeleton, rig: Skeleton, pairs: Pairs, bone: int, fit: np.ndarray
 ) -> None:
-    """Pairs branches that carry no role, by their direction, if the two have the same ones."""
+    """Pair branches that carry no role, by their direction, if the two have the same ones."""
 
     def branches(skeleton: Skeleton, parent: int, taken: set[int]) -> list[tuple[int, int]]:
         masks = {int(b): skeleton.below(b) for b in np.flatnonzero(skeleton.parents == parent)}
@@ -244,7 +246,7 @@ def _pair_children(
 
 
 def _ankle_height(skeleton: Skeleton) -> float:
-    """Above the ball of the foot, at rest."""
+    """Return the ankle's height above the ball of the foot, at rest."""
     rest = np.tile(quaternions.IDENTITY, (1, len(skeleton.names), 1))
     heights = skeleton.pose(skeleton.heads[:1], rest).soles()[0, :, :, 2]
     return max(float(np.mean(heights[:, 0] - heights[:, 1])), 0.0)

@@ -1,9 +1,10 @@
-"""From what a file holds to a figure that stands upright in metres, and its clip."""
+"""Turns what a file holds into a figure that stands upright in metres, and its clip."""
 
 from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -34,8 +35,8 @@ class Take:
     parents: np.ndarray
     heads: np.ndarray  # (n, 3) at rest.
     tails: np.ndarray
-    places: np.ndarray  # (f, n, 3): the heads as they move.
-    turns: np.ndarray  # (f, n, 4), as a `Pose` has them.
+    positions: np.ndarray  # (f, n, 3): the heads as they move.
+    orientations: np.ndarray  # (f, n, 4), as a `Pose` has them.
     fps: float
     #: BVH has tails, no unit and mostly Y up. FBX and glTF arrive with no true tails, in metres.
     is_bvh: bool
@@ -43,7 +44,7 @@ class Take:
 
 @dataclass(frozen=True, eq=False)
 class Capture:
-    """The skeleton stands on the floor over the origin and faces -Y."""
+    """A normalised take: its skeleton stands on the floor over the origin and faces -Y."""
 
     skeleton: Skeleton
     clip: Clip
@@ -52,9 +53,21 @@ class Capture:
     is_sized: bool  # False if no unit fits, and it was given a grown person's size.
 
 
+class _Candidate(NamedTuple):
+    """One reading of a take as a figure."""
+
+    take: Take
+    is_posed: bool  # Its rest pose is one of its frames.
+    up: np.ndarray
+    roles: dict[str, int]
+
+
 def capture(take: Take, scale: float | None = None, up: str = "auto") -> Capture:
-    """`scale` is the metres in a unit, and `up` an axis of the take, where guessing fails."""
-    if not (np.isfinite(take.places).all() and np.isfinite(take.turns).all()):
+    """Find a take's figure, up axis and unit, and normalise it.
+
+    Where guessing fails, `scale` gives the metres in a unit and `up` an axis of the take.
+    """
+    if not (np.isfinite(take.positions).all() and np.isfinite(take.orientations).all()):
         raise InputError("it has keys that are not numbers. Export it again.")
     usual = np.array(AXES[up if up != "auto" else "y" if take.is_bvh else "z"])
     take, is_posed, rest_up, roles = _as_figure(_with_played_lengths(take), usual)
@@ -67,9 +80,9 @@ def capture(take: Take, scale: float | None = None, up: str = "auto") -> Capture
     unit = scale or _unit(skeleton.leg_length, take.is_bvh)
     factor = unit or _GROWN_LEG / skeleton.leg_length
     bones = [take.names.index(name) for name in skeleton.names]
-    turns = quaternions.product(world, take.turns[:, bones])
-    rotations = skeleton.local(quaternions.product(turns, quaternions.inverse(stood)))
-    root = quaternions.rotate(world, take.places[:, bones[0]]) * factor
+    orientations = quaternions.product(world, take.orientations[:, bones])
+    rotations = skeleton.local(quaternions.product(orientations, quaternions.inverse(stood)))
+    root = quaternions.rotate(world, take.positions[:, bones[0]]) * factor
     skeleton = replace(skeleton, heads=skeleton.heads * factor, tails=skeleton.tails * factor)
     clip = Clip(take.name, root, rotations, np.arange(len(root)))
     if is_posed := is_posed or stances.is_posed(skeleton):
@@ -85,13 +98,17 @@ def capture(take: Take, scale: float | None = None, up: str = "auto") -> Capture
 
 
 def _with_played_lengths(take: Take) -> Take:
-    """Where keys hold a joint away from its place at rest, they say what the figure is like."""
-    rows = slice(None, None, max(len(take.places) // 50, 1))
-    places, turns, heads = take.places[rows], take.turns[rows], take.heads.copy()
+    """Move each rest joint to where the keys steadily hold it, if they do."""
+    rows = slice(None, None, max(len(take.positions) // 50, 1))
+    positions, orientations, heads = (
+        take.positions[rows],
+        take.orientations[rows],
+        take.heads.copy(),
+    )
     for bone, parent in enumerate(take.parents):
         if parent >= 0:
-            back = quaternions.inverse(turns[:, parent])
-            offsets = quaternions.rotate(back, places[:, bone] - places[:, parent])
+            back = quaternions.inverse(orientations[:, parent])
+            offsets = quaternions.rotate(back, positions[:, bone] - positions[:, parent])
             offset = offsets.mean(axis=0)
             is_steady = np.abs(offsets - offset).max() <= 0.05 * np.linalg.norm(offset)
             at_rest = take.heads[bone] - take.heads[parent]
@@ -99,19 +116,22 @@ def _with_played_lengths(take: Take) -> Take:
     return replace(take, heads=heads, tails=take.tails + heads - take.heads)
 
 
-def _as_figure(take: Take, usual: np.ndarray) -> tuple[Take, bool, np.ndarray, dict[str, int]]:
-    """Some files lay every bone along one axis at rest, and only their frames look human."""
-    found = [(take, False, *_upright(take, usual))]
-    if not found[0][3].keys() >= _UPPER_BODY:
-        for row in np.unique(np.linspace(0, len(take.places) - 1, 7).astype(int)):
-            heads, turns = take.places[row], take.turns[row]
-            tails = heads + quaternions.rotate(turns, take.tails - take.heads)
-            moved = quaternions.product(take.turns, quaternions.inverse(turns))
-            posed = replace(take, heads=heads, tails=tails, turns=moved)
-            up, roles = _upright(posed, usual)
-            found += [(posed, True, up, roles)] if "head" in roles else []
+def _as_figure(take: Take, usual: np.ndarray) -> _Candidate:
+    """Find the figure in the rest pose or, failing that, in some of the frames.
 
-    def merit(figure: tuple[Take, bool, np.ndarray, dict[str, int]]) -> tuple[int, bool, float]:
+    Some files lay every bone along one axis at rest, and only their frames look human.
+    """
+    found = [_Candidate(take, False, *_upright(take, usual))]
+    if not found[0].roles.keys() >= _UPPER_BODY:
+        for row in np.unique(np.linspace(0, len(take.positions) - 1, 7).astype(int)):
+            heads, orientations = take.positions[row], take.orientations[row]
+            tails = heads + quaternions.rotate(orientations, take.tails - take.heads)
+            moved = quaternions.product(take.orientations, quaternions.inverse(orientations))
+            posed = replace(take, heads=heads, tails=tails, orientations=moved)
+            up, roles = _upright(posed, usual)
+            found += [_Candidate(posed, True, up, roles)] if "head" in roles else []
+
+    def merit(figure: _Candidate) -> tuple[int, bool, float]:
         own, is_posed, up, roles = figure
         ankles = own.heads[[roles[f"{side}_foot"] for side in SIDES if roles]]
         return (
@@ -121,7 +141,7 @@ def _as_figure(take: Take, usual: np.ndarray) -> tuple[Take, bool, np.ndarray, d
         )
 
     best = max(found, key=merit)
-    if not best[3]:
+    if not best.roles:
         raise InputError(
             f"its hierarchy of {len(take.names)} bones is not a humanoid's: no two legs, each with "
             "a thigh, a shin and a foot, hang from a pelvis. Choose a clip of a two-legged figure."
@@ -130,29 +150,30 @@ def _as_figure(take: Take, usual: np.ndarray) -> tuple[Take, bool, np.ndarray, d
 
 
 def _upright(take: Take, usual: np.ndarray) -> tuple[np.ndarray, dict[str, int]]:
-    """The way up at rest, and the roles, of which there are none if it is no figure."""
-    best: tuple[float, np.ndarray, dict[str, int]] = (0.0, usual, {})
+    """Return the up axis at rest, and the roles, of which there are none if it is no figure."""
+    best_measure, best_up, roles = 0.0, usual, dict[str, int]()
     for up in sorted(_DIRECTIONS, key=lambda direction: -direction @ usual):
         turn = quaternions.between(up, quaternions.UP)
         ends = quaternions.rotate(turn, take.heads), quaternions.rotate(turn, take.tails)
         # The usual axis comes first, and another has to be clearly better.
-        if (measure := humanoid.leg_measure(take.names, take.parents, *ends)) > 1.2 * best[0]:
+        if (measure := humanoid.leg_measure(take.names, take.parents, *ends)) > 1.2 * best_measure:
             with suppress(InputError):
-                best = measure, up, humanoid.find_roles(take.names, take.parents, *ends)
-        if up @ usual > 0 and best[2].keys() >= _UPPER_BODY:
+                roles = humanoid.find_roles(take.names, take.parents, *ends)
+                best_measure, best_up = measure, up
+        if up @ usual > 0 and roles.keys() >= _UPPER_BODY:
             break
-    return best[1:]
+    return best_up, roles
 
 
 def _motion_up(
     take: Take, roles: dict[str, int], rest_up: np.ndarray, usual: np.ndarray
 ) -> np.ndarray:
-    """That of the rest pose, unless the figure stands on a floor across another axis throughout."""
-    carried = quaternions.rotate(take.turns[:, roles["root"]], rest_up).mean(axis=0)
+    """Return the motion's up axis: the rest pose's, unless it stands along another throughout."""
+    carried = quaternions.rotate(take.orientations[:, roles["root"]], rest_up).mean(axis=0)
     other = _DIRECTIONS[(_DIRECTIONS @ carried).argmax()]
     if other @ carried < 0.85:
         return rest_up
-    body = take.places[:, list(roles.values())]
+    body = take.positions[:, list(roles.values())]
     off_floor = [np.abs((body @ up).min(axis=1)).mean() for up in (other, rest_up)]
     leg = np.linalg.norm(take.heads[roles["left_hip"]] - take.heads[roles["left_foot"]])
     if off_floor[1] < 0.1 * leg and off_floor[1] < off_floor[0]:  # It crawls, or lies.
@@ -169,7 +190,9 @@ def _skeleton(take: Take, roles: dict[str, int], turn: np.ndarray) -> Skeleton:
 def _unit(leg: float, is_bvh: bool) -> float | None:
     if not is_bvh and 0.25 < leg < 2.5:
         return 1.0
-    fitting = [unit for unit, (least, most) in _UNITS.items() if least <= leg * unit <= most]
+    fitting = [
+        unit for unit, (minimum, maximum) in _UNITS.items() if minimum <= leg * unit <= maximum
+    ]
     return min(fitting, key=lambda unit: abs(leg * unit - _GROWN_LEG), default=None)
 
 
@@ -181,7 +204,7 @@ def _on_floor(skeleton: Skeleton) -> Skeleton:
 
 
 def onward(skeleton: Skeleton, bone: int) -> np.ndarray:
-    """From a bone's head to the joint that carries the body on, or amid its children; else 0."""
+    """Return the vector from a bone's head to the next main joint, or amid its children; else 0."""
     children = np.flatnonzero(skeleton.parents == bone)
     if not len(children):
         return np.zeros(3)
@@ -195,7 +218,7 @@ def onward(skeleton: Skeleton, bone: int) -> np.ndarray:
 
 
 def _tails(skeleton: Skeleton, has_ends: bool) -> np.ndarray:
-    """Bones that point along the body, whichever way the importer left them."""
+    """Return tails that point along the body, whichever way the importer left them."""
     ways, size = skeleton.tails - skeleton.heads, skeleton.size
     feet = [skeleton.roles[f"{side}_foot"] for side in SIDES]
     for bone, parent in enumerate(skeleton.parents):
@@ -217,7 +240,7 @@ def _tails(skeleton: Skeleton, has_ends: bool) -> np.ndarray:
 
 
 def _leading_pose(skeleton: Skeleton, clip: Clip) -> int:
-    """How many first frames hold a T-pose or the like, from which the motion then leaps away."""
+    """Return how many first frames hold a T-pose or the like, from which the motion leaps away."""
     pose = skeleton.pose(clip.root[:250], clip.rotations[:250])
     steps = np.linalg.norm(np.diff(pose.heads, axis=0), axis=-1).max(axis=1) / skeleton.leg_length
     moving = np.flatnonzero(steps > 1e-4)

@@ -1,1 +1,1 @@
-"""From a walk through the graph to poses on the floor."""
+"""Turns a graph walk into poses on the floor."""

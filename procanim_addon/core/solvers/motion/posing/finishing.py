@@ -1,4 +1,4 @@
-"""Poses a take on its steered track: the lean, the planted feet, and hands at their points."""
+"""Poses a motion on its steered track: the lean, the planted feet, and reaching hands."""
 
 from __future__ import annotations
 
@@ -11,31 +11,33 @@ from .. import ground, quaternions
 from ..request import Constraint
 from ..skeleton import ARM, Skeleton
 from . import feet, limbs
-from .assembly import Take
+from .assembly import LocalMotion
 from .steering import Steered
 
-_GRAVITY, _STEEPEST = 9.81, 0.35
+_GRAVITY, _MAX_LEAN = 9.81, 0.35
 _REACH_SECONDS = 0.6
 
 
 def finish(
     skeleton: Skeleton,
-    take: Take,
+    motion: LocalMotion,
     steered: Steered,
     constraints: dict[int, list[Constraint]],
     settings: Values,
     fps: float,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The root and the rotations."""
-    root, rotations = take.placed(steered.places)
+    """Return the final root positions (t, 3) and rotations (t, j, 4)."""
+    root, rotations = motion.placed(steered.placements)
     upright = skeleton.pose(root, rotations)
     # The clips lean into their own turns already, so only the bend counts.
-    pull = np.hypot(*take.steps[:, :2].T) * steered.bends * fps**2 / skeleton.size
-    lean = np.clip(settings["lean"] * np.arctan(pull / _GRAVITY), -_STEEPEST, _STEEPEST)
-    back = ground.turned(np.array([-1.0, 0, 0]), steered.places[:, 2])
-    roll = quaternions.about(back, ground.smoothed(lean, 0.25 * fps))
+    centripetal = np.hypot(*motion.steps[:, :2].T) * steered.bends * fps**2 / skeleton.size
+    lean = np.clip(settings["lean"] * np.arctan(centripetal / _GRAVITY), -_MAX_LEAN, _MAX_LEAN)
+    back = ground.rotate_z(np.array([-1.0, 0, 0]), steered.placements[:, 2])
+    roll = quaternions.about(back, ground.gaussian_smooth(lean, 0.25 * fps))
     rotations[:, 0] = quaternions.product(roll, rotations[:, 0])
-    held = take if settings["plant_feet"] else replace(take, planted=np.zeros_like(take.planted))
+    held = (
+        motion if settings["plant_feet"] else replace(motion, planted=np.zeros_like(motion.planted))
+    )
     feet.plant(skeleton, held, upright, root, rotations, fps)
     for frame, constraint in ((f, c) for f in sorted(constraints) for c in constraints[f]):
         if constraint.kind == "limb" and constraint.limb.endswith("hand"):
@@ -58,6 +60,7 @@ def _reach(
     before: float,
     after: float,
 ) -> None:
+    """Bring a hand to its point at `frame`, easing in over `before` frames and out over `after`."""
     side = constraint.limb.split("_")[0]
     if not all(f"{side}_{part}" in skeleton.roles for part in ARM):
         return
@@ -70,8 +73,8 @@ def _reach(
     toward = constraint.point - shoulder[now]
     length = min(float(np.linalg.norm(toward)), 0.99 * limbs.span(pose, bones)[1][now])
     goal = shoulder + quaternions.unit(toward) * length
-    share = ground.eased(1 - np.maximum((frame - rows) / before, (rows - frame) / after))
+    fraction = ground.smoothstep(1 - np.maximum((frame - rows) / before, (rows - frame) / after))
     forearm = skeleton.heads[bones[2]] - skeleton.heads[bones[1]]
     hinge = quaternions.unit(np.cross(forearm, skeleton.forward))
-    limbs.reach(pose, changed, bones, hand + share[:, None] * (goal - hand), hinge)
+    limbs.reach(pose, changed, bones, hand + fraction[:, None] * (goal - hand), hinge)
     rotations[rows] = changed

@@ -7,11 +7,11 @@ import numpy as np
 from .. import quaternions
 from ..skeleton import Pose
 
-_STRAIGHTEST = 0.9995
+_MAX_EXTENSION = 0.9995
 
 
 def span(pose: Pose, bones: list[int]) -> tuple[np.ndarray, np.ndarray]:
-    """How far a limb reaches at each frame, and how far it would if straight."""
+    """Return how far a limb reaches at each frame, and how far it would if straight."""
     top, middle, end = np.moveaxis(pose.heads[:, bones], 1, 0)
     now, upper, lower = np.linalg.norm([end - top, middle - top, end - middle], axis=-1)
     return now, upper + lower
@@ -24,7 +24,7 @@ def reach(
     target: np.ndarray,
     hinge: np.ndarray,
     twist: np.ndarray | float = 0.0,
-    end_turn: np.ndarray | None = None,
+    end_orientation: np.ndarray | None = None,
 ) -> None:
     """Change the `rotations` of three bones so that the head of the last gets to `target`.
 
@@ -37,11 +37,14 @@ def reach(
     now, _ = span(pose, bones)
     wanted = np.linalg.norm(target - top, axis=-1)
     wanted = np.clip(
-        wanted, np.minimum(now, 0.3 * (a + b)), np.maximum(now, _STRAIGHTEST * (a + b))
+        wanted, np.minimum(now, 0.3 * (a + b)), np.maximum(now, _MAX_EXTENSION * (a + b))
     )
 
     # A knee that is straight, or a little past that, has no plane of its own.
-    natural, along = quaternions.rotate(pose.turns[:, bones[0]], hinge), quaternions.unit(upper)
+    natural, along = (
+        quaternions.rotate(pose.orientations[:, bones[0]], hinge),
+        quaternions.unit(upper),
+    )
     own = np.cross(along, quaternions.unit(lower))
     own *= np.copysign(1, np.sum(own * natural, axis=-1, keepdims=True))
     axis = quaternions.unit(own + 0.05 * natural)
@@ -56,12 +59,12 @@ def reach(
 
     swing = quaternions.between(upper + quaternions.rotate(flex, lower), target - top)
     swing = quaternions.product(quaternions.about(quaternions.unit(top - target), twist), swing)
-    parents = pose.turns[:, pose.skeleton.parents[bones]]
+    parents = pose.orientations[:, pose.skeleton.parents[bones]]
     for index, change in enumerate((swing, flex)):
-        turn = quaternions.product(change, pose.turns[:, bones[index]])
+        orientation = quaternions.product(change, pose.orientations[:, bones[index]])
         rotations[:, bones[index]] = quaternions.product(
-            quaternions.inverse(parents[:, index]), turn
+            quaternions.inverse(parents[:, index]), orientation
         )
-    if end_turn is not None:
+    if end_orientation is not None:
         parent = quaternions.product(quaternions.product(swing, flex), parents[:, 2])
-        rotations[:, bones[2]] = quaternions.product(quaternions.inverse(parent), end_turn)
+        rotations[:, bones[2]] = quaternions.product(quaternions.inverse(parent), end_orientation)

@@ -1,1 +1,1 @@
-"""From the graph and the brief to a walk through the graph. `planning` is the outline."""
+"""Finds the graph walk that best meets a request. `planning` is the outline."""

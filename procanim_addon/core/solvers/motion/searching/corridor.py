@@ -1,6 +1,6 @@
-"""The coarse levels of the dynamic programme, which choose the frames worth a closer look.
+"""The coarse levels of the dynamic program, which choose the frames worth a closer look.
 
-The clips are cut into long blocks, and time into steps as long. The programme is solved forward
+The clips are cut into long blocks, and time into steps as long. The program is solved forward
 and backward on those, which gives the cost of the best motion through each block at each step.
 The best blocks are split, and it is solved again. What is left is a corridor of frames.
 """
@@ -19,18 +19,20 @@ from .costs import Costs
 #: Longer blocks than this gives would span a whole running clip, and lose the best motion.
 _SPLIT = 2
 #: What a block's rank is made worse by, if it is chosen only for lying next to a good one.
-_NEIGHBOURLY = 1.0
+_NEIGHBOUR_PENALTY = 1.0
 
 
 class Corridor(NamedTuple):
+    """The blocks of nodes that the dynamic program considers at each step of time."""
+
     length: int  # Frames in a block, at most, and in a step of time.
     block: np.ndarray  # (n,) each node's block.
     first: np.ndarray  # (b + 1,) each block's first node.
-    slot: np.ndarray  # (steps, b) int32: a block's place among those chosen at a step, or -1.
+    slot: np.ndarray  # (steps, b) int32: a block's index among those chosen at a step, or -1.
 
 
-def narrowed(corpus: Corpus, graph: Graph, costs: Costs, width: int) -> Corridor:
-    """About `width` frames at each step."""
+def build_corridor(corpus: Corpus, graph: Graph, costs: Costs, width: int) -> Corridor:
+    """Choose a corridor of about `width` frames at each step."""
     hold = graph.hold
     block, first = _blocks(corpus, hold)
     steps = -(-len(costs.row) // hold)
@@ -53,7 +55,7 @@ def _blocks(corpus: Corpus, length: int) -> tuple[np.ndarray, np.ndarray]:
 def _best(
     corpus: Corpus, graph: Graph, costs: Costs, length: int, allowed: np.ndarray, count: int
 ) -> np.ndarray:
-    """Of the allowed blocks, the `count` at each step that the best motions go through."""
+    """Return a mask of the `count` allowed blocks at each step that the best motions use."""
     block, first = _blocks(corpus, length)
     onward = np.flatnonzero(corpus.after[first[1:] - 1] > 0)
     sources = np.concatenate([onward, block[graph.source]])
@@ -62,14 +64,14 @@ def _best(
     ahead = middles[block[graph.source]] - graph.source + length
     landings = graph.match + np.clip(ahead, 0, corpus.after[graph.match])
     targets = np.concatenate([onward + 1, block[landings]])
-    prices = np.concatenate([np.zeros(len(onward)), graph.cost])
+    edge_costs = np.concatenate([np.zeros(len(onward)), graph.cost])
     # A block is as good as its best frame, as a motion may use only a part of it.
     table = np.minimum.reduceat(costs.table, first[:-1], axis=1)
-    through = _through(table, costs.row, length, allowed, sources, targets, prices)
+    through = _forward_backward(table, costs.row, length, allowed, sources, targets, edge_costs)
     # A motion does not keep time with the steps, so it may reach a block a step early or late.
     through[1:] = np.minimum(through[1:], through[:-1])
     through[:-1] = np.minimum(through[:-1], through[1:])
-    own = through + np.float32(_NEIGHBOURLY)
+    own = through + np.float32(_NEIGHBOUR_PENALTY)
     for here, there in ((onward, onward + 1), (onward + 1, onward)):
         through[:, here] = np.minimum(through[:, here], own[:, there])
     chosen = np.zeros(allowed.shape, bool)
@@ -79,15 +81,16 @@ def _best(
 
 
 @kernel
-def _through(
+def _forward_backward(
     table: np.ndarray,
     row: np.ndarray,
     length: int,
     allowed: np.ndarray,
     sources: np.ndarray,
     targets: np.ndarray,
-    prices: np.ndarray,
+    edge_costs: np.ndarray,
 ) -> np.ndarray:
+    """Return (steps, blocks): the cost of the best motion through each block at each step."""
     steps, blocks = allowed.shape
     own = np.zeros((steps, blocks), np.float32)
     for frame in range(len(row)):
@@ -100,15 +103,15 @@ def _through(
         reached[:] = 0
         for index in range(steps):
             step = index if forward else steps - 1 - index
-            least = np.inf
+            lowest = np.inf
             for block in range(blocks):
                 spent[block] = reached[block] + own[step, block] if allowed[step, block] else np.inf
-                least = min(least, spent[block])
+                lowest = min(lowest, spent[block])
                 through[step, block] += spent[block] if forward else reached[block]
-            if least == np.inf:  # Blocks are a rough picture, so a dead end proves nothing.
-                spent[:], least = 0, 0
+            if lowest == np.inf:  # Blocks are a rough picture, so a dead end proves nothing.
+                spent[:], lowest = 0, 0
             reached[:] = np.inf
             for edge in range(len(origins)):
-                cost = spent[origins[edge]] - least + prices[edge]
+                cost = spent[origins[edge]] - lowest + edge_costs[edge]
                 reached[ends[edge]] = min(reached[ends[edge]], cost)
     return through

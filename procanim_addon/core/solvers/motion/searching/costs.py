@@ -1,4 +1,4 @@
-"""What it costs to show each node at each frame, wherever the character stands.
+"""The cost of showing each node at each frame, wherever the character stands.
 
 Rates are by the second, so that the frame rate does not shift the balance. An ordinary transition
 costs about 1.
@@ -13,15 +13,15 @@ import numpy as np
 
 from .. import ground
 from ..graphs.corpus import RUN, Corpus
-from ..graphs.distance import Clouds
+from ..graphs.distance import PointClouds
 from ..graphs.graph import Graph
 from ..request import Constraint
 from ..words.demands import Demand
 
-#: For a word that is gone against, and the least that giving up a whole demand costs.
+#: The rate for each word that is missed, and the minimum cost of missing a whole demand.
 _WORD_RATE, _WHOLE_DEMAND = 60.0, 250.0
-_SPEED_RATE, _WORST_SPEED_RATE, _GAIT_RATE, _TURN_RATE = 2.0, 16.0, 16.0, 1.0
-_FUSS_RATE, _TRANSPLANT_RATE, _WHIM_RATE = 5.0, 4.0, 0.25
+_SPEED_RATE, _MAX_SPEED_RATE, _GAIT_RATE, _TURN_RATE = 2.0, 16.0, 16.0, 1.0
+_GESTURE_RATE, _TRANSPLANT_RATE, _NOISE_RATE = 5.0, 4.0, 0.25
 #: A jump that nobody asked for must cost more than any bridge to a clip that stands still.
 _LEAP_RATE, _LEAP_SECONDS = 40.0, 0.25
 #: Once, for another frame than the one asked for, and then for each metre that it differs.
@@ -31,6 +31,8 @@ _LIMB_HEIGHT = 300.0  # For each square metre.
 
 @dataclass(frozen=True, eq=False)
 class Costs:
+    """Each node's cost at each frame. Frames with equal costs share a row."""
+
     table: np.ndarray  # (r, n) float32, infinite for a node that may not be shown.
     row: np.ndarray  # (t,): the row of the table at each frame.
     #: (t,): a blend that is centred just after a frame must reach less far than this.
@@ -39,7 +41,7 @@ class Costs:
 
 
 class Words(NamedTuple):
-    """Each mix of demands that is in force at some frame."""
+    """The costs of each combination of demands that is in force at some frame."""
 
     rates: list[np.ndarray]  # By mix and node.
     wanted: list[np.ndarray]  # By mix, a mask of the nodes that have a word which it wants.
@@ -47,12 +49,13 @@ class Words(NamedTuple):
 
 
 def misses(corpus: Corpus, demand: Demand) -> np.ndarray:
-    """By node, how many of a demand's words it goes against."""
+    """Return how many of a demand's words each node goes against."""
     wrong = [~corpus.holds(word) for word in demand.wanted]
     return np.sum([*wrong, *map(corpus.holds, demand.forbidden)], axis=0)
 
 
 def word_rows(corpus: Corpus, demands: list[Demand], frames: np.ndarray) -> Words:
+    """Return the costs of the demands on these frames of the scene."""
     active = [
         np.ones(len(frames), bool),
         *((d.first <= frames) & (frames <= d.last) for d in demands),
@@ -77,18 +80,21 @@ def word_rows(corpus: Corpus, demands: list[Demand], frames: np.ndarray) -> Word
 
 
 def nodes_asked(corpus: Corpus, constraint: Constraint) -> np.ndarray:
-    """The nodes that show a pose constraint's frame: several, if its clip is a cycle."""
+    """Return the nodes that show a pose constraint's frame: several, if its clip is a cycle."""
     nodes = corpus.nodes_of([clip.name for clip in corpus.clips].index(constraint.clip))
     return nodes[corpus.frames[nodes] == constraint.clip_frame]
 
 
 def limb_points(corpus: Corpus, constraint: Constraint) -> np.ndarray:
-    """(n, 3): what a constraint wants at its point, seen from each node's place."""
+    """Return (n, 3): the joint that a constraint moves, relative to each node's placement."""
     return corpus.pose.head(constraint.limb if constraint.kind == "limb" else "root")
 
 
-class Pricing:
-    """Prices nodes against the words and constraints, and then against any list of speeds."""
+class CostModel:
+    """Gives nodes their costs for words and constraints, and then for any list of speeds.
+
+    `constraints` are by frame, counted from 0.
+    """
 
     def __init__(
         self,
@@ -98,7 +104,6 @@ class Pricing:
         constraints: dict[int, list[Constraint]],
         seed: int,
     ) -> None:
-        """`constraints` are by the frame, counted from 0."""
         self._corpus, self._mix, leaps = corpus, words.mix, _leaps(corpus)
         self._words = [
             rate + _LEAP_RATE * (leaps & ~wanted)
@@ -113,7 +118,7 @@ class Pricing:
                 asked = self._poses[frame] = nodes_asked(corpus, constraint)
                 # A clip's first and last frames are on no cycle, but a motion can start or end so.
                 usable[corpus.nodes_of(corpus.clip[asked[0]])] = True
-                squares = Clouds(corpus, 0).squares(asked[:1], slice(None))[0]
+                squares = PointClouds(corpus, 0).squares(asked[:1], slice(None))[0]
                 extra = _WRONG_POSE + _POSE_DISTANCE * np.sqrt(np.maximum(squares, 0))
                 extra[asked] = 0
                 away = np.abs(np.arange(count) + 0.5 - frame) + 0.5
@@ -126,13 +131,14 @@ class Pricing:
                 continue
             self._extras[frame] = self._extras.get(frame, 0) + extra
         # People slow down for a corner, which must not count against the clips that turn one.
-        turning = ground.smoothed(np.abs(corpus.steps[:, 2]), 0.3 * corpus.fps) * corpus.fps
+        turning = ground.gaussian_smooth(np.abs(corpus.steps[:, 2]), 0.3 * corpus.fps) * corpus.fps
         self._straight = corpus.speed * (1 + np.clip(1.5 * (turning - 0.35), 0, 0.8))
         self._steady = turning < 0.6
         bias = _bias(corpus, self._straight, seed) + _TURN_RATE * np.maximum(turning - 0.35, 0)
         self._bias = np.where(usable, bias, np.inf)
 
     def costs(self, speeds: np.ndarray) -> Costs:
+        """Return the costs of a motion that should have these speeds, one a frame in m/s."""
         corpus, size = self._corpus, self._corpus.skeleton.size
         count = len(speeds)
         special = np.where(np.isin(np.arange(count), list(self._extras)), np.arange(count), -1)
@@ -142,7 +148,7 @@ class Pricing:
         for index, (mix, speed, frame) in enumerate(rows):
             off = np.maximum(corpus.speed - speed, 0) + np.maximum(speed - self._straight, 0)
             off /= 0.25 * size + 0.15 * speed
-            rate = np.minimum(_SPEED_RATE * off**2, _WORST_SPEED_RATE + off)
+            rate = np.minimum(_SPEED_RATE * off**2, _MAX_SPEED_RATE + off)
             rate += _GAIT_RATE * (corpus.gait != corpus.gait_at(speed)) * (self._steady)
             rate += self._bias + self._words[int(mix)]
             table[index] = rate / corpus.fps + self._extras.get(int(frame), 0)
@@ -151,9 +157,9 @@ class Pricing:
 
 
 def _leaps(corpus: Corpus) -> np.ndarray:
-    """A mask of the long flights that are no part of a run, with their crouch and landing."""
+    """Return a mask of long flights that are no part of a run, with their crouch and landing."""
     leaps, margin = np.zeros(len(corpus), bool), round(_LEAP_SECONDS * corpus.fps)
-    for start, stop in ground.stretches(~corpus.planted.any(axis=1) & (corpus.gait != RUN)):
+    for start, stop in ground.true_runs(~corpus.planted.any(axis=1) & (corpus.gait != RUN)):
         if stop - start > margin:
             first = start - min(margin, corpus.before[start])
             leaps[first : stop + min(margin, corpus.after[stop - 1])] = True
@@ -161,12 +167,12 @@ def _leaps(corpus: Corpus) -> np.ndarray:
 
 
 def _bias(corpus: Corpus, speed: np.ndarray, seed: int) -> np.ndarray:
-    """Keeps out gestures that nobody asked for, and lets the seed choose among equals."""
+    """Return a cost rate that keeps out unasked-for gestures, and breaks ties by the seed."""
     size, roles = corpus.skeleton.size, corpus.skeleton.roles
-    fuss = np.maximum((corpus.bustle - 0.6 * speed) / size - 0.1, 0)
+    gesturing = np.maximum((corpus.joint_speed - 0.6 * speed) / size - 0.1, 0)
     for hand in sorted({"left_hand", "right_hand"} & roles.keys()):
         raised = corpus.pose.head(hand)[:, 2] - corpus.root[:, 2] - 0.08 * speed
-        fuss += np.maximum(raised / size - 0.15, 0)
-    whims = np.random.default_rng([seed, 2]).random(len(corpus.clips)) * _WHIM_RATE
-    by_clip = whims + [_TRANSPLANT_RATE * bool(clip.base) for clip in corpus.clips]
-    return _FUSS_RATE * fuss + by_clip[corpus.clip]
+        gesturing += np.maximum(raised / size - 0.15, 0)
+    noise = np.random.default_rng([seed, 2]).random(len(corpus.clips)) * _NOISE_RATE
+    by_clip = noise + [_TRANSPLANT_RATE * bool(clip.base) for clip in corpus.clips]
+    return _GESTURE_RATE * gesturing + by_clip[corpus.clip]

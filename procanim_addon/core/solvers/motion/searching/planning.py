@@ -1,4 +1,4 @@
-"""States the search's problem: what the brief and the settings make each choice cost."""
+"""States the search's problem: what the request and the settings make each choice cost."""
 
 from __future__ import annotations
 
@@ -8,14 +8,14 @@ from ....base.settings import Values
 from .. import ground
 from ..graphs.corpus import Corpus
 from ..graphs.graph import Graph
-from ..request import Brief, Constraint
+from ..request import Constraint, MotionRequest
 from ..words.demands import Demand
-from . import costs, itinerary, pursuit, timetable
+from . import costs, itinerary, pursuit, speed_schedule
 from .costs import limb_points
+from .dynamic_program import DynamicProgram
 from .itinerary import has_heading, has_point, slack
-from .paces import Paces
-from .programme import Programme
-from .search import Task
+from .search import SearchProblem
+from .speed_options import SpeedOptions
 
 #: For a second, each of these costs 1: m off the route, and rad/s of bend beyond what is free.
 _OFF_ROUTE, _BEND, _FREE_BEND = 0.2, 0.13, 0.2
@@ -24,30 +24,37 @@ _POINT_WEIGHT, _FACING_WEIGHT = 30.0, 60.0
 
 
 def plan(
-    brief: Brief,
+    request: MotionRequest,
     corpus: Corpus,
     graph: Graph,
     demands: list[Demand],
     constraints: dict[int, list[Constraint]],
     settings: Values,
     frames: np.ndarray,
-) -> tuple[Programme, Task]:
-    """`constraints` are by row of `frames`. The programme is shorter if the path runs out."""
+) -> tuple[DynamicProgram, SearchProblem]:
+    """Return the solved dynamic program, and the costs that the search adds to it.
+
+    `constraints` are by row of `frames`. The program is shorter if the path runs out.
+    """
     fps, size = corpus.fps, corpus.skeleton.size
     words = costs.word_rows(corpus, demands, frames)
     played = graph.played
-    paces = Paces(corpus, graph, [rate == rate[played].min() for rate in words.rates], words.mix)
-    journey = itinerary.plan(brief, constraints, paces, settings, len(frames), fps)
-    pricing = costs.Pricing(corpus, graph, words, constraints, settings["seed"])
-    table = timetable.draw_up(corpus, graph, pricing, paces, journey, len(frames))
+    speed_options = SpeedOptions(
+        corpus, graph, [rate == rate[played].min() for rate in words.rates], words.mix
+    )
+    route_plan = itinerary.plan(request, constraints, speed_options, settings, len(frames), fps)
+    cost_model = costs.CostModel(corpus, graph, words, constraints, settings["seed"])
+    table = speed_schedule.schedule_speeds(
+        corpus, graph, cost_model, speed_options, route_plan, len(frames)
+    )
 
     last = len(table.due) - 1
     goals = {row: list(found) for row, found in constraints.items() if row <= last}
     if table.arrives and not any(map(has_point, goals.get(last, []))):
-        x, y = journey.route.points[-1]
+        x, y = route_plan.route.points[-1]
         goals.setdefault(last, []).append(Constraint("", "position", last, (x, y, 0.0)))
-    return table.programme, Task(
-        pursuit.course(journey.route, fps),
+    return table.program, SearchProblem(
+        pursuit.course(route_plan.route, fps),
         pursuit.strides(corpus.steps, corpus.after, settings["bend"], size, fps),
         graph.fit,
         1 / (_OFF_ROUTE * size) ** 2 / fps,
@@ -62,9 +69,9 @@ def plan(
 def _targets(
     corpus: Corpus, constraints: dict[int, list[Constraint]]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The `targets` and `bodies` of a `search.Task`."""
-    size, targets, bodies = corpus.skeleton.size, [], []
-    facing = ground.wrapped(corpus.pose.facing())
+    """Return the `targets` and `target_joints` of a `search.SearchProblem`."""
+    size, targets, target_joints = corpus.skeleton.size, [], []
+    facing = ground.wrap_angle(corpus.pose.facing())
     for frame, constraint in ((f, c) for f in constraints for c in constraints[f]):
         if has_point(constraint) or has_heading(constraint):
             # A hand is brought the last of the way by its arm.
@@ -73,5 +80,7 @@ def _targets(
             targets.append(
                 (frame, *point, constraint.heading, has_heading(constraint) * _FACING_WEIGHT)
             )
-            bodies.append(np.column_stack([limb_points(corpus, constraint)[:, :2], facing]))
-    return np.array(targets, float).reshape(-1, 7), np.array(bodies).reshape(-1, len(corpus), 3)
+            target_joints.append(np.column_stack([limb_points(corpus, constraint)[:, :2], facing]))
+    return np.array(targets, float).reshape(-1, 7), np.array(target_joints).reshape(
+        -1, len(corpus), 3
+    )

@@ -1,4 +1,4 @@
-"""How a character is carried along its route: one frame's step, and the bend that steers it."""
+"""Pure pursuit of the route: one frame's step, and the bend that steers it."""
 
 from __future__ import annotations
 
@@ -24,6 +24,8 @@ _SLIP_RATE = 4.0
 
 
 class Course(NamedTuple):
+    """A route as kernels read it, with the gains for following it."""
+
     table: np.ndarray  # As `Route.table`.
     spacing: float
     gain: float  # Bend in a frame for each radian that the aim is off.
@@ -37,20 +39,20 @@ def course(route: Route, fps: float) -> Course:
 def strides(
     steps: np.ndarray, after: np.ndarray, bend: float, size: float, fps: float
 ) -> np.ndarray:
-    """(n, 8), from steps and the number of rows that follow each in its clip."""
+    """Return the (n, 8) table of strides, from steps and the rows after each in its clip."""
     length = np.hypot(steps[:, 0], steps[:, 1])
     ahead, rows = np.zeros((len(steps), 4)), np.arange(len(steps))
     for count in range(max(round(_AHEAD_SECONDS * fps), 1)):
         row = rows + np.minimum(count, after)
         step = steps[row] * np.where((count < after)[:, None], 1, (1, 1, 0))  # Then straight on.
-        ahead += np.column_stack([ground.turned(step, ahead[:, 2]), length[row]])
-    share = np.clip((length * fps / size - 0.1) / (_FULL_BEND_SPEED - 0.1), 0, 1)
-    return np.column_stack([steps, length, ahead[:, [0, 1, 3]], bend / fps * share])
+        ahead += np.column_stack([ground.rotate_z(step, ahead[:, 2]), length[row]])
+    fraction = np.clip((length * fps / size - 0.1) / (_FULL_BEND_SPEED - 0.1), 0, 1)
+    return np.column_stack([steps, length, ahead[:, [0, 1, 3]], bend / fps * fraction])
 
 
 @bare_helper
 def on_course(course: Course, along: float) -> tuple[float, float, float, float]:
-    """The point at an arc length and the direction there. Past either end it goes straight on."""
+    """Return the point and direction at an arc length. Past either end it goes straight on."""
     table = course.table
     row = min(max(int(along / course.spacing), 0), len(table) - 1)
     left, dx, dy = along - row * course.spacing, table[row, 2], table[row, 3]
@@ -58,7 +60,8 @@ def on_course(course: Course, along: float) -> tuple[float, float, float, float]
 
 
 @bare_helper
-def moved(x: float, y: float, heading: float, dx: float, dy: float) -> tuple[float, float]:
+def offset_point(x: float, y: float, heading: float, dx: float, dy: float) -> tuple[float, float]:
+    """Return (x, y) moved by (dx, dy) in the frame of `heading`."""
     cosine, sine = math.cos(heading), math.sin(heading)
     return x + cosine * dx - sine * dy, y + sine * dx + cosine * dy
 
@@ -67,9 +70,9 @@ def moved(x: float, y: float, heading: float, dx: float, dy: float) -> tuple[flo
 def aim(
     course: Course, table: np.ndarray, row: int, x: float, y: float, heading: float, along: float
 ) -> float:
-    """The angle from where a row of strides is about to go to where the route goes."""
+    """Return the angle from where a row of strides is about to go to where the route goes."""
     goal_x, goal_y, _, _ = on_course(course, along + table[row, AHEAD])
-    dx, dy = moved(0.0, 0.0, heading, table[row, AHEAD_X], table[row, AHEAD_Y])
+    dx, dy = offset_point(0.0, 0.0, heading, table[row, AHEAD_X], table[row, AHEAD_Y])
     return math.atan2(dx * (goal_y - y) - dy * (goal_x - x), dx * (goal_x - x) + dy * (goal_y - y))
 
 
@@ -77,8 +80,8 @@ def aim(
 def pursued(
     course: Course, table: np.ndarray, row: int, x: float, y: float, heading: float, along: float
 ) -> tuple[float, float, float, float, float, float]:
-    """Take a row's step. Gives x, y, heading, arc length, bend, and the squared error."""
-    x, y = moved(x, y, heading, table[row, X], table[row, Y])
+    """Take a row's step. Return x, y, heading, arc length, bend, and the squared error."""
+    x, y = offset_point(x, y, heading, table[row, X], table[row, Y])
     heading, along = heading + table[row, TURN], along + table[row, LENGTH]
     limit = table[row, LIMIT]
     bend = min(max(course.gain * aim(course, table, row + 1, x, y, heading, along), -limit), limit)

@@ -1,4 +1,4 @@
-"""A clip as the places of its main joints, in terms that any two figures share.
+"""A clip as the positions of its main joints, in terms that any two figures share.
 
 Only the heads of bones are used, so the rest pose plays no part. Lengths are those of a grown
 person, and the axes are the pelvis's own: forward, left and up.
@@ -21,7 +21,7 @@ _OTHER_SIDE = np.array([1, -1, 1])
 
 @dataclass(frozen=True)
 class Body:
-    """Points are measured from between the hips. An axis of two is the left and the right."""
+    """Joint positions from between the hips. An axis of two is the left and the right."""
 
     fps: float
     legs: np.ndarray  # (f, 2, 3, 3): hip, knee and ankle.
@@ -39,13 +39,13 @@ class Body:
 
     @staticmethod
     def of_each(skeleton: Skeleton, clips: list[Clip], fps: float) -> list[Body]:
-        """Posed together, which for many short clips is several times as fast."""
+        """Convert clips together, which for many short ones is several times as fast."""
         pose = skeleton.pose(
             np.concatenate([clip.root for clip in clips]),
             np.concatenate([clip.rotations for clip in clips]),
         )
         cuts = np.cumsum([len(clip) for clip in clips])[:-1]
-        parts = zip(np.split(pose.heads, cuts), np.split(pose.turns, cuts), strict=True)
+        parts = zip(np.split(pose.heads, cuts), np.split(pose.orientations, cuts), strict=True)
         return [Body._posed(Pose(skeleton, *part), fps) for part in parts]
 
     @staticmethod
@@ -58,12 +58,12 @@ class Body:
         axes = np.array([[cos, -sin, zero], [sin, cos, zero], [zero, zero, zero + 1]])
         axes = axes.transpose(2, 0, 1)
 
-        def turned(vectors: np.ndarray) -> np.ndarray:
+        def on_body_axes(vectors: np.ndarray) -> np.ndarray:
             return (vectors.reshape(count, -1, 3) @ axes).reshape(vectors.shape)
 
         def own(points: np.ndarray) -> np.ndarray:
             middle = centre.reshape(count, *[1] * (points.ndim - 2), 3)
-            return turned(points - middle) / size
+            return on_body_axes(points - middle) / size
 
         size = skeleton.size
         arms = np.tile([_HANGING, _HANGING * _OTHER_SIDE], (count, 1, 1, 1))
@@ -74,7 +74,7 @@ class Body:
                 joints = [pose.heads[:, shoulder], pose.heads[:, elbow], wrist]
                 arms[:, index] = own(np.stack(joints, axis=1))
         head = own(pose.head("head")) if "head" in roles else 1.3 * arms[:, :, 0].mean(axis=1)
-        gaze = quaternions.rotate(pose.turns[:, roles.get("head", 0)], skeleton.forward)
+        gaze = quaternions.rotate(pose.orientations[:, roles.get("head", 0)], skeleton.forward)
         ankles = legs[:, :, 2, 2]
         floor = np.quantile(ankles.min(axis=1), 0.1)
         return Body(
@@ -82,10 +82,10 @@ class Body:
             own(legs),
             arms,
             head,
-            turned(gaze),
+            on_body_axes(gaze),
             (centre[:, 2] - floor) / size,
             (ankles - floor) / size,
-            turned(rate(centre, fps)) / size,
+            on_body_axes(rate(centre, fps)) / size,
             rate(facing, fps),
         )
 
@@ -106,29 +106,29 @@ def has_arm(skeleton: Skeleton, side: str) -> bool:
 
 
 def _window(count: int, width: float) -> tuple[np.ndarray, float]:
-    """Where each row's window starts, and its width. At a clip's ends it slides to stay inside."""
+    """Return where each row's window starts, and its width. It slides to stay in the clip."""
     width = min(width, count - 1)
     return np.clip(np.arange(count) - width / 2, 0, count - 1 - width), width
 
 
 def _change(values: np.ndarray, rows: float) -> np.ndarray:
-    """The mean change a row over a window, which need not be a whole number of rows."""
+    """Return the mean change a row over a window, which need not be a whole number of rows."""
     starts, width = _window(len(values), rows)
 
-    def at(places: np.ndarray) -> np.ndarray:
-        below = np.minimum(places.astype(int), len(values) - 2)
-        return values[below] + ((values[below + 1] - values[below]).T * (places - below)).T
+    def at(times: np.ndarray) -> np.ndarray:
+        below = np.minimum(times.astype(int), len(values) - 2)
+        return values[below] + ((values[below + 1] - values[below]).T * (times - below)).T
 
     return (at(starts + width) - at(starts)) / width
 
 
 def rate(values: np.ndarray, fps: float) -> np.ndarray:
-    """Change a second along the first axis, over the same time at any frame rate."""
+    """Return the time derivative along the first axis, over the same time at any frame rate."""
     return _change(values, fps / 12) * fps if len(values) > 1 else np.zeros_like(values)
 
 
 def mean(values: np.ndarray, seconds: float, fps: float) -> np.ndarray:
-    """Over a window round each row."""
+    """Return the mean over a window round each row."""
     if len(values) < 2:
         return values
     return _change(np.cumsum(values, axis=0) - values / 2, seconds * fps)
@@ -139,6 +139,6 @@ def rms(values: np.ndarray, seconds: float, fps: float) -> np.ndarray:
 
 
 def swing(values: np.ndarray, seconds: float, fps: float) -> np.ndarray:
-    """The standard deviation over a window round each row."""
+    """Return the standard deviation over a window round each row."""
     variance = mean(values**2, seconds, fps) - mean(values, seconds, fps) ** 2
     return np.sqrt(np.maximum(variance, 0))

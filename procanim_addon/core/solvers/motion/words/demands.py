@@ -1,4 +1,4 @@
-"""A demand: the words wanted or forbidden on frames, typed as `1-48 walk; 49-96 run wave -jump`."""
+"""Parses demands: words wanted or forbidden on frames, as in `1-48 walk; 49-96 run -jump`."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ _EXAMPLE = "Write frames and then words, as in '1-48 walk; 49-96 run wave -jump'
 
 @dataclass(frozen=True)
 class Demand:
-    """Frames of the scene, both ends included."""
+    """The words wanted and forbidden on some frames of the scene, both ends included."""
 
     first: int
     last: int
@@ -47,7 +47,7 @@ class Demand:
 
 
 def word(text: str) -> str:
-    """A word of the vocabulary in its normal form, which a demand can always spell."""
+    """Return a word in its normal form, or refuse one that a demand could not spell."""
     name = _normal(text).strip()
     if not name:
         raise InputError("The word is empty. Type one, such as 'walk'.")
@@ -67,7 +67,7 @@ def word(text: str) -> str:
 
 
 def parse(text: str) -> list[Demand]:
-    """In the order typed. Ranges may overlap, and then all that they say holds."""
+    """Return the demands in the order typed. Where ranges overlap, all that they say holds."""
     lines = _normal(text).replace(";", "\n").splitlines()
     demands = [demand for line in lines for demand in _statement(line.strip())]
     for one, other in itertools.product(demands, repeat=2):
@@ -82,7 +82,7 @@ def parse(text: str) -> list[Demand]:
 
 
 def written(demands: Iterable[Demand]) -> str:
-    """The text that `parse` reads as these."""
+    """Return the text that `parse` reads as these demands."""
     return "; ".join(map(str, demands))
 
 
@@ -116,7 +116,7 @@ def _refusal(line: str, cause: str, fix: str = _EXAMPLE) -> InputError:
 
 
 def _statement(line: str) -> list[Demand]:
-    """Runs of ranges and runs of words take turns, and whichever comes first leads each pair."""
+    """Parse one line, in which runs of ranges and of words alternate, either coming first."""
     if number := re.search(r"(?<!\w)\d+(?:,\d{3}(?!\d)|\.\d+|\s+\d+)", line):
         fix = "Write whole frames with digits alone, and a range as '1-48'."
         raise _refusal(line, f"has '{number[0]}', which is not a frame", fix)

@@ -1,4 +1,4 @@
-"""What the classifier of a word sees of each frame: joint angles and root motion round it.
+"""The feature vectors for classifying words: joint angles and root motion round each frame.
 
 The scales are fixed, not fitted to the clips, so that a distance means the same in a library of
 two walks as in one of a hundred actions: about 1 lies between a walk and a run. Standing still
@@ -20,21 +20,23 @@ STEP, MOMENT = 0.55, 0.2
 
 @dataclass(frozen=True)
 class Features:
+    """A feature vector for each frame, in two halves."""
+
     lower: np.ndarray  # (f, n): the root and the legs.
     upper: np.ndarray  # (f, m): the trunk, the head and the arms.
 
     @staticmethod
     def of(bodies: list[Body]) -> Features:
-        """Of all their rows, end to end."""
+        """Return the features of all the bodies' rows, end to end."""
         return Features(*(np.concatenate([part(b) for b in bodies]) for part in (_lower, _upper)))
 
     def weighed(self, gesture: bool, other_half: float = 0.1) -> np.ndarray:
-        """Mostly one half of the body, so that a word holds whatever the other half does."""
+        """Return vectors of mostly one half, so that a word holds whatever the other does."""
         lower, upper = (other_half, 1.0) if gesture else (1.0, other_half)
         return np.hstack([lower * self.lower, upper * self.upper])
 
     def is_gesture(self, holds: np.ndarray) -> bool:
-        """Whether a word that holds on these rows is about the upper body.
+        """Return whether a word that holds on these rows is about the upper body.
 
         It is if the upper body does much more there than it does elsewhere on the same legs. So
         a wave is one, standing or running, but not the pumping arms that every run has.
@@ -44,21 +46,23 @@ class Features:
         # Plain standing is always there to compare with, as a row of zeros.
         legs = np.vstack([self.lower[others], np.zeros(self.lower.shape[1])])
         alike = distances(self.lower[own], legs) < 0.6
-        least = np.where(alike, np.append(effort[others], 0.2), np.inf).min(axis=1)
-        return bool(np.mean(effort[own] > least + 0.6) > 0.4)
+        baseline = np.where(alike, np.append(effort[others], 0.2), np.inf).min(axis=1)
+        return bool(np.mean(effort[own] > baseline + 0.6) > 0.4)
 
 
-def thinned(rows: np.ndarray, most: int) -> np.ndarray:
-    return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).astype(int)]
+def thinned(rows: np.ndarray, max_count: int) -> np.ndarray:
+    """Return at most `max_count` of the rows, evenly spaced."""
+    return rows[np.linspace(0, len(rows) - 1, min(max_count, len(rows))).astype(int)]
 
 
 def distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Return the Euclidean distance of every row of `a` from every row of `b`."""
     squares = np.sum(a**2, axis=1)[:, None] + np.sum(b**2, axis=1) - 2 * a @ b.T
     return np.sqrt(np.maximum(squares, 0))
 
 
 def _bend(limbs: np.ndarray) -> np.ndarray:
-    """(f, 2): the angle of each knee or elbow, 0 when straight."""
+    """Return (f, 2): the angle of each knee or elbow, 0 when straight."""
     bones = quaternions.unit(np.diff(limbs, axis=2))
     return np.arccos(np.clip(np.sum(bones[:, :, 0] * bones[:, :, 1], axis=-1), -1, 1))
 

@@ -17,8 +17,8 @@ from .strides import strides
 
 #: The arms that each part moves, as indices of SIDES.
 ARMS = {"left_arm": [0], "right_arm": [1], "arms": [0, 1], "upper_body": [0, 1]}
-_SHORTEST_LOOP = 0.3  # s.
-_SEARCHED = 20.0  # Seconds of a stretch in which a loop is sought.
+_MIN_LOOP_SECONDS = 0.3  # s.
+_SEARCH_SECONDS = 20.0  # Seconds of a stretch in which a loop is sought.
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Timing:
 
 
 def bones_of(skeleton: Skeleton, part: str) -> np.ndarray:
-    """A mask that never holds the root, a leg or a bone that carries one."""
+    """Return a mask of a part's bones, never with the root, a leg or a bone that carries one."""
     if part not in PARTS:
         raise unknown("part to transplant", part, PARTS)
     roles = skeleton.roles
@@ -60,7 +60,7 @@ def bones_of(skeleton: Skeleton, part: str) -> np.ndarray:
 
 
 def grafted(base: Clip, donor: Clip, bones: np.ndarray, timing: Timing) -> Clip:
-    """The base with those bones turned as the donor's are, each from its parent."""
+    """Return the base with the donor's local rotations on those bones."""
     source = donor.rotations[:, bones]
 
     def at(rows: np.ndarray) -> np.ndarray:
@@ -74,8 +74,8 @@ def grafted(base: Clip, donor: Clip, bones: np.ndarray, timing: Timing) -> Clip:
         first, last = timing.loop
         start, end = at(np.array(timing.loop))
         seam = quaternions.product(quaternions.inverse(end), start)
-        share = (timing.rows - first) / (last - first) - 0.5
-        spread = quaternions.slerp(quaternions.IDENTITY, seam, share[:, None])
+        fraction = (timing.rows - first) / (last - first) - 0.5
+        spread = quaternions.slerp(quaternions.IDENTITY, seam, fraction[:, None])
         moved = quaternions.product(moved, spread)
     rotations = base.rotations.copy()
     rotations[:, bones] = quaternions.continuous(moved)
@@ -83,7 +83,7 @@ def grafted(base: Clip, donor: Clip, bones: np.ndarray, timing: Timing) -> Clip:
 
 
 def in_step(base: Body, donor: Body, stretch: range) -> Timing | None:
-    """Stride for stride, if both keep going and the stretch holds a whole stride."""
+    """Time the donor stride for stride, if both keep going and `stretch` holds a whole stride."""
     wanted, offered = strides(base), strides(donor.rows(stretch))
     if wanted is None or offered is None or np.ptp(offered) < 1:
         return None
@@ -97,19 +97,19 @@ def in_step(base: Body, donor: Body, stretch: range) -> Timing | None:
 
 
 def played(base: Body, donor: Body, part: str, stretch: range) -> Timing:
-    """At the donor's own pace: the liveliest of the stretch, or a loop if that is too short."""
+    """Time the donor at its own pace: the liveliest of `stretch`, or a loop if that is short."""
     count = len(base)
     if len(stretch) >= count:
         lively = np.cumsum([0, *activity(donor, part)[stretch]])
         return Timing(stretch[int(np.argmax(lively[count:] - lively[:-count]))] + np.arange(count))
     # Longer loops keep more of what the artist chose.
-    shares = np.arange(len(stretch)) / len(stretch)
-    first, last = _loop(donor, part, stretch, 0.15 * (1 - shares))
-    return _round(first, last, np.arange(count) / max(last - first, 1))
+    fractions = np.arange(len(stretch)) / len(stretch)
+    first, last = _loop(donor, part, stretch, 0.15 * (1 - fractions))
+    return _looping(first, last, np.arange(count) / max(last - first, 1))
 
 
 def repeated(bases: list[Body], donor: Body, part: str, stretch: range) -> list[Timing]:
-    """One loop of a gesture for all the bases, which repeats with their strides.
+    """Time one loop of a gesture for all the bases, so that it repeats with their strides.
 
     The same pose of the legs then always has the same arms. So these clips join themselves and
     each other wherever their bases do, and the gesture can go on for as long as it is wanted.
@@ -125,15 +125,15 @@ def repeated(bases: list[Body], donor: Body, part: str, stretch: range) -> list[
         costs, per_loop = options.min(axis=1), counts[options.argmin(axis=1)]
     first, last = _loop(donor, part, stretch, costs)
     return [
-        _round(first, last, np.arange(len(base)) / max(last - first, 1))
+        _looping(first, last, np.arange(len(base)) / max(last - first, 1))
         if phase is None
-        else _round(first, last, phase / per_loop[last - first])
+        else _looping(first, last, phase / per_loop[last - first])
         for base, phase in zip(bases, phases, strict=True)
     ]
 
 
 def activity(body: Body, part: str) -> np.ndarray:
-    """(f,) m: how far the part is from hanging at ease."""
+    """Return (f,) how far the part is from hanging relaxed, in metres."""
     hanging = np.linalg.norm(np.diff(body.arms, axis=2), axis=-1).sum(axis=2)
     arms = np.linalg.norm(body.reach + hanging[..., None] * quaternions.UP, axis=-1)
     moved = arms[:, ARMS[part]].mean(axis=1)
@@ -142,24 +142,24 @@ def activity(body: Body, part: str) -> np.ndarray:
     return mean(moved, 0.2, body.fps)
 
 
-def _round(first: int, last: int, rounds: np.ndarray) -> Timing:
+def _looping(first: int, last: int, rounds: np.ndarray) -> Timing:
     return Timing(first + rounds % 1 * (last - first), (first, last) if last > first else None)
 
 
 def _loop(donor: Body, part: str, stretch: range, costs: np.ndarray) -> tuple[int, int]:
-    """Two rows that match, with a lively stretch between. `costs` are in metres, by its length."""
-    lively, most = activity(donor, part), round(_SEARCHED * donor.fps)
-    if len(stretch) > most:
-        start = int(np.convolve(lively[stretch], np.ones(most), "valid").argmax())
-        stretch = stretch[start : start + most]
+    """Return two rows that match, with lively motion between. `costs` are metres, by length."""
+    lively, max_rows = activity(donor, part), round(_SEARCH_SECONDS * donor.fps)
+    if len(stretch) > max_rows:
+        start = int(np.convolve(lively[stretch], np.ones(max_rows), "valid").argmax())
+        stretch = stretch[start : start + max_rows]
     points = donor.arms[:, ARMS[part], 1:].reshape(len(donor), -1, 3)
     if part == "upper_body":
         points = np.concatenate([points, donor.head[:, None]], axis=1)
-    places = points.reshape(len(donor), -1) / np.sqrt(points.shape[1])
-    speeds = rate(places, donor.fps)
-    states = np.hstack([places, 0.1 * speeds])[stretch]
+    positions = points.reshape(len(donor), -1) / np.sqrt(points.shape[1])
+    speeds = rate(positions, donor.fps)
+    states = np.hstack([positions, 0.1 * speeds])[stretch]
     first, last = np.triu_indices(
-        len(stretch), min(round(_SHORTEST_LOOP * donor.fps), len(stretch) - 1)
+        len(stretch), min(round(_MIN_LOOP_SECONDS * donor.fps), len(stretch) - 1)
     )
     # A pause would loop best of all, so movement counts in a loop's favour.
     worth = np.cumsum((0.5 * lively + 0.1 * np.linalg.norm(speeds, axis=1))[stretch])

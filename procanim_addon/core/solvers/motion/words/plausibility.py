@@ -1,7 +1,7 @@
 """Tells transplants that look like captured motion from those that do not.
 
 After Ikemoto and Forsyth (2004), with no labelling by hand: an SVM learns the artist's own clips
-against spoilt copies of them. It sees faults and not poses, so an action that is new, such as a
+against corrupted copies of them. It sees faults and not poses, so an action that is new, such as a
 run with a wave, is not held against a clip, and a handful of clips is enough.
 """
 
@@ -25,36 +25,38 @@ FAULTS = (
 )
 _TRUNK, _HEAD, _THIGH = 0.14, 0.11, 0.08  # m: radii, with half an arm's thickness.
 _NOTICEABLE = 0.3  # Of a fault.
-_BRIEFEST = 0.2  # Seconds that a fault must last to be seen.
-_TAUGHT = 12  # Clips that are spoilt, and seconds of each.
-_MOST = 600  # Examples of each class.
+_MIN_SECONDS = 0.2  # Seconds that a fault must last to be seen.
+_MAX_CORRUPTED = 12  # Clips that are corrupted, and seconds of each.
+_MAX_EXAMPLES = 600  # Examples of each class.
 
 
-class Judge:
+class PlausibilityClassifier:
+    """An SVM that learns captured clips against corrupted copies of them."""
+
     def __init__(self, captured: list[Body]) -> None:
         # Only now, as the import takes a second.
         from sklearn.svm import SVC
 
         random = np.random.default_rng(0)
         good, bad = [faults(body) for body in captured], []
-        for index in thinned(np.arange(len(captured)), _TAUGHT):
+        for index in thinned(np.arange(len(captured)), _MAX_CORRUPTED):
             body = captured[index]
-            body = body.rows(range(min(len(body), round(_TAUGHT * body.fps))))
+            body = body.rows(range(min(len(body), round(_MAX_CORRUPTED * body.fps))))
             before = faults(body)
-            for fault, spoilt in _spoilt(body, random):
+            for fault, corrupted in _corrupted_copies(body, random):
                 # Swapping the arms of someone who stands spoils nothing.
-                after = faults(spoilt)
+                after = faults(corrupted)
                 bad.append(after[after[:, fault] > np.maximum(before[:, fault] + _NOTICEABLE, 0.5)])
         classes = [np.concatenate(rows) for rows in (good, bad)]
-        classes = [rows[thinned(np.arange(len(rows)), _MOST)] for rows in classes]
+        classes = [rows[thinned(np.arange(len(rows)), _MAX_EXAMPLES)] for rows in classes]
         # No fault at all is good and each at its worst is bad, whatever the clips happen to show.
         classes[0] = np.vstack([classes[0], np.zeros(len(FAULTS))])
         classes[1] = np.vstack([classes[1], np.eye(len(FAULTS)), np.ones(len(FAULTS))])
         labels = np.repeat([True, False], [len(rows) for rows in classes])
-        self._machine = SVC(C=3.0, gamma=1.5).fit(np.concatenate(classes), labels)
+        self._svm = SVC(C=3.0, gamma=1.5).fit(np.concatenate(classes), labels)
 
     def score(self, body: Body, base: Body | None = None) -> tuple[float, str]:
-        """That of its worst moment, which is over 0 if it looks captured, and the fault there.
+        """Return the worst moment's score, which is over 0 if it looks captured, and its fault.
 
         A flaw that the `base` has too is not the transplant's.
         """
@@ -62,19 +64,19 @@ class Judge:
         if base is not None:
             inherited = faults(base)
             found = np.where(inherited > _NOTICEABLE, np.maximum(found - inherited, 0), found)
-        scores = mean(self._machine.decision_function(found), _BRIEFEST, body.fps)
+        scores = mean(self._svm.decision_function(found), _MIN_SECONDS, body.fps)
         worst = scores.argmin()
         return float(scores[worst]), FAULTS[found[worst].argmax()]
 
 
 def faults(body: Body) -> np.ndarray:
-    """(f, 4): from 0, for none, to 1, for a glaring one."""
+    """Return (f, 4): each of `FAULTS`, from 0 for none to 1 for a glaring one."""
     columns = [_intrusion(body) / 0.08, _pacing(body), _tilt(body) / 0.3, _jerk(body)]
     return np.clip(np.column_stack(columns), 0, 1)
 
 
 def _intrusion(body: Body) -> np.ndarray:
-    """How deep a forearm is in the trunk, the head or a thigh."""
+    """Return how deep a forearm is in the trunk, the head or a thigh."""
     elbows, wrists = body.arms[:, :, 1:2], body.arms[:, :, 2:]
     points = (elbows + np.linspace(0, 1.2, 5)[:, None] * (wrists - elbows)).reshape(-1, 10, 3)
     neck = body.arms[:, :, 0].mean(axis=1)
@@ -84,14 +86,14 @@ def _intrusion(body: Body) -> np.ndarray:
     depth = np.zeros(len(body))
     for start, end, radius in capsules:
         along, offsets = (end - start)[:, None], points - start[:, None]
-        share = np.sum(offsets * along, axis=-1) / np.maximum(np.sum(along**2, axis=-1), 1e-9)
-        gaps = np.linalg.norm(offsets - np.clip(share, 0, 1)[..., None] * along, axis=-1)
+        fraction = np.sum(offsets * along, axis=-1) / np.maximum(np.sum(along**2, axis=-1), 1e-9)
+        gaps = np.linalg.norm(offsets - np.clip(fraction, 0, 1)[..., None] * along, axis=-1)
         depth = np.maximum(depth, radius - gaps.min(axis=1))
     return depth
 
 
 def _pacing(body: Body) -> np.ndarray:
-    """How much a lowered arm goes forward with the leg on its own side, which people never do."""
+    """Return how much a lowered arm swings with the leg on its own side, which people never do."""
     fps, seconds = body.fps, 2 * STEP
     knees = body.legs[:, :, 1, 0] + body.legs[:, :, 2, 0]
     legs = (knees - knees[:, ::-1]) / 2
@@ -106,7 +108,7 @@ def _pacing(body: Body) -> np.ndarray:
 
 
 def _tilt(body: Body) -> np.ndarray:
-    """How far the upper body hangs beyond the feet, and beyond what its acceleration bears."""
+    """Return how far the upper body leans beyond the feet, and beyond what acceleration bears."""
     fps = body.fps
     chest = (body.arms[:, :, 0].mean(axis=1) + body.head)[:, :2] / 2
     push = rate(body.velocity[:, :2], fps)
@@ -118,7 +120,7 @@ def _tilt(body: Body) -> np.ndarray:
 
 
 def _jerk(body: Body) -> np.ndarray:
-    """How sharply a wrist's path kinks, beyond the speed and the kinks that it has all along."""
+    """Return how sharply a wrist's path kinks, beyond its usual speed and kinks."""
     fps, wrists = body.fps, body.reach
     steps = np.linalg.norm(np.diff(wrists, axis=0, prepend=wrists[:1]), axis=-1)
     kinks = np.zeros_like(steps)
@@ -126,12 +128,12 @@ def _jerk(body: Body) -> np.ndarray:
     usual = 0.04 + mean(steps + 2 * kinks, 2 * STEP, fps)
     worst = np.max(kinks / usual, axis=1)
     # A jump lasts one frame but catches the eye for longer.
-    side = int(np.ceil(_BRIEFEST * fps / 2))
+    side = int(np.ceil(_MIN_SECONDS * fps / 2))
     return np.lib.stride_tricks.sliding_window_view(np.pad(worst, side), 2 * side + 1).max(1) - 0.8
 
 
-def _spoilt(body: Body, random: np.random.Generator) -> Iterator[tuple[int, Body]]:
-    """Copies that go wrong as bad transplants do, each with the index of its fault."""
+def _corrupted_copies(body: Body, random: np.random.Generator) -> Iterator[tuple[int, Body]]:
+    """Yield copies that go wrong as bad transplants do, each with the index of its fault."""
     shoulders = body.arms[:, :, :1]
     limbs = body.arms - shoulders
 

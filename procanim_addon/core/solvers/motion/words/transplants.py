@@ -14,7 +14,7 @@ import numpy as np
 
 from ....base.errors import InputError, unknown
 from ..clips import Clip
-from ..ground import stretches
+from ..ground import true_runs
 from ..report import Verdict
 from ..request import Transplant
 from ..skeleton import Skeleton
@@ -23,13 +23,13 @@ from .body import Body
 from .demands import Demand
 from .features import Features, distances
 from .grafting import ARMS, Timing
-from .plausibility import Judge
+from .plausibility import PlausibilityClassifier
 from .strides import strides
 
 #: Seconds for which words must hold together to be of use.
-SHORTEST = 0.5
+MIN_SECONDS = 0.5
 #: For one demand: the most bases that are used, and the most donors that are tried.
-BASES, DONORS = 7, 4
+MAX_BASES, MAX_DONORS = 7, 4
 
 
 def transplanted(
@@ -39,21 +39,21 @@ def transplanted(
     demands: list[Demand],
     fps: float,
 ) -> tuple[list[Clip], list[Verdict], list[str]]:
-    """The new clips that look real, a verdict on each that was tried, and notices."""
-    workshop = _Workshop(skeleton, {clip.name: clip for clip in clips}, fps)
+    """Return the new clips that look real, a verdict on each that was tried, and notices."""
+    builder = _TransplantBuilder(skeleton, {clip.name: clip for clip in clips}, fps)
     for transplant in dict.fromkeys(asked):
-        workshop.make(transplant)
+        builder.make(transplant)
     for wanted, forbidden in dict.fromkeys(_mixes(demands, fps)):
         if wanted and len(wanted | forbidden) > 1:
-            workshop.supply(set(wanted), set(forbidden))
-    return workshop.made, workshop.verdicts, workshop.notices
+            builder.supply(set(wanted), set(forbidden))
+    return builder.made, builder.verdicts, builder.notices
 
 
 def _mixes(demands: list[Demand], fps: float) -> Iterator[tuple[frozenset[str], frozenset[str]]]:
-    """The wanted and forbidden words of each demand, and of those that overlap for a while."""
+    """Yield the wanted and forbidden words of each demand, and of those that overlap a while."""
     groups = [[demand] for demand in demands]
     for first in sorted({demand.first for demand in demands}):
-        groups.append([d for d in demands if d.first <= first <= d.last + 1 - SHORTEST * fps])
+        groups.append([d for d in demands if d.first <= first <= d.last + 1 - MIN_SECONDS * fps])
     for group in groups:
         yield (
             frozenset(word for demand in group for word in demand.wanted),
@@ -62,8 +62,8 @@ def _mixes(demands: list[Demand], fps: float) -> Iterator[tuple[frozenset[str], 
 
 
 @dataclass
-class _Workshop:
-    """Holds what transplants share. All that costs time waits until one is made."""
+class _TransplantBuilder:
+    """Makes transplants, and keeps what they share. Costly parts are computed on first use."""
 
     skeleton: Skeleton
     clips: dict[str, Clip]
@@ -78,8 +78,8 @@ class _Workshop:
         return dict(zip(self.clips, bodies, strict=True))
 
     @cached_property
-    def judge(self) -> Judge:
-        return Judge(list(self.bodies.values()))
+    def classifier(self) -> PlausibilityClassifier:
+        return PlausibilityClassifier(list(self.bodies.values()))
 
     @cached_property
     def gestures(self) -> set[str]:
@@ -90,6 +90,7 @@ class _Workshop:
         return {word for word, holds in held.items() if holds.any() and features.is_gesture(holds)}
 
     def make(self, transplant: Transplant) -> None:
+        """Make a transplant that the artist asked for by name."""
         for name in (transplant.base, transplant.donor):
             if name not in self.clips:
                 raise unknown("clip to transplant called", name, self.clips)
@@ -149,17 +150,17 @@ class _Workshop:
         return any(clip.name == name for clip in self.made)
 
     def _spans(self, clip: Clip, wanted: set[str], forbidden: set[str]) -> list[range]:
-        spans = stretches(_holds(clip, wanted, forbidden))
-        return [range(*span) for span in spans if span[1] - span[0] >= SHORTEST * self.fps]
+        spans = true_runs(_holds(clip, wanted, forbidden))
+        return [range(*span) for span in spans if span[1] - span[0] >= MIN_SECONDS * self.fps]
 
     def _gesture(self, donor: Clip, part: str) -> range | None:
-        """The longest stretch in which the part does something that has a word."""
+        """Return the longest stretch in which the part does something that has a word."""
         spans = [s for word in sorted(self.gestures) for s in self._spans(donor, {word}, set())]
         spans = [span for span in spans if _carries(part, _part(self.bodies[donor.name], span))]
         return max(spans, key=len, default=None)
 
     def _donors(self, words: set[str], forbidden: set[str]) -> list[tuple[Clip, range]]:
-        """The best first: a clear gesture, in a clip that is mostly about it."""
+        """Return donors, the best first: a clear gesture, in a clip that is mostly about it."""
 
         def merit(donor: tuple[Clip, range]) -> float:
             clip, span = donor
@@ -170,22 +171,24 @@ class _Workshop:
         found = [
             (c, span) for c in self.clips.values() for span in self._spans(c, words, forbidden)
         ]
-        return sorted(found, key=merit, reverse=True)[:DONORS]
+        return sorted(found, key=merit, reverse=True)[:MAX_DONORS]
 
     def _bases(self, words: set[str], forbidden: set[str]) -> list[Clip]:
-        """A long straight one, and then those that differ most in turn and pace, to steer with."""
+        """Return a long straight clip, then those that differ most in turn and speed."""
         found = [clip for clip in self.clips.values() if self._spans(clip, words, forbidden)]
         if not found:
             return []
-        shares = np.array([_holds(clip, words, forbidden).mean() for clip in found])
-        found = list(itertools.compress(found, shares >= 0.75 * shares.max()))
+        fractions = np.array([_holds(clip, words, forbidden).mean() for clip in found])
+        found = list(itertools.compress(found, fractions >= 0.75 * fractions.max()))
         ways = np.array([
             (body.turning.mean(), 0.3 * np.linalg.norm(body.velocity[:, :2], axis=1).mean())
             for body in (self.bodies[clip.name] for clip in found)
         ])  # fmt: skip
         worth = np.array([len(c) * _holds(c, words, forbidden).mean() ** 4 for c in found])
         chosen = [int(np.argmax(np.log(worth) - 5 * np.abs(ways[:, 0])))]
-        while len(chosen) < BASES and (gaps := distances(ways, ways[chosen]).min(1)).max() > 0.05:
+        while (
+            len(chosen) < MAX_BASES and (gaps := distances(ways, ways[chosen]).min(1)).max() > 0.05
+        ):
             chosen.append(int(np.argmax(gaps * np.sqrt(worth) * (gaps > 0.05))))
         return [found[index] for index in chosen]
 
@@ -197,7 +200,7 @@ class _Workshop:
         names = itertools.chain([plain], (f"{plain} ({n})" for n in itertools.count(2)))
         name = next(name for name in names if name not in taken)
         body = Body.of(self.skeleton, clip, self.fps)
-        score, fault = self.judge.score(body, self.bodies[base.name])
+        score, fault = self.classifier.score(body, self.bodies[base.name])
         self.verdicts.append(Verdict(name, score > 0, score))
         if score <= 0:
             return fault
@@ -206,10 +209,10 @@ class _Workshop:
         return ""
 
     def _words(self, base: Clip, donor: Clip, part: str, rows: np.ndarray) -> dict[str, np.ndarray]:
-        """A gesture goes with the part that makes it, out of the base as well as into it."""
+        """Return a transplant's words. A gesture comes and goes with the part that makes it."""
         words = {word: _holds(base, {word}) for word in base.words | donor.words}
         for word in self.gestures & words.keys():
-            for start, end in stretches(words[word]):
+            for start, end in true_runs(words[word]):
                 if _carries(part, _part(self.bodies[base.name], range(start, end))):
                     words[word][start:end] = False
             given = _holds(donor, {word})[rows]
@@ -219,11 +222,11 @@ class _Workshop:
 
 
 def _stretch(donor: Clip, transplant: Transplant) -> range:
-    """The rows that were asked for."""
+    """Return the donor's rows that were asked for."""
     if transplant.frames is None:
         return range(len(donor))
     (first, last), start, end = sorted(transplant.frames), donor.frames.min(), donor.frames.max()
-    spans = stretches((donor.frames >= first) & (donor.frames <= last))
+    spans = true_runs((donor.frames >= first) & (donor.frames <= last))
     # A cycle has lost its last frame, which repeats its first.
     if not len(spans) or first < start or last > end + 1:
         raise InputError(
@@ -243,7 +246,7 @@ def _holds(clip: Clip, wanted: set[str], forbidden: set[str] | None = None) -> n
 
 
 def _part(body: Body, rows: range | np.ndarray) -> str:
-    """The least that holds the gesture on these rows, so that the other arm can go on swinging."""
+    """Return the smallest part that makes the gesture, so that the other arm can go on swinging."""
     left, right = (grafting.activity(body, part)[rows].mean() for part in ("left_arm", "right_arm"))
     stoop = np.linalg.norm(body.head[rows, :2], axis=1).mean()
     if max(left, right) < max(0.25, 2 * stoop):
@@ -254,7 +257,7 @@ def _part(body: Body, rows: range | np.ndarray) -> str:
 
 
 def _carries(moved: str, making: str) -> bool:
-    """Whether moving one part moves a gesture that is made with another."""
+    """Return whether moving one part moves a gesture that is made with another."""
     if making == "upper_body":
         return moved == making
     return bool(set(ARMS[moved]) & set(ARMS[making]))

@@ -11,13 +11,15 @@ from ..graphs.graph import Graph
 _LEVELS = 9
 
 
-class Paces:
-    """For each frame, the speeds that the words demanded there allow."""
+class SpeedOptions:
+    """The speeds that the demanded words allow at each frame, in m/s.
+
+    `fitting` are masks of nodes, and `row` says which of them holds at each frame.
+    """
 
     def __init__(
         self, corpus: Corpus, graph: Graph, fitting: list[np.ndarray], row: np.ndarray
     ) -> None:
-        """`fitting` are masks of nodes, and `row` says which of them holds at each frame."""
         self._corpus, self._graph, self._row = corpus, graph, row
         self._played = graph.played
         self.free = self._sustained(self._played)
@@ -47,18 +49,18 @@ class Paces:
                     break
         return np.unique(speeds or [np.median(corpus.speed[mask])])
 
-    def nearest(self, wishes: np.ndarray | float, frames: slice) -> np.ndarray:
-        """For each of these frames, the allowed speed nearest to the wish."""
+    def nearest(self, wanted: np.ndarray | float, frames: slice) -> np.ndarray:
+        """Return the allowed speed that is nearest to the wanted one, for each of `frames`."""
         rows = self._row[frames]
-        wishes, speeds = np.broadcast_to(wishes, rows.shape), np.empty(len(rows))
+        wanted, speeds = np.broadcast_to(wanted, rows.shape), np.empty(len(rows))
         for row in np.unique(rows):
             allowed = self._allowed[row]
             middles = (allowed[1:] + allowed[:-1]) / 2
-            speeds[rows == row] = allowed[np.digitize(wishes[rows == row], middles)]
+            speeds[rows == row] = allowed[np.digitize(wanted[rows == row], middles)]
         return speeds
 
     def covering(self, distance: float, frames: slice, speed: float | None) -> np.ndarray:
-        """Speeds that come as near to a distance as can be, going on from `speed`.
+        """Return speeds that cover a distance as nearly as can be, going on from `speed`.
 
         If that takes two gaits, the one that it is in goes first; with no speed, the faster one.
         """
@@ -67,7 +69,7 @@ class Paces:
         if speed and speed * count < distance * self._corpus.fps:
             tilt = -tilt
         for _ in range(30):
-            wish = (low + high) / 2
-            short = self.nearest(wish + tilt, frames).sum() < distance * self._corpus.fps
-            low, high = (wish, high) if short else (low, wish)
+            guess = (low + high) / 2
+            short = self.nearest(guess + tilt, frames).sum() < distance * self._corpus.fps
+            low, high = (guess, high) if short else (low, guess)
         return self.nearest(high + tilt, frames)

@@ -1,4 +1,4 @@
-"""A route from one target to the next: a turn, a straight and a turn, sized to the time given."""
+"""Dubins paths from one target to the next: a turn, a straight and a turn, to fit a time."""
 
 from __future__ import annotations
 
@@ -7,22 +7,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
-_TIGHTEST = 0.6  # m, for a grown person.
+_MIN_RADIUS = 0.6  # m, for a grown person.
 _RADII, _HEADINGS, _CHORDS = 24, 24, 96
 
 
 @dataclass(frozen=True)
 class Allowance:
-    """How far the clips can go in the time."""
+    """How far the clips can go in the time, in metres."""
 
     seconds: float
-    least: float
+    minimum: float
     natural: float
-    most: float
+    maximum: float
     turn_rate: float  # rad/s that is still comfortable.
 
 
-def between(
+def path_between(
     start: np.ndarray,
     first: float | None,
     end: np.ndarray,
@@ -30,10 +30,10 @@ def between(
     allowance: Allowance,
     size: float,
 ) -> tuple[np.ndarray, float]:
-    """Points from `start` to `end`, and the heading there. A heading of None is free."""
+    """Return points from `start` to `end`, and the heading there. A heading of None is free."""
     bearing = math.atan2(*(end - start)[::-1])
     anywhere = bearing + np.arange(_HEADINGS) * math.tau / _HEADINGS
-    radii = np.geomspace(_TIGHTEST * size, max(allowance.natural / 3, 4 * size), _RADII)
+    radii = np.geomspace(_MIN_RADIUS * size, max(allowance.natural / 3, 4 * size), _RADII)
     headings = (anywhere if angle is None else [angle] for angle in (first, last))
     first_, last_, radius, out, into = (
         grid.ravel() for grid in np.meshgrid(*headings, radii, (1.0, -1.0), (1.0, -1.0))
@@ -53,10 +53,10 @@ def between(
 
     natural = max(allowance.natural, size)
     rate = np.maximum(length, allowance.natural) / allowance.seconds / radius / allowance.turn_rate
-    beyond = np.maximum(allowance.least - length, 0) + np.maximum(length - allowance.most, 0)
+    beyond = np.maximum(allowance.minimum - length, 0) + np.maximum(length - allowance.maximum, 0)
     cost = (
         sum(turns) * (0.1 + rate**3)
-        + (20 * beyond + 2 * np.abs(length - allowance.least)) / natural
+        + (20 * beyond + 2 * np.abs(length - allowance.minimum)) / natural
     )
     best = np.where(np.abs(apart) < np.abs(offset), np.inf, cost).argmin()
 
