@@ -91,10 +91,10 @@ def render():
     with driver.in_view():
         bpy.ops.wm.save_as_mainfile(filepath=str(folder / "clicked.blend"))
     yield from click((yield from find("render_video(")))
-    yield from until(lambda: tasks.render, 10, "Starting the render")
+    yield from until(tasks.render, 10, "Starting the render")
     yield from screenshot("rendering")
-    yield from until(lambda: not tasks.render, 120, "The render")
-    assert b"avc1" in (folder / "render.mp4").read_bytes(), tasks.render_outcome
+    yield from until(lambda: not tasks.render(), 120, "The render")
+    assert b"avc1" in (folder / "render.mp4").read_bytes(), driver.module("ui.background").outcomes
     assert sorted(path.name for path in folder.iterdir()) == [
         "clicked.blend",
         "procanim_cache",
