@@ -150,9 +150,9 @@ def _run_variant(
 
 @contextmanager
 def _locked(files: VariantFolder, name: str, progress: Reporter) -> Iterator[None]:
-    """Hold a variant's lock, waiting for it:
+    """Hold a variant's lock, waiting for it if need be.
 
-    a worker taken for lost may still be on the same task.
+    A worker taken for lost may still be on the same task.
     """
     lock = files.lock()
     while not lock.acquire():

@@ -166,3 +166,10 @@ def free(obj: bpy.types.Object) -> dict[Bake, list[Path]]:
     attempt = unfinished(obj, fingerprint(obj))
     adapters.result_of(obj).withdraw(obj)
     return retention.free(obj, also=[attempt[0]] if attempt else [])
+
+
+def out_of_date_notes(obj: bpy.types.Object, doing: str) -> list[str]:
+    """Return a warning if the bake is out of date. `doing` names its use, such as "packing"."""
+    if status(obj).state != OUT_OF_DATE:
+        return []
+    return [f"'{obj.name}' has changed since it was baked; {doing} the bake as it is."]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import re
 from collections.abc import Iterator
@@ -58,6 +59,25 @@ def series(path: Path, numbered: bool) -> list[Path]:
         return [path]
     pattern = re.compile(r"(-?\d+|u\d+_v\d+)".join(map(re.escape, parts)))
     return sorted(f for f in path.parent.iterdir() if pattern.fullmatch(f.name)) or [path]
+
+
+def point_cache_files(cache: bpy.types.PointCache) -> list[Path]:
+    """Return the files of a physics cache that is external or baked to disk.
+
+    Frames that are not baked follow from the settings, and come and go with playing.
+    """
+    block = cache.id_data
+    if cache.use_external:
+        folder, start = absolute(cache.filepath, block.library), cache.name
+    elif cache.is_baked and cache.use_disk_cache and bpy.data.filepath:
+        library = block.library if cache.use_library_path else None
+        blend = absolute(library.filepath if library else bpy.data.filepath)
+        folder = blend.with_name(f"blendcache_{blend.stem}")
+        start = cache.name or block.name.encode().hex().upper()
+    else:
+        return []
+    end = f"_{cache.index:02}" if cache.index >= 0 else ""
+    return sorted(folder.glob(f"{glob.escape(start)}_*{end}.bphys"))
 
 
 def absolute(text: str, library: bpy.types.Library | None = None) -> Path:

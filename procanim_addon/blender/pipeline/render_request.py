@@ -66,10 +66,7 @@ def cautions(scene: bpy.types.Scene) -> list[str]:
     """
     sentences = []
     for obj in sorted({*simulation.all_simulations(scene), *rendered(scene)}, key=lambda o: o.name):
-        if status.status(obj).state == status.OUT_OF_DATE:
-            sentences.append(
-                f"'{obj.name}' has changed since it was baked; rendering the bake as it is."
-            )
+        sentences += status.out_of_date_notes(obj, "rendering")
         warnings = adapters.result_of(obj).playback_warnings(obj)
         sentences += [f"'{obj.name}': {each}" for each in warnings]
     return sentences

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import glob
 import hashlib
 import os
 import re
@@ -14,7 +13,7 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ..base.externals import External, absolute
+from ..base.externals import absolute, is_sequence, point_cache_files, series
 
 #: Bytes to read for one path. Of more than that, evenly spaced pieces are read, with both ends.
 _BUDGET, _PIECE = 1 << 28, 1 << 16
@@ -32,16 +31,15 @@ _packed: dict[tuple[int, int, int], str] = {}
 def files_of(owner: Any, name: str) -> list[Path]:
     """Return the files that Blender reads through a path property. Some may be missing."""
     if isinstance(owner, bpy.types.PointCache):
-        return _point_cache(owner)
+        return point_cache_files(owner)
     if not getattr(owner, name) or getattr(owner, name) == "<builtin>" or not _is_read(owner):
         return []
     path = absolute(getattr(owner, name), owner.id_data.library)
     if os.path.isdir(path):
         patterns = _IN_FOLDERS.get(owner.bl_rna.identifier, ())
         return sorted(file for pattern in patterns for file in path.glob(pattern))
-    numbered = getattr(owner, "source", "") == "SEQUENCE" or getattr(owner, "is_sequence", False)
     try:
-        return External(owner.id_data, owner, name, numbered).files()
+        return series(path, is_sequence(owner))
     except OSError:  # Then Blender cannot read them either.
         return [path]
 
@@ -52,25 +50,6 @@ def _is_read(owner: Any) -> bool:
     if isinstance(owner, bpy.types.OceanModifier):
         return owner.is_cached
     return not _packed_files(owner) and getattr(owner, "source", "") not in ("GENERATED", "VIEWER")
-
-
-def _point_cache(cache: bpy.types.PointCache) -> list[Path]:
-    """Return the files of a point cache that is baked to disk or external.
-
-    Frames that are not baked follow from the settings, and come and go with playing.
-    """
-    block = cache.id_data
-    if cache.use_external:
-        folder, start = absolute(cache.filepath, block.library), cache.name
-    elif cache.is_baked and cache.use_disk_cache and bpy.data.filepath:
-        library = block.library if cache.use_library_path else None
-        blend = absolute(library.filepath if library else bpy.data.filepath)
-        folder = blend.with_name(f"blendcache_{blend.stem}")
-        start = cache.name or block.name.encode().hex().upper()
-    else:
-        return []
-    end = f"_{cache.index:02}" if cache.index >= 0 else ""
-    return sorted(folder.glob(f"{glob.escape(start)}_*{end}.bphys"))
 
 
 def _packed_files(owner: Any) -> list[bpy.types.PackedFile]:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import glob
 from collections.abc import Iterator
 from pathlib import Path
 
 import bpy
 
 from ...core.base.errors import InputError
+from ..base.externals import point_cache_files
 from ..scene import mesh_inputs
 
 
@@ -25,15 +25,7 @@ def _caches(scene: bpy.types.Scene) -> list[tuple[str, bpy.types.PointCache]]:
 def disk_files(scene: bpy.types.Scene) -> Iterator[Path]:
     """Yield the files of disk caches and external caches. Blender lists only folders."""
     for _, cache in _caches(scene):
-        owner = cache.id_data
-        if cache.use_external:
-            folder = Path(bpy.path.abspath(cache.filepath, library=owner.library))
-            yield from folder.glob(f"{glob.escape(cache.name)}*.bphys")
-        elif cache.use_disk_cache and cache.is_baked:
-            library = owner.library if cache.use_library_path else None
-            blend = Path(bpy.path.abspath(library.filepath) if library else bpy.data.filepath)
-            name = glob.escape(cache.name) or owner.name.encode().hex().upper()
-            yield from (blend.parent / f"blendcache_{blend.stem}").glob(f"{name}_*.bphys")
+        yield from point_cache_files(cache)
 
 
 def require_found_by_copy(scene: bpy.types.Scene, other_fix: str = "") -> None:

@@ -1,4 +1,4 @@
-"""One preview: the lightened job of a simulation as it stood at one moment, and its frames."""
+"""One preview: a simulation's job at lower quality, as it stood at one moment, and its frames."""
 
 from __future__ import annotations
 
@@ -28,10 +28,11 @@ _COLLIDER = "collider."
 
 
 class Draft:
-    """Writes the job and its first chunk, or raises. Holds no bpy data.
+    """A preview's job and progress. Making one writes the job and its first chunk, or raises.
 
-    It is either a whole take from the first frame, or a *branch* off an earlier draft, which goes
-    on from that one's state with the new inputs, as if they had been keyed to change there.
+    It is either a whole bake from the first frame, or a *branch* off an earlier draft, which goes
+    on from that one's state with the new inputs, as if they had been keyed to change there. It
+    holds no bpy data.
     """
 
     def __init__(
@@ -70,7 +71,7 @@ class Draft:
             self._next_chunk = index
 
     def _can_follow(self, other: Draft, kind: Kind) -> bool:
-        """Whether all that differs is what a solver expects to change in mid-bake."""
+        """Return whether the two jobs differ only in what a solver lets change in mid-bake."""
         ours, theirs = self._job, other._job
         before = other.manifest.settings
         changed = (name for name, value in self.manifest.settings.items() if value != before[name])
@@ -87,29 +88,30 @@ class Draft:
         self._next_chunk = chunk.index + 1
 
     def lacks_inputs(self, frame: int) -> bool:
-        """Whether more must be sampled before the worker can get to this frame."""
+        """Return whether more must be sampled before the worker can get to this frame."""
         last = self.branch[-1] if self.branch else self._job.frame_end
         return self._next_chunk <= self._job.chunk_index(min(frame, last) - 1)
 
     def feed(self, sample: Sampler, frame: int, deadline: float) -> None:
+        """Sample and send chunks up to a frame, or until a `time.monotonic` deadline."""
         while self.lacks_inputs(frame):
             self._send(sample.chunk(self._job, self._next_chunk))
             if time.monotonic() > deadline:
                 break
 
     def catch_up(self) -> None:
-        """Learn how far the worker has come. Raises what stopped it."""
+        """Read how far the worker has come. Raise the error that stopped it, if any."""
         self.manifest = self.bake.manifest() or self.manifest
         if message := preview_requests.failure(self.bake):
             raise ProcAnimError(message)
 
     @property
     def last_frame(self) -> int:
-        """The last that is finished."""
+        """The last finished frame."""
         return self.manifest.frame_start + self.manifest.finished - 1
 
     def reaches(self, frame: int) -> bool:
-        """Whether it has got to this frame, or as near to it as it will."""
+        """Return whether the preview has got to this frame, or as near to it as it will."""
         last = self.branch[-1] if self.branch else self._job.frame_end
         return bool(self.manifest.finished) and self.last_frame >= min(frame, last)
 

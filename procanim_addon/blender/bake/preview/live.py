@@ -107,9 +107,9 @@ def withdrawn() -> Iterator[None]:
 
 
 def _relink_others() -> None:
-    """Relink objects that are not live:
+    """Relink objects that are not live.
 
-    a duplicate starts out playing the preview of its original.
+    A duplicate starts out playing the preview of its original.
     """
     for obj in simulation.all_simulations():
         if obj.session_uid not in storage.previews:

@@ -1,4 +1,4 @@
-"""One simulation with Live on: its warm worker, the preview on screen, and the one on its way."""
+"""One simulation with Live on: its worker, the preview on screen, and the one being baked."""
 
 from __future__ import annotations
 
@@ -29,17 +29,17 @@ from .draft import Draft
 #: Frames past the playhead that a preview must have before it is shown, and that are baked at all.
 _LEAD, _AHEAD = 6, 96
 #: Seconds of sampling at a time: for a preview that is waited for, and for one that is playing.
-_HURRIED, _UNHURRIED, _LONGEST = 0.1, 0.01, 0.3
+_HURRIED, _UNHURRIED, _MAX_SECONDS = 0.1, 0.01, 0.3
 #: Edits closer together than this are a drag, which lets each preview reach the screen.
 _DRAG_SECONDS = 0.08
 #: After this long without an edit, the whole take replaces a branch.
 _STILL_SECONDS = 0.15
 #: The fingerprint of a large mesh is slow, and may take one part in so many of the time.
-_LOOK_COST = 5
+_CHECK_COST = 5
 
 
 class Session:
-    """Holds no bpy data between polls."""
+    """Keeps one simulation's preview in step with its inputs. Holds no bpy data between polls."""
 
     def __init__(self, obj: bpy.types.Object) -> None:
         self.uid = obj.session_uid
@@ -51,7 +51,7 @@ class Session:
         self._count = 0
         self._inputs, self._tried, self._changed_at = "", "", 0.0
         self._is_baked = False
-        self._frame, self._next_look, self._polled_at = 0, 0.0, time.monotonic()
+        self._frame, self._next_check, self._polled_at = 0, 0.0, time.monotonic()
         self._start_worker()
 
     def _start_worker(self) -> None:
@@ -78,13 +78,14 @@ class Session:
         return not self.error and self.shown is not None and self.shown.branch is not None
 
     def is_waiting(self, obj: bpy.types.Object) -> bool:
-        """Whether the frame on screen is not yet the one that the inputs give."""
+        """Return whether the frame on screen is not yet the one that the inputs give."""
         if self.uid in baking.running:
             return False
         held = self.shown and not self.error and not self.shown.reaches(_playhead(obj))
         return self.touched or self.behind or self.settling or bool(held)
 
     def poll(self, obj: bpy.types.Object) -> None:
+        """Notice edits, start or feed a preview, and show new frames. Errors go to `error`."""
         if self.uid in baking.running:
             self._hide(obj)
             self.touched, self.error, self._inputs, self._tried = True, "", "", ""
@@ -102,8 +103,8 @@ class Session:
         # then tells no handler of it.
         now = simulation.scene_of(obj).frame_current
         self.touched, self._frame = self.touched or now != self._frame, now
-        if self.touched and time.monotonic() >= self._next_look:
-            self._look(obj)
+        if self.touched and time.monotonic() >= self._next_check:
+            self._check_inputs(obj)
         frame = _playhead(obj)
         if self.uid not in storage.previews:  # A script's bake has come and gone.
             self.show(obj)
@@ -122,15 +123,17 @@ class Session:
                 self._begin(obj, frame, self.shown)
         elif draft is None or self._is_baked:
             return
-        elif draft.branch and self._has_served(draft, draft.branch, frame, still):
+        elif draft.branch and self._is_branch_done(draft, draft.branch, frame, still):
             self._begin(obj, frame, None)
         else:
             self._feed(obj, draft, frame)
 
-    def _has_served(self, draft: Draft, branch: range, frame: int, still: float) -> bool:
+    def _is_branch_done(self, draft: Draft, branch: range, frame: int, still: float) -> bool:
+        """Return whether a branch should now be replaced by a preview from the first frame."""
         return frame < branch[0] or (draft.reaches(branch[-1]) and still > _STILL_SECONDS)
 
-    def _look(self, obj: bpy.types.Object) -> None:
+    def _check_inputs(self, obj: bpy.types.Object) -> None:
+        """Fingerprint the inputs, and note whether they changed and whether the full bake fits."""
         began, self.touched = time.monotonic(), False
         curves.refresh()
         own = fingerprint(obj)
@@ -146,7 +149,7 @@ class Session:
             self._is_baked,
             same and status.status(obj).state == status.BAKED,
         )
-        self._next_look = began + _LOOK_COST * (time.monotonic() - began)
+        self._next_check = began + _CHECK_COST * (time.monotonic() - began)
         if self._is_baked:  # Which is better than any preview.
             self._hide(obj)
             self.error = ""
@@ -156,6 +159,7 @@ class Session:
             self._tried = ""
 
     def _begin(self, obj: bpy.types.Object, frame: int, trunk: Draft | None) -> None:
+        """Start a new preview, as a branch off `trunk` if that saves time."""
         self._tried, self.error = self._inputs, ""
         if not self.worker.running():
             self.close(obj)
@@ -180,18 +184,19 @@ class Session:
         # Not for each chunk as it falls due, since setting up a sampler costs more than a chunk.
         # A branch is fed to its end wherever the playhead is, or it would never have served.
         if draft.lacks_inputs(draft.branch[-1] if draft.branch else frame + _AHEAD // 2):
-            self._look(obj)
+            self._check_inputs(obj)
             if draft.fingerprint == self._inputs:
                 seconds = _HURRIED if draft.lacks_inputs(frame + _LEAD) else _UNHURRIED
                 with sampler(obj) as sample:
                     draft.feed(sample, frame + _AHEAD, self._deadline(seconds))
 
     def _deadline(self, seconds: float) -> float:
-        """A slow viewport polls seldom, so then each poll does more."""
+        """Return when sampling must pause. A slow viewport polls seldom, so each poll does more."""
         now = time.monotonic()
-        return now + max(seconds, min((now - self._polled_at) / 3, _LONGEST))
+        return now + max(seconds, min((now - self._polled_at) / 3, _MAX_SECONDS))
 
     def _collect(self, obj: bpy.types.Object, draft: Draft, frame: int) -> None:
+        """Read the worker's progress, and show the draft once it is ahead of the playhead."""
         if not self.worker.running():
             raise self.worker.error(
                 "the preview's solver stopped", "Change a setting to try again."
@@ -230,7 +235,7 @@ class Session:
 
 
 def _playhead(obj: bpy.types.Object) -> int:
-    """The frame of the bake that is on screen. Before the bake begins, that is its first."""
+    """Return the bake's frame that is on screen. Before the bake begins, that is its first."""
     scene = simulation.scene_of(obj)
     shown = playback.frame_shown(obj, timeline.key_frame(scene, scene.frame_current))
     return max(math.ceil(shown), simulation.frame_range(obj)[0])

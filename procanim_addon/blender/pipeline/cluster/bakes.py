@@ -34,6 +34,8 @@ _LOCK_SECONDS = 5
 
 @dataclass(frozen=True)
 class _RemoteBake:
+    """A bake that a worker has been asked to make."""
+
     obj: bpy.types.Object
     bake: Bake
     #: What the folder held beforehand, if it is being resumed.
@@ -49,7 +51,7 @@ def bake(
     progress: Reporter,
     notify: Notifier,
 ) -> None:
-    """As `api.bake`, for targets that are `order.in_order`."""
+    """Bake on a cluster as `api.bake` does here. `targets` are in the order of `graph.in_order`."""
     own_physics.require_found_by_copy(bpy.context.scene, ", or work without a scheduler")
     if not is_writable(project := storage.root().parent):
         raise InputError(f"Cannot write in {project}. Save the file where you can write.")
@@ -173,7 +175,7 @@ def fill(
     blend: str,
     folder: str,
 ) -> None:
-    """The task: bake an object of a copy of `blend` into `folder`, or go on with that bake."""
+    """Bake an object of a copy of `blend` into `folder`, or resume that bake. A task."""
     obj = bpy.data.objects[name, None]
     bake = storage.locate(obj, folder)
     begun = read_manifest(bake) if bake else None

@@ -13,14 +13,14 @@ Span = tuple[int, int]
 
 
 def needed(scene: bpy.types.Scene) -> list[bpy.types.Object]:
-    """The simulations that show in a render and those that they read, in the order of baking."""
+    """Return the simulations that show in a render and their sources, in the order of baking."""
     shown = rendered(scene)
     wanted = shown.union(*map(graph.upstream, shown))
     return graph.in_order(sorted(wanted, key=lambda obj: obj.name))
 
 
 def to_bake(obj: bpy.types.Object, frames: Span) -> tuple[Span, bool] | None:
-    """The range to bake so that `frames` can be shown, and whether to resume; or None."""
+    """Return the range to bake to show `frames`, and whether to resume; or None if it is ready."""
     if simulation.is_linked(obj):
         return None
     with about(obj.name):
@@ -34,6 +34,7 @@ def to_bake(obj: bpy.types.Object, frames: Span) -> tuple[Span, bool] | None:
 
 
 def require_frames(scene: bpy.types.Scene, frames: Span, only_linked: bool = False) -> None:
+    """Refuse a scene whose bakes lack any of these frames."""
     for obj in rendered(scene):
         if simulation.is_linked(obj) or not only_linked:
             try:

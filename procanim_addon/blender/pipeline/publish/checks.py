@@ -35,8 +35,8 @@ def require_room(folder: Path, size: int) -> None:
 def say_if_stale(obj: bpy.types.Object, doing: str, notify: Notifier) -> None:
     """Tell `notify` if the bake is out of date. The API, commands and panel all come here."""
     resampling.verify([obj])
-    if status.status(obj).state == status.OUT_OF_DATE:
-        notify(f"'{obj.name}' has changed since it was baked; {doing} the bake as it is.")
+    for note in status.out_of_date_notes(obj, doing):
+        notify(note)
 
 
 def whole_bake(obj: bpy.types.Object) -> tuple[Bake, Manifest]:

@@ -29,7 +29,7 @@ Span = tuple[int, int]
 
 
 def needed(scene: bpy.types.Scene) -> list[bpy.types.Object]:
-    """The simulations that show or that move what shows, in the order in which to bake them."""
+    """Return the simulations that show or that move what shows, in the order of baking."""
     return [obj for obj in shot_bakes.needed(scene) if not simulation.is_linked(obj)]
 
 
@@ -38,7 +38,7 @@ def _own() -> list[bpy.types.Object]:
 
 
 def is_retimed(obj: bpy.types.Object) -> bool:
-    """Whether it may play ahead of the scene, and so need frames beyond those rendered."""
+    """Return whether a bake may play ahead of the scene, and so need later frames."""
     modifier = playback.modifier_of(obj)
     return modifier is not None and any(
         playback.get_input(modifier, label) != plain
@@ -48,7 +48,7 @@ def is_retimed(obj: bpy.types.Object) -> bool:
 
 
 def span(obj: bpy.types.Object, frames: range, whole: bool) -> Span:
-    """What to bake to show these frames: from its own start, and no further than need be."""
+    """Return the range to bake for these frames: from the object's start, and no further."""
     start, end = simulation.range_to_show(obj, frames[0], frames[-1])
     if whole or not simulation.kind_of(obj).result.frame_by_frame:
         return start, end
@@ -58,6 +58,7 @@ def span(obj: bpy.types.Object, frames: range, whole: bool) -> Span:
 
 
 def is_ready(obj: bpy.types.Object, wanted: Span) -> bool:
+    """Return whether the object has an up-to-date bake that covers this range."""
     now = status.status(obj)
     return now.state == status.BAKED and now.frame_start == wanted[0] <= wanted[1] <= now.frame_end
 
@@ -76,7 +77,7 @@ def _is_beside(bake: Bake) -> bool:
 
 
 def earlier(obj: bpy.types.Object, wanted: Span, variants: Path) -> Bake | None:
-    """A complete bake of the object as it now is, which any of a wedge's variants has."""
+    """Return a complete bake of the object as it now is, if any of a wedge's variants has one."""
     if not adapters.result_of(obj).plays_from_cache:  # Only a bake delivers it.
         return None
     current, found = fingerprint(obj), _bakes(variants.glob(f"*/{storage.CACHE_FOLDER}/*"))
@@ -90,14 +91,14 @@ def earlier(obj: bpy.types.Object, wanted: Span, variants: Path) -> Bake | None:
 
 
 def take_over(obj: bpy.types.Object, bake: Bake) -> None:
-    """Play the open file's own links to a bake."""
+    """Hard-link a bake into the open file's cache, and play it."""
     with suppress(FileNotFoundError):  # Its variant has just done with it.
         bake.copy_to(Bake(storage.root() / bake.folder.name))
         storage.assign(obj, bake.folder.name)
 
 
 def disk_for(obj: bpy.types.Object, wanted: Span) -> int:
-    """Bytes that its bake would take. Raises what the bake would be refused with at its start."""
+    """Return the bytes that a bake would take. Raise if it would be refused at its start."""
     graph.require_acyclic([obj])
     bpy.context.view_layer.update()
     try:
@@ -112,12 +113,13 @@ def disk_for(obj: bpy.types.Object, wanted: Span) -> int:
 
 
 def present_size() -> int:
+    """Return the bytes of the open file's own bakes."""
     located = (storage.locate(obj, name) for obj in _own() for name in storage.names(obj))
     return sum(sum(bake.sizes().values()) for bake in located if bake)
 
 
 def move_to(blend: Path) -> None:
-    """Make the open file that one, with its own links to its bakes. Nothing is deleted."""
+    """Save the open file as `blend`, with its own hard links to its bakes. Nothing is deleted."""
     for obj in _own():
         file_events.bring(obj, storage.root_for(str(blend)))
     bpy.context.preferences.filepaths.save_version = 0
