@@ -20,11 +20,16 @@ def gas_in(shape, cell=0.1, sides=ON_THE_GROUND, colliders=(), **options):
     return gas
 
 
-def solids_of(domain, colliders):
-    """Voxelise the colliders as they are after the first 24th of a second."""
+def colliders_of(colliders):
+    """Return the solver's `Colliders` at 24 fps, and the chunk to move them with."""
     job = Job("explosion", 1, {"preroll": 0}, 24, 0, 8, collider_statics(colliders))
     chunk = Chunk(job, 0, collider_samples(colliders, job.sample_frames(0) / 24))
-    placed = Colliders(job, chunk, np.zeros(3))
+    return Colliders(job, chunk, np.zeros(3)), chunk
+
+
+def solids_of(domain, colliders):
+    """Voxelise the colliders as they are after the first 24th of a second."""
+    placed, chunk = colliders_of(colliders)
     placed.move(chunk, 0, 0, 1)
     return voxelise(domain, placed)
 

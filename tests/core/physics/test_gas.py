@@ -10,11 +10,13 @@ from procanim_addon.core.physics.gas.domain import MATRIX, Domain
 from procanim_addon.core.physics.gas.fluid import GasParameters
 from procanim_addon.core.physics.gas.layout import HEAT
 from procanim_addon.core.physics.gas.settings import CFL, OPENINGS
+from procanim_addon.core.physics.gas.solids import Voxeliser, voxelise
 from support.emitter_rig import Collider, ball_mesh, cube_mesh, grid_mesh, joined_cubes, local, pose
 from support.gas_rig import (
     CLOSED,
     ON_THE_GROUND,
     OPEN,
+    colliders_of,
     divergence,
     energy,
     gas_in,
@@ -290,6 +292,17 @@ class TestSolids:
         depth = np.linalg.norm(local(matrix, self.centres()), norm, axis=1)
         assert mask[depth < 0.97].all()
         assert not mask[depth > 1.09].any()
+
+    def test_solid_cells_are_reused_only_while_the_colliders_stand_still(self):
+        slider = Collider(cube_mesh(), lambda t: pose((0.5 + 12 * min(t, 2 / 24), 1, 1), scale=0.3))
+        colliders, chunk = colliders_of([slider])
+        voxeliser, found = Voxeliser(self.domain, colliders), []
+        for frame in range(5):
+            colliders.move(chunk, frame, 0, 1)
+            found.append(voxeliser.solids())
+            np.testing.assert_array_equal(found[-1].mask, voxelise(self.domain, colliders).mask)
+        assert [bool(solids.moving.size) for solids in found] == [True, True, False, False, False]
+        assert found[1] is not found[2] is found[4]
 
     def test_parts_that_overlap_are_filled(self):
         mask = solids_of(self.domain, [Collider(joined_cubes(), pose((1, 1, 1), scale=0.6))]).mask

@@ -57,8 +57,6 @@ def bounding_box(grid: Record, active: np.ndarray) -> np.ndarray:
     slabs = np.flatnonzero(active[:, 0] < active[:, 1])
     if not len(slabs):
         return np.array([(0, 0, 0), (0, 0, grid["count"][2])])
-    low, high = (
-        (slabs[0], active[:, 0].min(), 0),
-        (slabs[-1] + 1, active[:, 1].max(), grid["count"][2]),
-    )
+    low = slabs[0], active[:, 0].min(), 0
+    high = slabs[-1] + 1, active[:, 1].max(), grid["count"][2]
     return np.array([low, high])

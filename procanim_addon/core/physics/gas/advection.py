@@ -145,12 +145,8 @@ def _pad_line(
     high = splat(line.ambient if line.high_open else table[row, start + length - 1])
     for k in range(0, length, WIDTH):
         # With a mask, since LLVM would else call memmove.
-        store(
-            work,
-            _LINE,
-            margin + k,
-            where(valid_lanes(k, length), load(table, row, start + k), high),
-        )
+        values = where(valid_lanes(k, length), load(table, row, start + k), high)
+        store(work, _LINE, margin + k, values)
     for k in range(0, margin, WIDTH):
         store(work, _LINE, k, low)
         store(work, _LINE, margin + (length + WIDTH - 1) // WIDTH * WIDTH + k, high)
@@ -158,15 +154,15 @@ def _pad_line(
 
 @routine
 def _sweep(
+    axis: int,
+    source: _Slab,
+    target: _Slab,
     grid: Record,
     work: np.ndarray,
     velocity: np.ndarray,
     i: int,
     field: int,
     count: int,
-    axis: int,
-    source: _Slab,
-    target: _Slab,
     shift_scale: np.float32,
     reach: int,
     ambient: np.float32,
@@ -248,53 +244,12 @@ def advect(
     for i in range(boxes[0, 0, 0] + start, boxes[0, 0, 0] + stop):
         first, box = row_start(grid, i, 0), boxes[i]
         for field in range(first_row, last_row if i < grid.count[0] else 1, count):
-            outside, slab = ambient[field], _Slab(forced, field, first)
+            slab = _Slab(forced, field, first)
+            shared = grid, work, fields, i, field, count, scale, reach, ambient[field], box
             if across:
                 source, slab = slab, _Slab(target, field, first)
-                _sweep(
-                    grid,
-                    work,
-                    fields,
-                    i,
-                    field,
-                    count,
-                    _X,
-                    source,
-                    slab,
-                    scale,
-                    reach,
-                    outside,
-                    box,
-                )
+                _sweep(_X, source, slab, *shared)
             if across == x_first:
                 one, other = (_Y, _Z) if x_first else (_Z, _Y)
-                _sweep(
-                    grid,
-                    work,
-                    fields,
-                    i,
-                    field,
-                    count,
-                    one,
-                    slab,
-                    halfway,
-                    scale,
-                    reach,
-                    outside,
-                    box,
-                )
-                _sweep(
-                    grid,
-                    work,
-                    fields,
-                    i,
-                    field,
-                    count,
-                    other,
-                    halfway,
-                    slab,
-                    scale,
-                    reach,
-                    outside,
-                    box,
-                )
+                _sweep(one, slab, halfway, *shared)
+                _sweep(other, halfway, slab, *shared)

@@ -132,11 +132,8 @@ def _find_force(
             elif forces.confinement_heat or not forces.confinement:
                 store(work, row, at, force)
                 continue
-            weight = (
-                minimum(heat / forces.confinement_heat, 1.0)
-                if forces.confinement_heat
-                else splat(1.0)
-            )
+            full_heat = forces.confinement_heat
+            weight = minimum(heat / full_heat, 1.0) if full_heat else splat(1.0)
             if forces.confinement and bits(weight > 0.0):
                 gradient = vec(
                     load(work, after, at) - load(work, before, at),

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 
@@ -80,11 +81,8 @@ def _finest_pass(
                 prefetch_ahead(fine, INV_DIAGONAL, first + k, 1)
                 red = load(fine, RHS, first + k) * inverse
                 if up:
-                    red += where(
-                        inverse > 0.0,
-                        duplicate_low_half(load(levels, SOLUTION, coarse_at + (k >> 1))),
-                        0.0,
-                    )
+                    correction = duplicate_low_half(load(levels, SOLUTION, coarse_at + (k >> 1)))
+                    red += where(inverse > 0.0, correction, 0.0)
                 black = in_slab_neighbours(work, _REDS + 1 - now, at, pitch) + load(
                     work, _REDS + now, at
                 )
@@ -106,12 +104,8 @@ def _finest_pass(
                     product += solution * rhs
                 else:
                     residual = where(is_red & (inverse > 0.0), near, 0.0)
-                    store(
-                        work,
-                        _RESIDUAL,
-                        residual_at + k,
-                        load(work, _RESIDUAL, residual_at + k) + residual,
-                    )
+                    residual = load(work, _RESIDUAL, residual_at + k) + residual
+                    store(work, _RESIDUAL, residual_at + k, residual)
         if i >= 2 * start and up:
             sums[i] = sum_lanes(product)
         elif i >= 2 * start and (now or i == count - 1):
@@ -155,15 +149,20 @@ def _set_matrix(grid: Record, level: np.ndarray, faces: list[np.ndarray]) -> Non
         view_3d(grid, row, axis)[:] = faces[axis]
 
 
+class _Batch(NamedTuple):
+    """Operations on the coarse levels that one call runs."""
+
+    schedule: np.ndarray
+    slabs: int
+    grain: int  # The fewest slabs for a thread.
+
+
 class Multigrid:
     """The hierarchy of levels. The table `finest` takes the RHS and gives the SOLUTION."""
 
     def __init__(self, grid: Record) -> None:
-        self._grid, self._executor, self.finest = (
-            grid,
-            SlabExecutor(grid, _WORK_ROWS),
-            new_table(grid, FACE_WEIGHTS),
-        )
+        self._grid, self._executor = grid, SlabExecutor(grid, _WORK_ROWS)
+        self.finest = new_table(grid, FACE_WEIGHTS)
         self._sums, used = np.zeros(grid["count"][0]), 0
         grids: list[Record] = []
         while not grids or grid["count"].max() > _COARSEST:
@@ -171,12 +170,10 @@ class Multigrid:
             grid["first"] += used
             used += table_width(grid, grid["count"][0] + 3)
             grids.append(grid)
-        self._grids, self._levels = (
-            np.array(grids, GRID),
-            aligned(multigrid_coarse.ROWS, used | WIDTH),
-        )
+        self._grids = np.array(grids, GRID)
+        self._levels = aligned(multigrid_coarse.ROWS, used | WIDTH)
         # Threads share an operation on a large level, and a run of small ones is one call.
-        self._calls: list[tuple[np.ndarray, int, int]] = []
+        self._batches: list[_Batch] = []
         counts, schedule = self._grids["count"], _schedule(0, len(grids) - 1, from_zero=True)
         for large, run in groupby(
             schedule, lambda operation: counts[operation[1]].prod() > 2 * GRAIN
@@ -184,7 +181,7 @@ class Multigrid:
             for batch in [[operation] for operation in run] if large else [list(run)]:
                 slabs = int(max(counts[depth, 0] for _, depth in batch))
                 grain = -(-slabs // THREADS) if large else slabs
-                self._calls.append((np.array(batch, np.int64), slabs, grain))
+                self._batches.append(_Batch(np.array(batch, np.int64), slabs, grain))
 
     def set_gas_cells(self, is_gas: np.ndarray) -> None:
         """Build each level's matrix. `is_gas` is bool [x, y, z]: the cells that are not solid."""
@@ -204,15 +201,9 @@ class Multigrid:
         below = self._grids[0]
         count, tables = int(below["count"][0]), (self.finest, below, self._levels)
         self._executor.run_with_work(_finest_pass, count, *tables, False, self._sums)
-        for schedule, slabs, grain in self._calls:
-            parallel(
-                multigrid_coarse.run_schedule,
-                slabs,
-                self._grids,
-                self._levels,
-                schedule,
-                grain=grain,
-            )
+        for batch in self._batches:
+            args = self._grids, self._levels, batch.schedule
+            parallel(multigrid_coarse.run_schedule, batch.slabs, *args, grain=batch.grain)
         self._executor.run_with_work(_finest_pass, count, *tables, True, self._sums)
         return float(self._sums.sum())
 

@@ -97,12 +97,8 @@ def _prolong(grid: Record, coarse: Record, levels: np.ndarray, i: int) -> None:
             new = load(levels, SOLUTION, first + k) + duplicate_low_half(
                 load(levels, SOLUTION, below + (k >> 1))
             )
-            store(
-                levels,
-                SOLUTION,
-                first + k,
-                where(load(levels, INV_DIAGONAL, first + k) > 0.0, new, 0.0),
-            )
+            is_gas = load(levels, INV_DIAGONAL, first + k) > 0.0
+            store(levels, SOLUTION, first + k, where(is_gas, new, 0.0))
 
 
 @bare_kernel

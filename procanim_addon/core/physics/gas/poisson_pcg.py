@@ -31,6 +31,8 @@ class PcgSolver:
     def __init__(self, grid: Record) -> None:
         self._grid, self._executor, self._multigrid = grid, SlabExecutor(grid), Multigrid(grid)
         self._search, self._count = new_table(grid, 1), int(grid["count"][0])
+        #: Two results for each slab from the last kernel: the residual's sum of squares and its
+        #: maximum, or the two of `_dot_products`.
         self._sums, self._peaks = np.zeros((2, self._count))
         self._sealed = self._regions = np.zeros(0, np.int64)
 
@@ -41,9 +43,9 @@ class PcgSolver:
         sealed = np.arange(count + 1) > 0
         for axis, side in np.argwhere(self._grid["open"]):
             sealed[regions.take(-side, axis)] = False
-        offsets = np.nonzero(sealed[regions]) if sealed.any() else (np.zeros(0, np.int64),) * 3
-        self._sealed = self._grid["first"] + self._grid["stride"] @ offsets
-        self._regions = regions[offsets].astype(np.int64)
+        indices = np.nonzero(sealed[regions]) if sealed.any() else (np.zeros(0, np.int64),) * 3
+        self._sealed = self._grid["first"] + self._grid["stride"] @ indices
+        self._regions = regions[indices].astype(np.int64)
 
     def solve(self, advected: np.ndarray, pressure: np.ndarray, guess: float, speed: float) -> None:
         """Fill the potential, starting from `guess` times the last pressure."""
@@ -69,13 +71,8 @@ class PcgSolver:
             if not peak > rounding or (peak <= max_peak and self._sums.sum() <= max_square):
                 return
             product = self._multigrid.cycle()
-            run(
-                _update_direction,
-                count,
-                level,
-                search,
-                product / last_product if last_product else 0.0,
-            )
+            beta = product / last_product if last_product else 0.0
+            run(_update_direction, count, level, search, beta)
             run(_dot_products, count, level, search, self._sums, self._peaks)
             if not (product > 0 and self._sums.sum() > 0):
                 return
@@ -113,12 +110,8 @@ def _begin(
             first = row_start(grid, i, j)
             for at in range(first, first + grid.count[2], WIDTH):
                 residual, is_gas = load(level, RHS, at), load(level, DIAGONAL, at) > 0.0
-                store(
-                    search,
-                    _DIRECTION,
-                    at,
-                    where(is_gas, load(pressure, LAST_PRESSURE, at) * guess, 0.0),
-                )
+                guessed = where(is_gas, load(pressure, LAST_PRESSURE, at) * guess, 0.0)
+                store(search, _DIRECTION, at, guessed)
                 store(pressure, POTENTIAL, at, splat(0.0))
                 square, peak = square + residual * residual, maximum(abs(residual), peak)
         sums[i], peaks[i] = sum_lanes(square), reduce_max(peak)
@@ -132,12 +125,8 @@ def _update_direction(
         for j in range(grid.count[1]):
             first = row_start(grid, i, j)
             for at in range(first, first + grid.count[2], WIDTH):
-                store(
-                    search,
-                    _DIRECTION,
-                    at,
-                    load(level, SOLUTION, at) + load(search, _DIRECTION, at) * beta,
-                )
+                direction = load(level, SOLUTION, at) + load(search, _DIRECTION, at) * beta
+                store(search, _DIRECTION, at, direction)
 
 
 @bare_helper
@@ -167,14 +156,9 @@ def _dot_products(
         for j in range(grid.count[1]):
             first = row_start(grid, i, j)
             for at in range(first, first + grid.count[2], WIDTH):
-                direction, applied = (
-                    load(search, _DIRECTION, at),
-                    _apply_matrix(grid, level, search, at),
-                )
-                curvature, slope = (
-                    curvature + direction * applied,
-                    slope + direction * load(level, RHS, at),
-                )
+                direction = load(search, _DIRECTION, at)
+                curvature += direction * _apply_matrix(grid, level, search, at)
+                slope += direction * load(level, RHS, at)
         curvatures[i], slopes[i] = sum_lanes(curvature), sum_lanes(slope)
 
 

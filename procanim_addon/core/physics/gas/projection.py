@@ -96,12 +96,8 @@ def subtract_gradient(
                     where(valid_lanes(k, (grid.count[2] + 1) * (in_x & in_y)), new.z, 0.0),
                 )
                 store(fields, 0, at, new)
-                store(
-                    pressure,
-                    LAST_PRESSURE,
-                    at,
-                    (load(pressure, LAST_PRESSURE, at) * pressure_dt + here) * inv_h,
-                )
+                applied = load(pressure, LAST_PRESSURE, at) * pressure_dt + here
+                store(pressure, LAST_PRESSURE, at, applied * inv_h)
                 peak = maximum(max_component(abs(new)), peak)
         peaks[i] = reduce_max(peak)
         for axis in range(3):

@@ -44,7 +44,7 @@ class Voxeliser:
 
     def solids(self) -> Solids:
         """Return the solid cells at the end of the colliders' current step."""
-        tables = self._colliders.world[:2]
+        tables = self._colliders.world.colliders, self._colliders.world.triangles
         if not self._solids or not all(map(np.array_equal, tables, self._tables)):
             self._tables = [table.copy() for table in tables]
             self._solids = voxelise(self._domain, self._colliders)
@@ -53,7 +53,7 @@ class Voxeliser:
 
 def voxelise(domain: Domain, colliders: Colliders) -> Solids:
     """Voxelise colliders that are in the domain's space, as they are at the end of their step."""
-    records, triangles, _ = colliders.world
+    records, triangles = colliders.world.colliders, colliders.world.triangles
     mask = np.zeros(domain.shape, bool)
     moving, displacements = [np.zeros((3, 0), np.int64)], [np.zeros((3, 0), np.float32)]
     for index, record in enumerate(records):

@@ -14,7 +14,7 @@ from ...compute.float4 import gather_at
 from ...compute.jit import aligned, bare_helper, routine
 from ...compute.lanes import bits, dot, floor, maximum, minimum, vec
 from ...compute.vectors import Lanes, Record, Vec, clamp, max_component, triple
-from . import settings as wind_names
+from .settings import CLOCK, MATRIX, OUTPUT, RANGE
 
 #: Voxels beyond the domain's sides, over which its wind fades to nothing.
 _FADE = 2.0
@@ -40,14 +40,14 @@ class BakedWind:
 
     def __init__(self, job: Job, origin: np.ndarray) -> None:
         self._job, self._field = job, np.zeros(1, _WIND)
-        self.present, self.table = wind_names.MATRIX in job.static, aligned(0, 4)
+        self.present, self.table = MATRIX in job.static, aligned(0, 4)
         #: Frames take the table's halves in turn. For each, its frame and whether air moves in it.
         self._loaded: list[tuple[int | None, bool]] = [(None, False)] * 2
         if self.present:
-            matrix, field = job.static[wind_names.MATRIX], self._field[0]
+            matrix, field = job.static[MATRIX], self._field[0]
             field["x"], field["y"], field["z"] = np.linalg.inv(matrix[:3, :3])
             field["corner"], field["fps"] = matrix[:3, 3] - origin, job.fps
-            x, y, z, _ = self._read(int(job.static[wind_names.RANGE][0])).shape
+            x, y, z, _ = self._read(int(job.static[RANGE][0])).shape
             self._voxels = x * y * z
             field["last"], field["strides"] = (x - 1, y - 1, z - 1), (y * z, z, 1)
             # The last voxel's neighbours are read too, though they count for nothing.
@@ -73,8 +73,8 @@ class BakedWind:
 
     def _load(self, inputs: Chunk, frame: int) -> bool:
         """Load the wind that shows at a frame, scaled by the playback rate. False if none does."""
-        first, last, fps = self._job.static[wind_names.RANGE]
-        shown, rate = inputs.at(wind_names.CLOCK, frame)
+        first, last, fps = self._job.static[RANGE]
+        shown, rate = inputs.at(CLOCK, frame)
         grid = self.table.reshape(2, -1, 4)[frame % 2, : self._voxels, :3]
         grid[:], has_wind = 0, False
         for number in (math.floor(shown), math.floor(shown) + 1):
@@ -85,7 +85,7 @@ class BakedWind:
         return has_wind
 
     def _read(self, number: int) -> np.ndarray:
-        path = Bake(self._job.folder).frame_path(wind_names.OUTPUT, number)
+        path = Bake(self._job.folder).frame_path(OUTPUT, number)
         if is_whole_wind(path) and np.isfinite(wind := np.load(path).astype(np.float32)).all():
             return wind
         raise ProcAnimError(f"the wind of its gas is damaged at frame {number}. Bake that again.")

@@ -93,10 +93,8 @@ def _exit_steps(
             direction = _exit_direction(grid, is_gas, containing[lane], gas_cells[lane])
             if direction:
                 axis, sign = abs(direction) - 1, 1 if direction > 0 else -1
-                work[axis, lane], gas_cells[lane] = (
-                    sign,
-                    containing[lane] + sign * grid.stride[axis],
-                )
+                work[axis, lane] = sign
+                gas_cells[lane] = containing[lane] + sign * grid.stride[axis]
     return load_vec(work, 0, 0)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...base.settings import Setting, Values, number, vector
-from ...physics.gas import settings as gas
+from ...physics.gas.settings import CFL, OPENINGS, RESOLUTION
 from . import look
 
 _FIXED: Values = {"keyable": False}
@@ -13,7 +13,7 @@ _KELVIN: Values = {"unit": "K", "minimum": 1, "maximum": 20_000, "soft_maximum":
 
 # fmt: off
 SETTINGS = (
-    gas.RESOLUTION,
+    RESOLUTION,
     Setting("particle_count", "int", 100_000,
             "Number of fuel particles, shared among the charges. A jet sprays its share every "
             "second. At 0 the fire uses only the grid, which is faster and softer",
@@ -34,7 +34,7 @@ SETTINGS = (
     number("swirl", 1.0, "How much the fire and smoke billow and curl", maximum=10, soft_maximum=3),
     vector("wind", (0, 0, 0), "Velocity of the wind outside the domain", unit="m/s"),
 
-    *gas.OPENINGS,
+    *OPENINGS,
 
     Setting("volume", "bool", True, "Bake a volume (OpenVDB files) as well as points",
             group="Volume"),
@@ -97,7 +97,7 @@ SETTINGS = (
     number("clumping", 1.0,
            "How unevenly the fuel is thrown and burns. Higher values give the fireball more lobes",
            maximum=1, **_CONSTANT),
-    gas.CFL,
+    CFL,
     *look.SETTINGS,
 )
 # fmt: on
