@@ -1,1 +1,1 @@
-"""Points that circle their object: the least that a simulation can be."""
+"""Points that circle their object: the smallest kind of simulation, as a model to copy."""
