@@ -47,7 +47,7 @@ def add_charge(
     """
     owner = _explosion(explosion)
     with about(owner.name):
-        store.require_room(owner)
+        store.require_editable(owner)
         if obj is None:
             return store.new_empty(
                 owner,
@@ -61,7 +61,7 @@ def add_charge(
     with about(charge.name):
         if location is not None or radius is not None:
             raise InputError("location and radius are for a new empty. Move or scale this object.")
-        store.enlist(owner, charge, settings)
+        store.add(owner, charge, settings)
     return charge
 
 

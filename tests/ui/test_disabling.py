@@ -20,6 +20,7 @@ from procanim_addon.blender.base import run_timer
 from procanim_addon.blender.pipeline import render_request
 from procanim_addon.blender.pipeline.publish import packing
 from procanim_addon.ui import background
+from procanim_addon.ui.kinds.motion.guesses import start_training
 from procanim_addon.ui.output import render
 from procanim_addon.ui.simulation import running
 from support.helpers import assert_plays, camera, empty, reopen, save, shown
@@ -105,7 +106,7 @@ def test_disabling_in_the_midst_of_everything(shot, tmp_path, monkeypatch, reque
     api.set_live(api.add("emitter"))
     for kind in ("flock", "emitter"):
         running.start_bake(api.add(kind), resume=False)
-    running.start_training(walker(clips=("walk", "run")))
+    start_training(walker(clips=("walk", "run")))
     assert len(children() - before[0]) >= 5
     assert run_timer.tick in traces()["timers"]
     assert len(run_timer.runs()) == 6  # The five above, and the queue.

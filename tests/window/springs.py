@@ -57,7 +57,7 @@ def cloth():
     grid.data.update()
     open_only("springs")
     yield from screenshot("springs_edited")
-    assert look.misfits(grid)
+    assert look.shows_mismatch(grid)
     api.free(grid)
     yield from press("remove(", across=0.79)
     assert not grid.modifiers
@@ -77,7 +77,7 @@ def strands():
     rope.data.bevel_depth = 0.1
     api.bake(rope)
     yield 0.3
-    assert not look.misfits(rope)
+    assert not look.shows_mismatch(rope)
     assert rope.dimensions.z > 0.4
     driver.point_at(300, 1800)
     yield 0.3

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from typing import Any, TypeVar
+from weakref import WeakSet
 
 import bpy
 from bpy.app import handlers
@@ -12,7 +14,6 @@ from bpy.app import handlers
 from ... import api
 from ...blender.bake import baking, graph
 from ...blender.base import events, run_timer
-from ...blender.kinds.motion import training
 from ...blender.pipeline.render_process import RenderRun
 from ...blender.scene import simulation
 from ...core.base.progress import Progress, say
@@ -23,7 +24,9 @@ from ...core.runtime.runs import Run
 queue: dict[int, bool | None] = {}
 #: Why each object's last bake stopped, by session_uid.
 errors: dict[int, str] = {}
-training_errors: dict[int, str] = {}
+#: Why other work last failed, by the title that `watch` was given and then by session_uid.
+other_errors: defaultdict[str, dict[int, str]] = defaultdict(dict)
+_others: WeakSet[Run] = WeakSet()
 
 Answer = TypeVar("Answer")
 
@@ -60,7 +63,8 @@ def render() -> RenderRun | None:
 
 def busy() -> bool:
     """Return whether a bake, a training or a render is running or queued."""
-    return bool(baking.running or queue or render() or training.running)
+    others = any(run in _others and not run.cancelled for run in run_timer.runs())
+    return bool(baking.running or queue or render() or others)
 
 
 def start_bake(obj: bpy.types.Object, resume: bool) -> None:
@@ -101,16 +105,17 @@ def queue_if_needed(objects: list[bpy.types.Object]) -> None:
     _watch_queue()
 
 
-def start_training(obj: bpy.types.Object) -> None:
+def watch(run: Run, obj: bpy.types.Object, title: str) -> None:
+    """Poll work that a kind's own operator has started on an object. `title` is for Undo."""
     uid = obj.session_uid
-    training_errors.pop(uid, None)
-    run = training.TrainRun(obj)
+    other_errors[title].pop(uid, None)
+    _others.add(run)
 
     def on_end(error: api.ProcAnimError | None) -> None:
         if error:
-            training_errors[uid] = str(error)
+            other_errors[title][uid] = str(error)
         elif not run.cancelled:
-            _push_undo("Train")
+            _push_undo(title)
         refresh()
 
     run_timer.watch(run, on_end)
@@ -212,7 +217,7 @@ def _forget_statuses(*_: Any) -> None:
 
 @handlers.persistent
 def _forget_file(*_: Any) -> None:
-    for kept in (queue, errors, training_errors, _statuses):
+    for kept in (queue, errors, other_errors, _statuses):
         kept.clear()
 
 

@@ -12,7 +12,7 @@ import bpy.utils.previews
 from bpy.props import EnumProperty, IntProperty, StringProperty
 
 from ...api import assignments, wedges
-from ...blender.kinds.explosion import charges
+from ...blender.kinds import panel_hooks
 from ...blender.scene import colliders, simulation
 from ...core.base.errors import InputError, ProcAnimError
 from ...core.base.formats import require_supported
@@ -31,9 +31,10 @@ _choices: list[tuple[str, str, str]] = []
 def _variable(_: Any, context: bpy.types.Context) -> list[tuple[str, str, str]]:
     """Return enum items for the settings that are not varied yet, the active object's first."""
     scene, taken = context.scene, set(map(target_of, context.scene.procanim_wedge.rows))
+    simulations = simulation.all_simulations(scene)
     owners = [
-        *simulation.all_simulations(scene),
-        *(charge for explosion in charges.explosions(scene) for charge in charges.of(explosion)),
+        *simulations,
+        *(part for obj in simulations for part in panel_hooks.of(obj).parts(obj)),
         *(collider.owner for collider in colliders.in_scene(scene)),
     ]
     _choices.clear()

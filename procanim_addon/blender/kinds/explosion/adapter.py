@@ -15,7 +15,7 @@ from ...sampling import gas_domain
 from ...sampling.samples import Channel, Request, Samples, joined
 from ...scene import mesh_inputs, simulation
 from ..adapters import Adapter
-from . import arrays, charges, domain, look, preset_objects, refusals
+from . import arrays, charges, checks, domain, look, preset_objects
 
 
 class ExplosionAdapter(Adapter):
@@ -62,7 +62,7 @@ class ExplosionAdapter(Adapter):
         if simulation.stored(obj).volume and (problem := volume.unreadable()):
             raise InputError(problem)
         box = gas_domain.static(obj, samples)
-        refusals.check(obj, samples, box)
+        checks.check(obj, samples, box)
         return box | arrays.static(charges.of(obj), samples)
 
     def animated(self, obj: bpy.types.Object, samples: Samples) -> Arrays:

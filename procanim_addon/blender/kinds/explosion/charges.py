@@ -82,7 +82,7 @@ def mark(obj: bpy.types.Object, settings: Values) -> None:
     obj.update_tag()
 
 
-def enlist(explosion: bpy.types.Object, obj: bpy.types.Object, settings: Values) -> None:
+def add(explosion: bpy.types.Object, obj: bpy.types.Object, settings: Values) -> None:
     """Make an object one of the explosion's charges.
 
     A linked object cannot store settings, so it goes off with those that it has.
@@ -92,7 +92,7 @@ def enlist(explosion: bpy.types.Object, obj: bpy.types.Object, settings: Values)
     join(explosion, obj)
 
 
-def require_room(explosion: bpy.types.Object) -> None:
+def require_editable(explosion: bpy.types.Object) -> None:
     """Raise InputError unless charges can be added to the explosion in this file."""
     simulation.require_editable(explosion)
     collection = simulation.stored(explosion).charges
@@ -130,7 +130,7 @@ def remove(obj: bpy.types.Object) -> None:
     """Take an object out of every explosion's charges. It stays in its scenes."""
     scenes, acted_on = obj.users_scene, users(obj)
     for explosion in acted_on:
-        require_room(explosion)
+        require_editable(explosion)
     for explosion in acted_on:
         top = simulation.stored(explosion).charges
         for collection in {top, *top.children_recursive}.intersection(obj.users_collection):

@@ -21,7 +21,7 @@ from ....core.solvers.motion.importing.takes import Take
 from ...base import key_arrays
 from ...base.placement import world_matrix
 from . import actions, channels, rig
-from .workbench import workbench
+from .operator_scene import operator_scene
 
 FORMATS = {".bvh": "BVH", ".fbx": "FBX", ".glb": "glTF", ".gltf": "glTF"}
 
@@ -65,7 +65,7 @@ def takes_in(path: Path, fps: float) -> list[Take]:
     if kind is None:
         raise InputError("it is not a BVH, FBX or glTF file, going by its name. Choose another.")
     text_files.require_file(path)
-    with _leaving_nothing() as old, workbench() as scene:
+    with _leaving_nothing() as old, operator_scene() as scene:
         rate = _import(path, kind, scene, fps)
         armatures = [o for o in bpy.data.objects if o not in old and o.type == "ARMATURE"]
         if not armatures:

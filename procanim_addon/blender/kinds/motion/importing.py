@@ -21,7 +21,7 @@ from ....core.solvers.motion.skeleton import Skeleton
 from ...sampling.mesh_proxy import in_edit_mode
 from ...scene import simulation
 from . import actions, files, library, rig
-from .workbench import workbench
+from .operator_scene import operator_scene
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ def import_files(
     fps = simulation.frame_rate(bpy.context.scene) if obj is None else actions.scene_rate(obj)
     notes: list[str] = []
     found: list[_Found] = []
-    with workbench():  # One for all files, or the artist's scene is evaluated after each.
+    with operator_scene():  # One for all files, or the artist's scene is evaluated after each.
         for done, path in enumerate(paths):
             progress(Progress(path.name, "importing", done, len(paths)))
             found += _read(path, fps, scale, up, notes)

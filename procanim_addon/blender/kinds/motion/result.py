@@ -1,4 +1,4 @@
-"""The action that a bake gives, and the care of whatever it takes the place of.
+"""Turns a bake into the armature's action, and keeps whatever that replaces.
 
 The action is stamped with its bake's name, its report and a digest of its keys. So it needs no
 cache, and one that the artist has since made their own can be told from one that may be replaced.
@@ -45,10 +45,10 @@ class MotionResult(Action):
         return []
 
     def prepare(self, obj: bpy.types.Object) -> None:
-        make_room(obj)
+        prepare_to_play(obj)
 
     def deliver(self, obj: bpy.types.Object, bake: Bake) -> None:
-        make_room(obj)
+        prepare_to_play(obj)
         manifest, (skeleton, performance) = bake.manifest(), output.read(bake.read_action())
         if manifest is None:
             raise ProcAnimError(f"the cache folder {bake.folder} was removed. Bake again.")
@@ -67,7 +67,7 @@ class MotionResult(Action):
         _remember_before(obj)
         earlier, stored.result = stored.result, new
         actions.play(obj, new)
-        if kept := _let_go(earlier):
+        if kept := _release(earlier):
             performance.report.notices.append(f"The earlier result is kept as the action '{kept}'.")
         new.name = name
         new[STAMP] = {
@@ -84,15 +84,15 @@ class MotionResult(Action):
     def withdraw(self, obj: bpy.types.Object) -> None:
         stored = store.stored(obj)
         if stored.before_pose:
-            make_room(obj)
+            prepare_to_play(obj)
         earlier, before = stored.result, stored.before
         if stored.before_pose and (playing(obj) is None or _is_result(obj, playing(obj))):
             shown = playing(obj)
-            _put_back(obj)
-            _let_go(shown if shown != earlier else None)
+            _restore_before(obj)
+            _release(shown if shown != earlier else None)
         stored.result, stored.before, stored.before_pose = None, None, ""
         _keep(before)
-        _let_go(earlier)
+        _release(earlier)
 
     def remarks(self, obj: bpy.types.Object) -> list[str]:
         told = report(obj) or Report()
@@ -123,7 +123,7 @@ def playing(obj: bpy.types.Object) -> bpy.types.Action | None:
 
 
 def action_of(obj: bpy.types.Object) -> bpy.types.Action | None:
-    """The result, whether or not it plays."""
+    """Return the baked action, whether or not it plays."""
     action = store.stored(obj).result
     return action if action and STAMP in action else None
 
@@ -141,7 +141,7 @@ def report(obj: bpy.types.Object) -> Report | None:
 
 
 def notices(obj: bpy.types.Object) -> list[str]:
-    """What keeps the result from showing as it was baked."""
+    """Return sentences on what keeps the result from showing as it was baked."""
     animation, sentences = obj.animation_data, []
     if obj.data.pose_position == "REST":
         sentences.append("The armature is in Rest Position, so no motion shows.")
@@ -152,14 +152,16 @@ def notices(obj: bpy.types.Object) -> list[str]:
     return sentences
 
 
-def make_room(obj: bpy.types.Object) -> None:
+def prepare_to_play(obj: bpy.types.Object) -> None:
+    """End any clip preview. Raise InputError if the armature's action cannot be changed now."""
     if obj.animation_data and obj.animation_data.use_tweak_mode:
         raise InputError("one of its NLA strips is being tweaked. Leave that with Tab first.")
     preview.stop(obj)
 
 
 def play(obj: bpy.types.Object) -> None:
-    make_room(obj)
+    """Make the baked action the active one again."""
+    prepare_to_play(obj)
     _remember_before(obj)
     actions.play(obj, store.stored(obj).result)
 
@@ -169,11 +171,12 @@ def _fits(baked: Skeleton, now: Skeleton) -> bool:
 
 
 def _is_result(obj: bpy.types.Object, action: bpy.types.Action | None) -> bool:
-    """A copy of the result counts: Duplicate makes one."""
+    """Return whether an action is the result, or a copy of it such as Duplicate makes."""
     return action is not None and STAMP in action and action[STAMP]["bake"] == _baked_from(obj)
 
 
 def _remember_before(obj: bpy.types.Object) -> None:
+    """Store the action and the pose that the result is about to replace."""
     stored, action = store.stored(obj), playing(obj)
     if action and (action == stored.result or _is_result(obj, action)):
         if action != stored.result:
@@ -190,8 +193,8 @@ def _remember_before(obj: bpy.types.Object) -> None:
         stored.before_pose = json.dumps(pose)
 
 
-def _put_back(obj: bpy.types.Object) -> None:
-    """The pose too, or the bones that nothing keys would stay where the walk had got to."""
+def _restore_before(obj: bpy.types.Object) -> None:
+    """Restore the earlier action and pose. Unkeyed bones would otherwise stay in mid-stride."""
     stored = store.stored(obj)
     if obj.animation_data:
         compat.assign_action(obj.animation_data, stored.before, stored.before_slot)
@@ -202,13 +205,13 @@ def _put_back(obj: bpy.types.Object) -> None:
 
 
 def _keep(action: bpy.types.Action | None) -> None:
-    """Blender does not save an action that nothing uses."""
+    """Give an unused action a fake user, or Blender would not save it."""
     if action and not action.users and not action.library:
         action.use_fake_user = True
 
 
-def _let_go(action: bpy.types.Action | None) -> str:
-    """Delete an earlier result if it is still only that. Else return the name that it is under."""
+def _release(action: bpy.types.Action | None) -> str:
+    """Delete an earlier result that is unused and unedited. Otherwise return its name."""
     if action is None or STAMP not in action:
         _keep(action)
         return ""

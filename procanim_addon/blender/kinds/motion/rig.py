@@ -16,7 +16,7 @@ from ....core.solvers.motion.skeleton import ROLES, Skeleton
 from ...base import units
 from ...base.placement import world_matrix
 from ...scene import simulation
-from .workbench import workbench
+from .operator_scene import operator_scene
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +102,7 @@ def new_rig(skeleton: Skeleton, name: str, collection: bpy.types.Collection) -> 
     obj = bpy.data.objects.new(name, bpy.data.armatures.new(name))
     unit = units.scale(bpy.context.scene)
     shortest = 0.01 * skeleton.size / unit  # Blender drops a bone of no length.
-    with workbench() as scene:
+    with operator_scene() as scene:
         scene.collection.objects.link(obj)
         scene.view_layers[0].objects.active = obj
         bpy.ops.object.mode_set(mode="EDIT")

@@ -1,4 +1,4 @@
-"""Where the armature object stands. Its bones travel; the object itself must keep still."""
+"""The armature object's own transform, which must keep still while its bones travel."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _LOOKS = 50
 def matrices(
     obj: bpy.types.Object, made: Helpers, frames: Iterable[int], unit: float
 ) -> np.ndarray:
-    """To the world, in metres."""
+    """Return an object's matrices to the world at these frames, in metres."""
     proxy = made.link(follower(obj))
     found = [proxy.evaluated_get(go_to(made.scene, f)).matrix_world.copy() for f in frames]
     return units.in_metres(found, unit)
@@ -37,13 +37,13 @@ def _curves(obj: bpy.types.Object) -> list[bpy.types.FCurve]:
 
 
 def carriers(obj: bpy.types.Object) -> list[bpy.types.Object]:
-    """Its parent, and the targets of the object's own constraints."""
+    """Return the object's parent, and the targets of its own constraints."""
     targets = (getattr(constraint, "target", None) for constraint in obj.constraints)
     return list(filter(None, [obj.parent, *targets]))
 
 
 def origin(obj: bpy.types.Object, made: Helpers, first: int, last: int) -> np.ndarray:
-    """Its place in the world, which is refused unless it is the same at every frame."""
+    """Return the object's position in the world. Raise InputError unless it is constant."""
     frames = [timeline.now(simulation.scene_of(obj))]
     if _curves(obj) or obj.constraints or any(map(dependencies.can_move, carriers(obj))):
         frames += np.linspace(first, last, _LOOKS).round().astype(int).tolist()
@@ -67,12 +67,12 @@ def origin(obj: bpy.types.Object, made: Helpers, first: int, last: int) -> np.nd
 
 
 def moving_curves(obj: bpy.types.Object) -> list[bpy.types.FCurve]:
-    """Those of its own transform. Keys that hold it still count as no keys."""
+    """Return the curves that move the object itself. Keys that hold it still do not count."""
     return [curve for curve in _curves(obj) if curve.driver or not _is_flat(curve)]
 
 
 def describe(obj: bpy.types.Object, walk: InputWalk) -> None:
-    """Count its own transform."""
+    """Add the object's own transform to the fingerprint."""
     moving = moving_curves(obj)
     for curve in moving:
         walk.read(obj, curve.data_path)

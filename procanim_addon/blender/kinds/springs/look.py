@@ -13,14 +13,14 @@ from ...nodes.shading import new_material, not_a_lamp, ready_material
 from ...sampling.own_geometry import has_bevel
 from ...scene import simulation
 from . import drawing, stack
-from .playback import MISFIT, WIRING, build
+from .playback import MISMATCH, WIRING, build
 from .rest_data import BEVEL
 
 
 def ensure_playback(obj: bpy.types.Object) -> None:
     if modifier := simulation.add_playback(obj, WIRING, build, takes_geometry=True):
         modifier.show_in_editmode = False  # It is the mesh at rest that is edited.
-        stack.settle(obj, modifier)
+        stack.move_into_place(obj, modifier)
         changed(obj, None)
 
 
@@ -60,7 +60,7 @@ def strain_material() -> bpy.types.Material:
     )
 
 
-def misfits(obj: bpy.types.Object) -> bool:
+def shows_mismatch(obj: bpy.types.Object) -> bool:
     """Return whether the viewport last showed the object undeformed, as not the baked mesh."""
     modifier = playback.modifier_of(obj)
-    return modifier is not None and any(w.message == MISFIT for w in modifier.node_warnings)
+    return modifier is not None and any(w.message == MISMATCH for w in modifier.node_warnings)

@@ -21,10 +21,10 @@ class SpringsHooks(PanelHooks):
             return None
         # The shape is judged only once the modifier has its place in the stack: a sheet is still a
         # sheet if Solidify closes it afterwards.
-        return AddRequest(obj, fit=lambda obj: starts.lively(obj, context.scene))
+        return AddRequest(obj, fit=lambda obj: starts.settings_for_shape(obj, context.scene))
 
     def draw_extras(self, layout: Layout, sidebar: Sidebar) -> None:
-        if look.misfits(sidebar.obj):
+        if look.shows_mismatch(sidebar.obj):
             text = "Its vertices or edges are not those that were baked, so it is shown undeformed."
             sidebar.paragraph(layout.box(), f"{text} Bake again, or undo the edit.", alert=True)
         if sidebar.context.mode == "EDIT_MESH":

@@ -15,7 +15,7 @@ WIRING: playback.Wiring = {
     "Strand Shape": ("Int", 0),
     "Ready Material": ("Material", None),
 }
-MISFIT = "The mesh is not the one that was baked, so it is left as it is. Bake again"
+MISMATCH = "The mesh is not the one that was baked, so it is left as it is. Bake again"
 
 
 def build(nodes: Builder, inputs: dict[str, Value]) -> Value:
@@ -42,8 +42,8 @@ def build(nodes: Builder, inputs: dict[str, Value]) -> Value:
     springs = nodes.group("ProcAnim Strain", drawing.springs, known, "Points", "Springs", *style)
     shown = nodes.switch("GEOMETRY", inputs["Draw"], nodes.join(surface, known["Others"]), springs)
 
-    misfit = nodes.geo("Warning", nodes.math("SUBTRACT", 1.0, fits), MISFIT)
-    shown = nodes.switch("GEOMETRY", misfit, shown, original)
+    mismatch = nodes.geo("Warning", nodes.math("SUBTRACT", 1.0, fits), MISMATCH)
+    shown = nodes.switch("GEOMETRY", mismatch, shown, original)
     # The switches keep any file from being looked for while there is no bake.
     whole = cache_nodes.same_count(nodes, known["Points"], known["Rest"])
     whole = nodes.math("MULTIPLY", whole, cache_nodes.point_count(nodes, known["Points"]))

@@ -22,7 +22,7 @@ def _finishes(modifier: bpy.types.Modifier) -> bool:
     return modifier.type in _FINISHING or modifier.use_pin_to_last or shades
 
 
-def settle(obj: bpy.types.Object, playback_modifier: bpy.types.Modifier) -> None:
+def move_into_place(obj: bpy.types.Object, playback_modifier: bpy.types.Modifier) -> None:
     """Move a new modifier up past those that only finish the shape."""
     stack = list(obj.modifiers)
     index = now = stack.index(playback_modifier)

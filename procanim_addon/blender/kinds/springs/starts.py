@@ -52,7 +52,7 @@ def surface_now(obj: bpy.types.Object, scene: bpy.types.Scene) -> Surface:
         )
 
 
-def lively(obj: bpy.types.Object, scene: bpy.types.Scene) -> Values | None:
+def settings_for_shape(obj: bpy.types.Object, scene: bpy.types.Scene) -> Values | None:
     """Return strand or jelly settings that suit the object's shape, or None for a sheet."""
     surface = surface_now(obj, scene)
     points = surface.vertices @ np.array(obj.matrix_world)[:3, :3].T * units.scale(scene)

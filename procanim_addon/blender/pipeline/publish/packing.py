@@ -23,7 +23,10 @@ from .contents import Contents, bakes, gather
 
 
 def pack_task(output: PathLike, cleanup: ExitStack) -> Task:
-    """Raises all that can be foreseen. `cleanup` takes away the copy of the open file."""
+    """Return the task that packs, after raising every error that can be foreseen.
+
+    `cleanup` deletes the copy of the open file.
+    """
     folder = checks.output_folder(output)
     if bpy.data.filepath and _is_in(Path(bpy.data.filepath), folder):
         raise InputError(f"The open file is in {folder}. Choose a folder of its own for the pack.")

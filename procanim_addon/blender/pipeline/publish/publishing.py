@@ -83,7 +83,7 @@ def write_in_copy(
     progress: Reporter,
     notify: Notifier,
 ) -> None:
-    """The writing, for a second Blender. `names` are full ones, which tell libraries apart.
+    """Write the USD files in a second Blender. `names` are full ones, with their libraries.
 
     `leave_at` says, by file name, where to leave each USD that the first Blender has open.
     """

@@ -17,6 +17,13 @@ from ...simulation import running
 Layout: TypeAlias = bpy.types.UILayout
 
 
+_TRAIN = "Train"
+
+
+def start_training(obj: bpy.types.Object) -> None:
+    running.watch(training.TrainRun(obj), obj, _TRAIN)
+
+
 class _OnClips(Operator):
     bl_options = {"UNDO"}
 
@@ -32,7 +39,7 @@ class PROCANIM_OT_train(_OnClips, InBackground, bpy.types.Operator):
     bl_label = "Train"
 
     def run(self, context: bpy.types.Context) -> None:
-        (running.start_training if self.clicked else api.train)(context.object)
+        (start_training if self.clicked else api.train)(context.object)
 
 
 class PROCANIM_OT_cancel_training(_OnClips, bpy.types.Operator):
@@ -99,7 +106,7 @@ class PROCANIM_PT_guesses(Panel, bpy.types.Panel):
             row.operator("procanim.cancel_training", text="", icon="X")
         else:
             row.operator("procanim.train", icon="OUTLINER_OB_LIGHT")
-        if error := running.training_errors.get(obj.session_uid):
+        if error := running.other_errors[_TRAIN].get(obj.session_uid):
             paragraph(layout, context, error, alert=True)
         try:
             guesses = running.remembered(api.guesses, obj)

@@ -287,10 +287,10 @@ class TestPlayback:
         api.bake(obj)
         edit(obj, lambda mesh: mesh.edges.sort(key=lambda edge: -edge.index))
         assert_plays(obj, 9)
-        assert not look.misfits(obj)
+        assert not look.shows_mismatch(obj)
         edit(obj, change)
         assert np.array_equal(vertices(obj, 9), [vertex.co for vertex in obj.data.vertices])
-        assert look.misfits(obj)
+        assert look.shows_mismatch(obj)
         assert api.status(obj).state == "out of date"
         with pytest.raises(api.InputError, match=r"^'Sheet': .*undeformed. Bake it again"):
             api.render(tmp_path / "film.mp4")

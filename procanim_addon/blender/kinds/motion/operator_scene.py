@@ -12,7 +12,7 @@ from . import transforms
 
 
 @contextmanager
-def workbench() -> Iterator[bpy.types.Scene]:
+def operator_scene() -> Iterator[bpy.types.Scene]:
     """Show a temporary scene in the window, and restore the artist's afterwards.
 
     Importers change the mode, selection, frame and rate of whatever scene the window shows.
