@@ -11,6 +11,7 @@ from procanim_addon.blender.base import run_timer
 from procanim_addon.core.base.errors import InputError
 from procanim_addon.ui import background
 from procanim_addon.ui.film import run as film_run
+from procanim_addon.ui.kinds.motion.guesses import start_training
 from procanim_addon.ui.simulation import running
 from support.helpers import reopen, save
 from support.scripted_run import ScriptedRun
@@ -81,7 +82,7 @@ def test_opening_a_file_ends_only_the_work_on_the_open_one(shot):
     background.watch("pack", elsewhere := ScriptedRun(), str)
     for flock in flocks:
         running.start_bake(flock, resume=False)
-    running.start_training(character)
+    start_training(character)
     bake_for_film([(bpy.context.scene.session_uid, (1, 3))])
     reopen(shot)
     assert (running.busy(), film_run.is_running(), elsewhere.stopped) == (False, False, False)

@@ -15,7 +15,7 @@ import numpy as np
 from ..base import compat, dependencies
 from ..base.digests import Channels, bulk, digest, plain_keys, stored_values
 from ..kinds import adapters
-from ..kinds.motion import constraints, requests, standing, transplants
+from ..kinds.motion import constraints, object_transform, requests, transplants
 from ..nodes import playback
 from ..sampling import collider_arrays
 from ..sampling.mesh_digests import stored_weights
@@ -481,7 +481,7 @@ def _motion(obj: bpy.types.Object) -> list[Any]:
 
 
 def _standing(obj: bpy.types.Object) -> Iterator[Any]:
-    moving = standing.moving_curves(obj)
+    moving = object_transform.moving_curves(obj)
     for curve in moving:
         yield from _animation_curve(curve)
     yield bool(moving) or (np.array(obj.matrix_basis).round(6) + 0.0).tolist()

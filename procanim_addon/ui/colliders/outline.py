@@ -22,7 +22,7 @@ from ...core.physics.colliders.wireframes import wireframe
 
 SOLID, CONTAINER = (0.15, 1.0, 0.45), (0.2, 0.6, 1.0)
 #: A denser mesh shows only some of its edges, which would otherwise paint it over.
-_MOST_EDGES = 20_000
+_MAX_EDGES = 20_000
 #: Shapes are looked at again once the scene has been left alone for this many seconds.
 _PAUSE = 0.2
 
@@ -41,7 +41,7 @@ def _batch(segments: np.ndarray) -> gpu.types.GPUBatch:
 
 
 def _mesh_batch(vertices: np.ndarray, edges: np.ndarray) -> gpu.types.GPUBatch:
-    return _batch(vertices[edges[:: 1 + len(edges) // _MOST_EDGES]])
+    return _batch(vertices[edges[:: 1 + len(edges) // _MAX_EDGES]])
 
 
 def _deformed(shown: bpy.types.Object) -> tuple[np.ndarray, np.ndarray]:
@@ -57,6 +57,7 @@ def _deformed(shown: bpy.types.Object) -> tuple[np.ndarray, np.ndarray]:
 def _outline(
     collider: colliders.Collider, preview: Preview, shown: bpy.types.Object
 ) -> tuple[gpu.types.GPUBatch, Matrix] | None:
+    """Return a collider's lines and their matrix to the world, or None if it has none."""
     if preview.fit is None:
         return None
     shape, centre, half = preview.fit.shape, preview.fit.centre, preview.fit.half
@@ -126,6 +127,7 @@ def _draw_collider(
 
 
 def _refresh() -> float | None:
+    """Fit the shapes again, as a timer. Return the seconds until the next try, if any."""
     windows = bpy.context.window_manager.windows
     # Reading a mesh adds helpers to the file, which a render or a drag must not meet.
     dragging = any(
@@ -157,7 +159,7 @@ def _changed(scene: Any = None, *_: Any) -> None:
 
 @handlers.persistent
 def _frame_changed(scene: bpy.types.Scene, *_: Any) -> None:
-    """On a timer of its own, or playback would put off an edit's refresh for ever."""
+    """Refresh on a timer of its own, or playback would put off an edit's refresh for ever."""
     _postpone(_after_playing, scene)
 
 

@@ -16,11 +16,11 @@ from ..adapters import Adapter
 from . import (
     constraints,
     library,
+    object_transform,
     paths,
     preset_objects,
     requests,
     result,
-    standing,
     store,
     transplants,
 )
@@ -50,13 +50,13 @@ class MotionAdapter(Adapter):
         return settings
 
     def inputs(self, obj: bpy.types.Object) -> list[bpy.types.Object]:
-        return [*requests.inputs(obj), *standing.carriers(obj)]
+        return [*requests.inputs(obj), *object_transform.carriers(obj)]
 
     def describe(self, obj: bpy.types.Object) -> Any:
         settings = simulation.stored(obj)
         gone = bool(simulation.deleted_target(obj, simulation.kind_of(obj).settings["path"]))
         walk = InputWalk(simulation.scene_of(obj), but=obj)
-        standing.describe(obj, walk)
+        object_transform.describe(obj, walk)
         if settings.path and not gone:
             paths.describe(settings.path, walk)
         return [

@@ -18,7 +18,7 @@ from ...base.digests import bulk
 from ...sampling import idle_modifiers
 from ...sampling.mesh_proxy import in_edit_mode
 from ...scene import simulation
-from . import constraints, library, paths, rig, standing, store, transplants
+from . import constraints, library, object_transform, paths, rig, store, transplants
 
 
 def of_clips(obj: bpy.types.Object) -> tuple[MotionRequest, dict[str, str]]:
@@ -74,14 +74,16 @@ def static(obj: bpy.types.Object) -> Arrays:
         scratch.evaluation_scene(real, needs_real) as scene,
         scratch.helpers(scene) as made,
     ):
-        origin = standing.origin(obj, made, first, last)
+        origin = object_transform.origin(obj, made, first, last)
         if path:
             line, closed = paths.points(path, made, first, unit)
             line -= origin
             notices = paths.level_notices(path, line)
         for row in used:
             aims = constraints.has_target(row)
-            matrix = standing.matrices(row.target, made, [row.frame], unit)[0] if aims else None
+            matrix = (
+                object_transform.matrices(row.target, made, [row.frame], unit)[0] if aims else None
+            )
             asked.append(constraints.asked(row, matrix, origin))
     plain, unread = of_clips(obj)
     notices += [*rig.notices(obj, plain.skeleton), *library.notices(obj)]

@@ -19,11 +19,11 @@ from ...sampling.baked_surface import BakedSurface
 from ...sampling.samples import Samples
 from ...scene import gas_source, simulation
 from ..adapters import Adapter
-from . import look, preset_objects, rest_data, stack, starts
+from . import fitting, look, preset_objects, rest_data, stack
 
 
 def _fits(obj: bpy.types.Object, bake: Bake, scene: bpy.types.Scene) -> bool:
-    return rest_data.fit(bake, starts.surface_now(obj, scene))
+    return rest_data.matches(bake, fitting.surface_now(obj, scene))
 
 
 class SpringsAdapter(Adapter):
@@ -33,9 +33,9 @@ class SpringsAdapter(Adapter):
     ensure_playback = staticmethod(look.ensure_playback)
     baked_inputs = staticmethod(look.baked_inputs)
     changed = staticmethod(look.changed)
-    suggest = staticmethod(starts.suggest)
+    suggest = staticmethod(fitting.suggest)
     add_helpers = staticmethod(preset_objects.add_helpers)
-    place = staticmethod(starts.place)
+    place = staticmethod(fitting.place)
     inputs = staticmethod(fields.inputs)
     channels = staticmethod(fields.channels)
 

@@ -13,7 +13,7 @@ class SpringsExporter(DeformedMeshExporter):
         return 2 * source.look("strand_radius")
 
     def fits(self, source: Source, surface: Surface) -> bool:
-        return rest_data.fit(source.bake, surface)
+        return rest_data.matches(source.bake, surface)
 
 
 EXPORTER = SpringsExporter()

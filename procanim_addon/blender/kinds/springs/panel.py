@@ -7,7 +7,7 @@ import bpy
 from ....core.base.settings import Setting
 from ...scene import simulation
 from ..panel_hooks import AddRequest, Layout, PanelHooks, Sidebar
-from . import look, starts
+from . import fitting, look
 
 
 class SpringsHooks(PanelHooks):
@@ -21,7 +21,7 @@ class SpringsHooks(PanelHooks):
             return None
         # The shape is judged only once the modifier has its place in the stack: a sheet is still a
         # sheet if Solidify closes it afterwards.
-        return AddRequest(obj, fit=lambda obj: starts.settings_for_shape(obj, context.scene))
+        return AddRequest(obj, fit=lambda obj: fitting.settings_for_shape(obj, context.scene))
 
     def draw_extras(self, layout: Layout, sidebar: Sidebar) -> None:
         if look.shows_mismatch(sidebar.obj):

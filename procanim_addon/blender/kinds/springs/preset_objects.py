@@ -10,7 +10,7 @@ from ....core.base.settings import Values
 from ...assets import parts
 from ...base.enlarging import from_metres
 from ...scene import simulation
-from . import auto_pins, starts
+from . import auto_pins, fitting
 
 
 def add_helpers(obj: bpy.types.Object, scene: Values, given: Values) -> None:
@@ -31,7 +31,7 @@ def add_helpers(obj: bpy.types.Object, scene: Values, given: Values) -> None:
         values = auto_pins.add(obj, scene["pins"])
     elif scene.get("keep_firmness") and "mass" not in given:
         # The preset's figures would let a smaller jelly collapse, and make a larger one rigid.
-        fitting = starts.settings_for_shape(obj, simulation.scene_of(obj)) or {}
-        if fitting.get("topology") == "solid":
-            values = fitting | {"drag": 0.1 * fitting["mass"]}
+        fitted = fitting.settings_for_shape(obj, simulation.scene_of(obj)) or {}
+        if fitted.get("topology") == "solid":
+            values = fitted | {"drag": 0.1 * fitted["mass"]}
     simulation.store_values(obj, {name: values[name] for name in values.keys() - given.keys()})

@@ -52,7 +52,7 @@ def _bound(bevel: Bevel, line: np.ndarray) -> np.ndarray:
     )
 
 
-def fit(bake: Bake, surface: Surface) -> bool:
+def matches(bake: Bake, surface: Surface) -> bool:
     """Return whether the surface has the baked topology, so that playback will deform it."""
     name, shown = (BEVEL, surface.bevel) if surface.bevel else (REST, surface)
     path = bake.static_path(name)
