@@ -147,13 +147,13 @@ class Rig:
 
     @classmethod
     def of(cls, position, velocity, colliders=(), **settings):
-        """With particles about to be born at given places."""
+        """With particles about to be born at given positions."""
         position, velocity = np.broadcast_arrays(np.atleast_2d(position), velocity)
         rig = cls(colliders, burst=len(position), **settings)
         state = rig.solver.state()
         particles = state["particles"][:, : len(position)]
         particles[layout.POSITION : layout.VELOCITY + 3] = np.hstack([position, velocity]).T
-        particles[layout.FLIGHT], particles[layout.STUCK] = layout.UNBORN, 0
+        particles[layout.FLIGHT_TIME], particles[layout.ANCHOR] = layout.UNBORN, 0
         particles[layout.LIFETIME] = rig.settings["lifetime"]
         rig.solver.restore(state)
         return rig

@@ -1,4 +1,4 @@
-"""How a job holds Blender's force fields. Both processes read this, so it loads no compiler."""
+"""How a job stores Blender's force fields. Blender imports this too, so it has no Numba."""
 
 import numpy as np
 
@@ -29,7 +29,7 @@ SWITCHES = (
 #: Static, (n, len(MENUS)) int.
 CHOICES = "field.choices"
 #: Animated, (s, n, 2, 3): each field's location, and its Z axis at any length.
-PLACES = "field.places"
+POSES = "field.places"
 #: Animated, (s, n, len(NUMBERS) + len(SWITCHES)).
 VALUES = "field.values"
 
@@ -45,7 +45,7 @@ FIELD = np.dtype(
         ("flow", "f4"),
         ("falloff", "f4", 3),  # Power, where it starts, and where the field ends.
         ("radial", "f4", 3),  # The same across the axis: m for a tube, degrees for a cone.
-        ("swirl", "f4"),  # Width of the largest swirls.
+        ("eddy_size", "f4"),  # Width of the largest eddies.
         ("anchor", "f4", 3),  # Where their pattern is fixed,
         ("anchor_drift", "f4", 3),  # and that point's velocity.
     ],

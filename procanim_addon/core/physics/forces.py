@@ -29,7 +29,7 @@ FORCES = np.dtype(
 
 
 def record(settings: Values, origin: np.ndarray) -> Record:
-    """The settings of the same names, for positions relative to `origin`."""
+    """Return the force settings as a `FORCES` record, for positions relative to `origin`."""
     forces = np.zeros(1, FORCES)[0]
     for name in (*_NUMBERS, *_VECTORS):
         forces[name] = settings[name]
@@ -45,29 +45,29 @@ def acceleration(
     position: Vec,
     velocity: Vec,
     seconds: Lanes,
-    per_mass: Lanes,
+    inverse_mass: Lanes,
     radius: Lanes,
 ) -> Vec:
-    """All but the magnetic force, which `spin` gives."""
-    pull = triple(forces.gravity) + (triple(forces.wind) - velocity) * (per_mass * forces.drag)
+    """Return the acceleration, in m/s², from all forces but the magnetic (`gyrofrequency`)."""
+    total = triple(forces.gravity) + (triple(forces.wind) - velocity) * (inverse_mass * forces.drag)
     if forces.turbulence > 0:
-        pull += _swirl(forces, position, seconds)
+        total += _turbulence(forces, position, seconds)
     if len(fields):
-        pull += _fields(fields, position, velocity, seconds) * (per_mass * forces.field_weight)
+        total += _fields(fields, position, velocity, seconds) * (inverse_mass * forces.field_weight)
     if forces.charge != 0:
-        pull += triple(forces.electric_field) * (per_mass * forces.charge)
+        total += triple(forces.electric_field) * (inverse_mass * forces.charge)
     if forces.fluid_density > 0:
-        pull += _buoyancy(forces, position.z, velocity, radius) * per_mass
-    return pull
+        total += _buoyancy(forces, position.z, velocity, radius) * inverse_mass
+    return total
 
 
-# These are kept out of line, so that a flight without them stays in the registers.
+# These are kept out of line, so that a step without them stays in the registers.
 
 
 @routine
-def _swirl(forces: Record, position: Vec, seconds: Lanes) -> Vec:
-    place = position * (1 / forces.turbulence_size) + triple(forces.turbulence_shift)
-    return turbulence(place, seconds * (1 / forces.turbulence_time)) * forces.turbulence
+def _turbulence(forces: Record, position: Vec, seconds: Lanes) -> Vec:
+    local = position * (1 / forces.turbulence_size) + triple(forces.turbulence_shift)
+    return turbulence(local, seconds * (1 / forces.turbulence_time)) * forces.turbulence
 
 
 @routine
@@ -77,13 +77,14 @@ def _fields(fields: np.ndarray, position: Vec, velocity: Vec, seconds: Lanes) ->
 
 @routine
 def _buoyancy(forces: Record, height: Lanes, velocity: Vec, radius: Lanes) -> Vec:
+    """Return the buoyancy and the fluid's drag on a sphere, in newtons."""
     depth = clamp((forces.fluid_level - height) / (2.0 * radius + TINY) + 0.5, 0.0, 1.0)
-    under = depth * depth * (3.0 - 2.0 * depth)  # The share of a ball in a cap that deep.
+    submerged = depth * depth * (3.0 - 2.0 * depth)  # The volume fraction of a cap that deep.
     displaced = radius * radius * radius * (4 / 3 * math.pi * forces.fluid_density)
-    return (triple(forces.gravity) * displaced + velocity * forces.fluid_drag) * -under
+    return (triple(forces.gravity) * displaced + velocity * forces.fluid_drag) * -submerged
 
 
 @bare_helper
-def spin(forces: Record, per_mass: Lanes) -> Vec:
-    """The magnetic acceleration is the velocity crossed with this."""
-    return triple(forces.magnetic_field) * (per_mass * forces.charge)
+def gyrofrequency(forces: Record, inverse_mass: Lanes) -> Vec:
+    """Return qB/m, in rad/s. The magnetic acceleration is the velocity crossed with this."""
+    return triple(forces.magnetic_field) * (inverse_mass * forces.charge)

@@ -1,4 +1,4 @@
-"""Smooth motion through one frame's samples, so that a fast spin or swerve has no corners."""
+"""Interpolates one frame's animation samples, so that a fast spin or swerve has no corners."""
 
 from __future__ import annotations
 
@@ -15,52 +15,53 @@ for _i in _KNOTS[:-1]:
     _STRAIGHT[_i, :2, -1] = np.array([_i, 1]) / SAMPLES_PER_FRAME
     _LINEAR[_i, 0, _i], _LINEAR[_i, 1, _i : _i + 2] = 1, (-1, 1)
 
-#: A fourth difference above this share of the longest stride is a corner, round which a quartic
-#: would ring. A steady turn stays under it up to 0.79 rad a sample: 12 turns a second at 24 fps.
+#: A fourth difference above this fraction of the longest interval's distance is a corner, round
+#: which a quartic would ring. A steady turn stays under it up to 0.79 rad a sample: 12 turns a
+#: second at 24 fps.
 _CORNER = 0.5
-#: One stride this many times all the others together is a cut to another place.
+#: An interval that covers this many times the distance of all the others together is a teleport.
 _JUMP = 50
 
 
 def samples_of(inputs: Chunk, name: str, frame: int) -> np.ndarray:
-    """An array's samples from `frame` to the next, both included."""
+    """Return an array's samples from `frame` to the next, both included."""
     row = (frame - inputs.job.first_frame - inputs.index * CHUNK_FRAMES) * SAMPLES_PER_FRAME
     return inputs.arrays[name][row : row + SAMPLES_PER_FRAME + 1]
 
 
-def are_jumps(strides: np.ndarray) -> np.ndarray:
-    """Which of a frame's strides (interval, n) are cuts."""
-    return strides > _JUMP * (strides.sum(axis=0) - strides)
+def are_jumps(distances: np.ndarray) -> np.ndarray:
+    """Return which intervals of a frame are teleports, given the distances (interval, n)."""
+    return distances > _JUMP * (distances.sum(axis=0) - distances)
 
 
 def polynomials(samples: np.ndarray, cuts: bool = False) -> np.ndarray:
-    """Coefficients (interval, power, n, k) for the samples (5, n, k) of n things.
+    """Fit curves to the samples (5, n, k) of n things; return (interval, power, n, k).
 
-    The variable runs from 0 to 1 across an interval. With `cuts`, a jump takes no time.
+    The variable runs from 0 to 1 across an interval. With `cuts`, a teleport takes no time.
     """
-    moved = samples - samples[0]  # So that what is still comes out exactly still.
-    if not moved.any():
+    offsets = samples - samples[0]  # So that what is still comes out exactly still.
+    if not offsets.any():
         result = np.zeros((*_QUARTIC.shape[:2], *samples.shape[1:]))
         result[:, 0] = samples[0]
         return result
-    strides = np.linalg.norm(np.diff(moved, axis=0), axis=2)
-    longest = strides.max(axis=0)
-    smooth = np.linalg.norm(np.diff(moved, 4, axis=0)[0], axis=1) <= _CORNER * longest
+    distances = np.linalg.norm(np.diff(offsets, axis=0), axis=2)
+    longest = distances.max(axis=0)
+    smooth = np.linalg.norm(np.diff(offsets, 4, axis=0)[0], axis=1) <= _CORNER * longest
     result = np.where(
-        smooth[:, None], np.tensordot(_QUARTIC, moved, 1), np.tensordot(_LINEAR, moved, 1)
+        smooth[:, None], np.tensordot(_QUARTIC, offsets, 1), np.tensordot(_LINEAR, offsets, 1)
     )
-    # Far from the origin, Blender's float32 wobbles, and a curve through that would show in speed.
-    wobble = np.abs(moved - np.linspace(moved[0], moved[-1], len(moved))).max(axis=0)
-    straight = wobble <= 2.4e-7 * np.abs(samples).max(axis=0)
-    result = np.where(straight, np.tensordot(_STRAIGHT, moved, 1), result)
+    # Far from the origin, Blender's float32 jitters, and a curve through that would show in speed.
+    deviation = np.abs(offsets - np.linspace(offsets[0], offsets[-1], len(offsets))).max(axis=0)
+    straight = deviation <= 2.4e-7 * np.abs(samples).max(axis=0)
+    result = np.where(straight, np.tensordot(_STRAIGHT, offsets, 1), result)
     if cuts:
-        result[:, 1] *= ~are_jumps(strides)[..., None]
+        result[:, 1] *= ~are_jumps(distances)[..., None]
     result[:, 0] += samples[0]
     return result
 
 
-def evaluate(coefficients: np.ndarray, share: float) -> np.ndarray:
-    """The value (n, k) at a share of the way through the frame."""
-    interval = min(int(share * SAMPLES_PER_FRAME), SAMPLES_PER_FRAME - 1)
-    powers = (share * SAMPLES_PER_FRAME - interval) ** _KNOTS
+def evaluate(coefficients: np.ndarray, fraction: float) -> np.ndarray:
+    """Return the value (n, k) of `polynomials`' curves at a fraction of the frame."""
+    interval = min(int(fraction * SAMPLES_PER_FRAME), SAMPLES_PER_FRAME - 1)
+    powers = (fraction * SAMPLES_PER_FRAME - interval) ** _KNOTS
     return np.tensordot(powers, coefficients[interval], 1)

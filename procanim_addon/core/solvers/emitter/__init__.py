@@ -1,1 +1,1 @@
-"""Emitter particles: born, blown about, bounced and gone."""
+"""The emitter: particles that a source emits, forces move and colliders deflect."""

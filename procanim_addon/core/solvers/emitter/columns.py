@@ -1,6 +1,8 @@
-"""A particle in a cache file. docs/cache.md describes the columns, which nodes read too."""
+"""The columns of an emitter's cache file, which nodes read too. See docs/cache.md."""
 
 from __future__ import annotations
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,11 +10,21 @@ from ...base.job import Arrays
 from ...base.settings import Values
 from ...cache.point_columns import PARTICLE, decode_particles
 
+
+class FloatCode(NamedTuple):
+    """The format of a `_code` column, which is a small unsigned float.
+
+    With e and f the whole and fractional parts of code / steps, it stands for
+    (1 + f) * 2 ** (e + min_exponent). Code 0 is zero.
+    """
+
+    steps: int
+    min_exponent: int
+
+
 #: Velocity is (vx, vy, vz) * 2 ** (v_exponent - VELOCITY_BIAS).
 VELOCITY_BIAS = 141
-#: A `_code` column is a small float: with e, f the whole and fractional parts of code / steps, it
-#: stands for (1 + f) * 2 ** (e + lowest). Code 0 is zero. These are (steps, lowest).
-LONG_CODE, SHORT_CODE = (2048, -16), (16, -14)
+LONG_CODE, SHORT_CODE = FloatCode(2048, -16), FloatCode(16, -14)
 
 ALWAYS = [
     *PARTICLE,
@@ -28,27 +40,36 @@ LINEAGE = [("generation", "|u1"), ("family", "|u1")]
 TRAIL = 128
 
 
-def row(lifetime: bool, radius: bool, lineage: bool) -> np.dtype:
-    """A particle's type, with the optional columns that are asked for."""
-    return np.dtype(ALWAYS + LIFETIME * lifetime + RADIUS * radius + LINEAGE * lineage)
+class OptionalColumns(NamedTuple):
+    """Which of the optional columns a bake stores."""
+
+    lifetime: bool
+    radius: bool
+    lineage: bool
 
 
-def _number(code: np.ndarray, steps: int, lowest: int) -> np.ndarray:
+def row(optional: OptionalColumns) -> np.dtype:
+    """Return the type of a particle's row."""
+    extra = LIFETIME * optional.lifetime + RADIUS * optional.radius + LINEAGE * optional.lineage
+    return np.dtype(ALWAYS + extra)
+
+
+def _decode_float(code: np.ndarray, steps: int, min_exponent: int) -> np.ndarray:
     whole, part = np.divmod(code.astype(np.int32), steps)
-    return np.where(code, np.ldexp(1 + part / steps, whole + lowest), 0).astype(np.float32)
+    return np.where(code, np.ldexp(1 + part / steps, whole + min_exponent), 0).astype(np.float32)
 
 
 def decode(stored: Arrays, settings: Values) -> Arrays:
-    """What `ply.read` gives, as plain quantities."""
+    """Convert the columns that `ply.read` gives to plain quantities."""
     count = len(stored["position"])
     exponent = stored["v_exponent"].astype(np.int32)[:, None]
     arrays = decode_particles(stored, np.ldexp(np.float32(1), VELOCITY_BIAS - exponent)) | {
-        "age": _number(stored["age_code"], *LONG_CODE),
-        "flight": _number(stored["flight_code"], *SHORT_CODE),
+        "age": _decode_float(stored["age_code"], *LONG_CODE),
+        "flight": _decode_float(stored["flight_code"], *SHORT_CODE),
     }
     for name in ("lifetime", "radius"):
         code = stored.get(f"{name}_code")
-        same = np.full(count, settings[name], np.float32)
-        arrays[name] = same if code is None else _number(code, *LONG_CODE)
+        constant = np.full(count, settings[name], np.float32)
+        arrays[name] = constant if code is None else _decode_float(code, *LONG_CODE)
     generation = stored.get("generation", np.zeros(count, np.uint8))
     return arrays | {"generation": generation % TRAIL, "trail": generation >= TRAIL}

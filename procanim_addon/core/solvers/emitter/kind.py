@@ -17,7 +17,7 @@ def _live_settings(job: Job) -> Values:
     """Lower all birth counts together until few enough particles are alive at once."""
     seconds = (job.frame_end - job.first_frame + 1) / job.fps
     counts = {name: job.settings[name] for name in _MIN_LIVE_COUNTS}
-    while limits.most_alive(job.settings | counts, seconds) > MAX_PARTICLES:
+    while limits.max_alive(job.settings | counts, seconds) > MAX_PARTICLES:
         fewer = {n: min(v, max(type(v)(0.9 * v), _MIN_LIVE_COUNTS[n])) for n, v in counts.items()}
         if fewer == counts:
             break

@@ -1,4 +1,4 @@
-"""What an emitter's bake will take, and the settings that it refuses. No Numba here."""
+"""Estimates an emitter's memory, disk and step rate, and checks its settings. No Numba."""
 
 from __future__ import annotations
 
@@ -11,37 +11,39 @@ from ...base.settings import Values
 from ...physics import integrators
 from ...physics.colliders import settings as colliders
 from . import columns
-from .layout import STATE_ROWS
+from .layout import PARTICLE_ROWS
 
-_STATE = 4 * STATE_ROWS
+_STATE_BYTES = 4 * PARTICLE_ROWS
 #: Bytes a living particle: the state, a checkpoint's copy, and frames on their way to the disk.
-MEMORY = 2 * _STATE + 50
+_MEMORY = 2 * _STATE_BYTES + 50
 _PAIR_MEMORY = 120
 #: More descendants of one particle than this are taken for a mistake.
-_RUNAWAY = 1e8
-_KILLED_AFTER = 0.5  # Seconds.
+_MAX_DESCENDANTS = 1e8
+#: Seconds that a particle is assumed to live when a collider kills.
+_KILLED_AFTER = 0.5
 
-#: Steps a second at the least. The first-order integrators need more to fall true to a percent.
+#: The minimum steps a second. The first-order integrators need more to fall true to a percent.
 BASE_RATE, _FIRST_ORDER_RATE = 24, 96
-_MOST_PAIR_RATE, _MOST_RATE = 16 * BASE_RATE, 4096 * BASE_RATE
+_MAX_PAIR_RATE, _MAX_RATE = 16 * BASE_RATE, 4096 * BASE_RATE
 
 
-def emits_others(settings: Values) -> bool:
+def has_children(settings: Values) -> bool:
+    """Return whether particles emit others."""
     return bool(settings["death_burst"] or settings["hit_burst"] or settings["trail_rate"])
 
 
-def optional_columns(settings: Values, keyed: set[str]) -> tuple[bool, bool, bool]:
-    """Whether lifetime, radius and lineage differ among the particles."""
-    lineage = emits_others(settings)
+def optional_columns(settings: Values, keyed: set[str]) -> columns.OptionalColumns:
+    """Return which of lifetime, radius and lineage differ among the particles."""
+    lineage = has_children(settings)
     lifetime, radius = (
         lineage or bool(settings[f"{name}_random"] or keyed & {name, f"{name}_random"})
         for name in ("lifetime", "radius")
     )
-    return lifetime, radius, lineage
+    return columns.OptionalColumns(lifetime, radius, lineage)
 
 
-def most_alive(settings: Values, seconds: float) -> float:
-    """About how many live at once in a bake that long, if each hits something at most once."""
+def max_alive(settings: Values, seconds: float) -> float:
+    """Estimate how many live at once in a bake that long, if each hits something at most once."""
     emitting = max(min(seconds - settings["delay"], settings["duration"] or math.inf), 0)
 
     def born_within(span: float) -> float:
@@ -53,83 +55,88 @@ def most_alive(settings: Values, seconds: float) -> float:
         first_death = settings["lifetime"] + generation * settings["child_lifetime"]
         dies = first_death * (1 - settings["lifetime_random"]) <= seconds
         each *= settings["hit_burst"] + settings["death_burst"] * dies
-        total += min(each, _RUNAWAY) * born_within(settings["child_lifetime"])
-        each = min(each, _RUNAWAY)
+        total += min(each, _MAX_DESCENDANTS) * born_within(settings["child_lifetime"])
+        each = min(each, _MAX_DESCENDANTS)
     longest = max(settings["lifetime"], settings["child_lifetime"] * bool(each))
-    shedding = min(settings["trail_lifetime"], seconds, longest + emitting * bool(settings["rate"]))
-    return total * (1 + settings["trail_rate"] * shedding)
+    trail_seconds = min(
+        settings["trail_lifetime"], seconds, longest + emitting * bool(settings["rate"])
+    )
+    return total * (1 + settings["trail_rate"] * trail_seconds)
 
 
-def memory_each(settings: Values) -> int:
-    return MEMORY + _PAIR_MEMORY * bool(settings["repulsion"])
+def memory_per_particle(settings: Values) -> int:
+    """Return the bytes of memory that a living particle takes."""
+    return _MEMORY + _PAIR_MEMORY * bool(settings["repulsion"])
 
 
 def needs(job: Job, frames: int) -> tuple[int, int]:
-    """Bytes of memory and of disk that a bake takes."""
+    """Return the bytes of memory and of disk that a bake takes."""
     settings, fps = job.settings, job.fps
     if colliders.KINDS in job.static and job.static[colliders.KINDS][:, -1].any():
         # A collider that kills may end lives at any age. The solver stops what does outgrow memory.
         settings = settings | {"lifetime": min(settings["lifetime"], _KILLED_AFTER)}
     seconds = frames / fps
-    alive = most_alive(settings, settings["preroll"] + seconds)
-    lifetime, radius, lineage = optional_columns(settings, set())
-    row = columns.row(lifetime, radius, lineage).itemsize
+    alive = max_alive(settings, settings["preroll"] + seconds)
+    optional = optional_columns(settings, set())
+    row = columns.row(optional).itemsize
     endless = (settings["rate"] or settings["burst_interval"]) and not settings["duration"]
     lasting = settings["duration"] + settings["lifetime"]
-    lasting += lineage * settings["generations"] * settings["child_lifetime"]
+    lasting += optional.lineage * settings["generations"] * settings["child_lifetime"]
     busy = frames if endless else min(frames, lasting * fps + 1)
-    return int(alive * memory_each(settings)), int(alive * (busy * row + 2 * _STATE))
+    return int(alive * memory_per_particle(settings)), int(alive * (busy * row + 2 * _STATE_BYTES))
 
 
-def lightest(settings: Values) -> float:
-    """The least mass of a particle born under these settings, or of its descendants."""
+def min_mass(settings: Values) -> float:
+    """Return the minimum mass of a particle born under these settings, or of its descendants."""
     generations = settings["generations"] * bool(settings["death_burst"] or settings["hit_burst"])
-    least = settings["mass"] * (1 - settings["mass_random"])
-    return max(least * min(settings["child_mass"], 1) ** generations, 1e-30)
+    mass = settings["mass"] * (1 - settings["mass_random"])
+    return max(mass * min(settings["child_mass"], 1) ** generations, 1e-30)
 
 
 @dataclass(frozen=True)
-class Pace:
-    """How fast the forces of one moment act on the lightest particle."""
+class Stability:
+    """The step rates that the forces of one moment require for the lightest particle."""
 
     settings: Values
-    mass: float
-    field_drag: float = 0
-    field_stiffness: float = 0
+    mass: float  # kg, of the lightest particle.
+    field_drag: float = 0  # N·s/m.
+    field_stiffness: float = 0  # N/m.
 
     @property
-    def braking(self) -> float:
+    def damping(self) -> float:
         """The rate, in 1/s, at which drag of any kind takes a velocity away."""
         now = self.settings
         fluid = now["fluid_drag"] * bool(now["fluid_density"])
         return (now["drag"] + fluid + abs(now["field_weight"]) * self.field_drag) / self.mass
 
     @property
-    def rate(self) -> float:
+    def step_rate(self) -> float:
         """The steps a second that the integrator needs."""
         now, mass = self.settings, self.mass
         first_order = integrators.stages(now["integrator"]) == 1
-        circling = abs(now["charge"]) * math.hypot(*now["magnetic_field"]) / mass
+        gyrofrequency = abs(now["charge"]) * math.hypot(*now["magnetic_field"]) / mass
         waterline = math.pi * (now["radius"] * (1 + now["radius_random"])) ** 2
         stiffness = now["fluid_density"] * math.hypot(*now["gravity"]) * waterline
         stiffness += abs(now["field_weight"]) * self.field_stiffness
-        closest = abs(now["repulsion"]) / (mass * now["softening"] ** 3)
+        pair_stiffness = abs(now["repulsion"]) / (mass * now["softening"] ** 3)
         return max(
             _FIRST_ORDER_RATE if first_order and not now["repulsion"] else BASE_RATE,
-            self.braking / 0.5,
-            circling / (0.005 if now["integrator"] == "euler" else 0.1),
+            self.damping / 0.5,
+            gyrofrequency / (0.005 if now["integrator"] == "euler" else 0.1),
             math.sqrt(stiffness / mass) / 0.2,
-            min(math.sqrt(closest) * 2, _MOST_PAIR_RATE),
+            min(math.sqrt(pair_stiffness) * 2, _MAX_PAIR_RATE),
         )
 
-    def require_possible(self, fps: float, when: str) -> None:
-        substeps, fewest = self.settings["substeps"], math.ceil(self.braking / 2 / fps)
-        if 0 < substeps < fewest <= 1000:
+    def require_stable(self, fps: float, when: str) -> None:
+        """Raise if the motion would blow up. `when` is the message's words for the moment."""
+        substeps, min_steps = self.settings["substeps"], math.ceil(self.damping / 2 / fps)
+        if 0 < substeps < min_steps <= 1000:
             raise InputError(
                 f"drag is too strong for this mass{when} with substeps at {substeps}: "
-                f"the motion would blow up. Set substeps to 0 (automatic) or at least {fewest:,}."
+                "the motion would blow up. Set substeps to 0 (automatic) or at least "
+                f"{min_steps:,}."
             )
-        if substeps < fewest if substeps else self.rate > _MOST_RATE:
+        if substeps < min_steps if substeps else self.step_rate > _MAX_RATE:
             raise InputError(
                 f"its particles are too light{when} ({self.mass:.3g} kg) for their drag, force "
                 "fields, magnetic field or buoyancy. Raise mass or child_mass, or weaken those."
@@ -139,12 +146,12 @@ class Pace:
 def check(inputs: Chunk) -> None:
     """Refuse settings that are each in range but make no sense together."""
     settings, job = inputs.job.settings, inputs.job
-    litter, generations = settings["death_burst"] + settings["hit_burst"], settings["generations"]
-    if litter > 1 and generations * math.log(litter) > math.log(_RUNAWAY):
+    children, generations = settings["death_burst"] + settings["hit_burst"], settings["generations"]
+    if children > 1 and generations * math.log(children) > math.log(_MAX_DESCENDANTS):
         raise InputError(
-            f"its chain of emitters runs away: {litter:,} children each over {generations} "
-            f"generations make about 10^{generations * math.log10(litter):.0f} particles from one. "
-            "Lower generations, death_burst or hit_burst."
+            f"its chain of emitters runs away: {children:,} children each over {generations} "
+            f"generations make about 10^{generations * math.log10(children):.0f} particles from "
+            "one. Lower generations, death_burst or hit_burst."
         )
     if 0 < settings["burst_interval"] < 1e-3:
         raise InputError("burst_interval is under a millisecond. Raise it, or emit by rate.")
@@ -153,4 +160,4 @@ def check(inputs: Chunk) -> None:
         now, when = inputs.settings_at(frame), f" at frame {frame:g}" * keyed
         if now["mass"] <= 1.001e-12:  # Blender holds a key or driver at the setting's minimum.
             raise InputError(f"mass is zero or less{when}. Keep it above zero.")
-        Pace(now, lightest(now)).require_possible(job.fps, when)
+        Stability(now, min_mass(now)).require_stable(job.fps, when)

@@ -9,30 +9,28 @@ from ...compute.blocks import BLOCK
 from ...compute.jit import bare_helper, bare_kernel, parallel
 from ...compute.lanes import scratch
 from ...physics.particle_buffer import ParticleBuffer, block_offsets
-from . import layout as at
-from .columns import LONG_CODE, SHORT_CODE, VELOCITY_BIAS, row
+from .columns import LONG_CODE, SHORT_CODE, VELOCITY_BIAS, OptionalColumns, row
+from .layout import AGE, FLIGHT_TIME, ID, LIFETIME, LINEAGE, RADIUS, VELOCITY
 from .particles import is_alive
 
 _RUN = 128  # Eight rows of this fill a scratch table.
 _ONE = 127  # The exponent bits of a float32 1.0.
-_LONG_ZERO = (_ONE + LONG_CODE[1]) * LONG_CODE[0]
-_SHORT_ZERO = (_ONE + SHORT_CODE[1]) * SHORT_CODE[0]
+_LONG_ZERO = (_ONE + LONG_CODE.min_exponent) * LONG_CODE.steps
+_SHORT_ZERO = (_ONE + SHORT_CODE.min_exponent) * SHORT_CODE.steps
 
 
-def pack(
-    particles: ParticleBuffer, origin: np.ndarray, lifetime: bool, radius: bool, lineage: bool
-) -> np.ndarray:
-    """The flags say which of the optional columns to store."""
+def pack(particles: ParticleBuffer, origin: np.ndarray, optional: OptionalColumns) -> np.ndarray:
+    """Return the living particles as rows, in world space. Raises if any is not finite."""
     alive = is_alive(particles)
     starts = block_offsets(alive)
-    points = np.empty(max(starts[-1], 2), row(lifetime, radius, lineage))
+    points = np.empty(max(starts[-1], 2), row(optional))
     words = points.view(np.uint16).reshape(len(points), points.itemsize // 2)
     # With under two rows these would count as contiguous, and the kernel be compiled again.
-    parts = words[:, :12].view(np.int32), words[:, 12:]
-    broken = np.zeros(1, bool)
-    args = (particles.table, alive, starts, origin, lifetime, radius, lineage, *parts, broken)
+    head, tail = words[:, :12].view(np.int32), words[:, 12:]
+    not_finite = np.zeros(1, bool)
+    args = (particles.table, alive, starts, origin, optional, head, tail, not_finite)
     parallel(_pack, len(starts) - 1, *args, grain=1)
-    if broken[0]:
+    if not_finite[0]:
         raise ProcAnimError(
             "the particles' motion is no longer a finite number. Raise substeps or set it to 0, "
             "or bring extreme forces, masses and positions back toward their defaults."
@@ -42,7 +40,7 @@ def pack(
 
 @bare_helper
 def _long_code(value: int) -> int:
-    """From a float32's bits, which rise with it. A negative number's are under zero."""
+    """Return the `LONG_CODE` of a float32, given its bits as an int32. Negatives give 0."""
     return min(max(((value + (1 << 11)) >> 12) - _LONG_ZERO, 0), 65535)
 
 
@@ -50,47 +48,50 @@ def _long_code(value: int) -> int:
 def _pack(
     start: int,
     stop: int,
-    state: np.ndarray,
+    particles: np.ndarray,
     alive: np.ndarray,
     starts: np.ndarray,
     origin: np.ndarray,
-    lifetime: bool,
-    radius: bool,
-    lineage: bool,
-    heads: np.ndarray,
-    tails: np.ndarray,
-    broken: np.ndarray,
+    optional: OptionalColumns,
+    head: np.ndarray,
+    tail: np.ndarray,
+    not_finite: np.ndarray,
 ) -> None:
-    raw = state.view(np.int32)
-    # Each column is coded by a loop that vectorises, two words at a time, and then dealt out.
+    """Write the rows of the blocks from `start` to `stop`.
+
+    `head` views a row's first 24 bytes as int32, and `tail` the rest as uint16.
+    """
+    raw = particles.view(np.int32)
+    # Each column is coded by a loop that vectorises, two uint16 at a time. Then the values are
+    # copied to the rows of the living.
     floats = scratch().reshape(8, _RUN)
-    pairs, worst = floats.view(np.int32), 0
+    codes, max_exponent = floats.view(np.int32), 0
     for piece in range(start, stop):
         out = np.uint64(starts[piece])
         for first in range(piece * BLOCK, min((piece + 1) * BLOCK, len(alive)), _RUN):
             last = min(first + _RUN, len(alive))
             for axis in range(3):
-                source, target, shift = state[axis, first:last], floats[axis], origin[axis]
+                source, target, shift = particles[axis, first:last], floats[axis], origin[axis]
                 for i in range(len(source)):
                     target[i] = source[i] + shift
-            _code(state, raw, first, last, pairs)
+            _encode_run(particles, raw, first, last, codes)
             living = alive[first:last]
             for i in range(len(living)):
                 if not living[i]:
                     continue
-                for pair in range(6):
-                    heads[out, pair] = pairs[pair, i]
-                tails[out, 0], worst, column = pairs[6, i], max(worst, pairs[7, i]), 1
-                if lifetime:
-                    tails[out, column], column = _long_code(raw[at.LIFETIME, first + i]), column + 1
-                if radius:
-                    tails[out, column], column = _long_code(raw[at.RADIUS, first + i]), column + 1
-                if lineage:
-                    both = np.int32(state[at.LINEAGE, first + i])
-                    tails[out, column] = (both >> 8) | (both & 255) << 8
+                for word in range(6):
+                    head[out, word] = codes[word, i]
+                tail[out, 0], max_exponent, column = codes[6, i], max(max_exponent, codes[7, i]), 1
+                if optional.lifetime:
+                    tail[out, column], column = _long_code(raw[LIFETIME, first + i]), column + 1
+                if optional.radius:
+                    tail[out, column], column = _long_code(raw[RADIUS, first + i]), column + 1
+                if optional.lineage:
+                    both = np.int32(particles[LINEAGE, first + i])
+                    tail[out, column] = (both >> 8) | (both & 255) << 8
                 out += np.uint64(1)
-    if worst == 255:
-        broken[0] = True
+    if max_exponent == 255:
+        not_finite[0] = True
 
 
 @bare_helper
@@ -104,11 +105,13 @@ def _short(value: np.float32) -> np.int32:
 
 
 @bare_helper
-def _code(state: np.ndarray, raw: np.ndarray, first: int, last: int, pairs: np.ndarray) -> None:
-    """Rows 3 to 6 of `pairs`; and in row 7, 255 for what is not finite."""
-    vx, vy = state[at.VELOCITY, first:last], state[at.VELOCITY + 1, first:last]
-    vz, ids = state[at.VELOCITY + 2, first:last], raw[at.ID, first:last]
-    ages, flights = raw[at.AGE, first:last], raw[at.FLIGHT, first:last]
+def _encode_run(
+    particles: np.ndarray, raw: np.ndarray, first: int, last: int, codes: np.ndarray
+) -> None:
+    """Encode some particles into rows 3 to 6 of `codes`. Row 7 is 255 for those not finite."""
+    vx, vy = particles[VELOCITY, first:last], particles[VELOCITY + 1, first:last]
+    vz, ids = particles[VELOCITY + 2, first:last], raw[ID, first:last]
+    ages, flights = raw[AGE, first:last], raw[FLIGHT_TIME, first:last]
     for i in range(last - first):
         exponent = max(
             _exponent(np.float32(vx[i]).view(np.int32)),
@@ -118,9 +121,11 @@ def _code(state: np.ndarray, raw: np.ndarray, first: int, last: int, pairs: np.n
         )
         scale = np.int32((VELOCITY_BIAS + _ONE - exponent) << 23).view(np.float32)
         flight = min(max((flights[i] >> 19) - _SHORT_ZERO, 0), 255)
-        pairs[3, i] = _short(vx[i] * scale) | _short(vy[i] * scale) << 16
-        pairs[4, i] = _short(vz[i] * scale) | ids[i] << 16
-        pairs[5, i] = (ids[i] >> 16) & 65535 | _long_code(ages[i]) << 16
-        pairs[6, i] = exponent | flight << 8
-        place = max(_exponent(pairs[0, i]), _exponent(pairs[1, i]), _exponent(pairs[2, i]))
-        pairs[7, i] = max(exponent, place)
+        codes[3, i] = _short(vx[i] * scale) | _short(vy[i] * scale) << 16
+        codes[4, i] = _short(vz[i] * scale) | ids[i] << 16
+        codes[5, i] = (ids[i] >> 16) & 65535 | _long_code(ages[i]) << 16
+        codes[6, i] = exponent | flight << 8
+        position_exponent = max(
+            _exponent(codes[0, i]), _exponent(codes[1, i]), _exponent(codes[2, i])
+        )
+        codes[7, i] = max(exponent, position_exponent)

@@ -6,15 +6,15 @@ import numpy as np
 
 from ...compute.lanes import WIDTH
 from ...physics.particle_buffer import ParticleBuffer, ParticleLayout
-from .layout import FLIGHT, GONE, ID, LIFETIME, MASS, STATE_ROWS, STUCK, UNBORN
+from .layout import ANCHOR, DEAD, FLIGHT_TIME, ID, LIFETIME, MASS, PARTICLE_ROWS, UNBORN
 
 LAYOUT = ParticleLayout(
     name="particles",
-    rows=STATE_ROWS,
+    rows=PARTICLE_ROWS,
     count_settings="rate or lifetime",
     id_row=ID,
-    initial={FLIGHT: UNBORN, STUCK: 0},
-    hole={LIFETIME: GONE, MASS: 1},
+    initial={FLIGHT_TIME: UNBORN, ANCHOR: 0},
+    hole={LIFETIME: DEAD, MASS: 1},
     padded=True,
 )
 

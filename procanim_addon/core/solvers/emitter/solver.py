@@ -3,243 +3,139 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
 from ...base import resources
 from ...base.job import SETTING, Arrays, Chunk, Job
 from ...base.settings import Values
+from ...cache.outputs import Outputs
 from ...compute.blocks import Blocks
-from ...compute.jit import aligned
 from ...compute.vectors import Record
 from ...physics import fields, forces, integrators
-from ...physics.colliders import modes, sphere_rows
+from ...physics.colliders import modes
 from ...physics.colliders.scene import Colliders
 from ...physics.colliders.swept_spheres import collide
 from ...physics.gas_wind.baked_wind import BakedWind
 from ...physics.particle_buffer import ParticleBuffer
-from . import children, limits, schedule
-from . import layout as at
-from . import settings as names
-from .births import Births
-from .motion import fly, land
+from . import limits
+from .children import SpawnEvents, find_events
+from .emission import Emission
+from .integration import NO_PAIR_FORCES, ForceModel, finish_step, integrate
+from .layout import BLOCK_ROWS, STEP
 from .output import pack
-from .pairs import pair_forces
-from .particles import LAYOUT, is_alive, remove_dead
-from .sources import Source
-
-_NO_PAIRS = np.zeros((0, 0), np.float32)
-_MOST_BRAKED_STEPS = 16
+from .pair_stages import with_pair_forces
+from .particles import LAYOUT, remove_dead
+from .settings import MATRIX
+from .substeps import SubstepControl, Substeps
 
 
-@dataclass
+@dataclass(frozen=True)
 class _Step:
     """What the kernels need for one step."""
 
-    record: Record
-    forces: Record
-    fields: np.ndarray
-    gas: Record
-    home: np.ndarray
-    pairs: np.ndarray
+    timing: Record  # A `layout.STEP`.
+    settings: Values  # As they are in the middle of the step.
+    model: ForceModel
+    source_centre: np.ndarray  # Tells a container whether new particles belong in it.
 
 
 class Solver:
-    """Holds the particles and advances them a frame at a time (see `kinds.Solver`)."""
+    """Holds the particles and advances them a frame at a time (see `kind.Solver`)."""
 
     def __init__(self, job: Job, first: Chunk) -> None:
-        self._job, self._settings = job, job.settings
-        self._origin = first.arrays[names.MATRIX][0, :3, 3].copy()
-        self._source, self._colliders = Source(job), Colliders(job, first, self._origin)
-        self._air = BakedWind(job, self._origin)
-        self._method, self._blocks = (
-            integrators.method(job.settings["integrator"]),
-            Blocks(at.BLOCK_ROWS),
-        )
+        self._job, self._origin = job, first.arrays[MATRIX][0, :3, 3].copy()
+        self._method = integrators.method(job.settings["integrator"])
+        self._colliders = Colliders(job, first, self._origin)
+        self._wind = BakedWind(job, self._origin)
+        self._substeps = SubstepControl(job, self._colliders, self._origin)
+        self._blocks = Blocks(BLOCK_ROWS)
         keyed = {name.removeprefix(SETTING) for name in first.arrays}
         self._columns = limits.optional_columns(job.settings, keyed)
-        room = resources.available_memory() // limits.memory_each(job.settings)
-        expected = limits.most_alive(job.settings, (job.frame_end - job.first_frame) / job.fps)
+
+        room = resources.available_memory() // limits.memory_per_particle(job.settings)
+        expected = limits.max_alive(job.settings, (job.frame_end - job.first_frame) / job.fps)
         # Holes count toward the limit, and did not in the estimate.
         self._particles = ParticleBuffer(LAYOUT, int(min(expected * 1.2, room)), 1.15 * room)
-        self._streamed, self._burst, self._lightest = 0.0, 0, math.inf
-
-        if schedule.bursts(job, job.first_frame - 1):
-            self._burst_at(Births(self._source, first, job.first_frame, self._origin), 0.0)
-            self._colliders.move(first, job.first_frame, 0, 0)
-            placing = self._step(first, job.first_frame, 0, 1, 1)
-            placing.record["reach"] = placing.record["aging"] = 0
-            self._move(placing, 0)
+        self._emission = Emission(job, self._particles, self._origin, self._blocks)
+        if self._emission.emit_initial_burst(first):
+            self._place_initial_burst(first)
 
     def advance(self, frame: int, inputs: Chunk) -> None:
         remove_dead(self._particles)
-        self._emit(frame, inputs)
-        steps, parts = self._steps(frame, inputs)
-        for number in range(steps if self._particles.count else 0):
-            self._colliders.move(inputs, frame, number / steps, (number + 1) / steps)
-            step = self._step(inputs, frame, number, steps, parts)
-            self._find_pairs(step, inputs.settings_at(frame + (number + 0.5) / steps))
-            moved = 0
-            while moved < self._particles.count:  # Children go through the rest of the step.
-                first, moved = moved, self._particles.count
-                self._bear(self._move(step, first))
+        self._emission.emit(frame, inputs)
+        substeps = self._substeps.plan(frame, inputs)
+        sweeps = substeps.sweeps
+        for number in range(sweeps if self._particles.count else 0):
+            self._colliders.move(inputs, frame, number / sweeps, (number + 1) / sweeps)
+            step = self._add_pair_forces(self._make_step(inputs, frame, number, substeps))
+            stepped = 0
+            while stepped < self._particles.count:  # Children go through the rest of the step.
+                start, stepped = stepped, self._particles.count
+                events = self._blocks.run(partial(self._step_block, step), start, stepped)
+                self._emission.emit_children(chain.from_iterable(events))
 
-    def outputs(self) -> Arrays:
-        return {"points": pack(self._particles, self._origin, *self._columns)}
+    def _step_block(
+        self, step: _Step, first: int, last: int, block: np.ndarray
+    ) -> list[SpawnEvents]:
+        """Take the particles from `first` to `last` through a step, and return what they emit."""
+        particles, settings, timing = self._particles.table, self._job.settings, step.timing
+        stages = int(self._method["stages"])
+        integrate(particles, first, last, block, timing, self._method, step.model, stages)
+        if len(self._colliders):
+            world, h = self._colliders.world, float(timing["h"])
+            hit_speed = float(settings["hit_speed"] if settings["hit_burst"] else math.inf)
+            collide(world, block, last - first, modes.BOUNCE, h, hit_speed, step.source_centre)
+        finish_step(particles, first, last, block, timing)
+        return find_events(particles[:, first:last], block, timing, settings)
+
+    def outputs(self) -> Outputs:
+        return {"points": pack(self._particles, self._origin, self._columns)}
 
     def state(self) -> Arrays:
-        counters = np.array([self._streamed, self._burst, self._lightest])
-        return self._particles.state() | {"counters": counters}
+        counters = self._emission.rate_total, self._emission.burst_total, self._substeps.min_mass
+        return self._particles.state() | {"counters": np.array(counters)}
 
     def restore(self, state: Arrays) -> None:
         self._particles.restore(state)
-        self._streamed, burst, self._lightest = state["counters"].tolist()
-        self._burst = int(burst)
+        self._emission.rate_total, burst_total, self._substeps.min_mass = state["counters"].tolist()
+        self._emission.burst_total = int(burst_total)
 
-    def _steps(self, frame: int, inputs: Chunk) -> tuple[int, int]:
-        """Swept steps in the frame, and steps of the integrator in each, which cost far less."""
-        ends = [inputs.settings_at(time) for time in (frame, frame + 1)]
-        self._lightest = min(self._lightest, *map(limits.lightest, ends))
-        acting = fields.records(inputs, frame + 0.5, self._origin)
-        felt = self._lightest, fields.drag_of(acting), fields.stiffness_of(acting)
-        paces = [limits.Pace(end, *felt) for end in ends]
-        paces[0].require_possible(self._job.fps, f" at frame {frame}")
-        if self._settings["substeps"]:
-            return self._settings["substeps"], 1
+    def _make_step(self, inputs: Chunk, frame: int, number: int, substeps: Substeps) -> _Step:
+        """Return the timing and the forces of one of a frame's steps, without pair forces."""
+        timing, length, sweeps = np.zeros(1, STEP)[0], 1 / self._job.fps, substeps.sweeps
+        timing["h"], timing["elapsed"] = length / sweeps, length * number / sweeps
+        timing["seconds"] = (frame - self._job.first_frame + number / sweeps) * length
+        timing["fraction"], timing["aging"] = 1, length * (number == sweeps - 1)
+        timing["integrator_steps"] = substeps.integrator_steps
+        timing["has_colliders"] = len(self._colliders) > 0
 
-        def in_a_frame(rate: float) -> int:
-            return max(math.ceil(rate / self._job.fps - 0.01), 1)  # 23.976 fps is as 24.
-
-        total = in_a_frame(max(pace.rate for pace in paces))
-        steps = max(in_a_frame(limits.BASE_RATE), self._colliders.steps_wanted(inputs, frame))
-        if any(end["repulsion"] for end in ends):
-            steps = max(steps, total)
-        elif len(self._colliders):
-            # Between bounces a flight is taken for a parabola, which it is not under strong drag.
-            braking = max(pace.braking for pace in paces)
-            steps = max(steps, min(in_a_frame(2 * braking), _MOST_BRAKED_STEPS))
-        return steps, -(-total // steps)
-
-    def _step(self, inputs: Chunk, frame: int, number: int, steps: int, parts: int) -> _Step:
-        record, length = np.zeros(1, at.STEP)[0], 1 / self._job.fps
-        record["h"], record["elapsed"] = length / steps, length * number / steps
-        record["seconds"] = (frame - self._job.first_frame + number / steps) * length
-        record["reach"], record["aging"] = 1, length * (number == steps - 1)
-        record["parts"], record["collided"] = parts, len(self._colliders) > 0
-        middle = frame + (number + 0.5) / steps
-        home = (inputs.at(names.MATRIX, middle) @ [*self._source.centre, 1])[:3] - self._origin
+        middle = frame + (number + 0.5) / sweeps
         settings = inputs.settings_at(middle)
-        acting = forces.record(settings, self._origin), fields.records(inputs, middle, self._origin)
-        gas = self._air.field(inputs, frame, settings["gas_strength"])
-        return _Step(record, *acting, gas, home, _NO_PAIRS)
-
-    def _fly(self, step: _Step, stages: int, first: int, last: int, block: np.ndarray) -> None:
-        acting = step.forces, step.fields, step.gas, self._air.table, step.pairs
-        fly(self._particles.table, first, last, block, step.record, self._method, *acting, stages)
-
-    def _move(self, step: _Step, start: int) -> list[children.Litters]:
-        """Take the columns from `start` on through a step, and return what they emit in it."""
-        state, settings = self._particles.table, self._settings
-        hard = settings["hit_speed"] if settings["hit_burst"] else math.inf
-        world, h, stages = (
-            self._colliders.world,
-            float(step.record["h"]),
-            int(self._method["stages"]),
+        model = ForceModel(
+            forces=forces.record(settings, self._origin),
+            fields=fields.records(inputs, middle, self._origin),
+            wind=self._wind.field(inputs, frame, settings["gas_strength"]),
+            wind_table=self._wind.table,
+            pair_forces=NO_PAIR_FORCES,
         )
-        fertile = limits.emits_others(settings)
+        centre = inputs.at(MATRIX, middle) @ [*self._emission.source.centre, 1]
+        return _Step(timing, settings, model, centre[:3] - self._origin)
 
-        def move(first: int, last: int, block: np.ndarray) -> list[children.Litters]:
-            self._fly(step, stages, first, last, block)
-            if len(self._colliders):
-                collide(world, block, last - first, modes.BOUNCE, h, float(hard), step.home)
-            land(state, first, last, block, step.record)
-            return (
-                children.events(state[:, first:last], block, step.record, settings)
-                if fertile
-                else []
-            )
-
-        return [
-            each for found in self._blocks.run(move, start, self._particles.count) for each in found
-        ]
-
-    def _find_pairs(self, step: _Step, settings: Values) -> None:
-        """The pair forces of each stage of the integrator, among those alive as it begins."""
-        if not settings["repulsion"]:
-            return
-        state, count = self._particles.table, self._particles.count
-        born = state[at.AGE, :count] + step.record["elapsed"] >= 0
-        who = np.flatnonzero(is_alive(self._particles) & born)
-        if len(who) < 2:
-            return
-        step.pairs, step.record["paired"] = aligned(3 * self._method["stages"], count), count
-        places = state[at.POSITION : at.POSITION + 3, :count].copy()
-
-        def look_ahead(stage: int, first: int, last: int, block: np.ndarray) -> None:
-            self._fly(step, stage, first, last, block)
-            free = state[at.STUCK, first:last] == 0
-            np.copyto(
-                places[:, first:last],
-                block[sphere_rows.END : sphere_rows.END + 3, : last - first],
-                where=free,
-            )
-
-        for stage in range(self._method["stages"]):
-            if stage:
-                self._blocks.run(partial(look_ahead, stage), 0, count)
-            step.pairs[3 * stage : 3 * stage + 3, who] = pair_forces(places[:, who], settings)
-
-    def _emit(self, frame: int, inputs: Chunk) -> None:
-        stream, bursts = (
-            schedule.stream(inputs, frame, self._streamed),
-            schedule.bursts(self._job, frame),
+    def _add_pair_forces(self, step: _Step) -> _Step:
+        if not step.settings["repulsion"]:
+            return step
+        model = with_pair_forces(
+            self._particles, step.timing, self._method, step.model, step.settings, self._blocks
         )
-        self._streamed = float(stream.totals[-1])
-        if not bursts and not stream.numbers:
-            return
-        births = Births(self._source, inputs, frame, self._origin)
-        born = np.arange(stream.numbers.start, stream.numbers.stop) if self._source.pauses else None
-        if born is not None:
-            born = born[self._source.is_open(stream.times(born))]
-        new = self._particles.spawn(len(stream.numbers if born is None else born))
+        return replace(step, model=model)
 
-        def fill(first: int, last: int, _: np.ndarray) -> None:
-            numbers = (
-                stream.numbers.start + np.arange(first, last) if born is None else born[first:last]
-            )
-            births.fill(new[:, first:last], numbers.astype(np.uint32), stream.times(numbers))
-
-        self._blocks.run(fill, 0, new.shape[1])
-        for share in bursts:
-            self._burst_at(births, share)
-
-    def _burst_at(self, births: Births, share: float) -> None:
-        if self._source.pauses and not self._source.is_open(np.array(share)):
-            return
-        new = self._particles.spawn(self._settings["burst"])
-
-        def fill(first: int, last: int, _: np.ndarray) -> None:
-            # Keys from the other half of their range, so that rate and bursts leave each other be.
-            keys = (2**31 + self._burst + np.arange(first, last)).astype(np.uint32)
-            births.fill(new[:, first:last], keys, np.full(last - first, share))
-
-        self._blocks.run(fill, 0, new.shape[1])
-        self._burst += new.shape[1]
-
-    def _bear(self, found: list[children.Litters]) -> None:
-        for litters in found:
-            number = len(litters.times) * litters.size(self._settings)
-            self._particles.require_room(
-                number,
-                "its chain of emitters ran away to",
-                "generations, death_burst, hit_burst or trail_rate",
-            )
-            new = self._particles.spawn(number)
-            self._blocks.run(partial(self._fill_children, new, litters), 0, new.shape[1])
-
-    def _fill_children(
-        self, new: np.ndarray, litters: children.Litters, first: int, last: int, _: np.ndarray
-    ) -> None:
-        children.fill(new[:, first:last], litters, first, self._settings)
+    def _place_initial_burst(self, first: Chunk) -> None:
+        """Move the first frame's particles out of the colliders, by a step of no length."""
+        self._colliders.move(first, self._job.first_frame, 0, 0)
+        step = self._make_step(first, self._job.first_frame, 0, Substeps(1, 1))
+        step.timing["fraction"] = step.timing["aging"] = 0
+        self._blocks.run(partial(self._step_block, step), 0, self._particles.count)

@@ -1,4 +1,4 @@
-"""Snow in the cache's files. docs/cache.md describes the columns, which nodes read too."""
+"""The columns of snow's cache files, which nodes read too. See docs/cache.md."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ LEDGER = np.dtype([(n, "<f8") for n in ("entered", "airborne", "settled", "gone"
 
 
 def decode(stored: Arrays, _: Values) -> Arrays:
-    """What the two files of a frame hold, as plain quantities."""
+    """Convert the columns of a frame's two files to plain quantities."""
     return decode_particles(stored, SPEED_UNIT) | {
         "lifted": stored["id_low"] % SOURCES == LIFTED,
         "depth": stored["cell"].view(np.float32).reshape(-1, 4),

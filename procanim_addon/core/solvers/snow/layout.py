@@ -1,49 +1,53 @@
-"""The arrays that the snow's kernels share. Lengths are in metres, in the domain's space."""
+"""The rows and records that the snow's kernels share. Lengths are metres, in the domain's space.
+
+Checkpoints store the flakes' rows in this order, and `CELL`s with these fields.
+"""
 
 import numpy as np
 
-# Rows of the table of flakes, which has one column a flake.
+# Rows of the particle buffer, which has one column a flake, in the order of their births.
 POSITION, VELOCITY = 0, 3  # 3 rows each.
-FALL = 6  # Its speed in still air.
-KICK = 7  # What is left of the upward speed with which it was lifted.
+FALL_SPEED = 6  # Its terminal velocity in still air.
+EJECTION = 7  # What is left of the upward speed with which the wind lifted it.
 VOLUME = 8  # Of the settled snow that it stands for.
-BIRTH = 9  # The share of the coming step that passes before it is born; OLD after that.
+BIRTH_TIME = 9  # The fraction of the coming step before it is born; ALREADY_BORN after that.
 ID = 10  # The bits of a uint32.
-FATE = 11
+STATUS = 11  # AIRBORNE, LANDED or GONE, after a step.
 FLAKE_ROWS = 12
 
-OLD = -1.0
-FLYING, LANDED, GONE = range(3)
+ALREADY_BORN = -1.0
+AIRBORNE, LANDED, GONE = range(3)
 
-#: Seconds in which a lifted flake loses all but 1/e of its kick.
-KICK_TIME = 0.2
+#: Seconds in which a lifted flake's ejection speed decays to 1/e.
+EJECTION_DECAY = 0.2
 
-#: One step of the flakes.
+#: The parameters of one step of the flakes.
 STEP = np.dtype(
     [
-        ("h", "f4"),
-        ("still", "i4"),  # The gas is at rest.
-        ("collided", "i4"),
-        ("kick_mean", "f4"),  # Shares of a kick: over the step, and at its end.
-        ("kick_left", "f4"),
-        ("turbulence", "f4"),
-        ("per_eddy", "f4"),
-        ("eddy_time", "f4"),  # In their lifetimes, at the start; then what the step adds.
-        ("eddy_step", "f4"),
-        ("blown", "f4", 3),  # How far the wind has carried the eddies; then what the step adds.
-        ("blown_step", "f4", 3),
-        ("size", "f4", 3),
-        ("open", "i4", (3, 2)),
+        ("h", "f4"),  # Its length in seconds.
+        ("still_air", "i4"),
+        ("has_colliders", "i4"),
+        ("ejection_mean", "f4"),  # The fraction of EJECTION that is left, on average over the step
+        ("ejection_end", "f4"),  # and at its end.
+        ("turbulence", "f4"),  # m/s.
+        ("inverse_eddy_size", "f4"),
+        ("eddy_time", "f4"),  # In the eddies' lifetimes, at the start,
+        ("eddy_time_step", "f4"),  # and what the step adds.
+        ("eddy_offset", "f4", 3),  # How far the wind has advected the eddies,
+        ("eddy_offset_step", "f4", 3),  # and what the step adds.
+        ("size", "f4", 3),  # Of the domain.
+        ("open", "i4", (3, 2)),  # Its sides, by axis and by low and high.
     ],
     align=True,
 )
 
-#: To the eight columns round a column. The first four are straight, and `way ^ 1` leads back.
-WAYS = np.array([(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, -1), (1, -1), (-1, 1)])
+#: Offsets to a column's eight neighbours. The first four lie along the axes, and the opposite of
+#: `direction` is `direction ^ 1`.
+DIRECTIONS = np.array([(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, -1), (1, -1), (-1, 1)])
 #: The `owner` of the domain's own floor.
 FLOOR = -1
 
-#: A square of ground or roof on which snow can lie. A column has one for each floor, top first.
+#: A square of ground or roof on which snow can lie. A column has one for each layer, top first.
 CELL = np.dtype(
     [
         ("i", "i4"),
@@ -51,14 +55,14 @@ CELL = np.dtype(
         ("owner", "i4"),  # The index of its collider.
         ("sheltered", "i2"),  # Something is over it.
         ("drain", "i2"),  # Snow that comes here is gone: an open floor, or a collider that kills.
-        ("base", "f4"),
-        ("ceiling", "f4"),
+        ("base", "f4"),  # The height of the bare surface.
+        ("ceiling", "f4"),  # The height of whatever is over it, or of the domain.
         ("slope", "f4", 2),  # Of the base, along X and Y.
-        ("sill", "f4", 8),  # Snow must be higher than this to pass each way.
-        ("reach", "f4", 4),  # The share of each straight way that is clear at the base.
+        ("sill", "f4", 8),  # Snow must be higher than this to pass in each direction.
+        ("reach", "f4", 4),  # The fraction of the way to each axial neighbour that is clear.
     ],
     align=True,
 )
 
-#: In cells: how far above a surface its sight lines run.
+#: In cells: how far above a surface its visibility rays run.
 CLEARANCE = 0.1

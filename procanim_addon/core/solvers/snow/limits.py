@@ -1,4 +1,4 @@
-"""What a bake of snow will take, and the settings that it refuses. No Numba here."""
+"""Estimates the memory and disk of a bake of snow, and checks its settings. No Numba."""
 
 from __future__ import annotations
 
@@ -8,17 +8,19 @@ from ...base.errors import InputError
 from ...base.job import SETTING, Chunk, Job
 from ...base.settings import Values
 from ...physics.gas.domain import Domain
+from ...physics.gas.limits import wind_bytes
 from . import columns
 
 #: Bytes of memory: the state, a checkpoint's copy, and frames on their way to the disk.
 FLAKE_MEMORY, _GAS_MEMORY, _SURFACE_MEMORY = 220, 150, 700
-_SURFACE_DISK, _WIND_DISK = 64, 6 * 48**3
+#: Bytes on the disk for a cell of the ground, in each frame.
+_SURFACE_DISK = 64
 #: In m/s: what the cache can hold of a flake's speed, with room for the rush round a corner.
-_FASTEST = 100
+_MAX_WIND = 100
 
 
 def inflow(domain: Domain, settings: Values) -> np.ndarray:
-    """Cubic metres of snowy air that come in each second, by axis and by low and high side."""
+    """Return the m³ of snowy air that enter each second, by axis and by low and high side."""
     velocity = domain.direction(settings["wind"]) - (0, 0, settings["fall_speed"])
     inward = np.maximum(np.outer(velocity, (1, -1)), 0) * domain.open
     inward[2, 0] = 0  # No snow comes up out of the ground.
@@ -26,7 +28,7 @@ def inflow(domain: Domain, settings: Values) -> np.ndarray:
 
 
 def needs(job: Job, frames: int) -> tuple[int, int]:
-    """Bytes of memory and of disk that a bake takes."""
+    """Return the bytes of memory and of disk that a bake takes."""
     domain, settings = Domain.of(job), job.settings
     lifted = 1 if np.any(settings["wind"]) else 0
     flakes = settings["flake_count"] * (
@@ -35,14 +37,15 @@ def needs(job: Job, frames: int) -> tuple[int, int]:
     cells = 1.25 * domain.shape[0] * domain.shape[1] * settings["detail"] ** 2
     memory = FLAKE_MEMORY * flakes + _GAS_MEMORY * domain.cells + _SURFACE_MEMORY * cells
     each = columns.FLAKE.itemsize * flakes + _SURFACE_DISK * cells
-    return int(memory), int(frames * (each + min(6 * domain.cells, _WIND_DISK)) + memory / 4)
+    return int(memory), int(frames * (each + wind_bytes(domain)) + memory / 4)
 
 
 def check(inputs: Chunk) -> None:
+    """Refuse settings that are each in range but make no sense together."""
     domain, settings = Domain.of(inputs.job), inputs.job.settings
     inputs.refuse(
-        np.linalg.norm(inputs.setting("wind"), axis=-1) > _FASTEST,
-        f"its wind is over {_FASTEST} m/s{{when}}. Lower it; time_lapse builds drifts faster.",
+        np.linalg.norm(inputs.setting("wind"), axis=-1) > _MAX_WIND,
+        f"its wind is over {_MAX_WIND} m/s{{when}}. Lower it; time_lapse builds drifts faster.",
     )
     keyed = SETTING + "wind" in inputs.arrays
     if not (keyed or settings["start_depth"] or inflow(domain, settings).any()):

@@ -1,4 +1,4 @@
-"""Snow lies in level cells, so its domain has to stand upright. No Numba here."""
+"""Keeps the domain upright, since snow lies in level cells. No Numba."""
 
 from __future__ import annotations
 
@@ -6,13 +6,13 @@ import numpy as np
 
 
 def is_tilted(matrix: np.ndarray) -> bool:
-    """Whether a box's own Z is off the world's by more than rounding."""
+    """Return whether a box's own Z is off the world's by more than rounding."""
     axis = matrix[:3, 2]
     return bool(np.hypot(axis[0], axis[1]) > 1e-5 * axis[2])
 
 
 def upright(matrix: np.ndarray) -> np.ndarray:
-    """The upright box round that of `matrix`, facing the same way. See `gas.domain.MATRIX`."""
+    """Return the upright box round that of `matrix`, facing the same way (`domain.MATRIX`)."""
     if not np.isfinite(matrix).all():
         return matrix
     axes = matrix[:3, :3]

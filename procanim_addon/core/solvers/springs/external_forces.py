@@ -131,7 +131,7 @@ def _fill(
         acceleration += area * (inverse_mass * parameters.pressure)
         if uniform.charge != 0:
             # The mean over the step of a steady rotation, which keeps the speed.
-            axis = forces.spin(uniform, per_mass) * (0.5 * parameters.seconds)
+            axis = forces.gyrofrequency(uniform, per_mass) * (0.5 * parameters.seconds)
             deflection = cross(velocity + cross(velocity, axis), axis)
             acceleration += deflection * ((2 / parameters.seconds) / (1.0 + dot(axis, axis)))
         if parameters.gusts > 0:

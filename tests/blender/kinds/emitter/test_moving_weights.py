@@ -70,9 +70,9 @@ def test_between_samples_the_weights_are_blended():
     source = Source(job)
     arrays = {names.MATRIX: np.tile(np.eye(4), (5, 1, 1)), names.MESH_WEIGHTS: weights}
     source.prepare(Chunk(job, 0, arrays), 1)
-    points = source.spots(np.arange(20_000, dtype=np.uint32), np.full(20_000, 1 / 8)).points
+    points = source.sample(np.arange(20_000, dtype=np.uint32), np.full(20_000, 1 / 8)).positions
     np.testing.assert_allclose(points.mean(axis=1), (2 / 3, 1 / 3, 0), atol=0.01)
-    assert source.is_open(np.array([0, 0.49, 0.5, 1])).tolist() == [True, True, False, False]
+    assert source.is_emitting(np.array([0, 0.49, 0.5, 1])).tolist() == [True, True, False, False]
 
 
 def test_weights_that_follow_blenders_physics_are_recorded(scene):

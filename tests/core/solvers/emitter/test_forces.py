@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
 
-from procanim_addon.core.solvers.emitter.pairs import pair_forces
+from procanim_addon.core.solvers.emitter.layout import MASS
+from procanim_addon.core.solvers.emitter.pair_forces import pair_forces
 from support.emitter_rig import WEIGHTLESS, Rig, pose
 
 ORDERS = {"euler": 1, "symplectic": 1, "midpoint": 2, "rk4": 4}
@@ -111,7 +112,7 @@ def test_pair_forces_conserve_momentum(integrator):
     random = np.random.default_rng(1)
     law = {"repulsion": 0.02, "mass_random": 0.8, "integrator": integrator}
     rig = Rig.of(random.normal(0, 0.4, (2000, 3)), (0, 0, 0), **law, **WEIGHTLESS)
-    mass = rig.solver.state()["particles"][9, :2000]
+    mass = rig.solver.state()["particles"][MASS, :2000]
     momenta = rig.run(12).exact()[1] * mass[:, None]
     assert np.abs(momenta).mean() > 0.5
     assert np.abs(momenta.sum(axis=0)).max() < 1e-6 * np.abs(momenta).sum()

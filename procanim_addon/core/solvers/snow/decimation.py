@@ -1,4 +1,4 @@
-"""The settled snow with fewer faces, for the viewport: Blender is slow to import a large mesh."""
+"""Decimates the snow's mesh for the viewport, since Blender is slow to import a large one."""
 
 from __future__ import annotations
 
@@ -8,29 +8,31 @@ import numpy as np
 
 from ...compute.jit import bare_helper, kernel
 from . import columns
-from .cover import is_snowy
 from .ground import Ground
+from .surface_mesh import find_root, is_snowy
 
-#: The most squares across the domain's floor that play at well over 24 frames a second.
-_SQUARES = 20_000
-
-
-def stride(ground: Ground) -> int:
-    """The width of the viewport's squares, in cells. At 1 it needs no mesh of its own."""
-    return math.ceil(math.sqrt(math.prod(ground.shape) / _SQUARES))
+#: The number of quads on the domain's floor that still plays at well over 24 frames a second.
+_MAX_QUADS = 20_000
 
 
-def coarsened(
+def decimation_stride(ground: Ground) -> int:
+    """Return the width of the viewport's quads, in cells. At 1 it needs no mesh of its own."""
+    return math.ceil(math.sqrt(math.prod(ground.shape) / _MAX_QUADS))
+
+
+def decimate(
     ground: Ground, vertices: np.ndarray, faces: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Some of the vertices of `cover`'s mesh, and the faces between them.
+    """Return a subset of the vertices of `surface_mesh`, and the faces between them.
 
-    Neighbours in one wide square collapse into one of them, so layers and steps stay apart.
+    Connected vertices in one wide quad collapse into one of them, so layers and steps stay apart.
     """
     snowy = is_snowy(ground)
-    along_x, along_y = ((ground.cells[axis][snowy] + 1) % stride(ground) > 0 for axis in "ij")
+    along_x, along_y = (
+        (ground.cells[axis][snowy] + 1) % decimation_stride(ground) > 0 for axis in "ij"
+    )
     corners = np.stack([faces[corner] for corner in "abcd"], axis=1)
-    corners = _survivors(corners, vertices["rim"] >= columns.FOOT, along_x, along_y)[corners]
+    corners = _cluster_vertices(corners, vertices["rim"] >= columns.FOOT, along_x, along_y)[corners]
     kept = (corners[:, 0] != corners[:, 1]) & (corners[:, 1] != corners[:, 2])
     faces, corners, used = faces[kept], corners[kept], np.zeros(len(vertices), bool)
     used[corners] = True
@@ -39,16 +41,9 @@ def coarsened(
 
 
 @bare_helper
-def _survivor(parents: np.ndarray, vertex: int) -> int:
-    while parents[vertex] != vertex:
-        vertex = parents[vertex]
-    return vertex
-
-
-@bare_helper
 def _collapse(parents: np.ndarray, feet: np.ndarray, one: int, other: int) -> None:
-    """A vertex on the outline wins, so that the snow still reaches its edges and walls."""
-    one, other = _survivor(parents, one), _survivor(parents, other)
+    """Merge two vertices. One on the outline wins, so snow still reaches its edges and walls."""
+    one, other = find_root(parents, one), find_root(parents, other)
     if feet[other] >= 0 and feet[one] < 0:
         parents[one] = other
     else:
@@ -56,26 +51,26 @@ def _collapse(parents: np.ndarray, feet: np.ndarray, one: int, other: int) -> No
 
 
 @kernel
-def _survivors(
+def _cluster_vertices(
     corners: np.ndarray, is_foot: np.ndarray, along_x: np.ndarray, along_y: np.ndarray
 ) -> np.ndarray:
-    """The vertex that stands for each. The last two say which of the cells' squares collapse."""
+    """Return the vertex that each collapses into. `along_*` say which quads collapse, by axis."""
     parents, feet = np.arange(len(is_foot)), np.full(len(is_foot), -1, np.int64)
     for n in range(len(corners)):
         if is_foot[corners[n, 2]]:  # A skirt.
             feet[corners[n, 1]], feet[corners[n, 0]] = corners[n, 2], corners[n, 3]
-    square = 0
+    quad = 0
     for n in range(len(corners)):
         if not is_foot[corners[n, 2]]:
             for side in range(2):
-                if along_x[square]:
+                if along_x[quad]:
                     _collapse(parents, feet, corners[n, 3 * side], corners[n, 1 + side])
-                if along_y[square]:
+                if along_y[quad]:
                     _collapse(parents, feet, corners[n, side], corners[n, 3 - side])
-            square += 1
+            quad += 1
     for vertex in range(len(parents)):
         if not is_foot[vertex]:
-            parents[vertex] = _survivor(parents, vertex)
+            parents[vertex] = find_root(parents, vertex)
             if feet[vertex] >= 0:
                 parents[feet[vertex]] = feet[parents[vertex]]
     return parents

@@ -22,31 +22,31 @@ def pair_forces(positions: np.ndarray, settings: Values) -> np.ndarray:
     bvh = PointBvh(count, len(table))
     points, query = bvh.rebuild(table), new_query(settings["repulsion_range"])
     forces = np.empty((3, count), np.float32)
-    law = float(settings["repulsion"]), float(settings["softening"]) ** 2
-    parallel(_sum, bvh.leaves, points, query, *law, forces, grain=32)
+    strength, softening = float(settings["repulsion"]), float(settings["softening"])
+    parallel(_sum_forces, bvh.leaves, points, query, strength, softening**2, forces, grain=32)
     return forces
 
 
 @kernel
-def _sum(
+def _sum_forces(
     start: int,
     stop: int,
     points: Points,
     query: Record,
     strength: float,
-    softness: float,
+    softening_squared: float,
     forces: np.ndarray,
 ) -> None:
     work, result = new_workspace(points, query), scratch()
     table, found, squares = points.table, work.found, work.squares
-    columns, all_round = table[3].view(np.int32), vec(0.0, 0.0, 0.0)
+    indices, no_heading = table[3].view(np.int32), vec(0.0, 0.0, 0.0)
     for leaf in range(start, stop):
         position, force = load_vec(table, 0, leaf * WIDTH), vec(0.0, 0.0, 0.0)
-        for row in range(search(points, leaf, all_round, query, work)):
-            square = load(squares, row, 0) + softness
+        for row in range(search(points, leaf, no_heading, query, work)):
+            square = load(squares, row, 0) + softening_squared
             away = position - splat_vec(table, 0, found[row])
             force += away * where(square < np.inf, strength / (square * sqrt(square)), 0.0)
         store(result, 0, 0, force)
         for lane in range(min(WIDTH, points.tree.count - leaf * WIDTH)):
             for axis in range(3):
-                forces[axis, columns[leaf * WIDTH + lane]] = result[axis, lane]
+                forces[axis, indices[leaf * WIDTH + lane]] = result[axis, lane]

@@ -1,0 +1,98 @@
+"""Adds the emitter's new particles to its buffer: by rate, in bursts, and as children."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from functools import partial
+
+import numpy as np
+
+from ...base.job import Chunk, Job
+from ...compute.blocks import Blocks
+from ...physics.particle_buffer import ParticleBuffer
+from . import schedule
+from .births import Births
+from .children import SpawnEvents, initialise_children
+from .sources import Source
+
+#: Bursts take their keys from the upper half of the range, so that they and the rate never alter
+#: each other's particles.
+_FIRST_BURST_KEY = 2**31
+
+
+class Emission:
+    """Spawns particles when `schedule` says, and counts those that the source has emitted."""
+
+    def __init__(
+        self, job: Job, particles: ParticleBuffer, origin: np.ndarray, blocks: Blocks
+    ) -> None:
+        self._job, self._particles, self._origin, self._blocks = job, particles, origin, blocks
+        self.source = Source(job)
+        #: The integral of the rate so far, which is fractional.
+        self.rate_total = 0.0
+        #: Particles that bursts have emitted so far.
+        self.burst_total = 0
+
+    def emit_initial_burst(self, inputs: Chunk) -> bool:
+        """Emit the burst that falls on the job's first frame, and return whether there is one."""
+        frame = self._job.first_frame
+        if not schedule.bursts(self._job, frame - 1):
+            return False
+        self._emit_burst(Births(self.source, inputs, frame, self._origin), 0.0)
+        return True
+
+    def emit(self, frame: int, inputs: Chunk) -> None:
+        """Add all the particles that the source emits from `frame` to the next.
+
+        Each has a negative age, and waits for the step in which it is born.
+        """
+        stream = schedule.stream(inputs, frame, self.rate_total)
+        bursts = schedule.bursts(self._job, frame)
+        self.rate_total = float(stream.totals[-1])
+        if bursts or stream.numbers:
+            births = Births(self.source, inputs, frame, self._origin)
+            self._emit_stream(births, stream)
+            for time in bursts:
+                self._emit_burst(births, time)
+
+    def emit_children(self, found: Iterable[SpawnEvents]) -> None:
+        """Add the particles that others have emitted in a step."""
+        settings = self._job.settings
+        for events in found:
+            count = len(events.times) * events.children_each(settings)
+            self._particles.require_room(
+                count,
+                "its chain of emitters ran away to",
+                "generations, death_burst, hit_burst or trail_rate",
+            )
+            self._spawn(count, partial(initialise_children, events, settings))
+
+    def _emit_stream(self, births: Births, stream: schedule.Stream) -> None:
+        numbers, emitted = stream.numbers, None
+        if self.source.pauses:
+            emitted = np.arange(numbers.start, numbers.stop)
+            emitted = emitted[self.source.is_emitting(stream.times(emitted))]
+
+        def initialise(new: np.ndarray, indices: np.ndarray) -> None:
+            own = numbers.start + indices if emitted is None else emitted[indices]
+            births.initialise(new, own.astype(np.uint32), stream.times(own))
+
+        self._spawn(len(numbers if emitted is None else emitted), initialise)
+
+    def _emit_burst(self, births: Births, time: float) -> None:
+        if self.source.pauses and not self.source.is_emitting(np.array(time)):
+            return
+
+        def initialise(new: np.ndarray, indices: np.ndarray) -> None:
+            keys = (_FIRST_BURST_KEY + self.burst_total + indices).astype(np.uint32)
+            births.initialise(new, keys, np.full(len(keys), time))
+
+        self._spawn(self._job.settings["burst"], initialise)
+        self.burst_total += self._job.settings["burst"]
+
+    def _spawn(self, count: int, initialise: Callable[[np.ndarray, np.ndarray], None]) -> None:
+        """Add particles, and call `initialise(columns, indices among them)` on each block."""
+        new = self._particles.spawn(count)
+        self._blocks.run(
+            lambda first, last, _: initialise(new[:, first:last], np.arange(first, last)), 0, count
+        )

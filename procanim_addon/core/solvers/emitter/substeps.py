@@ -1,0 +1,58 @@
+"""Chooses how many steps each of the emitter's frames takes."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ...base.job import Chunk, Job
+from ...physics import fields
+from ...physics.colliders.scene import Colliders
+from ...physics.integrators import steps_per_frame
+from . import limits
+
+#: The most sweeps in a frame that are taken for the sake of drag alone.
+_MAX_DRAG_SWEEPS = 16
+
+
+class Substeps(NamedTuple):
+    """How a frame is divided."""
+
+    #: Steps in the frame. Each is one sweep against the colliders.
+    sweeps: int
+    #: Steps of the integrator in each sweep, which cost far less.
+    integrator_steps: int
+
+
+class SubstepControl:
+    """Picks the fewest steps that keep the lightest particle stable and follow the colliders."""
+
+    def __init__(self, job: Job, colliders: Colliders, origin: np.ndarray) -> None:
+        self._job, self._colliders, self._origin = job, colliders, origin
+        #: Of any particle so far, in kg. With a keyed mass, light ones may outlive their key.
+        self.min_mass = math.inf
+
+    def plan(self, frame: int, inputs: Chunk) -> Substeps:
+        """Return the steps from `frame` to the next, or raise if no number would be stable."""
+        fps, ends = self._job.fps, [inputs.settings_at(time) for time in (frame, frame + 1)]
+        self.min_mass = min(self.min_mass, *map(limits.min_mass, ends))
+        acting = fields.records(inputs, frame + 0.5, self._origin)
+        drag, stiffness = fields.drag_of(acting), fields.stiffness_of(acting)
+        bounds = [limits.Stability(end, self.min_mass, drag, stiffness) for end in ends]
+        bounds[0].require_stable(fps, f" at frame {frame}")
+        if self._job.settings["substeps"]:
+            return Substeps(self._job.settings["substeps"], 1)
+
+        total = steps_per_frame(max(bound.step_rate for bound in bounds), fps)
+        sweeps = max(
+            steps_per_frame(limits.BASE_RATE, fps), self._colliders.steps_wanted(inputs, frame)
+        )
+        if any(end["repulsion"] for end in ends):
+            sweeps = max(sweeps, total)
+        elif len(self._colliders):
+            # Between bounces a path is taken for a parabola, which it is not under strong drag.
+            damping = max(bound.damping for bound in bounds)
+            sweeps = max(sweeps, min(steps_per_frame(2 * damping, fps), _MAX_DRAG_SWEEPS))
+        return Substeps(sweeps, -(-total // sweeps))
