@@ -61,7 +61,7 @@ def _shown(target: str) -> str:
 def set_again(
     changes: dict[str, list[str]], renamed: dict[str, str], progress: Reporter, notify: Notifier
 ) -> None:
-    """Repeat `_set` in a newer version of the file, but for what has been changed there too."""
+    """Repeat `_set` in a newer version of the file, except for what was changed there too."""
     values = {}
     for target, (before, value) in changes.items():
         name, _, setting = target.rpartition(".")

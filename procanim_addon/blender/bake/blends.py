@@ -1,4 +1,4 @@
-"""Opening and saving .blend files, with messages in place of Blender's tracebacks."""
+"""Opens and saves .blend files, with messages in place of Blender's tracebacks."""
 
 from __future__ import annotations
 
@@ -64,7 +64,7 @@ def save(path: Path | str) -> None:
 
 
 def is_trusted() -> bool:
-    """Whether the open file's own Python runs, and so should in a copy of it."""
+    """Return whether the open file's own Python runs, and so should in a copy of it."""
     own = itertools.takewhile("--".__ne__, sys.argv if bpy.app.binary_path else ())
     usual = bpy.context.preferences.filepaths.use_scripts_auto_execute
     for flag in own:
@@ -83,13 +83,16 @@ def _needs_trust(driver: bpy.types.Driver) -> bool:
 
 
 def _has_python() -> bool:
-    """Whether the file has any that Blender runs only for a trusted file."""
+    """Return whether the file has any Python that Blender runs only for a trusted file."""
     drivers = (curve.driver for curve in dependencies.all_drivers())
     return any(text.use_module for text in bpy.data.texts) or any(map(_needs_trust, drivers))
 
 
 def _python_runs() -> bool:
-    """Try a driver. If it is blocked Blender warns of the file, so ask only of one with Python."""
+    """Test with a driver whether the file's Python runs.
+
+    If it is blocked, Blender warns about the file, so call this only for one that has Python.
+    """
     with scratch.temporary_scene(bpy.context.scene) as scene, scratch.helpers(scene) as made:
         probe = made.link(bpy.data.objects.new("ProcAnim Probe", None))
         probe.driver_add("location", 0).driver.expression = "(1).real"
@@ -98,7 +101,10 @@ def _python_runs() -> bool:
 
 @contextmanager
 def scratch_copy() -> Iterator[Path]:
-    """The open file as it is now, for a second Blender. It plays from the caches where they are."""
+    """Save a temporary copy of the open file for a second Blender, and yield its path.
+
+    The copy plays from the caches where they are.
+    """
     # Beside the original, so that paths starting with // hold, wherever they are stored.
     folder = Path(bpy.data.filepath).parent
     if not bpy.data.filepath or not is_writable(folder):
@@ -119,7 +125,7 @@ def scratch_copy() -> Iterator[Path]:
 def task_on_copy(
     function: Callable[..., Any], name: str, arguments: dict[str, Any], scene: bpy.types.Scene
 ) -> Iterator[Task]:
-    """A task with a `scratch_copy` of its own, which goes even if this Blender is killed."""
+    """Yield a task with its own `scratch_copy`, which is deleted even if this Blender dies."""
     with scratch_copy() as copy:
         point = entry_point(function)
         yield Task(point, name, arguments, str(copy), scene.name, is_trusted(), owns_blend=True)

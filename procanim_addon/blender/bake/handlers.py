@@ -24,7 +24,7 @@ _counts = (0, 0)
 
 @contextmanager
 def scratch_save() -> Iterator[None]:
-    """Saves inside make a throwaway copy, which plays from the caches where they are."""
+    """Treat saves inside as throwaway copies, which play from the caches where they are."""
     global _saving_scratch_copy
     _saving_scratch_copy = True
     try:
@@ -84,7 +84,10 @@ def _after_append(*_: Any) -> None:
 
 @handlers.persistent
 def _before_update(scene: bpy.types.Scene, *_: Any) -> None:
-    """Blender has no event for Duplicate or Delete, and only volumes and USD readers need one."""
+    """Detect Duplicate and Delete, for which Blender has no event, by counting objects.
+
+    Only volumes and USD readers need it.
+    """
     global _counts
     has_helpers = bpy.data.volumes or bpy.data.cache_files
     if has_helpers and _counts != (len(bpy.data.objects), len(scene.objects)):

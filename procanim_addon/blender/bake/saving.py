@@ -1,4 +1,8 @@
-"""Saves a command's work into the .blend that it opened, and never over anyone else's save."""
+"""Saves a command's work into the .blend that it opened, and never over anyone else's save.
+
+It saves beside the file and then renames, after a last check that nobody else has saved. If someone
+has, a second Blender puts the bakes into their version.
+"""
 
 from __future__ import annotations
 
@@ -79,7 +83,9 @@ def merge(
     progress: Reporter,
     notify: Notifier,
 ) -> list[str] | None:
-    """The task of `save_bakes`. Returns None if the file has been saved yet again.
+    """Put bakes into the open file and save it. Returns None if someone saved it yet again.
+
+    This is the task that `save_bakes` runs in a second Blender.
 
     `bakes` has each object's bake as the job found it, and its bake and spare now. `others` are the
     simulations that the job did not bake.
@@ -88,8 +94,8 @@ def merge(
     bpy.context.view_layer.update()
     found: dict[str, bpy.types.Object] = {}
     for name, (before, bake, _) in bakes.items():
-        spoken_for = {*others, *bakes, *(obj.name for obj in found.values())} - {name}
-        if obj := _find(name, before, Bake(storage.root() / bake), spoken_for):
+        taken = {*others, *bakes, *(obj.name for obj in found.values())} - {name}
+        if obj := _find(name, before, Bake(storage.root() / bake), taken):
             found[name] = obj
         else:
             notes.append(f"'{name}' is no longer in it. Its bake stays as the take {bake}.")
@@ -112,13 +118,13 @@ def merge(
     return stale
 
 
-def _find(name: str, before: str, bake: Bake, spoken_for: set[str]) -> bpy.types.Object | None:
-    """The simulation that a bake was made for. It may have been renamed, and its name reused."""
+def _find(name: str, before: str, bake: Bake, taken: set[str]) -> bpy.types.Object | None:
+    """Find the simulation that a bake was made for. It may be renamed, and its name reused."""
     manifest = storage.readable_manifest(bake)
     if manifest is None:
         return None
 
-    def likeness(obj: bpy.types.Object) -> tuple[bool, bool, bool]:
+    def match_score(obj: bpy.types.Object) -> tuple[bool, bool, bool]:
         is_current = status.is_current(obj, manifest, fingerprint(obj))
         return is_current, bool(before) and obj.procanim.bake == before, obj.name == name
 
@@ -126,11 +132,11 @@ def _find(name: str, before: str, bake: Bake, spoken_for: set[str]) -> bpy.types
         obj
         for obj in simulation.all_simulations()
         if obj.procanim.kind == manifest.kind
-        if not simulation.is_linked(obj) and obj.name not in spoken_for
+        if not simulation.is_linked(obj) and obj.name not in taken
     ]
-    best = max(alike, key=likeness, default=None)
+    best = max(alike, key=match_score, default=None)
     is_lone = len(alike) == 1 and alike[0].procanim.bake == before
-    return best if best and (is_lone or any(likeness(best))) else None
+    return best if best and (is_lone or any(match_score(best))) else None
 
 
 def _place(obj: bpy.types.Object, bake: str, spare: str) -> None:
@@ -139,7 +145,11 @@ def _place(obj: bpy.types.Object, bake: str, spare: str) -> None:
 
 
 def _save_if_unchanged() -> bool:
-    """Write beside the file, and look once more before the rename: a large file takes a while."""
+    """Save the open file, or return False if someone else has saved it since it was opened.
+
+    A large file takes a while, so it is written beside the target, and checked again before the
+    rename.
+    """
     blend = bpy.data.filepath
     target = Path(os.path.realpath(blend))
     if not file_stamps.is_unchanged(target):
@@ -151,7 +161,7 @@ def _save_if_unchanged() -> bool:
     try:
         with scratch_save():
             bpy.ops.wm.save_as_mainfile(filepath=str(new), copy=True, relative_remap=False)
-        with _turn_to_save(target):
+        with _save_lock(target):
             if not file_stamps.is_unchanged(target):
                 return False
             _back_up(target)
@@ -172,7 +182,7 @@ def _save_if_unchanged() -> bool:
 
 
 @contextlib.contextmanager
-def _turn_to_save(blend: Path) -> Iterator[None]:
+def _save_lock(blend: Path) -> Iterator[None]:
     """Keep other jobs from replacing the file. The lock file lasts only as long as that."""
     path = blend.with_name(f".{blend.name}.procanim-lock")
     lock = Lock(path)

@@ -45,7 +45,7 @@ def _collection(obj: Object) -> Collection | None:
 
 
 def _modifiers(readers: Collection) -> list[bpy.types.MeshSequenceCacheModifier]:
-    """In the order in which the nodes count them."""
+    """Return the readers' modifiers, in the order in which the nodes count them."""
     stacks = (reader.modifiers for reader in sorted(readers.objects, key=lambda o: o.name))
     return [m for stack in stacks for m in stack if m.type == "MESH_SEQUENCE_CACHE"]
 
@@ -59,7 +59,7 @@ def _owner(readers: Collection) -> Object | None:
 
 
 def file_of(obj: Object) -> Path | None:
-    """The USD that it has been told to play from, whether or not it can just now."""
+    """Return the USD file that it is set to play from, whether or not it can just now."""
     readers = _collection(obj)
     if readers is None:
         return None
@@ -71,20 +71,23 @@ def _path(cache: bpy.types.CacheFile) -> Path:
 
 
 def is_given(obj: Object, file: Path) -> bool:
-    """Whether it has been told to play from this file, by whatever path."""
+    """Return whether it is set to play from this file, by whatever path."""
     own = file_of(obj)
     return bool(own and identity.same(own, file))
 
 
 def reading(file: Path) -> list[bpy.types.CacheFile]:
-    """All that may have a file open in this Blender: readers, and the artist's own imports."""
+    """Return the cache files that may hold a file open: readers, and the artist's own imports."""
     caches = (cache for cache in bpy.data.cache_files if cache.filepath)
     return [cache for cache in caches if identity.same(_path(cache), file)]
 
 
 @contextlib.contextmanager
 def released(file: Path) -> Iterator[None]:
-    """Have this Blender close a USD, which Windows cannot replace while open, and read it anew."""
+    """Close a USD file in this Blender, and read it anew afterwards.
+
+    Windows cannot replace a file that is open.
+    """
     paths = {cache: cache.filepath for cache in reading(file)}
     users = [
         modifier
@@ -111,17 +114,18 @@ def released(file: Path) -> Iterator[None]:
 
 
 def plays(obj: Object) -> bool:
+    """Return whether it is playing from USD just now."""
     return bool(_collection(obj) and playback.get_input(playback.modifier_of(obj), FROM_USD))
 
 
 def is_borrowed(obj: Object) -> bool:
-    """Whether it is a duplicate whose readers still keep the original's time."""
+    """Return whether it is a duplicate whose readers still follow the original's clock."""
     readers = _collection(obj)
     return bool(readers and not simulation.is_linked(obj) and _owner(readers) != obj)
 
 
 def problem(obj: Object) -> str:
-    """Why its USD does not hold the bake that it has now; empty if it does."""
+    """Return why its USD does not hold the bake that it has now, or "" if it does."""
     file = file_of(obj)
     if file is None:
         return "it has not been told to play from USD"
@@ -154,10 +158,11 @@ def attach(obj: Object, file: Path, manifest: Manifest) -> None:
     series = [name for name in SERIES if name in manifest.outputs for _ in _FRAMES]
     statics = [name for name in STATICS if name in manifest.statics()]
     rewire(playback.require_modifier(obj).node_group)
-    _give(obj, obj.procanim.bake, cache, [f"{ROOT}/{name}" for name in series + statics])
+    _add_readers(obj, obj.procanim.bake, cache, [f"{ROOT}/{name}" for name in series + statics])
 
 
-def _give(obj: Object, bake_name: str, cache: bpy.types.CacheFile, prims: list[str]) -> None:
+def _add_readers(obj: Object, bake_name: str, cache: bpy.types.CacheFile, prims: list[str]) -> None:
+    """Make a reader for each prim, and put them on the object's modifier."""
     modifier, caches = playback.modifier_of(obj), (cache, cache.copy())
     readers = bpy.data.collections.new(".ProcAnim Readers")  # A dot hides it from lists.
     readers[_MARK], readers[_BAKE] = _VERSION, bake_name
@@ -170,17 +175,18 @@ def _give(obj: Object, bake_name: str, cache: bpy.types.CacheFile, prims: list[s
         source.cache_file, source.object_path = caches[index % 2], prim
         readers.objects.link(reader)
     playback.set_inputs(modifier, {READERS: readers})
-    _tie(readers, modifier)
+    _add_drivers(readers, modifier)
 
 
-def _tie(readers: Collection, modifier: NodesModifier) -> None:
+def _add_drivers(readers: Collection, modifier: NodesModifier) -> None:
+    """Drive the readers' frames from the modifier's clock."""
     clock = {name: playback.input_path(modifier, label) for name, label in playback.CLOCK.items()}
     for cache, expression in zip(_caches(readers), _FRAMES, strict=False):
         playback.drive(cache, "frame", modifier.id_data, expression, clock)
 
 
 def detach(obj: Object) -> None:
-    """Back to the cache. The published files stay."""
+    """Remove its readers, so that it plays from the cache again. The published files stay."""
     readers = _collection(obj)
     if readers is None:
         return
@@ -211,9 +217,9 @@ def follow(obj: Object, bake_name: str, has_cache: bool) -> str:
         return ""
     if is_borrowed(obj):
         prims = [each.object_path for each in _modifiers(readers)]
-        _give(obj, published, _caches(readers)[0].copy(), prims)
+        _add_readers(obj, published, _caches(readers)[0].copy(), prims)
         readers = _collection(obj) or readers
-    _tie(readers, modifier)
+    _add_drivers(readers, modifier)
     # With no cache to fall back on, it stays as it is: the USD may only be on its way here.
     wanted = published == bake_name and not (has_cache and problem(obj))
     playback.set_inputs(modifier, {FROM_USD: wanted})

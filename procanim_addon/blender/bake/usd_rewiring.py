@@ -1,4 +1,4 @@
-"""Teaches a playback node group to take from readers what it would import from files.
+"""Rewires a playback node group to take from USD readers what it would import from files.
 
 Each Import PLY node becomes a sub-group that can do either. Nothing else in the group changes, so
 the look is the same for every kind, for groups of earlier releases, and for the artist's edits.
@@ -21,12 +21,12 @@ _TAIL = len("surface_preview_-1048574.ply")
 
 
 def rewire(group: bpy.types.NodeTree) -> None:
-    """It may be done again and again. With `FROM_USD` off, the group works as it did."""
+    """Rewire a group, if it is not yet. With `FROM_USD` off, it works as it did."""
     if READERS not in group.interface.items_tree:
         panel = next((i for i in group.interface.items_tree if i.item_type == "PANEL"), None)
         group.interface.new_socket(READERS, socket_type="NodeSocketCollection", parent=panel)
         group.interface.new_socket(FROM_USD, socket_type="NodeSocketBool", parent=panel)
-    if waiting := _unfed(group):
+    if waiting := _rewire_tree(group):
         nodes = Builder(group)
         inputs = nodes.node("NodeGroupInput")
         readers = nodes.geo("CollectionInfo", inputs[READERS], True, True)
@@ -35,7 +35,7 @@ def rewire(group: bpy.types.NodeTree) -> None:
             group.links.new(published, socket)
 
 
-def _unfed(tree: bpy.types.NodeTree) -> list[bpy.types.NodeSocket]:
+def _rewire_tree(tree: bpy.types.NodeTree) -> list[bpy.types.NodeSocket]:
     """Rewire all that is inside a tree, and return the sockets in it that need the readers."""
     nodes = Builder(tree)
     for node in [node for node in tree.nodes if node.bl_idname == "GeometryNodeImportPLY"]:
@@ -43,7 +43,11 @@ def _unfed(tree: bpy.types.NodeTree) -> list[bpy.types.NodeSocket]:
             _replace(nodes, node)
     groups = [node for node in tree.nodes if node.type == "GROUP" and node.node_tree]
     for inner in {node.node_tree for node in groups}:
-        if not inner.library and not inner.name.startswith(_READ) and (waiting := _unfed(inner)):
+        if (
+            not inner.library
+            and not inner.name.startswith(_READ)
+            and (waiting := _rewire_tree(inner))
+        ):
             if _SOCKET not in inner.interface.items_tree:
                 inner.interface.new_socket(_SOCKET, socket_type="NodeSocketGeometry")
             source = Builder(inner).node("NodeGroupInput")[_SOCKET]
@@ -65,6 +69,8 @@ def _replace(nodes: Builder, node: bpy.types.Node) -> None:
 
 
 def _read(nodes: Builder, inputs: dict[str, Value]) -> Value:
+    """Build the sub-group that imports a PLY file, or picks the reader that its path stands for."""
+
     def length(text: Value) -> Value:
         return nodes.out("FunctionNodeStringLength", text)
 
@@ -72,16 +78,16 @@ def _read(nodes: Builder, inputs: dict[str, Value]) -> Value:
         start = nodes.math("MAXIMUM", nodes.math("SUBTRACT", length(inputs["Path"]), back), 0)
         return nodes.out("FunctionNodeSliceString", inputs["Path"], start, count)
 
-    def holds(text: Value, part: Value) -> Value:
+    def contains(text: Value, part: Value) -> Value:
         whole = nodes.out("FunctionNodeInputString", string=text) if isinstance(text, str) else text
         without = nodes.out("FunctionNodeReplaceString", whole, part, "")
         return nodes.math("LESS_THAN", length(without), length(whole))
 
     tail = from_end(_TAIL, _TAIL)
-    index = holds("13579", from_end(len("0.ply"), 1))
-    places = {f"{SURFACE}_": 2} | {f"_{name}.": 2 + n for n, name in enumerate(STATICS)}
-    for part, place in places.items():
-        index = nodes.math("MULTIPLY_ADD", holds(tail, part), place, index)
+    index = contains("13579", from_end(len("0.ply"), 1))
+    offsets = {f"{SURFACE}_": 2} | {f"_{name}.": 2 + n for n, name in enumerate(STATICS)}
+    for part, offset in offsets.items():
+        index = nodes.math("MULTIPLY_ADD", contains(tail, part), offset, index)
     chosen = nodes.math("COMPARE", nodes.geo("InputIndex"), index, 0.5)
     reader = nodes.geo("SeparateGeometry", inputs[_SOCKET], chosen, domain="INSTANCE")
     read = nodes.geo("RealizeInstances", reader)

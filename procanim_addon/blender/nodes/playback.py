@@ -13,7 +13,7 @@ from ...core.base.settings import RAMPS, Setting, Values
 from ...core.cache.bake_folder import Manifest
 from ...core.solvers.kind import Kind
 from ...core.solvers.registry import KINDS
-from ..base import compat, events, timeline, units
+from ..base import compat, dependencies, events, timeline, units
 from ..base.scenes import scene_of
 from . import scene_nodes
 from .builder import Builder, Value
@@ -324,7 +324,8 @@ def frame_shown(obj: bpy.types.Object, frame: float) -> float:
 
     def value(label: str) -> float:
         path = input_path(modifier, label)
-        keyed = [curve for curve in compat.fcurves(obj) if curve.data_path == path]
+        curves = filter(dependencies.plays, compat.fcurves(obj))
+        keyed = [curve for curve in curves if curve.data_path == path]
         return keyed[0].evaluate(frame) if keyed else get_input(modifier, label)
 
     first = value("First Frame")

@@ -75,6 +75,7 @@ class _Writer:
         self._submit(self._bake.write_statics, self._manifest, outputs)
 
     def chunk(self, chunk: Chunk) -> None:
+        """Record a chunk's hash in the manifest, unless an earlier run has."""
         if chunk.index == len(self._manifest.chunk_hashes):
             self._manifest.chunk_hashes.append(chunk.digest())
 
