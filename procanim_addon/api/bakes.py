@@ -59,7 +59,9 @@ def bake_in_order(
 ) -> None:
     graph.require_acyclic(targets)
     if resume:
-        takes.take_up(targets)  # With the settings as they are now, a killed batch's may match.
+        takes.adopt_unclaimed(
+            targets
+        )  # With the settings as they are now, a killed batch's may match.
         resampling.verify(targets)
     if cluster:
         cluster_bakes.bake(cluster, targets, resume, span, is_up_to_date, progress, notify)
@@ -123,7 +125,7 @@ def free(obj: Target | None = None, notify: Notifier = say) -> None:
             for kept, users in bake_status.free(target).items():
                 files = ", ".join(blend.name for blend in users)
                 notify(f"'{target.name}': {kept.folder.name} stays as a take, for {files}.")
-            takes.pass_over_unclaimed(target)
+            takes.dismiss_unclaimed(target)
 
 
 def restore(obj: Target) -> None:

@@ -36,7 +36,7 @@ def use_take(obj: Target, take: Take | str) -> None:
             raise InputError(
                 f"the take {bake.folder.name} is damaged, or is not of its kind. Choose another."
             )
-        stored.pass_over_unclaimed(found)
+        stored.dismiss_unclaimed(found)
         stored.play(found, bake)
 
 

@@ -134,7 +134,7 @@ def wedge_task(plan: Plan, scheduler: str | None) -> Iterator[Task]:
         for bake in storage.bakes_of(obj):
             # A Blender that saves its copy would take an unsaved bake for moved, and clear it.
             if identity.same(bake.folder.parent, storage.root()) and bake.folder.exists():
-                retention.hold(bake)
+                retention.lock(bake)
     arguments = {"fields": asdict(plan), "scheduler": scheduler}
     with blends.task_on_copy(make_wedge, "the wedge", arguments, bpy.context.scene) as task:
         yield task

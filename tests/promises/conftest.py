@@ -36,7 +36,7 @@ def as_after(tmp_path_factory):
         bake = retention.create(made[which].name)
         shutil.copytree(made[which], bake.folder)
         bake.save_manifest(replace(bake.manifest(), blend=bpy.data.filepath))
-        assert retention.hold(bake)
+        assert retention.lock(bake)
         storage.assign(obj, bake.folder.name)
         adapters.result_of(obj).deliver(obj, bake)
         return obj

@@ -9,7 +9,7 @@ import bpy
 import numpy as np
 
 from ..nodes.builder import Builder, Value
-from ..nodes.shading import new_material, not_a_lamp
+from ..nodes.shading import new_material, no_light_sampling
 
 Colour = tuple[float, float, float]
 
@@ -57,7 +57,7 @@ def floor(
 def unlit(name: str, colour: Colour) -> bpy.types.Material:
     """Make a material of one flat colour, which renders without noise and lights nothing."""
     material = new_material(name, colour, lambda nodes: nodes.shade("Emission", (*colour, 1)))
-    return not_a_lamp(material)
+    return no_light_sampling(material)
 
 
 def height(nodes: Builder, vector: Value) -> Value:

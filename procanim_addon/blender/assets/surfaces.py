@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import bpy
 
 from ..nodes.builder import Builder, Value
-from ..nodes.shading import new_material, not_a_lamp
+from ..nodes.shading import new_material, no_light_sampling
 from .props import srgb
 
 
@@ -61,4 +61,4 @@ def random_per_island(name: str, codes: Sequence[str], glow: float = 0) -> bpy.t
             "AddShader", diffuse_gloss(nodes, colour), nodes.shade("Emission", colour, glow)
         )
 
-    return not_a_lamp(new_material(name, srgb(codes[0]), shader))
+    return no_light_sampling(new_material(name, srgb(codes[0]), shader))

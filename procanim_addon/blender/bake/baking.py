@@ -1,4 +1,4 @@
-"""One bake in progress. The sidebar polls it from a timer; the API and commands poll in a loop."""
+"""Runs one bake: samples its inputs, feeds the worker, and decides what plays afterwards."""
 
 from __future__ import annotations
 
@@ -32,7 +32,8 @@ from .jobs import SampledJob, sampler
 #: By the object's session_uid.
 running: dict[int, BakeRun] = {}
 
-#: Sampling waits while the solver has this many bytes of chunks unread.
+#: Sampling waits while the solver has this many bytes of chunks unread. A small job is still read
+#: at once, so that the artist can go on editing.
 _BACKLOG = 64_000_000
 
 _CHANGED = "its inputs changed since this bake began, so it cannot be resumed. Bake it afresh."
@@ -43,7 +44,9 @@ _UPDATED = (
 
 
 class BakeRun(Run):
-    """Starts a bake, or raises and changes nothing. Holds no bpy data between polls.
+    """One bake in progress. Making one starts it, or raises and changes nothing.
+
+    It holds no bpy data between polls.
 
     `on_behalf` is for baking in a copy of a file: that file's path, and the new folder's name.
     """
@@ -61,7 +64,7 @@ class BakeRun(Run):
         self.cancelled = False
         #: Whether finishing writes the result into the file, which the sidebar makes an undo step.
         self.edits_file = not adapters.result_of(obj).plays_from_cache
-        self._pace, self._began = TimeEstimator(), time.monotonic()
+        self._estimator, self._began = TimeEstimator(), time.monotonic()
         self._watch = Stopwatch()
         with about(self.name):
             current = prepare(obj)
@@ -106,7 +109,7 @@ class BakeRun(Run):
         bake = self._bake
         try:
             bake.folder.mkdir(parents=True, exist_ok=True)
-            if not retention.hold(bake):
+            if not retention.lock(bake):
                 raise InputError("another Blender is working on this bake. Wait, or bake afresh.")
             bake.clear_job()
             bake.job_folder.mkdir(exist_ok=True)
@@ -114,7 +117,7 @@ class BakeRun(Run):
             self._job.save(bake.job_folder)
             for source in self._job.sources:
                 source.link_into(bake.job_folder)
-            _lend_graph(obj, bake)
+            _reuse_graph(obj, bake)
             if first:
                 self._send(first)
         except OSError as error:
@@ -132,7 +135,7 @@ class BakeRun(Run):
         self._unread[chunk.index] = sum(array.nbytes for array in chunk.arrays.values())
 
     def _backlog(self) -> int:
-        """Bytes of the chunks that the worker has yet to read. It deletes each in turn."""
+        """Return the bytes of the chunks that the worker has yet to read and delete."""
         for index in list(self._unread):
             if chunk_path(self._bake.job_folder, index).exists():
                 break
@@ -232,14 +235,14 @@ class BakeRun(Run):
             return Progress(self.name, "compiling", done, total)
         if phase := self._bake.phase():
             return Progress(self.name, phase[0], min(int(100 * phase[1]), 99), 100)
-        left = self._pace.left(done, total)
+        left = self._estimator.left(done, total)
         if done:
             return Progress(self.name, "baking", done, total, left)
         early = self._job.first_frame < self._job.frame_start and time.monotonic() > self._began + 1
         return Progress(self.name, "pre-roll" if early else "starting", done, total)
 
     def cancel(self) -> None:
-        """Ask the worker to stop. Polling on sees it out within a second."""
+        """Ask the worker to stop. Further polls see it end within a second."""
         self.cancelled = True
         self._worker.ask_to_stop()
 
@@ -322,12 +325,11 @@ def settle(
     name, spare, result = bake.folder.name, obj.procanim.spare, adapters.result_of(obj)
     if not result.can_show(obj, name):
         # Its earlier action never stopped playing. A cancelled bake is kept for its graph.
-        storage.assign(
-            obj, result.delivered(obj), name if cancelled and bake.graph.exists() else ""
-        )
+        kept = name if cancelled and bake.graph.exists() else ""
+        storage.assign(obj, result.delivered(obj), kept)
     elif manifest.complete and not failed:
         storage.assign(obj, name)
-        takes.pass_over_unclaimed(obj)
+        takes.dismiss_unclaimed(obj)
     elif not manifest.finished and not bake.checkpoint.exists():
         storage.assign(obj, spare)
     elif failed and status.is_whole(storage.locate(obj, spare)):
@@ -337,8 +339,11 @@ def settle(
     playback.reload(obj)
 
 
-def _lend_graph(obj: bpy.types.Object, bake: Bake) -> None:
-    """The solver uses it if it is of the same clips and settings, and else replaces it."""
+def _reuse_graph(obj: bpy.types.Object, bake: Bake) -> None:
+    """Link an earlier bake's motion graph into this one.
+
+    The solver uses it if it is of the same clips and settings, and otherwise replaces it.
+    """
     for name in reversed(storage.names(obj)):
         earlier = storage.locate(obj, name)
         if earlier and earlier.graph.exists() and not bake.graph.exists():

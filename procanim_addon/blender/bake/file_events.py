@@ -20,7 +20,7 @@ from . import retention, storage, usd_readers
 from .storage import session
 
 
-def bring(obj: bpy.types.Object, target: Path) -> None:
+def copy_bakes(obj: bpy.types.Object, target: Path) -> None:
     """Give the cache root `target` its own copy of an object's bakes."""
     for name in storage.names(obj):
         bake = storage.locate(obj, name)
@@ -106,7 +106,7 @@ def before_save(blend: str) -> None:
         if simulation.is_linked(obj):
             continue
         try:
-            bring(obj, target)
+            copy_bakes(obj, target)
         except OSError as error:
             say(f"ProcAnim: '{obj.name}' plays from its old cache folder, because: {error}")
             for name in storage.names(obj):
@@ -144,7 +144,7 @@ def after_save(blend: str) -> None:
         _note_on_disk()
         for folder in list(session.held):
             if folder.name in saved and folder.name not in storage.writing:
-                retention.let_go(folder)
+                retention.unlock(folder)
     _relink_all()
     retention.sweep()
 
@@ -155,7 +155,7 @@ def close_file() -> None:
     Without a window, an untitled file's bakes are deleted too, since nothing can ever open them.
     """
     for folder in list(session.held):
-        retention.let_go(folder)
+        retention.unlock(folder)
     for bake in session.never_saved if bpy.app.background else ():
         if bake.folder.parent == user_folders.unsaved_bakes() and not retention.users(bake):
             bake.delete()

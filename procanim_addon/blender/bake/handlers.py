@@ -47,7 +47,7 @@ def _find_bakes() -> None:
     file_events.after_load()
     file_events.record_opened_file()
     fingerprint.adopt_old_bakes()
-    takes.take_up(simulation.all_simulations())
+    takes.adopt_unclaimed(simulation.all_simulations())
 
 
 @handlers.persistent
@@ -59,7 +59,9 @@ def _after_load(*_: Any) -> None:
 @handlers.persistent
 def _before_save(blend: str, *_: Any) -> None:
     if blend and not _saving_scratch_copy:
-        takes.take_up(simulation.all_simulations())  # Such as a batch job's, made meanwhile.
+        takes.adopt_unclaimed(
+            simulation.all_simulations()
+        )  # Such as a batch job's, made meanwhile.
         file_events.before_save(blend)
 
 

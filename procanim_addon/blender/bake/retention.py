@@ -34,7 +34,7 @@ def create(name: str) -> Bake:
 def keep(bake: Bake) -> None:
     """Let a bake stay as a take after it has been replaced, though no file has saved it."""
     session.never_saved.discard(bake)
-    let_go(bake.folder)
+    unlock(bake.folder)
 
 
 def dismiss(bake: Bake) -> None:
@@ -42,14 +42,13 @@ def dismiss(bake: Bake) -> None:
     session.used.add(bake.folder.name)
 
 
-def hold(bake: Bake) -> bool:
+def lock(bake: Bake) -> bool:
     """Lock a bake for this Blender. Returns False if another one has it."""
-    lock = session.held.get(bake.folder)
-    if lock is None:
-        lock = bake.lock()
-        if not lock.acquire():
+    if bake.folder not in session.held:
+        new = bake.lock()
+        if not new.acquire():
             return False
-        session.held[bake.folder] = lock
+        session.held[bake.folder] = new
     return True
 
 
@@ -58,14 +57,14 @@ def is_busy(bake: Bake) -> bool:
     return bake.folder not in session.held and bake.is_locked()
 
 
-def let_go(folder: Path) -> None:
+def unlock(folder: Path) -> None:
     """Release this Blender's lock on a bake's folder, if it has one."""
-    if lock := session.held.pop(folder, None):
-        lock.release()
+    if held := session.held.pop(folder, None):
+        held.release()
 
 
 def delete(bake: Bake) -> None:
-    let_go(bake.folder)
+    unlock(bake.folder)
     bake.delete()
 
 

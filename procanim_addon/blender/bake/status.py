@@ -1,4 +1,7 @@
-"""The honest state of a simulation's bake, worked out from the disk each time."""
+"""Works out the state of a simulation's bake from the disk, each time that it is asked.
+
+An object stores no state, only the names of its bake and of one spare.
+"""
 
 from __future__ import annotations
 
@@ -20,6 +23,8 @@ BAKED, OUT_OF_DATE, CACHE_MISSING = "baked", "out of date", "cache missing"
 
 @dataclass(frozen=True)
 class Status:
+    """The state of a simulation's bake, and what can be done about it."""
+
     state: str
     frame_start: int
     frame_end: int
@@ -35,7 +40,7 @@ class Status:
 
 
 def frames_done(bake: Bake, manifest: Manifest) -> int:
-    """How many of the finished frames are still on disk, by file sizes alone."""
+    """Count the finished frames that are still on disk, mostly by file sizes."""
     if not bake.has_statics(manifest):
         return 0  # No frame plays without them.
     sizes = bake.sizes()
@@ -49,18 +54,19 @@ def frames_done(bake: Bake, manifest: Manifest) -> int:
 
 
 def is_whole(bake: Bake | None) -> bool:
+    """Return whether a bake is complete and all its files are there."""
     manifest = storage.readable_manifest(bake)
     return bool(bake and manifest and frames_done(bake, manifest) == len(manifest.frames))
 
 
 def content_hash(manifest: Manifest) -> str:
-    """The same for two complete bakes only if their frames are: it covers all that went in."""
+    """Return a hash of all that went into a bake. Equal hashes mean equal frames."""
     hashes = "".join([manifest.job_hash, *manifest.chunk_hashes])
     return hashlib.sha256(hashes.encode()).hexdigest()[:16]
 
 
 def is_current(obj: bpy.types.Object, manifest: Manifest, current: str) -> bool:
-    """Whether a bake was made from the present inputs. `current` is the object's fingerprint."""
+    """Return whether a bake was made from the present inputs, whose fingerprint is `current`."""
     return matches(obj, manifest, current) and _has_read_what_plays(obj, manifest, {obj})
 
 
@@ -83,29 +89,34 @@ def _has_read_what_plays(
 
 
 def unfinished(obj: bpy.types.Object, current: str) -> tuple[Bake, Manifest] | None:
-    """The object's newest bake, if that can be gone on with. `current` is its fingerprint."""
+    """Return the object's newest bake if it is unfinished. `current` is its fingerprint."""
+    return _unfinished(obj, current, retention.unclaimed())
+
+
+def _unfinished(
+    obj: bpy.types.Object, current: str, unclaimed: list[tuple[Bake, Manifest]]
+) -> tuple[Bake, Manifest] | None:
     candidates = [(b, made) for b in storage.bakes_of(obj) if (made := storage.usable_manifest(b))]
     candidates += [
         (bake, manifest)
-        for bake, manifest in retention.unclaimed()
+        for bake, manifest in unclaimed
         if not manifest.complete and matches(obj, manifest, current)
     ]
     newest = max(candidates, key=lambda candidate: candidate[1].created, default=None)
-    if newest is None or (
-        is_whole(newest[0]) and adapters.result_of(obj).can_show(obj, newest[0].folder.name)
-    ):
+    if newest is None:
         return None
-    return newest
+    is_done = is_whole(newest[0]) and adapters.result_of(obj).can_show(obj, newest[0].folder.name)
+    return None if is_done else newest
 
 
 def lineage(bake: Bake | None) -> str:
-    """What all the takes of one simulation have in common."""
+    """Return the name that all takes of one simulation share: that of the first one's folder."""
     manifest = storage.readable_manifest(bake)
     return manifest.lineage or bake.folder.name if bake and manifest else ""
 
 
 def is_take_of(obj: bpy.types.Object, bake: Bake, manifest: Manifest) -> bool:
-    """Whether it has the object's lineage, or this file made it under the object's name."""
+    """Return whether a bake has the object's lineage, or this file made it under its name."""
     if manifest.kind != obj.procanim.kind:
         return False
     if (manifest.lineage or bake.folder.name) == lineage(storage.playing(obj)):
@@ -115,10 +126,13 @@ def is_take_of(obj: bpy.types.Object, bake: Bake, manifest: Manifest) -> bool:
     return (hinted or manifest.owner == obj.name) and retention.made_by_this_file(manifest)
 
 
-def _offered_take(obj: bpy.types.Object, playing: Manifest | None) -> str:
+def _offered_take(
+    obj: bpy.types.Object, playing: Manifest | None, unclaimed: list[tuple[Bake, Manifest]]
+) -> str:
+    """Return the name of the newest finished, unclaimed take that is newer than `playing`."""
     newer = (
         (manifest.created, bake.folder.name)
-        for bake, manifest in retention.unclaimed()
+        for bake, manifest in unclaimed
         if manifest.complete and manifest.created > (playing.created if playing else 0)
         if is_take_of(obj, bake, manifest) and is_whole(bake) and not bake.is_locked()
     )
@@ -130,9 +144,10 @@ def status(obj: bpy.types.Object) -> Status:
     bake = storage.playing(obj)
     manifest = storage.playing_manifest(obj)
     baking = obj.procanim.bake in storage.writing
-    attempt = None if baking else unfinished(obj, current)
+    unclaimed = [] if baking else retention.unclaimed()
+    attempt = None if baking else _unfinished(obj, current, unclaimed)
     can_resume = attempt is not None and is_current(obj, attempt[1], current)
-    offered = "" if baking or simulation.is_linked(obj) else _offered_take(obj, manifest)
+    offered = "" if simulation.is_linked(obj) else _offered_take(obj, manifest, unclaimed)
     if bake is None:
         start, end = simulation.frame_range(obj)
         return Status(NOT_BAKED, start, end, can_resume=can_resume, offered_take=offered)
@@ -162,7 +177,7 @@ def status(obj: bpy.types.Object) -> Status:
 
 
 def free(obj: bpy.types.Object) -> dict[Bake, list[Path]]:
-    """Returns the bakes that stay, each with the other files that use it."""
+    """Withdraw the result and delete the bakes. Returns those that stay, with their users."""
     attempt = unfinished(obj, fingerprint(obj))
     adapters.result_of(obj).withdraw(obj)
     return retention.free(obj, also=[attempt[0]] if attempt else [])

@@ -138,7 +138,7 @@ def play(obj: bpy.types.Object, bake: Bake, spare: str = "") -> None:
     playback.reload(obj)
 
 
-def pass_over_unclaimed(obj: bpy.types.Object) -> None:
+def dismiss_unclaimed(obj: bpy.types.Object) -> None:
     """Dismiss the object's unclaimed bakes, now that the user has chosen what it plays."""
     unclaimed = [each for each in retention.unclaimed() if each[1].kind == obj.procanim.kind]
     current = fingerprint(obj) if unclaimed else ""
@@ -149,7 +149,7 @@ def pass_over_unclaimed(obj: bpy.types.Object) -> None:
             retention.dismiss(bake)
 
 
-def take_up(objects: list[bpy.types.Object]) -> None:
+def adopt_unclaimed(objects: list[bpy.types.Object]) -> None:
     """Give each simulation that is not up to date a finished, unclaimed bake of its inputs."""
     waiting = [
         obj
@@ -169,10 +169,10 @@ def take_up(objects: list[bpy.types.Object]) -> None:
         waiting = graph.in_order(waiting)
     for obj in waiting:
         with contextlib.suppress(ProcAnimError):
-            _take_up(obj, [each for each in finished if each[1].kind == obj.procanim.kind])
+            _adopt(obj, [each for each in finished if each[1].kind == obj.procanim.kind])
 
 
-def _take_up(obj: bpy.types.Object, finished: list[tuple[Bake, Manifest]]) -> None:
+def _adopt(obj: bpy.types.Object, finished: list[tuple[Bake, Manifest]]) -> None:
     if not finished or status.status(obj).state == status.BAKED:
         return
     current = fingerprint(obj)

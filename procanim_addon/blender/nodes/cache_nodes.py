@@ -6,7 +6,7 @@ from ...core.cache import ply
 from .builder import Builder, Value
 
 #: The most models that a thin viewport joins into one mesh, which takes 1 to 2 ms a thousand.
-MOST_JOINED = 5000
+MAX_JOINED = 5000
 
 
 def bake_time(nodes: Builder, inputs: dict[str, Value]) -> Value:
@@ -25,7 +25,7 @@ def is_thin(nodes: Builder, inputs: dict[str, Value]) -> Value:
 def too_many_to_join(nodes: Builder, inputs: dict[str, Value], count: Value) -> Value:
     """Test whether this is a thin viewport, and `count` models are too many for one mesh."""
     return nodes.math(
-        "MULTIPLY", is_thin(nodes, inputs), nodes.math("GREATER_THAN", count, MOST_JOINED)
+        "MULTIPLY", is_thin(nodes, inputs), nodes.math("GREATER_THAN", count, MAX_JOINED)
     )
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from . import cache_nodes
 from .builder import Builder, Value
 
-#: The inputs that `coasting_points` reads.
+#: The inputs that `extrapolated_points` reads.
 TIMING = ["Files", "Viewport Files", "Thin Viewport", "First Frame", "Last Frame"]
 TIMING += ["Time Offset", "Speed", "Frame Rate"]
 
@@ -17,7 +17,7 @@ def outline(nodes: Builder, inputs: dict[str, Value]) -> Value:
     return nodes.switch("GEOMETRY", nodes.geo("IsViewport"), None, edges)
 
 
-def coasting_points(nodes: Builder, inputs: dict[str, Value], speed_unit: float) -> Value:
+def extrapolated_points(nodes: Builder, inputs: dict[str, Value], speed_unit: float) -> Value:
     """Return the nearest frame's points, extrapolated along their velocities.
 
     Their count holds while the shutter is open, which motion blur needs. `speed_unit` is the stored

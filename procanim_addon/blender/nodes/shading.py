@@ -42,7 +42,7 @@ def ready_material(
     return material
 
 
-def not_a_lamp(material: bpy.types.Material) -> bpy.types.Material:
+def no_light_sampling(material: bpy.types.Material) -> bpy.types.Material:
     """Keep Cycles from sampling an emissive material as a light, and return the material."""
     if hasattr(material, "cycles"):
         material.cycles.emission_sampling = "NONE"

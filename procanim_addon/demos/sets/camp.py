@@ -11,7 +11,7 @@ from ...blender.assets import props, solids, surfaces
 from ...blender.assets.props import srgb
 from ...blender.assets.solids import Solid, lathe, moved, roughened, tube
 from ...blender.nodes.builder import Builder, Value
-from ...blender.nodes.shading import new_material, not_a_lamp
+from ...blender.nodes.shading import new_material, no_light_sampling
 from ...core.base.settings import Values
 from . import lights, skies
 
@@ -72,7 +72,7 @@ def _hearth(collection: bpy.types.Collection, random: np.random.Generator) -> No
         )
     for place in random.normal((0, 0, 0.02), (0.15, 0.15, 0.01), (70, 3)):
         logs.append(roughened(moved(solids.ball(0.04, 4), place), 0.02, 0.05))
-    charred = not_a_lamp(new_material("Charred", srgb("#20140e"), _charred))
+    charred = no_light_sampling(new_material("Charred", srgb("#20140e"), _charred))
     # The lamp that stands for the flames is among the logs, whose shadows would be too hard.
     solids.add(collection, "Logs", charred, *logs).visible_shadow = False
 

@@ -11,7 +11,7 @@ from ...blender.assets import props, solids, surfaces
 from ...blender.assets.props import srgb
 from ...blender.assets.solids import box, lathe, moved
 from ...blender.nodes.builder import Builder, Value
-from ...blender.nodes.shading import new_material, not_a_lamp
+from ...blender.nodes.shading import new_material, no_light_sampling
 from ...blender.scene import colliders
 from ...core.base.settings import Values
 from . import lights, scenery, skies
@@ -92,7 +92,7 @@ def _arcade(collection: bpy.types.Collection) -> None:
             "Emission", surfaces.gradient(nodes, nodes.math("DIVIDE", away, 2.6), shades)
         )
 
-    plaster = not_a_lamp(new_material("Plaster", srgb("#8f4c22"), lamplit))
+    plaster = no_light_sampling(new_material("Plaster", srgb("#8f4c22"), lamplit))
     solids.add(
         collection, "Back Wall", plaster, box((_CENTRE[0], _WALL + 1.6, 1.7), (36, 0.2, 4.2))
     )

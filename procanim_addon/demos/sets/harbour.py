@@ -9,7 +9,7 @@ from ...blender.assets import props, solids, surfaces
 from ...blender.assets.props import srgb
 from ...blender.assets.solids import box, moved, tube
 from ...blender.nodes.builder import Builder, Value
-from ...blender.nodes.shading import new_material, not_a_lamp
+from ...blender.nodes.shading import new_material, no_light_sampling
 from ...core.base.settings import Values
 from . import scenery, skies
 
@@ -59,4 +59,4 @@ def _windows(wall: str, haze: float) -> bpy.types.Material:
         lit = nodes.math("MULTIPLY", pane, nodes.remap(room, 0.62, 1.0, 0.0, 1.2 - 0.8 * haze))
         return nodes.shade("Emission", nodes.mix("RGBA", lit, (*srgb(wall), 1), (1, 0.62, 0.25, 1)))
 
-    return not_a_lamp(new_material("Towers", srgb(wall), shader))
+    return no_light_sampling(new_material("Towers", srgb(wall), shader))

@@ -11,7 +11,7 @@ from ...blender.assets.props import noise, rgba, srgb
 from ...blender.assets.surfaces import diffuse_gloss, object_position
 from ...blender.base import units
 from ...blender.nodes.builder import Builder, Value
-from ...blender.nodes.shading import new_material, not_a_lamp
+from ...blender.nodes.shading import new_material, no_light_sampling
 
 
 def view_direction(nodes: Builder) -> Value:
@@ -38,7 +38,7 @@ def fade(material: bpy.types.Material, colour: Any, near: float, far: float) -> 
         nodes.shade("MixShader", share, surface.links[0].from_socket, haze), surface
     )
     nodes.arrange()
-    not_a_lamp(material)
+    no_light_sampling(material)
 
 
 def masonry(

@@ -9,7 +9,7 @@ import bpy
 from ... import api
 from ...blender.bake.blends import save, start_empty
 from ...blender.nodes.builder import Builder, Value
-from ...blender.nodes.shading import new_material, not_a_lamp
+from ...blender.nodes.shading import new_material, no_light_sampling
 from ...blender.scene import simulation
 from .edit import BLAST, CUTS, FPS, Cut
 
@@ -80,4 +80,4 @@ def _ink(name: str, shade: float, frames: tuple[int, int]) -> bpy.types.Material
         glow = nodes.shade("Emission", (shade, shade, shade, 1))
         return nodes.shade("MixShader", opacity, nodes.shade("BsdfTransparent"), glow)
 
-    return not_a_lamp(new_material(name, (shade,) * 3, shader))
+    return no_light_sampling(new_material(name, (shade,) * 3, shader))

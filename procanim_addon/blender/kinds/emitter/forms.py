@@ -51,7 +51,7 @@ def streaks(nodes: Builder, inputs: Inputs) -> Value:
     """Draw streaks. With very many particles, a thin viewport draws most as points instead."""
     every = inputs["Points"]
     count = nodes.geo("AttributeDomainSize", every, component="POINTCLOUD")
-    share = nodes.math("DIVIDE", cache_nodes.MOST_JOINED, count)
+    share = nodes.math("DIVIDE", cache_nodes.MAX_JOINED, count)
     chosen = nodes.math("LESS_THAN", nodes.random(13), share)
     some, rest = nodes.node("GeometryNodeSeparateGeometry", every, chosen).values()
     too_many = cache_nodes.too_many_to_join(nodes, inputs, count)

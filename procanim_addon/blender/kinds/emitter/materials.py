@@ -5,7 +5,7 @@ from __future__ import annotations
 import bpy
 
 from ...nodes.builder import Builder, Value
-from ...nodes.shading import Shader, new_material, not_a_lamp, ready_material
+from ...nodes.shading import Shader, new_material, no_light_sampling, ready_material
 from .forms import UV_MAP
 from .playback import ATTRIBUTES
 
@@ -33,7 +33,7 @@ def _attributes(nodes: Builder, _: dict[str, Value]) -> dict[str, Value]:
 def _ready(name: str, shader: Shader, image: bpy.types.Image | None = None) -> bpy.types.Material:
     def make(name: str) -> bpy.types.Material:
         # As lamps, a million particles would take longer to sort than the picture takes to render.
-        return not_a_lamp(new_material(name, (0.8, 0.8, 0.8), shader))
+        return no_light_sampling(new_material(name, (0.8, 0.8, 0.8), shader))
 
     return ready_material(name, make, lambda material: _image_of(material) == image)
 

@@ -6,7 +6,7 @@ import bpy
 
 from ...base import compat
 from ...nodes.builder import Builder, Value
-from ...nodes.shading import new_material, not_a_lamp, ready_material
+from ...nodes.shading import new_material, no_light_sampling, ready_material
 from .playback import ATTRIBUTES, KELVIN
 
 #: Kelvin. The glow starts at the first, is whole at the second, and goes as T⁴.
@@ -93,7 +93,7 @@ def points() -> bpy.types.Material:
 
     # As lamps, a million particles would take longer to sort than the picture takes to render.
     return ready_material(
-        "ProcAnim Embers", lambda n: not_a_lamp(new_material(n, _SOLID_VIEW, shader))
+        "ProcAnim Embers", lambda n: no_light_sampling(new_material(n, _SOLID_VIEW, shader))
     )
 
 

@@ -49,7 +49,7 @@ def build(nodes: Builder, inputs: Inputs) -> Value:
 
 
 def _played(nodes: Builder, inputs: Inputs) -> Value:
-    points = gas_nodes.coasting_points(nodes, inputs, columns.SPEED_UNIT)
+    points = gas_nodes.extrapolated_points(nodes, inputs, columns.SPEED_UNIT)
     opacity = nodes.math("DIVIDE", nodes.attribute("opacity"), 255.0)
     points = nodes.store(points, "opacity", "FLOAT", opacity)
     return nodes.store(points, KELVIN, "FLOAT", nodes.attribute("temperature"))

@@ -5,14 +5,14 @@ from __future__ import annotations
 import bpy
 
 from ...nodes.builder import Builder, Value
-from ...nodes.shading import Shader, new_material, not_a_lamp, ready_material
+from ...nodes.shading import Shader, new_material, no_light_sampling, ready_material
 from .playback import COVER
 
 _WHITE = (0.86, 0.89, 0.93, 1.0)
 
 
 def _ready(name: str, shader: Shader) -> bpy.types.Material:
-    return ready_material(name, lambda _: not_a_lamp(new_material(name, _WHITE[:3], shader)))
+    return ready_material(name, lambda _: no_light_sampling(new_material(name, _WHITE[:3], shader)))
 
 
 def flakes() -> bpy.types.Material:

@@ -49,7 +49,7 @@ _READS = {
 
 
 def _flakes(nodes: Builder, inputs: Inputs) -> Value:
-    points = gas_nodes.coasting_points(nodes, inputs, columns.SPEED_UNIT)
+    points = gas_nodes.extrapolated_points(nodes, inputs, columns.SPEED_UNIT)
     size = nodes.math("MULTIPLY_ADD", nodes.random(0, -0.5, 0.5), inputs["Size Random"], 0.5)
     # From its remainder, since a float could not hold the whole id.
     source = nodes.out(

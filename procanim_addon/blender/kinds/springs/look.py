@@ -9,7 +9,7 @@ from ....core.cache.bake_folder import Manifest
 from ....core.solvers.springs.look import DRAWINGS, STRAND_SHAPES
 from ...nodes import playback
 from ...nodes.builder import Builder, Value
-from ...nodes.shading import new_material, not_a_lamp, ready_material
+from ...nodes.shading import new_material, no_light_sampling, ready_material
 from ...sampling.own_geometry import has_bevel
 from ...scene import simulation
 from . import drawing, stack
@@ -56,7 +56,8 @@ def strain_material() -> bpy.types.Material:
         return nodes.shade("BsdfPrincipled", colour, Emission_Color=colour, Emission_Strength=0.2)
 
     return ready_material(
-        "ProcAnim Strain", lambda name: not_a_lamp(new_material(name, (0.8, 0.8, 0.8), shader))
+        "ProcAnim Strain",
+        lambda name: no_light_sampling(new_material(name, (0.8, 0.8, 0.8), shader)),
     )
 
 

@@ -108,7 +108,7 @@ def _remote_bake(obj: bpy.types.Object, resume: bool) -> _RemoteBake:
     with about(obj.name):
         current = baking.prepare(obj)
         if resume and (attempt := status.unfinished(obj, current)):
-            retention.let_go(attempt[0].folder)  # It is held here until the file is saved.
+            retention.unlock(attempt[0].folder)  # It is held here until the file is saved.
             return _RemoteBake(obj, *attempt)
     return _RemoteBake(obj, retention.create(new_bake_name(obj.name)), None)
 
@@ -156,7 +156,7 @@ def _adopt(remote: _RemoteBake, failed: bool = False, cancelled: bool = False) -
                 f"its bake is not in {bake.folder}. Keep {storage.CACHE_FOLDER} on storage that "
                 "every machine has at the same path."
             )
-        if not retention.hold(bake) and failed:
+        if not retention.lock(bake) and failed:
             return  # It was refused, because another Blender is working on it.
         adapters.of(obj).ensure_playback(obj)
         baking.take_over(obj, bake)
@@ -181,7 +181,7 @@ def fill(
     begun = read_manifest(bake) if bake else None
     if bake and begun:
         deadline = time.monotonic() + _LOCK_SECONDS
-        while not retention.hold(bake) and time.monotonic() < deadline:
+        while not retention.lock(bake) and time.monotonic() < deadline:
             time.sleep(0.1)
         baking.take_over(obj, bake)
         if status.is_whole(bake) and adapters.result_of(obj).can_show(obj, folder):

@@ -121,7 +121,7 @@ def present_size() -> int:
 def move_to(blend: Path) -> None:
     """Save the open file as `blend`, with its own hard links to its bakes. Nothing is deleted."""
     for obj in _own():
-        file_events.bring(obj, storage.root_for(str(blend)))
+        file_events.copy_bakes(obj, storage.root_for(str(blend)))
     bpy.context.preferences.filepaths.save_version = 0
     with scratch_save():
         blends.save(blend)

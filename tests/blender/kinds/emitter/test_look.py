@@ -425,7 +425,7 @@ def test_each_demo_fills_its_cameras_view_wherever_the_cursor_is(scene, preset):
 
 
 def test_of_very_many_streaks_a_thin_viewport_shows_the_rest_as_points(shot):
-    count = 2 * cache_nodes.MOST_JOINED
+    count = 2 * cache_nodes.MAX_JOINED
     particles = [{"id": n, "age": 1, "velocity": (1, 0, 0)} for n in range(count)]
     obj = playing(lambda _: particles, frames=1, model="streaks")
 
@@ -437,7 +437,7 @@ def test_of_very_many_streaks_a_thin_viewport_shows_the_rest_as_points(shot):
         return sizes["MESH"] // 6, sizes["POINTCLOUD"]
 
     streaks, points = streaks_and_points()
-    assert streaks == pytest.approx(cache_nodes.MOST_JOINED, rel=0.05)
+    assert streaks == pytest.approx(cache_nodes.MAX_JOINED, rel=0.05)
     assert streaks + points == count
     api.update(obj, thin_viewport=False)
     assert streaks_and_points() == (count, 0)

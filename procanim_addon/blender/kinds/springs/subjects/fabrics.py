@@ -10,7 +10,7 @@ import bpy
 from ....assets import props, surfaces
 from ....assets.props import rgba, srgb
 from ....nodes.builder import Builder, Value
-from ....nodes.shading import new_material, not_a_lamp
+from ....nodes.shading import new_material, no_light_sampling
 
 
 def _uv(nodes: Builder) -> Value:
@@ -144,4 +144,4 @@ _FABRICS: dict[str, tuple[str, Callable[[Builder], Value]]] = {
 
 def dress(obj: bpy.types.Object, name: str) -> None:
     colour, shader = _FABRICS[name]
-    obj.data.materials.append(not_a_lamp(new_material(name.title(), srgb(colour), shader)))
+    obj.data.materials.append(no_light_sampling(new_material(name.title(), srgb(colour), shader)))

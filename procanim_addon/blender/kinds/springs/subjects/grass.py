@@ -9,7 +9,7 @@ from .....core.base.settings import Values
 from ....assets import parts, props, surfaces
 from ....assets.props import srgb
 from ....nodes.builder import Builder, Value
-from ....nodes.shading import new_material, not_a_lamp
+from ....nodes.shading import new_material, no_light_sampling
 
 _TUFT, _POINTS, _TALL = 10, 6, 0.6
 
@@ -26,7 +26,7 @@ def make(obj: bpy.types.Object, layout: Values) -> None:
     away = 0.06 * out + np.cumsum(steps * np.sin(lean), axis=1)
     up = np.cumsum(steps * np.cos(lean), axis=1)
     parts.chains(obj, np.dstack([x + away * np.cos(heading), y + away * np.sin(heading), up]))
-    obj.data.materials.append(not_a_lamp(new_material("Grass", srgb("#7d9a2c"), _blade)))
+    obj.data.materials.append(no_light_sampling(new_material("Grass", srgb("#7d9a2c"), _blade)))
 
 
 def _blade(nodes: Builder) -> Value:

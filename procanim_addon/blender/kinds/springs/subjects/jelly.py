@@ -9,7 +9,7 @@ from .....core.base.settings import Values
 from ....assets import parts, solids, surfaces
 from ....assets.props import rgba, srgb
 from ....nodes.builder import Builder, Value
-from ....nodes.shading import new_material, not_a_lamp
+from ....nodes.shading import new_material, no_light_sampling
 
 _SIDE, _CUTS, _PIN_RADIUS, _PIN_LENGTH = 0.6, 8, 0.2, 1.7
 
@@ -21,7 +21,7 @@ def make(obj: bpy.types.Object, _: Values) -> None:
     cube.to_mesh(obj.data)
     cube.free()
     obj.data.shade_smooth()
-    obj.data.materials.append(not_a_lamp(new_material("Jelly", srgb("#e8183c"), _jelly)))
+    obj.data.materials.append(no_light_sampling(new_material("Jelly", srgb("#e8183c"), _jelly)))
     parts.subdivide(obj, 2)
 
 

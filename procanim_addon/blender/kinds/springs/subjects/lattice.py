@@ -10,7 +10,7 @@ from .....core.base.settings import Values
 from ....assets import parts, props, solids, surfaces
 from ....assets.props import srgb
 from ....nodes.builder import Builder, Value
-from ....nodes.shading import new_material, not_a_lamp
+from ....nodes.shading import new_material, no_light_sampling
 from ....scene import simulation
 from .. import drawing
 
@@ -34,7 +34,7 @@ def make(obj: bpy.types.Object, _: Values) -> None:
     points[held] *= _RADIUS / radii[held, None]
     obj.data.from_pydata(points.tolist(), [], faces, shade_flat=False)
     if simulation.value_of(obj, simulation.kind_of(obj).setting("material")) is None:
-        neon = not_a_lamp(new_material("Glowing Strain", srgb("#28a8f0"), _neon))
+        neon = no_light_sampling(new_material("Glowing Strain", srgb("#28a8f0"), _neon))
         simulation.store_values(obj, {"material": neon})
 
     glow = props.unlit("Plunger", (2.4, 2.0, 1.5))
