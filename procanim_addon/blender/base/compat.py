@@ -44,7 +44,7 @@ def has_openvdb() -> bool:
     return vdb.module_name() is not None
 
 
-def marching(scene: bpy.types.Scene) -> dict[str, bool]:
+def ray_marching_settings(scene: bpy.types.Scene) -> dict[str, bool]:
     """Return the Cycles settings that ray-march volumes. 5.x's default is far slower on fire."""
     return (
         {"volume_biased": True} if hasattr(getattr(scene, "cycles", None), "volume_biased") else {}

@@ -73,7 +73,7 @@ def helpers(scene: bpy.types.Scene) -> Iterator[Helpers]:
         bpy.data.batch_remove(made.blocks)
 
 
-def follower(target: bpy.types.Object) -> bpy.types.Object:
+def transform_proxy(target: bpy.types.Object) -> bpy.types.Object:
     """Create an empty that copies an object's transform.
 
     Linking the object itself would not do: a hidden one is not evaluated, and a visible one has its
@@ -84,12 +84,12 @@ def follower(target: bpy.types.Object) -> bpy.types.Object:
     return proxy
 
 
-def gauge(channels: list[tuple[bpy.types.Object, str]]) -> bpy.types.Object:
+def channel_proxy(channels: list[tuple[bpy.types.Object, str]]) -> bpy.types.Object:
     """Create an empty whose properties "0", "1", ... are driven by these (object, path) channels.
 
     A copy of a force field or a rigid body would take part in the physics being sampled.
     """
-    proxy = bpy.data.objects.new("ProcAnim Gauge", None)
+    proxy = bpy.data.objects.new("ProcAnim Channels", None)
     for index, (obj, path) in enumerate(channels):
         proxy[str(index)] = 0.0
         curve = proxy.driver_add(f'["{index}"]')
@@ -106,5 +106,5 @@ def world_position(obj: bpy.types.Object, real: bpy.types.Scene, frame: float) -
     """Return an object's world position at a frame, without moving the playhead."""
     needs_real = dependencies.needs_real_scene(dependencies.closure([obj]))
     with evaluation_scene(real, needs_real) as scene, helpers(scene) as made:
-        proxy = made.link(follower(obj))
+        proxy = made.link(transform_proxy(obj))
         return proxy.evaluated_get(go_to(scene, frame)).matrix_world.translation.copy()

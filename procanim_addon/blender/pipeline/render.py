@@ -183,7 +183,7 @@ def use_draft_settings(scene: bpy.types.Scene, cleanup: ExitStack) -> None:
     override(cleanup, cycles, samples=min(cycles.samples, max(int(_DRAFT_RAYS / pixels), 4), 16))
     override(cleanup, cycles, sampling_pattern="TABULATED_SOBOL")  # A fifth faster than blue noise.
     override(cleanup, cycles, max_bounces=min(cycles.max_bounces, 3))
-    override(cleanup, cycles, **compat.marching(scene))
+    override(cleanup, cycles, **compat.ray_marching_settings(scene))
 
 
 def mute_file_outputs(scene: bpy.types.Scene, cleanup: ExitStack) -> None:

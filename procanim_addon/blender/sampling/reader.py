@@ -14,7 +14,7 @@ from bpy.types import Object
 
 from ...core.base.errors import InputError
 from ..base import dependencies, timeline
-from ..base.scratch import Helpers, evaluation_scene, follower, gauge, go_to, helpers
+from ..base.scratch import Helpers, channel_proxy, evaluation_scene, go_to, helpers, transform_proxy
 from ..scene import mesh_inputs
 from . import idle_modifiers
 from .baked_surface import Remesher
@@ -96,9 +96,9 @@ class Reader:
             obj for obj in request.meshes if obj in request.baked or mesh_inputs.can_deform(obj)
         ]
         self._keyed = [c for c in request.channels if dependencies.is_animated(*c)]
-        self._followers: dict[Object, Object] = {}
+        self._transform_proxies: dict[Object, Object] = {}
         self._mesh_sources: dict[Object, MeshSource] = {}
-        self._gauge: Object | None = None
+        self._channel_proxy: Object | None = None
 
     @cached_property
     def _idle(self) -> list[bpy.types.Modifier]:
@@ -121,13 +121,13 @@ class Reader:
         return ProxyFactory(self._helpers)
 
     def _watch(self, placed: list[Object], meshes: list[Object]) -> None:
-        # First: after a follower of the same object, it has Blender evaluate that one's geometry,
+        # First: after a transform proxy of the same object, it has Blender evaluate its geometry,
         # which for a simulation is to load its cache at every sample.
-        if self._keyed and self._gauge is None:
-            self._gauge = self._helpers.link(gauge(self._keyed))
+        if self._keyed and self._channel_proxy is None:
+            self._channel_proxy = self._helpers.link(channel_proxy(self._keyed))
         for obj in placed:
-            if obj not in self._followers:
-                self._followers[obj] = self._helpers.link(follower(obj))
+            if obj not in self._transform_proxies:
+                self._transform_proxies[obj] = self._helpers.link(transform_proxy(obj))
         for obj in meshes:
             if obj not in self._mesh_sources:
                 self._mesh_sources[obj] = self._mesh_source(obj)
@@ -158,7 +158,7 @@ class Reader:
 
     def _start(self, frame: int, last: int) -> tuple[Start, Samples]:
         request, physics = self._request, self._physics_start()
-        # The others need no follower, and removing helpers costs Blender more the more there are.
+        # The others need no proxy, and removing helpers costs Blender more the more there are.
         followed = self._moving + [obj for obj in request.placed if obj.parent]
         self._watch(followed, list(request.meshes))
         for obj in filter(mesh_inputs.has_zones, self._needs.meshes.shaped):
@@ -221,15 +221,17 @@ class Reader:
         return recording
 
     def _matrix(self, obj: Object, depsgraph: bpy.types.Depsgraph) -> list[tuple[float, ...]]:
-        if obj not in self._followers:
+        if obj not in self._transform_proxies:
             return [line[:] for line in obj.matrix_basis]
-        return [line[:] for line in self._followers[obj].evaluated_get(depsgraph).matrix_world]
+        return [
+            line[:] for line in self._transform_proxies[obj].evaluated_get(depsgraph).matrix_world
+        ]
 
     def _row(self, depsgraph: bpy.types.Depsgraph) -> list[float]:
         row = [x for obj in self._moving for line in self._matrix(obj, depsgraph) for x in line]
-        if self._gauge:
-            dials = self._gauge.evaluated_get(depsgraph)
-            row += [dials[str(index)] for index in range(len(self._keyed))]
+        if self._channel_proxy:
+            values = self._channel_proxy.evaluated_get(depsgraph)
+            row += [values[str(index)] for index in range(len(self._keyed))]
         return row
 
     def _samples(self, recording: Recording, start: Start) -> Samples:

@@ -48,7 +48,7 @@ def _variable(_: Any, context: bpy.types.Context) -> list[tuple[str, str, str]]:
 
 @declare(target=EnumProperty(name="Setting", items=_variable))
 class PROCANIM_OT_add_wedge_setting(Operator, bpy.types.Operator):
-    """Choose a setting of a simulation, a collider or a charge to try several values of"""
+    """Choose a setting of a simulation, collider or charge, to compare several values of it"""
 
     bl_idname = "procanim.add_wedge_setting"
     bl_label = "Vary a Setting"
@@ -86,7 +86,7 @@ class PROCANIM_OT_remove_wedge_setting(Operator, bpy.types.Operator):
 
 @declare(directory=StringProperty(subtype="DIR_PATH", options=PASSED))
 class PROCANIM_OT_wedge(InBackground, bpy.types.Operator):
-    """Bake and render every combination of these values in the background. This file stays as is"""
+    """Bake and render all combinations of these values in the background, on a copy of the file"""
 
     bl_idname = "procanim.wedge"
     bl_label = "Bake Wedge"

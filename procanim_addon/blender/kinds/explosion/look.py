@@ -33,12 +33,14 @@ def renders_slowly(obj: bpy.types.Object) -> bool:
     scene = simulation.scene_of(obj)
     if scene.render.engine != "CYCLES" or obj.procanim.volume is None:
         return False
-    return any(getattr(scene.cycles, name) != v for name, v in compat.marching(scene).items())
+    return any(
+        getattr(scene.cycles, name) != v for name, v in compat.ray_marching_settings(scene).items()
+    )
 
 
 def render_quickly(scene: bpy.types.Scene) -> None:
     """Switch the scene's Cycles to biased ray marching for volumes."""
-    for name, value in compat.marching(scene).items():
+    for name, value in compat.ray_marching_settings(scene).items():
         setattr(scene.cycles, name, value)
 
 

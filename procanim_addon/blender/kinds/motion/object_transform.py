@@ -9,7 +9,7 @@ import numpy as np
 
 from ....core.base.errors import InputError
 from ...base import compat, dependencies, key_arrays, timeline, units
-from ...base.scratch import Helpers, follower, go_to
+from ...base.scratch import Helpers, go_to, transform_proxy
 from ...sampling.input_walk import InputWalk
 from ...scene import simulation
 from . import library
@@ -22,7 +22,7 @@ def matrices(
     obj: bpy.types.Object, made: Helpers, frames: Iterable[int], unit: float
 ) -> np.ndarray:
     """Return an object's matrices to the world at these frames, in metres."""
-    proxy = made.link(follower(obj))
+    proxy = made.link(transform_proxy(obj))
     found = [proxy.evaluated_get(go_to(made.scene, f)).matrix_world.copy() for f in frames]
     return units.in_metres(found, unit)
 

@@ -14,7 +14,7 @@ from ....core.cache.bake_folder import Bake
 from ....core.solvers.snow import fixed_mesh
 from ....core.solvers.snow.fixed_mesh import FixedMesh, SurfaceFile
 from ...base import dependencies, timeline
-from ...base.scratch import Helpers, follower, go_to
+from ...base.scratch import Helpers, go_to, transform_proxy
 from ...nodes import playback
 from ...nodes.builder import Builder, Value
 from ...sampling.baked_surface import BakedSurface
@@ -45,7 +45,7 @@ class SettledSnow:
         self._range = first, last
         frames = np.unique(np.linspace(first, last, _SEARCHED_FRAMES).round().astype(int))
         self._mesh = _fixed_mesh(tuple(bake.frame_path("surface", n) for n in frames.tolist()))
-        self._follower = helpers.link(follower(obj))
+        self._follower = helpers.link(transform_proxy(obj))
         self._twin = rendered_copy(obj, helpers, played=True)
         for later in mesh_inputs.finishing_modifiers(self._twin):
             self._twin.modifiers.remove(later)

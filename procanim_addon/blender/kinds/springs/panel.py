@@ -12,7 +12,7 @@ from . import fitting, look
 
 class SpringsHooks(PanelHooks):
     icon = "MOD_CLOTH"
-    add_tooltip = "Make the selected mesh or curve cloth, jelly or strands; with none, add a cloth"
+    add_tooltip = "Turn the selected mesh or curve into cloth, jelly or strands, or add a cloth"
 
     def add_request(self, context: bpy.types.Context) -> AddRequest | None:
         obj = context.object

@@ -33,7 +33,7 @@ class _OnClips(Operator):
 
 
 class PROCANIM_OT_train(_OnClips, InBackground, bpy.types.Operator):
-    """Learn each word from the marks, and guess where it holds in every clip"""
+    """Learn each word from your marks, and guess where it applies in every clip"""
 
     bl_idname = "procanim.train"
     bl_label = "Train"
@@ -43,7 +43,7 @@ class PROCANIM_OT_train(_OnClips, InBackground, bpy.types.Operator):
 
 
 class PROCANIM_OT_cancel_training(_OnClips, bpy.types.Operator):
-    """Stop training. The earlier guesses stay"""
+    """Stop training. The previous guesses are kept"""
 
     bl_idname = "procanim.cancel_training"
     bl_label = "Cancel"
@@ -69,7 +69,9 @@ class PROCANIM_OT_judge_guess(_OnClips, bpy.types.Operator):
 
     @classmethod
     def description(cls, _: bpy.types.Context, properties: bpy.types.OperatorProperties) -> str:
-        verdict = "Right: mark these frames as" if properties.holds else "Wrong: mark them as not"
+        verdict = (
+            "Right: mark these frames as" if properties.holds else "Wrong: mark these frames as not"
+        )
         return f"{verdict} '{properties.word}'"
 
     def run(self, context: bpy.types.Context) -> None:

@@ -39,7 +39,7 @@ def stage(scene):
     scene.frame_end = 6
     camera((0, -20, 1), size=(48, 48), width=7)
     scene.cycles.samples, scene.render.use_motion_blur = 4, True
-    for name, setting in compat.marching(scene).items():
+    for name, setting in compat.ray_marching_settings(scene).items():
         setattr(scene.cycles, name, setting)
 
 
