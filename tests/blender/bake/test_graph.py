@@ -127,7 +127,7 @@ def test_a_wedge_of_a_hidden_cloth_bakes_what_lands_on_it_for_each_variant(shot,
     cloth.hide_render = True
     camera((0, -20, 0), size=(32, 32))
     save()
-    wedge = api.wedge(tmp_path / "wedge", vary={"Sheet.stiffness": [100, 5000]})
+    wedge = api.wedge({"Sheet.stiffness": [100, 5000]}, tmp_path / "wedge")
     assert states(stones, cloth) == ["not baked"] * 2
     heights = []
     for variant in wedge.variants:

@@ -45,8 +45,6 @@ def test_particles_rest_on_cloth_as_it_sags(landing, scene, unit):
     for obj in landing:
         obj.location /= unit
         obj.scale /= unit if obj == cloth else 1
-    stones_velocity = (0, 0, 0.3 / unit)
-    api.update(stones, velocity=stones_velocity, radius=0.01 / unit)
     api.bake()
     assert vertices(cloth, 30)[:, 2].min() < 0.98 / unit
     assert_rests_on(cloth, stones, 30, 0.01 / unit, 0.01 / unit)
@@ -121,9 +119,9 @@ def test_particles_are_born_on_moving_cloth_by_its_vertex_group(scene):
     cloth = hammock()
     half = [vertex.index for vertex in cloth.data.vertices if vertex.co.x > 0.2]
     cloth.vertex_groups.new(name="Wet").add(half, 1, "REPLACE")
-    still = {"velocity": (0, 0, 0), "gravity": (0, 0, 0), "lifetime": 0.004}
+    still = {"velocity": (0, 0, 0), "gravity": (0, 0, 0), "lifetime": 0.002}
     drips = api.add("emitter", source="faces", source_object=cloth, density_group="Wet", **still)
-    api.update(drips, rate=20_000)
+    api.update(drips, rate=40_000)
     api.bake()
     for frame in (4, 12):
         born = positions(drips, frame)
