@@ -28,7 +28,7 @@ def _owner(target: store.Owner | str) -> store.Owner:
 
 
 def _source(owner: store.Owner) -> store.Owner:
-    """Where a collider's settings are stored."""
+    """Return the object or collection on which a collider's settings are stored."""
     if store.is_marked(owner):
         return owner
     if holder := store.holder_of(owner):
@@ -64,13 +64,13 @@ def remove_collider(obj: store.Owner | str) -> None:
 
 
 def colliders(scene: bpy.types.Scene | None = None) -> list[bpy.types.Object]:
-    """The objects that are colliders in a scene, by default the current one."""
+    """Return the objects that are colliders in a scene, by default the current one."""
     require_registered()
     return [collider.obj for collider in store.in_scene(scene or bpy.context.scene)]
 
 
 def collider_settings(obj: store.Owner | str) -> dict[str, Any]:
-    """Every setting's present value, be it the object's own or its collection's."""
+    """Return every setting's present value, be it the object's own or its collection's."""
     owner = _owner(obj)
     with about(owner.name):
         return store.values(_source(owner))

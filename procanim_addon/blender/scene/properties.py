@@ -35,7 +35,7 @@ _classes: list[type] = []
 
 
 def chosen_name(setting: Setting) -> str:
-    """The property that remembers a pointer's target, to tell deleted from never chosen."""
+    """Return the property that remembers a pointer's target, to tell deleted from never chosen."""
     return f"{setting.name}_chosen"
 
 
@@ -89,7 +89,7 @@ def property_for(setting: Setting, on_change: OnChange) -> Any:
 
 
 def new_group(name: str, annotations: dict[str, Any]) -> type:
-    """A registered property group, which lasts until `unregister`."""
+    """Register and return a property group, which lasts until `unregister`."""
     group = type(name, (bpy.types.PropertyGroup,), {"__annotations__": annotations})
     bpy.utils.register_class(group)
     _classes.append(group)
@@ -97,7 +97,7 @@ def new_group(name: str, annotations: dict[str, Any]) -> type:
 
 
 def plain_group(name: str, settings: dict[str, Setting], **more: Any) -> type:
-    """One of settings that nothing has to follow when they change, and of further properties."""
+    """Register a group of settings with no update callbacks, and of further properties."""
     annotations = {n: property_for(setting, lambda *_: None) for n, setting in settings.items()}
     return new_group(name, annotations | more)
 

@@ -60,7 +60,7 @@ _ABOUT_CURSOR = {
 
 
 def set_up_scene(scene: bpy.types.Scene, layout: Values) -> None:
-    """The frame range and render settings. Before the simulation, whose keys depend on them."""
+    """Set the frame range and render settings. Call it first: a preset's keys depend on them."""
     last = timeline.start(scene) + round(layout["frames"] * timing.frame_scale(scene)) - 1
     scene.frame_end = round(timeline.scene_frame(scene, last))
     render = scene.render
@@ -133,7 +133,7 @@ def _camera(
 def _jolt(
     curve: bpy.types.FCurve, scene: bpy.types.Scene, at: float, lasts: float, degrees: float
 ) -> None:
-    """A shake that starts `at` seconds into the scene and dies away."""
+    """Add a camera shake that starts `at` seconds into the scene and dies away."""
     rate, shake = simulation.frame_rate(scene), curve.modifiers.new("NOISE")
     shake.strength, shake.scale = math.radians(degrees), rate / 16
     shake.phase, shake.use_restricted_range = 1 + 7 * curve.array_index, True

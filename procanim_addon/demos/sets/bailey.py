@@ -70,7 +70,7 @@ def _castle(collection: bpy.types.Collection) -> None:
 
 
 def _kegs(collection: bpy.types.Collection, scene: bpy.types.Scene, blast: float) -> None:
-    """They are gone a moment after `blast` seconds, while the fire hides them."""
+    """Build the kegs, which vanish just after `blast` seconds, while the fire hides them."""
 
     def girth(z: float) -> float:
         return 0.46 - 0.33 * z**2

@@ -9,7 +9,7 @@ from ...blender.nodes.builder import Builder
 
 
 def add(scene: bpy.types.Scene, strength: float) -> None:
-    """A scene that has its own compositing keeps that."""
+    """Add bloom in the compositor, unless the scene has its own compositing."""
     if made := compat.new_compositor(scene):
         tree, output = made
         # 5.x would take the GPU, and a draft must render on a machine with no OpenGL.

@@ -113,7 +113,7 @@ def _tufts(random: np.random.Generator) -> list[Solid]:
 
 
 def _pine(random: np.random.Generator) -> Solid:
-    """One metre tall."""
+    """Return a pine that is one metre tall."""
     profile = [(0.015, 0.0), (0.015, 0.12)]
     for z in np.linspace(0.1, 0.92, 12):
         profile += [(0.22 * (1.02 - z), z), (0.08 * (0.93 - z), z + 0.085)]

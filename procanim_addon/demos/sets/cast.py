@@ -15,7 +15,9 @@ from ...core.solvers.registry import kind_named
 
 
 def add(star: bpy.types.Object, layout: Values) -> None:
-    """`layout` has a `kind`, a `name`, and the `settings` and `scene` of a preset of that kind.
+    """Add a further simulation to a demo.
+
+    `layout` has a `kind`, a `name`, and the `settings` and `scene` of a preset of that kind.
 
     With `blown`, the star's gas acts on it. `keys` has rows of seconds and values, for settings
     or for `location`, which is from the 3D cursor.

@@ -52,7 +52,7 @@ def _fittings(collection: bpy.types.Collection, stone: bpy.types.Material) -> No
 
 
 def _arcade(collection: bpy.types.Collection) -> None:
-    """The glow in the arches is painted, as a lamp for each would make drafts noisy."""
+    """Build the arcade. Its glow is painted, as a lamp in each arch would make drafts noisy."""
     centres = _CENTRE[0] + _BAY * np.arange(-6, 7)
     angles, spring = np.linspace(0, math.pi, 15), 1.9
     walls, trim, pots, shrubs, lanterns = [], [], [], [], []

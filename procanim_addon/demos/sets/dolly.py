@@ -9,7 +9,7 @@ from ...blender.kinds.motion import rig
 
 
 def add(collection: bpy.types.Collection, obj: bpy.types.Object) -> bpy.types.Object:
-    """An empty on the floor under the pelvis, scaled as the character is. It never turns."""
+    """Add an empty on the floor under the pelvis, scaled as the character is. It never turns."""
     skeleton, dolly = rig.skeleton_of(obj), bpy.data.objects.new("Dolly", None)
     collection.objects.link(dolly)
     dolly.location, dolly.scale = world_matrix(obj).translation, (skeleton.size,) * 3

@@ -73,7 +73,7 @@ def _ridge(
     colour: props.Colour,
     random: np.random.Generator,
 ) -> None:
-    """A flat silhouette of rolling ground under tree crowns."""
+    """Make a flat silhouette of rolling ground under tree crowns."""
     x = np.linspace(-1.2, 1.2, 6000 if trees else 400) * (distance + 200)
     swell = sum(np.sin(x / distance * k + random.uniform(0, 7)) / k for k in (2.3, 4.1, 7.7, 17))
     ground = top = height * np.maximum(1 + swell, 0.15)

@@ -27,7 +27,7 @@ def add(
     world: bpy.types.World,
     rows: Sequence[Sequence[float]],
 ) -> None:
-    """Each row is seconds, kilowatts and a place."""
+    """Add the keyed light of a fire. Each row is seconds, kilowatts and a position."""
     lights.lamp(collection, "Firelight", (0, 0, 0), _COLOUR, 0, 0)
     lamp, table = collection.objects[-1], np.transpose(rows)
     # It is inside the soot, which must neither glow with it nor hide it. Only colliders do that.

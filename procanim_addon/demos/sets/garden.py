@@ -41,7 +41,7 @@ class _Way:
         return (before + after) / 2 + left * np.asarray(aside)[..., None]
 
     def clear(self, places: np.ndarray, margin: float) -> np.ndarray:
-        """Those of the places that stand off the path, even where it doubles back."""
+        """Return the positions that are off the path, even where it doubles back."""
         line = self.at(np.linspace(0, self.length, 400), 0)
         return places[np.linalg.norm(places[:, None] - line, axis=-1).min(axis=1) > margin]
 
@@ -78,7 +78,7 @@ def _grass(nodes: Builder) -> Value:
 
 
 def _line(obj: bpy.types.Object) -> np.ndarray:
-    """From the cursor. A character that wanders gets a straight walk through the lawn."""
+    """Return the path's points, from the cursor. A character that wanders gets a straight one."""
     scene, path = simulation.scene_of(obj), simulation.stored(obj).path
     if path is None:
         return np.array([(-8.0, 0, 0), (8, 0, 0)])
@@ -113,7 +113,7 @@ def _lay_ground(
 
 
 def _tuft(random: np.random.Generator, count: int, tall: float) -> tuple[Solid, Solid]:
-    """Stems that fan out from the ground, and a spike of bloom on each."""
+    """Return stems that fan out from the ground, and a spike of bloom on each."""
     ways = random.normal(0, 0.42, (count, 3)) * (1, 1, 0) + (0, 0, 1)
     tips = ways / np.linalg.norm(ways, axis=1)[:, None] * random.uniform(0.6, 1, (count, 1)) * tall
     stems = [
@@ -144,7 +144,7 @@ def _copies(
 def _plant_borders(
     collection: bpy.types.Collection, way: _Way, random: np.random.Generator
 ) -> list[bpy.types.Material]:
-    """On the far side only, so that nothing hides the feet."""
+    """Plant flowers on the far side only, so that nothing hides the feet."""
     stems = surfaces.random_per_island("Stems", ["#4a6a3c", "#7a9660"], glow=0.12)
     lavender = surfaces.random_per_island("Lavender", ["#5a48b0", "#8a6cd8", "#b096e6"], glow=0.2)
     clipped = surfaces.mottled("Box", ["#16300f", "#2f5219", "#587a26"], 38)
@@ -170,7 +170,7 @@ def _plant_borders(
 def _plant_backdrop(
     collection: bpy.types.Collection, way: _Way, random: np.random.Generator
 ) -> list[bpy.types.Material]:
-    """A balustrade, then cypresses, then trees."""
+    """Add a balustrade, then cypresses, then trees."""
     (west, _, _), (east, north, _) = way.line[1:-1].min(axis=0), way.line[1:-1].max(axis=0)
     xs = np.arange(west - 45, east + 15, 3.0)
     stone = surfaces.mottled("Limestone", ["#b5a98f", "#d6ccb4"], 3)

@@ -93,7 +93,7 @@ def build(collection: bpy.types.Collection, _obj: bpy.types.Object, _: Values) -
 
 
 def _rounded(profile: list[tuple[float, float]]) -> list[tuple[float, float]]:
-    """With its corners cut twice, by Chaikin's rule."""
+    """Return the outline with its corners cut twice, by Chaikin's rule."""
     points = np.array(profile)
     for _ in range(2):
         cuts = np.stack([3 * points[:-1] + points[1:], points[:-1] + 3 * points[1:]], axis=1) / 4

@@ -13,7 +13,7 @@ _CORNERS = np.array([(-1, -1, 0), (1, -1, 0), (1, 1, 0), (-1, 1, 0), (-1, -1, 0)
 
 
 def trestle(foot: float, top: float, height: float, tiers: int, bar: float) -> Solid:
-    """Four braced legs. `foot` and `top` are half its width there."""
+    """Build four braced legs. `foot` and `top` are half the width there."""
     rings = [
         _CORNERS * (foot + (top - foot) * share) + (0, 0, height * share)
         for share in np.linspace(0, 1, tiers + 1)
@@ -67,20 +67,20 @@ def fence(start: np.ndarray, stride: np.ndarray, count: int) -> Solid:
 
 
 def shed() -> Solid:
-    """A hut of corrugated arches."""
+    """Build a hut of corrugated arches."""
     ribs = [(2.6 + 0.04 * (i % 2), z) for i, z in enumerate(np.linspace(-4.5, 4.5, 31))]
     return joined([moved(lathe(ribs, 24), turn=(0, 90, 0)), box((4.6, 0, 1), (0.6, 1.5, 2))])
 
 
 def wellhead() -> Solid:
-    """A stack of valves, 1.3 m tall."""
+    """Build a stack of valves, 1.3 m tall."""
     flanges = [moved(lathe([(0.34, 0), (0.34, 0.09)], 12), (0, 0, z)) for z in (0.1, 0.55, 1.0)]
     pipe = tube([(0, 0, 0.4), (-1.6, 0, 0.4), (-1.9, 0, 0.15), (-30, 6, 0.15)], 0.12, 8)
     return joined([lathe([(0.2, 0), (0.2, 1.3)], 12), *flanges, pipe])
 
 
 def gun_mount() -> Solid:
-    """A stand 1.4 m tall, with bottles and a hose."""
+    """Build a stand 1.4 m tall, with bottles and a hose."""
     bottle = lathe([(0.2, 0), (0.2, 1.0), (0.15, 1.14), (0.05, 1.2), (0.05, 1.32)], 14)
     hose = [(-1.0, 0.5, 1.3), (-0.8, 0.4, 1.35), (-0.6, 0.2, 0.8), (-0.3, 0, 0.75), (0, 0, 1.2)]
     bottles = [moved(bottle, (x, y, 0)) for x, y in ((-1.0, 0.5), (-1.42, 0.6))]

@@ -63,7 +63,7 @@ def _haze(nodes: Builder) -> Value:
 
 
 def tree(random: np.random.Generator) -> tuple[Solid, np.ndarray]:
-    """Trunk and boughs, and the places where leaves grow."""
+    """Return a trunk with boughs, and the positions at which leaves grow."""
     limbs: list[Solid] = []
     tips: list[np.ndarray] = []
 
@@ -90,7 +90,7 @@ def tree(random: np.random.Generator) -> tuple[Solid, np.ndarray]:
 
 
 def _diamonds(places: np.ndarray, along: np.ndarray, across: np.ndarray) -> Solid:
-    """Leaves too far off for their shape to show."""
+    """Return plain diamonds for leaves that are too far off for their shape to show."""
     corners = np.stack([places + along, places + across, places - along, places - across], axis=1)
     return Solid(
         corners.reshape(-1, 3), [(i, i + 1, i + 2, i + 3) for i in range(0, 4 * len(places), 4)]

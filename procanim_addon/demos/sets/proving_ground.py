@@ -19,7 +19,7 @@ from . import firelight, landmarks, lights, scenery, skies, terrain
 
 @dataclass(frozen=True)
 class _Hour:
-    """The sun is to one side: from there it shows the billows of black smoke."""
+    """A time of day. The sun is to one side, where it shows the billows of black smoke."""
 
     sky: tuple[str, str, str, str, str]  # From the horizon up.
     clouds: tuple[str, str]
@@ -105,7 +105,7 @@ def _stones(random: np.random.Generator) -> list[Solid]:
 
 
 def _scrub(random: np.random.Generator) -> Solid:
-    """Dry bushes, outside the cleared middle."""
+    """Plant dry bushes outside the cleared middle."""
     tips = random.normal((0, 0, 0.55), (0.33, 0.33, 0.2), (70, 3))
     twigs: list[Solid] = [
         Solid(

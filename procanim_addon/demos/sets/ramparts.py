@@ -40,7 +40,7 @@ def build(collection: bpy.types.Collection, _obj: bpy.types.Object, _: Values) -
 
 
 def tower(radius: float, merlons: int, courses: int) -> Solid:
-    """Laid block by block, as a brick texture would not go round it."""
+    """Build a tower block by block, as a brick texture would not go round it."""
     random, count = np.random.default_rng(2), 3 * merlons
     blocks = [lathe([(radius - 0.12, 0.5 - 0.25 * courses), (radius - 0.12, 0)])]
     for course in range(courses):

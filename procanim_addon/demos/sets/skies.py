@@ -15,7 +15,7 @@ from . import scenery
 
 
 def graded(name: str, stops: Sequence[tuple[float, str]], stars: float = 0) -> bpy.types.World:
-    """Colours by the sine of the height, with stars of that brightness."""
+    """Make a sky that is coloured by the sine of the elevation, with stars of that brightness."""
 
     def shader(nodes: Builder) -> Value:
         direction = scenery.view_direction(nodes)
@@ -35,7 +35,7 @@ def graded(name: str, stops: Sequence[tuple[float, str]], stars: float = 0) -> b
 def clear(
     nodes: Builder, stops: Sequence[tuple[float, str]], sun: Sequence[float], glare: float
 ) -> Value:
-    """The colour of a sky that brightens toward the sun. It is also the colour of the haze."""
+    """Return the colour of a sky that brightens toward the sun. The haze has that colour too."""
     direction = scenery.view_direction(nodes)
     colour = nodes.ramp(props.height(nodes, direction), [(at, srgb(code)) for at, code in stops])
     away = nodes.vector("DISTANCE", direction, Vector(sun).normalized())
@@ -51,7 +51,7 @@ def clear(
 def cloudy(
     name: str, sky: Shader, shades: Sequence[str], cover: float, ambient: str
 ) -> bpy.types.World:
-    """`sky` behind drifting clouds, whose `shades` go from their thin edges to their cores."""
+    """Put drifting clouds before `sky`. Their `shades` go from thin edges to cores."""
 
     def shader(nodes: Builder) -> Value:
         direction = scenery.view_direction(nodes)

@@ -93,7 +93,7 @@ def _seabed(collection: bpy.types.Collection, material: bpy.types.Material) -> N
 def _shark(
     collection: bpy.types.Collection, predator: bpy.types.Object, material: bpy.types.Material
 ) -> None:
-    """A body for a predator, which faces a copy of it that swims a moment ahead."""
+    """Give a predator a body, which faces a copy of it that swims a moment ahead."""
     body = props.mesh_object(collection, "Shark", *shark(), material)
     body.parent = predator
     ahead, unit = predator.copy(), units.of(predator)  # A set is modelled in metres.

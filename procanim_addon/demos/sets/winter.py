@@ -50,7 +50,7 @@ def _world(nodes: Builder) -> Value:
 
 
 def _frost(nodes: Builder) -> Value:
-    """Old snow, trodden through to the turf in the yard."""
+    """Return the colour of old snow, trodden through to the turf in the yard."""
     place = surfaces.object_position(nodes)
     worn = nodes.remap(nodes.vector("LENGTH", place), 3.5, 7.0, 0.55, 0.1)
     options = {"Scale": 1.6, "Detail": 4.0, "Roughness": 0.75, "noise_dimensions": "2D"}
@@ -60,7 +60,7 @@ def _frost(nodes: Builder) -> Value:
 
 
 def _spruce(nodes: Builder) -> Value:
-    """With old snow on the boughs."""
+    """Return the colour of a spruce, with old snow on the boughs."""
     up = props.height(nodes, nodes.node("ShaderNodeNewGeometry")["Normal"])
     clumps = nodes.shade("TexNoise", surfaces.object_position(nodes), Scale=2.2, Detail=2.0)
     laden = nodes.remap(nodes.math("MULTIPLY_ADD", clumps, 1.3, up), 1.15, 1.35, 0.0, 1.0)
@@ -68,7 +68,7 @@ def _spruce(nodes: Builder) -> Value:
 
 
 def _tree(random: np.random.Generator) -> Solid:
-    """One metre tall: a trunk with whorls of drooping boughs."""
+    """Return a tree one metre tall: a trunk with whorls of drooping boughs."""
     parts = [lathe([(0.014, 0.0), (0.002, 1.0)], 5)]
     for z in np.linspace(0.14, 0.97, 17):
         for angle in (np.arange(8) + random.uniform(0, 1, 8)) * math.tau / 8:
@@ -83,7 +83,7 @@ def _tree(random: np.random.Generator) -> Solid:
 
 
 def _wood(random: np.random.Generator) -> list[Solid]:
-    """Behind and to the right of the yard, which leaves the way open for the sun."""
+    """Plant a wood behind and to the right of the yard, which leaves the way open for the sun."""
     kinds, trees = [_tree(random) for _ in range(4)], []
     for number in range(90):
         bearing, distance = math.radians(random.uniform(5, 112)), 12.5 + 40 * random.random() ** 1.6
@@ -96,7 +96,7 @@ def _wood(random: np.random.Generator) -> list[Solid]:
 
 
 def _tufts(random: np.random.Generator) -> list[Solid]:
-    """Dead grass, by which the eye measures the snow."""
+    """Plant dead grass, which shows the snow's depth."""
     blades: list[Solid] = []
     width = np.array((0.004, -0.003, 0))
     for centre in random.uniform((-6, -6, 0), (7, 5, 0), (150, 3)):

@@ -33,7 +33,7 @@ class Cut:
 
     @property
     def beats(self) -> int:
-        """From the end of the shot before to its own."""
+        """Return a shot's beats, from the end of the shot before it to its own end."""
         return self.length // BEAT
 
 
@@ -66,10 +66,10 @@ CUTS = (
 
 
 def ends() -> list[float]:
-    """The second of the film at which each shot ends."""
+    """Return the second of the film at which each shot ends."""
     return [beats * BEAT / FPS for beats in itertools.accumulate(cut.beats for cut in CUTS)]
 
 
 def second_of(cut: Cut, frame: int) -> float:
-    """When a frame of a shot's scene comes up in the film."""
+    """Return when a frame of a shot's scene comes up in the film."""
     return ends()[CUTS.index(cut)] - (cut.frames[1] + 1 - frame) / FPS

@@ -12,14 +12,14 @@ from .synth import clock, eased, glide, hiss, lay
 
 
 def make(name: str) -> np.ndarray:
-    """In stereo, and the same each time."""
+    """Synthesise a sound effect in stereo, the same each time."""
     sound = _EFFECTS[name](np.random.default_rng(5))
     stereo = sound if sound.ndim == 2 else np.column_stack([sound, sound])
     return synth.peaking(eased(stereo, 0.002, 0.05), 0.9)
 
 
 def _crackle(random: Generator, seconds: float, rate: float) -> np.ndarray:
-    """About `rate` ticks a second."""
+    """Return about `rate` ticks a second."""
     count = len(clock(seconds))
     ticks = (random.random(count) < rate / synth.RATE) * random.uniform(-1, 1, count)
     return synth.peaking(synth.band(ticks, 1200, 6000), 1)
@@ -59,7 +59,7 @@ def _saw(random: Generator) -> np.ndarray:
 
 
 def _wings(random: Generator) -> np.ndarray:
-    """Birds that each beat at a pace of their own."""
+    """Return the sound of birds that each beat their wings at their own pace."""
     track = synth.silence(2.4)
     for _ in range(14):
         beats = np.sin(np.pi * random.uniform(6, 11) * clock(1.8)) ** 12
@@ -69,7 +69,7 @@ def _wings(random: Generator) -> np.ndarray:
 
 
 def _canvas(random: Generator) -> np.ndarray:
-    """Cloth that cracks in the wind, ever more slowly."""
+    """Return the sound of cloth that cracks in the wind, ever more slowly."""
     track = synth.silence(1.4)
     for pan in (-0.7, 0.7):
         cracks = glide(np.interp(clock(1.4), (0, 1.4), (random.uniform(5, 7), 2.5))) ** 16

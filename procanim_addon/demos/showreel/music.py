@@ -50,7 +50,7 @@ def compose() -> np.ndarray:
 
 
 def _pad(note: int, seconds: float) -> np.ndarray:
-    """Two dull saws, a little out of tune with each other."""
+    """Return a pad of two filtered saw waves, slightly detuned."""
     cycle, turns = np.linspace(0, 1, 1025), hertz(note) * clock(seconds + 0.25)
     saw = np.sum([np.sin(n * (2 * np.pi * cycle + n)) / n**1.6 for n in range(1, 7)], axis=0)
     first, second = (np.interp(turns * tune % 1, cycle, saw) for tune in (1, 1.004))
@@ -66,7 +66,7 @@ def _pluck(note: int) -> np.ndarray:
 
 
 def _bass(note: int, seconds: float) -> np.ndarray:
-    """With overtones, by which small speakers hint at it."""
+    """Return a bass note, with overtones so that small speakers can suggest it."""
     turns = 2 * np.pi * hertz(note) * clock(seconds)
     return eased(np.sin(turns) + 0.5 * np.sin(2 * turns) + 0.2 * np.sin(3 * turns), 0.02, 0.2)
 

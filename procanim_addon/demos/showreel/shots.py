@@ -19,7 +19,7 @@ _UNSEEN = ("diffuse", "glossy", "transmission", "volume_scatter", "shadow")
 
 
 def write(cut: Cut, path: Path) -> None:
-    """This replaces the open file."""
+    """Build a shot and save it. This replaces the open file."""
     start_empty()
     scene = bpy.context.scene
     scene.render.fps = FPS
@@ -49,7 +49,7 @@ def _caption(
     size: float,
     align: str,
 ) -> None:
-    """Words with an edge that sets them off. `place` and `size` are in widths of the picture."""
+    """Add outlined text. `place` and `size` are in widths of the picture."""
     camera = scene.camera.data
     depth = 4 * camera.clip_start
     width = depth * camera.sensor_width / camera.lens

@@ -17,30 +17,30 @@ def clock(seconds: float) -> np.ndarray:
 
 
 def hertz(note: float) -> float:
-    """Of a MIDI note."""
+    """Return the frequency of a MIDI note."""
     return 440 * 2 ** ((note - 69) / 12)
 
 
 def glide(pitch: np.ndarray) -> np.ndarray:
-    """A sine whose frequency is given sample by sample."""
+    """Return a sine whose frequency is given sample by sample."""
     return np.sin(2 * np.pi * np.cumsum(pitch) / RATE)
 
 
 def band(sound: np.ndarray, low: float, high: float) -> np.ndarray:
-    """Filtered to between two frequencies, with 12 dB an octave on each side."""
+    """Filter a sound to between two frequencies, with 12 dB an octave on each side."""
     pitch = np.maximum(np.fft.rfftfreq(len(sound), 1 / RATE), 1e-3)
     gain = ((1 + (low / pitch) ** 4) * (1 + (pitch / high) ** 4)) ** -0.5
     return np.fft.irfft(np.fft.rfft(sound) * gain, len(sound))
 
 
 def hiss(random: np.random.Generator, seconds: float, low: float, high: float) -> np.ndarray:
-    """Noise in a band, of unit power."""
+    """Return noise in a band, of unit power."""
     noise = band(random.standard_normal(round(seconds * RATE)), low, high)
     return noise / noise.std()
 
 
 def eased(sound: np.ndarray, rise: float, fall: float) -> np.ndarray:
-    """From silence and back to it in these many seconds, so that neither end clicks."""
+    """Fade a sound in and out over these many seconds, so that neither end clicks."""
     time = np.arange(len(sound)) / RATE
     share = np.minimum(np.minimum(time / rise, time[::-1] / fall), 1)
     return (sound.T * np.sin(share * np.pi / 2) ** 2).T
@@ -57,7 +57,7 @@ def lay(track: np.ndarray, sound: np.ndarray, at: float, pan: float = 0) -> None
 
 
 def in_hall(track: np.ndarray, seconds: float, wet: float) -> np.ndarray:
-    """With echoes that take `seconds` to fall by 60 dB."""
+    """Add reverberation that takes `seconds` to fall by 60 dB."""
     random, time = np.random.default_rng(1), clock(seconds)
     size, sides = 1 << (len(track) + len(time)).bit_length(), []
     for side in track.T:

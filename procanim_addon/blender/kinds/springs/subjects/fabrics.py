@@ -33,7 +33,7 @@ def _trimmed(nodes: Builder, cloth: str, trim: str) -> Value:
 
 
 def _thin(nodes: Builder, colour: Value, through: float, gloss: float = 0) -> Value:
-    """Cloth that glows when the sun is behind it."""
+    """Make a shader of cloth that glows when the sun is behind it."""
     front = surfaces.diffuse_gloss(nodes, colour, gloss, 0.45)
     return nodes.shade("MixShader", through, front, nodes.shade("BsdfTranslucent", colour))
 
@@ -54,7 +54,7 @@ def _silk(nodes: Builder) -> Value:
 
 
 def _cotton(nodes: Builder) -> Value:
-    """Gingham."""
+    """Make a gingham pattern."""
     u, v, _ = nodes.xyz(nodes.vector("FRACTION", nodes.vector("SCALE", _uv(nodes), 22.0)))
     threads = nodes.math("ADD", _band(nodes, u, 0.5, 0.25), _band(nodes, v, 0.5, 0.25))
     dyes = ["#ece6da", "#dc8a80", "#b82a30"]
@@ -84,7 +84,7 @@ def _cloak(nodes: Builder) -> Value:
 
 
 def _starred(nodes: Builder, flat: Value, colour: Value) -> Value:
-    """With a star of eight points about the origin of `flat`."""
+    """Add a star of eight points about the origin of `flat`."""
     x, y, _ = nodes.xyz(flat)
     radius, angle = nodes.vector("DISTANCE", flat, (0, 0, 0)), nodes.math("ARCTAN2", y, x)
     for turn, reach, dye in ((math.pi / 4, 0.27, "#f4efe4"), (0, 0.39, "#ffc93c")):
@@ -103,7 +103,7 @@ def _standard(nodes: Builder) -> Value:
 
 
 def _bunting(nodes: Builder) -> Value:
-    """Each loose part is of one of three dyes."""
+    """Give each loose part one of three dyes."""
     share, colour = nodes.node("ShaderNodeNewGeometry")["Random Per Island"], rgba("#f4efe4")
     for above, dye in ((0.33, "#ffc93c"), (0.66, "#c8141e")):
         colour = nodes.mix("RGBA", nodes.math("GREATER_THAN", share, above), colour, rgba(dye))
@@ -111,7 +111,7 @@ def _bunting(nodes: Builder) -> Value:
 
 
 def _ensign(nodes: Builder) -> Value:
-    """Of no country: a star on a field parted by a wave, in a chequered border."""
+    """Make the flag of no country: a star on a field parted by a wave, in a chequered border."""
     flat = nodes.vector("MULTIPLY_ADD", _uv(nodes), (1.6, 1, 0), (-0.8, -0.5, 0))
     x, y, _ = nodes.xyz(flat)
     wave = nodes.math("MULTIPLY_ADD", nodes.math("SINE", nodes.math("MULTIPLY", x, 26)), 0.025, y)

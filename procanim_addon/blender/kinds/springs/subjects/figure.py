@@ -40,7 +40,7 @@ def _bones() -> dict[str, _Bone]:
 
 
 def add(obj: bpy.types.Object) -> tuple[bpy.types.Object, bpy.types.Object]:
-    """The armature, and the body that it deforms."""
+    """Add an armature, and the body that it deforms."""
     bones, rig = _bones(), parts.helper_object(obj, "Rig", bpy.data.armatures.new("Rig"))
     with _in_view(rig):
         _add_bones(rig, bones)
@@ -71,7 +71,7 @@ def bind(obj: bpy.types.Object, rig: bpy.types.Object) -> None:
 
 
 def _flesh(name: str, bone: _Bone) -> np.ndarray:
-    """Balls along a bone, as rows of x, y, z and radius. The trunk is two abreast."""
+    """Return spheres along a bone, as rows of x, y, z and radius. The trunk is two abreast."""
     _, head, tail, radii = bone
     sizes = np.interp(np.linspace(0, 1, 16), np.linspace(0, 1, len(radii)), radii)
     rows = np.column_stack([np.linspace(head, tail, 16), sizes])
@@ -96,7 +96,7 @@ def _melt(body: bpy.types.Object) -> None:
 
 @contextmanager
 def _in_view(obj: bpy.types.Object) -> Iterator[None]:
-    """Blender neither edits nor evaluates an object whose collection is hidden."""
+    """Put objects in view for a while. Blender neither edits nor evaluates hidden ones."""
     root = bpy.context.scene.collection
     is_guest = root not in obj.users_collection
     if is_guest:
@@ -110,7 +110,7 @@ def _in_view(obj: bpy.types.Object) -> Iterator[None]:
 
 
 def _add_bones(rig: bpy.types.Object, bones: dict[str, _Bone]) -> None:
-    """Bones can be made only in Edit Mode, which acts on the active and selected objects."""
+    """Add the bones. That needs Edit Mode, which acts on the active and selected objects."""
     objects = bpy.context.view_layer.objects
     active, selected = objects.active, list(objects.selected)
     for other in selected:

@@ -26,7 +26,7 @@ def make(obj: bpy.types.Object, _: Values) -> None:
 
 
 def _jelly(nodes: Builder) -> Value:
-    """Its own glow stands in for light scattered inside, which would take many samples."""
+    """Make the material. A glow stands in for subsurface scattering, which takes many samples."""
     facing = nodes.node("ShaderNodeLayerWeight", 0.5)["Facing"]
     glow = nodes.shade(
         "Emission", surfaces.gradient(nodes, facing, ["#70000e", "#980612", "#f04424"]), 0.2

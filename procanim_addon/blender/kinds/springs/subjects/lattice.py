@@ -86,7 +86,7 @@ def _neon(nodes: Builder) -> Value:
 
 
 def _shake(plunger: bpy.types.Object) -> None:
-    """Still until the first frame, so that the net's rest shape is flat."""
+    """Key the shaking. It starts after the first frame, so that the net's rest shape is flat."""
     rest = plunger.location.z
     keys = [(0, rest), *((_PERIOD * (n + 1) / 2, rest + _STROKE * (-1) ** n) for n in range(40))]
     parts.key(plunger, "location", 2, keys)

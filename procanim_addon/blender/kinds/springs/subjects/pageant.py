@@ -17,7 +17,10 @@ _PENNANT, _SAG = (0.5, 0.75), 0.35
 
 
 def make(obj: bpy.types.Object, layout: Values) -> None:
-    """`flags` lists the tops of their poles, and `bunting` the two ends of each line."""
+    """Make flags and bunting as one mesh.
+
+    `flags` lists the tops of the poles, and `bunting` the two ends of each line.
+    """
     flags = [_flag(np.array(top)) for top in layout["flags"]]
     pennants = [_pennant(*ends) for line in _lines(layout) for ends in itertools.pairwise(line)]
     sheets = flags + pennants
@@ -36,21 +39,24 @@ def make(obj: bpy.types.Object, layout: Values) -> None:
 
 
 def _flag(top: np.ndarray) -> np.ndarray:
-    """(rows, columns, 3), held at its first column. It starts out flying away from the middle."""
+    """Return a flag's vertices, (rows, columns, 3), held at the first column.
+
+    It starts out flying away from the middle.
+    """
     u, v = parts.uv_grid(17, 27)
     ripple = 0.15 * u * np.sin(9 * u + 3 * v + top[1])
     return top + np.dstack([np.sign(top[0]) * (_POLE + u * _WIDTH), ripple, (v - 1) * _HEIGHT])
 
 
 def _pennant(start: np.ndarray, end: np.ndarray) -> np.ndarray:
-    """Likewise held at its first column, which lies along the line."""
+    """Return a pennant's vertices, held at the first column, which lies along the line."""
     u, v = (share[..., None] for share in parts.uv_grid(3, 6))
     across = (v - 0.5) * (0.9 - 0.8 * u) * (end - start)
     return (start + end) / 2 + across - u * (0, 0, _PENNANT[1])
 
 
 def _lines(layout: Values) -> list[np.ndarray]:
-    """Of each line, the points between its pennants."""
+    """Return the points between the pennants of each line."""
     lines = []
     for start, end in np.array(layout["bunting"]):
         share = np.linspace(0, 1, round(np.linalg.norm(end - start) / _PENNANT[0]) + 1)[:, None]

@@ -23,7 +23,7 @@ def make(obj: bpy.types.Object, _: Values) -> None:
 
 
 def _lay(material: bpy.types.Material) -> bpy.types.NodeTree:
-    """Twists three strands round the simulated line. What the Look has drawn already is kept."""
+    """Twist three strands round the simulated line. What the Look has drawn already is kept."""
     tree = bpy.data.node_groups.new("Rope Lay", "GeometryNodeTree")
     for side in ("INPUT", "OUTPUT"):
         tree.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")

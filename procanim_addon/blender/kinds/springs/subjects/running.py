@@ -57,7 +57,7 @@ def _height(phase: float) -> float:
 
 
 def _pose(phase: float) -> dict[str, tuple[float, float, float]]:
-    """Each bone's turn from its parent's, in degrees about the figure's own axes."""
+    """Return each bone's rotation from its parent's, in degrees about the figure's own axes."""
     lean, swing = 8, math.cos(math.tau * (phase - 0.88))
     pose: dict[str, tuple[float, float, float]] = {
         "Hips": (0, lean, -4 * swing),
