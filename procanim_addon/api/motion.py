@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 
 import bpy
 
+from ..blender.base.scenes import scene_of
 from ..blender.kinds.motion import constraints as _constraints
 from ..blender.kinds.motion import mannequin, result, store, training
 from ..blender.kinds.motion import transplants as _transplants
@@ -107,7 +108,7 @@ def add_constraint(
         makes_empty = values["kind"] != "pose" and values["target"] is None
         if not makes_empty and (location is not None or heading is not None):
             raise InputError("location and heading are for a new empty. Leave them out.")
-        cursor = simulation.scene_of(found).cursor.location
+        cursor = scene_of(found).cursor.location
         position = cursor if location is None else _LOCATION.checked(location)
         angle = -math.pi / 2 if heading is None else _HEADING.checked(heading)
     row = _constraints.add(found, values)

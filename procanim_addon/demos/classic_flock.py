@@ -9,6 +9,7 @@ import numpy as np
 
 from ..blender.bake import setup
 from ..blender.base import compat
+from ..blender.base.scenes import scene_of
 from ..blender.scene import simulation
 from ..core.base.settings import Values
 from .timing import frame_scale
@@ -19,7 +20,7 @@ _USUAL_WIDTH, _USUAL_SPEED = 25.0, 6.0
 
 def fit_to_leader(obj: bpy.types.Object, keep_range: bool) -> Values:
     """Scale the flock's lengths and times to its leader's, and return a scene layout for it."""
-    flock, scene = simulation.stored(obj), simulation.scene_of(obj)
+    flock, scene = simulation.stored(obj), scene_of(obj)
     curves = [curve for curve in compat.fcurves(flock.leader) if curve.data_path == "location"]
     start, end = curves[0].range()
     frames = np.linspace(start, end, min(20 * len(curves[0].keyframe_points), 20_000))

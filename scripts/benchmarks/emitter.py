@@ -153,7 +153,8 @@ def _solver(frames: int, _: Path, mesh: bool = False) -> Figures:
 
 def _in_turn(frames: int, folder: Path) -> Figures:
     """Time a bake's work with no overlap: each frame is written before the next is solved."""
-    from procanim_addon.core.cache.bake_folder import Bake, Manifest
+    from procanim_addon.core.cache.bake_folder import Bake
+    from procanim_addon.core.cache.manifest import Manifest
 
     _load_kernels()
     frames = min(frames, _FRAMES)

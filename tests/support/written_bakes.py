@@ -9,8 +9,9 @@ from procanim_addon.blender.bake import storage
 from procanim_addon.blender.bake.fingerprint import fingerprint
 from procanim_addon.blender.base import compat
 from procanim_addon.blender.scene import simulation
-from procanim_addon.core.cache.bake_folder import Bake, Manifest, new_bake_name
+from procanim_addon.core.cache.bake_folder import Bake, new_bake_name
 from procanim_addon.core.cache.grids import Volume, Voxels
+from procanim_addon.core.cache.manifest import Manifest
 from procanim_addon.core.solvers.explosion import columns
 from support.helpers import camera, go_to, picture
 

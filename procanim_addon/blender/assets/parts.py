@@ -11,6 +11,7 @@ import numpy as np
 
 from ...core.base.settings import Values
 from ..base import compat, timeline
+from ..base.scenes import scene_of
 from ..scene import colliders, simulation
 from . import props, solids
 
@@ -66,7 +67,7 @@ def modifier_before(obj: bpy.types.Object, name: str, kind: str) -> bpy.types.Mo
 def helper_object(obj: bpy.types.Object, name: str, data: bpy.types.ID | None) -> bpy.types.Object:
     """Add an object at the 3D cursor, named after `obj` and in its collection."""
     helper = bpy.data.objects.new(f"{obj.name} {name}", data)
-    helper.location = simulation.scene_of(obj).cursor.location
+    helper.location = scene_of(obj).cursor.location
     obj.users_collection[0].objects.link(helper)
     return helper
 
@@ -76,7 +77,7 @@ def prop(
 ) -> bpy.types.Object:
     """Add an object made of solids at the 3D cursor, named after `obj`."""
     helper = solids.add(obj.users_collection[0], f"{obj.name} {name}", material, *shapes)
-    helper.location = simulation.scene_of(obj).cursor.location
+    helper.location = scene_of(obj).cursor.location
     return helper
 
 
@@ -90,7 +91,7 @@ def ground(obj: bpy.types.Object, **settings: Any) -> None:
     """Add an endless plane collider at the 3D cursor. It is not rendered: a set brings its own."""
     helper = props.floor(obj.users_collection[0], f"{obj.name} Ground", 2, None)
     helper.display_type, helper.hide_render = "WIRE", True
-    helper.location = simulation.scene_of(obj).cursor.location
+    helper.location = scene_of(obj).cursor.location
     collider(helper, "plane", endless=True, **settings)
 
 
@@ -98,7 +99,7 @@ def key(
     obj: bpy.types.Object, path: str, index: int, keys: Iterable[tuple[float, float]]
 ) -> bpy.types.FCurve:
     """Insert keys of (seconds from the first frame, value), so that any frame rate moves alike."""
-    scene, curve = simulation.scene_of(obj), compat.ensure_fcurve(obj, path, index)
+    scene, curve = scene_of(obj), compat.ensure_fcurve(obj, path, index)
     for seconds, value in keys:
         curve.keyframe_points.insert(
             timeline.start(scene) + seconds * simulation.frame_rate(scene), value

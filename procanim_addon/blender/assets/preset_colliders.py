@@ -9,19 +9,20 @@ from mathutils import Vector
 from ...core.base.settings import Values
 from ..base import compat, timeline
 from ..base.enlarging import from_metres
+from ..base.scenes import scene_of
 from ..scene import colliders, simulation
 from . import hardware, props, solids, surfaces
 
 
 def add(obj: bpy.types.Object, layout: Values) -> None:
     """Add one collider. `prop` names a piece of `hardware`; else its shape decides its look."""
-    scene = simulation.scene_of(obj)
+    scene = scene_of(obj)
     with from_metres(scene, scene.cursor.location):
         _add(obj, layout)
 
 
 def _add(obj: bpy.types.Object, layout: Values) -> None:
-    scene, settings, size = simulation.scene_of(obj), layout["settings"], layout["size"]
+    scene, settings, size = scene_of(obj), layout["settings"], layout["size"]
     collection, name = obj.users_collection[0], f"{obj.name} {layout['name']}"
     if "prop" in layout:
         helper = hardware.add(collection, name, layout["prop"], size)

@@ -14,12 +14,14 @@ from ...core.base.files import NO_SPACE, link_or_copy, save_arrays, write_failur
 from ...core.base.job import Chunk, chunk_path
 from ...core.base.progress import Notifier, Progress, Reporter, TimeEstimator, say
 from ...core.base.stopwatch import Stopwatch
-from ...core.cache.bake_folder import Bake, Manifest, new_bake_name
+from ...core.cache.bake_folder import Bake, new_bake_name
+from ...core.cache.manifest import Manifest
 from ...core.runtime.child import Child, start_worker
 from ...core.runtime.child_side import DISK_FULL
 from ...core.runtime.runs import Run, run_to_end
 from ...core.solvers.registry import KINDS
 from ..base import timeline, user_folders
+from ..base.scenes import scene_of
 from ..curves import live
 from ..kinds import adapters
 from ..nodes import playback
@@ -216,7 +218,7 @@ class BakeRun(Run):
             return
         storage.relink(obj)
         # Only if the frame on screen has just arrived: evaluating a big flock takes a while.
-        shown = playback.frame_shown(obj, timeline.now(simulation.scene_of(obj)))
+        shown = playback.frame_shown(obj, timeline.now(scene_of(obj)))
         shown = min(max(shown, self._job.frame_start), self._job.frame_end) - self._job.frame_start
         if before - 1 < shown < self._manifest.finished:
             playback.reload(obj)

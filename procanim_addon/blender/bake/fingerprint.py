@@ -14,9 +14,10 @@ import bpy
 import numpy as np
 
 from ...core.base.errors import ProcAnimError
-from ...core.cache.bake_folder import Manifest
+from ...core.cache.manifest import Manifest
 from ...core.solvers.kind import Product
 from ..base import dependencies, timeline, units
+from ..base.scenes import scene_of
 from ..kinds import adapters
 from ..nodes import playback
 from ..sampling import collider_arrays
@@ -101,7 +102,7 @@ def adopt_old_bakes() -> None:
 
 
 def _walked(obj: bpy.types.Object, readers: tuple[bpy.types.Object, ...] = ()) -> InputWalk:
-    scene, acting = simulation.scene_of(obj), colliders.acting_on(obj)
+    scene, acting = scene_of(obj), colliders.acting_on(obj)
     # A result's own keys and pose are no input. The adapter describes the rest of that object.
     walk = InputWalk(scene, but=adapters.result_of(obj).posed_object(obj))
     walk.add(simulation.frame_range(obj), simulation.frame_rate(scene), units.scale(scene))

@@ -13,12 +13,13 @@ import numpy as np
 from ...core.base.errors import InputError
 from ...core.base.job import SETTING, Arrays, Chunk, Job
 from ...core.base.settings import POINTERS
-from ...core.cache.bake_folder import Manifest
+from ...core.cache.manifest import Manifest
 from ...core.physics.colliders.fit import Fit
 from ...core.physics.gas_wind.settings import CLOCK
 from ...core.solvers.kind import Product
 from ...core.solvers.registry import KINDS
 from ..base import dependencies, units
+from ..base.scenes import scene_of
 from ..kinds import adapters
 from ..sampling import collider_arrays, mesh_proxy
 from ..sampling.baked_surface import Remesher, override_playback
@@ -71,7 +72,7 @@ class Sampler:
         self._surfaces = [] if estimate else graph.edges(obj, [Product.SURFACE])
         if estimate:
             requests = [dataclasses.replace(request, baked=frozenset()) for request in requests]
-        scene = simulation.scene_of(obj)
+        scene = scene_of(obj)
         self._unit = units.scale(scene)
         remeshers = _remeshers([edge.source for edge in self._surfaces])
         self._readers = [Reader(each, scene, cleanup, remeshers) for each in _by_scene(requests)]
@@ -105,7 +106,7 @@ class Sampler:
             raise InputError(
                 f"frame_end ({frame_end}) is before frame_start ({frame_start}). Swap or move them."
             )
-        fps = simulation.frame_rate(simulation.scene_of(self._obj))
+        fps = simulation.frame_rate(scene_of(self._obj))
         values = simulation.solver_values(self._obj)
         job = SampledJob(self._kind.name, self._kind.revision, values, fps, frame_start, frame_end)
         job.unit_scale = self._unit

@@ -14,6 +14,7 @@ import numpy as np
 
 from ..base import compat, dependencies
 from ..base.digests import Channels, bulk, digest, plain_keys, stored_values
+from ..base.scenes import scene_of
 from ..kinds import adapters
 from ..kinds.motion import constraints, object_transform, requests, transplants
 from ..nodes import playback
@@ -61,7 +62,7 @@ _FOLLOWED = ("Object", "Collection", "NodeTree", "Texture", "Image", "VectorFont
 
 
 def fingerprint(obj: bpy.types.Object) -> str:
-    scene = simulation.scene_of(obj)
+    scene = scene_of(obj)
     parts: list[Any] = [
         _changed_settings(obj),
         simulation.frame_range(obj),

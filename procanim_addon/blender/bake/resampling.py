@@ -8,7 +8,7 @@ from collections.abc import Iterable
 import bpy
 
 from ...core.base.errors import ProcAnimError
-from ...core.cache.bake_folder import Manifest
+from ...core.cache.manifest import Manifest
 from ..kinds import adapters
 from ..scene import simulation
 from . import fingerprint, status, storage

@@ -17,7 +17,8 @@ from ...core.base import identity
 from ...core.base.errors import ProcAnimError
 from ...core.base.files import remove, write_failure
 from ...core.cache import take_record
-from ...core.cache.bake_folder import Bake, Manifest, bakes_in
+from ...core.cache.bake_folder import Bake, bakes_in
+from ...core.cache.manifest import Manifest
 from ...core.pipeline import blend_files
 from ..base import user_folders
 from . import storage

@@ -26,6 +26,7 @@ from ...core.base.progress import Notifier, Reporter, ignore
 from ...core.cache.bake_folder import Bake
 from ...core.runtime.tasks import Task, entry_point
 from ..base import file_stamps
+from ..base.scenes import scene_of
 from ..scene import simulation
 from . import blends, executor, file_events, graph, status, storage, takes
 from .fingerprint import fingerprint
@@ -140,7 +141,7 @@ def _find(name: str, before: str, bake: Bake, taken: set[str]) -> bpy.types.Obje
 
 
 def _place(obj: bpy.types.Object, bake: str, spare: str) -> None:
-    with about(obj.name), bpy.context.temp_override(scene=simulation.scene_of(obj)):
+    with about(obj.name), bpy.context.temp_override(scene=scene_of(obj)):
         takes.play(obj, storage.locate(obj, bake) or Bake(storage.root() / bake), spare)
 
 

@@ -13,6 +13,7 @@ from ...core.pipeline.presets import Preset, is_stored
 from ...core.solvers.kind import Kind
 from ...core.solvers.registry import KINDS
 from ..base import timeline, units
+from ..base.scenes import scene_of
 from ..kinds import adapters
 from ..nodes import playback
 from ..scene import colliders, simulation
@@ -35,7 +36,7 @@ def on_change(obj: bpy.types.Object, setting: Setting) -> None:
 
 def _start_from_the_scenes_range(obj: bpy.types.Object) -> None:
     stored = simulation.stored(obj)
-    span = timeline.span(simulation.scene_of(obj))
+    span = timeline.span(scene_of(obj))
     for end, frame in zip(("frame_start", "frame_end"), span, strict=True):
         if stored.custom_range and not stored.is_property_set(end):
             setattr(stored, end, frame)
@@ -112,7 +113,7 @@ def _preset_values(kind: Kind, preset: Preset | None) -> Values:
 def _suited(obj: bpy.types.Object, values: Values) -> Values:
     """Adapt default or preset values to the object and to its scene's gravity."""
     if values.get("gravity") == units.EARTH:  # Any other is part of a preset's effect.
-        values = values | {"gravity": units.gravity(simulation.scene_of(obj))}
+        values = values | {"gravity": units.gravity(scene_of(obj))}
     return values | adapters.of(obj).suggest(obj, values)
 
 

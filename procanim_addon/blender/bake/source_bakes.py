@@ -11,7 +11,8 @@ import numpy as np
 from ...core.base.errors import InputError
 from ...core.base.files import link_or_copy
 from ...core.base.job import Arrays
-from ...core.cache.bake_folder import Bake, Manifest
+from ...core.cache.bake_folder import Bake
+from ...core.cache.manifest import Manifest
 from ...core.physics.gas_wind import settings as wind
 from ...core.solvers.kind import Product
 from ..nodes import playback

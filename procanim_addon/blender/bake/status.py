@@ -11,7 +11,8 @@ from pathlib import Path
 
 import bpy
 
-from ...core.cache.bake_folder import Bake, Manifest, name_hint
+from ...core.cache.bake_folder import Bake, name_hint
+from ...core.cache.manifest import Manifest
 from ..kinds import adapters
 from ..scene import simulation
 from . import graph, retention, storage

@@ -15,8 +15,8 @@ import bpy
 from ...core.base import identity
 from ...core.base.errors import ProcAnimError
 from ...core.base.files import Lock, for_blender, relative
-from ...core.cache.bake_folder import Bake, Manifest, is_bake_name
-from ...core.cache.manifest import EditedManifest, edited
+from ...core.cache.bake_folder import Bake, is_bake_name
+from ...core.cache.manifest import EditedManifest, Manifest, edited
 from ...core.solvers.registry import read_manifest
 from ..base import compat, user_folders
 from ..kinds import adapters

@@ -14,7 +14,8 @@ import bpy
 
 from ...core.base.errors import InputError, ProcAnimError
 from ...core.base.resources import format_size
-from ...core.cache.bake_folder import Bake, Manifest, bakes_in
+from ...core.cache.bake_folder import Bake, bakes_in
+from ...core.cache.manifest import Manifest
 from ..base import user_folders
 from ..kinds import adapters
 from ..nodes import playback

@@ -16,7 +16,7 @@ from bpy.types import Collection, NodesModifier, Object
 from ...core.base import identity
 from ...core.base.errors import ProcAnimError
 from ...core.cache import grids
-from ...core.cache.bake_folder import Manifest
+from ...core.cache.manifest import Manifest
 from ..base import externals
 from ..base.dependencies import driven_by
 from ..nodes import playback

@@ -11,7 +11,7 @@ import bpy
 from ...core.base.formats import is_newer
 from ...core.base.job import Arrays
 from ...core.base.settings import Setting, Values
-from ...core.cache.bake_folder import Manifest
+from ...core.cache.manifest import Manifest
 from ...core.solvers.registry import KINDS
 from ..results.base import Result
 from ..results.geometry import Points

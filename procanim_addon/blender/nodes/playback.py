@@ -10,7 +10,7 @@ import numpy as np
 
 from ...core.base.errors import InputError
 from ...core.base.settings import RAMPS, Setting, Values
-from ...core.cache.bake_folder import Manifest
+from ...core.cache.manifest import Manifest
 from ...core.solvers.kind import Kind
 from ...core.solvers.registry import KINDS
 from ..base import compat, dependencies, events, timeline, units

@@ -15,7 +15,8 @@ from pathlib import Path
 import bpy
 
 from ...core.base import identity
-from ...core.cache.bake_folder import Bake, Manifest
+from ...core.cache.bake_folder import Bake
+from ...core.cache.manifest import Manifest
 from ...core.pipeline.film import blend_digest
 from ...core.pipeline.film.session_state import PANEL_PREFIX
 from ..bake import storage

@@ -11,6 +11,7 @@ import numpy as np
 from ...core.base.job import Arrays
 from ...core.physics import field_layout as layout
 from ..base import dependencies, units
+from ..base.scenes import scene_of
 from ..scene import simulation
 from .samples import Channel, Samples
 
@@ -27,7 +28,7 @@ def _candidates(obj: bpy.types.Object) -> list[bpy.types.Object]:
     weight = simulation.data_path(obj, simulation.kind_of(obj).settings["field_weight"])
     if settings.field_weight == 0 and (weight, 0) not in dependencies.animated_channels(obj):
         return []
-    pool = settings.fields.all_objects if settings.fields else simulation.scene_of(obj).objects
+    pool = settings.fields.all_objects if settings.fields else scene_of(obj).objects
     return [
         source
         for source in pool

@@ -14,6 +14,7 @@ from ...core.base.settings import Values
 from ...core.physics.colliders.settings import SETTINGS
 from ...core.solvers.kind import Product
 from ..base import dependencies, events
+from ..base.scenes import scene_of
 from . import mesh_inputs, simulation
 from .products import has_baked_surface, provides
 from .roles import WITH_FACES, Role
@@ -91,7 +92,7 @@ def can_deform(obj: bpy.types.Object) -> bool:
 
 
 def _scene_of(owner: Owner) -> bpy.types.Scene:
-    return simulation.scene_of(owner) if isinstance(owner, bpy.types.Object) else bpy.context.scene
+    return scene_of(owner) if isinstance(owner, bpy.types.Object) else bpy.context.scene
 
 
 def _holders(among: Iterable[bpy.types.Collection]) -> list[bpy.types.Collection]:
@@ -197,13 +198,13 @@ def of_object(obj: bpy.types.Object) -> Collider | None:
         return Collider(obj, obj)
     if not any(map(_marked_collections, bpy.data.scenes)):
         return None
-    return next((c for c in in_scene(simulation.scene_of(obj)) if c.obj == obj), None)
+    return next((c for c in in_scene(scene_of(obj)) if c.obj == obj), None)
 
 
 def acting_on(obj: bpy.types.Object) -> list[Collider]:
     if "colliders" not in simulation.kind_of(obj).settings:
         return []
-    colliders, only = in_scene(simulation.scene_of(obj)), simulation.stored(obj).colliders
+    colliders, only = in_scene(scene_of(obj)), simulation.stored(obj).colliders
     if has_baked_surface(obj):  # As a collider it is its own result, which cannot be its input.
         colliders = [collider for collider in colliders if collider.obj != obj]
     if only is None:
@@ -217,7 +218,7 @@ def coerce(obj: bpy.types.Object, settings: Values) -> Values:
     given: Any = settings.get("colliders")
     if not isinstance(given, list | tuple | bpy.types.Object):
         return settings
-    acting = {collider.obj for collider in in_scene(simulation.scene_of(obj))}
+    acting = {collider.obj for collider in in_scene(scene_of(obj))}
     members = []
     for member in [given] if isinstance(given, bpy.types.Object) else given:
         found = bpy.data.objects.get(member) if isinstance(member, str) else member

@@ -10,7 +10,8 @@ import bpy
 from ...core.base.errors import unknown
 from ...core.base.formats import require_supported
 from ...core.base.settings import Setting, Values
-from . import properties, simulation
+from ..base import units
+from . import properties
 
 WITH_FACES = ("MESH", "CURVE", "SURFACE", "FONT")
 
@@ -54,7 +55,7 @@ class Role:
         stored = self.stored(owner)
         require_supported(stored.format, self.format, f"the {self.name} '{owner.name}'")
         found = {name: getattr(stored, name) for name in self.settings}
-        return {n: simulation.as_typed(v) if type(v) is float else v for n, v in found.items()}
+        return {n: units.as_typed(v) if type(v) is float else v for n, v in found.items()}
 
     def checked(self, settings: Values) -> Values:
         for name in settings.keys() - self.settings.keys():

@@ -10,7 +10,8 @@ import bpy
 import numpy as np
 
 from ...core.base.job import Arrays
-from ...core.cache.bake_folder import Bake, Manifest
+from ...core.cache.bake_folder import Bake
+from ...core.cache.manifest import Manifest
 from ...core.solvers import registry
 from ..base.scratch import Helpers
 from ..nodes import playback

@@ -20,7 +20,8 @@ from ..base.files import InUse, discard, load_arrays, save_arrays
 from ..base.job import CHUNK_FRAMES, Arrays, Chunk, Job, chunk_path
 from ..base.stopwatch import Stopwatch
 from ..base.waiting import wait
-from ..cache.bake_folder import Bake, Manifest
+from ..cache.bake_folder import Bake
+from ..cache.manifest import Manifest
 from ..cache.outputs import Outputs
 from ..solvers.kind import Solver
 from ..solvers.registry import KINDS

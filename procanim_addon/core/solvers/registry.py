@@ -7,7 +7,8 @@ import importlib
 from ..base.errors import unknown
 from ..base.job import Arrays
 from ..base.settings import Setting
-from ..cache.bake_folder import Bake, Manifest
+from ..cache.bake_folder import Bake
+from ..cache.manifest import Manifest
 from .kind import Kind
 
 #: The packages beside this module. Files store the order, so add a new one at the end.

@@ -14,7 +14,8 @@ from typing import Any, ClassVar, Protocol
 from ..base.errors import InputError, ProcAnimError
 from ..base.job import KEPT, Arrays, Job
 from ..base.settings import Values
-from ..cache.bake_folder import Bake, Manifest
+from ..cache.bake_folder import Bake
+from ..cache.manifest import Manifest
 from ..cache.outputs import Outputs
 
 

@@ -9,6 +9,7 @@ from mathutils import Vector
 
 from ...blender.base import compat, timeline, units
 from ...blender.base.enlarging import from_metres
+from ...blender.base.scenes import scene_of
 from ...blender.scene import simulation
 from ...core.base.settings import Values
 from .. import timing
@@ -87,7 +88,7 @@ def set_up_scene(scene: bpy.types.Scene, layout: Values) -> None:
 
 def dress(obj: bpy.types.Object, layout: Values) -> None:
     """Build the set and camera round a simulation."""
-    scene = simulation.scene_of(obj)
+    scene = scene_of(obj)
     collection = bpy.data.collections.new(f"{layout['set'].title()} Set")
     scene.collection.children.link(collection)
     anchor = scene.cursor.location if layout["set"] in _ABOUT_CURSOR else Vector()

@@ -8,8 +8,8 @@ import numpy as np
 from ...blender.assets import keys, props, solids, surfaces
 from ...blender.assets.props import rgba
 from ...blender.assets.solids import Solid, box, lathe, moved
+from ...blender.base.scenes import scene_of
 from ...blender.nodes.builder import Builder, Value
-from ...blender.scene import simulation
 from ...core.base.settings import Values
 from . import firelight, lights, ramparts, scenery, skies, terrain
 
@@ -32,7 +32,7 @@ def build(
     hills = surfaces.mottled("Hills", ["#262c44", "#3a3c55"], 0.02)
     solids.add(collection, "Hills", hills, terrain.hills(300, 600, 62, 150)).visible_shadow = False
     scenery.fade(hills, lambda _: rgba("#66608a"), -200, 700)
-    _kegs(collection, simulation.scene_of(obj), layout["charges"][0]["time"])
+    _kegs(collection, scene_of(obj), layout["charges"][0]["time"])
 
     def sky(nodes: Builder) -> Value:
         return skies.clear(nodes, _SKY, (-0.6, 1, 0.02), 0.8)

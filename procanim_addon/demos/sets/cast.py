@@ -8,6 +8,7 @@ import numpy as np
 from ...blender.assets import keys
 from ...blender.bake import setup
 from ...blender.base import units
+from ...blender.base.scenes import scene_of
 from ...blender.scene import simulation
 from ...core.base.settings import Values
 from ...core.pipeline.presets import Preset
@@ -22,7 +23,7 @@ def add(star: bpy.types.Object, layout: Values) -> None:
     With `blown`, the star's gas acts on it. `keys` has rows of seconds and values, for settings
     or for `location`, which is from the 3D cursor.
     """
-    kind, scene = kind_named(layout["kind"]), simulation.scene_of(star)
+    kind, scene = kind_named(layout["kind"]), scene_of(star)
     settings = setup.checked(kind, layout["settings"])
     role = Preset("", kind.name, "", settings, kind.plain_preset, layout.get("scene", {}))
     obj = setup.add(kind, None, role, layout["name"], {"gas": star} if layout.get("blown") else {})

@@ -12,8 +12,9 @@ import numpy as np
 
 from ...blender.assets import keys
 from ...blender.base import compat, units
+from ...blender.base.scenes import scene_of
 from ...blender.kinds.explosion.materials import HAS_FIRELIGHT
-from ...blender.scene import colliders, simulation
+from ...blender.scene import colliders
 from . import lights
 
 _COLOUR, _RADIUS = (1.0, 0.36, 0.09), 1.1
@@ -39,7 +40,7 @@ def add(
         lamp.light_linking.blocker_collection = bpy.data.collections.new("Firelight Blockers")
         for blocker in dict.fromkeys(blockers):
             lamp.light_linking.blocker_collection.objects.link(blocker)
-    scene = simulation.scene_of(explosion)
+    scene = scene_of(explosion)
     keys.insert(scene, lamp.data, "energy", table[0], 1000 * table[1:2] / units.of(explosion) ** 2)
     keys.insert(scene, lamp, "delta_location", table[0], table[2:])
     for curve in compat.fcurves(lamp):

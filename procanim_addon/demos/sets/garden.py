@@ -8,6 +8,7 @@ import numpy as np
 from ...blender.assets import props, solids, surfaces
 from ...blender.assets.solids import Solid, box, lathe, moved
 from ...blender.base import scratch, timeline, units
+from ...blender.base.scenes import scene_of
 from ...blender.kinds.motion import paths
 from ...blender.nodes.builder import Builder, Value
 from ...blender.nodes.shading import new_material
@@ -79,7 +80,7 @@ def _grass(nodes: Builder) -> Value:
 
 def _line(obj: bpy.types.Object) -> np.ndarray:
     """Return the path's points, from the cursor. A character that wanders gets a straight one."""
-    scene, path = simulation.scene_of(obj), simulation.stored(obj).path
+    scene, path = scene_of(obj), simulation.stored(obj).path
     if path is None:
         return np.array([(-8.0, 0, 0), (8, 0, 0)])
     with scratch.evaluation_scene(scene, needs_real=True), scratch.helpers(scene) as made:

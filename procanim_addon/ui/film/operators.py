@@ -11,8 +11,8 @@ from bpy.props import CollectionProperty, EnumProperty, IntProperty, StringPrope
 
 from ...blender.base import compat
 from ...blender.base.paths import located
+from ...blender.base.units import as_typed
 from ...blender.pipeline.film import production, store
-from ...blender.scene.simulation import as_typed
 from ...core.base.errors import InputError
 from ...core.base.progress import ignore
 from ...core.pipeline.film import shot_list

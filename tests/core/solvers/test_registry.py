@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from procanim_addon.core.cache import bake_folder
-from procanim_addon.core.cache.bake_folder import Bake, Manifest
-from procanim_addon.core.cache.manifest import EditedManifest
+from procanim_addon.core.cache.bake_folder import Bake
+from procanim_addon.core.cache.manifest import EditedManifest, Manifest
 from procanim_addon.core.solvers import registry
 from procanim_addon.core.solvers.kind import Product
 from procanim_addon.core.solvers.registry import KINDS

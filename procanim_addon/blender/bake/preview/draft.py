@@ -13,7 +13,8 @@ from ....core.base import resources
 from ....core.base.errors import ProcAnimError
 from ....core.base.files import link_or_copy, save_arrays
 from ....core.base.job import CHUNK_FRAMES, Chunk, chunk_path
-from ....core.cache.bake_folder import Bake, Manifest
+from ....core.cache.bake_folder import Bake
+from ....core.cache.manifest import Manifest
 from ....core.runtime import preview_requests
 from ....core.solvers import live_settings
 from ....core.solvers.kind import Kind

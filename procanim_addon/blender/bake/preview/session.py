@@ -17,6 +17,7 @@ from ....core.cache.bake_folder import Bake
 from ....core.runtime.child import Child, start_worker
 from ....core.runtime.preview_requests import PreviewRequest
 from ...base import timeline, user_folders
+from ...base.scenes import scene_of
 from ...curves import live as curves
 from ...kinds import adapters
 from ...nodes import playback
@@ -101,7 +102,7 @@ class Session:
     def _follow(self, obj: bpy.types.Object) -> None:
         # While the animation plays, Blender may evaluate an edit along with the next frame, and
         # then tells no handler of it.
-        now = simulation.scene_of(obj).frame_current
+        now = scene_of(obj).frame_current
         self.touched, self._frame = self.touched or now != self._frame, now
         if self.touched and time.monotonic() >= self._next_check:
             self._check_inputs(obj)
@@ -236,6 +237,6 @@ class Session:
 
 def _playhead(obj: bpy.types.Object) -> int:
     """Return the bake's frame that is on screen. Before the bake begins, that is its first."""
-    scene = simulation.scene_of(obj)
+    scene = scene_of(obj)
     shown = playback.frame_shown(obj, timeline.key_frame(scene, scene.frame_current))
     return max(math.ceil(shown), simulation.frame_range(obj)[0])

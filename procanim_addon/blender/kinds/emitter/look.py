@@ -9,10 +9,11 @@ import bpy
 
 from ....core.base.errors import InputError
 from ....core.base.settings import Setting, Values
-from ....core.cache.bake_folder import Manifest
+from ....core.cache.manifest import Manifest
 from ....core.solvers.emitter.look import FORMS, ORIENTATIONS
 from ...assets import models
 from ...base import units
+from ...base.scenes import scene_of
 from ...nodes import playback
 from ...scene import simulation
 from . import materials
@@ -49,7 +50,7 @@ def changed(obj: bpy.types.Object, setting: Setting | None) -> None:
         "Ready Material": materials.billboard(emitter.image) if flat else materials.solid(),
     }
     playback.set_inputs(modifier, wiring)
-    models.show(modifier, emitter, simulation.scene_of(obj))
+    models.show(modifier, emitter, scene_of(obj))
 
 
 def coerce(obj: bpy.types.Object, settings: Values) -> Values:
@@ -76,6 +77,6 @@ def _load(path: str) -> bpy.types.Image:
 
 def lacks_transparency(obj: bpy.types.Object) -> bool:
     """Return whether Cycles has too few transparent bounces for this emitter's billboards."""
-    scene = simulation.scene_of(obj)
+    scene = scene_of(obj)
     layered = simulation.stored(obj).model == "billboards" and scene.render.engine == "CYCLES"
     return layered and scene.cycles.transparent_max_bounces < ENOUGH_TRANSPARENCY

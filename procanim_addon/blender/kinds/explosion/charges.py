@@ -11,6 +11,7 @@ from ....core.base.errors import InputError
 from ....core.base.settings import Values
 from ....core.solvers.explosion.charges_layout import SETTINGS
 from ...base import dependencies, units
+from ...base.scenes import scene_of
 from ...scene import simulation
 from ...scene.roles import Role
 
@@ -121,7 +122,7 @@ def new_empty(
     obj.location, obj.show_axis = location, is_jet
     join(explosion, obj)
     if not obj.users_scene:  # The artist's collection is in no scene.
-        simulation.scene_of(explosion).collection.objects.link(obj)
+        scene_of(explosion).collection.objects.link(obj)
     mark(obj, settings)
     return obj
 

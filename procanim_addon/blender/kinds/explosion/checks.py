@@ -13,6 +13,7 @@ from ....core.base.job import Arrays, Chunk, Job
 from ....core.physics.gas.domain import Domain
 from ....core.solvers.explosion import placement
 from ...base import dependencies, units
+from ...base.scenes import scene_of
 from ...sampling import collider_arrays
 from ...sampling.reader import Reader
 from ...sampling.samples import Request, Samples, joined
@@ -26,7 +27,7 @@ def check(obj: Object, first: Samples, static: Arrays) -> None:
 
     `first` is the scene at the job's first frame, and `static` holds the domain.
     """
-    kind, fps = simulation.kind_of(obj), simulation.frame_rate(simulation.scene_of(obj))
+    kind, fps = simulation.kind_of(obj), simulation.frame_rate(scene_of(obj))
     values = simulation.solver_values(obj)
     job = Job(kind.name, kind.revision, values, fps, *simulation.frame_range(obj), static)
     domain = Domain.of(job)
@@ -76,7 +77,7 @@ def _moments(
         return moments
     requests = [*map(arrays.request, charges.of(obj)), *map(collider_arrays.request, acting)]
     with ExitStack() as cleanup:
-        reader = Reader(joined(requests), simulation.scene_of(obj), cleanup)
+        reader = Reader(joined(requests), scene_of(obj), cleanup)
         start, begun = reader.start(job.first_frame, math.ceil(max(later)))
         unit = units.of(obj)
         begun = begun.in_metres(unit)

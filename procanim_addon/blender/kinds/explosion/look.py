@@ -5,9 +5,10 @@ from __future__ import annotations
 import bpy
 
 from ....core.base.settings import Setting, Values
-from ....core.cache.bake_folder import Manifest
+from ....core.cache.manifest import Manifest
 from ....core.solvers.explosion.look import SHOWN
 from ...base import compat
+from ...base.scenes import scene_of
 from ...nodes import playback
 from ...results import volume
 from ...scene import simulation
@@ -30,7 +31,7 @@ def baked_inputs(folder: str, manifest: Manifest) -> Values:
 
 def renders_slowly(obj: bpy.types.Object) -> bool:
     """Return whether Cycles would render the volume without its faster, biased ray marching."""
-    scene = simulation.scene_of(obj)
+    scene = scene_of(obj)
     if scene.render.engine != "CYCLES" or obj.procanim.volume is None:
         return False
     return any(

@@ -11,8 +11,8 @@ from ....core.solvers.explosion.charges_layout import SETTINGS
 from ...assets import hardware, keys, preset_colliders
 from ...base import units
 from ...base.placement import world_matrix
+from ...base.scenes import scene_of
 from ...sampling import gas_domain
-from ...scene import simulation
 from . import charges, domain
 
 
@@ -60,7 +60,7 @@ def _add_charge(obj: bpy.types.Object, layout: Values, into_box: Matrix) -> None
         if prop:
             prop.parent = charge
     charge.rotation_euler = rotation
-    _animate(charge, tables, simulation.scene_of(obj))
+    _animate(charge, tables, scene_of(obj))
     # It comes along when the box is moved, and unlike a child stays as it is when that is resized.
     follow = charge.constraints.new("COPY_LOCATION")
     follow.target, follow.use_offset = obj, True

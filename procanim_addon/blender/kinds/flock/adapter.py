@@ -13,6 +13,7 @@ from ....core.base.settings import Setting
 from ...assets import models
 from ...base import units
 from ...base.bulk import column
+from ...base.scenes import scene_of
 from ...nodes import playback
 from ...sampling.samples import Samples
 from ...scene import gas_source, simulation
@@ -41,7 +42,7 @@ class FlockAdapter(Adapter):
             modifier, {"Count": flock.count, "Spawn Radius": radii[0], "Spawn Height": radii[1]}
         )
         if setting is None or setting.is_look:
-            models.show(modifier, flock, simulation.scene_of(obj))
+            models.show(modifier, flock, scene_of(obj))
 
     def inputs(self, obj: bpy.types.Object) -> list[bpy.types.Object]:
         flock = simulation.stored(obj)

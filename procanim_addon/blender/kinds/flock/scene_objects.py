@@ -11,6 +11,7 @@ from ....core.base.errors import InputError
 from ....core.base.settings import Values
 from ....core.solvers.flock.leader_file import LeaderPath
 from ...base import units
+from ...base.scenes import scene_of
 from ...base.scratch import world_position
 from ...scene import simulation
 from . import materials
@@ -57,13 +58,13 @@ def _new_box(obj: bpy.types.Object, value: Any) -> bpy.types.Object:
     box = bpy.data.objects.new(f"{obj.name} Bounds", None)
     box.empty_display_type = "CUBE"
     box.location, box.scale = numbers.mean(axis=0), (numbers[1] - numbers[0]) / 2
-    simulation.scene_of(obj).collection.objects.link(box)
+    scene_of(obj).collection.objects.link(box)
     return box
 
 
 def add_helpers(obj: bpy.types.Object, scene: Values, given: Values) -> None:
     """Add the leader, predators and material that a preset's scene table asks for."""
-    flock, blender_scene = simulation.stored(obj), simulation.scene_of(obj)
+    flock, blender_scene = simulation.stored(obj), scene_of(obj)
     unit = units.of(obj)
     anchor = np.array(obj.location) * unit
 
@@ -87,7 +88,7 @@ def add_helpers(obj: bpy.types.Object, scene: Values, given: Values) -> None:
 
 def place(obj: bpy.types.Object) -> None:
     """Move the flock to where its leader is at the first simulated frame."""
-    flock, scene = simulation.stored(obj), simulation.scene_of(obj)
+    flock, scene = simulation.stored(obj), scene_of(obj)
     if flock.leader:
         first = simulation.frame_range(obj)[0] - round(flock.preroll * simulation.frame_rate(scene))
         obj.location = world_position(flock.leader, scene, first)

@@ -14,6 +14,7 @@ from ....core.solvers.motion.clips import Clip
 from ....core.solvers.motion.importing.resampling import resampled
 from ....core.solvers.motion.skeleton import Skeleton
 from ...base import compat, key_arrays
+from ...base.scenes import scene_of
 from ...scene import simulation
 from . import channels, rig, transforms
 
@@ -26,7 +27,7 @@ MAX_FRAMES = 1_000_000
 
 
 def scene_rate(obj: bpy.types.Object) -> float:
-    return simulation.frame_rate(simulation.scene_of(obj))
+    return simulation.frame_rate(scene_of(obj))
 
 
 def own_rate(obj: bpy.types.Object, action: bpy.types.Action) -> float:

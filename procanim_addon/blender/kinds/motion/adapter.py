@@ -9,6 +9,7 @@ import bpy
 from ....core.base.errors import unknown
 from ....core.base.job import Arrays
 from ....core.base.settings import Values
+from ...base.scenes import scene_of
 from ...sampling.input_walk import InputWalk
 from ...sampling.samples import Samples
 from ...scene import simulation
@@ -55,7 +56,7 @@ class MotionAdapter(Adapter):
     def describe(self, obj: bpy.types.Object) -> Any:
         settings = simulation.stored(obj)
         gone = bool(simulation.deleted_target(obj, simulation.kind_of(obj).settings["path"]))
-        walk = InputWalk(simulation.scene_of(obj), but=obj)
+        walk = InputWalk(scene_of(obj), but=obj)
         object_transform.describe(obj, walk)
         if settings.path and not gone:
             paths.describe(settings.path, walk)

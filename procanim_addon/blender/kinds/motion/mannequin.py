@@ -10,6 +10,7 @@ from ...assets.parts import add_group
 from ...assets.props import srgb
 from ...base import units
 from ...base.placement import world_matrix
+from ...base.scenes import scene_of
 from ...nodes.builder import Builder, Value
 from ...nodes.shading import new_material, ready_material
 from ...scene import simulation
@@ -28,7 +29,7 @@ def bodies(obj: bpy.types.Object) -> list[bpy.types.Object]:
     """Return the scene's meshes that the armature deforms, or carries on its bones."""
     return [
         other
-        for other in simulation.scene_of(obj).objects
+        for other in scene_of(obj).objects
         if other.type == "MESH"
         and (
             (other.parent == obj and other.parent_type in ("BONE", "ARMATURE"))

@@ -9,9 +9,9 @@ import numpy as np
 
 from ....core.base.errors import InputError
 from ...base import compat, dependencies, key_arrays, timeline, units
+from ...base.scenes import scene_of
 from ...base.scratch import Helpers, go_to, transform_proxy
 from ...sampling.input_walk import InputWalk
-from ...scene import simulation
 from . import library
 
 #: How many frames of the range are looked at for movement.
@@ -44,7 +44,7 @@ def carriers(obj: bpy.types.Object) -> list[bpy.types.Object]:
 
 def origin(obj: bpy.types.Object, made: Helpers, first: int, last: int) -> np.ndarray:
     """Return the object's position in the world. Raise InputError unless it is constant."""
-    frames = [timeline.now(simulation.scene_of(obj))]
+    frames = [timeline.now(scene_of(obj))]
     if _curves(obj) or obj.constraints or any(map(dependencies.can_move, carriers(obj))):
         frames += np.linspace(first, last, _LOOKS).round().astype(int).tolist()
     found = matrices(obj, made, frames, units.of(obj))

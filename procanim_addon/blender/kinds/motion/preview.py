@@ -8,6 +8,7 @@ from typing import Any
 import bpy
 
 from ...base import compat, timeline
+from ...base.scenes import scene_of
 from ...scene import simulation
 from . import actions, channels, library, transforms
 
@@ -34,7 +35,7 @@ def is_on(obj: bpy.types.Object) -> bool:
 def start(obj: bpy.types.Object, action: bpy.types.Action) -> None:
     """Play a clip, and set the timeline's preview range to its frames."""
     simulation.require_editable(obj)
-    frames, scene = actions.frames_of(obj, action), simulation.scene_of(obj)
+    frames, scene = actions.frames_of(obj, action), scene_of(obj)
     for each in scene.objects:  # The scene has one preview range, and so one way back.
         if each == obj or not each.library:
             stop(each)
@@ -72,7 +73,7 @@ def stop(obj: bpy.types.Object) -> None:
     transforms.put(
         obj, {name: was for name, was in before["object"].items() if name in dict(moved.keys())}
     )
-    _set_range(simulation.scene_of(obj), before["range"])
+    _set_range(scene_of(obj), before["range"])
     state.shown = state.action = None
     obj.property_unset(library.PREVIEW)
 

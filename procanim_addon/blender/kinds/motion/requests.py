@@ -15,6 +15,7 @@ from ....core.solvers.motion import output
 from ....core.solvers.motion.request import MotionRequest
 from ...base import dependencies, scratch, units
 from ...base.digests import bulk
+from ...base.scenes import scene_of
 from ...sampling import idle_modifiers
 from ...sampling.mesh_proxy import in_edit_mode
 from ...scene import simulation
@@ -65,7 +66,7 @@ def static(obj: bpy.types.Object) -> Arrays:
         dependencies.needs_real_scene(blocks),
         dependencies.has_rigid_bodies(blocks),
     )
-    real, asked, notices = simulation.scene_of(obj), [], []
+    real, asked, notices = scene_of(obj), [], []
     unit = units.scale(real)
     with (
         idle_modifiers.switched_off(

@@ -15,6 +15,7 @@ from ....core.solvers.motion.settings import bone_setting
 from ....core.solvers.motion.skeleton import ROLES, Skeleton
 from ...base import units
 from ...base.placement import world_matrix
+from ...base.scenes import scene_of
 from ...scene import simulation
 from .operator_scene import operator_scene
 
@@ -121,7 +122,7 @@ def new_rig(skeleton: Skeleton, name: str, collection: bpy.types.Collection) -> 
 
 def give_bones(obj: bpy.types.Object, skeleton: Skeleton) -> None:
     """Give a skeleton's bones to an armature that has none."""
-    made, empty = new_rig(skeleton, obj.name, simulation.scene_of(obj).collection), obj.data
+    made, empty = new_rig(skeleton, obj.name, scene_of(obj).collection), obj.data
     # They stand upright at their own size, however the object is turned or scaled.
     to_world = world_matrix(obj).to_3x3() * (units.of(obj) / units.scale(bpy.context.scene))
     made.data.transform(to_world.inverted().to_4x4())

@@ -21,6 +21,7 @@ from ....core.runtime.runs import Run
 from ....core.solvers.motion import output
 from ...base import user_folders
 from ...base.digests import digest
+from ...base.scenes import scene_of
 from ...scene import simulation
 from . import requests, rig, store
 
@@ -42,7 +43,7 @@ class Guesses:
 
 
 def _digest(obj: bpy.types.Object) -> str:
-    fps = simulation.frame_rate(simulation.scene_of(obj))
+    fps = simulation.frame_rate(scene_of(obj))
     parts = [*requests.describe_clips(obj), list(filter(all, rig.overrides_of(obj).items())), fps]
     return digest(parts)
 
@@ -76,7 +77,7 @@ class TrainRun(Run):
             request, self._unread = requests.of_clips(obj)
             if not any(mark.holds for mark in request.marks):
                 raise InputError("no clip has a word yet. Label a clip, or mark some frames.")
-            self._digest, fps = _digest(obj), simulation.frame_rate(simulation.scene_of(obj))
+            self._digest, fps = _digest(obj), simulation.frame_rate(scene_of(obj))
             self._place = Bake(Path(tempfile.mkdtemp(prefix="procanim-")))
             try:
                 self._place.job_folder.mkdir()

@@ -8,7 +8,7 @@ import numpy as np
 from ....core.base.settings import Values
 from ...assets import parts
 from ...base.bulk import column
-from ...scene import simulation
+from ...base.scenes import scene_of
 
 
 def add(obj: bpy.types.Object, where: str) -> Values:
@@ -17,7 +17,7 @@ def add(obj: bpy.types.Object, where: str) -> Values:
     points, edges = column(mesh.vertices, "co", "f4", 3), column(mesh.edges, "vertices", "i4", 2)
     if not len(edges):
         return {}
-    for layer in simulation.scene_of(obj).view_layers:
+    for layer in scene_of(obj).view_layers:
         layer.update()  # A script may only just have turned the object.
     points = points @ np.array(obj.matrix_world)[:3, :3].T
     lengths = np.linalg.norm(points[edges[:, 0]] - points[edges[:, 1]], axis=1)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import bpy
 
 from ....core.base.settings import Setting, Values
-from ....core.cache.bake_folder import Manifest
+from ....core.cache.manifest import Manifest
 from ....core.solvers.springs.look import DRAWINGS, STRAND_SHAPES
 from ...nodes import playback
 from ...nodes.builder import Builder, Value

@@ -9,6 +9,7 @@ import bpy
 from ....core.base.settings import Values
 from ...assets import parts
 from ...base.enlarging import from_metres
+from ...base.scenes import scene_of
 from ...scene import simulation
 from . import auto_pins, fitting
 
@@ -20,7 +21,7 @@ def add_helpers(obj: bpy.types.Object, scene: Values, given: Values) -> None:
         layout = scene["subject"]
         # A subject's module has `make`, and `furnish` if there are colliders to stand round it.
         subject = importlib.import_module(f".subjects.{layout['name']}", __package__)
-        blender_scene = simulation.scene_of(obj)
+        blender_scene = scene_of(obj)
         with from_metres(blender_scene, blender_scene.cursor.location, obj):
             parts.place(obj, layout)
             subject.make(obj, layout)
@@ -31,7 +32,7 @@ def add_helpers(obj: bpy.types.Object, scene: Values, given: Values) -> None:
         values = auto_pins.add(obj, scene["pins"])
     elif scene.get("keep_firmness") and "mass" not in given:
         # The preset's figures would let a smaller jelly collapse, and make a larger one rigid.
-        fitted = fitting.settings_for_shape(obj, simulation.scene_of(obj)) or {}
+        fitted = fitting.settings_for_shape(obj, scene_of(obj)) or {}
         if fitted.get("topology") == "solid":
             values = fitted | {"drag": 0.1 * fitted["mass"]}
     simulation.store_values(obj, {name: values[name] for name in values.keys() - given.keys()})

@@ -17,7 +17,8 @@ import bpy
 from ....core.base.errors import InputError, ProcAnimError, about
 from ....core.base.files import is_writable
 from ....core.base.progress import Notifier, Progress, Reporter
-from ....core.cache.bake_folder import Bake, Manifest, new_bake_name
+from ....core.cache.bake_folder import Bake, new_bake_name
+from ....core.cache.manifest import Manifest
 from ....core.runtime.cluster.dispatch import Cluster, Ticket
 from ....core.runtime.runs import run_to_end
 from ....core.runtime.tasks import Task, entry_point

@@ -14,7 +14,7 @@ from ....core.pipeline.film import shot_list
 from ....core.pipeline.film.shot_list import ShotList
 from ...base import compat
 from ...base.paths import located
-from ...scene.simulation import as_typed
+from ...base.units import as_typed
 from .production import is_open
 
 FORMAT = 1

@@ -12,7 +12,8 @@ from ....core.base.errors import InputError
 from ....core.base.files import PathLike, require_writable
 from ....core.base.progress import Notifier
 from ....core.base.resources import require_disk
-from ....core.cache.bake_folder import Bake, Manifest
+from ....core.cache.bake_folder import Bake
+from ....core.cache.manifest import Manifest
 from ....core.solvers.registry import read_manifest
 from ...bake import resampling, status, storage
 from ...base import paths

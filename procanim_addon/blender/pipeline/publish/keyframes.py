@@ -10,6 +10,7 @@ from ....core.base.progress import Notifier
 from ....core.solvers.registry import KINDS
 from ...bake.preview import live as previews
 from ...base import timeline
+from ...base.scenes import scene_of
 from ...base.scratch import helpers, temporary_scene
 from ...kinds import exporters
 from ...scene import simulation
@@ -41,7 +42,7 @@ def count_of(obj: bpy.types.Object) -> int:
 
 def convert(obj: bpy.types.Object, limit: int, notify: Notifier) -> list[bpy.types.Object]:
     """Make at most `limit` objects in a new collection, hide the simulation, and return them."""
-    count, conversion, scene = count_of(obj), _conversion(obj), simulation.scene_of(obj)
+    count, conversion, scene = count_of(obj), _conversion(obj), scene_of(obj)
     if count > limit:
         raise InputError(
             f"it has {count:,} {conversion.noun}, and more than {limit:,} objects would make "

@@ -13,7 +13,8 @@ from ....core.base import identity
 from ....core.base.errors import InputError, about
 from ....core.base.files import PathLike
 from ....core.base.progress import Notifier, Progress, Reporter
-from ....core.cache.bake_folder import Bake, Manifest
+from ....core.cache.bake_folder import Bake
+from ....core.cache.manifest import Manifest
 from ....core.pipeline import pack_folder
 from ....core.runtime.tasks import Task
 from ...bake import blends, storage

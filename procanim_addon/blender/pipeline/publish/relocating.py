@@ -13,7 +13,7 @@ import bpy
 from ....core.base import files
 from ....core.base.errors import ProcAnimError, reason
 from ....core.base.progress import Notifier
-from ....core.cache.bake_folder import Manifest
+from ....core.cache.manifest import Manifest
 from ....core.pipeline import blend_paths
 from ...bake import storage, usd_readers
 from ...bake.handlers import scratch_save

@@ -15,10 +15,12 @@ from ....core.base import files, identity
 from ....core.base.errors import InputError, ProcAnimError
 from ....core.base.progress import Progress, Reporter
 from ....core.cache import grids
-from ....core.cache.bake_folder import Bake, Manifest
+from ....core.cache.bake_folder import Bake
+from ....core.cache.manifest import Manifest
 from ....core.solvers.registry import kind_named
 from ...bake import usd_readers
 from ...bake.preview import live as previews
+from ...base.scenes import scene_of
 from ...base.scratch import helpers, temporary_scene
 from ...kinds import adapters, exporters
 from ...nodes import playback
@@ -193,7 +195,7 @@ def _write_stage(plan: Plan, path: Path, progress: Reporter) -> None:
     frames_per_save = max(_BYTES_PER_SAVE * count // max(plan.bytes_of(".ply"), 1), 1)
     with (
         previews.withdrawn(),
-        temporary_scene(simulation.scene_of(obj)) as scene,
+        temporary_scene(scene_of(obj)) as scene,
         helpers(scene) as made,
     ):
         source = Source(obj, plan.bake, manifest, made, stage, root.GetPath())

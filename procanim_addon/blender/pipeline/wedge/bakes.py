@@ -20,6 +20,7 @@ from ...bake.fingerprint import fingerprint, matches
 from ...bake.handlers import scratch_save
 from ...bake.jobs import sampler
 from ...base import dependencies, timeline
+from ...base.scenes import scene_of
 from ...kinds import adapters
 from ...nodes import playback
 from ...scene import simulation
@@ -53,7 +54,7 @@ def span(obj: bpy.types.Object, frames: range, whole: bool) -> Span:
     if whole or not simulation.kind_of(obj).result.frame_by_frame:
         return start, end
     # Motion blur looks one frame on.
-    _, last = timeline.covering(simulation.scene_of(obj), frames[0], frames[-1] + 1)
+    _, last = timeline.covering(scene_of(obj), frames[0], frames[-1] + 1)
     return start, max(start, min(end, last))
 
 
