@@ -99,7 +99,7 @@ def _require_room(source: bpy.types.Object, surface: Surface, kind: str, group: 
 
 
 def _may_gain_weight(source: bpy.types.Object) -> bool:
-    """Whether a vertex group that is empty at first may not stay so, as in a dissolve."""
+    """Return whether a vertex group that is empty at first may gain weight, as in a dissolve."""
     weighs = any(modifier.type.startswith(_WEIGHING) for modifier in mesh_inputs.modifiers(source))
     return (weighs or bool(source.data.animation_data)) and mesh_inputs.can_deform(source)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
@@ -16,6 +16,14 @@ from . import rig
 from .transforms import AT_REST, rotation_name
 
 Curves = dict[tuple[str, int], bpy.types.FCurve]
+
+
+class _Transform(NamedTuple):
+    """A transform at each of f frames."""
+
+    location: np.ndarray  # (f, 3)
+    rotation: np.ndarray  # (f, 4): w, x, y, z.
+    scale: np.ndarray  # (f, 1)
 
 
 def prefix(bone: str) -> str:
@@ -75,7 +83,7 @@ def _sampled(curve: bpy.types.FCurve, frames: np.ndarray) -> np.ndarray | float:
 
 def _transform(
     owner: Any, start: str, curves: Curves, frames: np.ndarray, posed: bool
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+) -> _Transform:
     """Return location, rotation and uniform scale by frame.
 
     A channel with no keys has its present value if `posed`, and otherwise its rest value.
@@ -89,12 +97,12 @@ def _transform(
         found.append(values)
     location, rotation, scale = found
     orientation = angles.to_quaternions(owner.rotation_mode, rotation)
-    return location, orientation, scale.mean(axis=1, keepdims=True)
+    return _Transform(location, orientation, scale.mean(axis=1, keepdims=True))
 
 
 def _object_motion(
     obj: bpy.types.Object, rest: rig.Rest, curves: Curves, frames: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+) -> _Transform:
     """Return how the action moves, rotates and scales the armature from where it stands."""
     location, orientation, scale = _transform(obj, "", curves, frames, posed=True)
     now_at, now_rotated, now_scaled = _transform(obj, "", {}, frames[:1], posed=True)
@@ -103,7 +111,7 @@ def _object_motion(
     orientation = quaternions.product(
         quaternions.product(outer, orientation), quaternions.inverse(rest.orientation)
     )
-    return shift, orientation, scale / now_scaled
+    return _Transform(shift, orientation, scale / now_scaled)
 
 
 def location_axes(bone: bpy.types.Bone, rest: rig.Rest, index: int) -> np.ndarray:
@@ -133,12 +141,12 @@ def played(
             axes = location_axes(bone.bone, rest, index)
             offset = offset + quaternions.rotate(axes, location) * rest.scale
         own[:, 1:] = quaternions.rotate(rest.axes[index], own[:, 1:])
-        placed[index] = (
+        placed[index] = _Transform(
             origin + quaternions.rotate(carried, offset) * grown,
-            quaternions.product(carried if bone.bone.use_inherit_rotation else placed[-1][1], own),
+            quaternions.product(
+                carried if bone.bone.use_inherit_rotation else placed[-1].rotation, own
+            ),
             grown * scale,
         )
-    heads, orientations = (
-        np.stack([placed[bone][part] for bone in bones], axis=1) for part in (0, 1)
-    )
-    return heads, orientations
+    heads = np.stack([placed[bone].location for bone in bones], axis=1)
+    return heads, np.stack([placed[bone].rotation for bone in bones], axis=1)

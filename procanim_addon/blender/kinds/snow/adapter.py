@@ -37,18 +37,18 @@ class SnowAdapter(Adapter):
         return {playback.HAS_COARSE_SURFACE: "surface_preview" in manifest.outputs}
 
     def changed(self, obj: bpy.types.Object, setting: Setting | None) -> None:
-        """The whole look is on the modifier already, but for the ready materials."""
+        """Set the ready materials. The rest of the look is on the modifier already."""
         if setting is None and (modifier := playback.modifier_of(obj)):
             ready = materials.flakes(), materials.surface()
             playback.set_inputs(modifier, dict(zip(READY, ready, strict=True)))
 
     def place(self, obj: bpy.types.Object) -> None:
-        """It stays at the cursor."""
+        """Give an empty mesh the default box. The object stays at the cursor."""
         if not len(obj.data.vertices):
             gas_domain.give_box(obj, _BOX)
 
     def add_helpers(self, obj: bpy.types.Object, scene: Values, given: Values) -> None:
-        """A preset's box, hut and fence. A box of the artist's own has other things in it."""
+        """Add a preset's box, hut and fence, unless the artist has given a box of their own."""
         if len(obj.data.vertices):
             return
         anchor = obj.location.copy()

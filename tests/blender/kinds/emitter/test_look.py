@@ -254,11 +254,11 @@ def test_tumbling_leaves_come_to_lie_flat_and_still_with_no_pop(shot):
         ]
 
     obj = playing(falling, 64, model="leaf", orientation="tumble", radius=0.05, lifetime=9)
-    turns = np.array([shown(obj, frame)[:, :3, :3] for frame in range(1, 49)]) * 4
-    assert turns[:12, :, 2, 2].min() < -0.5
-    assert np.linalg.norm(np.diff(turns, axis=0), axis=2).max() < 0.8
-    assert turns[-1, :, 2, 2].min() > 0.95
-    np.testing.assert_allclose(turns[-6], turns[-1], atol=1e-6)
+    rotations = np.array([shown(obj, frame)[:, :3, :3] for frame in range(1, 49)]) * 4
+    assert rotations[:12, :, 2, 2].min() < -0.5
+    assert np.linalg.norm(np.diff(rotations, axis=0), axis=2).max() < 0.8
+    assert rotations[-1, :, 2, 2].min() > 0.95
+    np.testing.assert_allclose(rotations[-6], rotations[-1], atol=1e-6)
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -352,13 +352,15 @@ def test_a_bad_ramp_is_refused(given):
 
 def test_ramps_are_an_emitters_own_and_play_without_the_add_on(shot):
     obj = playing(steady((0, 0, 0)), name="First", size_ramp="0:0,1:1", color_ramp=RED_TO_BLUE)
-    twin = obj.copy()
-    bpy.context.scene.collection.objects.link(twin)
+    duplicate = obj.copy()
+    bpy.context.scene.collection.objects.link(duplicate)
     assert ramps.are_shared(obj)
-    api.update(twin, size_ramp=[(0.5, 4)])
+    api.update(duplicate, size_ramp=[(0.5, 4)])
     assert not ramps.are_shared(obj)
-    assert [drawn(o, 1)["radius"][0] for o in (obj, twin)] == pytest.approx([0.25, 2], abs=1e-3)
-    assert api.settings(twin)["color_ramp"] == api.settings(obj)["color_ramp"]
+    assert [drawn(o, 1)["radius"][0] for o in (obj, duplicate)] == pytest.approx(
+        [0.25, 2], abs=1e-3
+    )
+    assert api.settings(duplicate)["color_ramp"] == api.settings(obj)["color_ramp"]
     save()
     output = python(
         """
@@ -414,8 +416,8 @@ def test_each_demo_fills_its_cameras_view_wherever_the_cursor_is(scene, preset):
     obj = api.add_demo(preset)
     api.bake(obj, frames=(1, 1))
     go_to(1)
-    places = api.read_frame(obj, 1)["position"]
-    seen = np.array([world_to_camera_view(scene, scene.camera, Vector(p)) for p in places[::7]])
+    positions = api.read_frame(obj, 1)["position"]
+    seen = np.array([world_to_camera_view(scene, scene.camera, Vector(p)) for p in positions[::7]])
     inside = seen[np.all((seen > 0) & (seen < (1, 1, np.inf)), axis=1)]
     assert len(inside) > max(0.4 * len(seen), 40)
     assert np.ptp(inside[:, 1]) > 0.3

@@ -153,9 +153,9 @@ def test_saved_copied_and_moved_files_play_without_the_add_on(scene, tmp_path):
             volume = bpy.data.objects["Blast Volume"].evaluated_get(graph)
             volume.data.grids.load()
             clouds = (i.object.data for i in graph.object_instances if i.is_instance)
-            places = [cloud.points[0].co.x for cloud in clouds if hasattr(cloud, "points")]
+            positions = [cloud.points[0].co.x for cloud in clouds if hasattr(cloud, "points")]
             print("shows", os.path.relpath(volume.data.grids.frame_filepath, os.path.dirname(file)),
-                  len(volume.data.grids), volume["fire_brightness"], places, flush=True)
+                  len(volume.data.grids), volume["fire_brightness"], positions, flush=True)
         os._exit(0)
     """
     lines = [line for line in python(script, *moved, addon=False).splitlines() if "shows" in line]
@@ -173,16 +173,16 @@ def test_a_duplicate_gets_its_own_volume_and_takes_it_along_when_deleted(
     go_to(1)
     select(blast, *volumes()[:with_volume])
     bpy.ops.object.duplicate(linked=linked)
-    twin = bpy.context.object
+    duplicate = bpy.context.object
     bpy.context.view_layer.update()
     assert len(volumes()) == 2
-    api.update(twin, time_offset=2)
+    api.update(duplicate, time_offset=2)
     assert [file.name for file in volume_files(5)] == ["volume_3.vdb", "volume_5.vdb"]
-    write_bake(twin)
+    write_bake(duplicate)
     assert {file.parent for file in volume_files(5)} == {
-        api.status(o).folder for o in (blast, twin)
+        api.status(o).folder for o in (blast, duplicate)
     }
-    select(twin)
+    select(duplicate)
     bpy.ops.object.delete()
     bpy.context.view_layer.update()
     assert len(volumes()) == 1

@@ -52,8 +52,8 @@ def evaluated(obj, action, frames=None):
 
 
 def assert_joints(found, wanted, tolerance=1e-3):
-    for name, places in wanted.items():
-        np.testing.assert_allclose(found[name], places, atol=tolerance, err_msg=name)
+    for name, positions in wanted.items():
+        np.testing.assert_allclose(found[name], positions, atol=tolerance, err_msg=name)
 
 
 def artists_rig(figure, mixamo_like=False, connect=False):
@@ -261,10 +261,10 @@ def test_a_rest_pose_with_every_bone_along_one_axis_is_taken_from_the_frames(tmp
     )
     for name, seconds in (("a", SECONDS + 1), ("b", SECONDS)):
         root, rotations = motion(true, seconds)
-        turns = quaternions.product(
+        orientations = quaternions.product(
             true.pose(root, rotations).orientations, quaternions.inverse(laid)
         )
-        (tmp_path / f"{name}.bvh").write_text(bvh(heap, root, heap.local(turns)))
+        (tmp_path / f"{name}.bvh").write_text(bvh(heap, root, heap.local(orientations)))
     obj, (note,) = imported(tmp_path)
     assert "'a' has no true rest pose" in note
     assert_joints(as_read(obj, api.clips(obj)[1].action), expected(), 0.04)
@@ -620,8 +620,8 @@ def test_a_mirrored_clip_swaps_sides_and_words(scene, tmp_path):
     obj = api.import_clips(write(tmp_path, "turn"))
     api.label_clip(obj, "turn", "veer_left", (2, 5))
     scene.render.fps = 30
-    twin = api.mirror_clip(obj, "turn")
-    assert_joints(evaluated(obj, twin), {"RightHand": expected()["LeftHand"] * (-1, 1, 1)})
+    mirrored = api.mirror_clip(obj, "turn")
+    assert_joints(evaluated(obj, mirrored), {"RightHand": expected()["LeftHand"] * (-1, 1, 1)})
     assert api.clips(obj)[1].marks == (Mark("turn mirrored", "veer_right", (2, 5)),)
     assert api.clips(obj)[1].fps == 24
 

@@ -475,10 +475,10 @@ class TestNothingLost:
         baked.select_set(True)
         bpy.context.view_layer.objects.active = baked
         bpy.ops.object.duplicate()
-        twin = bpy.context.object
-        assert api.status(twin).state == "baked"
-        api.free(twin)
-        assert (twin.animation_data.action, len(bpy.data.actions)) == (None, 3)
+        duplicate = bpy.context.object
+        assert api.status(duplicate).state == "baked"
+        api.free(duplicate)
+        assert (duplicate.animation_data.action, len(bpy.data.actions)) == (None, 3)
         assert_plays(baked, 5)
 
     @pytest.mark.parametrize("how", ["cancelled", "killed", "saved and closed"])

@@ -15,7 +15,7 @@ from support.helpers import empty, go_to, sheet, shown, vertices
 
 
 def played_shapes(flock, frame):
-    """The world places of the vertices of each piece that is drawn."""
+    """The world positions of the vertices of each piece that is drawn."""
     go_to(frame)
     instances = bpy.context.evaluated_depsgraph_get().object_instances
     own = (i for i in instances if i.is_instance and i.parent.original == flock)
@@ -43,8 +43,10 @@ def read_glb(path):
 
 def test_birds_become_objects_that_export_to_gltf(scene, tmp_path):
     scene.frame_end = 72
-    turns = np.linspace(0, 4 * np.pi, 25)
-    circle = {1 + 3 * n: (2 * np.cos(turn), 2 * np.sin(turn), 0) for n, turn in enumerate(turns)}
+    angles = np.linspace(0, 4 * np.pi, 25)
+    circle = {
+        1 + 3 * n: (2 * np.cos(angle), 2 * np.sin(angle), 0) for n, angle in enumerate(angles)
+    }
     settings = {"count": 6, "model": "bird", "scale": 0.7, "scale_random": 0.3, "follow": 6}
     flock = api.add("flock", name="Sim", leader=empty("Leader", circle), max_force=80, **settings)
     flock.location, flock.rotation_euler.z = (1, 0, 2), 1
@@ -84,8 +86,8 @@ def test_birds_become_objects_that_export_to_gltf(scene, tmp_path):
         ]
     for boid, matrix in zip(boids, played[20][0], strict=True):
         [node] = [node for node in gltf["nodes"] if node["name"] == boid.name]
-        turn = Rotation.from_quat(tracks[boid.name, "rotation"]).as_matrix()
-        assert_allclose(turn * node["scale"], matrix[:3, :3], atol=1e-4)
+        angle = Rotation.from_quat(tracks[boid.name, "rotation"]).as_matrix()
+        assert_allclose(angle * node["scale"], matrix[:3, :3], atol=1e-4)
         assert_allclose(tracks[boid.name, "translation"], matrix[:3, 3], atol=1e-4)
         assert (boid.name, "weights") in tracks
 

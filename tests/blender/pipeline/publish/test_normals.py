@@ -40,9 +40,13 @@ def published_normals(prim, frame):
 def assert_on_the_front(prim, frame):
     """The normals are on the side that USD takes for each face's front."""
     mesh = pxr.UsdGeom.Mesh(prim)
-    places = np.array(mesh.GetPointsAttr().Get(frame))[mesh.GetFaceVertexIndicesAttr().Get(frame)]
+    positions = np.array(mesh.GetPointsAttr().Get(frame))[
+        mesh.GetFaceVertexIndicesAttr().Get(frame)
+    ]
     first = np.cumsum([0, *mesh.GetFaceVertexCountsAttr().Get(frame)])[:-1]
-    front = np.cross(places[first + 1] - places[first], places[first + 2] - places[first])
+    front = np.cross(
+        positions[first + 1] - positions[first], positions[first + 2] - positions[first]
+    )
     front *= -1 if mesh.GetOrientationAttr().Get() == "leftHanded" else 1
     assert np.mean(np.sum(front * published_normals(prim, frame)[first], axis=1) >= 0) > 0.9
 

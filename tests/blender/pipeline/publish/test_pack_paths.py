@@ -26,8 +26,8 @@ def traces(pack, *words):
         name = path.relative_to(pack).as_posix()
         held = name.encode() + path.read_bytes()
         assert path.suffix != ".blend" or path.read_bytes().startswith(b"BLENDER")  # Uncompressed.
-        if places := [at for at in map(held.find, forms) if at >= 0]:
-            found[name] = held[max(places[0] - 80, 0) : places[0] + 80]
+        if offsets := [at for at in map(held.find, forms) if at >= 0]:
+            found[name] = held[max(offsets[0] - 80, 0) : offsets[0] + 80]
     return found
 
 

@@ -14,6 +14,7 @@ from scipy.spatial.transform import Rotation
 from procanim_addon import api, cli
 from procanim_addon.blender.bake import usd_readers
 from procanim_addon.blender.base import compat, run_timer
+from procanim_addon.blender.kinds import exporters
 from procanim_addon.blender.nodes import playback
 from procanim_addon.blender.pipeline.publish.publishing import plans
 from procanim_addon.blender.usd.library import pxr
@@ -27,6 +28,7 @@ from support.helpers import (
     poly_line,
     reopen,
     save,
+    sheet,
     shown,
     vertices,
 )
@@ -115,8 +117,8 @@ def test_a_flock_in_a_late_scene_at_a_film_rate(shot, scene, tmp_path):
     root = stage.GetDefaultPrim().GetPath()
     assert all(prim.GetPath().HasPrefix(root) for prim in stage.Traverse())
     baked = assert_points(stage, f"{root}/Points", flock, 1004)
-    turns = stage.GetAttributeAtPath(f"{root}/Points.primvars:orientations").Get(1004)
-    assert_allclose([(q.real, *q.imaginary) for q in turns], baked["rotation"], atol=1e-4)
+    orientations = stage.GetAttributeAtPath(f"{root}/Points.primvars:orientations").Get(1004)
+    assert_allclose([(q.real, *q.imaginary) for q in orientations], baked["rotation"], atol=1e-4)
     boids = pxr.UsdGeom.PointInstancer.Get(stage, f"{root}/Boids")
     matrices = np.array(boids.ComputeInstanceTransformsAtTime(1004, 1004)).swapaxes(1, 2)
     assert_allclose(matrices, played, atol=2e-3)  # USD has these rotations in half floats.
@@ -204,15 +206,15 @@ def test_an_explosion_takes_its_volumes_along(shot, scene):
     baked = assert_points(opened(file), "/Sim/Points", blast, 5, ("temperature", "kind", "opacity"))
     [earlier] = file.parent.glob("*_volume")
 
-    twin = blast.copy()
-    scene.collection.objects.link(twin)
-    [twins] = api.publish(twin)
+    duplicate = blast.copy()
+    scene.collection.objects.link(duplicate)
+    [duplicates_file] = api.publish(duplicate)
     api.update(blast, seed=5)
     api.bake(blast)
     api.publish(blast)
     assert len(list(earlier.iterdir())) == 5  # The duplicate's USD still has them.
-    api.remove(twin)
-    twins.replace(file)
+    api.remove(duplicate)
+    duplicates_file.replace(file)
     api.publish(blast)
     assert not earlier.exists()
     assert not np.array_equal(value(opened(file), "/Sim/Points.points", 5), baked["position"])
@@ -285,13 +287,13 @@ def test_a_usd_from_its_first_refusals_to_the_end_of_its_bake(scene, tmp_path):
     assert (usd_readers.plays(flock), usd_readers.file_of(flock)) == (True, file)
     assert_plays(flock, 3)
 
-    twin = flock.copy()
-    bpy.context.scene.collection.objects.link(twin)
+    duplicate = flock.copy()
+    bpy.context.scene.collection.objects.link(duplicate)
     bpy.context.view_layer.update()
-    playback.set_inputs(playback.modifier_of(twin), {"Time Offset": 2.0})
-    assert usd_readers.plays(twin)
-    assert_array_equal(shown(twin, 4), shown(flock, 2))
-    bpy.data.objects.remove(twin)
+    playback.set_inputs(playback.modifier_of(duplicate), {"Time Offset": 2.0})
+    assert usd_readers.plays(duplicate)
+    assert_array_equal(shown(duplicate, 4), shown(flock, 2))
+    bpy.data.objects.remove(duplicate)
     bpy.context.view_layer.update()
     assert len(bpy.data.cache_files) == 2
 
@@ -360,3 +362,15 @@ def test_the_panel_publishes_the_full_bake_in_a_second_blender(shot, scene):
     api.remove(chosen)
     bpy.ops.procanim.publish()
     assert {cache.filepath for cache in bpy.data.cache_files} == {"//shot_usd/Other.usdc"}
+
+
+def test_a_deformed_mesh_with_no_export_of_its_own_is_published_as_a_mesh(shot, monkeypatch):
+    monkeypatch.setattr(exporters, "optional_module", lambda package, name: None)
+    cloth = api.add("springs", sheet("Cloth", 3))
+    api.bake(cloth)
+    [file] = api.publish(cloth)
+    published = value(opened(file), "/Cloth/Mesh.points", 5)
+    assert_array_equal(published, api.read_frame(cloth, 5)["position"])
+    cloth.data.vertices.add(1)
+    with pytest.raises(api.InputError, match="not those that were baked"):
+        api.publish(cloth, notify=lambda _: None)
