@@ -15,7 +15,7 @@ LAYERS = [
     *(f"core.{name}" for name in ("solvers", "runtime", "pipeline")),
     *(f"blender.{name}" for name in ("base", "nodes", "scene", "sampling", "curves", "assets")),
     *(f"blender.{name}" for name in ("usd", "results", "kinds", "bake", "pipeline")),
-    *("api", "demos", "ui", "terminal", "task_child", "cli", "commands"),
+    *("api", "demos", "terminal", "task_child", "cli", "ui", "commands"),
 ]
 #: The entry points whose whole job is to make a demo.
 DEMO_ENTRIES = {"api.demos", "commands.staging", "commands.reel"}
