@@ -20,7 +20,16 @@ from .curves import operators as curve_operators
 from .curves import panels as curve_panels
 from .film import panel
 from .output import publishing, render
-from .simulation import bake_operators, live, menus, panels, running, setup_operators, takes
+from .simulation import (
+    bake_operators,
+    live,
+    menus,
+    panels,
+    running,
+    setup_operators,
+    status_cache,
+    takes,
+)
 from .wedges import panel as wedges
 from .wedges import store as wedge_store
 from .wedges import variants
@@ -62,7 +71,7 @@ def register() -> None:
                 undo.callback(bpy.utils.unregister_class, cls)
         own = [module for module in kinds.modules() if hasattr(module, "register")]
         drawing = menus, *own, outline, curve_panels, render
-        for module in (handlers, running, *drawing, *_FINISHING):
+        for module in (handlers, running, status_cache, *drawing, *_FINISHING):
             module.register()
             undo.callback(module.unregister)
         command = bpy.utils.register_cli_command("procanim", cli.main)

@@ -10,7 +10,7 @@ import bpy
 
 from .. import api
 from ..blender.scene import simulation
-from .simulation import running
+from .simulation import running, status_cache
 
 #: Of a row's width, what Blender gives the label beside a property.
 _LABEL_SHARE = 0.37
@@ -35,7 +35,7 @@ class Operator:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}
         finally:
-            running.refresh()
+            status_cache.refresh()
         return {"FINISHED"}
 
 

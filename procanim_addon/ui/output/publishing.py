@@ -18,7 +18,7 @@ from ...blender.usd import library
 from ...core.base.errors import about, sentence
 from .. import background
 from ..base import PASSED, InBackground, OnSimulation, Panel, declare, paragraph
-from ..simulation import running
+from ..simulation import running, status_cache
 
 _PUBLISH, _PACK = "publish", "pack"
 
@@ -103,7 +103,7 @@ def _start_publishing(scene: bpy.types.Scene, plans: list[usd_files.Plan]) -> No
                 publishing.play(obj, file)
         if to_play and bpy.ops.ed.undo_push.poll():
             bpy.ops.ed.undo_push(message="Play from USD")
-        running.refresh()
+        status_cache.refresh()
         return f"Wrote {plans[0].file.name if count == 1 else f'{count} files'} in {folder}."
 
     names = [plan.obj.name_full for plan in plans]
@@ -203,7 +203,7 @@ class PROCANIM_PT_publish(Panel, bpy.types.Panel):
         else:
             paragraph(layout.box(), context, library.MISSING)
         if simulation.is_simulation(obj) and (file := usd_readers.file_of(obj)):
-            box, problem = layout.box(), running.remembered(usd_readers.problem, obj)
+            box, problem = layout.box(), status_cache.cached(usd_readers.problem, obj)
             text = f"'{obj.name}' plays from {file.name}."
             if problem:
                 text = f"'{obj.name}' cannot play from USD. {sentence(problem)}."

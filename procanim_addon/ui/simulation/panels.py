@@ -21,7 +21,7 @@ from ...core.base.settings import POINTERS, RAMPS, Setting
 from ...core.cache.manifest import EditedManifest
 from ...core.solvers.registry import KINDS, Kind
 from ..base import OnSimulation, Panel, labelled, paragraph, progress_bar
-from . import live, running, takes
+from . import live, running, status_cache, takes
 
 Layout: TypeAlias = bpy.types.UILayout
 _Answer = TypeVar("_Answer")
@@ -46,7 +46,7 @@ class _Sidebar:
         paragraph(layout, self.context, text, alert)
 
     def cached(self, question: Callable[[bpy.types.Object], _Answer]) -> _Answer:
-        return running.remembered(question, self.obj)
+        return status_cache.cached(question, self.obj)
 
 
 class PROCANIM_PT_scene(Panel, bpy.types.Panel):
@@ -102,7 +102,7 @@ class PROCANIM_PT_simulation(Panel, bpy.types.Panel):
     def draw(self, context: bpy.types.Context) -> None:
         obj = context.object
         try:
-            state = running.status(obj)
+            state = status_cache.status(obj)
         except api.ProcAnimError as error:
             paragraph(self.layout, context, str(error), alert=True)
             if isinstance(error, EditedManifest):

@@ -1,11 +1,9 @@
-"""The bakes and training that the sidebar has started, and its cache of slow status queries."""
+"""The bakes and other work on objects that the sidebar has started, and their errors."""
 
 from __future__ import annotations
 
-import time
 from collections import defaultdict
-from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 from weakref import WeakSet
 
 import bpy
@@ -18,6 +16,7 @@ from ...blender.pipeline.render_process import RenderRun
 from ...blender.scene import simulation
 from ...core.base.progress import Progress, say
 from ...core.runtime.runs import Run
+from . import status_cache
 
 #: Bakes that wait their turn, as session_uid: whether to resume. One at a time has all the cores.
 #: None bakes or resumes only if that is needed when the turn comes, which another bake may decide.
@@ -27,33 +26,6 @@ errors: dict[int, str] = {}
 #: Why other work last failed, by the title that `watch` was given and then by session_uid.
 other_errors: defaultdict[str, dict[int, str]] = defaultdict(dict)
 _others: WeakSet[Run] = WeakSet()
-
-Answer = TypeVar("Answer")
-
-#: By question and session_uid: when it expires, the answer, and the seconds that it took to find.
-_statuses: dict[tuple[object, int], tuple[float, Any, float]] = {}
-_STATUS_SECONDS = 1.0
-#: A status that takes longer, as with a large mesh, waits for a pause in the artist's edits.
-_SLOW, _PAUSE = 0.03, 0.3
-
-
-def status(obj: bpy.types.Object) -> api.Status:
-    return remembered(api.status, obj)
-
-
-def remembered(question: Callable[[bpy.types.Object], Answer], obj: bpy.types.Object) -> Answer:
-    """Return `question(obj)`, cached until something changes:
-
-    panels redraw on every frame played.
-    """
-    key = question, obj.session_uid
-    known = _statuses.get(key)
-    if known is None or time.monotonic() > known[0]:
-        began = time.monotonic()
-        answer = question(obj)
-        took = time.monotonic() - began
-        known = _statuses[key] = began + max(_STATUS_SECONDS, 30 * took), answer, took
-    return known[1]
 
 
 def render() -> RenderRun | None:
@@ -90,10 +62,10 @@ def begin_bake(
             _note_failure(uid, error)
         elif run.edits_file and not run.cancelled:
             _push_undo("Bake")
-        refresh()
+        status_cache.refresh()
 
     run_timer.watch(run, on_end)
-    refresh()
+    status_cache.refresh()
     return run
 
 
@@ -116,10 +88,10 @@ def watch(run: Run, obj: bpy.types.Object, title: str) -> None:
             other_errors[title][uid] = str(error)
         elif not run.cancelled:
             _push_undo(title)
-        refresh()
+        status_cache.refresh()
 
     run_timer.watch(run, on_end)
-    refresh()
+    status_cache.refresh()
 
 
 def cancel_bakes(obj: bpy.types.Object | None) -> None:
@@ -144,7 +116,7 @@ class _Queue(Run):
                     _begin_if_needed(obj, resume)
             except api.ProcAnimError as error:
                 _note_failure(uid, error)
-            refresh()
+            status_cache.refresh()
         return bool(queue)
 
     @property
@@ -165,7 +137,7 @@ class _Queue(Run):
 def _watch_queue() -> None:
     if not any(isinstance(run, _Queue) for run in run_timer.runs()):
         run_timer.watch(_Queue())
-    refresh()
+    status_cache.refresh()
 
 
 def _waits_for_source(uid: int) -> bool:
@@ -200,32 +172,13 @@ def _percent(_: bpy.types.WindowManager) -> int:
     return 100 * progress.done // progress.total if progress else 0
 
 
-def refresh() -> None:
-    """Forget all remembered answers, and redraw the sidebar."""
-    _statuses.clear()
-    run_timer.redraw_sidebar()
-
-
-@handlers.persistent
-def _forget_statuses(*_: Any) -> None:
-    for key in [key for key, known in _statuses.items() if known[2] < _SLOW]:
-        del _statuses[key]
-    events.stop_timers(refresh)
-    if _statuses:
-        bpy.app.timers.register(refresh, first_interval=_PAUSE)
-
-
 @handlers.persistent
 def _forget_file(*_: Any) -> None:
-    for kept in (queue, errors, other_errors, _statuses):
+    for kept in (queue, errors, other_errors):
         kept.clear()
 
 
-_HANDLERS = (
-    ("depsgraph_update_post", _forget_statuses),
-    ("save_post", _forget_statuses),
-    ("load_post", _forget_file),
-)
+_HANDLERS = (("load_post", _forget_file),)
 
 
 def register() -> None:
@@ -243,6 +196,5 @@ def register() -> None:
 
 def unregister() -> None:
     events.remove_handlers(_HANDLERS)
-    events.stop_timers(refresh)
     del bpy.types.WindowManager.procanim_progress
     _forget_file()

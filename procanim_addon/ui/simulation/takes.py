@@ -12,7 +12,7 @@ from ...blender.bake import baking, takes
 from ...blender.scene import simulation
 from ...core.base.resources import format_size
 from ..base import PASSED, OnSimulation, Operator, Panel, declare, not_rendering, paragraph
-from . import running
+from . import status_cache
 
 #: The panel shows only the newest, until it is asked for all.
 _SHOWN = 8
@@ -120,7 +120,7 @@ class PROCANIM_PT_takes(Panel, bpy.types.Panel):
 
     def draw(self, context: bpy.types.Context) -> None:
         obj = context.object
-        listed = running.remembered(_takes, obj)
+        listed = status_cache.cached(_takes, obj)
         if not listed:
             paragraph(self.layout, context, "A bake that you have saved stays here as a take.")
         _draw_takes(self.layout, obj, listed[:_SHOWN])
@@ -143,7 +143,7 @@ def _draw_takes(layout: bpy.types.UILayout, obj: bpy.types.Object, listed: list[
 
 def draw_offer(layout: bpy.types.UILayout, context: bpy.types.Context, name: str) -> None:
     """Offer a bake that was finished but never saved in this file."""
-    listed = running.remembered(_takes, context.object)
+    listed = status_cache.cached(_takes, context.object)
     if take := next((take for take in listed if take.name == name), None):
         paragraph(
             layout, context, f"A bake of {take.date} was finished but not saved in this file."

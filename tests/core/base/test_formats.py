@@ -13,7 +13,7 @@ from procanim_addon import api
 from procanim_addon.blender.curves.channel import RECORDS
 from procanim_addon.blender.kinds.motion.actions import STAMP
 from procanim_addon.blender.pipeline.film import store as film_store
-from procanim_addon.blender.usd import stamps
+from procanim_addon.blender.usd import library, stamps
 from procanim_addon.core.base.errors import InputError, ProcAnimError
 from procanim_addon.core.base.formats import require_supported
 from procanim_addon.core.cache import manifest
@@ -84,8 +84,8 @@ def test_a_newer_motion_file():
 
 
 def test_a_newer_usd(scene, tmp_path):
-    sdf = pytest.importorskip("pxr.Sdf")
-    layer = sdf.Layer.CreateNew(str(path := tmp_path / "a.usda"))
+    library.require()
+    layer = library.pxr.Sdf.Layer.CreateNew(str(path := tmp_path / "a.usda"))
     stamps.Stamp("bake", "flock", 1, 2, False, True, NEWER).write(layer)
     layer.Save()
     with refused(str(path)):

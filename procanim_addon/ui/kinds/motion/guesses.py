@@ -12,7 +12,7 @@ from ....blender.base import timeline
 from ....blender.kinds.motion import library, training
 from ....core.solvers.motion.request import Mark
 from ...base import PASSED, InBackground, Operator, Panel, declare, paragraph
-from ...simulation import running
+from ...simulation import running, status_cache
 
 Layout: TypeAlias = bpy.types.UILayout
 
@@ -111,7 +111,7 @@ class PROCANIM_PT_guesses(Panel, bpy.types.Panel):
         if error := running.other_errors[_TRAIN].get(obj.session_uid):
             paragraph(layout, context, error, alert=True)
         try:
-            guesses = running.remembered(api.guesses, obj)
+            guesses = status_cache.cached(api.guesses, obj)
         except api.ProcAnimError as error:
             paragraph(layout, context, str(error), alert=True)
             return
