@@ -23,7 +23,6 @@ from procanim_addon.blender.kinds.motion import (
     constraints,
     demand_rows,
     library,
-    result,
     store,
 )
 from procanim_addon.blender.pipeline import render_request
@@ -69,7 +68,7 @@ def bake_again(tmp_path_factory):
         copy = retention.create(new_bake_name(obj.name))
         shutil.copytree(made[0], copy.folder)
         copy.save_manifest(replace(copy.manifest(), blend=bpy.data.filepath))
-        result.deliver(obj, copy)
+        adapters.result_of(obj).deliver(obj, copy)
         storage.assign(obj, copy.folder.name)
         retention.sweep()
         return obj
@@ -110,7 +109,7 @@ def own_action(obj):
     return obj.animation_data.action
 
 
-def keys_of(action):
+def keyframes(action):
     return [[point.co[:] for point in c.keyframe_points] for c in compat.action_fcurves(action)]
 
 
@@ -424,7 +423,7 @@ class TestHonestState:
 class TestNothingLost:
     @pytest.mark.parametrize("end", [api.free, api.remove])
     def test_the_artists_action_and_pose_come_back(self, shot, character, bake_again, end):
-        name, clip = own_action(character).name, keys_of(bpy.data.actions["walk"])
+        name, clip = own_action(character).name, keyframes(bpy.data.actions["walk"])
         character.pose.bones[4].rotation_quaternion = (0.8, 0.6, 0, 0)
         before = joints(character, 9)
         bake_again(character)
@@ -437,7 +436,7 @@ class TestNothingLost:
         end(sim())
         assert sim().animation_data.action.name == name
         assert sorted(bpy.data.actions.keys()) == sorted([name, "InputAction", "walk"])
-        assert keys_of(bpy.data.actions["walk"]) == clip
+        assert keyframes(bpy.data.actions["walk"]) == clip
         np.testing.assert_allclose([*joints(sim(), 9).values()], [*before.values()], atol=1e-6)
 
     def test_a_rebake_replaces_an_untouched_result(self, baked, bake_again):
@@ -461,15 +460,15 @@ class TestNothingLost:
             "a clip": lambda: library.add(baked, action),
             "on another": lambda: actions.play(walker("Other", ()), action),
         }[how]()
-        keys = keys_of(action)
+        keys = keyframes(action)
         bake_again(baked) if end == "bake" else api.free(baked)
         name = action.name
         if end == "bake":
-            assert f"kept as the action '{name}'" in result.remarks(baked)[-1]
+            assert f"kept as the action '{name}'" in adapters.result_of(baked).remarks(baked)[-1]
         assert baked.animation_data.action != action
         save()
         reopen(shot)
-        assert keys_of(bpy.data.actions[name]) == keys
+        assert keyframes(bpy.data.actions[name]) == keys
 
     def test_a_duplicate_with_its_own_copy_of_the_action(self, baked):
         baked.select_set(True)
