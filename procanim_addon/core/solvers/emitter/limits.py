@@ -9,7 +9,7 @@ from ...base.errors import InputError
 from ...base.job import SETTING, Chunk, Job
 from ...base.settings import Values
 from ...physics import integrators
-from ...physics.colliders import settings as colliders
+from ...physics.colliders.settings import FLAGS, KINDS
 from . import columns
 from .layout import PARTICLE_ROWS
 
@@ -72,7 +72,7 @@ def memory_per_particle(settings: Values) -> int:
 def needs(job: Job, frames: int) -> tuple[int, int]:
     """Return the bytes of memory and of disk that a bake takes."""
     settings, fps = job.settings, job.fps
-    if colliders.KINDS in job.static and job.static[colliders.KINDS][:, -1].any():
+    if KINDS in job.static and job.static[KINDS][:, 1 + FLAGS.index("kill")].any():
         # A collider that kills may end lives at any age. The solver stops what does outgrow memory.
         settings = settings | {"lifetime": min(settings["lifetime"], _KILLED_AFTER)}
     seconds = frames / fps
