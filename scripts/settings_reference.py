@@ -21,11 +21,21 @@ different label, it is given in brackets.
 - A setting marked ◆ can be keyframed or driven. Settings under Look need no re-bake.
 - Lengths are in metres at any [Unit Scale](units.md).
 - Give angles in radians, or as text such as `"90deg"`.
+- Where no limit is given, it is 10⁹, or 2³¹ − 1 for a whole number.
 - `gravity` starts with the scene's value.
 - Setting `frame_start` or `frame_end` from a script turns `custom_range` on.
 
 `python scripts/settings_reference.py` writes this page.
 """
+
+
+def _range(setting: Setting) -> str:
+    low, high = setting.limits
+    if setting.maximum is not None:
+        return f"{low:,.10g} to {high:,.10g} {setting.unit}"
+    if low == -high:
+        return f"any, {setting.unit}" if setting.unit else "any"
+    return " ".join(filter(None, (f"{low:,.10g}", setting.unit, "or more")))
 
 
 def _table(title: str, settings: Iterable[Setting]) -> list[str]:
@@ -36,7 +46,9 @@ def _table(title: str, settings: Iterable[Setting]) -> list[str]:
         default, values = setting.default, ", ".join(setting.choices) or setting.type
         if setting.type in ("int", "float"):
             default = f"{default:g}"
-            values = "{:,.7g} to {:,.7g} ".format(*setting.limits) + setting.unit
+            values = _range(setting)
+        elif setting.type == "vector":
+            values += f", {setting.unit}" * bool(setting.unit)
         elif setting.type in RAMPS:
             default = f"`{json.dumps(default)}`"
             values = "[stops](emitter.md#ramps)"
