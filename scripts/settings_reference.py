@@ -30,12 +30,11 @@ different label, it is given in brackets.
 
 
 def _range(setting: Setting) -> str:
-    low, high = setting.limits
+    low, high = (f"{limit:,.8g}" for limit in setting.limits)
     if setting.maximum is not None:
-        return f"{low:,.10g} to {high:,.10g} {setting.unit}"
-    if low == -high:
-        return f"any, {setting.unit}" if setting.unit else "any"
-    return " ".join(filter(None, (f"{low:,.10g}", setting.unit, "or more")))
+        return f"{low} to {high} {setting.unit}"
+    values = "any" if setting.minimum == -setting.limits[1] else f"{low} or more"
+    return f"{values}, {setting.unit}" if setting.unit else values
 
 
 def _table(title: str, settings: Iterable[Setting]) -> list[str]:
