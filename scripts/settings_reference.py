@@ -21,7 +21,7 @@ different label, it is given in brackets.
 - A setting marked ◆ can be keyframed or driven. Settings under Look need no re-bake.
 - Lengths are in metres at any [Unit Scale](units.md).
 - Give angles in radians, or as text such as `"90deg"`.
-- Where no limit is given, it is 10⁹, or 2³¹ − 1 for a whole number.
+- Where no limit is given, it is 10⁹, or 2,147,483,647 for a whole number.
 - `gravity` starts with the scene's value.
 - Setting `frame_start` or `frame_end` from a script turns `custom_range` on.
 

@@ -171,10 +171,10 @@ def test_its_presets_give_the_settings_that_they_were_saved_from(project):
 def test_its_usd_plays_without_the_cache(project):
     obj = bpy.data.objects["Published"]
     assert stamp_of(usd_readers.file_of(obj)).bake == obj.procanim.bake
-    places = api.read_frame(obj, 2)["position"]
+    baked = api.read_frame(obj, 2)["position"]
     shutil.rmtree(project / "procanim_cache")
     reopen(project / "shot.blend")
-    np.testing.assert_allclose(shown(bpy.data.objects["Published"], 2)[:, :3, 3], places, atol=1e-4)
+    np.testing.assert_allclose(shown(bpy.data.objects["Published"], 2)[:, :3, 3], baked, atol=1e-4)
 
 
 def test_its_wedge(project):

@@ -117,14 +117,14 @@ def _parts(times: int = 1) -> Figures:
         plan_ms, (solved, task) = measures.timed(
             planning.plan, source, corpus, built, [], {}, settings, np.arange(_MINUTE)
         )
-        figures |= {"graph_s": (prepare_ms + graph_ms) / 1000, "programme_s": plan_ms / 1000}
+        figures |= {"graph_s": (prepare_ms + graph_ms) / 1000, "dp_s": plan_ms / 1000}
         for method in ("local", "horizon", "global"):
             search_ms, walk = measures.timed(search.find, solved, task, method, _FPS)
             figures |= {f"{method}_s": search_ms / 1000, f"{method}_cost": walk.cost}
     costs = Costs(solved.table, solved.row, solved.clearance)
     full_ms, full = measures.timed(dynamic_program.solve_program, corpus, built, costs, 10**9)
     ratio = dynamic_program.start_costs(solved).min() / dynamic_program.start_costs(full).min()
-    return figures | {"full_programme_s": full_ms / 1000, "cost_against_full": float(ratio)}
+    return figures | {"full_dp_s": full_ms / 1000, "cost_against_full": float(ratio)}
 
 
 def _generated(_: int, folder: Path) -> Figures:

@@ -8,7 +8,7 @@ from mathutils import Vector
 
 from ...core.base.settings import Values
 from ..base import compat, timeline
-from ..base.enlarging import from_metres
+from ..base.prop_scaling import from_metres
 from ..base.scenes import scene_of
 from ..scene import colliders, simulation
 from . import hardware, props, solids, surfaces

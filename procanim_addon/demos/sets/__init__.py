@@ -8,7 +8,7 @@ import bpy
 from mathutils import Vector
 
 from ...blender.base import compat, timeline, units
-from ...blender.base.enlarging import from_metres
+from ...blender.base.prop_scaling import from_metres
 from ...blender.base.scenes import scene_of
 from ...blender.scene import simulation
 from ...core.base.settings import Values

@@ -19,7 +19,8 @@ from ...core.base import identity
 from ...core.base.resources import format_size
 from ...core.base.settings import POINTERS, RAMPS, Setting
 from ...core.cache.manifest import EditedManifest
-from ...core.solvers.registry import KINDS, Kind
+from ...core.solvers.kind import Kind
+from ...core.solvers.registry import KINDS
 from ..base import OnSimulation, Panel, labelled, paragraph, progress_bar
 from . import live, running, status_cache, takes
 

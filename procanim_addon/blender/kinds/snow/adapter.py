@@ -8,13 +8,14 @@ from mathutils import Vector
 
 from ....core.base.job import Arrays
 from ....core.base.settings import Setting, Values
-from ....core.cache.bake_folder import Manifest
+from ....core.cache.manifest import Manifest
 from ....core.physics.gas.domain import MATRIX
 from ....core.solvers.snow.upright import is_tilted, upright
 from ...assets import homestead
 from ...base import units
-from ...base.enlarging import from_metres
 from ...base.placement import world_matrix
+from ...base.prop_scaling import from_metres
+from ...base.scenes import scene_of
 from ...nodes import playback
 from ...sampling import gas_domain
 from ...sampling.samples import Samples
@@ -54,7 +55,7 @@ class SnowAdapter(Adapter):
         anchor = obj.location.copy()
         gas_domain.give_box(obj, scene["domain"]["size"])
         obj.location += Vector(scene["domain"]["location"]) / units.of(obj)
-        with from_metres(simulation.scene_of(obj), anchor):
+        with from_metres(scene_of(obj), anchor):
             for part in () if "colliders" in given else homestead.build(obj.users_collection[0]):
                 if part.parent is None:
                     part.location += anchor

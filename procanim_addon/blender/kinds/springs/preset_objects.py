@@ -8,7 +8,7 @@ import bpy
 
 from ....core.base.settings import Values
 from ...assets import parts
-from ...base.enlarging import from_metres
+from ...base.prop_scaling import from_metres
 from ...base.scenes import scene_of
 from ...scene import simulation
 from . import auto_pins, fitting

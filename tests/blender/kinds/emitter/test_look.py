@@ -15,6 +15,7 @@ from procanim_addon import api
 from procanim_addon.blender.bake import storage
 from procanim_addon.blender.nodes import cache_nodes, playback, ramps
 from procanim_addon.core.cache import bake_folder
+from procanim_addon.core.cache.manifest import Manifest
 from procanim_addon.core.solvers.emitter import columns
 from procanim_addon.core.solvers.registry import KINDS
 from support.helpers import camera, empty, go_to, key, picture, python, save, shown
@@ -56,7 +57,7 @@ def playing(particles_at, frames=12, **settings):
     bake = bake_folder.Bake(storage.root() / bake_folder.new_bake_name("Test"))
     bake.folder.mkdir(parents=True)
     baked = {name: api.settings(obj)[name] for name in ("lifetime", "radius")}
-    manifest = bake_folder.Manifest("emitter", "", FPS, 1, frames, baked, "", "", finished=frames)
+    manifest = Manifest("emitter", "", FPS, 1, frames, baked, "", "", finished=frames)
     for frame in manifest.frames:
         bake.write_frame(manifest, frame, {"points": _rows(particles_at((frame - 1) / FPS))})
     bake.save_manifest(manifest)
