@@ -6,9 +6,13 @@ this package are not, and none may be named like a function, which would hide it
 
 from ..blender.bake.status import Status
 from ..blender.bake.takes import Take
+from ..blender.kinds.motion.training import Guesses
+from ..blender.pipeline.film.production import Film
 from ..blender.scene.lookup import simulations
 from ..core.base.errors import InputError, ProcAnimError
 from ..core.base.progress import Progress
+from ..core.pipeline.wedge.record import Variant, Wedge
+from ..core.solvers.motion.report import Report
 from .bakes import bake, free, is_up_to_date, read_frame, restore, status
 from .clip_list import (
     ClipInfo,
@@ -26,13 +30,11 @@ from .collision import add_collider, collider_settings, colliders, remove_collid
 from .curves import CurveInfo, curve_info, refresh_curves, sample_curve, set_continuity, set_curve
 from .demos import add_demo
 from .explosion import add_charge, charge_settings, charges, remove_charge, update_charge
-from .films import Film, film
+from .films import film
 from .flock import import_leader
 from .live import is_live, set_live, update_live
 from .motion import (
-    Guesses,
     MotionConstraint,
-    Report,
     add_constraint,
     add_mannequin,
     add_transplant,
@@ -57,7 +59,7 @@ from .setup import (
     update,
 )
 from .take_list import clean_up, takes, use_take
-from .wedges import Variant, Wedge, apply_wedge, read_wedge, wedge
+from .wedges import apply_wedge, read_wedge, wedge
 
 __all__ = [
     "ClipInfo",

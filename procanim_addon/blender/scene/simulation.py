@@ -14,8 +14,7 @@ from ...core.base.settings import POINTERS, RAMPS, Setting, Values
 from ...core.solvers.kind import Kind
 from ...core.solvers.registry import kind_named
 from ..base import timeline, units
-from ..base.scenes import scene_of as scene_of
-from ..base.units import as_typed as as_typed
+from ..base.scenes import scene_of
 from ..nodes import playback, ramps
 from .properties import FORMAT, chosen_name
 
@@ -116,7 +115,7 @@ def add_playback(
 def value_of(obj: bpy.types.Object, setting: Setting) -> Any:
     """Return a setting's present value. Lengths are in metres."""
     if setting.type in RAMPS:
-        return tuple(tuple(map(as_typed, stop)) for stop in ramps.read(obj, setting))
+        return tuple(tuple(map(units.as_typed, stop)) for stop in ramps.read(obj, setting))
     if not playback.in_modifier(setting):
         value = getattr(stored(obj), setting.name)
     else:
