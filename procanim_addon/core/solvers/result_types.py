@@ -1,7 +1,7 @@
 """The types of result: points, a deformed mesh, a volume, an action.
 
 This is the half that needs no Blender: how each is solved, written and read back.
-`blender/kinds/results.py` is the other half, which plays it.
+`blender/results/` is the other half, which plays it.
 """
 
 from __future__ import annotations
