@@ -19,10 +19,10 @@ from .closest_points import Corners, lerp_corners
 
 #: What `mesh_queries` needs of a mesh's record.
 MESH_FIELDS: list[Any] = [
-    *TREE_FIELDS,
     ("deforming", "i4"),  # The rows for the end of the step are filled, and differ.
     ("closed", "i4"),  # It has an inside.
     ("oriented", "i4"),  # It is closed, and its faces agree on which side is the inside.
+    *TREE_FIELDS,  # Not first, or Numba would warn that it takes MESH for a subtype of TREE.
 ]
 MESH = np.dtype(MESH_FIELDS, align=True)
 CORNER_ROWS = 9

@@ -46,14 +46,12 @@ def _penetration(
     collider = world.colliders[index]
     skin = skin_width(collider, point, point, splat(0.0))
     if collider.shape != MESH:
-        distance, outward = signed_distance(
-            collider, to_end_of_step(collider, point, time), skin, True
-        )
+        posed = to_end_of_step(collider, point, time)
+        distance, outward = signed_distance(collider, posed, skin, True)
         if not collider.container:
             return lanes & (distance < 0.0), skin - distance, outward
-        claimed = (
-            signed_distance(collider, to_end_of_step(collider, source, time), skin, True)[0] < skin
-        )
+        posed = to_end_of_step(collider, source, time)
+        claimed = signed_distance(collider, posed, skin, True)[0] < skin
         return lanes & claimed & (distance > -0.25 * skin), distance + skin, -outward
 
     wrong = _inside_mesh(world, collider, point, time, lanes)

@@ -117,10 +117,10 @@ def sweep_mesh(
 ) -> None:
     """Add a mesh's hits to a sweep's table."""
     first, last = load_vec(table, START, 0), load_vec(table, END, 0)
-    start_time, end_time = (load(table, START_TIME, 0), load(table, END_TIME, 0))
+    start_time, end_time = load(table, START_TIME, 0), load(table, END_TIME, 0)
     start = to_end_of_step(collider, first, start_time)
     end = to_end_of_step(collider, last, end_time)
-    radius, before = (maximum(load(table, RADIUS, 0), collider.margin), load(table, ORDER, 0))
+    radius, before = maximum(load(table, RADIUS, 0), collider.margin), load(table, ORDER, 0)
     spheres = _Spheres(start, end, start_time, end_time, radius, skin)
     if collider.count <= WIDTH // 2 and not collider.closed:
         # A floor or a wall: each triangle against all the spheres fills the lanes better.

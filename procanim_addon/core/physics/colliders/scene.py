@@ -17,7 +17,7 @@ from . import settings
 from .records import BOUNCES, COLLIDER, DIES, STICKS, World
 from .settings import CYLINDER, KINDS, MATRICES, MESH, PLANE, SPHERE, SURFACES
 
-#: In radians a step. A collider's points move in straight lines, which is this good for a turn.
+#: In radians a step. A collider's points move in straight lines, so it must rotate little.
 _MAX_ROTATION = 0.08
 #: In metres: how far a collider may stray from a straight, steady path within a step.
 _MAX_DEVIATION = 0.002
@@ -65,7 +65,7 @@ class Colliders:
         return len(self.world.colliders)
 
     def _triangles(self, record: np.void, index: int, first: Chunk) -> np.ndarray:
-        """Return a mesh's triangles in BVH order. A closed mesh's face the particles' side."""
+        """Return a mesh's triangles in BVH order, facing the free side if it is closed."""
         local, triangles = (
             self._job.static[n(index)] for n in (settings.vertices, settings.triangles)
         )
@@ -213,7 +213,7 @@ def _update_primitives(records: np.ndarray, poses: np.ndarray, rows: np.ndarray)
     records["low"], records["high"] = (centre - reach).min(axis=0), (centre + reach).max(axis=0)
     records["extent"] = np.abs(centre).max(axis=(0, 2))
     for kind, count in ((SPHERE, 3), (CYLINDER, 2)):
-        # A round shape is the same however it is turned, so its axes can be made square.
+        # A round shape is the same however it is turned, so its axes can be made orthogonal.
         _, sizes, axes = np.linalg.svd(rows[shape == kind, :count], full_matrices=False)
         rows[shape == kind, :count] = sizes[..., None] * axes
         records["elliptical"][shape == kind] = sizes[:, 0] > sizes[:, -1] * (1 + 1e-6)

@@ -73,7 +73,7 @@ def collide(
         teleported |= world.colliders[index].teleported > 0
     for i in range(0, count, WIDTH):
         start, end = load_vec(spheres, START, i), load_vec(spheres, END, i)
-        first, last = (load(spheres, START_TIME, i), load(spheres, END_TIME, i))
+        first, last = load(spheres, START_TIME, i), load(spheres, END_TIME, i)
         lanes, radius = first <= last, load(spheres, RADIUS, i)
         store(spheres, TOUCHED, i, splat(0.0))
         if not bits(lanes):

@@ -8,12 +8,7 @@ from ...compute.jit import bare_helper, bare_kernel, parallel
 from ...compute.lane_math import power
 from ...compute.lanes import WIDTH, dot, load, load_vec, maximum, splat, store, vec
 from ...compute.vectors import Lanes, Record, Vec, clamp, length, unit
-from ...physics.flocking.boid_state import (
-    DRIFT,
-    POSITION,
-    RANDOM,
-    VELOCITY,
-)
+from ...physics.flocking.boid_state import DRIFT, POSITION, RANDOM, VELOCITY
 from ...physics.gas_wind.baked_wind import wind_at
 
 #: Seconds in which a gust takes hold of a boid.

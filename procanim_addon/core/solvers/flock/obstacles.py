@@ -14,17 +14,9 @@ from ...compute.vectors import Record, length, unit
 from ...physics.colliders import modes, sphere_rows
 from ...physics.colliders.scene import Colliders
 from ...physics.colliders.swept_spheres import collide
-from ...physics.flocking.boid_state import (
-    POSITION,
-    RANDOM,
-    VELOCITY,
-)
+from ...physics.flocking.boid_state import POSITION, RANDOM, VELOCITY
 from .orientation import body_axes, load_orientation
-from .records import (
-    SWERVE,
-    WALL,
-    WRAP,
-)
+from .records import SWERVE, WALL, WRAP
 
 _SPAWN_CENTRE = np.zeros(3)
 #: A fraction of the top speed. Any slower along a wall, and a boid would hang there for good.
@@ -71,20 +63,12 @@ class Obstacles:
         """Fill `avoidance` (OBSTACLE_ROWS, padded count) from a sphere cast along each flight."""
         ahead, h = float(settings["look_ahead"]), float(step["h"])
         radius = settings["body_radius"] + settings["clearance"]
+        min_speed = _MIN_WALL_SPEED * settings["max_speed"]
 
         def work(first: int, last: int, block: np.ndarray) -> None:
             position, velocity = np.split(boids[POSITION : VELOCITY + 3, first:last], 2)
             self._cast(block, position, position + velocity * ahead, radius, h)
-            _swerve(
-                boids,
-                first,
-                last,
-                block,
-                ahead,
-                h,
-                _MIN_WALL_SPEED * settings["max_speed"],
-                avoidance,
-            )
+            _swerve(boids, first, last, block, ahead, h, min_speed, avoidance)
 
         self._blocks.run(work, 0, boids.shape[1], size=4096)
 
@@ -146,7 +130,7 @@ def _swerve(
         _, left, up = body_axes(load_orientation(state, i))
         random, speed = load(state, RANDOM, i), length(velocity)
         leaning = velocity + (left * (random - 0.5) + up * 0.05) * (0.1 * speed + 1e-4)
-        # Those that are held up all keep to one hand, or they would pull each other back.
+        # Those that are held up all turn the same way, or they would pull each other back.
         leaning += vec(-normal.y, normal.x, 0.0) * maximum(2.0 * min_speed - speed, 0.0) * 0.5
         along = unit(leaning - normal * dot(leaning, normal))
         urgency = 1.0 - clear

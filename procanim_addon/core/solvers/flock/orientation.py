@@ -15,10 +15,7 @@ import numpy as np
 from ...compute.jit import helper
 from ...compute.lanes import dot, load, load_vec, maximum, minimum, sqrt, store, vec, where
 from ...compute.vectors import TINY, Lanes, Record, Vec, clamp, length, unit
-from ...physics.flocking.boid_state import (
-    BANK,
-    ORIENTATION,
-)
+from ...physics.flocking.boid_state import BANK, ORIENTATION
 
 _GRAVITY = 9.81
 _AIM_TIME, _BANK_TIME, _ROLL_TIME = 0.03, 0.15, 0.12  # s

@@ -24,9 +24,7 @@ from ...physics.flocking.boid_state import (
     VELOCITY,
 )
 from .orientation import load_orientation, rotated
-from .records import (
-    POINT,
-)
+from .records import POINT
 
 
 @intrinsic

@@ -163,13 +163,13 @@ SETTINGS = (
 )
 # fmt: on
 
-#: Two state tables, the senses, the sort, a checkpoint's copy and two frames in flight.
+#: Two state tables, the rules' forces, the sort, a checkpoint's copy and two frames in flight.
 _MEMORY_A_BOID = 372
 _CHECKPOINT_A_BOID = 60
 
 
 def needs(job: Job, frames: int) -> tuple[int, int]:
-    """Bytes of memory and of disk that a bake takes."""
+    """Return the bytes of memory and of disk that a bake takes."""
     count = job.settings["count"]
     disk = count * (frames * POINT.itemsize + 2 * _CHECKPOINT_A_BOID)
     return count * _MEMORY_A_BOID, disk

@@ -15,25 +15,11 @@ from ...compute.vectors import Record
 from ...geometry.neighbours import new_query
 from ...geometry.point_bvh import PointBvh
 from ...physics.colliders.settings import KINDS
-from ...physics.flocking.boid_state import (
-    DRIFT,
-    POSITION,
-    STATE_ROWS,
-)
-from ...physics.flocking.local_rules import (
-    RULE_ROWS,
-    evaluate_rules,
-)
+from ...physics.flocking.boid_state import DRIFT, POSITION, STATE_ROWS
+from ...physics.flocking.local_rules import RULE_ROWS, evaluate_rules
 from ...physics.gas_wind import settings as gas
 from .output import to_points
-from .records import (
-    BOUNDS_MODES,
-    OBSTACLE_ROWS,
-    PLAIN_SETTINGS,
-    STEP,
-    WEIGHTS,
-    WRAP,
-)
+from .records import BOUNDS_MODES, OBSTACLE_ROWS, PLAIN_SETTINGS, STEP, WEIGHTS, WRAP
 from .spawn import spawn
 from .steering import integrate
 from .trail import Trail

@@ -18,9 +18,7 @@ from ...physics.flocking.boid_state import (
     STATE_ROWS,
     VELOCITY,
 )
-from .records import (
-    BOUNCE,
-)
+from .records import BOUNCE
 
 
 def spawn(settings: Values, step: Record, leader_velocity: np.ndarray) -> np.ndarray:

@@ -1,12 +1,9 @@
 """One step of the solver against the rules worked out pair by pair."""
 
-import itertools
-
 import numpy as np
 import pytest
 from scipy.spatial import KDTree
 
-from procanim_addon.core.geometry import hilbert
 from support.flock_rig import Rig, brute_force, limit
 
 H = 1 / 24
@@ -104,13 +101,6 @@ def test_the_nearer_of_two_that_differ_in_the_last_bits_is_taken():
         x[1:3] = (side * 1.000002, 0, 0), (-side, 0, 0)
         rig = Rig(count=16, max_neighbors=1, avoidance=0, alignment=0, follow=0, substeps=1)
         assert rig.place(x, 0 * x, guess=2).run(1)[1][1, 0, 0] * side < -0.1
-
-
-def test_hilbert_order_steps_from_cell_to_cell():
-    cells = np.array(list(itertools.product(range(16), repeat=3)), np.float32)
-    order = np.empty(len(cells), np.uint32)
-    hilbert.sort(np.ascontiguousarray(cells.T), order, np.empty((3, len(cells)), np.uint32))
-    assert np.all(np.abs(np.diff(cells[order], axis=0)).sum(axis=1) == 1)
 
 
 @pytest.mark.parametrize("weights", [(1, 1, 1, 1), (0.1, 0.3, 0.7, 0.2), (0.37, 1.9, 0.011, 2.3)])

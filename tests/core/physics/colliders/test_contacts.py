@@ -54,7 +54,7 @@ def gauge(shape, points):
 
 
 def check_bounce(shape, matrix, points, normals, radius, container=False):
-    """Shoots balls to touch `points`, where the true normals are known, between two frames."""
+    """Shoots spheres to touch `points`, where the true normals are known, between two frames."""
     along = unit(np.cross(normals, random(len(points), 3)))
     velocity, when = 0.8 * along - 3 * normals, 0.029
     centres = points + normals * radius
