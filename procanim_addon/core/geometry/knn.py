@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compute.jit import bare_helper, helper
+from ..compute.jit import bare_helper, helper, routine
 from ..compute.lanes import WIDTH, bits, dot, load_vec, maximum, minimum, store, vec
 from ..compute.vectors import Record, Vec
 from .bvh import Box, load_boxes
@@ -109,6 +109,23 @@ def _append_all(numbers: np.ndarray, listed: int, tested: np.ndarray, count: int
     return listed
 
 
+@routine
+def _select(
+    table: np.ndarray,
+    first: int,
+    found: np.ndarray,
+    count: int,
+    keys: np.ndarray,
+    column: int,
+    view: np.ndarray,
+    limited_view: bool,
+) -> None:
+    if limited_view:
+        select_visible(table, first, found, count, keys, column, view)
+    else:
+        select_nearest(table, first, found, count, keys, column)
+
+
 @bare_helper
 def _as_square(key: int) -> np.float32:
     """Return an upper bound on the squared distance that the key was made from."""
@@ -141,10 +158,7 @@ def k_nearest(
             count = _list_candidates(points, first, guess, work)
             if not count:
                 return False
-            if query.view_cosine > -1:
-                select_visible(table, first, found, count, nearest, column, view)
-            else:
-                select_nearest(table, first, found, count, nearest, column)
+            _select(table, first, found, count, nearest, column, view, query.view_cosine > -1)
             last, tied = 0, False
             for lane in range(column, column + PACKET):
                 key = nearest[np.uint64(k - 1), np.uint64(lane)]

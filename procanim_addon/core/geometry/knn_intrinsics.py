@@ -95,6 +95,9 @@ def append_bits(_: Any, numbers: Any, count: Any, first: Any, mask: Any) -> Any:
 def _selector(limited_view: bool) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> ir.Value:
         arrays = _Arrays(context, builder, signature, args)
+        # Inlined in a large kernel, the sorted lists would lose their registers.
+        builder.function.attributes.discard("alwaysinline")  # A routine inherits it from a helper.
+        builder.function.attributes.add("noinline")
         table, found, keys, view = 0, 2, 4, 6
         first, count, column = (arrays.whole(argument) for argument in (1, 3, 5))
         points = [arrays.floats(table, axis, first) for axis in range(3)]
@@ -145,7 +148,7 @@ def select_nearest(
     """Fill keys[:SLOTS, column : column + 8] with the smallest keys of eight points, sorted.
 
     The points are table[:3, first : first + 8], and the candidates are the columns found[:count],
-    which begin with those same eight.
+    which begin with those same eight. Call it from a small `routine`, which it keeps out of line.
     """
     return types.none(table, first, found, count, keys, column), _selector(False)
 

@@ -33,12 +33,13 @@ from ..compute.lanes import (
     maximum,
     minimum,
     reduce_max,
+    scratch,
     splat,
     splat_vec,
     store,
     where,
 )
-from ..compute.vectors import Lanes, Record, Vec, triple
+from ..compute.vectors import Lanes, Record, Vec, clamp, triple
 from .bvh import Box, load_boxes, splat_box
 from .bvh_traversal import children_column
 from .point_bvh import Points
@@ -107,14 +108,16 @@ def squared_gap(a: Box, b: Box) -> Lanes:
 
 
 @bare_helper
-def _gap(a: Box, b: Box, query: Record) -> Lanes:
-    """Return the squared distance between boxes, or slightly less."""
-    if not query.period[0] > 0:
-        return squared_gap(a, b)
-    offset = minimum_image(0.5 * ((a.low - b.low) + (a.high - b.high)), query)
-    # The margin covers rounding in the offset, so that a box never hides its own points.
-    margin = 4e-7 * (maximum(-a.low, a.high) + maximum(-b.low, b.high))
-    outside = maximum(0.0, abs(offset) - (0.5 * ((a.high - a.low) + (b.high - b.low)) + margin))
+def _centre_and_half(box: Box) -> tuple[Vec, Vec]:
+    # The margin covers rounding in the centre, so that a box never hides its own points.
+    margin = 4e-7 * maximum(-box.low, box.high)
+    return 0.5 * (box.low + box.high), 0.5 * (box.high - box.low) + margin
+
+
+@bare_helper
+def _wrapped_gap(offset: Vec, half: Vec, query: Record) -> Lanes:
+    """Return the squared distance to a box in wrapping space, from the offset to its centre."""
+    outside = maximum(0.0, abs(minimum_image(offset, query)) - half)
     return dot(outside, outside)
 
 
@@ -191,14 +194,34 @@ def _in_reach(
 ) -> int:
     """Return a bit for each of sixteen boxes that some lane reaches into, but those `seen`."""
     # First all the boxes at once against the leaf's box, then those left against each lane.
-    gaps = _gap(load_boxes(boxes, 0, first), splat_box(boxes, 0, leaf), query)
-    near = bits(gaps < reduce_max(reach)) & ~seen
-    reached = 0
+    children, own = load_boxes(boxes, 0, first), splat_box(boxes, 0, leaf)
+    if query.period[0] > 0:
+        return _in_wrapped_reach(children, own, seen, position, reach, query)
+    near, reached = bits(squared_gap(children, own) < reduce_max(reach)) & ~seen, 0
     while near:
-        box = trailing_zeros(near)
+        child = trailing_zeros(near)
         near &= near - 1
-        gap = _gap(splat_box(boxes, 0, first + box), Box(position, position), query)
-        reached |= (bits(gap < reach) != 0) << box
+        box = splat_box(boxes, 0, first + child)
+        outside = position - clamp(position, box.low, box.high)
+        reached |= (bits(dot(outside, outside) < reach) != 0) << child
+    return reached
+
+
+@bare_helper
+def _in_wrapped_reach(
+    children: Box, own: Box, seen: int, position: Vec, reach: Lanes, query: Record
+) -> int:
+    """Do as `_in_reach` in wrapping space, where distances are measured from the boxes' centres."""
+    (centres, halves), (own_centre, own_half) = _centre_and_half(children), _centre_and_half(own)
+    gaps, table = _wrapped_gap(centres - own_centre, halves + own_half, query), scratch()
+    store(table, 0, 0, centres)
+    store(table, 3, 0, halves)
+    near, reached = bits(gaps < reduce_max(reach)) & ~seen, 0
+    while near:
+        child = trailing_zeros(near)
+        near &= near - 1
+        gap = _wrapped_gap(splat_vec(table, 0, child) - position, splat_vec(table, 3, child), query)
+        reached |= (bits(gap < reach) != 0) << child
     return reached
 
 
