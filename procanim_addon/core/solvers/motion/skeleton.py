@@ -73,10 +73,8 @@ class Skeleton:
         heads[0], orientations[0] = root, rotations[:, 0]
         for bones in self._generations:
             parents = self.parents[bones]
-            above, offsets = (
-                orientations[parents],
-                (self.heads[bones] - self.heads[parents])[:, None],
-            )
+            above = orientations[parents]
+            offsets = (self.heads[bones] - self.heads[parents])[:, None]
             heads[bones] = heads[parents] + quaternions.rotate(above, offsets)
             orientations[bones] = quaternions.product(above, rotations[:, bones].swapaxes(0, 1))
         return Pose(self, heads.swapaxes(0, 1), orientations.swapaxes(0, 1))

@@ -113,7 +113,7 @@ def add_hinge_forces(
     out: np.ndarray,
     step: Record,
 ) -> None:
-    """Add what the forces of a patch's hinges do to a displacement to `out`.
+    """Add the forces of a patch's hinges to `out`, as changes of displacement.
 
     This is always explicit, since one implicit pass would soften hinges severalfold. With XPBD the
     force is reused for some substeps, so stiffness and damping are limited to what is then stable.
@@ -135,9 +135,8 @@ def add_hinge_forces(
         )
         normal_sq = dot(normal, normal)
         for top in range(0, 3 * _CORNER_ROWS, _CORNER_ROWS):
-            store(
-                work, top + _NORMAL_MOTION, 0, dot(normal, load_vec(work, top + _DISPLACEMENT, 0))
-            )
+            dx = load_vec(work, top + _DISPLACEMENT, 0)
+            store(work, top + _NORMAL_MOTION, 0, dot(normal, dx))
             store(work, top + _FORCE, 0, vec(0.0, 0.0, 0.0))
             store(work, top + _NORMAL_FORCE, 0, splat(0.0))
 
@@ -148,29 +147,21 @@ def add_hinge_forces(
             far = gather(positions, rows, 3 + flap, i)[0] - origin
             edge = load_vec(work, b + _POSITION, 0) - origin
             edge_sq = maximum(dot(edge, edge), 1e-14)
-            edge_length, inverse_edge_sq, epsilon = (
-                sqrt(edge_sq),
-                1.0 / edge_sq,
-                1e-7 * edge_sq * edge_sq,
-            )
+            edge_length = sqrt(edge_sq)
+            inverse_edge_sq = 1.0 / edge_sq
+            epsilon = 1e-7 * edge_sq * edge_sq
             # How far along the hinge c and d stand, as fractions, from a and from b.
             cb = dot(load_vec(work, c + _POSITION, 0) - origin, edge) * inverse_edge_sq
-            db, flap_normal, height = (
-                dot(far, edge) * inverse_edge_sq,
-                _cross(far, edge),
-                dot(far, normal),
-            )
+            db = dot(far, edge) * inverse_edge_sq
+            flap_normal = _cross(far, edge)
+            height = dot(far, normal)
             flap_sq, normals_dot = dot(flap_normal, flap_normal), dot(normal, flap_normal)
-            inverse_normal, inverse_flap = (
-                1.0 / sqrt(normal_sq + epsilon),
-                1.0 / sqrt(flap_sq + epsilon),
-            )
+            inverse_normal = 1.0 / sqrt(normal_sq + epsilon)
+            inverse_flap = 1.0 / sqrt(flap_sq + epsilon)
             ca, da = 1.0 - cb, 1.0 - db
 
-            (dx_d, wd), dx_a = (
-                gather(displacements, rows, 3 + flap, i),
-                load_vec(work, a + _DISPLACEMENT, 0),
-            )
+            dx_d, wd = gather(displacements, rows, 3 + flap, i)
+            dx_a = load_vec(work, a + _DISPLACEMENT, 0)
             motion_d = dot(
                 flap_normal,
                 _add_scaled(dx_d - dx_a, dx_a - load_vec(work, b + _DISPLACEMENT, 0), db),
@@ -183,10 +174,8 @@ def add_hinge_forces(
             )
             # The angle's gradient is -gc * normal at c, and -gd * flap_normal at d; a and b
             # balance those.
-            gc, gd = (
-                edge_length * inverse_normal * inverse_normal,
-                edge_length * inverse_flap * inverse_flap,
-            )
+            gc = edge_length * inverse_normal * inverse_normal
+            gd = edge_length * inverse_flap * inverse_flap
             closing = fma(gc, motion_c, gd * motion_d)
 
             scale = inverse_normal * inverse_flap

@@ -197,11 +197,9 @@ def _prepare_casts(
 ) -> None:
     """Aim spheres where the vertices are going, large enough to cover a change of course."""
     for i in range(first, last, WIDTH):
-        j, start, path = (
-            i - first,
-            load_rows(state.positions, i)[0],
-            load_rows(state.displacements, i)[0] * substeps,
-        )
+        j = i - first
+        start = load_rows(state.positions, i)[0]
+        path = load_rows(state.displacements, i)[0] * substeps
         store(table, _CAST_START, i, start)
         store(table, _CAST_PATH, i, path)
         store(spheres, sphere_rows.START, j, start)
@@ -231,10 +229,8 @@ def _record_planes(
     top, approach = plane * PLANE_ROWS, splat(-1.0)
     for i in range(first, last, WIDTH):
         j = i - first
-        hit, radius = (
-            load(spheres, sphere_rows.TOUCHED, j) > 0.0,
-            load(spheres, sphere_rows.RADIUS, j),
-        )
+        hit = load(spheres, sphere_rows.TOUCHED, j) > 0.0
+        radius = load(spheres, sphere_rows.RADIUS, j)
         store(spheres, sphere_rows.END_TIME, j, where(hit, 1.0, -1.0))
         if not plane:
             store(table, _CLEARANCE, i, where(hit, 0.0, radius))
@@ -323,10 +319,8 @@ def _apply_sweeps(
         moved = touched | (shallow & (dot(pushed_out, pushed_out) > 0.0))
         if not bits(moved):
             continue
-        (position, fourth), (dx, inverse_mass) = (
-            load_rows(state.positions, i),
-            load_rows(state.displacements, i),
-        )
+        position, fourth = load_rows(state.positions, i)
+        dx, inverse_mass = load_rows(state.displacements, i)
         store_rows(
             state.positions,
             i,

@@ -58,10 +58,8 @@ class ExternalForces:
         body, job, frame, h = self._body, inputs.job, interval.middle, interval.h
         surface, substeps = body.model.surface, interval.substeps
         mass, radius = body.mass, body.mesh.spacing / 2
-        uniform, force_fields = (
-            forces.record(settings, body.origin),
-            fields.records(inputs, frame, body.origin),
-        )
+        uniform = forces.record(settings, body.origin)
+        force_fields = fields.records(inputs, frame, body.origin)
         # Every point gets the whole object's acceleration, as a ball that displaces all its volume.
         uniform["fluid_density"] *= mass / settings["density"] / (4 / 3 * math.pi * radius**3)
         parameters = np.zeros(1, _PARAMETERS)[0]

@@ -138,10 +138,8 @@ def _connected_components(count: int, pairs: np.ndarray) -> np.ndarray:
     for item in range(count):
         parents[item] = item
     for pair in range(len(pairs)):
-        a, b = (
-            _find_root(parents, np.int64(pairs[pair, 0])),
-            _find_root(parents, np.int64(pairs[pair, 1])),
-        )
+        a = _find_root(parents, np.int64(pairs[pair, 0]))
+        b = _find_root(parents, np.int64(pairs[pair, 1]))
         parents[max(a, b)] = min(a, b)
     found = 0
     for item in range(count):

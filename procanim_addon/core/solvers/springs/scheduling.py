@@ -4,6 +4,8 @@ A substep is two rounds: an even one for bending and the joints' damping, which 
 has nothing to do, and an odd one for the solve. In a round, threads claim patches, and whichever
 finishes the last does the seams. A patch finishes one substep only as it begins the next, while
 its rows are in the cache, so one more round follows the last substep.
+
+Strands, self-contacts, limits and volumes are solved with the seams, and so on one core.
 """
 
 from __future__ import annotations

@@ -127,9 +127,7 @@ def _hinges(mesh: Mesh, corners: np.ndarray, sides: np.ndarray) -> Hinges:
     along, over = (np.einsum("am,am->m", one, v)[proper] for v in (other, flap))
     length, first, second = length[proper], first[proper], second[proper]
     cosines, sines = along / (first * second), -over * length / (first * second)
-    weights, heights = (
-        _clamp_outliers(2 * length**2 / (first + second)),
-        np.minimum(first, second) / length,
-    )
+    weights = _clamp_outliers(2 * length**2 / (first + second))
+    heights = np.minimum(first, second) / length
     corners, sides = corners.compress(proper, axis=0), sides.compress(proper, axis=0)
     return Hinges(corners, sides, weights, cosines, sines, heights)

@@ -18,7 +18,7 @@ from support import humanoids, mocap
 from support.helpers import go_to, reopen, save
 from support.humanoids import CMU, MIXAMO, PLAIN, RIGIFY, UNREAL, bvh, motion
 
-pytestmark = pytest.mark.usefixtures("scene")
+pytestmark = [pytest.mark.usefixtures("scene"), pytest.mark.each_bpy]
 
 MODES = ("QUATERNION", "XYZ", "XZY", "YXZ", "YZX", "ZXY", "ZYX", "AXIS_ANGLE")
 SECONDS = np.arange(31) / 60  # Thirteen frames at 24 fps.

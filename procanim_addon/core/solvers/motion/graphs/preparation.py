@@ -81,10 +81,8 @@ def looped(skeleton: Skeleton, clip: Clip, margin: int) -> Clip:
     rotations, heights = clip.rotations.copy(), clip.root[:, 2]
     rotations[:, 0] = quaternions.product(quaternions.yaw(-placements[:, 2]), rotations[:, 0])
     if stops_short < repeats and apart(shapes[-1], shapes[0]) > apart(shapes[1], shapes[0]) / 2:
-        rotations, heights = (
-            np.concatenate([rotations, rotations[:1]]),
-            np.append(heights, heights[0]),
-        )
+        rotations = np.concatenate([rotations, rotations[:1]])
+        heights = np.append(heights, heights[0])
     period = len(heights) - 1
 
     # What the two ends still differ by is spread over the whole cycle, about its middle.

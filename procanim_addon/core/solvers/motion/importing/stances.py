@@ -53,10 +53,8 @@ def straightened(skeleton: Skeleton, clip: Clip) -> tuple[Skeleton, Clip]:
     orientations = skeleton.pose(skeleton.heads[:1], average).orientations[0]
 
     def turn_to(bone: int, wanted: np.ndarray) -> None:
-        change, below = (
-            quaternions.product(wanted, quaternions.inverse(orientations[bone])),
-            skeleton.below(bone),
-        )
+        change = quaternions.product(wanted, quaternions.inverse(orientations[bone]))
+        below = skeleton.below(bone)
         orientations[below] = quaternions.product(change, orientations[below])
 
     for upper, lower in SEGMENTS:

@@ -100,11 +100,9 @@ def capture(take: Take, scale: float | None = None, up: str = "auto") -> Capture
 def _with_played_lengths(take: Take) -> Take:
     """Move each rest joint to where the keys steadily hold it, if they do."""
     rows = slice(None, None, max(len(take.positions) // 50, 1))
-    positions, orientations, heads = (
-        take.positions[rows],
-        take.orientations[rows],
-        take.heads.copy(),
-    )
+    positions = take.positions[rows]
+    orientations = take.orientations[rows]
+    heads = take.heads.copy()
     for bone, parent in enumerate(take.parents):
         if parent >= 0:
             back = quaternions.inverse(orientations[:, parent])

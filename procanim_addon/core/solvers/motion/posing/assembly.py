@@ -106,10 +106,8 @@ def _ease_posture(
     skeleton = corpus.skeleton
     if "spine" not in skeleton.roles:
         return
-    upper, window = (
-        np.flatnonzero(skeleton.below(skeleton.roles["spine"])),
-        np.arange(-half, half + 1),
-    )
+    upper = np.flatnonzero(skeleton.below(skeleton.roles["spine"]))
+    window = np.arange(-half, half + 1)
     old, new = (corpus.rotations[(node + window)[:, None], upper] for node in pair)
     changes = quaternions.product(new, quaternions.inverse(old))
     change = quaternions.unit(np.sum(changes * np.copysign(1, changes[..., :1]), axis=0))

@@ -94,10 +94,8 @@ def _offsets(errors: np.ndarray, planted: np.ndarray, max_offset: float) -> np.n
             own[start:stop] -= own[start:stop].mean(axis=0)
         own *= max_offset / np.maximum(np.linalg.norm(own, axis=-1, keepdims=True), max_offset)
         for start, stop in ground.true_runs(~planted[:, side]) if stances else ():
-            before, after = (
-                own[start - 1 if start else stop],
-                own[stop if stop < len(own) else start - 1],
-            )
+            before = own[start - 1 if start else stop]
+            after = own[stop if stop < len(own) else start - 1]
             fraction = ground.smoothstep(np.arange(1, stop - start + 1) / (stop - start + 1))
             own[start:stop] = before + fraction[:, None] * (after - before)
     return offsets

@@ -41,10 +41,8 @@ def reach(
     )
 
     # A knee that is straight, or a little past that, has no plane of its own.
-    natural, along = (
-        quaternions.rotate(pose.orientations[:, bones[0]], hinge),
-        quaternions.unit(upper),
-    )
+    natural = quaternions.rotate(pose.orientations[:, bones[0]], hinge)
+    along = quaternions.unit(upper)
     own = np.cross(along, quaternions.unit(lower))
     own *= np.copysign(1, np.sum(own * natural, axis=-1, keepdims=True))
     axis = quaternions.unit(own + 0.05 * natural)

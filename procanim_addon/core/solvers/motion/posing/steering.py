@@ -74,11 +74,9 @@ def steer(
                     break
             else:
                 break
-            gained, (track, controls), (cost, gradients, hessians) = (
-                cost - evaluated[0],
-                trial,
-                evaluated,
-            )
+            gained = cost - evaluated[0]
+            track, controls = trial
+            cost, gradients, hessians = evaluated
             if gained < 0.01:
                 break
         return Steered(track[:, :3], controls[:, 0])
@@ -108,11 +106,9 @@ def _errors(
     across = np.column_stack([-rows[:, 3], rows[:, 2], np.zeros(len(rows))])
     across /= _OFF_ROUTE * size * math.sqrt(fps)
     off = np.sum(across[:, :2] * (track[:, :2] - rows[:, :2]), axis=1)
-    cost, gradients, hessians = (
-        off @ off,
-        across * off[:, None],
-        across[:, :, None] * across[:, None],
-    )
+    cost = off @ off
+    gradients = across * off[:, None]
+    hessians = across[:, :, None] * across[:, None]
     for target, body in zip(targets, target_joints, strict=True):
         frame = int(target[FRAME])
         x, y = ground.rotate_z(body[:2], track[frame, 2])
@@ -203,10 +199,8 @@ def _backward(
                     + hessian[i, 1] * direction[1]
                     + hessian[i, 2] * direction[2]
                 )
-                first, second = (
-                    first + gradient[i] * direction[i],
-                    second + response[i] * direction[i],
-                )
+                first = first + gradient[i] * direction[i]
+                second = second + response[i] * direction[i]
             wanted = controls[frame, kind] - first / second
             allowed = min(max(wanted, -limits[frame, kind]), limits[frame, kind])
             gains[frame, kind, 3] = allowed - controls[frame, kind]

@@ -121,7 +121,12 @@ class _Beam:
         width: int,
         progress: Callable[..., None],
     ) -> None:
-        self._programme, self._task, self._width, self._progress = program, problem, width, progress
+        self._program, self._problem, self._width, self._progress = (
+            program,
+            problem,
+            width,
+            progress,
+        )
         max_count = max(width * (int(np.diff(program.leaving).max()) + 1), len(program.after))
         self._live, self._grown = np.empty((width, 10)), np.empty((max_count, 10))
         self._history = np.empty((depth + 1, width, 3), np.int32)
@@ -142,21 +147,24 @@ class _Beam:
         spare = self._grown, self._ranks, self._seen
         self._grown[: len(roots)] = roots
         self._grown[: len(roots), _PARENT] = np.arange(len(roots))
-        alive = _select(len(roots), live, history[0], self._task.size * _ALIKE, *spare)
+        alive = _select(len(roots), live, history[0], self._problem.size * _ALIKE, *spare)
         for done in range(0, count, _FRAMES_PER_CALL):
             rows = history[done + 1 : min(done + _FRAMES_PER_CALL, count) + 1]
             alive = _grow(
-                self._programme, self._task, frame + done, bound, live, alive, rows, *spare
+                self._program, self._problem, frame + done, bound, live, alive, rows, *spare
             )
             if width > _NARROW:
-                self._progress((frame + done) / len(self._programme.row))
+                self._progress((frame + done) / len(self._program.row))
         if not alive:
             return None
         totals = live[:alive, _COST] + live[:alive, _REMAINING]
         # Whoever stops looking here still has a lag to make up, which takes a while.
-        (due, weight), left = self._task.due[frame + count], len(self._task.due) - 1 - frame - count
+        (due, weight), left = (
+            self._problem.due[frame + count],
+            len(self._problem.due) - 1 - frame - count,
+        )
         totals += (
-            min(left, _CATCH_UP * self._programme.hold) * weight * (live[:alive, _ALONG] - due) ** 2
+            min(left, _CATCH_UP * self._program.hold) * weight * (live[:alive, _ALONG] - due) ** 2
         )
         branch, path = int(totals.argmin()), np.empty((count, 2), int)
         for depth in range(count, 0, -1):

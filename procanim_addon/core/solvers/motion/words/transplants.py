@@ -94,11 +94,9 @@ class _TransplantBuilder:
         for name in (transplant.base, transplant.donor):
             if name not in self.clips:
                 raise unknown("clip to transplant called", name, self.clips)
-        base, donor, part = (
-            self.clips[transplant.base],
-            self.clips[transplant.donor],
-            transplant.part,
-        )
+        base = self.clips[transplant.base]
+        donor = self.clips[transplant.donor]
+        part = transplant.part
         grafting.bones_of(self.skeleton, part)
         legs, arms = self.bodies[base.name], self.bodies[donor.name]
         gesture = None if transplant.frames else self._gesture(donor, part)
