@@ -26,7 +26,7 @@ from ..compute.lanes import (
 )
 from ..compute.vectors import Mask, Record, max_component
 from .bvh import BOX_ROWS, HIGH, LOW, Box, load_boxes, splat_box
-from .bvh_build import allocate, enclose_boxes, hilbert_order, new_tree, refit_nodes
+from .bvh_build import allocate, enclose_boxes, hilbert_order, new_tree, refit_levels
 from .bvh_traversal import next_node, root
 
 #: The first of an item table's three rows of vertex indices, after its two boxes.
@@ -57,16 +57,9 @@ def build(points: np.ndarray, items: np.ndarray) -> ItemBvh:
     return ItemBvh(tree, indices, table, allocate([tree], swept=True))
 
 
+@bare_kernel
 def refit(bvh: ItemBvh, positions: np.ndarray, displacements: np.ndarray, steps: int) -> None:
     """Fit the boxes to the items at `positions` and at `positions + steps * displacements`."""
-    _refit_leaves(bvh, positions, displacements, steps)
-    refit_nodes(bvh.tree, bvh.boxes)
-
-
-@bare_kernel
-def _refit_leaves(
-    bvh: ItemBvh, positions: np.ndarray, displacements: np.ndarray, steps: int
-) -> None:
     indices, table = bvh.indices, bvh.table
     for i in range(0, indices.shape[1], WIDTH):
         low = high = gather(positions, indices, 0, i)[0]
@@ -80,7 +73,9 @@ def _refit_leaves(
         store(table, HIGH, i, high)
         store(table, BOX_ROWS + LOW, i, end_low)
         store(table, BOX_ROWS + HIGH, i, end_high)
-    enclose_boxes(table, 0, bvh.boxes, 0, indices.shape[1] // WIDTH)
+    leaves = indices.shape[1] // WIDTH
+    enclose_boxes(table, 0, bvh.boxes, 0, leaves)
+    refit_levels(bvh.boxes, bvh.tree.levels[:], leaves)
 
 
 @bare_helper

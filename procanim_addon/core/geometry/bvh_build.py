@@ -80,11 +80,12 @@ def enclose_boxes(
 
 def refit_nodes(tree: np.void, boxes: np.ndarray) -> None:
     """Recompute the boxes above the leaves."""
-    _refit_nodes(boxes, tree["levels"], leaf_count(tree))
+    refit_levels(boxes, tree["levels"], leaf_count(tree))
 
 
 @bare_kernel
-def _refit_nodes(boxes: np.ndarray, levels: np.ndarray, count: int) -> None:
+def refit_levels(boxes: np.ndarray, levels: np.ndarray, count: int) -> None:
+    """Do as `refit_nodes` for a tree with `count` leaves. Other kernels may call this."""
     level = 0
     while count > 1:
         level, count = level + 1, (count + WIDTH - 1) // WIDTH
