@@ -38,7 +38,7 @@ def rendered_surface(obj, frame):
     for each in bpy.context.evaluated_depsgraph_get().object_instances:
         owner, mesh = each.parent if each.is_instance else each.object, each.object.data
         if owner.original == obj and isinstance(mesh, bpy.types.Mesh):
-            faces += ([len(points) + n for n in face.vertices] for face in mesh.polygons)
+            faces += ([len(points) + n for n in face.vertices] for face in mesh.loop_triangles)
             points += (each.matrix_world @ vertex.co for vertex in mesh.vertices)
     return BVHTree.FromPolygons(points, faces)
 

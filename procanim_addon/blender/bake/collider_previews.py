@@ -15,6 +15,7 @@ from ...core.base.errors import InputError
 from ...core.physics.colliders.fit import Fit
 from ..base import timeline
 from ..base.scratch import go_to, helpers, temporary_scene
+from ..kinds import adapters
 from ..sampling import collider_shapes
 from ..sampling.mesh_proxy import ProxyFactory, edges_of, is_plain, surface_of
 from ..sampling.samples import Surface
@@ -32,6 +33,10 @@ class Preview:
     edges: np.ndarray | None = None
     #: It deforms, and the viewport's own mesh shows how.
     live: bool = False
+    #: What the shape "mesh" stands for, in words.
+    label: str = "its mesh"
+    #: False if neither these fields nor the viewport's own mesh give its shape.
+    has_outline: bool = True
 
 
 @dataclass(frozen=True)
@@ -118,19 +123,19 @@ def _preview(subject: _Subject, fetched: _Mesh | None, scene: bpy.types.Scene) -
     collider = subject.collider
     if has_baked_surface(collider.obj):
         shape = colliders.values(collider.owner)["shape"]
-        return Preview(
-            Fit("mesh" if shape == "auto" else shape, np.zeros(3), np.ones(3)), live=True
-        )
+        fit = Fit("mesh" if shape == "auto" else shape, np.zeros(3), np.ones(3))
+        baked = adapters.of(collider.obj).baked_surface
+        return Preview(fit, live=True, label=baked.label, has_outline=baked.remesher is None)
     try:
         surface, edges = (
             (None, None) if collider.is_bare_empty else fetched or _shown(collider.obj, scene)
         )
-        fit = collider_shapes.choose(collider, surface)
+        chosen = collider_shapes.choose(collider, surface)
     except InputError as error:
         return Preview(error=str(error))
-    if surface and fit and fit.shape == "mesh":
-        return Preview(fit, "", surface.vertices, edges, subject.live)
-    return Preview(fit, live=subject.live)
+    if surface and chosen and chosen.shape == "mesh":
+        return Preview(chosen, "", surface.vertices, edges, subject.live)
+    return Preview(chosen, live=subject.live)
 
 
 def _viewport_shows_it(obj: bpy.types.Object) -> bool:

@@ -37,12 +37,17 @@ _OPAQUE_FLAGS = "is_bound", "is_bind", "total_levels", "is_edited", "is_baked"
 _OPAQUE_NODES = "GeometryNodeBake", "GeometryNodeSimulation", "GeometryNodeImport"
 
 
-def fingerprint(obj: bpy.types.Object, readers: tuple[bpy.types.Object, ...] = ()) -> str:
-    """Return the digest of a simulation's inputs, including those of the bakes that it reads.
+def fingerprint(obj: bpy.types.Object) -> str:
+    """Return the digest of a simulation's inputs, including those of the bakes that it reads."""
+    return _memoised(obj, {})
 
-    `readers` are the simulations that this call is on behalf of. A cycle ends at them.
-    """
-    return "" if obj in readers else _MARK + _walked(obj, readers).digest()
+
+def _memoised(obj: bpy.types.Object, known: dict[bpy.types.Object, str]) -> str:
+    """Walk each simulation once, however many paths lead to it. Ten cloths can have millions."""
+    if obj not in known:
+        known[obj] = ""  # A cycle ends here.
+        known[obj] = _MARK + _walked(obj, known).digest()
+    return known[obj]
 
 
 def of_shape(obj: bpy.types.Object, scene: bpy.types.Scene) -> str:
@@ -101,7 +106,8 @@ def adopt_old_bakes() -> None:
                 obj.procanim.adopted = _pair(old_fingerprint.fingerprint(obj), fingerprint(obj))
 
 
-def _walked(obj: bpy.types.Object, readers: tuple[bpy.types.Object, ...] = ()) -> InputWalk:
+def _walked(obj: bpy.types.Object, known: dict[bpy.types.Object, str] | None = None) -> InputWalk:
+    known = known or {obj: ""}
     scene, acting = scene_of(obj), colliders.acting_on(obj)
     # A result's own keys and pose are no input. The adapter describes the rest of that object.
     walk = InputWalk(scene, but=adapters.result_of(obj).posed_object(obj))
@@ -111,14 +117,19 @@ def _walked(obj: bpy.types.Object, readers: tuple[bpy.types.Object, ...] = ()) -
     _request(adapters.request(obj), walk)
     _request(joined(list(map(collider_arrays.request, acting))), walk)
     for gas in graph.sources(obj, [Product.WIND]):
-        walk.add(fingerprint(gas, (*readers, obj)), retiming.relative(obj, gas))
+        walk.add(_memoised(gas, known), retiming.relative(obj, gas))
     walk.finish()
     # Finding the edges is a second walk, which only an input that is a simulation calls for.
     if any(map(has_baked_surface, set(walk.met(bpy.types.Object)) - {obj})):
-        for source in graph.sources(obj, [Product.SURFACE]):
-            walk.add(fingerprint(source, (*readers, obj)), retiming.relative(obj, source))
+        surfaces = graph.sources(obj, [Product.SURFACE])
+        for source in surfaces:
+            # Nothing in this file went into a linked bake. `Manifest.reads` tells if it changes.
+            made_from = "" if simulation.is_linked(source) else _memoised(source, known)
+            walk.add(made_from, retiming.relative(obj, source))
             _surface(source, walk)
         walk.finish()
+        for source in surfaces:
+            walk.finishing_shown(source)
     _scene(obj, walk)
     return walk
 

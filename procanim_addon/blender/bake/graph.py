@@ -15,6 +15,7 @@ from ...core.base.errors import InputError
 from ...core.solvers.kind import Product
 from ..kinds import adapters
 from ..sampling import collider_arrays
+from ..sampling.mesh_proxy import is_plain
 from ..sampling.reader import Needs
 from ..sampling.samples import Request, joined
 from ..scene import colliders, gas_source, simulation
@@ -36,28 +37,40 @@ class Edge:
 
 def requests(obj: Object) -> list[Request]:
     """Return what to sample for a simulation: its adapter's request, then one for each collider."""
-    parts = [adapters.request(obj), *map(collider_arrays.request, colliders.acting_on(obj))]
+    return _requests(obj, colliders.acting_on(obj))
+
+
+def _requests(obj: Object, acting: Iterable[colliders.Collider]) -> list[Request]:
+    parts = [adapters.request(obj), *map(collider_arrays.request, acting)]
     return [
         replace(part, baked=frozenset(filter(has_baked_surface, part.meshes.keys() - {obj})))
         for part in parts
     ]
 
 
+def _stands_alone(obj: Object) -> bool:
+    """Return True only if nothing else can move or shape the object, as with most of a set."""
+    led = obj.parent or obj.constraints or obj.animation_data or obj.rigid_body
+    return not led and is_plain(obj) and not simulation.is_simulation(obj)
+
+
 def edges(obj: Object, products: Iterable[Product] = Product) -> list[Edge]:
-    """Return the simulation's direct uses of other bakes, in an order that ignores names."""
-    if not simulation.is_simulation(obj):
+    """Return the simulation's direct uses of other bakes, in an order that ignores names.
+
+    A linked simulation has none, as it was baked in another file.
+    """
+    if not simulation.is_simulation(obj) or simulation.is_linked(obj):
         return []
     wanted, found = simulation.kind_of(obj).reads.intersection(products), []
     if Product.WIND in wanted and (gas := gas_source.of(obj)):
         found.append(Edge(gas, Product.WIND, "gas"))
     wanted -= {Product.WIND}
-    others = {o for o in simulation.all_simulations() if any(provides(o, p) for p in wanted)} - {
-        obj
-    }
+    others = {o for o in simulation.all_simulations() if any(provides(o, p) for p in wanted)}
+    others.discard(obj)
     if not others:  # Most files have none, and the walk below is slow in a large set.
         return found
-    needs = Needs(joined(requests(obj)))
-    solids = {collider.obj for collider in colliders.acting_on(obj)}
+    acting = [each for each in colliders.acting_on(obj) if not _stands_alone(each.obj)]
+    needs, solids = Needs(joined(_requests(obj, acting))), {each.obj for each in acting}
     for other in (block for block in needs.blocks if block in others):
         if Product.POSE in wanted and provides(other, Product.POSE):
             found.append(Edge(other, Product.POSE, "character"))

@@ -84,8 +84,10 @@ def _has_read_what_plays(
             continue
         if not any(read.endswith(content_hash(playing)) for read in manifest.reads):
             return False
-        if source not in seen and not _has_read_what_plays(source, playing, seen | {source}):
-            return False
+        if source not in seen:
+            seen.add(source)
+            if not _has_read_what_plays(source, playing, seen):
+                return False
     return True
 
 

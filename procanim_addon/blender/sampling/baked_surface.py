@@ -14,7 +14,7 @@ from typing import Any, TypeAlias
 import bpy
 
 from ...core.cache.bake_folder import Bake
-from ..base import compat
+from ..base import dependencies
 from ..base.overrides import override
 from ..base.scratch import Helpers
 from ..nodes import playback
@@ -34,14 +34,24 @@ class BakedSurface:
     inputs: dict[str, Any] = field(default_factory=dict)
     #: Makes a mesh of fixed topology, for a surface whose own changes from frame to frame.
     remesher: Callable[[bpy.types.Object, Bake, Helpers], MeshSource] | None = None
+    #: What the Colliders panel calls it, after "It collides as".
+    label: str = "its baked surface"
 
 
 def override_playback(cleanup: ExitStack, obj: bpy.types.Object, inputs: dict[str, Any]) -> None:
-    """Switch the playback modifier on and set inputs of it, over their keys, until `cleanup`."""
+    """Switch the playback modifier on and set inputs of it, until `cleanup` closes.
+
+    Keys and drivers on those are muted meanwhile.
+    """
     modifier = playback.require_modifier(obj)
-    override(cleanup, modifier, show_viewport=True, show_render=True)
+    if playback.has_input(modifier, playback.FROM_USD):
+        # USD readers follow the original's clock, and the cache is what the job's hash stands for.
+        inputs = inputs | {playback.FROM_USD: False}
+    switches = {"show_viewport": True, "show_render": True}
+    override(cleanup, modifier, **switches)
     paths = {playback.input_path(modifier, label) for label in inputs}
-    for curve in compat.fcurves(obj):
+    paths.update(map(modifier.path_from_id, switches))
+    for _, curve in dependencies.playing_curves(obj):
         if curve.data_path in paths:
             override(cleanup, curve, mute=True)
     before = {label: playback.get_input(modifier, label) for label in inputs}

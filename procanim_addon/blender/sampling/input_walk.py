@@ -125,6 +125,12 @@ class InputWalk(ValueWalk):
         self.add(list(map(self.visit, stack)))
         self._read_by(obj, stack)
 
+    def finishing_shown(self, obj: bpy.types.Object) -> None:
+        """Count which of those are on in the viewport, if the walk met an object that reads it."""
+        if self.was_asked(self._shown, obj):
+            for modifier in mesh_inputs.finishing_modifiers(obj):
+                self.value(modifier, "show_viewport", modifier.show_viewport)
+
     def _read_by(self, obj: bpy.types.Object, stack: list[bpy.types.Modifier]) -> None:
         """Count the vertex groups and attributes that these modifiers may read."""
         if not all(map(_is_blind, stack)):

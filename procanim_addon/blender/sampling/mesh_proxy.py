@@ -146,7 +146,7 @@ class ProxyFactory:
 
     def proxy(self, obj: bpy.types.Object, group: str = "", played: bool = False) -> MeshProxy:
         """Return a proxy of an object's own mesh, or with `played` of its baked surface."""
-        require_group(obj, group)
+        _require_group(obj, group)
         if group not in self._trees:
             self._trees[group] = _tree(lambda nodes: _fetch(nodes, group), self._helpers)
         tree, helpers = self._trees[group], self._helpers
@@ -156,7 +156,7 @@ class ProxyFactory:
         return MeshProxy(proxy, bool(group))
 
 
-def require_group(obj: bpy.types.Object, group: str) -> None:
+def _require_group(obj: bpy.types.Object, group: str) -> None:
     if group and group not in obj.vertex_groups:
         raise InputError(
             f"'{obj.name}' has no vertex group '{group}'. Choose another, or clear the setting."
@@ -225,6 +225,8 @@ def rendered_copy(
     twin = helpers.keep(obj.copy())
     for collection in twin.users_collection:  # A rigid body's copy joins the simulation.
         collection.objects.unlink(twin)
+    if played and obj.rigid_body:  # Playback undoes the transform, which only the original has.
+        twin.constraints.new("COPY_TRANSFORMS").target = obj
     if finer or own_data or in_edit_mode(obj):
         twin.data = helpers.keep(obj.data.copy())
     if finer:

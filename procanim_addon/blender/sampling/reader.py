@@ -18,7 +18,7 @@ from ..base.scratch import Helpers, channel_proxy, evaluation_scene, go_to, help
 from ..scene import mesh_inputs
 from . import idle_modifiers
 from .baked_surface import Remesher
-from .mesh_proxy import MeshSource, ProxyFactory, require_group
+from .mesh_proxy import MeshSource, ProxyFactory
 from .own_geometry import BodyProxy
 from .samples import Request, Samples, Surface
 
@@ -139,7 +139,11 @@ class Reader:
         if obj not in request.baked:
             return self._proxies.of(obj, group)
         if obj in self._remeshers:
-            require_group(obj, group)
+            if group:
+                raise InputError(
+                    f"the baked surface of '{obj.name}' is a new mesh on each frame, so it has no "
+                    f"vertex group '{group}'. Clear that setting."
+                )
             return self._remeshers[obj](self._helpers)
         return self._proxies.proxy(obj, group, played=True)
 

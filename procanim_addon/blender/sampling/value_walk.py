@@ -75,6 +75,9 @@ class ValueWalk:
             self._steps.append(task)
         return self.number(struct)
 
+    def was_asked(self, step: Callable[..., None], struct: Any) -> bool:
+        return (step, struct) in self._asked
+
     def visit(self, struct: Any) -> int:
         return self.later(self._struct, struct)
 

@@ -21,8 +21,11 @@ def _paths(obj: bpy.types.Object) -> list[str]:
 
 
 def _timing(obj: bpy.types.Object) -> list[Any]:
-    keys = {curve.data_path: keys_digest(curve)[2:] for curve in compat.fcurves(obj)}
-    return [keys.get(path) or obj.path_resolve(path) for path in _paths(obj)]
+    curves = {c.data_path: c for c in compat.fcurves(obj) if dependencies.plays(c)}
+    return [
+        keys_digest(curves[path])[2:] if path in curves else obj.path_resolve(path)
+        for path in _paths(obj)
+    ]
 
 
 def relative(obj: bpy.types.Object, source: bpy.types.Object) -> list[Any]:

@@ -58,7 +58,7 @@ def _outline(
     collider: colliders.Collider, preview: Preview, shown: bpy.types.Object
 ) -> tuple[gpu.types.GPUBatch, Matrix] | None:
     """Return a collider's lines and their matrix to the world, or None if it has none."""
-    if preview.fit is None:
+    if preview.fit is None or not preview.has_outline:
         return None
     shape, centre, half = preview.fit.shape, preview.fit.centre, preview.fit.half
     if preview.live:

@@ -48,16 +48,13 @@ def _draw_owner(
         shapes = setting.needs[1:]
         if not shapes or ((is_own and shape) or stored.shape) in shapes or getattr(stored, name):
             column.prop(stored, name)
-        if name == "shape" and obj and shape and stored.shape == "auto":
+        if name == "shape" and obj and preview and shape and stored.shape == "auto":
             row = column.row()
             row.alignment = "RIGHT"
-            row.label(text=_choice(shape, "" if is_own else obj.name))
+            chosen = preview.label if shape == "mesh" else f"a {shape}"
+            row.label(text=f"{'It' if is_own else obj.name} collides as {chosen}")
     if preview and preview.error:
         paragraph(layout, context, sentence(preview.error), alert=True)
-
-
-def _choice(shape: str, name: str) -> str:
-    return f"{name or 'It'} collides as {'its mesh' if shape == 'mesh' else f'a {shape}'}"
 
 
 CLASSES = (PROCANIM_PT_colliders,)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from procanim_addon import api
-from procanim_addon.blender.bake import baking, graph
+from procanim_addon.blender.bake import baking, fingerprint, graph
 from support.chains import hail, hammock, weather
 from support.helpers import camera, empty, frame_files, reopen, save
 from support.simulation_cases import CASES
@@ -169,6 +169,41 @@ def test_a_cycle_made_after_baking_outdates_and_loses_nothing(scene):
     np.testing.assert_array_equal(api.read_frame(lower, 12)["position"], before)
     api.remove_collider(upper)
     assert states(upper, lower) == ["baked"] * 2
+
+
+def test_a_row_of_cloths_that_are_all_colliders_is_walked_once_each(scene, monkeypatch):
+    cloths = [api.add_collider(hammock(side=4)) for _ in range(6)]
+    walked, walk = [], fingerprint._walked
+    monkeypatch.setattr(
+        fingerprint, "_walked", lambda obj, *rest: walked.append(obj) or walk(obj, *rest)
+    )
+    api.status(cloths[0])
+    assert len(walked) == len(cloths)
+
+
+def test_a_linked_surface_depends_on_nothing_in_this_file(shot, tmp_path):
+    api.bake(api.add_collider(hammock("Linked")))
+    save()
+    bpy.ops.wm.read_homefile(use_empty=True)
+    bpy.context.scene.frame_end = 12
+    with bpy.data.libraries.load(str(shot), link=True) as (_, wanted):
+        wanted.objects = ["Linked"]
+    bpy.context.scene.collection.objects.link(linked := wanted.objects[0])
+    stones = hail(colliders=[linked])
+    api.bake(stones)
+    local = api.add_collider(hammock("Local"))
+    local.location.z = 2
+    api.bake(local)
+    assert graph.sources(local) == [linked]
+    assert states(stones, local) == ["baked"] * 2
+
+    save(tmp_path / "other" / "shot.blend")
+    reopen(shot)
+    api.update("Linked", stiffness=5)
+    api.bake()
+    save()
+    reopen(tmp_path / "other" / "shot.blend")
+    assert states("Hail", "Local") == ["out of date"] * 2
 
 
 def test_characters_that_follow_each_other_are_a_cycle(scene):

@@ -5,9 +5,12 @@ import numpy as np
 import pytest
 
 from procanim_addon import api
+from procanim_addon.blender.bake import baking, collider_previews
+from procanim_addon.blender.base import compat
 from procanim_addon.blender.nodes import playback
 from support.chains import hail, hammock, heights_above, weather
-from support.helpers import frame_files, key, poly_line, sheet, vertices
+from support.drawn_panels import drawn
+from support.helpers import frame_files, key, poly_line, save, sheet, vertices
 
 DEAD = {"restitution": 0, "friction": 1}
 #: Drag enough that the hammock does not throw what lands on it back up.
@@ -28,6 +31,28 @@ def cube(size, location):
     bpy.ops.mesh.primitive_cube_add(size=1, location=location)
     bpy.context.object.scale = size
     return bpy.context.object
+
+
+def key_input(obj, label, frame, value):
+    """Key an input of the playback modifier, and return its curve."""
+    modifier = playback.modifier_of(obj)
+    playback.set_inputs(modifier, {label: value})
+    path = playback.input_path(modifier, label)
+    obj.keyframe_insert(path, frame=frame)
+    return next(curve for curve in compat.fcurves(obj) if curve.data_path == path)
+
+
+@pytest.fixture
+def snowy(scene):
+    scene.frame_end = 30
+    stones, snow = hail(height=0.4), weather(show_flakes=False)
+    api.add_collider(snow, **DEAD)
+    return stones, snow
+
+
+@pytest.fixture(params=["landing", "snowy"])
+def either(request):
+    return request.getfixturevalue(request.param)
 
 
 @pytest.fixture
@@ -74,6 +99,84 @@ def test_how_the_cloth_is_drawn_or_hidden_changes_nothing(landing):
     assert frame_files(stones) == frames
     modifier = playback.modifier_of(cloth)
     assert (playback.get_input(modifier, "Draw"), modifier.show_viewport) == (2, False)
+
+
+def test_keys_that_switch_playback_off_change_nothing(landing):
+    stones, cloth = landing
+    key(playback.modifier_of(cloth), "show_viewport", 1, False)
+    api.bake()
+    assert positions(stones, 30)[:, 2].max() < 0.99
+    assert not playback.modifier_of(cloth).show_viewport
+    assert not compat.fcurves(cloth)[0].mute
+
+
+def test_a_refused_bake_leaves_the_source_as_it_was(landing):
+    stones, cloth = landing
+    api.update(cloth, draw="tubes")
+    curves = [key_input(obj, "Speed", 1, 0.5) for obj in landing]
+    cloth.modifiers.new("Growing", "BUILD").frame_start = -50
+    api.bake(cloth)
+    blocks, modifier = len(bpy.data.user_map()), playback.modifier_of(cloth)
+    with pytest.raises(api.InputError, match="'Sheet' goes from"):
+        api.bake(stones)
+    assert len(bpy.data.user_map()) == blocks
+    assert not any(curve.mute for curve in curves)
+    assert [playback.get_input(modifier, label) for label in ("Speed", "Draw")] == [0.5, 2]
+
+
+def test_cloth_that_is_also_a_rigid_body_is_met_where_it_was_baked(landing, scene):
+    stones, cloth = landing
+    bpy.context.view_layer.objects.active = cloth
+    bpy.ops.rigidbody.object_add()
+    scene.gravity = 0, 0, -0.3
+    api.bake()
+    lowest = positions(cloth, 30)[:, 2].min()
+    np.testing.assert_allclose(positions(stones, 30)[:, 2], lowest + 0.01, atol=0.01)
+
+
+def test_a_speed_under_muted_keys_counts(landing):
+    stones, cloth = landing
+    key_input(cloth, "Speed", 1, 1.0).mute = True
+    api.bake()
+    api.update(cloth, playback_speed=0.1)
+    assert not api.is_up_to_date(stones)
+
+
+def test_a_resumed_bake_is_the_same(either):
+    stones, _ = either
+    api.bake()
+    frames = frame_files(stones)
+    api.free(stones)
+    run = baking.BakeRun(stones)
+    while not run.progress().done and run.poll(0):
+        pass
+    run.stop()
+    api.bake(stones, resume=True)
+    assert frame_files(stones) == frames
+
+
+@pytest.mark.parametrize("in_step", [False, True])
+def test_a_retimed_source_that_plays_from_usd_gives_the_same(either, in_step, tmp_path):
+    stones, source = either
+    for obj in either if in_step else [source]:
+        api.update(obj, time_offset=5)
+    save(tmp_path / "shot.blend")
+    api.bake()
+    frames = frame_files(stones)
+    api.publish(source, play=True)
+    assert api.is_up_to_date(stones)
+    api.bake(stones)
+    assert frame_files(stones) == frames
+    assert playback.get_input(playback.modifier_of(source), playback.FROM_USD)
+
+
+def test_the_panel_says_what_collides_and_snow_has_no_outline(either, scene):
+    bpy.context.view_layer.objects.active = source = either[1]
+    collider_previews.refresh([scene])
+    is_snow = source.procanim.kind == "snow"
+    label = "its settled snow" if is_snow else "its baked surface"
+    assert f"label(text=It collides as {label})" in drawn("PROCANIM_PT_colliders")
+    assert collider_previews.of(source).has_outline != is_snow
 
 
 def test_a_retimed_cloth_is_met_as_it_plays(landing):
@@ -168,6 +271,18 @@ def test_a_mesh_that_is_made_from_baked_cloth_is_an_input_too(scene):
     assert not api.is_up_to_date(stones)
 
 
+def test_a_modifier_that_reads_baked_cloth_gets_the_shape_in_the_viewport(scene):
+    stones, cloth, cover = hail(), hammock(colliders=[]), sheet("Cover")
+    cover.modifiers.new("Wrap", "SHRINKWRAP").target = cloth
+    api.add_collider(cover)
+    direct = hail("Direct", source="faces", source_object=cloth, colliders=[])
+    thick = cloth.modifiers.new("Thick", "SOLIDIFY")
+    api.bake()
+    thick.show_viewport = False
+    assert not api.is_up_to_date(stones)
+    assert api.is_up_to_date(direct)
+
+
 def test_an_emitter_follows_the_vertex_of_baked_cloth_that_it_hangs_from(scene):
     still = {"velocity": (0, 0, 0), "gravity": (0, 0, 0), "lifetime": 0.004}
     drips, cloth = api.add("emitter", name="A", rate=5000, **still), hammock()
@@ -225,6 +340,40 @@ class TestSettledSnow:
         born = positions(glints, 12)
         assert np.ptp(born[:, 0]) > 6
         np.testing.assert_allclose(heights_above(snow, 12, born), 0, atol=0.005)
+
+    def test_an_emitter_is_told_why_it_cannot_use_it(self, scene):
+        snow = weather(snowfall=0)
+        glints = api.add("emitter", source="faces", source_object=snow)
+        with pytest.raises(api.InputError, match="nothing settles in the bake of 'Snow'"):
+            api.bake()
+        api.update(glints, density_group=snow.vertex_groups.new(name="Wet").name)
+        with pytest.raises(api.InputError, match=r"new mesh on each frame.*group 'Wet'"):
+            api.bake(glints)
+
+    def test_it_can_be_gas_and_collider_at_once_with_a_keyed_speed(self, snowy):
+        stones, snow = snowy
+        api.update(snow, wind=(2, 0, 0))
+        api.update(stones, gas=snow, drag=1)
+        api.bake()
+        frames = frame_files(stones)
+        for obj in snowy:
+            key_input(obj, "Speed", 1, 0.5)
+        api.bake(stones)
+        assert frame_files(stones) == frames
+        key_input(snow, "Speed", 30, 0.4)
+        assert not api.is_up_to_date(stones)
+        api.bake(stones)
+        assert_rests_on(snow, stones, 30, within=0.02)
+
+    def test_flakes_that_a_driver_shows_are_no_part_of_it(self, snowy):
+        stones, snow = snowy
+        api.bake()
+        frames = frame_files(stones)
+        api.update(snow, crystals=True)
+        path = playback.input_path(playback.modifier_of(snow), "Show Flakes")
+        snow.driver_add(path).driver.expression = "1"
+        api.bake(stones)
+        assert frame_files(stones) == frames
 
     def test_only_the_look_that_shapes_it_outdates_what_lies_on_it(self, scene):
         stones, snow = hail(), weather()

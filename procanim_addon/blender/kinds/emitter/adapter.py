@@ -72,6 +72,11 @@ def _source(obj: bpy.types.Object) -> bpy.types.Object:
 
 def _require_room(source: bpy.types.Object, surface: Surface, kind: str, group: str) -> None:
     """Refuse a mesh that has nowhere for a particle to be born."""
+    if surface.may_be_empty and not len(surface.vertices):
+        raise InputError(
+            f"nothing settles in the bake of '{source.name}', so it has no surface to emit from. "
+            "Change its settings, or choose another source_object."
+        )
     if not len(surface.vertices):
         raise InputError(
             f"'{source.name}' has no {'vertices' if kind == 'vertices' else 'faces'} to emit from. "

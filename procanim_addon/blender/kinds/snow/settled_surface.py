@@ -97,6 +97,7 @@ class SettledSnow:
 
 
 SURFACE = BakedSurface(
+    label="its settled snow",
     settings=("smoothing", "lumps", "edge_fade"),
     inputs={"Show Flakes": False, "Show Surface": True, "Thin Viewport": False},
     remesher=SettledSnow,
