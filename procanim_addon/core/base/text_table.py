@@ -135,7 +135,7 @@ def split_cells(text: str) -> list[str]:
 
 
 def _is_heading(cells: list[str]) -> bool:
-    """Whether a line above the data is a title or header, and not data with a typo in it."""
+    """Return whether a line above the data is a title or header, and not data with a typo."""
     words = " ".join(cells).replace(",", " ").split()
     numbers = sum(bool(_NUMBER.fullmatch(w) or _MISTYPED_NUMBER.fullmatch(w)) for w in words)
     if len(cells) > 3 and _NUMBER.fullmatch(cells[0]):

@@ -1,4 +1,4 @@
-"""How kernels are compiled, and how they are spread over the cores."""
+"""Compiles kernels with Numba, and spreads them over the cores."""
 
 from __future__ import annotations
 

@@ -42,7 +42,7 @@ _LAYOUTS = {
 
 
 class _Simd(types.Type):
-    """The Numba type of all three; the name tells them apart."""
+    """The Numba type of lanes, masks and vecs; the name tells them apart."""
 
 
 @register_model(_Simd)

@@ -130,7 +130,7 @@ def _lanes_array(rows: int) -> np.ndarray:
 
 @helper
 def new_workspace(points: Points, query: Record) -> Workspace:
-    """Allocate for the worst case. Pages that are never touched cost nothing."""
+    """Allocate a workspace for the worst case. Pages that are never touched cost nothing."""
     size = points.tree.count + WIDTH
     best = _lanes_array(query.max_neighbours + _GROUP + WIDTH * WIDTH)
     return Workspace(

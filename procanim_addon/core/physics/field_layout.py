@@ -29,7 +29,7 @@ SWITCHES = (
 #: Static, (n, len(MENUS)) int.
 CHOICES = "field.choices"
 #: Animated, (s, n, 2, 3): each field's location, and its Z axis at any length.
-POSES = "field.places"
+POSES = "field.places"  # The name is part of the job's hash.
 #: Animated, (s, n, len(NUMBERS) + len(SWITCHES)).
 VALUES = "field.values"
 

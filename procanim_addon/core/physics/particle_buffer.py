@@ -78,7 +78,10 @@ class ParticleBuffer:
         return self.table[:, : self.count]
 
     def require_room(self, more: float, cause: str = "it has", settings: str = "") -> None:
-        """Raise unless `more` particles fit within `max_count`. The rest words the message."""
+        """Raise unless `more` particles fit within `max_count`.
+
+        `cause` and `settings` are parts of the message.
+        """
         if self.count + more > self._max_count:
             raise ProcAnimError(
                 f"{cause} {self.count + more:,.0f} {self.layout.name}, more than fit in memory. "

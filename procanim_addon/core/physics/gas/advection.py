@@ -39,7 +39,7 @@ _X, _Y, _Z = _AXES
 
 
 class _Line(NamedTuple):
-    """What surrounds some cells along the axis of a sweep."""
+    """The stencil around some cells, along the axis of a sweep."""
 
     stride: int  # From one cell to the next.
     before: int  # How many cells lie before them.

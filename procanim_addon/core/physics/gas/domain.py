@@ -1,4 +1,4 @@
-"""Where a gas's grid lies. No Numba here.
+"""A gas's domain: the box that its grid fills. No Numba here.
 
 Solvers work in the domain's space: metres along its own axes, from the grid's lowest corner.
 """

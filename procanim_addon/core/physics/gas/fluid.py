@@ -102,7 +102,7 @@ class Gas:
 
     @property
     def expansion(self) -> np.ndarray:
-        """φ as [x, y, z], in 1/s. It stays until it is changed."""
+        """The expansion rate φ as [x, y, z], in 1/s. It stays until it is changed."""
         return view_3d(self.grid, self.pressure[EXPANSION])
 
     def set_solids(self, solids: Solids, seconds: float = 1.0) -> None:

@@ -1,4 +1,4 @@
-"""How much memory and disk a gas takes. No Numba here."""
+"""Estimates the memory and disk that a gas takes. No Numba here."""
 
 from __future__ import annotations
 

@@ -76,7 +76,7 @@ def _along_x_and_z(
     plan: dct.Plan,
     eigenvalues: np.ndarray,
 ) -> None:
-    """For some Y modes: transform along X, solve along Z, and transform back."""
+    """Transform some Y modes along X, solve them along Z, and transform them back."""
     values, step, length = pressure[POTENTIAL:], grid.stride[0], grid.count[2]
     for j in range(start, stop):
         first = row_start(grid, 0, j)

@@ -18,7 +18,7 @@ class SlabExecutor:
     """Runs kernels over ranges of a grid's slabs, on the thread pool."""
 
     def __init__(self, grid: Record, work_rows: int = 0, work_columns: int = 0) -> None:
-        """Without `work_columns`, a row of the work table holds one slab."""
+        """Size each thread's work table. Without `work_columns`, a row holds one slab."""
         self.grid, self._local = grid, threading.local()
         self._work_shape = work_rows, work_columns or table_width(grid, slabs=1)
         self._grain = -(-GRAIN // int(grid["count"][1] * grid["count"][2]))

@@ -183,9 +183,9 @@ def _sum_masses(
                 first, own = row_start(grid, i, j), splat(0.0)
                 for k in range(0, z, WIDTH):
                     own += where(valid_lanes(k, z), load(fields, FUEL + n, first + k), 0.0)
-                sides = (i == 0) * grid.open[0, 0] + (i == x - 1) * grid.open[0, 1]
-                sides += (j == 0) * grid.open[1, 0] + (j == y - 1) * grid.open[1, 1]
-                whole, at_sides = whole + own, at_sides + own * sides
+                open_faces = (i == 0) * grid.open[0, 0] + (i == x - 1) * grid.open[0, 1]
+                open_faces += (j == 0) * grid.open[1, 0] + (j == y - 1) * grid.open[1, 1]
+                whole, at_sides = whole + own, at_sides + own * open_faces
                 at_ends += fields[FUEL + n, first] * grid.open[2, 0]
                 at_ends += fields[FUEL + n, first + z - 1] * grid.open[2, 1]
                 used[i, j, n] = bits(own > 0.0) != 0

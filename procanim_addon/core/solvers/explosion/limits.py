@@ -1,4 +1,4 @@
-"""What an explosion's bake will take, and the settings that it refuses. No Numba here."""
+"""Estimates an explosion's memory and disk, and checks its settings. No Numba here."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ _MAX_DIFFUSION = 100
 
 
 class _Fuel(NamedTuple):
-    """Amounts in charges of strength 1."""
+    """A job's amounts of fuel, in charges of strength 1."""
 
     counted: float  # What `particle_count` stands for.
     peak: float  # The most that is in the air at once, as fuel or as smoke.

@@ -54,9 +54,9 @@ _ZERO_ROWS = sphere_rows.START_TIME, sphere_rows.RADIUS, sphere_rows.DRAG_RATE, 
 @bare_helper
 def _inside_walls(grid: Record, point: Vec) -> Vec:
     """Mirror a point at the closed sides, so that a charge sunk in the floor is not flattened."""
-    skin, sides = _SKIN * grid.cell, grid.open
-    low = vec(sides[0, 0], sides[1, 0], sides[2, 0]) * -1e30 + skin
-    high = vec(sides[0, 1], sides[1, 1], sides[2, 1]) * 1e30 + (
+    skin, is_open = _SKIN * grid.cell, grid.open
+    low = vec(is_open[0, 0], is_open[1, 0], is_open[2, 0]) * -1e30 + skin
+    high = vec(is_open[0, 1], is_open[1, 1], is_open[2, 1]) * 1e30 + (
         triple(grid.count) * grid.cell - skin
     )
     return clamp(point + (maximum(low - point, 0.0) - maximum(point - high, 0.0)) * 2.0, low, high)

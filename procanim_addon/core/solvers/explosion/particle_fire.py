@@ -83,7 +83,7 @@ class ParticleFire:
         self.move(matrices, matrices)  # Out of the colliders.
 
     def begin_frame(self, number: int) -> None:
-        """Every few frames, drop the dead particles and sort the rest for locality."""
+        """Drop the dead particles and sort the rest for locality, every few frames."""
         if number % _SORT_EVERY == 0:
             particles = self.particles
             particles.reorder(spatial_order(particles.table, particles.count, self._gas.grid))
@@ -99,7 +99,7 @@ class ParticleFire:
         """Move the particles with the gas's new velocity and round the colliders, and shed soot."""
         records = self._colliders.world.colliders
         self._step["colliders_move"] = (records["moving"] | records["deforming"]).any()
-        self._carry_held_fuel(early, late)
+        self._move_held_fuel(early, late)
         soot_due = self._executor.for_each_block(self._move_block)
         self._executor.shed_soot(soot_due)
         self._gas.pressure[EXPANSION][self._executor.changed_cells] = 0
@@ -146,7 +146,7 @@ class ParticleFire:
         new[STATE], new[UNBURNT], new[AGE] = FUEL, 1, -fractions * h
         new[FUSE] = math.inf if charge.by_heat else 0
 
-    def _carry_held_fuel(self, early: np.ndarray, late: np.ndarray) -> None:
+    def _move_held_fuel(self, early: np.ndarray, late: np.ndarray) -> None:
         """Keep the fuel that has not gone off in its charge, as that moves."""
         table = self.particles.table
         for load in self._loads:

@@ -122,7 +122,7 @@ def _in_solid(solids: Arrays, index: int, points: np.ndarray) -> np.ndarray:
 
 
 def _enclosed(vertices: np.ndarray, triangles: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """Whether a ray from each point crosses the surface an odd number of times."""
+    """Return whether a ray from each point crosses the surface an odd number of times."""
     shear = np.eye(3)
     shear[2, :2] = _SLANT
     corners, points = (vertices @ shear)[triangles], points @ shear

@@ -14,7 +14,7 @@ MAX_VALUE = np.float32(6e4)
 
 
 class Shading(NamedTuple):
-    """A voxel under a grid's minimum is left empty."""
+    """The scales and minima of a volume's grids. A voxel under a grid's minimum is left empty."""
 
     density_scale: np.float32
     flame_scale: np.float32

@@ -66,10 +66,10 @@ class Fire(Protocol):
         """Prepare the frame of that number, counted from the job's first."""
 
     def burn(self, h: float, gravity: np.ndarray) -> None:
-        """Before the gas's step: burn fuel, and give the gas heat, momentum and expansion."""
+        """Burn fuel and give the gas heat, momentum and expansion, before the gas's step."""
 
     def move(self, early: np.ndarray, late: np.ndarray) -> None:
-        """After the gas's step: follow it. The charges have those matrices at the step's ends."""
+        """Advect after the gas's step, given the charges' matrices at its start and its end."""
 
     def outputs(self, volume: bool) -> tuple[np.ndarray, dict[str, Voxels]]:
         """Return the points and, if `volume`, the grids by name."""

@@ -78,7 +78,7 @@ def _check_shape(table: Table, *, named: bool) -> None:
 def _read_header(table: Table) -> tuple[list[int], list[str]]:
     """Return the columns that a header gives to t, x, y, z and any rotation, and user notes.
 
-    No columns means that they are in their usual places.
+    No columns means that they are in their usual order.
     """
     for line, text in reversed(table.preamble):
         without_units = _UNIT.sub("", text.lower()).lstrip("#/% \t")
@@ -94,7 +94,7 @@ def _read_header(table: Table) -> tuple[list[int], list[str]]:
         columns = [i for i in found if i is not None]
         unread = [name for i, name in enumerate(names) if i not in columns]
         if found[0] is None or len(columns) not in (4, 8) or len(unread) == 4:
-            # Unknown names are harmless as long as the known ones are in their usual places.
+            # Unknown names are harmless as long as the known ones are in their usual order.
             if all(i in (None, usual) for usual, i in enumerate(found)):
                 return [], notes
             raise table.error(line, f"the header's columns are unclear. Write keys as {_FORMAT}.")

@@ -40,7 +40,7 @@ class Obstacles:
         spheres[sphere_rows.RADIUS] = radius
         collide(self.colliders.world, block, end.shape[1], modes.CAST, h, np.inf, _SPAWN_CENTRE)
 
-    def unbury(self, boids: np.ndarray) -> None:
+    def depenetrate(self, boids: np.ndarray) -> None:
         """Bring boids that spawned behind a collider, such as the ground, to the centre's side."""
 
         def work(first: int, last: int, block: np.ndarray) -> None:
@@ -75,7 +75,7 @@ class Obstacles:
     def slide(
         self, boids: np.ndarray, before: np.ndarray | None, settings: Values, step: Record
     ) -> None:
-        """Slide the boids' paths from `before` along the colliders. None means a spawn."""
+        """Slide the boids' paths from `before` along the colliders. It is None at a spawn."""
         h = float(step["h"]) or 1.0
 
         def work(first: int, last: int, block: np.ndarray) -> None:

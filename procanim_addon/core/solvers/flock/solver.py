@@ -1,5 +1,8 @@
-"""The flock solver: Reynolds' (1987) rules, with the starling traits of Hildenbrandt, Carere and
-Hemelrijk (2010) as options. docs/methods/particles.md gives the equations."""
+"""The flock's solver. docs/methods/particles.md gives the equations.
+
+The rules are Reynolds's (1987), with the starling traits of Hildenbrandt, Carere and Hemelrijk
+(2010) as options.
+"""
 
 from __future__ import annotations
 
@@ -61,7 +64,7 @@ class Solver:
 
             self._obstacles = Obstacles(Colliders(job, first, self._origin))
             self._obstacles.colliders.move(first, job.first_frame, 0, 0)
-            self._obstacles.unbury(self._boids)
+            self._obstacles.depenetrate(self._boids)
             self._obstacles.slide(self._boids, None, settings, step)
 
     def advance(self, frame: int, inputs: Chunk) -> None:

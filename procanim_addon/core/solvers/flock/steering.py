@@ -62,10 +62,10 @@ _ALARM_THRESHOLD = 0.2  # A fraction of a boid's neighbours.
 def _delayed_leader(random: Lanes, trail: np.ndarray) -> tuple[Vec, Vec]:
     """Return the leader's position and velocity as they were each boid's own delay ago."""
     # More boids near the head than in the tail, like a comet.
-    knot = random * (0.4 + 0.6 * random) * (trail.shape[1] - 1)
+    delay = random * (0.4 + 0.6 * random) * (trail.shape[1] - 1)
     position = velocity = vec(0.0, 0.0, 0.0)
     for index in range(trail.shape[1]):
-        weight = maximum(1.0 - abs(knot - index), 0.0)
+        weight = maximum(1.0 - abs(delay - index), 0.0)
         position += splat_vec(trail, 0, index) * weight
         velocity += splat_vec(trail, 3, index) * weight
     return position, velocity
@@ -161,9 +161,9 @@ def _confine(position: Vec, velocity: Vec, step: Record) -> tuple[Vec, Vec]:
     if step.bounds_mode == WRAP:
         inside = low + size * fraction((position - low) / size)
     else:
-        # Folded like a concertina, so that any overshoot ends up inside.
-        fold = 2.0 * fraction(0.5 * (position - low) / size) - 1.0
-        inside = low + size * (1.0 - abs(fold))
+        # Mirrored at each bound, again and again, so that any overshoot ends up inside.
+        sawtooth = 2.0 * fraction(0.5 * (position - low) / size) - 1.0
+        inside = low + size * (1.0 - abs(sawtooth))
     below, above = low - position, position - low - size
     out = maximum(below, above)
     position = vec(

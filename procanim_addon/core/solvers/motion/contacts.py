@@ -36,7 +36,7 @@ def _clearance(soles: np.ndarray) -> np.ndarray:
 
 
 def of_soles(soles: np.ndarray, root: np.ndarray, size: float, fps: float) -> np.ndarray:
-    """As `planted`, from `Pose.soles` and the root's positions."""
+    """Return the same as `planted`, given `Pose.soles` and the root's positions."""
     if len(soles) < 2:
         return np.ones((len(soles), 2), bool)
     speed = np.linalg.norm(np.gradient(soles[..., :2], axis=0), axis=-1).min(axis=-1) * fps

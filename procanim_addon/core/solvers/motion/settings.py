@@ -18,7 +18,7 @@ def bone_setting(role: str) -> str:
 
 
 def demand_text(given: Any) -> str:
-    """From text, or from a list of Demands or of rows such as (49, 96, "run wave -jump")."""
+    """Return demands as text, given text, Demands, or rows such as (49, 96, "run wave -jump")."""
     if not isinstance(given, str | None):
         try:
             given = "; ".join(map(_demand_line, given))

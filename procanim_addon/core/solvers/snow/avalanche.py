@@ -85,7 +85,7 @@ def _steepest_move(
 
 @bare_helper
 def _remove_excess(field: Heightfield) -> float:
-    """Empty the drains and move snow that is over a ceiling. Return the depth that is gone."""
+    """Clear the drains and move snow that is over a ceiling. Return the depth that is gone."""
     cells, depth = field.cells, field.depth
     gone = 0.0
     for n in range(len(cells)):

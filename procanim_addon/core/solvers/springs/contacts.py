@@ -1,5 +1,7 @@
-"""The contacts of one step: `collider_collision` and `self_collision` find them, and
-`contact_solve` enforces them in each substep."""
+"""The contacts of one step.
+
+`collider_collision` and `self_collision` find them; `contact_solve` enforces them in each substep.
+"""
 
 from __future__ import annotations
 

@@ -36,7 +36,7 @@ class SpringPacker:
         return self._partition.split(springs.pairs, data)
 
     def split_cloth_stretch(self, springs: SpringSet, pinned: np.ndarray) -> list[Batch]:
-        """As `split`, with extra XPBD passes where a single one would let cloth stretch."""
+        """Split as `split` does, adding XPBD passes where a single one would let cloth stretch."""
         if pinned.any():
             return self._repeat_near_pins(springs, pinned)
         # Seams are solved out of order, which adds stretch. Two passes at half weight undo that.

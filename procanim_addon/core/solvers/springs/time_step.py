@@ -107,7 +107,7 @@ class SubstepEstimator:
         return math.sqrt(self._median_bend_bound * self._body.bending_stiffness(settings))
 
     def _xpbd_rate(self, settings: Values, courant_rate: float, gust: float) -> float:
-        """XPBD is always stable, so return enough substeps that it does not go soft."""
+        """Return a substep rate at which XPBD does not go soft. It is stable at any rate."""
         body = self._body
         stretching = math.sqrt(self._spring_bound(settings) * settings["stiffness"])
         bending = self._bend_frequency(settings)

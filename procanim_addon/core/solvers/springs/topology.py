@@ -1,4 +1,4 @@
-"""Which springs and hinges a mesh gets, and their weights.
+"""Builds a mesh's springs and hinges, and their weights.
 
 A weight is a spring's stiffness over the `stiffness` setting. For materials it comes from the area,
 volume or length that the spring stands for, so that a finer mesh behaves the same.

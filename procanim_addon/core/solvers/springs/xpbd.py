@@ -74,6 +74,6 @@ def solve_seams(model: Model, state: State, contacts: Contacts, step: Record) ->
 
 @bare_helper
 def finish_patch(state: State, contacts: Contacts, patch: Record, step: Record) -> None:
-    """Keep a patch's vertices out of the colliders, which have the last word, and move them."""
+    """Solve a patch's collider contacts, last so that they prevail, and move its vertices."""
     solve_collider_contacts(contacts.colliders, patch, state.displacements)
     update_positions(state, state.displacements, patch, step)

@@ -1,4 +1,4 @@
-"""What the figure does on the spot. Times are in seconds."""
+"""Generates the gestures that the figure makes on the spot. Times are in seconds."""
 
 from __future__ import annotations
 

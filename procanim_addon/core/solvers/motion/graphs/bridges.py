@@ -72,7 +72,7 @@ class BridgeFinder:
         return found
 
     def _idle_loops(self, pairs: np.ndarray) -> list[np.ndarray]:
-        """With no idle clip, loop calm moments. Else it must jump or wave to pass time."""
+        """Loop calm moments if there is no idle clip, lest it jump or wave to pass time."""
         corpus, hold = self._corpus, self._hold
         calm = (corpus.gait == STAND) & (corpus.joint_speed < _CALM * corpus.skeleton.size)
         within = pairs[corpus.clip[pairs[:, 0]] == corpus.clip[pairs[:, 1]]]

@@ -107,7 +107,10 @@ class Corpus:
 
     @cached_property
     def points(self) -> np.ndarray:
-        """(n, p, 3): the joints that poses are compared by. Fingers and twist bones only repeat."""
+        """The joints that poses are compared by, as (n, p, 3).
+
+        Fingers and twist bones are left out, since they only repeat the others.
+        """
         roles = self.skeleton.roles
         joints = [bone for role, bone in roles.items() if not role.endswith(("foot", "toe"))]
         soles = self.pose.soles().reshape(len(self), 4, 3)

@@ -32,7 +32,7 @@ _Lines = Iterator[tuple[int, str]]
 def checked(path: Path, fps: float, max_frames: int) -> tuple[list[str], float]:
     """Return the lines to import, and their frames a second, or refuse the file.
 
-    `most_frames` holds both for the file and for its motion at `fps`.
+    `max_frames` holds both for the file and for its motion at `fps`.
     """
     with text_files.lines(path, _MAX_BYTES, max_frames + _HEADER_LINES, _MAX_LINE_LENGTH) as read:
         lines = ((n, line) for n, line in read if line.lstrip()[:1] not in ("", "#"))

@@ -99,7 +99,7 @@ def _stretched(motion: LocalMotion, fraction: np.ndarray) -> LocalMotion:
 def _ease_posture(
     corpus: Corpus, rotations: np.ndarray, pair: tuple[int, int], last: int, half: int, longer: int
 ) -> None:
-    """Spread what the upper body differs by, such as a runner's bent arms, over a longer time.
+    """Blend the upper body's change of posture, such as a runner's bent arms, more slowly.
 
     The blend itself cannot be that long, since clips end and their steps drift apart.
     """

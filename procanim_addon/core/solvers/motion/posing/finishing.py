@@ -71,7 +71,8 @@ def _reach(
     shoulder, hand = pose.heads[:, bones[0]], pose.heads[:, bones[2]]
     # The hand goes with the body, and no farther than the arm is long.
     toward = constraint.point - shoulder[now]
-    length = min(float(np.linalg.norm(toward)), 0.99 * limbs.span(pose, bones)[1][now])
+    _, straight_length = limbs.span(pose, bones)
+    length = min(float(np.linalg.norm(toward)), 0.99 * straight_length[now])
     goal = shoulder + quaternions.unit(toward) * length
     fraction = ground.smoothstep(1 - np.maximum((frame - rows) / before, (rows - frame) / after))
     forearm = skeleton.heads[bones[2]] - skeleton.heads[bones[1]]

@@ -29,7 +29,7 @@ def reach(
     """Change the `rotations` of three bones so that the head of the last gets to `target`.
 
     `hinge` is the axis that a straight limb bends about, at rest. `twist` turns the limb about its
-    line to the target, and `end_turn` is the last bone's turn, which else goes with the limb.
+    line to the target. The last bone gets `end_orientation`, or else turns with the limb.
     """
     top, middle, end = np.moveaxis(pose.heads[:, bones], 1, 0)
     upper, lower = middle - top, end - middle

@@ -1,4 +1,4 @@
-"""States the search's problem: what the request and the settings make each choice cost."""
+"""Sets up the search problem: what the request and the settings make each choice cost."""
 
 from __future__ import annotations
 

@@ -49,7 +49,7 @@ class Route:
 
     @cached_property
     def table(self) -> np.ndarray:
-        """(p, 4) for kernels: each point, and the direction to the next."""
+        """Each point and the direction to the next, as (p, 4) for kernels."""
         directions = quaternions.unit(np.diff(self.points, axis=0))
         return np.column_stack([self.points, np.concatenate([directions, directions[-1:]])])
 

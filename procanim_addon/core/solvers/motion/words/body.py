@@ -97,7 +97,7 @@ class Body:
 
     @property
     def reach(self) -> np.ndarray:
-        """(f, 2, 3): from each shoulder to its wrist, forward, outward and up."""
+        """The vector from each shoulder to its wrist, as (f, 2, 3): forward, outward and up."""
         return (self.arms[:, :, 2] - self.arms[:, :, 0]) * [np.ones(3), _OTHER_SIDE]
 
 
