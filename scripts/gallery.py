@@ -14,7 +14,7 @@ import tempfile
 from pathlib import Path
 
 IMAGES = Path(__file__).parent.parent / "docs" / "images"
-MOST_BYTES = 3_200_000
+MAX_BYTES = 3_200_000
 _ANIMATION, _SHEET = "showreel.webp", "showreel.jpg"
 _MOVING = "powder_keg"
 #: A frame of each, three to a row.
@@ -68,7 +68,7 @@ def main() -> None:
         encode(stills, sheet, "-vf scale=426:-2:flags=area,tile=3x3 -frames:v 1 -q:v 3")
         for quality in range(80, 0, -10):
             encode(moving, animation, f"-vf scale=640:-2 -c:v libwebp -quality {quality} -loop 0")
-            if (size := sum(file.stat().st_size for file in made)) < MOST_BYTES:
+            if (size := sum(file.stat().st_size for file in made)) < MAX_BYTES:
                 break
         else:
             sys.exit(f"The gallery would take {size / 1e6:.1f} MB. Shorten the shot {_MOVING}.")

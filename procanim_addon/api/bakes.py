@@ -129,7 +129,7 @@ def free(obj: Target | None = None, notify: Notifier = say) -> None:
 
 
 def restore(obj: Target) -> None:
-    """After a cancelled re-bake, play the last complete bake again."""
+    """Play the last complete bake again, after a cancelled re-bake."""
     found = simulation_of(obj)
     if not status(found).can_restore:
         raise InputError(f"'{found.name}': it has no earlier complete bake. Resume or bake again.")

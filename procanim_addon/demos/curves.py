@@ -68,15 +68,15 @@ def _ball(collection: bpy.types.Collection, spec: Values) -> bpy.types.Object:
 
     across, up = (channel.of_property(ball, "location", index)[0] for index in (0, 2))
 
-    def places(frames: np.ndarray, heights: np.ndarray | None = None) -> np.ndarray:
+    def positions(frames: np.ndarray, heights: np.ndarray | None = None) -> np.ndarray:
         x, z = ([c.curve.evaluate(frame) for frame in frames] for c in (across, up))
         return np.column_stack([x, np.zeros(len(x)), z if heights is None else heights]) + offset
 
     controls = key_arrays.read(up.controls_curve, "co")
     ink, chalk = props.unlit(f"{name} Path", colour), props.unlit(f"{name} Points", (0.9, 0.9, 0.9))
-    path = places(np.arange(controls[0, 0], controls[-1, 0] + 0.1, 0.125))
+    path = positions(np.arange(controls[0, 0], controls[-1, 0] + 0.1, 0.125))
     _line(collection, f"{name} Path", path, 0.028, ink)
-    dots = places(*controls.T)
+    dots = positions(*controls.T)
     props.mesh_object(collection, f"{name} Points", *_spheres(dots, 0.085, 7), chalk)
     if up.companion:
         _line(collection, f"{name} Polygon", dots, 0.009, chalk)

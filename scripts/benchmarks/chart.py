@@ -93,14 +93,14 @@ def _band(names: list[tuple[str, str]], panels: list[_Panel], y: float) -> tuple
 
 
 def _against_peers(rows: list[Row]) -> list[_Panel]:
-    sides = {"ProcAnim": _OURS, "Blender": _PEER}
+    series = {"ProcAnim": _OURS, "Blender": _PEER}
     ratios = [_Bars([row.ratio], row.scene.goal) for row in rows]
     times = [_Bars([row.ours.get("ms_a_frame"), row.peer.get("ms_a_frame")]) for row in rows]
     memory = [_Bars([row.peak_mb, row.peer.get("peak_mb")]) for row in rows]
     return [
         _Panel("Times faster than Blender", {"Measured": _OURS}, ratios, mark="Goal"),
-        _Panel("Milliseconds a frame", sides, times),
-        _Panel("Peak memory, MB", sides, memory),
+        _Panel("Milliseconds a frame", series, times),
+        _Panel("Peak memory, MB", series, memory),
     ]
 
 

@@ -19,7 +19,7 @@ _FPS, _MINUTE = 24, 1440
 
 
 def _character(frames: int, captured: bool = True) -> Any:
-    """A character with a circle of radius 5 m to follow."""
+    """Return a character with a circle of radius 5 m to follow."""
     import bpy
 
     import procanim_addon
@@ -85,7 +85,7 @@ def _bake(folder: Path, frames: int, times: int = 1, words: bool = False) -> Fig
 
 
 def _parts(times: int = 1) -> Figures:
-    """The solver alone, with its kernels loaded."""
+    """Time the solver alone, with its kernels loaded."""
     if not os.environ.get("PROCANIM_MOCAP"):
         return {}
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # As in the worker.

@@ -64,7 +64,7 @@ def _cube(_: float) -> Shape:
 
 
 def _bird(phase: float) -> Shape:
-    """A starling in 24 triangles. The hand trails the arm, and folds back on the upstroke."""
+    """Return a starling of 24 triangles. The hand trails the arm and folds on the upstroke."""
     arm = 0.12 + 0.62 * math.sin(phase)
     hand = -0.05 + 0.95 * math.sin(phase - 0.7)
     fold = 0.5 * (1 + math.cos(phase - 0.5))
@@ -82,7 +82,7 @@ def _bird(phase: float) -> Shape:
 
 
 def _fish(phase: float) -> Shape:
-    """A sardine, with a wave that grows as it runs from head to tail."""
+    """Return a sardine, with a wave that grows as it runs from head to tail."""
     profile = [(0.2, 0), (0.175, 0.02), (0.12, 0.038), (0.04, 0.046), (-0.04, 0.036)]
     profile += [(-0.1, 0.019), (-0.135, 0.008), (-0.15, 0)]
     points, faces = with_sheets(
@@ -106,7 +106,10 @@ _MAPLE += [(-0.092, 0.135), (-0.092, 0.085), (-0.115, 0.05), (-0.088, 0.004)]
 
 
 def _leaf(phase: float) -> Shape:
-    """A maple leaf, creased along its veins. It has no cycle: each phase dries to another curl."""
+    """Return a maple leaf, creased along its veins.
+
+    It has no cycle: each phase dries to another curl.
+    """
     edge = _MAPLE + [(x, -y) for x, y in reversed(_MAPLE[1:])]
     base = (-0.06, 0.0)
     halfway = [((x + base[0]) / 2, y / 2) for x, y in edge]

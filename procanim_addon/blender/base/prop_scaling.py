@@ -13,7 +13,10 @@ from . import compat, units
 
 @contextmanager
 def from_metres(scene: bpy.types.Scene, centre: Vector, *also: bpy.types.Object) -> Iterator[None]:
-    """On exit, scale the objects made inside the block, and those in `also`, about `centre`."""
+    """Scale the objects made inside the block from metres to the scene's unit, on exit.
+
+    Those in `also` are scaled too, and all about `centre`.
+    """
     unit, centre = units.scale(scene), centre.copy()
     before = set(bpy.data.objects) if unit != 1 else set()
     yield

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import bpy
 
@@ -10,6 +10,13 @@ from ..base import key_arrays
 from . import channel as channels
 from . import keys
 from .channel import Channel
+
+
+class _Orphan(NamedTuple):
+    """A marked channel with no record that matches the digest of its keys."""
+
+    channel: Channel
+    digest: int
 
 
 def _unrenamed_part(path: str, index: int) -> tuple[str, int]:
@@ -29,26 +36,26 @@ def relink(action: bpy.types.Action, changed: list[Channel], lost: list[Any]) ->
             continue
         unmatched += [channel.record] if channel.record else []
         if not channels.is_companion(channel.curve) and keys.is_marked(channel.curve):
-            orphans.append((channel, digest))
+            orphans.append(_Orphan(channel, digest))
 
-    moves = []
+    matches = []
     for record in unmatched:
         part = _unrenamed_part(record["path"], record["index"])
         alike = [
-            s
-            for s in orphans
-            if _unrenamed_part(s[0].curve.data_path, s[0].curve.array_index) == part
+            orphan
+            for orphan in orphans
+            if _unrenamed_part((curve := orphan.channel.curve).data_path, curve.array_index) == part
         ]
         # By its keys; or, if it was edited as well, by being the only one that it could be.
-        same = [orphan for orphan in alike if orphan[1] == record["digest"]]
-        unclaimed = [orphan for orphan in alike if not orphan[0].record and record in lost]
+        same = [orphan for orphan in alike if orphan.digest == record["digest"]]
+        unclaimed = [orphan for orphan in alike if not orphan.channel.record and record in lost]
         if found := same or (unclaimed if len(unclaimed) == 1 else None):
             orphans.remove(found[0])
-            moves.append((found[0][0], record.name, record.to_dict()))
+            matches.append((found[0].channel, record.name, record.to_dict()))
 
-    for _, name, _ in moves:
+    for _, name, _ in matches:
         del channels.records(action)[name]
-    for channel, _, fields in moves:
+    for channel, _, fields in matches:
         path, companion = channel.curve.data_path, fields["companion"]
         if companion.startswith("pose.bones"):
             fields["companion"] = path[: path.index('"]')] + companion[companion.index('"]') :]

@@ -41,10 +41,10 @@ class _Way:
         left /= np.linalg.norm(left, axis=-1, keepdims=True)
         return (before + after) / 2 + left * np.asarray(aside)[..., None]
 
-    def clear(self, places: np.ndarray, margin: float) -> np.ndarray:
+    def clear(self, positions: np.ndarray, margin: float) -> np.ndarray:
         """Return the positions that are off the path, even where it doubles back."""
         line = self.at(np.linspace(0, self.length, 400), 0)
-        return places[np.linalg.norm(places[:, None] - line, axis=-1).min(axis=1) > margin]
+        return positions[np.linalg.norm(positions[:, None] - line, axis=-1).min(axis=1) > margin]
 
 
 def build(collection: bpy.types.Collection, obj: bpy.types.Object, _: Values) -> bpy.types.World:
@@ -128,16 +128,16 @@ def _tuft(random: np.random.Generator, count: int, tall: float) -> tuple[Solid, 
 def _copies(
     collection: bpy.types.Collection,
     parts: list[bpy.types.Object],
-    places: np.ndarray,
+    positions: np.ndarray,
     random: np.random.Generator,
     vary: float = 0.15,
 ) -> None:
     """Plant the parts together at each place. The copies share their meshes."""
-    for place in places:
+    for position in positions:
         turn, size = random.uniform(0, 6.3), 1 + random.uniform(-vary, vary)
         for part in parts:
             copy = part.copy()
-            copy.location, copy.rotation_euler.z, copy.scale = place, turn, (size,) * 3
+            copy.location, copy.rotation_euler.z, copy.scale = position, turn, (size,) * 3
             collection.objects.link(copy)
     bpy.data.batch_remove(parts)
 
@@ -163,8 +163,8 @@ def _plant_borders(
     pot = lathe([(0.17, _LAWN), (0.25, 0.36), (0.28, 0.37), (0.28, 0.43), (0.24, 0.43), (0.2, 0.4)])
     bush = solids.roughened(moved(solids.ball(0.34, 24), (0, 0, 0.7)), 0.022, 0.05)
     parts = [solids.add(collection, "Pot", clay, pot), solids.add(collection, "Box", clipped, bush)]
-    places = way.clear(way.at(stations, _HALF_WIDTH + 0.6), _HALF_WIDTH + 0.4)
-    _copies(collection, parts, places, random, vary=0.03)
+    positions = way.clear(way.at(stations, _HALF_WIDTH + 0.6), _HALF_WIDTH + 0.4)
+    _copies(collection, parts, positions, random, vary=0.03)
     return [stems, lavender, clipped, clay]
 
 

@@ -36,13 +36,13 @@ def build(
         wood, tips = tree(random)
         crown = solids.add(collection, "Crown", foliage, crown_of(tips, random))
         kinds.append((solids.add(collection, "Tree", bark, wood), crown))
-    places = [(side * 3.3, y + side) for y in np.arange(1.5, 60, 6.5) for side in (-1, 1)]
-    places += [(side * random.uniform(8, 34), random.uniform(12, 55)) for side in (-1, 1) * 16]
-    for index, place in enumerate(places):
+    positions = [(side * 3.3, y + side) for y in np.arange(1.5, 60, 6.5) for side in (-1, 1)]
+    positions += [(side * random.uniform(8, 34), random.uniform(12, 55)) for side in (-1, 1) * 16]
+    for index, position in enumerate(positions):
         turn = random.uniform(0, 6.3)
         for part in kinds[index % 3]:
             planted = part if index < 3 else part.copy()
-            planted.location, planted.rotation_euler.z = (*place, 0), turn
+            planted.location, planted.rotation_euler.z = (*position, 0), turn
             # Dappled shade from every leaf would be slow, and would put out the falling ones.
             planted.visible_shadow = planted.visible_diffuse = part.data.materials[0] == bark
             if index >= 3:
@@ -89,38 +89,43 @@ def tree(random: np.random.Generator) -> tuple[Solid, np.ndarray]:
     return solids.joined(limbs), np.array(tips)
 
 
-def _diamonds(places: np.ndarray, along: np.ndarray, across: np.ndarray) -> Solid:
+def _diamonds(positions: np.ndarray, along: np.ndarray, across: np.ndarray) -> Solid:
     """Return plain diamonds for leaves that are too far off for their shape to show."""
-    corners = np.stack([places + along, places + across, places - along, places - across], axis=1)
+    corners = np.stack(
+        [positions + along, positions + across, positions - along, positions - across], axis=1
+    )
     return Solid(
-        corners.reshape(-1, 3), [(i, i + 1, i + 2, i + 3) for i in range(0, 4 * len(places), 4)]
+        corners.reshape(-1, 3), [(i, i + 1, i + 2, i + 3) for i in range(0, 4 * len(positions), 4)]
     )
 
 
 def crown_of(tips: np.ndarray, random: np.random.Generator) -> Solid:
-    places = np.repeat(tips, 90, axis=0)
-    places += random.normal(0, (0.36, 0.36, 0.24), places.shape)
-    along, other = random.normal(size=(2, *places.shape))
+    positions = np.repeat(tips, 90, axis=0)
+    positions += random.normal(0, (0.36, 0.36, 0.24), positions.shape)
+    along, other = random.normal(size=(2, *positions.shape))
     along, across = (
         v / np.linalg.norm(v, axis=1)[:, None] for v in (along, np.cross(along, other))
     )
-    return _diamonds(places, 0.1 * along, 0.07 * across)
+    return _diamonds(positions, 0.1 * along, 0.07 * across)
 
 
 def _fallen(random: np.random.Generator) -> Solid:
-    def places(count: int, wide: float, near: float, far: float) -> np.ndarray:
+    def positions(count: int, wide: float, near: float, far: float) -> np.ndarray:
         found = random.uniform((-wide, near, 0.004), (wide, far, 0.03), (count, 3))
         return found[(np.abs(found[:, 0]) > 1.3) | (random.random(count) < 0.06)]
 
     points, faces = BUILT_INS["leaf"].at(4)
-    close = places(500, 3.6, -4, 0.5)
-    turns, sizes = random.normal(0, (8, 8, 180), close.shape), random.uniform(0.3, 0.5, len(close))
-    distant = places(11000, 9, -0.5, 22)
+    close = positions(500, 3.6, -4, 0.5)
+    rotations, sizes = (
+        random.normal(0, (8, 8, 180), close.shape),
+        random.uniform(0.3, 0.5, len(close)),
+    )
+    distant = positions(11000, 9, -0.5, 22)
     along = random.normal(0, (1, 1, 0.2), distant.shape)
     along *= 0.09 / np.linalg.norm(along, axis=1)[:, None]
     return solids.joined(
         [
-            terrain.scattered(Solid(np.array(points), faces), close, turns, sizes),
+            terrain.scattered(Solid(np.array(points), faces), close, rotations, sizes),
             _diamonds(distant, along, np.cross(along, (0, 0, 0.75))),
         ]
     )

@@ -63,8 +63,8 @@ def build(
     solids.add(collection, "Scrub", scrub, _scrub(random))
     iron = surfaces.mottled("Iron", ["#33302f", "#6b5a4e"], 0.8)
     solids.add(collection, "Landmarks", iron, *_landmarks())
-    for name, place in layout.get("fixtures", {}).items():
-        fixture = moved(_FIXTURES[name](), place)
+    for name, position in layout.get("fixtures", {}).items():
+        fixture = moved(_FIXTURES[name](), position)
         solids.add(collection, name.replace("_", " ").title(), hardware.material("Steel"), fixture)
     for material in (earth, rock, iron, scrub):
         scenery.fade(material, lambda _: rgba(hour.sky[2]), -150, 2300)
@@ -96,11 +96,11 @@ def _mesas(near: float, far: float, tall: float) -> Solid:
 
 def _stones(random: np.random.Generator) -> list[Solid]:
     kinds = [solids.roughened(moved(solids.ball(1, 3), (0, 0, z)), 0.6, 1) for z in (0, 0.2, 0.4)]
-    places = random.normal((0, -6, 0), (15, 13, 0), (1500, 3))
-    sizes = 0.025 + 0.15 * random.random(len(places)) ** 9
+    positions = random.normal((0, -6, 0), (15, 13, 0), (1500, 3))
+    sizes = 0.025 + 0.15 * random.random(len(positions)) ** 9
     return [
-        moved(kinds[i % 3], place, (0, 0, 77 * i), size * np.array((1.3, 1, 0.7)))
-        for i, (place, size) in enumerate(zip(places, sizes, strict=True))
+        moved(kinds[i % 3], position, (0, 0, 77 * i), size * np.array((1.3, 1, 0.7)))
+        for i, (position, size) in enumerate(zip(positions, sizes, strict=True))
     ]
 
 
@@ -114,11 +114,11 @@ def _scrub(random: np.random.Generator) -> Solid:
         )
         for tip in tips
     ]
-    places = random.normal((0, 22, 0), (42, 34, 0), (520, 3))
-    places = places[np.hypot(places[:, 0] / 15, (places[:, 1] + 10) / 22) > 1]
-    turns = random.uniform(0, (0, 0, 360), places.shape)
+    positions = random.normal((0, 22, 0), (42, 34, 0), (520, 3))
+    positions = positions[np.hypot(positions[:, 0] / 15, (positions[:, 1] + 10) / 22) > 1]
+    rotations = random.uniform(0, (0, 0, 360), positions.shape)
     return terrain.scattered(
-        solids.joined(twigs), places, turns, random.uniform(0.4, 1.2, len(turns))
+        solids.joined(twigs), positions, rotations, random.uniform(0.4, 1.2, len(rotations))
     )
 
 

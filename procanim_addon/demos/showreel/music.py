@@ -51,24 +51,24 @@ def compose() -> np.ndarray:
 
 def _pad(note: int, seconds: float) -> np.ndarray:
     """Return a pad of two filtered saw waves, slightly detuned."""
-    cycle, turns = np.linspace(0, 1, 1025), hertz(note) * clock(seconds + 0.25)
+    cycle, phase = np.linspace(0, 1, 1025), hertz(note) * clock(seconds + 0.25)
     saw = np.sum([np.sin(n * (2 * np.pi * cycle + n)) / n**1.6 for n in range(1, 7)], axis=0)
-    first, second = (np.interp(turns * tune % 1, cycle, saw) for tune in (1, 1.004))
+    first, second = (np.interp(phase * tune % 1, cycle, saw) for tune in (1, 1.004))
     return eased(first + second, 0.3, 0.4)
 
 
 @functools.cache
 def _pluck(note: int) -> np.ndarray:
     time = clock(1.0)
-    turns = 2 * np.pi * hertz(note) * time
-    partials = [np.sin(n * turns) * np.exp(-4.5 * n * time) / n**1.5 for n in range(1, 6)]
+    phase = 2 * np.pi * hertz(note) * time
+    partials = [np.sin(n * phase) * np.exp(-4.5 * n * time) / n**1.5 for n in range(1, 6)]
     return eased(np.sum(partials, axis=0), 0.003, 0.2)
 
 
 def _bass(note: int, seconds: float) -> np.ndarray:
     """Return a bass note, with overtones so that small speakers can suggest it."""
-    turns = 2 * np.pi * hertz(note) * clock(seconds)
-    return eased(np.sin(turns) + 0.5 * np.sin(2 * turns) + 0.2 * np.sin(3 * turns), 0.02, 0.2)
+    phase = 2 * np.pi * hertz(note) * clock(seconds)
+    return eased(np.sin(phase) + 0.5 * np.sin(2 * phase) + 0.2 * np.sin(3 * phase), 0.02, 0.2)
 
 
 def _kick() -> np.ndarray:

@@ -132,8 +132,8 @@ class PROCANIM_OT_film_move(Operator, bpy.types.Operator):
 
     def run(self, context: bpy.types.Context) -> None:
         stored = store.editable(context.scene)
-        index, places = stored.shots_index, range(len(stored.shots))
-        if index in places and index + self.step in places:
+        index, indices = stored.shots_index, range(len(stored.shots))
+        if index in indices and index + self.step in indices:
             stored.shots.move(index, index + self.step)
             stored.shots_index += self.step
 

@@ -19,14 +19,14 @@ def _attributes(nodes: Builder, _: dict[str, Value]) -> dict[str, Value]:
     outputs = {}
     for label, name in ATTRIBUTES.items():
         # Meshes hold them on their instances and the other models on themselves; one is zero.
-        both = [
+        (instance_color, _, instance_value, *_), (own_color, _, own_value, *_) = [
             list(nodes.node("ShaderNodeAttribute", attribute_type=t, attribute_name=name).values())
             for t in ("INSTANCER", "GEOMETRY")
         ]
         if label == "Color":
-            outputs[label] = nodes.mix("RGBA", 1.0, both[0][0], both[1][0], "ADD")
+            outputs[label] = nodes.mix("RGBA", 1.0, instance_color, own_color, "ADD")
         else:
-            outputs[label] = nodes.math("ADD", both[0][2], both[1][2])
+            outputs[label] = nodes.math("ADD", instance_value, own_value)
     return outputs
 
 

@@ -90,5 +90,5 @@ def _moments(
 
 def _changes(request: Request) -> bool:
     """Return whether anything in the request can move or deform."""
-    moves = any(map(dependencies.can_move, request.placed))
-    return moves or any(map(mesh_inputs.can_deform, request.meshes))
+    can_move = any(map(dependencies.can_move, request.placed))
+    return can_move or any(map(mesh_inputs.can_deform, request.meshes))

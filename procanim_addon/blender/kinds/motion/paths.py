@@ -57,8 +57,8 @@ def points(
             "or clear the setting to wander."
         )
     # A point that repeats the one before it gives no direction.
-    moves = np.linalg.norm(np.diff(line[:, :2], axis=0, prepend=np.inf), axis=1) > 1e-7
-    return line[moves], closed
+    is_distinct = np.linalg.norm(np.diff(line[:, :2], axis=0, prepend=np.inf), axis=1) > 1e-7
+    return line[is_distinct], closed
 
 
 def _wire(path: bpy.types.Object, made: Helpers) -> bpy.types.Object:

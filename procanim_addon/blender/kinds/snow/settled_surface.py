@@ -28,7 +28,10 @@ _SEARCHED_FRAMES = 16
 
 @functools.lru_cache(maxsize=2)
 def _fixed_mesh(paths: tuple[Path, ...]) -> FixedMesh:
-    """A bake in the window samples in many short turns, and a bake's files never change."""
+    """Return the fixed mesh of these surface files.
+
+    It is cached: a bake in the window samples in many short slices, and the files never change.
+    """
     return fixed_mesh.build(list(paths))
 
 

@@ -110,7 +110,8 @@ def disk_for(obj: bpy.types.Object, wanted: Span) -> int:
         if graph.sources(obj, [Product.SURFACE]):
             return 0  # A surface may have faces only once it is baked, so the bake will tell.
         raise
-    return simulation.kind_of(obj).needs(job, wanted[1] - wanted[0] + 1)[1]
+    _, disk = simulation.kind_of(obj).needs(job, wanted[1] - wanted[0] + 1)
+    return disk
 
 
 def present_size() -> int:

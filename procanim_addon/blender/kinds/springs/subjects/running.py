@@ -42,9 +42,13 @@ def animate(rig: bpy.types.Object) -> None:
     channels = {("Hips", "location", 1): [_height(phase) - HIP for phase in phases]}
     for name in poses[0]:
         rest = rig.data.bones[name].matrix_local.to_quaternion()
-        turns = [rest.inverted() @ Euler(np.radians(p[name])).to_quaternion() @ rest for p in poses]
+        rotations = [
+            rest.inverted() @ Euler(np.radians(p[name])).to_quaternion() @ rest for p in poses
+        ]
         for index in range(4):
-            channels[name, "rotation_quaternion", index] = [turn[index] for turn in turns]
+            channels[name, "rotation_quaternion", index] = [
+                rotation[index] for rotation in rotations
+            ]
     for (name, path, index), values in channels.items():
         keys = zip(phases * _STRIDE, values, strict=True)
         curve = parts.key(rig, f'pose.bones["{name}"].{path}', index, keys)
