@@ -33,7 +33,7 @@ def pytest_collection_modifyitems(config, items):
 
 
 def pytest_itemcollected(item):
-    """A test that uses Blender runs on each of its versions, unless it is marked `one_bpy`."""
+    """Mark a test that uses Blender to run on each version, unless it is marked `one_bpy`."""
     uses_blender = {"scene", "validator"}.intersection(item.fixturenames)
     if uses_blender and not item.get_closest_marker("one_bpy"):
         item.add_marker("each_bpy")
@@ -56,7 +56,7 @@ def _warm_workers():
 
 @pytest.fixture
 def cold_workers(monkeypatch):
-    """Workers start from nothing, as a user's do."""
+    """Make workers start from nothing, as a user's do."""
     monkeypatch.setattr("procanim_addon.core.runtime.child.subprocess", subprocess)
 
 

@@ -41,7 +41,7 @@ def stored(path):
 
 
 def assert_within(then, now, where=""):
-    """Later releases may add keys."""
+    """Assert that `now` holds all of `then`. Later releases may add keys."""
     if isinstance(then, dict):
         for name, value in then.items():
             assert name in now, f"{where} lacks {name}"
@@ -90,7 +90,7 @@ def test_an_edit_that_its_release_overlooked_outdates_it_for_good(project, name)
         return api.status(name).state
 
     def edit(on):
-        """The first release did not look at which axis of an object counts as up."""
+        """Toggle which axis of an object counts as up, which the first release did not look at."""
         obj = bpy.data.objects[name]
         edited = obj.procanim.motion.path if name == "Motion" else obj
         edited.up_axis = "X" if on else "Z"

@@ -28,13 +28,13 @@ def shot(scene, tmp_path):
 
 
 def frame_files(obj):
-    """By name. A volume has a random id in it, so its length stands for it."""
+    """Return the frames' bytes by name. A volume has a random id, so its length stands for it."""
     paths = [path for path in api.status(obj).folder.iterdir() if path.stem[-1].isdigit()]
     return {p.name: p.stat().st_size if p.suffix == ".vdb" else p.read_bytes() for p in paths}
 
 
 def cancel_a_bake(obj, after):
-    """Its later inputs are held back, so it cannot finish first."""
+    """Start a bake and cancel it. Its later inputs are held back, so it cannot finish first."""
     run = baking.BakeRun(obj)
     while not run._bake.frame_path("points", after).exists():
         assert run._worker.running(), run._worker.error("It stopped", "")

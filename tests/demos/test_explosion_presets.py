@@ -19,7 +19,7 @@ CURSOR = np.array((300, -200, 50))
 ALIGHT = 1300  # Kelvin.
 
 
-class Places(NamedTuple):
+class Positions(NamedTuple):
     """Of a frame's particles, from the cursor."""
 
     all: np.ndarray
@@ -37,7 +37,7 @@ def demo(name, resolution=32, particle_count=3000):
 
 
 def run(obj, frames):
-    """`Places` by frame, from the solver with no worker."""
+    """Return `Positions` by frame, from the solver with no worker."""
     found = {}
     with sampler(obj) as sample:
         job = sample.job(1, max(frames))
@@ -49,18 +49,20 @@ def run(obj, frames):
             solver.advance(frame, chunk)
             if frame + 1 in frames:
                 rows = solver.outputs()["points"]
-                places = np.column_stack([rows[axis] for axis in "xyz"]) - CURSOR
+                positions = np.column_stack([rows[axis] for axis in "xyz"]) - CURSOR
                 hot = rows["temperature"] > ALIGHT
                 cold_soot = ~hot & (rows["kind"] == columns.SOOT)
-                found[frame + 1] = Places(places, places[hot], places[cold_soot])
+                found[frame + 1] = Positions(positions, positions[hot], positions[cold_soot])
     go_to(1)
     return found
 
 
-def share_in_view(places, frame):
+def share_in_view(positions, frame):
     go_to(frame)
-    scene, some = bpy.context.scene, places[:: len(places) // 100 + 1] + CURSOR
-    seen = np.array([world_to_camera_view(scene, scene.camera, Vector(place)) for place in some])
+    scene, some = bpy.context.scene, positions[:: len(positions) // 100 + 1] + CURSOR
+    seen = np.array(
+        [world_to_camera_view(scene, scene.camera, Vector(position)) for position in some]
+    )
     return np.all((seen > 0) & (seen < (1, 1, np.inf)), axis=1).mean()
 
 
@@ -80,15 +82,15 @@ def test_a_fireball_turns_to_rising_soot_and_lights_the_ground_meanwhile(scene):
 
 
 def test_a_ground_blast_goes_round_its_tank_and_over_its_wall(scene):
-    places = run(demo("ground_blast", 40), (24,))[24].all
-    assert share_in_view(places, 24) > 0.95
+    positions = run(demo("ground_blast", 40), (24,))[24].all
+    assert share_in_view(positions, 24) > 0.95
     tank, wall = (scene.objects[f"Ground Blast {name}"] for name in ("Tank", "Wall"))
-    x, y, z = local(np.array(tank.matrix_world), places + CURSOR).T / np.c_[tank.dimensions / 2]
+    x, y, z = local(np.array(tank.matrix_world), positions + CURSOR).T / np.c_[tank.dimensions / 2]
     beside = np.abs(z) < 0.95
     assert np.hypot(x, y)[beside].min() > 0.95
     for across in (y - x, x - y):  # The charge lies toward +X and +Y.
         assert (beside & (across > 1.4) & (np.abs(x + y) < 1)).any()
-    x, y, z = local(np.array(wall.matrix_world), places + CURSOR).T / np.c_[wall.dimensions / 2]
+    x, y, z = local(np.array(wall.matrix_world), positions + CURSOR).T / np.c_[wall.dimensions / 2]
     beyond = z[(np.abs(x) < 0.7) & (y < 0)]
     assert (beyond > 1).sum() > 10 + 3 * (beyond < 0.5).sum()
 
@@ -100,9 +102,9 @@ def test_heat_alone_sets_off_the_chains_drums_in_turn_and_the_tank_keeps_its_tim
     assert [each["trigger"] for each in settings] == ["time", *["heat"] * 5, "time"]
     found, burst = run(obj, range(2, 45)), []
     for charge in charges:
-        place = np.array(charge.matrix_world.translation) - CURSOR
+        position = np.array(charge.matrix_world.translation) - CURSOR
         reach = charge.dimensions.z / 2
-        held = [(np.linalg.norm(f.all - place, axis=1) < reach).sum() for f in found.values()]
+        held = [(np.linalg.norm(f.all - position, axis=1) < reach).sum() for f in found.values()]
         burst.append(2 + np.flatnonzero(np.array(held) < held[0] / 2)[0])
     assert (np.diff(burst) > 0).all()
     assert burst[-1] == pytest.approx(2.5 + 24 * settings[-1]["time"], abs=1.5)

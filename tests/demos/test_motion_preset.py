@@ -28,7 +28,7 @@ def posed(clip):
 
 
 def rockers(clip):
-    """(f, foot, 2, 3): the back of each heel, and its ball less that joint's height at rest."""
+    """Return the back of each heel, and each ball less its height at rest, as (f, foot, 2, 3)."""
     pose, feet = posed(clip), [FIGURE.roles[f"{side}_foot"] for side in SIDES]
     heels = pose.heads[:, feet] + quaternions.rotate(
         pose.orientations[:, feet], np.array([0, 0.05, -0.08])
@@ -64,8 +64,8 @@ class TestGeneratedClips:
             points = rockers(clip)
             assert points[..., 2].min() > -1e-3, clip.name
             down = np.abs(points[..., 2]) < 1e-9
-            moves = np.linalg.norm(np.diff(points, axis=0), axis=-1)
-            assert moves[down[1:] & down[:-1]].max() < 1e-6, clip.name
+            distances = np.linalg.norm(np.diff(points, axis=0), axis=-1)
+            assert distances[down[1:] & down[:-1]].max() < 1e-6, clip.name
             aloft = 1 - down.any(axis=(1, 2)).mean()
             low, high = {"run": (0.25, 0.4), "jump": (0.1, 0.2)}.get(
                 clip.name.split("_")[0], (0, 0)
@@ -106,7 +106,7 @@ class TestGeneratedClips:
 
 
 def character(names=("walk", "stand"), scale=1.0, tilt=0.0):
-    """An artist's own armature: the generated one, under an object that is scaled and turned."""
+    """Return an artist's own armature: the generated one, under a scaled and turned object."""
     obj = rig.new_rig(FIGURE, "Mine", bpy.context.scene.collection)
     obj.matrix_basis = Matrix.Rotation(tilt, 4, "X") @ Matrix.Scale(scale, 4)
     obj.data.transform(obj.matrix_basis.inverted())

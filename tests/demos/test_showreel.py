@@ -50,8 +50,13 @@ def test_the_shots_hold_every_kind_and_are_cut_within_their_scenes(listed):
         scene = bpy.context.scene
         kinds |= {obj.procanim.kind for obj in api.simulations()}
         kinds |= {"curves" for action in bpy.data.actions if "procanim_curves" in action}
-        moves = scene.camera.animation_data.action.frame_range
-        assert moves[0] <= shot.frames[0] < shot.frames[1] <= min(moves[1], scene.frame_end)
+        keyed_range = scene.camera.animation_data.action.frame_range
+        assert (
+            keyed_range[0]
+            <= shot.frames[0]
+            < shot.frames[1]
+            <= min(keyed_range[1], scene.frame_end)
+        )
         assert scene.render.fps == edit.FPS
         go_to(shot.frames[0])
         caption = scene.objects["Caption"]

@@ -24,7 +24,7 @@ def pinned(obj):
     return [v.index for v in obj.data.vertices if any(g.group == group for g in v.groups)]
 
 
-def places(obj, frame):
+def positions(obj, frame):
     return api.read_frame(obj, frame)["position"]
 
 
@@ -114,9 +114,9 @@ def test_the_cape_keeps_off_the_running_body(scene):
     body, sizes = scene.objects["Cape Body"], []
     for frame in (1, 4, 8, 12):
         skin = vertices(body, frame)
-        assert not tree(cape, places(cape, frame)).overlap(tree(body, skin))
+        assert not tree(cape, positions(cape, frame)).overlap(tree(body, skin))
         neck = skin[skin[:, 2].argmax()] - (0, 0, 0.3)
-        assert np.linalg.norm(places(cape, frame)[pinned(cape)] - neck, axis=1).max() < 0.3
+        assert np.linalg.norm(positions(cape, frame)[pinned(cape)] - neck, axis=1).max() < 0.3
         sizes.append(np.ptp(skin[:, 0]))
     assert np.ptp(sizes) > 0.1  # It strides.
 
@@ -124,7 +124,7 @@ def test_the_cape_keeps_off_the_running_body(scene):
 def test_the_rope_winds_round_its_post(scene):
     rope = api.add("springs", preset="rope")
     api.bake(rope, frames=(1, 72))
-    frames = np.array([places(rope, frame) for frame in range(1, 73)])
+    frames = np.array([positions(rope, frame) for frame in range(1, 73)])
     turns = np.ptp(np.unwrap(np.arctan2(frames[..., 1], frames[..., 0])), axis=1) / (2 * np.pi)
     assert turns.max() > 2
     assert np.hypot(frames[..., 0], frames[..., 1]).min() > 0.18
@@ -138,7 +138,7 @@ def test_jelly_of_any_size_sags_and_stands(scene, size):
     jelly = api.add("springs", obj=bpy.context.object, preset="jelly_cube", thickness=0)
     api.add_collider(sheet(side=2), shape="plane", endless=True)
     api.bake(jelly)
-    assert 0.6 < min(np.ptp(places(jelly, frame)[:, 2]) for frame in range(1, 13)) / size < 0.97
+    assert 0.6 < min(np.ptp(positions(jelly, frame)[:, 2]) for frame in range(1, 13)) / size < 0.97
 
 
 def test_the_materials_hang_differently(scene):
@@ -151,5 +151,7 @@ def test_the_materials_hang_differently(scene):
         api.add("springs", obj=cloth, preset=name, pin_group="Held")
         api.update(cloth, drag=api.settings(cloth)["area_density"])  # So that each settles.
     api.bake(frames=(1, 24))
-    reach = [places(cloths[name], 24)[:, 0].max() for name in ("silk", "cotton", "rubber", "denim")]
+    reach = [
+        positions(cloths[name], 24)[:, 0].max() for name in ("silk", "cotton", "rubber", "denim")
+    ]
     assert np.diff(reach).min() > 0.005, reach

@@ -23,7 +23,7 @@ def case(request, scene):
 
 @pytest.fixture(scope="module")
 def as_after(tmp_path_factory):
-    """Leaves an object as `action` would, with a copy of the bake if that has been made before."""
+    """Leave an object as `action` would, with a copy of the bake if that has been made before."""
     made = {}
 
     def leave(action, obj):

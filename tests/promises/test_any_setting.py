@@ -38,7 +38,7 @@ MEMORY = 210_000_000
 #: Of a processor, for scenes that usually take a twentieth of one.
 HANG_SECONDS = 20
 #: These only repeat the work, and would multiply one another.
-MOST_REPEATS = {"preroll": 0.5, "substeps": 20}
+MAX_REPEATS = {"preroll": 0.5, "substeps": 20}
 SMALL = {
     "flock": {"count": 40},
     "emitter": {"burst": 30, "paddle": True, "lifetime": 0.1},
@@ -96,7 +96,7 @@ class Subject:
         return None
 
     def in_effect(self, trial):
-        """With whatever else it takes for the trial's settings to have an effect."""
+        """Return the trial with whatever else it takes for its settings to have an effect."""
         extra = {}
         for target in trial:
             owner, needs = target.partition(".")[0], self.settings[target].needs
@@ -145,15 +145,15 @@ def ends(setting):
     low, high = setting.limits
     if setting.type == "vector":
         return [(low, low, low), (high, 0, 0)]
-    return [low, MOST_REPEATS["preroll"] if setting.name == "preroll" else high]
+    return [low, MAX_REPEATS["preroll"] if setting.name == "preroll" else high]
 
 
 def drawn(setting, random):
-    """An end, or what a slider can reach, or any order of magnitude."""
+    """Draw a value: an end of the range, what a slider can reach, or any order of magnitude."""
     if setting.type in ("bool", "enum"):
         return random.choice(setting.choices or (True, False)).item()
     low, high = setting.limits
-    high = MOST_REPEATS.get(setting.name, high)
+    high = MAX_REPEATS.get(setting.name, high)
 
     def number():
         way = random.uniform()
@@ -162,8 +162,8 @@ def drawn(setting, random):
         if way < 0.5:
             reach = min(setting.soft_maximum or 20, high)
             return random.uniform(max(low, -reach), max(reach, low))
-        least = 1 if setting.type == "int" else low if low > 0 else 1e-9
-        size = math.exp(random.uniform(math.log(least), math.log(high)))
+        minimum = 1 if setting.type == "int" else low if low > 0 else 1e-9
+        size = math.exp(random.uniform(math.log(minimum), math.log(high)))
         return min(max(size * random.choice([-1, 1] if low < 0 else [1]), low), high)
 
     if setting.type == "vector":
@@ -203,7 +203,7 @@ def assert_finite(obj):
 
 
 def outcome(subject, trial):
-    """It is "baked", "refused", or what went wrong."""
+    """Bake a trial, and return "baked", "refused", or what went wrong."""
     try:
         with subject.set_to(trial):
             bake_unless_it_hangs(subject.obj)

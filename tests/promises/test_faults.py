@@ -54,13 +54,13 @@ sweep = pytest.mark.parametrize(
 
 @pytest.fixture
 def long(case, shot):
-    """Small, and with enough frames for every kill to fall before the end."""
+    """A small simulation, with enough frames for every kill to fall before the end."""
     bpy.context.scene.frame_end = 48
     return case.build()
 
 
 def unbroken_bake(obj, as_after):
-    """The finished files of a whole bake, and the sizes of all. It is left not baked."""
+    """Return the finished files of a whole bake, and the sizes of all. It is left not baked."""
     files = finished_files(as_after(api.bake, obj))
     sizes = Bake(api.status(obj).folder).sizes()
     api.free(obj)
@@ -68,7 +68,7 @@ def unbroken_bake(obj, as_after):
 
 
 def assert_kept(obj, before, whole):
-    """Returns what is finished now."""
+    """Assert that the frames finished before are intact, and return what is finished now."""
     now = finished_files(obj)
     assert before.keys() <= now.keys()
     assert not differing(now, {name: whole[name] for name in now})
@@ -82,7 +82,7 @@ def assert_kept(obj, before, whole):
 
 
 def moments(sizes, keyed, random):
-    """Each is a way to die, how the name of the file in hand starts, and which such file it is."""
+    """Return kills: a way to die, how the name of the file in hand starts, and which such file."""
     stems = sorted({re.sub(r"[-\d]*\..*", "", name) for name in sizes} - {"lock"})
     once = [stem for stem in stems if stem.startswith("static")]
     often = [*(stem for stem in stems if stem not in once), "phase" if keyed else "checkpoint"]
@@ -177,7 +177,7 @@ def test_a_disk_that_fills_up_at_several_points(long, small_disk, as_after, monk
 
 
 def cut(path, left):
-    """As a copy that broke off leaves it. Other links to the file stay whole."""
+    """Truncate a file, as a copy that broke off would. Other links to it stay whole."""
     kept = path.read_bytes()[:left]
     path.unlink()
     path.write_bytes(kept)

@@ -43,7 +43,7 @@ def whole(case, shot, as_after):
 
 
 def under_way():
-    """A bake that has written its first chunk's frames, and cannot end until it is polled."""
+    """Return a bake that has written its first chunk, and cannot end until it is polled."""
     run = baking.BakeRun(sim())
     last = api.status(sim()).folder / "points_9.ply"
     while not (run.edits_file or last.exists()):

@@ -1,4 +1,4 @@
-"""The motion does not depend on the frame rate, the steps or the place."""
+"""The motion does not depend on the frame rate, the steps or where the scene stands."""
 
 import bpy
 import numpy as np
@@ -14,7 +14,7 @@ from support.promise_rig import differing, only
 @pytest.mark.one_bpy
 class TestPhysical:
     def one_second(self, case, fps=24, shift=(0, 0, 0), **settings):
-        """Where everything is after a second, or the case's `bulk`."""
+        """Return where everything is after a second, or the case's `bulk`."""
         bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
         scene = bpy.context.scene
         scene.render.fps, scene.frame_end = fps, 1 + fps
@@ -36,7 +36,7 @@ class TestPhysical:
         assert np.abs(self.one_second(case, fps=6) - fine).max() < 0.2
 
     @only(lambda case: case.bulk)
-    def test_the_bulk_of_a_gas_keeps_to_no_frame_rate_steps_or_place(self, case):
+    def test_the_bulk_of_a_gas_does_not_depend_on_frame_rate_steps_or_position(self, case):
         usual = self.one_second(case)
         assert min(usual.values()) > 0
         # A fire's mean heat differs by 6% from the usual steps to far shorter ones; the rest by 2%.

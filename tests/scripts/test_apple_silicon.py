@@ -43,7 +43,7 @@ RUN = "import numpy, root; root.outer(numpy.float32(4))"
 
 @pytest.fixture
 def check(tmp_path, monkeypatch):
-    """Runs a kernel here with the intrinsic that an expression names, and then checks it."""
+    """Run a kernel here with the intrinsic that an expression names, and then check it."""
     monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(ROOT), str(tmp_path)]))
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
     monkeypatch.syspath_prepend(ROOT / "scripts")

@@ -137,7 +137,7 @@ def test_options_narrow_the_targets():
 
 
 def fake_blender(path, version, system="Linux", machine="x86_64", python=(3, 13)):
-    """A program that answers every question with this description, and exits with 0."""
+    """Return a program that answers every question with this description, and exits with 0."""
     reply = json.dumps([version, system, machine, python])
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(f"#!/bin/sh\necho 'Blender banner'\necho 'PROCANIM:{reply}'\n")

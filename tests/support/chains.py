@@ -10,7 +10,10 @@ from .helpers import go_to, sheet
 
 
 def hammock(name="Sheet", side=12, **settings):
-    """A rubber sheet at a height of 1 m, pinned round its rim. It sags by some decimetres."""
+    """Return a rubber sheet at a height of 1 m, pinned round its rim.
+
+    It sags by some decimetres.
+    """
     obj = sheet(name, side)
     obj.location.z = 1
     rim = [vertex.index for vertex in obj.data.vertices if max(map(abs, vertex.co)) > 0.99]
@@ -26,13 +29,13 @@ def hail(name="Hail", height=1.3, **settings):
 
 
 def weather(name="Snow", **settings):
-    """Snow in a box of 8 by 8 by 4 m."""
+    """Return snow in a box of 8 by 8 by 4 m."""
     light = {"resolution": 16, "flake_count": 2000, "snowfall": 10, "time_lapse": 3600}
     return api.add("snow", name=name, **light | settings)
 
 
 def rendered_surface(obj, frame):
-    """Blender's own BVH of the faces that an object shows at a frame, in the world."""
+    """Return Blender's own BVH of the faces that an object shows at a frame, in the world."""
     go_to(frame)
     points, faces = [], []
     for each in bpy.context.evaluated_depsgraph_get().object_instances:

@@ -39,7 +39,7 @@ class Farm:
         self.folder, self.workers, self._started = folder, {}, []
 
     def start(self):
-        """The scheduler, which needs no ProcAnim."""
+        """Start the scheduler, which needs no ProcAnim."""
         file = self.folder / "scheduler.json"
         options = ["--port", "0", "--scheduler-file", str(file)]
         options += ["--idle-timeout", "30m"]  # With its workers, should the tests be killed.
@@ -63,7 +63,7 @@ class Farm:
         return process
 
     def hire(self, name, **peculiarities):
-        """Without a nanny, so that the process is the worker and stays dead once killed."""
+        """Start a worker with no nanny, so that its process stays dead once killed."""
         options = [self.address, "--name", name, "--nthreads", "4", "--no-nanny"]
         self.workers[name] = self._dask("worker", options, **peculiarities)
 
@@ -82,7 +82,7 @@ class Farm:
         return [child for child in self.workers[name].children() if not is_over(child)]
 
     def at_work(self):
-        """All that the workers have started."""
+        """Return all the processes that the workers have started."""
         return [p for worker in self.workers.values() for p in worker.children(recursive=True)]
 
     def close(self):

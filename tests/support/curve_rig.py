@@ -14,7 +14,7 @@ def random_points(count, seed, shortest=1, longest=12):
 
 
 def keyed(points):
-    """An empty with these keys on its height, and their F-curve."""
+    """Return an empty with these keys on its height, and their F-curve."""
     obj = empty()
     curve = compat.ensure_fcurve(obj, "location", 2)
     for frame, value in points:

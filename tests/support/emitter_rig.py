@@ -1,6 +1,7 @@
 """Runs the emitter's solver directly, among colliders that are described in plain terms."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import ConvexHull
@@ -20,7 +21,7 @@ WEIGHTLESS = {"gravity": (0, 0, 0)}
 
 
 def pose(at=(0, 0, 0), turn=(0, 0, 0), scale=1):
-    """A matrix; `turn` is a rotation vector."""
+    """Return a matrix; `turn` is a rotation vector."""
     matrix = np.eye(4)
     matrix[:3, :3], matrix[:3, 3] = Rotation.from_rotvec(turn).as_matrix() * scale, at
     return matrix
@@ -51,15 +52,15 @@ def cube_mesh():
 
 
 def joined_cubes():
-    """Two that overlap from x = 0 to 1, one inside the other's walls."""
+    """Return two cubes that overlap from x = 0 to 1, one inside the other's walls."""
     points, triangles = cube_mesh()
     other = points * np.float32([1, 0.9999, 0.9999]) + np.float32([1, 0, 0])
     return np.vstack([points, other]), np.vstack([triangles, triangles + 8])
 
 
 def cone_mesh():
-    turns = np.arange(32) * np.pi / 16
-    return hull([(0, 0, -1), *np.column_stack([np.cos(turns), np.sin(turns), np.ones(32)])])
+    angles = np.arange(32) * np.pi / 16
+    return hull([(0, 0, -1), *np.column_stack([np.cos(angles), np.sin(angles), np.ones(32)])])
 
 
 def ball_mesh(count=300):
@@ -69,7 +70,7 @@ def ball_mesh(count=300):
 
 
 def grid_mesh(cells=1):
-    """A sheet from -1 to 1."""
+    """Return a sheet from -1 to 1."""
     x, y = np.meshgrid(*[np.linspace(-1, 1, cells + 1)] * 2)
     i = (np.arange(cells)[:, None] * (cells + 1) + np.arange(cells)).ravel()
     up = i + cells + 1
@@ -125,6 +126,11 @@ def collider_samples(colliders, times):
     return arrays
 
 
+class Particles(NamedTuple):
+    positions: np.ndarray
+    velocities: np.ndarray
+
+
 class Rig:
     """`matrix`, `bend` and any setting may be functions of seconds."""
 
@@ -147,7 +153,7 @@ class Rig:
 
     @classmethod
     def of(cls, position, velocity, colliders=(), **settings):
-        """With particles about to be born at given positions."""
+        """Return a rig with particles about to be born at given positions."""
         position, velocity = np.broadcast_arrays(np.atleast_2d(position), velocity)
         rig = cls(colliders, burst=len(position), **settings)
         state = rig.solver.state()
@@ -168,14 +174,14 @@ class Rig:
         return self.frame / self.job.fps
 
     def read(self):
-        """As `api.read_frame` gives it."""
+        """Return the frame as `api.read_frame` gives it."""
         return columns.decode(ply.grouped(self.solver.outputs()["points"]), self.settings)
 
     def exact(self):
-        """Positions and velocities as the solver has them."""
+        """Return positions and velocities as the solver has them."""
         particles = self.solver.state()["particles"]
         living = particles[:, particles[layout.LIFETIME] > 0].astype(float)
-        return living[0:3].T, living[3:6].T
+        return Particles(living[0:3].T, living[3:6].T)
 
     def run(self, frames):
         for _ in range(frames):
@@ -186,6 +192,6 @@ class Rig:
         return self
 
     def frames(self, count):
-        """The positions on each of the next frames."""
+        """Yield the positions on each of the next frames."""
         for _ in range(count):
             yield self.run(1).read()["position"].astype(float)

@@ -1,5 +1,7 @@
 """Runs the flock solver directly, and holds the slow, obvious version of its rules."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from procanim_addon.core.base.job import Chunk, Job
@@ -9,6 +11,12 @@ from procanim_addon.core.solvers.registry import KINDS
 from support.emitter_rig import collider_samples, collider_statics
 
 DEFAULTS = {name: setting.default for name, setting in KINDS["flock"].settings.items()}
+
+
+class Boids(NamedTuple):
+    positions: np.ndarray
+    velocities: np.ndarray
+    orientations: np.ndarray
 
 
 class Rig:
@@ -48,20 +56,20 @@ class Rig:
         return self
 
     def read(self):
-        """Positions, velocities and quaternions (w first), in id order."""
+        """Return positions, velocities and quaternions (w first), in id order."""
         points = self.solver.outputs()["points"]
         groups = ("x", "y", "z"), ("vx", "vy", "vz"), ("qw", "qx", "qy", "qz")
         x, v, q = (np.stack([points[name] for name in group], 1).astype(float) for group in groups)
-        return x, v, q / np.linalg.norm(q, axis=1, keepdims=True)
+        return Boids(x, v, q / np.linalg.norm(q, axis=1, keepdims=True))
 
     def run(self, frames):
-        """What `read` gives, with a leading axis of `frames` + 1."""
+        """Return what `read` gives, with a leading axis of `frames` + 1."""
         history = [self.read()]
         for _ in range(frames):
             self.solver.advance(self.frame, self._chunk())
             self.frame += 1
             history.append(self.read())
-        return [np.array(series) for series in zip(*history, strict=True)]
+        return Boids(*(np.array(series) for series in zip(*history, strict=True)))
 
 
 def limit(vectors, longest):
@@ -70,7 +78,7 @@ def limit(vectors, longest):
 
 
 def brute_force(x, v, s, leader=None, leader_velocity=None, period=None):
-    """Each boid's acceleration, by comparing every pair."""
+    """Return each boid's acceleration, by comparing every pair."""
     rules = {rule: np.zeros_like(x) for rule in WEIGHTS}
     for i in range(len(x)):
         offsets = x - x[i]

@@ -13,8 +13,8 @@ CLOSED, OPEN = np.zeros((3, 2), bool), np.ones((3, 2), bool)
 ON_THE_GROUND = np.array([[1, 1], [1, 1], [0, 1]], bool)
 
 
-def gas_in(shape, cell=0.1, sides=ON_THE_GROUND, colliders=(), **options):
-    gas = Gas(Domain(shape, cell, np.eye(4), np.array(sides, bool)), **options)
+def gas_in(shape, cell=0.1, open_sides=ON_THE_GROUND, colliders=(), **options):
+    gas = Gas(Domain(shape, cell, np.eye(4), np.array(open_sides, bool)), **options)
     if colliders:
         gas.set_solids(solids_of(gas.domain, colliders), 1 / 24)
     return gas

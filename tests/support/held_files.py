@@ -11,7 +11,7 @@ from unittest import mock
 
 @contextmanager
 def held(path):
-    """On Windows for real. Elsewhere this process is refused as by a Windows file server."""
+    """Hold a file open on Windows. Elsewhere, refuse this process as a Windows server would."""
     if sys.platform == "win32":
         with path.open("rb"):
             yield
@@ -42,7 +42,7 @@ def held_for_a_moment(path):
 
 @contextmanager
 def scanner(folder):
-    """Keeps opening whatever is in a folder, for 30 ms at a time."""
+    """Keep opening whatever is in a folder, for 30 ms at a time."""
     over = threading.Event()
 
     def scan():

@@ -19,12 +19,12 @@ ROOT = Path(__file__).resolve().parents[2]
 
 
 def empty(name="Empty", keys=(), location=(0, 0, 0)):
-    """An empty that moves in straight lines through {frame: location}."""
+    """Return an empty that moves in straight lines through {frame: location}."""
     obj = bpy.data.objects.new(name, None)
     obj.location = location
     bpy.context.scene.collection.objects.link(obj)
-    for frame, place in dict(keys).items():
-        key(obj, "location", frame, place)
+    for frame, position in dict(keys).items():
+        key(obj, "location", frame, position)
     return obj
 
 
@@ -36,7 +36,7 @@ def mesh_object(name, points, edges=(), faces=()):
 
 
 def sheet(name="Sheet", side=8):
-    """A level square of 2 m, row by row along X."""
+    """Return a level square of 2 m, row by row along X."""
     steps = np.linspace(-1, 1, side).tolist()
     corners = (y * side + x for y in range(side - 1) for x in range(side - 1))
     faces = [(i, i + 1, i + side + 1, i + side) for i in corners]
@@ -48,8 +48,8 @@ def poly_line(name, points):
     obj.data.dimensions = "3D"
     spline = obj.data.splines.new("POLY")
     spline.points.add(len(points) - 1)
-    for point, place in zip(spline.points, points, strict=True):
-        point.co = (*place, 1)
+    for point, position in zip(spline.points, points, strict=True):
+        point.co = (*position, 1)
     bpy.context.scene.collection.objects.link(obj)
     return obj
 
@@ -69,7 +69,7 @@ def go_to(frame):
 
 
 def vertices(obj, frame=None):
-    """The world places of the vertices of an object's evaluated mesh."""
+    """Return the world positions of the vertices of an object's evaluated mesh."""
     if frame is not None:
         go_to(frame)
     for instance in bpy.context.evaluated_depsgraph_get().object_instances:
@@ -81,7 +81,7 @@ def vertices(obj, frame=None):
 
 
 def joints(obj, frame=None):
-    """The world places of the heads of an armature's bones, by name."""
+    """Return the world positions of the heads of an armature's bones, by name."""
     if frame is not None:
         go_to(frame)
     posed = obj.evaluated_get(bpy.context.evaluated_depsgraph_get())
@@ -89,26 +89,26 @@ def joints(obj, frame=None):
 
 
 def _instanced(obj, data_type, part):
-    """The world places of the points of an object's instanced geometry of one type."""
+    """Return the world positions of the points of an object's instanced geometry of one type."""
     found = [np.zeros((0, 3))]
     for each in bpy.context.evaluated_depsgraph_get().object_instances:
         data = each.object.data
         if each.is_instance and each.parent.original == obj and isinstance(data, data_type):
-            places, matrix = np.zeros((len(getattr(data, part)), 3)), np.array(each.matrix_world)
-            data.attributes["position"].data.foreach_get("vector", places.ravel())
-            found.append(places @ matrix[:3, :3].T + matrix[:3, 3])
+            positions, matrix = np.zeros((len(getattr(data, part)), 3)), np.array(each.matrix_world)
+            data.attributes["position"].data.foreach_get("vector", positions.ravel())
+            found.append(positions @ matrix[:3, :3].T + matrix[:3, 3])
     return np.vstack(found)
 
 
 def shown(obj, frame=None):
-    """World matrices of the meshes that an object instances, or of its vertices or its points."""
+    """Return world matrices of an object's instanced meshes, or of its vertices or points."""
     if frame is not None:
         go_to(frame)
     if obj.procanim.kind in ("springs", *GASES):
         is_gas = obj.procanim.kind in GASES
-        places = _instanced(obj, bpy.types.PointCloud, "points") if is_gas else vertices(obj)
-        matrices = np.tile(np.eye(4), (len(places), 1, 1))
-        matrices[:, :3, 3] = places
+        positions = _instanced(obj, bpy.types.PointCloud, "points") if is_gas else vertices(obj)
+        matrices = np.tile(np.eye(4), (len(positions), 1, 1))
+        matrices[:, :3, 3] = positions
         return matrices
     instances = bpy.context.evaluated_depsgraph_get().object_instances
     own = (i for i in instances if i.is_instance and i.parent.original == obj)
@@ -137,13 +137,13 @@ def assert_plays(obj, frame):
 
 
 def frame_files(obj):
-    """The contents of all the files of a bake's frames, by name."""
+    """Return the contents of all the files of a bake's frames, by name."""
     paths = [p for p in api.status(obj).folder.iterdir() if re.search(r"_-?\d+$", p.stem)]
     return {p.name: _voxels(p) if p.suffix == ".vdb" else p.read_bytes() for p in paths}
 
 
 def _voxels(path):
-    """A volume as bytes, without the random id in its file's header."""
+    """Return a volume as bytes, without the random id in its file's header."""
     parts = []
     for grid in importlib.import_module(vdb.module_name()).readAll(str(path))[0]:
         low, high = grid.evalActiveVoxelBoundingBox()
@@ -185,7 +185,7 @@ def python(source, *arguments, addon=True):
 
 
 def camera(location, size=(96, 96), width=12):
-    """An orthographic camera that looks along +Y, with a transparent background."""
+    """Add an orthographic camera that looks along +Y, with a transparent background."""
     scene = bpy.context.scene
     scene.camera = bpy.data.objects.new("Camera", bpy.data.cameras.new("Camera"))
     scene.collection.objects.link(scene.camera)

@@ -25,7 +25,7 @@ class Figure:
         return skeleton_from(*self.bones, {r: self.names.index(n) for r, n in self.roles.items()})
 
     def turned(self, rotation, below=None):
-        """All of it about the origin, or a bone and what hangs from it about its head."""
+        """Return it rotated about the origin, or only a bone and all below, about its head."""
         mask = self.below(below) if below else np.ones(len(self.names), bool)
         pivot = self.heads[self.names.index(below)] if below else 0
         heads, tails = self.heads.copy(), self.tails.copy()
@@ -63,9 +63,9 @@ class Figure:
 
 
 def figure(table, sides=("Left", "Right")):
-    """Each line is a chain: its parent, then bones as `name[=role] x y z`, then its tip.
+    """Parse a table with a chain a line: its parent, bones as `name[=role] x y z`, its tip.
 
-    It faces -Y. A chain with @ in it is the left one, and has a twin.
+    The figure faces -Y. A chain with @ in it is the left one, and has a twin.
     """
     names, parents, heads, tails, roles = [], [], [], [], {}
     for line in table.strip().replace("\n     ", " ").splitlines():
@@ -180,15 +180,15 @@ SPLIT_HIPS = figure(
 
 
 def motion(skeleton, seconds):
-    """The root and rotations, at these times, of a smooth stroll with bent knees and elbows."""
+    """Return the root and rotations at these times of a stroll with bent knees and elbows."""
     # By place and not by index, since Blender lists bones in an order of its own.
     phases = skeleton.heads / skeleton.size @ np.random.default_rng(1).uniform(2, 9, (3, 3))
-    turns = 0.15 * np.sin(3 * seconds[:, None, None] + phases)
+    joint_rotations = 0.15 * np.sin(3 * seconds[:, None, None] + phases)
     for side, sign in (("left", -1), ("right", 1)):
-        turns[:, skeleton.roles[f"{side}_knee"], 0] += 0.7
-        turns[:, skeleton.roles[f"{side}_elbow"], 2] += 0.8 * sign
-    turns[:, 0, 2] += seconds
-    rotations = np.roll(Rotation.from_rotvec(turns.reshape(-1, 3)).as_quat(), 1, axis=1)
+        joint_rotations[:, skeleton.roles[f"{side}_knee"], 0] += 0.7
+        joint_rotations[:, skeleton.roles[f"{side}_elbow"], 2] += 0.8 * sign
+    joint_rotations[:, 0, 2] += seconds
+    rotations = np.roll(Rotation.from_rotvec(joint_rotations.reshape(-1, 3)).as_quat(), 1, axis=1)
     root = skeleton.heads[0] + np.outer(seconds, (0.3, -1.2, 0)) * skeleton.size
     return root, rotations.reshape(len(seconds), -1, 4)
 
@@ -197,7 +197,7 @@ Y_UP = Rotation.from_euler("x", -90, degrees=True)
 
 
 def bvh(skeleton, root, rotations, fps=60, unit=0.01, axes=Y_UP, orders=("ZXY", "YXZ", "XYZ")):
-    """The text of a file, whose joints take turns at the rotation orders."""
+    """Return the text of a file, whose joints take turns at the rotation orders."""
     lines, columns = ["HIERARCHY"], [axes.apply(root) / unit]
 
     def offset(vector):
@@ -205,8 +205,10 @@ def bvh(skeleton, root, rotations, fps=60, unit=0.01, axes=Y_UP, orders=("ZXY", 
 
     def joint(bone):
         parent, order = skeleton.parents[bone], orders[bone % len(orders)]
-        turns = axes * Rotation.from_quat(np.roll(rotations[:, bone], -1, axis=1)) * axes.inv()
-        columns.append(turns.as_euler(order, degrees=True))
+        joint_rotations = (
+            axes * Rotation.from_quat(np.roll(rotations[:, bone], -1, axis=1)) * axes.inv()
+        )
+        columns.append(joint_rotations.as_euler(order, degrees=True))
         channels = [f"{a}position" for a in "XYZ" if not bone] + [f"{a}rotation" for a in order]
         lines.extend([f"{'JOINT' if bone else 'ROOT'} {skeleton.names[bone]}", "{"])
         lines.append(offset(skeleton.heads[bone] - skeleton.heads[parent if bone else 0]))

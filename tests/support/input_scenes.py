@@ -84,7 +84,7 @@ def write_image(path, grey):
 
 
 def write_points(path, lift):
-    """A PC2 file for a sheet of nine vertices."""
+    """Write a PC2 file for a sheet of nine vertices."""
     points = np.arange(27.0).reshape(9, 3) + lift * np.arange(LAST + 1)[:, None, None]
     header = struct.pack("<12siiffi", b"POINTCACHE2", 1, 9, 0, 1, LAST + 1)
     path.write_bytes(header + points.astype("<f4").tobytes())
@@ -273,11 +273,11 @@ def nodes():
     other = keyed()
 
     def build(nodes, inputs):
-        place = nodes.node("GeometryNodeObjectInfo", other)["Location"]
+        position = nodes.node("GeometryNodeObjectInfo", other)["Location"]
         ramp = nodes.shade("FloatCurve", 1, nodes.attribute("lift"))
         offset = nodes.shade("CombineXYZ", inputs["Amount"], ramp, 0.5)
         moved = nodes.geo("SetPosition", inputs["Geometry"], Offset=offset)
-        return nodes.geo("SetPosition", moved, Offset=place)
+        return nodes.geo("SetPosition", moved, Offset=position)
 
     obj = sheet(side=2)
     obj.data.attributes.new("lift", "FLOAT", "POINT").data[0].value = 0.5

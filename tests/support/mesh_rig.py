@@ -1,10 +1,13 @@
 """Meshes to sample, and the jobs that come of them."""
 
+from typing import NamedTuple
+
 import bpy
 import numpy as np
 
 from procanim_addon.blender.bake.jobs import sampler
 from procanim_addon.blender.nodes.builder import Builder
+from procanim_addon.core.base.job import Chunk, Job
 from support.helpers import go_to, key
 
 
@@ -35,7 +38,7 @@ def swelling(obj, start=1, end=9):
 
 
 def with_nodes(obj, build):
-    """A node modifier with a number "Amount"; `build(nodes, inputs)` gives its geometry."""
+    """Add a node modifier with a number "Amount"; `build(nodes, inputs)` gives its geometry."""
     tree = bpy.data.node_groups.new("Nodes", "GeometryNodeTree")
     for side in ("INPUT", "OUTPUT"):
         tree.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
@@ -47,15 +50,20 @@ def with_nodes(obj, build):
     return modifier
 
 
+class Sampled(NamedTuple):
+    job: Job
+    chunks: list[Chunk]
+
+
 def sample(obj, start=1, end=12):
-    """The job and its chunks."""
+    """Return the job and its chunks."""
     with sampler(obj) as sample:
         job = sample.job(start, end)
-        return job, [sample.chunk(job, index) for index in range(job.chunk_count)]
+        return Sampled(job, [sample.chunk(job, index) for index in range(job.chunk_count)])
 
 
 def evaluated(obj, frame):
-    """Its vertices as Blender has them in the real scene."""
+    """Return an object's vertices as Blender has them in the real scene."""
     go_to(frame)
     shown = obj.evaluated_get(bpy.context.evaluated_depsgraph_get())
     return np.array([vertex.co for vertex in shown.to_mesh().vertices])

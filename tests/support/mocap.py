@@ -49,15 +49,15 @@ def read(name):
             stack.pop()
         elif word == "OFFSET":
             parent = stack[-2] if len(stack) > 1 else None
-            place = _z_up([next(words) for _ in "xyz"]) * UNIT
+            position = _z_up([next(words) for _ in "xyz"]) * UNIT
             if parent is not None:
-                place += heads[parent]
-                tails.setdefault(parent, place)
+                position += heads[parent]
+                tails.setdefault(parent, position)
             if stack[-1] is not None:
-                heads.append(place)
+                heads.append(position)
     rows = np.loadtxt(motion.strip().splitlines()[2:])
-    turns = Rotation.from_euler("ZYX", rows[:, 3:].reshape(-1, 3), degrees=True).as_quat()
-    rotations = np.column_stack([turns[:, 3], _z_up(turns[:, :3])]).reshape(len(rows), -1, 4)
+    xyzw = Rotation.from_euler("ZYX", rows[:, 3:].reshape(-1, 3), degrees=True).as_quat()
+    rotations = np.column_stack([xyzw[:, 3], _z_up(xyzw[:, :3])]).reshape(len(rows), -1, 4)
     roles = {role: names.index(bone) for role, bone in BONES.items()}
     ends = np.array([tails[bone] for bone in range(len(names))])
     skeleton = Skeleton(tuple(names), np.array(parents), np.array(heads), ends, roles)
@@ -69,7 +69,7 @@ def skeleton():
 
 
 def clips(names=None, fps=24):
-    """On the skeleton of subject 16. `fps` must divide 120."""
+    """Return captured clips on the skeleton of subject 16. `fps` must divide 120."""
     found = []
     for name in names or sorted(WALKS + RUNS + JUMPS + WAVES):
         own, root, rotations = read(name)

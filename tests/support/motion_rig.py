@@ -76,7 +76,7 @@ def line(length):
 
 
 def off_path(root, path):
-    """Each frame's distance from the nearest of the path's segments."""
+    """Return each frame's distance from the nearest of the path's segments."""
     starts, spans = path[:-1, :2], np.diff(path[:, :2], axis=0)
     offsets = root[:, None, :2] - starts
     shares = np.clip(np.sum(offsets * spans, axis=-1) / np.sum(spans**2, axis=-1), 0, 1)
@@ -88,20 +88,22 @@ def speeds(root):
 
 
 def slide(skeleton, root, rotations, planted):
-    """The mean speed, in m/s, of the stiller end of each planted foot."""
-    moves = np.diff(skeleton.pose(root, rotations).soles()[..., :2], axis=0)
-    return np.linalg.norm(moves, axis=-1).min(axis=-1)[planted[1:] & planted[:-1]].mean() * FPS
+    """Return the mean speed, in m/s, of the stiller end of each planted foot."""
+    displacements = np.diff(skeleton.pose(root, rotations).soles()[..., :2], axis=0)
+    return (
+        np.linalg.norm(displacements, axis=-1).min(axis=-1)[planted[1:] & planted[:-1]].mean() * FPS
+    )
 
 
 def skate(skeleton, root, rotations):
-    """The same judged by height alone: the speed of the balls of the feet while they are lowest."""
+    """Return the speed of the balls of the feet while lowest: `slide`, judged by height alone."""
     balls = skeleton.pose(root, rotations).soles()[:, :, 1]
     low = balls[..., 2] < np.quantile(balls[..., 2], 0.3, axis=0)
     return np.linalg.norm(np.diff(balls[..., :2], axis=0), axis=-1)[low[1:] & low[:-1]].mean() * FPS
 
 
 def jumps(skeleton, root, rotations):
-    """From frame to frame, for each joint: how far it moves in the world, and how far it turns."""
+    """Return how far each joint moves in the world, and how far it turns, from frame to frame."""
     heads = skeleton.pose(root, rotations).heads
-    turns = np.abs(np.sum(rotations[1:] * rotations[:-1], axis=-1))
-    return np.linalg.norm(np.diff(heads, axis=0), axis=-1), 2 * np.arccos(np.minimum(turns, 1))
+    cosines = np.abs(np.sum(rotations[1:] * rotations[:-1], axis=-1))
+    return np.linalg.norm(np.diff(heads, axis=0), axis=-1), 2 * np.arccos(np.minimum(cosines, 1))

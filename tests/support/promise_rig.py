@@ -4,7 +4,8 @@ A bake that a test only starts from is made once for each kind, and tests of cod
 for all kinds are `spread` over them.
 
 Character motion has no files of frames. It joins the tests that say `also_motion`, and
-test_motion_setup.py holds it to the other promises in the form that they take for an action.
+tests/blender/kinds/motion/test_setup.py holds it to the other promises, in the form that they take
+for an action.
 """
 
 import itertools
@@ -52,7 +53,7 @@ def sim():
 
 
 def start(obj, until=5, **options):
-    """A bake that is under way and has finished some frames."""
+    """Start a bake, and return it once it has finished some frames."""
     run = baking.BakeRun(obj, **options)
     while run.progress().done < until:
         assert run.poll(), "the bake was too quick to interrupt"
@@ -81,12 +82,12 @@ def half_bake(obj):
 
 
 def differing(files, others):
-    """By name, since pytest takes minutes to explain how megabytes differ."""
+    """Return the names of the files that differ. pytest takes minutes to compare megabytes."""
     return sorted(name for name in files | others if files.get(name) != others.get(name))
 
 
 def finished_files(obj):
-    """The contents of the files of the frames that count as finished, by name."""
+    """Return the contents of the files of the frames that count as finished, by name."""
     state = api.status(obj)
     if not state.frames_done:
         return {}
@@ -99,7 +100,7 @@ def finished_files(obj):
 
 
 def artists_data():
-    """The meshes, vertex groups, keys and materials in the file, but for what a bake gives."""
+    """Return the file's meshes, vertex groups, keys and materials, but for what a bake gives."""
     volumes = {slot for volume in bpy.data.volumes for slot in volume.materials}
     return {
         "meshes": {
@@ -117,5 +118,5 @@ def artists_data():
 
 
 def is_alive(pid):
-    """A process that has ended, and that nobody has waited for, counts too."""
+    """Return whether a process exists, even one that has ended and that nobody has waited for."""
     return Path("/proc", str(pid)).exists()

@@ -70,11 +70,11 @@ def _explosion(shift=(0, 0, 0), **settings):
 
 
 def _explosion_bulk(frame, shift):
-    places, weights = frame["position"] - shift, frame["opacity"]
-    centre = np.average(places, axis=0, weights=weights)
+    positions, weights = frame["position"] - shift, frame["opacity"]
+    centre = np.average(positions, axis=0, weights=weights)
     return {
         "height": centre[2],
-        "spread": np.average(np.linalg.norm(places - centre, axis=1), weights=weights),
+        "spread": np.average(np.linalg.norm(positions - centre, axis=1), weights=weights),
         "heat": np.average(frame["temperature"], weights=weights),
         "amount": weights.sum(),
     }
@@ -108,7 +108,7 @@ def _generated_clips():
 
 
 def walker(name="Sim", clips=("walk",), labelled=True):
-    """An armature with some of the generated clips, each labelled with its name's first word."""
+    """Return an armature with some generated clips, each labelled with its name's first word."""
     skeleton = generated.figure()
     obj = rig.new_rig(skeleton, name, bpy.context.scene.collection)
     for clip in map(_generated_clips().get, clips):

@@ -14,7 +14,7 @@ DEFAULTS = {name: setting.default for name, setting in KIND.settings.items()} | 
 
 
 def block(low, high, shape="box", **options):
-    """A collider between two corners."""
+    """Return a collider between two corners."""
     low, high = np.array(low, float), np.array(high, float)
     return Collider(shape, pose((low + high) / 2, scale=(high - low) / 2), **options)
 
@@ -45,11 +45,11 @@ class Rig:
         return self
 
     def read(self):
-        """As `api.read_frame` gives it."""
+        """Return the frame as `api.read_frame` gives it."""
         outputs = self.solver.outputs()
         stored = ply.grouped(outputs["points"]) | outputs["surface"].tables
         return columns.decode(stored, self.settings)
 
     def cells(self):
-        """x, y, z and depth."""
+        """Return the cells' x, y, z and depth."""
         return self.read()["depth"].astype(float).T

@@ -33,7 +33,7 @@ def of_triangles(points, triangles):
 
 
 def sheet(count, size=2.0, height=0.0, quads=True):
-    """Square, about the Z axis, row by row along X."""
+    """Return a square sheet about the Z axis, row by row along X."""
     x, y = np.meshgrid(*[np.linspace(-size / 2, size / 2, count)] * 2)
     i = (np.arange(count - 1)[:, None] * count + np.arange(count - 1)).ravel()
     triangles = np.hstack([[i, i + 1, i + count + 1], [i, i + count + 1, i + count]]).T
@@ -118,5 +118,5 @@ class Rig:
         return self
 
     def frames(self, count):
-        """The positions on each of the next frames, as (count, vertices, 3)."""
+        """Return the positions on each of the next frames, as (count, vertices, 3)."""
         return np.array([self.run(1).position for _ in range(count)])

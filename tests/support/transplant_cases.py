@@ -23,7 +23,7 @@ HALF = (*mocap.WALKS[::2], *mocap.RUNS[::2], "16_03", "14_24")
 
 
 def turned(skeleton, clip, role, turn):
-    """With a bone turned further on the world's axes."""
+    """Return the clip with a bone turned further on the world's axes."""
     bone, orientations = skeleton.roles[role], skeleton.pose(clip.root, clip.rotations).orientations
     rotations = clip.rotations.copy()
     parent = quaternions.inverse(orientations[:, skeleton.parents[bone]])
@@ -34,7 +34,7 @@ def turned(skeleton, clip, role, turn):
 
 
 def through_the_body(skeleton, clip):
-    """The left wrist is aimed at the right hip."""
+    """Return the clip with its left wrist aimed at the right hip."""
     pose = skeleton.pose(clip.root, clip.rotations)
     shoulder = pose.head("left_shoulder")
     turn = quaternions.between(pose.head("left_hand") - shoulder, pose.head("right_hip") - shoulder)
@@ -48,7 +48,7 @@ def bent_back(skeleton, clip):
 
 
 def out_of_step(skeleton, clip, fps):
-    """With its own arms from half a stride later, so shorter by that much."""
+    """Return the clip with its own arms from half a stride later, so shorter by that much."""
     phase = strides(Body.of(skeleton, clip, fps))
     kept = phase + 0.5 <= phase[-1]
     later = grafting.Timing(np.interp(phase[kept] + 0.5, phase, np.arange(len(clip))))
@@ -56,14 +56,14 @@ def out_of_step(skeleton, clip, fps):
 
 
 def spliced(skeleton, clip, wave, row):
-    """The right arm cuts to a wave half way through."""
+    """Return the clip with a right arm that cuts to a wave half way through."""
     bones, rotations = grafting.bones_of(skeleton, "right_arm"), clip.rotations.copy()
     rotations[len(clip) // 2 :, bones] = wave.rotations[row, bones]
     return replace(clip, rotations=rotations)
 
 
 def cases(skeleton, clips, fps):
-    """The kind, the clip and its base, if it is a transplant."""
+    """Yield each case's kind, its clip, and its base if it is a transplant."""
     (wave,) = mocap.clips(["141_16"], fps)
     bodies = {clip.name: Body.of(skeleton, clip, fps) for clip in (*clips, wave)}
     arm, arms = (grafting.bones_of(skeleton, part) for part in ("right_arm", "arms"))
@@ -87,7 +87,7 @@ def cases(skeleton, clips, fps):
 
 
 def errors(taught, fps=24):
-    """By kind, the wrong verdicts and all of them, on the clips that did not teach it."""
+    """Count the wrong verdicts and all verdicts by kind, on the clips that did not teach it."""
     skeleton = mocap.skeleton()
     # Several takes open with two frames in which the arms are lost.
     clips = [clip.rows(slice(-(-fps // 12), None)) for clip in mocap.clips(fps=fps)]

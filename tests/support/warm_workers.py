@@ -28,7 +28,7 @@ _LONGEST_REQUEST = 1 << 18
 
 
 def Popen(command, **options):
-    """As `subprocess.Popen`, for `core.runtime.child`."""
+    """Stand in for `subprocess.Popen` in `core.runtime.child`."""
     is_worker = len(command) > 2 and Path(command[2]).name == "worker.py"
     if is_worker and _numba_options(options["env"]) == _USUAL:
         return _Forked(command, options["env"], options["stdout"])
@@ -36,7 +36,7 @@ def Popen(command, **options):
 
 
 def _numba_options(environment):
-    """Numba reads them as it loads."""
+    """Return the variables that Numba reads as it loads."""
     return [environment.get(name) for name in ("NUMBA_NUM_THREADS", "NUMBA_CACHE_DIR")]
 
 
@@ -80,7 +80,7 @@ class _Forked:
 
 @functools.cache
 def _server():
-    """The line to it, and the process. It ends when the line closes."""
+    """Start the server, and return its socket and its process. It ends when the socket closes."""
     ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
     path = os.pathsep.join(filter(None, sys.path))
     environment = os.environ | {"PYTHONPATH": path, "OPENBLAS_NUM_THREADS": "1"}

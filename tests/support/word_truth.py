@@ -18,7 +18,7 @@ TAUGHT = {
 
 
 def truth(skeleton, clip, fps=24):
-    """Walk and run by root speed, jump by both feet leaving the floor, wave by a raised hand."""
+    """Label walk and run by root speed, jump by both feet in the air, wave by a raised hand."""
     pose = skeleton.pose(clip.root, clip.rotations)
     velocity = np.gradient(clip.root[:, :2], axis=0) * fps
     speed = np.linalg.norm(uniform_filter1d(velocity, fps // 2 + 1, axis=0, mode="reflect"), axis=1)
@@ -47,7 +47,7 @@ def true_marks(skeleton, clip, word, fps=24):
 
 
 def balanced_accuracy(skeleton, annotated, marks, word, fps=24):
-    """On all frames of the clips that have no mark."""
+    """Return a word's balanced accuracy on all frames of the clips that have no mark."""
     others = [clip for clip in annotated if clip.name not in {mark.clip for mark in marks}]
     true = np.concatenate([truth(skeleton, clip, fps)[word] for clip in others])
     guess = np.concatenate([clip.words[word] for clip in others])
@@ -55,7 +55,7 @@ def balanced_accuracy(skeleton, annotated, marks, word, fps=24):
 
 
 def lesson(taught, whole):
-    """The words in `whole` label their clips whole, and the others mark their true ranges."""
+    """Return marks: words in `whole` label their clips whole, and the others their true ranges."""
     marks = []
     for word, names in taught.items():
         for clip in mocap.clips(names):
@@ -80,7 +80,7 @@ def _print_accuracies():
     for whole in ((), tuple(TAUGHT)):
         print("Whole clips" if whole else "True ranges", accuracies(lesson(TAUGHT, whole)))
         spread = np.array([accuracies(lesson(draw, whole)) for draw in draws])
-        print("  50 draws: least", spread.min(0), "median", np.median(spread, 0), end=" ")
+        print("  50 draws: min", spread.min(0), "median", np.median(spread, 0), end=" ")
         print("under 90:", (spread < 90).sum(0))
     for word in TAUGHT:
         print(f"Only {word}", accuracies(lesson({word: TAUGHT[word]}, ()), [word]))

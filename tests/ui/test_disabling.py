@@ -32,7 +32,7 @@ def is_ours(function):
 
 
 def traces():
-    """All of ProcAnim that Blender has, by where it is."""
+    """Return all of ProcAnim that Blender has, by where it is."""
     types = {name: getattr(bpy.types, name) for name in dir(bpy.types)}
     structs = {name: each.bl_rna for name, each in types.items() if hasattr(each, "bl_rna")}
     modules = [module for name, module in sys.modules.items() if name.startswith("procanim_addon")]

@@ -26,7 +26,7 @@ def shape(obj):
 
 
 def outlined(picture, point, reach=45):
-    """How many green and how many blue pixels a screenshot has about a point of the scene."""
+    """Return how many green and blue pixels a screenshot has about a point of the scene."""
     region = next(region for region in driver.view().regions if region.type == "WINDOW")
     x, y = location_3d_to_region_2d(region, driver.view().spaces[0].region_3d, point)
     x, y = int(x + region.x + driver.window().x), int(y + region.y)

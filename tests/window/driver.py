@@ -48,7 +48,7 @@ def point_at(x, y):
 
 
 def hover(x, y):
-    """Blender leaves one button and enters the next in two rounds of events, however slow."""
+    """Point at a spot and wait: Blender takes two rounds of events to enter a new button."""
     point_at(x, y)
     for _ in range(3):
         yield 0.02
@@ -86,10 +86,10 @@ def find(operator, across=0.3):
     raise AssertionError(f"no button for {operator}")
 
 
-def click(place):
-    point_at(place[0] + 1, place[1])
+def click(position):
+    point_at(position[0] + 1, position[1])
     yield 0.15
-    point_at(*place)
+    point_at(*position)
     yield 0.15
     xdotool("click", 1)
 
@@ -129,7 +129,7 @@ def start(scenario):
 
 
 def open_only(kind, *labels):
-    """A panel keeps its state by its name, so each comes back under a new one."""
+    """Open only these panels. A panel keeps its state by name, so each gets a new one."""
     for panel in module("ui.simulation.panels").CLASSES[2:]:
         if f"_{kind}_" in panel.__name__:
             bpy.utils.unregister_class(panel)
@@ -140,6 +140,6 @@ def open_only(kind, *labels):
 
 
 def press(operator, across=0.3):
-    place = yield from find(operator, across)
-    yield from click(place)
+    position = yield from find(operator, across)
+    yield from click(position)
     yield 0.5

@@ -13,7 +13,7 @@ api, tasks = driver.module("api"), driver.module("ui.simulation.running")
 
 
 def show(*labels):
-    """As `open_only` does, for the panels that are motion's own."""
+    """Do as `open_only` does, for the panels that are motion's own."""
     open_only("motion", *labels)
     for panel in driver.module("ui.kinds.motion.panels").CLASSES[-3:]:
         bpy.utils.unregister_class(panel)

@@ -16,7 +16,7 @@ background = driver.module("ui.background")
 
 
 def show_only_publish():
-    """A panel keeps its state by its name, so it comes back under a new one."""
+    """Open only the Publish panel. A panel keeps its state by name, so it gets a new one."""
     wanted = driver.module("ui.output.publishing").PROCANIM_PT_publish
     panels = [getattr(bpy.types, name) for name in dir(bpy.types) if name.startswith("PROCANIM_PT")]
     for panel in sorted(panels, key=lambda panel: not getattr(panel, "bl_parent_id", "")):
@@ -50,8 +50,8 @@ def scenario():
     yield from until(lambda: "Birds Keyframes" in bpy.data.collections, 20, "converting")
     bpy.context.scene.frame_set(6)
     boids = bpy.data.collections["Birds Keyframes"].objects
-    places = api.read_frame("Birds", 6)["position"]
-    assert abs(places - [boid.matrix_world.translation for boid in boids]).max() < 1e-4
+    positions = api.read_frame("Birds", 6)["position"]
+    assert abs(positions - [boid.matrix_world.translation for boid in boids]).max() < 1e-4
     yield from screenshot("publishing")
     with driver.in_view():
         bpy.ops.ed.undo()

@@ -164,7 +164,7 @@ class TestSampling:
     """What the fingerprint counts, the sampler must follow."""
 
     def leader(self, obj):
-        return sample(following(obj), 1, 4)[1][0].arrays["leader"][:, 0]
+        return sample(following(obj), 1, 4).chunks[0].arrays["leader"][:, 0]
 
     def test_a_solo_track_plays_though_it_is_muted(self, scene):
         obj = input_scenes.keyed()

@@ -30,14 +30,16 @@ WIDE = pose((-150, -150, -150), scale=100)
 
 
 class Blown:
-    """A rig's solver, made anew with a gas whose air is `wind(places, frame)`."""
+    """A rig's solver, made anew with a gas whose air is `wind(positions, frame)`."""
 
     def __init__(
         self, rig, folder, wind, matrix=WIDE, shape=(4, 4, 4), last=24, fps=24, clock=None
     ):
-        places = transformed(matrix, np.moveaxis(np.indices(shape), 0, -1))
+        positions = transformed(matrix, np.moveaxis(np.indices(shape), 0, -1))
         for frame in range(last + 1):
-            velocity = np.broadcast_to(wind(places, frame), places.shape).astype(np.float16, "C")
+            velocity = np.broadcast_to(wind(positions, frame), positions.shape).astype(
+                np.float16, "C"
+            )
             grids.write_wind(Bake(folder).frame_path("wind", frame), grids.Wind(velocity, matrix))
         static = {names.MATRIX: matrix, names.RANGE: np.array([0, last, fps], float)}
         self._job = replace(rig.job, static=rig.job.static | static, folder=folder)
@@ -72,10 +74,10 @@ def blow(tmp_path):
 def felt(blow):
     """The mean air on each of some frames, by the push on particles too heavy to move."""
 
-    def felt(places, wind, frames=1, strength=1.0, **gas):
+    def felt(positions, wind, frames=1, strength=1.0, **gas):
         settings = {"mass": 1e6, "drag": 1.0, "integrator": "rk4", "gas_strength": strength}
-        rig = blow(emitter_rig.Rig.of(places, 0, **settings, **WEIGHTLESS), wind, **gas)
-        speeds = [rig.exact()[1], *(rig.run(1).exact()[1] for _ in range(frames))]
+        rig = blow(emitter_rig.Rig.of(positions, 0, **settings, **WEIGHTLESS), wind, **gas)
+        speeds = [rig.exact().velocities, *(rig.run(1).exact().velocities for _ in range(frames))]
         return np.diff(speeds, axis=0) * 24e6
 
     return felt
@@ -85,14 +87,14 @@ class TestSampling:
     def test_a_wind_that_is_linear_in_space_and_time_is_exact_in_a_turned_grid(self, felt):
         matrix, shape = pose((3, -2, 1), (0.3, -0.5, 0.8), (0.5, 0.25, 1)), (5, 9, 3)
         gradient = np.array([[1, 2, 0], [-1, 0.5, 1], [0, -2, 1]])
-        places = np.random.default_rng(0).random((50, 3)) * np.subtract(shape, 1)
-        places = transformed(matrix, [*places, (0, 0, 0), (4, 8, 2)])
+        positions = np.random.default_rng(0).random((50, 3)) * np.subtract(shape, 1)
+        positions = transformed(matrix, [*positions, (0, 0, 0), (4, 8, 2)])
 
         def wind(at, frame):
             return at @ gradient.T + np.multiply(frame, (1, 0, -2))
 
-        expected = [2 * wind(places, frame + 0.5) for frame in range(3)]
-        found = felt(places, wind, 3, strength=2.0, matrix=matrix, shape=shape)
+        expected = [2 * wind(positions, frame + 0.5) for frame in range(3)]
+        found = felt(positions, wind, 3, strength=2.0, matrix=matrix, shape=shape)
         np.testing.assert_allclose(found, expected, atol=0.02)  # The files have 11 bits.
 
     def test_it_reaches_the_domains_sides_and_is_gone_two_voxels_beyond(self, felt):
@@ -128,7 +130,7 @@ class TestMotion:
         settings = {"burst": 1, "mass": 2.0, "drag": 3.0, "integrator": "rk4", "wind": (0, 1, 0)}
         rig = blow(emitter_rig.Rig(**settings, **WEIGHTLESS), (6, 0, -2)).run(24)
         np.testing.assert_allclose(
-            rig.exact()[1][0], np.multiply((6, 1, -2), 1 - np.exp(-1.5)), 1e-4
+            rig.exact().velocities[0], np.multiply((6, 1, -2), 1 - np.exp(-1.5)), 1e-4
         )
 
     @pytest.mark.parametrize("faces", [True, False])
@@ -170,19 +172,19 @@ class TestMotion:
     )
     def test_boids_bolt_from_a_sudden_gust_only(self, blow, wind, clock, speed):
         rig = flock_rig.Rig(count=200, max_force=0.0, spawn_speed=0.0, gas_recovery=600.0)
-        speeds = blow(rig, wind, clock=clock).run(8)[1][-1, :, 0]
+        speeds = blow(rig, wind, clock=clock).run(8).velocities[-1, :, 0]
         assert speeds.mean() == pytest.approx(speed, rel=0.15)
 
     def test_a_blast_scatters_a_flock_and_it_regroups(self, blow):
-        def outward(places, frame):
-            away = np.linalg.norm(places, axis=-1, keepdims=True)
-            return places / away * np.minimum(25, 400 / away**2) * (48 <= frame < 54)
+        def outward(positions, frame):
+            away = np.linalg.norm(positions, axis=-1, keepdims=True)
+            return positions / away * np.minimum(25, 400 / away**2) * (48 <= frame < 54)
 
         def flock():
             return flock_rig.Rig(lambda _: (0, 0, 0), count=200, max_speed=6.0, gas_fright=0.0)
 
         gas = {"matrix": pose((-7.5,) * 3), "shape": (16,) * 3, "last": 56}
-        calm, (x, v, _) = flock().run(240)[0], blow(flock(), outward, **gas).run(240)
+        calm, (x, v, _) = flock().run(240).positions, blow(flock(), outward, **gas).run(240)
         spread, usual = (np.linalg.norm(each, axis=2).mean(axis=1) for each in (x, calm))
         assert np.linalg.norm(v, axis=2).max() > 3 * 6
         assert spread[48:100].max() > 3 * usual[48:100].max()
@@ -205,7 +207,7 @@ class TestMotion:
                 "springs": lambda: springs_rig.Rig(springs_rig.sheet(5)),
                 "flock": lambda: flock_rig.Rig(count=20),
             }[kind]()
-            return blow(rig, lambda places, frame: np.sin(places + frame) * 9)
+            return blow(rig, lambda positions, frame: np.sin(positions + frame) * 9)
 
         whole, resumed = start(), start()
         whole.run(3)
@@ -220,7 +222,7 @@ def blast(**settings):
 
 
 def dust(gas, **settings):
-    """Particles round the charge. Its name sorts ahead of the gas's."""
+    """Return particles round the charge. Its name sorts ahead of the gas's."""
     plain = {"rate": 0, "burst": 60, "drag": 5, "gravity": (0, 0, 0), "spread": np.pi}
     obj = api.add("emitter", name="A", gas=gas, velocity=(0, 0, 4), **plain | settings)
     obj.location.z = 1

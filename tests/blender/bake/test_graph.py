@@ -18,7 +18,10 @@ def states(*objects):
 
 
 def chain():
-    """Snow whose wind blows a hammock, on which hail lands. They are made in the wrong order."""
+    """Return snow whose wind blows a hammock, on which hail lands.
+
+    They are made in the wrong order.
+    """
     stones, cloth = hail("A Hail"), hammock("B Sheet")
     snow = weather("C Snow", wind=(2, 0, 0), colliders=[])
     api.update(cloth, gas=snow)
@@ -49,7 +52,7 @@ def test_a_character_comes_before_the_cloth_that_it_carries_and_what_lands_on_th
     assert graph.in_order([stones, cloth, character]) == [character, cloth, stones]
 
 
-def test_using_only_the_place_of_a_simulation_is_no_edge(scene):
+def test_using_only_the_position_of_a_simulation_is_no_edge(scene):
     stones, cloth = hail(), hammock()
     stones.parent = cloth
     assert graph.sources(stones) == []

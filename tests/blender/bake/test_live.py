@@ -43,7 +43,7 @@ def files(obj):
     return playback.get_input(playback.modifier_of(obj), "Files")
 
 
-def places(obj, frame=None):
+def positions(obj, frame=None):
     return shown(obj, frame)[:, :3, 3]
 
 
@@ -63,7 +63,7 @@ def test_a_preview_is_what_a_bake_would_be_and_the_full_bake_is_kept(kind, shot)
     case = CASES[kind]
     obj = case.build(**{"explosion": {"upres": 1}, "snow": {"detail": 2}}.get(kind, {}))
     api.bake(obj)
-    kept, before = frame_files(obj), places(obj, 9)
+    kept, before = frame_files(obj), positions(obj, 9)
     as_baked = {name: api.settings(obj)[name] for name in case.changed}
     api.set_live(obj)
     api.update_live()
@@ -71,7 +71,7 @@ def test_a_preview_is_what_a_bake_would_be_and_the_full_bake_is_kept(kind, shot)
 
     api.update(obj, **case.changed)
     api.update_live()
-    worker, preview = session(obj).worker.process, places(obj)
+    worker, preview = session(obj).worker.process, positions(obj)
     assert preview.shape != before.shape or not np.allclose(preview, before)
     assert (frame_files(obj), api.status(obj).state) == (kept, "out of date")
 
@@ -82,7 +82,7 @@ def test_a_preview_is_what_a_bake_would_be_and_the_full_bake_is_kept(kind, shot)
     api.free(obj)
     api.update_live()
     assert obj.session_uid in storage.previews
-    np.testing.assert_array_equal(places(obj), before)
+    np.testing.assert_array_equal(positions(obj), before)
     assert worker.poll() is None
 
 
@@ -93,7 +93,7 @@ def test_one_worker_follows_a_setting_the_leader_and_a_collider(scene):
     go_to(12)
     api.set_live(flock)
     api.update_live()
-    worker, seen = session(flock).worker.process, [places(flock)]
+    worker, seen = session(flock).worker.process, [positions(flock)]
     edits = (
         lambda: api.update(flock, cohesion=4),
         lambda: key(bpy.data.objects["Input"], "location", 6, (0, 9, 0)),
@@ -102,8 +102,8 @@ def test_one_worker_follows_a_setting_the_leader_and_a_collider(scene):
     for edit in edits:
         edit()
         api.update_live()
-        assert not np.allclose(places(flock), seen[-1])
-        seen.append(places(flock))
+        assert not np.allclose(positions(flock), seen[-1])
+        seen.append(positions(flock))
     np.testing.assert_allclose(seen[-1], previewed(flock, 12), atol=1e-4)
     folder = storage.previews[flock.session_uid].folder
     api.update(flock, scale=3)
@@ -123,7 +123,7 @@ def test_one_worker_follows_a_setting_the_leader_and_a_collider(scene):
 
     api.update(flock, frame_start=1001, frame_end=1010, preroll=1)  # Long after the playhead.
     poll_until(lambda: session(flock).shown.manifest.frame_start == 1001)
-    np.testing.assert_allclose(places(flock), previewed(flock, 1001), atol=1e-4)
+    np.testing.assert_allclose(positions(flock), previewed(flock, 1001), atol=1e-4)
 
     api.set_live(flock, False)
     assert files(flock) == ""

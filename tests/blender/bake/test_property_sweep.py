@@ -31,7 +31,7 @@ never_seen = {}
 
 
 def structs(struct, route, seen, passed):
-    """Each struct inside a data-block, with the steps to it. Of a collection, three items."""
+    """Yield each struct in a data-block, with the steps to it. Of a collection, three items."""
     if struct is None or struct in seen or getattr(struct, "name", "") in UNSAFE:
         return
     if route[2:] and isinstance(struct, bpy.types.ID):
@@ -88,7 +88,7 @@ def put(struct, name, value):
 
 
 def others(struct, prop):
-    """Values that a property does not have now."""
+    """Return values that a property does not have now."""
     if prop.identifier.startswith("bl_"):
         return []  # These belong to the type, and would stay changed for later tests.
     now = get(struct, prop.identifier)
@@ -118,7 +118,7 @@ def others(struct, prop):
 
 
 def changes(passed):
-    """Each as the steps to a struct, a property's name and a value."""
+    """Return the changes to try, each as the steps to a struct, a property's name and a value."""
     found = []
     for struct, route in all_structs(passed):
         for prop in struct.bl_rna.properties:
@@ -142,13 +142,13 @@ def outcome(read, obj):
 
 
 def attempt(struct, name, value):
-    """Blender refuses some values, such as a choice that is not on offer just now."""
+    """Set a property, unless Blender refuses the value, as a choice that is not on offer."""
     with suppress(TypeError, ValueError, AttributeError, RuntimeError):
         put(struct, name, value)
 
 
 def unseen(build, passed):
-    """The changes that leave the fingerprint as it is, and the number of all."""
+    """Return the changes that leave the fingerprint as it is, and the number of all."""
     obj, found = build(), []
     before, every = fingerprint(obj), changes(passed)
     for route, name, value in every:
@@ -173,7 +173,7 @@ def unseen(build, passed):
 
 
 def missed(build, expected, suspects):
-    """They are made all at once, and halved until those that change the samples stand alone."""
+    """Return the suspects that change the samples, by making all at once and then halving."""
     obj = build()
     before = fingerprint(obj)
     for route, name, value in sorted(suspects, key=lambda change: change[1] == "name"):

@@ -25,7 +25,7 @@ def flock(shot):
 
 @pytest.fixture
 def their_save(shot, tmp_path):
-    """Prepares an artist's version of the file. Returns what saves it, as Blender would."""
+    """Prepare an artist's version of the file. Return what saves it, as Blender would."""
 
     def prepare(edit):
         empty("Lighting")
@@ -76,7 +76,7 @@ def test_it_saves_as_blender_does(flock, shot, tmp_path, monkeypatch):
 
 
 def assert_saved_with(shot, *names):
-    """In a copy of another name, which can take nothing up."""
+    """Assert that the bakes play in a copy of another name, which can take nothing up."""
     reopen(shutil.copy(shot, shot.with_name("check.blend")))
     assert {api.status(name).state for name in names} == {"baked"}
     for name in names:

@@ -22,7 +22,7 @@ def start_over(old, new, first, last):
     return scene
 
 
-def places(obj, frame):
+def positions(obj, frame):
     if obj.type == "ARMATURE":
         return np.array(list(joints(obj, frame).values()))
     return shown(obj, frame)[:, :3, 3]
@@ -41,7 +41,7 @@ def test_each_frame_shows_the_bake_at_the_time_of_the_keys(scene, kind):
         api.update(obj)
         for frame, key in (((2 * first + last) // 3, 8), (last, 12)):
             expected = api.read_frame(obj, key)["position"]
-            np.testing.assert_allclose(places(obj, frame), expected, atol=1e-4)
+            np.testing.assert_allclose(positions(obj, frame), expected, atol=1e-4)
             if volume := obj.procanim.volume:
                 grids = volume.evaluated_get(bpy.context.evaluated_depsgraph_get()).data.grids
                 assert grids.load()
@@ -107,7 +107,7 @@ def test_keyframes_follow_the_flock_to_the_end(scene, mapping):
     start_over(*mapping)
     obj = CASES["flock"].build(count=5)
     api.bake(obj)
-    expected = {frame: places(obj, frame) for frame in mapping[2:]}
+    expected = {frame: positions(obj, frame) for frame in mapping[2:]}
     boids = api.convert_to_keyframes(obj)
     for frame, wanted in expected.items():
         go_to(frame)
@@ -121,7 +121,7 @@ def test_a_live_preview_reaches_the_playhead(scene):
     api.set_live(obj)
     try:
         api.update_live()
-        previewed = places(obj, 30)
+        previewed = positions(obj, 30)
     finally:
         api.set_live(obj, False)
     api.bake(obj)
@@ -143,7 +143,7 @@ def test_slow_motion_follows_particles_between_frames(scene):
         start_over(old, new, new // old, 12)
         obj = api.add("emitter", burst=1, rate=0, gravity=(0, 0, -500), model="sphere", **settings)
         api.bake(obj)
-        return places(obj, 3.5 * new / old)
+        return positions(obj, 3.5 * new / old)
 
     np.testing.assert_allclose(height(100, 200), height(100, 100, exact_subframes=True), atol=1e-4)
 

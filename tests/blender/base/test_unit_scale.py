@@ -29,7 +29,7 @@ def start_over(unit, frames=6):
 
 
 def in_both(make, frames=6):
-    """What `make(unit)` returns in a scene in metres, and in one in centimetres."""
+    """Return what `make(unit)` returns in a scene in metres, and in one in centimetres."""
     found = []
     for unit in (1, CM):
         start_over(unit, frames)
@@ -38,7 +38,7 @@ def in_both(make, frames=6):
 
 
 def drawn(obj, frame, unit):
-    """In metres: the places that Blender shows, and for models their axes too."""
+    """Return the positions that Blender shows, and for models their axes too, in metres."""
     if obj.type == "ARMATURE":
         return np.array(list(joints(obj, frame).values())) * unit
     matrices = shown(obj, frame)[:, :3]
@@ -47,7 +47,7 @@ def drawn(obj, frame, unit):
 
 
 def build_case(kind, unit, **settings):
-    """The cases' own objects are modelled in metres. What ProcAnim makes is left to it."""
+    """Build a case, converting its own objects from metres. ProcAnim sizes what it makes."""
     obj = CASES[kind].build(**settings)
     source = bpy.data.objects["Input"]
     source.scale /= unit
@@ -89,7 +89,7 @@ def baked(obj, unit, frame=6):
 
 
 def world_boxes(unit):
-    """In metres: the corners of the box round each object, as it is on the present frame."""
+    """Return the corners of each object's bounding box on the present frame, in metres."""
     depsgraph, corners = bpy.context.evaluated_depsgraph_get(), []
     for obj in sorted(bpy.context.scene.objects, key=lambda obj: obj.name):
         own = obj.evaluated_get(depsgraph)
@@ -190,8 +190,8 @@ def test_a_gas_blows_the_same_and_its_volume_stands_in_its_box(scene):
         dust.location.z = 1 / unit
         api.update(dust, gas=gas)
         api.bake()
-        places = drawn(dust, 6, unit)[..., 3]
-        return np.vstack([places, world_volume(gas) * unit])
+        positions = drawn(dust, 6, unit)[..., 3]
+        return np.vstack([positions, world_volume(gas) * unit])
 
     assert_same(shot, atol=5e-3)
 
@@ -209,8 +209,8 @@ def test_a_character_meets_its_constraints(scene):
         assert not api.motion_report(obj).unmet
         return drawn(obj, 40, unit)[0, :2]
 
-    for place in in_both(shot, frames=40):
-        np.testing.assert_allclose(place, (0.3, -1.8), atol=0.05)
+    for position in in_both(shot, frames=40):
+        np.testing.assert_allclose(position, (0.3, -1.8), atol=0.05)
 
 
 def test_imported_leaders_and_clips_have_their_true_size(scene, tmp_path):
@@ -252,7 +252,7 @@ def test_a_live_preview_is_to_scale(scene):
 
 
 def published_numbers(path):
-    """The places in a USD at frame 6, and the sizes of its models."""
+    """Return the positions in a USD at frame 6, and the sizes of its models."""
     stage, found = pxr.Usd.Stage.Open(str(path)), []
     assert pxr.UsdGeom.GetStageMetersPerUnit(stage) == 1
     for prim in stage.Traverse():

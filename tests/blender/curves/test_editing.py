@@ -42,7 +42,7 @@ def points_of(obj):
 
 
 def assert_is_curve_of(obj, curve, points, corners=()):
-    """After one update of the scene, the curve is what converting these points afresh gives."""
+    """Assert that, after one update of the scene, the curve is these points converted afresh."""
     bpy.context.view_layer.update()
     values, info = evaluate(curve, FRAMES), api.curve_info(obj, "location", 2)
     fresh, expected = keyed(points)

@@ -31,7 +31,7 @@ def catmull_rom_segments(padded, tension):
 
 
 def at_frames(plane_curve, length, frames):
-    """Values of a curve (frame(u), value(u)) at some frames, by bisection."""
+    """Return values of a curve (frame(u), value(u)) at some frames, by bisection."""
     low, high = np.zeros(len(frames)), np.full(len(frames), float(length))
     for _ in range(60):
         middle = (low + high) / 2

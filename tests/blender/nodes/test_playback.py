@@ -51,8 +51,8 @@ def test_motion_between_frames_has_no_steps(flock):
 def test_a_wrapping_boid_is_never_drawn_crossing_the_box(shot):
     obj = api.add("flock", count=1, bounds=(3, 3, 3), bounds_mode="wrap", spawn_speed=10)
     api.bake(obj)
-    places = np.array([shown(obj, frame)[0, :3, 3] for frame in np.arange(1, 12, 0.125)])
-    steps = np.linalg.norm(np.diff(places, axis=0), axis=1)
+    positions = np.array([shown(obj, frame)[0, :3, 3] for frame in np.arange(1, 12, 0.125)])
+    steps = np.linalg.norm(np.diff(positions, axis=0), axis=1)
     assert np.any(steps > 2.5)
     assert np.all((steps < 0.06) | (steps > 2.5))
 

@@ -40,14 +40,14 @@ def streams(path):
 
 
 def pictures(path):
-    """As (frame, row, column, RGB), at 64 x 36."""
+    """Return a video's pictures as (frame, row, column, RGB), at 64 x 36."""
     scale = "scale=64:36:flags=accurate_rnd+full_chroma_int"
     data = ffmpeg("-i", path, "-vf", scale, "-f", "rawvideo", "-pix_fmt", "rgb24", "-")
     return np.frombuffer(data, np.uint8).reshape(-1, 36, 64, 3).astype(int)
 
 
 def loudness(path, pitch):
-    """The amplitude at one pitch in each hundredth of a second."""
+    """Return the amplitude at one pitch in each hundredth of a second."""
     data = ffmpeg("-i", path, "-af", "pan=mono|c0=c0", "-ar", 48000, "-f", "f32le", "-")
     samples = np.frombuffer(data, np.float32)
     windows = samples[: len(samples) // 480 * 480].reshape(-1, 480)

@@ -34,7 +34,7 @@ def _start_shot():
 
 
 def _asset(obj, name=None):
-    """In a collection of its name, with its parent."""
+    """Put an object, with its parent, in a collection of its name."""
     obj.name = name or obj.name
     collection = bpy.data.collections.new(obj.name)
     bpy.context.scene.collection.children.link(collection)
@@ -60,7 +60,7 @@ def _mirrored(obj, scale=(-1.5, 0.75, 1)):
 
 @pytest.fixture
 def library(scene, tmp_path):
-    """Writes the assets' file, and opens an empty shot beside it."""
+    """Write the assets' file, and open an empty shot beside it."""
     _start_shot()
     _cube("Table", (0, 0, TOP / 2), (2, -1, TOP / 2))
     hero = empty("Hero", {FIRST: (0, 0, 4), LAST: (2, 0, 4)})
@@ -79,7 +79,7 @@ def library(scene, tmp_path):
 
 
 def bring(library, name, how):
-    """The object that stands for an asset in the shot."""
+    """Return the object that stands for an asset in the shot."""
     scene = bpy.context.scene
     with bpy.data.libraries.load(str(library), link=True, relative=True) as (_, wanted):
         wanted.collections = [name]
@@ -97,7 +97,7 @@ def bring(library, name, how):
 
 
 def click(operator, *selected, **options):
-    """Returns the object that is active afterwards."""
+    """Run an operator on a selection, and return the object that is active afterwards."""
     layer = bpy.context.view_layer
     layer.update()
     for obj in layer.objects:
@@ -108,7 +108,7 @@ def click(operator, *selected, **options):
 
 
 def made_local(obj):
-    """After the refusal, do what it says."""
+    """Check that Add refuses a linked object, and make it local as the message says."""
     with pytest.raises(RuntimeError, match="Object > Relations > Make Local"):
         click("add", obj, kind="motion" if obj.type == "ARMATURE" else "springs")
     bpy.ops.object.make_local(type="SELECT_OBJECT")
@@ -127,8 +127,8 @@ def delivered(obj):
     return obj
 
 
-def over_table(places):
-    return places[(np.abs(places[:, :2]) < (1.9, 0.9)).all(axis=1)]
+def over_table(positions):
+    return positions[(np.abs(positions[:, :2]) < (1.9, 0.9)).all(axis=1)]
 
 
 def test_flock(library):
@@ -138,9 +138,9 @@ def test_flock(library):
     leader = bring(library, "Torch", "override")
     api.update(flock, count=40, preroll=3, trail=0, leader=leader, model_object=model, scale=0.05)
     flock = delivered(_mirrored(flock))
-    places = api.read_frame(flock, LAST)["position"]
-    assert shown(flock, LAST)[:, :3, 3] == pytest.approx(places, abs=0.05 * TOP)
-    assert np.linalg.norm(places.mean(axis=0) - (2, 0, 4)) < 3
+    positions = api.read_frame(flock, LAST)["position"]
+    assert shown(flock, LAST)[:, :3, 3] == pytest.approx(positions, abs=0.05 * TOP)
+    assert np.linalg.norm(positions.mean(axis=0) - (2, 0, 4)) < 3
 
 
 def test_emitter(library):
@@ -162,10 +162,10 @@ def test_springs(library):
         api.add("springs", obj=cloth, preset="flag")
     click("add", cloth, kind="springs")
     assert api.settings(cloth)["topology"] == "cloth", "Solidify comes after, and makes no jelly"
-    places = vertices(delivered(cloth), LAST)
-    assert len(places) == 2 * 9 * 9
-    assert places[:, 2] == pytest.approx(TOP, abs=0.06)
-    assert np.ptp(places[:, :2], axis=0) == pytest.approx((3, 1.5), abs=0.05)
+    positions = vertices(delivered(cloth), LAST)
+    assert len(positions) == 2 * 9 * 9
+    assert positions[:, 2] == pytest.approx(TOP, abs=0.06)
+    assert np.ptp(positions[:, :2], axis=0) == pytest.approx((3, 1.5), abs=0.05)
 
 
 def test_explosion(library):
@@ -210,11 +210,11 @@ def test_curve(scene):
     _start_shot()
     lamp = _mirrored(empty("Lamp", {FIRST: (0, 0, 0), FIRST + 4: (2, 0, 0), FIRST + 8: (0, 0, 0)}))
     api.set_curve(lamp, "location", 0, wrap=True)
-    places = []
+    positions = []
     for frame in (FIRST + 4, LAST + 1 + 4):
         go_to(frame)
-        places.append(lamp.matrix_world.translation.x)
-    assert places == pytest.approx([-3, -3])
+        positions.append(lamp.matrix_world.translation.x)
+    assert positions == pytest.approx([-3, -3])
 
 
 def test_a_custom_range_starts_as_the_shots_and_then_keeps_its_own(scene):

@@ -30,7 +30,7 @@ def project(shot, monkeypatch):
 
 
 def add_imported_rock(shot):
-    """A mesh that nodes read from a file, which Blender does not list among the file's paths."""
+    """Add a mesh that nodes read from a file, which Blender does not list among its paths."""
     tree = bpy.data.node_groups.new("Rock", "GeometryNodeTree")
     tree.interface.new_socket("Geometry", in_out="OUTPUT", socket_type="NodeSocketGeometry")
     reader, output = map(tree.nodes.new, ("GeometryNodeImportOBJ", "NodeGroupOutput"))

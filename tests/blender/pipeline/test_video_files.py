@@ -34,7 +34,7 @@ def picture_stream(path):
 
 
 def greys(path):
-    """As (frame, row, column)."""
+    """Return a video's grey levels as (frame, row, column)."""
     stream = picture_stream(path)
     data = ffmpeg("-i", path, "-f", "rawvideo", "-pix_fmt", "gray", "-")
     return np.frombuffer(data, np.uint8).reshape(-1, stream["height"], stream["width"]).astype(int)
@@ -46,7 +46,7 @@ def starts_fast(path):
 
 
 def ramp(path, rate, frames, more="", sound=""):
-    """A clip whose frame n, from 0, is a grey of 40 + 6n."""
+    """Return a clip whose frame n, from 0, is a grey of 40 + 6n."""
     graph = f"color=s=32x32:r={rate},format=gray,geq=40+6*N,trim=end_frame={frames}{more}"
     ffmpeg("-f", "lavfi", "-i", f"{graph},format=yuv420p[out0]{sound}", path)
     return path

@@ -35,7 +35,7 @@ def contents(*paths):
 
 
 def backdrop(picture):
-    """A wall that glows with a green picture, which it finds by a relative path."""
+    """Add a wall that glows with a green picture, which it finds by a relative path."""
     image = bpy.data.images.new("Wall", 4, 4)
     image.pixels = [0, 1, 0, 1] * 16
     image.save(filepath=str(picture))

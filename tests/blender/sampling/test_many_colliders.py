@@ -95,7 +95,7 @@ def test_colliders_share_their_nodes_and_their_scratch_scene(scene, monkeypatch)
     monkeypatch.setattr(collider_previews, "go_to", watched)
     collider_previews.refresh([scene])
     assert seen == [1]
-    static = sample(emitter, 1, 2)[0].static
+    static = sample(emitter, 1, 2).job.static
     assert [len(collider_previews.of(obj).vertices) for obj in made] == [8, 16, 24, 32, 40, 48]
     assert [len(static[names.vertices(i)]) for i in range(6)] == [8, 16, 24, 32, 40, 48]
 

@@ -161,7 +161,7 @@ def test_the_fingerprint_follows_the_mesh_and_not_its_selection(shot, flock):
 def test_vertices_are_sent_only_in_the_chunks_in_which_they_differ(flock):
     obj = api.add_collider(mesh())
     swelling(obj, 10, 12)
-    chunks = sample(flock, 1, 25)[1]
+    chunks = sample(flock, 1, 25).chunks
     assert [VERTICES in chunk.arrays for chunk in chunks] == [False, True, True]
     assert chunks[2].arrays[VERTICES].max() == 2
 
@@ -183,7 +183,7 @@ def test_modifiers_count_as_they_render(flock):
     smooth = obj.modifiers.new("Smooth", "SUBSURF")
     smooth.levels, smooth.render_levels, smooth.show_viewport = 1, 2, False
     obj.modifiers.new("Array", "ARRAY").show_render = False
-    assert len(sample(flock)[0].static[TRIANGLES]) == 12 * 16
+    assert len(sample(flock).job.static[TRIANGLES]) == 12 * 16
     assert (smooth.levels, smooth.show_viewport) == (1, False)
 
 
@@ -198,13 +198,13 @@ def test_instances_are_realised(flock):
     instance.instance_collection = collection("Parts", scattered, lone)
     bpy.context.scene.collection.children.unlink(instance.instance_collection)
     api.add_collider(instance)
-    static = sample(flock)[0].static
+    static = sample(flock).job.static
     assert len(static[TRIANGLES]) == 5 * 12
     assert static[VERTICES].max(axis=0).tolist() == [6, 1.5, 1]
     before = fingerprint(flock)
     key(lone, "location", 1, (5, 0, 0))
     key(lone, "location", 9, (7, 0, 0))
-    assert sample(flock)[1][0].arrays[VERTICES][-1].max() == 8
+    assert sample(flock).chunks[0].arrays[VERTICES][-1].max() == 8
     assert fingerprint(flock) != before
 
 
@@ -225,10 +225,10 @@ def test_edit_mode_gives_what_leaving_it_will(flock):
 @pytest.mark.parametrize("make", [bevelled_curve, text])
 def test_a_curve_in_edit_mode_is_sampled_whole(flock, make):
     api.add_collider(make()[0])
-    before = sample(flock, 1, 1)[0].digest()
+    before = sample(flock, 1, 1).job.digest()
     bpy.ops.object.mode_set(mode="EDIT")
     flush_edits()
-    assert sample(flock, 1, 1)[0].digest() == before
+    assert sample(flock, 1, 1).job.digest() == before
     during = fingerprint(flock)
     bpy.ops.object.mode_set(mode="OBJECT")
     assert fingerprint(flock) == during
@@ -334,9 +334,9 @@ def test_an_emitter_has_only_the_mesh_ahead_of_its_playback(flock):
     key(obj.modifiers["Smooth"], "levels", 1, 1)
     api.update(obj, playback_speed=0.5)
     assert (fingerprint(obj), fingerprint(flock)) == before
-    static = sample(obj)[0].static
+    static = sample(obj).job.static
     assert len(static[MESH_VERTICES]) == len(static[VERTICES]) == 16
-    assert len(sample(flock)[0].static[VERTICES]) == 16
+    assert len(sample(flock).job.static[VERTICES]) == 16
     array.count = 3
     assert not {fingerprint(obj), fingerprint(flock)} & set(before)
 
@@ -346,7 +346,7 @@ def test_only_the_chosen_vertex_group_counts(scene):
     dense, other = (obj.vertex_groups.new(name=name) for name in ("Dense", "Other"))
     dense.add([3], 0.5, "REPLACE")
     emitter = api.add("emitter", source="vertices", source_object=obj, density_group="Dense")
-    assert sample(emitter)[0].static[MESH_WEIGHTS].tolist() == [0, 0, 0, 0.5, 0, 0, 0, 0]
+    assert sample(emitter).job.static[MESH_WEIGHTS].tolist() == [0, 0, 0, 0.5, 0, 0, 0, 0]
     before = fingerprint(emitter)
     other.add([1], 1, "REPLACE")
     assert fingerprint(emitter) == before

@@ -25,16 +25,16 @@ def flock(scene):
 
 
 def shapes(flock):
-    kinds = sample(flock, 1, 1)[0].static.get(names.KINDS, ())
+    kinds = sample(flock, 1, 1).job.static.get(names.KINDS, ())
     return [names.SHAPES[row[0]] for row in kinds]
 
 
 def matrices(flock, chunk=0):
-    return sample(flock)[1][chunk].arrays[names.MATRICES][:, 0]
+    return sample(flock).chunks[chunk].arrays[names.MATRICES][:, 0]
 
 
 def test_a_job_without_colliders_has_none_of_their_arrays(flock):
-    before = sample(flock)[0].digest(), fingerprint(flock)
+    before = sample(flock).job.digest(), fingerprint(flock)
     api.remove_collider(api.add_collider(mesh()))
     job, chunks = sample(flock)
     assert (job.digest(), fingerprint(flock)) == before
@@ -45,7 +45,7 @@ def test_a_job_without_colliders_has_none_of_their_arrays(flock):
 def test_a_flock_without_colliders_keeps_its_released_job_digest(scene):
     """A bake can be resumed only while this, and the solver's revision, are what they were."""
     flock = api.add("flock", leader=empty(location=(2, 0, 0)), cohesion=0.3)
-    job, declared = sample(flock)[0], KINDS["flock"].settings
+    job, declared = sample(flock).job, KINDS["flock"].settings
     later = ("Obstacles", "Gas")
     released = {n: v for n, v in job.settings.items() if declared[n].group not in later}
     assert replace(job, settings=released, revision=1).digest() == "7e8dc067c58fe8f9"
@@ -135,14 +135,14 @@ def test_a_primitive_grows_with_a_deforming_mesh_or_an_empty(flock):
     key(marker, "empty_display_size", 1, 1.0)
     key(marker, "empty_display_size", 9, 2.0)
     assert shapes(flock) == ["sphere", "box"]
-    sizes = sample(flock)[1][0].arrays[names.MATRICES][:, :, 1, 1]
+    sizes = sample(flock).chunks[0].arrays[names.MATRICES][:, :, 1, 1]
     np.testing.assert_allclose(sizes.T, [np.linspace(1, 2, 33)] * 2, atol=1e-5)
 
 
 @pytest.mark.parametrize("scale", [(2, 3, 0), (-2, 3, 1)], ids=["flat", "mirrored"])
 def test_a_plane_faces_up_whatever_its_scale(flock, scale):
     api.add_collider(mesh("plane"), endless=True).scale = scale
-    assert sample(flock)[0].static[names.KINDS].tolist() == [[names.PLANE, 0, 1, 0, 0]]
+    assert sample(flock).job.static[names.KINDS].tolist() == [[names.PLANE, 0, 1, 0, 0]]
     matrix = matrices(flock)[0]
     np.testing.assert_allclose(np.cross(matrix[:3, 0], matrix[:3, 1]), (0, 0, 6))
 
@@ -178,8 +178,8 @@ def test_a_collection_lends_its_settings_to_what_is_solid_in_it(flock):
 
 
 def test_a_simulation_can_choose_its_colliders(flock):
-    box, ball, bystander = api.add_collider(mesh()), api.add_collider(mesh("uv_sphere")), mesh()
-    api.update(flock, colliders=collection("Some", ball, bystander))
+    box, ball, plain_mesh = api.add_collider(mesh()), api.add_collider(mesh("uv_sphere")), mesh()
+    api.update(flock, colliders=collection("Some", ball, plain_mesh))
     assert shapes(flock) == ["sphere"]
     api.update(flock, colliders=[box])
     assert shapes(flock) == ["box"]
@@ -187,7 +187,7 @@ def test_a_simulation_can_choose_its_colliders(flock):
     ball.location.x = 5
     assert fingerprint(flock) == before
     with pytest.raises(api.InputError, match="001' is not a collider"):
-        api.update(flock, colliders=[bystander])
+        api.update(flock, colliders=[plain_mesh])
     api.update(flock, colliders=[])
     assert shapes(flock) == []
 
@@ -198,14 +198,14 @@ def test_names_the_playhead_and_reopening_change_nothing(shot, flock):
     key(first.procanim_collider, "friction", 9, 1.0)
     key(second, "location", 1, (0, 0, 0))
     key(second, "location", 9, (1, 0, 0))
-    before = fingerprint(flock), sample(flock)[0].digest()
+    before = fingerprint(flock), sample(flock).job.digest()
     first.name, second.name = "Z", "A"
     collection("Moved", first)
     go_to(5)
     save()
     reopen(shot)
     flock = bpy.data.objects["Flock"]
-    assert (fingerprint(flock), sample(flock)[0].digest()) == before
+    assert (fingerprint(flock), sample(flock).job.digest()) == before
 
 
 def test_every_change_to_a_collider_outdates_a_bake(flock):
@@ -258,7 +258,7 @@ def test_a_fast_spin_is_not_taken_for_a_scale_through_zero(flock):
     for name in ("plane", "cube"):
         obj = api.add_collider(mesh(name))
         obj.driver_add("rotation_euler", 0).driver.expression = f"frame * {3 * math.pi}"
-    assert len(sample(flock)[1]) == 2
+    assert len(sample(flock).chunks) == 2
 
 
 def test_a_mesh_is_closed_once_its_seams_are_welded():

@@ -85,7 +85,7 @@ def mesh_of(points):
 
 
 def blender_paths(points, frames, **values):
-    """Positions and velocities, each (frames, n, 3), of Blender's particles without gravity."""
+    """Return positions and velocities, each (frames, n, 3), of Blender's weightless particles."""
     obj, scene = mesh_of(points), bpy.context.scene
     settings = obj.modifiers.new("Particles", "PARTICLE_SYSTEM").particle_system.settings
     settings.count, settings.emit_from, settings.use_emit_random = len(points), "VERT", False
@@ -105,7 +105,7 @@ def blender_paths(points, frames, **values):
 
 
 def blender_forces(points, frame=2):
-    """Position, velocity and force in the Euler step that sees the fields as on `frame`."""
+    """Return position, velocity and force in the Euler step that sees the fields as on `frame`."""
     position, velocity = blender_paths(points, frame, integrator="EULER")
     return position[-2], velocity[-2], (velocity[-1] - velocity[-2]) * bpy.context.scene.render.fps
 

@@ -46,16 +46,18 @@ class TestProjection:
         "colliders", [(), CLUTTER, (PARTITION,)], ids=["empty", "solids", "wall"]
     )
     @pytest.mark.parametrize(
-        "sides", [OPEN, ON_THE_GROUND, MIXED, CLOSED, [[0, 1], [0, 0], [0, 0]]]
+        "open_sides", [OPEN, ON_THE_GROUND, MIXED, CLOSED, [[0, 1], [0, 0], [0, 0]]]
     )
-    def test_leaves_under_a_thousandth_of_the_divergence(self, sides, colliders):
-        gas = stirred(gas_in((37, 22, 29), sides=sides, colliders=colliders))
+    def test_leaves_under_a_thousandth_of_the_divergence(self, open_sides, colliders):
+        gas = stirred(gas_in((37, 22, 29), open_sides=open_sides, colliders=colliders))
         free = ~solids_of(gas.domain, colliders).mask
         before = (divergence(gas) - gas.expansion)[free]
         gas.project()
         left = divergence(gas) - gas.expansion
         regions, count = ndimage.label(free)
-        reached = {int(n) for a, s in np.argwhere(sides) for n in np.unique(regions.take(-s, a))}
+        reached = {
+            int(n) for a, s in np.argwhere(open_sides) for n in np.unique(regions.take(-s, a))
+        }
         for region in set(range(1, count + 1)) - reached:
             left[regions == region] += gas.expansion[regions == region].mean()
         assert np.abs(left[free]).max() < 1e-3 * np.abs(before).max()
@@ -74,21 +76,26 @@ class TestProjection:
         assert np.abs(divergence(gas) - gas.expansion)[free].max() < 1e-3 * np.abs(before).max()
 
     @pytest.mark.parametrize("shape", [(128, 45, 33), (6, 127, 17), (98, 32, 48)])
-    @pytest.mark.parametrize("sides", [(0, 0), (1, 1), (0, 1), (1, 0)])
-    def test_an_empty_box_agrees_with_scipys_transforms(self, shape, sides):
-        gas = gas_in(shape, sides=[sides, sides, (1, 1)])
+    @pytest.mark.parametrize("open_sides", [(0, 0), (1, 1), (0, 1), (1, 0)])
+    def test_an_empty_box_agrees_with_scipys_transforms(self, shape, open_sides):
+        gas = gas_in(shape, open_sides=[open_sides, open_sides, (1, 1)])
         gas.expansion[:] = rhs = np.random.default_rng(0).normal(size=shape)
         gas.project()
-        there, back = (fft.dstn, fft.idstn) if sides[0] else (fft.dctn, fft.idctn)
-        kind, lowest = 2 if sides[0] == sides[1] else 4, (sum(sides) / 2, sum(sides) / 2, 1)
-        turns = (np.moveaxis(np.indices(shape), 0, -1) + lowest) / shape
-        modes = fft.dst(there(rhs, kind, axes=(0, 1))) / np.sum(2 - 2 * np.cos(np.pi * turns), -1)
+        there, back = (fft.dstn, fft.idstn) if open_sides[0] else (fft.dctn, fft.idctn)
+        kind, lowest = (
+            2 if open_sides[0] == open_sides[1] else 4,
+            (sum(open_sides) / 2, sum(open_sides) / 2, 1),
+        )
+        frequencies = (np.moveaxis(np.indices(shape), 0, -1) + lowest) / shape
+        modes = fft.dst(there(rhs, kind, axes=(0, 1))) / np.sum(
+            2 - 2 * np.cos(np.pi * frequencies), -1
+        )
         potential = 0.1 * fft.idst(back(modes, kind, axes=(0, 1)))
         np.testing.assert_allclose(gas.view(0)[1:-1], -np.diff(potential, axis=0), atol=2e-6)
 
     @pytest.mark.parametrize("colliders", [(), (Collider("box", pose(scale=0.2)),)])
     def test_a_point_source(self, colliders):
-        gas = gas_in((41, 41, 41), sides=OPEN, colliders=colliders)
+        gas = gas_in((41, 41, 41), open_sides=OPEN, colliders=colliders)
         gas.expansion[20, 20, 20] = 5000  # 5 m³/s.
         gas.project()
         for low, high in ((19, 22), (12, 29), (4, 37)):
@@ -101,7 +108,7 @@ class TestProjection:
 
     def test_wind_goes_round_a_ball_as_potential_flow(self):
         ball = Collider("sphere", pose((3.2, 3.2, 3.2), scale=0.6))
-        gas = gas_in((64, 64, 64), sides=OPEN, colliders=[ball], wind=(2, 0, 0))
+        gas = gas_in((64, 64, 64), open_sides=OPEN, colliders=[ball], wind=(2, 0, 0))
         gas.project()
         ahead, beside = gas.velocity(np.array([[2.2, 3.2, 3.2], [3.2, 4.2, 3.2]]).T)[0]
         assert (ahead, beside) == pytest.approx((2 * (1 - 0.6**3), 2 * (1 + 0.6**3 / 2)), abs=0.07)
@@ -118,7 +125,7 @@ class TestProjection:
                 grid_mesh(), moving(0), bend=lambda t: grid_mesh()[0] + np.array([0, 0, 1.5 * t])
             ),
         }[how]
-        gas = gas_in((10, 10, 30), sides=[[0, 0], [0, 0], [1, 1]], colliders=[piston])
+        gas = gas_in((10, 10, 30), open_sides=[[0, 0], [0, 0], [1, 1]], colliders=[piston])
         gas.project()
         np.testing.assert_allclose(gas.view(2), 3, atol=0.02)
 
@@ -155,7 +162,7 @@ class TestAdvection:
 
     def test_it_is_second_order(self):
         def error(cells):
-            """Of a spot advected by the vortex, against SciPy's paths."""
+            """Return the mean error of a spot advected by the vortex, against SciPy's paths."""
             gas = gas_in((cells, 2, cells), np.pi / cells, CLOSED)
             for own, other, sign in ((0, 2, 1), (2, 0, -1)):
                 at = positions(gas, own)
@@ -166,8 +173,8 @@ class TestAdvection:
             def spot(x, z):
                 return np.exp(-3 * ((x - 1.2) ** 2 + (z - 1.6) ** 2))
 
-            def back(_, place):
-                x, z = place.reshape(2, -1)
+            def back(_, position):
+                x, z = position.reshape(2, -1)
                 return np.concatenate([-np.sin(x) * np.cos(z), np.cos(x) * np.sin(z)])
 
             gas.view(HEAT)[:] = 100 * spot(x, z)
@@ -180,7 +187,7 @@ class TestAdvection:
 
     @pytest.mark.parametrize("wind", [(7, -3, 2), (-0.5, 0.3, -9)])
     def test_a_sharp_block_rides_the_wind_and_makes_no_new_extremes(self, wind):
-        gas = gas_in((48, 48, 48), sides=OPEN, wind=wind)
+        gas = gas_in((48, 48, 48), open_sides=OPEN, wind=wind)
         gas.view(HEAT)[19:29, 19:29, 19:29] = 100
         for _ in range(4):
             gas.step(0.04, GasParameters(wind=wind))
@@ -242,7 +249,7 @@ class TestHeat:
     @pytest.mark.parametrize("exponent", [1, 2.5, 4])
     @pytest.mark.parametrize("steps", [1, 30])
     def test_cooling_matches_its_equation(self, exponent, steps):
-        gas, start = gas_in((4, 4, 4), sides=CLOSED), np.array([-50, 300, 1500, 6000.0])
+        gas, start = gas_in((4, 4, 4), open_sides=CLOSED), np.array([-50, 300, 1500, 6000.0])
         gas.view(HEAT)[:] = start
         for _ in range(steps):
             gas.step(
@@ -260,18 +267,18 @@ class TestHeat:
 
     @pytest.mark.parametrize("steps", [1, 40])
     def test_diffusion_spreads_as_a_gaussian(self, steps):
-        gas = gas_in((31, 31, 31), sides=CLOSED)
+        gas = gas_in((31, 31, 31), open_sides=CLOSED)
         gas.view(HEAT)[15, 15, 15] = 1e6
         for _ in range(steps):
             gas.step(1 / steps, GasParameters(diffusion=0.04))
         heat = gas.view(HEAT).astype(float)
         assert heat.min() >= 0
         assert heat.sum() == pytest.approx(1e6, rel=1e-4)
-        for place in positions(gas, HEAT):
-            assert np.average((place - 1.55) ** 2, weights=heat) == pytest.approx(0.08, rel=1e-3)
+        for position in positions(gas, HEAT):
+            assert np.average((position - 1.55) ** 2, weights=heat) == pytest.approx(0.08, rel=1e-3)
 
     def test_a_warm_ball_starts_to_rise_at_two_thirds_of_its_buoyancy(self):
-        gas = gas_in((48, 48, 48), sides=OPEN)
+        gas = gas_in((48, 48, 48), open_sides=OPEN)
         gas.view(HEAT)[:] = 3 * (np.linalg.norm(np.array(positions(gas, HEAT)) - 2.4, axis=0) < 0.6)
         gas.step(0.1, GasParameters(buoyancy=(0, 0, 9.81), ambient=300))
         assert gas.view(2)[24, 24, 24] == pytest.approx(2 / 3 * 0.1 * 9.81 / 100, rel=0.03)
@@ -310,9 +317,9 @@ class TestSolids:
 
     @pytest.mark.parametrize("shape", ["plane", "box", grid_mesh(7)], ids=["plane", "box", "mesh"])
     def test_no_wall_leaks(self, shape):
-        turns = [(0, 0, 0), (0, np.pi / 2, 0), *np.random.default_rng(1).normal(size=(12, 3))]
-        for turn in turns:
-            matrix = pose((1.5, 1.3, 1.1), turn, (9, 9, 1e-3 if shape == "box" else 1))
+        rotations = [(0, 0, 0), (0, np.pi / 2, 0), *np.random.default_rng(1).normal(size=(12, 3))]
+        for rotation in rotations:
+            matrix = pose((1.5, 1.3, 1.1), rotation, (9, 9, 1e-3 if shape == "box" else 1))
             mask = solids_of(self.domain, [Collider(shape, matrix)]).mask
             regions, side = ndimage.label(~mask)[0].ravel(), local(matrix, self.centres())[:, 2] > 0
             assert set(regions[side]) & set(regions[~side]) <= {0}

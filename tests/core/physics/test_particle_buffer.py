@@ -26,7 +26,7 @@ LAYOUTS = {
 
 
 def random_bits(rng, *shape):
-    """Any bits at all, so NaNs with payloads too."""
+    """Return any bits at all, so NaNs with payloads too."""
     return rng.integers(2**32, size=shape, dtype=np.uint32)
 
 

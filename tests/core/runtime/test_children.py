@@ -94,7 +94,7 @@ def test_live_takes_each_request_once_though_reads_fail_in_mid_replace(
         return read(path)
 
     def bake(bake, over, *_, **__):
-        """Lasts until the next request has been noticed."""
+        """Stand in for a bake that lasts until the next request has been noticed."""
         baked.append(bake.folder.name)
         seen = len(reads)
         while len(reads) < seen + 6 and not over.is_set():

@@ -47,7 +47,7 @@ def farm(_farm):
 
 @pytest.fixture
 def blend(tmp_path):
-    """Not the `shot` fixture: Blender's version plays no part here, so these run on one bpy."""
+    """A saved file. Not `shot`, since Blender's version plays no part and one bpy will do."""
     procanim_addon.register()
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     bpy.context.scene.frame_start, bpy.context.scene.frame_end = 1001, 1008
@@ -73,7 +73,7 @@ def pictures(folder):
 
 
 def stream(video):
-    """An mp4's pictures, without its date."""
+    """Return an mp4's pictures, without its date."""
     content = video.read_bytes()
     start = content.index(b"mdat") - 4
     return content[start : start + int.from_bytes(content[start : start + 4])]
@@ -84,7 +84,7 @@ class Watch:
 
     def __init__(self, farm, when=lambda _: False, act=None):
         self.farm, self.when, self.act = farm, when, act
-        self.blenders, self.most, self.seen, self.notes = defaultdict(set), 0, [], []
+        self.blenders, self.peak, self.seen, self.notes = defaultdict(set), 0, [], []
 
     def __call__(self, progress):
         self.seen.append(progress)
@@ -94,14 +94,14 @@ class Watch:
             assert len(running) <= 1, "a worker with four threads does one task at a time"
             self.blenders[name].update(running)
             counts.append(len(running))
-        self.most = max(self.most, sum(counts))
+        self.peak = max(self.peak, sum(counts))
         if self.act and self.when(progress):
             act, self.act = self.act, None
             act()
 
 
 def kill_a_busy_worker(farm):
-    """Returns all that it had started."""
+    """Kill a worker that runs a Blender, and return all the processes that it had started."""
     name = next(name for name in farm.workers if farm.blenders(name))
     orphans = farm.workers[name].children(recursive=True)
     farm.dismiss(name)
@@ -215,7 +215,7 @@ def test_a_render_goes_on_from_a_local_one_and_outlives_a_killed_worker(farm, bl
     orphans = []
     watch = Watch(
         farm,
-        lambda _: len(list(unfinished.glob("frame_*.png"))) > 2 and watch.most == 2,
+        lambda _: len(list(unfinished.glob("frame_*.png"))) > 2 and watch.peak == 2,
         lambda: orphans.extend(kill_a_busy_worker(farm)),
     )
     api.render(video, None, "final", "exr", watch, farm.address, watch.notes.append)
@@ -223,7 +223,7 @@ def test_a_render_goes_on_from_a_local_one_and_outlives_a_killed_worker(farm, bl
     assert all(map(is_over, orphans))
     assert not farm.at_work()
     assert ["is gone. Going on with frames" in note for note in watch.notes] == [True]
-    assert watch.most == 2
+    assert watch.peak == 2
     counts = [now.done for now in watch.seen]
     assert (counts, counts[-1]) == (sorted(counts), 8)
     expected = pictures(blend.with_name("local_frames"))
@@ -248,7 +248,7 @@ def test_a_wedge_equals_a_local_one(farm, blend):
     watch, vary = Watch(farm), {"seed": [1, 2]}
     api.wedge(vary, "//local")
     api.wedge(vary, "//spread", scheduler=farm.address, progress=watch)
-    assert watch.most == 2
+    assert watch.peak == 2
     assert {"variant 1 of 2", "variant 2 of 2"} <= {now.name for now in watch.seen}
     local, spread = (
         [pixels(path) for path in sorted(blend.with_name(name).rglob("*.png"))]
@@ -307,7 +307,7 @@ def test_a_worker_that_lacks_a_texture_names_it(farm, blend, monkeypatch):
     send, hidden = Connection.send, texture.with_suffix(".hidden")
 
     def send_elsewhere(*arguments):
-        """The workers share this disk, so the file goes once the caller has seen it."""
+        """Hide the texture once the caller has seen it, since the workers share this disk."""
         if texture.exists():
             texture.rename(hidden)
         return send(*arguments)

@@ -52,7 +52,7 @@ def _rows(particles):
 
 
 def playing(particles_at, frames=12, **settings):
-    """An emitter whose bake holds `particles_at(seconds)`, a list of dicts, from frame 1."""
+    """Return an emitter whose bake holds `particles_at(seconds)`, a list of dicts, from frame 1."""
     obj = api.add("emitter", **{"lifetime": 2, "radius": 0.5} | settings)
     bake = bake_folder.Bake(storage.root() / bake_folder.new_bake_name("Test"))
     bake.folder.mkdir(parents=True)
@@ -66,7 +66,7 @@ def playing(particles_at, frames=12, **settings):
 
 
 def drawn(obj, frame):
-    """The attributes of the points or mesh that an emitter draws, with positions in the world."""
+    """Return the attributes of the points or mesh that an emitter draws, in world space."""
     go_to(frame)
     for instance in bpy.context.evaluated_depsgraph_get().object_instances:
         if instance.is_instance and instance.parent.original == obj and instance.object.data:
@@ -154,13 +154,13 @@ BOUNCE, BIRTH, DEATH = 4.7 / FPS, 2.6 / FPS, 6.3 / FPS
 
 
 def thrown(time):
-    """One that bounces off z = 0, between one that is born and one that dies between frames."""
+    """Return a particle that bounces off z = 0, and two that are born and die between frames."""
     since = time - BOUNCE
     rise = (6 if since > 0 else -9) - 9.81 * since
-    place = (3 * time, 0, (rise + 4.905 * since) * since)
+    position = (3 * time, 0, (rise + 4.905 * since) * since)
     particles = [
         {"id": 1, "position": (0, 1, time), "velocity": (0, 0, 1), "age": 2 - DEATH + time},
-        {"id": 2, "position": place, "velocity": (3, 0, rise), "age": 1 + time}
+        {"id": 2, "position": position, "velocity": (3, 0, rise), "age": 1 + time}
         | {"flight": since if since > 0 else 1},
         {
             "id": 3,

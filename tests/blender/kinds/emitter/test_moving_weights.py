@@ -14,7 +14,7 @@ from support.mesh_rig import mesh, sample
 
 
 def strip():
-    """Four metres along X, all in the group "Density"."""
+    """Add a strip of four metres along X, all in the group "Density"."""
     bpy.ops.mesh.primitive_grid_add(x_subdivisions=40, y_subdivisions=2, size=4)
     obj = bpy.context.object
     obj.scale.y = 0.01
@@ -23,7 +23,7 @@ def strip():
 
 
 def swept(start, end, frames):
-    """A strip with weight only near an empty that goes along it."""
+    """Return a strip with weight only near an empty that goes along it."""
     obj, target = strip(), empty()
     driver = target.driver_add("location", 0).driver
     driver.expression = f"{start} + (frame - 1) * {(end - start) / (frames - 1)}"
@@ -91,7 +91,7 @@ def test_steady_weights_are_not_sent_again_and_an_empty_group_is_still_refused(s
     wave = obj.modifiers.new("Wave", "WAVE")
     key(wave, "height", 1, 0.5)
     emitter = dust(obj, source="faces")
-    arrays = sample(emitter, 1, 3)[1][0].arrays
+    arrays = sample(emitter, 1, 3).chunks[0].arrays
     assert (names.MESH_VERTICES in arrays, names.MESH_WEIGHTS in arrays) == (True, False)
     obj.vertex_groups["Density"].remove(range(len(obj.data.vertices)))
     with pytest.raises(api.InputError, match="has no weight"):

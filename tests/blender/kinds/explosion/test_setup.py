@@ -21,7 +21,7 @@ def blast(scene):
 
 
 def sampled(obj):
-    """What a bake does before it starts its worker."""
+    """Return the job and its first chunk's arrays, as a bake samples them for its worker."""
     with sampler(obj) as sample:
         job = sample.job(1, bpy.context.scene.frame_end)
         return job, sample.chunk(job, 0).arrays

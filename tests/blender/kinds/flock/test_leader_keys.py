@@ -30,7 +30,7 @@ def played(obj, frame):
 
 
 def catmull_rom(path, segment, u):
-    """(seconds from the start, x, y, z) at u along a segment of the endlessly repeated path."""
+    """Return (seconds from the start, x, y, z) at u along a segment of the repeating path."""
     keys = np.column_stack([path.times - path.times[0], path.positions])
 
     def point(i):
@@ -40,8 +40,8 @@ def catmull_rom(path, segment, u):
     p0, p1, p2, p3 = (point(segment + i) for i in (-1, 0, 1, 2))
     t1, t2 = (p2 - p0) / 2, (p3 - p1) / 2
     shorten = min(1, 3 * (p2 - p1)[0] / (t1 + t2)[0])
-    ease = 3 * u**2 - 2 * u**3
-    return p1 + ease * (p2 - p1) + shorten * u * (1 - u) * ((1 - u) * t1 - u * t2)
+    smoothstep = 3 * u**2 - 2 * u**3
+    return p1 + smoothstep * (p2 - p1) + shorten * u * (1 - u) * ((1 - u) * t1 - u * t2)
 
 
 @pytest.mark.parametrize("path", [EVEN, UNEVEN], ids=["even", "uneven"])

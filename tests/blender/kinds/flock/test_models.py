@@ -25,7 +25,7 @@ def flock(shot):
 
 
 def boid_shapes(flock, frame):
-    """Each drawn mesh's vertices in world axes, about its boid, for models of one mesh."""
+    """Return each drawn mesh's vertices in world axes, about its boid, for models of one mesh."""
     go_to(frame)
     instances = bpy.context.evaluated_depsgraph_get().object_instances
     shapes = [

@@ -35,14 +35,14 @@ def write(folder, name, figure=PLAIN, seconds=SECONDS, t_pose=0, **options):
 
 
 def expected(figure=PLAIN, fps=24, seconds=0.5):
-    """Where `write` put the joints, by name."""
+    """Return where `write` put the joints, by name."""
     skeleton = figure.skeleton()
     heads = skeleton.pose(*motion(skeleton, np.arange(int(seconds * fps) + 1) / fps)).heads
     return dict(zip(skeleton.names, heads.swapaxes(0, 1), strict=True))
 
 
 def evaluated(obj, action, frames=None):
-    """Where Blender itself puts the joints in the world, by name."""
+    """Return where Blender itself puts the joints in the world, by name."""
     actions.play(obj, action)
     rows = []
     for frame in frames or range(1, round(action.frame_range[1]) + 1):
@@ -57,7 +57,10 @@ def assert_joints(found, wanted, tolerance=1e-3):
 
 
 def artists_rig(figure, mixamo_like=False, connect=False):
-    """With rolled bones in every rotation mode. Mixamo's lies in centimetres, and is stood up."""
+    """Add a rig with rolled bones in every rotation mode.
+
+    A Mixamo-like one is modelled lying down in centimetres, and its object stands it up.
+    """
     shape = figure.turned(humanoids.Y_UP).scaled(100) if mixamo_like else figure
     obj = bpy.data.objects.new("Hero", bpy.data.armatures.new("Hero"))
     bpy.context.scene.collection.objects.link(obj)
@@ -435,7 +438,7 @@ def test_a_joint_may_have_a_single_channel(tmp_path):
 
 
 def exported(scene, path, figure):
-    """Two actions at 30 fps on a skinned rig."""
+    """Export two actions at 30 fps on a skinned rig, and then empty the file."""
     scene.render.fps = 30
     obj = artists_rig(figure, mixamo_like=True)
     bpy.ops.mesh.primitive_cube_add()

@@ -57,7 +57,7 @@ def character(scene):
 
 @pytest.fixture(scope="module")
 def bake_again(tmp_path_factory):
-    """Bakes the plain `character` by a copy of its first bake, which saves starting a worker."""
+    """A function that bakes the plain `character` by copying its first bake, with no worker."""
     made = []
 
     def bake(obj):

@@ -47,7 +47,7 @@ def linked(data):
 
 
 def curve(kind="POLY", **options):
-    """Two strands of 1.5 m along X, a metre apart."""
+    """Return two strands of 1.5 m along X, a metre apart."""
     data = bpy.data.curves.new("Strand", "CURVE")
     data.dimensions, data.resolution_u = "3D", 3
     for y in (0, 1):

@@ -15,7 +15,7 @@ from support.helpers import empty, go_to, sheet, shown, vertices
 
 
 def played_shapes(flock, frame):
-    """The world positions of the vertices of each piece that is drawn."""
+    """Return the world positions of the vertices of each piece that is drawn."""
     go_to(frame)
     instances = bpy.context.evaluated_depsgraph_get().object_instances
     own = (i for i in instances if i.is_instance and i.parent.original == flock)
@@ -27,7 +27,7 @@ def played_shapes(flock, frame):
 
 
 def read_glb(path):
-    """Its JSON, and a function that gives an accessor's floats."""
+    """Return a GLB file's JSON, and a function that gives an accessor's floats."""
     data = path.read_bytes()
     (length,) = struct.unpack_from("<I", data, 12)
     gltf, binary = json.loads(data[20 : 20 + length]), data[28 + length :]

@@ -16,7 +16,7 @@ from support.simulation_cases import CASES
 
 
 def drawn_normals(obj, frame):
-    """At each corner of the largest mesh that an object shows, in the world."""
+    """Return the world normal at each corner of the largest mesh that an object shows."""
     go_to(frame)
     found = []
     for each in bpy.context.evaluated_depsgraph_get().object_instances:
@@ -38,7 +38,7 @@ def published_normals(prim, frame):
 
 
 def assert_on_the_front(prim, frame):
-    """The normals are on the side that USD takes for each face's front."""
+    """Assert that the normals are on the side that USD takes for each face's front."""
     mesh = pxr.UsdGeom.Mesh(prim)
     positions = np.array(mesh.GetPointsAttr().Get(frame))[
         mesh.GetFaceVertexIndicesAttr().Get(frame)
@@ -123,7 +123,7 @@ def test_a_characters_skin(shot):
 
 
 def smooth_by_angle(obj):
-    """What Shade Auto Smooth adds. The operator itself waits for an asset browser."""
+    """Add what Shade Auto Smooth adds. The operator itself waits for an asset browser."""
     assets = Path(bpy.utils.system_resource("DATAFILES"), "assets")
     file = next(path for path in assets.rglob("*.blend") if path.stem.endswith(("angle", "tials")))
     with bpy.data.libraries.load(str(file)) as (_, wanted):

@@ -44,7 +44,7 @@ def stage(scene):
 
 
 def picture_of(objects, tmp_path):
-    """The scene's picture, in which each of the objects has been seen to show."""
+    """Return the scene's picture, in which each of the objects has been seen to show."""
     whole = picture(FRAME, tmp_path / "whole.png")
     for obj in objects:
         obj.visible_camera = False
@@ -54,7 +54,7 @@ def picture_of(objects, tmp_path):
 
 
 def blenders_cloth(name):
-    """A sheet that has fallen, baked to disk. Returns its point cache."""
+    """Add a falling sheet of Blender's cloth, bake it to disk, and return its point cache."""
     obj = sheet(name, 2)
     obj.hide_render, cache = True, obj.modifiers.new("Cloth", "CLOTH").point_cache
     cache.name, cache.frame_end, cache.use_disk_cache = name, 3, True
@@ -160,7 +160,7 @@ def test_a_good_pack_is_replaced_only_by_a_good_one(scene, tmp_path):
             api.pack(folder)
 
     def refused_later(why):
-        """By the second Blender, whose part runs here."""
+        """Assert that the second Blender's part, which runs here, refuses to pack."""
         with pytest.raises(api.InputError, match=why):
             packing.pack(str(farm), str(shot), print, print)
 

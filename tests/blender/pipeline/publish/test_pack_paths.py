@@ -19,7 +19,7 @@ from support.written_bakes import volume_files, write_bake
 
 
 def traces(pack, *words):
-    """The files of a pack that have one of the words in their name or bytes."""
+    """Return the files of a pack that have one of the words in their name or bytes."""
     forms = [word.encode(code) for word in words for code in ("utf-8", "utf-16-le", "utf-32-le")]
     found = {}
     for path in filter(Path.is_file, pack.rglob("*")):

@@ -37,7 +37,7 @@ def click_publish(obj):
 
 
 def is_open(file):
-    """Whether this process has the file open or mapped, which on Windows stops its replacement."""
+    """Return whether this process has the file open or mapped, so Windows cannot replace it."""
     if not os.path.exists("/proc/self/maps"):
         return False
     with open("/proc/self/maps") as maps:

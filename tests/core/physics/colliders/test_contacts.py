@@ -44,7 +44,7 @@ def random(*shape):
 
 
 def gauge(shape, points):
-    """Under 1 inside a unit shape, and over 1 outside."""
+    """Return a measure that is under 1 inside a unit shape, and over 1 outside."""
     if not isinstance(shape, str):
         planes = ConvexHull(shape[0]).equations
         return (points @ (planes[:, :3] / -planes[:, 3:]).T).max(axis=1)
@@ -54,7 +54,7 @@ def gauge(shape, points):
 
 
 def check_bounce(shape, matrix, points, normals, radius, container=False):
-    """Shoots spheres to touch `points`, where the true normals are known, between two frames."""
+    """Shoot spheres to touch `points`, where the true normals are known, between two frames."""
     along = unit(np.cross(normals, random(len(points), 3)))
     velocity, when = 0.8 * along - 3 * normals, 0.029
     centres = points + normals * radius
@@ -139,26 +139,26 @@ class TestOnAFloor:
         rig = Rig.of(start, random(3), floor, radius=0.02, drag=0.1, integrator=integrator).run(96)
         position, velocity = rig.exact()
         assert np.abs(velocity).max() == 0
-        np.testing.assert_array_equal(rig.run(48).exact()[0], position)
+        np.testing.assert_array_equal(rig.run(48).exact().positions, position)
         np.testing.assert_allclose(local(floor[0].matrix, position)[:, 2] * 10, 0.02, atol=2e-4)
 
     def test_friction_stops_a_slide_where_coulomb_says(self, shape):
         rig = Rig.of((0, 0, 0.1), (3, 4, 0), self.floor(shape, friction=0.4), radius=0.1).run(48)
         distance = 25 / (2 * 0.4 * G)
         np.testing.assert_allclose(
-            rig.exact()[0][0], (0.6 * distance, 0.8 * distance, 0.1), atol=2e-3
+            rig.exact().positions[0], (0.6 * distance, 0.8 * distance, 0.1), atol=2e-3
         )
 
     def test_a_steep_slope_lets_go(self, shape):
         floor = self.floor(shape, (0, 0.5, 0), friction=0.3)
-        position = Rig.of((0, 0, 0), (0, 0, 0), floor).run(24).exact()[0]
+        position = Rig.of((0, 0, 0), (0, 0, 0), floor).run(24).exact().positions
         expected = G * (np.sin(0.5) - 0.3 * np.cos(0.5)) / 2
         assert np.linalg.norm(position) == pytest.approx(expected, rel=2e-3)
 
     def test_friction_at_a_bounce_is_in_proportion_to_the_impulse(self, shape):
         floor = self.floor(shape, restitution=0.5, friction=0.2)
         rig = Rig.of((0, 0, 0.1), [(3, 0, -4), (1, 0, -4)], floor, **WEIGHTLESS).run(1)
-        np.testing.assert_allclose(rig.exact()[1], [(1.8, 0, 2), (0, 0, 2)], atol=1e-4)
+        np.testing.assert_allclose(rig.exact().velocities, [(1.8, 0, 2), (0, 0, 2)], atol=1e-4)
 
     def test_a_moving_floor_throws(self, shape):
         lift = Collider(shape, lambda t: pose((0, 0, 2 * t), scale=10), restitution=0.5)
@@ -169,11 +169,15 @@ class TestOnAFloor:
     def test_a_turntable_carries_what_rests_on_it(self, shape):
         table = Collider(shape, lambda t: pose(turn=(0, 0, t), scale=3), friction=1)
         rig = Rig.of((1, 0, 0.05), (0, 1, 0), [table], radius=0.05).run(48)
-        np.testing.assert_allclose(rig.exact()[0][0], (np.cos(2), np.sin(2), 0.05), atol=5e-3)
+        np.testing.assert_allclose(
+            rig.exact().positions[0], (np.cos(2), np.sin(2), 0.05), atol=5e-3
+        )
 
     def test_it_has_edges_and_an_underside(self, shape):
         start, velocity = [(10.5, 0, 1), (0, 1, -1)], [(0, 0, -4), (0, 0, 4)]
-        position = Rig.of(start, velocity, self.floor(shape), **WEIGHTLESS).run(12).exact()[0]
+        position = (
+            Rig.of(start, velocity, self.floor(shape), **WEIGHTLESS).run(12).exact().positions
+        )
         np.testing.assert_allclose(position[:, 2], (-1, -0.5), atol=1e-3)
 
     def test_born_on_it(self, shape):
@@ -188,7 +192,7 @@ class TestOnAFloor:
 
         start = random(50, 3) * (1, 1, 0) + (0, 0, 1)
         rig = Rig.of(start, (1, 0, -5), [Collider(shape, spin, stick=True)], radius=0.05).run(48)
-        held = local(spin(2), rig.exact()[0]) * 3
+        held = local(spin(2), rig.exact().positions) * 3
         np.testing.assert_allclose(held, start * (1, 1, 0.05), atol=2e-3)
 
     def test_kill(self, shape):
@@ -199,7 +203,9 @@ class TestOnAFloor:
 
 def test_an_endless_plane_has_no_edge_and_no_underside():
     floor = [Collider("plane", pose(), endless=True)]
-    position = Rig.of([(500, 0, 1), (0, 0, -3)], (0, 0, 0), floor, radius=0.1).run(72).exact()[0]
+    position = (
+        Rig.of([(500, 0, 1), (0, 0, -3)], (0, 0, 0), floor, radius=0.1).run(72).exact().positions
+    )
     np.testing.assert_allclose(position[:, 2], 0.1, atol=0.005)
 
 
@@ -272,24 +278,24 @@ class TestTight:
 
     @pytest.mark.parametrize("slope", [0.2, 0.4, 0.8])
     def test_particles_stop_rocking_in_a_crease(self, slope):
-        sides = [
+        walls = [
             Collider("plane", pose(turn=(0, s * slope, 0), scale=9), friction=0.1) for s in (1, -1)
         ]
-        rig = Rig.of(np.add(0.3 * random(100, 3), (0, 0, 1)), (0, 0, 0), sides, radius=0.01).run(
+        rig = Rig.of(np.add(0.3 * random(100, 3), (0, 0, 1)), (0, 0, 0), walls, radius=0.01).run(
             240
         )
-        before = rig.exact()[0]
-        assert np.abs(rig.run(3).exact()[0] - before).max() < 1e-4
+        before = rig.exact().positions
+        assert np.abs(rig.run(3).exact().positions - before).max() < 1e-4
 
     def test_a_spinning_container_of_six_thin_planes(self):
         def side(turn):
             return lambda t: pose(turn=np.array([3, 4, 2]) * t) @ pose(turn=turn) @ pose((0, 0, 1))
 
-        turns = (
+        tilts = (
             np.pi / 2 * np.array([(0, 0, 0), (1, 0, 0), (2, 0, 0), (3, 0, 0), (0, 1, 0), (0, 3, 0)])
         )
-        sides = [Collider("plane", side(turn), friction=0.2) for turn in turns]
-        rig = Rig.of(0.5 * random(3000, 3), 20 * random(3000, 3), sides)
+        walls = [Collider("plane", side(turn), friction=0.2) for turn in tilts]
+        rig = Rig.of(0.5 * random(3000, 3), 20 * random(3000, 3), walls)
         for position in rig.frames(36):
             assert np.abs(local(pose(turn=np.array([3, 4, 2]) * rig.seconds), position)).max() < 1
 
@@ -302,7 +308,7 @@ class TestTight:
 
         bag = Collider((points, triangles), pose(), friction=0.2, container=True, bend=bend)
         rig = Rig.of(0.3 * random(2000, 3), 30 * random(2000, 3), [bag], radius=radius)
-        position = rig.run(30).exact()[0]
+        position = rig.run(30).exact().positions
         # The bag stays star-shaped, so a point's own direction finds the face that bounds it.
         inverses = np.linalg.inv(bend(rig.seconds)[triangles].transpose(0, 2, 1))
         weights = np.einsum("tij,nj->nti", inverses, position)
@@ -314,11 +320,11 @@ class TestTight:
     def test_where_two_colliders_meet(self, shape, opening, restitution):
         """A V, whose sides end on the line that they share."""
         lying = pose((3, 0, 0), scale=(3, 30, 1))
-        turns = [(0, side * opening - np.pi / 2, 0) for side in (-1, 1)]
-        sides = [Collider(shape, pose(turn=turn) @ lying, restitution) for turn in turns]
+        tilts = [(0, side * opening - np.pi / 2, 0) for side in (-1, 1)]
+        walls = [Collider(shape, pose(turn=turn) @ lying, restitution) for turn in tilts]
         start = random(3000, 3) * (0.02, 1, 0.2) + (0, 0, 1)
         velocity = (random(3000, 3) * (0.1, 0.01, 0) - (0, 0, 1)) * np.linspace(0, 5, 3000)[:, None]
-        rig = Rig.of(start, velocity * (40 if restitution == 0 and opening < 1 else 1), sides)
+        rig = Rig.of(start, velocity * (40 if restitution == 0 and opening < 1 else 1), walls)
         for position in rig.frames(48):
             assert (position[:, 2] * np.tan(opening) - np.abs(position[:, 0])).min() > 0
         if restitution == 0 and opening < 1:
@@ -345,18 +351,18 @@ class TestTight:
         assert gauge(shape, local(press(rig.seconds), position)).min() > 1
 
     def test_a_pit_of_three_planes_holds_particles_still(self):
-        turns = np.arange(3) * 2 * np.pi / 3
-        sides = [
-            Collider("plane", pose(turn=(0, 0, a)) @ pose(turn=(1.3, 0, 0), scale=5)) for a in turns
+        tilts = np.arange(3) * 2 * np.pi / 3
+        walls = [
+            Collider("plane", pose(turn=(0, 0, a)) @ pose(turn=(1.3, 0, 0), scale=5)) for a in tilts
         ]
-        rig = Rig.of(0.05 * random(300, 3) + (0, 0, 1), (0, 0, 0), sides, radius=0.02).run(120)
-        position = rig.exact()[0]
+        rig = Rig.of(0.05 * random(300, 3) + (0, 0, 1), (0, 0, 0), walls, radius=0.02).run(120)
+        position = rig.exact().positions
         np.testing.assert_allclose(position, [(0, 0, 0.02 / np.cos(1.3))] * 300, atol=1e-3)
-        assert np.abs(rig.run(24).exact()[0] - position).max() < 1e-4
+        assert np.abs(rig.run(24).exact().positions - position).max() < 1e-4
 
 
 @each({"box": "box", "mesh": cube_mesh()})
-def test_a_collider_that_cuts_to_another_place_sweeps_nothing(shape):
+def test_a_collider_that_cuts_to_another_position_sweeps_nothing(shape):
     box = [Collider(shape, lambda t: pose((50 if t > 0.124 else -50, 0, 0)))]
     position, velocity = (
         Rig.of([(0, 0, 0), (50, 0, 0.9)], (0, 0, 0), box, **WEIGHTLESS).run(6).exact()

@@ -79,7 +79,7 @@ class TestWhere:
             np.linalg.norm(np.diff(position, axis=0), axis=1), 0.012, rtol=0.01
         )
 
-    def test_a_source_that_cuts_to_another_place_leaves_nothing_between(self):
+    def test_a_source_that_cuts_to_another_position_leaves_nothing_between(self):
         rig = Rig(matrix=lambda t: pose((9 * (t >= 0.125), 0, 0)), rate=5000, inherit_velocity=1)
         assert set(rig.run(6).read()["position"][:, 0]) == {0, 9}
 
@@ -197,7 +197,7 @@ class TestHow:
 
 
 class TestChildren:
-    def test_a_burst_at_the_place_and_time_of_death(self):
+    def test_a_burst_at_the_position_and_time_of_death(self):
         children = {"death_burst": 400, "child_speed": 2, "child_inherit": 0.5, "child_size": 0.25}
         rig = Rig(burst=1, velocity=(4, 0, 0), lifetime=0.3, radius=1, **children, **WEIGHTLESS)
         found = rig.run(12).read()

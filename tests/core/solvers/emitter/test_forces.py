@@ -33,7 +33,7 @@ def test_each_integrator_converges_at_its_order(integrator, order):
         rig = Rig(
             burst=1, velocity=(3, 1, 4), drag=2, integrator=integrator, substeps=substeps, fps=4
         )
-        return np.linalg.norm(rig.run(4).exact()[0][0] - fall(2)[0])
+        return np.linalg.norm(rig.run(4).exact().positions[0] - fall(2)[0])
 
     coarse = 2 if order == 4 else 8
     assert np.log2(error(coarse) / error(2 * coarse)) == pytest.approx(order, abs=0.2)
@@ -58,20 +58,20 @@ def test_a_charge_circles_at_the_right_radius(integrator):
 
 def test_the_default_integrator_keeps_a_circling_charges_speed():
     rig = Rig(burst=1, velocity=(3, 0, 0), charge=1, magnetic_field=(0, 3, 9), **WEIGHTLESS)
-    assert np.linalg.norm(rig.run(480).exact()[1]) == pytest.approx(3, rel=1e-3)
+    assert np.linalg.norm(rig.run(480).exact().velocities) == pytest.approx(3, rel=1e-3)
 
 
 def test_crossed_fields_let_one_speed_through():
     fields = {"electric_field": (0, 6, 0), "magnetic_field": (0, 0, 2), "charge": -1}
     rig = Rig(burst=1, velocity=(3, 0, 0), **fields, **WEIGHTLESS).run(24)
-    np.testing.assert_allclose(rig.exact()[0][0], (3, 0, 0), atol=1e-3)
+    np.testing.assert_allclose(rig.exact().positions[0], (3, 0, 0), atol=1e-3)
 
 
 def test_buoyancy_under_and_at_the_surface():
     water = {"fluid_density": 1000, "fluid_level": 7, "radius": 0.1}
     full = 1000 * 4 / 3 * np.pi * 0.1**3
     deep = Rig(burst=1, mass=full / 1.5, integrator="rk4", **water).run(12)
-    assert deep.exact()[1][0, 2] == pytest.approx(0.5 * 9.81 * 0.5, rel=1e-4)
+    assert deep.exact().velocities[0, 2] == pytest.approx(0.5 * 9.81 * 0.5, rel=1e-4)
     cap = 1000 * np.pi * 0.05**2 * (0.3 - 0.05) / 3
     afloat = Rig(matrix=pose((0, 0, 7.5)), burst=1, mass=cap, fluid_drag=40, **water).run(120)
     assert afloat.read()["position"][0, 2] == pytest.approx(7.05, abs=1e-3)
@@ -84,7 +84,7 @@ def test_a_keyed_force_acts_at_its_own_time():
 
 def test_turbulence_scatters_with_the_strength_asked_for():
     start = np.random.default_rng(0).uniform(-30, 30, (4000, 3))
-    velocity = Rig.of(start, (0, 0, 0), turbulence=5, **WEIGHTLESS).run(1).exact()[1]
+    velocity = Rig.of(start, (0, 0, 0), turbulence=5, **WEIGHTLESS).run(1).exact().velocities
     assert np.sqrt(np.mean(np.sum(velocity**2, axis=1))) * 24 == pytest.approx(5, rel=0.05)
 
 
@@ -113,7 +113,7 @@ def test_pair_forces_conserve_momentum(integrator):
     law = {"repulsion": 0.02, "mass_random": 0.8, "integrator": integrator}
     rig = Rig.of(random.normal(0, 0.4, (2000, 3)), (0, 0, 0), **law, **WEIGHTLESS)
     mass = rig.solver.state()["particles"][MASS, :2000]
-    momenta = rig.run(12).exact()[1] * mass[:, None]
+    momenta = rig.run(12).exact().velocities * mass[:, None]
     assert np.abs(momenta).mean() > 0.5
     assert np.abs(momenta.sum(axis=0)).max() < 1e-6 * np.abs(momenta).sum()
 
@@ -133,7 +133,7 @@ def test_pair_forces_keep_each_integrators_order(integrator, order):
 
     def error(substeps):
         rig = Rig.of(x, v, integrator=integrator, substeps=substeps, fps=1, **law, **WEIGHTLESS)
-        return np.linalg.norm(rig.run(1).exact()[0].ravel() - exact)
+        return np.linalg.norm(rig.run(1).exact().positions.ravel() - exact)
 
     coarse = 8 if order == 4 else 32
     assert np.log2(error(coarse) / error(2 * coarse)) == pytest.approx(order, abs=0.4)

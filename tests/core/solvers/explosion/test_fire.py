@@ -18,12 +18,12 @@ INERT = {"ignition_temperature": 20_000, **STILL}
 
 @pytest.fixture
 def volumes(monkeypatch):
-    """The grids are read before they are written, so any Python will do."""
+    """Pretend that OpenVDB is there. The grids are read before they would be written."""
     monkeypatch.setattr(vdb, "module_name", lambda: "openvdb")
 
 
 def loose_fuel(fuel, **settings):
-    """Unlit particles in a wide ball, each with a velocity and heat of its own."""
+    """Return unlit particles in a wide ball, each with a velocity and heat of its own."""
     rig = Rig([ball((0, 0, 4), 1, by_heat=True)], fuel=fuel, **settings)
     rng, table = np.random.default_rng(0), rig.solver.fire.particles.table[:, :4000]
     table[particle_rows.STATE], table[particle_rows.FUSE] = particle_rows.FUEL, np.inf
@@ -35,7 +35,7 @@ def loose_fuel(fuel, **settings):
 
 
 def couple(rig, h):
-    """The particles' part of a step. Returns the gas that they made, in m³."""
+    """Do the particles' part of a step, and return the gas that they made, in m³."""
     rig.solver.fire.burn(h, np.zeros(3))
     made = rig.gas.expansion.sum(dtype=float) * h * rig.gas.domain.cell**3
     rig.solver.fire.move(*np.eye(4)[None, None].repeat(2, axis=0))
@@ -47,7 +47,7 @@ def air_mass(rig):
 
 
 def soot_and_fuel(rig, mass):
-    """Of each particle, in kg. A fuel particle holds the soot that it has yet to give off."""
+    """Return each particle's soot and fuel, in kg. Fuel holds the soot it has yet to give off."""
     table, count = rig.exact(), rig.settings["soot_count"]
     soot = table[particle_rows.STATE] == particle_rows.SOOT
     burnt = np.where(soot, 1, (1 - table[particle_rows.UNBURNT]) * count % 1) / count
@@ -289,7 +289,7 @@ class TestColliders:
 
 
 def bulk(rig):
-    """The height and the width of the cloud."""
+    """Return the height and the width of the cloud."""
     position = rig.read()["position"]
     return position[:, 2].mean(), position[:, :2].std(axis=0).mean()
 

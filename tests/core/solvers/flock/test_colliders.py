@@ -36,7 +36,7 @@ def test_no_boid_gets_through_a_thin_wall(shape, speed):
 
     fast = {"max_speed": 200, "max_force": 1e4, "range": 20, "look_ahead": 0, "body_radius": 0}
     rig = Rig(lambda t: (100 * t, 0, 0), colliders=[Collider(shape, wall)], count=200, **fast)
-    x = rig.run(24)[0]
+    x = rig.run(24).positions
     assert (x[..., 0].max(axis=1) < 12 - speed * np.arange(25) / 24).all()
 
 
@@ -46,7 +46,7 @@ def test_boids_spawn_and_stay_in_a_turning_container(shape):
         return pose(turn=(0.5 * t, t, 0), scale=4)
 
     colliders = [Collider(shape, tank, container=True), Collider("sphere", pose(scale=1.5))]
-    x = Rig(straight, colliders=colliders, count=300, spawn_radius=6).run(72)[0]
+    x = Rig(straight, colliders=colliders, count=300, spawn_radius=6).run(72).positions
     assert max(np.abs(local(tank(frame / 24), x[frame])).max() for frame in range(73)) < 1
     assert np.linalg.norm(x, axis=2).min() > 1.5
 
@@ -54,7 +54,7 @@ def test_boids_spawn_and_stay_in_a_turning_container(shape):
 def test_a_boid_that_wraps_does_not_land_in_a_collider():
     pillar = [Collider("box", pose((-5, 0, 0), scale=(1, 1, 9)))]
     box = {"bounds": [(-5, -5, -5), (5, 5, 5)], "bounds_mode": "wrap"}
-    x = Rig(straight, colliders=pillar, count=300, spawn_radius=3, **box).run(96)[0]
+    x = Rig(straight, colliders=pillar, count=300, spawn_radius=3, **box).run(96).positions
     assert np.mean(np.diff(x[..., 0], axis=0).min(axis=0) < -5) > 0.9
     assert np.abs(x[..., :2] - (-5, 0)).max(axis=2).min() > 1
     assert np.abs(x).max() <= 5.001
@@ -63,10 +63,10 @@ def test_a_boid_that_wraps_does_not_land_in_a_collider():
 @pytest.mark.parametrize("half", [2, 5])
 def test_no_boid_hangs_at_a_flat_side(half):
     tower = [Collider("box", pose((20, 0, 0), scale=(half, half, 30)))]
-    assert Rig(straight, colliders=tower, count=200).run(360)[0][-1, :, 0].min() > 20 + half
+    assert Rig(straight, colliders=tower, count=200).run(360).positions[-1, :, 0].min() > 20 + half
 
 
 def test_boids_spawn_above_the_ground():
-    x = Rig(colliders=[Collider("plane", pose((0, 0, -1), scale=100))], count=500).read()[0]
+    x = Rig(colliders=[Collider("plane", pose((0, 0, -1), scale=100))], count=500).read().positions
     assert x[:, 2].min() > -1
     assert np.mean(x[:, 2] < -0.8) < 0.15

@@ -27,7 +27,7 @@ def assert_one_step(x, v, wrap=False, **settings):
     acceleration = brute_force(x, v, rigs[0].settings, LEADER, LEADER_VELOCITY, period)
     expected = limit(v + acceleration * H, rigs[0].settings["max_speed"])
     for rig in rigs:
-        np.testing.assert_allclose(rig.run(1)[1][1], expected, atol=1e-4)
+        np.testing.assert_allclose(rig.run(1).velocities[1], expected, atol=1e-4)
     assert np.abs(expected - v).max() > 0.01
 
 
@@ -100,7 +100,7 @@ def test_the_nearer_of_two_that_differ_in_the_last_bits_is_taken():
     for side in (1, -1):
         x[1:3] = (side * 1.000002, 0, 0), (-side, 0, 0)
         rig = Rig(count=16, max_neighbors=1, avoidance=0, alignment=0, follow=0, substeps=1)
-        assert rig.place(x, 0 * x, guess=2).run(1)[1][1, 0, 0] * side < -0.1
+        assert rig.place(x, 0 * x, guess=2).run(1).velocities[1, 0, 0] * side < -0.1
 
 
 @pytest.mark.parametrize("weights", [(1, 1, 1, 1), (0.1, 0.3, 0.7, 0.2), (0.37, 1.9, 0.011, 2.3)])
@@ -108,6 +108,6 @@ def test_ten_times_the_weights_changes_nothing(weights):
     def flight(factor):
         names = "avoidance", "alignment", "cohesion", "follow"
         scaled = {n: float(np.float32(w * factor)) for n, w in zip(names, weights, strict=True)}
-        return Rig(leader=lambda t: (3 * t, 0, 0), count=300, **scaled).run(48)[0]
+        return Rig(leader=lambda t: (3 * t, 0, 0), count=300, **scaled).run(48).positions
 
     np.testing.assert_array_equal(flight(1), flight(10))

@@ -24,7 +24,7 @@ def axis(quaternions, which):
 
 
 def turn_a_frame(quaternions):
-    """In degrees."""
+    """Return the angle turned from each frame to the next, in degrees."""
     cosines = np.sum(quaternions[1:] * quaternions[:-1], axis=-1)
     return np.degrees(2 * np.arccos(cosines.clip(-1, 1)))
 
@@ -114,7 +114,9 @@ def test_a_trail_spreads_boids_along_the_leaders_path():
 @pytest.mark.parametrize("size", [0.0, 10.0])
 def test_wander_steers_the_same_at_any_step(size):
     def end(wander, substeps):
-        return Rig(wander=wander, wander_size=size, substeps=substeps, **ALONE).run(36)[0][-1]
+        return (
+            Rig(wander=wander, wander_size=size, substeps=substeps, **ALONE).run(36).positions[-1]
+        )
 
     assert norm(end(0.05, 8) - end(0, 8)) > 0.3
     assert norm(end(0.05, 8) - end(0.05, 16)) < 0.02
@@ -123,7 +125,7 @@ def test_wander_steers_the_same_at_any_step(size):
 def test_boids_flee_a_predator():
     def nearest(fear):
         still = {"leader": lambda t: (0, 0, 0), "predator": lambda t: (0, 0, 0.1)}
-        return norm(Rig(**still, count=300, fear=fear).run(72)[0][-1]).min()
+        return norm(Rig(**still, count=300, fear=fear).run(72).positions[-1]).min()
 
     assert nearest(0.0) < 1
     assert nearest(2.0) > 3.5
@@ -136,7 +138,7 @@ def test_a_startle_travels_from_boid_to_boid_beyond_the_predators_reach():
     state = rig.place(x, np.tile([1, 0, 0], (40, 1))).solver.state()
     state["boids"][6:10] = [[1], [0], [0], [0]]
     rig.solver.restore(state)
-    roll = np.arccos(axis(rig.run(100)[2], [0, 0, 1])[..., 2].clip(-1, 1))
+    roll = np.arccos(axis(rig.run(100).orientations, [0, 0, 1])[..., 2].clip(-1, 1))
     arrival = np.argmax(roll > 0.8, axis=0)
     assert roll.max() == pytest.approx(1.0, abs=0.03)
     assert np.all(np.diff(arrival[:30]) > 0)
@@ -184,7 +186,7 @@ def test_a_flock_flying_straight_up_does_not_spin():
 
 def test_a_boid_at_rest_is_still():
     rig = Rig(leader=lambda t: (1, 0, 0), **ALONE)
-    assert turn_a_frame(rig.run(300)[2][-50:]).max() < 0.02
+    assert turn_a_frame(rig.run(300).orientations[-50:]).max() < 0.02
 
 
 def test_a_hovering_flock_does_not_jitter():

@@ -30,8 +30,8 @@ def problem(lib, frames, path, clips=None, constraints=None, **settings):
     return corpus, built, Costs(solved.table, solved.row, solved.clearance), solved, task
 
 
-def moves(corpus, built, node):
-    """Each way on from a node: its price, its transition, and the nodes that it commits to."""
+def successors(corpus, built, node):
+    """Yield each way on from a node: its price, its transition, and the nodes it commits to."""
     if corpus.after[node]:
         yield 0.0, -1, [node + 1]
     for edge in np.flatnonzero(built.source == node):
@@ -45,29 +45,32 @@ def route(task, along):
 
 
 def follow(task, state, frame, node, edge):
-    """One frame of the route's part of the cost, in complex numbers."""
-    place, heading, along = state
+    """Return one frame of the route's part of the cost, in complex numbers."""
+    position, heading, along = state
     step, onward = task.strides[node - 1], task.strides[node]
     for x, y, turn in ([task.fit[edge]] if edge >= 0 else []) + [step[:3]]:
-        place, heading = place + cmath.rect(1, heading) * complex(x, y), heading + turn
+        position, heading = position + cmath.rect(1, heading) * complex(x, y), heading + turn
     along += math.hypot(*step[:2])
     going = cmath.rect(1, heading) * complex(onward[pursuit.AHEAD_X], onward[pursuit.AHEAD_Y])
-    off = cmath.phase((route(task, along + onward[pursuit.AHEAD])[0] - place) / going)
+    off = cmath.phase((route(task, along + onward[pursuit.AHEAD])[0] - position) / going)
     bend = np.clip(task.course.gain * off, -step[pursuit.LIMIT], step[pursuit.LIMIT])
     point, direction = route(task, along)
-    heading, along = heading + bend, along + task.course.slip * ((place - point) / direction).real
+    heading, along = (
+        heading + bend,
+        along + task.course.slip * ((position - point) / direction).real,
+    )
     cost = (
-        task.path_weight * abs(place - point) ** 2
+        task.path_weight * abs(position - point) ** 2
         + task.bend_weight * max(abs(bend) - task.free_bend, 0) ** 2
     )
     cost += task.due[frame, 1] * (along - task.due[frame, 0]) ** 2
     for target, body in zip(task.targets, task.target_joints, strict=True):
         if target[search.FRAME] == frame:
-            joint = place + cmath.rect(1, heading) * complex(*body[node, :2])
+            joint = position + cmath.rect(1, heading) * complex(*body[node, :2])
             cost += target[search.POINT_WEIGHT] * math.log1p(
                 abs((joint - complex(*target[1:3])) / (0.5 * task.size)) ** 2
             )
-    return (place, heading, along), cost
+    return (position, heading, along), cost
 
 
 @on_both
@@ -77,7 +80,10 @@ def test_global_equals_exhaustive_search_on_a_small_graph(name):
     corner = level([0, 0.8, 1.4], [0, 0, 1.2])
     frames = 24 if name == "generated" else 40
     corpus, built, costs, solved, task = problem(lib, frames, corner, clips)
-    frames, options = len(costs.row), functools.cache(lambda node: [*moves(corpus, built, node)])
+    frames, options = (
+        len(costs.row),
+        functools.cache(lambda node: [*successors(corpus, built, node)]),
+    )
     totals = []
 
     def explore(frame, node, state, cost):
@@ -123,7 +129,7 @@ def test_the_whole_view_can_beat_the_horizon_and_is_never_worse():
 
 
 def full_dynamic_program(corpus, built, costs):
-    """Forward over every node and frame."""
+    """Return the lowest cost, by a forward pass over every node and frame."""
     table, frames, hold = costs.table[costs.row].astype(float), len(costs.row), built.hold
     table = np.concatenate([table, np.zeros((hold, len(corpus)))])
     best = np.full(table.shape, np.inf)

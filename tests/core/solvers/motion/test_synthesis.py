@@ -100,9 +100,9 @@ def test_no_joint_jumps_more_across_a_transition_than_in_the_clips(name, shape):
     # One generated run is the fastest thing in those clips, so a stretched stride outdoes it.
     allowed = 1.0 if name == "cmu" else 1.12
     for kind, made in enumerate(jumps(lib.skeleton, motion.root, motion.rotations)):
-        most = np.max([clip[kind].max(axis=0) for clip in captured], axis=0)
-        most[0] += kind * DEFAULTS["bend"] / FPS  # The root is also turned on purpose.
-        assert (made[across].max(axis=0) <= allowed * most + 1e-6).all()
+        maximum = np.max([clip[kind].max(axis=0) for clip in captured], axis=0)
+        maximum[0] += kind * DEFAULTS["bend"] / FPS  # The root is also turned on purpose.
+        assert (made[across].max(axis=0) <= allowed * maximum + 1e-6).all()
 
 
 @on_both
@@ -259,7 +259,7 @@ def test_it_waits_between_two_targets_in_one_place_and_does_not_jump_or_gesture(
     assert not motion.report.unmet
 
 
-def test_with_preroll_and_no_path_it_comes_walking_to_its_first_place():
+def test_with_preroll_and_no_path_it_comes_walking_to_its_first_position():
     start = Constraint("Start", "placement", 1, (5, 5, 0), heading=1.0)
     motion = library("generated").perform(60, constraints=[start], preroll=1.0)
     assert np.linalg.norm(motion.root[0, :2] - (5, 5)) < 0.15
@@ -272,8 +272,8 @@ def test_demands_that_overlap_get_their_transplant():
     motion = lib.perform(200, circle(), True, annotations="1-200 run; 80-200 wave")
     assert (speeds(motion.root) > 2).mean() > 0.9
     assert not motion.report.unmet
-    touching = lib.perform(100, circle(), True, annotations="1-50 walk; 50-100 run")
-    assert not touching.report.notices
+    adjoining = lib.perform(100, circle(), True, annotations="1-50 walk; 50-100 run")
+    assert not adjoining.report.notices
 
 
 @pytest.mark.parametrize(
@@ -356,7 +356,7 @@ def test_length_speed_and_preroll():
     ("fps", "size", "shift"), [(12, 1, 0), (60, 1, 1000), (24, 0.05, 0), (30, 8, 0)]
 )
 @on_both
-def test_any_frame_rate_size_or_place_will_do(name, fps, size, shift):
+def test_any_frame_rate_size_or_position_will_do(name, fps, size, shift):
     lib = library(name)
     names = ("16_15", "16_17", "16_35", "16_33", "walk", "walk_left", "run", "walk_stop")
     clips = mocap.clips(names[:4], fps) if name == "cmu" else generated.clips(fps)

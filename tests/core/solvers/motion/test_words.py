@@ -192,7 +192,7 @@ def test_turns_are_told_apart():
         assert not words[side][f"turn_{other}"][len(twins[0]) // 2]
 
 
-def test_guesses_ignore_place_heading_size_and_rest_pose():
+def test_guesses_ignore_position_heading_size_and_rest_pose():
     # Another rest pose: the arms and all below them are turned about their shoulders.
     heads, tails = FIGURE.heads.copy(), FIGURE.tails.copy()
     rest = np.tile(quaternions.IDENTITY, (len(heads), 1))
@@ -204,10 +204,13 @@ def test_guesses_ignore_place_heading_size_and_rest_pose():
     other = replace(FIGURE, heads=3 * heads, tails=3 * tails)
     moved = []
     for index, clip in enumerate(CLIPS.values()):
-        turn, turns = quaternions.yaw(index), FIGURE.pose(clip.root, clip.rotations).orientations
-        turns = quaternions.product(quaternions.product(turn, turns), quaternions.inverse(rest))
+        turn = quaternions.yaw(index)
+        orientations = FIGURE.pose(clip.root, clip.rotations).orientations
+        orientations = quaternions.product(
+            quaternions.product(turn, orientations), quaternions.inverse(rest)
+        )
         root = 3 * quaternions.rotate(turn, clip.root) + (1000, -50, index)
-        moved.append(replace(clip, root=root, rotations=other.local(turns)))
+        moved.append(replace(clip, root=root, rotations=other.local(orientations)))
     np.testing.assert_equal(guessed(WHOLE, moved, other), guessed(WHOLE))
 
 
@@ -263,14 +266,14 @@ def test_walk_run_and_jump_are_found_in_the_other_captured_clips(whole):
 
 def joined(skeleton, clips):
     """End to end, each going on from the place and the heading at which the last one stopped."""
-    roots, rotations, place, heading = [], [], np.zeros(3), 0.0
+    roots, rotations, position, heading = [], [], np.zeros(3), 0.0
     for clip in clips:
         facing = skeleton.pose(clip.root, clip.rotations).facing()
         turn = quaternions.yaw(heading - facing[0])
-        roots.append(place + quaternions.rotate(turn, clip.root - clip.root[0] * (1, 1, 0)))
+        roots.append(position + quaternions.rotate(turn, clip.root - clip.root[0] * (1, 1, 0)))
         rotations.append(clip.rotations.copy())
         rotations[-1][:, 0] = quaternions.product(turn, clip.rotations[:, 0])
-        place = (2 * roots[-1][-1] - roots[-1][-2]) * (1, 1, 0)
+        position = (2 * roots[-1][-1] - roots[-1][-2]) * (1, 1, 0)
         heading += facing[-1] - facing[0]
     root = np.concatenate(roots)
     return Clip("take", root, np.concatenate(rotations), np.arange(len(root)))

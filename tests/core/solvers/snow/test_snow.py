@@ -14,7 +14,7 @@ NO_FLAKES = {"snowfall": 0.0}
 
 
 def assert_balanced(frame):
-    """The ledger adds up, and its settled snow is that of the cells."""
+    """Assert that the ledger adds up, and that its settled snow is that of the cells."""
     held = frame["airborne"] + frame["settled"] + frame["gone"]
     assert held == pytest.approx(frame["entered"], rel=1e-6)
     on_cells = frame["depth"][:, 3].sum(dtype=float) * frame["cell_area"]
@@ -23,7 +23,7 @@ def assert_balanced(frame):
 
 
 def heights(rig, chosen):
-    """The top of the snow on some cells, as a grid with NaN for the rest; and their spacing."""
+    """Return the snow's top on some cells, as a grid with NaN for the rest; and their spacing."""
     x, y, z, depth = rig.cells()
     side, which = math.sqrt(rig.read()["cell_area"]), chosen(x, y, z)
     i, j = (np.rint((v - v.min()) / side).astype(int) for v in (x, y))
@@ -342,7 +342,7 @@ class TestRepeatable:
                 np.testing.assert_array_equal(array, expected[name], err_msg=name)
 
     @pytest.mark.parametrize("other", [{"fps": 8}, {"substeps": 3}, {"at": (1000, -1000, 1000)}])
-    def test_drifts_do_not_depend_on_steps_or_place(self, other):
+    def test_drifts_do_not_depend_on_steps_or_position(self, other):
         def drifts(at=(0, 0, 0), fps=24, **settings):
             fence = block(np.add(at, (-0.1, -1, -1)), np.add(at, (0.1, 1, 0.6)))
             rig = Rig(

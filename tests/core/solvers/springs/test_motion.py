@@ -29,7 +29,7 @@ def volume(shape, position):
 
 
 def oscillator(t, k=50, c=0.8, m=1):
-    """The drop of a mass that is let go at its spring's rest length."""
+    """Return the drop of a mass that is let go at its spring's rest length."""
     decay = c / (2 * m)
     rate = np.sqrt(k / m - decay**2)
     swing = np.exp(-decay * t) * (np.cos(rate * t) + decay / rate * np.sin(rate * t))
