@@ -252,7 +252,7 @@ clips, _ = annotations.annotate(figure, clips, [request.Mark("walk", "walk")], 1
 transplants.transplanted(figure, clips, [], demands.parse("1-9 walk"), 12)
 assert "sklearn" not in sys.modules
 """
-    subprocess.run([sys.executable, "-c", script], check=True, cwd=Path(__file__).parents[4])
+    subprocess.run([sys.executable, "-c", script], check=True, cwd=Path(__file__).parents[5])
 
 
 @mocap.needed
