@@ -9,6 +9,9 @@ from ...nodes.shading import Shader, new_material, no_light_sampling, ready_mate
 from .forms import UV_MAP
 from .playback import ATTRIBUTES
 
+#: Outputs of the Attribute node, by index.
+_COLOR, _FACTOR = 0, 2
+
 
 def particle(nodes: Builder) -> dict[str, Value]:
     """Return the particle's attributes by plain name, from a group that artists can use too."""
@@ -19,14 +22,14 @@ def _attributes(nodes: Builder, _: dict[str, Value]) -> dict[str, Value]:
     outputs = {}
     for label, name in ATTRIBUTES.items():
         # Meshes hold them on their instances and the other models on themselves; one is zero.
-        (instance_color, _, instance_value, *_), (own_color, _, own_value, *_) = [
+        instanced, own = [
             list(nodes.node("ShaderNodeAttribute", attribute_type=t, attribute_name=name).values())
             for t in ("INSTANCER", "GEOMETRY")
         ]
         if label == "Color":
-            outputs[label] = nodes.mix("RGBA", 1.0, instance_color, own_color, "ADD")
+            outputs[label] = nodes.mix("RGBA", 1.0, instanced[_COLOR], own[_COLOR], "ADD")
         else:
-            outputs[label] = nodes.math("ADD", instance_value, own_value)
+            outputs[label] = nodes.math("ADD", instanced[_FACTOR], own[_FACTOR])
     return outputs
 
 

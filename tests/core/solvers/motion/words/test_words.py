@@ -265,7 +265,7 @@ def test_walk_run_and_jump_are_found_in_the_other_captured_clips(whole):
 
 
 def joined(skeleton, clips):
-    """End to end, each going on from the place and the heading at which the last one stopped."""
+    """Join clips end to end, each from the position and heading at which the last one stopped."""
     roots, rotations, position, heading = [], [], np.zeros(3), 0.0
     for clip in clips:
         facing = skeleton.pose(clip.root, clip.rotations).facing()
