@@ -119,7 +119,7 @@ class BakeRun(Run):
             self._job.save(bake.job_folder)
             for source in self._job.sources:
                 source.link_into(bake.job_folder)
-            _reuse_graph(obj, bake)
+            _reuse_precomputed(obj, bake)
             if first:
                 self._send(first)
         except OSError as error:
@@ -326,8 +326,8 @@ def settle(
     """Choose what plays and what is kept, now that the bake which took over has ended."""
     name, spare, result = bake.folder.name, obj.procanim.spare, adapters.result_of(obj)
     if not result.can_show(obj, name):
-        # Its earlier action never stopped playing. A cancelled bake is kept for its graph.
-        kept = name if cancelled and bake.graph.exists() else ""
+        # The earlier result never stopped playing. A cancelled bake keeps what it precomputed.
+        kept = name if cancelled and bake.precomputed.exists() else ""
         storage.assign(obj, result.delivered(obj), kept)
     elif manifest.complete and not failed:
         storage.assign(obj, name)
@@ -341,15 +341,15 @@ def settle(
     playback.reload(obj)
 
 
-def _reuse_graph(obj: bpy.types.Object, bake: Bake) -> None:
-    """Link an earlier bake's motion graph into this one.
+def _reuse_precomputed(obj: bpy.types.Object, bake: Bake) -> None:
+    """Link what an earlier bake precomputed into this one.
 
-    The solver uses it if it is of the same clips and settings, and otherwise replaces it.
+    The solver uses it if it still fits the job, and otherwise replaces it.
     """
     for name in reversed(storage.names(obj)):
         earlier = storage.locate(obj, name)
-        if earlier and earlier.graph.exists() and not bake.graph.exists():
-            link_or_copy(earlier.graph, bake.graph)
+        if earlier and earlier.precomputed.exists() and not bake.precomputed.exists():
+            link_or_copy(earlier.precomputed, bake.precomputed)
 
 
 def _new_bake(

@@ -17,13 +17,14 @@ from ...core.base import identity
 from ...core.base.errors import ProcAnimError
 from ...core.cache import grids
 from ...core.cache.manifest import Manifest
+from ...core.cache.outputs import SERIES, STATICS, SURFACE
 from ..base import externals
 from ..base.dependencies import driven_by
 from ..nodes import playback
 from ..nodes.playback import FROM_USD, READERS
 from ..scene import simulation
 from ..usd import library, stamps
-from .usd_rewiring import SERIES, STATICS, SURFACE, rewire
+from .usd_rewiring import rewire
 
 #: The prim under which the USD has the cache's own columns.
 ROOT = "/ProcAnimPlayback"

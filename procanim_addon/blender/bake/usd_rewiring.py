@@ -8,12 +8,9 @@ from __future__ import annotations
 
 import bpy
 
+from ...core.cache.outputs import STATICS, SURFACE
 from ..nodes.builder import Builder, Value
 from ..nodes.playback import FROM_USD, READERS
-
-#: What the readers hold, in their order: even frames before odd ones.
-SURFACE = "surface"
-SERIES, STATICS = ("points", SURFACE), ("rest", "springs", "bevel")
 
 _SOCKET, _READ = "Published", ".ProcAnim Read File"
 #: Long enough for any file's name, and too short to reach past the token in its folder's.
@@ -69,7 +66,10 @@ def _replace(nodes: Builder, node: bpy.types.Node) -> None:
 
 
 def _read(nodes: Builder, inputs: dict[str, Value]) -> Value:
-    """Build the sub-group that imports a PLY file, or picks the reader that its path stands for."""
+    """Build the sub-group that imports a PLY file, or picks the reader that its path stands for.
+
+    The readers are those of `SERIES`, even frames before odd ones, and then those of `STATICS`.
+    """
 
     def length(text: Value) -> Value:
         return nodes.out("FunctionNodeStringLength", text)

@@ -25,9 +25,8 @@ from ..base.files import TEMPORARY, Lock, atomic, link_or_copy, load_arrays, sav
 from ..base.job import Arrays
 from ..base.settings import Values
 from . import grids, ply
-from .manifest import ACTION, DeclaredSettings, Manifest
-from .manifest import read as read_manifest
-from .outputs import Outputs
+from .manifest import ACTION, DeclaredSettings, Manifest, read
+from .outputs import SERIES, STATICS, Outputs
 
 #: The viewport reads a copy with only this many points.
 PREVIEW_POINTS = 100_000
@@ -38,8 +37,8 @@ _FOLDER = re.compile(r"[A-Za-z0-9_]{1,24}" + TOKEN)
 _MANIFEST, _MANIFEST_COPY = "bake.json", "bake.json.bak"
 #: The files that a copy of the bake needs. With the next three, all that may ever be deleted.
 _RESULT_FILES = (
-    r"bake\.json(\.bak)?|checkpoint\.npz|(points(_preview)?_-?\d+|static_(springs|rest|bevel))\.ply"
-    r"|volume_-?\d+\.vdb|wind_-?\d+\.npy|surface(_preview)?_-?\d+\.ply|action\.npz|graph\.npz"
+    r"bake\.json(\.bak)?|checkpoint\.npz|volume_-?\d+\.vdb|wind_-?\d+\.npy|action\.npz|graph\.npz"
+    rf"|({'|'.join(SERIES)})(_preview)?_-?\d+\.ply|static_({'|'.join(STATICS)})\.ply"
 )
 #: The file suffixes of the outputs that are not PLY.
 _SUFFIXES = {"volume": ".vdb", "wind": ".npy"}
@@ -89,8 +88,8 @@ class Bake:
         return self.folder / "checkpoint.npz"
 
     @property
-    def graph(self) -> Path:
-        """The file of the motion graph, which the object's next bake may use again."""
+    def precomputed(self) -> Path:
+        """The file in which a solver may keep work for the object's next bake to use again."""
         return self.folder / "graph.npz"
 
     @property
@@ -131,13 +130,13 @@ class Bake:
 
         A newer or edited one raises. With `declared`, the types of its settings are checked too.
         """
-        manifest = read_manifest(self.folder / _MANIFEST, declared)
+        manifest = read(self.folder / _MANIFEST, declared)
         if (manifest and manifest.complete) or not os.path.exists(self.folder / _MANIFEST):
             return manifest
         if manifest is None:
-            return read_manifest(self.folder / _MANIFEST_COPY, declared)
+            return read(self.folder / _MANIFEST_COPY, declared)
         with contextlib.suppress(ProcAnimError):  # The copy is ahead if bake.json was held open.
-            copy = read_manifest(self.folder / _MANIFEST_COPY, declared)
+            copy = read(self.folder / _MANIFEST_COPY, declared)
             return copy if copy and copy.finished > manifest.finished else manifest
         return manifest
 
@@ -160,8 +159,9 @@ class Bake:
     def write_statics(self, manifest: Manifest, outputs: dict[str, np.ndarray]) -> None:
         """Write the outputs that have one file for the whole bake, unless they are there."""
         for name, rows in outputs.items():
-            if not ply.is_whole(self.static_path(name)):
-                ply.write(self.static_path(name), rows)
+            path = _known(self.static_path(name))
+            if not ply.is_whole(path):
+                ply.write(path, rows)
             manifest.outputs[name] = {"type": "static", "count": len(rows), "preview": False}
 
     def has_statics(self, manifest: Manifest) -> bool:
@@ -186,7 +186,7 @@ class Bake:
     ) -> None:
         """Write a frame's files. With `thin`, many points also get a copy for the viewport."""
         for name, output in outputs.items():
-            path = self.frame_path(name, frame)
+            path = _known(self.frame_path(name, frame))
             if isinstance(output, grids.Volume):
                 grids.write_volume(path, output)
                 entry = {"type": "volume", "grids": list(output.grids), "preview": False}
@@ -293,6 +293,13 @@ class Bake:
             with contextlib.suppress(OSError):
                 self.take_record.unlink()
         _delete(self.folder, _OURS)
+
+
+def _known(path: Path) -> Path:
+    """Return an output's path. Raise if Save As would leave the file behind, and Free keep it."""
+    if not _OURS.fullmatch(path.name):
+        raise ValueError(f"{path.name} is not a cache file. Add its name to core/cache/outputs.py.")
+    return path
 
 
 def _is_whole(path: Path) -> bool:

@@ -1,4 +1,4 @@
-"""What a solver hands to the cache for one frame."""
+"""What a solver hands to the cache, and the names that it may use."""
 
 from __future__ import annotations
 
@@ -9,6 +9,12 @@ import numpy as np
 
 from .grids import Volume, Wind
 from .ply import Mesh
+
+#: The names that PLY outputs may have: with a file for each frame, and with one for the whole bake.
+#: Only files with known names are ever copied or deleted, so a kind that needs another adds it.
+#: Saved node groups count their USD readers in this order.
+SURFACE = "surface"
+SERIES, STATICS = ("points", SURFACE), ("rest", "springs", "bevel")
 
 #: By name, which starts the name of its file. An array is a structured one, with a row a point.
 Outputs: TypeAlias = Mapping[str, np.ndarray | Mesh | Volume | Wind]

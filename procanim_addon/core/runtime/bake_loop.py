@@ -238,7 +238,8 @@ class _Loop:
         if manifest.complete and bake.has_statics(manifest):
             return
         with suppress(_Stopped):
-            bake.write_action(manifest, KINDS[self.job.kind].solve(self.job, bake.graph, progress))
+            action = KINDS[self.job.kind].solve(self.job, bake.precomputed, progress)
+            bake.write_action(manifest, action)
             bake.save_manifest(manifest)
 
 

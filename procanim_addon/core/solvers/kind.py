@@ -101,12 +101,12 @@ class Kind:
         """Make the solver of a kind that is solved frame by frame. This imports Numba."""
         return self._solver_module().Solver(job, first)
 
-    def solve(self, job: Job, graph_file: Path, progress: Callable[[str, float], None]) -> Arrays:
+    def solve(self, job: Job, precomputed: Path, progress: Callable[[str, float], None]) -> Arrays:
         """Return the output of a kind that is solved for all frames at once.
 
-        `graph_file` holds work that the object's next bake may use again.
+        The file `precomputed` holds work that the object's next bake may use again.
         """
-        return self._solver_module().solve(job, graph_file, progress)
+        return self._solver_module().solve(job, precomputed, progress)
 
     def _solver_module(self) -> ModuleType:
         return importlib.import_module(f".{self.name}.solver", __package__)

@@ -42,6 +42,15 @@ def test_points_are_thinned_for_the_viewport_but_a_mesh_is_not(
     np.testing.assert_array_equal(registry.read_frame(bake, manifest, 1)["position"], position)
 
 
+def test_an_output_that_would_be_neither_copied_nor_freed_is_refused(tmp_path):
+    bake, rows = Bake(tmp_path), np.zeros(1, [(axis, "<f4") for axis in "xyz"])
+    with pytest.raises(ValueError, match=r"debris_1\.ply is not a cache file"):
+        bake.write_frame(manifest_of("flock"), 1, {"debris": rows})
+    with pytest.raises(ValueError, match=r"static_seams\.ply is not a cache file"):
+        bake.write_statics(manifest_of("springs"), {"seams": rows})
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_manifests_settings_are_checked_against_its_kinds(tmp_path):
     bake = Bake(tmp_path)
     bake.save_manifest(manifest_of("flock", count="many"))

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from ....core.cache import ply
+from ....core.cache.outputs import SERIES, SURFACE
 from ...bake import usd_readers
-from ...bake.usd_rewiring import SERIES, SURFACE
 from ...usd import meshes
 from ...usd.attributes import primvar, set_array
 from ...usd.library import pxr
