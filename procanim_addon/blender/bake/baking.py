@@ -221,7 +221,7 @@ class BakeRun(Run):
         shown = playback.frame_shown(obj, timeline.now(scene_of(obj)))
         shown = min(max(shown, self._job.frame_start), self._job.frame_end) - self._job.frame_start
         if before - 1 < shown < self._manifest.finished:
-            playback.reload(obj)
+            adapters.result_of(obj).reload(obj)
 
     def _worker_failure(self) -> ProcAnimError:
         if self._worker.process.returncode == DISK_FULL:
@@ -338,7 +338,7 @@ def settle(
         storage.assign(obj, spare, name)
     else:
         storage.assign(obj, name, spare)
-    playback.reload(obj)
+    result.reload(obj)
 
 
 def _reuse_precomputed(obj: bpy.types.Object, bake: Bake) -> None:

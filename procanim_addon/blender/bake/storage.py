@@ -177,9 +177,11 @@ def relink(obj: bpy.types.Object, saving_to: Path | None = None) -> None:
 
 def play(modifier: bpy.types.NodesModifier, folder: str, manifest: Manifest) -> None:
     """Set a modifier's inputs to play the bake in `folder`, a path as Blender writes it."""
-    own = adapters.named(manifest.kind).baked_inputs(folder, manifest)
-    if not playback.has_input(modifier, playback.HAS_COARSE_SURFACE):
-        own.pop(playback.HAS_COARSE_SURFACE, None)
+    adapter = adapters.named(manifest.kind)
+    own = adapter.baked_inputs(folder, manifest)
+    for label in adapter.optional_inputs:
+        if not playback.has_input(modifier, label):
+            del own[label]
     playback.set_inputs(modifier, playback.cache_inputs(folder, manifest) | own)
     playback.match_scales(modifier, manifest)
 

@@ -18,7 +18,6 @@ from ...core.cache.bake_folder import Bake, bakes_in
 from ...core.cache.manifest import Manifest
 from ..base import user_folders
 from ..kinds import adapters
-from ..nodes import playback
 from ..scene import simulation
 from . import graph, retention, status, storage
 from .fingerprint import fingerprint, matches
@@ -136,7 +135,7 @@ def play(obj: bpy.types.Object, bake: Bake, spare: str = "") -> None:
     for earlier in storage.bakes_of(obj):
         retention.keep(earlier)
     storage.assign(obj, bake.folder.name, spare)
-    playback.reload(obj)
+    adapters.result_of(obj).reload(obj)
 
 
 def dismiss_unclaimed(obj: bpy.types.Object) -> None:

@@ -31,6 +31,8 @@ class Adapter:
     result: Result = Points()
     #: How other simulations read its surface, if `Kind.provides` has one.
     baked_surface = BakedSurface()
+    #: Those of `baked_inputs` that node groups in older files lack, and play on without.
+    optional_inputs: tuple[str, ...] = ()
 
     def register(self) -> None:
         """Add the properties that the kind stores beside its settings."""

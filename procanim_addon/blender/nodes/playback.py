@@ -13,7 +13,7 @@ from ...core.base.settings import RAMPS, Setting, Values
 from ...core.cache.manifest import Manifest
 from ...core.solvers.kind import Kind
 from ...core.solvers.registry import KINDS
-from ..base import compat, dependencies, events, timeline, units
+from ..base import compat, dependencies, timeline, units
 from ..base.scenes import scene_of
 from . import scene_nodes
 from .builder import Builder, Value
@@ -34,8 +34,6 @@ _CACHE_INPUTS: Wiring = {
     "Last Frame": ("Int", 1),
     "Frame Rate": ("Float", 24.0),
 }
-#: Node groups in older files lack this input, and play on without it.
-HAS_COARSE_SURFACE = "Has Coarse Surface"
 #: The inputs that a group gains when it first plays from USD.
 READERS, FROM_USD = "USD Readers", "From USD"
 
@@ -140,14 +138,6 @@ def drive(
     block.update_tag()
 
 
-def reload(obj: bpy.types.Object) -> None:
-    """Show a frame whose file has only just appeared."""
-    obj.update_tag()
-    if volume := obj.procanim.volume:
-        volume.data.filepath = volume.data.filepath  # Else it remembers that the file was missing.
-    events.redraw("VIEW_3D")
-
-
 def cache_inputs(folder: str, manifest: Manifest | None) -> dict[str, Any]:
     """Return the inputs that every kind has, set to play the bake in `folder`, or nothing."""
     if manifest is None:
@@ -184,8 +174,8 @@ def _size_factors(modifier: bpy.types.NodesModifier, ratio: float) -> dict[str, 
     settings = filter(in_modifier, kind.settings.values()) if kind else ()
     factors = {setting.label: ratio for setting in settings if setting.unit == "m"}
     if kind and has_input(modifier, "Built In"):
-        # A built-in model is in metres, and the artist's is not. An emitter's radius is in metres.
-        power = bool(get_input(modifier, "Built In")) - ("radius" in kind.settings)
+        # A built-in model and a point's radius are in metres, and the artist's model is not.
+        power = bool(get_input(modifier, "Built In")) - kind.scales_by_radius
         factors[kind.setting("scale").label] = ratio**power
     return {label: by for label, by in factors.items() if by != 1 and has_input(modifier, label)}
 

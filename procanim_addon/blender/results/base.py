@@ -14,6 +14,7 @@ from bpy.types import Object
 from ...core.base.errors import InputError
 from ...core.base.settings import Values
 from ...core.cache.bake_folder import Bake
+from ..base import events
 
 
 class Result(ABC):
@@ -70,6 +71,11 @@ class Result(ABC):
     @abstractmethod
     def can_show(self, obj: Object, bake_name: str) -> bool:
         """Return whether the object shows this bake, once it names it, without `deliver`."""
+
+    def reload(self, obj: Object) -> None:
+        """Show a frame whose file has only just appeared."""
+        obj.update_tag()
+        events.redraw("VIEW_3D")
 
     def withdraw(self, obj: Object) -> None:
         """Undo `deliver`, as the bake is freed."""

@@ -80,6 +80,11 @@ class Volume(Geometry):
             _scale(volume, playback.unit_played(obj))
             _read_from(volume.data, path)
 
+    def reload(self, obj: Object) -> None:
+        if volume := obj.procanim.volume:  # Else it remembers that the file was missing.
+            volume.data.filepath = volume.data.filepath
+        super().reload(obj)
+
     def shares_players(self, obj: Object) -> bool:
         return bool(obj.procanim.volume and _owner(obj.procanim.volume) != obj)
 

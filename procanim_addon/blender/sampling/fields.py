@@ -81,7 +81,7 @@ def describe(obj: bpy.types.Object) -> list[list[int]]:
     ]
 
 
-def static(obj: bpy.types.Object, samples: Samples) -> Arrays:
+def static(obj: bpy.types.Object) -> Arrays:
     choices = describe(obj)
     return {layout.CHOICES: np.array(choices, np.int32)} if choices else {}
 

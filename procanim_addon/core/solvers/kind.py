@@ -80,6 +80,8 @@ class Kind:
     #: Settings that cannot be keyed, but that a solver's state does not depend on either, so that
     #: a live preview may change them in mid-bake.
     tunable: tuple[str, ...] = ()
+    #: Whether the models on its points are scaled by each point's radius, as well as by `scale`.
+    scales_by_radius: bool = False
     #: What to lower when a bake does not fit, as words for the message.
     bulk: str = "the count"
     #: Whether messages say that an object "is a flock", and not that it "has snow".

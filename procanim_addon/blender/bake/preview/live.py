@@ -62,7 +62,7 @@ def start(obj: bpy.types.Object) -> None:
     """Turn Live on for a simulation."""
     simulation.require_editable(obj)
     if not simulation.kind_of(obj).result.frame_by_frame:
-        raise InputError("character motion is planned as a whole and has no preview. Bake it.")
+        raise InputError("all its frames are solved at once, so it has no preview. Bake it.")
     if obj.session_uid in sessions:
         return
     sessions[obj.session_uid] = Session(obj)

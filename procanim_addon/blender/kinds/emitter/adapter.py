@@ -44,7 +44,7 @@ class EmitterAdapter(Adapter):
         return source == obj, bool(source.users_collection), fields.describe(obj)
 
     def static(self, obj: bpy.types.Object, samples: Samples) -> Arrays:
-        arrays = fields.static(obj, samples)
+        arrays = fields.static(obj)
         for source, group in self.meshes(obj).items():
             surface = samples.meshes[source]
             _require_room(source, surface, simulation.stored(obj).source, group)

@@ -22,20 +22,21 @@ from ...sampling.samples import Samples
 from ...scene import colliders, simulation
 from ..adapters import Adapter
 from . import materials, settled_surface
-from .playback import READY, WIRING, build
+from .playback import HAS_COARSE_SURFACE, READY, WIRING, build
 
 _BOX = (8.0, 8.0, 4.0)
 
 
 class SnowAdapter(Adapter):
     baked_surface = settled_surface.SURFACE
+    optional_inputs = (HAS_COARSE_SURFACE,)
 
     def ensure_playback(self, obj: bpy.types.Object) -> None:
         if simulation.add_playback(obj, WIRING, build, takes_geometry=True):
             self.changed(obj, None)
 
     def baked_inputs(self, folder: str, manifest: Manifest) -> Values:
-        return {playback.HAS_COARSE_SURFACE: "surface_preview" in manifest.outputs}
+        return {HAS_COARSE_SURFACE: "surface_preview" in manifest.outputs}
 
     def changed(self, obj: bpy.types.Object, setting: Setting | None) -> None:
         """Set the ready materials. The rest of the look is on the modifier already."""

@@ -11,9 +11,10 @@ from ...nodes.builder import Builder, Value
 Inputs = dict[str, Value]
 
 READY = ("Ready Flakes", "Ready Surface")
+HAS_COARSE_SURFACE = "Has Coarse Surface"
 WIRING: playback.Wiring = {
     **dict.fromkeys(READY, ("Material", None)),
-    playback.HAS_COARSE_SURFACE: ("Bool", False),
+    HAS_COARSE_SURFACE: ("Bool", False),
 }
 #: What a material can read from the settled snow: metres, and from 0 to 1 how well it covers.
 DEPTH, COVER = "snow_depth", "snow_cover"
@@ -27,7 +28,7 @@ def build(nodes: Builder, inputs: Inputs) -> Value:
     inputs = {name: socket for name, socket in inputs.items() if name}
     inputs["Time"] = cache_nodes.bake_time(nodes, inputs)
     thin = cache_nodes.is_thin(nodes, inputs)
-    inputs["Coarse"] = nodes.math("MULTIPLY", thin, inputs[playback.HAS_COARSE_SURFACE])
+    inputs["Coarse"] = nodes.math("MULTIPLY", thin, inputs[HAS_COARSE_SURFACE])
     baked, parts = nodes.out("FunctionNodeStringLength", inputs["Files"]), []
     for draw, name, material in ((_flakes, "Flakes", "Flake"), (_surface, "Surface", "Surface")):
         own = inputs[f"{material} Material"]

@@ -73,7 +73,7 @@ class SpringsAdapter(Adapter):
             if group:
                 arrays[name] = surface.groups[group].clip(0, 1)
         kept = rest_data.arrays(surface, arrays.get(names.PINS))
-        return arrays | kept | fields.static(obj, samples)
+        return arrays | kept | fields.static(obj)
 
     def animated(self, obj: bpy.types.Object, samples: Samples) -> Arrays:
         arrays = fields.animated(obj, samples) | {names.MATRIX: samples.matrices[obj]}

@@ -34,6 +34,7 @@ KIND = Kind(
     check=limits.check,
     revision=1,
     plain_preset="sparks",
+    scales_by_radius=True,
     live_settings=_live_settings,
     tunable=(
         *("turbulence_size", "turbulence_time", "hit_speed", "trail_speed", "trail_lifetime"),

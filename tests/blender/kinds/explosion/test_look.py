@@ -110,7 +110,7 @@ def test_a_frame_that_arrives_late_shows(shot):
     bake = write_bake(obj, finished=2)
     assert not volume_files(3)
     bake.write_frame(bake.manifest(), 3, outputs(3))
-    playback.reload(obj)
+    adapters.result_of(obj).reload(obj)
     assert_shows(obj, 3)
 
 

@@ -85,7 +85,7 @@ def test_the_viewport_plays_a_coarser_surface_over_a_wide_ground(shot):
     assert len(surface(obj, 2)[0]) / len(coarse) == pytest.approx(4, rel=0.1)
 
     interface = playback.modifier_of(obj).node_group.interface
-    interface.remove(interface.items_tree[playback.HAS_COARSE_SURFACE])  # As in an older file.
+    interface.remove(interface.items_tree["Has Coarse Surface"])  # As in an older file.
     api.bake(obj)
     assert len(surface(obj, 2)[0]) > 3 * len(coarse)
 
