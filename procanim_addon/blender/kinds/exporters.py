@@ -1,7 +1,7 @@
 """How each kind of simulation is published.
 
-Each result type has a default here. A kind that wants more has an `export.py` in its folder, whose
-`EXPORTER` is an instance of a subclass. `blender/usd` has the parts to build that from.
+Points, deformed meshes and volumes have a default here. A kind that wants more has an `export.py`
+in its folder, whose `EXPORTER` is an instance of a subclass. `blender/usd` has the parts for that.
 """
 
 from __future__ import annotations
@@ -78,23 +78,21 @@ class DeformedMeshExporter(Exporter):
         return len(surface.vertices) == source.manifest.outputs["points"]["count"]
 
 
-class _NoExporter(Exporter):
-    """For a result whose arrays only its own kind can read, such as an action."""
-
-    def define(self, source: Source) -> list[FrameWriter]:
-        raise InputError("this kind of simulation has no USD export. Publish the others by name.")
-
-
+#: An action has none, since only its own kind can read its arrays.
 _DEFAULTS: dict[type, Exporter] = {
     result_types.Volume: VolumeExporter(),
     result_types.DeformedMesh: DeformedMeshExporter(),
     result_types.FrameSequence: Exporter(),
-    result_types.ResultType: _NoExporter(),
 }
 
 
-def for_kind(kind: Kind) -> Exporter:
-    """Return the kind's own exporter, or else the default for its type of result."""
+def for_kind(kind: Kind) -> Exporter | None:
+    """Return the kind's own exporter, or else the default for its type of result, if any."""
     if module := optional_module(f"{__package__}.{kind.name}", "export"):
         return module.EXPORTER
-    return next(_DEFAULTS[base] for base in type(kind.result).__mro__ if base in _DEFAULTS)
+    return next((_DEFAULTS[cls] for cls in type(kind.result).__mro__ if cls in _DEFAULTS), None)
+
+
+def keyframes_for(kind: Kind) -> KeyframeConversion | None:
+    """Return how the kind is converted to keyframes, if it can be."""
+    return exporter.keyframes if (exporter := for_kind(kind)) else None

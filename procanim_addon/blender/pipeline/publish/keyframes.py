@@ -23,13 +23,13 @@ LIMIT = 500
 def can_convert(obj: bpy.types.Object | None) -> bool:
     """Return whether the object is a simulation of a kind that can be converted."""
     kind = KINDS.get(obj.procanim.kind) if obj and simulation.is_simulation(obj) else None
-    return kind is not None and exporters.for_kind(kind).keyframes is not None
+    return kind is not None and exporters.keyframes_for(kind) is not None
 
 
 def _conversion(obj: bpy.types.Object) -> exporters.KeyframeConversion:
-    if conversion := exporters.for_kind(simulation.kind_of(obj)).keyframes:
+    if conversion := exporters.keyframes_for(simulation.kind_of(obj)):
         return conversion
-    kinds = " or ".join(name for name, kind in KINDS.items() if exporters.for_kind(kind).keyframes)
+    kinds = " or ".join(name for name, kind in KINDS.items() if exporters.keyframes_for(kind))
     raise InputError(f"only a {kinds} can be converted to keyframes. Publish it as USD instead.")
 
 

@@ -42,6 +42,7 @@ class Plan:
     obj: bpy.types.Object
     bake: Bake
     manifest: Manifest
+    exporter: exporters.Exporter
     file: Path
     earlier: Stamp | None  # Of the file that it replaces.
     play: bool
@@ -55,10 +56,6 @@ class Plan:
         return Stamp(
             name, manifest.kind, manifest.frame_start, manifest.frame_end, has_volume, playable
         )
-
-    @property
-    def exporter(self) -> exporters.Exporter:
-        return exporters.for_kind(kind_named(self.manifest.kind))
 
     def bytes_of(self, suffix: str) -> int:
         return sum(size for name, size in self.bake.sizes().items() if name.endswith(suffix))
@@ -77,6 +74,9 @@ def can_play(obj: bpy.types.Object) -> bool:
 def plan(obj: bpy.types.Object, folder: Path, play: bool) -> Plan:
     """Plan the file for one simulation, and raise every error that can be foreseen."""
     bake, manifest = checks.whole_bake(obj)
+    exporter = exporters.for_kind(kind_named(manifest.kind))
+    if exporter is None:
+        raise InputError("this kind of simulation has no USD export. Publish the others by name.")
     if adapters.result_of(obj).plays_from_cache:
         playback.require_modifier(obj)
     file = folder / f"{_file_name(obj)}.usdc"
@@ -88,7 +88,7 @@ def plan(obj: bpy.types.Object, folder: Path, play: bool) -> Plan:
             "Move it, or choose another folder."
         )
     play = can_play(obj) and (play or usd_readers.is_given(obj, file))
-    planned = Plan(obj, bake, manifest, file, earlier, play)
+    planned = Plan(obj, bake, manifest, exporter, file, earlier, play)
     volumes = planned.stamp.volumes(file)
     if volumes and identity.is_link(volumes[0].parent) and _missing(volumes):
         raise InputError(

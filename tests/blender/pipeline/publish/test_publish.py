@@ -18,6 +18,7 @@ from procanim_addon.blender.kinds import exporters
 from procanim_addon.blender.nodes import playback
 from procanim_addon.blender.pipeline.publish.publishing import plans
 from procanim_addon.blender.usd.library import pxr
+from procanim_addon.core.solvers import result_types
 from procanim_addon.ui import background
 from procanim_addon.ui.output import publishing
 from support.helpers import (
@@ -362,6 +363,17 @@ def test_the_panel_publishes_the_full_bake_in_a_second_blender(shot, scene):
     api.remove(chosen)
     bpy.ops.procanim.publish()
     assert {cache.filepath for cache in bpy.data.cache_files} == {"//shot_usd/Other.usdc"}
+
+
+def test_a_kind_with_no_export_is_refused_before_anything_is_written(shot, monkeypatch):
+    flock, cloth = api.add("flock", count=3), api.add("springs", sheet("Cloth", 3))
+    api.bake(flock)
+    api.bake(cloth)
+    monkeypatch.setattr(exporters, "optional_module", lambda package, name: None)
+    monkeypatch.setattr(exporters, "_DEFAULTS", {result_types.DeformedMesh: exporters.Exporter()})
+    with pytest.raises(api.InputError, match=f"{flock.name}.* has no USD export"):
+        api.publish()
+    assert not list(Path(bpy.data.filepath).parent.rglob("*.usdc"))
 
 
 def test_a_deformed_mesh_with_no_export_of_its_own_is_published_as_a_mesh(shot, monkeypatch):
