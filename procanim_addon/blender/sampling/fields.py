@@ -102,10 +102,10 @@ def animated(obj: bpy.types.Object, samples: Samples) -> Arrays:
     sources = inputs(obj)
     if not sources:
         return {}
-    places = [samples.matrices[source][:, :3, [3, 2]].swapaxes(1, 2) for source in sources]
+    poses = [samples.matrices[source][:, :3, [3, 2]].swapaxes(1, 2) for source in sources]
     values = [_values(source, samples, units.of(obj)) for source in sources]
     return {
-        layout.POSES: np.stack(places, axis=1),
+        layout.POSES: np.stack(poses, axis=1),
         layout.VALUES: np.stack(values, axis=1, dtype=np.float64),
     }
 

@@ -37,7 +37,8 @@ def count_of(obj: bpy.types.Object) -> int:
     """Return how many objects the simulation would become. Raise if it cannot be converted."""
     _conversion(obj)
     simulation.require_editable(obj)
-    return checks.whole_bake(obj)[1].outputs["points"]["count"]
+    _, manifest = checks.whole_bake(obj)
+    return manifest.outputs["points"]["count"]
 
 
 def convert(obj: bpy.types.Object, limit: int, notify: Notifier) -> list[bpy.types.Object]:

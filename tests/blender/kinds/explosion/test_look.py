@@ -238,7 +238,7 @@ def test_own_materials_replace_the_ready_ones_and_the_slot_is_left_alone(blast):
 
 
 def fire(_):
-    """Three cubes along X: fire, fire behind cold soot, and cooler fire."""
+    """Return three cubes along X: fire, fire behind cold soot, and cooler fire."""
     heat = np.zeros((24, 12, 6), np.float32)
     heat[:6, 6:], heat[9:15, 6:], heat[18:, 6:] = 2200, 2200, 1700
     soot = np.float32(heat > 0) * 10

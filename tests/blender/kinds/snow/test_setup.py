@@ -22,7 +22,7 @@ def cube(**placing):
 
 
 def corners(obj):
-    """The lowest and highest corner of the box that the solver gets."""
+    """Return the lowest and highest corner of the box that the solver gets."""
     with jobs.sampler(obj) as sampler:
         domain = Domain.of(sampler.job(1, 2))
     ends = np.indices((2, 2, 2)).reshape(3, -1).T * domain.size
@@ -32,7 +32,7 @@ def corners(obj):
 
 
 def surface(obj, frame):
-    """The settled snow's vertices and faces' normals in the world, and its material."""
+    """Return the settled snow's vertices and faces' normals in the world, and its material."""
     go_to(frame)
     for each in bpy.context.evaluated_depsgraph_get().object_instances:
         mesh = each.object.data

@@ -42,7 +42,7 @@ def value(stage, path, frame):
 
 
 def imported(file):
-    """Blender's own reading of a file, in a new scene."""
+    """Return Blender's own reading of a file, in a new scene."""
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     bpy.ops.wm.usd_import(filepath=str(file))
     return bpy.data.objects
@@ -55,7 +55,7 @@ def cloud(obj, frame):
 
 
 def drawn(obj, moment):
-    """Every number of the points, meshes and instances that an object shows."""
+    """Return every number of the points, meshes and instances that an object shows."""
     go_to(moment)
     parts = []
     for each in bpy.context.evaluated_depsgraph_get().object_instances:
@@ -81,7 +81,7 @@ def assert_points(stage, path, obj, frame, primvars=()):
 
 
 def assert_plays_the_same(obj, times):
-    """From the USD alone, with keyed slow motion. Returns the file."""
+    """Assert that it plays the same from the USD alone, in keyed slow motion. Return the file."""
     modifier = playback.modifier_of(obj)
     offset = compat.ensure_fcurve(obj, playback.input_path(modifier, "Time Offset"), 0)
     offset.keyframe_points.insert(times[0], 0)
@@ -248,7 +248,7 @@ def test_a_character_with_its_skin(shot):
 
 
 def assert_refusals_leave_what_was_published(folder):
-    """It leaves a baked flock in the open file, which has to be unsaved."""
+    """Check the refusals. The open file has to be unsaved, and is left with a baked flock."""
     flock = api.add("flock", name="Sim", count=5)
     with pytest.raises(api.InputError, match="Save that, or name a folder"):
         api.publish()
