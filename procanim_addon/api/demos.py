@@ -10,8 +10,7 @@ import bpy
 from ..blender.bake import setup
 from ..blender.base import user_folders
 from ..blender.kinds import adapters
-from ..blender.kinds.motion.preset_objects import label_by_pace
-from ..blender.kinds.motion.store import KIND as MOTION
+from ..blender.kinds.motion import preset_objects, store
 from ..blender.scene.lookup import require_registered
 from ..core.base.errors import InputError
 from ..core.base.files import PathLike
@@ -41,7 +40,7 @@ def add_demo(
         setup.checked(kind_named(loaded.kind), settings)
     character = None
     if clips is not None:
-        if loaded.kind != MOTION:
+        if loaded.kind != store.KIND:
             raise InputError(
                 f"The preset '{preset}' has no character to give clips to. Leave the clips out, "
                 "or choose the preset walk_path."
@@ -49,7 +48,7 @@ def add_demo(
         character = import_clips(clips, notify=notify)
         character.name = loaded.name.replace("_", " ").title()
         character.location = bpy.context.scene.cursor.location
-        notify(label_by_pace(character, loaded.scene))
+        notify(preset_objects.label_by_pace(character, loaded.scene))
     sets.set_up_scene(bpy.context.scene, loaded.scene)
     obj = add(loaded.kind, character, preset, **settings)
     sets.dress(obj, loaded.scene)

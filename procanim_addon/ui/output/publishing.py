@@ -150,7 +150,7 @@ class PROCANIM_OT_pack(_StartsTask, bpy.types.Operator):
 
 @declare(
     limit=IntProperty(
-        name="Most Boids",
+        name="Max Boids",
         description="Refuse a flock with more boids than this",
         default=keyframes.LIMIT,
         min=1,
