@@ -23,8 +23,7 @@ from ..base.waiting import wait
 from ..cache.bake_folder import Bake
 from ..cache.manifest import Manifest
 from ..cache.outputs import Outputs
-from ..solvers.kind import Solver
-from ..solvers.registry import KINDS
+from ..solvers.kind import Solver, load_kind
 from ..solvers.result_types import FrameSequence
 from .preview_requests import snapshot
 
@@ -131,7 +130,7 @@ def run(bake: Bake, stop: Event, after_step: Callable[[], None], preview: bool =
     job, manifest = Job.load(bake.job_folder), bake.manifest()
     if manifest is None:
         raise ProcAnimError(f"the cache folder {bake.folder} was removed. Bake again.")
-    KINDS[job.kind].result.solve(_Loop(bake, job, manifest, stop, after_step, preview))
+    load_kind(job.kind).result.solve(_Loop(bake, job, manifest, stop, after_step, preview))
 
 
 @dataclass(frozen=True)
@@ -166,7 +165,7 @@ class _Loop:
         """Solve and write the missing frames, and take each out of the set."""
         job, stop, preview = self.job, self.stop, self.preview
         chunk = self._next_chunk(writer, 0)
-        solver = KINDS[job.kind].solver(job, chunk)
+        solver = load_kind(job.kind).solver(job, chunk)
         if statics := result.statics(job, solver):
             writer.statics(statics)
         del statics
@@ -238,7 +237,7 @@ class _Loop:
         if manifest.complete and bake.has_statics(manifest):
             return
         with suppress(_Stopped):
-            action = KINDS[self.job.kind].solve(self.job, bake.precomputed, progress)
+            action = load_kind(self.job.kind).solve(self.job, bake.precomputed, progress)
             bake.write_action(manifest, action)
             bake.save_manifest(manifest)
 

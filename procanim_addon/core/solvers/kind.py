@@ -112,3 +112,8 @@ class Kind:
 
     def _solver_module(self) -> ModuleType:
         return importlib.import_module(f".{self.name}.solver", __package__)
+
+
+def load_kind(name: str) -> Kind:
+    """Import one kind's declaration. A worker uses this, as the registry imports them all."""
+    return importlib.import_module(f".{name}.kind", __package__).KIND

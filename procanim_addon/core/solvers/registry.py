@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import importlib
-
 from ..base.errors import unknown
 from ..base.job import Arrays
 from ..base.settings import Setting
 from ..cache.bake_folder import Bake
 from ..cache.manifest import Manifest
-from .kind import Kind
+from .kind import Kind, load_kind
 
 #: The packages beside this module. Files store the order, so add a new one at the end.
 _PACKAGES = (
@@ -21,9 +19,7 @@ _PACKAGES = (
     "motion",
 )
 
-KINDS: dict[str, Kind] = {
-    name: importlib.import_module(f".{name}.kind", __package__).KIND for name in _PACKAGES
-}
+KINDS: dict[str, Kind] = {name: load_kind(name) for name in _PACKAGES}
 
 
 def kind_named(name: str) -> Kind:

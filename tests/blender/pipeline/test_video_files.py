@@ -130,7 +130,7 @@ def test_a_film_gives_a_clip_of_wide_pixels_its_true_shape(make, tmp_path):
 
 @pytest.mark.parametrize("largest", [0xFFFFFFFF, 0], ids=["small", "over 4 GB"])
 def test_moving_the_index_changes_no_picture_or_sound(tmp_path, monkeypatch, largest):
-    monkeypatch.setattr(mp4, "_LARGEST_SHORT_OFFSET", largest)
+    monkeypatch.setattr(mp4, "_MAX_SHORT_OFFSET", largest)
     slow, fast = ramp(tmp_path / "a.mp4", 24, 30, sound=";sine=d=1[out1]"), tmp_path / "b.mp4"
     mp4.write_fast_start(slow, fast)
     assert (starts_fast(slow), starts_fast(fast)) == (False, True)

@@ -344,7 +344,8 @@ def test_the_panel_publishes_the_full_bake_in_a_second_blender(shot, scene):
     chosen.hide_set(False)
     scene.procanim_publish.play = True
     publishing._start_publishing(scene, plans([chosen], None, play=True))
-    while run_timer.tick():
+    while "publish" in background.runs:  # The timer itself goes on, for the live preview.
+        run_timer.tick()
         time.sleep(0.05)
     text, failed = background.outcomes["publish"]
     assert not failed
