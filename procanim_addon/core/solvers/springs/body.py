@@ -50,6 +50,13 @@ class Body:
         self.count, self.masses = len(mesh.points), topology.vertex_masses(mesh, settings)
         self.mass, self.area = float(self.masses.sum()), float(mesh.areas.sum())
 
+        #: A shape in which neighbours have about their natural distances. Contact goes by it.
+        self.reference_points = mesh.points
+        #: In metres: the distance that it keeps from itself and from other bodies.
+        self.self_thickness: float = settings["self_thickness"] or min(
+            mesh.spacing / 3, 1.5 * self.thickness(settings)
+        )
+
         self._pin_weights = pins = self._vertex_group(PINS, 0)
         #: How far each vertex may stray, over `limit_distance`; infinite with no limit group.
         self.limit_weights = limits = self._vertex_group(LIMITS, np.inf)
@@ -160,6 +167,10 @@ class Body:
         families["stiffness"] = [*factors * settings["stiffness"], pins, _RIGID]
         families["damping"] = [*factors * settings["damping"], pins * PIN_DAMPING, 0]
         families["rest_scale"][LIMIT_FAMILY] = settings["limit_distance"]
+
+    def thickness(self, settings: Values) -> float:
+        """Return the distance that it keeps from colliders, in metres."""
+        return float(settings["thickness"])
 
     def stiffness_factors(self, settings: Values) -> list[float]:
         """Return what stiffness and damping are multiplied by, for each of `material.springs`."""

@@ -99,7 +99,9 @@ class ColliderCollision:
         """Move the starting mesh out of the colliders."""
         rows = self._body.vertex_rows
         self._table[_CAST_START : _CAST_START + 3, :rows] = state.positions[:rows, :3].T
-        self._sweep(state, float(settings["thickness"]), sphere_rows.SPAWN_FROM_SOURCE, 0.0, np.inf)
+        self._sweep(
+            state, float(self._body.thickness(settings)), sphere_rows.SPAWN_FROM_SOURCE, 0.0, np.inf
+        )
 
     def detect(
         self, state: State, inputs: Chunk, settings: Values, interval: Interval, pose: Pose | None
@@ -108,7 +110,7 @@ class ColliderCollision:
         self._release_trapped(state.positions, pose, settings)
         self.colliders.move(inputs, interval.frame, interval.start, interval.end)
         world, table, substeps = self.colliders.world, self._table, interval.substeps
-        thickness, friction = float(settings["thickness"]), float(settings["friction"])
+        thickness, friction = float(self._body.thickness(settings)), float(settings["friction"])
         min_radius = thickness + 0.1 * self._body.mesh.spacing + 1e-3
         response = substeps, thickness, friction, _RECOVERY_SPEED * interval.h
 
@@ -128,7 +130,7 @@ class ColliderCollision:
 
     def stop_tunnelling(self, state: State, settings: Values, interval: Interval) -> None:
         """Stop what went into a collider in a step. At a frame's end, move out what is in one."""
-        radius = 0.5 * settings["thickness"]
+        radius = 0.5 * self._body.thickness(settings)
         spawn = sphere_rows.SPAWN_IN_PLACE if interval.end == 1 else sphere_rows.NO_SPAWN
         # From deep inside, as in a pinch, the nearest way out may be on the far side of a limb.
         max_depth = _MAX_DEPENETRATION * self._body.mesh.spacing + radius
@@ -143,7 +145,7 @@ class ColliderCollision:
             _release_snagged(self._laplacians, self._table)
         if pose and len(limited):
             allowed = body.limit_weights[limited] * max(settings["limit_distance"], 1e-6)
-            allowed += settings["thickness"] + body.mesh.spacing
+            allowed += self._body.thickness(settings) + body.mesh.spacing
             distances = np.linalg.norm(positions[limited, :3] - pose.points[limited], axis=1)
             self._table[_ACTIVE, limited[distances > allowed]] = 0
 

@@ -73,8 +73,8 @@ def test_a_free_body_keeps_its_momentum(topology, integrator):
     settings = {"velocity": (1, -2, 0.5), "spin": (1, 2, 3), "stiffness": 200, "damping": 0.3}
     settings["pin_roots"] = False
     rig = Rig(SHAPES[topology], topology=topology, integrator=integrator, **settings, **WEIGHTLESS)
-    mesh = rig.solver._body.mesh
-    masses = rig.solver._body.masses[mesh.point_of_vertex, None]
+    mesh = rig.solver.members[0].body.mesh
+    masses = rig.solver.members[0].body.masses[mesh.point_of_vertex, None]
 
     def momenta():
         return (masses * rig.velocity).sum(axis=0), (

@@ -28,7 +28,7 @@ def test_threads_change_no_bit(monkeypatch, threads):
             ball = [Collider("sphere", pose((0, 0, -0.55), scale=0.5))]
             settings = COTTON | {"self_collision": True, "wind": (3, 1, 0)}
             rig = Rig(wavy(48), ball, pins=list(range(48)), **settings)
-            assert rig.solver._body.partition.count == 8
+            assert rig.solver.members[0].body.partition.count == 8
             return rig.frames(6)
 
     monkeypatch.setattr(patches, "_MIN_ROWS", 256)

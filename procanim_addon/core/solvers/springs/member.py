@@ -1,0 +1,193 @@
+"""One object of a bake: its body, its state, its external forces and its pins.
+
+`solver` steps all the members of a bake together, and finds their contacts.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ...base.errors import ProcAnimError
+from ...base.job import SAMPLES_PER_FRAME, Arrays, Chunk, Job
+from ...base.settings import Values
+from ...compute.jit import aligned
+from .body import Body
+from .external_forces import ExternalForces
+from .integration import ACCELERATION, Forces
+from .mesh import Pose
+from .model import STEP
+from .settings import POINT
+from .state import displacement_range, in_world, new_state
+from .time_step import Interval, SubstepEstimator, bulk_modulus
+
+#: In m/s: the noise in cloth's starting velocity. A perfectly flat sheet could never buckle.
+_STARTING_NOISE = 1e-5
+#: In m/s. No sound bake gets near it, and a diverging one passes it within a few frames.
+_DIVERGED_SPEED = 1e5
+
+
+class Member:
+    """Holds one object's state. The `inputs` that its methods take are its own."""
+
+    def __init__(self, job: Job, first: Chunk) -> None:
+        self.job, self.implicit = job, job.settings["integrator"] == "xpbd"
+        #: The length in seconds of the substeps that the displacements are for.
+        self._h = 1.0
+        self._adopt(Body(job, first))
+        self._set_starting_state(first)
+
+    def _adopt(self, body: Body) -> None:
+        """Take a new body, with a blank state. The solver notices, and finds contacts for that."""
+        self.body, job = body, self.job
+        self.state = new_state(body.rows)
+        self._estimator = SubstepEstimator(body, (job.frame_end - job.first_frame) / job.fps)
+        self._external = ExternalForces(body, job)
+        self.forces = Forces(self._external.table, bending=aligned(body.rows, 4))
+        # The vertices whose animation is followed, and the rows that follow it.
+        pinned = np.flatnonzero(body.pinned)
+        self._animated = np.concatenate([pinned, body.soft_pinned])
+        self._kinematic_rows = np.concatenate([pinned, body.target_rows])
+        #: The animation at the start of the present step, if any vertex follows that.
+        self.pose: Pose | None = None
+        #: Which points are on an edge or a face that crosses another, as of the last frame.
+        self.crossed = np.zeros(body.count, bool)
+
+    def speed_range(self) -> float:
+        """Return in m/s how much its vertices' velocities differ along any one axis."""
+        return displacement_range(self.state.displacements, self.body.count)[0] / self._h
+
+    def substep_rate(self, frame: int, inputs: Chunk, settings: Values) -> float:
+        """Return the substeps a second that its springs need from `frame` to the next."""
+        gust = self._external.max_gas_speed(self.state, inputs, frame, settings["gas_strength"])
+        return self._estimator.rate(settings, self.speed_range(), gust)
+
+    def set_substep_length(self, h: float) -> None:
+        if h != self._h:
+            self.state.displacements[:, :3] *= np.float32(h / self._h)
+        self._h = h
+
+    def begin_step(self, inputs: Chunk, settings: Values, interval: Interval) -> Callable[[], None]:
+        """Set the pins going and update the model. Return a function that finds the forces."""
+        body, frame = self.body, interval.frame
+        if len(self._animated):
+            self.pose = body.animated_pose(inputs, frame + interval.start)
+            end = body.animated_pose(inputs, frame + interval.end)
+            self._drive_pins(self.pose, end, interval.substeps)
+        body.update_model(settings)
+        if not self.implicit:
+            self._reset_inverse_masses()  # The explicit integrators' sums round them.
+        find_external = self._external.prepare(self.state, inputs, settings, interval)
+
+        def find_forces() -> None:
+            find_external()
+            if settings["flock_range"]:
+                self._add_flocking(settings)
+
+        return find_forces
+
+    def finish_step(self, inputs: Chunk, settings: Values, interval: Interval) -> None:
+        """Do what follows a step's substeps."""
+        if interval.end == 1:
+            self._require_bounded(interval.frame + 1, settings)
+
+    def _add_flocking(self, settings: Values) -> None:
+        from .flocking import accelerations
+
+        body, state = self.body, self.state
+        positions = state.positions[: body.count, :3]
+        velocities = state.displacements[: body.count, :3] / self._h
+        steering = accelerations(body, positions, velocities, settings) * ~body.pinned
+        self.forces.external[ACCELERATION : ACCELERATION + 3, : body.count] += steering * self._h**2
+
+    def _drive_pins(self, start: Pose, end: Pose, substeps: int) -> None:
+        """Give pinned vertices and targets the velocity that reaches the pose `end` in time."""
+        state, rows = self.state, self._kinematic_rows
+        before, after = start.points[self._animated], end.points[self._animated]
+        state.positions[rows, :3], state.rounding_errors[rows] = before, 0
+        state.displacements[rows, :3] = (after - before) / substeps
+        if self.body.strands:
+            self.body.strands.drive_clamps(state, start, end, substeps)
+
+    def step_record(self, settings: Values, substeps: int) -> Any:
+        """Return a `model.STEP`."""
+        step, body = np.zeros(1, STEP)[0], self.body
+        step["h"], step["substeps"], step["implicit"] = self._h, substeps, self.implicit
+        step["target_start"], step["spare_start"] = body.vertex_rows, body.partition.spare_start
+        step["orientation_start"] = body.orientation_start
+        step["bend_interval"] = self._estimator.bend_interval(settings, self._h)
+        bending = np.float32(body.bending_stiffness(settings)) * step["h"]
+        step["bend_spring"] = bending * step["h"]
+        step["bend_damper"] = bending * np.float32(settings["bend_damping"])
+        step["bulk_modulus"] = bulk_modulus(settings)
+        for name in ("stiffness", "damping", "self_friction"):
+            step[name] = settings[name]
+        return step
+
+    def _set_starting_state(self, first: Chunk) -> None:
+        body, state = self.body, self.state
+        state.positions[: body.count, :3] = body.mesh.points
+        state.positions[body.orientation_start :, 3] = 1
+        state.displacements[: body.count, :3] = self._starting_velocities(first)
+        if body.strands:
+            state.displacements[body.strands.rod_rows, :3] = self.job.settings["spin"]
+        self._reset_inverse_masses()
+
+    def _starting_velocities(self, first: Chunk) -> np.ndarray:
+        """Return (n, 3) in m/s. A part with any pin starts out moving with the animation."""
+        body, mesh, job = self.body, self.body.mesh, self.job
+        now, soon = (
+            body.animated_pose(first, job.first_frame + sample / SAMPLES_PER_FRAME).points
+            for sample in (0, 1)
+        )
+        attached = np.isin(mesh.parts, mesh.parts[self._animated])[:, None]
+        arms = mesh.points - np.average(mesh.points, axis=0, weights=body.masses)
+        given = np.cross(job.settings["spin"], arms) + job.settings["velocity"]
+        if job.settings["topology"] == "cloth":
+            random = np.random.default_rng(job.settings["seed"])
+            noise = random.normal(0, _STARTING_NOISE, given.shape)
+            given += noise - np.average(noise, axis=0, weights=body.masses)
+        return (soon - now) * (SAMPLES_PER_FRAME * job.fps) * attached + given * ~body.pinned[
+            :, None
+        ]
+
+    def _reset_inverse_masses(self) -> None:
+        body, displacements = self.body, self.state.displacements
+        displacements[: body.count, 3] = body.inverse_masses
+        if body.strands:
+            displacements[body.strands.rod_rows, 3] = body.strands.inverse_inertias
+
+    def _require_bounded(self, frame: int, settings: Values) -> None:
+        _, largest = displacement_range(self.state.displacements, self.body.count)
+        if largest < _DIVERGED_SPEED * self._h:
+            return
+        fix = "Bring extreme forces, pressure or animation back toward their defaults"
+        if settings["substeps"] and not self.implicit:
+            fix = (
+                f"Raise substeps from {settings['substeps']} or set it to 0 (automatic), "
+                "set integrator to xpbd, or lower stiffness and damping"
+            )
+        raise ProcAnimError(f"at frame {frame} the motion blew up, with no finite bound. {fix}.")
+
+    def outputs(self) -> Arrays:
+        body, state = self.body, self.state
+        vertices = in_world(state, body.mesh.point_of_vertex, body.origin, self._h)
+        if body.embedded:
+            points = in_world(state, np.arange(body.count, dtype="i4"), body.origin, self._h)
+            orientations = state.positions[body.orientation_start :]
+            body.embedded.interpolate(body.mesh, points, orientations, vertices)
+        return {"points": vertices.view(POINT)[:, 0]}
+
+    def constants(self) -> Arrays:
+        return {"springs": self.body.springs_to_draw()}
+
+    def checkpoint(self) -> Arrays:
+        return {"state": np.stack(self.state), "numbers": np.array([self._h])}
+
+    def restore(self, saved: Arrays) -> None:
+        for table, rows in zip(self.state, saved["state"], strict=True):
+            table[:] = rows
+        self._h = float(saved["numbers"][0])
+        self._reset_inverse_masses()  # A live preview may go on from a state with another mass.
