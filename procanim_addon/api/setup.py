@@ -85,7 +85,7 @@ def save_preset(obj: Target, name: str) -> Path:
     found = simulation_of(obj)
     kind = simulation.kind_of(found)
     values = {k: v for k, v in settings(found).items() if preset_files.is_stored(kind.settings[k])}
-    values = {k: v for k, v in values.items() if k not in kind.vertex_groups}
+    values = {k: v for k, v in values.items() if k not in kind.kept_by_presets}
     staged_as = found.procanim.stage or kind.plain_preset
     return preset_files.save(name, kind.name, values, staged_as, user_folders.presets())
 

@@ -149,7 +149,8 @@ def _settings(obj: bpy.types.Object, walk: InputWalk) -> None:
     """Count the settings that differ from their defaults, so that a new one outdates nothing."""
     declared, animated = simulation.kind_of(obj).settings, dependencies.animated_channels(obj)
     for name, value in sorted(simulation.solver_values(obj).items()):
-        path, default = simulation.data_path(obj, declared[name]), declared[name].default
+        path = simulation.data_path(obj, declared[name])
+        default = simulation.kind_of(obj).unset_value(name)
         if declared[name].type == "vector":
             fixed = tuple(default[i] if (path, i) in animated else value[i] for i in range(3))
         else:

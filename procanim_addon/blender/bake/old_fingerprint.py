@@ -84,7 +84,8 @@ def _changed_settings(obj: bpy.types.Object) -> list[tuple[str, Any]]:
     declared, animated = simulation.kind_of(obj).settings, _animated_channels(obj)
     changed = []
     for name, value in sorted(simulation.solver_values(obj).items()):
-        path, default = simulation.data_path(obj, declared[name]), declared[name].default
+        path = simulation.data_path(obj, declared[name])
+        default = simulation.kind_of(obj).unset_value(name)
         if declared[name].type == "vector":
             fixed = tuple(default[i] if (path, i) in animated else value[i] for i in range(3))
         else:

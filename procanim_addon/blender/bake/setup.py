@@ -118,10 +118,10 @@ def _suited(obj: bpy.types.Object, values: Values) -> Values:
 
 
 def apply_preset(obj: bpy.types.Object, preset: Preset) -> None:
-    """Give a simulation a preset's settings. Its vertex groups stay."""
+    """Give a simulation a preset's settings. Its vertex groups and relations stay."""
     kind = simulation.kind_of(obj)
     values = preset.settings if preset.partial else _suited(obj, _preset_values(kind, preset))
-    update(obj, {name: value for name, value in values.items() if name not in kind.vertex_groups})
+    update(obj, {name: value for name, value in values.items() if name not in kind.kept_by_presets})
     if not preset.partial:
         obj.procanim.stage = preset.stage
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import bpy
@@ -106,7 +107,8 @@ def _settings_group(kind: Kind, on_change: OnChange) -> type:
     annotations = {}
     for setting in kind.settings.values():
         if not in_modifier(setting) and setting.type not in RAMPS:
-            annotations[setting.name] = property_for(setting, on_change)
+            unset = replace(setting, default=kind.unset_value(setting.name))
+            annotations[setting.name] = property_for(unset, on_change)
             if setting.type in POINTERS:
                 annotations[chosen_name(setting)] = props.StringProperty()
     return new_group(f"ProcAnim{kind.name.title()}Settings", annotations)

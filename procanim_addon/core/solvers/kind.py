@@ -7,11 +7,11 @@ from __future__ import annotations
 
 import importlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
 from pathlib import Path
 from types import ModuleType
-from typing import Protocol
+from typing import Any, Protocol
 
 from ..base.errors import unknown
 from ..base.job import Arrays, Chunk, Job
@@ -75,6 +75,11 @@ class Kind:
     plain_preset: str
     #: The settings that name vertex groups of its own object.
     vertex_groups: tuple[str, ...] = ()
+    #: Further settings that tie one object to others, which applying a preset leaves alone too.
+    relations: tuple[str, ...] = ()
+    #: For settings whose default has changed: what a file from before that holds, and what one
+    #: from before the setting existed stands for. Adding a simulation stores today's defaults.
+    former_defaults: Values = field(default_factory=dict)
     #: Returns cheaper values for some settings, so that a live preview keeps up with a slider.
     live_settings: Callable[[Job], Values] = _lower_nothing
     #: Settings that cannot be keyed, but that a solver's state does not depend on either, so that
@@ -92,6 +97,15 @@ class Kind:
         """The sub-panels in order: the main settings, the look, the rest, and last Advanced."""
         groups = dict.fromkeys(setting.group for setting in self.settings.values())
         return sorted(groups, key=lambda group: {"": 0, LOOK: 1, "Advanced": 3}.get(group, 2))
+
+    @property
+    def kept_by_presets(self) -> tuple[str, ...]:
+        """The settings that are neither saved in a preset nor changed by applying one."""
+        return (*self.vertex_groups, *self.relations)
+
+    def unset_value(self, name: str) -> Any:
+        """Return the value of a setting that a file does not store. It never changes."""
+        return self.former_defaults.get(name, self.settings[name].default)
 
     def setting(self, name: str) -> Setting:
         """Return the setting with this name, or raise an error that suggests similar ones."""

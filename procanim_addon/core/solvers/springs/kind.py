@@ -22,5 +22,7 @@ KIND = Kind(
     takes_article=False,
     plain_preset="cotton",
     vertex_groups=("pin_group", "limit_group"),
+    relations=("together", "layer"),
+    former_defaults={"together": False},
     tunable=("mass", "area_density", "turbulence_size", "turbulence_time"),
 )

@@ -123,6 +123,14 @@ SETTINGS = (
            **_SELF, unit="m", maximum=100, soft_maximum=0.05, keyable=False, title="Gap"),
     number("self_friction", 0.4, "Friction between faces in self-collision", **_SELF, maximum=100,
            soft_maximum=1),
+    Setting("together", "bool", True,
+            "Collide with the scene's other objects that have springs, and bake together with "
+            "them. Turn it off to set this one apart", group="Collision",
+            title="Meet Other Springs"),
+    Setting("layer", "int", 0,
+            "Order among the objects that meet: a higher layer lies outside a lower one. "
+            "0 finds the order from the starting pose", group="Collision", maximum=1000,
+            soft_maximum=10, needs=("together",)),
 
     vector("velocity", (0, 0, 0), "Starting velocity, in world space", group="Start", unit="m/s"),
     vector("spin", (0, 0, 0), "Starting spin around the centre of mass, in world space",

@@ -1,0 +1,96 @@
+"""The format of a job that holds several objects, its *members*, which are solved together.
+
+A member's arrays carry the prefix `member.INDEX.`. Those without one, the colliders', are shared.
+The job of a lone object has no prefixes, so every function here passes it through unchanged.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from ..base.job import Arrays, Chunk, Job
+from ..base.settings import Values
+from ..physics.colliders.settings import KINDS
+
+#: In a group's settings: the list of its members' settings.
+MEMBERS = "members"
+#: Static, (n,) bool, for each member of a group with colliders: those that act on it.
+COLLIDERS_USED = "colliders_used"
+_PREFIX = "member."
+
+_Item = TypeVar("_Item")
+
+
+def join(members: Sequence[Mapping[str, _Item]]) -> dict[str, _Item]:
+    """Put the members' arrays into one mapping. Those of a lone member keep their names."""
+    if len(members) == 1:
+        return dict(members[0])
+    return {
+        f"{_PREFIX}{index}.{name}": item
+        for index, member in enumerate(members)
+        for name, item in member.items()
+    }
+
+
+def split(arrays: Mapping[str, _Item], count: int) -> list[dict[str, _Item]]:
+    """Undo `join`, without copying. Every member also gets the arrays that have no prefix."""
+    shared = {name: item for name, item in arrays.items() if not name.startswith(_PREFIX)}
+    members = [dict(shared) for _ in range(count)]
+    for name, item in arrays.items():
+        if name not in shared:
+            index, _, own_name = name.removeprefix(_PREFIX).partition(".")
+            members[int(index)][own_name] = item
+    return members
+
+
+def joined_settings(members: Sequence[Values]) -> Values:
+    """Return a group's settings. All members take the longest pre-roll."""
+    if len(members) == 1:
+        return members[0]
+    return {"preroll": max(each["preroll"] for each in members), MEMBERS: list(members)}
+
+
+def member_settings(job: Job) -> list[Values]:
+    """Return each member's settings, as its object has them."""
+    return job.settings.get(MEMBERS, [job.settings])
+
+
+def member_folder(job_folder: Path, index: int, count: int) -> Path:
+    """Return where a job keeps the files of other bakes that one member reads."""
+    return job_folder if count == 1 else job_folder / f"member_{index}"
+
+
+def member_jobs(job: Job) -> list[Job]:
+    """Return each member's own job. All have the same frames, pre-roll and colliders."""
+    if MEMBERS not in job.settings:
+        return [job]
+    members = member_settings(job)
+    statics, shared = split(job.static, len(members)), {"preroll": job.settings["preroll"]}
+    return [
+        replace(
+            job,
+            settings=settings | shared,
+            static=statics[index],
+            folder=member_folder(job.folder, index, len(members)),
+        )
+        for index, settings in enumerate(members)
+    ]
+
+
+def member_chunks(chunk: Chunk, jobs: Sequence[Job]) -> list[Chunk]:
+    """Return each member's view of a chunk. `jobs` are from `member_jobs`."""
+    if len(jobs) == 1:
+        return [chunk]
+    arrays = split(chunk.arrays, len(jobs))
+    return [Chunk(job, chunk.index, own) for job, own in zip(jobs, arrays, strict=True)]
+
+
+def colliders_used(member: Job) -> np.ndarray:
+    """Return (n,) bool: which of the job's n colliders act on a member."""
+    arrays: Arrays = member.static
+    return arrays.get(COLLIDERS_USED, np.ones(len(arrays.get(KINDS, ())), bool))
