@@ -13,7 +13,7 @@ from support.helpers import (
     frame_files,
 )
 from support.promise_rig import BY_FRAME
-from support.simulation_cases import CASES
+from support.simulation_cases import CASES, LARGE_FRAMES
 
 
 @pytest.fixture(params=BY_FRAME)
@@ -50,15 +50,15 @@ def baked(case, shot, as_after):
 
 
 @pytest.fixture
-def slow(case, shot):
-    bpy.context.scene.frame_end = case.slow_frames
-    return case.build(**case.slow)
+def large(case, shot):
+    bpy.context.scene.frame_end = LARGE_FRAMES
+    return case.build(**case.large)
 
 
 @pytest.fixture
-def unbroken(case, slow, as_after):
-    """The files of all of `slow`, which is left not baked."""
-    files = frame_files(as_after(api.bake, slow))
-    api.free(slow)
-    assert {f"points_{frame}.ply" for frame in range(1, case.slow_frames + 1)} <= files.keys()
+def unbroken(large, as_after):
+    """The files of all of `large`, which is left not baked."""
+    files = frame_files(as_after(api.bake, large))
+    api.free(large)
+    assert {f"points_{frame}.ply" for frame in range(1, LARGE_FRAMES + 1)} <= files.keys()
     return files

@@ -1,5 +1,6 @@
 """Memory does not grow with the frames, and a worker ends with its parent."""
 
+import os
 import shutil
 import subprocess
 import time
@@ -10,6 +11,7 @@ import pytest
 from procanim_addon import api
 from procanim_addon.blender.bake import baking
 from procanim_addon.core.runtime.child import Child
+from support.gates import Gate
 from support.helpers import (
     ROOT,
     frame_files,
@@ -17,7 +19,7 @@ from support.helpers import (
     python_command,
     save,
 )
-from support.promise_rig import differing, half_bake, linux_only, sim, spread
+from support.promise_rig import cancel, differing, linux_only, sim, spread, start
 
 
 @pytest.mark.one_bpy
@@ -63,18 +65,22 @@ class TestBounded:
         assert late - early < 12_000
 
     @spread()
-    def test_sampling_waits_for_the_solver(self, slow, unbroken, monkeypatch):
+    def test_sampling_waits_for_the_solver(self, large, unbroken, monkeypatch):
         monkeypatch.setattr(baking, "_BACKLOG", 1)
-        half_bake(slow)  # A resumed worker skips chunks, which must not hold up the others.
-        waiting, chunks = [], api.status(slow).folder / "job"
-        api.bake(slow, True, progress=lambda _: waiting.append(len(list(chunks.glob("chunk*npz")))))
-        assert max(waiting) == 1
-        assert not differing(frame_files(slow), unbroken)
+        run = start(large, until=3)
+        for _ in range(3):
+            run.poll()
+        chunks = api.status(large).folder.glob("job/chunk*npz")
+        assert [path.name for path in chunks] == ["chunk_1.npz"]
+        cancel(run)
+        # A resumed worker skips chunks, which must not hold up the others.
+        cancel(start(large, until=11, resume=True))
+        api.bake(large, resume=True)
+        assert not differing(frame_files(large), unbroken)
 
     @linux_only
     @spread()
-    def test_the_worker_ends_with_its_parent(self, slow, shot):
-        api.update(slow, frame_end=5000)
+    def test_the_worker_ends_with_its_parent(self, large, shot):
         save()
         source = """
             import sys, time, bpy, procanim_addon
@@ -87,7 +93,10 @@ class TestBounded:
             while run.poll(): time.sleep(0.1)
         """
         command = python_command(source, shot)
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=ROOT) as parent:
+        environment = os.environ | Gate(1).environment([ROOT])
+        with subprocess.Popen(
+            command, stdout=subprocess.PIPE, text=True, env=environment
+        ) as parent:
             _, pid, has_numba = next(s for s in parent.stdout if s.startswith("worker")).split()
             parent.kill()
         assert has_numba == "False"

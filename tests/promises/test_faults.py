@@ -40,6 +40,7 @@ from support.promise_rig import (
     linux_only,
     sim,
     spread,
+    start,
 )
 from support.simulation_cases import CASES
 
@@ -108,10 +109,11 @@ def test_a_worker_killed_at_twenty_moments(long, as_after, monkeypatch):
         with monkeypatch.context() as patch:
             if way == "starting":
                 patch.setattr(child, "subprocess", subprocess)
+                run = start(long, until=0, resume=True)
             else:
                 patch.setenv(warm_workers.PRELUDE, str(DYING))
                 patch.setenv("PROCANIM_TEST_DEATH", f"{way} {stem} {when} {random.integers(1, 12)}")
-            run = baking.BakeRun(long, resume=True)
+                run = baking.BakeRun(long, resume=True)
         if way == "starting":
             time.sleep(0.3 * when)
             os.kill(run.worker_pid, signal.SIGKILL)
@@ -211,10 +213,10 @@ def test_resume_mends_a_cut_action_and_graph(baked, left):
 
 
 @spread("left", 0, 200, -9)
-def test_a_cut_checkpoint_costs_only_time(slow, unbroken, as_after, left):
-    cut(api.status(as_after(half_bake, slow)).folder / "checkpoint.npz", left)
-    api.bake(slow, resume=True)
-    assert not differing(frame_files(slow), unbroken)
+def test_a_cut_checkpoint_costs_only_time(large, unbroken, as_after, left):
+    cut(api.status(as_after(half_bake, large)).folder / "checkpoint.npz", left)
+    api.bake(large, resume=True)
+    assert not differing(frame_files(large), unbroken)
 
 
 @also_motion
@@ -232,12 +234,12 @@ def test_a_cut_manifest_loses_nothing(baked, shot, tmp_path, left):
     assert_plays(sim(), 12)
 
 
-def test_an_unfinished_bake_resumes_from_a_cut_manifest(slow, unbroken, as_after):
-    before = api.status(as_after(half_bake, slow))
+def test_an_unfinished_bake_resumes_from_a_cut_manifest(large, unbroken, as_after):
+    before = api.status(as_after(half_bake, large))
     first_written = (before.folder / "points_1.ply").stat().st_mtime_ns
     cut(before.folder / "bake.json", 200)
-    assert api.status(slow).frames_done == before.frames_done
-    api.bake(slow, resume=True)
+    assert api.status(large).frames_done == before.frames_done
+    api.bake(large, resume=True)
     assert (before.folder / "points_1.ply").stat().st_mtime_ns == first_written
-    assert not differing(frame_files(slow), unbroken)
+    assert not differing(frame_files(large), unbroken)
     assert json.loads((before.folder / "bake.json").read_bytes())["finished"] > before.frames_done

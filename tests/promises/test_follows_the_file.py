@@ -21,6 +21,7 @@ from support.promise_rig import (
     spread,
     start,
 )
+from support.simulation_cases import LARGE_FRAMES
 
 
 class TestFollowsTheFile:
@@ -36,13 +37,13 @@ class TestFollowsTheFile:
 
     @spread()
     def test_first_save_in_mid_bake(self, case, tmp_path):
-        bpy.context.scene.frame_end = case.slow_frames
-        run = start(case.build(**case.slow))
+        bpy.context.scene.frame_end = LARGE_FRAMES
+        run = start(case.build(**case.large))
         save(tmp_path / "shot.blend")
         finish(run)
         reopen(tmp_path / "shot.blend")
         assert api.status(sim()).state == "baked"
-        assert_plays(sim(), case.slow_frames)
+        assert_plays(sim(), LARGE_FRAMES)
 
     @pytest.mark.parametrize("copy", [False, True])
     @also_motion

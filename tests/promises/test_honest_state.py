@@ -62,15 +62,15 @@ class TestHonestState:
         reopen(shot)
         assert api.status(sim()).state == "baked"
 
-    def test_an_edit_while_inputs_are_read_is_not_mixed_in(self, slow):
-        run = baking.BakeRun(slow)
+    def test_an_edit_while_inputs_are_read_is_not_mixed_in(self, large):
+        run = baking.BakeRun(large)
         move_input()
         with pytest.raises(api.ProcAnimError, match="changed while they were being read"):
             finish(run)
 
     @spread()
-    def test_a_file_saved_in_mid_bake_does_not_claim_to_be_baking(self, slow, shot):
-        run = start(slow)
+    def test_a_file_saved_in_mid_bake_does_not_claim_to_be_baking(self, large, shot):
+        run = start(large)
         save()
         reopen(shot)
         assert not run.poll()

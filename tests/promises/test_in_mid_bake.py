@@ -10,6 +10,7 @@ import pytest
 import procanim_addon
 from procanim_addon import api
 from procanim_addon.blender.bake import baking, storage
+from procanim_addon.core.solvers.registry import KINDS
 from support.helpers import (
     assert_plays,
     empty,
@@ -26,6 +27,7 @@ from support.promise_rig import (
     is_alive,
     linux_only,
     sim,
+    start,
 )
 
 pytestmark = [linux_only, also_motion]
@@ -44,9 +46,11 @@ def whole(case, shot, as_after):
 
 def under_way():
     """Return a bake that has written its first chunk, and cannot end until it is polled."""
+    if not KINDS[sim().procanim.kind].result.frame_by_frame:
+        return start(sim(), until=0)
     run = baking.BakeRun(sim())
     last = api.status(sim()).folder / "points_9.ply"
-    while not (run.edits_file or last.exists()):
+    while not last.exists():
         assert is_alive(run.worker_pid)
         time.sleep(0.005)
     return run

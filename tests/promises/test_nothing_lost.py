@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 from procanim_addon import api
-from procanim_addon.blender.bake import baking
 from support.helpers import (
     assert_plays,
     bake_folders,
@@ -14,33 +13,30 @@ from support.helpers import (
     shown,
 )
 from support.promise_rig import also_motion, cancel, kill, sim, spread, start
+from support.simulation_cases import LARGE_FRAMES
 
 
 class TestNothingLost:
-    def test_a_rebake_plays_as_it_arrives(self, case, slow, as_after, monkeypatch):
-        old = shown(as_after(api.bake, slow), 3)
-        api.update(slow, **case.changed)
-        # The worker never gets its last inputs, so it cannot finish while frames are looked at.
-        monkeypatch.setattr(
-            baking.BakeRun, "sampling", property(lambda r: r._next_chunk < r._job.chunk_count - 1)
-        )
-        run = start(slow)
-        assert api.status(slow).state == "baking"
-        assert shown(slow).shape != old.shape or np.abs(shown(slow) - old).max() > 1e-3
-        assert_plays(slow, 3)
+    def test_a_rebake_plays_as_it_arrives(self, case, large, as_after):
+        old = shown(as_after(api.bake, large), 3)
+        api.update(large, **case.changed)
+        run = start(large)
+        assert api.status(large).state == "baking"
+        assert shown(large).shape != old.shape or np.abs(shown(large) - old).max() > 1e-3
+        assert_plays(large, 3)
         cancel(run)
-        api.restore(slow)
-        np.testing.assert_array_equal(shown(slow), old)
+        api.restore(large)
+        np.testing.assert_array_equal(shown(large), old)
 
     @spread()
-    def test_the_last_complete_bake_plays_after_a_failure(self, case, slow, as_after):
-        old = shown(as_after(api.bake, slow), 3)
-        api.update(slow, **case.changed)
-        kill(start(slow))
-        np.testing.assert_array_equal(shown(slow), old)
-        api.bake(slow, resume=True)
-        assert api.status(slow).state == "baked"
-        assert api.status(slow).frames_done == case.slow_frames
+    def test_the_last_complete_bake_plays_after_a_failure(self, case, large, as_after):
+        old = shown(as_after(api.bake, large), 3)
+        api.update(large, **case.changed)
+        kill(start(large))
+        np.testing.assert_array_equal(shown(large), old)
+        api.bake(large, resume=True)
+        assert api.status(large).state == "baked"
+        assert api.status(large).frames_done == LARGE_FRAMES
 
     @also_motion
     def test_the_last_complete_bake_plays_after_a_refusal(self, case, baked, shot):

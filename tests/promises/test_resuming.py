@@ -27,10 +27,10 @@ def test_every_kind_has_a_case():
 @pytest.mark.one_bpy
 class TestRepeatable:
     @pytest.mark.parametrize("threads", ["1", "5"])
-    def test_same_bits_on_any_number_of_threads(self, slow, unbroken, threads, monkeypatch):
+    def test_same_bits_on_any_number_of_threads(self, large, unbroken, threads, monkeypatch):
         monkeypatch.setenv("NUMBA_NUM_THREADS", threads)
-        half_bake(slow)
-        files = frame_files(slow)
+        half_bake(large)
+        files = frame_files(large)
         assert "points_11.ply" in files
         assert not differing(files, {name: unbroken[name] for name in files})
 
@@ -54,54 +54,54 @@ class TestResumable:
         assert not differing(frame_files(obj), unbroken)
 
     def test_resume_in_another_session_equals_an_unbroken_bake(
-        self, slow, unbroken, shot, as_after
+        self, large, unbroken, shot, as_after
     ):
-        as_after(half_bake, slow)
+        as_after(half_bake, large)
         save()
         reopen(shot)
         self.assert_resumes(sim(), unbroken)
 
     @spread("interrupt checkpoints", (cancel, "0"), (kill, "1000"))
-    def test_resume_after_any_end(self, slow, unbroken, interrupt, checkpoints, monkeypatch):
+    def test_resume_after_any_end(self, large, unbroken, interrupt, checkpoints, monkeypatch):
         monkeypatch.setenv("PROCANIM_CHECKPOINT_SECONDS", checkpoints)
-        interrupt(start(slow, until=11))
-        self.assert_resumes(slow, unbroken)
+        interrupt(start(large, until=11))
+        self.assert_resumes(large, unbroken)
 
     @spread()
-    def test_resume_starts_from_the_checkpoint(self, slow, unbroken, as_after):
-        as_after(half_bake, slow)
-        path = api.status(slow).folder / "checkpoint.npz"
+    def test_resume_starts_from_the_checkpoint(self, large, unbroken, as_after):
+        as_after(half_bake, large)
+        path = api.status(large).folder / "checkpoint.npz"
         stored = dict(np.load(path, allow_pickle=False))
         np.savez(path, **stored | {"frame": stored["frame"] - 1})
-        api.bake(slow, resume=True)
-        assert differing(frame_files(slow), unbroken)
+        api.bake(large, resume=True)
+        assert differing(frame_files(large), unbroken)
 
     @spread()
-    def test_resume_after_blender_died_before_saving(self, slow, shot, as_after):
+    def test_resume_after_blender_died_before_saving(self, large, shot, as_after):
         save()
-        as_after(half_bake, slow)
-        folder = api.status(slow).folder
+        as_after(half_bake, large)
+        folder = api.status(large).folder
         reopen(shot)
         assert (api.status(sim()).state, api.status(sim()).can_resume) == ("not baked", True)
         api.bake(sim(), resume=True)
         assert api.status(sim()).folder == folder
 
     @pytest.mark.parametrize("what", ["setting", "input"])
-    def test_changed_inputs_are_not_resumed(self, case, slow, what, as_after):
-        as_after(half_bake, slow)
-        before = frame_files(slow)
-        api.update(slow, **case.changed) if what == "setting" else move_input()
-        assert not api.status(slow).can_resume
+    def test_changed_inputs_are_not_resumed(self, case, large, what, as_after):
+        as_after(half_bake, large)
+        before = frame_files(large)
+        api.update(large, **case.changed) if what == "setting" else move_input()
+        assert not api.status(large).can_resume
         with pytest.raises(api.ProcAnimError, match=r"inputs changed.*afresh"):
-            api.bake(slow, resume=True)
-        assert not differing(frame_files(slow), before)
+            api.bake(large, resume=True)
+        assert not differing(frame_files(large), before)
 
     def test_a_change_that_the_fingerprint_misses_is_caught_by_the_samples(
-        self, slow, as_after, monkeypatch
+        self, large, as_after, monkeypatch
     ):
-        as_after(half_bake, slow)
-        manifest = json.loads((api.status(slow).folder / "bake.json").read_text())
+        as_after(half_bake, large)
+        manifest = json.loads((api.status(large).folder / "bake.json").read_text())
         monkeypatch.setattr(baking, "fingerprint", lambda _: manifest["fingerprint"])
-        key(bpy.data.objects["Input"], "location", 30, (0, 2, 1))
+        key(bpy.data.objects["Input"], "location", 15, (0, 2, 1))
         with pytest.raises(api.ProcAnimError, match="inputs changed"):
-            api.bake(slow, resume=True)
+            api.bake(large, resume=True)

@@ -10,6 +10,7 @@ from contextlib import suppress
 import psutil
 from distributed import Client
 
+from support.gates import Gate
 from support.helpers import ROOT
 
 #: Even without a dashboard there is a web server, which would listen on every interface.
@@ -37,6 +38,8 @@ def is_over(process):
 class Farm:
     def __init__(self, folder):
         self.folder, self.workers, self._started = folder, {}, []
+        #: Holds the solvers that the workers start while it is shut.
+        self.gate = Gate()
 
     def start(self):
         """Start the scheduler, which needs no ProcAnim."""
@@ -50,7 +53,9 @@ class Farm:
 
     def _dask(self, command, options, procanim=True, **environment):
         program = ["-m", "dask"] if procanim else ["-c", _WITHOUT]
-        environment |= {"PYTHONPATH": str(ROOT), "DASK_TEMPORARY_DIRECTORY": str(self.folder)}
+        environment |= self.gate.environment([ROOT]) | {
+            "DASK_TEMPORARY_DIRECTORY": str(self.folder)
+        }
         with (self.folder / f"{command}-{len(self._started)}.log").open("wb") as log:
             process = psutil.Popen(
                 [sys.executable, *program, command, *options, *_PRIVATE],

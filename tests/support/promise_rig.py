@@ -14,6 +14,7 @@ import signal
 import sys
 import time
 from pathlib import Path
+from unittest import mock
 
 import bpy
 import pytest
@@ -23,7 +24,9 @@ from procanim_addon.blender.bake import baking
 from procanim_addon.blender.base import compat
 from procanim_addon.blender.base.digests import keys_digest
 from procanim_addon.core.cache.bake_folder import Bake
+from procanim_addon.core.runtime import child
 from procanim_addon.core.solvers.registry import KINDS
+from support.gates import Gate
 from support.helpers import (
     frame_files,
 )
@@ -53,16 +56,20 @@ def sim():
 
 
 def start(obj, until=5, **options):
-    """Start a bake, and return it once it has finished some frames."""
-    run = baking.BakeRun(obj, **options)
+    """Start a bake, and return it once it has finished some frames. It waits there for `finish`."""
+    with Gate(until).holding() as gate:
+        run = baking.BakeRun(obj, **options)
+    run.gate = gate
     while run.progress().done < until:
-        assert run.poll(), "the bake was too quick to interrupt"
+        assert run.poll(), "the bake did not wait at its gate"
         time.sleep(0.002)
     return run
 
 
 def finish(run):
     while run.poll():
+        if hasattr(run, "gate") and not run.cancelled:
+            run.gate.open()
         time.sleep(0.01)
 
 
@@ -73,7 +80,8 @@ def kill(run):
 
 
 def cancel(run):
-    run.cancel()
+    with mock.patch.object(child, "GRACE_SECONDS", 60):  # Time to save, even on a stalled machine.
+        run.cancel()
     finish(run)
 
 

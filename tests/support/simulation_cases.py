@@ -12,12 +12,15 @@ from procanim_addon.blender.kinds.motion import actions, library, rig
 from procanim_addon.core.solvers.motion import generated
 from support.helpers import empty, key, poly_line, sheet
 
+#: The length of a `large` bake: three chunks, of which it can be stopped in the second.
+LARGE_FRAMES = 20
+
 
 @dataclass(frozen=True)
 class Case:
     #: Adds the simulation, named "Sim", with an animated input named "Input", both shifted.
     build: Callable
-    slow: dict  # Makes a frame take a few hundredths of a second, on several threads.
+    large: dict  # Enough to be shared among threads, with all the state that Resume must restore.
     smooth: dict  # Makes the motion, or else its `bulk`, free of chaos, so steps can be compared.
     changed: dict  # Changes the result.
     look: dict  # Does not.
@@ -29,8 +32,6 @@ class Case:
     bulk: Callable | None = None
     #: Whether a setting names "Input", so that deleting that is refused.
     names_input: bool = True
-    #: Enough of `slow` that a bake is still going well after its eleventh frame.
-    slow_frames: int = 40
 
 
 def _flock(shift=(0, 0, 0), **settings):
@@ -129,7 +130,7 @@ def _motion(**settings):
 CASES = {
     "emitter": Case(
         build=_emitter,
-        slow={"burst": 17_000, "substeps": 3, "turbulence": 3, "paddle": True, "hit_burst": 1},
+        large={"burst": 17_000, "substeps": 3, "turbulence": 3, "paddle": True, "hit_burst": 1},
         smooth={"rate": 0, "inherit_velocity": 1, "gravity": (0, 0, -6)},
         changed={"drag": 3},
         look={"scale": 2},
@@ -140,7 +141,7 @@ CASES = {
     ),
     "flock": Case(
         build=_flock,
-        slow={"count": 9000, "substeps": 7, "wander": 0.1, "trail": 0.5},
+        large={"count": 9000, "substeps": 2, "wander": 0.1, "trail": 0.5},
         smooth={"count": 30, "range": 100, "max_neighbors": 0, "cohesion": 0.1},
         changed={"cohesion": 3},
         look={"model": "bird", "scale": 2},
@@ -151,7 +152,7 @@ CASES = {
     ),
     "springs": Case(
         build=_springs,
-        slow={"side": 40, "substeps": 500},
+        large={"side": 40, "substeps": 20},
         smooth={"hung": False, "turbulence": 0, "velocity": (3, 0, 0), "gravity": (0, 0, -4)},
         changed={"drag": 3},
         look={"draw": "tubes"},
@@ -163,7 +164,7 @@ CASES = {
     ),
     "explosion": Case(
         build=_explosion,
-        slow={"resolution": 32, "particle_count": 20_000, "volume_velocity": True, "upres": 1},
+        large={"resolution": 32, "particle_count": 20_000, "volume_velocity": True, "upres": 1},
         smooth={"resolution": 24, "particle_count": 4000, "volume": False},
         changed={"violence": 3},
         look={"show": "points", "fire_heat": 2},
@@ -172,12 +173,11 @@ CASES = {
         past_memory={"resolution": 2000},
         past_disk={"particle_count": 1_000_000, "frame_end": 1_000_000},
         bulk=_explosion_bulk,
-        slow_frames=24,
         names_input=False,
     ),
     "snow": Case(
         build=_snow,
-        slow={"resolution": 24, "flake_count": 10_000, "wind": (5, 0, 0)},
+        large={"resolution": 24, "flake_count": 10_000, "wind": (5, 0, 0)},
         smooth={"resolution": 16, "flake_count": 3000},
         changed={"fall_speed": 3},
         look={"flake_size": 0.1, "lumps": 0.01},
@@ -186,12 +186,11 @@ CASES = {
         past_memory={"resolution": 8000},
         past_disk={"flake_count": 1_000_000, "frame_end": 1_000_000},
         bulk=_snow_bulk,
-        slow_frames=24,
         names_input=False,
     ),
     "motion": Case(
         build=_motion,
-        slow={},
+        large={},
         smooth={},
         changed={"speed": 1.2},
         look={"substeps": 5},

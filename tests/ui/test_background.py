@@ -13,6 +13,7 @@ from procanim_addon.ui import background
 from procanim_addon.ui.film import run as film_run
 from procanim_addon.ui.kinds.motion.guesses import start_training
 from procanim_addon.ui.simulation import running
+from support.gates import Gate
 from support.helpers import reopen, save
 from support.scripted_run import ScriptedRun
 from support.simulation_cases import walker
@@ -101,7 +102,8 @@ def test_the_bakes_of_a_film(scene, ending):
     second = api.add("flock", name="B", count=5)
     bake_for_film([(scene.session_uid, (1, 3))])
     if ending.startswith("cancel"):
-        run_timer.tick()
+        with Gate(0).holding():
+            run_timer.tick()
         assert first.session_uid in baking.running
         running.cancel_bakes(None) if ending == "cancel_bake" else background.cancel(film_run.KEY)
     tick_to_end()

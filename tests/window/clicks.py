@@ -9,11 +9,12 @@ sys.path.insert(0, str(Path(__file__).parent))
 import driver
 from driver import click, find, screenshot, until
 
-api, running, tasks = (
+api, baking, tasks = (
     driver.module("api"),
-    driver.module("blender.bake.baking").running,
+    driver.module("blender.bake.baking"),
     driver.module("ui.simulation.running"),
 )
+running = baking.running
 
 
 def flock():
@@ -49,7 +50,8 @@ def first_bake():
 
 
 def cancel_and_resume(bake):
-    api.update(flock(), substeps=150, preroll=0)
+    api.update(flock(), substeps=3, preroll=0)
+    backlog, baking._BACKLOG = baking._BACKLOG, 0  # With only its first chunk, it cannot finish.
     yield from click(bake)
     seconds = yield from until(lambda: running and progress().done, 60, "The first frame")
     yield from until(lambda: boids_on_screen() == 1500, 5, "Showing the first frame")
@@ -66,6 +68,7 @@ def cancel_and_resume(bake):
 
     yield from click(bake)
     yield from until(lambda: running, 10, "Resume")
+    baking._BACKLOG = backlog
     yield from until(lambda: not running, 200, "The resumed bake")
     assert (api.status(flock()).state, api.status(flock()).folder) == ("baked", state.folder)
     print("ok a click on Resume finishes the same bake")

@@ -5,12 +5,13 @@ import numpy as np
 import pytest
 
 from procanim_addon import api
-from procanim_addon.blender.bake import baking, collider_previews
+from procanim_addon.blender.bake import collider_previews
 from procanim_addon.blender.base import compat
 from procanim_addon.blender.nodes import playback
 from support.chains import hail, hammock, heights_above, weather
 from support.drawn_panels import drawn
 from support.helpers import frame_files, key, poly_line, save, sheet, vertices
+from support.promise_rig import cancel, start
 
 DEAD = {"restitution": 0, "friction": 1}
 #: Drag enough that the hammock does not throw what lands on it back up.
@@ -147,10 +148,8 @@ def test_a_resumed_bake_is_the_same(either):
     api.bake()
     frames = frame_files(stones)
     api.free(stones)
-    run = baking.BakeRun(stones)
-    while not run.progress().done and run.poll(0):
-        pass
-    run.stop()
+    cancel(start(stones, until=3))
+    assert api.status(stones).state == "partly baked"
     api.bake(stones, resume=True)
     assert frame_files(stones) == frames
 

@@ -2,9 +2,7 @@
 
 import json
 import math
-import os
 import shutil
-import signal
 import time
 from dataclasses import replace
 
@@ -43,6 +41,7 @@ from support.helpers import (
     save,
     sheet,
 )
+from support.promise_rig import cancel, finish, kill, start
 from support.simulation_cases import CASES, walker
 
 pytestmark = pytest.mark.each_bpy
@@ -93,11 +92,6 @@ def request_of(obj):
 def refused(obj, message):
     with pytest.raises(api.InputError, match=f"^'Sim': .*{message}"):
         api.bake(obj)
-
-
-def finish(run):
-    while run.poll():
-        time.sleep(0.01)
 
 
 def nudge(action):
@@ -483,15 +477,12 @@ class TestNothingLost:
     @pytest.mark.parametrize("how", ["cancelled", "killed", "saved and closed"])
     def test_the_action_plays_on_after_a_rebake_that_stops(self, baked, shot, how):
         folder = api.status(baked).folder
-        run = baking.BakeRun(baked)
+        run = start(baked, until=0)
         assert api.status(baked).state == "baking"
         if how == "killed":
-            os.kill(run.worker_pid, getattr(signal, "SIGKILL", signal.SIGTERM))
-            with pytest.raises(api.ProcAnimError, match="the solver stopped"):
-                finish(run)
+            kill(run)
         elif how == "cancelled":
-            run.cancel()
-            finish(run)
+            cancel(run)
         else:
             save()
             reopen(shot)
@@ -515,17 +506,20 @@ class TestBake:
         """The second bake is a kilometre away, and on more threads."""
         assert not api.motion_report(baked).graph_cached
         api.update(baked, path=None, frame_end=300)
-        takes, phases = [], set()
+        takes = []
         for seed, threads, place in ((0, "1", 0), (0, "5", 1000), (1, "5", 0)):
             monkeypatch.setenv("NUMBA_NUM_THREADS", threads)
             api.update(baked, seed=seed)
             baked.location = (place, -place, place)
-            api.bake(baked, progress=lambda progress: phases.add(progress.phase))
+            run = start(baked, until=0)
+            while run.progress().phase in ("starting", "compiling", "baking"):
+                assert run.poll()  # It waits at its gate, in the first phase that it announces.
+                time.sleep(0.005)
+            finish(run)
             takes.append(Bake(api.status(baked).folder).read_action()["root"])
             for head in (joints(baked, 300)[ROOT_BONE], api.read_frame(baked, 300)["position"][0]):
                 np.testing.assert_allclose(head - baked.location, takes[-1][-1], atol=2e-3)
         assert takes[0].tobytes() == takes[1].tobytes() != takes[2].tobytes()
-        assert phases - {"starting", "compiling", "baking"}
         assert api.motion_report(baked).graph_cached
         (folder,) = bake_folders(shot)
         assert {p.name for p in folder.iterdir()} == {

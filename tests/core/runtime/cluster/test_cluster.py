@@ -18,7 +18,7 @@ from procanim_addon.blender.pipeline.video import pixels
 from procanim_addon.core.runtime.cluster.connection import Connection
 from procanim_addon.core.runtime.tasks import Task
 from support.chains import hail, hammock
-from support.cluster_rig import Farm, is_over
+from support.cluster_rig import Farm, is_over, until
 from support.helpers import bake_folders, camera, empty, frame_files, joints, save
 from support.simulation_cases import CASES
 
@@ -37,6 +37,7 @@ def _farm(tmp_path_factory):
 
 @pytest.fixture
 def farm(_farm):
+    _farm.gate.open()
     for name in set(_farm.workers) - {"a", "b"}:
         _farm.dismiss(name)
     for name in {"a", "b"} - set(_farm.workers):
@@ -159,11 +160,12 @@ def test_dependent_bakes_equal_local_ones(farm, blend, capfd, tmp_path):
 
 
 def test_a_bake_outlives_ctrl_c_and_a_killed_worker(farm, blend):
-    bpy.context.scene.frame_start, bpy.context.scene.frame_end = 1, 70
-    flock = CASES["flock"].build(**CASES["flock"].slow)
+    bpy.context.scene.frame_start, bpy.context.scene.frame_end = 1, 20
+    flock = CASES["flock"].build()
     api.bake(flock)
     expected, earlier = frame_files(flock), api.status(flock).folder
 
+    farm.gate.shut(2)
     watch = Watch(farm, lambda now: now.done >= 2, interrupt)
     with pytest.raises(KeyboardInterrupt):
         api.bake(progress=watch, scheduler=farm.address)
@@ -174,14 +176,16 @@ def test_a_bake_outlives_ctrl_c_and_a_killed_worker(farm, blend):
     first = (stopped.folder / "points_1.ply").stat().st_mtime_ns
 
     orphans = []
-    watch = Watch(
-        farm,
-        lambda now: now.done > stopped.frames_done,
-        lambda: orphans.extend(kill_a_busy_worker(farm)),
-    )
+
+    def kill():
+        orphans.extend(kill_a_busy_worker(farm))
+        until(lambda: all(map(is_over, orphans)))
+        farm.gate.open()
+
+    farm.gate.shut(11)
+    watch = Watch(farm, lambda now: now.done > stopped.frames_done, kill)
     api.bake(resume=True, progress=watch, notify=watch.notes.append, scheduler=farm.address)
     assert len(orphans) == 2  # Its Blender and its solver.
-    assert all(map(is_over, orphans))
     assert ["is gone. Going on with Sim" in note for note in watch.notes] == [True]
     assert all(watch.blenders[name] for name in "ab")
     assert api.status(flock).state == "baked"
