@@ -184,6 +184,7 @@ def play(modifier: bpy.types.NodesModifier, folder: str, manifest: Manifest) -> 
             del own[label]
     playback.set_inputs(modifier, playback.cache_inputs(folder, manifest) | own)
     playback.match_scales(modifier, manifest)
+    adapter.follow_bake(modifier, manifest)
 
 
 def make_portable() -> None:

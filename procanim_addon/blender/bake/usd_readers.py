@@ -17,7 +17,7 @@ from ...core.base import identity
 from ...core.base.errors import ProcAnimError
 from ...core.cache import grids
 from ...core.cache.manifest import Manifest
-from ...core.cache.outputs import SERIES, STATICS, SURFACE
+from ...core.cache.outputs import RIPS, SERIES, STATICS, SURFACE
 from ..base import externals
 from ..base.dependencies import driven_by
 from ..nodes import playback
@@ -159,7 +159,8 @@ def attach(obj: Object, file: Path, manifest: Manifest) -> None:
     series = [name for name in SERIES if name in manifest.outputs for _ in _FRAMES]
     statics = [name for name in STATICS if name in manifest.statics()]
     rewire(playback.require_modifier(obj).node_group)
-    _add_readers(obj, obj.procanim.bake, cache, [f"{ROOT}/{name}" for name in series + statics])
+    names = sorted(series + statics, key=lambda name: name == RIPS)
+    _add_readers(obj, obj.procanim.bake, cache, [f"{ROOT}/{name}" for name in names])
 
 
 def _add_readers(obj: Object, bake_name: str, cache: bpy.types.CacheFile, prims: list[str]) -> None:
@@ -173,7 +174,7 @@ def _add_readers(obj: Object, bake_name: str, cache: bpy.types.CacheFile, prims:
         blocks = bpy.data.meshes if prim.endswith(SURFACE) else bpy.data.pointclouds
         reader = bpy.data.objects.new(name, blocks.new(name))
         source = reader.modifiers.new("Published", "MESH_SEQUENCE_CACHE")
-        source.cache_file, source.object_path = caches[index % 2], prim
+        source.cache_file, source.object_path = caches[prims[:index].count(prim)], prim
         readers.objects.link(reader)
     playback.set_inputs(modifier, {READERS: readers})
     _add_drivers(readers, modifier)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import bpy
 
-from ...core.cache.outputs import STATICS, SURFACE
+from ...core.cache.outputs import RIPS, STATICS, SURFACE
 from ..nodes.builder import Builder, Value
 from ..nodes.playback import FROM_USD, READERS
 
@@ -69,6 +69,7 @@ def _read(nodes: Builder, inputs: dict[str, Value]) -> Value:
     """Build the sub-group that imports a PLY file, or picks the reader that its path stands for.
 
     The readers are those of `SERIES`, even frames before odd ones, and then those of `STATICS`.
+    The two of `RIPS` are the last.
     """
 
     def length(text: Value) -> Value:
@@ -88,11 +89,13 @@ def _read(nodes: Builder, inputs: dict[str, Value]) -> Value:
     offsets = {f"{SURFACE}_": 2} | {f"_{name}.": 2 + n for n, name in enumerate(STATICS)}
     for part, offset in offsets.items():
         index = nodes.math("MULTIPLY_ADD", contains(tail, part), offset, index)
+    any_readers = nodes.geo("AttributeDomainSize", inputs[_SOCKET], component="INSTANCES")
+    last_two = nodes.math("SUBTRACT", any_readers, 2)
+    index = nodes.math("MULTIPLY_ADD", contains(tail, f"{RIPS}_"), last_two, index)
     chosen = nodes.math("COMPARE", nodes.geo("InputIndex"), index, 0.5)
     reader = nodes.geo("SeparateGeometry", inputs[_SOCKET], chosen, domain="INSTANCE")
     read = nodes.geo("RealizeInstances", reader)
     has_faces = nodes.geo("AttributeDomainSize", read, component="MESH")
     mesh = nodes.switch("GEOMETRY", has_faces, nodes.geo("PointsToVertices", read), read)
-    any_readers = nodes.geo("AttributeDomainSize", inputs[_SOCKET], component="INSTANCES")
     imported = nodes.geo("ImportPLY", inputs["Path"])
     return nodes.switch("GEOMETRY", any_readers, imported, mesh)

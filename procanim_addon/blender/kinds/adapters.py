@@ -49,6 +49,9 @@ class Adapter:
         """Return the values, by label, of the modifier's inputs that come from the playing bake."""
         return {}
 
+    def follow_bake(self, modifier: bpy.types.NodesModifier, manifest: Manifest) -> None:
+        """Give the modifier any nodes and inputs that only some bakes need."""
+
     def changed(self, obj: bpy.types.Object, setting: Setting | None) -> None:
         """Bring the look up to date with one setting, or with all."""
 

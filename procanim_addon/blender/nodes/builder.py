@@ -14,13 +14,18 @@ from ..base import compat
 Value: TypeAlias = Any
 
 #: Marks a shared sub-group. Raise the version when any of them changes, as files keep the old.
-_SHARED, _SHARED_VERSION = "procanim_part", 2
+_SHARED, _SHARED_VERSION = "procanim_part", 3
 _SOCKET_TYPES = {"VALUE": "Float", "BOOLEAN": "Bool", "RGBA": "Color"}
 
 
 def is_shared_group(tree: bpy.types.NodeTree) -> bool:
     """Return whether a tree is one of the sub-groups that `Builder.group` makes."""
     return _SHARED in tree
+
+
+def shared_name(tree: bpy.types.NodeTree | None) -> str:
+    """Return the name that `Builder.group` made a tree under, whatever it is called now, or ""."""
+    return str(tree.get(_SHARED, "")).rpartition(" ")[0] if tree else ""
 
 
 def _usable(sockets: Any) -> list[bpy.types.NodeSocket]:

@@ -9,9 +9,14 @@ from .builder import Builder, Value
 MAX_JOINED = 5000
 
 
-def bake_time(nodes: Builder, inputs: dict[str, Value]) -> Value:
-    """Return the frame of the bake to show, after Time Offset and Speed, clamped to its range."""
-    first, frame = inputs["First Frame"], nodes.node("GeometryNodeInputSceneTime")["Frame"]
+def bake_time(nodes: Builder, inputs: dict[str, Value], frame: Value = None) -> Value:
+    """Return the frame of the bake to show, after Time Offset and Speed, clamped to its range.
+
+    That is for the scene's present frame, unless another is given.
+    """
+    first = inputs["First Frame"]
+    if frame is None:
+        frame = nodes.node("GeometryNodeInputSceneTime")["Frame"]
     elapsed = nodes.math("SUBTRACT", nodes.math("SUBTRACT", frame, first), inputs["Time Offset"])
     time = nodes.math("MULTIPLY_ADD", elapsed, inputs["Speed"], first)
     return nodes.shade("Clamp", time, first, inputs["Last Frame"])

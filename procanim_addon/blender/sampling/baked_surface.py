@@ -31,6 +31,7 @@ class BakedSurface:
     #: The Look settings that change its shape, and so outdate the bakes that read it.
     settings: tuple[str, ...] = ()
     #: Playback inputs, by label, that make the nodes give the whole surface and nothing else.
+    #: Those that a node group lacks are passed over.
     inputs: dict[str, Any] = field(default_factory=dict)
     #: Makes a mesh of fixed topology, for a surface whose own changes from frame to frame.
     remesher: Callable[[bpy.types.Object, Bake, Helpers], MeshSource] | None = None
@@ -44,9 +45,9 @@ def override_playback(cleanup: ExitStack, obj: bpy.types.Object, inputs: dict[st
     Keys and drivers on those are muted meanwhile.
     """
     modifier = playback.require_modifier(obj)
-    if playback.has_input(modifier, playback.FROM_USD):
-        # USD readers follow the original's clock, and the cache is what the job's hash stands for.
-        inputs = inputs | {playback.FROM_USD: False}
+    # USD readers follow the original's clock, and the cache is what the job's hash stands for.
+    inputs = inputs | {playback.FROM_USD: False}
+    inputs = {label: v for label, v in inputs.items() if playback.has_input(modifier, label)}
     switches = {"show_viewport": True, "show_render": True}
     override(cleanup, modifier, **switches)
     paths = {playback.input_path(modifier, label) for label in inputs}

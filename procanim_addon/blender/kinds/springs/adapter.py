@@ -19,7 +19,7 @@ from ...sampling.baked_surface import BakedSurface
 from ...sampling.samples import Samples
 from ...scene import gas_source, simulation
 from ..adapters import Adapter
-from . import fitting, look, preset_objects, rest_data, stack
+from . import fitting, look, preset_objects, rest_data, rips, stack
 
 
 def _fits(obj: bpy.types.Object, bake: Bake, scene: bpy.types.Scene) -> bool:
@@ -28,10 +28,13 @@ def _fits(obj: bpy.types.Object, bake: Bake, scene: bpy.types.Scene) -> bool:
 
 class SpringsAdapter(Adapter):
     result = DeformedMesh(_fits)
-    baked_surface = BakedSurface(("strand_shape", "strand_radius", "taper"), {"Draw": 0})
+    baked_surface = BakedSurface(
+        ("strand_shape", "strand_radius", "taper"), {"Draw": 0, rips.ALL_RIPS: True}
+    )
 
     ensure_playback = staticmethod(look.ensure_playback)
     baked_inputs = staticmethod(look.baked_inputs)
+    follow_bake = staticmethod(rips.follow)
     changed = staticmethod(look.changed)
     suggest = staticmethod(fitting.suggest)
     add_helpers = staticmethod(preset_objects.add_helpers)
@@ -51,7 +54,8 @@ class SpringsAdapter(Adapter):
         # Other modifiers may give it faces, which catch the air without drag.
         faces = len(obj.modifiers) > 1 or (obj.type == "MESH" and len(obj.data.polygons) > 0)
         sails = faces and springs.air_density > 0
-        return [*stack.notices(obj), *fields.notices(obj), *gas_source.notices(obj, felt=sails)]
+        own = [*stack.notices(obj), *rips.notices(obj)]
+        return [*own, *fields.notices(obj), *gas_source.notices(obj, felt=sails)]
 
     def describe(self, obj: bpy.types.Object) -> Any:
         hair = obj.type == "CURVES" and (
@@ -72,6 +76,8 @@ class SpringsAdapter(Adapter):
         for name, group in ((names.PINS, springs.pin_group), (names.LIMITS, springs.limit_group)):
             if group:
                 arrays[name] = surface.groups[group].clip(0, 1)
+        if springs.tear_group:
+            arrays[names.WEAKNESS] = surface.groups[springs.tear_group].clip(0, 1)
         kept = rest_data.arrays(surface, arrays.get(names.PINS))
         return arrays | kept | fields.static(obj)
 

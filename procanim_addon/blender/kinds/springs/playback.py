@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
+
 from ...nodes import cache_nodes, playback
 from ...nodes.builder import Builder, Value
 from ...sampling import own_geometry
@@ -54,12 +57,18 @@ def build(nodes: Builder, inputs: dict[str, Value]) -> Value:
 
 def _vertices(nodes: Builder, inputs: dict[str, Value]) -> Value:
     """Return the cached vertices at the present time, in the world, on a cubic between frames."""
+    return between_frames(nodes, inputs, partial(cache_nodes.import_frame, nodes, inputs["Files"]))
+
+
+def between_frames(
+    nodes: Builder, inputs: dict[str, Value], load: Callable[[Value], Value]
+) -> Value:
+    """Return points at the present time, given a function that loads them for a whole frame."""
     time = cache_nodes.bake_time(nodes, inputs)
     nearest = nodes.math("FLOOR", nodes.math("ADD", time, 0.5))
     offset = nodes.math("SUBTRACT", time, nearest)
     way, share = nodes.math("SIGN", offset), nodes.math("ABSOLUTE", offset)
-    near = cache_nodes.import_frame(nodes, inputs["Files"], nearest)
-    far = cache_nodes.import_frame(nodes, inputs["Files"], nodes.math("ADD", nearest, way))
+    near, far = load(nearest), load(nodes.math("ADD", nearest, way))
 
     here = nodes.geo("InputPosition")
     chord = nodes.vector("SUBTRACT", nodes.row(far, "FLOAT_VECTOR", here), here)

@@ -7,13 +7,13 @@ from __future__ import annotations
 
 from ...base.settings import COMMON
 from ..kind import Kind, Product, by_name
-from ..result_types import DeformedMesh
 from . import limits, settings
+from .rip_format import TearableMesh
 
 KIND = Kind(
     name="springs",
     settings=by_name(settings.SETTINGS + tuple(s for s in COMMON if s.name != "thin_viewport")),
-    result=DeformedMesh(),
+    result=TearableMesh(),
     reads=frozenset({Product.POSE, Product.SURFACE, Product.WIND}),
     provides=frozenset({Product.SURFACE}),
     needs=limits.needs,
@@ -21,7 +21,7 @@ KIND = Kind(
     revision=3,
     takes_article=False,
     plain_preset="cotton",
-    vertex_groups=("pin_group", "limit_group"),
+    vertex_groups=("pin_group", "limit_group", "tear_group"),
     relations=("together", "layer"),
     former_defaults={"together": False},
     tunable=("mass", "area_density", "turbulence_size", "turbulence_time"),

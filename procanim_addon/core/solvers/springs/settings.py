@@ -20,6 +20,7 @@ VERTICES = "mesh.vertices"
 EDGES, TRIANGLES = "mesh.edges", "mesh.triangles"
 #: Static, (v,), each only if its vertex group is set.
 PINS, LIMITS = "mesh.pins", "mesh.limits"
+WEAKNESS = "mesh.weakness"
 
 #: One vertex in a cache file, in world space. Its row number is its index in the mesh.
 POINT = np.dtype([(name, "<f4") for name in ("x", "y", "z", "vx", "vy", "vz")])
@@ -78,6 +79,14 @@ SETTINGS = (
            "How far a vertex with a Limit weight of 1 may move away from the animated mesh. "
            "At weight 0 it cannot move away", group="Pins", unit="m", maximum=1e6, soft_maximum=2,
            needs=("limit_group",), title="Distance"),
+
+    number("tear_strain", 0.0,
+           "How far the cloth can stretch before it tears, as a fraction of its length. "
+           "0 never tears", group="Tearing", maximum=100, soft_maximum=1,
+           needs=("topology", "cloth"), title="Tear At"),
+    Setting("tear_group", "text", "",
+            "Vertex group of weak places. At weight 1, the cloth tears at a tenth of the strain",
+            group="Tearing", needs=("topology", "cloth"), title="Weakness"),
 
     vector("gravity", (0, 0, -9.81), "Acceleration due to gravity, in world space", **_FORCES,
            unit="m/s²"),
