@@ -58,7 +58,10 @@ def together(*shapes):
 
 
 class Rig:
-    """`pins` is indices or weights. `matrix`, `bend` and settings may be functions of seconds."""
+    """`pins` is indices or weights. `matrix`, `bend` and settings may be functions of seconds.
+
+    `arrays` are further static arrays of the job.
+    """
 
     def __init__(
         self,
@@ -69,6 +72,7 @@ class Rig:
         matrix=None,
         bend=None,
         fps=24,
+        arrays=None,
         **settings,
     ):
         self._keyed = {SETTING + name: v for name, v in settings.items() if callable(v)}
@@ -87,6 +91,7 @@ class Rig:
         for name, weights in ((names.PINS, pins), (names.LIMITS, limits)):
             if weights is not None:
                 static[name] = np.asarray(weights, np.float32)
+        static |= {name: np.asarray(array, np.float32) for name, array in (arrays or {}).items()}
         self.job, self.frame = Job("springs", 1, values, fps, 0, 20 * fps, static), 0
         self._chunk = self._new_chunk(0)
         KIND.check(self._chunk)

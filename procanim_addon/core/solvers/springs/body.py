@@ -2,25 +2,32 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
-from ...base.job import Chunk, Job
+from ...base.job import Arrays, Chunk, Job
 from ...base.settings import Values
 from ...compute.jit import aligned
 from ...compute.lanes import WIDTH
 from ...compute.padding import padded
-from . import topology
+from . import painting, topology
+from . import settings as names
 from .batches import concatenate, empty_batch, offsets
 from .bending import build_fans
-from .mesh import Pose, weld
+from .mesh import Mesh, Pattern, Pose, weld
 from .model import FAMILY, Batch, Model, Springs
 from .patches import Partition
+from .rest_lengths import RestLengths
 from .settings import EDGES, LIMITS, MATRIX, PINS, SPRING, TRIANGLES, VERTICES
 from .spring_families import FAMILY_COUNT, LIMIT_FAMILY, SpringPacker
 from .strand_decimation import decimate
 from .strands import EARTH_GRAVITY, Strands, find_roots
 from .surface import build_surface
 from .topology import NO_SPRINGS, Hinges, Material, SpringSet
+
+if TYPE_CHECKING:
+    from .sewing import Seams
 
 #: A pin of at least this weight follows the animation exactly.
 _HARD_PIN = 0.999
@@ -29,16 +36,31 @@ PIN_DAMPING = 0.1
 #: A solid's skin is as stiff as a layer this fraction of its size thick, which smooths its surface.
 _SKIN = 0.05
 _RIGID = 1e9
+#: The family of `Material.interior`, in which cloth has its open stitches.
+_INTERIOR_FAMILY = 2
+#: Rest lengths change in a jump at each step. A damper spreads that over this many seconds.
+_SMOOTHING_TIME = 0.01
 #: The largest bending rigidity, over the stiffness times an edge's length squared.
 _MAX_RIGIDITY = 0.05
 
 
 class Body:
-    """One object as point masses and constraints. `state.State` describes its rows."""
+    """One object as point masses and constraints. `state.State` describes its rows.
 
-    def __init__(self, job: Job, first: Chunk) -> None:
+    It depends only on the job and on `changes`, which say what has happened to its topology during
+    the bake. Sewing gives `welded` (see `Seams`), `welded_at` in seconds, and `welded_shape`, which
+    has each vertex's position then.
+    """
+
+    def __init__(self, job: Job, first: Chunk, changes: Arrays | None = None) -> None:
         self._job, settings = job, job.settings
-        self._read_mesh(first.arrays[MATRIX][0])
+        self.changes = changes or {}
+        self._full_mesh = self._read_mesh(first.arrays[MATRIX][0])
+        self.seams = self._find_seams(self._full_mesh)
+        if self.seams:
+            self._full_mesh = self.seams.mesh
+        #: Whether no stitch is left to weld.
+        self.sewing_done = not (self.seams and len(self.seams.open))
         #: The artist's vertices that ride on a decimated strand, if any.
         self.embedded = None
         self.mesh = self._full_mesh
@@ -52,6 +74,8 @@ class Body:
 
         #: A shape in which neighbours have about their natural distances. Contact goes by it.
         self.reference_points = mesh.points
+        if "welded_shape" in self.changes:
+            self.reference_points = self.mean_at_points(self.changes["welded_shape"])
         #: In metres: the distance that it keeps from itself and from other bodies.
         self.self_thickness: float = settings["self_thickness"] or min(
             mesh.spacing / 3, 1.5 * self.thickness(settings)
@@ -80,10 +104,14 @@ class Body:
             self.strands = Strands(mesh, self.masses, self.pinned, self.orientation_start)
         self.rows = self.orientation_start + (self.strands.rows if self.strands else 0)
 
+        #: What the rigidity is multiplied by at each point, if that is painted.
+        self.bend_scales: np.ndarray | None = None
         self.material = self._build_material()
+        self._rest_lengths: RestLengths | None = None
         families = np.zeros(FAMILY_COUNT, FAMILY)
         families["rest_scale"] = 1
         families["unilateral"][LIMIT_FAMILY] = families["is_limit"][LIMIT_FAMILY] = 1
+        families["unilateral"][_INTERIOR_FAMILY] = self.seams is not None
         # Before the springs, which may give more vertices to the seams.
         hinges = self._pack_hinges(self.material.hinges)
         self.model = Model(
@@ -96,7 +124,7 @@ class Body:
             surface=build_surface(mesh, self.vertex_rows),
         )
 
-    def _read_mesh(self, matrix: np.ndarray) -> None:
+    def _read_mesh(self, matrix: np.ndarray) -> Mesh:
         """Weld the job's mesh, on the world's axes and about its own centre."""
         static, linear = self._job.static, matrix[:3, :3]
         points = static[VERTICES].astype(float) @ linear.T
@@ -107,7 +135,31 @@ class Body:
         if np.linalg.det(linear) < 0:
             triangles = triangles[:, ::-1]
         coincident = self._job.settings["topology"] in ("cloth", "solid", "all_pairs")
-        self._full_mesh = weld(points - points.mean(axis=0), edges, triangles, coincident)
+        pattern = None
+        if names.REST_VERTICES in static:
+            rest = static[names.REST_VERTICES].astype(float) @ linear.T
+            pattern = Pattern(rest, rest[triangles])
+        #: The artist's vertices as they start.
+        self.starting_vertices = points - points.mean(axis=0)
+        return weld(self.starting_vertices, edges, triangles, coincident, pattern)
+
+    def _find_seams(self, panels: Mesh) -> Seams | None:
+        settings = self._job.settings
+        if settings["topology"] != "cloth" or not settings["sew"] or not panels.loose_edges.any():
+            return None
+        from .sewing import Seams, find_stitches
+
+        is_stitch = find_stitches(panels)
+        if not is_stitch.any():
+            return None
+        pins = self._job.static.get(PINS, np.zeros(len(panels.point_of_vertex)))
+        return Seams(panels, is_stitch, pins, self.changes.get("welded"))
+
+    def mean_at_points(self, values: np.ndarray) -> np.ndarray:
+        """Return, for each point, the mean of the values (v, k) of its vertices."""
+        owners = self.mesh.point_of_vertex
+        sums = np.column_stack([np.bincount(owners, column, self.count) for column in values.T])
+        return sums / np.maximum(np.bincount(owners, minlength=self.count), 1)[:, None]
 
     def _vertex_group(self, name: str, default: float) -> np.ndarray:
         """Return a group's weights, the largest where vertices are welded."""
@@ -131,6 +183,21 @@ class Body:
             from .interior_springs import interior_springs
 
             material = material._replace(interior=interior_springs(mesh))
+        if self.seams:
+            material = material._replace(interior=self.seams.springs(material.stretch))
+        return self._painted(material) if name == "cloth" else material
+
+    def _painted(self, material: Material) -> Material:
+        settings, static = self._job.settings, self._job.static
+        if names.STIFFNESS in static:
+            weights = self._vertex_group(names.STIFFNESS, 0)
+            material = painting.with_stiffness(material, weights, settings["stiffness_factor"])
+        if names.BENDING in static and (plain := self.bending_stiffness(settings)):
+            # Through the same formula, whose limit then holds for the painted parts too.
+            length = settings["bend_length"] * settings["bend_factor"]
+            ratio = self.bending_stiffness(settings | {"bend_length": length}) / plain
+            self.bend_scales = ratio ** self._vertex_group(names.BENDING, 0)
+            material = painting.with_bending(material, self.bend_scales)
         return material
 
     def _pack_hinges(self, hinges: Hinges | None) -> Batch:
@@ -148,7 +215,8 @@ class Body:
             families = [packer.split_cloth_stretch(material.stretch, self.pinned)]
         else:
             families = [packer.split(material.stretch)]
-        families += [packer.split(material.shear), packer.split(material.interior)]
+        gaps = self.mesh.distances(self.seams.open) if self.seams else None
+        families += [packer.split(material.shear), packer.split(material.interior, gaps)]
 
         to_targets = np.column_stack([soft, self.target_rows])
         pins, limits, masses = self._pin_weights[soft], self.limit_weights[soft], self.masses[soft]
@@ -168,6 +236,34 @@ class Body:
         families["damping"] = [*factors * settings["damping"], pins * PIN_DAMPING, 0]
         families["rest_scale"][LIMIT_FAMILY] = settings["limit_distance"]
 
+    def update_rest_lengths(self, settings: Values, time: float) -> None:
+        """Shorten the stitches and shrink the cloth, for a `time` in seconds from the start.
+
+        It must follow `update_model`.
+        """
+        families = self.model.families
+        smoothing = families["stiffness"] * (_SMOOTHING_TIME * (settings["integrator"] == "xpbd"))
+        if self.seams:
+            families["rest_scale"][_INTERIOR_FAMILY] = self.seams.length_scale(time)
+            families["damping"][_INTERIOR_FAMILY] += smoothing[_INTERIOR_FAMILY]
+        is_cloth = settings["topology"] == "cloth"
+        shrink = settings["shrink"] if is_cloth else 0.0
+        if self._rest_lengths is None and (shrink or self.mesh.pattern):
+            count = _INTERIOR_FAMILY if is_cloth else _INTERIOR_FAMILY + 1
+            weights = self._vertex_group(names.SHRINK, 1)
+            self._rest_lengths = RestLengths(
+                self.model, count, self.mesh, self.reference_points, weights
+            )
+        if self._rest_lengths:
+            self._rest_lengths.update(shrink, time - float(self.changes.get("welded_at", 0)))
+            if self._rest_lengths.is_easing:
+                families["damping"][:_INTERIOR_FAMILY] += smoothing[:_INTERIOR_FAMILY]
+
+    @property
+    def rest_scales(self) -> np.ndarray | None:
+        """For each point, its rest lengths now over `mesh.lengths`. None if that is 1 for all."""
+        return self._rest_lengths.scales if self._rest_lengths else None
+
     def thickness(self, settings: Values) -> float:
         """Return the distance that it keeps from colliders, in metres."""
         return float(settings["thickness"])
@@ -175,7 +271,7 @@ class Body:
     def stiffness_factors(self, settings: Values) -> list[float]:
         """Return what stiffness and damping are multiplied by, for each of `material.springs`."""
         if settings["topology"] != "solid":
-            return [1, settings["shear"], 0]
+            return [1, settings["shear"], 1]
         skin = _SKIN * float(np.cbrt(np.abs(self.mesh.volumes).max()))
         return [skin, skin, 1]
 
@@ -206,7 +302,8 @@ class Body:
     def springs_to_draw(self) -> np.ndarray:
         """Return the material's springs, or a strand's edges, as `settings.SPRING` records."""
         mesh = self._full_mesh
-        pairs = mesh.edges if self.strands else np.vstack([s.pairs for s in self.material.springs])
+        drawn = self.material.springs[: _INTERIOR_FAMILY + (not self.seams)]
+        pairs = mesh.edges if self.strands else np.vstack([springs.pairs for springs in drawn])
         rows = np.empty(len(pairs), SPRING)
         (rows["x"], rows["y"]), rows["z"] = mesh.vertex_of_point[pairs.T], mesh.lengths(pairs)
         return rows

@@ -21,8 +21,11 @@ KIND = Kind(
     revision=3,
     takes_article=False,
     plain_preset="cotton",
-    vertex_groups=("pin_group", "limit_group", "tear_group"),
-    relations=("together", "layer"),
-    former_defaults={"together": False},
+    vertex_groups=(
+        *("pin_group", "limit_group", "tear_group"),
+        *("shrink_group", "stiffness_group", "bend_group"),
+    ),
+    relations=("rest_shape_key", "together", "layer"),
+    former_defaults={"sew": False, "together": False},
     tunable=("mass", "area_density", "turbulence_size", "turbulence_time"),
 )

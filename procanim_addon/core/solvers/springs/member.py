@@ -20,13 +20,15 @@ from .integration import ACCELERATION, Forces
 from .mesh import Pose
 from .model import STEP
 from .settings import POINT
-from .state import displacement_range, in_world, new_state
+from .state import State, displacement_range, in_world, new_state
 from .time_step import Interval, SubstepEstimator, bulk_modulus
 
 #: In m/s: the noise in cloth's starting velocity. A perfectly flat sheet could never buckle.
 _STARTING_NOISE = 1e-5
 #: In m/s. No sound bake gets near it, and a diverging one passes it within a few frames.
 _DIVERGED_SPEED = 1e5
+#: The prefix of `Body.changes` in a checkpoint.
+_CHANGE = "change."
 
 
 class Member:
@@ -36,6 +38,10 @@ class Member:
         self.job, self.implicit = job, job.settings["integrator"] == "xpbd"
         #: The length in seconds of the substeps that the displacements are for.
         self._h = 1.0
+        #: The seconds simulated so far.
+        self.time = 0.0
+        #: The first sample alone, which is all that a new body needs.
+        self._first = Chunk(job, 0, {name: rows[:1].copy() for name, rows in first.arrays.items()})
         self._adopt(Body(job, first))
         self._set_starting_state(first)
 
@@ -54,6 +60,21 @@ class Member:
         self.pose: Pose | None = None
         #: Which points are on an edge or a face that crosses another, as of the last frame.
         self.crossed = np.zeros(body.count, bool)
+
+    def rebuild(self, **changes: np.ndarray) -> None:
+        """Replace the body by one with further `Body.changes`, and carry the state over."""
+        old, state = self.body, self.state
+        self._adopt(Body(self.job, self._first, old.changes | changes))
+        self._carry_state(old, state)
+
+    def _carry_state(self, old: Body, state: State) -> None:
+        """Give each point the mean position and velocity that its vertices had in `old`."""
+        body, rows = self.body, old.mesh.point_of_vertex
+        masses = (old.masses / np.maximum(np.bincount(rows, minlength=old.count), 1))[rows, None]
+        totals = body.mean_at_points(masses)
+        for table, before in zip(self.state[:2], state[:2], strict=True):
+            table[: body.count, :3] = body.mean_at_points(before[rows, :3] * masses) / totals
+        self._reset_inverse_masses()
 
     def speed_range(self) -> float:
         """Return in m/s how much its vertices' velocities differ along any one axis."""
@@ -77,6 +98,11 @@ class Member:
             end = body.animated_pose(inputs, frame + interval.end)
             self._drive_pins(self.pose, end, interval.substeps)
         body.update_model(settings)
+        seconds = interval.substeps * interval.h
+        body.update_rest_lengths(settings, self.time + seconds)
+        if body.seams and not body.seams.is_settled(self.time):
+            settings = body.seams.with_eased_gravity(settings, self.time)
+            body.seams.damp(self.state, body.masses, body.pinned, self.time, seconds)
         if not self.implicit:
             self._reset_inverse_masses()  # The explicit integrators' sums round them.
         find_external = self._external.prepare(self.state, inputs, settings, interval)
@@ -92,6 +118,17 @@ class Member:
         """Do what follows a step's substeps."""
         if interval.end == 1:
             self._require_bounded(interval.frame + 1, settings)
+        before, self.time = self.time, self.time + interval.substeps * interval.h
+        self._weld_seams(before)
+
+    def _weld_seams(self, step_start: float) -> None:
+        body, positions = self.body, self.state.positions
+        if body.seams is None:
+            return
+        welded = body.seams.to_weld(positions, body.self_thickness, step_start, self.time)
+        if welded is not None:
+            shape = positions[body.mesh.point_of_vertex, :3]
+            self.rebuild(welded=welded, welded_at=np.array(self.time), welded_shape=shape)
 
     def _add_flocking(self, settings: Values) -> None:
         from .flocking import accelerations
@@ -174,6 +211,8 @@ class Member:
     def outputs(self) -> Arrays:
         body, state = self.body, self.state
         vertices = in_world(state, body.mesh.point_of_vertex, body.origin, self._h)
+        if body.seams and not self.time:  # Seams that start nearly closed are welded already.
+            vertices[:, :3] = body.starting_vertices + body.origin
         if body.embedded:
             points = in_world(state, np.arange(body.count, dtype="i4"), body.origin, self._h)
             orientations = state.positions[body.orientation_start :]
@@ -184,10 +223,14 @@ class Member:
         return {"springs": self.body.springs_to_draw()}
 
     def checkpoint(self) -> Arrays:
-        return {"state": np.stack(self.state), "numbers": np.array([self._h])}
+        changes = {_CHANGE + name: array for name, array in self.body.changes.items()}
+        return {"state": np.stack(self.state), "numbers": np.array([self._h, self.time]), **changes}
 
     def restore(self, saved: Arrays) -> None:
+        changes = {n.removeprefix(_CHANGE): a for n, a in saved.items() if n.startswith(_CHANGE)}
+        if changes or self.body.changes:
+            self._adopt(Body(self.job, self._first, changes))
         for table, rows in zip(self.state, saved["state"], strict=True):
             table[:] = rows
-        self._h = float(saved["numbers"][0])
+        self._h, self.time = saved["numbers"].tolist()
         self._reset_inverse_masses()  # A live preview may go on from a state with another mass.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -22,19 +22,85 @@ class Pose(NamedTuple):
     points: np.ndarray  # (n, 3), from the body's origin.
 
 
+class Pattern(NamedTuple):
+    """A rest shape apart from the starting one. Triangles that meet at a seam need not touch."""
+
+    points: np.ndarray  # (n, 3): a position for each point. At a seam, that in one of its panels.
+    corners: np.ndarray  # (t, 3, 3): each triangle's corners.
+
+
 @dataclass(frozen=True)
 class Mesh:
-    """A welded mesh at rest. Its *points* are simulated; *vertices* are the artist's."""
+    """A welded mesh. Its *points* are simulated; *vertices* are the artist's."""
 
-    points: np.ndarray  # (n, 3) float64, at rest, in the world's axes.
+    points: np.ndarray  # (n, 3) float64, as it starts, in the world's axes.
     edges: np.ndarray  # (e, 2), each once, the lower number first.
     triangles: np.ndarray  # (t, 3).
     point_of_vertex: np.ndarray  # For each of the artist's vertices, its point.
-    vertex_of_point: np.ndarray  # For each point, the lowest of its vertices.
+    vertex_of_point: np.ndarray  # For each point, the vertex whose animation it follows.
+    #: The shape at rest, which lengths, areas and angles come from. If None, `points` are at rest.
+    pattern: Pattern | None = None
+    #: For each triangle, its row in the job.
+    source_triangles: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
 
-    def lengths(self, pairs: np.ndarray) -> np.ndarray:
+    def distances(self, pairs: np.ndarray) -> np.ndarray:
+        """Return how far apart pairs of points start."""
         a, b = self.corners(pairs)
         return norms(b - a)
+
+    def lengths(self, pairs: np.ndarray) -> np.ndarray:
+        """Return how far apart pairs of points are at rest.
+
+        At a seam that is known only within a triangle, or across two that share a side.
+        """
+        if self.pattern is None:
+            return self.distances(pairs)
+        lengths = norms(np.subtract(*self.pattern.points[pairs.T]).T)
+        keys = self.pair_keys(pairs)
+        for known, values in self._pattern_lengths:
+            slots = np.minimum(np.searchsorted(known, keys), len(known) - 1)
+            lengths = np.where(known[slots] == keys, values[slots], lengths)
+        return lengths
+
+    def rest_corners(self) -> np.ndarray:
+        """Return the triangles at rest, laid out as by `corners`."""
+        if self.pattern is None:
+            return self.corners(self.triangles)
+        return self.pattern.corners.transpose(1, 2, 0)
+
+    def shared_sides(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return pairs of rows of `triangle_sides` that are the same edge.
+
+        Where more than two faces meet, each is paired with the next, and first within its panel.
+        """
+        keys = self.pair_keys(triangle_sides(self.triangles))
+        if self.pattern is None:
+            order = np.argsort(keys, kind="stable")
+        else:
+            middles = self.pattern.corners + np.roll(self.pattern.corners, -1, axis=1)
+            order = np.lexsort([*middles.reshape(-1, 3).T, keys])
+        shared = np.flatnonzero(keys[order[1:]] == keys[order[:-1]])
+        return order[shared], order[shared + 1]
+
+    def rest_flaps(self, one: np.ndarray, other: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return pairs of triangles at rest, as (4, 3, m), and which are joined by a seam.
+
+        They are given by their `shared_sides`. The corners are the ends of side `one`, then the far
+        corner of each triangle. Across a seam, the second triangle is laid flat beside the first.
+        """
+        first, second = (s - s % 3 + (s + np.arange(3)[:, None]) % 3 for s in (one, other))
+        points = self.triangles.ravel()
+        if self.pattern is None:
+            return self.corners(points[np.vstack([first, second[2]])].T), np.zeros(len(one), bool)
+        second[:2] = np.where(points[first[0]] == points[second[0]], second[:2], second[1::-1])
+        rest = self.pattern.corners.reshape(-1, 3)
+        (a, b, c), (p, q, d) = rest[first].swapaxes(1, 2), rest[second].swapaxes(1, 2)
+        is_seam = ((a != p) | (b != q)).any(axis=0)
+        edge, own_edge = _unit(b - a), _unit(q - p)
+        outward = _unit(cross_products(edge, cross_products(edge, c - a)))
+        along, height = np.sum((d - p) * own_edge, axis=0), norms(cross_products(d - p, own_edge))
+        flat = a + edge * along + outward * height
+        return np.array([a, b, c, np.where(is_seam, flat, d)]), is_seam
 
     def corners(self, items: np.ndarray) -> np.ndarray:
         """Return the points of items (m, k) as (k, 3, m): NumPy is slow along rows of three."""
@@ -57,8 +123,36 @@ class Mesh:
         return np.ascontiguousarray(self.points.T)
 
     @cached_property
+    def _pattern_lengths(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Sorted `pair_keys` with their mean rest lengths: across two triangles, then of sides."""
+        one, other = self.shared_sides()
+        far, rest = np.roll(self.triangles, 1, axis=1).ravel(), self.rest_corners()
+        (_, _, c, d), _ = self.rest_flaps(one, other)
+        sides = np.linalg.norm(np.roll(rest, -1, axis=0) - rest, axis=1).T.ravel()
+        tables = []
+        for pairs, lengths in (
+            (np.column_stack([far[one], far[other]]), norms(d - c)),
+            (triangle_sides(self.triangles), sides),
+        ):
+            keys, which = np.unique(self.pair_keys(pairs), return_inverse=True)
+            if len(keys):
+                tables.append((keys, np.bincount(which, lengths) / np.bincount(which)))
+        return tables
+
+    @cached_property
+    def _side_uses(self) -> tuple[np.ndarray, np.ndarray]:
+        """The sorted `pair_keys` of the triangles' sides, and how many triangles have each."""
+        return np.unique(self.pair_keys(triangle_sides(self.triangles)), return_counts=True)
+
+    @cached_property
+    def loose_edges(self) -> np.ndarray:
+        """For each edge, whether no triangle has it."""
+        sides, keys = np.append(self._side_uses[0], -1), self.pair_keys(self.edges)
+        return sides[np.searchsorted(sides[:-1], keys)] != keys
+
+    @cached_property
     def areas(self) -> np.ndarray:
-        a, b, c = self.corners(self.triangles)
+        a, b, c = self.rest_corners()
         return norms(cross_products(b - a, c - a)) / 2
 
     @cached_property
@@ -74,10 +168,11 @@ class Mesh:
     @cached_property
     def volumes(self) -> np.ndarray:
         """Each part's signed volume: negative if it is inside out, and zero if it is open."""
-        count = self.parts.max() + 1
-        sides, uses = np.unique(self.pair_keys(triangle_sides(self.triangles)), return_counts=True)
+        count, (sides, uses), pattern = self.parts.max() + 1, self._side_uses, self.pattern
         opened = np.bincount(self.parts[sides // len(self.points)], uses % 2, count) > 0
-        a, b, c = self.corners(self.triangles)
+        # Panels that lie apart at rest enclose nothing.
+        seamless = pattern and np.array_equal(pattern.points[self.triangles], pattern.corners)
+        a, b, c = self.rest_corners() if seamless else self.corners(self.triangles)
         cones = np.sum(a * cross_products(b, c), axis=0) / 6
         return np.where(opened, 0, np.bincount(self.parts[self.triangles[:, 0]], cones, count))
 
@@ -85,6 +180,10 @@ class Mesh:
 def norms(vectors: np.ndarray) -> np.ndarray:
     """Return the lengths of vectors (3, m)."""
     return np.sqrt(np.einsum("am,am->m", vectors, vectors))
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.maximum(norms(vectors), 1e-300)
 
 
 def cross_products(a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -97,8 +196,17 @@ def triangle_sides(triangles: np.ndarray) -> np.ndarray:
     return triangles[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)
 
 
-def weld(points: np.ndarray, edges: np.ndarray, triangles: np.ndarray, coincident: bool) -> Mesh:
-    """Merge the ends of edges with no length and, with `coincident`, vertices at one position."""
+def weld(
+    points: np.ndarray,
+    edges: np.ndarray,
+    triangles: np.ndarray,
+    coincident: bool,
+    pattern: Pattern | None = None,
+) -> Mesh:
+    """Merge the ends of edges with no length and, with `coincident`, vertices at one position.
+
+    `pattern` is the rest shape of the given points and triangles.
+    """
     lengths = norms((points.take(edges[:, 1], axis=0) - points.take(edges[:, 0], axis=0)).T)
     same = edges[lengths <= _ZERO_LENGTH * np.ptp(points, axis=0).max()]
     if coincident:
@@ -115,12 +223,15 @@ def weld(points: np.ndarray, edges: np.ndarray, triangles: np.ndarray, coinciden
     a, b, c = triangles.T
     proper = np.flatnonzero((a != b) & (b != c) & (c != a))
     lowest = np.minimum(np.minimum(a, b), c)[proper]
-    triangles = triangles.take(proper[np.argsort(lowest, kind="stable")], axis=0)
+    sources = proper[np.argsort(lowest, kind="stable")]
+    triangles = triangles.take(sources, axis=0)
     draft = Mesh(points[first[order]], welded[edges], triangles, welded, first[order])
     kept = draft.key_pairs(
         np.unique(draft.pair_keys(draft.edges[draft.edges[:, 0] != draft.edges[:, 1]]))
     )
-    return Mesh(draft.points, kept, triangles, welded, draft.vertex_of_point)
+    if pattern:
+        pattern = Pattern(pattern.points[draft.vertex_of_point], pattern.corners[sources])
+    return Mesh(draft.points, kept, triangles, welded, draft.vertex_of_point, pattern, sources)
 
 
 @helper

@@ -20,6 +20,9 @@ VERTICES = "mesh.vertices"
 EDGES, TRIANGLES = "mesh.edges", "mesh.triangles"
 #: Static, (v,), each only if its vertex group is set.
 PINS, LIMITS = "mesh.pins", "mesh.limits"
+STIFFNESS, BENDING, SHRINK = "mesh.stiffness", "mesh.bending", "mesh.shrink"
+#: Static, (v, 3), in the object's own space: the rest shape, if a shape key gives it.
+REST_VERTICES = "mesh.rest_vertices"
 WEAKNESS = "mesh.weakness"
 
 #: One vertex in a cache file, in world space. Its row number is its index in the mesh.
@@ -28,6 +31,7 @@ POINT = np.dtype([(name, "<f4") for name in ("x", "y", "z", "vx", "vy", "vz")])
 SPRING = np.dtype([(name, "<f4") for name in ("x", "y", "z")])
 
 _SHEET: Values = {"needs": ("topology", "cloth", "solid")}
+_DRESSMAKING: Values = {"group": "Dressmaking", "needs": ("topology", "cloth")}
 _FORCES: Values = {"group": "Forces"}
 _FLUID: Values = {"group": "Charge and Buoyancy", "needs": ("fluid_density",)}
 _CHARGED: Values = {"group": "Charge and Buoyancy", "needs": ("charge",)}
@@ -87,6 +91,32 @@ SETTINGS = (
     Setting("tear_group", "text", "",
             "Vertex group of weak places. At weight 1, the cloth tears at a tenth of the strain",
             group="Tearing", needs=("topology", "cloth"), title="Weakness"),
+
+    Setting("sew", "bool", True,
+            "Pull loose edges between faces shut as seams, and weld them", **_DRESSMAKING),
+    Setting("rest_shape_key", "text", "",
+            "Shape key that holds the relaxed shape. If empty, the starting shape is relaxed",
+            group="Dressmaking", needs=("topology", "cloth", "solid", "edges", "all_pairs"),
+            title="Rest Shape"),
+    number("shrink", 0.0,
+           "Fraction by which the cloth shrinks in length and width. Below 0 it grows",
+           minimum=-1, maximum=0.9, soft_maximum=0.5, **_DRESSMAKING),
+    Setting("shrink_group", "text", "",
+            "Vertex group that multiplies Shrink. If empty, all of the cloth shrinks",
+            **_DRESSMAKING),
+    Setting("stiffness_group", "text", "",
+            "Vertex group that makes parts of the cloth harder or easier to stretch",
+            **_DRESSMAKING),
+    number("stiffness_factor", 10.0,
+           "What Stiffness is multiplied by where the Stiffness Group has weight 1",
+           group="Dressmaking", minimum=1e-4, maximum=1000, soft_maximum=20, keyable=False,
+           needs=("stiffness_group",), title="Factor"),
+    Setting("bend_group", "text", "",
+            "Vertex group that makes parts of the cloth harder or easier to bend", **_DRESSMAKING),
+    number("bend_factor", 3.0,
+           "What Bend Length is multiplied by where the Bend Group has weight 1",
+           group="Dressmaking", minimum=0.01, maximum=100, soft_maximum=5, keyable=False,
+           needs=("bend_group",), title="Factor"),
 
     vector("gravity", (0, 0, -9.81), "Acceleration due to gravity, in world space", **_FORCES,
            unit="m/s²"),

@@ -70,7 +70,11 @@ class SubstepEstimator:
             stretch = 2 * w * mesh.sum_at_points(mesh.edges, 1 / mesh.lengths(mesh.edges))
             self._spring_bounds[0] = stretch + body.strands.shear_bounds.max()
             self._bend_bounds = body.strands.bend_bounds
-        bendable = self._bend_bounds[self._bend_bounds > 0]
+        typical = self._bend_bounds
+        if body.bend_scales is not None:
+            # The stiffest painted part, however small, must be resolved.
+            typical = typical * (body.bend_scales.max() / body.bend_scales)
+        bendable = typical[typical > 0]
         self._median_bend_bound = float(np.median(bendable)) if len(bendable) else 0.0
         self._area_per_mass = body.area / body.mass
         #: A substep's cost, in springs.

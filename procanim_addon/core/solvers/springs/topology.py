@@ -47,7 +47,7 @@ class Material(NamedTuple):
 
     stretch: SpringSet
     shear: SpringSet = NO_SPRINGS
-    interior: SpringSet = NO_SPRINGS
+    interior: SpringSet = NO_SPRINGS  # Through a solid, or cloth's open stitches.
     hinges: Hinges | None = None
 
     @property
@@ -93,10 +93,7 @@ def sheet(mesh: Mesh) -> Material:
     """Put stretch springs on edges, shear springs across quads, and hinges between triangles."""
     sides, far = triangle_sides(mesh.triangles), np.roll(mesh.triangles, 1, axis=1).ravel()
     keys, areas = mesh.pair_keys(sides), np.repeat(mesh.areas, 3)
-    order = np.argsort(keys, kind="stable")
-    # Where more than two faces meet, each is hinged to the next.
-    shared = np.flatnonzero(keys[order[1:]] == keys[order[:-1]])
-    one, other = order[shared], order[shared + 1]
+    one, other = mesh.shared_sides()
     corners = np.column_stack([sides.take(one, axis=0), far[one], far[other]])
     hinged = corners[:, 2] != corners[:, 3]
 
@@ -119,11 +116,16 @@ def sheet(mesh: Mesh) -> Material:
 
 def _hinges(mesh: Mesh, corners: np.ndarray, sides: np.ndarray) -> Hinges:
     """Measure hinges at rest, and leave out those of slivers."""
-    a, b, c, d = mesh.corners(corners)
+    (a, b, c, d), is_seam = mesh.rest_flaps(*sides.T)
     edge, flap = b - a, d - a
     one, other = cross_products(edge, c - a), cross_products(flap, edge)
     length, first, second = (norms(v) for v in (edge, one, other))
     proper = np.minimum(first, second) > 1e-3 * length**2  # A sliver has no direction to keep.
+    if is_seam.any():
+        # A seam through three layers or more, as at a pleat, cannot lie flat.
+        keys = mesh.pair_keys(corners[:, :2])
+        _, which, uses = np.unique(keys, return_inverse=True, return_counts=True)
+        proper &= ~is_seam | (uses[which] == 1)
     along, over = (np.einsum("am,am->m", one, v)[proper] for v in (other, flap))
     length, first, second = length[proper], first[proper], second[proper]
     cosines, sines = along / (first * second), -over * length / (first * second)

@@ -1,0 +1,154 @@
+"""Closes the seams of a garment's panels, and welds them.
+
+A *stitch* is a loose edge between two vertices of faces. It starts as a spring that only pulls, and
+shortens to nothing. Its ends then become one point, in a new `Body`.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from ...base.settings import Values
+from ...geometry.solids import components, mend
+from .mesh import Mesh, Pattern, weld
+from .state import State
+from .strands import EARTH_GRAVITY
+from .topology import SpringSet
+
+#: The widest seam's mean closing speed, over √(g times the garment's size).
+_FROUDE_NUMBER = 0.18
+#: When gravity starts to act and when it is whole, in closing times.
+_GRAVITY_START, _GRAVITY_END = 0.8, 1.5
+#: The rate at which the panels' motion is damped until then, in e-foldings a closing time.
+_DAMPING = 8.0
+#: A stitch is closed from the start if it is shorter than these fractions of an edge and the size.
+_CLOSED_BY_SPACING, _CLOSED_BY_SIZE = 0.5, 0.01
+#: Contact holds borders a thickness apart, so they are welded within this many thicknesses.
+_WELD_REACH = 2.2
+#: After each this many seconds of stalling, those within `_STALLED_REACH` times that are welded.
+_STALL_TIME, _STALLED_REACH = 0.25, 3.0
+#: A stitch's weight, over that of the cloth's typical spring.
+_STITCH_WEIGHT = 2.0
+
+
+def find_stitches(mesh: Mesh) -> np.ndarray:
+    """Return which edges are stitches. A loose edge with an end on no face is a string."""
+    on_face = np.zeros(len(mesh.points), bool)
+    on_face[mesh.triangles] = True
+    return mesh.loose_edges & on_face[mesh.edges[:, 0]] & on_face[mesh.edges[:, 1]]
+
+
+def _smoothstep(x: float) -> float:
+    x = min(max(x, 0.0), 1.0)
+    return x * x * (3 - 2 * x)
+
+
+class Seams:
+    """The stitches of `panels`, of which those that are `welded` have become points of `mesh`.
+
+    `pins` has each vertex's pin weight. Times are in seconds from the start of the simulation.
+    """
+
+    def __init__(
+        self, panels: Mesh, is_stitch: np.ndarray, pins: np.ndarray, welded: np.ndarray | None
+    ) -> None:
+        stitches = panels.edges[is_stitch]
+        panels = replace(panels, edges=panels.edges[~is_stitch])
+        gaps, size = panels.distances(stitches), float(np.ptp(panels.points, axis=0).max())
+        self._closed_gap = min(_CLOSED_BY_SPACING * panels.spacing, _CLOSED_BY_SIZE * size)
+        widest = float(gaps[gaps > self._closed_gap].max(initial=0))
+        #: How long the seams take to close. 0 if they all start closed.
+        self.closing_time = widest / (_FROUDE_NUMBER * math.sqrt(EARTH_GRAVITY * size))
+
+        self.welded = gaps <= self._closed_gap if welded is None else welded
+        self.mesh = _joined(_oriented(panels, stitches), stitches[self.welded], pins)
+        self._ends = self.mesh.point_of_vertex[panels.vertex_of_point[stitches]]
+        self.welded = np.equal(*self._ends.T)  # Others too, where several panels meet.
+        #: The two points of each stitch that is not yet welded.
+        self.open = self._ends[~self.welded]
+
+    def springs(self, cloth: SpringSet) -> SpringSet:
+        """Return the open stitches as springs, about as stiff as those of the cloth."""
+        weight = _STITCH_WEIGHT * float(np.median(cloth.weights))
+        return SpringSet(self.open, np.full(len(self.open), weight))
+
+    def length_scale(self, time: float) -> float:
+        """Return the stitches' rest lengths, as a fraction of their starting lengths."""
+        return 1 - _smoothstep(time / self.closing_time) if self.closing_time else 0.0
+
+    def is_settled(self, time: float) -> bool:
+        """Return whether sewing no longer changes gravity or damps the cloth."""
+        return time >= _GRAVITY_END * self.closing_time
+
+    def _gravity_share(self, time: float) -> float:
+        return _smoothstep(
+            (time / self.closing_time - _GRAVITY_START) / (_GRAVITY_END - _GRAVITY_START)
+        )
+
+    def with_eased_gravity(self, settings: Values, time: float) -> Values:
+        """Return the settings with less gravity, so that no panel falls before it is attached."""
+        share = self._gravity_share(time)
+        return settings | {"gravity": [share * axis for axis in settings["gravity"]]}
+
+    def damp(
+        self, state: State, masses: np.ndarray, pinned: np.ndarray, time: float, seconds: float
+    ) -> None:
+        """Damp motion about the centre of mass, so that no panel coasts on as its seams stop."""
+        rate = _DAMPING * (1 - self._gravity_share(time)) / self.closing_time
+        moves = state.displacements[: len(masses), :3]
+        mean = np.average(moves, axis=0, weights=masses)
+        moves -= (moves - mean) * (-math.expm1(-rate * seconds) * ~pinned)[:, None]
+
+    def to_weld(
+        self, positions: np.ndarray, thickness: float, before: float, now: float
+    ) -> np.ndarray | None:
+        """Return `welded` with more stitches, if some are to be welded after a step, or None.
+
+        A stitch that something holds open stays a spring: to weld it would drag cloth through that.
+        """
+        if not len(self.open) or now < self.closing_time:
+            return None
+        a, b = positions[self._ends.T, :3]
+        gaps, reach = np.linalg.norm(a - b, axis=1), max(_WELD_REACH * thickness, self._closed_gap)
+        if gaps.max() <= reach:
+            return np.ones(len(gaps), bool)
+        waited, stalls = (max(t - self.closing_time, 0) // _STALL_TIME for t in (before, now))
+        near = gaps <= _STALLED_REACH * reach
+        return near if stalls > waited and (near & ~self.welded).any() else None
+
+
+def _merged(points: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """Return the points, with each set that `pairs` join moved to its mean."""
+    labels = components(len(points), *pairs.T)
+    sums = np.column_stack([np.bincount(labels, axis) for axis in points.T])
+    return (sums / np.bincount(labels)[:, None])[labels]
+
+
+def _oriented(panels: Mesh, stitches: np.ndarray) -> Mesh:
+    """Return the panels with a pattern, and turned to face the same way once they are sewn."""
+    pattern = panels.pattern or Pattern(panels.points, panels.points[panels.triangles])
+    sewn = _merged(panels.points, stitches)
+    given, wanted = sewn[panels.triangles], sewn[mend(sewn, panels.triangles).triangles]
+    one, other = (np.cross(t[:, 1] - t[:, 0], t[:, 2] - t[:, 0]) for t in (given, wanted))
+    flipped = np.sum(one * other, axis=1) < 0
+    triangles, corners = panels.triangles.copy(), pattern.corners.copy()
+    triangles[flipped], corners[flipped] = triangles[flipped, ::-1], corners[flipped, ::-1]
+    return replace(panels, triangles=triangles, pattern=pattern._replace(corners=corners))
+
+
+def _joined(panels: Mesh, stitches: np.ndarray, pins: np.ndarray) -> Mesh:
+    """Return the panels with the ends of these stitches welded."""
+    points = _merged(panels.points, stitches)
+    mesh = weld(points, panels.edges, panels.triangles, True, panels.pattern)
+    point_of_vertex = mesh.point_of_vertex[panels.point_of_vertex]
+    # A point follows the animation of whichever of its vertices is pinned hardest.
+    order = np.argsort(-pins, kind="stable")
+    return replace(
+        mesh,
+        point_of_vertex=point_of_vertex,
+        vertex_of_point=order[np.unique(point_of_vertex[order], return_index=True)[1]],
+        source_triangles=panels.source_triangles[mesh.source_triangles],
+    )
