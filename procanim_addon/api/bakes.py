@@ -7,7 +7,7 @@ from contextlib import nullcontext
 import bpy
 import numpy as np
 
-from ..blender.bake import baking, graph, resampling, storage, takes
+from ..blender.bake import baking, graph, groups, memo, resampling, storage, takes
 from ..blender.bake import status as bake_status
 from ..blender.bake.executor import on_cluster
 from ..blender.bake.status import Status
@@ -32,6 +32,7 @@ def bake(
 ) -> None:
     """Bake one simulation, or all of the scene's, each after those that it reads, and block.
 
+    Objects that are solved together are always baked together.
     `resume` goes on with an unfinished bake, and leaves one that is complete and up to date.
     `frames` is (first, last), for this bake only. An exception in `progress`, or Ctrl-C, cancels.
     `notify` is told of anything in the scene that the bake ignores, such as a force field, and
@@ -66,9 +67,15 @@ def bake_in_order(
     if cluster:
         cluster_bakes.bake(cluster, targets, resume, span, is_up_to_date, progress, notify)
         return
-    for target in targets:
-        if not (resume and is_up_to_date(target, span)):
-            baking.bake(target, span, resume, progress, notify)
+    waiting = list(targets)
+    while waiting:
+        with memo.unchanging():
+            group = groups.members(waiting[0])
+            asked = (target for target in waiting if target in group)
+            due = next((t for t in asked if not (resume and is_up_to_date(t, span))), None)
+        waiting = [target for target in waiting if target not in group]
+        if due:
+            baking.bake(due, span, resume, progress, notify)
 
 
 def is_up_to_date(obj: Target, frames: tuple[int, int] | None = None) -> bool:
@@ -129,8 +136,10 @@ def free(obj: Target | None = None, notify: Notifier = say) -> None:
 
 
 def restore(obj: Target) -> None:
-    """Play the last complete bake again, after a cancelled re-bake."""
+    """Play the last complete bake again, after a cancelled re-bake. So does its group."""
     found = simulation_of(obj)
     if not status(found).can_restore:
         raise InputError(f"'{found.name}': it has no earlier complete bake. Resume or bake again.")
-    storage.assign(found, found.procanim.spare, found.procanim.bake)
+    for member, name in takes.of_group(found, found.procanim.spare).items():
+        if name == member.procanim.spare and member.session_uid not in baking.running:
+            storage.assign(member, name, member.procanim.bake)

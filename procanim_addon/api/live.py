@@ -10,19 +10,20 @@ from ..core.base.errors import about
 def set_live(obj: Target, on: bool = True) -> None:
     """Turn Live on or off: a light preview then plays whenever the bake is not up to date.
 
+    It is on or off for all the objects that are solved together.
     In the window it follows every edit by itself. A script calls `update_live`.
     """
     found = simulation_of(obj)
     with about(found.name):
         if on:
             live.start(found)
-        else:
-            live.stop(found.session_uid)
+        elif session := live.session_of(found):
+            live.stop(session.uid)
 
 
 def is_live(obj: Target) -> bool:
     """Return whether Live is on."""
-    return object_of(obj).session_uid in live.sessions
+    return live.session_of(object_of(obj)) is not None
 
 
 def update_live() -> None:

@@ -23,7 +23,10 @@ def takes(obj: Target | None = None) -> list[Take]:
 
 
 def use_take(obj: Target, take: Take | str) -> None:
-    """Play another of a simulation's takes. Its settings stay, and so does the take that played."""
+    """Play another of a simulation's takes. Its settings stay, and so does the take that played.
+
+    The objects that it is solved with go to their takes from the same bake.
+    """
     found = simulation_of(obj)
     with about(found.name):
         simulation.require_editable(found)
@@ -36,8 +39,10 @@ def use_take(obj: Target, take: Take | str) -> None:
             raise InputError(
                 f"the take {bake.folder.name} is damaged, or is not of its kind. Choose another."
             )
-        stored.dismiss_unclaimed(found)
-        stored.play(found, bake)
+        for member, name in stored.of_group(found, bake.folder.name).items():
+            if member.session_uid not in baking.running:
+                stored.dismiss_unclaimed(member)
+                stored.play(member, Bake(bake.folder.parent / name))
 
 
 def clean_up(chosen: Iterable[Take | str]) -> int:

@@ -12,12 +12,12 @@ from typing import Any
 
 import bpy
 
-from ..blender.bake import blends, graph
+from ..blender.bake import blends, graph, groups
 from ..blender.bake.fingerprint import fingerprint
 from ..blender.pipeline import changes
 from ..blender.pipeline.wedge import bakes
 from ..blender.scene import simulation
-from ..core.base.errors import InputError, about
+from ..core.base.errors import InputError
 from ..core.base.files import nearest_existing
 from ..core.base.progress import Progress, Reporter
 from ..core.base.resources import require_disk
@@ -118,7 +118,7 @@ def _bake_sizes(plan: Plan, survey: Survey, variant: Variant) -> dict[tuple[str,
         available = bakes.is_ready(obj, wanted) or bakes.earlier(obj, wanted, plan.variants_folder)
         if follows or not available:
             number = 0 if obj.name in survey.shared else variant.number
-            with about(obj.name):
+            with groups.about_any(obj.name, [other.name for other in groups.partners(obj)]):
                 sizes[obj.name, number] = bakes.disk_for(obj, wanted)
     return sizes
 

@@ -10,7 +10,7 @@ import bpy
 from .. import api
 from ..api import assignments
 from ..api.bakes import bake_in_order
-from ..blender.bake import graph, saving, storage
+from ..blender.bake import graph, groups, saving, storage
 from ..blender.bake.executor import on_cluster
 from ..blender.scene import simulation
 from ..blender.scene.lookup import frame_span, simulation_of
@@ -40,7 +40,8 @@ def bake(options: Namespace) -> str:
                 saving.save_bakes(note, redo)
             raise
         stale = saving.save_bakes(note, redo)
-    return "\n".join(describe(bpy.data.objects[name], name in stale) for name in names)
+    baked = groups.with_partners(bpy.data.objects[name] for name in names)
+    return "\n".join(describe(obj, obj.name in stale) for obj in baked)
 
 
 def _set(values: dict[str, str]) -> Task | None:

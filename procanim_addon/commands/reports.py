@@ -10,6 +10,7 @@ from pathlib import Path
 import bpy
 
 from .. import api
+from ..blender.bake import groups
 from ..blender.bake.status import OUT_OF_DATE
 from ..blender.base import user_folders
 from ..blender.kinds import adapters
@@ -41,6 +42,8 @@ def describe(obj: bpy.types.Object, stale: bool = False) -> str:
 def _remarks(obj: bpy.types.Object) -> list[str]:
     result = adapters.result_of(obj)
     remarks = [*result.playback_warnings(obj), *result.remarks(obj)]
+    if partners := groups.partners(obj):
+        remarks.append(f"It is solved together with {groups.listed(p.name for p in partners)}.")
     if take := api.status(obj).offered_take:
         remarks.append(f"A finished bake was never saved. To play it: procanim takes --use {take}")
     return [f"  {remark}" for remark in remarks]

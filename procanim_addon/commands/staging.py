@@ -10,7 +10,6 @@ import bpy
 
 from .. import api
 from ..api.assignments import apply
-from ..blender.bake import graph
 from ..blender.bake.blends import save, start_empty
 from ..blender.pipeline.render_request import output_path
 from ..blender.scene import simulation
@@ -32,8 +31,7 @@ def _bake_and_render(output: Path, options: Namespace) -> str:
     scene.frame_start, scene.frame_end = min(start, scene.frame_start), last
     with tempfile.TemporaryDirectory(prefix="procanim-") as folder:
         save(Path(folder, "shot.blend"))
-        for obj in graph.in_order(api.simulations()):
-            api.bake(obj, progress=options.progress, notify=note)
+        api.bake(progress=options.progress, notify=note)
         asked = output, (start, end), options.quality, options.keep_frames
         api.render(*asked, options.progress, notify=note)
         api.free()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import errno
 import os
 import time
+from dataclasses import dataclass
 
 import bpy
 
@@ -19,6 +20,7 @@ from ...core.cache.manifest import Manifest
 from ...core.runtime.child import Child, start_worker
 from ...core.runtime.child_side import DISK_FULL
 from ...core.runtime.runs import Run, run_to_end
+from ...core.solvers import group
 from ...core.solvers.registry import KINDS
 from ..base import timeline, user_folders
 from ..base.scenes import scene_of
@@ -27,30 +29,45 @@ from ..kinds import adapters
 from ..nodes import playback
 from ..sampling.mesh_proxy import flush_edits
 from ..scene import simulation
-from . import file_events, retention, status, storage, takes
-from .fingerprint import fingerprint, matches
+from . import file_events, groups, memo, retention, status, storage, takes
+from .fingerprint import fingerprint, matches, members_in_order
 from .jobs import SampledJob, sampler
 
-#: By the object's session_uid.
+#: By the session_uid of each object that it bakes.
 running: dict[int, BakeRun] = {}
 
 #: Sampling waits while the solver has this many bytes of chunks unread. A small job is still read
 #: at once, so that the artist can go on editing.
 _BACKLOG = 64_000_000
 
-_CHANGED = "its inputs changed since this bake began, so it cannot be resumed. Bake it afresh."
+CHANGED = "its inputs changed since this bake began, so it cannot be resumed. Bake it afresh."
 _UPDATED = (
     "this bake was begun by an earlier version of the solver, so it cannot be resumed. "
     "Its finished frames still play. Bake it afresh."
 )
 
 
+@dataclass
+class _Share:
+    """One member's part of a bake."""
+
+    uid: int
+    bake: Bake
+    manifest: Manifest
+
+    def object(self) -> bpy.types.Object | None:
+        """Return its object, even one that has been deleted from the scene."""
+        obj = simulation.by_uid(bpy.data.objects, self.uid)
+        return obj if simulation.is_simulation(obj) else None
+
+
 class BakeRun(Run):
-    """One bake in progress. Making one starts it, or raises and changes nothing.
+    """The bake of an object and all that it is solved with. Making one starts it, or raises.
 
     It holds no bpy data between polls.
 
-    `on_behalf` is for baking in a copy of a file: that file's path, and the new folder's name.
+    `on_behalf` is for baking in a copy of a file: that file's path, and the name of each
+    object's new folder.
     """
 
     uses_open_file = True
@@ -60,7 +77,7 @@ class BakeRun(Run):
         obj: bpy.types.Object,
         frames: tuple[int, int] | None = None,
         resume: bool = False,
-        on_behalf: tuple[str, str] | None = None,
+        on_behalf: tuple[str, dict[str, str]] | None = None,
     ) -> None:
         self.name, self._uid = obj.name, obj.session_uid
         self.cancelled = False
@@ -68,70 +85,103 @@ class BakeRun(Run):
         self.edits_file = not adapters.result_of(obj).plays_from_cache
         self._estimator, self._began = TimeEstimator(), time.monotonic()
         self._watch = Stopwatch()
-        with about(self.name):
-            current = prepare(obj)
-            attempt = status.unfinished(obj, current) if resume else None
+        prints = prepare(obj)
+        members = list(prints)
+        #: The names of all the objects that it bakes.
+        self.names = [member.name for member in members]
+        with groups.about_any(self.name, self.names):
+            attempt = status.unfinished(obj, prints[obj]) if resume else None
             if attempt and frames is None:
                 frames = attempt[1].frame_start, attempt[1].frame_end
             with self._watch("sampling"), sampler(obj) as sample:
                 self._job = sample.job(*(frames or simulation.frame_range(obj)))
                 first = sample.first_chunk(self._job)
-            adapters.of(obj).ensure_playback(obj)
-            self._bake, self._manifest = attempt or _new_bake(obj, self._job, current, on_behalf)
-            self._refuse_early(obj, current)
+            for member in members:
+                adapters.of(member).ensure_playback(member)
+            if attempt:
+                self._require_resumable(obj, attempt[1], prints[obj])
+            # If a member's part has been freed, all start again.
+            begun = status.of_one_solve(*attempt) if attempt else []
+            bakes = begun or _new_bakes(prints, self._job, on_behalf)
+            self._shares = [
+                _Share(member.session_uid, *made)
+                for member, made in zip(members, bakes, strict=True)
+            ]
+            self._refuse_early()
             self._next_chunk = 0
             self._unread: dict[int, int] = {}  # Bytes by chunk.
-            self._worker = self._start(obj, first, fresh=attempt is None)
-        running[self._uid] = self
-        storage.writing[self._bake.folder.name] = self._bake
-        take_over(obj, self._bake)
+            self._worker = self._start(obj, first, fresh=not begun)
+        for member, share in zip(members, self._shares, strict=True):
+            running[share.uid] = self
+            storage.writing[share.bake.folder.name] = share.bake
+            take_over(member, share.bake)
 
-    def _refuse_early(self, obj: bpy.types.Object, current: str) -> None:
-        manifest = self._manifest
+    @property
+    def uids(self) -> list[int]:
+        """The session_uids of all the objects that it bakes."""
+        return [share.uid for share in self._shares]
+
+    @property
+    def _bake(self) -> Bake:
+        """The first member's bake, which holds the job and the checkpoint."""
+        return self._shares[0].bake
+
+    @property
+    def _manifest(self) -> Manifest:
+        return self._shares[0].manifest
+
+    def _require_resumable(self, obj: bpy.types.Object, manifest: Manifest, current: str) -> None:
         revision = self._job.revision_of(manifest)
         if revision is None or not matches(obj, manifest, current):
-            raise InputError(_CHANGED)
+            raise InputError(CHANGED)
         if revision != self._job.revision:
             raise InputError(_UPDATED)
-        if self._bake.folder.name in storage.writing:
-            raise InputError("a copy of it is already resuming this bake. Wait for that one.")
-        if self._bake.is_redirected:
-            raise InputError(
-                f"{self._bake.folder} is a link to another folder, so it is not written to. "
-                "Bake afresh, or link the whole procanim_cache folder in its place."
-            )
-        left = len(manifest.frames) - manifest.finished
-        memory, disk = simulation.kind_of(obj).needs(self._job, left)
+
+    def _refuse_early(self) -> None:
+        for bake in (share.bake for share in self._shares):
+            if bake.folder.name in storage.writing:
+                raise InputError("a copy of it is already resuming this bake. Wait for that one.")
+            if bake.is_redirected:
+                raise InputError(
+                    f"{bake.folder} is a link to another folder, so it is not written to. "
+                    "Bake afresh, or link the whole procanim_cache folder in its place."
+                )
+        kind, left = KINDS[self._job.kind], len(self._manifest.frames) - self._manifest.finished
         try:
-            resources.require(memory, disk, self._bake.folder, simulation.kind_of(obj).bulk)
-        except resources.DiskTooFull as error:
-            raise takes.with_clean_up_offer(error) from None
+            resources.require(*kind.total_needs(self._job, left), self._bake.folder, kind.bulk)
+        except InputError as error:
+            if len(self.names) > 1:
+                error = type(error)(f"{error} That is for {groups.listed(self.names)} together.")
+            is_disk = isinstance(error, resources.DiskTooFull)
+            raise takes.with_clean_up_offer(error) if is_disk else error from None
 
     def _start(self, obj: bpy.types.Object, first: Chunk | None, fresh: bool) -> Child:
         bake = self._bake
         try:
-            bake.folder.mkdir(parents=True, exist_ok=True)
-            if not retention.lock(bake):
-                raise InputError("another Blender is working on this bake. Wait, or bake afresh.")
-            bake.clear_job()
+            for share in self._shares:
+                share.bake.folder.mkdir(parents=True, exist_ok=True)
+                if not retention.lock(share.bake):
+                    raise InputError(
+                        "another Blender is working on this bake. Wait, or bake afresh."
+                    )
+                share.bake.clear_job()
+                share.bake.save_manifest(share.manifest)
             bake.job_folder.mkdir(exist_ok=True)
-            bake.save_manifest(self._manifest)
             self._job.save(bake.job_folder)
-            for source in self._job.sources:
-                source.link_into(bake.job_folder)
+            self._job.link_sources(bake.job_folder)
             _reuse_precomputed(obj, bake)
             if first:
                 self._send(first)
         except OSError as error:
-            if fresh:
-                retention.delete(bake)
+            for share in self._shares if fresh else ():
+                retention.delete(share.bake)
             raise write_failure(bake.folder.parent, error) from None
         return start_worker(bake.folder, user_folders.kernels())
 
     def _send(self, chunk: Chunk) -> None:
         known = self._manifest.chunk_hashes
         if chunk.index < len(known) and known[chunk.index] != chunk.digest():
-            raise InputError(_CHANGED)
+            raise InputError(CHANGED)
         save_arrays(chunk_path(self._bake.job_folder, chunk.index), chunk.arrays)
         self._next_chunk = chunk.index + 1
         self._unread[chunk.index] = sum(array.nbytes for array in chunk.arrays.values())
@@ -163,28 +213,31 @@ class BakeRun(Run):
     def ready(self) -> bool:
         return self.sampling or not self._worker.running()
 
-    def _object(self) -> bpy.types.Object | None:
-        obj = simulation.by_uid(bpy.data.objects, self._uid)
-        return obj if obj and obj.users_collection and simulation.is_simulation(obj) else None
+    def _objects(self) -> list[bpy.types.Object]:
+        """Return the members' objects, or none once any of them has been deleted."""
+        found = [share.object() for share in self._shares]
+        present = [obj for obj in found if obj and obj.users_collection]
+        return present if len(present) == len(found) else []
 
     def poll(self, seconds: float = 0.05) -> bool:
         """Sample for about `seconds` and show new frames. True until the bake ends or raises."""
         if running.get(self._uid) is not self:
             return False
-        obj = self._object()
-        if obj is None:
+        members = list(zip(self._objects(), self._shares, strict=False))
+        if not members:
             self.cancel()
         try:
-            with about(self.name):
+            with groups.about_any(self.name, self.names):
                 if self._worker.running():
-                    if obj:
-                        self._feed(obj, time.monotonic() + seconds)
-                        self._show_new_frames(obj)
+                    if members:
+                        self._feed(members[0][0], time.monotonic() + seconds)
+                    for obj, share in members:
+                        self._show_new_frames(obj, share)
                     return True
                 if not self.cancelled and self._worker.process.returncode:
                     raise self._worker_failure()
-                if obj and not self.cancelled:
-                    adapters.result_of(obj).deliver(obj, self._bake)
+                for obj, share in () if self.cancelled else members:
+                    adapters.result_of(obj).deliver(obj, share.bake)
         except Exception:
             self._finish(failed=True)
             raise
@@ -211,25 +264,25 @@ class BakeRun(Run):
         failure = write_failure(self._bake.folder, error)
         return takes.with_clean_up_offer(failure) if error.errno in NO_SPACE else failure
 
-    def _show_new_frames(self, obj: bpy.types.Object) -> None:
-        before = self._manifest.finished
-        self._manifest = storage.usable_manifest(self._bake) or self._manifest
-        if self._manifest.finished == before:
+    def _show_new_frames(self, obj: bpy.types.Object, share: _Share) -> None:
+        before = share.manifest.finished
+        share.manifest = storage.usable_manifest(share.bake) or share.manifest
+        if share.manifest.finished == before:
             return
         storage.relink(obj)
         # Only if the frame on screen has just arrived: evaluating a big flock takes a while.
         shown = playback.frame_shown(obj, timeline.now(scene_of(obj)))
         shown = min(max(shown, self._job.frame_start), self._job.frame_end) - self._job.frame_start
-        if before - 1 < shown < self._manifest.finished:
+        if before - 1 < shown < share.manifest.finished:
             adapters.result_of(obj).reload(obj)
 
     def _worker_failure(self) -> ProcAnimError:
         if self._worker.process.returncode == DISK_FULL:
             return self._write_failure(OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)))
         error = self._worker.error("the solver stopped", "Resume to go on from there.")
-        if isinstance(error, InputError):
-            return KINDS[self._job.kind].result.refusal(str(error))
-        return error
+        is_refusal = isinstance(error, InputError)
+        failure = KINDS[self._job.kind].result.refusal if is_refusal else type(error)
+        return failure(group.named(str(error), self.names))
 
     def progress(self) -> Progress:
         done, total = self._manifest.finished, len(self._manifest.frames)
@@ -257,22 +310,24 @@ class BakeRun(Run):
     def abandon(self) -> None:
         """End the worker without touching Blender's data, for when that is going away."""
         self._worker.close()
-        running.pop(self._uid, None)
-        storage.writing.pop(self._bake.folder.name, None)
         self._watch.add_worker_times(self._bake.job_folder)
-        self._bake.clear_job()
+        for share in self._shares:
+            running.pop(share.uid, None)
+            storage.writing.pop(share.bake.folder.name, None)
+            share.bake.clear_job()
 
     def _finish(self, failed: bool) -> None:
         self.abandon()
-        obj = simulation.by_uid(bpy.data.objects, self._uid)
-        if obj is None or not simulation.is_simulation(obj):
-            return
-        self._manifest = storage.readable_manifest(self._bake) or self._manifest
-        try:
-            file_events.follow_file(self._bake)
-        except OSError as error:
-            say(f"ProcAnim: '{obj.name}' plays from its old cache folder, because: {error}")
-        settle(obj, self._bake, self._manifest, failed, self.cancelled)
+        has_checkpoint = self._bake.checkpoint.exists()
+        for share in self._shares:
+            if (obj := share.object()) is None:
+                continue
+            share.manifest = storage.readable_manifest(share.bake) or share.manifest
+            try:
+                file_events.follow_file(share.bake)
+            except OSError as error:
+                say(f"ProcAnim: '{obj.name}' plays from its old cache folder, because: {error}")
+            settle(obj, share.bake, share.manifest, failed, self.cancelled, has_checkpoint)
         retention.sweep()
 
 
@@ -283,20 +338,51 @@ def bake(
     progress: Reporter,
     notify: Notifier,
 ) -> None:
-    """Bake one simulation, and block."""
+    """Bake one simulation with all that it is solved with, and block."""
     run = BakeRun(obj, frames, resume)
     try:
-        for notice in adapters.notices(obj):
-            notify(f"'{obj.name}': {notice}")
+        members = groups.members(obj)
+        tell_notices(members, notify)
         run_to_end(run, progress)
     finally:
         run.stop()
-    for remark in adapters.result_of(obj).remarks(obj):
-        notify(f"'{obj.name}': {remark}")
+    tell_remarks([] if run.cancelled else members, notify)
 
 
-def prepare(obj: bpy.types.Object) -> str:
-    """Make a simulation ready to be sampled, or refuse to. Returns its fingerprint."""
+@memo.unchanging()
+def tell_notices(members: list[bpy.types.Object], notify: Notifier) -> None:
+    """Say what a bake of these objects will ignore."""
+    for obj in members:
+        for notice in (*adapters.notices(obj), *groups.notices(obj)):
+            notify(f"'{obj.name}': {notice}")
+
+
+def tell_remarks(members: list[bpy.types.Object], notify: Notifier) -> None:
+    """Say what the finished bakes of these objects did not achieve."""
+    for obj in members:
+        for remark in adapters.result_of(obj).remarks(obj):
+            notify(f"'{obj.name}': {remark}")
+
+
+def prepare(obj: bpy.types.Object) -> dict[bpy.types.Object, str]:
+    """Make a simulation's group ready to be sampled, or refuse to.
+
+    Returns each member's fingerprint, in the order of the job.
+    """
+    with about(obj.name):
+        members = [obj, *groups.partners(obj)]
+    for member in members:
+        with about(member.name):
+            _prepare_member(member)
+    with about(obj.name):
+        live.refresh()
+        flush_edits()
+        bpy.context.view_layer.update()  # Some stored values settle on their first evaluation.
+        with memo.unchanging():
+            return {member: fingerprint(member) for member in members_in_order(obj)}
+
+
+def _prepare_member(obj: bpy.types.Object) -> None:
     simulation.require_editable(obj)
     if obj.session_uid in running:
         raise InputError("it is already baking. Wait for that bake, or cancel it.")
@@ -305,10 +391,6 @@ def prepare(obj: bpy.types.Object) -> str:
         adapters.of(obj).ensure_playback(obj)
         storage.relink(obj)
     adapters.result_of(obj).prepare(obj)
-    live.refresh()
-    flush_edits()
-    bpy.context.view_layer.update()  # Some stored values settle on their first evaluation.
-    return fingerprint(obj)
 
 
 def take_over(obj: bpy.types.Object, bake: Bake) -> None:
@@ -321,7 +403,12 @@ def take_over(obj: bpy.types.Object, bake: Bake) -> None:
 
 
 def settle(
-    obj: bpy.types.Object, bake: Bake, manifest: Manifest, failed: bool, cancelled: bool
+    obj: bpy.types.Object,
+    bake: Bake,
+    manifest: Manifest,
+    failed: bool,
+    cancelled: bool,
+    has_checkpoint: bool,
 ) -> None:
     """Choose what plays and what is kept, now that the bake which took over has ended."""
     name, spare, result = bake.folder.name, obj.procanim.spare, adapters.result_of(obj)
@@ -332,7 +419,7 @@ def settle(
     elif manifest.complete and not failed:
         storage.assign(obj, name)
         takes.dismiss_unclaimed(obj)
-    elif not manifest.finished and not bake.checkpoint.exists():
+    elif not manifest.finished and not has_checkpoint:
         storage.assign(obj, spare)
     elif failed and status.is_whole(storage.locate(obj, spare)):
         storage.assign(obj, spare, name)
@@ -352,22 +439,31 @@ def _reuse_precomputed(obj: bpy.types.Object, bake: Bake) -> None:
             link_or_copy(earlier.precomputed, bake.precomputed)
 
 
-def _new_bake(
-    obj: bpy.types.Object, job: SampledJob, current: str, on_behalf: tuple[str, str] | None
-) -> tuple[Bake, Manifest]:
-    blend, name = on_behalf or (bpy.data.filepath, new_bake_name(obj.name))
-    manifest = Manifest(
-        kind=job.kind,
-        blend=blend,
-        fps=job.fps,
-        frame_start=job.frame_start,
-        frame_end=job.frame_end,
-        settings=job.settings,
-        fingerprint=current,
-        job_hash=job.digest(),
-        reads=list(dict.fromkeys(source.reference for source in job.sources)),
-        unit_scale=job.unit_scale,
-        owner=obj.name,
-        lineage=takes.next_lineage(obj),
+def _new_bakes(
+    prints: dict[bpy.types.Object, str],
+    job: SampledJob,
+    on_behalf: tuple[str, dict[str, str]] | None,
+) -> list[tuple[Bake, Manifest]]:
+    """Return a new bake for each member, given their fingerprints. Nothing is written yet."""
+    blend, given = on_behalf or (bpy.data.filepath, {})
+    names = [given.get(obj.name) or new_bake_name(obj.name) for obj in prints]
+    own = zip(prints, group.member_settings(job), job.member_hashes(), strict=True)
+    manifests = (
+        Manifest(
+            kind=job.kind,
+            blend=blend,
+            fps=job.fps,
+            frame_start=job.frame_start,
+            frame_end=job.frame_end,
+            settings=settings,
+            fingerprint=prints[obj],
+            job_hash=job_hash,
+            reads=list(dict.fromkeys(source.reference for source in job.sources)),
+            unit_scale=job.unit_scale,
+            owner=obj.name,
+            lineage=takes.next_lineage(obj),
+            group=names if len(names) > 1 else [],
+        )
+        for obj, settings, job_hash in own
     )
-    return retention.create(name), manifest
+    return list(zip(map(retention.create, names), manifests, strict=True))

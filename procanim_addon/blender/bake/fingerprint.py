@@ -16,7 +16,7 @@ import numpy as np
 from ...core.base.errors import ProcAnimError
 from ...core.cache.manifest import Manifest
 from ...core.solvers.kind import Product
-from ..base import dependencies, timeline, units
+from ..base import dependencies, digests, timeline, units
 from ..base.scenes import scene_of
 from ..kinds import adapters
 from ..nodes import playback
@@ -25,9 +25,9 @@ from ..sampling.input_walk import InputWalk
 from ..sampling.mesh_digests import weights
 from ..sampling.mesh_proxy import flush_edits
 from ..sampling.samples import Request, joined
-from ..scene import colliders, mesh_inputs, retiming, simulation
+from ..scene import mesh_inputs, retiming, simulation
 from ..scene.products import has_baked_surface
-from . import graph, old_fingerprint, retention, storage
+from . import graph, groups, memo, old_fingerprint, retention, storage
 
 #: It tells this fingerprint from the first release's.
 _MARK = "2-"
@@ -37,16 +37,33 @@ _OPAQUE_FLAGS = "is_bound", "is_bind", "total_levels", "is_edited", "is_baked"
 _OPAQUE_NODES = "GeometryNodeBake", "GeometryNodeSimulation", "GeometryNodeImport"
 
 
+@memo.unchanging()
 def fingerprint(obj: bpy.types.Object) -> str:
-    """Return the digest of a simulation's inputs, including those of the bakes that it reads."""
-    return _memoised(obj, {})
+    """Return the digest of a simulation's inputs.
+
+    They include those of the bakes that it reads, and of all that it is solved with.
+    """
+    group = members_in_order(obj)
+    if len(group) == 1:
+        return _own(obj)
+    return _MARK + digests.digest([group.index(obj), *map(_own, group)])
 
 
-def _memoised(obj: bpy.types.Object, known: dict[bpy.types.Object, str]) -> str:
+@memo.unchanging()
+def members_in_order(obj: bpy.types.Object) -> list[bpy.types.Object]:
+    """Return the object's group in the order of its job, which does not depend on names."""
+    group = groups.members(obj)
+    if len({member.procanim.order for member in group}) < len(group):
+        group.sort(key=lambda member: (member.procanim.order, _own(member)))
+    return group
+
+
+def _own(obj: bpy.types.Object) -> str:
     """Walk each simulation once, however many paths lead to it. Ten cloths can have millions."""
+    known = memo.table("fingerprints")
     if obj not in known:
         known[obj] = ""  # A cycle ends here.
-        known[obj] = _MARK + _walked(obj, known).digest()
+        known[obj] = _MARK + _walked(obj).digest()
     return known[obj]
 
 
@@ -57,9 +74,10 @@ def of_shape(obj: bpy.types.Object, scene: bpy.types.Scene) -> str:
     return walk.digest()
 
 
+@memo.unchanging()
 def files(obj: bpy.types.Object) -> list[Path]:
     """Return the files on disk that a simulation's inputs read."""
-    return list(dict.fromkeys(_walked(obj).files))
+    return list(dict.fromkeys(path for each in groups.members(obj) for path in _walked(each).files))
 
 
 def matches(obj: bpy.types.Object, manifest: Manifest, current: str) -> bool:
@@ -69,11 +87,11 @@ def matches(obj: bpy.types.Object, manifest: Manifest, current: str) -> bool:
     )
 
 
+@memo.unchanging()
 def vouches_for(obj: bpy.types.Object, manifest: Manifest) -> bool:
     """Return whether a match proves that the bake's inputs are unchanged."""
-    return manifest.fingerprint.startswith(_MARK) and not any(
-        map(_hides_data, _walked(obj).met(bpy.types.bpy_struct))
-    )
+    met = (s for each in groups.members(obj) for s in _walked(each).met(bpy.types.bpy_struct))
+    return manifest.fingerprint.startswith(_MARK) and not any(map(_hides_data, met))
 
 
 def _hides_data(struct: Any) -> bool:
@@ -106,9 +124,13 @@ def adopt_old_bakes() -> None:
                 obj.procanim.adopted = _pair(old_fingerprint.fingerprint(obj), fingerprint(obj))
 
 
-def _walked(obj: bpy.types.Object, known: dict[bpy.types.Object, str] | None = None) -> InputWalk:
-    known = known or {obj: ""}
-    scene, acting = scene_of(obj), colliders.acting_on(obj)
+def _sources(obj: bpy.types.Object, product: Product) -> list[bpy.types.Object]:
+    return [edge.source for edge in graph.own_edges(obj, [product])]
+
+
+def _walked(obj: bpy.types.Object) -> InputWalk:
+    """Walk one object's own inputs. It is called inside `memo.unchanging`."""
+    scene, acting = scene_of(obj), groups.colliders_of(obj)
     # A result's own keys and pose are no input. The adapter describes the rest of that object.
     walk = InputWalk(scene, but=adapters.result_of(obj).posed_object(obj))
     walk.add(simulation.frame_range(obj), simulation.frame_rate(scene), units.scale(scene))
@@ -116,15 +138,15 @@ def _walked(obj: bpy.types.Object, known: dict[bpy.types.Object, str] | None = N
     _settings(obj, walk)
     _request(adapters.request(obj), walk)
     _request(joined(list(map(collider_arrays.request, acting))), walk)
-    for gas in graph.sources(obj, [Product.WIND]):
-        walk.add(_memoised(gas, known), retiming.relative(obj, gas))
+    for gas in _sources(obj, Product.WIND):
+        walk.add(fingerprint(gas), retiming.relative(obj, gas))
     walk.finish()
     # Finding the edges is a second walk, which only an input that is a simulation calls for.
     if any(map(has_baked_surface, set(walk.met(bpy.types.Object)) - {obj})):
-        surfaces = graph.sources(obj, [Product.SURFACE])
+        surfaces = _sources(obj, Product.SURFACE)
         for source in surfaces:
             # Nothing in this file went into a linked bake. `Manifest.reads` tells if it changes.
-            made_from = "" if simulation.is_linked(source) else _memoised(source, known)
+            made_from = "" if simulation.is_linked(source) else fingerprint(source)
             walk.add(made_from, retiming.relative(obj, source))
             _surface(source, walk)
         walk.finish()
@@ -176,8 +198,8 @@ def _request(request: Request, walk: InputWalk) -> None:
         walk.add(walk.want(obj, walk.shape), group and weights(obj, walk, group))
         if group:
             walk.add(walk.text(group, is_link=True))
-    for obj, groups in request.bodies.items():
-        walk.add([weights(obj, walk, group) for group in groups])
+    for obj, names in request.bodies.items():
+        walk.add([weights(obj, walk, group) for group in names])
     for obj, path in request.channels:
         walk.add(walk.number(obj), path)
         walk.read(obj, path)

@@ -1,21 +1,23 @@
-"""Turns a simulation object into a job."""
+"""Turns a simulation object, with all that it is solved with, into a job."""
 
 from __future__ import annotations
 
 import dataclasses
 import functools
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from pathlib import Path
 
 import bpy
 import numpy as np
 
-from ...core.base.errors import InputError
+from ...core.base.errors import InputError, about
 from ...core.base.job import SETTING, Arrays, Chunk, Job
 from ...core.base.settings import POINTERS
 from ...core.cache.manifest import Manifest
 from ...core.physics.colliders.fit import Fit
 from ...core.physics.gas_wind.settings import CLOCK
+from ...core.solvers import group
 from ...core.solvers.kind import Product
 from ...core.solvers.registry import KINDS
 from ..base import dependencies, units
@@ -25,9 +27,10 @@ from ..sampling import collider_arrays, mesh_proxy
 from ..sampling.baked_surface import Remesher, override_playback
 from ..sampling.reader import Needs, Reader, Start
 from ..sampling.samples import Channel, Request, Samples, joined
-from ..scene import colliders, gas_source, mesh_inputs, retiming, simulation
+from ..scene import gas_source, mesh_inputs, retiming, simulation
 from ..scene.products import has_baked_surface, provides
-from . import graph, source_bakes, storage
+from . import graph, groups, links, memo, source_bakes, storage
+from .fingerprint import members_in_order
 from .source_bakes import SourceBake
 
 
@@ -43,85 +46,147 @@ class SampledJob(Job):
     def chunk_count(self) -> int:
         return super().chunk_count if KINDS[self.kind].result.frame_by_frame else 0
 
+    def member_hashes(self) -> list[str]:
+        """Return each member's `Manifest.job_hash`. They differ, as their frames do."""
+        digest, count = self.digest(), len(group.member_settings(self))
+        return [digest] if count == 1 else [f"{digest}-{index}" for index in range(count)]
+
     def revision_of(self, manifest: Manifest) -> int | None:
         """Return the solver's revision with which a bake was made from this same job, or None."""
         # Settings that an earlier release lacked are at their defaults, or the fingerprint differs.
-        known = {name: value for name, value in self.settings.items() if name in manifest.settings}
+        known = [
+            {name: value for name, value in settings.items() if name in manifest.settings}
+            for settings in group.member_settings(self)
+        ]
         for revision in range(self.revision, -1, -1):
-            job = dataclasses.replace(self, settings=known, revision=revision)
-            if job.digest() == manifest.job_hash:
+            job = dataclasses.replace(
+                self, settings=group.joined_settings(known), revision=revision
+            )
+            if manifest.job_hash in job.member_hashes():
                 return revision
         return None
 
+    def link_sources(self, job_folder: Path) -> None:
+        for source in self.sources:
+            source.link_into(job_folder, len(group.member_settings(self)))
 
-class Sampler:
-    """Samples one simulation's inputs. It holds bpy data, so it lives only inside `sampler`."""
 
-    def __init__(self, obj: bpy.types.Object, cleanup: ExitStack, estimate: bool) -> None:
-        self._obj, self._adapter = obj, adapters.of(obj)
-        self._kind = simulation.kind_of(obj)
+class _Member:
+    """One object of a job: what to sample for it, and its own arrays."""
+
+    def __init__(self, obj: bpy.types.Object) -> None:
+        self.obj, self.adapter = obj, adapters.of(obj)
         _require_targets(obj)
         self._keyed = _keyed_settings(obj)
         settings = Request(channels=[c for channels in self._keyed.values() for c in channels])
-        own, *solids = graph.requests(obj)
+        self.colliders = groups.colliders_of(obj)
+        own, *solids = links.requests(obj, self.colliders)
         _require_surfaces(obj, own)
-        self._colliders = colliders.acting_on(obj)
-        requests = [joined([own, settings]), *solids]
-        _require_independent(obj, joined(requests))
+        self.request = joined([own, settings])
+        self.collider_requests = dict(zip(self.colliders, solids, strict=True))
+        _require_independent(obj, joined([self.request, *solids]))
+
+    def keyed_settings(self, samples: Samples) -> Arrays:
+        arrays, declared = {}, simulation.kind_of(self.obj).settings
+        for name, channels in self._keyed.items():
+            columns = [samples.values[channel] for channel in channels]
+            rows = columns[0] if len(columns) == 1 else np.stack(columns, axis=1)
+            arrays[name] = units.from_sampled(self.obj, declared[name], rows)
+        return arrays
+
+    def animated(self, samples: Samples, frames: np.ndarray) -> Arrays:
+        keyed = {SETTING + name: rows for name, rows in self.keyed_settings(samples).items()}
+        arrays = self.adapter.animated(self.obj, samples) | keyed
+        if gas := gas_source.of(self.obj):
+            arrays[CLOCK] = gas_source.clock(self.obj, gas, frames)
+        return arrays
+
+
+class Sampler:
+    """Samples the inputs of a simulation and of all that it is solved with.
+
+    It holds bpy data, so it lives only inside `sampler`.
+    """
+
+    def __init__(self, obj: bpy.types.Object, cleanup: ExitStack, estimate: bool) -> None:
+        self._kind, self._scene = simulation.kind_of(obj), scene_of(obj)
+        with memo.unchanging():
+            #: The job's members, in its order.
+            self.objects = members_in_order(obj)
+            self._members = []
+            for each in self.objects:
+                with self._about(each):
+                    self._members.append(_Member(each))
+            self._surfaces = [] if estimate else graph.edges(obj, [Product.SURFACE])
+        solids = {c: r for member in self._members for c, r in member.collider_requests.items()}
+        self._colliders = list(solids)
+        requests = [*(member.request for member in self._members), *solids.values()]
         self._estimate = estimate
-        self._surfaces = [] if estimate else graph.edges(obj, [Product.SURFACE])
         if estimate:
             requests = [dataclasses.replace(request, baked=frozenset()) for request in requests]
-        scene = scene_of(obj)
-        self._unit = units.scale(scene)
+        self._unit = units.scale(self._scene)
         remeshers = _remeshers([edge.source for edge in self._surfaces])
-        self._readers = [Reader(each, scene, cleanup, remeshers) for each in _by_scene(requests)]
+        self._readers = [
+            Reader(each, self._scene, cleanup, remeshers) for each in _by_scene(requests)
+        ]
+
+    def _about(self, member: bpy.types.Object) -> AbstractContextManager[None]:
+        """Make errors name the member that they concern. The caller names a lone object."""
+        return about(member.name) if len(self.objects) > 1 else nullcontext()
 
     @contextmanager
     def _surfaces_as_inputs(self, job: SampledJob) -> Iterator[None]:
         """Have the simulations whose surfaces are read play just those, from their full bakes."""
         source_bakes.require_unchanged(self._surfaces, job.sources)
-        sources = [edge.source for edge in self._surfaces]
-        in_step = [not retiming.relative(self._obj, source) for source in sources]
+        retimed = {e.source for e in self._surfaces if retiming.relative(e.reader, e.source)}
         with ExitStack() as cleanup:
-            for source, is_in_step in zip(sources, in_step, strict=True):
+            for source in dict.fromkeys(edge.source for edge in self._surfaces):
                 if storage.previews.pop(source.session_uid, None):
                     storage.relink(source)
-                timing = retiming.NEUTRAL if is_in_step else {}
+                timing = {} if source in retimed else retiming.NEUTRAL
                 override_playback(
                     cleanup, source, adapters.of(source).baked_surface.inputs | timing
                 )
             yield
-
-    def _settings(self, samples: Samples) -> Arrays:
-        arrays = {}
-        for name, channels in self._keyed.items():
-            columns = [samples.values[channel] for channel in channels]
-            rows = columns[0] if len(columns) == 1 else np.stack(columns, axis=1)
-            arrays[name] = units.from_sampled(self._obj, self._kind.settings[name], rows)
-        return arrays
 
     def job(self, frame_start: int, frame_end: int) -> SampledJob:
         if frame_end < frame_start:
             raise InputError(
                 f"frame_end ({frame_end}) is before frame_start ({frame_start}). Swap or move them."
             )
-        fps = simulation.frame_rate(scene_of(self._obj))
-        values = simulation.solver_values(self._obj)
-        job = SampledJob(self._kind.name, self._kind.revision, values, fps, frame_start, frame_end)
+        kind, fps = self._kind, simulation.frame_rate(self._scene)
+        settings = group.joined_settings(list(map(simulation.solver_values, self.objects)))
+        job = SampledJob(kind.name, kind.revision, settings, fps, frame_start, frame_end)
         job.unit_scale = self._unit
-        job.sources = [] if self._estimate else source_bakes.of(self._obj)
-        for source in job.sources:
-            job.static.update(source.static())
+        job.sources = [] if self._estimate else self._sources()
         with self._surfaces_as_inputs(job):
             begun = [reader.start(job.first_frame, frame_end) for reader in self._readers]
         job.starts = [start for start, _ in begun]
         samples = _merged([first for _, first in begun]).in_metres(self._unit)
-        job.settings.update({n: rows[0].tolist() for n, rows in self._settings(samples).items()})
-        job.static.update(self._adapter.static(self._obj, samples))
+        statics = []
+        for member, values in zip(self._members, group.member_settings(job), strict=True):
+            values.update({n: r[0].tolist() for n, r in member.keyed_settings(samples).items()})
+            with self._about(member.obj):
+                statics.append(member.adapter.static(member.obj, samples))
+        for source in job.sources:
+            statics[source.reader] |= source.static()
         job.fits = collider_arrays.choose(self._colliders, samples)
+        solids = [each for each, fit in zip(self._colliders, job.fits, strict=True) if fit]
+        if solids and len(statics) > 1:
+            for member, static in zip(self._members, statics, strict=True):
+                used = [each in member.collider_requests for each in solids]
+                static[group.COLLIDERS_USED] = np.array(used)
+        job.static.update(group.join(statics))
         job.static.update(collider_arrays.static(self._colliders, job.fits, samples))
         return job
+
+    @memo.unchanging()
+    def _sources(self) -> list[SourceBake]:
+        found = []
+        for index, obj in enumerate(self.objects):
+            with self._about(obj):
+                found += source_bakes.of(obj, index)
+        return found
 
     def first_chunk(self, job: SampledJob) -> Chunk | None:
         """Return the first chunk, or check a job that is all static and return None."""
@@ -135,13 +200,17 @@ class Sampler:
         with self._surfaces_as_inputs(job):
             samples = _merged([reader.read(frames, start) for reader, start in readers])
         samples = samples.in_metres(job.unit_scale)
-        keyed = {SETTING + name: rows for name, rows in self._settings(samples).items()}
-        chunk = Chunk(job, index, self._adapter.animated(self._obj, samples) | keyed)
+        animated = []
+        for member in self._members:
+            with self._about(member.obj):
+                animated.append(member.animated(samples, frames))
+        chunk = Chunk(job, index, group.join(animated))
         chunk.arrays.update(collider_arrays.animated(self._colliders, job.fits, samples, chunk))
-        if gas := gas_source.of(self._obj):
-            chunk.arrays[CLOCK] = gas_source.clock(self._obj, gas, frames)
-        chunk.refuse_non_finite()
-        self._kind.check(chunk)
+        views = group.member_chunks(chunk, group.member_jobs(job))
+        for obj, view in zip(self.objects, views, strict=True):
+            with self._about(obj):
+                view.refuse_non_finite()
+                self._kind.check(view)
         return chunk
 
 

@@ -149,6 +149,7 @@ def add(
         except InputError:
             target.procanim.kind = ""
             raise
+    target.procanim.order = 1 + max(each.procanim.order for each in simulation.all_simulations())
     update(target, _suited(target, _preset_values(kind, preset)) | given)
     adapters.result_of(target).on_added(target)
     if preset:

@@ -14,10 +14,12 @@ from ...core.base.job import Arrays
 from ...core.cache.bake_folder import Bake
 from ...core.cache.manifest import Manifest
 from ...core.physics.gas_wind import settings as wind
+from ...core.solvers import group
 from ...core.solvers.kind import Product
 from ..nodes import playback
 from ..scene import gas_source, retiming
-from . import graph, status, storage
+from . import graph, memo, status, storage
+from .links import Edge
 
 _UNREADY = {
     status.BAKING: "is still baking. Wait for that, then bake this again.",
@@ -33,6 +35,8 @@ class SourceBake:
     bake: Bake
     manifest: Manifest
     product: Product
+    #: The index in the job of the member that reads it.
+    reader: int
 
     @property
     def reference(self) -> str:
@@ -50,25 +54,28 @@ class SourceBake:
             wind.RANGE: np.array([manifest.frame_start, manifest.frame_end, manifest.fps], float),
         }
 
-    def link_into(self, job_folder: Path) -> None:
+    def link_into(self, job_folder: Path, member_count: int) -> None:
         """Give a job its own links to a wind, so that the gas may be freed or moved meanwhile."""
+        folder = group.member_folder(job_folder, self.reader, member_count)
         for frame in self.manifest.frames if self.product is Product.WIND else ():
+            folder.mkdir(exist_ok=True)
             source = self.bake.frame_path(wind.OUTPUT, frame)
-            link_or_copy(source, job_folder / source.name)
+            link_or_copy(source, folder / source.name)
 
 
-def of(obj: bpy.types.Object) -> list[SourceBake]:
-    """Return the cached bakes that a simulation reads. Refuse one that is not up to date."""
+@memo.unchanging()
+def of(obj: bpy.types.Object, index: int) -> list[SourceBake]:
+    """Return the cached bakes that a job's member reads. Refuse one that is not up to date."""
     graph.require_acyclic([obj])
     gas_source.require_sound(obj)
-    return [_ready(edge) for edge in graph.edges(obj, graph.CACHED)]
+    return [_ready(edge, index) for edge in graph.own_edges(obj, graph.CACHED)]
 
 
-def _refusal(edge: graph.Edge, text: str) -> InputError:
+def _refusal(edge: Edge, text: str) -> InputError:
     return InputError(f"its {edge.role} '{edge.source.name}' {text}")
 
 
-def _ready(edge: graph.Edge) -> SourceBake:
+def _ready(edge: Edge, reader: int) -> SourceBake:
     source = edge.source
     state, bake = status.status(source).state, storage.playing(source)
     if state != status.BAKED or bake is None or (manifest := bake.manifest()) is None:
@@ -77,10 +84,10 @@ def _ready(edge: graph.Edge) -> SourceBake:
         raise _refusal(edge, fault)
     if edge.product is Product.SURFACE and playback.modifier_of(source) is None:
         raise _refusal(edge, "has lost its modifier. Bake that again to get it back.")
-    return SourceBake(bake, manifest, edge.product)
+    return SourceBake(bake, manifest, edge.product, reader)
 
 
-def require_unchanged(surfaces: list[graph.Edge], read: list[SourceBake]) -> None:
+def require_unchanged(surfaces: list[Edge], read: list[SourceBake]) -> None:
     """Refuse to go on sampling if a surface no longer plays the bake that the job began with."""
     names = {each.bake.folder.name for each in read}
     for edge in surfaces:

@@ -6,7 +6,7 @@ An object stores no state, only the names of its bake and of one spare.
 from __future__ import annotations
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import bpy
@@ -15,7 +15,7 @@ from ...core.cache.bake_folder import Bake, name_hint
 from ...core.cache.manifest import Manifest
 from ..kinds import adapters
 from ..scene import simulation
-from . import graph, retention, storage
+from . import graph, groups, memo, retention, storage
 from .fingerprint import fingerprint, matches
 
 NOT_BAKED, BAKING, PARTLY_BAKED = "not baked", "baking", "partly baked"
@@ -38,6 +38,8 @@ class Status:
     can_restore: bool = False
     #: The name of a newer, finished take that the file never saved, for `use_take`.
     offered_take: str = ""
+    #: The names of the other objects that it is solved together with.
+    solved_with: tuple[str, ...] = ()
 
 
 def frames_done(bake: Bake, manifest: Manifest) -> int:
@@ -112,6 +114,15 @@ def _unfinished(
     return None if is_done else newest
 
 
+def of_one_solve(bake: Bake, manifest: Manifest) -> list[tuple[Bake, Manifest]]:
+    """Return the bakes of all members of a bake's job, or none if one has been deleted."""
+    if not manifest.group:
+        return [(bake, manifest)]
+    found = [(each, storage.readable_manifest(each)) for each in bake.solved_with(manifest)]
+    present = [(each, made) for each, made in found if made and made.group == manifest.group]
+    return present if len(present) == len(found) else []
+
+
 def lineage(bake: Bake | None) -> str:
     """Return the name that all takes of one simulation share: that of the first one's folder."""
     manifest = storage.readable_manifest(bake)
@@ -142,14 +153,20 @@ def _offered_take(
     return max(newer, default=(0, ""))[1]
 
 
+@memo.unchanging()
 def status(obj: bpy.types.Object) -> Status:
+    partners = sorted(other.name for other in groups.partners(obj))
+    return replace(_own_status(obj), solved_with=tuple(partners))
+
+
+def _own_status(obj: bpy.types.Object) -> Status:
     current, result = fingerprint(obj), adapters.result_of(obj)
     bake = storage.playing(obj)
     manifest = storage.playing_manifest(obj)
     baking = obj.procanim.bake in storage.writing
     unclaimed = [] if baking else retention.unclaimed()
     attempt = None if baking else _unfinished(obj, current, unclaimed)
-    can_resume = attempt is not None and is_current(obj, attempt[1], current)
+    can_resume = bool(attempt and is_current(obj, attempt[1], current) and of_one_solve(*attempt))
     offered = "" if simulation.is_linked(obj) else _offered_take(obj, manifest, unclaimed)
     if bake is None:
         start, end = simulation.frame_range(obj)

@@ -19,7 +19,7 @@ from ...core.cache.manifest import Manifest
 from ..base import user_folders
 from ..kinds import adapters
 from ..scene import simulation
-from . import graph, retention, status, storage
+from . import graph, groups, retention, status, storage
 from .fingerprint import fingerprint, matches
 
 #: How a message says that Clean Up would make room. The panel shows that button beside it.
@@ -136,6 +136,24 @@ def play(obj: bpy.types.Object, bake: Bake, spare: str = "") -> None:
         retention.keep(earlier)
     storage.assign(obj, bake.folder.name, spare)
     adapters.result_of(obj).reload(obj)
+
+
+def of_group(obj: bpy.types.Object, name: str) -> dict[bpy.types.Object, str]:
+    """Return one of an object's takes, and those of its partners that were solved with that."""
+    found, bake = {obj: name}, storage.locate(obj, name)
+    manifest = storage.readable_manifest(bake)
+    if bake and manifest and manifest.group:
+        others = {b: storage.readable_manifest(b) for b in bake.solved_with(manifest) if b != bake}
+        for partner in groups.partners(obj):
+            for other, made in others.items():
+                is_free = other.folder.name not in found.values()
+                if made and is_free and _is_or_was_its(partner, other, made):
+                    found.setdefault(partner, other.folder.name)
+    return found
+
+
+def _is_or_was_its(obj: bpy.types.Object, bake: Bake, manifest: Manifest) -> bool:
+    return bake.folder.name in storage.names(obj) or status.is_take_of(obj, bake, manifest)
 
 
 def dismiss_unclaimed(obj: bpy.types.Object) -> None:

@@ -12,7 +12,7 @@ import bpy
 import numpy as np
 from bpy.types import Object
 
-from ...core.base.errors import InputError
+from ...core.base.errors import InputError, about
 from ..base import dependencies, timeline
 from ..base.scratch import Helpers, channel_proxy, evaluation_scene, go_to, helpers, transform_proxy
 from ..scene import mesh_inputs
@@ -135,7 +135,8 @@ class Reader:
     def _mesh_source(self, obj: Object) -> MeshSource:
         request, group = self._request, self._request.meshes[obj]
         if obj in request.bodies:
-            return BodyProxy(obj, request.bodies[obj], self._helpers)
+            with about(obj.name) if len(request.bodies) > 1 else nullcontext():
+                return BodyProxy(obj, request.bodies[obj], self._helpers)
         if obj not in request.baked:
             return self._proxies.of(obj, group)
         if obj in self._remeshers:

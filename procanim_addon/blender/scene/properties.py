@@ -118,6 +118,7 @@ def register(on_change: OnChange) -> None:
     annotations = {
         "format": props.IntProperty(options=set()),
         "kind": props.StringProperty(description="The kind of simulation; empty for none"),
+        "order": props.IntProperty(description="Its place among simulations", options=set()),
         "stage": props.StringProperty(description="The built-in preset that it started from"),
         "bake": props.StringProperty(description="Folder name of the bake that plays"),
         "spare": props.StringProperty(

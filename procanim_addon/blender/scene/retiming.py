@@ -40,6 +40,11 @@ def relative(obj: bpy.types.Object, source: bpy.types.Object) -> list[Any]:
     return timing
 
 
+def are_in_step(obj: bpy.types.Object, other: bpy.types.Object) -> bool:
+    """Return whether two simulations always show the same frame of their bakes."""
+    return not (relative(obj, other) or relative(other, obj))
+
+
 def fault(source: bpy.types.Object) -> str:
     """Return the end of a sentence if other simulations cannot follow the source's timing."""
     strips = dependencies.nla_strips(source)

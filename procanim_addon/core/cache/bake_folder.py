@@ -45,6 +45,7 @@ _SUFFIXES = {"volume": ".vdb", "wind": ".npy"}
 _IS_WHOLE = {".ply": ply.is_whole, ".vdb": grids.is_whole_volume, ".npy": grids.is_whole_wind}
 _OURS = re.compile(rf"({_RESULT_FILES}|lock)({re.escape(TEMPORARY)})?")
 _HALF_WRITTEN = re.compile(rf"({_RESULT_FILES}){re.escape(TEMPORARY)}")
+_MEMBER_FOLDER = re.compile(r"member_\d+")
 _OURS_IN_JOB = re.compile(
     rf"(job\.json|static\.npz|chunk_\d+\.npz|wind_-?\d+\.npy|compiling|phase|timings)"
     rf"({re.escape(TEMPORARY)})?"
@@ -101,6 +102,10 @@ class Bake:
     def is_redirected(self) -> bool:
         """Whether the folder or its job folder is a link, which is never written through."""
         return identity.is_link(self.folder) or identity.is_link(self.job_folder)
+
+    def solved_with(self, manifest: Manifest) -> list[Bake]:
+        """Return the bakes of all the members of its job, itself included. Some may be gone."""
+        return [Bake(self.folder.parent / name) for name in manifest.group] or [self]
 
     def announce(self, phase: str, share: float) -> None:
         """Record the progress, from 0 to 1, of a solver that has no frames to show."""
@@ -269,6 +274,9 @@ class Bake:
     def clear_job(self) -> None:
         """Delete a worker's inputs, and whatever it was writing as it was killed."""
         if not identity.is_link(self.folder):
+            if not identity.is_link(self.job_folder):
+                for member in _matching(self.job_folder, _MEMBER_FOLDER):
+                    _delete(member, _OURS_IN_JOB)
             _delete(self.job_folder, _OURS_IN_JOB)
             for path in _matching(self.folder, _HALF_WRITTEN):
                 with contextlib.suppress(OSError):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import MISSING, dataclass, field, fields
@@ -62,6 +63,8 @@ class Manifest:
     unit_scale: float = 1.0  # Metres in a Blender unit, as the bake took it.
     owner: str = ""  # The object's name when it was baked.
     lineage: str = ""  # The folder name of the simulation's first take, if this is a later one.
+    #: The folder names of all the bakes that were solved together, in order. Empty for a lone one.
+    group: list[str] = field(default_factory=list)
     created: float = field(default_factory=time.time)
     format: int = FORMAT
 
@@ -134,6 +137,7 @@ def _wrong_field(manifest: Manifest, declared: DeclaredSettings | None) -> str:
         "chunk_hashes": all(isinstance(item, str) for item in manifest.chunk_hashes),
         "reads": all(isinstance(item, str) for item in manifest.reads),
         # Their names become file names.
+        "group": all(isinstance(n, str) and re.fullmatch(r"[\w-]+", n) for n in manifest.group),
         "outputs": all(
             name.isidentifier() and isinstance(entry, dict) and {"type", "preview"} <= entry.keys()
             for name, entry in manifest.outputs.items()

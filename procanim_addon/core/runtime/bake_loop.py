@@ -1,4 +1,8 @@
-"""The one bake loop: feeds a solver its chunks, and writes its frames and checkpoints."""
+"""The one bake loop: feeds a solver its chunks, and writes its frames and checkpoints.
+
+Each member of a job has a bake of its own. The first one's folder also holds the job and the
+checkpoint.
+"""
 
 from __future__ import annotations
 
@@ -11,7 +15,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Event
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -23,6 +27,7 @@ from ..base.waiting import wait
 from ..cache.bake_folder import Bake
 from ..cache.manifest import Manifest
 from ..cache.outputs import Outputs
+from ..solvers import group
 from ..solvers.kind import Solver, load_kind
 from ..solvers.result_types import FrameSequence
 from .preview_requests import snapshot
@@ -31,6 +36,8 @@ _CHECKPOINT_SECONDS = float(os.environ.get("PROCANIM_CHECKPOINT_SECONDS", "10"))
 _MANIFEST_SECONDS, _PREVIEW_MANIFEST_SECONDS = 0.05, 0.02
 #: How long the manifest is left alone after another program would not let go of it.
 _HELD_SECONDS = 30.0
+
+_Members: TypeAlias = list[tuple[Bake, Manifest]]
 
 
 class _Stopped(Exception):
@@ -41,15 +48,10 @@ class _Writer:
     """Writes files on a second thread, one item behind the solver, so memory stays bounded."""
 
     def __init__(
-        self,
-        result: FrameSequence,
-        bake: Bake,
-        manifest: Manifest,
-        interval: float,
-        watch: Stopwatch,
+        self, result: FrameSequence, members: _Members, interval: float, watch: Stopwatch
     ) -> None:
         self._result, self._watch = result, watch
-        self._bake, self._manifest, self._interval = bake, manifest, interval
+        self._members, self._interval = members, interval
         self._thread = ThreadPoolExecutor(1)
         self._last: Future[None] | None = None
         self._saved_at = 0.0
@@ -72,12 +74,19 @@ class _Writer:
         self._submit(self._write_frame, frame, outputs)
 
     def statics(self, outputs: Arrays) -> None:
-        self._submit(self._bake.write_statics, self._manifest, outputs)
+        self._submit(self._write_statics, outputs)
+
+    def _write_statics(self, outputs: Arrays) -> None:
+        shares = group.split(outputs, len(self._members))
+        for (bake, manifest), own in zip(self._members, shares, strict=True):
+            bake.write_statics(manifest, own)
 
     def chunk(self, chunk: Chunk) -> None:
         """Record a chunk's hash in the manifest, unless an earlier run has."""
-        if chunk.index == len(self._manifest.chunk_hashes):
-            self._manifest.chunk_hashes.append(chunk.digest())
+        lacking = [made for _, made in self._members if len(made.chunk_hashes) == chunk.index]
+        digest = chunk.digest() if lacking else ""
+        for manifest in lacking:
+            manifest.chunk_hashes.append(digest)
 
     def checkpoint(self, frame: int, state: Arrays) -> None:
         self._submit(self._write_checkpoint, state | {"frame": np.array(frame)})
@@ -85,38 +94,44 @@ class _Writer:
     def _write_checkpoint(self, state: Arrays) -> None:
         with suppress(InUse):  # The one before it is still sound.
             # After the manifest, which must know every chunk that went into the state.
-            self._bake.save_manifest(self._manifest)
-            save_arrays(self._bake.checkpoint, state)
+            self._save_manifests()
+            save_arrays(self._members[0][0].checkpoint, state)
 
     def state(self, path: Path, frame: int, state: Arrays) -> None:
         self._submit(save_arrays, path, state | {"frame": np.array(frame)})
 
     def _write_frame(self, frame: int, outputs: Outputs) -> None:
-        manifest = self._manifest
-        self._result.write_frame(self._bake, manifest, frame, outputs)
-        manifest.finished = max(manifest.finished, frame - manifest.frame_start + 1)
+        shares = group.split(outputs, len(self._members))
+        for (bake, manifest), own in zip(self._members, shares, strict=True):
+            if len(self._members) == 1 or not bake.has_frame(manifest, frame):
+                self._result.write_frame(bake, manifest, frame, own)
+        for _, manifest in self._members:
+            manifest.finished = max(manifest.finished, frame - manifest.frame_start + 1)
         if time.monotonic() - self._saved_at > self._interval:
             try:
-                self._save_manifest()
+                self._save_manifests()
             except InUse:  # It only shows progress, until `close`.
                 self._saved_at = time.monotonic() + _HELD_SECONDS
 
-    def _save_manifest(self) -> None:
-        self._bake.save_manifest(self._manifest)
+    def _save_manifests(self) -> None:
+        # The first one last: a frame that it counts is then there for every member.
+        for bake, manifest in reversed(self._members):
+            bake.save_manifest(manifest)
         self._saved_at = time.monotonic()
 
     def flush_manifest(self) -> None:
         """Record the frames so far in the manifest, without waiting for the next frame."""
-        self._submit(self._save_manifest)
+        self._submit(self._save_manifests)
 
     def close(self) -> None:
         self._thread.shutdown()
-        try:
-            self._bake.save_manifest(self._manifest)
-        except InUse:
-            stored = self._bake.manifest()  # Either of its two files will do.
-            if stored is None or stored.finished != self._manifest.finished:
-                raise
+        for bake, manifest in reversed(self._members):
+            try:
+                bake.save_manifest(manifest)
+            except InUse:
+                stored = bake.manifest()  # Either of its two files will do.
+                if stored is None or stored.finished != manifest.finished:
+                    raise
         if self._last:
             self._last.result()
 
@@ -127,10 +142,15 @@ def run(bake: Bake, stop: Event, after_step: Callable[[], None], preview: bool =
     A preview leaves a snapshot at each chunk in place of checkpoints. If it was given another
     preview's as its checkpoint, it has only the frames from there on.
     """
-    job, manifest = Job.load(bake.job_folder), bake.manifest()
+    job, manifest = Job.load(bake.job_folder), _manifest_of(bake)
+    load_kind(job.kind).result.solve(_Loop(bake, job, manifest, stop, after_step, preview))
+
+
+def _manifest_of(bake: Bake) -> Manifest:
+    manifest = bake.manifest()
     if manifest is None:
         raise ProcAnimError(f"the cache folder {bake.folder} was removed. Bake again.")
-    load_kind(job.kind).result.solve(_Loop(bake, job, manifest, stop, after_step, preview))
+    return manifest
 
 
 @dataclass(frozen=True)
@@ -146,10 +166,12 @@ class _Loop:
 
     def step_frames(self, result: FrameSequence) -> None:
         bake, manifest = self.bake, self.manifest
-        missing = {frame for frame in manifest.frames if not bake.has_frame(manifest, frame)}
+        others = bake.solved_with(manifest)[1:]
+        members = [(bake, manifest), *((other, _manifest_of(other)) for other in others)]
+        missing = {f for each, made in members for f in made.frames if not each.has_frame(made, f)}
         interval = _PREVIEW_MANIFEST_SECONDS if self.preview else _MANIFEST_SECONDS
         watch = Stopwatch()
-        writer = _Writer(result, bake, manifest, interval, watch)
+        writer = _Writer(result, members, interval, watch)
         try:
             with suppress(_Stopped):
                 self._fill(missing, result, writer, watch)

@@ -1,7 +1,8 @@
 """The preview worker: it stays, with its kernels loaded, and bakes one preview after another.
 
-Each preview is an ordinary bake in a folder of its own, inside the session's folder. A branch is a
-resume, from the last preview's snapshot, with new inputs.
+Each preview is an ordinary bake in a folder of its own, inside the session's folder. It is named
+NUMBER, and those of a job's further members NUMBER_INDEX. A branch is a resume, from the last
+preview's snapshot, with new inputs.
 """
 
 from __future__ import annotations
@@ -64,10 +65,14 @@ def _bake(
 
 def _link_earlier_frames(trunk: Bake, branch: Bake, until: int) -> None:
     """Link the earlier preview's frames into a branch, so that scrubbing back shows something."""
-    if manifest := trunk.manifest():
-        for frame, stem in product(range(manifest.frame_start, until), manifest.stems()):
+    old, new = trunk.manifest(), branch.manifest()
+    if old is None or new is None:
+        return
+    for source, target in zip(trunk.solved_with(old), branch.solved_with(new), strict=True):
+        stems = (source.manifest() or old).stems()
+        for frame, stem in product(range(old.frame_start, until), stems):
             with suppress(OSError):
-                link_or_copy(trunk.frame_path(stem, frame), branch.frame_path(stem, frame))
+                link_or_copy(source.frame_path(stem, frame), target.frame_path(stem, frame))
 
 
 def _clear(folder: Path, request: PreviewRequest) -> None:
@@ -75,9 +80,9 @@ def _clear(folder: Path, request: PreviewRequest) -> None:
     earlier = [
         path
         for path in folder.iterdir()
-        if path.name.isdigit()
-        and int(path.name) < int(request.bake or 0)
-        and path.name != request.shown
+        if (number := path.name.partition("_")[0]).isdigit()
+        and int(number) < int(request.bake or 0)
+        and number != request.shown
     ]
 
     def delete() -> None:

@@ -6,13 +6,16 @@ The job of a lone object has no prefixes, so every function here passes it throu
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 
+from ..base.errors import ProcAnimError
 from ..base.job import Arrays, Chunk, Job
 from ..base.settings import Values
 from ..physics.colliders.settings import KINDS
@@ -22,6 +25,7 @@ MEMBERS = "members"
 #: Static, (n,) bool, for each member of a group with colliders: those that act on it.
 COLLIDERS_USED = "colliders_used"
 _PREFIX = "member."
+_BLAME = re.compile(r"<member (\d+)> ")
 
 _Item = TypeVar("_Item")
 
@@ -94,3 +98,20 @@ def colliders_used(member: Job) -> np.ndarray:
     """Return (n,) bool: which of the job's n colliders act on a member."""
     arrays: Arrays = member.static
     return arrays.get(COLLIDERS_USED, np.ones(len(arrays.get(KINDS, ())), bool))
+
+
+@contextmanager
+def blaming(index: int, count: int) -> Iterator[None]:
+    """Mark errors raised inside as being about one of `count` members. A job holds no names."""
+    try:
+        yield
+    except ProcAnimError as error:
+        if count == 1 or _BLAME.search(str(error)):
+            raise
+        raise type(error)(f"<member {index}> {error}") from None
+
+
+def named(message: str, names: Sequence[str]) -> str:
+    """Return a message from `blaming` with the member's name in front. Others are unchanged."""
+    found = _BLAME.search(message)
+    return f"'{names[int(found[1])]}': {_BLAME.sub('', message)}" if found else message

@@ -17,7 +17,11 @@ from ..base.errors import unknown
 from ..base.job import Arrays, Chunk, Job
 from ..base.settings import LOOK, Setting, Values
 from ..cache.outputs import Outputs
+from . import group
 from .result_types import ResultType
+
+#: The setting by which an object asks to be solved with others. See `Kind.together_if`.
+TOGETHER = "together"
 
 
 class Product(Enum):
@@ -75,6 +79,9 @@ class Kind:
     plain_preset: str
     #: The settings that name vertex groups of its own object.
     vertex_groups: tuple[str, ...] = ()
+    #: If not empty, the kind has the setting `TOGETHER`, and its solver takes jobs of several
+    #: objects (see `group`): those that have it on, and these values too.
+    together_if: Values = field(default_factory=dict)
     #: Further settings that tie one object to others, which applying a preset leaves alone too.
     relations: tuple[str, ...] = ()
     #: For settings whose default has changed: what a file from before that holds, and what one
@@ -112,6 +119,13 @@ class Kind:
         if name not in self.settings:
             raise unknown(f"{self.name} setting", name, self.settings)
         return self.settings[name]
+
+    def total_needs(self, job: Job, frames: int) -> tuple[int, int]:
+        """Return `needs`, summed over a job's members."""
+        memory, disk = zip(
+            *(self.needs(each, frames) for each in group.member_jobs(job)), strict=True
+        )
+        return sum(memory), sum(disk)
 
     def solver(self, job: Job, first: Chunk) -> Solver:
         """Make the solver of a kind that is solved frame by frame. This imports Numba."""

@@ -17,6 +17,7 @@ from ..base.settings import Values
 from ..cache.bake_folder import Bake
 from ..cache.manifest import Manifest
 from ..cache.outputs import Outputs
+from . import group
 
 
 class BakeLoop(Protocol):
@@ -97,8 +98,11 @@ class DeformedMesh(FrameSequence):
     moves_own_vertices = True
 
     def statics(self, job: Job, solver: Any) -> Arrays:
-        rest = {n.removeprefix(KEPT): rows for n, rows in job.static.items() if n.startswith(KEPT)}
-        return rest | solver.constants()
+        kept = [
+            {n.removeprefix(KEPT): rows for n, rows in member.static.items() if n.startswith(KEPT)}
+            for member in group.member_jobs(job)
+        ]
+        return group.join(kept) | solver.constants()
 
     def write_frame(self, bake: Bake, manifest: Manifest, frame: int, outputs: Outputs) -> None:
         """Write a frame's files with no thinned copy, since a mesh needs all its vertices."""

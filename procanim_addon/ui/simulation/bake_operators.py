@@ -6,7 +6,7 @@ import bpy
 from bpy.props import BoolProperty
 
 from ... import api
-from ...blender.bake import baking, graph
+from ...blender.bake import baking, graph, memo
 from ...blender.scene import simulation
 from ..base import PASSED, InBackground, OnSimulation, Operator, declare, not_rendering
 from . import running
@@ -49,10 +49,11 @@ class PROCANIM_OT_bake_all(_Baking, bpy.types.Operator):
     def run(self, context: bpy.types.Context) -> None:
         local = [obj for obj in api.simulations() if not simulation.is_linked(obj)]
         waiting = [obj for obj in local if obj.session_uid not in baking.running]
-        stale = [obj for obj in waiting if not api.is_up_to_date(obj)]
-        # The new bake of a gas or a character may put what it pushes out of date.
-        changing = {*stale, *(obj for obj in local if obj not in waiting)}
-        due = [obj for obj in waiting if obj in stale or graph.upstream(obj) & changing]
+        with memo.unchanging():
+            stale = [obj for obj in waiting if not api.is_up_to_date(obj)]
+            # The new bake of a gas or a character may put what it pushes out of date.
+            changing = {*stale, *(obj for obj in local if obj not in waiting)}
+            due = [obj for obj in waiting if obj in stale or graph.upstream(obj) & changing]
         if not due:
             self.report({"INFO"}, "Nothing needs baking")
         elif self.clicked:  # Queued, so that one refusal does not hold up the others.

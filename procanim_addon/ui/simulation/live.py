@@ -30,7 +30,7 @@ def draw_button(row: bpy.types.UILayout, obj: bpy.types.Object) -> None:
 def draw_state(
     layout: bpy.types.UILayout, context: bpy.types.Context, obj: bpy.types.Object
 ) -> None:
-    session = live.sessions.get(obj.session_uid)
+    session = live.session_of(obj)
     if session is None:
         return
     column = layout.box().column(align=True)
@@ -53,9 +53,10 @@ def draw_state(
 
 def draw_others(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
     """Draw other objects' previews, since a leader or a collider is selected while it is moved."""
-    for uid in live.sessions:
+    own = live.session_of(context.object) if context.object else None
+    for uid, session in live.sessions.items():
         obj = simulation.by_uid(context.scene.objects, uid)
-        if obj and obj != context.object:
+        if obj and session is not own:
             draw_state(layout, context, obj)
 
 

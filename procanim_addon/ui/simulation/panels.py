@@ -9,7 +9,7 @@ from typing import Any, TypeAlias, TypeVar
 import bpy
 
 from ... import api
-from ...blender.bake import baking, storage
+from ...blender.bake import baking, groups, storage
 from ...blender.bake import status as states
 from ...blender.base import compat
 from ...blender.kinds import adapters, panel_hooks
@@ -74,9 +74,9 @@ class PROCANIM_PT_scene(Panel, bpy.types.Panel):
 
         # The active simulation has its own panel for these.
         active = context.object.session_uid if context.object else None
-        for uid, run in baking.running.items():
-            if uid != active:
-                layout.label(text=run.name)
+        for run in dict.fromkeys(baking.running.values()):
+            if active not in run.uids:
+                layout.label(text=", ".join(run.names))
                 progress_bar(layout, run.progress())
         for uid, error in running.errors.items():
             if uid != active and simulation.by_uid(context.scene.objects, uid):
@@ -162,6 +162,8 @@ def _draw_state(layout: Layout, context: bpy.types.Context, state: api.Status) -
             "wm.path_open", text=state.folder.name, icon="FILE_FOLDER", emboss=False
         )
         folder.filepath = str(state.folder)
+    if state.solved_with:
+        paragraph(column, context, f"Solved together with {groups.listed(state.solved_with)}.")
     if state.state == states.OUT_OF_DATE and state.frames_done < total:
         paragraph(column, context, "Its inputs changed, so it cannot be resumed. Bake it afresh.")
     is_own = (
@@ -186,7 +188,7 @@ def _draw_state(layout: Layout, context: bpy.types.Context, state: api.Status) -
 
 def _draw_notices(layout: Layout, context: bpy.types.Context) -> None:
     obj = context.object
-    for notice in adapters.notices(obj):
+    for notice in (*adapters.notices(obj), *status_cache.cached(groups.notices, obj)):
         paragraph(layout.box(), context, notice)
     panel_hooks.of(obj).draw_extras(layout, _Sidebar(context))
 

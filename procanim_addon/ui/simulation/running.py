@@ -10,7 +10,7 @@ import bpy
 from bpy.app import handlers
 
 from ... import api
-from ...blender.bake import baking, graph
+from ...blender.bake import baking, graph, groups
 from ...blender.base import events, run_timer
 from ...blender.pipeline.render_process import RenderRun
 from ...blender.scene import simulation
@@ -41,7 +41,7 @@ def busy() -> bool:
 
 def start_bake(obj: bpy.types.Object, resume: bool) -> None:
     """Start a bake in the background, or queue it if another is running."""
-    errors.pop(obj.session_uid, None)
+    _forget_errors(obj)
     if baking.running or queue:
         queue[obj.session_uid] = resume
         _watch_queue()
@@ -54,7 +54,9 @@ def begin_bake(
 ) -> baking.BakeRun:
     """Start a bake now, whatever is queued, and poll it from the timer."""
     uid = obj.session_uid
-    errors.pop(uid, None)
+    _forget_errors(obj)
+    for partner in groups.partners(obj):  # This bake is theirs too, even if it is refused.
+        queue.pop(partner.session_uid, None)
     run = baking.BakeRun(obj, frames, resume)
 
     def on_end(error: api.ProcAnimError | None) -> None:
@@ -67,6 +69,11 @@ def begin_bake(
     run_timer.watch(run, on_end)
     status_cache.refresh()
     return run
+
+
+def _forget_errors(obj: bpy.types.Object) -> None:
+    for member in groups.members(obj):
+        errors.pop(member.session_uid, None)
 
 
 def queue_if_needed(objects: list[bpy.types.Object]) -> None:
@@ -95,8 +102,9 @@ def watch(run: Run, obj: bpy.types.Object, title: str) -> None:
 
 
 def cancel_bakes(obj: bpy.types.Object | None) -> None:
-    """Cancel one object's running or queued bake, or with None all of them."""
-    for uid in [obj.session_uid] if obj else [*queue, *baking.running]:
+    """Cancel the running or queued bake of one object's group, or with None all of them."""
+    group = [member.session_uid for member in groups.members(obj)] if obj else None
+    for uid in group or [*queue, *baking.running]:
         queue.pop(uid, None)
         if uid in baking.running:
             baking.running[uid].cancel()

@@ -16,7 +16,7 @@ from ....core.base.job import CHUNK_FRAMES, Chunk, chunk_path
 from ....core.cache.bake_folder import Bake
 from ....core.cache.manifest import Manifest
 from ....core.runtime import preview_requests
-from ....core.solvers import live_settings
+from ....core.solvers import group, live_settings
 from ....core.solvers.kind import Kind
 from ...scene import simulation
 from ..jobs import Sampler
@@ -43,20 +43,30 @@ class Draft:
         self._job = job = sample.job(*simulation.frame_range(obj))
         #: The frames of a branch.
         self.branch: range | None = None
-        kind = simulation.kind_of(obj)
-        self.lowered = live_settings.lowered(kind, job)
+        kind, count = simulation.kind_of(obj), len(sample.objects)
+        self.lowered = live_settings.lowered(kind, job) if count == 1 else {}
         light = dataclasses.replace(job, settings=job.settings | self.lowered)
+        names = [folder.name, *(f"{folder.name}_{index}" for index in range(1, count))]
+        self._settings = group.member_settings(light)
         self.manifest = Manifest(
-            job.kind, "", job.fps, job.frame_start, job.frame_end, light.settings, fingerprint, ""
+            job.kind, "", job.fps, job.frame_start, job.frame_end, {}, fingerprint, ""
         )
-        self.manifest.unit_scale = job.unit_scale
-        resources.require(*kind.needs(light, len(self.manifest.frames)), folder, kind.bulk)
+        self.manifest.unit_scale, self.manifest.group = job.unit_scale, names * (count > 1)
+        self.manifest.settings = self._settings[0]
+        #: Each member's preview, by its session_uid. `bake` and `manifest` are the first one's.
+        self.bakes = {
+            member.session_uid: Bake(folder.with_name(name))
+            for member, name in zip(sample.objects, names, strict=True)
+        }
+        resources.require(*kind.total_needs(light, len(self.manifest.frames)), folder, kind.bulk)
         first = sample.chunk(job, 0)
-        self.bake.job_folder.mkdir(parents=True)
-        self.bake.save_manifest(self.manifest)
+        for bake, settings in zip(self.bakes.values(), self._settings, strict=True):
+            bake.folder.mkdir(parents=True)
+            bake.save_manifest(dataclasses.replace(self.manifest, settings=settings))
+        self.bake.job_folder.mkdir()
         light.save(self.bake.job_folder)
-        for source in job.sources:
-            source.link_into(self.bake.job_folder)
+        job.link_sources(self.bake.job_folder)
+        self._names = [member.name for member in sample.objects]
         self._send(first)
 
     def branch_off(self, other: Draft, frame: int, kind: Kind) -> None:
@@ -74,10 +84,11 @@ class Draft:
     def _can_follow(self, other: Draft, kind: Kind) -> bool:
         """Return whether the two jobs differ only in what a solver lets change in mid-bake."""
         ours, theirs = self._job, other._job
-        before = other.manifest.settings
-        changed = (name for name, value in self.manifest.settings.items() if value != before[name])
+        pairs = zip(self._settings, other._settings, strict=True)
+        changed = (name for now, before in pairs for name in now if now[name] != before[name])
         return (
-            (ours.first_frame, ours.fps) == (theirs.first_frame, theirs.fps)
+            list(self.bakes) == list(other.bakes)
+            and (ours.first_frame, ours.fps) == (theirs.first_frame, theirs.fps)
             and all(kind.settings[name].keyable or name in kind.tunable for name in changed)
             and ours.static.keys() == theirs.static.keys()
             and all(_alike(name, rows, theirs.static[name]) for name, rows in ours.static.items())
@@ -104,7 +115,7 @@ class Draft:
         """Read how far the worker has come. Raise the error that stopped it, if any."""
         self.manifest = self.bake.manifest() or self.manifest
         if message := preview_requests.failure(self.bake):
-            raise ProcAnimError(message)
+            raise ProcAnimError(group.named(message, self._names))
 
     @property
     def last_frame(self) -> int:

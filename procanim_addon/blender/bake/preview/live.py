@@ -17,7 +17,7 @@ from ....core.base.progress import Progress
 from ....core.runtime.runs import Run, run_to_end
 from ...base import events, run_timer
 from ...scene import simulation
-from .. import storage
+from .. import groups, storage
 from .session import Session
 
 BUSY_SECONDS, _IDLE_SECONDS = 0.005, 0.02
@@ -58,12 +58,19 @@ _in_window = _Previews()
 _objects = 0
 
 
+def session_of(obj: bpy.types.Object) -> Session | None:
+    """Return the session that previews an object: its own, or that of one in its group."""
+    if obj.session_uid in sessions or not sessions:
+        return sessions.get(obj.session_uid)
+    return next(filter(None, (sessions.get(o.session_uid) for o in groups.partners(obj))), None)
+
+
 def start(obj: bpy.types.Object) -> None:
-    """Turn Live on for a simulation."""
+    """Turn Live on for a simulation, and so for all that it is solved with."""
     simulation.require_editable(obj)
     if not simulation.kind_of(obj).result.frame_by_frame:
         raise InputError("all its frames are solved at once, so it has no preview. Bake it.")
-    if obj.session_uid in sessions:
+    if session_of(obj):
         return
     sessions[obj.session_uid] = Session(obj)
     if len(sessions) == 1:
@@ -73,7 +80,7 @@ def start(obj: bpy.types.Object) -> None:
 
 def stop(uid: int, relink: bool = True) -> None:
     if session := sessions.pop(uid, None):
-        session.close(_object(uid) if relink else None)
+        session.close(relink)
         if relink:
             _relink_others()
         if not sessions:
@@ -95,15 +102,14 @@ def withdrawn() -> Iterator[None]:
     """Make every object play its full bake while inside."""
     showing = [session for uid, session in sessions.items() if uid in storage.previews]
     for session in showing:
-        session.withdraw(_object(session.uid))
+        session.withdraw()
     if showing:
         _relink_others()
     try:
         yield
     finally:
         for session in showing:
-            if obj := _object(session.uid):
-                session.show(obj)
+            session.show()
 
 
 def _relink_others() -> None:
@@ -123,13 +129,15 @@ def poll() -> bool:
     if sessions and _objects != len(bpy.data.objects):
         _relink_others()
         _objects = len(bpy.data.objects)
-    waiting = False
+    waiting, previewed = False, set[int]()
     for uid, session in list(sessions.items()):
         obj = _object(uid)
-        if obj is None or not obj.users_collection or not simulation.is_simulation(obj):
+        is_covered = uid in previewed  # It has joined a group that has Live on already.
+        if is_covered or not (obj and obj.users_collection and simulation.is_simulation(obj)):
             stop(uid)
         else:
             session.poll(obj)
+            previewed.update(session.members)
             waiting |= session.is_waiting(obj)
     return waiting
 

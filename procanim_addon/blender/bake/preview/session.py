@@ -6,12 +6,13 @@ import math
 import shutil
 import tempfile
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 import bpy
 
-from ....core.base.errors import ProcAnimError, about
+from ....core.base.errors import ProcAnimError
 from ....core.base.files import write_failure
 from ....core.cache.bake_folder import Bake
 from ....core.runtime.child import Child, start_worker
@@ -22,7 +23,7 @@ from ...curves import live as curves
 from ...kinds import adapters
 from ...nodes import playback
 from ...scene import simulation
-from .. import baking, graph, status, storage
+from .. import baking, graph, groups, memo, status, storage
 from ..fingerprint import fingerprint, matches
 from ..jobs import sampler
 from .draft import Draft
@@ -40,14 +41,21 @@ _CHECK_COST = 5
 
 
 class Session:
-    """Keeps one simulation's preview in step with its inputs. Holds no bpy data between polls."""
+    """Keeps the preview of a simulation and its group in step with their inputs.
+
+    It holds no bpy data between polls.
+    """
 
     def __init__(self, obj: bpy.types.Object) -> None:
         self.uid = obj.session_uid
+        #: The names of its group's members by session_uid, as last seen.
+        self.members = {member.session_uid: member.name for member in groups.members(obj)}
         self.error = ""
         #: Whether the inputs may have changed since the fingerprint was taken.
         self.touched = True
         self.shown: Draft | None = None
+        #: What it has put into `storage.previews`.
+        self._playing: dict[int, Bake] = {}
         self._newest: Draft | None = None
         self._count = 0
         self._inputs, self._tried, self._changed_at = "", "", 0.0
@@ -88,11 +96,11 @@ class Session:
     def poll(self, obj: bpy.types.Object) -> None:
         """Notice edits, start or feed a preview, and show new frames. Errors go to `error`."""
         if self.uid in baking.running:
-            self._hide(obj)
+            self._hide()
             self.touched, self.error, self._inputs, self._tried = True, "", "", ""
             return
         try:
-            with about(obj.name):
+            with groups.about_any(obj.name, self.members.values()):
                 self._follow(obj)
         except (ProcAnimError, OSError) as error:
             failure = write_failure(self._folder, error) if isinstance(error, OSError) else error
@@ -107,8 +115,8 @@ class Session:
         if self.touched and time.monotonic() >= self._next_check:
             self._check_inputs(obj)
         frame = _playhead(obj)
-        if self.uid not in storage.previews:  # A script's bake has come and gone.
-            self.show(obj)
+        if not self._playing or self._playing.keys() - storage.previews.keys():
+            self.show()  # A script's bake has come and gone.
         try:
             if self._newest:
                 self._collect(obj, self._newest, frame)
@@ -137,22 +145,20 @@ class Session:
         """Fingerprint the inputs, and note whether they changed and whether the full bake fits."""
         began, self.touched = time.monotonic(), False
         curves.refresh()
-        own = fingerprint(obj)
-        sources = graph.sources(obj, graph.CACHED)  # Their bakes are inputs too, once those end.
+        with memo.unchanging():
+            own, members = fingerprint(obj), groups.members(obj)
+            sources = graph.sources(obj, graph.CACHED)  # Their bakes are inputs too, once they end.
+            was_baked, self._is_baked = self._is_baked, all(map(_is_baked, members))
+        self.members.clear()
+        self.members.update((member.session_uid, member.name) for member in members)
         inputs = own + "".join(
             s.procanim.bake for s in sources if s.session_uid not in baking.running
         )
         if inputs != self._inputs:
             self._inputs, self._changed_at = inputs, time.monotonic()
-        full = storage.readable_manifest(storage.playing(obj))
-        same = full is not None and matches(obj, full, own)
-        was_baked, self._is_baked = (
-            self._is_baked,
-            same and status.status(obj).state == status.BAKED,
-        )
         self._next_check = began + _CHECK_COST * (time.monotonic() - began)
         if self._is_baked:  # Which is better than any preview.
-            self._hide(obj)
+            self._hide()
             self.error = ""
             if self._count:  # Else one is made all the same, to warm the worker.
                 self._tried = inputs
@@ -163,10 +169,11 @@ class Session:
         """Start a new preview, as a branch off `trunk` if that saves time."""
         self._tried, self.error = self._inputs, ""
         if not self.worker.running():
-            self.close(obj)
+            self.close()
             self._start_worker()
             trunk = None
-        adapters.of(obj).ensure_playback(obj)
+        for member in groups.members(obj):
+            adapters.of(member).ensure_playback(member)
         self._count += 1
         deadline = self._deadline(_HURRIED)
         with sampler(obj) as sample:
@@ -210,29 +217,52 @@ class Session:
             self.shown = draft
         elif draft is not self.shown or draft.last_frame == before:
             return
-        self.show(obj)
+        self.show()
 
-    def show(self, obj: bpy.types.Object) -> None:
-        if self.shown:
-            storage.previews[self.uid] = self.shown.bake
+    def show(self) -> None:
+        """Have the members play the preview. One that has left the group gets its bake back."""
+        bakes = self.shown.bakes if self.shown else {}
+        wanted = {uid: bake for uid, bake in bakes.items() if uid not in baking.running}
+        self._take_back(self._playing.keys() - wanted.keys())
+        self._playing = wanted
+        storage.previews.update(wanted)
+        for obj in _simulations(wanted):
             storage.relink(obj)
 
-    def withdraw(self, obj: bpy.types.Object | None) -> None:
-        """Give the object its full bake back, until `show`."""
-        if storage.previews.pop(self.uid, None) and obj:
+    def withdraw(self, relink: bool = True) -> None:
+        """Give the members their full bakes back, until `show`."""
+        self._take_back(set(self._playing), relink)
+        self._playing = {}
+
+    def _take_back(self, uids: set[int], relink: bool = True) -> None:
+        ours = {uid for uid in uids if storage.previews.get(uid) == self._playing[uid]}
+        for uid in ours:
+            del storage.previews[uid]
+        for obj in _simulations(ours) if relink else ():
             with suppress(ProcAnimError):
                 storage.relink(obj)
 
-    def _hide(self, obj: bpy.types.Object | None) -> None:
-        self.withdraw(obj)
+    def _hide(self) -> None:
+        self.withdraw()
         if self.shown:
             self.shown, self._newest, self._tried = None, None, ""
 
-    def close(self, obj: bpy.types.Object | None) -> None:
-        self.withdraw(obj)
+    def close(self, relink: bool = True) -> None:
+        self.withdraw(relink)
         self.shown = self._newest = None
         self.worker.kill()
         shutil.rmtree(self._folder, ignore_errors=True)
+
+
+def _simulations(uids: Iterable[int]) -> list[bpy.types.Object]:
+    found = (simulation.by_uid(bpy.data.objects, uid) for uid in uids)
+    return list(filter(simulation.is_simulation, found))
+
+
+def _is_baked(obj: bpy.types.Object) -> bool:
+    full = storage.readable_manifest(storage.playing(obj))
+    same = full is not None and matches(obj, full, fingerprint(obj))
+    return same and status.status(obj).state == status.BAKED
 
 
 def _playhead(obj: bpy.types.Object) -> int:

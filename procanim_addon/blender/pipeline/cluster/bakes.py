@@ -35,12 +35,13 @@ _LOCK_SECONDS = 5
 
 @dataclass(frozen=True)
 class _RemoteBake:
-    """A bake that a worker has been asked to make."""
+    """A bake that a worker has been asked to make. Each list has a group's members in order."""
 
-    obj: bpy.types.Object
-    bake: Bake
-    #: What the folder held beforehand, if it is being resumed.
-    before: Manifest | None
+    obj: bpy.types.Object  # The member that was asked for.
+    members: list[bpy.types.Object]
+    bakes: list[Bake]
+    #: What each folder held beforehand, if it is being resumed.
+    before: list[Manifest | None]
 
 
 def bake(
@@ -68,16 +69,18 @@ def bake(
     def start_those_ready(copies: ExitStack) -> None:
         ready = list(running.values())
         for obj, sources in list(waiting.items()):
-            if any(s in waiting for s in sources) or any(each.obj in sources for each in ready):
+            under_way = {member for each in ready for member in each.members}
+            if obj not in waiting or any(s in waiting or s in under_way for s in sources):
                 continue
             if not (resume and is_up_to_date(obj, frames)):
                 remote = _remote_bake(obj, resume)
-                if any(each.bake == remote.bake for each in ready):
+                if any(each.bakes == remote.bakes for each in ready):
                     continue  # A duplicate of it is resuming the bake that they share.
                 ready.append(remote)
-                for notice in adapters.notices(obj):
-                    notify(f"'{obj.name}': {notice}")
-            del waiting[obj]
+                baking.tell_notices(remote.members, notify)
+                for member in remote.members:
+                    waiting.pop(member, None)
+            waiting.pop(obj, None)
         if new := ready[len(running) :]:
             copy = copies.enter_context(blends.scratch_copy())  # With the sources' results in it.
             running.update({cluster.add(_task(each, frames, copy)): each for each in new})
@@ -106,20 +109,26 @@ def bake(
 
 
 def _remote_bake(obj: bpy.types.Object, resume: bool) -> _RemoteBake:
+    prints = baking.prepare(obj)
     with about(obj.name):
-        current = baking.prepare(obj)
-        if resume and (attempt := status.unfinished(obj, current)):
-            retention.unlock(attempt[0].folder)  # It is held here until the file is saved.
-            return _RemoteBake(obj, *attempt)
-    return _RemoteBake(obj, retention.create(new_bake_name(obj.name)), None)
+        attempt = status.unfinished(obj, prints[obj]) if resume else None
+    if attempt and len(attempt[1].group or [obj]) != len(prints):
+        raise InputError(f"'{obj.name}': {baking.CHANGED}")
+    if attempt and (begun := status.of_one_solve(*attempt)):
+        for bake, _ in begun:
+            retention.unlock(bake.folder)  # It is held here until the file is saved.
+        return _RemoteBake(obj, list(prints), [b for b, _ in begun], [made for _, made in begun])
+    bakes = [retention.create(new_bake_name(member.name)) for member in prints]
+    return _RemoteBake(obj, list(prints), bakes, [None for _ in bakes])
 
 
 def _task(remote: _RemoteBake, frames: Span, copy: Path) -> Task:
-    name, folder = remote.obj.name, remote.bake.folder.name
+    name = remote.obj.name
+    folders = {o.name: b.folder.name for o, b in zip(remote.members, remote.bakes, strict=True)}
     return Task(
         entry_point(fill),
         name,
-        {"name": name, "frames": frames, "blend": bpy.data.filepath, "folder": folder},
+        {"name": name, "frames": frames, "blend": bpy.data.filepath, "folders": folders},
         blend=str(copy),
         scene=bpy.context.scene.name,
         trusted=blends.is_trusted(),
@@ -129,12 +138,10 @@ def _task(remote: _RemoteBake, frames: Span, copy: Path) -> Task:
 
 
 def _receive(remote: _RemoteBake, error: ProcAnimError | None, notify: Notifier) -> None:
-    obj = remote.obj
     _adopt(remote, failed=error is not None)
     if error:
         raise error
-    for remark in adapters.result_of(obj).remarks(obj):
-        notify(f"'{obj.name}': {remark}")
+    baking.tell_remarks(remote.members, notify)
 
 
 def _cancel(cluster: Cluster, running: dict[Ticket, _RemoteBake]) -> None:
@@ -144,10 +151,22 @@ def _cancel(cluster: Cluster, running: dict[Ticket, _RemoteBake]) -> None:
 
 
 def _adopt(remote: _RemoteBake, failed: bool = False, cancelled: bool = False) -> None:
-    """Leave the object as a local bake that ended in this way would."""
-    obj, bake = remote.obj, remote.bake
+    """Leave the objects as a local bake that ended in this way would."""
+    has_checkpoint = remote.bakes[0].checkpoint.exists()
+    for obj, bake, before in zip(remote.members, remote.bakes, remote.before, strict=True):
+        _adopt_member(obj, bake, before, failed, cancelled, has_checkpoint)
+
+
+def _adopt_member(
+    obj: bpy.types.Object,
+    bake: Bake,
+    before: Manifest | None,
+    failed: bool,
+    cancelled: bool,
+    has_checkpoint: bool,
+) -> None:
     manifest = read_manifest(bake)
-    if (failed or cancelled) and manifest == remote.before:
+    if (failed or cancelled) and manifest == before:
         if manifest is None:
             bake.delete()
         return
@@ -165,7 +184,7 @@ def _adopt(remote: _RemoteBake, failed: bool = False, cancelled: bool = False) -
             if not (failed or cancelled):
                 adapters.result_of(obj).deliver(obj, bake)
         finally:
-            baking.settle(obj, bake, manifest, failed, cancelled)
+            baking.settle(obj, bake, manifest, failed, cancelled, has_checkpoint)
 
 
 def fill(
@@ -174,22 +193,34 @@ def fill(
     name: str,
     frames: list[int] | None,
     blend: str,
-    folder: str,
+    folders: dict[str, str],
 ) -> None:
-    """Bake an object of a copy of `blend` into `folder`, or resume that bake. A task."""
+    """Bake an object of a copy of `blend`, or resume that bake. A task.
+
+    `folders` has the name of the bake of each member of its group.
+    """
     obj = bpy.data.objects[name, None]
-    bake = storage.locate(obj, folder)
-    begun = read_manifest(bake) if bake else None
-    if bake and begun:
+    members = [obj, *(bpy.data.objects[other, None] for other in folders if other != name)]
+    located = {member: storage.locate(member, folders[member.name]) for member in members}
+    begun = {member: bake for member, bake in located.items() if bake and read_manifest(bake)}
+    resume = len(begun) == len(members)
+    if resume:
         deadline = time.monotonic() + _LOCK_SECONDS
-        while not retention.lock(bake) and time.monotonic() < deadline:
-            time.sleep(0.1)
-        baking.take_over(obj, bake)
-        if status.is_whole(bake) and adapters.result_of(obj).can_show(obj, folder):
-            # It had finished, and only the message that said so was lost.
-            bake.clear_job()
-            progress(Progress(name, "baking", begun.finished, begun.finished))
+        for member, bake in begun.items():
+            while not retention.lock(bake) and time.monotonic() < deadline:
+                time.sleep(0.1)
+            baking.take_over(member, bake)
+        unfinished = [member for member, bake in begun.items() if not _is_finished(member, bake)]
+        if not unfinished:  # Only the message that said so was lost.
+            for bake in begun.values():
+                bake.clear_job()
+            done = status.status(obj).frames_done
+            progress(Progress(name, "baking", done, done))
             return
+        obj = unfinished[0]
     span = (frames[0], frames[1]) if frames else None
-    run = baking.BakeRun(obj, span, resume=begun is not None, on_behalf=(blend, folder))
-    run_to_end(run, progress)
+    run_to_end(baking.BakeRun(obj, span, resume, on_behalf=(blend, folders)), progress)
+
+
+def _is_finished(obj: bpy.types.Object, bake: Bake) -> bool:
+    return status.is_whole(bake) and adapters.result_of(obj).can_show(obj, bake.folder.name)

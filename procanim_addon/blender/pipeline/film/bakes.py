@@ -5,16 +5,17 @@ from __future__ import annotations
 import bpy
 
 from ....core.base.errors import InputError, ProcAnimError, about
-from ...bake import graph, status
+from ...bake import graph, groups, memo, status
 from ...scene import simulation
 from ..render_request import rendered, require_baked, where_to_bake
 
 Span = tuple[int, int]
 
 
+@memo.unchanging()
 def needed(scene: bpy.types.Scene) -> list[bpy.types.Object]:
-    """Return the simulations that show in a render and their sources, in the order of baking."""
-    shown = rendered(scene)
+    """Return the simulations that show in a render and all that move them, in baking order."""
+    shown = set(groups.with_partners(rendered(scene)))
     wanted = shown.union(*map(graph.upstream, shown))
     return graph.in_order(sorted(wanted, key=lambda obj: obj.name))
 

@@ -14,6 +14,7 @@ import bpy
 from ....core.base import identity
 from ....core.base.errors import InputError
 from ....core.cache.bake_folder import Bake, bakes_in, is_bake_name
+from ....core.solvers import group
 from ....core.solvers.kind import Product
 from ...bake import blends, file_events, graph, retention, status, storage
 from ...bake.fingerprint import fingerprint, matches
@@ -106,11 +107,12 @@ def disk_for(obj: bpy.types.Object, wanted: Span) -> int:
         with sampler(obj, estimate=True) as sample:
             job = sample.job(*wanted)
             sample.first_chunk(job)
+            own = group.member_jobs(job)[sample.objects.index(obj)]
     except InputError:
         if graph.sources(obj, [Product.SURFACE]):
             return 0  # A surface may have faces only once it is baked, so the bake will tell.
         raise
-    _, disk = simulation.kind_of(obj).needs(job, wanted[1] - wanted[0] + 1)
+    _, disk = simulation.kind_of(obj).needs(own, wanted[1] - wanted[0] + 1)
     return disk
 
 

@@ -27,5 +27,6 @@ KIND = Kind(
     ),
     relations=("rest_shape_key", "together", "layer"),
     former_defaults={"sew": False, "together": False},
+    together_if={"integrator": "xpbd"},
     tunable=("mass", "area_density", "turbulence_size", "turbulence_time"),
 )
