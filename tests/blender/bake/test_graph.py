@@ -161,7 +161,7 @@ def test_a_cycle_is_refused_by_name_before_anything_is_baked(scene):
 
 
 def test_a_cycle_made_after_baking_outdates_and_loses_nothing(scene):
-    upper, lower = hammock("Upper"), hammock("Lower")
+    upper, lower = hammock("Upper", together=False), hammock("Lower")
     api.add_collider(lower)
     api.bake()
     before = api.read_frame(lower, 12)["position"]
@@ -175,7 +175,7 @@ def test_a_cycle_made_after_baking_outdates_and_loses_nothing(scene):
 
 
 def test_a_row_of_cloths_that_are_all_colliders_is_walked_once_each(scene, monkeypatch):
-    cloths = [api.add_collider(hammock(side=4)) for _ in range(6)]
+    cloths = [api.add_collider(hammock(side=4, together=False)) for _ in range(6)]
     walked, walk = [], fingerprint._walked
     monkeypatch.setattr(
         fingerprint, "_walked", lambda obj, *rest: walked.append(obj) or walk(obj, *rest)

@@ -15,6 +15,7 @@ from ...base.settings import Values
 from ...compute.lanes import WIDTH
 from ...physics import integrators
 from ...physics.colliders.settings import KINDS
+from .. import group
 from .contacts import ColliderContacts, Contacts, empty_self_contacts
 from .explicit import new_workspace, step_explicit
 from .member import Member
@@ -30,6 +31,33 @@ _SELF_COLLISION_RATE = 1500
 class Solver:
     """Advances a bake's members a frame at a time (see `kind.Solver`)."""
 
+    def __init__(self, job: Job, first: Chunk) -> None:
+        self._jobs, self._parts = group.member_jobs(job), []
+        for index, chunk in enumerate(group.member_chunks(first, self._jobs)):
+            with group.blaming(index, len(self._jobs)):
+                self._parts.append(_MemberSolver(chunk.job, chunk))
+        self.members = [part.members[0] for part in self._parts]
+
+    def advance(self, frame: int, inputs: Chunk) -> None:
+        for index, chunk in enumerate(group.member_chunks(inputs, self._jobs)):
+            with group.blaming(index, len(self._jobs)):
+                self._parts[index].advance(frame, chunk)
+
+    def outputs(self) -> Arrays:
+        return group.join([part.outputs() for part in self._parts])
+
+    def constants(self) -> Arrays:
+        return group.join([part.constants() for part in self._parts])
+
+    def state(self) -> Arrays:
+        return group.join([part.state() for part in self._parts])
+
+    def restore(self, state: Arrays) -> None:
+        for part, own in zip(self._parts, group.split(state, len(self._parts)), strict=True):
+            part.restore(own)
+
+
+class _MemberSolver:
     def __init__(self, job: Job, first: Chunk) -> None:
         self._job = job
         self.members = [Member(job, first)]

@@ -20,6 +20,7 @@ from procanim_addon.core.runtime.tasks import Task
 from support.chains import hail, hammock
 from support.cluster_rig import Farm, is_over, until
 from support.helpers import bake_folders, camera, empty, frame_files, joints, save
+from support.layers import all_files, layers, states
 from support.simulation_cases import CASES
 
 pytestmark = pytest.mark.exhaustive
@@ -195,6 +196,29 @@ def test_a_bake_outlives_ctrl_c_and_a_killed_worker(farm, blend):
     records = {"bake.json", "bake.json.bak", "lock"}
     assert {path.name for path in stopped.folder.iterdir()} == {*expected, *records}
     assert beside(blend) == {"procanim_cache"}
+
+
+def test_a_group_is_one_task_that_can_be_resumed(farm, blend):
+    bpy.context.scene.frame_start, bpy.context.scene.frame_end = 1, 20
+    net, top = layers()
+    api.add_collider(top)
+    stones = hail(height=1.15)
+    api.bake()
+    expected = all_files("Net", "Cloth", "Hail")
+    api.free()
+
+    farm.gate.shut(2)
+    watch = Watch(farm, lambda now: now.done >= 2, interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        api.bake(progress=watch, scheduler=farm.address)
+    assert watch.peak == 1
+    assert states(net, top, stones) == ["partly baked", "partly baked", "not baked"]
+    begun = bake_folders(blend)
+    farm.gate.open()
+    api.bake(resume=True, scheduler=farm.address)
+    assert states(net, top, stones) == ["baked"] * 3
+    assert {api.status(obj).folder for obj in (net, top)} == begun
+    assert all_files("Net", "Cloth", "Hail") == expected
 
 
 def test_a_render_goes_on_from_a_local_one_and_outlives_a_killed_worker(farm, blend):
