@@ -100,7 +100,7 @@ def main() -> int:
             results.cases[case] = figures
             _write(results, options)
         text = ", ".join(f"{key} {value:.4g}" for key, value in (figures or {}).items())
-        lack = "failed" if figures is None else "skipped: it needs another Blender, or clips"
+        lack = "failed" if figures is None else "skipped: it needs another Blender, clips or assets"
         print(f"{case:<26}{time.monotonic() - began:4.0f} s  {text or lack}", flush=True)
     print(f"\n{tables.markdown(results)}")
     if failed:

@@ -45,6 +45,8 @@ SCENES = (
         "springs_self_x10",
         "202²",
     ),
+    Scene("Outfit, 7,043", "outfit", "Cloth, tuned", "blender_outfit", 5),
+    Scene("Dress, 15,656", "dress", "Cloth, tuned", "blender_dress", 5),
     Scene("Gas, 128³", "gas", "Mantaflow", "blender_mantaflow", 20, "gas_x10", "276³"),
 )
 

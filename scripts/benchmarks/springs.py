@@ -232,6 +232,7 @@ CASES: dict[str, Case] = {
     "blender_heap_tuned": _case(partial(_cloth, tuned=True), _HEAP),
     "springs_heap": _case(_bake, _HEAP),
     "springs_large": _case(_large, _LARGE),
+    "springs_large_self": _case(_large, replace(_LARGE, self_collision=True)),
     "springs_small": _small,
 }
 
@@ -258,3 +259,8 @@ def comparisons(results: dict[str, Figures]) -> Iterator[str]:
     for label, peer, ours in rows:
         for line in measures.ratios(results, [(label, peer, ours, "ms_a_frame", 1)]):
             yield f"{line} (ours: {_quality(results[ours])}. Its: {_quality(results[peer])})"
+    if large := results.get("springs_large_self"):
+        yield (
+            "Peak MB at 250,000 vertices with self-collision: "
+            f"{large['peak_mb']:,.0f} in the worker, and {large['blender_mb']:,.0f} in Blender"
+        )

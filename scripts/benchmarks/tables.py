@@ -4,7 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from . import curves, emitter, flock, gas, live, motion, sampling, scenes, scrubbing, springs
+from . import (
+    clothes,
+    curves,
+    emitter,
+    flock,
+    gas,
+    live,
+    motion,
+    sampling,
+    scenes,
+    scrubbing,
+    springs,
+)
 from .measures import PARTS, Figures
 from .record import Record
 from .scenes import Row
@@ -107,7 +119,7 @@ def _sampling(cases: dict[str, Figures]) -> str:
 
 
 def _others(cases: dict[str, Figures]) -> str:
-    subjects = flock, emitter, springs, gas, motion, curves, live, sampling
+    subjects = flock, emitter, springs, clothes, gas, motion, curves, live, sampling
     lines = [f"- {line}" for subject in subjects for line in subject.comparisons(cases)]
     return "## Other comparisons\n\n" + "\n".join(lines) if lines else ""
 
