@@ -7,6 +7,7 @@ import bpy
 from ..base import compat
 from ..kinds import adapters
 from ..nodes import playback
+from ..nodes.shading import READY
 from . import usd_readers
 
 
@@ -49,9 +50,11 @@ def _unused(blocks: set[bpy.types.ID]) -> set[bpy.types.ID]:
 
 
 def _remove_unused(blocks: set[bpy.types.ID]) -> None:
-    """Delete those that nothing uses, and then likewise the node groups inside them."""
+    """Delete those that nothing uses, and then likewise the groups and ready materials in them."""
     while unused := _unused(blocks):
-        trees = (getattr(block, "node_tree", block) for block in unused)
-        inner = {getattr(node, "node_tree", None) for tree in trees for node in tree.nodes}
+        nodes = [node for block in unused for node in getattr(block, "node_tree", block).nodes]
+        inner = {getattr(node, "node_tree", None) for node in nodes}
+        paints = (n.inputs["Material"].default_value for n in nodes if n.type == "SET_MATERIAL")
+        inner |= {material for material in paints if material and READY in material}
         blocks = (blocks | set(filter(None, inner))) - unused
         bpy.data.batch_remove(unused)

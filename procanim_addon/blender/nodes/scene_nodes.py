@@ -21,9 +21,18 @@ _Change = Callable[[Builder, bpy.types.Node, Callable[[], Value]], None]
 
 def add_input(group: bpy.types.NodeTree, label: str) -> None:
     """Give a group the input `UNIT_SCALE` or `STRETCHING`, and wire it in."""
-    _rewire(group, label, {UNIT_SCALE: _in_metres, STRETCHING: _stretched}[label])
+    _rewire(group, label, _CHANGES[label])
     if label not in group.interface.items_tree:  # Nothing in it depends on that.
         _new_input(group, label)
+
+
+def adapt(group: bpy.types.NodeTree, node: bpy.types.Node) -> None:
+    """Wire a shared sub-group's node, new to a group, to those of these inputs that it has."""
+    for label, change in _CHANGES.items():
+        if label in group.interface.items_tree:
+            _rewire(node.node_tree, label, change)
+            if label in node.inputs:
+                group.links.new(Builder(group).node("NodeGroupInput")[label], node.inputs[label])
 
 
 def _new_input(tree: bpy.types.NodeTree, label: str) -> Value:
@@ -109,3 +118,6 @@ def _stretched(nodes: Builder, node: bpy.types.Node, stretch: Callable[[], Value
             _after(nodes, link.from_socket, blurred)
     elif node.type == "GROUP" and "Exact Subframes" in node.inputs:
         _before(nodes, node.inputs["Exact Subframes"], exact)
+
+
+_CHANGES: dict[str, _Change] = {UNIT_SCALE: _in_metres, STRETCHING: _stretched}

@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 from typing import ClassVar
 
 import bpy
 from bpy.types import Object
 
-from ...core.base.errors import InputError
-from ...core.cache.bake_folder import Bake
+from ...core.base.errors import InputError, ProcAnimError
+from ...core.base.settings import Values
+from ...core.cache.bake_folder import Bake, is_bake_name
+from ...core.cache.manifest import Manifest
+from . import flaw_report
 from .base import Result
 
 
@@ -49,9 +54,25 @@ class DeformedMesh(Geometry):
     def __init__(self, fits: Callable[[Object, Bake, bpy.types.Scene], bool]) -> None:
         self._fits = fits
 
+    def remarks(self, obj: Object) -> list[str]:
+        manifest = _manifest(obj)
+        return flaw_report.sentences(manifest) if manifest else []
+
+    def details(self, obj: Object) -> Values:
+        manifest = _manifest(obj)
+        return {"flaws": manifest.flaws if manifest else {}}
+
     def require_fit(self, obj: Object, bake: Bake, scene: bpy.types.Scene) -> None:
         if not self._fits(obj, bake, scene):
             raise InputError(
                 "its vertices or edges are not those that were baked, so it would render "
                 "undeformed. Bake it again, or undo the edit."
             )
+
+
+def _manifest(obj: Object) -> Manifest | None:
+    """Return the manifest of the object's bake, from where that was last linked, if it is sound."""
+    if is_bake_name(obj.procanim.bake):
+        with suppress(ProcAnimError):
+            return Bake(Path(obj.procanim.home, obj.procanim.bake)).manifest()
+    return None

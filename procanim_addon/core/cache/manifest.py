@@ -14,6 +14,7 @@ from ..base.errors import ProcAnimError
 from ..base.files import read_bytes
 from ..base.formats import require_supported
 from ..base.settings import LAST_FRAME, Setting, Values
+from .flaws import Summary, is_valid_summary
 
 #: Version 1 lacks `owner`, `lineage` and `unit_scale`, and is read with their defaults.
 FORMAT = 2
@@ -59,6 +60,7 @@ class Manifest:
     chunk_hashes: list[str] = field(default_factory=list)
     finished: int = 0  # Frames, counted from `frame_start`.
     outputs: dict[str, Values] = field(default_factory=dict)
+    flaws: Summary = field(default_factory=dict)  # Of the finished frames.
     reads: list[str] = field(default_factory=list)  # Bakes that this one has as input.
     unit_scale: float = 1.0  # Metres in a Blender unit, as the bake took it.
     owner: str = ""  # The object's name when it was baked.
@@ -134,6 +136,7 @@ def _wrong_field(manifest: Manifest, declared: DeclaredSettings | None) -> str:
         "frame_start": abs(manifest.frame_start) <= LAST_FRAME,
         "frame_end": manifest.frame_start <= manifest.frame_end <= LAST_FRAME,
         "finished": 0 <= manifest.finished <= manifest.frame_end - manifest.frame_start + 1,
+        "flaws": is_valid_summary(manifest.flaws),
         "chunk_hashes": all(isinstance(item, str) for item in manifest.chunk_hashes),
         "reads": all(isinstance(item, str) for item in manifest.reads),
         # Their names become file names.

@@ -14,6 +14,7 @@ from typing import Any, ClassVar, Protocol
 from ..base.errors import InputError, ProcAnimError
 from ..base.job import KEPT, Arrays, Job
 from ..base.settings import Values
+from ..cache import flaws
 from ..cache.bake_folder import Bake
 from ..cache.manifest import Manifest
 from ..cache.outputs import Outputs
@@ -107,6 +108,11 @@ class DeformedMesh(FrameSequence):
     def write_frame(self, bake: Bake, manifest: Manifest, frame: int, outputs: Outputs) -> None:
         """Write a frame's files with no thinned copy, since a mesh needs all its vertices."""
         bake.write_frame(manifest, frame, outputs, thin=False)
+        flaws.record(manifest.flaws, frame, outputs["points"])
+
+    def read_frame(self, bake: Bake, manifest: Manifest, frame: int) -> Arrays:
+        columns = super().read_frame(bake, manifest, frame)
+        return columns | flaws.decoded(columns)
 
 
 @dataclass(frozen=True)

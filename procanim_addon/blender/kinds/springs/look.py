@@ -12,7 +12,7 @@ from ...nodes.builder import Builder, Value
 from ...nodes.shading import new_material, no_light_sampling, ready_material
 from ...sampling.own_geometry import has_bevel
 from ...scene import simulation
-from . import drawing, stack
+from . import drawing, flaw_markers, stack
 from .playback import MISMATCH, WIRING, build
 from .rest_data import BEVEL
 
@@ -40,7 +40,10 @@ def changed(obj: bpy.types.Object, setting: Setting | None) -> None:
         "Draw": DRAWINGS.index(springs.draw),
         "Strand Shape": STRAND_SHAPES.index(shape or "wires"),
     }
-    if springs.draw != "surface":
+    if springs.draw == "flaws":
+        flaw_markers.add_to(modifier.node_group)
+        wiring["Draw"] = flaw_markers.DRAW
+    elif springs.draw != "surface":
         wiring["Ready Material"] = strain_material()
     playback.set_inputs(modifier, wiring)
 

@@ -6,6 +6,7 @@ import bpy
 
 from ....core.base.settings import Setting
 from ...scene import simulation
+from .. import adapters
 from ..panel_hooks import AddRequest, Layout, PanelHooks, Sidebar
 from . import fitting, look
 
@@ -23,6 +24,12 @@ class SpringsHooks(PanelHooks):
         # sheet if Solidify closes it afterwards.
         return AddRequest(obj, fit=lambda obj: fitting.settings_for_shape(obj, context.scene))
 
+    def draw_result(
+        self, layout: Layout, sidebar: Sidebar, can_resume: bool, cache_missing: bool
+    ) -> None:
+        for remark in sidebar.cached(adapters.result_of(sidebar.obj).remarks):
+            sidebar.paragraph(layout, remark, alert=True)
+
     def draw_extras(self, layout: Layout, sidebar: Sidebar) -> None:
         if look.shows_mismatch(sidebar.obj):
             text = "Its vertices or edges are not those that were baked, so it is shown undeformed."
@@ -36,7 +43,7 @@ class SpringsHooks(PanelHooks):
         springs = simulation.stored(obj)
         if setting.name in simulation.kind_of(obj).vertex_groups:
             return obj.type != "MESH" and not getattr(springs, setting.name)
-        surface, strands = springs.draw == "surface", springs.topology == "strands"
+        surface, strands = springs.draw in ("surface", "flaws"), springs.topology == "strands"
         bare = surface and strands and look.may_be_bare(obj)
         return {
             "mass": springs.topology == "cloth" and springs.area_density > 0,

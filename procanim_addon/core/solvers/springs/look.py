@@ -5,7 +5,7 @@ from __future__ import annotations
 from ...base.settings import LOOK, Setting, Values, number
 
 #: The node group knows these by their positions.
-DRAWINGS = ("surface", "lines", "tubes")
+DRAWINGS = ("surface", "lines", "tubes", "flaws")
 STRAND_SHAPES = ("tubes", "blades", "wires")
 
 _SPRINGS: Values = {"group": LOOK, "needs": ("draw", "lines", "tubes")}
@@ -14,8 +14,9 @@ _STRANDS: Values = {"group": LOOK, "needs": ("strand_shape", "tubes", "blades")}
 # fmt: off
 SETTINGS = (
     Setting("draw", "enum", "surface",
-            "Draw the object itself, or its springs coloured by how much they stretch", group=LOOK,
-            choices=DRAWINGS),
+            "Draw the object itself, or its springs coloured by how much they stretch. Flaws marks "
+            "the object in red where it crosses something, and in yellow where it is overstretched",
+            group=LOOK, choices=DRAWINGS),
     number("spring_radius", 0.008,
            "Radius of the springs when drawn as tubes. Lines use a quarter of it", unit="m",
            maximum=1000, soft_maximum=0.1, **_SPRINGS),

@@ -13,12 +13,14 @@ import numpy as np
 from ...base.errors import ProcAnimError
 from ...base.job import SAMPLES_PER_FRAME, Arrays, Chunk, Job
 from ...base.settings import Values
+from ...cache import flaws
 from ...compute.jit import aligned
 from .body import Body
 from .external_forces import ExternalForces
 from .integration import ACCELERATION, Forces
 from .mesh import Pose
 from .model import STEP
+from .overstretch import StretchGauge
 from .settings import POINT
 from .state import State, displacement_range, in_world, new_state
 from .time_step import Interval, SubstepEstimator, bulk_modulus
@@ -38,6 +40,8 @@ class Member:
         self.job, self.implicit = job, job.settings["integrator"] == "xpbd"
         #: The length in seconds of the substeps that the displacements are for.
         self._h = 1.0
+        #: Those of the latest step.
+        self._settings = job.settings
         #: The seconds simulated so far.
         self.time = 0.0
         #: The first sample alone, which is all that a new body needs.
@@ -60,6 +64,7 @@ class Member:
         self.pose: Pose | None = None
         #: Which points are on an edge or a face that crosses another, as of the last frame.
         self.crossed = np.zeros(body.count, bool)
+        self._gauge = StretchGauge(body, job.settings["topology"])
 
     def rebuild(self, **changes: np.ndarray) -> None:
         """Replace the body by one with further `Body.changes`, and carry the state over."""
@@ -116,6 +121,7 @@ class Member:
 
     def finish_step(self, inputs: Chunk, settings: Values, interval: Interval) -> None:
         """Do what follows a step's substeps."""
+        self._settings = settings
         if interval.end == 1:
             self._require_bounded(interval.frame + 1, settings)
         before, self.time = self.time, self.time + interval.substeps * interval.h
@@ -217,7 +223,14 @@ class Member:
             points = in_world(state, np.arange(body.count, dtype="i4"), body.origin, self._h)
             orientations = state.positions[body.orientation_start :]
             body.embedded.interpolate(body.mesh, points, orientations, vertices)
-        return {"points": vertices.view(POINT)[:, 0]}
+        return {"points": flaws.marked(vertices.view(POINT)[:, 0], self._flaws())}
+
+    def _flaws(self) -> Arrays:
+        """Return a bool a vertex, for each flaw that the body has now."""
+        stretched = self._gauge.measure(self.state.positions, self._settings)
+        found = {flaws.CROSSED: self.crossed, flaws.STRETCHED: stretched}
+        rows = self.body.mesh.point_of_vertex
+        return {name: marks[rows] for name, marks in found.items() if marks.any()}
 
     def constants(self) -> Arrays:
         return {"springs": self.body.springs_to_draw()}

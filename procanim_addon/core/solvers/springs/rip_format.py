@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ...base.job import SETTING, Arrays, Chunk, Job
-from ...cache import ply
+from ...cache import flaws, ply
 from ...cache.bake_folder import Bake
 from ...cache.manifest import Manifest
 from ...cache.outputs import RIPS
@@ -56,4 +56,5 @@ class TearableMesh(DeformedMesh):
         if RIPS not in manifest.outputs:
             return points
         rips = read_rips(bake, frame)
-        return torn_points(points, rips, rips)
+        torn = torn_points(points, rips, rips)
+        return torn | {name: points[name][torn["vertex"]] for name in flaws.NAMES}
