@@ -44,7 +44,9 @@ class _Judge:
     def __init__(self, scene: Dressed) -> None:
         import numpy as np
 
-        self._scene, self._crossings, self._stretch = scene, [], []
+        self._scene = scene
+        self._crossings: list[int] = []
+        self._stretch: list[Any] = []
         meshes = [garment.data for garment in scene.garments]
         self._starts = np.cumsum([0, *(len(mesh.vertices) for mesh in meshes)])[:-1]
         edges = self._joined([_indices(mesh.edges, "vertices", 2) for mesh in meshes])
