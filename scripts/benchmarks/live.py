@@ -46,7 +46,7 @@ def _cloth() -> _Shot:
 
     ball = _ball()
     sheet = measures.add_mesh("grid", x_subdivisions=31, y_subdivisions=31, location=(0, 0, 0.6))
-    return api.add("springs", obj=sheet, topology="cloth"), "stiffness", ball
+    return api.add("springs", obj=sheet, topology="cloth", self_collision=False), "stiffness", ball
 
 
 def _latency(build: Callable[[], _Shot], frames: int, _: Path) -> Figures:

@@ -73,7 +73,7 @@ def _springs() -> Any:
     from procanim_addon import api
 
     api.add_collider(_moving(_ball()), shape="sphere")
-    return api.add("springs", obj=add_mesh("grid", location=(0, 0, 1.5)))
+    return api.add("springs", obj=add_mesh("grid", location=(0, 0, 1.5)), self_collision=False)
 
 
 def _gas(kind: str, **settings: Any) -> Any:

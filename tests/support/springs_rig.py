@@ -11,6 +11,7 @@ from support.emitter_rig import collider_samples, collider_statics, pose, sample
 
 KIND = KINDS["springs"]
 DEFAULTS = {name: setting.default for name, setting in KIND.settings.items()}
+DEFAULTS |= {"thickness": 0.005, "auto_thickness": False, "self_collision": False}
 COTTON = {"area_density": 0.15, "stiffness": 2000, "damping": 0.5, "bend_length": 0.03}
 COTTON |= {"friction": 0.5, "air_resistance": True}
 

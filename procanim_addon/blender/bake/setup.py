@@ -102,12 +102,14 @@ def update(obj: bpy.types.Object, settings: Values) -> None:
         playback.store_sizes(modifier, values)
 
 
-def _preset_values(kind: Kind, preset: Preset | None) -> Values:
+def _preset_values(obj: bpy.types.Object, preset: Preset | None, given: Values) -> Values:
+    """Return all that a preset can hold, suited to the object."""
+    kind, named = simulation.kind_of(obj), preset.settings if preset else {}
     # Defaults are stored too, so that a later release may change them without changing old files.
     defaults = {
         name: setting.default for name, setting in kind.settings.items() if is_stored(setting)
     }
-    return defaults | (preset.settings if preset else {})
+    return _suited(obj, defaults | adapters.of(obj).defaults(obj, named, given) | named)
 
 
 def _suited(obj: bpy.types.Object, values: Values) -> Values:
@@ -120,7 +122,10 @@ def _suited(obj: bpy.types.Object, values: Values) -> Values:
 def apply_preset(obj: bpy.types.Object, preset: Preset) -> None:
     """Give a simulation a preset's settings. Its vertex groups and relations stay."""
     kind = simulation.kind_of(obj)
-    values = preset.settings if preset.partial else _suited(obj, _preset_values(kind, preset))
+    if preset.partial:
+        values = adapters.of(obj).partial_preset(obj, preset.settings)
+    else:
+        values = _preset_values(obj, preset, {})
     update(obj, {name: value for name, value in values.items() if name not in kind.kept_by_presets})
     if not preset.partial:
         obj.procanim.stage = preset.stage
@@ -150,7 +155,7 @@ def add(
             target.procanim.kind = ""
             raise
     target.procanim.order = 1 + max(each.procanim.order for each in simulation.all_simulations())
-    update(target, _suited(target, _preset_values(kind, preset)) | given)
+    update(target, _preset_values(target, preset, given) | given)
     adapters.result_of(target).on_added(target)
     if preset:
         target.procanim.stage = preset.stage

@@ -61,6 +61,14 @@ class Adapter:
         """Turn the shorthands that the API accepts into real values."""
         return settings
 
+    def defaults(self, obj: bpy.types.Object, preset: Values, given: Values) -> Values:
+        """Return the defaults that depend on a preset's settings and on those that were given."""
+        return {}
+
+    def partial_preset(self, obj: bpy.types.Object, settings: Values) -> Values:
+        """Return what to change on an existing simulation for a partial preset's settings."""
+        return settings
+
     def suggest(self, obj: bpy.types.Object, settings: Values) -> Values:
         """Return changes to a new simulation's default or preset settings that suit its object."""
         return {}

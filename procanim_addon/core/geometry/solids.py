@@ -6,8 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-#: A part is solid if its holes have at most this fraction of its area. An open box has a fifth.
-_MAX_HOLES = 0.1
 #: A part with less volume than this, over its area to the power 3/2, is a doubled sheet.
 _MIN_VOLUME = 1e-6
 #: How many of a part's vertices are tested for lying inside another part.
@@ -33,11 +31,12 @@ class Solid(NamedTuple):
     watertight: np.ndarray
 
 
-def mend(points: np.ndarray, triangles: np.ndarray) -> Solid:
+def mend(points: np.ndarray, triangles: np.ndarray, max_holes: float = 0.1) -> Solid:
     """Weld a mesh, turn each connected part outward, and cap the holes of those that are solid.
 
-    Vertices at one position become the lowest of them. A part that lies wholly inside another and
-    was given facing the other way is the wall of a cavity, and faces into it.
+    Vertices at one position become the lowest of them. A part is solid if its holes have at most
+    `max_holes` times its area: those of an open box have 0.2. A part that lies wholly inside
+    another and was given facing the other way is the wall of a cavity, and faces into it.
     """
     given = np.asarray(triangles, np.int64).reshape(-1, 3)
     welded = lowest_coincident(points)[given]
@@ -48,7 +47,7 @@ def mend(points: np.ndarray, triangles: np.ndarray) -> Solid:
         axes = np.array(np.transpose(points), float, order="C")
         axes -= axes[:, welded[proper.argmax(), :1]]
         welded[proper], caps, solid[proper], watertight[proper] = _mend_proper(
-            axes, given[proper], welded[proper]
+            axes, given[proper], welded[proper], max_holes
         )
     if not proper.all():  # A collapsed triangle belongs to the part that it touches.
         for flags in (solid, watertight):
@@ -93,7 +92,9 @@ def _signed_components(
     return (np.cumsum(roots == np.arange(count)) - 1)[roots], (links & 1).astype(bool)
 
 
-def _mend_proper(axes: np.ndarray, given: np.ndarray, welded: np.ndarray) -> Solid:
+def _mend_proper(
+    axes: np.ndarray, given: np.ndarray, welded: np.ndarray, max_holes: float
+) -> Solid:
     """Mend triangles of three distinct corners, over the points `axes` (3, n)."""
     parts, flipped, rim = _orient(given, welded, axes.shape[1])
     count = int(parts.max()) + 1
@@ -107,7 +108,7 @@ def _mend_proper(axes: np.ndarray, given: np.ndarray, welded: np.ndarray) -> Sol
     cap_areas, cap_cones = _measure(axes, caps, anchors[cap_parts])
     area = np.bincount(parts, areas)
     volumes = np.bincount(parts, cones) + np.bincount(cap_parts, cap_cones, count)
-    solid = np.bincount(cap_parts, cap_areas, count) <= _MAX_HOLES * area
+    solid = np.bincount(cap_parts, cap_areas, count) <= max_holes * area
     solid &= np.abs(volumes) > _MIN_VOLUME * area**1.5
 
     mostly_flipped = np.bincount(parts, areas * flipped) > area / 2

@@ -154,6 +154,10 @@ def _checked(name: str, path: Path, stored: Values) -> Preset:
             raise unknown("stage", stage, stages)
         scene = toml_file.parse(toml_file.text_of(stages[stage]))["scene"]
     description, partial = stored.get("description", ""), stored.get("partial", False)
+    if not partial and not is_built_in(path):
+        # What a user's preset leaves out must not change when a default does.
+        former = kind.former_defaults.keys() - kind.kept_by_presets
+        settings = {key: kind.unset_value(key) for key in sorted(former)} | settings
     return Preset(name, kind.name, description, settings, stage, scene, partial)
 
 

@@ -36,6 +36,8 @@ class SpringsAdapter(Adapter):
     baked_inputs = staticmethod(look.baked_inputs)
     follow_bake = staticmethod(rips.follow)
     changed = staticmethod(look.changed)
+    defaults = staticmethod(fitting.defaults)
+    partial_preset = staticmethod(fitting.partial_preset)
     suggest = staticmethod(fitting.suggest)
     add_helpers = staticmethod(preset_objects.add_helpers)
     place = staticmethod(fitting.place)
@@ -43,8 +45,13 @@ class SpringsAdapter(Adapter):
     channels = staticmethod(fields.channels)
 
     def coerce(self, obj: bpy.types.Object, settings: Values) -> Values:
-        # Else the mass that was asked for would be ignored.
-        return {"area_density": 0.0} | settings if "mass" in settings else settings
+        # Else the mass or the thickness that was asked for would be ignored.
+        implied: Values = {"area_density": 0.0} if "mass" in settings else {}
+        if settings.get("thickness") == 0:
+            implied["auto_thickness"] = False
+        if settings.get("auto_thickness"):
+            implied["thickness"] = 0.0
+        return implied | settings
 
     def meshes(self, obj: bpy.types.Object) -> dict[bpy.types.Object, str]:
         return {obj: ""}

@@ -6,13 +6,13 @@ import bpy
 import numpy as np
 
 from ....core.base.settings import Values
-from ....core.geometry.watertight import is_closed
 from ...assets import props
 from ...base import timeline, units
 from ...base.scratch import go_to, helpers, temporary_scene
 from ...sampling.own_geometry import BodyProxy
 from ...sampling.samples import Surface
-from ...scene import mesh_inputs
+from ...scene import mesh_inputs, simulation
+from .shapes import jelly_volume
 
 _GRID = 33
 #: In kg/m³; and in m/s², the stiffness over the density and the size: it wobbles but stands.
@@ -39,6 +39,23 @@ def suggest(obj: bpy.types.Object, settings: Values) -> Values:
     return values
 
 
+def defaults(obj: bpy.types.Object, preset: Values, given: Values) -> Values:
+    """Return the defaults that depend on the topology which the object is about to have."""
+    chosen = {"topology": "cloth"} | preset
+    topology = (chosen | suggest(obj, chosen) | given)["topology"]
+    return {"self_collision": topology == "cloth"}
+
+
+def partial_preset(obj: bpy.types.Object, settings: Values) -> Values:
+    """Return a fabric's settings, with what else it takes to turn the object into cloth."""
+    if settings.get("topology") != "cloth" or simulation.stored(obj).topology == "cloth":
+        return settings
+    if obj.type != "MESH" or _is_wire(obj):  # With no faces, it cannot be cloth.
+        return {name: settings[name] for name in settings.keys() - {"topology", "damping"}}
+    # The drag that suits a heavy jelly would hold a light cloth in mid-air.
+    return {"self_collision": True, "drag": 0.0} | settings
+
+
 def _is_wire(obj: bpy.types.Object) -> bool:
     may_gain_faces = any(m.type in ("NODES", "SCREW") for m in mesh_inputs.modifiers(obj))
     return bool(len(obj.data.vertices) and not len(obj.data.polygons) and not may_gain_faces)
@@ -53,7 +70,7 @@ def surface_now(obj: bpy.types.Object, scene: bpy.types.Scene) -> Surface:
 
 
 def settings_for_shape(obj: bpy.types.Object, scene: bpy.types.Scene) -> Values | None:
-    """Return strand or jelly settings that suit the object's shape, or None for a sheet."""
+    """Return strand or jelly settings that suit the object's shape, or None for cloth."""
     surface = surface_now(obj, scene)
     points = surface.vertices @ np.array(obj.matrix_world)[:3, :3].T * units.scale(scene)
     if not len(points):
@@ -61,11 +78,14 @@ def settings_for_shape(obj: bpy.types.Object, scene: bpy.types.Scene) -> Values 
     if obj.type != "MESH" or not len(surface.triangles):
         a, b = points[surface.edges.T]
         return _strands(float(np.linalg.norm(a - b, axis=1).sum()), len(points) - len(a))
-    if not is_closed(surface.vertices, surface.triangles):
-        return None
-    a, b, c = (points - points.mean(axis=0))[surface.triangles.T]
-    volume = abs(float(np.sum(a * np.cross(b, c)))) / 6
+    volume = jelly_volume(points, surface.triangles)
     return _jelly(volume, float(np.ptp(points, axis=0).max())) if volume > 1e-12 else None
+
+
+def settings_for_button(obj: bpy.types.Object, scene: bpy.types.Scene) -> Values | None:
+    """Return what the Add button changes for strands or a jelly, or None for cloth."""
+    fitted = settings_for_shape(obj, scene)
+    return fitted and defaults(obj, {}, fitted) | fitted
 
 
 def _jelly(volume: float, size: float) -> Values:

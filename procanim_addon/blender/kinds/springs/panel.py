@@ -22,7 +22,7 @@ class SpringsHooks(PanelHooks):
             return None
         # The shape is judged only once the modifier has its place in the stack: a sheet is still a
         # sheet if Solidify closes it afterwards.
-        return AddRequest(obj, fit=lambda obj: fitting.settings_for_shape(obj, context.scene))
+        return AddRequest(obj, fit=lambda obj: fitting.settings_for_button(obj, context.scene))
 
     def draw_result(
         self, layout: Layout, sidebar: Sidebar, can_resume: bool, cache_missing: bool
@@ -47,6 +47,7 @@ class SpringsHooks(PanelHooks):
         bare = surface and strands and look.may_be_bare(obj)
         return {
             "mass": springs.topology == "cloth" and springs.area_density > 0,
+            "auto_thickness": springs.thickness > 0,
             "pin_roots": bool(springs.pin_group),
             "material": surface and not (bare and springs.strand_shape != "wires"),
             **dict.fromkeys(("strand_shape", "strand_radius", "taper"), not bare),

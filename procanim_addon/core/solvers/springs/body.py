@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -24,6 +25,7 @@ from .spring_families import FAMILY_COUNT, LIMIT_FAMILY, SpringPacker
 from .strand_decimation import decimate
 from .strands import EARTH_GRAVITY, Strands, find_roots
 from .surface import build_surface
+from .thickness import automatic_thickness
 from .topology import NO_SPRINGS, Hinges, Material, SpringSet
 
 if TYPE_CHECKING:
@@ -55,6 +57,7 @@ class Body:
     def __init__(self, job: Job, first: Chunk, changes: Arrays | None = None) -> None:
         self._job, settings = job, job.settings
         self.changes = changes or {}
+        self._linear = first.arrays[MATRIX][0, :3, :3]
         self._full_mesh = self._read_mesh(first.arrays[MATRIX][0])
         self.seams = self._find_seams(self._full_mesh)
         if self.seams:
@@ -106,6 +109,8 @@ class Body:
 
         #: What the rigidity is multiplied by at each point, if that is painted.
         self.bend_scales: np.ndarray | None = None
+        #: The faces that enclose its volume. A solid's are capped where it has holes.
+        self.enclosure = mesh
         self.material = self._build_material()
         self._rest_lengths: RestLengths | None = None
         families = np.zeros(FAMILY_COUNT, FAMILY)
@@ -121,7 +126,7 @@ class Body:
             hinges=hinges,
             rods=self.strands.rods if self.strands else empty_batch(),
             joints=self.strands.joints if self.strands else empty_batch(),
-            surface=build_surface(mesh, self.vertex_rows),
+            surface=build_surface(self.enclosure, self.vertex_rows),
         )
 
     def _read_mesh(self, matrix: np.ndarray) -> Mesh:
@@ -180,9 +185,10 @@ class Body:
             material = topology.all_pairs(mesh)
         if name == "solid":
             # Only here, since it loads the colliders' kernel.
-            from .interior_springs import interior_springs
+            from . import jelly
 
-            material = material._replace(interior=interior_springs(mesh))
+            self.enclosure = jelly.enclosure(mesh)
+            material = material._replace(interior=jelly.filling(mesh, self.enclosure))
         if self.seams:
             material = material._replace(interior=self.seams.springs(material.stretch))
         return self._painted(material) if name == "cloth" else material
@@ -266,13 +272,21 @@ class Body:
 
     def thickness(self, settings: Values) -> float:
         """Return the distance that it keeps from colliders, in metres."""
-        return float(settings["thickness"])
+        if settings["thickness"] or not settings["auto_thickness"]:
+            return float(settings["thickness"])
+        return self._automatic_thickness
+
+    @cached_property
+    def _automatic_thickness(self) -> float:
+        # From the job, so that a weld or a rip does not change it.
+        static = self._job.static
+        return automatic_thickness(static[VERTICES], static[EDGES], self._linear)
 
     def stiffness_factors(self, settings: Values) -> list[float]:
         """Return what stiffness and damping are multiplied by, for each of `material.springs`."""
         if settings["topology"] != "solid":
             return [1, settings["shear"], 1]
-        skin = _SKIN * float(np.cbrt(np.abs(self.mesh.volumes).max()))
+        skin = _SKIN * float(np.cbrt(np.abs(self.enclosure.volumes).max()))
         return [skin, skin, 1]
 
     def bending_stiffness(self, settings: Values) -> float:

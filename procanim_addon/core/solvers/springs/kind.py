@@ -26,7 +26,13 @@ KIND = Kind(
         *("shrink_group", "stiffness_group", "bend_group"),
     ),
     relations=("rest_shape_key", "together", "layer"),
-    former_defaults={"sew": False, "together": False},
+    former_defaults={
+        "thickness": 0.005,
+        "auto_thickness": False,
+        "self_collision": False,
+        "sew": False,
+        "together": False,
+    },
     together_if={"integrator": "xpbd"},
     tunable=("mass", "area_density", "turbulence_size", "turbulence_time"),
 )

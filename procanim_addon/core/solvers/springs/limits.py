@@ -6,11 +6,13 @@ import numpy as np
 
 from ...base.errors import InputError
 from ...base.job import Chunk, Job
-from ...geometry.watertight import is_closed
+from ...geometry.solids import mend
 from .settings import MATRIX, POINT, TRIANGLES, VERTICES
 
 #: That is two million springs.
 MAX_ALL_PAIRS_VERTICES = 2000
+#: As a fraction of a part's area. A cube may lack a face, but a bowl is no jelly.
+MAX_JELLY_HOLES = 0.25
 #: Bytes a vertex at the peak, which is while the springs are being laid out.
 _MEMORY = {"edges": 1200, "cloth": 2200, "solid": 6000, "strands": 1500, "all_pairs": 0}
 _MEMORY_A_PAIR = 200
@@ -38,10 +40,10 @@ def check(inputs: Chunk) -> None:
             f"{len(vertices) * (len(vertices) - 1) // 2:,} springs. Use a mesh of at most "
             f"{MAX_ALL_PAIRS_VERTICES:,} vertices, or set topology to solid."
         )
-    if topology == "solid" and not is_closed(vertices, triangles):
+    if topology == "solid" and not mend(vertices, triangles, MAX_JELLY_HOLES).solid.any():
         raise InputError(
-            "its mesh is not closed, so it has no volume to keep. "
-            "Fill its holes, or set topology to cloth or all_pairs."
+            "its mesh is not closed, or even nearly so, and has no volume to keep. "
+            "Fill its large holes, or set topology to cloth or all_pairs."
         )
     linear = inputs.arrays[MATRIX][0, :3, :3]
     if len(vertices) > 1 and not np.ptp(vertices @ linear.T, axis=0).any():

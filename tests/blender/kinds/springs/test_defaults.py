@@ -1,0 +1,158 @@
+"""What new springs start with, what a fabric changes, and what older files keep."""
+
+import bpy
+
+# isort: split
+import bmesh  # The bpy wheel has it only once bpy is loaded.
+import numpy as np
+import pytest
+
+from procanim_addon import api
+from procanim_addon.blender.base import user_folders
+from support.helpers import mesh_object, sheet
+
+pytestmark = pytest.mark.usefixtures("scene")
+
+
+def primitive(kind, scale=(1, 1, 1), without=None, **options):
+    getattr(bpy.ops.mesh, f"primitive_{kind}_add")(**options)
+    obj, mesh = bpy.context.object, bmesh.new()
+    obj.scale = scale
+    mesh.from_mesh(obj.data)
+    removed = [face for face in mesh.faces if without and without(face.calc_center_median())]
+    bmesh.ops.delete(mesh, geom=removed, context="FACES")
+    mesh.to_mesh(obj.data)
+    bpy.context.view_layer.update()
+    return obj
+
+
+def clicked(obj):
+    bpy.ops.procanim.add(kind="springs")
+    return obj
+
+
+def chosen(obj, *names):
+    return tuple(api.settings(obj)[name] for name in names or ("topology", "self_collision"))
+
+
+def solidified():
+    obj = primitive("grid", size=1, x_subdivisions=8, y_subdivisions=8, rotation=(np.pi / 2, 0, 0))
+    obj.modifiers.new("Solidify", "SOLIDIFY").thickness = 0.004
+    bpy.ops.object.modifier_apply(modifier="Solidify")
+    return obj
+
+
+def buttoned():
+    obj = primitive("grid")
+    bpy.ops.object.mode_set(mode="EDIT")
+    bpy.ops.mesh.primitive_uv_sphere_add(radius=0.02)
+    bpy.ops.object.mode_set(mode="OBJECT")
+    return obj
+
+
+JELLIES = {
+    "monkey": lambda: primitive("monkey"),
+    "ball with a hole": lambda: primitive("uv_sphere", without=lambda p: p.z > 0.95),
+    "ring": lambda: primitive("torus"),
+    "worm": lambda: primitive("cylinder", radius=0.01, depth=0.3),
+    "mattress": lambda: primitive("cube", scale=(1, 0.7, 0.1)),
+}
+CLOTHS = {
+    "skirt": lambda: primitive("cone", radius2=0.5, end_fill_type="NOTHING"),
+    "long sleeve": lambda: primitive("cylinder", radius=0.02, end_fill_type="NOTHING"),
+    "stocking": lambda: primitive("cylinder", radius=0.05, without=lambda p: p.z > 0.9),
+    "hood": lambda: primitive("uv_sphere", without=lambda p: p.z < -0.8),
+    "blanket": solidified,
+    "sheet with a button": buttoned,
+}
+
+
+@pytest.mark.parametrize("name", JELLIES | CLOTHS)
+def test_the_button_tells_a_jelly_from_cloth(name):
+    expected = ("solid", False) if name in JELLIES else ("cloth", True)
+    assert chosen(clicked((JELLIES | CLOTHS)[name]())) == expected
+
+
+def test_the_monkey_keeps_its_bulk_and_its_eyes():
+    api.add_collider(primitive("plane", size=20))
+    monkey = clicked(primitive("monkey", size=1, location=(0, 0, 1)))
+    api.bake(monkey, frames=(1, 24))
+    start, end = (api.read_frame(monkey, frame)["position"] for frame in (1, 24))
+    assert np.ptp(end, axis=0).min() > 0.4
+    apart, then = (np.linalg.norm(x[:, None] - x, axis=2) for x in (start, end))
+    assert np.abs(then - apart)[apart < 0.1].max() < 0.04
+
+
+class TestSelfCollision:
+    def test_it_starts_on_only_for_cloth(self):
+        wire = mesh_object("Wire", [(0, 0, 0), (1, 0, 0)], [(0, 1)])
+        assert chosen(api.add("springs", obj=sheet())) == ("cloth", True)
+        assert chosen(api.add("springs", obj=wire)) == ("edges", False)
+        assert chosen(api.add("springs", obj=sheet(), topology="solid")) == ("solid", False)
+        assert chosen(api.add("springs", obj=sheet(), preset="rope")) == ("strands", False)
+        assert chosen(clicked(primitive("circle"))) == ("strands", False)
+
+    def test_a_choice_is_kept_by_a_fabric_and_by_a_saved_preset(self):
+        cloth = api.add("springs", obj=sheet(), self_collision=False)
+        api.apply_preset(cloth, "silk")
+        assert chosen(cloth) == ("cloth", False)
+        api.update(cloth, topology="solid", self_collision=True)
+        api.save_preset(cloth, "mine")
+        assert chosen(api.add("springs", obj=sheet(), preset="mine")) == ("solid", True)
+
+
+class TestFabrics:
+    def test_one_makes_the_same_cloth_of_a_jelly_as_of_a_sheet(self):
+        jelly, cloth = clicked(primitive("ico_sphere")), clicked(primitive("grid"))
+        api.apply_preset(jelly, "jelly_cube")
+        for obj in (jelly, cloth):
+            api.apply_preset(obj, "denim")
+        unused = {"mass": 0}
+        assert api.settings(jelly) | unused == api.settings(cloth) | unused
+
+    def test_strands_stay_strands(self):
+        rope = clicked(primitive("circle"))
+        api.apply_preset(rope, "silk")
+        assert chosen(rope) == ("strands", False)
+
+
+class TestThickness:
+    def gap(self, obj):
+        api.bake(obj)
+        return api.read_frame(obj, 12)["position"][:, 2].min()
+
+    @pytest.fixture
+    def cloth(self):
+        api.add_collider(primitive("plane", size=20))
+        return primitive("grid", size=1, x_subdivisions=3, y_subdivisions=3, location=(0, 0, 0.03))
+
+    def test_it_follows_the_scale(self, cloth):
+        clicked(cloth)
+        for scale, expected in ((0.02, 0.02 * 0.02 * 2**0.5), (0.4, 0.002), (4, 0.008 * 2**0.5)):
+            cloth.scale = (scale,) * 3
+            assert self.gap(cloth) == pytest.approx(expected, rel=0.15)
+
+    def test_one_that_is_given_wins(self, cloth):
+        api.add("springs", obj=cloth, thickness=0)
+        assert self.gap(cloth) < 0.001
+        api.update(cloth, auto_thickness=True)
+        cloth.procanim.springs.thickness = 0.02
+        assert self.gap(cloth) == pytest.approx(0.02, rel=0.1)
+        api.update(cloth, auto_thickness=True)
+        assert chosen(cloth, "thickness", "auto_thickness") == (0, True)
+
+
+class TestOlderFiles:
+    NAMES, FORMER = ("thickness", "auto_thickness", "self_collision"), (0.005, False, False)
+
+    def test_an_object_that_never_stored_them_keeps_the_former_defaults(self):
+        obj = api.add("springs", obj=sheet())
+        for name in self.NAMES:
+            obj.procanim.springs.property_unset(name)
+        assert chosen(obj, *self.NAMES) == self.FORMER
+
+    def test_so_does_a_preset_of_the_users(self):
+        path = user_folders.presets() / "springs" / "older.toml"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("format = 1\n[settings]\nstiffness = 50.0\n")
+        assert chosen(api.add("springs", obj=sheet(), preset="older"), *self.NAMES) == self.FORMER
