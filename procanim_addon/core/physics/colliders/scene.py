@@ -3,25 +3,19 @@
 from __future__ import annotations
 
 import itertools
-import math
 
 import numpy as np
 
-from ...base.job import SAMPLES_PER_FRAME, Chunk, Job
+from ...base.job import Chunk, Job
 from ...geometry import triangle_bvh
 from ...geometry.bvh import FAR
 from ...geometry.bvh_build import hilbert_order
 from ...geometry.watertight import is_closed, is_oriented
-from .. import track
 from . import settings
+from .paths import Paths
 from .records import BOUNCES, COLLIDER, DIES, STICKS, World
 from .settings import CYLINDER, KINDS, MATRICES, MESH, PLANE, SPHERE, SURFACES
 
-#: In radians a step. A collider's points move in straight lines, so it must rotate little.
-_MAX_ROTATION = 0.08
-#: In metres: how far a collider may stray from a straight, steady path within a step.
-_MAX_DEVIATION = 0.002
-_MAX_STEPS = 64
 #: A fraction of a mesh's size. It closes the seams between deforming triangles, whose paths are
 #: only nearly known.
 _DEFORMING_MARGIN = 5e-4
@@ -49,14 +43,9 @@ class Colliders:
         self._indices = {i: self._triangles(records[i], i, first) for i in self._meshes}
         #: What each mesh's tables were filled from.
         self._filled: dict[int, tuple[np.ndarray, np.ndarray]] = {}
-        self._curves: tuple[int, np.ndarray] | None = None
-        self._poses = np.zeros(0)
-        #: The last chunk seen and whether nothing changes in it; and the last such one moved to.
-        self._seen: tuple[Chunk | None, bool] = None, False
+        self._paths, self._poses = Paths(job), np.zeros(0)
+        #: The last chunk moved to, if nothing changes in it.
         self._settled: Chunk | None = None
-        self._radii = np.ones(len(records))  # In each one's own space.
-        for index in self._meshes:
-            self._radii[index] = np.ptp(job.static[settings.vertices(index)], axis=0).max() / 2
 
         meshes = [records[index] for index in self._meshes]
         self.world = World(records, *triangle_bvh.allocate_meshes(meshes))
@@ -78,48 +67,18 @@ class Colliders:
             flipped = (np.linalg.det(points[triangles]).sum() < 0) != bool(record["container"])
         return hilbert_order(points, triangles[:, ::-1] if flipped else triangles)
 
-    def _are_still(self, inputs: Chunk) -> bool:
-        """Return whether no collider changes in a chunk.
-
-        Most sets never move, and preparing them anew is most of a small scene's step.
-        """
-        if self._seen[0] is not inputs:
-            deforming = any(settings.vertices(index) in inputs.arrays for index in self._meshes)
-            series = (inputs.arrays[name] for name in (MATRICES, SURFACES))
-            self._seen = inputs, not deforming and all((each == each[0]).all() for each in series)
-        return self._seen[1]
-
     def steps_wanted(self, inputs: Chunk, frame: int) -> int:
         """Return how many steps it takes to follow the colliders through a frame."""
-        if not len(self) or self._are_still(inputs):
-            return 1
-        matrices = track.samples_of(inputs, MATRICES, frame)
-        if any(settings.vertices(index) in inputs.arrays for index in self._meshes):
-            steps = SAMPLES_PER_FRAME
-        elif (matrices == matrices[0]).all():
-            return 1
-        else:
-            centres = matrices[:, :, :3, 3]
-            deviation = np.abs(centres - np.linspace(centres[0], centres[-1], len(centres))).max()
-            steps = min(math.ceil(math.sqrt(deviation / _MAX_DEVIATION)), SAMPLES_PER_FRAME)
-        axes = matrices[:, :, :3, :3]
-        axes = axes / np.maximum(np.linalg.norm(axes, axis=2, keepdims=True), 1e-30)
-        turn = np.linalg.norm(np.diff(axes, axis=0), axis=2).max() * SAMPLES_PER_FRAME
-        return min(max(steps, math.ceil(turn / _MAX_ROTATION), 1), _MAX_STEPS)
+        return self._paths.steps_wanted(inputs, frame)
 
     def move(self, inputs: Chunk, frame: int, start: float, end: float) -> None:
         """Prepare the step between two fractions of the way from `frame` to the next."""
         if not len(self) or self._settled is inputs:
             return
-        self._settled = inputs if self._are_still(inputs) else None
+        self._settled = inputs if self._paths.are_still(inputs) else None
         records = self.world.colliders
-        if self._curves is None or self._curves[0] != frame:
-            samples = track.samples_of(inputs, MATRICES, frame)[:, :, :3]
-            self._curves = frame, track.polynomials(samples.reshape(len(samples), -1, 12))
-        poses = np.array([track.evaluate(self._curves[1], fraction) for fraction in (start, end)])
-        poses = poses.reshape(2, -1, 3, 4)
+        poses, records["teleported"] = self._paths.poses(inputs, frame, start, end)
         poses[..., 3] -= self._origin
-        self._teleport(track.samples_of(inputs, MATRICES, frame), start, end, poses)
         records["restitution"], records["friction"] = inputs.at(SURFACES, frame + start).T
         if not np.array_equal(poses, self._poses):
             self._poses = poses
@@ -136,21 +95,6 @@ class Colliders:
                 for fraction in (start, end)
             ]
             self._update_mesh(index, poses[:, index], shapes)
-
-    def _teleport(self, samples: np.ndarray, start: float, end: float, poses: np.ndarray) -> None:
-        """Teleport colliders that are keyed to jump clear of themselves, without a sweep."""
-        strides = np.linalg.norm(np.diff(samples[:, :, :3, 3], axis=0), axis=2)
-        sizes = 2 * self._radii * np.linalg.norm(samples[0, :, :3, :3], axis=1).max(axis=1)
-        jumps = track.are_jumps(strides) & (strides > sizes)
-        self.world.colliders["teleported"] = False
-        for interval, index in np.argwhere(jumps):
-            when = (interval + 1) / SAMPLES_PER_FRAME - 1e-6
-            for half, fraction in enumerate((start, end)):
-                if interval <= fraction * SAMPLES_PER_FRAME <= interval + 1:
-                    poses[half, index] = samples[interval + (fraction > when), index, :3]
-                    poses[half, index, :, 3] -= self._origin
-            if start < when < end:
-                poses[0, index], self.world.colliders["teleported"][index] = poses[1, index], True
 
     def _update_mesh(self, index: int, poses: np.ndarray, shapes: list[np.ndarray]) -> None:
         """Refit a mesh to its vertices at both ends of the step, and set its bounds."""

@@ -14,12 +14,15 @@ from ...compute.lanes import WIDTH, load, store
 from ...compute.vectors import Record
 from .bending import add_hinge_forces
 from .constraints import solve_bend_twist, solve_limits, solve_springs, solve_stretch_shear
-from .contact_solve import solve_collider_contacts, solve_self_contacts
-from .contacts import Contacts
+from .contact import pairs
+from .contact.planes import solve_planes, update_gaps
+from .contact.records import ACTIVE, Contacts
+from .contact.substep import PASSES, copy_rows, finish_contacts
 from .integration import Forces, apply_forces, clear, update_orientations, update_positions
 from .model import Model
 from .state import State
 from .surface import solve_volumes
+from .xpbd import Piece
 
 
 class Workspace(NamedTuple):
@@ -37,27 +40,34 @@ def new_workspace(rows: int) -> Workspace:
 
 
 @bare_kernel
-def step_explicit(
-    model: Model,
-    state: State,
-    contacts: Contacts,
-    forces: Forces,
-    step: Record,
-    method: Record,
-    work: Workspace,
-) -> None:
-    """Advance `state` in place by a step's substeps."""
+def step_explicit(piece: Piece, contacts: Contacts, method: Record, work: Workspace) -> None:
+    """Take the substeps that `contacts.control` names."""
+    model, state, forces, step, planes, _ = piece
     x, dx, motion, seams = state.positions, state.displacements, work.motion, model.patches[-1]
-    for _ in range(step.substeps):
+    control, first, rows = contacts.control[0], np.int32(0), step.target_start
+    substep = np.int64(control.first)
+    while substep < control.stop:
         _integrate(model, state, forces, step, method, work)
         # What contacts and limits do to this substep's motion, they do to the velocity too.
         _add(dx, dx, motion, -1.0)
-        solve_self_contacts(contacts.self_contacts, x, motion, step.self_friction)
         solve_limits(model.springs, model.families, seams, x, motion)
+        if len(contacts.points.flags):
+            shared = contacts.points.displacements
+            copy_rows(motion, shared, rows)
+            for _ in range(PASSES):
+                pairs.solve(contacts, np.int64(ACTIVE))
+                solve_planes(planes, first, rows, shared)
+            for group in range(control.groups):
+                pairs.measure(contacts, group, np.int64(pairs.TRIAL))
+            finish_contacts(contacts, substep)
+            copy_rows(shared, motion, rows)
+        else:
+            solve_planes(planes, first, rows, motion)
+        update_gaps(planes, first, rows, motion)
         for patch in model.patches[:-1]:
-            solve_collider_contacts(contacts.colliders, patch, motion)
             update_positions(state, motion, patch, step)
         _add(dx, dx, motion, 1.0)
+        substep += 1
 
 
 @bare_helper

@@ -1,11 +1,12 @@
 """Runs the phases of `xpbd` on several threads, inside one kernel (see `spin_barrier`).
 
-A substep is two rounds: an even one for bending and the joints' damping, which is skipped when it
-has nothing to do, and an odd one for the solve. In a round, threads claim patches, and whichever
-finishes the last does the seams. A patch finishes one substep only as it begins the next, while
-its rows are in the cache, so one more round follows the last substep.
+A substep is up to three rounds: one for bending and the joints' damping, one for the solve, and one
+to measure the pairs. The first and the last are skipped when they have nothing to do. In a round,
+threads claim patches or shares of the pairs, and whichever finishes the last does what cannot be
+shared. A patch finishes one substep only as it begins the next, while its rows are in the cache, so
+one more round follows the last substep.
 
-Strands, self-contacts, limits and volumes are solved with the seams, and so on one core.
+Strands, limits, volumes and the contacts' solve go with the seams, and so take one core.
 """
 
 from __future__ import annotations
@@ -13,70 +14,121 @@ from __future__ import annotations
 import numpy as np
 
 from ...compute import spin_barrier
-from ...compute.jit import bare_kernel
-from ...compute.vectors import Record
+from ...compute.jit import THREADS, bare_helper, bare_kernel
+from ...compute.tuple_table import item_of, pack
 from . import xpbd
-from .contacts import Contacts
-from .integration import Forces
-from .model import Model
-from .state import State
+from .contact.pairs import TRIAL, measure
+from .contact.records import Contacts
+from .xpbd import Piece
+
+_BEND, _SOLVE, _MEASURE = range(3)
+_ROUNDS = 3
+#: Fewer groups of pairs than this are not worth a thread.
+_MIN_SHARE = 64
 
 
-def step_xpbd(model: Model, state: State, contacts: Contacts, forces: Forces, step: Record) -> None:
-    """Advance `state` in place by a step's substeps. The result does not depend on the threads."""
-    patch_count = len(model.patches) - 1
-    spin_barrier.run_on_threads(_run_rounds, patch_count, model, state, contacts, forces, step)
+def step_xpbd(pieces: list[Piece], contacts: Contacts) -> None:
+    """Take the substeps that `contacts.control` names, with the same result on any threads."""
+    patches = [
+        (i, p) for i, piece in enumerate(pieces) for p in range(len(piece.model.patches) - 1)
+    ]
+    tasks = max(len(patches), min(int(contacts.control["groups"][0]) // _MIN_SHARE, 2 * THREADS))
+    args = tasks, np.array(patches), pack(pieces), pieces[0], contacts
+    spin_barrier.run_on_threads(_run_rounds, tasks, *args)
+
+
+@bare_helper
+def _has_bending_round(table: np.ndarray, like: Piece, substep: int) -> bool:
+    for i in range(len(table)):
+        piece = item_of(table, i, like)
+        if piece.model.joints.indices.size or substep % piece.step.bend_interval == 0:
+            return True
+    return False
 
 
 @bare_kernel
 def _run_rounds(
     barrier: np.ndarray,
-    first_patch: int,
-    model: Model,
-    state: State,
+    first_task: int,
+    tasks: int,
+    patches: np.ndarray,
+    table: np.ndarray,
+    like: Piece,
     contacts: Contacts,
-    forces: Forces,
-    step: Record,
 ) -> bool:
-    """Do one thread's share. Return True once all is done, or False if it should sleep first."""
-    patch_count, seams = len(model.patches) - 1, model.patches[-1]
-    has_joints = model.joints.indices.size > 0
+    """Do one thread's share. Return True once all is done, or False if it should sleep first.
+
+    `table` holds the pieces, and `patches` a piece and one of its patches for each task.
+    """
+    control, has_pairs = contacts.control[0], len(contacts.points.flags) > 0
     while True:
         round_number = spin_barrier.current(barrier)
-        if round_number > 2 * step.substeps:
+        if round_number > _ROUNDS * (control.stop - control.first):
             return True
-        substep, solving = round_number // 2, round_number % 2
-        new_bending = substep % step.bend_interval == 0 and substep < step.substeps
-        starts_substep = not (solving and (new_bending or has_joints))
+        substep, phase = control.first + round_number // _ROUNDS, round_number % _ROUNDS
+        finishes_last = substep > control.first and (
+            phase == _BEND or not _has_bending_round(table, like, substep)
+        )
 
-        for offset in range(patch_count):
-            index = (first_patch + offset) % patch_count
-            if not spin_barrier.claim(barrier, index, round_number):
+        for offset in range(tasks):
+            task = (first_task + offset) % tasks
+            if not spin_barrier.claim(barrier, task, round_number):
                 continue
-            patch = model.patches[index]
-            if substep and starts_substep:
-                xpbd.finish_patch(state, contacts, patch, step)
-            if solving:
-                xpbd.solve_patch(model, state, forces, patch, step, new_bending)
-            elif new_bending:
-                xpbd.find_bending_forces(model, state, forces, patch, step)
-            if not spin_barrier.is_last(barrier, patch_count):
-                continue
-
-            if solving:
-                xpbd.solve_seams(model, state, contacts, step)
-                following = substep + 1
-                needs_even_round = (
-                    has_joints or following % step.bend_interval == 0 or following == step.substeps
+            goes_on = substep < control.stop
+            if phase == _MEASURE:
+                for group in range(
+                    control.groups * task // tasks, control.groups * (task + 1) // tasks
+                ):
+                    measure(contacts, group, np.int64(TRIAL))
+            elif task < len(patches):
+                piece = item_of(table, patches[task, 0], like)
+                patch, bends = (
+                    piece.model.patches[patches[task, 1]],
+                    substep % piece.step.bend_interval == 0,
                 )
-                spin_barrier.begin(barrier, round_number + (1 if needs_even_round else 2))
-            else:
-                if new_bending:
-                    xpbd.find_bending_forces(model, state, forces, seams, step)
-                if substep < step.substeps:
-                    xpbd.damp_joints(model, state, step)
-                spin_barrier.begin(barrier, round_number + 1)
+                if finishes_last:
+                    xpbd.finish_patch(piece, patch, has_pairs)
+                if phase == _SOLVE:
+                    xpbd.solve_patch(
+                        piece.model, piece.state, piece.forces, patch, piece.step, bends
+                    )
+                elif bends and goes_on:
+                    xpbd.find_bending_forces(
+                        piece.model, piece.state, piece.forces, patch, piece.step
+                    )
+            if not spin_barrier.is_last(barrier, tasks):
+                continue
+
+            following = round_number + 1
+            if goes_on and _finish_round(table, like, contacts, substep, phase):
+                following = round_number - phase + _ROUNDS
+                if substep + 1 < control.stop and not _has_bending_round(table, like, substep + 1):
+                    following += _SOLVE
+            spin_barrier.begin(barrier, following)
             break
 
         if not spin_barrier.wait(barrier, round_number):
             return False
+
+
+@bare_helper
+def _finish_round(
+    table: np.ndarray, like: Piece, contacts: Contacts, substep: int, phase: int
+) -> bool:
+    """Do the part of a round that takes one thread. Return whether the substep is over."""
+    for i in range(len(table) if phase != _MEASURE else 0):
+        model, state, forces, step, _, _ = item_of(table, i, like)
+        if phase == _SOLVE:
+            xpbd.solve_seams(model, state, step)
+            continue
+        if substep % step.bend_interval == 0:
+            xpbd.find_bending_forces(model, state, forces, model.patches[-1], step)
+        xpbd.damp_joints(model, state, step)
+    if phase == _BEND or not len(contacts.points.flags):
+        return phase != _BEND
+    if phase == _SOLVE:
+        xpbd.solve_contacts(table, like, contacts)
+        if contacts.control[0].groups:
+            return False
+    xpbd.commit_contacts(table, like, contacts, substep)
+    return True

@@ -4,8 +4,11 @@
         find_bending_forces   each patch, then the seams; only every `bend_interval` substeps
         damp_joints
         solve_patch           each patch: integrate, then its distance constraints
-        solve_seams           constraints across patches, self-contacts and limits
-        finish_patch          each patch: collider contacts, then the new positions
+        solve_seams           constraints across patches, and limits
+        solve_contacts        all members at once: pairs and planes
+        pairs.measure         where those displacements take each pair
+        commit_contacts       stop what would cross
+        finish_patch          each patch: the new positions
 
 `scheduling` runs that loop on threads. There is no velocity update: constraints correct the
 displacements, which are the velocities times the substep's length.
@@ -13,18 +16,34 @@ displacements, which are the velocities times the substep's length.
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ...compute.jit import bare_helper
+from ...compute.tuple_table import item_of
 from ...compute.vectors import Record
 from .bending import add_hinge_forces
 from .constraints import solve_bend_twist, solve_limits, solve_springs, solve_stretch_shear
-from .contact_solve import solve_collider_contacts, solve_self_contacts
-from .contacts import Contacts
+from .contact import pairs
+from .contact.planes import Planes, solve_planes, update_gaps
+from .contact.records import ACTIVE, Contacts
+from .contact.substep import PASSES, copy_rows, finish_contacts
 from .integration import Forces, apply_forces, clear, update_positions
 from .model import Model
 from .state import State
 from .surface import solve_volumes
+
+
+class Piece(NamedTuple):
+    """One member, as the substeps take it."""
+
+    model: Model
+    state: State
+    forces: Forces
+    step: Record
+    planes: Planes
+    first_row: int  # Of its vertices in the contacts' points.
 
 
 @bare_helper
@@ -60,7 +79,7 @@ def solve_patch(
 
 
 @bare_helper
-def solve_seams(model: Model, state: State, contacts: Contacts, step: Record) -> None:
+def solve_seams(model: Model, state: State, step: Record) -> None:
     """Solve every constraint that belongs to no one patch."""
     x, dx, seams = state.positions, state.displacements, model.patches[-1]
     solve_bend_twist(model.joints, x, dx, dx, step.bend_spring, np.float32(0), step)
@@ -68,12 +87,40 @@ def solve_seams(model: Model, state: State, contacts: Contacts, step: Record) ->
     solve_springs(model.springs, model.families, seams, x, dx, dx, step)
     if step.bulk_modulus > 0:
         solve_volumes(model.surface, x, dx, dx, step)
-    solve_self_contacts(contacts.self_contacts, x, dx, step.self_friction)
     solve_limits(model.springs, model.families, seams, x, dx)
 
 
 @bare_helper
-def finish_patch(state: State, contacts: Contacts, patch: Record, step: Record) -> None:
-    """Solve a patch's collider contacts, last so that they prevail, and move its vertices."""
-    solve_collider_contacts(contacts.colliders, patch, state.displacements)
-    update_positions(state, state.displacements, patch, step)
+def solve_contacts(table: np.ndarray, like: Piece, contacts: Contacts) -> None:
+    """Copy the displacements of a `tuple_table` of pieces into the contacts, and solve those."""
+    shared = contacts.points.displacements
+    for i in range(len(table)):
+        piece = item_of(table, i, like)
+        copy_rows(piece.state.displacements, shared[piece.first_row :], piece.step.target_start)
+    for _ in range(PASSES if contacts.control[0].groups else 1):
+        pairs.solve(contacts, np.int64(ACTIVE))
+        for i in range(len(table)):
+            piece = item_of(table, i, like)
+            solve_planes(
+                piece.planes, np.int32(0), piece.step.target_start, shared[piece.first_row :]
+            )
+
+
+@bare_helper
+def commit_contacts(table: np.ndarray, like: Piece, contacts: Contacts, substep: int) -> None:
+    """Make the measured displacements safe, and copy them back."""
+    finish_contacts(contacts, substep)
+    for i in range(len(table)):
+        piece = item_of(table, i, like)
+        own = contacts.points.displacements[piece.first_row :]
+        copy_rows(own, piece.state.displacements, piece.step.target_start)
+
+
+@bare_helper
+def finish_patch(piece: Piece, patch: Record, planes_solved: bool) -> None:
+    """Solve a patch's planes, unless they went with the pairs, and move its vertices."""
+    dx, (first, last) = piece.state.displacements, patch.rows
+    if not planes_solved:
+        solve_planes(piece.planes, first, last, dx)
+    update_gaps(piece.planes, first, last, dx)
+    update_positions(piece.state, dx, patch, piece.step)

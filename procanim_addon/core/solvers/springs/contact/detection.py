@@ -1,0 +1,195 @@
+"""Lists the pairs that may come near each other in the rest of a step.
+
+Each vertex is expected to go on in a straight line. Pairs within a *reach* of each other along
+those paths are listed, which is enough until a vertex strays by half of that. Then that vertex gets
+a fresh path, and only its pairs are found again.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ....compute.bits import trailing_zeros
+from ....compute.float4 import gather, load_rows, store_rows
+from ....compute.jit import bare_helper, bare_kernel
+from ....compute.lanes import (
+    WIDTH,
+    bits,
+    dot,
+    lane_numbers,
+    load,
+    maximum,
+    minimum,
+    scratch,
+    splat,
+    store,
+    where,
+)
+from ....compute.vectors import TINY, Lanes, Record, Vec, length
+from ....geometry.broad_phase import SEARCH_FIELDS, Forest, find_pairs
+from .pairs import blend, closest, relative
+from .records import (
+    ACTIVE,
+    CROSSES_CLOTH,
+    CROSSES_COLLIDER,
+    EMPTY,
+    FRICTION,
+    IGNORES_COLLIDERS,
+    MAX_PUSH,
+    NUDGE,
+    PAIR_ROWS,
+    SEPARATION,
+    VERTEX_FACE,
+    Contacts,
+    Pairs,
+    Points,
+)
+
+# Values of a search's `against`.
+ITSELF, CLOTH, COLLIDER = range(3)
+#: A search of the broad phase, and what the pairs that it finds are to be.
+SEARCH = np.dtype(
+    [*SEARCH_FIELDS, ("kind", "i4"), ("against", "i4"), ("separation", "f4"), ("friction", "f4")],
+    align=True,
+)
+
+#: Neighbours in one mesh are held apart by at most this fraction of their distance at rest.
+_MAX_REST_FRACTION = 0.6
+#: Folds that touch at rest are still held this fraction of the separation apart.
+_MIN_FOLD_GAP = 0.4
+#: A vertex that has strayed this fraction of its allowance gets a fresh path along with the others.
+_NEARLY_STRAYED = 0.5
+
+
+@bare_kernel
+def renew_paths(contacts: Contacts) -> None:
+    """Give fresh paths to the vertices that have strayed, or nearly, and drop their pairs."""
+    points, pairs = contacts.points, contacts.pairs
+    for i in range(0, contacts.control[0].cloth_rows, WIDTH):
+        position, (path, max_squared) = (
+            load_rows(points.positions, i)[0],
+            load_rows(points.paths, i),
+        )
+        fresh = dot(position - path, position - path) > max_squared * _NEARLY_STRAYED**2
+        stride = where(
+            fresh, load_rows(points.displacements, i)[0], load_rows(points.strides, i)[0]
+        )
+        store_rows(points.paths, i, where(fresh, position, path), max_squared)
+        store_rows(points.strides, i, stride, where(fresh, 1.0, 0.0))
+    for group in range(contacts.control[0].groups):
+        if pairs.kinds[group] >= NUDGE:
+            continue
+        count, top = splat(0.0), group * PAIR_ROWS + SEPARATION
+        for corner in range(4 * group, 4 * group + 4):
+            count += gather(points.strides, pairs.vertices, corner, 0)[1]
+        separation = where(count > 0.0, 0.0, load(pairs.data, top, 0))
+        store(pairs.data, top, 0, separation)
+        pairs.masks[group, ACTIVE] &= bits(separation > 0.0)
+        if not bits(separation > 0.0):
+            pairs.kinds[group] = EMPTY
+
+
+@bare_helper
+def _gap(kind: int, axis: Vec, b: Vec, c: Vec, d: Vec) -> Lanes:
+    """Return the room between a pair's two sides along an axis. Its first vertex is the origin."""
+    second, others = dot(b, axis), maximum(dot(c, axis), dot(d, axis))
+    return -maximum(second, others) if kind == VERTEX_FACE else minimum(second, 0.0) - others
+
+
+@bare_helper
+def _separations(search: Record, points: Points, staged: np.ndarray, substeps: int) -> Lanes:
+    """Return the distance that each of sixteen candidates must keep, or 0 to leave it out."""
+    b, c, d = relative(points.paths, staged, 0)
+    db, dc, dd = relative(points.strides, staged, 0)
+    half, kind = np.float32(0.5 * substeps), search.kind
+    db, dc, dd = db * half, dc * half, dd * half
+    middle = closest(kind, b + db, c + dc, d + dd)
+    axis = middle.offset * (1.0 / maximum(length(middle.offset), TINY))
+    gap = minimum(
+        _gap(kind, axis, b, c, d), _gap(kind, axis, b + db * 2.0, c + dc * 2.0, d + dd * 2.0)
+    )
+    separation = where(gap < search.reach, search.separation, 0.0)
+    if search.against != ITSELF or not bits(separation > 0.0):
+        return separation
+
+    b, c, d = relative(points.reference, staged, 0)
+    at_rest, facing = length(blend(middle.weights, b, c, d)), dot(axis, middle.area)
+    allowed = at_rest * _MAX_REST_FRACTION
+    beside = facing * facing <= dot(middle.area, middle.area) * 0.5
+    # Most candidates are neighbours that lie side by side, as they did at rest.
+    unneeded = (beside & (gap > allowed)) | (at_rest < 1e-3 * search.separation)
+    allowed = where(middle.interior, maximum(allowed, separation * _MIN_FOLD_GAP), allowed)
+    return where(unneeded, 0.0, minimum(separation, allowed))
+
+
+@bare_helper
+def _is_let_go(
+    search: Record, points: Points, staged: np.ndarray, lane: int, cloth_rows: int
+) -> bool:
+    """Return whether a pair lies in a tangle, which it would hold."""
+    a, b = points.flags[staged[0, lane]], points.flags[staged[1, lane]]
+    others = points.flags[staged[2, lane]] | points.flags[staged[3, lane]]
+    if not a | b | others:
+        return False
+    if search.against != COLLIDER:
+        shared = a & (b | others) if search.kind == VERTEX_FACE else (a | b) & others
+        return shared & CROSSES_CLOTH != 0
+    crosses = CROSSES_COLLIDER
+    for corner in range(4):
+        if staged[corner, lane] < cloth_rows:
+            crosses &= points.flags[staged[corner, lane]]
+    return ((a | b | others) & IGNORES_COLLIDERS) | crosses != 0
+
+
+@bare_kernel
+def find(
+    searches: np.ndarray,
+    forest: Forest,
+    points: Points,
+    cloth_rows: int,
+    substeps: int,
+    candidates: np.ndarray,
+    staged: np.ndarray,
+    found: Pairs,
+) -> tuple[int, int]:
+    """Fill `found` with the pairs of the searches, for the next `substeps`.
+
+    `candidates` (2, n) and `staged` (4, 16) are int32 work space. Returns the most candidates of
+    any search, and the number of groups. The result is whole only if there was room for both.
+    """
+    work, indices, max_candidates, filled = scratch(), forest.indices, 0, 0
+    for search in searches:
+        total = find_pairs(forest, search, candidates)
+        max_candidates, edges = max(max_candidates, total), search.kind != VERTEX_FACE
+        for first in range(0, total if total <= candidates.shape[1] else 0, WIDTH):
+            for lane in range(WIDTH):
+                pair = np.uint32(min(first + lane, total - 1))
+                own, other = np.uint32(candidates[0, pair]), np.uint32(candidates[1, pair])
+                staged[0, lane] = indices[0, own]
+                staged[1, lane] = indices[1, own] if edges else indices[0, other]
+                staged[2, lane], staged[3, lane] = indices[1 - edges, other], indices[2, other]
+            separations = _separations(search, points, staged, substeps)
+            store(work, 0, 0, separations)
+            lanes = bits((separations > 0.0) & (lane_numbers() < total - first))
+            while lanes:
+                lane = trailing_zeros(lanes)
+                lanes &= lanes - 1
+                if _is_let_go(search, points, staged, lane, cloth_rows):
+                    continue
+                group, slot, filled = filled >> 4, filled & 15, filled + 1
+                if group >= len(found.kinds):
+                    continue
+                top = group * PAIR_ROWS
+                if not slot:
+                    found.kinds[group] = search.kind
+                    store(found.data, top + SEPARATION, 0, splat(0.0))
+                    store(found.data, top + FRICTION, 0, splat(search.friction))
+                    store(found.data, top + MAX_PUSH, 0, splat(np.inf))
+                    for corner in range(4):
+                        for spare in range(WIDTH):
+                            found.vertices[4 * group + corner, spare] = staged[corner, lane]
+                found.data[top + SEPARATION, slot] = work[0, lane]
+                for corner in range(4):
+                    found.vertices[4 * group + corner, slot] = staged[corner, lane]
+        filled += -filled % WIDTH
+    return max_candidates, filled // WIDTH

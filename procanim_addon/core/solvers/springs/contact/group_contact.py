@@ -1,0 +1,140 @@
+"""All the contact of a bake's members, as the solver uses it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ....base.job import Chunk, Job
+from ....base.settings import Values
+from ....compute.lanes import WIDTH
+from ....physics.colliders.paths import Paths
+from ....physics.colliders.settings import KINDS, MATRICES, MESH
+from ... import group
+from ..body import Body
+from ..member import Member
+from ..time_step import Interval
+from . import collider_shapes, meetings
+from .collider_shapes import ColliderShape, Variant
+from .planes import Planes
+from .records import Contacts, new_contacts
+from .snags import Snags
+from .world import World
+
+if TYPE_CHECKING:
+    from .primitives import Primitives
+
+#: Substeps a second where cloth meets cloth: the least, and the most that speed may ask for.
+_MIN_RATE, _MAX_RATE = 1500, 5000
+_NO_CONTACTS = new_contacts()
+
+
+class _OwnContact:
+    """What one body needs of its own: its planes, and the watch for snags."""
+
+    def __init__(self, member: Member, inputs: Chunk) -> None:
+        self.body: Body = member.body
+        body, used = member.body, group.colliders_used(member.job)
+        self.snags = Snags(body) if used.any() else None
+        self.primitives: Primitives | None = None
+        self.planes = Planes(np.zeros(body.vertex_rows // WIDTH, np.int8), body.vertex_table(0))
+        if used.any() and len(
+            chosen := np.flatnonzero(used & (inputs.job.static[KINDS][:, 0] != MESH))
+        ):
+            from . import primitives  # Only here, since it loads the colliders' kernel.
+
+            self.primitives = primitives.Primitives(body, inputs, chosen)
+            self.planes = self.primitives.planes
+
+
+class GroupContact:
+    """Finds the contacts of each step. Its one piece of state is `tangled`."""
+
+    def __init__(self, job: Job, first: Chunk, members: list[Member]) -> None:
+        self._job, self._members, self._paths = job, members, Paths(job)
+        self._first_matrices = first.arrays[MATRICES][0] if KINDS in job.static else np.zeros(0)
+        #: Whether anything may have crossed. If not, that is checked only once a frame.
+        self.tangled = True
+        self._own: dict[int, _OwnContact] = {}
+        self._shapes: dict[Variant, ColliderShape] = {}
+        self._world: World | None = None
+        self._inputs: Chunk | None = None
+        self._variants: list[Variant] | None = None
+
+    @property
+    def contacts(self) -> Contacts:
+        return self._world.contacts if self._world else _NO_CONTACTS
+
+    def planes(self, member: int) -> Planes:
+        return self._own[member].planes
+
+    def first_row(self, member: int) -> int:
+        """Return where a member's vertices start in the points of `contacts`."""
+        return self._world.first_rows[member] if self._world else 0
+
+    def steps_wanted(self, inputs: Chunk, frame: int) -> int:
+        """Return how many steps it takes to follow the colliders through a frame."""
+        return self._paths.steps_wanted(inputs, frame)
+
+    def substep_rate(self) -> float:
+        """Return the substeps a second at which no cloth passes through other cloth unseen."""
+        members = [m for m in self._members if meetings.meets_cloth(self._members, m)]
+        rate = max((m.speed_range() / m.body.self_thickness for m in members), default=0)
+        return min(max(rate, _MIN_RATE), _MAX_RATE) if members else 0
+
+    def _prepare(self, inputs: Chunk) -> None:
+        """Build anew what a member's new body or a new chunk has outdated."""
+        members, outdated = self._members, False
+        for i, member in enumerate(members):
+            if i not in self._own or self._own[i].body is not member.body:
+                self._own[i], outdated = _OwnContact(member, inputs), True
+        if inputs is self._inputs and not outdated:
+            return
+        thickness = min(member.body.thickness(member.job.settings) for member in members)
+        self._inputs, variants = inputs, collider_shapes.variants(inputs, thickness)
+        if variants == self._variants and not outdated:
+            return
+        self._variants, (planned, needed) = variants, meetings.plan(members, variants)
+        self._shapes = {
+            variant: self._shapes.get(variant)
+            or collider_shapes.build(self._job, self._first_matrices, variant)
+            for variant in needed
+        }
+        self._world = None  # First, so that two are never in memory at once.
+        if planned:
+            self._world = World(members, planned, list(self._shapes.values()))
+
+    def begin_step(self, inputs: Chunk, settings: list[Values], interval: Interval) -> None:
+        """Find a step's planes and pairs. `inputs` are the whole group's."""
+        self._prepare(inputs)
+        snagged = []
+        for i, member in enumerate(self._members):
+            own, state = self._own[i], member.state
+            if own.snags:
+                snagged.append(own.snags.find(state.positions, member.pose, settings[i]))
+            else:
+                snagged.append(np.zeros(member.body.count, bool))
+            if own.primitives:
+                own.primitives.detect(state, inputs, settings[i], interval, snagged[i])
+        if self._world:
+            poses = np.zeros(0)
+            if self._shapes:
+                poses, _ = self._paths.poses(inputs, interval.frame, interval.start, interval.end)
+            args = inputs, settings, interval, poses, snagged
+            self.tangled = self._world.begin_step(*args, self.tangled)
+
+    def renew(self, substeps: int) -> None:
+        """Find the pairs of vertices that strayed from their paths, with `substeps` to go."""
+        assert self._world
+        self._world.renew(substeps)
+
+    def finish_step(self, settings: list[Values], interval: Interval) -> None:
+        """Stop what went through a primitive unforeseen. At a frame's end, look for crossings."""
+        for i, member in enumerate(self._members):
+            if primitives := self._own[i].primitives:
+                primitives.stop_tunnelling(member.state, settings[i], interval)
+        if self._world and interval.end == 1:
+            self.tangled = self._world.check()
+        elif self._world:
+            self.tangled |= bool(self.contacts.control["crossed"][0])

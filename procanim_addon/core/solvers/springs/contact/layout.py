@@ -1,0 +1,61 @@
+"""Lays the members and the colliders out in one table of points and one forest of BVHs."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ....compute.jit import aligned, parallel
+from ....compute.padding import padded
+from ....geometry import broad_phase
+from .collider_shapes import ColliderShape
+from .inside import CAPPED, Solids
+from .shapes import CAPS, FACES, TREES, Shape
+
+
+class Layout:
+    """Numbers the shapes, members first. Shape `s` has the trees from `TREES * s` on."""
+
+    def __init__(self, members: list[Shape], colliders: list[ColliderShape]) -> None:
+        self.members, self.colliders = members, colliders
+        self.shapes = shapes = [*members, *colliders]
+        #: Each shape's first row, and the end of the last.
+        self.starts = np.cumsum([0, *(padded(len(shape.points)) for shape in shapes)])
+        self.cloth_rows = int(self.starts[len(members)])
+        self.forest = broad_phase.build(
+            [items + self.starts[s] for s, shape in enumerate(shapes) for items in shape.trees]
+        )
+        self._grades = aligned(1, self.forest.indices.shape[1])
+        for s, shape in enumerate(colliders, len(members)):
+            self._grades[0, self.columns(s, FACES)] = shape.grades
+            self._grades[0, self.columns(s, CAPS)] = CAPPED
+
+    def rows(self, shape: int) -> slice:
+        return slice(self.starts[shape], self.starts[shape] + len(self.shapes[shape].points))
+
+    def columns(self, shape: int, tree: int) -> slice:
+        """Return where one of a shape's trees has its items in the forest."""
+        record = self.forest.trees[TREES * shape + tree]
+        return slice(record["first"], record["first"] + record["count"])
+
+    def shape_of(self, rows: np.ndarray) -> np.ndarray:
+        return np.searchsorted(self.starts, rows, "right") - 1
+
+    def trees(self, shapes: list[int], kinds: tuple[int, ...]) -> np.ndarray:
+        """Return the numbers of some trees of some shapes, but for the empty ones."""
+        numbers = np.array([TREES * s + kind for s in shapes for kind in kinds], np.int64)
+        return numbers[self.forest.trees["count"][numbers] > 0]
+
+    def refit(
+        self, trees: np.ndarray, positions: np.ndarray, moves: np.ndarray, steps: int
+    ) -> None:
+        """Fit some trees, as `broad_phase.refit` does."""
+        grain = 1 if self.forest.trees["count"][trees].sum() > 50_000 else max(len(trees), 1)
+        args = trees, self.forest, positions, moves, steps
+        parallel(broad_phase.refit, len(trees), *args, grain=grain)
+
+    def solids(self, shapes: list[int]) -> Solids:
+        """Return some shapes as the queries of `inside` take them."""
+        containers = sum(getattr(self.shapes[s], "is_container", False) for s in shapes)
+        faces, closed = self.trees(shapes, (FACES,)), self.trees(shapes, (FACES, CAPS))
+        exposed = np.zeros(self._grades.shape[1], np.int8)
+        return Solids(faces, closed, containers, self._grades, exposed)

@@ -1,0 +1,72 @@
+"""A member or a collider as contact sees it: vertices, edges and faces for the broad phase."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ....geometry.broad_phase import in_tree_order
+from ....geometry.solids import mend
+from ..body import Body
+from ..mesh import triangle_sides
+
+#: A shape's trees, in their order in the forest.
+VERTICES, EDGES, FACES, CAPS = range(4)
+TREES = 4
+NO_FACES = np.zeros((0, 3), np.int32)
+
+
+@dataclass(frozen=True)
+class Shape:
+    """Indices into `points`, each list in the order of its tree."""
+
+    points: np.ndarray  # (n, 3), in some typical pose.
+    vertices: np.ndarray  # (v, 1)
+    edges: np.ndarray  # (e, 2)
+    faces: np.ndarray  # (t, 3)
+    caps: np.ndarray  # (c, 3): triangles that close a solid's holes, for inside tests alone.
+
+    @property
+    def trees(self) -> tuple[np.ndarray, ...]:
+        return self.vertices, self.edges, self.faces, self.caps
+
+    @property
+    def skin(self) -> int:
+        """The tree whose items can cross something: the faces, or a strand's edges."""
+        return FACES if len(self.faces) else EDGES
+
+    @cached_property
+    def facing(self) -> np.ndarray:
+        """For each face, 1 or -1: what turns its normal to agree with its neighbours'."""
+        mended = mend(self.points, self.faces).triangles
+        agreement = np.sum(
+            area_vectors(self.points, mended) * area_vectors(self.points, self.faces), 1
+        )
+        return np.where(agreement < 0, -1.0, 1.0)
+
+    @cached_property
+    def neighbours(self) -> tuple[np.ndarray, np.ndarray]:
+        """Where each vertex's list of neighbours starts, and those lists."""
+        ends = self.edges.ravel()
+        starts = np.append(0, np.cumsum(np.bincount(ends, minlength=len(self.points))))
+        return starts, self.edges[:, ::-1].ravel()[np.argsort(ends, kind="stable")].astype(np.int32)
+
+
+def area_vectors(points: np.ndarray, faces: np.ndarray) -> np.ndarray:
+    """Return the faces' normals, twice as long as their areas."""
+    a, b, c = points[faces.T, :3]
+    return np.cross(b - a, c - a)
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-30)
+
+
+def of_body(body: Body) -> Shape:
+    mesh, points = body.mesh, body.reference_points
+    sides = np.vstack([mesh.edges, triangle_sides(mesh.triangles)])
+    lists = np.arange(body.count)[:, None], mesh.key_pairs(np.unique(mesh.pair_keys(sides)))
+    vertices, edges, faces = (in_tree_order(points, items) for items in (*lists, mesh.triangles))
+    return Shape(points, vertices, edges, faces, NO_FACES)

@@ -1,0 +1,38 @@
+"""Finds the vertices that colliders must let go of, lest they drag them out into spikes."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ....base.settings import Values
+from ..body import Body
+from ..mesh import Pose
+from .laplacians import Laplacians
+
+#: A vertex this many edge lengths from its neighbours is snagged behind something.
+_SNAG_DISTANCE = 1
+
+
+class Snags:
+    """Watches one body."""
+
+    def __init__(self, body: Body) -> None:
+        self._body, mesh = body, body.mesh
+        self._limited = np.flatnonzero(body.limit_weights < np.inf)
+        self._laplacians = Laplacians(mesh.edges, body.vertex_rows)
+        lengths = np.linalg.norm(np.diff(body.reference_points[mesh.edges], axis=1)[:, 0], axis=1)
+        at_border = 4 * self._laplacians.lengths_at_rest(body.reference_points)
+        self._max_lengths = _SNAG_DISTANCE * mesh.sum_at_points(mesh.edges, lengths) + at_border
+
+    def find(self, positions: np.ndarray, pose: Pose | None, settings: Values) -> np.ndarray:
+        """Return which vertices are snagged, or dragged past their limit."""
+        body, limited = self._body, self._limited
+        snagged = np.zeros(body.count, bool)
+        if settings["topology"] in ("cloth", "solid"):
+            snagged = self._laplacians.lengths(positions)[: body.count] > self._max_lengths
+        if pose and len(limited):
+            allowed = body.limit_weights[limited] * max(settings["limit_distance"], 1e-6)
+            allowed += body.thickness(settings) + body.mesh.spacing
+            distances = np.linalg.norm(positions[limited, :3] - pose.points[limited], axis=1)
+            snagged[limited[distances > allowed]] = True
+        return snagged

@@ -1,0 +1,125 @@
+"""Finds all that is on the wrong side of something, flags it, and says how to move it back."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..member import Member
+from . import inside, untangling
+from .crossings import find_crossings
+from .detection import COLLIDER
+from .layers import Layers
+from .layout import Layout
+from .meetings import Searches
+from .records import CROSSES_CLOTH, CROSSES_COLLIDER, IGNORES_COLLIDERS, Points
+from .shapes import FACES, area_vectors, unit
+from .untangling import Nudges
+
+#: In edge lengths: how far crossed triangles aim to move, besides the thickness.
+_STRIDE = 0.3
+
+
+class Tangles:
+    """Searches one layout's `points` for tangles. It remembers none."""
+
+    def __init__(
+        self, members: list[Member], layout: Layout, searches: Searches, points: Points
+    ) -> None:
+        self._members, self._layout, self._searches = members, layout, searches
+        self._points, self._layers = points, Layers(members, layout, points)
+        self._solids: list[list[int]] = [[] for _ in members]
+        for own, other, against, *_ in searches.meetings:
+            if against == COLLIDER and layout.colliders[other - len(members)].grades.any():
+                self._solids[own].append(other)
+        bodies = [member.body for member in members]
+        self._one_of_each_part = [np.unique(b.mesh.parts, return_index=True)[1] for b in bodies]
+        self._strides = np.array([b.self_thickness + _STRIDE * b.mesh.spacing for b in bodies])
+
+    def find(self) -> list[Nudges]:
+        """Set the points' flags, and return the nudges."""
+        layout, points = self._layout, self._points
+        points.flags[:] = 0
+        columns = find_crossings(layout.forest, self._searches.crossings, points.positions)
+        columns = columns[:, self._are_real(layout.forest.indices.T[columns])]
+        triangles = layout.forest.indices.T[columns]
+        shapes = layout.shape_of(triangles[:, :, 0])
+        on_collider = shapes[1] >= len(self._members)
+        points.flags[triangles[:, ~on_collider]] = CROSSES_CLOTH
+        points.flags[triangles[0, on_collider]] |= CROSSES_COLLIDER
+
+        nudges = self._layers.out_of_order(points.positions)
+        for each in nudges:
+            points.flags[each.vertices] |= CROSSES_CLOTH
+        for member, solids in enumerate(self._solids):
+            if solids:
+                seeds = triangles[0, on_collider & (shapes[0] == member)].ravel()
+                nudges.append(self._out_of_solids(member, seeds - layout.starts[member]))
+        # What has a vertex inside a solid is on its way out already.
+        left = ~(on_collider & (points.flags[triangles[0]] & IGNORES_COLLIDERS).any(axis=1))
+        if left.any():
+            nudges.append(self._apart(columns[:, left], triangles[:, left], shapes[:, left]))
+        return [each for each in nudges if len(each.distances)]
+
+    def _are_real(self, triangles: np.ndarray) -> np.ndarray:
+        """Return which crossings are neither a hair's root in the skin nor the lips of a rip."""
+        points, cloth_rows = self._points, self._layout.cloth_rows
+        is_strand = triangles[:, :, 1] == triangles[:, :, 2]
+        rooted = (is_strand & (points.displacements[triangles, 3] == 0).any(axis=2)).any(axis=0)
+        one, other = points.reference[triangles]
+        joined = (one[:, :, None] == other[:, None]).all(axis=3).any(axis=(1, 2))
+        return ~rooted & ~(joined & (triangles[1, :, 0] < cloth_rows))
+
+    def _out_of_solids(self, member: int, seeds: np.ndarray) -> Nudges:
+        """Flag a member's vertices that are inside, and return nudges to the nearest open face."""
+        layout, points, body = self._layout, self._points, self._members[member].body
+        solids, own = layout.solids(self._solids[member]), layout.rows(member)
+        args = layout.forest, solids, points.positions, points.positions[own]
+        marks, queue = np.zeros((2, body.count), np.int32)
+        # What lies wholly in a solid with holes may belong there, as in a pipe or a vase.
+        for starts, grade in (
+            (seeds, inside.CAPPED),
+            (self._one_of_each_part[member], inside.WATERTIGHT),
+        ):
+            free = starts[~body.pinned[starts]].astype(np.int64)
+            inside.flood(*args, layout.members[member].neighbours, free, float(grade), queue, marks)
+        rows = own.start + np.flatnonzero((marks > 0) & ~body.pinned)
+        points.flags[rows] |= IGNORES_COLLIDERS
+
+        thickness = max(
+            body.thickness(self._members[member].job.settings), 0.01 * body.mesh.spacing
+        )
+        columns, weights = np.empty(len(rows), np.int64), np.zeros((len(rows), 3), np.float32)
+        radii = body.mesh.spacing, 1e4 * body.mesh.spacing
+        inside.nearest_faces(*args[:3], rows, radii, 0.5 * thickness, columns, weights)
+        found = columns >= 0
+        faces = layout.forest.indices.T[columns[found]]
+        return untangling.onto_faces(
+            points.positions, rows[found], faces, weights[found], thickness
+        )
+
+    def _apart(self, columns: np.ndarray, triangles: np.ndarray, shapes: np.ndarray) -> Nudges:
+        """Return nudges that take crossing triangles (2, n, 3) back through each other."""
+        layout, positions = self._layout, self._points.positions
+        normals = unit(area_vectors(positions, triangles.reshape(-1, 3))).reshape(triangles.shape)
+        faces, facing = np.zeros_like(columns), np.ones(columns.shape)
+        solid = np.zeros(columns.shape[1], bool)
+        for number in np.unique(shapes):
+            shape, chosen = layout.shapes[number], shapes == number
+            if not len(shape.faces):
+                continue
+            faces[chosen] = columns[chosen] - layout.columns(number, FACES).start
+            if number < len(self._members):
+                facing[chosen] = shape.facing[faces[chosen]]
+            else:
+                grades = layout.colliders[number - len(self._members)].grades
+                solid[chosen[1]] = grades[faces[chosen]] > 0
+        piercings = untangling.find_piercings(positions, triangles, normals * facing[..., None])
+
+        # For each triangle, how far toward the front of the other it belongs.
+        sides = untangling.smaller_sides(triangles, piercings) * facing[::-1]
+        sides += [self._layers.sides(shapes[i], shapes[1 - i], faces[1 - i]) for i in (0, 1)]
+        sides[:, solid] = [[1], [0]]
+        directions = normals[1] * sides[0, :, None] - normals[0] * sides[1, :, None]
+        return untangling.past_each_other(
+            triangles, piercings, directions, self._strides[shapes[0]]
+        )

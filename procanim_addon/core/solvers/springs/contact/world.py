@@ -1,0 +1,143 @@
+"""Keeps the pairs of all members and colliders up to date, step by step."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ....base.job import Chunk
+from ....base.settings import Values
+from ....physics.colliders.settings import SURFACES
+from ..member import Member
+from ..time_step import Interval
+from . import detection, pair_list, shapes, untangling
+from .collider_shapes import ColliderShape
+from .layout import Layout
+from .meetings import Meeting, Searches
+from .records import CROSSES_CLOTH, CROSSES_COLLIDER, IGNORES_COLLIDERS, new_contacts
+from .shapes import CAPS, EDGES, FACES, VERTICES
+from .tangles import Tangles
+
+#: An overlap shrinks at this rate, in 1/s, but no faster than this many m/s.
+_RECOVERY_RATE, _RECOVERY_SPEED = 150.0, 0.5
+_ALL_TREES = VERTICES, EDGES, FACES, CAPS
+
+
+class World:
+    """The members' present bodies, and the shapes of the colliders that they meet."""
+
+    def __init__(
+        self, members: list[Member], meetings: list[Meeting], colliders: list[ColliderShape]
+    ) -> None:
+        self._members, self._origin = members, members[0].body.origin
+        self._layout = layout = Layout([shapes.of_body(m.body) for m in members], colliders)
+        self.searches = Searches(members, meetings, layout)
+        self.contacts = new_contacts(layout.cloth_rows, int(layout.starts[-1]))
+        #: Each member's first row in the contacts' points.
+        self.first_rows = layout.starts[: len(members)].tolist()
+        points = self.contacts.points
+        points.paths[:, 3] = np.inf
+        self._offsets = [np.append(m.body.origin - self._origin, 0).astype("f4") for m in members]
+        for i, shape in enumerate(layout.members):
+            points.reference[layout.rows(i), :3] = shape.points + self._offsets[i][:3]
+            points.reference[layout.rows(i), 3] = i
+        self._tangles = Tangles(members, layout, self.searches, points)
+        #: For each still collider, the pose that its rows and trees hold.
+        self._placed: dict[int, np.ndarray] = {}
+        #: The shapes that move in this step.
+        self._moving: list[int] = []
+
+    def begin_step(
+        self,
+        inputs: Chunk,
+        settings: list[Values],
+        interval: Interval,
+        poses: np.ndarray,
+        snagged: list[np.ndarray],
+        tangled: bool,
+    ) -> bool:
+        """List a step's pairs, with nudges if it may be `tangled`. Return whether it is.
+
+        `poses` (2, n, 3, 4) are those of the job's colliders at the step's two ends.
+        """
+        layout, points, control = self._layout, self.contacts.points, self.contacts.control
+        frictions = inputs.at(SURFACES, interval.middle)[:, 1] if layout.colliders else np.zeros(0)
+        self.searches.update(settings, frictions)
+        self._place_members()
+        self._place_colliders(inputs, interval, poses)
+        control["recovery"] = min(_RECOVERY_RATE * interval.h, 0.3)
+        control["max_recovery"] = _RECOVERY_SPEED * interval.h
+        control["groups"] = control["crossed"] = points.flags[:] = 0
+
+        nudges = self._find_tangles() if tangled else []
+        tangled = bool(points.flags.any())
+        for i, rows in enumerate(snagged):
+            points.flags[layout.rows(i)][rows] |= IGNORES_COLLIDERS
+        if nudges:
+            self.contacts = pair_list.append(
+                self.contacts, [untangling.as_pairs(nudges, interval.h)]
+            )
+        self._detect(interval.substeps)
+        return tangled
+
+    def renew(self, substeps: int) -> None:
+        """Bring the list up to date for the vertices that strayed, with `substeps` to go."""
+        detection.renew_paths(self.contacts)
+        self._detect(substeps)
+
+    def check(self) -> bool:
+        """Tell the members where they cross, after a step. Return whether anything is tangled."""
+        self._place_members()
+        self._find_tangles()
+        flags = self.contacts.points.flags
+        for i, member in enumerate(self._members):
+            member.crossed = flags[self._layout.rows(i)] & (CROSSES_CLOTH | CROSSES_COLLIDER) > 0
+        return bool(flags.any())
+
+    def _detect(self, substeps: int) -> None:
+        layout, points = self._layout, self.contacts.points
+        trees = layout.trees(self._moving, (VERTICES, EDGES, FACES))
+        layout.refit(trees, points.paths, points.strides, substeps)
+        self.contacts = pair_list.extend(
+            self.contacts, layout.forest, self.searches.pairs, substeps
+        )
+
+    def _find_tangles(self) -> list[untangling.Nudges]:
+        layout, points = self._layout, self.contacts.points
+        trees = [layout.trees([s], (layout.shapes[s].skin, CAPS)) for s in self._moving]
+        layout.refit(np.concatenate(trees), points.positions, points.strides, 0)
+        return self._tangles.find()
+
+    def _place_members(self) -> None:
+        """Copy the members' vertices, and expect each to go on as it is going."""
+        points = self.contacts.points
+        for i, member in enumerate(self._members):
+            rows, count = self._layout.rows(i), member.body.count
+            np.add(member.state.positions[:count], self._offsets[i], out=points.positions[rows])
+            points.positions[rows, 3] = (self.searches.reaches[i] / 2) ** 2
+            points.displacements[rows] = member.state.displacements[:count]
+            points.paths[rows] = points.positions[rows]
+            points.strides[rows] = points.displacements[rows]
+            points.strides[rows, 3] = 1
+
+    def _place_colliders(self, inputs: Chunk, interval: Interval, poses: np.ndarray) -> None:
+        layout, points = self._layout, self.contacts.points
+        self._moving = list(range(len(self._members)))
+        for s, shape in enumerate(layout.colliders, len(self._members)):
+            own = poses[:, shape.variant.collider].copy()
+            own[:, :, 3] -= self._origin
+            still = not shape.variant.deforming and np.array_equal(own[0], own[1])
+            if still and np.array_equal(self._placed.get(s, ()), own):
+                continue
+            rows = layout.rows(s)
+            start = shape.vertices_at(inputs, interval.frame + interval.start, own[0])
+            end = shape.vertices_at(inputs, interval.frame + interval.end, own[1])
+            points.positions[rows, :3] = points.paths[rows, :3] = start
+            points.displacements[rows, :3] = (end - start) / interval.substeps
+            points.strides[rows] = points.displacements[rows]
+            self._placed.pop(s, None)
+            if still:
+                self._placed[s] = own
+                layout.refit(layout.trees([s], _ALL_TREES), points.positions, points.strides, 0)
+            else:
+                self._moving.append(s)
+        self.contacts.control["moving_rows"] = layout.starts[self._moving[-1] + 1]
