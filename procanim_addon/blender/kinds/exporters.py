@@ -71,7 +71,11 @@ class DeformedMeshExporter(Exporter):
                     "Bake again, or undo the edit."
                 )
 
-        return [deformed.define(source, self.point_width(source), check)]
+        return [deformed.define(source, self.point_width(source), check, self.mesh_definer(source))]
+
+    def mesh_definer(self, source: Source) -> deformed.DefineMesh | None:
+        """Return a function that defines the faces' prim, if the usual one will not do."""
+        return None
 
     def fits(self, source: Source, surface: Surface) -> bool:
         """Return whether the object's present geometry is what was baked."""

@@ -29,19 +29,30 @@ class _Part(NamedTuple):
     margin: float  # How far it reaches beyond them, in metres.
 
 
-def define(source: Source, width: float, check: Callable[[Surface], None]) -> FrameWriter:
+#: Defines the prim for the object's faces, given its mesh ahead of playback.
+DefineMesh = Callable[[Source, bpy.types.Mesh], FrameWriter]
+
+
+def define(
+    source: Source,
+    width: float,
+    check: Callable[[Surface], None],
+    define_mesh: DefineMesh | None = None,
+) -> FrameWriter:
     """Define the faces as a mesh and the loose edges as curves; with neither, define points.
 
     `width` is that of curves and points, in metres. `check` raises if the object's present
-    geometry is not what was baked.
+    geometry is not what was baked. `define_mesh` replaces the usual way of writing the faces.
     """
-    parts, set_normals = [], None
+    parts, set_normals, write_mesh = [], None, None
     with helpers(source.made.scene) as made:
         proxy = BodyProxy(source.obj, (), made)
         depsgraph = go_to(made.scene, source.manifest.frame_start)
         surface, mesh = proxy.surface(depsgraph), proxy.mesh(depsgraph)
         check(surface)
-        if len(mesh.polygons):
+        if len(mesh.polygons) and define_mesh:
+            write_mesh = define_mesh(source, mesh)
+        elif len(mesh.polygons):
             part, set_normals = _define_mesh(source, mesh)
             parts.append(part)
         loose = np.delete(surface.edges, column(mesh.loops, "edge_index", "i4"), axis=0)
@@ -55,8 +66,10 @@ def define(source: Source, width: float, check: Callable[[Surface], None]) -> Fr
             set_array(prim.CreateVelocitiesAttr(), baked["velocity"][vertices], frame)
         if set_normals:
             set_normals(baked["position"], frame)
+        if write_mesh:
+            write_mesh(frame)
 
-    return write if parts else points.define_uniform(source, "Points", width)
+    return write if parts or write_mesh else points.define_uniform(source, "Points", width)
 
 
 def _define_mesh(

@@ -76,7 +76,7 @@ def deforming_normals(
 
     They are computed in the object's own space, to which its custom normals belong.
     """
-    linear = _invertible(linear)
+    linear = invertible(linear)
     orient(prim, linear)
     to_object, mesh = np.linalg.inv(linear).T.astype("f4"), shaded.mesh
     if shaded.has_modifiers:  # What is smooth at first may crease later.
@@ -90,7 +90,7 @@ def deforming_normals(
     return write
 
 
-def _invertible(linear: np.ndarray) -> np.ndarray:
+def invertible(linear: np.ndarray) -> np.ndarray:
     """Return the same matrix, but at full size along any axis that it flattens."""
     left, sizes, right = np.linalg.svd(linear)
     full = sizes[0] or 1
@@ -106,7 +106,7 @@ def define_static(
     set_uvs(prim, mesh)
     set_points(prim, vertices_of(mesh) @ linear.T + shift)
     orient(prim, linear)
-    set_normals(prim, mesh, _invertible(linear))
+    set_normals(prim, mesh, invertible(linear))
     if material := next(filter(None, mesh.materials), None):
         set_array(prim.CreateDisplayColorAttr(), [material.diffuse_color[:3]])
     return prim

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from typing import Any
 
 import bpy
@@ -12,18 +13,25 @@ from ..nodes.playback import FROM_USD, READERS
 
 
 def playback_copy(
-    obj: bpy.types.Object, made: Helpers, retimed: bool, inputs: dict[str, Any]
+    obj: bpy.types.Object,
+    made: Helpers,
+    retimed: bool,
+    inputs: dict[str, Any],
+    kept: Container[str] = (),
 ) -> bpy.types.Object:
     """Return a copy of `obj` that has only the playback modifier, with these inputs.
 
     It shows every point of the cache, whatever Thin Viewport and Play from USD say. Unless
-    `retimed`, its frames are those of the bake.
+    `retimed`, its frames are those of the bake. Modifiers whose names are `kept` stay too.
     """
     copy = made.link(obj.copy())
     copy.procanim.kind, copy.hide_viewport = "", False  # No handler is to take it for a duplicate.
     modifier = playback.require_modifier(copy)
     for other in [other for other in copy.modifiers if other != modifier]:
-        copy.modifiers.remove(other)
+        if other.name in kept:
+            other.show_viewport = True
+        else:
+            copy.modifiers.remove(other)
     modifier.show_viewport = True
     fixed = {"Thin Viewport": False, **inputs}
     fixed |= {} if retimed else {"Time Offset": 0.0, "Speed": 1.0}

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+from ....core.cache.outputs import RIPS
 from ...sampling.samples import Surface
+from ...usd.deformed import DefineMesh
 from ...usd.source import Source
 from ..exporters import DeformedMeshExporter
-from . import rest_data
+from . import rest_data, torn_export
 
 
 class SpringsExporter(DeformedMeshExporter):
     def point_width(self, source: Source) -> float:
         return 2 * source.look("strand_radius")
+
+    def mesh_definer(self, source: Source) -> DefineMesh | None:
+        return torn_export.define_mesh if RIPS in source.manifest.outputs else None
 
     def fits(self, source: Source, surface: Surface) -> bool:
         return rest_data.matches(source.bake, surface)

@@ -20,6 +20,7 @@ from .mesh import Mesh, Pattern, Pose, weld
 from .model import FAMILY, Batch, Model, Springs
 from .patches import Partition
 from .rest_lengths import RestLengths
+from .rip_format import CUTS, can_tear
 from .settings import EDGES, LIMITS, MATRIX, PINS, SPRING, TRIANGLES, VERTICES
 from .spring_families import FAMILY_COUNT, LIMIT_FAMILY, SpringPacker
 from .strand_decimation import decimate
@@ -30,6 +31,7 @@ from .topology import NO_SPRINGS, Hinges, Material, SpringSet
 
 if TYPE_CHECKING:
     from .sewing import Seams
+    from .splitting import Rips
 
 #: A pin of at least this weight follows the animation exactly.
 _HARD_PIN = 0.999
@@ -51,7 +53,7 @@ class Body:
 
     It depends only on the job and on `changes`, which say what has happened to its topology during
     the bake. Sewing gives `welded` (see `Seams`), `welded_at` in seconds, and `welded_shape`, which
-    has each vertex's position then.
+    has each vertex's position then. Tearing gives its cuts (see `splitting`).
     """
 
     def __init__(self, job: Job, first: Chunk, changes: Arrays | None = None) -> None:
@@ -64,6 +66,13 @@ class Body:
             self._full_mesh = self.seams.mesh
         #: Whether no stitch is left to weld.
         self.sewing_done = not (self.seams and len(self.seams.open))
+        #: How its rips have split the mesh, if it can tear.
+        self.rips: Rips | None = None
+        if can_tear(job, first) or CUTS in self.changes:
+            from . import splitting
+
+            self.rips = splitting.Rips(job, self._full_mesh, self.changes)
+            self._full_mesh = self.rips.mesh
         #: The artist's vertices that ride on a decimated strand, if any.
         self.embedded = None
         self.mesh = self._full_mesh
@@ -162,17 +171,24 @@ class Body:
 
     def mean_at_points(self, values: np.ndarray) -> np.ndarray:
         """Return, for each point, the mean of the values (v, k) of its vertices."""
-        owners = self.mesh.point_of_vertex
+        owners = (self.rips.whole if self.rips else self.mesh).point_of_vertex
         sums = np.column_stack([np.bincount(owners, column, self.count) for column in values.T])
-        return sums / np.maximum(np.bincount(owners, minlength=self.count), 1)[:, None]
+        means = sums / np.maximum(np.bincount(owners, minlength=self.count), 1)[:, None]
+        return means[self.rips.origins] if self.rips else means
+
+    @property
+    def weakness(self) -> np.ndarray:
+        """For each point, from 0 to 1, how much sooner it tears."""
+        return self._vertex_group(names.WEAKNESS, 0)
 
     def _vertex_group(self, name: str, default: float) -> np.ndarray:
         """Return a group's weights, the largest where vertices are welded."""
         if name not in self._job.static:
             return np.full(len(self.mesh.points), default, float)
         weights = np.zeros(len(self.mesh.points))
-        np.maximum.at(weights, self.mesh.point_of_vertex, self._job.static[name])
-        return weights
+        owners = (self.rips.whole if self.rips else self.mesh).point_of_vertex
+        np.maximum.at(weights, owners, self._job.static[name])
+        return weights[self.rips.origins] if self.rips else weights
 
     def _build_material(self) -> Material:
         mesh, name = self.mesh, self._job.settings["topology"]
@@ -214,11 +230,21 @@ class Body:
         self.partition.records["hinges"] = np.column_stack([columns[:-1], columns[1:]])
         return concatenate(batches)
 
+    def _pins_to_stiffen(self) -> np.ndarray:
+        """Return the pins near which the stretch springs get more passes.
+
+        Along a whole pinned border, those would crowd the strain into the rest and tear it early.
+        """
+        if self.rips is None:
+            return self.pinned
+        holding = np.not_equal(*self.pinned[self.mesh.edges.T]).sum()
+        return self.pinned & (holding < np.sqrt(self.count) / 2)
+
     def _pack_springs(self) -> Springs:
         settings, material, soft = self._job.settings, self.material, self.soft_pinned
         packer = SpringPacker(self.mesh, self.inverse_masses, self.partition)
         if settings["topology"] == "cloth" and settings["integrator"] == "xpbd":
-            families = [packer.split_cloth_stretch(material.stretch, self.pinned)]
+            families = [packer.split_cloth_stretch(material.stretch, self._pins_to_stiffen())]
         else:
             families = [packer.split(material.stretch)]
         gaps = self.mesh.distances(self.seams.open) if self.seams else None

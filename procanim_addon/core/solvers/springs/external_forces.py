@@ -11,7 +11,7 @@ from ...base.job import Chunk, Job
 from ...base.settings import Values
 from ...compute.float4 import load_rows
 from ...compute.jit import bare_kernel, parallel
-from ...compute.lanes import WIDTH, dot, reduce_max, splat, sqrt, store, where
+from ...compute.lanes import WIDTH, dot, load, reduce_max, splat, sqrt, store, where
 from ...compute.vectors import Record, cross, length, triple, unit
 from ...physics import fields, forces
 from ...physics.gas_wind.baked_wind import BakedWind, wind_at
@@ -40,6 +40,9 @@ class ExternalForces:
     def __init__(self, body: Body, job: Job) -> None:
         self._body, self._gas_wind = body, BakedWind(job, body.origin)
         self.table = body.vertex_table(EXTERNAL_ROWS)
+        #: One row: what the pressure is multiplied by at each vertex.
+        self.pressure_shares = body.vertex_table(1)
+        self.pressure_shares[:] = 1
 
     def max_gas_speed(self, state: State, inputs: Chunk, frame: int, strength: float) -> float:
         """Return the highest speed of a gas's air at any vertex, from `frame` to the next."""
@@ -76,6 +79,7 @@ class ExternalForces:
         args = (
             state,
             surface.area_vectors,
+            self.pressure_shares,
             uniform,
             force_fields,
             gas,
@@ -110,6 +114,7 @@ def _fill(
     stop: int,
     state: State,
     areas: np.ndarray,
+    pressure_shares: np.ndarray,
     uniform: Record,
     force_fields: np.ndarray,
     gas: Record,
@@ -126,7 +131,7 @@ def _fill(
         acceleration = forces.acceleration(
             uniform, force_fields, position, velocity, now, per_mass, splat(parameters.radius)
         )
-        acceleration += area * (inverse_mass * parameters.pressure)
+        acceleration += area * (inverse_mass * parameters.pressure * load(pressure_shares, 0, i))
         if uniform.charge != 0:
             # The mean over the step of a steady rotation, which keeps the speed.
             axis = forces.gyrofrequency(uniform, per_mass) * (0.5 * parameters.seconds)

@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from ...base.errors import ProcAnimError
 from ...base.job import SAMPLES_PER_FRAME, Arrays, Chunk, Job
 from ...base.settings import Values
 from ...cache import flaws
+from ...cache.outputs import RIPS
 from ...compute.jit import aligned
 from .body import Body
 from .external_forces import ExternalForces
@@ -24,6 +25,9 @@ from .overstretch import StretchGauge
 from .settings import POINT
 from .state import State, displacement_range, in_world, new_state
 from .time_step import Interval, SubstepEstimator, bulk_modulus
+
+if TYPE_CHECKING:
+    from .tearing import Tearing
 
 #: In m/s: the noise in cloth's starting velocity. A perfectly flat sheet could never buckle.
 _STARTING_NOISE = 1e-5
@@ -56,6 +60,11 @@ class Member:
         self._estimator = SubstepEstimator(body, (job.frame_end - job.first_frame) / job.fps)
         self._external = ExternalForces(body, job)
         self.forces = Forces(self._external.table, bending=aligned(body.rows, 4))
+        self._tearing: Tearing | None = None
+        if body.rips:
+            from . import tearing
+
+            self._tearing = tearing.Tearing(body, body.rips)
         # The vertices whose animation is followed, and the rows that follow it.
         pinned = np.flatnonzero(body.pinned)
         self._animated = np.concatenate([pinned, body.soft_pinned])
@@ -79,6 +88,10 @@ class Member:
         totals = body.mean_at_points(masses)
         for table, before in zip(self.state[:2], state[:2], strict=True):
             table[: body.count, :3] = body.mean_at_points(before[rows, :3] * masses) / totals
+            if body.rips and old.rips:  # A rip's two sides share their vertices.
+                corners = body.rips.split_corners
+                then = before[old.rips.point_of_corner[corners], :3]
+                table[body.rips.point_of_corner[corners], :3] = then
         self._reset_inverse_masses()
 
     def speed_range(self) -> float:
@@ -110,6 +123,8 @@ class Member:
             body.seams.damp(self.state, body.masses, body.pinned, self.time, seconds)
         if not self.implicit:
             self._reset_inverse_masses()  # The explicit integrators' sums round them.
+        if body.rips and settings["pressure"]:
+            self._external.pressure_shares[0, : body.count] = body.rips.pressure_shares(self.time)
         find_external = self._external.prepare(self.state, inputs, settings, interval)
 
         def find_forces() -> None:
@@ -126,6 +141,10 @@ class Member:
             self._require_bounded(interval.frame + 1, settings)
         before, self.time = self.time, self.time + interval.substeps * interval.h
         self._weld_seams(before)
+        if self._tearing:
+            positions = self.state.positions
+            if cuts := self._tearing.after_step(positions, settings, before, self.time):
+                self.rebuild(**cuts)
 
     def _weld_seams(self, step_start: float) -> None:
         body, positions = self.body, self.state.positions
@@ -223,7 +242,8 @@ class Member:
             points = in_world(state, np.arange(body.count, dtype="i4"), body.origin, self._h)
             orientations = state.positions[body.orientation_start :]
             body.embedded.interpolate(body.mesh, points, orientations, vertices)
-        return {"points": flaws.marked(vertices.view(POINT)[:, 0], self._flaws())}
+        marked = flaws.marked(vertices.view(POINT)[:, 0], self._flaws())
+        return {"points": marked} | self._rip_outputs()
 
     def _flaws(self) -> Arrays:
         """Return a bool a vertex, for each flaw that the body has now."""
@@ -232,11 +252,19 @@ class Member:
         rows = self.body.mesh.point_of_vertex
         return {name: marks[rows] for name, marks in found.items() if marks.any()}
 
+    def _rip_outputs(self) -> Arrays:
+        if not (rips := self.body.rips):
+            return {}
+        motion = in_world(self.state, rips.listed_points, self.body.origin, self._h)
+        return {RIPS: rips.table(motion)}
+
     def constants(self) -> Arrays:
         return {"springs": self.body.springs_to_draw()}
 
     def checkpoint(self) -> Arrays:
         changes = {_CHANGE + name: array for name, array in self.body.changes.items()}
+        if self._tearing:
+            changes["strain_window"] = self._tearing.window.copy()
         return {"state": np.stack(self.state), "numbers": np.array([self._h, self.time]), **changes}
 
     def restore(self, saved: Arrays) -> None:
@@ -245,5 +273,7 @@ class Member:
             self._adopt(Body(self.job, self._first, changes))
         for table, rows in zip(self.state, saved["state"], strict=True):
             table[:] = rows
+        if self._tearing:  # A live preview may have turned tearing on since.
+            self._tearing.window[:] = saved.get("strain_window", 0)
         self._h, self.time = saved["numbers"].tolist()
         self._reset_inverse_masses()  # A live preview may go on from a state with another mass.

@@ -19,6 +19,8 @@ CORNER_KEY = ("vertex", "next", "previous")
 TORN_VERTEX = "torn_vertex"
 #: One corner on a rip. It keeps its row on all later frames.
 CORNER = np.dtype([*POINT.descr, *((name, "<f4") for name in (*CORNER_KEY, TORN_VERTEX))])
+#: The name in `Body.changes` of the sides that have ripped.
+CUTS = "cuts"
 
 
 def can_tear(job: Job, first: Chunk) -> bool:
