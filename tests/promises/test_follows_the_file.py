@@ -96,6 +96,9 @@ class TestFollowsTheFile:
         assert_plays(baked, 5)
 
     def assert_shares_and_then_splits(self, baked, action):
+        if "together" in api.settings(baked):  # Else its duplicate would be a new input.
+            api.update(baked, together=False)
+            api.bake(baked)
         twin = baked.copy()
         bpy.context.scene.collection.objects.link(twin)
         assert_plays(twin, 5)
