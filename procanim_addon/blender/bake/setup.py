@@ -159,7 +159,10 @@ def add(
     adapters.result_of(target).on_added(target)
     if preset:
         target.procanim.stage = preset.stage
-        adapters.of(target).add_helpers(target, preset.scene, given)
+        companions = adapters.of(target).add_helpers(target, preset.scene, given) or {}
+        shared = {key: value for key, value in given.items() if key not in kind.vertex_groups}
+        for companion, own in companions.items():
+            add(kind, companion, None, None, preset.settings | own | shared)
     if obj is None:
         adapters.of(target).place(target)
     return target

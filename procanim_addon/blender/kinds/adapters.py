@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import importlib
-from typing import Any
+from typing import Any, TypeAlias
 
 import bpy
 
@@ -19,6 +19,9 @@ from ..sampling.baked_surface import BakedSurface
 from ..sampling.samples import Channel, Request, Samples
 from ..scene import simulation
 from ..scene.properties import FORMAT
+
+#: Further objects that get a preset's simulation, each with its own changes to the settings.
+Companions: TypeAlias = dict[bpy.types.Object, Values]
 
 
 class Adapter:
@@ -73,8 +76,9 @@ class Adapter:
         """Return changes to a new simulation's default or preset settings that suit its object."""
         return {}
 
-    def add_helpers(self, obj: bpy.types.Object, scene: Values, given: Values) -> None:
+    def add_helpers(self, obj: bpy.types.Object, scene: Values, given: Values) -> Companions | None:
         """Make what a preset's scene table asks for, except for the settings that were given."""
+        return None
 
     def place(self, obj: bpy.types.Object) -> None:
         """Move an object that ProcAnim has just made at the cursor to where it should start."""

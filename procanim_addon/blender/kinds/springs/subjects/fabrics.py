@@ -83,6 +83,22 @@ def _cloak(nodes: Builder) -> Value:
     return surfaces.with_fill_light(nodes, _thin(nodes, colour, 0.3, 0.25), colour, 0.04)
 
 
+def _jersey(nodes: Builder) -> Value:
+    """Make a sailor's stripes, below a plain yoke."""
+    _, v, _ = nodes.xyz(_uv(nodes))
+    stripes = _band(nodes, nodes.math("FRACT", nodes.math("MULTIPLY", v, 15)), 0.6, 0.2)
+    stripes = nodes.math("MULTIPLY", stripes, nodes.math("GREATER_THAN", v, 0.2))
+    colour = nodes.mix("RGBA", stripes, rgba("#f1ece0"), rgba("#1a3578"))
+    return surfaces.with_fill_light(nodes, surfaces.diffuse_gloss(nodes, colour), colour, 0.06)
+
+
+def _twill(nodes: Builder) -> Value:
+    _, v, _ = nodes.xyz(_uv(nodes))
+    lines = nodes.math("ADD", _band(nodes, v, 0.94, 0.022), _band(nodes, v, 0.89, 0.007))
+    colour = nodes.mix("RGBA", lines, rgba("#c8141e"), rgba("#f1ece0"))
+    return surfaces.with_fill_light(nodes, _thin(nodes, colour, 0.2), colour, 0.06)
+
+
 def _starred(nodes: Builder, flat: Value, colour: Value) -> Value:
     """Add a star of eight points about the origin of `flat`."""
     x, y, _ = nodes.xyz(flat)
@@ -136,6 +152,8 @@ _FABRICS: dict[str, tuple[str, Callable[[Builder], Value]]] = {
     "denim": ("#2f4f86", _denim),
     "rubber": ("#e8601c", _rubber),
     "cloak": ("#c8141e", _cloak),
+    "jersey": ("#f1ece0", _jersey),
+    "twill": ("#c8141e", _twill),
     "ensign": ("#c8202c", _ensign),
     "standard": ("#c8141e", _standard),
     "bunting": ("#ffc93c", _bunting),

@@ -45,24 +45,38 @@ def add(obj: bpy.types.Object) -> tuple[bpy.types.Object, bpy.types.Object]:
     with _in_view(rig):
         _add_bones(rig, bones)
     flesh = {name: _flesh(name, bone) for name, bone in bones.items()}
-    skin = surfaces.mottled("Figure", ["#2a2c3a", "#363a4c"], 4, gloss=0.35)
+    paint = surfaces.mottled("Figure", ["#2a2c3a", "#363a4c"], 4, gloss=0.35)
     ball = solids.ball(1, 6)
     balls = (solids.moved(ball, row[:3], scale=row[3]) for row in np.vstack([*flesh.values()]))
-    body = parts.prop(obj, "Body", skin, *balls)
+    body = parts.prop(obj, "Body", paint, *balls)
     _melt(body)
-
-    points = np.array([vertex.co for vertex in body.data.vertices])
-    gaps = np.array(
-        [
-            (np.linalg.norm(points[:, None] - rows[:, :3], axis=2) - rows[:, 3]).min(axis=1)
-            for rows in flesh.values()
-        ]
-    )
-    weights = np.exp((gaps.min(axis=0) - gaps) / 0.012)
-    for name, row in zip(bones, weights / weights.sum(axis=0), strict=True):
-        parts.add_group(body, name, row.round(2))
+    skin(body)
     bind(body, rig)
     return rig, body
+
+
+def skin(obj: bpy.types.Object, names: tuple[str, ...] = ()) -> None:
+    """Give a mesh a vertex group for each bone, or for those named, by how near their flesh is."""
+    bones, points = _bones(), np.array([vertex.co for vertex in obj.data.vertices])
+    flesh = {name: _flesh(name, bones[name]) for name in names or bones}
+    gaps = np.array([_gaps(points, rows).min(axis=1) for rows in flesh.values()])
+    weights = np.exp((gaps.min(axis=0) - gaps) / 0.012)
+    for name, row in zip(flesh, weights / weights.sum(axis=0), strict=True):
+        parts.add_group(obj, name, row.round(2))
+
+
+def kept_clear(points: np.ndarray, clearance: float) -> np.ndarray:
+    """Return points (n, 3), with those nearer to the figure at rest than this moved outward."""
+    balls = np.vstack([_flesh(name, bone) for name, bone in _bones().items()])
+    gaps = _gaps(points, balls)
+    away = points - balls[gaps.argmin(axis=1), :3]
+    short = np.maximum(clearance - gaps.min(axis=1), 0)
+    return points + away * (short / np.linalg.norm(away, axis=1))[:, None]
+
+
+def _gaps(points: np.ndarray, balls: np.ndarray) -> np.ndarray:
+    """Return the distance of each point from each sphere's surface."""
+    return np.linalg.norm(points[:, None] - balls[:, :3], axis=2) - balls[:, 3]
 
 
 def bind(obj: bpy.types.Object, rig: bpy.types.Object) -> None:

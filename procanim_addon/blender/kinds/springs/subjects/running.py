@@ -30,7 +30,8 @@ _FOOT = np.array(
 )
 
 
-def animate(rig: bpy.types.Object) -> None:
+def animate(rig: bpy.types.Object, arms_out: float = -8) -> None:
+    """Key the run. `arms_out` is in degrees from the rest pose."""
     start = rig.location.x
     onward = parts.key(rig, "location", 0, [(0, start), (1, start + SPEED)])
     onward.extrapolation = "LINEAR"
@@ -38,7 +39,7 @@ def animate(rig: bpy.types.Object) -> None:
         key.interpolation = "LINEAR"
 
     phases = np.linspace(0, 1, _KEYS + 1)
-    poses = [_pose(phase) for phase in phases]
+    poses = [_pose(phase, arms_out) for phase in phases]
     channels = {("Hips", "location", 1): [_height(phase) - HIP for phase in phases]}
     for name in poses[0]:
         rest = rig.data.bones[name].matrix_local.to_quaternion()
@@ -60,7 +61,7 @@ def _height(phase: float) -> float:
     return 0.905 - 0.035 * math.cos(2 * math.tau * (phase - 0.13))
 
 
-def _pose(phase: float) -> dict[str, tuple[float, float, float]]:
+def _pose(phase: float, arms_out: float) -> dict[str, tuple[float, float, float]]:
     """Return each bone's rotation from its parent's, in degrees about the figure's own axes."""
     lean, swing = 8, math.cos(math.tau * (phase - 0.88))
     pose: dict[str, tuple[float, float, float]] = {
@@ -76,6 +77,6 @@ def _pose(phase: float) -> dict[str, tuple[float, float, float]]:
         pose["Thigh" + side] = (-2 * sign, thigh - lean, 4 * swing)
         pose["Shin" + side] = (0, 2 * fold, 0)
         pose["Foot" + side] = (0, toes - thigh - 2 * fold, 0)
-        pose["Arm" + side] = (-8 * sign, 38 * sign * swing + 2, 0)
+        pose["Arm" + side] = (arms_out * sign, 38 * sign * swing + 2, 0)
         pose["Forearm" + side] = (0, 8 * sign * swing - 100, -10 * sign)
     return pose
