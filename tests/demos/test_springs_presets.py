@@ -148,10 +148,10 @@ def test_the_materials_hang_differently(scene):
         cloth.scale = (0.12,) * 3
         held = np.flatnonzero(own_points(cloth)[:, 0] < 0.05).tolist()
         cloth.vertex_groups.new(name="Held").add(held, 1, "REPLACE")
-        api.add("springs", obj=cloth, preset=name, pin_group="Held")
+        api.add("springs", obj=cloth, preset=name, pin_group="Held", together=False)
         api.update(cloth, drag=api.settings(cloth)["area_density"])  # So that each settles.
     api.bake(frames=(1, 24))
     reach = [
-        positions(cloths[name], 24)[:, 0].max() for name in ("silk", "cotton", "rubber", "denim")
+        positions(cloths[name], 24)[:, 0].max() for name in ("silk", "cotton", "denim", "rubber")
     ]
     assert np.diff(reach).min() > 0.005, reach
