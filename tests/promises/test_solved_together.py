@@ -18,7 +18,8 @@ from procanim_addon.core.base import resources
 from procanim_addon.core.solvers import registry
 from procanim_addon.core.solvers.registry import KINDS
 from procanim_addon.ui.simulation import running
-from support.helpers import bake_folders, camera, go_to, reopen, save, vertices
+from support.gates import Gate
+from support.helpers import bake_folders, camera, go_to, key, poly_line, reopen, save, vertices
 from support.layers import NAMES, all_files, cloth, layers, states
 from support.promise_rig import artists_data, cancel, differing, finish, start
 
@@ -97,6 +98,62 @@ class TestOneSolve:
         assert cli.main(["info", str(shot)]) == 0
         assert "solved together with 'Net'" in capfd.readouterr().out
         assert states() == BAKED
+
+
+class TestPhysical:
+    def test_each_pushes_the_other(self, pair):
+        def lowest(obj):
+            return min(api.read_frame(obj, n + 1)["position"][:, 2].min() for n in range(FRAMES))
+
+        top = pair[1]
+        api.update(top, area_density=5)
+        heights = []
+        for together in (False, True):
+            api.update(top, together=together)
+            api.bake()
+            heights.append([lowest(obj) for obj in pair])
+        (net_alone, fallen), (net_laden, caught) = heights
+        assert fallen < -1
+        assert caught > net_laden
+        assert net_laden < net_alone - 0.02
+
+    @pytest.mark.parametrize("shape", ["cloth", "strand"])
+    def test_a_longer_preroll_does_not_start_the_others_early(self, scene, shape):
+        """The late one turns and moves until it starts, so it has to follow its animation."""
+        if shape == "cloth":
+            late = cloth("Late", 5, velocity=(1, 0, 2))
+        else:
+            line = poly_line("Late", [(0.05 * n, 0, 5) for n in range(8)])
+            late = api.add("springs", line, hold=2)
+        for frame, share in ((-9, 0), (-3, 1)):
+            key(late, "location", frame, (share, 0, 5))
+            key(late, "rotation_euler", frame, (0, 0, 2 * share))
+        paths = []
+        for _ in range(2):
+            api.bake(late)
+            paths.append([api.read_frame(late, frame)["position"] for frame in (1, 3, 12)])
+            api.update(early := cloth("Early", -5), preroll=0.5)
+        np.testing.assert_allclose(paths[1][0], paths[0][0], atol=1e-5)
+        np.testing.assert_allclose(paths[1], paths[0], atol=0.01)
+        assert api.read_frame("Early", 1)["position"][:, 2].max() < early.location.z - 1
+
+    def test_one_that_waits_is_in_the_way_and_can_be_resumed(self, pair):
+        net, top = pair
+        api.update(top, preroll=1)
+        api.bake()
+        assert np.ptp(api.read_frame(net, 1)["position"][:, 2]) < 1e-5
+        np.testing.assert_allclose(api.read_frame(top, 1)["position"][:, 2], 1.01, atol=0.015)
+        before = all_files()
+        api.free()
+        with Gate(0).holding():
+            run = baking.BakeRun(net)
+        while (api.status(net).folder / "job" / "chunk_0.npz").exists():
+            assert run.poll()
+            time.sleep(0.005)
+        cancel(run)
+        assert [api.status(obj).can_resume for obj in pair] == [True, True]
+        api.bake(top, resume=True)
+        assert not differing(all_files(), before)
 
 
 class TestHonest:

@@ -150,7 +150,7 @@ def about_any(name: str, group: Iterable[str]) -> Iterator[None]:
 
 @memo.unchanging()
 def notices(obj: Object) -> list[str]:
-    """Return sentences on whom a simulation cannot be solved with, and on what the group shares."""
+    """Return sentences on whom a simulation is not solved with, or plays out of step with."""
     others = [other for other in _willing_with(obj) if other != obj]
     if not others:
         return []
@@ -170,20 +170,14 @@ def notices(obj: Object) -> list[str]:
         f"It is not solved together with {listed(other.name for other in apart)}, because {reason}."
         for reason, apart in reasons.items()
         if apart
-    ] + _shared_timing(obj, group)
+    ] + _playback_notices(obj, group)
 
 
-def _shared_timing(obj: Object, group: list[Object]) -> list[str]:
-    sentences = []
-    longest = max(group, key=lambda member: simulation.stored(member).preroll)
-    if (seconds := simulation.stored(longest).preroll) > simulation.stored(obj).preroll:
-        sentences.append(
-            f"It shares the Pre-roll of '{longest.name}', {seconds:g} s, "
-            "because they are solved together."
-        )
-    if out_of_step := [other.name for other in group if not retiming.are_in_step(obj, other)]:
-        sentences.append(
-            f"It plays out of step with {listed(out_of_step)}, so they may cross. "
-            "Give them the same Time Offset and Speed."
-        )
-    return sentences
+def _playback_notices(obj: Object, group: list[Object]) -> list[str]:
+    out_of_step = [other.name for other in group if not retiming.are_in_step(obj, other)]
+    if not out_of_step:
+        return []
+    return [
+        f"It plays out of step with {listed(out_of_step)}, so they may cross. "
+        "Give them the same Time Offset and Speed."
+    ]

@@ -24,7 +24,7 @@ from ..physics.colliders.settings import KINDS
 MEMBERS = "members"
 #: Static, (n,) bool, for each member of a group with colliders: those that act on it.
 COLLIDERS_USED = "colliders_used"
-_PREFIX = "member."
+_PREFIX, _OWN_PREROLL = "member.", "own_preroll"
 _BLAME = re.compile(r"<member (\d+)> ")
 
 _Item = TypeVar("_Item")
@@ -78,12 +78,18 @@ def member_jobs(job: Job) -> list[Job]:
     return [
         replace(
             job,
-            settings=settings | shared,
+            settings=settings | shared | {_OWN_PREROLL: settings["preroll"]},
             static=statics[index],
             folder=member_folder(job.folder, index, len(members)),
         )
         for index, settings in enumerate(members)
     ]
+
+
+def own_first_frame(member: Job) -> int:
+    """Return the frame at which a member would start alone. It waits until then."""
+    preroll = member.settings[_OWN_PREROLL if _OWN_PREROLL in member.settings else "preroll"]
+    return member.frame_start - round(preroll * member.fps)
 
 
 def member_chunks(chunk: Chunk, jobs: Sequence[Job]) -> list[Chunk]:

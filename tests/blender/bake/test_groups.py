@@ -63,11 +63,9 @@ def test_one_that_cannot_join_is_told_so(scene, settings, words):
     assert words in panel(top)
 
 
-def test_shared_timing_is_pointed_out(scene):
+def test_playing_out_of_step_is_pointed_out(scene):
     net, top = layers()
-    api.update(net, preroll=0.5)
     api.update(top, time_offset=3)
-    assert ["Pre-roll of 'Net', 0.5 s" in each for each in groups.notices(top)] == [True, False]
     assert ["out of step with 'Cloth'" in each for each in groups.notices(net)] == [True]
     api.update(net, time_offset=3)
     assert groups.notices(net) == []

@@ -46,6 +46,8 @@ _INTERIOR_FAMILY = 2
 _SMOOTHING_TIME = 0.01
 #: The largest bending rigidity, over the stiffness times an edge's length squared.
 _MAX_RIGIDITY = 0.05
+#: In `Body.changes`, while others in its group are in a longer pre-roll than its own.
+WAITING = "waiting"
 
 
 class Body:
@@ -53,7 +55,7 @@ class Body:
 
     It depends only on the job and on `changes`, which say what has happened to its topology during
     the bake. Sewing gives `welded` (see `Seams`), `welded_at` in seconds, and `welded_shape`, which
-    has each vertex's position then. Tearing gives its cuts (see `splitting`).
+    has each vertex's position then. Tearing gives its cuts (see `splitting`). `WAITING` pins all.
     """
 
     def __init__(self, job: Job, first: Chunk, changes: Arrays | None = None) -> None:
@@ -96,7 +98,7 @@ class Body:
         self._pin_weights = pins = self._vertex_group(PINS, 0)
         #: How far each vertex may stray, over `limit_distance`; infinite with no limit group.
         self.limit_weights = limits = self._vertex_group(LIMITS, np.inf)
-        self.pinned = (pins >= _HARD_PIN) | (limits <= 0)
+        self.pinned = (pins >= _HARD_PIN) | (limits <= 0) | (WAITING in self.changes)
         if settings["topology"] == "strands" and PINS not in job.static and settings["pin_roots"]:
             self.pinned[find_roots(mesh)] = True
         self.inverse_masses = np.where(self.pinned, 0, 1 / self.masses)

@@ -16,7 +16,8 @@ from ...base.settings import Values
 from ...cache import flaws
 from ...cache.outputs import RIPS
 from ...compute.jit import aligned
-from .body import Body
+from .. import group
+from .body import WAITING, Body
 from .external_forces import ExternalForces
 from .integration import ACCELERATION, Forces
 from .mesh import Pose
@@ -50,8 +51,10 @@ class Member:
         self.time = 0.0
         #: The first sample alone, which is all that a new body needs.
         self._first = Chunk(job, 0, {name: rows[:1].copy() for name, rows in first.arrays.items()})
-        self._adopt(Body(job, first))
-        self._set_starting_state(first)
+        self._starts_at = group.own_first_frame(job)
+        self._is_late = self._starts_at > job.first_frame
+        self._adopt(Body(job, first, {WAITING: np.array(True)} if self._is_late else None))
+        self._set_starting_state(first, job.first_frame, self.body.mesh.points)
 
     def _adopt(self, body: Body) -> None:
         """Take a new body, with a blank state. The solver notices, and finds contacts for that."""
@@ -139,12 +142,26 @@ class Member:
         self._settings = settings
         if interval.end == 1:
             self._require_bounded(interval.frame + 1, settings)
+        if WAITING in self.body.changes:
+            if interval.frame + interval.end == self._starts_at:
+                self._stop_waiting(inputs)
+            return
         before, self.time = self.time, self.time + interval.substeps * interval.h
         self._weld_seams(before)
         if self._tearing:
             positions = self.state.positions
             if cuts := self._tearing.after_step(positions, settings, before, self.time):
                 self.rebuild(**cuts)
+
+    def _stop_waiting(self, inputs: Chunk) -> None:
+        """Start from where the animation has brought it, as it would have started alone."""
+        held = self.state.positions[self.body.strands.rod_rows] if self.body.strands else None
+        self._adopt(Body(self.job, self._first))
+        points = self.body.animated_pose(inputs, self._starts_at).points
+        self._set_starting_state(inputs, self._starts_at, points)
+        self.state.displacements[:, :3] *= np.float32(self._h)
+        if self.body.strands:
+            self.state.positions[self.body.strands.rod_rows] = held
 
     def _weld_seams(self, step_start: float) -> None:
         body, positions = self.body, self.state.positions
@@ -188,24 +205,25 @@ class Member:
             step[name] = settings[name]
         return step
 
-    def _set_starting_state(self, first: Chunk) -> None:
+    def _set_starting_state(self, inputs: Chunk, frame: int, points: np.ndarray) -> None:
+        """Put it at `points`, with the displacements of a substep of one second."""
         body, state = self.body, self.state
-        state.positions[: body.count, :3] = body.mesh.points
+        state.positions[: body.count, :3] = points
         state.positions[body.orientation_start :, 3] = 1
-        state.displacements[: body.count, :3] = self._starting_velocities(first)
+        state.displacements[: body.count, :3] = self._starting_velocities(inputs, frame, points)
         if body.strands:
             state.displacements[body.strands.rod_rows, :3] = self.job.settings["spin"]
         self._reset_inverse_masses()
 
-    def _starting_velocities(self, first: Chunk) -> np.ndarray:
+    def _starting_velocities(self, inputs: Chunk, frame: int, points: np.ndarray) -> np.ndarray:
         """Return (n, 3) in m/s. A part with any pin starts out moving with the animation."""
         body, mesh, job = self.body, self.body.mesh, self.job
         now, soon = (
-            body.animated_pose(first, job.first_frame + sample / SAMPLES_PER_FRAME).points
+            body.animated_pose(inputs, frame + sample / SAMPLES_PER_FRAME).points
             for sample in (0, 1)
         )
         attached = np.isin(mesh.parts, mesh.parts[self._animated])[:, None]
-        arms = mesh.points - np.average(mesh.points, axis=0, weights=body.masses)
+        arms = points - np.average(points, axis=0, weights=body.masses)
         given = np.cross(job.settings["spin"], arms) + job.settings["velocity"]
         if job.settings["topology"] == "cloth":
             random = np.random.default_rng(job.settings["seed"])
@@ -236,7 +254,8 @@ class Member:
     def outputs(self) -> Arrays:
         body, state = self.body, self.state
         vertices = in_world(state, body.mesh.point_of_vertex, body.origin, self._h)
-        if body.seams and not self.time:  # Seams that start nearly closed are welded already.
+        # Seams that start nearly closed are welded already.
+        if body.seams and not (self.time or self._is_late):
             vertices[:, :3] = body.starting_vertices + body.origin
         if body.embedded:
             points = in_world(state, np.arange(body.count, dtype="i4"), body.origin, self._h)
