@@ -33,7 +33,10 @@ def playback_copy(
         else:
             copy.modifiers.remove(other)
     modifier.show_viewport = True
-    fixed = {"Thin Viewport": False, **inputs}
+    fixed: dict[str, Any] = (
+        {"Thin Viewport": False} if playback.has_input(modifier, "Thin Viewport") else {}
+    )
+    fixed |= inputs
     fixed |= {} if retimed else {"Time Offset": 0.0, "Speed": 1.0}
     fixed |= {READERS: None, FROM_USD: False} if playback.has_input(modifier, READERS) else {}
     playback.set_inputs(modifier, fixed)

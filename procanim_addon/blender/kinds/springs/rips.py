@@ -29,6 +29,8 @@ _CLOCK = ("First Frame", "Last Frame", "Time Offset", "Speed")
 _ROW, _TORN = "procanim_rip_row", "procanim_torn_vertex"
 #: In frames. It keeps rounding from deciding which frame is shown.
 _MARGIN = 1e-3
+#: With `ALL_RIPS`, a rip's sides draw back by this share of a face, or a collider would weld them.
+_HAIRLINE = 2e-3
 
 
 def follow(modifier: bpy.types.NodesModifier, manifest: Manifest) -> None:
@@ -72,7 +74,7 @@ def _splice(group: bpy.types.NodeTree) -> None:
     known["Rips"] = nodes.group("ProcAnim Rip Table", _table, known, *table)
 
     targets = [link.to_socket for link in deform.outputs[0].links]
-    wanted = ("Mesh", "Rips", "Files", *_CLOCK, "Frame Rate", UNIT_SCALE)
+    wanted = ("Mesh", "Rips", "Files", *_CLOCK, "Frame Rate", UNIT_SCALE, ALL_RIPS)
     torn = nodes.group("ProcAnim Rip", _torn, known | {"Mesh": deform.outputs[0]}, *wanted)
     for target in targets:
         group.links.new(torn, target)
@@ -140,6 +142,11 @@ def _torn(nodes: Builder, inputs: dict[str, Value]) -> Value:
     world = nodes.vector("SCALE", world, nodes.math("DIVIDE", 1.0, inputs[UNIT_SCALE]))
     on_rip = nodes.math("GREATER_THAN", row, -0.5)
     mesh = nodes.geo("SetPosition", mesh, on_rip, cache_nodes.to_object(nodes, world))
+    position = nodes.geo("InputPosition")
+    inward = nodes.geo("FieldOnDomain", position, data_type="FLOAT_VECTOR", domain="FACE")
+    inward = nodes.vector("SCALE", nodes.vector("SUBTRACT", inward, position), _HAIRLINE)
+    parted = nodes.geo("SetPosition", mesh, on_rip, Offset=inward)
+    mesh = nodes.switch("GEOMETRY", inputs[ALL_RIPS], mesh, parted)
     mesh = nodes.remove(nodes.store(mesh, RIP, "FLOAT", on_rip), _ROW)
     any_rips = cache_nodes.point_count(nodes, inputs["Rips"])
     return nodes.switch("GEOMETRY", any_rips, inputs["Mesh"], mesh)

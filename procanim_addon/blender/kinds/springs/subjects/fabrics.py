@@ -11,6 +11,7 @@ from ....assets import props, surfaces
 from ....assets.props import rgba, srgb
 from ....nodes.builder import Builder, Value
 from ....nodes.shading import new_material, no_light_sampling
+from ..rips import RIP
 
 
 def _uv(nodes: Builder) -> Value:
@@ -118,6 +119,17 @@ def _standard(nodes: Builder) -> Value:
     return surfaces.with_fill_light(nodes, _thin(nodes, colour, 0.4), colour, 0.05)
 
 
+def _hanging(nodes: Builder) -> Value:
+    """Make the standard's pattern, with pale threads where it has ripped."""
+    flat = nodes.vector("MULTIPLY_ADD", _uv(nodes), (1.4, 1, 0), (-0.7, -0.5, 0))
+    colour = _starred(nodes, flat, _trimmed(nodes, "#1d4a8c", "#f0b84a"))
+    rip = nodes.node("ShaderNodeAttribute", attribute_name=RIP)["Fac"]
+    threads = props.noise(nodes, _uv(nodes), (260, 190, 0), 1)
+    frayed = nodes.math("GREATER_THAN", nodes.math("MULTIPLY_ADD", threads, 0.9, rip), 1.2)
+    colour = nodes.mix("RGBA", frayed, colour, rgba("#e6dfcf"))
+    return surfaces.with_fill_light(nodes, _thin(nodes, colour, 0.15), colour, 0.05)
+
+
 def _bunting(nodes: Builder) -> Value:
     """Give each loose part one of three dyes."""
     share, colour = nodes.node("ShaderNodeNewGeometry")["Random Per Island"], rgba("#f4efe4")
@@ -156,6 +168,7 @@ _FABRICS: dict[str, tuple[str, Callable[[Builder], Value]]] = {
     "twill": ("#c8141e", _twill),
     "ensign": ("#c8202c", _ensign),
     "standard": ("#c8141e", _standard),
+    "hanging": ("#1d4a8c", _hanging),
     "bunting": ("#ffc93c", _bunting),
 }
 
