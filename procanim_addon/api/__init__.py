@@ -32,6 +32,7 @@ from .demos import add_demo
 from .explosion import add_charge, charge_settings, charges, remove_charge, update_charge
 from .films import film
 from .flock import import_leader
+from .following import follow, followers, unfollow
 from .live import is_live, set_live, update_live
 from .motion import (
     MotionConstraint,
@@ -96,6 +97,8 @@ __all__ = [
     "convert_to_keyframes",
     "curve_info",
     "film",
+    "follow",
+    "followers",
     "free",
     "guesses",
     "import_clips",
@@ -132,6 +135,7 @@ __all__ = [
     "takes",
     "train",
     "transplants",
+    "unfollow",
     "unlabel_clip",
     "update",
     "update_charge",

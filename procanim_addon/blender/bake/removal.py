@@ -7,7 +7,7 @@ import bpy
 from ..base import compat
 from ..kinds import adapters
 from ..nodes import playback
-from ..nodes.shading import READY
+from ..nodes.unused import remove_unused
 from . import usd_readers
 
 
@@ -26,7 +26,7 @@ def remove(obj: bpy.types.Object) -> None:
     _remove_keys(obj, tuple(paths))
     obj.property_unset("procanim")
     result.remove_orphans()
-    _remove_unused(set(filter(None, loose)))
+    remove_unused(set(filter(None, loose)))
     obj.update_tag()
 
 
@@ -41,20 +41,3 @@ def _remove_keys(obj: bpy.types.Object, paths: tuple[str, ...]) -> None:
     for curves in filter(None, holders):
         for curve in [curve for curve in curves if curve.data_path.startswith(paths)]:
             curves.remove(curve)
-
-
-def _unused(blocks: set[bpy.types.ID]) -> set[bpy.types.ID]:
-    # Not by `users`: 5.2 goes on counting the inputs of a modifier that has been removed.
-    users = bpy.data.user_map(subset=blocks) if blocks else {}
-    return {b for b in blocks if not (users[b] or b.library or b.use_fake_user)}
-
-
-def _remove_unused(blocks: set[bpy.types.ID]) -> None:
-    """Delete those that nothing uses, and then likewise the groups and ready materials in them."""
-    while unused := _unused(blocks):
-        nodes = [node for block in unused for node in getattr(block, "node_tree", block).nodes]
-        inner = {getattr(node, "node_tree", None) for node in nodes}
-        paints = (n.inputs["Material"].default_value for n in nodes if n.type == "SET_MATERIAL")
-        inner |= {material for material in paints if material and READY in material}
-        blocks = (blocks | set(filter(None, inner))) - unused
-        bpy.data.batch_remove(unused)

@@ -16,7 +16,7 @@ from ..bake import baking, status, storage, usd_readers
 from ..base import paths, timeline
 from ..kinds import adapters
 from ..nodes import playback
-from ..scene import simulation
+from ..scene import followers, simulation
 from .render import Request, require_renderer
 
 
@@ -78,7 +78,7 @@ def where_to_bake(obj: bpy.types.Object) -> str:
 
 
 def rendered(scene: bpy.types.Scene) -> set[bpy.types.Object]:
-    """Return the simulations that show in a render, those in instanced collections included."""
+    """Return the simulations that show in a render, also as instances or through followers."""
     waiting = [layer.layer_collection for layer in scene.view_layers if layer.use]
     objects = []
     background = scene
@@ -94,7 +94,7 @@ def rendered(scene: bpy.types.Scene) -> set[bpy.types.Object]:
         if not obj.hide_render and obj not in found:
             found.add(obj)
             objects += obj.instance_collection.all_objects if obj.instance_collection else ()
-    return set(filter(simulation.is_simulation, found))
+    return set(filter(simulation.is_simulation, found | set(map(followers.driver_of, found))))
 
 
 def require_baked(obj: bpy.types.Object, scene: bpy.types.Scene, frames: range) -> str:

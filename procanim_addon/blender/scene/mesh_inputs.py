@@ -10,6 +10,7 @@ import bpy
 
 from ..base import compat, dependencies
 from ..nodes import playback
+from . import followers
 from .products import has_baked_surface
 
 PHYSICS = {"CLOTH", "SOFT_BODY", "DYNAMIC_PAINT", "FLUID", "EXPLODE", "PARTICLE_INSTANCE"}
@@ -37,7 +38,8 @@ def modifiers(obj: bpy.types.Object) -> list[bpy.types.Modifier]:
 
 def finishing_modifiers(obj: bpy.types.Object) -> list[bpy.types.Modifier]:
     """Return the modifiers after playback, which change a baked surface further."""
-    return list(obj.modifiers)[len(modifiers(obj)) + 1 :]
+    later = list(obj.modifiers)[len(modifiers(obj)) + 1 :]
+    return [modifier for modifier in later if not followers.is_marked(modifier, followers.DRIVES)]
 
 
 def instanced(obj: bpy.types.Object) -> bpy.types.Collection | None:

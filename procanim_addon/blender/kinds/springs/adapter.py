@@ -20,14 +20,26 @@ from ...sampling.samples import Samples
 from ...scene import gas_source, simulation
 from ..adapters import Adapter
 from . import fitting, look, preset_objects, rest_data, rips, stack
+from .following import binding
 
 
 def _fits(obj: bpy.types.Object, bake: Bake, scene: bpy.types.Scene) -> bool:
     return rest_data.matches(bake, fitting.surface_now(obj, scene))
 
 
+class _Driver(DeformedMesh):
+    """A deformed mesh that other objects may follow."""
+
+    def prepare(self, obj: bpy.types.Object) -> None:
+        binding.refresh(obj)
+
+    def on_removed(self, obj: bpy.types.Object) -> list[bpy.types.ID]:
+        binding.release(obj)
+        return super().on_removed(obj)
+
+
 class SpringsAdapter(Adapter):
-    result = DeformedMesh(_fits)
+    result = _Driver(_fits)
     baked_surface = BakedSurface(
         ("strand_shape", "strand_radius", "taper"), {"Draw": 0, rips.ALL_RIPS: True}
     )

@@ -7,13 +7,14 @@ import bpy
 from ....core.base.settings import Setting
 from ...scene import simulation
 from .. import adapters
-from ..panel_hooks import AddRequest, Layout, PanelHooks, Sidebar
+from ..panel_hooks import AddRequest, Button, Layout, PanelHooks, Sidebar
 from . import fitting, look
 
 
 class SpringsHooks(PanelHooks):
     icon = "MOD_CLOTH"
     add_tooltip = "Turn the selected mesh or curve into cloth, jelly or strands, or add a cloth"
+    add_buttons = (Button("procanim.follow", "MOD_MESHDEFORM"),)
 
     def add_request(self, context: bpy.types.Context) -> AddRequest | None:
         obj = context.object
@@ -48,6 +49,7 @@ class SpringsHooks(PanelHooks):
         return {
             "mass": springs.topology == "cloth" and springs.area_density > 0,
             "auto_thickness": springs.thickness > 0,
+            "guides": bool(springs.pin_group or springs.limit_group or not springs.pin_roots),
             "pin_roots": bool(springs.pin_group),
             "material": surface and not (bare and springs.strand_shape != "wires"),
             **dict.fromkeys(("strand_shape", "strand_radius", "taper"), not bare),

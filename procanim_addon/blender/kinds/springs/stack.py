@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import bpy
 
-from ...scene import mesh_inputs
+from ...scene import followers, mesh_inputs
 
 #: These dress a finished shape, so they are best applied to the simulated one. All others pose the
 #: mesh, make more of it (Mirror, Array) or, like Multires, insist on coming first.
@@ -19,7 +19,8 @@ _POSING = ("ARMATURE", "HOOK")
 def _finishes(modifier: bpy.types.Modifier) -> bool:
     group = getattr(modifier, "node_group", None)
     shades = group is not None and group.name.startswith("Smooth by Angle")
-    return modifier.type in _FINISHING or modifier.use_pin_to_last or shades
+    records = followers.is_marked(modifier, followers.DRIVES)
+    return modifier.type in _FINISHING or modifier.use_pin_to_last or shades or records
 
 
 def move_into_place(obj: bpy.types.Object, playback_modifier: bpy.types.Modifier) -> None:
