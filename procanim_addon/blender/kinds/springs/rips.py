@@ -45,13 +45,19 @@ def follow(modifier: bpy.types.NodesModifier, manifest: Manifest) -> None:
         playback.set_inputs(modifier, {HAS_RIPS: has_rips, SHUTTER_OFFSET: offset})
 
 
+def plays_rips(obj: bpy.types.Object) -> bool:
+    """Return whether the object plays a bake that can tear."""
+    modifier = playback.modifier_of(obj)
+    if not playback.has_input(modifier, HAS_RIPS):
+        return False
+    return bool(playback.get_input(modifier, HAS_RIPS) and playback.get_input(modifier, "Files"))
+
+
 def notices(obj: bpy.types.Object) -> list[str]:
     """Return a sentence if the shutter is open too long for the vertex count to hold."""
-    render, modifier = scene_of(obj).render, playback.modifier_of(obj)
-    torn = modifier and playback.has_input(modifier, HAS_RIPS)
-    if not (torn and playback.get_input(modifier, HAS_RIPS) and render.use_motion_blur):
-        return []
-    if render.motion_blur_shutter < 1 - 4 * _MARGIN:
+    render = scene_of(obj).render
+    is_long = render.use_motion_blur and render.motion_blur_shutter >= 1 - 4 * _MARGIN
+    if not (is_long and plays_rips(obj)):
         return []
     return ["On frames where a rip grows, Cycles will not blur it. Set the Shutter below 1."]
 

@@ -28,7 +28,7 @@ _UNTORN = {
     _COLUMNS: np.zeros((0, 4), int),
 }
 #: In seconds: the e-folding time in which a closed part loses its pressure once it has ripped.
-_VENTING_TIME = 0.08
+_VENTING_TIME = 0.05
 
 
 def around(corners: np.ndarray, offset: int) -> np.ndarray:

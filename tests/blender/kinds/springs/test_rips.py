@@ -7,6 +7,7 @@ import pytest
 from procanim_addon import api
 from procanim_addon.blender.base.bulk import column
 from procanim_addon.blender.kinds import adapters
+from procanim_addon.blender.kinds.springs.following import binding
 from procanim_addon.blender.usd.library import pxr
 from support import promise_rig
 from support.helpers import (
@@ -296,3 +297,63 @@ def test_usd_has_one_topology_with_no_seam_and_can_be_played(tmp_path):
     obj.update_tag()
     for time, expected in zip(times, from_cache, strict=True):
         np.testing.assert_allclose(vertices(obj, time), expected, atol=1e-5)
+
+
+def test_a_follower_says_that_it_cannot_tear():
+    obj, (points, faces) = baked(), quads(21)
+    fine = mesh_object("Fine", points.tolist(), faces=faces.tolist())
+    fine.rotation_euler, fine.location = obj.rotation_euler, obj.location
+    go_to(1)
+    api.follow(fine, obj)
+    assert "can tear" in " ".join(binding.notices(fine))
+
+
+def test_the_presets_ball_bursts_its_banner(scene):
+    obj = api.add("springs", preset="tear")
+    api.bake(obj, frames=(1, 36))
+    obj.modifiers["Subdivision"].show_viewport = False
+    count = len(obj.data.vertices)
+    assert len(played(obj, 20).vertices) == count
+    assert count + 40 < len(played(obj, 36).vertices) < count + 200
+    assert len(piece_sizes(faces_of(played(obj, 36)))) <= 3
+
+
+def awkward_mesh():
+    """Return a mesh with an n-gon, a fin, a flipped face, one of no area, a seam and a string."""
+    points, faces = quads(9)
+    points, faces = (
+        np.vstack([points, np.add(points, (0, 1.002, 0))]),
+        np.vstack([faces, faces + 81]),
+    )
+    points[30] = points[31] = points[39] = points[40]
+    stitches = [(72 + i, 81 + i) for i in range(9)]
+    faces = faces.tolist()
+    faces[3].reverse()
+    faces[12:14] = [[13, 14, 15, 24, 23, 22]]
+    points = np.vstack([points, points[[58, 59]] + (0, 0, 0.1), (0, -0.7, 0)])
+    return points, [*faces, [58, 59, 163, 162]], [*stitches, (4, 164)]
+
+
+def test_an_awkward_sewn_mesh_plays_as_it_was_solved():
+    points, faces, loose = awkward_mesh()
+    obj = mesh_object("Sim", points.tolist(), loose, faces)
+    held = np.flatnonzero(np.abs(points[:, 0]) > 0.49)
+    obj.vertex_groups.new(name="Pins").add(held.tolist(), 1, "REPLACE")
+    key(obj, "scale", 1, (1, 1, 1))
+    key(obj, "scale", LAST, (2.5, 1, 1))
+    api.bake(api.add("springs", obj=obj, preset="cotton", pin_group="Pins", tear_strain=0.3))
+    for frame in range(1, LAST + 1, 3):
+        assert_plays(obj, frame)
+    assert len(vertices(obj, LAST)) >= len(points) + 16
+    assert longest_edge(obj, LAST) < 0.45
+
+
+@pytest.mark.parametrize("faces", [[], [(0, 1, 2, 3)]], ids=["wire", "one face"])
+def test_a_mesh_with_no_inner_edge_cannot_rip(faces):
+    points = [(0, 0, 0), (1, 0, 0), (1, 1, 0), (0, 1, 0)]
+    obj = mesh_object("Sim", points, [] if faces else [(0, 1), (1, 2), (2, 3)], faces)
+    obj.vertex_groups.new(name="Pins").add([0], 1, "REPLACE")
+    settings = {"topology": "cloth", "stiffness": 5, "pin_group": "Pins", "tear_strain": 0.01}
+    api.bake(api.add("springs", obj=obj, **settings))
+    assert_plays(obj, LAST)
+    assert len(vertices(obj, LAST)) == 4

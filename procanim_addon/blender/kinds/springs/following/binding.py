@@ -17,7 +17,7 @@ from ....sampling import own_geometry
 from ....sampling.mesh_proxy import flush_edits
 from ....scene import followers, mesh_inputs, simulation
 from ....scene.followers import DRIVER, DRIVES, REST_SHAPE
-from .. import stack
+from .. import rips, stack
 from . import groom, groups, rest_shapes, surface
 from .rest_shapes import Pose, Shape
 
@@ -264,6 +264,11 @@ def notices(obj: Object) -> list[str]:
         for other in filter(rest_shapes.is_posing, obj.modifiers)
         if other.show_render
     ]
+    if rips.plays_rips(driver):
+        found.append(
+            f"'{driver.name}' can tear, and this would be stretched across its rips. "
+            "Simulate this mesh itself, or set that one's Tear At to 0."
+        )
     if any(warning.message == groups.MISMATCH for warning in modifier.node_warnings):
         found.append(
             f"'{driver.name}' does not show the vertices that this was bound to, so it stays at "

@@ -123,7 +123,7 @@ def _hanging(nodes: Builder) -> Value:
     """Make the standard's pattern, with pale threads where it has ripped."""
     flat = nodes.vector("MULTIPLY_ADD", _uv(nodes), (1.4, 1, 0), (-0.7, -0.5, 0))
     colour = _starred(nodes, flat, _trimmed(nodes, "#1d4a8c", "#f0b84a"))
-    rip = nodes.node("ShaderNodeAttribute", attribute_name=RIP)["Fac"]
+    rip = nodes.shade("Attribute", attribute_name=RIP)
     threads = props.noise(nodes, _uv(nodes), (260, 190, 0), 1)
     frayed = nodes.math("GREATER_THAN", nodes.math("MULTIPLY_ADD", threads, 0.9, rip), 1.2)
     colour = nodes.mix("RGBA", frayed, colour, rgba("#e6dfcf"))
