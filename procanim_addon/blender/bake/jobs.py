@@ -26,6 +26,7 @@ from ..kinds import adapters
 from ..sampling import collider_arrays, mesh_proxy
 from ..sampling.baked_surface import Remesher, override_playback
 from ..sampling.reader import Needs, Reader, Start
+from ..sampling.run_in import RunIn, RunInPlan
 from ..sampling.samples import Channel, Request, Samples, joined
 from ..scene import gas_source, mesh_inputs, retiming, simulation
 from ..scene.products import has_baked_surface, provides
@@ -41,6 +42,7 @@ class SampledJob(Job):
     fits: list[Fit | None]
     sources: list[SourceBake]
     unit_scale = 1.0
+    run_in: RunInPlan | None = None
 
     @property
     def chunk_count(self) -> int:
@@ -129,6 +131,9 @@ class Sampler:
         self._readers = [
             Reader(each, self._scene, cleanup, remeshers) for each in _by_scene(requests)
         ]
+        self._run_in_times = [member.adapter.run_in(member.obj) for member in self._members]
+        worn = [o for o, times in zip(self.objects, self._run_in_times, strict=True) if times[0]]
+        self._run_in = RunIn(joined(requests), worn, self._scene, cleanup) if worn else None
 
     def _about(self, member: bpy.types.Object) -> AbstractContextManager[None]:
         """Make errors name the member that they concern. The caller names a lone object."""
@@ -161,8 +166,11 @@ class Sampler:
         job.sources = [] if self._estimate else self._sources()
         with self._surfaces_as_inputs(job):
             begun = [reader.start(job.first_frame, frame_end) for reader in self._readers]
-        job.starts = [start for start, _ in begun]
-        samples = _merged([first for _, first in begun]).in_metres(self._unit)
+            samples = _merged([first for _, first in begun])
+            if self._run_in:
+                job.run_in = self._add_run_in(job, self._run_in)
+                samples = self._run_in.first(job.run_in, samples)
+        job.starts, samples = [start for start, _ in begun], samples.in_metres(self._unit)
         statics = []
         for member, values in zip(self._members, group.member_settings(job), strict=True):
             values.update({n: r[0].tolist() for n, r in member.keyed_settings(samples).items()})
@@ -179,6 +187,18 @@ class Sampler:
         job.static.update(group.join(statics))
         job.static.update(collider_arrays.static(self._colliders, job.fits, samples))
         return job
+
+    def _add_run_in(self, job: SampledJob, run_in: RunIn) -> RunInPlan:
+        """Lengthen the pre-roll by the longest run-in, for each member that takes part in it."""
+        seconds, wait = np.max(self._run_in_times, axis=0).tolist()
+        plan = RunInPlan(job.first_frame, max(round(seconds * job.fps), 1))
+        preroll = (job.frame_start - plan.end + plan.frames + round(wait * job.fps)) / job.fps
+        each = zip(self.objects, self._run_in_times, group.member_settings(job), strict=True)
+        for obj, (own, _), settings in each:
+            if own or run_in.moves(obj):
+                settings["preroll"] = preroll
+        job.settings["preroll"] = preroll
+        return plan
 
     @memo.unchanging()
     def _sources(self) -> list[SourceBake]:
@@ -197,8 +217,11 @@ class Sampler:
 
     def chunk(self, job: SampledJob, index: int) -> Chunk:
         frames, readers = job.sample_frames(index), zip(self._readers, job.starts, strict=True)
+        played = np.maximum(frames, job.run_in.end) if job.run_in else frames
         with self._surfaces_as_inputs(job):
-            samples = _merged([reader.read(frames, start) for reader, start in readers])
+            samples = _merged([reader.read(played, start) for reader, start in readers])
+            if self._run_in and job.run_in:
+                samples = self._run_in.over(job.run_in, frames, samples)
         samples = samples.in_metres(job.unit_scale)
         animated = []
         for member in self._members:

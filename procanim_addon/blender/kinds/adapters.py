@@ -107,6 +107,10 @@ class Adapter:
         """Return the numeric properties of other objects that it needs, keyed or not."""
         return []
 
+    def run_in(self, obj: bpy.types.Object) -> tuple[float, float]:
+        """Return the seconds of its run-in (see `sampling.run_in`), and of a wait before that."""
+        return 0.0, 0.0
+
     def describe(self, obj: bpy.types.Object) -> Any:
         """Return plain values, for the fingerprint, of whatever else goes into the job."""
         return None

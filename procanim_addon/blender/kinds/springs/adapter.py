@@ -22,6 +22,9 @@ from ..adapters import Adapter
 from . import fitting, look, preset_objects, rest_data, rips, stack
 from .following import binding
 
+#: In seconds: how long a wearer stays in its rest pose while seams close.
+_SEWING_TIME = 1.0
+
 
 def _fits(obj: bpy.types.Object, bake: Bake, scene: bpy.types.Scene) -> bool:
     return rest_data.matches(bake, fitting.surface_now(obj, scene))
@@ -75,6 +78,12 @@ class SpringsAdapter(Adapter):
         sails = faces and springs.air_density > 0
         own = [*stack.notices(obj), *rips.notices(obj)]
         return [*own, *fields.notices(obj), *gas_source.notices(obj, felt=sails)]
+
+    def run_in(self, obj: bpy.types.Object) -> tuple[float, float]:
+        springs = simulation.stored(obj)
+        may_sew = springs.run_in and springs.sew and springs.topology == "cloth"
+        sews = may_sew and obj.type == "MESH" and any(edge.is_loose for edge in obj.data.edges)
+        return springs.run_in, _SEWING_TIME * sews
 
     def describe(self, obj: bpy.types.Object) -> Any:
         hair = obj.type == "CURVES" and (

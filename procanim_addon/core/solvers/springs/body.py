@@ -22,7 +22,7 @@ from .patches import Partition
 from .rest_lengths import RestLengths
 from .rip_format import CUTS, can_tear
 from .settings import EDGES, LIMITS, MATRIX, PINS, SPRING, TRIANGLES, VERTICES
-from .spring_families import FAMILY_COUNT, LIMIT_FAMILY, SpringPacker
+from .spring_families import FAMILY_COUNT, LIMIT_FAMILY, STRETCH_FAMILY, TETHER_FAMILY, SpringPacker
 from .strand_decimation import decimate
 from .strands import EARTH_GRAVITY, Strands, find_roots
 from .surface import build_surface
@@ -128,6 +128,11 @@ class Body:
         families["rest_scale"] = 1
         families["unilateral"][LIMIT_FAMILY] = families["is_limit"][LIMIT_FAMILY] = 1
         families["unilateral"][_INTERIOR_FAMILY] = self.seams is not None
+        #: The setting of that name, or 0 where it does not apply. Cloth must stretch to tear.
+        self.max_stretch: float = 0.0
+        if settings["max_stretch"] and settings["integrator"] == "xpbd" and self.rips is None:
+            self.max_stretch = settings["max_stretch"]
+            families["max_ratio"][[STRETCH_FAMILY, TETHER_FAMILY]] = 1 + self.max_stretch
         # Before the springs, which may give more vertices to the seams.
         hinges = self._pack_hinges(self.material.hinges)
         self.model = Model(
@@ -260,14 +265,18 @@ class Body:
         ):
             springs = SpringSet(to_targets[used], weights[used])
             families.append(packer.split(springs, rest_lengths[used]))
+        # A strand's edges are rods, which have no limit of their own.
+        limited = self.max_stretch > 0
+        tethers = packer.split_tethers(self.pinned & limited, limited and bool(self.strands))
+        families.insert(TETHER_FAMILY, tethers)
         return packer.join(families)
 
     def update_model(self, settings: Values) -> None:
         """Give the families of springs the present values of their settings."""
         families, pins = self.model.families, settings["pin_strength"] ** 2
         factors = np.array(self.stiffness_factors(settings))
-        families["stiffness"] = [*factors * settings["stiffness"], pins, _RIGID]
-        families["damping"] = [*factors * settings["damping"], pins * PIN_DAMPING, 0]
+        families["stiffness"] = [*factors * settings["stiffness"], pins, 0, _RIGID]
+        families["damping"] = [*factors * settings["damping"], pins * PIN_DAMPING, 0, 0]
         families["rest_scale"][LIMIT_FAMILY] = settings["limit_distance"]
 
     def update_rest_lengths(self, settings: Values, time: float) -> None:
@@ -290,6 +299,8 @@ class Body:
             )
         if self._rest_lengths:
             self._rest_lengths.update(shrink, time - float(self.changes.get("welded_at", 0)))
+            scales = self._rest_lengths.scales
+            families["rest_scale"][TETHER_FAMILY] = 1 if scales is None else scales.max()
             if self._rest_lengths.is_easing:
                 families["damping"][:_INTERIOR_FAMILY] += smoothing[:_INTERIOR_FAMILY]
 

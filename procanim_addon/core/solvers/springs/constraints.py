@@ -77,6 +77,7 @@ def _solve_distance(
     spring, damper = family.stiffness * h * h, family.damping * h
     response = (spring + damper) * ahead
     rest_scale, unilateral = family.rest_scale, family.unilateral
+    max_scale = family.max_ratio * rest_scale * ahead
     next_edge, prefetched = vec(0.0, 0.0, 0.0), False
     for i in range(first, last, WIDTH):
         edge = (
@@ -92,6 +93,10 @@ def _solve_distance(
         if unilateral:
             force = where(stretch > 0.0, maximum(force, 0.0), 0.0)
         force /= length * (1.0 + response * (wa + wb))
+        if max_scale:
+            excess = length - load(data, REST_LENGTH, i) * max_scale
+            rigid = where(wa + wb > 0.0, excess / (length * (wa + wb)), 0.0)
+            force = where(excess > 0.0, maximum(force, rigid), force)
         # Reading the next sixteen hides the latency of that root and that quotient.
         prefetched = i + WIDTH < last and springs.independent[i // WIDTH + 1]
         if prefetched:

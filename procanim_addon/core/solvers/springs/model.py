@@ -12,6 +12,7 @@ FAMILY = np.dtype(
         ("stiffness", "f4"),  # Times each spring's own weight, as the damping is.
         ("damping", "f4"),
         ("rest_scale", "f4"),  # Multiplies the rest lengths.
+        ("max_ratio", "f4"),  # Under XPBD, the most a length may be over its rest length; 0 is any.
         ("unilateral", "i4"),  # 1 if it only pulls.
         ("is_limit", "i4"),  # 1 if it is rigid, and solved with the contacts.
     ],
@@ -23,7 +24,7 @@ PATCH = np.dtype(
     [
         ("rows", "i4", 2),
         ("hinges", "i4", 2),
-        ("springs", "i4", 6),  # Where each family starts, and where the last ends.
+        ("springs", "i4", 7),  # Where each family starts, and where the last ends.
     ],
     align=True,
 )

@@ -45,6 +45,10 @@ SETTINGS = (
     number("stiffness", 1000.0,
            "Resistance to stretching. The unit is N/m per spring for Edges and All Pairs, N/m for "
            "Cloth, Pa for Solid, and N for Strands", minimum=1e-6, soft_maximum=10_000),
+    number("max_stretch", 0.0,
+           "The most that edges may stretch, however low Stiffness is: 0.05 is 5%. "
+           "0 sets no limit. Cloth that can tear has none", maximum=100, soft_maximum=0.5,
+           keyable=False, needs=("integrator", "xpbd")),
     number("damping", 0.0,
            "How strongly stretching motion is slowed. The unit is that of Stiffness times seconds",
            soft_maximum=10),
@@ -175,6 +179,10 @@ SETTINGS = (
             "0 finds the order from the starting pose", group="Collision", maximum=1000,
             soft_maximum=10, needs=("together",)),
 
+    number("run_in", 0.0,
+           "Time in which armatures ease from their rest pose into their first pose, and the "
+           "object settles on them. It comes before the first frame and any Pre-roll",
+           group="Start", unit="s", maximum=60, soft_maximum=3, keyable=False, title="Run-in"),
     vector("velocity", (0, 0, 0), "Starting velocity, in world space", group="Start", unit="m/s"),
     vector("spin", (0, 0, 0), "Starting spin around the centre of mass, in world space",
            group="Start", unit="rad/s"),

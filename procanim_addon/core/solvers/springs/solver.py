@@ -15,6 +15,7 @@ from ...base.settings import Values
 from ...physics import integrators
 from .. import group
 from .contact.group_contact import GroupContact
+from .cuts.detection import Cuts
 from .explicit import new_workspace, step_explicit
 from .member import Member
 from .scheduling import step_xpbd
@@ -35,8 +36,13 @@ class Solver:
             with group.blaming(index, len(self._jobs)):
                 self.members.append(Member(chunk.job, chunk))
         self._contact = GroupContact(job, first, self.members)
+        self._cuts = Cuts(job, self.members)
 
     def advance(self, frame: int, inputs: Chunk) -> None:
+        for each in self._cuts.frames(frame, inputs):
+            self._solve_frame(frame, each)
+
+    def _solve_frame(self, frame: int, inputs: Chunk) -> None:
         chunks = group.member_chunks(inputs, self._jobs)
         substeps, steps = self._plan_frame(frame, inputs, chunks)
         h = 1 / (substeps * self._fps)
@@ -109,9 +115,10 @@ class Solver:
 
     def state(self) -> Arrays:
         own = group.join([member.checkpoint() for member in self.members])
-        return own | {"tangled": np.array(self._contact.tangled)}
+        return own | self._cuts.state() | {"tangled": np.array(self._contact.tangled)}
 
     def restore(self, state: Arrays) -> None:
         for member, own in zip(self.members, group.split(state, len(self.members)), strict=True):
             member.restore(own)
+        self._cuts.restore(state)
         self._contact.tangled = bool(state["tangled"])

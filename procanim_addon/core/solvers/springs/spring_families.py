@@ -5,15 +5,15 @@ from __future__ import annotations
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from .batches import concatenate, find_independent, offsets
+from .batches import concatenate, find_independent, offsets, uncoloured_batch
 from .mesh import Mesh
 from .model import END_WEIGHTS, Batch, Springs
 from .patches import Partition
 from .topology import SpringSet
 
-#: The families are solved in this order: stretch, shear, interior, soft pins, limits.
-FAMILY_COUNT = 5
-LIMIT_FAMILY = 4
+#: The families are solved in this order: stretch, shear, interior, soft pins, tethers, limits.
+FAMILY_COUNT = 6
+STRETCH_FAMILY, TETHER_FAMILY, LIMIT_FAMILY = 0, 4, 5
 
 #: Springs within this many edges of a pin are solved up to `_MAX_PASSES` times a substep, for at
 #: most a fraction `_EXTRA_WORK` more work.
@@ -34,6 +34,19 @@ class SpringPacker:
         ]
         data.append(self._mesh.lengths(springs.pairs) if rest_lengths is None else rest_lengths)
         return self._partition.split(springs.pairs, data)
+
+    def split_tethers(self, pinned: np.ndarray, with_edges: bool) -> list[Batch]:
+        """Return the batches of the tethers to some pins, and `with_edges` of all edges too."""
+        edges = self._mesh.edges if with_edges else self._mesh.edges[:0]
+        *patches, seams = self.split(SpringSet(edges, np.ones(len(edges))))
+        if not pinned.any():
+            return [*patches, seams]
+        from .tethers import build_tethers
+
+        # They need no colours, as a pin does not yield. Only the seams may read every patch.
+        pairs, lengths = build_tethers(self._mesh, pinned)
+        data, spare = [0 * lengths, np.ones(len(pairs)), lengths], self._partition.spare_start
+        return [*patches, concatenate([seams, uncoloured_batch(pairs, data, [spare] * 2)])]
 
     def split_cloth_stretch(self, springs: SpringSet, pinned: np.ndarray) -> list[Batch]:
         """Split as `split` does, adding XPBD passes where a single one would let cloth stretch."""
