@@ -92,7 +92,7 @@ class Body:
             self.reference_points = self.mean_at_points(self.changes["welded_shape"])
         #: In metres: the distance that it keeps from itself and from other bodies.
         self.self_thickness: float = settings["self_thickness"] or min(
-            mesh.spacing / 3, 1.5 * self.thickness(settings)
+            mesh.spacing / 3, 1.5 * (self.thickness(settings) or self._automatic_thickness)
         )
 
         self._pin_weights = pins = self._vertex_group(PINS, 0)
