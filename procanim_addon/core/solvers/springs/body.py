@@ -40,6 +40,8 @@ PIN_DAMPING = 0.1
 #: A solid's skin is as stiff as a layer this fraction of its size thick, which smooths its surface.
 _SKIN = 0.05
 _RIGID = 1e9
+#: The share of the tearing strain that a weakness of 1 takes away.
+_WEAKENING = 0.9
 #: The family of `Material.interior`, in which cloth has its open stitches.
 _INTERIOR_FAMILY = 2
 #: Rest lengths change in a jump at each step. A damper spreads that over this many seconds.
@@ -183,10 +185,10 @@ class Body:
         means = sums / np.maximum(np.bincount(owners, minlength=self.count), 1)[:, None]
         return means[self.rips.origins] if self.rips else means
 
-    @property
-    def weakness(self) -> np.ndarray:
-        """For each point, from 0 to 1, how much sooner it tears."""
-        return self._vertex_group(names.WEAKNESS, 0)
+    @cached_property
+    def strengths(self) -> np.ndarray:
+        """For each point, the share of `tear_strain` at which it tears."""
+        return 1 - _WEAKENING * self._vertex_group(names.WEAKNESS, 0)
 
     def _vertex_group(self, name: str, default: float) -> np.ndarray:
         """Return a group's weights, the largest where vertices are welded."""

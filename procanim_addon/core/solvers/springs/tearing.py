@@ -24,8 +24,6 @@ _WINDOW = 1 / 48
 _SMOOTHING = 2
 #: Among triangles, slanted edges bring a thread's mean strain down to this share of the true one.
 _SLANTED_SHARE = 0.75
-#: The fraction of the tearing strain that a weakness of 1 takes away.
-_WEAKENING = 0.9
 #: The loads at which a tip starts to run, and at which it stops.
 _TIP_LOAD, _RUNNING_LOAD = 0.55, 0.35
 #: The load at which a new rip starts in a piece where another is still running.
@@ -75,7 +73,7 @@ class Tearing:
             rest = rest * body.rest_scales[self._ends].mean(axis=0)
         strains = np.maximum(window[1:] / (elapsed * rest) - 1, 0)
         window[:] = 0
-        limits = settings["tear_strain"] * (1 - _WEAKENING * body.weakness)
+        limits = settings["tear_strain"] * body.strengths
         if strains.max(initial=0) < _SLANTED_SHARE * _TIP_LOAD * limits.min():
             return {}
         cuts = self._cuts(strains, limits, elapsed, time)

@@ -17,6 +17,8 @@ from .strands import EARTH_GRAVITY
 _EXTRA_STRAIN, _EXTRA_STRAIN_PINNED = 0.045, 0.025
 #: With a `max_stretch` it is at most this fraction of that, down to the second figure.
 _EXTRA_OVER_MAX, _MIN_EXTRA_STRAIN = 0.25, 0.005
+#: Nor may it be over this share of the strain at which cloth tears.
+_EXTRA_OVER_TEAR = 0.1
 #: With more hinges than this they are most of the cost, and their forces are reused twice as long.
 #: That softens those across quads, and a sheet droops about an eighth more.
 _MANY_HINGES = 30_000
@@ -125,6 +127,9 @@ class SubstepEstimator:
         if body.max_stretch:  # At its limit, the softest spring is rigid.
             strain = min(strain, max(_EXTRA_OVER_MAX * body.max_stretch, _MIN_EXTRA_STRAIN))
             stretching = math.inf
+        if body.rips and settings["tear_strain"]:
+            weakest = settings["tear_strain"] * float(body.strengths.min())
+            strain = min(strain, max(_EXTRA_OVER_TEAR * weakest, _MIN_EXTRA_STRAIN))
         for_stretch = min(math.sqrt(self._chain_strain * acceleration / strain), 2 * stretching)
         for_bending = min(bending * (2 if body.strands else 0.7), _MAX_XPBD_RATE / 2)
         needed = min(max(for_stretch, courant_rate, for_bending), _MAX_XPBD_RATE)

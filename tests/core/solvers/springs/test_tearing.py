@@ -1,7 +1,9 @@
 """Where, when and how cloth rips, measured on the solver's outputs."""
 
+import bpy  # noqa: F401 (it provides mathutils)
 import numpy as np
 import pytest
+from mathutils.bvhtree import BVHTree
 
 from support.emitter_rig import Collider, ball_mesh, pose
 from support.tear_rig import Cloth, irregular, pulled, quads
@@ -91,7 +93,7 @@ def test_a_rip_follows_a_painted_line(mesh):
 def test_cotton_bears_its_own_weight_as_it_swings(pins):
     points, faces = quads(41)
     weakness = np.abs(points[:, 1]) < 0.05
-    cloth = Cloth(points, faces, pins=pins, weakness=weakness, tear_strain=0.5).run(24)
+    cloth = Cloth(points, faces, pins=pins, weakness=weakness, tear_strain=0.25).run(24)
     assert cloth.rip_lengths() == []
 
 
@@ -221,3 +223,26 @@ def test_a_preview_may_turn_tearing_on_or_off_in_mid_bake():
         branch.solver.restore(source.solver.state())
         branch.frame = 16
         assert len(branch.run(8).pieces()) >= 2
+
+
+def test_the_pieces_of_a_torn_sheet_still_collide_with_each_other():
+    """A level sheet is pulled in two, and its hanging halves are then swung into each other."""
+    points, faces = quads(13)
+    side = np.sign(points[:, 0]) * (np.abs(points[:, 0]) > 0.499)
+
+    def bend(seconds):
+        apart = np.interp(seconds, (0, 0.4, 1, 1.6), (0, 0.2, 0.2, -0.47))
+        return points + np.outer(side * apart, (1, 0, 0))
+
+    def crossings(self_collision):
+        options = {"pins": np.abs(side), "bend": bend, "self_collision": self_collision}
+        cloth, count = Cloth(points, faces, tear_strain=0.2, **options).run(30), 0
+        assert len(cloth.pieces()) == 2
+        for _ in range(10):
+            position, torn = cloth.run(2).torn()
+            tree = BVHTree.FromPolygons(position.tolist(), torn.tolist())
+            count += sum(not set(torn[a]) & set(torn[b]) for a, b in tree.overlap(tree))
+        return count
+
+    assert crossings(False) > 20
+    assert crossings(True) == 0
