@@ -124,7 +124,7 @@ class TestThickness:
     @pytest.fixture
     def cloth(self):
         api.add_collider(primitive("plane", size=20))
-        return primitive("grid", size=1, x_subdivisions=3, y_subdivisions=3, location=(0, 0, 0.03))
+        return primitive("grid", size=1, x_subdivisions=9, y_subdivisions=9, location=(0, 0, 0.03))
 
     def test_it_follows_the_scale(self, cloth):
         clicked(cloth)
@@ -134,7 +134,7 @@ class TestThickness:
 
     def test_one_that_is_given_wins(self, cloth):
         api.add("springs", obj=cloth, thickness=0)
-        assert self.gap(cloth) < 0.001
+        assert self.gap(cloth) < 0.0012  # Contact keeps a hundredth of an edge at least.
         api.update(cloth, auto_thickness=True)
         cloth.procanim.springs.thickness = 0.02
         assert self.gap(cloth) == pytest.approx(0.02, rel=0.1)
