@@ -13,6 +13,7 @@ from ...sampling.own_geometry import BodyProxy
 from ...sampling.samples import Surface
 from ...scene import mesh_inputs, simulation
 from .shapes import jelly_volume
+from .strand_fitting import settings_for_strands
 
 _GRID = 33
 #: In kg/m³; and in m/s², the stiffness over the density and the size: it wobbles but stands.
@@ -76,8 +77,7 @@ def settings_for_shape(obj: bpy.types.Object, scene: bpy.types.Scene) -> Values 
     if not len(points):
         return None
     if obj.type != "MESH" or not len(surface.triangles):
-        a, b = points[surface.edges.T]
-        return _strands(float(np.linalg.norm(a - b, axis=1).sum()), len(points) - len(a))
+        return settings_for_strands(points, surface.edges, obj.type == "CURVES")
     volume = jelly_volume(points, surface.triangles)
     return _jelly(volume, float(np.ptp(points, axis=0).max())) if volume > 1e-12 else None
 
@@ -93,11 +93,3 @@ def _jelly(volume: float, size: float) -> Values:
     material = {"stiffness": stiffness, "damping": 0.004 * stiffness, "friction": 0.5}
     material["bend_length"] = min(0.1 * size, 1000)  # Keeps a fine skin from wrinkling.
     return {"topology": "solid", "mass": min(_JELLY_DENSITY * volume, 1e9), **material}
-
-
-def _strands(length: float, count: int) -> Values:
-    """Return settings for a rope if there is one strand, else for hair or grass that stands up."""
-    mass, each = max(0.1 * length, 1e-6), max(length / max(count, 1), 1e-3)
-    common = {"topology": "strands", "mass": mass, "drag": 0.5 * mass, "friction": 0.5}
-    common |= {"stiffness": 1000 * each, "damping": each, "strand_radius": each / 100}
-    return common | ({"hold": 0.1, "taper": 0} if count <= 1 else {"hold": 0.8, "taper": 0.8})

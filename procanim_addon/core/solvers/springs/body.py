@@ -24,12 +24,14 @@ from .rip_format import CUTS, can_tear
 from .settings import EDGES, LIMITS, MATRIX, PINS, SPRING, TRIANGLES, VERTICES
 from .spring_families import FAMILY_COUNT, LIMIT_FAMILY, STRETCH_FAMILY, TETHER_FAMILY, SpringPacker
 from .strand_decimation import decimate
-from .strands import EARTH_GRAVITY, Strands, find_roots
+from .strand_runs import guides_wanted
+from .strands import EARTH_GRAVITY, Strands, find_roots, rigidity_factor
 from .surface import build_surface
 from .thickness import automatic_thickness
 from .topology import NO_SPRINGS, Hinges, Material, SpringSet
 
 if TYPE_CHECKING:
+    from .groom import Groom
     from .sewing import Seams
     from .splitting import Rips
 
@@ -64,6 +66,8 @@ class Body:
         self._job, settings = job, job.settings
         self.changes = changes or {}
         self._linear = first.arrays[MATRIX][0, :3, :3]
+        #: The hair that guides carry, if only those are simulated.
+        self.groom: Groom | None = None
         self._full_mesh = self._read_mesh(first.arrays[MATRIX][0])
         self.seams = self._find_seams(self._full_mesh)
         if self.seams:
@@ -81,7 +85,7 @@ class Body:
         self.embedded = None
         self.mesh = self._full_mesh
         has_strands = settings["topology"] == "strands" and len(self.mesh.edges) > 0
-        if has_strands:
+        if has_strands and not self.groom:
             pinned = self._vertex_group(PINS, 0) >= _HARD_PIN
             self.mesh, self.embedded = decimate(self.mesh, settings["hold"], pinned)
         mesh = self.mesh
@@ -117,7 +121,8 @@ class Body:
         self.orientation_start = self.partition.spare_start + padded(self.partition.spare_rows)
         self.strands = None
         if has_strands:
-            self.strands = Strands(mesh, self.masses, self.pinned, self.orientation_start)
+            bundle = self.groom.bundle if self.groom else 1
+            self.strands = Strands(mesh, self.masses, self.pinned, self.orientation_start, bundle)
         self.rows = self.orientation_start + (self.strands.rows if self.strands else 0)
 
         #: What the rigidity is multiplied by at each point, if that is painted.
@@ -164,6 +169,12 @@ class Body:
             pattern = Pattern(rest, rest[triangles])
         #: The artist's vertices as they start.
         self.starting_vertices = points - points.mean(axis=0)
+        if guides := guides_wanted(self._job):
+            from .groom import find_groom
+
+            self.groom = find_groom(self.starting_vertices, edges, guides)
+        if self.groom:
+            return self.groom.mesh
         return weld(self.starting_vertices, edges, triangles, coincident, pattern)
 
     def _find_seams(self, panels: Mesh) -> Seams | None:
@@ -333,7 +344,7 @@ class Body:
     def bending_stiffness(self, settings: Values) -> float:
         """Return what the weights of hinges or joints are multiplied by."""
         if self.strands:
-            return settings["hold"] ** 3
+            return rigidity_factor(settings)
         density = self.mass / max(self.area, 1e-30)
         # Hinges that overpower the springs would crush their triangles sooner than bend.
         stretch = _MAX_RIGIDITY * settings["stiffness"] * self.stiffness_factors(settings)[0]

@@ -28,6 +28,7 @@ from .state import State, displacement_range, in_world, new_state
 from .time_step import Interval, SubstepEstimator, bulk_modulus
 
 if TYPE_CHECKING:
+    from .hair_grid import HairGrid
     from .tearing import Tearing
 
 #: In m/s: the noise in cloth's starting velocity. A perfectly flat sheet could never buckle.
@@ -68,6 +69,7 @@ class Member:
             from . import tearing
 
             self._tearing = tearing.Tearing(body, body.rips)
+        self._hair_grid: HairGrid | None = None
         # The vertices whose animation is followed, and the rows that follow it.
         pinned = np.flatnonzero(body.pinned)
         self._animated = np.concatenate([pinned, body.soft_pinned])
@@ -134,6 +136,8 @@ class Member:
             find_external()
             if settings["flock_range"]:
                 self._add_flocking(settings)
+            if body.strands and (settings["hair_volume"] or settings["hair_friction"]):
+                self._add_hair_forces(settings, interval.substeps * interval.h)
 
         return find_forces
 
@@ -142,6 +146,8 @@ class Member:
         self._settings = settings
         if interval.end == 1:
             self._require_bounded(interval.frame + 1, settings)
+            if self.body.groom:
+                self.body.groom.move_roots(inputs, interval.frame + 1, -1, self.body.origin)
         if WAITING in self.body.changes:
             if interval.frame + interval.end == self._starts_at:
                 self._stop_waiting(inputs)
@@ -181,6 +187,18 @@ class Member:
         steering = accelerations(body, positions, velocities, settings) * ~body.pinned
         self.forces.external[ACCELERATION : ACCELERATION + 3, : body.count] += steering * self._h**2
 
+    def _add_hair_forces(self, settings: Values, seconds: float) -> None:
+        from .hair_grid import HairGrid
+
+        body, state = self.body, self.state
+        self._hair_grid = self._hair_grid or HairGrid(body.mesh, body.masses)
+        positions = state.positions[: body.count, :3].astype(float)
+        velocities = state.displacements[: body.count, :3].astype(float) / self._h
+        found = self._hair_grid.accelerations(positions, velocities, settings, seconds).T
+        self.forces.external[ACCELERATION : ACCELERATION + 3, : body.count] += (
+            found * ~body.pinned * self._h**2
+        )
+
     def _drive_pins(self, start: Pose, end: Pose, substeps: int) -> None:
         """Give pinned vertices and targets the velocity that reaches the pose `end` in time."""
         state, rows = self.state, self._kinematic_rows
@@ -213,6 +231,8 @@ class Member:
         state.displacements[: body.count, :3] = self._starting_velocities(inputs, frame, points)
         if body.strands:
             state.displacements[body.strands.rod_rows, :3] = self.job.settings["spin"]
+        if body.groom:
+            body.groom.move_roots(inputs, frame, 1, body.origin)
         self._reset_inverse_masses()
 
     def _starting_velocities(self, inputs: Chunk, frame: int, points: np.ndarray) -> np.ndarray:
@@ -253,7 +273,12 @@ class Member:
 
     def outputs(self) -> Arrays:
         body, state = self.body, self.state
-        vertices = in_world(state, body.mesh.point_of_vertex, body.origin, self._h)
+        if body.groom:
+            turns = state.positions[body.orientation_start :][: len(body.mesh.edges)]
+            points = in_world(state, np.arange(body.count, dtype="i4"), np.zeros(3), self._h)
+            vertices = body.groom.carried(points, turns, body.origin)
+        else:
+            vertices = in_world(state, body.mesh.point_of_vertex, body.origin, self._h)
         # Seams that start nearly closed are welded already.
         if body.seams and not (self.time or self._is_late):
             vertices[:, :3] = body.starting_vertices + body.origin
@@ -284,12 +309,16 @@ class Member:
         changes = {_CHANGE + name: array for name, array in self.body.changes.items()}
         if self._tearing:
             changes["strain_window"] = self._tearing.window.copy()
+        if self.body.groom:
+            changes["roots"] = self.body.groom.roots
         return {"state": np.stack(self.state), "numbers": np.array([self._h, self.time]), **changes}
 
     def restore(self, saved: Arrays) -> None:
         changes = {n.removeprefix(_CHANGE): a for n, a in saved.items() if n.startswith(_CHANGE)}
         if changes or self.body.changes:
             self._adopt(Body(self.job, self._first, changes))
+        if self.body.groom:
+            self.body.groom.roots = saved["roots"]
         for table, rows in zip(self.state, saved["state"], strict=True):
             table[:] = rows
         if self._tearing:  # A live preview may have turned tearing on since.

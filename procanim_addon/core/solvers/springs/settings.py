@@ -32,6 +32,7 @@ SPRING = np.dtype([(name, "<f4") for name in ("x", "y", "z")])
 
 _SHEET: Values = {"needs": ("topology", "cloth", "solid")}
 _DRESSMAKING: Values = {"group": "Dressmaking", "needs": ("topology", "cloth")}
+_HAIR: Values = {"needs": ("topology", "strands")}
 _FORCES: Values = {"group": "Forces"}
 _FLUID: Values = {"group": "Charge and Buoyancy", "needs": ("fluid_density",)}
 _CHARGED: Values = {"group": "Charge and Buoyancy", "needs": ("charge",)}
@@ -70,6 +71,15 @@ SETTINGS = (
     number("bend_damping", 0.02, "Damping of bending motion. Higher values make it settle sooner",
            unit="s", maximum=100, soft_maximum=0.2, needs=("topology", "cloth", "solid", "strands"),
            title="Calm"),
+
+    Setting("guides", "int", 0,
+            "Simulate only this many of the strands, which carry the others. 0 simulates them all",
+            maximum=1_000_000, soft_maximum=5000, **_HAIR),
+    number("hair_volume", 0.0,
+           "How strongly strands resist being packed more tightly than they were modelled",
+           maximum=1, title="Volume", **_HAIR),
+    number("hair_friction", 0.0, "How strongly neighbouring strands drag each other along",
+           maximum=1, **_HAIR),
 
     Setting("pin_group", "text", "",
             "Vertex group of pinned vertices, which follow the animation. "
