@@ -59,6 +59,7 @@ from .setup import (
     settings,
     update,
 )
+from .springs import apply_starting_shape
 from .take_list import clean_up, takes, use_take
 from .wedges import apply_wedge, read_wedge, wedge
 
@@ -85,6 +86,7 @@ __all__ = [
     "add_mannequin",
     "add_transplant",
     "apply_preset",
+    "apply_starting_shape",
     "apply_wedge",
     "bake",
     "charge_settings",

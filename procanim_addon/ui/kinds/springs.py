@@ -5,6 +5,7 @@ from __future__ import annotations
 import bpy
 from bpy.props import BoolProperty
 
+from ... import api
 from ...blender.kinds.springs import pinning
 from ...blender.scene import simulation
 from ..base import PASSED, Operator, declare
@@ -26,4 +27,22 @@ class PROCANIM_OT_pin_selected(Operator, bpy.types.Operator):
         pinning.pin_selected(context.object, self.pin)
 
 
-CLASSES = (PROCANIM_OT_pin_selected,)
+class PROCANIM_OT_apply_starting_shape(Operator, bpy.types.Operator):
+    """Start from the baked frame that is shown, as a new shape key, and keep the rest shape"""
+
+    bl_idname = "procanim.apply_starting_shape"
+    bl_label = "Apply as Starting Shape"
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        if context.mode != "OBJECT" or not simulation.is_kind(context.object, "springs"):
+            return False
+        cls.poll_message_set("Bake it first")
+        return bool(context.object.procanim.bake)
+
+    def run(self, context: bpy.types.Context) -> None:
+        name = api.apply_starting_shape(context.object)
+        self.report({"INFO"}, f"Added the shape key '{name}'. Bake again to start from it")
+
+
+CLASSES = (PROCANIM_OT_pin_selected, PROCANIM_OT_apply_starting_shape)

@@ -19,11 +19,21 @@ from ...sampling.baked_surface import BakedSurface
 from ...sampling.samples import Samples
 from ...scene import gas_source, simulation
 from ..adapters import Adapter
-from . import fitting, look, preset_objects, rest_data, rips, stack
+from . import fitting, look, preset_objects, rest_data, rest_shape, rips, stack
 from .following import binding
 
 #: In seconds: how long a wearer stays in its rest pose while seams close.
 _SEWING_TIME = 1.0
+
+#: The job's array for each setting that names a vertex group.
+_PAINTED = {
+    "pin_group": names.PINS,
+    "limit_group": names.LIMITS,
+    "tear_group": names.WEAKNESS,
+    "shrink_group": names.SHRINK,
+    "stiffness_group": names.STIFFNESS,
+    "bend_group": names.BENDING,
+}
 
 
 def _fits(obj: bpy.types.Object, bake: Bake, scene: bpy.types.Scene) -> bool:
@@ -90,7 +100,9 @@ class SpringsAdapter(Adapter):
             bulk(obj.data.position_data, "vector", 3),
             bulk(obj.data.curve_offset_data, "value", 1, np.int32),
         )
-        return hair, fields.describe(obj)
+        described = hair, fields.describe(obj)
+        # The fingerprint leaves out the names of shape keys.
+        return (described, rest_shape.key_index(obj)) if rest_shape.key_name(obj) else described
 
     def static(self, obj: bpy.types.Object, samples: Samples) -> Arrays:
         surface, springs = samples.meshes[obj], simulation.stored(obj)
@@ -101,11 +113,11 @@ class SpringsAdapter(Adapter):
             names.EDGES: surface.edges,
             names.TRIANGLES: surface.triangles,
         }
-        for name, group in ((names.PINS, springs.pin_group), (names.LIMITS, springs.limit_group)):
-            if group:
+        for setting, name in _PAINTED.items():
+            if group := getattr(springs, setting):
                 arrays[name] = surface.groups[group].clip(0, 1)
-        if springs.tear_group:
-            arrays[names.WEAKNESS] = surface.groups[springs.tear_group].clip(0, 1)
+        if rest_shape.key_name(obj):
+            arrays[names.REST_VERTICES] = rest_shape.vertices(obj, len(surface.vertices))
         kept = rest_data.arrays(surface, arrays.get(names.PINS))
         return arrays | kept | fields.static(obj)
 

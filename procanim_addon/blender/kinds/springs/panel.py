@@ -8,7 +8,7 @@ from ....core.base.settings import Setting
 from ...scene import simulation
 from .. import adapters
 from ..panel_hooks import AddRequest, Button, Layout, PanelHooks, Sidebar
-from . import fitting, look
+from . import fitting, look, rest_shape
 
 
 class SpringsHooks(PanelHooks):
@@ -39,6 +39,19 @@ class SpringsHooks(PanelHooks):
             row = layout.row(align=True)
             row.operator("procanim.pin_selected", icon="PINNED").pin = True
             row.operator("procanim.pin_selected", text="Unpin", icon="UNPINNED").pin = False
+
+    def draw_setting(self, layout: Layout, sidebar: Sidebar, setting: Setting) -> bool:
+        if setting.name != "rest_shape_key":
+            return False
+        obj, springs = sidebar.obj, simulation.stored(sidebar.obj)
+        if keys := getattr(obj.data, "shape_keys", None):
+            layout.prop_search(springs, setting.name, keys, "key_blocks")
+        else:
+            layout.prop(springs, setting.name, icon="SHAPEKEY_DATA")
+        if (name := rest_shape.key_name(obj)) and rest_shape.key_index(obj) < 0:
+            sidebar.paragraph(layout, f"It has no shape key '{name}'.", alert=True)
+        layout.operator("procanim.apply_starting_shape", icon="SHAPEKEY_DATA")
+        return True
 
     def hides(self, obj: bpy.types.Object, setting: Setting) -> bool:
         springs = simulation.stored(obj)

@@ -46,8 +46,6 @@ _RIGID = 1e9
 _WEAKENING = 0.9
 #: The family of `Material.interior`, in which cloth has its open stitches.
 _INTERIOR_FAMILY = 2
-#: Rest lengths change in a jump at each step. A damper spreads that over this many seconds.
-_SMOOTHING_TIME = 0.01
 #: The largest bending rigidity, over the stiffness times an edge's length squared.
 _MAX_RIGIDITY = 0.05
 #: In `Body.changes`, while others in its group are in a longer pre-roll than its own.
@@ -179,12 +177,17 @@ class Body:
 
     def _find_seams(self, panels: Mesh) -> Seams | None:
         settings = self._job.settings
-        if settings["topology"] != "cloth" or not settings["sew"] or not panels.loose_edges.any():
+        if settings["topology"] != "cloth" or not settings["sew"]:
+            return None
+        # A garment that starts sewn may have no stitch with a length, but its panels rest apart.
+        rest = panels.pattern
+        starts_sewn = rest and not np.array_equal(rest.points[panels.triangles], rest.corners)
+        if not starts_sewn and not panels.loose_edges.any():
             return None
         from .sewing import Seams, find_stitches
 
         is_stitch = find_stitches(panels)
-        if not is_stitch.any():
+        if not starts_sewn and not is_stitch.any():
             return None
         pins = self._job.static.get(PINS, np.zeros(len(panels.point_of_vertex)))
         return Seams(panels, is_stitch, pins, self.changes.get("welded"))
@@ -298,10 +301,9 @@ class Body:
         It must follow `update_model`.
         """
         families = self.model.families
-        smoothing = families["stiffness"] * (_SMOOTHING_TIME * (settings["integrator"] == "xpbd"))
-        if self.seams:
-            families["rest_scale"][_INTERIOR_FAMILY] = self.seams.length_scale(time)
-            families["damping"][_INTERIOR_FAMILY] += smoothing[_INTERIOR_FAMILY]
+        if self.seams and not self.sewing_done:
+            implicit = settings["integrator"] == "xpbd"
+            self.seams.shorten(self.model, _INTERIOR_FAMILY, time, self.seam_thickness, implicit)
         is_cloth = settings["topology"] == "cloth"
         shrink = settings["shrink"] if is_cloth else 0.0
         if self._rest_lengths is None and (shrink or self.mesh.pattern):
@@ -314,8 +316,11 @@ class Body:
             self._rest_lengths.update(shrink, time - float(self.changes.get("welded_at", 0)))
             scales = self._rest_lengths.scales
             families["rest_scale"][TETHER_FAMILY] = 1 if scales is None else scales.max()
-            if self._rest_lengths.is_easing:
-                families["damping"][:_INTERIOR_FAMILY] += smoothing[:_INTERIOR_FAMILY]
+
+    @property
+    def seam_thickness(self) -> float:
+        """How far apart contact holds the two sides of an open seam, in metres."""
+        return self.self_thickness if self._job.settings["self_collision"] else 0.0
 
     @property
     def rest_scales(self) -> np.ndarray | None:

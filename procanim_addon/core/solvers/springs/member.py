@@ -125,7 +125,7 @@ class Member:
         body.update_rest_lengths(settings, self.time + seconds)
         if body.seams and not body.seams.is_settled(self.time):
             settings = body.seams.with_eased_gravity(settings, self.time)
-            body.seams.damp(self.state, body.masses, body.pinned, self.time, seconds)
+            body.seams.carry(self.state, body.masses, body.pinned, self.time, interval)
         if not self.implicit:
             self._reset_inverse_masses()  # The explicit integrators' sums round them.
         if body.rips and settings["pressure"]:
@@ -173,7 +173,7 @@ class Member:
         body, positions = self.body, self.state.positions
         if body.seams is None:
             return
-        welded = body.seams.to_weld(positions, body.self_thickness, step_start, self.time)
+        welded = body.seams.to_weld(positions, body.seam_thickness, step_start, self.time)
         if welded is not None:
             shape = positions[body.mesh.point_of_vertex, :3]
             self.rebuild(welded=welded, welded_at=np.array(self.time), welded_shape=shape)
@@ -292,6 +292,8 @@ class Member:
     def _flaws(self) -> Arrays:
         """Return a bool a vertex, for each flaw that the body has now."""
         stretched = self._gauge.measure(self.state.positions, self._settings)
+        if self.body.seams:
+            stretched[self.body.seams.stuck_points(self.time)] = True
         found = {flaws.CROSSED: self.crossed, flaws.STRETCHED: stretched}
         rows = self.body.mesh.point_of_vertex
         return {name: marks[rows] for name, marks in found.items() if marks.any()}

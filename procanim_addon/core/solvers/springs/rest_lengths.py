@@ -45,10 +45,6 @@ class RestLengths:
         #: None while that is 1 everywhere.
         self.scales: np.ndarray | None = None
 
-    @property
-    def is_easing(self) -> bool:
-        return self._reached is None
-
     def update(self, shrink: float, seconds: float) -> None:
         """Set the rest lengths for a time since the cloth had the shape `start`."""
         if shrink == self._reached:

@@ -1,22 +1,27 @@
 """Closes the seams of a garment's panels, and welds them.
 
 A *stitch* is a loose edge between two vertices of faces. It starts as a spring that only pulls, and
-shortens to nothing. Its ends then become one point, in a new `Body`.
+shortens until its ends touch. Those then become one point, in a new `Body`.
 """
 
 from __future__ import annotations
 
 import math
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ...base.settings import Values
 from ...geometry.solids import components, mend
 from .mesh import Mesh, Pattern, weld
+from .model import REST_LENGTH, Model
 from .state import State
 from .strands import EARTH_GRAVITY
 from .topology import SpringSet
+
+if TYPE_CHECKING:
+    from .time_step import Interval
 
 #: The widest seam's mean closing speed, over √(g times the garment's size).
 _FROUDE_NUMBER = 0.18
@@ -26,12 +31,18 @@ _GRAVITY_START, _GRAVITY_END = 0.8, 1.5
 _DAMPING = 8.0
 #: A stitch is closed from the start if it is shorter than these fractions of an edge and the size.
 _CLOSED_BY_SPACING, _CLOSED_BY_SIZE = 0.5, 0.01
-#: Contact holds borders a thickness apart, so they are welded within this many thicknesses.
-_WELD_REACH = 2.2
+#: In self-collision's thicknesses: the length that stitches shorten to, and the gap within which
+#: they are welded. That has room for the layers of a pleat.
+_FINAL_LENGTH, _WELD_REACH = 1.2, 4.0
 #: After each this many seconds of stalling, those within `_STALLED_REACH` times that are welded.
-_STALL_TIME, _STALLED_REACH = 0.25, 3.0
+_STALL_TIME, _STALLED_REACH = 0.25, 2.0
 #: A stitch's weight, over that of the cloth's typical spring.
 _STITCH_WEIGHT = 2.0
+#: The stitches' largest damping over their stiffness, in seconds.
+_SMOOTHING_TIME = 0.01
+#: The higher, the later the panels stop being carried. At 3 they go three quarters of the way.
+_CARRYING_POWER = 3
+_SHIFT_ITERATIONS = 50
 
 
 def find_stitches(mesh: Mesh) -> np.ndarray:
@@ -69,15 +80,35 @@ class Seams:
         self.welded = np.equal(*self._ends.T)  # Others too, where several panels meet.
         #: The two points of each stitch that is not yet welded.
         self.open = self._ends[~self.welded]
+        #: The stitches' columns in the model and their starting lengths; and `_panel_shifts`.
+        self._packed: tuple[np.ndarray, np.ndarray] | None = None
+        self._shifts: np.ndarray | None = None
 
     def springs(self, cloth: SpringSet) -> SpringSet:
         """Return the open stitches as springs, about as stiff as those of the cloth."""
         weight = _STITCH_WEIGHT * float(np.median(cloth.weights))
         return SpringSet(self.open, np.full(len(self.open), weight))
 
-    def length_scale(self, time: float) -> float:
-        """Return the stitches' rest lengths, as a fraction of their starting lengths."""
+    def _length_scale(self, time: float) -> float:
+        """Return the fraction of the gaps that is still to be closed."""
         return 1 - _smoothstep(time / self.closing_time) if self.closing_time else 0.0
+
+    def shorten(self, model: Model, family: int, time: float, thickness: float, damp: bool) -> None:
+        """Set the rest lengths of the open stitches, which are a `family` of the model's springs.
+
+        They stop short of the `thickness` by which contact holds borders apart, or the two would
+        fight. With `damp`, a damper spreads each step's change over the substeps. That fades as
+        they stop, since one pass of XPBD makes a damped spring soft.
+        """
+        lengths, scale = model.springs.data[REST_LENGTH], self._length_scale(time)
+        if self._packed is None:
+            ranges = model.patches["springs"][:, family : family + 2]
+            columns = np.concatenate([np.arange(*pair) for pair in ranges])
+            self._packed = columns, lengths[columns]
+        columns, gaps = self._packed
+        lengths[columns] = gaps * scale + _FINAL_LENGTH * thickness * (1 - scale)
+        stitches = model.families[family]
+        stitches["damping"] += stitches["stiffness"] * _SMOOTHING_TIME * math.sqrt(scale) * damp
 
     def is_settled(self, time: float) -> bool:
         """Return whether sewing no longer changes gravity or damps the cloth."""
@@ -93,14 +124,32 @@ class Seams:
         share = self._gravity_share(time)
         return settings | {"gravity": [share * axis for axis in settings["gravity"]]}
 
-    def damp(
-        self, state: State, masses: np.ndarray, pinned: np.ndarray, time: float, seconds: float
+    def _carrying_speed(self, time: float) -> float:
+        """Return how fast the panels are carried, in their whole shifts a second."""
+        x = min(time / self.closing_time, 1.0)
+        # It fades, since by then the body has stopped most of them.
+        return 6 * x * (1 - x) / self.closing_time * (1 - _smoothstep(x) ** _CARRYING_POWER)
+
+    def carry(
+        self, state: State, masses: np.ndarray, pinned: np.ndarray, time: float, interval: Interval
     ) -> None:
-        """Damp motion about the centre of mass, so that no panel coasts on as its seams stop."""
+        """Carry the panels toward their seams as wholes, and damp their other motion.
+
+        Pulled by its seams alone, a heavy panel would lag and draw its straps down off a shoulder.
+        """
+        if self._shifts is None:
+            self._shifts = _panel_shifts(self.mesh, self.open, masses, pinned)
+        seconds, moves = interval.substeps * interval.h, state.displacements[: len(masses), :3]
+        before, after = (self._carrying_speed(t) * interval.h for t in (time, time + seconds))
+        own = moves - self._shifts * before
+        own -= np.average(own, axis=0, weights=masses)
         rate = _DAMPING * (1 - self._gravity_share(time)) / self.closing_time
-        moves = state.displacements[: len(masses), :3]
-        mean = np.average(moves, axis=0, weights=masses)
-        moves -= (moves - mean) * (-math.expm1(-rate * seconds) * ~pinned)[:, None]
+        change = self._shifts * (after - before) + own * math.expm1(-rate * seconds)
+        moves += change * ~pinned[:, None]
+
+    def stuck_points(self, time: float) -> np.ndarray:
+        """Return the points of the stitches that should have been welded by now."""
+        return self.open.ravel() if time > self.closing_time + 2 * _STALL_TIME else self.open[:0, 0]
 
     def to_weld(
         self, positions: np.ndarray, thickness: float, before: float, now: float
@@ -118,6 +167,28 @@ class Seams:
         waited, stalls = (max(t - self.closing_time, 0) // _STALL_TIME for t in (before, now))
         near = gaps <= _STALLED_REACH * reach
         return near if stalls > waited and (near & ~self.welded).any() else None
+
+
+def _panel_shifts(
+    mesh: Mesh, stitches: np.ndarray, masses: np.ndarray, pinned: np.ndarray
+) -> np.ndarray:
+    """Return for each point the translation of its panel that best closes the stitches.
+
+    It is a least-squares fit, by damped Jacobi iterations. Panels with pins stay where they are.
+    """
+    across = stitches[np.not_equal(*mesh.parts[stitches.T])]
+    own, other = np.vstack([across, across[:, ::-1]]).T
+    count, gaps = mesh.parts.max() + 1, mesh.points[other] - mesh.points[own]
+    own, other, shifts = mesh.parts[own], mesh.parts[other], np.zeros((count, 3))
+    is_free = np.bincount(mesh.parts, pinned, count) == 0
+    shares = 0.5 * is_free / np.maximum(np.bincount(own, minlength=count), 1)
+    for _ in range(_SHIFT_ITERATIONS):
+        np.add.at(shifts, own, (gaps + shifts[other] - shifts[own]) * shares[own, None])
+    # Each garment that no pin holds keeps its centre of mass.
+    garments, weights = components(count, own, other), np.bincount(mesh.parts, masses)
+    centres = np.column_stack([np.bincount(garments, weights * axis) for axis in shifts.T])
+    centres *= ((np.bincount(garments, ~is_free) == 0) / np.bincount(garments, weights))[:, None]
+    return (shifts - centres[garments])[mesh.parts]
 
 
 def _merged(points: np.ndarray, pairs: np.ndarray) -> np.ndarray:

@@ -14,10 +14,16 @@ CALM = COTTON | WEIGHTLESS | {"drag": 0.3}
 
 @pytest.mark.parametrize("shrink", [0.4, -0.5])
 def test_cloth_shrinks_or_grows_without_a_jolt(shrink):
-    rig = Rig(SQUARE, **CALM, shrink=shrink)
-    speeds = [np.abs(rig.run(1).velocity).max() for _ in range(30)]
-    assert SQUARE.strains(rig.position) == pytest.approx(-shrink, abs=1e-3)
-    assert max(speeds) < 1
+    frames = Rig(SQUARE, **CALM, shrink=shrink).frames(30)
+    assert SQUARE.strains(frames[-1]) == pytest.approx(-shrink, abs=1e-3)
+    assert np.abs(np.diff([SQUARE.points, *frames], axis=0)).max() * 24 < 1  # In m/s.
+
+
+def test_hanging_cloth_is_no_softer_while_it_shrinks():
+    shape = panel(13, 0.6, 0.6)
+    frames = Rig(shape, pins=[162], **COTTON, shrink=0.5).frames(12)
+    lengths = np.linalg.norm(frames[:, 162] - frames[:, 6], axis=1)
+    assert lengths == pytest.approx(0.6 * np.exp(-0.02 - np.arange(1, 13) / 24), rel=0.02)
 
 
 def test_shrink_follows_its_keys():

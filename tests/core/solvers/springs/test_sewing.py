@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from procanim_addon.core.solvers.springs import settings as names
-from support.emitter_rig import WEIGHTLESS
+from support.emitter_rig import WEIGHTLESS, Collider, pose
 from support.garments import gaps, panel, sack, stitched, strains
 from support.springs_rig import COTTON, Rig, Shape, sheet
 
@@ -24,6 +24,32 @@ def side_by_side(gap, turn=0.0, flipped=False):
     right.points[:, 0], right.points[:, 1] = reach * np.cos(turn), reach * np.sin(turn)
     stitches = np.column_stack([GRID[:, -1], GRID[:, 0] + N * N])
     return stitched([left, right], stitches), stitches
+
+
+@pytest.mark.parametrize("self_collision", [False, True])
+def test_two_panels_close_round_a_post_and_keep_their_pattern(self_collision):
+    shape, stitches = sack(width=0.6, gap=0.4)
+    post = Collider("cylinder", pose(scale=(0.15, 0.15, 1)))
+    rig = Rig(shape, [post], **COTTON, **WEIGHTLESS, self_collision=self_collision)
+    assert np.abs(rig.position - shape.points).max() < 1e-6
+    frames = rig.frames(36)
+    widths = np.array([gaps(frame, stitches).max() for frame in frames])
+    assert np.abs(np.diff([0.4, *widths])).max() * 24 < 1.0  # In m/s.
+    assert widths[-1] == 0
+    assert body_of(rig).count == len(shape.points) - len(stitches)
+    assert np.abs(strains(shape, stitches, frames[-1])).max() < 0.01
+    assert np.hypot(*frames[-1].T[:2]).min() > 0.149
+    assert body_of(rig).mass == pytest.approx(0.15 * 2 * 0.6 * 0.5)
+
+
+@pytest.mark.parametrize("size", [0.1, 1, 10])
+def test_panels_are_sewn_over_a_shoulder_before_they_can_fall(size):
+    shape, stitches = sack(width=0.5 * size, height=0.5 * size, gap=0.3 * size, sides="top")
+    matrix = pose((0, 0, 0.12 * size), (0, np.pi / 2, 0), np.array([0.08, 0.08, 1]) * size)
+    scaled = {"bend_length": 0.03 * size, "thickness": 0.005 * size}
+    rig = Rig(shape, [Collider("cylinder", matrix)], **COTTON | scaled).run(int(48 * size**0.5))
+    assert gaps(rig.position, stitches).max() == 0
+    assert rig.position[:, 2].max() == pytest.approx(0.21 * size, abs=0.015 * size)
 
 
 @pytest.mark.parametrize("flipped", [False, True])
@@ -86,6 +112,23 @@ def test_pressure_inflates_a_pillow_whichever_way_its_panels_face(flipped):
     assert np.abs(position.mean(axis=0)).max() < 0.02
 
 
+def test_a_pillow_that_starts_sewn_inflates_too():
+    shape, stitches = sack(gap=0.1, sides="left right top bottom", flipped=False)
+    rest = {names.REST_VERTICES: shape.points.copy()}
+    shape.points[stitches.ravel(), 1] = 0
+    position = Rig(shape, **COTTON, **WEIGHTLESS, pressure=5, arrays=rest).run(12).position
+    assert position[40 + 81, 1] - position[40, 1] > 0.1
+    assert np.abs(position.mean(axis=0)).max() < 0.02
+
+
+def test_distant_panels_are_carried_upright_so_that_their_seam_does_not_sink():
+    shape, stitches = sack(gap=1.0, sides="top")
+    rig = Rig(shape, **COTTON)
+    while gaps(rig.position, stitches).max() > 0.4:
+        rig.run(1)
+    assert rig.position[stitches.ravel(), 2] == pytest.approx(0.25, abs=0.035)
+
+
 def test_a_pinned_side_stays_and_the_other_comes_to_it():
     shape, stitches = side_by_side(0.1)
     position = Rig(shape, pins=stitches[:, 1].tolist(), **COTTON).run(24).position
@@ -98,6 +141,7 @@ def test_a_stitch_that_is_held_open_stays_open_and_the_others_are_welded():
     widths = gaps(rig.position, stitches)
     assert widths[-1] == pytest.approx(0.1)
     assert not widths[:3].any()
+    assert rig.solver.outputs()["points"]["stretched"][stitches[widths > 0]].all()
 
 
 def test_a_string_that_hangs_from_a_sheet_is_no_seam():
