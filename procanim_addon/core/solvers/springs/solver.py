@@ -18,6 +18,7 @@ from .contact.group_contact import GroupContact
 from .cuts.detection import Cuts
 from .explicit import new_workspace, step_explicit
 from .member import Member
+from .rate_control import RateControl
 from .scheduling import step_xpbd
 from .time_step import Interval
 from .xpbd import Piece
@@ -37,6 +38,7 @@ class Solver:
                 self.members.append(Member(chunk.job, chunk))
         self._contact = GroupContact(job, first, self.members)
         self._cuts = Cuts(job, self.members)
+        self._rates = RateControl(self.members, job.fps)
 
     def advance(self, frame: int, inputs: Chunk) -> None:
         for each in self._cuts.frames(frame, inputs):
@@ -97,13 +99,11 @@ class Solver:
         """Return how many substeps and how many steps a frame takes."""
         steps = math.ceil(_MIN_STEP_RATE / self._fps - 0.01)
         steps = max(steps, self._contact.steps_wanted(inputs, frame))
-        counts = []
-        for member, chunk in zip(self.members, chunks, strict=True):
-            settings = chunk.settings_at(frame + 0.5)
-            if settings["substeps"]:
-                counts.append(settings["substeps"])
-                continue
-            rate = max(member.substep_rate(frame, chunk, settings), self._contact.substep_rate())
+        settings = [chunk.settings_at(frame + 0.5) for chunk in chunks]
+        counts = [own["substeps"] for own in settings]
+        each = zip(self.members, chunks, settings, strict=True)
+        if rates := [m.substep_rate(frame, c, own) for m, c, own in each if not own["substeps"]]:
+            rate = self._rates.corrected(max(rates), self._contact.substep_rate(), settings)
             counts.append(steps * max(math.ceil(rate / self._fps / steps), 4))
         return max(counts), min(steps, max(counts))
 
@@ -115,10 +115,12 @@ class Solver:
 
     def state(self) -> Arrays:
         own = group.join([member.checkpoint() for member in self.members])
-        return own | self._cuts.state() | {"tangled": np.array(self._contact.tangled)}
+        shared = self._cuts.state() | self._rates.state()
+        return own | shared | {"tangled": np.array(self._contact.tangled)}
 
     def restore(self, state: Arrays) -> None:
         for member, own in zip(self.members, group.split(state, len(self.members)), strict=True):
             member.restore(own)
         self._cuts.restore(state)
+        self._rates.restore(state)
         self._contact.tangled = bool(state["tangled"])

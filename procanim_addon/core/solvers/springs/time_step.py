@@ -24,7 +24,7 @@ _EXTRA_OVER_TEAR = 0.1
 _MANY_HINGES = 30_000
 _MAX_BEND_INTERVAL = 8
 #: Substeps a second.
-_MIN_RATE, _MAX_XPBD_RATE, _MAX_EXPLICIT_RATE = 240, 12_000, 2_000_000
+_MIN_RATE, MAX_XPBD_RATE, _MAX_EXPLICIT_RATE = 240, 12_000, 2_000_000
 #: Constraints solved for a second of animation: this many cost next to nothing, and buy accuracy.
 _CHEAP_WORK = 1e7
 #: And this many take minutes.
@@ -131,8 +131,8 @@ class SubstepEstimator:
             weakest = settings["tear_strain"] * float(body.strengths.min())
             strain = min(strain, max(_EXTRA_OVER_TEAR * weakest, _MIN_EXTRA_STRAIN))
         for_stretch = min(math.sqrt(self._chain_strain * acceleration / strain), 2 * stretching)
-        for_bending = min(bending * (2 if body.strands else 0.7), _MAX_XPBD_RATE / 2)
-        needed = min(max(for_stretch, courant_rate, for_bending), _MAX_XPBD_RATE)
+        for_bending = min(bending * (2 if body.strands else 0.7), MAX_XPBD_RATE / 2)
+        needed = min(max(for_stretch, courant_rate, for_bending), MAX_XPBD_RATE)
         cheap = min(_CHEAP_WORK / self._work, 400 * max(stretching, bending))
         return max(needed, cheap, _MIN_RATE)
 
