@@ -18,6 +18,8 @@ WIRING: playback.Wiring = {
     "Strand Shape": ("Int", 0),
     "Ready Material": ("Material", None),
 }
+#: At a cut, points move this many times their two strides, and this many metres more.
+_CUT_RATIO, _MIN_CUT, _CUT_SAMPLES = 2.0, 0.02, 61
 MISMATCH = "The mesh is not the one that was baked, so it is left as it is. Bake again"
 
 
@@ -85,10 +87,24 @@ def between_frames(
         return nodes.vector("SCALE", excess, weight)
 
     left = nodes.math("SUBTRACT", 1.0, share)
-    bend = nodes.vector(
-        "SUBTRACT", bulge(stride, left), bulge(nodes.row(far, "FLOAT_VECTOR", stride), share)
-    )
+    far_stride = nodes.row(far, "FLOAT_VECTOR", stride)
+    bend = nodes.vector("SUBTRACT", bulge(stride, left), bulge(far_stride, share))
     move = nodes.vector("ADD", chord, nodes.vector("SCALE", bend, left))
     moved = nodes.geo("SetPosition", near, Offset=nodes.vector("SCALE", move, share))
     blended = nodes.switch("GEOMETRY", cache_nodes.same_count(nodes, near, far), near, moved)
+    blended = nodes.switch(
+        "GEOMETRY", _is_cut(nodes, near, chord, stride, far_stride), blended, near
+    )
     return nodes.switch("GEOMETRY", nodes.math("GREATER_THAN", share, 1e-4), near, blended)
+
+
+def _is_cut(nodes: Builder, points: Value, chord: Value, stride: Value, far_stride: Value) -> Value:
+    """Return whether points go much further between two frames than their velocities explain."""
+    strides = nodes.math("ADD", *(nodes.vector("LENGTH", each) for each in (stride, far_stride)))
+    excess = nodes.math("MULTIPLY_ADD", strides, -_CUT_RATIO, nodes.vector("LENGTH", chord))
+    # Of a few points alone, since the node sorts what it is given.
+    count = cache_nodes.point_count(nodes, points)
+    interval = nodes.math("CEIL", nodes.math("DIVIDE", count, _CUT_SAMPLES))
+    chosen = nodes.math("LESS_THAN", nodes.math("MODULO", nodes.geo("InputIndex"), interval), 0.5)
+    mean = nodes.node("GeometryNodeAttributeStatistic", points, chosen, excess)["Mean"]
+    return nodes.math("GREATER_THAN", mean, _MIN_CUT)
