@@ -16,8 +16,8 @@ from .bending import add_hinge_forces
 from .constraints import solve_bend_twist, solve_limits, solve_springs, solve_stretch_shear
 from .contact import pairs
 from .contact.planes import solve_planes, update_gaps
-from .contact.records import ACTIVE, Contacts
-from .contact.substep import PASSES, copy_rows, finish_contacts
+from .contact.records import Contacts
+from .contact.substep import PASSES, copy_rows, finish_contacts, solve_pairs
 from .integration import Forces, apply_forces, clear, update_orientations, update_positions
 from .model import Model
 from .state import State
@@ -55,10 +55,10 @@ def step_explicit(piece: Piece, contacts: Contacts, method: Record, work: Worksp
             shared = contacts.points.displacements
             copy_rows(motion, shared, rows)
             for _ in range(PASSES):
-                pairs.solve(contacts, np.int64(ACTIVE))
+                solve_pairs(contacts)
                 solve_planes(planes, first, rows, shared)
             for group in range(control.groups):
-                pairs.measure(contacts, group, np.int64(pairs.TRIAL))
+                pairs.measure(contacts, group, np.int64(pairs.NEXT))
             finish_contacts(contacts, substep)
             copy_rows(shared, motion, rows)
         else:

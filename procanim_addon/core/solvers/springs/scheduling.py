@@ -17,7 +17,7 @@ from ...compute import spin_barrier
 from ...compute.jit import THREADS, bare_helper, bare_kernel
 from ...compute.tuple_table import item_of, pack
 from . import xpbd
-from .contact.pairs import TRIAL, measure
+from .contact.pairs import NEXT, measure
 from .contact.records import Contacts
 from .xpbd import Piece
 
@@ -79,7 +79,7 @@ def _run_rounds(
                 for group in range(
                     control.groups * task // tasks, control.groups * (task + 1) // tasks
                 ):
-                    measure(contacts, group, np.int64(TRIAL))
+                    measure(contacts, group, np.int64(NEXT))
             elif task < len(patches):
                 piece = item_of(table, patches[task, 0], like)
                 patch, bends = (

@@ -8,8 +8,6 @@ from __future__ import annotations
 
 import math
 
-import numpy as np
-
 from ...base.job import Arrays, Chunk, Job
 from ...base.settings import Values
 from ...physics import integrators
@@ -63,7 +61,7 @@ class Solver:
         # 1. Find the external forces and the contacts.
         for member, chunk, own in members:
             member.begin_step(chunk, own, interval)()
-        self._contact.begin_step(inputs, settings, interval)
+        self._contact.begin_step(inputs, chunks, settings, interval)
 
         # 2. Take the substeps. They stop early if the contacts need to be brought up to date.
         pieces = [self._piece(i, own, interval) for i, own in enumerate(settings)]
@@ -73,7 +71,7 @@ class Solver:
             done = self._take_substeps(pieces, done, interval.substeps)
 
         # 3. Check the result.
-        self._contact.finish_step(settings, interval)
+        self._contact.finish_step(chunks, settings, interval)
         for index, (member, chunk, own) in enumerate(members):
             with group.blaming(index, len(members)):
                 member.finish_step(chunk, own, interval)
@@ -115,12 +113,11 @@ class Solver:
 
     def state(self) -> Arrays:
         own = group.join([member.checkpoint() for member in self.members])
-        shared = self._cuts.state() | self._rates.state()
-        return own | shared | {"tangled": np.array(self._contact.tangled)}
+        return own | self._cuts.state() | self._rates.state() | self._contact.checkpoint()
 
     def restore(self, state: Arrays) -> None:
         for member, own in zip(self.members, group.split(state, len(self.members)), strict=True):
             member.restore(own)
         self._cuts.restore(state)
         self._rates.restore(state)
-        self._contact.tangled = bool(state["tangled"])
+        self._contact.restore(state)

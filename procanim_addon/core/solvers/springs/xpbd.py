@@ -25,10 +25,9 @@ from ...compute.tuple_table import item_of
 from ...compute.vectors import Record
 from .bending import add_hinge_forces
 from .constraints import solve_bend_twist, solve_limits, solve_springs, solve_stretch_shear
-from .contact import pairs
 from .contact.planes import Planes, solve_planes, update_gaps
-from .contact.records import ACTIVE, Contacts
-from .contact.substep import PASSES, copy_rows, finish_contacts
+from .contact.records import Contacts
+from .contact.substep import PASSES, copy_rows, finish_contacts, solve_pairs
 from .integration import Forces, apply_forces, clear, update_positions
 from .model import Model
 from .state import State
@@ -98,7 +97,7 @@ def solve_contacts(table: np.ndarray, like: Piece, contacts: Contacts) -> None:
         piece = item_of(table, i, like)
         copy_rows(piece.state.displacements, shared[piece.first_row :], piece.step.target_start)
     for _ in range(PASSES if contacts.control[0].groups else 1):
-        pairs.solve(contacts, np.int64(ACTIVE))
+        solve_pairs(contacts)
         for i in range(len(table)):
             piece = item_of(table, i, like)
             solve_planes(

@@ -35,10 +35,12 @@ from .records import (
     EMPTY,
     FRICTION,
     IGNORES_COLLIDERS,
+    LOOSENED,
     MAX_PUSH,
     NUDGE,
     PAIR_ROWS,
     SEPARATION,
+    SQUEEZED,
     VERTEX_FACE,
     Contacts,
     Pairs,
@@ -85,6 +87,7 @@ def renew_paths(contacts: Contacts) -> None:
         separation = where(count > 0.0, 0.0, load(pairs.data, top, 0))
         store(pairs.data, top, 0, separation)
         pairs.masks[group, ACTIVE] &= bits(separation > 0.0)
+        pairs.masks[group, SQUEEZED] &= bits(separation > 0.0)
         if not bits(separation > 0.0):
             pairs.kinds[group] = EMPTY
 
@@ -105,40 +108,34 @@ def _separations(search: Record, points: Points, staged: np.ndarray, substeps: i
     db, dc, dd = db * half, dc * half, dd * half
     middle = closest(kind, b + db, c + dc, d + dd)
     axis = middle.offset * (1.0 / maximum(length(middle.offset), TINY))
-    gap = minimum(
-        _gap(kind, axis, b, c, d), _gap(kind, axis, b + db * 2.0, c + dc * 2.0, d + dd * 2.0)
-    )
+    at_end = _gap(kind, axis, b + db * 2.0, c + dc * 2.0, d + dd * 2.0)
+    gap = minimum(_gap(kind, axis, b, c, d), at_end)
     separation = where(gap < search.reach, search.separation, 0.0)
-    if search.against != ITSELF or not bits(separation > 0.0):
-        return separation
 
-    b, c, d = relative(points.reference, staged, 0)
-    at_rest, facing = length(blend(middle.weights, b, c, d)), dot(axis, middle.area)
-    allowed = at_rest * _MAX_REST_FRACTION
-    beside = facing * facing <= dot(middle.area, middle.area) * 0.5
-    # Most candidates are neighbours that lie side by side, as they did at rest.
-    unneeded = (beside & (gap > allowed)) | (at_rest < 1e-3 * search.separation)
-    allowed = where(middle.interior, maximum(allowed, separation * _MIN_FOLD_GAP), allowed)
-    return where(unneeded, 0.0, minimum(separation, allowed))
+    if search.against == ITSELF and bits(separation > 0.0):
+        rest = relative(points.reference, staged, 0)
+        at_rest, facing = length(blend(middle.weights, *rest)), dot(axis, middle.area)
+        allowed = at_rest * _MAX_REST_FRACTION
+        beside = facing * facing <= dot(middle.area, middle.area) * 0.5
+        # Most candidates are neighbours that lie side by side, as they did at rest.
+        unneeded = (beside & (gap > allowed)) | (at_rest < 1e-3 * search.separation)
+        allowed = where(middle.interior, maximum(allowed, separation * _MIN_FOLD_GAP), allowed)
+        separation = where(unneeded, 0.0, minimum(separation, allowed))
+
+    return separation
 
 
 @bare_helper
-def _is_let_go(
-    search: Record, points: Points, staged: np.ndarray, lane: int, cloth_rows: int
-) -> bool:
+def _is_let_go(search: Record, flags: np.ndarray, staged: np.ndarray, lane: int) -> bool:
     """Return whether a pair lies in a tangle, which it would hold."""
-    a, b = points.flags[staged[0, lane]], points.flags[staged[1, lane]]
-    others = points.flags[staged[2, lane]] | points.flags[staged[3, lane]]
-    if not a | b | others:
-        return False
+    a, b = flags[staged[0, lane]], flags[staged[1, lane]]
+    c, d = flags[staged[2, lane]], flags[staged[3, lane]]
     if search.against != COLLIDER:
-        shared = a & (b | others) if search.kind == VERTEX_FACE else (a | b) & others
-        return shared & CROSSES_CLOTH != 0
-    crosses = CROSSES_COLLIDER
-    for corner in range(4):
-        if staged[corner, lane] < cloth_rows:
-            crosses &= points.flags[staged[corner, lane]]
-    return ((a | b | others) & IGNORES_COLLIDERS) | crosses != 0
+        shared = a & (b | c | d) if search.kind == VERTEX_FACE else (a | b) & (c | d)
+        return shared & (CROSSES_CLOTH | LOOSENED) != 0
+    # The collider's side has no flags, so one side or the other is all the cloth's.
+    whole_side = a | (b & c & d) if search.kind == VERTEX_FACE else a & b
+    return ((a | b | c | d) & IGNORES_COLLIDERS) | (whole_side & CROSSES_COLLIDER) != 0
 
 
 @bare_kernel
@@ -146,7 +143,6 @@ def find(
     searches: np.ndarray,
     forest: Forest,
     points: Points,
-    cloth_rows: int,
     substeps: int,
     candidates: np.ndarray,
     staged: np.ndarray,
@@ -174,7 +170,7 @@ def find(
             while lanes:
                 lane = trailing_zeros(lanes)
                 lanes &= lanes - 1
-                if _is_let_go(search, points, staged, lane, cloth_rows):
+                if _is_let_go(search, points.flags, staged, lane):
                     continue
                 group, slot, filled = filled >> 4, filled & 15, filled + 1
                 if group >= len(found.kinds):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ....base.job import Chunk, Job
+from ....base.job import Arrays, Chunk, Job
 from ....base.settings import Values
 from ....compute.lanes import WIDTH
 from ....physics.colliders.paths import Paths
@@ -19,6 +19,7 @@ from . import collider_shapes, meetings
 from .collider_shapes import ColliderShape, Variant
 from .planes import Planes
 from .records import Contacts, new_contacts
+from .redressing import Redressing
 from .snags import Snags
 from .world import World
 
@@ -49,13 +50,14 @@ class _OwnContact:
 
 
 class GroupContact:
-    """Finds the contacts of each step. Its one piece of state is `tangled`."""
+    """Finds the contacts of each step. Little of what it knows outlasts one (see `checkpoint`)."""
 
     def __init__(self, job: Job, first: Chunk, members: list[Member]) -> None:
         self._job, self._members, self._paths = job, members, Paths(job)
         self._first_matrices = first.arrays[MATRICES][0] if KINDS in job.static else np.zeros(0)
         #: Whether anything may have crossed. If not, that is checked only once a frame.
-        self.tangled = True
+        self._tangled = True
+        self._redressing = Redressing(members)
         self._own: dict[int, _OwnContact] = {}
         self._shapes: dict[Variant, ColliderShape] = {}
         self._world: World | None = None
@@ -105,13 +107,18 @@ class GroupContact:
         if planned:
             self._world = World(members, planned, list(self._shapes.values()))
 
-    def begin_step(self, inputs: Chunk, settings: list[Values], interval: Interval) -> None:
-        """Find a step's planes and pairs. `inputs` are the whole group's."""
+    def begin_step(
+        self, inputs: Chunk, chunks: list[Chunk], settings: list[Values], interval: Interval
+    ) -> None:
+        """Find a step's planes and pairs. `inputs` are the group's, and `chunks` the members'."""
         self._prepare(inputs)
         snagged = []
         for i, member in enumerate(self._members):
             own, state = self._own[i], member.state
-            if own.snags:
+            if self._redressing.move(i, chunks[i], interval):
+                snagged.append(np.ones(member.body.count, bool))
+                self._tangled = True
+            elif own.snags:
                 snagged.append(own.snags.find(state.positions, member.pose, settings[i]))
             else:
                 snagged.append(np.zeros(member.body.count, bool))
@@ -122,19 +129,32 @@ class GroupContact:
             if self._shapes:
                 poses, _ = self._paths.poses(inputs, interval.frame, interval.start, interval.end)
             args = inputs, settings, interval, poses, snagged
-            self.tangled = self._world.begin_step(*args, self.tangled)
+            self._tangled = self._world.begin_step(*args, self._tangled)
 
     def renew(self, substeps: int) -> None:
         """Find the pairs of vertices that strayed from their paths, with `substeps` to go."""
         assert self._world
         self._world.renew(substeps)
 
-    def finish_step(self, settings: list[Values], interval: Interval) -> None:
+    def finish_step(self, chunks: list[Chunk], settings: list[Values], interval: Interval) -> None:
         """Stop what went through a primitive unforeseen. At a frame's end, look for crossings."""
         for i, member in enumerate(self._members):
             if primitives := self._own[i].primitives:
                 primitives.stop_tunnelling(member.state, settings[i], interval)
-        if self._world and interval.end == 1:
-            self.tangled = self._world.check()
-        elif self._world:
-            self.tangled |= bool(self.contacts.control["crossed"][0])
+        if not (world := self._world):
+            return
+        if self._tangled or self._redressing.clocks.any():
+            self._redressing.count(world.threaded(), interval.substeps * interval.h)
+            for i, member in enumerate(self._members):
+                if self._redressing.is_due(i, chunks[i]):
+                    pose = member.body.animated_pose(chunks[i], interval.frame + interval.end)
+                    self._redressing.decide(i, not world.would_be_threaded(i, pose.points))
+        self._tangled |= bool(world.contacts.control["crossed"][0])
+        if interval.end == 1:
+            self._tangled = world.check()
+
+    def checkpoint(self) -> Arrays:
+        return {"tangled": np.array(self._tangled), "redressing": self._redressing.clocks.copy()}
+
+    def restore(self, saved: Arrays) -> None:
+        self._tangled, self._redressing.clocks = bool(saved["tangled"]), saved["redressing"].copy()

@@ -13,11 +13,14 @@ import numpy as np
 from ....compute.bits import trailing_zeros
 from ....compute.jit import bare_helper, routine
 from ....compute.lanes import WIDTH
-from .pairs import FINAL, TRIAL, measure, solve
-from .records import CROSSING, NUDGE, PAIR_ROWS, WEIGHTS, Contacts
+from .pairs import AGAIN, FINAL, measure, solve
+from .records import CROSSING, NUDGE, PAIR_ROWS, SPANS, WEIGHTS, Contacts, Pairs, Zones
 
 #: Rounds in which pairs are only pushed, and the most rounds in all.
-_PUSHES, _MAX_ROUNDS = 2, 40
+_PUSHES, _MAX_ROUNDS = 2, 20
+#: How much more a pin counts than a collider. Cloth gets out of a collider more easily than out of
+#: other cloth.
+_PIN_WEIGHT = 1e3
 # Columns of `Zones.sums`, each three components and then their weight.
 _MOMENTUM, _ANCHOR = 0, 4
 
@@ -37,9 +40,10 @@ def prevent_crossings(contacts: Contacts) -> None:
             if not grew:
                 break
             _move_zones(contacts, listed)
+        _count_touched(zones)
         for group in range(groups):
-            if pairs.kinds[group] < NUDGE and _is_touched(pairs.vertices, group, zones.touched):
-                measure(contacts, group, np.int64(TRIAL))
+            if pairs.kinds[group] < NUDGE and _is_touched(pairs, group, zones):
+                measure(contacts, group, np.int64(AGAIN))
     for row in zones.listed[:listed]:
         zones.parents[row] = -1
     for group in range(groups):
@@ -66,11 +70,26 @@ def _mark_touched(contacts: Contacts) -> bool:
 
 
 @bare_helper
-def _is_touched(vertices: np.ndarray, group: int, touched: np.ndarray) -> bool:
+def _count_touched(zones: Zones) -> None:
+    for block in range(len(zones.touched_before) - 1):
+        count = zones.touched_before[block]
+        for row in range(block * WIDTH, (block + 1) * WIDTH):
+            count += zones.touched[np.uint32(row)]
+        zones.touched_before[block + 1] = count
+
+
+@bare_helper
+def _is_touched(pairs: Pairs, group: int, zones: Zones) -> bool:
+    before, last, found = zones.touched_before, len(zones.touched_before) - 1, 0
+    for column in (SPANS, SPANS + 2):
+        low, high = pairs.masks[group, column] // WIDTH, pairs.masks[group, column + 1] // WIDTH
+        found += before[np.uint32(min(high + 1, last))] - before[np.uint32(min(low, last))]
+    if not found:
+        return False
     found = 0
     for corner in range(4 * group, 4 * group + 4):
         for lane in range(WIDTH):
-            found |= touched[np.uint32(vertices[corner, lane])]
+            found |= zones.touched[np.uint32(pairs.vertices[corner, lane])]
     return found != 0
 
 
@@ -110,13 +129,14 @@ def _grow_zones(contacts: Contacts, listed: int) -> tuple[int, bool]:
                         sums[zone, column] += sums[own, column]
             if zone < 0:
                 continue
-            top, anchored = group * PAIR_ROWS + WEIGHTS - 1, sums[zone, _ANCHOR + 3] > 0
+            top = group * PAIR_ROWS + WEIGHTS - 1
             for corner in range(4):
                 row = np.int64(pairs.vertices[4 * group + corner, lane])
                 if not dx[row, 3] > 0:
                     weight = (abs(pairs.data[top + corner, lane]) if corner else 1.0) + 1e-3
+                    weight *= _PIN_WEIGHT if row < len(parents) else 1.0
+                    grew |= weight > 2 * sums[zone, _ANCHOR + 3]
                     _add(sums, zone, _ANCHOR, dx, row, weight)
-                    grew |= not anchored
     return listed, grew
 
 

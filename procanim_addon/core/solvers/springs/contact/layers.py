@@ -33,7 +33,7 @@ class Layers:
         self._sides = {}
         for a, b in self._pairs:
             order = np.sign(self._numbers[a] - self._numbers[b])
-            sides = order * _GIVEN_WEIGHT * self._outward(b) if order else self._found(a, b, points)
+            sides = order * _GIVEN_WEIGHT * self.outward(b) if order else self._found(a, b, points)
             if sides is not None:
                 self._sides[a, b] = sides
 
@@ -41,7 +41,7 @@ class Layers:
         """Return the connected part that each of a member's faces is in."""
         return self._members[member].body.mesh.parts[self._layout.members[member].faces[:, 0]]
 
-    def _outward(self, member: int) -> np.ndarray:
+    def outward(self, member: int) -> np.ndarray:
         """Return for each face whether its normal points away from the middle, or else up."""
         shape, parts = self._layout.members[member], self._parts(member)
         arms = shape.points[shape.faces].mean(axis=1) - shape.points.mean(axis=0)

@@ -50,7 +50,7 @@ def append(contacts: Contacts, more: list[Pairs]) -> Contacts:
 def extend(contacts: Contacts, forest: Forest, searches: np.ndarray, substeps: int) -> Contacts:
     """Find and measure the pairs with a fresh vertex, in the same order on any threads."""
     control, pieces = contacts.control[0], {}
-    args = forest, contacts.points, int(control["cloth_rows"]), substeps
+    args = forest, contacts.points, substeps
 
     def search(first: int, last: int) -> None:
         own = _buffers

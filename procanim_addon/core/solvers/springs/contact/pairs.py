@@ -1,6 +1,6 @@
 """Measures pairs, and keeps them apart with Coulomb friction.
 
-Every substep measures each pair's closest points afresh, where its displacements end. That checks
+Every substep measures each pair where its displacements end. That checks
 the substep, and gives the next one its constraints.
 """
 
@@ -13,11 +13,24 @@ import numpy as np
 from ....compute.bits import trailing_zeros
 from ....compute.float4 import gather
 from ....compute.jit import bare_helper, bare_kernel, routine
-from ....compute.lanes import bits, dot, load, load_vec, maximum, minimum, splat, store, vec, where
-from ....compute.vectors import TINY, Lanes, Mask, Vec, clamp, cross, length
+from ....compute.lanes import (
+    WIDTH,
+    bits,
+    dot,
+    load,
+    load_vec,
+    maximum,
+    minimum,
+    splat,
+    store,
+    vec,
+    where,
+)
+from ....compute.vectors import TINY, Lanes, Mask, Record, Vec, clamp, cross, length, max_component
 from ....geometry.closest_points import closest_between_segments
 from .records import (
     ACTIVE,
+    ACTIVE_DISTANCE,
     CROSSING,
     DISTANCE,
     EDGE_EDGE,
@@ -28,6 +41,9 @@ from .records import (
     NUDGE,
     PAIR_ROWS,
     SEPARATION,
+    SLACK,
+    SPANS,
+    SQUEEZED,
     VERTEX_FACE,
     WEIGHTS,
     Contacts,
@@ -35,13 +51,23 @@ from .records import (
 
 # How `measure` takes its result.
 FIRST = 0  # At the present positions, with no earlier measure to compare.
-TRIAL = 1  # After the displacements. A pair that would cross is marked, and keeps its last measure.
-FINAL = 2  # Likewise, but one that does cross is dropped.
+NEXT = 1  # After the displacements. A pair that would cross is marked, and keeps its last measure.
+AGAIN = 2  # Likewise, after they have been changed.
+FINAL = 3  # Likewise, but one that does cross is dropped.
 
-#: As fractions of the separation: a pair is solved within the first, and must keep the second.
-_ACTIVE_DISTANCE, _MIN_DISTANCE = 1.2, 0.15
+#: As fractions of the separation: a pair is solved within the first, is squeezed within the second,
+#: and must keep the third.
+_ACTIVE_DISTANCE, _SQUEEZED, _MIN_DISTANCE = 1.2, 0.85, 0.15
+#: A measure lasts while the vertices move by this fraction of the distance beyond half the
+#: separation, along any axis. That is too little to cross by.
+_SLACK = 0.55
 #: An overlap of less than this fraction of the separation is rounding, and is left as it is.
 _GAP_TOLERANCE = 0.005
+#: Friction fades out as a pair is squeezed between these fractions of its separation. So cloth
+#: slips out of a closing knee or armpit, which would else pass through it.
+_FULL_GRIP, _NO_GRIP = np.float32(0.95), np.float32(0.75)
+#: As a fraction of the separation: a push that is too small to matter.
+_SETTLED = np.float32(0.02)
 _TINY = np.float32(1e-30)
 
 
@@ -102,15 +128,44 @@ def relative(table: np.ndarray, vertices: np.ndarray, top: int) -> tuple[Vec, Ve
     return b - a, c - a, gather(table, vertices, top + 3, 0)[0] - a
 
 
+@bare_helper
+def _min_rise(distance: Lanes, separation: Lanes, control: Record) -> Lanes:
+    gap = distance - separation
+    overlap = maximum(separation * -_GAP_TOLERANCE - gap, 0.0)
+    return minimum(overlap * control.recovery, control.max_recovery) - maximum(gap, 0.0)
+
+
+@bare_helper
+def _extrapolate(contacts: Contacts, group: int, db: Vec, dc: Vec, dd: Vec) -> bool:
+    """Update a group's distances along its last normals, if it has hardly moved since those."""
+    pairs, data, top = contacts.pairs, contacts.pairs.data, group * PAIR_ROWS
+    moved = max_component(maximum(maximum(abs(db), abs(dc)), abs(dd)))
+    slack, separation = load(data, top + SLACK, 0) - moved, load(data, top + SEPARATION, 0)
+    if bits((slack < 0.0) & (separation > 0.0)):
+        return False
+    motion = blend(load_vec(data, top + WEIGHTS, 0), db, dc, dd)
+    rise = dot(motion, load_vec(data, top + NORMAL, 0))
+    distance = load(data, top + DISTANCE, 0) + rise
+    store(data, top + SLACK, 0, slack)
+    store(data, top + DISTANCE, 0, distance)
+    store(data, top + MIN_RISE, 0, _min_rise(distance, separation, contacts.control[0]))
+    near = distance + minimum(rise, 0.0) * 2.0 < load(data, top + ACTIVE_DISTANCE, 0)
+    pairs.masks[group, ACTIVE] = bits(near & (separation > 0.0))
+    pairs.masks[group, SQUEEZED] = bits(near & (distance < separation * _SQUEEZED))
+    return True
+
+
 @routine
 def measure(contacts: Contacts, group: int, mode: int) -> None:
-    """Measure a group's pairs, and set its masks. `mode` is FIRST, TRIAL or FINAL."""
+    """Measure a group's pairs, and set its masks."""
     pairs, control = contacts.pairs, contacts.control[0]
     kind, data, top = pairs.kinds[group], pairs.data, group * PAIR_ROWS
     if kind >= NUDGE:
         return
-    b, c, d = relative(contacts.points.positions, pairs.vertices, 4 * group)
     db, dc, dd = relative(contacts.points.displacements, pairs.vertices, 4 * group)
+    if mode == NEXT and _extrapolate(contacts, group, db, dc, dd):
+        return
+    b, c, d = relative(contacts.points.positions, pairs.vertices, 4 * group)
     if mode != FIRST:
         b, c, d = b + db, c + dc, d + dd
     weights, offset, interior, area = closest(kind, b, c, d)
@@ -121,9 +176,7 @@ def measure(contacts: Contacts, group: int, mode: int) -> None:
     if kind == EDGE_EDGE:
         counts &= interior
 
-    gap = distance - separation
-    overlap = maximum(separation * -_GAP_TOLERANCE - gap, 0.0)
-    min_rise = minimum(overlap * control.recovery, control.max_recovery) - maximum(gap, 0.0)
+    min_rise = _min_rise(distance, separation, control)
     if kind == VERTEX_FACE:
         # Sliding over a face's border only seems to near it, and must not feel it as a bump.
         upward = area * (dot(normal, area) / maximum(dot(area, area), 1e-36))
@@ -131,9 +184,9 @@ def measure(contacts: Contacts, group: int, mode: int) -> None:
         across = dot(motion, aside)
         curve = across * across * dot(upward, upward) / maximum(dot(aside, aside), 1e-6)
         min_rise -= minimum(curve * inverse_distance, distance) * 0.5
-    active = counts & (
-        distance + minimum(dot(motion, normal), 0.0) * 2.0 < separation * _ACTIVE_DISTANCE
-    )
+    active_distance = where(counts, separation * _ACTIVE_DISTANCE, -np.inf)
+    active = distance + minimum(dot(motion, normal), 0.0) * 2.0 < active_distance
+    slack = (distance - separation * 0.5) * _SLACK
 
     crossing = counts & ~counts
     if mode != FIRST:
@@ -141,7 +194,7 @@ def measure(contacts: Contacts, group: int, mode: int) -> None:
         # Beside a face, only a reversal is sure to have gone through it.
         flipped = counts & (dot(normal, last_normal) < where(interior, splat(0.0), -0.7))
         limit = minimum(separation * _MIN_DISTANCE, last_distance - separation * 1e-3)
-        if mode == TRIAL:
+        if mode != FINAL:
             crossing = flipped | (counts & (distance < limit))
         elif bits(flipped):
             store(data, top + SEPARATION, 0, where(flipped, 0.0, separation))
@@ -156,7 +209,10 @@ def measure(contacts: Contacts, group: int, mode: int) -> None:
     store(data, top + NORMAL, 0, normal)
     store(data, top + DISTANCE, 0, distance)
     store(data, top + MIN_RISE, 0, min_rise)
+    store(data, top + ACTIVE_DISTANCE, 0, active_distance)
+    store(data, top + SLACK, 0, slack)
     pairs.masks[group, ACTIVE], pairs.masks[group, CROSSING] = bits(active), bits(crossing)
+    pairs.masks[group, SQUEEZED] = bits(active & (distance < separation * _SQUEEZED))
 
 
 @bare_kernel
@@ -164,15 +220,24 @@ def measure_new(start: int, stop: int, first_group: int, contacts: Contacts) -> 
     """Measure the groups `start` to `stop` after `first_group`, which have just been listed."""
     for group in range(first_group + start, first_group + stop):
         measure(contacts, group, np.int64(FIRST))
+        pairs = contacts.pairs
+        second = 4 * group + (1 if pairs.kinds[group] == VERTEX_FACE else 2)
+        for side, first, last in ((0, 4 * group, second), (2, second, 4 * group + 4)):
+            low = high = pairs.vertices[first, 0]
+            for corner in range(first, last):
+                for lane in range(WIDTH):
+                    row = pairs.vertices[corner, lane]
+                    low, high = min(low, row), max(high, row)
+            pairs.masks[group, SPANS + side], pairs.masks[group, SPANS + side + 1] = low, high
 
 
 @routine
-def solve(contacts: Contacts, mask: int) -> None:
+def solve(contacts: Contacts, mask: int) -> bool:
     """Make one Gauss-Seidel pass over the pairs in a column of the masks.
 
-    Sixteen at a time are tested, and those that need a push are then solved one by one.
+    Returns whether any was pushed by enough to call for another.
     """
-    pairs, dx = contacts.pairs, contacts.points.displacements
+    pairs, dx, unsettled = contacts.pairs, contacts.points.displacements, False
     vertices, data = pairs.vertices, pairs.data
     for group in range(contacts.control[0].groups):
         lanes, top = np.int64(pairs.masks[group, mask]), group * PAIR_ROWS
@@ -194,10 +259,15 @@ def solve(contacts: Contacts, mask: int) -> None:
             push = min(data[top + MIN_RISE, lane] - rise, data[top + MAX_PUSH, lane])
             if not push > 0:
                 continue
+            unsettled |= push > _SETTLED * data[top + SEPARATION, lane]
 
             x, y, z = x - nx * rise, y - ny * rise, z - nz * rise
             slip = np.sqrt(x * x + y * y + z * z) + _TINY
-            stopped = min(push * data[top + FRICTION, lane] / slip, np.float32(1))
+            room = data[top + DISTANCE, lane] / data[top + SEPARATION, lane]
+            grip = min(
+                max((room - _NO_GRIP) / (_FULL_GRIP - _NO_GRIP), np.float32(0)), np.float32(1)
+            )
+            stopped = min(push * grip * data[top + FRICTION, lane] / slip, np.float32(1))
             x, y, z = nx * push - x * stopped, ny * push - y * stopped, nz * push - z * stopped
             sa, sb, sc, sd = wa * dx[a, 3], wb * dx[b, 3], wc * dx[c, 3], wd * dx[d, 3]
             # Where the free vertices have next to no say, as beside a pin, they must not be flung.
@@ -207,6 +277,7 @@ def solve(contacts: Contacts, mask: int) -> None:
             _move(dx, b, x, y, z, -sb * mass)
             _move(dx, c, x, y, z, -sc * mass)
             _move(dx, d, x, y, z, -sd * mass)
+    return unsettled
 
 
 @bare_helper

@@ -12,6 +12,8 @@ from ....compute.lanes import WIDTH
 # Bits of `Points.flags`. Contact would hold a tangle as it is, so it is turned off there.
 CROSSES_CLOTH, CROSSES_COLLIDER = 1, 2  # It is on a triangle that crosses one.
 IGNORES_COLLIDERS = 4  # It is inside one, or snagged on one.
+LOOSENED = 8  # It is in a knot of its own mesh, or beside one.
+THREADED = 16  # A limb goes right through the cloth here.
 
 # Values of `Pairs.kinds`.
 VERTEX_FACE = 0
@@ -28,11 +30,16 @@ WEIGHTS = 3  # 3 rows: the offset is the first vertex less each of the others, b
 NORMAL = 6  # 3 rows: the offset's direction.
 DISTANCE = 9
 MIN_RISE = 10  # The least relative displacement along the normal that the next substep may have.
-PAIR_ROWS = 11
+ACTIVE_DISTANCE = 11  # Within which it is solved.
+SLACK = 12  # How far its vertices may yet move among each other before it is measured afresh.
+PAIR_ROWS = 13
 
 # Columns of `Pairs.masks`, which have a bit for each lane.
 ACTIVE = 0  # Near enough to be solved in the next substep.
 CROSSING = 1  # This substep's displacements would take it through, or all but through.
+SQUEEZED = 2  # Well within its separation.
+SPANS = 3  # No masks, but 4 columns: the lowest and the highest row on each side of its pairs.
+MASK_COLUMNS = 7
 
 #: What is constant for all contacts during a step, and what the substeps report.
 CONTROL = np.dtype(
@@ -71,7 +78,7 @@ class Pairs(NamedTuple):
     kinds: np.ndarray  # (groups,) int8.
     vertices: np.ndarray  # (4 groups, 16) int32: rows of `Points`.
     data: np.ndarray  # (PAIR_ROWS groups, 16) float32.
-    masks: np.ndarray  # (groups, 2) int32.
+    masks: np.ndarray  # (groups, MASK_COLUMNS) int32.
 
 
 class Zones(NamedTuple):
@@ -81,6 +88,7 @@ class Zones(NamedTuple):
     listed: np.ndarray  # int32: the rows that are in zones.
     sums: np.ndarray  # (rows, 8) float32.
     touched: np.ndarray  # uint8, for the colliders' rows too.
+    touched_before: np.ndarray  # int32: for each sixteen rows, how many earlier ones are touched.
 
 
 class Contacts(NamedTuple):
@@ -97,15 +105,15 @@ def new_pairs(groups: int) -> Pairs:
         np.zeros(groups, np.int8),
         np.zeros((4 * groups, WIDTH), np.int32),
         aligned(PAIR_ROWS * groups, WIDTH),
-        np.zeros((groups, 2), np.int32),
+        np.zeros((groups, MASK_COLUMNS), np.int32),
     )
 
 
 def new_contacts(cloth_rows: int = 0, rows: int = 0) -> Contacts:
-    positions, displacements, paths, strides, reference = aligned(5, rows, 4)
-    points = Points(positions, displacements, paths, strides, reference, np.zeros(rows, np.uint8))
+    points = Points._make([*aligned(5, rows, 4), np.zeros(rows, np.uint8)])
     parents, listed = np.full((2, cloth_rows), -1, np.int32)
-    zones = Zones(parents, listed, aligned(cloth_rows, 8), np.zeros(rows, np.uint8))
+    touched, before = np.zeros(rows, np.uint8), np.zeros(cloth_rows // WIDTH + 1, np.int32)
+    zones = Zones(parents, listed, aligned(cloth_rows, 8), touched, before)
     control = np.zeros(1, CONTROL)
     control["cloth_rows"] = cloth_rows
     return Contacts(points, new_pairs(0), zones, control)

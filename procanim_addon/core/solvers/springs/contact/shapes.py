@@ -47,6 +47,12 @@ class Shape:
         return np.where(agreement < 0, -1.0, 1.0)
 
     @cached_property
+    def inner(self) -> np.ndarray:
+        """For each vertex, whether faces go all round it."""
+        faces = np.bincount(self.faces.ravel(), minlength=len(self.points))
+        return faces >= np.maximum(np.diff(self.neighbours[0]), 3)
+
+    @cached_property
     def neighbours(self) -> tuple[np.ndarray, np.ndarray]:
         """Where each vertex's list of neighbours starts, and those lists."""
         ends = self.edges.ravel()

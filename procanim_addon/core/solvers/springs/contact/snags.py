@@ -6,11 +6,15 @@ import numpy as np
 
 from ....base.settings import Values
 from ..body import Body
+from ..member import Member
 from ..mesh import Pose
 from .laplacians import Laplacians
 
 #: A vertex this many edge lengths from its neighbours is snagged behind something.
 _SNAG_DISTANCE = 1
+#: Cloth that is already through a collider is let go beyond this strain, plus what this tension in
+#: N/m explains.
+_MAX_STRAIN, _MAX_TENSION = 0.3, 100.0
 
 
 class Snags:
@@ -36,3 +40,13 @@ class Snags:
             distances = np.linalg.norm(positions[limited, :3] - pose.points[limited], axis=1)
             snagged[limited[distances > allowed]] = True
         return snagged
+
+
+def overstretched(member: Member, settings: Values) -> np.ndarray:
+    """Return the vertices of stiff cloth that a collider pulls too hard, as when it is caught."""
+    edges, strain = member.body.mesh.edges, _MAX_STRAIN + _MAX_TENSION / settings["stiffness"]
+    if settings["topology"] != "cloth" or settings["tear_strain"]:
+        return np.zeros(0, int)
+    spans = np.subtract(*(member.state.positions.take(ends, axis=0) for ends in edges.T))[:, :3]
+    rest = member.body.mesh.lengths(edges)
+    return edges[np.einsum("ea,ea->e", spans, spans) > ((1 + strain) * rest) ** 2].ravel()

@@ -1,7 +1,7 @@
 """The contacts' part of one substep, as its phases in order.
 
     copy_rows         each member's displacements in, once its springs are solved
-    pairs.solve       and then each member's `planes.solve_planes`, PASSES times
+    solve_pairs       and then each member's `planes.solve_planes`, PASSES times
     pairs.measure     all groups, on any threads
     finish_contacts   stop what would cross, and move on
     copy_rows         the displacements back
@@ -17,10 +17,24 @@ from ....compute.float4 import load_rows, store_rows
 from ....compute.jit import routine
 from ....compute.lanes import WIDTH, bits, dot, load, store
 from .impact_zones import prevent_crossings
-from .records import Contacts
+from .pairs import solve
+from .records import ACTIVE, SQUEEZED, Contacts
 
 #: Passes over the contacts in a substep.
 PASSES = 2
+#: The most further passes, in each of those, over the pairs that are squeezed. Each one moves cloth
+#: only a little way out of a narrow wedge.
+_SQUEEZED_PASSES = 8
+
+
+@routine
+def solve_pairs(contacts: Contacts) -> None:
+    """Make one pass over the active pairs, and more over those that are squeezed."""
+    mask = np.int64(ACTIVE)
+    for _ in range(1 + _SQUEEZED_PASSES):
+        if not solve(contacts, mask):
+            break
+        mask = np.int64(SQUEEZED)
 
 
 @routine

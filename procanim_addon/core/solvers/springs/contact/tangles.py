@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import numpy as np
 
+from ....geometry.solids import components
 from ..member import Member
-from . import inside, untangling
+from . import contours, inside, untangling
 from .crossings import find_crossings
 from .detection import COLLIDER
 from .layers import Layers
 from .layout import Layout
 from .meetings import Searches
-from .records import CROSSES_CLOTH, CROSSES_COLLIDER, IGNORES_COLLIDERS, Points
+from .records import CROSSES_CLOTH, CROSSES_COLLIDER, IGNORES_COLLIDERS, LOOSENED, THREADED, Points
 from .shapes import FACES, area_vectors, unit
 from .untangling import Nudges
 
@@ -52,12 +53,12 @@ class Tangles:
             points.flags[each.vertices] |= CROSSES_CLOTH
         for member, solids in enumerate(self._solids):
             if solids:
-                seeds = triangles[0, on_collider & (shapes[0] == member)].ravel()
-                nudges.append(self._out_of_solids(member, seeds - layout.starts[member]))
+                own = on_collider & (shapes[0] == member)
+                nudges += self._out_of_solids(member, columns[0, own], triangles[:, own])
         # What has a vertex inside a solid is on its way out already.
         left = ~(on_collider & (points.flags[triangles[0]] & IGNORES_COLLIDERS).any(axis=1))
         if left.any():
-            nudges.append(self._apart(columns[:, left], triangles[:, left], shapes[:, left]))
+            nudges += self._apart(columns[:, left], triangles[:, left], shapes[:, left])
         return [each for each in nudges if len(each.distances)]
 
     def _are_real(self, triangles: np.ndarray) -> np.ndarray:
@@ -69,10 +70,13 @@ class Tangles:
         joined = (one[:, :, None] == other[:, None]).all(axis=3).any(axis=(1, 2))
         return ~rooted & ~(joined & (triangles[1, :, 0] < cloth_rows))
 
-    def _out_of_solids(self, member: int, seeds: np.ndarray) -> Nudges:
+    def _out_of_solids(
+        self, member: int, crossed: np.ndarray, triangles: np.ndarray
+    ) -> list[Nudges]:
         """Flag a member's vertices that are inside, and return nudges to the nearest open face."""
         layout, points, body = self._layout, self._points, self._members[member].body
         solids, own = layout.solids(self._solids[member]), layout.rows(member)
+        seeds = triangles[0].ravel() - own.start
         args = layout.forest, solids, points.positions, points.positions[own]
         marks, queue = np.zeros((2, body.count), np.int32)
         # What lies wholly in a solid with holes may belong there, as in a pipe or a vase.
@@ -93,11 +97,57 @@ class Tangles:
         inside.nearest_faces(*args[:3], rows, radii, 0.5 * thickness, columns, weights)
         found = columns >= 0
         faces = layout.forest.indices.T[columns[found]]
-        return untangling.onto_faces(
+        nudges = untangling.onto_faces(
             points.positions, rows[found], faces, weights[found], thickness
         )
+        if not len(crossed) or not len(layout.members[member].faces):
+            return [nudges]
+        return self._off_limbs(member, crossed, triangles, nudges)
 
-    def _apart(self, columns: np.ndarray, triangles: np.ndarray, shapes: np.ndarray) -> Nudges:
+    def _off_limbs(
+        self, member: int, crossed: np.ndarray, triangles: np.ndarray, nudges: Nudges
+    ) -> list[Nudges]:
+        """Where a limb goes right through the cloth, move the cloth outward along it instead.
+
+        The nearest way out is all round the limb, which would keep the cloth threaded on it.
+        """
+        layout, points, shape = self._layout, self._points, self._layout.members[member]
+        positions, own = points.positions, layout.rows(member)
+        normals = unit(area_vectors(positions, triangles.reshape(-1, 3))).reshape(triangles.shape)
+        piercings = contours.find_piercings(positions, triangles, normals)
+        lengths = contours.segment_lengths(positions, triangles, piercings)
+        rings = contours.encircle(contours.trace(triangles, piercings)[0], normals[1], lengths)
+        if not rings.any():
+            return [nudges]
+        threaded = np.zeros(len(shape.points), bool)
+        threaded[triangles[0, rings] - own.start] = True
+        within = threaded | (points.flags[own] & IGNORES_COLLIDERS > 0)
+        patches = components(len(within), *shape.edges[within[shape.edges].all(axis=1)].T)
+        threaded = np.isin(patches, patches[threaded])
+        points.flags[own][threaded] |= IGNORES_COLLIDERS | THREADED
+
+        faces = threaded[shape.faces].any(axis=1)
+        outward = (
+            area_vectors(positions[own], shape.faces[faces])
+            * self._layers.outward(member)[faces, None]
+        )
+        along = np.zeros((len(within), 3))
+        np.add.at(along, patches[shape.faces[faces]], outward[:, None])
+        partners = np.zeros((len(within), 3), int)
+        partners[patches[triangles[0, rings, 0] - own.start]] = triangles[1, rings]
+        vertices = np.flatnonzero(threaded)
+        sliding = Nudges(
+            np.column_stack([vertices + own.start, partners[patches[vertices]]]),
+            np.full((len(vertices), 3), 1 / 3),
+            unit(along[patches[vertices]]),
+            np.full(len(vertices), np.inf),
+        )
+        others = ~threaded[nudges.vertices[:, 0] - own.start]
+        return [Nudges(*(each[others] for each in nudges)), sliding]
+
+    def _apart(
+        self, columns: np.ndarray, triangles: np.ndarray, shapes: np.ndarray
+    ) -> list[Nudges]:
         """Return nudges that take crossing triangles (2, n, 3) back through each other."""
         layout, positions = self._layout, self._points.positions
         normals = unit(area_vectors(positions, triangles.reshape(-1, 3))).reshape(triangles.shape)
@@ -113,13 +163,35 @@ class Tangles:
             else:
                 grades = layout.colliders[number - len(self._members)].grades
                 solid[chosen[1]] = grades[faces[chosen]] > 0
-        piercings = untangling.find_piercings(positions, triangles, normals * facing[..., None])
+        piercings = contours.find_piercings(positions, triangles, normals * facing[..., None])
 
         # For each triangle, how far toward the front of the other it belongs.
-        sides = untangling.smaller_sides(triangles, piercings) * facing[::-1]
+        curves, crossed = contours.trace(triangles, piercings), np.unique(shapes)
+        crossed = crossed[crossed < len(self._members)]
+        edges = np.vstack([layout.members[i].edges + layout.starts[i] for i in crossed])
+        sides, cuts_off = contours.larger_sides(curves, piercings, edges)
+        sides *= facing[::-1]
         sides += [self._layers.sides(shapes[i], shapes[1 - i], faces[1 - i]) for i in (0, 1)]
+        sides *= (clearness := contours.clearness(triangles, curves))
         sides[:, solid] = [[1], [0]]
         directions = normals[1] * sides[0, :, None] - normals[0] * sides[1, :, None]
-        return untangling.past_each_other(
-            triangles, piercings, directions, self._strides[shapes[0]]
-        )
+        strides = self._strides[shapes[0]]
+        nudges = [
+            untangling.merged(untangling.past_each_other(triangles, piercings, directions, strides))
+        ]
+
+        knotted = (shapes[0] == shapes[1]) & ~(cuts_off & (clearness > 0.5))
+        for member in np.unique(shapes[0, knotted]):
+            nudges.append(self._unknot(member, triangles[:, knotted & (shapes[0] == member)]))
+        return nudges
+
+    def _unknot(self, member: int, rows: np.ndarray) -> Nudges:
+        """Let go of the vertices of a knot or a curl and of their neighbours, and smooth them."""
+        shape, own = self._layout.members[member], self._layout.rows(member)
+        loose = np.zeros(len(shape.points), bool)
+        loose[rows - own.start] = True
+        loose[shape.edges[loose[shape.edges[:, 0]] | loose[shape.edges[:, 1]]]] = True
+        self._points.flags[own][loose] |= LOOSENED
+        vertices = np.flatnonzero(loose & shape.inner)
+        nudges = untangling.smoothing(self._points.positions[own], vertices, shape.neighbours)
+        return nudges._replace(vertices=nudges.vertices + own.start)

@@ -1,9 +1,4 @@
-"""Turns crossings into *nudges*: pairs that move a vertex past a face at a gentle speed.
-
-Two surfaces cross along a contour. The side toward which that contour curves is the smaller part,
-and is taken to be the one that went through, which shortens the contour (Volino and
-Magnenat-Thalmann 2006). Solids and layers say outright which side is right.
-"""
+"""Turns crossings into *nudges*: pairs that move a vertex past a face at a gentle speed."""
 
 from __future__ import annotations
 
@@ -12,14 +7,33 @@ from typing import NamedTuple
 import numpy as np
 
 from ....compute.lanes import WIDTH
-from ....geometry.solids import components
-from .records import ACTIVE, MAX_PUSH, MIN_RISE, NORMAL, NUDGE, PAIR_ROWS, WEIGHTS, Pairs, new_pairs
+from .contours import Piercings
+from .records import (
+    ACTIVE,
+    DISTANCE,
+    MAX_PUSH,
+    MIN_RISE,
+    NORMAL,
+    NUDGE,
+    PAIR_ROWS,
+    SEPARATION,
+    WEIGHTS,
+    Pairs,
+    new_pairs,
+)
 from .shapes import area_vectors, unit
 
 #: In seconds: a nudge aims to cover its distance in this time.
 _DURATION = 0.02
-#: In m/s, and in m/s². What is held fast, as in a pinch, must not be pulled into a spike.
-_MAX_SPEED, _MAX_ACCELERATION = 0.6, 300.0
+#: In m/s.
+_MAX_SPEED = 0.6
+#: In seconds: a nudge pushes no harder than would reach its speed in this time. What is held fast,
+#: as in a pinch, must not be pulled into a spike.
+_RISE_TIME = 0.002
+#: Below this, a contour does not say which way it should go, and is left to the cloth's own pull.
+_MIN_CERTAINTY = 0.2
+#: Smoothing aims this many times as far as the neighbours' middle.
+_SMOOTHING = 2.0
 
 
 class Nudges(NamedTuple):
@@ -31,56 +45,6 @@ class Nudges(NamedTuple):
     distances: np.ndarray  # (n,), in metres.
 
 
-class Piercings(NamedTuple):
-    """Edges of crossing triangles that go through the other triangle of their crossing."""
-
-    crossings: np.ndarray  # (n,): the crossing of each.
-    sides: np.ndarray  # (n,): which of its two triangles has the edge.
-    ends: np.ndarray  # (n, 2): the edge's vertices.
-    weights: np.ndarray  # (n, 3): where it goes through the other.
-    #: (n,): the contour's turn at the edge, toward the part that lies in front of the other.
-    turns: np.ndarray
-
-
-def find_piercings(positions: np.ndarray, triangles: np.ndarray, normals: np.ndarray) -> Piercings:
-    """Measure crossings, given their triangles (2, n, 3) and those's unit normals (2, n, 3)."""
-    own = positions[triangles, :3].astype(float)  # Side, crossing, corner, axis.
-    other, across = own[::-1], normals[::-1, :, None]
-    heights = np.sum((own - other[:, :, :1]) * across, axis=3)
-    sides, crossings, corners = np.nonzero(heights * np.roll(heights, -1, axis=2) < 0)
-    following, pair = (corners + 1) % 3, (sides, crossings)
-    start, edge = own[*pair, corners], own[*pair, following] - own[*pair, corners]
-    low, high = heights[*pair, corners], heights[*pair, following]
-    arms = other[pair] - (start + edge * (low / (low - high))[:, None])[:, None]
-    normal = normals[::-1][pair]
-    weights = np.sum(np.cross(np.roll(arms, -1, 1), np.roll(arms, -2, 1)) * normal[:, None], axis=2)
-    weights /= weights.sum(axis=1, keepdims=True)
-
-    # Along the contour, from the edge into its own triangle.
-    along, contour = unit(edge), unit(np.cross(normal, normals[pair]))
-    inward = own[*pair, (corners + 2) % 3] - start
-    inward -= along * np.sum(inward * along, axis=1, keepdims=True)
-    turns = np.sum(contour * along, axis=1) * np.sign(
-        np.sum(contour * inward, axis=1) * (high - low)
-    )
-    ends = np.column_stack([triangles[*pair, corners], triangles[*pair, following]])
-    through = weights.min(axis=1) >= -1e-4
-    return Piercings(*(each[through] for each in (crossings, sides, ends, weights, turns)))
-
-
-def smaller_sides(triangles: np.ndarray, piercings: Piercings) -> np.ndarray:
-    """Return (2, n) from -1 to 1: on which side of the other each triangle's sheet mostly lies."""
-    rows, compact = np.unique(triangles, return_inverse=True)
-    compact = compact.reshape(-1, 3)
-    curves = components(len(rows), compact[:, :2].ravel(), compact[:, 1:].ravel())[compact[:, 0]]
-    curves = curves.reshape(2, -1)
-    contours = np.unique(curves * len(rows) + curves[::-1], return_inverse=True)[1].reshape(2, -1)
-    turning = np.bincount(
-        contours[piercings.sides, piercings.crossings], piercings.turns, contours.size
-    )
-    return -np.tanh(turning[contours])
-
-
 def past_each_other(
     triangles: np.ndarray, piercings: Piercings, directions: np.ndarray, distances: np.ndarray
 ) -> Nudges:
@@ -88,7 +52,8 @@ def past_each_other(
     crossings, sides, ends, weights, _ = piercings
     signed = unit(directions)[crossings] * np.where(sides, -1, 1)[:, None]
     faces = triangles[1 - sides, crossings]
-    wanted = np.tile(np.linalg.norm(directions, axis=1)[crossings] > 1e-3, 2)
+    certainty = np.minimum(np.linalg.norm(directions, axis=1), 1)
+    wanted, distances = np.tile(certainty[crossings] > _MIN_CERTAINTY, 2), distances * certainty
     vertices = np.column_stack([ends.T.ravel(), np.tile(faces, (2, 1))])
     both = (
         vertices,
@@ -97,6 +62,34 @@ def past_each_other(
         np.tile(distances[crossings], 2),
     )
     return Nudges(*(each[wanted] for each in both))
+
+
+def merged(nudges: Nudges) -> Nudges:
+    """Return one nudge for each vertex. Those that disagree would pump energy into the cloth."""
+    vertices, weights, directions, distances = nudges
+    rows, first, counts = np.unique(vertices[:, 0], return_index=True, return_counts=True)
+    mean = np.zeros((len(rows), 3))
+    np.add.at(mean, np.searchsorted(rows, vertices[:, 0]), directions)
+    agreement = np.linalg.norm(mean, axis=1) / counts
+    return Nudges(vertices[first], weights[first], unit(mean), distances[first] * agreement)
+
+
+def smoothing(
+    positions: np.ndarray, vertices: np.ndarray, neighbours: tuple[np.ndarray, np.ndarray]
+) -> Nudges:
+    """Return nudges toward the middle of some vertices' neighbours, to unroll a curl or a knot."""
+    starts, lists = neighbours
+    first, counts = starts[vertices], starts[vertices + 1] - starts[vertices]
+    offsets = np.cumsum(counts) - counts
+    around = lists[np.arange(counts.sum()) + np.repeat(first - offsets, counts)]
+    pulls = (
+        np.add.reduceat(positions[around, :3], offsets) / counts[:, None] - positions[vertices, :3]
+    )
+    three = lists[first[:, None] + counts[:, None] * np.arange(3) // 3]
+    distances = np.linalg.norm(pulls, axis=1) * _SMOOTHING
+    return Nudges(
+        np.column_stack([vertices, three]), np.full(three.shape, 1 / 3), unit(pulls), distances
+    )
 
 
 def onto_faces(
@@ -122,6 +115,7 @@ def as_pairs(nudges: list[Nudges], h: float) -> Pairs:
     data[groups, WEIGHTS : WEIGHTS + 3, lanes] = weights
     data[groups, NORMAL : NORMAL + 3, lanes] = directions
     data[groups, MIN_RISE, lanes] = np.minimum(distances / _DURATION, _MAX_SPEED) * h
-    data[:, MAX_PUSH] = _MAX_ACCELERATION * h * h
+    data[:, SEPARATION] = data[:, DISTANCE] = 1
+    data[:, MAX_PUSH] = data[:, MIN_RISE] * (h / _RISE_TIME)
     pairs.masks[:, ACTIVE] = (1 << np.bincount(groups)) - 1
     return pairs

@@ -9,16 +9,18 @@ from ....base.settings import Values
 from ....physics.colliders.settings import SURFACES
 from ..member import Member
 from ..time_step import Interval
-from . import detection, pair_list, shapes, untangling
+from . import detection, pair_list, shapes, snags, untangling
 from .collider_shapes import ColliderShape
 from .layout import Layout
 from .meetings import Meeting, Searches
-from .records import CROSSES_CLOTH, CROSSES_COLLIDER, IGNORES_COLLIDERS, new_contacts
+from .records import CROSSES_CLOTH, CROSSES_COLLIDER, IGNORES_COLLIDERS, THREADED, new_contacts
 from .shapes import CAPS, EDGES, FACES, VERTICES
 from .tangles import Tangles
 
 #: An overlap shrinks at this rate, in 1/s, but no faster than this many m/s.
 _RECOVERY_RATE, _RECOVERY_SPEED = 150.0, 0.5
+#: Renewal leaves dead pairs in the list, which is made afresh once it has grown by this factor.
+_MAX_GROWTH = 2
 _ALL_TREES = VERTICES, EDGES, FACES, CAPS
 
 
@@ -45,6 +47,8 @@ class World:
         self._placed: dict[int, np.ndarray] = {}
         #: The shapes that move in this step.
         self._moving: list[int] = []
+        #: The groups that the step's nudges take, and all the groups when last listed from scratch.
+        self._nudge_groups = self._groups_at_first = 0
 
     def begin_step(
         self,
@@ -71,18 +75,48 @@ class World:
         nudges = self._find_tangles() if tangled else []
         tangled = bool(points.flags.any())
         for i, rows in enumerate(snagged):
-            points.flags[layout.rows(i)][rows] |= IGNORES_COLLIDERS
+            flags = points.flags[layout.rows(i)]
+            flags[rows] |= IGNORES_COLLIDERS
+            if (flags & CROSSES_COLLIDER).any():
+                flags[snags.overstretched(self._members[i], settings[i])] |= IGNORES_COLLIDERS
         if nudges:
             self.contacts = pair_list.append(
                 self.contacts, [untangling.as_pairs(nudges, interval.h)]
             )
+        self._nudge_groups = int(control["groups"][0])
         self._detect(interval.substeps)
+        self._groups_at_first = int(control["groups"][0])
         return tangled
+
+    def threaded(self) -> np.ndarray:
+        """Return which members a limb went through, as of the last search for tangles."""
+        flags, members = self.contacts.points.flags, range(len(self._members))
+        return np.array([(flags[self._layout.rows(i)] & THREADED).any() for i in members])
+
+    def would_be_threaded(self, member: int, points: np.ndarray) -> bool:
+        """Return whether a limb would go through a member at `points`, after a step."""
+        self._place_members()
+        self.contacts.points.positions[self._layout.rows(member), :3] = (
+            points + self._offsets[member][:3]
+        )
+        self._find_tangles()
+        return bool(self.threaded()[member])
 
     def renew(self, substeps: int) -> None:
         """Bring the list up to date for the vertices that strayed, with `substeps` to go."""
-        detection.renew_paths(self.contacts)
+        control, points = self.contacts.control, self.contacts.points
+        if control["groups"][0] < _MAX_GROWTH * self._groups_at_first:
+            detection.renew_paths(self.contacts)
+            self._detect(substeps)
+            return
+        rows = self._layout.cloth_rows
+        points.paths[:rows], points.strides[:rows] = (
+            points.positions[:rows],
+            points.displacements[:rows],
+        )
+        points.strides[:rows, 3], control["groups"] = 1, self._nudge_groups
         self._detect(substeps)
+        self._groups_at_first = int(control["groups"][0])
 
     def check(self) -> bool:
         """Tell the members where they cross, after a step. Return whether anything is tangled."""

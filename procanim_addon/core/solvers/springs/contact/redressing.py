@@ -1,0 +1,54 @@
+"""Puts a garment back on when a limb has gone through it and does not come out.
+
+After a bad frame of animation, an arm may be out of its sleeve for good: no contour says how it got
+there. But a garment that is skinned to its wearer has an animated pose, in which it is worn.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ....base.job import Chunk
+from ..member import Member
+from ..settings import VERTICES
+from ..time_step import Interval
+
+#: In seconds: how long a limb may be through a garment, and how long putting it back on takes.
+_PATIENCE, _DURATION = 0.4, 0.15
+
+
+class Redressing:
+    """Times each member. `clocks` is part of a checkpoint."""
+
+    def __init__(self, members: list[Member]) -> None:
+        self._members = members
+        #: In seconds: how long each has been threaded, or if negative, how long it has yet to move.
+        self.clocks = np.zeros(len(members))
+
+    def is_due(self, index: int, inputs: Chunk) -> bool:
+        """Return whether a member has waited long enough, and has a pose to go back to."""
+        return bool(self.clocks[index] > _PATIENCE) and VERTICES in inputs.arrays
+
+    def decide(self, index: int, goes_back: bool) -> None:
+        """Start a member on its way back to its animated pose, or have it wait again."""
+        self.clocks[index] = -_DURATION * goes_back
+
+    def move(self, index: int, inputs: Chunk, interval: Interval) -> bool:
+        """Take a member one step toward its animated pose, if it is on its way. Return whether."""
+        left, seconds = -self.clocks[index], interval.substeps * interval.h
+        if left <= 0:
+            return False
+        body, state = self._members[index].body, self._members[index].state
+        start, end = (
+            body.animated_pose(inputs, interval.frame + fraction).points
+            for fraction in (interval.start, interval.end)
+        )
+        positions = state.positions[: body.count, :3]
+        positions += (start - positions) * min(seconds / left, 1)
+        state.displacements[: body.count, :3] = (end - start) / interval.substeps
+        return True
+
+    def count(self, threaded: np.ndarray, seconds: float) -> None:
+        """Advance the clocks by a step in which some members were `threaded` on a limb."""
+        waiting = np.maximum(self.clocks + np.where(threaded, seconds, -seconds), 0)
+        self.clocks = np.where(self.clocks < 0, np.minimum(self.clocks + seconds, 0), waiting)
