@@ -88,7 +88,7 @@ def larger_sides(
     regions = components(rows, edges[:, 0][~cut], edges[:, 1][~cut])
     behind, ahead = np.bincount(regions)[regions[ends.T]]
     by_size = np.bincount(owners, np.tanh(4 * np.log(ahead / behind)), curves.size)
-    by_size /= np.maximum(np.bincount(owners, minlength=curves.size), 1)
+    by_size = by_size / np.maximum(np.bincount(owners, minlength=curves.size), 1)
     sure = np.abs(by_size)
     return (by_size + votes * (1 - sure))[curves], sure[curves].max(axis=0) > 0.5
 

@@ -144,7 +144,8 @@ class GroupContact:
         if not (world := self._world):
             return
         if self._tangled or self._redressing.clocks.any():
-            self._redressing.count(world.threaded(), interval.substeps * interval.h)
+            for i in range(len(self._members)):
+                self._redressing.count(i, world.flags(i), interval.substeps * interval.h)
             for i, member in enumerate(self._members):
                 if self._redressing.is_due(i, chunks[i]):
                     pose = member.body.animated_pose(chunks[i], interval.frame + interval.end)

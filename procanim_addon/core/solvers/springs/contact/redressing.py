@@ -12,9 +12,13 @@ from ....base.job import Chunk
 from ..member import Member
 from ..settings import VERTICES
 from ..time_step import Interval
+from .records import CROSSES_COLLIDER, IGNORES_COLLIDERS, THREADED
 
-#: In seconds: how long a limb may be through a garment, and how long putting it back on takes.
-_PATIENCE, _DURATION = 0.4, 0.15
+#: With this fraction of its vertices in a collider or caught on one, a garment is in no mere pinch.
+_ACCIDENT = 0.06
+#: In seconds: how long it may go on crossing after that, or after a limb went right through it;
+#: how long putting it back on takes; and how long it is then left alone to settle.
+_PATIENCE, _DURATION, _SETTLING = 0.4, 0.15, 0.3
 
 
 class Redressing:
@@ -22,7 +26,7 @@ class Redressing:
 
     def __init__(self, members: list[Member]) -> None:
         self._members = members
-        #: In seconds: how long each has been threaded, or if negative, how long it has yet to move.
+        #: In seconds: how long each has been crossing, or if negative, has yet to move and settle.
         self.clocks = np.zeros(len(members))
 
     def is_due(self, index: int, inputs: Chunk) -> bool:
@@ -31,11 +35,11 @@ class Redressing:
 
     def decide(self, index: int, goes_back: bool) -> None:
         """Start a member on its way back to its animated pose, or have it wait again."""
-        self.clocks[index] = -_DURATION * goes_back
+        self.clocks[index] = -(_DURATION + _SETTLING) * goes_back
 
     def move(self, index: int, inputs: Chunk, interval: Interval) -> bool:
         """Take a member one step toward its animated pose, if it is on its way. Return whether."""
-        left, seconds = -self.clocks[index], interval.substeps * interval.h
+        left, seconds = -self.clocks[index] - _SETTLING, interval.substeps * interval.h
         if left <= 0:
             return False
         body, state = self._members[index].body, self._members[index].state
@@ -48,7 +52,15 @@ class Redressing:
         state.displacements[: body.count, :3] = (end - start) / interval.substeps
         return True
 
-    def count(self, threaded: np.ndarray, seconds: float) -> None:
-        """Advance the clocks by a step in which some members were `threaded` on a limb."""
-        waiting = np.maximum(self.clocks + np.where(threaded, seconds, -seconds), 0)
-        self.clocks = np.where(self.clocks < 0, np.minimum(self.clocks + seconds, 0), waiting)
+    def count(self, index: int, flags: np.ndarray, seconds: float) -> None:
+        """Advance a member's clock by a step in which its vertices had `flags`."""
+        clock = self.clocks[index]
+        if clock < 0:
+            clock = min(clock + seconds, 0)
+        elif np.mean(flags & IGNORES_COLLIDERS > 0) > _ACCIDENT:
+            clock = seconds
+        elif (flags & (CROSSES_COLLIDER if clock else THREADED)).any():
+            clock += seconds
+        else:
+            clock = 0
+        self.clocks[index] = clock

@@ -75,7 +75,7 @@ class World:
         nudges = self._find_tangles() if tangled else []
         tangled = bool(points.flags.any())
         for i, rows in enumerate(snagged):
-            flags = points.flags[layout.rows(i)]
+            flags = self.flags(i)
             flags[rows] |= IGNORES_COLLIDERS
             if (flags & CROSSES_COLLIDER).any():
                 flags[snags.overstretched(self._members[i], settings[i])] |= IGNORES_COLLIDERS
@@ -88,10 +88,9 @@ class World:
         self._groups_at_first = int(control["groups"][0])
         return tangled
 
-    def threaded(self) -> np.ndarray:
-        """Return which members a limb went through, as of the last search for tangles."""
-        flags, members = self.contacts.points.flags, range(len(self._members))
-        return np.array([(flags[self._layout.rows(i)] & THREADED).any() for i in members])
+    def flags(self, member: int) -> np.ndarray:
+        """Return a member's `Points.flags`, as of the last search for tangles."""
+        return self.contacts.points.flags[self._layout.rows(member)]
 
     def would_be_threaded(self, member: int, points: np.ndarray) -> bool:
         """Return whether a limb would go through a member at `points`, after a step."""
@@ -100,7 +99,7 @@ class World:
             points + self._offsets[member][:3]
         )
         self._find_tangles()
-        return bool(self.threaded()[member])
+        return bool((self.flags(member) & THREADED).any())
 
     def renew(self, substeps: int) -> None:
         """Bring the list up to date for the vertices that strayed, with `substeps` to go."""
