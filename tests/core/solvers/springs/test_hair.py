@@ -5,7 +5,7 @@ import pytest
 
 from procanim_addon.core.solvers.springs.hair_grid import HairGrid
 from procanim_addon.core.solvers.springs.mesh import weld
-from support.emitter_rig import Collider, pose, transformed
+from support.emitter_rig import Collider, ball_mesh, pose, transformed
 from support.grooms import HEAD_RADIUS, bends, bob, segment_lengths
 from support.springs_rig import Rig, chain, together
 
@@ -94,6 +94,13 @@ def test_soft_hair_keeps_its_volume_and_does_not_kink():
     flat, full = np.array(heights) - HEAD_RADIUS
     assert full > 2 * flat
     assert kinks[1] < 80 < 110 < kinks[0]
+
+
+def test_a_scalp_does_not_stand_its_hair_on_end():
+    strands, head = bob(100), [Collider(ball_mesh(600), pose(scale=HEAD_RADIUS))]
+    now = hair(strands, head, hold=0.5, **FULL).run(12).position.reshape(strands.shape)
+    rise = np.linalg.norm(now[:, 1], axis=1) - np.linalg.norm(strands[:, 1], axis=1)
+    assert rise.max() < 0.001
 
 
 class TestGrid:

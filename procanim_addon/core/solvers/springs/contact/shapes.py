@@ -72,7 +72,11 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 
 def of_body(body: Body) -> Shape:
     mesh, points = body.mesh, body.reference_points
-    sides = np.vstack([mesh.edges, triangle_sides(mesh.triangles)])
+    edges = mesh.edges
+    if body.strands and mesh.parts.any():
+        # A hair's root lies in the skin. Pushing its first edge out would stand the hair on end.
+        edges = edges[body.pinned[edges].sum(axis=1) != 1]
+    sides = np.vstack([edges, triangle_sides(mesh.triangles)])
     lists = np.arange(body.count)[:, None], mesh.key_pairs(np.unique(mesh.pair_keys(sides)))
     vertices, edges, faces = (in_tree_order(points, items) for items in (*lists, mesh.triangles))
     return Shape(points, vertices, edges, faces, NO_FACES)
