@@ -156,6 +156,7 @@ def test_the_python_examples_run(scene, tmp_path, monkeypatch, page):
     monkeypatch.chdir(tmp_path)
     Path("path.txt").write_text(re.search(r"```\n(# t .*?)```", PAGES[DOCS / "files.md"], re.S)[1])
     names = {"api": api, "sheet": sheet("Sheet", 4), "flag": api.add("springs")}
+    names |= {"coarse": sheet("Coarse", 3), "fine": sheet("Fine", 5)}
     for name in ("cube", "rock", "blob", "barrel", "hut", "pillar"):
         bpy.ops.mesh.primitive_cube_add()
         names[name] = bpy.context.object
