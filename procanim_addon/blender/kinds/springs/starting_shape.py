@@ -116,7 +116,11 @@ def _starting_key(
 
 def _rest_key(obj: bpy.types.Object, first_frame: int, made: Helpers) -> np.ndarray:
     """Return the key that gives the rest shape which the object has now: often just its basis."""
-    wanted = BodyProxy(obj, (), made).vertices(go_to(made.scene, first_frame))
+    start = rendered_copy(obj, made)
+    if simulation.stored(obj).run_in:  # That starts from the rest pose.
+        for modifier in [modifier for modifier in start.modifiers if modifier.type == "ARMATURE"]:
+            start.modifiers.remove(modifier)
+    wanted = BodyProxy(start, (), made).vertices(go_to(made.scene, first_frame))
     twin = rest_shape.unposed_copy(obj, made)
     evaluate = _evaluator(twin, twin.data.shape_keys.reference_key.data, first_frame, made)
     return _inverted(evaluate, _basis(obj), wanted)

@@ -310,7 +310,7 @@ class Body:
             count = _INTERIOR_FAMILY if is_cloth else _INTERIOR_FAMILY + 1
             weights = self._vertex_group(names.SHRINK, 1)
             self._rest_lengths = RestLengths(
-                self.model, count, self.mesh, self.reference_points, weights
+                self.model, count, self.enclosure, self.reference_points, weights
             )
         if self._rest_lengths:
             self._rest_lengths.update(shrink, time - float(self.changes.get("welded_at", 0)))

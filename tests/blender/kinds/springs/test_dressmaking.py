@@ -7,6 +7,7 @@ import pytest
 from procanim_addon import api
 from procanim_addon.blender.bake.jobs import sampler
 from procanim_addon.core.solvers.springs import settings as names
+from support.drawn_panels import drawn
 from support.garments import gaps, sack, strains
 from support.helpers import go_to, key, sheet
 
@@ -168,6 +169,23 @@ def test_applying_undoes_the_pose_and_other_keys_and_keeps_the_rest_shape(preser
     api.free(obj)
     assert np.abs(shown(obj, 12) - sewn).max() < 1e-5
     assert np.abs(static(obj)[names.REST_VERTICES] - rest).max() < 1e-5
+
+
+def test_with_a_run_in_the_unposed_pattern_stays_the_rest_shape():
+    obj = garment(run_in=0.2)
+    skinned(obj)
+    api.bake(obj, frames=(1, 2))
+    api.apply_starting_shape(obj, frame=1)
+    assert api.settings(obj)["rest_shape_key"] == "Basis"
+
+
+def test_the_panel_offers_the_button_and_says_when_the_rest_key_is_gone():
+    obj = bpy.context.view_layer.objects.active = garment(rest_shape_key="Flat")
+    assert "no shape key 'Flat'" in " ".join(drawn("PROCANIM_PT_springs_dressmaking"))
+    add_key(obj, "Flat", 1)
+    calls = " ".join(drawn("PROCANIM_PT_springs_dressmaking"))
+    assert "no shape key" not in calls
+    assert "procanim.apply_starting_shape" in calls
 
 
 def test_the_button_applies_the_frame_that_is_shown_and_can_be_undone():

@@ -58,6 +58,13 @@ def test_other_topologies_take_the_size_of_their_rest_shape(topology):
     assert ball.strains(rig.position) == pytest.approx(-0.2, abs=0.005)
 
 
+def test_a_jelly_with_a_hole_takes_the_size_of_its_rest_shape():
+    points, triangles = ball_mesh(40)
+    ball, rest = of_triangles(points, triangles[1:]), {names.REST_VERTICES: points * 0.8}
+    rig = Rig(ball, **WEIGHTLESS, topology="solid", damping=5, drag=3, arrays=rest).run(36)
+    assert ball.strains(rig.position) == pytest.approx(-0.2, abs=0.005)
+
+
 def test_painted_stiffness_scales_the_stretch_of_a_hanging_sheet():
     shape = panel(7, 0.6, 0.6)
 
