@@ -1,10 +1,15 @@
 """The benchmark's command, its tables and its chart. Nothing here depends on a time."""
 
+import importlib
 import json
 import subprocess
 import sys
 from pathlib import Path
 from xml.etree import ElementTree
+
+import pytest
+
+from support.helpers import mesh_object
 
 SCRIPT = Path(__file__).parents[2] / "scripts" / "benchmark.py"
 
@@ -42,3 +47,27 @@ def test_a_measured_bake_joins_earlier_figures_in_the_tables_and_the_chart(tmp_p
     assert (tmp_path / "again" / tables.name).read_bytes() == tables.read_bytes()
     refused = benchmark("--from", tables)
     assert (refused.returncode, "holds no benchmark's figures" in refused.stderr) == (2, True)
+
+
+@pytest.fixture
+def clothes(scene, monkeypatch):
+    monkeypatch.syspath_prepend(SCRIPT.parent)
+    return importlib.import_module("benchmarks.clothes")
+
+
+def test_the_clothes_are_skipped_without_their_assets(clothes, monkeypatch, tmp_path):
+    monkeypatch.delenv("PROCANIM_ASSETS", raising=False)
+    assert [case(2, tmp_path) for case in clothes.CASES.values()] == [{}] * 4
+
+
+@pytest.mark.parametrize(("stitches", "crossings"), [([], 2), ([(0, 3)], 1)])
+def test_the_judge_counts_crossings_but_not_at_seams(clothes, stitches, crossings):
+    level = [(0, 0, 0), (2, 0, 0), (0, 2, 0)]
+    upright = [(0.5, 0.5, -1), (0.4, 0.6, 1), (0.6, 0.4, 1)]
+    garment = mesh_object("Garment", level + upright, stitches, [(0, 1, 2), (3, 4, 5)])
+    body = mesh_object("Body", [(x + 0.7, y - 0.2, z) for x, y, z in upright], (), [(0, 1, 2)])
+    judge = clothes._Judge(clothes.Dressed(body, [garment]))
+    garment.scale.x = 1.25
+    judge.look()
+    figures = judge.figures()
+    assert (figures["crossings_worst"], figures["max_stretch_pct"]) == (crossings, 25)
