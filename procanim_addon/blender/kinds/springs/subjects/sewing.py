@@ -10,15 +10,15 @@ from .....core.base.settings import Values
 from ....assets import parts, props
 from . import fabrics, figure
 
-_COLUMNS, _BODICE_ROWS, _SKIRT_ROWS = 33, 25, 28
+_COLUMNS, _BODICE_ROWS, _SKIRT_ROWS = 29, 23, 26
 #: How far the panels start from the figure's middle.
-_APART = 0.3
+_APART = 0.2
 #: Down the bodice: a height, and half of a panel's width there.
 _BODICE = np.array(
-    [(1.585, 0.165), (1.46, 0.16), (1.38, 0.185), (1.33, 0.25), (1.26, 0.235), (1.13, 0.2)]
+    [(1.63, 0.175), (1.5, 0.175), (1.42, 0.195), (1.37, 0.25), (1.29, 0.235), (1.17, 0.195)]
 )
 #: The side seams start at this height. The neck takes this share of the width, and dips so far.
-_ARMPIT, _NECK, _NECK_DIP = 1.335, 0.52, 0.13
+_ARMPIT, _NECK, _NECK_DIP = 1.375, 0.48, 0.14
 #: The skirt is a sector of a ring: its length, and half of its angle in radians.
 _SKIRT, _FLARE = 0.66, 0.85
 

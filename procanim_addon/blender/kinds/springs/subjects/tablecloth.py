@@ -20,13 +20,13 @@ _LEG += [(0.024, 0.58), (0.036, 0.61), (0.036, _HEIGHT - _BOARD)]
 
 def make(obj: bpy.types.Object, _: Values) -> None:
     u, v = parts.uv_grid(*(round(side / _SPACING) + 1 for side in reversed(_CLOTH)))
-    # A wave runs through it, as through a cloth that has just been shaken out.
-    slope = 0.55 * np.cos(1.6 * np.pi * u + 0.6)
+    # It is arched, so that the air spreads it as it sinks. One that sags slides into a fold.
+    slope = 0.5 * (0.47 - u) + 0.08 * np.sin(4 * np.pi * u)
     step = _CLOTH[0] / (u.shape[1] - 1)
     x, z = (np.cumsum(step * part, axis=1) for part in (np.cos(slope), np.sin(slope)))
     y = (v - 0.5) * _CLOTH[1]
     ripples = 0.008 * np.sin(7 * x + 3 * y) * np.sin(6 * y - 2 * x + 1)
-    parts.sheet(obj, x - x.mean(), y, z - z.mean() + ripples)
+    parts.sheet(obj, x - x.mean(), y, z - z.max() - 0.1 * y**2 + ripples)
     fabrics.dress(obj, "cotton")
     parts.subdivide(obj, 1)
 
