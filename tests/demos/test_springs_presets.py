@@ -1,5 +1,7 @@
 """The springs presets: what they make, what they leave alone, and that they move as they say."""
 
+import itertools
+
 import bpy
 import numpy as np
 import pytest
@@ -155,3 +157,55 @@ def test_the_materials_hang_differently(scene):
         positions(cloths[name], 24)[:, 0].max() for name in ("silk", "cotton", "denim", "rubber")
     ]
     assert np.diff(reach).min() > 0.005, reach
+
+
+def baked_without_flaws(last):
+    notes = []
+    api.bake(frames=(1, last), notify=notes.append)
+    assert not notes
+
+
+def test_the_tablecloth_lies_flat_and_hides_every_edge(scene):
+    cloth = api.add("springs", preset="tablecloth")
+    baked_without_flaws(40)
+    table, points = scene.objects["Tablecloth Table"], positions(cloth, 40)
+    assert not tree(cloth, points).overlap(tree(table, vertices(table)))
+    on_top = points[(np.abs(points[:, :2]) < (0.55, 0.35)).all(axis=1) & (points[:, 2] > 0.7), 2]
+    assert 0.75 < on_top.min() < on_top.max() < 0.775
+    border = np.array(points).reshape(55, -1, 3)[..., 2]
+    assert max(border[[0, -1]].max(), border[:, [0, -1]].max()) < 0.7
+
+
+def test_the_outfit_is_two_objects_that_share_what_is_given(scene):
+    shirt = api.add("springs", preset="outfit", wind=(0, 1, 0), frame_end=5)
+    skirt = scene.objects["Outfit Skirt"]
+    ours, its = api.settings(shirt), api.settings(skirt)
+    assert (its["wind"], its["frame_end"], its["preroll"]) == ((0, 1, 0), 5, ours["preroll"])
+    assert (ours["pin_group"], its["pin_group"], skirt.parent) == ("", "Pins", shirt.parent)
+
+
+@pytest.mark.exhaustive
+@pytest.mark.one_bpy
+def test_the_shirt_stays_over_the_skirt_and_both_off_the_body(scene):
+    shirt = api.add("springs", preset="outfit")
+    skirt, body = scene.objects["Outfit Skirt"], scene.objects["Outfit Body"]
+    baked_without_flaws(18)
+    for frame in range(1, 19, 3):
+        upper, lower = positions(shirt, frame), positions(skirt, frame)
+        trees = tree(shirt, upper), tree(skirt, lower), tree(body, vertices(body, frame))
+        assert not any(one.overlap(other) for one, other in itertools.combinations(trees, 2))
+        assert upper[:, 2].min() < lower[pinned(skirt), 2].max() < 1.4 < upper[:, 2].max()
+
+
+@pytest.mark.exhaustive
+@pytest.mark.one_bpy
+def test_the_dress_is_sewn_and_hangs_from_the_shoulders(scene):
+    dress = api.add("springs", preset="sewing")
+    baked_without_flaws(48)
+    stitches = np.array([edge.vertices for edge in dress.data.edges if edge.is_loose])
+    for frame, widest in ((1, 0.4), (48, 0)):
+        a, b = positions(dress, frame)[stitches.T]
+        assert np.linalg.norm(a - b, axis=1).max() == pytest.approx(widest, abs=1e-4)
+    heights = np.array([positions(dress, frame)[:, 2] for frame in range(28, 49)])
+    assert heights.max(axis=1).min() > 1.5
+    assert np.abs(heights.min(axis=1) - 0.42).max() < 0.1  # The hem neither sags nor bounces.

@@ -121,7 +121,17 @@ def test_the_add_button_makes_the_same_things(scene, kind):
 
 @pytest.mark.exhaustive
 @pytest.mark.parametrize(
-    "preset", ["cape", "grass", "fish_school", "flamethrower", "powder_keg", "bouncing_ball"]
+    "preset",
+    [
+        "cape",
+        "outfit",
+        "sewing",
+        "grass",
+        "fish_school",
+        "flamethrower",
+        "powder_keg",
+        "bouncing_ball",
+    ],
 )
 def test_a_preset_makes_the_same_set(scene, preset):
     assert_adds_the_same(preset=preset, staged=True)

@@ -11,7 +11,7 @@ from procanim_addon import api, cli
 from procanim_addon.blender.kinds import adapters
 from procanim_addon.core.cache import flaws
 from support.drawn_panels import drawn
-from support.helpers import empty, go_to, reopen, save, sheet
+from support.helpers import empty, go_to, key, reopen, save, sheet
 from support.promise_rig import cancel, start
 from support.stored_cases import FIXTURES
 
@@ -119,3 +119,20 @@ def test_an_edited_summary_is_refused_like_any_edited_manifest(scene):
     path = api.status(cloth).folder / "bake.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | {"flaws": {"crossed": {}}}))
     assert "'flaws' is not valid" in panel(cloth)
+
+
+def test_each_member_of_a_group_tells_of_its_crossings(scene):
+    """An upright sheet is lowered through a level one from frame 4 on. Neither can give way."""
+    level, upright = sheet("Level", 6), sheet("Upright", 6)
+    upright.rotation_euler.x, upright.scale = np.pi / 2, (0.5, 0.5, 0.5)
+    for frame, height in ((1, 0.7), (3, 0.7), (4, 0.03)):
+        key(upright, "location", frame, (0.02, 0.03, height))
+    for obj in (level, upright):
+        obj.vertex_groups.new(name="Pins").add(list(range(1, 36)), 1, "REPLACE")
+        api.add("springs", obj=obj, pin_group="Pins", gravity=(0, 0, 0), draw="flaws")
+    notes = said(level)
+    for obj in (level, upright):
+        assert f"'{obj.name}': It crosses itself or another object on frames 4 to 12" in notes
+        red = np.array(markers(obj, 8)["red"])
+        assert np.abs(red[:, 1:]).max() < 0.25
+        assert not markers(obj, 3)
