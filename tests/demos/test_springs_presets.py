@@ -203,7 +203,7 @@ def test_the_dress_is_sewn_and_hangs_from_the_shoulders(scene):
     dress = api.add("springs", preset="sewing")
     baked_without_flaws(48)
     stitches = np.array([edge.vertices for edge in dress.data.edges if edge.is_loose])
-    for frame, widest in ((1, 0.4), (48, 0)):
+    for frame, widest in ((1, 0.6), (48, 0)):
         a, b = positions(dress, frame)[stitches.T]
         assert np.linalg.norm(a - b, axis=1).max() == pytest.approx(widest, abs=1e-4)
     heights = np.array([positions(dress, frame)[:, 2] for frame in range(28, 49)])
