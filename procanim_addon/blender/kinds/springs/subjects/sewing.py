@@ -15,10 +15,10 @@ _COLUMNS, _BODICE_ROWS, _SKIRT_ROWS = 29, 23, 26
 _APART = 0.3
 #: Down the bodice: a height, and half of a panel's width there.
 _BODICE = np.array(
-    [(1.63, 0.175), (1.5, 0.175), (1.42, 0.195), (1.37, 0.25), (1.29, 0.235), (1.17, 0.195)]
+    [(1.63, 0.175), (1.46, 0.175), (1.37, 0.195), (1.32, 0.245), (1.26, 0.23), (1.17, 0.195)]
 )
 #: The side seams start at this height. The neck takes this share of the width, and dips so far.
-_ARMPIT, _NECK, _NECK_DIP = 1.375, 0.48, 0.14
+_ARMPIT, _NECK, _NECK_DIP = 1.325, 0.48, 0.14
 #: The skirt is a sector of a ring: its length, and half of its angle in radians.
 _SKIRT, _FLARE = 0.66, 1.0
 
