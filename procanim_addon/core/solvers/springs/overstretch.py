@@ -46,17 +46,21 @@ class StretchGauge:
         """Return a bool a point: whether it ends an edge that is stretched too far."""
         body = self._body
         stiffness = settings["stiffness"] * body.stiffness_factors(settings)[0]
-        give = _JOLT * _load(body, settings) / max(stiffness, 1e-30)
+        # Under a limit, no load explains more stretch than that.
+        give = 0 if body.max_stretch else _JOLT * _load(body, settings) / max(stiffness, 1e-30)
         marks = np.zeros(body.count, bool)
         edges = self._pairs, self._lengths, self._compliances
-        _mark(positions, *edges, float(_allowed_ratio(settings)), float(give), marks)
+        ratio = _allowed_ratio(settings, body.max_stretch)
+        _mark(positions, *edges, float(ratio), float(give), marks)
         return marks
 
 
-def _allowed_ratio(settings: Values) -> float:
+def _allowed_ratio(settings: Values, max_stretch: float) -> float:
     topology = settings["topology"]
     elastic = topology == "solid" or (topology == "cloth" and settings["shear"] >= _RUBBER_SHEAR)
     grown = max(1 - settings["shrink"], 1) if topology == "cloth" else 1
+    if max_stretch:
+        return grown * _FABRIC * (1 + max_stretch)
     return grown * max(_ELASTIC if elastic else _FABRIC, 1 + settings["tear_strain"])
 
 

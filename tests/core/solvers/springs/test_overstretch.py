@@ -33,6 +33,8 @@ def pulled(shape, times, **settings):
         (2.5, {"shear": 1}, False),
         (6, {"shear": 1}, True),
         (6, {"topology": "edges"}, False),
+        (2.5, {"shear": 1, "max_stretch": 0.1}, True),
+        (2.5, {"max_stretch": 2}, False),
         (1, {"shrink": 0.6}, False),
         (1.8, {"shrink": -0.5}, False),
     ],
