@@ -115,10 +115,8 @@ class GroupContact:
         snagged = []
         for i, member in enumerate(self._members):
             own, state = self._own[i], member.state
-            if self._redressing.move(i, chunks[i], interval):
-                snagged.append(np.ones(member.body.count, bool))
-                self._tangled = True
-            elif own.snags:
+            self._tangled |= self._redressing.move(i, chunks[i], interval)
+            if own.snags:
                 snagged.append(own.snags.find(state.positions, member.pose, settings[i]))
             else:
                 snagged.append(np.zeros(member.body.count, bool))

@@ -40,7 +40,7 @@ class Redressing:
     def move(self, index: int, inputs: Chunk, interval: Interval) -> bool:
         """Take a member one step toward its animated pose, if it is on its way. Return whether."""
         left, seconds = -self.clocks[index] - _SETTLING, interval.substeps * interval.h
-        if left <= 0:
+        if left <= -_SETTLING / 2:
             return False
         body, state = self._members[index].body, self._members[index].state
         start, end = (
@@ -48,7 +48,9 @@ class Redressing:
             for fraction in (interval.start, interval.end)
         )
         positions = state.positions[: body.count, :3]
-        positions += (start - positions) * min(seconds / left, 1)
+        if left > 0:
+            positions += (start - positions) * min(seconds / left, 1)
+        # For a while after too, or the stretch of the animated pose would snap it about.
         state.displacements[: body.count, :3] = (end - start) / interval.substeps
         return True
 
