@@ -65,10 +65,10 @@ class Solver:
 
         # 2. Take the substeps. They stop early if the contacts need to be brought up to date.
         pieces = [self._piece(i, own, interval) for i, own in enumerate(settings)]
-        done = self._take_substeps(pieces, 0, interval.substeps)
+        done = 0
         while done < interval.substeps:
-            self._contact.renew(interval.substeps - done)
-            done = self._take_substeps(pieces, done, interval.substeps)
+            horizon = self._contact.horizon(done, interval.substeps)
+            done = self._take_substeps(pieces, done, horizon)
 
         # 3. Check the result.
         self._contact.finish_step(chunks, settings, interval)

@@ -129,10 +129,11 @@ class GroupContact:
             args = inputs, settings, interval, poses, snagged
             self._tangled = self._world.begin_step(*args, self._tangled)
 
-    def renew(self, substeps: int) -> None:
-        """Find the pairs of vertices that strayed from their paths, with `substeps` to go."""
-        assert self._world
-        self._world.renew(substeps)
+    def horizon(self, done: int, substeps: int) -> int:
+        """Bring the pairs up to date after `done` substeps, and return up to which they hold."""
+        if self._world and done:
+            self._world.renew(done)
+        return self._world.horizon if self._world else substeps
 
     def finish_step(self, chunks: list[Chunk], settings: list[Values], interval: Interval) -> None:
         """Stop what went through a primitive unforeseen. At a frame's end, look for crossings."""

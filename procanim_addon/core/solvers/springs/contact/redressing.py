@@ -18,7 +18,7 @@ from .records import CROSSES_COLLIDER, IGNORES_COLLIDERS, THREADED
 _ACCIDENT = 0.06
 #: In seconds: how long it may go on crossing after that, or after a limb went right through it;
 #: how long putting it back on takes; and how long it is then left alone to settle.
-_PATIENCE, _DURATION, _SETTLING = 0.4, 0.15, 0.3
+_PATIENCE, _DURATION, _SETTLING = 0.25, 0.15, 0.3
 
 
 class Redressing:

@@ -24,7 +24,7 @@ from .records import ACTIVE, SQUEEZED, Contacts
 PASSES = 2
 #: The most further passes, in each of those, over the pairs that are squeezed. Each one moves cloth
 #: only a little way out of a narrow wedge.
-_SQUEEZED_PASSES = 8
+_SQUEEZED_PASSES = 20
 
 
 @routine

@@ -25,8 +25,8 @@ from .shapes import area_vectors, unit
 
 #: In seconds: a nudge aims to cover its distance in this time.
 _DURATION = 0.02
-#: In m/s.
-_MAX_SPEED = 0.6
+#: In m/s: the highest speed as a bake starts, when overlaps are as modelled, and half a second on.
+_FIRST_SPEED, _MAX_SPEED = 0.3, 2.0
 #: In seconds: a nudge pushes no harder than would reach its speed in this time. What is held fast,
 #: as in a pinch, must not be pulled into a spike.
 _RISE_TIME = 0.002
@@ -95,18 +95,18 @@ def smoothing(
 def onto_faces(
     positions: np.ndarray, rows: np.ndarray, faces: np.ndarray, weights: np.ndarray, beyond: float
 ) -> Nudges:
-    """Return nudges that take vertices to points of faces (n, 3), and `beyond` them."""
+    """Return nudges that take vertices to points of faces (n, 3), and `beyond` them, in haste."""
     offsets = np.einsum("nc,nca->na", weights, positions[faces, :3]) - positions[rows, :3]
     depths = np.linalg.norm(offsets, axis=1)
     # Right on a face, the way to it is all rounding.
     directions = unit(offsets + unit(area_vectors(positions, faces)) * (0.01 * beyond))
-    return Nudges(np.column_stack([rows, faces]), weights, directions, depths + beyond)
+    return Nudges(np.column_stack([rows, faces]), weights, directions, 2 * (depths + beyond))
 
 
-def as_pairs(nudges: list[Nudges], h: float) -> Pairs:
-    """Return nudges as groups of pairs, for substeps of `h` seconds."""
+def as_pairs(nudges: list[Nudges], h: float, seconds: float) -> Pairs:
+    """Return nudges as groups of pairs, for substeps of `h` seconds that far into a bake."""
     vertices, weights, directions, distances = map(np.concatenate, zip(*nudges, strict=True))
-    count = len(distances)
+    count, max_speed = len(distances), np.interp(seconds, (0, 0.5), (_FIRST_SPEED, _MAX_SPEED))
     pairs = new_pairs(-(-count // WIDTH))
     groups, lanes = np.divmod(np.arange(count), WIDTH)
     data = pairs.data.reshape(-1, PAIR_ROWS, WIDTH)
@@ -114,7 +114,7 @@ def as_pairs(nudges: list[Nudges], h: float) -> Pairs:
     pairs.vertices.reshape(-1, 4, WIDTH)[groups, :, lanes] = vertices
     data[groups, WEIGHTS : WEIGHTS + 3, lanes] = weights
     data[groups, NORMAL : NORMAL + 3, lanes] = directions
-    data[groups, MIN_RISE, lanes] = np.minimum(distances / _DURATION, _MAX_SPEED) * h
+    data[groups, MIN_RISE, lanes] = np.minimum(distances / _DURATION, max_speed) * h
     data[:, SEPARATION] = data[:, DISTANCE] = 1
     data[:, MAX_PUSH] = data[:, MIN_RISE] * (h / _RISE_TIME)
     pairs.masks[:, ACTIVE] = (1 << np.bincount(groups)) - 1

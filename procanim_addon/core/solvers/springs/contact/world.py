@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from ....base.job import Chunk
 from ....base.settings import Values
 from ....physics.colliders.settings import SURFACES
 from ..member import Member
+from ..state import displacement_range
 from ..time_step import Interval
 from . import detection, pair_list, shapes, snags, untangling
 from .collider_shapes import ColliderShape
@@ -21,6 +24,10 @@ from .tangles import Tangles
 _RECOVERY_RATE, _RECOVERY_SPEED = 150.0, 0.5
 #: Renewal leaves dead pairs in the list, which is made afresh once it has grown by this factor.
 _MAX_GROWTH = 2
+#: In edge lengths: how far vertices may pass each other before the horizon. Long paths list many
+#: pairs, and fast cloth soon leaves them anyway.
+_MAX_TRAVEL = 3
+_MIN_HORIZON = 4
 _ALL_TREES = VERTICES, EDGES, FACES, CAPS
 
 
@@ -49,6 +56,9 @@ class World:
         self._moving: list[int] = []
         #: The groups that the step's nudges take, and all the groups when last listed from scratch.
         self._nudge_groups = self._groups_at_first = 0
+        #: The substep up to which the list holds, unless a vertex strays; and those in the step.
+        self.horizon = self._substeps = 0
+        self._max_travel = _MAX_TRAVEL * float(np.mean([m.body.mesh.spacing for m in members]))
 
     def begin_step(
         self,
@@ -80,12 +90,12 @@ class World:
             if (flags & CROSSES_COLLIDER).any():
                 flags[snags.overstretched(self._members[i], settings[i])] |= IGNORES_COLLIDERS
         if nudges:
+            seconds = (interval.middle - inputs.job.first_frame) / inputs.job.fps
             self.contacts = pair_list.append(
-                self.contacts, [untangling.as_pairs(nudges, interval.h)]
+                self.contacts, [untangling.as_pairs(nudges, interval.h, seconds)]
             )
-        self._nudge_groups = int(control["groups"][0])
-        self._detect(interval.substeps)
-        self._groups_at_first = int(control["groups"][0])
+        self._nudge_groups, self._substeps = int(control["groups"][0]), interval.substeps
+        self._list_all(0)
         return tangled
 
     def flags(self, member: int) -> np.ndarray:
@@ -101,20 +111,30 @@ class World:
         self._find_tangles()
         return bool((self.flags(member) & THREADED).any())
 
-    def renew(self, substeps: int) -> None:
-        """Bring the list up to date for the vertices that strayed, with `substeps` to go."""
-        control, points = self.contacts.control, self.contacts.points
-        if control["groups"][0] < _MAX_GROWTH * self._groups_at_first:
+    def renew(self, done: int) -> None:
+        """Bring the list up to date once `done` substeps of the step are taken."""
+        left = self.horizon - done
+        grown = self.contacts.control["groups"][0] > _MAX_GROWTH * self._groups_at_first
+        if not left or grown or 2 * self._foreseeable() < left:
+            self._list_all(done)
+        else:
             detection.renew_paths(self.contacts)
-            self._detect(substeps)
-            return
-        rows = self._layout.cloth_rows
-        points.paths[:rows], points.strides[:rows] = (
-            points.positions[:rows],
-            points.displacements[:rows],
-        )
+            self._detect(left)
+
+    def _foreseeable(self) -> int:
+        """Return for how many substeps paths are worth following at the present speeds."""
+        spread, _ = displacement_range(self.contacts.points.displacements, self._layout.cloth_rows)
+        return max(int(self._max_travel / max(spread, 1e-6 * self._max_travel)), _MIN_HORIZON)
+
+    def _list_all(self, done: int) -> None:
+        """Give every vertex a fresh path, and list the pairs up to a new horizon."""
+        control, points, rows = self.contacts.control, self.contacts.points, self._layout.cloth_rows
+        points.paths[:rows] = points.positions[:rows]
+        points.strides[:rows] = points.displacements[:rows]
         points.strides[:rows, 3], control["groups"] = 1, self._nudge_groups
-        self._detect(substeps)
+        left = self._substeps - done
+        self.horizon = done + math.ceil(left / math.ceil(left / self._foreseeable()))
+        self._detect(self.horizon - done)
         self._groups_at_first = int(control["groups"][0])
 
     def check(self) -> bool:
@@ -141,15 +161,13 @@ class World:
         return self._tangles.find()
 
     def _place_members(self) -> None:
-        """Copy the members' vertices, and expect each to go on as it is going."""
+        """Copy the members' vertices, all as fresh (see `broad_phase`)."""
         points = self.contacts.points
         for i, member in enumerate(self._members):
             rows, count = self._layout.rows(i), member.body.count
             np.add(member.state.positions[:count], self._offsets[i], out=points.positions[rows])
             points.positions[rows, 3] = (self.searches.reaches[i] / 2) ** 2
             points.displacements[rows] = member.state.displacements[:count]
-            points.paths[rows] = points.positions[rows]
-            points.strides[rows] = points.displacements[rows]
             points.strides[rows, 3] = 1
 
     def _place_colliders(self, inputs: Chunk, interval: Interval, poses: np.ndarray) -> None:
