@@ -11,7 +11,7 @@ import numpy as np
 
 from ....core.cache.manifest import Manifest
 from ....core.cache.outputs import RIPS
-from ....core.solvers.springs.rip_format import CORNER_KEY, TORN_VERTEX
+from ....core.solvers.springs.tearing.rip_format import CORNER_KEY, TORN_VERTEX
 from ...base.scenes import scene_of
 from ...nodes import cache_nodes, playback
 from ...nodes.builder import Builder, Value, shared_name

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ....core.base.settings import Values
-from ....core.solvers.springs.strand_runs import strand_offsets
+from ....core.solvers.springs.strands.runs import strand_offsets
 
 #: In kg/m: a rope 15 mm thick, a blade of grass, and a hair 70 µm thick at 1,300 kg/m³.
 _ROPE, _BLADE, _HAIR = 0.1, 1e-3, 5e-6

@@ -10,7 +10,12 @@ import bpy
 import numpy as np
 
 from ....core.cache import ply
-from ....core.solvers.springs.rip_format import CORNER_KEY, TORN_VERTEX, read_rips, torn_points
+from ....core.solvers.springs.tearing.rip_format import (
+    CORNER_KEY,
+    TORN_VERTEX,
+    read_rips,
+    torn_points,
+)
 from ...base.bulk import column
 from ...base.scratch import go_to
 from ...scene import mesh_inputs

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from ...geometry.arrays import unit
 from ...physics.colliders.ray_cast import cast_rays
 from .mesh import Mesh
 from .topology import NO_SPRINGS, SpringSet
@@ -28,8 +29,8 @@ def interior_springs(mesh: Mesh) -> SpringSet:
     u, v, sine_squared, azimuth = np.outer(_R4_STRIDES, np.arange(1, len(faces) + 1)) % 1
     barycentric = np.array([1 - np.sqrt(u), np.sqrt(u) * (1 - v), np.sqrt(u) * v])
     a, b, c = corners = mesh.points[mesh.triangles[faces].T]
-    inward = _unit(np.cross(b - a, c - a)) * -np.sign(volumes[faces])[:, None]
-    tangent = _unit(b - a)
+    inward = unit(np.cross(b - a, c - a)) * -np.sign(volumes[faces])[:, None]
+    tangent = unit(b - a)
     sideways = tangent * np.cos(2 * np.pi * azimuth)[:, None]
     sideways += np.cross(inward, tangent) * np.sin(2 * np.pi * azimuth)[:, None]
     directions = (
@@ -54,7 +55,3 @@ def interior_springs(mesh: Mesh) -> SpringSet:
     part = mesh.parts[pairs[:, 0]]
     filled *= np.abs(mesh.volumes)[part] / np.maximum(np.bincount(part, filled)[part], 1e-300)
     return SpringSet(pairs, 6 * filled / mesh.lengths(pairs) ** 2)
-
-
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)

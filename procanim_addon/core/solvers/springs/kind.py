@@ -8,7 +8,7 @@ from __future__ import annotations
 from ...base.settings import COMMON
 from ..kind import Kind, Product, by_name
 from . import limits, settings
-from .rip_format import TearableMesh
+from .tearing.rip_format import TearableMesh
 
 KIND = Kind(
     name="springs",

@@ -11,28 +11,24 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...base.errors import ProcAnimError
-from ...base.job import SAMPLES_PER_FRAME, Arrays, Chunk, Job
+from ...base.job import Arrays, Chunk, Job
 from ...base.settings import Values
-from ...cache import flaws
-from ...cache.outputs import RIPS
 from ...compute.jit import aligned
 from .. import group
+from . import outputs, starting_state
 from .body import WAITING, Body
 from .external_forces import ExternalForces
 from .integration import ACCELERATION, Forces
 from .mesh import Pose
 from .model import STEP
 from .overstretch import StretchGauge
-from .settings import POINT
-from .state import State, displacement_range, in_world, new_state
+from .state import displacement_range, new_state
 from .time_step import Interval, SubstepEstimator, bulk_modulus
 
 if TYPE_CHECKING:
-    from .hair_grid import HairGrid
-    from .tearing import Tearing
+    from .strands.hair_grid import HairGrid
+    from .tearing.fracture import Tearing
 
-#: In m/s: the noise in cloth's starting velocity. A perfectly flat sheet could never buckle.
-_STARTING_NOISE = 1e-5
 #: In m/s. No sound bake gets near it, and a diverging one passes it within a few frames.
 _DIVERGED_SPEED = 1e5
 #: The prefix of `Body.changes` in a checkpoint.
@@ -55,7 +51,7 @@ class Member:
         self._starts_at = group.own_first_frame(job)
         self._is_late = self._starts_at > job.first_frame
         self._adopt(Body(job, first, {WAITING: np.array(True)} if self._is_late else None))
-        self._set_starting_state(first, job.first_frame, self.body.mesh.points)
+        starting_state.start(self.body, self.state, first, job.first_frame, self.body.mesh.points)
 
     def _adopt(self, body: Body) -> None:
         """Take a new body, with a blank state. The solver notices, and finds contacts for that."""
@@ -66,14 +62,12 @@ class Member:
         self.forces = Forces(self._external.table, bending=aligned(body.rows, 4))
         self._tearing: Tearing | None = None
         if body.rips:
-            from . import tearing
+            from .tearing import fracture
 
-            self._tearing = tearing.Tearing(body, body.rips)
+            self._tearing = fracture.Tearing(body, body.rips)
         self._hair_grid: HairGrid | None = None
-        # The vertices whose animation is followed, and the rows that follow it.
-        pinned = np.flatnonzero(body.pinned)
-        self._animated = np.concatenate([pinned, body.soft_pinned])
-        self._kinematic_rows = np.concatenate([pinned, body.target_rows])
+        #: The rows that follow the animation of `Body.held`.
+        self._kinematic_rows = np.concatenate([np.flatnonzero(body.pinned), body.target_rows])
         #: The animation at the start of the present step, if any vertex follows that.
         self.pose: Pose | None = None
         #: Which points are on an edge or a face that crosses another, as of the last frame.
@@ -84,20 +78,7 @@ class Member:
         """Replace the body by one with further `Body.changes`, and carry the state over."""
         old, state = self.body, self.state
         self._adopt(Body(self.job, self._first, old.changes | changes))
-        self._carry_state(old, state)
-
-    def _carry_state(self, old: Body, state: State) -> None:
-        """Give each point the mean position and velocity that its vertices had in `old`."""
-        body, rows = self.body, old.mesh.point_of_vertex
-        masses = (old.masses / np.maximum(np.bincount(rows, minlength=old.count), 1))[rows, None]
-        totals = body.mean_at_points(masses)
-        for table, before in zip(self.state[:2], state[:2], strict=True):
-            table[: body.count, :3] = body.mean_at_points(before[rows, :3] * masses) / totals
-            if body.rips and old.rips:  # A rip's two sides share their vertices.
-                corners = body.rips.split_corners
-                then = before[old.rips.point_of_corner[corners], :3]
-                table[body.rips.point_of_corner[corners], :3] = then
-        self._reset_inverse_masses()
+        starting_state.carry_over(old, state, self.body, self.state)
 
     def speed_range(self) -> float:
         """Return in m/s how much its vertices' velocities differ along any one axis."""
@@ -116,7 +97,7 @@ class Member:
     def begin_step(self, inputs: Chunk, settings: Values, interval: Interval) -> Callable[[], None]:
         """Set the pins going and update the model. Return a function that finds the forces."""
         body, frame = self.body, interval.frame
-        if len(self._animated):
+        if len(body.held):
             self.pose = body.animated_pose(inputs, frame + interval.start)
             end = body.animated_pose(inputs, frame + interval.end)
             self._drive_pins(self.pose, end, interval.substeps)
@@ -127,7 +108,7 @@ class Member:
             settings = body.seams.with_eased_gravity(settings, self.time)
             body.seams.carry(self.state, body.masses, body.pinned, self.time, interval)
         if not self.implicit:
-            self._reset_inverse_masses()  # The explicit integrators' sums round them.
+            starting_state.reset_inverse_masses(body, self.state)  # Explicit sums round them.
         if body.rips and settings["pressure"]:
             self._external.pressure_shares[0, : body.count] = body.rips.pressure_shares(self.time)
         find_external = self._external.prepare(self.state, inputs, settings, interval)
@@ -164,7 +145,7 @@ class Member:
         held = self.state.positions[self.body.strands.rod_rows] if self.body.strands else None
         self._adopt(Body(self.job, self._first))
         points = self.body.animated_pose(inputs, self._starts_at).points
-        self._set_starting_state(inputs, self._starts_at, points)
+        starting_state.start(self.body, self.state, inputs, self._starts_at, points)
         self.state.displacements[:, :3] *= np.float32(self._h)
         if self.body.strands:
             self.state.positions[self.body.strands.rod_rows] = held
@@ -188,7 +169,7 @@ class Member:
         self.forces.external[ACCELERATION : ACCELERATION + 3, : body.count] += steering * self._h**2
 
     def _add_hair_forces(self, settings: Values, seconds: float) -> None:
-        from .hair_grid import HairGrid
+        from .strands.hair_grid import HairGrid
 
         body, state = self.body, self.state
         self._hair_grid = self._hair_grid or HairGrid(body.mesh, body.masses)
@@ -202,7 +183,7 @@ class Member:
     def _drive_pins(self, start: Pose, end: Pose, substeps: int) -> None:
         """Give pinned vertices and targets the velocity that reaches the pose `end` in time."""
         state, rows = self.state, self._kinematic_rows
-        before, after = start.points[self._animated], end.points[self._animated]
+        before, after = start.points[self.body.held], end.points[self.body.held]
         state.positions[rows, :3], state.rounding_errors[rows] = before, 0
         state.displacements[rows, :3] = (after - before) / substeps
         if self.body.strands:
@@ -219,45 +200,8 @@ class Member:
         step["bend_spring"] = bending * step["h"]
         step["bend_damper"] = bending * np.float32(settings["bend_damping"])
         step["bulk_modulus"] = bulk_modulus(settings)
-        for name in ("stiffness", "damping", "self_friction"):
-            step[name] = settings[name]
+        step["stiffness"], step["damping"] = settings["stiffness"], settings["damping"]
         return step
-
-    def _set_starting_state(self, inputs: Chunk, frame: int, points: np.ndarray) -> None:
-        """Put it at `points`, with the displacements of a substep of one second."""
-        body, state = self.body, self.state
-        state.positions[: body.count, :3] = points
-        state.positions[body.orientation_start :, 3] = 1
-        state.displacements[: body.count, :3] = self._starting_velocities(inputs, frame, points)
-        if body.strands:
-            state.displacements[body.strands.rod_rows, :3] = self.job.settings["spin"]
-        if body.groom:
-            body.groom.move_roots(inputs, frame, 1, body.origin)
-        self._reset_inverse_masses()
-
-    def _starting_velocities(self, inputs: Chunk, frame: int, points: np.ndarray) -> np.ndarray:
-        """Return (n, 3) in m/s. A part with any pin starts out moving with the animation."""
-        body, mesh, job = self.body, self.body.mesh, self.job
-        now, soon = (
-            body.animated_pose(inputs, frame + sample / SAMPLES_PER_FRAME).points
-            for sample in (0, 1)
-        )
-        attached = np.isin(mesh.parts, mesh.parts[self._animated])[:, None]
-        arms = points - np.average(points, axis=0, weights=body.masses)
-        given = np.cross(job.settings["spin"], arms) + job.settings["velocity"]
-        if job.settings["topology"] == "cloth":
-            random = np.random.default_rng(job.settings["seed"])
-            noise = random.normal(0, _STARTING_NOISE, given.shape)
-            given += noise - np.average(noise, axis=0, weights=body.masses)
-        return (soon - now) * (SAMPLES_PER_FRAME * job.fps) * attached + given * ~body.pinned[
-            :, None
-        ]
-
-    def _reset_inverse_masses(self) -> None:
-        body, displacements = self.body, self.state.displacements
-        displacements[: body.count, 3] = body.inverse_masses
-        if body.strands:
-            displacements[body.strands.rod_rows, 3] = body.strands.inverse_inertias
 
     def _require_bounded(self, frame: int, settings: Values) -> None:
         _, largest = displacement_range(self.state.displacements, self.body.count)
@@ -272,37 +216,12 @@ class Member:
         raise ProcAnimError(f"at frame {frame} the motion blew up, with no finite bound. {fix}.")
 
     def outputs(self) -> Arrays:
-        body, state = self.body, self.state
-        if body.groom:
-            turns = state.positions[body.orientation_start :][: len(body.mesh.edges)]
-            points = in_world(state, np.arange(body.count, dtype="i4"), np.zeros(3), self._h)
-            vertices = body.groom.carried(points, turns, body.origin)
-        else:
-            vertices = in_world(state, body.mesh.point_of_vertex, body.origin, self._h)
-        # Seams that start nearly closed are welded already.
-        if body.seams and not (self.time or self._is_late):
-            vertices[:, :3] = body.starting_vertices + body.origin
-        if body.embedded:
-            points = in_world(state, np.arange(body.count, dtype="i4"), body.origin, self._h)
-            orientations = state.positions[body.orientation_start :]
-            body.embedded.interpolate(body.mesh, points, orientations, vertices)
-        marked = flaws.marked(vertices.view(POINT)[:, 0], self._flaws())
-        return {"points": marked} | self._rip_outputs()
-
-    def _flaws(self) -> Arrays:
-        """Return a bool a vertex, for each flaw that the body has now."""
+        body = self.body
         stretched = self._gauge.measure(self.state.positions, self._settings)
-        if self.body.seams:
-            stretched[self.body.seams.stuck_points(self.time)] = True
-        found = {flaws.CROSSED: self.crossed, flaws.STRETCHED: stretched}
-        rows = self.body.mesh.point_of_vertex
-        return {name: marks[rows] for name, marks in found.items() if marks.any()}
-
-    def _rip_outputs(self) -> Arrays:
-        if not (rips := self.body.rips):
-            return {}
-        motion = in_world(self.state, rips.listed_points, self.body.origin, self._h)
-        return {RIPS: rips.table(motion)}
+        if body.seams:
+            stretched[body.seams.stuck_points(self.time)] = True
+        unmoved = not (self.time or self._is_late)
+        return outputs.of_frame(body, self.state, self._h, self.crossed, stretched, unmoved)
 
     def constants(self) -> Arrays:
         return {"springs": self.body.springs_to_draw()}
@@ -326,4 +245,5 @@ class Member:
         if self._tearing:  # A live preview may have turned tearing on since.
             self._tearing.window[:] = saved.get("strain_window", 0)
         self._h, self.time = saved["numbers"].tolist()
-        self._reset_inverse_masses()  # A live preview may go on from a state with another mass.
+        # A live preview may go on from a state with another mass.
+        starting_state.reset_inverse_masses(self.body, self.state)

@@ -12,6 +12,7 @@ import numpy as np
 
 from ...base.job import Arrays
 from ...base.settings import Values
+from ...geometry.arrays import spread
 from .body import Body
 from .member import Member
 from .time_step import MAX_XPBD_RATE
@@ -37,10 +38,7 @@ class _Gauge:
     def __init__(self, body: Body) -> None:
         self.body, springs = body, body.material.stretch
         free = np.flatnonzero(body.inverse_masses[springs.pairs].any(axis=1))
-        count = min(len(free), _MAX_EDGES)
-        # The golden ratio keeps them off any one direction of a grid.
-        spread = (np.arange(count) * 0.6180339887 % 1 * len(free)).astype(int)
-        chosen = free if count == len(free) else np.sort(free[spread])
+        chosen = free if len(free) <= _MAX_EDGES else np.sort(free[spread(_MAX_EDGES, len(free))])
         self._ends = np.ascontiguousarray(springs.pairs[chosen].T)
         self._lengths = np.maximum(body.mesh.lengths(self._ends.T), 1e-12)
         self._softness = springs.weights[chosen] * body.inverse_masses[self._ends].mean(axis=0)

@@ -10,6 +10,8 @@ from ...physics.gas_wind import settings as gas
 from . import look
 
 TOPOLOGIES = ("edges", "cloth", "all_pairs", "solid", "strands")
+#: In m/s². `hold` and `bend_length` say what droops under this, whatever the scene's gravity.
+EARTH_GRAVITY = 9.81
 
 # Names in a job. The mesh has v vertices, and a chunk s samples.
 #: Animated, (s, 4, 4): the object's world matrix.

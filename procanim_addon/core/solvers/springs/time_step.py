@@ -10,7 +10,7 @@ import numpy as np
 from ...base.errors import InputError
 from ...base.settings import Values
 from .body import PIN_DAMPING, Body
-from .strands import EARTH_GRAVITY
+from .settings import EARTH_GRAVITY
 
 #: The strain that too few XPBD substeps may add at the top of a hanging part. It is less with pins,
 #: since a few springs may then bear all the weight.

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from procanim_addon.core.solvers.springs.hair_grid import HairGrid
 from procanim_addon.core.solvers.springs.mesh import weld
+from procanim_addon.core.solvers.springs.strands.hair_grid import HairGrid
 from support.emitter_rig import Collider, ball_mesh, pose, transformed
 from support.grooms import HEAD_RADIUS, bends, bob, segment_lengths
 from support.springs_rig import Rig, chain, together

@@ -12,7 +12,7 @@ import numpy as np
 from mathutils.bvhtree import BVHTree
 from mathutils.kdtree import KDTree
 
-from .....core.solvers.springs.strand_runs import strand_offsets
+from .....core.solvers.springs.strands.runs import strand_offsets
 from ....base import dependencies, timeline
 from ....base.overrides import override
 from ....base.scenes import scene_of

@@ -20,7 +20,7 @@ from ... import group
 from ..member import Member
 from ..settings import MATRIX, VERTICES
 from . import support
-from .detection import Cut, first_row, held_points, radii, transformed
+from .detection import Cut, first_row, radii, transformed
 from .parties import Party, find_parties, nearest_rotation, overlap
 
 #: In m/s: the mean speed at which the furthest point goes to its new pose.
@@ -40,7 +40,7 @@ def carry(cut: Cut, inputs: Chunk, members: list[Member]) -> Generator[Chunk, No
     count, strides = len(members), cut.strides.copy()
     is_collider = np.arange(len(cut.jumps)) >= 2 * count
     is_pins = np.zeros(len(cut.jumps), bool)
-    is_pins[: 2 * count : 2] = [len(held_points(member)) > 0 for member in members]
+    is_pins[: 2 * count : 2] = [len(member.body.held) > 0 for member in members]
     found = find_parties(cut, is_pins, is_collider)
     chosen = _parties_of_members(cut, inputs, members, found)
     animation = _Animation(inputs, cut.frame, count)
@@ -98,7 +98,7 @@ def _parties_of_members(
     own = [next((i for i, p in enumerate(parties) if p.tracks[2 * m]), None) for m in range(count)]
     chosen: dict[int, int | None] = {}
     for m, member in enumerate(members):
-        if len(held_points(member)):
+        if len(member.body.held):
             chosen[m] = own[m]
         elif (shares := support.weight_shares(member, views[m], cut.frame)).any():
             borne = [shares[party.tracks[2 * count :]].sum() for party in parties]

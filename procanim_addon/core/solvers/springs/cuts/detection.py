@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ....base.job import CHUNK_FRAMES, SAMPLES_PER_FRAME, Arrays, Chunk, Job
+from ....geometry.arrays import spread
 from ....physics.colliders import settings as colliders
 from ... import group
 from ..member import Member
@@ -123,14 +124,14 @@ class Cuts:
         views = group.member_chunks(inputs, [member.job for member in self._members])
         for member, view in zip(self._members, views, strict=True):
             body, vertices = member.body, view.arrays.get(VERTICES, view.job.static[VERTICES])
-            everything, held = body.mesh.vertex_of_point, held_points(member)
+            everything, held = body.mesh.vertex_of_point, body.held
             for chosen in (everything[held] if len(held) else everything, everything):
-                yield view.arrays[MATRIX], vertices[..., chosen[_spread(len(chosen))], :]
+                yield view.arrays[MATRIX], vertices[..., chosen[spread(_POINTS, len(chosen))], :]
         for i, shape in enumerate(self._collider_shapes):
             local, name = _BOX * (1, 1, shape != colliders.PLANE), colliders.vertices(i)
             if shape == colliders.MESH:
                 vertices = inputs.arrays.get(name, self._job.static[name])
-                local = vertices[..., _spread(vertices.shape[-2]), :]
+                local = vertices[..., spread(_POINTS, vertices.shape[-2]), :]
             yield inputs.arrays[colliders.MATRICES][:, i], local
 
     def state(self) -> Arrays:
@@ -138,11 +139,6 @@ class Cuts:
 
     def restore(self, state: Arrays) -> None:
         self._last_move = state["last_move"].copy()
-
-
-def held_points(member: Member) -> np.ndarray:
-    """Return the points that follow the animation, exactly or loosely."""
-    return np.concatenate([np.flatnonzero(member.body.pinned), member.body.soft_pinned])
 
 
 def first_row(inputs: Chunk, frame: int) -> int:
@@ -153,8 +149,3 @@ def first_row(inputs: Chunk, frame: int) -> int:
 def transformed(matrices: np.ndarray, points: np.ndarray) -> np.ndarray:
     """Return points (..., k, 3) under matrices (..., 4, 4)."""
     return points @ matrices[..., :3, :3].swapaxes(-1, -2) + matrices[..., None, :3, 3]
-
-
-def _spread(count: int) -> np.ndarray:
-    """Return `_POINTS` indices below `count`. The golden ratio keeps them off a grid's columns."""
-    return (np.arange(_POINTS) * 0.6180339887 % 1 * count).astype(int)

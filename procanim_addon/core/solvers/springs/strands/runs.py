@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...base.job import Job
-from .settings import LIMITS, PINS, REST_VERTICES, TRIANGLES
+from ....base.job import Job
+from ..settings import LIMITS, PINS, REST_VERTICES, TRIANGLES
 
 
 def guides_wanted(job: Job) -> int:

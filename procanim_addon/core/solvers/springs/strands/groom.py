@@ -10,12 +10,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...base.job import SAMPLES_PER_FRAME, Chunk
-from ...compute.jit import kernel, parallel
-from .mesh import weld
+from ....base.job import SAMPLES_PER_FRAME, Chunk
+from ....compute.jit import kernel, parallel
+from ..mesh import weld
+from ..settings import MATRIX, VERTICES
 from .quaternions import product, rotated, shortest_arcs
-from .settings import MATRIX, VERTICES
-from .strand_runs import strand_offsets
+from .runs import strand_offsets
 
 #: The most rods in a guide, however many points its hair has.
 _MAX_RODS = 11

@@ -12,11 +12,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...base.job import Arrays, Job
-from ...geometry.solids import components
-from .mesh import Mesh
+from ....base.job import Arrays, Job
+from ....geometry.solids import components
+from ..mesh import Mesh
+from ..settings import EDGES, TRIANGLES, VERTICES
 from .rip_format import CORNER, CUTS
-from .settings import EDGES, TRIANGLES, VERTICES
 
 #: Further names in `Body.changes`: when each cut was made, in seconds; and the cache's table, as
 #: one corner for each of its rows, and those rows' last four columns.

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...base.job import SETTING, Arrays, Chunk, Job
-from ...cache import flaws, ply
-from ...cache.bake_folder import Bake
-from ...cache.manifest import Manifest
-from ...cache.outputs import RIPS
-from ..result_types import DeformedMesh
-from .settings import POINT
+from ....base.job import SETTING, Arrays, Chunk, Job
+from ....cache import flaws, ply
+from ....cache.bake_folder import Bake
+from ....cache.manifest import Manifest
+from ....cache.outputs import RIPS
+from ...result_types import DeformedMesh
+from ..settings import POINT
 
 #: What names a face's corner: its vertex, and those after and before that in the face. Unlike
 #: a number, this does not depend on the order of the faces.

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .topology import Material, SpringSet
+from ..topology import Material, SpringSet
 
 
 def with_stiffness(material: Material, weights: np.ndarray, factor: float) -> Material:

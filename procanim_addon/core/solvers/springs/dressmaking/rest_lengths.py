@@ -7,8 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from .mesh import Mesh
-from .model import REST_LENGTH, Model
+from ..mesh import Mesh
+from ..model import REST_LENGTH, Model
 
 #: A spring starts with at most this logarithmic strain, however far it is from its rest length.
 #: Its rest length then changes by at most `_EASING_RATE` a second, so that it does not snap.

@@ -11,10 +11,10 @@ import math
 
 import numpy as np
 
-from ...base.settings import Values
-from ...compute.jit import helper, kernel
-from .mesh import Mesh
-from .strands import find_roots
+from ....base.settings import Values
+from ....compute.jit import helper, kernel
+from ..mesh import Mesh
+from .rods import find_roots
 
 #: Cells along an axis. Beyond this the grid wraps round, which bounds its memory.
 _MAX_CELLS = 128

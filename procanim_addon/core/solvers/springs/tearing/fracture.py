@@ -1,4 +1,4 @@
-"""Decides where cloth rips. docs/methods/tearing.md gives the method; `splitting` does the cuts.
+"""Decides where cloth rips.
 
 A point's *load* is its smoothed strain over the strain at which it tears. A rip starts at a load of
 1, and runs on from its *tips* at far less, so that a few long rips relieve the cloth.
@@ -12,10 +12,11 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ...base.job import Arrays
-from ...base.settings import Values
-from .body import Body
-from .mesh import norms
+from ....base.job import Arrays
+from ....base.settings import Values
+from ....geometry.arrays import unit
+from ..body import Body
+from ..mesh import norms
 from .splitting import Rips, around
 
 #: In seconds: the strain is averaged for this long, and the cloth then rips if it must.
@@ -83,7 +84,7 @@ class Tearing:
     def _dyads(self) -> np.ndarray:
         """(6, e): each edge's direction times itself. Two columns' product is a cosine squared."""
         a, b = self._body.reference_points[self._ends]
-        x, y, z = _unit(b - a).T
+        x, y, z = unit(b - a).T
         return np.array([x * x, y * y, z * z, *np.sqrt(2) * np.array([x * y, y * z, z * x])])
 
     def _aligned_sums(self, values: np.ndarray) -> np.ndarray:
@@ -198,7 +199,7 @@ class _Net:
             path = [tip, *along[tip]]
             while len(path) <= _HEADING_EDGES and len(along[path[-1]]) == 2:
                 path += along[path[-1]] - {path[-2]}
-            tips[tip] = _unit(self.points[tip] - self.points[path[-1]])
+            tips[tip] = unit(self.points[tip] - self.points[path[-1]])
         return tips
 
     def cut(self, edge: int, may_part: bool) -> bool:
@@ -230,10 +231,6 @@ class _Net:
         return rows // 2, others, self.points[others] - self.points[point]
 
 
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.maximum(np.sqrt((vectors * vectors).sum(axis=-1, keepdims=True)), 1e-30)
-
-
 class _March:
     """Runs rips from edge to edge for one window, through the strains that it measured."""
 
@@ -249,7 +246,7 @@ class _March:
         """Start a rip across the tension at a point, and return whether that could be done."""
         if point in self.reached or (best := self._best_edge(point, None)) is None:
             return False
-        heading, load = _unit(best[2]), self._loads[point]
+        heading, load = unit(best[2]), self._loads[point]
         moved = self.run(point, heading, load, best)
         if moved and not self._net.on_border[point]:
             self.run(point, -heading, load, self._best_edge(point, -heading))
@@ -270,7 +267,7 @@ class _March:
             tip, left = end, left - float(np.sqrt(vector @ vector))
             if is_over or left <= 0 or self._loads[tip] < _RUNNING_LOAD:
                 break
-            heading = _unit(heading * (_HEADING_EDGES - 1) + _unit(vector))
+            heading = unit(heading * (_HEADING_EDGES - 1) + unit(vector))
             step = self._best_edge(tip, heading)
         return len(self.edges) > before
 
@@ -278,7 +275,7 @@ class _March:
         """Return the sum over a point's edges of their strain times their direction's square."""
         if point not in self._tensions:
             edges, _, vectors = self._net.spokes(point)
-            directions = _unit(vectors)
+            directions = unit(vectors)
             self._tensions[point] = directions.T * self._strains[edges] @ directions
         return self._tensions[point]
 
@@ -287,7 +284,7 @@ class _March:
         net = self._net
         edges, others, vectors = net.spokes(point)
         tension = self._tension(point) + sum(map(self._tension, others.tolist()))
-        directions = _unit(vectors)
+        directions = unit(vectors)
         along = ((directions @ tension) * directions).sum(axis=1) / max(tension.trace(), 1e-30)
         scores = (self._loads[others] ** 2 + 1e-9) * (1.1 - along) * net.can_rip[edges]
         scores *= np.where(net.pinned[others], _TO_PIN, 1)

@@ -12,16 +12,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...base.settings import Values
-from ...geometry.solids import components, mend
-from .mesh import Mesh, Pattern, weld
-from .model import REST_LENGTH, Model
-from .state import State
-from .strands import EARTH_GRAVITY
-from .topology import SpringSet
+from ....base.settings import Values
+from ....geometry.arrays import area_vectors
+from ....geometry.solids import components, mend
+from ..mesh import Mesh, Pattern, weld
+from ..model import REST_LENGTH, Model
+from ..settings import EARTH_GRAVITY
+from ..state import State
+from ..topology import SpringSet
 
 if TYPE_CHECKING:
-    from .time_step import Interval
+    from ..time_step import Interval
 
 #: The widest seam's mean closing speed, over √(g times the garment's size).
 _FROUDE_NUMBER = 0.18
@@ -202,9 +203,8 @@ def _oriented(panels: Mesh, stitches: np.ndarray) -> Mesh:
     """Return the panels with a pattern, and turned to face the same way once they are sewn."""
     pattern = panels.pattern or Pattern(panels.points, panels.points[panels.triangles])
     sewn = _merged(panels.points, stitches)
-    given, wanted = sewn[panels.triangles], sewn[mend(sewn, panels.triangles).triangles]
-    one, other = (np.cross(t[:, 1] - t[:, 0], t[:, 2] - t[:, 0]) for t in (given, wanted))
-    flipped = np.sum(one * other, axis=1) < 0
+    wanted = area_vectors(sewn, mend(sewn, panels.triangles).triangles)
+    flipped = np.sum(area_vectors(sewn, panels.triangles) * wanted, axis=1) < 0
     triangles, corners = panels.triangles.copy(), pattern.corners.copy()
     triangles[flipped], corners[flipped] = triangles[flipped, ::-1], corners[flipped, ::-1]
     return replace(panels, triangles=triangles, pattern=pattern._replace(corners=corners))

@@ -11,9 +11,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...compute.jit import kernel
-from .mesh import Mesh
-from .strands import EARTH_GRAVITY, find_roots
+from ....compute.jit import kernel
+from ..mesh import Mesh
+from ..settings import EARTH_GRAVITY
+from .rods import find_roots
 
 #: The fastest bending that the substeps can follow, in rad/s.
 _MAX_FREQUENCY = 3000

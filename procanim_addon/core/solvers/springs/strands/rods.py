@@ -6,15 +6,15 @@ from functools import cached_property
 
 import numpy as np
 
-from ...base.settings import Values
-from ...compute.padding import padded
+from ....base.settings import Values
+from ....compute.padding import padded
+from ....geometry.arrays import unit
+from ..batches import coloured_batch
+from ..mesh import Mesh, Pose
+from ..settings import EARTH_GRAVITY
+from ..state import State
 from . import quaternions
-from .batches import coloured_batch
-from .mesh import Mesh, Pose
-from .state import State
 
-#: In m/s². `hold` and `bend_length` say what droops under this, whatever the scene's gravity.
-EARTH_GRAVITY = 9.81
 #: A strand that strays from a straight line by less than this fraction does not show its twist.
 _MIN_BOW = 0.02
 #: Hair with volume bends no more sharply than a lone strand of this hold: over about a twelfth of
@@ -133,6 +133,6 @@ class Strands:
 
 def _twists(axes: np.ndarray, was: np.ndarray, now: np.ndarray) -> np.ndarray:
     """Return the rotations about axes between vectors that are at right angles to them."""
-    units = axes / np.maximum(np.linalg.norm(axes, axis=1, keepdims=True), 1e-30)
+    units = unit(axes)
     halves = np.arctan2(np.sum(np.cross(was, now) * units, axis=1), np.sum(was * now, axis=1)) / 2
     return np.column_stack([units * np.sin(halves)[:, None], np.cos(halves)])
