@@ -59,7 +59,10 @@ class SpringsHooks(PanelHooks):
             return obj.type != "MESH" and not getattr(springs, setting.name)
         surface, strands = springs.draw in ("surface", "flaws"), springs.topology == "strands"
         bare = surface and strands and look.may_be_bare(obj)
+        alone = not (springs.self_collision or springs.together)
         return {
+            "self_thickness": alone,
+            "self_friction": alone,
             "mass": springs.topology == "cloth" and springs.area_density > 0,
             "auto_thickness": springs.thickness > 0,
             "guides": bool(springs.pin_group or springs.limit_group or not springs.pin_roots),

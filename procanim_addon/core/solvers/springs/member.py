@@ -73,12 +73,15 @@ class Member:
         #: Which points are on an edge or a face that crosses another, as of the last frame.
         self.crossed = np.zeros(body.count, bool)
         self._gauge = StretchGauge(body, job.settings["topology"])
+        # The next frame's rate goes by the strain, which is measured before its first step.
+        body.update_rest_lengths(self._settings, self.time)
 
     def rebuild(self, **changes: np.ndarray) -> None:
         """Replace the body by one with further `Body.changes`, and carry the state over."""
-        old, state = self.body, self.state
+        old, state, crossed = self.body, self.state, self.crossed
         self._adopt(Body(self.job, self._first, old.changes | changes))
         starting_state.carry_over(old, state, self.body, self.state)
+        self.crossed = self.body.mean_at_points(crossed[old.mesh.point_of_vertex, None])[:, 0] > 0
 
     def speed_range(self) -> float:
         """Return in m/s how much its vertices' velocities differ along any one axis."""
@@ -232,18 +235,21 @@ class Member:
             changes["strain_window"] = self._tearing.window.copy()
         if self.body.groom:
             changes["roots"] = self.body.groom.roots
-        return {"state": np.stack(self.state), "numbers": np.array([self._h, self.time]), **changes}
+        numbers = np.array([self._h, self.time, self._settings["shrink"]])
+        return {"state": np.stack(self.state), "numbers": numbers, **changes}
 
     def restore(self, saved: Arrays) -> None:
         changes = {n.removeprefix(_CHANGE): a for n, a in saved.items() if n.startswith(_CHANGE)}
+        self._h, self.time, shrink = saved["numbers"].tolist()
+        self._settings = self._settings | {"shrink": shrink}
         if changes or self.body.changes:
             self._adopt(Body(self.job, self._first, changes))
+        self.body.update_rest_lengths(self._settings, self.time)
         if self.body.groom:
             self.body.groom.roots = saved["roots"]
         for table, rows in zip(self.state, saved["state"], strict=True):
             table[:] = rows
         if self._tearing:  # A live preview may have turned tearing on since.
             self._tearing.window[:] = saved.get("strain_window", 0)
-        self._h, self.time = saved["numbers"].tolist()
         # A live preview may go on from a state with another mass.
         starting_state.reset_inverse_masses(self.body, self.state)

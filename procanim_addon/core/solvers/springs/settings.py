@@ -39,7 +39,6 @@ _FORCES: Values = {"group": "Forces"}
 _FLUID: Values = {"group": "Charge and Buoyancy", "needs": ("fluid_density",)}
 _CHARGED: Values = {"group": "Charge and Buoyancy", "needs": ("charge",)}
 _FLOCKING: Values = {"group": "Flocking", "needs": ("flock_range",), "soft_maximum": 10}
-_SELF: Values = {"group": "Collision", "needs": ("self_collision",)}
 
 # fmt: off
 SETTINGS = (
@@ -178,18 +177,19 @@ SETTINGS = (
             "Keep the object's faces from passing through each other. It starts on only for cloth",
             group="Collision"),
     number("self_thickness", 0.0,
-           "Distance kept between faces in self-collision. 0 uses a quarter of the edge length",
-           **_SELF, unit="m", maximum=100, soft_maximum=0.05, keyable=False, title="Gap"),
-    number("self_friction", 0.4, "Friction between faces in self-collision", **_SELF, maximum=100,
-           soft_maximum=1),
+           "Distance kept from itself and from other objects with springs. "
+           "0 uses 1.5 times the thickness, or a third of an edge if that is less",
+           group="Collision", unit="m", maximum=100, soft_maximum=0.05, keyable=False, title="Gap"),
+    number("self_friction", 0.4, "Friction against itself and against other objects with springs",
+           group="Collision", maximum=100, soft_maximum=1),
     Setting("together", "bool", True,
             "Collide with the scene's other objects that have springs, and bake together with "
             "them. Turn it off to set this one apart", group="Collision",
             title="Meet Other Springs"),
     Setting("layer", "int", 0,
             "Order among the objects that meet: a higher layer lies outside a lower one. "
-            "0 finds the order from the starting pose", group="Collision", maximum=1000,
-            soft_maximum=10, needs=("together",)),
+            "Objects with the same number keep the order in which they start", group="Collision",
+            maximum=1000, soft_maximum=10, needs=("together",)),
 
     number("run_in", 0.0,
            "Time in which armatures ease from their rest pose into their first pose, and the "

@@ -31,8 +31,8 @@ def bib():
     )
 
 
-def rig():
-    return Rig(bib(), [RAIL], **COTTON | {"stiffness": 1e4, "damping": 0, "drag": 0.3})
+def rig(**settings):
+    return Rig(bib(), [RAIL], **COTTON | {"stiffness": 1e4, "damping": 0, "drag": 0.3} | settings)
 
 
 def test_a_strap_holds_its_load_without_a_bounce(monkeypatch):
@@ -59,3 +59,14 @@ def test_rubber_that_is_pulled_long_takes_no_more_substeps():
     sides = np.abs(shape.points[:, 0]) > 0.49
     pulled = Rig(shape, pins=sides, bend=lambda t: shape.points * (1 + t, 1, 1), stiffness=50)
     assert pulled.run(24).solver.state()["rates"][1] == 0
+
+
+def test_shrunk_cloth_resumes_at_the_same_rate(monkeypatch):
+    monkeypatch.setattr(time_step, "_CHEAP_WORK", 0)
+    whole, resumed = (
+        rig(shrink=lambda t: 0.1 + 0.2 * t).run(24),
+        rig(shrink=lambda t: 0.1 + 0.2 * t),
+    )
+    resumed.solver.restore(whole.solver.state())
+    resumed.frame = 24
+    np.testing.assert_array_equal(resumed.frames(4), whole.frames(4))

@@ -246,3 +246,17 @@ def test_the_pieces_of_a_torn_sheet_still_collide_with_each_other():
 
     assert crossings(False) > 20
     assert crossings(True) == 0
+
+
+def test_a_crossing_is_reported_on_the_frames_where_a_rip_grows():
+    points, faces = quads(13)
+    post = Collider("box", lambda t: pose((0.46 + 0.5 * t, 0.03, 0), scale=(0.01, 0.01, 0.2)))
+    held = np.abs(points[:, 0]) > 0.4
+
+    def bend(seconds):
+        return points + np.sign(points) * (0.5 * seconds, 0, 0)
+
+    cloth = Cloth(points, faces, pins=held, bend=bend, colliders=[post], tear_strain=0.2)
+    frames = [cloth.run(1).solver.outputs() for _ in range(12)]
+    assert len(frames[-1]["rips"])
+    assert all("crossed" in frame["points"].dtype.names for frame in frames)

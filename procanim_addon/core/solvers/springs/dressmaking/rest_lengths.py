@@ -39,15 +39,16 @@ class RestLengths:
         started = replace(mesh, points=start, pattern=None)
         self._starting = started.lengths(self._ends.T)
         self._volumes, self._starting_volumes = np.abs(mesh.volumes), np.abs(started.volumes)
-        #: The value of `shrink` that the model has, once easing is over.
+        #: Once easing is over: the value of `shrink` that the model has, and since when.
         self._reached: float | None = None
+        self._reached_at = 0.0
         #: For each point, its stretch springs' largest rest length over their length in the mesh.
         #: None while that is 1 everywhere.
         self.scales: np.ndarray | None = None
 
     def update(self, shrink: float, seconds: float) -> None:
         """Set the rest lengths for a time since the cloth had the shape `start`."""
-        if shrink == self._reached:
+        if shrink == self._reached and seconds >= self._reached_at:  # A cut may rewind the time.
             return
         wanted = lengths = self._natural * (1 - shrink * self._weights)
         volumes, ratio = self._volumes, math.exp(min(_STARTING_STRAIN + _EASING_RATE * seconds, 9))
@@ -57,7 +58,7 @@ class RestLengths:
         self._model.springs.data[REST_LENGTH, self._columns] = lengths
         self._model.surface.volumes[:, 0] = volumes
         done = np.array_equal(lengths, wanted) and np.array_equal(volumes, self._volumes)
-        self._reached = shrink if done else None
+        self._reached, self._reached_at = shrink if done else None, seconds
 
         self.scales = None
         if shrink or not done:
