@@ -1,7 +1,7 @@
 """Lists the pairs that may come near each other in the rest of a step.
 
 Each vertex is expected to go on in a straight line. Pairs within a *reach* of each other along
-those paths are listed, which is enough until a vertex strays by half of that. Then that vertex gets
+those paths are listed, which is enough until a vertex strays by much of that. Then that vertex gets
 a fresh path, and only its pairs are found again.
 """
 
@@ -32,6 +32,7 @@ from .records import (
     ACTIVE,
     CROSSES_CLOTH,
     CROSSES_COLLIDER,
+    EDGE_EDGE,
     EMPTY,
     FRICTION,
     IGNORES_COLLIDERS,
@@ -59,14 +60,19 @@ SEARCH = np.dtype(
 _MAX_REST_FRACTION = 0.6
 #: Folds that touch at rest are still held this fraction of the separation apart.
 _MIN_FOLD_GAP = 0.4
+#: The fraction of the reach within which edges that do not pass over each other are listed.
+_SIDEWAYS_REACH = 0.7
 #: A vertex that has strayed this fraction of its allowance gets a fresh path along with the others.
-_NEARLY_STRAYED = 0.5
+_NEARLY_STRAYED = 0.6
 
 
 @bare_kernel
-def renew_paths(contacts: Contacts) -> None:
-    """Give fresh paths to the vertices that have strayed, or nearly, and drop their pairs."""
-    points, pairs = contacts.points, contacts.pairs
+def renew_paths(contacts: Contacts) -> bool:
+    """Give fresh paths to the vertices that have strayed, or nearly, and drop their pairs.
+
+    Returns whether there are any.
+    """
+    points, pairs, any_fresh = contacts.points, contacts.pairs, 0
     for i in range(0, contacts.control[0].cloth_rows, WIDTH):
         position, (path, max_squared) = (
             load_rows(points.positions, i)[0],
@@ -78,7 +84,8 @@ def renew_paths(contacts: Contacts) -> None:
         )
         store_rows(points.paths, i, where(fresh, position, path), max_squared)
         store_rows(points.strides, i, stride, where(fresh, 1.0, 0.0))
-    for group in range(contacts.control[0].groups):
+        any_fresh |= bits(fresh)
+    for group in range(contacts.control[0].groups if any_fresh else 0):
         if pairs.kinds[group] >= NUDGE:
             continue
         count, top = splat(0.0), group * PAIR_ROWS + SEPARATION
@@ -90,6 +97,7 @@ def renew_paths(contacts: Contacts) -> None:
         pairs.masks[group, SQUEEZED] &= bits(separation > 0.0)
         if not bits(separation > 0.0):
             pairs.kinds[group] = EMPTY
+    return any_fresh != 0
 
 
 @bare_helper
@@ -110,7 +118,10 @@ def _separations(search: Record, points: Points, staged: np.ndarray, substeps: i
     axis = middle.offset * (1.0 / maximum(length(middle.offset), TINY))
     at_end = _gap(kind, axis, b + db * 2.0, c + dc * 2.0, d + dd * 2.0)
     gap = minimum(_gap(kind, axis, b, c, d), at_end)
-    separation = where(gap < search.reach, search.separation, 0.0)
+    reach = splat(search.reach)
+    if kind == EDGE_EDGE:  # These count only once they pass over each other.
+        reach = where(middle.interior, reach, maximum(reach * _SIDEWAYS_REACH, search.separation))
+    separation = where(gap < reach, search.separation, 0.0)
 
     if search.against == ITSELF and bits(separation > 0.0):
         rest = relative(points.reference, staged, 0)

@@ -133,7 +133,7 @@ class GroupContact:
         """Bring the pairs up to date after `done` substeps, and return up to which they hold."""
         if self._world and done:
             self._world.renew(done)
-        return self._world.horizon if self._world else substeps
+        return min(self._world.horizon, substeps) if self._world else substeps
 
     def finish_step(self, chunks: list[Chunk], settings: list[Values], interval: Interval) -> None:
         """Stop what went through a primitive unforeseen. At a frame's end, look for crossings."""

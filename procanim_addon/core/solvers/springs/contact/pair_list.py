@@ -23,12 +23,12 @@ class _Buffers(threading.local):
 
 
 _buffers = _Buffers()
+_ROWS_A_GROUP = [len(table) for table in new_pairs(1)]
 
 
 def _rows(pairs: Pairs, first: int, last: int) -> list[np.ndarray]:
     """Return the parts of the tables that hold the groups from `first` to `last`."""
-    each = (len(table) // max(len(pairs.kinds), 1) for table in pairs)
-    return [table[first * rows : last * rows] for table, rows in zip(pairs, each, strict=True)]
+    return [table[first * n : last * n] for table, n in zip(pairs, _ROWS_A_GROUP, strict=True)]
 
 
 def append(contacts: Contacts, more: list[Pairs]) -> Contacts:
@@ -71,3 +71,8 @@ def extend(contacts: Contacts, forest: Forest, searches: np.ndarray, substeps: i
     contacts = append(contacts, [pieces[first] for first in sorted(pieces)])
     parallel(measure_new, int(control["groups"]) - used, used, contacts, grain=2048)
     return contacts
+
+
+def measure_all(contacts: Contacts) -> None:
+    """Measure every pair afresh, after the positions were changed outside the substeps."""
+    parallel(measure_new, int(contacts.control["groups"][0]), 0, contacts, grain=2048)

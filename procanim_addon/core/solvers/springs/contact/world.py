@@ -28,6 +28,9 @@ _MAX_GROWTH = 2
 #: pairs, and fast cloth soon leaves them anyway.
 _MAX_TRAVEL = 3
 _MIN_HORIZON = 4
+#: How far a vertex may stray from its path, as a fraction of the reach. Two that both stray so far,
+#: straight at each other, are rare enough to leave to untangling.
+_ALLOWANCE = 0.65
 _ALL_TREES = VERTICES, EDGES, FACES, CAPS
 
 
@@ -56,8 +59,9 @@ class World:
         self._moving: list[int] = []
         #: The groups that the step's nudges take, and all the groups when last listed from scratch.
         self._nudge_groups = self._groups_at_first = 0
-        #: The substep up to which the list holds, unless a vertex strays; and those in the step.
-        self.horizon = self._substeps = 0
+        #: In substeps of the frame: the step's first, the one up to which the list holds unless a
+        #: vertex strays, and the last up to which it could.
+        self._first = self._horizon = self._last = 0
         self._max_travel = _MAX_TRAVEL * float(np.mean([m.body.mesh.spacing for m in members]))
 
     def begin_step(
@@ -77,9 +81,19 @@ class World:
         frictions = inputs.at(SURFACES, interval.middle)[:, 1] if layout.colliders else np.zeros(0)
         self.searches.update(settings, frictions)
         self._place_members()
-        self._place_colliders(inputs, interval, poses)
+        moved = self._place_colliders(inputs, interval, poses)
         control["recovery"] = min(_RECOVERY_RATE * interval.h, 0.3)
         control["max_recovery"] = _RECOVERY_SPEED * interval.h
+        frame_substeps = round(interval.substeps / (interval.end - interval.start))
+        self._first = round(interval.start * frame_substeps)
+        # Among still colliders, the list can hold for the rest of the frame.
+        calm = not tangled and len(self._moving) == len(self._members)
+        calm = calm and not points.flags.any() and not any(rows.any() for rows in snagged)
+        self._last = frame_substeps if calm else self._first + interval.substeps
+        if calm and not moved and 0 < self._first < self._horizon:
+            pair_list.measure_all(self.contacts)
+            self.renew(0)
+            return False
         control["groups"] = control["crossed"] = points.flags[:] = 0
 
         nudges = self._find_tangles() if tangled else []
@@ -94,9 +108,14 @@ class World:
             self.contacts = pair_list.append(
                 self.contacts, [untangling.as_pairs(nudges, interval.h, seconds)]
             )
-        self._nudge_groups, self._substeps = int(control["groups"][0]), interval.substeps
+        self._nudge_groups = int(control["groups"][0])
         self._list_all(0)
         return tangled
+
+    @property
+    def horizon(self) -> int:
+        """The substep, counted from the step's first, up to which the list holds."""
+        return self._horizon - self._first
 
     def flags(self, member: int) -> np.ndarray:
         """Return a member's `Points.flags`, as of the last search for tangles."""
@@ -115,10 +134,9 @@ class World:
         """Bring the list up to date once `done` substeps of the step are taken."""
         left = self.horizon - done
         grown = self.contacts.control["groups"][0] > _MAX_GROWTH * self._groups_at_first
-        if not left or grown or 2 * self._foreseeable() < left:
+        if left <= 0 or grown or 2 * self._foreseeable() < left:
             self._list_all(done)
-        else:
-            detection.renew_paths(self.contacts)
+        elif detection.renew_paths(self.contacts):
             self._detect(left)
 
     def _foreseeable(self) -> int:
@@ -132,8 +150,8 @@ class World:
         points.paths[:rows] = points.positions[:rows]
         points.strides[:rows] = points.displacements[:rows]
         points.strides[:rows, 3], control["groups"] = 1, self._nudge_groups
-        left = self._substeps - done
-        self.horizon = done + math.ceil(left / math.ceil(left / self._foreseeable()))
+        left = self._last - self._first - done
+        self._horizon = self._first + done + math.ceil(left / math.ceil(left / self._foreseeable()))
         self._detect(self.horizon - done)
         self._groups_at_first = int(control["groups"][0])
 
@@ -166,20 +184,21 @@ class World:
         for i, member in enumerate(self._members):
             rows, count = self._layout.rows(i), member.body.count
             np.add(member.state.positions[:count], self._offsets[i], out=points.positions[rows])
-            points.positions[rows, 3] = (self.searches.reaches[i] / 2) ** 2
+            points.positions[rows, 3] = (self.searches.reaches[i] * _ALLOWANCE) ** 2
             points.displacements[rows] = member.state.displacements[:count]
             points.strides[rows, 3] = 1
 
-    def _place_colliders(self, inputs: Chunk, interval: Interval, poses: np.ndarray) -> None:
+    def _place_colliders(self, inputs: Chunk, interval: Interval, poses: np.ndarray) -> bool:
+        """Set the colliders going through a step. Return whether any is not as it was."""
         layout, points = self._layout, self.contacts.points
-        self._moving = list(range(len(self._members)))
+        self._moving, moved = list(range(len(self._members))), False
         for s, shape in enumerate(layout.colliders, len(self._members)):
             own = poses[:, shape.variant.collider].copy()
             own[:, :, 3] -= self._origin
             still = not shape.variant.deforming and np.array_equal(own[0], own[1])
             if still and np.array_equal(self._placed.get(s, ()), own):
                 continue
-            rows = layout.rows(s)
+            rows, moved = layout.rows(s), True
             start = shape.vertices_at(inputs, interval.frame + interval.start, own[0])
             end = shape.vertices_at(inputs, interval.frame + interval.end, own[1])
             points.positions[rows, :3] = points.paths[rows, :3] = start
@@ -192,3 +211,4 @@ class World:
             else:
                 self._moving.append(s)
         self.contacts.control["moving_rows"] = layout.starts[self._moving[-1] + 1]
+        return moved
