@@ -1,6 +1,6 @@
 """Contact of springs with colliders, with themselves and with each other.
 
-`world` puts the parts together, and docs/methods/springs.md gives the equations.
+`world` puts the parts together, and docs/methods/contact.md gives the equations.
 
 - Vertices meet primitives through tangent planes: `primitives` finds them and `planes` solves them.
 - All else is *pairs*, a vertex near a face or an edge near an edge: `detection` lists them, `pairs`

@@ -36,7 +36,6 @@ from .records import (
     EMPTY,
     FRICTION,
     IGNORES_COLLIDERS,
-    LOOSENED,
     MAX_PUSH,
     NUDGE,
     PAIR_ROWS,
@@ -143,7 +142,7 @@ def _is_let_go(search: Record, flags: np.ndarray, staged: np.ndarray, lane: int)
     c, d = flags[staged[2, lane]], flags[staged[3, lane]]
     if search.against != COLLIDER:
         shared = a & (b | c | d) if search.kind == VERTEX_FACE else (a | b) & (c | d)
-        return shared & (CROSSES_CLOTH | LOOSENED) != 0
+        return shared & CROSSES_CLOTH != 0
     # The collider's side has no flags, so one side or the other is all the cloth's.
     whole_side = a | (b & c & d) if search.kind == VERTEX_FACE else a & b
     return ((a | b | c | d) & IGNORES_COLLIDERS) | (whole_side & CROSSES_COLLIDER) != 0

@@ -12,8 +12,7 @@ from ....compute.lanes import WIDTH
 # Bits of `Points.flags`. Contact would hold a tangle as it is, so it is turned off there.
 CROSSES_CLOTH, CROSSES_COLLIDER = 1, 2  # It is on a triangle that crosses one.
 IGNORES_COLLIDERS = 4  # It is inside one, or snagged on one.
-LOOSENED = 8  # It is in a knot of its own mesh, or beside one.
-THREADED = 16  # A limb goes right through the cloth here.
+THREADED = 8  # A limb goes right through the cloth here.
 
 # Values of `Pairs.kinds`.
 VERTEX_FACE = 0

@@ -31,7 +31,13 @@ class Redressing:
 
     def is_due(self, index: int, inputs: Chunk) -> bool:
         """Return whether a member has waited long enough, and has a pose to go back to."""
-        return bool(self.clocks[index] > _PATIENCE) and VERTICES in inputs.arrays
+        body = self._members[index].body
+        if self.clocks[index] <= _PATIENCE or VERTICES not in inputs.arrays or body.strands:
+            return False
+        # The animation knows nothing of rips, nor of the seams that the bake has closed.
+        return not (body.rips and len(body.rips.cuts)) and not (
+            body.seams and body.seams.closing_time
+        )
 
     def decide(self, index: int, goes_back: bool) -> None:
         """Start a member on its way back to its animated pose, or have it wait again."""

@@ -44,9 +44,14 @@ class Snags:
 
 def overstretched(member: Member, settings: Values) -> np.ndarray:
     """Return the vertices of stiff cloth that a collider pulls too hard, as when it is caught."""
-    edges, strain = member.body.mesh.edges, _MAX_STRAIN + _MAX_TENSION / settings["stiffness"]
+    body = member.body
     if settings["topology"] != "cloth" or settings["tear_strain"]:
         return np.zeros(0, int)
+    springs = body.material.stretch
+    edges, rest = springs.pairs, body.mesh.lengths(springs.pairs)
+    if (scales := body.rest_scales) is not None:
+        rest = rest * np.maximum(np.maximum(*scales[edges.T]), 1)
+    stiffness = settings["stiffness"] * np.minimum(springs.weights, 1)
     spans = np.subtract(*(member.state.positions.take(ends, axis=0) for ends in edges.T))[:, :3]
-    rest = member.body.mesh.lengths(edges)
-    return edges[np.einsum("ea,ea->e", spans, spans) > ((1 + strain) * rest) ** 2].ravel()
+    longest = rest * (1 + _MAX_STRAIN + _MAX_TENSION / stiffness)
+    return edges[np.einsum("ea,ea->e", spans, spans) > longest**2].ravel()

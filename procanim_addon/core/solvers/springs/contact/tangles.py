@@ -12,7 +12,7 @@ from .detection import COLLIDER
 from .layers import Layers
 from .layout import Layout
 from .meetings import Searches
-from .records import CROSSES_CLOTH, CROSSES_COLLIDER, IGNORES_COLLIDERS, LOOSENED, THREADED, Points
+from .records import CROSSES_CLOTH, CROSSES_COLLIDER, IGNORES_COLLIDERS, THREADED, Points
 from .shapes import FACES, area_vectors, unit
 from .untangling import Nudges
 
@@ -124,6 +124,11 @@ class Tangles:
         within = threaded | (points.flags[own] & IGNORES_COLLIDERS > 0)
         patches = components(len(within), *shape.edges[within[shape.edges].all(axis=1)].T)
         threaded = np.isin(patches, patches[threaded])
+        # A pole or a rail through cloth that is pinned there is meant to be.
+        intended = np.isin(patches, patches[threaded & self._members[member].body.pinned])
+        others = ~threaded[nudges.vertices[:, 0] - own.start]
+        points.flags[own][intended] |= IGNORES_COLLIDERS
+        threaded &= ~intended
         points.flags[own][threaded] |= IGNORES_COLLIDERS | THREADED
 
         faces = threaded[shape.faces].any(axis=1)
@@ -142,8 +147,7 @@ class Tangles:
             unit(along[patches[vertices]]),
             np.full(len(vertices), np.inf),
         )
-        others = ~threaded[nudges.vertices[:, 0] - own.start]
-        return [Nudges(*(each[others] for each in nudges)), sliding]
+        return [nudges.where(others), sliding]
 
     def _apart(
         self, columns: np.ndarray, triangles: np.ndarray, shapes: np.ndarray
@@ -186,12 +190,11 @@ class Tangles:
         return nudges
 
     def _unknot(self, member: int, rows: np.ndarray) -> Nudges:
-        """Let go of the vertices of a knot or a curl and of their neighbours, and smooth them."""
+        """Return nudges that smooth the vertices of a knot or a curl, and their neighbours."""
         shape, own = self._layout.members[member], self._layout.rows(member)
-        loose = np.zeros(len(shape.points), bool)
-        loose[rows - own.start] = True
-        loose[shape.edges[loose[shape.edges[:, 0]] | loose[shape.edges[:, 1]]]] = True
-        self._points.flags[own][loose] |= LOOSENED
-        vertices = np.flatnonzero(loose & shape.inner)
-        nudges = untangling.smoothing(self._points.positions[own], vertices, shape.neighbours)
+        knot = np.zeros(len(shape.points), bool)
+        knot[rows - own.start] = True
+        knot[shape.edges[knot[shape.edges[:, 0]] | knot[shape.edges[:, 1]]]] = True
+        vertices = np.flatnonzero(knot & shape.inner)
+        nudges = untangling.smoothing(self._points.positions[own], shape, vertices)
         return nudges._replace(vertices=nudges.vertices + own.start)

@@ -21,19 +21,21 @@ from .records import (
     Pairs,
     new_pairs,
 )
-from .shapes import area_vectors, unit
+from .shapes import Shape, area_vectors, unit
 
 #: In seconds: a nudge aims to cover its distance in this time.
 _DURATION = 0.02
 #: In m/s: the highest speed as a bake starts, when overlaps are as modelled, and half a second on.
 _FIRST_SPEED, _MAX_SPEED = 0.3, 2.0
-#: In seconds: a nudge pushes no harder than would reach its speed in this time. What is held fast,
-#: as in a pinch, must not be pulled into a spike.
+#: In seconds: what is held fast, as in a pinch, must not be pulled into a spike.
 _RISE_TIME = 0.002
 #: Below this, a contour does not say which way it should go, and is left to the cloth's own pull.
 _MIN_CERTAINTY = 0.2
-#: Smoothing aims this many times as far as the neighbours' middle.
-_SMOOTHING = 2.0
+#: Smoothing aims this many times as far as the neighbours' middle. A step covers half of
+#: that, so from 2 on it would overshoot, and the cloth would collapse.
+_SMOOTHING = 1.9
+#: It takes firm nudges to turn a triangle back over, or to move one out of a stiff fold.
+_FIRM_RISE_TIME = 0.0004
 
 
 class Nudges(NamedTuple):
@@ -43,6 +45,14 @@ class Nudges(NamedTuple):
     weights: np.ndarray  # (n, 3): of those corners.
     directions: np.ndarray  # (n, 3), of length 1.
     distances: np.ndarray  # (n,), in metres.
+    #: In seconds. Each pushes no harder than would reach its speed in this time.
+    rise_time: float = _RISE_TIME
+
+    def where(self, chosen: np.ndarray) -> Nudges:
+        vertices, weights, directions, distances, rise_time = self
+        return Nudges(
+            vertices[chosen], weights[chosen], directions[chosen], distances[chosen], rise_time
+        )
 
 
 def past_each_other(
@@ -61,35 +71,39 @@ def past_each_other(
         np.tile(signed, (2, 1)),
         np.tile(distances[crossings], 2),
     )
-    return Nudges(*(each[wanted] for each in both))
+    return Nudges(*both, _FIRM_RISE_TIME).where(wanted)
 
 
 def merged(nudges: Nudges) -> Nudges:
     """Return one nudge for each vertex. Those that disagree would pump energy into the cloth."""
-    vertices, weights, directions, distances = nudges
+    vertices, weights, directions, distances, rise_time = nudges
     rows, first, counts = np.unique(vertices[:, 0], return_index=True, return_counts=True)
     mean = np.zeros((len(rows), 3))
     np.add.at(mean, np.searchsorted(rows, vertices[:, 0]), directions)
     agreement = np.linalg.norm(mean, axis=1) / counts
-    return Nudges(vertices[first], weights[first], unit(mean), distances[first] * agreement)
+    return Nudges(
+        vertices[first], weights[first], unit(mean), distances[first] * agreement, rise_time
+    )
 
 
-def smoothing(
-    positions: np.ndarray, vertices: np.ndarray, neighbours: tuple[np.ndarray, np.ndarray]
-) -> Nudges:
-    """Return nudges toward the middle of some vertices' neighbours, to unroll a curl or a knot."""
-    starts, lists = neighbours
+def smoothing(positions: np.ndarray, shape: Shape, vertices: np.ndarray) -> Nudges:
+    """Return nudges toward the middle of some vertices' neighbours, to unroll a curl or a knot.
+
+    Folds that the shape has at rest are left as they are.
+    """
+    starts, lists = shape.neighbours
     first, counts = starts[vertices], starts[vertices + 1] - starts[vertices]
     offsets = np.cumsum(counts) - counts
     around = lists[np.arange(counts.sum()) + np.repeat(first - offsets, counts)]
-    pulls = (
-        np.add.reduceat(positions[around, :3], offsets) / counts[:, None] - positions[vertices, :3]
+    pulls, at_rest = (
+        np.add.reduceat(points[around, :3], offsets) / counts[:, None] - points[vertices, :3]
+        for points in (positions, shape.points)
     )
-    three = lists[first[:, None] + counts[:, None] * np.arange(3) // 3]
-    distances = np.linalg.norm(pulls, axis=1) * _SMOOTHING
-    return Nudges(
-        np.column_stack([vertices, three]), np.full(three.shape, 1 / 3), unit(pulls), distances
-    )
+    excess = np.linalg.norm(pulls, axis=1) - np.linalg.norm(at_rest, axis=1)
+    rows = np.column_stack([vertices, lists[first[:, None] + counts[:, None] * np.arange(3) // 3]])
+    weights = np.full((len(rows), 3), 1 / 3)
+    nudges = Nudges(rows, weights, unit(pulls), excess * _SMOOTHING, _FIRM_RISE_TIME)
+    return nudges.where(excess > 0)
 
 
 def onto_faces(
@@ -105,7 +119,10 @@ def onto_faces(
 
 def as_pairs(nudges: list[Nudges], h: float, seconds: float) -> Pairs:
     """Return nudges as groups of pairs, for substeps of `h` seconds that far into a bake."""
-    vertices, weights, directions, distances = map(np.concatenate, zip(*nudges, strict=True))
+    vertices, weights, directions, distances = (
+        np.concatenate([each[i] for each in nudges]) for i in range(4)
+    )
+    rise_times = np.concatenate([np.full(len(each.distances), each.rise_time) for each in nudges])
     count, max_speed = len(distances), np.interp(seconds, (0, 0.5), (_FIRST_SPEED, _MAX_SPEED))
     pairs = new_pairs(-(-count // WIDTH))
     groups, lanes = np.divmod(np.arange(count), WIDTH)
@@ -116,6 +133,6 @@ def as_pairs(nudges: list[Nudges], h: float, seconds: float) -> Pairs:
     data[groups, NORMAL : NORMAL + 3, lanes] = directions
     data[groups, MIN_RISE, lanes] = np.minimum(distances / _DURATION, max_speed) * h
     data[:, SEPARATION] = data[:, DISTANCE] = 1
-    data[:, MAX_PUSH] = data[:, MIN_RISE] * (h / _RISE_TIME)
+    data[groups, MAX_PUSH, lanes] = data[groups, MIN_RISE, lanes] * h / rise_times
     pairs.masks[:, ACTIVE] = (1 << np.bincount(groups)) - 1
     return pairs

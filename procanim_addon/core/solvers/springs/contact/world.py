@@ -141,7 +141,11 @@ class World:
 
     def _foreseeable(self) -> int:
         """Return for how many substeps paths are worth following at the present speeds."""
-        spread, _ = displacement_range(self.contacts.points.displacements, self._layout.cloth_rows)
+        table, layout = self.contacts.points.displacements, self._layout
+        spread = max(
+            displacement_range(table[layout.starts[i] :], member.body.count)[0]
+            for i, member in enumerate(self._members)
+        )
         return max(int(self._max_travel / max(spread, 1e-6 * self._max_travel)), _MIN_HORIZON)
 
     def _list_all(self, done: int) -> None:
