@@ -67,9 +67,7 @@ class Layers:
 
     def _found(self, a: int, b: int, points: Points) -> np.ndarray | None:
         """Return the sides of `b` on which most of `a` starts, or None if they start apart."""
-        if any(
-            self._members[i].body.seams and self._members[i].body.seams.closing_time for i in (a, b)
-        ):
+        if any((seams := self._members[i].body.seams) and seams.closing_time for i in (a, b)):
             return None  # Panels start where they were laid out, not where they are worn.
         _, faces, _, heights = self._over(a, b, points.reference)
         if not len(faces):
