@@ -71,7 +71,12 @@ class DeformedMeshExporter(Exporter):
                     "Bake again, or undo the edit."
                 )
 
-        return [deformed.define(source, self.point_width(source), check, self.mesh_definer(source))]
+        options = self.mesh_definer(source), self.is_sewn(source)
+        return [deformed.define(source, self.point_width(source), check, *options)]
+
+    def is_sewn(self, source: Source) -> bool:
+        """Return whether its loose edges between faces are stitches, which do not show."""
+        return False
 
     def mesh_definer(self, source: Source) -> deformed.DefineMesh | None:
         """Return a function that defines the faces' prim, if the usual one will not do."""

@@ -38,11 +38,13 @@ def define(
     width: float,
     check: Callable[[Surface], None],
     define_mesh: DefineMesh | None = None,
+    is_sewn: bool = False,
 ) -> FrameWriter:
     """Define the faces as a mesh and the loose edges as curves; with neither, define points.
 
     `width` is that of curves and points, in metres. `check` raises if the object's present
     geometry is not what was baked. `define_mesh` replaces the usual way of writing the faces.
+    If it `is_sewn`, loose edges between faces are stitches, and are left out.
     """
     parts, set_normals, write_mesh = [], None, None
     with helpers(source.made.scene) as made:
@@ -56,6 +58,8 @@ def define(
             part, set_normals = _define_mesh(source, mesh)
             parts.append(part)
         loose = np.delete(surface.edges, column(mesh.loops, "edge_index", "i4"), axis=0)
+    if is_sewn:
+        loose = loose[~np.isin(loose, surface.triangles).all(axis=1)]
     if strands := _chains(loose):
         parts.append(_define_strands(source, strands, width))
 

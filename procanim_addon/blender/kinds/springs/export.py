@@ -17,6 +17,10 @@ class SpringsExporter(DeformedMeshExporter):
     def mesh_definer(self, source: Source) -> DefineMesh | None:
         return torn_export.define_mesh if RIPS in source.manifest.outputs else None
 
+    def is_sewn(self, source: Source) -> bool:
+        settings = source.manifest.settings
+        return bool(settings.get("sew")) and settings["topology"] == "cloth"
+
     def fits(self, source: Source, surface: Surface) -> bool:
         return rest_data.matches(source.bake, surface)
 

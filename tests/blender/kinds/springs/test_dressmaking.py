@@ -9,7 +9,8 @@ from procanim_addon.blender.bake.jobs import sampler
 from procanim_addon.core.solvers.springs import settings as names
 from support.drawn_panels import drawn
 from support.garments import gaps, sack, strains
-from support.helpers import go_to, key, sheet
+from support.helpers import go_to, key, save, sheet
+from support.publish_rig import opened
 
 pytestmark = pytest.mark.usefixtures("scene")
 
@@ -232,3 +233,15 @@ def test_what_cannot_be_applied_is_refused_and_nothing_changes(spoil, message):
         api.apply_starting_shape(obj, frame=12)
     assert not bpy.data.shape_keys
     assert not api.settings(obj)["rest_shape_key"]
+
+
+@pytest.mark.parametrize("sew", [True, False])
+def test_stitches_are_not_published_as_strands(tmp_path, sew):
+    obj = garment(sew=sew, self_collision=False, frame_end=2)
+    api.bake(obj)
+    save(tmp_path / "shot" / "shot.blend")
+    api.publish(obj, tmp_path / "usd")
+    (file,) = (tmp_path / "usd").rglob("*.usd*")
+    stage = opened(file)
+    prims = {prim.GetName() for prim in stage.Traverse()}
+    assert prims & {"Mesh", "Strands"} == ({"Mesh"} if sew else {"Mesh", "Strands"})
