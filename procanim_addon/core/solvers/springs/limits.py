@@ -7,7 +7,8 @@ import numpy as np
 from ...base.errors import InputError
 from ...base.job import Chunk, Job
 from ...geometry.solids import mend
-from .settings import MATRIX, POINT, TRIANGLES, VERTICES
+from .settings import EDGES, MATRIX, POINT, TRIANGLES, VERTICES
+from .strands.runs import MAX_GUIDE_RODS, guides_wanted, strand_offsets
 
 #: That is two million springs.
 MAX_ALL_PAIRS_VERTICES = 2000
@@ -16,6 +17,8 @@ MAX_JELLY_HOLES = 0.25
 #: Bytes a vertex at the peak, which is while the springs are being laid out.
 _MEMORY = {"edges": 1200, "cloth": 2200, "solid": 6000, "strands": 1500, "all_pairs": 0}
 _MEMORY_A_PAIR = 200
+#: Bytes a vertex of hair that guides carry.
+_MEMORY_CARRIED = 300
 
 
 def needs(job: Job, frames: int) -> tuple[int, int]:
@@ -23,6 +26,10 @@ def needs(job: Job, frames: int) -> tuple[int, int]:
     count, topology = len(job.static[VERTICES]), job.settings["topology"]
     pairs = count * count // 2 if topology == "all_pairs" else 0
     memory = count * _MEMORY[topology] + pairs * _MEMORY_A_PAIR
+    guides = guides_wanted(job)
+    if guides and strand_offsets(count, job.static[EDGES].reshape(-1, 2)) is not None:
+        of_guides = guides * (MAX_GUIDE_RODS + 1) * _MEMORY[topology]
+        memory = min(memory, count * _MEMORY_CARRIED + of_guides)
     return memory, (count * (frames + 10) + pairs) * POINT.itemsize
 
 

@@ -1,5 +1,7 @@
 """Guides that carry a groom, and the grid that gives hair volume and friction."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 
@@ -7,7 +9,7 @@ from procanim_addon.core.solvers.springs.mesh import weld
 from procanim_addon.core.solvers.springs.strands.hair_grid import HairGrid
 from support.emitter_rig import Collider, ball_mesh, pose, transformed
 from support.grooms import HEAD_RADIUS, bends, bob, segment_lengths
-from support.springs_rig import Rig, chain, together
+from support.springs_rig import KIND, Rig, chain, together
 
 HAIR = {"topology": "strands", "mass": 0.1, "drag": 0.15, "friction": 0.3, "substeps": 80}
 HAIR |= {"thickness": 0.002, "self_collision": False}
@@ -133,3 +135,16 @@ class TestGrid:
         )
         assert np.average(np.sum(packed * points, axis=1), weights=masses) > 0.3
         assert np.abs(spread).mean() < 0.01 * np.abs(packed).mean()
+
+
+def test_the_memory_foreseen_for_a_guided_groom_is_about_what_it_takes():
+    hair(bob(100), guides=20).run(1).solver.outputs()  # Loading the kernels takes memory too.
+    groom = together(*map(chain, bob(8000)))
+    tracemalloc.start()
+    try:
+        rig = Rig(groom, **HAIR | {"guides": 100})
+        rig.run(1).solver.outputs()
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < KIND.needs(rig.job, 1)[0] < 3 * peak

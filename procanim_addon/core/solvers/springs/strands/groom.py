@@ -15,10 +15,8 @@ from ....compute.jit import kernel, parallel
 from ..mesh import weld
 from ..settings import MATRIX, VERTICES
 from .quaternions import product, rotated, shortest_arcs
-from .runs import strand_offsets
+from .runs import MAX_GUIDE_RODS, strand_offsets
 
-#: The most rods in a guide, however many points its hair has.
-_MAX_RODS = 11
 #: The guides that a hair blends.
 _BLENDED = 3
 #: Rounds of k-means, which spread the guides evenly and onto typical hairs.
@@ -80,8 +78,8 @@ class Groom:
         """Make `mesh`, and list each guide's rods from the root, repeating the last to fill up."""
         offsets = self._offsets
         segments = np.diff(offsets)[chosen, None] - 1
-        rods = np.minimum(segments, _MAX_RODS)
-        steps = np.minimum(np.arange(_MAX_RODS + 1), rods) * segments // rods
+        rods = np.minimum(segments, MAX_GUIDE_RODS)
+        steps = np.minimum(np.arange(MAX_GUIDE_RODS + 1), rods) * segments // rods
         vertices = offsets[chosen, None] + steps
         kept, rows = np.unique(vertices, return_inverse=True)
         rows = rows.reshape(vertices.shape).astype(np.int32)
@@ -92,7 +90,7 @@ class Groom:
         is_rod = chain[:, :-1] != chain[:, 1:]
         order = np.argsort(~is_rod, axis=1, kind="stable")
         last = is_rod.sum(axis=1, keepdims=True) - 1
-        slots = np.take_along_axis(order, np.minimum(np.arange(_MAX_RODS), last), axis=1)
+        slots = np.take_along_axis(order, np.minimum(np.arange(MAX_GUIDE_RODS), last), axis=1)
         keys = own.pair_keys(own.point_of_vertex[pairs]).reshape(is_rod.shape)
         middles = (self._fractions[vertices[:, :-1]] + self._fractions[vertices[:, 1:]]) / 2
         self._rods = np.searchsorted(own.pair_keys(own.edges), np.take_along_axis(keys, slots, 1))

@@ -7,6 +7,9 @@ import numpy as np
 from ....base.job import Job
 from ..settings import LIMITS, PINS, REST_VERTICES, TRIANGLES
 
+#: The most rods in a guide, however many points its hair has.
+MAX_GUIDE_RODS = 11
+
 
 def guides_wanted(job: Job) -> int:
     """Return how many guides to choose, or 0. Hair is carried from its roots, as it starts."""
