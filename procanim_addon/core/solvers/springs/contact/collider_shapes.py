@@ -13,13 +13,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ....base.job import Chunk, Job
+from ....geometry.arrays import area_vectors, unit
 from ....geometry.broad_phase import in_tree_order
 from ....geometry.solids import mend
 from ....physics.colliders import settings
 from ....physics.colliders.settings import BOX, CYLINDER, KINDS, MATRICES, MESH, PLANE, SPHERE
 from ..mesh import triangle_sides
 from .inside import CAPPED, WATERTIGHT
-from .shapes import Shape, area_vectors, unit
+from .shapes import Shape
 
 #: As a fraction of the thickness: how far a facet may lie under a round primitive.
 MAX_SAG = 0.25

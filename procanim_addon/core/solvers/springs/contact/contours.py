@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ....geometry.arrays import unit
 from ....geometry.solids import components
-from .shapes import unit
 
 #: A contour is in a knot if this fraction of its vertices lie on other contours too.
 _KNOT = 0.5

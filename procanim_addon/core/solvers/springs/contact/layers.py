@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
+from ....geometry.arrays import area_vectors, unit
 from ..member import Member
 from .inside import nearest_faces
 from .layout import Layout
 from .records import Points
-from .shapes import FACES, area_vectors, unit
+from .shapes import FACES
 from .untangling import Nudges, onto_faces
 
 #: In edge lengths: how far apart two members may lie and still be layers.

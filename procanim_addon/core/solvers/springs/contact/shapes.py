@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ....geometry.arrays import area_vectors
 from ....geometry.broad_phase import in_tree_order
 from ....geometry.solids import mend
 from ..body import Body
@@ -58,16 +59,6 @@ class Shape:
         ends = self.edges.ravel()
         starts = np.append(0, np.cumsum(np.bincount(ends, minlength=len(self.points))))
         return starts, self.edges[:, ::-1].ravel()[np.argsort(ends, kind="stable")].astype(np.int32)
-
-
-def area_vectors(points: np.ndarray, faces: np.ndarray) -> np.ndarray:
-    """Return the faces' normals, twice as long as their areas."""
-    a, b, c = points[faces.T, :3]
-    return np.cross(b - a, c - a)
-
-
-def unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-30)
 
 
 def of_body(body: Body) -> Shape:

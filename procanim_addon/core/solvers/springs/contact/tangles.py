@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from ....geometry.arrays import area_vectors, unit
 from ....geometry.solids import components
 from ..member import Member
 from . import contours, inside, untangling
@@ -13,7 +14,7 @@ from .layers import Layers
 from .layout import Layout
 from .meetings import Searches
 from .records import CROSSES_CLOTH, CROSSES_COLLIDER, IGNORES_COLLIDERS, THREADED, Points
-from .shapes import FACES, area_vectors, unit
+from .shapes import FACES
 from .untangling import Nudges
 
 #: In edge lengths: how far crossed triangles aim to move, besides the thickness.

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ....compute.lanes import WIDTH
+from ....geometry.arrays import area_vectors, unit
 from .contours import Piercings
 from .records import (
     ACTIVE,
@@ -21,7 +22,7 @@ from .records import (
     Pairs,
     new_pairs,
 )
-from .shapes import Shape, area_vectors, unit
+from .shapes import Shape
 
 #: In seconds: a nudge aims to cover its distance in this time.
 _DURATION = 0.02
