@@ -38,7 +38,8 @@ MEMORY = 210_000_000
 #: Of a processor, for scenes that usually take a twentieth of one.
 HANG_SECONDS = 20
 #: These only repeat the work, and would multiply one another.
-MAX_REPEATS = {"preroll": 0.5, "substeps": 20}
+MAX_SECONDS = {"preroll": 0.5, "run_in": 0.5}
+MAX_REPEATS = MAX_SECONDS | {"substeps": 20}
 SMALL = {
     "flock": {"count": 40},
     "emitter": {"burst": 30, "paddle": True, "lifetime": 0.1},
@@ -145,7 +146,7 @@ def ends(setting):
     low, high = setting.limits
     if setting.type == "vector":
         return [(low, low, low), (high, 0, 0)]
-    return [low, MAX_REPEATS["preroll"] if setting.name == "preroll" else high]
+    return [low, MAX_SECONDS.get(setting.name, high)]
 
 
 def drawn(setting, random):
