@@ -164,7 +164,10 @@ def test_its_presets_give_the_settings_that_they_were_saved_from(project):
     for kind in (folder.name for folder in (project / "presets").iterdir()):
         loaded = presets.load(f"kept_{kind}", user_folders.presets(), kind)
         assert len(loaded.settings) > 10
-        assert_within(stored_cases.plain(loaded.settings), expected[f"settings of {kind.title()}"])
+        # A setting that came later must be what the old object has for it.
+        own = stored_cases.plain(api.settings(kind.title()))
+        saved_from = own | expected[f"settings of {kind.title()}"]
+        assert_within(stored_cases.plain(loaded.settings), saved_from)
         api.apply_preset(kind.title(), f"kept_{kind}")
 
 
