@@ -3,6 +3,7 @@
 import bpy
 import numpy as np
 import pytest
+from scipy.interpolate import CubicHermiteSpline
 
 from procanim_addon import api
 from procanim_addon.blender.base.bulk import column
@@ -137,12 +138,17 @@ def test_the_vertex_count_holds_while_the_shutter_is_open(scene, position, shutt
 
 def test_between_frames_each_side_of_a_rip_moves_on_its_own_path():
     obj = baked()
-    before, after = (api.read_frame(obj, frame)["position"] for frame in (LAST - 2, LAST - 1))
-    steps = np.linalg.norm(after - before, axis=1)
+    frames = {frame: api.read_frame(obj, frame) for frame in range(1, LAST + 1)}
+    first = max(f for f in range(1, LAST) if len(frames[f]["id"]) == len(frames[f + 1]["id"]))
+    ends = [frames[first]["position"], frames[first + 1]["position"]]
+    assert len(ends[0]) > SIDE**2
+    # A Hermite curve, whose tangents are no longer than three chords.
+    tangents = np.array([frames[first]["velocity"], frames[first + 1]["velocity"]]) / 24
+    chords, lengths = np.linalg.norm(np.subtract(*ends), axis=1), np.linalg.norm(tangents, axis=2)
+    tangents *= np.minimum(3 * chords / np.maximum(lengths, 1e-12), 1)[..., None]
+    path = CubicHermiteSpline((0, 1), ends, tangents)
     for share in (0.25, 0.75):
-        off = vertices(obj, LAST - 2 + share) - (before + (after - before) * share)
-        assert (np.linalg.norm(off, axis=1) <= 0.6 * steps + 1e-4).all()
-        assert np.median(np.linalg.norm(off, axis=1)) < 0.1 * steps.max()
+        np.testing.assert_allclose(vertices(obj, first + share), path(share), atol=1e-5)
     assert max(longest_edge(obj, frame) for frame in np.arange(10, LAST, 0.25)) < 0.14
 
 
