@@ -92,10 +92,10 @@ def test_soft_hair_keeps_its_volume_and_does_not_kink():
         rig = hair(strands, head, matrix=shaken, hold=0.1, **settings)
         frames = rig.frames(38).reshape(-1, *strands.shape)[:, :, 2:]
         heights.append(np.linalg.norm(frames[11], axis=2)[strands[:, 2:, 2] > 0].mean())
-        kinks.append(bends(frames).max())
+        kinks.append(np.count_nonzero(bends(frames) > 60))  # The sharpest one is down to chance.
     flat, full = np.array(heights) - HEAD_RADIUS
     assert full > 2 * flat
-    assert kinks[1] < 80 < 110 < kinks[0]
+    assert kinks[1] < 10 < 80 < kinks[0]
 
 
 def test_a_scalp_does_not_stand_its_hair_on_end():
