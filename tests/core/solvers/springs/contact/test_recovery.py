@@ -1,0 +1,155 @@
+"""What has crossed, or is about to be pinched, gets clear."""
+
+import numpy as np
+import pytest
+
+from procanim_addon.core.compute import jit, spin_barrier
+from procanim_addon.core.solvers.springs import scheduling
+from procanim_addon.core.solvers.springs.contact import redressing
+from support.contact_rig import ADDED, crossings, placed, tube
+from support.emitter_rig import WEIGHTLESS, Collider, ball_mesh, cube_mesh, pose, transformed
+from support.springs_rig import Rig, sheet, together
+
+FLOATING = ADDED | WEIGHTLESS
+
+
+def limb(radius=0.1, length=1.0):
+    """Return a capsule about the X axis."""
+    points, triangles = ball_mesh(400)
+    points = points[:, [2, 0, 1]] * radius
+    points[:, 0] += np.sign(points[:, 0]) * (length / 2 - radius)
+    return points.astype(np.float32), triangles
+
+
+def with_a_hole(points, triangles):
+    return points, np.delete(triangles, points[triangles, 0].mean(axis=1).argmax(), axis=0)
+
+
+def inside_out(points, triangles):
+    return points, triangles[:, ::-1]
+
+
+def half_flipped(points, triangles):
+    flipped = np.random.default_rng(0).random(len(triangles)) < 0.5
+    return points, np.where(flipped[:, None], triangles[:, ::-1], triangles)
+
+
+def with_a_part_inside(points, triangles):
+    """The inner part's surface is the nearest to the sleeve, and no way out."""
+    return np.vstack([points, points * np.float32([0.9, 0.75, 0.75])]), np.vstack(
+        [triangles, triangles + len(points)]
+    )
+
+
+@pytest.mark.parametrize("spoil", [with_a_hole, inside_out, half_flipped, with_a_part_inside])
+@pytest.mark.parametrize("mirror", [1, -1])
+def test_a_sleeve_gets_out_of_an_untidy_limb(spoil, mirror):
+    sleeve = placed(tube(0.11, 0.3), pose((0, 0, -0.03)))
+    rig = Rig(sleeve, [Collider(spoil(*limb()), pose(scale=(mirror, 1, 1)))], **ADDED)
+    assert np.linalg.norm(rig.position[:, 1:], axis=1).min() < 0.085
+    assert np.linalg.norm(rig.run(12).position[:, 1:], axis=1).min() > 0.097
+
+
+def test_what_starts_wholly_inside_comes_out():
+    rig = Rig(sheet(6, 0.2, 0.9), [Collider(cube_mesh(), pose())], **ADDED)
+    np.testing.assert_allclose(rig.run(30).position[:, 2], 1, atol=0.01)
+
+
+@pytest.mark.parametrize(
+    "height",
+    [lambda x, y: 0.03 - 0.07 * np.exp(-(x * x + y * y) / 0.02), lambda x, y: 0.03 + 0.2 * x],
+    ids=["a bump", "a hem"],
+)
+def test_the_smaller_part_of_a_sheet_comes_back_through_another(height):
+    lower, upper = sheet(25, 0.6), sheet(22, 0.5)
+    upper.points[:, 2] = height(*upper.points[:, :2].T)
+    both = together(lower, upper)
+    assert crossings((both.points, both.triangles)) > 50
+    points = Rig(both, **FLOATING).run(12).position
+    assert crossings((points, both.triangles)) == 0
+    assert points[625:, 2].mean() > points[:625, 2].mean()
+
+
+@pytest.mark.one_bpy
+def test_a_knotted_heap_comes_undone_when_it_is_lifted():
+    cloth, floor = sheet(28, 0.55), [Collider("plane", pose(scale=9))]
+    cloth.points[:, 2] = 0.02 * np.sin(17 * cloth.points[:, 0] + 20 * cloth.points[:, 1] ** 2)
+    hung, through_itself = pose((0, 0, 0.35), (1.45, 0.2, 0)), {"self_collision": False}
+    heap = Rig(cloth, floor, matrix=hung, **ADDED | through_itself).run(24).position
+    shift = heap[-1] - transformed(hung, cloth.points[-1])
+
+    def lifted(seconds):
+        return pose(shift + (0, 0, np.clip(seconds - 0.5, 0, 1.1))) @ hung
+
+    rig = Rig(cloth, floor, matrix=lifted, pins=[len(heap) - 1], **ADDED)
+    member = rig.solver.members[0]
+    member.state.positions[member.body.mesh.point_of_vertex, :3] = heap - member.body.origin
+    knotted = crossings((heap, cloth.triangles))
+    assert knotted > 300
+    points = rig.run(60).position
+    assert crossings((points, cloth.triangles)) < knotted / 5
+    assert np.ptp(points[:, 2]) > 0.5
+
+
+def closing_jaws():
+    """Return a sheet between two balls, and their mesh, in which they pass 2 cm into each other."""
+    points, triangles = ball_mesh(400)
+
+    def jaws(seconds):
+        apart = (0, 0, 0.13 - 0.04 * np.sin(np.pi * min(seconds, 1)))
+        return np.vstack([points * 0.1 + apart, points * 0.1 - apart])
+
+    mesh = jaws(0).astype(np.float32), np.vstack([triangles, triangles + len(points)])
+    return sheet(24, 0.5), Collider(mesh, pose(), bend=jaws)
+
+
+def test_a_pinch_makes_no_spike_and_lets_go():
+    cloth, jaws = closing_jaws()
+    rig = Rig(cloth, [jaws], pins=np.abs(cloth.points[:, 0]) > 0.249, **ADDED)
+    frames = rig.frames(28)
+    counts = [
+        crossings((points, cloth.triangles), (jaws.bend(frame / 24), jaws.shape[1]))
+        for frame, points in enumerate(frames, 1)
+    ]
+    assert counts[11] > 0
+    assert counts[-4:] == [0] * 4
+    assert max(cloth.strains(points).max() for points in frames) < 0.5
+
+
+def test_cloth_slides_off_a_limb_that_is_right_through_it():
+    skirt = placed(tube(0.25, 0.6, 40, 16), pose(turn=(0, np.pi / 2, 0)))
+    leg = Collider(limb(0.06, 0.5), pose((0.2, 0, -0.12), (0, 0.5, 0)))
+    solid = transformed(leg.matrix, leg.shape[0]), leg.shape[1]
+    assert crossings((skirt.points, skirt.triangles), solid) > 20
+    points = Rig(skirt, [leg], pins=skirt.points[:, 2] > 0.29, **ADDED).run(30).position
+    assert crossings((points, skirt.triangles), solid) == 0
+
+
+@pytest.mark.parametrize("patient", [False, True])
+def test_a_skinned_sleeve_that_is_knocked_through_its_arm_is_put_back(patient, monkeypatch):
+    if patient:
+        monkeypatch.setattr(redressing, "_PATIENCE", 1e9)
+    sleeve = tube(0.12, 0.3)
+    arm = Collider(limb(0.1, 6), pose())
+    rig = Rig(sleeve, [arm], bend=lambda _: sleeve.points, **FLOATING | {"drag": 1})
+    member = rig.solver.members[0]
+    # Across the arm, which then goes in at one side of it and out at the other.
+    member.state.positions[: member.body.count, :2] = member.body.mesh.points[:, 1::-1] * (1, -1)
+    points = rig.run(30).position
+    worn = np.linalg.norm(points - sleeve.points, axis=1).max() < 0.08
+    assert worn != patient
+
+
+def test_a_tangle_gives_the_same_bits_on_any_threads_and_after_a_checkpoint(monkeypatch):
+    cloth, jaws = closing_jaws()
+    both = together(cloth, placed(sheet(40, 0.45), pose((0, 0, 0.005), (0.05, 0, 0.3))))
+    whole = Rig(both, [jaws], **FLOATING).run(9)
+    assert whole.solver.members[0].crossed.any()
+    saved = whole.solver.state()
+
+    for module in (jit, spin_barrier, scheduling):
+        monkeypatch.setattr(module, "THREADS", 5)
+    resumed = Rig(both, [jaws], **FLOATING)
+    resumed.solver.restore(saved)
+    resumed.frame = whole.frame
+    np.testing.assert_array_equal(resumed.frames(3), whole.frames(3))
