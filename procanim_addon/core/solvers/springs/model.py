@@ -45,7 +45,6 @@ STEP = np.dtype(
         ("stiffness", "f4"),  # Of rods. Their ratio also damps volumes.
         ("damping", "f4"),
         ("bulk_modulus", "f4"),  # In Pa; 0 if no volume is kept.
-        ("self_friction", "f4"),
     ],
     align=True,
 )

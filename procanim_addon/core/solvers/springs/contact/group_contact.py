@@ -18,7 +18,7 @@ from ..time_step import Interval
 from . import collider_shapes, meetings
 from .collider_shapes import ColliderShape, Variant
 from .planes import Planes
-from .records import Contacts, new_contacts
+from .records import IGNORES_COLLIDERS, Contacts, new_contacts
 from .redressing import Redressing
 from .snags import Snags
 from .world import World
@@ -120,14 +120,16 @@ class GroupContact:
                 snagged.append(own.snags.find(state.positions, member.pose, settings[i]))
             else:
                 snagged.append(np.zeros(member.body.count, bool))
-            if own.primitives:
-                own.primitives.detect(state, inputs, settings[i], interval, snagged[i])
         if self._world:
             poses = np.zeros(0)
             if self._shapes:
                 poses, _ = self._paths.poses(inputs, interval.frame, interval.start, interval.end)
             args = inputs, settings, interval, poses, snagged
             self._tangled = self._world.begin_step(*args, self._tangled)
+            snagged = [self._world.flags(i) & IGNORES_COLLIDERS > 0 for i in range(len(snagged))]
+        for i, member in enumerate(self._members):
+            if primitives := self._own[i].primitives:
+                primitives.detect(member.state, inputs, settings[i], interval, snagged[i])
 
     def horizon(self, done: int, substeps: int) -> int:
         """Bring the pairs up to date after `done` substeps, and return up to which they hold."""
@@ -148,7 +150,7 @@ class GroupContact:
             for i, member in enumerate(self._members):
                 if self._redressing.is_due(i, chunks[i]):
                     pose = member.body.animated_pose(chunks[i], interval.frame + interval.end)
-                    self._redressing.decide(i, not world.would_be_threaded(i, pose.points))
+                    self._redressing.decide(i, world.flags_at(i, pose.points))
         self._tangled |= bool(world.contacts.control["crossed"][0])
         if interval.end == 1:
             self._tangled = world.check()

@@ -177,6 +177,7 @@ def measure(contacts: Contacts, group: int, mode: int) -> None:
         counts &= interior
 
     min_rise = _min_rise(distance, separation, control)
+    slack = (distance - separation * 0.5) * _SLACK
     if kind == VERTEX_FACE:
         # Sliding over a face's border only seems to near it, and must not feel it as a bump.
         upward = area * (dot(normal, area) / maximum(dot(area, area), 1e-36))
@@ -184,9 +185,11 @@ def measure(contacts: Contacts, group: int, mode: int) -> None:
         across = dot(motion, aside)
         curve = across * across * dot(upward, upward) / maximum(dot(aside, aside), 1e-6)
         min_rise -= minimum(curve * inverse_distance, distance) * 0.5
+        slack = where(
+            interior, slack, maximum(distance - separation, separation * 0.1) * (_SLACK / 2)
+        )
     active_distance = where(counts, separation * _ACTIVE_DISTANCE, -np.inf)
     active = distance + minimum(dot(motion, normal), 0.0) * 2.0 < active_distance
-    slack = (distance - separation * 0.5) * _SLACK
 
     crossing = counts & ~counts
     if mode != FIRST:

@@ -183,6 +183,8 @@ def _record_planes(
             - dot(normal, start - load_vec(table, _CAST_START, i))
         )
         gap = where(hit & (abs(gap) > _GAP_TOLERANCE), gap, 0.0)
+        # What is inside already is let out gently by its plane. A sweep would throw it out.
+        store(table, _ACTIVE, i, where(gap < -thickness, 0.0, load(table, _ACTIVE, i)))
         coefficient = where(hit, maximum(load(spheres, sphere_rows.HIT_FRICTION, j), friction), 0.0)
         store(planes.table, top + PLANE_NORMAL, i, normal)
         store(planes.table, top + PLANE_DISPLACEMENT, i, surface_motion)
@@ -241,11 +243,7 @@ def _apply_sweeps(
     """Move the vertices to where their spheres ended, and slow them."""
     for i in range(first, last, WIDTH):
         j = i - first
-        pushed_out = load_vec(spheres, sphere_rows.START, j) - load_vec(table, _CAST_START, i)
-        # What began inside is let out gently, by its planes.
-        touched = (dot(pushed_out, pushed_out) == 0.0) & (
-            load(spheres, sphere_rows.TOUCHED, j) > 0.0
-        )
+        touched = load(spheres, sphere_rows.TOUCHED, j) > 0.0
         if not bits(touched):
             continue
         position, fourth = load_rows(state.positions, i)

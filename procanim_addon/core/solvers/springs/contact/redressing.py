@@ -18,7 +18,11 @@ from .records import CROSSES_COLLIDER, IGNORES_COLLIDERS, THREADED
 _ACCIDENT = 0.06
 #: In seconds: how long it may go on crossing after that, or after a limb went right through it;
 #: how long putting it back on takes; and how long it is then left alone to settle.
-_PATIENCE, _DURATION, _SETTLING = 0.25, 0.15, 0.3
+_PATIENCE, _DURATION, _SETTLING = 0.35, 0.15, 0.3
+
+
+def _in_accident(flags: np.ndarray) -> bool:
+    return bool(np.mean(flags & IGNORES_COLLIDERS > 0) > _ACCIDENT)
 
 
 class Redressing:
@@ -39,9 +43,10 @@ class Redressing:
             body.seams and body.seams.closing_time
         )
 
-    def decide(self, index: int, goes_back: bool) -> None:
-        """Start a member on its way back to its animated pose, or have it wait again."""
-        self.clocks[index] = -(_DURATION + _SETTLING) * goes_back
+    def decide(self, index: int, flags: np.ndarray) -> None:
+        """Send a member back to its animated pose, if the `flags` it has there are sound."""
+        sound = not _in_accident(flags) and not (flags & THREADED).any()
+        self.clocks[index] = -(_DURATION + _SETTLING) if sound else 0
 
     def move(self, index: int, inputs: Chunk, interval: Interval) -> bool:
         """Take a member one step toward its animated pose, if it is on its way. Return whether."""
@@ -65,8 +70,8 @@ class Redressing:
         clock = self.clocks[index]
         if clock < 0:
             clock = min(clock + seconds, 0)
-        elif np.mean(flags & IGNORES_COLLIDERS > 0) > _ACCIDENT:
-            clock = seconds
+        elif _in_accident(flags):
+            clock += seconds / 2  # It is given longer while that lasts.
         elif (flags & (CROSSES_COLLIDER if clock else THREADED)).any():
             clock += seconds
         else:

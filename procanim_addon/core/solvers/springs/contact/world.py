@@ -16,7 +16,7 @@ from . import detection, pair_list, shapes, snags, untangling
 from .collider_shapes import ColliderShape
 from .layout import Layout
 from .meetings import Meeting, Searches
-from .records import CROSSES_CLOTH, CROSSES_COLLIDER, IGNORES_COLLIDERS, THREADED, new_contacts
+from .records import CROSSES_CLOTH, CROSSES_COLLIDER, IGNORES_COLLIDERS, new_contacts
 from .shapes import CAPS, EDGES, FACES, VERTICES
 from .tangles import Tangles
 
@@ -121,14 +121,14 @@ class World:
         """Return a member's `Points.flags`, as of the last search for tangles."""
         return self.contacts.points.flags[self._layout.rows(member)]
 
-    def would_be_threaded(self, member: int, points: np.ndarray) -> bool:
-        """Return whether a limb would go through a member at `points`, after a step."""
+    def flags_at(self, member: int, points: np.ndarray) -> np.ndarray:
+        """Return the flags that a member would have at `points`, after a step."""
         self._place_members()
         self.contacts.points.positions[self._layout.rows(member), :3] = (
             points + self._offsets[member][:3]
         )
         self._find_tangles()
-        return bool((self.flags(member) & THREADED).any())
+        return self.flags(member)
 
     def renew(self, done: int) -> None:
         """Bring the list up to date once `done` substeps of the step are taken."""

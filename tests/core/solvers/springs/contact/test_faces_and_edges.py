@@ -4,7 +4,16 @@ import numpy as np
 import pytest
 
 from support.contact_rig import ADDED, crossings, placed
-from support.emitter_rig import Collider, ball_mesh, cone_mesh, cube_mesh, grid_mesh, hull, pose
+from support.emitter_rig import (
+    Collider,
+    ball_mesh,
+    cone_mesh,
+    cube_mesh,
+    grid_mesh,
+    hull,
+    local,
+    pose,
+)
 from support.emitter_rig import transformed as moved
 from support.springs_rig import Rig, chain, sheet, together
 
@@ -55,8 +64,11 @@ def test_a_rail_lifts_a_sheet_at_speed(shape):
 def test_a_rope_hangs_over_a_rail(prop):
     rope = chain(np.linspace((-0.6, 0, 0.2), (0.6, 0, 0.2), 10))
     settings = {"topology": "strands", "hold": 0, "friction": 0.6, "thickness": 0.003, "drag": 1}
-    points = Rig(rope, [Collider(*PROPS[prop])], **settings).run(36).position
-    assert points[4:6, 2].mean() == pytest.approx(0.008, abs=0.003)
+    points = Rig(rope, [Collider(*PROPS[prop])], pin_roots=False, **settings).run(36).position
+    along = np.linspace(points[:-1], points[1:], 400).reshape(-1, 3)
+    from_axis = np.linalg.norm(local(RAIL, along)[:, :2], axis=1) * 0.005
+    assert from_axis.min() == pytest.approx(0.008, abs=5e-4)
+    assert points[:, 2].max() > 0
     assert points[[0, -1], 2].max() < -0.4
 
 

@@ -79,7 +79,7 @@ def test_a_knotted_heap_comes_undone_when_it_is_lifted():
     shift = heap[-1] - transformed(hung, cloth.points[-1])
 
     def lifted(seconds):
-        return pose(shift + (0, 0, np.clip(seconds - 0.5, 0, 1.1))) @ hung
+        return pose(np.add(shift, (0, 0, np.clip(seconds - 0.5, 0, 1.1)))) @ hung
 
     rig = Rig(cloth, floor, matrix=lifted, pins=[len(heap) - 1], **ADDED)
     member = rig.solver.members[0]
@@ -129,14 +129,14 @@ def test_cloth_slides_off_a_limb_that_is_right_through_it():
 def test_a_skinned_sleeve_that_is_knocked_through_its_arm_is_put_back(patient, monkeypatch):
     if patient:
         monkeypatch.setattr(redressing, "_PATIENCE", 1e9)
-    sleeve = tube(0.12, 0.3)
+    sleeve = tube(0.16, 1.2, along=30)
     arm = Collider(limb(0.1, 6), pose())
     rig = Rig(sleeve, [arm], bend=lambda _: sleeve.points, **FLOATING | {"drag": 1})
     member = rig.solver.members[0]
     # Across the arm, which then goes in at one side of it and out at the other.
     member.state.positions[: member.body.count, :2] = member.body.mesh.points[:, 1::-1] * (1, -1)
-    points = rig.run(30).position
-    worn = np.linalg.norm(points - sleeve.points, axis=1).max() < 0.08
+    points = rig.run(24).position
+    worn = np.linalg.norm(points - sleeve.points, axis=1).max() < 0.15
     assert worn != patient
 
 
