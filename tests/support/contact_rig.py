@@ -35,7 +35,7 @@ def tube(radius, length, around=24, along=10):
 
 
 class Group:
-    """Solves the objects of some `springs_rig.Rig`s together, which have no colliders themselves."""
+    """Solves the objects of some `springs_rig.Rig`s together. Those have no colliders."""
 
     def __init__(self, rigs, colliders=()):
         self._rigs, self._colliders, self.frame = rigs, colliders, 0

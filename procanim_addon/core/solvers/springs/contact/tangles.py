@@ -19,6 +19,8 @@ from .untangling import Nudges
 
 #: In edge lengths: how far crossed triangles aim to move, besides the thickness.
 _STRIDE = 0.3
+#: A ring is meant to be there if over this fraction of its vertices are pinned.
+_INTENDED = 0.2
 
 
 class Tangles:
@@ -126,7 +128,8 @@ class Tangles:
         patches = components(len(within), *shape.edges[within[shape.edges].all(axis=1)].T)
         threaded = np.isin(patches, patches[threaded])
         # A pole or a rail through cloth that is pinned there is meant to be.
-        intended = np.isin(patches, patches[threaded & self._members[member].body.pinned])
+        pins = np.bincount(patches, self._members[member].body.pinned) / np.bincount(patches)
+        intended = threaded & (pins[patches] > _INTENDED)
         others = ~threaded[nudges.vertices[:, 0] - own.start]
         points.flags[own][intended] |= IGNORES_COLLIDERS
         threaded &= ~intended
