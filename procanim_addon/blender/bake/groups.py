@@ -124,8 +124,8 @@ def with_partners(objects: Iterable[Object]) -> list[Object]:
 def colliders_of(obj: Object) -> list[Collider]:
     """Return the colliders that act on a simulation, less those that it meets as members."""
     acting = colliders.acting_on(obj)
-    group = members(obj) if any(simulation.is_simulation(each.obj) for each in acting) else []
-    return [each for each in acting if each.obj not in group]
+    met = partners(obj) if any(simulation.is_simulation(each.obj) for each in acting) else []
+    return [each for each in acting if each.obj not in met]
 
 
 def listed(names: Iterable[str]) -> str:
