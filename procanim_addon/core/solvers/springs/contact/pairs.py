@@ -274,7 +274,7 @@ def solve(contacts: Contacts, mask: int) -> bool:
             x, y, z = nx * push - x * stopped, ny * push - y * stopped, nz * push - z * stopped
             sa, sb, sc, sd = wa * dx[a, 3], wb * dx[b, 3], wc * dx[c, 3], wd * dx[d, 3]
             # Where the free vertices have next to no say, as beside a pin, they must not be flung.
-            leverage = np.float32(0.1) * max(abs(sa), abs(sb), abs(sc), abs(sd))
+            leverage = np.float32(0.6) * max(abs(sa), abs(sb), abs(sc), abs(sd))
             mass = np.float32(1) / (max(wa * sa + wb * sb + wc * sc + wd * sd, leverage) + _TINY)
             _move(dx, a, x, y, z, sa * mass)
             _move(dx, b, x, y, z, -sb * mass)

@@ -9,7 +9,7 @@ from ....geometry.solids import components
 from ..member import Member
 from . import contours, inside, untangling
 from .crossings import find_crossings
-from .detection import COLLIDER
+from .detection import COLLIDER, ITSELF
 from .layers import Layers
 from .layout import Layout
 from .meetings import Searches
@@ -19,6 +19,8 @@ from .untangling import Nudges
 
 #: In edge lengths: how far crossed triangles aim to move, besides the thickness.
 _STRIDE = 0.3
+#: For how long cloth that is modelled through itself is given the chance to come apart.
+_MODELLED_SECONDS = 2.0
 #: A ring is meant to be there if over this fraction of its vertices are pinned.
 _INTENDED = 0.2
 
@@ -38,9 +40,28 @@ class Tangles:
         bodies = [member.body for member in members]
         self._one_of_each_part = [np.unique(b.mesh.parts, return_index=True)[1] for b in bodies]
         self._strides = np.array([b.self_thickness + _STRIDE * b.mesh.spacing for b in bodies])
+        self._modelled = self._crossed_at_rest()
+        is_cloth = [member.job.settings["topology"] == "cloth" for member in members]
+        self._patience = np.where(is_cloth, _MODELLED_SECONDS, 0)
 
-    def find(self) -> list[Nudges]:
-        """Set the points' flags, and return the nudges."""
+    def _crossed_at_rest(self) -> np.ndarray:
+        """Return which rows lie at or beside a place where a mesh is modelled through itself."""
+        layout, points, searches = self._layout, self._points, self._searches.crossings
+        searches = searches[searches["against"] == ITSELF]
+        layout.refit(
+            np.unique(searches["own"]).astype(np.int64), points.reference, points.strides, 0
+        )
+        rows = np.zeros(layout.cloth_rows, bool)
+        rows[layout.forest.indices.T[find_crossings(layout.forest, searches, points.reference)]] = (
+            True
+        )
+        for i, shape in enumerate(layout.members if rows.any() else ()):
+            own = rows[layout.rows(i)]
+            own[shape.edges[own[shape.edges].any(axis=1)]] = True
+        return rows
+
+    def find(self, seconds: float) -> list[Nudges]:
+        """Set the points' flags, and return the nudges. The bake has run for `seconds`."""
         layout, points = self._layout, self._points
         points.flags[:] = 0
         columns = find_crossings(layout.forest, self._searches.crossings, points.positions)
@@ -60,6 +81,10 @@ class Tangles:
                 nudges += self._out_of_solids(member, columns[0, own], triangles[:, own])
         # What has a vertex inside a solid is on its way out already.
         left = ~(on_collider & (points.flags[triangles[0]] & IGNORES_COLLIDERS).any(axis=1))
+        # Its springs pull a mesh back to how it was modelled, and pushing for ever would spin it.
+        own = np.flatnonzero(shapes[0] == shapes[1])
+        modelled = self._modelled[triangles[:, own]].any(axis=2).all(axis=0)
+        left[own[modelled & (seconds >= self._patience[shapes[0, own]])]] = False
         if left.any():
             nudges += self._apart(columns[:, left], triangles[:, left], shapes[:, left])
         return [each for each in nudges if len(each.distances)]

@@ -52,6 +52,7 @@ class World:
         for i, shape in enumerate(layout.members):
             points.reference[layout.rows(i), :3] = shape.points + self._offsets[i][:3]
             points.reference[layout.rows(i), 3] = i
+        points.strides[: layout.cloth_rows, 3], self._seconds = 1, 0.0
         self._tangles = Tangles(members, layout, self.searches, points)
         #: For each still collider, the pose that its rows and trees hold.
         self._placed: dict[int, np.ndarray] = {}
@@ -80,6 +81,7 @@ class World:
         layout, points, control = self._layout, self.contacts.points, self.contacts.control
         frictions = inputs.at(SURFACES, interval.middle)[:, 1] if layout.colliders else np.zeros(0)
         self.searches.update(settings, frictions)
+        self._seconds = (interval.middle - inputs.job.first_frame) / inputs.job.fps
         self._place_members()
         moved = self._place_colliders(inputs, interval, poses)
         control["recovery"] = min(_RECOVERY_RATE * interval.h, 0.3)
@@ -104,9 +106,8 @@ class World:
             if (flags & CROSSES_COLLIDER).any():
                 flags[snags.overstretched(self._members[i], settings[i])] |= IGNORES_COLLIDERS
         if nudges:
-            seconds = (interval.middle - inputs.job.first_frame) / inputs.job.fps
             self.contacts = pair_list.append(
-                self.contacts, [untangling.as_pairs(nudges, interval.h, seconds)]
+                self.contacts, [untangling.as_pairs(nudges, interval.h, self._seconds)]
             )
         self._nudge_groups = int(control["groups"][0])
         self._list_all(0)
@@ -180,7 +181,7 @@ class World:
         layout, points = self._layout, self.contacts.points
         trees = [layout.trees([s], (layout.shapes[s].skin, CAPS)) for s in self._moving]
         layout.refit(np.concatenate(trees), points.positions, points.strides, 0)
-        return self._tangles.find()
+        return self._tangles.find(self._seconds)
 
     def _place_members(self) -> None:
         """Copy the members' vertices, all as fresh (see `broad_phase`)."""
