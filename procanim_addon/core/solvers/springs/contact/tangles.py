@@ -17,8 +17,10 @@ from .records import CROSSES_CLOTH, CROSSES_COLLIDER, IGNORES_COLLIDERS, THREADE
 from .shapes import FACES
 from .untangling import Nudges
 
-#: In edge lengths: how far crossed triangles aim to move, besides the thickness.
-_STRIDE = 0.3
+#: In thicknesses: how far crossed triangles aim to move. With less, tight gathers stay crossed.
+_STRIDE = 5
+#: For each vertex: the most crossings that are worth nudging.
+_MAX_CROSSINGS = 4
 #: For how long cloth that is modelled through itself is given the chance to come apart.
 _MODELLED_SECONDS = 2.0
 #: A ring is meant to be there if over this fraction of its vertices are pinned.
@@ -39,7 +41,7 @@ class Tangles:
                 self._solids[own].append(other)
         bodies = [member.body for member in members]
         self._one_of_each_part = [np.unique(b.mesh.parts, return_index=True)[1] for b in bodies]
-        self._strides = np.array([b.self_thickness + _STRIDE * b.mesh.spacing for b in bodies])
+        self._strides = np.array([_STRIDE * body.self_thickness for body in bodies])
         self._modelled = self._crossed_at_rest()
         is_cloth = [member.job.settings["topology"] == "cloth" for member in members]
         self._patience = np.where(is_cloth, _MODELLED_SECONDS, 0)
@@ -85,7 +87,8 @@ class Tangles:
         own = np.flatnonzero(shapes[0] == shapes[1])
         modelled = self._modelled[triangles[:, own]].any(axis=2).all(axis=0)
         left[own[modelled & (seconds >= self._patience[shapes[0, own]])]] = False
-        if left.any():
+        # So many are a collapse, which only the cloth's own springs can undo.
+        if 0 < left.sum() < _MAX_CROSSINGS * layout.cloth_rows:
             nudges += self._apart(columns[:, left], triangles[:, left], shapes[:, left])
         return [each for each in nudges if len(each.distances)]
 
