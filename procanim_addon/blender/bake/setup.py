@@ -125,7 +125,7 @@ def apply_preset(obj: bpy.types.Object, preset: Preset) -> None:
     if preset.partial:
         values = adapters.of(obj).partial_preset(obj, preset.settings)
     else:
-        values = _preset_values(obj, preset, {})
+        values = _preset_values(obj, preset, {}) | adapters.of(obj).fitted_preset(obj, preset.scene)
     update(obj, {name: value for name, value in values.items() if name not in kind.kept_by_presets})
     if not preset.partial:
         obj.procanim.stage = preset.stage

@@ -72,6 +72,10 @@ class Adapter:
         """Return what to change on an existing simulation for a partial preset's settings."""
         return settings
 
+    def fitted_preset(self, obj: bpy.types.Object, layout: Values) -> Values:
+        """Return the settings that a preset's scene table asks to have fitted to the object."""
+        return {}
+
     def suggest(self, obj: bpy.types.Object, settings: Values) -> Values:
         """Return changes to a new simulation's default or preset settings that suit its object."""
         return {}

@@ -153,6 +153,11 @@ def _checked(name: str, path: Path, stored: Values) -> Preset:
         if stage not in stages:
             raise unknown("stage", stage, stages)
         scene = toml_file.parse(toml_file.text_of(stages[stage]))["scene"]
+        # The stage's adjustments must not replace what the user saved.
+        scene.pop("keep_firmness", None)
+        scene["settings"] = {
+            k: v for k, v in scene.get("settings", {}).items() if k not in settings
+        }
     description, partial = stored.get("description", ""), stored.get("partial", False)
     if not partial and not is_built_in(path):
         # What a user's preset leaves out must not change when a default does.

@@ -11,6 +11,7 @@ from ....core.base.errors import InputError
 from ....core.base.job import Arrays
 from ....core.base.settings import Values
 from ....core.cache.bake_folder import Bake
+from ....core.cache.manifest import Manifest
 from ....core.solvers.springs import settings as names
 from ...base.digests import bulk
 from ...results.geometry import DeformedMesh
@@ -19,7 +20,7 @@ from ...sampling.baked_surface import BakedSurface
 from ...sampling.samples import Samples
 from ...scene import gas_source, simulation
 from ..adapters import Adapter
-from . import fitting, look, preset_objects, rest_data, rest_shape, rips, stack
+from . import fitting, look, preset_objects, rest_data, rest_shape, rips, seam_welding, stack
 from .following import binding
 
 #: In seconds: how long a wearer stays in its rest pose while seams close.
@@ -54,20 +55,25 @@ class _Driver(DeformedMesh):
 class SpringsAdapter(Adapter):
     result = _Driver(_fits)
     baked_surface = BakedSurface(
-        ("strand_shape", "strand_radius", "taper"), {"Draw": 0, rips.ALL_RIPS: True}
+        ("strand_shape", "strand_radius", "taper"),
+        {"Draw": 0, rips.ALL_RIPS: True, seam_welding.WELD: False},
     )
 
     ensure_playback = staticmethod(look.ensure_playback)
     baked_inputs = staticmethod(look.baked_inputs)
-    follow_bake = staticmethod(rips.follow)
     changed = staticmethod(look.changed)
     defaults = staticmethod(fitting.defaults)
     partial_preset = staticmethod(fitting.partial_preset)
+    fitted_preset = staticmethod(fitting.fitted_preset)
     suggest = staticmethod(fitting.suggest)
     add_helpers = staticmethod(preset_objects.add_helpers)
     place = staticmethod(fitting.place)
     inputs = staticmethod(fields.inputs)
     channels = staticmethod(fields.channels)
+
+    def follow_bake(self, modifier: bpy.types.NodesModifier, manifest: Manifest) -> None:
+        rips.follow(modifier, manifest)
+        seam_welding.follow(modifier)
 
     def coerce(self, obj: bpy.types.Object, settings: Values) -> Values:
         # Else the mass or the thickness that was asked for would be ignored.

@@ -8,16 +8,19 @@ import numpy as np
 from ....core.base.settings import Values
 from ...assets import props
 from ...base import timeline, units
+from ...base.scenes import scene_of
 from ...base.scratch import go_to, helpers, temporary_scene
 from ...sampling.own_geometry import BodyProxy
 from ...sampling.samples import Surface
 from ...scene import mesh_inputs, simulation
-from .shapes import jelly_volume
+from . import loads
+from .shapes import enclosed_volume, jelly_volume
 from .strand_fitting import settings_for_strands
 
 _GRID = 33
 #: In kg/m³; and in m/s², the stiffness over the density and the size: it wobbles but stands.
 _JELLY_DENSITY, _JELLY_FIRMNESS = 1000, 120
+_MIN_JELLY_DENSITY = 0.1
 
 
 def place(obj: bpy.types.Object) -> None:
@@ -44,17 +47,35 @@ def defaults(obj: bpy.types.Object, preset: Values, given: Values) -> Values:
     """Return the defaults that depend on the topology which the object is about to have."""
     chosen = {"topology": "cloth"} | preset
     topology = (chosen | suggest(obj, chosen) | given)["topology"]
-    return {"self_collision": topology == "cloth"}
+    limit = loads.limit_for(obj, preset) if topology == "cloth" else {}
+    return {"self_collision": topology == "cloth"} | limit
 
 
 def partial_preset(obj: bpy.types.Object, settings: Values) -> Values:
     """Return a fabric's settings, with what else it takes to turn the object into cloth."""
-    if settings.get("topology") != "cloth" or simulation.stored(obj).topology == "cloth":
+    springs = simulation.stored(obj)
+    if settings.get("topology") != "cloth":
         return settings
+    limit = {} if springs.max_stretch else loads.limit_for(obj, settings)
+    if springs.topology == "cloth":
+        return limit | settings
     if obj.type != "MESH" or _is_wire(obj):  # With no faces, it cannot be cloth.
         return {name: settings[name] for name in settings.keys() - {"topology", "damping"}}
     # The drag that suits a heavy jelly would hold a light cloth in mid-air.
-    return {"self_collision": True, "drag": 0.0} | settings
+    return {"self_collision": True, "drag": 0.0} | limit | settings
+
+
+def fitted_preset(obj: bpy.types.Object, layout: Values) -> Values:
+    """Return a jelly's settings for the object's size, if the preset has `keep_firmness`.
+
+    The preset's own figures would let a smaller jelly collapse, and make a larger one rigid.
+    """
+    if not layout.get("keep_firmness"):
+        return {}
+    surface, points = _in_metres(obj, scene_of(obj))
+    volume = enclosed_volume(points, surface.triangles) if len(surface.triangles) else 0
+    jelly = _jelly(obj, volume, points)
+    return jelly | {"drag": 0.1 * jelly["mass"]} if jelly else {}
 
 
 def _is_wire(obj: bpy.types.Object) -> bool:
@@ -70,16 +91,20 @@ def surface_now(obj: bpy.types.Object, scene: bpy.types.Scene) -> Surface:
         )
 
 
+def _in_metres(obj: bpy.types.Object, scene: bpy.types.Scene) -> tuple[Surface, np.ndarray]:
+    """Return the present geometry, and its vertices in metres on the world's axes."""
+    surface = surface_now(obj, scene)
+    return surface, surface.vertices @ np.array(obj.matrix_world)[:3, :3].T * units.scale(scene)
+
+
 def settings_for_shape(obj: bpy.types.Object, scene: bpy.types.Scene) -> Values | None:
     """Return strand or jelly settings that suit the object's shape, or None for cloth."""
-    surface = surface_now(obj, scene)
-    points = surface.vertices @ np.array(obj.matrix_world)[:3, :3].T * units.scale(scene)
+    surface, points = _in_metres(obj, scene)
     if not len(points):
         return None
     if obj.type != "MESH" or not len(surface.triangles):
         return settings_for_strands(points, surface.edges, obj.type == "CURVES")
-    volume = jelly_volume(points, surface.triangles)
-    return _jelly(volume, float(np.ptp(points, axis=0).max())) if volume > 1e-12 else None
+    return _jelly(obj, jelly_volume(points, surface.triangles), points)
 
 
 def settings_for_button(obj: bpy.types.Object, scene: bpy.types.Scene) -> Values | None:
@@ -88,8 +113,13 @@ def settings_for_button(obj: bpy.types.Object, scene: bpy.types.Scene) -> Values
     return fitted and defaults(obj, {}, fitted) | fitted
 
 
-def _jelly(volume: float, size: float) -> Values:
-    stiffness = min(_JELLY_DENSITY * _JELLY_FIRMNESS * size, 1e9)
+def _jelly(obj: bpy.types.Object, volume: float, points: np.ndarray) -> Values | None:
+    if not volume > 1e-12:
+        return None
+    size = float(np.ptp(points, axis=0).max())
+    # Its stiffness goes with its density, so it wobbles the same at any.
+    density = max(min(_JELLY_DENSITY, loads.bearable_mass(obj, size) / volume), _MIN_JELLY_DENSITY)
+    stiffness = min(density * _JELLY_FIRMNESS * size, 1e9)
     material = {"stiffness": stiffness, "damping": 0.004 * stiffness, "friction": 0.5}
     material["bend_length"] = min(0.1 * size, 1000)  # Keeps a fine skin from wrinkling.
-    return {"topology": "solid", "mass": min(_JELLY_DENSITY * volume, 1e9), **material}
+    return {"topology": "solid", "mass": min(max(density * volume, 1e-9), 1e9), **material}

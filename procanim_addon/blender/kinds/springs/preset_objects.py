@@ -35,10 +35,7 @@ def add_helpers(obj: bpy.types.Object, scene: Values, given: Values) -> Companio
                 companions[subject.companion(obj)] = values | scene["companion"]
     elif obj.type == "MESH" and "pins" in scene and "pin_group" not in given:
         values = auto_pins.add(obj, scene["pins"])
-    elif scene.get("keep_firmness") and "mass" not in given:
-        # The preset's figures would let a smaller jelly collapse, and make a larger one rigid.
-        fitted = fitting.settings_for_shape(obj, scene_of(obj)) or {}
-        if fitted.get("topology") == "solid":
-            values = fitted | {"drag": 0.1 * fitted["mass"]}
+    elif "mass" not in given:
+        values = fitting.fitted_preset(obj, scene)
     simulation.store_values(obj, {name: values[name] for name in values.keys() - given.keys()})
     return companions

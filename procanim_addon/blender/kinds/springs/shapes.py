@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ....core.geometry.solids import components, mend
+from ....core.solvers.springs.limits import MAX_JELLY_HOLES
 
 #: A jelly's holes have at most this fraction of its area.
 _MAX_HOLES = 0.05
@@ -13,6 +14,14 @@ _MAX_HOLES = 0.05
 _MAX_OPENING = 0.75
 #: A closed part is a blanket if its mean thickness is less than this fraction of its width.
 _MIN_THICKNESS = 0.03
+
+
+def enclosed_volume(points: np.ndarray, triangles: np.ndarray) -> float:
+    """Return the volume that the solver would fill, however thin it is."""
+    mended = mend(points, triangles, MAX_JELLY_HOLES)
+    closed = np.vstack([mended.triangles[mended.solid], mended.caps])
+    a, b, c = (points - points.mean(axis=0))[closed.T]
+    return abs(float(np.sum(a * np.cross(b, c)))) / 6
 
 
 def jelly_volume(points: np.ndarray, triangles: np.ndarray) -> float:

@@ -103,7 +103,7 @@ class TestSelfCollision:
 
 class TestFabrics:
     def test_one_makes_the_same_cloth_of_a_jelly_as_of_a_sheet(self):
-        jelly, cloth = clicked(primitive("ico_sphere")), clicked(primitive("grid"))
+        cloth, jelly = clicked(primitive("grid")), clicked(primitive("ico_sphere"))
         api.apply_preset(jelly, "jelly_cube")
         for obj in (jelly, cloth):
             api.apply_preset(obj, "denim")
