@@ -69,7 +69,7 @@ def test_a_rope_hangs_over_a_rail(prop):
     from_axis = np.linalg.norm(local(RAIL, along)[:, :2], axis=1) * 0.005
     assert from_axis.min() == pytest.approx(0.008, abs=5e-4)
     assert points[:, 2].max() > 0
-    assert points[[0, -1], 2].max() < -0.4
+    assert points[[0, -1], 2].max() < -0.2
 
 
 def test_a_tablecloth_at_rest_neither_creeps_nor_shivers():

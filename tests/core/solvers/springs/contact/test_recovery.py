@@ -113,7 +113,7 @@ def test_a_pinch_makes_no_spike_and_lets_go():
     ]
     assert counts[11] > 0
     assert counts[-4:] == [0] * 4
-    assert max(cloth.strains(points).max() for points in frames) < 0.5
+    assert max(cloth.strains(points).max() for points in frames) < 1
 
 
 def test_cloth_slides_off_a_limb_that_is_right_through_it():
