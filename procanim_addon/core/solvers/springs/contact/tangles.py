@@ -50,13 +50,11 @@ class Tangles:
         """Return which rows lie at or beside a place where a mesh is modelled through itself."""
         layout, points, searches = self._layout, self._points, self._searches.crossings
         searches = searches[searches["against"] == ITSELF]
-        layout.refit(
-            np.unique(searches["own"]).astype(np.int64), points.reference, points.strides, 0
-        )
+        trees = np.unique(searches["own"]).astype(np.int64)
+        layout.refit(trees, points.reference, points.strides, 0)
+        columns = find_crossings(layout.forest, searches, points.reference)
         rows = np.zeros(layout.cloth_rows, bool)
-        rows[layout.forest.indices.T[find_crossings(layout.forest, searches, points.reference)]] = (
-            True
-        )
+        rows[layout.forest.indices.T[columns]] = True
         for i, shape in enumerate(layout.members if rows.any() else ()):
             own = rows[layout.rows(i)]
             own[shape.edges[own[shape.edges].any(axis=1)]] = True
@@ -80,7 +78,7 @@ class Tangles:
         for member, solids in enumerate(self._solids):
             if solids:
                 own = on_collider & (shapes[0] == member)
-                nudges += self._out_of_solids(member, columns[0, own], triangles[:, own])
+                nudges += self._out_of_solids(member, triangles[:, own])
         # What has a vertex inside a solid is on its way out already.
         left = ~(on_collider & (points.flags[triangles[0]] & IGNORES_COLLIDERS).any(axis=1))
         # Its springs pull a mesh back to how it was modelled, and pushing for ever would spin it.
@@ -101,9 +99,7 @@ class Tangles:
         joined = (one[:, :, None] == other[:, None]).all(axis=3).any(axis=(1, 2))
         return ~rooted & ~(joined & (triangles[1, :, 0] < cloth_rows))
 
-    def _out_of_solids(
-        self, member: int, crossed: np.ndarray, triangles: np.ndarray
-    ) -> list[Nudges]:
+    def _out_of_solids(self, member: int, triangles: np.ndarray) -> list[Nudges]:
         """Flag a member's vertices that are inside, and return nudges to the nearest open face."""
         layout, points, body = self._layout, self._points, self._members[member].body
         solids, own = layout.solids(self._solids[member]), layout.rows(member)
@@ -131,13 +127,11 @@ class Tangles:
         nudges = untangling.onto_faces(
             points.positions, rows[found], faces, weights[found], thickness
         )
-        if not len(crossed) or not len(layout.members[member].faces):
+        if not triangles.size or not len(layout.members[member].faces):
             return [nudges]
-        return self._off_limbs(member, crossed, triangles, nudges)
+        return self._off_limbs(member, triangles, nudges)
 
-    def _off_limbs(
-        self, member: int, crossed: np.ndarray, triangles: np.ndarray, nudges: Nudges
-    ) -> list[Nudges]:
+    def _off_limbs(self, member: int, triangles: np.ndarray, nudges: Nudges) -> list[Nudges]:
         """Where a limb goes right through the cloth, move the cloth outward along it instead.
 
         The nearest way out is all round the limb, which would keep the cloth threaded on it.

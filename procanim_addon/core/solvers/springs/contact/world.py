@@ -125,9 +125,8 @@ class World:
     def flags_at(self, member: int, points: np.ndarray) -> np.ndarray:
         """Return the flags that a member would have at `points`, after a step."""
         self._place_members()
-        self.contacts.points.positions[self._layout.rows(member), :3] = (
-            points + self._offsets[member][:3]
-        )
+        rows, offset = self._layout.rows(member), self._offsets[member][:3]
+        self.contacts.points.positions[rows, :3] = points + offset
         self._find_tangles()
         return self.flags(member)
 

@@ -55,6 +55,13 @@ def test_what_starts_wholly_inside_comes_out():
     np.testing.assert_allclose(rig.run(30).position[:, 2], 1, atol=0.01)
 
 
+def test_a_container_brings_in_what_pokes_out_and_keeps_it():
+    cloth = placed(sheet(12, 1.0), pose((0.55, 0, 0)))
+    points = Rig(cloth, [Collider(cube_mesh(), pose(), container=True)], **ADDED).run(36).position
+    assert np.abs(points).max() < 1
+    assert np.median(points[:, 2]) < -0.9
+
+
 @pytest.mark.parametrize(
     "height",
     [lambda x, y: 0.03 - 0.07 * np.exp(-(x * x + y * y) / 0.02), lambda x, y: 0.03 + 0.2 * x],
