@@ -13,7 +13,7 @@ from ..blender.kinds import adapters
 from ..blender.scene import colliders as collider_store
 from ..blender.scene import properties
 from ..core.solvers.registry import KINDS
-from . import background, followers, kinds
+from . import background, kinds
 from .colliders import operators, outline
 from .colliders import panels as collider_panels
 from .curves import operators as curve_operators
@@ -59,7 +59,6 @@ def register() -> None:
             menus,
             panels,
             *kinds.modules(),
-            followers,
             collider_panels,
             curve_panels,
             takes,

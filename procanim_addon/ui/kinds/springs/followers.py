@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import bpy
 
-from .. import api
-from ..blender.kinds.springs.following import binding
-from ..blender.scene import followers, simulation
-from .base import Operator, Panel, paragraph
+from .... import api
+from ....blender.kinds.springs.following import binding
+from ....blender.scene import followers, simulation
+from ...base import Operator, Panel, paragraph
 
 
 def _selection(context: bpy.types.Context) -> tuple[list[bpy.types.Object], list[bpy.types.Object]]:

@@ -1,14 +1,14 @@
-"""The operators that only springs have."""
+"""The operators that pin springs and apply their starting shape."""
 
 from __future__ import annotations
 
 import bpy
 from bpy.props import BoolProperty
 
-from ... import api
-from ...blender.kinds.springs import pinning
-from ...blender.scene import simulation
-from ..base import PASSED, Operator, declare
+from .... import api
+from ....blender.kinds.springs import pinning
+from ....blender.scene import simulation
+from ...base import PASSED, Operator, declare
 
 
 @declare(pin=BoolProperty(default=True, options=PASSED))
