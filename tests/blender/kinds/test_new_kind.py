@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from procanim_addon.blender.kinds import adapters, exporters, panel_hooks
+from procanim_addon.core.solvers import result_types
 from procanim_addon.core.solvers.registry import KINDS
 from support.helpers import ROOT, python
 
@@ -94,4 +95,6 @@ def test_no_hook_is_misspelt(kind):
 @pytest.mark.parametrize("kind", KINDS)
 def test_both_halves_of_a_result_are_of_one_type(kind):
     in_blender = {cls.__name__ for cls in type(adapters.named(kind).result).__mro__}
-    assert type(KINDS[kind].result).__name__ in in_blender
+    # A kind may refine its type, on either side.
+    shared = (c for c in type(KINDS[kind].result).__mro__ if c.__module__ == result_types.__name__)
+    assert next(shared).__name__ in in_blender
