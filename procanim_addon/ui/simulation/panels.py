@@ -275,7 +275,9 @@ def _sub_panel(kind: Kind, group: str) -> type:
     """Make the panel class for one group of a kind's settings."""
 
     def poll(_: type, context: bpy.types.Context) -> bool:
-        return OnSimulation.poll(context) and context.object.procanim.kind == kind.name
+        if not OnSimulation.poll(context) or context.object.procanim.kind != kind.name:
+            return False
+        return any(s.group == group and _applies(context.object, s) for s in kind.settings.values())
 
     def draw(self: bpy.types.Panel, context: bpy.types.Context) -> None:
         try:

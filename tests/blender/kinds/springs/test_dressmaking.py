@@ -189,6 +189,13 @@ def test_the_panel_offers_the_button_and_says_when_the_rest_key_is_gone():
     assert "procanim.apply_starting_shape" in calls
 
 
+@pytest.mark.parametrize("topology", ["cloth", "strands"])
+def test_strands_have_no_empty_panels_for_cloth(topology):
+    bpy.context.view_layer.objects.active = garment(topology=topology)
+    panels = bpy.types.PROCANIM_PT_springs_dressmaking, bpy.types.PROCANIM_PT_springs_tearing
+    assert [panel.poll(bpy.context) for panel in panels] == [topology == "cloth"] * 2
+
+
 def test_the_button_applies_the_frame_that_is_shown_and_can_be_undone():
     obj = bpy.context.view_layer.objects.active = garment(time_offset=4)
     assert not bpy.ops.procanim.apply_starting_shape.poll()
