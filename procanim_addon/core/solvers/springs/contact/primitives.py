@@ -183,6 +183,11 @@ def _record_planes(
             - dot(normal, start - load_vec(table, _CAST_START, i))
         )
         gap = where(hit & (abs(gap) > _GAP_TOLERANCE), gap, 0.0)
+        if plane:  # A sphere that was shifted through a thin collider has met its far side.
+            far_side = (gap < -thickness) & (height + radius - rise > 0.0)
+            hit, gap = hit & ~far_side, where(far_side, 0.0, gap)
+            normal, surface_motion = where(hit, normal, 0.0), where(hit, surface_motion, 0.0)
+            store(spheres, sphere_rows.END_TIME, j, where(hit, 1.0, -1.0))
         # What is inside already is let out gently by its plane. A sweep would throw it out.
         store(table, _ACTIVE, i, where(gap < -thickness, 0.0, load(table, _ACTIVE, i)))
         coefficient = where(hit, maximum(load(spheres, sphere_rows.HIT_FRICTION, j), friction), 0.0)
