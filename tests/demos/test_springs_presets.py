@@ -31,7 +31,9 @@ def positions(obj, frame):
 
 
 def tree(obj, points):
-    return BVHTree.FromPolygons(points.tolist(), [tuple(f.vertices) for f in obj.data.polygons])
+    """Split quads as the solver has them. Along its other diagonal, a bent one may cross."""
+    triangles = [tuple(each.vertices) for each in obj.data.loop_triangles]
+    return BVHTree.FromPolygons(points.tolist(), triangles)
 
 
 @pytest.mark.parametrize("name", NAMES)
