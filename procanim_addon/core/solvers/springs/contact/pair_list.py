@@ -69,10 +69,10 @@ def extend(contacts: Contacts, forest: Forest, searches: np.ndarray, substeps: i
     parallel(search, len(searches), grain=max(len(searches) // 8, 4))
     used = int(control["groups"])
     contacts = append(contacts, [pieces[first] for first in sorted(pieces)])
-    parallel(measure_new, int(control["groups"]) - used, used, contacts, grain=2048)
+    parallel(measure_new, int(control["groups"]) - used, used, contacts, grain=400)
     return contacts
 
 
 def measure_all(contacts: Contacts) -> None:
     """Measure every pair afresh, after the positions were changed outside the substeps."""
-    parallel(measure_new, int(contacts.control["groups"][0]), 0, contacts, grain=2048)
+    parallel(measure_new, int(contacts.control["groups"][0]), 0, contacts, grain=400)

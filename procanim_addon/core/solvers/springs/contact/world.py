@@ -30,7 +30,7 @@ _MAX_TRAVEL = 3
 _MIN_HORIZON = 4
 #: How far a vertex may stray from its path, as a fraction of the reach. Two that both stray so far,
 #: straight at each other, are rare enough to leave to untangling.
-_ALLOWANCE = 0.65
+_ALLOWANCE = 0.75
 _ALL_TREES = VERTICES, EDGES, FACES, CAPS
 
 
