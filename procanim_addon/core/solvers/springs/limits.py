@@ -17,6 +17,8 @@ MAX_JELLY_HOLES = 0.25
 #: Bytes a vertex at the peak, which is while the springs are being laid out.
 _MEMORY = {"edges": 1200, "cloth": 2200, "solid": 6000, "strands": 1500, "all_pairs": 0}
 _MEMORY_A_PAIR = 200
+#: Further bytes a vertex for self-collision, where a fair part of the cloth lies in folds.
+_CONTACT_MEMORY = 1000
 #: Bytes a vertex of hair that guides carry.
 _MEMORY_CARRIED = 300
 
@@ -26,6 +28,7 @@ def needs(job: Job, frames: int) -> tuple[int, int]:
     count, topology = len(job.static[VERTICES]), job.settings["topology"]
     pairs = count * count // 2 if topology == "all_pairs" else 0
     memory = count * _MEMORY[topology] + pairs * _MEMORY_A_PAIR
+    memory += count * _CONTACT_MEMORY * job.settings["self_collision"]
     guides = guides_wanted(job)
     if guides and strand_offsets(count, job.static[EDGES].reshape(-1, 2)) is not None:
         of_guides = guides * (MAX_GUIDE_RODS + 1) * _MEMORY[topology]
