@@ -5,7 +5,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -97,8 +96,8 @@ class Member:
             self.state.displacements[:, :3] *= np.float32(h / self._h)
         self._h = h
 
-    def begin_step(self, inputs: Chunk, settings: Values, interval: Interval) -> Callable[[], None]:
-        """Set the pins going and update the model. Return a function that finds the forces."""
+    def begin_step(self, inputs: Chunk, settings: Values, interval: Interval) -> None:
+        """Set the pins going, update the model and find the external forces."""
         body, frame = self.body, interval.frame
         if len(body.held):
             self.pose = body.animated_pose(inputs, frame + interval.start)
@@ -114,16 +113,11 @@ class Member:
             starting_state.reset_inverse_masses(body, self.state)  # Explicit sums round them.
         if body.rips and settings["pressure"]:
             self._external.pressure_shares[0, : body.count] = body.rips.pressure_shares(self.time)
-        find_external = self._external.prepare(self.state, inputs, settings, interval)
-
-        def find_forces() -> None:
-            find_external()
-            if settings["flock_range"]:
-                self._add_flocking(settings)
-            if body.strands and (settings["hair_volume"] or settings["hair_friction"]):
-                self._add_hair_forces(settings, interval.substeps * interval.h)
-
-        return find_forces
+        self._external.prepare(self.state, inputs, settings, interval)()
+        if settings["flock_range"]:
+            self._add_flocking(settings)
+        if body.strands and (settings["hair_volume"] or settings["hair_friction"]):
+            self._add_hair_forces(settings, interval.substeps * interval.h)
 
     def finish_step(self, inputs: Chunk, settings: Values, interval: Interval) -> None:
         """Do what follows a step's substeps."""

@@ -60,7 +60,7 @@ class Solver:
 
         # 1. Find the external forces and the contacts.
         for member, chunk, own in members:
-            member.begin_step(chunk, own, interval)()
+            member.begin_step(chunk, own, interval)
         self._contact.begin_step(inputs, chunks, settings, interval)
 
         # 2. Take the substeps. They stop early if the contacts need to be brought up to date.
