@@ -7,7 +7,7 @@ from mathutils.bvhtree import BVHTree
 from procanim_addon.core.base.job import Chunk, Job
 from procanim_addon.core.solvers import group
 from support.emitter_rig import collider_samples, collider_statics, transformed
-from support.springs_rig import KIND, Shape, of_triangles
+from support.springs_rig import KIND, Rig, Shape, of_triangles
 
 #: What the Add button gives a sheet.
 ADDED = {"area_density": 0.15, "shear": 0.02, "bend_length": 0.024, "friction": 0.6}
@@ -34,8 +34,8 @@ def tube(radius, length, around=24, along=10):
     return of_triangles(points.reshape(3, -1).T, np.hstack([[a, b, b + 1], [a, b + 1, a + 1]]).T)
 
 
-class Group:
-    """Solves the objects of some `springs_rig.Rig`s together. Those have no colliders."""
+class Group(Rig):
+    """Solves the objects of some other rigs together. Those have no colliders."""
 
     def __init__(self, rigs, colliders=()):
         self._rigs, self._colliders, self.frame = rigs, colliders, 0
@@ -54,11 +54,3 @@ class Group:
     def positions(self):
         tables = (member.outputs()["points"] for member in self.solver.members)
         return [np.column_stack([table[axis] for axis in "xyz"]).astype(float) for table in tables]
-
-    def run(self, frames):
-        for _ in range(frames):
-            if self.job.chunk_index(self.frame) != self._chunk.index:
-                self._chunk = self._new_chunk(self.job.chunk_index(self.frame))
-            self.solver.advance(self.frame, self._chunk)
-            self.frame += 1
-        return self
