@@ -30,7 +30,7 @@ def _is_willing(obj: Object) -> bool:
     kind = KINDS.get(obj.procanim.kind) if simulation.is_simulation(obj) else None
     if kind is None or not kind.together_if or is_newer(obj.procanim.format, FORMAT):
         return False
-    return getattr(simulation.stored(obj), TOGETHER) and not simulation.is_linked(obj)
+    return simulation.stored_value(obj, TOGETHER) and not simulation.is_linked(obj)
 
 
 def _obstacles(obj: Object) -> list[str]:

@@ -14,7 +14,7 @@ from ..assets import models
 from ..base import events, file_stamps, run_timer
 from ..curves import live
 from ..scene import simulation
-from . import baking, file_events, fingerprint, takes
+from . import baking, file_events, fingerprint, former_defaults, takes
 from .preview import live as previews
 
 _saving_scratch_copy = False
@@ -44,6 +44,7 @@ def _before_load(blend: str, *_: Any) -> None:
 
 
 def _find_bakes() -> None:
+    former_defaults.store_all()
     file_events.after_load()
     file_events.record_opened_file()
     fingerprint.adopt_old_bakes()
@@ -74,12 +75,13 @@ def _after_save(blend: str, *_: Any) -> None:
 
 @handlers.persistent
 def _relink(*_: Any) -> None:
+    former_defaults.store_all()  # Undo may go back to before the add-on was enabled.
     file_events.after_undo()
 
 
 @handlers.persistent
 def _after_append(*_: Any) -> None:
-    file_events.after_undo()
+    _relink()
     fingerprint.adopt_old_bakes()
     models.hide_appended()
 
@@ -95,6 +97,13 @@ def _before_update(scene: bpy.types.Scene, *_: Any) -> None:
     if has_helpers and _counts != (len(bpy.data.objects), len(scene.objects)):
         file_events.after_objects_changed()
     _counts = len(bpy.data.objects), len(scene.objects) if has_helpers else 0
+
+
+@handlers.persistent
+def _before_showing(*_: Any) -> None:
+    """Complete the object that the sidebar shows, as Blender has no event for Reload Library."""
+    if bpy.data.libraries:
+        former_defaults.store(getattr(bpy.context, "object", None))
 
 
 def _at_exit() -> None:
@@ -121,6 +130,7 @@ _HANDLERS = (
     ("redo_post", _relink),
     ("blend_import_post", _after_append),
     ("depsgraph_update_pre", _before_update),
+    ("depsgraph_update_pre", _before_showing),
     *((name, live.watch) for name in ("load_post", "undo_post", "redo_post", "blend_import_post")),
 )
 

@@ -20,7 +20,7 @@ from ..scene import colliders, simulation
 from ..scene.properties import FORMAT
 from . import storage
 
-#: Settings changed inside `_one_refresh`, or None outside it.
+#: Settings changed inside `collected_changes`, or None outside it.
 _changed: list[Setting] | None = None
 
 
@@ -43,15 +43,21 @@ def _start_from_the_scenes_range(obj: bpy.types.Object) -> None:
 
 
 @contextmanager
+def collected_changes() -> Iterator[list[Setting]]:
+    """Yield a list of the settings that are assigned inside, which then update no look."""
+    global _changed
+    outer, _changed = _changed, []
+    try:
+        yield _changed
+    finally:
+        _changed = outer
+
+
+@contextmanager
 def _one_refresh(obj: bpy.types.Object) -> Iterator[None]:
     """Update the look once for all changes inside, since sampling a model can take seconds."""
-    global _changed
-    changed: list[Setting] = []
-    _changed = changed
-    try:
+    with collected_changes() as changed:
         yield
-    finally:
-        _changed = None
     if changed:
         adapters.of(obj).changed(obj, max(changed, key=lambda setting: setting.is_look))
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import bpy
@@ -104,11 +103,18 @@ def plain_group(name: str, settings: dict[str, Setting], **more: Any) -> type:
 
 
 def _settings_group(kind: Kind, on_change: OnChange) -> type:
+    def changed(obj: bpy.types.Object, setting: Setting) -> None:
+        group = getattr(obj.procanim, kind.name)
+        # After Blender's Unset, the saved file would otherwise stand for the former default.
+        if setting.name in kind.former_defaults and not group.is_property_set(setting.name):
+            setattr(group, setting.name, setting.default)
+        else:
+            on_change(obj, setting)
+
     annotations = {}
     for setting in kind.settings.values():
         if not in_modifier(setting) and setting.type not in RAMPS:
-            unset = replace(setting, default=kind.unset_value(setting.name))
-            annotations[setting.name] = property_for(unset, on_change)
+            annotations[setting.name] = property_for(setting, changed)
             if setting.type in POINTERS:
                 annotations[chosen_name(setting)] = props.StringProperty()
     return new_group(f"ProcAnim{kind.name.title()}Settings", annotations)

@@ -51,6 +51,16 @@ def stored(obj: bpy.types.Object) -> bpy.types.PropertyGroup:
     return getattr(obj.procanim, obj.procanim.kind)
 
 
+def stored_value(obj: bpy.types.Object, name: str) -> Any:
+    """Return what a setting's property holds, or what an older file meant by leaving it unset.
+
+    That is stored as a file is read, but Blender does not announce every reading.
+    """
+    group, former = stored(obj), kind_named(obj.procanim.kind).former_defaults
+    is_former = name in former and not group.is_property_set(name)
+    return former[name] if is_former else getattr(group, name)
+
+
 def data_path(obj: bpy.types.Object, setting: Setting) -> str:
     return f"procanim.{obj.procanim.kind}.{setting.name}"
 
@@ -117,7 +127,7 @@ def value_of(obj: bpy.types.Object, setting: Setting) -> Any:
     if setting.type in RAMPS:
         return tuple(tuple(map(units.as_typed, stop)) for stop in ramps.read(obj, setting))
     if not playback.in_modifier(setting):
-        value = getattr(stored(obj), setting.name)
+        value = stored_value(obj, setting.name)
     else:
         modifier = playback.modifier_of(obj)
         value = playback.look_value(modifier, setting) if modifier else setting.default

@@ -185,7 +185,7 @@ SETTINGS = (
     Setting("together", "bool", True,
             "Collide with the scene's other objects that have springs, and bake together with "
             "them. Turn it off to set this one apart", group="Collision",
-            title="Meet Other Springs"),
+            title="Meet Others"),
     Setting("layer", "int", 0,
             "Order among the objects that meet: a higher layer lies outside a lower one. "
             "Objects with the same number keep the order in which they start", group="Collision",

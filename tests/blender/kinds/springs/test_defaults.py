@@ -9,7 +9,7 @@ import pytest
 
 from procanim_addon import api
 from procanim_addon.blender.base import user_folders
-from support.helpers import mesh_object, sheet
+from support.helpers import mesh_object, reopen, save, sheet
 
 pytestmark = pytest.mark.usefixtures("scene")
 
@@ -144,6 +144,7 @@ class TestThickness:
 
 class TestOlderFiles:
     NAMES, FORMER = ("thickness", "auto_thickness", "self_collision"), (0.005, False, False)
+    SWITCHES = "auto_thickness", "self_collision", "sew", "together"
 
     def test_an_object_that_never_stored_them_keeps_the_former_defaults(self):
         obj = api.add("springs", obj=sheet())
@@ -151,7 +152,61 @@ class TestOlderFiles:
             obj.procanim.springs.property_unset(name)
         assert chosen(obj, *self.NAMES) == self.FORMER
 
-    def test_so_does_a_preset_of_the_users(self):
+    @pytest.fixture
+    def older(self, tmp_path):
+        obj = api.add("springs", obj=sheet())
+        obj.name = "Old"
+        for name in ("thickness", *self.SWITCHES):
+            obj.procanim.springs.property_unset(name)
+        bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "older.blend"), copy=True)
+        bpy.data.objects.remove(obj)
+        return tmp_path / "older.blend"
+
+    def assert_shows_the_former(self):
+        for obj in api.simulations():
+            springs = obj.procanim.springs
+            assert springs.thickness == pytest.approx(0.005)
+            assert not any(getattr(springs, name) for name in self.SWITCHES)
+        assert api.simulations()
+
+    def test_the_sidebar_shows_them_once_it_is_opened(self, older):
+        reopen(older)
+        self.assert_shows_the_former()
+
+    @pytest.mark.parametrize("how", ["append", "link", "override"])
+    def test_and_in_a_file_that_takes_it_in(self, older, how, tmp_path):
+        with bpy.data.libraries.load(str(older), link=how != "append") as (_, wanted):
+            wanted.objects = ["Old"]
+        obj = wanted.objects[0]
+        obj = obj.override_create() if how == "override" else obj
+        bpy.context.scene.collection.objects.link(obj)
+        self.assert_shows_the_former()
+        bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "shot.blend"))
+        reopen(tmp_path / "shot.blend")
+        self.assert_shows_the_former()
+        if how != "append":
+            bpy.data.libraries[0].reload()
+            assert chosen(api.simulations()[0], *self.NAMES) == self.FORMER
+            bpy.context.view_layer.objects.active = api.simulations()[0]
+            bpy.context.view_layer.update()
+            self.assert_shows_the_former()
+
+    def test_reset_to_default_gives_todays(self):
+        properties = api.add("springs", obj=sheet()).procanim.springs.bl_rna.properties
+        assert properties["thickness"].default == 0
+        assert all(properties[name].default for name in self.SWITCHES)
+
+    def test_unset_gives_todays_for_good(self, older):
+        reopen(older)
+        obj = bpy.data.objects["Old"]
+        obj.procanim.springs.property_unset("self_collision")
+        # Blender's button calls this too, and Python's `property_unset` does not.
+        obj.procanim.springs.path_resolve("self_collision", False).update()
+        save()
+        reopen(older)
+        assert chosen(bpy.data.objects["Old"], *self.NAMES) == (0.005, False, True)
+
+    def test_a_preset_of_the_users_keeps_the_former_defaults(self):
         path = user_folders.presets() / "springs" / "older.toml"
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text("format = 1\n[settings]\nstiffness = 50.0\n")
