@@ -10,8 +10,8 @@ import bpy
 
 from ..blender.bake import executor, storage, usd_readers
 from ..blender.pipeline.publish import keyframes, packing, publishing
-from ..blender.scene import simulation
-from ..blender.scene.lookup import Target, require_registered, simulation_of, simulations
+from ..blender.scene import followers, simulation
+from ..blender.scene.lookup import Target, object_of, require_registered, simulation_of, simulations
 from ..core.base.errors import InputError, about
 from ..core.base.files import PathLike
 from ..core.base.progress import Notifier, Reporter, ignore, say
@@ -28,14 +28,15 @@ def publish(
 
     `output` is a folder, by default NAME_usd beside NAME.blend. With `play` the objects then play
     from their USD, which render-farm packers find. If one bake is refused, nothing is written.
-    `notify` is told of each bake that is out of date.
+    `notify` is told of each bake that is out of date. A follower goes in its driver's file.
     """
     require_registered()
     if obj is None:
         targets = simulations()
     else:
         named = obj if isinstance(obj, Iterable) and not isinstance(obj, str) else [obj]
-        targets = list(dict.fromkeys(map(simulation_of, named)))
+        baked = (followers.driver_or_self(object_of(each)) for each in named)
+        targets = list(dict.fromkeys(map(simulation_of, baked)))
     plans = publishing.plans(targets, output, play)
     for plan in plans:
         publishing.write(plan, play, progress or ignore, notify)

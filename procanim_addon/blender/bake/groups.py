@@ -18,6 +18,7 @@ from ...core.solvers.registry import KINDS
 from ..base.scenes import scene_of
 from ..scene import colliders, retiming, simulation
 from ..scene.colliders import Collider
+from ..scene.followers import driver_or_self
 from ..scene.properties import FORMAT
 from . import links, memo
 
@@ -66,10 +67,10 @@ def _peers(obj: Object) -> list[Object]:
 def _needed_first(obj: Object) -> list[tuple[Object, int]]:
     """Return the simulations that it uses, each with 1 if that takes it to a later stage."""
     peers, acting = _peers(obj), colliders.acting_on(obj)
-    apart = [each for each in acting if each.obj not in peers]
+    apart = [each for each in acting if driver_or_self(each.obj) not in peers]
     sources = (edge.source for edge in links.find(obj, lambda _: apart))
-    # A peer that is only its collider can be met as a member, in the same stage.
-    met = [(each.obj, 0) for each in acting if each.obj in peers]
+    # A peer that is only its collider, or carries one, can be met as a member in the same stage.
+    met = [(peer, 0) for each in acting if (peer := driver_or_self(each.obj)) in peers]
     return met + [(source, int(len(_peers(source)) > 1)) for source in sources]
 
 
@@ -122,10 +123,10 @@ def with_partners(objects: Iterable[Object]) -> list[Object]:
 
 
 def colliders_of(obj: Object) -> list[Collider]:
-    """Return the colliders that act on a simulation, less those that it meets as members."""
-    acting = colliders.acting_on(obj)
-    met = partners(obj) if any(simulation.is_simulation(each.obj) for each in acting) else []
-    return [each for each in acting if each.obj not in met]
+    """Return the colliders that act on a simulation, less its partners and their followers."""
+    acting = [(each, driver_or_self(each.obj)) for each in colliders.acting_on(obj)]
+    met = partners(obj) if any(simulation.is_simulation(baked) for _, baked in acting) else []
+    return [each for each, baked in acting if baked not in met]
 
 
 def listed(names: Iterable[str]) -> str:

@@ -48,6 +48,10 @@ class Exporter:
         """Return the width of points and strands, in metres."""
         return 0.01
 
+    def further_bytes(self, obj: bpy.types.Object) -> int:
+        """Return the size of a frame of the prims that do not come from the cache's files."""
+        return 0
+
 
 class VolumeExporter(Exporter):
     """Exports whichever of points and grids the bake has."""

@@ -16,6 +16,7 @@ from ...core.solvers.kind import Product
 from ..base import dependencies, events
 from ..base.scenes import scene_of
 from . import mesh_inputs, simulation
+from .followers import driver_or_self
 from .products import has_baked_surface, provides
 from .roles import WITH_FACES, Role
 
@@ -206,7 +207,7 @@ def acting_on(obj: bpy.types.Object) -> list[Collider]:
         return []
     colliders, only = in_scene(scene_of(obj)), simulation.stored(obj).colliders
     if has_baked_surface(obj):  # As a collider it is its own result, which cannot be its input.
-        colliders = [collider for collider in colliders if collider.obj != obj]
+        colliders = [collider for collider in colliders if driver_or_self(collider.obj) != obj]
     if only is None:
         return colliders
     members = set(only.all_objects)

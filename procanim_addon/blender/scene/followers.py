@@ -26,6 +26,11 @@ def driver_of(obj: bpy.types.Object) -> bpy.types.Object | None:
     return playback.get_input(modifier, DRIVER) if playback.has_input(modifier, DRIVER) else None
 
 
+def driver_or_self(obj: bpy.types.Object) -> bpy.types.Object:
+    """Return the object whose bake this one shows."""
+    return driver_of(obj) or obj
+
+
 def followers_of(driver: bpy.types.Object) -> list[bpy.types.Object]:
     if modifier_of(driver, DRIVES) is None:  # Most have none, and a file may have many objects.
         return []

@@ -13,7 +13,7 @@ from ... import api
 from ...blender.bake import blends, usd_readers
 from ...blender.base import compat
 from ...blender.pipeline.publish import keyframes, packing, publishing, usd_files
-from ...blender.scene import simulation
+from ...blender.scene import followers, simulation
 from ...blender.usd import library
 from ...core.base.errors import about, sentence
 from .. import background
@@ -77,7 +77,8 @@ class PROCANIM_OT_publish(_StartsTask, bpy.types.Operator):
         chosen = context.scene.procanim_publish
         targets, output = api.simulations(), chosen.output or None
         if chosen.only_selected:
-            targets = [obj for obj in targets if obj in context.view_layer.objects.selected[:]]
+            selected = set(map(followers.driver_or_self, context.view_layer.objects.selected))
+            targets = [obj for obj in targets if obj in selected]
             if not targets:
                 raise api.InputError("No simulation is selected. Select one, or publish them all.")
         if self.clicked:

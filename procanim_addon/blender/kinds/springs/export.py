@@ -2,15 +2,24 @@
 
 from __future__ import annotations
 
+import bpy
+
 from ....core.cache.outputs import RIPS
 from ...sampling.samples import Surface
 from ...usd.deformed import DefineMesh
-from ...usd.source import Source
+from ...usd.source import FrameWriter, Source
 from ..exporters import DeformedMeshExporter
 from . import rest_data, torn_export
+from .following import export as follower_export
 
 
 class SpringsExporter(DeformedMeshExporter):
+    def define(self, source: Source) -> list[FrameWriter]:
+        return [*super().define(source), *follower_export.define(source)]
+
+    def further_bytes(self, obj: bpy.types.Object) -> int:
+        return follower_export.bytes_per_frame(obj)
+
     def point_width(self, source: Source) -> float:
         return 2 * source.look("strand_radius")
 

@@ -25,7 +25,7 @@ def _met(obj: bpy.types.Object, topology: str) -> list[bpy.types.Object]:
         other
         for other in scene_of(obj).objects
         if other != obj
-        and other.procanim.kind == "springs"
+        and simulation.is_kind(other, "springs")
         and simulation.stored(other).together
         and simulation.stored(other).topology == topology
     ]

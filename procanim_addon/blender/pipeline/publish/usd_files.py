@@ -61,9 +61,14 @@ class Plan:
         return sum(size for name, size in self.bake.sizes().items() if name.endswith(suffix))
 
     @property
+    def further_bytes(self) -> int:
+        return self.exporter.further_bytes(self.obj) * len(self.manifest.frames)
+
+    @property
     def disk(self) -> int:
         """An upper estimate of the bytes that publishing writes."""
-        return int(self.bytes_of(".ply") * self.exporter.size_ratio) + self.bytes_of(".vdb")
+        from_cache = int(self.bytes_of(".ply") * self.exporter.size_ratio) + self.bytes_of(".vdb")
+        return from_cache + self.further_bytes
 
 
 def can_play(obj: bpy.types.Object) -> bool:
@@ -191,8 +196,8 @@ def _write_stage(plan: Plan, path: Path, progress: Reporter) -> None:
     root = pxr.UsdGeom.Xform.Define(stage, f"/{identifiers([obj.name])[0]}")
     stage.SetDefaultPrim(root.GetPrim())
 
-    count = len(manifest.frames)
-    frames_per_save = max(_BYTES_PER_SAVE * count // max(plan.bytes_of(".ply"), 1), 1)
+    count, size = len(manifest.frames), plan.bytes_of(".ply") + plan.further_bytes
+    frames_per_save = max(_BYTES_PER_SAVE * count // max(size, 1), 1)
     with (
         previews.withdrawn(),
         temporary_scene(scene_of(obj)) as scene,
