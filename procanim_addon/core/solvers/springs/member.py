@@ -25,6 +25,7 @@ from .state import displacement_range, new_state
 from .time_step import Interval, SubstepEstimator, bulk_modulus
 
 if TYPE_CHECKING:
+    from .strands.cushion import Cushion
     from .strands.hair_grid import HairGrid
     from .tearing.fracture import Tearing
 
@@ -65,6 +66,7 @@ class Member:
 
             self._tearing = fracture.Tearing(body, body.rips)
         self._hair_grid: HairGrid | None = None
+        self._cushion: Cushion | None = None
         #: The rows that follow the animation of `Body.held`.
         self._kinematic_rows = np.concatenate([np.flatnonzero(body.pinned), body.target_rows])
         #: The animation at the start of the present step, if any vertex follows that.
@@ -117,7 +119,7 @@ class Member:
         if settings["flock_range"]:
             self._add_flocking(settings)
         if body.strands and (settings["hair_volume"] or settings["hair_friction"]):
-            self._add_hair_forces(settings, interval.substeps * interval.h)
+            self._add_hair_forces(inputs, settings, interval)
 
     def finish_step(self, inputs: Chunk, settings: Values, interval: Interval) -> None:
         """Do what follows a step's substeps."""
@@ -165,16 +167,22 @@ class Member:
         steering = accelerations(body, positions, velocities, settings) * ~body.pinned
         self.forces.external[ACCELERATION : ACCELERATION + 3, : body.count] += steering * self._h**2
 
-    def _add_hair_forces(self, settings: Values, seconds: float) -> None:
+    def _add_hair_forces(self, inputs: Chunk, settings: Values, interval: Interval) -> None:
+        from .strands.cushion import Cushion
         from .strands.hair_grid import HairGrid
 
-        body, state = self.body, self.state
+        body, state, seconds = self.body, self.state, interval.substeps * interval.h
         self._hair_grid = self._hair_grid or HairGrid(body.mesh, body.masses)
         positions = state.positions[: body.count, :3].astype(float)
         velocities = state.displacements[: body.count, :3].astype(float) / self._h
-        found = self._hair_grid.accelerations(positions, velocities, settings, seconds).T
+        found = self._hair_grid.accelerations(positions, velocities, settings, seconds)
+        if volume := settings["hair_volume"]:
+            self._cushion = self._cushion or Cushion(body.mesh, body.pinned)
+            halfway = positions + velocities * (seconds / 2)
+            pose = body.animated_pose(inputs, interval.frame + (interval.start + interval.end) / 2)
+            found += self._cushion.accelerations(halfway, pose.points, volume, seconds)
         self.forces.external[ACCELERATION : ACCELERATION + 3, : body.count] += (
-            found * ~body.pinned * self._h**2
+            found.T * ~body.pinned * self._h**2
         )
 
     def _drive_pins(self, start: Pose, end: Pose, substeps: int) -> None:

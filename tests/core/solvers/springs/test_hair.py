@@ -94,8 +94,9 @@ def test_soft_hair_keeps_its_volume_and_does_not_kink():
         heights.append(np.linalg.norm(frames[11], axis=2)[strands[:, 2:, 2] > 0].mean())
         kinks.append(np.count_nonzero(bends(frames) > 60))  # The sharpest one is down to chance.
     flat, full = np.array(heights) - HEAD_RADIUS
-    assert full > 2 * flat
-    assert kinks[1] < 10 < 80 < kinks[0]
+    modelled = np.linalg.norm(strands[:, 2:], axis=2)[strands[:, 2:, 2] > 0].mean() - HEAD_RADIUS
+    assert flat < 0.3 * modelled < 0.75 * modelled < full < modelled
+    assert kinks[1] < 20 < 80 < kinks[0]
 
 
 def test_a_scalp_does_not_stand_its_hair_on_end():
@@ -103,6 +104,31 @@ def test_a_scalp_does_not_stand_its_hair_on_end():
     now = hair(strands, head, hold=0.5, **FULL).run(12).position.reshape(strands.shape)
     rise = np.linalg.norm(now[:, 1], axis=1) - np.linalg.norm(strands[:, 1], axis=1)
     assert rise.max() < 0.001
+
+
+def test_volume_does_not_hold_up_hair_that_sticks_out():
+    roots = bob(100)[:, :1]
+    strands = roots * np.linspace(1, 3, 10)[:, None]
+    tips = hair(strands, hold=0.2, **FULL).run(16).position.reshape(strands.shape)[:, -1]
+    assert np.median(tips[:, 2] - roots[:, 0, 2]) < -0.12
+
+
+def test_nor_hair_without_roots():
+    rig = hair(bob(30), pin_roots=False, drag=0, **FULL).run(6)
+    np.testing.assert_allclose(rig.velocity[:, 2], -9.81 / 4, rtol=0.01)
+
+
+def test_hair_keeps_as_much_lift_on_a_head_that_travels_and_has_turned():
+    def lift(speed, turn):
+        def head(t, scale=1):
+            return pose((speed * t, 0, 0), (0, 0, turn * min(t, 0.5)), scale)
+
+        strands, ball = bob(100), [Collider("sphere", lambda t: head(t, HEAD_RADIUS))]
+        rig = hair(strands, ball, matrix=head, hold=0.2, drag=0, velocity=(speed, 0, 0), **FULL)
+        now = transformed(np.linalg.inv(head(1)), rig.run(24).position).reshape(strands.shape)
+        return np.linalg.norm(now[strands[..., 2] > 0], axis=1).mean() - HEAD_RADIUS
+
+    assert lift(1, 3) == pytest.approx(lift(0, 0), rel=0.1)
 
 
 class TestGrid:

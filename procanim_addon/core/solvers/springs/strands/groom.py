@@ -59,7 +59,7 @@ class Groom:
         # Hairs are alike if their roots, middles and tips are near, which keeps a parting apart.
         shapes = np.hstack([points[roots], points[roots + sizes // 2], points[tips]]).astype("f4")
         chosen = usable[_typical(shapes[usable], count)]
-        self._guides, gaps = _nearest(shapes, shapes[chosen], min(_BLENDED + 1, len(chosen)))
+        self._guides, gaps = nearest_rows(shapes, shapes[chosen], min(_BLENDED + 1, len(chosen)))
         # Franke and Nielson's weights, which are 0 by the time that another guide is nearer.
         closeness = 1 / np.maximum(gaps, 1e-9)
         if len(chosen) > _BLENDED:
@@ -145,7 +145,7 @@ def _typical(shapes: np.ndarray, count: int) -> np.ndarray:
     """Return up to `count` rows, each the nearest to the mean of a cluster."""
     centres = shapes[np.random.default_rng(0).choice(len(shapes), count, replace=False)]
     for _ in range(_ROUNDS):
-        clusters, gaps = (column[:, 0] for column in _nearest(shapes, centres, 1))
+        clusters, gaps = (column[:, 0] for column in nearest_rows(shapes, centres, 1))
         sums = np.column_stack([np.bincount(clusters, column, count) for column in shapes.T])
         sizes = np.bincount(clusters, minlength=count)[:, None]
         centres = np.where(sizes, sums / np.maximum(sizes, 1), centres).astype(np.float32)
@@ -153,7 +153,9 @@ def _typical(shapes: np.ndarray, count: int) -> np.ndarray:
     return np.sort(order[np.unique(clusters[order], return_index=True)[1]])
 
 
-def _nearest(shapes: np.ndarray, others: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+def nearest_rows(
+    shapes: np.ndarray, others: np.ndarray, count: int
+) -> tuple[np.ndarray, np.ndarray]:
     """Return for each shape the rows of the `count` nearest others, and their distances."""
     rows, gaps = np.zeros((len(shapes), count), np.int32), np.full((len(shapes), count), np.inf)
     parallel(_find_nearest, len(shapes), shapes, others.T.copy(), rows, gaps, grain=2048)
