@@ -10,17 +10,19 @@ from ...assets import props
 from ...base import timeline, units
 from ...base.scenes import scene_of
 from ...base.scratch import go_to, helpers, temporary_scene
-from ...sampling.own_geometry import BodyProxy
+from ...sampling.own_geometry import BodyProxy, has_bevel
 from ...sampling.samples import Surface
 from ...scene import mesh_inputs, simulation
 from . import loads
-from .shapes import enclosed_volume, jelly_volume
+from .shapes import enclosed_volume, has_loose_jelly, jelly_volume
 from .strand_fitting import settings_for_strands
 
 _GRID = 33
 #: In kg/m³; and in m/s², the stiffness over the density and the size: it wobbles but stands.
 _JELLY_DENSITY, _JELLY_FIRMNESS = 1000, 120
 _MIN_JELLY_DENSITY = 0.1
+#: In metres: the limit of the setting.
+_MAX_THICKNESS = 100
 
 
 def place(obj: bpy.types.Object) -> None:
@@ -103,8 +105,22 @@ def settings_for_shape(obj: bpy.types.Object, scene: bpy.types.Scene) -> Values 
     if not len(points):
         return None
     if obj.type != "MESH" or not len(surface.triangles):
-        return settings_for_strands(points, surface.edges, obj.type == "CURVES")
-    return _jelly(obj, jelly_volume(points, surface.triangles), points)
+        strands = settings_for_strands(points, surface.edges, obj.type == "CURVES")
+        return strands | _tube_thickness(obj, strands)
+    jelly = _jelly(obj, jelly_volume(points, surface.triangles), points)
+    if jelly and has_loose_jelly(points, surface.triangles):
+        jelly["self_collision"] = True
+    return jelly
+
+
+def _tube_thickness(obj: bpy.types.Object, strands: Values) -> Values:
+    """Return the Thickness at which a bevelled curve or a rope lies on things and not in them."""
+    if has_bevel(obj):
+        is_round = obj.data.bevel_mode != "OBJECT"
+        radius = is_round * obj.data.bevel_depth * obj.matrix_world.median_scale * units.of(obj)
+    else:
+        radius = 0 if obj.type == "CURVES" or strands["taper"] else strands["strand_radius"]
+    return {"thickness": min(radius, _MAX_THICKNESS)} if radius > 0 else {}
 
 
 def settings_for_button(obj: bpy.types.Object, scene: bpy.types.Scene) -> Values | None:

@@ -24,6 +24,23 @@ def enclosed_volume(points: np.ndarray, triangles: np.ndarray) -> float:
     return abs(float(np.sum(a * np.cross(b, c)))) / 6
 
 
+def has_loose_jelly(points: np.ndarray, triangles: np.ndarray) -> bool:
+    """Return whether one of several closed parts stands clear of the others, as a letter does."""
+    mended = mend(points, triangles, _MAX_HOLES)
+    walls = mended.triangles[mended.solid]
+    used = np.unique(walls)
+    parts = components(len(points), walls[:, :2].ravel(), walls[:, 1:].ravel())[used]
+    order = np.argsort(parts, kind="stable")
+    starts = np.flatnonzero(np.diff(parts[order], prepend=-1))
+    if len(starts) < 2:
+        return False
+    lows, highs = (end.reduceat(points[used[order]], starts) for end in (np.minimum, np.maximum))
+    return any(
+        np.count_nonzero(((lows <= high) & (highs >= low)).all(axis=1)) == 1
+        for low, high in zip(lows, highs, strict=True)
+    )
+
+
 def jelly_volume(points: np.ndarray, triangles: np.ndarray) -> float:
     """Return the volume of a mesh that is mostly bulky and all but closed, or else 0."""
     mended = mend(points, triangles, _MAX_HOLES)

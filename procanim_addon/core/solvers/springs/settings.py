@@ -174,7 +174,7 @@ SETTINGS = (
            "Friction against colliders. If a collider's own friction is higher, that is used",
            group="Collision", maximum=100, soft_maximum=1),
     Setting("self_collision", "bool", True,
-            "Keep the object's faces from passing through each other. It starts on only for cloth",
+            "Keep the object's faces from passing through each other. It starts on for cloth",
             group="Collision"),
     number("self_thickness", 0.0,
            "Distance kept from itself and from other objects with springs. "

@@ -73,6 +73,15 @@ def test_the_button_tells_a_jelly_from_cloth(name):
     assert chosen(clicked((JELLIES | CLOTHS)[name]())) == expected
 
 
+@pytest.mark.parametrize(("offset", "collides"), [(3, True), (1.5, False)])
+def test_loose_jellies_in_one_object_collide_with_each_other(offset, collides):
+    obj = primitive("cube")
+    bpy.ops.object.mode_set(mode="EDIT")
+    bpy.ops.mesh.primitive_cube_add(location=(0.3, 0.3, offset))
+    bpy.ops.object.mode_set(mode="OBJECT")
+    assert chosen(clicked(obj)) == ("solid", collides)
+
+
 def test_the_monkey_keeps_its_bulk_and_its_eyes():
     api.add_collider(primitive("plane", size=20))
     monkey = clicked(primitive("monkey", size=1, location=(0, 0, 1)))

@@ -185,6 +185,26 @@ class TestStack:
         api.add("springs", obj=obj)
         assert [modifier.type for modifier in obj.modifiers] == order.split()
 
+    def test_a_subdivided_plane_is_simulated_as_it_is_shown(self):
+        obj = sheet(side=2)
+        obj.modifiers.new("Smooth", "SUBSURF").levels = 2
+        obj.modifiers.new("Thick", "SOLIDIFY")
+        api.add("springs", obj=obj)
+        assert [modifier.type for modifier in obj.modifiers] == ["SUBSURF", "NODES", "SOLIDIFY"]
+        assert adapters.of(obj).notices(obj) == []
+
+    def test_a_bare_plane_is_pointed_out(self):
+        obj = api.add("springs", obj=sheet(side=2))
+        assert "single face" in adapters.of(obj).notices(obj)[0]
+
+    def test_so_is_hair_that_renders_denser_than_it_is_baked(self):
+        bpy.ops.mesh.primitive_cube_add(size=0.2)
+        bpy.ops.object.quick_fur(density="LOW", view_percentage=0.5)
+        fur = next(obj for obj in bpy.data.objects if obj.type == "CURVES")
+        api.add("springs", obj=fur)
+        (notice,) = adapters.of(fur).notices(fur)
+        assert "'Interpolate Hair Curves' makes fewer hairs" in notice
+
     def test_a_lost_modifier_comes_back_ahead_of_subdivision(self):
         obj = hung()
         obj.modifiers.clear()

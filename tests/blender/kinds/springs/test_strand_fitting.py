@@ -6,7 +6,7 @@ import pytest
 
 from procanim_addon import api
 from support.grooms import bob, hair_object, hair_points, segment_lengths
-from support.helpers import key, mesh_object, poly_line
+from support.helpers import key, mesh_object, poly_line, sheet
 
 pytestmark = pytest.mark.usefixtures("scene")
 
@@ -63,3 +63,16 @@ def test_a_rope_is_heavy_and_limp():
     settings = clicked(poly_line("Rope", np.linspace((0, 0, 0), (2, 0, 0), 20)))
     found = [settings[name] for name in ("mass", "stiffness", "hold", "guides", "hair_volume")]
     assert found == pytest.approx([0.2, 2000, 0.1, 0, 0])
+
+
+@pytest.mark.parametrize("bevel", [0, 0.03])
+def test_a_rope_lies_on_the_floor_and_not_in_it(bevel):
+    floor = sheet("Floor", 2)
+    floor.scale = (3, 3, 3)
+    api.add_collider(floor)
+    rope = poly_line("Rope", np.linspace((0, 0, 0.1), (1, 0, 0.1), 20))
+    rope.data.bevel_depth, rope.scale = bevel, (2, 2, 2)
+    clicked(rope)
+    api.bake(rope, frames=(1, 24))
+    heights = api.read_frame(rope, 24)["position"][-8:, 2]
+    np.testing.assert_allclose(heights, 2 * bevel or api.settings(rope)["strand_radius"], rtol=0.1)
