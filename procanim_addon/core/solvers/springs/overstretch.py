@@ -13,6 +13,7 @@ from ...base.settings import Values
 from ...compute.jit import bare_kernel
 from .body import Body
 from .mesh import norms
+from .settings import EARTH_GRAVITY
 
 #: The ratio of an edge's length to its explained length at which it begins to show as a fault.
 _FABRIC, _ELASTIC = 1.5, 4.0
@@ -67,7 +68,9 @@ def _allowed_ratio(settings: Values, max_stretch: float) -> float:
 def _load(body: Body, settings: Values) -> float:
     """Return in newtons the steady force on the whole body, all of which one edge may bear."""
     wind = math.hypot(*settings["wind"])
-    weight = body.mass * (math.hypot(*settings["gravity"]) + settings["turbulence"])
+    # What is weightless is still shaken by its pins and colliders.
+    gravity = max(math.hypot(*settings["gravity"]), EARTH_GRAVITY)
+    weight = body.mass * (gravity + settings["turbulence"])
     pressure = abs(settings["pressure"]) + settings["air_density"] * wind**2 / 2
     return weight + pressure * body.area + settings["drag"] * wind
 

@@ -56,6 +56,13 @@ def test_soft_cloth_may_sag_under_its_weight():
     assert not marks(rig).any()
 
 
+def test_and_be_shaken_as_far_without_gravity():
+    shape = sheet(5)
+    rig = Rig(shape, pins=list(range(5)), stiffness=2, gravity=(0, 0, 0), velocity=(0, 4, 0)).run(6)
+    assert shape.strains(rig.position).max() > 0.6
+    assert not marks(rig).any()
+
+
 def test_frames_in_any_order_give_one_summary_and_a_short_sentence():
     counts = {frame: 1 + (frame in (7, 30)) for frame in [-2, 6, 7, 8, *range(20, 41, 2)]}
     summaries = [{}, {}]
