@@ -25,7 +25,7 @@ from ....compute.lanes import (
     store,
     where,
 )
-from ....compute.vectors import TINY, Lanes, Record, Vec, length
+from ....compute.vectors import TINY, Lanes, Record, Vec, cross, length
 from ....geometry.broad_phase import SEARCH_FIELDS, Forest, find_pairs
 from .pairs import blend, closest, relative
 from .records import (
@@ -38,6 +38,7 @@ from .records import (
     IGNORES_COLLIDERS,
     MAX_PUSH,
     NUDGE,
+    ONE_SIDED,
     PAIR_ROWS,
     SEPARATION,
     SQUEEZED,
@@ -136,13 +137,23 @@ def _separations(search: Record, points: Points, staged: np.ndarray, substeps: i
 
 
 @bare_helper
-def _is_let_go(search: Record, flags: np.ndarray, staged: np.ndarray, lane: int) -> bool:
+def _lanes_in_front(points: Points, staged: np.ndarray) -> int:
+    """Return which of sixteen vertices are now in front of their faces, as bits."""
+    b, c, d = relative(points.positions, staged, 0)
+    return bits(dot(b, cross(c - b, d - b)) < 0.0)
+
+
+@bare_helper
+def _is_let_go(search: Record, points: Points, staged: np.ndarray, lane: int) -> bool:
     """Return whether a pair lies in a tangle, which it would hold."""
+    flags = points.flags
     a, b = flags[staged[0, lane]], flags[staged[1, lane]]
     c, d = flags[staged[2, lane]], flags[staged[3, lane]]
     if search.against != COLLIDER:
         shared = a & (b | c | d) if search.kind == VERTEX_FACE else (a | b) & (c | d)
         return shared & CROSSES_CLOTH != 0
+    if search.kind == VERTEX_FACE and a & ONE_SIDED:
+        return not _lanes_in_front(points, staged) >> lane & 1
     # The collider's side has no flags, so one side or the other is all the cloth's.
     whole_side = a | (b & c & d) if search.kind == VERTEX_FACE else a & b
     return ((a | b | c | d) & IGNORES_COLLIDERS) | (whole_side & CROSSES_COLLIDER) != 0
@@ -180,7 +191,7 @@ def find(
             while lanes:
                 lane = trailing_zeros(lanes)
                 lanes &= lanes - 1
-                if _is_let_go(search, points.flags, staged, lane):
+                if _is_let_go(search, points, staged, lane):
                     continue
                 group, slot, filled = filled >> 4, filled & 15, filled + 1
                 if group >= len(found.kinds):

@@ -21,6 +21,7 @@ from .planes import Planes
 from .records import IGNORES_COLLIDERS, Contacts, new_contacts
 from .redressing import Redressing
 from .snags import Snags
+from .ties import break_ties
 from .world import World
 
 if TYPE_CHECKING:
@@ -112,6 +113,8 @@ class GroupContact:
     ) -> None:
         """Find a step's planes and pairs. `inputs` are the group's, and `chunks` the members'."""
         self._prepare(inputs)
+        if interval.frame == self._job.first_frame and not interval.start:
+            break_ties(self._members)
         snagged = []
         for i, member in enumerate(self._members):
             own, state = self._own[i], member.state

@@ -127,6 +127,17 @@ def flood(
                 queue[queued], inside[other], queued = other, -1, queued + 1
 
 
+def contains(
+    forest: Forest, solids: Solids, positions: np.ndarray, points: np.ndarray
+) -> np.ndarray:
+    """Return which points of a float4 table are inside."""
+    queue, marks = np.zeros((2, len(points)), np.int32)
+    no_neighbours = np.zeros(len(points) + 1, np.int64), queue
+    seeds = np.arange(len(points), dtype=np.int64)
+    flood(forest, solids, positions, points, no_neighbours, seeds, float(CAPPED), queue, marks)
+    return marks > 0
+
+
 @bare_helper
 def _is_exposed(
     forest: Forest, solids: Solids, positions: np.ndarray, face: int, clearance: float

@@ -24,10 +24,11 @@ class Layout:
         self.forest = broad_phase.build(
             [items + self.starts[s] for s, shape in enumerate(shapes) for items in shape.trees]
         )
-        self._grades = aligned(1, self.forest.indices.shape[1])
+        #: See `Solids.grades`.
+        self.grades = aligned(1, self.forest.indices.shape[1])
         for s, shape in enumerate(colliders, len(members)):
-            self._grades[0, self.columns(s, FACES)] = shape.grades
-            self._grades[0, self.columns(s, CAPS)] = CAPPED
+            self.grades[0, self.columns(s, FACES)] = shape.grades
+            self.grades[0, self.columns(s, CAPS)] = CAPPED
 
     def rows(self, shape: int) -> slice:
         return slice(self.starts[shape], self.starts[shape] + len(self.shapes[shape].points))
@@ -57,5 +58,5 @@ class Layout:
         """Return some shapes as the queries of `inside` take them."""
         containers = sum(getattr(self.shapes[s], "is_container", False) for s in shapes)
         faces, closed = self.trees(shapes, (FACES,)), self.trees(shapes, (FACES, CAPS))
-        exposed = np.zeros(self._grades.shape[1], np.int8)
-        return Solids(faces, closed, containers, self._grades, exposed)
+        exposed = np.zeros(self.grades.shape[1], np.int8)
+        return Solids(faces, closed, containers, self.grades, exposed)

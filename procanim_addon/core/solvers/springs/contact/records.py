@@ -13,6 +13,7 @@ from ....compute.lanes import WIDTH
 CROSSES_CLOTH, CROSSES_COLLIDER = 1, 2  # It is on a triangle that crosses one.
 IGNORES_COLLIDERS = 4  # It is inside one, or snagged on one.
 THREADED = 8  # A limb goes right through the cloth here.
+ONE_SIDED = 16  # Though it is let go, it still meets the faces that it is in front of.
 
 # Values of `Pairs.kinds`.
 VERTEX_FACE = 0

@@ -42,16 +42,18 @@ class Snags:
         return snagged
 
 
-def overstretched(member: Member, settings: Values) -> np.ndarray:
-    """Return the vertices of stiff cloth that a collider pulls too hard, as when it is caught."""
+def overstretched(member: Member, settings: Values, substeps: int) -> np.ndarray:
+    """Return the edges (n, 2) of stiff cloth that will be pulled too hard within `substeps`."""
     body = member.body
     if settings["topology"] != "cloth" or settings["tear_strain"]:
-        return np.zeros(0, int)
+        return np.zeros((0, 2), int)
     springs = body.material.stretch
     edges, rest = springs.pairs, body.mesh.lengths(springs.pairs)
     if (scales := body.rest_scales) is not None:
         rest = rest * np.maximum(np.maximum(*scales[edges.T]), 1)
     stiffness = settings["stiffness"] * np.minimum(springs.weights, 1)
-    spans = np.subtract(*(member.state.positions.take(ends, axis=0) for ends in edges.T))[:, :3]
+    # Beside a pin that a limb buries, an edge can double within the step.
+    ahead = member.state.positions + member.state.displacements * substeps
+    spans = np.subtract(*(ahead.take(ends, axis=0) for ends in edges.T))[:, :3]
     longest = rest * (1 + _MAX_STRAIN + _MAX_TENSION / stiffness)
-    return edges[np.einsum("ea,ea->e", spans, spans) > longest**2].ravel()
+    return edges[np.einsum("ea,ea->e", spans, spans) > longest**2]

@@ -13,7 +13,7 @@ from .detection import COLLIDER, ITSELF
 from .layers import Layers
 from .layout import Layout
 from .meetings import Searches
-from .records import CROSSES_CLOTH, CROSSES_COLLIDER, IGNORES_COLLIDERS, THREADED, Points
+from .records import CROSSES_CLOTH, CROSSES_COLLIDER, IGNORES_COLLIDERS, ONE_SIDED, THREADED, Points
 from .shapes import FACES
 from .untangling import Nudges
 
@@ -35,10 +35,11 @@ class Tangles:
     ) -> None:
         self._members, self._layout, self._searches = members, layout, searches
         self._points, self._layers = points, Layers(members, layout, points)
-        self._solids: list[list[int]] = [[] for _ in members]
+        #: For each member, the shapes that act on it and have an inside.
+        self.solids: list[list[int]] = [[] for _ in members]
         for own, other, against, *_ in searches.meetings:
             if against == COLLIDER and layout.colliders[other - len(members)].grades.any():
-                self._solids[own].append(other)
+                self.solids[own].append(other)
         bodies = [member.body for member in members]
         self._one_of_each_part = [np.unique(b.mesh.parts, return_index=True)[1] for b in bodies]
         self._strides = np.array([_STRIDE * body.self_thickness for body in bodies])
@@ -75,10 +76,11 @@ class Tangles:
         nudges = self._layers.out_of_order(points.positions)
         for each in nudges:
             points.flags[each.vertices] |= CROSSES_CLOTH
-        for member, solids in enumerate(self._solids):
+        for member, solids in enumerate(self.solids):
             if solids:
                 own = on_collider & (shapes[0] == member)
                 nudges += self._out_of_solids(member, triangles[:, own])
+        self._flag_one_sided(columns[1, on_collider], triangles[0, on_collider])
         # What has a vertex inside a solid is on its way out already.
         left = ~(on_collider & (points.flags[triangles[0]] & IGNORES_COLLIDERS).any(axis=1))
         # Its springs pull a mesh back to how it was modelled, and pushing for ever would spin it.
@@ -89,6 +91,17 @@ class Tangles:
         if 0 < left.sum() < _MAX_CROSSINGS * layout.cloth_rows:
             nudges += self._apart(columns[:, left], triangles[:, left], shapes[:, left])
         return [each for each in nudges if len(each.distances)]
+
+    def _flag_one_sided(self, columns: np.ndarray, triangles: np.ndarray) -> None:
+        """Keep what is in or across a solid from going through more of its faces.
+
+        Or what one limb has swallowed would sink on into the next, and draw more cloth after it.
+        `triangles` cross the colliders' faces in `columns`.
+        """
+        flags = self._points.flags
+        chosen = (flags & (CROSSES_COLLIDER | IGNORES_COLLIDERS) > 0) & (flags & THREADED == 0)
+        chosen[triangles[self._layout.grades[0, columns] == 0]] = False  # A sheet has no front.
+        flags[chosen] |= ONE_SIDED
 
     def _are_real(self, triangles: np.ndarray) -> np.ndarray:
         """Return which crossings are neither a hair's root in the skin nor the lips of a rip."""
@@ -102,7 +115,7 @@ class Tangles:
     def _out_of_solids(self, member: int, triangles: np.ndarray) -> list[Nudges]:
         """Flag a member's vertices that are inside, and return nudges to the nearest open face."""
         layout, points, body = self._layout, self._points, self._members[member].body
-        solids, own = layout.solids(self._solids[member]), layout.rows(member)
+        solids, own = layout.solids(self.solids[member]), layout.rows(member)
         seeds = triangles[0].ravel() - own.start
         args = layout.forest, solids, points.positions, points.positions[own]
         marks, queue = np.zeros((2, body.count), np.int32)

@@ -36,7 +36,7 @@ _MIN_CERTAINTY = 0.2
 #: that, so from 2 on it would overshoot, and the cloth would collapse.
 _SMOOTHING = 1.9
 #: It takes firm nudges to turn a triangle back over, or to move one out of a stiff fold.
-_FIRM_RISE_TIME = 0.0004
+FIRM_RISE_TIME = 0.0004
 
 
 class Nudges(NamedTuple):
@@ -72,7 +72,7 @@ def past_each_other(
         np.tile(signed, (2, 1)),
         np.tile(distances[crossings], 2),
     )
-    return Nudges(*both, _FIRM_RISE_TIME).where(wanted)
+    return Nudges(*both, FIRM_RISE_TIME).where(wanted)
 
 
 def merged(nudges: Nudges) -> Nudges:
@@ -103,7 +103,7 @@ def smoothing(positions: np.ndarray, shape: Shape, vertices: np.ndarray) -> Nudg
     excess = np.linalg.norm(pulls, axis=1) - np.linalg.norm(at_rest, axis=1)
     rows = np.column_stack([vertices, lists[first[:, None] + counts[:, None] * np.arange(3) // 3]])
     weights = np.full((len(rows), 3), 1 / 3)
-    nudges = Nudges(rows, weights, unit(pulls), excess * _SMOOTHING, _FIRM_RISE_TIME)
+    nudges = Nudges(rows, weights, unit(pulls), excess * _SMOOTHING, FIRM_RISE_TIME)
     return nudges.where(excess > 0)
 
 

@@ -13,10 +13,17 @@ from ..member import Member
 from ..state import displacement_range
 from ..time_step import Interval
 from . import detection, pair_list, shapes, snags, untangling
+from .buried_pins import PinWatch
 from .collider_shapes import ColliderShape
 from .layout import Layout
 from .meetings import Meeting, Searches
-from .records import CROSSES_CLOTH, CROSSES_COLLIDER, IGNORES_COLLIDERS, new_contacts
+from .records import (
+    CROSSES_CLOTH,
+    CROSSES_COLLIDER,
+    IGNORES_COLLIDERS,
+    ONE_SIDED,
+    new_contacts,
+)
 from .shapes import CAPS, EDGES, FACES, VERTICES
 from .tangles import Tangles
 
@@ -54,6 +61,11 @@ class World:
             points.reference[layout.rows(i), 3] = i
         points.strides[: layout.cloth_rows, 3], self._seconds = 1, 0.0
         self._tangles = Tangles(members, layout, self.searches, points)
+        self._pin_watches = [
+            PinWatch(member, i, layout, solids)
+            for i, (member, solids) in enumerate(zip(members, self._tangles.solids, strict=True))
+            if solids and len(layout.members[i].faces) and member.body.pinned.any()
+        ]
         #: For each still collider, the pose that its rows and trees hold.
         self._placed: dict[int, np.ndarray] = {}
         #: The shapes that move in this step.
@@ -88,8 +100,9 @@ class World:
         control["max_recovery"] = _RECOVERY_SPEED * interval.h
         frame_substeps = round(interval.substeps / (interval.end - interval.start))
         self._first = round(interval.start * frame_substeps)
+        nudges = [n for w in self._pin_watches for n in w.nudges(points, self._moving, interval.h)]
         # Among still colliders, the list can hold for the rest of the frame.
-        calm = not tangled and len(self._moving) == len(self._members)
+        calm = not tangled and not nudges and len(self._moving) == len(self._members)
         calm = calm and not points.flags.any() and not any(rows.any() for rows in snagged)
         self._last = frame_substeps if calm else self._first + interval.substeps
         if calm and not moved and 0 < self._first < self._horizon:
@@ -98,13 +111,10 @@ class World:
             return False
         control["groups"] = control["crossed"] = points.flags[:] = 0
 
-        nudges = self._find_tangles() if tangled else []
+        nudges += self._find_tangles() if tangled else []
         tangled = bool(points.flags.any())
         for i, rows in enumerate(snagged):
-            flags = self.flags(i)
-            flags[rows] |= IGNORES_COLLIDERS
-            if (flags & CROSSES_COLLIDER).any():
-                flags[snags.overstretched(self._members[i], settings[i])] |= IGNORES_COLLIDERS
+            self._let_go(i, rows, settings[i], interval.substeps)
         if nudges:
             self.contacts = pair_list.append(
                 self.contacts, [untangling.as_pairs(nudges, interval.h, self._seconds)]
@@ -112,6 +122,15 @@ class World:
         self._nudge_groups = int(control["groups"][0])
         self._list_all(0)
         return tangled
+
+    def _let_go(self, member: int, snagged: np.ndarray, settings: Values, substeps: int) -> None:
+        """Flag the vertices that colliders must let go of altogether."""
+        flags, caught = self.flags(member), snagged.copy()
+        if (flags & CROSSES_COLLIDER).any():
+            edges = snags.overstretched(self._members[member], settings, substeps // 2)
+            caught[edges[flags[edges].any(axis=1)]] = True
+        flags[caught] &= ~np.uint8(ONE_SIDED)
+        flags[caught] |= IGNORES_COLLIDERS
 
     @property
     def horizon(self) -> int:

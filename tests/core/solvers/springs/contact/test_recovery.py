@@ -6,7 +6,7 @@ import pytest
 from procanim_addon.core.compute import jit, spin_barrier
 from procanim_addon.core.solvers.springs import scheduling
 from procanim_addon.core.solvers.springs.contact import redressing
-from support.contact_rig import ADDED, crossings, placed, tube
+from support.contact_rig import ADDED, Group, crossings, placed, tube
 from support.emitter_rig import WEIGHTLESS, Collider, ball_mesh, cube_mesh, pose, transformed
 from support.springs_rig import Rig, sheet, together
 
@@ -121,6 +121,43 @@ def test_a_pinch_makes_no_spike_and_lets_go():
     assert counts[11] > 0
     assert counts[-4:] == [0] * 4
     assert max(cloth.strains(points).max() for points in frames) < 1
+
+
+def crouching(seconds_to_crouch):
+    """Return a skirt, and a hip and a thigh that swings up through the skirt's waistband."""
+    upright = pose(turn=(0, np.pi / 2, 0))
+    skirt = placed(tube(0.14, 0.4, 56, 23), pose((0, 0, -0.1)) @ upright)
+    skirt.points[:, :2] *= 1.14 - 1.4 * skirt.points[:, 2:]
+    (hip, hip_faces), (thigh, thigh_faces) = limb(0.12, 0.6), limb(0.075, 0.6)
+    hip = transformed(pose((0, 0, 0.2)) @ upright, hip)
+
+    def body(seconds):
+        rise = np.clip((seconds - 0.2) / seconds_to_crouch, 0, 1)
+        swing = pose((0.03, 0, -0.03), (0, np.pi / 2 - 1.95 * rise * rise * (3 - 2 * rise), 0))
+        return np.vstack([hip, transformed(swing @ pose((0.22, 0, 0)), thigh)])
+
+    mesh = body(0).astype(np.float32), np.vstack([hip_faces, thigh_faces + len(hip)])
+    return skirt, Collider(mesh, pose(), bend=body)
+
+
+@pytest.mark.one_bpy
+@pytest.mark.parametrize("seconds", [0.4, 1.2])
+def test_a_thigh_that_buries_a_waistband_traps_no_fold(seconds):
+    skirt, wearer = crouching(seconds)
+    pins, frames = skirt.points[:, 2] > 0.075, round(24 * seconds) + 8
+    points = Rig(skirt, [wearer], pins=pins, **ADDED).run(frames).position
+    body = wearer.bend(frames / 24), wearer.shape[1]
+    beside_pins = skirt.points[skirt.triangles, 2].max(axis=1) > 0.055
+    assert crossings((points, skirt.triangles[beside_pins]), body) > 10
+    assert crossings((points, skirt.triangles[~beside_pins]), body) == 0
+    assert skirt.strains(points).max() < 1
+
+
+@pytest.mark.parametrize("floor", ["plane", (sheet(4, 2).points, sheet(4, 2).triangles)])
+def test_rugs_that_are_modelled_in_the_floor_stay_on_it(floor):
+    rugs = [Rig(placed(sheet(n, n / 8), pose((0, 0, -1e-6))), **ADDED) for n in (7, 11)]
+    small, large = Group(rugs, [Collider(floor, pose())]).run(6).positions
+    assert 0 < large[:, 2].min() < large[:, 2].max() < small[:, 2].min() < 0.02
 
 
 def test_cloth_slides_off_a_limb_that_is_right_through_it():
