@@ -37,11 +37,11 @@ def tube(radius, length, around=24, along=10):
 class Group(Rig):
     """Solves the objects of some other rigs together. Those have no colliders."""
 
-    def __init__(self, rigs, colliders=()):
+    def __init__(self, rigs, colliders=(), start=0):
         self._rigs, self._colliders, self.frame = rigs, colliders, 0
         settings, first = group.joined_settings([rig.job.settings for rig in rigs]), rigs[0].job
         static = group.join([rig.job.static for rig in rigs]) | collider_statics(colliders)
-        self.job = Job("springs", 1, settings, first.fps, 0, first.frame_end, static)
+        self.job = Job("springs", 1, settings, first.fps, start, first.frame_end, static)
         self._chunk = self._new_chunk(0)
         self.solver = KIND.solver(self.job, self._chunk)
 

@@ -96,7 +96,9 @@ class BodyMesh:
         if not starts_sewn and not is_stitch.any():
             return None
         pins = self._job.static.get(PINS, np.zeros(len(panels.point_of_vertex)))
-        return Seams(panels, is_stitch, pins, self.changes.get("welded"))
+        return Seams(
+            panels, is_stitch, pins, self.changes.get("welded"), settings["self_collision"]
+        )
 
     def mean_at_points(self, values: np.ndarray) -> np.ndarray:
         """Return, for each point, the mean of the values (v, k) of its vertices."""

@@ -46,6 +46,8 @@ class Member:
         self._settings = job.settings
         #: The seconds simulated so far.
         self.time = 0.0
+        #: The time until which welds wait, since one would have made the cloth cross itself.
+        self._next_weld = 0.0
         #: The first sample alone, which is all that a new body needs.
         self._first = Chunk(job, 0, {name: rows[:1].copy() for name, rows in first.arrays.items()})
         self._starts_at = group.own_first_frame(job)
@@ -143,7 +145,10 @@ class Member:
         """Start from where the animation has brought it, as it would have started alone."""
         held = self.state.positions[self.body.strands.rod_rows] if self.body.strands else None
         self._adopt(Body(self.job, self._first))
-        points = self.body.animated_pose(inputs, self._starts_at).points
+        linear, points = self.body.animated_pose(inputs, self._starts_at)
+        if self.body.seams:  # The animation knows nothing of where the welds were put.
+            mesh, modelled = self.body.mesh, self.body.starting_vertices
+            points = points + (mesh.points - modelled[mesh.vertex_of_point]) @ linear.T
         starting_state.start(self.body, self.state, inputs, self._starts_at, points)
         self.state.displacements[:, :3] *= np.float32(self._h)
         if self.body.strands:
@@ -153,8 +158,13 @@ class Member:
         body, positions = self.body, self.state.positions
         if body.seams is None:
             return
-        welded = body.seams.to_weld(positions, body.seam_thickness, step_start, self.time)
-        if welded is not None:
+        wanted = body.seams.to_weld(positions, body.seam_thickness, step_start, self.time)
+        if wanted is None or self.time < self._next_weld:
+            return
+        welded = body.seams.place_welds(wanted, body.mesh, positions, body.masses, body.pinned)
+        if (wanted & ~welded).any():
+            self._next_weld = body.seams.next_try(self.time)
+        if (welded & ~body.seams.welded).any():
             shape = positions[body.mesh.point_of_vertex, :3]
             self.rebuild(welded=welded, welded_at=np.array(self.time), welded_shape=shape)
 
@@ -224,7 +234,8 @@ class Member:
         body = self.body
         stretched = self._gauge.measure(self.state.positions, self._settings)
         if body.seams:
-            stretched[body.seams.stuck_points(self.time)] = True
+            stuck = body.seams.stuck_points(self.state.positions, body.seam_thickness, self.time)
+            stretched[stuck] = True
         unmoved = not (self.time or self._is_late)
         return outputs.of_frame(body, self.state, self._h, self.crossed, stretched, unmoved)
 
@@ -235,6 +246,8 @@ class Member:
         changes = {_CHANGE + name: array for name, array in self.body.changes.items()}
         if self._tearing:
             changes["strain_window"] = self._tearing.window.copy()
+        if self._next_weld:
+            changes["next_weld"] = np.array(self._next_weld)
         if self.body.groom:
             changes["roots"] = self.body.groom.roots
         numbers = np.array([self._h, self.time, self._settings["shrink"]])
@@ -243,6 +256,7 @@ class Member:
     def restore(self, saved: Arrays) -> None:
         changes = {n.removeprefix(_CHANGE): a for n, a in saved.items() if n.startswith(_CHANGE)}
         self._h, self.time, shrink = saved["numbers"].tolist()
+        self._next_weld = float(saved.get("next_weld", 0))
         self._settings = self._settings | {"shrink": shrink}
         if changes or self.body.changes:
             self._adopt(Body(self.job, self._first, changes))

@@ -15,6 +15,7 @@ import numpy as np
 from ....base.settings import Values
 from ....geometry.arrays import area_vectors
 from ....geometry.solids import components, mend
+from ..body_mesh import HARD_PIN
 from ..mesh import Mesh, Pattern, weld
 from ..model import REST_LENGTH, Model
 from ..settings import EARTH_GRAVITY
@@ -61,11 +62,17 @@ def _smoothstep(x: float) -> float:
 class Seams:
     """The stitches of `panels`, of which those that are `welded` have become points of `mesh`.
 
-    `pins` has each vertex's pin weight. Times are in seconds from the start of the simulation.
+    `pins` has each vertex's pin weight. With `collides`, which is self-collision, no weld makes the
+    cloth cross itself. Times are in seconds from the start of the simulation.
     """
 
     def __init__(
-        self, panels: Mesh, is_stitch: np.ndarray, pins: np.ndarray, welded: np.ndarray | None
+        self,
+        panels: Mesh,
+        is_stitch: np.ndarray,
+        pins: np.ndarray,
+        welded: np.ndarray | None,
+        collides: bool,
     ) -> None:
         stitches = panels.edges[is_stitch]
         panels = replace(panels, edges=panels.edges[~is_stitch])
@@ -75,8 +82,15 @@ class Seams:
         #: How long the seams take to close. 0 if they all start closed.
         self.closing_time = widest / (_FROUDE_NUMBER * math.sqrt(EARTH_GRAVITY * size))
 
-        self.welded = gaps <= self._closed_gap if welded is None else welded
-        self.mesh = _joined(_oriented(panels, stitches), stitches[self.welded], pins)
+        panels, self._collides = _oriented(panels, stitches), collides
+        if welded is None:
+            welded = gaps <= self._closed_gap
+            if collides and welded.any():
+                pinned = np.bincount(panels.point_of_vertex, pins >= HARD_PIN) > 0
+                args = panels.points, stitches, welded, np.ones(len(pinned)), pinned
+                points, welded = _clear_welds(panels, *args)
+                panels = replace(panels, points=points)
+        self.mesh = _joined(panels, stitches[welded], pins)
         self._ends = self.mesh.point_of_vertex[panels.vertex_of_point[stitches]]
         self.welded = np.equal(*self._ends.T)  # Others too, where several panels meet.
         #: The two points of each stitch that is not yet welded.
@@ -148,9 +162,15 @@ class Seams:
         change = self._shifts * (after - before) + own * math.expm1(-rate * seconds)
         moves += change * ~pinned[:, None]
 
-    def stuck_points(self, time: float) -> np.ndarray:
-        """Return the points of the stitches that should have been welded by now."""
-        return self.open.ravel() if time > self.closing_time + 2 * _STALL_TIME else self.open[:0, 0]
+    def _reach(self, thickness: float) -> float:
+        """Return the gap within which a stitch counts as closed."""
+        return max(_WELD_REACH * thickness, self._closed_gap)
+
+    def stuck_points(self, positions: np.ndarray, thickness: float, time: float) -> np.ndarray:
+        """Return the points of the stitches that should have closed by now."""
+        a, b = positions[self.open.T, :3]
+        is_late = time > self.closing_time + 2 * _STALL_TIME
+        return self.open[(np.linalg.norm(a - b, axis=1) > self._reach(thickness)) & is_late].ravel()
 
     def to_weld(
         self, positions: np.ndarray, thickness: float, before: float, now: float
@@ -159,15 +179,54 @@ class Seams:
 
         A stitch that something holds open stays a spring: to weld it would drag cloth through that.
         """
-        if not len(self.open) or now < self.closing_time:
+        # With no time to close, any that are open have just been refused.
+        if not len(self.open) or now < (self.closing_time or _STALL_TIME):
             return None
         a, b = positions[self._ends.T, :3]
-        gaps, reach = np.linalg.norm(a - b, axis=1), max(_WELD_REACH * thickness, self._closed_gap)
+        gaps, reach = np.linalg.norm(a - b, axis=1), self._reach(thickness)
         if gaps.max() <= reach:
             return np.ones(len(gaps), bool)
         waited, stalls = (max(t - self.closing_time, 0) // _STALL_TIME for t in (before, now))
         near = gaps <= _STALLED_REACH * reach
         return near if stalls > waited and (near & ~self.welded).any() else None
+
+    def next_try(self, time: float) -> float:
+        """Return when to try again the welds that could not be made at `time`."""
+        return self.closing_time + ((time - self.closing_time) // _STALL_TIME + 1) * _STALL_TIME
+
+    def place_welds(
+        self,
+        wanted: np.ndarray,
+        mesh: Mesh,
+        positions: np.ndarray,
+        masses: np.ndarray,
+        pinned: np.ndarray,
+    ) -> np.ndarray:
+        """Return `welded` with those of `wanted` that can be welded, and move `positions` to suit.
+
+        `mesh` is the body's, which rips may have given more points.
+        """
+        if not self._collides:
+            return wanted
+        points = positions[: len(masses), :3]
+        points[:], welded = _clear_welds(mesh, points, self._ends, wanted, masses, pinned)
+        return welded | self.welded
+
+
+def _clear_welds(
+    mesh: Mesh,
+    points: np.ndarray,
+    stitches: np.ndarray,
+    wanted: np.ndarray,
+    masses: np.ndarray,
+    pinned: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the points after welding the `wanted` stitches that make no crossing, and those."""
+    from .welding import weld_without_crossing  # Only here, since it loads kernels.
+
+    welded = wanted.copy()
+    points, welded[wanted] = weld_without_crossing(mesh, points, stitches[wanted], masses, pinned)
+    return points, welded
 
 
 def _panel_shifts(
