@@ -9,6 +9,11 @@ from .domain import Domain
 #: Voxels along the longest side of the wind that other simulations read.
 WIND_VOXELS = 48
 
+NOT_FINITE = (
+    "the gas is no longer a finite number. Set substeps to 0, or bring extreme strengths, "
+    "constants and positions back toward their defaults."
+)
+
 
 def wind_bytes(domain: Domain) -> int:
     """Estimate the size of one frame of the stored wind."""

@@ -9,12 +9,12 @@ import numpy as np
 
 from ...base.errors import InputError
 from ...base.job import Chunk, Job
+from ...physics.fire.model import FireModel
 from ...physics.gas.domain import Domain
 from ...physics.gas.limits import gas_memory, wind_bytes
 from . import columns, coupling_rows, particle_rows
 from .charge_inputs import fuel_amounts
 from .charges_layout import DURATION, FIRST_VALUES, JET, KINDS, SHAPE, STRENGTH, TIME
-from .model import FireModel, has_particles
 
 #: Bytes a particle: its rows, a checkpoint's copy, and frames on their way to the disk.
 BYTES_PER_PARTICLE = (
@@ -35,6 +35,10 @@ class _Fuel(NamedTuple):
 
     counted: float  # What `particle_count` stands for.
     peak: float  # The most that is in the air at once, as fuel or as smoke.
+
+
+def has_particles(job: Job) -> bool:
+    return job.settings["particle_count"] > 0
 
 
 def _fuel(job: Job) -> _Fuel:

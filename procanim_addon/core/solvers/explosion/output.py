@@ -13,6 +13,7 @@ from ...compute.jit import bare_helper, bare_kernel, parallel
 from ...compute.lanes import WIDTH, dot, floor, load, load_vec, minimum, scratch, store, vec, where
 from ...compute.vectors import Lanes, Vec, clamp, triple
 from ...physics.gas.domain import Domain
+from ...physics.gas.limits import NOT_FINITE
 from ...physics.particle_buffer import block_offsets
 from . import columns
 from .particle_rows import AGE, DEAD, HEAT, HELD, ID, POSITION, SOOT, STATE, VELOCITY
@@ -20,11 +21,6 @@ from .particle_rows import AGE, DEAD, HEAT, HELD, ID, POSITION, SOOT, STATE, VEL
 _ZERO, _ONE = np.float32(0), np.float32(1)
 #: The share of its life over which soot fades.
 _FADING = np.float32(0.6)
-
-NOT_FINITE = (
-    "the gas is no longer a finite number. Set substeps to 0, or bring extreme strengths, "
-    "constants and positions back toward their defaults."
-)
 
 
 class _EdgeRamps(NamedTuple):

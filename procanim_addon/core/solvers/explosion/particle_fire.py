@@ -14,6 +14,8 @@ from ...compute import randomness
 from ...physics.colliders import modes
 from ...physics.colliders.scene import Colliders
 from ...physics.colliders.swept_spheres import collide
+from ...physics.fire.model import FireModel
+from ...physics.fire.parts import Part, Step
 from ...physics.gas.fluid import Gas
 from ...physics.gas.projection import EXPANSION
 from ...physics.particle_buffer import ParticleBuffer, ParticleLayout
@@ -21,11 +23,10 @@ from . import clumps, coupling_rows, limits, motion, output, particle_rows, spla
 from .charge_inputs import fuel_amounts
 from .charges import Charge, Footprint, transformed
 from .charges_layout import JET, MATRICES, VALUES
-from .model import FireModel
+from .firing import Spray
 from .particle_executor import ParticleExecutor
 from .particle_rows import AGE, FUEL, FUSE, GAS_CELL, GRAIN, HELD, ID, STATE, UNBURNT, VELOCITY
 from .sorting import spatial_order
-from .sources import Spray
 
 _SORT_EVERY = 3  # Frames.
 _ORIGIN = np.zeros(3)
@@ -49,8 +50,8 @@ class _Load(NamedTuple):
     number: int
 
 
-class ParticleFire:
-    """Holds the particles and steps them (see `sources.Fire`)."""
+class ParticleFire(Part):
+    """Holds the particles and steps them. It is also a `firing.Fuel`."""
 
     def __init__(
         self, gas: Gas, colliders: Colliders, charges: list[Charge], kinds: np.ndarray, first: Chunk
@@ -87,6 +88,12 @@ class ParticleFire:
         if number % _SORT_EVERY == 0:
             particles = self.particles
             particles.reorder(spatial_order(particles.table, particles.count, self._gas.grid))
+
+    def before_step(self, step: Step) -> None:
+        self.burn(step.h, self._gas.domain.direction(step.settings["gravity"]))
+
+    def after_step(self, step: Step) -> None:
+        self.move(step.inputs.at(MATRICES, step.start), step.inputs.at(MATRICES, step.end))
 
     def burn(self, h: float, gravity: np.ndarray) -> None:
         """Burn the fuel, and pass heat, momentum and expansion from the particles to the grid."""

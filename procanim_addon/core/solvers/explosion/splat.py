@@ -32,13 +32,13 @@ from ...compute.lanes import (
 )
 from ...compute.padding import padded
 from ...compute.vectors import Lanes, Record, max_component, triple
+from ...physics.fire.model import FireModel
+from ...physics.fire.shading import MAX_VALUE, Shading, edge_fades, shading_of
+from ...physics.fire.trimming import trimmed
 from ...physics.gas.domain import Domain
 from ...physics.gas.interpolation import flat_offsets
 from .coupling import soot_pending
-from .model import FireModel
 from .particle_rows import FUEL, FUSE, GRAIN, HEAT, HELD, POSITION, STATE, UNBURNT
-from .shading import MAX_VALUE, Shading, edge_fades, shading_of
-from .trimming import trimmed
 
 #: A splat's radius, in gaps between particles; and its limits, in voxels and in nominal gaps.
 _RADIUS, _MIN_RADIUS, _MAX_RADIUS, _MAX_GAPS = 2.1, 1.5, 15.0, 5.0

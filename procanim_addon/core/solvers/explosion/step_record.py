@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ...compute.vectors import Record
-from .model import AIR_DENSITY, AIR_HEAT_CAPACITY, FireModel
+from ...physics.fire.model import AIR_DENSITY, AIR_HEAT_CAPACITY, FireModel
 
 #: Masses are in shares of a whole fuel particle.
 STEP = np.dtype(

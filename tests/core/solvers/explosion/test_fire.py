@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 from procanim_addon.core.cache import vdb
+from procanim_addon.core.physics.fire import grid_fire
+from procanim_addon.core.physics.fire.model import AIR_DENSITY, AIR_HEAT_CAPACITY, FireModel
 from procanim_addon.core.physics.gas.layout import HEAT
-from procanim_addon.core.solvers.explosion import grid_fire, particle_rows
+from procanim_addon.core.solvers.explosion import particle_rows
 from procanim_addon.core.solvers.explosion.columns import FUEL, SOOT
-from procanim_addon.core.solvers.explosion.model import AIR_DENSITY, AIR_HEAT_CAPACITY, FireModel
 from support.emitter_rig import Collider, cone_mesh, cube_mesh, grid_mesh, local, pose
 from support.explosion_rig import DEFAULTS, SEALED, Charge, Rig, ball, jet
 from support.gas_rig import divergence

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...physics.gas.domain import Domain
+from ..gas.domain import Domain
 from .model import FireModel
 
 #: The greatest value in a grid, which is stored as float16.

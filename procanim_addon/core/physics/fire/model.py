@@ -10,7 +10,6 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-from ...base.job import Job
 from ...base.settings import Values
 
 AIR_DENSITY, AIR_HEAT_CAPACITY, FUEL_DENSITY = 1.2, 718.0, 800.0
@@ -110,7 +109,3 @@ class FireModel:
     def full_burn_rate(self) -> float:
         """The fuel that burns a second in a cubic metre of full flame, in kg."""
         return _LOADING / (self.settings["burn_time"] * self.time_scale)
-
-
-def has_particles(job: Job) -> bool:
-    return job.settings["particle_count"] > 0

@@ -7,21 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...base.job import Arrays
 from ...base.settings import Values
 from ...cache.grids import Voxels
 from ...compute.jit import bare_kernel
 from ...compute.lanes import WIDTH, bits, load, maximum, splat, store, where
 from ...compute.vectors import Record
-from ...physics.gas.fluid import Gas
-from ...physics.gas.layout import HEAT, row_start, sum_lanes, valid_lanes
-from ...physics.gas.projection import EXPANSION
-from ...physics.gas.slab_executor import SlabExecutor
-from . import clumps, columns
-from .charges import Charge, Footprint
+from ..gas.fluid import Gas
+from ..gas.layout import HEAT, row_start, sum_lanes, valid_lanes
+from ..gas.projection import EXPANSION
+from ..gas.slab_executor import SlabExecutor
 from .model import AIR_DENSITY, AIR_HEAT_CAPACITY, FireModel
+from .parts import Part, Step
 from .shading import MAX_VALUE, Shading, edge_fades, shading_of
-from .sources import Spray
 from .trimming import trimmed
 
 #: Rows of the gas, in kg/m³: fuel, and the fuel whose soot is there.
@@ -44,8 +41,8 @@ class _Combustion(NamedTuple):
     gas_yield: float  # m³/kg.
 
 
-class GridFire:
-    """Burns the gas's fuel field (see `sources.Fire`)."""
+class GridFire(Part):
+    """Burns the gas's fuel field."""
 
     def __init__(self, gas: Gas, settings: Values) -> None:
         self._gas, self._settings, self._model = gas, settings, FireModel(settings)
@@ -56,33 +53,9 @@ class GridFire:
         self._rate = 1.6 / self._model.burn_time
         self._fades = edge_fades(gas.domain, settings["fade"], 1)
 
-    def _add(self, footprint: Footprint, amount: np.ndarray | float) -> None:
-        mass = footprint.weights * amount * self._model.fuel_mass
-        self._gas.fields[FUEL, footprint.offsets] += mass / self._gas.domain.cell**3
-
-    def detonate(
-        self, charge: Charge, matrix: np.ndarray, footprint: Footprint, late: float
-    ) -> None:
-        gas, offsets = self._gas, footprint.offsets
-        centres = (gas.indices(offsets) + 0.5) * gas.domain.cell
-        velocity, grain = clumps.burst(charge, matrix, centres, offsets, self._settings["clumping"])
-        self._add(footprint, charge.strength * grain / max(grain @ footprint.weights, 1e-30))
-        throw = self._model.throw_speed * charge.strength ** (1 / 6)
-        for axis, stride in enumerate(gas.grid["stride"]):
-            for faces in (offsets, offsets + stride):
-                gas.fields[axis, faces] += velocity[axis] * throw / 2
-
-    def spray(self, spray: Spray, footprint: Footprint, h: float) -> None:
-        self._add(footprint, spray.amount)
-        if not spray.charge.by_heat:
-            footprint.heat_to(self._gas, 1.5 * self._model.ignition_heat)
-
-    def begin_frame(self, number: int) -> None:
-        """Do nothing, since a grid needs no sorting."""
-
-    def burn(self, h: float, gravity: np.ndarray) -> None:
-        settings, gas = self._settings, self._gas
-        step = _Combustion(
+    def before_step(self, step: Step) -> None:
+        settings, gas, h = self._settings, self._gas, step.h
+        burning = _Combustion(
             h,
             burnt_share=-math.expm1(-h * self._rate),
             smoke_share=math.exp(-2 * h / settings["smoke_life"]),
@@ -91,9 +64,9 @@ class GridFire:
             gas_yield=float(settings["gas_yield"]),
         )
         results = self._sums, self._expanding
-        self._executor.run(_burn, len(self._sums), gas.fields, gas.pressure, step, *results)
+        self._executor.run(_burn, len(self._sums), gas.fields, gas.pressure, burning, *results)
 
-    def move(self, early: np.ndarray, late: np.ndarray) -> None:
+    def after_step(self, step: Step) -> None:
         """Restore the mass that advection changed, unless some may have left by an open side."""
         gas = self._gas
         sums = np.zeros((len(self._sums), 2, SCALARS))
@@ -106,25 +79,15 @@ class GridFire:
             _rescale, len(sums), gas.fields, gas.pressure, scales, used, self._expanding
         )
 
-    def outputs(self, volume: bool) -> tuple[np.ndarray, dict[str, Voxels]]:
-        gas, model, points = self._gas, self._model, np.zeros(0, columns.ROW)
-        if not volume:
-            return points, {}
+    def grids(self) -> dict[str, Voxels]:
+        gas, model = self._gas, self._model
         shading = shading_of(model, model.extinction, self._rate / model.full_burn_rate)
         args = *self._fades, shading, np.float32(model.ignition_heat)
         result = np.empty((3, *gas.active_box[1] - gas.active_box[0]), np.float32)
         self._executor.run(
             _fill_grids, len(result[0]), gas.fields, gas.active_box[0], *args, result
         )
-        return points, trimmed(
-            result, gas.active_box[0], gas.domain.voxels_to_world(gas.domain.cell)
-        )
-
-    def state(self) -> Arrays:
-        return {}
-
-    def restore(self, state: Arrays) -> None:
-        """Do nothing, since all of the state is in the gas."""
+        return trimmed(result, gas.active_box[0], gas.domain.voxels_to_world(gas.domain.cell))
 
 
 @bare_kernel

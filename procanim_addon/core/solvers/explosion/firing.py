@@ -8,15 +8,15 @@ from typing import Protocol
 
 import numpy as np
 
-from ...base.job import Arrays, Chunk
-from ...cache.grids import Voxels
+from ...base.job import Arrays, Chunk, Job
+from ...physics.fire.model import FireModel
+from ...physics.fire.parts import Part, Step
 from ...physics.gas.fluid import Gas
 from ...physics.gas.layout import HEAT
 from ...physics.gas.projection import EXPANSION
 from . import clumps
 from .charges import BLAST_PEAK, BLAST_TIMES, Charge, Footprint, blast_fraction
 from .charges_layout import JET, MATRICES, SPEED, SPREAD, THROTTLE, VALUES
-from .model import FireModel
 
 #: A charge goes off once this share of it is in gas hot enough to light it.
 _HOT_SHARE = 0.1
@@ -51,8 +51,8 @@ class Spray:
         return self.speed * (axis * along + aside * min(self.spread, 0.5)), noise[3] * 0.7
 
 
-class Fire(Protocol):
-    """The fuel and its combustion, on particles (`ParticleFire`) or on the grid (`GridFire`)."""
+class Fuel(Protocol):
+    """Where the charges' fuel goes: on particles (`ParticleFire`) or the grid (`GridCharges`)."""
 
     def detonate(
         self, charge: Charge, matrix: np.ndarray, footprint: Footprint, late: float
@@ -62,34 +62,15 @@ class Fire(Protocol):
     def spray(self, spray: Spray, footprint: Footprint, h: float) -> None:
         """Add a jet's fuel for the coming step."""
 
-    def begin_frame(self, number: int) -> None:
-        """Prepare the frame of that number, counted from the job's first."""
 
-    def burn(self, h: float, gravity: np.ndarray) -> None:
-        """Burn fuel and give the gas heat, momentum and expansion, before the gas's step."""
-
-    def move(self, early: np.ndarray, late: np.ndarray) -> None:
-        """Advect after the gas's step, given the charges' matrices at its start and its end."""
-
-    def outputs(self, volume: bool) -> tuple[np.ndarray, dict[str, Voxels]]:
-        """Return the points and, if `volume`, the grids by name."""
-
-    def state(self) -> Arrays: ...
-
-    def restore(self, state: Arrays) -> None: ...
-
-
-class Sources:
+class Firing(Part):
     """The charges of an explosion, with the time and place at which each went off."""
 
-    def __init__(self, kinds: np.ndarray, first: Chunk, gas: Gas) -> None:
-        self._job, self._gas, self._model = first.job, gas, FireModel(first.job.settings)
-        matrices, values = first.arrays[MATRICES][0], first.arrays[VALUES][0]
-        self.charges = [
-            Charge(self._job, i, kinds[i], values[i], matrices[i]) for i in range(len(kinds))
-        ]
-        self._fired = np.full(len(kinds), math.inf)
-        self._fired_at = np.zeros((len(kinds), 4, 4))
+    def __init__(self, charges: list[Charge], job: Job, gas: Gas, fuel: Fuel) -> None:
+        self._job, self._gas, self._model = job, gas, FireModel(job.settings)
+        self.charges, self._fuel = charges, fuel
+        self._fired = np.full(len(charges), math.inf)
+        self._fired_at = np.zeros((len(charges), 4, 4))
         self._expanding: list[np.ndarray] = []
 
     def _seconds(self, frame: float) -> float:
@@ -103,7 +84,7 @@ class Sources:
         hot = self._gas.fields[HEAT, footprint.offsets] >= self._model.ignition_heat
         return bool(footprint.weights[hot].sum() >= _HOT_SHARE)
 
-    def schedule(self, inputs: Chunk, frame: float, until: float) -> float:
+    def expected_speed(self, inputs: Chunk, frame: float, until: float) -> float:
         """Decide what goes off before frame `until`; return the speed that the gas may reach."""
         now, end, model = self._seconds(frame), self._seconds(until), self._model
         matrices, values = inputs.at(MATRICES, frame), inputs.at(VALUES, frame)
@@ -125,21 +106,20 @@ class Sources:
                 speed = max(speed, charge.strength * flux / area, model.throw_speed)
         return speed
 
-    def emit(self, fire: Fire, inputs: Chunk, start: float, end: float) -> None:
-        """Add the detonations and sprays of the step between two frames to the gas and the fire."""
+    def before_step(self, step: Step) -> None:
+        """Add the step's detonations and sprays to the gas and the fuel."""
+        inputs, start, end = step.inputs, step.start, step.end
         early, late = inputs.at(MATRICES, start), inputs.at(MATRICES, end)
         values = inputs.at(VALUES, (start + end) / 2)
         seconds = self._seconds(start), self._seconds(end)
         for charge in self.charges:
             index = charge.index
             if charge.shape == JET:
-                self._spray(fire, charge, (early[index], late[index]), values[index], *seconds)
+                self._spray(charge, (early[index], late[index]), values[index], *seconds)
             elif self._fired[index] < seconds[1]:
-                self._detonate(fire, charge, early[index], *seconds)
+                self._detonate(charge, early[index], *seconds)
 
-    def _detonate(
-        self, fire: Fire, charge: Charge, matrix: np.ndarray, now: float, end: float
-    ) -> None:
+    def _detonate(self, charge: Charge, matrix: np.ndarray, now: float, end: float) -> None:
         gas, model, fired = self._gas, self._model, self._fired[charge.index]
         before, after = ((t - fired) / self._blast_time(charge) for t in (now, end))
         if before >= BLAST_TIMES:
@@ -148,7 +128,7 @@ class Sources:
             self._fired_at[charge.index] = matrix
         footprint = charge.footprint(self._fired_at[charge.index], gas)
         if fired >= now:
-            fire.detonate(charge, matrix, footprint, fired - now)
+            self._fuel.detonate(charge, matrix, footprint, fired - now)
         volume = (
             charge.strength * model.blast_volume * (blast_fraction(after) - blast_fraction(before))
         )
@@ -161,7 +141,6 @@ class Sources:
 
     def _spray(
         self,
-        fire: Fire,
         charge: Charge,
         matrices: tuple[np.ndarray, np.ndarray],
         values: np.ndarray,
@@ -178,7 +157,7 @@ class Sources:
             charge, amount, (begin, stop), fractions, matrices, speed, values[SPREAD], clumping
         )
         footprint = charge.footprint(matrices[0], gas)
-        fire.spray(spray, footprint, h)
+        self._fuel.spray(spray, footprint, h)
 
         # The nozzle blows too. One that is thinner than a cell moves that much less air.
         covered = footprint.weights * charge.volume(matrices[0]) / gas.domain.cell**3
@@ -189,8 +168,8 @@ class Sources:
             for faces in (footprint.offsets, footprint.offsets + stride):
                 gas.fields[axis, faces] += blend * (velocity[axis] - gas.fields[axis, faces])
 
-    def clear_expansion(self) -> None:
-        """Take the detonations' expansion out of the gas again, after its step."""
+    def after_step(self, step: Step) -> None:
+        """Take the detonations' expansion out of the gas again."""
         while self._expanding:
             self._gas.pressure[EXPANSION, self._expanding.pop()] = 0
 

@@ -1,0 +1,41 @@
+"""Puts the charges' fuel on the grid, in an explosion that has no particles."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...base.settings import Values
+from ...physics.fire.grid_fire import FUEL
+from ...physics.fire.model import FireModel
+from ...physics.gas.fluid import Gas
+from . import clumps
+from .charges import Charge, Footprint
+from .firing import Spray
+
+
+class GridCharges:
+    """Feeds a `GridFire` (see `firing.Fuel`)."""
+
+    def __init__(self, gas: Gas, settings: Values) -> None:
+        self._gas, self._settings, self._model = gas, settings, FireModel(settings)
+
+    def _add(self, footprint: Footprint, amount: np.ndarray | float) -> None:
+        mass = footprint.weights * amount * self._model.fuel_mass
+        self._gas.fields[FUEL, footprint.offsets] += mass / self._gas.domain.cell**3
+
+    def detonate(
+        self, charge: Charge, matrix: np.ndarray, footprint: Footprint, late: float
+    ) -> None:
+        gas, offsets = self._gas, footprint.offsets
+        centres = (gas.indices(offsets) + 0.5) * gas.domain.cell
+        velocity, grain = clumps.burst(charge, matrix, centres, offsets, self._settings["clumping"])
+        self._add(footprint, charge.strength * grain / max(grain @ footprint.weights, 1e-30))
+        throw = self._model.throw_speed * charge.strength ** (1 / 6)
+        for axis, stride in enumerate(gas.grid["stride"]):
+            for faces in (offsets, offsets + stride):
+                gas.fields[axis, faces] += velocity[axis] * throw / 2
+
+    def spray(self, spray: Spray, footprint: Footprint, h: float) -> None:
+        self._add(footprint, spray.amount)
+        if not spray.charge.by_heat:
+            footprint.heat_to(self._gas, 1.5 * self._model.ignition_heat)
