@@ -28,9 +28,14 @@ _MAX_SPINS = 600_000
 _FIRST_SLEEP, _LONGEST_SLEEP = 1e-4, 1e-2
 
 
+def thread_count(tasks: int) -> int:
+    """Return how many threads share so many tasks."""
+    return min(THREADS, tasks)
+
+
 def run_on_threads(kernel: Callable[..., bool], tasks: int, *args: Any) -> None:
     """Call `kernel(barrier, first task, *args)` on several threads, each until it returns True."""
-    barrier, threads = np.zeros(_TASKS + tasks * _LINE, np.int64), min(THREADS, tasks)
+    barrier, threads = np.zeros(_TASKS + tasks * _LINE, np.int64), thread_count(tasks)
     over = Event()
 
     def work(thread: int, _: int) -> None:

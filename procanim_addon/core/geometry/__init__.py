@@ -4,5 +4,5 @@
 - Triangles: `triangle_bvh`, with inside and closest-surface tests in `mesh_queries`.
 - Parts of moving meshes against each other: `broad_phase`.
 
-`closest_points`, `hilbert` and `watertight` need no tree.
+`closest_points`, `hilbert`, `median_splits` and `watertight` need no tree.
 """

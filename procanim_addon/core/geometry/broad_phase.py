@@ -14,30 +14,33 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compute.bits import trailing_zeros
+from ..compute.bits import count_bits, trailing_zeros
+from ..compute.compaction import new_table, store_repeated, store_set_bits
 from ..compute.float4 import gather
 from ..compute.jit import aligned, bare_helper, bare_kernel, routine
 from ..compute.lanes import (
     WIDTH,
     bits,
-    lane_numbers,
     load,
-    load_vec,
     maximum,
     minimum,
     reduce_max,
     scratch,
-    splat_vec,
     store,
+    vec,
 )
-from ..compute.vectors import Mask, Record, max_component
+from ..compute.vectors import Mask, Record, Vec, max_component
 from .bvh import BOX_ROWS, HIGH, LOW, TREE, Box, load_boxes, splat_box
-from .bvh_build import allocate, enclose_boxes, hilbert_order, refit_levels
+from .bvh_build import allocate, enclose, refit_levels
 from .bvh_traversal import next_node, root
+from .median_splits import median_order
 
-# Rows of `Forest.items`, after an item's two boxes.
+# Rows of a leaf's block in `Forest.items`, after its items' two boxes.
 _VERTICES = 2 * BOX_ROWS  # 3 rows of indices, as floats.
 _FRESH = _VERTICES + 3
+_ROWS = _FRESH + 1
+#: A search holds this many near branches, and near items, before it deals with them.
+_LIST_LENGTH = 1024
 
 
 class Forest(NamedTuple):
@@ -46,6 +49,7 @@ class Forest(NamedTuple):
     trees: np.ndarray  #: `TREE` records.
     corners: np.ndarray  #: For each tree, how many vertices its items have.
     indices: np.ndarray  #: (3, columns) int32: each item's vertices, the last repeated to fill.
+    #: (1, n): a block of rows for each leaf. A test then finds all its rows from one address.
     items: np.ndarray
     boxes: np.ndarray
     fresh: np.ndarray  #: (1, nodes): above 0 where a node holds a fresh item.
@@ -58,7 +62,7 @@ class _SweptBox(NamedTuple):
 
 def in_tree_order(points: np.ndarray, items: np.ndarray) -> np.ndarray:
     """Return `items` (n, 1 to 3) in the order that `build` needs, for the vertices `points`."""
-    return hilbert_order(points, items)[: len(items)] if len(items) else items
+    return items[median_order(points[items].mean(axis=1))] if len(items) else items
 
 
 def build(item_lists: list[np.ndarray]) -> Forest:
@@ -72,11 +76,49 @@ def build(item_lists: list[np.ndarray]) -> Forest:
         if len(items)
     ]
     indices = np.ascontiguousarray(np.vstack(filled).T, np.int32)
-    # An odd number of cache lines a row, so that the rows fall in different cache sets.
-    table = aligned(_FRESH + 1, indices.shape[1] | WIDTH)
-    table[_VERTICES:_FRESH, : indices.shape[1]] = indices
+    blocks = aligned(indices.shape[1] // WIDTH, _ROWS, WIDTH)
+    blocks[:, _VERTICES:_FRESH] = indices.reshape(3, -1, WIDTH).swapaxes(0, 1)
+    table = blocks.reshape(1, -1)
     corners = np.array([items.shape[1] for items in item_lists], np.int32)
     return Forest(trees, corners, indices, table, boxes, aligned(1, boxes.shape[1]))
+
+
+@bare_helper
+def _rows(table: np.ndarray, at: int, row: int) -> Vec:
+    """Load three rows of the block that starts `at` in `Forest.items`."""
+    at += row * WIDTH
+    return vec(load(table, 0, at), load(table, 0, at + WIDTH), load(table, 0, at + 2 * WIDTH))
+
+
+@bare_helper
+def _one_of_rows(table: np.ndarray, at: int, row: int) -> Vec:
+    """Load one item's part of three rows into every lane. Its first row is `at`."""
+    x, step = np.uint64(at + row * WIDTH), np.uint64(WIDTH)
+    return vec(table[0, x], table[0, x + step], table[0, x + step + step])
+
+
+@bare_helper
+def _leaf_boxes(table: np.ndarray, at: int, top: int) -> Box:
+    return Box(_rows(table, at, top + LOW), _rows(table, at, top + HIGH))
+
+
+@bare_helper
+def child_boxes(forest: Forest, level: int, column: int) -> Box:
+    """Return the starting boxes of a node's children, for a traversal (see `bvh_traversal`)."""
+    if level:
+        return load_boxes(forest.boxes, 0, column)
+    return _leaf_boxes(forest.items, column * _ROWS, 0)
+
+
+@bare_helper
+def _fit_leaf(forest: Forest, at: int, node: int, top: int, box: Box) -> None:
+    """Store the boxes of a leaf's items from the row `top` on, and the box round them all."""
+    for axis, (low, high) in enumerate(
+        ((box.low.x, box.high.x), (box.low.y, box.high.y), (box.low.z, box.high.z))
+    ):
+        store(forest.items, 0, at + (top + LOW + axis) * WIDTH, low)
+        store(forest.items, 0, at + (top + HIGH + axis) * WIDTH, high)
+        enclose(forest.boxes, top + axis, node, low, high)
 
 
 @bare_kernel
@@ -88,30 +130,37 @@ def refit(
     positions: np.ndarray,
     displacements: np.ndarray,
     steps: int,
+    since: int,
 ) -> None:
-    """Fit the trees `chosen[start:stop]` to `positions`, moved by `steps` times `displacements`."""
+    """Fit the trees `chosen[start:stop]` to `positions`, moved by `steps` times `displacements`.
+
+    If `since` is not 0, they were fitted so many steps ago, up to the same end. Then only the
+    leaves with a fresh vertex are fitted, as if it had been on its present path since then.
+    """
     indices, table, fresh_nodes = forest.indices, forest.items, forest.fresh
     for number in chosen[start:stop]:
         tree = forest.trees[number]
         nodes = (tree.count + WIDTH - 1) // WIDTH
         for leaf in range(nodes):
             i = tree.first + leaf * WIDTH
-            low = high = gather(positions, indices, 0, i)[0]
-            move, fresh = gather(displacements, indices, 0, i)
-            end_low = end_high = low + move * steps
+            at, node = i * _ROWS, tree.levels[0] + leaf
+            fresh = gather(displacements, indices, 0, i)[1]
             for corner in range(1, forest.corners[number]):
-                begin = gather(positions, indices, corner, i)[0]
-                move, also_fresh = gather(displacements, indices, corner, i)
-                end, fresh = begin + move * steps, maximum(fresh, also_fresh)
+                fresh = maximum(fresh, gather(displacements, indices, corner, i)[1])
+            store(table, 0, at + _FRESH * WIDTH, fresh)
+            fresh_nodes[0, node] = bits(fresh > 0.0) != 0
+            if since and not fresh_nodes[0, node]:
+                continue
+            low = end_low = vec(np.inf, np.inf, np.inf)
+            high = end_high = -low
+            for corner in range(forest.corners[number]):
+                now = gather(positions, indices, corner, i)[0]
+                move = gather(displacements, indices, corner, i)[0]
+                begin, end = now - move * since, now + move * steps
                 low, high = minimum(low, begin), maximum(high, begin)
                 end_low, end_high = minimum(end_low, end), maximum(end_high, end)
-            store(table, LOW, i, low)
-            store(table, HIGH, i, high)
-            store(table, BOX_ROWS + LOW, i, end_low)
-            store(table, BOX_ROWS + HIGH, i, end_high)
-            store(table, _FRESH, i, fresh)
-            fresh_nodes[0, tree.levels[0] + leaf] = reduce_max(fresh)
-        enclose_boxes(table, tree.first, forest.boxes, tree.levels[0], nodes)
+            _fit_leaf(forest, at, node, 0, Box(low, high))
+            _fit_leaf(forest, at, node, BOX_ROWS, Box(end_low, end_high))
         refit_levels(forest.boxes, tree.levels[:], nodes)
         for level in range(tree.depth):
             nodes = (nodes + WIDTH - 1) // WIDTH
@@ -131,6 +180,18 @@ def _splat(table: np.ndarray, column: int) -> _SweptBox:
 
 
 @bare_helper
+def _load_items(table: np.ndarray, at: int) -> _SweptBox:
+    return _SweptBox(_leaf_boxes(table, at, 0), _leaf_boxes(table, at, BOX_ROWS))
+
+
+@bare_helper
+def _splat_item(table: np.ndarray, at: int) -> _SweptBox:
+    start = Box(_one_of_rows(table, at, LOW), _one_of_rows(table, at, HIGH))
+    end = Box(_one_of_rows(table, at, BOX_ROWS + LOW), _one_of_rows(table, at, BOX_ROWS + HIGH))
+    return _SweptBox(start, end)
+
+
+@bare_helper
 def _overlap(a: _SweptBox, b: _SweptBox, reach: float) -> Mask:
     """Return False where one box starts and ends over `reach` beyond the same side of the other."""
     above = minimum(a.start.low - b.start.high, a.end.low - b.end.high)
@@ -138,9 +199,85 @@ def _overlap(a: _SweptBox, b: _SweptBox, reach: float) -> Mask:
     return max_component(maximum(above, below)) < reach
 
 
+@bare_helper
+def _fresh_items(table: np.ndarray, at: int) -> int:
+    return bits(load(table, 0, at + _FRESH * WIDTH) > 0.0)
+
+
 #: A search of the tree `other` for the items `first` to `last` of the tree `own`, which count from
 #: that tree's first. A record with these fields is one, whatever else it holds.
 SEARCH_FIELDS = [*((name, "i4") for name in ("own", "other", "first", "last")), ("reach", "f4")]
+
+
+@bare_helper
+def _below(count: int) -> int:
+    """Return a mask of the first `count` lanes, which may be any number."""
+    return (1 << min(max(count, 0), WIDTH)) - 1
+
+
+@bare_helper
+def _fresh_nodes(forest: Forest, column: int) -> int:
+    return bits(load(forest.fresh, 0, column) > 0.0)
+
+
+@bare_helper
+def _list_items(
+    forest: Forest, search: Record, leaf: int, branch: int, items: np.ndarray, listed: int
+) -> int:
+    """Add the items of the other tree's `branch` that are near an own leaf. Return the count."""
+    own, tree, table = forest.trees[search.own], forest.trees[search.other], forest.items
+    box, column = own.levels[0] + leaf, tree.levels[0] + branch * WIDTH
+    all_if_fresh = -np.int64(forest.fresh[0, box] > 0)
+    leaves = bits(_overlap(_splat(forest.boxes, box), _load(forest.boxes, column), search.reach))
+    leaves &= _fresh_nodes(forest, column) | all_if_fresh
+    if search.own == search.other:
+        leaves &= ~_below(leaf - branch * WIDTH)
+    while leaves:
+        first = (branch * WIDTH + trailing_zeros(leaves)) * WIDTH
+        leaves, column = leaves & (leaves - 1), tree.first + first
+        at = column * _ROWS
+        near = bits(_overlap(_splat(forest.boxes, box), _load_items(table, at), search.reach))
+        near &= _below(tree.count - first)
+        if not all_if_fresh:
+            near &= _fresh_items(table, at)
+        store_set_bits(items, 0, listed, near, column)
+        listed += count_bits(near)
+    return listed
+
+
+@bare_helper
+def _list_pairs(
+    forest: Forest, search: Record, leaf: int, items: np.ndarray, pairs: np.ndarray, count: int
+) -> int:
+    """Add the pairs of an own leaf's items with some `items` of the other tree. Return the count.
+
+    Nothing here branches on what it finds (see `compaction`).
+    """
+    own, table, same = forest.trees[search.own], forest.items, search.own == search.other
+    column, reach, room = own.first + leaf * WIDTH, search.reach, pairs.shape[1] - WIDTH
+    mine, real = column * _ROWS, _below(own.count - leaf * WIDTH)
+    fresh, triangles = _fresh_items(table, mine) & real, forest.corners[search.own] == 3
+    for number in items:
+        item = np.int64(number)
+        at = (item & -WIDTH) * _ROWS + (item & WIDTH - 1)
+        ours, theirs = _rows(table, mine, _VERTICES), _one_of_rows(table, at, _VERTICES)
+        near = _overlap(_splat_item(table, at), _load_items(table, mine), reach)
+        shared = theirs.x == ours.x
+        if not same and triangles:
+            lanes = bits(near & ~(shared | (theirs.x == ours.y) | (theirs.x == ours.z)))
+        elif not same:
+            lanes = bits(near & ~(shared | (theirs.y == ours.x) | (theirs.z == ours.x)))
+        else:
+            shared |= (theirs.y == ours.x) | (theirs.x == ours.y) | (theirs.y == ours.y)
+            lanes = bits(near & ~shared) & _below(item - column)
+            if triangles:
+                shared = (theirs.x == ours.z) | (theirs.y == ours.z) | (theirs.z == ours.z)
+                lanes &= ~bits(shared | (theirs.z == ours.x) | (theirs.z == ours.y))
+        lanes &= real if table[0, np.uint64(at + _FRESH * WIDTH)] > 0 else fresh
+        store_set_bits(pairs, 0, min(count, room), lanes, column)
+        store_repeated(pairs, 1, min(count, room), item)
+        count += count_bits(lanes)
+    return count
 
 
 @routine
@@ -149,51 +286,47 @@ def find_pairs(forest: Forest, search: Record, pairs: np.ndarray) -> int:
 
     Each becomes a column of `pairs` (2, n): the columns in the forest of the own item and of the
     other. Within one tree, each pair is listed once. Returns the number of pairs, even if `pairs`
-    had no room for them all.
+    had no room for them all. Its last sixteen columns are work space. Two different trees may
+    share vertices only if one is of vertices and the other of triangles.
+
+    A *branch* is sixteen leaves. The other tree is descended once for each own branch, as far as
+    its branches. Those serve all the leaves of the own one.
     """
     own, tree, reach = forest.trees[search.own], forest.trees[search.other], search.reach
-    table, boxes, same = forest.items, forest.boxes, search.own == search.other
-    roots = _splat(boxes, own.levels[own.depth]), _splat(boxes, tree.levels[tree.depth])
-    if not bits(_overlap(roots[0], roots[1], reach)):
-        return 0
-    pending, count = scratch(), 0
-    for i in range(search.first, search.last, WIDTH):
-        leaf, mine = own.levels[0] + i // WIDTH, own.first + i
-        vertices, fresh = load_vec(table, _VERTICES, mine), bits(load(table, _FRESH, mine) > 0.0)
-        real = bits(lane_numbers() < own.count - i)
-        level, node, column = root(tree)
+    boxes, pending, count = forest.boxes, scratch(), 0
+    branches, items = new_table(2, _LIST_LENGTH), new_table(1, _LIST_LENGTH)
+    first_leaf, last_leaf = search.first // WIDTH, (search.last + WIDTH - 1) // WIDTH
+    for first in range(first_leaf - first_leaf % WIDTH, last_leaf, WIDTH):
+        # A tree of one leaf has no level of branches, and that leaf stands for one.
+        box, column = own.levels[min(own.depth, 1)] + first // WIDTH, own.levels[0] + first
+        wanted = _below(last_leaf - first) & ~_below(first_leaf - first)
+        fresh = _fresh_nodes(forest, column)
+        level, node, theirs = root(tree)
         while level >= 0:
-            near = bits(
-                _overlap(_splat(boxes, leaf), _load(boxes if level else table, column), reach)
-            )
-            theirs_fresh = bits(
-                (load(forest.fresh, 0, column) if level else load(table, _FRESH, column)) > 0.0
-            )
-            if not fresh:
-                near &= theirs_fresh
-            if same:  # Each pair once: skip the subtrees before this leaf.
-                near &= -1 << max((i >> 4 * level) - node * WIDTH, 0)
-            if not level:
-                near &= (1 << min(tree.count - node * WIDTH, WIDTH)) - 1
-            while near and not level:
-                lane = trailing_zeros(near)
-                item, near = column + lane, near & (near - 1)
-                lanes = bits(_overlap(_splat(table, item), _load(table, mine), reach)) & real
-                if not theirs_fresh >> lane & 1:
-                    lanes &= fresh
-                if same:
-                    lanes &= (1 << min(item - mine, WIDTH)) - 1
-                    theirs = splat_vec(table, _VERTICES, item)
-                    gaps = minimum(abs(theirs - vertices.x), abs(theirs - vertices.y))
-                    lanes &= bits(max_component(-minimum(gaps, abs(theirs - vertices.z))) < 0.0)
-                elif lanes:
-                    gaps = abs(splat_vec(table, _VERTICES, item) - vertices.x)
-                    lanes &= bits(max_component(-gaps) < 0.0)
-                while lanes:
-                    if count < pairs.shape[1]:
-                        pair = np.uint32(count)
-                        pairs[0, pair], pairs[1, pair] = mine + trailing_zeros(lanes), item
-                    lanes &= lanes - 1
-                    count += 1
-            level, node, column = next_node(tree, pending, level, node, near)
+            found = leaves = 0
+            while level >= 0 and found < _LIST_LENGTH:
+                near = 0
+                if level > 1:
+                    near = bits(_overlap(_splat(boxes, box), _load(boxes, theirs), reach))
+                    near &= -1 if fresh else _fresh_nodes(forest, theirs)
+                    if search.own == search.other:  # Each pair once: skip the earlier subtrees.
+                        near &= ~_below((first >> 4 * (level - 1)) - node * WIDTH)
+                else:
+                    theirs = tree.levels[level] + node
+                    lanes = bits(_overlap(_splat(boxes, theirs), _load(boxes, column), reach))
+                    lanes &= wanted if forest.fresh[0, theirs] > 0 else wanted & fresh
+                    branches[0, found], branches[1, found] = node, lanes
+                    found, leaves = found + (lanes != 0), leaves | lanes
+                level, node, theirs = next_node(tree, pending, level, node, near)
+            while leaves:
+                lane, done = trailing_zeros(leaves), 0
+                leaves &= leaves - 1
+                while done < found:
+                    listed, leaf = 0, first + lane
+                    while done < found and listed < _LIST_LENGTH - WIDTH * (WIDTH + 1):
+                        if branches[1, done] >> lane & 1:
+                            branch = np.int64(branches[0, done])
+                            listed = _list_items(forest, search, leaf, branch, items, listed)
+                        done += 1
+                    count = _list_pairs(forest, search, leaf, items[0, :listed], pairs, count)
     return count

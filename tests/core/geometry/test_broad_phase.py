@@ -30,15 +30,19 @@ def brute_force(positions, displacements, own, other):
     return [(tuple(own[i]), tuple(other[j])) for i, j in np.argwhere(near & ~shared & fresh)]
 
 
-def listed(positions, displacements, *lists, room=200_000):
+def listed(positions, displacements, *lists, room=1_000_000):
     """Search the last of one or two lists of items for those of the first."""
     forest = broad_phase.build([broad_phase.in_tree_order(positions[:, :3], x) for x in lists])
     trees = np.arange(len(lists))
-    broad_phase.refit(0, len(lists), trees, forest, positions, displacements, STEPS)
-    search = np.array([(0, trees[-1], 0, len(lists[0]), REACH)], broad_phase.SEARCH_FIELDS)[0]
+    broad_phase.refit(0, len(lists), trees, forest, positions, displacements, STEPS, 0)
+    return searched(forest, lists, room)
+
+
+def searched(forest, lists, room=1_000_000):
+    search = np.array([(0, len(lists) - 1, 0, len(lists[0]), REACH)], broad_phase.SEARCH_FIELDS)[0]
     pairs = np.full((2, room), -1, np.int32)
     count = find_pairs(forest, search, pairs)
-    own, other = forest.indices.T[pairs[:, :count]]
+    own, other = forest.indices.T[pairs[:, : min(count, room - 16)]]
     own, other = own[:, : lists[0].shape[1]], other[:, : lists[-1].shape[1]]
     return count, list(zip(map(tuple, own), map(tuple, other), strict=True))
 
@@ -49,6 +53,7 @@ def test_vertices_near_triangles(count, fresh):
     vertices = np.arange(count + 2)[:, None]
     expected = brute_force(*state, vertices, triangles)
     assert sorted(listed(*state, vertices, triangles)[1]) == sorted(expected)
+    assert sorted(pair[::-1] for pair in listed(*state, triangles, vertices)[1]) == sorted(expected)
 
 
 @pytest.mark.parametrize("corners", [2, 3])
@@ -66,4 +71,51 @@ def test_pairs_are_counted_past_the_room_for_them():
     *state, triangles = soup(300)
     count, pairs = listed(*state, triangles)
     assert count > 5
-    assert listed(*state, triangles, room=5) == (count, pairs[:5])
+    assert listed(*state, triangles, room=5 + 16) == (count, pairs[:5])
+
+
+@pytest.mark.parametrize("fresh", [1, 0.01])
+def test_a_tree_of_four_levels(fresh):
+    *state, triangles = soup(4200, fresh)
+    edges, found = triangles[:, :2], listed(*state, triangles[:, :2])[1]
+    expected = [
+        pair for some in np.split(edges[::7], 6) for pair in brute_force(*state, some, edges)
+    ]
+    both_ways = found + [pair[::-1] for pair in found]
+    assert sorted(pair for pair in both_ways if pair[0][0] % 7 == 0) == sorted(expected)
+
+
+def test_more_is_near_one_leaf_than_a_search_holds_at_once():
+    count = 1100 * 256
+    positions, displacements = aligned(count + 1, 4), aligned(count + 1, 4)
+    displacements[:, 3] = 1
+    forest = broad_phase.build([np.array([[count]]), np.arange(count)[:, None]])
+    broad_phase.refit(0, 2, np.arange(2), forest, positions, displacements, STEPS, 0)
+    search = np.array([(0, 1, 0, 1, REACH)], broad_phase.SEARCH_FIELDS)[0]
+    pairs = np.empty((2, count + 16), np.int32)
+    assert find_pairs(forest, search, pairs) == count
+    assert np.array_equal(forest.indices[0, pairs[1, :count]], np.arange(count))
+
+
+def test_fitting_only_the_fresh_leaves_misses_no_pair():
+    positions, displacements, triangles = soup(600)
+    lists, since = [broad_phase.in_tree_order(positions[:, :3], triangles)], 3
+    forest = broad_phase.build(lists)
+    broad_phase.refit(0, 1, np.arange(1), forest, positions, displacements, since + STEPS, 0)
+    positions += displacements * since
+    displacements[:, 3] = 0
+    positions[::97, :3] += 0.5
+    displacements[::97] = 0.2, -0.1, 0, 1
+    broad_phase.refit(0, 1, np.arange(1), forest, positions, displacements, STEPS, since)
+    found = searched(forest, lists)[1]
+    expected = brute_force(positions, displacements, triangles, triangles)
+    assert expected
+    assert set(expected) <= {*found, *(pair[::-1] for pair in found)}
+    assert all(displacements[[*own, *other], 3].any() for own, other in found)
+
+
+def test_the_leaves_of_a_shuffled_grid_are_squares():
+    points = np.random.default_rng(0).permutation(np.argwhere(np.ones((32, 32, 1))))
+    order = broad_phase.in_tree_order(points, np.arange(len(points))[:, None])[:, 0]
+    assert (np.ptp(points[order].reshape(-1, 16, 3), axis=1) == [3, 3, 0]).all()
+    assert (np.ptp(points[order].reshape(-1, 256, 3), axis=1) == [15, 15, 0]).all()

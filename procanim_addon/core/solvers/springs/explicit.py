@@ -57,8 +57,7 @@ def step_explicit(piece: Piece, contacts: Contacts, method: Record, work: Worksp
             for _ in range(PASSES):
                 solve_pairs(contacts)
                 solve_planes(planes, first, rows, shared)
-            for group in range(control.groups):
-                pairs.measure(contacts, group, np.int64(pairs.NEXT))
+            pairs.measure(contacts, np.int64(0), np.int64(control.groups), np.int64(pairs.NEXT))
             finish_contacts(contacts, substep)
             copy_rows(shared, motion, rows)
         else:

@@ -76,10 +76,8 @@ def _run_rounds(
                 continue
             goes_on = substep < control.stop
             if phase == _MEASURE:
-                for group in range(
-                    control.groups * task // tasks, control.groups * (task + 1) // tasks
-                ):
-                    measure(contacts, group, np.int64(NEXT))
+                first, last = control.groups * task // tasks, control.groups * (task + 1) // tasks
+                measure(contacts, first, last, np.int64(NEXT))
             elif task < len(patches):
                 piece = item_of(table, patches[task, 0], like)
                 patch, bends = (

@@ -66,8 +66,8 @@ def _find(
     room, needed, count = found.shape[1], 0, 0
     for search in searches:
         total = find_pairs(forest, search, candidates)
-        needed = max(needed, total)
-        for first in range(0, total if total <= room else 0, WIDTH):
+        needed = max(needed, total + WIDTH)
+        for first in range(0, total if needed <= room else 0, WIDTH):
             for lane in range(WIDTH):
                 pair = np.uint32(min(first + lane, total - 1))
                 for corner in range(3):

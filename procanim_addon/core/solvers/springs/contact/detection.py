@@ -7,11 +7,14 @@ a fresh path, and only its pairs are found again.
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ....compute.bits import trailing_zeros
+from ....compute.compaction import new_table
 from ....compute.float4 import gather, load_rows, store_rows
-from ....compute.jit import bare_helper, bare_kernel
+from ....compute.jit import bare_helper, bare_kernel, routine
 from ....compute.lanes import (
     WIDTH,
     bits,
@@ -64,6 +67,16 @@ _MIN_FOLD_GAP = 0.4
 _SIDEWAYS_REACH = 0.7
 #: A vertex that has strayed this fraction of its allowance gets a fresh path along with the others.
 _NEARLY_STRAYED = 0.6
+#: In separations. Pairs that come this near get groups of their own, so that the solve visits few
+#: groups, and the rest are seldom measured in full.
+_CLOSE = 1.3
+
+
+class Found(NamedTuple):
+    """A search's pairs before they are grouped: close ones from the front, others from the back."""
+
+    vertices: np.ndarray  # (n, 4) int32.
+    separations: np.ndarray  # (n,) float32.
 
 
 @bare_kernel
@@ -108,8 +121,13 @@ def _gap(kind: int, axis: Vec, b: Vec, c: Vec, d: Vec) -> Lanes:
 
 
 @bare_helper
-def _separations(search: Record, points: Points, staged: np.ndarray, substeps: int) -> Lanes:
-    """Return the distance that each of sixteen candidates must keep, or 0 to leave it out."""
+def _separations(
+    search: Record, points: Points, staged: np.ndarray, substeps: int
+) -> tuple[Lanes, int]:
+    """Return the distance that each of sixteen candidates must keep, or 0 to leave it out.
+
+    With it come the bits of those that are close.
+    """
     b, c, d = relative(points.paths, staged, 0)
     db, dc, dd = relative(points.strides, staged, 0)
     half, kind = np.float32(0.5 * substeps), search.kind
@@ -133,7 +151,8 @@ def _separations(search: Record, points: Points, staged: np.ndarray, substeps: i
         allowed = where(middle.interior, maximum(allowed, separation * _MIN_FOLD_GAP), allowed)
         separation = where(unneeded, 0.0, minimum(separation, allowed))
 
-    return separation
+    close = bits(gap < separation * _CLOSE)
+    return separation, close & bits(middle.interior) if kind == EDGE_EDGE else close
 
 
 @bare_helper
@@ -159,54 +178,64 @@ def _is_let_go(search: Record, points: Points, staged: np.ndarray, lane: int) ->
     return ((a | b | c | d) & IGNORES_COLLIDERS) | (whole_side & CROSSES_COLLIDER) != 0
 
 
-@bare_kernel
+@routine
 def find(
-    searches: np.ndarray,
+    search: Record,
     forest: Forest,
     points: Points,
     substeps: int,
     candidates: np.ndarray,
-    staged: np.ndarray,
-    found: Pairs,
-) -> tuple[int, int]:
-    """Fill `found` with the pairs of the searches, for the next `substeps`.
+    found: Found,
+) -> tuple[int, int, int]:
+    """Fill `found` with the pairs of a search, for the next `substeps`.
 
-    `candidates` (2, n) and `staged` (4, 16) are int32 work space. Returns the most candidates of
-    any search, and the number of groups. The result is whole only if there was room for both.
+    `candidates` (2, n) is int32 work space. Returns the n that this takes, and the numbers of close
+    and of other pairs. The result is whole only if there was room for all three.
     """
-    work, indices, max_candidates, filled = scratch(), forest.indices, 0, 0
-    for search in searches:
-        total = find_pairs(forest, search, candidates)
-        max_candidates, edges = max(max_candidates, total), search.kind != VERTEX_FACE
-        for first in range(0, total if total <= candidates.shape[1] else 0, WIDTH):
-            for lane in range(WIDTH):
-                pair = np.uint32(min(first + lane, total - 1))
-                own, other = np.uint32(candidates[0, pair]), np.uint32(candidates[1, pair])
-                staged[0, lane] = indices[0, own]
-                staged[1, lane] = indices[1, own] if edges else indices[0, other]
-                staged[2, lane], staged[3, lane] = indices[1 - edges, other], indices[2, other]
-            separations = _separations(search, points, staged, substeps)
-            store(work, 0, 0, separations)
-            lanes = bits((separations > 0.0) & (lane_numbers() < total - first))
-            while lanes:
-                lane = trailing_zeros(lanes)
-                lanes &= lanes - 1
-                if _is_let_go(search, points, staged, lane):
-                    continue
-                group, slot, filled = filled >> 4, filled & 15, filled + 1
-                if group >= len(found.kinds):
-                    continue
-                top = group * PAIR_ROWS
-                if not slot:
-                    found.kinds[group] = search.kind
-                    store(found.data, top + SEPARATION, 0, splat(0.0))
-                    store(found.data, top + FRICTION, 0, splat(search.friction))
-                    store(found.data, top + MAX_PUSH, 0, splat(np.inf))
-                    for corner in range(4):
-                        for spare in range(WIDTH):
-                            found.vertices[4 * group + corner, spare] = staged[corner, lane]
-                found.data[top + SEPARATION, slot] = work[0, lane]
+    work, indices, edges = scratch(), forest.indices, search.kind != VERTEX_FACE
+    staged, room, close, others = new_table(4, WIDTH), len(found.separations), 0, 0
+    total = find_pairs(forest, search, candidates)
+    side = np.int64(forest.corners[search.own] == 3)  # A pair's vertex comes before its face.
+    for first in range(0, total if total + WIDTH <= candidates.shape[1] else 0, WIDTH):
+        for lane in range(WIDTH):
+            pair = np.uint32(min(first + lane, total - 1))
+            own, other = np.uint32(candidates[side, pair]), np.uint32(candidates[1 - side, pair])
+            staged[0, lane] = indices[0, own]
+            staged[1, lane] = indices[1, own] if edges else indices[0, other]
+            staged[2, lane], staged[3, lane] = indices[1 - edges, other], indices[2, other]
+        separations, are_close = _separations(search, points, staged, substeps)
+        store(work, 0, 0, separations)
+        lanes = bits((separations > 0.0) & (lane_numbers() < total - first))
+        while lanes:
+            lane = trailing_zeros(lanes)
+            lanes &= lanes - 1
+            if _is_let_go(search, points, staged, lane):
+                continue
+            is_close = are_close >> lane & 1
+            slot = np.uint32(close if is_close else room - 1 - others)
+            close, others = close + is_close, others + 1 - is_close
+            if close + others <= room:
+                found.separations[slot] = work[0, lane]
                 for corner in range(4):
-                    found.vertices[4 * group + corner, slot] = staged[corner, lane]
-        filled += -filled % WIDTH
-    return max_candidates, filled // WIDTH
+                    found.vertices[slot, corner] = staged[corner, lane]
+    return total + WIDTH, close, others
+
+
+@bare_helper
+def store_groups(
+    search: Record, found: Found, close: int, others: int, pairs: Pairs, first_group: int
+) -> None:
+    """Put what `find` found in the groups from `first_group` on."""
+    total, last_slot = close + others, len(found.separations) - 1
+    for first in range(0, total, WIDTH):
+        group = first_group + first // WIDTH
+        top, pairs.kinds[group] = group * PAIR_ROWS, search.kind
+        store(pairs.data, top + FRICTION, 0, splat(search.friction))
+        store(pairs.data, top + MAX_PUSH, 0, splat(np.inf))
+        for lane in range(WIDTH):
+            used = first + lane < total
+            number = first + lane if used else first
+            slot = np.uint32(number if number < close else last_slot - (number - close))
+            pairs.data[top + SEPARATION, lane] = found.separations[slot] * used
+            for corner in range(4):
+                pairs.vertices[4 * group + corner, lane] = found.vertices[slot, corner]

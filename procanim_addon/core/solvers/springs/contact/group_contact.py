@@ -124,15 +124,20 @@ class GroupContact:
             else:
                 snagged.append(np.zeros(member.body.count, bool))
         if self._world:
-            poses = np.zeros(0)
-            if self._shapes:
-                poses, _ = self._paths.poses(inputs, interval.frame, interval.start, interval.end)
-            args = inputs, settings, interval, poses, snagged
+            args = inputs, settings, interval, self._poses(inputs, interval), snagged
             self._tangled = self._world.begin_step(*args, self._tangled)
             snagged = [self._world.flags(i) & IGNORES_COLLIDERS > 0 for i in range(len(snagged))]
         for i, member in enumerate(self._members):
             if primitives := self._own[i].primitives:
                 primitives.detect(member.state, inputs, settings[i], interval, snagged[i])
+
+    def _poses(self, inputs: Chunk, interval: Interval) -> np.ndarray:
+        """Return the colliders' matrices at a step's two ends, if any has a shape."""
+        if not self._shapes:
+            return np.zeros(0)
+        if self._paths.are_still(inputs):
+            return inputs.arrays[MATRICES][:2, :, :3].astype(float)
+        return self._paths.poses(inputs, interval.frame, interval.start, interval.end)[0]
 
     def horizon(self, done: int, substeps: int) -> int:
         """Bring the pairs up to date after `done` substeps, and return up to which they hold."""

@@ -43,12 +43,12 @@ def prevent_crossings(contacts: Contacts) -> None:
         _count_touched(zones)
         for group in range(groups):
             if pairs.kinds[group] < NUDGE and _is_touched(pairs, group, zones):
-                measure(contacts, group, np.int64(AGAIN))
+                measure(contacts, group, group + 1, np.int64(AGAIN))
     for row in zones.listed[:listed]:
         zones.parents[row] = -1
     for group in range(groups):
         if pairs.masks[group, CROSSING]:
-            measure(contacts, group, np.int64(FINAL))
+            measure(contacts, group, group + 1, np.int64(FINAL))
 
 
 @bare_helper

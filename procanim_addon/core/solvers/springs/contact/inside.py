@@ -26,8 +26,7 @@ from ....compute.lanes import (
     vec,
 )
 from ....compute.vectors import Vec, cross, length, unit
-from ....geometry.broad_phase import Forest
-from ....geometry.bvh import load_boxes
+from ....geometry.broad_phase import Forest, child_boxes
 from ....geometry.bvh_traversal import next_node, root
 from .pairs import closest
 from .records import VERTEX_FACE
@@ -72,7 +71,7 @@ def _is_inside(
         tree = forest.trees[number]
         level, node, column = root(tree)
         while level >= 0:
-            low, high = load_boxes(forest.boxes if level else forest.items, 0, column)
+            low, high = child_boxes(forest, level, column)
             before, after = low - point, high - point
             on_ray = (maximum(before.y, before.z) <= 0.0) & (minimum(after.y, after.z) >= 0.0)
             on_ray &= after.x >= 0.0
@@ -182,7 +181,7 @@ def nearest_faces(
                 tree = forest.trees[number]
                 level, node, column = root(tree)
                 while level >= 0:
-                    low, high = load_boxes(forest.boxes if level else forest.items, 0, column)
+                    low, high = child_boxes(forest, level, column)
                     away = maximum(maximum(low - point, point - high), 0.0)
                     near = dot(away, away) < nearest * nearest
                     if not level and bits(near):

@@ -24,6 +24,8 @@ class Layout:
         self.forest = broad_phase.build(
             [items + self.starts[s] for s, shape in enumerate(shapes) for items in shape.trees]
         )
+        #: The substeps of path that the moving trees enclose, or 0 once fitted to anything else.
+        self.swept_steps = 0
         #: See `Solids.grades`.
         self.grades = aligned(1, self.forest.indices.shape[1])
         for s, shape in enumerate(colliders, len(members)):
@@ -50,8 +52,9 @@ class Layout:
         self, trees: np.ndarray, positions: np.ndarray, moves: np.ndarray, steps: int
     ) -> None:
         """Fit some trees, as `broad_phase.refit` does."""
+        self.swept_steps = 0
         grain = 1 if self.forest.trees["count"][trees].sum() > 50_000 else max(len(trees), 1)
-        args = trees, self.forest, positions, moves, steps
+        args = trees, self.forest, positions, moves, steps, 0
         parallel(broad_phase.refit, len(trees), *args, grain=grain)
 
     def solids(self, shapes: list[int]) -> Solids:

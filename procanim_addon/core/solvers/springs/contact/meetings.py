@@ -84,14 +84,17 @@ class Searches:
             own, other = layout.shapes[meeting.own], layout.shapes[meeting.other]
             a, b = TREES * meeting.own, TREES * meeting.other
             wanted = []
-            if meeting.faces:
+            # Leaves of the cloth's faces are smaller than leaves of vertices, and so meet less.
+            if meeting.faces and meeting.against != COLLIDER:
+                wanted.append((b + FACES, a + VERTICES, VERTEX_FACE, 1.0))
+            elif meeting.faces:
                 guard = getattr(other, "is_primitive", False)
                 wanted.append((a + VERTICES, b + FACES, VERTEX_FACE, _GUARD if guard else 1.0))
             if meeting.edges:
                 kind = EDGE_EDGE if len(own.faces) and len(other.faces) else SEGMENTS
                 wanted.append((a + EDGES, b + EDGES, kind, 1.0))
             if meeting.edges and meeting.against != ITSELF:
-                wanted.append((b + VERTICES, a + FACES, VERTEX_FACE, 1.0))
+                wanted.append((a + FACES, b + VERTICES, VERTEX_FACE, 1.0))
             for *search, scale in wanted:
                 pairs += [(block, number, scale) for block in self._blocks(meeting, *search)]
             if len(own.faces) or len(other.faces):

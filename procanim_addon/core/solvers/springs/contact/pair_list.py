@@ -2,27 +2,31 @@
 
 from __future__ import annotations
 
-import threading
+from typing import NamedTuple
 
 import numpy as np
 
-from ....compute.jit import parallel
+from ....compute import spin_barrier
+from ....compute.jit import bare_helper, bare_kernel, parallel
 from ....compute.lanes import WIDTH
-from ....geometry.broad_phase import Forest
-from . import detection
+from ....geometry.broad_phase import Forest, refit
+from .detection import Found, find, store_groups
+from .layout import Layout
 from .pairs import measure_new
 from .records import Contacts, Pairs, new_pairs
+from .shapes import EDGES, FACES, VERTICES
 
-
-class _Buffers(threading.local):
-    """One thread's work space, which grows to what it has needed."""
-
-    def __init__(self) -> None:
-        self.candidates = np.empty((2, 1 << 16), np.int32)
-        self.staged, self.found = np.empty((4, WIDTH), np.int32), new_pairs(1024)
-
-
-_buffers = _Buffers()
+# The rounds of a listing (see `spin_barrier`).
+_REFIT, _FIND, _STORE, _DONE = range(4)
+#: What one search has room for, and what it found.
+_TALLY = np.dtype(
+    [(name, "i8") for name in ("start", "room", "candidates", "close", "others", "first_group")]
+)
+#: The room to start with: for candidates, and for the pairs of each item that is searched for.
+_CANDIDATES, _PAIRS_AN_ITEM = 1 << 16, 4
+#: Fewer items than this are not worth a second thread.
+_MIN_ITEMS = 4000
+_TREES = VERTICES, EDGES, FACES
 _ROWS_A_GROUP = [len(table) for table in new_pairs(1)]
 
 
@@ -31,48 +35,161 @@ def _rows(pairs: Pairs, first: int, last: int) -> list[np.ndarray]:
     return [table[first * n : last * n] for table, n in zip(pairs, _ROWS_A_GROUP, strict=True)]
 
 
+def _with_room(contacts: Contacts, groups: int) -> Contacts:
+    """Return the contacts, or new ones with the same list if they cannot hold so many groups."""
+    if groups <= len(contacts.pairs.kinds):
+        return contacts
+    used, pairs = int(contacts.control["groups"][0]), new_pairs(groups + groups // 2)
+    for new, old in zip(_rows(pairs, 0, used), _rows(contacts.pairs, 0, used), strict=True):
+        new[:] = old
+    return contacts._replace(pairs=pairs)
+
+
 def append(contacts: Contacts, more: list[Pairs]) -> Contacts:
     """Add groups to the list, and return the contacts, which are new if the list had to grow."""
-    used = int(contacts.control["groups"][0])
-    total = used + sum(len(pairs.kinds) for pairs in more)
-    if total > len(contacts.pairs.kinds):
-        more = [Pairs(*_rows(contacts.pairs, 0, used)), *more]
-        contacts, used = contacts._replace(pairs=new_pairs(total + total // 2)), 0
-    for pairs in filter(lambda pairs: len(pairs.kinds), more):
-        slots = _rows(contacts.pairs, used, used + len(pairs.kinds))
-        for slot, table in zip(slots, pairs, strict=True):
+    for pairs in more:
+        used = int(contacts.control["groups"][0])
+        total = used + len(pairs.kinds)
+        contacts = _with_room(contacts, total)
+        for slot, table in zip(_rows(contacts.pairs, used, total), pairs, strict=True):
             slot[:] = table
-        used += len(pairs.kinds)
-    contacts.control["groups"] = total
-    return contacts
-
-
-def extend(contacts: Contacts, forest: Forest, searches: np.ndarray, substeps: int) -> Contacts:
-    """Find and measure the pairs with a fresh vertex, in the same order on any threads."""
-    control, pieces = contacts.control[0], {}
-    args = forest, contacts.points, substeps
-
-    def search(first: int, last: int) -> None:
-        own = _buffers
-        while True:
-            needed = detection.find(
-                searches[first:last], *args, own.candidates, own.staged, own.found
-            )
-            if needed[0] > own.candidates.shape[1]:
-                own.candidates = np.empty((2, 2 * needed[0]), np.int32)
-            elif needed[1] > len(own.found.kinds):
-                own.found = new_pairs(2 * needed[1])
-            else:
-                break
-        pieces[first] = Pairs(*(table.copy() for table in _rows(own.found, 0, needed[1])))
-
-    parallel(search, len(searches), grain=max(len(searches) // 8, 4))
-    used = int(control["groups"])
-    contacts = append(contacts, [pieces[first] for first in sorted(pieces)])
-    parallel(measure_new, int(control["groups"]) - used, used, contacts, grain=400)
+        contacts.control["groups"] = total
     return contacts
 
 
 def measure_all(contacts: Contacts) -> None:
     """Measure every pair afresh, after the positions were changed outside the substeps."""
-    parallel(measure_new, int(contacts.control["groups"][0]), 0, contacts, grain=400)
+    parallel(measure_new, int(contacts.control["groups"][0]), contacts, grain=400)
+
+
+class _Space(NamedTuple):
+    """The work space of a listing."""
+
+    tallies: np.ndarray  # A `_TALLY` for each search.
+    vertices: np.ndarray  # Each search's `Found`, one after another.
+    separations: np.ndarray
+    candidates: np.ndarray  # (threads, 2, n) int32.
+
+
+class Finder:
+    """Runs one layout's searches, in work space that grows to what they have needed."""
+
+    def __init__(self, layout: Layout, searches: np.ndarray) -> None:
+        self._layout, self._searches = layout, searches
+        self._tasks = max(len(searches), 1) if layout.forest.indices.shape[1] > _MIN_ITEMS else 1
+        self._member_trees = layout.trees(list(range(len(layout.members))), _TREES)
+        tallies = np.zeros(len(searches), _TALLY)
+        tallies["room"] = _PAIRS_AN_ITEM * (searches["last"] - searches["first"])
+        self._tallies, self._candidates = tallies, _CANDIDATES
+        self._make_room()
+
+    def _make_room(self) -> None:
+        room = self._tallies["room"]
+        self._tallies["start"] = np.cumsum(room) - room
+        self._found = np.empty((room.sum(), 4), np.int32), np.empty(room.sum(), np.float32)
+
+    def extend(
+        self, contacts: Contacts, moving: list[int], substeps: int, renews: bool
+    ) -> Contacts:
+        """Find and measure the pairs with a fresh vertex, in the same order on any threads.
+
+        `moving` are the shapes that move. It `renews` the list if the other vertices are on the
+        paths of the last call, which end when these do. Returns the contacts, as `append` does.
+        """
+        layout = self._layout
+        if renews and layout.swept_steps > substeps:
+            trees, steps = self._member_trees, (substeps, layout.swept_steps - substeps)
+        else:
+            trees, steps, layout.swept_steps = layout.trees(moving, _TREES), (substeps, 0), substeps
+        tallies, threads = self._tallies, spin_barrier.thread_count(self._tasks)
+        while True:
+            candidates = np.empty((threads, 2, self._candidates), np.int32)
+            space = _Space(tallies, *self._found, candidates)
+            args = self._tasks, trees, layout.forest, self._searches, *steps, space, contacts
+            whole = np.zeros(1, bool)
+            spin_barrier.run_on_threads(_run_rounds, self._tasks, *args, whole)
+            if whole[0]:
+                return contacts
+            # With room to spare in every search, or each would overflow in its turn.
+            counts = np.add(tallies["close"], tallies["others"])
+            tallies["room"] = np.maximum(tallies["room"], 2 * counts)
+            self._candidates = max(self._candidates, 2 * int(tallies["candidates"].max()))
+            self._make_room()
+            groups = contacts.control["groups"][0] + (-(-counts // WIDTH)).sum()
+            contacts, trees = _with_room(contacts, int(groups)), trees[:0]
+
+
+@bare_helper
+def _found(space: _Space, number: int) -> Found:
+    tally = space.tallies[number]
+    start, stop = tally.start, tally.start + tally.room
+    return Found(space.vertices[start:stop], space.separations[start:stop])
+
+
+@bare_helper
+def _allot_groups(space: _Space, contacts: Contacts) -> bool:
+    """Give each search its groups in the list, if there was and is room for everything."""
+    groups, fits = np.int64(contacts.control[0].groups), True
+    for tally in space.tallies:
+        count, tally.first_group = tally.close + tally.others, groups
+        fits &= count <= tally.room and tally.candidates <= space.candidates.shape[2]
+        groups += (count + WIDTH - 1) // WIDTH
+    if not fits or groups > len(contacts.pairs.kinds):
+        return False
+    contacts.control[0].groups = groups
+    return True
+
+
+@bare_kernel
+def _run_rounds(
+    barrier: np.ndarray,
+    first_task: int,
+    tasks: int,
+    trees: np.ndarray,
+    forest: Forest,
+    searches: np.ndarray,
+    substeps: int,
+    since: int,
+    space: _Space,
+    contacts: Contacts,
+    whole: np.ndarray,
+) -> bool:
+    """Do one thread's share. Return True once all is done, or False if it should sleep first.
+
+    Sets `whole` unless something lacked room, in which case the list is as it was.
+    """
+    points, paths, strides = contacts.points, contacts.points.paths, contacts.points.strides
+    # Threads start at evenly spaced tasks, which tells them apart.
+    candidates = space.candidates[(first_task * len(space.candidates) + tasks - 1) // tasks]
+    while True:
+        phase = spin_barrier.current(barrier)
+        if phase == _DONE:
+            return True
+        for offset in range(tasks):
+            task = (first_task + offset) % tasks
+            if not spin_barrier.claim(barrier, task, phase):
+                continue
+            for number in range(task, len(trees) if phase == _REFIT else len(searches), tasks):
+                if phase == _REFIT:
+                    refit(number, number + 1, trees, forest, paths, strides, substeps, since)
+                    continue
+                search, tally, found = (
+                    searches[number],
+                    space.tallies[number],
+                    _found(space, number),
+                )
+                if phase == _FIND:
+                    counts = find(search, forest, points, substeps, candidates, found)
+                    tally.candidates, tally.close, tally.others = counts
+                else:
+                    first, count = tally.first_group, tally.close + tally.others
+                    store_groups(search, found, tally.close, tally.others, contacts.pairs, first)
+                    measure_new(first, first + (count + WIDTH - 1) // WIDTH, contacts)
+            if spin_barrier.is_last(barrier, tasks):
+                if phase == _FIND:
+                    whole[0] = _allot_groups(space, contacts)
+                following = phase + 1 if phase == _REFIT or whole[0] else _DONE
+                spin_barrier.begin(barrier, following)
+                break
+        if not spin_barrier.wait(barrier, phase):
+            return False

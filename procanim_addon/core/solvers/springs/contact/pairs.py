@@ -156,8 +156,15 @@ def _extrapolate(contacts: Contacts, group: int, db: Vec, dc: Vec, dd: Vec) -> b
 
 
 @routine
-def measure(contacts: Contacts, group: int, mode: int) -> None:
-    """Measure a group's pairs, and set its masks."""
+def measure(contacts: Contacts, first: int, last: int, mode: int) -> None:
+    """Measure the pairs of the groups from `first` to `last`, and set their masks."""
+    # Handing `contacts` to a routine costs a third as much as a group, so the loop is in here.
+    for group in range(first, last):
+        _measure_group(contacts, group, mode)
+
+
+@bare_helper
+def _measure_group(contacts: Contacts, group: int, mode: int) -> None:
     pairs, control = contacts.pairs, contacts.control[0]
     kind, data, top = pairs.kinds[group], pairs.data, group * PAIR_ROWS
     if kind >= NUDGE:
@@ -219,10 +226,10 @@ def measure(contacts: Contacts, group: int, mode: int) -> None:
 
 
 @bare_kernel
-def measure_new(start: int, stop: int, first_group: int, contacts: Contacts) -> None:
-    """Measure the groups `start` to `stop` after `first_group`, which have just been listed."""
-    for group in range(first_group + start, first_group + stop):
-        measure(contacts, group, np.int64(FIRST))
+def measure_new(start: int, stop: int, contacts: Contacts) -> None:
+    """Measure the groups `start` to `stop`, which have just been listed."""
+    measure(contacts, start, stop, np.int64(FIRST))
+    for group in range(start, stop):
         pairs = contacts.pairs
         second = 4 * group + (1 if pairs.kinds[group] == VERTEX_FACE else 2)
         for side, first, last in ((0, 4 * group, second), (2, second, 4 * group + 4)):

@@ -50,6 +50,7 @@ class World:
         self._members, self._origin = members, members[0].body.origin
         self._layout = layout = Layout([shapes.of_body(m.body) for m in members], colliders)
         self.searches = Searches(members, meetings, layout)
+        self._finder = pair_list.Finder(layout, self.searches.pairs)
         self.contacts = new_contacts(layout.cloth_rows, int(layout.starts[-1]))
         #: Each member's first row in the contacts' points.
         self.first_rows = layout.starts[: len(members)].tolist()
@@ -156,7 +157,7 @@ class World:
         if left <= 0 or grown or 2 * self._foreseeable() < left:
             self._list_all(done)
         elif detection.renew_paths(self.contacts):
-            self._detect(left)
+            self.contacts = self._finder.extend(self.contacts, self._moving, left, True)
 
     def _foreseeable(self) -> int:
         """Return for how many substeps paths are worth following at the present speeds."""
@@ -175,7 +176,7 @@ class World:
         points.strides[:rows, 3], control["groups"] = 1, self._nudge_groups
         left = self._last - self._first - done
         self._horizon = self._first + done + math.ceil(left / math.ceil(left / self._foreseeable()))
-        self._detect(self.horizon - done)
+        self.contacts = self._finder.extend(self.contacts, self._moving, self.horizon - done, False)
         self._groups_at_first = int(control["groups"][0])
 
     def check(self) -> bool:
@@ -186,14 +187,6 @@ class World:
         for i, member in enumerate(self._members):
             member.crossed = flags[self._layout.rows(i)] & (CROSSES_CLOTH | CROSSES_COLLIDER) > 0
         return bool(flags.any())
-
-    def _detect(self, substeps: int) -> None:
-        layout, points = self._layout, self.contacts.points
-        trees = layout.trees(self._moving, (VERTICES, EDGES, FACES))
-        layout.refit(trees, points.paths, points.strides, substeps)
-        self.contacts = pair_list.extend(
-            self.contacts, layout.forest, self.searches.pairs, substeps
-        )
 
     def _find_tangles(self) -> list[untangling.Nudges]:
         layout, points = self._layout, self.contacts.points
