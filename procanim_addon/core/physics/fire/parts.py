@@ -2,10 +2,16 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
 
 from ...base.job import Arrays, Chunk
 from ...base.settings import Values
+
+if TYPE_CHECKING:
+    from ..gas.domain import Domain
+    from ..gas.fluid import Gas
 
 
 class Step(NamedTuple):
@@ -19,7 +25,28 @@ class Step(NamedTuple):
 
 
 class Part:
-    """Acts on a gas in each step. A solver calls its parts in their order."""
+    """Acts on a gas in each step. A solver calls its parts in their order.
+
+    The gas fills only a window of its domain, which follows the smoke. Between two steps the `Gas`
+    may get a new `domain`, with another origin and shape, and a new `grid` and tables.
+    """
+
+    def needs_cells(self, inputs: Chunk, frame: float, until: float) -> np.ndarray:
+        """Return world points (n, 3) round all that it adds to the gas between two frames.
+
+        The window holds their bounding box, and pads it. It follows the gas's scalars by itself.
+        """
+        return np.zeros((0, 3))
+
+    def window_moved(self, old: Domain) -> None:
+        """Renew whatever depends on the gas's `domain`, `grid` or tables."""
+
+    def for_trail(self, gas: Gas) -> Part | None:
+        """Return a part that does the same to `gas`: smoke left behind in a window of its own.
+
+        None if it has nothing to do there, as with a source. The new part's state is not saved.
+        """
+        return None
 
     def begin_frame(self, number: int) -> None:
         """Prepare the frame of that number, counted from the job's first."""

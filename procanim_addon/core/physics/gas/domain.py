@@ -22,12 +22,14 @@ _MIN_CELLS = 2
 
 @dataclass(frozen=True)
 class Domain:
-    """A box of cubic cells, placed in the world."""
+    """A box of cubic cells, placed in the world: the artist's whole box, or a window of it."""
 
     shape: tuple[int, int, int]  # Cells along its X, Y and Z.
     cell: float  # Their side, in metres.
     to_world: np.ndarray  # (4, 4), a rotation and a translation.
     open: np.ndarray  # (3, 2) bool: the low and the high side of each axis.
+    first: tuple[int, int, int] = (0, 0, 0)  # The index of its first cell in the whole box.
+    parent: Domain | None = None  # The whole box, if this is a window.
 
     @staticmethod
     def of(job: Job) -> Domain:
@@ -59,6 +61,25 @@ class Domain:
         # Whole cells seldom fit exactly. The floor is kept, since that is where it would show.
         to_world[:3, 3] = matrix[:3, 3] - to_world[:3, :3] @ [x * cell, y * cell, sizes[2]] / 2
         return Domain((x, y, z), cell, to_world, np.array(openings(job.settings)))
+
+    @property
+    def whole(self) -> Domain:
+        """The artist's box, which stays the same through a bake."""
+        return self.parent or self
+
+    @property
+    def corner(self) -> np.ndarray:
+        """Its origin in the whole box's space. Add it to positions that pick a lasting pattern."""
+        return np.array(self.first) * self.cell
+
+    def window(self, low: np.ndarray, high: np.ndarray) -> Domain:
+        """Return the whole box's cells from `low` up to `high`. Sides inside the box are open."""
+        whole = self.whole
+        to_world = whole.to_world.copy()
+        to_world[:3, 3] += to_world[:3, :3] @ low * self.cell
+        inner = np.stack([low > 0, high < whole.shape], axis=1)
+        (i, j, k), (x, y, z) = low.tolist(), (high - low).tolist()
+        return Domain((x, y, z), self.cell, to_world, whole.open | inner, (i, j, k), whole)
 
     @property
     def cells(self) -> int:
