@@ -14,7 +14,7 @@ LAYERS = [
     *(f"core.{name}" for name in ("base", "compute", "geometry", "cache", "physics", "curves")),
     *(f"core.{name}" for name in ("solvers", "runtime", "pipeline")),
     *(f"blender.{name}" for name in ("base", "nodes", "scene", "sampling", "curves", "assets")),
-    *(f"blender.{name}" for name in ("usd", "results", "kinds", "bake", "pipeline")),
+    *(f"blender.{name}" for name in ("usd", "results", "fire", "kinds", "bake", "pipeline")),
     *("api", "demos", "terminal", "task_child", "cli", "ui", "commands"),
 ]
 #: The entry points whose whole job is to make a demo.

@@ -9,7 +9,7 @@ import bpy
 
 from ..blender.base import units
 from ..blender.kinds.explosion import charges as store
-from ..blender.kinds.explosion import domain
+from ..blender.kinds.explosion import sizes
 from ..blender.scene.lookup import Target, object_of
 from ..core.base.errors import InputError, about
 from ..core.base.settings import number, vector
@@ -51,8 +51,8 @@ def add_charge(
         if obj is None:
             return store.new_empty(
                 owner,
-                domain.default_location(owner) if location is None else _LOCATION.checked(location),
-                domain.default_radius(owner)
+                sizes.default_location(owner) if location is None else _LOCATION.checked(location),
+                sizes.default_radius(owner)
                 if radius is None
                 else _RADIUS.checked(radius) / units.of(owner),
                 store.checked(settings, is_empty=True),

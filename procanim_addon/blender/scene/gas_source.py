@@ -40,7 +40,7 @@ def _fault(obj: bpy.types.Object) -> str:
     if gas is None or gas == obj:
         return ""
     if not provides(gas, Product.WIND):
-        return f"gas '{gas.name}' is not an explosion or snow. Choose one, or clear the setting."
+        return f"gas '{gas.name}' is not smoke, an explosion or snow. Choose one, or clear it."
     fault = retiming.fault(gas)
     return fault and f"gas '{gas.name}' {fault}"
 

@@ -17,6 +17,7 @@ _PACKAGES = (
     "explosion",
     "snow",
     "motion",
+    "smoke",
 )
 
 KINDS: dict[str, Kind] = {name: load_kind(name) for name in _PACKAGES}

@@ -6,7 +6,8 @@ import bpy
 from bpy.props import IntProperty
 
 from ... import api
-from ...blender.kinds.explosion import charges, domain, look
+from ...blender.fire import domain, look
+from ...blender.kinds.explosion import charges
 from ...blender.scene import simulation
 from ...core.solvers.explosion.charges_layout import SETTINGS
 from ..base import PASSED, Operator, Panel, declare, paragraph, select_only

@@ -10,23 +10,16 @@ from ....core.base.errors import InputError
 from ....core.base.job import Arrays
 from ....core.base.settings import Values
 from ...base import compat
-from ...results import volume
-from ...sampling import gas_domain
 from ...sampling.samples import Channel, Request, Samples, joined
 from ...scene import mesh_inputs, simulation
-from ..adapters import Adapter
-from . import arrays, charges, checks, domain, look, preset_objects
+from ..fire_adapter import FireAdapter
+from . import arrays, charges, checks, playback, preset_objects, sizes
 
 
-class ExplosionAdapter(Adapter):
-    result = look.RESULT
-
-    ensure_playback = staticmethod(look.ensure_playback)
-    baked_inputs = staticmethod(look.baked_inputs)
-    changed = staticmethod(look.changed)
-    suggest = staticmethod(domain.suggest)
+class ExplosionAdapter(FireAdapter):
+    build = staticmethod(playback.build)
+    suggest = staticmethod(sizes.suggest)
     add_helpers = staticmethod(preset_objects.add_helpers)
-    place = staticmethod(domain.place)
 
     def register(self) -> None:
         charges.register()
@@ -37,14 +30,11 @@ class ExplosionAdapter(Adapter):
     def coerce(self, obj: bpy.types.Object, settings: Values) -> Values:
         return charges.coerce(obj, settings)
 
-    def set_up_demo(self, scene: bpy.types.Scene) -> None:
-        look.render_quickly(scene)
-
     def inputs(self, obj: bpy.types.Object) -> list[bpy.types.Object]:
         return charges.of(obj)
 
     def meshes(self, obj: bpy.types.Object) -> dict[bpy.types.Object, str]:
-        return {obj: ""} | _request(obj).meshes
+        return super().meshes(obj) | _request(obj).meshes
 
     def channels(self, obj: bpy.types.Object) -> list[Channel]:
         return _request(obj).channels
@@ -59,9 +49,7 @@ class ExplosionAdapter(Adapter):
                 "this Blender has no OpenVDB module, so without particles there would be nothing "
                 "to show. Raise particle_count, or bake in a Blender from blender.org."
             )
-        if simulation.stored(obj).volume and (problem := volume.unreadable()):
-            raise InputError(problem)
-        box = gas_domain.static(obj, samples)
+        box = super().static(obj, samples)
         checks.check(obj, samples, box)
         return box | arrays.static(charges.of(obj), samples)
 
@@ -72,16 +60,12 @@ class ExplosionAdapter(Adapter):
         settings, acting, sentences = (
             simulation.stored(obj),
             charges.of(obj),
-            gas_domain.notices(obj),
+            super().notices(obj),
         )
         if settings.volume and not compat.has_openvdb():
             sentences.append(
                 "This Blender has no OpenVDB module, so it bakes points and no volume."
             )
-        if settings.volume and (problem := volume.unreadable()):
-            sentences.append(problem)
-        if volume.is_deleted(obj):
-            sentences.append("Its Volume object was deleted. Bake, or change Show, to get it back.")
         if settings.charges and not acting:
             sentences.append(
                 f"'{settings.charges.name}' holds no charge, so one goes off low in the domain."

@@ -1,22 +1,17 @@
-"""An explosion's icon, menu entry and warnings."""
+"""An explosion's icon and menu entry."""
 
 from __future__ import annotations
 
 import bpy
 
-from ..panel_hooks import Button, Layout, PanelHooks, Sidebar
-from . import charges, look
+from ..fire_adapter import FireHooks
+from ..panel_hooks import Button
+from . import charges
 
 
-class ExplosionHooks(PanelHooks):
+class ExplosionHooks(FireHooks):
     icon = "OUTLINER_OB_VOLUME"
     menu_entries = (Button("procanim.add_charge", "SPHERE", "Charge"),)
-
-    def draw_extras(self, layout: Layout, sidebar: Sidebar) -> None:
-        if look.renders_slowly(sidebar.obj):
-            box = layout.box()
-            sidebar.paragraph(box, "Cycles renders fire much sooner with its Biased volumes.")
-            box.operator("procanim.march_volumes")
 
     def parts(self, obj: bpy.types.Object) -> list[bpy.types.Object]:
         return charges.of(obj)

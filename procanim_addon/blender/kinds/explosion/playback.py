@@ -2,36 +2,14 @@
 
 from __future__ import annotations
 
+from ....core.physics.fire.look import SHOWN
 from ....core.solvers.explosion import columns
-from ....core.solvers.explosion.look import SHOWN
 from ...base import compat
-from ...nodes import cache_nodes, gas_nodes, playback
+from ...fire.wiring import ATTRIBUTES, KELVIN
+from ...nodes import cache_nodes, gas_nodes
 from ...nodes.builder import Builder, Value
-from ...results.volume import OWNER_ATTRIBUTE
 
 Inputs = dict[str, Value]
-
-#: By setting, the input that has the value which it was baked with.
-AS_BAKED = {"size": "Baked Size", "particle_count": "Baked Count"}
-#: By output, the input that says whether the bake has it.
-IF_BAKED = {"points": "Has Points", "volume": "Has Volume"}
-WIRING: playback.Wiring = {
-    **dict.fromkeys(AS_BAKED.values(), ("Float", 1.0)),
-    **dict.fromkeys(IF_BAKED.values(), ("Bool", False)),
-    "Show": ("Int", 0),
-    "Smoke Color": ("Vector", (0.0, 0.0, 0.0)),
-    "Ready Material": ("Material", None),
-}
-#: The inputs that materials can read as Instancer attributes, on the points and the volume alike.
-ATTRIBUTES = {
-    "Fire Brightness": "fire_brightness",
-    "Fire Heat": "fire_heat",
-    "Smoke Density": "smoke_density",
-    "Smoke Color": "smoke_color",
-    "Baked Size": OWNER_ATTRIBUTE,
-}
-#: The points' temperature again, for materials: Cycles reads that name on volumes only.
-KELVIN = "kelvin"
 
 #: A point's radius over the fireball's width, times the cube root of the particle count.
 POINT_RADIUS = 0.3

@@ -12,8 +12,9 @@ from ...assets import hardware, keys, preset_colliders
 from ...base import units
 from ...base.placement import world_matrix
 from ...base.scenes import scene_of
+from ...fire import domain
 from ...sampling import gas_domain
-from . import charges, domain
+from . import charges, sizes
 
 
 def add_helpers(obj: bpy.types.Object, scene: Values, given: Values) -> None:
@@ -43,7 +44,7 @@ def _add_charge(obj: bpy.types.Object, layout: Values, into_box: Matrix) -> None
     unit = units.of(obj)
     shrink = min(1, *(abs(scale) * unit for scale in into_box.to_scale())) or 1
     radius = (
-        layout.pop("radius") * shrink / unit if "radius" in layout else domain.default_radius(obj)
+        layout.pop("radius") * shrink / unit if "radius" in layout else sizes.default_radius(obj)
     )
     prop = None
     if kind := layout.pop("prop", None):

@@ -54,7 +54,7 @@ class FireModel:
         return (
             self.settings["burn_time"]
             * self.time_scale
-            * math.sqrt(max(self.settings["fuel"], 0.1))
+            * math.sqrt(max(self.settings.get("fuel", 1), 0.1))
         )
 
     @property

@@ -46,7 +46,7 @@ class FireSolver:
         if wind.any():  # So that the first frame's wind goes round the colliders too.
             self.gas.project()
         self.parts: list[Part] = []
-        self._volume = job.settings["volume"] and vdb.module_name() is not None
+        self._volume = job.settings.get("volume", True) and vdb.module_name() is not None
         #: Of the last frame: its steps, and the greatest component of the gas's velocity in them.
         self.steps, self.peak_speed = 0, 0.0
 

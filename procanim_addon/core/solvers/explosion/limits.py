@@ -9,6 +9,7 @@ import numpy as np
 
 from ...base.errors import InputError
 from ...base.job import Chunk, Job
+from ...physics.fire import checks as fire_checks
 from ...physics.fire.model import FireModel
 from ...physics.gas.domain import Domain
 from ...physics.gas.limits import gas_memory, wind_bytes
@@ -26,8 +27,6 @@ _VOXEL_MEMORY, _VOXEL_DISK = 40, 3
 _ENTRAINMENT = 12
 #: The share of the most particles that a usual frame holds.
 _ALIVE = 0.6
-#: Rounds of diffusion a second, for each cell of resolution. Each is a pass over the grid.
-_MAX_DIFFUSION = 100
 
 
 class _Fuel(NamedTuple):
@@ -81,19 +80,8 @@ def needs(job: Job, frames: int) -> tuple[int, int]:
 
 def check(inputs: Chunk) -> None:
     """Refuse settings that are each in range but make no sense together."""
-    settings, domain = inputs.job.settings, Domain.of(inputs.job)
-    model = FireModel(settings)
-    for name in ("ignition_temperature", "max_temperature"):
-        if settings[name] <= settings["ambient_temperature"] + 1:
-            raise InputError(f"{name} is not above ambient_temperature. Raise it, or lower that.")
-    if not has_particles(inputs.job) and not settings["volume"]:
+    fire_checks.check(inputs)
+    if not has_particles(inputs.job) and not inputs.job.settings["volume"]:
         raise InputError(
             "with particle_count at 0 and volume off there is nothing to show. Set one of them."
-        )
-    excess = 8 * model.diffusion / domain.cell**2 / (_MAX_DIFFUSION * settings["resolution"])
-    if excess > 1:
-        limit = 0.95 * settings["diffusion"] / excess
-        raise InputError(
-            f"diffusion is too fast for cells this small. Lower it to {limit:.2g}, "
-            "or lower resolution."
         )

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from ...base.settings import Setting, Values, number, vector
+from dataclasses import replace
+
+from ...base.settings import Setting, Values, number
+from ...physics.fire.settings import CONSTANT, CONSTANTS, FADING, FIXED, MOTION, VELOCITY_GRID
 from ...physics.gas.settings import CFL, OPENINGS, RESOLUTION
 from . import look
 
-_FIXED: Values = {"keyable": False}
 _VOLUME: Values = {"group": "Volume", "needs": ("volume",)}
-_CONSTANT: Values = {"group": "Advanced", "keyable": False}
-_KELVIN: Values = {"unit": "K", "minimum": 1, "maximum": 20_000, "soft_maximum": 4000, **_CONSTANT}
 
 # fmt: off
 SETTINGS = (
@@ -22,17 +22,16 @@ SETTINGS = (
             "Collection of the charges to set off. "
             "If empty, one charge goes off low in the domain"),
     number("size", 3.0, "Width of the fireball from a charge of strength 1", unit="m", minimum=1e-3,
-           maximum=1e5, soft_maximum=50, **_FIXED),
+           maximum=1e5, soft_maximum=50, **FIXED),
     number("fuel", 1.0,
            "Amount of fuel. More burns hotter and longer, and less gives only a puff of smoke",
-           maximum=20, soft_maximum=3, **_FIXED),
+           maximum=20, soft_maximum=3, **FIXED),
     number("violence", 1.0,
            "How fast a charge bursts and how far it throws its fuel. At 0 it only burns",
-           maximum=10, soft_maximum=3, **_FIXED),
+           maximum=10, soft_maximum=3, **FIXED),
     number("soot", 1.0, "Thickness of the smoke. At 0 the fire burns without smoke", maximum=100,
-           soft_maximum=4, **_FIXED),
-    number("swirl", 1.0, "How much the fire and smoke billow and curl", maximum=10, soft_maximum=3),
-    vector("wind", (0, 0, 0), "Velocity of the wind outside the domain", unit="m/s"),
+           soft_maximum=4, **FIXED),
+    *MOTION,
 
     *OPENINGS,
 
@@ -43,60 +42,31 @@ SETTINGS = (
     number("skin", 0.15,
            "Thin fire looks cooler, which gives the fireball a dark outer layer. "
            "This is the density at which that happens, as a fraction of a fresh fireball's",
-           maximum=2, soft_maximum=0.6, **_VOLUME, **_FIXED, title="Dark Skin"),
-    Setting("volume_velocity", "bool", False, "Also bake a velocity grid, which motion blur needs",
-            **_VOLUME, title="Velocity"),
+           maximum=2, soft_maximum=0.6, **_VOLUME, **FIXED, title="Dark Skin"),
+    replace(VELOCITY_GRID, **_VOLUME),
 
     Setting("soot_count", "int", 2,
             "Number of soot particles made by each fuel particle. At 0 no smoke remains",
             group="Smoke", maximum=100_000, soft_maximum=8),
-    number("smoke_life", 12.0, "Time in which the smoke fades away", group="Smoke", unit="s",
-           minimum=0.01, maximum=1e5, soft_maximum=30, **_FIXED, title="Lifetime"),
-    number("fade", 0.12, "Smoke fades out near open sides, over this fraction of the domain",
-           group="Smoke", maximum=0.5, **_FIXED, title="Edge Fade"),
+    *FADING,
 
-    vector("gravity", (0, 0, -9.81), "Acceleration due to gravity, in world space",
-           group="Advanced", unit="m/s²"),
-    number("buoyancy", 1.0, "How strongly hot gas rises", group="Advanced", maximum=100,
-           soft_maximum=3),
-    number("ambient_temperature", 293.0, "Temperature of the surrounding air and of unlit fuel",
-           **_KELVIN),
-    number("ignition_temperature", 700.0, "Temperature at which fuel starts to burn", **_KELVIN),
-    number("max_temperature", 2200.0,
-           "Temperature of a fresh blast. Gas at this temperature cools at the Cooling rate",
-           **_KELVIN),
-    number("cooling", 1200.0, "How fast gas at Max Temperature cools", unit="K/s",
-           soft_maximum=20_000, **_CONSTANT),
-    number("cooling_exponent", 4.0,
-           "How cooling depends on temperature. "
-           "4 is like radiation, and 1 cools in proportion to the temperature above the air's",
-           minimum=1, maximum=8, **_CONSTANT),
-    number("diffusion", 0.002, "How fast heat spreads through the gas", unit="m²/s", maximum=1000,
-           soft_maximum=0.1, **_CONSTANT),
-    number("burn_time", 0.6, "How long a typical fuel particle burns", unit="s", minimum=1e-3,
-           maximum=1000, soft_maximum=3, **_CONSTANT),
-    number("heat_yield", 30.0, "Heat released by burning one kilogram of fuel", unit="MJ/kg",
-           maximum=1000, soft_maximum=60, **_CONSTANT),
-    number("gas_yield", 14.0, "Volume of gas released by burning one kilogram of fuel",
-           unit="m³/kg", maximum=1000, soft_maximum=40, **_CONSTANT),
-    number("soot_yield", 0.1, "Mass of soot made by burning one kilogram of fuel", unit="kg/kg",
-           maximum=1, **_CONSTANT),
+    *CONSTANTS,
     number("grain_radius", 0.0002,
            "Radius of the fuel grains that a particle represents. Larger grains fly further",
-           unit="m", minimum=1e-6, maximum=1, soft_maximum=0.01, **_CONSTANT),
+           unit="m", minimum=1e-6, maximum=1, soft_maximum=0.01, **CONSTANT),
     number("grain_drag", 8.0,
            "Air resistance of a grain. "
            "The force is this times its radius squared and its speed squared", unit="kg/m³",
-           maximum=1e6, soft_maximum=10, **_CONSTANT),
+           maximum=1e6, soft_maximum=10, **CONSTANT),
     number("heat_exchange", 60_000.0,
            "How fast heat passes between the gas and a grain. "
            "The flow is this times the grain's radius squared and the difference in temperature",
-           unit="W/m²K", soft_maximum=1e6, **_CONSTANT),
+           unit="W/m²K", soft_maximum=1e6, **CONSTANT),
     number("heat_capacity", 1500.0, "Specific heat capacity of fuel and soot", unit="J/kg·K",
-           minimum=1, maximum=1e6, soft_maximum=5000, **_CONSTANT),
+           minimum=1, maximum=1e6, soft_maximum=5000, **CONSTANT),
     number("clumping", 1.0,
            "How unevenly the fuel is thrown and burns. Higher values give the fireball more lobes",
-           maximum=1, **_CONSTANT),
+           maximum=1, **CONSTANT),
     CFL,
     *look.SETTINGS,
 )

@@ -310,7 +310,7 @@ class TestInBlender:
         refused("its gas 'Blast' was deleted")
         for other in (empty("Other"), api.add("flock", name="Another")):
             api.update(reader, gas=other)
-            refused(f"its gas '{other.name}' is not an explosion or snow")
+            refused(f"its gas '{other.name}' is not smoke, an explosion or snow")
             assert "not an explosion" in adapters.of(reader).notices(reader)[0]
         api.update(reader, gas=reader)
         refused("it cannot be its own gas")

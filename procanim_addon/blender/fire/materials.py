@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import bpy
 
-from ...base import compat
-from ...nodes.builder import Builder, Value
-from ...nodes.shading import new_material, no_light_sampling, ready_material
-from .playback import ATTRIBUTES, KELVIN
+from ..base import compat
+from ..nodes.builder import Builder, Value
+from ..nodes.shading import new_material, no_light_sampling, ready_material
+from .wiring import ATTRIBUTES, KELVIN
 
 #: Kelvin. The glow starts at the first, is whole at the second, and goes as T⁴.
 DULL, BRIGHT = 1100.0, 1700.0

@@ -1,31 +1,31 @@
-"""Keeps an explosion's modifier and its volume in step with its settings."""
+"""Keeps a gas's modifier and its volume in step with its settings."""
 
 from __future__ import annotations
 
 import bpy
 
-from ....core.base.settings import Setting, Values
-from ....core.cache.manifest import Manifest
-from ....core.solvers.explosion.look import SHOWN
-from ...base import compat
-from ...base.scenes import scene_of
-from ...nodes import playback
-from ...results import volume
-from ...scene import simulation
+from ...core.base.settings import Setting, Values
+from ...core.cache.manifest import Manifest
+from ...core.physics.fire.look import SHOWN
+from ..base import compat
+from ..base.scenes import scene_of
+from ..nodes import playback
+from ..results import volume
+from ..scene import simulation
 from . import materials
-from .playback import AS_BAKED, ATTRIBUTES, IF_BAKED, WIRING, build
+from .wiring import AS_BAKED, ATTRIBUTES, IF_BAKED, WIRING
 
 RESULT = volume.Volume(ATTRIBUTES, materials.volume, SHOWN.index("points"))
 
 
-def ensure_playback(obj: bpy.types.Object) -> None:
+def ensure_playback(obj: bpy.types.Object, build: playback.Build) -> None:
     if simulation.add_playback(obj, WIRING, build, takes_geometry=True):
         changed(obj, None)
     volume.undelete(obj)
 
 
 def baked_inputs(folder: str, manifest: Manifest) -> Values:
-    numbers = {label: float(manifest.settings[name]) for name, label in AS_BAKED.items()}
+    numbers = {label: float(manifest.settings.get(name, 0)) for name, label in AS_BAKED.items()}
     return numbers | {label: name in manifest.outputs for name, label in IF_BAKED.items()}
 
 
@@ -46,14 +46,13 @@ def render_quickly(scene: bpy.types.Scene) -> None:
 
 
 def changed(obj: bpy.types.Object, setting: Setting | None) -> None:
-    modifier, explosion = playback.modifier_of(obj), simulation.stored(obj)
+    modifier, gas = playback.modifier_of(obj), simulation.stored(obj)
     if modifier is None or (setting is not None and not setting.is_look):
         return
-    wiring = {
-        "Show": SHOWN.index(explosion.show),
-        "Smoke Color": tuple(explosion.smoke_color),
-        "Ready Material": playback.get_input(modifier, "Ready Material") or materials.points(),
-    }
+    wiring: Values = {"Smoke Color": tuple(gas.smoke_color)}
+    if "show" in simulation.kind_of(obj).settings:  # Only a kind with points has it.
+        ready = playback.get_input(modifier, "Ready Material") or materials.points()
+        wiring |= {"Show": SHOWN.index(gas.show), "Ready Material": ready}
     playback.set_inputs(modifier, wiring)
     volume.undelete(obj)
     RESULT.assign_material(obj)

@@ -1,0 +1,33 @@
+"""A gas's box."""
+
+from __future__ import annotations
+
+import bpy
+import numpy as np
+from mathutils import Matrix, Vector
+
+from ..base.placement import world_matrix
+from ..sampling import gas_domain
+from ..sampling.mesh_proxy import vertices_of
+
+DEFAULT_SIZE = (8.0, 8.0, 8.0)
+
+
+def to_world(obj: bpy.types.Object) -> Matrix:
+    """Return the matrix to the world from a cube of -0.5 to 0.5 on X and Y, and 0 to 1 on Z."""
+    vertices = vertices_of(obj.data) if len(obj.data.vertices) else np.zeros((1, 3))
+    low, high = vertices.min(axis=0), vertices.max(axis=0)
+    foot = (*(low + high)[:2] / 2, low[2])
+    return world_matrix(obj) @ Matrix.LocRotScale(foot, None, high - low)
+
+
+def contains(obj: bpy.types.Object, position: Vector) -> bool:
+    """Return whether a position in the world is inside the box."""
+    x, y, z = to_world(obj).inverted_safe() @ position
+    return max(abs(x), abs(y)) < 0.5 and 0 < z < 1
+
+
+def place(obj: bpy.types.Object) -> None:
+    """Give an empty mesh the default box. The object stays at the cursor."""
+    if not len(obj.data.vertices):
+        gas_domain.give_box(obj, DEFAULT_SIZE)

@@ -1,0 +1,62 @@
+"""The adapter and the panel hooks that explosions and smoke build on."""
+
+from __future__ import annotations
+
+import bpy
+
+from ...core.base.errors import InputError
+from ...core.base.job import Arrays
+from ..fire import domain, look
+from ..nodes import gas_nodes, playback
+from ..results import volume
+from ..sampling import gas_domain
+from ..sampling.samples import Samples
+from ..scene import simulation
+from .adapters import Adapter
+from .panel_hooks import Layout, PanelHooks, Sidebar
+
+
+class FireAdapter(Adapter):
+    """A burning gas in the box round its object's mesh, which plays as a volume."""
+
+    result = look.RESULT
+    #: Makes the playback's nodes.
+    build: playback.Build = staticmethod(gas_nodes.outline)
+
+    baked_inputs = staticmethod(look.baked_inputs)
+    changed = staticmethod(look.changed)
+    place = staticmethod(domain.place)
+
+    def ensure_playback(self, obj: bpy.types.Object) -> None:
+        look.ensure_playback(obj, self.build)
+
+    def set_up_demo(self, scene: bpy.types.Scene) -> None:
+        look.render_quickly(scene)
+
+    def meshes(self, obj: bpy.types.Object) -> dict[bpy.types.Object, str]:
+        return {obj: ""}
+
+    def static(self, obj: bpy.types.Object, samples: Samples) -> Arrays:
+        if problem := _unreadable(obj):
+            raise InputError(problem)
+        return gas_domain.static(obj, samples)
+
+    def notices(self, obj: bpy.types.Object) -> list[str]:
+        sentences = gas_domain.notices(obj)
+        if problem := _unreadable(obj):
+            sentences.append(problem)
+        if volume.is_deleted(obj):
+            sentences.append("Its Volume object was deleted. Bake to get it back.")
+        return sentences
+
+
+def _unreadable(obj: bpy.types.Object) -> str:
+    return volume.unreadable() if getattr(simulation.stored(obj), "volume", True) else ""
+
+
+class FireHooks(PanelHooks):
+    def draw_extras(self, layout: Layout, sidebar: Sidebar) -> None:
+        if look.renders_slowly(sidebar.obj):
+            box = layout.box()
+            sidebar.paragraph(box, "Cycles renders fire much sooner with its Biased volumes.")
+            box.operator("procanim.march_volumes")

@@ -1,0 +1,1 @@
+"""Smoke and fire in Blender."""

@@ -1,0 +1,27 @@
+"""The settings that change only how fire and smoke are drawn."""
+
+from __future__ import annotations
+
+from ...base.settings import LOOK, Setting, number
+
+#: The node group and the volume's drivers know them by these positions.
+SHOWN = ("volume", "points", "both")
+
+# fmt: off
+SHADING = (
+    number("fire_brightness", 1.0, "Multiplies the light that the fire emits", group=LOOK,
+           maximum=1e6, soft_maximum=10),
+    number("fire_heat", 1.0,
+           "Multiplies the temperature that is shown. "
+           "Above 1, more of the fire glows and it is more yellow", group=LOOK, maximum=10,
+           soft_maximum=2),
+    number("smoke_density", 1.0, "Multiplies the opacity of the smoke", group=LOOK, maximum=1e4,
+           soft_maximum=4),
+    Setting("smoke_color", "vector", (0.2, 0.19, 0.18),
+            "Colour of the smoke, as the fraction of light that it scatters", group=LOOK,
+            unit="RGB", maximum=1),
+)
+VOLUME_MATERIAL = Setting("volume_material", "material", None,
+                          "Material of the volume. If empty, a built-in one shows fire and smoke",
+                          group=LOOK)
+# fmt: on

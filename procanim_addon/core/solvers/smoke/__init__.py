@@ -1,0 +1,1 @@
+"""Smoke and fire from sources, on the grid of a burning gas."""

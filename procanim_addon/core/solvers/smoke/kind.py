@@ -1,0 +1,25 @@
+"""Declares smoke and fire to the registry."""
+
+from __future__ import annotations
+
+from ...base.settings import COMMON
+from ...cache.point_columns import decode_particles
+from ...physics.fire import checks
+from ..kind import Kind, Product, by_name
+from ..live_settings import MAX_RESOLUTION, capped
+from ..result_types import Volume
+from . import limits, settings
+
+KIND = Kind(
+    name="smoke",
+    settings=by_name(settings.SETTINGS + COMMON),
+    result=Volume(lambda stored, _: decode_particles(stored, 1.0)),
+    provides=frozenset({Product.WIND}),
+    needs=limits.needs,
+    check=checks.check,
+    revision=1,
+    plain_preset="chimney",
+    live_settings=capped(resolution=MAX_RESOLUTION),
+    bulk="resolution",
+    takes_article=False,
+)
