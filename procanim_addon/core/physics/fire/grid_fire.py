@@ -1,215 +1,180 @@
-"""Fire without particles: fuel and soot are scalar fields that the gas advects."""
+"""Fire without particles: smoke, fuel and colour are scalar fields that the gas advects."""
 
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
+from ...base.job import Arrays
 from ...base.settings import Values
 from ...cache.grids import Voxels
-from ...compute.jit import bare_kernel
-from ...compute.lanes import WIDTH, bits, load, maximum, splat, store, where
-from ...compute.vectors import Record
+from ...compute.jit import aligned
+from ...compute.padding import padded
+from ..gas.domain import Domain
 from ..gas.fluid import Gas
-from ..gas.layout import HEAT, row_start, sum_lanes, valid_lanes
-from ..gas.projection import EXPANSION
+from ..gas.layout import HEAT
+from ..gas.projection import IS_GAS
 from ..gas.slab_executor import SlabExecutor
+from ..turbulence import shift_of
+from . import burning, grid_voxels
+from .deposit import deposit, sample_noise
+from .flame_model import FlameModel
+from .matter import Contents
 from .model import AIR_DENSITY, AIR_HEAT_CAPACITY, FireModel
 from .parts import Part, Step
-from .shading import MAX_VALUE, Shading, edge_fades, shading_of
+from .rows import SMOKE, rows_of
+from .shading import edge_fades, shading_of
 from .trimming import trimmed
 
-#: Rows of the gas, in kg/m³: fuel, and the fuel whose soot is there.
-FUEL, SMOKE = HEAT + 1, HEAT + 2
-SCALARS = 2
-#: kg/m³. Less is flushed to zero, as denormals are slow.
-_MIN_DENSITY = 1e-6
-#: With more than this share in the cells at the open sides, some is leaving.
-_LEAVING_SHARE = 1e-5
-
-
-class _Combustion(NamedTuple):
-    """The parameters of one step of burning."""
-
-    h: float
-    burnt_share: float  # Of the fuel that is hot enough.
-    smoke_share: float  # That is left after the step.
-    ignition_heat: float  # K above the ambient air.
-    heat_yield: float  # K for each kg/m³.
-    gas_yield: float  # m³/kg.
+#: K above the ambient air: the coldest and the hottest that a source's heat makes the gas.
+_MIN_HEAT, _MAX_HEAT = -150.0, 800.0
+#: Smoke under this share of the least that is shown is flushed to zero.
+_FLUSHED = 0.02
+_WHITE = np.ones(3)
 
 
 class GridFire(Part):
-    """Burns the gas's fuel field."""
+    """Holds a gas's smoke, fuel and colour, and burns the fuel. It goes after what feeds it."""
 
-    def __init__(self, gas: Gas, settings: Values) -> None:
-        self._gas, self._settings, self._model = gas, settings, FireModel(settings)
-        self._executor, self._sums = SlabExecutor(gas.grid), np.zeros((gas.domain.shape[0], 2))
+    def __init__(self, gas: Gas, settings: Values, contents: Contents, size: float = 1.0) -> None:
+        """`size` is the width of the largest source, in m."""
+        self._gas, self._settings, self._rows = gas, settings, rows_of(*contents)
+        self._blast, self.model = FireModel(settings), FlameModel(settings, size)
+        self._executor = SlabExecutor(gas.grid)
+        #: Each slab's smoke and fuels after the last burning.
+        self._sums = np.zeros((0, 1 + contents.charges + contents.fuel))
         #: The rows [x, y] of cells in which the last step's burning wrote φ.
-        self._expanding = np.zeros(gas.domain.shape[:2], bool)
-        #: Fuel dies away at this rate, so that it lasts about as long as particles do.
-        self._rate = 1.6 / self._model.burn_time
-        self._fades = edge_fades(gas.domain, settings["fade"], 1)
+        self._expanding = np.zeros((0, 0), bool)
+        self._seconds = 0.0
+        self._shading = shading_of(self._blast, 1, 0)
+        if contents.charges:
+            #: Their fuel dies away at this rate, so that it lasts about as long as particles do.
+            self._rate = 1.6 / self._blast.burn_time
+            self._shading = shading_of(self._blast, 1, self._rate / self._blast.full_burn_rate)
+
+    def window_moved(self, old: Domain) -> None:
+        self._executor = SlabExecutor(self._gas.grid)
+
+    def for_trail(self, gas: Gas) -> GridFire:
+        contents = Contents(*map(bool, self._rows))
+        return GridFire(gas, self._settings, contents, self.model.size)
+
+    def add(
+        self,
+        points: np.ndarray,
+        shares: np.ndarray,
+        smoke: float = 0.0,
+        fuel: float = 0.0,
+        heat: float = 0.0,
+        color: np.ndarray = _WHITE,
+    ) -> None:
+        """Add smoke in m², fuel in kg and heat in K·m³, in `shares` (n,) at `points` (3, n).
+
+        The points are in the domain's space. `color` is (3,) or (3, n), and also tints the soot.
+        """
+        gas, rows = self._gas, self._rows
+        if not np.any(shares):
+            return
+        even = shares / gas.domain.cell**3
+        uneven = even * self._flicker(points, shares)
+        amounts = {SMOKE: even * smoke, HEAT: uneven * heat}
+        dyed = amounts[SMOKE]
+        if rows.fuel:
+            amounts[rows.fuel] = uneven * fuel
+            dyed = dyed + amounts[rows.fuel] * self.model.soot
+        for part in range(3 if rows.color else 0):
+            amounts[rows.color + part] = dyed * np.asarray(color)[part]
+        deposit(
+            gas.grid,
+            gas.fields,
+            gas.pressure[IS_GAS],
+            np.ascontiguousarray(points, np.float64),
+            np.array(list(amounts.values()), np.float32),
+            np.array(list(amounts)),
+            _MIN_HEAT,
+            _MAX_HEAT,
+        )
+
+    def _flicker(self, points: np.ndarray, shares: np.ndarray) -> np.ndarray:
+        """Return factors that vary as moving noise does, and leave the sum of `shares` as it is."""
+        model, domain, count = self.model, self._gas.domain, len(shares)
+        noise = aligned(3, padded(count))
+        world = domain.to_world[:3, :3] @ points + domain.to_world[:3, 3:]
+        width = model.patch_size(domain.cell)
+        noise[:, :count] = world / width % 4096 + shift_of(self._settings["seed"])[:, None]
+        sample_noise(noise, self._seconds / model.patch_time)
+        factors = np.exp(model.flicker * noise[0, :count].astype(float))
+        return factors * (shares.sum() / (factors * shares).sum())
+
+    def remove(self, points: np.ndarray, share: np.ndarray | float) -> None:
+        """Take a share of the heat, smoke and fuel from the cells that hold `points` (3, n)."""
+        gas = self._gas
+        cells = np.floor(points / gas.domain.cell).astype(np.int64)
+        inside = ((cells >= 0) & (cells < np.array(gas.domain.shape)[:, None])).all(axis=0)
+        left = 1 - np.broadcast_to(share, inside.shape)[inside]
+        gas.fields[HEAT:, gas.offsets(cells[:, inside])] *= left.astype(np.float32)
 
     def before_step(self, step: Step) -> None:
-        settings, gas, h = self._settings, self._gas, step.h
-        burning = _Combustion(
+        gas = self._gas
+        self._sums = np.zeros((gas.domain.shape[0], self._sums.shape[1]))
+        self._expanding = np.zeros(gas.domain.shape[:2], bool)
+        tables, results = (gas.fields, gas.pressure), (self._sums, self._expanding)
+        combustion = self._combustion(step.h)
+        self._executor.run(burning.burn, len(self._sums), *tables, self._rows, combustion, *results)
+
+    def _combustion(self, h: float) -> burning.Combustion:
+        settings, model = self._settings, self.model
+        result = burning.Combustion(
             h,
+            smoke_share=model.smoke_left(h),
+            min_smoke=_FLUSHED * float(self._shading.min_density),
+            expands="gas_yield" in settings,
+            burnt=model.burn_rate * h,
+            soot=model.soot,
+            flame_heat=model.gas_heat,
+            heating=model.heating,
+        )
+        if not self._rows.charges:
+            return result
+        return result._replace(
             burnt_share=-math.expm1(-h * self._rate),
-            smoke_share=math.exp(-2 * h / settings["smoke_life"]),
-            ignition_heat=float(self._model.ignition_heat),
+            ignition_heat=float(self._blast.ignition_heat),
             heat_yield=settings["heat_yield"] * 1e6 / (AIR_DENSITY * AIR_HEAT_CAPACITY),
             gas_yield=float(settings["gas_yield"]),
+            soot_yield=float(self._blast.extinction),
         )
-        results = self._sums, self._expanding
-        self._executor.run(_burn, len(self._sums), gas.fields, gas.pressure, burning, *results)
 
     def after_step(self, step: Step) -> None:
-        """Restore the mass that advection changed, unless some may have left by an open side."""
-        gas = self._gas
-        sums = np.zeros((len(self._sums), 2, SCALARS))
-        used = np.zeros((*self._expanding.shape, SCALARS), bool)
-        self._executor.run(_sum_masses, len(sums), gas.fields, gas.active_box, sums, used)
-        (found, leaving), scales = sums.sum(axis=0), np.ones(SCALARS, np.float32)
-        kept = (found > 0) & (leaving < _LEAVING_SHARE * found)
-        scales[kept] = np.clip(self._sums.sum(axis=0)[kept] / found[kept], 0.5, 2)
-        self._executor.run(
-            _rescale, len(sums), gas.fields, gas.pressure, scales, used, self._expanding
-        )
+        """Restore the mass that advection changed, but for what left by the open sides."""
+        gas, (slabs, count) = self._gas, self._sums.shape
+        self._seconds += step.h
+        sums = np.zeros((slabs, 2, count))
+        used = np.zeros((*self._expanding.shape, count), bool)
+        self._executor.run(burning.sum_masses, slabs, gas.fields, gas.active_box, sums, used)
+        (found, flux), before = sums.sum(axis=0), self._sums.sum(axis=0)
+        left = flux * step.h / gas.domain.cell
+        # The flux is only an estimate, so any loss of up to twice as much is put down to it.
+        wanted = np.clip(found, before - 2 * left, before - left / 2)
+        scales = np.clip(wanted / np.maximum(found, 1e-30), 0.5, 2).astype(np.float32)
+        args = self._rows, self.model.soot, scales, used, self._expanding
+        self._executor.run(burning.rescale, slabs, gas.fields, gas.pressure, *args)
 
     def grids(self) -> dict[str, Voxels]:
-        gas, model = self._gas, self._model
-        shading = shading_of(model, model.extinction, self._rate / model.full_burn_rate)
-        args = *self._fades, shading, np.float32(model.ignition_heat)
-        result = np.empty((3, *gas.active_box[1] - gas.active_box[0]), np.float32)
-        self._executor.run(
-            _fill_grids, len(result[0]), gas.fields, gas.active_box[0], *args, result
-        )
-        return trimmed(result, gas.active_box[0], gas.domain.voxels_to_world(gas.domain.cell))
+        gas, model, (low, high) = self._gas, self.model, self._gas.active_box
+        ignition = self._blast.ignition_heat if self._rows.charges else 0
+        shown = ignition, model.half_fuel, model.soot, model.edge_heat, model.core_heat
+        flames = grid_voxels.Flames(*np.array(shown, np.float32))
+        result = np.empty((3, *high - low), np.float32)
+        colors = np.zeros((*(high - low) * bool(self._rows.color), 3), np.float32)
+        fades = edge_fades(gas.domain, self._settings["fade"], 1)
+        args = self._rows, low, *fades, self._shading, flames, result, colors
+        self._executor.run(grid_voxels.fill, len(result[0]), gas.fields, *args)
+        to_world = gas.domain.voxels_to_world(gas.domain.cell)
+        return trimmed(result, low, to_world, colors if self._rows.color else None)
 
+    def state(self) -> Arrays:
+        return {"grid_fire.seconds": np.array([self._seconds])}
 
-@bare_kernel
-def _burn(
-    start: int,
-    stop: int,
-    grid: Record,
-    fields: np.ndarray,
-    pressure: np.ndarray,
-    step: _Combustion,
-    sums: np.ndarray,
-    expanding: np.ndarray,
-) -> None:
-    """Burn hot fuel into heat, expansion and smoke. `sums` get each slab's mass before dilution."""
-    for i in range(start, stop):
-        all_fuel = all_smoke = splat(0.0)
-        for j in range(grid.count[1]):
-            first, expanding[i, j] = row_start(grid, i, j), False
-            for k in range(0, grid.count[2], WIDTH):
-                at, real = first + k, valid_lanes(k, grid.count[2])
-                fuel = where(real, load(fields, FUEL, at), 0.0)
-                smoke = where(real, load(fields, SMOKE, at), 0.0)
-                if not bits(maximum(fuel, smoke) > 0.0):
-                    continue
-                heat, expanding[i, j] = load(fields, HEAT, at), True
-                burnt = where(heat >= step.ignition_heat, fuel * step.burnt_share, 0.0)
-                expansion = load(pressure, EXPANSION, at) * step.h + burnt * step.gas_yield
-                store(pressure, EXPANSION, at, expansion * (1 / step.h))
-                store(fields, HEAT, at, heat + burnt * step.heat_yield)
-                # Expansion dilutes the fields, which advection alone would not do.
-                dilution = 1.0 / maximum(expansion + 1.0, 0.5)
-                fuel, smoke = fuel - burnt, smoke * step.smoke_share + burnt
-                all_fuel, all_smoke = all_fuel + fuel, all_smoke + smoke
-                fuel, smoke = fuel * dilution, smoke * dilution
-                store(fields, FUEL, at, where(fuel > _MIN_DENSITY, fuel, 0.0))
-                store(fields, SMOKE, at, where(smoke > _MIN_DENSITY, smoke, 0.0))
-        sums[i, 0], sums[i, 1] = sum_lanes(all_fuel), sum_lanes(all_smoke)
-
-
-@bare_kernel
-def _sum_masses(
-    start: int,
-    stop: int,
-    grid: Record,
-    fields: np.ndarray,
-    box: np.ndarray,
-    sums: np.ndarray,
-    used: np.ndarray,
-) -> None:
-    """Sum each slab's fuel and smoke, in all and at the open sides, and note the rows with any."""
-    x, y, z = grid.count[0], grid.count[1], grid.count[2]
-    for i in range(max(start, box[0, 0]), min(stop, box[1, 0])):
-        for n in range(SCALARS):
-            whole, at_sides, at_ends = splat(0.0), splat(0.0), 0.0
-            for j in range(box[0, 1], box[1, 1]):
-                first, own = row_start(grid, i, j), splat(0.0)
-                for k in range(0, z, WIDTH):
-                    own += where(valid_lanes(k, z), load(fields, FUEL + n, first + k), 0.0)
-                open_faces = (i == 0) * grid.open[0, 0] + (i == x - 1) * grid.open[0, 1]
-                open_faces += (j == 0) * grid.open[1, 0] + (j == y - 1) * grid.open[1, 1]
-                whole, at_sides = whole + own, at_sides + own * open_faces
-                at_ends += fields[FUEL + n, first] * grid.open[2, 0]
-                at_ends += fields[FUEL + n, first + z - 1] * grid.open[2, 1]
-                used[i, j, n] = bits(own > 0.0) != 0
-            sums[i, 0, n], sums[i, 1, n] = sum_lanes(whole), sum_lanes(at_sides) + at_ends
-
-
-@bare_kernel
-def _rescale(
-    start: int,
-    stop: int,
-    grid: Record,
-    fields: np.ndarray,
-    pressure: np.ndarray,
-    scales: np.ndarray,
-    used: np.ndarray,
-    expanding: np.ndarray,
-) -> None:
-    """Scale the fuel and the smoke, and clear φ."""
-    for i in range(start, stop):
-        for j in range(grid.count[1]):
-            first = row_start(grid, i, j)
-            row = range(first, first + grid.count[2], WIDTH)
-            for n in range(SCALARS):
-                if used[i, j, n] and scales[n] != 1:
-                    for at in row:
-                        store(fields, FUEL + n, at, load(fields, FUEL + n, at) * scales[n])
-            if expanding[i, j]:
-                for at in row:
-                    store(pressure, EXPANSION, at, splat(0.0))
-
-
-@bare_kernel
-def _fill_grids(
-    start: int,
-    stop: int,
-    grid: Record,
-    fields: np.ndarray,
-    low: np.ndarray,
-    fade_x: np.ndarray,
-    fade_y: np.ndarray,
-    fade_z: np.ndarray,
-    shading: Shading,
-    ignition_heat: np.float32,
-    result: np.ndarray,
-) -> None:
-    """Write the density, temperature and flame of the cells from `low` on to `result`."""
-    zero, one = np.float32(0), np.float32(1)
-    for i in range(start, stop):
-        for j in range(result.shape[2]):
-            first = row_start(grid, low[0] + i, low[1] + j)
-            fade = fade_x[low[0] + i] * fade_y[low[1] + j]
-            heats, fuels, smokes = fields[HEAT, first:], fields[FUEL, first:], fields[SMOKE, first:]
-            density, temperature, flames = result[0, i, j], result[1, i, j], result[2, i, j]
-            for k in range(len(fade_z)):
-                shown = fade * fade_z[k]
-                soot, heat = smokes[k] * shading.density_scale * shown, heats[k] * shown
-                flame = (
-                    fuels[k] * shading.flame_scale * shown if heats[k] >= ignition_heat else zero
-                )
-                density[k] = min(soot, MAX_VALUE) if soot > shading.min_density else zero
-                temperature[k] = (
-                    min(heat + shading.ambient, MAX_VALUE) if heat > shading.min_heat else zero
-                )
-                flames[k] = min(flame, one) if flame > shading.min_flame else zero
+    def restore(self, state: Arrays) -> None:
+        self._seconds = float(state.get("grid_fire.seconds", [0])[0])

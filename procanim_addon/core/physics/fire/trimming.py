@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from ...cache.grids import Voxels
@@ -12,8 +14,13 @@ _NAMES = "density", "temperature", "flame"
 _COLUMN = 16
 
 
-def trimmed(values: np.ndarray, first: np.ndarray, to_world: np.ndarray) -> dict[str, Voxels]:
-    """Return a fire's three grids, cropped, and each with boxes round its non-empty voxels."""
+def trimmed(
+    values: np.ndarray, first: np.ndarray, to_world: np.ndarray, colors: np.ndarray | None = None
+) -> dict[str, Voxels]:
+    """Return a fire's three grids, cropped, and each with boxes round its non-empty voxels.
+
+    `colors` [x, y, z, 3] become a fourth grid, cropped as the density is.
+    """
     found = {}
 
     def trim(start: int, stop: int) -> None:
@@ -21,7 +28,12 @@ def trimmed(values: np.ndarray, first: np.ndarray, to_world: np.ndarray) -> dict
             found[index] = _trimmed(values[index], first, to_world)
 
     parallel(trim, len(_NAMES), grain=1)
-    return {name: found[index] for index, name in enumerate(_NAMES)}
+    grids = {name: found[index] for index, name in enumerate(_NAMES)}
+    if colors is not None:
+        low = found[0].first - first
+        part = colors[tuple(map(slice, low, low + found[0].values.shape))]
+        grids["color"] = replace(found[0], values=part)
+    return grids
 
 
 def _trimmed(values: np.ndarray, first: np.ndarray, to_world: np.ndarray) -> Voxels:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from ...base.settings import Values
-from ...physics.fire.grid_fire import FUEL
 from ...physics.fire.model import FireModel
+from ...physics.fire.rows import FUEL
 from ...physics.gas.fluid import Gas
 from . import clumps
 from .charges import Charge, Footprint

@@ -6,7 +6,8 @@ import numpy as np
 
 from ...base.job import Arrays, Chunk, Job
 from ...cache.grids import Voxels
-from ...physics.fire.grid_fire import SCALARS, GridFire
+from ...physics.fire.grid_fire import GridFire
+from ...physics.fire.matter import Contents
 from ...physics.fire.solver import FireSolver
 from . import charge_inputs, columns
 from .charges import Charge
@@ -21,7 +22,8 @@ class Solver(FireSolver):
     """Sets off the charges, and burns their fuel on particles or on the grid."""
 
     def __init__(self, job: Job, first: Chunk) -> None:
-        super().__init__(job, first, scalars=0 if has_particles(job) else SCALARS)
+        contents = Contents(charges=True)
+        super().__init__(job, first, scalars=0 if has_particles(job) else contents.scalars)
         kinds, inputs = charge_inputs.charge_kinds(job), self._inputs
         matrices, values = inputs.arrays[MATRICES][0], inputs.arrays[VALUES][0]
         charges = [Charge(job, i, kinds[i], values[i], matrices[i]) for i in range(len(kinds))]
@@ -30,7 +32,8 @@ class Solver(FireSolver):
         if has_particles(job):
             self.fire = fuel = ParticleFire(self.gas, self._colliders, charges, kinds, inputs)
         else:
-            self.fire, fuel = GridFire(self.gas, job.settings), GridCharges(self.gas, job.settings)
+            self.fire = GridFire(self.gas, job.settings, contents)
+            fuel = GridCharges(self.gas, job.settings)
         self.parts += [Firing(charges, job, self.gas, fuel), self.fire]
 
     def _localised(self, inputs: Chunk) -> Chunk:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from procanim_addon.core.cache import vdb
-from procanim_addon.core.physics.fire import grid_fire
+from procanim_addon.core.physics.fire import rows
 from procanim_addon.core.physics.fire.model import AIR_DENSITY, AIR_HEAT_CAPACITY, FireModel
 from procanim_addon.core.physics.gas.layout import HEAT
 from procanim_addon.core.solvers.explosion import particle_rows
@@ -124,7 +124,8 @@ class TestBurning:
         rig = Rig(particle_count=0, smoke_life=1e5, resolution=32)
         for frames in (1, 5, 12):
             rig.run(frames)
-            held = [rig.gas.view(row).sum() for row in (grid_fire.FUEL, grid_fire.SMOKE)]
+            burnt = rig.gas.view(rows.SMOKE).sum() / FireModel(rig.settings).extinction
+            held = [rig.gas.view(rows.FUEL).sum(), burnt]
             assert sum(held) * 0.25**3 == pytest.approx(FireModel(rig.settings).fuel_mass, rel=0.01)
         assert held[1] > 2 * held[0]
 

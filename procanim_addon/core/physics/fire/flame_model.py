@@ -1,0 +1,76 @@
+"""Derives how the smoke and the steady flames of sources behave. No Numba here.
+
+The constants are in widths of the largest source, and in the times of `matter.time_of`.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+from ...base.settings import Values
+from .matter import rates, time_of
+
+#: The volume of the flames from a fuel of 1. Real fires too burn about 1 MW in a cubic metre.
+_FLAME_VOLUME = 1.0
+#: The soot from a fuel of 1, as a value of smoke.
+_SOOT = 0.3
+#: K above the air: the gas in a flame, and its glowing soot at the edge and in the core.
+_GAS_HEAT, _EDGE_HEAT, _CORE_HEAT = 800.0, 900.0, 1900.0
+#: The time in which gas in a flame gets hot.
+_HEATING_TIME = 0.15
+#: Fuel that will burn for this long is shown as a flame of 0.5.
+_HALF_FLAME_TIME = 0.7
+#: The width and lifetime of the patches in which a source gives more, and how much they differ.
+_PATCH_SIZE, _PATCH_TIME, _FLICKER = 0.3, 0.6, 2.0
+
+
+@dataclass(frozen=True)
+class FlameModel:
+    """The physical quantities of what sources give."""
+
+    settings: Values
+    size: float  # The width of the largest source, in m.
+
+    @property
+    def time(self) -> float:
+        return time_of(self.size)
+
+    @property
+    def burn_rate(self) -> float:
+        """The fuel that burns a second in a cubic metre of flame, in kg."""
+        volume = _FLAME_VOLUME * self.size**3 * self.settings.get("flame_size", 1.0)
+        return rates(self.size).fuel / volume
+
+    @property
+    def soot(self) -> float:
+        """The area that the soot of a kilogram of fuel blacks out, in m²."""
+        smoke, fuel, _ = rates(self.size)
+        return _SOOT * self.settings["soot"] * smoke / fuel
+
+    @property
+    def heating(self) -> float:
+        """The share of the way to `gas_heat` that burning 1 kg/m³ takes the gas, at first."""
+        return 1 / (self.burn_rate * _HEATING_TIME * self.time)
+
+    @property
+    def half_fuel(self) -> float:
+        return self.burn_rate * _HALF_FLAME_TIME * self.time
+
+    gas_heat, edge_heat, core_heat = _GAS_HEAT, _EDGE_HEAT, _CORE_HEAT
+
+    @property
+    def flicker(self) -> float:
+        return _FLICKER * self.settings.get("flicker", 1.0)
+
+    @property
+    def patch_time(self) -> float:
+        return _PATCH_TIME * self.time
+
+    def patch_size(self, cell: float) -> float:
+        return max(_PATCH_SIZE * self.size, 3 * cell)
+
+    def smoke_left(self, seconds: float) -> float:
+        """Return the share of the smoke that has not faded after so long."""
+        life = self.settings["smoke_life"]
+        return math.exp(-2 * seconds / life) if life else 1.0
