@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ...base.errors import InputError
 from ...base.job import Chunk
+from ...base.settings import Values
 from ..gas.domain import Domain
 from .model import FireModel
 
@@ -14,6 +15,12 @@ _MAX_DIFFUSION = 100
 def check(inputs: Chunk) -> None:
     """Refuse settings that are each in range but make no sense together."""
     settings, domain = inputs.job.settings, Domain.of(inputs.job)
+    if "diffusion" in settings:
+        _check_constants(settings, domain)
+
+
+def _check_constants(settings: Values, domain: Domain) -> None:
+    """Check the physical constants that an explosion has."""
     model = FireModel(settings)
     for name in ("ignition_temperature", "max_temperature"):
         if settings[name] <= settings["ambient_temperature"] + 1:

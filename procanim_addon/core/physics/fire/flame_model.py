@@ -13,6 +13,7 @@ from .matter import rates, time_of
 
 #: The volume of the flames from a fuel of 1. Real fires too burn about 1 MW in a cubic metre.
 _FLAME_VOLUME = 1.0
+_PLUME_WIDTH, _AMBIENT = 5.0, 293.0
 #: The soot from a fuel of 1, as a value of smoke.
 _SOOT = 0.3
 #: K above the air: the gas in a flame, and its glowing soot at the edge and in the core.
@@ -35,6 +36,15 @@ class FlameModel:
     @property
     def time(self) -> float:
         return time_of(self.size)
+
+    @property
+    def length_scale(self) -> float:
+        """The width of old smoke, which decides how thin it may be and still show."""
+        return _PLUME_WIDTH * self.size
+
+    @property
+    def ambient(self) -> float:
+        return self.settings.get("ambient_temperature", _AMBIENT)
 
     @property
     def burn_rate(self) -> float:

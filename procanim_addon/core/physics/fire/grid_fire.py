@@ -47,7 +47,7 @@ class GridFire(Part):
         #: The rows [x, y] of cells in which the last step's burning wrote φ.
         self._expanding = np.zeros((0, 0), bool)
         self._seconds = 0.0
-        self._shading = shading_of(self._blast, 1, 0)
+        self._shading = shading_of(self.model, 1, 0)
         if contents.charges:
             #: Their fuel dies away at this rate, so that it lasts about as long as particles do.
             self._rate = 1.6 / self._blast.burn_time

@@ -54,7 +54,7 @@ class FireModel:
         return (
             self.settings["burn_time"]
             * self.time_scale
-            * math.sqrt(max(self.settings.get("fuel", 1), 0.1))
+            * math.sqrt(max(self.settings["fuel"], 0.1))
         )
 
     @property
@@ -71,6 +71,10 @@ class FireModel:
     @property
     def throw_speed(self) -> float:
         return _THROW_SPEED * self.time_scale * self.settings["violence"]
+
+    @property
+    def ambient(self) -> float:
+        return self.settings["ambient_temperature"]
 
     @property
     def max_heat(self) -> float:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..gas.domain import Domain
+from .flame_model import FlameModel
 from .model import FireModel
 
 #: The greatest value in a grid, which is stored as float16.
@@ -24,14 +25,14 @@ class Shading(NamedTuple):
     ambient: np.float32  # K.
 
 
-def shading_of(model: FireModel, density_scale: float, flame_scale: float) -> Shading:
+def shading_of(model: FireModel | FlameModel, density_scale: float, flame_scale: float) -> Shading:
     return Shading(
         np.float32(density_scale),
         np.float32(flame_scale),
         min_density=np.float32(0.02 / model.length_scale),
         min_heat=np.float32(250),
         min_flame=np.float32(0.01),
-        ambient=np.float32(model.settings["ambient_temperature"]),
+        ambient=np.float32(model.ambient),
     )
 
 

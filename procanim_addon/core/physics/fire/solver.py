@@ -80,10 +80,14 @@ class FireSolver:
             return settings["substeps"] - self.steps
         wanted = max(
             self.gas.cfl_steps(seconds, settings["cfl"], expected),
-            math.ceil(seconds * _MIN_STEP_RATE / self._model.time_scale),
+            math.ceil(seconds * self._min_step_rate()),
             self._colliders.steps_wanted(self._inputs, frame) - self.steps,
         )
         return min(wanted, MAX_STEPS - self.steps)
+
+    def _min_step_rate(self) -> float:
+        """Return the fewest steps a second."""
+        return _MIN_STEP_RATE / self._model.time_scale
 
     def _step(self, frame: int, start: float, end: float) -> None:
         """Advance from one fraction of the way through the frame to another."""

@@ -50,6 +50,11 @@ class GasParameters:
     noise_size: float = 1.0  # m: the width of its largest swirls.
     noise_time: float = 0.0  # In their lifetimes.
     noise_offset: np.ndarray | tuple[float, ...] = (0.0, 0.0, 0.0)  # Picks the pattern.
+    #: In a plume, the first scalar after the heat is smoke. Where there is `full_smoke` of it, it
+    #: has all its `weight`, and confinement acts as in warm gas. 0 for a gas that is no plume.
+    full_smoke: float = 0.0
+    weight: tuple[float, ...] | np.ndarray = (0.0, 0.0, 0.0)  # m/s².
+    noise_speed: float = 0.0  # m/s: a plume's noise fades in gas that moves less in the wind.
     ambient: float = 293.0  # K.
     max_temperature: float = 2200.0  # K: T_max.
     cooling: float = 0.0  # K/s at T_max.

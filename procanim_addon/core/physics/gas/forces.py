@@ -18,7 +18,7 @@ from ...compute.lanes import (
     vec,
     where,
 )
-from ...compute.vectors import TINY, Lanes, Record, Vec, cross, length, triple
+from ...compute.vectors import TINY, Lanes, Record, Vec, clamp, cross, length, triple
 from ..turbulence import turbulence
 from .layout import HEAT, row_start, valid_lanes, work_start
 from .projection import LAST_PRESSURE, negative_gradient
@@ -33,12 +33,17 @@ FORCES = np.dtype(
         *((name, "f4") for name in ("noise", "noise_size", "noise_time")),
         ("noise_offset", "f4", 3),
         ("buoyancy", "f4", 3),
+        *((name, "f4") for name in ("full_smoke", "noise_speed")),
+        ("weight", "f4", 3),
+        ("wind", "f4", 3),
     ],
     align=True,
 )
 
 #: Kelvin. Cooler gas gets no noise.
 _NOISE_HEAT = 20.0
+#: In a plume, the row that holds smoke, and the least share of the noise that is worth finding.
+_SMOKE, _MIN_NOISE = HEAT + 1, 0.02
 
 # Rows of the work table, as ring buffers: the curl and its magnitude in 3 slabs, the force in 2.
 _CURLS, _IMPULSES = 0, 12
@@ -53,14 +58,20 @@ def _derivative(fields: np.ndarray, component: int, at: int, own: int, along: in
 
 
 @bare_helper
-def _near_heat(fields: np.ndarray, at: int, x: int, y: int) -> int:
-    """Return a bit for each cell that is warm or has a warm neighbour."""
-    warmest = load(fields, HEAT, at)
+def _is_near(fields: np.ndarray, row: int, at: int, x: int, y: int) -> int:
+    """Return a bit for each cell that has some of a scalar, or has a neighbour that does."""
+    most = load(fields, row, at)
     for step in (x, y, np.int64(1)):
-        warmest = maximum(
-            warmest, maximum(load(fields, HEAT, at - step), load(fields, HEAT, at + step))
-        )
-    return bits(warmest > 0.0)
+        most = maximum(most, maximum(load(fields, row, at - step), load(fields, row, at + step)))
+    return bits(most > 0.0)
+
+
+@bare_helper
+def _is_stirred(fields: np.ndarray, at: int, x: int, y: int, forces: Record) -> bool:
+    """Return whether confinement may act in any of some cells, or beside them."""
+    if forces.full_smoke and _is_near(fields, np.int64(_SMOKE), at, x, y):
+        return True
+    return not forces.confinement_heat or _is_near(fields, np.int64(HEAT), at, x, y) != 0
 
 
 @bare_helper
@@ -79,7 +90,7 @@ def _find_curl(
         first, out = row_start(grid, i, j), work_start(grid, j)
         for k in range(0, grid.count[2], WIDTH):
             at = first + k
-            if forces.confinement_heat and not _near_heat(fields, at, x, y):
+            if not _is_stirred(fields, at, x, y, forces):
                 store(work, row + 3, out + k, splat(0.0))
                 continue
             curl = vec(
@@ -109,6 +120,19 @@ def _front_noise(grid: Record, fields: np.ndarray, at: int, indices: Vec, forces
     )
 
 
+@routine
+def _plume_noise(
+    grid: Record, fields: np.ndarray, at: int, indices: Vec, weight: Lanes, forces: Record
+) -> Vec:
+    """Return swirling noise in proportion to the gas's speed, so that smoke at rest stays so."""
+    speed = length(load_vec(fields, 0, at) - triple(forces.wind))
+    share = weight * minimum(speed * (1 / forces.noise_speed), 1.0) - _MIN_NOISE
+    if not bits(share > 0.0):
+        return vec(0.0, 0.0, 0.0)
+    position = (indices + 0.5) * (grid.cell / forces.noise_size) + triple(forces.noise_offset)
+    return turbulence(position, splat(forces.noise_time)) * (maximum(share, 0.0) * forces.noise)
+
+
 @bare_helper
 def _find_force(
     grid: Record, work: np.ndarray, fields: np.ndarray, i: int, forces: Record, active: np.ndarray
@@ -125,15 +149,19 @@ def _find_force(
             continue
         for k in range(0, grid.count[2], WIDTH):
             at, real = out + k, valid_lanes(k, grid.count[2])
-            heat, force = maximum(load(fields, HEAT, first + k), 0.0), vec(0.0, 0.0, 0.0)
-            if bits(heat > 0.0):
+            heat, force = load(fields, HEAT, first + k), vec(0.0, 0.0, 0.0)
+            smoke = splat(0.0)
+            if forces.full_smoke:
+                smoke = minimum(load(fields, _SMOKE, first + k) * (1 / forces.full_smoke), 1.0)
+            if bits(abs(heat) + smoke > 0.0):
                 # As the Atwood number: right for warm air, and at most twice g, as for a bubble.
-                force = triple(forces.buoyancy) * (heat / (heat * 0.5 + forces.ambient))
+                force = triple(forces.buoyancy) * (heat / (abs(heat) * 0.5 + forces.ambient))
+                force += triple(forces.weight) * smoke
             elif forces.confinement_heat or not forces.confinement:
                 store(work, row, at, force)
                 continue
             full_heat = forces.confinement_heat
-            weight = minimum(heat / full_heat, 1.0) if full_heat else splat(1.0)
+            weight = clamp(heat / full_heat, smoke, 1.0) if full_heat else splat(1.0)
             if forces.confinement and bits(weight > 0.0):
                 gradient = vec(
                     load(work, after, at) - load(work, before, at),
@@ -144,10 +172,11 @@ def _find_force(
                 scale = length(gradient) + load(work, curl + 3, at) * 0.05 + TINY
                 strength = weight * (0.25 * forces.confinement * grid.inv_cell) / scale
                 force += cross(gradient, load_vec(work, curl, at)) * strength
-            if forces.noise and bits(heat > _NOISE_HEAT):
-                force += _front_noise(
-                    grid, fields, first + k, vec(i, j, lane_numbers() + k), forces
-                )
+            indices = vec(i, j, lane_numbers() + k)
+            if forces.noise and forces.full_smoke:
+                force += _plume_noise(grid, fields, first + k, indices, weight, forces)
+            elif forces.noise and bits(heat > _NOISE_HEAT):
+                force += _front_noise(grid, fields, first + k, indices, forces)
             store(work, row, at, where(real, force * (0.5 * forces.h), 0.0))
 
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ...base.settings import Setting, Values, number
-from ...physics.fire.settings import CONSTANT, CONSTANTS, FADING, FIXED, MOTION, VELOCITY_GRID
+from ...physics.fire.settings import BUOYANCY, CONSTANT, EDGE_FADE, FIXED, MOTION, VELOCITY_GRID
 from ...physics.gas.settings import CFL, OPENINGS, RESOLUTION
 from . import look
 
 _VOLUME: Values = {"group": "Volume", "needs": ("volume",)}
+_KELVIN: Values = {"unit": "K", "minimum": 1, "maximum": 20_000, "soft_maximum": 4000, **CONSTANT}
 
 # fmt: off
 SETTINGS = (
@@ -48,9 +49,33 @@ SETTINGS = (
     Setting("soot_count", "int", 2,
             "Number of soot particles made by each fuel particle. At 0 no smoke remains",
             group="Smoke", maximum=100_000, soft_maximum=8),
-    *FADING,
+    number("smoke_life", 12.0, "Time in which the smoke fades away", group="Smoke", unit="s",
+           minimum=0.01, maximum=1e5, soft_maximum=30, **FIXED, title="Lifetime"),
+    EDGE_FADE,
 
-    *CONSTANTS,
+    *BUOYANCY,
+    number("ambient_temperature", 293.0, "Temperature of the surrounding air and of unlit fuel",
+           **_KELVIN),
+    number("ignition_temperature", 700.0, "Temperature at which fuel starts to burn", **_KELVIN),
+    number("max_temperature", 2200.0,
+           "Temperature of a fresh blast. Gas at this temperature cools at the Cooling rate",
+           **_KELVIN),
+    number("cooling", 1200.0, "How fast gas at Max Temperature cools", unit="K/s",
+           soft_maximum=20_000, **CONSTANT),
+    number("cooling_exponent", 4.0,
+           "How cooling depends on temperature. "
+           "4 is like radiation, and 1 cools in proportion to the temperature above the air's",
+           minimum=1, maximum=8, **CONSTANT),
+    number("diffusion", 0.002, "How fast heat spreads through the gas", unit="m²/s", maximum=1000,
+           soft_maximum=0.1, **CONSTANT),
+    number("burn_time", 0.6, "How long a typical fuel particle burns", unit="s", minimum=1e-3,
+           maximum=1000, soft_maximum=3, **CONSTANT),
+    number("heat_yield", 30.0, "Heat released by burning one kilogram of fuel", unit="MJ/kg",
+           maximum=1000, soft_maximum=60, **CONSTANT),
+    number("gas_yield", 14.0, "Volume of gas released by burning one kilogram of fuel",
+           unit="m³/kg", maximum=1000, soft_maximum=40, **CONSTANT),
+    number("soot_yield", 0.1, "Mass of soot made by burning one kilogram of fuel", unit="kg/kg",
+           maximum=1, **CONSTANT),
     number("grain_radius", 0.0002,
            "Radius of the fuel grains that a particle represents. Larger grains fly further",
            unit="m", minimum=1e-6, maximum=1, soft_maximum=0.01, **CONSTANT),

@@ -4,21 +4,34 @@ from __future__ import annotations
 
 from ...base.settings import number
 from ...physics.fire import look
-from ...physics.fire.settings import CONSTANTS, FADING, FIXED, MOTION, VELOCITY_GRID
+from ...physics.fire.settings import BUOYANCY, CONSTANT, EDGE_FADE, FIXED, MOTION, VELOCITY_GRID
 from ...physics.gas.settings import CFL, OPENINGS, RESOLUTION
 
 # fmt: off
 SETTINGS = (
     RESOLUTION,
-    number("size", 3.0, "Width of the fire or the plume. It sets the pace and the size of swirls",
-           unit="m", minimum=1e-3, maximum=1e5, soft_maximum=50, **FIXED),
+    number("flame_size", 1.0,
+           "Multiplies the room that the flames take. Larger flames burn their fuel more slowly",
+           minimum=0.01, maximum=100, soft_maximum=4, **FIXED),
     number("soot", 1.0, "Thickness of the smoke that fire leaves. At 0 it burns without smoke",
            maximum=100, soft_maximum=4, **FIXED),
     *MOTION,
     *OPENINGS,
     VELOCITY_GRID,
-    *FADING,
-    *CONSTANTS,
+    number("smoke_life", 0.0, "Time in which the smoke fades away. At 0 it never does",
+           group="Smoke", unit="s", maximum=1e5, soft_maximum=30, **FIXED, title="Lifetime"),
+    number("weight", 0.0, "How heavy the smoke is. At 1, smoke that has cooled sinks and pools",
+           group="Smoke", minimum=-10, maximum=10, soft_maximum=2),
+    EDGE_FADE,
+    *BUOYANCY,
+    number("cooling", 1.0, "Multiplies how fast hot gas cools", maximum=100, soft_maximum=4,
+           **CONSTANT),
+    number("flicker", 1.0, "How unevenly the sources give fuel and heat. At 0 flames are calm",
+           maximum=3, **CONSTANT),
+    number("size", 0.0,
+           "Width of a typical source, which sets the pace of burning and the size of swirls. "
+           "0 takes that of the largest source", unit="m", maximum=1e5, soft_maximum=10,
+           **CONSTANT),
     CFL,
     *look.SHADING,
     look.VOLUME_MATERIAL,

@@ -5,19 +5,31 @@ from __future__ import annotations
 import numpy as np
 
 from ...base.job import Arrays, Chunk, Job
+from ...base.settings import Values
 from ...cache.grids import Voxels
 from ...cache.point_columns import PARTICLE
-from ...physics.fire.grid_fire import SCALARS, GridFire
+from ...physics.fire.grid_fire import GridFire
+from ...physics.fire.matter import Contents
 from ...physics.fire.solver import FireSolver
+from ...physics.gas.fluid import GasParameters
+from . import plume
 
 
 class Solver(FireSolver):
     """Burns on the grid what the sources give."""
 
     def __init__(self, job: Job, first: Chunk) -> None:
-        super().__init__(job, first, SCALARS)
-        self.fire = GridFire(self.gas, job.settings)
+        contents = Contents(fuel=True)
+        super().__init__(job, first, contents.scalars)
+        self.fire = GridFire(self.gas, job.settings, contents, job.settings["size"] or 1.0)
         self.parts.append(self.fire)
+
+    def _min_step_rate(self) -> float:
+        return plume.min_step_rate(self.fire.model, self.gas.domain)
+
+    def _gas_parameters(self, settings: Values, frame: float) -> GasParameters:
+        seconds = (frame - self._job.first_frame) / self._job.fps
+        return plume.gas_parameters(self.fire.model, self.gas.domain, settings, seconds)
 
     def _shown(self, volume: bool) -> tuple[Arrays, dict[str, Voxels]]:
         return {"points": np.zeros(0, list(PARTICLE))}, self.fire.grids() if volume else {}
