@@ -13,7 +13,7 @@ from ..core.base.errors import InputError, ProcAnimError
 from ..core.base.progress import Progress
 from ..core.pipeline.wedge.record import Variant, Wedge
 from ..core.solvers.motion.report import Report
-from .bakes import bake, free, is_up_to_date, read_frame, restore, status
+from .bakes import bake, free, is_up_to_date, read_frame, read_volume, restore, status
 from .clip_list import (
     ClipInfo,
     add_clip,
@@ -116,6 +116,7 @@ __all__ = [
     "preview_clip",
     "publish",
     "read_frame",
+    "read_volume",
     "read_wedge",
     "refresh_curves",
     "remove",

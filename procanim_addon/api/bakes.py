@@ -11,15 +11,16 @@ from ..blender.bake import baking, graph, groups, memo, resampling, storage, tak
 from ..blender.bake import status as bake_status
 from ..blender.bake.executor import on_cluster
 from ..blender.bake.status import Status
-from ..blender.base import units
+from ..blender.base import compat, units
 from ..blender.pipeline.cluster import bakes as cluster_bakes
 from ..blender.scene import simulation
 from ..blender.scene.lookup import Target, frame_span, object_of, simulation_of, simulations
 from ..core.base.errors import InputError, ProcAnimError, about
 from ..core.base.progress import Notifier, Reporter, ignore, say
-from ..core.cache.manifest import EditedManifest
+from ..core.cache.bake_folder import Bake
+from ..core.cache.manifest import EditedManifest, Manifest
 from ..core.runtime.cluster.dispatch import Cluster
-from ..core.solvers import registry
+from ..core.solvers import registry, result_types
 
 
 def bake(
@@ -100,21 +101,45 @@ def read_frame(obj: Target, frame: int) -> dict[str, np.ndarray]:
     """Return one baked frame in world space and Blender units: `position`, `velocity` and more."""
     found = simulation_of(obj)
     with about(found.name):
-        cache = storage.playing(found)
-        if cache is None:
-            raise InputError("it is not baked. Bake it first.")
-        manifest = storage.playing_manifest(found)
-        if manifest and frame not in manifest.frames:
-            raise InputError(
-                f"frame {frame} is not in its bake. "
-                f"Ask for a whole frame from {manifest.frame_start} to {manifest.frame_end}."
-            )
-        if manifest is None or not cache.has_frame(manifest, int(frame)):
-            raise ProcAnimError(
-                f"frame {frame} is missing from {cache.folder}. Resume the bake or bake again."
-            )
+        cache, manifest = _baked_with(found, frame)
         arrays = registry.read_frame(cache, manifest, int(frame))
         return units.frame_in_scene(arrays, manifest.unit_scale)
+
+
+def read_volume(gas: Target, frame: int) -> dict[str, np.ndarray]:
+    """Return one baked frame of smoke or an explosion, with a row for each active voxel.
+
+    The columns are `position` (world space), `density`, `temperature`, `flame`, `color` and, if it
+    was baked, `velocity`. `voxel_size` is one number.
+    """
+    found = simulation_of(gas)
+    with about(found.name):
+        result = simulation.kind_of(found).result
+        if not isinstance(result, result_types.Volume):
+            raise InputError("only smoke and explosions have a volume. Use read_frame.")
+        cache, manifest = _baked_with(found, frame)
+        rows = result.read_voxels(cache, manifest, int(frame))
+        return units.frame_in_scene(rows, manifest.unit_scale)
+
+
+def _baked_with(found: bpy.types.Object, frame: int) -> tuple[Bake, Manifest]:
+    """Return the bake that a simulation plays, or raise if that lacks the frame."""
+    cache = storage.playing(found)
+    if cache is None:
+        raise InputError("it is not baked. Bake it first.")
+    manifest = storage.playing_manifest(found)
+    if manifest and frame not in manifest.frames:
+        raise InputError(
+            f"frame {frame} is not in its bake. "
+            f"Ask for a whole frame from {manifest.frame_start} to {manifest.frame_end}."
+        )
+    if manifest is None or not cache.has_frame(manifest, int(frame)):
+        raise ProcAnimError(
+            f"frame {frame} is missing from {cache.folder}. Resume the bake or bake again."
+        )
+    if "volume" in manifest.outputs:
+        compat.expose_bundled_modules()  # OpenVDB is one.
+    return cache, manifest
 
 
 def free(obj: Target | None = None, notify: Notifier = say) -> None:

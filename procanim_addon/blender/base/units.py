@@ -20,7 +20,7 @@ from .scenes import scene_of
 EARTH = (0.0, 0.0, -9.81)
 #: The power of length in the arrays of a frame that have any.
 _POWERS = dict.fromkeys(("position", "velocity", "radius", "depth"), 1) | {"cell_area": 2}
-_POWERS |= dict.fromkeys(("entered", "airborne", "settled", "gone"), 3)
+_POWERS |= dict.fromkeys(("entered", "airborne", "settled", "gone"), 3) | {"voxel_size": 1}
 
 
 def as_typed(value: float) -> float:

@@ -98,6 +98,12 @@ class Kind:
     bulk: str = "the count"
     #: Whether messages say that an object "is a flock", and not that it "has snow".
     takes_article: bool = True
+    #: What buttons and menus call it, if not its name.
+    title: str = ""
+
+    @property
+    def label(self) -> str:
+        return self.title or self.name.title()
 
     @property
     def groups(self) -> list[str]:

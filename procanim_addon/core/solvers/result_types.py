@@ -14,7 +14,7 @@ from typing import Any, ClassVar, Protocol
 from ..base.errors import InputError, ProcAnimError
 from ..base.job import KEPT, Arrays, Job
 from ..base.settings import Values
-from ..cache import flaws
+from ..cache import flaws, voxel_rows
 from ..cache.bake_folder import Bake
 from ..cache.manifest import Manifest
 from ..cache.outputs import Outputs
@@ -88,6 +88,19 @@ class Points(FrameSequence):
 
 class Volume(FrameSequence):
     """OpenVDB grids, with points beside them."""
+
+    def read_voxels(self, bake: Bake, manifest: Manifest, frame: int) -> Arrays:
+        """Return a row for each active voxel of a finished frame."""
+        if "volume" not in manifest.outputs:
+            raise InputError("its bake has no volume. Turn volume on, and bake again.")
+        path = bake.frame_path("volume", frame)
+        return voxel_rows.read(path, manifest.settings["ambient_temperature"])
+
+
+class VolumeOnly(Volume):
+    """OpenVDB grids with no points, so that a frame is read as its voxels."""
+
+    read_frame = Volume.read_voxels
 
 
 class DeformedMesh(FrameSequence):

@@ -29,11 +29,12 @@ def _add_entries(menu: bpy.types.UILayout, staged: bool) -> bpy.types.UILayout:
         elif filled:
             layout.separator()
         filled += 1 + len(names)
+        label = KINDS[kind].label if kind in KINDS else kind.title()
         if kind in KINDS and not staged:
-            plain = layout.operator("procanim.add", text=kind.title(), icon=icon)
+            plain = layout.operator("procanim.add", text=label, icon=icon)
             plain.kind, plain.preset, plain.staged = kind, "", False
         else:
-            layout.label(text=kind.title(), icon=icon)
+            layout.label(text=label, icon=icon)
         for name in names:
             entry = layout.operator("procanim.add", text=_title(name), icon="BLANK1")
             entry.kind, entry.preset, entry.staged = kind, name, staged

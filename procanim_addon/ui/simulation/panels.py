@@ -60,7 +60,7 @@ class PROCANIM_PT_scene(Panel, bpy.types.Panel):
             if place % 2 == 0:  # A third would not fit in the row.
                 row = buttons.row(align=True)
             icon = panel_hooks.named(kind).icon
-            row.operator("procanim.add", text=f"Add {kind.title()}", icon=icon).kind = kind
+            row.operator("procanim.add", text=f"Add {KINDS[kind].label}", icon=icon).kind = kind
         row.menu("PROCANIM_MT_add", text="", icon="DOWNARROW_HLT")
         for button in (button for kind in KINDS for button in panel_hooks.named(kind).add_buttons):
             if attrgetter(button.operator)(bpy.ops).poll():

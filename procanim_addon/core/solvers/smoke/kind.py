@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from ...base.settings import COMMON
-from ...cache.point_columns import decode_particles
 from ...physics.fire import checks
 from ..kind import Kind, Product, by_name
 from ..live_settings import MAX_RESOLUTION, capped
-from ..result_types import Volume
+from ..result_types import VolumeOnly
 from . import limits, settings
 
 KIND = Kind(
     name="smoke",
     settings=by_name(settings.SETTINGS + COMMON),
-    result=Volume(lambda stored, _: decode_particles(stored, 1.0)),
+    result=VolumeOnly(),
     provides=frozenset({Product.WIND}),
     needs=limits.needs,
     check=checks.check,
@@ -22,4 +21,5 @@ KIND = Kind(
     live_settings=capped(resolution=MAX_RESOLUTION),
     bulk="resolution",
     takes_article=False,
+    title="Smoke & Fire",
 )

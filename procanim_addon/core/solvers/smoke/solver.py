@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import numpy as np
-
 from ...base.job import Arrays, Chunk, Job
 from ...base.settings import Values
 from ...cache.grids import Voxels
-from ...cache.point_columns import PARTICLE
 from ...physics.fire.grid_fire import GridFire
 from ...physics.fire.matter import Contents
 from ...physics.fire.solver import FireSolver
@@ -32,4 +29,4 @@ class Solver(FireSolver):
         return plume.gas_parameters(self.fire.model, self.gas.domain, settings, seconds)
 
     def _shown(self, volume: bool) -> tuple[Arrays, dict[str, Voxels]]:
-        return {"points": np.zeros(0, list(PARTICLE))}, self.fire.grids() if volume else {}
+        return {}, self.fire.grids() if volume else {}
