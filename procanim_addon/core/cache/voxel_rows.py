@@ -39,7 +39,7 @@ def read(path: Path, ambient: float) -> Arrays:
         rows[name] = np.concatenate([_nearest(grid, block) for block in positions])
     rows["temperature"][rows["temperature"] == 0] = ambient
     rows["color"][(rows["density"] == 0) | ("color" not in grids)] = 1
-    return rows | {"voxel_size": np.linalg.norm(to_world[:3, 0])}
+    return rows | {"voxel_size": np.linalg.norm(to_world[:3, 0], axis=0)}
 
 
 def _to_world(grid: Any) -> np.ndarray:
