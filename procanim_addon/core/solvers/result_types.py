@@ -18,6 +18,7 @@ from ..cache import flaws, voxel_rows
 from ..cache.bake_folder import Bake
 from ..cache.manifest import Manifest
 from ..cache.outputs import Outputs
+from ..physics.fire.flame_model import FlameModel
 from . import group
 
 
@@ -94,7 +95,7 @@ class Volume(FrameSequence):
         if "volume" not in manifest.outputs:
             raise InputError("its bake has no volume. Turn volume on, and bake again.")
         path = bake.frame_path("volume", frame)
-        return voxel_rows.read(path, manifest.settings["ambient_temperature"])
+        return voxel_rows.read(path, FlameModel(manifest.settings, size=1).ambient)
 
 
 class VolumeOnly(Volume):
