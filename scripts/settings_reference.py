@@ -61,6 +61,7 @@ def _table(title: str, settings: Iterable[Setting]) -> list[str]:
 def reference() -> str:
     """Return the text of docs/settings.md."""
     from procanim_addon.core.physics.colliders import settings as collider
+    from procanim_addon.core.physics.fire.sources import layout as source
     from procanim_addon.core.solvers.explosion import charges_layout as charge
     from procanim_addon.core.solvers.registry import KINDS
 
@@ -70,6 +71,7 @@ def reference() -> str:
             title = f"### {group}" if group else f"## {kind.name.title()}"
             lines += _table(title, (s for s in kind.settings.values() if s.group == group))
     lines += _table("## Charge", charge.SETTINGS.values())
+    lines += _table("## Source", source.SETTINGS.values())
     lines += _table("## Collider", collider.SETTINGS.values())
     return "\n".join(lines)
 

@@ -33,6 +33,7 @@ from .explosion import add_charge, charge_settings, charges, remove_charge, upda
 from .films import film
 from .flock import import_leader
 from .following import follow, followers, unfollow
+from .gas_sources import add_source, remove_source, source_settings, sources, update_source
 from .live import is_live, set_live, update_live
 from .motion import (
     MotionConstraint,
@@ -84,6 +85,7 @@ __all__ = [
     "add_constraint",
     "add_demo",
     "add_mannequin",
+    "add_source",
     "add_transplant",
     "apply_preset",
     "apply_starting_shape",
@@ -124,6 +126,7 @@ __all__ = [
     "remove_clip",
     "remove_collider",
     "remove_constraint",
+    "remove_source",
     "remove_transplant",
     "render",
     "restore",
@@ -134,6 +137,8 @@ __all__ = [
     "set_live",
     "settings",
     "simulations",
+    "source_settings",
+    "sources",
     "status",
     "takes",
     "train",
@@ -145,6 +150,7 @@ __all__ = [
     "update_clip",
     "update_constraint",
     "update_live",
+    "update_source",
     "use_take",
     "wedge",
 ]

@@ -11,7 +11,7 @@ from .. import cli
 from ..blender.bake import handlers, setup
 from ..blender.kinds import adapters
 from ..blender.scene import colliders as collider_store
-from ..blender.scene import properties
+from ..blender.scene import properties, sources
 from ..core.solvers.registry import KINDS
 from . import background, kinds
 from .colliders import operators, outline
@@ -47,6 +47,8 @@ def register() -> None:
         undo.callback(properties.unregister)
         collider_store.register()
         undo.callback(collider_store.unregister)
+        sources.register()
+        undo.callback(sources.unregister)
         for adapter in map(adapters.named, KINDS):
             adapter.register()
             undo.callback(adapter.unregister)

@@ -138,8 +138,8 @@ def _walked(obj: bpy.types.Object) -> InputWalk:
     _settings(obj, walk)
     _request(adapters.request(obj), walk)
     _request(joined(list(map(collider_arrays.request, acting))), walk)
-    for gas in _sources(obj, Product.WIND):
-        walk.add(fingerprint(gas), retiming.relative(obj, gas))
+    for source in _sources(obj, Product.WIND) + _sources(obj, Product.PARTICLES):
+        walk.add(fingerprint(source), retiming.relative(obj, source))
     walk.finish()
     # Finding the edges is a second walk, which only an input that is a simulation calls for.
     if any(map(has_baked_surface, set(walk.met(bpy.types.Object)) - {obj})):

@@ -17,7 +17,7 @@ from . import groups, links, memo
 from .links import Edge
 
 #: The products that are read from a cache. A pose is read from keys, which the artist may edit.
-CACHED = frozenset({Product.SURFACE, Product.WIND})
+CACHED = frozenset({Product.SURFACE, Product.WIND, Product.PARTICLES})
 
 
 @memo.unchanging()
@@ -96,6 +96,8 @@ def cycle_message(objects: Iterable[Object]) -> str:
     fix = "Remove one of these links."
     if any(edge.role == "collider" for edge in cycle):
         fix += " Colliders, under Advanced, limits which colliders act on a simulation."
+    if any(edge.role == "source" for edge in cycle):
+        fix += " Smoke cannot push its own source, but a second gas can."
     return f"{', '.join(uses[:-1])}, and {uses[-1]}, so none can be baked first. {fix}"
 
 

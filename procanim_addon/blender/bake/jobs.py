@@ -23,7 +23,7 @@ from ...core.solvers.registry import KINDS
 from ..base import dependencies, units
 from ..base.scenes import scene_of
 from ..kinds import adapters
-from ..sampling import collider_arrays, mesh_proxy
+from ..sampling import collider_arrays, mesh_proxy, source_arrays
 from ..sampling.baked_surface import Remesher, override_playback
 from ..sampling.reader import Needs, Reader, Start
 from ..sampling.run_in import RunIn, RunInPlan
@@ -101,7 +101,7 @@ class _Member:
         arrays = self.adapter.animated(self.obj, samples) | keyed
         if gas := gas_source.of(self.obj):
             arrays[CLOCK] = gas_source.clock(self.obj, gas, frames)
-        return arrays
+        return arrays | source_arrays.clocks(self.obj, frames)
 
 
 class Sampler:

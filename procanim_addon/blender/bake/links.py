@@ -13,7 +13,7 @@ from ..sampling import collider_arrays
 from ..sampling.mesh_proxy import is_plain
 from ..sampling.reader import Needs
 from ..sampling.samples import Request, joined
-from ..scene import gas_source, simulation
+from ..scene import gas_source, simulation, sources
 from ..scene.colliders import Collider
 from ..scene.products import has_baked_surface, provides
 
@@ -27,6 +27,8 @@ class Edge:
     product: Product
     #: What the source is to the reader, as a word for messages.
     role: str
+    #: For particles, their place among the reader's sources.
+    index: int = 0
 
 
 def requests(obj: Object, acting: Iterable[Collider]) -> list[Request]:
@@ -56,7 +58,9 @@ def find(
     wanted, found = simulation.kind_of(obj).reads.intersection(products), []
     if Product.WIND in wanted and (gas := gas_source.of(obj)):
         found.append(Edge(obj, gas, Product.WIND, "gas"))
-    wanted -= {Product.WIND}
+    for index, emitter in sources.emitters(obj).items() if Product.PARTICLES in wanted else ():
+        found.append(Edge(obj, emitter, Product.PARTICLES, "source", index))
+    wanted -= {Product.WIND, Product.PARTICLES}
     others = {o for o in simulation.all_simulations() if any(provides(o, p) for p in wanted)}
     others.discard(obj)
     if not others:  # Most files have none, and the walk below is slow in a large set.
@@ -67,6 +71,7 @@ def find(
         if Product.POSE in wanted and provides(other, Product.POSE):
             found.append(Edge(obj, other, Product.POSE, "character"))
         if Product.SURFACE in wanted and has_baked_surface(other) and needs.reads_result(other):
-            role = "collider" if other in solids else "input"
+            role = "source" if other in sources.of(obj) else "input"
+            role = "collider" if other in solids else role
             found.append(Edge(obj, other, Product.SURFACE, role))
     return found

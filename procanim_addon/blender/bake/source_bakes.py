@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from ...core.base.files import link_or_copy
 from ...core.base.job import Arrays
 from ...core.cache.bake_folder import Bake
 from ...core.cache.manifest import Manifest
+from ...core.physics.fire.sources import layout
 from ...core.physics.gas_wind import settings as wind
 from ...core.solvers import group
 from ...core.solvers.kind import Product
@@ -37,6 +39,8 @@ class SourceBake:
     product: Product
     #: The index in the job of the member that reads it.
     reader: int
+    #: For particles, their place among that member's sources.
+    index: int = 0
 
     @property
     def reference(self) -> str:
@@ -44,10 +48,15 @@ class SourceBake:
         return f"{self.bake.folder.name}:{status.content_hash(self.manifest)}"
 
     def static(self) -> Arrays:
-        """Return the job's static arrays for a wind. A surface is sampled like any other mesh."""
+        """Return the job's static arrays for wind or particles. A surface is sampled as a mesh."""
+        manifest = self.manifest
+        if self.product is Product.PARTICLES:
+            names = "kind", "settings", "frame_start", "frame_end", "fps"
+            facts = {name: getattr(manifest, name) for name in names}
+            text = json.dumps(facts | {"hash": status.content_hash(manifest)}, sort_keys=True)
+            return {layout.named(self.index, layout.BAKE): np.array(text)}
         if self.product is not Product.WIND:
             return {}
-        manifest = self.manifest
         return {
             wind.HASH: np.array(status.content_hash(manifest)),
             wind.MATRIX: np.array(manifest.outputs[wind.OUTPUT]["matrix"]),
@@ -55,12 +64,16 @@ class SourceBake:
         }
 
     def link_into(self, job_folder: Path, member_count: int) -> None:
-        """Give a job its own links to a wind, so that the gas may be freed or moved meanwhile."""
+        """Give a job its own links to the files, so the bake may be freed or moved meanwhile."""
         folder = group.member_folder(job_folder, self.reader, member_count)
         for frame in self.manifest.frames if self.product is Product.WIND else ():
             folder.mkdir(exist_ok=True)
             source = self.bake.frame_path(wind.OUTPUT, frame)
             link_or_copy(source, folder / source.name)
+        for frame in self.manifest.frames if self.product is Product.PARTICLES else ():
+            folder.mkdir(exist_ok=True)
+            source = self.bake.frame_path("points", frame)
+            link_or_copy(source, folder / layout.particle_file(self.index, frame))
 
 
 @memo.unchanging()
@@ -84,7 +97,7 @@ def _ready(edge: Edge, reader: int) -> SourceBake:
         raise _refusal(edge, fault)
     if edge.product is Product.SURFACE and playback.modifier_of(source) is None:
         raise _refusal(edge, "has lost its modifier. Bake that again to get it back.")
-    return SourceBake(bake, manifest, edge.product, reader)
+    return SourceBake(bake, manifest, edge.product, reader, edge.index)
 
 
 def require_unchanged(surfaces: list[Edge], read: list[SourceBake]) -> None:

@@ -16,7 +16,7 @@ from ...core.solvers.registry import KINDS
 from ..results.base import Result
 from ..results.geometry import Points
 from ..sampling.baked_surface import BakedSurface
-from ..sampling.samples import Channel, Request, Samples
+from ..sampling.samples import Channel, Request, Samples, joined
 from ..scene import simulation
 from ..scene.properties import FORMAT
 
@@ -111,6 +111,10 @@ class Adapter:
         """Return the numeric properties of other objects that it needs, keyed or not."""
         return []
 
+    def further_request(self, obj: bpy.types.Object) -> Request:
+        """Return what else to sample, for code that several kinds share."""
+        return Request()
+
     def run_in(self, obj: bpy.types.Object) -> tuple[float, float]:
         """Return the seconds of its run-in (see `sampling.run_in`), and of a wait before that."""
         return 0.0, 0.0
@@ -168,4 +172,6 @@ def request(obj: bpy.types.Object) -> Request:
     adapter, kind = of(obj), simulation.kind_of(obj)
     groups = (getattr(simulation.stored(obj), name) for name in kind.vertex_groups)
     bodies = {obj: tuple(filter(None, groups))} if kind.result.moves_own_vertices else {}
-    return Request([obj, *adapter.inputs(obj)], adapter.meshes(obj), adapter.channels(obj), bodies)
+    own = Request([obj, *adapter.inputs(obj)], adapter.meshes(obj), adapter.channels(obj), bodies)
+    further = adapter.further_request(obj)
+    return joined([own, further]) if further.placed else own

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import bpy
 
 from ...core.base.errors import InputError
 from ...core.base.job import Arrays
-from ..fire import domain, look
+from ...core.base.settings import Values
+from ..fire import domain, look, source_checks
 from ..nodes import gas_nodes, playback
 from ..results import volume
-from ..sampling import gas_domain
-from ..sampling.samples import Samples
-from ..scene import simulation
+from ..sampling import gas_domain, source_arrays
+from ..sampling.samples import Request, Samples
+from ..scene import simulation, sources
 from .adapters import Adapter
 from .panel_hooks import Layout, PanelHooks, Sidebar
 
@@ -33,16 +36,30 @@ class FireAdapter(Adapter):
     def set_up_demo(self, scene: bpy.types.Scene) -> None:
         look.render_quickly(scene)
 
+    def coerce(self, obj: bpy.types.Object, settings: Values) -> Values:
+        return sources.coerce(obj, settings)
+
+    def further_request(self, obj: bpy.types.Object) -> Request:
+        return source_arrays.request(obj)
+
+    def describe(self, obj: bpy.types.Object) -> Any:
+        return source_arrays.describe(obj)
+
     def meshes(self, obj: bpy.types.Object) -> dict[bpy.types.Object, str]:
         return {obj: ""}
 
     def static(self, obj: bpy.types.Object, samples: Samples) -> Arrays:
         if problem := _unreadable(obj):
             raise InputError(problem)
-        return gas_domain.static(obj, samples)
+        box = gas_domain.static(obj, samples)
+        source_checks.check(obj, samples, box)
+        return box | source_arrays.static(obj, samples)
+
+    def animated(self, obj: bpy.types.Object, samples: Samples) -> Arrays:
+        return source_arrays.animated(obj, samples)
 
     def notices(self, obj: bpy.types.Object) -> list[str]:
-        sentences = gas_domain.notices(obj)
+        sentences = gas_domain.notices(obj) + source_checks.notices(obj)
         if problem := _unreadable(obj):
             sentences.append(problem)
         if volume.is_deleted(obj):
@@ -60,3 +77,6 @@ class FireHooks(PanelHooks):
             box = layout.box()
             sidebar.paragraph(box, "Cycles renders fire much sooner with its Biased volumes.")
             box.operator("procanim.march_volumes")
+
+    def parts(self, obj: bpy.types.Object) -> list[bpy.types.Object]:
+        return sources.of(obj)

@@ -8,6 +8,7 @@ A mesh that nothing changes is read as it is stored.
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from typing import Protocol
 
@@ -59,7 +60,7 @@ def floats_of(mesh: bpy.types.Mesh, name: str) -> np.ndarray:
 def surface_of(mesh: bpy.types.Mesh, weights: np.ndarray | None = None) -> Surface:
     triangles = np.empty((len(mesh.loop_triangles), 3), np.int32)
     mesh.loop_triangles.foreach_get("vertices", triangles.ravel())
-    return Surface(vertices_of(mesh), triangles, weights)
+    return Surface(vertices_of(mesh), triangles, weights, edges=edges_of(mesh))
 
 
 def is_plain(obj: bpy.types.Object) -> bool:
@@ -117,6 +118,19 @@ class MeshProxy:
 
     def surface(self, depsgraph: bpy.types.Depsgraph) -> Surface:
         return surface_of(self.mesh(depsgraph), self.weights(depsgraph))
+
+    def surface_after(self, depsgraph: bpy.types.Depsgraph, last: Surface) -> Surface:
+        """Return the surface. It shares the topology of `last`, or is `last`, if it can."""
+        mesh, weights = self.mesh(depsgraph), self.weights(depsgraph)
+        vertices = vertices_of(mesh)
+        counts = len(vertices), len(mesh.loops) - 2 * len(mesh.polygons)
+        is_alike = counts == (len(last.vertices), len(last.triangles))
+        if not is_alike or not np.array_equal(edges_of(mesh), last.edges):
+            return surface_of(mesh, weights)
+        is_still = weights is None or last.weights is None or np.array_equal(weights, last.weights)
+        if is_still and np.array_equal(vertices, last.vertices):
+            return last
+        return replace(last, vertices=vertices, weights=weights)
 
     def vertices(self, depsgraph: bpy.types.Depsgraph) -> np.ndarray:
         return vertices_of(self.mesh(depsgraph))

@@ -18,7 +18,7 @@ from ..base.scratch import Helpers, channel_proxy, evaluation_scene, go_to, help
 from ..scene import mesh_inputs
 from . import idle_modifiers
 from .baked_surface import Remesher
-from .mesh_proxy import MeshSource, ProxyFactory
+from .mesh_proxy import MeshProxy, MeshSource, ProxyFactory
 from .own_geometry import BodyProxy
 from .samples import Request, Samples, Surface
 
@@ -63,6 +63,7 @@ class Recording:
     table: np.ndarray  # A row a frame: every moving matrix, then every keyed channel.
     shapes: list[list[np.ndarray]]  # For each deforming mesh, its vertices at each frame.
     weights: list[list[np.ndarray]]  # Likewise its vertex group, if one was asked for.
+    series: list[list[Surface]]  # For each mesh that may change its topology, itself at each frame.
 
 
 @dataclass(frozen=True)
@@ -92,9 +93,9 @@ class Reader:
         self._needs = Needs(request)
         # Only what can change is looked at after the first frame.
         self._moving = list(filter(dependencies.can_move, request.placed))
-        self._deforming = [
-            obj for obj in request.meshes if obj in request.baked or mesh_inputs.can_deform(obj)
-        ]
+        live = [o for o in request.meshes if o in request.baked or mesh_inputs.can_deform(o)]
+        self._changing = [o for o in live if o in request.changing and o not in self._remeshers]
+        self._deforming = [obj for obj in live if obj not in self._changing]
         self._keyed = [c for c in request.channels if dependencies.is_animated(*c)]
         self._transform_proxies: dict[Object, Object] = {}
         self._mesh_sources: dict[Object, MeshSource] = {}
@@ -175,19 +176,20 @@ class Reader:
         surfaces = [self._mesh_sources[obj].surface(depsgraph) for obj in request.meshes]
         start, row = Start(frame, matrices, surfaces, None), self._row(depsgraph)
         if physics is None:
-            for obj in request.meshes.keys() - self._deforming:
+            for obj in request.meshes.keys() - self._deforming - set(self._changing):
                 self._mesh_sources[obj].retire()
         else:
             later = self._record(np.arange(frame + 1, max(last, frame + 1) + 1), start)
-            rests = self._rests(start)
+            rests = self._firsts(start, self._deforming)
             shapes = [[r.vertices, *shape] for r, shape in zip(rests, later.shapes, strict=True)]
             weights = [
                 [] if rest.weights is None else [rest.weights, *group]
                 for rest, group in zip(rests, later.weights, strict=True)
             ]
-            start = replace(
-                start, recording=Recording(np.vstack([row, later.table]), shapes, weights)
-            )
+            firsts = zip(self._firsts(start, self._changing), later.series, strict=True)
+            series = [[first, *rest] for first, rest in firsts]
+            table = np.vstack([row, later.table])
+            start = replace(start, recording=Recording(table, shapes, weights, series))
         return start, self._samples(self._still(np.array([row])), start)
 
     def read(self, frames: np.ndarray, start: Start) -> Samples:
@@ -201,20 +203,25 @@ class Reader:
             for recorded in (start.recording.shapes, start.recording.weights)
         )
         table = np.array(columns).reshape(-1, len(frames)).T
-        return self._samples(Recording(table, shapes, weights), start)
+        series = [_series_between(each, frames - start.frame) for each in start.recording.series]
+        return self._samples(Recording(table, shapes, weights, series), start)
 
     def _still(self, table: np.ndarray) -> Recording:
-        return Recording(table, [[] for _ in self._deforming], [[] for _ in self._deforming])
+        deforming, changing = self._deforming, self._changing
+        return Recording(
+            table, [[] for _ in deforming], [[] for _ in deforming], [[] for _ in changing]
+        )
 
-    def _rests(self, start: Start) -> list[Surface]:
+    def _firsts(self, start: Start, objects: list[Object]) -> list[Surface]:
         surfaces = dict(zip(self._request.meshes, start.surfaces, strict=True))
-        return [surfaces[obj] for obj in self._deforming]
+        return [surfaces[obj] for obj in objects]
 
     def _record(self, frames: np.ndarray, start: Start) -> Recording:
         table = np.empty((len(frames), 16 * len(self._moving) + len(self._keyed)))
-        recording, rests = self._still(table), self._rests(start)
-        self._watch(self._moving, self._deforming)
-        for index, frame in enumerate(frames) if table.size or rests else ():
+        recording, rests = self._still(table), self._firsts(start, self._deforming)
+        firsts = self._firsts(start, self._changing)
+        self._watch(self._moving, self._deforming + self._changing)
+        for index, frame in enumerate(frames) if table.size or rests or firsts else ():
             depsgraph = go_to(self._helpers.scene, frame)
             table[index] = self._row(depsgraph)
             each = zip(self._deforming, rests, recording.shapes, recording.weights, strict=True)
@@ -223,6 +230,9 @@ class Reader:
                 shape.append(_matched(obj, source.vertices(depsgraph), rest, frame))
                 if rest.weights is not None and (weights := source.weights(depsgraph)) is not None:
                     group.append(_unless_same(weights, rest.weights))
+            for obj, first, series in zip(self._changing, firsts, recording.series, strict=True):
+                if isinstance(proxy := self._mesh_sources[obj], MeshProxy):
+                    series.append(proxy.surface_after(depsgraph, series[-1] if series else first))
         return recording
 
     def _matrix(self, obj: Object, depsgraph: bpy.types.Depsgraph) -> list[tuple[float, ...]]:
@@ -258,6 +268,9 @@ class Reader:
                 moving=_if_changed(shape, rest.vertices),
                 moving_weights=_if_changed(group, rest.weights),
             )
+        for obj, series in zip(self._changing, recording.series, strict=True):
+            if any(each is not samples.meshes[obj] for each in series):
+                samples.meshes[obj] = replace(samples.meshes[obj], series=series)
         return samples
 
 
@@ -287,3 +300,19 @@ def _between(shapes: list[np.ndarray], times: np.ndarray) -> list[np.ndarray]:
     """Interpolate shapes or weights at whole frames to these times after the first."""
     pairs = ((shapes[math.floor(time)], shapes[math.ceil(time)], time % 1) for time in times)
     return [a if a is b else a + (b - a) * np.float32(share) for a, b, share in pairs]
+
+
+def _series_between(series: list[Surface], times: np.ndarray) -> list[Surface]:
+    """Likewise interpolate whole meshes, or take the nearer where their topologies differ."""
+    found = []
+    for time in times if series else ():
+        a, b, share = series[math.floor(time)], series[math.ceil(time)], np.array([time % 1])
+        if a is b or a.edges is not b.edges:
+            found.append(series[round(time)])
+            continue
+        weights = a.weights
+        if a.weights is not None and b.weights is not None:
+            (weights,) = _between([a.weights, b.weights], share)
+        (vertices,) = _between([a.vertices, b.vertices], share)
+        found.append(replace(a, vertices=vertices, weights=weights))
+    return found

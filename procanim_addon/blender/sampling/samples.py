@@ -24,6 +24,8 @@ class Request:
     bodies: dict[bpy.types.Object, tuple[str, ...]] = field(default_factory=dict)
     #: Those of `meshes` that are other simulations, whose baked surface is wanted.
     baked: frozenset[bpy.types.Object] = frozenset()
+    #: Those of `meshes` that may gain and lose vertices.
+    changing: frozenset[bpy.types.Object] = frozenset()
 
     @property
     def placed(self) -> list[bpy.types.Object]:
@@ -40,7 +42,8 @@ def joined(requests: list[Request]) -> Request:
     objects = [obj for request in requests for obj in request.objects]
     bodies = {obj: groups for request in requests for obj, groups in request.bodies.items()}
     baked = frozenset(obj for request in requests for obj in request.baked)
-    return Request(objects, meshes, [*channels], bodies, baked)
+    fixed = {obj for request in requests for obj in request.meshes.keys() - request.changing}
+    return Request(objects, meshes, [*channels], bodies, baked, frozenset(meshes.keys() - fixed))
 
 
 @dataclass(frozen=True)
@@ -63,8 +66,12 @@ class Surface:
     moving: np.ndarray | None = None
     #: (s, v) float32, or None if that would equal `weights` at every sample.
     moving_weights: np.ndarray | None = None
-    #: These are read for a body only. Its edges are (e, 2) int32, the loose ones among them.
+    #: In place of those two, for a mesh in `Request.changing`: the mesh at each sample, or None if
+    #: all equal this one. Those with the same topology as the one before share its `edges`.
+    series: list[Surface] | None = None
+    #: (e, 2) int32, the loose ones among them.
     edges: np.ndarray = field(default_factory=lambda: np.zeros((0, 2), np.int32))
+    #: These are read for a body only.
     groups: dict[str, np.ndarray] = field(default_factory=dict)
     bevel: Bevel | None = None
     #: Whether it is no mistake for it to have no faces, as with snow that never settles.

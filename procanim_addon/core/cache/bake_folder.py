@@ -47,7 +47,8 @@ _OURS = re.compile(rf"({_RESULT_FILES}|lock)({re.escape(TEMPORARY)})?")
 _HALF_WRITTEN = re.compile(rf"({_RESULT_FILES}){re.escape(TEMPORARY)}")
 _MEMBER_FOLDER = re.compile(r"member_\d+")
 _OURS_IN_JOB = re.compile(
-    rf"(job\.json|static\.npz|chunk_\d+\.npz|wind_-?\d+\.npy|compiling|phase|timings)"
+    rf"(job\.json|static\.npz|chunk_\d+\.npz|wind_-?\d+\.npy|source_\d+_-?\d+\.ply"
+    r"|compiling|phase|timings)"
     rf"({re.escape(TEMPORARY)})?"
 )
 

@@ -30,6 +30,7 @@ class Product(Enum):
     SURFACE = "a surface"
     WIND = "wind"
     POSE = "a skeleton's motion"
+    PARTICLES = "particles"
 
 
 class Solver(Protocol):

@@ -28,7 +28,7 @@ class ExplosionAdapter(FireAdapter):
         charges.unregister()
 
     def coerce(self, obj: bpy.types.Object, settings: Values) -> Values:
-        return charges.coerce(obj, settings)
+        return charges.coerce(obj, super().coerce(obj, settings))
 
     def inputs(self, obj: bpy.types.Object) -> list[bpy.types.Object]:
         return charges.of(obj)
@@ -40,7 +40,7 @@ class ExplosionAdapter(FireAdapter):
         return _request(obj).channels
 
     def describe(self, obj: bpy.types.Object) -> Any:
-        return list(map(arrays.describe, charges.of(obj)))
+        return list(map(arrays.describe, charges.of(obj))) + super().describe(obj)
 
     def static(self, obj: bpy.types.Object, samples: Samples) -> Arrays:
         # Asked every time, since asking is what lets the worker find the module.
@@ -54,7 +54,7 @@ class ExplosionAdapter(FireAdapter):
         return box | arrays.static(charges.of(obj), samples)
 
     def animated(self, obj: bpy.types.Object, samples: Samples) -> Arrays:
-        return arrays.animated(charges.of(obj), samples)
+        return arrays.animated(charges.of(obj), samples) | super().animated(obj, samples)
 
     def notices(self, obj: bpy.types.Object) -> list[str]:
         settings, acting, sentences = (

@@ -14,7 +14,7 @@ class ExplosionHooks(FireHooks):
     menu_entries = (Button("procanim.add_charge", "SPHERE", "Charge"),)
 
     def parts(self, obj: bpy.types.Object) -> list[bpy.types.Object]:
-        return charges.of(obj)
+        return charges.of(obj) + super().parts(obj)
 
 
 HOOKS = ExplosionHooks()

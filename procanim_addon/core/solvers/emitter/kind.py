@@ -30,6 +30,7 @@ KIND = Kind(
     settings=by_name(settings.SETTINGS + COMMON),
     result=Points(columns.decode),
     reads=frozenset({Product.POSE, Product.SURFACE, Product.WIND}),
+    provides=frozenset({Product.PARTICLES}),
     needs=limits.needs,
     check=limits.check,
     revision=1,

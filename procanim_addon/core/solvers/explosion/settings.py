@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from ...base.settings import Setting, Values, number
 from ...physics.fire.settings import BUOYANCY, CONSTANT, EDGE_FADE, FIXED, MOTION, VELOCITY_GRID
+from ...physics.fire.sources.layout import SOURCES
 from ...physics.gas.settings import CFL, OPENINGS, RESOLUTION
 from . import look
 
@@ -22,6 +23,7 @@ SETTINGS = (
     Setting("charges", "collection", None,
             "Collection of the charges to set off. "
             "If empty, one charge goes off low in the domain"),
+    SOURCES,
     number("size", 3.0, "Width of the fireball from a charge of strength 1", unit="m", minimum=1e-3,
            maximum=1e5, soft_maximum=50, **FIXED),
     number("fuel", 1.0,

@@ -7,8 +7,9 @@ import numpy as np
 from ...base.job import Arrays, Chunk, Job
 from ...cache.grids import Voxels
 from ...physics.fire.grid_fire import GridFire
-from ...physics.fire.matter import Contents
 from ...physics.fire.solver import FireSolver
+from ...physics.fire.sources import sizes
+from .. import gas_sources
 from . import charge_inputs, columns
 from .charges import Charge
 from .charges_layout import MATRICES, VALUES
@@ -22,19 +23,27 @@ class Solver(FireSolver):
     """Sets off the charges, and burns their fuel on particles or on the grid."""
 
     def __init__(self, job: Job, first: Chunk) -> None:
-        contents = Contents(charges=True)
-        super().__init__(job, first, scalars=0 if has_particles(job) else contents.scalars)
+        contents = sizes.contents(job, charges=not has_particles(job))
+        on_grid = contents.charges or sizes.count(job)
+        super().__init__(job, first, scalars=contents.scalars if on_grid else 0)
+        #: It holds what the sources give, and the charges' fuel if there are no particles.
+        self.grid_fire = (
+            GridFire(self.gas, job.settings, contents, sizes.largest(job)) if on_grid else None
+        )
         kinds, inputs = charge_inputs.charge_kinds(job), self._inputs
         matrices, values = inputs.arrays[MATRICES][0], inputs.arrays[VALUES][0]
         charges = [Charge(job, i, kinds[i], values[i], matrices[i]) for i in range(len(kinds))]
         self.fire: ParticleFire | GridFire
         fuel: Fuel
-        if has_particles(job):
-            self.fire = fuel = ParticleFire(self.gas, self._colliders, charges, kinds, inputs)
+        if self.grid_fire and contents.charges:
+            self.fire, fuel = self.grid_fire, GridCharges(self.gas, job.settings)
         else:
-            self.fire = GridFire(self.gas, job.settings, contents)
-            fuel = GridCharges(self.gas, job.settings)
-        self.parts += [Firing(charges, job, self.gas, fuel), self.fire]
+            self.fire = fuel = ParticleFire(self.gas, self._colliders, charges, kinds, inputs)
+        self.parts.append(Firing(charges, job, self.gas, fuel))
+        if self.fire is not self.grid_fire:
+            self.parts.append(self.fire)
+        if self.grid_fire:
+            self.parts += [*gas_sources.parts(job, self.gas, self.grid_fire), self.grid_fire]
 
     def _localised(self, inputs: Chunk) -> Chunk:
         return charge_inputs.localised(inputs, self._domain)

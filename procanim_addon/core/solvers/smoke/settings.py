@@ -5,11 +5,13 @@ from __future__ import annotations
 from ...base.settings import number
 from ...physics.fire import look
 from ...physics.fire.settings import BUOYANCY, CONSTANT, EDGE_FADE, FIXED, MOTION, VELOCITY_GRID
+from ...physics.fire.sources.layout import SOURCES
 from ...physics.gas.settings import CFL, OPENINGS, RESOLUTION
 
 # fmt: off
 SETTINGS = (
     RESOLUTION,
+    SOURCES,
     number("flame_size", 1.0,
            "Multiplies the room that the flames take. Larger flames burn their fuel more slowly",
            minimum=0.01, maximum=100, soft_maximum=4, **FIXED),

@@ -6,9 +6,10 @@ from ...base.job import Arrays, Chunk, Job
 from ...base.settings import Values
 from ...cache.grids import Voxels
 from ...physics.fire.grid_fire import GridFire
-from ...physics.fire.matter import Contents
 from ...physics.fire.solver import FireSolver
+from ...physics.fire.sources import sizes
 from ...physics.gas.fluid import GasParameters
+from .. import gas_sources
 from . import plume
 
 
@@ -16,10 +17,11 @@ class Solver(FireSolver):
     """Burns on the grid what the sources give."""
 
     def __init__(self, job: Job, first: Chunk) -> None:
-        contents = Contents(fuel=True)
+        contents = sizes.contents(job)
         super().__init__(job, first, contents.scalars)
-        self.fire = GridFire(self.gas, job.settings, contents, job.settings["size"] or 1.0)
-        self.parts.append(self.fire)
+        size = job.settings["size"] or sizes.largest(job)
+        self.fire = GridFire(self.gas, job.settings, contents, size)
+        self.parts += [*gas_sources.parts(job, self.gas, self.fire), self.fire]
 
     def _min_step_rate(self) -> float:
         return plume.min_step_rate(self.fire.model, self.gas.domain)

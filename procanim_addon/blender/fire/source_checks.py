@@ -1,0 +1,109 @@
+"""Refuses, by name, the sources that can give nothing, and says what the others ignore."""
+
+from __future__ import annotations
+
+from contextlib import ExitStack
+
+import numpy as np
+from bpy.types import Object
+
+from ...core.base.errors import InputError
+from ...core.base.job import Arrays, Job
+from ...core.physics.fire.sources import layout
+from ...core.physics.fire.sources.boxes import box_corners, placed, reaches
+from ...core.physics.gas.domain import Domain
+from ..base import dependencies, units
+from ..base.scenes import scene_of
+from ..sampling import source_arrays
+from ..sampling.reader import Reader
+from ..sampling.samples import Request, Samples, Surface
+from ..scene import colliders, mesh_inputs, simulation, sources
+
+#: Modifiers that may give a mesh faces, and a vertex group weight, later on.
+_BUILDING = "BUILD", "MASK", "NODES", "BOOLEAN", "MESH_SEQUENCE_CACHE", "FLUID", "PARTICLE_INSTANCE"
+_WEIGHING = "VERTEX_WEIGHT_", "DYNAMIC_PAINT", "DATA_TRANSFER", *_BUILDING
+
+
+def check(gas: Object, first: Samples, static: Arrays) -> None:
+    """Raise InputError for a source with nothing to give from, or one that is never in the domain.
+
+    `first` is the scene at the job's first frame, and `static` holds the domain.
+    """
+    if not sources.of(gas):
+        return
+    kind, fps = simulation.kind_of(gas), simulation.frame_rate(scene_of(gas))
+    values = simulation.solver_values(gas)
+    job = Job(kind.name, kind.revision, values, fps, *simulation.frame_range(gas), static)
+    domain = Domain.of(job)
+    for source in sources.of(gas):
+        if sources.is_particles(source):
+            continue  # Their bake is checked as it is read.
+        shape, box = source_arrays.shape_of(gas, source, first), box_corners(np.zeros((1, 3)), 1)
+        if source_arrays.has_mesh(source):
+            _require_elements(source, first.meshes[source], shape)
+            if colliders.can_deform(source):
+                continue  # It may go anywhere. `notices` says if it starts outside.
+            box = box_corners(first.meshes[source].vertices)
+        radius = sources.values(source)["radius"] if shape in (layout.EDGES, layout.VERTICES) else 0
+        start = source_arrays.matrices(source, first)[0]
+        if not reaches(domain, placed(start, box), radius) and not _enters(source, box, job):
+            raise InputError(
+                f"the source '{source.name}' is outside the domain, so it would give nothing. "
+                "Move it in, or enlarge the domain."
+            )
+
+
+def _enters(source: Object, box: np.ndarray, job: Job) -> bool:
+    """Return whether a source's box meets the domain on its way from any frame to the next."""
+    asked = source_arrays.request_of(source)
+    if not dependencies.can_move(source) and not source.animation_data:
+        return False
+    with ExitStack() as cleanup:
+        reader = Reader(Request([source], channels=asked.channels), scene_of(source), cleanup)
+        start, _ = reader.start(job.first_frame, job.frame_end)
+        samples = reader.read(np.arange(job.first_frame, job.frame_end + 1.0), start)
+    matrices = source_arrays.matrices(source, samples.in_metres(units.of(source)))
+    path, domain = np.array([placed(matrix, box) for matrix in matrices]), Domain.of(job)
+    return any(reaches(domain, path[i : i + 2].reshape(-1, 3)) for i in range(len(path)))
+
+
+def _may_change(source: Object, modifiers: tuple[str, ...]) -> bool:
+    has_one = any(m.type.startswith(modifiers) for m in mesh_inputs.modifiers(source))
+    is_keyed = source.type != "MESH" or bool(source.data.animation_data)
+    return (has_one or is_keyed) and mesh_inputs.can_deform(source)
+
+
+def _require_elements(source: Object, surface: Surface, shape: int) -> None:
+    used = source_arrays.elements(surface, shape)
+    if shape < layout.EDGES:
+        a, b, c = surface.vertices[used.T]
+        used = used[np.cross(b - a, c - a).any(axis=1)]
+    if not len(used) and not _may_change(source, _BUILDING):
+        lacking = layout.SHAPES[shape] if shape >= layout.EDGES else "faces"
+        fix = "Give it a mesh, or use an empty."
+        if len(surface.vertices):
+            fix = f"Fill it, or set emit_from to {'edges' if len(surface.edges) else 'vertices'}."
+        raise InputError(f"the source '{source.name}' has no {lacking} to give from. {fix}")
+    is_masked = len(used) and surface.weights is not None and not surface.weights[used].any()
+    if is_masked and not _may_change(source, _WEIGHING):
+        raise InputError(
+            f"the vertex group '{sources.values(source)['vertex_group']}' has no weight on the "
+            f"source '{source.name}'. Paint where it is to give, or clear vertex_group."
+        )
+
+
+def notices(gas: Object) -> list[str]:
+    """Return sentences about the sources' settings that have no effect."""
+    sentences, acting = [], sources.of(gas)
+    for source in acting:
+        values, name = sources.values(source), f"The source '{source.name}'"
+        if not any(source_arrays.may_be_set(source, n) for n in (*layout.GIVING, "sink")):
+            sentences.append(f"{name} gives nothing. Raise its Smoke or Fuel.")
+        if sources.is_particles(source) and values["ignition"] != "at_once":
+            sentences.append(f"{name} is an emitter, whose particles ignore Ignition.")
+        if values["vertex_group"] and not source_arrays.has_mesh(source):
+            sentences.append(f"{name} gives from no mesh, so its Vertex Group is ignored.")
+    waiting = [each for each in acting if sources.values(each)["ignition"] == "by_heat"]
+    if waiting and len(waiting) == len(acting) and simulation.is_kind(gas, "smoke"):
+        sentences.append("Every source waits for fire. Add one that burns, to light the others.")
+    return sentences

@@ -1,0 +1,1 @@
+"""Sources: the objects that give a gas smoke, fuel and heat. See docs/methods/sources.md."""

@@ -1,0 +1,30 @@
+"""The boxes round sources, and whether they meet a domain. No Numba here."""
+
+from __future__ import annotations
+
+import itertools
+
+import numpy as np
+
+from ...gas.domain import Domain
+
+CUBE = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))
+
+
+def box_corners(points: np.ndarray, margin: float = 0.0) -> np.ndarray:
+    """Return the corners (8, 3) of the box round points (n, 3)."""
+    low, high = (np.array([each(column) for column in points.T]) for each in (np.min, np.max))
+    return (low + high) / 2 + CUBE * ((high - low) / 2 + margin)
+
+
+def placed(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Transform points (n, 3)."""
+    return points @ matrix[:3, :3].T + matrix[:3, 3]
+
+
+def reaches(domain: Domain, points: np.ndarray, margin: float = 0.0) -> bool:
+    """Return whether the box round world points (n, 3) comes within half a cell of the domain."""
+    if not len(points):
+        return False
+    own = box_corners(placed(np.linalg.inv(domain.to_world), points), margin + domain.cell / 2)
+    return bool((own[-1] >= 0).all() and (own[0] <= domain.size).all())

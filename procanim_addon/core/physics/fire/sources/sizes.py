@@ -1,0 +1,61 @@
+"""What a job's sources give and how wide they are, without solving anything. No Numba here."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from ....base.job import Job
+from ....geometry import solids
+from .. import matter
+from . import layout
+from .layout import BALL, COLUMNS, EDGES, named
+
+
+def count(job: Job) -> int:
+    return len(job.static.get(layout.KINDS, ()))
+
+
+def contents(job: Job, charges: bool = False) -> matter.Contents:
+    """Return what the gas must carry for the job's sources."""
+    fuel, color = job.static.get(layout.GIVES, np.zeros(2, bool)).tolist()
+    return matter.Contents(charges, fuel, color)
+
+
+def ball_size(matrix: np.ndarray) -> float:
+    """Return the width of a ball with the area of the ellipsoid that a matrix makes of one."""
+    a, b, c = np.linalg.norm(matrix[:3, :3], axis=0) ** 1.6  # Thomsen's formula, good to 1%.
+    return 2 * float((a * b + b * c + c * a) / 3) ** (1 / 3.2)
+
+
+def mesh_size(area: float, positions: np.ndarray, matrix: np.ndarray, radius: float = 0) -> float:
+    """Return the width of a mesh whose own vertices a matrix places. Turning it changes nothing."""
+    scales = np.linalg.norm(matrix[:3, :3], axis=0)
+    extent = max(np.ptp(positions[:, axis]) * scales[axis] for axis in range(3))
+    return matter.size_of(area, float(extent) + 2 * radius)
+
+
+def first_size(job: Job, index: int) -> float:
+    """Return a source's width on the first frame, or that of each of its particles or vertices."""
+    shape, matrix = job.static[layout.KINDS][index, 0], job.static[layout.MATRICES][index]
+    radius = float(job.static[layout.VALUES][index, COLUMNS["radius"]])
+    if shape > EDGES:
+        return ball_size(matrix) if shape == BALL else 2 * radius
+    positions, elements = (job.static[named(index, n)] for n in (layout.POSITIONS, layout.ELEMENTS))
+    if not len(elements):
+        return 0.0
+    a, b, *c = (positions @ matrix[:3, :3].T)[elements.T]
+    if shape == EDGES:
+        area = 2 * math.pi * radius * np.linalg.norm(b - a, axis=1).sum()
+        return mesh_size(area, positions, matrix, radius)
+    sides = 2 - solids.mend(positions, elements).solid
+    return mesh_size(
+        np.linalg.norm(np.cross(b - a, c[0] - a), axis=1) @ sides / 2, positions, matrix
+    )
+
+
+def largest(job: Job) -> float:
+    """Return the width of the widest source that is no sink, or 1 m if none has any at first."""
+    sinks = job.static[layout.VALUES][:, COLUMNS["sink"]] if count(job) else ()
+    return max((first_size(job, i) for i, sink in enumerate(sinks) if not sink), default=0) or 1.0

@@ -1,0 +1,231 @@
+"""One source: its shape, settings, masks and timing, and what it gives in a step."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from ....base.job import Arrays, Chunk, Job
+from ....base.settings import Values
+from ...gas.fluid import Gas
+from ...gas.layout import HEAT, view_3d
+from ...gas.projection import IS_GAS
+from .. import matter
+from ..model import FireModel
+from . import layout, stirring
+from .layout import AT_ONCE, BALL, COLUMNS, FROM_BELOW, PARTICLES, VOLUME, named
+from .noise import Noise
+from .particles import Decoders, Particles
+from .scatter import Points, Sweep, scatter, uncover
+from .shapes import Ball, Body, Mesh, Shape, split
+
+if TYPE_CHECKING:
+    from .spreading import Front
+
+#: The automatic width of a patch of noise, as a share of the source's, and its life in `time_of`.
+_PATCH, _PATCH_LIFE = 0.3, 3.0
+#: How much the time for which a spreading fire burns differs from place to place, as a share.
+_UNEVEN_BURN = 0.35
+#: Flame lights what it touches only after the fire has had time to spread so many cells.
+_CATCHING_CELLS = 3
+
+
+class Gift(NamedTuple):
+    """What a source gives during part of a step."""
+
+    points: Points  # All in the gas. Their shares are masked.
+    body: Body
+    values: Values  # Its settings then.
+    seconds: float
+    velocity: np.ndarray  # Its `velocity` setting, along the domain's axes.
+    has_normals: bool  # Whether the points lie on faces.
+
+
+def in_gas(points: Points, gas: Gas) -> Points:
+    """Return the points that have a share and are in the gas, or can be nudged into it."""
+    is_gas = view_3d(gas.grid, gas.pressure[IS_GAS])
+    points = points.kept(points.shares > 0)
+    return points.kept(uncover(points.position, points.normal, is_gas, gas.domain.cell))
+
+
+class Source:
+    """A source of a job. All its state is in its own rest space, or in the world."""
+
+    def __init__(self, job: Job, index: int, decoders: Decoders) -> None:
+        self._job, self._index = job, index
+        self._kind, self._ignition = job.static[layout.KINDS][index].tolist()
+        self._fixed = {n: job.static[layout.VALUES][index, at] for n, at in COLUMNS.items()}
+        self._duration = float(self._fixed["duration"]) or math.inf
+        self._shape: Shape
+        if self._kind == PARTICLES:
+            self._shape = Particles(job, index, decoders, self._duration)
+            self._duration, self._ignition = math.inf, AT_ONCE
+        else:
+            self._shape = Ball(index) if self._kind == BALL else Mesh(job, index)
+        self._noise = Noise(np.random.default_rng([job.settings["seed"], index]))
+        #: The width of the noise's patches, which is fixed when the source first gives.
+        self._patch = float(self._fixed["noise_size"])
+        self._front: Front | None = None
+
+    def _seconds(self, frame: float) -> float:
+        return (frame - self._job.first_frame) / self._job.fps
+
+    def _random(self, frame: float) -> np.random.Generator:
+        tick = round((frame - self._job.first_frame) * 2**16)
+        return np.random.default_rng([self._job.settings["seed"], self._index, tick + 1])
+
+    def _values(self, inputs: Chunk, start: float, end: float) -> Values:
+        """Return the means of its settings between two frames."""
+        pieces = list(itertools.pairwise(split(start, end)))
+        rows = [inputs.at(layout.VALUES, (a + b) / 2)[self._index] for a, b in pieces]
+        mean = np.average(rows, axis=0, weights=[b - a + 1e-12 for a, b in pieces])
+        return {name: mean[at] for name, at in COLUMNS.items()}
+
+    def _active(self, start: float, end: float) -> tuple[float, float]:
+        """Return the part of the time between two frames in which any of it may give."""
+        begins = float(self._fixed["start"])
+        stops = begins + self._duration
+        if self._ignition != AT_ONCE:
+            last = self._front.times.max() if self._front else math.inf
+            stops = last + self._duration * (1 + _UNEVEN_BURN)
+        first, fps = self._job.first_frame, self._job.fps
+        return max(start, first + begins * fps), min(end, first + stops * fps)
+
+    def corners(self, inputs: Chunk, start: float, end: float) -> np.ndarray:
+        """Return world points (n, 3) round all that it gives between two frames."""
+        start, end = self._active(start, end)
+        if start >= end:
+            return np.zeros((0, 3))
+        values = self._values(inputs, start, end)
+        is_lit = self._front is not None and np.isfinite(self._front.times[0])
+        if (self._ignition > FROM_BELOW and not is_lit) or not _gives(values):
+            return np.zeros((0, 3))
+        return self._shape.corners(inputs, start, end, values["radius"])
+
+    def speed(self, inputs: Chunk, start: float, end: float) -> float:
+        """Return the speed that it may give the gas between two frames."""
+        start, end = self._active(start, end)
+        if start >= end:
+            return 0.0
+        values = self._values(inputs, start, end)
+        early, late = (inputs.at(layout.MATRICES, t)[self._index, :3, 3] for t in (start, end))
+        own = values["inherit"] * np.linalg.norm(late - early) * self._job.fps / (end - start)
+        return float(np.linalg.norm(values["velocity"]) + abs(values["normal_speed"]) + own)
+
+    def _bodies(
+        self, inputs: Chunk, start: float, end: float, gas: Gas, sinks: bool
+    ) -> Iterator[tuple[float, float, Values, Body]]:
+        start, end = self._active(start, end)
+        times = self._shape.times(inputs, start, end, gas.domain.cell) if start < end else []
+        for a, b in itertools.pairwise(times):
+            values = self._values(inputs, a, b)
+            wanted = values["sink"] > 0 if sinks else _gives(values)
+            if wanted and (body := self._shape.body(inputs, a, b, gas.domain, values["radius"])):
+                yield a, b, values, body
+
+    def gifts(self, inputs: Chunk, start: float, end: float, gas: Gas) -> Iterator[Gift]:
+        """Yield what it gives between two frames, piece by piece."""
+        for a, b, values, body in self._bodies(inputs, start, end, gas, sinks=False):
+            random, cell = self._random(a), gas.domain.cell
+            sweep = self._shape.inside(body, cell, random) if self._kind == VOLUME else body.sweep
+            points = scatter(sweep, cell, random)
+            if not len(points.shares):
+                continue
+            if body.is_mirrored:
+                points.normal[:] *= -1
+            self._patch = self._patch or max(_PATCH * body.size, 2 * cell)
+            if values["noise"]:
+                self._make_patchy(points, values["noise"], self._seconds((a + b) / 2))
+            if self._ignition != AT_ONCE and not self._front:
+                self._cover(sweep, gas, self._seconds(a))
+            points = in_gas(points, gas)
+            if self._front:
+                points = self._burning(self._front, points, gas, self._seconds(a), self._seconds(b))
+            if len(points.shares):
+                axes = inputs.at(layout.MATRICES, (a + b) / 2)[self._index, :3, :3]
+                axes = axes / np.maximum(np.linalg.norm(axes, axis=0), 1e-30)
+                velocity = gas.domain.direction(axes @ values["velocity"])
+                on_faces = sweep.elements.shape[1] == 3
+                yield Gift(points, body, values, (b - a) / self._job.fps, velocity, on_faces)
+
+    def sinks(
+        self, inputs: Chunk, start: float, end: float, gas: Gas
+    ) -> Iterator[tuple[np.ndarray, float]]:
+        """Yield points (3, n) in the cells that it empties, with its `sink` times the seconds."""
+        if not inputs.arrays[layout.VALUES][:, self._index, COLUMNS["sink"]].any():
+            return
+        for a, b, values, body in self._bodies(inputs, start, end, gas, sinks=True):
+            random, cell = self._random(a), gas.domain.cell
+            points = scatter(self._shape.inside(body, cell, random), 0.7 * cell, random)
+            yield in_gas(points, gas).position, values["sink"] * (b - a) / self._job.fps
+
+    def _make_patchy(self, points: Points, amount: float, seconds: float) -> None:
+        """Move the shares into patches, keeping their sum."""
+        life = _PATCH_LIFE * matter.time_of(self._patch)
+        noise = self._noise.at(
+            points.rest / self._patch, seconds * self._fixed["noise_speed"] / life
+        )
+        masked = points.shares * (1 - amount + 2 * amount * np.clip(0.3 + noise, 0, 1))
+        if total := masked.sum():
+            points.shares[:] = masked * (points.shares.sum() / total)
+
+    def _new_front(self, sites: np.ndarray, spacing: float) -> Front:
+        from .spreading import Front  # Only here, since SciPy takes a while to load.
+
+        return Front(sites, spacing, float(self._fixed["spread_speed"]))
+
+    def _cover(self, sweep: Sweep, gas: Gas, seconds: float) -> None:
+        """Cover the source with sites for fire to spread over, and light the lowest if asked."""
+        from .spreading import sites_among
+
+        cell = gas.domain.cell
+        points = scatter(
+            sweep._replace(late=sweep.early), cell / 2, self._random(self._job.first_frame)
+        )
+        if not len((points := points.kept(points.shares > 0)).shares):
+            return
+        self._front = self._new_front(*sites_among(points.rest.T.astype(float), cell))
+        if self._ignition == FROM_BELOW:
+            # Of the places that are about equally low, the one furthest towards -X.
+            x, _, z = gas.domain.to_world[:3, :3] @ points.position
+            lowest = np.argmin(np.where(z < z.min() + cell, x, np.inf))
+            self._front.light(self._front.nearest(points.rest[:, lowest, None]), seconds)
+
+    def _burning(self, front: Front, points: Points, gas: Gas, start: float, end: float) -> Points:
+        """Light what hot gas touches, and return the points that burn at their time."""
+        sites = front.nearest(points.rest)
+        heat = gas.fields[HEAT, stirring.cells_of(gas, points.position)]
+        # A flame always warms the next cell, which would hurry the fire on by a cell a step.
+        delay = _CATCHING_CELLS * gas.domain.cell / self._fixed["spread_speed"]
+        hot = sites[heat >= FireModel(self._job.settings).ignition_heat]
+        front.light(hot, start + (delay if np.isfinite(front.times[0]) else 0))
+        ages = start + points.time * (end - start) - front.times[sites]
+        burning = ages >= 0
+        if self._duration < math.inf:
+            uneven = np.clip(self._noise.at(points.rest / self._patch) / 2, -1, 1)
+            burning &= ages < self._duration * (1 + _UNEVEN_BURN * uneven)
+        return points.kept(burning)
+
+    def state(self) -> Arrays:
+        state = {"patch": np.array(self._patch)}
+        if front := self._front:
+            state |= {
+                "sites": front.sites,
+                "spacing": np.array(front.spacing),
+                "times": front.times,
+            }
+        return {named(self._index, name): array.copy() for name, array in state.items()}
+
+    def restore(self, state: Arrays) -> None:
+        self._patch, self._front = float(state[named(self._index, "patch")]), None
+        if (sites := state.get(named(self._index, "sites"))) is not None:
+            self._front = self._new_front(sites, float(state[named(self._index, "spacing")]))
+            self._front.times = state[named(self._index, "times")].copy()
+
+
+def _gives(values: Values) -> bool:
+    return any(np.any(values[name]) for name in layout.GIVING)
