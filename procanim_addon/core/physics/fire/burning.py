@@ -23,9 +23,11 @@ class Combustion(NamedTuple):
     h: float
     smoke_share: float  # That is left after the step.
     min_smoke: float  # 1/m. Less is flushed to zero.
-    expands: bool  # Whether φ may be other than zero.
+    expands: bool  # Whether something else may have set φ.
     # For the fuel of sources:
     burnt: float  # kg/m³, wherever there is that much.
+    rich_share: float  # Of the rest, which burns too.
+    swelling: float  # The share by which gas expands where `burnt` burns.
     soot: float  # m²/kg.
     flame_heat: float  # K above the ambient air.
     heating: float  # How fast the gas gets that hot, in m³/kg.
@@ -54,7 +56,7 @@ def burn(
     sums: np.ndarray,
     expanding: np.ndarray,
 ) -> None:
-    """Burn fuel into heat, smoke and, for charges, expansion.
+    """Burn fuel into heat, smoke and expansion.
 
     `sums` get each slab's smoke and fuels before dilution, in the order of their rows.
     """
@@ -72,18 +74,20 @@ def burn(
                 heat, dyed = load(fields, HEAT, at), smoke + fuel * step.soot
                 # At a fixed rate, so that thin fuel is gone first and a flame tapers to tongues.
                 burnt = minimum(fuel, step.burnt)
-                warming = burnt * step.heating
+                swelling, warming = burnt * (step.swelling / step.burnt), burnt * step.heating
+                burnt += (fuel - burnt) * step.rich_share
                 heat += maximum(step.flame_heat - heat, 0.0) * warming / (warming + 1.0)
                 fuel, smoke = fuel - burnt, smoke * step.smoke_share + burnt * step.soot
                 dilution, white = splat(1.0), splat(0.0)
-                if step.expands:
-                    expansion = load(pressure, EXPANSION, at) * step.h
+                if step.expands or bits(swelling > 0.0):
+                    expansion = load(pressure, EXPANSION, at) * step.h + swelling
                     if rows.charges:
                         burnt = where(heat >= step.ignition_heat, charges * step.burnt_share, 0.0)
-                        expansion, expanding[i, j] = expansion + burnt * step.gas_yield, True
-                        store(pressure, EXPANSION, at, expansion * (1 / step.h))
+                        expansion += burnt * step.gas_yield
                         heat, white = heat + burnt * step.heat_yield, burnt * step.soot_yield
                         charges, smoke = charges - burnt, smoke + white
+                    store(pressure, EXPANSION, at, expansion * (1 / step.h))
+                    expanding[i, j] = True
                     # Expansion dilutes the fields, which advection alone would not do.
                     dilution = 1.0 / maximum(expansion + 1.0, 0.5)
                 all_smoke, all_fuel = all_smoke + smoke, all_fuel + fuel

@@ -12,18 +12,19 @@ from ...base.settings import Values
 from .matter import rates, time_of
 
 #: The volume of the flames from a fuel of 1. Real fires too burn about 1 MW in a cubic metre.
-_FLAME_VOLUME = 1.0
+_FLAME_VOLUME = 2.3
+_RICH_TIME, _EXPANSION = 3.5, 0.6
 _PLUME_WIDTH, _AMBIENT = 5.0, 293.0
 #: The soot from a fuel of 1, as a value of smoke.
-_SOOT = 0.3
+_SOOT = 0.4
 #: K above the air: the gas in a flame, and its glowing soot at the edge and in the core.
 _GAS_HEAT, _EDGE_HEAT, _CORE_HEAT = 800.0, 900.0, 1900.0
 #: The time in which gas in a flame gets hot.
 _HEATING_TIME = 0.15
-#: Fuel that will burn for this long is shown as a flame of 0.5.
-_HALF_FLAME_TIME = 0.7
+#: The fuel that shows half the greatest flame, and heat. The first is low, for a crisp outline.
+_HALF_FLAME, _HALF_HEAT = 0.15, 0.5
 #: The width and lifetime of the patches in which a source gives more, and how much they differ.
-_PATCH_SIZE, _PATCH_TIME, _FLICKER = 0.3, 0.6, 2.0
+_PATCH_SIZE, _PATCH_TIME, _FLICKER = 0.3, 0.8, 2.0
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,16 @@ class FlameModel:
         return rates(self.size).fuel / volume
 
     @property
+    def rich_time(self) -> float:
+        """The time in which rich fuel burns down, however much there is."""
+        return _RICH_TIME * self.time * self.settings.get("flame_size", 1.0)
+
+    @property
+    def expansion(self) -> float:
+        """φ in a flame, in 1/s."""
+        return _EXPANSION / self.time
+
+    @property
     def soot(self) -> float:
         """The area that the soot of a kilogram of fuel blacks out, in m²."""
         smoke, fuel, _ = rates(self.size)
@@ -64,8 +75,10 @@ class FlameModel:
         return 1 / (self.burn_rate * _HEATING_TIME * self.time)
 
     @property
-    def half_fuel(self) -> float:
-        return self.burn_rate * _HALF_FLAME_TIME * self.time
+    def half_fuels(self) -> tuple[float, float]:
+        """The fuel in kg/m³ that shows half the greatest flame, and half the greatest heat."""
+        unit = rates(self.size).fuel * self.time / self.size**3
+        return _HALF_FLAME * unit, _HALF_HEAT * unit
 
     gas_heat, edge_heat, core_heat = _GAS_HEAT, _EDGE_HEAT, _CORE_HEAT
 

@@ -131,6 +131,8 @@ class GridFire(Part):
             min_smoke=_FLUSHED * float(self._shading.min_density),
             expands="gas_yield" in settings,
             burnt=model.burn_rate * h,
+            rich_share=-math.expm1(-h / model.rich_time),
+            swelling=model.expansion * h,
             soot=model.soot,
             flame_heat=model.gas_heat,
             heating=model.heating,
@@ -163,7 +165,7 @@ class GridFire(Part):
     def grids(self) -> dict[str, Voxels]:
         gas, model, (low, high) = self._gas, self.model, self._gas.active_box
         ignition = self._blast.ignition_heat if self._rows.charges else 0
-        shown = ignition, model.half_fuel, model.soot, model.edge_heat, model.core_heat
+        shown = ignition, *model.half_fuels, model.soot, model.edge_heat, model.core_heat
         flames = grid_voxels.Flames(*np.array(shown, np.float32))
         result = np.empty((3, *high - low), np.float32)
         colors = np.zeros((*(high - low) * bool(self._rows.color), 3), np.float32)

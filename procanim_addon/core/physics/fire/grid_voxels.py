@@ -17,10 +17,11 @@ class Flames(NamedTuple):
     """How the two fuels are shown."""
 
     ignition_heat: np.float32  # Of charges, in K above the ambient air.
-    half_fuel: np.float32  # Of sources, in kg/m³: the flame is 0.5 there.
+    half_flame: np.float32  # The fuel of sources, in kg/m³, at which the flame is 0.5.
+    half_heat: np.float32  # And at which it is halfway from `edge_heat` to `core_heat`.
     soot: np.float32  # m²/kg.
-    edge_heat: np.float32  # K above the ambient air, at a flame of 0.
-    core_heat: np.float32  # And at a flame of 1.
+    edge_heat: np.float32  # K above the ambient air.
+    core_heat: np.float32
 
 
 @bare_kernel
@@ -56,8 +57,9 @@ def fill(
             density, temperature, flames = result[0, i, j], result[1, i, j], result[2, i, j]
             for k in range(len(fade_z)):
                 shown, fuel = fade * fade_z[k], fuels[k] * fuel_scale
-                steady = fuel / (fuel + shape.half_fuel) * shown
-                glow = shape.edge_heat + (shape.core_heat - shape.edge_heat) * steady
+                steady = fuel / (fuel + shape.half_flame) * shown
+                depth = fuel / (fuel + shape.half_heat) * shown
+                glow = shape.edge_heat + (shape.core_heat - shape.edge_heat) * depth
                 soot, heat = smokes[k] * shown, heats[k] * shown
                 heat = max(heat, glow) if steady > shading.min_flame else heat
                 flame = charges[k] * charge_scale if heats[k] >= shape.ignition_heat else zero

@@ -14,9 +14,9 @@ _GRAVITY = 9.81
 #: kg/s from a source 1 m wide: 1,110 kW at 30 MJ/kg, which is a Q* of 1 in Heskestad's correlation.
 _FUEL_RATE = 0.037
 #: From that source, in m²/s: enough to hide what is behind its plume.
-_SMOKE_RATE = 7.5
-#: And in K·m³/s: about a seventh of its fire's heat.
-_HEAT_RATE = 140.0
+_SMOKE_RATE = 4.5
+#: And in K·m³/s: about a fifth of its fire's heat.
+_HEAT_RATE = 200.0
 
 
 class Rates(NamedTuple):

@@ -44,6 +44,8 @@ FORCES = np.dtype(
 _NOISE_HEAT = 20.0
 #: In a plume, the row that holds smoke, and the least share of the noise that is worth finding.
 _SMOKE, _MIN_NOISE = HEAT + 1, 0.02
+#: Kelvin. Gas this hot in a plume is stirred twice as hard, which draws flames out into tongues.
+_FLAME_HEAT = 800.0
 
 # Rows of the work table, as ring buffers: the curl and its magnitude in 3 slabs, the force in 2.
 _CURLS, _IMPULSES = 0, 12
@@ -124,9 +126,10 @@ def _front_noise(grid: Record, fields: np.ndarray, at: int, indices: Vec, forces
 def _plume_noise(
     grid: Record, fields: np.ndarray, at: int, indices: Vec, weight: Lanes, forces: Record
 ) -> Vec:
-    """Return swirling noise in proportion to the gas's speed, so that smoke at rest stays so."""
-    speed = length(load_vec(fields, 0, at) - triple(forces.wind))
-    share = weight * minimum(speed * (1 / forces.noise_speed), 1.0) - _MIN_NOISE
+    """Return swirling noise in gas that is fast or hot, so that cool smoke at rest stays so."""
+    fast = length(load_vec(fields, 0, at) - triple(forces.wind)) * (1 / forces.noise_speed)
+    hot = load(fields, HEAT, at) * (1 / _FLAME_HEAT)
+    share = weight * minimum(maximum(fast, hot), 1.0) - _MIN_NOISE
     if not bits(share > 0.0):
         return vec(0.0, 0.0, 0.0)
     position = (indices + 0.5) * (grid.cell / forces.noise_size) + triple(forces.noise_offset)
@@ -162,6 +165,8 @@ def _find_force(
                 continue
             full_heat = forces.confinement_heat
             weight = clamp(heat / full_heat, smoke, 1.0) if full_heat else splat(1.0)
+            if forces.full_smoke:
+                weight += clamp(heat * (1 / _FLAME_HEAT), 0.0, 1.0)
             if forces.confinement and bits(weight > 0.0):
                 gradient = vec(
                     load(work, after, at) - load(work, before, at),

@@ -15,12 +15,12 @@ from ...physics.gas.fluid import GasParameters
 from ...physics.turbulence import shift_of
 
 #: Vorticity confinement at a swirl of 1, for each cell's side.
-_CONFINEMENT = 1.5
+_CONFINEMENT = 1.7
 #: Confinement and noise have their full strength in gas with this much heat, in K, or smoke.
 _FULL_HEAT, _FULL_SMOKE = 60.0, 0.5
 #: The noise: its acceleration, its width, its lifetime, how fast it rises, and the speed of the gas
 #: from which it has its full strength.
-_NOISE, _NOISE_SIZE, _NOISE_TIME, _NOISE_RISE, _NOISE_SPEED = 1.0, 0.35, 0.8, 0.7, 1.5
+_NOISE, _NOISE_SIZE, _NOISE_TIME, _NOISE_RISE, _NOISE_SPEED = 0.5, 0.28, 0.8, 0.7, 1.5
 #: The acceleration of full smoke at a weight of 1, in g.
 _WEIGHT = 0.15
 #: Gas as hot as a flame cools by this share of its heat in a unit of time.
