@@ -33,6 +33,9 @@ _RIGID = 1e9
 _WEAKENING = 0.9
 #: The largest bending rigidity, over the stiffness times an edge's length squared.
 _MAX_RIGIDITY = 0.05
+#: Cloth of this many points is solved as `fine` has it. In smaller cloth, the calls that that makes
+#: for each substep would cost more than it saves.
+_MIN_FINE_POINTS = 40_000
 #: In `Body.changes`, while others in its group are in a longer pre-roll than its own.
 WAITING = "waiting"
 
@@ -94,6 +97,14 @@ class Body(BodyMesh):
         self.max_stretch: float = 0.0
         if settings["integrator"] == "xpbd" and self.rips is None:
             self.max_stretch = settings["max_stretch"]
+        #: Whether `fine.cloth` does its bending. Cloth that tears is built anew too often for that.
+        self.is_fine: bool = (
+            (settings["topology"], settings["integrator"]) == ("cloth", "xpbd")
+            and self.count >= _MIN_FINE_POINTS
+            and self.rips is None
+            and self.material.hinges is not None
+            and len(self.material.hinges.weights) > 0
+        )
         self.model = build_model(self, settings)
 
     @cached_property

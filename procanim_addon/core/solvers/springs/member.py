@@ -22,9 +22,10 @@ from .mesh import Pose
 from .model import STEP
 from .overstretch import StretchGauge
 from .state import displacement_range, new_state
-from .time_step import Interval, SubstepEstimator, bulk_modulus
+from .time_step import Interval, Rates, SubstepEstimator, bulk_modulus
 
 if TYPE_CHECKING:
+    from .fine.cloth import FineCloth
     from .strands.cushion import Cushion
     from .strands.hair_grid import HairGrid
     from .tearing.fracture import Tearing
@@ -59,7 +60,13 @@ class Member:
         """Take a new body, with a blank state. The solver notices, and finds contacts for that."""
         self.body, job = body, self.job
         self.state = new_state(body.rows)
-        self._estimator = SubstepEstimator(body, (job.frame_end - job.first_frame) / job.fps)
+        self.fine: FineCloth | None = None
+        if body.is_fine:
+            from .fine import cloth
+
+            self.fine = cloth.FineCloth(body)
+        seconds = (job.frame_end - job.first_frame) / job.fps
+        self._estimator = SubstepEstimator(body, seconds, self.fine)
         self._external = ExternalForces(body, job)
         self.forces = Forces(self._external.table, bending=aligned(body.rows, 4))
         self._tearing: Tearing | None = None
@@ -90,7 +97,7 @@ class Member:
         """Return in m/s how much its vertices' velocities differ along any one axis."""
         return displacement_range(self.state.displacements, self.body.count)[0] / self._h
 
-    def substep_rate(self, frame: int, inputs: Chunk, settings: Values) -> float:
+    def substep_rate(self, frame: int, inputs: Chunk, settings: Values) -> Rates:
         """Return the substeps a second that its springs need from `frame` to the next."""
         gust = self._external.max_gas_speed(self.state, inputs, frame, settings["gas_strength"])
         return self._estimator.rate(settings, self.speed_range(), gust)

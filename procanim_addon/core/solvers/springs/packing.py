@@ -34,7 +34,7 @@ def build_model(body: Body, settings: Values) -> Model:
     if body.max_stretch:
         families["max_ratio"][[STRETCH_FAMILY, TETHER_FAMILY]] = 1 + body.max_stretch
     # Before the springs, which may give more vertices to the seams.
-    hinges = _pack_hinges(body, body.material.hinges)
+    hinges = _pack_hinges(body, None if body.is_fine else body.material.hinges)
     return Model(
         patches=body.partition.records,
         families=families,

@@ -87,6 +87,11 @@ class RateControl:
         self._last = rate
         return rate
 
+    @property
+    def is_raised(self) -> bool:
+        """Whether strain asked for more substeps than were foreseen, for the latest frame."""
+        return self._raised > 0
+
     def _overload(self, settings: list[Values]) -> float:
         worst = 0.0
         for i, (member, own) in enumerate(zip(self._members, settings, strict=True)):

@@ -11,6 +11,8 @@ Strands, limits, volumes and the contacts' solve go with the seams, and so take 
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
+
 import numpy as np
 
 from ...compute import spin_barrier
@@ -27,14 +29,25 @@ _ROUNDS = 3
 _MIN_SHARE = 64
 
 
-def step_xpbd(pieces: list[Piece], contacts: Contacts) -> None:
-    """Take the substeps that `contacts.control` names, with the same result on any threads."""
+def step_xpbd(
+    pieces: list[Piece], contacts: Contacts, preludes: Sequence[Callable[[int], None]] = ()
+) -> None:
+    """Take the substeps that `contacts.control` names, with the same result on any threads.
+
+    Each of `preludes` is called before each substep, with its number.
+    """
     patches = [
         (i, p) for i, piece in enumerate(pieces) for p in range(len(piece.model.patches) - 1)
     ]
     tasks = max(len(patches), min(int(contacts.control["groups"][0]) // _MIN_SHARE, 2 * THREADS))
     args = tasks, np.array(patches), pack(pieces), pieces[0], contacts
-    spin_barrier.run_on_threads(_run_rounds, tasks, *args)
+    control = contacts.control[0]
+    while (first := int(control["first"])) < control["stop"]:
+        for prelude in preludes:
+            prelude(first)
+        pause = first + 1 if preludes else int(control["stop"])
+        spin_barrier.run_on_threads(_run_rounds, tasks, *args, pause)
+        control["first"] = pause
 
 
 @bare_helper
@@ -55,15 +68,17 @@ def _run_rounds(
     table: np.ndarray,
     like: Piece,
     contacts: Contacts,
+    pause: int,
 ) -> bool:
     """Do one thread's share. Return True once all is done, or False if it should sleep first.
 
-    `table` holds the pieces, and `patches` a piece and one of its patches for each task.
+    `table` holds the pieces, and `patches` a piece and one of its patches for each task. It
+    stops before the substep `pause` at the latest.
     """
     control, has_pairs = contacts.control[0], len(contacts.points.flags) > 0
     while True:
         round_number = spin_barrier.current(barrier)
-        if round_number > _ROUNDS * (control.stop - control.first):
+        if round_number > _ROUNDS * (min(control.stop, pause) - control.first):
             return True
         substep, phase = control.first + round_number // _ROUNDS, round_number % _ROUNDS
         finishes_last = substep > control.first and (
@@ -74,7 +89,7 @@ def _run_rounds(
             task = (first_task + offset) % tasks
             if not spin_barrier.claim(barrier, task, round_number):
                 continue
-            goes_on = substep < control.stop
+            goes_on = substep < min(control.stop, pause)
             if phase == _MEASURE:
                 first, last = control.groups * task // tasks, control.groups * (task + 1) // tasks
                 measure(contacts, first, last, np.int64(NEXT))
@@ -100,7 +115,8 @@ def _run_rounds(
             following = round_number + 1
             if goes_on and _finish_round(table, like, contacts, substep, phase):
                 following = round_number - phase + _ROUNDS
-                if substep + 1 < control.stop and not _has_bending_round(table, like, substep + 1):
+                is_final = substep + 1 >= min(control.stop, pause)
+                if not is_final and not _has_bending_round(table, like, substep + 1):
                     following += _SOLVE
             spin_barrier.begin(barrier, following)
             break

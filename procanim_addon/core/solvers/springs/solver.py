@@ -7,6 +7,7 @@ finds its contacts and external forces, and then takes many small *substeps* (Ma
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 
 from ...base.job import Arrays, Chunk, Job
 from ...base.settings import Values
@@ -23,6 +24,8 @@ from .xpbd import Piece
 
 #: Steps a second.
 _MIN_STEP_RATE = 96
+#: Yarns are worth their cost if they bring the substeps down to this fraction.
+_MAX_RATE_WITH_YARNS = 0.75
 
 
 class Solver:
@@ -37,14 +40,28 @@ class Solver:
         self._contact = GroupContact(job, first, self.members)
         self._cuts = Cuts(job, self.members)
         self._rates = RateControl(self.members, job.fps)
+        #: The substep, in seconds, whose stiffness yarns give in this frame. 0 if they are idle.
+        self._plain_h = 0.0
 
     def advance(self, frame: int, inputs: Chunk) -> None:
         for each in self._cuts.frames(frame, inputs):
             self._solve_frame(frame, each)
 
     def _solve_frame(self, frame: int, inputs: Chunk) -> None:
-        chunks = group.member_chunks(inputs, self._jobs)
-        substeps, steps = self._plan_frame(frame, inputs, chunks)
+        chunks, rates = group.member_chunks(inputs, self._jobs), self._rates.state()
+        plan = self._plan_frame(frame, inputs, chunks, not self._is_taut(at_end=False))
+        before = self.state() | rates if self._plain_h else None
+        self._take_steps(frame, inputs, chunks, *plan)
+        if before and self._is_taut(at_end=True):
+            self._rewind(before)
+            self._take_steps(frame, inputs, chunks, *self._plan_frame(frame, inputs, chunks, False))
+
+    def _is_taut(self, at_end: bool) -> bool:
+        return any(m.fine.is_taut(m.state, at_end) for m in self.members if m.fine)
+
+    def _take_steps(
+        self, frame: int, inputs: Chunk, chunks: list[Chunk], substeps: int, steps: int
+    ) -> None:
         h = 1 / (substeps * self._fps)
         for member in self.members:
             member.set_substep_length(h)
@@ -65,10 +82,16 @@ class Solver:
 
         # 2. Take the substeps. They stop early if the contacts need to be brought up to date.
         pieces = [self._piece(i, own, interval) for i, own in enumerate(settings)]
+        preludes = []
+        for i, (member, _, own) in enumerate(members):
+            if member.fine:
+                model, prelude = member.fine.prepare(member.state, own, interval.h, self._plain_h)
+                pieces[i] = pieces[i]._replace(model=model)
+                preludes.append(prelude)
         done = 0
         while done < interval.substeps:
             horizon = self._contact.horizon(done, interval.substeps)
-            done = self._take_substeps(pieces, done, horizon)
+            done = self._take_substeps(pieces, preludes, done, horizon)
 
         # 3. Check the result.
         self._contact.finish_step(chunks, settings, interval)
@@ -82,26 +105,35 @@ class Solver:
         planes, first_row = contact.planes(index), contact.first_row(index)
         return Piece(member.body.model, member.state, member.forces, step, planes, first_row)
 
-    def _take_substeps(self, pieces: list[Piece], first: int, stop: int) -> int:
+    def _take_substeps(
+        self, pieces: list[Piece], preludes: list[Callable[[int], None]], first: int, stop: int
+    ) -> int:
         """Take a step's substeps from `first` on, and return the first that is still to take."""
         contacts, lone = self._contact.contacts, self.members[0]
         contacts.control["first"], contacts.control["stop"] = first, stop
         if lone.implicit:
-            step_xpbd(pieces, contacts)
+            step_xpbd(pieces, contacts, preludes)
         else:  # Only XPBD is solved in groups.
             method = integrators.method(lone.job.settings["integrator"])
             step_explicit(pieces[0], contacts, method, new_workspace(lone.body.rows))
         return int(contacts.control["stop"][0])
 
-    def _plan_frame(self, frame: int, inputs: Chunk, chunks: list[Chunk]) -> tuple[int, int]:
-        """Return how many substeps and how many steps a frame takes."""
+    def _plan_frame(
+        self, frame: int, inputs: Chunk, chunks: list[Chunk], yarns: bool
+    ) -> tuple[int, int]:
+        """Return how many substeps and how many steps a frame takes, with `yarns` if they help."""
         steps = math.ceil(_MIN_STEP_RATE / self._fps - 0.01)
         steps = max(steps, self._contact.steps_wanted(inputs, frame))
         settings = [chunk.settings_at(frame + 0.5) for chunk in chunks]
         counts = [own["substeps"] for own in settings]
         each = zip(self.members, chunks, settings, strict=True)
+        self._plain_h = 0.0
         if rates := [m.substep_rate(frame, c, own) for m, c, own in each if not own["substeps"]]:
-            rate = self._rates.corrected(max(rates), self._contact.substep_rate(), settings)
+            for_contact = self._contact.substep_rate()
+            rate = self._rates.corrected(max(own.plain for own in rates), for_contact, settings)
+            lower = max(for_contact, *(own.with_yarns for own in rates))
+            if yarns and lower < _MAX_RATE_WITH_YARNS * rate and not self._rates.is_raised:
+                rate, self._plain_h = lower, 1 / rate
             counts.append(steps * max(math.ceil(rate / self._fps / steps), 4))
         return max(counts), min(steps, max(counts))
 
@@ -116,8 +148,11 @@ class Solver:
         return own | self._cuts.state() | self._rates.state() | self._contact.checkpoint()
 
     def restore(self, state: Arrays) -> None:
+        self._rewind(state)
+        self._cuts.restore(state)
+
+    def _rewind(self, state: Arrays) -> None:
         for member, own in zip(self.members, group.split(state, len(self.members)), strict=True):
             member.restore(own)
-        self._cuts.restore(state)
         self._rates.restore(state)
         self._contact.restore(state)

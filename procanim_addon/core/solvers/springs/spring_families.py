@@ -13,7 +13,7 @@ from .topology import SpringSet
 
 #: The families are solved in this order: stretch, shear, interior, soft pins, tethers, limits.
 FAMILY_COUNT = 6
-STRETCH_FAMILY, INTERIOR_FAMILY, TETHER_FAMILY, LIMIT_FAMILY = 0, 2, 4, 5
+STRETCH_FAMILY, SHEAR_FAMILY, INTERIOR_FAMILY, TETHER_FAMILY, LIMIT_FAMILY = 0, 1, 2, 4, 5
 
 #: Springs within this many edges of a pin are solved up to `_MAX_PASSES` times a substep, for at
 #: most a fraction `_EXTRA_WORK` more work.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,9 @@ from ...base.errors import InputError
 from ...base.settings import Values
 from .body import PIN_DAMPING, Body
 from .settings import EARTH_GRAVITY
+
+if TYPE_CHECKING:
+    from .fine.cloth import FineCloth
 
 #: The strain that too few XPBD substeps may add at the top of a hanging part. It is less with pins,
 #: since a few springs may then bear all the weight.
@@ -46,6 +49,13 @@ class Interval(NamedTuple):
         return self.frame + (self.start + self.end) / 2
 
 
+class Rates(NamedTuple):
+    """The substeps a second that a body needs."""
+
+    plain: float
+    with_yarns: float  # Lower, if it has yarns to make up the difference (see `fine.yarns`).
+
+
 def bulk_modulus(settings: Values) -> float:
     """Return a solid's bulk modulus in Pa, or else 0. XPBD can afford a far higher one."""
     if settings["topology"] != "solid":
@@ -60,8 +70,8 @@ class SubstepEstimator:
     stiffnesses over its mass. Those bounds are kept for each vertex, at a stiffness of 1.
     """
 
-    def __init__(self, body: Body, seconds: float) -> None:
-        self._body, self._seconds = body, max(seconds, 1.0)
+    def __init__(self, body: Body, seconds: float, fine: FineCloth | None = None) -> None:
+        self._body, self._seconds, self._fine = body, max(seconds, 1.0), fine
         mesh, material, w = body.mesh, body.material, body.inverse_masses
         self._spring_bounds = [
             2 * w * mesh.sum_at_points(s.pairs, s.weights) for s in material.springs
@@ -93,17 +103,20 @@ class SubstepEstimator:
 
     def bend_interval(self, settings: Values, h: float) -> int:
         """Return for how many substeps the hinges' forces can be reused: bending is soft."""
+        if self._fine:  # Its model has no hinges.
+            return MAX_XPBD_RATE
         hinges = self._body.material.hinges
         max_phase = 3 if hinges and len(hinges.weights) > _MANY_HINGES else 1.5
         substeps = max_phase / max(self._bend_frequency(settings) * h, 1e-9)
         return int(min(max(substeps, 1), _MAX_BEND_INTERVAL, 1 + 0.004 / h))
 
-    def rate(self, settings: Values, speed: float, gust: float = 0.0) -> float:
+    def rate(self, settings: Values, speed: float, gust: float = 0.0) -> Rates:
         """Return substeps a second, if velocities differ by `speed` and a gas adds `gust` m/s."""
         courant_rate = 2 * speed / self._body.mesh.spacing
         if settings["integrator"] == "xpbd":
             return self._xpbd_rate(settings, courant_rate, gust)
-        return self._explicit_rate(settings, courant_rate)
+        rate = self._explicit_rate(settings, courant_rate)
+        return Rates(rate, rate)
 
     def _spring_bound(self, settings: Values) -> float:
         """Return the springs' largest ω² at a stiffness of 1."""
@@ -114,7 +127,7 @@ class SubstepEstimator:
         """Return a typical vertex's fastest bending, in rad/s."""
         return math.sqrt(self._median_bend_bound * self._body.bending_stiffness(settings))
 
-    def _xpbd_rate(self, settings: Values, courant_rate: float, gust: float) -> float:
+    def _xpbd_rate(self, settings: Values, courant_rate: float, gust: float) -> Rates:
         """Return a substep rate at which XPBD does not go soft. It is stable at any rate."""
         body = self._body
         stretching = math.sqrt(self._spring_bound(settings) * settings["stiffness"])
@@ -134,7 +147,11 @@ class SubstepEstimator:
         for_bending = min(bending * (2 if body.strands else 0.7), MAX_XPBD_RATE / 2)
         needed = min(max(for_stretch, courant_rate, for_bending), MAX_XPBD_RATE)
         cheap = min(_CHEAP_WORK / self._work, 400 * max(stretching, bending))
-        return max(needed, cheap, _MIN_RATE)
+        plain = max(needed, cheap, _MIN_RATE)
+        if not self._fine:
+            return Rates(plain, plain)
+        least = max(min(self._fine.rate_for_bending(settings), MAX_XPBD_RATE / 2), cheap, _MIN_RATE)
+        return Rates(max(plain, least), max(self._fine.rate_with_yarns(settings, plain), least))
 
     def _explicit_rate(self, settings: Values, courant_rate: float) -> float:
         """Return enough substeps to be stable, or refuse if that would take too long."""

@@ -1,0 +1,235 @@
+"""Bending as a constant sparse matrix times the positions (Bergou et al. 2006).
+
+A hinge has two *arms*: the perpendiculars from its edge to its far corners, each over its length at
+rest. They are linear in the positions. While the cloth does not stretch, their sum has the length
+2 sin(angle / 2), so the energy is quadratic. A hinge that is bent at rest adds a force that only
+turns with it, and is found once a step.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from ....compute.float4 import gather_edges, scatter_add
+from ....compute.jit import aligned, bare_kernel, routine
+from ....compute.lane_math import fma
+from ....compute.lane_memory import prefetch
+from ....compute.lanes import WIDTH, dot, lane_numbers, load, maximum, splat, sqrt, store, where
+from ....compute.padding import padded
+from ....compute.vectors import cross, fraction
+from ..batches import uncoloured_batch
+from ..mesh import Mesh, cross_products, norms
+from ..model import Batch
+from ..topology import Hinges
+from .row_access import gather_four, spread_in_fours
+
+#: Damping, as the fraction of a substep by which the force looks ahead.
+_LEAD = 0.18
+#: The largest (ω h)². A substep is stable while that times 1 + 2 `_LEAD` is under 4.
+_MAX_PHASE_SQUARED = 2.75
+#: These find the largest ω² to about 1%.
+_LANCZOS_STEPS = 40
+#: No hinge vibrates faster than the median one by more than this factor in ω², as in `bending`.
+_MAX_HINGE_RATIO = 4 / 3
+#: The substep suits this fraction of the vertices. Hinges at the others are softened to suit it.
+_RESOLVED = 0.75
+#: In radians. A smaller angle at rest is rounding.
+_FLAT = 1e-4
+#: Entries are fetched this many columns before they are needed.
+_PREFETCH = 32 * WIDTH
+
+# Rows of the data of curved hinges.
+_ALONG = 0  # 2 rows: how far along the edge each far corner stands, as a fraction.
+_INVERSE_HEIGHT = 2  # 2 rows.
+_FROM_SUM, _FROM_NORMAL = 4, 5  # The weights of the two parts of the arms' sum at rest.
+
+
+class Bending(NamedTuple):
+    """The matrix over the masses, and its work space. It leaves pinned points out."""
+
+    starts: np.ndarray  # For each four rows, their first column in `entries`; then the end.
+    #: Those off the diagonal: a neighbour and its weight. Sixteen hold four for each of four rows.
+    entries: Batch
+    curved: Batch  # The hinges that are bent at rest.
+    inverse_masses: np.ndarray  # (rows, 1).
+    rest_forces: (
+        np.ndarray
+    )  # (rows, 4): what those add, over the masses. It has no rows if there are none.
+    last_forces: np.ndarray  # (rows, 4): what the matrix gave in the substep before.
+
+
+def build_bending(
+    mesh: Mesh, hinges: Hinges, masses: np.ndarray, pinned: np.ndarray, scales: np.ndarray | None
+) -> tuple[Bending, float]:
+    """Return the bending of a mesh, and the largest rigidity times h² at which it is stable.
+
+    `scales` are the painted factors at the points, which the hinges' weights include.
+    """
+    (a, b, c, d), _ = mesh.rest_flaps(*hinges.sides.T)
+    edge, flaps = b - a, (c - a, d - a)
+    length = norms(edge)
+    along = np.array([np.einsum("am,am->m", flap, edge) / length**2 for flap in flaps])
+    arms = [flap - edge * fraction for flap, fraction in zip(flaps, along, strict=True)]
+    inverse_heights = 1 / np.array([norms(arm) for arm in arms])
+    one, other = (arm * scale for arm, scale in zip(arms, inverse_heights, strict=True))
+    at_b = -np.sum(along * inverse_heights, axis=0)
+    stencils = np.column_stack([-inverse_heights.sum(axis=0) - at_b, at_b, *inverse_heights])
+
+    # The force at rest turns with the flaps, which leaves a hinge cos²(angle / 2) of its stiffness.
+    kept = (1 + hinges.cosines) / 2
+    weights = hinges.weights / np.maximum(kept, 0.5)
+    weights = _softened(hinges.corners, stencils, weights, masses, scales)
+    rows = padded(len(masses))
+    matrix = _assemble(hinges.corners, stencils, weights, rows)
+    inverse_masses, extra = np.where(pinned, 0, 1 / masses), (0, rows - len(masses))
+    inverse_masses = np.pad(inverse_masses, extra)
+    bound = _largest_eigenvalue(matrix, np.pad(masses**-0.5, extra))
+
+    curved = norms(one + other) > _FLAT
+    normal = cross_products(edge / length, one - other)
+    from_normal = np.einsum("am,am->m", one + other, normal) / 4
+    data = [*along, *inverse_heights, weights * (1 - kept), weights * from_normal]
+    bending = Bending(
+        *_pack(matrix, inverse_masses),
+        uncoloured_batch(hinges.corners[curved], [row[curved] for row in data], [0] * 4),
+        inverse_masses[:, None].astype(np.float32),
+        aligned(rows if curved.any() else 0, 4),
+        aligned(rows, 4),
+    )
+    return bending, _MAX_PHASE_SQUARED / bound
+
+
+def _softened(
+    corners: np.ndarray,
+    stencils: np.ndarray,
+    weights: np.ndarray,
+    masses: np.ndarray,
+    scales: np.ndarray | None,
+) -> np.ndarray:
+    """Return the weights with the fastest hinges softened, so that no few set the substep."""
+    # The stiffest painted part, however small, must be resolved.
+    to_stiffest = np.ones(len(masses)) if scales is None else scales.max() / scales
+    own = weights * np.einsum("mc,mc->m", stencils**2, (1 / masses)[corners])
+    fastest = _MAX_HINGE_RATIO * np.median(own * to_stiffest[corners[:, 0]])
+    weights = weights * np.minimum(fastest / own, 1)
+
+    # By the Cauchy-Schwarz inequality, no ω² is above the largest of these.
+    sizes = np.abs(stencils)
+    shares = sizes * (weights * sizes.sum(axis=1))[:, None]
+    bounds = np.bincount(corners.ravel(), shares.ravel(), len(masses)) / masses
+    bound = float(np.quantile((bounds * to_stiffest)[bounds > 0], _RESOLVED))
+    return weights * np.minimum(bound / bounds[corners.T].max(axis=0), 1)
+
+
+def _assemble(
+    corners: np.ndarray, stencils: np.ndarray, weights: np.ndarray, rows: int
+) -> sparse.csr_array:
+    """Return the stiffness matrix at a rigidity of 1."""
+    values = (stencils * np.sqrt(weights)[:, None]).ravel()
+    firsts = np.arange(0, corners.size + 1, 4, dtype=np.int32)
+    root = sparse.csr_array((values, corners.ravel(), firsts), shape=(len(corners), rows))
+    return (root.T.tocsr() @ root).sorted_indices()
+
+
+def _largest_eigenvalue(matrix: sparse.csr_array, scales: np.ndarray) -> float:
+    """Return that of a matrix with scaled rows and columns, by the Lanczos method.
+
+    It sums without BLAS, whose rounding depends on its threads.
+    """
+    vector, before = np.random.default_rng(0).standard_normal(len(scales)), np.zeros(len(scales))
+    reduced = np.zeros((_LANCZOS_STEPS + 1, _LANCZOS_STEPS + 1))
+    vector, norm = vector / np.sqrt(np.sum(vector**2)), 0.0
+    for i in range(_LANCZOS_STEPS):
+        following = scales * (matrix @ (scales * vector)) - norm * before
+        reduced[i, i] = np.sum(following * vector)
+        following -= reduced[i, i] * vector
+        reduced[i + 1, i] = norm = np.sqrt(np.sum(following**2))
+        before, vector = vector, following / max(norm, 1e-300)
+    return float(np.linalg.eigvalsh(reduced[:-1, :-1])[-1])
+
+
+def _pack(matrix: sparse.csr_array, inverse_masses: np.ndarray) -> tuple[np.ndarray, Batch]:
+    """Return `Bending.starts` and `Bending.entries`."""
+    rows = len(inverse_masses)
+    row = np.repeat(np.arange(rows), np.diff(matrix.indptr))
+    used = row != matrix.indices
+    row = row[used]
+    counts = np.bincount(row, minlength=rows)
+    starts = WIDTH * np.append(0, np.cumsum((counts.reshape(-1, 4).max(axis=1) + 3) // 4))
+    ranks = np.arange(len(row)) - (np.cumsum(counts) - counts)[row]
+    columns = starts[row >> 2] + WIDTH * (ranks >> 2) + 4 * (row & 3) + (ranks & 3)
+    entries = Batch(np.zeros((1, starts[-1]), np.int32), aligned(1, starts[-1]))
+    entries.indices[0, columns] = matrix.indices[used]
+    entries.data[0, columns] = -matrix.data[used] * inverse_masses[row]
+    return starts, entries
+
+
+@routine
+def bend(
+    bending: Bending,
+    first: int,
+    last: int,
+    positions: np.ndarray,
+    displacements: np.ndarray,
+    spring: float,
+) -> None:
+    """Add a substep of bending to the rows from `first` to `last`.
+
+    `spring` is the rigidity times h².
+    """
+    neighbours, data = bending.entries
+    neighbours_as_floats = neighbours.view(np.float32)
+    x, dx = positions.reshape((1, positions.size)), displacements.reshape((1, positions.size))
+    last_forces = bending.last_forces.reshape((1, bending.last_forces.size))
+    rest_forces = bending.rest_forces.reshape((1, bending.rest_forces.size))
+    xyz_spring = where(fraction(lane_numbers() * 0.25) < 0.6, spring, 0.0)
+    for four in range(first // 4, last // 4):
+        i = four * WIDTH
+        # From differences, so that rounding does not depend on where the cloth is.
+        own, force, more = load(x, 0, i), splat(0.0), splat(0.0)
+        for j in range(bending.starts[four], bending.starts[four + 1], WIDTH):
+            prefetch(data, 0, j + _PREFETCH)
+            prefetch(neighbours_as_floats, 0, j + _PREFETCH)
+            weights = load(data, 0, j)
+            a, b = gather_four(positions, neighbours, j), gather_four(positions, neighbours, j + 1)
+            force = fma(a - own, spread_in_fours(weights, 0), force)
+            more = fma(b - own, spread_in_fours(weights, 1), more)
+            a = gather_four(positions, neighbours, j + 2)
+            b = gather_four(positions, neighbours, j + 3)
+            force = fma(a - own, spread_in_fours(weights, 2), force)
+            more = fma(b - own, spread_in_fours(weights, 3), more)
+        force += more
+        total = force + (force - load(last_forces, 0, i)) * _LEAD
+        store(last_forces, 0, i, force)
+        if rest_forces.size:
+            total += load(rest_forces, 0, i)
+        store(dx, 0, i, fma(total, xyz_spring, load(dx, 0, i)))
+
+
+def update_rest_forces(bending: Bending, positions: np.ndarray) -> None:
+    """Turn the forces that hold hinges at their angles at rest to where the cloth is now."""
+    if len(forces := bending.rest_forces):
+        forces[:] = 0
+        _add_rest_forces(bending.curved, positions, forces)
+        forces *= bending.inverse_masses
+
+
+@bare_kernel
+def _add_rest_forces(curved: Batch, positions: np.ndarray, out: np.ndarray) -> None:
+    (rows, data), now = curved, np.float32(0)
+    for i in range(0, rows.shape[1], WIDTH):
+        edge = gather_edges(positions, positions, now, rows, 1, i)
+        along_c, along_d = load(data, _ALONG, i), load(data, _ALONG + 1, i)
+        at_c, at_d = load(data, _INVERSE_HEIGHT, i), load(data, _INVERSE_HEIGHT + 1, i)
+        one = (gather_edges(positions, positions, now, rows, 2, i) - edge * along_c) * at_c
+        other = (gather_edges(positions, positions, now, rows, 3, i) - edge * along_d) * at_d
+        across = load(data, _FROM_NORMAL, i) / sqrt(maximum(dot(edge, edge), 1e-14))
+        force = (one + other) * load(data, _FROM_SUM, i) + cross(edge, one - other) * across
+        at_b = -(along_c * at_c + along_d * at_d)
+        scatter_add(out, rows, 0, i, force * -(at_b + at_c + at_d))
+        scatter_add(out, rows, 1, i, force * at_b)
+        scatter_add(out, rows, 2, i, force * at_c)
+        scatter_add(out, rows, 3, i, force * at_d)
