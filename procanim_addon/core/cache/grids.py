@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import math
 import os
 import struct
 from dataclasses import dataclass
@@ -19,6 +20,14 @@ from . import vdb
 _END = b"\nProcAnim"
 #: Bytes before a file's metadata: its magic number, three versions, a flag and a UUID.
 _HEADER = 57
+#: Comes before the wind of a gas that fills only a window of its domain, as an array of its own.
+WIND_WINDOW = np.dtype(
+    [
+        ("matrix", "<f8", (4, 4)),  # From the window's indices to its voxels' centres.
+        ("background", "<f8", 3),  # The velocity in the rest of the domain.
+        ("domain_shape", "<i8", 3),  # Of the grid that `Wind.to_world` is for.
+    ]
+)
 
 
 @dataclass(frozen=True)
@@ -46,6 +55,8 @@ class Wind:
 
     velocity: np.ndarray  # float16 [x, y, z, 3], in m/s along the world's axes.
     to_world: np.ndarray  # As for voxels; the same on every frame.
+    #: A WIND_WINDOW, if `velocity` covers only a part of the domain that `to_world` is for.
+    window: np.ndarray | None = None
 
 
 def write_volume(path: Path, volume: Volume) -> None:
@@ -122,16 +133,35 @@ def is_whole_volume(path: Path) -> bool:
 
 def write_wind(path: Path, wind: Wind) -> None:
     with atomic(path) as file:
-        header = np.lib.format.header_data_from_array_1_0(wind.velocity)
-        np.lib.format.write_array_header_1_0(file, header)
-        file.write(wind.velocity.tobytes("A"))  # `np.save` would not say why a write failed.
+        # The window goes first, so that no file cut short looks like a whole one without it.
+        for array in (wind.velocity,) if wind.window is None else (wind.window, wind.velocity):
+            header = np.lib.format.header_data_from_array_1_0(array)
+            np.lib.format.write_array_header_1_0(file, header)
+            file.write(array.tobytes("A"))  # `np.save` would not say why a write failed.
+
+
+def read_wind(path: Path, to_world: np.ndarray) -> Wind:
+    """Read a whole file of wind. `to_world` is the matrix in its bake's manifest."""
+    with path.open("rb") as file:
+        first = np.load(file)
+        if first.dtype == WIND_WINDOW:
+            return Wind(np.load(file), to_world, first)
+    return Wind(first, to_world)
 
 
 def is_whole_wind(path: Path) -> bool:
     try:
         with path.open("rb") as file:
-            np.lib.format.read_magic(file)
-            shape, _, dtype = np.lib.format.read_array_header_1_0(file)
-            return path.stat().st_size == file.tell() + np.prod(shape) * dtype.itemsize
+            if _skip_array(file) == WIND_WINDOW:
+                _skip_array(file)
+            return path.stat().st_size == file.tell()
     except (OSError, ValueError):
         return False
+
+
+def _skip_array(file: BinaryIO) -> np.dtype:
+    """Seek past an array in NumPy's format, and return its type."""
+    np.lib.format.read_magic(file)
+    shape, _, dtype = np.lib.format.read_array_header_1_0(file)
+    file.seek(math.prod(shape) * dtype.itemsize, os.SEEK_CUR)
+    return dtype

@@ -114,6 +114,30 @@ class TestSampling:
         found = felt((0, 0, 0), wind, 3, fps=48, clock=lambda frame: (frame / 4, 0.25))
         np.testing.assert_allclose(found[:, 0, 0], np.array([1, 3, 5]) / 8, atol=1e-3)
 
+    def test_a_window_moves_and_grows_in_the_background_wind(self, blow, tmp_path):
+        settings = {"mass": 1e6, "drag": 1.0, "integrator": "rk4", **WEIGHTLESS}
+        positions = [(1, 1, 1), (21, 1, 1), (100, 1, 1), (900, 1, 1)]
+        rig = blow(emitter_rig.Rig.of(positions, 0, **settings), (0, 0, 0))
+        for frame, (x, voxels) in enumerate([(0, 4), (0, 30), (20, 5), (20, 5)], 2):
+            window = np.array((pose((x, 0, 0)), (0, 2, 0), (4, 4, 4)), grids.WIND_WINDOW)
+            velocity = np.full((voxels, 3, 3, 3), (8, 0, 0), np.float16)
+            grids.write_wind(tmp_path / f"wind_{frame}.npy", grids.Wind(velocity, WIDE, window))
+        speeds = [rig.run(frames).exact().velocities for frames in (2, 1, 1, 1)]
+        inside = np.array([[1, 0.5, 0], [0.5, 1, 1], [0, 0, 0]]).T[..., None]
+        found = np.diff(speeds, axis=0) * 24e6
+        expected = inside * (8, 0, 0) + (1 - inside) * (0, 2, 0)
+        np.testing.assert_allclose(found[:, :3], expected, atol=1e-3)
+        assert not found[:, 3].any()
+
+    def test_a_window_that_is_cut_short_anywhere_is_not_whole(self, tmp_path):
+        window, path = np.zeros((), grids.WIND_WINDOW), tmp_path / "wind_0.npy"
+        grids.write_wind(path, grids.Wind(np.ones((2, 2, 2, 3), np.float16), WIDE, window))
+        assert grids.is_whole_wind(path)
+        whole = path.read_bytes()
+        for size in range(len(whole)):
+            path.write_bytes(whole[:size])
+            assert not grids.is_whole_wind(path)
+
     def test_a_keyed_strength(self, felt):
         found = felt((0, 0, 0), (2, 0, 0), 3, strength=lambda seconds: 24 * seconds)
         np.testing.assert_allclose(found[:, 0, 0], [1, 3, 5], atol=1e-3)
