@@ -40,6 +40,8 @@ class Voxels:
     #: (n, 2, 3): the low and high corners in `values` of boxes that hold all that is not empty.
     #: OpenVDB takes as long over an empty voxel as over any, and holds the GIL meanwhile.
     boxes: np.ndarray | None = None
+    #: Further pieces of the same grid, which are written first and in order.
+    under: tuple[Voxels, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -71,11 +73,12 @@ def write_volume(path: Path, volume: Volume) -> None:
             grid.gridClass = openvdb.GridClass.FOG_VOLUME
         grid.name, grid.saveFloatAsHalf = name, True
         grid.transform = openvdb.createLinearTransform(voxels.to_world.T.tolist())
-        whole = [((0, 0, 0), voxels.values.shape[:3])]
-        for low, high in whole if voxels.boxes is None else voxels.boxes.tolist():
-            part = np.ascontiguousarray(voxels.values[tuple(map(slice, low, high))])
-            if part.size:
-                grid.copyFromArray(part, tuple(np.add(voxels.first, low).tolist()))
+        for piece in (*voxels.under, voxels):
+            whole = [((0, 0, 0), piece.values.shape[:3])]
+            for low, high in whole if piece.boxes is None else piece.boxes.tolist():
+                part = np.ascontiguousarray(piece.values[tuple(map(slice, low, high))])
+                if part.size:
+                    grid.copyFromArray(part, tuple(np.add(piece.first, low).tolist()))
         grids.append(grid)
     with temporary_for(path) as temporary:
         temporary.touch()  # For a proper error, where OpenVDB would give a vague one.

@@ -31,6 +31,8 @@ from .trimming import trimmed
 _MIN_HEAT, _MAX_HEAT = -150.0, 800.0
 #: Smoke under this share of the least that is shown is flushed to zero.
 _FLUSHED = 0.02
+#: kg/m³. Less fuel makes no flame that shows.
+_FAINT_FUEL = 1e-4
 _WHITE = np.ones(3)
 
 
@@ -52,6 +54,10 @@ class GridFire(Part):
             #: Their fuel dies away at this rate, so that it lasts about as long as particles do.
             self._rate = 1.6 / self._blast.burn_time
             self._shading = shading_of(self._blast, 1, self._rate / self._blast.full_burn_rate)
+
+    def faint(self) -> dict[int, float]:
+        fuels = {row: _FAINT_FUEL for row in (self._rows.charges, self._rows.fuel) if row}
+        return {SMOKE: float(self._shading.min_density), **fuels}
 
     def window_moved(self, old: Domain) -> None:
         self._executor = SlabExecutor(self._gas.grid)

@@ -10,6 +10,7 @@ from ...base.job import Arrays, Chunk
 from ...base.settings import Values
 
 if TYPE_CHECKING:
+    from ...cache.grids import Voxels
     from ..gas.domain import Domain
     from ..gas.fluid import Gas
 
@@ -38,6 +39,10 @@ class Part:
         """
         return np.zeros((0, 3))
 
+    def faint(self) -> dict[int, float]:
+        """Return, for its rows of the gas, the value up to which the window need not follow."""
+        return {}
+
     def window_moved(self, old: Domain) -> None:
         """Renew whatever depends on the gas's `domain`, `grid` or tables."""
 
@@ -60,6 +65,10 @@ class Part:
 
     def after_step(self, step: Step) -> None:
         """Follow the gas's new velocity, and take the expansion out again."""
+
+    def grids(self) -> dict[str, Voxels]:
+        """Return what it shows of a trail, on the voxels of the gas's window."""
+        return {}
 
     def state(self) -> Arrays:
         return {}

@@ -12,6 +12,8 @@ from .model import FireModel
 
 #: The greatest value in a grid, which is stored as float16.
 MAX_VALUE = np.float32(6e4)
+#: `fade` is a share of at most so many cells, or in a huge domain it would hide whole sources.
+_FADED_CELLS = 256
 
 
 class Shading(NamedTuple):
@@ -36,15 +38,22 @@ def shading_of(model: FireModel | FlameModel, density_scale: float, flame_scale:
     )
 
 
+def fade_shares(domain: Domain, fade: float) -> np.ndarray:
+    """Return the share of the whole domain along each axis over which smoke fades out."""
+    return fade * np.minimum(_FADED_CELLS / np.array(domain.whole.shape), 1)
+
+
 def edge_fades(domain: Domain, fade: float, upres: int) -> list[np.ndarray]:
     """Return, for each axis and voxel, a factor that falls from 1 to 0 toward an open side.
 
-    It does so over the last share `fade` of the domain.
+    Those are the whole domain's sides, not a window's. See `fade_shares` for how far it reaches.
     """
-    result = []
-    for count, (low, high) in zip(domain.shape, domain.open, strict=True):
-        along = np.linspace(0, 1, count * upres)
+    result, whole = [], domain.whole
+    for axis, share in enumerate(fade_shares(domain, fade)):
+        first, (low, high) = domain.first[axis], whole.open[axis]
+        along = np.linspace(0, 1, whole.shape[axis] * upres)
+        along = along[first * upres : (first + domain.shape[axis]) * upres]
         near = np.minimum(along if low else 1, 1 - along if high else np.ones_like(along))
-        t = np.minimum(near / fade, 1) if fade else np.ones_like(along)
+        t = np.minimum(near / share, 1) if share else np.ones_like(along)
         result.append((t * t * (3 - 2 * t)).astype(np.float32))
     return result

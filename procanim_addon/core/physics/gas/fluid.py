@@ -15,11 +15,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...base.job import Arrays
-from ...cache.grids import Voxels, Wind
+from ...cache.grids import WIND_WINDOW, Voxels, Wind
 from ...compute.jit import aligned, parallel
 from ...compute.lanes import WIDTH
 from ...compute.padding import padded
-from . import active_rows, advection, boundaries, forces, heat, interpolation, projection
+from . import active_rows, advection, boundaries, forces, heat, interpolation, projection, window
 from .boundaries import CELL_CENTRED
 from .domain import Domain
 from .layout import HEAT, make_grid, new_table, view_3d
@@ -71,6 +71,12 @@ class Gas:
     def __init__(
         self, domain: Domain, wind: np.ndarray | tuple[float, ...] = (0, 0, 0), scalars: int = 0
     ) -> None:
+        self.scalars, self._wind, self._steps = scalars, np.array(wind, float), 0
+        self._allocate(domain)
+
+    def _allocate(self, domain: Domain) -> None:
+        """Make the grid and the tables for a domain that holds nothing but the wind."""
+        scalars = self.scalars
         self.domain, self.grid = domain, make_grid(domain.shape, domain.cell, domain.open)
         self.fields = new_table(self.grid, HEAT + 1 + scalars)
         self.pressure = new_table(self.grid, projection.ROWS)
@@ -85,7 +91,6 @@ class Gas:
         #: Offsets of the mask's cells, and of those followed by the moving ones.
         self._masked = self._solid = np.zeros(0, np.int64)
         self._solid_velocity = np.zeros((3, 0), np.float32)
-        self._wind, self._steps = np.array(wind, float), 0
         self._peaks = np.zeros(domain.shape[0] + 1)
         #: Active rows (see `active_rows`): all, and those where `_forced` may hold scalars.
         self._all_rows = np.tile(np.array([0, domain.shape[1]], np.int64), (domain.shape[0], 1))
@@ -100,6 +105,31 @@ class Gas:
         self._enforce_boundaries(self.fields)
         for row in range(HEAT):
             self._fill_ghosts(self.fields, row, row, 1.0)
+
+    def move_to(self, new: Domain) -> None:
+        """Go on in another window of the same domain. Set the solids again, and then `settle`."""
+        old, fields = self.domain, [self.view(row) for row in range(len(self.fields))]
+        last = view_3d(self.grid, self.pressure[LAST_PRESSURE])
+        self._allocate(new)
+        self.active_box[1] = new.shape
+        box = window.intersection(window.box_of(old), window.box_of(new))
+        if box is None:
+            return
+        there, here = window.slices(box, old.first), window.slices(box, new.first)
+        view_3d(self.grid, self.pressure[LAST_PRESSURE])[here] = last[there]
+        for row, values in enumerate(fields):
+            faces = box + np.outer((0, 1), np.arange(3) == row)
+            kept = values[window.slices(faces, old.first)]
+            self.view(row)[window.slices(faces, new.first)] = kept
+            if row < HEAT:  # The flow keeps its divergence, or a blast would stop for a step.
+                self.expansion[here] += np.diff(kept, axis=row) * self.grid["inv_cell"]
+
+    def settle(self) -> None:
+        """Carry the flow on into the cells that `move_to` added, and round their solids."""
+        last = self.pressure[LAST_PRESSURE].copy()
+        self.project()
+        self.pressure[LAST_PRESSURE], self.pressure[EXPANSION] = last, 0
+        self._fill_ghosts(self.pressure, LAST_PRESSURE, CELL_CENTRED, -1.0)
 
     def view(self, row: int) -> np.ndarray:
         """Return one of `fields`, as [x, y, z]."""
@@ -268,15 +298,19 @@ class Gas:
     def wind(self) -> Wind:
         """Return the velocity on the coarse grid that other simulations read."""
         domain = self.domain
-        counts = np.ceil(np.array(domain.shape) * min(WIND_VOXELS / max(domain.shape), 1) - 1e-9)
-        shape, size = tuple(counts.astype(int)), domain.size / counts
+        shape, size = _wind_voxels(domain)
         if self._wind_points is None:
             centres = (np.indices(shape).reshape(3, -1) + 0.5) * size[:, None]
             self._wind_points = centres.astype(np.float32)
         velocity = domain.to_world[:3, :3].astype(np.float32) @ self.velocity(self._wind_points)
         clamped = np.clip(velocity, -6e4, 6e4, out=velocity)  # What a float16 holds.
         halves = np.stack(list(clamped.astype(np.float16)), axis=-1)
-        return Wind(halves.reshape(*shape, 3), domain.voxels_to_world(size))
+        wind = Wind(halves.reshape(*shape, 3), domain.voxels_to_world(size))
+        if domain.shape == domain.whole.shape:
+            return wind
+        shape, size = _wind_voxels(domain.whole)
+        part = np.array((wind.to_world, domain.to_world[:3, :3] @ self._wind, shape), WIND_WINDOW)
+        return Wind(wind.velocity, domain.whole.voxels_to_world(size), part)
 
     def velocity_voxels(self, others: list[Voxels]) -> Voxels:
         """Return the velocity at the cells' centres, in a box round other grids of this domain."""
@@ -307,3 +341,9 @@ class Gas:
         self._wind, self.max_speed = numbers[:3].copy(), float(numbers[3])
         self._steps = int(numbers[4])
         self.active_box = numbers[5:].astype(int).reshape(2, 3)
+
+
+def _wind_voxels(domain: Domain) -> tuple[tuple[int, ...], np.ndarray]:
+    """Return the shape of the stored wind, and the size of its voxels."""
+    counts = np.ceil(np.array(domain.shape) * min(WIND_VOXELS / max(domain.shape), 1) - 1e-9)
+    return tuple(counts.astype(int)), domain.size / counts

@@ -2,12 +2,19 @@
 
 from __future__ import annotations
 
+import math
+
+import numpy as np
+
 from ...base.job import Job
 from ..colliders.settings import KINDS
+from . import window
 from .domain import Domain
 
 #: Voxels along the longest side of the wind that other simulations read.
 WIND_VOXELS = 48
+#: Bytes a cell for what the parts keep, and a voxel for the dense box round the smoke.
+_CELL_BYTES, _VOXEL_BYTES = 16, 4
 
 NOT_FINITE = (
     "the gas is no longer a finite number. Set substeps to 0, or bring extreme strengths, "
@@ -20,11 +27,35 @@ def wind_bytes(domain: Domain) -> int:
     return 6 * min(domain.cells, WIND_VOXELS**3)
 
 
-def gas_memory(job: Job, scalars: int = 0) -> int:
-    """Return the bytes for a gas with so many `scalars` besides heat.
+def is_adaptive(job: Job) -> bool:
+    """Return whether a job's gas fills only a window of its domain."""
+    return job.settings.get("adaptive", False) and Domain.of(job).cells > window.SMALL_DOMAIN
+
+
+def expected_shape(job: Job, extents: np.ndarray) -> tuple[int, ...]:
+    """Return the shape of the grid that holds smoke of these extents, in metres."""
+    domain = Domain.of(job)
+    if not is_adaptive(job):
+        return domain.shape
+    cells = np.minimum(np.ceil(extents / domain.cell), domain.shape)
+    return tuple(np.minimum(cells + 3 * window.padding(cells), domain.shape).astype(int).tolist())
+
+
+def window_memory(job: Job, shape: tuple[int, ...], scalars: int) -> int:
+    """Return the bytes for a burning gas of that shape, and for its volume on the way to disk."""
+    voxels = math.prod(shape) * _upres(job) ** 3 * job.settings.get("volume", True)
+    return gas_memory(job, scalars, shape) + _CELL_BYTES * math.prod(shape) + _VOXEL_BYTES * voxels
+
+
+def _upres(job: Job) -> int:
+    return job.settings.get("upres", 1) if job.settings.get("particle_count", 1) else 1
+
+
+def gas_memory(job: Job, scalars: int = 0, shape: tuple[int, ...] | None = None) -> int:
+    """Return the bytes for a gas with so many `scalars` besides heat, by default in all its domain.
 
     That counts a checkpoint's copy and, among colliders, the multigrid and its set-up.
     """
-    x, y, z = Domain.of(job).shape
+    x, y, z = shape or Domain.of(job).shape
     fields = 3 * (4 + scalars) + 8 + 12 * (KINDS in job.static)
     return 4 * fields * (x + 3) * (y + 3) * (z + 16)

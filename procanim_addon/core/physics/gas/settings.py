@@ -17,6 +17,10 @@ OPENINGS = tuple(
             group="Open Sides", title=f"{side.title()} ({sign}{axis})")
     for axis, pair in zip("XYZ", SIDES, strict=True) for sign, side in zip("-+", pair, strict=True)
 )
+ADAPTIVE = Setting("adaptive", "bool", True,
+                   "Simulate only the air around the smoke, so that empty space costs nothing. "
+                   "If off, the whole domain is simulated", group="Advanced",
+                   title="Adaptive Domain")
 CFL = number("cfl", 4.0,
              "Largest number of cells that the air may cross in one step. Used when Substeps is 0",
              group="Advanced", minimum=0.1, maximum=16, keyable=False, title="CFL")

@@ -32,8 +32,9 @@ def localised(inputs: Chunk, domain: Domain) -> Chunk:
         arrays[MATRICES] = domain.matrices(arrays[MATRICES])
         return Chunk(job, inputs.index, arrays)
     size, samples = job.settings["size"], len(job.sample_frames(inputs.index))
-    matrix = np.diag([*[min(size / 8, domain.size.min() / 4)] * 3, 1])
-    matrix[:3, 3] = *domain.size[:2] / 2, min(0.45 * size, 0.3 * domain.size[2])
+    whole = domain.whole.size
+    matrix = np.diag([*[min(size / 8, whole.min() / 4)] * 3, 1])
+    matrix[:3, 3] = (*whole[:2] / 2, min(0.45 * size, 0.3 * whole[2])) - domain.corner
     arrays[MATRICES] = np.tile(matrix, (samples, 1, 1, 1))
     arrays[VALUES] = np.tile([SETTINGS[name].default for name in NUMBERS], (samples, 1, 1))
     return Chunk(job, inputs.index, arrays)

@@ -11,11 +11,13 @@ import numpy as np
 from ...base.job import Arrays, Chunk, Job
 from ...physics.fire.model import FireModel
 from ...physics.fire.parts import Part, Step
+from ...physics.gas.domain import Domain
 from ...physics.gas.fluid import Gas
 from ...physics.gas.layout import HEAT
 from ...physics.gas.projection import EXPANSION
+from ...physics.gas.window import corners
 from . import clumps
-from .charges import BLAST_PEAK, BLAST_TIMES, Charge, Footprint, blast_fraction
+from .charges import BLAST_PEAK, BLAST_TIMES, Charge, Footprint, blast_fraction, transformed
 from .charges_layout import JET, MATRICES, SPEED, SPREAD, THROTTLE, VALUES
 
 #: A charge goes off once this share of it is in gas hot enough to light it.
@@ -24,6 +26,8 @@ _HOT_SHARE = 0.1
 _CLUMP_LENGTH = 3.0
 #: How much they differ in speed, as a share.
 _PULSE = 0.35
+#: In widths of its fireball: how far a blast's wind is simulated, for what it blows on.
+_BLAST_REACH = 1.25
 
 
 @dataclass(frozen=True)
@@ -105,6 +109,29 @@ class Firing(Part):
                 area = 4 * math.pi * max(charge.radius(matrix), self._gas.domain.cell) ** 2
                 speed = max(speed, charge.strength * flux / area, model.throw_speed)
         return speed
+
+    def needs_cells(self, inputs: Chunk, frame: float, until: float) -> np.ndarray:
+        """Return points round the jets that spray, and round the air that a blast pushes aside."""
+        now, end, found = self._seconds(frame), self._seconds(until), [np.zeros((0, 3))]
+        for charge in self.charges:
+            if charge.shape == JET:
+                begin, lasting, reach = charge.time, charge.duration, 0.0
+            else:
+                begin = min(self._fired[charge.index], math.inf if charge.by_heat else charge.time)
+                lasting = BLAST_TIMES * self._blast_time(charge)
+                reach = _BLAST_REACH * self._model.settings["size"] * charge.strength ** (1 / 3)
+            if not (charge.strength and begin < end and now < begin + lasting):
+                continue
+            if charge.shape != JET and begin < now:
+                matrices = [self._fired_at[charge.index]]
+            else:
+                matrices = [inputs.at(MATRICES, each)[charge.index] for each in (frame, until)]
+            points = np.hstack([transformed(each, charge.first_points(512)) for each in matrices])
+            found.append(corners(self._gas.domain, points.min(1) - reach, points.max(1) + reach))
+        return np.vstack(found)
+
+    def window_moved(self, old: Domain) -> None:
+        self._fired_at[:, :3, 3] += old.corner - self._gas.domain.corner
 
     def before_step(self, step: Step) -> None:
         """Add the step's detonations and sprays to the gas and the fuel."""

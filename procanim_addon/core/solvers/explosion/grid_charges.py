@@ -8,6 +8,7 @@ from ...base.settings import Values
 from ...physics.fire.model import FireModel
 from ...physics.fire.rows import FUEL
 from ...physics.gas.fluid import Gas
+from ...physics.gas.layout import make_grid
 from . import clumps
 from .charges import Charge, Footprint
 from .firing import Spray
@@ -27,8 +28,12 @@ class GridCharges:
         self, charge: Charge, matrix: np.ndarray, footprint: Footprint, late: float
     ) -> None:
         gas, offsets = self._gas, footprint.offsets
-        centres = (gas.indices(offsets) + 0.5) * gas.domain.cell
-        velocity, grain = clumps.burst(charge, matrix, centres, offsets, self._settings["clumping"])
+        indices, whole = gas.indices(offsets), gas.domain.whole
+        # A cell's key is its offset in the whole domain's grid, whatever the window.
+        grid = make_grid(whole.shape, whole.cell, whole.open)
+        keys = grid["first"] + (indices.T + gas.domain.first) @ grid["stride"]
+        centres = (indices + 0.5) * whole.cell
+        velocity, grain = clumps.burst(charge, matrix, centres, keys, self._settings["clumping"])
         self._add(footprint, charge.strength * grain / max(grain @ footprint.weights, 1e-30))
         throw = self._model.throw_speed * charge.strength ** (1 / 6)
         for axis, stride in enumerate(gas.grid["stride"]):

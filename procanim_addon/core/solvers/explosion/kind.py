@@ -16,8 +16,9 @@ KIND = Kind(
     provides=frozenset({Product.WIND}),
     needs=limits.needs,
     check=limits.check,
-    revision=2,
+    revision=3,
     plain_preset="fireball",
+    former_defaults={"adaptive": False, "all_points": True},
     live_settings=capped(resolution=MAX_RESOLUTION, upres=1, particle_count=MAX_PARTICLES // 5),
     bulk="resolution, upres, particle_count or soot_count",
 )

@@ -12,7 +12,7 @@ from ...base.job import Chunk, Job
 from ...physics.fire import checks as fire_checks
 from ...physics.fire.model import FireModel
 from ...physics.gas.domain import Domain
-from ...physics.gas.limits import gas_memory, wind_bytes
+from ...physics.gas.limits import expected_shape, wind_bytes, window_memory
 from . import columns, coupling_rows, particle_rows
 from .charge_inputs import fuel_amounts
 from .charges_layout import DURATION, FIRST_VALUES, JET, KINDS, SHAPE, STRENGTH, TIME
@@ -27,6 +27,10 @@ _VOXEL_MEMORY, _VOXEL_DISK = 40, 3
 _ENTRAINMENT = 12
 #: The share of the most particles that a usual frame holds.
 _ALIVE = 0.6
+#: The box round a fireball and its smoke, in widths of the fireball.
+_PLUME = np.array([2.5, 2.5, 3.5])
+#: The most particles that are written beside a volume, unless all are asked for.
+_EMBERS = 20_000
 
 
 class _Fuel(NamedTuple):
@@ -63,19 +67,23 @@ def max_particles(job: Job) -> int:
     return int(job.settings["particle_count"] * fuel.peak / fuel.counted * each)
 
 
+def ember_stride(job: Job) -> int:
+    """Return one in how many particles is written beside a volume."""
+    return 1 if job.settings["all_points"] else max(math.ceil(max_particles(job) / _EMBERS), 1)
+
+
 def needs(job: Job, frames: int) -> tuple[int, int]:
     """Estimate the bytes of memory and of disk that a bake takes."""
     domain, settings, particles = Domain.of(job), job.settings, max_particles(job)
-    upres = settings["upres"] if has_particles(job) else 1
-    smoke = _fuel(job).peak
-    smoke *= _ENTRAINMENT * FireModel(settings).gas_volume / domain.cell**3
+    upres, fuel = settings["upres"] if has_particles(job) else 1, _fuel(job).peak
+    shape = expected_shape(job, _PLUME * settings["size"] * fuel ** (1 / 3))
+    smoke = fuel * _ENTRAINMENT * FireModel(settings).gas_volume / domain.cell**3
     voxels = min(smoke, domain.cells / 2) * upres**3 * settings["volume"]
-    memory = gas_memory(job, scalars=0 if has_particles(job) else 2) + 16 * domain.cells
+    memory = window_memory(job, shape, scalars=0 if has_particles(job) else 2)
     memory += particles * BYTES_PER_PARTICLE + voxels * _VOXEL_MEMORY
-    # OpenVDB takes a copy of the whole box round the smoke, which far-flung charges fill out.
-    memory += 4 * domain.cells * upres**3 * settings["volume"]
-    frame = wind_bytes(domain) + voxels * _VOXEL_DISK
-    return int(memory), int((frame + particles * columns.ROW.itemsize * _ALIVE) * frames)
+    points = particles / (ember_stride(job) if settings["volume"] else 1)
+    frame = wind_bytes(domain) + voxels * _VOXEL_DISK + points * columns.ROW.itemsize * _ALIVE
+    return int(memory), int(frame * frames)
 
 
 def check(inputs: Chunk) -> None:

@@ -12,6 +12,7 @@ from ...compute.blocks import BLOCK
 from ...compute.jit import bare_helper, bare_kernel, parallel
 from ...compute.lanes import WIDTH, dot, floor, load, load_vec, minimum, scratch, store, vec, where
 from ...compute.vectors import Lanes, Vec, clamp, triple
+from ...physics.fire.shading import fade_shares
 from ...physics.gas.domain import Domain
 from ...physics.gas.limits import NOT_FINITE
 from ...physics.particle_buffer import block_offsets
@@ -21,6 +22,8 @@ from .particle_rows import AGE, DEAD, HEAT, HELD, ID, POSITION, SOOT, STATE, VEL
 _ZERO, _ONE = np.float32(0), np.float32(1)
 #: The share of its life over which soot fades.
 _FADING = np.float32(0.6)
+#: 2³² over the golden ratio, for Fibonacci hashing.
+_GOLDEN = np.uint32(2654435769)
 
 
 class _EdgeRamps(NamedTuple):
@@ -40,10 +43,17 @@ def opacities(particles: np.ndarray, count: int, life: float, domain: Domain) ->
     result = np.empty(count, np.float32)
     parallel(_opacities, count, particles, np.float32(life), result, grain=200_000)
     held = particles[STATE, :count] >= HELD
-    for axis, side in np.argwhere(~domain.open) if held.any() else ():
-        coordinates = particles[axis, :count]
-        result[held & (coordinates > domain.size[axis] if side else coordinates < 0)] = -1
+    for axis, side in np.argwhere(~domain.whole.open) if held.any() else ():
+        coordinates = particles[axis, :count] + np.float32(domain.corner[axis])
+        result[held & (coordinates > domain.whole.size[axis] if side else coordinates < 0)] = -1
     return result
+
+
+def sampled(particles: np.ndarray, opacity: np.ndarray, stride: int) -> np.ndarray:
+    """Return the opacities with -1 for all but one particle in `stride`, always the same ones."""
+    # Hashed, since ids come in runs: a fuel particle's soot, or the points of a charge.
+    hashes = particles.view(np.uint32)[ID, : len(opacity)] * _GOLDEN
+    return np.where(hashes <= (2**32 - 1) // stride, opacity, -_ONE)
 
 
 @bare_kernel
@@ -64,9 +74,10 @@ def pack(
     """Return the particles of opacity 0 or more as `columns.ROW`s, in world space."""
     starts = block_offsets(~(opacity < 0))
     points, sums = np.empty(starts[-1], columns.ROW), np.zeros(len(starts) - 1)
-    fading = domain.open.T & (settings["fade"] > 0)
-    slopes = fading * np.array([[1], [-1]]) / (max(settings["fade"], 1e-9) * domain.size)
-    offsets = np.where(fading, -slopes * [[0], [1]] * domain.size, 1)
+    whole, shares = domain.whole, fade_shares(domain, settings["fade"])
+    fading = whole.open.T & (shares > 0)
+    slopes = fading * np.array([[1], [-1]]) / (np.maximum(shares, 1e-9) * whole.size)
+    offsets = np.where(fading, slopes * (domain.corner - [[0], [1]] * whole.size), 1)
     edges = _EdgeRamps(*np.array([*offsets, *slopes], np.float32))
     matrix = domain.to_world.astype(np.float32, order="C")
     ambient = float(settings["ambient_temperature"])

@@ -16,10 +16,21 @@ from ...physics.colliders.scene import Colliders
 from ...physics.colliders.swept_spheres import collide
 from ...physics.fire.model import FireModel
 from ...physics.fire.parts import Part, Step
+from ...physics.gas.domain import Domain
 from ...physics.gas.fluid import Gas
 from ...physics.gas.projection import EXPANSION
 from ...physics.particle_buffer import ParticleBuffer, ParticleLayout
-from . import clumps, coupling_rows, limits, motion, output, particle_rows, splat, step_record
+from . import (
+    clumps,
+    coupling_rows,
+    limits,
+    motion,
+    output,
+    particle_rows,
+    particle_window,
+    splat,
+    step_record,
+)
 from .charge_inputs import fuel_amounts
 from .charges import Charge, Footprint, transformed
 from .charges_layout import JET, MATRICES, VALUES
@@ -64,6 +75,7 @@ class ParticleFire(Part):
         self._mass = self._amount * self._model.fuel_mass
         #: The gap between particles once they have burnt, in m.
         self._spacing = (self._amount * self._model.gas_volume) ** (1 / 3)
+        self._stride = limits.ember_stride(first.job)
         self._sprayed, self._steps = np.zeros(len(charges)), 0
         room = resources.available_memory() // limits.BYTES_PER_PARTICLE
         self.particles = ParticleBuffer(_LAYOUT, min(limits.max_particles(first.job), room), room)
@@ -88,6 +100,14 @@ class ParticleFire(Part):
         if number % _SORT_EVERY == 0:
             particles = self.particles
             particles.reorder(spatial_order(particles.table, particles.count, self._gas.grid))
+
+    def needs_cells(self, inputs: Chunk, frame: float, until: float) -> np.ndarray:
+        particles, seconds = self.particles, (until - frame) / inputs.job.fps
+        return particle_window.reach(particles.table, particles.count, seconds, self._gas.domain)
+
+    def window_moved(self, old: Domain) -> None:
+        particle_window.shift(self.particles.table, self.particles.count, old, self._gas)
+        self._executor = ParticleExecutor(self._gas, self.particles)
 
     def before_step(self, step: Step) -> None:
         self.burn(step.h, self._gas.domain.direction(step.settings["gravity"]))
@@ -173,7 +193,10 @@ class ParticleFire(Part):
     def outputs(self, volume: bool) -> tuple[np.ndarray, dict[str, Voxels]]:
         table, count, domain = self.particles.table, self.particles.count, self._gas.domain
         opacity = output.opacities(table, count, self._settings["smoke_life"], domain)
-        points = output.pack(table, opacity, domain, self._settings)
+        written = opacity
+        if volume and not self._settings["all_points"]:
+            written = output.sampled(table, opacity, self._stride)
+        points = output.pack(table, written, domain, self._settings)
         if not volume:
             return points, {}
         sizes = self._mass, self._spacing

@@ -7,7 +7,7 @@ from dataclasses import replace
 from ...base.settings import Setting, Values, number
 from ...physics.fire.settings import BUOYANCY, CONSTANT, EDGE_FADE, FIXED, MOTION, VELOCITY_GRID
 from ...physics.fire.sources.layout import SOURCES
-from ...physics.gas.settings import CFL, OPENINGS, RESOLUTION
+from ...physics.gas.settings import ADAPTIVE, CFL, OPENINGS, RESOLUTION
 from . import look
 
 _VOLUME: Values = {"group": "Volume", "needs": ("volume",)}
@@ -47,6 +47,9 @@ SETTINGS = (
            "This is the density at which that happens, as a fraction of a fresh fireball's",
            maximum=2, soft_maximum=0.6, **_VOLUME, **FIXED, title="Dark Skin"),
     replace(VELOCITY_GRID, **_VOLUME),
+    Setting("all_points", "bool", False,
+            "Save every particle, to show or export the fire as points. If off, only a small "
+            "sample of embers is saved beside the volume, which takes far less disk", **_VOLUME),
 
     Setting("soot_count", "int", 2,
             "Number of soot particles made by each fuel particle. At 0 no smoke remains",
@@ -94,6 +97,7 @@ SETTINGS = (
     number("clumping", 1.0,
            "How unevenly the fuel is thrown and burns. Higher values give the fireball more lobes",
            maximum=1, **CONSTANT),
+    ADAPTIVE,
     CFL,
     *look.SETTINGS,
 )

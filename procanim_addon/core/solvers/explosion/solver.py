@@ -39,6 +39,7 @@ class Solver(FireSolver):
             self.fire, fuel = self.grid_fire, GridCharges(self.gas, job.settings)
         else:
             self.fire = fuel = ParticleFire(self.gas, self._colliders, charges, kinds, inputs)
+            self._leaves_trails = False
         self.parts.append(Firing(charges, job, self.gas, fuel))
         if self.fire is not self.grid_fire:
             self.parts.append(self.fire)

@@ -57,7 +57,7 @@ def gas_parameters(
         noise=settings["swirl"] * _NOISE * speed / time,
         noise_size=width,
         noise_time=seconds / (_NOISE_TIME * time),
-        noise_offset=shift_of(settings["seed"]) + (domain.corner - drift) / width,
+        noise_offset=shift_of(settings["seed"]) - drift / width,
         full_smoke=_FULL_SMOKE / size,
         weight=settings["weight"] * _WEIGHT * gravity,
         noise_speed=_NOISE_SPEED * speed,

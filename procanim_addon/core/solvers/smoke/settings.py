@@ -6,7 +6,7 @@ from ...base.settings import number
 from ...physics.fire import look
 from ...physics.fire.settings import BUOYANCY, CONSTANT, EDGE_FADE, FIXED, MOTION, VELOCITY_GRID
 from ...physics.fire.sources.layout import SOURCES
-from ...physics.gas.settings import CFL, OPENINGS, RESOLUTION
+from ...physics.gas.settings import ADAPTIVE, CFL, OPENINGS, RESOLUTION
 
 # fmt: off
 SETTINGS = (
@@ -34,6 +34,7 @@ SETTINGS = (
            "Width of a typical source, which sets the pace of burning and the size of swirls. "
            "0 takes that of the largest source", unit="m", maximum=1e5, soft_maximum=10,
            **CONSTANT),
+    ADAPTIVE,
     CFL,
     *look.SHADING,
     look.VOLUME_MATERIAL,

@@ -27,6 +27,9 @@ class Sinks(Part):
     def __init__(self, sources: list[Source], gas: Gas, fire: GridFire) -> None:
         self._sources, self._gas, self._fire = sources, gas, fire
 
+    def for_trail(self, gas: Gas) -> Sinks:
+        return Sinks(self._sources, gas, self._fire.for_trail(gas))
+
     def before_step(self, step: Step) -> None:
         for source in self._sources:
             for points, amount in source.sinks(step.inputs, step.start, step.end, self._gas):

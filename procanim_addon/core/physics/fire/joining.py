@@ -1,0 +1,77 @@
+"""Joins the grids of a gas's windows into one volume, on the whole domain's voxels."""
+
+from __future__ import annotations
+
+import itertools
+from dataclasses import replace
+
+import numpy as np
+
+from ...cache.grids import Voxels
+from ..gas.domain import Domain
+from ..gas.window import intersection, slices
+
+Grids = dict[str, Voxels]
+
+
+def rebased(grids: Grids, window: Domain) -> Grids:
+    """Return a window's grids with the whole domain's indices and transform."""
+    result = {}
+    for name, grid in grids.items():
+        upres = round(window.cell / float(np.linalg.norm(grid.to_world[:3, 0])))
+        x, y, z = np.add(grid.first, np.multiply(window.first, upres)).tolist()
+        to_world = window.whole.voxels_to_world(window.cell / upres)
+        result[name] = replace(grid, first=(x, y, z), to_world=to_world)
+    return result
+
+
+def joined(pieces: list[Grids]) -> Grids:
+    """Return the last piece's grids with the others under them. The pieces are changed.
+
+    Where they overlap, densities add, vectors are averaged by density, and of the rest the greater
+    is taken. The result is put in the later piece, which is written over the earlier.
+    """
+    for early, late in itertools.combinations(pieces, 2):
+        # The density comes last, as the vectors need each piece's own.
+        for name in sorted(early.keys() & late.keys(), key=lambda name: name == "density"):
+            box = intersection(_box(early[name]), _box(late[name]))
+            if box is not None:
+                _pass_on(early, late, name, box)
+    return {
+        name: replace(grid, under=tuple(piece[name] for piece in pieces[:-1] if name in piece))
+        for name, grid in pieces[-1].items()
+    }
+
+
+def _box(grid: Voxels) -> np.ndarray:
+    return np.array([grid.first, np.add(grid.first, grid.values.shape[:3])])
+
+
+def _pass_on(early: Grids, late: Grids, name: str, box: np.ndarray) -> None:
+    """Move one grid's values within a box from the early piece to the late one."""
+    given, kept = (each[name].values[slices(box, each[name].first)] for each in (early, late))
+    if not given.any():
+        return
+    if given.ndim == 4:
+        old, new = (_density(each, name, box) for each in (early, late))
+        kept += (given - kept) * (old / np.maximum(old + new, np.float32(1e-30)))[..., None]
+    elif name == "density":
+        kept += given
+    else:
+        np.maximum(kept, given, out=kept)
+    given[:] = 0
+    if (boxes := late[name].boxes) is not None:
+        late[name] = replace(late[name], boxes=np.vstack([boxes, [box - late[name].first]]))
+
+
+def _density(piece: Grids, name: str, box: np.ndarray) -> np.ndarray:
+    """Return a piece's density at a box of the voxels of another grid, which may be coarser."""
+    density = piece["density"]
+    ratio = np.linalg.norm(piece[name].to_world[:3, 0]) / np.linalg.norm(density.to_world[:3, 0])
+    axes = (np.arange(*ends) * round(ratio) for ends in box.T)
+    wanted = [along - first for along, first in zip(axes, density.first, strict=True)]
+    inside = [(a >= 0) & (a < n) for a, n in zip(wanted, density.values.shape, strict=True)]
+    result = np.zeros(box[1] - box[0], np.float32)
+    chosen = (along[within] for along, within in zip(wanted, inside, strict=True))
+    result[np.ix_(*inside)] = density.values[np.ix_(*chosen)]
+    return result
