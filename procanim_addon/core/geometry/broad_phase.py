@@ -286,8 +286,8 @@ def find_pairs(forest: Forest, search: Record, pairs: np.ndarray) -> int:
 
     Each becomes a column of `pairs` (2, n): the columns in the forest of the own item and of the
     other. Within one tree, each pair is listed once. Returns the number of pairs, even if `pairs`
-    had no room for them all. Its last sixteen columns are work space. Two different trees may
-    share vertices only if one is of vertices and the other of triangles.
+    had no room for them all. Its last sixteen columns are work space. Between two trees, a
+    shared vertex is sure to be noticed only if one is of vertices and the other of triangles.
 
     A *branch* is sixteen leaves. The other tree is descended once for each own branch, as far as
     its branches. Those serve all the leaves of the own one.

@@ -10,6 +10,7 @@ import math
 import numpy as np
 
 from ....compute.jit import aligned, bare_kernel, helper, kernel
+from ....compute.lanes import WIDTH
 from ....geometry import broad_phase
 from ....geometry.broad_phase import Forest, find_pairs
 
@@ -36,11 +37,11 @@ class PairFinder:
         """Return the pairs that have a `chosen` point, and whose boxes are within `reach`."""
         forest, (positions, fresh) = self._forest, aligned(2, len(points), 4)
         positions[:, :3], fresh[:, 3] = points, chosen
-        broad_phase.refit(0, 2, np.arange(2), forest, positions, fresh, 0)
+        broad_phase.refit(0, 2, np.arange(2), forest, positions, fresh, 0, 0)
         searches = np.array([(0, 1, 0, self._edge_count, reach + self._slack)], _SEARCH)
         columns = np.empty((2, 1 << 17), np.int32)
-        while (count := _list(forest, searches, columns)) > columns.shape[1]:
-            columns = np.empty((2, count), np.int32)
+        while (count := _list(forest, searches, columns)) + WIDTH > columns.shape[1]:
+            columns = np.empty((2, count + WIDTH), np.int32)
         edges, faces = columns[:, :count]
         return np.column_stack([*forest.indices[:2, edges], *forest.indices[:, faces]])
 
