@@ -6,6 +6,8 @@ import bpy
 import numpy as np
 from mathutils import Matrix, Vector
 
+from ...core.base.settings import Values
+from ..base import units
 from ..base.placement import world_matrix
 from ..sampling import gas_domain
 from ..sampling.mesh_proxy import vertices_of
@@ -31,3 +33,20 @@ def place(obj: bpy.types.Object) -> None:
     """Give an empty mesh the default box. The object stays at the cursor."""
     if not len(obj.data.vertices):
         gas_domain.give_box(obj, DEFAULT_SIZE)
+
+
+def lay_out(obj: bpy.types.Object, scene: Values) -> Matrix:
+    """Give an empty mesh a preset's box. Return the matrix from the preset's metres to the world.
+
+    In the artist's own box, each position stays where it is relative to the box's size.
+    """
+    layout = {"size": DEFAULT_SIZE, "location": (0, 0, 0)} | scene.get("domain", {})
+    if not len(obj.data.vertices):
+        gas_domain.give_box(obj, layout["size"])
+        obj.location += Vector(layout["location"]) / units.of(obj)
+    return to_world(obj) @ Matrix.LocRotScale(layout["location"], None, layout["size"]).inverted()
+
+
+def shrink(obj: bpy.types.Object, into_box: Matrix) -> float:
+    """Return the factor on a preset's sizes that fits them to the box, given `lay_out`'s matrix."""
+    return min(1, *(abs(scale) * units.of(obj) for scale in into_box.to_scale())) or 1

@@ -13,7 +13,6 @@ from ...base import units
 from ...base.placement import world_matrix
 from ...base.scenes import scene_of
 from ...fire import domain
-from ...sampling import gas_domain
 from . import charges, sizes
 
 
@@ -22,15 +21,7 @@ def add_helpers(obj: bpy.types.Object, scene: Values, given: Values) -> None:
 
     In the artist's own box, each charge keeps its position relative to the box's size.
     """
-    layout = {"size": domain.DEFAULT_SIZE, "location": (0, 0, 0)} | scene.get("domain", {})
-    own_box = bool(len(obj.data.vertices))
-    if not own_box:
-        gas_domain.give_box(obj, layout["size"])
-        obj.location += Vector(layout["location"]) / units.of(obj)
-    into_box = (
-        domain.to_world(obj)
-        @ Matrix.LocRotScale(layout["location"], None, layout["size"]).inverted()
-    )
+    into_box = domain.lay_out(obj, scene)
     for charge in () if "charges" in given else scene.get("charges", ()):
         _add_charge(obj, dict(charge), into_box)
     for collider in () if "colliders" in given else scene.get("colliders", ()):
@@ -42,7 +33,7 @@ def _add_charge(obj: bpy.types.Object, layout: Values, into_box: Matrix) -> None
     location = into_box @ Vector(layout.pop("location", (0, 0, 0)))
     rotation, tables = np.radians(layout.pop("rotation", (0, 0, 0))), layout.pop("keys", {})
     unit = units.of(obj)
-    shrink = min(1, *(abs(scale) * unit for scale in into_box.to_scale())) or 1
+    shrink = domain.shrink(obj, into_box)
     radius = (
         layout.pop("radius") * shrink / unit if "radius" in layout else sizes.default_radius(obj)
     )

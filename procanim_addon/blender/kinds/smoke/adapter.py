@@ -3,12 +3,21 @@
 from __future__ import annotations
 
 import bpy
+import numpy as np
+from mathutils import Vector
 
 from ....core.base.errors import InputError
 from ....core.base.job import Arrays
-from ...base import compat
+from ....core.base.settings import Values
+from ...assets import preset_colliders, preset_sources
+from ...base import compat, units
+from ...base.scenes import scene_of
+from ...fire import domain
 from ...sampling.samples import Samples
+from ...scene import sources
 from ..fire_adapter import FireAdapter
+
+_ADD_ONE = "Select what is to smoke or burn, and click Use Selected under Sources."
 
 
 class SmokeAdapter(FireAdapter):
@@ -19,7 +28,25 @@ class SmokeAdapter(FireAdapter):
                 "this Blender has no OpenVDB module, which smoke is written with. "
                 "Bake in a Blender from blender.org."
             )
+        if not sources.of(obj):
+            raise InputError(f"it has no source. {_ADD_ONE}")
         return super().static(obj, samples)
+
+    def notices(self, obj: bpy.types.Object) -> list[str]:
+        missing = [] if sources.of(obj) else [f"It has no source. {_ADD_ONE}"]
+        return missing + super().notices(obj)
+
+    def add_helpers(self, obj: bpy.types.Object, scene: Values, given: Values) -> None:
+        """Add a preset's box, sources and colliders. In the artist's own box, they fit that."""
+        into_box, unit = domain.lay_out(obj, scene), units.of(obj)
+        shrink = domain.shrink(obj, into_box)
+        for table in () if "sources" in given else scene.get("sources", ()):
+            preset_sources.add(obj, table, into_box).scale *= shrink
+        for table in () if "colliders" in given else scene.get("colliders", ()):
+            place = into_box @ Vector(table.get("location", (0, 0, 0)))
+            location = (place - scene_of(obj).cursor.location) * unit
+            size = np.multiply(table["size"], shrink).tolist()
+            preset_colliders.add(obj, table | {"location": location, "size": size})
 
 
 ADAPTER = SmokeAdapter()

@@ -43,10 +43,17 @@ def first_size(job: Job, index: int) -> float:
     if shape > EDGES:
         return ball_size(matrix) if shape == BALL else 2 * radius
     positions, elements = (job.static[named(index, n)] for n in (layout.POSITIONS, layout.ELEMENTS))
+    return elements_size(positions, elements, matrix, radius)
+
+
+def elements_size(
+    positions: np.ndarray, elements: np.ndarray, matrix: np.ndarray, radius: float
+) -> float:
+    """Return the width of a mesh's triangles, or of tubes of that radius round its edges."""
     if not len(elements):
         return 0.0
     a, b, *c = (positions @ matrix[:3, :3].T)[elements.T]
-    if shape == EDGES:
+    if not c:
         area = 2 * math.pi * radius * np.linalg.norm(b - a, axis=1).sum()
         return mesh_size(area, positions, matrix, radius)
     sides = 2 - solids.mend(positions, elements).solid
