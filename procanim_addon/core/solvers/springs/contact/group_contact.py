@@ -20,7 +20,7 @@ from .collider_shapes import ColliderShape, Variant
 from .planes import Planes
 from .records import IGNORES_COLLIDERS, Contacts, new_contacts
 from .redressing import Redressing
-from .snags import Snags
+from .snags import Snags, draw_in_spikes
 from .ties import break_ties
 from .world import World
 
@@ -155,16 +155,20 @@ class GroupContact:
         if self._tangled or self._redressing.clocks.any():
             for i in range(len(self._members)):
                 self._redressing.count(i, world.flags(i), interval.substeps * interval.h)
-            for i, member in enumerate(self._members):
-                if self._redressing.is_due(i, chunks[i]):
-                    pose = member.body.animated_pose(chunks[i], interval.frame + interval.end)
-                    self._redressing.decide(i, world.flags_at(i, pose.points))
+            for i in self._redressing.due(chunks):
+                pose = self._members[i].body.animated_pose(chunks[i], interval.frame + interval.end)
+                self._redressing.decide(i, world.flags_at(i, pose.points))
         self._tangled |= bool(world.contacts.control["crossed"][0])
         if interval.end == 1:
             self._tangled = world.check()
+            each = enumerate(self._members if self._tangled else ())
+            if sum(draw_in_spikes(member, settings[i], world.flags(i)) for i, member in each):
+                self._tangled = world.check()
 
     def checkpoint(self) -> Arrays:
-        return {"tangled": np.array(self._tangled), "redressing": self._redressing.clocks.copy()}
+        redressing = np.array([self._redressing.clocks, self._redressing.counts])
+        return {"tangled": np.array(self._tangled), "redressing": redressing}
 
     def restore(self, saved: Arrays) -> None:
-        self._tangled, self._redressing.clocks = bool(saved["tangled"]), saved["redressing"].copy()
+        self._tangled = bool(saved["tangled"])
+        self._redressing.clocks, self._redressing.counts = saved["redressing"].copy()

@@ -18,25 +18,49 @@ from .records import CROSSES_COLLIDER, IGNORES_COLLIDERS, THREADED
 _ACCIDENT = 0.06
 #: In seconds: how long it may go on crossing after that, or after a limb went right through it;
 #: how long putting it back on takes; and how long it is then left alone to settle.
-_PATIENCE, _DURATION, _SETTLING = 0.35, 0.15, 0.3
+_PATIENCE, _DURATION, _SETTLING = 0.3, 0.15, 0.3
+#: The wait starts again whenever the vertices that cross have fallen to this fraction. Going back
+#: is a visible jump, and leaves the animated pose's own crossings to undo.
+_PROGRESS = 0.7
 
 
 def _in_accident(flags: np.ndarray) -> bool:
     return bool(np.mean(flags & IGNORES_COLLIDERS > 0) > _ACCIDENT)
 
 
+def _overlap(one: tuple[np.ndarray, np.ndarray], other: tuple[np.ndarray, np.ndarray]) -> bool:
+    return bool((one[0] <= other[1]).all() and (other[0] <= one[1]).all())
+
+
 class Redressing:
-    """Times each member. `clocks` is part of a checkpoint."""
+    """Times each member. `clocks` and `counts` are part of a checkpoint."""
 
     def __init__(self, members: list[Member]) -> None:
         self._members = members
         #: In seconds: how long each has been crossing, or if negative, has yet to move and settle.
         self.clocks = np.zeros(len(members))
+        #: How many vertices of each crossed as its wait last started.
+        self.counts = np.zeros(len(members))
 
-    def is_due(self, index: int, inputs: Chunk) -> bool:
-        """Return whether a member has waited long enough, and has a pose to go back to."""
+    def due(self, chunks: list[Chunk]) -> list[int]:
+        """Return the members that have waited long enough, and the layers that lie against those.
+
+        A garment that went back alone would pass through the others, and knot them.
+        """
+        if self.clocks.max() <= _PATIENCE:
+            return []
+        able = [i for i, own in enumerate(chunks) if self.clocks[i] >= 0 and self._has_pose(i, own)]
+        late = [self._box(i) for i in able if self.clocks[i] > _PATIENCE]
+        return [i for i in able if any(_overlap(self._box(i), box) for box in late)]
+
+    def _box(self, index: int) -> tuple[np.ndarray, np.ndarray]:
+        member = self._members[index]
+        points = member.state.positions[: member.body.count, :3] + member.body.origin
+        return points.min(axis=0), points.max(axis=0)
+
+    def _has_pose(self, index: int, inputs: Chunk) -> bool:
         body = self._members[index].body
-        if self.clocks[index] <= _PATIENCE or VERTICES not in inputs.arrays or body.strands:
+        if VERTICES not in inputs.arrays or body.strands:
             return False
         # The animation knows nothing of rips, nor of the seams that the bake has closed.
         return not (body.rips and len(body.rips.cuts)) and not (
@@ -67,7 +91,11 @@ class Redressing:
 
     def count(self, index: int, flags: np.ndarray, seconds: float) -> None:
         """Advance a member's clock by a step in which its vertices had `flags`."""
-        clock = self.clocks[index]
+        clock, count = self.clocks[index], np.count_nonzero(flags & CROSSES_COLLIDER)
+        if not clock or _in_accident(flags):
+            self.counts[index] = count
+        elif clock > 0 and count < _PROGRESS * self.counts[index]:
+            clock, self.counts[index] = seconds, count
         if clock < 0:
             clock = min(clock + seconds, 0)
         elif _in_accident(flags):

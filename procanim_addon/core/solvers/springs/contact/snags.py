@@ -15,6 +15,8 @@ _SNAG_DISTANCE = 1
 #: Cloth that is already through a collider is let go beyond this strain, plus what this tension in
 #: N/m explains.
 _MAX_STRAIN, _MAX_TENSION = 0.3, 100.0
+#: An edge in a tangle is a spike from this many times that length on.
+_SPIKE, _SPIKE_PASSES = 1.1, 8
 
 
 class Snags:
@@ -42,18 +44,53 @@ class Snags:
         return snagged
 
 
-def overstretched(member: Member, settings: Values, substeps: int) -> np.ndarray:
-    """Return the edges (n, 2) of stiff cloth that will be pulled too hard within `substeps`."""
+def overstretched(member: Member, settings: Values, flags: np.ndarray, substeps: int) -> np.ndarray:
+    """Return the vertices of stiff cloth that a collider pulls too hard, as when it is caught."""
+    edges, longest = _longest(member, settings)
+    positions = member.state.positions
+    found = _lengths(positions, edges) > longest
+    # Beside a pin that a limb buries, an edge can double within the step.
+    tangled = np.flatnonzero(flags[edges[:, 0]] | flags[edges[:, 1]])
+    ahead = positions + member.state.displacements * (substeps // 2)
+    found[tangled] |= _lengths(ahead, edges[tangled]) > longest[tangled]
+    return edges[found].ravel()
+
+
+def draw_in_spikes(member: Member, settings: Values, flags: np.ndarray) -> bool:
+    """Shorten the edges that a tangle has drawn far out. Return whether there are any.
+
+    In a pinch with no room left, contact throws single vertices further than springs bring back.
+    """
+    edges, longest = _longest(member, settings)
+    positions, movable = member.state.positions, (flags > 0) & ~member.body.pinned
+    chosen = movable[edges[:, 0]] | movable[edges[:, 1]]
+    edges, longest = edges[chosen], longest[chosen] * _SPIKE
+    for done in range(_SPIKE_PASSES):
+        spans = np.subtract(*positions[edges.T, :3])
+        excess = 1 - longest / np.maximum(np.linalg.norm(spans, axis=1), 1e-30)
+        if not (long := excess > 1e-3).any():
+            return done > 0
+        ends = edges[long]
+        shares = movable[ends] / movable[ends].sum(axis=1, keepdims=True) * (-1, 1)
+        shares /= np.bincount(ends.ravel())[ends]
+        moves = (shares * excess[long, None])[..., None] * spans[long, None]
+        np.add.at(positions[:, :3], ends, moves)
+    return True
+
+
+def _lengths(positions: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    spans = np.subtract(*(positions.take(ends, axis=0) for ends in edges.T))[:, :3]
+    return np.sqrt(np.einsum("ea,ea->e", spans, spans))
+
+
+def _longest(member: Member, settings: Values) -> tuple[np.ndarray, np.ndarray]:
+    """Return the edges of cloth that cannot tear, and the most length that is sound for each."""
     body = member.body
     if settings["topology"] != "cloth" or settings["tear_strain"]:
-        return np.zeros((0, 2), int)
+        return np.zeros((0, 2), int), np.zeros(0)
     springs = body.material.stretch
     edges, rest = springs.pairs, body.mesh.lengths(springs.pairs)
     if (scales := body.rest_scales) is not None:
         rest = rest * np.maximum(np.maximum(*scales[edges.T]), 1)
     stiffness = settings["stiffness"] * np.minimum(springs.weights, 1)
-    # Beside a pin that a limb buries, an edge can double within the step.
-    ahead = member.state.positions + member.state.displacements * substeps
-    spans = np.subtract(*(ahead.take(ends, axis=0) for ends in edges.T))[:, :3]
-    longest = rest * (1 + _MAX_STRAIN + _MAX_TENSION / stiffness)
-    return edges[np.einsum("ea,ea->e", spans, spans) > longest**2]
+    return edges, rest * (1 + _MAX_STRAIN + _MAX_TENSION / stiffness)

@@ -128,8 +128,7 @@ class World:
         """Flag the vertices that colliders must let go of altogether."""
         flags, caught = self.flags(member), snagged.copy()
         if (flags & CROSSES_COLLIDER).any():
-            edges = snags.overstretched(self._members[member], settings, substeps // 2)
-            caught[edges[flags[edges].any(axis=1)]] = True
+            caught[snags.overstretched(self._members[member], settings, flags, substeps)] = True
         flags[caught] &= ~np.uint8(ONE_SIDED)
         flags[caught] |= IGNORES_COLLIDERS
 

@@ -145,12 +145,12 @@ def crouching(seconds_to_crouch):
 def test_a_thigh_that_buries_a_waistband_traps_no_fold(seconds):
     skirt, wearer = crouching(seconds)
     pins, frames = skirt.points[:, 2] > 0.075, round(24 * seconds) + 8
-    points = Rig(skirt, [wearer], pins=pins, **ADDED).run(frames).position
+    *earlier, points = Rig(skirt, [wearer], pins=pins, **ADDED).frames(frames)
     body = wearer.bend(frames / 24), wearer.shape[1]
     beside_pins = skirt.points[skirt.triangles, 2].max(axis=1) > 0.055
     assert crossings((points, skirt.triangles[beside_pins]), body) > 10
     assert crossings((points, skirt.triangles[~beside_pins]), body) == 0
-    assert skirt.strains(points).max() < 1
+    assert max(skirt.strains(each).max() for each in earlier) < 0.7
 
 
 @pytest.mark.parametrize("floor", ["plane", (sheet(4, 2).points, sheet(4, 2).triangles)])
