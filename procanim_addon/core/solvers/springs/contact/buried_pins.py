@@ -6,6 +6,8 @@ limb, and is held there for as long as the pose lasts.
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from ....geometry.arrays import area_vectors, unit
@@ -54,16 +56,20 @@ class PinWatch:
 
     def _closing_speed(self, points: Points, pins: np.ndarray, moving: list[int]) -> float:
         """Return how far in a substep the pins and what is near them move among each other."""
-        own = points.positions[pins, :3]
-        low, high = own.min(axis=0) - self._reach, own.max(axis=0) + self._reach
-        moves = [points.displacements[pins]]
-        for shape in self._solids:
-            rows = self._layout.rows(shape)
-            if shape in moving:
-                near = points.positions[rows, :3]
-                near = ((near > low) & (near < high)).all(axis=1)
-                moves.append(points.displacements[rows][near])
-        return float(np.linalg.norm(np.ptp(np.vstack(moves)[:, :3], axis=0)))
+        own, rows = points.positions[pins], [pins]
+        for shape in moving:
+            span = self._layout.rows(shape)
+            rows.append(span.start + self._near(points.positions[span], own))
+        moves = points.displacements.take(np.concatenate(rows), axis=0)
+        return math.hypot(*(np.ptp(moves[:, axis]) for axis in range(3)))
+
+    def _near(self, points: np.ndarray, pins: np.ndarray) -> np.ndarray:
+        """Return the rows of the points that are within reach of the box round some pins."""
+        near = np.ones(len(points), bool)
+        for axis in range(3):  # NumPy is slow along rows of three.
+            low, high = pins[:, axis].min() - self._reach, pins[:, axis].max() + self._reach
+            near &= (points[:, axis] > low) & (points[:, axis] < high)
+        return np.flatnonzero(near)
 
     def _refit(self, shapes: list[int], positions: np.ndarray) -> None:
         self._layout.refit(self._layout.trees(shapes, (FACES, CAPS)), positions, positions, 0)
@@ -77,8 +83,8 @@ class PinWatch:
         """Return nudges that take the free vertices near some pins to the side that is open."""
         body, own = self._member.body, positions[self._rows, :3]
         pins = doomed[:: -(-len(doomed) // _MAX_PINS)]
-        low, high = own[pins].min(axis=0) - self._reach, own[pins].max(axis=0) + self._reach
-        near = np.flatnonzero(((own > low) & (own < high)).all(axis=1) & ~body.pinned)
+        near = self._near(own, own[pins])
+        near = near[~body.pinned[near]]
         distances = np.linalg.norm(own[near, None] - own[pins], axis=2)
         distances[body.mesh.parts[near, None] != body.mesh.parts[pins]] = np.inf
         within = distances.min(axis=1) < self._reach
