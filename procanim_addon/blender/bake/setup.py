@@ -15,7 +15,7 @@ from ...core.solvers.registry import KINDS
 from ..base import timeline, units
 from ..base.scenes import scene_of
 from ..kinds import adapters
-from ..nodes import playback
+from ..nodes import playback, ramps
 from ..scene import colliders, simulation
 from ..scene.properties import FORMAT
 from . import storage
@@ -103,6 +103,9 @@ def update(obj: bpy.types.Object, settings: Values) -> None:
     storage.relink(obj)
     with _one_refresh(obj):
         simulation.store_values(obj, values)
+        for setting in map(simulation.kind_of(obj).setting, values):
+            if ramps.is_for_materials(setting):  # It has no property that would announce it.
+                on_change(obj, setting)
     # Only now is it known whether the model is a built-in one.
     if modifier := playback.modifier_of(obj):
         playback.store_sizes(modifier, values)

@@ -6,10 +6,10 @@ import bpy
 
 from ...core.base.settings import Setting, Values
 from ...core.cache.manifest import Manifest
-from ...core.physics.fire.look import SHOWN
+from ...core.physics.fire.look import FIRE_COLOR, SHOWN
 from ..base import compat
 from ..base.scenes import scene_of
-from ..nodes import playback
+from ..nodes import playback, ramps
 from ..results import volume
 from ..scene import simulation
 from . import materials
@@ -20,12 +20,15 @@ RESULT = volume.Volume(ATTRIBUTES, materials.volume, SHOWN.index("points"))
 
 def ensure_playback(obj: bpy.types.Object, build: playback.Build) -> None:
     if simulation.add_playback(obj, WIRING, build, takes_geometry=True):
+        ramps.add_material_group(obj, FIRE_COLOR)
         changed(obj, None)
     volume.undelete(obj)
 
 
 def baked_inputs(folder: str, manifest: Manifest) -> Values:
     numbers = {label: float(manifest.settings.get(name, 0)) for name, label in AS_BAKED.items()}
+    if size := manifest.outputs.get("volume", {}).get("size"):  # Found from the sources.
+        numbers[AS_BAKED["size"]] = float(size)
     return numbers | {label: name in manifest.outputs for name, label in IF_BAKED.items()}
 
 
@@ -51,7 +54,7 @@ def changed(obj: bpy.types.Object, setting: Setting | None) -> None:
         return
     wiring: Values = {"Smoke Color": tuple(gas.smoke_color)}
     if "show" in simulation.kind_of(obj).settings:  # Only a kind with points has it.
-        ready = playback.get_input(modifier, "Ready Material") or materials.points()
+        ready = materials.points(obj, playback.get_input(modifier, "Ready Material"))
         wiring |= {"Show": SHOWN.index(gas.show), "Ready Material": ready}
     playback.set_inputs(modifier, wiring)
     volume.undelete(obj)

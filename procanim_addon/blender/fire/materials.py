@@ -2,39 +2,44 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import bpy
 
+from ...core.physics.fire.look import FIRE_COLOR
 from ..base import compat
+from ..nodes import ramps
 from ..nodes.builder import Builder, Value
-from ..nodes.shading import new_material, no_light_sampling, ready_material
+from ..nodes.shading import READY, new_material, no_light_sampling, ready_material
 from .wiring import ATTRIBUTES, KELVIN
 
-#: Kelvin. The glow starts at the first, is whole at the second, and goes as T⁴.
-DULL, BRIGHT = 1100.0, 1700.0
+#: Kelvin at the two ends of the colour ramp, which is even in 1/K, as a black body's colour is.
+DULL, WHITE = 1000.0, 4000.0
 #: Between these, soot stops scattering light: that would end rays at random and speckle the fire.
 WARM, BLACK = 800.0, 1000.0
-#: Opaque fire of this temperature has about this radiance. It gets no brighter above the ceiling.
-HOT, RADIANCE, CEILING = 2200.0, 2.5, 3400.0
-#: Brighter fire is held back by this much, as film does, so that its folds stay in colour.
-SHOULDER = 0.22
-#: A camera sees flames richer than a black body, and more alike: the colour is that of a
-#: temperature this share of the way to HOT, raised to this power.
-EVENNESS, RICHNESS = 0.3, 1.3
-#: Optical depths across one fireball, of burning fuel and of hot gas, which glow without soot.
+#: Opaque fire's radiance at the ramp's hot end, and the natural logarithm of its range. AgX keeps
+#: orange only up to a radiance of about 1.5, so all but the hottest folds must stay under that.
+RADIANCE, CONTRAST = 8.0, 5.5
+#: Fire lights other things this many times as much as the camera sees it, to make up for that.
+FIRELIGHT = 4.0
+#: Smoke casts this share of its shadow. The rest stands in for light that scatters many times.
+SHADOW = 0.4
+#: Optical depths across one fireball or source, of flame and of hot gas, which glow without soot.
 FLAME_DEPTH, GAS_DEPTH = 4.0, 0.5
-#: Mottles across one fireball, and the share of the temperature by which they can differ.
-MOTTLES, MOTTLE = 22.0, 0.9
+#: Flame without soot lies this much further along the ramp, as if exposed for its own light.
+CLEAN_GAIN = 0.42
 #: Points have no cool skin, and send back more light than smoke: these shares match the volume.
 POINT_HEAT, POINT_SOOT = 0.78, 0.4
 #: Cycles' steps through the volume, in voxels.
-STEP = 2.0
+STEP = 1.5
 
 #: A property of a world or scene. At 1 the fire is seen but lights nothing, as a lamp does that.
 HAS_FIRELIGHT = "procanim_firelight"
-#: It then has this share of its radiance: the sets' Standard view clips far sooner than AgX.
-STAGED = 0.44
 #: Soot itself would not show against the viewport's grey.
 _SOLID_VIEW = (0.8, 0.74, 0.68)
+_VOLUME, _POINTS = "ProcAnim Fire and Smoke", "ProcAnim Embers"
+
+Ramps = bpy.types.NodeTree | None
 
 
 def _look(nodes: Builder, label: str) -> Value:
@@ -60,69 +65,66 @@ def _kelvin(nodes: Builder, attribute: str) -> Value:
     return nodes.math("MULTIPLY", _number(nodes, attribute), _look(nodes, "Fire Heat"))
 
 
-def _fire(nodes: Builder, kelvin: Value) -> dict[str, Value]:
-    """Return the colour and radiance of opaque fire, and from 0 to 1 whether it glows at all."""
-    kelvin = nodes.math("MINIMUM", kelvin, CEILING)
-    alight = nodes.remap(kelvin, DULL, BRIGHT, 0.0, 1.0)
-    power = nodes.math("POWER", nodes.math("DIVIDE", kelvin, HOT), 4.0)
-    power = nodes.math("DIVIDE", power, nodes.math("MULTIPLY_ADD", power, SHOULDER, 1.0))
-    seen = nodes.math("MULTIPLY_ADD", kelvin, 1 - EVENNESS, EVENNESS * HOT)
-    return {
-        "Color": nodes.shade("Gamma", nodes.shade("Blackbody", seen), RICHNESS),
-        "Radiance": nodes.math("MULTIPLY", nodes.math("MULTIPLY", power, alight), _gain(nodes)),
-        "Alight": alight,
-    }
+def _fire(nodes: Builder, kelvin: Value, group: Ramps, top: Value = 1.0) -> dict[str, Value]:
+    """Return the colour and radiance of opaque fire, and from 0 to 1 whether it glows at all.
+
+    `WHITE` would lie at `top` on the ramp, which ends at 1.
+    """
+    coolness = nodes.math("DIVIDE", DULL, nodes.math("MAXIMUM", kelvin, DULL))
+    position = nodes.shade("MapRange", coolness, 1.0, DULL / WHITE, 0.0, top)
+    position = nodes.math("MINIMUM", position, 1.0)
+    if group:
+        colour = nodes.shade("Group", position, node_tree=group)
+    else:
+        colour = ramps.add(nodes, FIRE_COLOR, position)
+    alight = nodes.remap(position, 0.0, 0.35, 0.0, 1.0)
+    # Wien's law, with less contrast, as a camera would show it.
+    power = nodes.math("EXPONENT", nodes.math("MULTIPLY_ADD", position, CONTRAST, -CONTRAST))
+    radiance = nodes.math("MULTIPLY", nodes.math("MULTIPLY", power, alight), _gain(nodes))
+    return {"Color": colour, "Radiance": radiance, "Alight": alight}
 
 
 def _gain(nodes: Builder) -> Value:
     """Return the factor on the fire's radiance, from its brightness and `HAS_FIRELIGHT`."""
     options = {"attribute_type": "VIEW_LAYER", "attribute_name": HAS_FIRELIGHT}
     has_lamp = list(nodes.node("ShaderNodeAttribute", **options).values())[2]
-    seen = nodes.node("ShaderNodeLightPath")["Is Camera Ray"]
-    change = nodes.math("MULTIPLY_ADD", seen, STAGED, -1.0)
+    path = nodes.node("ShaderNodeLightPath")
+    seen = nodes.math("MAXIMUM", path["Is Camera Ray"], path["Is Singular Ray"])  # Mirrors, glass.
+    lighting = nodes.math("MULTIPLY_ADD", has_lamp, -FIRELIGHT, FIRELIGHT)
     gain = nodes.math("MULTIPLY", _look(nodes, "Fire Brightness"), RADIANCE)
-    return nodes.math("MULTIPLY", gain, nodes.math("MULTIPLY_ADD", change, has_lamp, 1.0))
+    return nodes.math("MULTIPLY", gain, nodes.mix("FLOAT", seen, lighting, 1.0))
 
 
-def points() -> bpy.types.Material:
-    def shader(nodes: Builder) -> Value:
-        fire = _fire(nodes, nodes.math("MULTIPLY", _kelvin(nodes, KELVIN), POINT_HEAT))
-        glow = nodes.shade("Emission", fire["Color"], fire["Radiance"])
-        soot = nodes.vector("SCALE", _look(nodes, "Smoke Color"), POINT_SOOT)
-        return nodes.shade("AddShader", nodes.shade("BsdfDiffuse", soot), glow)
-
-    # As lamps, a million particles would take longer to sort than the picture takes to render.
-    return ready_material(
-        "ProcAnim Embers", lambda n: no_light_sampling(new_material(n, _SOLID_VIEW, shader))
-    )
+def _embers(nodes: Builder, group: Ramps) -> Value:
+    fire = _fire(nodes, nodes.math("MULTIPLY", _kelvin(nodes, KELVIN), POINT_HEAT), group)
+    glow = nodes.shade("Emission", fire["Color"], fire["Radiance"])
+    soot = nodes.vector("SCALE", _look(nodes, "Smoke Color"), POINT_SOOT)
+    return nodes.shade("AddShader", nodes.shade("BsdfDiffuse", soot), glow)
 
 
-def _mottled(nodes: Builder, kelvin: Value) -> Value:
-    """Add noise finer than the grid to the temperature. It shifts with the heat, so it moves."""
-    scale = nodes.math("DIVIDE", MOTTLES, _look(nodes, "Baked Size"))
-    shift = nodes.shade("CombineXYZ", 0.0, 0.0, nodes.math("DIVIDE", kelvin, 1200.0))
-    position = nodes.node("ShaderNodeTexCoord")["Object"]  # In metres, at any Unit Scale.
-    where = nodes.vector("MULTIPLY_ADD", position, scale, shift)
-    noise = nodes.shade("TexNoise", where, Scale=1.0, Detail=1.0, Roughness=0.7)
-    return nodes.math("MULTIPLY", kelvin, nodes.math("MULTIPLY_ADD", noise, MOTTLE, 1 - MOTTLE / 2))
-
-
-def _fire_and_smoke(nodes: Builder) -> Value:
+def _fire_and_smoke(nodes: Builder, group: Ramps) -> Value:
     """Return the volume shader.
 
     What absorbs light also emits it, so cold soot hides the fire behind it at any size.
     """
     kelvin = _kelvin(nodes, "temperature")
     soot = nodes.math("MULTIPLY", _number(nodes, "density"), _look(nodes, "Smoke Density"))
+    is_shadow = nodes.node("ShaderNodeLightPath")["Is Shadow Ray"]
+    soot = nodes.math("MULTIPLY", soot, nodes.math("MULTIPLY_ADD", is_shadow, SHADOW - 1, 1.0))
     unused = {"Density_Attribute": "", "Temperature_Attribute": ""}
     colour = nodes.vector(
         "SCALE", _look(nodes, "Smoke Color"), nodes.remap(kelvin, WARM, BLACK, 1.0, 0.0)
     )
-    smoke = nodes.shade("VolumePrincipled", Color=colour, Density=soot, **unused)
+    # Unlike an Attribute node, this gives white if the bake has no such grid.
+    smoke = nodes.shade(
+        "VolumePrincipled", Color=colour, Color_Attribute="color", Density=soot, **unused
+    )
 
-    fire = _fire(nodes, _mottled(nodes, kelvin))
     depth = nodes.math("MULTIPLY_ADD", _number(nodes, "flame"), FLAME_DEPTH, GAS_DEPTH)
     clean = nodes.math("DIVIDE", depth, _look(nodes, "Baked Size"))
+    purity = nodes.math("DIVIDE", clean, nodes.math("ADD", clean, soot))
+    fire = _fire(nodes, kelvin, group, nodes.math("MULTIPLY_ADD", purity, CLEAN_GAIN, 1.0))
+    clean = nodes.math("MULTIPLY", clean, nodes.math("SUBTRACT", 1.0, is_shadow))
     density = nodes.math("MULTIPLY_ADD", clean, fire["Alight"], soot)
     flames = nodes.shade(
         "VolumePrincipled",
@@ -136,8 +138,8 @@ def _fire_and_smoke(nodes: Builder) -> Value:
     return nodes.shade("MixShader", nodes.math("GREATER_THAN", kelvin, BLACK), smoke, flames)
 
 
-def _new_volume_material(name: str) -> bpy.types.Material:
-    material = new_material(name, _SOLID_VIEW, _fire_and_smoke)
+def _new_volume_material(name: str, group: Ramps) -> bpy.types.Material:
+    material = new_material(name, _SOLID_VIEW, lambda nodes: _fire_and_smoke(nodes, group))
     tree = material.node_tree
     output = next(node for node in tree.nodes if node.type == "OUTPUT_MATERIAL")
     link = output.inputs["Surface"].links[0]
@@ -148,5 +150,44 @@ def _new_volume_material(name: str) -> bpy.types.Material:
     return material
 
 
-def volume() -> bpy.types.Material:
-    return ready_material("ProcAnim Fire and Smoke", _new_volume_material)
+def _new_point_material(name: str, group: Ramps) -> bpy.types.Material:
+    # As lamps, a million particles would take longer to sort than the picture takes to render.
+    return no_light_sampling(new_material(name, _SOLID_VIEW, lambda nodes: _embers(nodes, group)))
+
+
+def _ramp_nodes(material: bpy.types.Material) -> list[bpy.types.Node]:
+    groups = (node for node in material.node_tree.nodes if getattr(node, "node_tree", None))
+    return [node for node in groups if FIRE_COLOR.name in node.node_tree.nodes]
+
+
+def _ready(
+    name: str,
+    make: Callable[[str, Ramps], bpy.types.Material],
+    obj: bpy.types.Object,
+    present: bpy.types.Material | None,
+) -> bpy.types.Material:
+    """Return the ready material that uses an object's ramp, or `present` if that may stay."""
+    group = ramps.material_group(obj)
+
+    def fits(material: bpy.types.Material) -> bool:
+        return next((node.node_tree for node in _ramp_nodes(material)), None) == group
+
+    def new(name: str) -> bpy.types.Material:
+        if not (present and _ramp_nodes(present)):
+            return make(name, group)
+        copy = present.copy()  # With whatever else the artist has changed in it.
+        for node in _ramp_nodes(copy):
+            node.node_tree = group
+        return copy
+
+    if present and (present.get(READY) != name or group is None or fits(present)):
+        return present
+    return ready_material(name, new, fits)
+
+
+def volume(obj: bpy.types.Object, present: bpy.types.Material | None = None) -> bpy.types.Material:
+    return _ready(_VOLUME, _new_volume_material, obj, present)
+
+
+def points(obj: bpy.types.Object, present: bpy.types.Material | None = None) -> bpy.types.Material:
+    return _ready(_POINTS, _new_point_material, obj, present)

@@ -1,4 +1,8 @@
-"""Ramp settings. Each is a node in the object's playback group, and so needs no add-on."""
+"""Ramp settings. Each is a node, and so needs no add-on.
+
+That node is in the object's playback group. If materials read it, it is in a shader group instead,
+which the playback group points to.
+"""
 
 from __future__ import annotations
 
@@ -10,6 +14,11 @@ from ...core.base.ramp_stops import MAX_STOPS, Stops
 from ...core.base.settings import Setting
 from . import playback
 from .builder import Builder, Value
+
+#: The settings that materials read. A kind has at most one.
+_FOR_MATERIALS = ("fire_color",)
+#: On a playback group: the shader group with that ramp.
+_MATERIAL_GROUP = "procanim_material_ramp"
 
 
 def add(nodes: Builder, setting: Setting, position: Value) -> Value:
@@ -25,7 +34,30 @@ def add(nodes: Builder, setting: Setting, position: Value) -> Value:
 
 def node_of(obj: bpy.types.Object, setting: Setting) -> bpy.types.Node | None:
     modifier = playback.modifier_of(obj)
-    return modifier.node_group.nodes.get(setting.name) if modifier else None
+    tree = material_group(obj) if is_for_materials(setting) else modifier and modifier.node_group
+    return tree.nodes.get(setting.name) if tree else None
+
+
+def is_for_materials(setting: Setting) -> bool:
+    return setting.name in _FOR_MATERIALS
+
+
+def material_group(obj: bpy.types.Object) -> bpy.types.NodeTree | None:
+    """Return the shader group that maps a position to its ramp's colour. Older files have none."""
+    modifier = playback.modifier_of(obj)
+    return modifier.node_group.get(_MATERIAL_GROUP) if modifier else None
+
+
+def add_material_group(obj: bpy.types.Object, setting: Setting) -> None:
+    """Give the object a new `material_group`, with the setting's default."""
+    make_own(obj)
+    tree = bpy.data.node_groups.new(f"{obj.name} {setting.label}", "ShaderNodeTree")
+    tree.interface.new_socket("Position", socket_type="NodeSocketFloat")
+    tree.interface.new_socket("Color", in_out="OUTPUT", socket_type="NodeSocketColor")
+    nodes = Builder(tree)
+    nodes.node("NodeGroupOutput", add(nodes, setting, nodes.out("NodeGroupInput")))
+    nodes.arrange()
+    playback.require_modifier(obj).node_group[_MATERIAL_GROUP] = tree
 
 
 def are_shared(obj: bpy.types.Object) -> bool:
@@ -42,6 +74,8 @@ def make_own(obj: bpy.types.Object) -> None:
     modifier = playback.modifier_of(obj)
     if modifier and are_shared(obj):
         modifier.node_group = modifier.node_group.copy()
+        if tree := material_group(obj):
+            modifier.node_group[_MATERIAL_GROUP] = tree.copy()
 
 
 def read(obj: bpy.types.Object, setting: Setting) -> Stops:
@@ -67,6 +101,8 @@ def read(obj: bpy.types.Object, setting: Setting) -> Stops:
 def write(obj: bpy.types.Object, setting: Setting, stops: Stops) -> None:
     """Set a ramp's stops, for this object alone."""
     make_own(obj)
+    if is_for_materials(setting) and node_of(obj, setting) is None:
+        add_material_group(obj, setting)
     node = node_of(obj, setting)
     if node is None:
         raise InputError(

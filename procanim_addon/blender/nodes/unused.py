@@ -19,6 +19,10 @@ def remove_unused(blocks: set[bpy.types.ID]) -> None:
         trees = (getattr(block, "node_tree", block) for block in unused)
         nodes = [node for tree in trees for node in getattr(tree, "nodes", ())]
         inner = {getattr(node, "node_tree", None) for node in nodes}
+        groups = (block for block in unused if isinstance(block, bpy.types.NodeTree))
+        inner |= {
+            v for group in groups for v in group.values() if isinstance(v, bpy.types.NodeTree)
+        }
         paints = (n.inputs["Material"].default_value for n in nodes if n.type == "SET_MATERIAL")
         inner |= {material for material in paints if material and READY in material}
         blocks = (blocks | set(filter(None, inner))) - unused

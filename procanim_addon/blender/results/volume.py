@@ -50,8 +50,9 @@ class Volume(Geometry):
     #: The custom properties that materials read, by the label of the input that drives each.
     #: `OWNER_ATTRIBUTE` must be one.
     attributes: Mapping[str, str]
-    #: Returns the material to use while the artist has chosen none.
-    default_material: Callable[[], bpy.types.Material]
+    #: Returns the material to use while the artist has chosen none, given the simulation and what
+    #: its volume has now.
+    default_material: Callable[[Object, bpy.types.Material | None], bpy.types.Material]
     #: The value of the modifier's "Show" input that hides the volume.
     show_only_points: int
 
@@ -94,8 +95,11 @@ class Volume(Geometry):
         for volume in of(obj):
             if volume.get(_ASSIGNED_MATERIAL) != own:
                 volume.data.materials.clear()
-                volume.data.materials.append(own or self.default_material())
+                volume.data.materials.append(own or self.default_material(obj, None))
                 volume[_ASSIGNED_MATERIAL] = own
+            elif not own and (present := next(iter(volume.data.materials), None)):
+                if (wanted := self.default_material(obj, present)) != present:
+                    volume.data.materials[0] = wanted  # It has a ramp of its own now.
 
     def on_removed(self, obj: Object) -> list[bpy.types.ID]:
         assigned = [material for volume in of(obj) for material in volume.data.materials]
@@ -129,7 +133,7 @@ class Volume(Geometry):
             data = bpy.data.volumes.new(name)
             data.is_sequence, data.sequence_mode, data.frame_duration = True, "EXTEND", 1
             data.velocity_unit, data.display.wireframe_type = "SECOND", "BOUNDS"
-            data.materials.append(self.default_material())
+            data.materials.append(self.default_material(obj, None))
             volume = bpy.data.objects.new(name, data)
             volume.lock_location = volume.lock_rotation = volume.lock_scale = (True,) * 3
             volume[_MARK] = _VERSION

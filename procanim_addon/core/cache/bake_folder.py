@@ -196,6 +196,7 @@ class Bake:
             if isinstance(output, grids.Volume):
                 grids.write_volume(path, output)
                 entry = {"type": "volume", "grids": list(output.grids), "preview": False}
+                entry |= {"size": output.size} if output.size else {}
             elif isinstance(output, grids.Wind):
                 grids.write_wind(path, output)
                 entry = {"type": "wind", "matrix": output.to_world.tolist(), "preview": False}

@@ -49,6 +49,8 @@ class Volume:
     """One frame's grids by name, which are written as one OpenVDB file."""
 
     grids: dict[str, Voxels]
+    #: The width of its flames in m, for the material, where no setting gives that.
+    size: float | None = None
 
 
 @dataclass(frozen=True)

@@ -258,6 +258,8 @@ def _draw_setting(layout: Layout, context: bpy.types.Context, setting: Setting) 
 def _draw_ramp(layout: Layout, obj: bpy.types.Object, setting: Setting) -> None:
     node = ramps.node_of(obj, setting)
     if node is None:
+        if ramps.is_for_materials(setting):
+            layout.operator("procanim.add_ramps", text=f"Add {setting.label} Ramp", icon="COLOR")
         return
     box = layout.box()
     box.use_property_split = False

@@ -115,6 +115,23 @@ class PROCANIM_OT_split_ramps(OnSimulation, bpy.types.Operator):
     def run(self, context: bpy.types.Context) -> None:
         simulation.require_editable(context.object)
         ramps.make_own(context.object)
+        adapters.of(context.object).changed(context.object, None)
+
+
+class PROCANIM_OT_add_ramps(OnSimulation, bpy.types.Operator):
+    """Replace this older file's built-in materials with new ones, which have a colour ramp"""
+
+    bl_idname = "procanim.add_ramps"
+    bl_label = "Add Ramps"
+    bl_options = {"UNDO"}
+
+    def run(self, context: bpy.types.Context) -> None:
+        obj = context.object
+        simulation.require_editable(obj)
+        for setting in filter(ramps.is_for_materials, simulation.kind_of(obj).settings.values()):
+            if ramps.node_of(obj, setting) is None:
+                ramps.add_material_group(obj, setting)
+        adapters.of(obj).changed(obj, None)
 
 
 @declare(preset=_PRESET)
@@ -194,6 +211,7 @@ CLASSES = (
     PROCANIM_OT_add,
     PROCANIM_OT_remove,
     PROCANIM_OT_split_ramps,
+    PROCANIM_OT_add_ramps,
     PROCANIM_OT_apply_preset,
     PROCANIM_OT_save_preset,
     PROCANIM_OT_delete_preset,

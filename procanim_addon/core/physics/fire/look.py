@@ -8,6 +8,12 @@ from ...base.settings import LOOK, Setting, number
 SHOWN = ("volume", "points", "both")
 
 # fmt: off
+FIRE_COLOR = Setting("fire_color", "gradient",
+                     ((0.0, 1.0, 0.015, 0.0, 1.0), (0.25, 1.0, 0.06, 0.0, 1.0),
+                      (0.5, 1.0, 0.17, 0.0, 1.0), (0.75, 1.0, 0.34, 0.0, 1.0),
+                      (1.0, 1.0, 0.52, 0.015, 1.0)),
+                     "Colour of the fire, from its dull edges on the left to its hottest parts on "
+                     "the right. Hotter fire is also brighter", group=LOOK)
 SHADING = (
     number("fire_brightness", 1.0, "Multiplies the light that the fire emits", group=LOOK,
            maximum=1e6, soft_maximum=10),
@@ -15,6 +21,7 @@ SHADING = (
            "Multiplies the temperature that is shown. "
            "Above 1, more of the fire glows and it is more yellow", group=LOOK, maximum=10,
            soft_maximum=2),
+    FIRE_COLOR,
     number("smoke_density", 1.0, "Multiplies the opacity of the smoke", group=LOOK, maximum=1e4,
            soft_maximum=4),
     Setting("smoke_color", "vector", (0.2, 0.19, 0.18),

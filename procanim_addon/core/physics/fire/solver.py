@@ -97,8 +97,12 @@ class FireSolver(GasStepper):
         if not self._volume:
             return {**points, "wind": wind}
         pieces = [self._placed(piece.grids(), piece.gas) for piece in self.trails.pieces]
-        volume = grids.Volume(joining.joined([*pieces, self._placed(voxels, self.gas)]))
-        return {**points, "wind": wind, "volume": volume}
+        voxels = joining.joined([*pieces, self._placed(voxels, self.gas)])
+        return {**points, "wind": wind, "volume": grids.Volume(voxels, self._flame_size())}
+
+    def _flame_size(self) -> float | None:
+        """Return the width of the flames in m, if the setting `size` does not give it."""
+        return None
 
     def _placed(self, voxels: joining.Grids, gas: Gas) -> joining.Grids:
         """Return a window's grids in the whole domain, with its velocity if that is wanted."""

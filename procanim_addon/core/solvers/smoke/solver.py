@@ -30,5 +30,8 @@ class Solver(FireSolver):
         seconds = (frame - self._job.first_frame) / self._job.fps
         return plume.gas_parameters(self.fire.model, self.gas.domain, settings, seconds)
 
+    def _flame_size(self) -> float:
+        return self.fire.model.size
+
     def _shown(self, volume: bool) -> tuple[Arrays, dict[str, Voxels]]:
         return {}, self.fire.grids() if volume else {}
