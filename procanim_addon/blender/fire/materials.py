@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import TypeAlias
 
 import bpy
 
@@ -39,7 +40,7 @@ HAS_FIRELIGHT = "procanim_firelight"
 _SOLID_VIEW = (0.8, 0.74, 0.68)
 _VOLUME, _POINTS = "ProcAnim Fire and Smoke", "ProcAnim Embers"
 
-Ramps = bpy.types.NodeTree | None
+Ramps: TypeAlias = bpy.types.NodeTree | None
 
 
 def _look(nodes: Builder, label: str) -> Value:

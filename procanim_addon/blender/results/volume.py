@@ -98,7 +98,8 @@ class Volume(Geometry):
                 volume.data.materials.append(own or self.default_material(obj, None))
                 volume[_ASSIGNED_MATERIAL] = own
             elif not own and (present := next(iter(volume.data.materials), None)):
-                if (wanted := self.default_material(obj, present)) != present:
+                wanted = self.default_material(obj, present)
+                if wanted != present:
                     volume.data.materials[0] = wanted  # It has a ramp of its own now.
 
     def on_removed(self, obj: Object) -> list[bpy.types.ID]:
