@@ -24,6 +24,7 @@ class Combustion(NamedTuple):
     smoke_share: float  # That is left after the step.
     min_smoke: float  # 1/m. Less is flushed to zero.
     expands: bool  # Whether something else may have set φ.
+    max_color: float
     # For the fuel of sources:
     burnt: float  # kg/m³, wherever there is that much.
     rich_share: float  # Of the rest, which burns too.
@@ -102,7 +103,8 @@ def burn(
                     store(fields, FUEL, at, where(charges > _MIN_FUEL, charges, 0.0))
                 if rows.color:
                     color = (load_vec(fields, rows.color, at) + white) / (dyed + white + TINY)
-                    store(fields, rows.color, at, minimum(color, 1.0) * (smoke + fuel * step.soot))
+                    color = minimum(color, step.max_color)
+                    store(fields, rows.color, at, color * (smoke + fuel * step.soot))
         sums[i, 0] = sum_lanes(all_smoke)
         if rows.charges:
             sums[i, FUEL - SMOKE] = sum_lanes(all_charges)

@@ -47,10 +47,10 @@ def deposit(
             inside &= -0.5 <= points[axis, n] * grid.inv_cell <= grid.count[axis] + 0.5
         for corner in range(8 if inside else 0):
             at, weight = _corner(grid, points, n, corner)
-            total += (weight + 1e-9) * is_gas[at]
+            total += (weight + 1e-9) * (is_gas[at] if grid.has_solids else 1)
         for corner in range(8 if total else 0):
             at, weight = _corner(grid, points, n, corner)
-            weight = (weight + 1e-9) * is_gas[at] / total
+            weight = (weight + 1e-9) * (is_gas[at] if grid.has_solids else 1) / total
             for index in range(len(rows)):
                 old = fields[rows[index], at]
                 new = old + weight * amounts[index, n]

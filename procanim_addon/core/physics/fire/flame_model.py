@@ -13,8 +13,12 @@ from .matter import rates, time_of
 
 #: The volume of the flames from a fuel of 1. Real fires too burn about 1 MW in a cubic metre.
 _FLAME_VOLUME = 2.3
+#: The time in which rich fuel burns down, and the rate at which a flame swells.
 _RICH_TIME, _EXPANSION = 3.5, 0.6
+#: The width of old smoke, and the temperature of the air in K.
 _PLUME_WIDTH, _AMBIENT = 5.0, 293.0
+#: A source narrower than this many cells stirs the gas as one that wide does.
+_MIN_CELLS = 8
 #: The soot from a fuel of 1, as a value of smoke.
 _SOOT = 0.4
 #: K above the air: the gas in a flame, and its glowing soot at the edge and in the core.
@@ -37,6 +41,13 @@ class FlameModel:
     @property
     def time(self) -> float:
         return time_of(self.size)
+
+    def size_in(self, cell: float) -> float:
+        """Return the width that sets the size of swirls, in cells of that side."""
+        return max(self.size, _MIN_CELLS * cell)
+
+    def time_in(self, cell: float) -> float:
+        return time_of(self.size_in(cell))
 
     @property
     def length_scale(self) -> float:

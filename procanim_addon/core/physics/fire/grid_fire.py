@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from ...base.job import Arrays
+from ...base.job import Arrays, Chunk
 from ...base.settings import Values
 from ...cache.grids import Voxels
 from ...compute.jit import aligned
@@ -16,16 +16,18 @@ from ..gas.fluid import Gas
 from ..gas.layout import HEAT
 from ..gas.projection import IS_GAS
 from ..gas.slab_executor import SlabExecutor
+from ..gas.window import corners
 from ..turbulence import shift_of
 from . import burning, grid_voxels
 from .deposit import deposit, sample_noise
 from .flame_model import FlameModel
+from .grid_volume import GridVolume
+from .markers import Markers
 from .matter import Contents
 from .model import AIR_DENSITY, AIR_HEAT_CAPACITY, FireModel
 from .parts import Part, Step
 from .rows import SMOKE, rows_of
-from .shading import edge_fades, shading_of
-from .trimming import trimmed
+from .shading import shading_of
 
 #: K above the ambient air: the coldest and the hottest that a source's heat makes the gas.
 _MIN_HEAT, _MAX_HEAT = -150.0, 800.0
@@ -33,6 +35,8 @@ _MIN_HEAT, _MAX_HEAT = -150.0, 800.0
 _FLUSHED = 0.02
 #: kg/m³. Less fuel makes no flame that shows.
 _FAINT_FUEL = 1e-4
+#: Markers are born this far from the points of a source, in cells or in its widths.
+_BLUR = 0.1
 _WHITE = np.ones(3)
 
 
@@ -49,6 +53,12 @@ class GridFire(Part):
         #: The rows [x, y] of cells in which the last step's burning wrote φ.
         self._expanding = np.zeros((0, 0), bool)
         self._seconds = 0.0
+        #: No part of a colour is more. Raise it for smoke that is lighter than the Look's.
+        self.max_color = 1.0
+        self._markers = None
+        if rate := settings.get("markers"):
+            blur = _BLUR * min(size, gas.domain.cell)
+            self._markers = Markers(gas, rate, settings["seed"], blur)
         self._shading = shading_of(self.model, 1, 0)
         if contents.charges:
             #: Their fuel dies away at this rate, so that it lasts about as long as particles do.
@@ -64,7 +74,15 @@ class GridFire(Part):
 
     def for_trail(self, gas: Gas) -> GridFire:
         contents = Contents(*map(bool, self._rows))
-        return GridFire(gas, self._settings, contents, self.model.size)
+        trail = GridFire(gas, self._settings, contents, self.model.size)
+        trail.max_color = self.max_color
+        return trail
+
+    def needs_cells(self, inputs: Chunk, frame: float, until: float) -> np.ndarray:
+        if not self._markers or not self._markers.table.size:
+            return np.zeros((0, 3))
+        points = self._markers.positions()
+        return corners(self._gas.domain, points.min(axis=1), points.max(axis=1))
 
     def add(
         self,
@@ -91,6 +109,8 @@ class GridFire(Part):
             dyed = dyed + amounts[rows.fuel] * self.model.soot
         for part in range(3 if rows.color else 0):
             amounts[rows.color + part] = dyed * np.asarray(color)[part]
+        if self._markers:
+            self._markers.add(points, dyed * gas.domain.cell**3, color)
         deposit(
             gas.grid,
             gas.fields,
@@ -120,6 +140,8 @@ class GridFire(Part):
         inside = ((cells >= 0) & (cells < np.array(gas.domain.shape)[:, None])).all(axis=0)
         left = 1 - np.broadcast_to(share, inside.shape)[inside]
         gas.fields[HEAT:, gas.offsets(cells[:, inside])] *= left.astype(np.float32)
+        if self._markers:
+            self._markers.remove(cells[:, inside], left)
 
     def before_step(self, step: Step) -> None:
         gas = self._gas
@@ -136,6 +158,7 @@ class GridFire(Part):
             smoke_share=model.smoke_left(h),
             min_smoke=_FLUSHED * float(self._shading.min_density),
             expands="gas_yield" in settings,
+            max_color=float(self.max_color),
             burnt=model.burn_rate * h,
             rich_share=-math.expm1(-h / model.rich_time),
             swelling=model.expansion * h,
@@ -156,7 +179,9 @@ class GridFire(Part):
     def after_step(self, step: Step) -> None:
         """Restore the mass that advection changed, but for what left by the open sides."""
         gas, (slabs, count) = self._gas, self._sums.shape
-        self._seconds += step.h
+        self._seconds = (step.end - step.inputs.job.first_frame) / step.inputs.job.fps
+        if self._markers:
+            self._markers.advance(step.h, self.model.smoke_left(step.h))
         sums = np.zeros((slabs, 2, count))
         used = np.zeros((*self._expanding.shape, count), bool)
         self._executor.run(burning.sum_masses, slabs, gas.fields, gas.active_box, sums, used)
@@ -168,21 +193,22 @@ class GridFire(Part):
         args = self._rows, self.model.soot, scales, used, self._expanding
         self._executor.run(burning.rescale, slabs, gas.fields, gas.pressure, *args)
 
-    def grids(self) -> dict[str, Voxels]:
-        gas, model, (low, high) = self._gas, self.model, self._gas.active_box
-        ignition = self._blast.ignition_heat if self._rows.charges else 0
-        shown = ignition, *model.half_fuels, model.soot, model.edge_heat, model.core_heat
+    def grids(self, over: dict[str, Voxels] | None = None) -> dict[str, Voxels]:
+        """Return the volume, with the grids `over` added. Those have the settings' Detail."""
+        model, rows = self.model, self._rows
+        ignition = self._blast.ignition_heat if rows.charges else 0
+        heats = model.edge_heat, model.core_heat
+        shown = ignition, *model.half_fuels, model.soot, *heats, self.max_color
         flames = grid_voxels.Flames(*np.array(shown, np.float32))
-        result = np.empty((3, *high - low), np.float32)
-        colors = np.zeros((*(high - low) * bool(self._rows.color), 3), np.float32)
-        fades = edge_fades(gas.domain, self._settings["fade"], 1)
-        args = self._rows, low, *fades, self._shading, flames, result, colors
-        self._executor.run(grid_voxels.fill, len(result[0]), gas.fields, *args)
-        to_world = gas.domain.voxels_to_world(gas.domain.cell)
-        return trimmed(result, low, to_world, colors if self._rows.color else None)
+        volume = GridVolume(self._gas, rows, model, self._shading, flames)
+        upres = 1 if rows.charges else self._settings["upres"]
+        return volume.grids(upres, self._seconds, self._markers, over or {})
 
     def state(self) -> Arrays:
-        return {"grid_fire.seconds": np.array([self._seconds])}
+        markers = self._markers.state() if self._markers else {}
+        return {"grid_fire.seconds": np.array([self._seconds]), **markers}
 
     def restore(self, state: Arrays) -> None:
         self._seconds = float(state.get("grid_fire.seconds", [0])[0])
+        if self._markers:
+            self._markers.restore(state)

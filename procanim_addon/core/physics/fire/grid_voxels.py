@@ -22,6 +22,7 @@ class Flames(NamedTuple):
     soot: np.float32  # m²/kg.
     edge_heat: np.float32  # K above the ambient air.
     core_heat: np.float32
+    max_color: np.float32
 
 
 @bare_kernel
@@ -51,7 +52,7 @@ def fill(
     for i in range(start, stop):
         for j in range(result.shape[2]):
             first = row_start(grid, low[0] + i, low[1] + j)
-            fade = fade_x[low[0] + i] * fade_y[low[1] + j]
+            fade = fade_x[i] * fade_y[j]
             heats, smokes = fields[HEAT, first:], fields[SMOKE, first:]
             charges, fuels = fields[rows.charges, first:], fields[rows.fuel, first:]
             density, temperature, flames = result[0, i, j], result[1, i, j], result[2, i, j]
@@ -75,4 +76,4 @@ def fill(
                     for part in range(3):
                         # Never quite 0, which would leave black smoke's voxels out of the file.
                         color = fields[rows.color + part, first + k] / dyed
-                        colors[i, j, k, part] = min(max(color, np.float32(1e-3)), one)
+                        colors[i, j, k, part] = min(max(color, np.float32(1e-3)), shape.max_color)

@@ -9,7 +9,7 @@ import numpy as np
 from ...cache.grids import Voxels
 from ...compute.jit import kernel, parallel
 
-_NAMES = "density", "temperature", "flame"
+NAMES = "density", "temperature", "flame"
 #: Voxels along X and Y that share a box: whole leaves of OpenVDB's tree.
 _COLUMN = 16
 
@@ -27,8 +27,8 @@ def trimmed(
         for index in range(start, stop):
             found[index] = _trimmed(values[index], first, to_world)
 
-    parallel(trim, len(_NAMES), grain=1)
-    grids = {name: found[index] for index, name in enumerate(_NAMES)}
+    parallel(trim, len(NAMES), grain=1)
+    grids = {name: found[index] for index, name in enumerate(NAMES)}
     if colors is not None:
         low = found[0].first - first
         part = colors[tuple(map(slice, low, low + found[0].values.shape))]

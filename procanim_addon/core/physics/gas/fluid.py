@@ -54,7 +54,7 @@ class GasParameters:
     #: has all its `weight`, and confinement acts as in warm gas. 0 for a gas that is no plume.
     full_smoke: float = 0.0
     weight: tuple[float, ...] | np.ndarray = (0.0, 0.0, 0.0)  # m/s².
-    noise_speed: float = 0.0  # m/s: a plume's noise fades in gas that moves less in the wind.
+    noise_speed: float = 0.0  # m/s: a plume is stirred less where it moves less in the wind.
     ambient: float = 293.0  # K.
     max_temperature: float = 2200.0  # K: T_max.
     cooling: float = 0.0  # K/s at T_max.

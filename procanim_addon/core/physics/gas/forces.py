@@ -42,8 +42,8 @@ FORCES = np.dtype(
 
 #: Kelvin. Cooler gas gets no noise.
 _NOISE_HEAT = 20.0
-#: In a plume, the row that holds smoke, and the least share of the noise that is worth finding.
-_SMOKE, _MIN_NOISE = HEAT + 1, 0.02
+#: In a plume, the row that holds smoke, and the least stirring that is worth finding.
+_SMOKE, _MIN_STIR = HEAT + 1, 0.02
 #: Kelvin. Gas this hot in a plume is stirred twice as hard, which draws flames out into tongues.
 _FLAME_HEAT = 800.0
 
@@ -122,18 +122,18 @@ def _front_noise(grid: Record, fields: np.ndarray, at: int, indices: Vec, forces
     )
 
 
-@routine
-def _plume_noise(
-    grid: Record, fields: np.ndarray, at: int, indices: Vec, weight: Lanes, forces: Record
-) -> Vec:
-    """Return swirling noise in gas that is fast or hot, so that cool smoke at rest stays so."""
+@bare_helper
+def _liveliness(fields: np.ndarray, at: int, forces: Record) -> Lanes:
+    """Return how hard to stir a plume: not at all where it is cool and at rest, 2 in a flame."""
     fast = length(load_vec(fields, 0, at) - triple(forces.wind)) * (1 / forces.noise_speed)
-    hot = load(fields, HEAT, at) * (1 / _FLAME_HEAT)
-    share = weight * minimum(maximum(fast, hot), 1.0) - _MIN_NOISE
-    if not bits(share > 0.0):
-        return vec(0.0, 0.0, 0.0)
+    hot = clamp(load(fields, HEAT, at) * (1 / _FLAME_HEAT), 0.0, 1.0)
+    return clamp(fast, hot, 1.0) * (hot + 1.0)
+
+
+@routine
+def _plume_noise(grid: Record, indices: Vec, forces: Record) -> Vec:
     position = (indices + 0.5) * (grid.cell / forces.noise_size) + triple(forces.noise_offset)
-    return turbulence(position, splat(forces.noise_time)) * (maximum(share, 0.0) * forces.noise)
+    return turbulence(position, splat(forces.noise_time)) * forces.noise
 
 
 @bare_helper
@@ -166,7 +166,7 @@ def _find_force(
             full_heat = forces.confinement_heat
             weight = clamp(heat / full_heat, smoke, 1.0) if full_heat else splat(1.0)
             if forces.full_smoke:
-                weight += clamp(heat * (1 / _FLAME_HEAT), 0.0, 1.0)
+                weight = maximum(weight * _liveliness(fields, first + k, forces) - _MIN_STIR, 0.0)
             if forces.confinement and bits(weight > 0.0):
                 gradient = vec(
                     load(work, after, at) - load(work, before, at),
@@ -178,8 +178,9 @@ def _find_force(
                 strength = weight * (0.25 * forces.confinement * grid.inv_cell) / scale
                 force += cross(gradient, load_vec(work, curl, at)) * strength
             indices = vec(i, j, lane_numbers() + k)
-            if forces.noise and forces.full_smoke:
-                force += _plume_noise(grid, fields, first + k, indices, weight, forces)
+            if forces.full_smoke:
+                if forces.noise and bits(weight > 0.0):
+                    force += _plume_noise(grid, indices, forces) * weight
             elif forces.noise and bits(heat > _NOISE_HEAT):
                 force += _front_noise(grid, fields, first + k, indices, forces)
             store(work, row, at, where(real, force * (0.5 * forces.h), 0.0))

@@ -125,6 +125,13 @@ def velocity_at(fields: np.ndarray, grid: Record, point: Vec) -> Vec:
     )
 
 
+@routine
+def scalar_at(fields: np.ndarray, row: int, grid: Record, point: Vec) -> Lanes:
+    """Return a cell-centred field at sixteen points. It reads no ghost cell with any weight."""
+    centres = minimum(maximum(point * grid.inv_cell - 0.5, 0.0), triple(grid.count) - 1.0)
+    return _trilinear(fields[row], grid, centres)
+
+
 @bare_kernel
 def sample_velocities(
     start: int, stop: int, fields: np.ndarray, grid: Record, points: np.ndarray

@@ -53,4 +53,6 @@ class Solver(FireSolver):
         if isinstance(self.fire, GridFire):
             return {"points": np.zeros(0, columns.ROW)}, self.fire.grids() if volume else {}
         points, grids = self.fire.outputs(volume)
+        if volume and self.grid_fire:
+            grids = self.grid_fire.grids(over=grids)
         return {"points": points}, grids

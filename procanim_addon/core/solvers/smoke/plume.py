@@ -15,35 +15,29 @@ from ...physics.gas.fluid import GasParameters
 from ...physics.turbulence import shift_of
 
 #: Vorticity confinement at a swirl of 1, for each cell's side.
-_CONFINEMENT = 1.7
+_CONFINEMENT = 2.0
 #: Confinement and noise have their full strength in gas with this much heat, in K, or smoke.
 _FULL_HEAT, _FULL_SMOKE = 60.0, 0.5
 #: The noise: its acceleration, its width, its lifetime, how fast it rises, and the speed of the gas
 #: from which it has its full strength.
-_NOISE, _NOISE_SIZE, _NOISE_TIME, _NOISE_RISE, _NOISE_SPEED = 0.5, 0.28, 0.8, 0.7, 1.5
+_NOISE, _NOISE_SIZE, _NOISE_TIME, _NOISE_RISE, _NOISE_SPEED = 0.5, 0.28, 0.8, 0.7, 1.2
 #: The acceleration of full smoke at a weight of 1, in g.
 _WEIGHT = 0.15
 #: Gas as hot as a flame cools by this share of its heat in a unit of time.
 _COOLING = 1.0
 _MIN_STEP_RATE = 5.0
-#: A source narrower than this many cells stirs the gas as one that wide does.
-_MIN_CELLS = 3
-
-
-def _size(model: FlameModel, domain: Domain) -> float:
-    return max(model.size, _MIN_CELLS * domain.cell)
 
 
 def min_step_rate(model: FlameModel, domain: Domain) -> float:
     """Return the fewest steps a second, since burning and rising take turns."""
-    return _MIN_STEP_RATE / time_of(_size(model, domain))
+    return _MIN_STEP_RATE / model.time_in(domain.cell)
 
 
 def gas_parameters(
     model: FlameModel, domain: Domain, settings: Values, seconds: float
 ) -> GasParameters:
     """Return what acts on the gas, so many `seconds` after the start."""
-    size, gravity = _size(model, domain), domain.direction(settings["gravity"])
+    size, gravity = model.size_in(domain.cell), domain.direction(settings["gravity"])
     time, wind = time_of(size), domain.direction(settings["wind"])
     speed, width = size / time, max(_NOISE_SIZE * size, 4 * domain.cell)
     # The pattern rises as the gas does, so that a parcel feels one swirl for long enough to turn.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...base.settings import number
+from ...base.settings import Setting, number
 from ...physics.fire import look
 from ...physics.fire.settings import BUOYANCY, CONSTANT, EDGE_FADE, FIXED, MOTION, VELOCITY_GRID
 from ...physics.fire.sources.layout import SOURCES
@@ -19,6 +19,14 @@ SETTINGS = (
            maximum=100, soft_maximum=4, **FIXED),
     *MOTION,
     *OPENINGS,
+    Setting("upres", "int", 1,
+            "Number of volume voxels along each side of a simulation cell. "
+            "Above 1, fine swirls are added to the smoke and the flames",
+            group="Volume", minimum=1, maximum=8, soft_maximum=4, title="Detail"),
+    Setting("markers", "int", 0,
+            "Number of particles a second that carry the smoke. They keep thin ribbons sharp, "
+            "at a high Detail. At 0 the grid carries it, which suits thick smoke",
+            group="Volume", maximum=10_000_000, soft_maximum=500_000),
     VELOCITY_GRID,
     number("smoke_life", 0.0, "Time in which the smoke fades away. At 0 it never does",
            group="Smoke", unit="s", maximum=1e5, soft_maximum=30, **FIXED, title="Lifetime"),

@@ -1,0 +1,155 @@
+"""Makes a frame's volume of what a gas carries, at the solver's resolution or a finer one."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from ...cache.grids import Voxels
+from ..gas.fluid import Gas
+from ..gas.layout import HEAT, make_grid, new_table
+from ..gas.slab_executor import SlabExecutor
+from ..turbulence import shift_of
+from . import grid_voxels, markers, refining
+from .deposit import deposit
+from .flame_model import FlameModel
+from .rows import SMOKE, Rows
+from .shading import MAX_VALUE, Shading, edge_fades
+from .trimming import NAMES, trimmed
+
+#: The swirls of Detail: how far they displace and how wide they are, in cells; and their lifetime
+#: and the speed from which they are whole, in the units of `flame_model`.
+_REACH, _WIDTH, _LIFETIME, _SPEED = 1.0, 2.5, 0.6, 0.5
+#: The share by which they thicken or thin smoke and fuel.
+_CONTRAST = 0.4
+#: Cells that interpolation and those swirls can spread matter by.
+_SPREAD = 3
+
+
+class GridVolume:
+    """Shows the heat, smoke, fuel and colour of a gas as voxels."""
+
+    def __init__(
+        self, gas: Gas, rows: Rows, model: FlameModel, shading: Shading, flames: grid_voxels.Flames
+    ) -> None:
+        self._gas, self._rows, self._model = gas, rows, model
+        self._shading, self._flames = shading, flames
+
+    def grids(
+        self, upres: int, seconds: float, ribbons: markers.Markers | None, over: dict[str, Voxels]
+    ) -> dict[str, Voxels]:
+        """Return the grids, with `upres` voxels along each side of a cell.
+
+        The smoke is that of `ribbons`, if given. The grids `over`, on the same voxels, are added.
+        """
+        gas, domain = self._gas, self._gas.domain
+        if upres == 1 and not ribbons and not over:
+            (low, high), grid, fields = gas.active_box, gas.grid, gas.fields
+            start = low
+        else:
+            near, points = self._near(ribbons is None), ribbons.positions() if ribbons else None
+            low, high = self._box(near, points, upres, over)
+            grid = make_grid(tuple((high - low) * upres), domain.cell / upres, domain.open)
+            fields, start = new_table(grid, len(gas.fields)), np.zeros(3, int)
+            near = _dilated(near[tuple(map(slice, low, high))])
+            burning = [row for row in (HEAT, self._rows.fuel) if row]
+            rows = np.array(burning if ribbons else range(HEAT, len(fields)))
+            args = gas.grid, gas.fields, low, upres, near, rows, self._swirls(upres, seconds)
+            SlabExecutor(grid).run(refining.resample, grid["count"][0], fields, *args)
+            if ribbons and points is not None:
+                self._splat(ribbons.table, points - low[:, None] * domain.cell, grid, fields)
+            low, high = low * upres, high * upres
+        result = np.empty((3, *high - low), np.float32)
+        colors = np.zeros((*(high - low) * bool(self._rows.color), 3), np.float32)
+        every = edge_fades(domain, self._model.settings["fade"], upres)
+        fades = (fade[first:last] for fade, first, last in zip(every, low, high, strict=True))
+        # Markers hold the colour of the soot to come, and the fuel on the grid does not.
+        flames = self._flames._replace(soot=np.float32(0)) if ribbons else self._flames
+        args = self._rows, start, *fades, self._shading, flames, result, colors
+        SlabExecutor(grid).run(grid_voxels.fill, len(result[0]), fields, *args)
+        _add(over, result, colors, low)
+        to_world = domain.voxels_to_world(domain.cell / upres)
+        return trimmed(result, low, to_world, colors if self._rows.color else None)
+
+    def _near(self, with_smoke: bool) -> np.ndarray:
+        """Return the mask of the cells that hold enough to show."""
+        gas, shading = self._gas, self._shading
+        faint = [shading.min_heat, shading.min_density if with_smoke else np.inf]
+        faint += [0.0] * (bool(self._rows.charges) + bool(self._rows.fuel))
+        near = np.zeros(gas.domain.shape, bool)
+        args = gas.fields, np.array(faint, np.float32), near
+        SlabExecutor(gas.grid).run(refining.mark_near, len(near), *args)
+        return near
+
+    def _box(
+        self, near: np.ndarray, points: np.ndarray | None, upres: int, over: dict[str, Voxels]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the corners of a box of cells round all that shows. It is never empty."""
+        corners = [
+            np.add(grid.first, reach) // upres
+            for grid in over.values()
+            for reach in ((0, grid.values.shape) if grid.values.size else ())
+        ]
+        if near.any():
+            used = [np.flatnonzero(near.any(axis=others)) for others in ((1, 2), (0, 2), (0, 1))]
+            corners += [np.array([each[end] for each in used]) for end in (0, -1)]
+        if points is not None and points.size:
+            corners += [end(points, axis=1) // self._gas.domain.cell for end in (np.min, np.max)]
+        cells = np.clip(corners or [np.zeros(3)], 0, near.shape).astype(int)
+        low = np.maximum(cells.min(axis=0) - _SPREAD, 0)
+        return low, np.minimum(cells.max(axis=0) + _SPREAD + 1, near.shape)
+
+    def _swirls(self, upres: int, seconds: float) -> refining.Swirls:
+        model, domain = self._model, self._gas.domain
+        settings, width, time = model.settings, _WIDTH * domain.cell, model.time_in(domain.cell)
+        lives, phases = np.divmod(seconds / (_LIFETIME * time) + np.array([0, 0.5]), 1)
+        patterns = [shift_of(settings["seed"] + int(2 * life) + n) for n, life in enumerate(lives)]
+        strength = min(settings["swirl"], 1.3) * (upres > 1)
+        return refining.Swirls(
+            reach=_REACH * domain.cell * strength,
+            contrast=_CONTRAST * strength,
+            speed=_SPEED * model.size_in(domain.cell) / time,
+            wind=domain.direction(settings["wind"]),
+            width=width,
+            offsets=np.array(patterns) + domain.corner / width,
+            ages=(phases - 0.5) * _LIFETIME * time,
+            weights=np.sin(math.pi * phases),  # Their squares add up to 1.
+        )
+
+    def _splat(
+        self, table: np.ndarray, points: np.ndarray, grid: np.void, fields: np.ndarray
+    ) -> None:
+        """Add the markers' smoke and colour to the fine table."""
+        rows, amounts = [SMOKE], [table[markers.AMOUNT] * np.float32(float(grid["inv_cell"]) ** 3)]
+        if color := self._rows.color:
+            rows += range(color, color + 3)
+            amounts += list(table[markers.COLOR] * amounts[0])
+        no_solids = np.zeros(0, np.float32)
+        deposit(grid, fields, no_solids, points, np.array(amounts), np.array(rows), 0.0, 0.0)
+
+
+def _dilated(mask: np.ndarray) -> np.ndarray:
+    """Return a mask grown by `_SPREAD` cells along each axis."""
+    result = mask.copy()
+    for axis in (0, 1, 2) * _SPREAD:
+        along = np.moveaxis(result, axis, 0)
+        along[1:] |= along[:-1]
+        along[:-1] |= along[1:]
+    return result
+
+
+def _add(over: dict[str, Voxels], result: np.ndarray, colors: np.ndarray, low: np.ndarray) -> None:
+    """Add fire and white smoke to voxels that start at `low`. Of two fires the hotter shows."""
+    for name, own in zip(NAMES, result, strict=True):
+        if name not in over or not over[name].values.size:
+            continue
+        values, first = over[name].values, over[name].first - low
+        box = tuple(map(slice, first, first + values.shape))
+        if name != "density":
+            np.maximum(own[box], values, out=own[box])
+            continue
+        if colors.size:
+            white = (values / np.maximum(own[box] + values, np.float32(1e-30)))[..., None]
+            colors[box] += (1 - colors[box]) * white
+        own[box] = np.minimum(own[box] + values, MAX_VALUE)
