@@ -66,8 +66,8 @@ class GridVolume:
         fades = (fade[first:last] for fade, first, last in zip(every, low, high, strict=True))
         # Markers hold the colour of the soot to come, and the fuel on the grid does not.
         flames = self._flames._replace(soot=np.float32(0)) if ribbons else self._flames
-        args = self._rows, start, *fades, self._shading, flames, result, colors
-        SlabExecutor(grid).run(grid_voxels.fill, len(result[0]), fields, *args)
+        shown = self._rows, start, *fades, self._shading, flames, result, colors
+        SlabExecutor(grid).run(grid_voxels.fill, len(result[0]), fields, *shown)
         _add(over, result, colors, low)
         to_world = domain.voxels_to_world(domain.cell / upres)
         return trimmed(result, low, to_world, colors if self._rows.color else None)

@@ -12,7 +12,7 @@ import numpy as np
 
 from ...compute.jit import bare_helper, bare_kernel
 from ...compute.lanes import WIDTH, lane_numbers, minimum, splat, store, vec, where
-from ...compute.vectors import Record, Vec, clamp, length, triple
+from ...compute.vectors import Lanes, Record, Vec, clamp, fraction, length, triple
 from ..gas.interpolation import scalar_at, velocity_at
 from ..gas.layout import HEAT, row_start, valid_lanes
 from ..turbulence import turbulence
@@ -47,13 +47,21 @@ def mark_near(
 
 
 @bare_helper
+def _wave(one: Lanes, other: Lanes) -> Lanes:
+    """Return the sum of two slow triangular waves."""
+    return abs(fraction(one * 0.13) - 0.5) * 3.4 + abs(fraction(other * 0.083) - 0.5) * 4.6
+
+
+@bare_helper
 def _noise(grid: Record, fields: np.ndarray, point: Vec, swirls: Swirls) -> Vec:
     """Return noise that rides on the flow. Its RMS length is 1 in fast gas."""
     velocity, shift = velocity_at(fields, grid, point), vec(0.0, 0.0, 0.0)
     for layer in range(2):
         origin = (point - velocity * swirls.ages[layer]) * (1 / swirls.width)
-        noise = turbulence(origin + triple(swirls.offsets[layer]), splat(0.0))
-        shift += noise * swirls.weights[layer]
+        origin += triple(swirls.offsets[layer])
+        # The noise is a sum of few waves, which would show as stripes over so many widths.
+        bend = vec(_wave(origin.y, origin.z), _wave(origin.z, origin.x), _wave(origin.x, origin.y))
+        shift += turbulence(origin + bend, splat(0.0)) * swirls.weights[layer]
     share = minimum(length(velocity - triple(swirls.wind)) * (1 / swirls.speed), 1.0)
     return shift * share
 
