@@ -10,15 +10,20 @@ from ..blender.bake import setup
 from ..blender.base import dependencies
 from ..blender.kinds.explosion import charges
 from ..blender.nodes import playback
-from ..blender.scene import colliders, simulation
+from ..blender.scene import colliders, simulation, sources
 from ..blender.scene.lookup import object_of
 from ..core.base.errors import InputError, about, unknown
 from ..core.base.settings import POINTERS, Setting, Values
 from ..core.base.typed_text import require_within_limits
 from ..core.physics.colliders.settings import SETTINGS as COLLIDER_SETTINGS
+from ..core.physics.fire.sources.layout import SETTINGS as SOURCE_SETTINGS
 from ..core.solvers.explosion.charges_layout import SETTINGS as CHARGE_SETTINGS
 from .collision import add_collider, collider_settings
 from .explosion import charge_settings, update_charge
+from .gas_sources import source_settings, update_source
+
+#: Names a source's setting where its object has another of that name, as an emitter has `radius`.
+_SOURCE = "source_"
 
 
 def apply(assignments: list[str], candidates: list[bpy.types.Object]) -> None:
@@ -72,7 +77,14 @@ def settings_of(name: str) -> dict[str, Setting]:
     """Return all that can be set on the object or collection of this name."""
     own, is_collider, is_charge = _roles(name)
     fuel = CHARGE_SETTINGS if is_charge else {}
-    return (COLLIDER_SETTINGS if is_collider else {}) | own | fuel
+    others = (COLLIDER_SETTINGS if is_collider else {}) | own | fuel
+    obj = bpy.data.objects.get(name)
+    given = SOURCE_SETTINGS if obj and (sources.is_marked(obj) or sources.users(obj)) else {}
+    return others | {_SOURCE * (key in others) + key: setting for key, setting in given.items()}
+
+
+def _is_of_source(setting: Setting | None) -> bool:
+    return setting is not None and setting is SOURCE_SETTINGS.get(setting.name)
 
 
 def declared(target: str) -> Setting:
@@ -85,7 +97,7 @@ def declared(target: str) -> Setting:
         raise unknown("object", name, [n for n in names if n in acting or settings_of(n)] or names)
     with about(name):
         if not (settings := settings_of(name)):
-            raise InputError("it is no simulation, collider or charge. Name one that is.")
+            raise InputError("it is no simulation, collider, charge or source. Name one that is.")
         if setting not in COLLIDER_SETTINGS or not colliders.holder_of(_owner(name)):
             simulation.require_editable(_owner(name))
         if setting not in settings:
@@ -96,6 +108,8 @@ def declared(target: str) -> Setting:
 def value_of(target: str) -> Any:
     """Return the present value of NAME.setting, with a data-block as its name."""
     setting, name = declared(target), target.rpartition(".")[0]
+    if _is_of_source(setting):
+        return source_settings(name)[setting.name]
     if setting is CHARGE_SETTINGS.get(setting.name):
         return charge_settings(name)[setting.name]
     if setting is COLLIDER_SETTINGS.get(setting.name):
@@ -110,7 +124,9 @@ def is_animated(target: str) -> bool:
     owner = _owner(name)
     if not isinstance(owner, bpy.types.Object):
         return False
-    if setting is CHARGE_SETTINGS.get(setting.name):
+    if _is_of_source(setting):
+        path = f"{sources.PROPERTY}.{setting.name}"
+    elif setting is CHARGE_SETTINGS.get(setting.name):
         path = f"{charges.PROPERTY}.{setting.name}"
     elif setting is COLLIDER_SETTINGS.get(setting.name):
         path = f"{colliders.PROPERTY}.{setting.name}"
@@ -122,8 +138,16 @@ def is_animated(target: str) -> bool:
 
 
 def _set(name: str, settings: Values) -> None:
-    """Change a simulation, a collider, a charge, or an object that is two of those."""
+    """Change a simulation, a collider, a charge, a source, or an object that is several."""
     own, is_collider, is_charge = _roles(name)
+    known = settings_of(name)
+    if any(map(_is_of_source, known.values())):
+        for key in settings.keys() - known.keys():
+            declared(f"{name}.{key}")
+        given = {key: value for key, value in settings.items() if _is_of_source(known[key])}
+        if given:
+            update_source(name, **{known[key].name: value for key, value in given.items()})
+        settings = {key: value for key, value in settings.items() if key not in given}
     if is_charge:
         fuel = {k: v for k, v in settings.items() if k in CHARGE_SETTINGS or not is_collider}
         update_charge(name, **fuel)

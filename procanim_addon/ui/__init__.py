@@ -11,9 +11,10 @@ from .. import cli
 from ..blender.bake import handlers, setup
 from ..blender.kinds import adapters
 from ..blender.scene import colliders as collider_store
-from ..blender.scene import properties, sources
+from ..blender.scene import properties
+from ..blender.scene import sources as source_store
 from ..core.solvers.registry import KINDS
-from . import background, kinds
+from . import background, kinds, sources
 from .colliders import operators, outline
 from .colliders import panels as collider_panels
 from .curves import operators as curve_operators
@@ -47,8 +48,8 @@ def register() -> None:
         undo.callback(properties.unregister)
         collider_store.register()
         undo.callback(collider_store.unregister)
-        sources.register()
-        undo.callback(sources.unregister)
+        source_store.register()
+        undo.callback(source_store.unregister)
         for adapter in map(adapters.named, KINDS):
             adapter.register()
             undo.callback(adapter.unregister)
@@ -60,6 +61,7 @@ def register() -> None:
             live,
             menus,
             panels,
+            sources,
             *kinds.modules(),
             collider_panels,
             curve_panels,

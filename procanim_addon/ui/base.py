@@ -132,3 +132,17 @@ def select_only(context: bpy.types.Context, obj: bpy.types.Object) -> None:
     if obj.name in context.view_layer.objects:
         obj.select_set(True)
         context.view_layer.objects.active = obj
+
+
+def link(layout: bpy.types.UILayout, obj: bpy.types.Object, icon: str) -> None:
+    """Draw an object's name, which selects it when clicked."""
+    row = layout.row()
+    row.alignment = "LEFT"
+    button = row.operator("procanim.select_object", text=obj.name, icon=icon, emboss=False)
+    button.uid = obj.session_uid
+
+
+def remove_button(layout: bpy.types.UILayout, operator: str, obj: bpy.types.Object) -> None:
+    row = layout.row()
+    row.alignment = "RIGHT"
+    row.operator(operator, text="", icon="X", emboss=False).uid = obj.session_uid

@@ -176,6 +176,7 @@ class Sampler:
             values.update({n: r[0].tolist() for n, r in member.keyed_settings(samples).items()})
             with self._about(member.obj):
                 statics.append(member.adapter.static(member.obj, samples))
+                source_bakes.require_in_domain(member.obj, job.sources, statics[-1])
         for source in job.sources:
             statics[source.reader] |= source.static()
         job.fits = collider_arrays.choose(self._colliders, samples)

@@ -15,11 +15,13 @@ from ...core.base.job import Arrays
 from ...core.cache.bake_folder import Bake
 from ...core.cache.manifest import Manifest
 from ...core.physics.fire.sources import layout
+from ...core.physics.fire.sources.boxes import placed
+from ...core.physics.gas import domain
 from ...core.physics.gas_wind import settings as wind
 from ...core.solvers import group
 from ...core.solvers.kind import Product
 from ..nodes import playback
-from ..scene import gas_source, retiming
+from ..scene import gas_source, retiming, sources
 from . import graph, memo, status, storage
 from .links import Edge
 
@@ -98,6 +100,24 @@ def _ready(edge: Edge, reader: int) -> SourceBake:
     if edge.product is Product.SURFACE and playback.modifier_of(source) is None:
         raise _refusal(edge, "has lost its modifier. Bake that again to get it back.")
     return SourceBake(bake, manifest, edge.product, reader, edge.index)
+
+
+def require_in_domain(obj: bpy.types.Object, read: list[SourceBake], static: Arrays) -> None:
+    """Refuse an emitter among a gas's sources if none of its particles comes near the domain."""
+    for each in (each for each in read if each.product is Product.PARTICLES):
+        emitter, to_box = sources.of(obj)[each.index], np.linalg.pinv(static[domain.MATRIX])
+        margin = sources.values(emitter)["radius"] * np.linalg.norm(to_box[:3, :3], axis=1)
+        last = np.zeros((0, 3))
+        for frame in each.manifest.frames:
+            points = placed(to_box, each.bake.read_columns(each.manifest, frame)["position"])
+            path, last = np.vstack([last, points]), points
+            if len(path) and (path.min(0) < 1 + margin).all() and (path.max(0) > -1 - margin).all():
+                break
+        else:
+            raise InputError(
+                f"the particles of its source '{emitter.name}' are never in the domain, so they "
+                "would give nothing. Move the emitter in, or enlarge the domain."
+            )
 
 
 def require_unchanged(surfaces: list[Edge], read: list[SourceBake]) -> None:

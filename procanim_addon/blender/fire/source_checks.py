@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 from contextlib import ExitStack
+from dataclasses import replace
 
 import numpy as np
 from bpy.types import Object
 
 from ...core.base.errors import InputError
-from ...core.base.job import Arrays, Job
+from ...core.base.job import SAMPLES_PER_FRAME, Arrays, Job
 from ...core.physics.fire.sources import layout
-from ...core.physics.fire.sources.boxes import box_corners, placed, reaches
+from ...core.physics.fire.sources.boxes import CUBE, box_corners, placed, reaches
 from ...core.physics.gas.domain import Domain
 from ..base import dependencies, units
 from ..base.scenes import scene_of
 from ..sampling import source_arrays
 from ..sampling.reader import Reader
-from ..sampling.samples import Request, Samples, Surface
+from ..sampling.samples import Samples, Surface
 from ..scene import colliders, mesh_inputs, simulation, sources
+from ..scene.products import has_baked_surface
 
 #: Modifiers that may give a mesh faces, and a vertex group weight, later on.
 _BUILDING = "BUILD", "MASK", "NODES", "BOOLEAN", "MESH_SEQUENCE_CACHE", "FLUID", "PARTICLE_INSTANCE"
@@ -38,33 +40,48 @@ def check(gas: Object, first: Samples, static: Arrays) -> None:
     for source in sources.of(gas):
         if sources.is_particles(source):
             continue  # Their bake is checked as it is read.
-        shape, box = source_arrays.shape_of(gas, source, first), box_corners(np.zeros((1, 3)), 1)
+        shape = source_arrays.shape_of(gas, source, first)
         if source_arrays.has_mesh(source):
             _require_elements(source, first.meshes[source], shape)
-            if colliders.can_deform(source):
-                continue  # It may go anywhere. `notices` says if it starts outside.
-            box = box_corners(first.meshes[source].vertices)
-        radius = sources.values(source)["radius"] if shape in (layout.EDGES, layout.VERTICES) else 0
-        start = source_arrays.matrices(source, first)[0]
-        if not reaches(domain, placed(start, box), radius) and not _enters(source, box, job):
+        is_thin = shape in (layout.EDGES, layout.VERTICES)
+        radius = sources.values(source)["radius"] if is_thin else 0
+        if not _meets(source, first, domain, radius) and not _enters(source, job, radius):
             raise InputError(
                 f"the source '{source.name}' is outside the domain, so it would give nothing. "
                 "Move it in, or enlarge the domain."
             )
 
 
-def _enters(source: Object, box: np.ndarray, job: Job) -> bool:
-    """Return whether a source's box meets the domain on its way from any frame to the next."""
-    asked = source_arrays.request_of(source)
-    if not dependencies.can_move(source) and not source.animation_data:
+def _meets(source: Object, samples: Samples, domain: Domain, radius: float) -> bool:
+    """Return whether a source's box meets the domain on its way from any sample to the next."""
+    matrices = source_arrays.matrices(source, samples)
+    shapes = [CUBE] * len(matrices)
+    if source_arrays.has_mesh(source):
+        surface = samples.meshes[source]
+        shapes = [each.vertices for each in surface.series or [surface] * len(matrices)]
+    boxes = [box_corners(points) if len(points) else points for points in shapes]
+    path = list(map(placed, matrices, boxes))
+    return any(reaches(domain, np.vstack(path[i : i + 2]), radius) for i in range(len(path)))
+
+
+def _enters(source: Object, job: Job, radius: float) -> bool:
+    """Return whether a source that starts outside the domain may come into it."""
+    request = source_arrays.request_of(source)
+    if has_baked_surface(source):
+        if not source.procanim.bake or not simulation.kind_of(source).result.moves_own_vertices:
+            return True  # Only the job's own sampler can tell.
+        request = replace(request, baked=frozenset({source}))
+    is_still = not dependencies.can_move(source) and not source.animation_data
+    if is_still and not colliders.can_deform(source):
         return False
     with ExitStack() as cleanup:
-        reader = Reader(Request([source], channels=asked.channels), scene_of(source), cleanup)
+        reader, domain = Reader(request, scene_of(source), cleanup), Domain.of(job)
         start, _ = reader.start(job.first_frame, job.frame_end)
-        samples = reader.read(np.arange(job.first_frame, job.frame_end + 1.0), start)
-    matrices = source_arrays.matrices(source, samples.in_metres(units.of(source)))
-    path, domain = np.array([placed(matrix, box) for matrix in matrices]), Domain.of(job)
-    return any(reaches(domain, path[i : i + 2].reshape(-1, 3)) for i in range(len(path)))
+        for index in range(job.chunk_count):
+            samples = reader.read(job.sample_frames(index)[::SAMPLES_PER_FRAME], start)
+            if _meets(source, samples.in_metres(units.of(source)), domain, radius):
+                return True
+    return False
 
 
 def _may_change(source: Object, modifiers: tuple[str, ...]) -> bool:

@@ -76,6 +76,10 @@ def shape_of(gas: Object, source: Object, samples: Samples) -> int:
     if not has_mesh(source):
         return layout.PARTICLES if sources.is_particles(source) else layout.BALL
     shape = layout.SHAPES.index(sources.values(source)["emit_from"])
+    if source.type == "POINTCLOUD":
+        return layout.VERTICES
+    if source.type == "CURVES":
+        return max(shape, layout.EDGES)
     if shape < layout.EDGES and source.type in ("CURVE", "FONT"):
         data = source.data
         is_thick = data.extrude or data.bevel_depth or data.bevel_object

@@ -43,7 +43,7 @@ def values(obj: Object) -> Values:
 
 def unfit(obj: Object) -> str:
     """Return why an object cannot be a source, or "" if it can."""
-    if is_particles(obj) or has_baked_surface(obj) or obj.type == "META":
+    if is_particles(obj) or has_baked_surface(obj) or obj.type in ("META", "CURVES", "POINTCLOUD"):
         return ""
     if simulation.is_simulation(obj) and not _ROLE.unfit(obj):
         return "of the simulations, only an emitter, springs or snow can be a source."

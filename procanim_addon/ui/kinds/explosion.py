@@ -10,7 +10,7 @@ from ...blender.fire import domain, look
 from ...blender.kinds.explosion import charges
 from ...blender.scene import simulation
 from ...core.solvers.explosion.charges_layout import SETTINGS
-from ..base import PASSED, Operator, Panel, declare, paragraph, select_only
+from ..base import PASSED, Operator, Panel, declare, link, paragraph, remove_button, select_only
 
 _UID = IntProperty(options=PASSED)
 
@@ -113,19 +113,6 @@ class PROCANIM_OT_march_volumes(Operator, bpy.types.Operator):
         look.render_quickly(context.scene)
 
 
-def _link(layout: bpy.types.UILayout, obj: bpy.types.Object, icon: str) -> None:
-    row = layout.row()
-    row.alignment = "LEFT"
-    button = row.operator("procanim.select_object", text=obj.name, icon=icon, emboss=False)
-    button.uid = obj.session_uid
-
-
-def _remove_button(layout: bpy.types.UILayout, obj: bpy.types.Object) -> None:
-    row = layout.row()
-    row.alignment = "RIGHT"
-    row.operator("procanim.remove_charge", text="", icon="X", emboss=False).uid = obj.session_uid
-
-
 class PROCANIM_PT_charges(Panel, bpy.types.Panel):
     bl_label = "Charges"
 
@@ -141,8 +128,8 @@ class PROCANIM_PT_charges(Panel, bpy.types.Panel):
             column = self.layout.column(align=True)
             for charge in charges.of(obj):
                 row = column.row()
-                _link(row, charge, "SPHERE")
-                _remove_button(row, charge)
+                link(row, charge, "SPHERE")
+                remove_button(row, "procanim.remove_charge", charge)
         elif obj and ((using := charges.users(obj, context.scene)) or charges.is_marked(obj)):
             _draw_charge(self.layout.box(), context, using)
 
@@ -152,7 +139,7 @@ def _draw_charge(
 ) -> None:
     obj, row = context.object, layout.row()
     row.label(text=obj.name, icon="SPHERE")
-    _remove_button(row, obj)
+    remove_button(row, "procanim.remove_charge", obj)
     if charges.is_marked(obj):
         stored, column = charges.stored(obj), layout.column()
         column.use_property_split = True
@@ -169,7 +156,7 @@ def _draw_charge(
     else:
         paragraph(layout, context, "It goes off at the start. Use Selected gives it settings.")
     for explosion in using:
-        _link(layout, explosion, "OUTLINER_OB_VOLUME")
+        link(layout, explosion, "OUTLINER_OB_VOLUME")
     if not using:
         paragraph(layout, context, "It is in no explosion's charges. Use Selected puts it there.")
 

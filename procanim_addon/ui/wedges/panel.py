@@ -48,7 +48,7 @@ def _variable(_: Any, context: bpy.types.Context) -> list[tuple[str, str, str]]:
 
 @declare(target=EnumProperty(name="Setting", items=_variable))
 class PROCANIM_OT_add_wedge_setting(Operator, bpy.types.Operator):
-    """Choose a setting of a simulation, collider or charge, to compare several values of it"""
+    """Choose a setting of a simulation, collider, charge or source, to compare values of it"""
 
     bl_idname = "procanim.add_wedge_setting"
     bl_label = "Vary a Setting"

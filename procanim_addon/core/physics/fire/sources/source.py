@@ -15,7 +15,6 @@ from ...gas.fluid import Gas
 from ...gas.layout import HEAT, view_3d
 from ...gas.projection import IS_GAS
 from .. import matter
-from ..model import FireModel
 from . import layout, stirring
 from .layout import AT_ONCE, BALL, COLUMNS, FROM_BELOW, PARTICLES, VOLUME, named
 from .noise import Noise
@@ -32,6 +31,8 @@ _PATCH, _PATCH_LIFE = 0.3, 3.0
 _UNEVEN_BURN = 0.35
 #: Flame lights what it touches only after the fire has had time to spread so many cells.
 _CATCHING_CELLS = 3
+#: Gas lights a source if it is this many kelvin above the ambient air, as it would wood.
+_IGNITION_HEAT = 300.0
 
 
 class Gift(NamedTuple):
@@ -201,7 +202,7 @@ class Source:
         heat = gas.fields[HEAT, stirring.cells_of(gas, points.position)]
         # A flame always warms the next cell, which would hurry the fire on by a cell a step.
         delay = _CATCHING_CELLS * gas.domain.cell / self._fixed["spread_speed"]
-        hot = sites[heat >= FireModel(self._job.settings).ignition_heat]
+        hot = sites[heat >= _IGNITION_HEAT]
         front.light(hot, start + (delay if np.isfinite(front.times[0]) else 0))
         ages = start + points.time * (end - start) - front.times[sites]
         burning = ages >= 0
