@@ -68,38 +68,48 @@ def build_bending(
 
     `scales` are the painted factors at the points, which the hinges' weights include.
     """
-    (a, b, c, d), _ = mesh.rest_flaps(*hinges.sides.T)
-    edge, flaps = b - a, (c - a, d - a)
-    length = norms(edge)
-    along = np.array([np.einsum("am,am->m", flap, edge) / length**2 for flap in flaps])
-    arms = [flap - edge * fraction for flap, fraction in zip(flaps, along, strict=True)]
-    inverse_heights = 1 / np.array([norms(arm) for arm in arms])
-    one, other = (arm * scale for arm, scale in zip(arms, inverse_heights, strict=True))
-    at_b = -np.sum(along * inverse_heights, axis=0)
-    stencils = np.column_stack([-inverse_heights.sum(axis=0) - at_b, at_b, *inverse_heights])
-
+    stencils, curved, shapes = _measure(mesh, hinges)
     # The force at rest turns with the flaps, which leaves a hinge cos²(angle / 2) of its stiffness.
-    kept = (1 + hinges.cosines) / 2
-    weights = hinges.weights / np.maximum(kept, 0.5)
+    weights = hinges.weights / np.maximum((1 + hinges.cosines) / 2, 0.5)
     weights = _softened(hinges.corners, stencils, weights, masses, scales)
-    rows = padded(len(masses))
-    matrix = _assemble(hinges.corners, stencils, weights, rows)
-    inverse_masses, extra = np.where(pinned, 0, 1 / masses), (0, rows - len(masses))
-    inverse_masses = np.pad(inverse_masses, extra)
-    bound = _largest_eigenvalue(matrix, np.pad(masses**-0.5, extra))
+    shapes[_FROM_SUM:] *= weights[curved]
 
-    curved = norms(one + other) > _FLAT
-    normal = cross_products(edge / length, one - other)
-    from_normal = np.einsum("am,am->m", one + other, normal) / 4
-    data = [*along, *inverse_heights, weights * (1 - kept), weights * from_normal]
+    rows = padded(len(masses))
+    matrix, extra = _assemble(hinges.corners, stencils, weights, rows), (0, rows - len(masses))
+    inverse_masses = np.pad(np.where(pinned, 0, 1 / masses), extra).astype(np.float32)
+    bound = _largest_eigenvalue(matrix, np.pad(masses**-0.5, extra))
     bending = Bending(
         *_pack(matrix, inverse_masses),
-        uncoloured_batch(hinges.corners[curved], [row[curved] for row in data], [0] * 4),
-        inverse_masses[:, None].astype(np.float32),
+        uncoloured_batch(hinges.corners[curved], list(shapes), [0] * 4),
+        inverse_masses[:, None],
         aligned(rows if curved.any() else 0, 4),
         aligned(rows, 4),
     )
     return bending, _MAX_PHASE_SQUARED / bound
+
+
+def _measure(mesh: Mesh, hinges: Hinges) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the corners' factors in the arms' sum (m, 4), which hinges are curved, and their data.
+
+    Those data are for a weight of 1.
+    """
+    (a, edge, one, other), _ = mesh.rest_flaps(*hinges.sides.T)
+    edge -= a  # All in place, since this is a bake's peak of memory.
+    length, along, inverse_heights = norms(edge), *np.empty((2, 2, edge.shape[1]))
+    for i, arm in enumerate((one, other)):
+        arm[:] -= a
+        along[i] = np.einsum("am,am->m", arm, edge) / length**2
+        arm[:] -= edge * along[i]
+        inverse_heights[i] = 1 / norms(arm)
+        arm[:] *= inverse_heights[i]
+    at_b = -np.sum(along * inverse_heights, axis=0)
+    stencils = np.column_stack([-inverse_heights.sum(axis=0) - at_b, at_b, *inverse_heights])
+
+    curved = norms(one + other) > _FLAT
+    one, other = one[:, curved], other[:, curved]
+    normal = cross_products(edge[:, curved] / length[curved], one - other)
+    parts = (1 - hinges.cosines[curved]) / 2, np.einsum("am,am->m", one + other, normal) / 4
+    return stencils, curved, np.vstack([along[:, curved], inverse_heights[:, curved], *parts])
 
 
 def _softened(
@@ -131,7 +141,9 @@ def _assemble(
     values = (stencils * np.sqrt(weights)[:, None]).ravel()
     firsts = np.arange(0, corners.size + 1, 4, dtype=np.int32)
     root = sparse.csr_array((values, corners.ravel(), firsts), shape=(len(corners), rows))
-    return (root.T.tocsr() @ root).sorted_indices()
+    matrix = root.T.tocsr() @ root
+    matrix.sort_indices()
+    return matrix
 
 
 def _largest_eigenvalue(matrix: sparse.csr_array, scales: np.ndarray) -> float:
@@ -154,13 +166,13 @@ def _largest_eigenvalue(matrix: sparse.csr_array, scales: np.ndarray) -> float:
 def _pack(matrix: sparse.csr_array, inverse_masses: np.ndarray) -> tuple[np.ndarray, Batch]:
     """Return `Bending.starts` and `Bending.entries`."""
     rows = len(inverse_masses)
-    row = np.repeat(np.arange(rows), np.diff(matrix.indptr))
+    row = np.repeat(np.arange(rows, dtype=np.int32), np.diff(matrix.indptr))
     used = row != matrix.indices
     row = row[used]
     counts = np.bincount(row, minlength=rows)
     starts = WIDTH * np.append(0, np.cumsum((counts.reshape(-1, 4).max(axis=1) + 3) // 4))
-    ranks = np.arange(len(row)) - (np.cumsum(counts) - counts)[row]
-    columns = starts[row >> 2] + WIDTH * (ranks >> 2) + 4 * (row & 3) + (ranks & 3)
+    ranks = np.arange(len(row), dtype=np.int32) - (np.cumsum(counts) - counts).astype("i4")[row]
+    columns = starts.astype("i4")[row >> 2] + WIDTH * (ranks >> 2) + 4 * (row & 3) + (ranks & 3)
     entries = Batch(np.zeros((1, starts[-1]), np.int32), aligned(1, starts[-1]))
     entries.indices[0, columns] = matrix.indices[used]
     entries.data[0, columns] = -matrix.data[used] * inverse_masses[row]
