@@ -6,6 +6,7 @@ from procanim_addon.core.base.job import Chunk, Job
 from procanim_addon.core.physics.fire.matter import rates
 from procanim_addon.core.physics.fire.parts import Part
 from procanim_addon.core.physics.fire.rows import SMOKE
+from procanim_addon.core.physics.fire.sources import stirring
 from procanim_addon.core.physics.gas.domain import MATRIX
 from procanim_addon.core.solvers.registry import KINDS
 from support.emitter_rig import collider_samples, collider_statics, pose
@@ -19,8 +20,8 @@ _BALL = _CUBE[np.linalg.norm(_CUBE, axis=1) < 1] * WIDTH / 2
 class Ball(Part):
     """Gives smoke and heat along `path`, a function of seconds."""
 
-    def __init__(self, solver, path, smoke):
-        self._solver, self._path, self._smoke = solver, path, smoke
+    def __init__(self, solver, path, smoke, jet):
+        self._solver, self._path, self._smoke, self._jet = solver, path, smoke, np.array(jet, float)
 
     def _points(self, frame, until):
         return _BALL + np.linspace(self._path(frame / FPS), self._path(until / FPS), len(_BALL))
@@ -33,19 +34,24 @@ class Ball(Part):
         local = domain.direction(self._points(step.start, step.end) - domain.to_world[:3, 3])
         shares = np.full(len(local), step.h / len(local))
         self._solver.fire.add(local.T, shares, smoke=given.smoke * self._smoke, heat=given.heat)
+        if self._jet.any():
+            jet = np.tile(self._jet[:, None], len(local))
+            stirring.drag(self._solver.gas, local.T, jet, shares * np.pi * WIDTH**2)
 
 
 class Rig:
     """The domain is a `box` that stands on the origin, with cells of 10 cm."""
 
-    def __init__(self, box, path=lambda _: (0, 0, 0.5), colliders=(), smoke=1.0, **settings):
+    def __init__(
+        self, box, path=lambda _: (0, 0, 0.5), colliders=(), smoke=1.0, jet=(0, 0, 0), **settings
+    ):
         defaults = {name: setting.default for name, setting in KIND.settings.items()}
         settings = defaults | {"resolution": round(max(box) / CELL), "size": WIDTH} | settings
         static = {MATRIX: pose((0, 0, box[2] / 2), scale=np.divide(box, 2))}
         self.job = Job("smoke", 1, settings, FPS, 0, 240, static | collider_statics(colliders))
         self._colliders, self.frame = colliders, 0
         self.solver = KIND.solver(self.job, self._chunk())
-        self.solver.parts.insert(0, Ball(self.solver, path, smoke))
+        self.solver.parts.insert(0, Ball(self.solver, path, smoke, jet))
         #: The cells that have been stepped, over all steps and windows.
         self.work = 0
 

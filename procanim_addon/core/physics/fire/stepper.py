@@ -17,7 +17,7 @@ from ..gas.domain import Domain
 from ..gas.fluid import MAX_STEPS, Gas, GasParameters
 from ..gas.layout import HEAT
 from ..gas.limits import is_adaptive, window_memory
-from ..gas.occupancy import occupied
+from ..gas.occupancy import Occupancy, occupied
 from ..gas.solids import Voxeliser
 from .far_colliders import FarColliders
 from .parts import Part, Step
@@ -146,22 +146,24 @@ class GasStepper:
         points = (part.needs_cells(self._inputs, frame, until) for part in self.parts)
         return window.union(*(window.box_round(self._domain, each) for each in points))
 
-    def occupied(self) -> np.ndarray | None:
-        """Return the box of cells that hold heat or matter, if any do."""
+    def occupied(self) -> Occupancy:
+        """Find the cells that hold heat or matter."""
         thresholds = {HEAT: _FAINT_HEAT}
         for part in self.parts:
             thresholds |= part.faint()
-        box = occupied(self.gas.grid, self.gas.fields, thresholds)
-        return None if box is None else box + self._domain.first
+        return occupied(self._domain, self.gas.grid, self.gas.fields, thresholds)
 
     def _follow(self, frame: int, start: float, end: float, speed: float) -> None:
         """Fit the window for a step in which the gas may reach `speed`."""
         if not self._adaptive:
             return
-        box = window.union(self.occupied(), self.needed(frame + start, frame + 1))
-        travel = speed * (end - start) / self._job.fps / self._domain.cell
-        if box is not None:
-            new = window.fitted(self._domain, box, travel if travel < 1e4 else 0)
+        smoke, needed = self.occupied(), self.needed(frame + start, frame + 1)
+        if (box := window.union(smoke.box, needed)) is not None:
+            # Not the box's width, which round a slanted trail is far more than the smoke's.
+            width = max(smoke.cells ** (1 / 3), 0 if needed is None else min(needed[1] - needed[0]))
+            travel = speed * (end - start) / self._job.fps / self._domain.cell
+            pad = max(self._padding(width), math.ceil(travel if travel < 1e4 else 0) + 2)
+            new = window.fitted(self._domain, box, pad)
         elif self._domain.cells > window.SMALL_DOMAIN:
             new = window.smallest(self._domain)
         else:
@@ -170,6 +172,9 @@ class GasStepper:
             self._move_to(new)
             self._move_colliders(frame, start, end)
             self.gas.settle()
+
+    def _padding(self, width: float) -> int:
+        return window.padding(width)
 
     def _move_to(self, new: Domain) -> None:
         old = self._domain

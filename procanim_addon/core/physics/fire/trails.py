@@ -18,12 +18,12 @@ from ..gas.fluid import Gas, GasParameters
 from ..gas.layout import HEAT
 from .stepper import GasStepper, Shared
 
-#: A piece is cut off when the sources have gone this many cells, and this many widths of the trail.
-_MIN_LENGTH, _LENGTH = 64, 1.5
+#: A piece is cut off when the sources have gone this many cells, and this many times their width.
+_MIN_LENGTH, _LENGTH = 40, 4
 #: Nothing is cut off unless the whole domain is this many times as large as the window.
 _ROOM = 8
 #: Cells over which the smoke passes from one piece to the next.
-_BLEND = 8
+_BLEND = 6
 
 
 class Trail(GasStepper):
@@ -39,6 +39,10 @@ class Trail(GasStepper):
 
     def _min_step_rate(self) -> float:
         return self._head._min_step_rate()
+
+    def _padding(self, width: float) -> int:
+        """Return the least: old smoke is slow, and a long trail has many pieces."""
+        return window.padding(0)
 
     def grids(self) -> dict[str, Voxels]:
         return {name: grid for part in self.parts for name, grid in part.grids().items()}
@@ -57,7 +61,7 @@ class Trails:
         """Step the pieces through a frame, and drop those that have faded away."""
         for piece in list(self.pieces):
             piece.advance(frame, inputs)
-            if piece.occupied() is None:
+            if piece.occupied().box is None:
                 self.pieces.remove(piece)
                 self._shared.steppers.remove(piece)
 
@@ -69,19 +73,17 @@ class Trails:
             return
         gone = np.array([sources[0] - self._anchor[1], self._anchor[0] - sources[1]])
         backward, axis = map(int, np.unravel_index(gone.argmax(), gone.shape))
-        if gone.max() < _MIN_LENGTH or domain.cells * _ROOM > domain.whole.cells:
-            return
-        smoke = self._head.occupied()
-        if smoke is None or gone.max() < _LENGTH * min(smoke[1] - smoke[0]):
+        length = max(_MIN_LENGTH, _LENGTH * min(sources[1] - sources[0]))
+        if gone.max() < length or domain.cells * _ROOM > domain.whole.cells:
             return
         # A source that goes round and round would pile up pieces.
-        earlier = (window.box_of(piece.gas.domain) for piece in self.pieces)
+        earlier = (window.box_of(piece.gas.domain) for piece in self.pieces[:-1])
         if any(window.intersection(box, sources) is not None for box in earlier):
             return
         self._anchor = sources
         along = np.arange(domain.shape[axis]) + domain.first[axis] + 0.5
         behind = along - sources[1, axis] if backward else sources[0, axis] - along
-        self._split(inputs, axis, (behind - _MIN_LENGTH / 2) / _BLEND)
+        self._split(inputs, axis, (behind - length / 2) / _BLEND)
 
     def _split(self, inputs: Chunk, axis: int, past: np.ndarray) -> None:
         """Move the smoke to a new piece where `past`, in blends along an axis, is above zero."""

@@ -38,7 +38,9 @@ def expected_shape(job: Job, extents: np.ndarray) -> tuple[int, ...]:
     if not is_adaptive(job):
         return domain.shape
     cells = np.minimum(np.ceil(extents / domain.cell), domain.shape)
-    return tuple(np.minimum(cells + 3 * window.padding(cells), domain.shape).astype(int).tolist())
+    return tuple(
+        np.minimum(cells + 3 * window.padding(cells.min()), domain.shape).astype(int).tolist()
+    )
 
 
 def window_memory(job: Job, shape: tuple[int, ...], scalars: int) -> int:

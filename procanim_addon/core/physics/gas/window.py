@@ -16,11 +16,15 @@ from .domain import Domain
 #: A domain with no more cells is always filled, since a window would save next to nothing.
 SMALL_DOMAIN = 40**3
 #: The air round the smoke, for the return flow: the fewest cells, and a share of the smoke's width.
-_MIN_PADDING, _PADDING = 8, 0.2
+_MIN_PADDING, _PADDING = 6, 0.2
+#: A new window has half as much again, and at least these cells, or it would be new in every step.
+_MIN_SPARE = 4
 #: The transforms along X and Y are fastest for lengths with small prime factors.
 _LENGTHS = np.unique([4 * 2**a * 3**b * 5**c for a, b, c in np.ndindex(12, 5, 4)])
+#: A row along Z wastes nothing if, with its ghost cells, it fills whole groups of SIMD lanes.
+_GHOSTS, _LANES = 3, 16
 #: A window shrinks along an axis once it is this many times as long as a new one would be.
-_LOOSE = 1.3
+_LOOSE = 1.25
 
 
 def box_of(window: Domain) -> np.ndarray:
@@ -58,40 +62,42 @@ def slices(box: np.ndarray, first: np.ndarray | tuple[int, ...]) -> tuple[slice,
     return tuple(map(slice, *(box - first).tolist()))
 
 
-def padding(extents: np.ndarray) -> int:
-    """Return the cells of air to keep on each side of smoke that fills a box of these extents."""
-    return max(_MIN_PADDING, math.ceil(_PADDING * sorted(extents)[1]))
+def padding(width: float) -> int:
+    """Return the cells of air to keep on each side of smoke that is so many cells wide."""
+    return max(_MIN_PADDING, math.ceil(_PADDING * width))
 
 
 def smallest(domain: Domain) -> Domain:
     """Return a window for a gas that holds nothing, in the middle of the whole domain's floor."""
     middle = np.array(domain.whole.shape) * (1, 1, 0) // 2
-    return fitted(domain.whole, np.array([middle, middle + 1]), keep=False)
+    return fitted(domain.whole, np.array([middle, middle + 1]), _MIN_PADDING, keep=False)
 
 
-def fitted(window: Domain, box: np.ndarray, travel: float = 0.0, keep: bool = True) -> Domain:
-    """Return a window that holds a box with its padding; with `keep`, this one if it will do.
-
-    `travel` is how many cells the smoke may cross before the next fit.
-    """
+def fitted(window: Domain, box: np.ndarray, pad: int, keep: bool = True) -> Domain:
+    """Return a window that holds a box and `pad` cells round it; if it will do, the same one."""
     whole, present = window.whole, box_of(window)
-    pad = max(padding(box[1] - box[0]), math.ceil(travel) + 2)
-    wanted, new = np.clip(box + np.array([[-pad], [pad]]), 0, whole.shape), present.copy()
-    for axis, count in enumerate(whole.shape):
-        (low, high), (start, stop) = wanted[:, axis], present[:, axis]
-        # With room to spare, or it would be made anew in every step.
-        length = min(_good_length(high - low + pad // 2, axis), count)
-        below, above = low < start, high > stop
-        if keep and not (below or above) and stop - start <= _LOOSE * length:
-            continue
-        spare = length - (high - low)
-        start = low - (spare // 2 if below == above else spare * below)
-        new[0, axis] = min(max(start, 0), count - length)
-        new[1, axis] = new[0, axis] + length
-    return window if (new == present).all() else whole.window(*new)
+    spare = max(pad // 2, _MIN_SPARE)
+    wanted = _grown(box, pad + spare, whole)
+    lengths = np.minimum(_good_lengths(wanted[1] - wanted[0]), whole.shape)
+    loose = (window.shape > _LOOSE * lengths) | (not keep)
+    if not (loose.any() or _sticks_out(_grown(box, pad, whole), present).any()):
+        return window
+    # A side that will soon be short moves now too. What rounding adds goes where room was short.
+    below, above = _sticks_out(_grown(box, pad + spare // 2, whole), present)
+    extra = lengths - (wanted[1] - wanted[0])
+    low = wanted[0] - np.where(below == above, extra // 2, extra * below)
+    low = np.clip(low, 0, whole.shape - lengths)
+    return whole.window(*np.where(loose | below | above, [low, low + lengths], present))
 
 
-def _good_length(cells: int, axis: int) -> int:
-    if axis == 2:  # With its ghost cells, a row fills whole groups of lanes.
-        return -(-(cells + 3) // 16) * 16 - 3
-    return int(_LENGTHS[np.searchsorted(_LENGTHS, cells)])
+def _grown(box: np.ndarray, cells: int, whole: Domain) -> np.ndarray:
+    return np.minimum(np.maximum(box + np.array([[-cells], [cells]]), 0), whole.shape)
+
+
+def _sticks_out(box: np.ndarray, of: np.ndarray) -> np.ndarray:
+    return np.array([box[0] < of[0], box[1] > of[1]])
+
+
+def _good_lengths(cells: np.ndarray) -> np.ndarray:
+    high = -(-(cells[2] + _GHOSTS) // _LANES) * _LANES - _GHOSTS
+    return np.append(_LENGTHS[np.searchsorted(_LENGTHS, cells[:2])], high)
