@@ -1,4 +1,4 @@
-"""Drums, tanks, walls and nozzles for explosions. Each is centred, and lies along its Z axis."""
+"""Drums, tanks, walls, nozzles and torches for explosions and smoke. Each lies along its Z axis."""
 
 from __future__ import annotations
 
@@ -80,16 +80,38 @@ def _nozzle(radius: float, length: float) -> Solid:
     return moved(solids.joined([barrel, *fins]), (0, 0, 0.45 * length))
 
 
+def _torch(radius: float, length: float) -> Solid:
+    """Return a staff with a cup in a cage of bars. Its origin is on the cup's rim."""
+    staff = [(1.3, -length), (1.2, 0.15 * radius - length), (0.2, 0.6 * radius - length)]
+    cup = [(0.2, -3.0), (0.32, -2.9), (0.2, -2.7), (0.25, -1.6), (0.8, -0.7), (0.9, 0), (0.6, 0)]
+    profile = [(r * radius, z) for r, z in staff] + [(r * radius, z * radius) for r, z in cup]
+    bar = box((0.86 * radius, 0, 0), (0.08 * radius, 0.13 * radius, 1.9 * radius))
+    bars = [moved(bar, turn=(0, 12, angle)) for angle in range(0, 360, 45)]
+    return solids.joined([lathe(profile, 20), *bars])
+
+
+def _incense(radius: float, length: float) -> Solid:
+    """Return a stick that stands in a bowl. Its origin is at the tip."""
+    bowl = [(0.12, 0), (0.13, 0.02), (0.24, 0.09), (0.27, 0.19), (0.25, 0.19), (0.23, 0.15)]
+    stick = [(0.5 * radius, -0.85), (0.5 * radius, -0.6), (radius, -0.58), (radius, 0)]
+    profile = [(r * length, (z - 1) * length) for r, z in bowl]
+    return lathe([*profile, *((r, z * length) for r, z in stick)], 32)
+
+
 _KINDS: dict[str, tuple[Callable[..., Solid], str]] = {
     "drum": (drum, "Red Paint"),
     "tank": (tank, "White Paint"),
     "wall": (_wall, "Concrete"),
     "nozzle": (_nozzle, "Steel"),
+    "torch": (_torch, "Iron"),
+    "incense": (_incense, "Bronze"),
 }
 #: The colour, that of its stains, and the gloss.
 _PAINTS = {
     "Red Paint": ("#a8301f", "#3d2018", 0.15),
     "White Paint": ("#bdb8ac", "#70482e", 0.1),
+    "Iron": ("#26221f", "#120e0c", 0.1),
+    "Bronze": ("#6e4424", "#33201a", 0.25),
     "Concrete": ("#a09a90", "#5f5a54", 0),
     "Steel": ("#55585c", "#3a2a22", 0.2),
 }

@@ -9,12 +9,12 @@ from mathutils import Vector
 from ....core.base.errors import InputError
 from ....core.base.job import Arrays
 from ....core.base.settings import Values
-from ...assets import preset_colliders, preset_sources
+from ...assets import hardware, preset_colliders, preset_sources
 from ...base import compat, units
 from ...base.scenes import scene_of
 from ...fire import domain
 from ...sampling.samples import Samples
-from ...scene import sources
+from ...scene import simulation, sources
 from ..fire_adapter import FireAdapter
 
 _ADD_ONE = "Select what is to smoke or burn, and click Use Selected under Sources."
@@ -37,11 +37,16 @@ class SmokeAdapter(FireAdapter):
         return missing + super().notices(obj)
 
     def add_helpers(self, obj: bpy.types.Object, scene: Values, given: Values) -> None:
-        """Add a preset's box, sources and colliders. In the artist's own box, they fit that."""
+        """Add a preset's box, sources, their holders and colliders, fitted to the artist's box."""
         into_box, unit = domain.lay_out(obj, scene), units.of(obj)
         shrink = domain.shrink(obj, into_box)
         for table in () if "sources" in given else scene.get("sources", ()):
             preset_sources.add(obj, table, into_box).scale *= shrink
+        for table in () if "sources" in given else scene.get("holders", ()):
+            name = f"{obj.name} {table['name']}"
+            holder = hardware.add(simulation.collection_of(obj), name, table["prop"], table["size"])
+            holder.location = into_box @ Vector(table["location"])
+            holder.scale *= shrink / unit
         for table in () if "colliders" in given else scene.get("colliders", ()):
             place = into_box @ Vector(table.get("location", (0, 0, 0)))
             location = (place - scene_of(obj).cursor.location) * unit
