@@ -55,6 +55,7 @@ def _new_object(gas: Object, name: str, settings: Values) -> Object:
     if text := settings.pop("text", None):
         data = bpy.data.curves.new(name, "FONT")
         data.body, data.size, data.extrude, data.align_x = text, size, 0.06 * size, "CENTER"
+        data.materials.append(hardware.material("Iron"))
         obj = bpy.data.objects.new(name, data)
     else:
         obj = bpy.data.objects.new(name, None)

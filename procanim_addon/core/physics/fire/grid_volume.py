@@ -22,7 +22,9 @@ from .trimming import NAMES, trimmed
 #: and the speed from which they are whole, in the units of `flame_model`.
 _REACH, _WIDTH, _LIFETIME, _SPEED = 1.0, 2.5, 0.6, 0.5
 #: The share by which they thicken or thin smoke and fuel.
-_CONTRAST = 0.4
+_CONTRAST = 0.35
+#: In a gas with flames they are this many times as tall as wide, which makes tongues.
+_TONGUES = 2.8
 #: Cells that interpolation and those swirls can spread matter by.
 _SPREAD = 3
 
@@ -105,14 +107,16 @@ class GridVolume:
         settings, width, time = model.settings, _WIDTH * domain.cell, model.time_in(domain.cell)
         lives, phases = np.divmod(seconds / (_LIFETIME * time) + np.array([0, 0.5]), 1)
         patterns = [shift_of(settings["seed"] + int(2 * life) + n) for n, life in enumerate(lives)]
+        up = abs(domain.direction(settings["gravity"])).argmax()
+        scales = np.where(np.arange(3) == up, 1 / _TONGUES if self._rows.fuel else 1, 1) / width
         strength = min(settings["swirl"], 1.3) * (upres > 1)
         return refining.Swirls(
             reach=_REACH * domain.cell * strength,
             contrast=_CONTRAST * strength,
             speed=_SPEED * model.size_in(domain.cell) / time,
             wind=domain.direction(settings["wind"]),
-            width=width,
-            offsets=np.array(patterns) + domain.corner / width,
+            scales=scales,
+            offsets=np.array(patterns) + domain.corner * scales,
             ages=(phases - 0.5) * _LIFETIME * time,
             weights=np.sin(math.pi * phases),  # Their squares add up to 1.
         )

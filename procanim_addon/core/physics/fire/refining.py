@@ -25,7 +25,7 @@ class Swirls(NamedTuple):
     contrast: float  # The RMS share by which matter is thickened or thinned there.
     speed: float  # m/s: it is less in gas that moves less in the wind.
     wind: np.ndarray
-    width: float  # Of the largest swirls, in m.
+    scales: np.ndarray  # 1 / the width of the largest swirls along each axis, in 1/m.
     # For each of the two layers:
     offsets: np.ndarray  # (2, 3), in widths.
     ages: np.ndarray  # s, counted from the middle of its life.
@@ -57,7 +57,7 @@ def _noise(grid: Record, fields: np.ndarray, point: Vec, swirls: Swirls) -> Vec:
     """Return noise that rides on the flow. Its RMS length is 1 in fast gas."""
     velocity, shift = velocity_at(fields, grid, point), vec(0.0, 0.0, 0.0)
     for layer in range(2):
-        origin = (point - velocity * swirls.ages[layer]) * (1 / swirls.width)
+        origin = (point - velocity * swirls.ages[layer]) * triple(swirls.scales)
         origin += triple(swirls.offsets[layer])
         # The noise is a sum of few waves, which would show as stripes over so many widths.
         bend = vec(_wave(origin.y, origin.z), _wave(origin.z, origin.x), _wave(origin.x, origin.y))

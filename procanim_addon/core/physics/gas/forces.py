@@ -44,7 +44,7 @@ FORCES = np.dtype(
 _NOISE_HEAT = 20.0
 #: In a plume, the row that holds smoke, and the least stirring that is worth finding.
 _SMOKE, _MIN_STIR = HEAT + 1, 0.02
-#: Kelvin. Gas this hot in a plume is stirred twice as hard, which draws flames out into tongues.
+#: Kelvin. Gas this hot in a plume is stirred hardest, which draws flames out into tongues.
 _FLAME_HEAT = 800.0
 
 # Rows of the work table, as ring buffers: the curl and its magnitude in 3 slabs, the force in 2.
@@ -124,10 +124,10 @@ def _front_noise(grid: Record, fields: np.ndarray, at: int, indices: Vec, forces
 
 @bare_helper
 def _liveliness(fields: np.ndarray, at: int, forces: Record) -> Lanes:
-    """Return how hard to stir a plume: not at all where it is cool and at rest, 2 in a flame."""
+    """Return how hard to stir a plume: not at all where it is cool and at rest, 1.5 in a flame."""
     fast = length(load_vec(fields, 0, at) - triple(forces.wind)) * (1 / forces.noise_speed)
     hot = clamp(load(fields, HEAT, at) * (1 / _FLAME_HEAT), 0.0, 1.0)
-    return clamp(fast, hot, 1.0) * (hot + 1.0)
+    return clamp(fast, hot, 1.0) * (hot * 0.5 + 1.0)
 
 
 @routine
