@@ -43,7 +43,8 @@ def smoke_at(gas, frame):
     """Return the voxels' positions, and the smoke in each in m²."""
     voxels = api.read_volume(gas, frame)
     some = voxels["density"] > 0
-    return voxels["position"][some], voxels["density"][some] * voxels["voxel_size"] ** 3
+    side = voxels["voxel_size"] * bpy.context.scene.unit_settings.scale_length
+    return voxels["position"][some], voxels["density"][some] * side**3
 
 
 def baked(gas, frame=None):

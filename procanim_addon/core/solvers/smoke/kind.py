@@ -13,6 +13,7 @@ KIND = Kind(
     name="smoke",
     settings=by_name(settings.SETTINGS + COMMON),
     result=VolumeOnly(),
+    reads=frozenset({Product.POSE, Product.SURFACE, Product.PARTICLES}),
     provides=frozenset({Product.WIND}),
     needs=limits.needs,
     check=checks.check,

@@ -45,10 +45,10 @@ def test_the_inside_of_a_mesh_has_its_centroid_and_moves_with_it():
 
 def test_a_front_is_round_and_crosses_a_gap():
     plate = np.random.default_rng(0).uniform(-1, 1, (60_000, 3)) * (1, 1, 0)
-    sites, spacing = spreading.sites_among(np.vstack([plate, plate / 4 + (3, 0, 0)]), 0.04)
+    sites, spacing = spreading.sites_among(np.vstack([plate, plate / 4 + (3, 0, 0)]), 0.08)
     front = spreading.Front(sites, spacing, speed=2)
     front.light(start := front.nearest(np.zeros((3, 1))), 5)
     distance = np.linalg.norm(sites - sites[start], axis=1)
     travelled, near = (front.times - 5) * 2, sites[:, 0] < 2
     assert travelled[near] == pytest.approx(distance[near], rel=0.04, abs=0.01)
-    assert travelled[~near] == pytest.approx(distance[~near], rel=0.3)
+    assert travelled[~near] == pytest.approx(distance[~near], rel=0.15)

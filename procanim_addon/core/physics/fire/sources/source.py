@@ -185,7 +185,7 @@ class Source:
 
         cell = gas.domain.cell
         points = scatter(
-            sweep._replace(late=sweep.early), cell / 2, self._random(self._job.first_frame)
+            sweep._replace(late=sweep.early), cell / 3, self._random(self._job.first_frame)
         )
         if not len((points := points.kept(points.shares > 0)).shares):
             return

@@ -17,12 +17,14 @@ from ....geometry.solids import components
 _MAX_ACROSS, _MAX_SITES = 160, 40_000
 #: Sites are linked up to this many spacings apart, which makes a front round to about 3%.
 _REACH = 2.6
+#: So many gaps at a time are also bridged at their narrowest.
+_MAX_BRIDGES = 100
 
 
 def sites_among(points: np.ndarray, cell: float) -> tuple[np.ndarray, float]:
     """Return evenly spaced ones of the points (n, 3) that cover a source, and their spacing."""
     low, extent = points.min(axis=0), float(np.ptp(points, axis=0).max())
-    spacing = max(min(cell, extent / 16), extent / _MAX_ACROSS, 1e-9)
+    spacing = max(cell / 2, extent / _MAX_ACROSS)
     while True:
         _, voxel, counts = np.unique(
             _keys(points - low, spacing), return_inverse=True, return_counts=True
@@ -45,8 +47,18 @@ def _links(sites: np.ndarray, spacing: float) -> np.ndarray:
         keys = _keys(sites - sites.min(axis=0), spacing) + (parts.astype(np.int64) << 30)
         few = np.unique(keys, return_index=True)[1]
         pairs = few[KDTree(sites[few]).query_pairs(_REACH * spacing, output_type="ndarray")]
-        links = np.vstack([links, pairs[parts[pairs[:, 0]] != parts[pairs[:, 1]]]])
+        pairs = pairs[parts[pairs[:, 0]] != parts[pairs[:, 1]]]
+        joined = np.unique(np.sort(parts[pairs], axis=1), axis=0)[:_MAX_BRIDGES]
+        bridges = [_closest(sites, parts == a, parts == b) for a, b in joined]
+        links = np.unique(np.sort(np.vstack([links, pairs, *bridges]), axis=1), axis=0)
     return links
+
+
+def _closest(sites: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Return the closest pair of sites with one in each of two masks."""
+    distances, nearest = KDTree(sites[first]).query(sites[second])
+    best = distances.argmin()
+    return np.array([np.flatnonzero(first)[nearest[best]], np.flatnonzero(second)[best]])
 
 
 class Front:
