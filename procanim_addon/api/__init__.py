@@ -29,7 +29,14 @@ from .clip_list import (
 from .collision import add_collider, collider_settings, colliders, remove_collider
 from .curves import CurveInfo, curve_info, refresh_curves, sample_curve, set_continuity, set_curve
 from .demos import add_demo
-from .explosion import add_charge, charge_settings, charges, remove_charge, update_charge
+from .explosion import (
+    add_blast_fields,
+    add_charge,
+    charge_settings,
+    charges,
+    remove_charge,
+    update_charge,
+)
 from .films import film
 from .flock import import_leader
 from .following import follow, followers, unfollow
@@ -79,6 +86,7 @@ __all__ = [
     "Variant",
     "Wedge",
     "add",
+    "add_blast_fields",
     "add_charge",
     "add_clip",
     "add_collider",

@@ -10,12 +10,14 @@ import bpy
 from ..blender.base import units
 from ..blender.kinds.explosion import charges as store
 from ..blender.kinds.explosion import sizes
+from ..blender.pipeline import blast_fields
 from ..blender.scene.lookup import Target, object_of
 from ..core.base.errors import InputError, about
 from ..core.base.settings import number, vector
 
 _LOCATION = vector("location", (0, 0, 0), "Of the empty, in the world")
 _RADIUS = number("radius", 1.0, "Of the empty", unit="m", minimum=1e-4, maximum=1e5)
+_STRENGTH = number("strength", 1.0, "Of the force fields", maximum=1e6)
 
 
 def _explosion(target: Target) -> bpy.types.Object:
@@ -87,3 +89,14 @@ def remove_charge(obj: Target) -> None:
     charge = _charge(obj)
     with about(charge.name):
         store.remove(charge)
+
+
+def add_blast_fields(explosion: Target, strength: float = 1.0) -> list[bpy.types.Object]:
+    """Give Blender's rigid bodies a baked explosion's shock, and return the keyed force fields.
+
+    There is one for each charge that went off, sized for the scene's typical rigid body. Calling
+    this again brings them up to date.
+    """
+    owner = _explosion(explosion)
+    with about(owner.name):
+        return blast_fields.make(owner, _STRENGTH.checked(strength))

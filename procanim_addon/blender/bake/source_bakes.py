@@ -59,7 +59,8 @@ class SourceBake:
             return {layout.named(self.index, layout.BAKE): np.array(text)}
         if self.product is not Product.WIND:
             return {}
-        return {
+        shocks = manifest.outputs[wind.OUTPUT].get("shocks")
+        return ({wind.SHOCKS: np.array(shocks, float)} if shocks else {}) | {
             wind.HASH: np.array(status.content_hash(manifest)),
             wind.MATRIX: np.array(manifest.outputs[wind.OUTPUT]["matrix"]),
             wind.RANGE: np.array([manifest.frame_start, manifest.frame_end, manifest.fps], float),

@@ -10,6 +10,7 @@ import numpy as np
 
 from ...core.base.job import Arrays
 from ...core.physics import field_layout as layout
+from ...core.physics.gas_wind.settings import BLAST_FIELD
 from ..base import dependencies, units
 from ..base.scenes import scene_of
 from ..scene import simulation
@@ -29,10 +30,13 @@ def _candidates(obj: bpy.types.Object) -> list[bpy.types.Object]:
     if settings.field_weight == 0 and (weight, 0) not in dependencies.animated_channels(obj):
         return []
     pool = settings.fields.all_objects if settings.fields else scene_of(obj).objects
+    # A blast field is for Blender's own physics. Simulations get the shock from their gas.
     return [
         source
         for source in pool
-        if source.field and (source.field.type != "NONE" or "type" in _animated_names(source))
+        if source.field
+        and BLAST_FIELD not in source
+        and (source.field.type != "NONE" or "type" in _animated_names(source))
     ]
 
 

@@ -63,4 +63,4 @@ def notices(obj: bpy.types.Object, felt: bool = True) -> list[str]:
     drag = simulation.data_path(obj, simulation.kind_of(obj).setting("drag"))
     if obj.path_resolve(drag) or dependencies.is_animated(obj, drag):
         return []
-    return [f"The gas '{gas.name}' acts through Drag, which is 0. Raise Drag under Forces."]
+    return [f"The wind of '{gas.name}' acts through Drag, which is 0. Raise Drag under Forces."]

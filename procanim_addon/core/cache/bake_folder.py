@@ -200,6 +200,10 @@ class Bake:
             elif isinstance(output, grids.Wind):
                 grids.write_wind(path, output)
                 entry = {"type": "wind", "matrix": output.to_world.tolist(), "preview": False}
+                # Resume may fill in an early frame, which knows of fewer.
+                known = manifest.outputs.get(name, {}).get("shocks", [])
+                if shocks := max(known, list(map(list, output.shocks)), key=len):
+                    entry["shocks"] = shocks
             elif isinstance(output, ply.Mesh):
                 ply.write(path, output.vertices, face=output.faces, **output.tables)
                 entry = {"type": "mesh", "tables": list(output.tables), "preview": False}

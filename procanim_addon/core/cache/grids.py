@@ -6,6 +6,7 @@ import errno
 import math
 import os
 import struct
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
@@ -61,6 +62,8 @@ class Wind:
     to_world: np.ndarray  # As for voxels; the same on every frame.
     #: A WIND_WINDOW, if `velocity` covers only a part of the domain that `to_world` is for.
     window: np.ndarray | None = None
+    #: The shocks that have left so far, each a `gas_wind.shock.Shock`. The manifest keeps them.
+    shocks: Sequence[Sequence[float]] = ()
 
 
 def write_volume(path: Path, volume: Volume) -> None:

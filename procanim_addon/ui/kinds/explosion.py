@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import bpy
-from bpy.props import IntProperty
+from bpy.props import FloatProperty, IntProperty
 
 from ... import api
 from ...blender.fire import domain, look
@@ -71,6 +71,26 @@ class PROCANIM_OT_make_charge(Operator, bpy.types.Operator):
             api.add_charge(explosion, obj)
 
 
+@declare(
+    strength=FloatProperty(
+        name="Strength", description="Multiplies the push", default=1, min=0, max=1e6, soft_max=4
+    )
+)
+class PROCANIM_OT_add_blast_fields(Operator, bpy.types.Operator):
+    """Add or update keyed force fields that throw Blender's rigid bodies as each charge goes off"""
+
+    bl_idname = "procanim.add_blast_fields"
+    bl_label = "Push Rigid Bodies"
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        cls.poll_message_set("Select an explosion, in Object Mode")
+        return context.mode == "OBJECT" and _explosion(context) is not None
+
+    def run(self, context: bpy.types.Context) -> None:
+        api.add_blast_fields(_explosion(context), self.strength)
+
+
 @declare(uid=_UID)
 class PROCANIM_OT_remove_charge(Operator, bpy.types.Operator):
     """Stop using this as a charge. The object is not deleted"""
@@ -130,6 +150,7 @@ class PROCANIM_PT_charges(Panel, bpy.types.Panel):
                 row = column.row()
                 link(row, charge, "SPHERE")
                 remove_button(row, "procanim.remove_charge", charge)
+            self.layout.operator("procanim.add_blast_fields", icon="FORCE_FORCE")
         elif obj and ((using := charges.users(obj, context.scene)) or charges.is_marked(obj)):
             _draw_charge(self.layout.box(), context, using)
 
@@ -164,6 +185,7 @@ def _draw_charge(
 CLASSES = (
     PROCANIM_OT_add_charge,
     PROCANIM_OT_make_charge,
+    PROCANIM_OT_add_blast_fields,
     PROCANIM_OT_remove_charge,
     PROCANIM_OT_select_object,
     PROCANIM_OT_march_volumes,

@@ -20,8 +20,9 @@ from ...physics.colliders import modes
 from ...physics.colliders.scene import Colliders
 from ...physics.colliders.swept_spheres import collide
 from ...physics.gas_wind.baked_wind import BakedWind
+from ...physics.gas_wind.shock_fronts import fronts_of
 from ...physics.particle_buffer import ParticleBuffer
-from . import limits
+from . import blast, limits
 from .children import SpawnEvents, find_events
 from .emission import Emission
 from .integration import NO_PAIR_FORCES, ForceModel, finish_step, integrate
@@ -51,6 +52,7 @@ class Solver:
         self._method = integrators.method(job.settings["integrator"])
         self._colliders = Colliders(job, first, self._origin)
         self._wind = BakedWind(job, self._origin)
+        self._shocks = fronts_of(job, self._origin)
         self._substeps = SubstepControl(job, self._colliders, self._origin)
         self._blocks = Blocks(BLOCK_ROWS)
         keyed = {name.removeprefix(SETTING) for name in first.arrays}
@@ -71,6 +73,10 @@ class Solver:
         sweeps = substeps.sweeps
         for number in range(sweeps if self._particles.count else 0):
             self._colliders.move(inputs, frame, number / sweeps, (number + 1) / sweeps)
+            if self._shocks:
+                particles = self._particles.table[:, : self._particles.count]
+                start, end = frame + number / sweeps, frame + (number + 1) / sweeps
+                blast.throw(self._shocks, particles, inputs, start, end)
             step = self._add_pair_forces(self._make_step(inputs, frame, number, substeps))
             stepped = 0
             while stepped < self._particles.count:  # Children go through the rest of the step.
@@ -97,10 +103,13 @@ class Solver:
 
     def state(self) -> Arrays:
         counters = self._emission.rate_total, self._emission.burst_total, self._substeps.min_mass
-        return self._particles.state() | {"counters": np.array(counters)}
+        shocks = self._shocks.state() if self._shocks else {}
+        return self._particles.state() | {"counters": np.array(counters)} | shocks
 
     def restore(self, state: Arrays) -> None:
         self._particles.restore(state)
+        if self._shocks:
+            self._shocks.restore(state)
         self._emission.rate_total, burst_total, self._substeps.min_mass = state["counters"].tolist()
         self._emission.burst_total = int(burst_total)
 

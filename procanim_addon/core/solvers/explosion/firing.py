@@ -77,6 +77,11 @@ class Firing(Part):
         self._fired_at = np.zeros((len(charges), 4, 4))
         self._expanding: list[np.ndarray] = []
 
+    @property
+    def fired(self) -> np.ndarray:
+        """When each charge went off or is due to, in seconds from the start; or infinity."""
+        return self._fired
+
     def _seconds(self, frame: float) -> float:
         return (frame - self._job.first_frame) / self._job.fps
 

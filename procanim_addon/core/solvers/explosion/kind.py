@@ -18,7 +18,7 @@ KIND = Kind(
     check=limits.check,
     revision=3,
     plain_preset="fireball",
-    former_defaults={"adaptive": False, "all_points": True},
+    former_defaults={"adaptive": False, "all_points": True, "shock": 0.0},
     live_settings=capped(resolution=MAX_RESOLUTION, upres=1, particle_count=MAX_PARTICLES // 5),
     bulk="resolution, upres, particle_count or soot_count",
 )

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from ...base.job import Arrays, Chunk, Job
-from ...cache.grids import Voxels
+from ...cache.grids import Voxels, Wind
+from ...cache.outputs import Outputs
 from ...physics.fire.grid_fire import GridFire
 from ...physics.fire.solver import FireSolver
 from ...physics.fire.sources import sizes
@@ -17,6 +20,7 @@ from .firing import Firing, Fuel
 from .grid_charges import GridCharges
 from .limits import has_particles
 from .particle_fire import ParticleFire
+from .shocks import Detonations
 
 
 class Solver(FireSolver):
@@ -40,11 +44,19 @@ class Solver(FireSolver):
         else:
             self.fire = fuel = ParticleFire(self.gas, self._colliders, charges, kinds, inputs)
             self._leaves_trails = False
-        self.parts.append(Firing(charges, job, self.gas, fuel))
+        firing = Firing(charges, job, self.gas, fuel)
+        self.detonations = Detonations(job, self.gas, firing)
+        self.parts += [firing, self.detonations]
         if self.fire is not self.grid_fire:
             self.parts.append(self.fire)
         if self.grid_fire:
             self.parts += [*gas_sources.parts(job, self.gas, self.grid_fire), self.grid_fire]
+
+    def outputs(self) -> Outputs:
+        found = super().outputs()
+        wind = found["wind"]
+        assert isinstance(wind, Wind)
+        return {**found, "wind": replace(wind, shocks=self.detonations.shocks())}
 
     def _localised(self, inputs: Chunk) -> Chunk:
         return charge_inputs.localised(inputs, self._domain)

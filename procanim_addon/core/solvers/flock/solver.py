@@ -21,6 +21,8 @@ from ...physics.colliders.settings import KINDS
 from ...physics.flocking.boid_state import DRIFT, POSITION, STATE_ROWS
 from ...physics.flocking.local_rules import RULE_ROWS, evaluate_rules
 from ...physics.gas_wind import settings as gas
+from ...physics.gas_wind.shock_fronts import fronts_of
+from . import blast
 from .output import to_points
 from .records import BOUNDS_MODES, OBSTACLE_ROWS, PLAIN_SETTINGS, STEP, WEIGHTS, WRAP
 from .spawn import spawn
@@ -45,7 +47,7 @@ class Solver:
         step = self._step_record(first, settings, job.first_frame, 0.0)
         leader = self._leader(first, job.first_frame, 1 / SAMPLES_PER_FRAME)
         self._boids = spawn(settings, step, leader[3:, 0])
-        self._wind = None
+        self._wind, self._shocks = None, fronts_of(job, self._origin)
         if gas.MATRIX in job.static:
             from ...physics.gas_wind.baked_wind import BakedWind
 
@@ -87,6 +89,9 @@ class Solver:
             obstacles.colliders.move(inputs, frame, substep / substeps, (substep + 1) / substeps)
             obstacles.look_ahead(boids, self._avoidance, settings, step)
             before = boids[POSITION : POSITION + 3].copy()
+        if self._shocks:
+            end = frame + (substep + 1) / substeps
+            blast.scatter(self._shocks, boids[:, : self._count], inputs, now, end)
         if self._wind:
             self._advect(inputs, frame, now + 0.5 / substeps, float(step["h"]))
         integrate(boids, self._rules, self._avoidance, leader, predators, step)
@@ -116,13 +121,15 @@ class Solver:
             "wear": self._bvh.sort_state.copy(),
             "trail": self._trail.history,
             "wander_phase": np.array(self._wander_phase),
-        }
+        } | (self._shocks.state() if self._shocks else {})
 
     def restore(self, state: Arrays) -> None:
         self._boids[:] = state["boids"]
         self._bvh.sort_state[:] = state["wear"]
         self._trail.history = state["trail"]
         self._wander_phase = float(state["wander_phase"])
+        if self._shocks:
+            self._shocks.restore(state)
 
     def _automatic_substeps(self, inputs: Chunk, frame: int) -> int:
         """Return the number of steps for a frame.

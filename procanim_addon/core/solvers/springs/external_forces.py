@@ -11,7 +11,7 @@ from ...base.job import Chunk, Job
 from ...base.settings import Values
 from ...compute.float4 import load_rows
 from ...compute.jit import bare_kernel, parallel
-from ...compute.lanes import WIDTH, dot, load, reduce_max, splat, sqrt, store, where
+from ...compute.lanes import WIDTH, dot, load, load_vec, reduce_max, splat, sqrt, store, where
 from ...compute.vectors import Record, cross, length, triple, unit
 from ...physics import fields, forces
 from ...physics.gas_wind.baked_wind import BakedWind, wind_at
@@ -32,6 +32,7 @@ _PARAMETERS = np.dtype(
     ],
     align=True,
 )
+_NO_BLAST = np.zeros((0, 0), np.float32)
 
 
 class ExternalForces:
@@ -52,11 +53,17 @@ class ExternalForces:
         return _max_air_speed(state.positions, self._body.vertex_rows, gas, self._gas_wind.table)
 
     def prepare(
-        self, state: State, inputs: Chunk, settings: Values, interval: Interval
+        self,
+        state: State,
+        inputs: Chunk,
+        settings: Values,
+        interval: Interval,
+        blast: np.ndarray | None = None,
     ) -> Callable[[], None]:
         """Return a function that fills `table` for a step, as at its middle.
 
         That runs hardly any Python, so another thread can call it without holding this one up.
+        `blast` is a shock's wind at each point, (3, n).
         """
         body, job, frame, h = self._body, inputs.job, interval.middle, interval.h
         surface, substeps = body.model.surface, interval.substeps
@@ -76,6 +83,10 @@ class ExternalForces:
         has_wind = any(settings["wind"]) or (self._gas_wind.present and settings["gas_strength"])
         if settings["air_resistance"] or has_wind:
             parameters["air_density"] = settings["air_density"]
+        blast_wind = _NO_BLAST
+        if blast is not None:
+            blast_wind = body.vertex_table(3)
+            blast_wind[:, : body.count] = blast
         args = (
             state,
             surface.area_vectors,
@@ -84,6 +95,7 @@ class ExternalForces:
             force_fields,
             gas,
             self._gas_wind.table,
+            blast_wind,
             parameters,
         )
 
@@ -119,6 +131,7 @@ def _fill(
     force_fields: np.ndarray,
     gas: Record,
     winds: np.ndarray,
+    blast_wind: np.ndarray,
     parameters: Record,
     table: np.ndarray,
 ) -> None:
@@ -148,6 +161,9 @@ def _fill(
             wind, acceleration = wind + gust, acceleration + gust * (per_mass * uniform.drag)
         if gas.strength:
             gust = wind_at(gas, winds, position, now)
+            wind, acceleration = wind + gust, acceleration + gust * (per_mass * uniform.drag)
+        if len(blast_wind):
+            gust = load_vec(blast_wind, 0, i)
             wind, acceleration = wind + gust, acceleration + gust * (per_mass * uniform.drag)
 
         fluid_drag = (

@@ -13,8 +13,9 @@ from ...base.errors import ProcAnimError
 from ...base.job import Arrays, Chunk, Job
 from ...base.settings import Values
 from ...compute.jit import aligned
+from ...physics.gas_wind.shock_fronts import fronts_of
 from .. import group
-from . import outputs, starting_state
+from . import blast, outputs, starting_state
 from .body import WAITING, Body
 from .external_forces import ExternalForces
 from .integration import ACCELERATION, Forces
@@ -55,6 +56,7 @@ class Member:
         self._is_late = self._starts_at > job.first_frame
         self._adopt(Body(job, first, {WAITING: np.array(True)} if self._is_late else None))
         starting_state.start(self.body, self.state, first, job.first_frame, self.body.mesh.points)
+        self._shocks = fronts_of(job, self.body.origin, group.colliders_used(job))
 
     def _adopt(self, body: Body) -> None:
         """Take a new body, with a blank state. The solver notices, and finds contacts for that."""
@@ -100,7 +102,12 @@ class Member:
     def substep_rate(self, frame: int, inputs: Chunk, settings: Values) -> Rates:
         """Return the substeps a second that its springs need from `frame` to the next."""
         gust = self._external.max_gas_speed(self.state, inputs, frame, settings["gas_strength"])
-        return self._estimator.rate(settings, self.speed_range(), gust)
+        speed = self.speed_range()
+        if self._shocks:
+            positions = self.state.positions[: self.body.count, :3].T
+            air = self._shocks.max_air_speed(inputs, frame, positions)
+            speed, gust = max(speed, air), gust + air
+        return self._estimator.rate(settings, speed, gust)
 
     def set_substep_length(self, h: float) -> None:
         if h != self._h:
@@ -124,7 +131,10 @@ class Member:
             starting_state.reset_inverse_masses(body, self.state)  # Explicit sums round them.
         if body.rips and settings["pressure"]:
             self._external.pressure_shares[0, : body.count] = body.rips.pressure_shares(self.time)
-        self._external.prepare(self.state, inputs, settings, interval)()
+        wind = None
+        if self._shocks:
+            wind = blast.hit(self._shocks, body, self.state, inputs, settings, interval)
+        self._external.prepare(self.state, inputs, settings, interval, wind)()
         if settings["flock_range"]:
             self._add_flocking(settings)
         if body.strands and (settings["hair_volume"] or settings["hair_friction"]):
@@ -257,6 +267,8 @@ class Member:
             changes["next_weld"] = np.array(self._next_weld)
         if self.body.groom:
             changes["roots"] = self.body.groom.roots
+        if self._shocks:
+            changes |= self._shocks.state()
         numbers = np.array([self._h, self.time, self._settings["shrink"]])
         return {"state": np.stack(self.state), "numbers": numbers, **changes}
 
@@ -270,6 +282,8 @@ class Member:
         self.body.update_rest_lengths(self._settings, self.time)
         if self.body.groom:
             self.body.groom.roots = saved["roots"]
+        if self._shocks:
+            self._shocks.restore(saved)
         for table, rows in zip(self.state, saved["state"], strict=True):
             table[:] = rows
         if self._tearing:  # A live preview may have turned tearing on since.
