@@ -6,11 +6,11 @@ from ...base.settings import COMMON
 from ..kind import Kind, Product, by_name
 from ..live_settings import MAX_PARTICLES, MAX_RESOLUTION, capped
 from ..result_types import Volume
-from . import columns, limits, settings
+from . import blast_settings, columns, limits, settings
 
 KIND = Kind(
     name="explosion",
-    settings=by_name(settings.SETTINGS + COMMON),
+    settings=by_name(settings.SETTINGS + blast_settings.SETTINGS + COMMON),
     result=Volume(columns.decode),
     reads=frozenset({Product.POSE, Product.SURFACE, Product.PARTICLES}),
     provides=frozenset({Product.WIND}),

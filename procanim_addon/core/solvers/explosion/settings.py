@@ -32,9 +32,6 @@ SETTINGS = (
     number("violence", 1.0,
            "How fast a charge bursts and how far it throws its fuel. At 0 it only burns",
            maximum=10, soft_maximum=3, **FIXED),
-    number("shock", 1.0,
-           "How hard a detonation hits the simulations that have this explosion as their Gas. "
-           "At 0 they feel only its wind", maximum=100, soft_maximum=4, **FIXED),
     number("soot", 1.0, "Thickness of the smoke. At 0 the fire burns without smoke", maximum=100,
            soft_maximum=4, **FIXED),
     *MOTION,
