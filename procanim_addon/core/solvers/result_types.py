@@ -95,7 +95,7 @@ class Volume(FrameSequence):
         if "volume" not in manifest.outputs:
             raise InputError("its bake has no volume. Turn volume on, and bake again.")
         path = bake.frame_path("volume", frame)
-        return voxel_rows.read(path, FlameModel(manifest.settings, size=1).ambient)
+        return voxel_rows.read(path, FlameModel(manifest.settings, 1, 1).ambient)
 
 
 class VolumeOnly(Volume):

@@ -72,7 +72,7 @@ def burn(
                 fuel = _held(fields, rows.fuel, at, real)
                 if not bits(smoke + charges + fuel > 0.0):
                     continue
-                heat, dyed = load(fields, HEAT, at), smoke + fuel * step.soot
+                heat = load(fields, HEAT, at)
                 # At a fixed rate, so that thin fuel is gone first and a flame tapers to tongues.
                 burnt = minimum(fuel, step.burnt)
                 swelling, warming = burnt * (step.swelling / step.burnt), burnt * step.heating
@@ -102,9 +102,10 @@ def burn(
                 if rows.charges:
                     store(fields, FUEL, at, where(charges > _MIN_FUEL, charges, 0.0))
                 if rows.color:
-                    color = (load_vec(fields, rows.color, at) + white) / (dyed + white + TINY)
-                    color = minimum(color, step.max_color)
-                    store(fields, rows.color, at, color * (smoke + fuel * step.soot))
+                    old, new = load(fields, rows.color + 3, at) + white, smoke + fuel * step.soot
+                    color = (load_vec(fields, rows.color, at) + white) / (old + TINY)
+                    store(fields, rows.color, at, minimum(color, step.max_color) * new)
+                    store(fields, rows.color + 3, at, new)
         sums[i, 0] = sum_lanes(all_smoke)
         if rows.charges:
             sums[i, FUEL - SMOKE] = sum_lanes(all_charges)
@@ -157,22 +158,14 @@ def rescale(
     grid: Record,
     fields: np.ndarray,
     pressure: np.ndarray,
-    rows: Rows,
-    soot: float,
     scales: np.ndarray,
     used: np.ndarray,
     expanding: np.ndarray,
 ) -> None:
-    """Scale the smoke and the fuels, keeping their colour, and clear φ where `burn` wrote it."""
-    fuel_scale = scales[rows.fuel - SMOKE] if rows.fuel else scales[0]
+    """Scale the smoke and the fuels, and clear φ where `burn` wrote it."""
     for i in range(start, stop):
         for j in range(grid.count[1]):
             first = row_start(grid, i, j)
-            for k in range(0, grid.count[2] if rows.color else 0, WIDTH):
-                at, real = first + k, valid_lanes(k, grid.count[2])
-                smoke, fuel = load(fields, SMOKE, at), _held(fields, rows.fuel, at, real) * soot
-                scale = (smoke * scales[0] + fuel * fuel_scale) / (smoke + fuel + TINY)
-                store(fields, rows.color, at, load_vec(fields, rows.color, at) * scale)
             row = range(first, first + grid.count[2], WIDTH)
             for n in range(len(scales)):
                 if used[i, j, n] and scales[n] != 1:

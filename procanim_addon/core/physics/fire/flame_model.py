@@ -19,6 +19,8 @@ _RICH_TIME, _EXPANSION = 3.5, 0.6
 _PLUME_WIDTH, _AMBIENT = 5.0, 293.0
 #: A source narrower than this many cells stirs the gas as one that wide does.
 _MIN_CELLS = 8
+#: The constants hold for a source `_CELLS` wide. A fitted power law corrects other widths.
+_FEW_CELLS, _CELLS, _MANY_CELLS, _MIXING_EXPONENT = 5.0, 10.0, 18.0, 0.5
 #: The soot from a fuel of 1, as a value of smoke.
 _SOOT = 0.4
 #: K above the air: the gas in a flame, and its glowing soot at the edge and in the core.
@@ -37,17 +39,29 @@ class FlameModel:
 
     settings: Values
     size: float  # The width of the largest source, in m.
+    cell: float  # The side of the gas's cells, in m.
 
     @property
     def time(self) -> float:
         return time_of(self.size)
 
-    def size_in(self, cell: float) -> float:
-        """Return the width that sets the size of swirls, in cells of that side."""
-        return max(self.size, _MIN_CELLS * cell)
+    @property
+    def swirl_size(self) -> float:
+        """The width of the source that the swirls are scaled to."""
+        return max(self.size, _MIN_CELLS * self.cell)
 
-    def time_in(self, cell: float) -> float:
-        return time_of(self.size_in(cell))
+    @property
+    def swirl_time(self) -> float:
+        return time_of(self.swirl_size)
+
+    @property
+    def _slowness(self) -> float:
+        """The factor on the time that fuel takes to burn.
+
+        Coarse cells mix fuel with air sooner, so they burn it more slowly to give as tall a flame.
+        """
+        cells = min(max(self.size / self.cell, _FEW_CELLS), _MANY_CELLS)
+        return self.settings.get("flame_size", 1.0) * (_CELLS / cells) ** _MIXING_EXPONENT
 
     @property
     def length_scale(self) -> float:
@@ -61,13 +75,12 @@ class FlameModel:
     @property
     def burn_rate(self) -> float:
         """The fuel that burns a second in a cubic metre of flame, in kg."""
-        volume = _FLAME_VOLUME * self.size**3 * self.settings.get("flame_size", 1.0)
-        return rates(self.size).fuel / volume
+        return rates(self.size).fuel / (_FLAME_VOLUME * self.size**3 * self._slowness)
 
     @property
     def rich_time(self) -> float:
         """The time in which rich fuel burns down, however much there is."""
-        return _RICH_TIME * self.time * self.settings.get("flame_size", 1.0)
+        return _RICH_TIME * self.time * self._slowness
 
     @property
     def expansion(self) -> float:
@@ -101,8 +114,9 @@ class FlameModel:
     def patch_time(self) -> float:
         return _PATCH_TIME * self.time
 
-    def patch_size(self, cell: float) -> float:
-        return max(_PATCH_SIZE * self.size, 3 * cell)
+    @property
+    def patch_size(self) -> float:
+        return max(_PATCH_SIZE * self.size, 3 * self.cell)
 
     def smoke_left(self, seconds: float) -> float:
         """Return the share of the smoke that has not faded after so long."""

@@ -46,7 +46,7 @@ class GridFire(Part):
     def __init__(self, gas: Gas, settings: Values, contents: Contents, size: float = 1.0) -> None:
         """`size` is the width of the largest source, in m."""
         self._gas, self._settings, self._rows = gas, settings, rows_of(*contents)
-        self._blast, self.model = FireModel(settings), FlameModel(settings, size)
+        self._blast, self.model = FireModel(settings), FlameModel(settings, size, gas.domain.cell)
         self._executor = SlabExecutor(gas.grid)
         #: Each slab's smoke and fuels after the last burning.
         self._sums = np.zeros((0, 1 + contents.charges + contents.fuel))
@@ -107,8 +107,8 @@ class GridFire(Part):
         if rows.fuel:
             amounts[rows.fuel] = uneven * fuel
             dyed = dyed + amounts[rows.fuel] * self.model.soot
-        for part in range(3 if rows.color else 0):
-            amounts[rows.color + part] = dyed * np.asarray(color)[part]
+        for row, part in enumerate([*color, 1] if rows.color else (), rows.color):
+            amounts[row] = dyed * part
         if self._markers:
             self._markers.add(points, dyed * gas.domain.cell**3, color)
         deposit(
@@ -127,7 +127,7 @@ class GridFire(Part):
         model, domain, count = self.model, self._gas.domain, len(shares)
         noise = aligned(3, padded(count))
         world = domain.to_world[:3, :3] @ points + domain.to_world[:3, 3:]
-        width = model.patch_size(domain.cell)
+        width = model.patch_size
         noise[:, :count] = world / width % 4096 + shift_of(self._settings["seed"])[:, None]
         sample_noise(noise, self._seconds / model.patch_time)
         factors = np.exp(model.flicker * noise[0, :count].astype(float))
@@ -190,7 +190,7 @@ class GridFire(Part):
         # The flux is only an estimate, so any loss of up to twice as much is put down to it.
         wanted = np.clip(found, before - 2 * left, before - left / 2)
         scales = np.clip(wanted / np.maximum(found, 1e-30), 0.5, 2).astype(np.float32)
-        args = self._rows, self.model.soot, scales, used, self._expanding
+        args = scales, used, self._expanding
         self._executor.run(burning.rescale, slabs, gas.fields, gas.pressure, *args)
 
     def grids(self, over: dict[str, Voxels] | None = None) -> dict[str, Voxels]:
@@ -198,7 +198,7 @@ class GridFire(Part):
         model, rows = self.model, self._rows
         ignition = self._blast.ignition_heat if rows.charges else 0
         heats = model.edge_heat, model.core_heat
-        shown = ignition, *model.half_fuels, model.soot, *heats, self.max_color
+        shown = ignition, *model.half_fuels, *heats, self.max_color
         flames = grid_voxels.Flames(*np.array(shown, np.float32))
         volume = GridVolume(self._gas, rows, model, self._shading, flames)
         upres = 1 if rows.charges else self._settings["upres"]

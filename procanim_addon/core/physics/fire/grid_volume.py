@@ -45,7 +45,7 @@ class GridVolume:
 
         The smoke is that of `ribbons`, if given. The grids `over`, on the same voxels, are added.
         """
-        gas, domain = self._gas, self._gas.domain
+        gas, domain, shading = self._gas, self._gas.domain, self._shading
         if upres == 1 and not ribbons and not over:
             (low, high), grid, fields = gas.active_box, gas.grid, gas.fields
             start = low
@@ -54,21 +54,23 @@ class GridVolume:
             low, high = self._box(near, points, upres, over)
             grid = make_grid(tuple((high - low) * upres), domain.cell / upres, domain.open)
             fields, start = new_table(grid, len(gas.fields)), np.zeros(3, int)
-            near = _dilated(near[tuple(map(slice, low, high))])
+            box = tuple(map(slice, low, high))
+            near = _dilated(near[box])
             burning = [row for row in (HEAT, self._rows.fuel) if row]
             rows = np.array(burning if ribbons else range(HEAT, len(fields)))
             args = gas.grid, gas.fields, low, upres, near, rows, self._swirls(upres, seconds)
             SlabExecutor(grid).run(refining.resample, grid["count"][0], fields, *args)
             if ribbons and points is not None:
                 self._splat(ribbons.table, points - low[:, None] * domain.cell, grid, fields)
+            elif total := float(fields[SMOKE].sum()):  # The swirls keep the mass only on average.
+                held = float(gas.view(SMOKE)[box].sum(where=near)) * upres**3
+                shading = shading._replace(density_scale=np.float32(held / total))
             low, high = low * upres, high * upres
         result = np.empty((3, *high - low), np.float32)
         colors = np.zeros((*(high - low) * bool(self._rows.color), 3), np.float32)
         every = edge_fades(domain, self._model.settings["fade"], upres)
         fades = (fade[first:last] for fade, first, last in zip(every, low, high, strict=True))
-        # Markers hold the colour of the soot to come, and the fuel on the grid does not.
-        flames = self._flames._replace(soot=np.float32(0)) if ribbons else self._flames
-        shown = self._rows, start, *fades, self._shading, flames, result, colors
+        shown = self._rows, start, *fades, shading, self._flames, result, colors
         SlabExecutor(grid).run(grid_voxels.fill, len(result[0]), fields, *shown)
         _add(over, result, colors, low)
         to_world = domain.voxels_to_world(domain.cell / upres)
@@ -104,7 +106,7 @@ class GridVolume:
 
     def _swirls(self, upres: int, seconds: float) -> refining.Swirls:
         model, domain = self._model, self._gas.domain
-        settings, width, time = model.settings, _WIDTH * domain.cell, model.time_in(domain.cell)
+        settings, width, time = model.settings, _WIDTH * domain.cell, model.swirl_time
         lives, phases = np.divmod(seconds / (_LIFETIME * time) + np.array([0, 0.5]), 1)
         patterns = [shift_of(settings["seed"] + int(2 * life) + n) for n, life in enumerate(lives)]
         up = abs(domain.direction(settings["gravity"])).argmax()
@@ -113,7 +115,7 @@ class GridVolume:
         return refining.Swirls(
             reach=_REACH * domain.cell * strength,
             contrast=_CONTRAST * strength,
-            speed=_SPEED * model.size_in(domain.cell) / time,
+            speed=_SPEED * model.swirl_size / time,
             wind=domain.direction(settings["wind"]),
             scales=scales,
             offsets=np.array(patterns) + domain.corner * scales,
@@ -127,8 +129,8 @@ class GridVolume:
         """Add the markers' smoke and colour to the fine table."""
         rows, amounts = [SMOKE], [table[markers.AMOUNT] * np.float32(float(grid["inv_cell"]) ** 3)]
         if color := self._rows.color:
-            rows += range(color, color + 3)
-            amounts += list(table[markers.COLOR] * amounts[0])
+            rows += range(color, color + 4)
+            amounts += [*(table[markers.COLOR] * amounts[0]), amounts[0]]
         no_solids = np.zeros(0, np.float32)
         deposit(grid, fields, no_solids, points, np.array(amounts), np.array(rows), 0.0, 0.0)
 

@@ -19,7 +19,6 @@ class Flames(NamedTuple):
     ignition_heat: np.float32  # Of charges, in K above the ambient air.
     half_flame: np.float32  # The fuel of sources, in kg/m³, at which the flame is 0.5.
     half_heat: np.float32  # And at which it is halfway from `edge_heat` to `core_heat`.
-    soot: np.float32  # m²/kg.
     edge_heat: np.float32  # K above the ambient air.
     core_heat: np.float32
     max_color: np.float32
@@ -61,7 +60,7 @@ def fill(
                 steady = fuel / (fuel + shape.half_flame) * shown
                 depth = fuel / (fuel + shape.half_heat) * shown
                 glow = shape.edge_heat + (shape.core_heat - shape.edge_heat) * depth
-                soot, heat = smokes[k] * shown, heats[k] * shown
+                soot, heat = smokes[k] * shading.density_scale * shown, heats[k] * shown
                 heat = max(heat, glow) if steady > shading.min_flame else heat
                 flame = charges[k] * charge_scale if heats[k] >= shape.ignition_heat else zero
                 flame = flame * shown + steady
@@ -72,8 +71,8 @@ def fill(
                 flames[k] = min(flame, one) if flame > shading.min_flame else zero
             for k in range(len(fade_z) if rows.color else 0):
                 if density[k]:
-                    dyed = smokes[k] + fuels[k] * fuel_scale * shape.soot
+                    weight = max(fields[rows.color + 3, first + k], np.float32(1e-20))
                     for part in range(3):
                         # Never quite 0, which would leave black smoke's voxels out of the file.
-                        color = fields[rows.color + part, first + k] / dyed
+                        color = fields[rows.color + part, first + k] / weight
                         colors[i, j, k, part] = min(max(color, np.float32(1e-3)), shape.max_color)

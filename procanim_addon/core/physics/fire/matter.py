@@ -37,7 +37,7 @@ class Contents(NamedTuple):
     @property
     def scalars(self) -> int:
         """The rows that it needs in the gas."""
-        return 1 + self.charges + self.fuel + 3 * self.color
+        return 1 + self.charges + self.fuel + 4 * self.color
 
 
 def size_of(area: float, extent: float) -> float:

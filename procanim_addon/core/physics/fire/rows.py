@@ -17,7 +17,8 @@ class Rows(NamedTuple):
 
     charges: int
     fuel: int  # Of sources, in kg/m³.
-    #: The first of three: the colour, times the smoke that is there and that the fuel will make.
+    #: The first of four: red, green and blue times a weight, and that weight. It is the smoke that
+    #: is there or that the fuel will make, but has its own row to share the colour's errors.
     color: int
 
 

@@ -28,16 +28,16 @@ _COOLING = 1.0
 _MIN_STEP_RATE = 5.0
 
 
-def min_step_rate(model: FlameModel, domain: Domain) -> float:
+def min_step_rate(model: FlameModel) -> float:
     """Return the fewest steps a second, since burning and rising take turns."""
-    return _MIN_STEP_RATE / model.time_in(domain.cell)
+    return _MIN_STEP_RATE / model.swirl_time
 
 
 def gas_parameters(
     model: FlameModel, domain: Domain, settings: Values, seconds: float
 ) -> GasParameters:
     """Return what acts on the gas, so many `seconds` after the start."""
-    size, gravity = model.size_in(domain.cell), domain.direction(settings["gravity"])
+    size, gravity = model.swirl_size, domain.direction(settings["gravity"])
     time, wind = time_of(size), domain.direction(settings["wind"])
     speed, width = size / time, max(_NOISE_SIZE * size, 4 * domain.cell)
     # The pattern rises as the gas does, so that a parcel feels one swirl for long enough to turn.

@@ -25,7 +25,7 @@ class Solver(FireSolver):
         self._leaves_trails &= not job.settings["markers"]
 
     def _min_step_rate(self) -> float:
-        return plume.min_step_rate(self.fire.model, self.gas.domain)
+        return plume.min_step_rate(self.fire.model)
 
     def _gas_parameters(self, settings: Values, frame: float) -> GasParameters:
         seconds = (frame - self._job.first_frame) / self._job.fps
