@@ -10,6 +10,7 @@ from procanim_addon import api
 from procanim_addon.blender.bake import baking, retention, storage
 from procanim_addon.blender.kinds import adapters
 from support.helpers import (
+    frame_file,
     frame_files,
 )
 from support.promise_rig import BY_FRAME
@@ -60,5 +61,5 @@ def unbroken(large, as_after):
     """The files of all of `large`, which is left not baked."""
     files = frame_files(as_after(api.bake, large))
     api.free(large)
-    assert {f"points_{frame}.ply" for frame in range(1, LARGE_FRAMES + 1)} <= files.keys()
+    assert {frame_file(large, frame) for frame in range(1, LARGE_FRAMES + 1)} <= files.keys()
     return files

@@ -20,6 +20,7 @@ from procanim_addon import api
 from procanim_addon.blender.bake import baking
 from procanim_addon.core.base import resources
 from procanim_addon.core.physics.colliders import settings as collider_settings
+from procanim_addon.core.physics.fire.sources import layout as source_layout
 from procanim_addon.core.solvers.explosion import charges_layout
 from procanim_addon.core.solvers.registry import KINDS
 from support import warm_workers
@@ -46,6 +47,7 @@ SMALL = {
     "springs": {"side": 5},
     "explosion": {"resolution": 8, "particle_count": 100},
     "snow": {"resolution": 8, "flake_count": 50},
+    "smoke": {"resolution": 8},
     "motion": {},
 }
 
@@ -65,6 +67,9 @@ class Subject:
         if kind == "explosion":
             changing = api.charge_settings, api.update_charge
             self._own("charge", charges_layout.SETTINGS, *changing, bpy.data.objects["Input"])
+        if kind == "smoke":
+            changing = api.source_settings, api.update_source
+            self._own("source", source_layout.SETTINGS, *changing, bpy.data.objects["Input"])
         self.settings = {
             f"{owner}.{name}": setting
             for owner, (declared, _, _) in self.owners.items()

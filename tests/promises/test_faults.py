@@ -23,6 +23,7 @@ from procanim_addon.core.solvers.registry import KINDS
 from support import warm_workers
 from support.helpers import (
     assert_plays,
+    frame_file,
     frame_files,
     joints,
     reopen,
@@ -236,10 +237,10 @@ def test_a_cut_manifest_loses_nothing(baked, shot, tmp_path, left):
 
 def test_an_unfinished_bake_resumes_from_a_cut_manifest(large, unbroken, as_after):
     before = api.status(as_after(half_bake, large))
-    first_written = (before.folder / "points_1.ply").stat().st_mtime_ns
+    first_written = (before.folder / frame_file(large, 1)).stat().st_mtime_ns
     cut(before.folder / "bake.json", 200)
     assert api.status(large).frames_done == before.frames_done
     api.bake(large, resume=True)
-    assert (before.folder / "points_1.ply").stat().st_mtime_ns == first_written
+    assert (before.folder / frame_file(large, 1)).stat().st_mtime_ns == first_written
     assert not differing(frame_files(large), unbroken)
     assert json.loads((before.folder / "bake.json").read_bytes())["finished"] > before.frames_done

@@ -14,6 +14,7 @@ from procanim_addon.core.solvers.registry import KINDS
 from support.helpers import (
     assert_plays,
     empty,
+    frame_file,
     python,
     reopen,
     save,
@@ -49,7 +50,7 @@ def under_way():
     if not KINDS[sim().procanim.kind].result.frame_by_frame:
         return start(sim(), until=0)
     run = baking.BakeRun(sim())
-    last = api.status(sim()).folder / "points_9.ply"
+    last = api.status(sim()).folder / frame_file(sim(), 9)
     while not last.exists():
         assert is_alive(run.worker_pid)
         time.sleep(0.005)
@@ -61,7 +62,7 @@ def assert_ended_and_resumes(run, whole, data):
     assert artists_data() == data
     if not run.edits_file:
         assert api.status(sim()).can_resume
-        (first,) = storage.root().glob("*/points_1.ply")
+        (first,) = storage.root().glob(f"*/{frame_file(sim(), 1)}")
         written = first.stat().st_mtime_ns
     api.bake(sim(), resume=True)
     assert run.edits_file or first.stat().st_mtime_ns == written

@@ -11,6 +11,7 @@ from procanim_addon.blender.bake import baking
 from procanim_addon.core.solvers.registry import KINDS
 from support.helpers import (
     assert_plays,
+    frame_file,
     frame_files,
     key,
     reopen,
@@ -31,7 +32,7 @@ class TestRepeatable:
         monkeypatch.setenv("NUMBA_NUM_THREADS", threads)
         half_bake(large)
         files = frame_files(large)
-        assert "points_11.ply" in files
+        assert frame_file(large, 11) in files
         assert not differing(files, {name: unbroken[name] for name in files})
 
     def test_another_seed_is_another_take(self, baked):
@@ -46,11 +47,11 @@ class TestResumable:
         state = api.status(obj)
         assert (state.state, state.can_resume) == ("partly baked", True)
         assert_plays(obj, state.frames_done)
-        first_written = (state.folder / "points_1.ply").stat().st_mtime_ns
+        first_written = (state.folder / frame_file(obj, 1)).stat().st_mtime_ns
 
         api.bake(obj, resume=True)
         assert (api.status(obj).state, api.status(obj).folder) == ("baked", state.folder)
-        assert (state.folder / "points_1.ply").stat().st_mtime_ns == first_written
+        assert (state.folder / frame_file(obj, 1)).stat().st_mtime_ns == first_written
         assert not differing(frame_files(obj), unbroken)
 
     def test_resume_in_another_session_equals_an_unbroken_bake(

@@ -12,7 +12,7 @@ import bpy
 import numpy as np
 
 from procanim_addon import api
-from procanim_addon.core.cache import ply, vdb
+from procanim_addon.core.cache import ply, vdb, voxel_rows
 
 GASES = ("explosion", "snow")
 ROOT = Path(__file__).resolve().parents[2]
@@ -100,16 +100,32 @@ def _instanced(obj, data_type, part):
     return np.vstack(found)
 
 
+def _voxels_shown(obj):
+    """Return the world positions of the voxels in the file that a gas's Volume object plays."""
+    volume = obj.procanim.volume
+    volume = volume and volume.evaluated_get(bpy.context.evaluated_depsgraph_get())
+    if not (volume and volume.data.grids.load() and len(volume.data.grids)):
+        return np.zeros((0, 3))
+    path, matrix = Path(volume.data.grids.frame_filepath), np.array(volume.matrix_world)
+    return voxel_rows.read(path, 0)["position"] @ matrix[:3, :3].T + matrix[:3, 3]
+
+
+def _translations(positions):
+    matrices = np.tile(np.eye(4), (len(positions), 1, 1))
+    matrices[:, :3, 3] = positions
+    return matrices
+
+
 def shown(obj, frame=None):
-    """Return world matrices of an object's instanced meshes, or of its vertices or points."""
+    """Return world matrices of an object's instanced meshes, vertices, points or voxels."""
     if frame is not None:
         go_to(frame)
+    if obj.procanim.kind == "smoke":
+        return _translations(_voxels_shown(obj))
     if obj.procanim.kind in ("springs", *GASES):
         is_gas = obj.procanim.kind in GASES
         positions = _instanced(obj, bpy.types.PointCloud, "points") if is_gas else vertices(obj)
-        matrices = np.tile(np.eye(4), (len(positions), 1, 1))
-        matrices[:, :3, 3] = positions
-        return matrices
+        return _translations(positions)
     instances = bpy.context.evaluated_depsgraph_get().object_instances
     own = (i for i in instances if i.is_instance and i.parent.original == obj)
     matrices = [np.array(i.matrix_world) for i in own if i.object.type == "MESH"]
@@ -134,6 +150,11 @@ def assert_plays(obj, frame):
         ).data.grids
         assert playing.load(), playing.error_message
         assert Path(playing.frame_filepath).samefile(path)
+
+
+def frame_file(obj, frame):
+    """Return the name of the file that a frame's points are in, or its volume if it has none."""
+    return f"volume_{frame}.vdb" if obj.procanim.kind == "smoke" else f"points_{frame}.ply"
 
 
 def frame_files(obj):

@@ -81,6 +81,28 @@ def _explosion_bulk(frame, shift):
     }
 
 
+def _smoke(shift=(0, 0, 0), **settings):
+    second = bpy.context.scene.render.fps
+    start = np.add(shift, (0, 0, 1.2))
+    source = empty("Input", {1: start, 1 + 10 * second: np.add(start, (3, 1, 1))})
+    source.empty_display_size = 0.8
+    obj = api.add("smoke", name="Sim", resolution=16, volume_velocity=True)
+    obj.location = shift
+    api.add_source(obj, source, smoke=1, fuel=1, color=(1, 0.5, 0.2))
+    api.update(obj, **settings)
+    return obj
+
+
+def _smoke_bulk(frame, shift):
+    positions, weights = frame["position"] - shift, frame["density"]
+    centre = np.average(positions, axis=0, weights=weights)
+    return {
+        "height": centre[2],
+        "spread": np.average(np.linalg.norm(positions - centre, axis=1), weights=weights),
+        "amount": weights.sum(),
+    }
+
+
 def _snow(shift=(0, 0, 0), **settings):
     second = bpy.context.scene.render.fps
     start = np.add(shift, (0, 0, 0.5))
@@ -186,6 +208,19 @@ CASES = {
         past_memory={"resolution": 8000},
         past_disk={"flake_count": 1_000_000, "frame_end": 1_000_000},
         bulk=_snow_bulk,
+        names_input=False,
+    ),
+    "smoke": Case(
+        build=_smoke,
+        large={"resolution": 48, "upres": 2},
+        smooth={"resolution": 32, "swirl": 0, "flicker": 0},
+        changed={"soot": 3},
+        look={"smoke_density": 2, "fire_heat": 2},
+        out_of_range={"flame_size": 0},
+        nonsense={"sources": None},
+        past_memory={"resolution": 8000},
+        past_disk={"resolution": 256, "frame_end": 1_000_000},
+        bulk=_smoke_bulk,
         names_input=False,
     ),
     "motion": Case(

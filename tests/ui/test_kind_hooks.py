@@ -24,6 +24,7 @@ def sidebar(obj):
         ("springs", ["prop_search(pin_group, vertex_groups"]),
         ("explosion", ["procanim.make_charge"]),
         ("snow", []),
+        ("smoke", ["It has no source", "text=Add Smoke & Fire"]),
         ("motion", ["procanim.add_demand", "It has no clips yet", "placeholder=None found"]),
     ],
 )

@@ -16,6 +16,8 @@ HUT, HALF_X, HALF_Y, WALL = np.array([2.6, 2.6, 0]), 1.7, 2.0, 2.1
 #: Where the lantern hangs, and the middles of the lit windows.
 LANTERN = np.add(HUT, (0.05, -HALF_Y - 0.36, 1.85))
 WINDOWS = np.add(HUT, (-0.8, -HALF_Y - 0.13, 1.35)), np.add(HUT, (-HALF_X - 0.13, 0.0, 1.35))
+#: The middle of the chimney's top.
+CHIMNEY = np.add(HUT, (-0.75, 0.9, 3.765))
 _PITCH, _EAVES, _LOG = math.radians(30), 0.45, 0.12
 _FENCE_X = -2.4
 

@@ -98,12 +98,6 @@ class Volume(FrameSequence):
         return voxel_rows.read(path, FlameModel(manifest.settings, 1, 1).ambient)
 
 
-class VolumeOnly(Volume):
-    """OpenVDB grids with no points, so that a frame is read as its voxels."""
-
-    read_frame = Volume.read_voxels
-
-
 class DeformedMesh(FrameSequence):
     """New positions for the object's own vertices.
 

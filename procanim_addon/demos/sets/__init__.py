@@ -95,7 +95,8 @@ def dress(obj: bpy.types.Object, layout: Values) -> None:
     with from_metres(scene, anchor):
         scene.world = (_SETS | _ABOUT_CURSOR)[layout["set"]](collection, obj, layout)
         for part in collection.objects:
-            part.location += anchor
+            if part.parent is None:
+                part.location += anchor
     if hasattr(scene.world, "cycles"):
         # The skies are smooth, so a map of where they are bright would only cost time.
         scene.world.cycles.sampling_method = "NONE"

@@ -6,6 +6,7 @@ import math
 
 import bpy
 import numpy as np
+from mathutils import Vector
 
 from ...blender.assets import homestead, props, solids, surfaces
 from ...blender.assets.props import rgba, srgb
@@ -20,7 +21,8 @@ _SKY = [(0.0, "#e9c3b4"), (0.07, "#c9b4c4"), (0.2, "#7f8fb8"), (0.45, "#3f5688")
 _AMBIENT, _SNOW = "#7088bd", (0.86, 0.89, 0.93, 1)
 
 
-def build(collection: bpy.types.Collection, _: bpy.types.Object, __: Values) -> bpy.types.World:
+def build(collection: bpy.types.Collection, _: bpy.types.Object, layout: Values) -> bpy.types.World:
+    """With `about_chimney`, the hut is scenery too, and its chimney's top is at the origin."""
     random = np.random.default_rng(6)
     ground = new_material("Frost", srgb("#c8d0dc"), _frost)
     needles = new_material("Spruce", srgb("#16261f"), _spruce)
@@ -35,6 +37,10 @@ def build(collection: bpy.types.Collection, _: bpy.types.Object, __: Values) -> 
     lights.sun(collection, _SUN, (1.0, 0.6, 0.33), 5.0, 0.04)
     amber = (1.0, 0.5, 0.17)
     lights.lamp(collection, "Lantern", homestead.LANTERN - (0, 0.12, 0.2), amber, 70, 0.05, 0.06)
+    if layout.get("about_chimney"):
+        homestead.build(collection)
+        for part in collection.objects:
+            part.location -= Vector(homestead.CHIMNEY) * (part.parent is None)
     return new_world("Sundown", _world)
 
 

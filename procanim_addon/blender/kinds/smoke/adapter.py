@@ -17,6 +17,7 @@ from ...sampling.samples import Samples
 from ...scene import simulation, sources
 from ..fire_adapter import FireAdapter
 
+_NO_OPENVDB = "Blender has no OpenVDB module to write smoke with. Bake in one from blender.org."
 _ADD_ONE = "Select what is to smoke or burn, and click Use Selected under Sources."
 
 
@@ -24,16 +25,14 @@ class SmokeAdapter(FireAdapter):
     def static(self, obj: bpy.types.Object, samples: Samples) -> Arrays:
         # Asked every time, since asking is what lets the worker find the module.
         if not compat.has_openvdb():
-            raise InputError(
-                "this Blender has no OpenVDB module, which smoke is written with. "
-                "Bake in a Blender from blender.org."
-            )
+            raise InputError(f"this {_NO_OPENVDB}")
         if not sources.of(obj):
             raise InputError(f"it has no source. {_ADD_ONE}")
         return super().static(obj, samples)
 
     def notices(self, obj: bpy.types.Object) -> list[str]:
         missing = [] if sources.of(obj) else [f"It has no source. {_ADD_ONE}"]
+        missing += [] if compat.has_openvdb() else [f"This {_NO_OPENVDB}"]
         return missing + super().notices(obj)
 
     def add_helpers(self, obj: bpy.types.Object, scene: Values, given: Values) -> None:

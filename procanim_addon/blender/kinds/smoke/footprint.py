@@ -22,7 +22,7 @@ from ...base.scenes import scene_of
 from ...nodes import playback
 from ...sampling import source_arrays
 from ...sampling.reader import Reader
-from ...sampling.samples import Samples, joined
+from ...sampling.samples import Samples, Surface, joined
 from ...scene import mesh_inputs, simulation, sources
 
 #: The most frames that are looked at: of objects that only move, and of meshes that deform.
@@ -35,6 +35,8 @@ _THIN = 0.025
 _PARTICLE_RADIUS = 0.1
 #: The width of a square sheet, over its side.
 _SHEET = 0.8
+#: The further fuel for a cube. Flames inside a bulky source cannot be seen.
+_HIDDEN_FUEL = 1.5
 
 
 class Footprint(NamedTuple):
@@ -42,7 +44,7 @@ class Footprint(NamedTuple):
 
     boxes: np.ndarray  # (frames, 2, 3): its low and high corner in the world, through the shot.
     width: float
-    #: The settings with which a source that has no faces gives at that width.
+    #: The source's settings that suit its shape.
     suited: Values
 
 
@@ -86,11 +88,17 @@ def _of_object(obj: Object, samples: Samples) -> Footprint:
     surface, matrix = surfaces[extents.argmax() % len(surfaces)], matrices[extents.argmax()]
     if len(surface.triangles) or not len(surface.vertices):
         width = sizes.elements_size(surface.vertices, surface.triangles, matrix, 0)
-        return Footprint(boxes, width, {})
+        hidden = min(_volume(surface, matrix) / width**3, 1) if width else 0
+        return Footprint(boxes, width, {"fuel": _rounded(1 + _HIDDEN_FUEL * hidden)})
     radius = _rounded(_THIN * extents.max()) or _PARTICLE_RADIUS
     width = sizes.elements_size(surface.vertices, surface.edges, matrix, radius) or 2 * radius
     emit_from = "edges" if len(surface.edges) else "vertices"
     return Footprint(boxes, width, {"emit_from": emit_from, "radius": radius})
+
+
+def _volume(surface: Surface, matrix: np.ndarray) -> float:
+    a, b, c = placed(matrix, surface.vertices)[surface.triangles.T]
+    return abs(float(np.sum((a - a.mean(axis=0)) * np.cross(b - a, c - a)))) / 6
 
 
 def _rounded(value: float) -> float:

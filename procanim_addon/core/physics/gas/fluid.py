@@ -318,7 +318,7 @@ class Gas:
         corners = [
             np.linalg.inv(to_world) @ grid.to_world @ [*np.add(grid.first, reach), 1]
             for grid in others
-            for reach in ((0, grid.values.shape) if grid.values.size else ())
+            for reach in ((0, grid.values.shape[:3]) if grid.values.size else ())
         ] or [np.zeros(4)]
         low = np.clip(np.min(corners, axis=0)[:3] - 2, 0, domain.shape).astype(int)
         high = np.clip(np.max(corners, axis=0)[:3] + 3, 0, domain.shape).astype(int)

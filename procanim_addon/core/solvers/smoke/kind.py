@@ -5,22 +5,28 @@ from __future__ import annotations
 from ...base.settings import COMMON
 from ...physics.fire import checks
 from ..kind import Kind, Product, by_name
-from ..live_settings import MAX_RESOLUTION, capped
-from ..result_types import VolumeOnly
-from . import limits, settings
+from ..result_types import Volume
+from . import limits, preview, settings
+
+
+class _Voxels(Volume):
+    """OpenVDB grids with no points, so that a frame is read as its voxels."""
+
+    read_frame = Volume.read_voxels
+
 
 KIND = Kind(
     name="smoke",
     settings=by_name(settings.SETTINGS + COMMON),
-    result=VolumeOnly(),
     reads=frozenset({Product.POSE, Product.SURFACE, Product.PARTICLES}),
+    result=_Voxels(),
     provides=frozenset({Product.WIND}),
     needs=limits.needs,
     check=checks.check,
     revision=1,
     plain_preset="chimney",
-    live_settings=capped(resolution=MAX_RESOLUTION),
-    bulk="resolution",
+    live_settings=preview.lowered,
+    bulk="resolution, upres or markers",
     takes_article=False,
     title="Smoke & Fire",
 )

@@ -58,7 +58,7 @@ def poll_until(condition):
         time.sleep(0.002)
 
 
-@pytest.mark.parametrize("kind", ["flock", "emitter", "springs", "explosion", "snow"])
+@pytest.mark.parametrize("kind", ["flock", "emitter", "springs", "explosion", "snow", "smoke"])
 def test_a_preview_is_what_a_bake_would_be_and_the_full_bake_is_kept(kind, shot):
     case = CASES[kind]
     obj = case.build(**{"explosion": {"upres": 1}, "snow": {"detail": 2}}.get(kind, {}))
