@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import bpy
 import numpy as np
-from mathutils import Vector
+from mathutils import Matrix, Vector
 
 from ....core.base.errors import InputError
 from ....core.base.job import Arrays
@@ -38,7 +38,11 @@ class SmokeAdapter(FireAdapter):
     def add_helpers(self, obj: bpy.types.Object, scene: Values, given: Values) -> None:
         """Add a preset's box, sources, their holders and colliders, fitted to the artist's box."""
         into_box, unit = domain.lay_out(obj, scene), units.of(obj)
-        shrink = domain.shrink(obj, into_box)
+        shrink, foot = domain.shrink(obj, into_box), domain.to_world(obj).translation
+        # Evenly and upright, so that a source stays on its holder in a box of any shape.
+        into_box = Matrix.LocRotScale(foot, None, [shrink / unit] * 3) @ Matrix.Translation(
+            -(into_box.inverted_safe() @ foot)
+        )
         for table in () if "sources" in given else scene.get("sources", ()):
             preset_sources.add(obj, table, into_box).scale *= shrink
         for table in () if "sources" in given else scene.get("holders", ()):
