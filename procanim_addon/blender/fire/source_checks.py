@@ -9,14 +9,15 @@ import numpy as np
 from bpy.types import Object
 
 from ...core.base.errors import InputError
-from ...core.base.job import SAMPLES_PER_FRAME, Arrays, Job
+from ...core.base.job import SAMPLES_PER_FRAME, Arrays, Chunk, Job
+from ...core.physics.fire.burial import burying
 from ...core.physics.fire.sources import layout
 from ...core.physics.fire.sources.boxes import CUBE, box_corners, placed, reaches
 from ...core.physics.gas.domain import Domain
 from ..base import dependencies, units
 from ..base.scenes import scene_of
-from ..sampling import source_arrays
-from ..sampling.reader import Reader
+from ..sampling import collider_arrays, source_arrays
+from ..sampling.reader import Reader, can_change
 from ..sampling.samples import Samples, Surface
 from ..scene import colliders, mesh_inputs, simulation, sources
 from ..scene.products import has_baked_surface
@@ -24,6 +25,8 @@ from ..scene.products import has_baked_surface
 #: Modifiers that may give a mesh faces, and a vertex group weight, later on.
 _BUILDING = "BUILD", "MASK", "NODES", "BOOLEAN", "MESH_SEQUENCE_CACHE", "FLUID", "PARTICLE_INSTANCE"
 _WEIGHING = "VERTEX_WEIGHT_", "DYNAMIC_PAINT", "DATA_TRANSFER", *_BUILDING
+_PROBES = 64
+_OCTAHEDRON = np.vstack([np.eye(3), -np.eye(3)])
 
 
 def check(gas: Object, first: Samples, static: Arrays) -> None:
@@ -50,6 +53,34 @@ def check(gas: Object, first: Samples, static: Arrays) -> None:
                 f"the source '{source.name}' is outside the domain, so it would give nothing. "
                 "Move it in, or enlarge the domain."
             )
+        if not can_change(source_arrays.request_of(source)) and not has_baked_surface(source):
+            _require_open_air(gas, source, first, job, radius)
+
+
+def _require_open_air(gas: Object, source: Object, first: Samples, job: Job, radius: float) -> None:
+    """Refuse a still source that has no size, or lies deep inside still colliders."""
+    matrix, points = source_arrays.matrices(source, first)[0], _OCTAHEDRON
+    if np.linalg.matrix_rank(matrix[:3, :3]) < 2 and not radius and not source.animation_data:
+        raise InputError(f"the source '{source.name}' is scaled to zero. Give it a size.")
+    if source_arrays.has_mesh(source):
+        points = first.meshes[source].vertices
+    others = [each for each in colliders.acting_on(gas) if each.obj != source]
+    others = [each for each in others if not has_baked_surface(each.obj)]
+    others = [each for each in others if not can_change(collider_arrays.request(each))]
+    fits = collider_arrays.choose(others, first)
+    names = [each.obj.name for each, fit in zip(others, fits, strict=True) if fit]
+    solids = collider_arrays.static(others, fits, first)
+    solids |= collider_arrays.animated(others, fits, first, Chunk(job, 0, {}))
+    probes = placed(matrix, points[:: len(points) // _PROBES + 1])
+    if burying(solids, len(names), probes[:1]) is None:
+        return
+    # The solver finds the air from about this deep.
+    around = probes[:, None] + _OCTAHEDRON * (radius + 1.5 * Domain.of(job).cell)
+    if (index := burying(solids, len(names), around.reshape(-1, 3))) is not None:
+        raise InputError(
+            f"the source '{source.name}' is sealed inside the collider '{names[index]}'. "
+            "Move it out, or make that collider a container."
+        )
 
 
 def _meets(source: Object, samples: Samples, domain: Domain, radius: float) -> bool:

@@ -274,6 +274,12 @@ class Reader:
         return samples
 
 
+def can_change(request: Request) -> bool:
+    """Return whether anything in the request can move or deform."""
+    can_move = any(map(dependencies.can_move, request.placed))
+    return can_move or any(map(mesh_inputs.can_deform, request.meshes))
+
+
 def _matched(obj: Object, vertices: np.ndarray, first: Surface, frame: float) -> np.ndarray:
     """Return the vertices, or the first frame's own array if they have not moved.
 

@@ -179,6 +179,27 @@ def test_a_sheet_on_the_domains_floor_gives_all(scene):
     assert baked(gas)[1].sum() == pytest.approx(rate(math.sqrt(8 / math.pi)) * 11 / 24, rel=0.02)
 
 
+def test_a_vast_ground_gives_evenly_within_the_domain(scene):
+    gas = domain()
+    api.add_source(gas, primitive("plane", size=1000, location=(3, 7, -1)), heat=0)
+    position, amounts = baked(gas)
+    columns = np.histogram2d(*position[:, :2].T, 6, [(-1.5, 1.5)] * 2, weights=amounts)[0]
+    each = rate(1000 * math.sqrt(2 / math.pi)) * 11 / 24 * 0.5**2 / 1000**2
+    assert columns == pytest.approx(np.full((6, 6), each), rel=0.2)
+
+
+def test_a_rigid_body_and_blenders_own_cloth_give_as_they_fall(scene):
+    gas, cloth = domain(), sheet()
+    cloth.modifiers.new("Cloth", "CLOTH")
+    stone = primitive("cube", size=0.5, location=(0, 0, 2.6))
+    bpy.ops.rigidbody.object_add()
+    api.add_source(gas, cloth, heat=0)
+    api.add_source(gas, stone, heat=0)
+    heights = baked(gas)[0][:, 2]
+    assert heights.min() < -0.4
+    assert heights[heights > 0.5].min() == pytest.approx(2.35 - 9.81 / 2 * (11 / 24) ** 2, abs=0.2)
+
+
 def test_velocity_follows_the_objects_axes_and_normal_speed_blows_outward(scene):
     gas, source = domain(volume_velocity=True, resolution=32), ball(0.4)
     source.rotation_euler.y = math.pi / 2
@@ -317,6 +338,12 @@ def test_particles_stop_giving_at_their_duration_and_follow_their_playback(scene
     assert api.status(gas).state == "out of date"
 
 
+def test_many_particles_each_give_less_by_default(scene):
+    gas = domain()
+    few, many = (api.add_source(gas, sparks(burst=count)) for count in (10, 640))
+    assert [api.source_settings(each)["smoke"] for each in (few, many)] == [1, 0.12]
+
+
 def test_baked_cloth_gives_where_it_falls(scene):
     gas, cloth = domain(), sheet("Cloth", 5)
     cloth.location.z = 2.5  # It starts above the domain.
@@ -361,6 +388,11 @@ def test_refusals_name_the_source_and_the_fix(scene):
     bare = sheet("Bare")
     bare.vertex_groups.new(name="Hot")
     refused(bare, "'Hot' has no weight on the source 'Bare'", vertex_group="Hot")
+    api.add_collider(rock := primitive("ico_sphere", "Rock"))
+    refused(ball(), "'Ball.*' is sealed inside the collider 'Rock'")
+    api.remove_collider(rock)
+    rock.scale = 0, 0, 0
+    refused(rock, "'Rock' is scaled to zero")
     emitter = sparks()
     emitter.location.x = 20
     refused(emitter, "particles of its source 'Sparks' are never in the domain")

@@ -12,12 +12,12 @@ from bpy.types import Object
 from ....core.base.job import Arrays, Chunk, Job
 from ....core.physics.gas.domain import Domain
 from ....core.solvers.explosion import placement
-from ...base import dependencies, units
+from ...base import units
 from ...base.scenes import scene_of
 from ...sampling import collider_arrays
-from ...sampling.reader import Reader
-from ...sampling.samples import Request, Samples, joined
-from ...scene import colliders, mesh_inputs, simulation
+from ...sampling.reader import Reader, can_change
+from ...sampling.samples import Samples, joined
+from ...scene import colliders, simulation
 from ...scene.products import has_baked_surface
 from . import arrays, charges
 
@@ -58,13 +58,13 @@ def _moments(
 
     A charge that is still, among still colliders, is listed at the first frame.
     """
-    colliders_move = any(_changes(collider_arrays.request(collider)) for collider in acting)
+    colliders_move = any(can_change(collider_arrays.request(collider)) for collider in acting)
     at_start: list[Object] = []
     later: dict[float, list[Object]] = {}
     for charge in charges.of(obj):
         values = charges.values(charge)
         frame = job.first_frame + values["time"] * job.fps
-        if not colliders_move and not _changes(arrays.request(charge)):
+        if not colliders_move and not can_change(arrays.request(charge)):
             at_start.append(charge)
         elif values["trigger"] == "heat":
             continue  # Only the bake can tell where it will be.
@@ -86,9 +86,3 @@ def _moments(
             for frame in sorted(later):
                 moments[frame] = reader.read(np.array([frame]), start).in_metres(unit), later[frame]
     return moments
-
-
-def _changes(request: Request) -> bool:
-    """Return whether anything in the request can move or deform."""
-    can_move = any(map(dependencies.can_move, request.placed))
-    return can_move or any(map(mesh_inputs.can_deform, request.meshes))

@@ -9,13 +9,11 @@ import numpy as np
 
 from ...base.errors import InputError
 from ...base.job import Arrays
-from ...geometry.watertight import is_closed
-from ...physics.colliders import settings as colliders
+from ...physics.fire.burial import burying
+from ...physics.fire.sources.boxes import placed
 from ...physics.gas.domain import Domain
 
 _PROBES = 64
-#: A ray along no axis or diagonal, so that it misses the edges of tidy meshes.
-_SLANT = np.array([0.3183099, 0.1414214])
 
 
 @dataclass(frozen=True)
@@ -58,25 +56,19 @@ def check(charge: Charge, domain: Domain, solids: Arrays, names: Sequence[str], 
     sizes = np.linalg.svd(charge.matrix[:3, :3], compute_uv=False)
     if sizes[-1] <= max(1e-7 * sizes[0], 1e-9):
         raise charge.refusal(f"is scaled to zero{when}. Give it a size on every axis.")
-    probes = _transformed(charge.matrix, _probes(charge))
-    local = _transformed(np.linalg.inv(domain.to_world), probes)
+    probes = placed(charge.matrix, _probes(charge))
+    local = placed(np.linalg.inv(domain.to_world), probes)
     within = ((local >= 0) & (local <= domain.size)).all(axis=1)
     if not (within.any() or _touches(charge, domain)):
         raise charge.refusal(
             f"is outside the domain{when}. Move it into the box, or make the box larger."
         )
     probes = probes[within] if within.any() else probes
-    buried = np.array([_in_solid(solids, index, probes) for index in range(len(names))])
-    if len(names) and buried.any(axis=0).all():
-        index = int(buried.sum(axis=1).argmax())
+    if (index := burying(solids, len(names), probes)) is not None:
         raise charge.refusal(
             f"is sealed inside the collider '{names[index]}'{when}. "
             "Move it out, or make that collider a container."
         )
-
-
-def _transformed(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
-    return points @ matrix[:3, :3].T + matrix[:3, 3]
 
 
 def _probes(charge: Charge) -> np.ndarray:
@@ -96,45 +88,6 @@ def _touches(charge: Charge, domain: Domain) -> bool:
     matrix = domain.matrices(charge.matrix)
     if charge.vertices is None:
         nearest = matrix[:3, 3].clip(0, domain.size)
-        return bool(np.linalg.norm(_transformed(np.linalg.inv(matrix), nearest)) < 1)
-    local = _transformed(matrix, charge.vertices)
+        return bool(np.linalg.norm(placed(np.linalg.inv(matrix), nearest)) < 1)
+    local = placed(matrix, charge.vertices)
     return bool((local.max(axis=0) > 0).all() and (local.min(axis=0) < domain.size).all())
-
-
-def _in_solid(solids: Arrays, index: int, points: np.ndarray) -> np.ndarray:
-    flags = dict(zip(("shape", *colliders.FLAGS), solids[colliders.KINDS][index], strict=True))
-    none = np.zeros(len(points), bool)
-    if flags["container"]:  # To the gas it is only a skin, as an open mesh is.
-        return none
-    local = _transformed(np.linalg.inv(solids[colliders.MATRICES][0, index]), points)
-    if flags["shape"] == colliders.PLANE:
-        return local[:, 2] < 0 if flags["endless"] else none
-    if flags["shape"] == colliders.MESH:
-        vertices = solids[colliders.vertices(index)]
-        vertices = vertices[0] if vertices.ndim == 3 else vertices
-        triangles = solids[colliders.triangles(index)]
-        boxed = ((local > vertices.min(axis=0)) & (local < vertices.max(axis=0))).all(axis=1)
-        if not boxed.any() or not is_closed(vertices, triangles):
-            return none
-        return _enclosed(vertices, triangles, local)
-    round_axes = {colliders.SPHERE: 3, colliders.CYLINDER: 2, colliders.BOX: 1}[flags["shape"]]
-    return (np.abs(local).max(axis=1) < 1) & (np.linalg.norm(local[:, :round_axes], axis=1) < 1)
-
-
-def _enclosed(vertices: np.ndarray, triangles: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """Return whether a ray from each point crosses the surface an odd number of times."""
-    shear = np.eye(3)
-    shear[2, :2] = _SLANT
-    corners, points = (vertices @ shear)[triangles], points @ shear
-    low, high = corners[..., :2].min(axis=1), corners[..., :2].max(axis=1)
-    near = ((low <= points[:, :2].max(axis=0)) & (high >= points[:, :2].min(axis=0))).all(axis=1)
-    corners, low, high = corners[near], low[near], high[near]
-    odd = []
-    for point in points:
-        a = corners[((low <= point[:2]) & (high >= point[:2])).all(axis=1)] - point
-        b, c = np.roll(a, -1, axis=1), np.roll(a, 1, axis=1)
-        weights = b[..., 0] * c[..., 1] - b[..., 1] * c[..., 0]
-        weights *= np.sign(weights.sum(axis=1, keepdims=True))
-        crossed = (weights > 0).all(axis=1) & ((weights * a[..., 2]).sum(axis=1) > 0)
-        odd.append(crossed.sum() % 2 == 1)
-    return np.array(odd)

@@ -16,6 +16,7 @@ from ...gas.layout import HEAT, view_3d
 from ...gas.projection import IS_GAS
 from .. import matter
 from . import layout, stirring
+from .cropping import cropped
 from .layout import AT_ONCE, BALL, COLUMNS, FROM_BELOW, PARTICLES, VOLUME, named
 from .noise import Noise
 from .particles import Decoders, Particles
@@ -133,7 +134,7 @@ class Source:
         for a, b, values, body in self._bodies(inputs, start, end, gas, sinks=False):
             random, cell = self._random(a), gas.domain.cell
             sweep = self._shape.inside(body, cell, random) if self._kind == VOLUME else body.sweep
-            points = scatter(sweep, cell, random)
+            points = scatter(cropped(sweep, gas.domain.size), cell, random)
             if not len(points.shares):
                 continue
             if body.is_mirrored:
@@ -161,7 +162,8 @@ class Source:
             return
         for a, b, values, body in self._bodies(inputs, start, end, gas, sinks=True):
             random, cell = self._random(a), gas.domain.cell
-            points = scatter(self._shape.inside(body, cell, random), 0.7 * cell, random)
+            sweep = cropped(self._shape.inside(body, cell, random), gas.domain.size)
+            points = scatter(sweep, 0.7 * cell, random)
             yield in_gas(points, gas).position, values["sink"] * (b - a) / self._job.fps
 
     def _make_patchy(self, points: Points, amount: float, seconds: float) -> None:
