@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import itertools
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 
 from ...cache.grids import Voxels
 from ..gas.domain import Domain
-from ..gas.window import intersection, slices
+from ..gas.window import box_of, intersection, slices
 
 Grids = dict[str, Voxels]
 
@@ -25,22 +25,42 @@ def rebased(grids: Grids, window: Domain) -> Grids:
     return result
 
 
-def joined(pieces: list[Grids]) -> Grids:
-    """Return the last piece's grids with the others under them. The pieces are changed.
+def joined(pieces: Iterable[Grids], windows: list[Domain]) -> Grids:
+    """Return the last piece's grids with the others under them. There is a piece for each window.
 
     Where they overlap, densities add, vectors are averaged by density, and of the rest the greater
     is taken. The result is put in the later piece, which is written over the earlier.
     """
-    for early, late in itertools.combinations(pieces, 2):
-        # The density comes last, as the vectors need each piece's own.
-        for name in sorted(early.keys() & late.keys(), key=lambda name: name == "density"):
-            box = intersection(_box(early[name]), _box(late[name]))
-            if box is not None:
-                _pass_on(early, late, name, box)
+    boxes, late = [box_of(each) for each in windows], {}
+    # A piece is dense only until the last one that it overlaps has come, to bound the memory.
+    dense: dict[int, Grids] = {}
+    tiles: dict[int, dict[str, list[Voxels]]] = {}
+    for index, late in enumerate(pieces):
+        for early in dense.values():
+            _merge(early, late)
+        dense[index] = late
+        for own in [own for own in dense if own < len(boxes) - 1]:
+            if all(intersection(boxes[own], box) is None for box in boxes[index + 1 :]):
+                tiles[own] = {name: _tiles(grid) for name, grid in dense.pop(own).items()}
     return {
-        name: replace(grid, under=tuple(piece[name] for piece in pieces[:-1] if name in piece))
-        for name, grid in pieces[-1].items()
+        name: replace(grid, under=tuple(t for n in sorted(tiles) for t in tiles[n].get(name, ())))
+        for name, grid in late.items()
     }
+
+
+def _tiles(grid: Voxels) -> list[Voxels]:
+    """Copy the boxes of a grid, so that its empty voxels can be freed."""
+    boxes = [_box(grid)] if grid.boxes is None else grid.boxes + grid.first
+    parts = ((grid.values[slices(box, grid.first)], box[0].tolist()) for box in boxes)
+    return [Voxels(part.copy(), tuple(first), grid.to_world) for part, first in parts if part.any()]
+
+
+def _merge(early: Grids, late: Grids) -> None:
+    # The density comes last, as the vectors need each piece's own.
+    for name in sorted(early.keys() & late.keys(), key=lambda name: name == "density"):
+        box = intersection(_box(early[name]), _box(late[name]))
+        if box is not None:
+            _pass_on(early, late, name, box)
 
 
 def _box(grid: Voxels) -> np.ndarray:
@@ -49,9 +69,13 @@ def _box(grid: Voxels) -> np.ndarray:
 
 def _pass_on(early: Grids, late: Grids, name: str, box: np.ndarray) -> None:
     """Move one grid's values within a box from the early piece to the late one."""
-    given, kept = (each[name].values[slices(box, each[name].first)] for each in (early, late))
-    if not given.any():
+    filled = early[name].values[slices(box, early[name].first)] != 0
+    filled = filled.any(axis=3) if filled.ndim == 4 else filled
+    used = [np.flatnonzero(filled.any(axis=others)) for others in ((1, 2), (0, 2), (0, 1))]
+    if not len(used[0]):
         return
+    box = box[0] + np.array([(along[0], along[-1] + 1) for along in used]).T
+    given, kept = (each[name].values[slices(box, each[name].first)] for each in (early, late))
     if given.ndim == 4:
         old, new = (_density(each, name, box) for each in (early, late))
         kept += (given - kept) * (old / np.maximum(old + new, np.float32(1e-30)))[..., None]

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import itertools
+
 import numpy as np
 
+from ...base import resources
 from ...base.errors import ProcAnimError
 from ...base.job import Arrays, Chunk, Job
 from ...base.settings import Values
@@ -16,6 +19,7 @@ from ..gas.fluid import Gas, GasParameters
 from ..gas.limits import NOT_FINITE, is_adaptive
 from ..turbulence import shift_of
 from . import joining
+from .dissolving import dissolve
 from .far_colliders import FarColliders
 from .model import FireModel
 from .stepper import GasStepper, Shared
@@ -40,7 +44,8 @@ class FireSolver(GasStepper):
         self._model, whole = FireModel(job.settings), Domain.of(job)
         domain = window.smallest(whole) if is_adaptive(job) else whole
         inputs = domain.localised(first)
-        shared = Shared(job, Colliders(job, inputs, np.zeros(3)), FarColliders(first))
+        colliders = Colliders(job, inputs, np.zeros(3))
+        shared = Shared(job, colliders, FarColliders(first), resources.available_memory())
         wind = domain.direction(job.settings["wind"])
         super().__init__(shared, Gas(domain, wind, scalars), first)
         self._move_colliders(job.first_frame, 0, 0)
@@ -49,7 +54,7 @@ class FireSolver(GasStepper):
         # None is parked yet, so that the parts can start clear of them all.
         self._colliders.move(inputs, job.first_frame, 0, 0)
         self._volume = job.settings.get("volume", True) and vdb.module_name() is not None
-        self.trails = Trails(shared, self)
+        self.trails, self._seconds = Trails(shared, self), 0.0
         #: Whether its volume is all that its parts' `for_trail` would show.
         self._leaves_trails = self._adaptive
 
@@ -63,6 +68,7 @@ class FireSolver(GasStepper):
             self.trails.cut(frame, inputs)
             self.trails.advance(frame, inputs)
         super().advance(frame, inputs)
+        self._seconds = (frame + 1 - self._job.first_frame) / self._job.fps
 
     def _min_step_rate(self) -> float:
         return _MIN_STEP_RATE / self._model.time_scale
@@ -96,8 +102,9 @@ class FireSolver(GasStepper):
         points, voxels = self._shown(self._volume)
         if not self._volume:
             return {**points, "wind": wind}
-        pieces = [self._placed(piece.grids(), piece.gas) for piece in self.trails.pieces]
-        voxels = joining.joined([*pieces, self._placed(voxels, self.gas)])
+        trails = (self._placed(piece.grids(), piece.gas) for piece in self.trails.pieces)
+        windows = [each.gas.domain for each in (*self.trails.pieces, self)]
+        voxels = joining.joined(itertools.chain(trails, [self._placed(voxels, self.gas)]), windows)
         return {**points, "wind": wind, "volume": grids.Volume(voxels, self._flame_size())}
 
     def _flame_size(self) -> float | None:
@@ -108,14 +115,18 @@ class FireSolver(GasStepper):
         """Return a window's grids in the whole domain, with its velocity if that is wanted."""
         if self._job.settings["volume_velocity"]:
             voxels["velocity"] = gas.velocity_voxels(list(voxels.values()))
-        return joining.rebased(voxels, gas.domain)
+        voxels = joining.rebased(voxels, gas.domain)
+        dissolve(voxels["density"], gas.domain, self._job.settings["fade"], self._seconds)
+        return voxels
 
     def state(self) -> Arrays:
         own = [super().state(), self.trails.state(), *(part.state() for part in self.parts)]
+        own.append({"fire.seconds": np.array(self._seconds)})
         return {name: array for each in own for name, array in each.items()}
 
     def restore(self, state: Arrays) -> None:
         super().restore(state)
+        self._seconds = float(state["fire.seconds"])
         self.trails.restore(state, self._world_inputs)
         for part in self.parts:
             part.restore(state)

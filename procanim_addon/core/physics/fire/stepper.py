@@ -22,9 +22,6 @@ from ..gas.solids import Voxeliser
 from .far_colliders import FarColliders
 from .parts import Part, Step
 
-#: Kelvin. The window does not follow clear air that is nearer than this to the ambient temperature.
-_FAINT_HEAT = 20.0
-
 
 @dataclass
 class Shared:
@@ -34,7 +31,7 @@ class Shared:
     #: They are in the space of the window that last moved them.
     colliders: Colliders
     far: FarColliders
-    memory: int = field(default_factory=resources.available_memory)  # Bytes for all the windows.
+    memory: int  # Bytes for all the windows.
     steppers: list[GasStepper] = field(default_factory=list)
 
     def require_memory(self, new: Domain, scalars: int, replaced: GasStepper | None) -> None:
@@ -52,6 +49,9 @@ class Shared:
 
 class GasStepper:
     """A gas, the parts that act on it, and the colliders as it sees them."""
+
+    #: Kelvin. The window does not follow clear air that is nearer to the ambient temperature.
+    _faint_heat = 20.0
 
     def __init__(self, shared: Shared, gas: Gas, inputs: Chunk) -> None:
         self._shared, self._job, self._colliders = shared, shared.job, shared.colliders
@@ -148,7 +148,7 @@ class GasStepper:
 
     def occupied(self) -> Occupancy:
         """Find the cells that hold heat or matter."""
-        thresholds = {HEAT: _FAINT_HEAT}
+        thresholds = {HEAT: self._faint_heat}
         for part in self.parts:
             thresholds |= part.faint()
         return occupied(self._domain, self.gas.grid, self.gas.fields, thresholds)

@@ -29,6 +29,8 @@ _BLEND = 6
 class Trail(GasStepper):
     """A piece of old smoke. It obeys the same laws as the `head` that it was cut from."""
 
+    _faint_heat = 250.0  # Only what shows, since no other simulation reads a trail's wind.
+
     def __init__(self, shared: Shared, gas: Gas, inputs: Chunk, head: GasStepper) -> None:
         super().__init__(shared, gas, inputs)
         self._head = head

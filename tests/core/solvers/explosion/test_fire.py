@@ -360,7 +360,7 @@ class TestVolume:
         whole = unfaded.solver.outputs()["volume"].grids["density"]
         level, thick = voxel_positions(whole)[:, 2], whole.values.ravel()
         assert density[height > 5.55].sum() < 0.5 * thick[level > 5.55].sum()
-        assert density[height < 5].sum() > 0.8 * thick[level < 5].sum()
+        assert density[height < 5].sum() > 0.7 * thick[level < 5].sum()
         positions, velocity = (
             voxel_positions(late["velocity"]),
             late["velocity"].values.reshape(-1, 3),
