@@ -98,11 +98,27 @@ def _incense(radius: float, length: float) -> Solid:
     return lathe([*profile, *((r, z * length) for r, z in stick)], 32)
 
 
+def _rocket(radius: float, length: float) -> Solid:
+    """Return a rocket with four fins. Its origin is just under the nozzle."""
+    tail = [(0.7, 0.7), (0.4, 1.5), (0.85, 1.55), (1, 2.6)]
+    nose = [(1, 0.72), (0.9, 0.8), (0.62, 0.89), (0.3, 0.96), (0.02, 1)]
+    profile = [(r * radius, z * radius) for r, z in tail]
+    profile += [(r * radius, z * length) for r, z in nose]
+    root, tip = (
+        [(x, y, z) for y, z in ((-0.05, low), (0.05, low), (0.05, high), (-0.05, high))]
+        for x, low, high in ((0.8, 1.8, 5.5), (2.8, 0.6, 2.2))
+    )
+    fin = solids.loft(np.array([root, tip]) * radius)
+    fins = [moved(fin, turn=(0, 0, angle)) for angle in range(45, 360, 90)]
+    return solids.joined([lathe(profile, 24), *fins])
+
+
 _KINDS: dict[str, tuple[Callable[..., Solid], str]] = {
     "drum": (drum, "Red Paint"),
     "tank": (tank, "White Paint"),
     "wall": (_wall, "Concrete"),
     "nozzle": (_nozzle, "Steel"),
+    "rocket": (_rocket, "Red Paint"),
     "torch": (_torch, "Iron"),
     "incense": (_incense, "Bronze"),
 }

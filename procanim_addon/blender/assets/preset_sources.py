@@ -5,6 +5,7 @@ A table holds the source's settings, and beside them:
 - `name`, `location` (metres from the cursor) and `rotation` (degrees);
 - what it is: `text` with its `size`, or a `prop` of `hardware` with its `size`, or else an empty
   with the radius `size`;
+- `carries`: a `prop` with its `size`, which moves with it and gives nothing;
 - `keys`: rows of seconds and values, for `location`, `rotation` or any setting.
 """
 
@@ -32,6 +33,8 @@ def add(gas: Object, table: Values, to_world: Matrix | None = None) -> Object:
     obj.location = to_world @ Vector(settings.pop("location", (0, 0, 0)))
     obj.rotation_euler = np.radians(settings.pop("rotation", (0, 0, 0)))
     obj.scale /= unit
+    if carried := settings.pop("carries", None):
+        _new_object(gas, f"{obj.name} Body", dict(carried)).parent = obj
     tables = settings.pop("keys", {})
     sources.add(gas, obj, settings)
     for name, rows in tables.items():

@@ -31,7 +31,8 @@ def joined(pieces: Iterable[Grids], windows: list[Domain]) -> Grids:
     Where they overlap, densities add, vectors are averaged by density, and of the rest the greater
     is taken. The result is put in the later piece, which is written over the earlier.
     """
-    boxes, late = [box_of(each) for each in windows], {}
+    boxes = [box_of(each) for each in windows]
+    late: Grids = {}
     # A piece is dense only until the last one that it overlaps has come, to bound the memory.
     dense: dict[int, Grids] = {}
     tiles: dict[int, dict[str, list[Voxels]]] = {}
