@@ -12,8 +12,8 @@ from ...core.base.settings import Values
 from ..fire import domain, look, source_checks
 from ..nodes import gas_nodes, playback
 from ..results import volume
-from ..sampling import gas_domain, source_arrays
-from ..sampling.samples import Request, Samples
+from ..sampling import fields, gas_domain, guide_arrays, source_arrays
+from ..sampling.samples import Request, Samples, joined
 from ..scene import simulation, sources
 from .adapters import Adapter
 from .panel_hooks import Layout, PanelHooks, Sidebar
@@ -40,10 +40,10 @@ class FireAdapter(Adapter):
         return sources.coerce(obj, settings)
 
     def further_request(self, obj: bpy.types.Object) -> Request:
-        return source_arrays.request(obj)
+        return joined([each.request(obj) for each in (source_arrays, fields, guide_arrays)])
 
     def describe(self, obj: bpy.types.Object) -> Any:
-        return source_arrays.describe(obj)
+        return source_arrays.describe(obj) + fields.describe(obj)
 
     def meshes(self, obj: bpy.types.Object) -> dict[bpy.types.Object, str]:
         return {obj: ""}
@@ -53,13 +53,16 @@ class FireAdapter(Adapter):
             raise InputError(problem)
         box = gas_domain.static(obj, samples)
         source_checks.check(obj, samples, box)
-        return box | source_arrays.static(obj, samples)
+        forces = fields.static(obj) | guide_arrays.static(obj, samples)
+        return box | source_arrays.static(obj, samples) | forces
 
     def animated(self, obj: bpy.types.Object, samples: Samples) -> Arrays:
-        return source_arrays.animated(obj, samples)
+        forces = fields.animated(obj, samples) | guide_arrays.animated(obj, samples)
+        return source_arrays.animated(obj, samples) | forces
 
     def notices(self, obj: bpy.types.Object) -> list[str]:
         sentences = gas_domain.notices(obj) + source_checks.notices(obj)
+        sentences += fields.notices(obj, wind_flow=False)
         if problem := _unreadable(obj):
             sentences.append(problem)
         if volume.is_deleted(obj):

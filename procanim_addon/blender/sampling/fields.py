@@ -14,7 +14,7 @@ from ...core.physics.gas_wind.settings import BLAST_FIELD
 from ..base import dependencies, units
 from ..base.scenes import scene_of
 from ..scene import simulation
-from .samples import Channel, Samples
+from .samples import Channel, Request, Samples
 
 _UNSUPPORTED = {"noise": "Noise Amount", "use_absorption": "Absorption"}
 
@@ -27,7 +27,8 @@ def _animated_names(source: bpy.types.Object) -> set[str]:
 def _candidates(obj: bpy.types.Object) -> list[bpy.types.Object]:
     settings = simulation.stored(obj)
     weight = simulation.data_path(obj, simulation.kind_of(obj).settings["field_weight"])
-    if settings.field_weight == 0 and (weight, 0) not in dependencies.animated_channels(obj):
+    is_off = simulation.stored_value(obj, "field_weight") == 0
+    if is_off and (weight, 0) not in dependencies.animated_channels(obj):
         return []
     pool = settings.fields.all_objects if settings.fields else scene_of(obj).objects
     # A blast field is for Blender's own physics. Simulations get the shock from their gas.
@@ -45,6 +46,8 @@ def _why_ignored(obj: bpy.types.Object, source: bpy.types.Object) -> str:
     field, animated = source.field, _animated_names(source)
     if source == obj:
         return "a field does not act on its own object"
+    if field.type == "FORCE" and simulation.is_kind(obj, "snow"):
+        return "it would have to squeeze the air that carries the snow"
     for name, choices in layout.MENUS.items():
         menu, choice = field.bl_rna.properties[name], getattr(field, name)
         if name in animated:
@@ -75,6 +78,10 @@ def inputs(obj: bpy.types.Object) -> list[bpy.types.Object]:
 
 def channels(obj: bpy.types.Object) -> list[Channel]:
     return [(source, f"field.{name}") for source in inputs(obj) for name in _names(source)]
+
+
+def request(obj: bpy.types.Object) -> Request:
+    return Request(inputs(obj), channels=channels(obj))
 
 
 def describe(obj: bpy.types.Object) -> list[list[int]]:
@@ -114,8 +121,16 @@ def animated(obj: bpy.types.Object, samples: Samples) -> Arrays:
     }
 
 
-def notices(obj: bpy.types.Object) -> list[str]:
-    """Return a sentence for each field that is ignored, wholly or in part."""
+def _has_own_flow(source: bpy.types.Object) -> bool:
+    """Return whether a field's Flow is other than none, or the 1 that Blender gives a Wind."""
+    return source.field.flow not in (0, 1) or "flow" in _animated_names(source)
+
+
+def notices(obj: bpy.types.Object, wind_flow: bool = True) -> list[str]:
+    """Return a sentence for each field that is ignored, wholly or in part.
+
+    `wind_flow` is whether the kind feels the Flow of a Wind.
+    """
     sentences = []
     for source in _candidates(obj):
         used = _animated_names(source) | {n for n in _UNSUPPORTED if getattr(source.field, n)}
@@ -126,4 +141,6 @@ def notices(obj: bpy.types.Object) -> list[str]:
                 f"The field '{source.name}' acts without its {' and '.join(parts)}, "
                 "which ProcAnim does not support."
             )
+        elif not wind_flow and source.field.type == "WIND" and _has_own_flow(source):
+            sentences.append(f"The Flow of the Wind '{source.name}' has no effect here.")
     return sentences

@@ -19,7 +19,7 @@ from ..scene import mesh_inputs
 from . import idle_modifiers
 from .baked_surface import Remesher
 from .mesh_proxy import MeshProxy, MeshSource, ProxyFactory
-from .own_geometry import BodyProxy
+from .own_geometry import BodyProxy, has_bevel
 from .samples import Request, Samples, Surface
 
 
@@ -138,6 +138,8 @@ class Reader:
         if obj in request.bodies:
             with about(obj.name) if len(request.bodies) > 1 else nullcontext():
                 return BodyProxy(obj, request.bodies[obj], self._helpers)
+        if obj in request.centre_lines - request.baked and has_bevel(obj):
+            return BodyProxy(obj, (), self._helpers)
         if obj not in request.baked:
             return self._proxies.of(obj, group)
         if obj in self._remeshers:

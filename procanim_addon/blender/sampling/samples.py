@@ -26,6 +26,8 @@ class Request:
     baked: frozenset[bpy.types.Object] = frozenset()
     #: Those of `meshes` that may gain and lose vertices.
     changing: frozenset[bpy.types.Object] = frozenset()
+    #: Those of `meshes` that are wanted without their bevel, if they are curves.
+    centre_lines: frozenset[bpy.types.Object] = frozenset()
 
     @property
     def placed(self) -> list[bpy.types.Object]:
@@ -43,7 +45,9 @@ def joined(requests: list[Request]) -> Request:
     bodies = {obj: groups for request in requests for obj, groups in request.bodies.items()}
     baked = frozenset(obj for request in requests for obj in request.baked)
     fixed = {obj for request in requests for obj in request.meshes.keys() - request.changing}
-    return Request(objects, meshes, [*channels], bodies, baked, frozenset(meshes.keys() - fixed))
+    whole = {obj for request in requests for obj in request.meshes.keys() - request.centre_lines}
+    changing, lines = (frozenset(meshes.keys() - others) for others in (fixed, whole))
+    return Request(objects, meshes, [*channels], bodies, baked, changing, lines)
 
 
 @dataclass(frozen=True)

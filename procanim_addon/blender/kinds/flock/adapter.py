@@ -15,6 +15,7 @@ from ...base import units
 from ...base.bulk import column
 from ...base.scenes import scene_of
 from ...nodes import playback
+from ...sampling import fields
 from ...sampling.samples import Samples
 from ...scene import gas_source, simulation
 from ..adapters import Adapter
@@ -26,6 +27,7 @@ class FlockAdapter(Adapter):
     coerce = staticmethod(scene_objects.coerce)
     add_helpers = staticmethod(scene_objects.add_helpers)
     place = staticmethod(scene_objects.place)
+    further_request = staticmethod(fields.request)
 
     def ensure_playback(self, obj: bpy.types.Object) -> None:
         if modifier := simulation.add_playback(obj, WIRING, build):
@@ -51,17 +53,18 @@ class FlockAdapter(Adapter):
     def describe(self, obj: bpy.types.Object) -> Any:
         flock = simulation.stored(obj)
         box = _local_corners(flock.bounds).tolist() if flock.bounds else None
-        return bool(flock.leader and flock.leader.users_collection), box, len(_predators(obj))
+        has_leader = bool(flock.leader and flock.leader.users_collection)
+        return has_leader, box, len(_predators(obj)), *fields.describe(obj)
 
     def static(self, obj: bpy.types.Object, samples: Samples) -> Arrays:
-        return {"origin": samples.matrices[obj][0, :3, 3]}
+        return {"origin": samples.matrices[obj][0, :3, 3]} | fields.static(obj)
 
     def animated(self, obj: bpy.types.Object, samples: Samples) -> Arrays:
         flock = simulation.stored(obj)
         predators = np.zeros((len(samples.matrices[obj]), len(_predators(obj)), 3))
         for index, predator in enumerate(_predators(obj)):
             predators[:, index] = samples.matrices[predator][:, :3, 3]
-        arrays = {"predators": predators}
+        arrays = {"predators": predators} | fields.animated(obj, samples)
         if flock.leader:
             arrays["leader"] = samples.matrices[flock.leader][:, :3, 3]
         if flock.bounds:
@@ -71,7 +74,7 @@ class FlockAdapter(Adapter):
         return arrays
 
     def notices(self, obj: bpy.types.Object) -> list[str]:
-        return gas_source.notices(obj)
+        return fields.notices(obj, wind_flow=False) + gas_source.notices(obj)
 
 
 def _predators(obj: bpy.types.Object) -> list[bpy.types.Object]:

@@ -17,7 +17,7 @@ from ...base.placement import world_matrix
 from ...base.prop_scaling import from_metres
 from ...base.scenes import scene_of
 from ...nodes import playback
-from ...sampling import gas_domain
+from ...sampling import fields, gas_domain
 from ...sampling.samples import Samples
 from ...scene import colliders, simulation
 from ..adapters import Adapter
@@ -30,6 +30,9 @@ _BOX = (8.0, 8.0, 4.0)
 class SnowAdapter(Adapter):
     baked_surface = settled_surface.SURFACE
     optional_inputs = (HAS_COARSE_SURFACE,)
+
+    further_request = staticmethod(fields.request)
+    animated = staticmethod(fields.animated)
 
     def ensure_playback(self, obj: bpy.types.Object) -> None:
         if simulation.add_playback(obj, WIRING, build, takes_geometry=True):
@@ -65,11 +68,15 @@ class SnowAdapter(Adapter):
     def meshes(self, obj: bpy.types.Object) -> dict[bpy.types.Object, str]:
         return {obj: ""}
 
+    def describe(self, obj: bpy.types.Object) -> list[list[int]] | None:
+        return fields.describe(obj) or None
+
     def static(self, obj: bpy.types.Object, samples: Samples) -> Arrays:
-        return {MATRIX: upright(gas_domain.static(obj, samples)[MATRIX])}
+        return {MATRIX: upright(gas_domain.static(obj, samples)[MATRIX])} | fields.static(obj)
 
     def notices(self, obj: bpy.types.Object) -> list[str]:
         sentences = gas_domain.notices(obj) + settled_surface.notices(obj)
+        sentences += fields.notices(obj, wind_flow=False)
         if is_tilted(np.array(world_matrix(obj))):
             sentences.append("The domain is tilted, so the snow falls in the upright box round it.")
         return sentences

@@ -69,6 +69,12 @@ class GridFire(Part):
         fuels = {row: _FAINT_FUEL for row in (self._rows.charges, self._rows.fuel) if row}
         return {SMOKE: float(self._shading.min_density), **fuels}
 
+    def carriers(self) -> tuple[np.ndarray, np.ndarray] | None:
+        if not self._markers:
+            return None
+        positions = np.ascontiguousarray(self._markers.positions())
+        return positions, np.ones(positions.shape[1], bool)
+
     def window_moved(self, old: Domain) -> None:
         self._executor = SlabExecutor(self._gas.grid)
 

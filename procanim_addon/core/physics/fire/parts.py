@@ -43,6 +43,13 @@ class Part:
         """Return, for its rows of the gas, the value up to which the window need not follow."""
         return {}
 
+    def carriers(self) -> tuple[np.ndarray, np.ndarray] | None:
+        """Return the particles that carry its smoke, if any do, for forces that act on smoke.
+
+        That is a table (3, at least n) of positions in the window, and which n of them count.
+        """
+        return None
+
     def window_moved(self, old: Domain) -> None:
         """Renew whatever depends on the gas's `domain`, `grid` or tables."""
 

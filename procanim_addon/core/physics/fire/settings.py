@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from ...base.settings import Setting, Values, number, vector
+from .. import field_settings
+from ..guides import layout as guide_layout
 
 FIXED: Values = {"keyable": False}
 CONSTANT: Values = {"group": "Advanced", "keyable": False}
@@ -12,6 +14,7 @@ MOTION = (
     number("swirl", 1.0, "How much the fire and smoke billow and curl", maximum=10, soft_maximum=3),
     vector("wind", (0, 0, 0), "Velocity of the wind outside the domain", unit="m/s"),
 )
+FORCES = (*field_settings.SETTINGS, *guide_layout.SETTINGS)
 VELOCITY_GRID = Setting("volume_velocity", "bool", False,
                         "Also bake a velocity grid, which motion blur needs", group="Volume",
                         title="Velocity")

@@ -12,11 +12,14 @@ from ...base.job import Arrays, Chunk, Job
 from ...base.settings import Values
 from ...cache import grids, vdb
 from ...cache.outputs import Outputs
+from .. import field_layout
 from ..colliders.scene import Colliders
 from ..gas import window
 from ..gas.domain import Domain
 from ..gas.fluid import Gas, GasParameters
 from ..gas.limits import NOT_FINITE, is_adaptive
+from ..gas_forces.steady_wind import first_wind, with_steady_wind
+from ..guides import layout as guide_layout
 from ..turbulence import shift_of
 from . import joining
 from .dissolving import dissolve
@@ -43,10 +46,11 @@ class FireSolver(GasStepper):
     def __init__(self, job: Job, first: Chunk, scalars: int) -> None:
         self._model, whole = FireModel(job.settings), Domain.of(job)
         domain = window.smallest(whole) if is_adaptive(job) else whole
+        first = with_steady_wind(first, whole)
         inputs = domain.localised(first)
         colliders = Colliders(job, inputs, np.zeros(3))
         shared = Shared(job, colliders, FarColliders(first), resources.available_memory())
-        wind = domain.direction(job.settings["wind"])
+        wind = domain.direction(first_wind(first))
         super().__init__(shared, Gas(domain, wind, scalars), first)
         self._move_colliders(job.first_frame, 0, 0)
         if wind.any():  # So that the first frame's wind goes round the colliders too.
@@ -57,12 +61,28 @@ class FireSolver(GasStepper):
         self.trails, self._seconds = Trails(shared, self), 0.0
         #: Whether its volume is all that its parts' `for_trail` would show.
         self._leaves_trails = self._adaptive
+        self._add_forces()
+
+    def _add_forces(self) -> None:
+        """Add the parts for force fields and a guide. A job without them loads no such code."""
+        if field_layout.CHOICES in self._job.static:
+            from ..gas_forces.field_forces import FieldForces
+
+            self.parts.append(FieldForces(self.gas, self.parts))
+        if guide_layout.SEGMENTS in self._job.static:
+            from ..gas_forces.guiding import Guiding
+
+            self.parts.append(Guiding(self.gas, self.parts, self._source_size))
+
+    def _source_size(self) -> float:
+        return self._flame_size() or self._job.settings["size"]
 
     def _shown(self, volume: bool) -> tuple[Arrays, dict[str, grids.Voxels]]:
         """Return the present frame's points, if there are any, and if `volume` its grids."""
         raise NotImplementedError
 
     def advance(self, frame: int, inputs: Chunk) -> None:
+        inputs = with_steady_wind(inputs, self._domain)
         self._keep_up(inputs)
         if self._leaves_trails:
             self.trails.cut(frame, inputs)

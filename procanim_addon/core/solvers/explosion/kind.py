@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ...base.settings import COMMON
+from ...physics import field_settings
 from ..kind import Kind, Product, by_name
 from ..live_settings import MAX_PARTICLES, MAX_RESOLUTION, capped
 from ..result_types import Volume
@@ -18,7 +19,8 @@ KIND = Kind(
     check=limits.check,
     revision=3,
     plain_preset="fireball",
-    former_defaults={"adaptive": False, "all_points": True, "shock": 0.0},
+    former_defaults={"adaptive": False, "all_points": True, "shock": 0.0}
+    | field_settings.FORMER_DEFAULTS,
     live_settings=capped(resolution=MAX_RESOLUTION, upres=1, particle_count=MAX_PARTICLES // 5),
     bulk="resolution, upres, particle_count or soot_count",
 )

@@ -105,6 +105,10 @@ class ParticleFire(Part):
         particles, seconds = self.particles, (until - frame) / inputs.job.fps
         return particle_window.reach(particles.table, particles.count, seconds, self._gas.domain)
 
+    def carriers(self) -> tuple[np.ndarray, np.ndarray]:
+        states = self.particles.table[STATE, : self.particles.count]
+        return self.particles.table[:3], (states > particle_rows.DEAD) & (states < HELD)
+
     def window_moved(self, old: Domain) -> None:
         particle_window.shift(self.particles.table, self.particles.count, old, self._gas)
         self._executor = ParticleExecutor(self._gas, self.particles)

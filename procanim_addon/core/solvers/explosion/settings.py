@@ -5,7 +5,15 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ...base.settings import Setting, Values, number
-from ...physics.fire.settings import BUOYANCY, CONSTANT, EDGE_FADE, FIXED, MOTION, VELOCITY_GRID
+from ...physics.fire.settings import (
+    BUOYANCY,
+    CONSTANT,
+    EDGE_FADE,
+    FIXED,
+    FORCES,
+    MOTION,
+    VELOCITY_GRID,
+)
 from ...physics.fire.sources.layout import SOURCES
 from ...physics.gas.settings import ADAPTIVE, CFL, OPENINGS, RESOLUTION
 from . import look
@@ -35,6 +43,7 @@ SETTINGS = (
     number("soot", 1.0, "Thickness of the smoke. At 0 the fire burns without smoke", maximum=100,
            soft_maximum=4, **FIXED),
     *MOTION,
+    *FORCES,
 
     *OPENINGS,
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ...base.job import Job
 from ...base.settings import COMMON, Values
+from ...physics import field_settings
 from ..kind import Kind, Product, by_name
 from ..result_types import Points
 from . import settings
@@ -27,5 +28,6 @@ KIND = Kind(
     check=settings.check,
     revision=2,
     plain_preset="follow_leader",
+    former_defaults=field_settings.FORMER_DEFAULTS,
     live_settings=_live_settings,
 )

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...base.job import Chunk, Job
 from ...base.settings import LOOK, Setting, Values, number
+from ...physics import field_settings
 from ...physics.gas_wind import settings as gas
 from .records import BOUNDS_MODES, POINT, WEIGHTS
 
@@ -108,6 +109,8 @@ SETTINGS = (
            "Boids near a predator roll by this angle and their neighbours copy them, which sends "
            "dark bands through the flock", group="Predators", unit="rad", maximum=math.pi / 2,
            needs=("predators",)),
+
+    *field_settings.SETTINGS,
 
     *gas.SETTINGS,
     number("gas_fright", 1.5, "How fast boids flee from a sudden blast, as a multiple of Max Speed",

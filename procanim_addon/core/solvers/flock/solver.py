@@ -17,6 +17,7 @@ from ...compute.padding import padded
 from ...compute.vectors import Record
 from ...geometry.neighbours import new_query
 from ...geometry.point_bvh import PointBvh
+from ...physics import field_layout
 from ...physics.colliders.settings import KINDS
 from ...physics.flocking.boid_state import DRIFT, POSITION, STATE_ROWS
 from ...physics.flocking.local_rules import RULE_ROWS, evaluate_rules
@@ -40,6 +41,7 @@ class Solver:
     def __init__(self, job: Job, first: Chunk) -> None:
         self._job = job
         self._origin = job.static["origin"]
+        self._has_fields = field_layout.CHOICES in job.static
         self._count = job.settings["count"]
         self._wander_phase = job.settings["seed"] * 61.803 % 100  # Another take, other gusts.
         settings = first.settings_at(job.first_frame)
@@ -92,6 +94,8 @@ class Solver:
         if self._shocks:
             end = frame + (substep + 1) / substeps
             blast.scatter(self._shocks, boids[:, : self._count], inputs, now, end)
+        if self._has_fields:
+            self._add_fields(inputs, now + 0.5 / substeps)
         if self._wind:
             self._advect(inputs, frame, now + 0.5 / substeps, float(step["h"]))
         integrate(boids, self._rules, self._avoidance, leader, predators, step)
@@ -100,6 +104,13 @@ class Solver:
 
         self._wander_phase += float(step["h"]) / settings["wander_time"]
         self._startle_roll = settings["startle_roll"]
+
+    def _add_fields(self, inputs: Chunk, middle: float) -> None:
+        from .field_forces import add_forces  # Only here, as for the colliders.
+
+        if not self._obstacles:  # Which write it anew.
+            self._avoidance[:] = 0
+        add_forces(self._boids, self._avoidance, inputs, middle, self._origin)
 
     def _advect(self, inputs: Chunk, frame: int, middle: float, h: float) -> None:
         from .advection import advect  # Only here, as for the colliders.
@@ -140,7 +151,12 @@ class Solver:
         settings = inputs.settings_at(frame)
         weight = _weights(settings)
         damping = sum(weight[rule] * settings[f"{rule}_gain"] for rule in ("alignment", "follow"))
-        rate = min(max(damping / settings["mass"], _BASE_RATE), _BASE_RATE * _MAX_AUTOMATIC_STEPS)
+        rate = damping / settings["mass"]
+        if self._has_fields:
+            from .field_forces import step_rate
+
+            rate = max(rate, step_rate(inputs, frame))
+        rate = min(max(rate, _BASE_RATE), _BASE_RATE * _MAX_AUTOMATIC_STEPS)
         substeps = math.ceil(rate / self._job.fps - 0.01)  # 23.976 fps is one step, not two.
         if self._obstacles:
             return max(substeps, self._obstacles.colliders.steps_wanted(inputs, frame))
@@ -160,7 +176,7 @@ class Solver:
             step[name] = settings[name]
         for name, weight in _weights(settings).items():
             step[name] = weight
-        step["h"], step["obstacles"] = h, KINDS in self._job.static
+        step["h"], step["obstacles"] = h, KINDS in self._job.static or self._has_fields
         step["max_turn"] = min(settings["max_turn_rate"] * h, math.pi)
         step["follow_speed"] = min(settings["max_speed"], settings["range"] * _BASE_RATE)
         step["wander_phase"] = self._wander_phase

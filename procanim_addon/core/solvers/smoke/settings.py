@@ -4,7 +4,15 @@ from __future__ import annotations
 
 from ...base.settings import Setting, number
 from ...physics.fire import look
-from ...physics.fire.settings import BUOYANCY, CONSTANT, EDGE_FADE, FIXED, MOTION, VELOCITY_GRID
+from ...physics.fire.settings import (
+    BUOYANCY,
+    CONSTANT,
+    EDGE_FADE,
+    FIXED,
+    FORCES,
+    MOTION,
+    VELOCITY_GRID,
+)
 from ...physics.fire.sources.layout import SOURCES
 from ...physics.gas.settings import ADAPTIVE, CFL, OPENINGS, RESOLUTION
 
@@ -18,6 +26,7 @@ SETTINGS = (
     number("soot", 1.0, "Thickness of the smoke that fire leaves. At 0 it burns without smoke",
            maximum=100, soft_maximum=4, **FIXED),
     *MOTION,
+    *FORCES,
     *OPENINGS,
     Setting("upres", "int", 1,
             "Number of volume voxels along each side of a simulation cell. "

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ...base.settings import COMMON
+from ...physics import field_settings
 from ..kind import Kind, Product, by_name
 from ..live_settings import MAX_PARTICLES, MAX_RESOLUTION, capped
 from ..result_types import Points
@@ -19,6 +20,7 @@ KIND = Kind(
     revision=2,
     takes_article=False,
     plain_preset="snowdrift",
+    former_defaults=field_settings.FORMER_DEFAULTS,
     live_settings=capped(resolution=MAX_RESOLUTION, detail=2, flake_count=MAX_PARTICLES // 5),
     tunable=("turbulence_size",),
     bulk="resolution, detail or flake_count",

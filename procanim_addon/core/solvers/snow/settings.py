@@ -6,6 +6,7 @@ import math
 from dataclasses import replace
 
 from ...base.settings import LOOK, Setting, Values, number, vector
+from ...physics import field_settings
 from ...physics.gas import settings as gas
 
 #: One cm/h, in m/s.
@@ -68,6 +69,7 @@ SETTINGS = (
            "1 is all that it would lift there. At 0 the upwind ground is blown bare", maximum=1,
            **_DRIFTS),
 
+    *field_settings.SETTINGS,
     *gas.OPENINGS,
     replace(gas.CFL, default=2.0),
 

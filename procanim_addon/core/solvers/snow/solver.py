@@ -17,12 +17,14 @@ from ...cache.outputs import Outputs
 from ...compute import randomness
 from ...compute.blocks import Blocks
 from ...compute.vectors import Record
+from ...physics import field_layout
 from ...physics.colliders import modes, sphere_rows
 from ...physics.colliders.scene import Colliders
 from ...physics.colliders.swept_spheres import collide
 from ...physics.gas.domain import Domain
 from ...physics.gas.fluid import Gas, GasParameters
 from ...physics.gas.solids import Voxeliser
+from ...physics.gas_forces.steady_wind import first_wind, with_steady_wind
 from ...physics.integrators import steps_per_frame
 from ...physics.particle_buffer import ParticleBuffer
 from . import columns, deposition, limits, output
@@ -50,9 +52,10 @@ class Solver:
     """Holds the air, the flakes and the settled snow (see `kind.Solver`)."""
 
     def __init__(self, job: Job, first: Chunk) -> None:
-        self._job, settings = job, job.settings
+        self._job = job
         domain = self._domain = Domain.of(job)
-        first = domain.localised(first)
+        first = domain.localised(with_steady_wind(first, domain))
+        settings: Values = job.settings | {"wind": first_wind(first)}
         self._colliders, self._blocks = Colliders(job, first, _ORIGIN), Blocks(sphere_rows.ROWS)
         self._colliders.move(first, job.first_frame, 0, 0)
         ground = self._ground = Ground(domain, settings["detail"], self._colliders)
@@ -64,6 +67,11 @@ class Solver:
         room = resources.available_memory() // limits.FLAKE_MEMORY
         self._flakes, self._births = ParticleBuffer(LAYOUT, max_count=1.15 * room), Births(domain)
         self._gas = Gas(domain, domain.direction(settings["wind"]))
+        self._fields = None
+        if field_layout.CHOICES in job.static:
+            from ...physics.gas_forces.field_forces import FieldForces  # Only if it is needed.
+
+            self._fields = FieldForces(self._gas, None)
         self._voxeliser = Voxeliser(domain, self._colliders)
         self._saltation = Saltation(ground, self._gas)
         #: The wind output of air at rest, which is worked out once.
@@ -86,14 +94,16 @@ class Solver:
             self._gas.project()
 
     def advance(self, frame: int, inputs: Chunk) -> None:
-        inputs = self._domain.localised(inputs)
+        inputs = self._domain.localised(with_steady_wind(inputs, self._domain))
         motion = collider_motion(inputs, frame, len(self._colliders))
         steps = self._substeps(frame, inputs)
         h = 1 / (self._job.fps * steps)
         for number in range(steps):
-            settings = inputs.settings_at(frame + (number + 0.5) / steps)
+            middle = frame + (number + 0.5) / steps
+            settings = inputs.settings_at(middle)
             self._colliders.move(inputs, frame, number / steps, (number + 1) / steps)
-            self._step_air(h, settings, colliders_move=motion is not None)
+            pushed = bool(self._fields and self._fields.push(inputs, middle, h))
+            self._step_air(h, settings, is_stirred=pushed or motion is not None)
             if motion is not None and number == steps - 1:
                 self._gone += remap(self._ground, motion) * self._ground.area
             self._emit(self._births.during(h, settings, self._flakes))
@@ -156,9 +166,9 @@ class Solver:
         solids = self._voxeliser.solids()
         self._gas.set_solids(replace(solids, mask=solids.mask | self._ground.drift_mask()), h)
 
-    def _step_air(self, h: float, settings: Values, colliders_move: bool) -> None:
+    def _step_air(self, h: float, settings: Values, is_stirred: bool) -> None:
         wind = self._domain.direction(settings["wind"])
-        if colliders_move or self._gas.max_speed or wind.any():
+        if is_stirred or self._gas.max_speed or wind.any():
             self._update_obstacles(h)
             self._gas.step(h, GasParameters(wind=wind))
 

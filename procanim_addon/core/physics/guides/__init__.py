@@ -1,0 +1,1 @@
+"""A curve that guides a flow: how a job stores it, and the search for its nearest point."""
