@@ -66,6 +66,11 @@ class ExplosionAdapter(FireAdapter):
             sentences.append(
                 "This Blender has no OpenVDB module, so it bakes points and no volume."
             )
+        elif settings.volume and settings.show == "points" and not settings.all_points:
+            sentences.append(
+                "Only a sample of its points is baked. To show the fire as points, turn on "
+                "All Points under Volume."
+            )
         if settings.charges and not acting:
             sentences.append(
                 f"'{settings.charges.name}' holds no charge, so one goes off low in the domain."
