@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from procanim_addon import api
+from procanim_addon.blender.kinds import adapters
 from procanim_addon.core.cache import vdb
 from support import warm_workers
 from support.helpers import empty, frame_files
@@ -70,7 +71,7 @@ def test_particles_feel_a_small_plume_in_a_huge_domain(shot):
     api.add_source(gas, source, fuel=1)
     rises = []
     for x in (31, 35):
-        ash = api.add("emitter", gas=gas, burst=20, rate=0, speed=0, drag=5, gravity=(0, 0, 0))
+        ash = api.add("emitter", gas=gas, burst=20, rate=0, drag=5, gravity=(0, 0, 0))
         ash.location = x, 17, 1
         api.bake()
         rises.append(api.read_frame(ash, 30)["position"][:, 2].mean() - 1)
@@ -80,9 +81,9 @@ def test_particles_feel_a_small_plume_in_a_huge_domain(shot):
 
 def test_showing_a_sample_of_points_as_the_fire_is_noticed(shot):
     blast = api.add("explosion", show="points")
-    assert any("All Points" in sentence for sentence in api.status(blast).notices)
+    assert "All Points" in " ".join(adapters.of(blast).notices(blast))
     api.update(blast, all_points=True)
-    assert not any("All Points" in sentence for sentence in api.status(blast).notices)
+    assert not adapters.of(blast).notices(blast)
 
 
 @pytest.mark.exhaustive
