@@ -20,7 +20,7 @@ DULL, WHITE = 1000.0, 4000.0
 WARM, BLACK = 800.0, 1000.0
 #: Opaque fire's radiance at the ramp's hot end, and the natural logarithm of its range. AgX keeps
 #: orange only up to a radiance of about 1.5, so all but the hottest folds must stay under that.
-RADIANCE, CONTRAST = 8.0, 5.5
+RADIANCE, CONTRAST = 11.0, 6.0
 #: Fire lights other things this many times as much as the camera sees it, to make up for that.
 FIRELIGHT = 4.0
 #: Smoke casts this share of its shadow. The rest stands in for light that scatters many times.
@@ -28,7 +28,9 @@ SHADOW = 0.4
 #: Optical depths across one fireball or source, of flame and of hot gas, which glow without soot.
 FLAME_DEPTH, GAS_DEPTH = 4.0, 0.5
 #: Flame without soot lies this much further along the ramp, as if exposed for its own light.
-CLEAN_GAIN = 0.42
+CLEAN_GAIN = 0.36
+#: Mottles across one fireball, and the share of the temperature by which they can differ.
+MOTTLES, MOTTLE = 55.0, 1.1
 #: Points have no cool skin, and send back more light than smoke: these shares match the volume.
 POINT_HEAT, POINT_SOOT = 0.78, 0.4
 #: Cycles' steps through the volume, in voxels.
@@ -103,6 +105,17 @@ def _embers(nodes: Builder, group: Ramps) -> Value:
     return nodes.shade("AddShader", nodes.shade("BsdfDiffuse", soot), glow)
 
 
+def _mottled(nodes: Builder, kelvin: Value, purity: Value) -> Value:
+    """Add noise finer than the grid to sooty fire. It shifts with the heat, so it moves."""
+    scale = nodes.math("DIVIDE", MOTTLES, _look(nodes, "Baked Size"))
+    shift = nodes.shade("CombineXYZ", 0.0, 0.0, nodes.math("DIVIDE", kelvin, 1200.0))
+    position = nodes.node("ShaderNodeTexCoord")["Object"]  # In metres, at any Unit Scale.
+    where = nodes.vector("MULTIPLY_ADD", position, scale, shift)
+    noise = nodes.shade("TexNoise", where, Scale=1.0, Detail=1.0, Roughness=0.8)
+    factor = nodes.math("MULTIPLY_ADD", noise, MOTTLE, 1 - MOTTLE / 2)
+    return nodes.math("MULTIPLY", kelvin, nodes.mix("FLOAT", purity, factor, 1.0))
+
+
 def _fire_and_smoke(nodes: Builder, group: Ramps) -> Value:
     """Return the volume shader.
 
@@ -124,7 +137,8 @@ def _fire_and_smoke(nodes: Builder, group: Ramps) -> Value:
     depth = nodes.math("MULTIPLY_ADD", _number(nodes, "flame"), FLAME_DEPTH, GAS_DEPTH)
     clean = nodes.math("DIVIDE", depth, _look(nodes, "Baked Size"))
     purity = nodes.math("DIVIDE", clean, nodes.math("ADD", clean, soot))
-    fire = _fire(nodes, kelvin, group, nodes.math("MULTIPLY_ADD", purity, CLEAN_GAIN, 1.0))
+    top = nodes.math("MULTIPLY_ADD", purity, CLEAN_GAIN, 1.0)
+    fire = _fire(nodes, _mottled(nodes, kelvin, purity), group, top)
     clean = nodes.math("MULTIPLY", clean, nodes.math("SUBTRACT", 1.0, is_shadow))
     density = nodes.math("MULTIPLY_ADD", clean, fire["Alight"], soot)
     flames = nodes.shade(

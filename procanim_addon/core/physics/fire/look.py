@@ -10,8 +10,8 @@ SHOWN = ("volume", "points", "both")
 # fmt: off
 FIRE_COLOR = Setting("fire_color", "gradient",
                      ((0.0, 1.0, 0.015, 0.0, 1.0), (0.25, 1.0, 0.06, 0.0, 1.0),
-                      (0.5, 1.0, 0.17, 0.0, 1.0), (0.75, 1.0, 0.34, 0.0, 1.0),
-                      (1.0, 1.0, 0.52, 0.015, 1.0)),
+                      (0.5, 1.0, 0.18, 0.0, 1.0), (0.7, 1.0, 0.36, 0.0, 1.0),
+                      (1.0, 1.0, 0.62, 0.015, 1.0)),
                      "Colour of the fire, from its dull edges on the left to its hottest parts on "
                      "the right. Hotter fire is also brighter", group=LOOK)
 SHADING = (

@@ -111,7 +111,8 @@ def burn_and_drag(
 
         unburnt, heat = load(particles, UNBURNT, n), load(particles, HEAT, n)
         grain = maximum(load(particles, GRAIN, n), TINY)
-        fuse = where(fuel & (heat >= step.ignition_heat), 0.0, load(particles, FUSE, n))
+        fuse = load(particles, FUSE, n)
+        fuse = where(fuel & (heat >= step.ignition_heat) & (fuse == np.inf), 0.0, fuse)
         lit = minimum(minimum(load(particles, AGE, n), 0.0), -fuse) + step.h
         burnt = where(fuel, clamp(lit * step.burn_rate / grain, 0.0, unburnt), 0.0)
         store(particles, FUSE, n, maximum(fuse - step.h, 0.0))
@@ -135,6 +136,9 @@ def burn_and_drag(
             # With the speed at the start of the step, this is the exact solution for drag alone.
             drag = length(slip) * (step.drag * step.h)
             share = where(heavy, drag / (drag + unburnt * grain), 0.0)
+            # In a streamer, it acts only for the part of the step after the fuse runs out.
+            dropped = 1.0 - minimum(fuse / step.h, 1.0)
+            share = where((fuse > 0.0) & (fuse < np.inf), share * dropped, share)
             impulse = where(heavy, slip * share, 0.0)
             store(particles, VELOCITY, n, velocity - impulse)
             store(coupled, MOMENTUM, n, impulse * unburnt)  # It is read only where there is mass.

@@ -34,6 +34,7 @@ from .particle_rows import (
     HEAT,
     HELD,
     POSITION,
+    REST,
     SOOT,
     STATE,
     TRACER_FUEL,
@@ -212,6 +213,8 @@ def shed_soot(
         while column < np.uint64(starts[block + 1]):
             for _ in range(int(due[n])):
                 for row in range(HEAT + 1):
+                    words[row, column] = words[row, n]
+                for row in range(REST, len(words)):
                     words[row, column] = words[row, n]
                 words[GAS_CELL, column], particles[STATE, column] = words[GAS_CELL, n], SOOT
                 column += np.uint64(1)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -30,6 +31,7 @@ from . import (
     particle_window,
     splat,
     step_record,
+    streamers,
 )
 from .charge_inputs import fuel_amounts
 from .charges import Charge, Footprint, transformed
@@ -38,6 +40,9 @@ from .firing import Spray
 from .particle_executor import ParticleExecutor
 from .particle_rows import AGE, FUEL, FUSE, GAS_CELL, GRAIN, HELD, ID, STATE, UNBURNT, VELOCITY
 from .sorting import spatial_order
+
+if TYPE_CHECKING:
+    from .breakup import Breakup
 
 _SORT_EVERY = 3  # Frames.
 _ORIGIN = np.zeros(3)
@@ -78,7 +83,14 @@ class ParticleFire(Part):
         self._stride = limits.ember_stride(first.job)
         self._sprayed, self._steps = np.zeros(len(charges)), 0
         room = resources.available_memory() // limits.BYTES_PER_PARTICLE
-        self.particles = ParticleBuffer(_LAYOUT, min(limits.max_particles(first.job), room), room)
+        layout = _LAYOUT
+        self._breakup: Breakup | None = None
+        if self._settings["breakup"] and self._settings["volume"]:
+            from . import breakup  # Only here, since its kernels take a while to load.
+
+            self._breakup = breakup.Breakup(self._model, first.job.fps)
+            layout = dataclasses.replace(layout, rows=layout.rows + particle_rows.REST_ROWS)
+        self.particles = ParticleBuffer(layout, min(limits.max_particles(first.job), room), room)
         self._executor = ParticleExecutor(gas, self.particles)
         self._step = step_record.constants(self._model, gas.domain.cell, self._mass, self._spacing)
         self._step["has_colliders"] = len(colliders) > 0
@@ -93,13 +105,20 @@ class ParticleFire(Part):
                 new = self.particles.spawn(number)
                 new[:3] = transformed(matrices[charge.index], charge.points(np.arange(number)))
                 new[STATE], new[UNBURNT], new[GRAIN] = HELD + charge.index, 1, 1
+                self._place(new)
         self.move(matrices, matrices)  # Out of the colliders.
+
+    def _place(self, new: np.ndarray) -> None:
+        if self._breakup:
+            self._breakup.place(new, self._gas.domain)
 
     def begin_frame(self, number: int) -> None:
         """Drop the dead particles and sort the rest for locality, every few frames."""
         if number % _SORT_EVERY == 0:
             particles = self.particles
             particles.reorder(spatial_order(particles.table, particles.count, self._gas.grid))
+        if self._breakup:
+            self._breakup.begin_frame(self.particles.active, self._gas.domain)
 
     def needs_cells(self, inputs: Chunk, frame: float, until: float) -> np.ndarray:
         particles, seconds = self.particles, (until - frame) / inputs.job.fps
@@ -157,6 +176,20 @@ class ParticleFire(Part):
         throw = self._model.throw_speed * charge.strength ** (1 / 6)
         table[VELOCITY : VELOCITY + 3, own] += velocity * throw
         table[STATE, own], table[AGE, own], table[FUSE, own] = FUEL, -late, 0
+        if self._settings["streamers"] and throw:
+            self._throw_streamers(charge, np.arange(self.particles.count)[own], throw)
+
+    def _throw_streamers(self, charge: Charge, own: np.ndarray, throw: float) -> None:
+        table, down = self.particles.table, self._gas.domain.direction(self._settings["gravity"])
+        up = -down / np.linalg.norm(down) if down.any() else np.array([0.0, 0.0, 1.0])
+        keys = table[ID, own].view(np.uint32)
+        picked = streamers.pick(charge, keys, self._settings["streamers"], up)
+        flying = own[picked.chosen]
+        for row in (0, 1, 2, GAS_CELL):
+            table[row, flying] = table[row, own[picked.leaders]]
+        table[VELOCITY : VELOCITY + 3, flying] = picked.velocities * throw
+        table[FUSE, flying] = picked.fuses * self._model.time_scale * charge.strength ** (1 / 6)
+        table[GRAIN, flying] = streamers.GRAIN
 
     def spray(self, spray: Spray, footprint: Footprint, h: float) -> None:
         """Spawn a jet's particles, evenly through its part of the step."""
@@ -176,6 +209,7 @@ class ParticleFire(Part):
         new[GRAIN] = np.exp2(doublings + clumps.grain_variation(charge, keys))
         new[STATE], new[UNBURNT], new[AGE] = FUEL, 1, -fractions * h
         new[FUSE] = math.inf if charge.by_heat else 0
+        self._place(new)
 
     def _move_held_fuel(self, early: np.ndarray, late: np.ndarray) -> None:
         """Keep the fuel that has not gone off in its charge, as that moves."""
@@ -203,12 +237,25 @@ class ParticleFire(Part):
         points = output.pack(table, written, domain, self._settings)
         if not volume:
             return points, {}
-        sizes = self._mass, self._spacing
-        return points, splat.grids(table, opacity, domain, self._step, self._model, *sizes)
+        return points, self._grids(opacity)
+
+    def _grids(self, opacity: np.ndarray) -> dict[str, Voxels]:
+        domain, upres = self._gas.domain, self._settings["upres"]
+        if self._breakup:
+            gap = self._spacing / max(self._settings["soot_count"], 1) ** (1 / 3)
+            upres = self._breakup.splat_upres(domain.cell, gap)
+        sizes = self._mass, self._spacing, upres
+        grids = splat.grids(self.particles.table, opacity, domain, self._step, self._model, *sizes)
+        if self._breakup:
+            return self._breakup.refined(grids, upres, self.particles.active, self._gas)
+        return grids
 
     def state(self) -> Arrays:
-        return self.particles.state() | {"counters": np.array([self._steps, *self._sprayed])}
+        state = self.particles.state() | {"counters": np.array([self._steps, *self._sprayed])}
+        return state | {"breakup": np.array(self._breakup.phase)} if self._breakup else state
 
     def restore(self, state: Arrays) -> None:
         self.particles.restore(state)
         self._steps, self._sprayed = int(state["counters"][0]), state["counters"][1:].copy()
+        if self._breakup:
+            self._breakup.phase = float(state["breakup"])

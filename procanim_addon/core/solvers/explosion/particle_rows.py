@@ -6,11 +6,13 @@ STATE = 7  # One of the next values, or HELD plus the index of the charge that i
 DEAD, SOOT, FUEL, HELD = range(4)
 UNBURNT = 8  # The share of its fuel that is left.
 GRAIN = 9  # The relative size of its grains: large ones burn longer and fly further.
-FUSE = 10  # Seconds until it ignites by itself; 0 once it burns.
+FUSE = 10  # Seconds that it still flies in a streamer; inf if it waits for heat; 0 once it burns.
 AGE = 11  # Seconds. At 0 or under, it is newborn and has that much less of the step to move in.
 ID = 12  # uint32.
 GAS_CELL = 13  # int32: the offset of the last cell that it was in that is not solid, or 0.
 ROWS = 14
+#: Only with `breakup`: two rest positions, in the whole box's space.
+REST, REST_ROWS = ROWS, 6
 
 #: Fuel with less than this left is a passive tracer of the gas, as soot is.
 TRACER_FUEL = 0.15

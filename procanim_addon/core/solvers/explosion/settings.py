@@ -42,6 +42,9 @@ SETTINGS = (
            maximum=10, soft_maximum=3, **FIXED),
     number("soot", 1.0, "Thickness of the smoke. At 0 the fire burns without smoke", maximum=100,
            soft_maximum=4, **FIXED),
+    Setting("streamers", "int", 0,
+            "Number of spikes of burning fuel that each charge throws out beyond its fireball",
+            maximum=1000, soft_maximum=60, needs=("particle_count",)),
     *MOTION,
     *FORCES,
 
@@ -51,6 +54,10 @@ SETTINGS = (
             group="Volume"),
     Setting("upres", "int", 2, "Number of volume voxels along each side of a simulation cell",
             minimum=1, maximum=4, **_VOLUME, title="Detail"),
+    number("breakup", 0.0,
+           "Adds small billows and torn edges that move with the smoke. "
+           "It needs particles, and shows best at a Detail of 3 or 4",
+           maximum=3, soft_maximum=2, **_VOLUME, **FIXED),
     number("skin", 0.15,
            "Thin fire looks cooler, which gives the fireball a dark outer layer. "
            "This is the density at which that happens, as a fraction of a fresh fireball's",

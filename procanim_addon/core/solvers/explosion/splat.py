@@ -61,12 +61,13 @@ def grids(
     model: FireModel,
     mass: float,
     spacing: float,
+    upres: int,
 ) -> dict[str, Voxels]:
     """Return the density, temperature and flame grids of the particles.
 
-    `mass` is a whole particle's, and `spacing` the gap between them in a fresh fireball.
+    `mass` is a whole particle's, and `spacing` the gap between them in a fresh fireball. A cell
+    is `upres` voxels wide.
     """
-    upres = model.settings["upres"]
     voxel, shape = domain.cell / upres, np.array(domain.shape) * upres
     gap = spacing / voxel / max(step["soot_count"], 1) ** (1 / 3)
     inv_voxel = np.float32(1 / voxel)

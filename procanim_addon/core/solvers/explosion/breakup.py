@@ -1,0 +1,196 @@
+"""Adds detail finer than the particles to their volume: billows, and torn edges.
+
+The splatted grids are resampled on finer voxels, displaced by noise. The noise is looked up where
+the smoke was a moment ago, its *rest position*, so it moves and stretches with the flow. Two such
+layers fade in and out in turn, and each is reset while it is unseen (Neyret 2003). The simulation
+itself is not touched, so no amount of breakup mixes the smoke into fog.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from ...cache.grids import Voxels
+from ...compute.jit import aligned, parallel
+from ...compute.vectors import Record
+from ...physics.fire.model import FireModel
+from ...physics.fire.shading import shading_of
+from ...physics.fire.trimming import trimmed
+from ...physics.gas.domain import Domain
+from ...physics.gas.fluid import Gas
+from ...physics.gas.layout import view_3d
+from ...physics.gas.projection import IS_GAS
+from ...physics.turbulence import shift_of
+from . import breakup_kernels as kernels
+from . import breakup_noise
+from .particle_rows import DEAD, HELD, REST, STATE, VELOCITY
+
+#: Texels of the noise across a fireball; and the smallest texel, in voxels.
+_TEXELS, _MIN_TEXEL = 150, 0.7
+#: At a breakup of 1, the RMS displacements in texels: outward, and by the curl noise.
+_BILLOW, _TEAR = 2.8, 1.7
+#: The share of their heat that billows lose, which gives dark caps with bright cracks between.
+_COOLING = 0.13
+#: The gain of the unsharp mask on the density, and the passes of its blur.
+_SHARPNESS, _AROUND = 2.0, 4
+#: A layer lasts while the smoke travels this many fireballs, but for at least so many frames.
+_TRAVEL, _MIN_FRAMES = 0.22, 4
+#: Smoke that has gone this many fireballs since a reset slips through the noise, which would
+#: else be stretched flat by the blast.
+_MAX_STEP = 0.13
+#: Cells of the guide across a fireball, and the passes of blur that smooth it.
+_GUIDE_CELLS, _BLURS = 30, 2
+#: Fire is out under this many kelvin, and a cloud is wide at this many times `size` cubed.
+_GLOW, _WIDE = 1400.0, 2.0
+#: The speed is that of one particle in so many.
+_SAMPLE_STRIDE = 97
+_NAMES = "density", "temperature", "flame"
+
+
+class Breakup:
+    """Keeps the particles' rest positions, and resamples their grids."""
+
+    def __init__(self, model: FireModel, fps: float) -> None:
+        self._model, self._settings, self._fps = model, model.settings, fps
+        #: In lifetimes of a layer. The first is reset at whole numbers, and the second halfway.
+        self.phase = 0.0
+
+    def begin_frame(self, particles: np.ndarray, domain: Domain) -> None:
+        """Age the layers by how far the smoke moves, and reset one that has faded out."""
+        sample = particles[:, ::_SAMPLE_STRIDE]
+        free = (sample[STATE] != DEAD) & (sample[STATE] < HELD)
+        squares = np.sum(sample[VELOCITY : VELOCITY + 3, free].astype(float) ** 2)
+        distance = math.sqrt(squares / max(free.sum(), 1)) / self._fps
+        before = self.phase
+        self.phase += min(1 / _MIN_FRAMES, distance / (_TRAVEL * self._settings["size"]))
+        if (half := int(2 * self.phase)) > int(2 * before):
+            row = REST + 3 * (half % 2)
+            np.add(particles[:3], domain.corner[:, None], out=particles[row : row + 3])
+
+    def place(self, new: np.ndarray, domain: Domain) -> None:
+        """Give new particles their rest positions."""
+        new[REST : REST + 3] = new[REST + 3 : REST + 6] = new[:3] + domain.corner[:, None]
+
+    def splat_upres(self, cell: float, gap: float) -> int:
+        """Return the finest splat that is worth its cost, for particles `gap` metres apart."""
+        return min(self._settings["upres"], max(round(cell / (1.5 * gap)), 1))
+
+    def refined(
+        self, coarse: dict[str, Voxels], upres: int, particles: np.ndarray, gas: Gas
+    ) -> dict[str, Voxels]:
+        """Return the grids that were splatted at `upres`, broken up and at the full Detail."""
+        domain = gas.domain
+        fine = self._fine_upres(coarse, upres, domain.cell)
+        to_world = domain.voxels_to_world(domain.cell / fine)
+        if not any(grid.values.size for grid in coarse.values()):
+            return trimmed(np.zeros((3, 0, 0, 0), np.float32), np.zeros(3, int), to_world)
+        voxel, texel, size = domain.cell / fine, self._texel(domain.cell), self._settings["size"]
+        fields, first = _packed(coarse)
+        reach = 2 * self._settings["breakup"] * math.hypot(_BILLOW, _TEAR) * texel
+        ends = np.array([first, first + fields.shape[:3]]) * (fine / upres)
+        ends += np.array([[-reach], [reach]]) / voxel
+        low, high = np.clip(ends, 0, np.multiply(domain.shape, fine)).astype(int)
+        start, spacing = (low + 0.5) * voxel, max(size / _GUIDE_CELLS, 3 * texel)
+        # The guide's nodes stay put as the smoke and the window grow, or the detail would flicker.
+        past = (start + domain.corner) % spacing
+        guide = _guide(particles, gas, start - past, (high - low) * voxel + past, spacing)
+        kernels.finish_guide(guide, np.float32(_MAX_STEP * size))
+
+        warp = self._warp(voxel, domain.cell / upres, texel)
+        warp["origin"] = start + domain.corner + shift_of(self._settings["seed"])
+        warp["to_guide"], warp["guide_origin"] = voxel / spacing, past / spacing
+        warp["fields_origin"] = start * upres / domain.cell - 0.5 - first
+        # A closed side shows what lies against it, and not the emptiness beyond.
+        last = np.multiply(domain.shape, upres) - 1 - first
+        warp["fields_low"] = np.maximum(-first, 0)
+        warp["fields_high"] = np.minimum(last, np.subtract(fields.shape[:3], 2))
+        args = warp, shading_of(self._model, 1, 1), guide, breakup_noise.texture(), fields
+        result = np.zeros((3, *high - low), np.float32)
+
+        def fill(start: int, stop: int) -> None:
+            kernels.resample(start, stop, *args, aligned(3, guide.shape[3], 4), result)
+
+        parallel(fill, result.shape[1], grain=4)
+        return trimmed(result, low, to_world)
+
+    def _fine_upres(self, coarse: dict[str, Voxels], upres: int, cell: float) -> int:
+        """Return the Detail, or one less for a wide cloud with no fire, which would fill a disk."""
+        wanted = self._settings["upres"]
+        if wanted <= max(upres, 2) or coarse["temperature"].values.max(initial=0) > _GLOW:
+            return wanted
+        volume = np.count_nonzero(coarse["density"].values) * (cell / upres) ** 3
+        return wanted - (volume > _WIDE * self._settings["size"] ** 3)
+
+    def _texel(self, cell: float) -> float:
+        return max(self._settings["size"] / _TEXELS, _MIN_TEXEL * cell / self._settings["upres"])
+
+    def _warp(self, voxel: float, splatted: float, texel: float) -> Record:
+        """Return a WARP with all but its positions, for voxels and texels of these sizes in m."""
+        warp, amount = np.zeros(1, kernels.WARP)[0], self._settings["breakup"]
+        warp["voxel"], warp["to_fields"] = voxel, voxel / splatted
+        warp["to_texels"] = 1 / texel
+        warp["weights"] = abs(np.sin(np.pi * (self.phase + np.array([0, 0.5]))))
+        step = amount * texel / splatted
+        warp["billow"], warp["tear"] = step * _BILLOW, step * _TEAR
+        warp["cooling"], warp["sharpness"] = min(amount, 1) * _COOLING, min(amount, 1) * _SHARPNESS
+        return warp
+
+
+def _packed(grids: dict[str, Voxels]) -> tuple[np.ndarray, np.ndarray]:
+    """Return the grids and the blurred density as [x, y, z, 4], with a rim; and its first index."""
+    filled = [grid for grid in grids.values() if grid.values.size]
+    low = np.min([grid.first for grid in filled], axis=0) - 1
+    high = np.max([np.add(grid.first, grid.values.shape) for grid in filled], axis=0) + 2
+    table = aligned(*high - low, 4)
+    for column, grid in enumerate(grids[name] for name in _NAMES):
+        start = grid.first - low
+        table[(*map(slice, start, start + grid.values.shape), column)] = grid.values
+    around = np.ascontiguousarray(table[..., 0])
+    _blur(around, np.empty_like(around), _AROUND)
+    table[..., 3] = around
+    return table, low
+
+
+def _guide(
+    particles: np.ndarray, gas: Gas, origin: np.ndarray, size: np.ndarray, spacing: float
+) -> np.ndarray:
+    """Return a coarse grid of where the smoke has come from and which way is out of it.
+
+    It has nodes `spacing` apart from `origin` on. `breakup_kernels` describes its layers.
+    """
+    shape = (size / spacing).astype(int) + 2
+    guide, spare = aligned(3, *shape, 4), aligned(*shape, 4)
+    corner = gas.domain.corner.astype(np.float32)
+    kernels.sum_offsets(
+        particles, corner, origin.astype(np.float32), np.float32(1 / spacing), guide
+    )
+    for layer in guide[:2]:
+        _blur(layer, spare, _BLURS)
+    guide[2, ..., 3] = 1
+    if gas.grid["has_solids"]:  # Or the noise would carry smoke through a thin wall.
+        cells = (
+            np.clip((start + spacing * np.arange(count)) // gas.domain.cell, 0, limit - 1)
+            for start, count, limit in zip(origin, shape, gas.domain.shape, strict=True)
+        )
+        solid = view_3d(gas.grid, gas.pressure[IS_GAS]) == 0
+        guide[2, ..., 3] = ~_dilated(solid)[np.ix_(*(each.astype(int) for each in cells))]
+    return guide
+
+
+def _blur(values: np.ndarray, spare: np.ndarray, passes: int) -> None:
+    """Blur an array in place along its first three axes, an even number of times."""
+    for axis in range(3):
+        rows, stride = math.prod(values.shape[:axis]), math.prod(values.shape[axis + 1 :])
+        for _ in range(passes // 2):
+            kernels.blur(values.reshape(rows, -1), stride, spare.reshape(rows, -1))
+            kernels.blur(spare.reshape(rows, -1), stride, values.reshape(rows, -1))
+
+
+def _dilated(mask: np.ndarray) -> np.ndarray:
+    for axis in range(3):
+        along = np.moveaxis(mask, axis, 0)
+        along[1:] |= along[:-1].copy()
+        along[:-1] |= along[1:].copy()
+    return mask
