@@ -7,15 +7,21 @@ from typing import TypeAlias
 
 import bpy
 
-from ...core.physics.fire.look import FIRE_COLOR
+from ...core.physics.fire.look import (
+    CLEAN_GAIN,
+    DULL,
+    FIRE_COLOR,
+    FLAME_DEPTH,
+    GAS_DEPTH,
+    SOLID_TINT,
+    WHITE,
+)
 from ..base import compat
 from ..nodes import ramps
 from ..nodes.builder import Builder, Value
 from ..nodes.shading import READY, new_material, no_light_sampling, ready_material
 from .wiring import ATTRIBUTES, KELVIN
 
-#: Kelvin at the two ends of the colour ramp, which is even in 1/K, as a black body's colour is.
-DULL, WHITE = 1000.0, 4000.0
 #: Between these, soot stops scattering light: that would end rays at random and speckle the fire.
 WARM, BLACK = 800.0, 1000.0
 #: Opaque fire's radiance at the ramp's hot end, and the natural logarithm of its range. AgX keeps
@@ -25,10 +31,6 @@ RADIANCE, CONTRAST = 11.0, 6.0
 FIRELIGHT = 4.0
 #: Smoke casts this share of its shadow. The rest stands in for light that scatters many times.
 SHADOW = 0.4
-#: Optical depths across one fireball or source, of flame and of hot gas, which glow without soot.
-FLAME_DEPTH, GAS_DEPTH = 4.0, 0.5
-#: Flame without soot lies this much further along the ramp, as if exposed for its own light.
-CLEAN_GAIN = 0.36
 #: Mottles across one fireball, and the share of the temperature by which they can differ.
 MOTTLES, MOTTLE = 55.0, 1.1
 #: Points have no cool skin, and send back more light than smoke: these shares match the volume.
@@ -154,7 +156,7 @@ def _fire_and_smoke(nodes: Builder, group: Ramps) -> Value:
 
 
 def _new_volume_material(name: str, group: Ramps) -> bpy.types.Material:
-    material = new_material(name, _SOLID_VIEW, lambda nodes: _fire_and_smoke(nodes, group))
+    material = new_material(name, SOLID_TINT, lambda nodes: _fire_and_smoke(nodes, group))
     tree = material.node_tree
     output = next(node for node in tree.nodes if node.type == "OUTPUT_MATERIAL")
     link = output.inputs["Surface"].links[0]

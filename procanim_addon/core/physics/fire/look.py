@@ -7,6 +7,17 @@ from ...base.settings import LOOK, Setting, number
 #: The node group and the volume's drivers know them by these positions.
 SHOWN = ("volume", "points", "both")
 
+#: Kelvin at the two ends of the colour ramp, which is even in 1/K, as a black body's colour is.
+DULL, WHITE = 1000.0, 4000.0
+#: Optical depths across one fireball or source, of flame and of hot gas, which glow without soot.
+FLAME_DEPTH, GAS_DEPTH = 4.0, 0.5
+#: Flame without soot lies this much further along the ramp, as if exposed for its own light.
+CLEAN_GAIN = 0.36
+#: The grid of `solid_view`. Solid view starts with the grid whose name sorts first.
+SOLID_GRID = "appearance"
+#: The viewport colour that a material needs for that grid.
+SOLID_TINT = (2.0, 2.0, 0.21)
+
 # fmt: off
 FIRE_COLOR = Setting("fire_color", "gradient",
                      ((0.0, 1.0, 0.015, 0.0, 1.0), (0.25, 1.0, 0.06, 0.0, 1.0),

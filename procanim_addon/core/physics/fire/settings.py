@@ -15,6 +15,9 @@ MOTION = (
     vector("wind", (0, 0, 0), "Velocity of the wind outside the domain", unit="m/s"),
 )
 FORCES = (*field_settings.SETTINGS, *guide_layout.SETTINGS)
+SOLID_VIEW = Setting("solid_view", "bool", True,
+                     "Also bake a small grid by which Solid view shows shaded smoke and the fire",
+                     group="Volume", title="Solid View")
 VELOCITY_GRID = Setting("volume_velocity", "bool", False,
                         "Also bake a velocity grid, which motion blur needs", group="Volume",
                         title="Velocity")

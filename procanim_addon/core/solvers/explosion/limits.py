@@ -23,6 +23,8 @@ BYTES_PER_PARTICLE = (
 )
 #: Bytes a voxel with smoke in it: two frames' grids and OpenVDB's tree; and on the disk.
 _VOXEL_MEMORY, _VOXEL_DISK = 40, 3
+#: Bytes a voxel of the coarser grids that `breakup` reads.
+_BREAKUP_MEMORY = 30
 #: Smoke fills about this many times the gas that its fuel made.
 _ENTRAINMENT = 12
 #: The share of the most particles that a usual frame holds.
@@ -81,6 +83,8 @@ def needs(job: Job, frames: int) -> tuple[int, int]:
     voxels = min(smoke, domain.cells / 2) * upres**3 * settings["volume"]
     memory = window_memory(job, shape, scalars=0 if has_particles(job) else 2)
     memory += particles * BYTES_PER_PARTICLE + voxels * _VOXEL_MEMORY
+    if settings["breakup"] and settings["volume"]:
+        memory += particles * 8 * particle_rows.REST_ROWS + voxels * _BREAKUP_MEMORY
     points = particles / (ember_stride(job) if settings["volume"] else 1)
     frame = wind_bytes(domain) + voxels * _VOXEL_DISK + points * columns.ROW.itemsize * _ALIVE
     return int(memory), int(frame * frames)

@@ -12,6 +12,7 @@ from ...physics.fire.settings import (
     FIXED,
     FORCES,
     MOTION,
+    SOLID_VIEW,
     VELOCITY_GRID,
 )
 from ...physics.fire.sources.layout import SOURCES
@@ -63,6 +64,7 @@ SETTINGS = (
            "This is the density at which that happens, as a fraction of a fresh fireball's",
            maximum=2, soft_maximum=0.6, **_VOLUME, **FIXED, title="Dark Skin"),
     replace(VELOCITY_GRID, **_VOLUME),
+    replace(SOLID_VIEW, **_VOLUME),
     Setting("all_points", "bool", False,
             "Save every particle, to show or export the fire as points. If off, only a small "
             "sample of embers is saved beside the volume, which takes far less disk", **_VOLUME),

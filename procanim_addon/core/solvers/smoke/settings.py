@@ -11,6 +11,7 @@ from ...physics.fire.settings import (
     FIXED,
     FORCES,
     MOTION,
+    SOLID_VIEW,
     VELOCITY_GRID,
 )
 from ...physics.fire.sources.layout import SOURCES
@@ -37,6 +38,7 @@ SETTINGS = (
             "at a high Detail. At 0 the grid carries it, which suits thick smoke",
             group="Volume", maximum=10_000_000, soft_maximum=500_000),
     VELOCITY_GRID,
+    SOLID_VIEW,
     number("smoke_life", 0.0, "Time in which the smoke fades away. At 0 it never does",
            group="Smoke", unit="s", maximum=1e5, soft_maximum=30, **FIXED, title="Lifetime"),
     number("weight", 0.0, "How heavy the smoke is. At 1, smoke that has cooled sinks and pools",
