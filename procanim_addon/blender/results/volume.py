@@ -14,9 +14,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import bpy
+import numpy as np
 from bpy.types import NodesModifier, Object
 
 from ...core.cache import vdb
+from ...core.physics.fire.look import SOLID_GRID, SOLID_TINT
 from ...core.solvers import result_types
 from ...core.solvers.registry import KINDS
 from ..base import compat, user_folders
@@ -37,6 +39,8 @@ _ASSIGNED_MATERIAL = "procanim_material"
 _UNIT = "procanim_unit"
 #: On the data: the path to save, while it plays by another that only this machine knows.
 _PORTABLE = "procanim_path"
+#: On the data: Solid view was switched to the density, for the artist's own material.
+_PLAIN = "procanim_plain"
 
 #: `cache_nodes.bake_time`, rounded. The sequence is one frame long, and its offset picks the file.
 _OFFSET = f"floor({playback.TIME} + 0.5) - 1"
@@ -80,10 +84,12 @@ class Volume(Geometry):
             self._add_drivers(volume, modifier)
             _scale(volume, playback.unit_played(obj))
             _read_from(volume.data, path)
+            _choose_solid_grid(volume.data)
 
     def reload(self, obj: Object) -> None:
         if volume := obj.procanim.volume:  # Else it remembers that the file was missing.
             volume.data.filepath = volume.data.filepath
+            _choose_solid_grid(volume.data)
         super().reload(obj)
 
     def shares_players(self, obj: Object) -> bool:
@@ -101,6 +107,7 @@ class Volume(Geometry):
                 wanted = self.default_material(obj, present)
                 if wanted != present:
                     volume.data.materials[0] = wanted  # It has a ramp of its own now.
+            _choose_solid_grid(volume.data)
 
     def on_removed(self, obj: Object) -> list[bpy.types.ID]:
         assigned = [material for volume in of(obj) for material in volume.data.materials]
@@ -216,6 +223,19 @@ def _link_beside(volume: Object, obj: Object) -> None:
     for collection in obj.users_collection:
         if not simulation.is_linked(collection):
             collection.objects.link(volume)
+
+
+def _choose_solid_grid(data: bpy.types.Volume) -> None:
+    """Have Solid view draw the density, under a material that would show `SOLID_GRID` in blue."""
+    material = next(iter(data.materials), None)
+    is_tinted = material and np.allclose(material.diffuse_color[:3], SOLID_TINT)
+    if is_tinted and _PLAIN in data:
+        del data[_PLAIN]
+        data.grids.active_index = 0
+    elif not is_tinted and _PLAIN not in data and data.filepath and data.grids.load():
+        names = [grid.name for grid in data.grids]
+        if SOLID_GRID in names:
+            data.grids.active_index, data[_PLAIN] = names.index("density"), True
 
 
 def _scale(volume: Object, unit: float) -> None:

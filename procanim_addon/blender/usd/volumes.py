@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ...core.physics.fire.look import SOLID_GRID
 from .library import pxr
 from .source import FrameWriter, Source
 from .stamps import volume_folder
@@ -11,6 +12,8 @@ def define(source: Source, name: str) -> FrameWriter:
     """Define a volume with a field for each grid. Publishing puts the files beside the USD."""
     volume, fields = pxr.UsdVol.Volume.Define(source.stage, source.path(name)), []
     for grid in source.manifest.outputs["volume"]["grids"]:
+        if grid == SOLID_GRID:
+            continue
         field = pxr.UsdVol.OpenVDBAsset.Define(source.stage, volume.GetPath().AppendChild(grid))
         field.CreateFieldNameAttr(grid)
         volume.CreateFieldRelationship(grid, field.GetPath())

@@ -24,6 +24,7 @@ from ..turbulence import shift_of
 from . import joining
 from .dissolving import dissolve
 from .far_colliders import FarColliders
+from .look import SOLID_GRID
 from .model import FireModel
 from .stepper import GasStepper, Shared
 from .trails import Trails
@@ -132,11 +133,16 @@ class FireSolver(GasStepper):
         return None
 
     def _placed(self, voxels: joining.Grids, gas: Gas) -> joining.Grids:
-        """Return a window's grids in the whole domain, with its velocity if that is wanted."""
+        """Return a window's grids in the whole domain, with the optional ones that are wanted."""
         if self._job.settings["volume_velocity"]:
             voxels["velocity"] = gas.velocity_voxels(list(voxels.values()))
         voxels = joining.rebased(voxels, gas.domain)
         dissolve(voxels["density"], gas.domain, self._job.settings["fade"], self._seconds)
+        if self._job.settings["solid_view"]:
+            from . import solid_view  # Only here, since its kernels take a while to load.
+
+            size = self._flame_size() or self._job.settings["size"]
+            voxels[SOLID_GRID] = solid_view.grid(voxels, gas.domain.whole, size)
         return voxels
 
     def state(self) -> Arrays:

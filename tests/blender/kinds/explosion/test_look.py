@@ -290,3 +290,88 @@ def test_a_velocity_grid_blurs_the_volume(shot, tmp_path):
     bpy.context.scene.render.use_motion_blur = True
     bpy.context.scene.render.motion_blur_shutter = 1
     assert sharp + 4 <= (lit(tmp_path)[16, :, 3] > 0.05).sum() <= sharp + 10
+
+
+BLUE = [[0, 0, 0, 1], [1, 0, 0.3, 1]]
+
+
+def test_the_colour_ramp_colours_fire_and_embers_of_one_simulation(shot, tmp_path):
+    obj, other = api.add("explosion"), api.add("explosion")
+    write_bake(obj, range(1, 2), lambda frame: fire(frame) | {"points": rows(0)})
+    api.update(other, fire_color=BLUE)
+    api.update(obj, point_size=40)
+    for red, _, blue, _ in lit(tmp_path)[[16, 20], [6, 16]]:
+        assert red > blue + 0.2
+    api.update(obj, fire_color=BLUE)
+    for red, _, blue, _ in lit(tmp_path)[[16, 20], [6, 16]]:
+        assert blue > red + 0.2
+    assert api.status(obj).state == "baked"
+
+
+def ramp_of(volume):
+    (group,) = (n.node_tree for n in volume.active_material.node_tree.nodes if n.type == "GROUP")
+    return group.nodes["fire_color"].color_ramp
+
+
+def test_a_duplicate_gets_its_own_ramp_and_keeps_edits_to_the_material(blast):
+    go_to(1)
+    select(blast)
+    blast.procanim.volume.active_material["edited"] = True
+    bpy.ops.object.duplicate()
+    duplicate = bpy.context.object
+    bpy.context.view_layer.update()
+    api.update(duplicate, fire_color=BLUE)
+    assert [ramp_of(o.procanim.volume).evaluate(0)[0] for o in (blast, duplicate)] == [1, 0]
+    assert duplicate.procanim.volume.active_material["edited"]
+
+
+def test_a_file_without_the_ramp_keeps_its_material_until_one_is_asked_for(blast):
+    del playback.modifier_of(blast).node_group["procanim_material_ramp"]
+    old = bpy.data.materials.new("Old")
+    compat.node_tree(old)
+    old["procanim_ready"] = "ProcAnim Fire and Smoke"
+    blast.procanim.volume.active_material = old
+    api.update(blast, show="volume", fire_color=api.settings(blast)["fire_color"])
+    write_bake(blast)
+    assert blast.procanim.volume.active_material == old
+    select(blast)
+    bpy.ops.procanim.add_ramps()
+    assert len(ramp_of(blast.procanim.volume).elements) > 2
+
+
+def test_fire_lights_a_wall_and_smoke_takes_the_color_grid(shot, tmp_path):
+    def tinted(frame):
+        grids = fire(frame)["volume"].grids
+        return {"volume": Volume(grids | {"color": block((0, 0, 1), (-4, -1, -4), (8, 6, 8))})}
+
+    obj = api.add("explosion", smoke_color=(0.9, 0.9, 0.9))
+    write_bake(obj, range(1, 2), tinted)
+    bpy.ops.mesh.primitive_plane_add(size=20, location=(0, 4, 0), rotation=(np.pi / 2, 0, 0))
+    glow = lit(tmp_path)[22:26].mean(axis=(0, 1))
+    assert glow[0] > glow[2] + 0.1
+    api.update(obj, fire_brightness=0)
+    bpy.ops.object.light_add(type="SUN", rotation=(np.pi / 2, 0, 0))
+    smoke = lit(tmp_path)[14:18, 14:17].mean(axis=(0, 1))
+    assert smoke[2] > smoke[0] + 0.1
+
+
+def test_solid_view_draws_its_own_grid_unless_the_material_is_the_artists(shot):
+    def with_grid(frame):
+        return {
+            "volume": Volume(
+                fire(frame)["volume"].grids | {"appearance": block((1, 1, 1), (0, 0, 0))}
+            )
+        }
+
+    def drawn():
+        go_to(1)
+        grids = obj.procanim.volume.evaluated_get(bpy.context.evaluated_depsgraph_get()).data.grids
+        return grids.load() and grids[grids.active_index].name
+
+    obj = api.add("explosion")
+    write_bake(obj, range(1, 2), with_grid)
+    assert drawn() == "appearance"
+    api.update(obj, volume_material=bpy.data.materials.new("Mine"))
+    assert drawn() == "density"
+    api.update(obj, volume_material=None)
+    assert drawn() == "appearance"
