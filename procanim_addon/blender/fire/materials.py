@@ -26,7 +26,7 @@ from .wiring import ATTRIBUTES, KELVIN
 WARM, BLACK = 800.0, 1000.0
 #: Opaque fire's radiance at the ramp's hot end, and the natural logarithm of its range. AgX keeps
 #: orange only up to a radiance of about 1.5, so all but the hottest folds must stay under that.
-RADIANCE, CONTRAST = 11.0, 6.0
+RADIANCE, CONTRAST = 9.0, 5.8
 #: Fire lights other things this many times as much as the camera sees it, to make up for that.
 FIRELIGHT = 4.0
 #: Smoke casts this share of its shadow. The rest stands in for light that scatters many times.

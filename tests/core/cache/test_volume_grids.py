@@ -11,7 +11,12 @@ from support.written_bakes import block, lit, write_bake
 
 def test_grids_are_fog_and_velocity_is_a_vector_on_the_worlds_axes(shot):
     bpy.context.scene.frame_end = 3
-    settings = {"resolution": 16, "particle_count": 500, "volume_velocity": True}
+    settings = {
+        "resolution": 16,
+        "particle_count": 500,
+        "volume_velocity": True,
+        "solid_view": False,
+    }
     obj = api.add("explosion", wind=(40, 0, 0), **settings)
     obj.rotation_euler.z = np.pi / 2
     api.bake(obj)

@@ -17,7 +17,7 @@ from ..gas.domain import Domain
 from .look import CLEAN_GAIN, DULL, FLAME_DEPTH, SOLID_TINT
 
 #: The red and green that are shown of smoke in shadow and in full light.
-_SHADED, _LIT = (0.062, 0.072), (0.27, 0.25)
+_SHADED, _LIT = (0.075, 0.08), (0.25, 0.21)
 #: Likewise of fire that is dull and bright, and the kelvin between which it brightens.
 _DULL_FIRE, _BRIGHT_FIRE, _WARM, _HOT = (0.85, 0.13), (1.0, 0.62), 1250.0, 2500.0
 #: The share of its temperature that sooty fire shows.
@@ -109,7 +109,7 @@ def _shade(means: np.ndarray, cell: float, flame_density: float, result: np.ndar
                     gain = (2 - means[5, i, j, k] / most) / most
                     red, green = red * means[3, i, j, k] * gain, green * means[4, i, j, k] * gain
                 kelvin = means[1, i, j, k] * (_SOOTY_HEAT + 2 * CLEAN_GAIN * flame / (soot + flame))
-                glow = min(max((kelvin - DULL) / (1.2 * _WARM - DULL), 0.0), 1.0)
+                glow = min(max((kelvin - DULL) / (1.35 * _WARM - DULL), 0.0), 1.0)
                 bright = min(max((kelvin - _WARM) / (_HOT - _WARM), 0.0), 1.0)
                 red += glow * (_DULL_FIRE[0] + (_BRIGHT_FIRE[0] - _DULL_FIRE[0]) * bright - red)
                 green += glow * (_DULL_FIRE[1] + (_BRIGHT_FIRE[1] - _DULL_FIRE[1]) * bright - green)

@@ -299,7 +299,7 @@ def test_the_colour_ramp_colours_fire_and_embers_of_one_simulation(shot, tmp_pat
     obj, other = api.add("explosion"), api.add("explosion")
     write_bake(obj, range(1, 2), lambda frame: fire(frame) | {"points": rows(0)})
     api.update(other, fire_color=BLUE)
-    api.update(obj, point_size=40)
+    api.update(obj, point_size=200)
     for red, _, blue, _ in lit(tmp_path)[[16, 20], [6, 16]]:
         assert red > blue + 0.2
     api.update(obj, fire_color=BLUE)

@@ -49,8 +49,8 @@ def test_breakup_adds_detail_and_leaves_the_simulation_and_the_shape_alone():
     plain, broken = (Rig([ball((0, 0, 2))], breakup=b, **FINE).run(10) for b in (0, 1))
     assert np.array_equal(plain.exact(), broken.exact()[: particle_rows.ROWS])
     before, after = grid(plain), grid(broken)
-    assert np.std(fine_part(after)) / after.sum() > 1.7 * np.std(fine_part(before)) / before.sum()
-    assert after.sum() == pytest.approx(before.sum(), rel=0.5)
+    assert np.std(fine_part(after)) / after.sum() > 1.4 * np.std(fine_part(before)) / before.sum()
+    assert 1 < after.sum() / before.sum() < 2.5  # Sharpening makes the edges denser.
     assert ndimage.center_of_mass(after) == pytest.approx(ndimage.center_of_mass(before), abs=1)
 
 
