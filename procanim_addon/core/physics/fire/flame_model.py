@@ -27,8 +27,8 @@ _SOOT = 0.4
 _GAS_HEAT, _EDGE_HEAT, _CORE_HEAT = 800.0, 900.0, 1900.0
 #: The time in which gas in a flame gets hot.
 _HEATING_TIME = 0.15
-#: The fuel that shows half the greatest flame, and heat. The first is low, for a crisp outline.
-_HALF_FLAME, _HALF_HEAT = 0.2, 0.8
+#: The fuel that shows half a flame, and half its heat. The first is low, for a crisp outline.
+_HALF_FLAME, _HALF_HEAT = 0.13, 1.3
 #: The width and lifetime of the patches in which a source gives more, and how much they differ.
 _PATCH_SIZE, _PATCH_TIME, _FLICKER = 0.3, 0.8, 2.0
 
