@@ -24,11 +24,11 @@ _FEW_CELLS, _CELLS, _MANY_CELLS, _MIXING_EXPONENT = 5.0, 10.0, 18.0, 0.5
 #: The soot from a fuel of 1, as a value of smoke.
 _SOOT = 0.4
 #: K above the air: the gas in a flame, and its glowing soot at the edge and in the core.
-_GAS_HEAT, _EDGE_HEAT, _CORE_HEAT = 800.0, 900.0, 1900.0
+_GAS_HEAT, _EDGE_HEAT, _CORE_HEAT = 800.0, 1030.0, 1900.0
 #: The time in which gas in a flame gets hot.
 _HEATING_TIME = 0.15
 #: The fuel that shows half a flame, and half its heat. The first is low, for a crisp outline.
-_HALF_FLAME, _HALF_HEAT = 0.13, 1.3
+_HALF_FLAME, _HALF_HEAT = 0.13, 1.1
 #: The width and lifetime of the patches in which a source gives more, and how much they differ.
 _PATCH_SIZE, _PATCH_TIME, _FLICKER = 0.3, 0.8, 2.0
 
