@@ -389,6 +389,17 @@ def charges():
 
 
 @listed
+def sources():
+    source = weighted(sheet("Source", side=3), "Hot")
+    source.modifiers.new("Build", "BUILD").frame_duration = 2
+    obj = api.add("smoke", name="Sim", resolution=16)
+    api.add_source(obj, source, vertex_group="Hot")
+    source.procanim_source.keyframe_insert("velocity", index=2, frame=1)
+    api.add_source(obj, empty("Ball", location=(0, 0, 2)), fuel=1)
+    return obj
+
+
+@listed
 def springs():
     obj = weighted(sheet("Sim", side=3), "Pin")
     obj.modifiers.new("Wave", "WAVE")
