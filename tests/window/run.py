@@ -87,8 +87,8 @@ def main():
         # Two at a time, since each mostly waits or compiles on one core.
         with ThreadPoolExecutor(2) as pool:
             started = [pool.submit(with_flocks)]
-            for script in ("explosion.py", "snow.py", "springs.py", "emitter.py", "motion.py"):
-                started.append(pool.submit(in_window, script, 2100, pictures))
+            for kind in ("explosion", "snow", "springs", "emitter", "motion", "smoke"):
+                started.append(pool.submit(in_window, f"{kind}.py", 2100, pictures))
             for script in ("curves.py", "colliders.py"):
                 started.append(pool.submit(in_window, script, 900, pictures))
             for each in started:

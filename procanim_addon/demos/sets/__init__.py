@@ -80,6 +80,8 @@ def set_up_scene(scene: bpy.types.Scene, layout: Values) -> None:
             scene.cycles.transparent_max_bounces = layout["transparent_layers"]
             # Cycles ends faint rays at random, which would speckle the flames.
             scene.cycles.min_transparent_bounces = 32
+        if "volume_bounces" in layout:
+            scene.cycles.volume_bounces = layout["volume_bounces"]
         if "bounces" in layout:
             scene.cycles.diffuse_bounces = layout["bounces"]
     if "bloom" in layout:
@@ -91,7 +93,8 @@ def dress(obj: bpy.types.Object, layout: Values) -> None:
     scene = scene_of(obj)
     collection = bpy.data.collections.new(f"{layout['set'].title()} Set")
     scene.collection.children.link(collection)
-    anchor = scene.cursor.location if layout["set"] in _ABOUT_CURSOR else Vector()
+    is_at_cursor = layout["set"] in _ABOUT_CURSOR or "domain" in layout
+    anchor = scene.cursor.location if is_at_cursor else Vector()
     with from_metres(scene, anchor):
         scene.world = (_SETS | _ABOUT_CURSOR)[layout["set"]](collection, obj, layout)
         for part in collection.objects:

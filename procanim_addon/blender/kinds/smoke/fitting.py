@@ -14,15 +14,19 @@ from ...sampling import gas_domain
 from .footprint import Footprint
 
 #: The room beside, above and below the sources.
-_MARGIN, _HEADROOM, _FOOTROOM = 2.25, 6.5, 0.25
+_MARGIN, _HEADROOM, _FOOTROOM = 3.0, 9.0, 0.25
 #: Sources that are lower than this above z = 0 are taken to be on the ground.
 _GROUNDED = 1.0
 #: Cells across a source 1 m wide or more. Smaller fires take more steps, so they get fewer.
-_CELLS, _FEWER = 16, 1 / 8
-#: The width of a plume or a trail, and the most cells that all the smoke may fill.
-_PLUME, _MAX_CELLS = 2.5, 600_000
+_CELLS, _FEWER = 16, 1 / 5
+#: A source that travels this far leaves a trail, and gets cells that are so many times as wide.
+_FAR, _COARSER = 8.0, 1.5
+#: The height of a plume, and the most cells that all the smoke may fill.
+_RISE, _MAX_CELLS = 6.5, 600_000
 #: The smoke's lifetime, in the times of `time_of`. It thins out before it reaches the ceiling.
 _LIFE = 9.0
+#: Enough for the smoke to show against the grey of Blender's default world.
+_SOOT = 2.5
 
 
 def fit(gas: bpy.types.Object, footprints: list[Footprint]) -> Values:
@@ -36,6 +40,7 @@ def fit(gas: bpy.types.Object, footprints: list[Footprint]) -> Values:
     resolution = round((high - low).max() / _cell(footprints, width))
     return {
         "resolution": min(resolution, RESOLUTION.maximum or resolution),
+        "soot": _SOOT,
         "smoke_life": float(f"{_LIFE * time_of(width):.2g}"),
     }
 
@@ -53,9 +58,8 @@ def _bounds(boxes: np.ndarray, width: float) -> tuple[np.ndarray, np.ndarray]:
 def _cell(footprints: list[Footprint], width: float) -> float:
     """Return a cell size that resolves the sources, unless the bake would then be slow."""
     starts = np.concatenate([each.boxes[0] for each in footprints])
-    filled = np.prod(np.ptp(starts, axis=0) + width * np.array([1.5, 1.5, _HEADROOM]))
-    for each in footprints:
-        path = float(np.linalg.norm(np.ptp(each.boxes, axis=0).max(axis=0)))
-        filled += min(path, 8 * width) * _PLUME * _HEADROOM * width**2
+    filled = np.prod(np.ptp(starts, axis=0) + width * np.array([1.5, 1.5, _RISE]))
+    travel = max(float(np.linalg.norm(np.ptp(each.boxes, axis=0)[0])) for each in footprints)
     finest = width / (_CELLS * min(width, 1) ** _FEWER)
+    finest *= np.interp(travel / width, (0, _FAR), (1, _COARSER))
     return max(finest, float(filled / _MAX_CELLS) ** (1 / 3))

@@ -78,7 +78,7 @@ def test_the_selection_burns_at_its_own_size(shape):
     gas = click(obj)
     assert api.sources(gas) == [obj]
     assert not adapters.notices(gas)
-    assert extent / 100 < cell(gas) < extent / 8
+    assert extent / 100 < cell(gas) < extent / 7
     burning = flames(gas) - middle
     assert len(burning) > 20
     assert np.ptp(burning[:, :2], axis=0).max() > 0.5 * extent

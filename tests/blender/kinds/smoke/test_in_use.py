@@ -81,10 +81,10 @@ def test_a_preview_of_a_large_domain_still_resolves_the_source(gas):
 
 
 def test_a_preset_fits_into_the_artists_own_box(shot):
-    bpy.ops.mesh.primitive_cube_add(size=2.8, location=(10, 0, 5))
+    bpy.ops.mesh.primitive_cube_add(size=3.2, location=(10, 0, 5))
     gas = api.add("smoke", obj=bpy.context.object, preset="dry_ice")
     (ice,), (drum,) = api.sources(gas), api.colliders()
     bpy.context.view_layer.update()
     assert drum.location[:2] == ice.location[:2] == pytest.approx((10, 0))
-    assert drum.location.z - drum.dimensions.z / 2 == pytest.approx(3.6, abs=1e-4)
-    assert ice.location.z == pytest.approx(3.6 + drum.dimensions.z, abs=0.06)
+    assert drum.location.z - drum.dimensions.z / 2 == pytest.approx(3.4, abs=1e-4)
+    assert ice.location.z == pytest.approx(3.4 + drum.dimensions.z, abs=0.06)
