@@ -13,18 +13,18 @@ from ...base import units
 from ...sampling import gas_domain
 from .footprint import Footprint
 
-#: The room beside, above and below the sources.
-_MARGIN, _HEADROOM, _FOOTROOM = 3.0, 9.0, 0.25
+#: The room beside, above and below the sources. In a long shot, thin smoke fills all of it.
+_MARGIN, _HEADROOM, _FOOTROOM = 2.1, 6.5, 0.25
 #: Sources that are lower than this above z = 0 are taken to be on the ground.
 _GROUNDED = 1.0
 #: Cells across a source 1 m wide or more. Smaller fires take more steps, so they get fewer.
-_CELLS, _FEWER = 16, 1 / 5
+_CELLS, _FEWER = 14, 1 / 6
 #: A source that travels this far leaves a trail, and gets cells that are so many times as wide.
 _FAR, _COARSER = 8.0, 1.5
 #: The height of a plume, and the most cells that all the smoke may fill.
 _RISE, _MAX_CELLS = 6.5, 600_000
 #: The smoke's lifetime, in the times of `time_of`. It thins out before it reaches the ceiling.
-_LIFE = 9.0
+_LIFE = 6.5
 #: Enough for the smoke to show against the grey of Blender's default world.
 _SOOT = 2.5
 
