@@ -67,7 +67,7 @@ def share_in_view(positions, frame):
 
 
 def test_a_fireball_turns_to_rising_soot_and_lights_the_ground_meanwhile(scene):
-    obj, last = demo("fireball"), scene.frame_end
+    obj, last = demo("fireball", resolution=48), scene.frame_end
     found = run(obj, (8, last))
     (_, fire, early_soot), (_, embers, soot) = found[8], found[last]
     assert len(fire) > 5 * len(early_soot)

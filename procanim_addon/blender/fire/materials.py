@@ -28,7 +28,9 @@ WARM, BLACK = 800.0, 1000.0
 #: orange only up to a radiance of about 1.5, so all but the hottest folds must stay under that.
 RADIANCE, CONTRAST = 9.0, 5.8
 #: Fire lights other things this many times as much as the camera sees it, to make up for that.
-FIRELIGHT = 4.0
+FIRELIGHT = 5.0
+#: That light takes its colour from no further along the ramp, since dim yellow looks olive.
+FIRELIGHT_HUE = 0.62
 #: Smoke casts this share of its shadow. The rest stands in for light that scatters many times.
 SHADOW = 0.4
 #: Mottles across one fireball, and the share of the temperature by which they can differ.
@@ -40,6 +42,8 @@ STEP = 1.5
 
 #: A property of a world or scene. At 1 the fire is seen but lights nothing, as a lamp does that.
 HAS_FIRELIGHT = "procanim_firelight"
+#: It then has this share of its radiance: the sets' Standard view clips far sooner than AgX.
+STAGED = 0.65
 #: Soot itself would not show against the viewport's grey.
 _SOLID_VIEW = (0.8, 0.74, 0.68)
 _VOLUME, _POINTS = "ProcAnim Fire and Smoke", "ProcAnim Embers"
@@ -78,26 +82,28 @@ def _fire(nodes: Builder, kelvin: Value, group: Ramps, top: Value = 1.0) -> dict
     coolness = nodes.math("DIVIDE", DULL, nodes.math("MAXIMUM", kelvin, DULL))
     position = nodes.shade("MapRange", coolness, 1.0, DULL / WHITE, 0.0, top)
     position = nodes.math("MINIMUM", position, 1.0)
+    path = nodes.node("ShaderNodeLightPath")
+    seen = nodes.math("MAXIMUM", path["Is Camera Ray"], path["Is Singular Ray"])  # Mirrors, glass.
+    hue = nodes.math("MINIMUM", position, nodes.mix("FLOAT", seen, FIRELIGHT_HUE, 1.0))
     if group:
-        colour = nodes.shade("Group", position, node_tree=group)
+        colour = nodes.shade("Group", hue, node_tree=group)
     else:
-        colour = ramps.add(nodes, FIRE_COLOR, position)
+        colour = ramps.add(nodes, FIRE_COLOR, hue)
     alight = nodes.remap(position, 0.0, 0.35, 0.0, 1.0)
     # Wien's law, with less contrast, as a camera would show it.
     power = nodes.math("EXPONENT", nodes.math("MULTIPLY_ADD", position, CONTRAST, -CONTRAST))
-    radiance = nodes.math("MULTIPLY", nodes.math("MULTIPLY", power, alight), _gain(nodes))
+    radiance = nodes.math("MULTIPLY", nodes.math("MULTIPLY", power, alight), _gain(nodes, seen))
     return {"Color": colour, "Radiance": radiance, "Alight": alight}
 
 
-def _gain(nodes: Builder) -> Value:
+def _gain(nodes: Builder, seen: Value) -> Value:
     """Return the factor on the fire's radiance, from its brightness and `HAS_FIRELIGHT`."""
     options = {"attribute_type": "VIEW_LAYER", "attribute_name": HAS_FIRELIGHT}
     has_lamp = list(nodes.node("ShaderNodeAttribute", **options).values())[2]
-    path = nodes.node("ShaderNodeLightPath")
-    seen = nodes.math("MAXIMUM", path["Is Camera Ray"], path["Is Singular Ray"])  # Mirrors, glass.
     lighting = nodes.math("MULTIPLY_ADD", has_lamp, -FIRELIGHT, FIRELIGHT)
     gain = nodes.math("MULTIPLY", _look(nodes, "Fire Brightness"), RADIANCE)
-    return nodes.math("MULTIPLY", gain, nodes.mix("FLOAT", seen, lighting, 1.0))
+    shown = nodes.math("MULTIPLY_ADD", has_lamp, STAGED - 1, 1.0)
+    return nodes.math("MULTIPLY", gain, nodes.mix("FLOAT", seen, lighting, shown))
 
 
 def _embers(nodes: Builder, group: Ramps) -> Value:

@@ -21,8 +21,8 @@ SOLID_TINT = (2.0, 2.0, 0.23)
 # fmt: off
 FIRE_COLOR = Setting("fire_color", "gradient",
                      ((0.0, 1.0, 0.015, 0.0, 1.0), (0.25, 1.0, 0.06, 0.0, 1.0),
-                      (0.5, 1.0, 0.18, 0.0, 1.0), (0.7, 1.0, 0.36, 0.0, 1.0),
-                      (0.85, 1.0, 0.46, 0.008, 1.0), (1.0, 1.0, 0.58, 0.06, 1.0)),
+                      (0.5, 1.0, 0.18, 0.0, 1.0), (0.7, 1.0, 0.33, 0.0, 1.0),
+                      (0.85, 1.0, 0.44, 0.004, 1.0), (1.0, 1.0, 0.56, 0.04, 1.0)),
                      "Colour of the fire, from its dull edges on the left to its hottest parts on "
                      "the right. Hotter fire is also brighter", group=LOOK)
 SHADING = (

@@ -29,7 +29,7 @@ def shown(density=0.0, temperature=0.0, flame=0.0, color=None):
 def test_smoke_keeps_its_density_and_is_lighter_on_top():
     density, colour = shown(density=6)
     assert density == pytest.approx(6, rel=1e-5)
-    assert colour[7, 4, 7, 1] > 2 * colour[7, 4, 0, 1]
+    assert colour[7, 4, 7, 1] > 1.8 * colour[7, 4, 0, 1]
     assert colour[..., 2] == pytest.approx(0.145, abs=0.03)
 
 

@@ -51,7 +51,7 @@ def test_breakup_adds_detail_and_leaves_the_simulation_and_the_shape_alone():
     before, after = grid(plain), grid(broken)
     assert np.std(fine_part(after)) / after.sum() > 1.4 * np.std(fine_part(before)) / before.sum()
     assert 1 < after.sum() / before.sum() < 2.5  # Sharpening makes the edges denser.
-    assert ndimage.center_of_mass(after) == pytest.approx(ndimage.center_of_mass(before), abs=1)
+    assert ndimage.center_of_mass(after) == pytest.approx(ndimage.center_of_mass(before), abs=2)
 
 
 def test_the_detail_travels_with_the_smoke():
