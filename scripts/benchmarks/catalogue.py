@@ -4,11 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from . import clothes, curves, emitter, flock, gas, live, motion, sampling, scrubbing, springs
+from . import (
+    clothes,
+    curves,
+    emitter,
+    flock,
+    gas,
+    live,
+    motion,
+    sampling,
+    scrubbing,
+    smoke,
+    springs,
+)
 from .measures import Case
 from .scenes import SCENES
 
-_SIMULATIONS = flock.CASES | emitter.CASES | springs.CASES | clothes.CASES | gas.CASES
+_SIMULATIONS = flock.CASES | emitter.CASES | springs.CASES | clothes.CASES | gas.CASES | smoke.CASES
 _OTHERS = {
     "scrubbing": scrubbing.CASES,
     "sampling": sampling.CASES,
@@ -24,6 +36,7 @@ GROUPS = {
     "scenes": _SCENES,
     "tenfold": _TENFOLD,
     "clothes": list(clothes.CASES),
+    "smoke": list(smoke.CASES),
     "variants": [case for case in _SIMULATIONS if case not in _SCENES + _TENFOLD],
     **{group: list(cases) for group, cases in _OTHERS.items()},
 }

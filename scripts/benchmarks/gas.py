@@ -2,10 +2,6 @@
 
 from __future__ import annotations
 
-import json
-import os
-import shutil
-import subprocess
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -21,18 +17,7 @@ _TENFOLD_RESOLUTION = round(_RESOLUTION * 10 ** (1 / 3))
 
 
 def _peer(frames: int, folder: Path) -> Figures:
-    """Time Mantaflow in the `blender` on the PATH, as the bpy wheels' Mantaflow does not bake."""
-    blender, result = (
-        os.environ.get("MANTAFLOW_BLENDER", shutil.which("blender")),
-        folder / "peer.json",
-    )
-    if blender:
-        script = Path(__file__).with_name("mantaflow_scene.py")
-        options = [str(min(frames, _FRAMES)), str(_RESOLUTION), str(folder)]
-        command = [blender, "-b", "--factory-startup", "--python", str(script), "--", *options]
-        subprocess.run(command, check=False)
-    figures = json.loads(result.read_text()) if result.exists() else {}
-    return figures if figures.get("steps_a_frame") else {}
+    return measures.mantaflow("mantaflow_scene.py", folder, min(frames, _FRAMES), _RESOLUTION)
 
 
 def _explosion(frames: int, colliders: bool = False, **settings: Any) -> Any:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import math
 import os
 import shutil
+import subprocess
 import time
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -64,6 +66,19 @@ def play(frames: int, look: Callable[[], None] | None = None) -> Figures:
         if look:
             look()
     return {"ms_a_frame": cost / frames, "frames": frames, "peak_mb": peak_megabytes("self")}
+
+
+def mantaflow(script: str, folder: Path, *options: object) -> Figures:
+    """Run a peer's script in the `blender` on the PATH, as the bpy wheels' Mantaflow does not bake.
+
+    Return no figures if there is no Blender that can.
+    """
+    result = folder / "peer.json"
+    if blender := os.environ.get("MANTAFLOW_BLENDER", shutil.which("blender")):
+        command = [blender, "-b", "--factory-startup", "--python", Path(__file__).with_name(script)]
+        subprocess.run([*map(str, (*command, "--", *options, folder))], check=False)
+    figures = json.loads(result.read_text()) if result.exists() else {}
+    return figures if figures.get("steps_a_frame") else {}
 
 
 def settle_disk() -> None:

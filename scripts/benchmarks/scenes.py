@@ -48,6 +48,8 @@ SCENES = (
     Scene("Outfit, 7,043", "outfit", "Cloth, tuned", "blender_outfit", 5),
     Scene("Dress, 15,656", "dress", "Cloth, tuned", "blender_dress", 5),
     Scene("Gas, 128³", "gas", "Mantaflow", "blender_mantaflow", 20, "gas_x10", "276³"),
+    Scene("Burning mesh, 128³", "fire", "Mantaflow", "blender_fire", 10),
+    Scene("Plume, obstacle, 128³", "plume", "Mantaflow", "blender_plume", 10),
 )
 
 

@@ -15,6 +15,7 @@ from . import (
     sampling,
     scenes,
     scrubbing,
+    smoke,
     springs,
 )
 from .measures import PARTS, Figures
@@ -119,7 +120,7 @@ def _sampling(cases: dict[str, Figures]) -> str:
 
 
 def _others(cases: dict[str, Figures]) -> str:
-    subjects = flock, emitter, springs, clothes, gas, motion, curves, live, sampling
+    subjects = flock, emitter, springs, clothes, gas, smoke, motion, curves, live, sampling
     lines = [f"- {line}" for subject in subjects for line in subject.comparisons(cases)]
     return "## Other comparisons\n\n" + "\n".join(lines) if lines else ""
 
