@@ -79,7 +79,8 @@ def _pass_on(early: Grids, late: Grids, name: str, box: np.ndarray) -> None:
     given, kept = (each[name].values[slices(box, each[name].first)] for each in (early, late))
     if given.ndim == 4:
         old, new = (_density(each, name, box) for each in (early, late))
-        kept += (given - kept) * (old / np.maximum(old + new, np.float32(1e-30)))[..., None]
+        share = np.where(kept.any(axis=-1), old / np.maximum(old + new, np.float32(1e-30)), 1)
+        kept += (given - kept) * share[..., None]
     elif name == "density":
         kept += given
     else:

@@ -15,6 +15,7 @@ from ...cache.grids import Voxels
 from ...compute.jit import kernel
 from ..gas.domain import Domain
 from .look import CLEAN_GAIN, DULL, FLAME_DEPTH, SOLID_TINT
+from .trimming import boxes_of
 
 #: The red and green that are shown of smoke in shadow and in full light.
 _SHADED, _LIT = (0.075, 0.08), (0.25, 0.21)
@@ -44,7 +45,7 @@ def grid(grids: dict[str, Voxels], domain: Domain, size: float) -> Voxels:
     result = np.zeros((*high - low, 3), np.float32)
     _shade(means, domain.cell, FLAME_DEPTH / size, result)
     x, y, z = low.tolist()
-    return Voxels(result, (x, y, z), to_world)
+    return Voxels(result, (x, y, z), to_world, boxes_of(result, low))
 
 
 def _upres(voxels: Voxels, domain: Domain) -> int:

@@ -135,7 +135,9 @@ class FireSolver(GasStepper):
     def _placed(self, voxels: joining.Grids, gas: Gas) -> joining.Grids:
         """Return a window's grids in the whole domain, with the optional ones that are wanted."""
         if self._job.settings["volume_velocity"]:
-            voxels["velocity"] = gas.velocity_voxels(list(voxels.values()))
+            from .velocity_grid import velocity_grid
+
+            voxels["velocity"] = velocity_grid(gas, voxels.values(), self._job.fps)
         voxels = joining.rebased(voxels, gas.domain)
         dissolve(voxels["density"], gas.domain, self._job.settings["fade"], self._seconds)
         if self._job.settings["solid_view"]:

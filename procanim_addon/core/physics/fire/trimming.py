@@ -36,8 +36,17 @@ def trimmed(
     return grids
 
 
+def boxes_of(values: np.ndarray, first: np.ndarray) -> np.ndarray:
+    """Return `Voxels.boxes` for contiguous scalars or vectors that start at the index `first`."""
+    (x, y, z), parts = values.shape[:3], 3 if values.ndim == 4 else 1
+    rows = values.view(np.uint32).reshape(x, y, z * parts)
+    boxes = _boxes(rows, first[0] % _COLUMN, first[1] % _COLUMN)
+    boxes[..., 2] = (boxes[..., 2] + (0, parts - 1)) // parts
+    return boxes
+
+
 def _trimmed(values: np.ndarray, first: np.ndarray, to_world: np.ndarray) -> Voxels:
-    boxes = _boxes(values.view(np.uint32), first[0] % _COLUMN, first[1] % _COLUMN)
+    boxes = boxes_of(values, first)
     low, high = (boxes[:, 0].min(0), boxes[:, 1].max(0)) if len(boxes) else np.zeros((2, 3), int)
     x, y, z = (int(index) for index in first + low)
     return Voxels(values[tuple(map(slice, low, high))], (x, y, z), to_world, boxes - low)

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...base.job import Arrays
-from ...cache.grids import WIND_WINDOW, Voxels, Wind
+from ...cache.grids import WIND_WINDOW, Wind
 from ...compute.jit import aligned, parallel
 from ...compute.lanes import WIDTH
 from ...compute.padding import padded
@@ -146,11 +146,12 @@ class Gas:
             from .poisson_pcg import PcgSolver  # Only here, since it takes a while to load.
 
             self._mask, gas = solids.mask.copy(), ~solids.mask
-            self._masked = self.offsets(np.array(np.nonzero(self._mask)))
+            cells = np.unravel_index(np.flatnonzero(self._mask), gas.shape)  # `nonzero` is slow.
+            self._masked = self.offsets(np.array(cells))
             view_3d(self.grid, self.pressure[IS_GAS])[:] = gas
             self.grid["has_solids"] = len(self._masked) > 0
             self._pcg = self._pcg or PcgSolver(self.grid)
-            self._pcg.set_gas_cells(gas)
+            self._pcg.set_gas_cells(gas, self.pressure)
         elif not solids.moving.size and len(self._solid) == len(self._masked):
             return
         self._solid = np.concatenate([self._masked, self.offsets(solids.moving)])
@@ -311,23 +312,6 @@ class Gas:
         shape, size = _wind_voxels(domain.whole)
         part = np.array((wind.to_world, domain.to_world[:3, :3] @ self._wind, shape), WIND_WINDOW)
         return Wind(wind.velocity, domain.whole.voxels_to_world(size), part)
-
-    def velocity_voxels(self, others: list[Voxels]) -> Voxels:
-        """Return the velocity at the cells' centres, in a box round other grids of this domain."""
-        domain, to_world = self.domain, self.domain.voxels_to_world(self.domain.cell)
-        corners = [
-            np.linalg.inv(to_world) @ grid.to_world @ [*np.add(grid.first, reach), 1]
-            for grid in others
-            for reach in ((0, grid.values.shape[:3]) if grid.values.size else ())
-        ] or [np.zeros(4)]
-        low = np.clip(np.min(corners, axis=0)[:3] - 2, 0, domain.shape).astype(int)
-        high = np.clip(np.max(corners, axis=0)[:3] + 3, 0, domain.shape).astype(int)
-        values = np.empty((*high - low, 3), np.float32)
-        rotation = domain.to_world[:3, :3].astype(np.float32, order="C")
-        self._executor.run(
-            interpolation.centred_velocities, len(values), self.fields, low, rotation, values
-        )
-        return Voxels(values, (int(low[0]), int(low[1]), int(low[2])), to_world)
 
     def state(self) -> Arrays:
         """Return a checkpoint. The solids are not part of it: set them before the next step."""

@@ -18,18 +18,14 @@ from ...compute.lane_math import fma
 from ...compute.lanes import (
     LANES,
     WIDTH,
-    dot,
     floor,
-    load,
     load_vec,
     maximum,
     minimum,
-    scratch,
     store,
     vec,
 )
 from ...compute.vectors import Lanes, Record, Vec, triple
-from .layout import row_start
 
 _INT, _PAIR = ir.IntType(32), ir.DoubleType()
 _INTS = ir.VectorType(_INT, WIDTH)
@@ -139,29 +135,3 @@ def sample_velocities(
     """Replace the points (3, n) by their velocities. `start` and `stop` count whole lanes."""
     for n in range(start * WIDTH, stop * WIDTH, WIDTH):
         store(points, 0, n, velocity_at(fields, grid, load_vec(points, 0, n)))
-
-
-@bare_kernel
-def centred_velocities(
-    start: int,
-    stop: int,
-    grid: Record,
-    fields: np.ndarray,
-    low: np.ndarray,
-    rotation: np.ndarray,
-    result: np.ndarray,
-) -> None:
-    """Fill `result` [x, y, z, 3] with the rotated velocities at the cell centres from `low` on."""
-    work, step_x, step_y = scratch(), grid.stride[0], grid.stride[1]
-    for i in range(start, stop):
-        for j in range(result.shape[1]):
-            first, out = row_start(grid, low[0] + i, low[1] + j) + low[2], result[i, j]
-            for k in range(0, len(out), WIDTH):
-                at = first + k
-                x, y = load(fields, 0, at + step_x), load(fields, 1, at + step_y)
-                mean = (load_vec(fields, 0, at) + vec(x, y, load(fields, 2, at + 1))) * 0.5
-                for axis in range(3):
-                    store(work, axis, 0, dot(mean, triple(rotation[axis])))
-                for lane in range(min(WIDTH, len(out) - k)):
-                    for axis in range(3):
-                        out[np.uint64(k + lane), axis] = work[axis, lane]

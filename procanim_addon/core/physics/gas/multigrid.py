@@ -26,10 +26,10 @@ from .layout import (
     row_start,
     sum_lanes,
     table_width,
-    view_3d,
     work_start,
 )
-from .multigrid_coarse import DIAGONAL, FACE_WEIGHTS, INV_DIAGONAL, RHS, SOLUTION, even_lanes
+from .multigrid_coarse import FACE_WEIGHTS, INV_DIAGONAL, RHS, SOLUTION, even_lanes
+from .multigrid_matrix import coarsen, set_diagonal
 from .slab_executor import GRAIN, SlabExecutor
 
 #: Smoothing sweeps on the coarse levels, and how many of those levels recurse twice, as in a
@@ -139,16 +139,6 @@ def _schedule(depth: int, deepest: int, from_zero: bool) -> Iterator[tuple[int, 
         yield from ((colour, depth) for colour in reversed(colours))
 
 
-def _set_matrix(grid: Record, level: np.ndarray, faces: list[np.ndarray]) -> None:
-    """Fill a level's diagonal and face weights from the weights along each axis."""
-    x, y, z = faces
-    diagonal = view_3d(grid, level[DIAGONAL])
-    diagonal[:] = x[:-1] + x[1:] + y[:, :-1] + y[:, 1:] + z[..., :-1] + z[..., 1:]
-    np.divide(diagonal > 0, np.maximum(diagonal, 1e-6), out=view_3d(grid, level[INV_DIAGONAL]))
-    for axis, row in enumerate(level[FACE_WEIGHTS:]):
-        view_3d(grid, row, axis)[:] = faces[axis]
-
-
 class _Batch(NamedTuple):
     """Operations on the coarse levels that one call runs."""
 
@@ -183,18 +173,15 @@ class Multigrid:
                 grain = -(-slabs // THREADS) if large else slabs
                 self._batches.append(_Batch(np.array(batch, np.int64), slabs, grain))
 
-    def set_gas_cells(self, is_gas: np.ndarray) -> None:
-        """Build each level's matrix. `is_gas` is bool [x, y, z]: the cells that are not solid."""
-        faces = []
-        for axis, (low, high) in enumerate(self._grid["open"].astype(np.uint8)):
-            layers = np.moveaxis(is_gas, axis, 0).view(np.uint8)
-            # The pressure is zero on an open side, which is half as far as a neighbour.
-            parts = layers[:1] * (2 * low), layers[:-1] & layers[1:], layers[-1:] * (2 * high)
-            faces.append(np.concatenate([np.moveaxis(part, 0, axis) for part in parts], axis))
-        _set_matrix(self._grid, self.finest, faces)
+    def set_gas_cells(self, pressure: np.ndarray) -> None:
+        """Build each level's matrix from the row IS_GAS of a gas's `pressure`."""
+        fine, table, levels = self._grid, pressure, self._levels
+        self._executor.run(set_diagonal, len(self._sums), table, True, self.finest)
         for grid in self._grids:
-            faces = [_coarsen_weights(weights, axis) for axis, weights in enumerate(faces)]
-            _set_matrix(grid, self._levels, faces)
+            run, slabs = SlabExecutor(grid).run, int(grid["count"][0])
+            run(coarsen, slabs + 1, fine, table, table is pressure, levels)
+            run(set_diagonal, slabs, levels, False, levels)
+            fine, table = grid, levels
 
     def cycle(self) -> float:
         """Fill the finest SOLUTION, and return its dot product with the RHS."""
@@ -206,15 +193,3 @@ class Multigrid:
             parallel(multigrid_coarse.run_schedule, batch.slabs, *args, grain=batch.grain)
         self._executor.run_with_work(_finest_pass, count, *tables, True, self._sums)
         return float(self._sums.sum())
-
-
-def _coarsen_weights(weights: np.ndarray, axis: int) -> np.ndarray:
-    """Return the next level's face weights along an axis: sums of four, over twice the distance."""
-    count = weights.shape[axis] - 1
-    weights = weights.take([*range(0, count, 2), count], axis)
-    for other in {0, 1, 2} - {axis}:
-        layers = np.moveaxis(weights, other, 0)
-        summed = layers[::2].copy("K")
-        summed[: len(layers) // 2] += layers[1::2]
-        weights = np.moveaxis(summed, 0, other)
-    return weights * np.float32(0.5 if count > 1 else 1)

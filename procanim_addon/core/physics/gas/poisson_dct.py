@@ -40,8 +40,41 @@ class DctSolver:
         """Fill the potential, and its ghost cells within each slab."""
         run, (x, y, _) = self._executor.run_with_work, self._counts
         run(_along_y, x, advected, pressure, self._plans[1], dct.FORWARD)
-        run(_along_x_and_z, y, pressure, self._plans[0], self._eigenvalues)
+        run(_along_x_and_z, y, pressure[POTENTIAL:], self._plans[0], self._eigenvalues)
         run(_along_y, x, advected, pressure, self._plans[1], dct.INVERSE)
+
+    def solve_for(self, rhs: np.ndarray, mask: np.ndarray, result: np.ndarray) -> None:
+        """Solve for any right-hand side, and clear the result wherever `mask` is zero.
+
+        Each is the first row of a table.
+        """
+        run, (x, y, _) = self._executor.run_with_work, self._counts
+        run(_masked_along_y, x, rhs, mask, result, self._plans[1], dct.FORWARD)
+        run(_along_x_and_z, y, result, self._plans[0], self._eigenvalues)
+        run(_masked_along_y, x, result, mask, result, self._plans[1], dct.INVERSE)
+
+
+@bare_kernel
+def _masked_along_y(
+    start: int,
+    stop: int,
+    grid: Record,
+    work: np.ndarray,
+    source: np.ndarray,
+    mask: np.ndarray,
+    values: np.ndarray,
+    plan: dct.Plan,
+    direction: int,
+) -> None:
+    """Transform slabs along Y. `source` is masked into `values` first if forward, else last."""
+    for i in range(start, stop):
+        first = row_start(grid, i, 0)
+        for stage in range(2):
+            if stage != direction:
+                dct.transform(values, first, grid.stride[1], grid.count[2], work, plan, direction)
+                continue
+            for at in range(first, row_start(grid, i, grid.count[1]), WIDTH):
+                store(values, 0, at, where(load(mask, 0, at) > 0.0, load(source, 0, at), 0.0))
 
 
 @bare_kernel
@@ -72,12 +105,12 @@ def _along_x_and_z(
     stop: int,
     grid: Record,
     work: np.ndarray,
-    pressure: np.ndarray,
+    values: np.ndarray,
     plan: dct.Plan,
     eigenvalues: np.ndarray,
 ) -> None:
     """Transform some Y modes along X, solve them along Z, and transform them back."""
-    values, step, length = pressure[POTENTIAL:], grid.stride[0], grid.count[2]
+    step, length = grid.stride[0], grid.count[2]
     for j in range(start, stop):
         first = row_start(grid, 0, j)
         dct.transform(values, first, step, length, work, plan, np.int64(dct.FORWARD))

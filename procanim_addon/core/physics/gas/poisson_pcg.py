@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
+from typing import TYPE_CHECKING
+
 import numpy as np
-from scipy import ndimage
 
 from ...compute.jit import bare_helper, bare_kernel, kernel
 from ...compute.lanes import WIDTH, load, maximum, reduce_max, splat, store, where
@@ -13,13 +15,20 @@ from .layout import new_table, prefetch_ahead, row_start, sum_lanes
 from .multigrid import Multigrid, in_slab_neighbours
 from .multigrid_coarse import DIAGONAL, RHS, SOLUTION
 from .projection import LAST_PRESSURE, POTENTIAL
+from .sealed import sealed_cells
 from .slab_executor import SlabExecutor
+
+if TYPE_CHECKING:
+    from .poisson_dct import DctSolver
 
 #: The relative residual at which to stop, both in the maximum norm and as a root mean square.
 TOLERANCE = 9e-4
 _MAX_ITERATIONS = 100
 #: A residual under this share of the greatest speed is rounding error.
 _ROUNDING = 2e-7
+#: A transform is worth its cost while the residual is this many tolerances, in a grid of at least
+#: so many cells whose sides along X and Y have no prime factors but these.
+_TRANSFORM_FROM, _TRANSFORM_CELLS, _TRANSFORM_PRIMES = 40, 40**3, (2, 3, 5, 7, 11, 13)
 
 #: The only row of the search table.
 _DIRECTION = 0
@@ -35,17 +44,15 @@ class PcgSolver:
         #: maximum, or the two of `_dot_products`.
         self._sums, self._peaks = np.zeros((2, self._count))
         self._sealed = self._regions = np.zeros(0, np.int64)
+        x, y, z = grid["count"].tolist()
+        is_smooth = pow(math.prod(_TRANSFORM_PRIMES), (x * y).bit_length(), x * y) == 0
+        self._transforms = is_smooth and x * y * z >= _TRANSFORM_CELLS
+        self._dct: DctSolver | None = None
 
-    def set_gas_cells(self, is_gas: np.ndarray) -> None:
-        """Take the cells that are not solid, and find the regions of them with no open side."""
-        self._multigrid.set_gas_cells(is_gas)
-        regions, count = ndimage.label(is_gas)
-        sealed = np.arange(count + 1) > 0
-        for axis, side in np.argwhere(self._grid["open"]):
-            sealed[regions.take(-side, axis)] = False
-        indices = np.nonzero(sealed[regions]) if sealed.any() else (np.zeros(0, np.int64),) * 3
-        self._sealed = self._grid["first"] + self._grid["stride"] @ indices
-        self._regions = regions[indices].astype(np.int64)
+    def set_gas_cells(self, is_gas: np.ndarray, pressure: np.ndarray) -> None:
+        """Take the cells that are not solid, as bool [x, y, z] and as the row IS_GAS."""
+        self._multigrid.set_gas_cells(pressure)
+        self._sealed, self._regions = sealed_cells(self._grid, is_gas)
 
     def solve(self, advected: np.ndarray, pressure: np.ndarray, guess: float, speed: float) -> None:
         """Fill the potential, starting from `guess` times the last pressure."""
@@ -61,15 +68,23 @@ class PcgSolver:
         def advance(alpha: float) -> None:
             run(_update_solution, count, level, search, pressure, alpha, self._sums, self._peaks)
 
-        if guess:
+        def search_line() -> None:
             run(_dot_products, count, level, search, self._sums, self._peaks)
-            # A line search, since a blast's pressure changes from step to step.
             advance(self._peaks.sum() / self._sums.sum() if self._sums.sum() > 0 else 0.0)
+
+        if guess:
+            search_line()  # Since a blast's pressure changes from step to step.
         last_product = 0.0
-        for _ in range(_MAX_ITERATIONS):
+        for iteration in range(_MAX_ITERATIONS):
             peak = self._peaks.max()
             if not peak > rounding or (peak <= max_peak and self._sums.sum() <= max_square):
                 return
+            is_far = self._sums.sum() > _TRANSFORM_FROM**2 * max_square
+            if iteration == 1 and is_far and self._transforms:
+                self._solve_without_solids()
+                search_line()
+                last_product = 0.0
+                continue
             product = self._multigrid.cycle()
             beta = product / last_product if last_product else 0.0
             run(_update_direction, count, level, search, beta)
@@ -78,6 +93,17 @@ class PcgSolver:
                 return
             last_product = product
             advance(product / self._sums.sum())
+
+    def _solve_without_solids(self) -> None:
+        """Make the direction what the residual would need in an empty box.
+
+        That is exact but beside the solids. A cycle has dealt with the flow round them by now, and
+        left a rough residual everywhere, so this does the work of two or three more.
+        """
+        from .poisson_dct import DctSolver
+
+        self._dct, level = self._dct or DctSolver(self._grid), self._multigrid.finest
+        self._dct.solve_for(level[RHS:], level[DIAGONAL:], self._search)
 
 
 @kernel

@@ -48,8 +48,10 @@ class TestProjection:
     @pytest.mark.parametrize(
         "open_sides", [OPEN, ON_THE_GROUND, MIXED, CLOSED, [[0, 1], [0, 0], [0, 0]]]
     )
-    def test_leaves_under_a_thousandth_of_the_divergence(self, open_sides, colliders):
-        gas = stirred(gas_in((37, 22, 29), open_sides=open_sides, colliders=colliders))
+    # Among solids, only the larger takes a step by transforms.
+    @pytest.mark.parametrize("shape", [(37, 22, 29), (48, 35, 47)])
+    def test_leaves_under_a_thousandth_of_the_divergence(self, shape, open_sides, colliders):
+        gas = stirred(gas_in(shape, open_sides=open_sides, colliders=colliders))
         free = ~solids_of(gas.domain, colliders).mask
         before = (divergence(gas) - gas.expansion)[free]
         gas.project()

@@ -361,10 +361,11 @@ class TestVolume:
         level, thick = voxel_positions(whole)[:, 2], whole.values.ravel()
         assert density[height > 5.55].sum() < 0.5 * thick[level > 5.55].sum()
         assert density[height < 5].sum() > 0.7 * thick[level < 5].sum()
-        positions, velocity = (
-            voxel_positions(late["velocity"]),
-            late["velocity"].values.reshape(-1, 3),
-        )
+        velocity = late["velocity"].values.reshape(-1, 3)
+        kept = velocity.any(axis=1)
+        positions, velocity = voxel_positions(late["velocity"])[kept], velocity[kept]
+        cell, voxel = (np.linalg.det(late[name].to_world) for name in ("velocity", "density"))
+        assert len(velocity) * cell > np.count_nonzero(density) * voxel
         np.testing.assert_allclose(
             velocity, rig.gas.velocity(np.add(positions, (3, 3, 0)).T).T, atol=1e-3
         )
