@@ -37,6 +37,8 @@ SHADOW = 0.4
 MOTTLES, MOTTLE = 55.0, 1.1
 #: Points have no cool skin, and send back more light than smoke: these shares match the volume.
 POINT_HEAT, POINT_SOOT = 0.78, 0.4
+#: The share of the light that dust scatters.
+DUST = (0.62, 0.48, 0.34)
 #: Cycles' steps through the volume, in voxels.
 STEP = 1.5
 
@@ -124,6 +126,13 @@ def _mottled(nodes: Builder, kelvin: Value, purity: Value) -> Value:
     return nodes.math("MULTIPLY", kelvin, nodes.mix("FLOAT", purity, factor, 1.0))
 
 
+def _albedo(nodes: Builder) -> Value:
+    """Return the colour of the smoke, which is that of dust where the bake says so."""
+    dust = nodes.shade("RGB")
+    dust.node.label, dust.default_value = "Dust Color", (*DUST, 1.0)
+    return nodes.mix("RGBA", _number(nodes, "dust"), _look(nodes, "Smoke Color"), dust)
+
+
 def _fire_and_smoke(nodes: Builder, group: Ramps) -> Value:
     """Return the volume shader.
 
@@ -134,9 +143,7 @@ def _fire_and_smoke(nodes: Builder, group: Ramps) -> Value:
     is_shadow = nodes.node("ShaderNodeLightPath")["Is Shadow Ray"]
     soot = nodes.math("MULTIPLY", soot, nodes.math("MULTIPLY_ADD", is_shadow, SHADOW - 1, 1.0))
     unused = {"Density_Attribute": "", "Temperature_Attribute": ""}
-    colour = nodes.vector(
-        "SCALE", _look(nodes, "Smoke Color"), nodes.remap(kelvin, WARM, BLACK, 1.0, 0.0)
-    )
+    colour = nodes.vector("SCALE", _albedo(nodes), nodes.remap(kelvin, WARM, BLACK, 1.0, 0.0))
     # Unlike an Attribute node, this gives white if the bake has no such grid.
     smoke = nodes.shade(
         "VolumePrincipled", Color=colour, Color_Attribute="color", Density=soot, **unused

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ...base.settings import Values
+from ...physics.fire.grid_fire import GridFire
 from ...physics.fire.model import FireModel
 from ...physics.fire.rows import FUEL
 from ...physics.gas.fluid import Gas
@@ -13,11 +14,17 @@ from . import clumps
 from .charges import Charge, Footprint
 from .firing import Spray
 
+#: In squares of the fireball's width: some 40,000 puffs make a ring of dust.
+_PUFF = 3e-4
+
 
 class GridCharges:
-    """Feeds a `GridFire` (see `firing.Fuel`)."""
+    """Feeds a `GridFire` (see `firing.Fuel` and `ground_burst.Smoke`)."""
 
-    def __init__(self, gas: Gas, settings: Values) -> None:
+    max_puffs = 1e6
+
+    def __init__(self, gas: Gas, settings: Values, fire: GridFire) -> None:
+        self._fire = fire
         self._gas, self._settings, self._model = gas, settings, FireModel(settings)
 
     def _add(self, footprint: Footprint, amount: np.ndarray | float) -> None:
@@ -39,6 +46,14 @@ class GridCharges:
         for axis, stride in enumerate(gas.grid["stride"]):
             for faces in (offsets, offsets + stride):
                 gas.fields[axis, faces] += velocity[axis] * throw / 2
+
+    @property
+    def puff(self) -> float:
+        """The area in m² that one puff of smoke blacks out."""
+        return _PUFF * self._settings["size"] ** 2
+
+    def add_puffs(self, points: np.ndarray, is_dust: bool) -> None:
+        self._fire.add(points, np.ones(points.shape[1]), smoke=self.puff)
 
     def spray(self, spray: Spray, footprint: Footprint, h: float) -> None:
         self._add(footprint, spray.amount)

@@ -31,6 +31,10 @@ _ENTRAINMENT = 12
 _ALIVE = 0.6
 #: The box round a fireball and its smoke, in widths of the fireball.
 _PLUME = np.array([2.5, 2.5, 3.5])
+#: In squares of the fireball's width: the area that a ring of dust and a trail of debris black out.
+_DUST, _DEBRIS = 13.0, 0.07
+#: Neither has more particles than this many times its charge's soot, however thin that is.
+MAX_THROWN = 3.0
 #: The most particles that are written beside a volume, unless all are asked for.
 _EMBERS = 20_000
 
@@ -66,7 +70,15 @@ def max_particles(job: Job) -> int:
     """
     fuel = _fuel(job)
     each = max(job.settings["soot_count"], 1) + 0.5
-    return int(job.settings["particle_count"] * fuel.peak / fuel.counted * each)
+    return int(job.settings["particle_count"] * fuel.peak / fuel.counted * each * _thrown(job))
+
+
+def _thrown(job: Job) -> float:
+    """Return the factor by which dust and debris may add to the smoke's particles."""
+    settings, model = job.settings, FireModel(job.settings)
+    area = (_DUST * settings["dust"] + _DEBRIS * settings["debris"]) * settings["size"] ** 2
+    soot = model.fuel_mass * model.extinction
+    return 1 + min(area / soot, MAX_THROWN) if soot else 1
 
 
 def ember_stride(job: Job) -> int:
@@ -78,7 +90,8 @@ def needs(job: Job, frames: int) -> tuple[int, int]:
     """Estimate the bytes of memory and of disk that a bake takes."""
     domain, settings, particles = Domain.of(job), job.settings, max_particles(job)
     upres, fuel = settings["upres"] if has_particles(job) else 1, _fuel(job).peak
-    shape = expected_shape(job, _PLUME * settings["size"] * fuel ** (1 / 3))
+    plume = np.maximum(_PLUME, 3.5) if settings["dust"] or settings["debris"] else _PLUME
+    shape = expected_shape(job, plume * settings["size"] * fuel ** (1 / 3))
     smoke = fuel * _ENTRAINMENT * FireModel(settings).gas_volume / domain.cell**3
     voxels = min(smoke, domain.cells / 2) * upres**3 * settings["volume"]
     memory = window_memory(job, shape, scalars=0 if has_particles(job) else 2)

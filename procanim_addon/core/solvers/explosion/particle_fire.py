@@ -211,6 +211,22 @@ class ParticleFire(Part):
         new[FUSE] = math.inf if charge.by_heat else 0
         self._place(new)
 
+    @property
+    def puff(self) -> float:
+        """The area in m² that one particle of soot blacks out."""
+        return self._mass * self._model.extinction / max(self._settings["soot_count"], 1)
+
+    @property
+    def max_puffs(self) -> float:
+        return limits.MAX_THROWN * max(self._settings["soot_count"], 1) / self._amount
+
+    def add_puffs(self, points: np.ndarray, is_dust: bool) -> None:
+        """Spawn cold soot at `points` (3, n), of the age at which soot starts to fade."""
+        new = self.particles.spawn(points.shape[1])
+        new[:3], new[STATE], new[GRAIN] = points, particle_rows.SOOT, particle_rows.DUST * is_dust
+        new[AGE] = 0.4 * self._settings["smoke_life"]
+        self._place(new)
+
     def _move_held_fuel(self, early: np.ndarray, late: np.ndarray) -> None:
         """Keep the fuel that has not gone off in its charge, as that moves."""
         table = self.particles.table

@@ -14,5 +14,7 @@ ROWS = 14
 #: Only with `breakup`: two rest positions, in the whole box's space.
 REST, REST_ROWS = ROWS, 6
 
+#: Soot has no grain, and so that row marks dust, with this value.
+DUST = 1.0
 #: Fuel with less than this left is a passive tracer of the gas, as soot is.
 TRACER_FUEL = 0.15

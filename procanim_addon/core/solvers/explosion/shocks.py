@@ -25,6 +25,7 @@ class Detonations(Part):
 
     def __init__(self, job: Job, gas: Gas, firing: Firing) -> None:
         self._job, self._gas, self._firing = job, gas, firing
+        self.charges = firing.charges
         #: For each charge, the frame and then its centre in the world; NaN until it has gone off.
         self.rows = np.full((len(firing.charges), 4), np.nan)
 
@@ -33,7 +34,7 @@ class Detonations(Part):
         frames = job.first_frame + self._firing.fired * job.fps
         due = self._firing.fired < (step.end - job.first_frame) / job.fps
         for index in np.flatnonzero(due & np.isnan(self.rows[:, 0])):
-            charge, centre = self._firing.charges[index], np.zeros(3)
+            charge, centre = self.charges[index], np.zeros(3)
             if charge.shape == MESH:
                 centre = charge.first_points(_CENTRE_POINTS).mean(axis=1)
             matrix = self._gas.domain.to_world @ step.inputs.at(MATRICES, frames[index])[index]
@@ -43,7 +44,7 @@ class Detonations(Part):
         """Return the shocks that have left so far, the earliest first."""
         settings, found = self._job.settings, []
         speed = _SPEED * math.sqrt(settings["violence"]) * settings["shock"]
-        for charge, (frame, x, y, z) in zip(self._firing.charges, self.rows.tolist(), strict=True):
+        for charge, (frame, x, y, z) in zip(self.charges, self.rows.tolist(), strict=True):
             if speed and not math.isnan(frame):
                 pace = FireModel(settings).time_scale * charge.strength ** (1 / 6)
                 radius = settings["size"] / 2 * charge.strength ** (1 / 3)

@@ -16,8 +16,10 @@ from .. import gas_sources
 from . import charge_inputs, columns
 from .charges import Charge
 from .charges_layout import MATRICES, VALUES
-from .firing import Firing, Fuel
+from .dust_grid import dust_shares
+from .firing import Firing
 from .grid_charges import GridCharges
+from .ground_burst import GroundBurst
 from .limits import has_particles
 from .particle_fire import ParticleFire
 from .shocks import Detonations
@@ -38,15 +40,17 @@ class Solver(FireSolver):
         matrices, values = inputs.arrays[MATRICES][0], inputs.arrays[VALUES][0]
         charges = [Charge(job, i, kinds[i], values[i], matrices[i]) for i in range(len(kinds))]
         self.fire: ParticleFire | GridFire
-        fuel: Fuel
+        fuel: ParticleFire | GridCharges
         if self.grid_fire and contents.charges:
-            self.fire, fuel = self.grid_fire, GridCharges(self.gas, job.settings)
+            self.fire, fuel = self.grid_fire, GridCharges(self.gas, job.settings, self.grid_fire)
         else:
             self.fire = fuel = ParticleFire(self.gas, self._colliders, charges, kinds, inputs)
             self._leaves_trails = False
         firing = Firing(charges, job, self.gas, fuel)
         self.detonations = Detonations(job, self.gas, firing)
         self.parts += [firing, self.detonations]
+        if job.settings["dust"] or job.settings["debris"]:
+            self.parts.append(GroundBurst(job, self.gas, self._colliders, self.detonations, fuel))
         if self.fire is not self.grid_fire:
             self.parts.append(self.fire)
         if self.grid_fire:
@@ -67,4 +71,6 @@ class Solver(FireSolver):
         points, grids = self.fire.outputs(volume)
         if volume and self.grid_fire:
             grids = self.grid_fire.grids(over=grids)
+        if volume and self._job.settings["dust"]:
+            grids["dust"] = dust_shares(self.fire.particles.active, self.gas.domain)
         return {"points": points}, grids
