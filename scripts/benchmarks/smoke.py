@@ -76,9 +76,8 @@ def _bake(
     frames = min(frames, _FRAMES)
     smoke = _smoke(frames, scene, resolution, box)
     figures = measures.bake(smoke, frames, folder, rounds)
-    volumes = sorted(folder.rglob(f"{smoke.procanim.bake}/volume_*.vdb"))
-    assert len(volumes) == frames
-    return figures | _extent(volumes[-1], SIDE / resolution)
+    (last,) = folder.rglob(f"{smoke.procanim.bake}/volume_{frames}.vdb")
+    return figures | _extent(last, SIDE / resolution)
 
 
 def _rocket(frames: int, folder: Path) -> Figures:
