@@ -83,6 +83,10 @@ class PanelHooks:
         """Return what Add does with the selection, or None to add the plain preset."""
         return None
 
+    def added(self, obj: bpy.types.Object) -> Values:
+        """Complete the scene after Add, unless a demo set came too. Return settings to change."""
+        return {}
+
     def draw_result(
         self, layout: Layout, sidebar: Sidebar, can_resume: bool, cache_missing: bool
     ) -> None:

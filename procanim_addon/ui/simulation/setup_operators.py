@@ -77,6 +77,8 @@ class PROCANIM_OT_add(Operator, bpy.types.Operator):
             obj = _add_as_requested(self.kind, request, context.scene)
         else:
             obj = api.add(self.kind, preset=preset, name=None if self.preset else self.kind.title())
+        if not self.staged and (settings := panel_hooks.of(obj).added(obj)):
+            api.update(obj, **settings)
         select_only(context, obj)
 
 

@@ -18,6 +18,8 @@ WIRING: playback.Wiring = {
 }
 #: What a material can read from the settled snow: metres, and from 0 to 1 how well it covers.
 DEPTH, COVER = "snow_depth", "snow_cover"
+#: And from a flake: its Euler angles as it tumbles, and a number of its own from 1 to 100.
+FLAKE_TURN, FLAKE_SEED = "flake_turn", "flake_seed"
 
 _ARMS, _NOTCH = 6, 0.4
 #: Of the lumps: their width over their height.
@@ -60,22 +62,24 @@ def _flakes(nodes: Builder, inputs: Inputs) -> Value:
     size = nodes.math("MULTIPLY", size, nodes.switch("FLOAT", lifted, 1.0, inputs["Lifted Size"]))
     radius = nodes.math("MULTIPLY", size, inputs["Flake Size"])
     points = nodes.geo("SetPointRadius", points, Radius=radius)
-    balls = nodes.geo("SetMaterial", points, Material=inputs["Paint"])
-    return nodes.switch("GEOMETRY", inputs["Crystals"], balls, _crystals(nodes, inputs, points))
+    seconds = nodes.math("DIVIDE", inputs["Time"], inputs["Frame Rate"])
+    spin, start = nodes.random_vector(1, -3.0, 3.0), nodes.random_vector(2, 0.0, math.tau)
+    turn = nodes.vector("MULTIPLY_ADD", spin, seconds, start)
+    balls = nodes.store(points, FLAKE_TURN, "FLOAT_VECTOR", turn)
+    balls = nodes.store(balls, FLAKE_SEED, "FLOAT", nodes.random(3, 1.0, 100.0))
+    balls = nodes.geo("SetMaterial", balls, Material=inputs["Paint"])
+    stars = _crystals(nodes, inputs, points, turn)
+    return nodes.switch("GEOMETRY", inputs["Crystals"], balls, stars)
 
 
-def _crystals(nodes: Builder, inputs: Inputs, points: Value) -> Value:
+def _crystals(nodes: Builder, inputs: Inputs, points: Value, turn: Value) -> Value:
     """Instance a spinning six-armed star on each flake."""
     star = nodes.geo("MeshCircle", 2 * _ARMS, 1.0, fill_type="TRIANGLE_FAN")
     between_arms = nodes.math("MODULO", nodes.geo("InputIndex"), 2)
     notched = nodes.vector("SCALE", nodes.geo("InputPosition"), _NOTCH)
     star = nodes.geo("SetPosition", star, between_arms, notched)
     star = nodes.geo("SetMaterial", star, Material=inputs["Paint"])
-    seconds = nodes.math("DIVIDE", inputs["Time"], inputs["Frame Rate"])
-    spin, start = nodes.random_vector(1, -3.0, 3.0), nodes.random_vector(2, 0.0, math.tau)
-    rotation = nodes.out(
-        "FunctionNodeEulerToRotation", nodes.vector("MULTIPLY_ADD", spin, seconds, start)
-    )
+    rotation = nodes.out("FunctionNodeEulerToRotation", turn)
     size = nodes.geo("InputRadius")
     return nodes.geo("InstanceOnPoints", points, Instance=star, Rotation=rotation, Scale=size)
 

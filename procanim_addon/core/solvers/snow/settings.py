@@ -81,7 +81,7 @@ SETTINGS = (
     number("lifted_size", 0.6, "Size of flakes lifted by the wind, as a fraction of Flake Size",
            group=LOOK, maximum=100, soft_maximum=2),
     Setting("crystals", "bool", False,
-            "Draw flakes as tumbling six-armed stars instead of spheres, for close-ups",
+            "Draw flakes as star meshes instead of points, for a material of your own",
             group=LOOK),
     Setting("flake_material", "material", None,
             "Material of the flakes. If empty, a built-in one is used", group=LOOK),
