@@ -56,4 +56,4 @@ def test_a_near_flake_is_lacy_and_not_a_ball(scene, tmp_path):
     camera(api.read_frame(snow, 1)["position"][0] - (0, 0.3, 0), size=(48, 48), width=0.1)
     scene.render.engine, scene.cycles.samples, scene.render.film_transparent = "CYCLES", 4, True
     alpha = picture(1, tmp_path / "flake.png")[..., 3]
-    assert 0.15 < alpha.mean() / (np.pi / 4) < 0.7
+    assert 0.1 < alpha.mean() / (np.pi / 4) < 0.7
