@@ -57,7 +57,12 @@ def _smoke(frames: int, scene: str, resolution: int, box: int) -> Any:
         api.add_collider(smoke_scenes.add_obstacle(), "mesh")
     domain = measures.add_mesh("cube", size=side, location=(0, 0, side / 2))
     # As Mantaflow has it: voxels as large as the cells, a velocity grid, and no fade at the sides.
-    like_peer: dict[str, Any] = {"upres": 1, "volume_velocity": True, "fade": 0}
+    like_peer: dict[str, Any] = {
+        "upres": 1,
+        "volume_velocity": True,
+        "fade": 0,
+        "solid_view": False,
+    }
     smoke = api.add("smoke", domain, resolution=box * resolution, **like_peer)
     api.add_source(smoke, source, **({"fuel": 1} if scene == "fire" else {}))
     return smoke
