@@ -42,6 +42,7 @@ def fit(gas: bpy.types.Object, footprints: list[Footprint]) -> Values:
         "resolution": min(resolution, RESOLUTION.maximum or resolution),
         "soot": _SOOT,
         "smoke_life": float(f"{_LIFE * time_of(width):.2g}"),
+        "upres": 2,
     }
 
 
