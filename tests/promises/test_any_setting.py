@@ -24,7 +24,7 @@ from procanim_addon.core.physics.fire.sources import layout as source_layout
 from procanim_addon.core.solvers.explosion import charges_layout
 from procanim_addon.core.solvers.registry import KINDS
 from support import warm_workers
-from support.helpers import empty, shown
+from support.helpers import empty, poly_line, shown
 from support.promise_rig import also_motion, linux_only
 
 pytestmark = [linux_only, also_motion, pytest.mark.filterwarnings("error::RuntimeWarning")]
@@ -94,6 +94,8 @@ class Subject:
             box = bpy.data.objects.get("Box") or empty("Box")
             box.empty_display_size = 4
             return box
+        if name == "guide":
+            return bpy.data.objects.get("Guide") or poly_line("Guide", [(0, 0, -1), (1, 0, 3)])
         if name == "predators":
             hawks = bpy.data.collections.get("Hawks") or bpy.data.collections.new("Hawks")
             if not hawks.objects:

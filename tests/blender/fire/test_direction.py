@@ -67,6 +67,7 @@ def test_a_wind_moves_the_air_at_the_root_of_its_strength(fps, turn):
     assert centre(gas) == pytest.approx(np.array([1.5, 0.5, 0]) * 0.95, abs=0.05)
 
 
+@pytest.mark.one_bpy
 def test_a_wind_that_is_keyed_off_leaves_the_smoke_at_rest():
     gas, wind = puff(), field("WIND", 4)
     key(wind.field, "strength", 12, 4)
@@ -75,12 +76,14 @@ def test_a_wind_that_is_keyed_off_leaves_the_smoke_at_rest():
     assert centre(gas, 25) == pytest.approx(centre(gas, 15), abs=0.01)
 
 
+@pytest.mark.one_bpy
 def test_a_wind_blows_smoke_toward_a_closed_floor():
     gas = puff()
     field("WIND", 2, rotation=DOWN)
     assert centre(gas)[2] < -0.6
 
 
+@pytest.mark.one_bpy
 def test_a_fan_blows_alike_at_any_frame_rate_resolution_and_window():
     fan(3)
     usual = centre(puff(resolution=44))
@@ -94,6 +97,7 @@ def test_a_fan_blows_alike_at_any_frame_rate_resolution_and_window():
         assert centre(puff(**{"resolution": 44} | changes)) == pytest.approx(usual, abs=0.1)
 
 
+@pytest.mark.one_bpy
 def test_a_field_stops_at_its_max_distance():
     gas = puff()
     field("WIND", 9, (-3, 0, 0), use_max_distance=True, distance_max=1.5)
@@ -101,6 +105,7 @@ def test_a_field_stops_at_its_max_distance():
 
 
 @pytest.mark.parametrize("gravitation", [False, True])
+@pytest.mark.one_bpy
 def test_a_force_attracts_and_repels(gravitation):
     gas, force = puff(), field("FORCE", -4, (1.5, 0, 0), use_gravity_falloff=gravitation)
     assert distance(gas, (1.5, 0, 0)) < 0.9
@@ -108,6 +113,7 @@ def test_a_force_attracts_and_repels(gravitation):
     assert distance(gas, (1.5, 0, 0)) > 2
 
 
+@pytest.mark.one_bpy
 def test_a_vortex_carries_smoke_round_and_its_inflow_draws_it_in():
     gas, vortex = puff((1.5, 0, 0)), field("VORTEX", 4, rotation=(0, 0, 0))
     x, y, _ = centre(gas)
@@ -117,6 +123,7 @@ def test_a_vortex_carries_smoke_round_and_its_inflow_draws_it_in():
     assert distance(gas, axes=slice(2)) < 1
 
 
+@pytest.mark.one_bpy
 def test_turbulence_spreads_smoke():
     gas = puff()
     still = distance(gas)
@@ -124,6 +131,7 @@ def test_turbulence_spreads_smoke():
     assert distance(gas) > 1.5 * still
 
 
+@pytest.mark.one_bpy
 def test_a_fan_blows_the_cold_soot_of_an_explosion():
     small = {"resolution": 24, "particle_count": 4000, "volume": False, "frame_end": 37}
     blast = api.add("explosion", cooling=1e5, **small)
@@ -135,12 +143,14 @@ def test_a_fan_blows_the_cold_soot_of_an_explosion():
     assert 0.8 < after - before < 1.6
 
 
+@pytest.mark.one_bpy
 def test_a_fan_blows_smoke_on_markers():
     gas = puff(markers=5000)
     fan(3)
     assert centre(gas)[0] > 0.8
 
 
+@pytest.mark.one_bpy
 def test_a_field_accelerates_a_boid_by_its_strength_over_the_mass():
     flock = api.add("flock", count=1, spawn_speed=0, mass=2, frame_end=25)
     field("WIND", 6)
@@ -148,6 +158,7 @@ def test_a_field_accelerates_a_boid_by_its_strength_over_the_mass():
     assert api.read_frame(flock, 25)["velocity"][0] == pytest.approx((3, 0, 0), abs=1e-3)
 
 
+@pytest.mark.one_bpy
 def test_a_force_parts_a_flock_that_has_colliders():
     flock = api.add("flock", count=100, frame_end=25)
     api.add_collider(empty("Floor", location=(0, 0, -30)), shape="plane")
@@ -156,6 +167,7 @@ def test_a_force_parts_a_flock_that_has_colliders():
     assert np.linalg.norm(api.read_frame(flock, 25)["position"], axis=1).min() > 5
 
 
+@pytest.mark.one_bpy
 def test_snow_blows_in_a_wind_and_turns_in_a_vortex():
     snow, wind = api.add("snow", resolution=16, flake_count=500), field("WIND", 4)
     api.bake(snow)
@@ -186,6 +198,7 @@ def test_what_is_ignored_gets_a_note(kind):
         ("explosion", {"resolution": 12, "particle_count": 500, "volume": False}),
     ],
 )
+@pytest.mark.one_bpy
 def test_a_file_from_before_fields_acted_keeps_its_bake(shot, kind, small):
     obj = api.add(kind, name="Old", field_weight=0, frame_end=3, **small)
     api.bake(obj)
@@ -215,6 +228,7 @@ def test_a_guide_carries_smoke_round_a_bend_at_its_speed(fps, resolution, bevel)
     assert centre(gas) == pytest.approx((1, -0.5 + travelled, 0), abs=0.4)
 
 
+@pytest.mark.one_bpy
 def test_a_guide_runs_backward_lets_go_and_outdates_the_bake():
     guide = poly_line("Guide", [(-3, 0, 0), (3, 0, 0)])
     gas = puff(guide=guide, guide_speed=-2)
@@ -225,6 +239,7 @@ def test_a_guide_runs_backward_lets_go_and_outdates_the_bake():
     assert centre(gas) == pytest.approx(0, abs=0.02)
 
 
+@pytest.mark.one_bpy
 def test_a_guide_twists_smoke_round_itself():
     guide = poly_line("Guide", [(0, 0, -3), (0, 0, 3)])
     gas = puff((0.6, 0, 0), guide=guide, guide_speed=0, guide_radius=2, guide_twist=2)

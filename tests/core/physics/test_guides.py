@@ -9,6 +9,8 @@ from procanim_addon.core.compute.lanes import WIDTH, load_vec, store
 from procanim_addon.core.physics.guides import layout
 from procanim_addon.core.physics.guides.curve import curve_during, nearest
 
+pytestmark = pytest.mark.one_bpy
+
 
 @kernel
 def _nearest(curve, rows, reach, out):
