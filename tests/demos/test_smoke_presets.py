@@ -2,10 +2,13 @@
 
 import bpy
 import numpy as np
+import pytest
 from bpy_extras.object_utils import world_to_camera_view
 from mathutils import Vector
 
 from procanim_addon import api
+
+pytestmark = pytest.mark.one_bpy
 
 CURSOR = np.array((30, -20, 5))
 

@@ -132,6 +132,7 @@ def test_a_mesh_that_deforms_and_gains_vertices_is_covered():
     assert clear_of_the_fade(click(cube), vertices(cube, FRAMES))
 
 
+@pytest.mark.one_bpy
 @pytest.mark.parametrize("kind", ["emitter", "springs"])
 def test_a_baked_simulation_is_covered_wherever_it_goes(kind):
     own = {"obj": sheet(side=4)} if kind == "springs" else {"burst": 5, "rate": 0}

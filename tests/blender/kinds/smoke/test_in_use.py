@@ -46,6 +46,7 @@ def test_a_usd_has_every_grid(gas):
     assert_plays(gas, FRAMES)
 
 
+@pytest.mark.one_bpy
 def test_the_command_line_bakes_and_packs_it(gas, shot, tmp_path):
     save()
     assert not cli.main(["bake", str(shot), "--set", "Sim.soot=2"])
@@ -57,7 +58,7 @@ def test_the_command_line_bakes_and_packs_it(gas, shot, tmp_path):
     assert_plays(packed, FRAMES)
 
 
-@pytest.mark.one_bpy
+@pytest.mark.exhaustive
 def test_a_wedge_varies_a_source(gas, tmp_path):
     camera((0, -20, 1.5), (32, 32), 5)
     bpy.context.scene.render.engine = "CYCLES"
