@@ -155,8 +155,9 @@ class GroupContact:
         if self._tangled or self._redressing.clocks.any():
             for i in range(len(self._members)):
                 self._redressing.count(i, world.flags(i), interval.substeps * interval.h)
-            for i in self._redressing.due(chunks):
-                pose = self._members[i].body.animated_pose(chunks[i], interval.frame + interval.end)
+            now = interval.frame + interval.end
+            for i in self._redressing.due(chunks, now):
+                pose = self._members[i].body.animated_pose(chunks[i], now)
                 self._redressing.decide(i, world.flags_at(i, pose.points))
         self._tangled |= bool(world.contacts.control["crossed"][0])
         if interval.end == 1:

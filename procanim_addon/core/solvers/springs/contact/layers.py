@@ -13,7 +13,7 @@ from .shapes import FACES
 from .untangling import Nudges, onto_faces
 
 #: In edge lengths: how far apart two members may lie and still be layers.
-_REACH = 4
+LAYER_REACH = 4
 #: Against the contour's own vote of at most 1. Folds can put layers truly out of order, so what is
 #: only found from the starting pose yields to a clear contour.
 _FOUND_WEIGHT, _GIVEN_WEIGHT = 0.6, 2.0
@@ -53,7 +53,8 @@ class Layers:
     def _over(self, a: int, b: int, positions: np.ndarray) -> tuple[np.ndarray, ...]:
         """Return the rows of `a` that lie over faces of `b`, those faces, weights and heights."""
         layout, own = self._layout, self._layout.rows(a)
-        rows, radius = np.arange(own.start, own.stop), _REACH * self._members[b].body.mesh.spacing
+        rows = np.arange(own.start, own.stop)
+        radius = LAYER_REACH * self._members[b].body.mesh.spacing
         columns, weights = np.empty(len(rows), np.int64), np.zeros((len(rows), 3), np.float32)
         radii = radius / 2, radius
         nearest_faces(

@@ -12,6 +12,7 @@ from ....base.job import Chunk
 from ..member import Member
 from ..settings import VERTICES
 from ..time_step import Interval
+from .layers import LAYER_REACH
 from .records import CROSSES_COLLIDER, IGNORES_COLLIDERS, THREADED
 
 #: With this fraction of its vertices in a collider or caught on one, a garment is in no mere pinch.
@@ -28,10 +29,6 @@ def _in_accident(flags: np.ndarray) -> bool:
     return bool(np.mean(flags & IGNORES_COLLIDERS > 0) > _ACCIDENT)
 
 
-def _overlap(one: tuple[np.ndarray, np.ndarray], other: tuple[np.ndarray, np.ndarray]) -> bool:
-    return bool((one[0] <= other[1]).all() and (other[0] <= one[1]).all())
-
-
 class Redressing:
     """Times each member. `clocks` and `counts` are part of a checkpoint."""
 
@@ -42,7 +39,7 @@ class Redressing:
         #: How many vertices of each crossed as its wait last started.
         self.counts = np.zeros(len(members))
 
-    def due(self, chunks: list[Chunk]) -> list[int]:
+    def due(self, chunks: list[Chunk], frame: float) -> list[int]:
         """Return the members that have waited long enough, and the layers that lie against those.
 
         A garment that went back alone would pass through the others, and knot them.
@@ -50,13 +47,21 @@ class Redressing:
         if self.clocks.max() <= _PATIENCE:
             return []
         able = [i for i, own in enumerate(chunks) if self.clocks[i] >= 0 and self._has_pose(i, own)]
-        late = [self._box(i) for i in able if self.clocks[i] > _PATIENCE]
-        return [i for i in able if any(_overlap(self._box(i), box) for box in late)]
+        late = [i for i in able if self.clocks[i] > _PATIENCE]
+        return [
+            i for i in able if i in late or any(self._are_layers(i, j, chunks, frame) for j in late)
+        ]
 
-    def _box(self, index: int) -> tuple[np.ndarray, np.ndarray]:
-        member = self._members[index]
-        points = member.state.positions[: member.body.count, :3] + member.body.origin
-        return points.min(axis=0), points.max(axis=0)
+    def _are_layers(self, one: int, other: int, chunks: list[Chunk], frame: float) -> bool:
+        """Return whether two members lie against each other in their animated poses."""
+        from scipy.spatial import KDTree  # Slow to import, and few bakes get here.
+
+        bodies = {i: self._members[i].body for i in (one, other)}
+        a, b = (
+            own.animated_pose(chunks[i], frame).points + own.origin for i, own in bodies.items()
+        )
+        reach = LAYER_REACH * max(body.mesh.spacing for body in bodies.values())
+        return bool(KDTree(a).query(b, distance_upper_bound=reach)[0].min() < reach)
 
     def _has_pose(self, index: int, inputs: Chunk) -> bool:
         body = self._members[index].body

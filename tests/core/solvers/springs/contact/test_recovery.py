@@ -171,8 +171,8 @@ def test_cloth_slides_off_a_limb_that_is_right_through_it():
 
 @pytest.mark.parametrize("patient", [False, True])
 def test_a_skinned_sleeve_that_is_knocked_through_its_arm_is_put_back(patient, monkeypatch):
-    if patient:
-        monkeypatch.setattr(redressing, "_PATIENCE", 1e9)
+    # In the usual wait it may slide right off, as rounding decides, and then nothing crosses.
+    monkeypatch.setattr(redressing, "_PATIENCE", 1e9 if patient else 0.1)
     sleeve = tube(0.16, 1.2, along=30)
     arm = Collider(limb(0.1, 6), pose())
     rig = Rig(sleeve, [arm], bend=lambda _: sleeve.points, **FLOATING | {"drag": 1})
@@ -182,6 +182,23 @@ def test_a_skinned_sleeve_that_is_knocked_through_its_arm_is_put_back(patient, m
     points = rig.run(24).position
     worn = np.linalg.norm(points - sleeve.points, axis=1).max() < 0.15
     assert worn != patient
+
+
+@pytest.mark.one_bpy
+def test_its_layers_are_put_back_with_it_but_not_an_animated_tent_round_it(monkeypatch):
+    monkeypatch.setattr(redressing, "_PATIENCE", 0.03)
+    sleeve, tent = tube(0.16, 1.2, along=30), tube(1.5, 2, 60, 14)
+    cuff = placed(tube(0.2, 0.3), pose((0.7, 0, 0)))
+    shapes, settings = (sleeve, cuff, tent), FLOATING | {"drag": 1}
+    rigs = [Rig(each, bend=lambda _, points=each.points: points, **settings) for each in shapes]
+    group = Group(rigs, [Collider(limb(0.1, 6), pose())])
+    knocked, *others = group.solver.members
+    knocked.state.positions[: len(sleeve.points), :2] = sleeve.points[:, 1::-1] * (1, -1)
+    for member in others:
+        member.state.positions[: member.body.count, 0] += 0.5
+    moved = zip(group.run(24).positions, shapes, strict=True)
+    distances = [np.linalg.norm(now - shape.points, axis=1).max() for now, shape in moved]
+    assert distances == pytest.approx([0, 0, 0.5], abs=0.15)
 
 
 def test_a_tangle_gives_the_same_bits_on_any_threads_and_after_a_checkpoint(monkeypatch):
