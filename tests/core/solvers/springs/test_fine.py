@@ -11,6 +11,7 @@ from procanim_addon.core.solvers.springs import body, patches, time_step
 from procanim_addon.core.solvers.springs.fine import tracing
 from support.contact_rig import Group, crossings, placed, tube
 from support.emitter_rig import WEIGHTLESS, Collider, pose, transformed
+from support.garments import panel, stitched
 from support.springs_rig import Rig, Shape, of_triangles, sheet
 
 DENSITY, G = 0.15, 9.81
@@ -126,6 +127,33 @@ def test_yarns_follow_shrinking():
     rig = Rig(shape, **COTTON | WEIGHTLESS | {"shrink": 0.2, "drag": 3}).run(24)
     assert uses_yarns(rig)
     np.testing.assert_allclose(shape.strains(rig.position), -0.2, atol=0.005)
+
+
+def sewn():
+    count = 40
+    left, right = panel(count, 0.8, 0.8), panel(count, 0.8, 0.8)
+    right.points[:, 0] += 0.85
+    firsts = count * np.arange(count)
+    shape = stitched([left, right], np.column_stack([firsts + count - 1, firsts + count**2]))
+    return Rig(shape, **COTTON | {"self_collision": True})
+
+
+def keyed():
+    keys = {"shrink": lambda t: t / 10, "stiffness": lambda t: 1000 - 40 * t}
+    keys |= {"bend_length": lambda t: 0.024 * (t > 0.1), "damping": lambda t: 0.2 * (t > 0.2)}
+    return Rig(hanging(48), pins=list(range(48)), **COTTON | keys)
+
+
+@pytest.mark.one_bpy
+@pytest.mark.parametrize("make", [sewn, keyed])
+def test_resuming_changes_no_bit_after_a_weld_or_with_keys(make, monkeypatch):
+    monkeypatch.setattr("procanim_addon.core.solvers.springs.contact.group_contact._MIN_RATE", 0)
+    monkeypatch.setattr("procanim_addon.core.solvers.springs.contact.group_contact._MAX_RATE", 0)
+    whole, resumed = make().run(4), make()
+    resumed.solver.restore(whole.solver.state())
+    resumed.frame = whole.frame
+    np.testing.assert_array_equal(resumed.frames(4), whole.frames(4))
+    assert uses_yarns(whole)
 
 
 @pytest.mark.parametrize("substeps", [0, 4])
