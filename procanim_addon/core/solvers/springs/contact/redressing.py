@@ -23,6 +23,8 @@ _PATIENCE, _DURATION, _SETTLING = 0.3, 0.15, 0.3
 #: The wait starts again whenever the vertices that cross have fallen to this fraction. Going back
 #: is a visible jump, and leaves the animated pose's own crossings to undo.
 _PROGRESS = 0.7
+#: A garment has come off if its middle is this fraction of its size from that of its animated pose.
+_ASTRAY = 0.2
 
 
 def _in_accident(flags: np.ndarray) -> bool:
@@ -38,19 +40,30 @@ class Redressing:
         self.clocks = np.zeros(len(members))
         #: How many vertices of each crossed as its wait last started.
         self.counts = np.zeros(len(members))
+        #: Which stopped crossing in the present step, and may have done so by coming off.
+        self._cleared = np.zeros(len(members), bool)
 
     def due(self, chunks: list[Chunk], frame: float) -> list[int]:
         """Return the members that have waited long enough, and the layers that lie against those.
 
         A garment that went back alone would pass through the others, and knot them.
         """
-        if self.clocks.max() <= _PATIENCE:
+        if self.clocks.max() <= _PATIENCE and not self._cleared.any():
             return []
         able = [i for i, own in enumerate(chunks) if self.clocks[i] >= 0 and self._has_pose(i, own)]
-        late = [i for i in able if self.clocks[i] > _PATIENCE]
+        late = [i for i in able if self.clocks[i] > _PATIENCE or self._is_off(i, chunks[i], frame)]
+        self._cleared[:] = False
         return [
             i for i in able if i in late or any(self._are_layers(i, j, chunks, frame) for j in late)
         ]
+
+    def _is_off(self, index: int, inputs: Chunk, frame: float) -> bool:
+        """Return whether a member with no pins has just got clear of its wearer altogether."""
+        body, state = self._members[index].body, self._members[index].state
+        if not self._cleared[index] or len(body.held):
+            return False
+        offsets = state.positions[: body.count, :3] - body.animated_pose(inputs, frame).points
+        return bool(np.linalg.norm(offsets.mean(axis=0)) > _ASTRAY * np.sqrt(body.area))
 
     def _are_layers(self, one: int, other: int, chunks: list[Chunk], frame: float) -> bool:
         """Return whether two members lie against each other in their animated poses."""
@@ -108,5 +121,5 @@ class Redressing:
         elif (flags & (CROSSES_COLLIDER if clock else THREADED)).any():
             clock += seconds
         else:
-            clock = 0
+            clock, self._cleared[index] = 0, clock > 0
         self.clocks[index] = clock

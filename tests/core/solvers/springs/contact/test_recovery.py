@@ -169,19 +169,19 @@ def test_cloth_slides_off_a_limb_that_is_right_through_it():
     assert crossings((points, skirt.triangles), solid) == 0
 
 
-@pytest.mark.parametrize("patient", [False, True])
-def test_a_skinned_sleeve_that_is_knocked_through_its_arm_is_put_back(patient, monkeypatch):
-    # In the usual wait it may slide right off, as rounding decides, and then nothing crosses.
-    monkeypatch.setattr(redressing, "_PATIENCE", 1e9 if patient else 0.1)
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("skinned", [True, False])
+def test_a_skinned_sleeve_that_is_knocked_through_its_arm_is_put_back(skinned, seed):
     sleeve = tube(0.16, 1.2, along=30)
     arm = Collider(limb(0.1, 6), pose())
-    rig = Rig(sleeve, [arm], bend=lambda _: sleeve.points, **FLOATING | {"drag": 1})
+    bend = (lambda _: sleeve.points) if skinned else None
+    rig = Rig(sleeve, [arm], bend=bend, **FLOATING | {"drag": 1, "seed": seed})
     member = rig.solver.members[0]
     # Across the arm, which then goes in at one side of it and out at the other.
     member.state.positions[: member.body.count, :2] = member.body.mesh.points[:, 1::-1] * (1, -1)
-    points = rig.run(24).position
+    points = rig.run(36).position
     worn = np.linalg.norm(points - sleeve.points, axis=1).max() < 0.15
-    assert worn != patient
+    assert worn == skinned
 
 
 @pytest.mark.one_bpy
