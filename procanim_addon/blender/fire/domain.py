@@ -11,6 +11,7 @@ from ..base import units
 from ..base.placement import world_matrix
 from ..sampling import gas_domain
 from ..sampling.mesh_proxy import vertices_of
+from ..scene import simulation
 
 DEFAULT_SIZE = (8.0, 8.0, 8.0)
 
@@ -41,6 +42,9 @@ def lay_out(obj: bpy.types.Object, scene: Values) -> Matrix:
     In the artist's own box, each position stays where it is relative to the box's size.
     """
     layout = {"size": DEFAULT_SIZE, "location": (0, 0, 0)} | scene.get("domain", {})
+    if not any(simulation.stored_value(obj, name) for name in ("adaptive", "dissolve")):
+        # Every cell then costs, and the smoke needs no headroom. Older presets are tuned for this.
+        layout["size"] = layout.get("tight_size", layout["size"])
     if not len(obj.data.vertices):
         gas_domain.give_box(obj, layout["size"])
         obj.location += Vector(layout["location"]) / units.of(obj)

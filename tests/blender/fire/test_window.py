@@ -79,6 +79,23 @@ def test_particles_feel_a_small_plume_in_a_huge_domain(shot):
     assert abs(rises[1]) < 0.1
 
 
+def test_an_older_preset_keeps_its_box_and_the_smoke_in_its_top(shot, tmp_path):
+    path = tmp_path / "explosion" / "mine.toml"
+    path.parent.mkdir()
+    path.write_text("format = 1\n[settings]\nresolution = 16\nparticle_count = 500\n")
+    blast = api.add("explosion", preset=str(path))
+    assert np.ptp([v.co for v in blast.data.vertices], axis=0) == pytest.approx([18, 16, 20.5])
+    api.charges(blast)[0].location.z = 16
+
+    def smoke():
+        api.bake(blast, frames=(1, 8))
+        return api.read_volume(blast, 8)["density"].sum()
+
+    before = smoke()
+    api.update(blast, dissolve=True)
+    assert smoke() < 0.5 * before
+
+
 def test_showing_a_sample_of_points_as_the_fire_is_noticed(shot):
     blast = api.add("explosion", show="points")
     assert "All Points" in " ".join(adapters.of(blast).notices(blast))

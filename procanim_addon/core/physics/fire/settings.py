@@ -24,6 +24,9 @@ VELOCITY_GRID = Setting("volume_velocity", "bool", False,
 EDGE_FADE = number("fade", 0.12,
                    "Smoke fades out near open sides, over this fraction of the domain",
                    group="Smoke", maximum=0.5, **FIXED, title="Edge Fade")
+DISSOLVE = Setting("dissolve", "bool", True,
+                   "Thin the smoke out unevenly, from well before the Edge Fade, so that even "
+                   "thick smoke shows no side or ceiling", group="Smoke")
 BUOYANCY = (
     vector("gravity", (0, 0, -9.81), "Acceleration due to gravity, in world space",
            group="Advanced", unit="m/s²"),

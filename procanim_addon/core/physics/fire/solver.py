@@ -139,7 +139,8 @@ class FireSolver(GasStepper):
 
             voxels["velocity"] = velocity_grid(gas, voxels.values(), self._job.fps)
         voxels = joining.rebased(voxels, gas.domain)
-        dissolve(voxels["density"], gas.domain, self._job.settings["fade"], self._seconds)
+        if self._job.settings["dissolve"]:
+            dissolve(voxels["density"], gas.domain, self._job.settings["fade"], self._seconds)
         if self._job.settings["solid_view"]:
             from . import solid_view  # Only here, since its kernels take a while to load.
 

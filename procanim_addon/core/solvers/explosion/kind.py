@@ -19,7 +19,8 @@ KIND = Kind(
     check=limits.check,
     revision=3,
     plain_preset="fireball",
-    former_defaults={"adaptive": False, "all_points": True, "shock": 0.0, "solid_view": False}
+    former_defaults=dict.fromkeys(("adaptive", "dissolve", "solid_view"), False)
+    | {"all_points": True, "shock": 0.0}
     | field_settings.FORMER_DEFAULTS,
     live_settings=capped(resolution=MAX_RESOLUTION, upres=1, particle_count=MAX_PARTICLES // 5),
     bulk="resolution, upres, particle_count or soot_count",

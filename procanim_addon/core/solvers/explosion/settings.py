@@ -8,6 +8,7 @@ from ...base.settings import Setting, Values, number
 from ...physics.fire.settings import (
     BUOYANCY,
     CONSTANT,
+    DISSOLVE,
     EDGE_FADE,
     FIXED,
     FORCES,
@@ -75,6 +76,7 @@ SETTINGS = (
     number("smoke_life", 12.0, "Time in which the smoke fades away", group="Smoke", unit="s",
            minimum=0.01, maximum=1e5, soft_maximum=30, **FIXED, title="Lifetime"),
     EDGE_FADE,
+    DISSOLVE,
 
     *BUOYANCY,
     number("ambient_temperature", 293.0, "Temperature of the surrounding air and of unlit fuel",

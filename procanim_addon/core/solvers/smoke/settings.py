@@ -7,6 +7,7 @@ from ...physics.fire import look
 from ...physics.fire.settings import (
     BUOYANCY,
     CONSTANT,
+    DISSOLVE,
     EDGE_FADE,
     FIXED,
     FORCES,
@@ -44,6 +45,7 @@ SETTINGS = (
     number("weight", 0.0, "How heavy the smoke is. At 1, smoke that has cooled sinks and pools",
            group="Smoke", minimum=-10, maximum=10, soft_maximum=2),
     EDGE_FADE,
+    DISSOLVE,
     *BUOYANCY,
     number("cooling", 1.0, "Multiplies how fast hot gas cools", maximum=100, soft_maximum=4,
            **CONSTANT),
