@@ -8,8 +8,11 @@ import numpy as np
 import pytest
 
 from procanim_addon import api
+from procanim_addon.blender.bake.jobs import sampler
+from procanim_addon.blender.base import user_folders
 from procanim_addon.blender.kinds import adapters
 from procanim_addon.core.cache import vdb
+from procanim_addon.core.solvers.registry import KINDS
 from support import warm_workers
 from support.helpers import empty, frame_files
 
@@ -79,11 +82,12 @@ def test_particles_feel_a_small_plume_in_a_huge_domain(shot):
     assert abs(rises[1]) < 0.1
 
 
-def test_an_older_preset_keeps_its_box_and_the_smoke_in_its_top(shot, tmp_path):
-    path = tmp_path / "explosion" / "mine.toml"
-    path.parent.mkdir()
+def test_an_older_preset_keeps_its_box_and_the_smoke_in_its_top(shot):
+    path = user_folders.presets() / "explosion" / "older.toml"
+    path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text("format = 1\n[settings]\nresolution = 16\nparticle_count = 500\n")
-    blast = api.add("explosion", preset=str(path))
+    blast = api.add("explosion", preset="older")
+    path.unlink()
     assert np.ptp([v.co for v in blast.data.vertices], axis=0) == pytest.approx([18, 16, 20.5])
     api.charges(blast)[0].location.z = 16
 
@@ -94,6 +98,13 @@ def test_an_older_preset_keeps_its_box_and_the_smoke_in_its_top(shot, tmp_path):
     before = smoke()
     api.update(blast, dissolve=True)
     assert smoke() < 0.5 * before
+
+
+def test_a_preview_of_a_large_domain_still_resolves_the_fireball(shot):
+    blast = api.add("explosion", size=2, resolution=1800)
+    blast.scale = 10, 10, 10  # 80 m.
+    with sampler(blast) as sample:
+        assert KINDS["explosion"].live_settings(sample.job(1, 2))["resolution"] == 240
 
 
 def test_showing_a_sample_of_points_as_the_fire_is_noticed(shot):

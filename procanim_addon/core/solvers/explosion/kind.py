@@ -2,12 +2,20 @@
 
 from __future__ import annotations
 
-from ...base.settings import COMMON
+from ...base.job import Job
+from ...base.settings import COMMON, Values
 from ...physics import field_settings
+from ...physics.fire import preview
 from ..kind import Kind, Product, by_name
 from ..live_settings import MAX_PARTICLES, MAX_RESOLUTION, capped
 from ..result_types import Volume
 from . import blast_settings, columns, limits, settings
+
+
+def _live_settings(job: Job) -> Values:
+    cells = preview.resolution(job, job.settings["size"], MAX_RESOLUTION)
+    return capped(resolution=cells, upres=1, particle_count=MAX_PARTICLES // 5)(job)
+
 
 KIND = Kind(
     name="explosion",
@@ -22,6 +30,6 @@ KIND = Kind(
     former_defaults=dict.fromkeys(("adaptive", "dissolve", "solid_view"), False)
     | {"all_points": True, "shock": 0.0}
     | field_settings.FORMER_DEFAULTS,
-    live_settings=capped(resolution=MAX_RESOLUTION, upres=1, particle_count=MAX_PARTICLES // 5),
+    live_settings=_live_settings,
     bulk="resolution, upres, particle_count or soot_count",
 )
