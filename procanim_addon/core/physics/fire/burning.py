@@ -24,7 +24,6 @@ class Combustion(NamedTuple):
     smoke_share: float  # That is left after the step.
     min_smoke: float  # 1/m. Less is flushed to zero.
     expands: bool  # Whether something else may have set φ.
-    max_color: float
     # For the fuel of sources:
     burnt: float  # kg/m³, wherever there is that much.
     rich_share: float  # Of the rest, which burns too.
@@ -104,7 +103,7 @@ def burn(
                 if rows.color:
                     old, new = load(fields, rows.color + 3, at) + white, smoke + fuel * step.soot
                     color = (load_vec(fields, rows.color, at) + white) / (old + TINY)
-                    store(fields, rows.color, at, minimum(color, step.max_color) * new)
+                    store(fields, rows.color, at, minimum(color, 1.0) * new)
                     store(fields, rows.color + 3, at, new)
         sums[i, 0] = sum_lanes(all_smoke)
         if rows.charges:

@@ -53,8 +53,6 @@ class GridFire(Part):
         #: The rows [x, y] of cells in which the last step's burning wrote φ.
         self._expanding = np.zeros((0, 0), bool)
         self._seconds = 0.0
-        #: No part of a colour is more. Raise it for smoke that is lighter than the Look's.
-        self.max_color = 1.0
         self._markers = None
         if rate := settings.get("markers"):
             blur = _BLUR * min(size, gas.domain.cell)
@@ -80,9 +78,7 @@ class GridFire(Part):
 
     def for_trail(self, gas: Gas) -> GridFire:
         contents = Contents(*map(bool, self._rows))
-        trail = GridFire(gas, self._settings, contents, self.model.size)
-        trail.max_color = self.max_color
-        return trail
+        return GridFire(gas, self._settings, contents, self.model.size)
 
     def needs_cells(self, inputs: Chunk, frame: float, until: float) -> np.ndarray:
         if not self._markers or not self._markers.table.size:
@@ -164,7 +160,6 @@ class GridFire(Part):
             smoke_share=model.smoke_left(h),
             min_smoke=_FLUSHED * float(self._shading.min_density),
             expands="gas_yield" in settings,
-            max_color=float(self.max_color),
             burnt=model.burn_rate * h,
             rich_share=-math.expm1(-h / model.rich_time),
             swelling=model.expansion * h,
@@ -204,7 +199,7 @@ class GridFire(Part):
         model, rows = self.model, self._rows
         ignition = self._blast.ignition_heat if rows.charges else 0
         heats = model.edge_heat, model.core_heat
-        shown = ignition, *model.half_fuels, *heats, self.max_color
+        shown = ignition, *model.half_fuels, *heats
         flames = grid_voxels.Flames(*np.array(shown, np.float32))
         volume = GridVolume(self._gas, rows, model, self._shading, flames)
         upres = 1 if rows.charges else self._settings["upres"]

@@ -23,7 +23,6 @@ class Flames(NamedTuple):
     half_heat: np.float32  # And at which it is halfway from `edge_heat` to `core_heat`.
     edge_heat: np.float32  # K above the ambient air.
     core_heat: np.float32
-    max_color: np.float32
 
 
 @bare_kernel
@@ -78,4 +77,4 @@ def fill(
                     for part in range(3):
                         # Never quite 0, which would leave black smoke's voxels out of the file.
                         color = fields[rows.color + part, first + k] / weight
-                        colors[i, j, k, part] = min(max(color, np.float32(1e-3)), shape.max_color)
+                        colors[i, j, k, part] = min(max(color, np.float32(1e-3)), np.float32(1))

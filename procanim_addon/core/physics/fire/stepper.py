@@ -1,4 +1,4 @@
-"""Steps one gas and its parts, in a window that follows the smoke. See docs/methods/gas.md."""
+"""Steps a gas and its parts, in a window that follows the smoke. See docs/methods/window.md."""
 
 from __future__ import annotations
 

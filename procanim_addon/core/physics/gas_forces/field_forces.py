@@ -1,4 +1,4 @@
-"""Blender's force fields on a gas. docs/methods/gas.md gives the equations."""
+"""Blender's force fields on a gas. docs/methods/gas-forces.md gives the equations."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Carries a gas along a guide curve. docs/methods/gas.md gives the equations."""
+"""Carries a gas along a guide curve. docs/methods/gas-forces.md gives the equations."""
 
 from __future__ import annotations
 

@@ -1,6 +1,6 @@
 """The shock of one detonation, and how hard it hits. No Numba here.
 
-An incompressible gas has no shock, so this is a model beside it. docs/methods/gas.md has it.
+An incompressible gas has no shock, so this is a model beside it. docs/methods/blast.md has it.
 """
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-"""The solver of smoke and fire: a burning gas with sources. See docs/methods/gas.md."""
+"""The solver of smoke and fire: a burning gas with sources. See docs/methods/plumes.md."""
 
 from __future__ import annotations
 
