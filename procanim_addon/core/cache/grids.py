@@ -43,6 +43,8 @@ class Voxels:
     boxes: np.ndarray | None = None
     #: Further pieces of the same grid, which are written first and in order.
     under: tuple[Voxels, ...] = ()
+    #: Whether three significant bits are enough, which compress to about half the size.
+    rounded: bool = False
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,8 @@ def write_volume(path: Path, volume: Volume) -> None:
         for piece in (*voxels.under, voxels):
             whole = [((0, 0, 0), piece.values.shape[:3])]
             for low, high in whole if piece.boxes is None else piece.boxes.tolist():
-                part = np.ascontiguousarray(piece.values[tuple(map(slice, low, high))])
+                part = piece.values[tuple(map(slice, low, high))]
+                part = _rounded(part) if voxels.rounded else np.ascontiguousarray(part)
                 if part.size:
                     grid.copyFromArray(part, tuple(np.add(piece.first, low).tolist()))
         grids.append(grid)
@@ -99,6 +102,13 @@ def write_volume(path: Path, volume: Volume) -> None:
             if _end_of_grids(written, len(grids)) != size:  # Some space has come free since.
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         replace(temporary, path)
+
+
+def _rounded(values: np.ndarray) -> np.ndarray:
+    """Return a contiguous copy of float32 values, whose low bytes are 0 as half floats."""
+    bits = np.add(values.view(np.uint32), np.uint32(1 << 20), order="C")
+    bits &= np.uint32(0xFFE00000)
+    return bits.view(np.float32)
 
 
 def _end_of_grids(file: BinaryIO, count: int) -> int | None:

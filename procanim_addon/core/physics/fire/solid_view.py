@@ -45,7 +45,10 @@ def grid(grids: dict[str, Voxels], domain: Domain, size: float) -> Voxels:
     result = np.zeros((*high - low, 3), np.float32)
     _shade(means, domain.cell, FLAME_DEPTH / size, result)
     x, y, z = low.tolist()
-    return Voxels(result, (x, y, z), to_world, boxes_of(result, low))
+    # Beside such coarse smoke it would be most of the file. On fire the rounding would show.
+    density = grids["density"]
+    rounded = density.rounded and _upres(density, domain) == 1 and not grids["flame"].values.size
+    return Voxels(result, (x, y, z), to_world, boxes_of(result, low), rounded=rounded)
 
 
 def _upres(voxels: Voxels, domain: Domain) -> int:

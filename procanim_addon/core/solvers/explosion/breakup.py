@@ -4,14 +4,19 @@ The splatted grids are resampled on finer voxels, displaced by noise. The noise 
 the smoke was a moment ago, its *rest position*, so it moves and stretches with the flow. Two such
 layers fade in and out in turn, and each is reset while it is unseen (Neyret 2003). The simulation
 itself is not touched, so no amount of breakup mixes the smoke into fog.
+
+Once the fuel is spent, each layer comes back with larger billows than before, and the voxels grow
+with them. Old smoke is wide and soft, and on the fire's voxels it would fill a disk.
 """
 
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
+from ...base.job import Arrays
 from ...cache.grids import Voxels
 from ...compute.jit import aligned, parallel
 from ...compute.vectors import Record
@@ -25,7 +30,7 @@ from ...physics.gas.projection import IS_GAS
 from ...physics.turbulence import shift_of
 from . import breakup_kernels as kernels
 from . import breakup_noise
-from .particle_rows import DEAD, HELD, REST, STATE, VELOCITY
+from .particle_rows import DEAD, FUEL, HELD, REST, STATE, VELOCITY
 
 #: Texels of the noise across a fireball; and the smallest texel, in voxels.
 _TEXELS, _MIN_TEXEL = 150, 0.7
@@ -42,8 +47,14 @@ _TRAVEL, _MIN_FRAMES = 0.22, 4
 _MAX_STEP = 0.13
 #: Cells of the guide across a fireball, and the passes of blur that smooth it.
 _GUIDE_CELLS, _BLURS = 30, 2
-#: Fire is out under this many kelvin, and a cloud is wide at this many times `size` cubed.
-_GLOW, _WIDE = 1400.0, 2.0
+#: The fuel is spent once it is less than this share of the particles.
+_SPENT = 0.01
+#: The billows then grow by their first size in this many of the model's time scales, up to a limit.
+_GROWTH_TIME, _MAX_GROWTH = 1.4, 2.5
+#: Against the billows, the voxels of smoke may be this many times as wide as those of fire.
+_COARSER = 1.5
+#: Time scales for which spent fuel still glows. Coarser voxels would show on its edges.
+_AFTERGLOW = 0.45
 #: The speed is that of one particle in so many.
 _SAMPLE_STRIDE = 97
 _NAMES = "density", "temperature", "flame"
@@ -52,42 +63,57 @@ _NAMES = "density", "temperature", "flame"
 class Breakup:
     """Keeps the particles' rest positions, and resamples their grids."""
 
-    def __init__(self, model: FireModel, fps: float) -> None:
+    def __init__(self, model: FireModel, fps: float, coarsens: bool) -> None:
+        self._coarsens = coarsens
         self._model, self._settings, self._fps = model, model.settings, fps
         #: In lifetimes of a layer. The first is reset at whole numbers, and the second halfway.
-        self.phase = 0.0
+        self._phase = 0.0
+        #: Seconds since the fuel was spent, and each layer's billows over those of fire.
+        self._calm, self._growths = 0.0, np.ones(2)
+
+    def state(self) -> Arrays:
+        return {"breakup": np.array([self._phase, self._calm, *self._growths])}
+
+    def restore(self, state: Arrays) -> None:
+        self._phase, self._calm = state["breakup"][:2].tolist()
+        self._growths = state["breakup"][2:].copy()
 
     def begin_frame(self, particles: np.ndarray, domain: Domain) -> None:
         """Age the layers by how far the smoke moves, and reset one that has faded out."""
+        is_calm = self._coarsens and _is_spent(particles)
+        self._calm = self._calm + 1 / self._fps if is_calm else 0.0
         sample = particles[:, ::_SAMPLE_STRIDE]
         free = (sample[STATE] != DEAD) & (sample[STATE] < HELD)
         squares = np.sum(sample[VELOCITY : VELOCITY + 3, free].astype(float) ** 2)
         distance = math.sqrt(squares / max(free.sum(), 1)) / self._fps
-        before = self.phase
-        self.phase += min(1 / _MIN_FRAMES, distance / (_TRAVEL * self._settings["size"]))
-        if (half := int(2 * self.phase)) > int(2 * before):
+        before = self._phase
+        self._phase += min(1 / _MIN_FRAMES, distance / (_TRAVEL * self._settings["size"]))
+        if (half := int(2 * self._phase)) > int(2 * before):
             row = REST + 3 * (half % 2)
             np.add(particles[:3], domain.corner[:, None], out=particles[row : row + 3])
+            growth = 1 + self._calm / (_GROWTH_TIME * self._model.time_scale)
+            self._growths[half % 2] = min(growth, _MAX_GROWTH)
 
     def place(self, new: np.ndarray, domain: Domain) -> None:
         """Give new particles their rest positions."""
         new[REST : REST + 3] = new[REST + 3 : REST + 6] = new[:3] + domain.corner[:, None]
 
-    def splat_upres(self, cell: float, gap: float) -> int:
+    def splat_upres(self, particles: np.ndarray, cell: float, gap: float) -> int:
         """Return the finest splat that is worth its cost, for particles `gap` metres apart."""
-        return min(self._settings["upres"], max(round(cell / (1.5 * gap)), 1))
+        return min(self._fine_upres(particles), max(round(cell / (1.5 * gap)), 1))
 
     def refined(
         self, coarse: dict[str, Voxels], upres: int, particles: np.ndarray, gas: Gas
     ) -> dict[str, Voxels]:
-        """Return the grids that were splatted at `upres`, broken up and at the full Detail."""
+        """Return the grids that were splatted at `upres`, broken up and on finer voxels."""
         domain = gas.domain
-        fine = self._fine_upres(coarse, upres, domain.cell)
+        fine = self._fine_upres(particles)
         to_world = domain.voxels_to_world(domain.cell / fine)
         if not any(grid.values.size for grid in coarse.values()):
             return trimmed(np.zeros((3, 0, 0, 0), np.float32), np.zeros(3, int), to_world)
         voxel, texel, size = domain.cell / fine, self._texel(domain.cell), self._settings["size"]
-        fields, first = _packed(coarse)
+        # On the coarsest voxels, fewer passes reach as far.
+        fields, first = _packed(coarse, _AROUND if fine > 1 else _AROUND // 2)
         reach = 2 * self._settings["breakup"] * math.hypot(_BILLOW, _TEAR) * texel
         ends = np.array([first, first + fields.shape[:3]]) * (fine / upres)
         ends += np.array([[-reach], [reach]]) / voxel
@@ -113,15 +139,16 @@ class Breakup:
             kernels.resample(start, stop, *args, aligned(3, guide.shape[3], 4), result)
 
         parallel(fill, result.shape[1], grain=4)
-        return trimmed(result, low, to_world)
+        grids = trimmed(result, low, to_world)
+        # The noise hides the rounding, except in the temperature, which light depends on steeply.
+        return grids | {name: replace(grids[name], rounded=True) for name in ("density", "flame")}
 
-    def _fine_upres(self, coarse: dict[str, Voxels], upres: int, cell: float) -> int:
-        """Return the Detail, or one less for a wide cloud with no fire, which would fill a disk."""
+    def _fine_upres(self, particles: np.ndarray) -> int:
+        """Return the Detail while there is fire, and after that the least that the billows need."""
         wanted = self._settings["upres"]
-        if wanted <= max(upres, 2) or coarse["temperature"].values.max(initial=0) > _GLOW:
+        if self._calm < _AFTERGLOW * self._model.time_scale or not _is_spent(particles):
             return wanted
-        volume = np.count_nonzero(coarse["density"].values) * (cell / upres) ** 3
-        return wanted - (volume > _WIDE * self._settings["size"] ** 3)
+        return math.ceil(wanted / (_COARSER * self._growths.min()))
 
     def _texel(self, cell: float) -> float:
         return max(self._settings["size"] / _TEXELS, _MIN_TEXEL * cell / self._settings["upres"])
@@ -130,15 +157,22 @@ class Breakup:
         """Return a WARP with all but its positions, for voxels and texels of these sizes in m."""
         warp, amount = np.zeros(1, kernels.WARP)[0], self._settings["breakup"]
         warp["voxel"], warp["to_fields"] = voxel, voxel / splatted
-        warp["to_texels"] = 1 / texel
-        warp["weights"] = abs(np.sin(np.pi * (self.phase + np.array([0, 0.5]))))
+        warp["to_texels"] = 1 / (texel * self._growths)
+        warp["weights"] = abs(np.sin(np.pi * (self._phase + np.array([0, 0.5]))))
         step = amount * texel / splatted
         warp["billow"], warp["tear"] = step * _BILLOW, step * _TEAR
         warp["cooling"], warp["sharpness"] = min(amount, 1) * _COOLING, min(amount, 1) * _SHARPNESS
         return warp
 
 
-def _packed(grids: dict[str, Voxels]) -> tuple[np.ndarray, np.ndarray]:
+def _is_spent(particles: np.ndarray) -> bool:
+    """Return whether hardly any of the particles that have left their charges is fuel."""
+    states = particles[STATE]
+    released = np.count_nonzero((states != DEAD) & (states < HELD))
+    return bool(np.count_nonzero(states == FUEL) < _SPENT * released)
+
+
+def _packed(grids: dict[str, Voxels], passes: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the grids and the blurred density as [x, y, z, 4], with a rim; and its first index."""
     filled = [grid for grid in grids.values() if grid.values.size]
     low = np.min([grid.first for grid in filled], axis=0) - 1
@@ -148,7 +182,7 @@ def _packed(grids: dict[str, Voxels]) -> tuple[np.ndarray, np.ndarray]:
         start = grid.first - low
         table[(*map(slice, start, start + grid.values.shape), column)] = grid.values
     around = np.ascontiguousarray(table[..., 0])
-    _blur(around, np.empty_like(around), _AROUND)
+    _blur(around, np.empty_like(around), passes)
     table[..., 3] = around
     return table, low
 

@@ -36,7 +36,7 @@ WARP = np.dtype(
         ("guide_origin", "f4", 3),  # Where the first voxel lies among them.
         ("voxel", "f4"),  # m.
         ("origin", "f4", 3),  # m: where the first voxel lies in the noise.
-        ("to_texels", "f4"),  # 1/m.
+        ("to_texels", "f4", 2),  # 1/m, for each layer.
         ("to_fields", "f4"),  # Splatted voxels a voxel.
         ("fields_origin", "f4", 3),  # Where the first voxel lies among them.
         ("fields_low", "f4", 3),  # The range that may be looked up.
@@ -203,8 +203,8 @@ def resample(
                 first, scale = _pair(columns[0], rows, fraction(z))[0], 1.0 / maximum(near, 1e-6)
                 outward, free = _pair(columns[2], rows, fraction(z))
                 place = index * warp.voxel + triple(warp.origin)
-                a, p = _noise_at(noise, (place + first * scale) * warp.to_texels)
-                b, q = _noise_at(noise, (place + second * scale) * warp.to_texels + _APART)
+                a, p = _noise_at(noise, (place + first * scale) * warp.to_texels[0])
+                b, q = _noise_at(noise, (place + second * scale) * warp.to_texels[1] + _APART)
                 curl = a * warp.weights[0] + b * warp.weights[1]
                 height = p * warp.weights[0] + q * warp.weights[1]
                 shift = (curl * warp.tear - outward * (height * warp.billow)) * (free * near)
@@ -212,9 +212,13 @@ def resample(
                 at = clamp(at, triple(warp.fields_low), triple(warp.fields_high))
                 value, around = _trilinear(fields, at)
                 if not bits(value.x + value.y + value.z > 0.0):
-                    continue  # Pages that are never touched take no memory.
-                store(work, 1, 0, _shaded(value, around, height, warp, shading))
+                    continue
+                shaded = _shaded(value, around, height, warp, shading)
+                store(work, 1, 0, shaded)
+                filled = bits(shaded.x > 0.0), bits(shaded.y > 0.0), bits(shaded.z > 0.0)
                 for grid in range(3):
+                    if not filled[grid]:
+                        continue  # Pages that are never touched take no memory.
                     out = result[grid, i, j, k:]
                     for lane in range(min(WIDTH, depth - k)):
                         out[lane] = work[1 + grid, lane]

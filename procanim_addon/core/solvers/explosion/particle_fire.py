@@ -17,6 +17,7 @@ from ...physics.colliders.scene import Colliders
 from ...physics.colliders.swept_spheres import collide
 from ...physics.fire.model import FireModel
 from ...physics.fire.parts import Part, Step
+from ...physics.fire.sources import sizes as source_sizes
 from ...physics.gas.domain import Domain
 from ...physics.gas.fluid import Gas
 from ...physics.gas.projection import EXPANSION
@@ -88,7 +89,8 @@ class ParticleFire(Part):
         if self._settings["breakup"] and self._settings["volume"]:
             from . import breakup  # Only here, since its kernels take a while to load.
 
-            self._breakup = breakup.Breakup(self._model, first.job.fps)
+            coarsens = not source_sizes.count(first.job)  # Their smoke shares the voxels.
+            self._breakup = breakup.Breakup(self._model, first.job.fps, coarsens)
             layout = dataclasses.replace(layout, rows=layout.rows + particle_rows.REST_ROWS)
         self.particles = ParticleBuffer(layout, min(limits.max_particles(first.job), room), room)
         self._executor = ParticleExecutor(gas, self.particles)
@@ -259,7 +261,7 @@ class ParticleFire(Part):
         domain, upres = self._gas.domain, self._settings["upres"]
         if self._breakup:
             gap = self._spacing / max(self._settings["soot_count"], 1) ** (1 / 3)
-            upres = self._breakup.splat_upres(domain.cell, gap)
+            upres = self._breakup.splat_upres(self.particles.active, domain.cell, gap)
         sizes = self._mass, self._spacing, upres
         grids = splat.grids(self.particles.table, opacity, domain, self._step, self._model, *sizes)
         if self._breakup:
@@ -268,10 +270,10 @@ class ParticleFire(Part):
 
     def state(self) -> Arrays:
         state = self.particles.state() | {"counters": np.array([self._steps, *self._sprayed])}
-        return state | {"breakup": np.array(self._breakup.phase)} if self._breakup else state
+        return state | self._breakup.state() if self._breakup else state
 
     def restore(self, state: Arrays) -> None:
         self.particles.restore(state)
         self._steps, self._sprayed = int(state["counters"][0]), state["counters"][1:].copy()
         if self._breakup:
-            self._breakup.phase = float(state["breakup"])
+            self._breakup.restore(state)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
+from procanim_addon.core.cache import grids
 from procanim_addon.core.solvers.explosion import breakup, breakup_noise, particle_rows
 from support.emitter_rig import Collider, pose
 from support.explosion_rig import Rig, ball
@@ -72,6 +73,44 @@ def test_resuming_gives_the_same_volume():
     resumed.solver.restore(whole.run(4).solver.state())
     resumed.frame = 4
     assert np.array_equal(grid(whole.run(4)), grid(resumed.run(4)))
+
+
+def test_old_smoke_gets_coarser_voxels_and_keeps_its_mass_and_place_also_after_resuming():
+    def density(rig):
+        return rig.solver.fire.outputs(True)[1]["density"]
+
+    settings = FINE | {"breakup": 1, "size": 1.5, "burn_time": 0.2, "particle_count": 4000}
+    whole, resumed = (Rig([ball((0, 0, 1))], box=(5, 5, 8), **settings) for _ in range(2))
+    seen, masses, heights = [], [], []
+    for frame in range(1, 61):
+        voxels = density(whole.run(1))
+        voxel = voxels.to_world[0, 0]
+        seen.append(round(whole.gas.domain.cell / voxel))
+        masses.append(voxels.values.sum() * voxel**3)
+        heights.append((ndimage.center_of_mass(voxels.values)[2] + voxels.first[2] + 0.5) * voxel)
+        if frame == 57:
+            resumed.solver.restore(whole.solver.state())
+            resumed.frame = frame
+    assert seen == sorted(seen, reverse=True)
+    for step in seen.index(2), seen.index(1):
+        assert masses[step] == pytest.approx(masses[step - 1], rel=0.3)
+        assert heights[step] == pytest.approx(heights[step - 1], abs=0.2)
+    assert np.array_equal(density(resumed.run(3)).values, voxels.values)
+
+
+def test_a_new_charge_in_old_smoke_gets_the_full_detail():
+    settings = FINE | {"breakup": 1, "size": 1.5, "burn_time": 0.2, "particle_count": 4000}
+    rig = Rig([ball((-2.5, 0, 1)), ball((2.5, 0, 1), time=1.5)], box=(8, 5, 8), **settings)
+    old, new = (rig.run(n).solver.fire.outputs(True)[1]["density"].to_world for n in (35, 2))
+    assert old[0, 0] > new[0, 0] == pytest.approx(rig.gas.domain.cell / 3)
+
+
+def test_rounding_keeps_three_bits_and_leaves_the_low_byte_of_a_half_float_empty():
+    values = np.geomspace(0.01, 6e4, 8000, dtype=np.float32).reshape(20, 20, 20)[:, 1:]
+    stored = grids._rounded(values).astype(np.float16)
+    assert np.abs(stored / values - 1).max() < 1 / 9 + 1e-6
+    assert np.mean(stored / values) == pytest.approx(1, abs=0.005)
+    assert not (stored.view(np.uint16) & 255).any()
 
 
 def test_breakup_carries_no_smoke_through_a_wall():
