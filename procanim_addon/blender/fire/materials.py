@@ -27,6 +27,8 @@ WARM, BLACK = 800.0, 1000.0
 #: Opaque fire's radiance at the ramp's hot end, and the natural logarithm of its range. AgX keeps
 #: orange only up to a radiance of about 1.5, so all but the hottest folds must stay under that.
 RADIANCE, CONTRAST = 9.0, 5.8
+#: Fire fades in up to this position on the ramp.
+ALIGHT = 0.35
 #: Fire lights other things this many times as much as the camera sees it, to make up for that.
 FIRELIGHT = 5.0
 #: That light takes its colour from no further along the ramp, since dim yellow looks olive.
@@ -91,7 +93,7 @@ def _fire(nodes: Builder, kelvin: Value, group: Ramps, top: Value = 1.0) -> dict
         colour = nodes.shade("Group", hue, node_tree=group)
     else:
         colour = ramps.add(nodes, FIRE_COLOR, hue)
-    alight = nodes.remap(position, 0.0, 0.35, 0.0, 1.0)
+    alight = nodes.remap(position, 0.0, ALIGHT, 0.0, 1.0)
     # Wien's law, with less contrast, as a camera would show it.
     power = nodes.math("EXPONENT", nodes.math("MULTIPLY_ADD", position, CONTRAST, -CONTRAST))
     radiance = nodes.math("MULTIPLY", nodes.math("MULTIPLY", power, alight), _gain(nodes, seen))

@@ -28,8 +28,8 @@ def read(path: Path, ambient: float) -> Arrays:
     if openable is None:
         raise InputError(vdb.unopenable(path.parent))
     grids = {grid.name: grid for grid in vdb.load().readAll(str(openable))[0]}
-    to_world = _to_world(grids["density"])
-    alike = [grids[n] for n in _SCALARS if n in grids and (_to_world(grids[n]) == to_world).all()]
+    to_world = to_world_of(grids["density"])
+    alike = [grids[n] for n in _SCALARS if n in grids and (to_world_of(grids[n]) == to_world).all()]
     positions = [indices @ to_world[:3, :3].T + to_world[:3, 3] for indices in _active(alike)]
     rows = {"position": np.concatenate(positions)}
     count = len(rows["position"])
@@ -42,7 +42,7 @@ def read(path: Path, ambient: float) -> Arrays:
     return rows | {"voxel_size": np.linalg.norm(to_world[:3, 0], axis=0)}
 
 
-def _to_world(grid: Any) -> np.ndarray:
+def to_world_of(grid: Any) -> np.ndarray:
     """Return the (4, 4) matrix from a grid's indices to its voxels' centres."""
     origin, *ends = np.array([grid.transform.indexToWorld(i) for i in np.eye(4, 3, -1).tolist()])
     matrix = np.eye(4)
@@ -74,7 +74,7 @@ def _nearest(grid: Any, positions: np.ndarray) -> np.ndarray:
     """Return a grid's values at some positions that lie close together."""
     if not len(positions):
         return np.zeros((0, *np.shape(grid.background)), np.float32)
-    to_index = np.linalg.inv(_to_world(grid))
+    to_index = np.linalg.inv(to_world_of(grid))
     indices = np.rint(positions @ to_index[:3, :3].T + to_index[:3, 3]).astype(int)
     first = indices.min(axis=0)
     return _dense(grid, first, np.ptp(indices, axis=0) + 1)[tuple((indices - first).T)]
