@@ -14,6 +14,7 @@ from .result_types import FrameSequence
 
 if TYPE_CHECKING:
     from ..physics.fire.grid_fire import GridFire
+    from ..physics.fire.sources.part import Remover
     from ..physics.gas.fluid import Gas
 
 
@@ -21,10 +22,13 @@ def _decoder(kind: str) -> Callable[[Arrays, Values], Arrays]:
     return cast(FrameSequence, load_kind(kind).result).decode
 
 
-def parts(job: Job, gas: Gas, fire: GridFire) -> list[Part]:
-    """Return the parts that go before `fire`. A job without sources loads none of their code."""
+def parts(job: Job, gas: Gas, fire: GridFire, *others: Remover) -> list[Part]:
+    """Return the parts that go before `fire`. A job without sources loads none of their code.
+
+    Sinks also call the `others`, for smoke that is not on the grid.
+    """
     if not sizes.count(job):
         return []
     from ..physics.fire.sources.part import Sources
 
-    return [Sources(job, gas, fire, _decoder)]
+    return [Sources(job, gas, fire, _decoder, others)]

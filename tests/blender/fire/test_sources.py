@@ -367,6 +367,32 @@ def test_an_explosion_takes_sources_too(scene, particle_count):
         assert voxels["flame"][side].max() > 0.05
 
 
+def puff(**settings):
+    """Return an explosion in an 8 m cube, whose charge at (2, 0, 2) soon leaves only smoke."""
+    bpy.ops.mesh.primitive_cube_add(size=8, location=(0, 0, 4))
+    cube, small = bpy.context.object, {"resolution": 20, "particle_count": 500, "size": 2}
+    blast = api.add("explosion", obj=cube, streamers=0, **small | settings)
+    for charge in api.charges(blast):
+        api.remove_charge(charge)
+    api.add_charge(blast, location=(2, 0, 2))
+    return blast
+
+
+def test_a_sink_removes_an_explosions_particles(scene):
+    blast = puff(upres=1, all_points=True)
+
+    def near_and_far():
+        api.bake(blast)
+        distances = np.linalg.norm(api.read_frame(blast, 12)["position"] - (2, 0, 3), axis=1)
+        return (distances < 0.6).sum(), (distances > 1.4).sum()
+
+    before = near_and_far()
+    api.add_source(blast, ball(1, location=(2, 0, 3)), sink=1)
+    after = near_and_far()
+    assert after[0] < 0.1 * before[0]
+    assert after[1] > 0.1 * before[1]
+
+
 def test_refusals_name_the_source_and_the_fix(scene):
     gas = domain()
 

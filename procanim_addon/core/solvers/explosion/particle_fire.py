@@ -229,6 +229,19 @@ class ParticleFire(Part):
         new[AGE] = 0.4 * self._settings["smoke_life"]
         self._place(new)
 
+    def remove(self, points: np.ndarray, share: float) -> None:
+        """Kill a share of the free particles in the cells that hold `points` (3, n)."""
+        if not points.size:
+            return
+        gas, (positions, free) = self._gas, self.carriers()
+        cells = np.floor(points / gas.domain.cell).astype(np.int64)
+        own = np.floor(positions[:, : len(free)] / gas.domain.cell)
+        within = (own >= cells.min(axis=1)[:, None]) & (own <= cells.max(axis=1)[:, None])
+        near = np.flatnonzero(free & within.all(axis=0))
+        caught = near[np.isin(gas.offsets(own[:, near].astype(np.int64)), gas.offsets(cells))]
+        random = np.random.default_rng([self._settings["seed"], self._steps, len(caught)])
+        self.particles.table[STATE, caught[random.random(len(caught)) < share]] = particle_rows.DEAD
+
     def _move_held_fuel(self, early: np.ndarray, late: np.ndarray) -> None:
         """Keep the fuel that has not gone off in its charge, as that moves."""
         table = self.particles.table

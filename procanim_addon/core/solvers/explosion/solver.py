@@ -54,7 +54,9 @@ class Solver(FireSolver):
         if self.fire is not self.grid_fire:
             self.parts.append(self.fire)
         if self.grid_fire:
-            self.parts += [*gas_sources.parts(job, self.gas, self.grid_fire), self.grid_fire]
+            others = [] if self.fire is self.grid_fire else [self.fire.remove]
+            self.parts += gas_sources.parts(job, self.gas, self.grid_fire, *others)
+            self.parts.append(self.grid_fire)
 
     def outputs(self) -> Outputs:
         found = super().outputs()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -19,13 +20,17 @@ from .source import Gift, Source
 
 #: The rate at which a sink of 1 removes smoke, in 1/s.
 _SINK_RATE = 60.0
+#: Takes a share of the smoke from the cells that hold some points, as `GridFire.remove` does.
+Remover = Callable[[np.ndarray, float], None]
 
 
 class Sinks(Part):
-    """Removes the smoke inside the sources that are sinks."""
+    """Removes the smoke inside the sources that are sinks: `fire`'s, and that of the `others`."""
 
-    def __init__(self, sources: list[Source], gas: Gas, fire: GridFire) -> None:
-        self._sources, self._gas, self._fire = sources, gas, fire
+    def __init__(
+        self, sources: list[Source], gas: Gas, fire: GridFire, others: Sequence[Remover] = ()
+    ) -> None:
+        self._sources, self._gas, self._fire, self._others = sources, gas, fire, others
 
     def for_trail(self, gas: Gas) -> Sinks:
         return Sinks(self._sources, gas, self._fire.for_trail(gas))
@@ -33,14 +38,18 @@ class Sinks(Part):
     def before_step(self, step: Step) -> None:
         for source in self._sources:
             for points, amount in source.sinks(step.inputs, step.start, step.end, self._gas):
-                self._fire.remove(points, -math.expm1(-_SINK_RATE * amount))
+                for remove in (self._fire.remove, *self._others):
+                    remove(points, -math.expm1(-_SINK_RATE * amount))
 
 
 class Sources(Sinks):
     """Gives the sources' matter to `fire`, which must come after it among the solver's parts."""
 
-    def __init__(self, job: Job, gas: Gas, fire: GridFire, decoders: Decoders) -> None:
-        super().__init__([Source(job, i, decoders) for i in range(sizes.count(job))], gas, fire)
+    def __init__(
+        self, job: Job, gas: Gas, fire: GridFire, decoders: Decoders, others: Sequence[Remover]
+    ) -> None:
+        sources = [Source(job, i, decoders) for i in range(sizes.count(job))]
+        super().__init__(sources, gas, fire, others)
         self._expanding: list[np.ndarray] = []
 
     def needs_cells(self, inputs: Chunk, frame: float, until: float) -> np.ndarray:
