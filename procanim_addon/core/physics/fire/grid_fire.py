@@ -210,6 +210,6 @@ class GridFire(Part):
         return {"grid_fire.seconds": np.array([self._seconds]), **markers}
 
     def restore(self, state: Arrays) -> None:
-        self._seconds = float(state.get("grid_fire.seconds", [0])[0])
+        self._seconds = float(state["grid_fire.seconds"][0])
         if self._markers:
             self._markers.restore(state)

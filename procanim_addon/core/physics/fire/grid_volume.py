@@ -14,6 +14,7 @@ from ..turbulence import shift_of
 from . import grid_voxels, markers, refining
 from .deposit import deposit
 from .flame_model import FlameModel
+from .masks import dilated
 from .rows import SMOKE, Rows
 from .shading import MAX_VALUE, Shading, edge_fades
 from .trimming import NAMES, trimmed
@@ -55,7 +56,7 @@ class GridVolume:
             grid = make_grid(tuple((high - low) * upres), domain.cell / upres, domain.open)
             fields, start = new_table(grid, len(gas.fields)), np.zeros(3, int)
             box = tuple(map(slice, low, high))
-            near = _dilated(near[box])
+            near = dilated(near[box], _SPREAD)
             burning = [row for row in (HEAT, self._rows.fuel) if row]
             rows = np.array(burning if ribbons else range(HEAT, len(fields)))
             args = gas.grid, gas.fields, low, upres, near, rows, self._swirls(upres, seconds)
@@ -133,16 +134,6 @@ class GridVolume:
             amounts += [*(table[markers.COLOR] * amounts[0]), amounts[0]]
         no_solids = np.zeros(0, np.float32)
         deposit(grid, fields, no_solids, points, np.array(amounts), np.array(rows), 0.0, 0.0)
-
-
-def _dilated(mask: np.ndarray) -> np.ndarray:
-    """Return a mask grown by `_SPREAD` cells along each axis."""
-    result = mask.copy()
-    for axis in (0, 1, 2) * _SPREAD:
-        along = np.moveaxis(result, axis, 0)
-        along[1:] |= along[:-1]
-        along[:-1] |= along[1:]
-    return result
 
 
 def _add(over: dict[str, Voxels], result: np.ndarray, colors: np.ndarray, low: np.ndarray) -> None:

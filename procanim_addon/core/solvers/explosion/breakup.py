@@ -20,6 +20,7 @@ from ...base.job import Arrays
 from ...cache.grids import Voxels
 from ...compute.jit import aligned, parallel
 from ...compute.vectors import Record
+from ...physics.fire.masks import dilated
 from ...physics.fire.model import FireModel
 from ...physics.fire.shading import shading_of
 from ...physics.fire.trimming import trimmed
@@ -209,7 +210,7 @@ def _guide(
             for start, count, limit in zip(origin, shape, gas.domain.shape, strict=True)
         )
         solid = view_3d(gas.grid, gas.pressure[IS_GAS]) == 0
-        guide[2, ..., 3] = ~_dilated(solid)[np.ix_(*(each.astype(int) for each in cells))]
+        guide[2, ..., 3] = ~dilated(solid, 1)[np.ix_(*(each.astype(int) for each in cells))]
     return guide
 
 
@@ -220,11 +221,3 @@ def _blur(values: np.ndarray, spare: np.ndarray, passes: int) -> None:
         for _ in range(passes // 2):
             kernels.blur(values.reshape(rows, -1), stride, spare.reshape(rows, -1))
             kernels.blur(spare.reshape(rows, -1), stride, values.reshape(rows, -1))
-
-
-def _dilated(mask: np.ndarray) -> np.ndarray:
-    for axis in range(3):
-        along = np.moveaxis(mask, axis, 0)
-        along[1:] |= along[:-1].copy()
-        along[:-1] |= along[1:].copy()
-    return mask

@@ -11,6 +11,7 @@ import numpy as np
 
 from ...physics.fire.model import FireModel
 from .charges import Charge
+from .shocks import blast_scales
 
 #: Of a charge's random streams. Its fuel uses those below.
 STREAM = 24
@@ -52,15 +53,9 @@ class Crater(NamedTuple):
     nearness: float
 
 
-def _scales(model: FireModel, charge: Charge) -> tuple[float, float]:
-    """Return the radius of a charge's fireball, and its times over those of one 3 m wide."""
-    radius = model.settings["size"] / 2 * charge.strength ** (1 / 3)
-    return radius, model.time_scale * charge.strength ** (1 / 6)
-
-
 def dust_ring(model: FireModel, charge: Charge, crater: Crater) -> Ejecta:
     """Return runners that race out along the ground, from the edge of the young fireball."""
-    radius, pace = _scales(model, charge)
+    radius, pace = blast_scales(model, charge)
     numbers = charge.uniforms(np.arange(_RUNNERS), STREAM, 3).astype(float)
     turns = (np.arange(_RUNNERS) + numbers[0]) / _RUNNERS
     lobes = np.interp(turns, np.arange(_LOBES) / _LOBES, numbers[1, :_LOBES] * 2 - 1, period=1)
@@ -81,7 +76,7 @@ def dust_ring(model: FireModel, charge: Charge, crater: Crater) -> Ejecta:
 
 def debris(model: FireModel, charge: Charge, crater: Crater) -> Ejecta:
     """Return pieces that fly up and out in a cone, faster than the fire, and fall in arcs."""
-    radius, pace = _scales(model, charge)
+    radius, pace = blast_scales(model, charge)
     count = round(model.settings["debris"] * crater.nearness)
     numbers = charge.uniforms(np.arange(count), STREAM + 3, 4).astype(float)
     turns = 2 * np.pi * (np.arange(count) + numbers[0]) / max(count, 1)

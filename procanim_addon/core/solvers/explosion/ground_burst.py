@@ -20,7 +20,7 @@ from ...physics.gas.projection import IS_GAS
 from . import ejecta
 from .charges import Charge
 from .ejecta import Crater, Ejecta
-from .shocks import Detonations
+from .shocks import Detonations, blast_scales
 
 #: In radii of its fireball: the height from which a charge stirs no ground, and how far above the
 #: ground the points fly.
@@ -100,7 +100,7 @@ class GroundBurst(Part):
     def _crater(self, index: int, gravity: np.ndarray) -> Crater:
         """Look for ground under a charge: a collider, or a closed side of the domain."""
         whole, charge = self._gas.domain.whole, self._charge(index)
-        radius = self._model.settings["size"] / 2 * charge.strength ** (1 / 3)
+        radius, _ = blast_scales(self._model, charge)
         down = gravity / np.linalg.norm(gravity) if gravity.any() else np.array([0, 0, -1.0])
         centre = whole.direction(self._detonations.rows[index, 1:] - whole.to_world[:3, 3])
         # From a little higher, since a charge may be half sunk.

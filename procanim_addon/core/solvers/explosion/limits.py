@@ -11,6 +11,7 @@ from ...base.errors import InputError
 from ...base.job import Chunk, Job
 from ...physics.fire import checks as fire_checks
 from ...physics.fire.model import FireModel
+from ...physics.fire.sources import sizes
 from ...physics.gas.domain import Domain
 from ...physics.gas.limits import expected_shape, wind_bytes, window_memory
 from . import columns, coupling_rows, particle_rows
@@ -81,6 +82,12 @@ def _thrown(job: Job) -> float:
     return 1 + min(area / soot, MAX_THROWN) if soot else 1
 
 
+def scalars(job: Job) -> int:
+    """Return the gas's rows besides heat: for sources, and for charges that have no particles."""
+    contents = sizes.contents(job, charges=not has_particles(job))
+    return contents.scalars if contents.charges or sizes.count(job) else 0
+
+
 def ember_stride(job: Job) -> int:
     """Return one in how many particles is written beside a volume."""
     return 1 if job.settings["all_points"] else max(math.ceil(max_particles(job) / _EMBERS), 1)
@@ -94,7 +101,7 @@ def needs(job: Job, frames: int) -> tuple[int, int]:
     shape = expected_shape(job, plume * settings["size"] * fuel ** (1 / 3))
     smoke = fuel * _ENTRAINMENT * FireModel(settings).gas_volume / domain.cell**3
     voxels = min(smoke, domain.cells / 2) * upres**3 * settings["volume"]
-    memory = window_memory(job, shape, scalars=0 if has_particles(job) else 2)
+    memory = window_memory(job, shape, scalars(job))
     memory += particles * BYTES_PER_PARTICLE + voxels * _VOXEL_MEMORY
     if settings["breakup"] and settings["volume"]:
         memory += particles * 8 * particle_rows.REST_ROWS + voxels * _BREAKUP_MEMORY

@@ -11,6 +11,7 @@ from ...physics.fire.model import FireModel
 from ...physics.fire.parts import Part, Step
 from ...physics.gas.fluid import Gas
 from ...physics.gas_wind.shock import Shock
+from .charges import Charge
 from .charges_layout import MATRICES, MESH
 from .firing import Firing
 
@@ -18,6 +19,12 @@ from .firing import Firing
 _SPEED, _DURATION = 24.0, 0.15
 #: This many random points find a mesh's centre of volume.
 _CENTRE_POINTS = 2048
+
+
+def blast_scales(model: FireModel, charge: Charge) -> tuple[float, float]:
+    """Return the radius of a charge's fireball, and its times over those of one 3 m wide."""
+    radius = model.settings["size"] / 2 * charge.strength ** (1 / 3)
+    return radius, model.time_scale * charge.strength ** (1 / 6)
 
 
 class Detonations(Part):
@@ -46,8 +53,7 @@ class Detonations(Part):
         speed = _SPEED * math.sqrt(settings["violence"]) * settings["shock"]
         for charge, (frame, x, y, z) in zip(self.charges, self.rows.tolist(), strict=True):
             if speed and not math.isnan(frame):
-                pace = FireModel(settings).time_scale * charge.strength ** (1 / 6)
-                radius = settings["size"] / 2 * charge.strength ** (1 / 3)
+                radius, pace = blast_scales(FireModel(settings), charge)
                 found.append(Shock(frame, x, y, z, radius, speed * pace, _DURATION * pace))
         return sorted(found)
 
@@ -55,4 +61,4 @@ class Detonations(Part):
         return {"detonations": self.rows.copy()}
 
     def restore(self, state: Arrays) -> None:
-        self.rows = state.get("detonations", self.rows).copy()
+        self.rows = state["detonations"].copy()

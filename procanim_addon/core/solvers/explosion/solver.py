@@ -20,7 +20,7 @@ from .dust_grid import dust_shares
 from .firing import Firing
 from .grid_charges import GridCharges
 from .ground_burst import GroundBurst
-from .limits import has_particles
+from .limits import has_particles, scalars
 from .particle_fire import ParticleFire
 from .shocks import Detonations
 
@@ -30,11 +30,10 @@ class Solver(FireSolver):
 
     def __init__(self, job: Job, first: Chunk) -> None:
         contents = sizes.contents(job, charges=not has_particles(job))
-        on_grid = contents.charges or sizes.count(job)
-        super().__init__(job, first, scalars=contents.scalars if on_grid else 0)
+        super().__init__(job, first, scalars(job))
         #: It holds what the sources give, and the charges' fuel if there are no particles.
         self.grid_fire = (
-            GridFire(self.gas, job.settings, contents, sizes.largest(job)) if on_grid else None
+            GridFire(self.gas, job.settings, contents, sizes.largest(job)) if scalars(job) else None
         )
         kinds, inputs = charge_inputs.charge_kinds(job), self._inputs
         matrices, values = inputs.arrays[MATRICES][0], inputs.arrays[VALUES][0]
