@@ -46,3 +46,17 @@ def test_the_lamp_follows_the_fire_and_its_look(scene):
     api.update(gas, fire_heat=0)
     with pytest.raises(api.InputError, match="nothing in its bake glows"):
         api.add_firelight(gas)
+
+
+def test_smoke_gets_a_lamp_that_its_source_does_not_hide(scene):
+    scene.frame_end = 6
+    gas = api.add("smoke", resolution=16, upres=1)
+    bpy.ops.mesh.primitive_cube_add(size=1, location=(0, 0, 1))
+    source = api.add_source(gas, bpy.context.object, fuel=1.0)
+    api.bake(gas)
+    lamp = api.add_firelight(gas)
+    go_to(6)
+    assert lamp.data.energy > 1
+    blockers = lamp.light_linking.blocker_collection
+    assert source in blockers.objects[:]
+    assert {each.light_linking.link_state for each in blockers.collection_objects} == {"EXCLUDE"}
