@@ -154,13 +154,13 @@ def test_the_blast_and_nothing_else_blows_the_flags_out_and_scatters_the_doves()
             api.bake(name)
         return [
             [api.read_frame(name, frame)["position"] - cursor for name in ("Flags", "Doves")]
-            for frame in (edit.BLAST - 2, last)
+            for frame in (edit.BLAST - 2, edit.BLAST + 8, last)
         ]
 
-    before, (flags, doves) = take()
+    before, (flags, _), (_, doves) = take()
     fire = api.read_frame(keg, last)["position"] - cursor
     api.update_charge(api.charges(keg)[0], time=10)
-    calm_before, (calm_flags, calm_doves) = take()
+    calm_before, (calm_flags, _), (_, calm_doves) = take()
     for blown, calm in zip(before, calm_before, strict=True):
         assert np.abs(blown - calm).max() < 0.05
     for side in (-1, 1):

@@ -10,6 +10,7 @@ from procanim_addon import api
 from procanim_addon.blender.bake import old_fingerprint
 from procanim_addon.blender.bake.fingerprint import files, fingerprint
 from procanim_addon.blender.sampling import file_digests
+from procanim_addon.blender.scene import simulation
 from support import input_scenes
 from support.helpers import empty, go_to, reopen, save, sheet
 from support.input_scenes import beside, displaced, following, hitting, write_image
@@ -262,4 +263,5 @@ KEPT = {
 @pytest.mark.parametrize("name", KEPT)
 def test_every_blender_and_later_release_agrees(build, name):
     obj = build(name)
+    api.update(obj, **simulation.kind_of(obj).former_defaults)  # As a file of that release holds.
     assert (old_fingerprint.fingerprint(obj), fingerprint(obj)) == KEPT[name]

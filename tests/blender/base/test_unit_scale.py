@@ -262,13 +262,15 @@ def test_a_live_preview_is_to_scale(scene):
 
 
 def published_numbers(path):
-    """Return the positions in a USD at frame 6, and the sizes of its models."""
+    """Return the positions in a USD at frame 6, its models' sizes and its volumes' places."""
     stage, found = pxr.Usd.Stage.Open(str(path)), []
     assert pxr.UsdGeom.GetStageMetersPerUnit(stage) == 1
     for prim in stage.Traverse():
         for name in ("points", "positions", "scales", "widths", "translations"):
             if prim.HasAttribute(name) and (value := prim.GetAttribute(name).Get(6)):
                 found.append(np.ravel(value))
+        if prim.GetTypeName() == "Volume":
+            found.append(np.ravel(pxr.UsdGeom.Xformable(prim).ComputeLocalToWorldTransform(6)))
     return np.concatenate(found)
 
 
