@@ -30,7 +30,8 @@ def _explosion(frames: int, colliders: bool = False, **settings: Any) -> Any:
         api.add_collider(add_mesh("cylinder", radius=0.4, depth=3, location=(1.5, 0, 1.5)))
         api.add_collider(add_mesh("cube", scale=(0.1, 2, 1.2), location=(-1.8, 0, 1.2)))
     reference = {"resolution": _RESOLUTION, "particle_count": 0, "upres": 1, "soot_count": 1}
-    reference["solid_view"] = False  # The peer writes no such grid.
+    # The peer writes no grid for Solid view.
+    reference |= {"solid_view": False, "all_points": True}
     values: dict[str, Any] = reference | settings
     return api.add("explosion", **values)
 
