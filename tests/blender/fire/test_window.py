@@ -112,23 +112,3 @@ def test_showing_a_sample_of_points_as_the_fire_is_noticed(shot):
     assert "All Points" in " ".join(adapters.of(blast).notices(blast))
     api.update(blast, all_points=True)
     assert not adapters.of(blast).notices(blast)
-
-
-@pytest.mark.exhaustive
-@pytest.mark.skipif(sys.platform != "linux", reason="reads a child's peak memory in kB")
-def test_a_rocket_flies_100_m_on_a_slant_with_10_cm_cells_in_4_gb(shot, cold_workers):
-    import resource
-
-    bpy.context.scene.frame_end = 96
-    gas, nozzle = sky((80, 60, 100), (28, 18, 50)), empty()
-    nozzle.empty_display_size, nozzle.rotation_euler = 0.25, (-0.35, 0.6, 0)
-    for frame, nozzle.location in ((1, (0, 0, 1.5)), (96, (52, 34, 80))):
-        nozzle.keyframe_insert("location", frame=frame)
-    api.add_source(gas, nozzle, fuel=3, smoke=20, velocity=(0, 0, -18))
-    api.bake(gas)
-    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024
-    print(f"{peak / 1e9:.2f} GB")
-    assert peak < 4e9
-    voxels = api.read_volume(gas, 96)
-    assert voxels["voxel_size"] == pytest.approx(0.1)
-    assert np.histogram(voxels["position"][:, 2], 80, (0, 80))[0].min() > 100

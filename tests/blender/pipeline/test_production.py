@@ -184,7 +184,7 @@ def test_snow(library):
     table = _mirrored(bring(library, "Table", "instance"), (-1, 1, 1))
     table.parent.location = (30, 0, 5)
     snow = click("add", table, kind="snow")
-    assert (len(bpy.context.scene.objects), api.colliders()) == (3, [table]), "no hut came with it"
+    assert (len(bpy.context.scene.objects), api.colliders()) == (4, [table]), "a ground, and no hut"
     api.update(snow, resolution=12, flake_count=500)
     snow = delivered(snow)
     assert_plays(snow, LAST)

@@ -166,7 +166,7 @@ def test_the_fingerprint_is_the_same_in_every_blender_and_release(scene):
         rig(leader)
     for kind in ("LIMIT_LOCATION", "COPY_LOCATION", "TRACK_TO", "CHILD_OF", "FOLLOW_PATH"):
         leader.constraints.new(kind)
-    flock = api.add("flock", leader=leader, cohesion=0.3)
+    flock = api.add("flock", leader=leader, cohesion=0.3, field_weight=0)  # As older files hold.
     assert fingerprint(flock) == "2-1d13c0357b42d1cb"
     assert old_fingerprint.fingerprint(flock) == "b5eae732ed95b719"
 
