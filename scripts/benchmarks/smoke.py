@@ -36,10 +36,11 @@ def _extent(path: Path, cell: float) -> Figures:
 
 
 def _peer(frames: int, folder: Path, scene: str, resolution: int = _RESOLUTION) -> Figures:
-    from .smoke_scenes import SIDE
-
     options = scene, min(frames, _FRAMES), resolution
     figures = measures.mantaflow("mantaflow_smoke.py", folder, *options)
+    # Only now: importing bpy names its colour profile in the environment, which the peer inherits.
+    from .smoke_scenes import SIDE
+
     return figures and figures | _extent(max(folder.rglob("*.vdb")), SIDE / resolution)
 
 
