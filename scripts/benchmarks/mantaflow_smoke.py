@@ -10,7 +10,6 @@ import json
 import sys
 import time
 from pathlib import Path
-from types import FrameType
 from typing import Any
 
 import bpy
@@ -45,19 +44,12 @@ def _build(scene: str, frames: int, resolution: int, folder: Path) -> None:
 
 def main(scene: str, frames: int, resolution: int, folder: Path) -> None:
     _build(scene, frames, resolution, folder)
-    steps = 0
-
-    def watch(frame: FrameType, event: str, _: object) -> None:
-        """Count steps by tracing Mantaflow's Python calls, as it does not report them."""
-        nonlocal steps
-        steps += event == "return" and frame.f_code.co_name.startswith("smoke_step_")
-
     began, cpu = time.perf_counter(), time.process_time()
-    sys.setprofile(watch)
     bpy.ops.fluid.bake_all()
-    sys.setprofile(None)
     figures = {"ms_a_frame": 1000 * (time.perf_counter() - began) / frames, "frames": frames}
-    figures.update(cpu_s=time.process_time() - cpu, steps_a_frame=steps / frames)
+    figures["cpu_s"] = time.process_time() - cpu
+    if len(list(folder.rglob("*.vdb"))) < frames:
+        return
     status = Path("/proc/self/status")
     if status.exists():
         figures["peak_mb"] = int(status.read_text().partition("VmHWM:")[2].split()[0]) / 976.56

@@ -78,7 +78,7 @@ def mantaflow(script: str, folder: Path, *options: object) -> Figures:
         command = [blender, "-b", "--factory-startup", "--python", Path(__file__).with_name(script)]
         subprocess.run([*map(str, (*command, "--", *options, folder))], check=False)
     figures = json.loads(result.read_text()) if result.exists() else {}
-    return figures if figures.get("steps_a_frame") else {}
+    return {} if figures.get("steps_a_frame") == 0 else figures
 
 
 def settle_disk() -> None:
