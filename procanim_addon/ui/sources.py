@@ -13,29 +13,19 @@ from ..blender.sampling.source_arrays import has_mesh
 from ..blender.scene import simulation, sources
 from ..core.physics.fire.sources.layout import SETTINGS
 from .base import PASSED, Operator, Panel, declare, link, paragraph, remove_button, select_only
+from .gas_selection import Role
 
 #: A new empty's radius, as a share of the domain's least side.
 _RADIUS = 0.06
 _THIN = "CURVE", "CURVES", "POINTCLOUD"
-
-
-def _gas(context: Context) -> Object | None:
-    """Return the gas for a new source: active, selected, the source's, or the only one."""
-    if sources.takes_sources(context.object):
-        return context.object
-    found = sources.gases(context.scene)
-    selected = [obj for obj in found if obj.select_get()]
-    using = sources.users(context.object, context.scene) if context.object else []
-    return next((group[0] for group in (selected, using, found) if len(group) == 1), None)
-
-
-def _candidates(context: Context) -> list[Object]:
-    """Return the selected objects that Use Selected would make sources."""
-    if (gas := _gas(context)) is None:
-        return []
-    done = [obj for obj in sources.of(gas) if sources.is_marked(obj) or simulation.is_linked(obj)]
-    selected = context.view_layer.objects.selected
-    return [obj for obj in selected if obj and obj not in done and not sources.unfit(obj)]
+_SOURCES = Role(
+    is_gas=sources.takes_sources,
+    gases=sources.gases,
+    users=sources.users,
+    of=sources.of,
+    is_marked=sources.is_marked,
+    unfit=sources.unfit,
+)
 
 
 class PROCANIM_OT_add_source(Operator, bpy.types.Operator):
@@ -47,10 +37,10 @@ class PROCANIM_OT_add_source(Operator, bpy.types.Operator):
     @classmethod
     def poll(cls, context: Context) -> bool:
         cls.poll_message_set("Select smoke or an explosion, in Object Mode")
-        return context.mode == "OBJECT" and _gas(context) is not None
+        return context.mode == "OBJECT" and _SOURCES.gas(context) is not None
 
     def run(self, context: Context) -> None:
-        if (gas := _gas(context)) is None:
+        if (gas := _SOURCES.gas(context)) is None:
             return
         sources.require_editable(gas)
         cursor, obj = (
@@ -73,11 +63,11 @@ class PROCANIM_OT_make_source(Operator, bpy.types.Operator):
     @classmethod
     def poll(cls, context: Context) -> bool:
         cls.poll_message_set("Select the objects, and with several domains one of those too")
-        return bool(_candidates(context))
+        return bool(_SOURCES.candidates(context))
 
     def run(self, context: Context) -> None:
-        gas = _gas(context)
-        for obj in _candidates(context):
+        gas = _SOURCES.gas(context)
+        for obj in _SOURCES.candidates(context):
             api.add_source(gas, obj)
 
 

@@ -11,30 +11,17 @@ from ...blender.kinds.explosion import charges
 from ...blender.scene import simulation, sources
 from ...core.solvers.explosion.charges_layout import SETTINGS
 from ..base import PASSED, Operator, Panel, declare, link, paragraph, remove_button, select_only
+from ..gas_selection import Role
 
 _UID = IntProperty(options=PASSED)
-
-
-def _explosion(context: bpy.types.Context) -> bpy.types.Object | None:
-    """Return the explosion for a new charge: active, selected, the charge's, or the only one."""
-    if charges.is_explosion(context.object):
-        return context.object
-    found = charges.explosions(context.scene)
-    selected = [obj for obj in found if obj.select_get()]
-    using = charges.users(context.object, context.scene) if context.object else []
-    return next((group[0] for group in (selected, using, found) if len(group) == 1), None)
-
-
-def _candidates(context: bpy.types.Context) -> list[bpy.types.Object]:
-    """Return the selected objects that Use Selected would make charges."""
-    explosion = _explosion(context)
-    if explosion is None:
-        return []
-    done = [
-        obj for obj in charges.of(explosion) if charges.is_marked(obj) or simulation.is_linked(obj)
-    ]
-    selected = context.view_layer.objects.selected
-    return [obj for obj in selected if obj and obj not in done and not charges.unfit(obj)]
+_CHARGES = Role(
+    is_gas=charges.is_explosion,
+    gases=charges.explosions,
+    users=charges.users,
+    of=charges.of,
+    is_marked=charges.is_marked,
+    unfit=charges.unfit,
+)
 
 
 class PROCANIM_OT_add_charge(Operator, bpy.types.Operator):
@@ -46,10 +33,10 @@ class PROCANIM_OT_add_charge(Operator, bpy.types.Operator):
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
         cls.poll_message_set("Select an explosion, in Object Mode")
-        return context.mode == "OBJECT" and _explosion(context) is not None
+        return context.mode == "OBJECT" and _CHARGES.gas(context) is not None
 
     def run(self, context: bpy.types.Context) -> None:
-        explosion, cursor = _explosion(context), context.scene.cursor.location
+        explosion, cursor = _CHARGES.gas(context), context.scene.cursor.location
         location = cursor if domain.contains(explosion, cursor) else None
         select_only(context, api.add_charge(explosion, location=location))
 
@@ -63,10 +50,10 @@ class PROCANIM_OT_make_charge(Operator, bpy.types.Operator):
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
         cls.poll_message_set("Select a mesh or an empty, and with several explosions one of them")
-        return bool(_candidates(context))
+        return bool(_CHARGES.candidates(context))
 
     def run(self, context: bpy.types.Context) -> None:
-        explosion, candidates = _explosion(context), _candidates(context)
+        explosion, candidates = _CHARGES.gas(context), _CHARGES.candidates(context)
         for obj in candidates:
             api.add_charge(explosion, obj)
 
@@ -85,10 +72,10 @@ class PROCANIM_OT_add_blast_fields(Operator, bpy.types.Operator):
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
         cls.poll_message_set("Select an explosion, in Object Mode")
-        return context.mode == "OBJECT" and _explosion(context) is not None
+        return context.mode == "OBJECT" and _CHARGES.gas(context) is not None
 
     def run(self, context: bpy.types.Context) -> None:
-        api.add_blast_fields(_explosion(context), self.strength)
+        api.add_blast_fields(_CHARGES.gas(context), self.strength)
 
 
 @declare(uid=_UID)
