@@ -12,9 +12,10 @@ PACKAGE = ROOT / "procanim_addon"
 #: From the bottom up. A module may import from its own layer and from those before it.
 LAYERS = [
     *(f"core.{name}" for name in ("base", "compute", "geometry", "cache", "physics", "curves")),
-    *(f"core.{name}" for name in ("solvers", "runtime", "pipeline")),
+    *(f"core.{name}" for name in ("characters", "solvers", "runtime", "pipeline")),
     *(f"blender.{name}" for name in ("base", "nodes", "scene", "sampling", "curves", "assets")),
-    *(f"blender.{name}" for name in ("usd", "results", "fire", "kinds", "bake", "pipeline")),
+    *(f"blender.{name}" for name in ("usd", "results", "fire", "characters", "kinds")),
+    *(f"blender.{name}" for name in ("bake", "pipeline")),
     *("api", "demos", "terminal", "task_child", "cli", "ui", "commands"),
 ]
 #: The entry points whose whole job is to make a demo.

@@ -8,18 +8,18 @@ from typing import Any, TypeAlias
 
 import bpy
 
-from ..blender.kinds.motion import actions, files, importing, library, preview, rig
+from ..blender.characters import actions, files, importing, library, rig
+from ..blender.kinds.motion import preview
 from ..blender.scene import simulation
 from ..blender.scene.lookup import Target, frame_ends, object_of, require_registered
 from ..core.base.errors import InputError, about, unknown
 from ..core.base.files import PathLike
 from ..core.base.progress import Notifier, Reporter, ignore, say
 from ..core.base.settings import Setting, number
-from ..core.solvers.motion.clips import LOOPS
-from ..core.solvers.motion.graphs import mirror
-from ..core.solvers.motion.importing.takes import AXES
-from ..core.solvers.motion.request import Mark
-from ..core.solvers.motion.words import demands
+from ..core.characters import mirror
+from ..core.characters.clips import LOOPS, Mark
+from ..core.characters.importing.takes import AXES
+from ..core.characters.words import demands
 
 _SCALE = number("scale", 1.0, "Metres in one of the file's units", minimum=1e-6, maximum=1e4)
 _UP = Setting("up", "enum", "auto", "The axis that points up", choices=("auto", *AXES))

@@ -10,8 +10,9 @@ from typing import Any, TypeAlias
 import bpy
 
 from ..blender.base.scenes import scene_of
+from ..blender.characters import mannequin
 from ..blender.kinds.motion import constraints as _constraints
-from ..blender.kinds.motion import mannequin, result, store, training
+from ..blender.kinds.motion import result, store, training
 from ..blender.kinds.motion import transplants as _transplants
 from ..blender.kinds.motion.training import Guesses, Ranges
 from ..blender.scene import simulation

@@ -40,8 +40,8 @@ def _multiply(obj: Any, times: int) -> None:
     import numpy as np
 
     from procanim_addon import api
-    from procanim_addon.blender.kinds.motion import actions, library, rig
-    from procanim_addon.core.solvers.motion import quaternions
+    from procanim_addon.blender.characters import actions, library, rig
+    from procanim_addon.core.characters import quaternions
 
     skeleton, random = rig.skeleton_of(obj), np.random.default_rng(0)
     for clip in library.clips(obj, skeleton)[0] * (times - 1):
@@ -94,7 +94,7 @@ def _parts(times: int = 1) -> Figures:
 
     import numpy as np
 
-    from procanim_addon.blender.kinds.motion import library, rig
+    from procanim_addon.blender.characters import library, rig
     from procanim_addon.blender.scene import simulation
     from procanim_addon.core.solvers.motion import prepared_clips
     from procanim_addon.core.solvers.motion.graphs import graph

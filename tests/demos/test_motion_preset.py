@@ -7,10 +7,10 @@ from bpy_extras.object_utils import world_to_camera_view
 from mathutils import Matrix, Vector
 
 from procanim_addon import api, cli
-from procanim_addon.blender.kinds.motion import actions, library, mannequin, rig
-from procanim_addon.core.solvers.motion import generated, quaternions
-from procanim_addon.core.solvers.motion.skeleton import SIDES
-from procanim_addon.core.solvers.motion.words import demands, root_speeds
+from procanim_addon.blender.characters import actions, library, mannequin, rig
+from procanim_addon.core.characters import generated, quaternions
+from procanim_addon.core.characters.skeleton import SIDES
+from procanim_addon.core.characters.words import demands, root_speeds
 from support import mocap
 from support.helpers import go_to, reopen, vertices
 

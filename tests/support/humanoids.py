@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from procanim_addon.core.solvers.motion.importing.humanoid import skeleton_from
+from procanim_addon.core.characters.importing.humanoid import skeleton_from
 
 
 @dataclass

@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from procanim_addon.core.solvers.motion.clips import Clip
-from procanim_addon.core.solvers.motion.skeleton import Skeleton
+from procanim_addon.core.characters.clips import Clip
+from procanim_addon.core.characters.skeleton import Skeleton
 
 FOLDER = Path(os.environ["PROCANIM_MOCAP"]).resolve() if os.environ.get("PROCANIM_MOCAP") else None
 needed = pytest.mark.skipif(FOLDER is None, reason="PROCANIM_MOCAP names no folder of CMU clips")

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-from procanim_addon.core.solvers.motion import generated
-from procanim_addon.core.solvers.motion.request import Mark, MotionRequest
+from procanim_addon.core.characters import generated
+from procanim_addon.core.characters.clips import Mark
+from procanim_addon.core.characters.skeleton import Skeleton
+from procanim_addon.core.solvers.motion.request import MotionRequest
 from procanim_addon.core.solvers.motion.settings import SETTINGS
-from procanim_addon.core.solvers.motion.skeleton import Skeleton
 from procanim_addon.core.solvers.motion.synthesis import synthesise
 from support import mocap
 

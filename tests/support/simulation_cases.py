@@ -8,8 +8,8 @@ import bpy
 import numpy as np
 
 from procanim_addon import api
-from procanim_addon.blender.kinds.motion import actions, library, rig
-from procanim_addon.core.solvers.motion import generated
+from procanim_addon.blender.characters import actions, library, rig
+from procanim_addon.core.characters import generated
 from support.helpers import empty, key, poly_line, sheet
 
 #: The length of a `large` bake: three chunks, of which it can be stopped in the second.

@@ -9,11 +9,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from procanim_addon.core.solvers.motion import quaternions
-from procanim_addon.core.solvers.motion.words import grafting
-from procanim_addon.core.solvers.motion.words.body import Body
-from procanim_addon.core.solvers.motion.words.plausibility import PlausibilityClassifier
-from procanim_addon.core.solvers.motion.words.strides import strides
+from procanim_addon.core.characters import quaternions
+from procanim_addon.core.characters.words.body import Body
+from procanim_addon.core.characters.words.strides import strides
+from procanim_addon.core.solvers.motion.transplanting import grafting
+from procanim_addon.core.solvers.motion.transplanting.plausibility import PlausibilityClassifier
 from support import mocap
 
 GOOD = ("captured", "wave", "arms in step")

@@ -6,8 +6,8 @@ Run it for the accuracies in the manual.
 import numpy as np
 from scipy.ndimage import binary_dilation, binary_opening, uniform_filter1d
 
-from procanim_addon.core.solvers.motion.request import Mark
-from procanim_addon.core.solvers.motion.words.annotations import annotate
+from procanim_addon.core.characters.clips import Mark
+from procanim_addon.core.characters.words.annotations import annotate
 from support import mocap
 
 TAUGHT = {

@@ -5,7 +5,7 @@ from __future__ import annotations
 import bpy
 
 from ...blender.base.placement import world_matrix
-from ...blender.kinds.motion import rig
+from ...blender.characters import rig
 
 
 def add(collection: bpy.types.Collection, obj: bpy.types.Object) -> bpy.types.Object:

@@ -8,11 +8,11 @@ import pytest
 
 from procanim_addon import api
 from procanim_addon.blender.base import compat
-from procanim_addon.blender.kinds.motion import mannequin
+from procanim_addon.blender.characters import mannequin
 from procanim_addon.blender.nodes import playback
 from procanim_addon.blender.scene import simulation
 from procanim_addon.blender.usd.library import pxr
-from procanim_addon.core.solvers.motion import generated
+from procanim_addon.core.characters import generated
 from procanim_addon.core.solvers.registry import KINDS
 from support import humanoids, stored_cases
 from support.helpers import assert_plays, go_to, joints, key, mesh_object, reopen, save, shown

@@ -10,8 +10,8 @@ import pytest
 
 import procanim_addon
 from procanim_addon import api
+from procanim_addon.blender.characters.actions import STAMP
 from procanim_addon.blender.curves.channel import RECORDS
-from procanim_addon.blender.kinds.motion.actions import STAMP
 from procanim_addon.blender.pipeline.film import store as film_store
 from procanim_addon.blender.usd import library, stamps
 from procanim_addon.core.base.errors import InputError, ProcAnimError

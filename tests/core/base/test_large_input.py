@@ -10,11 +10,11 @@ from procanim_addon import api
 from procanim_addon.api import assignments
 from procanim_addon.core.base import typed_text
 from procanim_addon.core.base.errors import InputError
+from procanim_addon.core.characters.importing import bvh
 from procanim_addon.core.pipeline import presets
 from procanim_addon.core.pipeline.film import shot_list
 from procanim_addon.core.pipeline.wedge import values
 from procanim_addon.core.solvers.flock.leader_file import read_leader
-from procanim_addon.core.solvers.motion.importing import bvh
 from procanim_addon.core.solvers.registry import KINDS
 
 JOINT = "JOINT a\n{\nOFFSET 0 1 0\nCHANNELS 3 Xrotation Yrotation Zrotation\n"

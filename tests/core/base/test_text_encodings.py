@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
+from procanim_addon.core.characters.importing import bvh
 from procanim_addon.core.pipeline import presets
 from procanim_addon.core.pipeline.film import shot_list
 from procanim_addon.core.solvers.flock.leader_file import read_leader
-from procanim_addon.core.solvers.motion.importing import bvh
 
 pytestmark = pytest.mark.each_bpy
 

@@ -10,13 +10,13 @@ from ....core.base.errors import unknown
 from ....core.base.job import Arrays
 from ....core.base.settings import Values
 from ...base.scenes import scene_of
+from ...characters import library
 from ...sampling.input_walk import InputWalk
 from ...sampling.samples import Samples
 from ...scene import simulation
 from ..adapters import Adapter
 from . import (
     constraints,
-    library,
     object_transform,
     paths,
     preset_objects,

@@ -12,8 +12,8 @@ import numpy as np
 
 from ....core.base.errors import InputError, unknown
 from ....core.base.settings import Setting, Values
+from ....core.characters.skeleton import Skeleton
 from ....core.solvers.motion.request import Constraint
-from ....core.solvers.motion.skeleton import Skeleton
 from ...base import units
 from ...scene import simulation
 from . import store

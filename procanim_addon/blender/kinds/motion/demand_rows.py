@@ -13,7 +13,7 @@ from bpy import props
 
 from ....core.base.errors import InputError
 from ....core.base.settings import LAST_FRAME
-from ....core.solvers.motion.words import demands
+from ....core.characters.words import demands
 from ...scene import simulation
 
 Row = tuple[int, int, str]

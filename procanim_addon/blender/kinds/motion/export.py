@@ -7,16 +7,16 @@ from typing import Any
 import bpy
 import numpy as np
 
+from ....core.characters.skeleton import Skeleton
 from ....core.solvers.motion import output
-from ....core.solvers.motion.skeleton import Skeleton
 from ...base.scratch import helpers
+from ...characters import mannequin
 from ...usd import meshes
 from ...usd.attributes import identifiers, set_array, set_extent
 from ...usd.library import pxr
 from ...usd.shading import ShadedMesh
 from ...usd.source import FrameWriter, Source
 from ..exporters import Exporter
-from . import mannequin
 
 
 class MotionExporter(Exporter):

@@ -11,8 +11,8 @@ from ....core.base.errors import InputError
 from ...base import compat, dependencies, key_arrays, timeline, units
 from ...base.scenes import scene_of
 from ...base.scratch import Helpers, go_to, transform_proxy
+from ...characters import library
 from ...sampling.input_walk import InputWalk
-from . import library
 
 #: How many frames of the range are looked at for movement.
 _LOOKS = 50

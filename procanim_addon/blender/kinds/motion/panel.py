@@ -6,12 +6,12 @@ import bpy
 
 from ....core.base.errors import ProcAnimError, sentence
 from ....core.base.settings import Setting
-from ....core.solvers.motion.settings import bone_setting
-from ....core.solvers.motion.skeleton import ROLES
-from ....core.solvers.motion.words import demands
+from ....core.characters.skeleton import ROLES, bone_setting
+from ....core.characters.words import demands
+from ...characters import library, mannequin, rig
 from ...scene import simulation
 from ..panel_hooks import AddRequest, Layout, PanelHooks, Sidebar
-from . import demand_rows, library, mannequin, result, rig, store
+from . import demand_rows, result, store
 
 
 class MotionHooks(PanelHooks):

@@ -9,13 +9,13 @@ import numpy as np
 
 from ....core.base.errors import InputError, about
 from ....core.base.settings import Values
-from ....core.solvers.motion import generated
-from ....core.solvers.motion.generated import easing
-from ....core.solvers.motion.words import demands, root_speeds
+from ....core.characters import generated
+from ....core.characters.generated import easing
+from ....core.characters.words import demands, root_speeds
 from ...base import units
 from ...base.placement import world_matrix
+from ...characters import actions, library, mannequin, rig
 from ...scene import simulation
-from . import actions, library, mannequin, rig
 
 #: A short frame range cuts a preset's demand off rather than shorten it below this share.
 _MIN_TIME_SCALE = 0.7

@@ -9,8 +9,8 @@ import bpy
 
 from ...base import compat, timeline
 from ...base.scenes import scene_of
+from ...characters import actions, channels, library, transforms
 from ...scene import simulation
-from . import actions, channels, library, transforms
 
 _RANGE = ("frame_preview_start", "frame_preview_end", "use_preview_range")
 

@@ -16,10 +16,11 @@ from ....core.solvers.motion.request import MotionRequest
 from ...base import dependencies, scratch, units
 from ...base.digests import bulk
 from ...base.scenes import scene_of
+from ...characters import library, rig
 from ...sampling import idle_modifiers
 from ...sampling.mesh_proxy import in_edit_mode
 from ...scene import simulation
-from . import constraints, library, object_transform, paths, rig, store, transplants
+from . import constraints, object_transform, paths, store, transplants
 
 
 def of_clips(obj: bpy.types.Object) -> tuple[MotionRequest, dict[str, str]]:

@@ -17,14 +17,15 @@ from ....core.base.errors import InputError, ProcAnimError
 from ....core.base.formats import require_supported
 from ....core.base.settings import Values
 from ....core.cache.bake_folder import Bake
+from ....core.characters.skeleton import Skeleton
 from ....core.solvers.motion import output
 from ....core.solvers.motion.report import Report
-from ....core.solvers.motion.skeleton import Skeleton
 from ...base import compat
 from ...base.digests import digest, keys_digest
+from ...characters import actions, library, rig, transforms
+from ...characters.actions import STAMP
 from ...results.action import Action
-from . import actions, library, preview, rig, store, transforms
-from .actions import STAMP
+from . import preview, store
 
 FORMAT = 1
 

@@ -10,8 +10,9 @@ from bpy import props
 from ....core.base.errors import InputError, unknown
 from ....core.base.settings import LAST_FRAME, Setting
 from ....core.solvers.motion.request import CONSTRAINTS, LIMBS, PARTS
+from ...characters import library
 from ...scene import properties, simulation
-from . import demand_rows, library
+from . import demand_rows
 
 KIND = "motion"
 PROPERTY = "procanim_motion"

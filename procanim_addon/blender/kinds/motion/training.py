@@ -22,8 +22,9 @@ from ....core.solvers.motion import output
 from ...base import user_folders
 from ...base.digests import digest
 from ...base.scenes import scene_of
+from ...characters import rig
 from ...scene import simulation
-from . import requests, rig, store
+from . import requests, store
 
 #: By clip and then by word, the first and last frame of each stretch that is guessed to be that.
 Ranges: TypeAlias = dict[str, dict[str, list[tuple[int, int]]]]

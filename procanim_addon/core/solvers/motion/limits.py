@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from ...base.job import Chunk, Job
+from ...characters.words import demands
 from .request import MotionRequest
-from .words import demands
 
 #: Bytes for a bone at one frame, of the clips and of the result: poses, copies and Blender's keys.
 _OF_A_CLIP, _OF_THE_RESULT = 600, 1200

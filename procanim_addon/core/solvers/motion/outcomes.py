@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from . import ground
+from ...characters import planar
+from ...characters.skeleton import Pose
+from ...characters.words.demands import Demand
 from .graphs.corpus import STAND, Corpus
 from .graphs.graph import Graph
 from .report import Bridge, Outcome, Report
@@ -12,8 +14,6 @@ from .request import Constraint, MotionRequest
 from .searching import costs
 from .searching.itinerary import has_heading
 from .searching.route import Route, arc_lengths
-from .skeleton import Pose
-from .words.demands import Demand
 
 #: What counts as met: m for a grown person, rad, and a fraction of frames.
 _ON_PATH, _AT_POINT, _SAME_POSE, _FACING, _OF_DEMAND = 0.25, 0.15, 0.05, 0.2, 0.1
@@ -105,7 +105,7 @@ def of_speed(wanted: float, root: np.ndarray, free: np.ndarray, fps: float) -> l
     if not len(speeds):
         return []
     advice = "Add a clip that goes at about that speed, or raise Stretch."
-    error = abs(float(np.median(ground.gaussian_smooth(speeds, fps / 2))) - wanted)
+    error = abs(float(np.median(planar.gaussian_smooth(speeds, fps / 2))) - wanted)
     return [_outcome("The speed", "speed", error, "m/s", _OF_SPEED * wanted, advice)]
 
 
@@ -154,7 +154,7 @@ def of_constraint(
         error = float(np.linalg.norm(pose.heads[row, 0, :2] - constraint.point[:2]))
         found.append(_outcome(name, "position", error, "m", _AT_POINT * size, _TIME))
     if has_heading(constraint):
-        error = abs(float(ground.wrap_angle(pose.facing()[row] - constraint.heading)))
+        error = abs(float(planar.wrap_angle(pose.facing()[row] - constraint.heading)))
         found.append(_outcome(name, "heading", error, "rad", _FACING, _TURNS))
     if kind == "limb":
         error = float(np.linalg.norm(pose.head(constraint.limb)[row] - constraint.point))

@@ -9,9 +9,9 @@ import numpy as np
 from ...base.errors import ProcAnimError
 from ...base.formats import require_supported
 from ...base.job import Arrays
+from ...characters.skeleton import Skeleton
 from .performance import Performance
 from .report import Report
-from .skeleton import Skeleton
 
 VERSION = 1
 #: In a job's static arrays: the armature's origin in the world, and what Blender has to report.

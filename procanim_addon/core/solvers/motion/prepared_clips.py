@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from ...base.errors import InputError
 from ...base.settings import Values
-from .clips import Clip
-from .graphs import preparation
+from ...characters import preparation
+from ...characters.clips import Clip
+from ...characters.mirror import mirrored
+from ...characters.words.annotations import annotate
+from ...characters.words.demands import Demand
 from .graphs.corpus import Corpus
 from .graphs.graph import half_blend
-from .graphs.mirror import mirrored
 from .report import Report
 from .request import MotionRequest
-from .words.annotations import annotate
-from .words.demands import Demand
-from .words.transplants import transplanted
+from .transplanting.transplants import transplanted
 
 
 def annotate_clips(request: MotionRequest, fps: float) -> tuple[list[Clip], list[str]]:

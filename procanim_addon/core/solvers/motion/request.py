@@ -8,22 +8,12 @@ from dataclasses import asdict, dataclass, field
 import numpy as np
 
 from ...base.job import Arrays
-from .clips import Clip
-from .skeleton import Skeleton
+from ...characters.clips import Clip, Mark
+from ...characters.skeleton import Skeleton
 
 CONSTRAINTS = ("position", "heading", "placement", "pose", "limb")
 LIMBS = ("left_hand", "right_hand", "left_foot", "right_foot", "head")
 PARTS = ("left_arm", "right_arm", "arms", "upper_body")
-
-
-@dataclass(frozen=True)
-class Mark:
-    """A word with which the artist labels frames of a clip, ends included. A later mark wins."""
-
-    clip: str
-    word: str
-    frames: tuple[int, int] | None = None  # None is the whole clip.
-    holds: bool = True  # False says that these frames are not that.
 
 
 @dataclass(frozen=True)

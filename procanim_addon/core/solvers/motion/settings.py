@@ -7,14 +7,10 @@ from typing import Any
 
 from ...base.errors import InputError
 from ...base.settings import COMMON, Setting, number
-from .skeleton import ROLES
-from .words import demands
+from ...characters.skeleton import ROLES, bone_setting
+from ...characters.words import demands
 
 SEARCHES = ("local", "horizon", "global")
-
-
-def bone_setting(role: str) -> str:
-    return f"{role}_bone"
 
 
 def demand_text(given: Any) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 
 from ...base.errors import InputError, unknown
 from ...base.settings import Values
+from ...characters.words.demands import Demand, parse, require_examples
 from . import outcomes, prepared_clips
 from .graphs.corpus import Corpus
 from .graphs.graph import Graph, load_or_build
@@ -21,7 +22,6 @@ from .report import Report
 from .request import Constraint, MotionRequest
 from .searching import costs, planning, pursuit, search
 from .searching.route import arc_lengths
-from .words.demands import Demand, parse, require_examples
 
 Reporter = Callable[[str, float], None]
 Constraints = dict[int, list[Constraint]]

@@ -11,8 +11,8 @@ import numpy as np
 from ...base.files import atomic
 from ...base.job import Job
 from ...cache.bake_folder import Bake
+from ...characters.planar import true_runs
 from . import prepared_clips
-from .ground import true_runs
 from .output import GUESSES
 from .request import MotionRequest
 

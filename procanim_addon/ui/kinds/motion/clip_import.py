@@ -14,7 +14,7 @@ from bpy.props import (
 )
 
 from .... import api
-from ....blender.kinds.motion import files
+from ....blender.characters import files
 from ...base import PASSED, Operator, declare, paragraph, select_only
 from .clip_operators import OnArmature, is_armature
 

@@ -15,7 +15,7 @@ from bpy.props import (
 
 from .... import api
 from ....blender.base import timeline
-from ....blender.kinds.motion import library
+from ....blender.characters import library
 from ....blender.scene import simulation
 from ...base import PASSED, Operator, declare
 from .clip_operators import OnClip, active_entry

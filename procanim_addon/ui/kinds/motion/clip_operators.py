@@ -10,7 +10,7 @@ from bpy.props import (
 )
 
 from .... import api
-from ....blender.kinds.motion import library
+from ....blender.characters import library
 from ...base import Operator, declare
 
 #: Blender does not keep alive the strings of a menu that is made on request.

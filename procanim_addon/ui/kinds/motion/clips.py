@@ -6,7 +6,8 @@ from typing import Any
 
 import bpy
 
-from ....blender.kinds.motion import actions, library, preview
+from ....blender.characters import actions, library
+from ....blender.kinds.motion import preview
 from ....core.base.errors import InputError, sentence
 from ...base import Panel, paragraph
 from . import clip_import, clip_marks

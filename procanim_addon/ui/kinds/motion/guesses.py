@@ -9,8 +9,9 @@ from bpy.props import BoolProperty, IntProperty, StringProperty
 
 from .... import api
 from ....blender.base import timeline
-from ....blender.kinds.motion import library, training
-from ....core.solvers.motion.request import Mark
+from ....blender.characters import library
+from ....blender.kinds.motion import training
+from ....core.characters.clips import Mark
 from ...base import PASSED, InBackground, Operator, Panel, declare, paragraph
 from ...simulation import running, status_cache
 

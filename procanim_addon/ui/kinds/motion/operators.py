@@ -6,7 +6,8 @@ import bpy
 from bpy.props import IntProperty
 
 from .... import api
-from ....blender.kinds.motion import demand_rows, library, result, store
+from ....blender.characters import library
+from ....blender.kinds.motion import demand_rows, result, store
 from ....blender.scene import simulation
 from ....core.base.errors import about
 from ...base import PASSED, Operator, declare

@@ -9,7 +9,8 @@ from bpy.props import EnumProperty
 
 from .... import api
 from ....blender.base import timeline
-from ....blender.kinds.motion import constraints, library, result, rig, store, transplants
+from ....blender.characters import library, rig
+from ....blender.kinds.motion import constraints, result, store, transplants
 from ....blender.kinds.panel_hooks import Layout
 from ....core.base.errors import sentence
 from ....core.solvers.motion.report import Outcome

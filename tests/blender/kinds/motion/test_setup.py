@@ -15,18 +15,13 @@ from procanim_addon.blender.bake import baking, graph, retention, storage
 from procanim_addon.blender.bake.fingerprint import fingerprint
 from procanim_addon.blender.bake.jobs import sampler
 from procanim_addon.blender.base import compat
+from procanim_addon.blender.characters import actions, library
 from procanim_addon.blender.kinds import adapters
-from procanim_addon.blender.kinds.motion import (
-    actions,
-    constraints,
-    demand_rows,
-    library,
-    store,
-)
+from procanim_addon.blender.kinds.motion import constraints, demand_rows, store
 from procanim_addon.blender.pipeline import render_request
 from procanim_addon.core.base import resources
 from procanim_addon.core.cache.bake_folder import Bake, new_bake_name
-from procanim_addon.core.solvers.motion import generated
+from procanim_addon.core.characters import generated
 from procanim_addon.core.solvers.motion.request import MotionRequest, Transplant
 from procanim_addon.ui.simulation import running
 from support.helpers import (

@@ -7,8 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from procanim_addon.core.solvers.motion import contacts, generated, quaternions
-from procanim_addon.core.solvers.motion.posing import limbs
+from procanim_addon.core.characters import contacts, generated, limbs, quaternions
 from procanim_addon.core.solvers.motion.request import Constraint, MotionRequest, Transplant
 from procanim_addon.core.solvers.motion.synthesis import synthesise
 from support import mocap

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from .. import ground
+from ....characters import planar
 from .components import components, largest, node_weights, played
 from .corpus import STAND, Corpus
 from .distance import PointClouds
@@ -79,7 +79,7 @@ class BridgeFinder:
         if (components(corpus, within, hold, calm) >= 0).any():
             return []
         nodes, found = np.arange(len(corpus)), []
-        for start, stop in ground.true_runs(calm & self._clouds.whole):
+        for start, stop in planar.true_runs(calm & self._clouds.whole):
             if stop - start > hold:
                 own = (start <= nodes) & (nodes < stop)
                 found.append(self._best(own, own, 1, loop=hold))
@@ -119,7 +119,7 @@ class BridgeFinder:
         if not kept.any():
             return []
         found = []
-        for start, stop in ground.true_runs(unused):
+        for start, stop in planar.true_runs(unused):
             if stop - start < self._shortest:
                 continue
             third, nodes = (stop - start) // 3 + 1, np.arange(len(corpus))

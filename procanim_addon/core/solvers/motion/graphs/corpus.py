@@ -12,9 +12,9 @@ from functools import cached_property
 
 import numpy as np
 
-from .. import contacts, ground, quaternions
-from ..clips import Clip
-from ..skeleton import Pose, Skeleton
+from ....characters import contacts, planar, quaternions
+from ....characters.clips import Clip
+from ....characters.skeleton import Pose, Skeleton
 
 _SWAY_SECONDS = 0.2
 STAND, WALK, RUN = range(3)
@@ -49,16 +49,16 @@ class Corpus:
         track, soles = np.column_stack([root[:, :2], pose.facing()]), pose.soles()
         parts = [slice(*ends) for ends in itertools.pairwise(starts)]
         placements = np.concatenate(
-            [ground.gaussian_smooth(track[p], _SWAY_SECONDS * fps, True) for p in parts]
+            [planar.gaussian_smooth(track[p], _SWAY_SECONDS * fps, True) for p in parts]
         )
-        steps = np.concatenate([ground.to_steps(placements[p]) for p in parts])
+        steps = np.concatenate([planar.to_steps(placements[p]) for p in parts])
         planted = [contacts.of_soles(soles[p], root[p], skeleton.size, fps) for p in parts]
         displacements = np.concatenate([np.gradient(soles[p, ..., :2], axis=0) for p in parts])
         swivel = np.concatenate([swivels(skeleton, pose.orientations[p]) for p in parts])
 
         origins, back = placements * (1, 1, 0), quaternions.yaw(-placements[:, 2])
         rotations[:, 0] = quaternions.product(back, rotations[:, 0])
-        heads = ground.rotate_z(pose.heads - origins[:, None], -placements[:, 2:])
+        heads = planar.rotate_z(pose.heads - origins[:, None], -placements[:, 2:])
         pose = Pose(skeleton, heads, quaternions.product(back[:, None], pose.orientations))
         return Corpus(
             skeleton=skeleton,
@@ -121,7 +121,7 @@ class Corpus:
         """The RMS speed of `points` relative to the placement, in m/s."""
         parts = np.split(self.points, self.starts[1:-1])
         squares = [np.sum(np.gradient(part, axis=0) ** 2, axis=-1).mean(axis=-1) for part in parts]
-        means = [ground.gaussian_smooth(square, 0.15 * self.fps) for square in squares]
+        means = [planar.gaussian_smooth(square, 0.15 * self.fps) for square in squares]
         return np.sqrt(np.concatenate(means)) * self.fps
 
     def holds(self, word: str) -> np.ndarray:
@@ -136,5 +136,5 @@ def swivels(skeleton: Skeleton, orientations: np.ndarray) -> np.ndarray:
     """Return (f, 2): how far each foot turns about Z by the next frame, in radians."""
     feet = orientations[:, [skeleton.roles["left_foot"], skeleton.roles["right_foot"]]]
     change = quaternions.product(feet[1:], quaternions.inverse(feet[:-1]))
-    angles = ground.wrap_angle(2 * np.arctan2(change[..., 3], change[..., 0]))
+    angles = planar.wrap_angle(2 * np.arctan2(change[..., 3], change[..., 0]))
     return np.concatenate([angles, np.zeros((1, 2))])

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from .. import ground
+from ....characters import planar
 from .corpus import Corpus
 
 _SAMPLES = 5
@@ -29,7 +29,7 @@ class PointClouds:
         rows = nodes[:, None] + np.clip(
             window(half), -corpus.before[:, None], corpus.after[:, None]
         )
-        seen = ground.rotate_z(placements[rows] - placements[:, None], -placements[:, 2:])
+        seen = planar.rotate_z(placements[rows] - placements[:, None], -placements[:, 2:])
         points = corpus.points[rows]
         flat = (points[..., 0] + 1j * points[..., 1]) * np.exp(1j * seen[..., 2:])
         flat = (flat + seen[..., :1] + 1j * seen[..., 1:2]).reshape(len(nodes), -1)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .. import ground, quaternions
+from ....characters import planar, quaternions
 from ..graphs.corpus import Corpus
 from ..graphs.graph import Graph
 from ..searching.search import GraphWalk
@@ -28,7 +28,7 @@ class LocalMotion:
         """Return its root and rotations at these placements."""
         rotations = self.rotations.copy()
         rotations[:, 0] = quaternions.product(quaternions.yaw(placements[:, 2]), rotations[:, 0])
-        return ground.rotate_z(self.root, placements[:, 2]) + placements * (1, 1, 0), rotations
+        return planar.rotate_z(self.root, placements[:, 2]) + placements * (1, 1, 0), rotations
 
 
 _POSTURE_SECONDS = 1.1
@@ -52,7 +52,7 @@ def assemble(corpus: Corpus, graph: Graph, walk: GraphWalk, clearance: np.ndarra
         half = _blend_half_width(graph, walk, lasts, gaps, index)
         offsets = np.arange(max(-half, -last), min(half, count - 1 - last) + 1)
         frames, old, new = last + offsets, graph.source[edge] + offsets, graph.match[edge] + offsets
-        fraction, onward = (ground.smoothstep((offsets + k + half) / (2 * half)) for k in (0, 1))
+        fraction, onward = (planar.smoothstep((offsets + k + half) / (2 * half)) for k in (0, 1))
         for name in _LINEAR:
             values = getattr(corpus, name)
             weight = (fraction + onward) / 2 if name == "steps" else fraction
@@ -76,10 +76,10 @@ def assemble(corpus: Corpus, graph: Graph, walk: GraphWalk, clearance: np.ndarra
 def smooth_speed(motion: LocalMotion, stretch: float, fps: float) -> LocalMotion:
     """Stretch the strides round each transition, so that a change of speed is gradual."""
     speed = np.maximum(np.hypot(*motion.steps[:, :2].T), 1e-9)
-    change = ground.gaussian_smooth(speed, _POSTURE_SECONDS * fps / 3) / speed - 1
-    near = np.minimum(2 * ground.gaussian_smooth(motion.blending, _POSTURE_SECONDS * fps / 4), 1)
+    change = planar.gaussian_smooth(speed, _POSTURE_SECONDS * fps / 3) / speed - 1
+    near = np.minimum(2 * planar.gaussian_smooth(motion.blending, _POSTURE_SECONDS * fps / 4), 1)
     return _stretched(
-        motion, ground.gaussian_smooth(near * np.clip(change, -stretch, stretch), 0.05 * fps)
+        motion, planar.gaussian_smooth(near * np.clip(change, -stretch, stretch), 0.05 * fps)
     )
 
 
@@ -87,9 +87,9 @@ def match_speed(
     motion: LocalMotion, speed: float, free: np.ndarray, stretch: float, fps: float
 ) -> LocalMotion:
     """Stretch the strides of the `free` frames toward a speed."""
-    own = ground.gaussian_smooth(np.hypot(*motion.steps[:, :2].T) * fps, fps)
+    own = planar.gaussian_smooth(np.hypot(*motion.steps[:, :2].T) * fps, fps)
     change = np.clip(speed / np.maximum(own, 1e-9) - 1, -stretch, stretch)
-    return _stretched(motion, ground.gaussian_smooth(change * free, 0.3 * fps))
+    return _stretched(motion, planar.gaussian_smooth(change * free, 0.3 * fps))
 
 
 def _stretched(motion: LocalMotion, fraction: np.ndarray) -> LocalMotion:
@@ -112,7 +112,7 @@ def _ease_posture(
     changes = quaternions.product(new, quaternions.inverse(old))
     change = quaternions.unit(np.sum(changes * np.copysign(1, changes[..., :1]), axis=0))
     offsets = np.arange(max(-longer, -last), min(longer, len(rotations) - 1 - last) + 1)
-    slow, quick = (ground.smoothstep((offsets + reach) / (2 * reach)) for reach in (longer, half))
+    slow, quick = (planar.smoothstep((offsets + reach) / (2 * reach)) for reach in (longer, half))
     cells = (last + offsets)[:, None], upper
     early = quaternions.slerp(quaternions.IDENTITY, change, (slow - quick)[:, None])
     rotations[cells] = quaternions.product(early, rotations[cells])

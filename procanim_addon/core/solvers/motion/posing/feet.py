@@ -6,10 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from .. import contacts, ground, quaternions
+from ....characters import contacts, limbs, planar, quaternions
+from ....characters.skeleton import LEG, SIDES, Pose, Skeleton
 from ..graphs.corpus import swivels
-from ..skeleton import LEG, SIDES, Pose, Skeleton
-from . import limbs
 from .assembly import LocalMotion
 
 #: In m/s. A foot whose ankle and ball were both slower is flat, and may not even swivel.
@@ -28,12 +27,12 @@ def anchored(skeleton: Skeleton, motion: LocalMotion, fps: float) -> LocalMotion
     fractions = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     steps = motion.steps.copy()
     for columns in ([2], [0, 1]):  # The turn first, since that moves the feet too.
-        placements = ground.integrate_steps(np.zeros(3), steps)
+        placements = planar.integrate_steps(np.zeros(3), steps)
         pose = skeleton.pose(*motion.placed(placements))
         errors = np.dstack([_slips(pose.soles(), motion), _twists(pose, motion)])
-        error = ground.rotate_z(np.sum(errors * fractions[..., None], axis=1), -placements[:-1, 2])
+        error = planar.rotate_z(np.sum(errors * fractions[..., None], axis=1), -placements[:-1, 2])
         if len(error):
-            steps[:-1, columns] -= ground.gaussian_smooth(error, 0.08 * fps)[:, columns]
+            steps[:-1, columns] -= planar.gaussian_smooth(error, 0.08 * fps)[:, columns]
     return replace(motion, steps=steps)
 
 
@@ -48,7 +47,7 @@ def plant(
     """Change `root` and `rotations`, which may lean, to hold the feet that `upright` plants."""
     soles, size = upright.soles(), skeleton.size
     twists = _offsets(_twists(upright, motion)[..., None], motion.planted, _MAX_TWIST)[..., 0]
-    soles[:, :, 1] = soles[:, :, 0] + ground.rotate_z(soles[:, :, 1] - soles[:, :, 0], twists)
+    soles[:, :, 1] = soles[:, :, 0] + planar.rotate_z(soles[:, :, 1] - soles[:, :, 0], twists)
     legs = [[skeleton.roles[f"{side}_{part}"] for part in LEG[:3]] for side in SIDES]
     leaning = skeleton.pose(root, rotations)
     # The feet swing out with the lean, but keep their heights.
@@ -80,7 +79,7 @@ def _slips(soles: np.ndarray, motion: LocalMotion) -> np.ndarray:
 
 def _twists(pose: Pose, motion: LocalMotion) -> np.ndarray:
     """Return (t - 1, 2): how far each foot turns, beyond any pivot that its clip meant."""
-    pivoting = ground.smoothstep(motion.slip.max(axis=-1) / pose.skeleton.size / _FLAT - 1)
+    pivoting = planar.smoothstep(motion.slip.max(axis=-1) / pose.skeleton.size / _FLAT - 1)
     return (swivels(pose.skeleton, pose.orientations) - motion.swivel * pivoting)[:-1]
 
 
@@ -88,15 +87,15 @@ def _offsets(errors: np.ndarray, planted: np.ndarray, max_offset: float) -> np.n
     """Return offsets that undo the errors while a foot is planted, eased through its swings."""
     offsets = np.zeros((len(planted), *errors.shape[1:]))
     for side in range(2):
-        own, stances = offsets[:, side], ground.true_runs(planted[:, side])
+        own, stances = offsets[:, side], planar.true_runs(planted[:, side])
         for start, stop in stances:
             own[start + 1 : stop] = -np.cumsum(errors[start : stop - 1, side], axis=0)
             own[start:stop] -= own[start:stop].mean(axis=0)
         own *= max_offset / np.maximum(np.linalg.norm(own, axis=-1, keepdims=True), max_offset)
-        for start, stop in ground.true_runs(~planted[:, side]) if stances else ():
+        for start, stop in planar.true_runs(~planted[:, side]) if stances else ():
             before = own[start - 1 if start else stop]
             after = own[stop if stop < len(own) else start - 1]
-            fraction = ground.smoothstep(np.arange(1, stop - start + 1) / (stop - start + 1))
+            fraction = planar.smoothstep(np.arange(1, stop - start + 1) / (stop - start + 1))
             own[start:stop] = before + fraction[:, None] * (after - before)
     return offsets
 
@@ -112,4 +111,4 @@ def _sink(pose: Pose, legs: list[list[int]], ankles: np.ndarray, fps: float) -> 
         needed = np.maximum(needed, np.minimum(apart[:, 2] - height, 0.1 * straight))
     reach = max(round(_SINK_SECONDS * fps), 1)
     windows = np.lib.stride_tricks.sliding_window_view(np.pad(needed, reach, "edge"), 2 * reach + 1)
-    return ground.gaussian_smooth(windows.max(axis=1), 0.7 * reach)
+    return planar.gaussian_smooth(windows.max(axis=1), 0.7 * reach)

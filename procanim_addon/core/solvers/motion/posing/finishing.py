@@ -7,10 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from ....base.settings import Values
-from .. import ground, quaternions
+from ....characters import limbs, planar, quaternions
+from ....characters.skeleton import ARM, Skeleton
 from ..request import Constraint
-from ..skeleton import ARM, Skeleton
-from . import feet, limbs
+from . import feet
 from .assembly import LocalMotion
 from .steering import Steered
 
@@ -32,8 +32,8 @@ def finish(
     # The clips lean into their own turns already, so only the bend counts.
     centripetal = np.hypot(*motion.steps[:, :2].T) * steered.bends * fps**2 / skeleton.size
     lean = np.clip(settings["lean"] * np.arctan(centripetal / _GRAVITY), -_MAX_LEAN, _MAX_LEAN)
-    back = ground.rotate_z(np.array([-1.0, 0, 0]), steered.placements[:, 2])
-    roll = quaternions.about(back, ground.gaussian_smooth(lean, 0.25 * fps))
+    back = planar.rotate_z(np.array([-1.0, 0, 0]), steered.placements[:, 2])
+    roll = quaternions.about(back, planar.gaussian_smooth(lean, 0.25 * fps))
     rotations[:, 0] = quaternions.product(roll, rotations[:, 0])
     held = (
         motion if settings["plant_feet"] else replace(motion, planted=np.zeros_like(motion.planted))
@@ -74,7 +74,7 @@ def _reach(
     _, straight_length = limbs.span(pose, bones)
     length = min(float(np.linalg.norm(toward)), 0.99 * straight_length[now])
     goal = shoulder + quaternions.unit(toward) * length
-    fraction = ground.smoothstep(1 - np.maximum((frame - rows) / before, (rows - frame) / after))
+    fraction = planar.smoothstep(1 - np.maximum((frame - rows) / before, (rows - frame) / after))
     forearm = skeleton.heads[bones[2]] - skeleton.heads[bones[1]]
     hinge = quaternions.unit(np.cross(forearm, skeleton.forward))
     limbs.reach(pose, changed, bones, hand + fraction[:, None] * (goal - hand), hinge)

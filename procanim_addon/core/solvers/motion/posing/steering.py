@@ -11,8 +11,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ....characters import planar
 from ....compute.jit import bare_kernel, kernel
-from .. import ground
 from ..searching.pursuit import LENGTH, LIMIT, TURN, Course, X, Y, offset_point, on_course, pursued
 from ..searching.search import FACING, FACING_WEIGHT, FRAME, POINT_WEIGHT, POINT_X, POINT_Y
 
@@ -83,7 +83,7 @@ def steer(
 
     steered = solved(targets)
     placements = steered.placements[targets[:, FRAME].astype(int)]
-    joints = placements[:, :2] + ground.rotate_z(target_joints[:, :2], placements[:, 2])
+    joints = placements[:, :2] + planar.rotate_z(target_joints[:, :2], placements[:, 2])
     apart = np.linalg.norm(joints - targets[:, [POINT_X, POINT_Y]], axis=1)
     unreachable = (apart > _UNREACHABLE * size) & (targets[:, POINT_WEIGHT] > 0)
     if not unreachable.any():
@@ -111,9 +111,9 @@ def _errors(
     hessians = across[:, :, None] * across[:, None]
     for target, body in zip(targets, target_joints, strict=True):
         frame = int(target[FRAME])
-        x, y = ground.rotate_z(body[:2], track[frame, 2])
+        x, y = planar.rotate_z(body[:2], track[frame, 2])
         apart = (track[frame, :2] + (x, y) - target[[POINT_X, POINT_Y]]) / size
-        askew = ground.wrap_angle(track[frame, 2] + body[2] - target[FACING])[None]
+        askew = planar.wrap_angle(track[frame, 2] + body[2] - target[FACING])[None]
         point = POINT_WEIGHT, apart, np.array([[1, 0, -y], [0, 1, x]]) / size
         for column, error, change in (point, (FACING_WEIGHT, askew, np.array([[0, 0, 1]]))):
             if target[column]:

@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import ground
+from ....characters import planar
+from ....characters.words.demands import Demand
 from ..graphs.corpus import RUN, Corpus
 from ..graphs.distance import PointClouds
 from ..graphs.graph import Graph
 from ..request import Constraint
-from ..words.demands import Demand
 
 #: The rate for each word that is missed, and the minimum cost of missing a whole demand.
 _WORD_RATE, _WHOLE_DEMAND = 60.0, 250.0
@@ -131,7 +131,7 @@ class CostModel:
                 continue
             self._extras[frame] = self._extras.get(frame, 0) + extra
         # People slow down for a corner, which must not count against the clips that turn one.
-        turning = ground.gaussian_smooth(np.abs(corpus.steps[:, 2]), 0.3 * corpus.fps) * corpus.fps
+        turning = planar.gaussian_smooth(np.abs(corpus.steps[:, 2]), 0.3 * corpus.fps) * corpus.fps
         self._straight = corpus.speed * (1 + np.clip(1.5 * (turning - 0.35), 0, 0.8))
         self._steady = turning < 0.6
         bias = _bias(corpus, self._straight, seed) + _TURN_RATE * np.maximum(turning - 0.35, 0)
@@ -159,7 +159,7 @@ class CostModel:
 def _leaps(corpus: Corpus) -> np.ndarray:
     """Return a mask of long flights that are no part of a run, with their crouch and landing."""
     leaps, margin = np.zeros(len(corpus), bool), round(_LEAP_SECONDS * corpus.fps)
-    for start, stop in ground.true_runs(~corpus.planted.any(axis=1) & (corpus.gait != RUN)):
+    for start, stop in planar.true_runs(~corpus.planted.any(axis=1) & (corpus.gait != RUN)):
         if stop - start > margin:
             first = start - min(margin, corpus.before[start])
             leaps[first : stop + min(margin, corpus.after[stop - 1])] = True

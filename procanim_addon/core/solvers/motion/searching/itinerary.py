@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ....base.settings import Values
-from .. import ground
+from ....characters import planar
 from ..request import Constraint, MotionRequest
 from . import dubins, wander
 from .route import Route, Waypoint, arc_lengths, laps
@@ -131,7 +131,7 @@ def _wandering(
             position = point - natural * np.array([math.cos(facing), math.sin(facing)])
         minimum = natural if settings["speed"] else minimum
         turn = (
-            0.0 if heading is None or facing is None else abs(ground.wrap_angle(heading - facing))
+            0.0 if heading is None or facing is None else abs(planar.wrap_angle(heading - facing))
         )
         if (
             legs

@@ -5,11 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from ....base.settings import Values
-from .. import ground
+from ....characters import planar
+from ....characters.words.demands import Demand
 from ..graphs.corpus import Corpus
 from ..graphs.graph import Graph
 from ..request import Constraint, MotionRequest
-from ..words.demands import Demand
 from . import costs, itinerary, pursuit, speed_schedule
 from .costs import limb_points
 from .dynamic_program import DynamicProgram
@@ -71,7 +71,7 @@ def _targets(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the `targets` and `target_joints` of a `search.SearchProblem`."""
     size, targets, target_joints = corpus.skeleton.size, [], []
-    facing = ground.wrap_angle(corpus.pose.facing())
+    facing = planar.wrap_angle(corpus.pose.facing())
     for frame, constraint in ((f, c) for f in constraints for c in constraints[f]):
         if has_point(constraint) or has_heading(constraint):
             # A hand is brought the last of the way by its arm.

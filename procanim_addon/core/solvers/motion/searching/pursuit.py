@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ....characters import planar
 from ....compute.jit import bare_helper
-from .. import ground
 from .route import Route
 
 #: A stride's columns: the step to the next frame, and then as seen from this one, where the motion
@@ -45,7 +45,7 @@ def strides(
     for count in range(max(round(_AHEAD_SECONDS * fps), 1)):
         row = rows + np.minimum(count, after)
         step = steps[row] * np.where((count < after)[:, None], 1, (1, 1, 0))  # Then straight on.
-        ahead += np.column_stack([ground.rotate_z(step, ahead[:, 2]), length[row]])
+        ahead += np.column_stack([planar.rotate_z(step, ahead[:, 2]), length[row]])
     fraction = np.clip((length * fps / size - 0.1) / (_FULL_BEND_SPEED - 0.1), 0, 1)
     return np.column_stack([steps, length, ahead[:, [0, 1, 3]], bend / fps * fraction])
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import ground, quaternions
+from ....characters import planar, quaternions
 
 _SPACING = 0.04  # m, for a grown person.
 _MAX_POINTS = 1_000_000
@@ -57,7 +57,7 @@ class Route:
         """Return the arc lengths beyond `after` at which it makes its nearest passes of a point."""
         apart = np.linalg.norm(self.points - point[:2], axis=1)
         apart[: min(int(after / self.spacing), len(apart) - 1)] = np.inf
-        near = ground.true_runs(apart < apart.min() + 0.5 * self.size)
+        near = planar.true_runs(apart < apart.min() + 0.5 * self.size)
         return self.along[[start + apart[start:stop].argmin() for start, stop in near]]
 
     def by_way_of(self, stops: list[Waypoint]) -> tuple[Route, np.ndarray]:
@@ -72,7 +72,7 @@ class Route:
             # Stops that are already met stay put.
             behind = min([width, *(along - s.along for s in stops[:index] if s.along < along)])
             away = np.maximum((along - self.along) / behind, (self.along - along) / width)
-            points += ground.smoothstep(1 - away)[:, None] * offset * (1 - slack / apart)
+            points += planar.smoothstep(1 - away)[:, None] * offset * (1 - slack / apart)
         visited_at = np.interp([stop.along for stop in stops], self.along, arc_lengths(points))
         return Route.through(points, self.size), visited_at
 

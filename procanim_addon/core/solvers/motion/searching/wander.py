@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from .. import ground
+from ....characters import planar
 
 _STEP = 0.1  # m, for a grown person.
 
@@ -18,7 +18,7 @@ def roam(
     step = _STEP * size
     count = int(length / step) + 2
     noise = np.random.default_rng([seed, 1]).standard_normal(count + 200)
-    random_turns = (ground.gaussian_smooth(noise, 15)[100:] * 3 * curvature).tolist()
+    random_turns = (planar.gaussian_smooth(noise, 15)[100:] * 3 * curvature).tolist()
     x, y, heading = start.tolist()
     points = []
     for random_turn in random_turns[:count]:

@@ -9,10 +9,10 @@ from scipy.optimize import minimize
 from scipy.spatial.transform import Rotation, Slerp
 
 from procanim_addon.core.base.errors import InputError
-from procanim_addon.core.solvers.motion import contacts, generated, quaternions
-from procanim_addon.core.solvers.motion.graphs import distance, graph, preparation
+from procanim_addon.core.characters import contacts, generated, preparation, quaternions
+from procanim_addon.core.characters.mirror import mirrored
+from procanim_addon.core.solvers.motion.graphs import distance, graph
 from procanim_addon.core.solvers.motion.graphs.corpus import RUN, WALK, Corpus
-from procanim_addon.core.solvers.motion.graphs.mirror import mirrored
 from support import mocap
 from support.motion_rig import DEFAULTS, FPS, library, on_both, slide, speeds
 

@@ -7,13 +7,13 @@ import math
 import numpy as np
 import pytest
 
+from procanim_addon.core.characters.words import demands
 from procanim_addon.core.solvers.motion import prepared_clips
 from procanim_addon.core.solvers.motion.graphs import graph
 from procanim_addon.core.solvers.motion.report import Report
 from procanim_addon.core.solvers.motion.request import Constraint, MotionRequest
 from procanim_addon.core.solvers.motion.searching import dynamic_program, planning, pursuit, search
 from procanim_addon.core.solvers.motion.searching.costs import Costs
-from procanim_addon.core.solvers.motion.words import demands
 from support.motion_rig import DEFAULTS, FPS, level, library, on_both, s_curve, square
 
 pytestmark = pytest.mark.each_bpy

@@ -1,0 +1,1 @@
+"""What all characters share in Blender: armatures, their clips, and the mannequin."""

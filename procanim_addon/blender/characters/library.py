@@ -1,0 +1,249 @@
+"""The list of an armature's clips, and the artist's marks on them."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import bpy
+from bpy import props
+
+from ...core.base.errors import InputError, sentence
+from ...core.base.formats import require_supported
+from ...core.characters.clips import LOOPS, Clip, Mark
+from ...core.characters.skeleton import Skeleton
+from ..base import compat, digests, key_arrays
+from ..scene import properties, simulation
+from . import actions, channels, rig
+
+#: Version of what is stored in a .blend, which each entry of the list carries.
+FORMAT = 1
+PROPERTY, INDEX, PREVIEW = "procanim_clips", "procanim_clip_index", "procanim_preview"
+
+_LOOP_TIPS = ("Loop it if it ends as it starts", "Its end leads back to its start", "Never loop it")
+
+
+def _changed(self: bpy.types.PropertyGroup, _context: bpy.types.Context) -> None:
+    self.id_data.update_tag()
+
+
+def _group(name: str, **annotations: Any) -> type:
+    return properties.new_group(name, annotations)
+
+
+def register() -> None:
+    common = {"options": set(), "update": _changed}
+    mark = _group(
+        "ProcAnimMark",
+        word=props.StringProperty(name="Word", **common),
+        whole=props.BoolProperty(name="Whole Clip", default=True, **common),
+        first=props.IntProperty(name="First", description="A frame of the clip", **common),
+        last=props.IntProperty(name="Last", description="A frame of the clip", **common),
+        holds=props.BoolProperty(name="Holds", default=True, **common),
+    )
+    loops = [(loop, loop.title(), tip) for loop, tip in zip(LOOPS, _LOOP_TIPS, strict=True)]
+    clip = _group(
+        "ProcAnimClip",
+        format=props.IntProperty(options=set()),
+        action=props.PointerProperty(type=bpy.types.Action, name="Action", update=_changed),
+        use=props.BoolProperty(
+            name="Use", description="Use this clip in the motion", default=True, **common
+        ),
+        loop=props.EnumProperty(name="Loop", items=loops, **common),
+        marks=props.CollectionProperty(type=mark),
+        source=props.StringProperty(description="Tells the file and take that it came from"),
+        imported=props.StringProperty(description="A digest of its keys as they were imported"),
+    )
+    preview = _group(
+        "ProcAnimPreview",
+        shown=props.PointerProperty(type=bpy.types.Action),
+        action=props.PointerProperty(type=bpy.types.Action, description="What played before"),
+        before=props.StringProperty(description="The pose and preview range from before, as JSON"),
+    )
+    setattr(bpy.types.Object, PREVIEW, props.PointerProperty(type=preview))
+    setattr(bpy.types.Object, PROPERTY, props.CollectionProperty(type=clip))
+    setattr(bpy.types.Object, INDEX, props.IntProperty(name="Clip", min=0, options=set()))
+
+
+def unregister() -> None:
+    for name in (PROPERTY, INDEX, PREVIEW):
+        delattr(bpy.types.Object, name)
+
+
+def has_clips(obj: bpy.types.Object | None) -> bool:
+    # Merely reading the list would store an empty one.
+    return obj is not None and obj.is_property_set(PROPERTY) and len(obj.procanim_clips) > 0
+
+
+def entries(obj: bpy.types.Object) -> list[bpy.types.PropertyGroup]:
+    """Return the clip list's entries, which are valid only until it grows or shrinks.
+
+    An entry's action may have been deleted.
+    """
+    found = list(obj.procanim_clips) if has_clips(obj) else []
+    for entry in found:
+        require_supported(entry.format, FORMAT, "its clip list")
+    return found
+
+
+def name_of(entry: bpy.types.PropertyGroup) -> str:
+    return (entry.action or entry).name
+
+
+def entry_of(obj: bpy.types.Object, action: bpy.types.Action) -> bpy.types.PropertyGroup | None:
+    return next((entry for entry in entries(obj) if entry.action == action), None)
+
+
+def add(obj: bpy.types.Object, action: bpy.types.Action) -> bpy.types.PropertyGroup:
+    """Return the action's entry, which is new unless it was listed already."""
+    rig.require_armature(obj)
+    simulation.require_editable(obj)
+    if entry := entry_of(obj, action):
+        return entry
+    entry = obj.procanim_clips.add()
+    entry.format, entry.name, entry.action = FORMAT, action.name, action
+    return entry
+
+
+def replace_action(
+    obj: bpy.types.Object, entry: bpy.types.PropertyGroup, action: bpy.types.Action
+) -> None:
+    """Put a newer import in the old action's place, with its name and users.
+
+    The marks are moved to the same moments at the new frame rate.
+    """
+    old, entry.action = entry.action, action
+    if old is None:
+        return
+    ratio = actions.own_rate(obj, action) / actions.own_rate(obj, old)
+    for mark in entry.marks:
+        mark.first, mark.last = (round((end - 1) * ratio) + 1 for end in (mark.first, mark.last))
+    name = old.name
+    old.user_remap(action)
+    bpy.data.actions.remove(old)
+    action.name = name
+    if obj.animation_data and obj.animation_data.action == action:
+        actions.play(obj, action)
+
+
+def remove(obj: bpy.types.Object, entry: bpy.types.PropertyGroup) -> None:
+    """Take an entry off the list. Its action stays in the file."""
+    simulation.require_editable(obj)
+    if entry.action and not entry.action.library:
+        entry.action.use_fake_user = True
+    obj.procanim_clips.remove(entries(obj).index(entry))
+    obj.procanim_clip_index = max(min(obj.procanim_clip_index, len(obj.procanim_clips) - 1), 0)
+    obj.update_tag()
+
+
+def adopt(obj: bpy.types.Object) -> None:
+    """Start an empty list with those of the armature's active and NLA actions that are motions."""
+    for action in () if has_clips(obj) else actions.assigned(obj):
+        if actions.STAMP in action:  # A bake's result is a clip only if the artist says so.
+            continue
+        try:
+            actions.frames_of(obj, action)
+        except InputError:
+            continue
+        add(obj, action)
+
+
+def add_mark(
+    entry: bpy.types.PropertyGroup, word: str, frames: tuple[int, int] | None, holds: bool
+) -> None:
+    """Add a mark, in place of those of the same word that it covers."""
+    for index, old in reversed(list(enumerate(marks_of(entry)))):
+        within = old.frames and frames and frames[0] <= old.frames[0] <= old.frames[1] <= frames[1]
+        if old.word == word and (frames is None or within):
+            entry.marks.remove(index)
+    mark = entry.marks.add()
+    mark.word, mark.whole, mark.holds = word, frames is None, holds
+    mark.first, mark.last = frames or (0, 0)
+
+
+def marks_of(entry: bpy.types.PropertyGroup) -> list[Mark]:
+    return [
+        Mark(name_of(entry), m.word, None if m.whole else _ordered(m.first, m.last), m.holds)
+        for m in entry.marks
+    ]
+
+
+def _ordered(a: int, b: int) -> tuple[int, int]:
+    return min(a, b), max(a, b)
+
+
+def _used(obj: bpy.types.Object) -> list[bpy.types.PropertyGroup]:
+    return [entry for entry in entries(obj) if entry.use]
+
+
+def marks(obj: bpy.types.Object) -> list[Mark]:
+    """Return the marks of the clips in use, each clip's in the order in which they were made."""
+    return [mark for entry in _used(obj) if entry.action for mark in marks_of(entry)]
+
+
+def clips(obj: bpy.types.Object, skeleton: Skeleton) -> tuple[list[Clip], dict[str, str]]:
+    """Return the clips in use, and by name why any of them cannot be read."""
+    found, unread = {}, {}
+    for entry in _used(obj):
+        if entry.action is None:
+            unread[entry.name] = "Its action has been deleted. Import it again, or remove the clip."
+            continue
+        try:
+            clip = actions.read_clip(obj, skeleton, entry.action)
+            found[clip.name] = replace(clip, loop=entry.loop)
+        except InputError as error:
+            unread[entry.action.name] = sentence(str(error))
+    return list(found.values()), unread
+
+
+def notices(obj: bpy.types.Object) -> Iterator[str]:
+    """Yield a sentence if some clips have keys that no longer reach a bone.
+
+    Blender does not carry a bone's new name or mode into actions that are not playing.
+    """
+    used = (entry.action for entry in _used(obj) if entry.action)
+    if dead := {a.name: bones for a in used if (bones := actions.dead_keys(obj, a))}:
+        (clip, bones), more = next(iter(dead.items())), len(dead) - 1
+        others = f" and {more} more" * bool(more)
+        yield (
+            f"Keys in the clip '{clip}'{others} are ignored: the bone '{bones[0]}' has been "
+            "renamed or deleted, or has another rotation mode. Change that back, or import the "
+            "clips again."
+        )
+
+
+def describe(obj: bpy.types.Object) -> list[Any]:
+    """Return plain values that change when the clips in use, or their marks, do."""
+    return [
+        [
+            *(name_of(entry), entry.loop, entry.action and keys_digest(obj, entry.action)),
+            *([mark.word, mark.frames, mark.holds] for mark in marks_of(entry)),
+        ]
+        for entry in _used(obj)
+    ]
+
+
+def import_digest(obj: bpy.types.Object, action: bpy.types.Action) -> str:
+    """Return a digest of the keys and of what else an artist may add, such as markers."""
+    added = len(compat.action_fcurves(action)), len(action.pose_markers), bool(action.asset_data)
+    return f"{keys_digest(obj, action)} {added}"
+
+
+def keys_digest(obj: bpy.types.Object, action: bpy.types.Action) -> str:
+    """Return a digest of all in an action that decides the armature's motion."""
+    manual = action.use_frame_range and (action.frame_start, action.frame_end)
+    digest = hashlib.sha256(repr((action.get(actions.RATE), manual)).encode())
+    for (path, index), curve in channels.curves_of(obj, action).items():
+        keys = key_arrays.read(curve, "co")
+        digest.update(f"{path}{index}".encode() + keys.tobytes())
+        # With a key on every frame, nothing else about a curve counts.
+        if curve.modifiers or not len(keys) or len(keys) <= keys[-1, 0] - keys[0, 0]:
+            digest.update(repr(digests.keys_digest(curve)).encode())
+    return digest.hexdigest()
+
+
+def vocabulary(obj: bpy.types.Object) -> list[str]:
+    """Return the words that some clip is marked with, in order."""
+    return sorted({mark.word for mark in marks(obj) if mark.holds})

@@ -1,0 +1,1 @@
+"""What all characters share: skeletons, clips, and how they are imported and understood."""

@@ -1,0 +1,1 @@
+"""The words that describe clips: how they are written, and guessed from a few marks."""

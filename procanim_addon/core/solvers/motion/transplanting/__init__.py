@@ -1,0 +1,1 @@
+"""Transplants: one clip's arms or upper body on another's legs."""

@@ -1,1 +1,0 @@
-"""The artist's words: demands, their classifiers, and the transplants that combine them."""
