@@ -38,7 +38,6 @@ from .explosion import (
     update_charge,
 )
 from .films import film
-from .firelight import add_firelight
 from .flock import import_leader
 from .following import follow, followers, unfollow
 from .gas_sources import add_source, remove_source, source_settings, sources, update_source
@@ -93,7 +92,6 @@ __all__ = [
     "add_collider",
     "add_constraint",
     "add_demo",
-    "add_firelight",
     "add_mannequin",
     "add_source",
     "add_transplant",

@@ -52,6 +52,12 @@ def after_objects_changed() -> None:
                 storage.relink(obj)
 
 
+def before_update() -> None:
+    for result in adapters.all_results():
+        with contextlib.suppress(ProcAnimError):
+            result.follow_edits()
+
+
 def after_undo() -> None:
     """Put each object's bake names right, and relink its playback."""
     _remove_orphans()

@@ -96,6 +96,8 @@ def _before_update(scene: bpy.types.Scene, *_: Any) -> None:
     has_helpers = bpy.data.volumes or bpy.data.cache_files
     if has_helpers and _counts != (len(bpy.data.objects), len(scene.objects)):
         file_events.after_objects_changed()
+    if bpy.data.volumes:
+        file_events.before_update()
     _counts = len(bpy.data.objects), len(scene.objects) if has_helpers else 0
 
 

@@ -12,10 +12,10 @@ from ..base.scenes import scene_of
 from ..nodes import playback, ramps
 from ..results import volume
 from ..scene import simulation
-from . import materials
+from . import firelight, materials
 from .wiring import AS_BAKED, ATTRIBUTES, IF_BAKED, WIRING
 
-RESULT = volume.Volume(ATTRIBUTES, materials.volume, SHOWN.index("points"))
+RESULT = firelight.LitVolume(ATTRIBUTES, materials.volume, SHOWN.index("points"))
 
 
 def ensure_playback(obj: bpy.types.Object, build: playback.Build) -> None:
@@ -59,3 +59,4 @@ def changed(obj: bpy.types.Object, setting: Setting | None) -> None:
     playback.set_inputs(modifier, wiring)
     volume.undelete(obj)
     RESULT.assign_material(obj)
+    firelight.refresh(obj)

@@ -9,8 +9,7 @@ import bpy
 from ...core.base.errors import InputError
 from ...core.base.job import Arrays
 from ...core.base.settings import Values
-from ..base.scenes import scene_of
-from ..fire import domain, look, source_checks
+from ..fire import domain, firelight, look, source_checks
 from ..nodes import gas_nodes, playback
 from ..results import volume
 from ..sampling import fields, gas_domain, guide_arrays, source_arrays
@@ -63,7 +62,7 @@ class FireAdapter(Adapter):
 
     def notices(self, obj: bpy.types.Object) -> list[str]:
         sentences = gas_domain.notices(obj) + source_checks.notices(obj)
-        sentences += fields.notices(obj, wind_flow=False)
+        sentences += fields.notices(obj, wind_flow=False) + firelight.notices(obj)
         if problem := _unreadable(obj):
             sentences.append(problem)
         if volume.is_deleted(obj):
@@ -81,8 +80,6 @@ class FireHooks(PanelHooks):
             box = layout.box()
             sidebar.paragraph(box, "Cycles renders fire much sooner with its Biased volumes.")
             box.operator("procanim.march_volumes")
-        if sidebar.obj.procanim.volume and "EEVEE" in scene_of(sidebar.obj).render.engine:
-            layout.operator("procanim.add_firelight", icon="LIGHT_POINT")
 
     def parts(self, obj: bpy.types.Object) -> list[bpy.types.Object]:
         return sources.of(obj)

@@ -38,8 +38,8 @@ _CACHE_INPUTS: Wiring = {
 READERS, FROM_USD = "USD Readers", "From USD"
 
 
-#: Settings for the Volume object, which the modifier has no way to hand on.
-_OF_THE_VOLUME = ("volume_material",)
+#: Settings for the Volume object and its lamps, which the modifier has no way to hand on.
+_OF_THE_VOLUME = ("volume_material", "firelight")
 
 #: `cache_nodes.bake_time` as a driver's expression, and the inputs that its variables read.
 TIME = "min(max(first + (frame - first - offset) * speed, first), last)"

@@ -106,6 +106,9 @@ class Result(ABC):
     def follow(self, obj: Object, folder: str) -> None:
         """Point them at the bake in `folder`, a path as Blender writes it, or at none for ""."""
 
+    def follow_edits(self) -> None:
+        """Catch up with edits of which Blender gives no notice. It runs before every update."""
+
     def shares_players(self, obj: Object) -> bool:
         """Return whether it is a duplicate that still points to those of the original."""
         return False

@@ -93,7 +93,7 @@ class Volume(Geometry):
         super().reload(obj)
 
     def shares_players(self, obj: Object) -> bool:
-        return bool(obj.procanim.volume and _owner(obj.procanim.volume) != obj)
+        return bool(obj.procanim.volume and owner_of(obj.procanim.volume) != obj)
 
     def assign_material(self, obj: Object) -> None:
         """Assign `volume_material` if that has changed. Otherwise the object's slot is kept."""
@@ -115,8 +115,8 @@ class Volume(Geometry):
         return [material for material in assigned if material and READY in material]
 
     def remove_orphans(self) -> None:
-        for volume in _all():
-            owner = _owner(volume)
+        for volume in all_volumes():
+            owner = owner_of(volume)
             if owner is None and volume.animation_data is None:
                 continue  # The artist has cleared its drivers, and so made it their own.
             if not (owner and _bakes_volumes(owner) and owner.users_collection):
@@ -147,7 +147,7 @@ class Volume(Geometry):
             volume[_MARK] = _VERSION
             for label, attribute in self.attributes.items():
                 volume[attribute] = playback.get_input(modifier, label)
-        _link_beside(volume, obj)
+        link_beside(volume, obj)
         self._add_drivers(volume, modifier)
         return volume
 
@@ -157,8 +157,8 @@ class Volume(Geometry):
         def paths(labels: dict[str, str]) -> dict[str, str]:
             return {name: playback.input_path(modifier, label) for name, label in labels.items()}
 
-        others = (other for other in _all() if other != volume and other.data == volume.data)
-        if any(_owner(other) != obj for other in others):
+        others = (other for other in all_volumes() if other != volume and other.data == volume.data)
+        if any(owner_of(other) != obj for other in others):
             volume.data = volume.data.copy()  # A linked duplicate.
         playback.drive(volume.data, "frame_offset", obj, _OFFSET, paths(playback.CLOCK))
         stretch = playback.stretch_played(obj)
@@ -177,19 +177,19 @@ class Volume(Geometry):
 
 def of(obj: Object) -> list[Object]:
     """Return a simulation's Volume object, and any copies that the artist has made of that."""
-    return [volume for volume in _all() if _owner(volume) == obj]
+    return [volume for volume in all_volumes() if owner_of(volume) == obj]
 
 
 def is_deleted(obj: Object) -> bool:
     """Return whether the artist has deleted a simulation's Volume object."""
     # Deleting in the viewport only unlinks an object that a property still points to.
     volume = obj.procanim.volume
-    return bool(volume and not volume.users_collection and _owner(volume) == obj)
+    return bool(volume and not volume.users_collection and owner_of(volume) == obj)
 
 
 def undelete(obj: Object) -> None:
     if is_deleted(obj):
-        _link_beside(obj.procanim.volume, obj)
+        link_beside(obj.procanim.volume, obj)
 
 
 def unreadable() -> str:
@@ -204,7 +204,7 @@ def unreadable() -> str:
     return "" if vdb.openable(folder) else vdb.unopenable(folder)
 
 
-def _owner(volume: Object) -> Object | None:
+def owner_of(volume: Object) -> Object | None:
     """Find the simulation through a driver. A pointer would keep a deleted one in the file."""
     return driven_by(volume, f'["{OWNER_ATTRIBUTE}"]')
 
@@ -214,12 +214,12 @@ def _bakes_volumes(obj: Object) -> bool:
     return kind is not None and isinstance(kind.result, result_types.Volume)
 
 
-def _all() -> list[Object]:
+def all_volumes() -> list[Object]:
     marked = (o for o in (bpy.data.objects if bpy.data.volumes else ()) if _MARK in o)
     return [o for o in marked if o.type == "VOLUME" and not simulation.is_linked(o)]
 
 
-def _link_beside(volume: Object, obj: Object) -> None:
+def link_beside(volume: Object, obj: Object) -> None:
     for collection in obj.users_collection:
         if not simulation.is_linked(collection):
             collection.objects.link(volume)

@@ -1,59 +1,42 @@
-"""Estimates the light that leaves one baked frame of fire, from a coarse sample of its voxels."""
+"""What a frame's fires show to the outside, in a few numbers that do not depend on the look.
+
+They are kept in the metadata of the frame's volume, so that lighting a scene reads no voxels.
+"""
 
 from __future__ import annotations
 
-import itertools
+import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from ..base.errors import InputError
 from . import vdb
-from .voxel_rows import to_world_of
 
-#: About so many voxels are sampled, in the box round all that is hot.
-_SAMPLES = 30_000
-_NAMES = "density", "temperature", "flame"
-
-
-class Sample(NamedTuple):
-    """A fire's grids on a regular lattice, as [x, y, z]."""
-
-    density: np.ndarray
-    temperature: np.ndarray
-    flame: np.ndarray
-    positions: np.ndarray  # [x, y, z, 3], in metres.
-    spacing: float
+#: The factors on the smoke's density for which the areas are given.
+DENSITIES = (0.0, 1.0, 4.0)
+_KEY = "procanim_fires"
 
 
-def sample(path: Path) -> Sample | None:
-    """Return the hot part of a volume's file, or None if nothing in it is hot."""
-    openable = vdb.openable(path)
-    if openable is None:
-        raise InputError(vdb.unopenable(path.parent))
-    hot = vdb.load().read(str(openable), "temperature")
-    if not hot.activeVoxelCount():
-        return None
-    low, high = np.array(hot.evalActiveVoxelBoundingBox())
-    stride = int(np.ceil(np.cbrt(np.prod(high + 1.0 - low) / _SAMPLES)))
-    # The lattice stays put as the box grows, or the light would flicker.
-    axes = [range(a - a % stride, b + 1, stride) for a, b in zip(low, high, strict=True)]
-    indices, shape = list(itertools.product(*axes)), tuple(map(len, axes))
-    grids = (hot if n == "temperature" else vdb.load().read(str(openable), n) for n in _NAMES)
-    density, temperature, flame = (
-        np.reshape(list(map(grid.getConstAccessor().getValue, indices)), shape) for grid in grids
-    )
-    matrix = to_world_of(hot)
-    positions = np.reshape(indices @ matrix[:3, :3].T + matrix[:3, 3], (*shape, 3))
-    spacing = stride * float(np.linalg.norm(matrix[:3, 0]))
-    return Sample(density, temperature, flame, positions, spacing)
+class Fire(NamedTuple):
+    """One body of hot gas, with a row for each band of its temperatures."""
+
+    centre: np.ndarray  # In the world, in m.
+    radius: float
+    #: Kelvin, the opacities of soot and of clean gas in 1/m, and m² seen at each of `DENSITIES`.
+    bands: np.ndarray
 
 
-def seen_areas(density: np.ndarray, spacing: float) -> np.ndarray:
-    """Return the area in m² that each voxel shows to the outside, averaged over six directions."""
-    depth, passed = density * spacing, np.zeros(density.shape)
-    for axis in range(3):
-        through = np.cumsum(depth, axis)
-        passed += np.exp(depth - through) + np.exp(through - through.take([-1], axis))
-    return -np.expm1(-depth) * passed * (spacing**2 / 6)
+def as_metadata(fires: Sequence[Fire]) -> dict[str, str]:
+    rows = [(fire.centre.tolist(), fire.radius, fire.bands.tolist()) for fire in fires]
+    return {_KEY: json.dumps(rows)}
+
+
+def read(path: Path) -> list[Fire]:
+    """Return the fires of a volume's file. One that is older or cannot be read has none."""
+    try:
+        text = vdb.load().readMetadata(str(vdb.openable(path)))[_KEY]
+    except (OSError, KeyError):
+        return []
+    return [Fire(np.array(at), radius, np.array(bands)) for at, radius, bands in json.loads(text)]

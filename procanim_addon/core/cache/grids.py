@@ -15,7 +15,7 @@ import numpy as np
 
 from ..base.errors import InputError
 from ..base.files import atomic, replace, retry_while_held, temporary_for
-from . import vdb
+from . import glow, vdb
 
 #: Follows what OpenVDB wrote, whose readers never look there. It shows that the file is whole.
 _END = b"\nProcAnim"
@@ -54,6 +54,7 @@ class Volume:
     grids: dict[str, Voxels]
     #: The width of its flames in m, for the material, where no setting gives that.
     size: float | None = None
+    fires: Sequence[glow.Fire] = ()
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,7 @@ def write_volume(path: Path, volume: Volume) -> None:
         openable = vdb.openable(temporary)
         if openable is None:
             raise InputError(vdb.unopenable(path.parent))
-        openvdb.write(str(openable), grids)
+        openvdb.write(str(openable), grids, glow.as_metadata(volume.fires))
         # OpenVDB keeps quiet about a full disk; this does not.
         with retry_while_held(temporary, lambda: temporary.open("ab")) as file:
             size = file.tell()

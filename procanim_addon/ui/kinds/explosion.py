@@ -8,7 +8,7 @@ from bpy.props import FloatProperty, IntProperty
 from ... import api
 from ...blender.fire import domain, look
 from ...blender.kinds.explosion import charges
-from ...blender.scene import simulation, sources
+from ...blender.scene import simulation
 from ...core.solvers.explosion.charges_layout import SETTINGS
 from ..base import PASSED, Operator, Panel, declare, link, paragraph, remove_button, select_only
 from ..gas_selection import Role
@@ -120,22 +120,6 @@ class PROCANIM_OT_march_volumes(Operator, bpy.types.Operator):
         look.render_quickly(context.scene)
 
 
-class PROCANIM_OT_add_firelight(Operator, bpy.types.Operator):
-    """Add or update a keyed lamp that follows the baked fire, since in EEVEE fire lights nothing"""
-
-    bl_idname = "procanim.add_firelight"
-    bl_label = "Light the Scene in EEVEE"
-
-    @classmethod
-    def poll(cls, context: bpy.types.Context) -> bool:
-        cls.poll_message_set("Select smoke or an explosion, in Object Mode")
-        obj = context.object
-        return context.mode == "OBJECT" and obj is not None and sources.takes_sources(obj)
-
-    def run(self, context: bpy.types.Context) -> None:
-        api.add_firelight(context.object)
-
-
 class PROCANIM_PT_charges(Panel, bpy.types.Panel):
     bl_label = "Charges"
 
@@ -192,6 +176,5 @@ CLASSES = (
     PROCANIM_OT_remove_charge,
     PROCANIM_OT_select_object,
     PROCANIM_OT_march_volumes,
-    PROCANIM_OT_add_firelight,
     PROCANIM_PT_charges,
 )

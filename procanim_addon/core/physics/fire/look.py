@@ -33,6 +33,9 @@ SHADING = (
            "Above 1, more of the fire glows and it is more yellow", group=LOOK, maximum=10,
            soft_maximum=2),
     FIRE_COLOR,
+    Setting("firelight", "bool", True,
+            "Give each fire a lamp that follows it, since in EEVEE fire itself lights nothing. "
+            "The lamps are dark in Cycles", group=LOOK),
     number("smoke_density", 1.0, "Multiplies the opacity of the smoke", group=LOOK, maximum=1e4,
            soft_maximum=4),
     Setting("smoke_color", "vector", (0.2, 0.19, 0.18),

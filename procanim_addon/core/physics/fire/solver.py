@@ -21,7 +21,7 @@ from ..gas.limits import NOT_FINITE, is_adaptive
 from ..gas_forces.steady_wind import first_wind, with_steady_wind
 from ..guides import layout as guide_layout
 from ..turbulence import shift_of
-from . import joining
+from . import fire_finding, joining
 from .dissolving import dissolve
 from .far_colliders import FarColliders
 from .look import SOLID_GRID
@@ -126,7 +126,8 @@ class FireSolver(GasStepper):
         trails = (self._placed(piece.grids(), piece.gas) for piece in self.trails.pieces)
         windows = [each.gas.domain for each in (*self.trails.pieces, self)]
         voxels = joining.joined(itertools.chain(trails, [self._placed(voxels, self.gas)]), windows)
-        return {**points, "wind": wind, "volume": grids.Volume(voxels, self._flame_size())}
+        fires = fire_finding.fires(voxels, self._source_size())
+        return {**points, "wind": wind, "volume": grids.Volume(voxels, self._flame_size(), fires)}
 
     def _flame_size(self) -> float | None:
         """Return the width of the flames in m, if the setting `size` does not give it."""

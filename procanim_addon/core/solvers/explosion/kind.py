@@ -27,7 +27,7 @@ KIND = Kind(
     check=limits.check,
     revision=3,
     plain_preset="fireball",
-    former_defaults=dict.fromkeys(("adaptive", "dissolve", "solid_view"), False)
+    former_defaults=dict.fromkeys(("adaptive", "dissolve", "firelight", "solid_view"), False)
     | {"all_points": True, "shock": 0.0}
     | field_settings.FORMER_DEFAULTS,
     live_settings=_live_settings,
