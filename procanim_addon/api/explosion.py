@@ -94,7 +94,7 @@ def remove_charge(obj: Target) -> None:
 def add_blast_fields(explosion: Target, strength: float = 1.0) -> list[bpy.types.Object]:
     """Give Blender's rigid bodies a baked explosion's shock, and return the keyed force fields.
 
-    There is one for each charge that went off, sized for the scene's typical rigid body. Calling
+    Each body is pushed as its size, its mass and its shelter say, where the shock finds it. Calling
     this again brings them up to date.
     """
     owner = _explosion(explosion)

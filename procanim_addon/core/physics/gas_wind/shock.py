@@ -15,6 +15,13 @@ FRONT_SPEED = 340.0
 _FALLOFF = 1.5
 #: `Shock.air_load` for each metre of the fireball's radius, in kg/m³.
 _AIR_LOAD = 200.0
+#: The shock goes by way of this many points round the charge, which softens its shadows.
+WAYPOINTS = 32
+#: In radii of the fireball: how far out those are, and how far above the charge's centre the paths
+#: to them start, so that a charge that is half sunk in the ground is above it.
+_REACH, _LIFT = 0.5, 0.03
+#: A path that meets a collider has its waypoint this share of the way there.
+CLEARANCE = 0.8
 
 
 class Shock(NamedTuple):
@@ -36,6 +43,14 @@ class Shock(NamedTuple):
     def air_load(self) -> float:
         """The impulse on a fixed square metre, over the air's speed, in kg/m²."""
         return _AIR_LOAD * self.radius
+
+    def ways_round(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the start (3, 1) and the paths (3, n) to the waypoints, on a Fibonacci spiral."""
+        steps = np.arange(WAYPOINTS) + 0.5
+        z, azimuth = 1 - 2 * steps / WAYPOINTS, steps * np.pi * (3 - np.sqrt(5))
+        ring = np.sqrt(1 - z * z)
+        directions = np.array([ring * np.cos(azimuth), ring * np.sin(azimuth), z])
+        return np.array([[0], [0], [_LIFT * self.radius]]), directions * (_REACH * self.radius)
 
     def air_speed(self, distance: np.ndarray) -> np.ndarray:
         """Return the speed of the air behind the front, in the open, in m/s."""

@@ -8,23 +8,7 @@ from ...compute.blocks import Blocks
 from ..colliders import modes, sphere_rows
 from ..colliders.records import World
 from ..colliders.swept_spheres import collide
-from .shock import Shock
-
-#: The shock goes by way of this many points round the charge, which softens its shadows.
-_WAYPOINTS = 32
-#: In radii of the fireball: how far out those are, and how far above the charge's centre the paths
-#: to them start, so that a charge that is half sunk in the ground is above it.
-_REACH, _LIFT = 0.5, 0.03
-#: A path that meets a collider has its waypoint this share of the way there.
-_CLEARANCE = 0.8
-
-
-def _directions() -> np.ndarray:
-    """Return unit vectors (3, n) spread evenly, on a Fibonacci spiral."""
-    steps = np.arange(_WAYPOINTS) + 0.5
-    z, azimuth = 1 - 2 * steps / _WAYPOINTS, steps * np.pi * (3 - np.sqrt(5))
-    ring = np.sqrt(1 - z * z)
-    return np.array([ring * np.cos(azimuth), ring * np.sin(azimuth), z])
+from .shock import CLEARANCE, WAYPOINTS, Shock
 
 
 def exposure(shock: Shock, world: World, offsets: np.ndarray) -> np.ndarray:
@@ -32,14 +16,13 @@ def exposure(shock: Shock, world: World, offsets: np.ndarray) -> np.ndarray:
 
     The colliders in `world` and the points `offsets` (3, n) are measured from the charge.
     """
-    blocks, start = Blocks(sphere_rows.ROWS), np.array([[0], [0], [_LIFT * shock.radius]])
-    paths = _directions() * (_REACH * shock.radius)
+    blocks, (start, paths) = Blocks(sphere_rows.ROWS), shock.ways_round()
 
     def shorten(first: int, last: int, block: np.ndarray) -> np.ndarray:
         blocked = _cast(world, block, start, start + paths)
-        return np.where(blocked, _CLEARANCE * block[sphere_rows.HIT_TIME, :_WAYPOINTS], 1)
+        return np.where(blocked, CLEARANCE * block[sphere_rows.HIT_TIME, :WAYPOINTS], 1)
 
-    waypoints = start + paths * blocks.run(shorten, 0, _WAYPOINTS)[0]
+    waypoints = start + paths * blocks.run(shorten, 0, WAYPOINTS)[0]
 
     def look(first: int, last: int, block: np.ndarray) -> np.ndarray:
         ends = offsets[:, first:last]

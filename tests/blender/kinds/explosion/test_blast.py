@@ -6,6 +6,7 @@ import pytest
 
 from procanim_addon import api
 from procanim_addon.blender.base import compat
+from procanim_addon.blender.pipeline import blast_fields
 from procanim_addon.core.cache.bake_folder import Bake
 from support.helpers import frame_files, go_to, reopen, save
 
@@ -50,6 +51,10 @@ def paths(*objects):
         go_to(frame)
         found.append([obj.matrix_world.translation[:] for obj in objects])
     return np.swapaxes(found, 0, 1)
+
+
+def speeds(*objects):
+    return np.linalg.norm(np.diff(paths(*objects), axis=1)[:, -1], axis=1) * 24
 
 
 class TestSimulations:
@@ -101,11 +106,51 @@ class TestRigidBodies:
         found, last_still = paths(*bodies), int(0.1 * fps)
         assert not np.ptp(found[:, : last_still + 1], axis=1).any()
         assert (found[:, last_still + 1] != starts).any(axis=1).all()
-        distances, load = np.array([2, 4, 8, 4]), 300 * 1.5 * 0.5**2
-        expected = air(distances) * load / (load + 50) * [1, 1, 1, 0.1]
+        distances, load = np.array([2, 4, 8, 4]), 300 * 0.5**2
+        expected = air(distances) * load / (load + np.array([50, 50, 50, 500]))
         velocities = (found[:, -1] - found[:, -2]) * fps
         outward = (starts - (0, 0, 1)) / distances[:, None]
-        np.testing.assert_allclose(velocities / expected[:, None], outward, atol=0.2)
+        np.testing.assert_allclose(velocities / expected[:, None], outward, atol=0.01)
+
+    def test_a_wall_shelters_and_a_sheet_of_paper_does_not(self, scene):
+        scene.use_gravity = False
+        gas = blast()
+        crates = [box(at, 50) for at in ((6, 0, 1), (-6, 0, 1), (0, 6, 1), (0, -6, 1))]
+        wall, paper = box((4, 0, 1)), box((-3, 0, 1), 1e-3)
+        wall.scale = paper.scale = 0.2, 8, 8
+        wall.rigid_body.type = "PASSIVE"
+        paper.rigid_body.collision_collections = [False, True] + [False] * 18
+        bpy.ops.mesh.primitive_cube_add(location=(0, 4, 1), scale=(2, 0.1, 2))
+        api.add_collider(bpy.context.object)
+        api.bake(gas)
+        api.add_blast_fields(gas)
+        assert speeds(*crates) == pytest.approx(air(6) * 0.6 * np.array([0, 1, 0, 1]), abs=0.02)
+
+    @pytest.mark.parametrize(("own", "error"), [(200, 0.02), (3, 0.3)])
+    def test_neighbours_fly_by_their_own_size_and_mass(self, scene, monkeypatch, own, error):
+        monkeypatch.setattr(blast_fields, "MAX_OWN", own)
+        scene.use_gravity = False
+        sizes, masses = np.array([[0.2, 0.2, 0.2, 0.2, 0.05, 0.2], [8, 8, 8, 8, 0.3, 400]])
+        gas, turns = blast(), np.arange(6) * 0.13
+        starts = np.column_stack([3 * np.cos(turns), 3 * np.sin(turns), np.ones(6)])
+        bodies = [box(*each) for each in zip(starts, masses, sizes, strict=True)]
+        for body, turn in zip(bodies, turns, strict=True):
+            body.rotation_euler.z = turn
+        api.bake(gas)
+        assert len(api.add_blast_fields(gas)) == min(own + 1, 6)
+        expected = air(3) / (1 + masses / (300 * sizes**2))
+        assert speeds(*bodies) == pytest.approx(expected, rel=error, abs=error / 2)
+
+    def test_a_second_shock_finds_a_body_where_the_first_has_thrown_it(self, scene):
+        scene.use_gravity = False
+        gas, body = blast(), box((2, 0, 1), 75)
+        api.add_charge(gas, location=(-4, 0, 1), time=0.3)
+        api.bake(gas)
+        api.add_blast_fields(gas)
+        x = paths(body)[0, :, 0]
+        steps = np.diff(x) * 24
+        assert steps[5] == pytest.approx(air(2) / 2, rel=0.01)
+        assert steps[-1] - steps[5] == pytest.approx(air(x[7] + 4) / 2, rel=0.02)
 
     def test_making_them_again_updates_them(self, scene):
         scene.use_gravity = False
@@ -118,13 +163,16 @@ class TestRigidBodies:
         late = np.diff(paths(body)[0, :, 0])
         assert [np.flatnonzero(steps)[0] for steps in (usual, late)] == [2, 6]
         assert late[-1] == pytest.approx(0.2 * usual[-1], 0.1)
-        assert len(compat.fcurves(field)[0].keyframe_points) == 3
+        assert sorted(len(c.keyframe_points) for c in compat.fcurves(field)) == [1] * 7 + [3]
 
     def test_simulations_do_not_feel_them_as_well(self, scene):
         gas = blast()
         reader = mote(gas, 8)
         api.bake()
-        api.add_blast_fields(gas)
+        with pytest.raises(api.InputError, match="no active rigid body"):
+            api.add_blast_fields(gas)
+        box((4, 0, 1))
+        assert api.add_blast_fields(gas)
         assert [api.status(obj).state for obj in (gas, reader)] == ["baked"] * 2
 
     def test_they_need_a_bake_with_a_shock(self, scene):
