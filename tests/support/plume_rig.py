@@ -4,6 +4,7 @@ import numpy as np
 
 from procanim_addon.core.base.job import Chunk, Job
 from procanim_addon.core.physics.fire import matter
+from procanim_addon.core.physics.fire.flame_look import EDGE
 from procanim_addon.core.physics.fire.parts import Part
 from procanim_addon.core.physics.fire.sources.layout import GIVES
 from procanim_addon.core.physics.gas.domain import MATRIX
@@ -86,7 +87,7 @@ def flame_statistics(size=1.0, fuel=1.0, fps=24, resolution=64, seconds=6.0):
     heights, areas = [], []
     for _ in range(round(seconds * size**0.5 * fps)):
         positions, flame, _ = plume.run(1 / fps).voxels("flame")
-        z = positions[flame > 0.1, 2] / size
+        z = positions[flame > EDGE, 2] / size
         heights.append(z.max())
         areas.append(np.sum(abs(z - 0.8) < 0.15))
     power = abs(np.fft.rfft((areas - np.mean(areas)) * np.hanning(len(areas)), 2048)) ** 2

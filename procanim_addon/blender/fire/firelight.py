@@ -25,7 +25,7 @@ from ..results import volume
 from ..scene import simulation, sources
 from . import lamp_tables
 from .lamp_tables import HEATS, ROOT
-from .materials import HAS_FIRELIGHT
+from .shader_parts import HAS_FIRELIGHT
 
 #: On a lamp: which of its gas's fires it lights. A driver on it leads to that gas.
 _FIRE = "procanim_fire"

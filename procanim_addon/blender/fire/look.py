@@ -20,7 +20,7 @@ RESULT = firelight.LitVolume(ATTRIBUTES, materials.volume, SHOWN.index("points")
 
 def ensure_playback(obj: bpy.types.Object, build: playback.Build) -> None:
     if simulation.add_playback(obj, WIRING, build, takes_geometry=True):
-        ramps.add_material_group(obj, FIRE_COLOR)
+        ramps.add_material_group(obj, simulation.kind_of(obj).settings[FIRE_COLOR.name])
         changed(obj, None)
     volume.undelete(obj)
 
@@ -46,6 +46,16 @@ def render_quickly(scene: bpy.types.Scene) -> None:
     """Switch the scene's Cycles to biased ray marching for volumes."""
     for name, value in compat.ray_marching_settings(scene).items():
         setattr(scene.cycles, name, value)
+
+
+def slice_finely(scene: bpy.types.Scene) -> None:
+    """Give EEVEE's volumes more steps, unless the artist has chosen how many.
+
+    Its default steps are thicker than the flames on a face, which then go missing.
+    """
+    steps = scene.eevee.bl_rna.properties["volumetric_samples"]
+    if scene.eevee.volumetric_samples == steps.default:
+        scene.eevee.volumetric_samples = steps.hard_max
 
 
 def changed(obj: bpy.types.Object, setting: Setting | None) -> None:

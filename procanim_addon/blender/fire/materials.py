@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 import bpy
 
@@ -16,14 +15,15 @@ from ...core.physics.fire.look import (
     SOLID_TINT,
     WHITE,
 )
-from ..base import compat
 from ..nodes import ramps
 from ..nodes.builder import Builder, Value
 from ..nodes.shading import READY, new_material, no_light_sampling, ready_material
-from .wiring import ATTRIBUTES, KELVIN
+from ..scene import simulation
+from . import shader_parts as parts
+from .flame_shader import flames_and_smoke
+from .shader_parts import Ramps
+from .wiring import KELVIN
 
-#: Between these, soot stops scattering light: that would end rays at random and speckle the fire.
-WARM, BLACK = 800.0, 1000.0
 #: Opaque fire's radiance at the ramp's hot end, and the natural logarithm of its range. AgX keeps
 #: orange only up to a radiance of about 1.5, so all but the hottest folds must stay under that.
 RADIANCE, CONTRAST = 9.0, 5.8
@@ -33,8 +33,6 @@ ALIGHT = 0.35
 FIRELIGHT = 5.0
 #: That light takes its colour from no further along the ramp, since dim yellow looks olive.
 FIRELIGHT_HUE = 0.62
-#: Smoke casts this share of its shadow. The rest stands in for light that scatters many times.
-SHADOW = 0.4
 #: Mottles across one fireball, and the share of the temperature by which they can differ.
 MOTTLES, MOTTLE = 55.0, 1.1
 #: Points have no cool skin, and send back more light than smoke: these shares match the volume.
@@ -44,38 +42,11 @@ DUST = (0.62, 0.48, 0.34)
 #: Cycles' steps through the volume, in voxels.
 STEP = 1.5
 
-#: A property of a world or scene. At 1 the fire is seen but lights nothing, as a lamp does that.
-HAS_FIRELIGHT = "procanim_firelight"
-#: It then has this share of its radiance: the sets' Standard view clips far sooner than AgX.
+#: Fire has this share of its radiance in a demo set, whose Standard view clips sooner than AgX.
 STAGED = 0.65
 #: Soot itself would not show against the viewport's grey.
 _SOLID_VIEW = (0.8, 0.74, 0.68)
-_VOLUME, _POINTS = "ProcAnim Fire and Smoke", "ProcAnim Embers"
-
-Ramps: TypeAlias = bpy.types.NodeTree | None
-
-
-def _look(nodes: Builder, label: str) -> Value:
-    """Read a Look setting: from the instance for points, and from the object for the volume."""
-    is_colour = label == "Smoke Color"
-
-    def read(owner: str) -> Value:
-        options = {"attribute_type": owner, "attribute_name": ATTRIBUTES[label]}
-        colour, _, number, _ = nodes.node("ShaderNodeAttribute", **options).values()
-        return colour if is_colour else number
-
-    if compat.POINTS_READ_INSTANCER:
-        return read("INSTANCER")
-    larger = nodes.vector if is_colour else nodes.math
-    return larger("MAXIMUM", read("INSTANCER"), read("GEOMETRY"))
-
-
-def _number(nodes: Builder, name: str) -> Value:
-    return list(nodes.node("ShaderNodeAttribute", attribute_name=name).values())[2]
-
-
-def _kelvin(nodes: Builder, attribute: str) -> Value:
-    return nodes.math("MULTIPLY", _number(nodes, attribute), _look(nodes, "Fire Heat"))
+_VOLUME, _FLAMES, _POINTS = "ProcAnim Fire and Smoke", "ProcAnim Flames", "ProcAnim Embers"
 
 
 def _fire(nodes: Builder, kelvin: Value, group: Ramps, top: Value = 1.0) -> dict[str, Value]:
@@ -83,16 +54,10 @@ def _fire(nodes: Builder, kelvin: Value, group: Ramps, top: Value = 1.0) -> dict
 
     `WHITE` would lie at `top` on the ramp, which ends at 1.
     """
-    coolness = nodes.math("DIVIDE", DULL, nodes.math("MAXIMUM", kelvin, DULL))
-    position = nodes.shade("MapRange", coolness, 1.0, DULL / WHITE, 0.0, top)
-    position = nodes.math("MINIMUM", position, 1.0)
-    path = nodes.node("ShaderNodeLightPath")
-    seen = nodes.math("MAXIMUM", path["Is Camera Ray"], path["Is Singular Ray"])  # Mirrors, glass.
+    position = parts.ramp_position(nodes, kelvin, DULL, WHITE, top)
+    seen = parts.is_seen(nodes)
     hue = nodes.math("MINIMUM", position, nodes.mix("FLOAT", seen, FIRELIGHT_HUE, 1.0))
-    if group:
-        colour = nodes.shade("Group", hue, node_tree=group)
-    else:
-        colour = ramps.add(nodes, FIRE_COLOR, hue)
+    colour = parts.ramp_colour(nodes, hue, group, FIRE_COLOR)
     alight = nodes.remap(position, 0.0, ALIGHT, 0.0, 1.0)
     # Wien's law, with less contrast, as a camera would show it.
     power = nodes.math("EXPONENT", nodes.math("MULTIPLY_ADD", position, CONTRAST, -CONTRAST))
@@ -102,24 +67,24 @@ def _fire(nodes: Builder, kelvin: Value, group: Ramps, top: Value = 1.0) -> dict
 
 def _gain(nodes: Builder, seen: Value) -> Value:
     """Return the factor on the fire's radiance, from its brightness and `HAS_FIRELIGHT`."""
-    options = {"attribute_type": "VIEW_LAYER", "attribute_name": HAS_FIRELIGHT}
-    has_lamp = list(nodes.node("ShaderNodeAttribute", **options).values())[2]
+    has_lamp = parts.has_firelight(nodes)
     lighting = nodes.math("MULTIPLY_ADD", has_lamp, -FIRELIGHT, FIRELIGHT)
-    gain = nodes.math("MULTIPLY", _look(nodes, "Fire Brightness"), RADIANCE)
+    gain = nodes.math("MULTIPLY", parts.look(nodes, "Fire Brightness"), RADIANCE)
     shown = nodes.math("MULTIPLY_ADD", has_lamp, STAGED - 1, 1.0)
     return nodes.math("MULTIPLY", gain, nodes.mix("FLOAT", seen, lighting, shown))
 
 
 def _embers(nodes: Builder, group: Ramps) -> Value:
-    fire = _fire(nodes, nodes.math("MULTIPLY", _kelvin(nodes, KELVIN), POINT_HEAT), group)
+    kelvin = nodes.math("MULTIPLY", parts.shown_kelvin(nodes, KELVIN), POINT_HEAT)
+    fire = _fire(nodes, kelvin, group)
     glow = nodes.shade("Emission", fire["Color"], fire["Radiance"])
-    soot = nodes.vector("SCALE", _look(nodes, "Smoke Color"), POINT_SOOT)
+    soot = nodes.vector("SCALE", parts.look(nodes, "Smoke Color"), POINT_SOOT)
     return nodes.shade("AddShader", nodes.shade("BsdfDiffuse", soot), glow)
 
 
 def _mottled(nodes: Builder, kelvin: Value, purity: Value) -> Value:
     """Add noise finer than the grid to sooty fire. It shifts with the heat, so it moves."""
-    scale = nodes.math("DIVIDE", MOTTLES, _look(nodes, "Baked Size"))
+    scale = nodes.math("DIVIDE", MOTTLES, parts.look(nodes, "Baked Size"))
     shift = nodes.shade("CombineXYZ", 0.0, 0.0, nodes.math("DIVIDE", kelvin, 1200.0))
     position = nodes.node("ShaderNodeTexCoord")["Object"]  # In metres, at any Unit Scale.
     where = nodes.vector("MULTIPLY_ADD", position, scale, shift)
@@ -132,7 +97,7 @@ def _albedo(nodes: Builder) -> Value:
     """Return the colour of the smoke, which is that of dust where the bake says so."""
     dust = nodes.shade("RGB")
     dust.node.label, dust.default_value = "Dust Color", (*DUST, 1.0)
-    return nodes.mix("RGBA", _number(nodes, "dust"), _look(nodes, "Smoke Color"), dust)
+    return nodes.mix("RGBA", parts.number(nodes, "dust"), parts.look(nodes, "Smoke Color"), dust)
 
 
 def _fire_and_smoke(nodes: Builder, group: Ramps) -> Value:
@@ -140,22 +105,16 @@ def _fire_and_smoke(nodes: Builder, group: Ramps) -> Value:
 
     What absorbs light also emits it, so cold soot hides the fire behind it at any size.
     """
-    kelvin = _kelvin(nodes, "temperature")
-    soot = nodes.math("MULTIPLY", _number(nodes, "density"), _look(nodes, "Smoke Density"))
-    is_shadow = nodes.node("ShaderNodeLightPath")["Is Shadow Ray"]
-    soot = nodes.math("MULTIPLY", soot, nodes.math("MULTIPLY_ADD", is_shadow, SHADOW - 1, 1.0))
-    unused = {"Density_Attribute": "", "Temperature_Attribute": ""}
-    colour = nodes.vector("SCALE", _albedo(nodes), nodes.remap(kelvin, WARM, BLACK, 1.0, 0.0))
-    # Unlike an Attribute node, this gives white if the bake has no such grid.
-    smoke = nodes.shade(
-        "VolumePrincipled", Color=colour, Color_Attribute="color", Density=soot, **unused
-    )
+    kelvin = parts.shown_kelvin(nodes, "temperature")
+    soot = parts.soot_density(nodes)
+    smoke = parts.smoke_shader(nodes, _albedo(nodes), soot, kelvin)
 
-    depth = nodes.math("MULTIPLY_ADD", _number(nodes, "flame"), FLAME_DEPTH, GAS_DEPTH)
-    clean = nodes.math("DIVIDE", depth, _look(nodes, "Baked Size"))
+    depth = nodes.math("MULTIPLY_ADD", parts.number(nodes, "flame"), FLAME_DEPTH, GAS_DEPTH)
+    clean = nodes.math("DIVIDE", depth, parts.look(nodes, "Baked Size"))
     purity = nodes.math("DIVIDE", clean, nodes.math("ADD", clean, soot))
     top = nodes.math("MULTIPLY_ADD", purity, CLEAN_GAIN, 1.0)
     fire = _fire(nodes, _mottled(nodes, kelvin, purity), group, top)
+    is_shadow = nodes.node("ShaderNodeLightPath")["Is Shadow Ray"]
     clean = nodes.math("MULTIPLY", clean, nodes.math("SUBTRACT", 1.0, is_shadow))
     density = nodes.math("MULTIPLY_ADD", clean, fire["Alight"], soot)
     flames = nodes.shade(
@@ -164,14 +123,15 @@ def _fire_and_smoke(nodes: Builder, group: Ramps) -> Value:
         Density=density,
         Emission_Strength=nodes.math("MULTIPLY", density, fire["Radiance"]),
         Emission_Color=fire["Color"],
-        **unused,
+        **parts.NO_GRIDS,
     )
     # Cycles skips the side that has no share, and most voxels are cold.
-    return nodes.shade("MixShader", nodes.math("GREATER_THAN", kelvin, BLACK), smoke, flames)
+    return nodes.shade("MixShader", nodes.math("GREATER_THAN", kelvin, parts.BLACK), smoke, flames)
 
 
 def _new_volume_material(name: str, group: Ramps) -> bpy.types.Material:
-    material = new_material(name, SOLID_TINT, lambda nodes: _fire_and_smoke(nodes, group))
+    shader = flames_and_smoke if name == _FLAMES else _fire_and_smoke
+    material = new_material(name, SOLID_TINT, lambda nodes: shader(nodes, group))
     tree = material.node_tree
     output = next(node for node in tree.nodes if node.type == "OUTPUT_MATERIAL")
     link = output.inputs["Surface"].links[0]
@@ -217,8 +177,14 @@ def _ready(
     return ready_material(name, new, fits)
 
 
+def has_steady_flames(obj: bpy.types.Object) -> bool:
+    """Return whether a gas is drawn as `flame_look` says, rather than as a fireball."""
+    return "flame_size" in simulation.kind_of(obj).settings
+
+
 def volume(obj: bpy.types.Object, present: bpy.types.Material | None = None) -> bpy.types.Material:
-    return _ready(_VOLUME, _new_volume_material, obj, present)
+    name = _FLAMES if has_steady_flames(obj) else _VOLUME
+    return _ready(name, _new_volume_material, obj, present)
 
 
 def points(obj: bpy.types.Object, present: bpy.types.Material | None = None) -> bpy.types.Material:

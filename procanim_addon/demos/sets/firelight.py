@@ -13,7 +13,7 @@ import numpy as np
 from ...blender.assets import keys
 from ...blender.base import compat, units
 from ...blender.base.scenes import scene_of
-from ...blender.fire.materials import HAS_FIRELIGHT
+from ...blender.fire.shader_parts import HAS_FIRELIGHT
 from ...blender.scene import colliders
 from . import lights
 

@@ -18,15 +18,15 @@ _MARGIN, _HEADROOM, _FOOTROOM = 2.1, 6.5, 0.25
 #: Sources that are lower than this above z = 0 are taken to be on the ground.
 _GROUNDED = 1.0
 #: Cells across a source 1 m wide or more. Smaller fires take more steps, so they get fewer.
-_CELLS, _FEWER = 14, 1 / 6
+_CELLS, _FEWER = 20, 1 / 6
 #: A source that travels this far leaves a trail, and gets cells that are so many times as wide.
 _FAR, _COARSER = 8.0, 1.5
 #: The height of a plume, and the most cells that all the smoke may fill.
 _RISE, _MAX_CELLS = 6.5, 600_000
 #: The smoke's lifetime, in the times of `time_of`. It thins out before it reaches the ceiling.
 _LIFE = 6.5
-#: Enough for the smoke to show against the grey of Blender's default world.
-_SOOT = 2.5
+#: Flames that end within the default camera's view, and smoke that shows against a grey world.
+_LOOK: Values = {"flame_size": 0.7, "soot": 3.5, "smoke_color": (0.07, 0.065, 0.06), "upres": 2}
 
 
 def fit(gas: bpy.types.Object, footprints: list[Footprint]) -> Values:
@@ -38,11 +38,9 @@ def fit(gas: bpy.types.Object, footprints: list[Footprint]) -> Values:
     gas_domain.give_box(gas, (high - low).tolist())
     gas.location = np.divide((*(low + high)[:2] / 2, low[2]), units.of(gas))
     resolution = round((high - low).max() / _cell(footprints, width))
-    return {
+    return _LOOK | {
         "resolution": min(resolution, RESOLUTION.maximum or resolution),
-        "soot": _SOOT,
         "smoke_life": float(f"{_LIFE * time_of(width):.2g}"),
-        "upres": 2,
     }
 
 

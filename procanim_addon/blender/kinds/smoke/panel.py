@@ -7,6 +7,8 @@ import bpy
 from ....core.base.settings import Values
 from ...assets import preset_sources
 from ...base import dependencies
+from ...base.scenes import scene_of
+from ...fire import look
 from ...scene import simulation, sources
 from ..fire_adapter import FireHooks
 from ..panel_hooks import AddRequest
@@ -37,6 +39,7 @@ def _set_alight(gas: bpy.types.Object, chosen: list[bpy.types.Object]) -> Values
     for obj, measured in footprints.items():
         keeps_its_own = sources.is_marked(obj) or simulation.is_linked(obj)
         sources.add(gas, obj, {} if keeps_its_own else _BURNING | measured.suited)
+    look.slice_finely(scene_of(gas))
     return fitting.fit(gas, list(footprints.values()))
 
 

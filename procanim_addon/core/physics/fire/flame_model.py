@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from ...base.settings import Values
 from .matter import rates, time_of
 
-#: The volume of the flames from a fuel of 1. Real fires too burn about 1 MW in a cubic metre.
-_FLAME_VOLUME = 2.3
+#: The volume in which a fuel of 1 burns. It is fitted, to make flames as tall as real ones.
+_FLAME_VOLUME = 3.6
 #: The time in which rich fuel burns down, and the rate at which a flame swells.
 _RICH_TIME, _EXPANSION = 3.5, 0.6
 #: The width of old smoke, and the temperature of the air in K.
@@ -27,10 +27,10 @@ _SOOT = 0.4
 _GAS_HEAT, _EDGE_HEAT, _CORE_HEAT = 800.0, 1030.0, 1900.0
 #: The time in which gas in a flame gets hot.
 _HEATING_TIME = 0.15
-#: The fuel that shows half a flame, and half its heat. The first is low, for a crisp outline.
-_HALF_FLAME, _HALF_HEAT = 0.13, 1.1
+#: The fuel that shows half a flame, and half its heat.
+_HALF_FLAME, _HALF_HEAT = 0.4, 1.1
 #: The width and lifetime of the patches in which a source gives more, and how much they differ.
-_PATCH_SIZE, _PATCH_TIME, _FLICKER = 0.3, 0.8, 2.0
+_PATCH_SIZE, _PATCH_TIME, _FLICKER = 0.2, 0.8, 2.3
 
 
 @dataclass(frozen=True)

@@ -19,13 +19,12 @@ from .rows import SMOKE, Rows
 from .shading import MAX_VALUE, Shading, edge_fades
 from .trimming import NAMES, trimmed
 
-#: The swirls of Detail: how far they displace and how wide they are, in cells; and their lifetime
-#: and the speed from which they are whole, in the units of `flame_model`.
-_REACH, _WIDTH, _LIFETIME, _SPEED = 1.0, 2.5, 0.6, 0.5
-#: The share by which they thicken or thin smoke and fuel.
-_CONTRAST = 0.35
-#: In a gas with flames they are this many times as tall as wide, which makes tongues.
-_TONGUES = 2.8
+#: The lifetime of Detail's swirls and the speed from which they are whole, as in `flame_model`.
+_LIFETIME, _SPEED = 0.6, 0.5
+#: How wide they are and how far they displace, in cells: (across, upward). Tall ones make tongues.
+_SMOKE_SWIRLS, _FLAME_SWIRLS = ((2.5, 2.5), (1.0, 1.0)), ((3.5, 12.0), (1.2, 2.4))
+#: The shares by which they thicken or thin smoke, and the fuel of sources, which tears flames.
+_CONTRAST, _TEARING = 0.35, 0.9
 #: Cells that interpolation and those swirls can spread matter by.
 _SPREAD = 3
 
@@ -107,15 +106,18 @@ class GridVolume:
 
     def _swirls(self, upres: int, seconds: float) -> refining.Swirls:
         model, domain = self._model, self._gas.domain
-        settings, width, time = model.settings, _WIDTH * domain.cell, model.swirl_time
+        settings, time = model.settings, model.swirl_time
         lives, phases = np.divmod(seconds / (_LIFETIME * time) + np.array([0, 0.5]), 1)
         patterns = [shift_of(settings["seed"] + int(2 * life) + n) for n, life in enumerate(lives)]
         up = abs(domain.direction(settings["gravity"])).argmax()
-        scales = np.where(np.arange(3) == up, 1 / _TONGUES if self._rows.fuel else 1, 1) / width
+        cells = np.array(_FLAME_SWIRLS if self._rows.fuel else _SMOKE_SWIRLS)
+        widths, reach = cells.take(np.arange(3) == up, axis=1) * domain.cell
+        scales, contrasts = 1 / widths, np.full(len(self._gas.fields), _CONTRAST)
+        contrasts[[HEAT, self._rows.fuel]] = 0, _TEARING
         strength = min(settings["swirl"], 1.3) * (upres > 1)
         return refining.Swirls(
-            reach=_REACH * domain.cell * strength,
-            contrast=_CONTRAST * strength,
+            reach=reach * strength,
+            contrasts=contrasts * strength,
             speed=_SPEED * model.swirl_size / time,
             wind=domain.direction(settings["wind"]),
             scales=scales,

@@ -12,8 +12,6 @@ from ..gas.layout import HEAT, row_start
 from .rows import SMOKE, Rows
 from .shading import MAX_VALUE, Shading
 
-_HOLLOW = np.float32(0.8)
-
 
 class Flames(NamedTuple):
     """How the two fuels are shown."""
@@ -64,8 +62,7 @@ def fill(
                 soot, heat = smokes[k] * shading.density_scale * shown, heats[k] * shown
                 heat = max(heat, glow) if steady > shading.min_flame else heat
                 flame = charges[k] * charge_scale if heats[k] >= shape.ignition_heat else zero
-                # Rich fuel burns only at its surface, so a flame is a shell with folds that show.
-                flame = flame * shown + steady * (one - _HOLLOW * depth)
+                flame = flame * shown + steady
                 density[k] = min(soot, MAX_VALUE) if soot > shading.min_density else zero
                 temperature[k] = (
                     min(heat + shading.ambient, MAX_VALUE) if heat > shading.min_heat else zero

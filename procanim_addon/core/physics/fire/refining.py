@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ...compute.jit import bare_helper, bare_kernel
-from ...compute.lanes import WIDTH, lane_numbers, minimum, splat, store, vec, where
-from ...compute.vectors import Lanes, Record, Vec, clamp, fraction, length, triple
+from ...compute.lanes import WIDTH, lane_numbers, maximum, minimum, splat, store, vec, where
+from ...compute.vectors import Lanes, Record, Vec, fraction, length, triple
 from ..gas.interpolation import scalar_at, velocity_at
 from ..gas.layout import HEAT, row_start, valid_lanes
 from ..turbulence import turbulence
@@ -21,8 +21,8 @@ from ..turbulence import turbulence
 class Swirls(NamedTuple):
     """The displacement of a frame's voxels. Vectors are along the domain's axes."""
 
-    reach: float  # Its RMS in fast gas, in m.
-    contrast: float  # The RMS share by which matter is thickened or thinned there.
+    reach: np.ndarray  # The m along each axis for noise of length 1, which is its RMS in fast gas.
+    contrasts: np.ndarray  # For each row, the RMS share by which it is thickened or thinned there.
     speed: float  # m/s: it is less in gas that moves less in the wind.
     wind: np.ndarray
     scales: np.ndarray  # 1 / the width of the largest swirls along each axis, in 1/m.
@@ -94,12 +94,12 @@ def resample(
                 if not wanted:
                     continue
                 point = (vec(i, j, lane_numbers() + k) + 0.5) * fine.cell + triple(low) * grid.cell
-                gain = splat(1.0)
-                if swirls.reach:
+                excess = splat(0.0)
+                if swirls.reach[0]:
                     noise = _noise(grid, fields, point, swirls)
-                    point += noise * swirls.reach
-                    gain += clamp((noise.x + noise.y + noise.z) * swirls.contrast, -0.9, 0.9)
+                    point += noise * triple(swirls.reach)
+                    excess = noise.x + noise.y + noise.z
                 for row in rows:
-                    value = scalar_at(fields, row, grid, point)
-                    value = value if row == HEAT else value * gain
+                    gain = maximum(excess * swirls.contrasts[row] + 1.0, 0.02)
+                    value = scalar_at(fields, row, grid, point) * gain
                     store(result, row, first + k, where(valid_lanes(k, fine.count[2]), value, 0.0))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...base.settings import Setting, number
-from ...physics.fire import look
+from ...physics.fire import flame_look, look
 from ...physics.fire.settings import (
     BUOYANCY,
     CONSTANT,
@@ -57,7 +57,7 @@ SETTINGS = (
            **CONSTANT),
     ADAPTIVE,
     CFL,
-    *look.SHADING,
+    *flame_look.FLAME_SHADING,
     look.VOLUME_MATERIAL,
 )
 # fmt: on
