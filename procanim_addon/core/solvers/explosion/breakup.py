@@ -19,10 +19,11 @@ import numpy as np
 from ...base.job import Arrays
 from ...cache.grids import Voxels
 from ...compute.jit import aligned, parallel
+from ...compute.recycling import Recycler
 from ...compute.vectors import Record
 from ...physics.fire.masks import dilated
 from ...physics.fire.model import FireModel
-from ...physics.fire.shading import shading_of
+from ...physics.fire.shading import MAX_VALUE, shading_of
 from ...physics.fire.trimming import trimmed
 from ...physics.gas.domain import Domain
 from ...physics.gas.fluid import Gas
@@ -36,11 +37,18 @@ from .particle_rows import DEAD, FUEL, HELD, REST, STATE, VELOCITY
 #: Texels of the noise across a fireball; and the smallest texel, in voxels.
 _TEXELS, _MIN_TEXEL = 150, 0.7
 #: At a breakup of 1, the RMS displacements in texels: outward, and by the curl noise.
-_BILLOW, _TEAR = 2.8, 1.7
+_BILLOW, _TEAR = 3.2, 1.2
 #: The share of their heat that billows lose, which gives dark caps with bright cracks between.
-_COOLING = 0.13
-#: The gain of the unsharp mask on the density, and the passes of its blur.
-_SHARPNESS, _AROUND = 2.0, 4
+_COOLING = 0.15
+#: Heat levels off at the Max Temperature, or at this many K above the air if that is more.
+_KNEE = 2700.0
+#: The passes of the blur for the unsharp mask on the density.
+_AROUND = 4
+#: WARP's values for that mask, in young smoke and in old. Light shows a billow only if it is opaque
+#: and has clear air round it, so young smoke is gathered into them. Old smoke would look curdled.
+_MASK = {"sharpness": (4.0, 2.2), "roughness": (1.1, 0.3), "erosion": (0.75, 0.05)}
+#: Smoke with gaps hides less, so there is this share more of it.
+_THICKER = 0.25
 #: A layer lasts while the smoke travels this many fireballs, but for at least so many frames.
 _TRAVEL, _MIN_FRAMES = 0.22, 4
 #: Smoke that has gone this many fireballs since a reset slips through the noise, which would
@@ -48,6 +56,9 @@ _TRAVEL, _MIN_FRAMES = 0.22, 4
 _MAX_STEP = 0.13
 #: Cells of the guide across a fireball, and the passes of blur that smooth it.
 _GUIDE_CELLS, _BLURS = 30, 2
+#: Billows would pinch a thin trail into beads. Such smoke is known by the share of the nodes round
+#: it that have particles, over so many passes of blur. It keeps this much of its billows.
+_THIN, _BULKY, _BULK_BLURS, _MIN_BULK = 0.2, 0.5, 8, 0.04
 #: The fuel is spent once it is less than this share of the particles.
 _SPENT = 0.01
 #: The billows then grow by their first size in this many of the model's time scales, up to a limit.
@@ -64,8 +75,8 @@ _NAMES = "density", "temperature", "flame"
 class Breakup:
     """Keeps the particles' rest positions, and resamples their grids."""
 
-    def __init__(self, model: FireModel, fps: float, coarsens: bool) -> None:
-        self._coarsens = coarsens
+    def __init__(self, model: FireModel, fps: float, coarsens: bool, recycler: Recycler) -> None:
+        self._coarsens, self._recycler = coarsens, recycler
         self._model, self._settings, self._fps = model, model.settings, fps
         #: In lifetimes of a layer. The first is reset at whole numbers, and the second halfway.
         self._phase = 0.0
@@ -114,16 +125,17 @@ class Breakup:
             return trimmed(np.zeros((3, 0, 0, 0), np.float32), np.zeros(3, int), to_world)
         voxel, texel, size = domain.cell / fine, self._texel(domain.cell), self._settings["size"]
         # On the coarsest voxels, fewer passes reach as far.
-        fields, first = _packed(coarse, _AROUND if fine > 1 else _AROUND // 2)
+        fields, first = _packed(coarse, _AROUND if fine > 1 else _AROUND // 2, self._recycler)
         reach = 2 * self._settings["breakup"] * math.hypot(_BILLOW, _TEAR) * texel
         ends = np.array([first, first + fields.shape[:3]]) * (fine / upres)
         ends += np.array([[-reach], [reach]]) / voxel
         low, high = np.clip(ends, 0, np.multiply(domain.shape, fine)).astype(int)
         start, spacing = (low + 0.5) * voxel, max(size / _GUIDE_CELLS, 3 * texel)
+        spacing *= min(self._settings["upres"] / fine, _MAX_GROWTH)  # Old smoke is smooth.
         # The guide's nodes stay put as the smoke and the window grow, or the detail would flicker.
         past = (start + domain.corner) % spacing
-        guide = _guide(particles, gas, start - past, (high - low) * voxel + past, spacing)
-        kernels.finish_guide(guide, np.float32(_MAX_STEP * size))
+        box = start - past, (high - low) * voxel + past
+        guide = _guide(particles, gas, *box, spacing, _MAX_STEP * size, self._recycler)
 
         warp = self._warp(voxel, domain.cell / upres, texel)
         warp["origin"] = start + domain.corner + shift_of(self._settings["seed"])
@@ -134,13 +146,15 @@ class Breakup:
         warp["fields_low"] = np.maximum(-first, 0)
         warp["fields_high"] = np.minimum(last, np.subtract(fields.shape[:3], 2))
         args = warp, shading_of(self._model, 1, 1), guide, breakup_noise.texture(), fields
-        result = np.zeros((3, *high - low), np.float32)
+        result = self._recycler.zeros("refined", 3, *high - low)
 
         def fill(start: int, stop: int) -> None:
             kernels.resample(start, stop, *args, aligned(3, guide.shape[3], 4), result)
 
         parallel(fill, result.shape[1], grain=4)
         grids = trimmed(result, low, to_world)
+        gain = (1 + _THICKER * min(self._settings["breakup"], 1)) * (fine / upres) ** 3
+        _scale_to(grids["density"].values, gain * float(coarse["density"].values.sum()))
         # The noise hides the rounding, except in the temperature, which light depends on steeply.
         return grids | {name: replace(grids[name], rounded=True) for name in ("density", "flame")}
 
@@ -162,8 +176,19 @@ class Breakup:
         warp["weights"] = abs(np.sin(np.pi * (self._phase + np.array([0, 0.5]))))
         step = amount * texel / splatted
         warp["billow"], warp["tear"] = step * _BILLOW, step * _TEAR
-        warp["cooling"], warp["sharpness"] = min(amount, 1) * _COOLING, min(amount, 1) * _SHARPNESS
+        growth = warp["weights"] ** 2 @ self._growths
+        for name, ends in _MASK.items():
+            warp[name] = min(amount, 1) * np.interp(growth, (1, _MAX_GROWTH), ends)
+        warp["cooling"] = min(amount, 1) * _COOLING
+        warp["to_knee"] = min(amount, 1) ** 0.25 / max(self._model.max_heat, _KNEE)
         return warp
+
+
+def _scale_to(density: np.ndarray, total: float) -> None:
+    """Give a grid that sum, or the smoke would pulse with the noise and jump with the Detail."""
+    if found := float(density.sum()):
+        density *= np.float32(total / found)
+        np.minimum(density, MAX_VALUE, out=density)
 
 
 def _is_spent(particles: np.ndarray) -> bool:
@@ -173,36 +198,50 @@ def _is_spent(particles: np.ndarray) -> bool:
     return bool(np.count_nonzero(states == FUEL) < _SPENT * released)
 
 
-def _packed(grids: dict[str, Voxels], passes: int) -> tuple[np.ndarray, np.ndarray]:
+def _packed(
+    grids: dict[str, Voxels], passes: int, recycler: Recycler
+) -> tuple[np.ndarray, np.ndarray]:
     """Return the grids and the blurred density as [x, y, z, 4], with a rim; and its first index."""
     filled = [grid for grid in grids.values() if grid.values.size]
     low = np.min([grid.first for grid in filled], axis=0) - 1
     high = np.max([np.add(grid.first, grid.values.shape) for grid in filled], axis=0) + 2
-    table = aligned(*high - low, 4)
+    table = recycler.zeros("packed", *high - low, 4)
     for column, grid in enumerate(grids[name] for name in _NAMES):
         start = grid.first - low
         table[(*map(slice, start, start + grid.values.shape), column)] = grid.values
-    around = np.ascontiguousarray(table[..., 0])
-    _blur(around, np.empty_like(around), passes)
+    around, spare = recycler.zeros("around", 2, *high - low)
+    around[:] = table[..., 0]
+    _blur(around, spare, passes)
     table[..., 3] = around
     return table, low
 
 
 def _guide(
-    particles: np.ndarray, gas: Gas, origin: np.ndarray, size: np.ndarray, spacing: float
+    particles: np.ndarray,
+    gas: Gas,
+    origin: np.ndarray,
+    size: np.ndarray,
+    spacing: float,
+    max_step: float,
+    recycler: Recycler,
 ) -> np.ndarray:
     """Return a coarse grid of where the smoke has come from and which way is out of it.
 
     It has nodes `spacing` apart from `origin` on. `breakup_kernels` describes its layers.
     """
     shape = (size / spacing).astype(int) + 2
-    guide, spare = aligned(3, *shape, 4), aligned(*shape, 4)
+    layers = recycler.zeros("guide", 4, *shape, 4)
+    guide, spare = layers[:3], layers[3]
     corner = gas.domain.corner.astype(np.float32)
     kernels.sum_offsets(
         particles, corner, origin.astype(np.float32), np.float32(1 / spacing), guide
     )
+    filled = np.minimum(guide[0, ..., 3], 1)
+    _blur(filled, np.empty_like(filled), _BULK_BLURS)
     for layer in guide[:2]:
         _blur(layer, spare, _BLURS)
+    kernels.finish_guide(guide, np.float32(max_step))
+    guide[0, ..., 3] = np.clip((filled - _THIN) / (_BULKY - _THIN), _MIN_BULK, 1)
     guide[2, ..., 3] = 1
     if gas.grid["has_solids"]:  # Or the noise would carry smoke through a thin wall.
         cells = (
@@ -210,7 +249,8 @@ def _guide(
             for start, count, limit in zip(origin, shape, gas.domain.shape, strict=True)
         )
         solid = view_3d(gas.grid, gas.pressure[IS_GAS]) == 0
-        guide[2, ..., 3] = ~dilated(solid, 1)[np.ix_(*(each.astype(int) for each in cells))]
+        reach = max(round(spacing / gas.domain.cell), 1)  # No wall may fit between two nodes.
+        guide[2, ..., 3] = ~dilated(solid, reach)[np.ix_(*(each.astype(int) for each in cells))]
     return guide
 
 

@@ -1,8 +1,9 @@
 """The kernels of `breakup`.
 
 A guide is float32 [3, x, y, z, 4]. Its first two layers hold the step in metres from a place to
-each of its rest positions, and then a weight that is 0 far from any particle. The third holds the
-direction out of the smoke, and then how freely the noise may move it, from 0 to 1.
+each of its rest positions. After that, the first holds how bulky the smoke is, and the second a
+weight that is 0 far from any particle. The third holds the direction out of the smoke, and then how
+freely the noise may move it. These three run from 0 to 1.
 """
 
 from __future__ import annotations
@@ -19,6 +20,7 @@ from ...compute.lanes import (
     maximum,
     minimum,
     scratch,
+    sqrt,
     store,
     vec,
     where,
@@ -45,15 +47,18 @@ WARP = np.dtype(
         ("billow", "f4"),  # RMS displacements, in splatted voxels.
         ("tear", "f4"),
         ("cooling", "f4"),  # The share of its heat that a billow of RMS height loses.
+        ("to_knee", "f4"),  # 1/K: the inverse of the heat at which it levels off.
         ("sharpness", "f4"),  # Of the smoke's edges. At 0 they stay as they were splatted.
+        ("roughness", "f4"),  # How much a billow's height counts as an excess of soot.
+        ("erosion", "f4"),  # The excess below which soot is thinned.
     ],
     align=True,
 )
 
 #: Where the particles thin out by less than this share a node, there is no way out.
 _FLAT = np.float32(0.25)
-#: How much a billow's height counts as an excess of soot, and the most that soot is multiplied by.
-_ROUGHNESS, _MAX_GAIN = 0.25, 3.0
+#: The most that soot is multiplied by is 1, and this for each unit of sharpness.
+_MAX_GAIN = 2.0
 #: Texels between the two layers' patterns.
 _APART = 23.0
 _HALF, _QUARTER = np.float32(0.5), np.float32(0.25)
@@ -152,12 +157,19 @@ def _find_column(layer: np.ndarray, x: float, y: float, column: np.ndarray) -> N
 
 
 @bare_helper
-def _shaded(value: Vec, around: Lanes, height: Lanes, warp: Record, shading: Shading) -> Vec:
+def _shaded(
+    value: Vec, around: Lanes, height: Lanes, bulk: Lanes, warp: Record, shading: Shading
+) -> Vec:
     """Return the density, temperature and flame, from the splatted ones at a billow's height."""
     # Soot is taken from where there is less than round about, and given to where there is more.
-    excess = value.x / maximum(around, 1e-20) - 1.0 + height * _ROUGHNESS
-    soot = value.x * clamp(excess * warp.sharpness + 1.0, 0.0, _MAX_GAIN)
-    kelvin = shading.ambient + (value.y - shading.ambient) * (1.0 - height * warp.cooling)
+    excess = value.x / maximum(around, 1e-20) - 1.0 + height * warp.roughness - warp.erosion
+    excess = excess * bulk
+    soot = value.x * maximum(minimum(excess, _MAX_GAIN) * warp.sharpness + 1.0, 0.0)
+    # A core that is far hotter than the rest would burn out to a flat patch, and hide its billows.
+    heat = value.y - shading.ambient
+    square = heat * warp.to_knee * heat * warp.to_knee
+    heat = heat / sqrt(sqrt(square * square + 1.0))
+    kelvin = shading.ambient + heat * (1.0 - height * warp.cooling)
     return vec(
         where(soot > shading.min_density, minimum(soot, MAX_VALUE), 0.0),
         where(kelvin > shading.ambient + shading.min_heat, minimum(kelvin, MAX_VALUE), 0.0),
@@ -200,25 +212,28 @@ def resample(
                 if not bits(near > 0.0):
                     continue
                 # Nodes with no particle near them have no steps, and are left out of the mean.
-                first, scale = _pair(columns[0], rows, fraction(z))[0], 1.0 / maximum(near, 1e-6)
+                (first, bulk), scale = (
+                    _pair(columns[0], rows, fraction(z)),
+                    1.0 / maximum(near, 1e-6),
+                )
                 outward, free = _pair(columns[2], rows, fraction(z))
                 place = index * warp.voxel + triple(warp.origin)
                 a, p = _noise_at(noise, (place + first * scale) * warp.to_texels[0])
                 b, q = _noise_at(noise, (place + second * scale) * warp.to_texels[1] + _APART)
                 curl = a * warp.weights[0] + b * warp.weights[1]
                 height = p * warp.weights[0] + q * warp.weights[1]
-                shift = (curl * warp.tear - outward * (height * warp.billow)) * (free * near)
-                at = index * warp.to_fields + triple(warp.fields_origin) + shift
+                shift = curl * (sqrt(bulk) * warp.tear) - outward * (height * bulk * warp.billow)
+                at = index * warp.to_fields + triple(warp.fields_origin) + shift * (free * near)
                 at = clamp(at, triple(warp.fields_low), triple(warp.fields_high))
                 value, around = _trilinear(fields, at)
                 if not bits(value.x + value.y + value.z > 0.0):
                     continue
-                shaded = _shaded(value, around, height, warp, shading)
+                shaded = _shaded(value, around, height, bulk, warp, shading)
                 store(work, 1, 0, shaded)
                 filled = bits(shaded.x > 0.0), bits(shaded.y > 0.0), bits(shaded.z > 0.0)
                 for grid in range(3):
                     if not filled[grid]:
-                        continue  # Pages that are never touched take no memory.
+                        continue
                     out = result[grid, i, j, k:]
                     for lane in range(min(WIDTH, depth - k)):
                         out[lane] = work[1 + grid, lane]

@@ -14,7 +14,7 @@ PERIOD = 64
 #: Worley cells along a side of the tile, for each octave of the billows.
 _CELLS = (4, 8, 16)
 #: An octave's height over that of the one before.
-_GAIN = 0.62
+_GAIN = 0.85
 #: Waves along a side of the tile, of the longest and the shortest eddies.
 _MIN_WAVES, _MAX_WAVES = 4, 18
 

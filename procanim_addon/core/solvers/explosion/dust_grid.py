@@ -8,19 +8,20 @@ import numpy as np
 
 from ...cache.grids import Voxels
 from ...physics.gas.domain import Domain
-from .particle_rows import DEAD, DUST, GRAIN, HELD, SOOT, STATE
+from .particle_rows import DEAD, HELD, PUFF, SOOT, STATE
 
 #: Passes of a blur over three cells. The grid must reach as far as the particles' splats do.
 _BLURS = 3
 #: The weight of each pass after the first. They are only to fill in where no particle is near.
 _FURTHER = 0.1 / 27
-_MIN_SHARE = 0.01
+MIN_SHARE = 0.01
 
 
-def dust_shares(particles: np.ndarray, domain: Domain) -> Voxels:
-    """Return the share of the particles round each cell that are dust."""
+def dust_shares(particles: np.ndarray, domain: Domain, soot_area: float) -> Voxels:
+    """Return the dust's share of the smoke round each cell. `soot_area` is a particle's, in m²."""
     free = (particles[STATE] > DEAD) & (particles[STATE] < HELD)
-    is_dust = ((particles[STATE] == SOOT) & (particles[GRAIN] == DUST))[free]
+    puffs = (particles[PUFF] * (particles[STATE] == SOOT))[free]
+    is_dust, areas = puffs > 0, np.where(puffs == 0, soot_area, np.abs(puffs))
     to_world = domain.voxels_to_world(domain.cell)
     if not is_dust.any():
         return Voxels(np.zeros((0, 0, 0), np.float32), (0, 0, 0), to_world)
@@ -32,12 +33,14 @@ def dust_shares(particles: np.ndarray, domain: Domain) -> Voxels:
     inside = ((cells >= 0) & (cells < shape[:, None])).all(axis=0)
     flat = (cells[0] * shape[1] + cells[1]) * shape[2] + cells[2]
     dust, total = (
-        _blurred(np.bincount(flat[chosen], minlength=math.prod(shape)).reshape(shape))
+        _blurred(
+            np.bincount(flat[chosen], areas[chosen], minlength=math.prod(shape)).reshape(shape)
+        )
         for chosen in (is_dust, inside)
     )
     shares = dust / np.maximum(total, np.float32(1e-30))
     x, y, z = low.tolist()
-    return Voxels(shares * (shares > _MIN_SHARE), (x, y, z), to_world)
+    return Voxels(shares * (shares > MIN_SHARE), (x, y, z), to_world)
 
 
 def _blurred(counts: np.ndarray) -> np.ndarray:

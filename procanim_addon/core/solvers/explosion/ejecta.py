@@ -93,6 +93,6 @@ def debris(model: FireModel, charge: Charge, crater: Crater) -> Ejecta:
         drag=drag,
         lasting=1.0 * pace,
         power=2.1,
-        smoke=float(2.2 * widths @ reach),
+        smoke=float(6.0 * widths @ reach),
         is_dust=False,
     )

@@ -13,6 +13,7 @@ from ...physics.gas.layout import make_grid
 from . import clumps
 from .charges import Charge, Footprint
 from .firing import Spray
+from .grid_dust import GridDust
 
 #: In squares of the fireball's width: some 40,000 puffs make a ring of dust.
 _PUFF = 3e-4
@@ -21,10 +22,10 @@ _PUFF = 3e-4
 class GridCharges:
     """Feeds a `GridFire` (see `firing.Fuel` and `ground_burst.Smoke`)."""
 
-    max_puffs = 1e6
+    max_puffs = 1e5
 
-    def __init__(self, gas: Gas, settings: Values, fire: GridFire) -> None:
-        self._fire = fire
+    def __init__(self, gas: Gas, settings: Values, fire: GridFire, dust: GridDust | None) -> None:
+        self._fire, self._dust = fire, dust
         self._gas, self._settings, self._model = gas, settings, FireModel(settings)
 
     def _add(self, footprint: Footprint, amount: np.ndarray | float) -> None:
@@ -52,8 +53,10 @@ class GridCharges:
         """The area in m² that one puff of smoke blacks out."""
         return _PUFF * self._settings["size"] ** 2
 
-    def add_puffs(self, points: np.ndarray, is_dust: bool) -> None:
-        self._fire.add(points, np.ones(points.shape[1]), smoke=self.puff)
+    def add_puffs(self, points: np.ndarray, area: float, is_dust: bool) -> None:
+        self._fire.add(points, np.ones(points.shape[1]), smoke=area)
+        if is_dust and self._dust:
+            self._dust.add(points, area)
 
     def spray(self, spray: Spray, footprint: Footprint, h: float) -> None:
         self._add(footprint, spray.amount)

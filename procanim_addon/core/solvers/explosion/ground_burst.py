@@ -20,6 +20,7 @@ from ...physics.gas.projection import IS_GAS
 from . import ejecta
 from .charges import Charge
 from .ejecta import Crater, Ejecta
+from .limits import TRAIL_PUFF
 from .shocks import Detonations, blast_scales
 
 #: In radii of its fireball: the height from which a charge stirs no ground, and how far above the
@@ -29,6 +30,7 @@ _MAX_HEIGHT, _CLEARANCE = 1.3, 0.02
 _DUST_KEYS = 1 << 30
 #: The ring takes the air along in this share of the time in which it slows down itself.
 _COUPLING = 0.25
+_GOLDEN = (math.sqrt(5) - 1) / 2
 _STATE = "ejecta."
 
 
@@ -37,14 +39,14 @@ class Smoke(Protocol):
 
     @property
     def puff(self) -> float:
-        """The area in m² that one puff blacks out. At 0 it would show nothing."""
+        """The area in m² that one puff of a cloud should black out."""
 
     @property
     def max_puffs(self) -> float:
         """The most that the ring or the debris of a charge of strength 1 may leave."""
 
-    def add_puffs(self, points: np.ndarray, is_dust: bool) -> None:
-        """Add a puff at each of `points` (3, n), in the window's space."""
+    def add_puffs(self, points: np.ndarray, area: float, is_dust: bool) -> None:
+        """Add a puff of `area` m² at each of `points` (3, n), in the window's space."""
 
 
 class GroundBurst(Part):
@@ -125,7 +127,7 @@ class GroundBurst(Part):
     def _throw(self, index: int) -> None:
         for make in (ejecta.dust_ring, ejecta.debris):
             each = make(self._model, self._charge(index), self._craters[index])
-            if each.smoke and self._smoke.puff:
+            if each.smoke:
                 self.flying[index, each.is_dust] = each
 
     def _fly(self, each: Ejecta, gravity: np.ndarray, h: float) -> None:
@@ -145,11 +147,15 @@ class GroundBurst(Part):
         self, charge: Charge, each: Ejecta, before: np.ndarray, early: float, late: float
     ) -> None:
         """Add the puffs that are due between two times since the detonation."""
-        total = min(each.smoke / self._smoke.puff, self._smoke.max_puffs * charge.strength)
+        puff = self._smoke.puff
+        if not each.is_dust:
+            puff = min(puff, TRAIL_PUFF * self._model.settings["size"] ** 2)
+        total = max(min(each.smoke / puff, self._smoke.max_puffs * charge.strength), 1)
         keys = np.arange(*(math.ceil(total * each.share_left(t) - 0.5) for t in (early, late)))
-        numbers = charge.uniforms(keys + _DUST_KEYS * each.is_dust, ejecta.STREAM + 3, 4)
+        numbers = charge.uniforms(keys + _DUST_KEYS * each.is_dust, ejecta.STREAM + 3, 3)
         sums = np.cumsum(each.widths)
-        owners = np.searchsorted(sums[:-1], numbers[3] * sums[-1])
+        # They take turns evenly. By chance, each trail would be a string of clots.
+        owners = np.searchsorted(sums[:-1], keys * _GOLDEN % 1 * sums[-1])
         along = (each.times_of((keys + 0.5) / total) - early) / (late - early)
         centres = before[:, owners] + (each.positions - before)[:, owners] * along
         aside = randomness.directions(numbers) * (np.cbrt(numbers[2]) * each.widths[owners])
@@ -161,7 +167,7 @@ class GroundBurst(Part):
         domain = self._gas.domain
         points = self._within_walls(centres + aside) - domain.corner[:, None]
         inside = ((points >= 0) & (points <= domain.size[:, None])).all(axis=0)
-        self._smoke.add_puffs(points[:, inside], each.is_dust)
+        self._smoke.add_puffs(points[:, inside], each.smoke / total, each.is_dust)
 
     def _push_air(self, ring: Ejecta, h: float) -> None:
         """Take the air at the ring along with it, which rolls the dust up."""

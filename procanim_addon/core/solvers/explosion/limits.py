@@ -33,9 +33,12 @@ _ALIVE = 0.6
 #: The box round a fireball and its smoke, in widths of the fireball.
 _PLUME = np.array([2.5, 2.5, 3.5])
 #: In squares of the fireball's width: the area that a ring of dust and a trail of debris black out.
-_DUST, _DEBRIS = 13.0, 0.07
-#: Neither has more particles than this many times its charge's soot, however thin that is.
-MAX_THROWN = 3.0
+_DUST, _DEBRIS = 13.0, 0.19
+#: In those squares: a puff of dust times the particles of its charge's soot; and the largest puff
+#: of a trail, which is so thin that it needs small ones.
+CLOUD_PUFF, TRAIL_PUFF = 55.0, 1e-4
+#: Neither has more particles than this many times its charge's soot. Its puffs grow instead.
+MAX_THROWN = 1.5
 #: The most particles that are written beside a volume, unless all are asked for.
 _EMBERS = 20_000
 
@@ -76,16 +79,22 @@ def max_particles(job: Job) -> int:
 
 def _thrown(job: Job) -> float:
     """Return the factor by which dust and debris may add to the smoke's particles."""
-    settings, model = job.settings, FireModel(job.settings)
-    area = (_DUST * settings["dust"] + _DEBRIS * settings["debris"]) * settings["size"] ** 2
-    soot = model.fuel_mass * model.extinction
-    return 1 + min(area / soot, MAX_THROWN) if soot else 1
+    settings = job.settings
+    soot = max(settings["particle_count"], 1) * max(settings["soot_count"], 1) / _fuel(job).counted
+    dust = _DUST * settings["dust"] / CLOUD_PUFF
+    debris = _DEBRIS * settings["debris"] / min(CLOUD_PUFF, TRAIL_PUFF * soot)
+    return 1 + min(dust, MAX_THROWN) + min(debris, MAX_THROWN)
+
+
+def has_grid_dust(job: Job) -> bool:
+    """Return whether the gas has a last row that tells dust from other smoke."""
+    return bool(job.settings["dust"]) and not has_particles(job)
 
 
 def scalars(job: Job) -> int:
     """Return the gas's rows besides heat: for sources, and for charges that have no particles."""
     contents = sizes.contents(job, charges=not has_particles(job))
-    return contents.scalars if contents.charges or sizes.count(job) else 0
+    return contents.scalars + has_grid_dust(job) if contents.charges or sizes.count(job) else 0
 
 
 def ember_stride(job: Job) -> int:

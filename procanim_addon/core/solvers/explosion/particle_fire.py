@@ -12,6 +12,7 @@ from ...base import resources
 from ...base.job import Arrays, Chunk
 from ...cache.grids import Voxels
 from ...compute import randomness
+from ...compute.recycling import Recycler
 from ...physics.colliders import modes
 from ...physics.colliders.scene import Colliders
 from ...physics.colliders.swept_spheres import collide
@@ -84,13 +85,13 @@ class ParticleFire(Part):
         self._stride = limits.ember_stride(first.job)
         self._sprayed, self._steps = np.zeros(len(charges)), 0
         room = resources.available_memory() // limits.BYTES_PER_PARTICLE
-        layout = _LAYOUT
+        layout, self._recycler = _LAYOUT, Recycler()
         self._breakup: Breakup | None = None
         if self._settings["breakup"] and self._settings["volume"]:
             from . import breakup  # Only here, since its kernels take a while to load.
 
             coarsens = not source_sizes.count(first.job)  # Their smoke shares the voxels.
-            self._breakup = breakup.Breakup(self._model, first.job.fps, coarsens)
+            self._breakup = breakup.Breakup(self._model, first.job.fps, coarsens, self._recycler)
             layout = dataclasses.replace(layout, rows=layout.rows + particle_rows.REST_ROWS)
         self.particles = ParticleBuffer(layout, min(limits.max_particles(first.job), room), room)
         self._executor = ParticleExecutor(gas, self.particles)
@@ -214,18 +215,24 @@ class ParticleFire(Part):
         self._place(new)
 
     @property
-    def puff(self) -> float:
+    def soot_area(self) -> float:
         """The area in m² that one particle of soot blacks out."""
         return self._mass * self._model.extinction / max(self._settings["soot_count"], 1)
+
+    @property
+    def puff(self) -> float:
+        area = limits.CLOUD_PUFF * self._settings["size"] ** 2
+        return area * self._amount / max(self._settings["soot_count"], 1)
 
     @property
     def max_puffs(self) -> float:
         return limits.MAX_THROWN * max(self._settings["soot_count"], 1) / self._amount
 
-    def add_puffs(self, points: np.ndarray, is_dust: bool) -> None:
+    def add_puffs(self, points: np.ndarray, area: float, is_dust: bool) -> None:
         """Spawn cold soot at `points` (3, n), of the age at which soot starts to fade."""
         new = self.particles.spawn(points.shape[1])
-        new[:3], new[STATE], new[GRAIN] = points, particle_rows.SOOT, particle_rows.DUST * is_dust
+        new[:3], new[STATE] = points, particle_rows.SOOT
+        new[particle_rows.PUFF] = area if is_dust else -area
         new[AGE] = 0.4 * self._settings["smoke_life"]
         self._place(new)
 
@@ -275,7 +282,7 @@ class ParticleFire(Part):
         if self._breakup:
             gap = self._spacing / max(self._settings["soot_count"], 1) ** (1 / 3)
             upres = self._breakup.splat_upres(self.particles.active, domain.cell, gap)
-        sizes = self._mass, self._spacing, upres
+        sizes = self._mass, self._spacing, upres, self._recycler
         grids = splat.grids(self.particles.table, opacity, domain, self._step, self._model, *sizes)
         if self._breakup:
             return self._breakup.refined(grids, upres, self.particles.active, self._gas)

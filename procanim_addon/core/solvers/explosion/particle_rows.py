@@ -14,7 +14,8 @@ ROWS = 14
 #: Only with `breakup`: two rest positions, in the whole box's space.
 REST, REST_ROWS = ROWS, 6
 
-#: Soot has no grain, and so that row marks dust, with this value.
-DUST = 1.0
+#: Soot has no grain. In that row, a puff of dust holds the area in m² that it blacks out, a puff
+#: from debris the negative of its area, and the soot of fuel 0.
+PUFF = GRAIN
 #: Fuel with less than this left is a passive tracer of the gas, as soot is.
 TRACER_FUEL = 0.15

@@ -19,8 +19,9 @@ from .charges_layout import MATRICES, VALUES
 from .dust_grid import dust_shares
 from .firing import Firing
 from .grid_charges import GridCharges
+from .grid_dust import GridDust
 from .ground_burst import GroundBurst
-from .limits import has_particles, scalars
+from .limits import has_grid_dust, has_particles, scalars
 from .particle_fire import ParticleFire
 from .shocks import Detonations
 
@@ -40,8 +41,11 @@ class Solver(FireSolver):
         charges = [Charge(job, i, kinds[i], values[i], matrices[i]) for i in range(len(kinds))]
         self.fire: ParticleFire | GridFire
         fuel: ParticleFire | GridCharges
+        self._dust = None
         if self.grid_fire and contents.charges:
-            self.fire, fuel = self.grid_fire, GridCharges(self.gas, job.settings, self.grid_fire)
+            self._dust = GridDust(self.gas, self.grid_fire.model) if has_grid_dust(job) else None
+            self.fire = self.grid_fire
+            fuel = GridCharges(self.gas, job.settings, self.grid_fire, self._dust)
         else:
             self.fire = fuel = ParticleFire(self.gas, self._colliders, charges, kinds, inputs)
             self._leaves_trails = False
@@ -56,6 +60,8 @@ class Solver(FireSolver):
             others = [] if self.fire is self.grid_fire else [self.fire.remove]
             self.parts += gas_sources.parts(job, self.gas, self.grid_fire, *others)
             self.parts.append(self.grid_fire)
+        if self._dust:
+            self.parts.append(self._dust)
 
     def outputs(self) -> Outputs:
         found = super().outputs()
@@ -68,10 +74,15 @@ class Solver(FireSolver):
 
     def _shown(self, volume: bool) -> tuple[Arrays, dict[str, Voxels]]:
         if isinstance(self.fire, GridFire):
-            return {"points": np.zeros(0, columns.ROW)}, self.fire.grids() if volume else {}
+            grids = self.fire.grids() if volume else {}
+            if volume and self._dust:
+                grids |= self._dust.grids()
+            return {"points": np.zeros(0, columns.ROW)}, grids
         points, grids = self.fire.outputs(volume)
         if volume and self.grid_fire:
             grids = self.grid_fire.grids(over=grids)
         if volume and self._job.settings["dust"]:
-            grids["dust"] = dust_shares(self.fire.particles.active, self.gas.domain)
+            grids["dust"] = dust_shares(
+                self.fire.particles.active, self.gas.domain, self.fire.soot_area
+            )
         return {"points": points}, grids

@@ -31,6 +31,7 @@ from ...compute.lanes import (
     where,
 )
 from ...compute.padding import padded
+from ...compute.recycling import Recycler
 from ...compute.vectors import Lanes, Record, max_component, triple
 from ...physics.fire.model import FireModel
 from ...physics.fire.shading import MAX_VALUE, Shading, edge_fades, shading_of
@@ -38,7 +39,7 @@ from ...physics.fire.trimming import trimmed
 from ...physics.gas.domain import Domain
 from ...physics.gas.interpolation import flat_offsets
 from .coupling import soot_pending
-from .particle_rows import FUEL, FUSE, GRAIN, HEAT, HELD, POSITION, STATE, UNBURNT
+from .particle_rows import FUEL, FUSE, GRAIN, HEAT, HELD, POSITION, PUFF, STATE, UNBURNT
 
 #: A splat's radius, in gaps between particles; and its limits, in voxels and in nominal gaps.
 _RADIUS, _MIN_RADIUS, _MAX_RADIUS, _MAX_GAPS = 2.1, 1.5, 15.0, 5.0
@@ -62,6 +63,7 @@ def grids(
     mass: float,
     spacing: float,
     upres: int,
+    recycler: Recycler,
 ) -> dict[str, Voxels]:
     """Return the density, temperature and flame grids of the particles.
 
@@ -80,8 +82,9 @@ def grids(
     loading = mass / voxel**3
     # Where particles are this sparse, half of their heat shows: the rest is cold air between them.
     thin = max(model.settings["skin"], 1e-3) * (voxel / spacing) ** 3
-    shading = shading_of(model, loading * model.extinction, loading / model.full_burn_rate)
-    result = np.zeros((3, *high - low), np.float32)
+    shading = shading_of(model, 1 / voxel**3, loading / model.full_burn_rate)
+    area = np.float32(mass * model.extinction)
+    result = recycler.zeros("splatted", 3, *high - low)
     pieces = -(-result.shape[1] // _SLABS)
     fades = tuple(
         fade[first:]
@@ -94,7 +97,7 @@ def grids(
         for piece in range(start, stop):
             first = low + np.array([piece * _SLABS, 0, 0])
             last = np.minimum(high, [first[0] + _SLABS, *high[1:]])
-            _splat(particles, sizes, bounds, inv_voxel, step, first, last, sums, work)
+            _splat(particles, sizes, bounds, inv_voxel, step, area, first, last, sums, work)
             _resolve(sums, shading, np.float32(thin), fades, piece * _SLABS, result)
 
     parallel(fill, pieces if result.size else 0, grain=1)
@@ -186,13 +189,20 @@ def _profile(offsets: Lanes, inv_radius: np.float32) -> Lanes:
 
 
 @bare_helper
-def _values(particles: np.ndarray, n: int, opacity: Lanes, radius: Lanes, step: Record) -> tuple:
-    """Return what sixteen particles add at their centres: (soot, weight, heat), and flame."""
+def _values(
+    particles: np.ndarray, n: int, opacity: Lanes, radius: Lanes, step: Record, area: np.float32
+) -> tuple:
+    """Return what sixteen particles add at their centres: (soot, weight, heat), and flame.
+
+    The soot is in m², of which a whole particle of fuel makes `area`.
+    """
     fuel, unburnt = load(particles, STATE, n) == FUEL, load(particles, UNBURNT, n)
     soot = where(fuel, soot_pending(step, unburnt), 1 / max(step.soot_count, 1))
     weight, burning = where(fuel, soot + unburnt, soot), fuel & (load(particles, FUSE, n) == 0.0)
     flame = where(burning, step.burn_rate / load(particles, GRAIN, n), 0.0)
     scale = opacity * (15 / 16) ** 3 / (radius * radius * radius)
+    puff = where(fuel, 0.0, load(particles, PUFF, n))
+    soot = where(puff == 0.0, soot * area, maximum(puff, -puff))
     return vec(soot, weight, weight * load(particles, HEAT, n) * opacity) * scale, flame * scale
 
 
@@ -203,6 +213,7 @@ def _splat(
     bounds: np.ndarray,
     inv_voxel: np.float32,
     step: Record,
+    area: np.float32,
     low: np.ndarray,
     high: np.ndarray,
     sums: np.ndarray,
@@ -228,7 +239,7 @@ def _splat(
             store(own, 3, 0, last - first)
             store(own, 6, 0, first - centre)
             store(own, 9, 0, 1.0 / radius)
-            three, fourth = _values(particles, n, load(sizes, _OPACITIES, n), radius, step)
+            three, fourth = _values(particles, n, load(sizes, _OPACITIES, n), radius, step, area)
             float4.store_rows(values, 0, three, fourth)
             while waiting:
                 lane = np.uint64(trailing_zeros(waiting))

@@ -51,7 +51,7 @@ def test_breakup_adds_detail_and_leaves_the_simulation_and_the_shape_alone():
     assert np.array_equal(plain.exact(), broken.exact()[: particle_rows.ROWS])
     before, after = grid(plain), grid(broken)
     assert np.std(fine_part(after)) / after.sum() > 1.4 * np.std(fine_part(before)) / before.sum()
-    assert 1 < after.sum() / before.sum() < 2.5  # Sharpening makes the edges denser.
+    assert after.sum() / before.sum() == pytest.approx(1.25, 0.05)
     assert ndimage.center_of_mass(after) == pytest.approx(ndimage.center_of_mass(before), abs=2)
 
 
@@ -66,6 +66,17 @@ def test_the_detail_travels_with_the_smoke():
     particles[rest] = np.tile(particles[:3], (2, 1))
     slipped = np.roll(fine_part(grid(rig)), -2, axis=0)
     assert np.std(carried - before) < 0.5 * np.std(slipped - before)
+
+
+def test_a_thin_trail_is_not_pinched_into_beads():
+    rig = Rig([ball((0, 0, 3))], breakup=1, fade=0, **FINE).run(30)
+    particles = rig.solver.fire.particles.active
+    particles[:3] = np.random.default_rng(0).normal(4, 0.05, particles[:3].shape)
+    particles[0] = np.linspace(0.5, 7.5, particles.shape[1])
+    particles[particle_rows.STATE], particles[particle_rows.PUFF] = particle_rows.SOOT, 0
+    particles[particle_rows.REST :] = np.tile(particles[:3], (2, 1))
+    along = grid(rig).sum(axis=(1, 2))[12:-12]
+    assert along.min() > along.mean() / 3  # With whole billows it has gaps.
 
 
 def test_resuming_gives_the_same_volume():
@@ -93,7 +104,7 @@ def test_old_smoke_gets_coarser_voxels_and_keeps_its_mass_and_place_also_after_r
             resumed.frame = frame
     assert seen == sorted(seen, reverse=True)
     for step in seen.index(2), seen.index(1):
-        assert masses[step] == pytest.approx(masses[step - 1], rel=0.3)
+        assert masses[step] == pytest.approx(masses[step - 1], rel=0.1)
         assert heights[step] == pytest.approx(heights[step - 1], abs=0.2)
     assert np.array_equal(density(resumed.run(3)).values, voxels.values)
 

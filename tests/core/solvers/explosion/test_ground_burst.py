@@ -28,7 +28,7 @@ def dust(rig):
     """Return the world positions of the dust's particles."""
     table, matrix = rig.exact(), rig.gas.domain.to_world
     is_soot = table[particle_rows.STATE] == particle_rows.SOOT
-    own = table[:3, is_soot & (table[particle_rows.GRAIN] == particle_rows.DUST)]
+    own = table[:3, is_soot & (table[particle_rows.PUFF] > 0)]
     return transformed(matrix, own.T)
 
 
@@ -74,9 +74,10 @@ class TestDust:
         assert 1.3 < found[:, 0].max() < 1.5
 
     @pytest.mark.usefixtures("volumes")
-    @pytest.mark.parametrize("particle_count", [0, 3000])
-    def test_it_adds_to_the_volume_what_it_should(self, particle_count):
+    @pytest.mark.parametrize(("particle_count", "soot"), [(0, 1.0), (3000, 1.0), (3000, 0.0)])
+    def test_it_adds_to_the_volume_what_it_should(self, particle_count, soot):
         settings = {"volume": True, "particle_count": particle_count, "smoke_life": 1e4}
+        settings["soot"] = soot
         rig, plain = (burst(dust=amount, **settings).run(1) for amount in (4.0, 0.0))
         expected = flying(rig)[0, True].smoke
         added = smoke_area(rig.run(15)) - smoke_area(plain.run(15))
@@ -96,6 +97,25 @@ class TestDust:
         assert shares(everything).sum() == pytest.approx(len(ring), 0.35)
         assert shares(ring).mean() > 1.5 * shares(everything).mean()
 
+    @pytest.mark.usefixtures("volumes")
+    @pytest.mark.parametrize("particle_count", [0, 3000])
+    @pytest.mark.parametrize("soot", [0.0, 1.0])
+    def test_the_ring_shows_as_dust_and_the_fireball_as_soot(self, particle_count, soot):
+        settings = {"volume": True, "soot": soot, "particle_count": particle_count}
+        rig, plain = (burst(dust=d, smoke_life=1e4, **settings).run(16) for d in (4.0, 0.0))
+        grids = rig.solver.outputs()["volume"].grids
+        density, grid = grids["density"], grids["dust"]
+        weights = density.values[density.values > 0]
+        places = transformed(density.to_world, np.argwhere(density.values > 0) + density.first)
+        indices = local(grid.to_world, places) - grid.first
+        shares = map_coordinates(grid.values, indices.T, order=0, mode="grid-constant")
+        expected = 1 - smoke_area(plain) / smoke_area(rig)
+        assert np.average(shares, weights=weights) == pytest.approx(expected, abs=0.1)
+        if soot:
+            out = np.hypot(*places.T[:2])
+            ring, core = (np.average(shares[at], weights=weights[at]) for at in (out > 2, out < 1))
+            assert ring > 2 * core
+
 
 class TestDebris:
     @pytest.mark.parametrize("fps", [24, 60])
@@ -114,7 +134,7 @@ class TestDebris:
         np.testing.assert_allclose(pieces.positions, expected, atol=1e-4)
 
     def test_each_leaves_an_unbroken_trail(self):
-        rig, path = burst(debris=1, swirl=0.0, soot=0.02), []
+        rig, path = burst(debris=1, swirl=0.0), []
         for _ in range(8):
             path.append(flying(rig.run(1))[0, False].positions[:, 0].copy())
         smoke = rig.exact()[:3].T + rig.gas.domain.corner

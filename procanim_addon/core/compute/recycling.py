@@ -1,0 +1,44 @@
+"""Hands out large arrays in memory that earlier frames have finished with.
+
+The system maps a new large array afresh and clears it page by page, which can take longer than the
+kernel that fills it.
+"""
+
+from __future__ import annotations
+
+import math
+import weakref
+
+import numpy as np
+
+from .jit import aligned
+
+#: A new buffer is this many times the size asked for, since smoke grows from frame to frame.
+_HEADROOM = 1.4
+#: A buffer of over this many times the size asked for is given back.
+_MAX_WASTE = 3
+
+
+class Recycler:
+    """A source of arrays by name. A buffer is used again once no view of its last array is left."""
+
+    def __init__(self) -> None:
+        self._lent: dict[str, list[tuple[np.ndarray, weakref.ref[np.ndarray]]]] = {}
+
+    def zeros(self, name: str, *shape: int) -> np.ndarray:
+        """Return what `jit.aligned` does. Call it from one thread only."""
+        size, busy, spare = math.prod(shape), [], None
+        for buffer, last in self._lent.get(name, ()):
+            if last() is not None:
+                busy.append((buffer, last))
+            elif size <= len(buffer) <= _MAX_WASTE * size:
+                spare = buffer
+        self._lent[name] = busy
+        if spare is None:
+            spare = aligned(int(_HEADROOM * size))
+        else:
+            spare[:size] = 0
+        # Through a memoryview, so that views keep this array alive, and not just the buffer.
+        array = np.frombuffer(spare[:size].data, np.float32)
+        busy.append((spare, weakref.ref(array)))
+        return array.reshape(shape)
