@@ -62,7 +62,7 @@ class Rig:
 
     @property
     def windows(self):
-        return [*self.solver.trails.pieces, self.solver]
+        return [*self.solver.clouds.pieces, self.solver]
 
     def run(self, frames):
         for _ in range(frames):

@@ -25,10 +25,12 @@ def _decoder(kind: str) -> Callable[[Arrays, Values], Arrays]:
 def parts(job: Job, gas: Gas, fire: GridFire, *others: Remover) -> list[Part]:
     """Return the parts that go before `fire`. A job without sources loads none of their code.
 
-    Sinks also call the `others`, for smoke that is not on the grid.
+    Sinks also act on the `others`, which hold smoke that is not on the grid.
     """
     if not sizes.count(job):
         return []
     from ..physics.fire.sources.part import Sources
+    from ..physics.fire.sources.source import Source
 
-    return [Sources(job, gas, fire, _decoder, others)]
+    sources = [Source(job, index, _decoder) for index in range(sizes.count(job))]
+    return [Sources(sources, gas, fire, others)]

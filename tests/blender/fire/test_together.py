@@ -60,7 +60,7 @@ def test_a_checkpoint_holds_it_all(shot, case):
     later.restore(run(resumed, 4, 12).state())
     first, second = run(whole, 4, FRAMES).state(), run(later, 12, FRAMES).state()
     assert whole.gas.domain.cells < whole.gas.domain.whole.cells / 8
-    assert bool(whole.trails.pieces) == (case == "trails")
+    assert bool(whole.clouds.pieces) == (case in ("trails", "markers"))
     assert first.keys() == second.keys()
     for name, array in first.items():
         assert array.tobytes() == second[name].tobytes(), name

@@ -20,12 +20,13 @@ from ..gas.window import corners
 from ..turbulence import shift_of
 from . import burning, grid_voxels
 from .deposit import deposit, sample_noise
+from .feeders import Feeders
 from .flame_model import FlameModel
 from .grid_volume import GridVolume
 from .markers import Markers
 from .matter import Contents
 from .model import AIR_DENSITY, AIR_HEAT_CAPACITY, FireModel
-from .parts import Part, Step
+from .parts import Part, Step, Twins
 from .rows import SMOKE, rows_of
 from .shading import shading_of
 
@@ -47,7 +48,7 @@ class GridFire(Part):
         """`size` is the width of the largest source, in m."""
         self._gas, self._settings, self._rows = gas, settings, rows_of(*contents)
         self._blast, self.model = FireModel(settings), FlameModel(settings, size, gas.domain.cell)
-        self._executor = SlabExecutor(gas.grid)
+        self._contents, self._executor = contents, SlabExecutor(gas.grid)
         #: Each slab's smoke and fuels after the last burning.
         self._sums = np.zeros((0, 1 + contents.charges + contents.fuel))
         #: The rows [x, y] of cells in which the last step's burning wrote φ.
@@ -76,9 +77,21 @@ class GridFire(Part):
     def window_moved(self, old: Domain) -> None:
         self._executor = SlabExecutor(self._gas.grid)
 
-    def for_trail(self, gas: Gas) -> GridFire:
-        contents = Contents(*map(bool, self._rows))
-        return GridFire(gas, self._settings, contents, self.model.size)
+    def twin(self, twins: Twins) -> GridFire:
+        twin = GridFire(twins.gas, self._settings, self._contents, self.model.size)
+        twin._seconds = self._seconds
+        return twin
+
+    def feeders(self, inputs: Chunk, frame: float, until: float) -> Feeders:
+        return Feeders.none()
+
+    def allot(self, own: np.ndarray, others: np.ndarray, is_shared: bool) -> None:
+        if self._markers:
+            self._markers.share = len(own) / (len(own) + len(others)) if len(own) else 1.0
+
+    def hand_over(self, other: Part, region: np.ndarray) -> None:
+        if self._markers and isinstance(other, GridFire) and other._markers:
+            self._markers.hand_over(other._markers, region)
 
     def needs_cells(self, inputs: Chunk, frame: float, until: float) -> np.ndarray:
         if not self._markers or not self._markers.table.size:

@@ -31,17 +31,19 @@ def joined(pieces: Iterable[Grids], windows: list[Domain]) -> Grids:
     Where they overlap, densities add, vectors are averaged by density, and of the rest the greater
     is taken. The result is put in the later piece, which is written over the earlier.
     """
-    boxes = [box_of(each) for each in windows]
+    low, high = np.array([box_of(each) for each in windows]).transpose(1, 0, 2)
+    overlaps = (np.maximum(low, low[:, None]) < np.minimum(high, high[:, None])).all(axis=2)
     late: Grids = {}
     # A piece is dense only until the last one that it overlaps has come, to bound the memory.
     dense: dict[int, Grids] = {}
     tiles: dict[int, dict[str, list[Voxels]]] = {}
     for index, late in enumerate(pieces):
-        for early in dense.values():
-            _merge(early, late)
+        for own, early in dense.items():
+            if overlaps[own, index]:
+                _merge(early, late)
         dense[index] = late
-        for own in [own for own in dense if own < len(boxes) - 1]:
-            if all(intersection(boxes[own], box) is None for box in boxes[index + 1 :]):
+        for own in [own for own in dense if own < len(windows) - 1]:
+            if not overlaps[own, index + 1 :].any():
                 tiles[own] = {name: _tiles(grid) for name, grid in dense.pop(own).items()}
     return {
         name: replace(grid, under=tuple(t for n in sorted(tiles) for t in tiles[n].get(name, ())))

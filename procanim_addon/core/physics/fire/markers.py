@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ...base.job import Arrays
+from ..gas import tiling
 from ..gas.fluid import Gas
 
 #: Rows of the table: the position in the whole domain's space, the smoke in m², and the colour.
@@ -25,6 +26,8 @@ class Markers:
         self.table = np.zeros((8, 0), np.float32)
         self._given: list[np.ndarray] = []
         self._steps = 0
+        #: Of the rate, the share that is born in this window.
+        self.share = 1.0
 
     def positions(self) -> np.ndarray:
         """Return the positions (3, n) in the space of the gas's present domain."""
@@ -45,12 +48,18 @@ class Markers:
         last = np.array(domain.shape)[:, None] - 1
         self._fade(shares[tuple(np.clip(self.positions() // domain.cell, 0, last).astype(int))])
 
+    def hand_over(self, other: Markers, region: np.ndarray) -> None:
+        """Move the markers in a region (see `gas.tiling`) to those of another window."""
+        taken = tiling.takes(region, self.table[POSITION].T / self._gas.domain.cell)
+        other.table = np.hstack([other.table, self.table.compress(taken, axis=1)])
+        self.table = self.table.compress(~taken, axis=1)
+
     def advance(self, h: float, left: float) -> None:
         """Move the markers by the midpoint rule, and leave a share of their smoke."""
         gas, rng = self._gas, np.random.default_rng([self._seed % 2**32, self._steps])
         self._steps += 1
         self._fade(np.float32(left))
-        born = self._born(max(round(self._rate * h), 1), rng)
+        born = self._born(max(round(self._rate * self.share * h), 1), rng)
         # They are born all through the step, or a ribbon would be a string of beads.
         ages = np.concatenate([np.ones(self.table.shape[1]), rng.random(born.shape[1])])
         seconds, self.table = (ages * h).astype(np.float32), np.hstack([self.table, born])

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...base.job import Arrays, Chunk
 from ...base.settings import Values
+from .feeders import Feeders
 
 if TYPE_CHECKING:
     from ...cache.grids import Voxels
@@ -23,6 +24,20 @@ class Step(NamedTuple):
     start: float  # In frames, as `Chunk.at` takes them.
     end: float
     h: float  # In seconds.
+
+
+class Twins:
+    """Makes the parts of a further window: one for each part of the first that has a twin."""
+
+    def __init__(self, gas: Gas, parts: list[Part]) -> None:
+        """`parts` is the list that they will be put in."""
+        self.gas, self.parts = gas, parts
+        self._made: dict[Part, Part | None] = {}
+
+    def of(self, part: Part) -> Part | None:
+        if part not in self._made:
+            self._made[part] = part.twin(self)
+        return self._made[part]
 
 
 class Part:
@@ -53,12 +68,25 @@ class Part:
     def window_moved(self, old: Domain) -> None:
         """Renew whatever depends on the gas's `domain`, `grid` or tables."""
 
-    def for_trail(self, gas: Gas) -> Part | None:
-        """Return a part that does the same to `gas`: smoke left behind in a window of its own.
+    def twin(self, twins: Twins) -> Part | None:
+        """Return a part that does the same to `twins.gas`, which fills a further window.
 
-        None if it has nothing to do there, as with a source. The new part's state is not saved.
+        With None, whatever `needs_cells` returns stays in the first window.
         """
         return None
+
+    def feeders(self, inputs: Chunk, frame: float, until: float) -> Feeders | None:
+        """Return what it adds between two frames, if it has a twin and so can share that out."""
+        return None
+
+    def allot(self, own: np.ndarray, others: np.ndarray, is_shared: bool) -> None:
+        """Take the keys of this window's feeders and the others' for the coming frame.
+
+        `is_shared` says whether there are other windows.
+        """
+
+    def hand_over(self, other: Part, region: np.ndarray) -> None:
+        """Move its particles in a region (see `gas.tiling`) to its twin in another window."""
 
     def begin_frame(self, number: int) -> None:
         """Prepare the frame of that number, counted from the job's first."""
@@ -74,7 +102,7 @@ class Part:
         """Follow the gas's new velocity, and take the expansion out again."""
 
     def grids(self) -> dict[str, Voxels]:
-        """Return what it shows of a trail, on the voxels of the gas's window."""
+        """Return what a twin shows, on the voxels of its window."""
         return {}
 
     def state(self) -> Arrays:

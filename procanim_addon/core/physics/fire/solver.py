@@ -22,12 +22,12 @@ from ..gas_forces.steady_wind import first_wind, with_steady_wind
 from ..guides import layout as guide_layout
 from ..turbulence import shift_of
 from . import fire_finding, joining
+from .clouds import Clouds
 from .dissolving import dissolve
 from .far_colliders import FarColliders
 from .look import SOLID_GRID
 from .model import FireModel
 from .stepper import GasStepper, Shared
-from .trails import Trails
 
 #: Vorticity confinement at a swirl of 1, in a fireball 3 m wide: m/s for each metre of cell size.
 _CONFINEMENT = 3.0
@@ -59,9 +59,9 @@ class FireSolver(GasStepper):
         # None is parked yet, so that the parts can start clear of them all.
         self._colliders.move(inputs, job.first_frame, 0, 0)
         self._volume = job.settings.get("volume", True) and vdb.module_name() is not None
-        self.trails, self._seconds = Trails(shared, self), 0.0
-        #: Whether its volume is all that its parts' `for_trail` would show.
-        self._leaves_trails = self._adaptive
+        self.clouds, self._seconds = Clouds(shared, self), 0.0
+        #: Whether its smoke may go on in further windows.
+        self._divides = self._adaptive
         self._add_forces()
 
     def _add_forces(self) -> None:
@@ -84,10 +84,10 @@ class FireSolver(GasStepper):
 
     def advance(self, frame: int, inputs: Chunk) -> None:
         inputs = with_steady_wind(inputs, self._domain)
-        self._keep_up(inputs)
-        if self._leaves_trails:
-            self.trails.cut(frame, inputs)
-            self.trails.advance(frame, inputs)
+        if self._divides:
+            self.clouds.regroup(frame, inputs)
+        for piece in self.clouds.pieces:
+            piece.advance(frame, inputs)
         super().advance(frame, inputs)
         self._seconds = (frame + 1 - self._job.first_frame) / self._job.fps
 
@@ -117,15 +117,15 @@ class FireSolver(GasStepper):
         )
 
     def outputs(self) -> Outputs:
-        wind = self.gas.wind()
+        wind = self.clouds.wind()
         if not np.isfinite(wind.velocity).all():
             raise ProcAnimError(NOT_FINITE)
         points, voxels = self._shown(self._volume)
         if not self._volume:
             return {**points, "wind": wind}
-        trails = (self._placed(piece.grids(), piece.gas) for piece in self.trails.pieces)
-        windows = [each.gas.domain for each in (*self.trails.pieces, self)]
-        voxels = joining.joined(itertools.chain(trails, [self._placed(voxels, self.gas)]), windows)
+        pieces = (self._placed(piece.grids(), piece.gas) for piece in self.clouds.pieces)
+        windows = [each.gas.domain for each in self.clouds.windows]
+        voxels = joining.joined(itertools.chain(pieces, [self._placed(voxels, self.gas)]), windows)
         fires = fire_finding.fires(voxels, self._source_size())
         return {**points, "wind": wind, "volume": grids.Volume(voxels, self._flame_size(), fires)}
 
@@ -150,13 +150,9 @@ class FireSolver(GasStepper):
         return voxels
 
     def state(self) -> Arrays:
-        own = [super().state(), self.trails.state(), *(part.state() for part in self.parts)]
-        own.append({"fire.seconds": np.array(self._seconds)})
-        return {name: array for each in own for name, array in each.items()}
+        return super().state() | self.clouds.state() | {"fire.seconds": np.array(self._seconds)}
 
     def restore(self, state: Arrays) -> None:
         super().restore(state)
         self._seconds = float(state["fire.seconds"])
-        self.trails.restore(state, self._world_inputs)
-        for part in self.parts:
-            part.restore(state)
+        self.clouds.restore(state, self._world_inputs)

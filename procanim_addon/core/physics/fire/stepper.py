@@ -20,7 +20,12 @@ from ..gas.limits import is_adaptive, window_memory
 from ..gas.occupancy import Occupancy, occupied
 from ..gas.solids import Voxeliser
 from .far_colliders import FarColliders
+from .feeders import FIXED, Feeders
 from .parts import Part, Step
+
+#: Kelvin. A window does not follow clear air that is nearer to the ambient temperature; and that of
+#: a trail follows only what shows, since no other simulation reads its wind.
+_FAINT_HEAT, _SHOWN_HEAT = 20.0, 250.0
 
 
 @dataclass
@@ -50,9 +55,6 @@ class Shared:
 class GasStepper:
     """A gas, the parts that act on it, and the colliders as it sees them."""
 
-    #: Kelvin. The window does not follow clear air that is nearer to the ambient temperature.
-    _faint_heat = 20.0
-
     def __init__(self, shared: Shared, gas: Gas, inputs: Chunk) -> None:
         self._shared, self._job, self._colliders = shared, shared.job, shared.colliders
         self.gas, self._adaptive = gas, is_adaptive(shared.job)
@@ -61,7 +63,24 @@ class GasStepper:
         self._take(inputs)
         #: Of the last frame: its steps, and the greatest component of the gas's velocity in them.
         self.steps, self.peak_speed = 0, 0.0
+        #: What feeds it, each with its box when it joined or when the smoke was last torn.
+        self.fed = Feeders.none()
+        #: Whether a cut has gone through its smoke, which so goes on in another window.
+        self.is_torn = False
         shared.steppers.append(self)
+
+    @property
+    def is_trail(self) -> bool:
+        """Whether it holds only old smoke that its sources have left behind."""
+        return self.is_torn and not len(self.fed.keys)
+
+    def is_idle(self) -> bool:
+        """Return whether it is neither fed nor holds anything on its grid."""
+        return not len(self.fed.keys) and self.occupied().box is None
+
+    def own(self, part: Part) -> Part | None:
+        """Return its part that does what one of the first window's does."""
+        return part
 
     @property
     def _domain(self) -> Domain:
@@ -84,12 +103,12 @@ class GasStepper:
         self._world_inputs = inputs
         self._inputs, self._near = self._shared.far.parked(self._localised(inputs), self._domain)
 
-    def _keep_up(self, inputs: Chunk) -> None:
+    def keep_up(self, inputs: Chunk) -> None:
         if inputs.index != self._inputs.index:
             self._take(inputs)
 
     def advance(self, frame: int, inputs: Chunk) -> None:
-        self._keep_up(inputs)
+        self.keep_up(inputs)
         for part in self.parts:
             part.begin_frame(frame - self._job.first_frame)
         done, self.steps, self.peak_speed = 0.0, 0, 0.0
@@ -146,12 +165,39 @@ class GasStepper:
         points = (part.needs_cells(self._inputs, frame, until) for part in self.parts)
         return window.union(*(window.box_round(self._domain, each) for each in points))
 
-    def occupied(self) -> Occupancy:
-        """Find the cells that hold heat or matter."""
-        thresholds = {HEAT: self._faint_heat}
+    def find_feeders(self, frame: int) -> Feeders:
+        """Return all that its parts add in the coming frame, to whichever window."""
+        found = []
+        for part in self.parts:
+            if (own := part.feeders(self._inputs, frame, frame + 1)) is not None:
+                found.append(own)
+            elif len(points := part.needs_cells(self._inputs, frame, frame + 1)):
+                found.append(Feeders.round(self._domain, np.array([FIXED]), points[None]))
+        return Feeders.none().joined(*found)
+
+    def thresholds(self) -> dict[int, float]:
+        """Return, by row, the values up to which the window need not follow."""
+        thresholds = {HEAT: _SHOWN_HEAT if self.is_trail else _FAINT_HEAT}
         for part in self.parts:
             thresholds |= part.faint()
-        return occupied(self._domain, self.gas.grid, self.gas.fields, thresholds)
+        return thresholds
+
+    def occupied(self) -> Occupancy:
+        """Find the cells that hold heat or matter."""
+        return occupied(self._domain, self.gas.grid, self.gas.fields, self.thresholds())
+
+    def absorb(self, other: GasStepper, box: np.ndarray, frame: int) -> None:
+        """Take in another's gas and feeders before a frame. `box` is round what both hold."""
+        self._move_to(window.fitted(self._domain, box, window.padding(min(box[1] - box[0]))))
+        self.gas.absorb(other.gas)
+        self.fed, self.steps = self.fed.joined(other.fed), max(self.steps, other.steps)
+        self.is_torn &= other.is_torn
+        self.settle(frame)
+
+    def settle(self, frame: int, start: float = 0, end: float = 0) -> None:
+        """Carry the flow round the colliders, once the gas has moved to a new window."""
+        self._move_colliders(frame, start, end)
+        self.gas.settle()
 
     def _follow(self, frame: int, start: float, end: float, speed: float) -> None:
         """Fit the window for a step in which the gas may reach `speed`."""
@@ -162,7 +208,9 @@ class GasStepper:
             # Not the box's width, which round a slanted trail is far more than the smoke's.
             width = max(smoke.cells ** (1 / 3), 0 if needed is None else min(needed[1] - needed[0]))
             travel = speed * (end - start) / self._job.fps / self._domain.cell
-            pad = max(self._padding(width), math.ceil(travel if travel < 1e4 else 0) + 2)
+            # Old smoke is slow, and a long trail has many pieces.
+            pad = window.padding(0 if self.is_trail else width)
+            pad = max(pad, math.ceil(travel if travel < 1e4 else 0) + 2)
             new = window.fitted(self._domain, box, pad)
         elif self._domain.cells > window.SMALL_DOMAIN:
             new = window.smallest(self._domain)
@@ -170,11 +218,7 @@ class GasStepper:
             return
         if new is not self._domain:
             self._move_to(new)
-            self._move_colliders(frame, start, end)
-            self.gas.settle()
-
-    def _padding(self, width: float) -> int:
-        return window.padding(width)
+            self.settle(frame, start, end)
 
     def _move_to(self, new: Domain) -> None:
         old = self._domain
@@ -186,9 +230,19 @@ class GasStepper:
             part.window_moved(old)
 
     def state(self) -> Arrays:
-        return self.gas.state() | {"gas.window": window.box_of(self._domain)}
+        state = self.gas.state() | {
+            "gas.window": window.box_of(self._domain),
+            "window.keys": self.fed.keys.copy(),
+            "window.origins": self.fed.boxes.copy(),
+            "window.numbers": np.array([self.steps, self.is_torn]),
+        }
+        return state | {name: rows for part in self.parts for name, rows in part.state().items()}
 
     def restore(self, state: Arrays) -> None:
         if self._adaptive:
             self._move_to(self._domain.window(*state["gas.window"]))
         self.gas.restore(state)
+        self.fed = Feeders(state["window.keys"], state["window.origins"])
+        self.steps, self.is_torn = int(state["window.numbers"][0]), bool(state["window.numbers"][1])
+        for part in self.parts:
+            part.restore(state)

@@ -8,6 +8,7 @@ every step.
 
 from __future__ import annotations
 
+import copy
 import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -124,6 +125,30 @@ class Gas:
             if row < HEAT:  # The flow keeps its divergence, or a blast would stop for a step.
                 self.expansion[here] += np.diff(kept, axis=row) * self.grid["inv_cell"]
 
+    def copy_in(self, new: Domain) -> Gas:
+        """Return a second gas with what this one holds in another window, as `move_to` would."""
+        other = copy.copy(self)
+        other.move_to(new)
+        return other
+
+    def absorb(self, other: Gas) -> None:
+        """Add what another window of the same domain holds within this one. Then `settle`.
+
+        The two may have been one gas, so the stronger flow and heat are taken, and not their sum.
+        """
+        box = window.intersection(window.box_of(other.domain), window.box_of(self.domain))
+        if box is None:
+            return
+        self.active_box = np.array([(0, 0, 0), self.domain.shape])
+        for row in range(len(self.fields)):
+            faces = box + np.outer((0, 1), np.arange(3) == row)
+            kept, given = (g.view(row)[window.slices(faces, g.domain.first)] for g in (self, other))
+            if row > HEAT:
+                kept += given
+            else:
+                rest = np.float32(self._wind[row] if row < HEAT else 0)
+                np.copyto(kept, given, where=np.abs(given - rest) > np.abs(kept - rest))
+
     def settle(self) -> None:
         """Carry the flow on into the cells that `move_to` added, and round their solids."""
         last = self.pressure[LAST_PRESSURE].copy()
@@ -134,6 +159,11 @@ class Gas:
     def view(self, row: int) -> np.ndarray:
         """Return one of `fields`, as [x, y, z]."""
         return view_3d(self.grid, self.fields[row], row)
+
+    @property
+    def background(self) -> np.ndarray:
+        """The velocity beyond the open sides, in the last step."""
+        return self._wind
 
     @property
     def expansion(self) -> np.ndarray:
@@ -303,14 +333,18 @@ class Gas:
         if self._wind_points is None:
             centres = (np.indices(shape).reshape(3, -1) + 0.5) * size[:, None]
             self._wind_points = centres.astype(np.float32)
-        velocity = domain.to_world[:3, :3].astype(np.float32) @ self.velocity(self._wind_points)
+        return self.stored_wind(self.velocity(self._wind_points), domain, shape)
+
+    def stored_wind(self, velocity: np.ndarray, domain: Domain, shape: tuple[int, ...]) -> Wind:
+        """Return velocities (3, n) on voxels that fill a window, as other simulations read them."""
+        velocity = domain.to_world[:3, :3].astype(np.float32) @ velocity
         clamped = np.clip(velocity, -6e4, 6e4, out=velocity)  # What a float16 holds.
         halves = np.stack(list(clamped.astype(np.float16)), axis=-1)
-        wind = Wind(halves.reshape(*shape, 3), domain.voxels_to_world(size))
-        if domain.shape == domain.whole.shape:
+        wind = Wind(halves.reshape(*shape, 3), domain.voxels_to_world(domain.size / shape))
+        usual, size = _wind_voxels(domain.whole)
+        if domain.shape == domain.whole.shape and shape == usual:
             return wind
-        shape, size = _wind_voxels(domain.whole)
-        part = np.array((wind.to_world, domain.to_world[:3, :3] @ self._wind, shape), WIND_WINDOW)
+        part = np.array((wind.to_world, domain.to_world[:3, :3] @ self._wind, usual), WIND_WINDOW)
         return Wind(wind.velocity, domain.whole.voxels_to_world(size), part)
 
     def state(self) -> Arrays:

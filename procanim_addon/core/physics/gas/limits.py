@@ -8,7 +8,7 @@ import numpy as np
 
 from ...base.job import Job
 from ..colliders.settings import KINDS
-from . import window
+from . import tiling, window
 from .domain import Domain
 
 #: Voxels along the longest side of the wind that other simulations read.
@@ -38,9 +38,19 @@ def expected_shape(job: Job, extents: np.ndarray) -> tuple[int, ...]:
     if not is_adaptive(job):
         return domain.shape
     cells = np.minimum(np.ceil(extents / domain.cell), domain.shape)
-    return tuple(
-        np.minimum(cells + 3 * window.padding(cells.min()), domain.shape).astype(int).tolist()
-    )
+    return tuple(np.minimum(cells + window.margins(cells.min()), domain.shape).astype(int).tolist())
+
+
+def expected_shapes(job: Job, centres: np.ndarray, extents: np.ndarray) -> list[tuple[int, ...]]:
+    """Return the shapes of the windows for clouds with world centres and extents, each (n, 3)."""
+    domain = Domain.of(job)
+    if not is_adaptive(job):
+        return [domain.shape]
+    middles = domain.direction(np.nan_to_num(centres) - domain.to_world[:3, 3])
+    cells = np.clip(np.ceil(extents / domain.cell), 1, domain.shape)
+    low = np.clip(middles / domain.cell - cells / 2, 0, domain.shape - cells)
+    found = tiling.tiles(np.stack([low, low + cells], axis=1).astype(int))
+    return [expected_shape(job, (np.diff(t.box, axis=0)[0] - 0.5) * domain.cell) for t in found]
 
 
 def window_memory(job: Job, shape: tuple[int, ...], scalars: int) -> int:

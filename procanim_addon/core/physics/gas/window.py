@@ -67,6 +67,11 @@ def padding(width: float) -> int:
     return max(_MIN_PADDING, math.ceil(_PADDING * width))
 
 
+def margins(width: np.ndarray) -> np.ndarray:
+    """Return about how many cells longer a window is than smoke that is so many cells wide."""
+    return 3 * np.maximum(_MIN_PADDING, np.ceil(_PADDING * width))
+
+
 def smallest(domain: Domain) -> Domain:
     """Return a window for a gas that holds nothing, in the middle of the whole domain's floor."""
     middle = np.array(domain.whole.shape) * (1, 1, 0) // 2

@@ -25,7 +25,7 @@ from ...compute.vectors import Lanes, Record, Vec, clamp, cross, length, limit, 
 from .. import fields as blender_fields
 from ..field_layout import FORCE, VALUES, VORTEX, WIND
 from ..fields import field_force
-from ..fire.parts import Part, Step
+from ..fire.parts import Part, Step, Twins
 from ..gas.domain import Domain
 from ..gas.fluid import Gas
 from ..gas.layout import row_start, valid_lanes
@@ -65,8 +65,8 @@ class FieldForces(Part):
     def window_moved(self, old: Domain) -> None:
         self._impulses = None
 
-    def for_trail(self, gas: Gas) -> FieldForces:
-        return FieldForces(gas, self._parts)
+    def twin(self, twins: Twins) -> FieldForces:
+        return FieldForces(twins.gas, twins.parts)
 
     def before_step(self, step: Step) -> None:
         self.push(step.inputs, (step.start + step.end) / 2, step.h)

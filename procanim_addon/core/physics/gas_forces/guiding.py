@@ -12,7 +12,7 @@ from ...base.settings import Values
 from ...compute.jit import bare_helper, bare_kernel
 from ...compute.lanes import WIDTH, bits, dot, load, maximum, store, vec, where
 from ...compute.vectors import Lanes, Record, Vec, clamp, cross, length, unit
-from ..fire.parts import Part, Step
+from ..fire.parts import Part, Step, Twins
 from ..gas.domain import Domain
 from ..gas.fluid import Gas
 from ..gas.layout import HEAT, row_start, valid_lanes
@@ -47,8 +47,8 @@ class Guiding(Part):
     def window_moved(self, old: Domain) -> None:
         self._impulses = Impulses(self._gas, self._parts)
 
-    def for_trail(self, gas: Gas) -> Guiding:
-        return Guiding(gas, self._parts, self._source_size)
+    def twin(self, twins: Twins) -> Guiding:
+        return Guiding(twins.gas, twins.parts, self._source_size)
 
     def _radius(self, settings: Values) -> float:
         radius = settings["guide_radius"] or _RADIUS * self._source_size()

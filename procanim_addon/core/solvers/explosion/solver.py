@@ -48,7 +48,7 @@ class Solver(FireSolver):
             fuel = GridCharges(self.gas, job.settings, self.grid_fire, self._dust)
         else:
             self.fire = fuel = ParticleFire(self.gas, self._colliders, charges, kinds, inputs)
-            self._leaves_trails = False
+            self._divides = False
         firing = Firing(charges, job, self.gas, fuel)
         self.detonations = Detonations(job, self.gas, firing)
         self.parts += [firing, self.detonations]
@@ -57,7 +57,7 @@ class Solver(FireSolver):
         if self.fire is not self.grid_fire:
             self.parts.append(self.fire)
         if self.grid_fire:
-            others = [] if self.fire is self.grid_fire else [self.fire.remove]
+            others = [] if self.fire is self.grid_fire else [self.fire]
             self.parts += gas_sources.parts(job, self.gas, self.grid_fire, *others)
             self.parts.append(self.grid_fire)
         if self._dust:

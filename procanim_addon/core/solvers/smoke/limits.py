@@ -9,7 +9,7 @@ import numpy as np
 from ...base.job import Job
 from ...physics.fire.sources import sizes
 from ...physics.gas.domain import Domain
-from ...physics.gas.limits import expected_shape, wind_bytes, window_memory
+from ...physics.gas.limits import expected_shape, expected_shapes, wind_bytes, window_memory
 
 #: Bytes a voxel: two frames' grids and OpenVDB's tree; and on the disk, where most are empty.
 _VOXEL_MEMORY, _VOXEL_DISK = 20, 0.4
@@ -24,11 +24,16 @@ def needs(job: Job, frames: int) -> tuple[int, int]:
 
     How far the smoke spreads is known only in the bake, which checks its memory as it grows.
     """
-    shape = expected_shape(job, _PLUME * sizes.largest(job))
-    voxels = math.prod(shape) * job.settings["upres"] ** 3
+    centres, widths = zip(*sizes.first_places(job) or [(np.zeros(3), 1.0)], strict=True)
+    plumes = np.outer(widths, _PLUME)
+    shapes = expected_shapes(job, np.array(centres), plumes)
+    # The air between clouds that share a window is not written.
+    filled = sum(math.prod(expected_shape(job, plume)) for plume in plumes)
+    voxels = min(sum(map(math.prod, shapes)), filled) * job.settings["upres"] ** 3
     seconds = min(
         (job.frame_end - job.first_frame) / job.fps, job.settings["smoke_life"] or math.inf
     )
-    memory = window_memory(job, shape, sizes.contents(job).scalars) + _VOXEL_MEMORY * voxels
+    scalars = sizes.contents(job).scalars
+    memory = sum(window_memory(job, shape, scalars) for shape in shapes) + _VOXEL_MEMORY * voxels
     memory += int(_MARKER_MEMORY * job.settings["markers"] * min(seconds, _MARKER_SECONDS))
     return memory, (wind_bytes(Domain.of(job)) + int(_VOXEL_DISK * voxels)) * frames

@@ -22,7 +22,6 @@ class Solver(FireSolver):
         size = job.settings["size"] or sizes.largest(job)
         self.fire = GridFire(self.gas, job.settings, contents, size)
         self.parts += [*gas_sources.parts(job, self.gas, self.fire), self.fire]
-        self._leaves_trails &= not job.settings["markers"]
 
     def _min_step_rate(self) -> float:
         return plume.min_step_rate(self.fire.model)

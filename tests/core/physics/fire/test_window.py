@@ -179,9 +179,9 @@ class TestExplosion:
 class TestTrail:
     def test_a_slanted_trail_goes_on_in_pieces_and_looks_like_one(self, volumes):
         cut, one = Rig(SKY, flight, smoke=6), Rig(SKY, flight, smoke=6)
-        one.solver._leaves_trails = False
+        one.solver._divides = False
         cut.run(32), one.run(32)
-        assert len(cut.solver.trails.pieces) >= 2
+        assert len(cut.solver.clouds.pieces) >= 2
         assert cut.work < 0.75 * one.work
         grids = [rig.solver.outputs()["volume"].grids["density"] for rig in (cut, one)]
         np.testing.assert_array_equal(grids[0].to_world, grids[1].to_world)
@@ -193,15 +193,15 @@ class TestTrail:
     def test_resuming_gives_the_same_bits(self):
         post = Collider("box", pose(np.add(flight(0.2), (0, 0, 1)), scale=0.3))
         unbroken, resumed = (Rig(SKY, flight, [post]) for _ in range(2))
-        assert unbroken.run(17).solver.trails.pieces[0].gas.grid["has_solids"]
+        assert unbroken.run(17).solver.clouds.pieces[0].gas.grid["has_solids"]
         resumed.solver.restore(unbroken.solver.state())
         resumed.frame = unbroken.frame
         assert_same(resumed.run(12).solver.state(), unbroken.run(12).solver.state())
-        assert len(resumed.solver.trails.pieces) == 2
+        assert len(resumed.solver.clouds.pieces) == 2
 
     def test_pieces_that_have_faded_are_dropped(self):
         rig = Rig(SKY, flight, smoke_life=0.2, cooling=50)
-        counts = [len(rig.run(1).solver.trails.pieces) for _ in range(44)]
+        counts = [len(rig.run(1).solver.clouds.pieces) for _ in range(44)]
         assert max(counts) < np.diff(counts).clip(0).sum()
 
     def test_joined_pieces_add_their_smoke_and_mix_their_colours(self):

@@ -3,67 +3,94 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from typing import Protocol, cast
 
 import numpy as np
 
-from ....base.job import Arrays, Chunk, Job
+from ....base.job import Arrays, Chunk
 from ...gas.fluid import Gas
 from ...gas.projection import EXPANSION
 from .. import matter
+from ..feeders import Feeders
 from ..grid_fire import GridFire
-from ..parts import Part, Step
-from . import sizes, stirring
+from ..parts import Part, Step, Twins
+from . import stirring
 from .boxes import reaches
-from .particles import Decoders
+from .particles import ALL, Choice
 from .source import Gift, Source
 
 #: The rate at which a sink of 1 removes smoke, in 1/s.
 _SINK_RATE = 60.0
-#: Takes a share of the smoke from the cells that hold some points, as `GridFire.remove` does.
-Remover = Callable[[np.ndarray, float], None]
+#: A feeder's key is its source's index, followed by so many bits for a particle's id.
+_ID_BITS = 32
 
 
-class Sinks(Part):
-    """Removes the smoke inside the sources that are sinks: `fire`'s, and that of the `others`."""
+class Remover(Protocol):
+    """A part that holds smoke which is not on the grid."""
+
+    def remove(self, points: np.ndarray, share: float) -> None:
+        """Take a share of the smoke from the cells that hold some points (3, n)."""
+
+
+class Sources(Part):
+    """Gives the sources' matter to `fire`, which must come after it among the solver's parts.
+
+    Sinks remove `fire`'s smoke, and that of the `others`.
+    """
 
     def __init__(
-        self, sources: list[Source], gas: Gas, fire: GridFire, others: Sequence[Remover] = ()
+        self, sources: list[Source], gas: Gas, fire: GridFire, others: Sequence[Remover]
     ) -> None:
         self._sources, self._gas, self._fire, self._others = sources, gas, fire, others
-
-    def for_trail(self, gas: Gas) -> Sinks:
-        return Sinks(self._sources, gas, self._fire.for_trail(gas))
-
-    def before_step(self, step: Step) -> None:
-        for source in self._sources:
-            for points, amount in source.sinks(step.inputs, step.start, step.end, self._gas):
-                for remove in (self._fire.remove, *self._others):
-                    remove(points, -math.expm1(-_SINK_RATE * amount))
-
-
-class Sources(Sinks):
-    """Gives the sources' matter to `fire`, which must come after it among the solver's parts."""
-
-    def __init__(
-        self, job: Job, gas: Gas, fire: GridFire, decoders: Decoders, others: Sequence[Remover]
-    ) -> None:
-        sources = [Source(job, i, decoders) for i in range(sizes.count(job))]
-        super().__init__(sources, gas, fire, others)
         self._expanding: list[np.ndarray] = []
+        #: By source, which of it gives to this window. One that is left out gives to others.
+        self._allotted: dict[Source, Choice] = dict.fromkeys(sources, ALL)
+        #: Twins share the sources, whose state only the first window saves.
+        self._is_first = True
+
+    def twin(self, twins: Twins) -> Sources:
+        fire = twins.of(self._fire)
+        assert isinstance(fire, GridFire)
+        others = [own for part in self._others if (own := twins.of(cast(Part, part)))]
+        twin = Sources(self._sources, twins.gas, fire, cast(list[Remover], others))
+        twin._is_first = False
+        return twin
+
+    def feeders(self, inputs: Chunk, frame: float, until: float) -> Feeders:
+        found = []
+        for index, source in enumerate(self._sources):
+            ids, points, radius = source.paths(inputs, frame, until)
+            found.append(Feeders.round(self._gas.domain, ids | index << _ID_BITS, points, radius))
+        return Feeders.none().joined(*found)
+
+    def allot(self, own: np.ndarray, others: np.ndarray, is_shared: bool) -> None:
+        self._allotted = {}
+        for index, source in enumerate(self._sources):
+            ids = own[own >> _ID_BITS == index] - (index << _ID_BITS)
+            if not is_shared or len(ids):
+                is_split = (others >> _ID_BITS == index).any()
+                self._allotted[source] = ids if is_split else ALL
 
     def needs_cells(self, inputs: Chunk, frame: float, until: float) -> np.ndarray:
-        each = (source.corners(inputs, frame, until) for source in self._sources)
+        each = (source.corners(inputs, frame, until, ids) for source, ids in self._allotted.items())
         whole = self._gas.domain.whole
         return np.vstack([np.zeros((0, 3)), *(box for box in each if reaches(whole, box))])
 
     def expected_speed(self, inputs: Chunk, frame: float, until: float) -> float:
-        return max((source.speed(inputs, frame, until) for source in self._sources), default=0.0)
+        return max((source.speed(inputs, frame, until) for source in self._allotted), default=0.0)
 
     def before_step(self, step: Step) -> None:
-        super().before_step(step)
+        during = step.inputs, step.start, step.end, self._gas
         for source in self._sources:
-            for gift in source.gifts(step.inputs, step.start, step.end, self._gas):
+            for points, amount in source.sinks(*during):
+                for smoke in (self._fire, *self._others):
+                    smoke.remove(points, -math.expm1(-_SINK_RATE * amount))
+        for source in self._sources:
+            if source not in self._allotted:
+                source.feel_heat(*during)
+                continue
+            for gift in source.gifts(*during, self._allotted[source]):
                 self._give(gift)
                 self._stir(gift, step.h)
 
@@ -91,8 +118,9 @@ class Sources(Sinks):
             self._gas.pressure[EXPANSION, self._expanding.pop()] = 0
 
     def state(self) -> Arrays:
-        return {name: rows for source in self._sources for name, rows in source.state().items()}
+        saved = self._sources if self._is_first else ()
+        return {name: rows for source in saved for name, rows in source.state().items()}
 
     def restore(self, state: Arrays) -> None:
-        for source in self._sources:
+        for source in self._sources if self._is_first else ():
             source.restore(state)

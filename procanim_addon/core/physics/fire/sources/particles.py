@@ -21,6 +21,9 @@ from .shapes import Body, split
 
 #: Given the name of a kind, returns the function that decodes the columns of its cache.
 Decoders: TypeAlias = Callable[[str], Callable[[Arrays, Values], Arrays]]
+#: The ids of some of a source's particles, or `ALL`.
+Choice: TypeAlias = np.ndarray | None
+ALL = None
 
 
 class _Paths(NamedTuple):
@@ -31,6 +34,7 @@ class _Paths(NamedTuple):
     #: When each begins and stops giving, as fractions of the frame.
     begins: np.ndarray
     stops: np.ndarray
+    ids: np.ndarray
 
 
 class Particles:
@@ -42,6 +46,8 @@ class Particles:
         self._decode, self._whole = decoders(self._bake["kind"]), Domain.of(job)
         self._frames: dict[int, Arrays] = {}
         self._paths: dict[int, _Paths] = {}
+        #: Those that `corners` and `body` stand for.
+        self.chosen: Choice = ALL
 
     def _read(self, frame: int) -> Arrays:
         if frame not in self._frames:
@@ -77,34 +83,35 @@ class Particles:
             np.vstack([late, after["position"][born]]),
             np.maximum(-ages / h, 0),
             np.minimum((lives - ages) / h, 1),
+            np.concatenate([before["id"], after["id"][born]]).astype(np.int64) & 0xFFFFFFFF,
         )
         to_domain = np.linalg.inv(self._whole.to_world)
         ends, margin = [placed(to_domain, each) for each in paths[:2]], 0.1 * self._whole.size
         near = (np.maximum(*ends) > -margin) & (np.minimum(*ends) < self._whole.size + margin)
         return _Paths(*(rows[near.all(axis=1) & (paths.begins < paths.stops)] for rows in paths))
 
-    def _swept(self, inputs: Chunk, start: float, end: float) -> tuple[np.ndarray, ...]:
-        """Return the paths' ends between two frames of the job, and for what share of that time."""
+    def swept(self, inputs: Chunk, start: float, end: float) -> tuple[np.ndarray, ...]:
+        """Return the paths' ends between two frames of the job, their shares of it, and ids."""
         clock = layout.named(self._index, layout.CLOCK)
         shown = [float(inputs.at(clock, frame)) for frame in (start, end)]
         low, high = min(shown), max(*shown, min(shown) + 1e-4)  # It may stand still.
-        found = [(np.zeros((0, 3)), np.zeros((0, 3)), np.zeros(0))]
+        found = [(np.zeros((0, 3)), np.zeros((0, 3)), np.zeros(0), np.zeros(0, np.int64))]
         first, last = math.floor(low + 1e-6), math.ceil(high - 1e-6)
         for frame in range(
             max(first, self._bake["frame_start"]), min(last, self._bake["frame_end"])
         ):
             paths = self._paths_from(frame)
             a, b = np.maximum(paths.begins, low - frame), np.minimum(paths.stops, high - frame)
-            early, moved, a, b = (
-                rows[a < b] for rows in (paths.early, paths.late - paths.early, a, b)
-            )
+            kept = a < b if self.chosen is None else (a < b) & np.isin(paths.ids, self.chosen)
+            early, late, a, b = (rows[kept] for rows in (paths.early, paths.late, a, b))
+            moved = late - early
             ends = early + moved * a[:, None], early + moved * b[:, None]
             ends = ends if shown[0] <= shown[1] else ends[::-1]
-            found.append((*ends, (b - a) / (high - low)))
+            found.append((*ends, (b - a) / (high - low), paths.ids[kept]))
         return tuple(map(np.concatenate, zip(*found, strict=True)))
 
     def corners(self, inputs: Chunk, start: float, end: float, radius: float) -> np.ndarray:
-        points = np.vstack(self._swept(inputs, start, end)[:2])
+        points = np.vstack(self.swept(inputs, start, end)[:2])
         if not len(points):
             return points
         own = placed(np.linalg.inv(self._whole.to_world), points)
@@ -116,7 +123,7 @@ class Particles:
     def body(
         self, inputs: Chunk, start: float, end: float, domain: Domain, radius: float
     ) -> Body | None:
-        early, late, shares = self._swept(inputs, start, end)
+        early, late, shares, _ = self.swept(inputs, start, end)
         to_domain = np.linalg.inv(domain.to_world)
         sweep = balls(placed(to_domain, early), placed(to_domain, late), radius, shares)
         body = Body(sweep._replace(rest=early), 2 * radius, 4 * math.pi * radius**2)

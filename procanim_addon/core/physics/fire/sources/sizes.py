@@ -62,7 +62,19 @@ def elements_size(
     )
 
 
+def first_places(job: Job) -> list[tuple[np.ndarray, float]]:
+    """Return the middle in the world and the width of each source that is no sink, at first."""
+    found = []
+    for index in range(count(job)):
+        points = job.static.get(named(index, layout.POSITIONS), ())
+        middle = np.append(np.mean(points, axis=0) if len(points) else np.zeros(3), 1)
+        if not job.static[layout.VALUES][index, COLUMNS["sink"]]:
+            found.append(
+                ((job.static[layout.MATRICES][index] @ middle)[:3], first_size(job, index))
+            )
+    return found
+
+
 def largest(job: Job) -> float:
     """Return the width of the widest source that is no sink, or 1 m if none has any at first."""
-    sinks = job.static[layout.VALUES][:, COLUMNS["sink"]] if count(job) else ()
-    return max((first_size(job, i) for i, sink in enumerate(sinks) if not sink), default=0) or 1.0
+    return max((size for _, size in first_places(job)), default=0) or 1.0

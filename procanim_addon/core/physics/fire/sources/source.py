@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import itertools
 import math
 from collections.abc import Iterator
@@ -16,10 +17,11 @@ from ...gas.layout import HEAT, view_3d
 from ...gas.projection import IS_GAS
 from .. import matter
 from . import layout, stirring
+from .boxes import reaches
 from .cropping import cropped
 from .layout import AT_ONCE, BALL, COLUMNS, FROM_BELOW, PARTICLES, VOLUME, named
 from .noise import Noise
-from .particles import Decoders, Particles
+from .particles import ALL, Choice, Decoders, Particles
 from .scatter import Points, Sweep, scatter, uncover
 from .shapes import Ball, Body, Mesh, Shape, split
 
@@ -97,8 +99,28 @@ class Source:
         first, fps = self._job.first_frame, self._job.fps
         return max(start, first + begins * fps), min(end, first + stops * fps)
 
-    def corners(self, inputs: Chunk, start: float, end: float) -> np.ndarray:
+    def _choose(self, ids: Choice) -> None:
+        if isinstance(self._shape, Particles):
+            self._shape.chosen = ids
+
+    def paths(
+        self, inputs: Chunk, start: float, end: float
+    ) -> tuple[np.ndarray, np.ndarray, float]:
+        """Return the ids (n,) of what gives between two frames: its particles, or all of it as 0.
+
+        Also return world points (n, m, 3) round each, and a radius to add to those.
+        """
+        if not len(corners := self.corners(inputs, start, end)):
+            return np.zeros(0, np.int64), np.zeros((0, 1, 3)), 0.0
+        if not isinstance(self._shape, Particles):
+            return np.zeros(1, np.int64), corners[None], 0.0
+        start, end = self._active(start, end)
+        early, late, _, ids = self._shape.swept(inputs, start, end)
+        return ids, np.stack([early, late], axis=1), self._values(inputs, start, end)["radius"]
+
+    def corners(self, inputs: Chunk, start: float, end: float, ids: Choice = ALL) -> np.ndarray:
         """Return world points (n, 3) round all that it gives between two frames."""
+        self._choose(ids)
         start, end = self._active(start, end)
         if start >= end:
             return np.zeros((0, 3))
@@ -129,8 +151,19 @@ class Source:
             if wanted and (body := self._shape.body(inputs, a, b, gas.domain, values["radius"])):
                 yield a, b, values, body
 
-    def gifts(self, inputs: Chunk, start: float, end: float, gas: Gas) -> Iterator[Gift]:
+    def feel_heat(self, inputs: Chunk, start: float, end: float, gas: Gas) -> None:
+        """Catch fire from a window that it does not feed, if it is one that fire spreads over."""
+        if self._ignition == AT_ONCE:
+            return
+        radius = self._values(inputs, start, end)["radius"]
+        if reaches(gas.domain, self._shape.corners(inputs, start, end, radius)):
+            collections.deque(self.gifts(inputs, start, end, gas), maxlen=0)
+
+    def gifts(
+        self, inputs: Chunk, start: float, end: float, gas: Gas, ids: Choice = ALL
+    ) -> Iterator[Gift]:
         """Yield what it gives between two frames, piece by piece."""
+        self._choose(ids)
         for a, b, values, body in self._bodies(inputs, start, end, gas, sinks=False):
             random, cell = self._random(a), gas.domain.cell
             sweep = self._shape.inside(body, cell, random) if self._kind == VOLUME else body.sweep
@@ -160,6 +193,7 @@ class Source:
         """Yield points (3, n) in the cells that it empties, with its `sink` times the seconds."""
         if not inputs.arrays[layout.VALUES][:, self._index, COLUMNS["sink"]].any():
             return
+        self._choose(ALL)
         for a, b, values, body in self._bodies(inputs, start, end, gas, sinks=True):
             random, cell = self._random(a), gas.domain.cell
             sweep = cropped(self._shape.inside(body, cell, random), gas.domain.size)
