@@ -53,7 +53,7 @@ def after_objects_changed() -> None:
 
 
 def before_update() -> None:
-    for result in adapters.all_results():
+    for result in {id(each): each for each in adapters.all_results()}.values():  # Kinds share some.
         with contextlib.suppress(ProcAnimError):
             result.follow_edits()
 

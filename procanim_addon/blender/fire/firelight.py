@@ -31,10 +31,14 @@ from .shader_parts import HAS_FIRELIGHT
 _FIRE = "procanim_fire"
 #: On a lamp and its data: a checksum of each driver as it was written, to tell the artist's edits.
 _WRITTEN = "procanim_written"
+#: On a lamp: the names of the sources that were kept from casting its shadow.
+_SOURCES = "procanim_sources"
 #: On the Volume object: the bake that the lamps are for, its files, and what else they depend on.
 _BAKE, _FILES, _LOOK = "procanim_lit_bake", "procanim_lit_files", "procanim_lit_look"
 #: While frames arrive, the lamps are written again once there are this many times as many.
 _GROWTH = 1.5
+#: The metres at which a lamp has faded out.
+_REACH = 200.0
 
 _ROW = f"(floor({playback.TIME} + 0.5) - first)"
 _CELL = f"{_ROW} * {HEATS} + min({HEATS} * heat / (1 + heat), {HEATS - 1})"
@@ -62,6 +66,7 @@ class LitVolume(volume.Volume):
         super().reload(obj)
 
     def follow_edits(self) -> None:
+        super().follow_edits()
         for obj in filter(None, map(volume.owner_of, volume.all_volumes())):
             own = obj.procanim.volume
             if own and _BAKE in own and playback.modifier_of(obj) and own[_LOOK] != _look(obj):
@@ -106,7 +111,7 @@ def refresh(gas: Object, patient: bool = False) -> None:
         return
     folder = Path(bpy.path.abspath(own.data.filepath)).parent if own.data.filepath else None
     first, last = (playback.get_input(modifier, label) for label in ("First Frame", "Last Frame"))
-    files = _files(folder, range(first, last + 1)) if folder else [None]
+    files: list[Path | None] = _files(folder, range(first, last + 1)) if folder else [None]
     bake, count = f"{gas.name}/{folder and folder.name}", sum(map(bool, files))
     if folder and not count and own.get(_BAKE) == bake:
         return  # Its cache may only be on its way here.
@@ -161,6 +166,8 @@ def _owner(lamp: Object) -> Object | None:
 def _new_lamp(gas: Object, fire: int) -> None:
     data = bpy.data.lights.new(f"{gas.name} Firelight", "POINT")
     data.volume_factor = 0  # It is inside the smoke, which must not glow with it.
+    # EEVEE would fade out a torch within a few metres.
+    data.use_custom_distance, data.cutoff_distance = True, _REACH / playback.unit_played(gas)
     if data.node_tree is None:
         data.use_nodes = True
     # Cycles has the fire's own light, so it gets an output with nothing plugged in.
@@ -251,7 +258,11 @@ def _checksum(block: bpy.types.ID, name: str) -> str:
 
 def _shine_through(lamp: Object, burning: list[Object]) -> None:
     """Keep those objects from casting the lamp's shadow, since it may well be inside one."""
-    linking = lamp.light_linking
+    linking, names = lamp.light_linking, [obj.name for obj in burning]
+    if blockers := linking.blocker_collection:
+        for name in set(lamp.get(_SOURCES, ())).difference(names) & set(blockers.objects.keys()):
+            blockers.objects.unlink(blockers.objects[name])
+    lamp[_SOURCES] = names
     for obj in burning:
         blockers = linking.blocker_collection or bpy.data.collections.new(f"{lamp.name} Blockers")
         linking.blocker_collection = blockers

@@ -9,6 +9,7 @@ import numpy as np
 
 from ...core.base.ramp_stops import Stops
 from ...core.cache import glow
+from ...core.physics.fire import flame_look
 from ...core.physics.fire.look import CLEAN_GAIN, DULL, WHITE
 from . import materials
 
@@ -59,22 +60,30 @@ def lights(files: list[Path | None], ramp: Stops) -> np.ndarray:
 
 @functools.lru_cache(4096)
 def _of_file(path: Path, _written: int, ramp: Stops) -> np.ndarray:
-    found = np.array([_light(fire, np.array(ramp)) for fire in glow.read(path)], LIGHT)
+    found: np.ndarray = np.array([_light(fire, np.array(ramp)) for fire in glow.read(path)], LIGHT)
     return found[found["power"][:, -1] > 0]
 
 
 def _light(fire: glow.Fire, stops: np.ndarray) -> tuple[object, ...]:
     kelvin, soot, clean, *areas = fire.bands.T
     thin, plain, thick = (
-        _emitted(kelvin * _HEAT[:, None], clean / (clean + soot * by), area, stops)
+        _of_flames(area.sum(), stops)
+        if fire.steady
+        else _emitted(kelvin * _HEAT[:, None], clean / (clean + soot * by), area, stops)
         for by, area in zip(glow.DENSITIES, areas, strict=True)
     )
     most = plain.max(axis=1)
-    watts = 4 * np.pi * materials.RADIANCE * materials.FIRELIGHT * most
+    watts = 4 * np.pi * most
     color = plain / np.maximum(most, 1e-30)[:, None]
     color[most == 0] = color[np.argmax(most > 0)]
     shares = (each[_PLAIN].max() / most[_PLAIN] if most[_PLAIN] else 1 for each in (thin, thick))
     return fire.centre, fire.radius, watts ** (1 / ROOT), color, *shares
+
+
+def _of_flames(intensity: float, stops: np.ndarray) -> np.ndarray:
+    """Return a row of red, green and blue for each heat, for steady flames, which ignore it."""
+    color = [np.interp(flame_look.LIGHT_HUE, stops[:, 0], part) for part in stops.T[1:4]]
+    return np.tile(color, (HEATS, 1)) * intensity
 
 
 def _emitted(
@@ -87,4 +96,5 @@ def _emitted(
     weights = ramp * ramp * (3 - 2 * ramp) * np.exp(materials.CONTRAST * (position - 1)) * areas
     hues = np.minimum(position, materials.FIRELIGHT_HUE)
     parts = (np.interp(hues, stops[:, 0], part) for part in stops.T[1:4])
+    weights *= materials.RADIANCE * materials.FIRELIGHT
     return np.column_stack([(weights * part).sum(axis=1) for part in parts])

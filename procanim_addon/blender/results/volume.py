@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -41,6 +41,15 @@ _UNIT = "procanim_unit"
 _PORTABLE = "procanim_path"
 #: On the data: Solid view was switched to the density, for the artist's own material.
 _PLAIN = "procanim_plain"
+#: On the data: the density that Solid view was last given.
+_DENSITY = "procanim_density"
+#: On a material: the viewport colour that it was last given for `SOLID_GRID`.
+_TINT = "procanim_tint"
+#: The Smoke Color that `SOLID_TINT` shows, the least that is shown, and the power that is.
+#: Black smoke would not show against the viewport's grey, and the fire is tinted with it.
+_PLAIN_SMOKE, _DARKEST, _CONTRAST = 0.19, 0.07, 0.75
+#: Solid view follows Smoke Density only down to this, or the fire would vanish with the smoke.
+_THINNEST = 0.2
 
 #: `cache_nodes.bake_time`, rounded. The sequence is one frame long, and its offset picks the file.
 _OFFSET = f"floor({playback.TIME} + 0.5) - 1"
@@ -92,6 +101,11 @@ class Volume(Geometry):
             _choose_solid_grid(volume.data)
         super().reload(obj)
 
+    def follow_edits(self) -> None:
+        for volume in all_volumes():
+            if (owner := owner_of(volume)) and (modifier := playback.modifier_of(owner)):
+                _follow_density(volume.data, modifier)
+
     def shares_players(self, obj: Object) -> bool:
         return bool(obj.procanim.volume and owner_of(obj.procanim.volume) != obj)
 
@@ -107,6 +121,7 @@ class Volume(Geometry):
                 wanted = self.default_material(obj, present)
                 if wanted != present:
                     volume.data.materials[0] = wanted  # It has a ramp of its own now.
+            _tint(volume.data, simulation.stored(obj).smoke_color)
             _choose_solid_grid(volume.data)
 
     def on_removed(self, obj: Object) -> list[bpy.types.ID]:
@@ -225,10 +240,33 @@ def link_beside(volume: Object, obj: Object) -> None:
             collection.objects.link(volume)
 
 
+def _follow_density(data: bpy.types.Volume, modifier: NodesModifier) -> None:
+    """Have Solid view follow Smoke Density, until the artist sets its own. No driver can."""
+    wanted = float(np.float32(max(playback.get_input(modifier, "Smoke Density"), _THINNEST)))
+    is_ours = data.display.density == data.get(_DENSITY, 1)
+    if is_ours and wanted != data.display.density and _is_tinted(next(iter(data.materials), None)):
+        data[_DENSITY] = data.display.density = wanted
+
+
+def _is_tinted(material: bpy.types.Material | None) -> bool:
+    """Return whether its viewport colour is the one for `SOLID_GRID`, and not the artist's."""
+    return bool(
+        material and np.allclose(material.diffuse_color[:3], material.get(_TINT, SOLID_TINT))
+    )
+
+
+def _tint(data: bpy.types.Volume, smoke: Sequence[float]) -> None:
+    """Have Solid view show the smoke in this colour."""
+    material = next(iter(data.materials), None)
+    if material and _is_tinted(material) and not material.library:
+        tint = SOLID_TINT * (np.maximum(smoke, _DARKEST) / _PLAIN_SMOKE) ** _CONTRAST
+        if not np.allclose(material.diffuse_color[:3], tint):
+            material[_TINT] = material.diffuse_color[:3] = tint.tolist()
+
+
 def _choose_solid_grid(data: bpy.types.Volume) -> None:
     """Have Solid view draw the density, under a material that would show `SOLID_GRID` in blue."""
-    material = next(iter(data.materials), None)
-    is_tinted = material and np.allclose(material.diffuse_color[:3], SOLID_TINT)
+    is_tinted = _is_tinted(next(iter(data.materials), None))
     if is_tinted and _PLAIN in data:
         del data[_PLAIN]
         data.grids.active_index = 0

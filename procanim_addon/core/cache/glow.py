@@ -26,17 +26,21 @@ class Fire(NamedTuple):
     radius: float
     #: Kelvin, the opacities of soot and of clean gas in 1/m, and m² seen at each of `DENSITIES`.
     bands: np.ndarray
+    #: Steady flames give one radiance at any temperature, and their areas are multiplied by it.
+    steady: bool
 
 
 def as_metadata(fires: Sequence[Fire]) -> dict[str, str]:
-    rows = [(fire.centre.tolist(), fire.radius, fire.bands.tolist()) for fire in fires]
+    rows = [(at.tolist(), radius, bands.tolist(), steady) for at, radius, bands, steady in fires]
     return {_KEY: json.dumps(rows)}
 
 
 def read(path: Path) -> list[Fire]:
     """Return the fires of a volume's file. One that is older or cannot be read has none."""
     try:
-        text = vdb.load().readMetadata(str(vdb.openable(path)))[_KEY]
+        rows = json.loads(vdb.load().readMetadata(str(vdb.openable(path)))[_KEY])
     except (OSError, KeyError):
         return []
-    return [Fire(np.array(at), radius, np.array(bands)) for at, radius, bands in json.loads(text)]
+    return [
+        Fire(np.array(at), radius, np.array(bands), steady) for at, radius, bands, steady in rows
+    ]

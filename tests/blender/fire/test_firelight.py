@@ -139,7 +139,7 @@ def test_an_older_explosion_gets_none(shot):
 
 def test_two_torches_are_lit_by_their_bake_and_do_not_hide_their_own_light(shot):
     bpy.context.scene.frame_end = 6
-    gas = api.add("smoke", name="Gas", resolution=24, upres=1)
+    gas = api.add("smoke", name="Gas", resolution=56, upres=1)
     for x in (-1, 1):
         bpy.ops.mesh.primitive_cube_add(size=0.4, location=(x, 0, 1))
         source = api.add_source(gas, bpy.context.object, fuel=1.0)
@@ -152,5 +152,8 @@ def test_two_torches_are_lit_by_their_bake_and_do_not_hide_their_own_light(shot)
     gas = bpy.data.objects["Gas"]
     lit = [at(6, lamp).location.x for lamp in firelight.of(gas) if watts(6, lamp) > 1]
     assert sorted(lit) == pytest.approx([-1, 1], abs=0.3)
+    api.remove_source(api.sources(gas)[1])
+    api.bake(gas)
+    assert firelight.of(gas)[0].light_linking.blocker_collection.objects[:] == api.sources(gas)
     api.update(gas, firelight=False)
     assert api.status(gas).state == "baked"

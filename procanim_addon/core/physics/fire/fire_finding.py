@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import itertools
-
 import numpy as np
 
 from ...cache.glow import DENSITIES, Fire
 from ...cache.grids import Voxels
+from . import flame_look
 from .look import DULL, FLAME_DEPTH, GAS_DEPTH
 
 MAX_FIRES = 16
@@ -25,30 +24,37 @@ _APART = 0.5
 _STRETCH = 2.0
 
 
-def fires(grids: dict[str, Voxels], size: float) -> list[Fire]:
-    """Return the fires in these grids, whose flames are `size` metres wide."""
-    pieces = _pieces(grids["temperature"])
+def fires(grids: dict[str, Voxels], size: float, steady: bool = False) -> list[Fire]:
+    """Return the fires in these grids, which are `size` metres wide.
+
+    If `steady`, they are drawn as `flame_look` says, and otherwise as a fireball.
+    """
+    name, least = ("flame", flame_look.EDGE) if steady else ("temperature", _HOT)
+    pieces = _pieces(grids[name])
     if not pieces:
         return []
     stride = _stride(sum(piece.values.size for piece in pieces), _SEARCHED)
-    hot = np.vstack([_hot_points(piece, stride) for piece in pieces])
+    hot = np.vstack([_hot_points(piece, stride, least) for piece in pieces])
     if not len(hot):
         return []
     # The margin takes in what the search stepped over, and the soot that wraps the fire.
     margin = np.array([[-stride - 1], [stride + 2]])
     boxes = [box + margin for box in _merged(_islands(hot, stride))]
     most = MAX_FIRES // len(boxes)
-    return [fire for box in boxes for fire in _measure(grids, box, size, most)]
+    return [fire for box in boxes for fire in _measure(grids, box, size, most, steady)]
 
 
 def seen_areas(density: np.ndarray, spacing: float) -> np.ndarray:
-    """Return the area in m² that each voxel shows to the outside, averaged over six directions."""
+    """Return the area in m² that each voxel shows to the outside, averaged over four sides.
+
+    A fireball is brightest on top, but what it lights is beside it.
+    """
     depth = density * spacing
     passed = np.zeros_like(depth)
-    for axis in range(3):
+    for axis in range(2):
         through = np.cumsum(depth, axis)
         passed += np.exp(depth - through) + np.exp(through - through.take([-1], axis))
-    return -np.expm1(-depth) * passed * (spacing**2 / 6)
+    return -np.expm1(-depth) * passed * (spacing**2 / 4)
 
 
 def _pieces(grid: Voxels) -> list[Voxels]:
@@ -59,10 +65,10 @@ def _stride(voxels: float, samples: int) -> int:
     return int(np.ceil(np.cbrt(voxels / samples)))
 
 
-def _hot_points(heat: Voxels, stride: int) -> np.ndarray:
+def _hot_points(heat: Voxels, stride: int, least: float) -> np.ndarray:
     """Return the hot voxels among those whose indices are multiples of `stride`."""
     x, y, z = skipped = np.negative(heat.first) % stride
-    hot = heat.values[x::stride, y::stride, z::stride] > _HOT
+    hot = heat.values[x::stride, y::stride, z::stride] > least
     return np.argwhere(hot) * stride + skipped + heat.first
 
 
@@ -112,31 +118,39 @@ def _merged(boxes: list[np.ndarray]) -> list[np.ndarray]:
     return boxes
 
 
-def _measure(grids: dict[str, Voxels], box: np.ndarray, size: float, most: int) -> list[Fire]:
+def _measure(
+    grids: dict[str, Voxels], box: np.ndarray, size: float, most: int, steady: bool
+) -> list[Fire]:
     """Return the fire in a box: as one, or in up to `most` stretches if it is long and low."""
-    heat, stride = grids["temperature"], _stride(np.prod(box[1] - box[0], dtype=float), _MEASURED)
+    heat = grids["flame" if steady else "temperature"]
+    stride = _stride(np.prod(box[1] - box[0], dtype=float), _MEASURED)
     # The lattice stays put as the box grows, or the light would flicker.
     axes = [np.arange(low - low % stride, high, stride) for low, high in box.T]
     kelvin, soot, flame = (
         _sampled(grids[name], heat, axes) for name in ("temperature", "density", "flame")
     )
-    hot = kelvin > _HOT
+    hot = flame > flame_look.EDGE if steady else kelvin > _HOT
     if not hot.any():
         return []
     clean, alight = (flame * FLAME_DEPTH + GAS_DEPTH) / size, np.interp(kelvin, _ALIGHT, (0, 1))
     spacing = stride * float(np.linalg.norm(heat.to_world[:3, 0]))
-    areas = [seen_areas(soot * by + clean * alight, spacing)[hot] for by in DENSITIES]
-    rows = np.column_stack([kelvin[hot], soot[hot], clean[hot], *areas])
+    areas = []
+    for by in DENSITIES:
+        opacity, radiance = (
+            flame_look.light(flame, soot * by, size) if steady else (soot * by + clean * alight, 1)
+        )
+        areas.append((seen_areas(opacity, spacing) * radiance)[hot])
+    rows = np.column_stack([np.where(steady, _HOT, kelvin[hot]), soot[hot], clean[hot], *areas])
     indices = np.argwhere(hot) * stride + [along[0] for along in axes]
     places = indices @ heat.to_world[:3, :3].T + heat.to_world[:3, 3]
     extent = np.ptp(places, axis=0) + spacing
     along = extent[:2].argmax()
     count = int(np.clip(extent[along] / (_STRETCH * max(extent[2], size / 2)) + 0.5, 1, most))
     parts = ((places[:, along] - places[:, along].min()) / extent[along] * count).astype(int)
-    return [_summed(rows[parts == n], places[parts == n]) for n in np.unique(parts)]
+    return [_summed(rows[parts == n], places[parts == n], steady) for n in np.unique(parts)]
 
 
-def _summed(rows: np.ndarray, places: np.ndarray) -> Fire:
+def _summed(rows: np.ndarray, places: np.ndarray, steady: bool) -> Fire:
     seen = rows[:, 3 + DENSITIES.index(1)] + 1e-30
     weights = seen * (rows[:, 0] / DULL) ** 6  # About as steep as the material's radiance.
     centre = np.average(places, 0, weights)
@@ -146,4 +160,4 @@ def _summed(rows: np.ndarray, places: np.ndarray) -> Fire:
     total = np.bincount(band, seen)
     means = (np.bincount(band, seen * each)[total > 0] / total[total > 0] for each in rows.T[:3])
     sums = (np.bincount(band, each)[total > 0] for each in rows.T[3:])
-    return Fire(centre, float(spread) / 2, np.column_stack(list(itertools.chain(means, sums))))
+    return Fire(centre, float(spread) / 2, np.column_stack([*means, *sums]), steady)

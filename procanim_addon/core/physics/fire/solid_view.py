@@ -14,22 +14,26 @@ import numpy as np
 from ...cache.grids import Voxels
 from ...compute.jit import kernel
 from ..gas.domain import Domain
+from . import flame_look
 from .look import CLEAN_GAIN, DULL, FLAME_DEPTH, SOLID_TINT
 from .trimming import boxes_of
 
 #: The red and green that are shown of smoke in shadow and in full light.
-_SHADED, _LIT = (0.075, 0.08), (0.25, 0.21)
+_SHADED, _LIT = (0.107, 0.108), (0.18, 0.168)
 #: Likewise of fire that is dull and bright, and the kelvin between which it brightens.
 _DULL_FIRE, _BRIGHT_FIRE, _WARM, _HOT = (0.85, 0.13), (1.0, 0.62), 1250.0, 2500.0
 #: The share of its temperature that sooty fire shows.
 _SOOTY_HEAT = 0.74
 #: Light comes from above and one side. It passes this many times as far as the density allows.
 _FROM_ABOVE, _REACH = 0.65, 3.5
+#: Steady flame shows from the first of these means of `flame` in a cell, and fully at the second.
+_FAINT, _WHOLE = 0.8 * flame_look.EDGE, flame_look.SHEET
+_FLAME_DULL, _FLAME_WHITE, _SHEET_DEPTH = flame_look.DULL, flame_look.WHITE, flame_look.DEPTH
 _RED, _GREEN = SOLID_TINT[:2]
 
 
-def grid(grids: dict[str, Voxels], domain: Domain, size: float) -> Voxels:
-    """Return that grid at the cells of `domain`, for a fire `size` metres wide."""
+def grid(grids: dict[str, Voxels], domain: Domain, size: float, steady: bool = False) -> Voxels:
+    """Return that grid at the cells of `domain`, for a fireball or steady flames `size` m wide."""
     names = [name for name in ("density", "temperature", "flame") if grids[name].values.size]
     to_world = domain.voxels_to_world(domain.cell)
     if not names:
@@ -43,7 +47,7 @@ def grid(grids: dict[str, Voxels], domain: Domain, size: float) -> Voxels:
         for part in range(3):
             _add_means(color, color.values[..., part], domain, low, means[3 + part])
     result = np.zeros((*high - low, 3), np.float32)
-    _shade(means, domain.cell, FLAME_DEPTH / size, result)
+    _shade(means, domain.cell, size, steady, result)
     x, y, z = low.tolist()
     # Beside such coarse smoke it would be most of the file. On fire the rounding would show.
     density = grids["density"]
@@ -90,7 +94,7 @@ def _sum_cells(
 
 
 @kernel
-def _shade(means: np.ndarray, cell: float, flame_density: float, result: np.ndarray) -> None:
+def _shade(means: np.ndarray, cell: float, size: float, steady: bool, result: np.ndarray) -> None:
     """Fill `result` from the cells' density, temperature, flame, red, green and blue."""
     _, x, y, z = means.shape
     from_side = np.ones((y, z))
@@ -98,7 +102,7 @@ def _shade(means: np.ndarray, cell: float, flame_density: float, result: np.ndar
         for j in range(y):
             from_above = 1.0
             for k in range(z - 1, -1, -1):
-                soot, flame = means[0, i, j, k], means[2, i, j, k] * flame_density
+                soot, flame = means[0, i, j, k], means[2, i, j, k] * (FLAME_DEPTH / size)
                 if soot + flame <= 0:
                     continue
                 light = _FROM_ABOVE * from_above + (1 - _FROM_ABOVE) * from_side[j, k]
@@ -115,6 +119,10 @@ def _shade(means: np.ndarray, cell: float, flame_density: float, result: np.ndar
                 kelvin = means[1, i, j, k] * (_SOOTY_HEAT + 2 * CLEAN_GAIN * flame / (soot + flame))
                 glow = min(max((kelvin - DULL) / (1.35 * _WARM - DULL), 0.0), 1.0)
                 bright = min(max((kelvin - _WARM) / (_HOT - _WARM), 0.0), 1.0)
+                if steady:
+                    glow = min(max((means[2, i, j, k] - _FAINT) / (_WHOLE - _FAINT), 0.0), 1.0)
+                    bright = (means[1, i, j, k] - _FLAME_DULL) / (_FLAME_WHITE - _FLAME_DULL)
+                    bright, flame = min(max(bright, 0.0), 1.0), _SHEET_DEPTH / size
                 red += glow * (_DULL_FIRE[0] + (_BRIGHT_FIRE[0] - _DULL_FIRE[0]) * bright - red)
                 green += glow * (_DULL_FIRE[1] + (_BRIGHT_FIRE[1] - _DULL_FIRE[1]) * bright - green)
                 density, out = min(soot + flame * glow, 1e4), result[i, j, k]

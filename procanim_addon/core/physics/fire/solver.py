@@ -126,7 +126,7 @@ class FireSolver(GasStepper):
         pieces = (self._placed(piece.grids(), piece.gas) for piece in self.clouds.pieces)
         windows = [each.gas.domain for each in self.clouds.windows]
         voxels = joining.joined(itertools.chain(pieces, [self._placed(voxels, self.gas)]), windows)
-        fires = fire_finding.fires(voxels, self._source_size())
+        fires = fire_finding.fires(voxels, self._source_size(), self._flame_size() is not None)
         return {**points, "wind": wind, "volume": grids.Volume(voxels, self._flame_size(), fires)}
 
     def _flame_size(self) -> float | None:
@@ -146,7 +146,9 @@ class FireSolver(GasStepper):
             from . import solid_view  # Only here, since its kernels take a while to load.
 
             size = self._flame_size() or self._job.settings["size"]
-            voxels[SOLID_GRID] = solid_view.grid(voxels, gas.domain.whole, size)
+            voxels[SOLID_GRID] = solid_view.grid(
+                voxels, gas.domain.whole, size, self._flame_size() is not None
+            )
         return voxels
 
     def state(self) -> Arrays:

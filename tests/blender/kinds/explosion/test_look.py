@@ -375,3 +375,19 @@ def test_solid_view_draws_its_own_grid_unless_the_material_is_the_artists(shot):
     assert drawn() == "density"
     api.update(obj, volume_material=None)
     assert drawn() == "appearance"
+
+
+def test_solid_view_follows_the_smokes_colour_and_density_until_the_artist_sets_them(shot):
+    obj = api.add("explosion")
+    write_bake(obj, range(1, 2), fire)
+    data = obj.procanim.volume.data
+    grey = np.array(data.materials[0].diffuse_color[:3])
+    api.update(obj, smoke_color=(0.8, 0.19, 0.05), smoke_density=3)
+    bpy.context.view_layer.update()
+    red, green, blue = data.materials[0].diffuse_color[:3] / grey
+    assert (red > 2, green, blue < 0.6) == (True, pytest.approx(1), True)
+    assert data.display.density == 3
+    data.display.density, data.materials[0].diffuse_color = 7, (1, 0, 1, 1)
+    api.update(obj, smoke_color=(0.1, 0.1, 0.1), smoke_density=2)
+    bpy.context.view_layer.update()
+    assert (data.display.density, data.materials[0].diffuse_color[:]) == (7, (1, 0, 1, 1))
