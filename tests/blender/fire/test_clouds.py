@@ -1,73 +1,14 @@
 """Separate clouds have separate windows, so that cost follows the smoke."""
 
-import bpy
 import numpy as np
 import pytest
 
 from procanim_addon import api
-from procanim_addon.blender.bake.jobs import sampler
 from procanim_addon.core.physics.fire import matter
-from procanim_addon.core.physics.fire.rows import SMOKE
 from procanim_addon.core.physics.gas import tiling, window
 from procanim_addon.core.solvers.registry import KINDS
-from support.helpers import empty
-
-CELL, WIDTH = 0.1, 0.5
-
-
-def sky(frames, kind="smoke", **settings):
-    """Return a gas in a box 60 m wide that stands on the origin."""
-    bpy.context.scene.frame_end = frames
-    bpy.ops.mesh.primitive_cube_add(size=60, location=(0, 0, 30))
-    return api.add(kind, obj=bpy.context.object, resolution=600, **settings)
-
-
-def source(gas, location=(0, 0, 0), keys=(), **values):
-    obj = empty(location=location, keys=keys)
-    obj.empty_display_type, obj.empty_display_size = "SPHERE", WIDTH / 2
-    api.add_source(gas, obj, **values)
-    return obj
-
-
-class Run:
-    """Runs a gas's solver in this process, and counts the cells that it steps."""
-
-    def __init__(self, gas, divides=True):
-        with sampler(gas) as sample:
-            self.job = sample.job(1, bpy.context.scene.frame_end)
-            self.chunks = [sample.chunk(self.job, n) for n in range(self.job.chunk_count)]
-        self.solver = KINDS[self.job.kind].solver(self.job, self.chunks[0])
-        self.solver._divides, self.frame, self.work, self.counts = divides, 1, 0, []
-
-    def to(self, frame):
-        while self.frame < frame:
-            self.solver.advance(self.frame, self.chunks[self.job.chunk_index(self.frame)])
-            self.work += sum(each.steps * each.gas.domain.cells for each in self.windows)
-            self.counts.append(len(self.windows))
-            self.frame += 1
-        return self
-
-    @property
-    def windows(self):
-        return self.solver.clouds.windows
-
-    def smoke(self):
-        """Return the world positions of the cells with smoke, and their smoke in m²."""
-        positions, amounts = [], []
-        for gas in (each.gas for each in self.windows):
-            values, matrix = gas.view(SMOKE), gas.domain.voxels_to_world(CELL)
-            positions.append(np.argwhere(values) @ matrix[:3, :3].T + matrix[:3, 3])
-            amounts.append(values[values != 0].astype(float) * CELL**3)
-        return np.vstack(positions), np.concatenate(amounts)
-
-    def assert_resumes(self, gas, until):
-        resumed = Run(gas)
-        resumed.solver.restore(self.solver.state())
-        resumed.frame = self.frame
-        first, second = self.to(until).solver.state(), resumed.to(until).solver.state()
-        assert first.keys() == second.keys()
-        for name, array in first.items():
-            assert array.tobytes() == second[name].tobytes(), name
+from support.cloud_rig import CELL, WIDTH, Run, sky, source
+from support.helpers import mesh_object
 
 
 def test_two_far_chimneys_cost_two_chimneys_and_each_is_as_it_would_be_alone(scene):
@@ -136,9 +77,11 @@ def test_debris_that_flies_apart_leaves_whole_trails_in_small_windows(shot, mark
 
 def test_each_particle_of_a_source_gives_to_one_window(shot):
     gas = sky(17, fade=0, smoke_life=0)
+    burst = mesh_object("Burst", [(0, 0, 0)])
+    burst.location.z = 20
     sparks = api.add(
         "emitter",
-        obj=empty(location=(0, 0, 20)),
+        obj=burst,
         rate=0,
         burst=6,
         normal_speed=20,

@@ -7,7 +7,7 @@ import numpy as np
 from ...cache.grids import Voxels
 from ...physics.fire.deposit import deposit
 from ...physics.fire.flame_model import FlameModel
-from ...physics.fire.parts import Part, Step
+from ...physics.fire.parts import Part, Step, Twins
 from ...physics.fire.rows import SMOKE
 from ...physics.fire.trimming import boxes_of
 from ...physics.gas.fluid import Gas
@@ -21,8 +21,8 @@ class GridDust(Part):
     def __init__(self, gas: Gas, model: FlameModel) -> None:
         self._gas, self._model, self._row = gas, model, len(gas.fields) - 1
 
-    def for_trail(self, gas: Gas) -> GridDust:
-        return GridDust(gas, self._model)
+    def twin(self, twins: Twins) -> GridDust:
+        return GridDust(twins.gas, self._model)
 
     def add(self, points: np.ndarray, area: float) -> None:
         """Mark as dust the smoke of `area` m² that was added at each of `points` (3, n)."""
