@@ -12,7 +12,6 @@ from ..gas.layout import HEAT, make_grid, new_table
 from ..gas.slab_executor import SlabExecutor
 from ..turbulence import shift_of
 from . import grid_voxels, markers, refining
-from .deposit import deposit
 from .flame_model import FlameModel
 from .masks import dilated
 from .rows import SMOKE, Rows
@@ -134,8 +133,9 @@ class GridVolume:
         if color := self._rows.color:
             rows += range(color, color + 4)
             amounts += [*(table[markers.COLOR] * amounts[0]), amounts[0]]
-        no_solids = np.zeros(0, np.float32)
-        deposit(grid, fields, no_solids, points, np.array(amounts), np.array(rows), 0.0, 0.0)
+        from .marker_splat import splat  # Only here, since its kernels take a while to load.
+
+        splat(grid, fields, points, np.array(amounts), np.array(rows))
 
 
 def _add(over: dict[str, Voxels], result: np.ndarray, colors: np.ndarray, low: np.ndarray) -> None:
