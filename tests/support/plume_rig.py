@@ -41,7 +41,7 @@ class Plume:
     """The domain is a box that stands on the origin."""
 
     def __init__(self, *discs, box=(4, 4, 6), fps=24, **settings):
-        gives = [any("fuel" in d.values for d in discs), any(min(d.color) < 1 for d in discs)]
+        gives = [("fuel" in disc.values, False, min(disc.color) < 1) for disc in discs]
         static = {MATRIX: pose((0, 0, box[2] / 2), scale=np.divide(box, 2)), GIVES: np.array(gives)}
         settings = DEFAULTS | {"resolution": 36, "size": discs[0].size, "fade": 0.0} | settings
         self.job, self.frame = Job("smoke", 1, settings, fps, 0, 2000, static), 0

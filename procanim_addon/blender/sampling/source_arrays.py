@@ -130,14 +130,15 @@ def static(gas: Object, samples: Samples) -> Arrays:
         values, keyed = sources.values(source), _keyed(source)
         shape = shape_of(gas, source, samples)
         kinds.append([shape, layout.IGNITIONS.index(values["ignition"])])
-        gives.append([n in keyed or values[n] != SETTINGS[n].default for n in ("fuel", "color")])
+        fuel, color = (n in keyed or values[n] != SETTINGS[n].default for n in ("fuel", "color"))
+        gives.append([fuel, fuel and ("heat" in keyed or values["heat"] <= 0), color])
         if has_mesh(source):
             surface = samples.meshes[source]
             arrays[named(index, layout.POSITIONS)] = surface.vertices
             arrays[named(index, layout.ELEMENTS)] = elements(surface, shape)
             if surface.weights is not None:
                 arrays[named(index, layout.WEIGHTS)] = surface.weights
-    return arrays | {layout.KINDS: np.array(kinds, np.int32), layout.GIVES: np.any(gives, axis=0)}
+    return arrays | {layout.KINDS: np.array(kinds, np.int32), layout.GIVES: np.array(gives, bool)}
 
 
 def animated(gas: Object, samples: Samples) -> Arrays:

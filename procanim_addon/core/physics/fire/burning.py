@@ -1,4 +1,4 @@
-"""Burns the fuel on a grid, fades its smoke, and restores the mass that advection changed."""
+"""Lights and burns the fuel on a grid, and fades its smoke."""
 
 from __future__ import annotations
 
@@ -9,11 +9,14 @@ import numpy as np
 from ...compute.jit import bare_helper, bare_kernel
 from ...compute.lanes import WIDTH, bits, load, load_vec, maximum, minimum, splat, store, where
 from ...compute.vectors import TINY, Lanes, Record
-from ..gas.layout import HEAT, row_start, sum_lanes, valid_lanes
+from ..gas.layout import HEAT, row_start, valid_lanes
+from ..gas.occupancy import BLOCK
 from ..gas.projection import EXPANSION
-from .rows import FUEL, SMOKE, Rows
+from .mass import BEFORE, add_to, sums_start
+from .matter import IGNITION_HEAT
+from .rows import SMOKE, Rows
 
-#: kg/m³. Less fuel of charges is flushed to zero, as denormals are slow.
+#: kg/m³. Less fuel that is not alight is flushed to zero, as denormals are slow.
 _MIN_FUEL = 1e-6
 
 
@@ -24,13 +27,15 @@ class Combustion(NamedTuple):
     smoke_share: float  # That is left after the step.
     min_smoke: float  # 1/m. Less is flushed to zero.
     expands: bool  # Whether something else may have set φ.
-    # For the fuel of sources:
+    # For the fuel of the largest source:
     burnt: float  # kg/m³, wherever there is that much.
     rich_share: float  # Of the rest, which burns too.
     swelling: float  # The share by which gas expands where `burnt` burns.
     soot: float  # m²/kg.
     flame_heat: float  # K above the ambient air.
     heating: float  # How fast the gas gets that hot, in m³/kg.
+    max_pace: float  # The greatest values in `Rows.pace`, for each kg/m³ of fuel.
+    max_tempo: float
     # For the fuel of charges:
     burnt_share: float = 0.0  # Of that which is hot enough.
     ignition_heat: float = 0.0  # K above the ambient air.
@@ -42,6 +47,26 @@ class Combustion(NamedTuple):
 @bare_helper
 def _held(fields: np.ndarray, row: int, at: int, real: Lanes) -> Lanes:
     return where(real, load(fields, row, at), 0.0) if row else splat(0.0)
+
+
+@bare_helper
+def _keep(
+    fields: np.ndarray,
+    sums: np.ndarray,
+    at: int,
+    column: int,
+    dilution: Lanes,
+    row: int,
+    values: Lanes,
+    least: float,
+) -> Lanes:
+    """Sum what a row holds, and store and return it diluted, if the gas has that row."""
+    if not row:
+        return values
+    add_to(sums, row, BEFORE, column, values)
+    values = where(values * dilution > least, values * dilution, 0.0)
+    store(fields, row, at, values)
+    return values
 
 
 @bare_kernel
@@ -56,28 +81,37 @@ def burn(
     sums: np.ndarray,
     expanding: np.ndarray,
 ) -> None:
-    """Burn fuel into heat, smoke and expansion.
+    """Burn fuel into heat, smoke and expansion, in some slabs of blocks.
 
-    `sums` get each slab's smoke and fuels before dilution, in the order of their rows.
+    The `sums` of `mass` get the smoke and the fuels before dilution.
     """
-    for i in range(start, stop):
-        all_smoke = all_charges = all_fuel = splat(0.0)
+    for i in range(start * BLOCK, min(stop * BLOCK, grid.count[0])):
         for j in range(grid.count[1]):
-            first, expanding[i, j] = row_start(grid, i, j), False
+            first, column, expanding[i, j] = row_start(grid, i, j), sums_start(grid, i, j), False
             for k in range(0, grid.count[2], WIDTH):
                 at, real = first + k, valid_lanes(k, grid.count[2])
                 smoke = where(real, load(fields, SMOKE, at), 0.0)
                 charges = _held(fields, rows.charges, at, real)
                 fuel = _held(fields, rows.fuel, at, real)
-                if not bits(smoke + charges + fuel > 0.0):
+                unlit = _held(fields, rows.unlit, at, real)
+                if not bits(smoke + charges + fuel + unlit > 0.0):
                     continue
-                heat = load(fields, HEAT, at)
+                heat, rich_share = load(fields, HEAT, at), splat(step.rich_share)
                 # At a fixed rate, so that thin fuel is gone first and a flame tapers to tongues.
                 burnt = minimum(fuel, step.burnt)
-                swelling, warming = burnt * (step.swelling / step.burnt), burnt * step.heating
-                burnt += (fuel - burnt) * step.rich_share
+                vigour, pace, tempo = burnt, splat(1.0), splat(1.0)
+                if rows.pace:
+                    share = 1.0 / (fuel + TINY)
+                    pace += minimum(load(fields, rows.pace, at) * share, step.max_pace)
+                    tempo += minimum(load(fields, rows.pace + 1, at) * share, step.max_tempo)
+                    burnt = minimum(fuel, pace * step.burnt)
+                    vigour = burnt * tempo / pace
+                    rich_share = rich_share * pace / (rich_share * (pace - 1.0) + 1.0)
+                swelling, warming = vigour * (step.swelling / step.burnt), vigour * step.heating
+                burnt += (fuel - burnt) * rich_share
                 heat += maximum(step.flame_heat - heat, 0.0) * warming / (warming + 1.0)
-                fuel, smoke = fuel - burnt, smoke * step.smoke_share + burnt * step.soot
+                soot = tempo * tempo * step.soot
+                fuel, smoke = fuel - burnt, smoke * step.smoke_share + burnt * soot
                 dilution, white = splat(1.0), splat(0.0)
                 if step.expands or bits(swelling > 0.0):
                     expansion = load(pressure, EXPANSION, at) * step.h + swelling
@@ -90,86 +124,38 @@ def burn(
                     expanding[i, j] = True
                     # Expansion dilutes the fields, which advection alone would not do.
                     dilution = 1.0 / maximum(expansion + 1.0, 0.5)
-                all_smoke, all_fuel = all_smoke + smoke, all_fuel + fuel
-                all_charges += charges
-                smoke, fuel, charges = smoke * dilution, fuel * dilution, charges * dilution
-                smoke = where(smoke > step.min_smoke, smoke, 0.0)
                 store(fields, HEAT, at, heat)
-                store(fields, SMOKE, at, smoke)
-                if rows.fuel:
-                    store(fields, rows.fuel, at, fuel)
-                if rows.charges:
-                    store(fields, FUEL, at, where(charges > _MIN_FUEL, charges, 0.0))
+                kept = fields, sums, at, column + k, dilution
+                smoke = _keep(*kept, SMOKE, smoke, step.min_smoke)
+                fuel = _keep(*kept, rows.fuel, fuel, 0.0)
+                unlit = _keep(*kept, rows.unlit, unlit, _MIN_FUEL)
+                _keep(*kept, rows.charges, charges, _MIN_FUEL)
+                if rows.pace:
+                    store(fields, rows.pace, at, fuel * (pace - 1.0))
+                    store(fields, rows.pace + 1, at, fuel * (tempo - 1.0))
                 if rows.color:
-                    old, new = load(fields, rows.color + 3, at) + white, smoke + fuel * step.soot
+                    old = load(fields, rows.color + 3, at) + white
+                    new = smoke + fuel * soot + unlit * step.soot
                     color = (load_vec(fields, rows.color, at) + white) / (old + TINY)
                     store(fields, rows.color, at, minimum(color, 1.0) * new)
                     store(fields, rows.color + 3, at, new)
-        sums[i, 0] = sum_lanes(all_smoke)
-        if rows.charges:
-            sums[i, FUEL - SMOKE] = sum_lanes(all_charges)
-        if rows.fuel:
-            sums[i, rows.fuel - SMOKE] = sum_lanes(all_fuel)
 
 
 @bare_kernel
-def sum_masses(
-    start: int,
-    stop: int,
-    grid: Record,
-    fields: np.ndarray,
-    box: np.ndarray,
-    sums: np.ndarray,
-    used: np.ndarray,
-) -> None:
-    """Sum each slab's smoke and fuels, and their flux out of the open sides in cells · m/s.
-
-    Also note the rows of cells that hold any.
-    """
-    z = grid.count[2]
-    for i in range(max(start, box[0, 0]), min(stop, box[1, 0])):
-        for n in range(sums.shape[2]):
-            whole, at_sides, at_ends = splat(0.0), splat(0.0), 0.0
-            for j in range(box[0, 1], box[1, 1]):
-                first, own = row_start(grid, i, j), splat(0.0)
-                for k in range(0, z, WIDTH):
-                    own += where(valid_lanes(k, z), load(fields, SMOKE + n, first + k), 0.0)
-                whole, used[i, j, n] = whole + own, bits(own > 0.0) != 0
-                for side in range(2 if used[i, j, n] else 0):
-                    sign = 2 * side - 1
-                    for axis in range(2):
-                        index = j if axis else i
-                        if not grid.open[axis, side] or index != side * (grid.count[axis] - 1):
-                            continue
-                        for k in range(0, z, WIDTH):
-                            speed = load(fields, axis, first + k + side * grid.stride[axis]) * sign
-                            flux = load(fields, SMOKE + n, first + k) * maximum(speed, 0.0)
-                            at_sides += where(valid_lanes(k, z), flux, 0.0)
-                    out = max(fields[2, first + side * z] * sign, 0) * grid.open[2, side]
-                    at_ends += fields[SMOKE + n, first + side * (z - 1)] * out
-            sums[i, 0, n], sums[i, 1, n] = sum_lanes(whole), sum_lanes(at_sides) + at_ends
-
-
-@bare_kernel
-def rescale(
-    start: int,
-    stop: int,
-    grid: Record,
-    fields: np.ndarray,
-    pressure: np.ndarray,
-    scales: np.ndarray,
-    used: np.ndarray,
-    expanding: np.ndarray,
-) -> None:
-    """Scale the smoke and the fuels, and clear φ where `burn` wrote it."""
+def ignite(start: int, stop: int, grid: Record, fields: np.ndarray, rows: Rows) -> None:
+    """Light the unlit fuel in and beside hot gas. Its flame then heats the next cells."""
     for i in range(start, stop):
         for j in range(grid.count[1]):
             first = row_start(grid, i, j)
-            row = range(first, first + grid.count[2], WIDTH)
-            for n in range(len(scales)):
-                if used[i, j, n] and scales[n] != 1:
-                    for at in row:
-                        store(fields, SMOKE + n, at, load(fields, SMOKE + n, at) * scales[n])
-            if expanding[i, j]:
-                for at in row:
-                    store(pressure, EXPANSION, at, splat(0.0))
+            for k in range(0, grid.count[2], WIDTH):
+                at = first + k
+                unlit = _held(fields, rows.unlit, at, valid_lanes(k, grid.count[2]))
+                if not bits(unlit > 0.0):
+                    continue
+                heat = load(fields, HEAT, at)
+                for stride in grid.stride:
+                    beside = load(fields, HEAT, at - stride), load(fields, HEAT, at + stride)
+                    heat = maximum(heat, maximum(beside[0], beside[1]))
+                lit = where(heat >= IGNITION_HEAT, unlit, 0.0)
+                store(fields, rows.unlit, at, unlit - lit)
+                store(fields, rows.fuel, at, load(fields, rows.fuel, at) + lit)

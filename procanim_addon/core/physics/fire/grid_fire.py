@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,11 +15,12 @@ from ...compute.padding import padded
 from ..gas.domain import Domain
 from ..gas.fluid import Gas
 from ..gas.layout import HEAT
+from ..gas.occupancy import BLOCK
 from ..gas.projection import IS_GAS
 from ..gas.slab_executor import SlabExecutor
 from ..gas.window import corners
 from ..turbulence import shift_of
-from . import burning, grid_voxels
+from . import burning, grid_voxels, mass
 from .deposit import deposit, sample_noise
 from .feeders import Feeders
 from .flame_model import FlameModel
@@ -38,6 +40,8 @@ _FLUSHED = 0.02
 _FAINT_FUEL = 1e-4
 #: Markers are born this far from the points of a source, in cells or in its widths.
 _BLUR = 0.1
+#: No fire burns faster than one of this share of the largest source's width.
+_MIN_SIZE = 1e-3
 _WHITE = np.ones(3)
 
 
@@ -46,11 +50,11 @@ class GridFire(Part):
 
     def __init__(self, gas: Gas, settings: Values, contents: Contents, size: float = 1.0) -> None:
         """`size` is the width of the largest source, in m."""
-        self._gas, self._settings, self._rows = gas, settings, rows_of(*contents)
+        self._gas, self._settings, self._rows = gas, settings, rows_of(contents)
         self._blast, self.model = FireModel(settings), FlameModel(settings, size, gas.domain.cell)
         self._contents, self._executor = contents, SlabExecutor(gas.grid)
-        #: Each slab's smoke and fuels after the last burning.
-        self._sums = np.zeros((0, 1 + contents.charges + contents.fuel))
+        #: The smoke and the fuels after the last burning, as in `mass`.
+        self._sums = np.zeros((0, 0), np.float32)
         #: The rows [x, y] of cells in which the last step's burning wrote φ.
         self._expanding = np.zeros((0, 0), bool)
         self._seconds = 0.0
@@ -65,7 +69,8 @@ class GridFire(Part):
             self._shading = shading_of(self._blast, 1, self._rate / self._blast.full_burn_rate)
 
     def faint(self) -> dict[int, float]:
-        fuels = {row: _FAINT_FUEL for row in (self._rows.charges, self._rows.fuel) if row}
+        rows = self._rows
+        fuels = {row: _FAINT_FUEL for row in (rows.charges, rows.fuel, rows.unlit) if row}
         return {SMOKE: float(self._shading.min_density), **fuels}
 
     def carriers(self) -> tuple[np.ndarray, np.ndarray] | None:
@@ -107,25 +112,34 @@ class GridFire(Part):
         fuel: float = 0.0,
         heat: float = 0.0,
         color: np.ndarray = _WHITE,
+        size: float | None = None,
+        is_lit: bool = True,
     ) -> None:
         """Add smoke in m², fuel in kg and heat in K·m³, in `shares` (n,) at `points` (3, n).
 
         The points are in the domain's space. `color` is (3,) or (3, n), and also tints the soot.
+        The fuel burns at the pace of a source that is `size` metres wide.
         """
         gas, rows = self._gas, self._rows
         if not np.any(shares):
             return
         even = shares / gas.domain.cell**3
-        uneven = even * self._flicker(points, shares)
+        is_lit = is_lit or not rows.unlit
+        model = self._model_of(size) if size and fuel and is_lit and rows.pace else self.model
+        uneven = even * self._flicker(points, shares, model)
         amounts = {SMOKE: even * smoke, HEAT: uneven * heat}
         dyed = amounts[SMOKE]
         if rows.fuel:
-            amounts[rows.fuel] = uneven * fuel
-            dyed = dyed + amounts[rows.fuel] * self.model.soot
+            amounts[rows.fuel if is_lit else rows.unlit] = uneven * fuel
+            dyed = dyed + uneven * fuel * model.soot
+        for row, excess in enumerate(self._paces(model) if rows.pace else (), rows.pace):
+            amounts[row] = uneven * (fuel * excess)
         for row, part in enumerate([*color, 1] if rows.color else (), rows.color):
             amounts[row] = dyed * part
         if self._markers:
-            self._markers.add(points, dyed * gas.domain.cell**3, color)
+            self._markers.add(
+                points, (dyed if is_lit else even * smoke) * gas.domain.cell**3, color
+            )
         deposit(
             gas.grid,
             gas.fields,
@@ -137,9 +151,19 @@ class GridFire(Part):
             _MAX_HEAT,
         )
 
-    def _flicker(self, points: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    def _model_of(self, size: float) -> FlameModel:
+        largest = self.model.size
+        return replace(self.model, size=min(max(size, _MIN_SIZE * largest), largest))
+
+    def _paces(self, model: FlameModel) -> tuple[float, float]:
+        """Return the values of `Rows.pace` for each kg/m³ of fuel that burns by another model."""
+        return max(
+            model.burn_rate / self.model.burn_rate - 1, 0.0
+        ), self.model.time / model.time - 1
+
+    def _flicker(self, points: np.ndarray, shares: np.ndarray, model: FlameModel) -> np.ndarray:
         """Return factors that vary as moving noise does, and leave the sum of `shares` as it is."""
-        model, domain, count = self.model, self._gas.domain, len(shares)
+        domain, count = self._gas.domain, len(shares)
         noise = aligned(3, padded(count))
         world = domain.to_world[:3, :3] @ points + domain.to_world[:3, 3:]
         width = model.patch_size
@@ -160,14 +184,17 @@ class GridFire(Part):
 
     def before_step(self, step: Step) -> None:
         gas = self._gas
-        self._sums = np.zeros((gas.domain.shape[0], self._sums.shape[1]))
+        if self._rows.unlit:
+            self._executor.run(burning.ignite, gas.domain.shape[0], gas.fields, self._rows)
+        self._sums = mass.new_sums(gas.domain.shape, len(self.faint()))
         self._expanding = np.zeros(gas.domain.shape[:2], bool)
         tables, results = (gas.fields, gas.pressure), (self._sums, self._expanding)
         combustion = self._combustion(step.h)
-        self._executor.run(burning.burn, len(self._sums), *tables, self._rows, combustion, *results)
+        self._executor.run_blocks(burning.burn, BLOCK, *tables, self._rows, combustion, *results)
 
     def _combustion(self, h: float) -> burning.Combustion:
         settings, model = self._settings, self.model
+        max_pace, max_tempo = self._paces(self._model_of(0))
         result = burning.Combustion(
             h,
             smoke_share=model.smoke_left(h),
@@ -179,6 +206,8 @@ class GridFire(Part):
             soot=model.soot,
             flame_heat=model.gas_heat,
             heating=model.heating,
+            max_pace=max_pace,
+            max_tempo=max_tempo,
         )
         if not self._rows.charges:
             return result
@@ -192,20 +221,16 @@ class GridFire(Part):
 
     def after_step(self, step: Step) -> None:
         """Restore the mass that advection changed, but for what left by the open sides."""
-        gas, (slabs, count) = self._gas, self._sums.shape
+        gas, faint = self._gas, np.array(list(self.faint().values()))
         self._seconds = (step.end - step.inputs.job.first_frame) / step.inputs.job.fps
         if self._markers:
             self._markers.advance(step.h, self.model.smoke_left(step.h))
-        sums = np.zeros((slabs, 2, count))
-        used = np.zeros((*self._expanding.shape, count), bool)
-        self._executor.run(burning.sum_masses, slabs, gas.fields, gas.active_box, sums, used)
-        (found, flux), before = sums.sum(axis=0), self._sums.sum(axis=0)
-        left = flux * step.h / gas.domain.cell
-        # The flux is only an estimate, so any loss of up to twice as much is put down to it.
-        wanted = np.clip(found, before - 2 * left, before - left / 2)
-        scales = np.clip(wanted / np.maximum(found, 1e-30), 0.5, 2).astype(np.float32)
-        args = scales, used, self._expanding
-        self._executor.run(burning.rescale, slabs, gas.fields, gas.pressure, *args)
+        sums, used = self._sums, np.zeros((*self._expanding.shape, len(faint)), bool)
+        self._executor.run_blocks(mass.sum_masses, BLOCK, gas.fields, gas.active_box, sums, used)
+        travel = gas.max_speed * step.h / gas.domain.cell
+        mass.find_scales(gas.grid, sums, faint, step.h, bool(travel <= mass.MAX_TRAVEL))
+        args = gas.fields, gas.pressure, self._rows, sums, used, self._expanding
+        self._executor.run(mass.rescale, len(used), *args)
 
     def grids(self, over: dict[str, Voxels] | None = None) -> dict[str, Voxels]:
         """Return the volume, with the grids `over` added. Those have the settings' Detail."""

@@ -17,6 +17,8 @@ _FUEL_RATE = 0.037
 _SMOKE_RATE = 4.5
 #: And in K·m³/s: about a fifth of its fire's heat.
 _HEAT_RATE = 200.0
+#: Gas this many kelvin above the ambient air lights a source or its fuel, as it would wood.
+IGNITION_HEAT = 300.0
 
 
 class Rates(NamedTuple):
@@ -31,13 +33,20 @@ class Contents(NamedTuple):
     """What a gas carries besides heat and smoke. What it does not carry costs nothing."""
 
     charges: bool = False  # The fuel of charges, which burns only when it is hot.
-    fuel: bool = False  # The fuel of sources, which is always lit.
+    fuel: bool = False  # The fuel of sources.
+    unlit: bool = False  # Some of that, which waits for heat.
+    paces: bool = False  # How fast that burns, if the sources differ in size.
     color: bool = False
+
+    @property
+    def widths(self) -> tuple[int, ...]:
+        """The rows that each of those takes."""
+        return self.charges, self.fuel, self.unlit, 2 * self.paces, 4 * self.color
 
     @property
     def scalars(self) -> int:
         """The rows that it needs in the gas."""
-        return 1 + self.charges + self.fuel + 4 * self.color
+        return 1 + sum(self.widths)
 
 
 def size_of(area: float, extent: float) -> float:

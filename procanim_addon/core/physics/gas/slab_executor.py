@@ -27,6 +27,11 @@ class SlabExecutor:
         """Call `function(start, stop, grid, *args)` on pieces of `count` slabs."""
         parallel(function, count, self.grid, *args, grain=self._grain)
 
+    def run_blocks(self, function: Callable[..., Any], slabs: int, *args: Any) -> None:
+        """As `run` on the whole grid, but `start` and `stop` count blocks of so many slabs."""
+        count = -(-int(self.grid["count"][0]) // slabs)
+        parallel(function, count, self.grid, *args, grain=-(-self._grain // slabs))
+
     def run_with_work(self, function: Callable[..., Any], count: int, *args: Any) -> None:
         """Call `function(start, stop, grid, work, *args)`, with a work table for each thread."""
 

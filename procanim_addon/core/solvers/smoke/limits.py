@@ -33,7 +33,7 @@ def needs(job: Job, frames: int) -> tuple[int, int]:
     seconds = min(
         (job.frame_end - job.first_frame) / job.fps, job.settings["smoke_life"] or math.inf
     )
-    scalars = sizes.contents(job).scalars
+    scalars = sizes.contents(job, paced=not job.settings["size"]).scalars
     memory = sum(window_memory(job, shape, scalars) for shape in shapes) + _VOXEL_MEMORY * voxels
     memory += int(_MARKER_MEMORY * job.settings["markers"] * min(seconds, _MARKER_SECONDS))
     return memory, (wind_bytes(Domain.of(job)) + int(_VOXEL_DISK * voxels)) * frames

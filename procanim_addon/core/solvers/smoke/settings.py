@@ -53,8 +53,8 @@ SETTINGS = (
            maximum=3, **CONSTANT),
     number("size", 0.0,
            "Width of a typical source, which sets the pace of burning and the size of swirls. "
-           "0 takes that of the largest source", unit="m", maximum=1e5, soft_maximum=10,
-           **CONSTANT),
+           "At 0 each source burns at its own pace, and the largest sets the swirls",
+           unit="m", maximum=1e5, soft_maximum=10, **CONSTANT),
     ADAPTIVE,
     CFL,
     *flame_look.FLAME_SHADING,

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from ...base.job import Arrays, Chunk, Job
 from ...base.settings import Values
 from ...cache.grids import Voxels
@@ -17,14 +19,16 @@ class Solver(FireSolver):
     """Burns on the grid what the sources give."""
 
     def __init__(self, job: Job, first: Chunk) -> None:
-        contents = sizes.contents(job)
+        contents = sizes.contents(job, paced=not job.settings["size"])
         super().__init__(job, first, contents.scalars)
         size = job.settings["size"] or sizes.largest(job)
         self.fire = GridFire(self.gas, job.settings, contents, size)
         self.parts += [*gas_sources.parts(job, self.gas, self.fire), self.fire]
+        fastest = sizes.smallest_fire(job) if contents.paces else size
+        self._step_rate = plume.min_step_rate(replace(self.fire.model, size=fastest))
 
     def _min_step_rate(self) -> float:
-        return plume.min_step_rate(self.fire.model)
+        return self._step_rate
 
     def _gas_parameters(self, settings: Values, frame: float) -> GasParameters:
         seconds = (frame - self._job.first_frame) / self._job.fps

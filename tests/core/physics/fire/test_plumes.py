@@ -41,6 +41,12 @@ class TestMass:
         assert plume.run(0.25).mass() == pytest.approx(0.25 * RATE, rel=0.02)
         assert plume.run(1.25).mass() < 0.01 * RATE
 
+    def test_a_puff_keeps_its_own_beside_a_strong_plume(self):
+        puff = Disc((-3, 0, 1), smoke=1, until=0.25)
+        plume = Plume(puff, Disc((2, 0, 0.5), smoke=3, heat=3), box=(10, 6, 8), resolution=50)
+        positions, density, volume = plume.run(3).voxels()
+        assert density[positions[:, 0] < -1].sum() * volume == pytest.approx(RATE / 4, rel=0.01)
+
     def test_all_fuel_ends_as_its_soot(self):
         plume = Plume(Disc((0, 0, 0.5), fuel=1, until=0.25), box=(8, 8, 12)).run(1.5)
         assert not len(plume.voxels("flame")[1])
@@ -163,6 +169,18 @@ class TestFineVoxels:
             return np.sqrt(np.cov(positions[:, 2], aweights=density))
 
         assert width(5000) < min(0.03, width(0) / 2)
+
+    def test_sparse_markers_blend_into_even_smoke(self):
+        plume = Plume(warm(heat=0), upres=3, markers=3000)
+        # One marker in three voxels, at random in a cube of 21 voxels.
+        points = np.random.default_rng(0).uniform(1.5, 1.5 + 21 / 18, (3, 100_000))
+        plume.solver.fire.add(points, np.full(100_000, 1e-5), smoke=10.0)
+        plume.solver.fire._markers.advance(1.0, 1.0)
+        grid = plume.solver.fire.grids()["density"]
+        middle = tuple(slice(n // 2 - 6, n // 2 + 6) for n in grid.values.shape)
+        # Spread over the eight nearest voxels, they would vary by 0.95.
+        assert grid.values[middle].std() < 0.95 / 3 * grid.values[middle].mean()
+        assert plume.mass() == pytest.approx(10, rel=0.005)
 
     def test_markers_are_bounded_and_keep_their_mass(self):
         plume = Plume(warm(heat=0), markers=72, resolution=12, fps=6).run(40)

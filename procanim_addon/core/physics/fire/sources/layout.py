@@ -22,7 +22,9 @@ _TIME["keyable"] = False
 # fmt: off
 SETTINGS = {setting.name: setting for setting in (
     number("smoke", 1.0, "How much smoke it gives. 1 suits a source of any size", **_AMOUNT),
-    number("fuel", 0.0, "How much burning fuel it gives. 1 makes a steady fire", **_AMOUNT),
+    number("fuel", 0.0,
+           "How much fuel it gives. 1 makes a steady fire. If the source gives no heat, the fuel "
+           "drifts unseen until something hot lights it", **_AMOUNT),
     number("heat", 1.0,
            "How much heat it gives, which makes smoke rise. Below 0 the smoke is cold and sinks",
            minimum=-1000, **_AMOUNT),
@@ -86,7 +88,7 @@ COLUMNS = _columns()
 # A job with no sources has none of these arrays. There are n sources and s samples.
 #: Static, (n, 2) int: indices into SHAPES and IGNITIONS.
 KINDS = "source.kinds"
-#: Static, (2,) bool: whether any source may give fuel, and any a colour.
+#: Static, (n, 3) bool: whether each source may give fuel, fuel that is not alight, and a colour.
 GIVES = "source.gives"
 #: Animated, (s, n, 4, 4): to the world from a mesh's own space, or from a ball of radius 1.
 #: Static too, without the first axis, for the first frame.

@@ -97,8 +97,10 @@ class Sources(Part):
     def _give(self, gift: Gift) -> None:
         rates = matter.rates(gift.body.size)._asdict().items()
         amounts = {name: gift.values[name] * rate * gift.seconds for name, rate in rates}
-        points = gift.points
-        self._fire.add(points.position, points.shares, **amounts, color=gift.values["color"])
+        points, color, size = gift.points, gift.values["color"], gift.body.size
+        self._fire.add(
+            points.position, points.shares, **amounts, color=color, size=size, is_lit=gift.is_lit
+        )
 
     def _stir(self, gift: Gift, h: float) -> None:
         points, outward, inherit = gift.points, gift.values["normal_speed"], gift.values["inherit"]

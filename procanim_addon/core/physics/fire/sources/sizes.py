@@ -12,15 +12,25 @@ from .. import matter
 from . import layout
 from .layout import BALL, COLUMNS, EDGES, named
 
+#: Fires that are at least this share of the largest source's width burn at its pace.
+_ALIKE = 0.8
+
 
 def count(job: Job) -> int:
     return len(job.static.get(layout.KINDS, ()))
 
 
-def contents(job: Job, charges: bool = False) -> matter.Contents:
-    """Return what the gas must carry for the job's sources."""
-    fuel, color = job.static.get(layout.GIVES, np.zeros(2, bool)).tolist()
-    return matter.Contents(charges, fuel, color)
+def contents(job: Job, charges: bool = False, paced: bool = True) -> matter.Contents:
+    """Return what the gas must carry for the job's sources. Unless `paced`, all burn alike."""
+    fuel, unlit, color = job.static.get(layout.GIVES, np.zeros((0, 3), bool)).any(axis=0).tolist()
+    paces = paced and fuel and smallest_fire(job) < _ALIKE * largest(job)
+    return matter.Contents(charges, fuel, unlit, bool(paces), color)
+
+
+def smallest_fire(job: Job) -> float:
+    """Return the width of the narrowest source that may give fuel, or else of the widest one."""
+    fires = (first_size(job, i) for i in range(count(job)) if job.static[layout.GIVES][i, 0])
+    return min(filter(None, fires), default=largest(job))
 
 
 def ball_size(matrix: np.ndarray) -> float:

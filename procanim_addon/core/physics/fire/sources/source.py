@@ -34,8 +34,6 @@ _PATCH, _PATCH_LIFE = 0.3, 3.0
 _UNEVEN_BURN = 0.35
 #: Flame lights what it touches only after the fire has had time to spread so many cells.
 _CATCHING_CELLS = 3
-#: Gas lights a source if it is this many kelvin above the ambient air, as it would wood.
-_IGNITION_HEAT = 300.0
 
 
 class Gift(NamedTuple):
@@ -47,6 +45,7 @@ class Gift(NamedTuple):
     seconds: float
     velocity: np.ndarray  # Its `velocity` setting, along the domain's axes.
     has_normals: bool  # Whether the points lie on faces.
+    is_lit: bool  # Whether its fuel is alight.
 
 
 def in_gas(points: Points, gas: Gas) -> Points:
@@ -185,7 +184,9 @@ class Source:
                 axes = axes / np.maximum(np.linalg.norm(axes, axis=0), 1e-30)
                 velocity = gas.domain.direction(axes @ values["velocity"])
                 on_faces = sweep.elements.shape[1] == 3
-                yield Gift(points, body, values, (b - a) / self._job.fps, velocity, on_faces)
+                is_lit = bool(values["heat"] > 0) or self._ignition != AT_ONCE
+                seconds = (b - a) / self._job.fps
+                yield Gift(points, body, values, seconds, velocity, on_faces, is_lit)
 
     def sinks(
         self, inputs: Chunk, start: float, end: float, gas: Gas
@@ -238,7 +239,7 @@ class Source:
         heat = gas.fields[HEAT, stirring.cells_of(gas, points.position)]
         # A flame always warms the next cell, which would hurry the fire on by a cell a step.
         delay = _CATCHING_CELLS * gas.domain.cell / self._fixed["spread_speed"]
-        hot = sites[heat >= _IGNITION_HEAT]
+        hot = sites[heat >= matter.IGNITION_HEAT]
         front.light(hot, start + (delay if np.isfinite(front.times[0]) else 0))
         ages = start + points.time * (end - start) - front.times[sites]
         burning = ages >= 0
