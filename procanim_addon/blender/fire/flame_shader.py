@@ -13,15 +13,30 @@ _FILTER = 5.0
 _LACKING = 0.08
 #: Its share of its radiance in a demo set, whose Standard view clips far sooner than AgX.
 _STAGED = 0.45
+#: The further light that white smoke shows. By default Cycles scatters light only once, and EEVEE
+#: always does, which leaves such smoke a quarter as bright as a white wall.
+_SCATTERED = 1.5
 
 
 def flames_and_smoke(nodes: Builder, group: parts.Ramps) -> Value:
     kelvin, soot = parts.shown_kelvin(nodes, "temperature"), parts.soot_density(nodes)
     flame = parts.number(nodes, "flame")
-    smoke = parts.smoke_shader(nodes, parts.look(nodes, "Smoke Color"), soot, kelvin)
+    smoke = _smoke(nodes, soot, kelvin)
     # Cycles skips the side that has no share, and most voxels do not burn.
     burns = nodes.math("GREATER_THAN", flame, flames.EDGE)
     return nodes.shade("MixShader", burns, smoke, _flames(nodes, group, flame, kelvin, soot))
+
+
+def _smoke(nodes: Builder, soot: Value, kelvin: Value) -> Value:
+    """Return smoke that scatters more than it blocks: thicker smoke, less as much absorption."""
+    albedo = parts.look(nodes, "Smoke Color")
+    gain = nodes.vector("DOT_PRODUCT", albedo, nodes.vector("SCALE", albedo, _SCATTERED / 3))
+    # Only once along a path, or light would grow with each bounce.
+    gain = nodes.math("MULTIPLY", gain, nodes.node("ShaderNodeLightPath")["Is Camera Ray"])
+    further = nodes.math("MULTIPLY", soot, gain)
+    thicker = parts.smoke_shader(nodes, albedo, nodes.math("ADD", soot, further), kelvin)
+    twice = nodes.shade("CombineXYZ", 2.0, 2.0, 2.0)  # It absorbs 1 minus its colour.
+    return nodes.shade("AddShader", thicker, nodes.shade("VolumeAbsorption", twice, further))
 
 
 def _flames(nodes: Builder, group: parts.Ramps, flame: Value, kelvin: Value, soot: Value) -> Value:

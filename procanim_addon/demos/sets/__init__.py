@@ -80,8 +80,6 @@ def set_up_scene(scene: bpy.types.Scene, layout: Values) -> None:
             scene.cycles.transparent_max_bounces = layout["transparent_layers"]
             # Cycles ends faint rays at random, which would speckle the flames.
             scene.cycles.min_transparent_bounces = 32
-        if "volume_bounces" in layout:
-            scene.cycles.volume_bounces = layout["volume_bounces"]
         if "bounces" in layout:
             scene.cycles.diffuse_bounces = layout["bounces"]
     if "bloom" in layout:

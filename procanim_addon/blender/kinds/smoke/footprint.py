@@ -35,8 +35,7 @@ _THIN = 0.025
 _PARTICLE_RADIUS = 0.1
 #: The width of a square sheet, over its side.
 _SHEET = 0.8
-#: The fuel of a sheet, which leaves it in sight between the flames, and the further fuel of a
-#: cube, since flames inside a bulky source cannot be seen.
+#: The fuel of a sheet, and the further fuel of a cube, whose flames are mostly hidden inside it.
 _FUEL, _HIDDEN_FUEL = 0.5, 1.1
 
 
@@ -90,7 +89,8 @@ def _of_object(obj: Object, samples: Samples) -> Footprint:
     if len(surface.triangles) or not len(surface.vertices):
         width = sizes.elements_size(surface.vertices, surface.triangles, matrix, 0)
         hidden = min(_volume(surface, matrix) / width**3, 1) if width else 0
-        return Footprint(boxes, width, {"fuel": _rounded(_FUEL + _HIDDEN_FUEL * hidden**2)})
+        fuel = _rounded(_FUEL + _HIDDEN_FUEL * hidden**2)
+        return Footprint(boxes, width, {"fuel": fuel, "noise": 1.0})  # It shows between patches.
     radius = _rounded(_THIN * extents.max()) or _PARTICLE_RADIUS
     width = sizes.elements_size(surface.vertices, surface.edges, matrix, radius) or 2 * radius
     emit_from = "edges" if len(surface.edges) else "vertices"
