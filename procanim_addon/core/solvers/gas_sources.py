@@ -14,7 +14,6 @@ from .result_types import FrameSequence
 
 if TYPE_CHECKING:
     from ..physics.fire.grid_fire import GridFire
-    from ..physics.fire.sources.part import Remover
     from ..physics.gas.fluid import Gas
 
 
@@ -22,7 +21,7 @@ def _decoder(kind: str) -> Callable[[Arrays, Values], Arrays]:
     return cast(FrameSequence, load_kind(kind).result).decode
 
 
-def parts(job: Job, gas: Gas, fire: GridFire, *others: Remover) -> list[Part]:
+def parts(job: Job, gas: Gas, fire: GridFire, *others: Part) -> list[Part]:
     """Return the parts that go before `fire`. A job without sources loads none of their code.
 
     Sinks also act on the `others`, which hold smoke that is not on the grid.

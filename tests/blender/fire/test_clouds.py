@@ -1,5 +1,6 @@
 """Separate clouds have separate windows, so that cost follows the smoke."""
 
+import bpy
 import numpy as np
 import pytest
 
@@ -8,7 +9,7 @@ from procanim_addon.core.physics.fire import matter
 from procanim_addon.core.physics.gas import tiling, window
 from procanim_addon.core.solvers.registry import KINDS
 from support.cloud_rig import CELL, WIDTH, Run, sky, source
-from support.helpers import mesh_object
+from support.helpers import key, mesh_object
 
 
 def test_two_far_chimneys_cost_two_chimneys_and_each_is_as_it_would_be_alone(scene):
@@ -105,3 +106,55 @@ def test_the_shares_of_a_tiling_add_up_to_one():
     np.testing.assert_allclose(sum(tiling.shares(t.region, box) for t in found), 1, atol=1e-6)
     points = np.random.default_rng(0).uniform(*box, (5000, 3))
     assert (sum(tiling.takes(t.region, points) for t in found) == 1).all()
+
+
+def blasts(*places, frames=17, **settings):
+    gas = sky(frames, "explosion", size=1.5, particle_count=3000, **settings)
+    for charge in api.charges(gas):
+        bpy.data.objects.remove(charge)
+    return gas, [api.add_charge(gas, **place) for place in places]
+
+
+def test_far_explosions_with_particles_each_have_a_window_and_keep_their_ids(shot):
+    places = {"location": (-20, -20, 1)}, {"location": (20, 20, 1), "time": 0.33}
+    gas, _ = blasts(*places, all_points=True, upres=2)
+    run = Run(gas).to(11)
+    run.assert_resumes(gas, 17)
+    assert run.counts[-1] == 2
+    assert run.work < 440 * 440 * 40 * 5  # Five steps of the box round both.
+    api.bake(gas)
+    for frame in (9, 17):
+        ids = api.read_frame(gas, frame)["id"]
+        assert len(np.unique(ids)) == len(ids) >= 3000
+    # The first goes on as if the second were not there.
+    voxels = api.read_volume(gas, 17)
+    first = voxels["density"][voxels["position"][:, 0] < 0].sum()
+    api.update(gas, particle_count=1500)
+    bpy.data.objects.remove(api.charges(gas)[1])
+    api.bake(gas)
+    assert first == pytest.approx(api.read_volume(gas, 17)["density"].sum(), rel=0.05)
+
+
+def test_a_fire_in_any_window_sets_a_charge_off(scene):
+    places = [{"location": (x, x, 0.9), "trigger": "heat"} for x in (-20, 0)]
+    gas, _ = blasts(*places, {"location": (20, 20, 1)}, ignition_temperature=600)
+    source(gas, (-20, -20, 0.4), width=1, fuel=3)
+    run = Run(gas).to(17)
+    assert sorted(shock[1] for shock in run.solver.detonations.shocks()) == pytest.approx([-20, 20])
+
+
+def test_the_trail_of_a_flying_jet_goes_on_in_pieces_with_all_its_particles(scene):
+    gas, (jet,) = blasts({"shape": "jet", "location": (0, 0, 2)}, frames=25, upres=1)
+    key(jet, "location", 1, (0, 0, 2))
+    key(jet, "location", 25, (14, 14, 14))
+    cut, one = Run(gas).to(25), Run(gas, divides=False).to(25)
+    assert len(cut.windows) > 2
+    assert cut.work < 0.6 * one.work
+
+    def heights(run):
+        rows = [each.own(run.solver.fire).carriers() for each in run.windows]
+        floors = [each.gas.domain.corner[2] for each in run.windows]
+        found = [p[2, : len(free)][free] + z for (p, free), z in zip(rows, floors, strict=True)]
+        return np.histogram(np.concatenate(found), 5, (2, 17))[0]
+
+    np.testing.assert_allclose(heights(cut), heights(one), rtol=0.1, atol=50)

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...base.job import Arrays, Chunk
 from ...base.settings import Values
-from ...cache.grids import Voxels, Wind
+from ...cache.grids import Wind
 from ..gas import tiling, window
 from ..gas.fluid import Gas, GasParameters
 from ..gas.layout import HEAT
@@ -19,7 +19,7 @@ from ..gas.mixed_wind import mixed_wind
 from ..gas.occupancy import blocks_round, occupied_blocks
 from ..gas.tiling import BLEND, Tile
 from .feeders import FIXED, Feeders
-from .parts import Part, Twins
+from .parts import AnyPart, Twins
 from .stepper import GasStepper, Shared
 
 #: A trail is cut off when the sources have gone this many cells, and this many times their width.
@@ -46,7 +46,9 @@ class Cloud(GasStepper):
     def __init__(self, shared: Shared, gas: Gas, inputs: Chunk, head: GasStepper) -> None:
         super().__init__(shared, gas, inputs)
         self._head, self.twins = head, Twins(gas, self.parts)
-        self.parts += [own for part in head.parts if (own := self.twins.of(part))]
+        #: The head's parts that have twins, which are its own.
+        self.originals = [part for part in head.parts if self.twins.has(part)]
+        self.parts += [self.twins.of(part) for part in self.originals]
 
     def _gas_parameters(self, settings: Values, frame: float) -> GasParameters:
         return self._head._gas_parameters(settings, frame)
@@ -54,11 +56,8 @@ class Cloud(GasStepper):
     def _min_step_rate(self) -> float:
         return self._head._min_step_rate()
 
-    def own(self, part: Part) -> Part | None:
+    def own(self, part: AnyPart) -> AnyPart:
         return self.twins.of(part)
-
-    def grids(self) -> dict[str, Voxels]:
-        return {name: grid for part in self.parts for name, grid in part.grids().items()}
 
 
 class Clouds:
@@ -71,6 +70,13 @@ class Clouds:
     @property
     def windows(self) -> list[GasStepper]:
         return [*self.pieces, self._head]
+
+    def gases(self) -> list[Gas]:
+        return [each.gas for each in self.windows]
+
+    def everywhere(self, part: AnyPart) -> list[AnyPart]:
+        """Return one of the head's parts, after its twins."""
+        return [each.own(part) for each in self.windows]
 
     def regroup(self, frame: int, inputs: Chunk) -> None:
         """Divide and merge the windows before a frame, and give each its sources."""
@@ -181,15 +187,11 @@ class Clouds:
             piece.fed = fed.where(tiling.holds(tile.region, now.centres))
             piece.settle(frame)
             _keep_share(piece.gas, tile.region)
-            self._hand_over(parent, piece, tile.region)
+            for part in piece.originals:
+                parent.own(part).hand_over(piece.own(part), tile.region)
             self.pieces.append(piece)
         parent.fed = fed.where(tiling.holds(kept.region, now.centres))
         _keep_share(parent.gas, kept.region)
-
-    def _hand_over(self, giver: GasStepper, taker: GasStepper, region: np.ndarray) -> None:
-        for part in self._head.parts:
-            if (own := giver.own(part)) and (other := taker.own(part)):
-                own.hand_over(other, region)
 
     def _merge(self, now: Feeders, frame: int) -> None:
         """Drop the pieces that have faded away, and merge windows while any two should."""
@@ -210,7 +212,8 @@ class Clouds:
             boxes[first] = tiling.bounds(np.array([boxes[first], boxes.pop(second)]))
             self._drop(second)
             first.absorb(second, boxes[first], frame)
-            self._hand_over(second, first, tiling.EVERYWHERE)
+            for part in second.originals:
+                second.own(part).hand_over(first.own(part), tiling.EVERYWHERE)
 
     def _drop(self, piece: Cloud) -> None:
         self.pieces.remove(piece)

@@ -51,6 +51,11 @@ def joined(pieces: Iterable[Grids], windows: list[Domain]) -> Grids:
     }
 
 
+def rows(pieces: list[np.ndarray]) -> np.ndarray:
+    """Return the windows' rows of points as one table. A lone one is not copied."""
+    return np.concatenate(pieces) if len(pieces) > 1 else pieces[0]
+
+
 def _tiles(grid: Voxels) -> list[Voxels]:
     """Copy the boxes of a grid, so that its empty voxels can be freed."""
     boxes = [_box(grid)] if grid.boxes is None else grid.boxes + grid.first

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -11,9 +11,10 @@ from ...base.settings import Values
 from .feeders import Feeders
 
 if TYPE_CHECKING:
-    from ...cache.grids import Voxels
     from ..gas.domain import Domain
     from ..gas.fluid import Gas
+
+AnyPart = TypeVar("AnyPart", bound="Part")
 
 
 class Step(NamedTuple):
@@ -34,10 +35,16 @@ class Twins:
         self.gas, self.parts = gas, parts
         self._made: dict[Part, Part | None] = {}
 
-    def of(self, part: Part) -> Part | None:
+    def has(self, part: Part) -> bool:
+        """Return whether a part has a twin."""
         if part not in self._made:
             self._made[part] = part.twin(self)
-        return self._made[part]
+        return self._made[part] is not None
+
+    def of(self, part: AnyPart) -> AnyPart:
+        """Return the twin of a part that has one."""
+        self.has(part)
+        return cast(AnyPart, self._made[part])
 
 
 class Part:
@@ -88,6 +95,9 @@ class Part:
     def hand_over(self, other: Part, region: np.ndarray) -> None:
         """Move its particles in a region (see `gas.tiling`) to its twin in another window."""
 
+    def remove(self, points: np.ndarray, share: float) -> None:
+        """Take a share of the smoke that it holds from the cells with some points (3, n)."""
+
     def begin_frame(self, number: int) -> None:
         """Prepare the frame of that number, counted from the job's first."""
 
@@ -100,10 +110,6 @@ class Part:
 
     def after_step(self, step: Step) -> None:
         """Follow the gas's new velocity, and take the expansion out again."""
-
-    def grids(self) -> dict[str, Voxels]:
-        """Return what a twin shows, on the voxels of its window."""
-        return {}
 
     def state(self) -> Arrays:
         return {}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import itertools
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -14,10 +14,10 @@ from ...cache import grids, vdb
 from ...cache.outputs import Outputs
 from .. import field_layout
 from ..colliders.scene import Colliders
-from ..gas import window
 from ..gas.domain import Domain
 from ..gas.fluid import Gas, GasParameters
 from ..gas.limits import NOT_FINITE, is_adaptive
+from ..gas.window import smallest
 from ..gas_forces.steady_wind import first_wind, with_steady_wind
 from ..guides import layout as guide_layout
 from ..turbulence import shift_of
@@ -46,7 +46,7 @@ class FireSolver(GasStepper):
 
     def __init__(self, job: Job, first: Chunk, scalars: int) -> None:
         self._model, whole = FireModel(job.settings), Domain.of(job)
-        domain = window.smallest(whole) if is_adaptive(job) else whole
+        domain = smallest(whole) if is_adaptive(job) else whole
         first = with_steady_wind(first, whole)
         inputs = domain.localised(first)
         colliders = Colliders(job, inputs, np.zeros(3))
@@ -78,17 +78,17 @@ class FireSolver(GasStepper):
     def _source_size(self) -> float:
         return self._flame_size() or self._job.settings["size"]
 
-    def _shown(self, volume: bool) -> tuple[Arrays, dict[str, grids.Voxels]]:
-        """Return the present frame's points, if there are any, and if `volume` its grids."""
+    def _shown(self, window: GasStepper, volume: bool) -> tuple[Arrays, dict[str, grids.Voxels]]:
+        """Return a window's points, if there are any, and if `volume` its grids."""
         raise NotImplementedError
 
     def advance(self, frame: int, inputs: Chunk) -> None:
         inputs = with_steady_wind(inputs, self._domain)
         if self._divides:
             self.clouds.regroup(frame, inputs)
+        super().advance(frame, inputs)
         for piece in self.clouds.pieces:
             piece.advance(frame, inputs)
-        super().advance(frame, inputs)
         self._seconds = (frame + 1 - self._job.first_frame) / self._job.fps
 
     def _min_step_rate(self) -> float:
@@ -120,12 +120,19 @@ class FireSolver(GasStepper):
         wind = self.clouds.wind()
         if not np.isfinite(wind.velocity).all():
             raise ProcAnimError(NOT_FINITE)
-        points, voxels = self._shown(self._volume)
+        windows, found = self.clouds.windows, []
+
+        def shown() -> Iterator[joining.Grids]:
+            """Yield the windows' grids one by one, which bounds the memory."""
+            for each in windows:
+                own, voxels = self._shown(each, self._volume)
+                found.append(own)
+                yield self._placed(voxels, each.gas) if self._volume else {}
+
+        voxels = joining.joined(shown(), [each.gas.domain for each in windows])
+        points = {name: joining.rows([own[name] for own in found]) for name in found[0]}
         if not self._volume:
             return {**points, "wind": wind}
-        pieces = (self._placed(piece.grids(), piece.gas) for piece in self.clouds.pieces)
-        windows = [each.gas.domain for each in self.clouds.windows]
-        voxels = joining.joined(itertools.chain(pieces, [self._placed(voxels, self.gas)]), windows)
         fires = fire_finding.fires(voxels, self._source_size(), self._flame_size() is not None)
         return {**points, "wind": wind, "volume": grids.Volume(voxels, self._flame_size(), fires)}
 

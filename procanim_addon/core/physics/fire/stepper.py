@@ -21,7 +21,7 @@ from ..gas.occupancy import Occupancy, occupied
 from ..gas.solids import Voxeliser
 from .far_colliders import FarColliders
 from .feeders import FIXED, Feeders
-from .parts import Part, Step
+from .parts import AnyPart, Part, Step
 
 #: Kelvin. A window does not follow clear air that is nearer to the ambient temperature; and that of
 #: a trail follows only what shows, since no other simulation reads its wind.
@@ -75,10 +75,13 @@ class GasStepper:
         return self.is_torn and not len(self.fed.keys)
 
     def is_idle(self) -> bool:
-        """Return whether it is neither fed nor holds anything on its grid."""
-        return not len(self.fed.keys) and self.occupied().box is None
+        """Return whether it is neither fed nor holds anything."""
+        carriers = filter(None, (part.carriers() for part in self.parts))
+        if len(self.fed.keys) or any(present.any() for _, present in carriers):
+            return False
+        return self.occupied().box is None
 
-    def own(self, part: Part) -> Part | None:
+    def own(self, part: AnyPart) -> AnyPart:
         """Return its part that does what one of the first window's does."""
         return part
 

@@ -12,6 +12,7 @@ with them. Old smoke is wide and soft, and on the fire's voxels it would fill a 
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -70,12 +71,18 @@ _AFTERGLOW = 0.45
 #: The speed is that of one particle in so many.
 _SAMPLE_STRIDE = 97
 _NAMES = "density", "temperature", "flame"
+#: Returns the particles in each of the gas's windows, with that window.
+Clouds = Callable[[], list[tuple[np.ndarray, Domain]]]
 
 
 class Breakup:
     """Keeps the particles' rest positions, and resamples their grids."""
 
-    def __init__(self, model: FireModel, fps: float, coarsens: bool, recycler: Recycler) -> None:
+    def __init__(
+        self, model: FireModel, fps: float, coarsens: bool, recycler: Recycler, clouds: Clouds
+    ) -> None:
+        """All the `clouds` share its layers and voxels, so that they can be joined."""
+        self._clouds = clouds
         self._coarsens, self._recycler = coarsens, recycler
         self._model, self._settings, self._fps = model, model.settings, fps
         #: In lifetimes of a layer. The first is reset at whole numbers, and the second halfway.
@@ -90,11 +97,12 @@ class Breakup:
         self._phase, self._calm = state["breakup"][:2].tolist()
         self._growths = state["breakup"][2:].copy()
 
-    def begin_frame(self, particles: np.ndarray, domain: Domain) -> None:
+    def begin_frame(self) -> None:
         """Age the layers by how far the smoke moves, and reset one that has faded out."""
-        is_calm = self._coarsens and _is_spent(particles)
+        clouds = self._clouds()
+        is_calm = self._coarsens and _is_spent(clouds)
         self._calm = self._calm + 1 / self._fps if is_calm else 0.0
-        sample = particles[:, ::_SAMPLE_STRIDE]
+        sample = np.hstack([particles[:, ::_SAMPLE_STRIDE] for particles, _ in clouds])
         free = (sample[STATE] != DEAD) & (sample[STATE] < HELD)
         squares = np.sum(sample[VELOCITY : VELOCITY + 3, free].astype(float) ** 2)
         distance = math.sqrt(squares / max(free.sum(), 1)) / self._fps
@@ -102,7 +110,8 @@ class Breakup:
         self._phase += min(1 / _MIN_FRAMES, distance / (_TRAVEL * self._settings["size"]))
         if (half := int(2 * self._phase)) > int(2 * before):
             row = REST + 3 * (half % 2)
-            np.add(particles[:3], domain.corner[:, None], out=particles[row : row + 3])
+            for particles, domain in clouds:
+                np.add(particles[:3], domain.corner[:, None], out=particles[row : row + 3])
             growth = 1 + self._calm / (_GROWTH_TIME * self._model.time_scale)
             self._growths[half % 2] = min(growth, _MAX_GROWTH)
 
@@ -110,16 +119,16 @@ class Breakup:
         """Give new particles their rest positions."""
         new[REST : REST + 3] = new[REST + 3 : REST + 6] = new[:3] + domain.corner[:, None]
 
-    def splat_upres(self, particles: np.ndarray, cell: float, gap: float) -> int:
+    def splat_upres(self, cell: float, gap: float) -> int:
         """Return the finest splat that is worth its cost, for particles `gap` metres apart."""
-        return min(self._fine_upres(particles), max(round(cell / (1.5 * gap)), 1))
+        return min(self._fine_upres(), max(round(cell / (1.5 * gap)), 1))
 
     def refined(
         self, coarse: dict[str, Voxels], upres: int, particles: np.ndarray, gas: Gas
     ) -> dict[str, Voxels]:
         """Return the grids that were splatted at `upres`, broken up and on finer voxels."""
         domain = gas.domain
-        fine = self._fine_upres(particles)
+        fine = self._fine_upres()
         to_world = domain.voxels_to_world(domain.cell / fine)
         if not any(grid.values.size for grid in coarse.values()):
             return trimmed(np.zeros((3, 0, 0, 0), np.float32), np.zeros(3, int), to_world)
@@ -158,10 +167,10 @@ class Breakup:
         # The noise hides the rounding, except in the temperature, which light depends on steeply.
         return grids | {name: replace(grids[name], rounded=True) for name in ("density", "flame")}
 
-    def _fine_upres(self, particles: np.ndarray) -> int:
+    def _fine_upres(self) -> int:
         """Return the Detail while there is fire, and after that the least that the billows need."""
         wanted = self._settings["upres"]
-        if self._calm < _AFTERGLOW * self._model.time_scale or not _is_spent(particles):
+        if self._calm < _AFTERGLOW * self._model.time_scale or not _is_spent(self._clouds()):
             return wanted
         return math.ceil(wanted / (_COARSER * self._growths.min()))
 
@@ -191,9 +200,9 @@ def _scale_to(density: np.ndarray, total: float) -> None:
         np.minimum(density, MAX_VALUE, out=density)
 
 
-def _is_spent(particles: np.ndarray) -> bool:
+def _is_spent(clouds: list[tuple[np.ndarray, Domain]]) -> bool:
     """Return whether hardly any of the particles that have left their charges is fuel."""
-    states = particles[STATE]
+    states = np.concatenate([particles[STATE] for particles, _ in clouds])
     released = np.count_nonzero((states != DEAD) & (states < HELD))
     return bool(np.count_nonzero(states == FUEL) < _SPENT * released)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -70,7 +71,11 @@ class Fuel(Protocol):
 class Firing(Part):
     """The charges of an explosion, with the time and place at which each went off."""
 
-    def __init__(self, charges: list[Charge], job: Job, gas: Gas, fuel: Fuel) -> None:
+    def __init__(
+        self, charges: list[Charge], job: Job, gas: Gas, fuel: Fuel, gases: Callable[[], list[Gas]]
+    ) -> None:
+        """`gases` returns those of all the windows, any of which may set a charge off."""
+        self._gases = gases
         self._job, self._gas, self._model = job, gas, FireModel(job.settings)
         self.charges, self._fuel = charges, fuel
         self._fired = np.full(len(charges), math.inf)
@@ -89,9 +94,18 @@ class Firing(Part):
         return self._model.blast_time * charge.strength ** (1 / 6)
 
     def _is_hot(self, charge: Charge, matrix: np.ndarray) -> bool:
-        footprint = charge.footprint(matrix, self._gas, rough=True)
-        hot = self._gas.fields[HEAT, footprint.offsets] >= self._model.ignition_heat
-        return bool(footprint.weights[hot].sum() >= _HOT_SHARE)
+        for gas in self._gases():
+            placed = matrix.copy()
+            placed[:3, 3] += self._gas.domain.corner - gas.domain.corner
+            footprint = charge.footprint(placed, gas, rough=True)
+            hot = gas.fields[HEAT, footprint.offsets] >= self._model.ignition_heat
+            if footprint.weights[hot].sum() >= _HOT_SHARE:
+                return True
+        return False
+
+    def feeders(self, inputs: Chunk, frame: float, until: float) -> None:
+        """Decide now what heat sets off, so that the windows are divided to suit."""
+        self.expected_speed(inputs, frame, until)
 
     def expected_speed(self, inputs: Chunk, frame: float, until: float) -> float:
         """Decide what goes off before frame `until`; return the speed that the gas may reach."""

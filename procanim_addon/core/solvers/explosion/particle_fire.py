@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import copy
 import dataclasses
 import math
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -16,9 +18,11 @@ from ...compute.recycling import Recycler
 from ...physics.colliders import modes
 from ...physics.colliders.scene import Colliders
 from ...physics.colliders.swept_spheres import collide
+from ...physics.fire.feeders import Feeders
 from ...physics.fire.model import FireModel
-from ...physics.fire.parts import Part, Step
+from ...physics.fire.parts import Part, Step, Twins
 from ...physics.fire.sources import sizes as source_sizes
+from ...physics.gas import tiling
 from ...physics.gas.domain import Domain
 from ...physics.gas.fluid import Gas
 from ...physics.gas.projection import EXPANSION
@@ -72,8 +76,16 @@ class ParticleFire(Part):
     """Holds the particles and steps them. It is also a `firing.Fuel`."""
 
     def __init__(
-        self, gas: Gas, colliders: Colliders, charges: list[Charge], kinds: np.ndarray, first: Chunk
+        self,
+        gas: Gas,
+        colliders: Colliders,
+        charges: list[Charge],
+        kinds: np.ndarray,
+        first: Chunk,
+        everywhere: Callable[[ParticleFire], list[ParticleFire]],
     ) -> None:
+        """`everywhere` returns a part with its twins in all the gas's windows."""
+        self._first, self._everywhere = self, everywhere
         self._gas, self._colliders, self._settings = gas, colliders, first.job.settings
         self._model, count = FireModel(self._settings), self._settings["particle_count"]
         amounts = fuel_amounts(kinds, first.arrays[VALUES][0])
@@ -84,14 +96,16 @@ class ParticleFire(Part):
         self._spacing = (self._amount * self._model.gas_volume) ** (1 / 3)
         self._stride = limits.ember_stride(first.job)
         self._sprayed, self._steps = np.zeros(len(charges)), 0
-        room = resources.available_memory() // limits.BYTES_PER_PARTICLE
+        room = self._room = resources.available_memory() // limits.BYTES_PER_PARTICLE
         layout, self._recycler = _LAYOUT, Recycler()
         self._breakup: Breakup | None = None
         if self._settings["breakup"] and self._settings["volume"]:
             from . import breakup  # Only here, since its kernels take a while to load.
 
             coarsens = not source_sizes.count(first.job)  # Their smoke shares the voxels.
-            self._breakup = breakup.Breakup(self._model, first.job.fps, coarsens, self._recycler)
+            self._breakup = breakup.Breakup(
+                self._model, first.job.fps, coarsens, self._recycler, self._clouds
+            )
             layout = dataclasses.replace(layout, rows=layout.rows + particle_rows.REST_ROWS)
         self.particles = ParticleBuffer(layout, min(limits.max_particles(first.job), room), room)
         self._executor = ParticleExecutor(gas, self.particles)
@@ -111,6 +125,29 @@ class ParticleFire(Part):
                 self._place(new)
         self.move(matrices, matrices)  # Out of the colliders.
 
+    def twin(self, twins: Twins) -> ParticleFire:
+        twin = copy.copy(self)
+        twin._gas, twin._loads, twin._step = twins.gas, [], self._step.copy()
+        twin._sprayed = self._sprayed[:0]
+        twin.particles = ParticleBuffer(self.particles.layout, 0, self._room)
+        twin._executor = ParticleExecutor(twins.gas, twin.particles)
+        return twin
+
+    def _clouds(self) -> list[tuple[np.ndarray, Domain]]:
+        return [(each.particles.active, each._gas.domain) for each in self._everywhere(self)]
+
+    def feeders(self, inputs: Chunk, frame: float, until: float) -> Feeders:
+        return Feeders.none()
+
+    def hand_over(self, other: Part, region: np.ndarray) -> None:
+        assert isinstance(other, ParticleFire)
+        domain, (positions, free) = self._gas.domain, self.carriers()
+        cells = positions[:, : len(free)].T / domain.cell + domain.first
+        taken = self.particles.remove(np.flatnonzero(free & tiling.takes(region, cells)))
+        taken = np.ascontiguousarray(taken)
+        particle_window.shift(taken, taken.shape[1], domain, other._gas)
+        other.particles.append(taken)
+
     def _place(self, new: np.ndarray) -> None:
         if self._breakup:
             self._breakup.place(new, self._gas.domain)
@@ -120,8 +157,8 @@ class ParticleFire(Part):
         if number % _SORT_EVERY == 0:
             particles = self.particles
             particles.reorder(spatial_order(particles.table, particles.count, self._gas.grid))
-        if self._breakup:
-            self._breakup.begin_frame(self.particles.active, self._gas.domain)
+        if self._breakup and self is self._first:
+            self._breakup.begin_frame()
 
     def needs_cells(self, inputs: Chunk, frame: float, until: float) -> np.ndarray:
         particles, seconds = self.particles, (until - frame) / inputs.job.fps
@@ -154,7 +191,9 @@ class ParticleFire(Part):
         self._step["colliders_move"] = (records["moving"] | records["deforming"]).any()
         self._move_held_fuel(early, late)
         soot_due = self._executor.for_each_block(self._move_block)
+        self.particles.born = self._first.particles.born  # One run of ids for all the windows.
         self._executor.shed_soot(soot_due)
+        self._first.particles.born = self.particles.born
         self._gas.pressure[EXPANSION][self._executor.changed_cells] = 0
 
     def _move_block(self, first: int, last: int, block: np.ndarray) -> float:
@@ -281,7 +320,7 @@ class ParticleFire(Part):
         domain, upres = self._gas.domain, self._settings["upres"]
         if self._breakup:
             gap = self._spacing / max(self._settings["soot_count"], 1) ** (1 / 3)
-            upres = self._breakup.splat_upres(self.particles.active, domain.cell, gap)
+            upres = self._breakup.splat_upres(domain.cell, gap)
         sizes = self._mass, self._spacing, upres, self._recycler
         grids = splat.grids(self.particles.table, opacity, domain, self._step, self._model, *sizes)
         if self._breakup:

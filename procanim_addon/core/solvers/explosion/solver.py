@@ -12,6 +12,7 @@ from ...cache.outputs import Outputs
 from ...physics.fire.grid_fire import GridFire
 from ...physics.fire.solver import FireSolver
 from ...physics.fire.sources import sizes
+from ...physics.fire.stepper import GasStepper
 from .. import gas_sources
 from . import charge_inputs, columns
 from .charges import Charge
@@ -47,9 +48,10 @@ class Solver(FireSolver):
             self.fire = self.grid_fire
             fuel = GridCharges(self.gas, job.settings, self.grid_fire, self._dust)
         else:
-            self.fire = fuel = ParticleFire(self.gas, self._colliders, charges, kinds, inputs)
-            self._divides = False
-        firing = Firing(charges, job, self.gas, fuel)
+            self.fire = fuel = ParticleFire(
+                self.gas, self._colliders, charges, kinds, inputs, self.clouds.everywhere
+            )
+        firing = Firing(charges, job, self.gas, fuel, self.clouds.gases)
         self.detonations = Detonations(job, self.gas, firing)
         self.parts += [firing, self.detonations]
         if job.settings["dust"] or job.settings["debris"]:
@@ -72,17 +74,17 @@ class Solver(FireSolver):
     def _localised(self, inputs: Chunk) -> Chunk:
         return charge_inputs.localised(inputs, self._domain)
 
-    def _shown(self, volume: bool) -> tuple[Arrays, dict[str, Voxels]]:
-        if isinstance(self.fire, GridFire):
-            grids = self.fire.grids() if volume else {}
+    def _shown(self, window: GasStepper, volume: bool) -> tuple[Arrays, dict[str, Voxels]]:
+        fire = window.own(self.fire)
+        if isinstance(fire, GridFire):
+            grids = fire.grids() if volume else {}
             if volume and self._dust:
-                grids |= self._dust.grids()
+                grids |= window.own(self._dust).grids()
             return {"points": np.zeros(0, columns.ROW)}, grids
-        points, grids = self.fire.outputs(volume)
+        assert isinstance(fire, ParticleFire)
+        points, grids = fire.outputs(volume)
         if volume and self.grid_fire:
-            grids = self.grid_fire.grids(over=grids)
+            grids = window.own(self.grid_fire).grids(over=grids)
         if volume and self._job.settings["dust"]:
-            grids["dust"] = dust_shares(
-                self.fire.particles.active, self.gas.domain, self.fire.soot_area
-            )
+            grids["dust"] = dust_shares(fire.particles.active, window.gas.domain, fire.soot_area)
         return {"points": points}, grids

@@ -10,6 +10,7 @@ from ...cache.grids import Voxels
 from ...physics.fire.grid_fire import GridFire
 from ...physics.fire.solver import FireSolver
 from ...physics.fire.sources import sizes
+from ...physics.fire.stepper import GasStepper
 from ...physics.gas.fluid import GasParameters
 from .. import gas_sources
 from . import plume
@@ -37,5 +38,5 @@ class Solver(FireSolver):
     def _flame_size(self) -> float:
         return self.fire.model.size
 
-    def _shown(self, volume: bool) -> tuple[Arrays, dict[str, Voxels]]:
-        return {}, self.fire.grids() if volume else {}
+    def _shown(self, window: GasStepper, volume: bool) -> tuple[Arrays, dict[str, Voxels]]:
+        return {}, window.own(self.fire).grids() if volume else {}

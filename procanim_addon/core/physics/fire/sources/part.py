@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Protocol, cast
 
 import numpy as np
 
@@ -26,13 +25,6 @@ _SINK_RATE = 60.0
 _ID_BITS = 32
 
 
-class Remover(Protocol):
-    """A part that holds smoke which is not on the grid."""
-
-    def remove(self, points: np.ndarray, share: float) -> None:
-        """Take a share of the smoke from the cells that hold some points (3, n)."""
-
-
 class Sources(Part):
     """Gives the sources' matter to `fire`, which must come after it among the solver's parts.
 
@@ -40,7 +32,7 @@ class Sources(Part):
     """
 
     def __init__(
-        self, sources: list[Source], gas: Gas, fire: GridFire, others: Sequence[Remover]
+        self, sources: list[Source], gas: Gas, fire: GridFire, others: Sequence[Part]
     ) -> None:
         self._sources, self._gas, self._fire, self._others = sources, gas, fire, others
         self._expanding: list[np.ndarray] = []
@@ -50,10 +42,8 @@ class Sources(Part):
         self._is_first = True
 
     def twin(self, twins: Twins) -> Sources:
-        fire = twins.of(self._fire)
-        assert isinstance(fire, GridFire)
-        others = [own for part in self._others if (own := twins.of(cast(Part, part)))]
-        twin = Sources(self._sources, twins.gas, fire, cast(list[Remover], others))
+        others = [twins.of(part) for part in self._others]
+        twin = Sources(self._sources, twins.gas, twins.of(self._fire), others)
         twin._is_first = False
         return twin
 
