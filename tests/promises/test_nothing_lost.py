@@ -118,7 +118,8 @@ class TestNothingLost:
 
         before = contents()
         api.bake(obj)
-        if volume := obj.procanim.volume:  # It plays the bake.
+        if volume := obj.procanim.volume:  # It and the lamps of its fires play the bake.
+            api.update(obj, firelight=False)
             bpy.data.batch_remove([volume, *volume.data.materials])
         assert (contents(), scene.frame_current) == (before, 7)
         assert bpy.data.objects["Input"].location.z == 99

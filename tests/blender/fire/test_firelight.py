@@ -111,6 +111,17 @@ def test_lamps_follow_new_bakes_duplicates_freeing_and_removal(scene):
     assert len(bpy.data.lights) == before
 
 
+def test_a_take_brings_back_its_own_light(shot):
+    gas = api.add("explosion")
+    (lamp,) = cubes(gas, 0)
+    first = gas.procanim.bake
+    save()
+    cubes(gas, 50)
+    assert at(2, lamp).location.x == pytest.approx(5.45, abs=0.01)
+    api.use_take(gas, first)
+    assert at(2, lamp).location.x == pytest.approx(0.45, abs=0.01)
+
+
 def test_the_artists_edits_stay(scene):
     gas = api.add("explosion")
     kept, deleted = cubes(gas, 0, 100)

@@ -19,7 +19,7 @@ from .look import CLEAN_GAIN, DULL, FLAME_DEPTH, SOLID_TINT
 from .trimming import boxes_of
 
 #: The red and green that are shown of smoke in shadow and in full light.
-_SHADED, _LIT = (0.107, 0.108), (0.18, 0.168)
+_SHADED, _LIT = (0.108, 0.112), (0.18, 0.17)
 #: Likewise of fire that is dull and bright, and the kelvin between which it brightens.
 _DULL_FIRE, _BRIGHT_FIRE, _WARM, _HOT = (0.85, 0.13), (1.0, 0.62), 1250.0, 2500.0
 #: The share of its temperature that sooty fire shows.
