@@ -35,6 +35,8 @@ _WRITTEN = "procanim_written"
 _SOURCES = "procanim_sources"
 #: On the Volume object: the bake that the lamps are for, its files, and what else they depend on.
 _BAKE, _FILES, _LOOK = "procanim_lit_bake", "procanim_lit_files", "procanim_lit_look"
+#: On it too: how many lamps it was last seen with. Append leaves them behind unseen.
+_COUNT = "procanim_lamps"
 #: While frames arrive, the lamps are written again once there are this many times as many.
 _GROWTH = 1.5
 #: The metres at which a lamp has faded out.
@@ -69,8 +71,10 @@ class LitVolume(volume.Volume):
         super().follow_edits()
         for obj in filter(None, map(volume.owner_of, volume.all_volumes())):
             own = obj.procanim.volume
-            if own and _BAKE in own and playback.modifier_of(obj) and own[_LOOK] != _look(obj):
-                refresh(obj)
+            if own and _BAKE in own and playback.modifier_of(obj):
+                own[_COUNT] = len(of(obj))
+                if own[_LOOK] != _look(obj):
+                    refresh(obj)
 
     def remove_orphans(self) -> None:
         super().remove_orphans()
@@ -115,18 +119,18 @@ def refresh(gas: Object, patient: bool = False) -> None:
     bake, count = f"{gas.name}/{folder and folder.name}", sum(map(bool, files))
     if folder and not count and own.get(_BAKE) == bake:
         return  # Its cache may only be on its way here.
-    is_same, look = own.get(_BAKE) == bake, _look(gas)
+    is_same, look = own.get(_BAKE) == bake and len(of(gas)) >= own[_COUNT], _look(gas)
     if is_same and own[_LOOK] == look:
         enough = min(own[_FILES] * _GROWTH, len(files)) if patient else 0
         if count == own[_FILES] or own[_FILES] < count < enough:
             return
     # A lamp that the artist has deleted comes back only with another bake.
     may_add = not is_same or count != own[_FILES]
-    own[_BAKE], own[_FILES], own[_LOOK] = bake, count, look
     tables = lamp_tables.lights(files, ramps.read(gas, FIRE_COLOR))
     for fire in range(len(tables)) if may_add else ():
         if all(lamp[_FIRE] != fire for lamp in of(gas)):
             _new_lamp(gas, fire)
+    own[_BAKE], own[_FILES], own[_LOOK], own[_COUNT] = bake, count, look, len(of(gas))
     for lamp in of(gas):
         has_fire = lamp[_FIRE] < len(tables) and not volume.is_deleted(gas)
         _play(lamp, gas, tables[lamp[_FIRE]] if has_fire else None)

@@ -122,12 +122,22 @@ def test_a_take_brings_back_its_own_light(shot):
     assert at(2, lamp).location.x == pytest.approx(0.45, abs=0.01)
 
 
+def test_an_appended_gas_is_lit(shot):
+    cubes(api.add("explosion", name="Far"), 0)
+    save()
+    bpy.ops.wm.read_homefile(use_empty=True)
+    bpy.ops.wm.append(directory=f"{shot}/Object/", filename="Far")
+    (lamp,) = firelight.of(bpy.data.objects["Far"])
+    assert watts(2, lamp) > 100
+
+
 def test_the_artists_edits_stay(scene):
     gas = api.add("explosion")
     kept, deleted = cubes(gas, 0, 100)
     kept.data.driver_remove("color")
     kept.data.color, kept.data.specular_factor = (0, 1, 1), 0.25
     bpy.data.objects.remove(deleted)
+    bpy.context.view_layer.update()
     api.update(gas, fire_color=[[0, 1, 0, 1], [1, 1, 0, 1]])
     assert firelight.of(gas) == [kept]
     assert len(cubes(gas, 20, 80)) == 2
