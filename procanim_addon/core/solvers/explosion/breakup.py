@@ -38,7 +38,7 @@ from .particle_rows import DEAD, FUEL, HELD, REST, STATE, VELOCITY
 #: Texels of the noise across a fireball; and the smallest texel, in voxels.
 _TEXELS, _MIN_TEXEL = 150, 0.7
 #: At a breakup of 1, the RMS displacements in texels: outward, and by the curl noise.
-_BILLOW, _TEAR = 3.2, 1.2
+_BILLOW, _TEAR = 3.2, 1.5
 #: The share of their heat that billows lose, which gives dark caps with bright cracks between.
 _COOLING = 0.15
 #: Heat levels off at the Max Temperature, or at this many K above the air if that is more.
@@ -54,9 +54,9 @@ _THICKER = 0.25
 _TRAVEL, _MIN_FRAMES = 0.22, 4
 #: Smoke that has gone this many fireballs since a reset slips through the noise, which would
 #: else be stretched flat by the blast.
-_MAX_STEP = 0.13
+_MAX_STEP = 0.09
 #: Cells of the guide across a fireball, and the passes of blur that smooth it.
-_GUIDE_CELLS, _BLURS = 30, 2
+_GUIDE_CELLS, _BLURS = 30, 4
 #: Billows would pinch a thin trail into beads. Such smoke is known by the share of the nodes round
 #: it that have particles, over so many passes of blur. It keeps this much of its billows.
 _THIN, _BULKY, _BULK_BLURS, _MIN_BULK = 0.2, 0.5, 8, 0.04

@@ -57,6 +57,8 @@ WARP = np.dtype(
 
 #: Where the particles thin out by less than this share a node, there is no way out.
 _FLAT = np.float32(0.25)
+#: A blurred count under this is over two nodes from a lone particle, where no smoke can show.
+_FAR = np.float32(0.004)
 #: The most that soot is multiplied by is 1, and this for each unit of sharpness.
 _MAX_GAIN = 2.0
 #: Texels between the two layers' patterns.
@@ -104,7 +106,7 @@ def finish_guide(guide: np.ndarray, max_step: float) -> None:
     for i in range(x):
         for j in range(y):
             for k in range(z):
-                if not count[i, j, k]:
+                if count[i, j, k] < _FAR:
                     continue
                 a = count[max(i - 1, 0), j, k] - count[min(i + 1, x - 1), j, k]
                 b = count[i, max(j - 1, 0), k] - count[i, min(j + 1, y - 1), k]
@@ -162,8 +164,8 @@ def _shaded(
 ) -> Vec:
     """Return the density, temperature and flame, from the splatted ones at a billow's height."""
     # Soot is taken from where there is less than round about, and given to where there is more.
-    excess = value.x / maximum(around, 1e-20) - 1.0 + height * warp.roughness - warp.erosion
-    excess = excess * bulk
+    excess = value.x / maximum(around, 1e-20) - 1.0
+    excess = excess + (height * warp.roughness - warp.erosion) * bulk
     soot = value.x * maximum(minimum(excess, _MAX_GAIN) * warp.sharpness + 1.0, 0.0)
     # A core that is far hotter than the rest would burn out to a flat patch, and hide its billows.
     heat = value.y - shading.ambient
@@ -222,7 +224,7 @@ def resample(
                 b, q = _noise_at(noise, (place + second * scale) * warp.to_texels[1] + _APART)
                 curl = a * warp.weights[0] + b * warp.weights[1]
                 height = p * warp.weights[0] + q * warp.weights[1]
-                shift = curl * (sqrt(bulk) * warp.tear) - outward * (height * bulk * warp.billow)
+                shift = curl * warp.tear - outward * (height * bulk * warp.billow)
                 at = index * warp.to_fields + triple(warp.fields_origin) + shift * (free * near)
                 at = clamp(at, triple(warp.fields_low), triple(warp.fields_high))
                 value, around = _trilinear(fields, at)

@@ -11,10 +11,8 @@ from ...compute import randomness
 
 #: Texels along a side of the tile.
 PERIOD = 64
-#: Worley cells along a side of the tile, for each octave of the billows.
-_CELLS = (4, 8, 16)
-#: An octave's height over that of the one before.
-_GAIN = 0.85
+#: For each octave of the billows: its Worley cells along a side of the tile, and its height.
+_OCTAVES = ((4, 1.0), (8, 0.9), (16, 0.6))
 #: Waves along a side of the tile, of the longest and the shortest eddies.
 _MIN_WAVES, _MAX_WAVES = 4, 18
 
@@ -26,7 +24,7 @@ def texture() -> np.ndarray:
     Each has a mean of 0 and an RMS of 1. The last layer on each axis repeats the first, so that a
     look-up need not wrap.
     """
-    height = sum(_GAIN**octave * _billows(cells) for octave, cells in enumerate(_CELLS))
+    height = sum(gain * _billows(cells) for cells, gain in _OCTAVES)
     height = (height - np.mean(height)) / np.std(height)
     tile = np.stack([*_curl_noise(), height], axis=-1).astype(np.float32)
     return np.pad(tile, [(0, 1)] * 3 + [(0, 0)], mode="wrap")
