@@ -241,13 +241,15 @@ def test_a_skeleton_with_only_legs_has_words_too():
 def test_scikit_learn_is_not_loaded_while_there_is_nothing_to_train():
     script = """
 import sys
-from procanim_addon.core.solvers.motion.words import demands
+from procanim_addon.core.characters.words import demands
 assert "numpy" not in sys.modules
-from procanim_addon.core.solvers.motion import request, generated
-from procanim_addon.core.solvers.motion.words import annotations, transplants
+from procanim_addon.core.characters import generated
+from procanim_addon.core.characters.clips import Mark
+from procanim_addon.core.characters.words import annotations
+from procanim_addon.core.solvers.motion.transplanting import transplants
 figure, clips = generated.figure(), generated.clips(12)[:1]
 annotations.annotate(figure, clips, [], 12)
-clips, _ = annotations.annotate(figure, clips, [request.Mark("walk", "walk")], 12)
+clips, _ = annotations.annotate(figure, clips, [Mark("walk", "walk")], 12)
 transplants.transplanted(figure, clips, [], demands.parse("1-9 walk"), 12)
 assert "sklearn" not in sys.modules
 """
