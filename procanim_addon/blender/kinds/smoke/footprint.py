@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -37,6 +38,8 @@ _PARTICLE_RADIUS = 0.1
 _SHEET = 0.8
 #: The fuel of a sheet, and the further fuel of a cube, whose flames are mostly hidden inside it.
 _FUEL, _HIDDEN_FUEL = 0.5, 1.1
+#: A source that is spread out, as text is, needs more to join its flames. This is in widths.
+_MAX_SPREAD = 6.0
 
 
 class Footprint(NamedTuple):
@@ -89,7 +92,8 @@ def _of_object(obj: Object, samples: Samples) -> Footprint:
     if len(surface.triangles) or not len(surface.vertices):
         width = sizes.elements_size(surface.vertices, surface.triangles, matrix, 0)
         hidden = min(_volume(surface, matrix) / width**3, 1) if width else 0
-        fuel = _rounded(_FUEL + _HIDDEN_FUEL * hidden**2)
+        spread = min(extents.max() / width, _MAX_SPREAD) if width else 1
+        fuel = _rounded(_FUEL * math.sqrt(spread) + _HIDDEN_FUEL * hidden**2)
         return Footprint(boxes, width, {"fuel": fuel, "noise": 1.0})  # It shows between patches.
     radius = _rounded(_THIN * extents.max()) or _PARTICLE_RADIUS
     width = sizes.elements_size(surface.vertices, surface.edges, matrix, radius) or 2 * radius

@@ -11,7 +11,7 @@ from ..gas.fluid import Gas
 from ..gas.layout import HEAT, make_grid, new_table
 from ..gas.slab_executor import SlabExecutor
 from ..turbulence import shift_of
-from . import grid_voxels, markers, refining
+from . import grid_voxels, markers, refining, weak_flames
 from .flame_model import FlameModel
 from .masks import dilated
 from .rows import SMOKE, Rows
@@ -47,7 +47,7 @@ class GridVolume:
         gas, domain, shading = self._gas, self._gas.domain, self._shading
         if upres == 1 and not ribbons and not over:
             (low, high), grid, fields = gas.active_box, gas.grid, gas.fields
-            start = low
+            start, gains = low, self._gains(low, high, 1)
         else:
             near, points = self._near(ribbons is None), ribbons.positions() if ribbons else None
             low, high = self._box(near, points, upres, over)
@@ -64,16 +64,26 @@ class GridVolume:
             elif total := float(fields[SMOKE].sum()):  # The swirls keep the mass only on average.
                 held = float(gas.view(SMOKE)[box].sum(where=near)) * upres**3
                 shading = shading._replace(density_scale=np.float32(held / total))
+            gains = self._gains(low, high, upres)
             low, high = low * upres, high * upres
         result = np.empty((3, *high - low), np.float32)
         colors = np.zeros((*(high - low) * bool(self._rows.color), 3), np.float32)
         every = edge_fades(domain, self._model.settings["fade"], upres)
         fades = (fade[first:last] for fade, first, last in zip(every, low, high, strict=True))
-        shown = self._rows, start, *fades, shading, self._flames, result, colors
+        shown = self._rows, start, *fades, gains, shading, self._flames, result, colors
         SlabExecutor(grid).run(grid_voxels.fill, len(result[0]), fields, *shown)
         _add(over, result, colors, low)
         to_world = domain.voxels_to_world(domain.cell / upres)
         return trimmed(result, low, to_world, colors if self._rows.color else None)
+
+    def _gains(self, low: np.ndarray, high: np.ndarray, upres: int) -> np.ndarray:
+        """Return the factors on the fuel that is shown, for the voxels [x, y] of a box of cells."""
+        result = np.zeros((high - low)[:2], np.float32)
+        if self._rows.fuel and (high > low).all():
+            fuel = self._gas.view(self._rows.fuel)[tuple(map(slice, low, high))]
+            width = self._model.size / self._gas.domain.cell
+            result[:] = weak_flames.gains(fuel, float(self._flames.half_flame), width)
+        return result.repeat(upres, axis=0).repeat(upres, axis=1)
 
     def _near(self, with_smoke: bool) -> np.ndarray:
         """Return the mask of the cells that hold enough to show."""

@@ -34,6 +34,7 @@ def fill(
     fade_x: np.ndarray,
     fade_y: np.ndarray,
     fade_z: np.ndarray,
+    gains: np.ndarray,
     shading: Shading,
     shape: Flames,
     result: np.ndarray,
@@ -41,16 +42,16 @@ def fill(
 ) -> None:
     """Write the density, temperature and flame of the cells from `low` on to `result`.
 
+    The fuel of sources counts `gains` [x, y] times.
     If the gas carries colour, that goes to `colors` [x, y, z, 3].
     """
     zero, one = np.float32(0), np.float32(1)
     # A row that is not there is read as any other and scaled to nothing, to keep the loop simple.
     charge_scale = shading.flame_scale if rows.charges else zero
-    fuel_scale = one if rows.fuel else zero
     for i in range(start, stop):
         for j in range(result.shape[2]):
             first = row_start(grid, low[0] + i, low[1] + j)
-            fade = fade_x[i] * fade_y[j]
+            fade, fuel_scale = fade_x[i] * fade_y[j], gains[i, j]
             heats, smokes = fields[HEAT, first:], fields[SMOKE, first:]
             charges, fuels = fields[rows.charges, first:], fields[rows.fuel, first:]
             density, temperature, flames = result[0, i, j], result[1, i, j], result[2, i, j]

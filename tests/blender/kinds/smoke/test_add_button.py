@@ -7,6 +7,7 @@ import pytest
 from procanim_addon import api
 from procanim_addon.blender.fire import domain
 from procanim_addon.blender.kinds import adapters
+from procanim_addon.core.physics.fire.flame_look import EDGE
 from support.helpers import empty, key, poly_line, sheet, vertices
 
 FRAMES = 12
@@ -56,7 +57,7 @@ def flames(gas, frame=FRAMES):
     api.bake(gas)
     voxels = api.read_volume(gas, frame)
     assert voxels["density"].any()
-    return voxels["position"][voxels["flame"] > 0.1]
+    return voxels["position"][voxels["flame"] > EDGE]
 
 
 SHAPES = {
@@ -94,7 +95,7 @@ def test_a_huge_source_gets_the_same_grid_as_a_small_one():
 def test_a_bulky_source_gets_more_fuel_than_a_sheet():
     cube, plane = primitive("cube"), primitive("plane", location=(4, 0, 0))
     click(cube, plane)
-    assert [api.source_settings(obj)["fuel"] for obj in (cube, plane)] == [1.6, 0.5]
+    assert [api.source_settings(obj)["fuel"] for obj in (cube, plane)] == [1.6, 0.56]
 
 
 def test_several_objects_burn_and_lamps_and_fields_are_passed_over():
@@ -158,6 +159,13 @@ def test_an_object_that_is_a_source_already_keeps_its_settings():
     before = api.source_settings(cube)
     assert api.sources(click(cube)) == [cube]
     assert api.source_settings(cube) == before
+
+
+@pytest.mark.parametrize(("before", "after"), [(64, 256), (100, 100)])
+def test_eevee_gets_more_steps_unless_the_artist_has_chosen_them(before, after):
+    bpy.context.scene.eevee.volumetric_samples = before
+    click(primitive("cube"))
+    assert bpy.context.scene.eevee.volumetric_samples == after
 
 
 def test_a_smoke_without_a_source_says_so():

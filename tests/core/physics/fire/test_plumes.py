@@ -7,6 +7,7 @@ from procanim_addon.core.cache.grids import Voxels
 from procanim_addon.core.physics.fire import matter, rows
 from procanim_addon.core.physics.gas.layout import HEAT
 from procanim_addon.core.physics.gas.solids import Solids
+from procanim_addon.core.physics.fire.flame_look import SHEET
 from support.plume_rig import Disc, Plume, active, flame_statistics
 
 RATE = matter.rates(1.0).smoke
@@ -137,6 +138,14 @@ class TestFlames:
         height, puffs = flame_statistics(**case)
         assert height == pytest.approx(3.7 * case.get("fuel", 1) ** 0.4 - 1.02, rel=0.2)
         assert puffs == pytest.approx(1.5, rel=0.35)
+
+    @pytest.mark.parametrize("weak", [{"size": 0.15, "fuel": 1}, {"size": 1, "fuel": 0.1}], ids=str)
+    def test_a_weak_fire_shows_beside_a_strong_one_and_is_lower(self, weak):
+        discs = Disc((-2, 0, 0.5), fuel=1), Disc((2, 0, 0.5), **weak)
+        positions, flame, _ = Plume(*discs, box=(7, 3, 5), resolution=56).run(1).voxels("flame")
+        x, _, z = positions[flame > SHEET].T
+        assert np.sum(x > 0) >= 4
+        assert z[x > 0].max() < 0.6 * z[x < 0].max()
 
     def test_only_flames_glow(self):
         fire = Plume(Disc((0, 0, 0.5), fuel=1, heat=50)).run(1).solver.fire
