@@ -26,7 +26,7 @@ _RISE, _MAX_CELLS = 6.5, 600_000
 #: The smoke's lifetime, in the times of `time_of`. It thins out before it reaches the ceiling.
 _LIFE = 6.5
 #: Flames that end within the default camera's view, and smoke that shows against a grey world.
-_LOOK: Values = {"flame_size": 0.6, "soot": 3.5, "smoke_color": (0.07, 0.065, 0.06), "upres": 2}
+_LOOK: Values = {"flame_size": 0.6, "soot": 3.5, "smoke_color": (0.12, 0.11, 0.1), "upres": 2}
 
 
 def fit(gas: bpy.types.Object, footprints: list[Footprint]) -> Values:
