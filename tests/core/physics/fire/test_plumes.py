@@ -5,9 +5,9 @@ import pytest
 
 from procanim_addon.core.cache.grids import Voxels
 from procanim_addon.core.physics.fire import matter, rows
+from procanim_addon.core.physics.fire.flame_look import SHEET
 from procanim_addon.core.physics.gas.layout import HEAT
 from procanim_addon.core.physics.gas.solids import Solids
-from procanim_addon.core.physics.fire.flame_look import SHEET
 from support.plume_rig import Disc, Plume, active, flame_statistics
 
 RATE = matter.rates(1.0).smoke
