@@ -158,3 +158,18 @@ def test_the_trail_of_a_flying_jet_goes_on_in_pieces_with_all_its_particles(scen
         return np.histogram(np.concatenate(found), 5, (2, 17))[0]
 
     np.testing.assert_allclose(heights(cut), heights(one), rtol=0.1, atol=50)
+
+
+def test_particles_feel_the_wind_of_each_far_chimney(shot):
+    gas, dust = sky(17), []
+    for x in (-25, 0, 25):
+        if x:
+            source(gas, (x, 0, 0.5), heat=3)
+        mote = mesh_object("Mote", [(0, 0, 0)])
+        mote.location = x, 0, 0.7
+        still = {"gravity": (0, 0, 0), "velocity": (0, 0, 0), "normal_speed": 0}
+        dust.append(api.add("emitter", obj=mote, rate=0, burst=1, drag=20, gas=gas, **still))
+    api.bake()
+    left, middle, right = (api.read_frame(each, 17)["position"][0, 2] - 0.7 for each in dust)
+    assert min(left, right) > 0.3
+    assert middle == pytest.approx(0, abs=1e-3)
