@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from procanim_addon import api
-from procanim_addon.core.physics.fire import matter
+from procanim_addon.core.physics.fire import feeders, matter
 from procanim_addon.core.physics.gas import tiling, window
 from procanim_addon.core.solvers.registry import KINDS
 from support.cloud_rig import CELL, WIDTH, Run, sky, source
@@ -95,6 +95,14 @@ def test_each_particle_of_a_source_gives_to_one_window(shot):
     assert np.ptp(voxels["position"], axis=0).max() > 12
     total = 6 * 20 * matter.rates(WIDTH).smoke * 16 / 24
     assert voxels["density"].sum(dtype=float) * CELL**3 == pytest.approx(total, rel=0.02)
+
+
+def test_many_particles_take_no_more_markers_than_one_mesh():
+    mesh, particles = np.array([0]), np.arange(1000) + (1 << feeders.ID_BITS)
+    assert feeders.share_of(mesh, particles) == pytest.approx(0.5)
+    assert feeders.share_of(particles[:500], np.append(mesh, particles[500:])) == pytest.approx(
+        0.25
+    )
 
 
 def test_the_shares_of_a_tiling_add_up_to_one():

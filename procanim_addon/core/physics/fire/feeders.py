@@ -10,6 +10,15 @@ from ..gas.domain import Domain
 
 #: The key of all that only the first window can be fed by, such as charges.
 FIXED = -1
+#: Any other key is a source's index, followed by so many bits for a particle's id.
+ID_BITS = 32
+
+
+def share_of(own: np.ndarray, others: np.ndarray) -> float:
+    """Return the share of the sources that some keys stand for. Particles divide their source's."""
+    indices = np.concatenate([own, others]) >> ID_BITS
+    sources, which, counts = np.unique(indices, return_inverse=True, return_counts=True)
+    return float((1 / counts[which[: len(own)]]).sum() / len(sources))
 
 
 class Feeders(NamedTuple):

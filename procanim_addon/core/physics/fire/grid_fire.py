@@ -22,7 +22,7 @@ from ..gas.window import corners
 from ..turbulence import shift_of
 from . import burning, grid_voxels, mass
 from .deposit import deposit, sample_noise
-from .feeders import Feeders
+from .feeders import Feeders, share_of
 from .flame_model import FlameModel
 from .grid_volume import GridVolume
 from .markers import Markers
@@ -92,7 +92,7 @@ class GridFire(Part):
 
     def allot(self, own: np.ndarray, others: np.ndarray, is_shared: bool) -> None:
         if self._markers:
-            self._markers.share = len(own) / (len(own) + len(others)) if len(own) else 1.0
+            self._markers.share = share_of(own, others) if len(own) and len(others) else 1.0
 
     def hand_over(self, other: Part, region: np.ndarray) -> None:
         if self._markers and isinstance(other, GridFire) and other._markers:

@@ -11,7 +11,7 @@ from ....base.job import Arrays, Chunk
 from ...gas.fluid import Gas
 from ...gas.projection import EXPANSION
 from .. import matter
-from ..feeders import Feeders
+from ..feeders import ID_BITS, Feeders
 from ..grid_fire import GridFire
 from ..parts import Part, Step, Twins
 from . import stirring
@@ -21,8 +21,6 @@ from .source import Gift, Source
 
 #: The rate at which a sink of 1 removes smoke, in 1/s.
 _SINK_RATE = 60.0
-#: A feeder's key is its source's index, followed by so many bits for a particle's id.
-_ID_BITS = 32
 
 
 class Sources(Part):
@@ -51,15 +49,15 @@ class Sources(Part):
         found = []
         for index, source in enumerate(self._sources):
             ids, points, radius = source.paths(inputs, frame, until)
-            found.append(Feeders.round(self._gas.domain, ids | index << _ID_BITS, points, radius))
+            found.append(Feeders.round(self._gas.domain, ids | index << ID_BITS, points, radius))
         return Feeders.none().joined(*found)
 
     def allot(self, own: np.ndarray, others: np.ndarray, is_shared: bool) -> None:
         self._allotted = {}
         for index, source in enumerate(self._sources):
-            ids = own[own >> _ID_BITS == index] - (index << _ID_BITS)
+            ids = own[own >> ID_BITS == index] - (index << ID_BITS)
             if not is_shared or len(ids):
-                is_split = (others >> _ID_BITS == index).any()
+                is_split = (others >> ID_BITS == index).any()
                 self._allotted[source] = ids if is_split else ALL
 
     def needs_cells(self, inputs: Chunk, frame: float, until: float) -> np.ndarray:
