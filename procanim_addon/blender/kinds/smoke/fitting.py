@@ -14,17 +14,17 @@ from ...sampling import gas_domain
 from .footprint import Footprint
 
 #: The room beside, above and below the sources. In a long shot, thin smoke fills all of it.
-_MARGIN, _HEADROOM, _FOOTROOM = 2.1, 6.5, 0.25
+_MARGIN, _HEADROOM, _FOOTROOM = 2.1, 5.0, 0.25
 #: Sources that are lower than this above z = 0 are taken to be on the ground.
 _GROUNDED = 1.0
 #: Cells across a source 1 m wide or more. Smaller fires take more steps, so they get fewer.
-_CELLS, _FEWER = 20, 1 / 6
+_CELLS, _FEWER = 18, 1 / 6
 #: A source that travels this far leaves a trail, and gets cells that are so many times as wide.
 _FAR, _COARSER = 8.0, 1.5
 #: The height of a plume, and the most cells that all the smoke may fill.
 _RISE, _MAX_CELLS = 6.5, 600_000
 #: The smoke's lifetime, in the times of `time_of`. It thins out before it reaches the ceiling.
-_LIFE = 6.5
+_LIFE = 4.2
 #: Flames that end within the default camera's view, and smoke that shows against a grey world.
 _LOOK: Values = {"flame_size": 0.6, "soot": 3.5, "smoke_color": (0.12, 0.11, 0.1), "upres": 2}
 

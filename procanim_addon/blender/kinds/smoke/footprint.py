@@ -93,7 +93,7 @@ def _of_object(obj: Object, samples: Samples) -> Footprint:
         width = sizes.elements_size(surface.vertices, surface.triangles, matrix, 0)
         hidden = min(_volume(surface, matrix) / width**3, 1) if width else 0
         spread = min(extents.max() / width, _MAX_SPREAD) if width else 1
-        fuel = _rounded(_FUEL * math.sqrt(spread) + _HIDDEN_FUEL * hidden**2)
+        fuel = _rounded(_FUEL * math.cbrt(spread) + _HIDDEN_FUEL * hidden**2)
         return Footprint(boxes, width, {"fuel": fuel, "noise": 1.0})  # It shows between patches.
     radius = _rounded(_THIN * extents.max()) or _PARTICLE_RADIUS
     width = sizes.elements_size(surface.vertices, surface.edges, matrix, radius) or 2 * radius

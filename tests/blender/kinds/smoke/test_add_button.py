@@ -95,7 +95,7 @@ def test_a_huge_source_gets_the_same_grid_as_a_small_one():
 def test_a_bulky_source_gets_more_fuel_than_a_sheet():
     cube, plane = primitive("cube"), primitive("plane", location=(4, 0, 0))
     click(cube, plane)
-    assert [api.source_settings(obj)["fuel"] for obj in (cube, plane)] == [1.6, 0.56]
+    assert [api.source_settings(obj)["fuel"] for obj in (cube, plane)] == [1.6, 0.54]
 
 
 def test_several_objects_burn_and_lamps_and_fields_are_passed_over():
