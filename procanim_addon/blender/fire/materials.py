@@ -42,8 +42,9 @@ DUST = (0.62, 0.48, 0.34)
 #: Cycles' steps through the volume, in voxels.
 STEP = 1.5
 
-#: Fire has this share of its radiance in a demo set, whose Standard view clips sooner than AgX.
-STAGED = 0.65
+#: The factor on its radiance in a demo set. The presets are dimmed to keep their colour under AgX,
+#: which the sets' Standard view does not need.
+STAGED = 1.2
 #: Soot itself would not show against the viewport's grey.
 _SOLID_VIEW = (0.8, 0.74, 0.68)
 _VOLUME, _FLAMES, _POINTS = "ProcAnim Fire and Smoke", "ProcAnim Flames", "ProcAnim Embers"
