@@ -67,6 +67,12 @@ class LitVolume(volume.Volume):
         refresh(obj)
         super().reload(obj)
 
+    def has_fire(self, obj: Object) -> bool:
+        folder, modifier = _folder(obj), playback.modifier_of(obj)
+        if not (folder and modifier and compat.has_openvdb()):
+            return False
+        return any(map(lamp_tables.has_fire, filter(None, _files(folder, modifier))))
+
     def follow_edits(self) -> None:
         super().follow_edits()
         for obj in filter(None, map(volume.owner_of, volume.all_volumes())):
@@ -113,9 +119,8 @@ def refresh(gas: Object, patient: bool = False) -> None:
             _remove(lamp)
         own.pop(_BAKE, None)
         return
-    folder = Path(bpy.path.abspath(own.data.filepath)).parent if own.data.filepath else None
-    first, last = (playback.get_input(modifier, label) for label in ("First Frame", "Last Frame"))
-    files: list[Path | None] = _files(folder, range(first, last + 1)) if folder else [None]
+    folder = _folder(gas)
+    files: list[Path | None] = _files(folder, modifier) if folder else [None]
     bake, count = f"{gas.name}/{folder and folder.name}", sum(map(bool, files))
     if folder and not count and own.get(_BAKE) == bake:
         return  # Its cache may only be on its way here.
@@ -150,12 +155,18 @@ def _look(gas: Object) -> str:
     return str(zlib.crc32(repr((parts, modifier.name)).encode()))
 
 
-def _files(folder: Path, frames: range) -> list[Path | None]:
+def _folder(gas: Object) -> Path | None:
+    path = gas.procanim.volume and gas.procanim.volume.data.filepath
+    return Path(bpy.path.abspath(path)).parent if path else None
+
+
+def _files(folder: Path, modifier: bpy.types.NodesModifier) -> list[Path | None]:
+    first, last = (playback.get_input(modifier, label) for label in ("First Frame", "Last Frame"))
     compat.expose_bundled_modules()  # OpenVDB is one.
     names = os.listdir(folder) if folder.is_dir() else []
     matches = filter(None, (re.fullmatch(r"volume_(-?\d+)\.vdb", name) for name in names))
     found = {int(match[1]): folder / match[0] for match in matches}
-    return [found.get(frame) for frame in frames]
+    return [found.get(frame) for frame in range(first, last + 1)]
 
 
 def _all() -> list[Object]:

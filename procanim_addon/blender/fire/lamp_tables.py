@@ -58,9 +58,19 @@ def lights(files: list[Path | None], ramp: Stops) -> np.ndarray:
     return np.array(tables, LIGHT).reshape(len(tables), len(files))
 
 
+def has_fire(path: Path) -> bool:
+    return bool(_fires(path, path.stat().st_mtime_ns))
+
+
 @functools.lru_cache(4096)
-def _of_file(path: Path, _written: int, ramp: Stops) -> np.ndarray:
-    found: np.ndarray = np.array([_light(fire, np.array(ramp)) for fire in glow.read(path)], LIGHT)
+def _fires(path: Path, _written: int) -> list[glow.Fire]:
+    return glow.read(path)
+
+
+@functools.lru_cache(4096)
+def _of_file(path: Path, written: int, ramp: Stops) -> np.ndarray:
+    fires = _fires(path, written)
+    found: np.ndarray = np.array([_light(fire, np.array(ramp)) for fire in fires], LIGHT)
     return found[found["power"][:, -1] > 0]
 
 

@@ -46,8 +46,10 @@ _DENSITY = "procanim_density"
 #: On a material: the viewport colour that it was last given for `SOLID_GRID`.
 _TINT = "procanim_tint"
 #: The Smoke Color that `SOLID_TINT` shows, the least that is shown, and the power that is.
-#: Black smoke would not show against the viewport's grey, and the fire is tinted with it.
+#: Black smoke would not show against the viewport's grey.
 _PLAIN_SMOKE, _DARKEST, _CONTRAST = 0.19, 0.07, 0.75
+#: Fire is tinted too. It stays fire above this gain, and with this much green and blue for its red.
+_DIMMEST_FIRE, _FIRE_GREEN, _FIRE_BLUE = 0.7, (0.6, 1.25), 2.2
 #: Solid view follows Smoke Density only down to this, or the fire would vanish with the smoke.
 _THINNEST = 0.2
 
@@ -93,13 +95,21 @@ class Volume(Geometry):
             self._add_drivers(volume, modifier)
             _scale(volume, playback.unit_played(obj))
             _read_from(volume.data, path)
-            _choose_solid_grid(volume.data)
+            self._show_solid(obj, volume.data)
 
     def reload(self, obj: Object) -> None:
         if volume := obj.procanim.volume:  # Else it remembers that the file was missing.
             volume.data.filepath = volume.data.filepath
-            _choose_solid_grid(volume.data)
+            self._show_solid(obj, volume.data)
         super().reload(obj)
+
+    def has_fire(self, obj: Object) -> bool:
+        """Return whether anything burns in the bake that plays."""
+        return False
+
+    def _show_solid(self, obj: Object, data: bpy.types.Volume) -> None:
+        _tint(data, simulation.stored(obj).smoke_color, self.has_fire(obj))
+        _choose_solid_grid(data)
 
     def follow_edits(self) -> None:
         for volume in all_volumes():
@@ -121,8 +131,7 @@ class Volume(Geometry):
                 wanted = self.default_material(obj, present)
                 if wanted != present:
                     volume.data.materials[0] = wanted  # It has a ramp of its own now.
-            _tint(volume.data, simulation.stored(obj).smoke_color)
-            _choose_solid_grid(volume.data)
+            self._show_solid(obj, volume.data)
 
     def on_removed(self, obj: Object) -> list[bpy.types.ID]:
         assigned = [material for volume in of(obj) for material in volume.data.materials]
@@ -255,13 +264,23 @@ def _is_tinted(material: bpy.types.Material | None) -> bool:
     )
 
 
-def _tint(data: bpy.types.Volume, smoke: Sequence[float]) -> None:
-    """Have Solid view show the smoke in this colour."""
+def _tint(data: bpy.types.Volume, smoke: Sequence[float], has_fire: bool) -> None:
+    """Have Solid view show the smoke in this colour, as far as any fire still looks like fire."""
     material = next(iter(data.materials), None)
     if material and _is_tinted(material) and not material.library:
-        tint = SOLID_TINT * (np.maximum(smoke, _DARKEST) / _PLAIN_SMOKE) ** _CONTRAST
+        gains = (np.maximum(smoke, _DARKEST) / _PLAIN_SMOKE) ** _CONTRAST
+        tint = SOLID_TINT * (_fit_for_fire(gains) if has_fire else gains)
         if not np.allclose(material.diffuse_color[:3], tint):
             material[_TINT] = material.diffuse_color[:3] = tint.tolist()
+
+
+def _fit_for_fire(gains: np.ndarray) -> np.ndarray:
+    """Return gains near these under which fire is neither dim, lime, pink nor plain red."""
+    red, green, blue = gains * max(_DIMMEST_FIRE / gains.max(), 1)
+    least, most = _FIRE_GREEN
+    red = max(red, _DIMMEST_FIRE, min(green / most, 1))
+    green = np.clip(green, min(least * red, 1), most * red)
+    return np.array([red, green, min(blue, _FIRE_BLUE * red)])
 
 
 def _choose_solid_grid(data: bpy.types.Volume) -> None:

@@ -9,7 +9,9 @@ import pytest
 from procanim_addon import api
 from procanim_addon.blender.fire import firelight, materials
 from procanim_addon.core.cache.grids import Volume, Voxels
-from procanim_addon.core.physics.fire import fire_finding
+from procanim_addon.core.physics.fire import fire_finding, solid_view
+from procanim_addon.core.physics.fire.look import SOLID_TINT
+from procanim_addon.core.physics.gas.domain import Domain
 from support.helpers import go_to, reopen, save
 from support.written_bakes import write_bake
 
@@ -109,6 +111,22 @@ def test_lamps_follow_new_bakes_duplicates_freeing_and_removal(scene):
     bpy.data.objects.remove(twin)
     bpy.context.view_layer.update()
     assert len(bpy.data.lights) == before
+
+
+@pytest.mark.parametrize("smoke", [(0.05, 0.2, 0.8), (0, 1, 0), (1, 0, 0), (0, 0, 0)])
+def test_fire_is_orange_in_solid_view_whatever_the_smoke(scene, smoke):
+    gas = api.add("explosion", smoke_color=smoke, firelight=False)
+    cubes(gas, 0)
+    grids = burning(((0, 0, 0), (10, 10, 10)), kelvin=3000)
+    domain = Domain((120, 12, 30), 0.1, np.eye(4), np.ones((3, 2), bool))
+    cell = solid_view.grid(grids, domain, 1.0).values[5, 5, 5]
+    tint = gas.procanim.volume.data.materials[0].diffuse_color
+    red, green, blue = np.clip(cell / cell.mean() * tint[:3] / 4, 0, 1)
+    assert red > 0.6
+    assert 0.7 * red > green > 0.3 * red > 3 * blue
+    cubes(gas)  # Nothing burns, so the smoke has its full colour.
+    gains = np.divide(tint[:3], SOLID_TINT)
+    assert gains.max() > 5 * gains.min() if any(smoke) else gains.max() < 0.5
 
 
 def test_a_take_brings_back_its_own_light(shot):
