@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,6 +23,17 @@ LEG, ARM = ("hip", "knee", "foot", "toe"), ("shoulder", "elbow", "hand")
 ROLES = ("root", "spine", "head", *(f"{s}_{part}" for s in SIDES for part in (*LEG, *ARM)))
 #: A skeleton may lack the others.
 NEEDED = ("root", *(f"{side}_{part}" for side in SIDES for part in LEG[:3]))
+#: What begins the roles of each leg. On four legs the hind pair comes first, and there are no arms.
+LEGS = (*SIDES, *(f"{side}_fore" for side in SIDES))
+
+
+class Leg(NamedTuple):
+    """The bones of a leg. An animal's has more joints between these, which IK leaves as posed."""
+
+    hip: int
+    knee: int
+    foot: int
+    toe: int | None
 
 
 def bone_setting(role: str) -> str:
@@ -45,10 +57,31 @@ class Skeleton:
         return quaternions.unit(np.cross(leftward, quaternions.UP))
 
     @cached_property
+    def legs(self) -> tuple[Leg, ...]:
+        """The left and right leg, and then an animal's left and right foreleg."""
+        roles = self.roles
+        return tuple(
+            Leg(roles[f"{n}_hip"], roles[f"{n}_knee"], roles[f"{n}_foot"], roles.get(f"{n}_toe"))
+            for n in LEGS
+            if f"{n}_hip" in roles
+        )
+
+    @cached_property
+    def hinges(self) -> np.ndarray:
+        """(legs, 3): the axis that each knee folds about at rest, for `limbs.reach`."""
+        leftward = np.cross(quaternions.UP, self.forward)
+        if len(self.legs) == 2:
+            return np.array([leftward, leftward])
+        # An animal's hock and elbow point backward.
+        hip, knee, foot = self.heads[[leg[:3] for leg in self.legs]].swapaxes(0, 1)
+        bend = np.cross(quaternions.unit(knee - hip), quaternions.unit(foot - knee)) @ leftward
+        return np.outer(np.where(bend < -0.05, -1.0, 1.0), leftward)
+
+    @cached_property
     def leg_length(self) -> float:
-        """The length from hip to ankle, which scales every tolerance."""
-        legs = [[self.roles[f"{side}_{part}"] for part in LEG[:3]] for side in SIDES]
-        return float(np.linalg.norm(np.diff(self.heads[legs], axis=1), axis=-1).sum() / 2)
+        """The mean length from hip to ankle, which scales every tolerance."""
+        joints = self.heads[[leg[:3] for leg in self.legs]]
+        return float(np.linalg.norm(np.diff(joints, axis=1), axis=-1).sum() / len(self.legs))
 
     @property
     def size(self) -> float:
@@ -110,12 +143,11 @@ class Pose:
         return self.heads[:, bone] + quaternions.rotate(self.orientations[:, bone], along)
 
     def soles(self) -> np.ndarray:
-        """Return (f, 2, 2, 3): for the left and right foot, its ankle and its ball."""
-        roles, feet = self.skeleton.roles, []
-        for side in SIDES:
-            toe, foot = f"{side}_toe", f"{side}_foot"
-            ball = self.head(toe) if toe in roles else self.tail(roles[foot])
-            feet.append(np.stack([self.head(foot), ball], axis=1))
+        """Return (f, legs, 2, 3): for each of `Skeleton.legs`, its ankle and its ball."""
+        feet = []
+        for leg in self.skeleton.legs:
+            ball = self.tail(leg.foot) if leg.toe is None else self.heads[:, leg.toe]
+            feet.append(np.stack([self.heads[:, leg.foot], ball], axis=1))
         return np.stack(feet, axis=1)
 
     def facing(self) -> np.ndarray:
