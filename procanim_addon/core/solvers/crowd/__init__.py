@@ -1,0 +1,1 @@
+"""Crowds: agents that find their way over the ground, avoid each other and play a gait."""

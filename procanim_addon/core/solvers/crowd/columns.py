@@ -1,0 +1,38 @@
+"""The columns of a crowd's frames (see docs/cache.md). A row is an agent that has entered."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from ...base.job import Arrays
+from ...base.settings import Values
+from ...cache.point_columns import PARTICLE, decode_particles
+
+#: What 1 m/s, 1 rad, a slope of 1 and a size of 1 are stored as.
+SPEED_UNIT, HEADING_UNIT, SLOPE_UNIT, SIZE_UNIT = 256.0, 32767 / math.pi, 4096.0, 320.0
+
+#: `heading` is the angle from +X to the way it faces, anticlockwise from above. The slopes are the
+#: ground's rise for each metre along X and along Y.
+BODY = [
+    *((name, "<i2") for name in ("heading", "slope_x", "slope_y")),
+    *((name, "<u2") for name in ("size", "character")),
+]
+#: What `gaits.Gaits.write` fills in.
+GAIT = [("clip", "<u2"), ("clip_frame", "<f4")]
+ROW = np.dtype(PARTICLE + BODY + GAIT)
+
+
+def decode(stored: Arrays, settings: Values) -> Arrays:
+    """Return a frame's columns as plain quantities."""
+    slope = np.stack([stored["slope_x"], stored["slope_y"]], axis=1) / np.float32(SLOPE_UNIT)
+    normal = np.hstack([-slope, np.ones((len(slope), 1), np.float32)])
+    return decode_particles(stored, SPEED_UNIT) | {
+        "heading": stored["heading"] / np.float32(HEADING_UNIT),
+        "normal": normal / np.linalg.norm(normal, axis=1, keepdims=True),
+        "size": stored["size"] / np.float32(SIZE_UNIT),
+        "character": stored["character"].astype(int),
+        "clip": stored["clip"].astype(int),
+        "clip_frame": stored["clip_frame"],
+    }

@@ -1,0 +1,23 @@
+"""Declares the crowd to the registry."""
+
+from __future__ import annotations
+
+from ...base.settings import COMMON
+from ..kind import TOGETHER, Kind, Product, by_name
+from ..live_settings import capped
+from ..result_types import Points
+from . import columns, limits, settings
+
+KIND = Kind(
+    name="crowd",
+    settings=by_name(settings.SETTINGS + COMMON),
+    result=Points(columns.decode),
+    reads=frozenset({Product.POSE, Product.SURFACE, Product.WIND}),
+    needs=limits.needs,
+    check=limits.check,
+    revision=1,
+    plain_preset="walkers",
+    together_if={TOGETHER: True},
+    relations=(TOGETHER,),
+    live_settings=capped(count=2000),
+)
