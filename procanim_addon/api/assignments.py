@@ -115,7 +115,7 @@ def value_of(target: str) -> Any:
     if setting is COLLIDER_SETTINGS.get(setting.name):
         return collider_settings(name)[setting.name]
     value = simulation.value_of(_owner(name), setting)
-    return getattr(value, "name", "") if setting.type in POINTERS else value
+    return simulation.name_of(setting, value) if setting.type in POINTERS else value
 
 
 def is_animated(target: str) -> bool:

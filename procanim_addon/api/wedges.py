@@ -183,7 +183,7 @@ def _checked(target: str, setting: Setting, value: Any) -> Any:
     with about(target.rpartition(".")[0]):
         require_within_limits(setting.name, value)
         checked = simulation.checked_value(setting, value)
-    return (checked.name if checked else "") if setting.type in POINTERS else checked
+    return simulation.name_of(setting, checked) if setting.type in POINTERS else checked
 
 
 def to_try(target: str, setting: Setting, given: Any) -> list[Any]:

@@ -8,7 +8,7 @@ from typing import Any
 import bpy
 from bpy import props
 
-from ...core.base.settings import POINTERS, RAMPS, Setting
+from ...core.base.settings import OBJECTS, POINTERS, RAMPS, Setting
 from ...core.solvers.kind import Kind
 from ...core.solvers.registry import KINDS
 from ..base import units
@@ -39,6 +39,59 @@ def chosen_name(setting: Setting) -> str:
     return f"{setting.name}_chosen"
 
 
+def picker_name(setting: Setting, picked: str = "type") -> str:
+    """Return a property that the panel shows for an object or a collection.
+
+    "type" says which of the two is shown, and "object" and "collection" mirror the setting.
+    Blender has no list and no eyedropper for a pointer that takes both.
+    """
+    return f"{setting.name}_{picked}"
+
+
+def _pickers(setting: Setting) -> dict[str, Any]:
+    def picker(picked: str) -> Any:
+        def update(self: bpy.types.PropertyGroup, _context: bpy.types.Context) -> None:
+            target, now = getattr(self, picker_name(setting, picked)), getattr(self, setting.name)
+            if target != now and (target or _picked_type(now) == picked):
+                setattr(self, setting.name, target)
+
+        return _pointer(picked, name=setting.label, description=setting.description, update=update)
+
+    def switched(self: bpy.types.PropertyGroup, _context: bpy.types.Context) -> None:
+        now = getattr(self, setting.name)
+        if now and _picked_type(now) != getattr(self, picker_name(setting)):
+            setattr(self, setting.name, None)
+
+    items = [
+        ("object", "Object", "Choose one object", "OBJECT_DATA", 0),
+        ("collection", "Collection", "Choose a collection", "OUTLINER_COLLECTION", 1),
+    ]
+    switch = props.EnumProperty(name=setting.label, items=items, update=switched, options=set())
+    return {picker_name(setting): switch} | {picker_name(setting, p): picker(p) for p, *_ in items}
+
+
+def _picked_type(target: bpy.types.ID | None) -> str:
+    return "collection" if isinstance(target, bpy.types.Collection) else "object"
+
+
+def _update_pickers(group: bpy.types.PropertyGroup, setting: Setting) -> None:
+    target = getattr(group, setting.name)
+    shown: dict[str, Any] = {"object": None, "collection": None}
+    if target:
+        shown |= {_picked_type(target): target, "type": _picked_type(target)}
+    for picked, value in shown.items():
+        if getattr(group, picker_name(setting, picked)) != value:
+            setattr(group, picker_name(setting, picked), value)
+
+
+def _pointer(setting_type: str, **details: Any) -> Any:
+    return props.PointerProperty(
+        type=getattr(bpy.types, "ID" if setting_type == OBJECTS else setting_type.title()),
+        poll=lambda self, target: target != self.id_data,
+        **details,
+    )
+
+
 def _title(choice: str) -> str:
     return choice.upper() if choice in ("rk4", "xpbd") else choice.replace("_", " ").title()
 
@@ -53,6 +106,8 @@ def property_for(setting: Setting, on_change: OnChange) -> Any:
         if setting.type in POINTERS:
             target = getattr(self, setting.name)
             setattr(self, chosen_name(setting), target.name if target else "")
+        if setting.type == OBJECTS:
+            _update_pickers(self, setting)
         on_change(self.id_data, setting)
 
     # The sidebar shows angles in degrees, whatever the API takes.
@@ -61,11 +116,7 @@ def property_for(setting: Setting, on_change: OnChange) -> Any:
     if setting.unit == "kg":  # Blender's own unit would show it times the cube of Unit Scale.
         common["name"] += " (kg)"
     if setting.type in POINTERS:
-        return props.PointerProperty(
-            type=getattr(bpy.types, setting.type.title()),
-            poll=lambda self, target: target != self.id_data,
-            **common,
-        )
+        return _pointer(setting.type, **common)
     common |= {"default": setting.default, "options": {"ANIMATABLE"} if setting.keyable else set()}
     if setting.type == "bool":
         return props.BoolProperty(**common)
@@ -117,6 +168,8 @@ def _settings_group(kind: Kind, on_change: OnChange) -> type:
             annotations[setting.name] = property_for(setting, changed)
             if setting.type in POINTERS:
                 annotations[chosen_name(setting)] = props.StringProperty()
+            if setting.type == OBJECTS:
+                annotations |= _pickers(setting)
     return new_group(f"ProcAnim{kind.name.title()}Settings", annotations)
 
 

@@ -10,13 +10,16 @@ import bpy
 from ...core.base.errors import InputError, unknown
 from ...core.base.formats import require_supported
 from ...core.base.progress import Notifier
-from ...core.base.settings import POINTERS, RAMPS, Setting, Values
+from ...core.base.settings import OBJECTS, POINTERS, RAMPS, Setting, Values
 from ...core.solvers.kind import Kind
 from ...core.solvers.registry import kind_named
 from ..base import timeline, units
 from ..base.scenes import scene_of
 from ..nodes import playback, ramps
 from .properties import FORMAT, chosen_name
+
+#: Before a name, it means the collection where an object has that name too.
+_COLLECTION = "collection:"
 
 
 def is_simulation(obj: bpy.types.Object | None) -> bool:
@@ -185,23 +188,58 @@ def deleted_target(obj: bpy.types.Object, setting: Setting) -> str:
     if target is None:
         return getattr(stored(obj), chosen_name(setting))
     # Deleting in the viewport only unlinks an object that a property still points to.
-    return target.name if setting.type == "object" and not target.users_collection else ""
+    is_unlinked = isinstance(target, bpy.types.Object) and not target.users_collection
+    return target.name if is_unlinked else ""
+
+
+def objects_of(obj: bpy.types.Object, name: str) -> list[bpy.types.Object]:
+    """Return the object that a setting holds, or all those in its collection, nested ones too.
+
+    The simulation itself and a deleted object are left out. The order does not depend on names.
+    """
+    target = getattr(stored(obj), name)
+    if isinstance(target, bpy.types.Collection):
+        return [member for member in target.all_objects if member != obj]
+    is_there = isinstance(target, bpy.types.Object) and target != obj and target.users_collection
+    return [target] if is_there else []
+
+
+def name_of(setting: Setting, target: bpy.types.ID | None) -> str:
+    """Return the text from which `checked_value` finds a pointer setting's value again."""
+    if target is None:
+        return ""
+    is_collection = setting.type == OBJECTS and isinstance(target, bpy.types.Collection)
+    return _COLLECTION * (is_collection and target.name in bpy.data.objects) + target.name
+
+
+def _named(setting: Setting, name: str) -> bpy.types.ID | None:
+    types = setting.type.split(" or ")
+    if setting.type == OBJECTS and name.startswith(_COLLECTION) and name not in bpy.data.objects:
+        types, name = ["collection"], name.removeprefix(_COLLECTION)
+    tables = [getattr(bpy.data, f"{each}s") for each in types]
+    found = next((blocks[name] for blocks in tables if name in blocks), None)
+    if found is None and name.lower() not in ("", "none"):
+        raise unknown(" or ".join(types), name, (b.name for blocks in tables for b in blocks))
+    return found
 
 
 def checked_value(setting: Setting, value: Any) -> Any:
     """Check a value and return it ready to store. A data-block may be given by its name."""
     if setting.type not in POINTERS:
         return setting.checked(value)
-    blocks = getattr(bpy.data, f"{setting.type}s")
     if isinstance(value, str):
-        if value not in blocks and value.lower() not in ("", "none"):
-            raise unknown(setting.type, value, blocks.keys())
-        return blocks.get(value)
-    if value is not None and not isinstance(value, getattr(bpy.types, setting.type.title())):
+        return _named(setting, value)
+    types = tuple(getattr(bpy.types, each.title()) for each in setting.type.split(" or "))
+    if value is not None and not isinstance(value, types):
         raise InputError(
             f"{setting.name} cannot be {value!r}. Give a Blender {setting.type} or its name."
         )
     try:
+        if value is not None and value.is_embedded_data:
+            raise InputError(
+                f"{setting.name} cannot be the scene's own collection. "
+                "Put the objects in a collection of their own."
+            )
         return value and value.original
     except ReferenceError:
         raise InputError(f"the {setting.name} has been deleted. Choose another.") from None

@@ -14,8 +14,10 @@ from .errors import InputError
 
 Values: TypeAlias = dict[str, Any]
 
+#: The type of a setting that is an object or a collection, as the artist chooses.
+OBJECTS = "object or collection"
 #: Setting types whose value is a Blender data-block.
-POINTERS = ("object", "collection", "material", "image")
+POINTERS = ("object", "collection", OBJECTS, "material", "image")
 #: Setting types whose value is a list of stops: numbers for a curve, and colours for a gradient.
 RAMPS = ("curve", "gradient")
 LOOK = "Look"

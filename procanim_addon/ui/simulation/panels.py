@@ -15,9 +15,10 @@ from ...blender.base import compat
 from ...blender.kinds import adapters, panel_hooks
 from ...blender.nodes import playback, ramps
 from ...blender.scene import simulation
+from ...blender.scene.properties import picker_name
 from ...core.base import identity
 from ...core.base.resources import format_size
-from ...core.base.settings import POINTERS, RAMPS, Setting
+from ...core.base.settings import OBJECTS, POINTERS, RAMPS, Setting
 from ...core.cache.manifest import EditedManifest
 from ...core.solvers.kind import Kind
 from ...core.solvers.registry import KINDS
@@ -239,6 +240,9 @@ def _draw_setting(layout: Layout, context: bpy.types.Context, setting: Setting) 
     stored = simulation.stored(obj)
     if setting.type == "image":
         row.template_ID(stored, setting.name, open="image.open", text=setting.label)
+    elif setting.type == OBJECTS:
+        row.prop(stored, picker_name(setting, getattr(stored, picker_name(setting))), text=text)
+        row.prop(stored, picker_name(setting), text="", icon_only=True)
     elif source := hooks.vertex_group_owner(obj, setting):
         row.prop_search(stored, setting.name, source, "vertex_groups", text=text)
     elif setting.name in simulation.kind_of(obj).vertex_groups:

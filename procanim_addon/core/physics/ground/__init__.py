@@ -1,0 +1,1 @@
+"""What characters and herds stand on: how a job stores it, and the probe that finds it."""
