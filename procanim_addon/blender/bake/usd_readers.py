@@ -143,6 +143,11 @@ def problem(obj: Object) -> str:
     return next((f"{path} is missing or cut short" for path in broken), "")
 
 
+def series_of(manifest: Manifest) -> list[str]:
+    """Return the prims that change. A bake of volumes alone has an empty one to hold its file."""
+    return [name for name in SERIES if name in manifest.outputs] or [SERIES[0]]
+
+
 def attach(obj: Object, file: Path, manifest: Manifest) -> None:
     """Give it readers of `file`, which holds its present bake. `follow` turns them on."""
     detach(obj)
@@ -156,7 +161,7 @@ def attach(obj: Object, file: Path, manifest: Manifest) -> None:
     bpy.ops.cachefile.open(filepath=str(file), relative_path=False)  # No function makes one.
     (cache,) = set(bpy.data.cache_files) - before
     cache.filepath, cache.override_frame, cache.use_fake_user = path, True, False
-    series = [name for name in SERIES if name in manifest.outputs for _ in _FRAMES]
+    series = [name for name in series_of(manifest) for _ in _FRAMES]
     statics = [name for name in STATICS if name in manifest.statics()]
     rewire(playback.require_modifier(obj).node_group)
     names = sorted(series + statics, key=lambda name: name == RIPS)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ....core.cache import ply
-from ....core.cache.outputs import SERIES, SURFACE
+from ....core.cache.outputs import SURFACE
 from ...bake import usd_readers
 from ...usd import meshes
 from ...usd.attributes import primvar, set_array
@@ -32,8 +32,9 @@ def define(source: Source) -> list[FrameWriter]:
 
     for name in source.manifest.statics():
         _set_from_ply(define_prim(name), source.bake.static_path(name), None)
-    stems = (stem for stem in SERIES if stem in source.manifest.outputs)
-    return [functools.partial(write, define_prim(stem), stem) for stem in stems]
+    prims = {stem: define_prim(stem) for stem in usd_readers.series_of(source.manifest)}
+    baked = (stem for stem in prims if stem in source.manifest.outputs)
+    return [functools.partial(write, prims[stem], stem) for stem in baked]
 
 
 def _set_from_ply(prim: Any, path: Path, time: int | None) -> list[Any]:

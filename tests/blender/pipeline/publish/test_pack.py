@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import bpy
 import numpy as np
@@ -87,6 +88,24 @@ def test_blender_asset_tracer_finds_all_of_a_published_shot(shot, scene, tmp_pat
     next(farm.rglob("volume_2.vdb")).unlink()
     with pytest.raises(api.ProcAnimError, match=r"plays from USD, but .*volume_2\.vdb is missing"):
         api.render(tmp_path / "a.mp4", (FRAME, FRAME), "draft")
+
+
+def test_smoke_without_points_plays_from_usd_and_is_packed_with_it(shot, scene, tmp_path):
+    scene.frame_end = 3
+    gas, said = api.add("smoke", resolution=16), []
+    api.add_source(gas, sheet("Tray", 2))
+    api.bake(gas)
+    (file,) = api.publish(play=True)
+    save()
+    packed = api.pack(tmp_path / "farm", notify=said.append)
+    assert not said
+    api.play_from_cache(gas)
+    assert not bpy.data.cache_files
+    reopen(packed)
+    played = Path(bpy.path.abspath(api.simulations()[0].procanim.volume.data.filepath))
+    assert played.is_file()
+    assert (played.parents[1] / file.name).is_file()
+    assert packed.parent in played.parents
 
 
 def test_a_pack_has_caches_usd_images_and_libraries(scene, tmp_path):
