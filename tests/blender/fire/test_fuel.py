@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from procanim_addon.core.physics.fire import matter
+from procanim_addon.core.physics.fire.flame_look import EDGE
 from procanim_addon.core.physics.fire.rows import FUEL
-from support.cloud_rig import WIDTH, Run, sky, source
+from support.cloud_rig import CELL, WIDTH, Run, sky, source
 
 UNLIT = FUEL + 1
 
@@ -26,6 +27,14 @@ def test_a_small_fire_burns_and_smokes_beside_a_large_one_as_it_does_alone(scene
     alone = burn(Run(gas))
     source(gas, (2, 0, 1), width=3.6, smoke=0, fuel=1)
     assert burn(Run(gas)) == pytest.approx(alone, rel=0.2)
+
+
+@pytest.mark.parametrize("cells", [0.3, 0.7, 1.2])
+def test_a_source_no_wider_than_a_cell_shows_a_small_flame(scene, cells):
+    gas = sky(12, upres=1)
+    source(gas, (0, 0, 0.5), width=cells * CELL, smoke=0, fuel=1)
+    flame = Run(gas).to(12).solver.fire.grids()["flame"].values
+    assert 0 < (flame > EDGE).sum() < 40
 
 
 def test_fuel_without_heat_drifts_until_something_hot_lights_it(scene):

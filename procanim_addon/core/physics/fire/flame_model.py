@@ -31,6 +31,14 @@ _HEATING_TIME = 0.15
 _HALF_FLAME, _HALF_HEAT = 0.4, 1.1
 #: The width and lifetime of the patches in which a source gives more, and how much they differ.
 _PATCH_SIZE, _PATCH_TIME, _FLICKER = 0.2, 0.8, 2.3
+#: No flame is narrower than this many cells, unless its source is under that share of it: a spark
+#: must not burn as a torch.
+_NARROWEST, _SPARK = 1.2, 0.25
+
+
+def dilution(size: float, cell: float) -> float:
+    """Return how much the cells thin a narrower source's fuel, which would else burn at once."""
+    return min(max(size / (_NARROWEST * cell), _SPARK), 1.0) ** 3
 
 
 @dataclass(frozen=True)
@@ -40,6 +48,8 @@ class FlameModel:
     settings: Values
     size: float  # The width of the largest source, in m.
     cell: float  # The side of the gas's cells, in m.
+    #: The factor on the fuel's concentration in a flame. See `dilution`.
+    diluted: float = 1.0
 
     @property
     def time(self) -> float:
@@ -75,7 +85,8 @@ class FlameModel:
     @property
     def burn_rate(self) -> float:
         """The fuel that burns a second in a cubic metre of flame, in kg."""
-        return rates(self.size).fuel / (_FLAME_VOLUME * self.size**3 * self._slowness)
+        volume = _FLAME_VOLUME * self.size**3 / self.diluted
+        return rates(self.size).fuel / (volume * self._slowness)
 
     @property
     def rich_time(self) -> float:
@@ -101,7 +112,7 @@ class FlameModel:
     @property
     def half_fuels(self) -> tuple[float, float]:
         """The fuel in kg/m³ that shows half the greatest flame, and half the greatest heat."""
-        unit = rates(self.size).fuel * self.time / self.size**3
+        unit = rates(self.size).fuel * self.time / self.size**3 * self.diluted
         return _HALF_FLAME * unit, _HALF_HEAT * unit
 
     gas_heat, edge_heat, core_heat = _GAS_HEAT, _EDGE_HEAT, _CORE_HEAT

@@ -23,7 +23,7 @@ from ..turbulence import shift_of
 from . import burning, grid_voxels, mass
 from .deposit import deposit, sample_noise
 from .feeders import Feeders, share_of
-from .flame_model import FlameModel
+from .flame_model import FlameModel, dilution
 from .grid_volume import GridVolume
 from .markers import Markers
 from .matter import Contents
@@ -51,7 +51,8 @@ class GridFire(Part):
     def __init__(self, gas: Gas, settings: Values, contents: Contents, size: float = 1.0) -> None:
         """`size` is the width of the largest source, in m."""
         self._gas, self._settings, self._rows = gas, settings, rows_of(contents)
-        self._blast, self.model = FireModel(settings), FlameModel(settings, size, gas.domain.cell)
+        self._blast, cell = FireModel(settings), gas.domain.cell
+        self.model = FlameModel(settings, size, cell, dilution(size, cell))
         self._contents, self._executor = contents, SlabExecutor(gas.grid)
         #: The smoke and the fuels after the last burning, as in `mass`.
         self._sums = np.zeros((0, 0), np.float32)

@@ -25,7 +25,7 @@ KIND = Kind(
     provides=frozenset({Product.WIND}),
     needs=limits.needs,
     check=limits.check,
-    revision=5,
+    revision=6,
     plain_preset="fireball",
     former_defaults=dict.fromkeys(("adaptive", "dissolve", "firelight", "solid_view"), False)
     | {"all_points": True, "shock": 0.0}
