@@ -18,6 +18,7 @@ _PACKAGES = (
     "snow",
     "motion",
     "smoke",
+    "crowd",
 )
 
 KINDS: dict[str, Kind] = {name: load_kind(name) for name in _PACKAGES}

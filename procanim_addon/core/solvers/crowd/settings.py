@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...base.settings import Setting, Values, number
+from ...base.settings import OBJECTS, Setting, Values, number
 from ...physics.gas_wind import settings as gas
 
 _SPEED: Values = {"group": "Walking", "unit": "m/s", "maximum": 100, "soft_maximum": 10}
@@ -11,15 +11,15 @@ _BODY: Values = {"group": "Bodies", "keyable": False}
 # fmt: off
 SETTINGS = (
     Setting("count", "int", 100, "Number of agents", minimum=1, soft_maximum=10_000),
-    Setting("character", "object", None,
+    Setting("character", OBJECTS, None,
             "Armature with clips, or a collection of them. Each agent plays one at random"),
-    Setting("spawn", "object", None,
+    Setting("spawn", OBJECTS, None,
             "Where the agents start: a mesh as an area, an empty, or a collection of them. "
             "If empty, they start around the crowd object", title="Start Area"),
-    Setting("goal", "object", None,
+    Setting("goal", OBJECTS, None,
             "Where the agents go: a mesh as an area, an empty, or a collection of them"),
     Setting("leader", "object", None, "Animated object that the agents follow, in place of a goal"),
-    Setting("ground", "object", None,
+    Setting("ground", OBJECTS, None,
             "Object or collection that the agents walk on. If empty, the ground is level"),
 
     number("speed", 0.0, "Speed at which agents like to go. 0 uses the character's walk", **_SPEED),
