@@ -269,7 +269,7 @@ def _tint(data: bpy.types.Volume, smoke: Sequence[float], has_fire: bool) -> Non
     material = next(iter(data.materials), None)
     if material and _is_tinted(material) and not material.library:
         gains = (np.maximum(smoke, _DARKEST) / _PLAIN_SMOKE) ** _CONTRAST
-        tint = SOLID_TINT * (_fit_for_fire(gains) if has_fire else gains)
+        tint = np.multiply(SOLID_TINT, _fit_for_fire(gains) if has_fire else gains)
         if not np.allclose(material.diffuse_color[:3], tint):
             material[_TINT] = material.diffuse_color[:3] = tint.tolist()
 
