@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 LOOPS = ("auto", "yes", "no")
+ROLES = ("auto", "locomotion", "on_request")
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,8 @@ class Clip:
     words: dict[str, np.ndarray] = field(default_factory=dict)
     #: For a transplant, the clip whose lower body it has, row for row.
     base: str = ""
+    #: Whether it plays unasked; "auto" leaves that to `locomotion.sort`.
+    role: str = "auto"
 
     def __len__(self) -> int:
         return len(self.root)

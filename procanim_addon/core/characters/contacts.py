@@ -17,7 +17,7 @@ _SPEED_FRACTION = 0.2
 
 
 def planted(skeleton: Skeleton, clip: Clip, fps: float) -> np.ndarray:
-    """Return (f, 2) bool: whether the left and the right foot are planted."""
+    """Return (f, legs) bool: whether each foot is planted."""
     return of_soles(skeleton.pose(clip.root, clip.rotations).soles(), clip.root, skeleton.size, fps)
 
 
@@ -30,7 +30,7 @@ def sole_heights(skeleton: Skeleton) -> np.ndarray:
 
 
 def _clearance(soles: np.ndarray) -> np.ndarray:
-    """Return (f, 2): how far each foot is above the lowest that the clip's feet usually get."""
+    """Return (f, legs): how far each foot is above the lowest that the clip's feet usually get."""
     heights = soles[..., 2]
     return (heights - np.quantile(heights.min(axis=1), 0.2, axis=0)).min(axis=-1)
 
@@ -38,7 +38,7 @@ def _clearance(soles: np.ndarray) -> np.ndarray:
 def of_soles(soles: np.ndarray, root: np.ndarray, size: float, fps: float) -> np.ndarray:
     """Return the same as `planted`, given `Pose.soles` and the root's positions."""
     if len(soles) < 2:
-        return np.ones((len(soles), 2), bool)
+        return np.ones(soles.shape[:2], bool)
     speed = np.linalg.norm(np.gradient(soles[..., :2], axis=0), axis=-1).min(axis=-1) * fps
     pace = gaussian_smooth(
         np.linalg.norm(np.gradient(root[:, :2], axis=0), axis=-1) * fps, 0.2 * fps
