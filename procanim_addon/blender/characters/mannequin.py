@@ -1,4 +1,4 @@
-"""An artist's wooden figure, skinned to any humanoid armature."""
+"""An artist's wooden figure, skinned to any armature: a person on two legs, a horse on four."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from ..base.scenes import scene_of
 from ..nodes.builder import Builder, Value
 from ..nodes.shading import new_material, ready_material
 from ..scene import simulation
-from . import actions, anatomy, library, rig, soles
+from . import actions, anatomy, animal, library, rig, soles
 
 #: The property that tells a mannequin from the artist's own meshes.
 MARK = "procanim_mannequin"
@@ -43,8 +43,11 @@ def add(obj: bpy.types.Object) -> bpy.types.Object:
     if present := of(obj):
         return present
     skeleton = rig.skeleton_of(obj)
-    clips, _ = library.clips(obj, skeleton)
-    pieces = anatomy.pieces(skeleton, soles.measured(skeleton, clips, actions.scene_rate(obj)))
+    if len(skeleton.legs) == 4:
+        pieces = animal.pieces(skeleton)
+    else:
+        clips, _ = library.clips(obj, skeleton)
+        pieces = anatomy.pieces(skeleton, soles.measured(skeleton, clips, actions.scene_rate(obj)))
 
     wood, joints = (ready_material(name, _wood) for name in _WOODS)
     points, faces = solids.joined(piece.solid for piece in pieces)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -42,6 +43,11 @@ class Bones:
     @cached_property
     def leaves(self) -> list[int]:
         return sorted(set(range(len(self.names))) - set(self.parents))
+
+    @cached_property
+    def branches(self) -> Counter[int]:
+        """For each bone, how many of its children have children. Twist bones have none."""
+        return Counter(self.parents[bone] for bone in set(self.parents) - {-1})
 
     def under(self, bone: int) -> list[int]:
         """Return a bone's descendants."""
@@ -83,3 +89,17 @@ def bones_from(
     points = (np.asarray(ends, float).reshape(-1, 3) for ends in (heads, tails))
     flags = [True] * len(names) if deforming is None else deforming
     return Bones(list(names), list(map(int, parents)), next(points), next(points), flags)
+
+
+def parents_first(parents: Sequence[int] | np.ndarray) -> list[int]:
+    """Return the bones in their own order, but with none before its parent."""
+    order: dict[int, None] = {}
+
+    def visit(bone: int) -> None:
+        if bone >= 0 and bone not in order:
+            visit(int(parents[bone]))
+            order[bone] = None
+
+    for bone in range(len(parents)):
+        visit(bone)
+    return list(order)

@@ -1,7 +1,7 @@
-"""Finds the pelvis, limbs and head among an armature's bones, from its shape at rest.
+"""Finds the pelvis, limbs and head among an armature's bones, from their shape and names.
 
 Joints are the bones' heads. Tails count for little, since FBX and glTF have none and importers
-make them up. Names only break ties.
+make them up. A limb that is named as the common rigs name theirs is preferred, if its shape allows.
 """
 
 from __future__ import annotations
@@ -13,7 +13,8 @@ import numpy as np
 
 from ...base.errors import InputError, unknown
 from ..skeleton import ARM, LEG, NEEDED, ROLES, SIDES, Skeleton, bone_setting
-from .bone_tree import Bones, Roles, bones_from
+from . import quadruped
+from .bone_tree import Bones, Roles, bones_from, parents_first
 from .figure import Figure
 from .legs import find_legs, leg_pair, leg_score
 
@@ -29,6 +30,15 @@ def find_roles(
     """Return each role's bone in a figure that stands upright along Z, at any size and heading."""
     bones = bones_from(names, parents, heads, tails, deforming)
     given = _given(bones, overrides or {})
+    # To name an arm is to say that it walks on two legs.
+    has_arms = any(role.endswith(ARM) for role in given)
+    if not has_arms and (roles := quadruped.find_roles(bones, given)):
+        roles |= given
+        _check_limbs(bones, roles, given)
+        _check_root(bones, roles, given)
+        carried = [roles["root"], *bones.under(roles["root"])]
+        if all(bone in carried for role, bone in roles.items() if role != "head"):
+            return {role: int(bone) for role, bone in roles.items() if bone in carried}
     roles = find_legs(bones, given) | given
     if missing := [role for role in NEEDED[1:] if role not in roles]:
         raise InputError(
@@ -51,8 +61,10 @@ def find_roles(
 def leg_measure(
     names: Sequence[str], parents: Sequence[int] | np.ndarray, heads: np.ndarray, tails: np.ndarray
 ) -> float:
-    """Score two legs that hang along -Z, or return 0. The best score marks the up axis."""
+    """Score the legs that hang along -Z, or return 0. The best score marks the up axis."""
     bones = bones_from(names, parents, heads, tails, None)
+    if roles := quadruped.find_roles(bones, {}):
+        return 2 * bones.distance(roles["left_hip"], roles["left_foot"])
     pair = leg_pair(bones)
     return min(leg_score(bones, leg) for leg in pair) if pair else 0.0
 
@@ -64,9 +76,9 @@ def skeleton_from(
     tails: np.ndarray,
     roles: Roles,
 ) -> Skeleton:
-    """Return the root and its descendants. Parents must come before their children."""
+    """Return the root and its descendants, parents first and otherwise in the same order."""
     new_index = {roles["root"]: 0}
-    for bone in range(roles["root"] + 1, len(names)):
+    for bone in parents_first(parents):
         if parents[bone] in new_index:
             new_index[bone] = len(new_index)
     kept = list(new_index)

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..quaternions import UP, unit
 from ..skeleton import LEG, SIDES
+from . import naming
 from .bone_tree import Bones, Limb, Roles
 
 _LEFT = re.compile(r"(?i:left)|(^|[^A-Za-z])[lL]([^a-z]|$)")
@@ -52,7 +53,8 @@ def leg_pair(bones: Bones) -> tuple[Limb, Limb] | None:
 def leg_score(bones: Bones, leg: Limb) -> float:
     """Return about its length, less for all that is unlike a leg; 0 or less if it is none."""
     thigh, shin = bones.distance(*leg[:2]), bones.distance(*leg[1:])
-    if min(thigh, shin) <= 0.4 * max(thigh, shin):
+    is_named = naming.limb_along(bones.names, bones.lines[leg[2]], naming.LEG) == leg
+    if min(thigh, shin) <= (0.25 if is_named else 0.4) * max(thigh, shin):
         return 0.0
     # Loose enough for a rest pose that is a frame of a run.
     top, middle, bottom = (bones.positions[bone][2] for bone in leg)
@@ -65,7 +67,7 @@ def leg_score(bones: Bones, leg: Limb) -> float:
     has_foot = (aside > np.maximum(0.5 * np.linalg.norm(ends - ankle, axis=1), 0.05 * shin)).any()
     crooked = sum(off + 0.05 * (not 0.2 < along < 0.8) for along, off in bones.skipped(leg))
     worth = 1 + 0.5 * has_foot - 4 * crooked + 0.02 * bones.merit(leg, "leg|thigh|foot")
-    return 2 * min(thigh, shin) * worth
+    return (thigh + shin) * (worth + 0.5) if is_named else 2 * min(thigh, shin) * worth
 
 
 def _side_by_side(bones: Bones, a: Limb, b: Limb) -> bool:
