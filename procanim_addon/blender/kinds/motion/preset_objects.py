@@ -9,12 +9,11 @@ import numpy as np
 
 from ....core.base.errors import InputError, about
 from ....core.base.settings import Values
-from ....core.characters import generated
 from ....core.characters.generated import easing
 from ....core.characters.words import demands, root_speeds
 from ...base import units
 from ...base.placement import world_matrix
-from ...characters import actions, library, mannequin, rig
+from ...characters import actions, figures, library, mannequin, rig
 from ...scene import simulation
 
 #: A short frame range cuts a preset's demand off rather than shorten it below this share.
@@ -26,7 +25,7 @@ _SETTING_OFF = 0.6
 def add_helpers(obj: bpy.types.Object, scene: Values, given: Values) -> None:
     """Give the armature what it lacks, and fit the preset's demand and path to its clips."""
     if not obj.data.bones:
-        _add_figure(obj)
+        figures.give(obj)
     try:
         with about(obj.name):
             skeleton, fps = rig.skeleton_of(obj), actions.scene_rate(obj)
@@ -65,21 +64,6 @@ def label_by_pace(obj: bpy.types.Object, scene: Values) -> str:
             "label a clip with it."
         )
     return said
-
-
-def _add_figure(obj: bpy.types.Object) -> None:
-    """Give an armature with no bones the generated skeleton and its clips."""
-    skeleton, fps = generated.figure(), actions.scene_rate(obj)
-    rig.give_bones(obj, skeleton)
-    obj.data.display_type = "STICK"
-    marks = generated.marks(fps)
-    for clip in generated.clips(fps):
-        action = actions.write_action(obj, skeleton, clip.name, clip.root, clip.rotations, 1)
-        action[actions.RATE] = float(fps)
-        entry = library.add(obj, action)
-        entry.loop = clip.loop
-        for mark in (mark for mark in marks if mark.clip == clip.name):
-            library.add_mark(entry, mark.word, mark.frames, mark.holds)
 
 
 def _fitted(

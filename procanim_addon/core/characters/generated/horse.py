@@ -138,7 +138,9 @@ class _Side:
             fold = _turn(free * np.interp(wanted, lengths, angles))
             outer = upper + lower[0] + lower[1] * fold
         a, b, c = np.abs(outer), abs(middle), np.abs(reach)
-        ahead = reach / c * np.exp(-1j * np.arccos(np.clip((a**2 + c**2 - b**2) / (2 * a * c), -1, 1)))
+        ahead = (
+            reach / c * np.exp(-1j * np.arccos(np.clip((a**2 + c**2 - b**2) / (2 * a * c), -1, 1)))
+        )
         self.turns[:, top:foot] = (ahead * a / outer)[:, None]
         self.turns[:, foot - 1] *= fold
         self.turns[:, top + 1] = (reach - ahead * a) / middle

@@ -93,7 +93,9 @@ class Figure:
 
     def _could_be_arm(self, arm: Limb) -> bool:
         upper, lower = (self.bones.distance(*ends) / self.length for ends in (arm[:2], arm[1:]))
-        is_straight = all(off < 0.15 for _, off in self.bones.skipped(arm)) if upper * lower else False
+        is_straight = (
+            all(off < 0.15 for _, off in self.bones.skipped(arm)) if upper * lower else False
+        )
         return is_straight and min(upper, lower) > max(0.04, 0.25 * max(upper, lower))
 
     def _arms_along(self, line: list[int], start: float) -> Iterator[tuple[float, Limb]]:

@@ -117,7 +117,10 @@ def _joints(bones: Bones, pair: _Pair) -> list[int]:
     """Return where the hip, knee, foot and any toe are along each chain of a pair."""
     chain = pair.chains[0]
     points = bones.heads[chain]
-    out, heights = np.abs((points - pair.top) @ unit(pair.across)), points[:, 2] - points[:, 2].min()
+    out, heights = (
+        np.abs((points - pair.top) @ unit(pair.across)),
+        points[:, 2] - points[:, 2].min(),
+    )
 
     def foot_below(hip: int) -> int:
         low = (at for at in range(hip + 2, len(chain)) if heights[at] < _FETLOCK * heights[hip])
@@ -150,5 +153,7 @@ def _head(bones: Bones, fore: _Pair, forward: np.ndarray) -> Roles:
     if not near:
         return {}
     # Ears and a jaw branch from the head.
-    line = [b for b in bones.lines[max(near, key=lambda b: offsets[b] @ (forward + UP))] if b in near]
+    line = [
+        b for b in bones.lines[max(near, key=lambda b: offsets[b] @ (forward + UP))] if b in near
+    ]
     return {"head": next((bone for bone in line if bones.parents.count(bone) > 1), line[-1])}
