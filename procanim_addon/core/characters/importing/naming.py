@@ -46,7 +46,7 @@ def is_called(name: str, choices: str) -> bool:
 def limb_along(
     names: Sequence[str], line: Sequence[int], parts: tuple[tuple[str, str], str, str]
 ) -> Limb | None:
-    """Return the bones of a chain that are named as an `ARM`'s or a `LEG`'s three, if it has them."""
+    """Return the three bones of a chain that are named as those of `ARM` or `LEG`, if any."""
 
     def after(start: int, choices: str) -> int:
         places = range(start + 1, len(line))

@@ -81,7 +81,7 @@ def _pairs(bones: Bones) -> list[_Pair]:
 
 
 def _in_file(one: _Pair, other: _Pair) -> bool:
-    """Return whether one pair stands a body's length ahead of the other, as no skirt's chains do."""
+    """Return whether one pair stands a body's length ahead of the other, unlike a skirt's."""
     between, drops = (one.top - other.top) * (1, 1, 0), (one.drop, other.drop)
     length, widths = np.linalg.norm(between), np.linalg.norm([one.across, other.across], axis=1)
     return bool(
