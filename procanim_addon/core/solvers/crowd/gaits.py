@@ -1,31 +1,131 @@
-"""Chooses each agent's clip, and advances it by the distance that the agent covers."""
+"""Gives each agent a figure that idles, walks, runs and gestures as the agent moves."""
 
 from __future__ import annotations
+
+import math
 
 import numpy as np
 
 from ...base.job import Arrays, Chunk, Job
-from .agents import Agents, Build
+from ...characters import repertoire
+from ...characters.repertoire import Repertoire
+from ...characters.repertoire.table import LINKS
+from ...compute.jit import parallel
+from ...compute.randomness import uniforms
+from . import layout, stepping, words
+from .agents import FIRST_FREE_STREAM, Agents, Build
+from .columns import HEADING_UNIT, SHIFT_UNIT
+
+_REACTION = 0.3  # s. Agents take up to this long to follow a word that they have heard.
+_HURRY = 1.45  # Times its speed that a character with only one gait flees at.
+_ROW_LINKS = ("following", "faster", "slower", "left", "right", "stop", "toggle")
 
 
 class Gaits:
     """The gaits of one crowd. `job` is that member's own."""
 
     def __init__(self, job: Job) -> None:
+        tables, count = repertoire.stored(job.static), job.settings["count"]
         #: One for each character.
-        self.builds = [Build()]
-        self._strides = np.zeros(job.settings["count"], np.float32)
+        self.builds = [_build(table) for table in tables]
+        self._job, self._rate = job, tables[0].rate
+        self._tables = _joined(tables)
+        self._figures = np.zeros(count, stepping.FIGURE)
+        self._figures["row"] = -1
+        keys = np.arange(count, dtype=np.uint32)
+        self._numbers = uniforms(job.settings["seed"], keys, FIRST_FREE_STREAM, 3)
+        self._hears = np.zeros(count, bool)
+        #: By frame, the fraction who do the word at its origin.
+        self._shares = np.zeros(job.frame_end - job.first_frame + 1, np.float32)
 
     def advance(self, agents: Agents, inputs: Chunk, now: float, h: float) -> None:
         """Follow agents that have just moved for `h` seconds, up to the frame `now`."""
-        self._strides += np.linalg.norm(agents.velocity, axis=1) * h / agents.size
+        job = self._job
+        if job.settings["word"]:
+            self._listen(agents, inputs, now)
+        # Rows are counted from the first frame, so that a resumed bake takes the same ones.
+        done = (now - job.first_frame) / job.fps * self._rate
+        for row in range(int(done - h * self._rate + 1e-6) + 1, int(done + 1e-6) + 1):
+            parallel(
+                stepping.step,
+                len(agents),
+                self._figures,
+                *self._tables,
+                *(agents.character, agents.size, agents.position, agents.velocity, agents.heading),
+                *(self._numbers[2], self._hears, 1 / self._rate, (done - row) / self._rate),
+                math.sqrt(job.settings["size"]),
+                grain=8192,
+            )
+        self._place(agents)
+
+    def _place(self, agents: Agents) -> None:
+        stepping.place(
+            self._figures,
+            *self._tables,
+            *(agents.character, agents.size, agents.position, agents.velocity, agents.heading),
+            *(agents.present, self._numbers[2], 1 / self._rate),
+        )
+
+    def _listen(self, agents: Agents, inputs: Chunk, now: float) -> None:
+        job, settings = self._job, inputs.settings_at(now)
+        shares = self._shares[: round(now) - job.first_frame + 1]
+        shares[-1] = settings["word_share"]
+        is_set = words.ORIGIN in inputs.arrays
+        origin = inputs.at(words.ORIGIN, now) if is_set else job.static[layout.ORIGIN]
+        slowness = job.fps / settings["word_speed"] if settings["word_speed"] else 0.0
+        stepping.hear(
+            *(self._hears, agents.position, self._numbers, np.array(origin, float), shares),
+            *(slowness, _REACTION * job.fps),
+        )
 
     def write(self, agents: Agents, rows: np.ndarray) -> None:
-        """Fill in `columns.GAIT`. There is a row for every agent, entered or not."""
-        rows["clip_frame"] = self._strides % 1 * 24
+        """Fill in `columns.GAIT` and the heading. There is a row for every agent, entered or not."""
+        self._place(agents)
+        characters, _, links = self._tables
+        stepping.write(
+            *(rows, self._figures, characters, links, agents.character, agents.position),
+            *(HEADING_UNIT, SHIFT_UNIT),
+        )
 
     def state(self) -> Arrays:
-        return {"gait.strides": self._strides.copy()}
+        return {"gait.figures": self._figures.copy(), "gait.shares": np.trim_zeros(self._shares, "b").copy()}
 
     def restore(self, state: Arrays) -> None:
-        self._strides[:] = state["gait.strides"]
+        self._figures[:], shares = state["gait.figures"], state["gait.shares"][: len(self._shares)]
+        self._shares[: len(shares)] = shares
+
+
+def _joined(tables: list[Repertoire]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the characters, their strides and their links, with rows counted over them all."""
+    characters, links = np.zeros(len(tables), stepping.CHARACTER), np.zeros(sum(map(len, tables)), LINKS)
+    strides: list[tuple[int, int]] = []
+    first = 0
+    for index, table in enumerate(tables):
+        own = links[first : first + len(table)]
+        own[:] = table.links
+        for name in _ROW_LINKS:
+            own[name] += first * (own[name] >= 0)
+        characters[index] = (
+            *(first, first + table.idle[0], table.idle[1]),
+            *(len(strides), len(strides) + len(table.strides)),
+            *(table.skeleton.size, table.gesture_step),
+        )
+        strides += [(first + start, count) for start, count in table.strides]
+        first += len(table)
+    return characters, np.array(strides, np.int32), links
+
+
+def _build(table: Repertoire) -> Build:
+    """Measure a character as it stands."""
+    skeleton, (walk, run), row = table.skeleton, table.speeds, [table.idle[0]]
+    joints, size = skeleton.pose(table.root[row], table.rotations[row]).heads[0], skeleton.size
+    tops = [bone for role, bone in skeleton.roles.items() if role.endswith(("_hip", "_shoulder"))]
+    half_width = np.ptp(joints[tops, 1]) / 2
+    radius, half_length = max(Build().radius * size, half_width + 0.02 * size), 0.0
+    if len(skeleton.legs) > 2:
+        radius = max(radius, half_width + 0.15 * size)
+        # Its head reaches farther ahead than its rump does behind, and a tail gives way.
+        reach = (joints[:, 0].max() - joints[tops, 0].min() + 0.3 * size) / 2
+        half_length = max(reach - radius, 0.0)
+    height = joints[:, 2].max() + 0.2 * size
+    return Build(radius, half_length, height, walk, max(run, _HURRY * walk))

@@ -1,0 +1,125 @@
+"""Fits a gait's stride to other speeds, with feet that keep still while they are planted."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from .. import limbs, planar, quaternions
+from ..locomotion import Gait
+from ..skeleton import Pose, Skeleton
+from .poses import Poses, facing_x
+
+_SAMPLES = 96  # Of a stride, from which its rows are interpolated.
+_LOW = 0.03  # m. A foot that is this near its lowest, and goes back with the ground, is planted.
+_MIN_LIFT = 0.5  # Of the gait's own, even in steps on the spot.
+_STRAIGHT_LEG = 0.99
+
+
+def sampled(skeleton: Skeleton, gait: Gait, slower: Poses | None) -> Poses:
+    """Return one stride, in the phase at which its feet best match those of a slower gait."""
+    cycle = facing_x(skeleton, gait.at(np.arange(_SAMPLES) / _SAMPLES))
+    soles, step = cycle.pose(skeleton).soles(), gait.stride / _SAMPLES
+    back = (np.roll(soles, 1, axis=0) - np.roll(soles, -1, axis=0))[..., 0] / (2 * step)
+    heights = soles[..., 2] - soles[..., 2].min(axis=0)
+    planted = ((heights < _LOW * skeleton.size) & (back > 0.6)).any(axis=-1)
+    cycle = replace(cycle, planted=planted, step=step)
+    if slower is None:
+        return cycle
+    ours, theirs = (np.fft.rfft(s[:, :, 1, 0], axis=0) for s in (soles, slower.pose(skeleton).soles()))
+    shift = np.fft.irfft(ours * theirs.conj(), axis=0).sum(axis=1).argmax()
+    return cycle.rows(np.roll(np.arange(_SAMPLES), -shift))
+
+
+def refitted(
+    skeleton: Skeleton, cycle: Poses, rest: Poses, count: int, scale: float, aside: float = 0.0
+) -> Poses:
+    """Return a stride as `count` rows, `scale` times as long and `aside` times that to the left.
+
+    A shorter stride is also calmer: it is blended toward the one row of `rest`, which a stride of
+    no length differs from only in lifting its feet.
+    """
+    full = cycle.at(np.arange(count) * len(cycle) / count)
+    vigour = min(abs(scale), 1.0) ** 0.7
+    body = replace(full.mixed(rest, 1 - vigour), planted=full.planted)
+    own, still = full.pose(skeleton), rest.pose(skeleton)
+    balls, home = own.soles()[:, :, 1], still.soles()[0, :, 1]
+    swing = balls - balls.mean(axis=0)
+    targets = home + (balls - home) * (vigour, vigour, max(vigour, _MIN_LIFT))
+    targets[..., 0] += (scale - vigour) * swing[..., 0]
+    targets[..., 1] += aside * swing[..., 0]
+    feet = [leg.foot for leg in skeleton.legs]
+    turned = quaternions.slerp(still.orientations[:, feet], own.orientations[:, feet], vigour)
+    step = cycle.step * len(cycle) / count
+    body = replace(body, step=scale * step, sidestep=aside * step)
+    return _pinned(skeleton, body, targets, turned)
+
+
+def between(skeleton: Skeleton, slower: Poses, faster: Poses, weight: float) -> Poses:
+    """Return a stride that is part of the way from one gait to another."""
+    count = round(len(slower) + weight * (len(faster) - len(slower)))
+    a, b = (each.at(np.arange(count) * len(each) / count) for each in (slower, faster))
+    body = a.mixed(b, weight) if weight < 0.5 else b.mixed(a, 1 - weight)
+    body = replace(body, step=slower.step + weight * (faster.step - slower.step))
+    pose = body.pose(skeleton)
+    balls = [each.pose(skeleton).soles()[:, :, 1] for each in (a, b)]
+    targets = balls[0] + weight * (balls[1] - balls[0])
+    turned = pose.orientations[:, [leg.foot for leg in skeleton.legs]]
+    return _pinned(skeleton, body, targets, turned)
+
+
+def standing_on(skeleton: Skeleton, poses: Poses, rest: Poses, weights: np.ndarray) -> Poses:
+    """Blend toward the one row of `rest`. The feet go straight there, and not through the floor."""
+    body = poses.mixed(rest, weights)
+    balls, home = (each.pose(skeleton).soles()[:, :, 1] for each in (poses, rest))
+    pose = body.pose(skeleton)
+    turned = pose.orientations[:, [leg.foot for leg in skeleton.legs]]
+    targets = balls + weights[:, None, None] * (home - balls)
+    return _reaching(skeleton, body, targets - _balls_from_ankles(pose, turned), turned)
+
+
+def _balls_from_ankles(pose: Pose, turned: np.ndarray) -> np.ndarray:
+    """Return (n, legs, 3) from each ankle to its ball, once the feet are oriented as `turned`."""
+    soles, feet = pose.soles(), [leg.foot for leg in pose.skeleton.legs]
+    change = quaternions.product(turned, quaternions.inverse(pose.orientations[:, feet]))
+    return quaternions.rotate(change, soles[:, :, 1] - soles[:, :, 0])
+
+
+def _pinned(skeleton: Skeleton, body: Poses, balls: np.ndarray, turned: np.ndarray) -> Poses:
+    """Put the feet near `balls`, so that none slips while the body travels by its step."""
+    pose = body.pose(skeleton)
+    ankles = balls - _balls_from_ankles(pose, turned)
+    points = np.stack([ankles, balls], axis=2)[..., :2]
+    moves = np.roll(points, -1, axis=0) - points + (body.step, body.sidestep)
+    # A foot rolls from its heel to its ball, so the end that moves less is the one that bears it.
+    ends = np.linalg.norm(moves, axis=-1).argmin(axis=-1)
+    held = (body.planted & np.roll(body.planted, -1, axis=0))[..., None]
+    slips = np.take_along_axis(moves, ends[..., None, None], axis=2)[:, :, 0] * held
+    # Each foot makes that distance up in the air.
+    slips -= ~held * slips.sum(axis=0) / np.maximum((~held).sum(axis=0), 1)
+    drift = np.cumsum(slips, axis=0) - slips
+    ankles[..., :2] -= drift - drift.mean(axis=0)
+    return _reaching(skeleton, _lowered(pose, body, ankles), ankles, turned)
+
+
+def _lowered(pose: Pose, body: Poses, ankles: np.ndarray) -> Poses:
+    """Lower the pelvis, smoothly, as far as the planted feet need it to."""
+    drop = np.zeros(len(body))
+    for index, leg in enumerate(pose.skeleton.legs):
+        now, straight = limbs.span(pose, list(leg[:3]))
+        offset = pose.heads[:, leg.hip] - ankles[:, index]
+        squared = np.maximum(now, _STRAIGHT_LEG * straight) ** 2 - np.sum(offset[:, :2] ** 2, axis=1)
+        needed = offset[:, 2] - np.sqrt(np.maximum(squared, (0.6 * straight) ** 2))
+        drop = np.maximum(drop, needed * body.planted[:, index])
+    reach = max(len(body) // 12, 1)
+    drop = np.max([np.roll(drop, shift) for shift in range(-reach, reach + 1)], axis=0)
+    drop = planar.gaussian_smooth(np.tile(drop, 3), 0.6 * reach)[len(body) : -len(body)]
+    return replace(body, root=body.root - np.outer(drop, quaternions.UP))
+
+
+def _reaching(skeleton: Skeleton, body: Poses, ankles: np.ndarray, turned: np.ndarray) -> Poses:
+    pose, rotations = body.pose(skeleton), body.rotations.copy()
+    for index, (leg, hinge) in enumerate(zip(skeleton.legs, skeleton.hinges, strict=True)):
+        limbs.reach(pose, rotations, list(leg[:3]), ankles[:, index], hinge, 0.0, turned[:, index])
+    return replace(body, rotations=rotations)
