@@ -9,11 +9,12 @@ import numpy as np
 
 from ....core.base.job import Arrays
 from ....core.base.settings import Values
-from ....core.solvers.crowd import layout
+from ....core.solvers.crowd import layout, words
 from ...sampling import ground_arrays
 from ...sampling.samples import Request, Samples, joined
 from ...scene import gas_source, simulation
 from ..adapters import Adapter
+from . import characters
 from .playback import WIRING, build
 
 #: The settings for which the API takes a list of objects, and what their collections are called.
@@ -37,16 +38,19 @@ class CrowdAdapter(Adapter):
         return values
 
     def inputs(self, obj: bpy.types.Object) -> list[bpy.types.Object]:
-        return [*simulation.objects_of(obj, "leader"), *simulation.objects_of(obj, "predators")]
+        names = ("leader", "predators", "word_origin")
+        return [each for name in names for each in simulation.objects_of(obj, name)]
 
     def further_request(self, obj: bpy.types.Object) -> Request:
         return joined([ground_arrays.request(obj)])
 
     def describe(self, obj: bpy.types.Object) -> Any:
-        return [len(simulation.objects_of(obj, name)) for name in ("leader", "predators", "ground")]
+        names = ("leader", "predators", "ground", "word_origin")
+        return [*(len(simulation.objects_of(obj, name)) for name in names), characters.describe(obj)]
 
     def static(self, obj: bpy.types.Object, samples: Samples) -> Arrays:
         arrays = {layout.ORIGIN: samples.matrices[obj][0, :3, 3]}
+        arrays |= characters.static(obj)
         arrays |= ground_arrays.static(obj, samples)
         return arrays
 
@@ -54,13 +58,15 @@ class CrowdAdapter(Adapter):
         arrays = {}
         if leader := simulation.stored(obj).leader:
             arrays[layout.LEADER] = samples.matrices[leader][:, :3, 3]
+        for origin in simulation.objects_of(obj, "word_origin"):
+            arrays[words.ORIGIN] = samples.matrices[origin][:, :3, 3]
         if predators := simulation.objects_of(obj, "predators"):
             paths = [samples.matrices[predator][:, :3, 3] for predator in predators]
             arrays[layout.PREDATORS] = np.stack(paths, axis=1)
         return arrays
 
     def notices(self, obj: bpy.types.Object) -> list[str]:
-        return ground_arrays.notices(obj) + gas_source.notices(obj)
+        return ground_arrays.notices(obj) + gas_source.notices(obj) + characters.notices(obj)
 
 
 ADAPTER = CrowdAdapter()

@@ -145,7 +145,7 @@ def _repertoire(armature: bpy.types.Object, fps: float, size: float, word: str) 
 def static(obj: bpy.types.Object) -> Arrays:
     """Return the pose tables as a job's arrays."""
     arrays: Arrays = {}
-    for index, table in enumerate(repertoires(obj)):
+    for index, table in enumerate(repertoires(obj) if simulation.stored(obj).character else ()):
         arrays |= table.arrays(index)
     return arrays
 

@@ -12,6 +12,8 @@ from ...cache.point_columns import PARTICLE, decode_particles
 
 #: What 1 m/s, 1 rad, a slope of 1 and a size of 1 are stored as.
 SPEED_UNIT, HEADING_UNIT, SLOPE_UNIT, SIZE_UNIT = 256.0, 32767 / math.pi, 4096.0, 320.0
+#: What a shift of 1 m is stored as.
+SHIFT_UNIT = 1024.0
 
 #: `heading` is the angle from +X to the way it faces, anticlockwise from above. The slopes are the
 #: ground's rise for each metre along X and along Y.
@@ -19,8 +21,13 @@ BODY = [
     *((name, "<i2") for name in ("heading", "slope_x", "slope_y")),
     *((name, "<u2") for name in ("size", "character")),
 ]
-#: What `gaits.Gaits.write` fills in.
-GAIT = [("clip", "<u2"), ("clip_frame", "<f4")]
+#: What `gaits.Gaits.write` fills in. `pose` is a row of the character's pose table, and the shift
+#: leads from the agent to its figure, which stays where its planted feet are.
+GAIT = [
+    *((name, "<u2") for name in ("pose", "clip")),
+    *((name, "<i2") for name in ("shift_x", "shift_y")),
+    ("clip_frame", "<f4"),
+]
 ROW = np.dtype(PARTICLE + BODY + GAIT)
 
 
@@ -33,6 +40,8 @@ def decode(stored: Arrays, settings: Values) -> Arrays:
         "normal": normal / np.linalg.norm(normal, axis=1, keepdims=True),
         "size": stored["size"] / np.float32(SIZE_UNIT),
         "character": stored["character"].astype(int),
+        "pose": stored["pose"].astype(int),
+        "shift": np.stack([stored["shift_x"], stored["shift_y"]], axis=1) / np.float32(SHIFT_UNIT),
         "clip": stored["clip"].astype(int),
         "clip_frame": stored["clip_frame"],
     }

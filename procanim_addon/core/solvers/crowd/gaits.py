@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from ...base.job import Arrays, Chunk, Job
-from ...characters import repertoire
+from ...characters import generated, locomotion, repertoire
 from ...characters.repertoire import Repertoire
 from ...characters.repertoire.table import LINKS
 from ...compute.jit import parallel
@@ -25,7 +25,7 @@ class Gaits:
     """The gaits of one crowd. `job` is that member's own."""
 
     def __init__(self, job: Job) -> None:
-        tables, count = repertoire.stored(job.static), job.settings["count"]
+        tables, count = repertoire.stored(job.static) or [_generated(job)], job.settings["count"]
         #: One for each character.
         self.builds = [_build(table) for table in tables]
         self._job, self._rate = job, tables[0].rate
@@ -93,6 +93,14 @@ class Gaits:
     def restore(self, state: Arrays) -> None:
         self._figures[:], shares = state["gait.figures"], state["gait.shares"][: len(self._shares)]
         self._shares[: len(shares)] = shares
+
+
+def _generated(job: Job) -> Repertoire:
+    """Return the table of the generated figure, which a job without characters plays."""
+    skeleton, fps, settings = generated.figure(), job.fps, job.settings
+    found = locomotion.of(skeleton, generated.clips(fps), fps)
+    marks = generated.marks(fps)
+    return repertoire.build(skeleton, found, marks, fps, settings["size"], settings["word"])
 
 
 def _joined(tables: list[Repertoire]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

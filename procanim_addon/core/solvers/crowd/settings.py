@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ...base.settings import OBJECTS, Setting, Values, number
 from ...physics.gas_wind import settings as gas
+from . import words
 
 _SPEED: Values = {"group": "Walking", "unit": "m/s", "maximum": 100, "soft_maximum": 10}
 _BODY: Values = {"group": "Bodies", "keyable": False}
@@ -49,6 +50,8 @@ SETTINGS = (
     Setting("together", "bool", True,
             "Avoid the scene's other crowds, and bake together with them. "
             "Turn it off to set this one apart", group="Avoidance", title="Meet Others"),
+
+    *words.SETTINGS,
 
     Setting("predators", "collection", None, "Agents flee from every object in this collection",
             group="Fear"),
