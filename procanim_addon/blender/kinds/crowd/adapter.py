@@ -46,7 +46,10 @@ class CrowdAdapter(Adapter):
 
     def describe(self, obj: bpy.types.Object) -> Any:
         names = ("leader", "predators", "ground", "word_origin")
-        return [*(len(simulation.objects_of(obj, name)) for name in names), characters.describe(obj)]
+        return [
+            *(len(simulation.objects_of(obj, name)) for name in names),
+            characters.describe(obj),
+        ]
 
     def static(self, obj: bpy.types.Object, samples: Samples) -> Arrays:
         arrays = {layout.ORIGIN: samples.matrices[obj][0, :3, 3]}

@@ -97,13 +97,19 @@ def _idle(skeleton: Skeleton, found: locomotion.Locomotion, rate: float) -> Pose
             rotations[bones] = quaternions.IDENTITY
         still = Clip(walk.name, skeleton.heads[:1].copy(), rotations[None], walk.frames[:1])
         poses = facing_x(skeleton, still)
-        lowest = (each.pose(skeleton).soles()[:, :, 1, 2] for each in (facing_x(skeleton, walk), poses))
-        return replace(poses, root=poses.root + (next(lowest).min() - next(lowest).min()) * quaternions.UP)
+        lowest = (
+            each.pose(skeleton).soles()[:, :, 1, 2] for each in (facing_x(skeleton, walk), poses)
+        )
+        return replace(
+            poses, root=poses.root + (next(lowest).min() - next(lowest).min()) * quaternions.UP
+        )
     count = max(round(found.idle.period * rate), 1)
     poses = facing_x(skeleton, found.idle.at(np.arange(count) / count))
     if count > _LONGEST_IDLE * rate:
         lengths = range(round(_LONGEST_IDLE * rate / 2), round(_LONGEST_IDLE * rate))
-        poses = closed(poses, *best_loop(poses.pose(skeleton).heads, lengths, np.zeros(len(lengths)))[:2])
+        poses = closed(
+            poses, *best_loop(poses.pose(skeleton).heads, lengths, np.zeros(len(lengths)))[:2]
+        )
     joints = poses.pose(skeleton).heads
     middle = np.sum((joints - np.median(joints, axis=0)) ** 2, axis=(1, 2)).argmin()
     return poses.rows(np.roll(np.arange(len(poses)), -middle))
@@ -173,7 +179,9 @@ class _Table:
         balls = rungs.rungs[Ladder.ON_THE_SPOT].poses.pose(self.skeleton).soles()[:, :, 1, 2]
         lift = (balls - balls.min(axis=0)).max(axis=1)
         self.links["stop"][still[lift <= np.quantile(lift, 0.3)]] = rest
-        for poses, way, back in zip(rungs.sidesteps, ("left", "right"), ("right", "left"), strict=True):
+        for poses, way, back in zip(
+            rungs.sidesteps, ("left", "right"), ("right", "left"), strict=True
+        ):
             aside = self.add(poses, STEPPING)
             for run in runs[:_SIDESTEP_RUNGS]:
                 self.links[way][run] = _in_phase(run, aside)

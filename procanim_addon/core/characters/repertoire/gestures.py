@@ -74,7 +74,9 @@ def of(
 
     # A longer loop keeps more of what the artist chose.
     lengths = range(shortest, len(core))
-    a, b, gap = best_loop(joints, lengths, 0.15 * skeleton.size * (1 - np.array(lengths) / len(core)))
+    a, b, gap = best_loop(
+        joints, lengths, 0.15 * skeleton.size * (1 - np.array(lengths) / len(core))
+    )
     loop = None
     if gap < _SEAM * skeleton.size:
         loop = a + offset, b + offset

@@ -27,7 +27,9 @@ def sampled(skeleton: Skeleton, gait: Gait, slower: Poses | None) -> Poses:
     cycle = replace(cycle, planted=planted, step=step)
     if slower is None:
         return cycle
-    ours, theirs = (np.fft.rfft(s[:, :, 1, 0], axis=0) for s in (soles, slower.pose(skeleton).soles()))
+    ours, theirs = (
+        np.fft.rfft(s[:, :, 1, 0], axis=0) for s in (soles, slower.pose(skeleton).soles())
+    )
     shift = np.fft.irfft(ours * theirs.conj(), axis=0).sum(axis=1).argmax()
     return cycle.rows(np.roll(np.arange(_SAMPLES), -shift))
 
@@ -109,7 +111,9 @@ def _lowered(pose: Pose, body: Poses, ankles: np.ndarray) -> Poses:
     for index, leg in enumerate(pose.skeleton.legs):
         now, straight = limbs.span(pose, list(leg[:3]))
         offset = pose.heads[:, leg.hip] - ankles[:, index]
-        squared = np.maximum(now, _STRAIGHT_LEG * straight) ** 2 - np.sum(offset[:, :2] ** 2, axis=1)
+        squared = np.maximum(now, _STRAIGHT_LEG * straight) ** 2 - np.sum(
+            offset[:, :2] ** 2, axis=1
+        )
         needed = offset[:, 2] - np.sqrt(np.maximum(squared, (0.6 * straight) ** 2))
         drop = np.maximum(drop, needed * body.planted[:, index])
     reach = max(len(body) // 12, 1)

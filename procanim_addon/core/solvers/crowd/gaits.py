@@ -79,7 +79,7 @@ class Gaits:
         )
 
     def write(self, agents: Agents, rows: np.ndarray) -> None:
-        """Fill in `columns.GAIT` and the heading. There is a row for every agent, entered or not."""
+        """Fill in `columns.GAIT` and the heading. Every agent has a row, entered or not."""
         self._place(agents)
         characters, _, links = self._tables
         stepping.write(
@@ -88,7 +88,10 @@ class Gaits:
         )
 
     def state(self) -> Arrays:
-        return {"gait.figures": self._figures.copy(), "gait.shares": np.trim_zeros(self._shares, "b").copy()}
+        return {
+            "gait.figures": self._figures.copy(),
+            "gait.shares": np.trim_zeros(self._shares, "b").copy(),
+        }
 
     def restore(self, state: Arrays) -> None:
         self._figures[:], shares = state["gait.figures"], state["gait.shares"][: len(self._shares)]
@@ -105,7 +108,10 @@ def _generated(job: Job) -> Repertoire:
 
 def _joined(tables: list[Repertoire]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the characters, their strides and their links, with rows counted over them all."""
-    characters, links = np.zeros(len(tables), stepping.CHARACTER), np.zeros(sum(map(len, tables)), LINKS)
+    characters, links = (
+        np.zeros(len(tables), stepping.CHARACTER),
+        np.zeros(sum(map(len, tables)), LINKS),
+    )
     strides: list[tuple[int, int]] = []
     first = 0
     for index, table in enumerate(tables):

@@ -137,7 +137,7 @@ def step(
     early: float,
     tempo: float,
 ) -> None:
-    """Advance the figures by a row, which lasts `h` and ends `early` seconds before the agents' now.
+    """Advance the figures by a row, which lasts `h` and ends `early` seconds before the frame.
 
     `tempo` is how many times slower than a grown person's their reactions are.
     """
@@ -182,7 +182,9 @@ def step(
             if link.step > 0:
                 # It aims at where its agent will be, as far as that is near the agent's heading.
                 reach = link.step * _CATCH_UP * tempo / h
-                drift = (aside + (cos * vy - sin * vx) * _CATCH_UP * tempo / h) / (reach + 0.1 * unit)
+                drift = (aside + (cos * vy - sin * vx) * _CATCH_UP * tempo / h) / (
+                    reach + 0.1 * unit
+                )
                 weight = min(reach / (0.2 * unit), 1.0)
                 turn += weight * min(max(drift - turn, -_MAX_AIM), _MAX_AIM)
             limit = (_TURN_RATE if link.step > 0 else _SPOT_TURN_RATE) * h / tempo
@@ -201,7 +203,7 @@ def step(
         turn_cos, turn_sin = 1 - turn * turn / 2, turn - turn**3 / 6
         x = travel + ax - (turn_cos * bx - turn_sin * by)
         y = link.sidestep + ay - (turn_sin * bx + turn_cos * by)
-        # In the air it can be moved unseen. On the ground it is only dragged when nothing else helps.
+        # In the air it can be moved unseen. On the ground it is dragged only as a last resort.
         away = math.sqrt((ahead - x) ** 2 + (aside - y) ** 2) / unit
         leak = min(h / (_LEAK * tempo), 1.0)
         pull = 0.0
