@@ -5,8 +5,12 @@ A ground is still: it is taken as it stands on the job's first frame.
 
 from __future__ import annotations
 
+import math
+from collections.abc import Callable
+
 import numpy as np
 from bpy.types import Object
+from mathutils.bvhtree import BVHTree
 
 from ...core.base.errors import InputError
 from ...core.base.job import Arrays
@@ -66,6 +70,25 @@ def static(obj: Object, samples: Samples, name: str = layout.GROUND) -> Arrays:
             "Choose a mesh, or a collection with meshes in it."
         )
     return layout.arrays(np.vstack(points), np.vstack(triangles), name)
+
+
+def heights_of(static: Arrays, name: str = layout.GROUND) -> Callable[[np.ndarray], np.ndarray]:
+    """Return a `footing.levels.Heights` of a job's ground for Blender, which has no probe.
+
+    It gives the nearest face below each point, or else above it.
+    """
+    origin, points, triangles = layout.stored(static, name)
+    tree = BVHTree.FromPolygons(points.tolist(), triangles.tolist(), all_triangles=True)
+
+    def height(point: list[float]) -> float:
+        hit = tree.ray_cast(point, (0, 0, -1))[0] or tree.ray_cast(point, (0, 0, 1))[0]
+        return hit.z + origin[2] if hit else math.nan
+
+    def heights(places: np.ndarray) -> np.ndarray:
+        rows = (places - origin).reshape(-1, 3).tolist()
+        return np.array(list(map(height, rows))).reshape(places.shape[:-1])
+
+    return heights
 
 
 def notices(obj: Object, name: str = layout.GROUND) -> list[str]:

@@ -11,8 +11,9 @@ from ....core.base.job import Arrays
 from ....core.base.settings import Values
 from ...base.scenes import scene_of
 from ...characters import library
+from ...sampling import ground_arrays
 from ...sampling.input_walk import InputWalk
-from ...sampling.samples import Samples
+from ...sampling.samples import Request, Samples
 from ...scene import simulation
 from ..adapters import Adapter
 from . import (
@@ -53,6 +54,9 @@ class MotionAdapter(Adapter):
     def inputs(self, obj: bpy.types.Object) -> list[bpy.types.Object]:
         return [*requests.inputs(obj), *object_transform.carriers(obj)]
 
+    def further_request(self, obj: bpy.types.Object) -> Request:
+        return ground_arrays.request(obj)
+
     def describe(self, obj: bpy.types.Object) -> Any:
         settings = simulation.stored(obj)
         gone = bool(simulation.deleted_target(obj, simulation.kind_of(obj).settings["path"]))
@@ -68,14 +72,14 @@ class MotionAdapter(Adapter):
         ]
 
     def static(self, obj: bpy.types.Object, samples: Samples) -> Arrays:
-        return requests.static(obj)
+        return requests.static(obj) | ground_arrays.static(obj, samples)
 
     def notices(self, obj: bpy.types.Object) -> list[str]:
         settings = simulation.stored(obj)
         sentences = paths.notices(settings.path) if settings.path else []
         if settings.substeps:
             sentences.append("Substeps has no effect on character motion.")
-        return sentences + result.notices(obj)
+        return sentences + ground_arrays.notices(obj) + result.notices(obj)
 
 
 ADAPTER = MotionAdapter()

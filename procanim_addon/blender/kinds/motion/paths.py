@@ -100,7 +100,7 @@ def level_notices(path: bpy.types.Object, line: np.ndarray) -> list[str]:
     if (rise := np.ptp(line[:, 2])) > _MAX_RISE:
         return [
             f"The path '{path.name}' rises and falls by {rise:.2f} m, but the floor is level at "
-            "the armature's origin. It is followed as seen from above."
+            "the armature's origin. It is followed as seen from above. To climb, choose a Ground."
         ]
     if abs(height := line[:, 2].mean()) > _MAX_RISE:
         return [

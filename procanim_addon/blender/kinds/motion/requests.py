@@ -80,7 +80,7 @@ def static(obj: bpy.types.Object) -> Arrays:
         if path:
             line, closed = paths.points(path, made, first, unit)
             line -= origin
-            notices = paths.level_notices(path, line)
+            notices = [] if simulation.stored(obj).ground else paths.level_notices(path, line)
         for row in used:
             aims = constraints.has_target(row)
             matrix = (

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ...base.job import Chunk, Job
 from ...characters.words import demands
+from ...physics.ground import layout
 from .request import MotionRequest
 
 #: Bytes for a bone at one frame, of the clips and of the result: poses, copies and Blender's keys.
@@ -19,7 +20,7 @@ def needs(job: Job, frames: int) -> tuple[int, int]:
     source = sum(map(len, request.clips)) * (2 if job.settings["mirror"] else 1)
     solved = frames + job.frame_start - job.first_frame
     memory = bones * (source * _OF_A_CLIP + solved * _OF_THE_RESULT)
-    return memory, bones * (2 * source + frames) * _STORED
+    return memory + layout.memory(job.static), bones * (2 * source + frames) * _STORED
 
 
 def check(inputs: Chunk) -> None:

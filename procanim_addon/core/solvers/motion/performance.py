@@ -15,7 +15,7 @@ class Performance:
 
     root: np.ndarray  # (f, 3), from the armature's origin.
     rotations: np.ndarray  # (f, j, 4), as `skeleton` says.
-    planted: np.ndarray  # (f, 2) bool: the left and the right foot.
+    planted: np.ndarray  # (f, legs) bool, as `Skeleton.legs` orders them.
     clip: np.ndarray  # (f,) int, into the report's clips.
     clip_frame: np.ndarray  # (f,) int, in that clip's action.
     blending: np.ndarray  # (f,) bool: the frame is part of a transition.

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from ...base.errors import InputError
-from ...base.settings import COMMON, Setting, number
+from ...base.settings import COMMON, OBJECTS, Setting, number
 from ...characters.skeleton import ROLES, bone_setting
 from ...characters.words import demands
 
@@ -41,6 +41,8 @@ def _fixed(name: str, default: float, tooltip: str, **details: object) -> Settin
 SETTINGS = (
     Setting("path", "object", None,
             "Curve for the character to follow. If empty, it wanders at random, depending on Seed"),
+    Setting("ground", OBJECTS, None,
+            "Hills or stairs to walk on. If empty, the floor is level, at the armature's origin"),
     _fixed("speed", 0.0,
            "Speed to travel at. At 0 the character reaches the end of an open path on the last "
            "frame, and otherwise walks", unit="m/s", maximum=1000, soft_maximum=6),

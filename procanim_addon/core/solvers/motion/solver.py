@@ -10,6 +10,8 @@ import numpy as np
 
 from ...base.errors import ProcAnimError
 from ...base.job import Arrays, Job
+from ...characters.footing.levels import Heights
+from ...physics.ground import probe
 from . import output, synthesis
 from .request import MotionRequest
 
@@ -18,8 +20,9 @@ def solve(job: Job, graph_file: Path, progress: Callable[[str, float], None]) ->
     """Synthesise the job's motion, and return the arrays of its action.npz."""
     request = MotionRequest.of(job.static)
     performance = synthesis.synthesise(
-        request, job.settings, job.fps, job.frame_start, job.frame_end, graph_file, progress
-    )
+        request, job.settings, job.fps, job.frame_start, job.frame_end, graph_file, progress,
+        _ground(job.static), job.static[output.ORIGIN],
+    )  # fmt: skip
     sound = np.isfinite(performance.root).all(1) & np.isfinite(performance.rotations).all((1, 2))
     if not sound.all():
         raise ProcAnimError(
@@ -30,3 +33,11 @@ def solve(job: Job, graph_file: Path, progress: Callable[[str, float], None]) ->
     performance.report.left_out |= remarks["left_out"]
     performance.report.notices += remarks["notices"]
     return output.arrays(request.skeleton, performance, job.static[output.ORIGIN])
+
+
+def _ground(static: Arrays) -> Heights | None:
+    """Return the job's ground as it is seen from the armature's origin."""
+    if (ground := probe.of(static)) is None:
+        return None
+    moved = ground._replace(origin=ground.origin - static[output.ORIGIN])
+    return lambda points: probe.probe(moved, points, 0.0)[0]

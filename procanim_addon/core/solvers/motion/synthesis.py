@@ -9,14 +9,17 @@ import numpy as np
 
 from ...base.errors import InputError, unknown
 from ...base.settings import Values
+from ...characters.footing import terrain
+from ...characters.footing.levels import Heights
 from ...characters.words.demands import Demand, parse, require_examples
 from . import outcomes, prepared_clips
 from .graphs.corpus import Corpus
 from .graphs.graph import Graph, load_or_build
 from .performance import Performance
-from .posing import feet
+from .posing import climbing
+from .posing.anchoring import anchored
 from .posing.assembly import LocalMotion, assemble, match_speed, smooth_speed
-from .posing.finishing import finish
+from .posing.finishing import finish, reach_hands
 from .posing.steering import Steered, steer
 from .report import Report
 from .request import Constraint, MotionRequest
@@ -35,10 +38,13 @@ def synthesise(
     frame_end: int,
     graph_file: Path | None = None,
     progress: Reporter = lambda phase, fraction: None,
+    ground: Heights | None = None,
+    origin: np.ndarray | None = None,
 ) -> Performance:
     """Prepare the clips, build the graph, search it, then blend, steer and pose the result.
 
-    `graph_file` caches the graph for the next time. `progress` may raise, to cancel.
+    `graph_file` caches the graph for the next time. `progress` may raise, to cancel. `ground` takes
+    and gives places from the armature's `origin`, as the request does. None is a level floor.
     """
     report, demands = Report(), parse(settings["annotations"])
     require_examples(demands, request.marks)
@@ -56,7 +62,11 @@ def synthesise(
     length = min(settings["length"] or total, total)
     frames = frame_start + np.arange(-preroll, max(length, 2))
     constraints = _by_row(request, corpus, frames, report)
-    program, problem = planning.plan(request, corpus, graph, demands, constraints, settings, frames)
+    level, goals, unrolled = request, constraints, None
+    if ground:
+        unrolled = climbing.unroll(request, corpus, ground, demands, frames, settings)
+        level, goals = climbing.on_the_level(request, constraints, unrolled, ground)
+    program, problem = planning.plan(level, corpus, graph, demands, goals, settings, frames)
     walk = search.find(
         program,
         problem,
@@ -68,16 +78,27 @@ def synthesise(
     progress("feet", 0.9)
     count = len(walk.nodes)
     motion = assemble(corpus, graph, walk, program.clearance)
-    motion = feet.anchored(request.skeleton, motion, fps) if settings["plant_feet"] else motion
+    motion = anchored(request.skeleton, motion, fps) if settings["plant_feet"] else motion
     motion = smooth_speed(motion, settings["stretch"], fps)
     free = _at_own_pace(problem, demands, frames[:count])
     if settings["speed"]:
         motion = match_speed(motion, settings["speed"], free, settings["stretch"], fps)
     steered = _steered(corpus, motion, walk, problem, settings)
     reached = {row: found for row, found in constraints.items() if row < count}
-    root, rotations = finish(request.skeleton, motion, steered, reached, settings, fps)
+    root, rotations = finish(request.skeleton, motion, steered, settings, fps)
+    level_root, level_rotations = root, rotations
+    if ground:
+        root, rotations = terrain.follow(
+            request.skeleton, root, rotations, motion.planted, ground, fps,
+            start_height=request.path[0, 2] if len(request.path) else 0.0,
+            first_frame=int(frames[0]),
+            carry=unrolled.carry(root, request.skeleton.size, fps) if unrolled else None,
+            origin=origin,
+        )  # fmt: skip
+    reach_hands(request.skeleton, root, rotations, reached, fps)
 
     pose = request.skeleton.pose(root, rotations)
+    level_pose = request.skeleton.pose(level_root, level_rotations) if ground else pose
     route, ends = problem.course.table, len(request.path) > 0 and not request.closed
     if len(request.path):
         report.outcomes.append(outcomes.of_path(request, root, route))
@@ -87,7 +108,7 @@ def synthesise(
     if settings["length"] or count < len(frames):
         report.outcomes.append(outcomes.of_length(len(frames) - count))
     if settings["speed"]:
-        report.outcomes += outcomes.of_speed(settings["speed"], root, free, fps)
+        report.outcomes += outcomes.of_speed(settings["speed"], level_root, free, fps)
     else:
         report.notices += outcomes.of_standstill(corpus, walk.nodes, free)
     arrived = ends & (problem.due[:, 0] > problem.course.spacing * (len(route) - 2))
@@ -97,7 +118,9 @@ def synthesise(
     ]
     for row, constraint in ((r, c) for r in sorted(constraints) for c in constraints[r]):
         held = min(row, count - 1)
-        report.outcomes += outcomes.of_constraint(corpus, constraint, pose, held, walk.nodes[held])
+        # A clip's pose is one on the level floor.
+        shown = level_pose if constraint.kind == "pose" else pose
+        report.outcomes += outcomes.of_constraint(corpus, constraint, shown, held, walk.nodes[held])
 
     rows = np.minimum(preroll + np.minimum(np.arange(total), length - 1), count - 1)
     nodes = walk.nodes[rows]

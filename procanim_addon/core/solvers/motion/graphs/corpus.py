@@ -14,6 +14,7 @@ import numpy as np
 
 from ....characters import contacts, planar, quaternions
 from ....characters.clips import Clip
+from ....characters.footing.planting import swivels
 from ....characters.skeleton import Pose, Skeleton
 
 _SWAY_SECONDS = 0.2
@@ -113,7 +114,7 @@ class Corpus:
         """
         roles = self.skeleton.roles
         joints = [bone for role, bone in roles.items() if not role.endswith(("foot", "toe"))]
-        soles = self.pose.soles().reshape(len(self), 4, 3)
+        soles = self.pose.soles().reshape(len(self), -1, 3)
         return np.concatenate([self.pose.heads[:, sorted(joints)], soles], axis=1)
 
     @cached_property
@@ -130,11 +131,3 @@ class Corpus:
 
     def nodes_of(self, clip: int) -> np.ndarray:
         return np.arange(self.starts[clip], self.starts[clip + 1])
-
-
-def swivels(skeleton: Skeleton, orientations: np.ndarray) -> np.ndarray:
-    """Return (f, 2): how far each foot turns about Z by the next frame, in radians."""
-    feet = orientations[:, [skeleton.roles["left_foot"], skeleton.roles["right_foot"]]]
-    change = quaternions.product(feet[1:], quaternions.inverse(feet[:-1]))
-    angles = planar.wrap_angle(2 * np.arctan2(change[..., 3], change[..., 0]))
-    return np.concatenate([angles, np.zeros((1, 2))])

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ....characters import planar, quaternions
+from ....characters.footing.planting import Footwork
 from ..graphs.corpus import Corpus
 from ..graphs.graph import Graph
 from ..searching.search import GraphWalk
@@ -23,6 +24,10 @@ class LocalMotion:
     slip: np.ndarray
     swivel: np.ndarray
     blending: np.ndarray  # (t,) bool.
+
+    @property
+    def footwork(self) -> Footwork:
+        return Footwork(self.planted, self.slip, self.swivel)
 
     def placed(self, placements: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return its root and rotations at these placements."""

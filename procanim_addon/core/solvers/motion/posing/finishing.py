@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 
 from ....base.settings import Values
 from ....characters import limbs, planar, quaternions
+from ....characters.footing import planting
 from ....characters.skeleton import ARM, Skeleton
 from ..request import Constraint
-from . import feet
 from .assembly import LocalMotion
 from .steering import Steered
 
@@ -19,14 +17,9 @@ _REACH_SECONDS = 0.6
 
 
 def finish(
-    skeleton: Skeleton,
-    motion: LocalMotion,
-    steered: Steered,
-    constraints: dict[int, list[Constraint]],
-    settings: Values,
-    fps: float,
+    skeleton: Skeleton, motion: LocalMotion, steered: Steered, settings: Values, fps: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the final root positions (t, 3) and rotations (t, j, 4)."""
+    """Return the root positions (t, 3) and rotations (t, j, 4) on the level floor."""
     root, rotations = motion.placed(steered.placements)
     upright = skeleton.pose(root, rotations)
     # The clips lean into their own turns already, so only the bend counts.
@@ -35,16 +28,24 @@ def finish(
     back = planar.rotate_z(np.array([-1.0, 0, 0]), steered.placements[:, 2])
     roll = quaternions.about(back, planar.gaussian_smooth(lean, 0.25 * fps))
     rotations[:, 0] = quaternions.product(roll, rotations[:, 0])
-    held = (
-        motion if settings["plant_feet"] else replace(motion, planted=np.zeros_like(motion.planted))
-    )
-    feet.plant(skeleton, held, upright, root, rotations, fps)
+    held = motion.footwork._replace(planted=motion.planted & bool(settings["plant_feet"]))
+    planting.plant(skeleton, held, upright, root, rotations, fps)
+    return root, rotations
+
+
+def reach_hands(
+    skeleton: Skeleton,
+    root: np.ndarray,
+    rotations: np.ndarray,
+    constraints: dict[int, list[Constraint]],
+    fps: float,
+) -> None:
+    """Change `rotations` so that the hands get to their constraints' points."""
     for frame, constraint in ((f, c) for f in sorted(constraints) for c in constraints[f]):
         if constraint.kind == "limb" and constraint.limb.endswith("hand"):
             others = [f for f in constraints for c in constraints[f] if _same_hand(c, constraint)]
             reach = min([_REACH_SECONDS * fps, *(frame - f for f in others if f < frame)])
             _reach(skeleton, root, rotations, constraint, frame, reach, _REACH_SECONDS * fps)
-    return root, rotations
 
 
 def _same_hand(a: Constraint, b: Constraint) -> bool:

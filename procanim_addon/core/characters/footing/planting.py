@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from ....characters import contacts, limbs, planar, quaternions
-from ....characters.skeleton import LEG, SIDES, Pose, Skeleton
-from ..graphs.corpus import swivels
-from .assembly import LocalMotion
+from .. import contacts, limbs, planar, quaternions
+from ..skeleton import Pose, Skeleton
 
 #: In m/s. A foot whose ankle and ball were both slower is flat, and may not even swivel.
 _FLAT = 0.2
@@ -18,27 +17,46 @@ _MAX_OFFSET, _MAX_TWIST = 0.35, 0.9
 _SINK_SECONDS = 0.1
 #: The fraction of its height that a sole keeps under weight, or on its heel.
 _SQUASH = 0.8
+#: In m/s for each metre that one end of a foot is raised above the other: about how fast it rolls.
+_SLIP_BY_HEIGHT = 10.0
 
 
-def anchored(skeleton: Skeleton, motion: LocalMotion, fps: float) -> LocalMotion:
-    """Move the body with its feet, in blends and on two feet, so that errors cannot pile up."""
-    counts = motion.planted[1:] & motion.planted[:-1]
-    counts &= (motion.blending[1:] | motion.blending[:-1] | counts.all(axis=1))[:, None]
-    fractions = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    steps = motion.steps.copy()
-    for columns in ([2], [0, 1]):  # The turn first, since that moves the feet too.
-        placements = planar.integrate_steps(np.zeros(3), steps)
-        pose = skeleton.pose(*motion.placed(placements))
-        errors = np.dstack([_slips(pose.soles(), motion), _twists(pose, motion)])
-        error = planar.rotate_z(np.sum(errors * fractions[..., None], axis=1), -placements[:-1, 2])
-        if len(error):
-            steps[:-1, columns] -= planar.gaussian_smooth(error, 0.08 * fps)[:, columns]
-    return replace(motion, steps=steps)
+class Footwork(NamedTuple):
+    """What the clips meant the feet to do on each frame."""
+
+    planted: np.ndarray  # (t, legs) bool.
+    slip: np.ndarray  # (t, legs, 2): m/s of each foot's ankle and ball over the floor.
+    swivel: np.ndarray  # (t, legs): how far each foot turns about Z by the next frame.
+
+
+def swivels(skeleton: Skeleton, orientations: np.ndarray) -> np.ndarray:
+    """Return (f, legs): how far each foot turns about Z by the next frame, in radians."""
+    feet = orientations[:, [leg.foot for leg in skeleton.legs]]
+    change = quaternions.product(feet[1:], quaternions.inverse(feet[:-1]))
+    angles = planar.wrap_angle(2 * np.arctan2(change[..., 3], change[..., 0]))
+    return np.concatenate([angles, np.zeros((1, len(skeleton.legs)))])
+
+
+def lock(
+    skeleton: Skeleton, root: np.ndarray, rotations: np.ndarray, planted: np.ndarray, fps: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the root and rotations of a motion on the level floor, with `planted` feet still.
+
+    It is for a motion whose clips are no longer at hand. Each foot pivots on its lower end.
+    """
+    root, rotations = root.astype(float), rotations.astype(float)
+    if len(root) > 1:
+        pose = skeleton.pose(root, rotations)
+        raised = pose.soles()[..., 2] - contacts.sole_heights(skeleton)
+        slip = _SLIP_BY_HEIGHT * (raised - raised.min(axis=-1, keepdims=True))
+        footwork = Footwork(planted, slip, np.zeros(planted.shape))
+        plant(skeleton, footwork, pose, root, rotations, fps)
+    return root, rotations
 
 
 def plant(
     skeleton: Skeleton,
-    motion: LocalMotion,
+    footwork: Footwork,
     upright: Pose,
     root: np.ndarray,
     rotations: np.ndarray,
@@ -46,14 +64,14 @@ def plant(
 ) -> None:
     """Change `root` and `rotations`, which may lean, to hold the feet that `upright` plants."""
     soles, size = upright.soles(), skeleton.size
-    twists = _offsets(_twists(upright, motion)[..., None], motion.planted, _MAX_TWIST)[..., 0]
-    soles[:, :, 1] = soles[:, :, 0] + planar.rotate_z(soles[:, :, 1] - soles[:, :, 0], twists)
-    legs = [[skeleton.roles[f"{side}_{part}"] for part in LEG[:3]] for side in SIDES]
+    turns = _offsets(twists(upright, footwork)[..., None], footwork.planted, _MAX_TWIST)[..., 0]
+    soles[:, :, 1] = soles[:, :, 0] + planar.rotate_z(soles[:, :, 1] - soles[:, :, 0], turns)
+    legs = [list(leg[:3]) for leg in skeleton.legs]
     leaning = skeleton.pose(root, rotations)
     # The feet swing out with the lean, but keep their heights.
     soles[..., :2] += (leaning.soles() - upright.soles())[:, :, :1, :2]
     ankles = soles[:, :, 0].copy()
-    ankles[..., :2] += _offsets(_slips(soles, motion), motion.planted, _MAX_OFFSET * size)
+    ankles[..., :2] += _offsets(slips(soles, footwork), footwork.planted, _MAX_OFFSET * size)
 
     # A blend of two poses can take a foot lower than either.
     depth = np.max(contacts.sole_heights(skeleton) * _SQUASH - soles[..., 2], axis=-1)
@@ -62,31 +80,30 @@ def plant(
     sink = _sink(leaning, legs, ankles, fps)
     root[:, 2] -= sink
     pose = replace(leaning, heads=leaning.heads - sink[:, None, None] * quaternions.UP)
-    hinge = np.cross(quaternions.UP, skeleton.forward)
-    for side, bones in enumerate(legs):
+    for side, (bones, hinge) in enumerate(zip(legs, skeleton.hinges, strict=True)):
         turn = quaternions.product(
-            quaternions.yaw(twists[:, side]), upright.orientations[:, bones[2]]
+            quaternions.yaw(turns[:, side]), upright.orientations[:, bones[2]]
         )
-        limbs.reach(pose, rotations, bones, ankles[:, side], hinge, 0.7 * twists[:, side], turn)
+        limbs.reach(pose, rotations, bones, ankles[:, side], hinge, 0.7 * turns[:, side], turn)
 
 
-def _slips(soles: np.ndarray, motion: LocalMotion) -> np.ndarray:
-    """Return (t - 1, 2, 2): how far each foot's pivot, which is its stiller end, moves."""
-    weights = 1 / (motion.slip[1:] + motion.slip[:-1] + 0.1) ** 4
+def slips(soles: np.ndarray, footwork: Footwork) -> np.ndarray:
+    """Return (t - 1, legs, 2): how far each foot's pivot, which is its stiller end, moves."""
+    weights = 1 / (footwork.slip[1:] + footwork.slip[:-1] + 0.1) ** 4
     weights /= weights.sum(axis=-1, keepdims=True)
     return np.sum(np.diff(soles[..., :2], axis=0) * weights[..., None], axis=2)
 
 
-def _twists(pose: Pose, motion: LocalMotion) -> np.ndarray:
-    """Return (t - 1, 2): how far each foot turns, beyond any pivot that its clip meant."""
-    pivoting = planar.smoothstep(motion.slip.max(axis=-1) / pose.skeleton.size / _FLAT - 1)
-    return (swivels(pose.skeleton, pose.orientations) - motion.swivel * pivoting)[:-1]
+def twists(pose: Pose, footwork: Footwork) -> np.ndarray:
+    """Return (t - 1, legs): how far each foot turns, beyond any pivot that its clip meant."""
+    pivoting = planar.smoothstep(footwork.slip.max(axis=-1) / pose.skeleton.size / _FLAT - 1)
+    return (swivels(pose.skeleton, pose.orientations) - footwork.swivel * pivoting)[:-1]
 
 
 def _offsets(errors: np.ndarray, planted: np.ndarray, max_offset: float) -> np.ndarray:
     """Return offsets that undo the errors while a foot is planted, eased through its swings."""
     offsets = np.zeros((len(planted), *errors.shape[1:]))
-    for side in range(2):
+    for side in range(planted.shape[1]):
         own, stances = offsets[:, side], planar.true_runs(planted[:, side])
         for start, stop in stances:
             own[start + 1 : stop] = -np.cumsum(errors[start : stop - 1, side], axis=0)
