@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
+from functools import cache
 
 import bpy
 import numpy as np
 
 from ...core.base.errors import InputError
-from ...core.characters import angles, quaternions
+from ...core.characters import angles, limbs, quaternions
 from ...core.characters.clips import Clip
 from ...core.characters.importing.resampling import resampled
-from ...core.characters.skeleton import Skeleton
+from ...core.characters.skeleton import Pose, Skeleton
 from ..base import compat, key_arrays
 from ..base.scenes import scene_of
 from ..scene import simulation
@@ -99,7 +100,7 @@ def read_clip(
     heads, orientations = channels.played(obj, rest, curves, frames, bones)
     if not (np.isfinite(heads).all() and np.isfinite(orientations).all()):
         raise InputError(f"the action '{action.name}' has keys that are not numbers. Delete them.")
-    rotations = quaternions.continuous(skeleton.local(orientations))
+    rotations = quaternions.continuous(limbs.as_played(skeleton, heads, orientations))
     clip = Clip(action.name, heads[:, 0].copy(), rotations, frames)
     return resampled(clip, own_rate(obj, action), fps or scene_rate(obj))
 
@@ -122,7 +123,7 @@ def write_action(
     """
     rest = rig.rest_of(obj)
     bones = [rest.names.index(bone) for bone in skeleton.names]
-    above = rest.line(bones[0])[:-1]
+    above = sorted({parent for bone in bones for parent in rest.line(bone)} - set(bones))
     keyed = _keyed_values(obj, rest, skeleton, root, rotations)
     action, new_curve = compat.new_action(name, obj)
     frames = first_frame + np.arange(len(root))
@@ -154,21 +155,38 @@ def _keyed_values(
     mover = [index for index in line if not obj.data.bones[index].use_connect][-1]
     back = quaternions.inverse(channels.location_axes(obj.data.bones[mover], rest, mover))
     shift = quaternions.rotate(back, root - skeleton.heads[0]) / rest.scale
-    keyed, orientations = {(rest.names[mover], "location"): shift}, None
+    keyed = {(rest.names[mover], "location"): shift}
+    pose = cache(lambda: skeleton.pose(root, rotations))
     for joint, name in enumerate(skeleton.names):
-        bone = obj.pose.bones[name]
-        if bone.bone.use_inherit_rotation:
-            own = np.array(rotations[:, joint], float)
-        else:
-            if orientations is None:
-                orientations = skeleton.pose(root, rotations).orientations
-            own = orientations[:, joint].copy()
-        back = quaternions.inverse(rest.axes[rest.names.index(name)])
+        bone, index = obj.pose.bones[name], rest.names.index(name)
+        own = np.array(rotations[:, joint], float)
+        if joint and getattr(bone.parent, "name", "") != skeleton.names[skeleton.parents[joint]]:
+            offset, own = _from_own_parent(rest, pose(), joint, mover)
+            back = quaternions.inverse(channels.location_axes(bone.bone, rest, index))
+            keyed[name, "location"] = quaternions.rotate(back, offset) / rest.scale
+        if not bone.bone.use_inherit_rotation:
+            own = pose().orientations[:, joint].copy()
+        back = quaternions.inverse(rest.axes[index])
         own[:, 1:] = quaternions.rotate(back, own[:, 1:])
         keyed[name, transforms.rotation_name(bone)] = angles.from_quaternions(
             bone.rotation_mode, own
         )
     return keyed
+
+
+def _from_own_parent(
+    rest: rig.Rest, pose: Pose, joint: int, mover: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return how a loose foot moves and turns from where its parent in the armature carries it."""
+    skeleton = pose.skeleton
+    line = rest.line(rest.names.index(skeleton.names[joint]))[:-1]
+    posed = [skeleton.names.index(name) for b in line if (name := rest.names[b]) in skeleton.names]
+    carrier = posed[-1] if posed else 0
+    back = quaternions.inverse(pose.orientations[:, carrier] if posed else quaternions.IDENTITY)
+    origin = pose.heads[:, carrier] if posed or mover in line else skeleton.heads[carrier]
+    offset = quaternions.rotate(back, pose.heads[:, joint] - origin)
+    at_rest = skeleton.heads[joint] - skeleton.heads[carrier]
+    return offset - at_rest, quaternions.product(back, pose.orientations[:, joint])
 
 
 def _key(curve: bpy.types.FCurve, frames: np.ndarray, values: np.ndarray) -> None:

@@ -76,13 +76,18 @@ def overrides_of(obj: bpy.types.Object) -> dict[str, str]:
 
 
 def skeleton_of(obj: bpy.types.Object, overrides: dict[str, str] | None = None) -> Skeleton:
-    """Return an armature's humanoid skeleton. `overrides` stands in for its settings."""
+    """Return an armature's skeleton. `overrides` stands in for its settings.
+
+    A foot that is parented to the root has its shin as its parent here.
+    """
     rest = rest_of(obj)
-    bones = (rest.names, rest.parents, rest.heads, rest.tails)
+    deforming = [bone.use_deform for bone in obj.data.bones]
+    parents = humanoid.with_feet_joined(rest.names, rest.parents, rest.heads, rest.tails, deforming)
+    bones = (rest.names, parents, rest.heads, rest.tails)
     roles = humanoid.find_roles(
         *bones,
         overrides_of(obj) if overrides is None else overrides,
-        [bone.use_deform for bone in obj.data.bones],
+        deforming,
     )
     return humanoid.skeleton_from(*bones, roles)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from . import quaternions
-from .skeleton import Pose
+from .skeleton import Pose, Skeleton
 
 _MAX_EXTENSION = 0.9995
 
@@ -15,6 +15,21 @@ def span(pose: Pose, bones: list[int]) -> tuple[np.ndarray, np.ndarray]:
     top, middle, end = np.moveaxis(pose.heads[:, bones], 1, 0)
     now, upper, lower = np.linalg.norm([end - top, middle - top, end - middle], axis=-1)
     return now, upper + lower
+
+
+def as_played(skeleton: Skeleton, heads: np.ndarray, orientations: np.ndarray) -> np.ndarray:
+    """Return the rotations for a pose that was read from a rig, as a `Pose` has it.
+
+    A rig may slide or stretch its bones, which rotations alone would lose. Its legs bend to make up
+    for that, so that the feet are where the rig has them.
+    """
+    rotations = skeleton.local(orientations)
+    pose = skeleton.pose(heads[:, 0], rotations)
+    for leg, hinge in zip(skeleton.legs, skeleton.hinges, strict=True):
+        if np.abs(pose.heads[:, leg.foot] - heads[:, leg.foot]).max() > 1e-3 * skeleton.size:
+            foot, turned = heads[:, leg.foot], orientations[:, leg.foot]
+            reach(pose, rotations, list(leg[:3]), foot, hinge, end_orientation=turned)
+    return rotations
 
 
 def reach(

@@ -115,3 +115,68 @@ def test_the_cmu_performers(name):
     own = mocap.read(name)[0]
     numbers = [str(bone) for bone in range(len(own.names))]
     assert find_roles(numbers, own.parents, own.heads, own.tails) == own.roles
+
+
+def numbered(figure):
+    return figure.renamed(lambda name: f"j{figure.names.index(name)}")
+
+
+@pytest.mark.parametrize("name", ["plain", "mixamo", "unreal", "rigify", "cmu"])
+@pytest.mark.parametrize("turn", [(0, 15, 0), (0, -30, 0), (25, 20, 30)])
+def test_a_leaning_figure_keeps_its_arms_and_head_with_names_or_without(name, turn):
+    figure = FIGURES[name].arms_lowered(30 if name in ("unreal", "rigify") else 80)
+    figure = figure.scaled(np.array([0.7, 1, 1]))
+    figure = figure.turned(Rotation.from_euler("xyz", turn, degrees=True), figure.roles["spine"])
+    for each in (figure, numbered(figure)):
+        assert found(each) == each.roles
+
+
+def cartoon(arm, leg, upper=0.18, lower=0.29, hand=0.25, fingers=("Index", "Middle", "Pinky")):
+    """Return a figure with these bone names, short upper arms and thighs, and big hands."""
+    elbow, wrist = 0.18 + upper, 0.18 + upper + lower
+    table = f"""
+-, Hips=root 0 0 1, Spine=spine 0 0 1.1, Chest 0 0 1.3, Neck 0 0 1.5, Head=head 0 0 1.6, 0 0 1.8
+Hips, {leg[0]}=hip .09 0 .93, {leg[1]}=knee .09 0 .6, {leg[2]}=foot .09 0 .08, .09 -.2 0
+Chest, {arm[0]} .05 0 1.44, {arm[1]}=shoulder .18 0 1.44, {arm[2]}=elbow {elbow} 0 1.44,
+      {arm[3]}=hand {wrist} 0 1.44, {wrist + hand} 0 1.44
+"""
+    for row, finger in enumerate(fingers):
+        places = [f"{wrist + hand * (1 + 0.4 * n)} {0.07 * row} 1.44" for n in range(4)]
+        joints = [f"@{finger}{n} {place}" for n, place in enumerate(places[:3])]
+        table += f"{arm[3]}, {', '.join(joints)}, {places[3]}\n"
+    return table
+
+
+NAMINGS = {
+    "mixamo": ("m:@Shoulder m:@Arm m:@ForeArm m:@Hand", "m:@UpLeg m:@Leg m:@Foot"),
+    "bandai": ("Shoulder_@ UpperArm_@ LowerArm_@ Hand_@", "UpperLeg_@ LowerLeg_@ Foot_@"),
+    "quaternius": ("Shoulder.@ UpperArm.@ LowerArm.@ Palm.@", "UpperLeg.@ LowerLeg.@ Foot.@"),
+    "rigify": ("shoulder.@ DEF-upper_arm.@ DEF-forearm.@ DEF-hand.@", "thigh.@ shin.@ foot.@"),
+    "unreal": ("clavicle_@ upperarm_@ lowerarm_@ hand_@", "thigh_@ calf_@ foot_@"),
+    "biped": ("B1_@_Clavicle B1_@_UpperArm B1_@_Forearm B1_@_Hand", "@_Thigh @_Calf @_Foot"),
+    "poser": ("@Collar @Shldr @ForeArm @Hand", "@Thigh @Shin @Foot"),
+    "acclaim": ("@clavicle @humerus @radius @wrist", "@femur @tibia @foot"),
+    "joints": ("@Collar @Shoulder @Elbow @Wrist", "@Hip @Knee @Ankle"),
+}
+
+
+@pytest.mark.parametrize("naming", NAMINGS)
+def test_names_tell_a_big_mitten_from_a_forearm(naming):
+    table = cartoon(*map(str.split, NAMINGS[naming]), upper=0.12, fingers=["Mitten"])
+    figure = humanoids.figure(table, ("Left", "Right") if naming in ("mixamo", "joints") else "lr")
+    assert found(figure) == figure.roles
+
+
+@pytest.mark.parametrize("sizes", [(0.18, 0.29, 0.25), (0.2, 0.2, 0.3), (0.3, 0.3, 0.4)])
+@pytest.mark.parametrize("fingers", [("A", "B"), ("A", "B", "C")])
+def test_fingers_tell_a_big_hand_that_has_no_name(sizes, fingers):
+    table = cartoon(*map(str.split, NAMINGS["mixamo"]), *sizes, fingers)
+    figure = numbered(humanoids.figure(table))
+    assert found(figure) == figure.roles
+
+
+def test_names_that_the_shape_rules_out_are_ignored():
+    lies = {"Cape1": "UpperArm", "Cape2": "LowerArm", "Cape3": "Wrist"}
+    figure = DRESSED.renamed(lambda name: name.replace("Skirt", "Cape") + "x" * ("Cape" in name))
+    figure = figure.renamed(lambda name: name[:-5] + lies[name[-5:]] if name[-5:] in lies else name)
+    assert found(figure) == figure.roles

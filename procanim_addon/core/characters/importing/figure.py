@@ -76,10 +76,11 @@ class Figure:
 
     def arm(self, side: str) -> Roles:
         bones, out = self.bones, self.squared[:, 0] * (1 if side == "left" else -1)
+        is_trunk = (out < 0.07) | (self.squared[:, 2] < 0.15)
         costs: list[tuple[float, Limb]] = []
         for leaf in self._upper_leaves():
-            line = list(itertools.dropwhile(lambda bone: out[bone] < 0.07, bones.lines[leaf]))
-            if len(line) >= 3 and self.squared[line[0], 2] > 0.15:
+            line = list(itertools.dropwhile(lambda bone: is_trunk[bone], bones.lines[leaf]))
+            if len(line) >= 3:
                 costs += self._arms_along(line, out[line[0]])
             named = naming.limb_along(bones.names, bones.lines[leaf], naming.ARM)
             if named and out[named[0]] > 0.02 and self._could_be_arm(named):
@@ -93,10 +94,11 @@ class Figure:
 
     def _could_be_arm(self, arm: Limb) -> bool:
         upper, lower = (self.bones.distance(*ends) / self.length for ends in (arm[:2], arm[1:]))
-        is_straight = (
-            all(off < 0.15 for _, off in self.bones.skipped(arm)) if upper * lower else False
+        return (
+            self.squared[arm[0], 2] > 0.15
+            and min(upper, lower) > max(0.04, 0.25 * max(upper, lower))
+            and all(off < 0.15 for _, off in self.bones.skipped(arm))
         )
-        return is_straight and min(upper, lower) > max(0.04, 0.25 * max(upper, lower))
 
     def _arms_along(self, line: list[int], start: float) -> Iterator[tuple[float, Limb]]:
         bones = self.bones

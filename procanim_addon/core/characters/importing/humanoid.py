@@ -13,7 +13,7 @@ import numpy as np
 
 from ...base.errors import InputError, unknown
 from ..skeleton import ARM, LEG, NEEDED, ROLES, SIDES, Skeleton, bone_setting
-from . import quadruped
+from . import loose_feet, quadruped
 from .bone_tree import Bones, Roles, bones_from, parents_first
 from .figure import Figure
 from .legs import find_legs, leg_pair, leg_score
@@ -56,6 +56,17 @@ def find_roles(
     _check_root(bones, roles, given)
     carried = [roles["root"], *bones.under(roles["root"])]
     return {role: int(roles[role]) for role in ROLES if roles.get(role) in carried}
+
+
+def with_feet_joined(
+    names: Sequence[str],
+    parents: Sequence[int] | np.ndarray,
+    heads: np.ndarray,
+    tails: np.ndarray,
+    deforming: Sequence[bool] | None = None,
+) -> np.ndarray:
+    """Return the parents to find roles by: the bones' own, but for `loose_feet`."""
+    return loose_feet.joined(bones_from(names, parents, heads, tails, deforming))
 
 
 def leg_measure(

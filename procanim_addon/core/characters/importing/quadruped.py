@@ -42,9 +42,9 @@ def find_roles(bones: Bones, given: Roles) -> Roles:
         joints = _joints(bones, pair)
         for name, chain in zip(names, chains, strict=True):
             roles |= {f"{name}_{part}": chain[at] for part, at in zip(LEG, joints, strict=False)}
-    roles |= _head(bones, fore, forward)
+    roles = _head(bones, fore, forward) | roles
     root = bones.fork(roles.values())
-    return {} if root is None else roles | {"root": root}
+    return {} if root is None else {"root": root} | roles
 
 
 def _pairs(bones: Bones) -> list[_Pair]:

@@ -37,6 +37,11 @@ def commonest(captures: Sequence[Capture]) -> Capture:
 def retargeted(capture: Capture, rig: Skeleton, any_hierarchy: bool = False) -> tuple[Clip, str]:
     """Return the clip on the rig, and a note of how their side branches differ, if they do."""
     source, clip = capture.skeleton, capture.clip
+    if len(source.legs) != len(rig.legs):
+        raise InputError(
+            f"it walks on {len(source.legs)} legs and the rig on {len(rig.legs)}. "
+            "Import it onto a rig of its own."
+        )
     pairs = _by_name(source, rig)
     if pairs:  # The artist may have chosen other roles than were found in the file.
         source = replace(source, roles={role: pairs[bone] for role, bone in rig.roles.items()})
@@ -162,13 +167,14 @@ def _fits(source: Skeleton, rig: Skeleton, pairs: Pairs, is_posed: bool) -> np.n
     """Return each bone's rotation from the rig's rest pose to the file's, and pair the fingers.
 
     Limbs are brought into line, since rest poses hold them in a T or an A. The trunk and feet are
-    not: there another direction is another build, unless `is_posed` says otherwise.
+    not: there another direction is another build, unless `is_posed` says otherwise. Nor are an
+    animal's legs, which it stands on at rest.
     """
     facing = quaternions.yaw(_angle_about(quaternions.UP, rig.forward, source.forward))
     limbs = {
         rig.roles[ends[0]]: [stances.way(skeleton, *ends) for skeleton in (rig, source)]
         for ends in stances.SEGMENTS
-        if all(role in rig.roles and role in source.roles for role in ends)
+        if len(rig.legs) == 2 and all(role in rig.roles and role in source.roles for role in ends)
     }
     feet = {rig.roles[f"{side}_foot"]: side for side in SIDES}
     fits = np.empty((len(rig.names), 4))
@@ -178,7 +184,7 @@ def _fits(source: Skeleton, rig: Skeleton, pairs: Pairs, is_posed: bool) -> np.n
             fit = _aimed(fit, *limbs[bone])
         elif is_posed and bone in pairs:
             fit = _posed_fit(source, rig, pairs, bone, fit)
-        elif bone in feet:
+        elif bone in feet and len(rig.legs) == 2:
             # Legs that are spread at rest take the feet with them; knees that are bent do not.
             ours, theirs = (
                 stances.way(s, f"{feet[bone]}_hip", f"{feet[bone]}_foot") for s in (rig, source)

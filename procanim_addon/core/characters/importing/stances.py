@@ -29,6 +29,8 @@ def way(skeleton: Skeleton, start: str, end: str) -> np.ndarray:
 
 def is_posed(skeleton: Skeleton) -> bool:
     """Return whether a rest pose has bent legs or unlike sides, as a true one has not."""
+    if len(skeleton.legs) == 4:  # An animal's legs are bent as it stands.
+        return False
     thigh, shin = (quaternions.unit(way(skeleton, *ends)) for ends in SEGMENTS[:2])
     if thigh @ shin < np.cos(np.radians(40)):
         return True

@@ -9,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ...base.errors import InputError
-from .. import quaternions
+from .. import limbs, quaternions
 from ..clips import Clip
 from ..skeleton import ARM, LEG, SIDES, Skeleton
 from . import humanoid, stances
+from .bone_tree import parents_first
 
 AXES = {"x": (1.0, 0.0, 0.0), "y": (0.0, 1.0, 0.0), "z": (0.0, 0.0, 1.0)}
 
@@ -70,7 +71,8 @@ def capture(take: Take, scale: float | None = None, up: str = "auto") -> Capture
     if not (np.isfinite(take.positions).all() and np.isfinite(take.orientations).all()):
         raise InputError("it has keys that are not numbers. Export it again.")
     usual = np.array(AXES[up if up != "auto" else "y" if take.is_bvh else "z"])
-    take, is_posed, rest_up, roles = _as_figure(_with_played_lengths(take), usual)
+    take = _with_played_lengths(_with_feet_joined(take, usual))
+    take, is_posed, rest_up, roles = _as_figure(take, usual)
     motion_up = _motion_up(take, roles, rest_up, usual) if up == "auto" else usual
     world = quaternions.between(motion_up, quaternions.UP)
     skeleton = _skeleton(take, roles, quaternions.between(rest_up, quaternions.UP))
@@ -81,9 +83,10 @@ def capture(take: Take, scale: float | None = None, up: str = "auto") -> Capture
     factor = unit or _GROWN_LEG / skeleton.leg_length
     bones = [take.names.index(name) for name in skeleton.names]
     orientations = quaternions.product(world, take.orientations[:, bones])
-    rotations = skeleton.local(quaternions.product(orientations, quaternions.inverse(stood)))
-    root = quaternions.rotate(world, take.positions[:, bones[0]]) * factor
+    orientations = quaternions.product(orientations, quaternions.inverse(stood))
+    heads = quaternions.rotate(world, take.positions[:, bones]) * factor
     skeleton = replace(skeleton, heads=skeleton.heads * factor, tails=skeleton.tails * factor)
+    root, rotations = heads[:, 0].copy(), limbs.as_played(skeleton, heads, orientations)
     clip = Clip(take.name, root, rotations, np.arange(len(root)))
     if is_posed := is_posed or stances.is_posed(skeleton):
         skeleton, clip = stances.straightened(skeleton, clip)
@@ -95,6 +98,27 @@ def capture(take: Take, scale: float | None = None, up: str = "auto") -> Capture
             f"it has only one frame{after}, so it is a pose and not a motion. Choose a longer clip."
         )
     return Capture(skeleton, clip, take.fps, is_posed, unit is not None)
+
+
+def _with_feet_joined(take: Take, up: np.ndarray) -> Take:
+    ends = quaternions.rotate(
+        quaternions.between(up, quaternions.UP), np.array([take.heads, take.tails])
+    )
+    parents = humanoid.with_feet_joined(take.names, take.parents, ends[0], ends[1])
+    order = parents_first(parents)
+    return replace(
+        take,
+        names=[take.names[bone] for bone in order],
+        parents=np.array([order.index(p) if p >= 0 else -1 for p in parents[order]], int),
+        heads=take.heads[order],
+        tails=take.tails[order],
+        positions=take.positions[:, order],
+        orientations=take.orientations[:, order],
+    )
+
+
+def _is_whole(roles: dict[str, int]) -> bool:
+    return roles.keys() >= _UPPER_BODY or "left_fore_hip" in roles
 
 
 def _with_played_lengths(take: Take) -> Take:
@@ -120,14 +144,15 @@ def _as_figure(take: Take, usual: np.ndarray) -> _Candidate:
     Some files lay every bone along one axis at rest, and only their frames look human.
     """
     found = [_Candidate(take, False, *_upright(take, usual))]
-    if not found[0].roles.keys() >= _UPPER_BODY:
+    if not _is_whole(found[0].roles):
         for row in np.unique(np.linspace(0, len(take.positions) - 1, 7).astype(int)):
             heads, orientations = take.positions[row], take.orientations[row]
             tails = heads + quaternions.rotate(orientations, take.tails - take.heads)
             moved = quaternions.product(take.orientations, quaternions.inverse(orientations))
             posed = replace(take, heads=heads, tails=tails, orientations=moved)
             up, roles = _upright(posed, usual)
-            found += [_Candidate(posed, True, up, roles)] if "head" in roles else []
+            if "head" in roles and "left_fore_hip" not in roles:  # A person may crawl.
+                found.append(_Candidate(posed, True, up, roles))
 
     def merit(figure: _Candidate) -> tuple[int, bool, float]:
         own, is_posed, up, roles = figure
@@ -142,7 +167,8 @@ def _as_figure(take: Take, usual: np.ndarray) -> _Candidate:
     if not best.roles:
         raise InputError(
             f"its hierarchy of {len(take.names)} bones is not a humanoid's: no two legs, each with "
-            "a thigh, a shin and a foot, hang from a pelvis. Choose a clip of a two-legged figure."
+            "a thigh, a shin and a foot, hang from a pelvis. Choose a clip of a figure on two legs "
+            "or four."
         )
     return best
 
@@ -158,7 +184,7 @@ def _upright(take: Take, usual: np.ndarray) -> tuple[np.ndarray, dict[str, int]]
             with suppress(InputError):
                 roles = humanoid.find_roles(take.names, take.parents, *ends)
                 best_measure, best_up = measure, up
-        if up @ usual > 0 and roles.keys() >= _UPPER_BODY:
+        if up @ usual > 0 and _is_whole(roles):
             break
     return best_up, roles
 
