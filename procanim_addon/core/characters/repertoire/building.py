@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import itertools
 import math
-from dataclasses import replace
 
 import numpy as np
 
 from ...base.errors import InputError
-from .. import locomotion, planar, quaternions
-from ..clips import Clip, Mark
+from .. import locomotion, planar
+from ..clips import Mark
 from ..skeleton import Skeleton
 from . import gestures, ladder, strides, vocabulary
 from .ladder import Ladder
 from .poses import Poses, apart, best_loop, closed, facing_x
-from .table import CHANGING, LINKS, NONE, SET_OFF, STANDING, STEPPING, Repertoire
+from .table import CHANGING, LINKS, MAX_LEGS, NONE, SET_OFF, STANDING, STEPPING, Repertoire
 
 #: Rows to a clip's second. Outside these, a frame takes several rows or a row several frames.
 _MIN_RATE, _MAX_RATE = 16, 64
@@ -26,6 +25,9 @@ _EXIT_SPEED = 0.8  # m/s, at which a joint goes to rest if there is the time.
 #: The fraction of the way to the next rung's speed at which an agent takes that rung.
 _HYSTERESIS = 0.65
 _CHANGE_MARGIN = 0.08  # Of its last rung's speed, by which a gait is exceeded before it changes.
+#: m. An idle whose feet are farther than this from side by side must gather them before it walks.
+_SQUARE_ENOUGH = 0.09
+_GATHER_SECONDS, _SETTLE_SECONDS = 0.3, 0.7
 _SIDESTEP_RUNGS = 4  # The slowest ones, from which an agent steps aside.
 
 
@@ -47,19 +49,25 @@ def build(
     rate = fps * math.sqrt(size)
     per_frame = math.ceil(_MIN_RATE / rate) if rate < _MIN_RATE else 1 / math.ceil(rate / _MAX_RATE)
     rate *= per_frame
-    idle = _idle(skeleton, found, rate)
+    square = strides.squared(skeleton, strides.sampled(skeleton, found.gaits[0], None))
+    idle = _idle(skeleton, found.idle, rate) if found.idle else square
     rest = idle.rows([0])
-    table, rungs = _Table(skeleton, rest, rate), ladder.of(skeleton, found.gaits, rest, rate)
+    offsets = (rest.pose(skeleton).soles() - square.pose(skeleton).soles())[..., :2]
+    if np.linalg.norm(offsets, axis=-1).max() < _SQUARE_ENOUGH * skeleton.size:
+        square = rest
+    table, rungs = _Table(skeleton, rest, rate), ladder.of(skeleton, found.gaits, square, rate)
 
     idling = table.add(idle, STANDING)
+    settle = idling[0] if square is rest else table.add_gathering(square)
     table.add_exits(idle, idling)
-    runs = table.add_ladder(rungs, idling[0])
+    runs = table.add_ladder(rungs, settle)
     gesture_step = 0.0
     if word and (example := vocabulary.example(word, found.clips, marks)):
         gesture = gestures.of(skeleton, *example, fps, rest, rate)
         table.add_standing_gesture(gesture, idling)
         if gesture.arms.any():
             gesture_step = table.add_walking_gesture(gesture, rungs, runs)
+    table.find_passing()
     ahead = zip(rungs.rungs[Ladder.ON_THE_SPOT :], runs[Ladder.ON_THE_SPOT :], strict=True)
     return Repertoire(
         skeleton,
@@ -84,27 +92,10 @@ def _no_gait(found: locomotion.Locomotion) -> str:
     )
 
 
-def _idle(skeleton: Skeleton, found: locomotion.Locomotion, rate: float) -> Poses:
+def _idle(skeleton: Skeleton, idle: locomotion.Gait, rate: float) -> Poses:
     """Return the idle's loop, starting from its most ordinary pose."""
-    if found.idle is None:
-        # It stands on its rest pose's legs, and holds the rest as it does on average in a walk.
-        walk = found.gaits[0].at(np.arange(24) / 24)
-        rotations = quaternions.unit(quaternions.continuous(walk.rotations).mean(axis=0))
-        for leg in skeleton.legs:
-            bones, bone = skeleton.below(leg.hip), leg.hip
-            while (bone := skeleton.parents[bone]) >= 0:
-                bones[bone] = True
-            rotations[bones] = quaternions.IDENTITY
-        still = Clip(walk.name, skeleton.heads[:1].copy(), rotations[None], walk.frames[:1])
-        poses = facing_x(skeleton, still)
-        lowest = (
-            each.pose(skeleton).soles()[:, :, 1, 2] for each in (facing_x(skeleton, walk), poses)
-        )
-        return replace(
-            poses, root=poses.root + (next(lowest).min() - next(lowest).min()) * quaternions.UP
-        )
-    count = max(round(found.idle.period * rate), 1)
-    poses = facing_x(skeleton, found.idle.at(np.arange(count) / count))
+    count = max(round(idle.period * rate), 1)
+    poses = facing_x(skeleton, idle.at(np.arange(count) / count))
     if count > _LONGEST_IDLE * rate:
         lengths = range(round(_LONGEST_IDLE * rate / 2), round(_LONGEST_IDLE * rate))
         poses = closed(
@@ -129,6 +120,7 @@ class _Table:
         self.poses: list[Poses] = []
         self.clips: list[str] = []
         self.links = np.zeros(0, LINKS)
+        self._set_off = SET_OFF  # Where it goes from rest, to walk.
 
     def add(self, poses: Poses, mode: int, gesturing: bool = False) -> np.ndarray:
         """Add poses as a loop with no way out, and return their rows."""
@@ -147,26 +139,37 @@ class _Table:
         links["clip"], links["clip_frame"] = self.clips.index(poses.clip), poses.frames
         legs, balls = len(self.skeleton.legs), poses.pose(self.skeleton).soles()[:, :, 1, :2]
         links["feet"][:, :legs], links["planted"] = balls, poses.planted @ 2 ** np.arange(legs)
-        swing = (balls - balls.mean(axis=0))[..., 0]
-        low, high = (np.where(poses.planted, swing, way * np.inf) for way in (1, -1))
-        spread = np.maximum(high.max(axis=1) - low.min(axis=1), 0)
-        links["passing"] = np.roll(spread <= np.median(spread) + 0.02 * self.skeleton.size, -1)
         return rows
+
+    def add_gathering(self, square: Poses) -> int:
+        """Add the steps from the idle's stance to a square one and back, and return the way back."""
+        counts = (round(seconds * self.rate) | 1 for seconds in (_GATHER_SECONDS, _SETTLE_SECONDS))
+        out, back = (strides.stepping_to(self.skeleton, self.rest, square, n) for n in counts)
+        gather, settle = (
+            self.add(out, STANDING),
+            self.add(back.rows(slice(None, None, -1)), STANDING),
+        )
+        self._set_off = int(gather[0])
+        self.links["faster"][gather] = [*gather[1:], SET_OFF]
+        ahead = np.ceil((1 - np.arange(len(settle)) / len(settle)) * len(gather)).astype(int)
+        self.links["faster"][settle] = np.append(gather, SET_OFF)[ahead]
+        self.links["following"][[gather[-1], settle[-1]]] = settle[0], 0
+        return int(settle[0])
 
     def add_exits(self, poses: Poses, rows: np.ndarray) -> None:
         """Give standing rows their ways into the steps on the spot, by way of the rest."""
         longest = max(round(_EXIT_SECONDS * self.rate), 2)
         seconds = apart(self.skeleton, poses, self.rest) / (_EXIT_SPEED * self.skeleton.size)
         counts = np.minimum((seconds * self.rate).astype(int), longest)
-        self.links["faster"][rows[counts == 0]] = SET_OFF
+        self.links["faster"][rows[counts == 0]] = self._set_off
         for index in np.flatnonzero(counts[::longest]) * longest:
             weights = np.arange(1, counts[index] + 1) / (counts[index] + 1)
             held = poses.rows([index] * counts[index])
             way = self.add(strides.standing_on(self.skeleton, held, self.rest, weights), STANDING)
             self.links["following"][way[-1]] = 0
-            self.links["faster"][[rows[index], *way]] = [*way, SET_OFF]
+            self.links["faster"][[rows[index], *way]] = [*way, self._set_off]
 
-    def add_ladder(self, rungs: Ladder, rest: int) -> list[np.ndarray]:
+    def add_ladder(self, rungs: Ladder, settle: int) -> list[np.ndarray]:
         """Add every stride, and return the rows of each rung."""
         runs = [self.add(r.poses, STEPPING if r.gait >= 0 else CHANGING) for r in rungs.rungs]
         self._climb(runs)
@@ -178,7 +181,7 @@ class _Table:
         still = runs[Ladder.ON_THE_SPOT]
         balls = rungs.rungs[Ladder.ON_THE_SPOT].poses.pose(self.skeleton).soles()[:, :, 1, 2]
         lift = (balls - balls.min(axis=0)).max(axis=1)
-        self.links["stop"][still[lift <= np.quantile(lift, 0.3)]] = rest
+        self.links["stop"][still[lift <= np.quantile(lift, 0.3)]] = settle
         for poses, way, back in zip(
             rungs.sidesteps, ("left", "right"), ("right", "left"), strict=True
         ):
@@ -200,6 +203,21 @@ class _Table:
             self.links["longer"][lower] = slow + _HYSTERESIS * (fast - slow)
             self.links["shorter"][upper] = fast - _HYSTERESIS * (fast - slow)
 
+    def find_passing(self) -> None:
+        """Mark the rows of each run at which a change of stride moves the planted feet least."""
+        links, jumps = self.links, np.zeros(len(self.links))
+        natural = links[links["following"]]
+        for name in ("faster", "slower", "left", "right"):
+            other = links[np.where(links[name] >= 0, links[name], links["following"])]
+            bits = (links["planted"] | natural["planted"]) & other["planted"]
+            planted = bits[:, None] >> np.arange(MAX_LEGS) & 1
+            moves = np.linalg.norm(other["feet"] - natural["feet"], axis=-1) * planted
+            # With two feet down, the body cannot make up for the moves of both.
+            jumps = np.maximum(jumps, moves.sum(axis=1))
+        runs = np.split(jumps, np.cumsum([len(poses) for poses in self.poses])[:-1])
+        slack = 0.005 * self.skeleton.size
+        links["passing"] = np.concatenate([run <= np.quantile(run, 0.45) + slack for run in runs])
+
     def add_standing_gesture(self, gesture: gestures.Gesture, idling: np.ndarray) -> None:
         rows = self.add(gesture.standing, STANDING, gesturing=True)
         self.links["following"][rows[-1]] = idling[0]
@@ -209,7 +227,7 @@ class _Table:
         self.add_exits(gesture.standing, rows)
         # It starts from rest, so by the idle's ways out. Those end in the idle's first row.
         self.links["toggle"][idling] = np.where(
-            self.links["faster"][idling] == SET_OFF, rows[0], self.links["faster"][idling]
+            self.links["faster"][idling] == self._set_off, rows[0], self.links["faster"][idling]
         )
         if gesture.loop:
             # A long loop is left before its end, once the word is over.

@@ -19,9 +19,11 @@ from .poses import Poses
 #: Fractions of the slowest gait's speed, from a step backward to its own.
 _SLOW = (-0.25, 0.0, 0.14, 0.3, 0.47, 0.64, 0.81)
 _SPACING = 1.24  # The largest ratio of neighbouring rungs' speeds.
-_FASTEST = 1.5  # Times its own speed that a gait is hurried to.
+#: Times its own speed that a gait is hurried to, if there is a faster one and if there is not.
+_FAST, _FASTEST = 1.5, 2.2
+_LONGEST = 1.28  # Times its own stride. Past that, only the cadence rises.
 _DISTINCT = 1.35  # A gait must be this much faster than the last to be worth a change.
-_OVERLAP = 1.06  # Two gaits both reach this far past the speed at which they change.
+_OVERLAP = 1.04  # Two gaits both reach this far past the speed at which they change.
 _CHANGE_SECONDS = 0.2
 _SIDESTEP = 0.2  # Of a leg's length in a stride, which keeps the feet from crossing.
 
@@ -42,14 +44,14 @@ class Ladder:
     ON_THE_SPOT, NATURAL = _SLOW.index(0.0), len(_SLOW)
 
 
-def of(skeleton: Skeleton, offered: list[Gait], rest: Poses, rate: float) -> Ladder:
+def of(skeleton: Skeleton, offered: list[Gait], square: Poses, rate: float) -> Ladder:
     """Return the ladder of gaits that are sorted by speed, at `rate` rows to a clip's second."""
     gaits = offered[:1]
     for gait in offered[1:]:
         if gait.speed > _DISTINCT * gaits[-1].speed:
             gaits.append(gait)
     changes = [
-        min(np.sqrt(a.speed * b.speed), _FASTEST * a.speed) for a, b in itertools.pairwise(gaits)
+        min(np.sqrt(a.speed * b.speed), _FAST * a.speed) for a, b in itertools.pairwise(gaits)
     ]
     tops = [*(_OVERLAP * speed for speed in changes), _FASTEST * gaits[-1].speed]
     rungs: list[Rung] = []
@@ -62,7 +64,7 @@ def of(skeleton: Skeleton, offered: list[Gait], rest: Poses, rate: float) -> Lad
         for fraction in (*lower, *_spaced(1.0, tops[index] / gait.speed)):
             count = _count(gait, fraction, rate)
             scale = fraction * count / (gait.period * rate)
-            own.append(strides.refitted(skeleton, cycle, rest, count, scale))
+            own.append(strides.refitted(skeleton, cycle, square, count, scale))
         if index:
             slower, count = rungs[-1].poses, min(round(_CHANGE_SECONDS * rate), 8)
             weights = np.arange(1, count) / count
@@ -70,7 +72,8 @@ def of(skeleton: Skeleton, offered: list[Gait], rest: Poses, rate: float) -> Lad
         else:
             count, aside = _count(gait, 1.0, rate), _SIDESTEP * skeleton.leg_length / gait.stride
             sidesteps = [
-                strides.refitted(skeleton, cycle, rest, count, 0.0, way * aside) for way in (1, -1)
+                strides.refitted(skeleton, cycle, square, count, 0.0, way * aside)
+                for way in (1, -1)
             ]
         rungs += [Rung(poses, index) for poses in own]
     return Ladder(rungs, sidesteps, [gait.speed for gait in gaits])
@@ -82,5 +85,5 @@ def _spaced(low: float, high: float) -> np.ndarray:
 
 def _count(gait: Gait, fraction: float, rate: float) -> int:
     """Return the rows of a stride at a fraction of the gait's speed, which cadence shares in."""
-    cadence = max(abs(fraction) ** 0.45, 0.87)
+    cadence = max(abs(fraction) ** 0.45, fraction / _LONGEST, 0.9) if fraction else 1.1
     return max(round(gait.period * rate / cadence), 4)

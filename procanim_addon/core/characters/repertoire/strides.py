@@ -13,7 +13,8 @@ from .poses import Poses, facing_x
 
 _SAMPLES = 96  # Of a stride, from which its rows are interpolated.
 _LOW = 0.03  # m. A foot that is this near its lowest, and goes back with the ground, is planted.
-_MIN_LIFT = 0.5  # Of the gait's own, even in steps on the spot.
+_MIN_LIFT = 0.05  # m, even in steps on the spot.
+_RUNNING_DUTY = 0.36  # The fraction of a slow run's stride for which a foot is planted.
 _STRAIGHT_LEG = 0.99
 
 
@@ -35,27 +36,84 @@ def sampled(skeleton: Skeleton, gait: Gait, slower: Poses | None) -> Poses:
 
 
 def refitted(
-    skeleton: Skeleton, cycle: Poses, rest: Poses, count: int, scale: float, aside: float = 0.0
+    skeleton: Skeleton, cycle: Poses, square: Poses, count: int, scale: float, aside: float = 0.0
 ) -> Poses:
     """Return a stride as `count` rows, `scale` times as long and `aside` times that to the left.
 
-    A shorter stride is also calmer: it is blended toward the one row of `rest`, which a stride of
-    no length differs from only in lifting its feet.
+    A shorter stride is also calmer: it is blended toward the one row of `square`, which a stride
+    of no length differs from only in lifting its feet.
     """
-    full = cycle.at(np.arange(count) * len(cycle) / count)
-    vigour = min(abs(scale), 1.0) ** 0.7
-    body = replace(full.mixed(rest, 1 - vigour), planted=full.planted)
-    own, still = full.pose(skeleton), rest.pose(skeleton)
-    balls, home = own.soles()[:, :, 1], still.soles()[0, :, 1]
-    swing = balls - balls.mean(axis=0)
-    targets = home + (balls - home) * (vigour, vigour, max(vigour, _MIN_LIFT))
-    targets[..., 0] += (scale - vigour) * swing[..., 0]
-    targets[..., 1] += aside * swing[..., 0]
-    feet = [leg.foot for leg in skeleton.legs]
-    turned = quaternions.slerp(still.orientations[:, feet], own.orientations[:, feet], vigour)
-    step = cycle.step * len(cycle) / count
-    body = replace(body, step=scale * step, sidestep=aside * step)
+    rows, vigour = np.arange(count) * len(cycle) / count, min(abs(scale), 1.0) ** 0.7
+    balls, own = np.empty((count, len(skeleton.legs), 3)), np.empty((count, len(skeleton.legs), 4))
+    planted, feet = np.empty(balls.shape[:2], bool), [leg.foot for leg in skeleton.legs]
+    for index, foot in enumerate(feet):
+        timed = cycle.at(_longer_stance(rows, cycle.planted[:, index], vigour))
+        pose, planted[:, index] = timed.pose(skeleton), timed.planted[:, index]
+        balls[:, index], own[:, index] = pose.soles()[:, index, 1], pose.orientations[:, foot]
+    still = square.pose(skeleton)
+    home, swing = still.soles()[0, :, 1], (balls - balls.mean(axis=0))[..., 0]
+    # A runner's high heels come down with the speed, but a walker's feet must still clear.
+    lowest = min(_MIN_LIFT * skeleton.size / np.ptp(balls[..., 2], axis=0).max(), 1.0)
+    targets = home + (balls - home) * (vigour, vigour, max(vigour**1.3, lowest))
+    targets[..., 0] += (scale - vigour) * swing
+    targets[..., 1] += aside * swing
+    turned = quaternions.slerp(still.orientations[:, feet], own, vigour)
+    step, body = cycle.step * len(cycle) / count, cycle.at(rows).mixed(square, 1 - vigour)
+    body = replace(body, planted=planted, step=scale * step, sidestep=aside * step)
     return _pinned(skeleton, body, targets, turned)
+
+
+def _longer_stance(rows: np.ndarray, planted: np.ndarray, vigour: float) -> np.ndarray:
+    """Retime one foot's rows, as a slow run has far less flight than a fast one."""
+    count, duty = len(planted), planted.mean()
+    wanted = min(duty / max(vigour, 0.1), _RUNNING_DUTY)
+    if wanted <= duty:
+        return rows
+    middle = np.angle(planted @ np.exp(2j * np.pi * np.arange(count) / count)) / (2 * np.pi)
+    phases = (rows / count - middle + 0.5) % 1 - 0.5
+    knots = [np.array([-1, -each, each, 1]) / 2 for each in (wanted, duty)]
+    return (np.interp(phases, knots[0], knots[1]) + middle) * count
+
+
+def squared(skeleton: Skeleton, cycle: Poses) -> Poses:
+    """Return one row that stands with its feet side by side, in a gait's average posture."""
+    pose, legs = cycle.pose(skeleton), np.arange(len(skeleton.legs))
+    soles = pose.soles()
+    # A foot is flat when both of its ends are low.
+    flat = (soles[..., 2] - soles[..., 2].min(axis=0)).sum(axis=-1).argmin(axis=0)
+    turned = pose.orientations[flat, [leg.foot for leg in skeleton.legs]][None]
+    ankles, hips = soles[flat, legs, 0], pose.heads[:, [leg.hip for leg in skeleton.legs]].mean(0)
+    # Under the hips, and no nearer the middle than they are.
+    ankles[:, 0] = hips[:, 0] if len(legs) == 2 else soles[:, :, 0, 0].mean(axis=0)
+    ankles[:, 1] = np.where(abs(ankles[:, 1]) > abs(hips[:, 1]), ankles[:, 1], hips[:, 1])
+    body = replace(
+        cycle.rows([0]),
+        root=np.append(cycle.root[:, :2].mean(axis=0), cycle.root[:, 2].max())[None],
+        rotations=quaternions.unit(quaternions.continuous(cycle.rotations).mean(axis=0))[None],
+        planted=np.ones((1, len(legs)), bool),
+        step=0.0,
+    )
+    body = _lowered(body.pose(skeleton), body, ankles[None])
+    return _reaching(skeleton, body, ankles[None], turned)
+
+
+def stepping_to(skeleton: Skeleton, start: Poses, end: Poses, count: int) -> Poses:
+    """Return `count` rows between two that stand, in which the feet step over one after the other."""
+    fractions, poses = (
+        np.arange(1, count + 1) / (count + 1),
+        (start.pose(skeleton), end.pose(skeleton)),
+    )
+    body = start.rows([0] * count).mixed(end, planar.smoothstep(fractions))
+    first, last = (pose.soles()[0, :, 0] for pose in poses)
+    feet = [leg.foot for leg in skeleton.legs]
+    # Four legs step in diagonal pairs.
+    own = np.clip(2 * fractions[:, None] - np.array([0, 1, 1, 0])[: len(feet)], 0, 1)
+    ankles = first + planar.smoothstep(own)[..., None] * (last - first)
+    ankles[..., 2] += _MIN_LIFT * skeleton.size * np.sin(np.pi * own)
+    turned = quaternions.slerp(
+        *(pose.orientations[:, feet] for pose in poses), planar.smoothstep(own)
+    )
+    return _reaching(skeleton, replace(body, planted=own % 1 == 0), ankles, turned)
 
 
 def between(skeleton: Skeleton, slower: Poses, faster: Poses, weight: float) -> Poses:
@@ -118,7 +176,7 @@ def _lowered(pose: Pose, body: Poses, ankles: np.ndarray) -> Poses:
         drop = np.maximum(drop, needed * body.planted[:, index])
     reach = max(len(body) // 12, 1)
     drop = np.max([np.roll(drop, shift) for shift in range(-reach, reach + 1)], axis=0)
-    drop = planar.gaussian_smooth(np.tile(drop, 3), 0.6 * reach)[len(body) : -len(body)]
+    drop = planar.gaussian_smooth(np.tile(drop, 3), 0.6 * reach)[len(body) : 2 * len(body)]
     return replace(body, root=body.root - np.outer(drop, quaternions.UP))
 
 

@@ -37,7 +37,7 @@ LINKS = np.dtype(
         ("planted", "u1"),  # A bit for each foot.
         ("mode", "u1"),
         ("gesturing", "?"),
-        ("passing", "?"),  # The planted feet are close, so that a change of stride moves none.
+        ("passing", "?"),  # The body is over its planted feet, so a change of stride is hidden.
     ],
     align=True,
 )

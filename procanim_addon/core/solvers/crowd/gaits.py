@@ -119,10 +119,12 @@ def _joined(tables: list[Repertoire]) -> tuple[np.ndarray, np.ndarray, np.ndarra
         own[:] = table.links
         for name in _ROW_LINKS:
             own[name] += first * (own[name] >= 0)
+        hips = table.skeleton.heads[[leg.hip for leg in table.skeleton.legs]]
+        length = np.ptp(hips @ table.skeleton.forward)
         characters[index] = (
             *(first, first + table.idle[0], table.idle[1]),
             *(len(strides), len(strides) + len(table.strides)),
-            *(table.skeleton.size, table.gesture_step),
+            *(table.skeleton.size, length, table.gesture_step),
         )
         strides += [(first + start, count) for start, count in table.strides]
         first += len(table)

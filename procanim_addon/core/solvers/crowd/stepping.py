@@ -20,6 +20,7 @@ FIGURE = np.dtype(
         ("y", "<f8"),
         ("heading", "<f4"),
         ("row", "<i4"),  # In the rows of all characters. Below 0 until it has entered.
+        ("pace", "<f4"),  # The step that its agent has needed lately.
         ("held", "<f4"),  # Seconds since it changed its stride.
         ("trend", "<i4"),  # Above 0 if that was for a faster one.
     ]
@@ -33,15 +34,16 @@ CHARACTER = np.dtype(
         ("stride", "<i4"),  # Its first and, after its last, its end in the list of strides.
         ("stride_end", "<i4"),
         ("unit", "<f4"),  # `Skeleton.size`.
+        ("length", "<f4"),  # From its hind legs to its forelegs.
         ("gesture_step", "<f4"),
     ]
 )
 
 # In seconds, for a grown person.
-_CATCH_UP, _HOLD, _TURN, _LEAK = 0.35, 0.25, 0.08, 0.3
+_CATCH_UP, _FORESIGHT, _HOLD, _TURN, _LEAK = 0.6, 0.3, 0.25, 0.08, 0.3
 # In metres, likewise: how far a figure may be from its agent.
-_SETTLED, _RESTLESS, _LOOSE, _TETHER = 0.06, 0.09, 0.13, 0.25
-_STILL, _MOVING = 0.06, 0.15  # m/s.
+_SETTLED, _RESTLESS, _LOOSE, _TETHER = 0.07, 0.12, 0.12, 0.3
+_STILL, _MOVING, _URGENT = 0.06, 0.12, 0.7  # m/s.
 # In radians: between its heading and its agent's.
 _FACING, _TURNED, _MAX_AIM = 0.06, 0.3, 0.5
 _TURN_RATE, _SPOT_TURN_RATE = 7.0, 3.0
@@ -81,36 +83,37 @@ def place(
                     first, count = strides[stride, 0], strides[stride, 1]
                     error = abs(links[first].step - speed * h)
         figure.x, figure.y, figure.heading = position[i, 0], position[i, 1], heading[i]
-        figure.row = first + int(phase[i] * count)
+        figure.row, figure.pace = first + int(phase[i] * count), speed * h
 
 
 @bare_helper
-def _stride(figure: np.void, link: np.void, wanted: float, aside: float, hold: float) -> int:
+def _stride(
+    figure: np.void, link: np.void, wanted: float, aside: float, hold: float, urgent: float
+) -> int:
     """Return the row of another stride that suits a wanted step better, or else -1."""
     if link.mode == CHANGING:
         return link.faster if figure.trend > 0 else link.slower
+    trend = 1 if wanted > link.longer else -1 if wanted < link.shorter else 0
     # A stride changes at once only if it is far out, and else waits for a moment that hides it.
-    calm = link.passing and figure.held > hold
-    if wanted > link.longer and (calm or wanted > 2 * link.longer - link.step):
-        figure.trend = 1
-        return link.faster
-    if wanted < link.shorter and (calm or wanted < 2 * link.shorter - link.step):
-        figure.trend = -1
-        return link.slower
+    calm = link.passing and (figure.held > hold or trend == figure.trend)
+    if trend and (calm or abs(wanted - link.step) > urgent + 0.2 * link.step):
+        figure.trend = trend
+        return link.faster if trend > 0 else link.slower
+    if not link.passing:
+        return -1
     if link.sidestep != 0:
-        done = aside * np.sign(link.sidestep) < 0.4 * _SETTLED
-        return link.slower if done else -1
-    if abs(aside) > _SETTLED and figure.held > hold:
+        return link.slower if aside * np.sign(link.sidestep) < 0.5 * _SETTLED else -1
+    if abs(aside) > 0.7 * _SETTLED and figure.held > hold and abs(wanted) < 0.5 * urgent:
         return link.left if aside > 0 else link.right
     return -1
 
 
 @bare_helper
-def _pivot(old: np.void, new: np.void) -> tuple[float, float, float, float]:
-    """Return the middle of the feet that are planted in both of two rows, as it is in each."""
+def _pivot(old: np.void, new: np.void, planted: int) -> tuple[float, float, float, float]:
+    """Return the middle of the feet that have a bit in `planted`, as it is in each of two rows."""
     ax = ay = bx = by = count = 0.0
     for leg in range(MAX_LEGS):
-        weight = (old.planted & new.planted) >> leg & 1
+        weight = planted >> leg & 1
         ax, ay = ax + weight * old.feet[leg, 0], ay + weight * old.feet[leg, 1]
         bx, by = bx + weight * new.feet[leg, 0], by + weight * new.feet[leg, 1]
         count += weight
@@ -154,8 +157,12 @@ def step(
         dy = (position[i, 1] - figure.y) / scale - vy * early / h
         ahead, aside = cos * dx + sin * dy, cos * dy - sin * dx
         needed, speed = cos * vx + sin * vy, math.sqrt(vx * vx + vy * vy) * tempo / (h * unit)
-        wanted = needed + (ahead - needed) * h / (_CATCH_UP * tempo)
-        away, turn = math.sqrt(dx * dx + dy * dy) / unit, _wrapped(heading[i] - figure.heading)
+        # A change of stride takes a moment, so it is chosen for the speed that is coming.
+        figure.pace += (needed - figure.pace) * min(h / (_FORESIGHT * tempo), 1.0)
+        coming = max(2 * needed - figure.pace, min(needed, 0.0))
+        wanted = coming + (ahead - needed) * h / (_CATCH_UP * tempo)
+        away = math.sqrt(dx * dx + dy * dy) / (unit + own.length)
+        turn = _wrapped(heading[i] - figure.heading)
 
         row, travel = np.int64(-1), link.step
         if link.mode == STANDING:
@@ -169,23 +176,26 @@ def step(
                 figure.held = np.inf
             turn = 0.0
         else:
-            rests = speed < _STILL and away < _SETTLED + 0.01 and abs(turn) < _FACING
+            rests = speed < _STILL and away < _SETTLED and abs(turn) < _FACING
             gestures = hears[i] and not rests and needed < own.gesture_step
             if rests:
                 row = link.stop
-                wanted *= away > 0.5 * _SETTLED
+                wanted = 0.0
             if row < 0 and gestures != link.gesturing:
                 row = link.toggle
             if row < 0:
-                row = _stride(figure, link, wanted, aside / unit, _HOLD * tempo)
+                urgent, off = (
+                    _URGENT * unit * h / tempo,
+                    0.0 if rests else aside / (unit + own.length),
+                )
+                row = _stride(figure, link, wanted, off, _HOLD * tempo, urgent)
             figure.held = 0.0 if row >= 0 else figure.held + h
             if link.step > 0:
                 # It aims at where its agent will be, as far as that is near the agent's heading.
                 reach = link.step * _CATCH_UP * tempo / h
-                drift = (aside + (cos * vy - sin * vx) * _CATCH_UP * tempo / h) / (
-                    reach + 0.1 * unit
-                )
-                weight = min(reach / (0.2 * unit), 1.0)
+                sideways = (cos * vy - sin * vx) * _CATCH_UP * tempo / h
+                drift = sideways / (reach + 0.1 * unit) + aside / (reach + 0.3 * unit + own.length)
+                weight = min(reach / (0.3 * unit + own.length), 1.0)
                 turn += weight * min(max(drift - turn, -_MAX_AIM), _MAX_AIM)
             limit = (_TURN_RATE if link.step > 0 else _SPOT_TURN_RATE) * h / tempo
             turn = min(max(turn * min(h / (_TURN * tempo), 1.0), -limit), limit)
@@ -193,13 +203,14 @@ def step(
         if row < 0:
             row = natural
             # Past what any stride can do, the legs go faster.
-            for _ in range(_MAX_SKIPS):
-                if link.step > 0 and ahead - travel > _LOOSE * unit + link.step:
+            for _ in range(_MAX_SKIPS if link.faster < 0 and link.step > 0 else 0):
+                if ahead - travel > (_TETHER if link.gesturing else _LOOSE) * unit + link.step / 2:
                     row = natural = links[row].following
                     travel += link.step
 
         # The new row is placed with its planted feet where they would have been anyway.
-        ax, ay, bx, by = _pivot(links[natural], links[row])
+        held = (link.planted | links[natural].planted) & links[row].planted
+        ax, ay, bx, by = _pivot(links[natural], links[row], np.int64(held))
         turn_cos, turn_sin = 1 - turn * turn / 2, turn - turn**3 / 6
         x = travel + ax - (turn_cos * bx - turn_sin * by)
         y = link.sidestep + ay - (turn_sin * bx + turn_cos * by)
@@ -207,10 +218,11 @@ def step(
         away = math.sqrt((ahead - x) ** 2 + (aside - y) ** 2) / unit
         leak = min(h / (_LEAK * tempo), 1.0)
         pull = 0.0
-        if link.planted & links[row].planted == 0:
+        if link.mode != STANDING and link.planted | links[row].planted == 0:
             pull = leak
-        if away > _TETHER:
-            pull = max(pull, 1 - _TETHER / away)
+        tether = _TETHER + (link.step + 0.1 * own.length) / unit
+        if away > tether:
+            pull = max(pull, 1 - tether / away)
         x += pull * (ahead - x)
         y += pull * (aside - y)
         figure.x += scale * (cos * x - sin * y)
