@@ -14,7 +14,7 @@ from ..skeleton import Skeleton
 from . import gestures, ladder, strides, vocabulary
 from .ladder import Ladder
 from .poses import Poses, apart, best_loop, closed, facing_x
-from .table import CHANGING, LINKS, MAX_LEGS, NONE, SET_OFF, STANDING, STEPPING, Repertoire
+from .table import CHANGING, LINKS, MAX_LEGS, NONE, PASSING, SET_OFF, STANDING, STEPPING, Repertoire
 
 #: Rows to a clip's second. Outside these, a frame takes several rows or a row several frames.
 _MIN_RATE, _MAX_RATE = 16, 64
@@ -205,18 +205,16 @@ class _Table:
 
     def find_passing(self) -> None:
         """Mark the rows of each run at which a change of stride moves the planted feet least."""
-        links, jumps = self.links, np.zeros(len(self.links))
-        natural = links[links["following"]]
-        for name in ("faster", "slower", "left", "right"):
+        links, cuts = self.links, np.cumsum([len(poses) for poses in self.poses])[:-1]
+        natural, slack = links[links["following"]], 0.005 * self.skeleton.size
+        for name, bit in zip(("faster", "slower", "left", "right"), PASSING, strict=True):
             other = links[np.where(links[name] >= 0, links[name], links["following"])]
             bits = (links["planted"] | natural["planted"]) & other["planted"]
-            planted = bits[:, None] >> np.arange(MAX_LEGS) & 1
-            moves = np.linalg.norm(other["feet"] - natural["feet"], axis=-1) * planted
+            moves = np.linalg.norm(other["feet"] - natural["feet"], axis=-1)
             # With two feet down, the body cannot make up for the moves of both.
-            jumps = np.maximum(jumps, moves.sum(axis=1))
-        runs = np.split(jumps, np.cumsum([len(poses) for poses in self.poses])[:-1])
-        slack = 0.005 * self.skeleton.size
-        links["passing"] = np.concatenate([run <= np.quantile(run, 0.45) + slack for run in runs])
+            jumps = np.sum(moves * (bits[:, None] >> np.arange(MAX_LEGS) & 1), axis=1)
+            hidden = [run <= np.quantile(run, 0.35) + slack for run in np.split(jumps, cuts)]
+            links["passing"][np.concatenate(hidden)] |= bit
 
     def add_standing_gesture(self, gesture: gestures.Gesture, idling: np.ndarray) -> None:
         rows = self.add(gesture.standing, STANDING, gesturing=True)

@@ -16,6 +16,8 @@ STANDING, STEPPING, CHANGING = range(3)
 #: In place of a row: there is no such link, or any row of the steps on the spot will do.
 NONE, SET_OFF = -1, -2
 MAX_LEGS = 4
+#: The bits of `passing`. Each says that a link is hidden, as the body is over its planted feet.
+PASSING = FASTER, SLOWER, LEFT, RIGHT = 1, 2, 4, 8
 
 #: A row's links. Each one names the row to show next, in place of `following`.
 LINKS = np.dtype(
@@ -37,7 +39,7 @@ LINKS = np.dtype(
         ("planted", "u1"),  # A bit for each foot.
         ("mode", "u1"),
         ("gesturing", "?"),
-        ("passing", "?"),  # The body is over its planted feet, so a change of stride is hidden.
+        ("passing", "u1"),
     ],
     align=True,
 )

@@ -10,7 +10,16 @@ import math
 
 import numpy as np
 
-from ...characters.repertoire.table import CHANGING, MAX_LEGS, SET_OFF, STANDING
+from ...characters.repertoire.table import (
+    CHANGING,
+    FASTER,
+    LEFT,
+    MAX_LEGS,
+    RIGHT,
+    SET_OFF,
+    SLOWER,
+    STANDING,
+)
 from ...compute.jit import bare_helper, bare_kernel
 
 #: What is kept for each agent.
@@ -95,15 +104,15 @@ def _stride(
         return link.faster if figure.trend > 0 else link.slower
     trend = 1 if wanted > link.longer else -1 if wanted < link.shorter else 0
     # A stride changes at once only if it is far out, and else waits for a moment that hides it.
-    calm = link.passing and (figure.held > hold or trend == figure.trend)
+    hidden = link.passing & (FASTER if trend > 0 else SLOWER) != 0
+    calm = hidden and (figure.held > hold or trend == figure.trend)
     if trend and (calm or abs(wanted - link.step) > urgent + 0.2 * link.step):
         figure.trend = trend
         return link.faster if trend > 0 else link.slower
-    if not link.passing:
-        return -1
     if link.sidestep != 0:
-        return link.slower if aside * np.sign(link.sidestep) < 0.5 * _SETTLED else -1
-    if abs(aside) > 0.7 * _SETTLED and figure.held > hold and abs(wanted) < 0.5 * urgent:
+        return link.slower if hidden and aside * np.sign(link.sidestep) < 0.5 * _SETTLED else -1
+    hidden = link.passing & (LEFT if aside > 0 else RIGHT) != 0
+    if hidden and abs(aside) > 0.7 * _SETTLED and figure.held > hold and abs(wanted) < urgent / 2:
         return link.left if aside > 0 else link.right
     return -1
 
