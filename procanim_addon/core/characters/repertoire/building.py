@@ -142,7 +142,7 @@ class _Table:
         return rows
 
     def add_gathering(self, square: Poses) -> int:
-        """Add the steps from the idle's stance to a square one and back, and return the way back."""
+        """Add the steps from the idle's stance to a square one and back. Return the way back."""
         counts = (round(seconds * self.rate) | 1 for seconds in (_GATHER_SECONDS, _SETTLE_SECONDS))
         out, back = (strides.stepping_to(self.skeleton, self.rest, square, n) for n in counts)
         gather, settle = (

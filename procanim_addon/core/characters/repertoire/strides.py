@@ -98,7 +98,7 @@ def squared(skeleton: Skeleton, cycle: Poses) -> Poses:
 
 
 def stepping_to(skeleton: Skeleton, start: Poses, end: Poses, count: int) -> Poses:
-    """Return `count` rows between two that stand, in which the feet step over one after the other."""
+    """Return `count` rows between two that stand, in which the feet step over in turn."""
     fractions, poses = (
         np.arange(1, count + 1) / (count + 1),
         (start.pose(skeleton), end.pose(skeleton)),
