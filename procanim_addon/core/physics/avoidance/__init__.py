@@ -1,0 +1,9 @@
+"""Keeps bodies on the ground clear of each other. docs/methods/crowds.md gives the equations.
+
+    near = find_neighbours(bodies, members, reach)  # A few times a second, with the next line.
+    choose_courses(bodies, near, walkers, walls)
+    walk(bodies, near, walkers, walls, h)  # On each step, with the next line.
+    part(bodies, near, walls)
+
+Whatever moves its bodies in another way can use `find_neighbours` and `part` alone.
+"""

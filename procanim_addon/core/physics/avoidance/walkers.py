@@ -1,0 +1,70 @@
+"""What bodies that walk by themselves want, and how they are moving."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ...compute.jit import bare_helper
+
+#: Two walkers go the same way if the cosine between their wishes is above this.
+_SAME_WAY = 0.2
+
+
+class Walkers(NamedTuple):
+    """Contiguous arrays with a row for each body, and float32 but for `insists`."""
+
+    # The caller sets these.
+    walk_speed: np.ndarray
+    space: np.ndarray  #: The gap in metres that it likes to keep.
+    horizon: np.ndarray  #: Seconds for which it looks ahead.
+    wish: np.ndarray  #: (n, 3): the unit vector and the speed that it would take if it were alone.
+    insists: np.ndarray  #: bool: those who stand in its way, and wish to stay, must step aside.
+    velocity: np.ndarray  #: (n, 3): over the last step.
+
+    # `choose_courses` changes these.
+    course: np.ndarray  #: (n, 3): what has become of `wish`.
+    jam: np.ndarray  #: From 0 to 1: how firmly it is stuck against those who go another way.
+
+    # `walk` changes these.
+    heading: np.ndarray  #: The angle from +X of `Bodies.facing`.
+    turn_rate: np.ndarray
+    speed: np.ndarray  #: Along its heading.
+
+
+def new_walkers(
+    walk_speed: np.ndarray, velocity: np.ndarray, heading: np.ndarray, turn_rate: np.ndarray
+) -> Walkers:
+    """Return walkers that share these arrays with the caller, and as yet wish for nothing."""
+    space, horizon, jam, speed = np.zeros((4, len(heading)), np.float32)
+    wish, course = np.zeros((2, len(heading), 3), np.float32)
+    insists = np.zeros(len(heading), bool)
+    return Walkers(
+        walk_speed, space, horizon, wish, insists, velocity, course, jam, heading, turn_rate, speed
+    )
+
+
+@bare_helper
+def same_way(walkers: Walkers, i: int, j: int) -> bool:
+    wish = walkers.wish
+    return wish[j, 2] > 0 and wish[i, 0] * wish[j, 0] + wish[i, 1] * wish[j, 1] > _SAME_WAY
+
+
+@bare_helper
+def is_ahead(walkers: Walkers, i: int, j: int, nx: float, ny: float) -> bool:
+    """Return whether `j`, which lies along `nx`, `ny` from `i`, is the farther on their way.
+
+    It is true for just one of any two, who then has the right of way.
+    """
+    wish = walkers.wish
+    lead = nx * (wish[i, 0] + wish[j, 0]) + ny * (wish[i, 1] + wish[j, 1])
+    return lead > 0 or (lead == 0 and j < i)
+
+
+@bare_helper
+def unit(x: float, y: float) -> tuple[float, float]:
+    """Return a vector in plan, normalised. Zero gives +X."""
+    length = math.sqrt(x * x + y * y)
+    return (x / length, y / length) if length > 0 else (1.0, 0.0)

@@ -1,0 +1,247 @@
+"""Takes one step along each walker's course: it turns, finds its speed, and goes the way it faces.
+
+A step uses at most half of the gap to any neighbour, so walkers never push each other.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from ...compute.jit import bare_helper, bare_kernel, parallel
+from ...compute.lanes import scratch
+from .bodies import Bodies, between, clamp, wall_gap
+from .neighbourhood import Neighbourhood
+from .walkers import Walkers, is_ahead, same_way
+
+#: In m/s²: setting off to walk and to run, slowing at will, braking for somebody, and in a curve.
+#: Animals of every size have about the same, as they all push off with their own weight.
+_SETTING_OFF, _SPRINTING, _SLOWING, _BRAKING, _CORNERING = 1.6, 4.0, 3.0, 7.0, 4.5
+#: The fastest turn, in rad/s, of a body that reaches a metre from its centre.
+_TURN_RATE = 1.8
+#: Seconds in which it means to make a turn, and in which its turn rate and its speed follow.
+_TURN_TIME, _TURN_LAG, _SPEED_LAG = 0.22, 0.07, 0.15
+#: It goes at full speed with this many radii of free way, and adds this share of the speed of the
+#: one in front.
+_HEADWAY, _FOLLOWING = 4.0, 0.35
+#: Shares of its walking speed. In a queue it stops below the first, and stands until it can go at
+#: the second, so that it does not creep.
+_STOP, _GO = 0.08, 0.25
+#: The share of its walking speed at which it may slip sideways along what it brushes.
+_SLIP = 0.12
+
+_X, _Y, _FACING_X, _FACING_Y, _SPEED = range(5)
+
+
+def walk(
+    bodies: Bodies, near: Neighbourhood, walkers: Walkers, walls: np.ndarray, h: float
+) -> None:
+    """Move and turn the bodies for `h` seconds, in plan."""
+    steps = np.empty((len(near.order), 5))
+    parallel(_find_steps, len(steps), bodies, near, walkers, walls, h, steps, grain=1024)
+    _take_steps(bodies, near.order, walkers.speed, steps)
+
+
+@bare_kernel
+def set_off(bodies: Bodies, near: Neighbourhood, walkers: Walkers, who: np.ndarray) -> None:
+    """Put the bodies `who` on their courses at once, as fast as those in front allow."""
+    bounds, course = scratch(), walkers.course
+    for i in who:
+        if course[i, 2] > 0:
+            bodies.facing[i, 0], bodies.facing[i, 1] = course[i, 0], course[i, 1]
+            walkers.heading[i] = math.atan2(course[i, 1], course[i, 0])
+    for i in who:
+        walkers.speed[i] = min(_look_round(bodies, near, walkers, i, 0.0, bounds)[0], course[i, 2])
+    for i in who:
+        for axis in range(2):
+            walkers.velocity[i, axis] = bodies.facing[i, axis] * walkers.speed[i]
+
+
+@bare_kernel
+def _take_steps(bodies: Bodies, order: np.ndarray, speed: np.ndarray, steps: np.ndarray) -> None:
+    for item in range(len(order)):
+        i = order[item]
+        bodies.position[i, 0] += steps[item, _X]
+        bodies.position[i, 1] += steps[item, _Y]
+        bodies.facing[i, 0], bodies.facing[i, 1] = steps[item, _FACING_X], steps[item, _FACING_Y]
+        speed[i] = steps[item, _SPEED]
+
+
+@bare_kernel
+def _find_steps(
+    start: int,
+    stop: int,
+    bodies: Bodies,
+    near: Neighbourhood,
+    walkers: Walkers,
+    walls: np.ndarray,
+    h: float,
+    steps: np.ndarray,
+) -> None:
+    bounds = scratch()
+    for item in range(start, stop):
+        i = near.order[item]
+        x, y = float(bodies.facing[i, 0]), float(bodies.facing[i, 1])
+        dx = dy = speed = 0.0
+        if walkers.course[i, 2] > 0 or walkers.speed[i] > 0 or walkers.turn_rate[i] != 0:
+            longest = (walkers.speed[i] + _SPRINTING * h + _TURN_RATE * bodies.half_length[i]) * h
+            limit, count = _look_round(bodies, near, walkers, i, longest, bounds)
+            limit, count = _heed_walls(bodies, walls, i, limit, h, longest, bounds, count)
+            x, y, aligned = _turn(bodies, walkers, i, limit > 0, h, bounds, count)
+            speed = _new_speed(bodies, walkers, i, aligned, limit, h)
+            dx, dy = x * speed * h, y * speed * h
+            if count and speed > 0:
+                dx, dy = _bounded(dx, dy, x, y, bounds, count, _SLIP * walkers.walk_speed[i] * h)
+                speed = max(dx * x + dy * y, 0.0) / h
+        steps[item, _X], steps[item, _Y], steps[item, _SPEED] = dx, dy, speed
+        steps[item, _FACING_X], steps[item, _FACING_Y] = x, y
+
+
+@bare_helper
+def _look_round(
+    bodies: Bodies,
+    near: Neighbourhood,
+    walkers: Walkers,
+    i: int,
+    longest: float,
+    bounds: np.ndarray,
+) -> tuple[float, int]:
+    """Return the speed that those in front allow, and how many rows of `bounds` were filled.
+
+    A row is a unit vector, and how far the step may go along it.
+    """
+    x, y, wanted = walkers.course[i, 0], walkers.course[i, 1], walkers.course[i, 2]
+    walk_speed, radius = walkers.walk_speed[i], bodies.radius[i]
+    urgency = max(wanted, walk_speed) / (_HEADWAY * radius)
+    least = walk_speed * (_STOP if walkers.speed[i] > 0 else _GO)
+    limit, count = np.inf, 0
+    for slot in range(near.counts[i]):
+        j = np.uint32(near.lists[i, slot])
+        distance, nx, ny = between(bodies, i, j)
+        width = float(radius + bodies.radius[j])
+        if distance - width < 2 * longest:
+            bounds[count, 0], bounds[count, 1] = nx, ny
+            bounds[count, 2] = max(distance - width, 0.0) / 2
+            count += 1
+        along, aside = distance * (nx * x + ny * y), distance * abs(nx * y - ny * x)
+        if along <= 0 or aside >= width + 0.5 * walkers.space[i] or wanted <= 0:
+            continue
+        in_queue = same_way(walkers, i, j) and is_ahead(walkers, i, j, nx, ny)
+        if in_queue:  # It lets the other in, as the teeth of a zip do.
+            width += 0.5 * walkers.space[i]
+        if aside < width:
+            free = max(along - math.sqrt(width * width - aside * aside), 0.0)
+            theirs = max(walkers.velocity[j, 0] * x + walkers.velocity[j, 1] * y, 0.0)
+            allowed = free * urgency + _FOLLOWING * theirs
+            allowed = min(allowed, math.sqrt(theirs * theirs + 2 * _SLOWING * free))
+            if in_queue:
+                allowed = allowed if allowed >= least else 0.0
+            else:  # It may still edge past.
+                allowed = max(allowed, _SLIP * walk_speed)
+            limit = min(limit, allowed)
+    return limit, count
+
+
+@bare_helper
+def _turn(
+    bodies: Bodies, walkers: Walkers, i: int, may_go: bool, h: float, bounds: np.ndarray, count: int
+) -> tuple[float, float, float]:
+    """Turn toward the course. Return the new facing, and the cosine of the turn still to make."""
+    x, y, course = bodies.facing[i, 0], bodies.facing[i, 1], walkers.course
+    cosine = x * course[i, 0] + y * course[i, 1]
+    rate = 0.0
+    if course[i, 2] > 0 and (may_go or walkers.speed[i] > 0):
+        fastest = _TURN_RATE / math.sqrt(bodies.radius[i] + bodies.half_length[i])
+        fastest = min(fastest, _CORNERING / max(walkers.speed[i], 1e-6))
+        angle = math.atan2(x * course[i, 1] - y * course[i, 0], cosine)
+        rate = clamp(angle / max(_TURN_TIME, 2 * h), -fastest, fastest)
+    eased = rate + (walkers.turn_rate[i] - rate) * (_TURN_LAG / (_TURN_LAG + h))
+    if bodies.half_length[i] > 0:
+        slip = _SLIP * walkers.walk_speed[i] * h
+        eased = _swing(bodies.half_length[i], x, y, eased * h, bounds, count, slip) / h
+    walkers.turn_rate[i] = 0.0 if rate == 0 and abs(eased) < 0.02 else eased
+    heading = walkers.heading[i] + walkers.turn_rate[i] * h
+    if abs(heading) > math.pi:
+        heading = (heading + math.pi) % math.tau - math.pi
+    walkers.heading[i] = heading
+    return float(math.cos(walkers.heading[i])), float(math.sin(walkers.heading[i])), float(cosine)
+
+
+@bare_helper
+def _swing(
+    half_length: float,
+    x: float,
+    y: float,
+    angle: float,
+    bounds: np.ndarray,
+    count: int,
+    slip: float,
+) -> float:
+    """Return as much of a turn as a long body has room for. Its ends may nudge others by `slip`."""
+    for row in range(count):
+        along = x * bounds[row, 0] + y * bounds[row, 1]
+        sweep = (x * bounds[row, 1] - y * bounds[row, 0]) * angle  # Of the nose, toward the bound.
+        room = bounds[row, 2] + slip + half_length * (abs(along) - along * math.copysign(1, sweep))
+        if half_length * abs(sweep) > room:
+            angle *= room / (half_length * abs(sweep))
+    return angle
+
+
+@bare_helper
+def _heed_walls(
+    bodies: Bodies,
+    walls: np.ndarray,
+    i: int,
+    limit: float,
+    h: float,
+    longest: float,
+    bounds: np.ndarray,
+    count: int,
+) -> tuple[float, int]:
+    """Lower the limit on speed and add to the bounds (see `_look_round`), for the walls."""
+    x, y = bodies.facing[i, 0], bodies.facing[i, 1]
+    for wall in range(len(walls)):
+        gap = max(wall_gap(walls, wall, i, bodies.position[i, 0], bodies.position[i, 1]), 0.0)
+        nx, ny = -walls[wall, i, 0], -walls[wall, i, 1]
+        # Other walls are no nearer than these, so a step this short crosses none, however thin.
+        limit = min(limit, 0.9 * (gap + bodies.radius[i]) / h)
+        if nx * x + ny * y > 0:
+            limit = min(limit, (math.sqrt(2 * _BRAKING * gap) + 0.2) / (nx * x + ny * y))
+        if gap < longest:
+            bounds[count, 0], bounds[count, 1], bounds[count, 2] = nx, ny, gap
+            count += 1
+    return limit, count
+
+
+@bare_helper
+def _new_speed(
+    bodies: Bodies, walkers: Walkers, i: int, aligned: float, limit: float, h: float
+) -> float:
+    speed, walk_speed, wanted = walkers.speed[i], walkers.walk_speed[i], walkers.course[i, 2]
+    # It slows for a sharp turn. A long body cannot turn on the spot, and walks round a curve.
+    turning = min(wanted, 0.4 * walk_speed) if bodies.half_length[i] > bodies.radius[i] else 0.0
+    target = min(max(wanted * clamp((aligned - 0.2) / 0.7, 0.0, 1.0), turning), limit)
+    haste = clamp(wanted / walk_speed - 1, 0.0, 1.0)
+    gain = (_SETTING_OFF + (_SPRINTING - _SETTING_OFF) * haste) * h
+    change = clamp((target - speed) * h / (_SPEED_LAG + h), -_SLOWING * h, gain)
+    speed = min(speed + change, max(limit, speed - _BRAKING * h))
+    return 0.0 if target == 0 and speed < 0.08 * walk_speed else speed
+
+
+@bare_helper
+def _bounded(
+    dx: float, dy: float, x: float, y: float, bounds: np.ndarray, count: int, slip: float
+) -> tuple[float, float]:
+    """Return a step that keeps within the bounds, and within `slip` of the line along `x`, `y`."""
+    for row in range(count):
+        excess = dx * bounds[row, 0] + dy * bounds[row, 1] - bounds[row, 2]
+        if excess > 0:
+            dx, dy = dx - excess * bounds[row, 0], dy - excess * bounds[row, 1]
+    # Standing still keeps within them all, so a shorter step does what sliding along them did not.
+    scale = min(slip / max(abs(dx * y - dy * x), 1e-12), 1.0)
+    for row in range(count):
+        reach = dx * bounds[row, 0] + dy * bounds[row, 1]
+        if reach > bounds[row, 2] + 1e-6:
+            scale = min(scale, bounds[row, 2] / reach)
+    return dx * scale, dy * scale
