@@ -14,7 +14,7 @@ from .ply import Mesh
 #: Only files with known names are ever copied or deleted, so a kind that needs another adds it.
 #: Saved node groups count their USD readers in this order, but for those of rips, which come last.
 SURFACE, RIPS = "surface", "rips"
-SERIES, STATICS = ("points", SURFACE, RIPS), ("rest", "springs", "bevel")
+SERIES, STATICS = ("points", SURFACE, RIPS), ("rest", "springs", "bevel", "poses")
 
 #: By name, which starts the name of its file. An array is a structured one, with a row a point.
 Outputs: TypeAlias = Mapping[str, np.ndarray | Mesh | Volume | Wind]

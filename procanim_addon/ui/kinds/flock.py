@@ -13,7 +13,7 @@ from ..base import OnSimulation, Operator, declare, select_only
 
 
 class PROCANIM_OT_add_predator(OnSimulation, bpy.types.Operator):
-    """Add an empty at the 3D cursor for the flock to flee from. You can animate it"""
+    """Add an empty at the 3D cursor for the flock or crowd to flee from. You can animate it"""
 
     bl_idname = "procanim.add_predator"
     bl_label = "Add Predator"

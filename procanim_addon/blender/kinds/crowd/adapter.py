@@ -8,34 +8,54 @@ import bpy
 import numpy as np
 
 from ....core.base.job import Arrays
-from ....core.base.settings import Values
+from ....core.base.settings import Setting
+from ....core.cache.manifest import Manifest
 from ....core.solvers.crowd import layout, words
+from ...nodes import playback
+from ...results.geometry import Points
 from ...sampling import ground_arrays
 from ...sampling.samples import Request, Samples, joined
 from ...scene import gas_source, simulation
 from ..adapters import Adapter
-from . import characters
+from . import characters, hidden, poses, scene_objects, stand_ins
 from .playback import WIRING, build
 
-#: The settings for which the API takes a list of objects, and what their collections are called.
-_LISTS = {"character": "Characters", "spawn": "Start", "goal": "Goals", "predators": "Predators"}
+#: Poses of this many vertices in all take about 2 GB.
+_HEAVY = 80_000_000
+
+
+class Figures(Points):
+    """Points that are drawn as poses, which the file holds in hidden data-blocks."""
+
+    def follow(self, obj: bpy.types.Object, folder: str) -> None:
+        if not folder:  # Else `follow_bake` has seen to it.
+            _show(obj)
+
+    def remove_orphans(self) -> None:
+        poses.forget()  # It is called as the file is opened, saved, undone or appended to.
+        hidden.remove_orphans()
 
 
 class CrowdAdapter(Adapter):
+    result = Figures()
+
+    register = staticmethod(poses.register)
+    unregister = staticmethod(poses.unregister)
+    coerce = staticmethod(scene_objects.coerce)
+    add_helpers = staticmethod(scene_objects.add_helpers)
+
     def ensure_playback(self, obj: bpy.types.Object) -> None:
         simulation.add_playback(obj, WIRING, build)
 
-    def coerce(self, obj: bpy.types.Object, settings: Values) -> Values:
-        values = dict(settings)
-        if isinstance(values.get("predators"), bpy.types.Object):
-            values["predators"] = [values["predators"]]
-        for name, title in _LISTS.items():
-            members = values.get(name)
-            if isinstance(members, list | tuple) and all(
-                isinstance(member, bpy.types.Object) for member in members
-            ):
-                values[name] = simulation.new_collection(obj, title, members)
-        return values
+    def follow_bake(self, modifier: bpy.types.NodesModifier, manifest: Manifest) -> None:
+        _show(modifier.id_data)
+
+    def changed(self, obj: bpy.types.Object, setting: Setting | None) -> None:
+        _show(obj, thorough=setting is None)
+
+    def place(self, obj: bpy.types.Object) -> None:
+        crowd = simulation.stored(obj)
+        crowd.character = crowd.character or scene_objects.generated(obj, ["person"])
 
     def inputs(self, obj: bpy.types.Object) -> list[bpy.types.Object]:
         names = ("leader", "predators", "word_origin")
@@ -69,7 +89,21 @@ class CrowdAdapter(Adapter):
         return arrays
 
     def notices(self, obj: bpy.types.Object) -> list[str]:
-        return ground_arrays.notices(obj) + gas_source.notices(obj) + characters.notices(obj)
+        found = ground_arrays.notices(obj) + gas_source.notices(obj) + characters.notices(obj)
+        if (vertices := poses.size(obj)) > _HEAVY:
+            found.append(
+                f"Its poses have {vertices // 10**6} million vertices, which take much memory. "
+                "Use lighter meshes for its characters, or lower their Subdivision levels."
+            )
+        return found
+
+
+def _show(obj: bpy.types.Object, thorough: bool = False) -> None:
+    modifier = playback.modifier_of(obj)
+    if playback.has_input(modifier, hidden.POSES) and not simulation.is_linked(obj):
+        is_baked = playback.get_input(modifier, "Files")
+        playback.set_inputs(modifier, stand_ins.inputs_of(obj, shown=not is_baked))
+        poses.follow(obj, thorough)
 
 
 ADAPTER = CrowdAdapter()

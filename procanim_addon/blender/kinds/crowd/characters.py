@@ -35,21 +35,6 @@ def armatures(obj: bpy.types.Object) -> list[bpy.types.Object]:
     return list(dict.fromkeys(filter(None, found)))
 
 
-def meshes(armature: bpy.types.Object) -> list[bpy.types.Object]:
-    """Return the meshes that an armature deforms or carries on its bones, and that render."""
-    return [
-        member
-        for member in bpy.data.objects
-        if member.type == "MESH"
-        and member.users_collection
-        and not member.hide_render
-        and (
-            any(m.type == "ARMATURE" and m.object == armature for m in member.modifiers)
-            or (member.parent == armature and member.parent_type in ("BONE", "ARMATURE"))
-        )
-    ]
-
-
 def _unlisted(armature: bpy.types.Object) -> list[bpy.types.Action]:
     """Return the clips of an armature that has no list of them: its active and NLA actions."""
     assigned = [] if library.has_clips(armature) else actions.assigned(armature)

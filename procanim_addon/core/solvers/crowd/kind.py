@@ -5,13 +5,13 @@ from __future__ import annotations
 from ...base.settings import COMMON
 from ..kind import TOGETHER, Kind, Product, by_name
 from ..live_settings import capped
-from ..result_types import Points
 from . import columns, limits, settings
+from .pose_file import PosedPoints
 
 KIND = Kind(
     name="crowd",
     settings=by_name(settings.SETTINGS + COMMON),
-    result=Points(columns.decode),
+    result=PosedPoints(columns.decode),
     reads=frozenset({Product.POSE, Product.SURFACE, Product.WIND}),
     needs=limits.needs,
     check=limits.check,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...base.settings import OBJECTS, Setting, Values, number
+from ...base.settings import LOOK, OBJECTS, Setting, Values, number
 from ...physics.gas_wind import settings as gas
 from . import words
 
@@ -41,6 +41,9 @@ SETTINGS = (
     number("radius", 0.0,
            "Half the width of an agent of size 1. 0 measures the character", **_BODY, unit="m",
            maximum=100, soft_maximum=1),
+    number("color_variation", 0.6,
+           "How much agents vary in colour. The character's own materials are not changed",
+           group=LOOK, maximum=1),
 
     number("personal_space", 0.2,
            "Gap that agents keep from each other where there is room", group="Avoidance",
