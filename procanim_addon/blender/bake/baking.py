@@ -282,7 +282,7 @@ class BakeRun(Run):
         error = self._worker.error("the solver stopped", "Resume to go on from there.")
         is_refusal = isinstance(error, InputError)
         failure = KINDS[self._job.kind].result.refusal if is_refusal else type(error)
-        return failure(group.named(str(error), self.names))
+        return failure(group.named(str(error), self.names, simulation.name_in))
 
     def progress(self) -> Progress:
         done, total = self._manifest.finished, len(self._manifest.frames)

@@ -187,6 +187,8 @@ class Sampler:
                 static[group.COLLIDERS_USED] = np.array(used)
         job.static.update(group.join(statics))
         job.static.update(collider_arrays.static(self._colliders, job.fits, samples))
+        if solids and kind.plans_routes:
+            job.static.update(collider_arrays.which_may_move(solids))
         return job
 
     def _add_run_in(self, job: SampledJob, run_in: RunIn) -> RunInPlan:

@@ -11,8 +11,11 @@ from ...core.base.job import Arrays, Chunk
 from ...core.physics.colliders import fit
 from ...core.physics.colliders import settings as names
 from ...core.physics.colliders.fit import Fit
+from ..base import dependencies
 from ..scene import colliders as store
+from ..scene import mesh_inputs
 from ..scene.colliders import Collider
+from ..scene.products import has_baked_surface
 from . import collider_shapes
 from .samples import Channel, Request, Samples
 
@@ -67,6 +70,12 @@ def static(colliders: list[Collider], fits: list[Fit | None], first: Samples) ->
             arrays[names.vertices(index)] = first.meshes[collider.obj].vertices
             arrays[names.triangles(index)] = first.meshes[collider.obj].triangles
     return arrays | {names.KINDS: np.array(kinds, np.int32)} if kinds else {}
+
+
+def which_may_move(colliders: list[Collider]) -> Arrays:
+    objects = [collider.obj for collider in colliders]
+    flags = [dependencies.can_move(obj) or mesh_inputs.can_deform(obj) for obj in objects]
+    return {names.ANIMATED: np.array(flags) | [has_baked_surface(obj) for obj in objects]}
 
 
 def animated(

@@ -204,6 +204,13 @@ def objects_of(obj: bpy.types.Object, name: str) -> list[bpy.types.Object]:
     return [target] if is_there else []
 
 
+def name_in(simulation: str, setting: str, number: int) -> str:
+    """Return the name of one of `objects_of`, which may have gone since the bake began."""
+    obj = bpy.data.objects.get(simulation)
+    members = objects_of(obj, setting) if obj and is_simulation(obj) else []
+    return members[number].name if number < len(members) else f"number {number + 1}"
+
+
 def name_of(setting: Setting, target: bpy.types.ID | None) -> str:
     """Return the text from which `checked_value` finds a pointer setting's value again."""
     if target is None:

@@ -7,7 +7,7 @@ The job of a lone object has no prefixes, so every function here passes it throu
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -26,6 +26,7 @@ MEMBERS = "members"
 COLLIDERS_USED = "colliders_used"
 _PREFIX, _OWN_PREROLL = "member.", "own_preroll"
 _BLAME = re.compile(r"<member (\d+)> ")
+_MENTION = re.compile(r"<object (\d+) of (\w+)>")
 
 _Item = TypeVar("_Item")
 
@@ -117,7 +118,17 @@ def blaming(index: int, count: int) -> Iterator[None]:
         raise type(error)(f"<member {index}> {error}") from None
 
 
-def named(message: str, names: Sequence[str]) -> str:
-    """Return a message from `blaming` with the member's name in front. Others are unchanged."""
+def mention(setting: str, number: int) -> str:
+    """Return what stands in a message for the name of one of the objects in a setting."""
+    return f"<object {number} of {setting}>"
+
+
+def named(message: str, names: Sequence[str], name_in: Callable[[str, str, int], str]) -> str:
+    """Return a message with its mentions filled in, and the member from `blaming` in front.
+
+    `name_in` takes a member's name, and a mention's setting and number.
+    """
     found = _BLAME.search(message)
+    member = names[int(found[1]) if found else 0]
+    message = _MENTION.sub(lambda it: f"'{name_in(member, it[2], int(it[1]))}'", message)
     return f"'{names[int(found[1])]}': {_BLAME.sub('', message)}" if found else message

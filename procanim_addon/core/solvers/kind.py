@@ -95,6 +95,8 @@ class Kind:
     tunable: tuple[str, ...] = ()
     #: Whether the models on its points are scaled by each point's radius, as well as by `scale`.
     scales_by_radius: bool = False
+    #: Whether it must know from the start which colliders may move, such as a gate that opens.
+    plans_routes: bool = False
     #: What to lower when a bake does not fit, as words for the message.
     bulk: str = "the count"
     #: Whether messages say that an object "is a flock", and not that it "has snow".

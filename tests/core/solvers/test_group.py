@@ -44,4 +44,4 @@ def test_an_error_is_given_its_members_name(count, expected):
         group.blaming(count - 1, count),
     ):
         raise InputError("it tore.")
-    assert group.named(str(error.value), ["Shirt", "Skirt"]) == expected
+    assert group.named(str(error.value), ["Shirt", "Skirt"], None) == expected

@@ -115,7 +115,7 @@ class Draft:
         """Read how far the worker has come. Raise the error that stopped it, if any."""
         self.manifest = self.bake.manifest() or self.manifest
         if message := preview_requests.failure(self.bake):
-            raise ProcAnimError(group.named(message, self._names))
+            raise ProcAnimError(group.named(message, self._names, simulation.name_in))
 
     @property
     def last_frame(self) -> int:

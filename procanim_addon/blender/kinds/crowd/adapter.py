@@ -17,7 +17,7 @@ from ...sampling import ground_arrays
 from ...sampling.samples import Request, Samples, joined
 from ...scene import gas_source, simulation
 from ..adapters import Adapter
-from . import characters, hidden, poses, scene_objects, stand_ins
+from . import areas, characters, hidden, poses, scene_objects, stand_ins
 from .playback import WIRING, build
 
 #: Poses of this many vertices in all take about 2 GB.
@@ -62,23 +62,24 @@ class CrowdAdapter(Adapter):
         return [each for name in names for each in simulation.objects_of(obj, name)]
 
     def further_request(self, obj: bpy.types.Object) -> Request:
-        return joined([ground_arrays.request(obj)])
+        return joined([ground_arrays.request(obj), areas.request(obj)])
 
     def describe(self, obj: bpy.types.Object) -> Any:
         names = ("leader", "predators", "ground", "word_origin")
         return [
             *(len(simulation.objects_of(obj, name)) for name in names),
             characters.describe(obj),
+            areas.describe(obj),
         ]
 
     def static(self, obj: bpy.types.Object, samples: Samples) -> Arrays:
         arrays = {layout.ORIGIN: samples.matrices[obj][0, :3, 3]}
         arrays |= characters.static(obj)
-        arrays |= ground_arrays.static(obj, samples)
+        arrays |= ground_arrays.static(obj, samples) | areas.static(obj, samples)
         return arrays
 
     def animated(self, obj: bpy.types.Object, samples: Samples) -> Arrays:
-        arrays = {}
+        arrays = areas.animated(obj, samples)
         if leader := simulation.stored(obj).leader:
             arrays[layout.LEADER] = samples.matrices[leader][:, :3, 3]
         for origin in simulation.objects_of(obj, "word_origin"):

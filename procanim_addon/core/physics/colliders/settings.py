@@ -33,6 +33,8 @@ SETTINGS = {setting.name: setting for setting in (
 #: Static, (n, 5) int: an index into SHAPES, then the FLAGS.
 KINDS = "collider.kinds"
 FLAGS = ("container", "endless", "stick", "kill")
+#: Static, (n,) bool, only with `Kind.plans_routes`: whether it may ever move or deform.
+ANIMATED = "collider.animated"
 #: Animated, (s, n, 4, 4): to the world from a mesh's own space, or from a primitive that spans -1
 #: to 1 on each axis. A cylinder's axis and a plane's normal are Z; a plane's Z column is unused.
 MATRICES = "collider.matrices"

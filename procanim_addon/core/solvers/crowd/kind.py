@@ -18,6 +18,7 @@ KIND = Kind(
     revision=1,
     plain_preset="walkers",
     together_if={TOGETHER: True},
+    plans_routes=True,
     relations=(TOGETHER,),
     live_settings=capped(count=2000),
 )

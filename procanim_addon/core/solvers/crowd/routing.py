@@ -1,4 +1,8 @@
-"""Tells each agent which way its goal or its leader lies."""
+"""Puts the agents in their start areas, and tells each which way its goal or its leader lies.
+
+Each goal has one field of routes. It is solved again when the goal or a slow collider has moved,
+or when agents are held up, so that those behind them use the rest of the door, or another.
+"""
 
 from __future__ import annotations
 
@@ -7,8 +11,30 @@ from typing import NamedTuple
 import numpy as np
 
 from ...base.job import Arrays, Chunk
+from ...compute.jit import parallel
+from ...physics.ground import probe
+from ...physics.navigation import clearance, crowding, marching
+from . import areas, journeys
 from .agents import Agents
 from .layout import LEADER
+from .spawning import Places
+from .terrain import Terrain
+
+#: The seconds between two looks at what has moved, and between two at who is held up.
+_MOVED_PERIOD, _JAM_PERIOD = 0.25, 0.75
+#: Both are longer where that would march more nodes a second than these, and these for each agent.
+_NODES_A_SECOND, _NODES_AN_AGENT = 400_000, 10
+#: What a metre costs under a collider that may move away, so that agents wait at a shut gate
+#: only if there is no other way.
+_SHUT_COST = 400.0
+#: What a metre costs more where there is one agent at a standstill in each square of its width.
+_JAM_COST = 6.0
+#: Jams are smoothed over so many radii, and this share of the last is kept, so routes do not flap.
+_JAM_REACH, _JAM_MEMORY = 6.0, 0.6
+#: An agent that keeps this share of its pace is not held up.
+_FLOWING = 0.85
+#: The seconds for which an agent that enters keeps the next from its place.
+_LEAVING_TIME = 4.0
 
 
 class Guidance(NamedTuple):
@@ -16,27 +42,201 @@ class Guidance(NamedTuple):
 
     direction: np.ndarray  #: (n, 2): a unit vector along its route, or zero if it has none.
     distance: np.ndarray  #: Along that route to the goal's edge. 0 on the goal, or with none.
-    clearance: np.ndarray  #: From its centre to the nearest wall or drop.
-    away: np.ndarray  #: (n, 2): a unit vector away from that wall.
 
 
 class Routes:
-    """The routes of one crowd. `first` is that member's own chunk."""
+    """The routes of one crowd. `first` is that member's own chunk. Making it places the agents."""
 
     def __init__(self, first: Chunk, agents: Agents) -> None:
-        self._none = np.zeros((len(agents), 2), np.float32)
+        settings, count = first.job.settings, len(agents)
+        starts, self._goals = areas.starts(first), areas.goals(first)
+        self._has_leader = LEADER in first.arrays
+        self._terrain = terrain = Terrain(first, agents, starts, self._goals)
+        regions = journeys.connect(terrain, starts, self._goals, not self._has_leader)
+        length = 2.02 * float((agents.radius + agents.half_length).max())
+        turnover = (
+            min(_LEAVING_TIME / settings["enter_time"], 0.99) if settings["enter_time"] else 1
+        )
+        places = Places(terrain, count, length, settings["seed"])
+        agents.position[:], origins = places.fill(starts, regions, turnover)
+        self.settle(agents)
+
+        self._matrices = areas.goal_matrices(first, first.job.first_frame)
+        self._forget(first, first.job.first_frame)
+        #: (n,) int32: each agent's goal, or -1. A leader is goal 0.
+        self.goal = np.full(count, 0 if self._goals else -1, np.int32)
+        #: (n, 2): the mirror image of its start for an agent that starts on a goal, else NaN.
+        self.opposite = np.full((count, 2), np.nan)
+        if self._goals and not self._has_leader:
+            everyone = np.arange(count)
+            each = range(len(self._goals))
+            lengths = np.array([self._read(g, agents.position, everyone).distance for g in each])
+            self.goal, self.opposite = journeys.choose(
+                settings, starts, self._goals, origins, agents.position, lengths
+            )
+        self._bound = {
+            int(g): np.flatnonzero(self.goal == g) for g in np.unique(self.goal) if g >= 0
+        }
+        self._fields = {goal: field for goal, field in self._fields.items() if goal in self._bound}
+
+    @property
+    def fixed(self) -> np.ndarray:
+        """(colliders,) bool: those that `walls` holds. One that moves leaves for good."""
+        return self._terrain.fixed
+
+    @property
+    def floor(self) -> probe.Ground:
+        """All that agents stand on: the ground, and the tops of the fixed colliders."""
+        return self._terrain.floor
+
+    @property
+    def goal_centres(self) -> np.ndarray:
+        """(g, 3): where the goals were at the last `guide`."""
+        pairs = zip(self._matrices, self._goals, strict=True)
+        return np.array([matrix @ goal.middle for matrix, goal in pairs]).reshape(-1, 4)[:, :3]
+
+    def goal_cells(self, goal: int) -> tuple[np.ndarray, float]:
+        """Return points (m, 3) that cover the goal where one can stand, and the cells' size."""
+        terrain, part = self._terrain, self._goals[goal].at(self._matrices[goal])
+        region, cell = terrain.locate(part), terrain.grid.lattice.cell
+        if len(region.inside):
+            return terrain.grid.points(region.inside), cell
+        if not len(region.nodes):
+            return self.goal_centres[goal : goal + 1], cell
+        gaps = np.linalg.norm(region.offsets, axis=1)
+        near = np.flatnonzero(gaps <= gaps.min() + cell / 2)[: 1 if len(part.points) == 1 else None]
+        points = terrain.grid.points(region.nodes[near])
+        points[:, :2] += region.offsets[near]
+        return points, cell
+
+    def walls(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return, for feet at points (m, 3), the signed distance from walls and the way (m, 2)."""
+        return clearance.from_walls(self._terrain.grid, points)
+
+    def in_sight(self, points: np.ndarray, targets: np.ndarray, margin: float) -> np.ndarray:
+        """Return whether the way from each point (m, 3) to its target is straight and clear."""
+        return clearance.in_sight(self._terrain.grid, points, targets, margin)
+
+    def settle(self, agents: Agents) -> None:
+        """Put the agents on the floor, and set their slopes. One with none keeps its height."""
+        walker = self._terrain.walker
+        heights, normals = probe.probe(self.floor, agents.position, walker.max_step + 0.01)
+        is_near = np.abs(heights - agents.position[:, 2]) <= walker.height
+        np.copyto(agents.position[:, 2], heights, where=is_near)
+        # A stair's bevel is no slope to lean with.
+        is_gentle = is_near & (normals[:, 2] >= (1 + walker.max_grade**2) ** -0.5)
+        np.divide(-normals[:, :2], normals[:, 2:], out=agents.slope, where=is_gentle[:, None])
 
     def guide(self, agents: Agents, inputs: Chunk, now: float) -> Guidance:
         """Return the guidance at the frame `now`."""
-        offset = self._none
-        if LEADER in inputs.arrays:
-            offset = (inputs.at(LEADER, now) - agents.position)[:, :2].astype(np.float32)
-        distance = np.linalg.norm(offset, axis=1)
-        direction = offset / np.maximum(distance, np.float32(1e-9))[:, None]
-        return Guidance(direction, distance, np.full_like(distance, 1e6), self._none)
+        self._matrices, position = areas.goal_matrices(inputs, now), agents.position
+        centres = self.goal_centres
+        ends = [(column.min(), column.max()) for column in position.T]
+        if self._terrain.follow(inputs, np.vstack([np.transpose(ends), centres])):
+            self._forget(inputs, now)
+        elif now >= self._next_look:
+            self._look(inputs, now)
+        way = Guidance(np.zeros((len(agents), 2), np.float32), np.zeros(len(agents), np.float32))
+        for goal, chosen in self._bound.items():
+            is_straight = self._goes_straight(goal, position, chosen, centres[goal])
+            if not is_straight.all():
+                self._read(goal, position, chosen[~is_straight], way)
+                # With no route, as to a leader who flies over a wall, they go as near as they can.
+                is_straight |= np.isinf(way.distance[chosen])
+            direct = chosen[is_straight]
+            offsets = (centres[goal, :2] - position[direct, :2]).astype(np.float32)
+            way.distance[direct] = lengths = np.hypot(offsets[:, 0], offsets[:, 1])
+            way.direction[direct] = offsets / np.maximum(lengths, np.float32(1e-9))[:, None]
+        if now >= self._next_count and self._fields and len(self._terrain.grid.segments):
+            self._count_jams(agents, way, inputs, now)
+        return way
 
     def state(self) -> Arrays:
-        return {}
+        own = {"jam": self._jam, "covered": self._covered, "matrices": self._matrices}
+        own |= {
+            "solved_for": self._solved_for,
+            "clock": np.array([self._next_look, self._next_count]),
+        }
+        own |= {f"field.{goal}": field for goal, field in self._fields.items()}
+        return {f"routes.{name}": array for name, array in (own | self._terrain.state()).items()}
 
     def restore(self, state: Arrays) -> None:
         """Load what `state` returned."""
+        own = {n.removeprefix("routes."): a for n, a in state.items() if n.startswith("routes.")}
+        self._terrain.restore(own)
+        self._jam, self._covered = own["jam"], own["covered"]
+        self._matrices, self._solved_for = own["matrices"], own["solved_for"]
+        self._next_look, self._next_count = own["clock"].tolist()
+        self._fields = {g: own[f"field.{g}"] for g in self._bound if f"field.{g}" in own}
+
+    def _goes_straight(
+        self, goal: int, position: np.ndarray, chosen: np.ndarray, centre: np.ndarray
+    ) -> np.ndarray:
+        """Return which agents need no field: one is neither exact at a point nor up to date."""
+        terrain = self._terrain
+        if not self._goals[goal].is_point:
+            return np.zeros(len(chosen), bool)
+        if terrain.is_open and not len(self._covered):
+            return np.ones(len(chosen), bool)
+        points, walker = position[chosen], terrain.walker
+        is_near = np.hypot(*(points - centre)[:, :2].T) < walker.height + terrain.grid.lattice.cell
+        is_near |= self._has_leader and not len(self._covered)
+        is_near[is_near] = self.in_sight(points[is_near], centre, 3 * walker.radius)
+        return is_near
+
+    def _read(
+        self, goal: int, position: np.ndarray, chosen: np.ndarray, way: Guidance | None = None
+    ) -> Guidance:
+        """Fill in the chosen agents' rows from a goal's field, which is solved when first read."""
+        terrain, count = self._terrain, len(position)
+        if goal not in self._fields:
+            cost = terrain.cost + self._jam
+            cost[self._covered] += _SHUT_COST
+            region = terrain.locate(self._goals[goal].at(self._solved_for[goal]))
+            self._fields[goal] = marching.march(terrain.grid, cost, region)
+        way = way or Guidance(np.empty((count, 2), np.float32), np.empty(count, np.float32))
+        tables = terrain.grid, self._fields[goal], position, chosen, way.distance, way.direction
+        parallel(marching.read, len(chosen), *tables, grain=4096)
+        return way
+
+    def _period(self, least: float, inputs: Chunk) -> float:
+        """Return the frames until the fields may be solved again."""
+        nodes = len(self._terrain.cost) * max(len(self._fields), 1)
+        budget = _NODES_A_SECOND + _NODES_AN_AGENT * inputs.job.settings["count"]
+        return max(least, nodes / budget) * inputs.job.fps
+
+    def _forget(self, inputs: Chunk, now: float) -> None:
+        """Start again on a new grid."""
+        self._fields: dict[int, np.ndarray] = {}
+        self._jam = np.zeros(len(self._terrain.cost), np.float32)
+        self._covered, self._solved_for = self._terrain.covered(inputs, now), self._matrices
+        self._next_look = now + self._period(_MOVED_PERIOD, inputs)
+        # Nobody is held up who is only getting under way.
+        self._next_count = now + self._period(2 * _JAM_PERIOD, inputs)
+
+    def _look(self, inputs: Chunk, now: float) -> None:
+        """Drop the fields that what has moved has outdated."""
+        self._next_look = now + self._period(_MOVED_PERIOD, inputs)
+        covered = self._terrain.covered(inputs, now)
+        if not np.array_equal(covered, self._covered):
+            self._covered, self._fields = covered, {}
+        moved = (self._matrices != self._solved_for).any(axis=(1, 2))
+        self._fields = {goal: field for goal, field in self._fields.items() if not moved[goal]}
+        self._solved_for = self._matrices
+
+    def _count_jams(self, agents: Agents, way: Guidance, inputs: Chunk, now: float) -> None:
+        """Raise the cost where agents are held up on their way."""
+        self._next_count = now + self._period(_JAM_PERIOD, inputs)
+        terrain, speed = self._terrain, inputs.settings_at(now)["speed"]
+        pace = agents.pace * speed if speed else agents.walk_speed
+        progress = (agents.velocity[:, :2] * way.direction).sum(axis=1) / np.maximum(pace, 1e-6)
+        delay = np.clip(1 - progress / _FLOWING, 0, 1)
+        is_held = agents.present & (delay > 0) & (way.distance > 2 * terrain.walker.height)
+        is_held &= agents.fear < 0.1
+        radius, length = agents.radius[is_held], (agents.radius + agents.half_length)[is_held]
+        weights = _JAM_COST * delay[is_held] * 4 * radius * length
+        reach = _JAM_REACH * terrain.walker.radius
+        jam = crowding.density(terrain.grid, agents.position[is_held], weights, reach)
+        jam = _JAM_MEMORY * self._jam + (1 - _JAM_MEMORY) * jam
+        if np.abs(jam - self._jam).max(initial=0) > 0.05:
+            self._jam, self._fields = jam, {}

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from ...base.settings import LOOK, OBJECTS, Setting, Values, number
 from ...physics.gas_wind import settings as gas
 from . import words
@@ -33,6 +35,16 @@ SETTINGS = (
            "Agents enter one by one over this time, as room comes free. "
            "At 0, all are there from the start", group="Walking", unit="s", maximum=1e5,
            soft_maximum=60, keyable=False),
+
+    Setting("goal_choice", "enum", "nearest",
+            "Which of several goals each agent takes. "
+            "With Nearest, one that starts on a goal crosses to the opposite one",
+            choices=("nearest", "random", "farthest"), group="Routes", keyable=False),
+    number("max_step", 0.4, "Highest kerb or stair that an agent of size 1 steps up or down",
+           group="Routes", unit="m", minimum=0.01, maximum=100, soft_maximum=1, keyable=False),
+    number("max_slope", math.radians(40), "Agents keep off slopes that are steeper than this",
+           group="Routes", unit="rad", minimum=math.radians(1), maximum=math.radians(80),
+           keyable=False),
 
     number("size", 1.0, "Size of the agents, as a multiple of the character's", **_BODY,
            minimum=0.01, maximum=100, soft_maximum=2),

@@ -10,7 +10,6 @@ from .agents import CHANGING, new_agents
 from .gaits import Gaits
 from .output import to_rows
 from .routing import Routes
-from .spawning import spawn
 
 
 class Member:
@@ -19,7 +18,6 @@ class Member:
     def __init__(self, first: Chunk) -> None:
         self.gaits = Gaits(first.job)
         self.agents = new_agents(first.job.settings, self.gaits.builds)
-        spawn(first, self.agents)
         self.routes = Routes(first, self.agents)
 
     def step(self, inputs: Chunk, frame: int) -> None:
@@ -29,6 +27,7 @@ class Member:
         agents.velocity[:, :2] = way.direction * speed[:, None]
         agents.heading[speed > 0] = np.arctan2(*way.direction[speed > 0].T[::-1])
         agents.position += agents.velocity * h
+        self.routes.settle(agents)
         self.gaits.advance(agents, inputs, frame + 1, h)
 
     def outputs(self) -> Arrays:

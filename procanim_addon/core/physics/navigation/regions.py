@@ -1,0 +1,119 @@
+"""Finds the nodes that an area of the scene stands for.
+
+An area is any set of triangles, seen from above. It need not lie on the ground: each column gives
+the storey that is nearest to it, and rather one below than one above.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ...compute.jit import bare_helper, kernel
+from .grid import Grid, columns_near, corners_of, from_line, height_on, plan_area, rows_near
+from .scenery import Part
+
+#: Nodes within this many cells of an area start with their exact distance.
+_EXACT = 4
+#: An area with no room on it, such as a statue, stands for the floor within this many heights.
+_AROUND = 1.0
+
+
+class Region(NamedTuple):
+    """The free nodes on an area and next to it."""
+
+    nodes: np.ndarray
+    #: (n, 2) float32: from each to the area's nearest point, as seen from above. Zero on it.
+    offsets: np.ndarray
+
+    @property
+    def inside(self) -> np.ndarray:
+        return self.nodes[~self.offsets.any(axis=1)]
+
+
+@bare_helper
+def _to_triangle(xs: tuple, ys: tuple, x: float, y: float) -> tuple[float, float]:
+    area, is_inside, least, to_x, to_y = plan_area(xs, ys), True, np.inf, 0.0, 0.0
+    for k in range(3):
+        n = (k + 1) % 3
+        is_inside &= area * plan_area((xs[k], xs[n], x), (ys[k], ys[n], y)) > 0
+        dx, dy = from_line(x, y, xs[k], ys[k], xs[n], ys[n])
+        if dx * dx + dy * dy < least:
+            least, to_x, to_y = dx * dx + dy * dy, -dx, -dy
+    return (0.0, 0.0) if is_inside else (to_x, to_y)
+
+
+@kernel
+def _near(
+    grid: Grid, points: np.ndarray, triangles: np.ndarray, reach: float, box: np.ndarray
+) -> np.ndarray:
+    """Return a row for each column of `box`: distance, node, offset, and the area's height over it.
+
+    `box` holds the first and the end index of the columns, along X and along Y.
+    """
+    lattice, width = grid.lattice, box[1, 0] - box[0, 0]
+    rows = np.full((width * (box[1, 1] - box[0, 1]), 5), np.inf, np.float32)
+    for face in range(len(triangles)):
+        xs, ys = corners_of(points, triangles, face, 0), corners_of(points, triangles, face, 1)
+        zs = corners_of(points, triangles, face, 2)
+        for j in rows_near(lattice, ys, reach):
+            for i in columns_near(lattice, xs, ys, j, reach):
+                at, column = (j - box[0, 1]) * width + i - box[0, 0], j * lattice.nx + i
+                x, y = lattice.x + i * lattice.cell, lattice.y + j * lattice.cell
+                dx, dy = _to_triangle(xs, ys, x, y)
+                distance = np.float32(math.sqrt(dx * dx + dy * dy))
+                if distance > min(reach, rows[at, 0]):
+                    continue
+                for node in range(grid.first[column], grid.first[column + 1]):
+                    over = height_on(xs, ys, zs, x + dx, y + dy) - grid.z[node]
+                    known = rows[at, 4]
+                    if distance < rows[at, 0] or max(over, -3 * over) < max(known, -3 * known):
+                        rows[at, 0], rows[at, 1] = distance, node - grid.first[column]
+                        rows[at, 2], rows[at, 3], rows[at, 4] = dx, dy, over
+    return rows
+
+
+def _free_near(
+    grid: Grid, islands: np.ndarray, area: Part, reach: float
+) -> tuple[Region, np.ndarray, np.ndarray]:
+    """Return the free nodes within reach of an area, their distances, and its height over them."""
+    x, y, cell, nx, ny = grid.lattice
+    ends = np.array([area.points.min(axis=0) - reach, area.points.max(axis=0) + reach])
+    box = np.clip((ends[:, :2] - (x, y)) / cell + [[-1], [2]], 0, (nx, ny)).astype(np.int64)
+    rows = _near(grid, area.points, area.triangles, reach, box)
+    found = np.flatnonzero(rows[:, 0] < np.inf)
+    j, i = np.divmod(found, max(box[1, 0] - box[0, 0], 1))
+    nodes = grid.first[(j + box[0, 1]) * nx + i + box[0, 0]] + rows[found, 1].astype(np.int32)
+    is_free = islands[nodes] >= 0
+    rows = rows[found[is_free]]
+    return Region(nodes[is_free], rows[:, 2:4]), rows[:, 0], rows[:, 4]
+
+
+def locate(grid: Grid, islands: np.ndarray, area: Part) -> Region:
+    """Return an area's region, which is empty if there is no room on it or round it."""
+    cell, step = grid.lattice.cell, 1.5 * grid.walker.max_step
+    region, distance, over = _free_near(grid, islands, area, _EXACT * cell)
+    # No wall can be between the area and a node that is nearer to it than to any.
+    chosen = distance < grid.clearance[region.nodes]
+    touches = np.abs(over) <= step
+    if not (chosen & (over >= -step)).any():
+        reach = max(_AROUND * grid.walker.height, 2 * cell)
+        around, far, above = _free_near(grid, islands, area, reach)
+        if (beside := above >= -step).any():
+            nodes = around.nodes[beside & (far <= far[beside].min() + 2 * cell)]
+            return Region(nodes, np.zeros((len(nodes), 2), np.float32))
+    if chosen.any():
+        # Beside a goal on a bridge, the floor below is not near it.
+        nearest = over[chosen & (distance <= distance[chosen].min())]
+        apart = np.abs(over - np.clip(over, nearest.min(), nearest.max()))
+        chosen &= apart <= step + distance * grid.walker.max_grade
+        # The top of a crate that stands on the area is no part of it.
+        labels = islands[region.nodes]
+        sizes = np.bincount(labels, chosen)
+        is_touched = np.bincount(labels, chosen & touches) > 0
+        heights = np.bincount(labels, over * chosen) / np.maximum(sizes, 1)
+        main = np.argmax(sizes * is_touched if is_touched.any() else sizes)
+        chosen &= (is_touched | (np.abs(heights - heights[main]) <= step))[labels]
+    return Region(region.nodes[chosen], region.offsets[chosen])
