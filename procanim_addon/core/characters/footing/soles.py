@@ -12,6 +12,7 @@ from ..skeleton import Pose, Skeleton
 HEEL, ANKLE, ARCH, BALL, TIP = range(5)
 #: As shares of the way from ankle to ball: the heel, and the least and the most that toes reach.
 _HEEL, _TOES = 0.45, (0.35, 0.55)
+_MAX_BEND = 0.7  # rad.
 #: In metres, for a grown person.
 HALF_WIDTH, _BEYOND = 0.04, 0.008
 
@@ -52,6 +53,23 @@ def _carried(pose: Pose, rest: np.ndarray) -> np.ndarray:
         arms = quaternions.rotate(pose.orientations[:, bones], points - skeleton.heads[bones])
         found.append(pose.heads[:, bones] + arms)
     return np.stack(found, axis=1)
+
+
+def with_toes_bent(pose: Pose, rotations: np.ndarray) -> np.ndarray:
+    """Return a level motion's rotations, with toes that would dip into the floor bent up."""
+    skeleton, points, ahead, bent = pose.skeleton, posed(pose), directions(pose), rotations.copy()
+    for index, leg in enumerate(skeleton.legs):
+        if leg.toe is not None:
+            joint, tip = pose.heads[:, leg.toe], points[:, index, TIP]
+            length = np.linalg.norm(tip - joint, axis=1)
+            now, wanted = (
+                np.arcsin(np.clip((z - joint[:, 2]) / length, -1, 1)) for z in (tip[:, 2], 0)
+            )
+            parent = quaternions.inverse(pose.orientations[:, skeleton.parents[leg.toe]])
+            axis = quaternions.rotate(parent, np.cross(ahead[:, index], UP))
+            bend = quaternions.about(axis, np.clip(wanted - now, 0, _MAX_BEND))
+            bent[:, leg.toe] = quaternions.product(bend, rotations[:, leg.toe])
+    return bent
 
 
 def directions(pose: Pose) -> np.ndarray:

@@ -50,6 +50,7 @@ def follow(
     moves the body over the plan, and the steps shorten or lengthen to keep up. Raises InputError
     where there is nothing to stand on; `first_frame` and `origin` put that in the artist's terms.
     """
+    rotations = soles.with_toes_bent(skeleton.pose(root, rotations), rotations)
     size, pose = skeleton.size, skeleton.pose(root, rotations)
     carry = np.zeros_like(root) if carry is None else carry
     points = soles.posed(pose)
@@ -83,10 +84,9 @@ def follow(
             placed[rows, leg], rims[rows, leg, :, 2], targets[rows, leg, 2], heights, size, fps
         )
 
-    rotations = rotations.copy()
     travel = carry + planar.gaussian_smooth(moves.mean(axis=1), _SWAY_SECONDS * fps)
     floors = targets[..., 2] + np.sum(slopes * (placed.mean(axis=2) - targets), axis=-1)
-    root = trunk.settle(pose, rotations, travel, floors, ankles, fps)
+    root = trunk.settle(pose, rotations, planted, travel, floors, ankles, fps)
     carried = skeleton.pose(root, rotations)
     for index, (leg, hinge) in enumerate(zip(skeleton.legs, skeleton.hinges, strict=True)):
         turn = quaternions.product(tilts[:, index], pose.orientations[:, leg.foot])

@@ -8,10 +8,12 @@ from .. import limbs, planar, quaternions
 from ..quaternions import UP
 from ..skeleton import Pose
 
-_LEVEL_SECONDS, _SINK_SECONDS, _LEAN_SECONDS = 0.12, 0.1, 0.3
+_LEVEL_SECONDS, _SINK_SECONDS, _POSTURE_SECONDS = 0.12, 0.1, 0.3
 #: The share of a knee's bend that it may give up to reach, and the most that the pelvis sinks, as
 #: a share of the leg. A knee that straightens wholly snaps.
 _STRAIGHTEN, _MAX_SINK = 0.25, 0.4
+#: The share of its length to which any leg may stretch, however bent the clip has it.
+_EASY_REACH = 0.96
 #: The share of the slope's angle by which a climber leans forward.
 _LEAN = 0.35
 
@@ -19,6 +21,7 @@ _LEAN = 0.35
 def settle(
     pose: Pose,
     rotations: np.ndarray,
+    planted: np.ndarray,
     travel: np.ndarray,
     floors: np.ndarray,
     ankles: np.ndarray,
@@ -33,16 +36,22 @@ def settle(
     root, hips = pose.heads[:, 0], pose.heads[:, [leg.hip for leg in skeleton.legs]]
     spans = [limbs.span(pose, list(leg[:3])) for leg in skeleton.legs]
     now, straight = np.transpose(spans, (1, 2, 0))
-    longest = now + _STRAIGHTEN * (straight - now)
+    longest = np.maximum(now + _STRAIGHTEN * (straight - now), _EASY_REACH * straight)
     # A pair of legs carries the pelvis, and an animal's other pair its shoulders.
     rises = planar.gaussian_smooth(floors.reshape(count, -1, 2).mean(axis=2), _LEVEL_SECONDS * fps)
     leftward = planar.rotate_z(np.array([0, 1.0, 0]), pose.facing())
 
-    def excess(moved: np.ndarray) -> np.ndarray:
+    def excess(moved: np.ndarray, longest: np.ndarray = longest) -> np.ndarray:
+        """Return (t, legs): how much too high hips at `moved` are for their legs to reach."""
         apart = moved + travel[:, None] - ankles
         height = np.sqrt(np.maximum(longest**2 - np.sum(apart[..., :2] ** 2, axis=-1), 0))
         return np.minimum(apart[..., 2] - height, _MAX_SINK * straight)
 
+    # Over shortened steps it would crouch, so it rises until a knee is as straight as it was.
+    room = -excess(hips + np.repeat(rises, 2, axis=1)[..., None] * UP, now)
+    room = np.where(planted, room, np.inf).reshape(count, -1, 2).min(axis=2)
+    room = np.where(np.isfinite(room), np.maximum(room, 0), 0)
+    rises += planar.gaussian_smooth(room, _POSTURE_SECONDS * fps)
     if len(skeleton.legs) == 2:
         _lean(pose, rotations, root + travel, rises[:, 0], leftward, fps)
     else:
@@ -83,10 +92,10 @@ def _lean(
     if "spine" not in skeleton.roles or len(track) < 2:
         return
     climb, speed = np.gradient(rise), np.linalg.norm(np.gradient(track[:, :2], axis=0), axis=1)
-    climb, speed = (planar.gaussian_smooth(x * fps, _LEAN_SECONDS * fps) for x in (climb, speed))
+    climb, speed = (planar.gaussian_smooth(x * fps, _POSTURE_SECONDS * fps) for x in (climb, speed))
     angle = _LEAN * np.arctan2(np.maximum(climb, 0), np.maximum(speed, 0.3 * skeleton.size))
     spine = skeleton.roles["spine"]
     parent = pose.orientations[:, skeleton.parents[spine]]
     axis = quaternions.rotate(quaternions.inverse(parent), leftward)
-    lean = quaternions.about(axis, planar.gaussian_smooth(angle, _LEAN_SECONDS * fps / 2))
+    lean = quaternions.about(axis, planar.gaussian_smooth(angle, _POSTURE_SECONDS * fps / 2))
     rotations[:, spine] = quaternions.product(lean, rotations[:, spine])
