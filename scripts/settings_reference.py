@@ -22,6 +22,8 @@ different label, it is given in brackets.
 - Lengths are in metres at any [Unit Scale](units.md).
 - Give angles in radians, or as text such as `"90deg"`.
 - Where no limit is given, it is 10⁹, or 2,147,483,647 for a whole number.
+- An "object or collection" takes either, or its name. If both have that name, the object is meant;
+  write `collection:NAME` for the other. In the sidebar, the icon beside it switches between them.
 - `gravity` starts with the scene's value.
 - Setting `frame_start` or `frame_end` from a script turns `custom_range` on.
 

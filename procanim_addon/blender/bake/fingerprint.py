@@ -14,6 +14,7 @@ import bpy
 import numpy as np
 
 from ...core.base.errors import ProcAnimError
+from ...core.base.settings import OBJECTS
 from ...core.cache.manifest import Manifest
 from ...core.solvers.kind import Product
 from ..base import dependencies, digests, timeline, units
@@ -136,7 +137,9 @@ def _walked(obj: bpy.types.Object) -> InputWalk:
     walk.add(simulation.frame_range(obj), simulation.frame_rate(scene), units.scale(scene))
     walk.add(adapters.of(obj).describe(obj), list(map(collider_arrays.describe, acting)))
     _settings(obj, walk)
-    _request(adapters.request(obj), walk)
+    own = adapters.request(obj)
+    _request(own, walk)
+    _choices(obj, own, walk)
     _request(joined(list(map(collider_arrays.request, acting))), walk)
     for source in _sources(obj, Product.WIND) + _sources(obj, Product.PARTICLES):
         walk.add(fingerprint(source), retiming.relative(obj, source))
@@ -184,6 +187,15 @@ def _settings(obj: bpy.types.Object, walk: InputWalk) -> None:
         if not setting.is_look and (path := simulation.data_path(obj, setting)) in keyed:
             walk.add(name)
             walk.read(obj, path)
+
+
+def _choices(obj: bpy.types.Object, request: Request, walk: InputWalk) -> None:
+    """Count which of the inputs each setting for an object or a collection holds."""
+    inputs = set(request.placed)
+    for name, setting in sorted(simulation.kind_of(obj).settings.items()):
+        if setting.type == OBJECTS and not setting.is_look and simulation.value_of(obj, setting):
+            members = simulation.objects_of(obj, name)
+            walk.add(name, [walk.number(member) for member in members if member in inputs])
 
 
 def _differs(value: Any, default: Any) -> bool:

@@ -14,6 +14,9 @@ _LEVEL_SECONDS, _SINK_SECONDS, _POSTURE_SECONDS = 0.12, 0.1, 0.3
 _STRAIGHTEN, _MAX_SINK = 0.25, 0.4
 #: The share of its length to which any leg may stretch, however bent the clip has it.
 _EASY_REACH = 0.96
+#: Where the feet's floors differ by this much, in metres for a grown person, no leg stretches to
+#: more than this share. They land and leave faster there, which would snap a straighter knee.
+_UNEVEN, _SOFT_REACH = 0.1, 0.97
 #: The share of the slope's angle by which a climber leans forward.
 _LEAN = 0.35
 
@@ -37,6 +40,9 @@ def settle(
     spans = [limbs.span(pose, list(leg[:3])) for leg in skeleton.legs]
     now, straight = np.transpose(spans, (1, 2, 0))
     longest = np.maximum(now + _STRAIGHTEN * (straight - now), _EASY_REACH * straight)
+    uneven = planar.gaussian_smooth(np.ptp(floors, axis=1), _POSTURE_SECONDS * fps)
+    softness = planar.smoothstep(uneven / (_UNEVEN * skeleton.size))[:, None]
+    longest -= softness * np.maximum(longest - _SOFT_REACH * straight, 0)
     # A pair of legs carries the pelvis, and an animal's other pair its shoulders.
     rises = planar.gaussian_smooth(floors.reshape(count, -1, 2).mean(axis=2), _LEVEL_SECONDS * fps)
     leftward = planar.rotate_z(np.array([0, 1.0, 0]), pose.facing())
@@ -48,7 +54,7 @@ def settle(
         return np.minimum(apart[..., 2] - height, _MAX_SINK * straight)
 
     # Over shortened steps it would crouch, so it rises until a knee is as straight as it was.
-    room = -excess(hips + np.repeat(rises, 2, axis=1)[..., None] * UP, now)
+    room = -excess(hips + np.repeat(rises, 2, axis=1)[..., None] * UP, np.minimum(now, longest))
     room = np.where(planted, room, np.inf).reshape(count, -1, 2).min(axis=2)
     room = np.where(np.isfinite(room), np.maximum(room, 0), 0)
     rises += planar.gaussian_smooth(room, _POSTURE_SECONDS * fps)

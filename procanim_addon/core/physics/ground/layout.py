@@ -41,7 +41,7 @@ def bounds(static: Arrays, name: str = GROUND) -> tuple[np.ndarray, np.ndarray]:
 
 def memory(static: Arrays, name: str = GROUND) -> int:
     """Return the bytes that the worker needs at most to build its probe."""
-    return 450 * len(stored(static, name)[2]) if is_in(static, name) else 0
+    return 350 * len(stored(static, name)[2]) if is_in(static, name) else 0
 
 
 def missing(who: str, point: np.ndarray, advice: str, frame: float | None = None) -> InputError:

@@ -139,7 +139,7 @@ def under(ground: Ground, x: float, y: float, ceiling: float) -> tuple[float, fl
         return np.nan, 0.0, 0.0, 1.0
     while top_at >= 0:  # There is a solid overhead, or round the surface.
         _, _, _, _, top, top_at, underside = _crossings(ground, x, y, height + 4 * ground.slack)
-        if top_at < 0 or underside <= top + 4 * ground.slack:
+        if top_at < 0 or underside < top - ground.slack:
             break
         height, at = top, top_at
     t = ground.triangles
