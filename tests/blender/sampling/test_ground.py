@@ -79,7 +79,8 @@ def test_the_panels_pickers_and_the_setting_agree(character, tmp_path):
     stored.ground_object = floor
     assert stored.ground == floor
     stored.ground_type = "collection"
-    assert stored.ground is None and stored.ground_object is None
+    assert stored.ground is None
+    assert stored.ground_object is None
     stored.ground_collection = collection("Land", floor)
     save(tmp_path / "shot.blend")
     reopen(tmp_path / "shot.blend")
@@ -89,7 +90,8 @@ def test_the_panels_pickers_and_the_setting_agree(character, tmp_path):
     stored.ground = bpy.data.objects["Sheet"]
     assert (stored.ground_type, stored.ground_collection) == ("object", None)
     stored.ground_object = None
-    assert stored.ground is None and not stored.ground_chosen
+    assert stored.ground is None
+    assert not stored.ground_chosen
 
 
 def test_the_fingerprint_follows_the_ground_and_nothing_else_in_its_collection(character):
@@ -149,7 +151,7 @@ def test_a_character_far_away_climbs_stairs_under_a_bridge(character, scene):
         parts.append(mesh_object("Part", points.tolist(), faces=triangles.tolist()))
     for each in (*parts, bpy.data.objects["Path"]):
         each.location = far
-    character.location = far + (1, 1, -4)
+    character.location = np.add(far, (1, 1, -4))
     api.update(character, ground=collection("Set", *parts))
     api.bake(character)
     flight = ground_rig.stairs(count=4, tread=0.3)
@@ -157,7 +159,9 @@ def test_a_character_far_away_climbs_stairs_under_a_bridge(character, scene):
         [[joints(character, f)[f"Toe.{s}"] - far for s in "LR"] for f in range(1, 131, 3)]
     )
     gaps = (toes[..., 2] - ground_rig.under(flight)(toes)).min(axis=1)
-    assert toes[-1, :, 2].min() > 0.68 and gaps.min() > 0 and gaps.max() < 0.08
+    assert toes[-1, :, 2].min() > 0.68
+    assert gaps.min() > 0
+    assert gaps.max() < 0.08
 
     api.update(character, ground=parts[-1])
     with pytest.raises(

@@ -28,9 +28,11 @@ def test_a_soup_of_triangles_agrees_with_brute_force():
     below = np.fmax.reduce(np.where(met <= points[:, 2:] + 0.3, met, np.nan), axis=1)
     expected = np.where(np.isnan(below), np.fmin.reduce(met, axis=1), below)
     clear = (np.abs(weights.min(axis=2)) > 5e-3).all(axis=1)  # Cracks are closed.
-    assert clear.sum() > 350 and np.isnan(expected[clear]).any()
+    assert clear.sum() > 350
+    assert np.isnan(expected[clear]).any()
     np.testing.assert_allclose(found[clear], expected[clear], atol=1e-4)
-    assert (normals[:, 2] > 0).all() and np.allclose(np.linalg.norm(normals, axis=1), 1)
+    assert (normals[:, 2] > 0).all()
+    assert np.allclose(np.linalg.norm(normals, axis=1), 1)
 
 
 @pytest.mark.parametrize("far", [0.0, 3e5])

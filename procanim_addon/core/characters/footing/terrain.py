@@ -90,9 +90,9 @@ def follow(
     floors = targets[..., 2] + np.sum(slopes * (placed.mean(axis=2) - targets), axis=-1)
     root = trunk.settle(pose, rotations, planted, travel, floors, ankles, fps)
     carried = skeleton.pose(root, rotations)
-    for index, (leg, hinge) in enumerate(zip(skeleton.legs, skeleton.hinges, strict=True)):
-        turn = quaternions.product(tilts[:, index], pose.orientations[:, leg.foot])
-        limbs.reach(carried, rotations, list(leg[:3]), ankles[:, index], hinge, 0.0, turn)
+    for index, (bones, hinge) in enumerate(zip(skeleton.legs, skeleton.hinges, strict=True)):
+        turn = quaternions.product(tilts[:, index], pose.orientations[:, bones.foot])
+        limbs.reach(carried, rotations, list(bones[:3]), ankles[:, index], hinge, 0.0, turn)
     return root, rotations
 
 

@@ -29,10 +29,12 @@ def test_it_takes_stairs_singly_if_it_has_the_time(way, frames, at_once):
     stances = [(run, leg) for leg in (0, 1) for run in planar.true_runs(made.planted[:, leg])]
     heights = [FLIGHT(*balls[sum(run) // 2, leg, :2]) for run, leg in sorted(stances)]
     assert np.abs(np.diff(heights)).max() == pytest.approx(0.17 * at_once)
-    assert not made.report.unmet and "run" not in {made.report.clips[i] for i in made.clip}
+    assert not made.report.unmet
+    assert "run" not in {made.report.clips[i] for i in made.clip}
     assert above(FLIGHT, *motion, between=4).min() > -0.01
     assert np.quantile(above(FLIGHT, *motion).min(axis=-1)[made.planted[:-1]], 0.98) < 0.02
-    assert slide(*motion, made.planted) < 0.01 and knee_jerk(*motion) < 0.5
+    assert slide(*motion, made.planted) < 0.01
+    assert knee_jerk(*motion) < 0.5
 
 
 def test_constraints_hold_at_the_top_of_the_stairs():
