@@ -26,13 +26,13 @@ _FAN = np.array(
     [np.cos(_ANGLES), np.sin(_ANGLES), 1 - np.cos(_ANGLES) + np.maximum(_ANGLES, 0) * 0.08], "f4"
 )
 #: The costs of meeting somebody squarely at once, of heading into a wall, and of changing course.
-_MEETING, _WALL, _CHANGE = 1.5, 1.5, 0.6
+_MEETING, _WALL, _CHANGE = 1.5, 1.5, 1.3
 #: How much one who is touched turns a wish aside, and the share of that if they are behind.
-_REPULSION, _FROM_BEHIND = 1.3, 0.2
+_REPULSION, _FROM_BEHIND = 1.15, 0.2
 #: The share of its speed to which it may slow down to let somebody pass, and the cost of that.
 _SLOW, _DELAY = 0.45, 0.3
 #: How much more the later of two who cross heeds the other, and how much less the earlier does.
-_GIVING_WAY = 0.6
+_GIVING_WAY = 0.9
 #: A jam starts where a walker is held to this share of its speed, by one whose wish makes less
 #: than this cosine with its own.
 _HELD, _HEAD_ON = 0.18, -0.5

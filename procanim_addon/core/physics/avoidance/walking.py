@@ -27,7 +27,7 @@ _TURN_TIME, _TURN_LAG, _SPEED_LAG = 0.22, 0.07, 0.15
 _HEADWAY, _FOLLOWING = 4.0, 0.35
 #: Shares of its walking speed. In a queue it stops below the first, and stands until it can go at
 #: the second, so that it does not creep.
-_STOP, _GO = 0.08, 0.25
+_STOP, _GO = 0.08, 0.2
 #: The share of its walking speed at which it may slip sideways along what it brushes.
 _SLIP = 0.12
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import NamedTuple
 
 import numpy as np
@@ -55,6 +55,17 @@ class Agents:
 
 #: The fields of `Agents` that a checkpoint holds.
 CHANGING = ("position", "velocity", "heading", "turn_rate", "slope", "present", "fear")
+
+
+def joined(crowds: list[Agents]) -> Agents:
+    """Return a copy of several crowds' agents, one crowd after another."""
+    names = (field.name for field in fields(Agents))
+    return Agents(*(np.concatenate([getattr(each, name) for each in crowds]) for name in names))
+
+
+def rows_of(agents: Agents, rows: slice) -> Agents:
+    """Return a view of some of the agents."""
+    return Agents(*(getattr(agents, field.name)[rows] for field in fields(Agents)))
 
 
 def new_agents(settings: Values, builds: list[Build]) -> Agents:

@@ -9,6 +9,7 @@ from ...physics.gas_wind import settings as gas
 from . import words
 
 _SPEED: Values = {"group": "Walking", "unit": "m/s", "maximum": 100, "soft_maximum": 10}
+_SPEED["keyable"] = False  # A key of 0 would mean the character's own speed, and not a halt.
 _BODY: Values = {"group": "Bodies", "keyable": False}
 
 # fmt: off
@@ -26,6 +27,9 @@ SETTINGS = (
             "Object or collection that the agents walk on. If empty, the ground is level"),
 
     number("speed", 0.0, "Speed at which agents like to go. 0 uses the character's walk", **_SPEED),
+    number("pace", 1.0,
+           "Multiplies Speed. Key it to 0 to halt the crowd, or above 1 to make it hurry",
+           group="Walking", maximum=20, soft_maximum=4),
     number("run_speed", 0.0,
            "Speed at which agents flee, or catch up with the leader. "
            "0 uses the character's fastest gait", **_SPEED),

@@ -1,70 +1,147 @@
-"""The crowd's solver. docs/methods/crowds.md gives the equations."""
+"""The crowd's solver. docs/methods/crowds.md gives the equations.
+
+It solves a group of crowds, its members, whose agents avoid each other. Its steps keep a clock of
+their own, so that the frame rate changes nothing: a frame shows a moment of the step it falls in.
+"""
 
 from __future__ import annotations
+
+import itertools
 
 import numpy as np
 
 from ...base.job import Arrays, Chunk, Job
+from ...physics.avoidance.bodies import Bodies
+from ...physics.avoidance.courses import choose_courses
+from ...physics.avoidance.neighbourhood import Neighbourhood, find_neighbours
+from ...physics.avoidance.parting import part
+from ...physics.avoidance.walkers import new_walkers
+from ...physics.avoidance.walking import set_off, walk
 from .. import group
-from .agents import CHANGING, new_agents
+from .agents import CHANGING, joined, new_agents, rows_of
+from .entering import admit
 from .gaits import Gaits
-from .output import to_rows
-from .routing import Routes
+from .member import Member
+from .walls import Walls
 
-
-class Member:
-    """One crowd of a group."""
-
-    def __init__(self, first: Chunk) -> None:
-        self.gaits = Gaits(first.job)
-        self.agents = new_agents(first.job.settings, self.gaits.builds)
-        self.routes = Routes(first, self.agents)
-
-    def step(self, inputs: Chunk, frame: int) -> None:
-        agents, h = self.agents, 1 / inputs.job.fps
-        way = self.routes.guide(agents, inputs, frame)
-        speed = np.minimum(agents.walk_speed, way.distance / h)
-        agents.velocity[:, :2] = way.direction * speed[:, None]
-        agents.heading[speed > 0] = np.arctan2(*way.direction[speed > 0].T[::-1])
-        agents.position += agents.velocity * h
-        self.routes.settle(agents)
-        self.gaits.advance(agents, inputs, frame + 1, h)
-
-    def outputs(self) -> Arrays:
-        rows = to_rows(self.agents)
-        self.gaits.write(self.agents, rows)
-        return {"points": rows[self.agents.present]}
-
-    def state(self) -> Arrays:
-        own = {name: getattr(self.agents, name).copy() for name in CHANGING}
-        return own | self.gaits.state() | self.routes.state()
-
-    def restore(self, state: Arrays) -> None:
-        for name in CHANGING:
-            getattr(self.agents, name)[:] = state[name]
-        self.gaits.restore(state)
-        self.routes.restore(state)
+#: Steps a second, and how often in a second the agents look round and decide.
+_STEP_RATE, _DECISION_RATE = 24, 8
+#: How often crowds that start on top of each other are parted, at most.
+_STARTING_ROUNDS = 50
 
 
 class Solver:
     """Advances a group of crowds a frame at a time (see `kind.Solver`)."""
 
     def __init__(self, job: Job, first: Chunk) -> None:
-        self._jobs, self.members = group.member_jobs(job), []
-        for index, chunk in enumerate(group.member_chunks(first, self._jobs)):
-            with group.blaming(index, len(self._jobs)):
-                self.members.append(Member(chunk))
+        self._job, self._jobs = job, group.member_jobs(job)
+        substeps = max(own.settings["substeps"] for own in self._jobs)
+        self._rate = substeps * job.fps or _STEP_RATE
+        self._steps_a_decision = max(round(self._rate / _DECISION_RATE), 1)
+        self._steps = 0
+        chunks = group.member_chunks(first, self._jobs)
+        self._add_members(chunks)
+        agents = self.agents
+        facing = np.stack([np.cos(agents.heading), np.sin(agents.heading)], axis=1)
+        self._bodies = Bodies(
+            agents.position, facing, agents.radius, agents.half_length, agents.height
+        )
+        self._walkers = new_walkers(
+            agents.walk_speed, agents.velocity, agents.heading, agents.turn_rate
+        )
+        self._entries = np.concatenate([member.entries for member in self.members])
+        self._walls = Walls(job, self.members, self._bodies)
+        self._start(first, chunks)
+
+    def _add_members(self, chunks: list[Chunk]) -> None:
+        gaits, count = [], len(chunks)
+        for index, own in enumerate(self._jobs):
+            with group.blaming(index, count):
+                gaits.append(Gaits(own))
+        each = [new_agents(j.settings, g.builds) for j, g in zip(self._jobs, gaits, strict=True)]
+        self.agents, self.members = joined(each), []
+        bounds = itertools.accumulate(map(len, each), initial=0)
+        for index, rows in enumerate(itertools.starmap(slice, itertools.pairwise(bounds))):
+            with group.blaming(index, count):
+                agents = rows_of(self.agents, rows)
+                self.members.append(Member(chunks[index], gaits[index], agents, rows))
+
+    def _start(self, first: Chunk, chunks: list[Chunk]) -> None:
+        """Clear the agents of each other and of the colliders, and have them under way."""
+        now, walls = self._job.first_frame, self._walls
+        for _ in range(_STARTING_ROUNDS):
+            self._find_neighbours()
+            walls.hold(self._near.order)
+            walls.follow_movers(first, now, now, 0.0)
+            if part(self._bodies, self._near, walls.lines):
+                break
+        self._decide(chunks, now, 0.0, starting=True)
+        for member in self.members:
+            member.routes.settle(member.agents)
+            member.show_start()
 
     def advance(self, frame: int, inputs: Chunk) -> None:
-        for member, own in zip(self.members, group.member_chunks(inputs, self._jobs), strict=True):
-            member.step(own, frame)
+        job, chunks = self._job, group.member_chunks(inputs, self._jobs)
+        due = round((frame + 1 - job.first_frame) * self._rate / job.fps, 6)
+        while self._steps < due:
+            self._step(inputs, chunks, frame)
+        for member, own in zip(self.members, chunks, strict=True):
+            member.show(own, frame + 1, (self._steps - due) / self._rate)
+
+    def _step(self, inputs: Chunk, chunks: list[Chunk], frame: int) -> None:
+        """Decide if that is due, walk, part what overlaps, and keep to the walls and the ground."""
+        h, agents, walls = 1 / self._rate, self.agents, self._walls
+        now = max(self._job.first_frame + self._steps * self._job.fps / self._rate, frame)
+        walls.follow_movers(inputs, frame, now, h)
+        if self._steps and self._steps % self._steps_a_decision == 0:
+            self._decide(chunks, now, self._steps_a_decision * h)
+        before = agents.position.copy()
+        walk(self._bodies, self._near, self._walkers, walls.lines, h)
+        part(self._bodies, self._near, walls.lines)
+        walls.hold(self._near.order)
+        for member in self.members:
+            member.routes.settle(member.agents)
+        agents.velocity[:] = (agents.position - before) * self._rate
+        self._steps += 1
+
+    def _decide(
+        self, chunks: list[Chunk], now: float, seconds: float, starting: bool = False
+    ) -> None:
+        """Let agents enter, find their neighbours, and choose their courses."""
+        bodies, walkers, present = self._bodies, self._walkers, self.agents.present
+        new = np.flatnonzero(~present & (self._entries <= now + 1e-6))
+        new = admit(bodies, present, new) if len(new) else new
+        self._find_neighbours()
+        for index, (member, own) in enumerate(zip(self.members, chunks, strict=True)):
+            with group.blaming(index, len(chunks)):
+                member.decide(own, now, seconds, self._near, self._walls.dodges, walkers)
+        choose_courses(bodies, self._near, walkers, self._walls.lines)
+        set_off(bodies, self._near, walkers, np.flatnonzero(present) if starting else new)
+
+    def _find_neighbours(self) -> None:
+        agents = self.agents
+        fastest = max(agents.walk_speed.max(), self._walkers.wish[:, 2].max())
+        reach = 2 * (agents.radius + agents.half_length).max() + 4 * fastest
+        self._near = find_neighbours(self._bodies, np.flatnonzero(agents.present), float(reach))
 
     def outputs(self) -> Arrays:
         return group.join([member.outputs() for member in self.members])
 
+    def _arrays(self) -> Arrays:
+        arrays = {name: getattr(self.agents, name) for name in CHANGING}
+        walking = ("space", "horizon", "wish", "insists", "course", "jam", "speed")
+        arrays |= {name: getattr(self._walkers, name) for name in walking}
+        return arrays | {"facing": self._bodies.facing, "walls": self._walls.fixed}
+
     def state(self) -> Arrays:
-        return group.join([member.state() for member in self.members])
+        own = self._arrays() | {f"near.{name}": each for name, each in self._near._asdict().items()}
+        own = {name: array.copy() for name, array in own.items()} | {"steps": np.array(self._steps)}
+        return own | group.join([member.state() for member in self.members])
 
     def restore(self, state: Arrays) -> None:
+        for name, array in self._arrays().items():
+            array[:] = state[name]
+        self._near = Neighbourhood(*(state[f"near.{n}"].copy() for n in Neighbourhood._fields))
+        self._steps = int(state["steps"])
         for member, own in zip(self.members, group.split(state, len(self.members)), strict=True):
             member.restore(own)

@@ -1,0 +1,139 @@
+"""Takes agents to their goal: along the route, then to a place of their own, where they stand."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from ...base.job import Arrays
+from ...base.settings import Values
+from .agents import Agents
+from .places import Places
+from .routing import Guidance, Routes
+from .wishes import INSISTS_AFTER, Headway, Wish, footprint, gathering_radius, split
+
+#: Seconds without headway after which an agent makes do with where it is.
+_PATIENCE = 2.5
+#: It slows down over this many seconds before its place.
+_SLOWING_TIME = 0.7
+
+
+class Arrival:
+    """The places of one crowd's agents. They are measured from their goal, and move with it."""
+
+    def __init__(self, agents: Agents, routes: Routes, settings: Values, way: Guidance) -> None:
+        self._agents, self._routes, count = agents, routes, len(agents)
+        self._extent = agents.radius + agents.half_length
+        space = settings["personal_space"] * settings["size"]
+        self._footprint = footprint(agents, settings["personal_space"])
+        closest = 2 * float(self._extent.max()) + space / 2
+        pitches = closest, closest + 3 * float(agents.radius.mean()) + space
+        self._parties = {int(g): np.flatnonzero(routes.goal == g) for g in np.unique(routes.goal)}
+        self._parties.pop(-1, None)
+        self._places = {}
+        for goal, party in self._parties.items():
+            points, cell = routes.goal_cells(goal)
+            roomy = routes.walls(points)[0] > agents.radius.mean()
+            points = (points[roomy] - routes.goal_centres[goal])[:, :2]
+            self._places[goal] = Places(points, cell, len(party), pitches, settings["seed"])
+        self._headway = Headway(agents)
+        self._claim = np.full(count, -1)
+        self._place = np.zeros((count, 2))
+        self._has_place, self._stands = np.zeros(count, bool), np.zeros(count, bool)
+        #: Those who cross to the opposite side. If that is on the goal where they start, no route
+        #: leads there.
+        self._crosses = ~np.isnan(routes.opposite[:, 0])
+        self._unrouted = self._crosses & (way.distance <= 0)
+        for goal, party in self._parties.items():
+            crossing = party[self._crosses[party]]
+            targets = routes.opposite[crossing] - routes.goal_centres[goal, :2]
+            self._take(goal, crossing, self._places[goal].claim(targets))
+            left_over = ~self._has_place[crossing]
+            self._place[crossing[left_over]] = targets[left_over]
+            self._has_place[crossing] = True
+
+    def wish(self, way: Guidance, speed: np.ndarray, active: np.ndarray, seconds: float) -> Wish:
+        """Decide, `seconds` after the last time. Only the `active` agents heed their goal now."""
+        agents, routes = self._agents, self._routes
+        direction, remaining = way.direction.copy(), way.distance.copy()
+        speed = np.where(active & (routes.goal >= 0), speed, np.float32(0))
+        on_goal = way.distance <= 0
+        for goal, party in self._parties.items():
+            self._hand_out(goal, party, on_goal, active)
+
+        placed = np.flatnonzero(self._has_place & active)
+        targets = self._place[placed] + routes.goal_centres[routes.goal[placed], :2]
+        straight, distance = split(targets - agents.position[placed, :2])
+        reach, stands = self._extent[placed], self._stands[placed]
+        self._stands[placed] = stands = distance < reach * np.where(stands, 5, 0.8)
+        direct = on_goal[placed] | self._unrouted[placed] | stands
+        if len(unsure := np.flatnonzero(~direct)):
+            points = agents.position[placed[unsure]]
+            ends = np.c_[targets[unsure], points[:, 2]]
+            direct[unsure] = routes.in_sight(points, ends, float(agents.radius.mean()))
+        direction[placed[direct]] = straight[direct]
+        remaining[placed] = np.maximum(distance, remaining[placed])
+        slowest = 0.3 * agents.walk_speed[placed]
+        speed[placed] = np.minimum(speed[placed], distance / _SLOWING_TIME + slowest)
+        speed[self._stands | ~direction.any(axis=1)] = 0
+
+        stalled = self._headway.update(remaining, speed > 0, seconds)
+        near_enough = (remaining < 6 * self._extent) | (on_goal & ~self._crosses)
+        self._stay(np.flatnonzero(self._has_place & near_enough & (stalled > _PATIENCE)))
+        may_insist = ~near_enough
+        for goal, party in self._parties.items():
+            if self._places[goal].is_full:
+                may_insist[self._gather(goal, party[active[party]], way.distance, stalled)] = False
+        speed[self._stands] = 0
+        return Wish(direction, speed, remaining, may_insist & (stalled > INSISTS_AFTER))
+
+    def _hand_out(
+        self, goal: int, party: np.ndarray, on_goal: np.ndarray, active: np.ndarray
+    ) -> None:
+        """Give places to those who have stepped onto a goal, and free those of any who fled."""
+        places, has_place, agents = self._places[goal], self._has_place[party], self._agents
+        fled = party[has_place & (agents.fear[party] > 0) & ~self._crosses[party]]
+        places.release(self._claim[fled])
+        self._claim[fled], self._has_place[fled], self._stands[fled] = -1, False, False
+        if len(new := party[~has_place & on_goal[party] & active[party]]):
+            heading = agents.heading[new]
+            claimed = places.claim(self._from_goal(new), np.c_[np.cos(heading), np.sin(heading)])
+            self._take(goal, new, claimed)
+
+    def _take(self, goal: int, who: np.ndarray, claimed: np.ndarray) -> None:
+        who, claimed = who[claimed >= 0], claimed[claimed >= 0]
+        self._claim[who], self._place[who] = claimed, self._places[goal].points[claimed]
+        self._has_place[who], self._headway.nearest[who] = True, np.inf
+
+    def _gather(
+        self, goal: int, party: np.ndarray, distance: np.ndarray, stalled: np.ndarray
+    ) -> np.ndarray:
+        """Let those for whom a goal has no room stand round it. Return those who are about to."""
+        places = self._places[goal]
+        outside = party[self._stands[party] & (self._claim[party] < 0)]
+        inner = math.sqrt(places.area / math.pi)
+        edge = gathering_radius(inner, len(outside) * self._footprint) - inner
+        last = distance[outside].max(initial=0) + 3 * places.pitch
+        close = party[~self._has_place[party] & (distance[party] < max(last, edge))]
+        self._stay(close[(distance[close] <= edge) | (stalled[close] > _PATIENCE)])
+        return close
+
+    def _stay(self, who: np.ndarray) -> None:
+        self._place[who] = self._from_goal(who)
+        self._has_place[who] = self._stands[who] = True
+
+    def _from_goal(self, who: np.ndarray) -> np.ndarray:
+        centres = self._routes.goal_centres[self._routes.goal[who], :2]
+        return self._agents.position[who, :2] - centres
+
+    def arrays(self) -> Arrays:
+        """Return the arrays that a checkpoint must hold."""
+        return {f"places_{goal}": places.cells for goal, places in self._places.items()} | {
+            "claim": self._claim,
+            "place": self._place,
+            "has_place": self._has_place,
+            "stands": self._stands,
+            "nearest": self._headway.nearest,
+            "stalled": self._headway.stalled,
+        }

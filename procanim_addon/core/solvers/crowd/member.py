@@ -1,0 +1,152 @@
+"""One crowd of a group: what its agents wish for, and how they show in a frame."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...base.job import CHUNK_FRAMES, Arrays, Chunk
+from ...compute.randomness import uniforms
+from ...physics.avoidance.neighbourhood import Neighbourhood
+from ...physics.avoidance.walkers import Walkers
+from .. import group
+from .agents import Agents
+from .arrival import Arrival
+from .following import Following
+from .fright import Fright
+from .gaits import Gaits
+from .layout import LEADER, PREDATORS
+from .output import to_rows
+from .routing import Routes
+from .wishes import Wish, split
+
+#: The random stream of `agents` for the way that those who have nowhere to go face.
+_STREAM = 6
+#: The fields of `Agents` that a frame between two steps has its own values for.
+_SHOWN = ("position", "velocity", "heading", "turn_rate", "slope", "present")
+#: A leader that moves faster than this many times an agent's run has jumped.
+_JUMP = 20
+
+
+class Member:
+    """`agents` are the `rows` of the group's. `first` is this crowd's own chunk."""
+
+    def __init__(self, first: Chunk, gaits: Gaits, agents: Agents, rows: slice) -> None:
+        job = self.job = first.job
+        self.agents, self.rows, self._gaits = agents, rows, gaits
+        self.routes, self._fright = Routes(first, agents), Fright(job, agents)
+        settings, ids = job.settings, np.arange(len(agents), dtype=np.uint32)
+        agents.heading[:] = (2 * uniforms(settings["seed"], ids, _STREAM, 1)[0] - 1) * np.pi
+        self._starts_at = group.own_first_frame(job)
+        #: The frame at which each agent is due.
+        self.entries = self._starts_at + ids * (settings["enter_time"] * job.fps / len(agents))
+        agents.present[:] = not settings["enter_time"]
+        self._usual, self._highest = (
+            agents.pace * np.float32(settings[name]) if settings[name] else own
+            for name, own in (("speed", agents.walk_speed), ("run_speed", agents.run_speed))
+        )
+        self._aim: Following | Arrival
+        if LEADER in first.arrays:
+            self._aim = Following(agents)
+        else:
+            way = self.routes.guide(agents, first, job.first_frame)
+            self._aim = Arrival(agents, self.routes, settings, way)
+        #: The agents at the last frame, which may lie between two steps.
+        self._shown = replace(agents, **{name: getattr(agents, name).copy() for name in _SHOWN})
+
+    def decide(
+        self,
+        inputs: Chunk,
+        now: float,
+        seconds: float,
+        near: Neighbourhood,
+        dodges: np.ndarray,
+        walkers: Walkers,
+    ) -> None:
+        """Set what its rows of `walkers` wish for at the frame `now`, `seconds` after the last."""
+        agents, settings, fright = self.agents, inputs.settings_at(now), self._fright
+        predators, velocities = _motion(inputs, PREDATORS, now)
+        fright.follow_shocks(inputs, now)
+        fright.update(predators, velocities, settings, seconds)
+        fright.spread(near, self.rows.start)
+
+        way = self.routes.guide(agents, inputs, now)
+        active = agents.present & (agents.fear == 0) & (now >= self._starts_at)
+        usual = self._usual * np.float32(settings["pace"])
+        highest = np.maximum(self._highest, usual)
+        if isinstance(self._aim, Following):
+            position, velocity = _motion(inputs, LEADER, now)
+            leader = position, velocity * (np.linalg.norm(velocity) < _JUMP * highest.max())
+            speeds, space = (usual, highest * min(settings["pace"], 1)), settings["personal_space"]
+            wish = self._aim.wish(way, leader, speeds, active, space, seconds)
+        else:
+            wish = self._aim.wish(way, usual, active, seconds)
+        fright.override(wish, predators, settings, highest)
+        _dodge(wish, dodges[self.rows], agents.walk_speed, highest)
+
+        rows = self.rows
+        walkers.wish[rows, :2], walkers.wish[rows, 2] = wish.direction, wish.speed
+        walkers.insists[rows] = wish.insists & (wish.speed > 0)
+        walkers.space[rows] = settings["personal_space"] * agents.size
+        walkers.horizon[rows] = settings["look_ahead"]
+
+    def show_start(self) -> None:
+        for name in _SHOWN:
+            getattr(self._shown, name)[:] = getattr(self.agents, name)
+
+    def show(self, inputs: Chunk, frame: int, rewind: float) -> None:
+        """Show the agents at `frame`, which is `rewind` seconds before the end of the last step."""
+        agents, shown, fps = self.agents, self._shown, self.job.fps
+        self._fright.follow_shocks(inputs, frame)
+        position, heading = shown.position.copy(), shown.heading.copy()
+        shown.position[:], shown.heading[:] = agents.position, agents.heading
+        shown.slope[:], shown.present[:] = agents.slope, agents.present
+        if rewind:
+            shown.position -= agents.velocity * rewind
+            shown.heading[:] = _wrapped(agents.heading - agents.turn_rate * np.float32(rewind))
+            self.routes.settle(shown)
+        shown.velocity[:] = (shown.position - position) * fps
+        shown.turn_rate[:] = _wrapped(shown.heading - heading) * fps
+        self._gaits.advance(shown, inputs, frame, 1 / fps)
+
+    def outputs(self) -> Arrays:
+        rows, present = to_rows(self._shown), self._shown.present
+        self._gaits.write(self._shown, rows)
+        return {"points": rows if present.all() else rows[present]}
+
+    def _arrays(self) -> Arrays:
+        shown = {f"shown.{name}": getattr(self._shown, name) for name in _SHOWN}
+        return shown | {f"aim.{name}": array for name, array in self._aim.arrays().items()}
+
+    def state(self) -> Arrays:
+        own = {name: array.copy() for name, array in self._arrays().items()}
+        return own | self._gaits.state() | self.routes.state() | self._fright.state()
+
+    def restore(self, state: Arrays) -> None:
+        for name, array in self._arrays().items():
+            array[:] = state[name]
+        for part in (self._gaits, self.routes, self._fright):
+            part.restore(state)
+
+
+def _wrapped(angles: np.ndarray) -> np.ndarray:
+    return angles - np.rint(angles * np.float32(0.5 / np.pi)) * np.float32(2 * np.pi)
+
+
+def _motion(inputs: Chunk, name: str, now: float) -> tuple[np.ndarray, np.ndarray]:
+    """Return the positions in an animated array at a frame, and their velocities."""
+    if name not in inputs.arrays:
+        return np.zeros((0, 3)), np.zeros((0, 3))
+    job = inputs.job
+    later = min(now + 0.25, job.first_frame + (inputs.index + 1) * CHUNK_FRAMES)
+    velocity = (inputs.at(name, later) - inputs.at(name, later - 0.25)) * (4 * job.fps)
+    return inputs.at(name, now), velocity
+
+
+def _dodge(wish: Wish, dodges: np.ndarray, slowest: np.ndarray, highest: np.ndarray) -> None:
+    """Let those who are in a moving collider's way wish only to get out of it."""
+    if dodges.any():
+        who = np.flatnonzero(dodges.any(axis=1))
+        wish.direction[who], speed = split(dodges[who])
+        wish.speed[who], wish.insists[who] = np.clip(speed, slowest[who], highest[who]), True

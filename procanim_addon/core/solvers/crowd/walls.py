@@ -1,0 +1,87 @@
+"""Finds the walls that each agent of a group must stay behind (see `avoidance.bodies`)."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ...base.job import Chunk, Job
+from ...compute.jit import bare_kernel
+from ...physics.avoidance.bodies import NO_WALL, Bodies
+from ...physics.avoidance.parting import leave_walls
+from .. import group
+from .member import Member
+
+if TYPE_CHECKING:
+    from .movers import Movers
+
+#: A body that was moved farther than this out of one wall, in metres, may now be in another.
+_NOTICEABLE = 2e-3
+
+
+class Walls:
+    """The walls of the routes, for each body's middle and ends, and two of moving colliders."""
+
+    def __init__(self, job: Job, members: list[Member], bodies: Bodies) -> None:
+        self._job, self._members, self._bodies = job, members, bodies
+        self._origin = bodies.position[0].copy()
+        self._ends = (0, 1, -1) if bodies.half_length.any() else (0,)
+        self._lines = np.tile(NO_WALL, (len(self._ends) + 2, len(bodies.radius), 1))
+        self.fixed = self._lines[: len(self._ends)]
+        #: Those that are in use.
+        self.lines = self.fixed
+        #: (n, 2): the velocity that takes each body out of a moving collider's way, or 0.
+        self.dodges = np.zeros((len(bodies.radius), 2), np.float32)
+        self._movers: Movers | None = None
+
+    def follow_movers(self, inputs: Chunk, frame: int, now: float, h: float) -> None:
+        """Find where the moving colliders will be, `h` seconds after the frame `now`."""
+        chosen = [
+            np.flatnonzero(group.colliders_used(member.job) & ~member.routes.fixed)
+            for member in self._members
+        ]
+        if not any(map(len, chosen)):
+            self.lines, self.dodges[:] = self.fixed, 0
+            return
+        if self._movers is None:
+            from .movers import Movers  # Only here, so that a still set loads none of its kernels.
+
+            self._movers = Movers(self._job, inputs, self._origin)
+        self._movers.move(inputs, frame, now)
+        self.lines, moving = self._lines, self._lines[len(self._ends) :]
+        for member, own in zip(self._members, chosen, strict=True):
+            who = np.flatnonzero(member.agents.present) + member.rows.start
+            self._movers.find_walls(self._bodies, who, own, h, moving, self.dodges)
+
+    def hold(self, order: np.ndarray) -> None:
+        """Find the fixed walls where the bodies in `order` now are, and move them out of those."""
+        for _ in range(2):
+            self._find_fixed()
+            if leave_walls(self._bodies.position, order, self.fixed) < _NOTICEABLE:
+                break
+
+    def _find_fixed(self) -> None:
+        bodies = self._bodies
+        for member in self._members:
+            rows = member.rows
+            position = points = bodies.position[rows]
+            for lines, end in zip(self.fixed, self._ends, strict=True):
+                if end:
+                    points = position.copy()
+                    points[:, :2] += bodies.facing[rows] * (end * bodies.half_length[rows, None])
+                _set_lines(position, bodies.radius[rows], *member.routes.walls(points), lines[rows])
+
+
+@bare_kernel
+def _set_lines(
+    position: np.ndarray,
+    radius: np.ndarray,
+    clearance: np.ndarray,
+    away: np.ndarray,
+    lines: np.ndarray,
+) -> None:
+    for i in range(len(position)):
+        x, y = away[i, 0], away[i, 1]
+        lines[i, 0], lines[i, 1] = x, y
+        lines[i, 2] = x * position[i, 0] + y * position[i, 1] - (clearance[i] - radius[i])
