@@ -62,7 +62,8 @@ class Run:
 
 def closest(positions):
     """Return the least distance in plan between any two agents, on any frame."""
-    return min(np.nanmin(pdist(frame[:, :2]), initial=np.inf) for frame in positions)
+    entered = (frame[~np.isnan(frame[:, 0]), :2] for frame in positions)
+    return min(pdist(points).min(initial=np.inf) for points in entered)
 
 
 def speeds(positions, fps=24):

@@ -31,6 +31,8 @@ _MEETING, _WALL, _CHANGE = 1.5, 1.5, 1.3
 _REPULSION, _FROM_BEHIND = 1.15, 0.2
 #: The share of its speed to which it may slow down to let somebody pass, and the cost of that.
 _SLOW, _DELAY = 0.45, 0.3
+#: How much it heeds one who goes its way and is held up.
+_QUEUING = 0.0
 #: How much more the later of two who cross heeds the other, and how much less the earlier does.
 _GIVING_WAY = 0.9
 #: A jam starts where a walker is held to this share of its speed, by one whose wish makes less
@@ -135,8 +137,9 @@ def _repelled(
             facing_it = wish[i, 0] * wish[j, 0] + wish[i, 1] * wish[j, 1] < _HEAD_ON
             if in_front and facing_it and wish[j, 2] > 0:
                 blocked = 1.0
-        elif not is_ahead(walkers, i, j, nx, ny):
-            push *= _FROM_BEHIND
+        elif not is_ahead(bodies, walkers, i, j):
+            # It does not cut in on one beside it, so a stream keeps its lanes round a corner.
+            push *= _FROM_BEHIND + (1 - _FROM_BEHIND) * (nx * wish[i, 1] - ny * wish[i, 0]) ** 2
         elif in_front:
             blocked = max(blocked, min(_PASSED_BACK * jams[j], 1.0))
         x, y = x - push * nx, y - push * ny
@@ -198,14 +201,14 @@ def _meetings(
         weight, vx, vy = 1.0, float(velocity[j, 0]), float(velocity[j, 1])
         if same_way(walkers, i, j):
             # One who strolls is overtaken, but one who is held up is queued behind.
-            weight = 0.5 * min(walkers.speed[j] / wish[j, 2], 1.0) ** 4
-            if weight < 0.05 or not is_ahead(walkers, i, j, nx, ny):
+            weight = _QUEUING + (0.5 - _QUEUING) * min(walkers.speed[j] / wish[j, 2], 1.0) ** 4
+            if weight < 0.05 or not is_ahead(bodies, walkers, i, j):
                 continue
         elif wish[j, 2] > 0:
             # Of two whose ways cross, the later gives way. Each expects the other to turn back
             # toward its wish, or they would walk on side by side for ever.
             crossing = abs(wish[i, 0] * wish[j, 1] - wish[i, 1] * wish[j, 0])
-            weight += crossing * _GIVING_WAY * (1 if is_ahead(walkers, i, j, nx, ny) else -1)
+            weight += crossing * _GIVING_WAY * (1 if is_ahead(bodies, walkers, i, j) else -1)
             vx, vy = (
                 (vx + wish[j, 0] * walkers.speed[j]) / 2,
                 (vy + wish[j, 1] * walkers.speed[j]) / 2,

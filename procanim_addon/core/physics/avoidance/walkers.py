@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...compute.jit import bare_helper
+from .bodies import Bodies
 
 #: Two walkers go the same way if the cosine between their wishes is above this.
 _SAME_WAY = 0.2
@@ -53,13 +54,14 @@ def same_way(walkers: Walkers, i: int, j: int) -> bool:
 
 
 @bare_helper
-def is_ahead(walkers: Walkers, i: int, j: int, nx: float, ny: float) -> bool:
-    """Return whether `j`, which lies along `nx`, `ny` from `i`, is the farther on their way.
+def is_ahead(bodies: Bodies, walkers: Walkers, i: int, j: int) -> bool:
+    """Return whether `j` is farther than `i` on their way.
 
     It is true for just one of any two, who then has the right of way.
     """
-    wish = walkers.wish
-    lead = nx * (wish[i, 0] + wish[j, 0]) + ny * (wish[i, 1] + wish[j, 1])
+    wish, position = walkers.wish, bodies.position
+    x, y = position[j, 0] - position[i, 0], position[j, 1] - position[i, 1]
+    lead = x * (wish[i, 0] + wish[j, 0]) + y * (wish[i, 1] + wish[j, 1])
     return lead > 0 or (lead == 0 and j < i)
 
 

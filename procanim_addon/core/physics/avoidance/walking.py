@@ -127,7 +127,7 @@ def _look_round(
         along, aside = distance * (nx * x + ny * y), distance * abs(nx * y - ny * x)
         if along <= 0 or aside >= width + 0.5 * walkers.space[i] or wanted <= 0:
             continue
-        in_queue = same_way(walkers, i, j) and is_ahead(walkers, i, j, nx, ny)
+        in_queue = same_way(walkers, i, j) and is_ahead(bodies, walkers, i, j)
         if in_queue:  # It lets the other in, as the teeth of a zip do.
             width += 0.5 * walkers.space[i]
         if aside < width:

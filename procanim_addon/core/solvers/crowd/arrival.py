@@ -41,10 +41,8 @@ class Arrival:
         self._claim = np.full(count, -1)
         self._place = np.zeros((count, 2))
         self._has_place, self._stands = np.zeros(count, bool), np.zeros(count, bool)
-        #: Those who cross to the opposite side. If that is on the goal where they start, no route
-        #: leads there.
-        self._crosses = ~np.isnan(routes.opposite[:, 0])
-        self._unrouted = self._crosses & (way.distance <= 0)
+        #: Those who cross the goal on which they start. No route leads there.
+        self._crosses = ~np.isnan(routes.opposite[:, 0]) & (way.distance <= self._extent)
         for goal, party in self._parties.items():
             crossing = party[self._crosses[party]]
             targets = routes.opposite[crossing] - routes.goal_centres[goal, :2]
@@ -58,7 +56,7 @@ class Arrival:
         agents, routes = self._agents, self._routes
         direction, remaining = way.direction.copy(), way.distance.copy()
         speed = np.where(active & (routes.goal >= 0), speed, np.float32(0))
-        on_goal = way.distance <= 0
+        on_goal = way.distance <= 1.5 * self._extent  # A goal may be only a point.
         for goal, party in self._parties.items():
             self._hand_out(goal, party, on_goal, active)
 
@@ -67,7 +65,7 @@ class Arrival:
         straight, distance = split(targets - agents.position[placed, :2])
         reach, stands = self._extent[placed], self._stands[placed]
         self._stands[placed] = stands = distance < reach * np.where(stands, 5, 0.8)
-        direct = on_goal[placed] | self._unrouted[placed] | stands
+        direct = on_goal[placed] | self._crosses[placed] | stands
         if len(unsure := np.flatnonzero(~direct)):
             points = agents.position[placed[unsure]]
             ends = np.c_[targets[unsure], points[:, 2]]
@@ -79,7 +77,7 @@ class Arrival:
         speed[self._stands | ~direction.any(axis=1)] = 0
 
         stalled = self._headway.update(remaining, speed > 0, seconds)
-        near_enough = (remaining < 6 * self._extent) | (on_goal & ~self._crosses)
+        near_enough = np.where(self._crosses, remaining, way.distance) < 6 * self._extent
         self._stay(np.flatnonzero(self._has_place & near_enough & (stalled > _PATIENCE)))
         may_insist = ~near_enough
         for goal, party in self._parties.items():
@@ -134,6 +132,5 @@ class Arrival:
             "place": self._place,
             "has_place": self._has_place,
             "stands": self._stands,
-            "nearest": self._headway.nearest,
-            "stalled": self._headway.stalled,
+            **self._headway.arrays(),
         }

@@ -13,6 +13,8 @@ from .wishes import INSISTS_AFTER, Headway, Wish, footprint, gathering_radius, s
 _CATCH_UP_TIME = 1.2
 #: It may go this many times as fast as the leader to do so.
 _HASTE = 1.4
+#: Seconds without headway after which it stands behind those who have reached a leader at rest.
+_PATIENCE = 1.0
 #: Shares of its walking speed. It stops below the first, and sets off again above the second.
 _STOP, _GO = 0.2, 0.45
 
@@ -23,6 +25,8 @@ class Following:
     def __init__(self, agents: Agents) -> None:
         self._agents, self._headway = agents, Headway(agents)
         self._goes = np.zeros(len(agents), bool)
+        #: Metres by which each lets itself lag, as those who stand before it leave no way through.
+        self._excused = np.zeros(len(agents), np.float32)
 
     def wish(
         self,
@@ -39,8 +43,8 @@ class Following:
         rank = np.empty(len(agents), np.float32)
         order = np.argsort(np.where(agents.present, way.distance, np.inf), kind="stable")
         rank[order] = np.arange(len(agents))
-        room = footprint(agents, 1.5 * space)
-        lag = way.distance - gathering_radius(1.3 * room**0.5, rank * room)
+        room = footprint(agents, 2 * space)
+        lag = way.distance - gathering_radius(1.3 * room**0.5, rank * room) - self._excused
 
         # In plain view of the leader they go along with it, and so keep their breadth.
         straight, _ = split(position - agents.position[:, :2])
@@ -55,11 +59,14 @@ class Following:
         )
         self._goes[:] = active & (speed > agents.walk_speed * np.where(self._goes, _STOP, _GO))
 
-        behind = self._goes & (lag > 3 * room**0.5)
-        stalled = self._headway.update(lag, behind, seconds)
+        leads_on = np.hypot(*velocity) > _STOP * agents.walk_speed
+        stalled = self._headway.update(way.distance, self._goes & ~leads_on, seconds)
+        last = way.distance[active & ~self._goes].max(initial=0) + 2 * room**0.5
+        stays = (stalled > _PATIENCE) & (way.distance < last)
+        self._excused[stays] += lag[stays]
+        self._excused[leads_on] *= np.float32(np.exp(-seconds / _CATCH_UP_TIME))
         return Wish(direction, speed * self._goes, way.distance, stalled > INSISTS_AFTER)
 
     def arrays(self) -> Arrays:
         """Return the arrays that a checkpoint must hold."""
-        headway = self._headway
-        return {"goes": self._goes, "nearest": headway.nearest, "stalled": headway.stalled}
+        return {"goes": self._goes, "excused": self._excused} | self._headway.arrays()

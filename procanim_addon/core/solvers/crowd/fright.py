@@ -23,8 +23,8 @@ _REACTION = (0.1, 0.5)
 _STREAM = 3
 #: The share of a close neighbour's fear that an agent catches, and how close that is, in radii.
 _CAUGHT, _CATCHING_DISTANCE = 0.7, 7
-#: Calm agents keep this many times Fear Radius from a predator.
-_BERTH = 1.25
+#: The boldest and the wariest calm agent keep this many times Fear Radius from a predator.
+_BERTH = (1.1, 1.5)
 
 
 class Fright:
@@ -34,7 +34,8 @@ class Fright:
         self._agents, self._job, count = agents, job, len(agents)
         self._fronts = fronts_of(job, np.zeros(3), group.colliders_used(job))
         numbers = uniforms(job.settings["seed"], np.arange(count, dtype=np.uint32), _STREAM, 1)[0]
-        self._reaction = _REACTION[0] + (_REACTION[1] - _REACTION[0]) * numbers
+        self._reaction = np.interp(numbers, (0, 1), _REACTION)
+        self._berth = np.interp(numbers, (0, 1), _BERTH[::-1])
         #: The unit vector along which each flees.
         self._escape = np.zeros((count, 2), np.float32)
         #: The fear from a blast to which it has yet to react, and the seconds until it does.
@@ -118,19 +119,26 @@ class Fright:
         """Send the frightened away at up to their `highest` speed, and the calm round predators."""
         agents = self._agents
         for predator in predators:
-            who, outward, distance = self._near(predator, _BERTH * settings["fear_radius"])
-            inward = np.einsum("ij,ij->i", wish.direction[who], outward) < 0
-            who, outward, distance = who[inward], outward[inward], distance[inward]
-            aside = outward[:, ::-1] * np.float32([-1, 1])
-            side = np.einsum("ij,ij->i", wish.direction[who], aside)
-            # One whose way ends near the predator waits for it to leave.
-            end = outward * distance[:, None] + wish.direction[who] * wish.remaining[who, None]
-            wish.speed[who[split(end)[1] < _BERTH * settings["fear_radius"]]] = 0
-            wish.direction[who] = aside * np.where(side < 0, -1, 1)[:, None]
+            self._skirt(wish, predator, settings["fear_radius"])
         who = np.flatnonzero(agents.fear > 0)
         slowest = np.minimum(agents.walk_speed[who], highest[who])
         wish.speed[who] = slowest + (highest[who] - slowest) * np.minimum(agents.fear[who] / 0.7, 1)
         wish.direction[who], wish.insists[who] = self._escape[who], True
+
+    def _skirt(self, wish: Wish, predator: np.ndarray, fear_radius: float) -> None:
+        """Turn those who are heading too near a predator onto the tangent that passes it."""
+        who, outward, distance = self._near(predator, 2 * _BERTH[1] * fear_radius)
+        berth, direction = self._berth[who] * fear_radius, wish.direction[who]
+        aside = outward[:, ::-1] * np.float32([-1, 1])
+        inward, side = -(direction * outward).sum(axis=1), (direction * aside).sum(axis=1)
+        sine = np.minimum(berth / np.maximum(distance, 1e-6), 1)
+        heads_in = (inward > 0) & (np.abs(side) < sine) & (wish.remaining[who] > distance - berth)
+        # One whose way ends that near the predator waits at its distance for it to leave.
+        end = outward * distance[:, None] + direction * wish.remaining[who, None]
+        waits = heads_in & (split(end)[1] < berth)
+        wish.speed[who[waits & (distance < 1.1 * berth)]] = 0
+        tangent = aside * np.copysign(sine, side)[:, None] - outward * np.sqrt(1 - sine**2)[:, None]
+        wish.direction[who[heads_in & ~waits]] = tangent[heads_in & ~waits]
 
     def _arrays(self) -> Arrays:
         return {

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...base.job import Arrays
 from .agents import Agents
 
 #: The angle round a goal or a leader that those who gather there fill.
@@ -57,3 +58,6 @@ class Headway:
         self.nearest[:] = np.where(fresh, np.where(going, remaining, np.inf), self.nearest)
         self.stalled[:] = np.where(fresh, 0, self.stalled + np.float32(seconds))
         return self.stalled
+
+    def arrays(self) -> Arrays:
+        return {"nearest": self.nearest, "stalled": self.stalled}
