@@ -30,13 +30,15 @@ class Library:
     def only(self, *names):
         return [clip for clip in self.clips if clip.name in names]
 
-    def perform(self, frames, path=None, closed=False, clips=None, constraints=(), **settings):
+    def perform(
+        self, frames, path=None, closed=False, clips=None, constraints=(), among=None, **settings
+    ):
         marks = self.marks if settings.get("annotations") else []
         path = np.zeros((0, 3)) if path is None else path
         request = MotionRequest(
             self.skeleton, clips or self.clips, marks, list(constraints), [], path, closed
         )
-        return synthesise(request, DEFAULTS | settings, FPS, 1, frames)
+        return synthesise(request, DEFAULTS | settings, FPS, 1, frames, surroundings=among)
 
 
 @functools.cache

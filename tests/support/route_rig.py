@@ -44,6 +44,13 @@ def door_poses(width, length, turn=0.0, thickness=0.1):
     return [turned @ pose((side * middle, 0, 1.5), half) for side in (-1, 1)]
 
 
+def from_box(points, matrix):
+    """Return the signed distance from an upright box, as seen from above."""
+    half = np.linalg.norm(matrix[:2, :2], axis=0)
+    out = np.abs((points[:, :2] - matrix[:2, 3]) @ (matrix[:2, :2] / half)) - half
+    return np.linalg.norm(np.maximum(out, 0), axis=1) + np.minimum(out.max(axis=1), 0)
+
+
 class CrowdScene:
     """A crowd's job. An area is a `Part` or a point; a box is a matrix or a function of time."""
 

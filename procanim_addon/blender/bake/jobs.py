@@ -189,6 +189,9 @@ class Sampler:
         job.static.update(collider_arrays.static(self._colliders, job.fits, samples))
         if solids and kind.plans_routes:
             job.static.update(collider_arrays.which_may_move(solids))
+        if solids and not job.chunk_count:
+            first = Chunk(job, 0, {})
+            job.static.update(collider_arrays.animated(self._colliders, job.fits, samples, first))
         return job
 
     def _add_run_in(self, job: SampledJob, run_in: RunIn) -> RunInPlan:

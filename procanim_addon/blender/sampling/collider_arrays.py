@@ -13,9 +13,7 @@ from ...core.physics.colliders import settings as names
 from ...core.physics.colliders.fit import Fit
 from ..base import dependencies
 from ..scene import colliders as store
-from ..scene import mesh_inputs
 from ..scene.colliders import Collider
-from ..scene.products import has_baked_surface
 from . import collider_shapes
 from .samples import Channel, Request, Samples
 
@@ -73,9 +71,8 @@ def static(colliders: list[Collider], fits: list[Fit | None], first: Samples) ->
 
 
 def which_may_move(colliders: list[Collider]) -> Arrays:
-    objects = [collider.obj for collider in colliders]
-    flags = [dependencies.can_move(obj) or mesh_inputs.can_deform(obj) for obj in objects]
-    return {names.ANIMATED: np.array(flags) | [has_baked_surface(obj) for obj in objects]}
+    flags = [dependencies.can_move(each.obj) or store.can_deform(each.obj) for each in colliders]
+    return {names.ANIMATED: np.array(flags)}
 
 
 def animated(

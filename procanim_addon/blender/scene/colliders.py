@@ -202,12 +202,24 @@ def of_object(obj: bpy.types.Object) -> Collider | None:
     return next((c for c in in_scene(scene_of(obj)) if c.obj == obj), None)
 
 
+def _is_scenery(collider: Collider) -> bool:
+    """Return whether it stands still, whatever is baked. A character's body or clothes do not."""
+    obj = collider.obj
+    needed = (block for block in dependencies.closure([obj], True) if isinstance(block, type(obj)))
+    if any(each.type == "ARMATURE" or simulation.is_simulation(each) for each in needed):
+        return False
+    return not dependencies.can_move(obj) and not can_deform(obj)
+
+
 def acting_on(obj: bpy.types.Object) -> list[Collider]:
     if "colliders" not in simulation.kind_of(obj).settings:
         return []
     colliders, only = in_scene(scene_of(obj)), simulation.stored(obj).colliders
     if has_baked_surface(obj):  # As a collider it is its own result, which cannot be its input.
         colliders = [collider for collider in colliders if driver_or_self(collider.obj) != obj]
+    if "avoid_colliders" in simulation.kind_of(obj).settings:
+        is_on = simulation.stored(obj).avoid_colliders
+        colliders = [collider for collider in colliders if is_on and _is_scenery(collider)]
     if only is None:
         return colliders
     members = set(only.all_objects)

@@ -16,7 +16,7 @@ from procanim_addon.core.physics.navigation import (
     scenery,
     storeys,
 )
-from support.route_rig import box, door_poses, heightfield, pose, shape, square
+from support.route_rig import box, door_poses, from_box, heightfield, pose, shape, square
 
 WALKER = scenery.Walker(0.25, 1.8, 0.4, math.tan(math.radians(40)))
 
@@ -49,13 +49,6 @@ class Scene:
             path.append(point)
             assert len(path) < 1500, f"stuck at {point}"
         return np.array(path)
-
-
-def from_box(points, matrix):
-    """Return the signed distance from an upright box, as seen from above."""
-    half = np.linalg.norm(matrix[:2, :2], axis=0)
-    out = np.abs((points[:, :2] - matrix[:2, 3]) @ (matrix[:2, :2] / half)) - half
-    return np.linalg.norm(np.maximum(out, 0), axis=1) + np.minimum(out.max(axis=1), 0)
 
 
 def test_on_open_ground_routes_are_straight():

@@ -37,6 +37,7 @@ FLAGS = ("container", "endless", "stick", "kill")
 ANIMATED = "collider.animated"
 #: Animated, (s, n, 4, 4): to the world from a mesh's own space, or from a primitive that spans -1
 #: to 1 on each axis. A cylinder's axis and a plane's normal are Z; a plane's Z column is unused.
+#: A job with no chunks has it static, with one sample.
 MATRICES = "collider.matrices"
 #: Animated, (s, n, 2): restitution and friction.
 SURFACES = "collider.surfaces"

@@ -8,13 +8,14 @@ from . import limits, output, settings
 
 KIND = Kind(
     name="motion",
-    settings=by_name(settings.SETTINGS + settings.OF_TIME),
+    settings=by_name(settings.SETTINGS + settings.OF_COMMON),
     result=Action(output.frame),
     reads=frozenset({Product.POSE, Product.SURFACE}),
     provides=frozenset({Product.POSE}),
     needs=limits.needs,
     check=limits.check,
     revision=1,
+    former_defaults={"avoid_colliders": False},
     takes_article=False,
     plain_preset="walk_path",
     bulk="the number of clips or of frames",

@@ -68,6 +68,9 @@ SETTINGS = (
            group="Steering", maximum=2),
     Setting("plant_feet", "bool", True, "Keep each foot from sliding while it is on the ground",
             group="Steering"),
+    Setting("avoid_colliders", "bool", True,
+            "Walk round the colliders that stand still in its way, and step onto low ones",
+            group="Steering"),
     _fixed("wander_radius", 8.0,
            "How far the character wanders from the armature's origin when it has no path",
            group="Steering", unit="m", minimum=0.01, soft_maximum=50),
@@ -89,9 +92,9 @@ SETTINGS = (
 # fmt: on
 
 _IDLE = "Has no effect, since character motion is not solved in steps"
-#: Those of `COMMON` that it has. Nothing collides with it, and keys have no Look.
-OF_TIME = tuple(
+#: Those of `COMMON` that it has. Keys have no Look.
+OF_COMMON = tuple(
     replace(setting, tooltip=_IDLE, unused=True) if setting.name == "substeps" else setting
     for setting in COMMON
-    if setting.group == "Time"
+    if setting.group == "Time" or setting.name == "colliders"
 )

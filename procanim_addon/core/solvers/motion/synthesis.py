@@ -25,6 +25,7 @@ from .report import Report
 from .request import Constraint, MotionRequest
 from .searching import costs, planning, pursuit, search
 from .searching.route import arc_lengths
+from .surroundings import Surroundings
 
 Reporter = Callable[[str, float], None]
 Constraints = dict[int, list[Constraint]]
@@ -40,11 +41,13 @@ def synthesise(
     progress: Reporter = lambda phase, fraction: None,
     ground: Heights | None = None,
     origin: np.ndarray | None = None,
+    surroundings: Surroundings | None = None,
 ) -> Performance:
     """Prepare the clips, build the graph, search it, then blend, steer and pose the result.
 
     `graph_file` caches the graph for the next time. `progress` may raise, to cancel. `ground` takes
     and gives places from the armature's `origin`, as the request does. None is a level floor.
+    `surroundings` are the colliders to walk round.
     """
     report, demands = Report(), parse(settings["annotations"])
     require_examples(demands, request.marks)
@@ -62,11 +65,16 @@ def synthesise(
     length = min(settings["length"] or total, total)
     frames = frame_start + np.arange(-preroll, max(length, 2))
     constraints = _by_row(request, corpus, frames, report)
+    if surroundings:
+        request = surroundings.with_detours(request)
+        ground = surroundings.heights(request, settings["wander_radius"]) or ground
     level, goals, unrolled = request, constraints, None
     if ground:
         unrolled = climbing.unroll(request, corpus, ground, demands, frames, settings)
         level, goals = climbing.on_the_level(request, constraints, unrolled, ground)
-    program, problem = planning.plan(level, corpus, graph, demands, goals, settings, frames)
+    around = None if unrolled else surroundings  # An unrolled path is not where they stand.
+    program, problem = planning.plan(level, corpus, graph, demands, goals, settings, frames, around)
+    report.notices += surroundings.notices if surroundings else []
     walk = search.find(
         program,
         problem,

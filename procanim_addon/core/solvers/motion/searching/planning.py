@@ -10,6 +10,7 @@ from ....characters.words.demands import Demand
 from ..graphs.corpus import Corpus
 from ..graphs.graph import Graph
 from ..request import Constraint, MotionRequest
+from ..surroundings import Surroundings
 from . import costs, itinerary, pursuit, speed_schedule
 from .costs import limb_points
 from .dynamic_program import DynamicProgram
@@ -31,6 +32,7 @@ def plan(
     constraints: dict[int, list[Constraint]],
     settings: Values,
     frames: np.ndarray,
+    surroundings: Surroundings | None = None,
 ) -> tuple[DynamicProgram, SearchProblem]:
     """Return the solved dynamic program, and the costs that the search adds to it.
 
@@ -43,6 +45,8 @@ def plan(
         corpus, graph, [rate == rate[played].min() for rate in words.rates], words.mix
     )
     route_plan = itinerary.plan(request, constraints, speed_options, settings, len(frames), fps)
+    if surroundings:
+        route_plan = surroundings.led_round(route_plan, request)
     cost_model = costs.CostModel(corpus, graph, words, constraints, settings["seed"])
     table = speed_schedule.schedule_speeds(
         corpus, graph, cost_model, speed_options, route_plan, len(frames)
