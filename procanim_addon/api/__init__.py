@@ -27,6 +27,7 @@ from .clip_list import (
     update_clip,
 )
 from .collision import add_collider, collider_settings, colliders, remove_collider
+from .crowd import crowd_words, demote_agents, promote_agents, promoted_agents
 from .curves import CurveInfo, curve_info, refresh_curves, sample_curve, set_continuity, set_curve
 from .demos import add_demo
 from .explosion import (
@@ -107,7 +108,9 @@ __all__ = [
     "colliders",
     "constraints",
     "convert_to_keyframes",
+    "crowd_words",
     "curve_info",
+    "demote_agents",
     "film",
     "follow",
     "followers",
@@ -124,6 +127,8 @@ __all__ = [
     "play_from_cache",
     "presets",
     "preview_clip",
+    "promote_agents",
+    "promoted_agents",
     "publish",
     "read_frame",
     "read_volume",

@@ -55,11 +55,11 @@ class DeformedMesh(Geometry):
         self._fits = fits
 
     def remarks(self, obj: Object) -> list[str]:
-        manifest = _manifest(obj)
+        manifest = manifest_of(obj)
         return flaw_report.sentences(manifest) if manifest else []
 
     def details(self, obj: Object) -> Values:
-        manifest = _manifest(obj)
+        manifest = manifest_of(obj)
         return {"flaws": manifest.flaws if manifest else {}}
 
     def require_fit(self, obj: Object, bake: Bake, scene: bpy.types.Scene) -> None:
@@ -70,7 +70,7 @@ class DeformedMesh(Geometry):
             )
 
 
-def _manifest(obj: Object) -> Manifest | None:
+def manifest_of(obj: Object) -> Manifest | None:
     """Return the manifest of the object's bake, from where that was last linked, if it is sound."""
     if is_bake_name(obj.procanim.bake):
         with suppress(ProcAnimError):

@@ -20,7 +20,7 @@ def _paths(obj: bpy.types.Object) -> list[str]:
     return [playback.input_path(modifier, label) for label in NEUTRAL] if modifier else []
 
 
-def _timing(obj: bpy.types.Object) -> list[Any]:
+def timing_of(obj: bpy.types.Object) -> list[Any]:
     curves = {c.data_path: c for c in compat.fcurves(obj) if dependencies.plays(c)}
     return [
         keys_digest(curves[path])[2:] if path in curves else obj.path_resolve(path)
@@ -33,9 +33,9 @@ def relative(obj: bpy.types.Object, source: bpy.types.Object) -> list[Any]:
 
     It makes none if `obj` plays with the same timing, because the two then stay in step.
     """
-    timing = _timing(source)
+    timing = timing_of(source)
     together = simulation.frame_range(obj)[0] == simulation.frame_range(source)[0]
-    if timing in ([], [0, 1]) or (timing == _timing(obj) and (together or timing[1] == 1)):
+    if timing in ([], [0, 1]) or (timing == timing_of(obj) and (together or timing[1] == 1)):
         return []
     return timing
 

@@ -69,7 +69,9 @@ def floor(first: Chunk, tracks: Iterable[Track]) -> Heights:
     else:
         places = np.vstack([track.columns["position"] for track in tracks])
         parts.append(scenery.level(places[places[:, 2].argmin()]))
-    for index, poses in enumerate(first.arrays.get(colliders.MATRICES, np.zeros((1, 0))).swapaxes(0, 1)):
+    for index, poses in enumerate(
+        first.arrays.get(colliders.MATRICES, np.zeros((1, 0))).swapaxes(0, 1)
+    ):
         if (poses == poses[0]).all() and colliders.vertices(index) not in first.arrays:
             points = scenery.collider_points(static, index, poses[0])
             parts.append(scenery.sheet(points, scenery.collider_shape(static, index)[1]))
@@ -89,7 +91,9 @@ def underfoot(heights: Heights, track: Track, size: float) -> Heights:
         rows = (points - places[0]).reshape(-1, 3) - (0, 0, 2 * _STEP * size)
         near = places[[tree.find(row)[1] for row in np.nan_to_num(rows)]].reshape(points.shape)
         reach = _STEP * size + _GRADE * np.linalg.norm((points - near)[..., :2], axis=-1)
-        found = heights(np.concatenate([points[..., :2], (near[..., 2] + reach)[..., None]], axis=-1))
+        found = heights(
+            np.concatenate([points[..., :2], (near[..., 2] + reach)[..., None]], axis=-1)
+        )
         return np.where(np.abs(found - near[..., 2]) <= reach, found, near[..., 2])
 
     return limited
@@ -98,7 +102,7 @@ def underfoot(heights: Heights, track: Track, size: float) -> Heights:
 def _source(obj: bpy.types.Object, manifest: Manifest | None) -> str:
     """Return a digest of all that decides how a crowd's agents move as it plays."""
     made_from = manifest and (manifest.job_hash, list(manifest.chunk_hashes))
-    return digest([made_from, retiming.timing(obj)])
+    return digest([made_from, retiming.timing_of(obj)])
 
 
 def is_current(obj: bpy.types.Object, agent: int, manifest: Manifest) -> bool:
@@ -111,7 +115,7 @@ def as_played(
     obj: bpy.types.Object, manifest: Manifest, first: int, root: np.ndarray, rotations: np.ndarray
 ) -> tuple[int, np.ndarray, np.ndarray]:
     """Retime a motion from the bake's frame `first` on. Also return its first frame in the scene."""
-    if retiming.timing(obj) == list(retiming.NEUTRAL.values()):
+    if retiming.timing_of(obj) == list(retiming.NEUTRAL.values()):
         return first, root, rotations
     scene = scene_of(obj)
     frames = np.arange(scene.frame_start, scene.frame_end + 1)

@@ -263,4 +263,20 @@ class _Table:
         for index in walks[Ladder.ON_THE_SPOT :]:
             nearest = int(np.abs(np.subtract(chosen, index)).argmin())
             self.links["toggle"][runs[index][-(len(runs[index]) // 2) - 1]] = gesturing[nearest][0]
-        return float(rungs.rungs[walks[-1]].poses.step * (1 + _CHANGE_MARGIN))
+        top = rungs.rungs[walks[-1]].poses
+        self._add_drops(gesture.on(top), gesturing[-1], top, runs[walks[-1]])
+        return float(top.step * (1 + _CHANGE_MARGIN))
+
+    def _add_drops(self, poses: Poses, rows: np.ndarray, top: Poses, plain: np.ndarray) -> None:
+        """Add quick ways out of a gesture at the fastest walk, for one who must break into a run."""
+        count, lead = max(round(_EXIT_SECONDS * self.rate), 2), len(top) // 2
+        weights = planar.smoothstep(np.arange(1, count + 1) / (count + 1))
+        for index in range(0, lead + len(top), count):
+            ahead = index + 1 + np.arange(count + 1)
+            phases = (ahead - lead) % len(top)
+            held = poses.rows(np.minimum(ahead[:-1], len(poses) - 1))
+            way = self.add(held.mixed(top.rows(phases[:-1]), weights), CHANGING)
+            for name in ("following", "faster", "slower"):
+                self.links[name][way] = [*way[1:], plain[phases[-1]]]
+            self.links["faster"][rows[index]] = way[0]
+        self.links["longer"][rows] = top.step * (1 + 2 * _CHANGE_MARGIN)

@@ -74,8 +74,8 @@ class Gaits:
         origin = inputs.at(words.ORIGIN, now) if is_set else job.static[layout.ORIGIN]
         slowness = job.fps / settings["word_speed"] if settings["word_speed"] else 0.0
         stepping.hear(
-            *(self._hears, agents.position, self._numbers, np.array(origin, float), shares),
-            *(slowness, _REACTION * job.fps),
+            *(self._hears, agents.position, agents.fear, self._numbers, np.array(origin, float)),
+            *(shares, slowness, _REACTION * job.fps),
         )
 
     def write(self, agents: Agents, rows: np.ndarray) -> None:

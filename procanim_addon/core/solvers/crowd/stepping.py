@@ -57,6 +57,7 @@ _STILL, _MOVING, _URGENT = 0.06, 0.12, 0.7  # m/s.
 _FACING, _TURNED, _MAX_AIM = 0.06, 0.3, 0.5
 _TURN_RATE, _SPOT_TURN_RATE = 7.0, 3.0
 _MAX_SKIPS = 3
+_AFRAID = 0.3  # The fear at which an agent has no mind for a word.
 
 
 @bare_helper
@@ -243,6 +244,7 @@ def step(
 def hear(
     hears: np.ndarray,
     position: np.ndarray,
+    fear: np.ndarray,
     numbers: np.ndarray,
     origin: np.ndarray,
     shares: np.ndarray,
@@ -253,7 +255,7 @@ def hear(
     for i in range(len(hears)):
         distance = math.sqrt((position[i, 0] - origin[0]) ** 2 + (position[i, 1] - origin[1]) ** 2)
         then = len(shares) - 1 - int(distance * frames_a_metre + numbers[1, i] * reaction_frames)
-        hears[i] = then >= 0 and numbers[0, i] < shares[then]
+        hears[i] = then >= 0 and numbers[0, i] < shares[then] and fear[i] < _AFRAID
 
 
 @bare_kernel
