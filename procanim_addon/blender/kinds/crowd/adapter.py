@@ -17,7 +17,7 @@ from ...sampling import ground_arrays
 from ...sampling.samples import Request, Samples, joined
 from ...scene import gas_source, simulation
 from ..adapters import Adapter
-from . import areas, characters, hidden, poses, scene_objects, stand_ins
+from . import areas, characters, hidden, poses, promotion, scene_objects, stand_ins
 from .playback import WIRING, build
 
 #: Poses of this many vertices in all take about 2 GB.
@@ -30,6 +30,9 @@ class Figures(Points):
     def follow(self, obj: bpy.types.Object, folder: str) -> None:
         if not folder:  # Else `follow_bake` has seen to it.
             _show(obj)
+
+    def remarks(self, obj: bpy.types.Object) -> list[str]:
+        return promotion.notices(obj)
 
     def remove_orphans(self) -> None:
         poses.forget()  # It is called as the file is opened, saved, undone or appended to.
@@ -91,6 +94,7 @@ class CrowdAdapter(Adapter):
 
     def notices(self, obj: bpy.types.Object) -> list[str]:
         found = ground_arrays.notices(obj) + gas_source.notices(obj) + characters.notices(obj)
+        found += promotion.notices(obj)
         if (vertices := poses.size(obj)) > _HEAVY:
             found.append(
                 f"Its poses have {vertices // 10**6} million vertices, which take much memory. "

@@ -58,7 +58,7 @@ def _holder(obj: bpy.types.Object) -> tuple[bpy.types.Object | None, str, Matrix
     return obj.parent, "", own
 
 
-def _carried(obj: bpy.types.Object, armature: bpy.types.Object) -> tuple[str, Matrix] | None:
+def carried(obj: bpy.types.Object, armature: bpy.types.Object) -> tuple[str, Matrix] | None:
     """Return the bone that carries an object and its matrix at rest, if the armature does."""
     matrix, seen = Matrix(), {obj}
     while obj.parent or obj.constraints:
@@ -86,7 +86,7 @@ def parts(armature: bpy.types.Object) -> list[bpy.types.Object]:
         obj
         for obj in bpy.data.objects
         if obj.type in WITH_FACES
-        and (_skin_of(obj, armature) or (_carried(obj, armature) or [""])[0])
+        and (_skin_of(obj, armature) or (carried(obj, armature) or [""])[0])
         and (obj.users_collection or obj.library)
     ]
     shown = [obj for obj in found if not obj.hide_render]
@@ -96,7 +96,7 @@ def parts(armature: bpy.types.Object) -> list[bpy.types.Object]:
 def _placed(part: bpy.types.Object, armature: bpy.types.Object) -> tuple[str, np.ndarray]:
     """Return the bone that carries a part, and the matrix from its space to the skeleton's."""
     to_world = world_matrix(armature)
-    bone, matrix = _carried(part, armature) or ("", to_world.inverted_safe() @ world_matrix(part))
+    bone, matrix = carried(part, armature) or ("", to_world.inverted_safe() @ world_matrix(part))
     return bone, np.array((to_world.to_3x3() * units.of(armature)).to_4x4() @ matrix)
 
 

@@ -23,7 +23,10 @@ class CrowdHooks(PanelHooks):
         "Make a crowd of the selected characters, or else of generated figures. "
         "A selected terrain becomes its ground, and other meshes become colliders"
     )
-    setting_buttons = {"predators": Button("procanim.add_predator", "ADD")}
+    setting_buttons = {
+        "predators": Button("procanim.add_predator", "ADD"),
+        "word": Button("procanim.choose_word", "DOWNARROW_HLT"),
+    }
 
     def add_request(self, context: bpy.types.Context) -> AddRequest | None:
         selected = [obj for obj in context.selected_objects if obj.type in ("ARMATURE", "MESH")]

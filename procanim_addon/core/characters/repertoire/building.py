@@ -49,8 +49,10 @@ def build(
     rate = fps * math.sqrt(size)
     per_frame = math.ceil(_MIN_RATE / rate) if rate < _MIN_RATE else 1 / math.ceil(rate / _MAX_RATE)
     rate *= per_frame
-    square = strides.squared(skeleton, strides.sampled(skeleton, found.gaits[0], None))
-    idle = _idle(skeleton, found.idle, rate) if found.idle else square
+    idle = _idle(skeleton, found.idle, rate) if found.idle else None
+    walk = strides.sampled(skeleton, found.gaits[0], None)
+    square = strides.squared(skeleton, walk, idle.rows([0]) if idle else None)
+    idle = idle or square
     rest = idle.rows([0])
     offsets = (rest.pose(skeleton).soles() - square.pose(skeleton).soles())[..., :2]
     if np.linalg.norm(offsets, axis=-1).max() < _SQUARE_ENOUGH * skeleton.size:

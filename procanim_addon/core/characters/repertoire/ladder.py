@@ -21,6 +21,7 @@ _SLOW = (-0.25, 0.0, 0.14, 0.3, 0.47, 0.64, 0.81)
 _SPACING = 1.24  # The largest ratio of neighbouring rungs' speeds.
 #: Times its own speed that a gait is hurried to, if there is a faster one and if there is not.
 _FAST, _FASTEST = 1.5, 2.2
+_SPRINT = 9.0  # m/s. Nobody is hurried far past this.
 _LONGEST = 1.28  # Times its own stride. Past that, only the cadence rises.
 _DISTINCT = 1.35  # A gait must be this much faster than the last to be worth a change.
 _OVERLAP = 1.04  # Two gaits both reach this far past the speed at which they change.
@@ -53,7 +54,8 @@ def of(skeleton: Skeleton, offered: list[Gait], square: Poses, rate: float) -> L
     changes = [
         min(np.sqrt(a.speed * b.speed), _FAST * a.speed) for a, b in itertools.pairwise(gaits)
     ]
-    tops = [*(_OVERLAP * speed for speed in changes), _FASTEST * gaits[-1].speed]
+    hurry = np.clip(_SPRINT * skeleton.size / gaits[-1].speed, _SPACING, _FASTEST)
+    tops = [*(_OVERLAP * speed for speed in changes), hurry * gaits[-1].speed]
     rungs: list[Rung] = []
     sidesteps: list[Poses] = []
     cycle = None

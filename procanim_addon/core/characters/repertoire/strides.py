@@ -75,8 +75,8 @@ def _longer_stance(rows: np.ndarray, planted: np.ndarray, vigour: float) -> np.n
     return (np.interp(phases, knots[0], knots[1]) + middle) * count
 
 
-def squared(skeleton: Skeleton, cycle: Poses) -> Poses:
-    """Return one row that stands with its feet side by side, in a gait's average posture."""
+def squared(skeleton: Skeleton, cycle: Poses, rest: Poses | None) -> Poses:
+    """Return one row with its feet side by side, halfway from `rest` to a gait's mean posture."""
     pose, legs = cycle.pose(skeleton), np.arange(len(skeleton.legs))
     soles = pose.soles()
     # A foot is flat when both of its ends are low.
@@ -93,6 +93,10 @@ def squared(skeleton: Skeleton, cycle: Poses) -> Poses:
         planted=np.ones((1, len(legs)), bool),
         step=0.0,
     )
+    if rest is not None:
+        height = max(body.root[0, 2], rest.root[0, 2])
+        body = body.mixed(rest, 0.5)
+        body.root[0, 2] = height
     body = _lowered(body.pose(skeleton), body, ankles[None])
     return _reaching(skeleton, body, ankles[None], turned)
 

@@ -52,7 +52,7 @@ CHARACTER = np.dtype(
 _CATCH_UP, _FORESIGHT, _HOLD, _TURN, _LEAK = 0.6, 0.3, 0.25, 0.08, 0.3
 # In metres, likewise: how far a figure may be from its agent.
 _SETTLED, _RESTLESS, _LOOSE, _TETHER = 0.07, 0.12, 0.12, 0.3
-_STILL, _MOVING, _URGENT = 0.06, 0.12, 0.7  # m/s.
+_STILL, _MOVING, _URGENT, _BRISK = 0.06, 0.12, 0.7, 2.2  # m/s.
 # In radians: between its heading and its agent's.
 _FACING, _TURNED, _MAX_AIM = 0.06, 0.3, 0.5
 _TURN_RATE, _SPOT_TURN_RATE = 7.0, 3.0
@@ -170,7 +170,8 @@ def step(
         # A change of stride takes a moment, so it is chosen for the speed that is coming.
         figure.pace += (needed - figure.pace) * min(h / (_FORESIGHT * tempo), 1.0)
         coming = max(2 * needed - figure.pace, min(needed, 0.0))
-        wanted = coming + (ahead - needed) * h / (_CATCH_UP * tempo)
+        haste = max(speed / _BRISK, 1.0)
+        wanted = coming + (ahead - needed) * haste * h / (_CATCH_UP * tempo)
         away = math.sqrt(dx * dx + dy * dy) / (unit + own.length)
         turn = _wrapped(heading[i] - figure.heading)
 
@@ -186,11 +187,15 @@ def step(
                 figure.held = np.inf
             turn = 0.0
         else:
-            rests = speed < _STILL and away < _SETTLED and abs(turn) < _FACING
-            gestures = hears[i] and not rests and needed < own.gesture_step
+            rests = speed < _STILL and away < 0.9 * _RESTLESS and abs(turn) < _FACING
+            gestures = hears[i] and speed >= _STILL and needed < own.gesture_step
+            treads = link.step == 0 and link.sidestep == 0
             if rests:
                 row = link.stop
                 wanted = 0.0
+            elif speed < _STILL and treads and abs(ahead) > _SETTLED * (unit + own.length):
+                # It is too near to walk there and too far to stay, and would tread for ever.
+                wanted = 1.01 * (link.longer if ahead > 0 else link.shorter)
             if row < 0 and gestures != link.gesturing:
                 row = link.toggle
             if row < 0:

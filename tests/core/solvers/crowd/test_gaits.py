@@ -98,7 +98,8 @@ def test_no_foot_slides_at_any_speed_and_the_figure_keeps_up(figure, fps, size):
     walk = Walk(table, 7, lambda t: (np.minimum(speeds, 2 * t), 0.4), fps, size=size)
     assert walk.slide().max() < 0.05 * size
     assert np.abs(walk.shift[-2 * fps :]).max() < 0.35 * size
-    assert set(walk.clips[-1, :8]) == {"walk"} and "walk" not in walk.clips[-1, -4:]
+    walks = np.char.startswith(walk.clips[-1], "walk")
+    assert walks[:8].all() and not walks[-4:].any()
 
 
 @pytest.mark.parametrize("fps", [8, 120])
@@ -137,8 +138,10 @@ def test_it_eases_from_idle_to_a_run_and_back(table):
     first, count = table.idle
     idles = (walk.rows["pose"] >= first) & (walk.rows["pose"] < first + count)
     assert idles[:24].all() and idles[-1].all() and (walk.clips[95] == "run").all()
-    steady = Walk(table, 2, lambda t: (np.full(1, 3.8), 0.0))
-    assert walk.jumps().max() < 1.2 * steady.jumps().max()
+    # A change of stride goes to the nearest row, which is up to half a row further on.
+    steady = Walk(table, 2, lambda t: (np.array([1.9, 3.8]), 0.0))
+    assert walk.jumps().max() < 1.5 * steady.jumps().max()
+    assert walk.jumps()[np.abs(table.step[walk.rows["pose"][1:]]) < 0.02].max() < 0.17
     assert walk.jumps()[-48:].max() < 0.12 and walk.slide().max() < 0.03
     assert np.abs(walk.shift[-1]).max() < 0.13
 
