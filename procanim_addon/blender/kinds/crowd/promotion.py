@@ -114,7 +114,7 @@ def is_current(obj: bpy.types.Object, agent: int, manifest: Manifest) -> bool:
 def as_played(
     obj: bpy.types.Object, manifest: Manifest, first: int, root: np.ndarray, rotations: np.ndarray
 ) -> tuple[int, np.ndarray, np.ndarray]:
-    """Retime a motion from the bake's frame `first` on. Also return its first frame in the scene."""
+    """Retime a motion from the bake's frame `first` on. Also return its new first frame."""
     if retiming.timing_of(obj) == list(retiming.NEUTRAL.values()):
         return first, root, rotations
     scene = scene_of(obj)

@@ -270,7 +270,7 @@ class _Table:
         return float(top.step * (1 + _CHANGE_MARGIN))
 
     def _add_drops(self, poses: Poses, rows: np.ndarray, top: Poses, plain: np.ndarray) -> None:
-        """Add quick ways out of a gesture at the fastest walk, for one who must break into a run."""
+        """Add quick ways out of a gesture at the fastest walk, to break into a run."""
         count, lead = max(round(_EXIT_SECONDS * self.rate), 2), len(top) // 2
         weights = planar.smoothstep(np.arange(1, count + 1) / (count + 1))
         for index in range(0, lead + len(top), count):

@@ -66,14 +66,17 @@ def test_an_armature_takes_the_instances_place_and_gives_it_back(scene, figure):
     scene.frame_set(20)
     instances, before = vertices(crowd), counts()
     (armature,) = api.promote_agents(crowd, 1)
-    assert api.promoted_agents(crowd) == {1: armature} and api.status(crowd).state == "baked"
+    assert api.promoted_agents(crowd) == {1: armature}
+    assert api.status(crowd).state == "baked"
     scene.frame_set(20)
     (body,) = vertices(armature)
     assert len(vertices(crowd)) == 2
     assert min(farthest(body, each) for each in instances) < 0.06
     assert min(farthest(body, each) for each in vertices(crowd)) > 0.3
     api.demote_agents(crowd)
-    assert len(vertices(crowd)) == 3 and counts() == before and not api.promoted_agents(crowd)
+    assert len(vertices(crowd)) == 3
+    assert counts() == before
+    assert not api.promoted_agents(crowd)
 
 
 def test_a_promoted_agent_climbs_stairs_on_planted_feet(scene):
@@ -95,8 +98,10 @@ def test_a_promoted_agent_climbs_stairs_on_planted_feet(scene):
     treads = 0.15 * np.clip(np.floor((balls[..., 0] - 1.5) / 0.3) + 1, 0, 8)
     clearance = balls[..., 2] - treads - skeleton.heads[skeleton.legs[0].toe, 2]
     still = np.linalg.norm(np.diff(balls, axis=0), axis=-1) < 0.002
-    assert treads[-1].min() == pytest.approx(1.2) and still.mean() > 0.35
-    assert np.abs(clearance[1:][still]).max() < 0.02 and clearance.min() > -0.02
+    assert treads[-1].min() == pytest.approx(1.2)
+    assert still.mean() > 0.35
+    assert np.abs(clearance[1:][still]).max() < 0.02
+    assert clearance.min() > -0.02
 
 
 def test_edits_outlive_a_new_bake_and_a_demotion(scene, shot):
@@ -115,22 +120,29 @@ def test_edits_outlive_a_new_bake_and_a_demotion(scene, shot):
     api.bake(crowd, notify=told.append)
     assert not told
     api.update(crowd, seed=5)
-    with pytest.raises(api.InputError, match="out of date.*Bake it first"):
+    with pytest.raises(api.InputError, match=r"out of date.*Bake it first"):
         api.promote_agents(crowd)
     api.bake(crowd, notify=told.append)
-    assert "agents 0, 1, 2 is from another bake" in told[-1] and adapters.notices(crowd)
+    assert "agents 0, 1, 2 is from another bake" in told[-1]
+    assert adapters.notices(crowd)
     assert api.promote_agents(crowd, notify=told.append)[:2] == [keyed, holding]
-    assert edited.use_fake_user and edited.name in told[-1] and not adapters.notices(crowd)
-    assert keyed.animation_data.action != edited and torch.parent == holding
+    assert edited.use_fake_user
+    assert edited.name in told[-1]
+    assert not adapters.notices(crowd)
+    assert keyed.animation_data.action != edited
+    assert torch.parent == holding
     bpy.context.scene.frame_set(20)
     frame = api.read_frame(crowd, 20)
     for agent, armature in api.promoted_agents(crowd).items():
         assert np.abs(vertices(armature)[0].mean(axis=0) - frame["position"][agent])[:2].max() < 0.3
 
     api.demote_agents(crowd, notify=told.append)
-    assert "has your edits" in told[-1] and holding.users_collection[0].hide_render
-    assert f"{crowd.name} Agent 2" not in bpy.data.objects and len(vertices(crowd)) == 3
-    assert api.promote_agents(crowd, 1) == [holding] and not holding.users_collection[0].hide_render
+    assert "has your edits" in told[-1]
+    assert holding.users_collection[0].hide_render
+    assert f"{crowd.name} Agent 2" not in bpy.data.objects
+    assert len(vertices(crowd)) == 3
+    assert api.promote_agents(crowd, 1) == [holding]
+    assert not holding.users_collection[0].hide_render
 
 
 def test_an_agent_that_enters_late_is_hidden_until_then(scene):
@@ -159,7 +171,8 @@ def test_the_buttons_promote_the_nearest_and_mend_a_deleted_armature(scene):
     bpy.data.objects.remove(api.promoted_agents(crowd)[2])
     assert "No armature stands in for the hidden agent 2" in adapters.notices(crowd)[0]
     bpy.ops.procanim.update_agents()
-    assert list(api.promoted_agents(crowd)) == [2] and not adapters.notices(crowd)
+    assert list(api.promoted_agents(crowd)) == [2]
+    assert not adapters.notices(crowd)
     bpy.ops.procanim.demote_agents()
     assert not playback.hidden_agents(crowd)
 
@@ -167,7 +180,7 @@ def test_the_buttons_promote_the_nearest_and_mend_a_deleted_armature(scene):
 def test_an_unknown_word_or_a_character_with_no_gait_is_refused(scene):
     crowd = new_crowd(4, word="salute")
     assert {"wave", "jump"} <= set(api.crowd_words(crowd))
-    with pytest.raises(api.InputError, match="knows the word 'salute'. Choose from: jump.*wave"):
+    with pytest.raises(api.InputError, match=r"knows the word 'salute'. Choose from: jump.*wave"):
         api.bake(crowd)
     bpy.context.view_layer.objects.active = crowd
     bpy.ops.procanim.choose_word(word="wave")
@@ -175,5 +188,5 @@ def test_an_unknown_word_or_a_character_with_no_gait_is_refused(scene):
     for entry in library.entries(bpy.data.objects["Person"]):
         entry.use = entry.name in ("stand", "wave")
     assert api.status(crowd).state == "out of date"
-    with pytest.raises(api.InputError, match="character 'Person' has no gait.*Import Clips"):
+    with pytest.raises(api.InputError, match=r"character 'Person' has no gait.*Import Clips"):
         api.bake(crowd)

@@ -99,7 +99,8 @@ def test_no_foot_slides_at_any_speed_and_the_figure_keeps_up(figure, fps, size):
     assert walk.slide().max() < 0.05 * size
     assert np.abs(walk.shift[-2 * fps :]).max() < 0.35 * size
     walks = np.char.startswith(walk.clips[-1], "walk")
-    assert walks[:8].all() and not walks[-4:].any()
+    assert walks[:8].all()
+    assert not walks[-4:].any()
 
 
 @pytest.mark.parametrize("fps", [8, 120])
@@ -108,7 +109,8 @@ def test_far_frame_rates_keep_the_cadence_and_a_table_of_the_usual_size(fps):
     walk = Walk(table, 6.5, lambda t: (np.full(1, 1.28), 0.0), fps)
     foot = walk.pose.soles()[walk.rows["pose"][:, 0], 0, 0, 0]
     assert np.sum((foot[1:] > 0) & (foot[:-1] <= 0)) in (5, 6, 7)
-    assert np.abs(walk.shift).max() < 0.3 and len(table) < 3 * len(table_of())
+    assert np.abs(walk.shift).max() < 0.3
+    assert len(table) < 3 * len(table_of())
 
 
 def test_at_the_clips_own_speed_it_plays_the_clip_frame_by_frame():
@@ -125,7 +127,8 @@ def test_a_speed_that_wavers_between_two_gaits_does_not_flicker():
     speeds = np.linspace(1.6, 2.4, 33)
     walk = Walk(table_of(), 12, lambda t: (speeds * (1 + 0.03 * np.sin(5 * t)), 0.0))
     changes = (walk.clips[49:] != walk.clips[48:-1]).sum(axis=0)
-    assert changes.max() <= 2 and set(walk.clips[-1]) == {"walk", "run"}
+    assert changes.max() <= 2
+    assert set(walk.clips[-1]) == {"walk", "run"}
 
 
 @pytest.mark.parametrize(
@@ -137,12 +140,15 @@ def test_it_eases_from_idle_to_a_run_and_back(table):
     walk = Walk(table, 10, lambda t: (np.clip(2 * np.minimum(t - 1 - delays, 6 - t), 0, 3), 0.0))
     first, count = table.idle
     idles = (walk.rows["pose"] >= first) & (walk.rows["pose"] < first + count)
-    assert idles[:24].all() and idles[-1].all() and (walk.clips[95] == "run").all()
+    assert idles[:24].all()
+    assert idles[-1].all()
+    assert (walk.clips[95] == "run").all()
     # A change of stride goes to the nearest row, which is up to half a row further on.
     steady = Walk(table, 2, lambda t: (np.array([1.9, 3.8]), 0.0))
     assert walk.jumps().max() < 1.5 * steady.jumps().max()
     assert walk.jumps()[np.abs(table.step[walk.rows["pose"][1:]]) < 0.02].max() < 0.17
-    assert walk.jumps()[-48:].max() < 0.12 and walk.slide().max() < 0.03
+    assert walk.jumps()[-48:].max() < 0.12
+    assert walk.slide().max() < 0.03
     assert np.abs(walk.shift[-1]).max() < 0.13
 
 
@@ -150,8 +156,10 @@ def test_it_steps_to_turn_on_the_spot_or_to_go_aside_or_back():
     speeds, turns = np.array([0, 0.13j, -0.13j, -0.2]), np.array([1.5, 0, 0, 0])
     walk = Walk(table_of(), 6, lambda t: (speeds * (t < 3), turns * min(t, 2)))
     heights = walk.in_world(walk.pose.soles()[:, :, 1])[..., 2]
-    assert np.ptp(heights[:72], axis=0).min() > 0.03 and np.ptp(heights[-12:], axis=0).max() < 0.005
-    assert walk.slide().max() < 0.03 and np.abs(walk.shift[-1]).max() < 0.13
+    assert np.ptp(heights[:72], axis=0).min() > 0.03
+    assert np.ptp(heights[-12:], axis=0).max() < 0.005
+    assert walk.slide().max() < 0.03
+    assert np.abs(walk.shift[-1]).max() < 0.13
     assert walk.rows["heading"][-1, 0] / columns.HEADING_UNIT == pytest.approx(3, abs=0.1)
 
 
@@ -175,9 +183,12 @@ def test_a_word_spreads_from_its_origin_over_those_who_stand_or_walk_and_ends():
     )
     up = walk.hand_is_up()
     late = up.argmax(axis=0) / 24 - 1 - start / 6
-    assert late.min() > 0.2 and late.max() < 2.2
-    assert up.sum(axis=0).min() > 3 * 24 and not up[-1].any()
-    assert walk.slide().max() < 0.03 and walk.jumps().max() < 0.3
+    assert late.min() > 0.2
+    assert late.max() < 2.2
+    assert up.sum(axis=0).min() > 3 * 24
+    assert not up[-1].any()
+    assert walk.slide().max() < 0.03
+    assert walk.jumps().max() < 0.3
 
 
 def test_a_share_of_the_agents_do_the_word_and_runners_drop_it():
@@ -191,14 +202,17 @@ def test_a_share_of_the_agents_do_the_word_and_runners_drop_it():
         word_speed=0.0,
     )
     up = walk.hand_is_up()
-    assert 0.35 < up[70].mean() < 0.65 and (up[-1, :100] == up[70, :100]).all()
-    assert not up[-24:, 100:].any() and np.abs(walk.shift).max() < 0.5
+    assert 0.35 < up[70].mean() < 0.65
+    assert (up[-1, :100] == up[70, :100]).all()
+    assert not up[-24:, 100:].any()
+    assert np.abs(walk.shift).max() < 0.5
 
 
 def test_a_word_for_the_whole_body_is_done_by_those_who_stand():
     walk = Walk(table_of(word="jump"), 5, lambda t: (np.array([0, 1.3]), 0.0), word="jump")
     clearance = walk.in_world(walk.pose.soles()[:, :, 1])[..., 2].min(axis=-1).max(axis=0)
-    assert clearance[0] > 0.2 and clearance[1] < 0.1
+    assert clearance[0] > 0.2
+    assert clearance[1] < 0.1
 
 
 def test_it_goes_on_from_a_checkpoint_bit_for_bit():
@@ -217,7 +231,7 @@ def test_a_table_is_the_same_each_time_and_after_it_is_stored():
 
 
 def test_a_character_that_only_stands_is_refused_with_what_to_do():
-    with pytest.raises(InputError, match="has no gait.*'stand'.*Import Clips"):
+    with pytest.raises(InputError, match=r"has no gait.*'stand'.*Import Clips"):
         table_of(without=("walk", "run"))
 
 
