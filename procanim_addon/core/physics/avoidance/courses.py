@@ -213,7 +213,8 @@ def _meetings(
                 (vx + wish[j, 0] * walkers.speed[j]) / 2,
                 (vy + wish[j, 1] * walkers.speed[j]) / 2,
             )
-        room = bodies.radius[i] + bodies.radius[j] + walkers.space[i]
+        space = walkers.space[i] * (1.0 if wish[j, 2] > 0 else 0.4)  # It edges between standers.
+        room = bodies.radius[i] + bodies.radius[j] + space
         px, py, most, most_slowly = nx * distance, ny * distance, splat(0.0), splat(0.0)
         for end in range(3 if bodies.half_length[j] > 0 else 1):
             if end:  # Its nose or its tail may cross the way before long.

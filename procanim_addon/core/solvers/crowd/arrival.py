@@ -8,21 +8,31 @@ import numpy as np
 
 from ...base.job import Arrays
 from ...base.settings import Values
+from ...physics.avoidance.neighbourhood import Neighbourhood
 from .agents import Agents
-from .places import Places
+from .places import Places, exchange
 from .routing import Guidance, Routes
 from .wishes import INSISTS_AFTER, Headway, Wish, footprint, gathering_radius, split
 
-#: Seconds without headway after which an agent makes do with where it is.
-_PATIENCE = 2.5
+#: Seconds without headway after which an agent asks one who stands in its way to move on, and
+#: after which it makes do with where it is.
+_SWAP_AFTER, _PATIENCE = 0.6, 2.5
+#: An agent chooses its place from this far off, as a share of the goal's width.
+_APPROACH = 0.5
 #: It slows down over this many seconds before its place.
 _SLOWING_TIME = 0.7
 
 
 class Arrival:
-    """The places of one crowd's agents. They are measured from their goal, and move with it."""
+    """The places of one crowd's agents. They are measured from their goal, and move with it.
 
-    def __init__(self, agents: Agents, routes: Routes, settings: Values, way: Guidance) -> None:
+    `way` is their guidance at the start, and `first` the first one's index in the group.
+    """
+
+    def __init__(
+        self, agents: Agents, routes: Routes, settings: Values, way: Guidance, first: int
+    ) -> None:
+        self._first = first
         self._agents, self._routes, count = agents, routes, len(agents)
         self._extent = agents.radius + agents.half_length
         space = settings["personal_space"] * settings["size"]
@@ -37,6 +47,7 @@ class Arrival:
             roomy = routes.walls(points)[0] > agents.radius.mean()
             points = (points[roomy] - routes.goal_centres[goal])[:, :2]
             self._places[goal] = Places(points, cell, len(party), pitches, settings["seed"])
+        self._starts, self._margin = agents.position[:, :2].copy(), float(agents.radius.mean())
         self._headway = Headway(agents)
         self._claim = np.full(count, -1)
         self._place = np.zeros((count, 2))
@@ -51,14 +62,22 @@ class Arrival:
             self._place[crossing[left_over]] = targets[left_over]
             self._has_place[crossing] = True
 
-    def wish(self, way: Guidance, speed: np.ndarray, active: np.ndarray, seconds: float) -> Wish:
+    def wish(
+        self,
+        way: Guidance,
+        near: Neighbourhood,
+        speed: np.ndarray,
+        active: np.ndarray,
+        seconds: float,
+    ) -> Wish:
         """Decide, `seconds` after the last time. Only the `active` agents heed their goal now."""
         agents, routes = self._agents, self._routes
         direction, remaining = way.direction.copy(), way.distance.copy()
         speed = np.where(active & (routes.goal >= 0), speed, np.float32(0))
         on_goal = way.distance <= 1.5 * self._extent  # A goal may be only a point.
         for goal, party in self._parties.items():
-            self._hand_out(goal, party, on_goal, active)
+            self._hand_out(goal, party, way, on_goal, active)
+            self._exchange(goal, party, near)
 
         placed = np.flatnonzero(self._has_place & active)
         targets = self._place[placed] + routes.goal_centres[routes.goal[placed], :2]
@@ -69,7 +88,7 @@ class Arrival:
         if len(unsure := np.flatnonzero(~direct)):
             points = agents.position[placed[unsure]]
             ends = np.c_[targets[unsure], points[:, 2]]
-            direct[unsure] = routes.in_sight(points, ends, float(agents.radius.mean()))
+            direct[unsure] = routes.in_sight(points, ends, self._margin)
         direction[placed[direct]] = straight[direct]
         remaining[placed] = np.maximum(distance, remaining[placed])
         slowest = 0.3 * agents.walk_speed[placed]
@@ -77,7 +96,7 @@ class Arrival:
         speed[self._stands | ~direction.any(axis=1)] = 0
 
         stalled = self._headway.update(remaining, speed > 0, seconds)
-        near_enough = np.where(self._crosses, remaining, way.distance) < 6 * self._extent
+        near_enough = np.where(self._crosses, remaining < 6 * self._extent, on_goal)
         self._stay(np.flatnonzero(self._has_place & near_enough & (stalled > _PATIENCE)))
         may_insist = ~near_enough
         for goal, party in self._parties.items():
@@ -87,17 +106,33 @@ class Arrival:
         return Wish(direction, speed, remaining, may_insist & (stalled > INSISTS_AFTER))
 
     def _hand_out(
-        self, goal: int, party: np.ndarray, on_goal: np.ndarray, active: np.ndarray
+        self, goal: int, party: np.ndarray, way: Guidance, on_goal: np.ndarray, active: np.ndarray
     ) -> None:
-        """Give places to those who have stepped onto a goal, and free those of any who fled."""
+        """Give places to those who have a goal close before them, and free those of any who fled.
+
+        Were they to follow the route to its end, all would file through the goal's nearest corner.
+        """
         places, has_place, agents = self._places[goal], self._has_place[party], self._agents
         fled = party[has_place & (agents.fear[party] > 0) & ~self._crosses[party]]
         places.release(self._claim[fled])
         self._claim[fled], self._has_place[fled], self._stands[fled] = -1, False, False
-        if len(new := party[~has_place & on_goal[party] & active[party]]):
-            heading = agents.heading[new]
-            claimed = places.claim(self._from_goal(new), np.c_[np.cos(heading), np.sin(heading)])
-            self._take(goal, new, claimed)
+        is_close = way.distance[party] < _APPROACH * math.sqrt(places.area)
+        new = party[~has_place & (is_close | on_goal[party]) & active[party]]
+        if not len(new) or places.is_full:
+            return
+        new = new[np.argsort(way.distance[new], kind="stable")]
+        # Going on as the whole journey did keeps streams from two sides out of each other's way.
+        onward = split(self._routes.goal_centres[goal, :2] - self._starts[new])[0]
+        self._take(goal, new, places.claim(self._from_goal(new), onward + way.direction[new] / 2))
+
+    def _exchange(self, goal: int, party: np.ndarray, near: Neighbourhood) -> None:
+        """Let neighbours swap places where that shortens their ways (see `places.exchange`)."""
+        holders = party[(self._claim[party] >= 0) & ~self._crosses[party]]
+        if not self._stands[holders].all():
+            held_up = self._headway.stalled > _SWAP_AFTER
+            tables = self._agents.position, self._place, self._claim, self._stands, held_up
+            swapped = exchange(holders, near, self._first, *tables, self._places[goal].pitch)
+            self._headway.nearest[swapped] = np.inf
 
     def _take(self, goal: int, who: np.ndarray, claimed: np.ndarray) -> None:
         who, claimed = who[claimed >= 0], claimed[claimed >= 0]

@@ -65,7 +65,7 @@ class Following:
         stays = (stalled > _PATIENCE) & (way.distance < last)
         self._excused[stays] += lag[stays]
         self._excused[leads_on] *= np.float32(np.exp(-seconds / _CATCH_UP_TIME))
-        return Wish(direction, speed * self._goes, way.distance, stalled > INSISTS_AFTER)
+        return Wish(direction, speed * self._goes, way.distance.copy(), stalled > INSISTS_AFTER)
 
     def arrays(self) -> Arrays:
         """Return the arrays that a checkpoint must hold."""

@@ -124,6 +124,7 @@ class Fright:
         slowest = np.minimum(agents.walk_speed[who], highest[who])
         wish.speed[who] = slowest + (highest[who] - slowest) * np.minimum(agents.fear[who] / 0.7, 1)
         wish.direction[who], wish.insists[who] = self._escape[who], True
+        wish.remaining[who] = np.inf
 
     def _skirt(self, wish: Wish, predator: np.ndarray, fear_radius: float) -> None:
         """Turn those who are heading too near a predator onto the tangent that passes it."""

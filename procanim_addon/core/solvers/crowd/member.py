@@ -25,6 +25,8 @@ from .wishes import Wish, split
 _STREAM = 6
 #: The fields of `Agents` that a frame between two steps has its own values for.
 _SHOWN = ("position", "velocity", "heading", "turn_rate", "slope", "present")
+#: Seconds for which an agent looks ahead when it is nearly there.
+_LEAST_HORIZON = 0.4
 #: A leader that moves faster than this many times an agent's run has jumped.
 _JUMP = 20
 
@@ -51,7 +53,7 @@ class Member:
             self._aim = Following(agents)
         else:
             way = self.routes.guide(agents, first, job.first_frame)
-            self._aim = Arrival(agents, self.routes, settings, way)
+            self._aim = Arrival(agents, self.routes, settings, way, rows.start)
         #: The agents at the last frame, which may lie between two steps.
         self._shown = replace(agents, **{name: getattr(agents, name).copy() for name in _SHOWN})
 
@@ -81,7 +83,7 @@ class Member:
             speeds, space = (usual, highest * min(settings["pace"], 1)), settings["personal_space"]
             wish = self._aim.wish(way, leader, speeds, active, space, seconds)
         else:
-            wish = self._aim.wish(way, usual, active, seconds)
+            wish = self._aim.wish(way, near, usual, active, seconds)
         fright.override(wish, predators, settings, highest)
         _dodge(wish, dodges[self.rows], agents.walk_speed, highest)
 
@@ -89,7 +91,9 @@ class Member:
         walkers.wish[rows, :2], walkers.wish[rows, 2] = wish.direction, wish.speed
         walkers.insists[rows] = wish.insists & (wish.speed > 0)
         walkers.space[rows] = settings["personal_space"] * agents.size
-        walkers.horizon[rows] = settings["look_ahead"]
+        # Whoever stands beyond the end of its way is not in it.
+        seconds_left = wish.remaining / np.maximum(wish.speed, np.float32(1e-6))
+        walkers.horizon[rows] = np.clip(seconds_left, _LEAST_HORIZON, settings["look_ahead"])
 
     def show_start(self) -> None:
         for name in _SHOWN:
@@ -150,3 +154,4 @@ def _dodge(wish: Wish, dodges: np.ndarray, slowest: np.ndarray, highest: np.ndar
         who = np.flatnonzero(dodges.any(axis=1))
         wish.direction[who], speed = split(dodges[who])
         wish.speed[who], wish.insists[who] = np.clip(speed, slowest[who], highest[who]), True
+        wish.remaining[who] = np.inf

@@ -6,8 +6,9 @@ import math
 
 import numpy as np
 
-from ...compute.jit import bare_helper, bare_kernel
+from ...compute.jit import bare_helper, bare_kernel, kernel
 from ...compute.randomness import uniforms
+from ...physics.avoidance.neighbourhood import Neighbourhood
 
 #: What a cell of the lattice holds.
 _NO_PLACE, _FREE, _TAKEN = 0, 1, 2
@@ -15,12 +16,16 @@ _NO_PLACE, _FREE, _TAKEN = 0, 1, 2
 _SPARE = 1.2
 #: The random streams of `agents` that shift the places.
 _STREAM = 4
+#: In radians a cell: the waves that bend the columns and the rows.
+_WAVES = (1.3, 1.1)
+#: To pass through a place that is taken costs as much as this many places of depth gain.
+_THREADING = 3.0
 #: A newcomer looks along these angles from the way that it came.
 _RAYS = np.radians([0, *(side * angle for angle in range(12, 100, 12) for side in (-1, 1))])
 
 
 class Places:
-    """A lattice of places over one goal, each shifted a little so that no rows show.
+    """A lattice of places over one goal, bent and shaken a little so that no rows show.
 
     `points` (m, 2) cover the goal, `cell` metres apart. The lattice's pitch lies between the two
     `pitches`, and is as wide as `count` agents allow.
@@ -38,10 +43,20 @@ class Places:
         self._corner = (low + high - shape * pitch) / 2
         indices = np.indices(shape).reshape(2, -1).T
         shifts = uniforms(seed, np.arange(len(indices), dtype=np.uint32), _STREAM, 2).T - 0.5
-        self.points = self._corner + (indices + 0.5) * pitch + shifts * (pitch - pitches[0])
+        slack = 1 - pitches[0] / pitch
+        self._bend = min(slack, 0.35)
+        x, y = (indices + 0.5 + shifts * slack).T
+        x = x + self._bend * np.sin(_WAVES[0] * y)
+        self.points = self._corner + np.c_[x, y + self._bend * np.sin(_WAVES[1] * x)] * pitch
         self.cells = np.zeros(shape, np.uint8)
         if len(points):
             self._keep_on_goal(points, cell)
+
+    def _in_cells(self, points: np.ndarray) -> np.ndarray:
+        """Return the coordinates (n, 2) of points in the bent lattice."""
+        x, y = (points - self._corner).T / self.pitch
+        y = y - self._bend * np.sin(_WAVES[1] * x)
+        return np.c_[x - self._bend * np.sin(_WAVES[0] * y), y]
 
     def _keep_on_goal(self, points: np.ndarray, cell: float) -> None:
         """Free the places that lie on the goal, and move those just off it onto it."""
@@ -49,7 +64,7 @@ class Places:
         span = math.ceil(cell / self.pitch)
         offsets = (np.indices((span, span)).reshape(2, -1).T + 0.5) / span - 0.5
         points = (points[:, None] + offsets * cell).reshape(-1, 2)
-        indices = np.floor((points - self._corner) / self.pitch).astype(int)
+        indices = np.floor(self._in_cells(points)).astype(int)
         owners = np.ravel_multi_index(tuple(indices.T), self.cells.shape, mode="clip")
         half = cell / span / 2
         moves = points - self.points[owners]
@@ -68,11 +83,11 @@ class Places:
     def claim(self, positions: np.ndarray, directions: np.ndarray | None = None) -> np.ndarray:
         """Take a place for each of `positions` (n, 2). Return its index, or -1 if none is left.
 
-        It is the farthest in plain view, for one who comes along a direction, or else the nearest.
+        With `directions` to come along it is the deepest with a clear way, or else the nearest.
         """
         claimed, starts = (
             np.empty(len(positions), np.int64),
-            (positions - self._corner) / self.pitch,
+            self._in_cells(positions),
         )
         angles = np.zeros(len(starts)) if directions is None else np.arctan2(*directions.T[::-1])
         rays = _RAYS[: 0 if directions is None else None]
@@ -88,18 +103,22 @@ class Places:
 def _farthest_free(
     cells: np.ndarray, x: float, y: float, angle: float, depth: float
 ) -> tuple[int, float]:
-    """Return the last free cell on a ray before it is blocked, and how far off that is."""
-    found, reached, dx, dy = -1, 0.0, math.cos(angle), math.sin(angle)
-    for step in range(int(2 * depth) + 1):
-        distance = step / 2
-        i, j = math.floor(x + dx * distance), math.floor(y + dy * distance)
+    """Return the best free cell on a ray, and its depth in the goal less the cost of the way."""
+    found, best, dx, dy = -1, -np.inf, math.cos(angle), math.sin(angle)
+    inside, cost = 0.0, 0.0
+    for step in range(int(2 * (depth + max(cells.shape)))):
+        i, j = math.floor(x + dx * step / 2), math.floor(y + dy * step / 2)
         within = 0 <= i < cells.shape[0] and 0 <= j < cells.shape[1]
         state = cells[i, j] if within else _NO_PLACE
-        if state == _FREE:
-            found, reached = i * cells.shape[1] + j, distance
-        elif state == _TAKEN or distance > 1.5:  # It may start just outside the lattice.
+        if state != _NO_PLACE:
+            inside, cost = inside + 0.5, cost + 0.5 * _THREADING * (state == _TAKEN)
+        elif inside or step > 2 * depth:
             break
-    return found, reached
+        if state == _FREE and inside - cost > best:
+            found, best = i * cells.shape[1] + j, inside - cost
+        if inside > depth or cost > inside + 2 * _THREADING:
+            break
+    return found, best
 
 
 @bare_helper
@@ -131,11 +150,50 @@ def _claim(
 ) -> None:
     claimed[:] = -1
     for item in range(min(len(starts), free)):
-        x, y, found, best = starts[item, 0], starts[item, 1], -1, -1.0
+        x, y, found, best = starts[item, 0], starts[item, 1], -1, -np.inf
         for ray in rays:
             cell, reached = _farthest_free(cells, x, y, angles[item] + ray, depth)
-            score = reached * (2 + math.cos(ray))
+            score = reached - abs(reached) * (1 - math.cos(ray)) / 2
             if cell >= 0 and score > best:
                 found, best = cell, score
         claimed[item] = found = found if found >= 0 else _nearest_free(cells, x, y)
         cells[found // cells.shape[1], found % cells.shape[1]] = _TAKEN
+
+
+@kernel
+def exchange(
+    holders: np.ndarray,
+    near: Neighbourhood,
+    first: int,
+    position: np.ndarray,
+    place: np.ndarray,
+    claim: np.ndarray,
+    stands: np.ndarray,
+    held_up: np.ndarray,
+    pitch: float,
+) -> np.ndarray:
+    """Swap the places of neighbours among `holders` whose ways cross. Return a mask of them.
+
+    Each swap lowers the sum of the squared distances, as in optimal transport, so whoever is in
+    front gets the deeper place. One who stands moves on only for one who is `held_up`.
+    """
+    may_swap, swapped = np.zeros(len(claim), np.bool_), np.zeros(len(claim), np.bool_)
+    for i in holders:
+        may_swap[i] = True
+    for i in holders:
+        if stands[i] or swapped[i]:
+            continue
+        partner, most = -1, 0.3 * pitch * pitch
+        for slot in range(near.counts[first + i]):
+            j = near.lists[first + i, slot] - first
+            if 0 <= j < len(claim) and may_swap[j] and (held_up[i] or not stands[j]):
+                x, y = position[j, 0] - position[i, 0], position[j, 1] - position[i, 1]
+                gain = x * (place[i, 0] - place[j, 0]) + y * (place[i, 1] - place[j, 1])
+                if gain > most and not (stands[j] and math.hypot(x, y) > 1.2 * pitch):
+                    partner, most = j, gain
+        if partner >= 0:
+            for axis in range(2):
+                place[i, axis], place[partner, axis] = place[partner, axis], place[i, axis]
+            claim[i], claim[partner] = claim[partner], claim[i]
+            swapped[i], swapped[partner], stands[partner] = True, True, False
+    return swapped
