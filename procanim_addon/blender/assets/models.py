@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
 
 import bpy
@@ -16,10 +16,12 @@ from ..base.scratch import go_to, temporary_scene
 from ..nodes import playback
 from ..nodes.builder import Builder, Value
 from ..scene import simulation
-from .shapes import BUILT_INS
+from .shapes import BUILT_INS, BuiltIn, Shape
 
 _MARK = "procanim_models"
 _SNAPSHOT = "procanim_pose"
+#: The colours of a built-in model's faces, if it has any.
+MARKINGS = "markings"
 
 #: For each way that a model may face, the rotation that brings that to +X. Z stays up if it can.
 _FACING = {
@@ -51,7 +53,7 @@ class _Cycle(NamedTuple):
     length: float
 
 
-class _Poses(NamedTuple):
+class Poses(NamedTuple):
     collection: bpy.types.Collection
     per_variant: int
     cycles_a_second: float
@@ -61,21 +63,26 @@ def show(
     modifier: bpy.types.NodesModifier, look: bpy.types.PropertyGroup, scene: bpy.types.Scene
 ) -> None:
     """Make the modifier draw a simulation's model. Cones stand in until the artist's is chosen."""
-    old = playback.get_input(modifier, "Models")
-    if variants := _variants(look):
-        poses = _sample(variants, look, scene)
+    if own := variants(look):
+        poses = _sample(own, look, scene)
     else:
         name = look.model if look.model in BUILT_INS else "cone"
-        poses = _Poses(_built_in(name), BUILT_INS[name].poses, BUILT_INS[name].cycles_a_second)
+        poses = Poses(_built_in(name), BUILT_INS[name].poses, BUILT_INS[name].cycles_a_second)
+    install(modifier, poses, len(own))
+
+
+def install(modifier: bpy.types.NodesModifier, poses: Poses, own_variants: int) -> None:
+    """Put poses on the modifier, in place of its last. With no variants, they are built in."""
+    old = playback.get_input(modifier, "Models")
     inputs = {
         "Models": poses.collection,
-        "Built In": not variants,
-        "Variants": len(variants) or 1,
+        "Built In": not own_variants,
+        "Variants": own_variants or 1,
         "Poses": poses.per_variant,
         "Cycles a Second": float(poses.cycles_a_second),
     }
     playback.set_inputs(modifier, inputs)
-    if old and _MARK in old and not any(_models_of(o) == old for o in simulation.all_simulations()):
+    if old and _MARK in old and not any(shown_by(o) == old for o in simulation.all_simulations()):
         _discard(old)
 
 
@@ -92,7 +99,7 @@ def child_index(nodes: Builder, inputs: dict[str, Value], cycles: Value) -> Valu
 def hide_appended() -> None:
     """Unlink the pose collections that Blender's Append has put into a scene."""
     for models in [c for c in bpy.data.collections if _MARK in c and not c.library]:
-        hidden = {models, *models.children, *models.all_objects}
+        hidden = {models, *models.children, *_parts(models)}
         for parent in [*bpy.data.collections, *(scene.collection for scene in bpy.data.scenes)]:
             for members in (
                 () if parent in hidden or parent.library else (parent.children, parent.objects)
@@ -101,21 +108,26 @@ def hide_appended() -> None:
                     members.unlink(member)
 
 
-def _models_of(obj: bpy.types.Object) -> bpy.types.Collection | None:
+def shown_by(obj: bpy.types.Object) -> bpy.types.Collection | None:
     modifier = playback.modifier_of(obj)
     return (
         playback.get_input(modifier, "Models") if playback.has_input(modifier, "Models") else None
     )
 
 
+def _parts(models: bpy.types.Collection) -> set[bpy.types.Object]:
+    """Return the poses' objects, and any parent that holds their positions."""
+    return {each for part in models.all_objects for each in (part, part.parent) if each}
+
+
 def _discard(models: bpy.types.Collection) -> None:
     if not models.library:
-        parts = list(models.all_objects)
-        meshes = {part.data for part in parts if part.data.get(_SNAPSHOT)}
-        bpy.data.batch_remove([*parts, *meshes, *models.children, models])
+        parts = _parts(models)
+        copies = {part.data for part in parts if part.data.get(_SNAPSHOT)}
+        bpy.data.batch_remove([*parts, *copies, *models.children, models])
 
 
-def _new_models(name: str) -> bpy.types.Collection:
+def new_collection(name: str) -> bpy.types.Collection:
     models = bpy.data.collections.new(f".ProcAnim {name.title()}")  # A dot hides it from lists.
     models[_MARK] = name
     return models
@@ -125,28 +137,41 @@ def _built_in(name: str) -> bpy.types.Collection:
     for collection in bpy.data.collections:
         if collection.get(_MARK) == name and not collection.library:
             return collection
-    models, model = _new_models(name), BUILT_INS[name]
+    models, model = new_collection(name), BUILT_INS[name]
     for pose in range(model.poses):
-        points, faces = model.at(math.tau * pose / model.poses)
-        mesh = bpy.data.meshes.new(f"{models.name} {pose:04}")
-        mesh.from_pydata(points, [], faces, shade_flat=not model.smooth)
-        mesh[_SNAPSHOT] = True
+        mesh = built_in_mesh(model, model.at(math.tau * pose / model.poses))
+        mesh.name = f"{models.name} {pose:04}"
         models.objects.link(bpy.data.objects.new(mesh.name, mesh))
     return models
 
 
-def _variants(look: bpy.types.PropertyGroup) -> list[Variant]:
+def built_in_mesh(model: BuiltIn, shape: Shape) -> bpy.types.Mesh:
+    mesh = snapshot(bpy.data.meshes.new(".ProcAnim Pose"))
+    mesh.from_pydata(shape[0], [], shape[1], shade_flat=not model.smooth)
+    if model.markings:
+        colours = [part for colour in model.markings() for part in (*colour, 1)]
+        mesh.attributes.new(MARKINGS, "FLOAT_COLOR", "FACE").data.foreach_set("color", colours)
+    return mesh
+
+
+def snapshot(mesh: bpy.types.Mesh) -> bpy.types.Mesh:
+    """Mark a mesh as one that goes with its collection of poses, and return it."""
+    mesh[_SNAPSHOT] = True
+    return mesh
+
+
+def variants(look: bpy.types.PropertyGroup) -> list[Variant]:
     roots = []
     if look.model == "object" and look.model_object:
         roots = [look.model_object]
     elif look.model == "collection" and look.model_collection:
         members = list(look.model_collection.all_objects)
         roots = [member for member in members if member.parent not in members]
-    variants = [[root, *root.children_recursive] for root in roots]
+    found = [[root, *root.children_recursive] for root in roots]
     # A simulation drawn with simulations would be reading its own output.
-    variants = [[part for part in v if not simulation.is_simulation(part)] for v in variants]
-    variants = [_without_helpers(variant) for variant in variants if variant]
-    return [variant for variant in variants if any(map(_has_surface, variant))]
+    found = [[part for part in v if not simulation.is_simulation(part)] for v in found]
+    found = [_without_helpers(variant) for variant in found if variant]
+    return [variant for variant in found if any(map(_has_surface, variant))]
 
 
 def _without_helpers(variant: Variant) -> Variant:
@@ -169,7 +194,7 @@ def _has_surface(obj: bpy.types.Object) -> bool:
     return obj.type in ("MESH", "CURVE", "SURFACE", "FONT", "META") or bool(obj.instance_collection)
 
 
-def _cycle(variant: Variant, frames: int, scene: bpy.types.Scene) -> _Cycle:
+def cycle(variant: Variant, frames: int, scene: bpy.types.Scene) -> _Cycle:
     """Find the range of a variant's animation. `frames`, unless 0, gives its length."""
     instanced = [
         o for p in variant if p.instance_collection for o in p.instance_collection.all_objects
@@ -188,49 +213,68 @@ def _cycle(variant: Variant, frames: int, scene: bpy.types.Scene) -> _Cycle:
     return _Cycle(start, frames or max((span[1] for span in spans), default=start) - start)
 
 
-def _sample(
-    variants: list[Variant], look: bpy.types.PropertyGroup, real: bpy.types.Scene
-) -> _Poses:
+@contextmanager
+def evaluating(
+    variant: Variant, real: bpy.types.Scene, copied: Variant | None = None
+) -> Iterator[bpy.types.Scene]:
+    """Yield a temporary scene that shows a variant as it renders. `copied` is only made ready."""
+    parts = variant + (copied or [])
+    with ExitStack() as cleanup:
+        if any(part.mode == "EDIT" for part in parts):
+            # Copying a mesh that is being edited crashes Blender later.
+            bpy.ops.object.mode_set(mode="OBJECT")
+            cleanup.callback(bpy.ops.object.mode_set, mode="EDIT")
+        scene = cleanup.enter_context(temporary_scene(real))
+        for part in variant:
+            scene.collection.objects.link(part)
+        for part in parts:
+            _as_rendered(part, cleanup)
+        yield scene
+
+
+def placing(
+    root: bpy.types.Object, look: bpy.types.PropertyGroup, depsgraph: bpy.types.Depsgraph
+) -> Matrix:
+    """Return the matrix that takes a model from the scene to the origin, facing +X."""
+    position = root.evaluated_get(depsgraph).matrix_world.translation
+    return _FACING[look.forward_axis] @ Matrix.Translation(-position)
+
+
+def _sample(own: list[Variant], look: bpy.types.PropertyGroup, real: bpy.types.Scene) -> Poses:
     """Evaluate the variants through their cycles, into a new collection of poses."""
-    cycles = [_cycle(variant, look.cycle_frames, real) for variant in variants]
-    lengths = [cycle.length for cycle in cycles if cycle.length > 0]
+    cycles = [cycle(variant, look.cycle_frames, real) for variant in own]
+    lengths = [length for _, length in cycles if length > 0]
     poses = look.poses if lengths else 1
-    models = _new_models("poses")
-    for variant, (start, length) in zip(variants, cycles, strict=True):
-        with ExitStack() as cleanup:
-            if any(part.mode == "EDIT" for part in variant):
-                # Copying a mesh that is being edited crashes Blender later.
-                bpy.ops.object.mode_set(mode="OBJECT")
-                cleanup.callback(bpy.ops.object.mode_set, mode="EDIT")
-            scene = cleanup.enter_context(temporary_scene(real))
-            for part in variant:
-                scene.collection.objects.link(part)
-                _as_rendered(part, cleanup)
+    models = new_collection("poses")
+    for variant, (start, length) in zip(own, cycles, strict=True):
+        with evaluating(variant, real) as scene:
             for index in range(poses):
                 depsgraph = go_to(scene, start + length * index / poses)
-                root = variant[0].evaluated_get(depsgraph).matrix_world.translation
-                placing = _FACING[look.forward_axis] @ Matrix.Translation(-root)
+                to_origin = placing(variant[0], look, depsgraph)
                 pose = bpy.data.collections.new(f"{models.name} {len(models.children):05}")
                 models.children.link(pose)
-                for mesh, matrix in list(_meshes(depsgraph)):
+                for mesh, matrix in list(meshes(depsgraph)):
                     piece = bpy.data.objects.new(pose.name, mesh)
-                    piece.matrix_world = placing @ matrix
+                    piece.matrix_world = to_origin @ matrix
                     pose.objects.link(piece)
     rate = simulation.frame_rate(real) * len(lengths) / sum(lengths) if lengths else 0
-    return _Poses(models, poses, rate)
+    return Poses(models, poses, rate)
 
 
-def _meshes(depsgraph: bpy.types.Depsgraph) -> Iterator[tuple[bpy.types.Mesh, Matrix]]:
+def meshes(
+    depsgraph: bpy.types.Depsgraph, copies: bool = False
+) -> Iterator[tuple[bpy.types.Mesh, Matrix]]:
+    """Yield each mesh that a scene shows, and its matrix. With `copies`, all are new."""
     for instance in depsgraph.object_instances:
         shown, source = instance.object, instance.object.original
         if shown.type != "MESH":
             continue
         plain = source.type == "MESH" and not source.modifiers and not source.data.shape_keys
-        if plain and all(slot.link == "DATA" for slot in source.material_slots):
+        if plain and not copies and all(slot.link == "DATA" for slot in source.material_slots):
             mesh = source.data  # Shared, so that edits to it show at once.
         else:
-            mesh = bpy.data.meshes.new_from_object(shown)  # A plain copy would drag its keys along.
-            mesh[_SNAPSHOT] = True
+            # A plain copy would drag its keys along.
+            mesh = snapshot(bpy.data.meshes.new_from_object(shown))
             for index, slot in enumerate(shown.material_slots[: len(mesh.materials)]):
                 mesh.materials[index] = slot.material and slot.material.original
         yield mesh, instance.matrix_world.copy()

@@ -1,10 +1,12 @@
-"""The built-in models, as vertices and faces: 0.4 m across, facing +X with +Z up."""
+"""The built-in models, as vertices and faces: about 0.4 m long, facing +X with +Z up."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+
+from . import pigeon
 
 #: Half the width of every built-in model.
 RADIUS = 0.2
@@ -21,6 +23,7 @@ class BuiltIn:
     poses: int = 1
     cycles_a_second: float = 0
     smooth: bool = True
+    markings: Callable[[], list[Point]] | None = None  # The colour of each face.
 
 
 def loft(rings: list[tuple[float, float, float]], sides: int) -> Shape:
@@ -134,5 +137,6 @@ BUILT_INS = {
     "cube": BuiltIn(_cube, smooth=False),
     "bird": BuiltIn(_bird, poses=24, cycles_a_second=4),
     "fish": BuiltIn(_fish, poses=24, cycles_a_second=2),
+    "pigeon": BuiltIn(pigeon.flying, poses=24, cycles_a_second=5, markings=pigeon.markings),
     "leaf": BuiltIn(_leaf, poses=5),
 }

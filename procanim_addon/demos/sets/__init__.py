@@ -98,6 +98,8 @@ def dress(obj: bpy.types.Object, layout: Values) -> None:
         for part in collection.objects:
             if part.parent is None:
                 part.location += anchor
+    if "perch" in layout:
+        _add_to_perch(obj, collection, layout["perch"]["set"])
     if hasattr(scene.world, "cycles"):
         # The skies are smooth, so a map of where they are bright would only cost time.
         scene.world.cycles.sampling_method = "NONE"
@@ -106,6 +108,16 @@ def dress(obj: bpy.types.Object, layout: Values) -> None:
     scene.camera.parent = mount
     for member in layout.get("cast", ()):
         cast.add(obj, member)
+
+
+def _add_to_perch(
+    obj: bpy.types.Object, collection: bpy.types.Collection, names: list[str]
+) -> None:
+    perch = simulation.stored(obj).perch
+    if isinstance(perch, bpy.types.Collection) and perch.name.startswith(obj.name):
+        for part in collection.objects:
+            if part.name.partition(".")[0] in names:
+                perch.objects.link(part)
 
 
 def _camera(

@@ -10,28 +10,30 @@ import numpy as np
 
 from ....core.base.job import Arrays
 from ....core.base.settings import Setting
-from ...assets import models
+from ....core.solvers.flock import builds
 from ...base import units
 from ...base.bulk import column
-from ...base.scenes import scene_of
 from ...nodes import playback
-from ...sampling import fields
-from ...sampling.samples import Samples
+from ...sampling import fields, ground_arrays
+from ...sampling.samples import Request, Samples, joined
 from ...scene import gas_source, simulation
 from ..adapters import Adapter
-from . import materials, scene_objects
+from . import materials, perches, scene_objects
 from .playback import WIRING, build
+from .posing import table
 
 
 class FlockAdapter(Adapter):
     coerce = staticmethod(scene_objects.coerce)
     add_helpers = staticmethod(scene_objects.add_helpers)
     place = staticmethod(scene_objects.place)
-    further_request = staticmethod(fields.request)
+    result = perches.Boids()
 
     def ensure_playback(self, obj: bpy.types.Object) -> None:
         if modifier := simulation.add_playback(obj, WIRING, build):
             playback.set_inputs(modifier, {"Material": materials.plain()})
+            self.changed(obj, None)
+        elif table.is_due(obj):  # As when its ground has been deleted.
             self.changed(obj, None)
 
     def changed(self, obj: bpy.types.Object, setting: Setting | None) -> None:
@@ -43,8 +45,12 @@ class FlockAdapter(Adapter):
         playback.set_inputs(
             modifier, {"Count": flock.count, "Spawn Radius": radii[0], "Spawn Height": radii[1]}
         )
-        if setting is None or setting.is_look:
-            models.show(modifier, flock, scene_of(obj))
+        if setting is None or setting.is_look or table.is_due(obj):
+            table.show(obj, modifier)
+
+    def further_request(self, obj: bpy.types.Object) -> Request:
+        role, request = table.role_of(obj), fields.request(obj)
+        return joined([request, ground_arrays.request(obj, role)]) if role else request
 
     def inputs(self, obj: bpy.types.Object) -> list[bpy.types.Object]:
         flock = simulation.stored(obj)
@@ -54,10 +60,16 @@ class FlockAdapter(Adapter):
         flock = simulation.stored(obj)
         box = _local_corners(flock.bounds).tolist() if flock.bounds else None
         has_leader = bool(flock.leader and flock.leader.users_collection)
-        return has_leader, box, len(_predators(obj)), *fields.describe(obj)
+        plain = has_leader, box, len(_predators(obj)), *fields.describe(obj)
+        role = table.role_of(obj)
+        return (*plain, role, builds.encoded(table.builds_of(obj))) if role else plain
 
     def static(self, obj: bpy.types.Object, samples: Samples) -> Arrays:
-        return {"origin": samples.matrices[obj][0, :3, 3]} | fields.static(obj)
+        arrays = {"origin": samples.matrices[obj][0, :3, 3]} | fields.static(obj)
+        if role := table.role_of(obj):
+            surface = ground_arrays.static if role == "ground" else perches.static
+            arrays |= surface(obj, samples) | builds.arrays(table.builds_of(obj))
+        return arrays
 
     def animated(self, obj: bpy.types.Object, samples: Samples) -> Arrays:
         flock = simulation.stored(obj)
@@ -74,7 +86,15 @@ class FlockAdapter(Adapter):
         return arrays
 
     def notices(self, obj: bpy.types.Object) -> list[str]:
-        return fields.notices(obj, wind_flow=False) + gas_source.notices(obj)
+        sentences = fields.notices(obj, wind_flow=False) + gas_source.notices(obj)
+        if role := table.role_of(obj):
+            sentences += ground_arrays.notices(obj, role)
+        if role == "ground" and simulation.stored(obj).perch:
+            sentences.append(
+                "A herd does not fly, so its Perch is ignored. For birds that land on the ground, "
+                "clear Ground and put that in the Perch."
+            )
+        return sentences
 
 
 def _predators(obj: bpy.types.Object) -> list[bpy.types.Object]:

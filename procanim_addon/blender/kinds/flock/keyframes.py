@@ -64,11 +64,11 @@ def _key_motion(
 def _key_poses(
     boid: bpy.types.Object, frames: np.ndarray, cycle: list[bpy.types.Mesh], poses: np.ndarray
 ) -> None:
-    """Add and key a shape key for each pose but the first, which is the basis."""
+    """Add and key a shape key for each pose that shows. The cycle's first is the basis."""
     boid.shape_key_add(name="Basis")
-    for index, mesh in enumerate(cycle[1:], 1):
+    for index in np.unique(poses[poses > 0]).tolist():
         shape = boid.shape_key_add(name=f"Pose {index}", from_mix=False)
-        shape.data.foreach_set("co", vertices_of(mesh).ravel())
+        shape.data.foreach_set("co", vertices_of(cycle[index]).ravel())
         weights = (poses == index).astype(float)
         shape.value = weights[0]
         steps = np.diff(weights) != 0

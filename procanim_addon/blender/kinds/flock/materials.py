@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import bpy
 
+from ...assets import models
 from ...nodes.builder import Builder, Value
 from ...nodes.shading import new_material
 from .playback import RANDOM_ATTRIBUTE
@@ -26,10 +27,12 @@ def boid(
     metallic: float = 0.0,
     specular: float = 0.5,
     back: Colour | None = None,
+    marked: bool = False,
 ) -> bpy.types.Material:
     """Make a material in which each boid takes its own shade from `colors`.
 
-    `back` darkens what faces up, as on a fish.
+    `back` darkens what faces up, as on a fish. With `marked`, the shades tint the model's own
+    markings.
     """
 
     def shader(nodes: Builder) -> Value:
@@ -41,6 +44,9 @@ def boid(
         share = nodes.math("ADD", *(list(outputs.values())[2] for outputs in own))
         steps = max(len(colors) - 1, 1)
         colour = nodes.ramp(share, [(i / steps, rgb) for i, rgb in enumerate(colors)])
+        if marked:
+            markings = nodes.shade("Attribute", attribute_name=models.MARKINGS)
+            colour = nodes.mix("RGBA", 1.0, colour, markings, "MULTIPLY")
         if back:
             normal = nodes.node("ShaderNodeNewGeometry")["Normal"]
             up = nodes.node("ShaderNodeSeparateXYZ", normal)["Z"]

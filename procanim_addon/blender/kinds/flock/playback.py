@@ -30,7 +30,7 @@ def build(nodes: Builder, inputs: dict[str, Value]) -> Value:
 
     poses = nodes.geo("CollectionInfo", inputs["Models"], True, True)
     painted = nodes.geo("SetMaterial", poses, Material=inputs["Material"])
-    size = nodes.math("MULTIPLY", inputs["Scale"], _random_factor(nodes, 1, inputs["Scale Random"]))
+    size = nodes.math("MULTIPLY", inputs["Scale"], size_factor(nodes, inputs))
     boids = nodes.geo(
         "InstanceOnPoints",
         points,
@@ -47,6 +47,11 @@ def build(nodes: Builder, inputs: dict[str, Value]) -> Value:
     too_many = cache_nodes.too_many_to_join(nodes, inputs, count)
     joins = nodes.math("GREATER_THAN", inputs["One Mesh"], too_many)
     return nodes.switch("GEOMETRY", joins, boids, joined)
+
+
+def size_factor(nodes: Builder, inputs: dict[str, Value]) -> Value:
+    """Return each boid's size, as a multiple of Scale."""
+    return _random_factor(nodes, 1, inputs["Scale Random"])
 
 
 def _random_factor(nodes: Builder, seed: int, spread: Value) -> Value:

@@ -1,4 +1,4 @@
-"""The objects that ProcAnim makes for a flock: leaders, predators and boxes."""
+"""The objects that ProcAnim makes for a flock: leaders, predators, perches and boxes."""
 
 from __future__ import annotations
 
@@ -10,12 +10,16 @@ import numpy as np
 from ....core.base.errors import InputError
 from ....core.base.settings import Values
 from ....core.solvers.flock.leader_file import LeaderPath
-from ...base import units
+from ...assets import keys, solids, surfaces
+from ...base import dependencies, units
+from ...base.prop_scaling import from_metres
 from ...base.scenes import scene_of
 from ...base.scratch import world_position
 from ...scene import simulation
 from . import materials
 from .leader import new_leader
+
+_NEAR = 8.0  # Metres within which a preset's birds land on what the scene already has.
 
 
 def coerce(obj: bpy.types.Object, settings: Values) -> Values:
@@ -62,14 +66,37 @@ def _new_box(obj: bpy.types.Object, value: Any) -> bpy.types.Object:
     return box
 
 
+def _new_perch(obj: bpy.types.Object, layout: Values) -> bpy.types.Collection:
+    """Return a collection of new wires between two posts, and of the still meshes near them."""
+    scene, reach = scene_of(obj), _NEAR / units.of(obj)
+    near = [
+        other
+        for other in scene.objects
+        if other.type == "MESH"
+        and not (other.hide_render or simulation.is_simulation(other))
+        and not dependencies.can_move(other)
+        and (other.matrix_world.translation - obj.location).length
+        < reach + other.dimensions.length / 2
+    ]
+    perch, ends = simulation.new_collection(obj, "Perch", near), np.array(layout["posts"], float)
+    along, top = np.linspace(0, 1, 17), max(layout["wires"]) + 0.12
+    plan, sag = ends[0] + np.outer(along, ends[1] - ends[0]), 0.4 * along * (1 - along)
+    wires = [solids.tube(np.column_stack([plan, z - sag]), 0.007, 6) for z in layout["wires"]]
+    posts = [solids.moved(solids.lathe([(0.05, 0), (0.045, top)], 12), (*end, 0)) for end in ends]
+    with from_metres(scene, obj.location):
+        timber = surfaces.mottled("Posts", ["#2e241c", "#6b5640"], (12, 12, 1))
+        solids.add(perch, f"{obj.name} Wires", timber, *wires, *posts).location = obj.location
+    return perch
+
+
 def add_helpers(obj: bpy.types.Object, scene: Values, given: Values) -> None:
-    """Add the leader, predators and material that a preset's scene table asks for."""
+    """Add the leader, predators, perch, keys and material that a preset's scene table asks for."""
     flock, blender_scene = simulation.stored(obj), scene_of(obj)
     unit = units.of(obj)
     anchor = np.array(obj.location) * unit
 
-    def on_loop(name: str, keys: list[list[float]]) -> bpy.types.Object:
-        table = np.array(keys, float)
+    def on_loop(name: str, rows: list[list[float]]) -> bpy.types.Object:
+        table = np.array(rows, float)
         path = LeaderPath(table[:, 0], table[:, 1:] + anchor, None, ())
         empty = new_leader(path, 1, blender_scene, f"{obj.name} {name}", endless=True)
         empty.empty_display_size = max(flock.range / 2, 1 / unit)
@@ -78,10 +105,16 @@ def add_helpers(obj: bpy.types.Object, scene: Values, given: Values) -> None:
     if "leader" in scene and "leader" not in given:
         flock.leader = on_loop("Leader", scene["leader"])
     if "predators" in scene and "predators" not in given and "leader" not in given:
-        hunters = [on_loop("Predator", keys) for keys in scene["predators"]]
+        hunters = [on_loop("Predator", rows) for rows in scene["predators"]]
         flock.predators = simulation.new_collection(obj, "Predators", hunters)
         for hunter in hunters:
             blender_scene.collection.objects.unlink(hunter)
+    if "perch" in scene and not given.keys() & {"perch", "ground"}:
+        flock.perch = _new_perch(obj, scene["perch"])
+    if "landing" in scene and "landing" not in given:
+        seconds, shares = np.array(scene["landing"], float).T
+        path = simulation.data_path(obj, simulation.kind_of(obj).setting("landing"))
+        keys.insert(blender_scene, obj, path, seconds, shares[None], "LINEAR")
     if "material" in scene and "material" not in given:
         simulation.store_values(obj, {"material": materials.boid(**scene["material"])})
 

@@ -40,6 +40,53 @@ class Obstacles:
         spheres[sphere_rows.RADIUS] = radius
         collide(self.colliders.world, block, end.shape[1], modes.CAST, h, np.inf, _SPAWN_CENTRE)
 
+    def _swept(
+        self, starts: np.ndarray, ways: np.ndarray, radii: Any, mode: int, spawn: int, h: float
+    ) -> np.ndarray:
+        """Return the table of `sphere_rows` after `collide`, for spheres that are given by row."""
+        found, radii = np.empty((sphere_rows.ROWS, len(starts))), np.resize(radii, len(starts))
+
+        def work(first: int, last: int, block: np.ndarray) -> None:
+            spheres, start, way = block[:, : last - first], starts[first:last].T, ways[first:last].T
+            block[:, : last - first + WIDTH] = 0  # With the lanes after the last sphere.
+            spheres[: sphere_rows.END_VELOCITY + 3] = np.vstack(
+                [start, start + way, *[way / h] * 2]
+            )
+            spheres[sphere_rows.END_TIME] = spawn == sphere_rows.NO_SPAWN
+            spheres[sphere_rows.RADIUS], spheres[sphere_rows.SPAWN] = radii[first:last], spawn
+            collide(self.colliders.world, block, last - first, mode, h, np.inf, _SPAWN_CENTRE)
+            found[:, first:last] = spheres
+
+        self._blocks.run(work, 0, len(starts), size=4096)
+        return found
+
+    def first_hits(
+        self, starts: np.ndarray, ways: np.ndarray, radii: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Cast spheres along `ways` (n, 3). Return the clear share of each, and the normal met.
+
+        Those are infinity and zero where nothing is met.
+        """
+        found = self._swept(starts, ways, radii, modes.CAST, sphere_rows.NO_SPAWN, 1.0)
+        hit, normals = found[sphere_rows.TOUCHED] > 0, found[sphere_rows.HIT_NORMAL :][:3]
+        return np.where(hit, found[sphere_rows.HIT_TIME], np.inf), np.where(hit, normals, 0).T
+
+    def slid(self, starts: np.ndarray, ways: np.ndarray, radii: np.ndarray, h: float) -> np.ndarray:
+        """Return (n, 3) where spheres end that slide along the colliders, in a step of `h`."""
+        found = self._swept(starts, ways, radii, modes.SLIDE, sphere_rows.NO_SPAWN, h)
+        return np.where(
+            found[sphere_rows.TOUCHED] > 0, found[sphere_rows.END :][:3], (starts + ways).T
+        ).T
+
+    def are_free(self, centres: np.ndarray, radius: float) -> np.ndarray:
+        """Return whether each of some spheres (n, 3) is outside all the colliders."""
+        found = self._swept(
+            centres, 0 * centres, radius, modes.SLIDE, sphere_rows.SPAWN_IN_PLACE, 1.0
+        )
+        moved = np.linalg.norm(found[sphere_rows.END :][:3].T - centres, axis=1)
+        buried = (found[sphere_rows.TOUCHED] > 0) & (found[sphere_rows.KILL_TIME] < 0)
+        return (moved < 0.05 * radius) & ~buried
+
     def depenetrate(self, boids: np.ndarray) -> None:
         """Bring boids that spawned behind a collider, such as the ground, to the centre's side."""
 

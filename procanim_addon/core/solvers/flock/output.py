@@ -52,12 +52,16 @@ def to_points(state: np.ndarray, count: int, origin: np.ndarray, startle_roll: f
     points, broken = np.empty(count + 1, POINT), np.zeros(1, bool)
     args = state, origin, math.tan(startle_roll / 2), points.view(np.float32).reshape(-1, 4), broken
     parallel(_pack, state.shape[1] // WIDTH, *args, grain=512)
-    if broken[0]:
+    refuse_non_finite(broken[0])
+    return points[:-1]
+
+
+def refuse_non_finite(is_broken: bool) -> None:
+    if is_broken:
         raise ProcAnimError(
             "the boids' motion is no longer a finite number. Bring extreme values of the "
             "gains, max_force, mass or the leader's position back toward their defaults."
         )
-    return points[:-1]
 
 
 @kernel

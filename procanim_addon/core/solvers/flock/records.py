@@ -54,3 +54,10 @@ POINT = np.dtype(
     [(name, "<f4") for name in ("x", "y", "z", "vx", "vy", "vz")]
     + [(name, "<i2") for name in ("qw", "qx", "qy", "qz")]
 )
+
+#: What herds and perching birds add: a row of the table of poses (see `builds`), how far they are
+#: into its cycle, and the cycles a second. At 0 of those, playback paces the row by the clock.
+_POSED = [*POINT.descr, ("cycles", "<f4"), ("cadence", "<f4"), ("pose_row", "|u1")]
+HERD_POINT = np.dtype([*_POSED, ("variant", "<u2")])
+#: `has_room` is 0 for the birds that the perch is too small for.
+BIRD_POINT = np.dtype([*_POSED, ("perched", "|u1"), ("has_room", "|u1")])

@@ -7,14 +7,18 @@ import math
 import numpy as np
 
 from ...base.job import Chunk, Job
-from ...base.settings import LOOK, Setting, Values, number
+from ...base.settings import LOOK, OBJECTS, Setting, Values, number
 from ...physics import field_settings
 from ...physics.gas_wind import settings as gas
-from .records import BOUNDS_MODES, POINT, WEIGHTS
+from ...physics.ground import layout as ground
+from .herd import room
+from .perching import layout as perch
+from .records import BIRD_POINT, BOUNDS_MODES, HERD_POINT, POINT, WEIGHTS
 
 BUILT_IN_MODELS = ("cone", "sphere", "cube", "bird", "fish")
-_ANIMATED_MODEL = ("model", "bird", "fish", "object", "collection")
+_ANIMATED_MODEL = ("model", "bird", "fish", "pigeon", "object", "collection")
 _OWN_MODEL = ("model", "object", "collection")
+_LANDED = "Ground and Perch"
 _WEIGHT: Values = {"soft_maximum": 5}
 _GAIN: Values = {"group": "Advanced", "maximum": 1e6, "soft_maximum": 100}
 
@@ -98,6 +102,18 @@ SETTINGS = (
            "Collision radius of a boid. No collider gets closer than this to its centre",
            group="Obstacles", unit="m", maximum=1e4, soft_maximum=1),
 
+    Setting("ground", OBJECTS, None,
+            "Object or collection to run on. This makes the flock a herd", group=_LANDED),
+    number("max_slope", math.radians(40), "Steepest slope on which the herd goes up or down",
+           group=_LANDED, unit="rad", minimum=0.01, maximum=math.radians(80), keyable=False,
+           needs=("ground",)),
+    Setting("perch", OBJECTS, None,
+            "Object or collection for birds to land on. Curves and loose edges are wires",
+            group=_LANDED),
+    number("landing", 1.0,
+           "Share of the birds that sit on the perch. Key it to have them land and take off",
+           group=_LANDED, maximum=1, needs=("perch",)),
+
     Setting("predators", "collection", None, "Boids flee from every object in this collection",
             group="Predators"),
     number("fear", 2.0,
@@ -134,7 +150,7 @@ SETTINGS = (
            unit="N·s/m", **_GAIN),
 
     Setting("model", "enum", "cone", "Model that is drawn for each boid", group=LOOK,
-            choices=(*BUILT_IN_MODELS, "object", "collection")),
+            choices=(*BUILT_IN_MODELS, "object", "collection", "pigeon")),
     Setting("model_object", "object", None,
             "Object to draw for each boid, with its children and animation", group=LOOK,
             title="Object", needs=("model", "object")),
@@ -150,7 +166,7 @@ SETTINGS = (
             "Length of the model's animation cycle. 0 uses the range of its keys", group=LOOK,
             unit="frames", maximum=100_000, soft_maximum=100, needs=_OWN_MODEL),
     Setting("material", "material", None, "Material of the built-in models", group=LOOK,
-            needs=("model", *BUILT_IN_MODELS)),
+            needs=("model", *BUILT_IN_MODELS, "pigeon")),
     number("scale", 1.0, "Scale of the model. At 1, the built-in models are 0.4 m long", group=LOOK,
            maximum=1e6, soft_maximum=10),
     number("scale_random", 0.2, "How much boids vary in size, as a fraction", group=LOOK,
@@ -169,11 +185,18 @@ SETTINGS = (
 #: Two state tables, the rules' forces, the sort, a checkpoint's copy and two frames in flight.
 _MEMORY_A_BOID = 372
 _CHECKPOINT_A_BOID = 60
+#: What each animal of a herd adds, mostly for its feelers, and each bird for the spots it tries.
+_MEMORY_ON_GROUND, _CHECKPOINT_ON_GROUND = 4500, 160
 
 
 def needs(job: Job, frames: int) -> tuple[int, int]:
     """Return the bytes of memory and of disk that a bake takes."""
     count = job.settings["count"]
+    for name, point in ((ground.GROUND, HERD_POINT), (perch.PERCH, BIRD_POINT)):
+        if ground.is_in(job.static, name) or (name == perch.PERCH and perch.is_in(job.static)):
+            memory = count * (_MEMORY_A_BOID + _MEMORY_ON_GROUND) + ground.memory(job.static, name)
+            checkpoint = _CHECKPOINT_A_BOID + _CHECKPOINT_ON_GROUND
+            return memory, count * (frames * point.itemsize + 2 * checkpoint)
     disk = count * (frames * POINT.itemsize + 2 * _CHECKPOINT_A_BOID)
     return count * _MEMORY_A_BOID, disk
 
@@ -188,6 +211,8 @@ def check(inputs: Chunk) -> None:
         inputs.setting("min_speed") > inputs.setting("max_speed"),
         "min_speed is above max_speed{when}. Lower the first or raise the second.",
     )
+    if inputs.index == 0 and ground.is_in(inputs.job.static):
+        room.check(inputs.job)
     if "bounds" in inputs.arrays:
         box = inputs.arrays["bounds"]
         inputs.refuse(

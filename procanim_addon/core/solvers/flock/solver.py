@@ -19,12 +19,14 @@ from ...geometry.neighbours import new_query
 from ...geometry.point_bvh import PointBvh
 from ...physics import field_layout
 from ...physics.colliders.settings import KINDS
-from ...physics.flocking.boid_state import DRIFT, POSITION, STATE_ROWS
+from ...physics.flocking.boid_state import BANK, DRIFT, POSITION, STATE_ROWS
 from ...physics.flocking.local_rules import RULE_ROWS, evaluate_rules
 from ...physics.gas_wind import settings as gas
 from ...physics.gas_wind.shock_fronts import fronts_of
+from ...physics.ground import layout as ground
 from . import blast
 from .output import to_points
+from .perching import layout as perch
 from .records import BOUNDS_MODES, OBSTACLE_ROWS, PLAIN_SETTINGS, STEP, WEIGHTS, WRAP
 from .spawn import spawn
 from .steering import integrate
@@ -70,6 +72,15 @@ class Solver:
             self._obstacles.colliders.move(first, job.first_frame, 0, 0)
             self._obstacles.depenetrate(self._boids)
             self._obstacles.slide(self._boids, None, settings, step)
+        self._herd = self._birds = None
+        if ground.is_in(job.static):
+            from .herd.animals import Herd
+
+            self._herd = Herd(job, self._obstacles, self._boids, settings, step, leader)
+        elif perch.is_in(job.static):
+            from .perching.birds import Birds
+
+            self._birds = Birds(job, self._obstacles, self._boids, settings)
 
     def advance(self, frame: int, inputs: Chunk) -> None:
         substeps = self._job.settings["substeps"] or self._automatic_substeps(inputs, frame)
@@ -79,7 +90,8 @@ class Solver:
     def _step(self, inputs: Chunk, frame: int, substep: int, substeps: int) -> None:
         """Find neighbours, evaluate the rules, look ahead, advect, integrate and collide."""
         now, obstacles = frame + substep / substeps, self._obstacles
-        settings = inputs.settings_at(now)
+        herd, birds = self._herd, self._birds
+        settings = herd.scaled(inputs.settings_at(now)) if herd else inputs.settings_at(now)
         step = self._step_record(inputs, settings, now, 1 / substeps)
         leader = self._leader(inputs, now, 1 / substeps)
         predators = np.array((inputs.at("predators", now) - self._origin).T, "f4", order="C")
@@ -89,8 +101,9 @@ class Solver:
         evaluate_rules(points, _neighbour_query(settings, step), self._rules)
         if obstacles:
             obstacles.colliders.move(inputs, frame, substep / substeps, (substep + 1) / substeps)
+        if obstacles and not herd:
             obstacles.look_ahead(boids, self._avoidance, settings, step)
-            before = boids[POSITION : POSITION + 3].copy()
+        before = boids[: BANK if birds else POSITION + 3].copy() if obstacles or birds else boids
         if self._shocks:
             end = frame + (substep + 1) / substeps
             blast.scatter(self._shocks, boids[:, : self._count], inputs, now, end)
@@ -98,9 +111,16 @@ class Solver:
             self._add_fields(inputs, now + 0.5 / substeps)
         if self._wind:
             self._advect(inputs, frame, now + 0.5 / substeps, float(step["h"]))
-        integrate(boids, self._rules, self._avoidance, leader, predators, step)
-        if obstacles:
-            obstacles.slide(boids, before, settings, step)
+        if herd:
+            herd.step(boids, self._rules, self._avoidance, leader, predators, settings, step)
+        else:
+            integrate(boids, self._rules, self._avoidance, leader, predators, step)
+            if birds:
+                birds.steer(boids, before, predators, settings, float(step["h"]))
+            if obstacles:
+                obstacles.slide(boids, before[POSITION : POSITION + 3], settings, step)
+            if birds:
+                birds.settle(boids, before, settings, float(step["h"]))
 
         self._wander_phase += float(step["h"]) / settings["wander_time"]
         self._startle_roll = settings["startle_roll"]
@@ -108,7 +128,7 @@ class Solver:
     def _add_fields(self, inputs: Chunk, middle: float) -> None:
         from .field_forces import add_forces  # Only here, as for the colliders.
 
-        if not self._obstacles:  # Which write it anew.
+        if self._herd or not self._obstacles:  # Which write it anew for a flight.
             self._avoidance[:] = 0
         add_forces(self._boids, self._avoidance, inputs, middle, self._origin)
 
@@ -124,23 +144,29 @@ class Solver:
         advect(self._boids, field, self._wind.table, seconds, h, recovery, fright)
 
     def outputs(self) -> Arrays:
-        return {"points": to_points(self._boids, self._count, self._origin, self._startle_roll)}
+        if self._herd:
+            return {"points": self._herd.points()}
+        points = to_points(self._boids, self._count, self._origin, self._startle_roll)
+        return {"points": self._birds.extended(points) if self._birds else points}
 
     def state(self) -> Arrays:
-        return {
+        state = {
             "boids": self._boids.copy(),
             "wear": self._bvh.sort_state.copy(),
             "trail": self._trail.history,
             "wander_phase": np.array(self._wander_phase),
-        } | (self._shocks.state() if self._shocks else {})
+        }
+        for part in filter(None, (self._shocks, self._herd, self._birds)):
+            state |= part.state()
+        return state
 
     def restore(self, state: Arrays) -> None:
         self._boids[:] = state["boids"]
         self._bvh.sort_state[:] = state["wear"]
         self._trail.history = state["trail"]
         self._wander_phase = float(state["wander_phase"])
-        if self._shocks:
-            self._shocks.restore(state)
+        for part in filter(None, (self._shocks, self._herd, self._birds)):
+            part.restore(state)
 
     def _automatic_substeps(self, inputs: Chunk, frame: int) -> int:
         """Return the number of steps for a frame.

@@ -59,7 +59,7 @@ _ALARM_THRESHOLD = 0.2  # A fraction of a boid's neighbours.
 
 
 @helper
-def _delayed_leader(random: Lanes, trail: np.ndarray) -> tuple[Vec, Vec]:
+def delayed_leader(random: Lanes, trail: np.ndarray) -> tuple[Vec, Vec]:
     """Return the leader's position and velocity as they were each boid's own delay ago."""
     # More boids near the head than in the tail, like a comet.
     delay = random * (0.4 + 0.6 * random) * (trail.shape[1] - 1)
@@ -110,7 +110,35 @@ def _wander(position: Vec, random: Lanes, step: Record) -> Vec:
 
 
 @helper
-def _flee(position: Vec, predators: np.ndarray, step: Record) -> tuple[Vec, Lanes]:
+def rules_force(
+    state: np.ndarray,
+    rules: np.ndarray,
+    i: int,
+    velocity: Vec,
+    to_leader: Vec,
+    leader_velocity: Vec,
+    step: Record,
+) -> Vec:
+    """Return the sum of the four rules and of the wander, for the boids of one leaf."""
+    max_force = step.max_force
+    avoidance = step.avoidance_gain * load_vec(rules, AVOIDANCE, i)
+    alignment = step.alignment_gain * load_vec(rules, ALIGNMENT, i)
+    cohesion = step.cohesion_gain * load_vec(rules, COHESION, i)
+    follow = step.follow_gain * _follow(to_leader, leader_velocity, velocity, step)
+    force = (
+        step.avoidance * limit(avoidance, max_force)
+        + step.alignment * limit(alignment, max_force)
+        + step.cohesion * limit(cohesion, max_force)
+        + step.follow * limit(follow, max_force)
+    )
+    if step.wander > 0:
+        position = load_vec(state, POSITION, i)
+        force += _wander(position, load(state, RANDOM, i), step) * (step.wander * max_force)
+    return force
+
+
+@helper
+def flee(position: Vec, predators: np.ndarray, step: Record) -> tuple[Vec, Lanes]:
     """Return the force away from all predators, and the threat: 0 out of reach, 1 on top."""
     flight, threat = vec(0.0, 0.0, 0.0), splat(0.0)
     for predator in range(predators.shape[1]):
@@ -122,7 +150,7 @@ def _flee(position: Vec, predators: np.ndarray, step: Record) -> tuple[Vec, Lane
 
 
 @helper
-def _wall_force(position: Vec, velocity: Vec, step: Record) -> Vec:
+def wall_force(position: Vec, velocity: Vec, step: Record) -> Vec:
     """Return an acceleration that grows across the margin, to stop a boid at top speed in time."""
     low, high = triple(step.low), triple(step.high)
     margin = minimum(0.5 * (high - low), step.bounds_margin)
@@ -212,23 +240,12 @@ def _integrate(
     max_force = step.max_force
     for i in range(start * WIDTH, stop * WIDTH, WIDTH):
         position, old = load_vec(state, POSITION, i), load_vec(state, VELOCITY, i)
-        avoidance = step.avoidance_gain * load_vec(rules, AVOIDANCE, i)
-        alignment = step.alignment_gain * load_vec(rules, ALIGNMENT, i)
-        cohesion = step.cohesion_gain * load_vec(rules, COHESION, i)
-        leader, leader_velocity = _delayed_leader(load(state, RANDOM, i), trail)
-        follow = step.follow_gain * _follow(leader - position, leader_velocity, old, step)
-        force = (
-            step.avoidance * limit(avoidance, max_force)
-            + step.alignment * limit(alignment, max_force)
-            + step.cohesion * limit(cohesion, max_force)
-            + step.follow * limit(follow, max_force)
-        )
-        if step.wander > 0:
-            force += _wander(position, load(state, RANDOM, i), step) * (step.wander * max_force)
-        flight, threat = _flee(position, predators, step)
+        leader, leader_velocity = delayed_leader(load(state, RANDOM, i), trail)
+        force = rules_force(state, rules, i, old, leader - position, leader_velocity, step)
+        flight, threat = flee(position, predators, step)
         acceleration = (force + flight * (step.fear * max_force)) / step.mass
         if step.bounds_mode == FORCE:
-            acceleration += _wall_force(position, old, step)
+            acceleration += wall_force(position, old, step)
         if step.obstacles:
             # Near a collider, whatever pulls a boid into it has to wait: also the part along
             # its surface, which would hold the boid at the middle of a flat side.

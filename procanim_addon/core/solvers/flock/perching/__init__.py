@@ -1,0 +1,1 @@
+"""A flock with a perch: its birds land on spots of their own, and take off again."""
