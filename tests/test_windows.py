@@ -42,7 +42,7 @@ def cancel_a_bake(obj, after):
     run.stop()
 
 
-@pytest.mark.parametrize("kind", ["flock", "springs", "explosion", "emitter", "snow"])
+@pytest.mark.parametrize("kind", ["flock", "springs", "explosion", "emitter", "snow", "crowd"])
 def test_bake_save_rebake_cancel_resume_and_free(kind, shot):
     case = CASES[kind]
     api.bake(case.build())

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import os
 import random
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 from . import measures
 from .measures import Case, Figures
+from .wardrobe import ASSETS
 
 #: A frame at 24 fps.
 GOAL_MS = 1000 / 24
 PREFIX = "scrub_"
 _VISITS = 32
+_MANNEQUIN = "AnimationLibrary_Godot_Standard.gltf"
 _PRESETS = Path(__file__).resolve().parents[2] / "presets"
 
 
@@ -33,8 +37,30 @@ def _visit(blend: Path, frames: list[int]) -> list[tuple[float, float]]:
     return costs
 
 
-def _scrub(preset: str, frames: int, folder: Path) -> Figures:
-    """Time a staged preset at frames from all over its shot, each read for the first time."""
+def _demo(preset: str) -> None:
+    from procanim_addon import api
+
+    api.add_demo(preset)
+
+
+def _add_mannequins() -> None:
+    """Add 1,000 of a vendor's figure of 8,547 vertices, which cross a square."""
+    import bpy
+
+    from procanim_addon import api
+
+    bpy.ops.import_scene.gltf(filepath=str(Path(os.environ[ASSETS], _MANNEQUIN)))
+    rig = next(obj for obj in bpy.context.scene.objects if obj.type == "ARMATURE")
+    start, goal = (measures.add_mesh("plane", size=40, location=(x, 0, 0)) for x in (-22, 22))
+    api.add("crowd", count=1000, character=rig, spawn=start, goal=goal)
+
+
+def _mannequins(frames: int, folder: Path) -> Figures:
+    return _scrub(_add_mannequins, frames, folder) if os.environ.get(ASSETS) else {}
+
+
+def _scrub(add: Callable[[], None], frames: int, folder: Path) -> Figures:
+    """Time what `add` makes at frames from all over its shot, each read for the first time."""
     import bpy
     import numpy as np
 
@@ -43,7 +69,7 @@ def _scrub(preset: str, frames: int, folder: Path) -> Figures:
 
     procanim_addon.register()
     measures.empty_scene(frames, 24)
-    api.add_demo(preset)
+    add()
     scene, shot = bpy.context.scene, folder / "shot"
     first, last = scene.frame_start, min(scene.frame_end, scene.frame_start + frames - 1)
     shot.mkdir()
@@ -69,7 +95,7 @@ def _scrub(preset: str, frames: int, folder: Path) -> Figures:
 
 
 CASES: dict[str, Case] = {
-    PREFIX + path.stem: partial(_scrub, path.stem)
+    PREFIX + path.stem: partial(_scrub, partial(_demo, path.stem))
     for path in sorted(_PRESETS.glob("*/*.toml"))
     if path.parent.name != "curves"  # They are keys, with nothing to bake.
-}
+} | {PREFIX + "mannequins": _mannequins}

@@ -48,6 +48,7 @@ SMALL = {
     "explosion": {"resolution": 8, "particle_count": 100},
     "snow": {"resolution": 8, "flake_count": 50},
     "smoke": {"resolution": 8},
+    "crowd": {"count": 8},
     "motion": {},
 }
 

@@ -62,7 +62,8 @@ class TestClearRefusal:
     def test_a_state_that_is_not_finite(self, case, baked):
         for frame, x in ((3, 0), (4, 3e38), (5, -3e38)):
             key(bpy.data.objects["Input"], "location", frame, (x, 0, 0))
-            if case.bulk:  # A gas takes no harm from what is merely far outside its domain.
+            # A gas or a crowd takes no harm from what is merely very far away.
+            if case.bulk or case is CASES["crowd"]:
                 key(bpy.data.objects["Input"], "delta_location", frame, (x, 0, 0))
         with pytest.raises(
             api.ProcAnimError, match=r"^'Sim': .*frame \d.*finite|finite.* frame \d"

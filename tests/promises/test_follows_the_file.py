@@ -143,7 +143,8 @@ class TestFollowsTheFile:
         bpy.ops.wm.append(directory=f"{shot}/Object/", filename="Sim", link=link)
         assert_plays(sim(), 5)
         solid = (obj for obj in bpy.context.scene.objects if obj.type in ("MESH", "ARMATURE"))
-        assert [obj.name for obj in solid] == ["Sim"]
+        # A crowd's character comes with it, since it could not be baked again without.
+        assert [obj.name for obj in solid if not obj.name.startswith("Figure")] == ["Sim"]
         assert api.status(sim()).state == "baked" or not link
         if link:
             with pytest.raises(api.ProcAnimError, match="linked from another file"):

@@ -132,9 +132,17 @@ def shown(obj, frame=None):
     return np.array(matrices).reshape(-1, 4, 4)
 
 
+def drawn_at(stored):
+    """Return where a frame's rows are drawn. An agent's figure stays with its planted feet."""
+    if "shift" not in stored:
+        return stored["position"]
+    rise = -(stored["shift"] * stored["normal"][:, :2]).sum(axis=1) / stored["normal"][:, 2]
+    return stored["position"] + np.column_stack([stored["shift"], rise])
+
+
 def assert_plays(obj, frame):
     stored = api.read_frame(obj, frame)
-    expected = stored["position"]
+    expected = drawn_at(stored)
     if obj.type == "ARMATURE":
         heads = joints(obj, frame)
         np.testing.assert_allclose([heads[name] for name in stored["bone"]], expected, atol=1e-4)

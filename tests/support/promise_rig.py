@@ -23,6 +23,7 @@ from procanim_addon import api
 from procanim_addon.blender.bake import baking
 from procanim_addon.blender.base import compat
 from procanim_addon.blender.base.digests import keys_digest
+from procanim_addon.blender.kinds.crowd import hidden
 from procanim_addon.core.cache.bake_folder import Bake
 from procanim_addon.core.runtime import child
 from procanim_addon.core.solvers.registry import KINDS
@@ -114,7 +115,7 @@ def artists_data():
         "meshes": {
             mesh.name: [(v.co[:], [group.weight for group in v.groups]) for v in mesh.vertices]
             for mesh in bpy.data.meshes
-            if mesh.users
+            if mesh.users and hidden.MARK not in mesh
         },
         "keys": {
             action.name: list(map(keys_digest, compat.action_fcurves(action)))

@@ -10,7 +10,7 @@ import numpy as np
 from procanim_addon import api
 from procanim_addon.blender.characters import actions, library, rig
 from procanim_addon.core.characters import generated
-from support.helpers import empty, key, poly_line, sheet
+from support.helpers import empty, key, mesh_object, poly_line, sheet
 
 #: The length of a `large` bake: three chunks, of which it can be stopped in the second.
 LARGE_FRAMES = 20
@@ -149,6 +149,35 @@ def _motion(**settings):
     return api.add("motion", obj=walker(), path=path, **{"speed": 1.3} | settings)
 
 
+def stick_figure(name="Figure", clips=("walk", "stand")):
+    """Return a walker whose skin is a triangle on each bone, which is quick to pose."""
+    obj = walker(name, clips)
+    for entry in library.entries(obj):
+        entry.action[actions.RATE] = 24.0
+    bones = obj.data.bones[:]
+    across = np.array([0.03, 0.03, 0])
+    corners = [
+        p for b in bones for p in (b.head_local[:] - across, b.head_local[:] + across, b.tail_local)
+    ]
+    skin = mesh_object(
+        f"{name} Skin", corners, faces=np.arange(len(corners)).reshape(-1, 3).tolist()
+    )
+    for index, bone in enumerate(bones):
+        skin.vertex_groups.new(name=bone.name).add(range(3 * index, 3 * index + 3), 1, "REPLACE")
+    skin.parent = skin.modifiers.new("Armature", "ARMATURE").object = obj
+    return obj
+
+
+def _crowd(shift=(0, 0, 0), **settings):
+    second = bpy.context.scene.render.fps
+    start = np.add(shift, (30, 5, 0))
+    leader = empty("Input", {1: start, 1 + 10 * second: np.add(start, (40, 10, 0))})
+    plain = {"count": 20, "character": stick_figure(), "leader": leader}
+    obj = api.add("crowd", name="Sim", **plain | settings)
+    obj.location = shift
+    return obj
+
+
 CASES = {
     "emitter": Case(
         build=_emitter,
@@ -222,6 +251,17 @@ CASES = {
         past_disk={"resolution": 256, "frame_end": 1_000_000},
         bulk=_smoke_bulk,
         names_input=False,
+    ),
+    "crowd": Case(
+        build=_crowd,
+        large={"count": 9000, "enter_time": 0.2},
+        smooth={"count": 1, "speed": 4},
+        changed={"size": 1.2},
+        look={"color_variation": 0.2},
+        out_of_range={"size": 0},
+        nonsense={"speed": 3, "run_speed": 2},
+        past_memory={"count": 1_000_000_000},
+        past_disk={"count": 200_000, "frame_end": 1_000_000},
     ),
     "motion": Case(
         build=_motion,

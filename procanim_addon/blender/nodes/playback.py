@@ -108,6 +108,9 @@ def set_inputs(modifier: bpy.types.NodesModifier, values: dict[str, Any]) -> Non
         if (tuple(present) if isinstance(value, tuple) else present) != value:
             compat.set_input(modifier, identifier(modifier, label), value)
             modifier.id_data.update_tag()
+            if isinstance(value, bpy.types.Object | bpy.types.Collection):
+                # Only this has Blender add the value to the dependency graph.
+                modifier.node_group = modifier.node_group
 
 
 def drive(

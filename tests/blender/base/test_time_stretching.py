@@ -7,7 +7,7 @@ import pytest
 from procanim_addon import api
 from procanim_addon.blender.bake.jobs import sampler
 from procanim_addon.blender.pipeline import render_request
-from support.helpers import empty, go_to, joints, sheet, shown
+from support.helpers import drawn_at, empty, go_to, joints, sheet, shown
 from support.simulation_cases import CASES
 
 #: Old, New, and the scene's range in which the keys of frames 6 to 12 show.
@@ -40,7 +40,7 @@ def test_each_frame_shows_the_bake_at_the_time_of_the_keys(scene, kind):
         scene.frame_start, scene.frame_end = first, last
         api.update(obj)
         for frame, key in (((2 * first + last) // 3, 8), (last, 12)):
-            expected = api.read_frame(obj, key)["position"]
+            expected = drawn_at(api.read_frame(obj, key))
             np.testing.assert_allclose(positions(obj, frame), expected, atol=1e-4)
             if volume := obj.procanim.volume:
                 grids = volume.evaluated_get(bpy.context.evaluated_depsgraph_get()).data.grids

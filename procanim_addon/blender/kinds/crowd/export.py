@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from typing import Any
 
 import bpy
@@ -96,12 +97,13 @@ def _define_prototypes(
     scope = pxr.UsdGeom.Scope.Define(source.stage, crowd.GetPath().AppendChild("Prototypes"))
     for character in characters:
         source.made.scene.collection.objects.link(character)
+    rows = {each: itertools.count(round(each.location.x)) for each in characters}
     paths, reach, shapes = {}, 0.0, {}
     for instance in go_to(source.made.scene, source.manifest.frame_start).object_instances:
         character = instance.parent.original if instance.is_instance else None
         if character not in characters:
             continue
-        row, mesh = round(character.location.x) + instance.persistent_id[0], instance.object.data
+        row, mesh = next(rows[character]), instance.object.data
         if row not in used:
             continue
         if character not in shapes:
@@ -139,6 +141,8 @@ def _define_shared(stage: Any, path: Any, mesh: bpy.types.Mesh) -> tuple[Any, np
     for slot in np.unique(slots).tolist():
         faces = pxr.Vt.IntArray.FromNumpy(np.flatnonzero(slots == slot).astype("i4"))
         pxr.UsdGeom.Subset.CreateGeomSubset(prim, names[slot], "face", faces, "materialBind")
+
+    pxr.UsdGeom.Subset.SetFamilyType(prim, "materialBind", "partition")
 
     vertices = column(mesh.loops, "vertex_index", "i4")
     normals = column(mesh.corner_normals, "vector", "f4", 3)

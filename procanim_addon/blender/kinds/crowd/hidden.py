@@ -19,7 +19,7 @@ _Block = TypeVar("_Block", bound=bpy.types.ID)
 
 def marked(block: _Block, name: str) -> _Block:
     """Name and mark a new data-block. The name starts with a dot, which hides it from lists."""
-    block.name, block[MARK] = f".ProcAnim {name}", True
+    block.name = block[MARK] = f".ProcAnim {name}"
     return block
 
 
@@ -45,3 +45,9 @@ def remove_orphans() -> None:
                 for member in ours.intersection(members):
                     members.unlink(member)
     remove_unused(ours)
+    # Each was made while the one that it replaces still had the name.
+    for kind in _KINDS:
+        blocks = getattr(bpy.data, kind)
+        for block in [each for each in blocks if MARK in each and not each.library]:
+            if block.name != block[MARK] and not blocks.get((block[MARK], None)):
+                block.name = block[MARK]

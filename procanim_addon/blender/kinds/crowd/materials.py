@@ -21,6 +21,8 @@ GENERATED, OBJECT = "procanim_generated", "procanim_object"
 #: An agent's four numbers are its id times these, modulo the prime: the R4 sequence, which spreads
 #: any run of ids evenly. Every product fits a float32 exactly.
 _PRIME, _STEPS = 4093, (3506, 3004, 2573, 2204)
+#: How far round the colour wheel a hue may turn either way, at full Color Variation.
+_TURN = 0.8
 _ORIGINAL = "procanim_original"
 _COLOR_INPUTS = ("Base Color", "Color", "Diffuse Color", "Diffuse", "Albedo")
 _TEXTURES = {"TEX_NOISE", "TEX_VORONOI", "TEX_WAVE", "TEX_MAGIC", "TEX_GRADIENT"}
@@ -138,21 +140,27 @@ def _tinted(nodes: Builder, inputs: dict[str, Value]) -> Value:
         "ShaderNodeSeparateColor", inputs["Color"], mode="HSV"
     ).values()
     from_brown = nodes.math("PINGPONG", nodes.math("ADD", hue, 0.95), 0.5)
-    is_skin = nodes.math(
-        "MULTIPLY",
-        nodes.remap(from_brown, 0.055, 0.09, inputs["Keep Skin"], 0),
-        nodes.remap(saturation, 0.88, 0.94, 1, 0),
+    is_brown = nodes.remap(from_brown, 0.055, 0.09, inputs["Keep Skin"], 0)
+    is_orange = nodes.math(
+        "MULTIPLY", nodes.remap(saturation, 0.85, 0.92, 0, 1), nodes.remap(value, 0.5, 0.7, 0, 1)
     )
-    turn = nodes.math("MULTIPLY", turn, nodes.math("MULTIPLY_ADD", is_skin, -0.5, 0.5))
-    # What is nearly white can only darken.
-    factor = nodes.math("POWER", 2.0, nodes.math("MULTIPLY", lighter, 1.5))
-    brightest = nodes.math("MAXIMUM", value, 0.9)
+    is_skin = nodes.math("MULTIPLY", is_brown, nodes.math("SUBTRACT", 1, is_orange))
+    turn = nodes.math("MULTIPLY", turn, nodes.math("MULTIPLY_ADD", is_skin, -_TURN, _TURN))
+    # The farther a hue turns, the more it is muted. Pure greens and magentas look like plastic.
+    muted = nodes.math("MULTIPLY_ADD", nodes.math("ABSOLUTE", turn), -0.5, 1)
+    richness = nodes.math("MULTIPLY_ADD", richer, 0.2, muted)
+    factor = nodes.math(
+        "POWER",
+        2.0,
+        nodes.math(
+            "MULTIPLY_ADD", lighter, 1.5, nodes.math("MULTIPLY", nodes.math("ABSOLUTE", turn), -2)
+        ),
+    )
+    brightest = nodes.math("MAXIMUM", value, 0.9)  # What is nearly white can only darken.
     return nodes.shade(
         "CombineColor",
         nodes.math("FRACT", nodes.math("ADD", hue, turn)),
-        nodes.shade(
-            "Clamp", nodes.math("MULTIPLY", saturation, nodes.math("MULTIPLY_ADD", richer, 0.3, 1))
-        ),
+        nodes.shade("Clamp", nodes.math("MULTIPLY", saturation, richness)),
         nodes.math("MINIMUM", nodes.math("MULTIPLY", value, factor), brightest),
         mode="HSV",
     )

@@ -75,14 +75,20 @@ def follow(obj: bpy.types.Object, thorough: bool = False) -> None:
         skeletons = list(map(rig.skeleton_of, armatures))
     except InputError:  # Bake says why.
         skeletons = []
-    poses = _idle(obj, skeletons) if stored is None else pose_file.decode(stored)
+    poses = [] if stored is None else pose_file.decode(stored)
     fits = len(skeletons) == len(poses) and all(map(_fits, skeletons, poses))
-    if stored is not None and not fits and (has_table or not skeletons):
+    if poses and not fits and (has_table or not skeletons):
         return  # It is out of date, and plays on as it was baked.
-    idles = [(each.root.round(3) + 0).tolist() for each in poses] if stored is None else []
+    # Reading the clips takes long, so stand-ins follow only their names.
+    idles = (
+        None if poses else (characters.words(obj), [s.heads.round(4).tolist() for s in skeletons])
+    )
     look = digest([idles, list(map(bodies.describe, armatures))]) if skeletons else ""
     if not (has_table and present.get(_LOOK) == look):
-        made = _shared(table, look) or _new(armatures, skeletons, poses, table, look)
+        made = _shared(table, look)
+        if skeletons and not made:
+            made = _new(armatures, skeletons, poses or _idle(obj, skeletons))
+            made[_TABLE], made[_LOOK] = table, look
         playback.set_inputs(modifier, {hidden.POSES: made})
         hidden.remove_orphans()
 
@@ -112,7 +118,7 @@ def _idle(obj: bpy.types.Object, skeletons: list[Skeleton]) -> list[Poses]:
             Poses(
                 t.skeleton.heads[1:], t.root[t.idle[:1]], t.rotations[t.idle[:1]], np.arange(1), 0
             )
-            for t in (characters.repertoires(obj) if skeletons else ())
+            for t in characters.repertoires(obj)
         ]
     return [_at_rest(skeleton, 1) for skeleton in skeletons]
 
@@ -128,14 +134,8 @@ def _shared(table: str, look: str) -> bpy.types.Collection | None:
 
 
 def _new(
-    armatures: list[bpy.types.Object],
-    skeletons: list[Skeleton],
-    poses: list[Poses],
-    table: str,
-    look: str,
-) -> bpy.types.Collection | None:
-    if not skeletons:
-        return None
+    armatures: list[bpy.types.Object], skeletons: list[Skeleton], poses: list[Poses]
+) -> bpy.types.Collection:
     collection = hidden.marked(bpy.data.collections.new("Crowd"), "Crowd")
     first = 0
     for index, own in enumerate(poses):
@@ -149,7 +149,6 @@ def _new(
         character.location.x = first  # The nodes read from this where its rows start.
         first += len(own.root)
         collection.objects.link(character)
-    collection[_TABLE], collection[_LOOK] = table, look
     return collection
 
 

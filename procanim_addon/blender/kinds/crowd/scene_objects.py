@@ -90,13 +90,14 @@ def generated(obj: bpy.types.Object, names: Sequence[str]) -> bpy.types.Collecti
 def add_area(
     obj: bpy.types.Object, name: str, centre: Sequence[float], size: Sequence[float]
 ) -> bpy.types.Object:
-    """Add a rectangle that moves with the crowd and does not render. Lengths are in metres."""
+    """Add a rectangle that does not render. Lengths are in metres, from the crowd."""
     unit, title = units.of(obj), f"{obj.name} {_AREAS[name]}"
     corners = np.array([(-1, -1, 0), (1, -1, 0), (1, 1, 0), (-1, 1, 0)]) * (*size, 0) / 2 / unit
     area = bpy.data.objects.new(title, bpy.data.meshes.new(title))
     area.data.from_pydata(corners.tolist(), [], [range(4)])
     area.display_type, area.hide_render, area.show_name = "WIRE", True, True
-    area.parent, area.location = obj, (centre[0] / unit, centre[1] / unit, 0)
+    # As the crowd's child, it would have the crowd's nodes run on each frame that is sampled.
+    area.location = world_matrix(obj).translation + Vector((*centre, 0)) / unit
     simulation.collection_of(obj).objects.link(area)
     return area
 
@@ -143,7 +144,7 @@ def lay_out(obj: bpy.types.Object) -> Values:
         centre = np.roll([sign * (way + depth) / 2, 0], along)
         area = settings[name] = add_area(obj, name, centre, np.roll([depth, width], along))
         if floors and (height := _height(floors, world_matrix(area).translation)) is not None:
-            area.location.z = height - obj.location.z
+            area.location.z = height
     return settings
 
 

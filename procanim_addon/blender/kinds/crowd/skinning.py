@@ -49,6 +49,8 @@ def posed(
     bodies.store(bones.data, _FOLLOWING, "INT", following)
 
     obj = hidden.new_object(name, body.mesh)
+    # An armature does not lead to its meshes, so Append would leave them behind.
+    obj["sources"] = {str(index): part for index, part in enumerate(bodies.parts(armature))}
     modifier = obj.modifiers.new("Poses", "NODES")
     modifier.node_group = _group(body.influences)
     counts = {"Poses": len(matrices), "Bones a Pose": len(body.bones)}

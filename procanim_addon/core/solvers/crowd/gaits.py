@@ -56,9 +56,10 @@ class Gaits:
                 math.sqrt(job.settings["size"]),
                 grain=8192,
             )
-        self._place(agents)
+        self.place(agents)
 
-    def _place(self, agents: Agents) -> None:
+    def place(self, agents: Agents) -> None:
+        """Give a figure to each agent that has just entered."""
         stepping.place(
             self._figures,
             *self._tables,
@@ -80,7 +81,7 @@ class Gaits:
 
     def write(self, agents: Agents, rows: np.ndarray) -> None:
         """Fill in `columns.GAIT` and the heading. Every agent has a row, entered or not."""
-        self._place(agents)
+        self.place(agents)
         characters, _, links = self._tables
         stepping.write(
             *(rows, self._figures, characters, links, agents.character, agents.position),

@@ -98,6 +98,7 @@ class Member:
     def show_start(self) -> None:
         for name in _SHOWN:
             getattr(self._shown, name)[:] = getattr(self.agents, name)
+        self._gaits.place(self._shown)  # Whether or not this frame is written.
 
     def show(self, inputs: Chunk, frame: int, rewind: float) -> None:
         """Show the agents at `frame`, which is `rewind` seconds before the end of the last step."""
