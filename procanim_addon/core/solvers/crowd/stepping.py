@@ -49,13 +49,14 @@ CHARACTER = np.dtype(
 )
 
 # In seconds, for a grown person.
-_CATCH_UP, _FORESIGHT, _HOLD, _TURN, _LEAK = 0.6, 0.3, 0.25, 0.08, 0.3
+_CATCH_UP, _FORESIGHT, _HOLD, _TURN, _LEAK = 0.45, 0.3, 0.2, 0.08, 0.3
 # In metres, likewise: how far a figure may be from its agent.
-_SETTLED, _RESTLESS, _LOOSE, _TETHER = 0.07, 0.12, 0.12, 0.3
+_SETTLED, _RESTLESS, _LOOSE, _TETHER = 0.05, 0.08, 0.12, 0.14
 _STILL, _MOVING, _URGENT, _BRISK = 0.06, 0.12, 0.7, 2.2  # m/s.
 # In radians: between its heading and its agent's.
 _FACING, _TURNED, _MAX_AIM = 0.06, 0.3, 0.5
 _TURN_RATE, _SPOT_TURN_RATE = 7.0, 3.0
+_SLACK = 0.12  # s. The tether is longer by this much of its speed, as those who run have room.
 _MAX_SKIPS = 3
 _AFRAID = 0.3  # The fear at which an agent has no mind for a word.
 
@@ -219,7 +220,7 @@ def step(
             row = natural
             # Past what any stride can do, the legs go faster.
             for _ in range(_MAX_SKIPS if link.faster < 0 and link.step > 0 else 0):
-                if ahead - travel > (_TETHER if link.gesturing else _LOOSE) * unit + link.step / 2:
+                if ahead - travel > _LOOSE * (1 + link.gesturing) * unit + link.step / 2:
                     row = natural = links[row].following
                     travel += link.step
 
@@ -235,7 +236,7 @@ def step(
         pull = 0.0
         if link.mode != STANDING and link.planted | links[row].planted == 0:
             pull = leak
-        tether = _TETHER + (link.step + 0.1 * own.length) / unit
+        tether = _TETHER + _SLACK * min(speed, _BRISK) + 0.15 * own.length / unit
         if away > tether:
             pull = max(pull, 1 - tether / away)
         x += pull * (ahead - x)
