@@ -12,7 +12,9 @@ from ...characters.repertoire import Repertoire
 from ...characters.repertoire.table import LINKS
 from ...compute.jit import parallel
 from ...compute.randomness import uniforms
-from . import layout, stepping, words
+from ...physics.avoidance.bodies import Bodies
+from ...physics.avoidance.neighbourhood import Neighbourhood
+from . import figure_spacing, layout, stepping, words
 from .agents import FIRST_FREE_STREAM, Agents, Build
 from .columns import HEADING_UNIT, SHIFT_UNIT
 
@@ -57,6 +59,13 @@ class Gaits:
                 grain=8192,
             )
         self.place(agents)
+
+    def keep_clear(
+        self, agents: Agents, first: int, bodies: Bodies, near: Neighbourhood, walls: np.ndarray
+    ) -> None:
+        """Hold the figures off their neighbours and walls. `first` is the first agent's body."""
+        given = self._figures, agents.position, first, bodies, near, walls
+        parallel(figure_spacing.keep_clear, len(near.order), *given, grain=8192)
 
     def place(self, agents: Agents) -> None:
         """Give a figure to each agent that has just entered."""

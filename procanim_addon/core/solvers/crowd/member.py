@@ -8,6 +8,7 @@ import numpy as np
 
 from ...base.job import CHUNK_FRAMES, Arrays, Chunk
 from ...compute.randomness import uniforms
+from ...physics.avoidance.bodies import Bodies
 from ...physics.avoidance.neighbourhood import Neighbourhood
 from ...physics.avoidance.walkers import Walkers
 from .. import group
@@ -114,6 +115,9 @@ class Member:
         shown.velocity[:] = (shown.position - position) * fps
         shown.turn_rate[:] = _wrapped(shown.heading - heading) * fps
         self._gaits.advance(shown, inputs, frame, 1 / fps)
+
+    def keep_figures_clear(self, bodies: Bodies, near: Neighbourhood, walls: np.ndarray) -> None:
+        self._gaits.keep_clear(self._shown, self.rows.start, bodies, near, walls)
 
     def outputs(self) -> Arrays:
         rows, present = to_rows(self._shown), self._shown.present

@@ -87,6 +87,7 @@ class Solver:
             self._step(inputs, chunks, frame)
         for member, own in zip(self.members, chunks, strict=True):
             member.show(own, frame + 1, (self._steps - due) / self._rate)
+            member.keep_figures_clear(self._bodies, self._near, self._walls.lines)
 
     def _step(self, inputs: Chunk, chunks: list[Chunk], frame: int) -> None:
         """Decide if that is due, walk, part what overlaps, and keep to the walls and the ground."""

@@ -49,14 +49,14 @@ CHARACTER = np.dtype(
 )
 
 # In seconds, for a grown person.
-_CATCH_UP, _FORESIGHT, _HOLD, _TURN, _LEAK = 0.45, 0.3, 0.2, 0.08, 0.3
+_CATCH_UP, _FORESIGHT, _HOLD, _TURN, _LEAK = 0.5, 0.3, 0.25, 0.08, 0.3
 # In metres, likewise: how far a figure may be from its agent.
-_SETTLED, _RESTLESS, _LOOSE, _TETHER = 0.05, 0.08, 0.12, 0.14
+_SETTLED, _RESTLESS, _LOOSE, _TETHER = 0.06, 0.1, 0.12, 0.22
 _STILL, _MOVING, _URGENT, _BRISK = 0.06, 0.12, 0.7, 2.2  # m/s.
 # In radians: between its heading and its agent's.
 _FACING, _TURNED, _MAX_AIM = 0.06, 0.3, 0.5
 _TURN_RATE, _SPOT_TURN_RATE = 7.0, 3.0
-_SLACK = 0.12  # s. The tether is longer by this much of its speed, as those who run have room.
+_SLACK = 0.08  # s. The tether is longer by this much of its speed, as those who run have room.
 _MAX_SKIPS = 3
 _AFRAID = 0.3  # The fear at which an agent has no mind for a word.
 

@@ -190,3 +190,12 @@ def test_an_unknown_word_or_a_character_with_no_gait_is_refused(scene):
     assert api.status(crowd).state == "out of date"
     with pytest.raises(api.InputError, match=r"character 'Person' has no gait.*Import Clips"):
         api.bake(crowd)
+
+
+def test_figures_keep_apart_in_a_crush(scene):
+    crowd = new_crowd(100, count=30, goal=empty("Door", (2, 0, 0)), size_random=0, personal_space=0)
+    api.bake(crowd)
+    frames = [api.read_frame(crowd, frame) for frame in range(1, 101)]
+    places = np.array([frame["position"][:, :2] + frame["shift"] for frame in frames])
+    distances = np.linalg.norm(places[:, :, None] - places[:, None], axis=-1) + np.eye(30)
+    assert 0.37 < distances.min() < 0.44

@@ -1,0 +1,54 @@
+"""Keeps figures from straying into their neighbours and the walls, which their agents avoid.
+
+In a crush that drags their feet a little, where nobody can see them.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...compute.jit import bare_kernel
+from ...physics.avoidance.bodies import Bodies, between, wall_gap
+from ...physics.avoidance.neighbourhood import Neighbourhood
+
+#: The share of its radius that a figure may always stray by, as bodies are not quite that wide.
+_GIVE = 0.12
+
+
+@bare_kernel
+def keep_clear(
+    start: int,
+    stop: int,
+    figures: np.ndarray,
+    shown: np.ndarray,
+    first: int,
+    bodies: Bodies,
+    near: Neighbourhood,
+    walls: np.ndarray,
+) -> None:
+    """Let no figure take more than its half of a gap. Its agent is the body `first` further on."""
+    position, radius, half_length = bodies.position, bodies.radius, bodies.half_length
+    for item in range(start, stop):
+        i = near.order[item]
+        if not first <= i < first + len(figures) or figures[i - first].row < 0:
+            continue
+        figure, give = figures[i - first], _GIVE * radius[i]
+        x, y = figure.x - shown[i - first, 0], figure.y - shown[i - first, 1]
+        stray = np.sqrt(x * x + y * y) - give
+        if stray <= 0:
+            continue
+        for slot in range(near.counts[i]):
+            j = np.uint32(near.lists[i, slot])
+            radii = radius[i] + radius[j]
+            reach = radii + half_length[i] + half_length[j] + 2 * stray
+            dx, dy = position[j, 0] - position[i, 0], position[j, 1] - position[i, 1]
+            if dx * dx + dy * dy < reach * reach:
+                distance, nx, ny = between(bodies, i, j)
+                over = max(x * nx + y * ny - give - max(distance - radii, 0.0) / 2, 0.0)
+                x, y = x - over * nx, y - over * ny
+        for wall in range(len(walls)):
+            nx, ny = walls[wall, i, 0], walls[wall, i, 1]
+            gap = max(wall_gap(walls, wall, i, position[i, 0], position[i, 1]), 0.0)
+            over = max(-(x * nx + y * ny) - 3 * give - gap, 0.0)
+            x, y = x + over * nx, y + over * ny
+        figure.x, figure.y = shown[i - first, 0] + x, shown[i - first, 1] + y
