@@ -1,4 +1,4 @@
-"""An artist's wooden figure, skinned to any armature: a person on two legs, a horse on four."""
+"""A body for any armature: an artist's wooden figure on two legs, and a bay horse on four."""
 
 from __future__ import annotations
 
@@ -19,6 +19,7 @@ from . import actions, anatomy, animal, library, rig, soles
 #: The property that tells a mannequin from the artist's own meshes.
 MARK = "procanim_mannequin"
 _WOODS = {"Mannequin": ("#d9a868", "#ecc890"), "Mannequin Joints": ("#6b4226", "#875632")}
+_COATS = {"Horse Coat": ("#74401f", "#8f552b"), "Horse Mane": ("#1a1310", "#2b201a")}
 
 
 def of(obj: bpy.types.Object) -> bpy.types.Object | None:
@@ -45,16 +46,17 @@ def add(obj: bpy.types.Object) -> bpy.types.Object:
     skeleton = rig.skeleton_of(obj)
     if len(skeleton.legs) == 4:
         pieces = animal.pieces(skeleton)
+        light, dark = (ready_material(name, _coat) for name in _COATS)
     else:
         clips, _ = library.clips(obj, skeleton)
         pieces = anatomy.pieces(skeleton, soles.measured(skeleton, clips, actions.scene_rate(obj)))
+        light, dark = (ready_material(name, _wood) for name in _WOODS)
 
-    wood, joints = (ready_material(name, _wood) for name in _WOODS)
     points, faces = solids.joined(piece.solid for piece in pieces)
     to_armature = np.array(world_matrix(obj).to_3x3().inverted()) / units.of(obj)
     shape = solids.Solid(points @ to_armature.T, faces)
-    body = solids.add(simulation.collection_of(obj), f"{obj.name} Mannequin", wood, shape)
-    body.data.materials.append(joints)
+    body = solids.add(simulation.collection_of(obj), f"{obj.name} Mannequin", light, shape)
+    body.data.materials.append(dark)
     slots = np.repeat([p.is_joint for p in pieces], [len(p.solid[1]) for p in pieces])
     body.data.polygons.foreach_set("material_index", slots.astype(np.int32))
 
@@ -83,6 +85,16 @@ def _deforming(obj: bpy.types.Object, name: str) -> str:
         return float(heads.length + tails.length)
 
     return str(min((b for b in obj.data.bones if b.use_deform), key=apart, default=bone).name)
+
+
+def _coat(name: str) -> bpy.types.Material:
+    def shader(nodes: Builder) -> Value:
+        where = nodes.node("ShaderNodeTexCoord")["Generated"]
+        dapple = nodes.remap(nodes.shade("TexNoise", where, Scale=5.0, Detail=1.0), 0.3, 0.7, 0, 1)
+        colour = surfaces.gradient(nodes, dapple, _COATS[name])
+        return surfaces.diffuse_gloss(nodes, colour, 0.25, 0.42)
+
+    return new_material(name, srgb(_COATS[name][1]), shader)
 
 
 def _wood(name: str) -> bpy.types.Material:

@@ -7,10 +7,11 @@ import numpy as np
 
 from ...blender.assets import keys
 from ...blender.bake import setup
-from ...blender.base import units
+from ...blender.base import units, user_folders
 from ...blender.base.scenes import scene_of
 from ...blender.scene import simulation
 from ...core.base.settings import Values
+from ...core.pipeline import presets
 from ...core.pipeline.presets import Preset
 from ...core.solvers.registry import kind_named
 
@@ -18,11 +19,15 @@ from ...core.solvers.registry import kind_named
 def add(star: bpy.types.Object, layout: Values) -> None:
     """Add a further simulation to a demo.
 
-    `layout` has a `kind`, a `name`, and the `settings` and `scene` of a preset of that kind.
+    `layout` has a `kind`, a `name`, and the `settings` and `scene` of a preset of that kind. Or
+    it has a `name` and a `preset`.
 
     With `blown`, the star's gas acts on it. `keys` has rows of seconds and values, for settings
     or for `location`, which is from the 3D cursor.
     """
+    if "preset" in layout:
+        own = presets.load(layout["preset"], user_folders.presets())
+        layout = {"kind": own.kind, "settings": own.settings, "scene": own.scene} | layout
     kind, scene = kind_named(layout["kind"]), scene_of(star)
     settings = setup.checked(kind, layout["settings"])
     role = Preset("", kind.name, "", settings, kind.plain_preset, layout.get("scene", {}))

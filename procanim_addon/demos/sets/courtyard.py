@@ -10,9 +10,11 @@ import numpy as np
 from ...blender.assets import props, solids, surfaces
 from ...blender.assets.props import srgb
 from ...blender.assets.solids import box, lathe, moved
+from ...blender.bake import setup
+from ...blender.base import units
 from ...blender.nodes.builder import Builder, Value
 from ...blender.nodes.shading import new_material, no_light_sampling
-from ...blender.scene import colliders
+from ...blender.scene import colliders, simulation
 from ...core.base.settings import Values
 from . import lights, scenery, skies
 
@@ -24,18 +26,24 @@ def build(collection: bpy.types.Collection, obj: bpy.types.Object, _: Values) ->
     stone = surfaces.mottled("Stone", ["#8b8579", "#b9b09e"], 3)
     rim = [(3.3, _GROUND), (3.3, -0.25), (3.2, -0.2), (3.2, 0.04), (3.3, 0.08), (3.3, 0.15)]
     rim += [(3.26, 0.18), (2.98, 0.18), (2.94, 0.15), (2.94, -0.2)]
-    solids.add(collection, "Basin", stone, moved(lathe(rim, 96), _CENTRE))
+    basin = solids.add(collection, "Basin", stone, moved(lathe(rim, 96), _CENTRE))
     water = scenery.water("Water", "#6f9fb4", (5, 5, 0), 0.16, 0.08)
     pool = solids.add(collection, "Water", water, moved(lathe([(3, -0.1), (3, 0)]), _CENTRE))
     colliders.add(pool, {"shape": "plane", "endless": True, "kill": True})
     _fittings(collection, stone)
 
     paving = scenery.masonry("Paving", ["#6d6a6b", "#8a837c", "#2c2b2e"], (0.9, 0.6))
-    props.floor(collection, "Paving", 60, paving).location.z = _GROUND
+    floor = props.floor(collection, "Paving", 60, paving)
+    floor.location.z = _GROUND
     _arcade(collection)
     lights.lamp(collection, "Flood", (1.4, -3.4, 2.4), (0.75, 0.88, 1.0), 300, 0.1)
     lights.sun(collection, (0.5, -0.3, 0.7), (0.35, 0.5, 1.0), 0.5, 0.02)
-    obj.visible_shadow = obj.visible_diffuse = False
+    if simulation.is_kind(obj, "crowd"):
+        colliders.add(basin, {})
+        setup.update(obj, {"ground": floor, "colliders": basin})
+        obj.location.z += _GROUND / units.of(obj)
+    else:
+        obj.visible_shadow = obj.visible_diffuse = False
     return skies.graded("Blue Hour", [(0, "#5a5f8f"), (0.2, "#2a3d70"), (0.5, "#17254d")])
 
 

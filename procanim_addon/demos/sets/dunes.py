@@ -11,6 +11,7 @@ from ...blender.assets.props import srgb
 from ...blender.assets.solids import box, lathe, moved
 from ...blender.nodes.builder import Builder, Value
 from ...blender.nodes.shading import new_material
+from ...blender.scene import colliders, simulation
 from ...core.base.settings import Values
 from . import lights, scenery, skies, terrain
 
@@ -18,7 +19,7 @@ _SUN = (0.5, 1, 0.14)
 _SKY = [(0, "#f6c48e"), (0.05, "#f0b98e"), (0.14, "#b9a9a8"), (0.3, "#5f84a4"), (0.7, "#35557f")]
 
 
-def build(collection: bpy.types.Collection, _obj: bpy.types.Object, _: Values) -> bpy.types.World:
+def build(collection: bpy.types.Collection, obj: bpy.types.Object, _: Values) -> bpy.types.World:
     sand = new_material("Sand", srgb("#d9a05f"), _sand)
     spread = np.sinh(np.linspace(-4, 4, 200)) * 12
     dunes = solids.add(
@@ -40,7 +41,10 @@ def build(collection: bpy.types.Collection, _obj: bpy.types.Object, _: Values) -
                 0.8,
             )
         )
-    solids.add(collection, "Ruins", stone, *ruins)
+    columns = solids.add(collection, "Ruins", stone, *ruins)
+    if simulation.is_kind(obj, "crowd"):
+        colliders.add(columns, {})
+        simulation.stored(obj).ground = dunes
     for material in (sand, stone):
         scenery.fade(material, _haze, -25, 200)
     lights.sun(collection, (0.62, 1, 0.3), (1.0, 0.72, 0.45), 6.0, 0.02)

@@ -93,6 +93,20 @@ def _bubbles(random: Generator) -> np.ndarray:
     return synth.in_hall(track, 0.8, 0.5)
 
 
+def _hooves(random: Generator) -> np.ndarray:
+    """Return the sound of horses that each gallop in their own time, over a rumble."""
+    time, track = clock(0.09), synth.silence(3.0)
+    lay(track, 0.5 * hiss(random, 3.0, 40, 140), 0)
+    for _ in range(9):
+        pan, level, pitch = random.uniform((-0.9, 0.3, 70), (0.9, 1, 130))
+        thud = glide(pitch * (1 + np.exp(-time / 0.01))) + 0.5 * hiss(random, 0.09, 200, 1100)
+        thud = level * eased(thud * np.exp(-time / 0.018), 0.001, 0.02)
+        strides = np.arange(random.uniform(0, 0.54), 2.6, random.uniform(0.5, 0.58))
+        for at in np.add.outer(strides, (0, 0.08, 0.19, 0.28)).ravel():
+            lay(track, thud, at, pan)
+    return eased(track, 0.3, 0.7)
+
+
 def _wobble(_: Generator) -> np.ndarray:
     time = clock(0.7)
     pitch = 147 * (1 - 0.4 * np.exp(-time / 0.06)) * (1 + 0.16 * np.sin(2 * np.pi * 11 * time))
@@ -105,6 +119,7 @@ _EFFECTS: dict[str, Callable[[Generator], np.ndarray]] = {
     "canvas": _canvas,
     "firework": _firework,
     "fuse": _fuse,
+    "hooves": _hooves,
     "saw": _saw,
     "wind": _wind,
     "wings": _wings,

@@ -12,6 +12,7 @@ from mathutils import Vector
 
 from ....core.base.errors import InputError
 from ....core.base.settings import Values
+from ...assets import keys
 from ...base import units
 from ...base.placement import world_bounds, world_matrix
 from ...base.scenes import scene_of
@@ -47,19 +48,29 @@ def coerce(obj: bpy.types.Object, settings: Values) -> Values:
 
 
 def add_helpers(obj: bpy.types.Object, scene: Values, given: Values) -> None:
-    """Add the `figures`, `spawn` and `goal` that a preset's scene table asks for.
+    """Add the `figures`, `spawn`, `goal` and `word` that a preset's scene table asks for.
 
     An area is x, y, width along X and depth along Y, in metres from the crowd.
     """
     crowd = simulation.stored(obj)
     if "character" not in given:
         crowd.character = generated(obj, scene.get("figures", ["person"]))
+        if "word" in scene and not given.keys() & {"word", "word_share"}:
+            _key_word(obj, scene["word"])
     if not (scene.keys() | given.keys()) & {*_AREAS, "leader"}:
         simulation.store_values(obj, lay_out(obj))
     for name in _AREAS:
         if name in scene and name not in given and not (name == "goal" and "leader" in given):
             made = [add_area(obj, name, area[:2], area[2:]) for area in scene[name]]
             setattr(crowd, name, made[0] if len(made) == 1 else _gathered(obj, name, made))
+
+
+def _key_word(obj: bpy.types.Object, word: Values) -> None:
+    """Set a word of the generated figures. Its `keys` are rows of seconds and shares."""
+    simulation.store_values(obj, {"word": word["name"]})
+    path = simulation.data_path(obj, simulation.kind_of(obj).setting("word_share"))
+    table = np.transpose(word["keys"])
+    keys.insert(scene_of(obj), obj, path, table[0], table[1:], "LINEAR")
 
 
 def _gathered(
