@@ -19,7 +19,7 @@ from . import actions, anatomy, animal, library, rig, soles
 #: The property that tells a mannequin from the artist's own meshes.
 MARK = "procanim_mannequin"
 _WOODS = {"Mannequin": ("#d9a868", "#ecc890"), "Mannequin Joints": ("#6b4226", "#875632")}
-_COATS = {"Horse Coat": ("#74401f", "#8f552b"), "Horse Mane": ("#1a1310", "#2b201a")}
+_COATS = {"Horse Coat": ("#74472c", "#8f5a38"), "Horse Mane": ("#1a1310", "#2b201a")}
 
 
 def of(obj: bpy.types.Object) -> bpy.types.Object | None:

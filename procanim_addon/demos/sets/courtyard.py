@@ -35,13 +35,17 @@ def build(collection: bpy.types.Collection, obj: bpy.types.Object, _: Values) ->
     paving = scenery.masonry("Paving", ["#6d6a6b", "#8a837c", "#2c2b2e"], (0.9, 0.6))
     floor = props.floor(collection, "Paving", 60, paving)
     floor.location.z = _GROUND
-    _arcade(collection)
+    walls = _arcade(collection)
     lights.lamp(collection, "Flood", (1.4, -3.4, 2.4), (0.75, 0.88, 1.0), 300, 0.1)
     lights.sun(collection, (0.5, -0.3, 0.7), (0.35, 0.5, 1.0), 0.5, 0.02)
     if simulation.is_kind(obj, "crowd"):
-        colliders.add(basin, {})
-        setup.update(obj, {"ground": floor, "colliders": basin})
+        for solid in (basin, *walls):
+            colliders.add(solid, {})
+        setup.update(obj, {"ground": floor, "colliders": [basin, *walls]})
         obj.location.z += _GROUND / units.of(obj)
+        # People fill the square, beyond the flood's reach.
+        lights.sun(collection, (-0.75, -0.5, 0.4), (1.0, 0.84, 0.66), 2.0, 0.05)
+        lights.sun(collection, (0.9, 0.7, 0.5), (0.5, 0.65, 1.0), 1.6, 0.1)
     else:
         obj.visible_shadow = obj.visible_diffuse = False
     return skies.graded("Blue Hour", [(0, "#5a5f8f"), (0.2, "#2a3d70"), (0.5, "#17254d")])
@@ -59,8 +63,11 @@ def _fittings(collection: bpy.types.Collection, stone: bpy.types.Material) -> No
     solids.add(collection, "Plinths", stone, *plinths)
 
 
-def _arcade(collection: bpy.types.Collection) -> None:
-    """Build the arcade. Its glow is painted, as a lamp in each arch would make drafts noisy."""
+def _arcade(collection: bpy.types.Collection) -> list[bpy.types.Object]:
+    """Build the arcade, and return what one can walk into.
+
+    Its glow is painted, as a lamp in each arch would make drafts noisy.
+    """
     centres = _CENTRE[0] + _BAY * np.arange(-6, 7)
     angles, spring = np.linspace(0, math.pi, 15), 1.9
     walls, trim, pots, shrubs, lanterns = [], [], [], [], []
@@ -84,10 +91,12 @@ def _arcade(collection: bpy.types.Collection) -> None:
     ]
     walls.append(box((_CENTRE[0], _WALL + 1.3, 3.8), (36, 2.4, 0.3)))
     ashlar = scenery.masonry("Ashlar", ["#8f8478", "#a59a8a", "#4a4540"], (0.6, 0.3), upright=True)
-    solids.add(collection, "Arcade", ashlar, *walls)
+    piers = solids.add(collection, "Arcade", ashlar, *walls)
     solids.add(collection, "Mouldings", surfaces.mottled("Trim", ["#9a9184", "#b5ab9b"], 2), *trim)
     solids.add(collection, "Pots", surfaces.mottled("Clay", ["#8a4a30", "#b06a45"], 4), *pots)
-    solids.add(collection, "Shrubs", surfaces.mottled("Yew", ["#0c1d12", "#3a5e35"], 14), *shrubs)
+    yews = solids.add(
+        collection, "Shrubs", surfaces.mottled("Yew", ["#0c1d12", "#3a5e35"], 14), *shrubs
+    )
     bulbs = solids.add(collection, "Lanterns", props.unlit("Lantern", (9, 5, 1.8)), *lanterns)
     bulbs.visible_diffuse = False  # A stray ray that found one would be a white speck.
 
@@ -104,3 +113,4 @@ def _arcade(collection: bpy.types.Collection) -> None:
     solids.add(
         collection, "Back Wall", plaster, box((_CENTRE[0], _WALL + 1.6, 1.7), (36, 0.2, 4.2))
     )
+    return [piers, yews]

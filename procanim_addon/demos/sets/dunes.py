@@ -22,9 +22,9 @@ _SKY = [(0, "#f6c48e"), (0.05, "#f0b98e"), (0.14, "#b9a9a8"), (0.3, "#5f84a4"), 
 def build(collection: bpy.types.Collection, obj: bpy.types.Object, _: Values) -> bpy.types.World:
     sand = new_material("Sand", srgb("#d9a05f"), _sand)
     spread = np.sinh(np.linspace(-4, 4, 200)) * 12
-    dunes = solids.add(
-        collection, "Dunes", sand, terrain.height_field(spread + 7, spread[84:], _height)
-    )
+    is_herd = simulation.is_kind(obj, "crowd")
+    depths = spread[50 if is_herd else 84 :]  # A herd is seen from along the track.
+    dunes = solids.add(collection, "Dunes", sand, terrain.height_field(spread + 7, depths, _height))
     dunes.visible_shadow = dunes.visible_diffuse = False
     stone = surfaces.mottled("Ruins", ["#9a6a42", "#c8955e"], (1.5, 1.5, 5))
     random, ruins = np.random.default_rng(4), []
@@ -42,7 +42,7 @@ def build(collection: bpy.types.Collection, obj: bpy.types.Object, _: Values) ->
             )
         )
     columns = solids.add(collection, "Ruins", stone, *ruins)
-    if simulation.is_kind(obj, "crowd"):
+    if is_herd:
         colliders.add(columns, {})
         simulation.stored(obj).ground = dunes
     for material in (sand, stone):
