@@ -11,7 +11,6 @@ from ...blender.assets import props, solids, surfaces
 from ...blender.assets.props import srgb
 from ...blender.assets.solids import box, lathe, moved
 from ...blender.bake import setup
-from ...blender.base import units
 from ...blender.nodes.builder import Builder, Value
 from ...blender.nodes.shading import new_material, no_light_sampling
 from ...blender.scene import colliders, simulation
@@ -42,7 +41,6 @@ def build(collection: bpy.types.Collection, obj: bpy.types.Object, _: Values) ->
         for solid in (basin, *walls):
             colliders.add(solid, {})
         setup.update(obj, {"ground": floor, "colliders": [basin, *walls]})
-        obj.location.z += _GROUND / units.of(obj)
         # People fill the square, beyond the flood's reach.
         lights.sun(collection, (-0.75, -0.5, 0.4), (1.0, 0.84, 0.66), 2.0, 0.05)
         lights.sun(collection, (0.9, 0.7, 0.5), (0.5, 0.65, 1.0), 1.6, 0.1)
