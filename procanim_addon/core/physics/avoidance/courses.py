@@ -31,8 +31,10 @@ _MEETING, _WALL, _CHANGE = 1.5, 1.5, 1.3
 _REPULSION, _FROM_BEHIND = 1.15, 0.2
 #: The share of its speed to which it may slow down to let somebody pass, and the cost of that.
 _SLOW, _DELAY = 0.45, 0.3
-#: How much it heeds one who goes its way and is held up.
-_QUEUING = 0.0
+#: How much it heeds one in front who goes its way: if that one is held up, and if not.
+_QUEUING, _OVERTAKING = 0.15, 0.5
+#: The share of its approach to one alongside that it gives up. Much more makes streams weave.
+_LANES = 0.9
 #: How much more the later of two who cross heeds the other, and how much less the earlier does.
 _GIVING_WAY = 0.9
 #: A jam starts where a walker is held to this share of its speed, by one whose wish makes less
@@ -128,6 +130,9 @@ def _repelled(
         j = np.uint32(near.lists[i, slot])
         distance, nx, ny = between(bodies, i, j)
         gap = distance - radius - bodies.radius[j]
+        if gap < reach + 3 * radius and same_way(walkers, i, j):
+            push = _lane_keeping(bodies, walkers, i, j, nx, ny) * (1 - gap / (reach + 3 * radius))
+            x, y = x - push * nx, y - push * ny
         if gap >= reach + radius:
             continue
         push = _REPULSION * max(1 - max(gap, 0.0) / reach, 0.0) ** 2
@@ -138,7 +143,6 @@ def _repelled(
             if in_front and facing_it and wish[j, 2] > 0:
                 blocked = 1.0
         elif not is_ahead(bodies, walkers, i, j):
-            # It does not cut in on one beside it, so a stream keeps its lanes round a corner.
             push *= _FROM_BEHIND + (1 - _FROM_BEHIND) * (nx * wish[i, 1] - ny * wish[i, 0]) ** 2
         elif in_front:
             blocked = max(blocked, min(_PASSED_BACK * jams[j], 1.0))
@@ -148,6 +152,18 @@ def _repelled(
     right = _BEARING * walkers.jam[i] ** 2
     ahead_x, ahead_y = unit(wish[i, 0] + right * wish[i, 1], wish[i, 1] - right * wish[i, 0])
     return unit(x + ahead_x, y + ahead_y)
+
+
+@bare_helper
+def _lane_keeping(bodies: Bodies, walkers: Walkers, i: int, j: int, nx: float, ny: float) -> float:
+    """Return how much a wish is turned from cutting in on one who walks alongside.
+
+    All routes round a corner touch it, so without this a wide stream would pass it in single file.
+    """
+    x, y, wish = bodies.facing[j, 0], bodies.facing[j, 1], walkers.wish
+    closing = max(nx * (wish[i, 0] - x) + ny * (wish[i, 1] - y), 0.0)
+    moving = min(2 * walkers.speed[j] / min(wish[j, 2], walkers.walk_speed[j]), 1.0)
+    return _LANES * closing * (nx * y - ny * x) ** 2 * moving
 
 
 @bare_helper
@@ -201,8 +217,10 @@ def _meetings(
         weight, vx, vy = 1.0, float(velocity[j, 0]), float(velocity[j, 1])
         if same_way(walkers, i, j):
             # One who strolls is overtaken, but one who is held up is queued behind.
-            weight = _QUEUING + (0.5 - _QUEUING) * min(walkers.speed[j] / wish[j, 2], 1.0) ** 4
-            if weight < 0.05 or not is_ahead(bodies, walkers, i, j):
+            weight = (
+                _QUEUING + (_OVERTAKING - _QUEUING) * min(walkers.speed[j] / wish[j, 2], 1.0) ** 4
+            )
+            if not is_ahead(bodies, walkers, i, j):
                 continue
         elif wish[j, 2] > 0:
             # Of two whose ways cross, the later gives way. Each expects the other to turn back

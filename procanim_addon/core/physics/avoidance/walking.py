@@ -1,6 +1,7 @@
 """Takes one step along each walker's course: it turns, finds its speed, and goes the way it faces.
 
-A step uses at most half of the gap to any neighbour, so walkers never push each other.
+A step uses at most half of the gap to any neighbour, and of the way that this one is making, so
+walkers never push each other.
 """
 
 from __future__ import annotations
@@ -24,11 +25,11 @@ _TURN_RATE = 1.8
 _TURN_TIME, _TURN_LAG, _SPEED_LAG = 0.22, 0.07, 0.15
 #: It goes at full speed with this many radii of free way, and adds this share of the speed of the
 #: one in front.
-_HEADWAY, _FOLLOWING = 4.0, 0.35
+_HEADWAY, _FOLLOWING = 3.0, 0.35
 #: Shares of its walking speed. In a queue it stops below the first, and stands until it can go at
 #: the second, so that it does not creep.
 _STOP, _GO = 0.08, 0.2
-#: The share of its walking speed at which it may slip sideways along what it brushes.
+#: The share of its walking speed, or of twice its speed, at which it may slip sideways along what it brushes.
 _SLIP = 0.12
 
 _X, _Y, _FACING_X, _FACING_Y, _SPEED = range(5)
@@ -52,7 +53,9 @@ def set_off(bodies: Bodies, near: Neighbourhood, walkers: Walkers, who: np.ndarr
             bodies.facing[i, 0], bodies.facing[i, 1] = course[i, 0], course[i, 1]
             walkers.heading[i] = math.atan2(course[i, 1], course[i, 0])
     for i in who:
-        walkers.speed[i] = min(_look_round(bodies, near, walkers, i, 0.0, bounds)[0], course[i, 2])
+        walkers.speed[i] = min(
+            _look_round(bodies, near, walkers, i, 0.0, 0.0, bounds)[0], course[i, 2]
+        )
     for i in who:
         for axis in range(2):
             walkers.velocity[i, axis] = bodies.facing[i, axis] * walkers.speed[i]
@@ -86,13 +89,14 @@ def _find_steps(
         dx = dy = speed = 0.0
         if walkers.course[i, 2] > 0 or walkers.speed[i] > 0 or walkers.turn_rate[i] != 0:
             longest = (walkers.speed[i] + _SPRINTING * h + _TURN_RATE * bodies.half_length[i]) * h
-            limit, count = _look_round(bodies, near, walkers, i, longest, bounds)
+            limit, count = _look_round(bodies, near, walkers, i, h, longest, bounds)
             limit, count = _heed_walls(bodies, walls, i, limit, h, longest, bounds, count)
             x, y, aligned = _turn(bodies, walkers, i, limit > 0, h, bounds, count)
             speed = _new_speed(bodies, walkers, i, aligned, limit, h)
             dx, dy = x * speed * h, y * speed * h
             if count and speed > 0:
-                dx, dy = _bounded(dx, dy, x, y, bounds, count, _SLIP * walkers.walk_speed[i] * h)
+                slip = _SLIP * max(walkers.walk_speed[i], 2 * speed) * h
+                dx, dy = _bounded(dx, dy, x, y, bounds, count, slip)
                 speed = max(dx * x + dy * y, 0.0) / h
         steps[item, _X], steps[item, _Y], steps[item, _SPEED] = dx, dy, speed
         steps[item, _FACING_X], steps[item, _FACING_Y] = x, y
@@ -104,12 +108,14 @@ def _look_round(
     near: Neighbourhood,
     walkers: Walkers,
     i: int,
+    h: float,
     longest: float,
     bounds: np.ndarray,
 ) -> tuple[float, int]:
     """Return the speed that those in front allow, and how many rows of `bounds` were filled.
 
-    A row is a unit vector, and how far the step may go along it.
+    A row is a unit vector, how far the step may go along it, and 1 if that is measured from the
+    body's nearest point or 0 if it may be from any.
     """
     x, y, wanted = walkers.course[i, 0], walkers.course[i, 1], walkers.course[i, 2]
     walk_speed, radius = walkers.walk_speed[i], bodies.radius[i]
@@ -122,7 +128,9 @@ def _look_round(
         width = float(radius + bodies.radius[j])
         if distance - width < 2 * longest:
             bounds[count, 0], bounds[count, 1] = nx, ny
-            bounds[count, 2] = max(distance - width, 0.0) / 2
+            receding = max(walkers.velocity[j, 0] * nx + walkers.velocity[j, 1] * ny, 0.0)
+            bounds[count, 2] = (max(distance - width, 0.0) + receding * h) / 2
+            bounds[count, 3] = 1
             count += 1
         along, aside = distance * (nx * x + ny * y), distance * abs(nx * y - ny * x)
         if along <= 0 or aside >= width + 0.5 * walkers.space[i] or wanted <= 0:
@@ -182,7 +190,10 @@ def _swing(
     for row in range(count):
         along = x * bounds[row, 0] + y * bounds[row, 1]
         sweep = (x * bounds[row, 1] - y * bounds[row, 0]) * angle  # Of the nose, toward the bound.
-        room = bounds[row, 2] + slip + half_length * (abs(along) - along * math.copysign(1, sweep))
+        farther = half_length * (
+            abs(along) - along * math.copysign(1, sweep)
+        )  # The end that nears.
+        room = bounds[row, 2] + slip + farther * bounds[row, 3]
         if half_length * abs(sweep) > room:
             angle *= room / (half_length * abs(sweep))
     return angle
@@ -210,6 +221,7 @@ def _heed_walls(
             limit = min(limit, (math.sqrt(2 * _BRAKING * gap) + 0.2) / (nx * x + ny * y))
         if gap < longest:
             bounds[count, 0], bounds[count, 1], bounds[count, 2] = nx, ny, gap
+            bounds[count, 3] = 0
             count += 1
     return limit, count
 

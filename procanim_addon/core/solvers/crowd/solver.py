@@ -116,6 +116,10 @@ class Solver:
         for index, (member, own) in enumerate(zip(self.members, chunks, strict=True)):
             with group.blaming(index, len(chunks)):
                 member.decide(own, now, seconds, self._near, self._walls.dodges, walkers)
+        if starting:  # Each must see the others as under way, or it would wait for them.
+            walkers.speed[:] = walkers.wish[:, 2]
+            walkers.velocity[:, :2] = walkers.wish[:, :2] * walkers.wish[:, 2:]
+            bodies.facing[walkers.speed > 0] = walkers.wish[walkers.speed > 0, :2]
         choose_courses(bodies, self._near, walkers, self._walls.lines)
         set_off(bodies, self._near, walkers, np.flatnonzero(present) if starting else new)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -18,15 +19,18 @@ if TYPE_CHECKING:
 
 #: A body that was moved farther than this out of one wall, in metres, may now be in another.
 _NOTICEABLE = 2e-3
+_MAX_EACH_WAY = 4
 
 
 class Walls:
-    """The walls of the routes, for each body's middle and ends, and two of moving colliders."""
+    """The walls of the routes, for points along each body, and two of moving colliders."""
 
     def __init__(self, job: Job, members: list[Member], bodies: Bodies) -> None:
         self._job, self._members, self._bodies = job, members, bodies
         self._origin = bodies.position[0].copy()
-        self._ends = (0, 1, -1) if bodies.half_length.any() else (0,)
+        # Points along the spine, close enough that the end of a wall cannot poke in between.
+        each_way = min(math.ceil((bodies.half_length / bodies.radius).max()), _MAX_EACH_WAY)
+        self._ends = sorted((k / max(each_way, 1) for k in range(-each_way, each_way + 1)), key=abs)
         self._lines = np.tile(NO_WALL, (len(self._ends) + 2, len(bodies.radius), 1))
         self.fixed = self._lines[: len(self._ends)]
         #: Those that are in use.
