@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from . import (
     clothes,
+    crowd,
     curves,
     emitter,
     flock,
@@ -21,6 +22,7 @@ from .measures import Case
 from .scenes import SCENES
 
 _SIMULATIONS = flock.CASES | emitter.CASES | springs.CASES | clothes.CASES | gas.CASES | smoke.CASES
+_SIMULATIONS |= crowd.CASES
 _OTHERS = {
     "scrubbing": scrubbing.CASES,
     "sampling": sampling.CASES,
@@ -37,6 +39,7 @@ GROUPS = {
     "tenfold": _TENFOLD,
     "clothes": list(clothes.CASES),
     "smoke": list(smoke.CASES),
+    "crowd": list(crowd.CASES),
     "variants": [case for case in _SIMULATIONS if case not in _SCENES + _TENFOLD],
     **{group: list(cases) for group, cases in _OTHERS.items()},
 }

@@ -50,6 +50,15 @@ SCENES = (
     Scene("Gas, 128³", "gas", "Mantaflow", "blender_mantaflow", 20, "gas_x10", "276³"),
     Scene("Burning mesh, 128³", "fire", "Mantaflow", "blender_fire", 10),
     Scene("Plume, obstacle, 128³", "plume", "Mantaflow", "blender_plume", 10),
+    Scene(
+        "Crowd, 10,000",
+        "crowd_10k",
+        "Boids on land",
+        "blender_land_boids",
+        5,
+        "crowd_x10",
+        "100,000",
+    ),
 )
 
 

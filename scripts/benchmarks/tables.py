@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from . import (
     clothes,
+    crowd,
     curves,
     emitter,
     flock,
@@ -120,7 +121,7 @@ def _sampling(cases: dict[str, Figures]) -> str:
 
 
 def _others(cases: dict[str, Figures]) -> str:
-    subjects = flock, emitter, springs, clothes, gas, smoke, motion, curves, live, sampling
+    subjects = flock, emitter, springs, clothes, gas, smoke, crowd, motion, curves, live, sampling
     lines = [f"- {line}" for subject in subjects for line in subject.comparisons(cases)]
     return "## Other comparisons\n\n" + "\n".join(lines) if lines else ""
 

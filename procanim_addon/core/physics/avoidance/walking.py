@@ -29,7 +29,7 @@ _HEADWAY, _FOLLOWING = 3.0, 0.35
 #: Shares of its walking speed. In a queue it stops below the first, and stands until it can go at
 #: the second, so that it does not creep.
 _STOP, _GO = 0.08, 0.2
-#: The share of its walking speed, or of twice its speed, at which it may slip sideways along what it brushes.
+#: The share of its speed, or at least of its walk, at which it may slip along what it brushes.
 _SLIP = 0.12
 
 _X, _Y, _FACING_X, _FACING_Y, _SPEED = range(5)
@@ -95,7 +95,7 @@ def _find_steps(
             speed = _new_speed(bodies, walkers, i, aligned, limit, h)
             dx, dy = x * speed * h, y * speed * h
             if count and speed > 0:
-                slip = _SLIP * max(walkers.walk_speed[i], 2 * speed) * h
+                slip = _SLIP * max(walkers.walk_speed[i], speed) * h
                 dx, dy = _bounded(dx, dy, x, y, bounds, count, slip)
                 speed = max(dx * x + dy * y, 0.0) / h
         steps[item, _X], steps[item, _Y], steps[item, _SPEED] = dx, dy, speed
