@@ -87,7 +87,7 @@ def main():
         # Two at a time, since each mostly waits or compiles on one core.
         with ThreadPoolExecutor(2) as pool:
             started = [pool.submit(with_flocks)]
-            for kind in ("explosion", "snow", "springs", "emitter", "motion", "smoke"):
+            for kind in ("explosion", "snow", "springs", "emitter", "motion", "smoke", "crowd"):
                 started.append(pool.submit(in_window, f"{kind}.py", 2100, pictures))
             for script in ("curves.py", "colliders.py"):
                 started.append(pool.submit(in_window, script, 900, pictures))

@@ -194,6 +194,8 @@ def _values(struct: Any, keyed: digests.Channels | None = None) -> list[Any]:
     if isinstance(struct, bpy.types.NodeSocket):
         return list(digests.stored_values(struct, keyed or set(), ["default_value"]))
     skip = (
-        _LAYOUT if isinstance(struct, bpy.types.Node) else ("tag", "paint_", "use_fake", "use_ex")
+        _LAYOUT
+        if isinstance(struct, bpy.types.Node)
+        else ("tag", "paint_", "use_fake", "use_ex", "use_nodes")
     )
     return list(digests.stored_values(struct, keyed or set(), skip=skip))

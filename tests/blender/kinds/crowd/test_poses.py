@@ -38,14 +38,16 @@ def test_an_edit_of_the_mesh_shows_and_one_of_the_clips_outdates(scene):
     np.testing.assert_array_equal(figures(crowd), edited)
 
 
-def test_posing_the_character_makes_nothing_anew(scene):
-    crowd = marching()
+def test_posing_the_character_or_opening_the_file_makes_nothing_anew(shot):
+    crowd, rig = marching(), bpy.data.objects["Figure"]
+    painted(bpy.data.objects["Figure Skin"], (0, 0, 1))
     api.bake(crowd)
-    made = [block.session_uid for block in helpers_in_file()]
-    bpy.data.objects["Figure"].pose.bones[1].location.x = 1
-    bpy.data.objects["Figure"].location.x = 3
+    tables()[0]["first"] = True
+    rig.pose.bones[1].location.x, rig.location.x = 1, 3
     bpy.context.view_layer.update()
-    assert [block.session_uid for block in helpers_in_file()] == made
+    save()
+    reopen(shot)
+    assert ["first" in table for table in tables()] == [True]
 
 
 def test_a_take_plays_with_the_poses_that_it_was_baked_with(shot):
