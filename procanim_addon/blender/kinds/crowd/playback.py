@@ -67,7 +67,7 @@ def build(nodes: Builder, inputs: dict[str, Value]) -> Value:
     )
     baked = nodes.out("FunctionNodeStringLength", inputs["Files"])
     given["Agents"] = nodes.switch("GEOMETRY", baked, waiting, played)
-    wanted = "Agents", "Characters", hidden.POSES, "Color Variation", UNIT_SCALE
+    wanted: tuple[str, ...] = "Agents", "Characters", hidden.POSES, "Color Variation", UNIT_SCALE
     given["Instances"] = nodes.group(".ProcAnim Agent Instances", _instances, given, *wanted)
     given["Is Thin"] = cache_nodes.is_thin(nodes, inputs)
     wanted = "Instances", "Fraction", "Frame Rate", "Speed", STRETCHING, "Is Thin"

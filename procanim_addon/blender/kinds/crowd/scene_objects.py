@@ -152,8 +152,8 @@ def lay_out(obj: bpy.types.Object) -> Values:
         obj.location.xy = np.clip(obj.location.xy, low[:2] + margin, high[:2] - margin)
     settings: Values = {"count": count}
     for name, sign in zip(_AREAS, (-1, 1), strict=True):
-        centre = np.roll([sign * (way + depth) / 2, 0], along)
-        area = settings[name] = add_area(obj, name, centre, np.roll([depth, width], along))
+        centre = np.roll([sign * (way + depth) / 2, 0], along).tolist()
+        area = settings[name] = add_area(obj, name, centre, np.roll([depth, width], along).tolist())
         if floors and (height := _height(floors, world_matrix(area).translation)) is not None:
             area.location.z = height
     return settings
