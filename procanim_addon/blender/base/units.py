@@ -19,7 +19,9 @@ from .scenes import scene_of
 #: In m/s². Blender's default gravity has the same number, and so has ProcAnim's.
 EARTH = (0.0, 0.0, -9.81)
 #: The power of length in the arrays of a frame that have any.
-_POWERS = dict.fromkeys(("position", "velocity", "radius", "depth", "shift"), 1) | {"cell_area": 2}
+_POWERS = dict.fromkeys(("position", "velocity", "radius", "depth", "shift", "lift"), 1) | {
+    "cell_area": 2
+}
 _POWERS |= dict.fromkeys(("entered", "airborne", "settled", "gone"), 3) | {"voxel_size": 1}
 
 

@@ -13,8 +13,9 @@ from mathutils import Matrix
 
 from ...base import compat, dependencies, digests
 from ...base.placement import world_matrix
-from ...characters import mannequin
+from ...characters import mannequin, rig, transforms
 from ...nodes.unused import remove_unused
+from ...scene import simulation
 from . import bodies, materials
 
 _VISIBILITY = ("hide_render", "hide_viewport")
@@ -28,11 +29,38 @@ _OF_OBJECT = (
 def new_armature(
     character: bpy.types.Object, name: str, size: float, collection: bpy.types.Collection
 ) -> bpy.types.Object:
-    """Add an armature with a character's bones, at the origin and `size` times as large."""
-    armature = bpy.data.objects.new(name, character.data)
+    """Add a copy of a character's armature, at the origin and `size` times as large.
+
+    It keeps its bones' constraints and drivers, but no clips, simulation, parent or keys.
+    """
+    armature = character.copy()
+    armature.name, armature.parent = name, None
+    armature.constraints.clear()
+    for prop in armature.bl_rna.properties:
+        if prop.identifier.startswith("procanim"):
+            armature.property_unset(prop.identifier)
+    if animation := armature.animation_data:
+        animation.use_tweak_mode, animation.action = False, None
+        animation.action_influence, animation.action_blend_type = 1, "REPLACE"
+        for track in list(animation.nla_tracks):
+            animation.nla_tracks.remove(track)
+        for driver in [each for each in animation.drivers if "pose.bones" not in each.data_path]:
+            animation.drivers.remove(driver)
+    if armature.data.pose_position == "REST":
+        armature.data = armature.data.copy()
+        armature.data.pose_position = "POSE"
+    armature.hide_render = armature.hide_viewport = armature.hide_select = False
+    armature.delta_location, armature.delta_scale = (0, 0, 0), (1, 1, 1)
+    armature.delta_rotation_euler, armature.delta_rotation_quaternion = (0, 0, 0), (1, 0, 0, 0)
     armature.matrix_basis = (world_matrix(character).to_3x3() * size).to_4x4()
     collection.objects.link(armature)
-    bpy.context.view_layer.update()  # Which gives it a pose.
+    bpy.context.view_layer.update()  # A rig that was never in a scene has no pose before.
+    for bone in armature.pose.bones:
+        transforms.put(bone, transforms.AT_REST)
+    skeleton = rig.skeleton_of(character)
+    for joint in skeleton.roles.values():  # These would override the keys.
+        for constraint in armature.pose.bones[skeleton.names[joint]].constraints:
+            constraint.enabled = False
     return armature
 
 
@@ -92,7 +120,10 @@ def _describe(obj: bpy.types.Object) -> Iterator[Any]:
     curves, animation = compat.fcurves(obj), obj.animation_data
     keyed = {(curve.data_path, curve.array_index) for curve in curves}
     yield obj.name, obj.parent and obj.parent.name, len(obj.users_collection)
-    yield obj.data and obj.data.name, sorted(obj.keys()), obj.is_property_set("procanim")
+    # Merely drawing an add-on's panel stores an empty group.
+    yield sorted(key for key, value in obj.items() if not hasattr(value, "keys") or len(value))
+    yield simulation.is_simulation(obj)
+    yield obj.data and obj.data.name
     yield from digests.stored_values(obj, keyed, _OF_OBJECT)
     yield len(obj.constraints), len(obj.vertex_groups), len(dependencies.drivers(obj))
     yield animation and len(animation.nla_tracks)
@@ -123,7 +154,7 @@ def is_needed(collection: bpy.types.Collection) -> bool:
 def delete(collection: bpy.types.Collection) -> None:
     """Delete a double, and what only it uses."""
     objects = list(collection.all_objects)
-    used = [obj.data for obj in objects if mannequin.MARK in obj]
+    used = [obj.data for obj in objects if obj.data and obj.data.users == 1]
     used += [obj.animation_data.action for obj in objects if obj.animation_data]
     used += [s.material for obj in objects for s in obj.material_slots if s.link == "OBJECT"]
     bpy.data.batch_remove([*objects, collection])

@@ -63,8 +63,8 @@ class CrowdExporter(Exporter):
         def write(frame: int) -> None:
             baked = agents(frame)
             normal, shift, row = (baked.pop(name) for name in ("normal", "shift", "row"))
+            rise = baked.pop("lift") - (shift * normal[:, :2]).sum(axis=1) / normal[:, 2]
             points.set_frame(cloud, baked, baked["size"] * _POINT_WIDTH, frame)
-            rise = -(shift * normal[:, :2]).sum(axis=1) / normal[:, 2]
             positions = baked["position"] + np.column_stack([shift, rise])
             set_array(crowd.CreatePositionsAttr(), positions, frame)
             set_array(crowd.CreateIdsAttr(), baked["id"], frame)

@@ -103,6 +103,7 @@ def _agents(nodes: Builder, inputs: dict[str, Value]) -> Value:
     )
     shifts = [_column(nodes, f"shift_{axis}", columns.SHIFT_UNIT) for axis in "xy"]
     rise = nodes.vector("DOT_PRODUCT", nodes.shade("CombineXYZ", *shifts), slope)
+    rise = nodes.math("ADD", rise, _column(nodes, "lift", columns.SHIFT_UNIT))
     position = nodes.vector(
         "ADD", nodes.geo("InputPosition"), nodes.shade("CombineXYZ", *shifts, rise)
     )
@@ -132,7 +133,7 @@ def _agents(nodes: Builder, inputs: dict[str, Value]) -> Value:
     is_between = nodes.math("GREATER_THAN", fraction, _ROUNDING)
     points = nodes.switch("GEOMETRY", is_between, placed(position, heading, slope), blended)
     points = nodes.store(points, "size", "FLOAT", _column(nodes, "size", columns.SIZE_UNIT))
-    return nodes.remove_matching(points, "v*", "id_*", "slope_*", "shift_*")
+    return nodes.remove_matching(points, "v*", "id_*", "slope_*", "shift_*", "lift")
 
 
 def _instances(nodes: Builder, inputs: dict[str, Value]) -> Value:

@@ -23,7 +23,7 @@ from ....core.physics.ground import layout
 from ....core.physics.navigation import scenery
 from ....core.solvers.crowd.tracks import Track
 from ...base import units
-from ...base.digests import digest
+from ...base.digests import bulk, digest
 from ...base.scenes import scene_of
 from ...characters import actions, rig
 from ...nodes import playback as nodes
@@ -144,7 +144,7 @@ def promote(
     if double and not _is_edited(double):
         doubles.delete(double)
         double = None
-    elif double and _armature(double).data != character.data:
+    elif double and double[STAMP]["bones"] != _bones(character):
         _put_aside(double, notify)
         del double[STAMP]
         double = None
@@ -166,9 +166,15 @@ def promote(
     enters = motion[0] if track.first_frame > manifest.frame_start else None
     doubles.hide_before(armature, enters)
     double[STAMP].update({"source": _source(obj, manifest), "size": track.size})
+    double[STAMP]["bones"] = _bones(character)
     if is_new:
         double[STAMP]["state"] = doubles.state(double)
     show(obj, agent)
+
+
+def _bones(character: bpy.types.Object) -> str:
+    """Return a digest that tells whether a double can play a character's poses."""
+    return digest([character.data.bones.keys(), bulk(character.data.bones, "matrix_local", 16)])
 
 
 def _play(
@@ -189,7 +195,7 @@ def _play(
         root = root - np.array(stamp["origin"])
         action = actions.write_action(plain, skeleton, armature.name, root, rotations, first)
     finally:
-        bpy.data.objects.remove(plain)
+        bpy.data.batch_remove([plain, *[plain.data] * (plain.data != character.data)])
     action.use_fake_user = False
     earlier = armature.animation_data and armature.animation_data.action
     actions.play(armature, action)

@@ -22,10 +22,11 @@ BODY = [
     *((name, "<u2") for name in ("size", "character")),
 ]
 #: What `gaits.Gaits.write` fills in. `pose` is a row of the character's pose table, and the shift
-#: leads from the agent to its figure, which stays where its planted feet are.
+#: leads from the agent to its figure, which stays where its planted feet are. `lift` raises that
+#: onto a ramp through stairs, in the same unit.
 GAIT = [
     *((name, "<u2") for name in ("pose", "clip")),
-    *((name, "<i2") for name in ("shift_x", "shift_y")),
+    *((name, "<i2") for name in ("shift_x", "shift_y", "lift")),
     ("clip_frame", "<f4"),
 ]
 ROW = np.dtype(PARTICLE + BODY + GAIT)
@@ -42,6 +43,7 @@ def decode(stored: Arrays, settings: Values) -> Arrays:
         "character": stored["character"].astype(int),
         "pose": stored["pose"].astype(int),
         "shift": np.stack([stored["shift_x"], stored["shift_y"]], axis=1) / np.float32(SHIFT_UNIT),
+        "lift": stored["lift"] / np.float32(SHIFT_UNIT),
         "clip": stored["clip"].astype(int),
         "clip_frame": stored["clip_frame"],
     }

@@ -14,9 +14,9 @@ from ...compute.jit import parallel
 from ...compute.randomness import uniforms
 from ...physics.avoidance.bodies import Bodies
 from ...physics.avoidance.neighbourhood import Neighbourhood
-from . import figure_spacing, layout, stepping, words
+from ...physics.ground import probe
+from . import figure_spacing, layout, stairs, stepping, words
 from .agents import FIRST_FREE_STREAM, Agents, Build
-from .columns import HEADING_UNIT, SHIFT_UNIT
 
 _REACTION = 0.3  # s. Agents take up to this long to follow a word that they have heard.
 _HURRY = 1.45  # Times its speed that a character with only one gait flees at.
@@ -34,6 +34,8 @@ class Gaits:
         self._tables = _joined(tables)
         self._figures = np.zeros(count, stepping.FIGURE)
         self._figures["row"] = -1
+        self._ramps = np.zeros(count, stairs.RAMP)
+        self._ramps["height"] = np.nan
         keys = np.arange(count, dtype=np.uint32)
         self._numbers = uniforms(job.settings["seed"], keys, FIRST_FREE_STREAM, 3)
         self._hears = np.zeros(count, bool)
@@ -59,6 +61,14 @@ class Gaits:
                 grain=8192,
             )
         self.place(agents)
+
+    def climb(self, agents: Agents, floor: probe.Ground, frame: int) -> None:
+        """Even out the steps that agents have taken on their way to a frame."""
+        if len(floor.meshes):
+            units = self._tables[0]["unit"][agents.character] * agents.size
+            moving = agents.position, agents.velocity, agents.slope, agents.present
+            given = self._ramps, floor, units, *moving, frame, 1 / self._job.fps
+            parallel(stairs.follow, len(agents), *given, grain=4096)
 
     def keep_clear(
         self, agents: Agents, first: int, bodies: Bodies, near: Neighbourhood, walls: np.ndarray
@@ -89,23 +99,24 @@ class Gaits:
         )
 
     def write(self, agents: Agents, rows: np.ndarray) -> None:
-        """Fill in `columns.GAIT` and the heading. Every agent has a row, entered or not."""
+        """Fill in `columns.GAIT`, and correct the heading and the slope. Every agent has a row."""
         self.place(agents)
         characters, _, links = self._tables
         stepping.write(
-            *(rows, self._figures, characters, links, agents.character, agents.position),
-            *(HEADING_UNIT, SHIFT_UNIT),
+            *(rows, self._figures, self._ramps, characters, links),
+            *(agents.character, agents.position),
         )
 
     def state(self) -> Arrays:
         return {
             "gait.figures": self._figures.copy(),
+            "gait.ramps": self._ramps.copy(),
             "gait.shares": np.trim_zeros(self._shares, "b").copy(),
         }
 
     def restore(self, state: Arrays) -> None:
         self._figures[:], shares = state["gait.figures"], state["gait.shares"][: len(self._shares)]
-        self._shares[: len(shares)] = shares
+        self._shares[: len(shares)], self._ramps[:] = shares, state["gait.ramps"]
 
 
 def _generated(job: Job) -> Repertoire:

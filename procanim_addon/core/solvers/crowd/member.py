@@ -115,6 +115,7 @@ class Member:
         shown.velocity[:] = (shown.position - position) * fps
         shown.turn_rate[:] = _wrapped(shown.heading - heading) * fps
         self._gaits.advance(shown, inputs, frame, 1 / fps)
+        self._gaits.climb(shown, self.routes.floor, frame)
 
     def keep_figures_clear(self, bodies: Bodies, near: Neighbourhood, walls: np.ndarray) -> None:
         self._gaits.keep_clear(self._shown, self.rows.start, bodies, near, walls)

@@ -21,6 +21,7 @@ from ...characters.repertoire.table import (
     STANDING,
 )
 from ...compute.jit import bare_helper, bare_kernel
+from .columns import HEADING_UNIT, SHIFT_UNIT, SLOPE_UNIT
 
 #: What is kept for each agent.
 FIGURE = np.dtype(
@@ -264,25 +265,32 @@ def hear(
         hears[i] = then >= 0 and numbers[0, i] < shares[then] and fear[i] < _AFRAID
 
 
+@bare_helper
+def _short(value: float) -> float:
+    return min(max(np.rint(value), -32767), 32767)
+
+
 @bare_kernel
 def write(
     rows: np.ndarray,
     figures: np.ndarray,
+    ramps: np.ndarray,
     characters: np.ndarray,
     links: np.ndarray,
     character: np.ndarray,
     position: np.ndarray,
-    heading_unit: float,
-    shift_unit: float,
 ) -> None:
-    """Fill in the gait's columns of a frame, and the heading that is shown."""
+    """Fill in the gait's columns of a frame, and the heading and the slope that are shown."""
     for i in range(len(rows)):
-        figure, row = figures[i], rows[i]
+        figure, ramp, row = figures[i], ramps[i], rows[i]
         if figure.row < 0:
             continue
         link = links[figure.row]
         row.pose = figure.row - characters[character[i]].first
         row.clip, row.clip_frame = link.clip, link.clip_frame
-        row.heading = np.rint(figure.heading * heading_unit)
-        row.shift_x = min(max(np.rint((figure.x - position[i, 0]) * shift_unit), -32767), 32767)
-        row.shift_y = min(max(np.rint((figure.y - position[i, 1]) * shift_unit), -32767), 32767)
+        row.heading = _short(figure.heading * HEADING_UNIT)
+        row.shift_x = _short((figure.x - position[i, 0]) * SHIFT_UNIT)
+        row.shift_y = _short((figure.y - position[i, 1]) * SHIFT_UNIT)
+        row.lift = _short(ramp.lift * SHIFT_UNIT)
+        row.slope_x = _short(row.slope_x + ramp.grade_x * SLOPE_UNIT)
+        row.slope_y = _short(row.slope_y + ramp.grade_y * SLOPE_UNIT)

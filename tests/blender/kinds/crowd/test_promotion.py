@@ -61,6 +61,9 @@ def test_an_armature_takes_the_instances_place_and_gives_it_back(scene, figure):
     character = api.settings(crowd)["character"]
     character = bpy.data.objects[character] if isinstance(character, str) else character
     character.rotation_euler.z = 1.0
+    if figure == "person":  # A bone that only a constraint moves.
+        limit = character.pose.bones["Neck"].constraints.new("LIMIT_ROTATION")
+        limit.use_limit_x, limit.min_x, limit.max_x, limit.owner_space = True, 1, 1, "LOCAL"
     api.update(crowd, time_offset=3)
     api.bake(crowd)
     scene.frame_set(20)
@@ -73,6 +76,7 @@ def test_an_armature_takes_the_instances_place_and_gives_it_back(scene, figure):
     assert len(vertices(crowd)) == 2
     assert min(farthest(body, each) for each in instances) < 0.06
     assert min(farthest(body, each) for each in vertices(crowd)) > 0.3
+    assert not armature.procanim.kind  # As the sidebar reads it, which is no edit.
     api.demote_agents(crowd)
     assert len(vertices(crowd)) == 3
     assert counts() == before
@@ -88,6 +92,14 @@ def test_a_promoted_agent_climbs_stairs_on_planted_feet(scene):
     scene.collection.objects.link(stairs)
     crowd = new_crowd(120, count=1, ground=stairs, goal=empty("Top", (12, 0, 1.2)))
     api.bake(crowd)
+    # As an instance it glides up a ramp, while its agent jumps at each riser.
+    frames = [api.read_frame(crowd, frame) for frame in range(1, 121)]
+    agent, lift = np.array([(f["position"][0, 2], f["lift"][0]) for f in frames]).T
+    assert np.diff(agent).max() > 0.14 > 2.5 * np.abs(np.diff(agent + lift)).max()
+    assert np.abs(lift).max() < 0.13
+    middle = frames[int(np.argmax(agent > 0.7))]["normal"][0]
+    assert -middle[0] / middle[2] == pytest.approx(0.5, abs=0.12)
+
     (armature,) = api.promote_agents(crowd, [0])
     skeleton, balls = rig.skeleton_of(armature), []
     for frame in range(1, 121):
