@@ -14,8 +14,6 @@ from .scenery import Part, Walker, joined
 
 #: The columns that a grid has where the cell's size is free, and the most that it ever has.
 USUAL_COLUMNS, MAX_COLUMNS = 100_000, 4_000_000
-#: The bytes for each column while a grid is built, and for each column of each field.
-BYTES_A_COLUMN, BYTES_A_FIELD = 110, 12
 #: The cell's size in walkers' radii: the finest, and the coarsest among walls and with none.
 #: At the second, a door of 4 radii stays open at any angle.
 _FINEST, _COARSEST, _COARSEST_IN_THE_OPEN = 0.4, 1.4, 4.0

@@ -16,8 +16,8 @@ from .scenery import Part, Walker
 _LEADS = (1.2, 4.0)
 #: In heights: how far to each side a way is looked for, in turn.
 _SEARCHES = (4, 16, math.inf)
-#: A metre costs this much more for each height that it lies off the line.
-_STRAY_COST = 0.1
+#: A metre costs this much more for each height that it lies off the line, up to so many.
+_STRAY_COST, _MOST_STRAY = 0.7, 1.5
 #: In radii: how wide a berth corners get when they are rounded, where there is room.
 _BERTH, _ROUNDINGS = 2.4, 120
 
@@ -147,7 +147,7 @@ class Obstacles:
             nodes = np.arange(grid.first[j * nx], grid.first[j_end * nx])
             nodes = nodes[(grid.column[nodes] % nx >= i) & (grid.column[nodes] % nx < i_end)]
             cost = np.full_like(self._cost, np.inf)
-            stray = np.minimum(_from_line(grid.points(nodes), stretch) / height, _SEARCHES[0])
+            stray = np.minimum(_from_line(grid.points(nodes), stretch) / height, _MOST_STRAY)
             cost[nodes] = self._cost[nodes] + _STRAY_COST * stray
             field = marching.march(grid, cost, goal)
             length = marching.routes_from(grid, field, stretch[:1])[0][0]
@@ -175,6 +175,6 @@ class Obstacles:
 def _from_line(points: np.ndarray, line: np.ndarray) -> np.ndarray:
     """Return about how far points are from a line, as seen from above."""
     least = np.full(len(points), np.inf)
-    for x, y, _ in line[np.linspace(0, len(line) - 1, min(len(line), 32)).astype(int)]:
+    for x, y, _ in line[np.linspace(0, len(line) - 1, min(len(line), 64)).astype(int)]:
         np.minimum(least, (points[:, 0] - x) ** 2 + (points[:, 1] - y) ** 2, out=least)
     return np.sqrt(least)

@@ -19,6 +19,8 @@ from .scenery import Part
 _EXACT = 4
 #: An area with no room on it, such as a statue, stands for the floor within this many heights.
 _AROUND = 1.0
+#: A node within this many metres of an area's height stands on the area itself.
+_ON_IT = 0.01
 
 
 class Region(NamedTuple):
@@ -91,29 +93,44 @@ def _free_near(
     return Region(nodes[is_free], rows[:, 2:4]), rows[:, 0], rows[:, 4]
 
 
-def locate(grid: Grid, islands: np.ndarray, area: Part) -> Region:
-    """Return an area's region, which is empty if there is no room on it or round it."""
-    cell, step = grid.lattice.cell, 1.5 * grid.walker.max_step
-    region, distance, over = _free_near(grid, islands, area, _EXACT * cell)
+def locate(grid: Grid, islands: np.ndarray, area: Part, is_goal: bool = True) -> Region:
+    """Return an area's region, which is empty if there is no room on it or round it.
+
+    A goal that is itself a collider, with no way onto its top, stands for the floor at its foot.
+    """
+    step = 1.5 * grid.walker.max_step
+    region, distance, over = _free_near(grid, islands, area, _EXACT * grid.lattice.cell)
     # No wall can be between the area and a node that is nearer to it than to any.
     chosen = distance < grid.clearance[region.nodes]
-    touches = np.abs(over) <= step
-    if not (chosen & (over >= -step)).any():
-        reach = max(_AROUND * grid.walker.height, 2 * cell)
-        around, far, above = _free_near(grid, islands, area, reach)
-        if (beside := above >= -step).any():
-            nodes = around.nodes[beside & (far <= far[beside].min() + 2 * cell)]
-            return Region(nodes, np.zeros((len(nodes), 2), np.float32))
+    is_buried = not (chosen & (over >= -step)).any()
+    is_on_top = is_goal and (np.abs(over[distance == 0]) < _ON_IT).all()
+    if is_buried or (is_on_top and _has_sides(grid, area)):
+        foot = _foot_of(grid, islands, area, step)
+        if len(foot) and not np.isin(islands[foot], islands[region.inside]).any():
+            return Region(foot, np.zeros((len(foot), 2), np.float32))
     if chosen.any():
         # Beside a goal on a bridge, the floor below is not near it.
         nearest = over[chosen & (distance <= distance[chosen].min())]
         apart = np.abs(over - np.clip(over, nearest.min(), nearest.max()))
         chosen &= apart <= step + distance * grid.walker.max_grade
         # The top of a crate that stands on the area is no part of it.
-        labels = islands[region.nodes]
+        labels, touches = islands[region.nodes], np.abs(over) <= step
         sizes = np.bincount(labels, chosen)
         is_touched = np.bincount(labels, chosen & touches) > 0
         heights = np.bincount(labels, over * chosen) / np.maximum(sizes, 1)
         main = np.argmax(sizes * is_touched if is_touched.any() else sizes)
         chosen &= (is_touched | (np.abs(heights - heights[main]) <= step))[labels]
     return Region(region.nodes[chosen], region.offsets[chosen])
+
+
+def _has_sides(grid: Grid, area: Part) -> bool:
+    return np.ptp(area.points[:, 2]) > grid.walker.max_step and bool(area.steep(10.0).any())
+
+
+def _foot_of(grid: Grid, islands: np.ndarray, area: Part, step: float) -> np.ndarray:
+    """Return the free nodes that are nearest to an area, but not on top of it."""
+    reach = max(_AROUND * grid.walker.height, 2 * grid.lattice.cell)
+    around, distance, _ = _free_near(grid, islands, area, reach)
+    is_beside = (distance > 0) & (grid.z[around.nodes] <= area.points[:, 2].max() + step)
+    nearest = distance[is_beside].min(initial=np.inf)
+    return around.nodes[is_beside & (distance <= nearest + 2 * grid.lattice.cell)]

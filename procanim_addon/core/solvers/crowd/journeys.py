@@ -27,12 +27,13 @@ def connect(
     is_home = np.array([[start.is_same_as(goal) for goal in goals] for start in starts], bool)
     is_home &= len(goals) > 1
     while True:
-        found = [_located(terrain, area, True) for area in starts]
-        ends = [_located(terrain, area, must_reach) for area in goals]
+        found = [terrain.locate(area.part, is_goal=False) for area in starts]
+        ends = [terrain.locate(area.part) for area in goals]
         if not all(len(region.nodes) for region in found + (ends if must_reach else [])):
+            pairs = zip(starts + goals, found + ends, strict=True)
+            error = _no_room(terrain, next(area for area, own in pairs if not len(own.nodes)))
             if not terrain.loosen_animated():
-                pairs = zip(starts + goals, found + ends, strict=True)
-                raise _no_room(next(area for area, region in pairs if not len(region.nodes)))
+                raise error
             continue
         here, there = ([set(np.unique(terrain.islands[r.nodes])) for r in s] for s in (found, ends))
         leads = np.array([[bool(own & its) for its in there] for own in here], bool) & ~is_home
@@ -54,16 +55,10 @@ def connect(
     return found
 
 
-def _located(terrain: Terrain, area: Area, needs_ground: bool) -> Region:
-    region = terrain.locate(area.part)
-    if needs_ground and not len(region.nodes):
-        points = scattered(area.part, 256, np.random.default_rng(0))
-        if np.isnan(probe.probe(terrain.floor, points, np.inf)[0]).all():
-            raise layout.missing(area.name, area.centre, "move it onto the ground")
-    return region
-
-
-def _no_room(area: Area) -> InputError:
+def _no_room(terrain: Terrain, area: Area) -> InputError:
+    points = scattered(area.part, 256, np.random.default_rng(0))
+    if np.isnan(probe.probe(terrain.floor, points, np.inf)[0]).all():
+        return layout.missing(area.name, area.centre, "move it onto the ground")
     return InputError(
         f"there is no room to stand where {area.name} is. Move it out of colliders and off "
         "steep slopes, or raise max_slope."

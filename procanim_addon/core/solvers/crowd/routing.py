@@ -14,6 +14,7 @@ from ...base.job import Arrays, Chunk
 from ...compute.jit import parallel
 from ...physics.ground import probe
 from ...physics.navigation import clearance, crowding, marching
+from ...physics.navigation.regions import Region
 from . import areas, journeys
 from .agents import Agents
 from .layout import LEADER
@@ -28,11 +29,9 @@ _NODES_A_SECOND, _NODES_AN_AGENT = 400_000, 10
 #: only if there is no other way.
 _SHUT_COST = 400.0
 #: What a metre costs more where there is one agent at a standstill in each square of its width.
-_JAM_COST = 6.0
+_JAM_COST = 10.0
 #: Jams are smoothed over so many radii, and this share of the last is kept, so routes do not flap.
 _JAM_REACH, _JAM_MEMORY = 6.0, 0.6
-#: An agent that keeps this share of its pace is not held up.
-_FLOWING = 0.85
 #: The seconds for which an agent that enters keeps the next from its place.
 _LEAVING_TIME = 4.0
 
@@ -166,6 +165,7 @@ class Routes:
         self._terrain.restore(own)
         self._jam, self._covered = own["jam"], own["covered"]
         self._matrices, self._solved_for = own["matrices"], own["solved_for"]
+        self._regions = {}
         self._next_look, self._next_count = own["clock"].tolist()
         self._fields = {g: own[f"field.{g}"] for g in self._bound if f"field.{g}" in own}
 
@@ -192,8 +192,9 @@ class Routes:
         if goal not in self._fields:
             cost = terrain.cost + self._jam
             cost[self._covered] += _SHUT_COST
-            region = terrain.locate(self._goals[goal].at(self._solved_for[goal]))
-            self._fields[goal] = marching.march(terrain.grid, cost, region)
+            if goal not in self._regions:
+                self._regions[goal] = terrain.locate(self._goals[goal].at(self._solved_for[goal]))
+            self._fields[goal] = marching.march(terrain.grid, cost, self._regions[goal])
         way = way or Guidance(np.empty((count, 2), np.float32), np.empty(count, np.float32))
         tables = terrain.grid, self._fields[goal], position, chosen, way.distance, way.direction
         parallel(marching.read, len(chosen), *tables, grain=4096)
@@ -208,6 +209,7 @@ class Routes:
     def _forget(self, inputs: Chunk, now: float) -> None:
         """Start again on a new grid."""
         self._fields: dict[int, np.ndarray] = {}
+        self._regions: dict[int, Region] = {}
         self._jam = np.zeros(len(self._terrain.cost), np.float32)
         self._covered, self._solved_for = self._terrain.covered(inputs, now), self._matrices
         self._next_look = now + self._period(_MOVED_PERIOD, inputs)
@@ -222,15 +224,17 @@ class Routes:
             self._covered, self._fields = covered, {}
         moved = (self._matrices != self._solved_for).any(axis=(1, 2))
         self._fields = {goal: field for goal, field in self._fields.items() if not moved[goal]}
+        self._regions = {goal: each for goal, each in self._regions.items() if not moved[goal]}
         self._solved_for = self._matrices
 
     def _count_jams(self, agents: Agents, way: Guidance, inputs: Chunk, now: float) -> None:
         """Raise the cost where agents are held up on their way."""
         self._next_count = now + self._period(_JAM_PERIOD, inputs)
-        terrain, speed = self._terrain, inputs.settings_at(now)["speed"]
-        pace = agents.pace * speed if speed else agents.walk_speed
-        progress = (agents.velocity[:, :2] * way.direction).sum(axis=1) / np.maximum(pace, 1e-6)
-        delay = np.clip(1 - progress / _FLOWING, 0, 1)
+        terrain, settings = self._terrain, inputs.settings_at(now)
+        usual = agents.pace * settings["speed"] if settings["speed"] else agents.walk_speed
+        wished = usual * settings["pace"]
+        progress = (agents.velocity[:, :2] * way.direction).sum(axis=1)
+        delay = np.clip((wished - progress) / np.maximum(wished, 1e-6), 0, 1)
         is_held = agents.present & (delay > 0) & (way.distance > 2 * terrain.walker.height)
         is_held &= agents.fear < 0.1
         radius, length = agents.radius[is_held], (agents.radius + agents.half_length)[is_held]

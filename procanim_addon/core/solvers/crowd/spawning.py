@@ -25,6 +25,8 @@ _AT_EASE = 1.7
 _EVENNESS = 0.45
 #: Honeycombs are tried at these distances, in the agents' lengths.
 _HONEYCOMBS = (1.3, 1.2, 1.1, 1.05, 1.0)
+#: Ids run along bands of this many lengths.
+_BAND = 8
 
 
 @kernel
@@ -89,17 +91,21 @@ class Places:
         for index in np.flatnonzero(grows):
             share = min(shares[index], max(math.ceil(shares[index] * turnover), 6))
             self._gather(index, areas[index], regions[index], sizes[index], share)
-        return self._dealt(shares)
+        if turnover < 1:
+            chosen = self._in_turn(shares)
+        else:  # Neighbours get close ids, and so read the same parts of the grid in turn.
+            x, y, _ = self._places.T
+            chosen = np.lexsort((x, y // (_BAND * self._length)))
+        return self._places[chosen], self._areas[chosen]
 
-    def _dealt(self, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Give out the places in a random order, over and over where an area has too few."""
+    def _in_turn(self, shares: np.ndarray) -> np.ndarray:
+        """Return the places in a random order, over and over where an area has too few."""
         chosen = np.arange(self._count)
         if self._count < len(self._places):
             own = [chosen[self._areas[: self._count] == index] for index in range(len(shares))]
             pairs = zip(own, shares, strict=True)
             chosen = np.concatenate([np.resize(a if len(a) else chosen, n) for a, n in pairs])
-        chosen = self._random.permutation(chosen)
-        return self._places[chosen], self._areas[chosen]
+        return self._random.permutation(chosen)
 
     def _add(self, index: int, points: np.ndarray, distance: float, wanted: int) -> None:
         before, height = self._count, self._terrain.walker.height

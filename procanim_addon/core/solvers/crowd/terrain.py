@@ -49,8 +49,8 @@ class Terrain:
         self._build_floor()
         self._build_grid()
 
-    def locate(self, area: Part) -> Region:
-        return regions.locate(self.grid, self.islands, area)
+    def locate(self, area: Part, is_goal: bool = True) -> Region:
+        return regions.locate(self.grid, self.islands, area, is_goal)
 
     def widen(self, one: np.ndarray, other: np.ndarray) -> bool:
         """Look further for a way between two sets of islands. Return whether anything changed."""

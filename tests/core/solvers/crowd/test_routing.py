@@ -11,7 +11,7 @@ from procanim_addon.core.base.errors import InputError
 from procanim_addon.core.physics.navigation import scenery
 from procanim_addon.core.solvers.crowd.agents import Build, new_agents
 from procanim_addon.core.solvers.crowd.routing import Routes
-from support.route_rig import CrowdScene, door_poses, heightfield, pose, square
+from support.route_rig import CrowdScene, door_poses, heightfield, pose, shape, square
 
 
 def start(scene):
@@ -194,3 +194,20 @@ def test_goal_cells_cover_what_can_be_stood_on():
     points, cell = routes.goal_cells(0)
     assert len(points) * cell**2 == pytest.approx(48 - 2.44**2, rel=0.05)
     assert not points[:, 2].any()
+
+
+@pytest.mark.parametrize("is_itself", [True, False])
+def test_a_goal_that_is_a_collider_or_inside_one_is_gathered_round(is_itself):
+    statue = pose((0, -10, 1), (1, 1, 2))
+    goal = shape("box", statue) if is_itself else (0, -10, 0)
+    scene = CrowdScene([(3, 0, 0)], [goal], [statue], count=1)
+    end = follow(scene, *start(scene), 8)[-1, 0]
+    assert np.abs(end - (0, -10, 0)).max() == pytest.approx(1.4, abs=0.25)
+    assert end[2] == pytest.approx(0, abs=1e-5)
+
+
+def test_an_area_under_a_hill_is_on_the_hill():
+    scene = CrowdScene([square((0, 0, -3), 4)], ground=heightfield(lambda x, y: 0.2 * x, 20, 4))
+    position = start(scene)[0].position
+    assert np.ptp(position[:, :2], axis=0) == pytest.approx(7.7, abs=0.3)
+    assert position[:, 2] == pytest.approx(0.2 * position[:, 0], abs=1e-4)
