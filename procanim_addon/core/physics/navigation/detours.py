@@ -17,7 +17,7 @@ _LEADS = (1.2, 4.0)
 #: In heights: how far to each side a way is looked for, in turn.
 _SEARCHES = (4, 16, math.inf)
 #: A metre costs this much more for each height that it lies off the line, up to so many.
-_STRAY_COST, _MOST_STRAY = 0.7, 1.5
+_STRAY_COST, _MOST_STRAY = 0.55, 1.5
 #: In radii: how wide a berth corners get when they are rounded, where there is room.
 _BERTH, _ROUNDINGS = 2.4, 120
 
@@ -148,7 +148,8 @@ class Obstacles:
             nodes = nodes[(grid.column[nodes] % nx >= i) & (grid.column[nodes] % nx < i_end)]
             cost = np.full_like(self._cost, np.inf)
             stray = np.minimum(_from_line(grid.points(nodes), stretch) / height, _MOST_STRAY)
-            cost[nodes] = self._cost[nodes] + _STRAY_COST * stray
+            # Squared, so that the pull of the line does not bring it close to corners.
+            cost[nodes] = self._cost[nodes] ** 2 * (1 + _STRAY_COST * stray)
             field = marching.march(grid, cost, goal)
             length = marching.routes_from(grid, field, stretch[:1])[0][0]
             if length < np.inf:

@@ -24,6 +24,8 @@ _BODY, _MAX_SLOPE = (0.27, 1.75, 0.3), math.radians(40)
 _REACH = 20
 #: A collider's top that is less than this above the floor is not worth stepping onto, in m.
 _FLUSH = 0.02
+#: How many points tell whether it wanders in a closed room.
+_SAMPLES = 4000
 
 
 class Surroundings:
@@ -73,6 +75,20 @@ class Surroundings:
         if not (points[:, 2] - probe.probe(self._bare, points, _FLUSH)[0] > _FLUSH).any():
             return None
         return lambda places: probe.probe(self._floor, places, 0.0)[0]
+
+    def room_to_wander(self, request: MotionRequest, radius: float) -> float:
+        """Return the radius, or less if walls shut much of its disc off from the origin."""
+        reach = np.sqrt(np.arange(_SAMPLES) / _SAMPLES) * radius
+        angle = np.arange(_SAMPLES) * math.pi * (3 - math.sqrt(5))
+        points = np.c_[reach * np.cos(angle), reach * np.sin(angle), np.zeros(_SAMPLES)]
+        points[:, 2] = np.nan_to_num(probe.probe(self._floor, points, self._walker.max_step)[0])
+        if len(request.path) or not (obstacles := self._obstacles(points)):
+            return radius
+        islands = obstacles.islands_at(points)
+        beyond = reach[(islands >= 0) & (islands != islands[(islands >= 0).argmax()])]
+        if len(beyond) < _SAMPLES / 10:
+            return radius
+        return min(max(float(beyond[0]) - self._size, 2 * self._size), radius)
 
     def led_round(self, plan: Itinerary, request: MotionRequest) -> Itinerary:
         """Return an itinerary that keeps its stops, and goes round colliders between them."""

@@ -67,7 +67,9 @@ def synthesise(
     constraints = _by_row(request, corpus, frames, report)
     if surroundings:
         request = surroundings.with_detours(request)
-        ground = surroundings.heights(request, settings["wander_radius"]) or ground
+        radius = surroundings.room_to_wander(request, settings["wander_radius"])
+        settings = settings | {"wander_radius": radius}
+        ground = surroundings.heights(request, radius) or ground
     level, goals, unrolled = request, constraints, None
     if ground:
         unrolled = climbing.unroll(request, corpus, ground, demands, frames, settings)

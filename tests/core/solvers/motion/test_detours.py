@@ -6,7 +6,7 @@ import pytest
 from procanim_addon.core.physics.colliders import settings as colliders
 from procanim_addon.core.solvers.motion.request import Constraint
 from procanim_addon.core.solvers.motion.surroundings import Surroundings
-from support.motion_rig import circle, library, line, off_path
+from support.motion_rig import circle, library, line, off_path, speeds
 from support.route_rig import door_poses, from_box, pose
 
 
@@ -73,6 +73,15 @@ def test_a_wanderer_keeps_off_pillars():
     boxes = [pose((x, y, 1), (0.4, 0.4, 1)) for x in (-6, -2, 2, 6) for y in (-6, -2, 2, 6)]
     assert room(library("generated").perform(600), boxes) < 0
     assert room(perform(boxes, 600), boxes) > 0.15
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_wanderer_stays_in_its_room_and_keeps_walking(seed):
+    walls = [pose((0, 0, 0), turn=n * np.pi / 2) @ pose((4, 0, 1), (0.1, 4, 1)) for n in range(4)]
+    boxes = [*walls, pose((1.5, 1, 0.4), (0.8, 0.5, 0.4))]
+    done = perform(boxes, 900, seed=seed)
+    assert room(done, boxes) > 0.2
+    assert speeds(done.root)[-300:].mean() > 0.8
 
 
 def test_it_steps_onto_a_kerb():
