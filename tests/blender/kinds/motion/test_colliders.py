@@ -1,9 +1,10 @@
 """Which of the scene's colliders a character walks round."""
 
 import bpy
+import numpy as np
 
 from procanim_addon import api
-from support.helpers import joints, key, poly_line
+from support.helpers import joints, key, poly_line, sheet
 from support.simulation_cases import walker
 
 
@@ -35,3 +36,14 @@ def test_only_still_scenery_is_walked_round(scene):
     assert sideways(rig) < 0.15
     crate.location.x += 1
     assert api.status(rig).state == "baked"
+
+
+def test_on_a_hill_that_is_a_collider_too_it_goes_round_a_crate(scene):
+    scene.frame_end, rig, hill = 200, walker(), sheet("Hill")
+    hill.scale, hill.rotation_euler.y = (12, 12, 1), -0.25
+    api.add_collider(hill)
+    cube((4, 0, 1.3))
+    api.bake(api.add("motion", obj=rig, path=poly_line("Path", [(0, 0, 0), (8, 0, 0)])))
+    hips = np.array([joints(rig, frame)[rig.data.bones[0].name] for frame in range(1, 201, 5)])
+    assert np.abs(hips[:, :2] - (4, 0)).max(axis=1).min() > 0.85
+    assert np.ptp(hips[:, 2] - np.tan(0.25) * hips[:, 0]) < 0.2
