@@ -14,8 +14,9 @@ from ...compute.jit import bare_helper, bare_kernel, kernel, routine
 from .grid import Grid, cell_of, is_hidden, nearest_column, place, underfoot
 from .regions import Region
 
-#: A metre costs 1 + this times the grade squared, near to Tobler's hiking function.
-_SLOPE_COST = 4.0
+#: A metre costs this much more, times the square of the grade beyond a gentle one. If gentle slopes
+#: counted, a wide stream would be funnelled along every hollow.
+_SLOPE_COST, _GENTLE = 8.0, 0.2
 #: A metre that brushes a wall costs this much more, fading to nothing over so many radii.
 _WALL_COST, _BERTH = 0.8, 4.0
 #: A point with no route round it looks for one over this many cells.
@@ -26,7 +27,7 @@ _NODE_BITS = 32
 def costs(grid: Grid) -> np.ndarray:
     """Return what a metre costs at each node: 1 on open level ground, infinity where it is shut."""
     closeness = np.clip(1 - (grid.clearance / grid.walker.radius - 1) / _BERTH, 0, 1)
-    cost = 1 + _SLOPE_COST * grid.grade**2 + _WALL_COST * closeness**2
+    cost = 1 + _SLOPE_COST * np.maximum(grid.grade - _GENTLE, 0) ** 2 + _WALL_COST * closeness**2
     return np.where(grid.free, cost, np.inf).astype(np.float32)
 
 

@@ -30,8 +30,11 @@ _NODES_A_SECOND, _NODES_AN_AGENT = 400_000, 10
 _SHUT_COST = 400.0
 #: What a metre costs more where there is one agent at a standstill in each square of its width.
 _JAM_COST = 10.0
-#: Jams are smoothed over so many radii, and this share of the last is kept, so routes do not flap.
-_JAM_REACH, _JAM_MEMORY = 6.0, 0.6
+#: Jams are smoothed over so many bodies, and this share of the last is kept, so routes do not flap.
+_JAM_REACH, _JAM_MEMORY = 3.0, 0.6
+#: Jams count within so many heights of a wall, and fade over as many again. In the open they would
+#: only make an army fan out.
+_NARROWS = 5
 #: The seconds for which an agent that enters keeps the next from its place.
 _LEAVING_TIME = 4.0
 
@@ -61,6 +64,8 @@ class Routes:
         self.settle(agents)
 
         self._matrices = areas.goal_matrices(first, first.job.first_frame)
+        self._fields: dict[int, np.ndarray] = {}
+        self._regions: dict[int, Region] = {}
         self._forget(first, first.job.first_frame)
         #: (n,) int32: each agent's goal, or -1. A leader is goal 0.
         self.goal = np.full(count, 0 if self._goals else -1, np.int32)
@@ -208,8 +213,7 @@ class Routes:
 
     def _forget(self, inputs: Chunk, now: float) -> None:
         """Start again on a new grid."""
-        self._fields: dict[int, np.ndarray] = {}
-        self._regions: dict[int, Region] = {}
+        self._fields, self._regions = {}, {}
         self._jam = np.zeros(len(self._terrain.cost), np.float32)
         self._covered, self._solved_for = self._terrain.covered(inputs, now), self._matrices
         self._next_look = now + self._period(_MOVED_PERIOD, inputs)
@@ -235,11 +239,14 @@ class Routes:
         wished = usual * settings["pace"]
         progress = (agents.velocity[:, :2] * way.direction).sum(axis=1)
         delay = np.clip((wished - progress) / np.maximum(wished, 1e-6), 0, 1)
+        # One who slows from a run is hardly in the way, and runners cannot turn sharply.
+        delay **= np.clip(wished / np.maximum(agents.walk_speed, 1e-6), 1, 4)
         is_held = agents.present & (delay > 0) & (way.distance > 2 * terrain.walker.height)
         is_held &= agents.fear < 0.1
-        radius, length = agents.radius[is_held], (agents.radius + agents.half_length)[is_held]
-        weights = _JAM_COST * delay[is_held] * 4 * radius * length
-        reach = _JAM_REACH * terrain.walker.radius
+        footprint = 4 * agents.radius * (agents.radius + agents.half_length)
+        room = self.walls(agents.position[is_held])[0] / (_NARROWS * terrain.walker.height)
+        weights = _JAM_COST * (delay * footprint)[is_held] * np.clip(2 - room, 0, 1)
+        reach = _JAM_REACH * float(np.sqrt(footprint.max()))
         jam = crowding.density(terrain.grid, agents.position[is_held], weights, reach)
         jam = _JAM_MEMORY * self._jam + (1 - _JAM_MEMORY) * jam
         if np.abs(jam - self._jam).max(initial=0) > 0.05:

@@ -52,7 +52,7 @@ class Terrain:
     def locate(self, area: Part, is_goal: bool = True) -> Region:
         return regions.locate(self.grid, self.islands, area, is_goal)
 
-    def widen(self, one: np.ndarray, other: np.ndarray) -> bool:
+    def widen(self, one: list[int], other: list[int]) -> bool:
         """Look further for a way between two sets of islands. Return whether anything changed."""
         nx, ny = self.grid.lattice.nx, self.grid.lattice.ny
         j, i = np.divmod(self.grid.column, nx)

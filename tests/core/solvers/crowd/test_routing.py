@@ -12,6 +12,7 @@ from procanim_addon.core.physics.navigation import scenery
 from procanim_addon.core.solvers.crowd.agents import Build, new_agents
 from procanim_addon.core.solvers.crowd.routing import Routes
 from support.route_rig import CrowdScene, door_poses, heightfield, pose, shape, square
+from support.steering_rig import Run
 
 
 def start(scene):
@@ -211,3 +212,12 @@ def test_an_area_under_a_hill_is_on_the_hill():
     position = start(scene)[0].position
     assert np.ptp(position[:, :2], axis=0) == pytest.approx(7.7, abs=0.3)
     assert position[:, 2] == pytest.approx(0.2 * position[:, 0], abs=1e-4)
+
+
+def test_a_stream_from_the_side_spreads_over_a_wide_door():
+    ends = [square((-14, 8, 0), 6)], [square((-14, -8, 0), 6)]
+    trail = Run(CrowdScene(*ends, door_poses(6, 80), count=150)).play(30).column("position")
+    is_through = trail[-1, :, 1] < 0
+    crossed = trail[(trail[..., 1] < 0).argmax(axis=0), np.arange(150), 0][is_through]
+    assert is_through.mean() > 0.5
+    assert np.quantile(crossed, 0.9) - np.quantile(crossed, 0.1) > 3
