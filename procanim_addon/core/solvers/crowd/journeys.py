@@ -27,8 +27,8 @@ def connect(
     is_home = np.array([[start.is_same_as(goal) for goal in goals] for start in starts], bool)
     is_home &= len(goals) > 1
     while True:
-        found = [terrain.locate(area.part, is_goal=False) for area in starts]
-        ends = [terrain.locate(area.part) for area in goals]
+        found = [terrain.locate_start(area) for area in starts]
+        ends = [terrain.locate_goal(area, area.matrix) for area in goals]
         if not all(len(region.nodes) for region in found + (ends if must_reach else [])):
             pairs = zip(starts + goals, found + ends, strict=True)
             error = _no_room(terrain, next(area for area, own in pairs if not len(own.nodes)))

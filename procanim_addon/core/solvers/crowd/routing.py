@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ...base.job import Arrays, Chunk
-from ...compute.jit import parallel
+from ...compute.jit import bare_kernel, parallel
 from ...physics.ground import probe
 from ...physics.navigation import clearance, crowding, marching
-from ...physics.navigation.regions import Region
+from ...physics.navigation.scenery import Walker
 from . import areas, journeys
 from .agents import Agents
 from .layout import LEADER
@@ -35,8 +35,29 @@ _JAM_REACH, _JAM_MEMORY = 3.0, 0.6
 #: Jams count within so many heights of a wall, and fade over as many again. In the open they would
 #: only make an army fan out.
 _NARROWS = 5
+#: A smaller change of cost than this is not worth solving the fields again.
+_NOTICED = 0.15
 #: The seconds for which an agent that enters keeps the next from its place.
 _LEAVING_TIME = 4.0
+
+
+@bare_kernel
+def _settle(
+    start: int,
+    stop: int,
+    floor: probe.Ground,
+    walker: Walker,
+    position: np.ndarray,
+    slope: np.ndarray,
+) -> None:
+    for k in range(start, stop):
+        x, y, z = position[k, 0], position[k, 1], position[k, 2]
+        height, nx, ny, nz = probe.under(floor, x, y, z + walker.max_step + 0.01)
+        if abs(height - z) <= walker.height:
+            position[k, 2] = height
+            # A stair's bevel is no slope to lean with.
+            if nx * nx + ny * ny <= (walker.max_grade * nz) ** 2:
+                slope[k, 0], slope[k, 1] = -nx / nz, -ny / nz
 
 
 class Guidance(NamedTuple):
@@ -65,7 +86,6 @@ class Routes:
 
         self._matrices = areas.goal_matrices(first, first.job.first_frame)
         self._fields: dict[int, np.ndarray] = {}
-        self._regions: dict[int, Region] = {}
         self._forget(first, first.job.first_frame)
         #: (n,) int32: each agent's goal, or -1. A leader is goal 0.
         self.goal = np.full(count, 0 if self._goals else -1, np.int32)
@@ -101,14 +121,14 @@ class Routes:
 
     def goal_cells(self, goal: int) -> tuple[np.ndarray, float]:
         """Return points (m, 3) that cover the goal where one can stand, and the cells' size."""
-        terrain, part = self._terrain, self._goals[goal].at(self._matrices[goal])
-        region, cell = terrain.locate(part), terrain.grid.lattice.cell
+        terrain, area = self._terrain, self._goals[goal]
+        region, cell = terrain.locate_goal(area, self._matrices[goal]), terrain.grid.lattice.cell
         if len(region.inside):
             return terrain.grid.points(region.inside), cell
         if not len(region.nodes):
             return self.goal_centres[goal : goal + 1], cell
         gaps = np.linalg.norm(region.offsets, axis=1)
-        near = np.flatnonzero(gaps <= gaps.min() + cell / 2)[: 1 if len(part.points) == 1 else None]
+        near = np.flatnonzero(gaps <= gaps.min() + cell / 2)[: 1 if area.is_point else None]
         points = terrain.grid.points(region.nodes[near])
         points[:, :2] += region.offsets[near]
         return points, cell
@@ -123,13 +143,8 @@ class Routes:
 
     def settle(self, agents: Agents) -> None:
         """Put the agents on the floor, and set their slopes. One with none keeps its height."""
-        walker = self._terrain.walker
-        heights, normals = probe.probe(self.floor, agents.position, walker.max_step + 0.01)
-        is_near = np.abs(heights - agents.position[:, 2]) <= walker.height
-        np.copyto(agents.position[:, 2], heights, where=is_near)
-        # A stair's bevel is no slope to lean with.
-        is_gentle = is_near & (normals[:, 2] >= (1 + walker.max_grade**2) ** -0.5)
-        np.divide(-normals[:, :2], normals[:, 2:], out=agents.slope, where=is_gentle[:, None])
+        tables = self.floor, self._terrain.walker, agents.position, agents.slope
+        parallel(_settle, len(agents), *tables, grain=4096)
 
     def guide(self, agents: Agents, inputs: Chunk, now: float) -> Guidance:
         """Return the guidance at the frame `now`."""
@@ -170,7 +185,6 @@ class Routes:
         self._terrain.restore(own)
         self._jam, self._covered = own["jam"], own["covered"]
         self._matrices, self._solved_for = own["matrices"], own["solved_for"]
-        self._regions = {}
         self._next_look, self._next_count = own["clock"].tolist()
         self._fields = {g: own[f"field.{g}"] for g in self._bound if f"field.{g}" in own}
 
@@ -197,9 +211,8 @@ class Routes:
         if goal not in self._fields:
             cost = terrain.cost + self._jam
             cost[self._covered] += _SHUT_COST
-            if goal not in self._regions:
-                self._regions[goal] = terrain.locate(self._goals[goal].at(self._solved_for[goal]))
-            self._fields[goal] = marching.march(terrain.grid, cost, self._regions[goal])
+            region = terrain.locate_goal(self._goals[goal], self._solved_for[goal])
+            self._fields[goal] = marching.march(terrain.grid, cost, region)
         way = way or Guidance(np.empty((count, 2), np.float32), np.empty(count, np.float32))
         tables = terrain.grid, self._fields[goal], position, chosen, way.distance, way.direction
         parallel(marching.read, len(chosen), *tables, grain=4096)
@@ -213,7 +226,7 @@ class Routes:
 
     def _forget(self, inputs: Chunk, now: float) -> None:
         """Start again on a new grid."""
-        self._fields, self._regions = {}, {}
+        self._fields = {}
         self._jam = np.zeros(len(self._terrain.cost), np.float32)
         self._covered, self._solved_for = self._terrain.covered(inputs, now), self._matrices
         self._next_look = now + self._period(_MOVED_PERIOD, inputs)
@@ -228,7 +241,6 @@ class Routes:
             self._covered, self._fields = covered, {}
         moved = (self._matrices != self._solved_for).any(axis=(1, 2))
         self._fields = {goal: field for goal, field in self._fields.items() if not moved[goal]}
-        self._regions = {goal: each for goal, each in self._regions.items() if not moved[goal]}
         self._solved_for = self._matrices
 
     def _count_jams(self, agents: Agents, way: Guidance, inputs: Chunk, now: float) -> None:
@@ -247,7 +259,9 @@ class Routes:
         room = self.walls(agents.position[is_held])[0] / (_NARROWS * terrain.walker.height)
         weights = _JAM_COST * (delay * footprint)[is_held] * np.clip(2 - room, 0, 1)
         reach = _JAM_REACH * float(np.sqrt(footprint.max()))
+        if not weights.any() and not self._jam.any():
+            return
         jam = crowding.density(terrain.grid, agents.position[is_held], weights, reach)
         jam = _JAM_MEMORY * self._jam + (1 - _JAM_MEMORY) * jam
-        if np.abs(jam - self._jam).max(initial=0) > 0.05:
+        if np.abs(jam - self._jam).max(initial=0) > _NOTICED:
             self._jam, self._fields = jam, {}

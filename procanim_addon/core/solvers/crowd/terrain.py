@@ -7,6 +7,7 @@ import math
 import numpy as np
 
 from ...base.job import Arrays, Chunk
+from ...geometry.arrays import area_vectors
 from ...physics.colliders import settings as colliders
 from ...physics.ground import probe
 from ...physics.navigation import building, marching, regions, scenery, storeys
@@ -49,8 +50,16 @@ class Terrain:
         self._build_floor()
         self._build_grid()
 
-    def locate(self, area: Part, is_goal: bool = True) -> Region:
-        return regions.locate(self.grid, self.islands, area, is_goal)
+    def locate_start(self, area: Area) -> Region:
+        return regions.locate(self.grid, self.islands, area.part, is_goal=False)
+
+    def locate_goal(self, area: Area, matrix: np.ndarray) -> Region:
+        """Return a goal's region at a pose. It is kept until the goal moves."""
+        known = self._regions.get(area.name)
+        if known is None or not np.array_equal(known[0], matrix):
+            known = matrix, regions.locate(self.grid, self.islands, area.at(matrix))
+            self._regions[area.name] = known
+        return known[1]
 
     def widen(self, one: list[int], other: list[int]) -> bool:
         """Look further for a way between two sets of islands. Return whether anything changed."""
@@ -172,12 +181,19 @@ class Terrain:
     def _build_grid(self) -> None:
         #: Whether there is nothing but a level floor.
         self.is_open = not self._parts and not self._ground
-        is_bare = self.is_open and not self._used.any()
+        is_bare = not self._used.any() and (not self._ground or self._is_field(self._ground))
+        self._regions: dict[str, tuple[np.ndarray, Region]] = {}
         lattice = building.lattice_over(self._box, self.walker, is_bare, self._fields)
         scene = scenery.joined([*self._base(), *self._parts.values()])
         self.grid = building.build(lattice, scene, self.floor, self.walker)
         self.islands = storeys.islands(self.grid.links, self.grid.free)
         self.cost = marching.costs(self.grid)
+
+    def _is_field(self, ground: Part) -> bool:
+        """Return whether a ground has no narrows: it fills its box, and can be walked all over."""
+        area = np.abs(area_vectors(ground.points, ground.triangles)[:, 2]).sum() / 2
+        is_whole = abs(area / max(np.ptp(_box(ground.points), axis=0).prod(), 1e-30) - 1) < 1e-3
+        return is_whole and not ground.steep(self.walker.max_grade).any()
 
     def _scene_box(self, margin: float) -> np.ndarray:
         """Return a box round the ground and the colliders, or the grid's own if there are none."""
