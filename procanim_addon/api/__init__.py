@@ -23,6 +23,7 @@ from .clip_list import (
     mirror_clip,
     preview_clip,
     remove_clip,
+    sort_clips,
     unlabel_clip,
     update_clip,
 )
@@ -150,6 +151,7 @@ __all__ = [
     "set_live",
     "settings",
     "simulations",
+    "sort_clips",
     "source_settings",
     "sources",
     "status",

@@ -17,7 +17,7 @@ from ..core.base.files import PathLike
 from ..core.base.progress import Notifier, Reporter, ignore, say
 from ..core.base.settings import Setting, number
 from ..core.characters import mirror
-from ..core.characters.clips import LOOPS, Mark
+from ..core.characters.clips import LOOPS, ROLES, Mark
 from ..core.characters.importing.takes import AXES
 from ..core.characters.words import demands
 
@@ -26,6 +26,7 @@ _UP = Setting("up", "enum", "auto", "The axis that points up", choices=("auto", 
 _ANY = Setting("any_hierarchy", "bool", False, "Carry other humanoids over limb by limb")
 _USE = Setting("use", "bool", True, "Let the motion draw on the clip")
 _LOOP = Setting("loop", "enum", "auto", "Whether its end leads to its start", choices=LOOPS)
+_ROLE = Setting("role", "enum", "auto", "Whether it plays unasked", choices=ROLES)
 _HOLDS = Setting("holds", "bool", True, "False says that the frames are not that")
 
 
@@ -40,6 +41,10 @@ class ClipInfo:
     use: bool
     loop: str
     marks: tuple[Mark, ...]
+    role: str
+    #: "gait", "idle" or "other" when the clips were last sorted, and why. Empty before that.
+    taken_for: str
+    reason: str
 
 
 ClipName: TypeAlias = bpy.types.Action | ClipInfo | str
@@ -122,7 +127,18 @@ def _info(obj: bpy.types.Object, entry: bpy.types.PropertyGroup) -> ClipInfo:
         frames = None
     fps = actions.own_rate(obj, entry.action) if entry.action else actions.scene_rate(obj)
     marks = tuple(library.marks_of(entry))
-    return ClipInfo(library.name_of(entry), entry.action, frames, fps, entry.use, entry.loop, marks)
+    return ClipInfo(
+        library.name_of(entry),
+        entry.action,
+        frames,
+        fps,
+        entry.use,
+        entry.loop,
+        marks,
+        entry.role,
+        entry.taken_for,
+        entry.reason,
+    )
 
 
 def add_clip(obj: Target, action: bpy.types.Action | str) -> None:
@@ -138,18 +154,36 @@ def add_clip(obj: Target, action: bpy.types.Action | str) -> None:
 
 
 def update_clip(
-    obj: Target, clip: ClipName, *, use: bool | None = None, loop: str | bool | None = None
+    obj: Target,
+    clip: ClipName,
+    *,
+    use: bool | None = None,
+    loop: str | bool | None = None,
+    role: str | None = None,
 ) -> None:
-    """Say whether a clip is used, and whether it is a cycle: "yes", "no" or "auto"."""
+    """Say whether a clip is used, and whether it is a cycle: "yes", "no" or "auto".
+
+    Its `role` is "locomotion" to use it freely, "on_request" to use it only where a word, a
+    constraint or a transplant asks for it, or "auto".
+    """
     armature = _armature(obj)
     with about(armature.name):
         entry = _entry(armature, clip)
         if isinstance(loop, bool):
             loop = "yes" if loop else "no"
-        entry.use, entry.loop = (
+        entry.use, entry.loop, entry.role = (
             entry.use if use is None else _USE.checked(use),
             entry.loop if loop is None else _LOOP.checked(loop),
+            entry.role if role is None else _ROLE.checked(role),
         )
+
+
+def sort_clips(obj: Target) -> list[ClipInfo]:
+    """Tell an armature's locomotion from its other clips, as a bake would, and return them all."""
+    armature = _armature(obj)
+    with about(armature.name):
+        library.sort(armature, rig.skeleton_of(armature))
+    return clips(armature)
 
 
 def remove_clip(obj: Target, clip: ClipName) -> None:
@@ -226,7 +260,7 @@ def mirror_clip(obj: Target, clip: ClipName) -> bpy.types.Action:
     armature = _armature(obj)
     with about(armature.name):
         entry, skeleton = _entry(armature, clip), rig.skeleton_of(armature)
-        source, loop, marks = _action(entry), entry.loop, library.marks_of(entry)
+        source, marks, kept = _action(entry), library.marks_of(entry), (entry.loop, entry.role)
         own = actions.read_clip(armature, skeleton, source, actions.own_rate(armature, source))
         mirrored, name = mirror.mirrored(skeleton, own), f"{source.name} mirrored"
         action = actions.write_action(
@@ -242,7 +276,7 @@ def mirror_clip(obj: Target, clip: ClipName) -> bpy.types.Action:
         if actions.RATE in source:
             action[actions.RATE] = source[actions.RATE]
         entry = library.add(armature, action)
-        entry.loop = loop
+        entry.loop, entry.role = kept
         for mark in marks:
             library.add_mark(entry, mirror.swapped(mark.word), mark.frames, mark.holds)
         return action

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +12,8 @@ from bpy import props
 
 from ...core.base.errors import InputError, sentence
 from ...core.base.formats import require_supported
-from ...core.characters.clips import LOOPS, Clip, Mark
+from ...core.characters import preparation, sorting
+from ...core.characters.clips import LOOPS, ROLES, Clip, Mark
 from ...core.characters.skeleton import Skeleton
 from ..base import compat, digests, key_arrays
 from ..scene import properties, simulation
@@ -22,7 +23,15 @@ from . import actions, channels, rig
 FORMAT = 1
 PROPERTY, INDEX, PREVIEW = "procanim_clips", "procanim_clip_index", "procanim_preview"
 
+#: By an action's session_uid: a quick checksum of its keys, and their digest.
+_digests: dict[int, tuple[int, str]] = {}
+
 _LOOP_TIPS = ("Loop it if it ends as it starts", "Its end leads back to its start", "Never loop it")
+_ROLE_TIPS = (
+    "Use it freely if it walks, runs or stands plainly, and otherwise only on request",
+    "Use it freely, to get about or to wait",
+    "Use it only where a word, a constraint or a transplant asks for it",
+)
 
 
 def _changed(self: bpy.types.PropertyGroup, _context: bpy.types.Context) -> None:
@@ -44,6 +53,10 @@ def register() -> None:
         holds=props.BoolProperty(name="Holds", default=True, **common),
     )
     loops = [(loop, loop.title(), tip) for loop, tip in zip(LOOPS, _LOOP_TIPS, strict=True)]
+    roles = [
+        (role, role.replace("_", " ").title(), tip)
+        for role, tip in zip(ROLES, _ROLE_TIPS, strict=True)
+    ]
     clip = _group(
         "ProcAnimClip",
         format=props.IntProperty(options=set()),
@@ -52,6 +65,9 @@ def register() -> None:
             name="Use", description="Use this clip in the motion", default=True, **common
         ),
         loop=props.EnumProperty(name="Loop", items=loops, **common),
+        role=props.EnumProperty(name="Role", items=roles, **common),
+        taken_for=props.StringProperty(description="A gait, an idle or other, when last sorted"),
+        reason=props.StringProperty(description="Why it was taken for that"),
         marks=props.CollectionProperty(type=mark),
         source=props.StringProperty(description="Tells the file and take that it came from"),
         imported=props.StringProperty(description="A digest of its keys as they were imported"),
@@ -139,8 +155,12 @@ def remove(obj: bpy.types.Object, entry: bpy.types.PropertyGroup) -> None:
 
 
 def adopt(obj: bpy.types.Object) -> None:
-    """Start an empty list with those of the armature's active and NLA actions that are motions."""
-    for action in () if has_clips(obj) else actions.assigned(obj):
+    """Start an empty list with those of the armature's own actions that are motions.
+
+    They are its active and NLA actions, and the other takes of the FBX file that it came from.
+    """
+    takes = [action for action in bpy.data.actions if action.name.startswith(f"{obj.name}|")]
+    for action in () if has_clips(obj) else [*actions.assigned(obj), *takes]:
         if actions.STAMP in action:  # A bake's result is a clip only if the artist says so.
             continue
         try:
@@ -192,10 +212,23 @@ def clips(obj: bpy.types.Object, skeleton: Skeleton) -> tuple[list[Clip], dict[s
             continue
         try:
             clip = actions.read_clip(obj, skeleton, entry.action)
-            found[clip.name] = replace(clip, loop=entry.loop)
+            found[clip.name] = replace(clip, loop=entry.loop, role=entry.role)
         except InputError as error:
             unread[entry.action.name] = sentence(str(error))
     return list(found.values()), unread
+
+
+def sort(obj: bpy.types.Object, skeleton: Skeleton) -> None:
+    """Tell locomotion from the other clips, as a bake does, and show that in the list."""
+    fps, read = actions.scene_rate(obj), clips(obj, skeleton)[0]
+    grounded = (preparation.trimmed(skeleton, preparation.grounded(skeleton, c, fps)) for c in read)
+    show_sorted(obj, sorting.sort([sorting.Movement(skeleton, clip, fps) for clip in grounded]))
+
+
+def show_sorted(obj: bpy.types.Object, verdicts: Mapping[str, Sequence[str]]) -> None:
+    """Keep what each clip was taken for, and why. It is only shown: a bake sorts them anew."""
+    for entry in entries(obj):
+        entry.taken_for, entry.reason = verdicts.get(name_of(entry), ("", ""))
 
 
 def notices(obj: bpy.types.Object) -> Iterator[str]:
@@ -219,6 +252,7 @@ def describe(obj: bpy.types.Object) -> list[Any]:
     return [
         [
             *(name_of(entry), entry.loop, entry.action and keys_digest(obj, entry.action)),
+            *([entry.role] if entry.role != "auto" else []),
             *([mark.word, mark.frames, mark.holds] for mark in marks_of(entry)),
         ]
         for entry in _used(obj)
@@ -234,8 +268,20 @@ def import_digest(obj: bpy.types.Object, action: bpy.types.Action) -> str:
 def keys_digest(obj: bpy.types.Object, action: bpy.types.Action) -> str:
     """Return a digest of all in an action that decides the armature's motion."""
     manual = action.use_frame_range and (action.frame_start, action.frame_end)
-    digest = hashlib.sha256(repr((action.get(actions.RATE), manual)).encode())
-    for (path, index), curve in channels.curves_of(obj, action).items():
+    timing, curves = repr((action.get(actions.RATE), manual)), channels.curves_of(obj, action)
+    if any(curve.modifiers or not curve.keyframe_points for curve in curves.values()):
+        return _digest(timing, curves)
+    # A library has tens of thousands of curves, and the sidebar asks at every change of the scene.
+    each = ((name, c.extrapolation, key_arrays.checksum(c)) for name, c in curves.items())
+    stamp = hash((timing, *each))
+    if _digests.get(action.session_uid, (None, ""))[0] != stamp:
+        _digests[action.session_uid] = stamp, _digest(timing, curves)
+    return _digests[action.session_uid][1]
+
+
+def _digest(timing: str, curves: channels.Curves) -> str:
+    digest = hashlib.sha256(timing.encode())
+    for (path, index), curve in curves.items():
         keys = key_arrays.read(curve, "co")
         digest.update(f"{path}{index}".encode() + keys.tobytes())
         # With a key on every frame, nothing else about a curve counts.

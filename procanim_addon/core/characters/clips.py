@@ -24,8 +24,10 @@ class Clip:
     words: dict[str, np.ndarray] = field(default_factory=dict)
     #: For a transplant, the clip whose lower body it has, row for row.
     base: str = ""
-    #: Whether it plays unasked; "auto" leaves that to `locomotion.sort`.
+    #: Whether it plays unasked; "auto" leaves that to `sorting.sort`.
     role: str = "auto"
+    #: It was made from another clip, to go at another speed.
+    paced: bool = False
 
     def __len__(self) -> int:
         return len(self.root)

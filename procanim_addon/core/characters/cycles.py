@@ -17,10 +17,10 @@ from .skeleton import Skeleton
 
 #: The longest gap is a frame of the slowest usual rate, and what is lost in rounding both ends.
 _GAP_SECONDS, _GAP_FRAMES = 1 / 24, 1.5
-#: A gap within this many frames of a whole number is that number, and a shorter one is none.
+#: A gap within this many frames of none, or of one frame, is taken to be just that.
 _WHOLE = 0.2
 #: How far the ends may miss each other: in m for a grown person, and in seconds of their motion.
-_MISS, _MISS_SECONDS = 0.008, 0.015
+_MISS, _MISS_SECONDS = 0.008, 0.005
 _BY_SEAM = 0.3  # s.
 #: A seam eases if the joints slow to this fraction of their lowest speed in the rest of the cycle.
 _EASED = 0.7
@@ -49,8 +49,8 @@ class Cycle:
         nearest = np.rint(np.interp(phases, knots, around)).astype(int) % count
         return replace(
             self.clip.rows(nearest),
-            root=_cubic(knots, self.clip.root[rows], phases),
-            rotations=quaternions.unit(_cubic(knots, rotations, phases)),
+            root=planar.cubic(knots, self.clip.root[rows], phases),
+            rotations=quaternions.unit(planar.cubic(knots, rotations, phases)),
         )
 
     def travelling(self, phases: np.ndarray) -> Clip:
@@ -72,6 +72,13 @@ def of(skeleton: Skeleton, clip: Clip, fps: float) -> Cycle | None:
         if 0 < part < 1 and _closes(shapes[:-1], part, skeleton.size, fps):
             return closed(skeleton, clip, fps, 0.0, part)
     return closed(skeleton, clip, fps, gap)
+
+
+def nearly_closes(skeleton: Skeleton, clip: Clip, fps: float) -> bool:
+    """Return whether a clip's ends are no further apart than a frame's motion, popping or not."""
+    shapes = shapes_of(skeleton, clip)
+    miss = shapes[0] - shapes[-1] - _gap(shapes, fps) * _seam_step(shapes)
+    return bool(_rms(miss) < _GAP_SECONDS * fps * _rms(np.diff(shapes, axis=0)).mean())
 
 
 def shapes_of(skeleton: Skeleton, clip: Clip) -> np.ndarray:
@@ -97,10 +104,14 @@ def _unforeseen(gap: float) -> float:
 
 
 def _gap(shapes: np.ndarray, fps: float) -> float:
-    step = _seam_step(shapes)
-    gap = np.sum((shapes[0] - shapes[-1]) * step) / max(np.sum(step**2), 1e-12)
-    gap = float(np.clip(gap, -1, _GAP_FRAMES + _GAP_SECONDS * fps))
-    return float(round(gap)) if abs(gap - round(gap)) < _WHOLE else gap
+    # A limb's swing curves, so it is faster in the middle of a gap than at the two ends.
+    curving = (np.diff(shapes[:3], 2, axis=0) - np.diff(shapes[-3:], 2, axis=0))[0] / 12
+    gap = 0.0
+    for _ in range(2):
+        step = _seam_step(shapes) - (gap + 1) * curving
+        gap = np.sum((shapes[0] - shapes[-1]) * step) / max(np.sum(step**2), 1e-12)
+        gap = float(np.clip(gap, -1, _GAP_FRAMES + _GAP_SECONDS * fps))
+    return float(round(gap)) if min(abs(gap), abs(gap - 1)) < _WHOLE else gap
 
 
 def _closes(shapes: np.ndarray, gap: float, size: float, fps: float) -> bool:
@@ -141,17 +152,20 @@ def closed(
     count = int(np.ceil(period - _WHOLE))
     still, times = still.rows(slice(count)), times[:count]
     durations = np.diff(times, append=period)
+    track = _carried(still, turn, shift, times / period).root[:, :2] @ (1, 1j)
+    ways = np.abs(np.diff(track, append=track[0] * np.exp(1j * turn) + shift))
+    # The root hesitates with the limbs, or else it went on steadily while they did.
+    root_hesitates = (ways / durations)[[0, -1]].min() < _EASED * np.median(ways)
     durations[-1] *= last_step
     if abs(shift) > skeleton.leg_length / 2:  # Anything but a gait may mean to pause.
-        durations = _without_easing(shapes_of(skeleton, still), durations, skeleton.size, fps)
+        shapes = shapes_of(skeleton, still)
+        lengths = ways if root_hesitates else _rms(np.roll(shapes, -1, axis=0) - shapes)
+        durations = _without_easing(lengths, durations, _LIVELY * skeleton.size / fps)
     phases = (np.cumsum(durations) - durations) / durations.sum()
-    if not np.isclose(durations.sum(), period):
-        # The root hesitates with the limbs, or else it went on steadily while they did.
-        retimed = _carried(still, turn, shift, times / period - phases)
-        if _roughness(retimed.root, phases) < _roughness(still.root, phases):
-            still = retimed
-        else:
-            turn, shift = (whole * durations.sum() / period for whole in (turn, shift))
+    if root_hesitates:
+        still = _carried(still, turn, shift, times / period - phases)
+    else:
+        turn, shift = turn * durations.sum() / period, shift * durations.sum() / period
     return Cycle(still, phases, float(durations.sum() / fps), turn, shift)
 
 
@@ -191,14 +205,15 @@ def _miss(rows: np.ndarray, gap: float, sides: np.ndarray | float) -> np.ndarray
     return miss * np.maximum(1 - _unforeseen(abs(gap)) * jerk / length, 0)
 
 
-def _without_easing(
-    shapes: np.ndarray, durations: np.ndarray, size: float, fps: float
-) -> np.ndarray:
-    """Shorten the frames in which a cycle slows into its seam, as Bézier keys make it do."""
-    lengths, near = _rms(np.roll(shapes, -1, axis=0) - shapes), max(len(shapes) // 6, 1)
+def _without_easing(lengths: np.ndarray, durations: np.ndarray, lively: float) -> np.ndarray:
+    """Shorten the frames in which a cycle slows into its seam, as Bézier keys make it do.
+
+    `lengths` are how far it moves in each. Away from the seam, all must be over `lively`.
+    """
+    near = max(len(lengths) // 6, 1)
     speeds = lengths / durations
     slowest = speeds[near:-near].min(initial=np.inf)
-    if not _LIVELY * size / fps < slowest < np.inf or speeds.min() > _EASED * slowest:
+    if not lively < slowest < np.inf or speeds.min() > _EASED * slowest:
         return durations
     # The other foot's step shows how fast it would have gone.
     opposite = np.maximum(np.roll(speeds, len(speeds) // 2), slowest)
@@ -207,21 +222,3 @@ def _without_easing(
         slow = rows[np.logical_and.accumulate(speeds[rows] < opposite[rows])]
         shortened[slow] = np.maximum(lengths[slow] / opposite[slow], 1e-3)
     return shortened
-
-
-def _roughness(root: np.ndarray, phases: np.ndarray) -> float:
-    """Return how much the root's velocity on the spot varies over a cycle."""
-    steps = np.diff(root[:, :2], axis=0, append=root[:1, :2])
-    return float(np.sum(steps**2 / np.diff(phases, append=1)[:, None]))
-
-
-def _cubic(knots: np.ndarray, values: np.ndarray, at: np.ndarray) -> np.ndarray:
-    """Interpolate by Catmull and Rom. Straight lines would cut the corners of a fast gait."""
-    left = np.clip(np.searchsorted(knots, at, "right") - 1, 1, len(knots) - 3)
-    shape = (-1,) + (1,) * (values.ndim - 1)
-    t0, t1, t2, t3 = (knots[left + k].reshape(shape) for k in range(-1, 3))
-    a, b, c, d = (values[left + k] for k in range(-1, 3))
-    u = (at.reshape(shape) - t1) / (t2 - t1)
-    leaving, arriving = (c - a) * (t2 - t1) / (t2 - t0), (d - b) * (t2 - t1) / (t3 - t1)
-    bend = (1 - u) * (leaving - (c - b)) - u * (arriving - (c - b))
-    return b + u * (c - b) + u * (1 - u) * bend

@@ -12,6 +12,7 @@ import numpy as np
 from . import contacts, cycles, planar, preparation, quaternions, sorting
 from .clips import Clip
 from .cycles import Cycle
+from .footing.steadying import steadied
 from .skeleton import Skeleton
 from .sorting import Movement, Verdict
 
@@ -20,7 +21,7 @@ _STRAIGHT = 0.2
 #: Of two gaits whose speeds are within this ratio, the better is kept.
 _SAME_SPEED = 1.2
 _SAMPLES = 48  # Of a stride, to find the strike.
-_WORST_SEAM = 0.09  # m between the ends of a stride that is cut from a take, and as much a m/s.
+_WORST_SEAM = 0.05  # m between the ends of a stride that is cut from a take, and as much a m/s.
 _LONGEST_IDLE = 4.0  # s, when it is cut from a take.
 
 
@@ -67,14 +68,18 @@ class Locomotion:
 def of(skeleton: Skeleton, clips: list[Clip], fps: float) -> Locomotion:
     """Return the locomotion in clips that were read at `fps`, in place or not, looped or not."""
     clips = [preparation.grounded(skeleton, clip, fps) for clip in clips]
-    movements = [Movement(skeleton, preparation.trimmed(skeleton, c), fps) for c in clips]
+    return among([Movement(skeleton, preparation.trimmed(skeleton, c), fps) for c in clips])
+
+
+def among(movements: list[Movement]) -> Locomotion:
+    """Return the same as `of`, for clips that are grounded already."""
     verdicts = sorting.sort(movements)
     strides, rests = [], []
     for movement in movements:
         kind = verdicts[movement.clip.name].kind
         if kind == sorting.GAIT and not movement.fault and (found := _stride(movement)):
             strides.append(found)
-        if kind != sorting.OTHER and (found := _rest(movement)):
+        if kind != sorting.OTHER and len(movement.clip) >= 4 and (found := _rest(movement)):
             rests.append((found[0] + (kind != sorting.IDLE), found[1]))
 
     straight: list[Gait] = []
@@ -85,6 +90,7 @@ def of(skeleton: Skeleton, clips: list[Clip], fps: float) -> Locomotion:
         elif all(max(g.speed / gait.speed, gait.speed / g.speed) > _SAME_SPEED for g in straight):
             straight.append(gait)
     idle = min(rests, key=lambda found: found[0])[1] if rests else None
+    clips = [movement.clip for movement in movements]
     return Locomotion(idle, sorted(straight, key=lambda gait: gait.speed), turns, verdicts, clips)
 
 
@@ -104,7 +110,7 @@ def _stride(movement: Movement) -> tuple[float, Gait] | None:
     cycle, speed = _centred(skeleton, cycle, travels=True)
     if not turns and speed < 0.1 * skeleton.size:
         return None
-    cycle = cycle if turns else replace(cycle, turn=0.0)
+    cycle = cycle if turns else steadied(skeleton, replace(cycle, turn=0.0))
     cost -= clip.role == "locomotion"
     return cost, Gait(clip.name, cycle, speed, cycle.turn / cycle.period, _strike(skeleton, cycle))
 

@@ -47,6 +47,21 @@ def gaussian_smooth(rows: np.ndarray, sigma: float, trend: bool = False) -> np.n
     return (windows @ (weights / weights.sum())).reshape(rows.shape)
 
 
+def cubic(knots: np.ndarray, values: np.ndarray, at: np.ndarray) -> np.ndarray:
+    """Interpolate by Catmull and Rom. Straight lines would cut the corners of a fast gait.
+
+    `at` lies between the second knot and the last but one.
+    """
+    left = np.clip(np.searchsorted(knots, at, "right") - 1, 1, len(knots) - 3)
+    shape = (-1,) + (1,) * (values.ndim - 1)
+    t0, t1, t2, t3 = (knots[left + k].reshape(shape) for k in range(-1, 3))
+    a, b, c, d = (values[left + k] for k in range(-1, 3))
+    u = (at.reshape(shape) - t1) / (t2 - t1)
+    leaving, arriving = (c - a) * (t2 - t1) / (t2 - t0), (d - b) * (t2 - t1) / (t3 - t1)
+    bend = (1 - u) * (leaving - (c - b)) - u * (arriving - (c - b))
+    return b + u * (c - b) + u * (1 - u) * bend
+
+
 def smoothstep(fraction: np.ndarray) -> np.ndarray:
     fraction = np.clip(fraction, 0, 1)
     return fraction * fraction * (3 - 2 * fraction)

@@ -24,6 +24,7 @@ GAIT, IDLE, OTHER = "gait", "idle", "other"
 _GOING, _RUNNING, _CALM = 0.25, 2.0, 0.15
 #: Of their heights at rest: a head lower than this is down, and a pelvis is in a crouch.
 _DOWN, _CROUCH = 0.7, 0.84
+_SLOWEST_WALK = 0.35  # m/s.
 _STEP = 0.05  # m that a foot gets ahead of its mean place, and then behind it.
 _LEAP_SECONDS, _REST_SECONDS = 0.25, 0.5
 #: A clip is a variant of a plainer one whose speed is within this fraction of its own.
@@ -137,6 +138,8 @@ class Movement:
     @cached_property
     def fault(self) -> str:
         """Why it is no gait at all, or "" if it may be one."""
+        if len(self.clip) < 4:
+            return "it is only a pose"
         brief = self.going.sum() < 3 * self.fps
         if brief and not self.upright.all():
             return "it is not upright"
@@ -152,6 +155,12 @@ class Movement:
             return "its feet do not carry it"
         return ""
 
+    @cached_property
+    def creeps(self) -> bool:
+        """Whether it gets somewhere upright, but only slowly, as a walk in slow motion does."""
+        way = np.linalg.norm(self.clip.root[-1, :2] - self.clip.root[0, :2]) / self.skeleton.size
+        return bool(way > 1 and self.upright.all() and np.median(self.speeds) < _SLOWEST_WALK)
+
     def oddities(self, rows: np.ndarray) -> dict[str, float]:
         """Return how far these rows are from plain in each way. Over 1 is plainly odd."""
         roles, speed = self.skeleton.roles, self.speeds[rows].mean()
@@ -165,8 +174,9 @@ class Movement:
 
     @cached_property
     def goes_ahead(self) -> bool:
-        ahead, aside, _ = self.velocity[self.going].mean(axis=0)
-        return bool(ahead > abs(aside) or self.speed < 2 * _GOING)
+        """Whether it travels the way that it faces, or else turns on the spot."""
+        ahead, aside, turning = self.velocity[self.going].mean(axis=0)
+        return bool(ahead > 1.5 * abs(aside) or (self.speed < 2 * _GOING and abs(turning) > 0.3))
 
     @cached_property
     def resting(self) -> np.ndarray:
@@ -188,7 +198,8 @@ def sort(movements: list[Movement]) -> dict[str, Verdict]:
         verdicts[movement.clip.name] = verdict
         if verdict.kind == OTHER and (movement.clip.role == "locomotion" or not has_gait):
             why = "it is set to Locomotion" if has_gait else "no clip walks"
-            verdicts[movement.clip.name] = Verdict(GAIT if movement.speed > _GOING else IDLE, why)
+            stays = movement.fault and not movement.creeps
+            verdicts[movement.clip.name] = Verdict(IDLE if stays else GAIT, why)
     return verdicts
 
 
@@ -247,6 +258,7 @@ def _gaits(stepping: list[Movement], words: dict[Movement, set[str]]) -> dict[Mo
 def _idles(staying: list[Movement], words: dict[Movement, set[str]]) -> dict[Movement, Verdict]:
     """Choose the clip that stands most at ease, or else all those with a moment of rest."""
     verdicts = {m: Verdict(OTHER, m.fault) for m in staying}
+    staying = [m for m in staying if len(m.clip) >= 4]
     scores = {}
     for m in staying:
         named = bool(words[m] & _IDLE_WORDS)

@@ -8,10 +8,9 @@ import bpy
 import numpy as np
 
 from ....core.base.errors import InputError
-from ...base import compat, dependencies, key_arrays, timeline, units
+from ...base import dependencies, key_arrays, timeline, units
 from ...base.scenes import scene_of
 from ...base.scratch import Helpers, go_to, transform_proxy
-from ...characters import library
 from ...sampling.input_walk import InputWalk
 
 #: How many frames of the range are looked at for movement.
@@ -51,13 +50,6 @@ def origin(obj: bpy.types.Object, made: Helpers, first: int, last: int) -> np.nd
     if not np.isfinite(found).all():
         raise InputError("its transform is not a finite number. Check its drivers and its parent.")
     if not np.allclose(found, found[0], rtol=1e-6, atol=1e-5):
-        playing = obj.animation_data and obj.animation_data.action
-        own = compat.action_fcurves(playing) if playing and library.entry_of(obj, playing) else []
-        if any(curve in own and not _is_flat(curve) for curve in _curves(obj)):
-            raise InputError(
-                f"it is playing the clip '{playing.name}', which moves the armature object. Unlink "
-                "that in the Action editor: it stays a clip, and its travel still counts."
-            )
         cause = "keys or drivers on its transform" if _curves(obj) else "its parent or a constraint"
         raise InputError(
             f"the armature object is moved by {cause}, and the character would slide. Take that "

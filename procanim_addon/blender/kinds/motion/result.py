@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import json
 import re
+from contextlib import suppress
 from typing import Any
 
 import bpy
@@ -22,10 +23,10 @@ from ....core.solvers.motion import output
 from ....core.solvers.motion.report import Report
 from ...base import compat
 from ...base.digests import digest, keys_digest
-from ...characters import actions, library, rig, transforms
+from ...characters import actions, channels, library, rig, transforms
 from ...characters.actions import STAMP
 from ...results.action import Action
-from . import preview, store
+from . import object_transform, preview, store
 
 FORMAT = 1
 
@@ -36,6 +37,9 @@ class MotionResult(Action):
     def on_added(self, obj: bpy.types.Object) -> None:
         # An armature that came through Blender's own importers has actions, but no list of clips.
         library.adopt(obj)
+        if library.has_clips(obj):
+            with suppress(InputError):  # Bones that are not found yet are no reason to refuse.
+                library.sort(obj, rig.skeleton_of(obj))
 
     def on_removed(self, obj: bpy.types.Object) -> list[bpy.types.ID]:
         """Clear its constraints and transplants. The constraints' empties stay."""
@@ -47,6 +51,7 @@ class MotionResult(Action):
 
     def prepare(self, obj: bpy.types.Object) -> None:
         prepare_to_play(obj)
+        _stop_travelling_clip(obj)
 
     def deliver(self, obj: bpy.types.Object, bake: Bake) -> None:
         prepare_to_play(obj)
@@ -70,6 +75,7 @@ class MotionResult(Action):
         actions.play(obj, new)
         if kept := _release(earlier):
             performance.report.notices.append(f"The earlier result is kept as the action '{kept}'.")
+        library.show_sorted(obj, performance.report.sorted)
         new.name = name
         new[STAMP] = {
             "format": FORMAT,
@@ -167,6 +173,26 @@ def play(obj: bpy.types.Object) -> None:
     actions.play(obj, store.stored(obj).result)
 
 
+def _stop_travelling_clip(obj: bpy.types.Object) -> None:
+    """If the active clip moves the armature object, put that where the clip starts, and unlink it.
+
+    An importer leaves it so when a file's root motion is on the armature and not on a bone. The
+    result would replace the clip anyway, and Free and Remove bring it back.
+    """
+    action = playing(obj)
+    if action is None or not library.entry_of(obj, action):
+        return
+    curves = channels.curves_of(obj, action)
+    moving = [curve for curve in object_transform.moving_curves(obj) if curve in curves.values()]
+    if moving:
+        _remember_before(obj)
+        actions.play(obj, None)
+        first = channels.span(action, curves.values())[0]
+        for curve in moving:
+            getattr(obj, curve.data_path)[curve.array_index] = curve.evaluate(first)
+        bpy.context.view_layer.update()
+
+
 def _fits(baked: Skeleton, now: Skeleton) -> bool:
     return baked.names == now.names and np.allclose(baked.heads, now.heads, atol=1e-4)
 
@@ -199,9 +225,9 @@ def _restore_before(obj: bpy.types.Object) -> None:
     stored = store.stored(obj)
     if obj.animation_data:
         compat.assign_action(obj.animation_data, stored.before, stored.before_slot)
-    for name, channels in json.loads(stored.before_pose).items():
+    for name, values in json.loads(stored.before_pose).items():
         if name in obj.pose.bones:
-            transforms.put(obj.pose.bones[name], channels)
+            transforms.put(obj.pose.bones[name], values)
     obj.update_tag(refresh={"OBJECT", "DATA", "TIME"})
 
 

@@ -8,7 +8,7 @@ from ...characters import planar
 from ...characters.skeleton import Pose
 from ...characters.words.demands import Demand
 from .graphs.corpus import STAND, Corpus
-from .graphs.graph import Graph
+from .graphs.graph import WIDEST_BRIDGE, Graph, played_at_widest
 from .report import Bridge, Outcome, Report
 from .request import Constraint, MotionRequest
 from .searching import costs
@@ -17,8 +17,13 @@ from .searching.route import Route, arc_lengths
 
 #: What counts as met: m for a grown person, rad, and a fraction of frames.
 _ON_PATH, _AT_POINT, _SAME_POSE, _FACING, _OF_DEMAND = 0.25, 0.15, 0.05, 0.2, 0.1
+_TO_SPARE = 1.05  # Advice leaves this much room, as the next bake takes other steps.
 _OF_SPEED, _CHANGEOVER_SECONDS = 0.15, 0.6
 _TURNS = "Raise Bend, add turning clips, or ease the turn."
+_WIDEN = f"Raise Bridge Tolerance to {WIDEST_BRIDGE:g}."
+_JOIN = (
+    "Set its Loop to Yes if it repeats, or use a longer take that starts and ends like the others."
+)
 _TIME = "Give it more time or less, move it, or add a faster or a standing clip."
 
 
@@ -39,8 +44,10 @@ def of_graph(corpus: Corpus, graph: Graph, report: Report) -> None:
         )
         report.bridges.append(Bridge(*ends, round(float(graph.distance[edge]), 4)))
     others = corpus.clip[graph.source] != corpus.clip[graph.match]
-    for index, name in enumerate(names):
-        if played[corpus.nodes_of(index)].any():
+    lost = np.setdiff1d(corpus.clip, corpus.clip[played])
+    bridged = corpus.clip[played_at_widest(corpus, graph)] if len(lost) else lost
+    for index in lost:
+        if corpus.clips[index].paced:
             continue
         enters, leaves = (
             index in corpus.clip[ends[others]] for ends in (graph.match, graph.source)
@@ -51,7 +58,8 @@ def of_graph(corpus: Corpus, graph: Graph, report: Report) -> None:
             (False, True): "No transition leads into it",
             (True, True): "No way leads both into it and back to the other clips",
         }[enters, leaves]
-        report.left_out[name] = f"{cause}. Add a clip that is like both, or raise Bridge Tolerance."
+        advice = _WIDEN if index in bridged else _JOIN
+        report.left_out[names[index]] = f"{cause}. {advice}"
 
 
 def of_path(request: MotionRequest, root: np.ndarray, route: np.ndarray) -> Outcome:
@@ -71,12 +79,23 @@ def _mean_distance(root: np.ndarray, points: np.ndarray) -> float:
 
 
 def of_path_end(
-    request: MotionRequest, root: np.ndarray, last: list[Constraint], demanded: bool
+    request: MotionRequest,
+    root: np.ndarray,
+    last: list[Constraint],
+    demanded: bool,
+    report: Report,
+    fps: float,
 ) -> Outcome:
     """Measure the distance from the path's end. `last` are the last frame's constraints."""
     error = float(np.linalg.norm(root[-1, :2] - request.path[-1, :2]))
-    otherwise = "loosen the demands" if demanded else "add a faster clip"
-    advice = f"Bake more frames, shorten the path, or {otherwise}."
+    length = arc_lengths(request.path)[-1]
+    covered = min(arc_lengths(planar.gaussian_smooth(root, 0.2 * fps, True))[-1], length - error)
+    otherwise = "loosen the demands" if demanded else _clip_for(length * fps / len(root), report)
+    advice = f"It gets nowhere: {otherwise}."
+    if covered > 0.05 * length:
+        more = np.ceil(len(root) * (_TO_SPARE * length / covered - 1))
+        advice = f"Bake {more:.0f} more frames, shorten the path to {covered / _TO_SPARE:.1f} m, "
+        advice += f"or {otherwise}."
     if last:
         advice = f"'{last[0].name}' asks for something else on the last frame. Change or move it."
     if not last and arc_lengths(root)[-1] > arc_lengths(request.path)[-1] + error / 2:
@@ -84,6 +103,14 @@ def of_path_end(
     return _outcome(
         "The path's end", "path_end", error, "m", _AT_POINT * request.skeleton.size, advice
     )
+
+
+def _clip_for(speed: float, report: Report, excess: float = np.inf) -> str:
+    """Say how to get a clip that goes at a speed, or faster by up to the fraction `excess`."""
+    fitting = {name: own for name, own in report.spare.items() if -0.05 < own / speed - 1 < excess}
+    if fitting:
+        return f"set the Role of '{min(fitting, key=fitting.__getitem__)}' to Locomotion"
+    return f"add a clip that goes at {speed:.1f} m/s"
 
 
 def of_standstill(corpus: Corpus, nodes: np.ndarray, free: np.ndarray) -> list[str]:
@@ -99,13 +126,18 @@ def of_length(short: int) -> Outcome:
     return _outcome("The length", "length", short, "frames", 0, advice)
 
 
-def of_speed(wanted: float, root: np.ndarray, free: np.ndarray, fps: float) -> list[Outcome]:
+def of_speed(
+    wanted: float, root: np.ndarray, free: np.ndarray, report: Report, fps: float
+) -> list[Outcome]:
     """Measure the speed over the `free` frames, in which no demand or stop sets it."""
     speeds = np.linalg.norm(np.diff(root[:, :2], axis=0), axis=1)[free[:-1]] * fps
     if not len(speeds):
         return []
-    advice = "Add a clip that goes at about that speed, or raise Stretch."
-    error = abs(float(np.median(planar.gaussian_smooth(speeds, fps / 2))) - wanted)
+    found = float(np.median(planar.gaussian_smooth(speeds, fps / 2)))
+    advice, error = (
+        f"Set Speed to {found:.1f}, or {_clip_for(wanted, report, _OF_SPEED)}.",
+        abs(found - wanted),
+    )
     return [_outcome("The speed", "speed", error, "m/s", _OF_SPEED * wanted, advice)]
 
 
@@ -133,7 +165,8 @@ def of_demand(
     elif wrong.all():
         advice = "No clip fits all its words. Mark one that does, or transplant."
     elif wrong[graph.played].all():
-        advice = "The frames that fit it were left out of the graph. Raise Bridge Tolerance."
+        remedy = _JOIN if wrong[played_at_widest(corpus, graph)].all() else _WIDEN
+        advice = f"The frames that fit it were left out of the graph. {remedy}"
     elif 2 * np.sum(wrong[nodes] & arrived) > wrong[nodes].sum() and (
         np.median(corpus.gait[~wrong]) != STAND
     ):

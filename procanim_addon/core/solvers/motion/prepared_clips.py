@@ -1,14 +1,18 @@
-"""Prepares the artist's clips: grounded, annotated, looped, mirrored and transplanted."""
+"""Prepares the artist's clips: grounded, annotated, cast, looped, mirrored and transplanted."""
 
 from __future__ import annotations
 
 from ...base.errors import InputError
 from ...base.settings import Values
-from ...characters import preparation
+from ...characters import locomotion, pacing, preparation
 from ...characters.clips import Clip
+from ...characters.locomotion import Gait, Locomotion
 from ...characters.mirror import mirrored
+from ...characters.skeleton import Skeleton
+from ...characters.sorting import GAIT, OTHER, Movement
 from ...characters.words.annotations import annotate
 from ...characters.words.demands import Demand
+from . import casting
 from .graphs.corpus import Corpus
 from .graphs.graph import half_blend
 from .report import Report
@@ -23,14 +27,33 @@ def annotate_clips(request: MotionRequest, fps: float) -> tuple[list[Clip], list
 
 
 def prepare_corpus(
-    request: MotionRequest, settings: Values, demands: list[Demand], fps: float, report: Report
+    request: MotionRequest,
+    settings: Values,
+    demands: list[Demand],
+    fps: float,
+    report: Report,
+    pace: float = 0.0,
 ) -> Corpus:
-    """Return the corpus of all usable clips. What is left out goes into `report`."""
+    """Return the corpus of all usable clips. What is left out goes into `report`.
+
+    `pace` is the mean speed that is asked for, in m/s, or 0 if that is left free.
+    """
     skeleton, half = request.skeleton, half_blend(settings, fps)
     annotated, notices = annotate_clips(request, fps)
+    movements = [Movement(skeleton, preparation.trimmed(skeleton, c), fps) for c in annotated]
+    found = locomotion.among(movements)
+    report.spare = {
+        m.clip.name: m.speed * skeleton.size
+        for m in movements
+        if found.verdicts[m.clip.name].kind == OTHER and not m.fault and m.goes_ahead
+    }
+    report.sorted = {name: list(verdict) for name, verdict in found.verdicts.items()}
     clips, shortest = [], 3 * half + 1  # Half a blend, and then the frames that must follow one.
-    for captured in annotated:
-        clip = preparation.looped(skeleton, preparation.trimmed(skeleton, captured), 3 * half)
+    chosen = casting.cast(request, found.clips, found.verdicts, demands)
+    if found.clips and not chosen:
+        raise InputError("all its clips are On Request. Set the Role of a walk to Auto.")
+    for captured in chosen:
+        clip = preparation.looped(skeleton, captured, 3 * half, fps)
         if len(clip) >= shortest:
             clips.append(clip)
         else:
@@ -41,6 +64,10 @@ def prepare_corpus(
     if not clips:
         reasons = " ".join(f"'{name}': {why}" for name, why in list(report.left_out.items())[:3])
         raise InputError(f"it has no clip to use. {reasons or 'Import clips first.'}")
+    if settings["bridge_tolerance"]:
+        made = _other_paces(skeleton, movements, found, pace)
+        clips += [preparation.unrolled(gait.cycle, 3 * half, fps) for gait in made]
+    notices += _slow_motion(movements)
     if settings["mirror"]:
         clips += [mirrored(skeleton, clip) for clip in clips]
     asked = []
@@ -56,3 +83,26 @@ def prepare_corpus(
     grafts, report.transplants, more = transplanted(skeleton, clips, asked, to_supply, fps)
     report.notices += notices + more
     return Corpus.of(skeleton, clips + grafts, fps)
+
+
+def _other_paces(
+    skeleton: Skeleton, movements: list[Movement], found: Locomotion, pace: float
+) -> list[Gait]:
+    """Return gaits for the speeds that the clips lack.
+
+    Captured takes speed up and slow down by themselves, while each cycle has one speed.
+    """
+    if all(m.is_cycle for m in movements if found.verdicts[m.clip.name].kind == GAIT):
+        return pacing.between(skeleton, found.gaits) + pacing.beyond(skeleton, found.gaits, pace)
+    return pacing.between(skeleton, found.gaits) if pacing.far_apart(found.gaits) else []
+
+
+def _slow_motion(movements: list[Movement]) -> list[str]:
+    """Return a notice if the only clips that travel do so too slowly to be seen as a walk."""
+    creeping = [m.clip.name for m in movements if m.creeps]
+    if not creeping or not all(m.fault for m in movements):
+        return []
+    return [
+        f"The clip '{creeping[0]}' is too slow to be a walk. If its file has a higher frame rate "
+        "than the scene, bring it in with Import Clips, which keeps its true speed."
+    ]

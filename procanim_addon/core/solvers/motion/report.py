@@ -59,6 +59,10 @@ class Report:
 
     outcomes: list[Outcome] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)  # By clip, a sentence on why.
+    #: By clip, what it was taken for and why, as a `sorting.Verdict`.
+    sorted: dict[str, list[str]] = field(default_factory=dict)
+    #: The speeds, in m/s, of the clips that could carry the character but play only on request.
+    spare: dict[str, float] = field(default_factory=dict)
     bridges: list[Bridge] = field(default_factory=list)
     transplants: list[Verdict] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)

@@ -68,6 +68,8 @@ class MotionRequest:
             "transplants": [asdict(transplant) for transplant in self.transplants],
             "closed": self.closed,
         }
+        if chosen := {clip.name: clip.role for clip in self.clips if clip.role != "auto"}:
+            plain["clip_roles"] = chosen
         # The name "brief" is part of the job's hash.
         arrays = {"brief": np.array(json.dumps(plain, sort_keys=True)), "path": self.path}
         arrays |= {name: getattr(skeleton, name) for name in _OF_SKELETON}
@@ -80,9 +82,10 @@ class MotionRequest:
         """Return the request that `arrays` stored."""
         plain = json.loads(str(arrays["brief"]), object_hook=_with_tuples)
         bones = {name: arrays[name] for name in _OF_SKELETON}
+        roles = plain.get("clip_roles", {})
         clips = [
             Clip(name, arrays[f"clip{i}.root"], arrays[f"clip{i}.rotations"],
-                 arrays[f"clip{i}.frames"], loop)
+                 arrays[f"clip{i}.frames"], loop, role=roles.get(name, "auto"))
             for i, (name, loop) in enumerate(plain["clips"])
         ]  # fmt: skip
         return MotionRequest(

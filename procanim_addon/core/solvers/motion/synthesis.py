@@ -54,7 +54,8 @@ def synthesise(
     if len(request.path) and arc_lengths(request.path)[-1] < 1e-3 * request.skeleton.size:
         raise InputError("its path has no length, seen from above. Draw it along the floor.")
     progress("clips", 0.0)
-    corpus = prepared_clips.prepare_corpus(request, settings, demands, fps, report)
+    pace = _pace(request, settings, frame_end - frame_start + 1, fps)
+    corpus = prepared_clips.prepare_corpus(request, settings, demands, fps, report, pace)
     progress("graph", 0.15)
     graph, report.graph_cached = load_or_build(corpus, settings, graph_file)
     _require_cycle(corpus, graph)
@@ -114,11 +115,13 @@ def synthesise(
         report.outcomes.append(outcomes.of_path(request, root, route))
     if ends and not settings["speed"]:
         last = constraints.get(count - 1, [])
-        report.outcomes.append(outcomes.of_path_end(request, root, last, bool(demands)))
+        report.outcomes.append(
+            outcomes.of_path_end(request, root, last, bool(demands), report, fps)
+        )
     if settings["length"] or count < len(frames):
         report.outcomes.append(outcomes.of_length(len(frames) - count))
     if settings["speed"]:
-        report.outcomes += outcomes.of_speed(settings["speed"], level_root, free, fps)
+        report.outcomes += outcomes.of_speed(settings["speed"], level_root, free, report, fps)
     else:
         report.notices += outcomes.of_standstill(corpus, walk.nodes, free)
     arrived = ends & (problem.due[:, 0] > problem.course.spacing * (len(route) - 2))
@@ -138,6 +141,14 @@ def synthesise(
         root[rows], rotations[rows], motion.planted[rows], corpus.clip[nodes], corpus.frames[nodes],
         motion.blending[rows], report,
     )  # fmt: skip
+
+
+def _pace(request: MotionRequest, settings: Values, frames: int, fps: float) -> float:
+    """Return the mean speed that Speed or an open path asks for, or 0 if neither does."""
+    if settings["speed"] or request.closed or not len(request.path):
+        return settings["speed"]
+    seconds = min(settings["length"] or frames, frames) / fps + settings["preroll"]
+    return float(arc_lengths(request.path)[-1] / seconds)
 
 
 def _require_cycle(corpus: Corpus, graph: Graph) -> None:

@@ -97,6 +97,16 @@ class PROCANIM_OT_mirror_clip(OnClip, bpy.types.Operator):
         _highlight(context.object, api.mirror_clip(context.object, self.clip(context)))
 
 
+class PROCANIM_OT_sort_clips(OnClip, bpy.types.Operator):
+    """Show which clips a bake would use to get about, and which only on request"""
+
+    bl_idname = "procanim.sort_clips"
+    bl_label = "Sort Clips"
+
+    def run(self, context: bpy.types.Context) -> None:
+        api.sort_clips(context.object)
+
+
 class PROCANIM_OT_preview_clip(OnClip, bpy.types.Operator):
     """Play this clip on the rig, and limit playback to its frames"""
 
@@ -124,6 +134,7 @@ CLASSES = (
     PROCANIM_OT_add_clip,
     PROCANIM_OT_remove_clip,
     PROCANIM_OT_mirror_clip,
+    PROCANIM_OT_sort_clips,
     PROCANIM_OT_preview_clip,
     PROCANIM_OT_end_preview,
 )

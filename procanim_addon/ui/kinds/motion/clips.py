@@ -9,9 +9,26 @@ import bpy
 from ....blender.characters import actions, library
 from ....blender.kinds.motion import preview
 from ....core.base.errors import InputError, sentence
+from ....core.characters import sorting
 from ...base import Panel, paragraph
 from . import clip_import, clip_marks
 from .clip_operators import active_entry, is_armature
+
+#: By what a clip was taken for.
+_TAKEN_FOR = {
+    sorting.GAIT: ("Locomotion", "CON_FOLLOWPATH"),
+    sorting.IDLE: ("Idle", "ARMATURE_DATA"),
+    sorting.OTHER: ("On request", "PAUSE"),
+}
+
+
+def _icon_of(entry: Any) -> str:
+    kind = entry.taken_for
+    if entry.role == "on_request":
+        kind = sorting.OTHER
+    elif entry.role == "locomotion" and kind != sorting.IDLE:
+        kind = sorting.GAIT
+    return _TAKEN_FOR[kind][1] if kind in _TAKEN_FOR else "BLANK1"
 
 
 class PROCANIM_UL_clips(bpy.types.UIList):
@@ -35,6 +52,7 @@ class PROCANIM_UL_clips(bpy.types.UIList):
             row.label(text=entry.name, icon="ERROR")
         if words := dict.fromkeys(mark.word for mark in entry.marks if mark.holds):
             row.label(text=" ".join(words), translate=False)
+        row.label(text="", icon=_icon_of(entry))
 
     def filter_items(self, _: Any, obj: Any, _name: str) -> tuple[list[int], list[int]]:
         """Filter by the words and the action's present name, not by the stored name."""
@@ -69,6 +87,7 @@ class PROCANIM_PT_clips(Panel, bpy.types.Panel):
             column.operator("procanim.remove_clip", text="", icon="REMOVE")
             column.separator()
             column.operator("procanim.mirror_clip", text="", icon="MOD_MIRROR")
+            column.operator("procanim.sort_clips", text="", icon="FILE_REFRESH")
         else:
             layout.operator("procanim.add_clip", icon="ACTION")
         entry = active_entry(obj)
@@ -100,6 +119,11 @@ def _draw_clip(layout: bpy.types.UILayout, context: bpy.types.Context, entry: An
     split = layout.split(factor=0.25)
     split.label(text="Loop")
     split.row().prop(entry, "loop", expand=True)
+    split = layout.split(factor=0.25)
+    split.label(text="Role")
+    split.prop(entry, "role", text="")
+    if entry.role == "auto" and entry.taken_for in _TAKEN_FOR:
+        paragraph(layout, context, f"{_TAKEN_FOR[entry.taken_for][0]}: {entry.reason}.")
 
 
 CLASSES = (PROCANIM_UL_clips, PROCANIM_PT_clips)

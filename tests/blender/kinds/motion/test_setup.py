@@ -216,15 +216,18 @@ class TestArmatureObject:
         key(character, "location", 9, (5, 2, 0))
         refused(character, "moved by keys")
 
-    def test_a_clip_that_moves_it_need_only_be_unlinked(self, character):
+    def test_a_clip_that_moves_it_is_unlinked_for_the_bake_and_comes_back(self, character):
         still = request_of(character).clips[0].root
         actions.play(character, bpy.data.actions["walk"])
         for frame, y in ((1, 0), (9, 2)):
             key(character, "location", frame, (0, y, 0))
-        refused(character, "playing the clip 'walk'.* Unlink")
-        actions.play(character, None)
-        character.location = (0, 0, 0)
+        bpy.context.scene.frame_set(5)
+        api.bake(character)
+        assert character.location[:] == (0, 0, 0)
+        assert api.status(character).state == "baked"
         assert (request_of(character).clips[0].root - still)[-1] == pytest.approx((0, 2, 0))
+        api.free(character)
+        assert character.animation_data.action.name == "walk"
 
     def test_a_moving_parent_is_refused(self, character):
         character.parent = empty(keys={1: (0, 0, 0), 12: (1, 0, 0)})

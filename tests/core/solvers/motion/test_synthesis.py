@@ -132,7 +132,7 @@ def test_one_straight_walk_and_one_straight_run_follow_an_s_curve(name):
     lib = library(name)
     two = lib.only(lib.walk, lib.run)
     motion = lib.perform(260, s_curve(), clips=two)
-    assert set(motion.clip) == {0, 1}
+    assert {motion.report.clips[c].split()[0] for c in motion.clip} == {lib.walk, lib.run}
     assert off_path(motion.root, s_curve()).mean() < 0.25
     assert np.linalg.norm(motion.root[-1, :2] - (16, 0)) < 0.15
     stiff = lib.perform(260, s_curve(), clips=two, bend=0)
@@ -345,7 +345,7 @@ def test_length_speed_and_preroll():
     paced = lib.perform(100, line(100), speed=3, preroll=2.0)
     assert speeds(paced.root).mean() == pytest.approx(3, rel=0.15)
     assert paced.root[0, 0] == pytest.approx(6, rel=0.2)
-    brisk, hasty = (lib.perform(100, line(100), clips=lib.only("walk"), speed=s) for s in (1.4, 2))
+    brisk, hasty = (lib.perform(100, line(100), clips=lib.only("walk"), speed=s) for s in (1.4, 3))
     assert speeds(brisk.root).mean() == pytest.approx(1.4, rel=0.02)
     assert [[o.kind for o in motion.report.unmet] for motion in (brisk, hasty)] == [[], ["speed"]]
     assert len(lib.perform(1, line(8)).root) == 1

@@ -103,9 +103,11 @@ class BridgeFinder:
         # The largest of each gait is a hub, however small.
         firsts = {int(corpus.gait[group][0]): i for i, group in reversed(list(enumerate(groups)))}
         hubs = list(dict.fromkeys([*firsts.values(), *range(len(groups))]))[:_HUB_COUNT]
+        ranks = np.argsort(np.argsort([np.median(corpus.speed[group]) for group in groups]))
         found = []
         for start, leaving in enumerate(groups):
-            for end in range(len(groups)) if start in hubs else hubs:
+            next_in_speed = np.flatnonzero(np.abs(ranks - ranks[start]) == 1).tolist()
+            for end in range(len(groups)) if start in hubs else sorted({*hubs, *next_in_speed}):
                 direct = np.sum(leaving[pairs[:, 0]] & groups[end][pairs[:, 1] + self._hold])
                 if start != end and direct < _EACH_WAY:
                     found.append(self._best(leaving, groups[end], _EACH_WAY))
@@ -142,7 +144,7 @@ class BridgeFinder:
         targets = np.flatnonzero(np.roll(landing, -hold) & whole & (corpus.after >= hold))
         sources, targets = (n[:: len(n) // _MAX_FRAMES + 1] for n in (sources, targets))
         apart = np.sqrt(np.maximum(self._clouds.squares(sources, targets), 0))
-        apart[apart > self._limit] = np.inf
+        apart[self._clouds.of_poses(apart, sources, targets) > self._limit] = np.inf
         apart[np.abs(sources[:, None] - targets) < hold] = np.inf
         if loop:
             apart[sources[:, None] < targets + loop] = np.inf

@@ -37,9 +37,9 @@ class Corpus:
     root: np.ndarray  # (n, 3), relative to the placement, as are the next two.
     rotations: np.ndarray  # (n, j, 4).
     pose: Pose
-    planted: np.ndarray  # (n, 2) bool.
-    slip: np.ndarray  # (n, 2, 2): m/s of each foot's ankle and ball over the floor.
-    swivel: np.ndarray  # (n, 2): how far each foot turns about Z by the next frame.
+    planted: np.ndarray  # (n, legs) bool.
+    slip: np.ndarray  # (n, legs, 2): m/s of each foot's ankle and ball over the floor.
+    swivel: np.ndarray  # (n, legs): how far each foot turns about Z by the next frame.
 
     @staticmethod
     def of(skeleton: Skeleton, clips: list[Clip], fps: float) -> Corpus:
@@ -124,6 +124,11 @@ class Corpus:
         squares = [np.sum(np.gradient(part, axis=0) ** 2, axis=-1).mean(axis=-1) for part in parts]
         means = [planar.gaussian_smooth(square, 0.15 * self.fps) for square in squares]
         return np.sqrt(np.concatenate(means)) * self.fps
+
+    @cached_property
+    def paced(self) -> np.ndarray:
+        """A mask of the nodes of gaits that were made for the speeds between the clips'."""
+        return np.array([clip.paced for clip in self.clips])[self.clip]
 
     def holds(self, word: str) -> np.ndarray:
         """Return a mask of the nodes that have a word."""

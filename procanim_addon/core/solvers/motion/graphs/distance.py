@@ -39,6 +39,7 @@ class PointClouds:
         # Without the mean, which cancels anyway, float32 has enough digits for the difference.
         self._heights = ((heights - heights.mean(axis=0)) * weight).astype(np.float32)
         self._norms = np.sum(np.abs(self._flat) ** 2, axis=1) + np.sum(self._heights**2, axis=1)
+        self._strides = (corpus.speed * window(half).std() / corpus.fps).astype(np.float32)
         #: The nodes whose whole window lies in their clip.
         self.whole = np.minimum(corpus.before, corpus.after) >= half
 
@@ -50,6 +51,14 @@ class PointClouds:
         fit += self._norms[rows, None]
         fit += self._norms[columns]
         return fit
+
+    def of_poses(self, apart: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """Return these distances without the part that a difference in speed accounts for.
+
+        A faster clip's cloud is drawn out along the floor, however alike the poses are.
+        """
+        drawn_out = self._strides[rows, None] - self._strides[columns]
+        return np.sqrt(np.maximum(apart**2 - drawn_out**2, 0))
 
     def fit(self, sources: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return pairs' distances, and each target's aligned placement in its source's frame."""

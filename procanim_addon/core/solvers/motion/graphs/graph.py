@@ -22,8 +22,9 @@ from .corpus import Corpus
 from .distance import PointClouds
 
 #: Of the stored graph. One of another version is built again.
-FORMAT = 1
+FORMAT = 2
 _SETTINGS = ("tolerance", "bridge_tolerance", "blend")
+WIDEST_BRIDGE = 1.0  # m: the most that Bridge Tolerance can be.
 _BRIDGE_BLEND = 2.25  # Times an ordinary one.
 #: A transition's cost grows with its squared distance over the threshold, and slowly past the cap.
 _FIXED_COST, _COST_AT_THRESHOLD, _COST_CAP = 0.5, 0.8, 25.0
@@ -83,6 +84,15 @@ def build(corpus: Corpus, settings: Values) -> Graph:
     cost = np.minimum(_FIXED_COST + _COST_AT_THRESHOLD * ratio**2, _COST_CAP + ratio)
     kept = components.largest(corpus, components.components(corpus, pairs, hold))
     return Graph(hold, kept, source, match, distance, fit, halves, cost, bridge)
+
+
+def played_at_widest(corpus: Corpus, graph: Graph) -> np.ndarray:
+    """Return the nodes that could be shown if bridges were as wide as they can be set."""
+    pairs, hold = graph.pairs[~graph.bridge], graph.hold
+    finder = BridgeFinder(corpus, PointClouds(corpus, hold // 2), hold, WIDEST_BRIDGE)
+    pairs = np.concatenate([pairs, finder.find(pairs)])
+    kept = components.largest(corpus, components.components(corpus, pairs, hold))
+    return components.played(kept, pairs, hold)
 
 
 def load_or_build(corpus: Corpus, settings: Values, file: Path | None) -> tuple[Graph, bool]:

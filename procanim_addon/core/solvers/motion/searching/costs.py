@@ -24,6 +24,8 @@ _SPEED_RATE, _MAX_SPEED_RATE, _GAIT_RATE, _TURN_RATE = 2.0, 16.0, 16.0, 1.0
 _GESTURE_RATE, _TRANSPLANT_RATE, _NOISE_RATE = 5.0, 4.0, 0.25
 #: A jump that nobody asked for must cost more than any bridge to a clip that stands still.
 _LEAP_RATE, _LEAP_SECONDS = 40.0, 0.25
+#: For a clip that plays on request, while no demand wants any of it.
+_UNASKED_RATE = 20.0
 #: Once, for another frame than the one asked for, and then for each metre that it differs.
 _WRONG_POSE, _POSE_DISTANCE = 300.0, 300.0
 _LIMB_HEIGHT = 300.0  # For each square metre.
@@ -106,7 +108,7 @@ class CostModel:
     ) -> None:
         self._corpus, self._mix, leaps = corpus, words.mix, _leaps(corpus)
         self._words = [
-            rate + _LEAP_RATE * (leaps & ~wanted)
+            rate + _LEAP_RATE * (leaps & ~wanted) + _UNASKED_RATE * _unasked(corpus, wanted)
             for rate, wanted in zip(words.rates, words.wanted, strict=True)
         ]
         self._poses: dict[int, np.ndarray] = {}
@@ -154,6 +156,13 @@ class CostModel:
             table[index] = rate / corpus.fps + self._extras.get(int(frame), 0)
         poses = {frame: nodes for frame, nodes in self._poses.items() if frame < count}
         return Costs(table, row.ravel(), self._clearance[:count], poses)
+
+
+def _unasked(corpus: Corpus, wanted: np.ndarray) -> np.ndarray:
+    """Return a mask of the clips that play on request, and that have none of the `wanted` nodes."""
+    on_request = np.array([clip.role == "on_request" for clip in corpus.clips])
+    on_request[corpus.clip[wanted]] = False
+    return on_request[corpus.clip]
 
 
 def _leaps(corpus: Corpus) -> np.ndarray:

@@ -24,7 +24,8 @@ class SpeedOptions:
         self._played = graph.played
         self.free = self._sustained(self._played)
         self._allowed = [self._sustained(mask & self._played) for mask in fitting]
-        moving = self.free[self.free > 0]
+        own = self._sustained(self._played & ~corpus.paced)
+        moving = own[own > 0]
         walking = moving[corpus.gait_at(moving) == WALK]
         #: An ordinary walk, or failing that whatever the clips do.
         self.usual = float(np.median(next(s for s in (walking, moving, self.free) if len(s))))
@@ -38,8 +39,10 @@ class SpeedOptions:
         speeds: list[float] = []
         if not mask.any():
             return self.free
+        for clip in np.unique(corpus.clip[mask & corpus.paced]):
+            speeds.append(float(np.median(corpus.speed[corpus.nodes_of(clip)])))
         for gait in np.unique(corpus.gait[mask]):
-            among = mask & (corpus.gait == gait)
+            among = mask & (corpus.gait == gait) & ~corpus.paced
             # Where there are loops with no bridge in them, only those look good for long.
             for pairs in (graph.pairs[~graph.bridge], graph.pairs):
                 looping = components(corpus, pairs, graph.hold, among) >= 0

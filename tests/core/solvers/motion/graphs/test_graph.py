@@ -130,7 +130,9 @@ def test_only_bridges_keep_both_gaits_and_they_are_in_step(name):
     assert not alone.bridges
     joined = lib.perform(30, clips=two).report
     assert not joined.left_out
-    assert {(b.source, b.target) for b in joined.bridges} == {
+    # A gait at another pace has its clip's name, and then its speed.
+    ends = {(b.source.split()[0], b.target.split()[0]) for b in joined.bridges}
+    assert {pair for pair in ends if len(set(pair)) > 1} == {
         (lib.walk, lib.run),
         (lib.run, lib.walk),
     }
@@ -151,7 +153,8 @@ def test_clips_with_no_transitions_are_named():
     with pytest.raises(InputError, match=r"no transitions among its clips \('one step'\)"):
         lib.perform(30, clips=[step])
     still = replace(step.rows(slice(0, 1)), name="still")
-    assert "1 frame," in lib.perform(30, clips=[still, *lib.only("walk")]).report.left_out["still"]
+    used = [replace(still, role="locomotion"), *lib.only("walk")]
+    assert "1 frame," in lib.perform(30, clips=used).report.left_out["still"]
     with pytest.raises(InputError, match="'still': It has 1 frame"):
         lib.perform(30, clips=[still])
 
@@ -215,8 +218,8 @@ def test_a_hard_landing_does_not_make_a_take_with_unlike_ends_a_cycle():
     root = jump.root.copy()
     root[:, 2] -= np.linspace(0, 0.02, len(root))
     same, lower = (replace(jump, root=r, loop="auto") for r in (jump.root, root))
-    assert len(preparation.looped(lib.skeleton, same, 12)) > len(jump)
-    assert preparation.looped(lib.skeleton, lower, 12) is lower
+    assert len(preparation.looped(lib.skeleton, same, 12, FPS)) > len(jump)
+    assert preparation.looped(lib.skeleton, lower, 12, FPS) is lower
 
 
 def test_a_pop_at_the_start_is_cut_off():
@@ -237,7 +240,7 @@ def test_a_single_cycle_is_found_and_loops(repeats_its_first_frame):
     apart = quaternions.angle_between(walk.rotations[0], walk.rotations[1:]).max(axis=1)
     period = np.flatnonzero(apart < 1e-3)[0] + 1
     cycle = replace(walk.rows(slice(0, period + repeats_its_first_frame)), loop="auto")
-    longer = preparation.looped(lib.skeleton, cycle, 12)
+    longer = preparation.looped(lib.skeleton, cycle, 12, FPS)
     assert len(longer) == period + 25
     assert (
         quaternions.angle_between(longer.rotations[12 : 12 + period], walk.rotations[:period]).max()
@@ -246,9 +249,11 @@ def test_a_single_cycle_is_found_and_loops(repeats_its_first_frame):
     assert speeds(longer.root).mean() == pytest.approx(speeds(walk.root).mean(), rel=0.02)
     down = contacts.planted(lib.skeleton, longer, FPS)
     assert slide(lib.skeleton, longer.root, longer.rotations, down) < 0.05
-    assert preparation.looped(lib.skeleton, replace(cycle, loop="no"), 12).frames is cycle.frames
+    assert (
+        preparation.looped(lib.skeleton, replace(cycle, loop="no"), 12, FPS).frames is cycle.frames
+    )
     part = replace(walk.rows(slice(0, period - 6)), loop="auto")
-    assert preparation.looped(lib.skeleton, part, 12) is part
+    assert preparation.looped(lib.skeleton, part, 12, FPS) is part
 
 
 @pytest.mark.parametrize("fps", [12, 60])

@@ -23,6 +23,7 @@ def problem(lib, frames, path, clips=None, constraints=None, **settings):
     settings |= {key: value for key, value in DEFAULTS.items() if key not in settings}
     asked = demands.parse(settings["annotations"])
     request = MotionRequest(lib.skeleton, clips or lib.clips, lib.marks if asked else [], path=path)
+    request.constraints.extend(each for found in (constraints or {}).values() for each in found)
     corpus = prepared_clips.prepare_corpus(request, settings, asked, FPS, Report())
     built = graph.build(corpus, settings)
     rows = np.arange(frames) + 1

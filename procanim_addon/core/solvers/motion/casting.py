@@ -1,0 +1,73 @@
+"""Chooses the clips that a motion may draw on: its locomotion, and whatever else is asked for."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...characters import sorting
+from ...characters.clips import Clip
+from ...characters.mirror import swapped
+from ...characters.sorting import Verdict
+from ...characters.words.demands import Demand
+from .request import Constraint, MotionRequest
+
+#: A clip is brought in for a limb if it gets that much nearer its height, in m for a grown person.
+_NEARER = 0.1
+_FOR_A_LIMB = 2
+
+
+def cast(
+    request: MotionRequest, clips: list[Clip], verdicts: dict[str, Verdict], demands: list[Demand]
+) -> list[Clip]:
+    """Return the clips to use. Those that are there only because they are asked for say so."""
+    free = [clip for clip in clips if verdicts[clip.name].kind != sorting.OTHER]
+    others = [clip for clip in clips if verdicts[clip.name].kind == sorting.OTHER]
+    asked = {name for each in request.transplants for name in (each.base, each.donor)}
+    for word in {word for demand in demands for word in demand.wanted}:
+        asked |= _for_word(request, word, free, others)
+    for constraint in request.constraints:
+        if constraint.kind == "pose":
+            asked.add(constraint.clip)
+        elif constraint.kind == "limb" and constraint.limb in request.skeleton.roles:
+            asked |= _for_limb(request, constraint, free, others)
+    return [
+        replace(clip, role="locomotion" if clip in free else "on_request")
+        for clip in clips
+        if clip in free or clip.name in asked
+    ]
+
+
+def _for_word(request: MotionRequest, word: str, free: list[Clip], others: list[Clip]) -> set[str]:
+    """Return the clips that are marked with a word, and those guessed to be so if it is an action.
+
+    A crouch may well be guessed to be a walk, but "walk" does not ask for it.
+    """
+    words = {word, swapped(word)}  # Mirror turns the one into the other.
+    marked = {mark.clip for mark in request.marks if mark.holds and mark.word in words}
+    if any(clip.name in marked for clip in free):
+        return marked
+    return marked | {clip.name for clip in others if np.any(clip.words.get(word, False))}
+
+
+def _for_limb(
+    request: MotionRequest, constraint: Constraint, free: list[Clip], others: list[Clip]
+) -> set[str]:
+    """Return the clips that bring a limb to a height that locomotion does not."""
+    skeleton = request.skeleton
+
+    def miss(clip: Clip) -> float:
+        heights = skeleton.pose(clip.root, clip.rotations).head(constraint.limb)[:, 2]
+        return float(np.abs(heights - constraint.point[2]).min()) / skeleton.size
+
+    def upset(clip: Clip) -> float:
+        """Prefer a reach to a somersault that happens to pass there."""
+        return float(np.abs(clip.root[:, 2] - usual).max()) / skeleton.size
+
+    if not free:
+        return {clip.name for clip in others}
+    limit, usual = min(map(miss, free)) - _NEARER, np.median(free[0].root[:, 2])
+    nearer = [clip for clip in others if miss(clip) < limit]
+    nearer.sort(key=lambda clip: miss(clip) + 0.3 * upset(clip))
+    return {clip.name for clip in nearer[:_FOR_A_LIMB]}
