@@ -9,6 +9,7 @@ from mathutils import noise
 from ...blender.assets import solids, surfaces
 from ...blender.assets.props import srgb
 from ...blender.assets.solids import box, lathe, moved
+from ...blender.characters import mannequin
 from ...blender.nodes.builder import Builder, Value
 from ...blender.nodes.shading import new_material
 from ...blender.scene import colliders, simulation
@@ -45,11 +46,19 @@ def build(collection: bpy.types.Collection, obj: bpy.types.Object, _: Values) ->
     if is_herd:
         colliders.add(columns, {})
         simulation.stored(obj).ground = dunes
+        _add_dust(obj)
     for material in (sand, stone):
         scenery.fade(material, _haze, -25, 200)
     lights.sun(collection, (0.62, 1, 0.3), (1.0, 0.72, 0.45), 6.0, 0.02)
     lights.sun(collection, (-0.7, -0.7, 0.4), (1.0, 0.8, 0.68), 1.9, 0.1)
     return skies.cloudy("Desert", _haze, ["#ffd9b0", "#d9a090"], 0.42, "#756a74")
+
+
+def _add_dust(herd: bpy.types.Object) -> None:
+    """Fade the far animals into the haze, unless they are the artist's own."""
+    bodies = [each for each in simulation.objects_of(herd, "character") if each.get(mannequin.MARK)]
+    for material in {material for body in bodies for material in body.data.materials}:
+        scenery.fade(material, _haze, 10, 130)
 
 
 def _haze(nodes: Builder) -> Value:

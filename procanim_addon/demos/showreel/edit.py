@@ -58,7 +58,7 @@ CUTS = (
     Cut("jelly_cube", "Soft bodies", (5, 64), "Dm", 3, _BOUNCES, pale=True),
     Cut("cape", "Cloth", (21, 80), "Bb", 4, _FLAPS, pale=True),
     Cut("walk_path", "Character motion", (106, 180), "Gm", 4),
-    Cut("stampede", "Crowds", (61, 120), "Dm", 4, (Cue("hooves", 61, 0.35),), pale=True),
+    Cut("stampede", "Crowds", (121, 180), "Dm", 4, (Cue("hooves", 121, 0.35),), pale=True),
     Cut("burning_logo", "Smoke and fire", (13, 72), "Gm", 4, (Cue("wind", 13, 0.2),)),
     Cut("sparks", "Particles", (1, 45), "A", 4, (Cue("saw", 1, 0.25),)),
     Cut("powder_keg", "Explosions", (1, 90), "Dm", 0, _KEG),
