@@ -100,3 +100,22 @@ def test_an_animals_clip_is_refused_for_a_person(tmp_path):
     person = figures.add("person", bpy.context.collection)
     with pytest.raises(InputError, match="walks on 4 legs and the rig on 2"):
         api.import_clips(path, obj=person, any_hierarchy=True)
+
+
+@pytest.mark.one_bpy
+@pytest.mark.parametrize("length", [3, 9])
+def test_a_horse_follows_a_path_on_still_hooves(length):
+    obj, path = figures.add("horse", bpy.context.collection), bpy.data.curves.new("Path", "CURVE")
+    points = path.splines.new("POLY").points
+    points.add(1)
+    points[1].co = (0, -length, 0, 1)
+    bpy.context.collection.objects.link(path := bpy.data.objects.new("Path", path))
+    bpy.context.scene.frame_end = 60
+    api.bake(api.add("motion", obj=obj, path=path))
+    names = ["Hips", "HindHoof.L", "HindHoof.R", "ForeHoof.L", "ForeHoof.R"]
+    heads = played(obj, obj.animation_data.action, names, range(1, 61))[:, :, 0]
+    assert heads[-1, 0, 1] == pytest.approx(-length, abs=0.2)
+    down = heads[:, 1:, 2] < 0.07
+    steps = np.linalg.norm(np.diff(heads[:, 1:, :2], axis=0), axis=-1)
+    assert down.mean(axis=0).min() > 0.2
+    assert np.quantile(steps[down[1:] & down[:-1]], 0.8) < 0.005

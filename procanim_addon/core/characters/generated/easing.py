@@ -28,7 +28,7 @@ def ramp(times: np.ndarray, start: float, end: float) -> np.ndarray:
     return keyed({start: 0, end: 1}, times)
 
 
-def swing(phase: np.ndarray, peak: float = 0.0) -> np.ndarray:
+def swing(phase: np.ndarray, peak: np.ndarray | float = 0.0) -> np.ndarray:
     """Return a cosine of period 1 that peaks at `peak`."""
     return np.cos(2 * np.pi * (phase - peak))
 

@@ -16,9 +16,11 @@ from ..skeleton import SIDES, Skeleton
 from .body import LEFT, SIGNS, UP
 from .easing import keyed, swing
 
+_Point = tuple[float, float, float]
+
 # fmt: off
 #: Each chain's parent, its bones with their roles and heads, and its tip. Legs are the left ones.
-_CHAINS = [
+_CHAINS: list[tuple[str, list[tuple[str, str, _Point]], _Point]] = [
     ("", [("Hips", "root", (0, .55, 1.32)), ("Spine", "", (0, .15, 1.3)),
           ("Chest", "", (0, -.22, 1.3)), ("Neck", "", (0, -.55, 1.33)),
           ("Crest", "", (0, -.84, 1.62)), ("Head", "head", (0, -1.07, 1.83))], (0, -1.47, 1.44)),
@@ -72,7 +74,8 @@ _GAITS = {
 def figure() -> Skeleton:
     """Return the horse's skeleton."""
     names: list[str] = []
-    parents, heads, tails, roles = [], [], [], {}
+    roles: dict[str, int] = {}
+    parents, heads, tails = [], [], []
     for above, bones, tip in _CHAINS:
         twins = zip(SIDES, (".L", ".R"), SIGNS, strict=True) if tip[0] else [("", "", 1.0)]
         for side, suffix, sign in twins:

@@ -61,4 +61,4 @@ def _gap(bones: Bones, shin: int, foot: int, others: set[int]) -> float | None:
         return None
     aimed = bones.tails[shin] - bones.heads[shin]
     off_line = np.linalg.norm(np.cross(way, aimed)) / max(np.linalg.norm(aimed), 1e-9)
-    return float(min(off_line, np.hypot(*way[:2])) + 0.1 * abs(length - above))
+    return min(float(off_line), float(np.hypot(*way[:2]))) + 0.1 * abs(length - above)
