@@ -11,7 +11,6 @@ import bpy
 from ....core.base.errors import InputError
 from ....core.base.job import Arrays
 from ....core.characters import locomotion, repertoire
-from ....core.characters.clips import Clip
 from ....core.characters.repertoire import Repertoire, vocabulary
 from ...base import units
 from ...base.digests import bulk, digest
@@ -92,7 +91,9 @@ def repertoires(obj: bpy.types.Object) -> list[Repertoire]:
         with _blaming(armature):
             if in_edit_mode(armature):
                 raise InputError("is in Edit Mode. Leave that first.")
-            _tables[key] = _tables.pop(key, None) or _repertoire(armature, fps, settings.size, word)
+            if key not in _tables:
+                _tables[key] = _repertoire(armature, fps, settings.size, word)
+        _tables[key] = _tables.pop(key)  # The latest to be used are kept.
         tables.append(_tables[key])
     for key in list(_tables)[:-_REMEMBERED]:
         del _tables[key]
@@ -110,7 +111,6 @@ def _blaming(armature: bpy.types.Object) -> Iterator[None]:
 
 def _repertoire(armature: bpy.types.Object, fps: float, size: float, word: str) -> Repertoire:
     skeleton = rig.skeleton_of(armature)
-    clips: list[Clip]
     clips, unread = library.clips(armature, skeleton)
     for action in _unlisted(armature):
         try:

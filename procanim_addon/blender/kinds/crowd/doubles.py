@@ -105,7 +105,9 @@ def hide_before(armature: bpy.types.Object, frame: int | None) -> None:
             if curve.data_path in _VISIBILITY:
                 curve.keyframe_points.clear()
                 setattr(part, curve.data_path, False)
-        for name in _VISIBILITY if frame is not None else ():
+        if frame is None:
+            continue
+        for name in _VISIBILITY:
             curve = compat.ensure_fcurve(part, name, 0)
             for time, value in ((frame - 1, 1), (frame, 0)):
                 curve.keyframe_points.insert(time, value).interpolation = "CONSTANT"

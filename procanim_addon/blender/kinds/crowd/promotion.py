@@ -43,14 +43,14 @@ def _stamped(obj: bpy.types.Object) -> dict[int, bpy.types.Collection]:
     found: dict[int, bpy.types.Collection] = {}
     for collection in bpy.data.collections:
         stamp = collection.get(STAMP)
-        if stamp and stamp.get("crowd") == obj and _armature(collection):
+        if stamp and stamp.get("crowd") == obj and any(STAMP in o for o in collection.objects):
             require_supported(stamp["format"], FORMAT, f"the promoted agent '{collection.name}'")
             found.setdefault(stamp["agent"], collection)
     return found
 
 
-def _armature(collection: bpy.types.Collection) -> bpy.types.Object | None:
-    return next((obj for obj in collection.objects if obj.get(STAMP)), None)
+def _armature(collection: bpy.types.Collection) -> bpy.types.Object:
+    return next(obj for obj in collection.objects if STAMP in obj)
 
 
 def promoted(obj: bpy.types.Object) -> dict[int, bpy.types.Object]:

@@ -121,7 +121,7 @@ class _Table:
         self.skeleton, self.rest, self.rate = skeleton, rest, rate
         self.poses: list[Poses] = []
         self.clips: list[str] = []
-        self.links = np.zeros(0, LINKS)
+        self.links: np.ndarray = np.zeros(0, LINKS)
         self._set_off = SET_OFF  # Where it goes from rest, to walk.
 
     def add(self, poses: Poses, mode: int, gesturing: bool = False) -> np.ndarray:

@@ -103,10 +103,8 @@ def squared(skeleton: Skeleton, cycle: Poses, rest: Poses | None) -> Poses:
 
 def stepping_to(skeleton: Skeleton, start: Poses, end: Poses, count: int) -> Poses:
     """Return `count` rows between two that stand, in which the feet step over in turn."""
-    fractions, poses = (
-        np.arange(1, count + 1) / (count + 1),
-        (start.pose(skeleton), end.pose(skeleton)),
-    )
+    fractions = np.arange(1, count + 1) / (count + 1)
+    poses = start.pose(skeleton), end.pose(skeleton)
     body = start.rows([0] * count).mixed(end, planar.smoothstep(fractions))
     first, last = (pose.soles()[0, :, 0] for pose in poses)
     feet = [leg.foot for leg in skeleton.legs]
@@ -114,9 +112,8 @@ def stepping_to(skeleton: Skeleton, start: Poses, end: Poses, count: int) -> Pos
     own = np.clip(2 * fractions[:, None] - np.array([0, 1, 1, 0])[: len(feet)], 0, 1)
     ankles = first + planar.smoothstep(own)[..., None] * (last - first)
     ankles[..., 2] += _MIN_LIFT * skeleton.size * np.sin(np.pi * own)
-    turned = quaternions.slerp(
-        *(pose.orientations[:, feet] for pose in poses), planar.smoothstep(own)
-    )
+    before, after = (pose.orientations[:, feet] for pose in poses)
+    turned = quaternions.slerp(before, after, planar.smoothstep(own))
     return _reaching(skeleton, replace(body, planted=own % 1 == 0), ankles, turned)
 
 

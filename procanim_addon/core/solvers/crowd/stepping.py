@@ -21,6 +21,7 @@ from ...characters.repertoire.table import (
     STANDING,
 )
 from ...compute.jit import bare_helper, bare_kernel
+from ...compute.vectors import Record
 from .columns import HEADING_UNIT, SHIFT_UNIT, SLOPE_UNIT
 
 #: What is kept for each agent.
@@ -100,7 +101,7 @@ def place(
 
 @bare_helper
 def _stride(
-    figure: np.void, link: np.void, wanted: float, aside: float, hold: float, urgent: float
+    figure: Record, link: Record, wanted: float, aside: float, hold: float, urgent: float
 ) -> int:
     """Return the row of another stride that suits a wanted step better, or else -1."""
     if link.mode == CHANGING:
@@ -121,7 +122,7 @@ def _stride(
 
 
 @bare_helper
-def _pivot(old: np.void, new: np.void, planted: int) -> tuple[float, float, float, float]:
+def _pivot(old: Record, new: Record, planted: int) -> tuple[float, float, float, float]:
     """Return the middle of the feet that have a bit in `planted`, as it is in each of two rows."""
     ax = ay = bx = by = count = 0.0
     for leg in range(MAX_LEGS):
