@@ -115,7 +115,7 @@ class TestSettings:
             ({"annotations": [(1, "walk")]}, "or a list such as"),
             ({"annotations": 7}, "or a list such as"),
             ({"path": "Sheet"}, "'Sheet' is not a curve"),
-            ({"colliders": None}, "no motion setting 'colliders'"),
+            ({"time_offset": 1}, "no motion setting 'time_offset'"),
             ({"obj": "Sheet"}, "only an armature"),
         ],
     )
