@@ -74,3 +74,10 @@ def flow(times):
     """Return the agents a second who pass at `times`, leaving out the first and last tenth."""
     times = np.sort(times)[len(times) // 10 : -len(times) // 10]
     return (len(times) - 1) / (times[-1] - times[0])
+
+
+def sideways(positions, headings):
+    """Return the share of all the way that was covered across the heading."""
+    steps, headings = np.diff(positions[..., :2], axis=0), headings[1:]
+    across = steps[..., 0] * np.sin(headings) - steps[..., 1] * np.cos(headings)
+    return np.abs(across).sum() / np.linalg.norm(steps, axis=2).sum()

@@ -1,7 +1,8 @@
 """Keeps bodies on the ground clear of each other. docs/methods/crowds.md gives the equations.
 
-    near = find_neighbours(bodies, members, reach)  # A few times a second, with the next line.
+    near = find_neighbours(bodies, members, reach)  # A few times a second, with the next two.
     choose_courses(bodies, near, walkers, walls)
+    near = within_reach(bodies, near, walkers, seconds)  # Only for speed.
     walk(bodies, near, walkers, walls, h)  # On each step, with the next line.
     part(bodies, near, walls)
 

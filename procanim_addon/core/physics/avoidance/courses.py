@@ -213,7 +213,6 @@ def _meetings(
     fan_x, fan_y, horizon = fan_x * wish[i, 2], fan_y * wish[i, 2], walkers.horizon[i]
     for slot in range(near.counts[i]):
         j = np.uint32(near.lists[i, slot])
-        distance, nx, ny = between(bodies, i, j)
         weight, vx, vy = 1.0, float(velocity[j, 0]), float(velocity[j, 1])
         if same_way(walkers, i, j):
             # One who strolls is overtaken, but one who is held up is queued behind.
@@ -231,6 +230,7 @@ def _meetings(
                 (vx + wish[j, 0] * walkers.speed[j]) / 2,
                 (vy + wish[j, 1] * walkers.speed[j]) / 2,
             )
+        distance, nx, ny = between(bodies, i, j)
         space = walkers.space[i] * (1.0 if wish[j, 2] > 0 else 0.4)  # It edges between standers.
         room = bodies.radius[i] + bodies.radius[j] + space
         px, py, most, most_slowly = nx * distance, ny * distance, splat(0.0), splat(0.0)

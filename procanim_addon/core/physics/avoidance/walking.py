@@ -31,6 +31,8 @@ _HEADWAY, _FOLLOWING = 3.0, 0.35
 _STOP, _GO = 0.08, 0.2
 #: The share of its speed, or at least of its walk, at which it may slip along what it brushes.
 _SLIP = 0.12
+#: The most speed, in m/s, that it gives up at once so as not to slip.
+_STUMBLE = 1.5
 
 _X, _Y, _FACING_X, _FACING_Y, _SPEED = range(5)
 
@@ -42,6 +44,43 @@ def walk(
     steps = np.empty((len(near.order), 5))
     parallel(_find_steps, len(steps), bodies, near, walkers, walls, h, steps, grain=1024)
     _take_steps(bodies, near.order, walkers.speed, steps)
+
+
+def within_reach(
+    bodies: Bodies, near: Neighbourhood, walkers: Walkers, seconds: float
+) -> Neighbourhood:
+    """Return only the neighbours that `walk` and `part` may have to heed in the next `seconds`."""
+    close = Neighbourhood(near.order, np.zeros_like(near.counts), np.zeros_like(near.lists))
+    parallel(_within_reach, len(near.order), bodies, near, walkers, seconds, close, grain=2048)
+    return close
+
+
+@bare_kernel
+def _within_reach(
+    start: int,
+    stop: int,
+    bodies: Bodies,
+    near: Neighbourhood,
+    walkers: Walkers,
+    seconds: float,
+    close: Neighbourhood,
+) -> None:
+    position, course = bodies.position, walkers.course
+    for i in near.order[start:stop]:
+        radius, speed = bodies.radius[i], max(walkers.speed[i], course[i, 2])
+        beside = 1.5 * radius + bodies.half_length[i] + walkers.space[i] / 2
+        ahead = max(_HEADWAY * radius, speed * speed / (2 * _SLOWING)) + speed * seconds - radius
+        count = 0
+        for slot in range(near.counts[i]):
+            j = np.uint32(near.lists[i, slot])
+            x, y = position[j, 0] - position[i, 0], position[j, 1] - position[i, 1]
+            along = clamp(x * course[i, 0] + y * course[i, 1], 0.0, ahead)
+            x, y = x - along * course[i, 0], y - along * course[i, 1]
+            closing = (speed + max(walkers.speed[j], course[j, 2])) * seconds
+            reach = beside + bodies.radius[j] + bodies.half_length[j] + closing
+            close.lists[i, count] = j
+            count += x * x + y * y < reach * reach
+        close.counts[i] = count
 
 
 @bare_kernel
@@ -96,7 +135,7 @@ def _find_steps(
             dx, dy = x * speed * h, y * speed * h
             if count and speed > 0:
                 slip = _SLIP * max(walkers.walk_speed[i], speed) * h
-                dx, dy = _bounded(dx, dy, x, y, bounds, count, slip)
+                dx, dy = _bounded(dx, dy, x, y, bounds, count, slip, h)
                 speed = max(dx * x + dy * y, 0.0) / h
         steps[item, _X], steps[item, _Y], steps[item, _SPEED] = dx, dy, speed
         steps[item, _FACING_X], steps[item, _FACING_Y] = x, y
@@ -243,15 +282,17 @@ def _new_speed(
 
 @bare_helper
 def _bounded(
-    dx: float, dy: float, x: float, y: float, bounds: np.ndarray, count: int, slip: float
+    dx: float, dy: float, x: float, y: float, bounds: np.ndarray, count: int, slip: float, h: float
 ) -> tuple[float, float]:
     """Return a step that keeps within the bounds, and within `slip` of the line along `x`, `y`."""
-    for row in range(count):
-        excess = dx * bounds[row, 0] + dy * bounds[row, 1] - bounds[row, 2]
-        if excess > 0:
+    for _ in range(3):
+        for row in range(count):
+            excess = max(dx * bounds[row, 0] + dy * bounds[row, 1] - bounds[row, 2], 0.0)
             dx, dy = dx - excess * bounds[row, 0], dy - excess * bounds[row, 1]
     # Standing still keeps within them all, so a shorter step does what sliding along them did not.
     scale = min(slip / max(abs(dx * y - dy * x), 1e-12), 1.0)
+    # A runner cannot stop dead for a graze, and slips instead.
+    scale = max(scale, 1 - _STUMBLE * h / max(math.sqrt(dx * dx + dy * dy), 1e-12))
     for row in range(count):
         reach = dx * bounds[row, 0] + dy * bounds[row, 1]
         if reach > bounds[row, 2] + 1e-6:

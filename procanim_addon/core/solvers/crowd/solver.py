@@ -16,7 +16,7 @@ from ...physics.avoidance.courses import choose_courses
 from ...physics.avoidance.neighbourhood import Neighbourhood, find_neighbours
 from ...physics.avoidance.parting import part
 from ...physics.avoidance.walkers import new_walkers
-from ...physics.avoidance.walking import set_off, walk
+from ...physics.avoidance.walking import set_off, walk, within_reach
 from .. import group
 from .agents import CHANGING, joined, new_agents, rows_of
 from .entering import admit
@@ -122,6 +122,7 @@ class Solver:
             bodies.facing[walkers.speed > 0] = walkers.wish[walkers.speed > 0, :2]
         choose_courses(bodies, self._near, walkers, self._walls.lines)
         set_off(bodies, self._near, walkers, np.flatnonzero(present) if starting else new)
+        self._near = within_reach(bodies, self._near, walkers, self._steps_a_decision / self._rate)
 
     def _find_neighbours(self) -> None:
         agents = self.agents
