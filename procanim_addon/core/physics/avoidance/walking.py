@@ -68,7 +68,7 @@ def _within_reach(
     position, course = bodies.position, walkers.course
     for i in near.order[start:stop]:
         radius, speed = bodies.radius[i], max(walkers.speed[i], course[i, 2])
-        beside = 1.5 * radius + bodies.half_length[i] + walkers.space[i] / 2
+        beside = 2.2 * radius + bodies.half_length[i] + walkers.space[i] / 2
         ahead = max(_HEADWAY * radius, speed * speed / (2 * _SLOWING)) + speed * seconds - radius
         count = 0
         for slot in range(near.counts[i]):

@@ -3,15 +3,22 @@
 from __future__ import annotations
 
 from ...base.job import Chunk, Job
+from ...physics.ground import layout as ground
 from .columns import ROW
 
-_MEMORY_AN_AGENT, _CHECKPOINT_AN_AGENT = 1000, 160
+#: Bytes for its state, its neighbours, a checkpoint's copy and two frames in flight.
+_MEMORY_AN_AGENT, _CHECKPOINT_AN_AGENT = 1500, 400
+#: Bytes of the routes' grid: at least, for each agent, and at most. A checkpoint holds a share.
+_GRID, _GRID_SAVED = (15e6, 2700, 450e6), 0.1
 
 
 def needs(job: Job, frames: int) -> tuple[int, int]:
     """Return the bytes of memory and of disk that a bake takes."""
     count = job.settings["count"]
-    return count * _MEMORY_AN_AGENT, count * (frames * ROW.itemsize + 2 * _CHECKPOINT_AN_AGENT)
+    grid = min(_GRID[0] + count * _GRID[1], _GRID[2])
+    checkpoint = count * _CHECKPOINT_AN_AGENT + grid * _GRID_SAVED
+    memory = count * _MEMORY_AN_AGENT + grid + ground.memory(job.static)
+    return int(memory), int(count * frames * ROW.itemsize + 2 * checkpoint)
 
 
 def check(inputs: Chunk) -> None:
@@ -19,5 +26,5 @@ def check(inputs: Chunk) -> None:
     run_speed = inputs.setting("run_speed")
     inputs.refuse(
         (run_speed > 0) & (inputs.setting("speed") > run_speed),
-        "speed is above run_speed{when}. Lower the first, or set the second to 0.",
+        "speed is above run_speed. Lower the first, or set the second to 0.",
     )

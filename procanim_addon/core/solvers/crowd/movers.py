@@ -133,6 +133,11 @@ def _find_walls(
             reach = length(velocity) * _WARNING + 2 * (bodies.height[i] + bodies.half_length[i])
             if not bits(distance_to_bounds(collider, foot, foot) < reach):
                 continue
+            # What passes overhead, or is low enough to step over, is in nobody's way.
+            descent = max(-reduce_max(velocity.z), 0.0) * _WARNING
+            z, height = bodies.position[i, 2] - origin[2], bodies.height[i]
+            if collider.low[2] - descent > z + height or collider.high[2] < z + _ANKLE * height:
+                continue
             gap, nx, ny = _nearest_side(world, collider, bodies, i, foot)
             if gap == np.inf:
                 continue

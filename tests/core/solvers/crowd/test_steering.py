@@ -66,35 +66,34 @@ class TestMeeting:
         assert flow(passed.argmax(axis=0) / 24) > 4  # Single file is 1.3 a second.
 
 
+@pytest.fixture(scope="module")
+def queue():
+    """Sixty people at a door of 1.2 m, with JuPedSim's own radius and speed."""
+    people = {"radius": 0.2, "speed": 1.2, "size_random": 0.0, "speed_random": 0.0}
+    scene = CrowdScene(area(0, 5, 4), area(0, -12, 5), door_poses(1.2, 60), count=60, **people)
+    return Run(scene).play(68).column("position")
+
+
 class TestDoor:
-    #: JuPedSim's own radius and speed.
-    PEOPLE = {"radius": 0.2, "speed": 1.2, "size_random": 0.0, "speed_random": 0.0}
+    def test_all_queue_without_touching_and_then_stand(self, queue):
+        assert queue[-1, :, 1].max() < -6.7
+        assert closest(queue) > 0.39
+        assert min(box_distance(queue, wall).min() for wall in door_poses(1.2, 60)) > 0.16
+        assert not speeds(queue)[-24:].any()
 
-    @pytest.fixture(scope="class")
-    def positions(self):
-        doors = door_poses(1.2, 60)
-        scene = CrowdScene(area(0, 5, 4), area(0, -12, 5), doors, count=60, **self.PEOPLE)
-        return Run(scene).play(68).column("position")
-
-    def test_all_queue_without_touching_and_then_stand(self, positions):
-        assert positions[-1, :, 1].max() < -6.7
-        assert closest(positions) > 0.39
-        assert min(box_distance(positions, wall).min() for wall in door_poses(1.2, 60)) > 0.16
-        assert not speeds(positions)[-24:].any()
-
-    def test_those_who_wait_stand_still_and_are_never_pushed_back(self, positions):
-        waiting, steps = positions[1:, :, 1] > 0, np.diff(positions[..., :2], axis=0)
-        assert (speeds(positions)[waiting] == 0).mean() > 0.25
+    def test_those_who_wait_stand_still_and_are_never_pushed_back(self, queue):
+        waiting, steps = queue[1:, :, 1] > 0, np.diff(queue[..., :2], axis=0)
+        assert (speeds(queue)[waiting] == 0).mean() > 0.25
         assert (steps[1:] * steps[:-1]).sum(axis=2).min() > -1e-5
 
-    def test_the_flow_is_within_30_percent_of_jupedsims(self, positions):
+    def test_the_flow_is_within_30_percent_of_jupedsims(self, queue):
         jps, shapely = (pytest.importorskip(name) for name in ("jupedsim", "shapely"))
         rooms = (-8, 0.05, 8, 14), (-0.6, -0.05, 0.6, 0.05), (-8, -8, 8, -0.05)
         floor = shapely.union_all([shapely.box(*room) for room in rooms])
         theirs = jps.Simulation(model=jps.CollisionFreeSpeedModel(), geometry=floor)
         stage = theirs.add_exit_stage(shapely.box(-5, -8, 5, -7))
         way = {"stage_id": stage, "journey_id": theirs.add_journey(jps.JourneyDescription([stage]))}
-        for x, y, _ in positions[0]:
+        for x, y, _ in queue[0]:
             theirs.add_agent(jps.CollisionFreeSpeedModelAgentParameters(position=(x, y), **way))
         times = {}
         while theirs.agent_count() and theirs.elapsed_time() < 120:
@@ -102,7 +101,7 @@ class TestDoor:
             through = (agent.id for agent in theirs.agents() if agent.position[1] < 0)
             times = dict.fromkeys(through, theirs.elapsed_time()) | times
         assert len(times) == 60
-        ours = flow((positions[..., 1] < 0).argmax(axis=0) / 24)
+        ours = flow((queue[..., 1] < 0).argmax(axis=0) / 24)
         assert ours == pytest.approx(flow(list(times.values())), rel=0.3)
 
     def test_two_crowds_share_it_in_both_directions(self):
@@ -228,10 +227,10 @@ class TestMovingColliders:
         "path",
         [
             lambda t: pose((5 * t - 14, 0, 0.8), (2, 1, 0.8)),
-            lambda t: pose((20 * t - 30, 0, 0.8), (2, 1, 0.8)),
+            lambda t: pose((20 * max(t - 1, 0) - 8, 0, 0.8), (2, 1, 0.8)),
             lambda t: pose((0, 0, 1), (4, 0.05, 0.1), turn=t),
         ],
-        ids=["car", "train", "boom"],
+        ids=["car", "without_warning", "boom"],
     )
     def test_nobody_enters_one(self, path, is_mesh):
         scene = CrowdScene(area(0, 0, 5), boxes=[path], count=60)
@@ -241,7 +240,9 @@ class TestMovingColliders:
             scene.job.static[colliders.vertices(0)] = cube.points.astype("f4")
             scene.job.static[colliders.triangles(0)] = cube.triangles.astype("i4")
         positions = Run(scene).play(5).column("position")
-        assert 0.1 < min(box_distance(p, path(f / 24)).min() for f, p in enumerate(positions)) < 0.6
+        poses = [path(frame / 24) for frame in range(len(positions))]
+        assert min(box_distance(positions[0], each).min() for each in poses) < 0
+        assert min(box_distance(*both).min() for both in zip(positions, poses, strict=True)) > 0.1
         assert closest(positions[-12:]) > 0.35
 
     def test_they_step_out_of_a_slow_ones_way_and_are_not_shoved(self):
@@ -270,7 +271,8 @@ def busy(fps=24.0, movers=True, count=40):
 
 class TestRepeatable:
     @pytest.mark.parametrize("fps", [12, 30, 60])
-    def test_the_frame_rate_changes_nothing(self, fps):
+    def test_the_frame_rate_changes_nothing(self, fps, monkeypatch):
+        monkeypatch.setattr(gaits, "_build", lambda _: Build())  # Clips are made of frames.
         usual, other = (busy(rate, False).play(6).column("position")[::rate] for rate in (24, fps))
         np.testing.assert_allclose(other, usual, atol=1e-4)
 
