@@ -60,5 +60,5 @@ def _gap(bones: Bones, shin: int, foot: int, others: set[int]) -> float | None:
     if any(bones.distance(foot, b) < 0.1 * length and len(bones.lines[b]) > 3 for b in others):
         return None
     aimed = bones.tails[shin] - bones.heads[shin]
-    off_line = np.linalg.norm(np.cross(way, aimed)) / max(np.linalg.norm(aimed), 1e-9)
+    off_line = np.linalg.norm(np.cross(way, aimed)) / (np.linalg.norm(aimed) + 1e-9)
     return min(float(off_line), float(np.hypot(*way[:2]))) + 0.1 * abs(length - above)
