@@ -99,4 +99,4 @@ def add_blast_fields(explosion: Target, strength: float = 1.0) -> list[bpy.types
     """
     owner = _explosion(explosion)
     with about(owner.name):
-        return blast_fields.make(owner, _STRENGTH.checked(strength))
+        return blast_fields.make(owner, store.of(owner), _STRENGTH.checked(strength))

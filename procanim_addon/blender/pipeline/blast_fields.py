@@ -48,7 +48,9 @@ def of(explosion: bpy.types.Object) -> list[bpy.types.Object]:
     return sorted((obj for obj in found if not simulation.is_linked(obj)), key=lambda o: o.name)
 
 
-def make(explosion: bpy.types.Object, strength: float) -> list[bpy.types.Object]:
+def make(
+    explosion: bpy.types.Object, charges: list[bpy.types.Object], strength: float
+) -> list[bpy.types.Object]:
     """Make the fields, and return them. Those made before are used again."""
     shocks, fps = _shocks(explosion)
     scene = scene_of(explosion)
@@ -68,7 +70,7 @@ def make(explosion: bpy.types.Object, strength: float) -> list[bpy.types.Object]
     try:
         with timeline.unstretched(scene):
             for frame in sorted(hits):  # In order, as each shock moves the bodies for the next.
-                _hit(explosion, fields, frame, hits[frame])
+                _hit(explosion, charges, fields, frame, hits[frame])
     finally:
         _forget_frames(scene)
         scene.frame_set(playhead[0], subframe=playhead[1])
@@ -85,13 +87,17 @@ def _forget_frames(scene: bpy.types.Scene) -> None:
 
 
 def _hit(
-    explosion: bpy.types.Object, fields: _Fields, frame: int, shocks: list[tuple[Shock, float]]
+    explosion: bpy.types.Object,
+    charges: list[bpy.types.Object],
+    fields: _Fields,
+    frame: int,
+    shocks: list[tuple[Shock, float]],
 ) -> None:
     """Key the fields for the shocks of one frame, each with a factor on its air's speed."""
     scene, unit = scene_of(explosion), units.of(explosion)
     world, rate = scene.rigidbody_world, simulation.frame_rate(scene)
     graph, before, now = _play_up_to(scene, frame)
-    loads = [blast_loads.loads(explosion, shock, graph) for shock, _ in shocks]
+    loads = [blast_loads.loads(explosion, charges, shock, graph) for shock, _ in shocks]
     bodies = [load.obj for load in loads[0]]
     if not bodies:
         return

@@ -12,7 +12,6 @@ from mathutils.bvhtree import BVHTree
 from ...core.physics.gas_wind.shock import CLEARANCE, Shock
 from ..base import units
 from ..base.scenes import scene_of
-from ..kinds.explosion import charges
 from ..scene import colliders
 from ..scene.roles import WITH_FACES
 
@@ -38,11 +37,16 @@ def is_free(obj: bpy.types.Object, graph: bpy.types.Depsgraph) -> bool:
     return bool(body and body.type == "ACTIVE" and body.enabled and not body.kinematic)
 
 
-def loads(explosion: bpy.types.Object, shock: Shock, graph: bpy.types.Depsgraph) -> list[Load]:
-    """Return the load on each free body, as things stand in `graph`."""
+def loads(
+    explosion: bpy.types.Object,
+    charges: list[bpy.types.Object],
+    shock: Shock,
+    graph: bpy.types.Depsgraph,
+) -> list[Load]:
+    """Return the load on each free body, as things stand in `graph`. Charges shelter nothing."""
     bodies = [obj for obj in scene_of(explosion).objects if obj.rigid_body]
     walls = [each.obj for each in colliders.acting_on(explosion) if each.obj.type in WITH_FACES]
-    unit, own = units.of(explosion), charges.of(explosion)
+    unit = units.of(explosion)
     shapes = {obj: _triangles(obj, graph) * unit - shock.centre for obj in bodies + walls}
     shapes = {obj: corners for obj, corners in shapes.items() if len(corners)}
     boxes = {obj: np.array([c.min(axis=(0, 1)), c.max(axis=(0, 1))]) for obj, c in shapes.items()}
@@ -52,7 +56,7 @@ def loads(explosion: bpy.types.Object, shock: Shock, graph: bpy.types.Depsgraph)
         shares[obj] = float(shock.share(area / obj.evaluated_get(graph).rigid_body.mass))
     # Neither a charge nor a loose keg round it holds the blast in.
     kegs = [obj for obj in shares if (boxes[obj][0] <= 0).all() and (boxes[obj][1] >= 0).all()]
-    shelter = _Shelter(shock, {o: c for o, c in shapes.items() if o not in own + kegs}, shares)
+    shelter = _Shelter(shock, {o: c for o, c in shapes.items() if o not in charges + kegs}, shares)
     found = []
     for obj, share in shares.items():
         middle, inertia = boxes[obj].mean(axis=0), share * obj.evaluated_get(graph).rigid_body.mass
