@@ -9,6 +9,7 @@ from procanim_addon import api
 from procanim_addon.blender.characters import figures, library, rig
 from procanim_addon.blender.kinds import adapters
 from procanim_addon.blender.kinds.crowd import playback
+from support.drawn_panels import drawn
 
 
 def empty(name, location):
@@ -180,6 +181,7 @@ def test_the_buttons_promote_the_nearest_and_mend_a_deleted_armature(scene):
     bpy.context.view_layer.objects.active = crowd
     scene.cursor.location = api.read_frame(crowd, 1)["position"][2]
     bpy.ops.procanim.promote_agents(near="cursor")
+    assert f"{crowd.name} Agent 2" in str(drawn("PROCANIM_PT_promoted_agents"))
     bpy.data.objects.remove(api.promoted_agents(crowd)[2])
     assert "No armature stands in for the hidden agent 2" in adapters.notices(crowd)[0]
     bpy.ops.procanim.update_agents()
