@@ -18,7 +18,7 @@ def agents(crowd):
     return [
         (
             len(each.object.data.vertices),
-            max(vertex.co.z for vertex in each.object.data.vertices[::50]),
+            max(vertex.co.z for vertex in each.object.data.vertices),
         )
         for each in bpy.context.evaluated_depsgraph_get().object_instances
         if each.is_instance and each.parent.original == crowd

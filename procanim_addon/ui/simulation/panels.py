@@ -28,6 +28,9 @@ from . import live, running, status_cache, takes
 Layout: TypeAlias = bpy.types.UILayout
 _Answer = TypeVar("_Answer")
 
+#: An Add button whose kind has more letters than this takes a row to itself.
+_SHORT_LABEL = 10
+
 _STATE_ICONS = {
     states.NOT_BAKED: "RADIOBUT_OFF",
     states.BAKING: "TIME",
@@ -57,9 +60,12 @@ class PROCANIM_PT_scene(Panel, bpy.types.Panel):
     def draw(self, context: bpy.types.Context) -> None:
         layout = self.layout
         buttons = layout.column(align=True)
-        for place, kind in enumerate(KINDS):
-            if place % 2 == 0:  # A third would not fit in the row.
-                row = buttons.row(align=True)
+        room = 0
+        for kind in KINDS:
+            halves = 2 if len(KINDS[kind].label) > _SHORT_LABEL else 1
+            if halves > room:
+                row, room = buttons.row(align=True), 2
+            room -= halves
             icon = panel_hooks.named(kind).icon
             row.operator("procanim.add", text=f"Add {KINDS[kind].label}", icon=icon).kind = kind
         row.menu("PROCANIM_MT_add", text="", icon="DOWNARROW_HLT")
