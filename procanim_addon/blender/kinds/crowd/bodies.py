@@ -90,7 +90,8 @@ def parts(armature: bpy.types.Object) -> list[bpy.types.Object]:
         and (obj.users_collection or obj.library)
     ]
     shown = [obj for obj in found if not obj.hide_render]
-    return shown if any(_skin_of(obj, armature) for obj in shown) else found
+    body = [obj for obj in found if _skin_of(obj, armature)] or found
+    return found if all(obj.hide_render for obj in body) else shown
 
 
 def _placed(part: bpy.types.Object, armature: bpy.types.Object) -> tuple[str, np.ndarray]:
@@ -136,6 +137,7 @@ def _dressed(armature: bpy.types.Object) -> Iterator[list[bpy.types.Object]]:
 def of(armature: bpy.types.Object) -> Body:
     """Return a character's body as it renders, with new copies of its materials."""
     bones: dict[str, int] = {}
+    animal = materials.is_animal(armature)
     with (
         _dressed(armature) as worn,
         temporary_scene(scene_of(armature)) as scene,
@@ -150,7 +152,7 @@ def of(armature: bpy.types.Object) -> Body:
             for n in range(influences):
                 store(mesh, BONE.format(n), "INT", indices[:, n])
                 store(mesh, WEIGHT.format(n), "FLOAT", weights[:, n])
-            _paint(part, mesh, copies)
+            _paint(part, mesh, copies, animal)
             if has_two_uvs and (name := _rendered_uv(mesh)):
                 uvs = column(mesh.uv_layers[name].uv, "vector", "f4", 2)
                 mesh.attributes.new(_UV, "FLOAT2", "CORNER").data.foreach_set("vector", uvs.ravel())
@@ -228,6 +230,7 @@ def _paint(
     part: bpy.types.Object,
     mesh: bpy.types.Mesh,
     copies: dict[bpy.types.Material, bpy.types.Material],
+    animal: bool,
 ) -> None:
     """Give a part's mesh the crowd's copies of its materials, and the coordinates they read."""
     for index, slot in enumerate(part.material_slots[: len(mesh.materials)]):
@@ -236,7 +239,7 @@ def _paint(
     for index, material in enumerate(mesh.materials):
         if material:
             if material not in copies:
-                copies[material] = materials.for_agents(material)
+                copies[material] = materials.for_agents(material, animal)
             mesh.materials[index] = copies[material]
             read |= materials.coordinates_read(copies[material])
     positions = vertices_of(mesh)

@@ -91,8 +91,9 @@ def dress(
         copies.append(copy)
     if not copies:
         copies.append(mannequin.add(armature))
+    animal = materials.is_animal(character)
     for copy in copies:
-        materials.color_as_agent(copy, agent, variation)
+        materials.color_as_agent(copy, agent, variation, animal)
     return copies
 
 

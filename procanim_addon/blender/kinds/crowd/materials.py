@@ -8,6 +8,7 @@ import bpy
 import numpy as np
 
 from ...base import compat, dependencies, digests
+from ...characters import rig
 from ...nodes.builder import Builder, Value
 from ...nodes.shading import READY
 from . import hidden
@@ -45,7 +46,12 @@ def with_colors(nodes: Builder, points: Value, variation: Value) -> Value:
     return nodes.store(points, TINT, "FLOAT_VECTOR", nodes.vector("SCALE", tint, variation))
 
 
-def color_as_agent(obj: bpy.types.Object, agent: int, variation: float) -> None:
+def is_animal(armature: bpy.types.Object) -> bool:
+    """Return whether a character keeps all its hues. A person has clothes, which may take any."""
+    return len(rig.skeleton_of(armature).legs) > 2
+
+
+def color_as_agent(obj: bpy.types.Object, agent: int, variation: float, animal: bool) -> None:
     """Give an object with a character's mesh the colour that an agent has in its crowd."""
     random, *others = numbers(np.array([agent]))[0].tolist()
     obj[RANDOM], obj[TINT] = random, [(2 * number - 1) * variation for number in others]
@@ -55,10 +61,10 @@ def color_as_agent(obj: bpy.types.Object, agent: int, variation: float) -> None:
             slot.material = copy = original.copy()
             copy.pop(READY, None)
             if copy.node_tree:
-                _tint(Builder(copy.node_tree), original)
+                _tint(Builder(copy.node_tree), original, animal)
 
 
-def for_agents(material: bpy.types.Material) -> bpy.types.Material:
+def for_agents(material: bpy.types.Material, animal: bool) -> bpy.types.Material:
     """Return a hidden copy of a material, tinted and with its patterns fixed to the body."""
     copy = hidden.marked(material.copy(), f"Crowd {material.name}")
     copy.pop(READY, None)
@@ -66,7 +72,7 @@ def for_agents(material: bpy.types.Material) -> bpy.types.Material:
     if copy.node_tree:
         nodes = Builder(copy.node_tree)
         _fix_coordinates(nodes)
-        _tint(nodes, material)
+        _tint(nodes, material, animal)
     return copy
 
 
@@ -95,7 +101,7 @@ def _fix_coordinates(nodes: Builder) -> None:
                 nodes.tree.links.new(stored, socket)
 
 
-def _tint(nodes: Builder, original: bpy.types.Material) -> None:
+def _tint(nodes: Builder, original: bpy.types.Material, animal: bool) -> None:
     """Tint the colour of each shader, unless the material already varies by agent."""
     if any(getattr(node, "attribute_name", "") in (RANDOM, TINT) for node in nodes.tree.nodes):
         return
@@ -109,9 +115,10 @@ def _tint(nodes: Builder, original: bpy.types.Material) -> None:
         colors = (s for name in _COLOR_INPUTS for s in node.inputs if s.name == name)
         if socket := next((s for s in colors if s.type == "RGBA" and s.enabled), None):
             source = socket.links[0].from_socket if socket.is_linked else _constant(nodes, socket)
-            keeps_skin = nodes.shade("Value")
-            keeps_skin.default_value = not is_stained
-            given = {"Color": nodes.mix("RGBA", 0, source, None), "Keep Skin": keeps_skin}
+            given = {"Color": nodes.mix("RGBA", 0, source, None)}  # The source may be a number.
+            for label, value in (("Keep Skin", not is_stained), ("Turn", _TURN * (not animal))):
+                given[label] = nodes.shade("Value")
+                given[label].default_value = value
             nodes.tree.links.new(nodes.group(".ProcAnim Agent Color", _tinted, given), socket)
 
 
@@ -145,7 +152,7 @@ def _tinted(nodes: Builder, inputs: dict[str, Value]) -> Value:
         "MULTIPLY", nodes.remap(saturation, 0.85, 0.92, 0, 1), nodes.remap(value, 0.5, 0.7, 0, 1)
     )
     is_skin = nodes.math("MULTIPLY", is_brown, nodes.math("SUBTRACT", 1, is_orange))
-    turn = nodes.math("MULTIPLY", turn, nodes.math("MULTIPLY_ADD", is_skin, -_TURN, _TURN))
+    turn = nodes.math("MULTIPLY", turn, nodes.mix("FLOAT", is_skin, inputs["Turn"], 0))
     # The farther a hue turns, the more it is muted. Pure greens and magentas look like plastic.
     muted = nodes.math("MULTIPLY_ADD", nodes.math("ABSOLUTE", turn), -0.5, 1)
     richness = nodes.math("MULTIPLY_ADD", richer, 0.2, muted)
