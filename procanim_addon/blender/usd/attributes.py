@@ -29,7 +29,11 @@ def set_array(attribute: Any, values: Any, time: float | None = None) -> None:
     name, dtype = _ARRAYS[str(attribute.GetTypeName())]
     rows = np.roll(values, -1, axis=1) if name.startswith("Quat") else values
     array_type = getattr(pxr.Vt, f"{name}Array")
-    array = array_type.FromNumpy(np.ascontiguousarray(rows, dtype)) if len(rows) else array_type()
+    array = (
+        array_type.FromNumpy(np.require(rows, dtype, ["C", "ALIGNED"]))
+        if len(rows)
+        else array_type()
+    )
     attribute.Set(array, pxr.Usd.TimeCode.Default() if time is None else time)
 
 
