@@ -24,7 +24,7 @@ def steadied(skeleton: Skeleton, cycle: Cycle) -> Cycle:
     twice = cycle.travelling(np.concatenate([phases, 1 + phases]))
     balls = skeleton.pose(twice.root, twice.rotations).soles()[:, :, 1]
     offsets, slips = np.zeros((_SAMPLES, len(skeleton.legs), 3)), []
-    for leg, ball in enumerate(balls.swapaxes(0, 1)):
+    for foot, ball in enumerate(balls.swapaxes(0, 1)):
         lift = ball[:, 2] - np.quantile(ball[:, 2], 0.1)
         runs = planar.true_runs(lift < _LOW * skeleton.size)
         # Of the two periods, take each contact that begins in the first, so that none is cut.
@@ -34,7 +34,7 @@ def steadied(skeleton: Skeleton, cycle: Cycle) -> Cycle:
         rows = np.concatenate(stances)
         back = np.concatenate([ball[s, :2].mean(axis=0) - ball[s, :2] for s in stances])
         for axis in range(2):
-            offsets[:, leg, axis] = np.interp(phases, rows / _SAMPLES, back[:, axis], period=1)
+            offsets[:, foot, axis] = np.interp(phases, rows / _SAMPLES, back[:, axis], period=1)
         slips += [np.linalg.norm(np.diff(ball[s, :2], axis=0), axis=1) for s in stances]
     if np.median(np.concatenate(slips)) * _SAMPLES < _SLOPPY * abs(cycle.shift):
         return cycle

@@ -25,8 +25,10 @@ def cast(
     free = [clip for clip in clips if verdicts[clip.name].kind != sorting.OTHER]
     others = [clip for clip in clips if verdicts[clip.name].kind == sorting.OTHER]
     asked = {name for each in request.transplants for name in (each.base, each.donor)}
-    for word in {word for demand in demands for word in demand.wanted}:
-        asked |= _for_word(request, word, free, others)
+    # Only a mark counts: in a large library, a kneel is soon guessed to be a crouch.
+    words = {word for demand in demands for word in demand.wanted}
+    words |= set(map(swapped, words))  # Mirror turns the one into the other.
+    asked |= {mark.clip for mark in request.marks if mark.holds and mark.word.lower() in words}
     for constraint in request.constraints:
         if constraint.kind == "pose":
             asked.add(constraint.clip)
@@ -37,18 +39,6 @@ def cast(
         for clip in clips
         if clip in free or clip.name in asked
     ]
-
-
-def _for_word(request: MotionRequest, word: str, free: list[Clip], others: list[Clip]) -> set[str]:
-    """Return the clips that are marked with a word, and those guessed to be so if it is an action.
-
-    A crouch may well be guessed to be a walk, but "walk" does not ask for it.
-    """
-    words = {word, swapped(word)}  # Mirror turns the one into the other.
-    marked = {mark.clip for mark in request.marks if mark.holds and mark.word in words}
-    if any(clip.name in marked for clip in free):
-        return marked
-    return marked | {clip.name for clip in others if np.any(clip.words.get(word, False))}
 
 
 def _for_limb(

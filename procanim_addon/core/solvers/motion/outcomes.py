@@ -7,8 +7,9 @@ import numpy as np
 from ...characters import planar
 from ...characters.skeleton import Pose
 from ...characters.words.demands import Demand
+from .graphs.bridges import WIDEST_BRIDGE
 from .graphs.corpus import STAND, Corpus
-from .graphs.graph import WIDEST_BRIDGE, Graph, played_at_widest
+from .graphs.graph import Graph, played_at_widest
 from .report import Bridge, Outcome, Report
 from .request import Constraint, MotionRequest
 from .searching import costs

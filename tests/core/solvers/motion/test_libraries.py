@@ -45,11 +45,14 @@ def test_it_gets_from_standing_to_a_sprint_and_back(gaits):
     )
     assert not motion.report.unmet
     assert not motion.report.left_out
+    assert speeds(motion.root)[85:105].mean() > 4.5  # Not a run that was slowed down.
 
 
 @pytest.mark.parametrize(("word", "clip"), [("roll", "somersault"), ("aim", "aim")])
 def test_a_word_brings_in_its_clip_for_its_own_frames(word, clip):
-    motion = GAME.perform(200, annotations=f"1-40 walk; 90-110 {word}", wander_radius=99)
+    motion = GAME.perform(
+        200, annotations=f"1-40 walk; 90-110 {word}", wander_radius=99, bridge_tolerance=0.1
+    )
     assert shown(motion, slice(95, 105)) == {clip}
     assert shown(motion, np.r_[:60, 150:200]) <= {"walk", "jog", "stand"}
 

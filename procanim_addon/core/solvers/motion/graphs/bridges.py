@@ -13,6 +13,7 @@ from .components import components, largest, node_weights, played
 from .corpus import STAND, Corpus
 from .distance import PointClouds
 
+WIDEST_BRIDGE = 1.0  # m: the most that Bridge Tolerance can be.
 #: Bridges each way between two groups: enough that one is always coming up.
 _EACH_WAY = 4
 #: Every group is joined to this many of the largest.
@@ -35,6 +36,9 @@ class BridgeFinder:
     def __init__(self, corpus: Corpus, clouds: PointClouds, hold: int, tolerance: float) -> None:
         self._corpus, self._clouds, self._hold = corpus, clouds, hold
         self._limit = tolerance * corpus.skeleton.size
+        # A roll is unlike any walk, but whoever asks for one wants it even so.
+        widths = np.where(corpus.on_request, WIDEST_BRIDGE, tolerance)
+        self._limits = (widths * corpus.skeleton.size).astype(np.float32)
         self._shortest = max(round(_MIN_SECONDS * corpus.fps), 2)
         near = np.arange(len(corpus))[:, None] + np.arange(-1, 2) * max(hold // 4, 1)
         feet = corpus.planted[np.clip(near, 0, len(corpus) - 1)].reshape(len(corpus), -1)
@@ -144,7 +148,8 @@ class BridgeFinder:
         targets = np.flatnonzero(np.roll(landing, -hold) & whole & (corpus.after >= hold))
         sources, targets = (n[:: len(n) // _MAX_FRAMES + 1] for n in (sources, targets))
         apart = np.sqrt(np.maximum(self._clouds.squares(sources, targets), 0))
-        apart[self._clouds.of_poses(apart, sources, targets) > self._limit] = np.inf
+        limits = np.maximum(self._limits[sources, None], self._limits[targets])
+        apart[self._clouds.of_poses(apart, sources, targets) > limits] = np.inf
         apart[np.abs(sources[:, None] - targets) < hold] = np.inf
         if loop:
             apart[sources[:, None] < targets + loop] = np.inf

@@ -130,6 +130,11 @@ class Corpus:
         """A mask of the nodes of gaits that were made for the speeds between the clips'."""
         return np.array([clip.paced for clip in self.clips])[self.clip]
 
+    @cached_property
+    def on_request(self) -> np.ndarray:
+        """A mask of the nodes of clips that are there only because something asks for them."""
+        return np.array([clip.role == "on_request" for clip in self.clips])[self.clip]
+
     def holds(self, word: str) -> np.ndarray:
         """Return a mask of the nodes that have a word."""
         return np.concatenate([c.words.get(word, np.zeros(len(c), bool)) for c in self.clips])

@@ -17,14 +17,13 @@ import numpy as np
 from ....base.files import load_arrays, save_arrays
 from ....base.settings import Values
 from . import components, transitions
-from .bridges import BridgeFinder
+from .bridges import WIDEST_BRIDGE, BridgeFinder
 from .corpus import Corpus
 from .distance import PointClouds
 
 #: Of the stored graph. One of another version is built again.
 FORMAT = 2
 _SETTINGS = ("tolerance", "bridge_tolerance", "blend")
-WIDEST_BRIDGE = 1.0  # m: the most that Bridge Tolerance can be.
 _BRIDGE_BLEND = 2.25  # Times an ordinary one.
 #: A transition's cost grows with its squared distance over the threshold, and slowly past the cap.
 _FIXED_COST, _COST_AT_THRESHOLD, _COST_CAP = 0.5, 0.8, 25.0
@@ -115,6 +114,6 @@ def load_or_build(corpus: Corpus, settings: Values, file: Path | None) -> tuple[
 def _key(corpus: Corpus, settings: Values) -> str:
     plain = corpus.fps, [settings[name] for name in _SETTINGS], corpus.skeleton.size
     digest = hashlib.sha256(repr((plain, [(c.name, c.base) for c in corpus.clips])).encode())
-    for array in (corpus.starts, corpus.steps, corpus.points, corpus.planted):
+    for array in (corpus.starts, corpus.steps, corpus.points, corpus.planted, corpus.on_request):
         digest.update(array.tobytes())
     return digest.hexdigest()

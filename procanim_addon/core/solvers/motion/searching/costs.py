@@ -81,6 +81,12 @@ def word_rows(corpus: Corpus, demands: list[Demand], frames: np.ndarray) -> Word
     )
 
 
+def at_own_pace(corpus: Corpus, words: Words) -> Words:
+    """Return the costs for a motion with no pace to keep, where "run" is the run as it was made."""
+    extras = (_WORD_RATE / 2 * (wanted & corpus.paced) for wanted in words.wanted)
+    return words._replace(rates=list(map(np.add, words.rates, extras)))
+
+
 def nodes_asked(corpus: Corpus, constraint: Constraint) -> np.ndarray:
     """Return the nodes that show a pose constraint's frame: several, if its clip is a cycle."""
     nodes = corpus.nodes_of([clip.name for clip in corpus.clips].index(constraint.clip))
@@ -160,9 +166,7 @@ class CostModel:
 
 def _unasked(corpus: Corpus, wanted: np.ndarray) -> np.ndarray:
     """Return a mask of the clips that play on request, and that have none of the `wanted` nodes."""
-    on_request = np.array([clip.role == "on_request" for clip in corpus.clips])
-    on_request[corpus.clip[wanted]] = False
-    return on_request[corpus.clip]
+    return corpus.on_request & ~np.isin(corpus.clip, corpus.clip[wanted])
 
 
 def _leaps(corpus: Corpus) -> np.ndarray:

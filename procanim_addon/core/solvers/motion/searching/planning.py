@@ -40,6 +40,8 @@ def plan(
     """
     fps, size = corpus.fps, corpus.skeleton.size
     words = costs.word_rows(corpus, demands, frames)
+    if not (settings["speed"] or constraints or (len(request.path) and not request.closed)):
+        words = costs.at_own_pace(corpus, words)
     played = graph.played
     speed_options = SpeedOptions(
         corpus, graph, [rate == rate[played].min() for rate in words.rates], words.mix
