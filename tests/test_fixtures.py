@@ -24,7 +24,7 @@ from procanim_addon.core.pipeline.frame_folder import FrameFolder
 from procanim_addon.core.pipeline.wedge.variant_folder import VariantFolder
 from procanim_addon.core.solvers.registry import KINDS
 from support import released_names, stored_cases
-from support.helpers import assert_plays, reopen, save, shown
+from support.helpers import assert_plays, reopen, save, sheet, shown
 
 RELEASES = sorted(path.parent.name for path in stored_cases.FIXTURES.glob("*/shot.blend"))
 
@@ -119,6 +119,17 @@ def test_its_node_groups_play_new_bakes(project):
     for obj in api.simulations():
         api.update(obj, **api.settings(obj))
         assert_plays(obj, 2)
+
+
+def test_its_flock_can_land_and_fold_its_wings(project):
+    flock, perch = bpy.data.objects["Flock"], sheet("Perch")
+    perch.scale = 20, 20, 1
+    api.update(flock, perch=perch, model="bird", realize=False)
+    api.bake(flock)
+    instances = bpy.context.evaluated_depsgraph_get().object_instances
+    own = (i.object for i in instances if i.is_instance and i.parent.original == flock)
+    spans = [np.ptp([v.co.y for v in each.data.vertices]) for each in own if each.type == "MESH"]
+    assert 0 < max(spans) < 0.1
 
 
 def test_its_motion_graph_serves_a_new_bake(project):

@@ -3,8 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
-from procanim_addon.core.base.job import Chunk, Job
+from procanim_addon.core.base.job import SETTING, Chunk, Job
+from procanim_addon.core.cache import ply
 from procanim_addon.core.physics.flocking import boid_state
 from procanim_addon.core.solvers.flock.records import WEIGHTS
 from procanim_addon.core.solvers.registry import KINDS
@@ -20,11 +22,18 @@ class Boids(NamedTuple):
 
 
 class Rig:
-    """`leader` and `predator` are functions of seconds; `bounds` is two corners."""
+    """`leader` and `predator` are functions of seconds; `bounds` is two corners.
 
-    def __init__(self, leader=None, predator=None, bounds=None, colliders=(), fps=24, **settings):
-        self.settings = DEFAULTS | settings
-        self._colliders, static = colliders, {"origin": np.zeros(3)} | collider_statics(colliders)
+    A setting may be such a function too. `static` holds further arrays, such as a ground's.
+    """
+
+    def __init__(
+        self, leader=None, predator=None, bounds=None, colliders=(), fps=24, static=(), **settings
+    ):
+        self._keyed = {name: value for name, value in settings.items() if callable(value)}
+        self.settings = DEFAULTS | settings | {n: value(0) for n, value in self._keyed.items()}
+        self._colliders = colliders
+        static = {"origin": np.zeros(3)} | collider_statics(colliders) | dict(static)
         self.job = Job("flock", 1, self.settings, fps, 0, 10**6, static)
         self._leader, self._predator, self._bounds = leader, predator, bounds
         self.frame = 0
@@ -34,6 +43,8 @@ class Rig:
         index = self.job.chunk_index(self.frame)
         times = self.job.sample_frames(index) / self.job.fps
         arrays = {"predators": np.zeros((len(times), 0, 3))}
+        for name, value in self._keyed.items():
+            arrays[SETTING + name] = np.array([value(t) for t in times], float)
         if self._predator:
             arrays["predators"] = np.array([[self._predator(t)] for t in times], float)
         if self._leader:
@@ -70,6 +81,30 @@ class Rig:
             self.frame += 1
             history.append(self.read())
         return Boids(*(np.array(series) for series in zip(*history, strict=True)))
+
+    def columns(self, frames):
+        """Return all that is cached, by name, with a leading axis of `frames` + 1."""
+        history = [ply.grouped(self.solver.outputs()["points"])]
+        for _ in range(frames):
+            self.solver.advance(self.frame, self._chunk())
+            self.frame += 1
+            history.append(ply.grouped(self.solver.outputs()["points"]))
+        return {name: np.array([each[name] for each in history]) for name in history[0]}
+
+
+def assert_resumes(start, before, after):
+    """Check that a rig from `start()` goes on from a checkpoint as if it had never stopped."""
+    whole, resumed = start(), start()
+    whole.run(before)
+    resumed.solver.restore(whole.solver.state())
+    resumed.frame = before
+    np.testing.assert_equal(resumed.columns(after), whole.columns(after))
+
+
+def body_axes(quaternions):
+    """Return the forward, left and up directions."""
+    matrices = Rotation.from_quat(np.roll(quaternions, -1, axis=-1).reshape(-1, 4)).as_matrix()
+    return np.moveaxis(matrices.reshape(*quaternions.shape[:-1], 3, 3), -1, 0)
 
 
 def limit(vectors, longest):

@@ -84,6 +84,16 @@ def _bird(phase: float) -> Shape:
     return [(x, y, z + bob) for x, y, z in points], faces
 
 
+def bird_with_legs(phase: float, down: bool) -> Shape:
+    """Return the starling with legs, which are inside its body unless they are down."""
+    foot = (-0.012, -0.06) if down else (0.0, -0.005)
+    legs: list[list[Point]] = []
+    for y in (-0.009, 0.009):
+        legs.append([(0.012, y, -0.005), (-0.002, y, -0.005), (foot[0], y, foot[1])])
+        legs.append([(0.005, y - 0.004, -0.005), (0.005, y + 0.004, -0.005), (foot[0], y, foot[1])])
+    return with_sheets(_bird(phase), *legs)
+
+
 def _fish(phase: float) -> Shape:
     """Return a sardine, with a wave that grows as it runs from head to tail."""
     profile = [(0.2, 0), (0.175, 0.02), (0.12, 0.038), (0.04, 0.046), (-0.04, 0.036)]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from typing import Any
 
 import bpy
@@ -67,7 +68,7 @@ def _new_box(obj: bpy.types.Object, value: Any) -> bpy.types.Object:
 
 
 def _new_perch(obj: bpy.types.Object, layout: Values) -> bpy.types.Collection:
-    """Return a collection of new wires between two posts, and of the still meshes near them."""
+    """Return a collection of new wires on a row of posts, and of the still meshes near them."""
     scene, reach = scene_of(obj), _NEAR / units.of(obj)
     near = [
         other
@@ -80,8 +81,12 @@ def _new_perch(obj: bpy.types.Object, layout: Values) -> bpy.types.Collection:
     ]
     perch, ends = simulation.new_collection(obj, "Perch", near), np.array(layout["posts"], float)
     along, top = np.linspace(0, 1, 17), max(layout["wires"]) + 0.12
-    plan, sag = ends[0] + np.outer(along, ends[1] - ends[0]), 0.4 * along * (1 - along)
-    wires = [solids.tube(np.column_stack([plan, z - sag]), 0.007, 6) for z in layout["wires"]]
+    sag = 0.4 * along * (1 - along)
+    wires = [
+        solids.tube(np.column_stack([one + np.outer(along, other - one), z - sag]), 0.007, 6)
+        for one, other in itertools.pairwise(ends)
+        for z in layout["wires"]
+    ]
     posts = [solids.moved(solids.lathe([(0.05, 0), (0.045, top)], 12), (*end, 0)) for end in ends]
     with from_metres(scene, obj.location):
         timber = surfaces.mottled("Posts", ["#2e241c", "#6b5640"], (12, 12, 1))

@@ -31,6 +31,8 @@ class Build:
     #: Of each gait from the slowest: the distance in a cycle, and the seconds that it takes.
     strides: list[float] = field(default_factory=list)
     periods: list[float] = field(default_factory=list)
+    #: How far its feet are before and behind the origin, and to either side.
+    stance: tuple[float, float] = (0.0, 0.0)
 
     def scaled(self, size: float, largest: float) -> Build:
         """Return it at `size`, but with the bulk of the `largest` among its like."""
@@ -39,6 +41,7 @@ class Build:
             length=self.length * largest,
             width=self.width * largest,
             height=self.height * largest,
+            stance=(self.stance[0] * size, self.stance[1] * size),
             strides=[stride * size for stride in self.strides],
         )
 

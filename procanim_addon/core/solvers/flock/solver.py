@@ -7,6 +7,7 @@ The rules are Reynolds's (1987), with the starling traits of Hildenbrandt, Carer
 from __future__ import annotations
 
 import math
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -22,7 +23,7 @@ from ...physics.colliders.settings import KINDS
 from ...physics.flocking.boid_state import BANK, DRIFT, POSITION, STATE_ROWS
 from ...physics.flocking.local_rules import RULE_ROWS, evaluate_rules
 from ...physics.gas_wind import settings as gas
-from ...physics.gas_wind.shock_fronts import fronts_of
+from ...physics.gas_wind.shock_fronts import ShockFronts, fronts_of
 from ...physics.ground import layout as ground
 from . import blast
 from .output import to_points
@@ -31,6 +32,10 @@ from .records import BOUNDS_MODES, OBSTACLE_ROWS, PLAIN_SETTINGS, STEP, WEIGHTS,
 from .spawn import spawn
 from .steering import integrate
 from .trail import Trail
+
+if TYPE_CHECKING:
+    from .herd.animals import Herd
+    from .perching.birds import Birds
 
 #: The rate, in Hz, for which the follow speed is capped and below which no step is automatic.
 _BASE_RATE = 24
@@ -74,13 +79,13 @@ class Solver:
             self._obstacles.slide(self._boids, None, settings, step)
         self._herd = self._birds = None
         if ground.is_in(job.static):
-            from .herd.animals import Herd
+            from .herd import animals
 
-            self._herd = Herd(job, self._obstacles, self._boids, settings, step, leader)
+            self._herd = animals.Herd(job, self._obstacles, self._boids, settings, step, leader)
         elif perch.is_in(job.static):
-            from .perching.birds import Birds
+            from .perching import birds
 
-            self._birds = Birds(job, self._obstacles, self._boids, settings)
+            self._birds = birds.Birds(job, self._obstacles, self._boids, settings)
 
     def advance(self, frame: int, inputs: Chunk) -> None:
         substeps = self._job.settings["substeps"] or self._automatic_substeps(inputs, frame)
@@ -149,6 +154,10 @@ class Solver:
         points = to_points(self._boids, self._count, self._origin, self._startle_roll)
         return {"points": self._birds.extended(points) if self._birds else points}
 
+    def _stateful(self) -> list[ShockFronts | Herd | Birds]:
+        parts: list[ShockFronts | Herd | Birds | None] = [self._shocks, self._herd, self._birds]
+        return [part for part in parts if part]
+
     def state(self) -> Arrays:
         state = {
             "boids": self._boids.copy(),
@@ -156,7 +165,7 @@ class Solver:
             "trail": self._trail.history,
             "wander_phase": np.array(self._wander_phase),
         }
-        for part in filter(None, (self._shocks, self._herd, self._birds)):
+        for part in self._stateful():
             state |= part.state()
         return state
 
@@ -165,7 +174,7 @@ class Solver:
         self._bvh.sort_state[:] = state["wear"]
         self._trail.history = state["trail"]
         self._wander_phase = float(state["wander_phase"])
-        for part in filter(None, (self._shocks, self._herd, self._birds)):
+        for part in self._stateful():
             part.restore(state)
 
     def _automatic_substeps(self, inputs: Chunk, frame: int) -> int:

@@ -15,7 +15,7 @@ from .sources import Cycle
 #: A model has wings if it is this wide for its length, and their outer half this thin for the span.
 _WIDE, _THIN = 0.7, 0.2
 _BODY = 0.15  # The body's share of the span.
-_UPRIGHT = np.radians(22)  # A body that flies level is this much nose up on its feet.
+_UPRIGHT = np.radians(22)  # A body that flies level is up to this much nose up on its feet.
 
 
 def folded(flight: Cycle) -> Cycle:
@@ -43,7 +43,12 @@ def folded(flight: Cycle) -> Cycle:
     points = pose.points + planar.smoothstep(np.minimum(out / 0.1, 1))[:, None] * (
         laid - pose.points
     )
-    centre, tilt = (low + high) / 2, quaternions.about(np.array([0, 1, 0]), -_UPRIGHT)
+    centre = (low + high) / 2
+    # It leans back until its tail would be lower than its belly or its feet.
+    belly = points[np.where(wing, np.inf, points[:, 2] + 0.2 * np.abs(x - centre[0])).argmin()]
+    behind = (points - belly)[points[:, 0] < belly[0] - 0.1 * length]
+    angle = np.clip(np.arctan2(behind[:, 2], -behind[:, 0]).min(initial=_UPRIGHT), 0, _UPRIGHT)
+    tilt = quaternions.about(np.array([0, 1, 0]), -angle)
     return Cycle([replace(pose, points=quaternions.rotate(tilt, points - centre) + centre)], 0.0)
 
 
@@ -54,10 +59,7 @@ def rows(
     still = perched.poses[0]
     low, high = shapes.box([still])
     if feet is None:
-        # A tail may hang lower than the feet.
-        middle = np.abs(still.points[:, 0] - (low[0] + high[0]) / 2) < 0.25 * (high[0] - low[0])
-        lowest = still.points[middle, 2].min() if middle.any() else low[2]
-        feet = np.array([*(low + high)[:2] / 2, lowest])
+        feet = np.array([*(low + high)[:2] / 2, low[2]])
     raised = max(flare.poses, key=lambda pose: shapes.box([pose])[1][2])
     steps = len(FOLDING_ROWS)
     folding = [[raised.mixed(still, (step + 0.5) / (steps + 0.5))] for step in range(steps)]

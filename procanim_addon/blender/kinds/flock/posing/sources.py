@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import re
 from collections.abc import Callable, Iterator
@@ -11,10 +12,10 @@ from typing import NamedTuple
 
 import bpy
 import numpy as np
-from mathutils import Matrix, Quaternion, Vector
+from mathutils import Matrix
 
 from .....core.base.errors import InputError
-from .....core.characters import locomotion
+from .....core.characters import locomotion, pacing
 from .....core.characters.locomotion import Gait
 from .....core.characters.skeleton import Skeleton
 from ....assets import models
@@ -95,49 +96,30 @@ class Source:
         found = locomotion.of(skeleton, clips, actions.scene_rate(armature)) if clips else None
         if not found or not found.gaits:
             return None, []
-        by_name, cycles = {action.name: action for action in known}, []
+        facing = Matrix.Rotation(-math.atan2(skeleton.forward[1], skeleton.forward[0]), 4, "Z")
+        cycles = []
         with self._stand_in() as (scene, _, play):
-            for gait in filter(None, [*found.gaits, found.idle]):
-                copy = play(by_name[gait.name])
-                cycles.append(self._stride(scene, copy, skeleton, gait, count))
+            for gait in filter(None, [*_bridged(skeleton, found.gaits), found.idle]):
+                rows = gait.at(np.arange(count) / count)
+                action = actions.write_action(
+                    armature, skeleton, "Gait", rows.root, rows.rotations, 1
+                )
+                copy, poses = play(self.made.keep(action)), []
+                for joint in skeleton.roles.values():  # Or IK would undo the keys.
+                    for constraint in copy.pose.bones[skeleton.names[joint]].constraints:
+                        constraint.enabled = False
+                for frame in range(1, count + 1):
+                    depsgraph = go_to(scene, frame)
+                    origin = copy.evaluated_get(depsgraph).matrix_world.translation
+                    poses.append(
+                        shapes.captured(depsgraph, facing @ Matrix.Translation(-origin), self.made)
+                    )
+                cycles.append(Cycle(poses, gait.period, gait.stride / units.of(armature)))
         return cycles.pop() if found.idle else None, cycles
 
     def _at(self, scene: bpy.types.Scene, frame: float, root: bpy.types.Object) -> Pose:
         depsgraph = go_to(scene, frame)
         return shapes.captured(depsgraph, models.placing(root, self.look, depsgraph), self.made)
-
-    def _stride(
-        self,
-        scene: bpy.types.Scene,
-        copy: bpy.types.Object,
-        skeleton: Skeleton,
-        gait: Gait,
-        count: int,
-    ) -> Cycle:
-        """Play a gait's own action, with all its channels, and put each pose on the gait's spot."""
-        assert self.armature
-        unit, own, pelvis = units.of(self.armature), gait.cycle, skeleton.names[0]
-        rest = rig.rest_of(self.armature)
-        axes = Quaternion(rest.axes[rest.names.index(pelvis)])
-        facing = Matrix.Rotation(-math.atan2(skeleton.forward[1], skeleton.forward[0]), 4, "Z")
-
-        def at(phase: float) -> Pose:
-            depsgraph = go_to(scene, np.interp(phase, own.phases, own.clip.frames))
-            shown, wanted = copy.evaluated_get(depsgraph), own.on_the_spot(np.array([phase]))
-            actual = shown.matrix_world @ shown.pose.bones[pelvis].matrix
-            turn = Quaternion(wanted.rotations[0, 0]) @ axes @ actual.to_quaternion().inverted()
-            yaw = Matrix.Rotation(2 * math.atan2(turn.z, turn.w), 4, "Z")
-            spot = Matrix.Translation(Vector(wanted.root[0] / unit))
-            placing = facing @ spot @ yaw @ Matrix.Translation(-actual.translation)
-            return shapes.captured(depsgraph, placing, self.made)
-
-        last = float(own.phases[-1])
-        ends = at(last), at(0.0)
-        poses = [
-            at(phase) if phase <= last else ends[0].mixed(ends[1], (phase - last) / (1 - last))
-            for phase in ((np.arange(count) / count + gait.strike) % 1).tolist()
-        ]
-        return Cycle(poses, gait.period, gait.stride / unit)
 
     @contextmanager
     def _stand_in(
@@ -162,7 +144,12 @@ class Source:
                 if copy.is_property_set("procanim"):
                     copy.procanim.kind = ""  # No handler is to take it for a duplicate.
             own = copies[armature]
-            own.animation_data_create().use_nla = False
+            if own.data.pose_position == "REST":
+                own.data = made.keep(own.data.copy())
+                own.data.pose_position = "POSE"
+            animation = own.animation_data or own.animation_data_create()
+            animation.use_tweak_mode = animation.use_nla = False
+            animation.action_influence, animation.action_blend_type = 1, "REPLACE"
 
             def play(action: bpy.types.Action) -> bpy.types.Object:
                 for bone in own.pose.bones:
@@ -171,3 +158,13 @@ class Source:
                 return own
 
             yield scene, copies[self.parts[0]], play
+
+
+def _bridged(skeleton: Skeleton, gaits: list[Gait]) -> list[Gait]:
+    """Add a gait in each wide gap, where a walk would scurry or a run would float."""
+    found = gaits[:1]
+    for slow, fast in itertools.pairwise(gaits):
+        made = pacing.between(skeleton, [slow, fast]) if pacing.far_apart([slow, fast]) else []
+        misses = [abs(math.log(gait.speed**2 / (slow.speed * fast.speed))) for gait in made]
+        found += [made[np.argmin(misses)], fast] if made else [fast]
+    return found

@@ -10,7 +10,7 @@ import numpy as np
 from .....core.solvers.flock import builds
 from .....core.solvers.flock.builds import Build
 from ....assets import models, pigeon
-from ....assets.shapes import BUILT_INS, Shape
+from ....assets.shapes import BUILT_INS, Shape, bird_with_legs
 from ....base import compat, dependencies, units
 from ....base.scenes import scene_of
 from ....base.scratch import Helpers, helpers
@@ -105,8 +105,13 @@ def _built_in(name: str, role: str, made: Helpers) -> _Variant:
     if name == "pigeon":
         flare, feet = cycle(map(pigeon.flaring, phases), own.period), pigeon.FEET
         standing = cycle(map(pigeon.perched, phases), pigeon.IDLE_PERIOD)
+    elif name == "bird":
+        own, flare = (
+            cycle((bird_with_legs(p, down) for p in phases), own.period) for down in (False, True)
+        )
+        standing = perching.folded(flare)
     else:
-        standing = perching.folded(own) if name == "bird" or role == "perch" else own
+        standing = own if role == "ground" else Cycle(own.poses[:1], 0.0)
     if role == "perch":
         return *perching.rows(own, flare, standing, model.poses, feet), own.period
     gaits = [cycle(map(pigeon.walking, phases), pigeon.STEP_PERIOD)] if name == "pigeon" else []

@@ -13,6 +13,7 @@ from .sources import Cycle
 
 #: Vertices within this share of the model's height from its lowest are on the ground.
 _CONTACT = 0.02
+_FEET = 0.08  # And those within this share are its feet.
 #: A cycle is a gait if its feet push back by this share of the model's size, or more.
 _MIN_STRIDE = 0.1
 
@@ -48,7 +49,11 @@ def rows(idle: Cycle | None, gaits: list[Cycle], count: int) -> tuple[list[list[
     """Return rows of `count` poses, and the model's build. With no gait, `idle` is all there is."""
     cycles = [idle or _standing(gaits[0]), *gaits]
     low, high = shapes.box(cycles[0].poses[:1] if gaits else cycles[0].poses)
-    x, y, _ = (low + high) / 2
+    points = cycles[0].poses[0].points
+    top = points[:, 2].min(initial=high[2]) + _FEET * (high - low)[2]
+    feet = points[points[:, 2] <= top, :2] if len(points) else np.zeros((1, 2))
+    x, y = middle = (feet.min(axis=0) + feet.max(axis=0)) / 2
+    stance = np.abs(feet - middle).mean(axis=0).tolist()
     placed = []
     for cycle in cycles:
         offset = (-x, -y, -_floor(cycle.poses))
@@ -60,6 +65,7 @@ def rows(idle: Cycle | None, gaits: list[Cycle], count: int) -> tuple[list[list[
                 [a.mixed(b, step / ROWS_A_GAIT) for a, b in zip(slower, faster, strict=True)]
             )
         table.append(faster)
-    length, width, height = (high - low).tolist()
+    length, width = (2 * np.maximum(high[:2] - middle, middle - low[:2])).tolist()
+    height = float(high[2] - low[2])
     strides, periods = [gait.stride for gait in gaits], [gait.period for gait in gaits]
-    return table, Build(length, width, height, cycles[0].period, strides, periods)
+    return table, Build(length, width, height, cycles[0].period, strides, periods, tuple(stance))

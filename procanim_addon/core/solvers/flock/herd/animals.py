@@ -33,14 +33,13 @@ _GRAVITY = 9.81
 _WALK = 0.18
 #: Shares of its walking speed. It stops for a wish below the first, and sets off above the second.
 _STOP, _GO = 0.3, 0.6
-_CONTENT = 0.7  # Both are this much higher once the herd has reached a leader at rest.
+#: Both are this much higher once the herd is with a leader at rest, within so many radii.
+_CONTENT, _STRAYED = 0.7, 1.3
 #: Seconds for which one that is held up keeps trying, and for which it then stands.
 _PATIENCE, _REST = 1.0, 4.0
-#: How far from the middle the feet are, as shares of the body's length and width.
-_FEET = (0.27, 0.25)
-_LEAN_TIME, _HORIZON = 0.06, 1.5  # s.
-#: A herd is about as wide as one whose animals had this many stalls each.
-_STALLS = 2.0
+#: The share of its length and width over which even a body with one foot feels the slope.
+_FEET = 0.15
+_LEAN_TIME, _HORIZON = 0.025, 1.5  # s.
 #: The share of its own check or spurt that an animal passes on. More would start waves of stops.
 _PASSED_ON = 0.3
 
@@ -66,11 +65,11 @@ class Herd:
         variant = random.permutation(count) % len(models)
         radius, half_length, height = (each[variant].astype("f4") for each in room.capsules(job))
         self._reach = (radius + half_length).astype(float)
-        self._slack = math.sqrt(_STALLS * count * room.stall(job).prod() / math.pi)
+        self._slack = math.sqrt(count * room.roomy_stall(job).prod() / math.pi)
         sizes = np.maximum([(each.length, each.width, each.height) for each in models], 1e-3)[
             variant
         ]
-        self._feet = sizes[:, :2] * _FEET
+        self._feet = np.maximum(np.array([m.stance for m in models])[variant], _FEET * sizes[:, :2])
         # What is tall for its length or its width keeps its balance, and leans less that way.
         self._leaning = np.minimum(1.2 * sizes[:, :2] / sizes[:, 2:], 1) ** (2, 1)
 
@@ -79,7 +78,7 @@ class Herd:
         position = start.places(
             job, ground, self._limits(settings, step), obstacles, heading, speed, random
         )
-        headings = (heading + random.uniform(-0.12, 0.12, count)).astype("f4")
+        headings = random.uniform(heading - 0.12, heading + 0.12, int(count)).astype("f4")
         facing = np.column_stack([np.cos(headings), np.sin(headings)])
         self._bodies = Bodies(position, facing, radius, half_length, height)
         walks = np.array([m.strides[0] / m.periods[0] if m.strides else np.inf for m in models])
@@ -93,6 +92,7 @@ class Herd:
         self._walkers.speed[:] = speed
         self._walkers.velocity[:, :2] = facing * self._walkers.speed[:, None]
         self._lead = Lead(self._slack, self._reach.max(), heading, speed)
+        self._side = np.zeros(count)  # See `walls.swerve`.
         self._held = np.zeros(count)  # Seconds for which it has got nowhere.
         self._height, self._slopes = np.zeros(count), np.zeros((count, 2))
         self._gaits = Gaits(models, variant, random)
@@ -121,7 +121,9 @@ class Herd:
         is_led = step["follow"] > 0 and settings["roost_radius"] <= 0
         pace = float(np.abs(trail[3:5]).max()) if is_led else math.inf
         if is_led:
-            trail = self._lead.trail(trail, boids[POSITION:, : len(self._reach)], settings, h)
+            trail = self._lead.trail(
+                trail, bodies.position - self._origin, bodies.facing, settings, h
+            )
         wished = wishes(boids, rules, fields, trail, predators, step, self._slack)
         if len(boids) > DRIFT:  # Animals run from a blast, and are not blown along by it.
             wished += boids[DRIFT : DRIFT + 3]
@@ -133,6 +135,7 @@ class Herd:
         before, limits = bodies.position.copy(), self._limits(settings, step)
         ahead, give = walkers.speed * settings["look_ahead"], 0.3 * h * walkers.walk_speed
         near_walls = self._walls.round(bodies, limits, ahead, settings["clearance"], give)
+        walls.swerve(bodies, near_walls, walkers.wish, ahead + self._reach, self._side)
         sight = 3 * self._reach.max() + float(walkers.speed.max())
         near = find_neighbours(bodies, np.arange(len(ids)), sight)
         choose_courses(bodies, near, walkers, near_walls)
@@ -169,6 +172,8 @@ class Herd:
         wish[:, :2] /= np.hypot(wish[:, :1], wish[:, 1:2])
         walk_speed = np.minimum(walkers.walk_speed, max_speed)
         has_arrived = np.maximum(pace, self._lead.course[1]) < _STOP * walk_speed
+        plan = (self._bodies.position - self._origin) @ (1, 1j, 0)
+        has_arrived &= np.abs(plan - self._lead.centre) < _STRAYED * self._slack
         least = np.where(walkers.speed > 0, _STOP, _GO) + _CONTENT * has_arrived
         goes = speed > least * walk_speed
         # One that cannot get any nearer to a leader at rest gives up, unless it is frightened.
@@ -220,7 +225,7 @@ class Herd:
 
     def _changing(self) -> Arrays:
         own = {"held": self._held, "height": self._height, "slopes": self._slopes}
-        own |= {"lead": self._lead.course}
+        own |= {"lead": self._lead.course, "effort": self._lead.effort, "side": self._side}
         own |= {"position": self._bodies.position, "facing": self._bodies.facing}
         return {f"herd.{name}": array for name, array in (own | self._walkers._asdict()).items()}
 

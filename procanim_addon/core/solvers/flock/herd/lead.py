@@ -17,8 +17,13 @@ from ....base.settings import Values
 _SLOWING, _CORNERING = 1.5, 2.8
 #: The fastest turn, in rad/s, of a herd of animals that reach a metre from their middles.
 _TURN_RATE = 0.6
-#: The share of its own radius within which the herd's middle has arrived.
-_NEAR = 0.25
+#: The share of its own radius within which the herd's middle has arrived, facing the leader and
+#: not. That is at rest below so many m/s.
+_NEAR, _AT_REST = (0.3, 1.0), 0.3
+#: Mean cosines between the animals and the herd's heading, and its share of the turn rate at each.
+#: A herd that is scattered anyway, as along a wall, has no formation to keep.
+_WAITING = (0.5, 0.7, 0.9, 0.98), (4, 0.25, 0.25, 1)
+_PATIENCE = 3.0  # s.
 
 
 def middle(trail: np.ndarray) -> np.ndarray:
@@ -32,27 +37,51 @@ class Lead:
     def __init__(self, radius: float, reach: float, heading: float, speed: float) -> None:
         self._radius, self._turn_rate = radius, _TURN_RATE / math.sqrt(reach)
         self.course = np.array([heading, speed])
+        self.centre = 0j  #: The herd's middle at the last step, from the flock's origin.
+        #: The nearest that it has come to a leader at rest, and the seconds spent trying since.
+        self.effort = np.array([np.inf, 0.0])
+
+    def _gives_up(self, distance: float, is_at_rest: bool, tried: float) -> bool:
+        """Return whether the leader seems out of reach, as beyond a cliff."""
+        gain = (self.effort[0] - distance) / self._radius
+        if not is_at_rest or not -1 < gain < 0.1:
+            self.effort[:] = distance, 0
+        self.effort[1] += tried
+        return self.effort[1] > _PATIENCE
 
     def trail(
-        self, trail: np.ndarray, positions: np.ndarray, settings: Values, h: float
+        self,
+        trail: np.ndarray,
+        positions: np.ndarray,
+        facing: np.ndarray,
+        settings: Values,
+        h: float,
     ) -> np.ndarray:
         """Take a step, and return the leader's `Trail.knots`, moved onto the herd at its pace."""
         x, y, _, vx, vy, _ = middle(trail).tolist()
-        # Medians, so that a few strays do not hold up the rest.
-        centre = complex(*np.median(positions[:2], axis=1))
+        # Strays count for little, so that they do not hold up the rest.
+        low, high = np.quantile(positions[:, :2], (0.2, 0.8), axis=0)
+        self.centre = centre = complex(*np.clip(positions[:, :2], low, high).mean(axis=0))
         offset = complex(x, y) - centre
-        far = max(abs(offset) - _NEAR * self._radius, 0)
+        (heading, speed), leader = self.course.tolist(), complex(vx, vy)
+        # A herd that has run a little past a leader at rest stays there.
+        aside = abs(cmath.phase(offset * cmath.rect(1, -heading))) * (abs(leader) < _AT_REST)
+        far = max(abs(offset) - self._radius * float(np.interp(aside, (0.3, 1.2), _NEAR)), 0.0)
+        far *= not self._gives_up(abs(offset), abs(leader) < _AT_REST, h * (aside < 0.5))
         closing = min(far / settings["follow_time"], math.sqrt(2 * _SLOWING * far))
-        wanted = complex(vx, vy) + cmath.rect(closing, cmath.phase(offset))
+        wanted = leader + cmath.rect(closing, cmath.phase(offset))
 
-        heading, speed = self.course.tolist()
         turn = cmath.phase(wanted * cmath.rect(1, -heading)) if wanted else 0.0
         most = h * min(self._turn_rate, _CORNERING / max(speed, 1e-6))
+        # It waits for the animals to come round, or a jam would never clear.
+        aligned = float(np.mean(facing @ (math.cos(heading), math.sin(heading))))
+        most *= float(np.interp(aligned, *_WAITING))
         heading += min(max(turn, -most), most)
         speed = min(abs(wanted), settings["max_speed"])
-        # It makes a sharp turn at the speed at which it turns fastest.
-        turning, sharpness = min(speed, _CORNERING / self._turn_rate), min(abs(turn) / 1.5, 1)
-        self.course[:] = heading, speed + (turning - speed) * sharpness
+        # A sharp turn is no wider than it has to be, nor so wide that it circles its goal.
+        tightest = abs(leader) + 0.4 * self._turn_rate * abs(offset)
+        turning = min(speed, _CORNERING / self._turn_rate, tightest)
+        self.course[:] = heading, speed + (turning - speed) * min(abs(turn) / 1.5, 1)
         pace = cmath.rect(self.course[1], heading)
         # The trail strings the herd out along its own way, and only as far as they agree.
         path = (trail[0] - x + 1j * (trail[1] - y)) * cmath.rect(1, -heading)

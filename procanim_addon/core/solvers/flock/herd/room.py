@@ -11,6 +11,9 @@ from ....physics.ground import layout
 from .. import builds
 
 _MIN_RADIUS = 1e-3
+_ROOMY = (1.2, 1.8)
+_SPACING = 0.4  # The share of Range at which the rules hold small animals apart.
+_USABLE = 0.8  # The share of a ground that is likely to be left after its edges.
 #: The advice for a herd that does not start on its ground.
 MOVE = "move the flock object over it"
 
@@ -30,6 +33,13 @@ def stall(job: Job) -> np.ndarray:
     return np.array([2 * (half_length + radius).max() + widest, 3 * widest + half_length.max() / 2])
 
 
+def roomy_stall(job: Job) -> np.ndarray:
+    """Return likewise what an animal has in a herd that is at ease, and can turn."""
+    return np.maximum(
+        stall(job) * _ROOMY, _SPACING * min(job.settings["range"], 10 * stall(job)[0])
+    )
+
+
 def too_small(job: Job, room: int) -> InputError:
     length = max(each.length for each in builds.stored(job.static))
     return InputError(
@@ -47,4 +57,4 @@ def check(job: Job) -> None:
         raise layout.missing("the herd", job.static["origin"], MOVE)
     room = int(np.abs(area_vectors(points, triangles)[:, 2]).sum() / 2 / stall(job).prod())
     if room < job.settings["count"]:
-        raise too_small(job, room)
+        raise too_small(job, int(_USABLE * room))

@@ -37,7 +37,7 @@ def places(
         job.static["origin"],
     )
     tight = room.stall(job)
-    roomy = 1.15 * tight + (min(_HEADWAY * speed, tight[0]), 0)
+    roomy = room.roomy_stall(job) + np.array([min(_HEADWAY * speed, tight[0]), 0])
     corners = np.array(list(itertools.product(*np.transpose(layout.bounds(job.static))[:2])))
     farthest = np.linalg.norm(corners - origin[:2], axis=1).max()
     radius = min(max(wanted, 1.2 * math.sqrt(count * roomy.prod() / math.pi)), farthest)

@@ -15,6 +15,9 @@ _ANGLES = np.radians([0, 30, -30, 80, -80, 150, -150])[:, None]
 _SHARES = np.array([1, 0.4, 0.4, 0.1, 0.1, 0, 0])[:, None]
 #: A collider's face whose normal rises more than this is a floor.
 _FLOOR = 0.85
+_MARGIN = 0.4  # Radii.
+#: An animal changes its way round a wall only if it leans this far the other way, of 1.5 at most.
+_OBVIOUS = 0.7
 
 
 def centres(bodies: Bodies) -> np.ndarray:
@@ -53,6 +56,8 @@ class Walls:
         normal = normals[ray, i]
         extent = bodies.radius[i] + bodies.half_length[i] * np.abs(_dot(normal, bodies.facing[i]))
         gap = -distances[ray, i] * _dot(normal, rays[ray, i]) - extent
+        # It stops a little short, and is moved only once that is used up: feelers are not exact.
+        gap = np.maximum(gap - _MARGIN * bodies.radius[i], np.minimum(gap, 0))
         # The line of a far wall may pass through the animal, though the wall itself does not.
         is_far = distances[ray, i] > body[ray, i] + 0.5 * bodies.radius[i]
         gap = np.maximum(gap, np.where(is_far, 0.0, -give[i]))
@@ -95,6 +100,29 @@ class Walls:
             nearer &= (hit >= len(rays) * count) == is_head
             where = ray[hit[nearer]], i[hit[nearer]]
             distances[where], normals[where] = distance[nearer], normal[nearer]
+
+
+def swerve(
+    bodies: Bodies, walls: np.ndarray, wish: np.ndarray, sight: np.ndarray, side: np.ndarray
+) -> None:
+    """Turn each wish along the wall that is most in its way, the more the nearer that is.
+
+    `side` (n,) is the way round that each has chosen, or 0. One that chose anew on every step
+    would dither before a tree.
+    """
+    normals, gaps = walls[..., :2], np.einsum("wij,ij->wi", walls[..., :2], bodies.position[:, :2])
+    squarely = np.maximum(-np.einsum("wij,ij->wi", normals, wish[:, :2]), 0)
+    urgency = np.clip(squarely - (gaps - walls[..., 2]) / sight, 0, 1)
+    worst = urgency.argmax(axis=0), np.arange(len(wish))
+    (nx, ny), urgency = normals[worst].T, urgency[worst] * (wish[:, 2] > 0)
+    along = np.column_stack([-ny, nx])
+    leaning = _dot(along, wish[:, :2] + 0.5 * bodies.facing)
+    chosen = np.where((side == 0) | (side * leaning < -_OBVIOUS), np.copysign(1, leaning), side)
+    side[:] = chosen * (urgency > 0)
+    share = np.minimum(2 * urgency, 1)[:, None]
+    turned = wish[:, :2] * (1 - share) + along * side[:, None] * share
+    wish[:, :2] = turned / np.maximum(np.linalg.norm(turned, axis=1, keepdims=True), 1e-9)
+    wish[:, 2] *= 1 - 0.6 * urgency**2
 
 
 def _dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:

@@ -13,10 +13,10 @@ from ..steering import delayed_leader, flee, rules_force, wall_force
 
 #: In 1/s. Rules that damp the velocity less than this still lead to a definite wish.
 _MIN_DAMPING = 2.0
-#: The share of its way to the leader that still draws an animal within the herd's own radius.
-_INNER_PULL = 0.06
+#: In m/s: how fast the herd's rim still draws in. Much more would pack it too tightly to turn.
+_DRAWING_IN = 0.4
 #: A stray comes back at most at this share of the herd's pace, plus so many m/s.
-_HURRY, _STROLL = 0.4, 2.5
+_HURRY, _STROLL = 0.4, 4.0
 
 
 def wishes(
@@ -55,13 +55,13 @@ def _wishes(
     lag: float,
     found: np.ndarray,
 ) -> None:
-    level = vec(1.0, 1.0, 0.0)
+    level, inner_pull = vec(1.0, 1.0, 0.0), _DRAWING_IN * step.follow_time / slack
     for i in range(start * WIDTH, stop * WIDTH, WIDTH):
         position, velocity = load_vec(state, POSITION, i), load_vec(state, VELOCITY, i) * level
         leader, pace = delayed_leader(load(state, RANDOM, i), trail)
         offset = (leader - position) * level
         if step.roost_radius <= 0:
-            offset *= maximum(1.0 - slack / maximum(length(offset), TINY), _INNER_PULL)
+            offset *= maximum(1.0 - slack / maximum(length(offset), TINY), inner_pull)
             offset = limit(offset, (_HURRY * length(pace) + _STROLL) * step.follow_time)
         force = rules_force(state, rules, i, velocity, offset, pace * level, step)
         flight, _ = flee(position, predators, step)

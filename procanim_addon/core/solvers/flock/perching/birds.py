@@ -67,7 +67,8 @@ class Birds:
         self._idle_rate = 1 / (builds.stored(job.static)[0].idle_period or 1.0)
         #: Steps so far, which seed each step's choices, and the seconds since the last fright.
         self._counters = np.array([0.0, _ALARM_TIME])
-        self._birds = birds = np.zeros(count, _BIRD)
+        birds: np.ndarray = np.zeros(count, _BIRD)
+        self._birds = birds
         random = self._random()
         self._temper = random.random(count)
         self._columns = self._sorted(boids)
@@ -154,7 +155,12 @@ class Birds:
         own = birds[flaring]
         progress = np.minimum(own["clock"] / own["duration"], 1)
         position, velocity, pitch = flight.flare(
-            own["start"], own["start_velocity"], self._spot_of(flaring), own["duration"], progress
+            own["start"],
+            own["start_velocity"],
+            self._spot_of(flaring),
+            own["duration"],
+            progress,
+            self._spots.spacing,
         )
         self._place(
             boids, before, flaring, position, velocity, flight.attitude(own["heading"], pitch), h

@@ -14,6 +14,7 @@ _GRAVITY = 9.81
 #: In m/s²: slowing for the spot, manoeuvring, and taking off.
 _SLOWING, _AGILITY, _THRUST = 4.0, 16.0, 12.0
 _FLARE_SPEED, _LEAP_SPEED = 2.0, 1.5  # m/s.
+_TAIL = 0.35  # The share of its size by which a flare keeps higher, to clear its tail.
 _GLIDE = 0.35  # The slope on which it comes down.
 _FLARE_TIME, _PULL_UP_TIME = 0.7, 0.4  # s.
 _FLARE_PITCH, _CLIMB, _MAX_PITCH, _MAX_BANK = np.radians([55, 50, 35, 50])
@@ -83,13 +84,17 @@ def flare(
     spot: np.ndarray,
     seconds: np.ndarray,
     progress: np.ndarray,
+    size: float,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return position, velocity and pitch on the cubic that comes to rest on the spot."""
     t, way, tangent = progress[:, None], spot - start, velocity * seconds[:, None]
     tangent[:, 2] = np.maximum(tangent[:, 2], 2.5 * way[:, 2])  # Or it would dip under the spot.
     position = start + way * (t * t * (3 - 2 * t)) + tangent * (t * (1 - t) ** 2)
     rate = way * (6 * t * (1 - t)) + tangent * ((1 - t) * (1 - 3 * t))
-    return position, rate / seconds[:, None], _FLARE_PITCH * np.sin(np.pi * progress**1.3)
+    angle, lift = np.pi * progress**1.3, _TAIL * size
+    position[:, 2] += lift * np.sin(angle)
+    rate[:, 2] += lift * np.cos(angle) * 1.3 * np.pi * progress**0.3
+    return position, rate / seconds[:, None], _FLARE_PITCH * np.sin(angle)
 
 
 def _climb_speed(settings: Values) -> float:
