@@ -7,6 +7,7 @@ import pytest
 from procanim_addon import api
 from procanim_addon.blender.characters import actions, rig
 from support import game_library
+from support.drawn_panels import drawn
 from support.helpers import poly_line, reopen, save
 
 pytestmark = pytest.mark.each_bpy
@@ -74,6 +75,8 @@ def test_a_role_overrules_the_sorting_and_outdates_the_bake(scene, tmp_path):
     obj = added(tmp_path / "set.glb")
     api.bake(obj)
     bpy.ops.procanim.sort_clips()
+    obj.procanim_clip_index = [clip.name for clip in api.clips(obj)].index("somersault")
+    assert "On request: it is not upright." in " ".join(drawn("PROCANIM_PT_clips"))
     assert api.status(obj).state == "baked"
     api.update_clip(obj, "walk", role="on_request")
     assert api.status(obj).state != "baked"
