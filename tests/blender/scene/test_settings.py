@@ -97,7 +97,13 @@ def test_a_flock_on_the_artists_mesh_leaves_that_mesh_alone(scene):
 def test_a_saved_preset_gives_the_same_settings(user_preset):
     first = api.add("flock", preset="fish_school", cohesion=0.3, scale=4, max_turn_rate="33deg")
     assert api.save_preset(first, "Mine") == user_preset
-    assert api.presets("flock") == ["fish_school", "follow_leader", "murmuration", "mine"]
+    assert api.presets("flock") == [
+        "fish_school",
+        "follow_leader",
+        "murmuration",
+        "pigeons",
+        "mine",
+    ]
     second = api.add("flock", count=7, wander_time=77)
     api.apply_preset(second, "mine")
     differing = {k for k, v in api.settings(first).items() if api.settings(second)[k] != v}

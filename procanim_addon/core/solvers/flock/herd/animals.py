@@ -173,7 +173,8 @@ class Herd:
         walk_speed = np.minimum(walkers.walk_speed, max_speed)
         has_arrived = np.maximum(pace, self._lead.course[1]) < _STOP * walk_speed
         plan = (self._bodies.position - self._origin) @ (1, 1j, 0)
-        has_arrived &= np.abs(plan - self._lead.centre) < _STRAYED * self._slack
+        if not self._lead.has_given_up:
+            has_arrived &= np.abs(plan - self._lead.centre) < _STRAYED * self._slack
         least = np.where(walkers.speed > 0, _STOP, _GO) + _CONTENT * has_arrived
         goes = speed > least * walk_speed
         # One that cannot get any nearer to a leader at rest gives up, unless it is frightened.

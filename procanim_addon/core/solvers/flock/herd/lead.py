@@ -23,6 +23,7 @@ _NEAR, _AT_REST = (0.3, 1.0), 0.3
 #: Mean cosines between the animals and the herd's heading, and its share of the turn rate at each.
 #: A herd that is scattered anyway, as along a wall, has no formation to keep.
 _WAITING = (0.5, 0.7, 0.9, 0.98), (4, 0.25, 0.25, 1)
+_BEHIND = 2.0  # rad. It keeps turning the same way to a goal that is further round than this.
 _PATIENCE = 3.0  # s.
 
 
@@ -36,18 +37,21 @@ class Lead:
 
     def __init__(self, radius: float, reach: float, heading: float, speed: float) -> None:
         self._radius, self._turn_rate = radius, _TURN_RATE / math.sqrt(reach)
-        self.course = np.array([heading, speed])
+        self.course = np.array([heading, speed, 0.0])  #: With the turn that it has yet to make.
         self.centre = 0j  #: The herd's middle at the last step, from the flock's origin.
         #: The nearest that it has come to a leader at rest, and the seconds spent trying since.
         self.effort = np.array([np.inf, 0.0])
 
-    def _gives_up(self, distance: float, is_at_rest: bool, tried: float) -> bool:
-        """Return whether the leader seems out of reach, as beyond a cliff."""
+    @property
+    def has_given_up(self) -> bool:
+        """Whether the leader seems out of reach, as beyond a cliff."""
+        return self.effort[1] > _PATIENCE
+
+    def _note_effort(self, distance: float, is_at_rest: bool, tried: float) -> None:
         gain = (self.effort[0] - distance) / self._radius
         if not is_at_rest or not -1 < gain < 0.1:
             self.effort[:] = distance, 0
         self.effort[1] += tried
-        return self.effort[1] > _PATIENCE
 
     def trail(
         self,
@@ -63,15 +67,18 @@ class Lead:
         low, high = np.quantile(positions[:, :2], (0.2, 0.8), axis=0)
         self.centre = centre = complex(*np.clip(positions[:, :2], low, high).mean(axis=0))
         offset = complex(x, y) - centre
-        (heading, speed), leader = self.course.tolist(), complex(vx, vy)
+        (heading, speed, was), leader = self.course.tolist(), complex(vx, vy)
         # A herd that has run a little past a leader at rest stays there.
         aside = abs(cmath.phase(offset * cmath.rect(1, -heading))) * (abs(leader) < _AT_REST)
         far = max(abs(offset) - self._radius * float(np.interp(aside, (0.3, 1.2), _NEAR)), 0.0)
-        far *= not self._gives_up(abs(offset), abs(leader) < _AT_REST, h * (aside < 0.5))
+        self._note_effort(abs(offset), abs(leader) < _AT_REST, h * (aside < 0.5))
+        far *= not self.has_given_up
         closing = min(far / settings["follow_time"], math.sqrt(2 * _SLOWING * far))
         wanted = leader + cmath.rect(closing, cmath.phase(offset))
 
         turn = cmath.phase(wanted * cmath.rect(1, -heading)) if wanted else 0.0
+        if turn * was < 0 and min(abs(turn), abs(was)) > _BEHIND:
+            turn += math.copysign(math.tau, was)  # Or it would run straight on, undecided.
         most = h * min(self._turn_rate, _CORNERING / max(speed, 1e-6))
         # It waits for the animals to come round, or a jam would never clear.
         aligned = float(np.mean(facing @ (math.cos(heading), math.sin(heading))))
@@ -80,8 +87,8 @@ class Lead:
         speed = min(abs(wanted), settings["max_speed"])
         # A sharp turn is no wider than it has to be, nor so wide that it circles its goal.
         tightest = abs(leader) + 0.4 * self._turn_rate * abs(offset)
-        turning = min(speed, _CORNERING / self._turn_rate, tightest)
-        self.course[:] = heading, speed + (turning - speed) * min(abs(turn) / 1.5, 1)
+        turning = min(speed, 0.5 * _CORNERING / self._turn_rate, tightest)
+        self.course[:] = heading, speed + (turning - speed) * min(abs(turn) / 2, 1), turn
         pace = cmath.rect(self.course[1], heading)
         # The trail strings the herd out along its own way, and only as far as they agree.
         path = (trail[0] - x + 1j * (trail[1] - y)) * cmath.rect(1, -heading)
