@@ -75,10 +75,12 @@ def _choose(
             walkers.jam[i] = 0
             continue
         x, y = _repelled(bodies, near, walkers, jams, i)
-        x, y = _along_walls(bodies, walls, i, x, y, speed)
+        # A route already leads past the walls, and must not be turned from a door that it runs at.
+        wary = min(speed, walkers.walk_speed[i]) if walkers.errand[i] >= 0 else speed
+        x, y = _along_walls(bodies, walls, i, x, y, wary)
         cosine, sine = load(fan, 0, 0), load(fan, 1, 0)
         fan_x, fan_y = cosine * x - sine * y, sine * x + cosine * y
-        cost = load(fan, 2, 0) + _WALL * _into_walls(bodies, walls, i, x, y, fan_x, fan_y, speed)
+        cost = load(fan, 2, 0) + _WALL * _into_walls(bodies, walls, i, x, y, fan_x, fan_y, wary)
         if course[i, 2] > 0:
             cost += _CHANGE * (1.0 - fan_x * course[i, 0] - fan_y * course[i, 1])
         brisk, slow = _meetings(bodies, near, walkers, i, fan_x, fan_y)
@@ -210,7 +212,10 @@ def _meetings(
 ) -> tuple[Lanes, Lanes]:
     """Return each direction's sum of `_meeting` over the neighbours, at full speed and slowly."""
     brisk, slow, velocity, wish = splat(0.0), splat(0.0), walkers.velocity, walkers.wish
-    fan_x, fan_y, horizon = fan_x * wish[i, 2], fan_y * wish[i, 2], walkers.horizon[i]
+    speed = wish[i, 2]
+    if walkers.errand[i] >= 0:  # A runner in a queue must not dart for gaps at a speed it lacks.
+        speed = min(speed, walkers.walk_speed[i] + walkers.speed[i])
+    fan_x, fan_y, horizon = fan_x * speed, fan_y * speed, walkers.horizon[i]
     for slot in range(near.counts[i]):
         j = np.uint32(near.lists[i, slot])
         weight, vx, vy = 1.0, float(velocity[j, 0]), float(velocity[j, 1])

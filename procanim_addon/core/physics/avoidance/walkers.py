@@ -15,7 +15,7 @@ _SAME_WAY = 0.2
 
 
 class Walkers(NamedTuple):
-    """Contiguous arrays with a row for each body, and float32 but for `insists`."""
+    """Contiguous arrays with a row for each body, and float32 but for `insists` and `errand`."""
 
     # The caller sets these.
     walk_speed: np.ndarray
@@ -23,6 +23,9 @@ class Walkers(NamedTuple):
     horizon: np.ndarray  #: Seconds for which it looks ahead.
     wish: np.ndarray  #: (n, 3): the unit vector and the speed that it would take if it were alone.
     insists: np.ndarray  #: bool: those who stand in its way, and wish to stay, must step aside.
+    #: int32, or -1. Those with the same number queue together, from whatever side they come.
+    errand: np.ndarray
+    remaining: np.ndarray  #: Metres to go on its errand, which give its turn in such a queue.
     velocity: np.ndarray  #: (n, 3): over the last step.
 
     # `choose_courses` changes these.
@@ -39,18 +42,29 @@ def new_walkers(
     walk_speed: np.ndarray, velocity: np.ndarray, heading: np.ndarray, turn_rate: np.ndarray
 ) -> Walkers:
     """Return walkers that share these arrays with the caller, and as yet wish for nothing."""
-    space, horizon, jam, speed = np.zeros((4, len(heading)), np.float32)
-    wish, course = np.zeros((2, len(heading), 3), np.float32)
-    insists = np.zeros(len(heading), bool)
+    count = len(heading)
+    space, horizon, remaining, jam, speed = np.zeros((5, count), np.float32)
+    wish, course = np.zeros((2, count, 3), np.float32)
+    aims = wish, np.zeros(count, bool), np.full(count, -1, np.int32), remaining
     return Walkers(
-        walk_speed, space, horizon, wish, insists, velocity, course, jam, heading, turn_rate, speed
+        walk_speed, space, horizon, *aims, velocity, course, jam, heading, turn_rate, speed
     )
 
 
 @bare_helper
-def same_way(walkers: Walkers, i: int, j: int) -> bool:
+def _wish_alike(walkers: Walkers, i: int, j: int) -> bool:
     wish = walkers.wish
-    return wish[j, 2] > 0 and wish[i, 0] * wish[j, 0] + wish[i, 1] * wish[j, 1] > _SAME_WAY
+    return wish[i, 0] * wish[j, 0] + wish[i, 1] * wish[j, 1] > _SAME_WAY
+
+
+@bare_helper
+def one_errand(walkers: Walkers, i: int, j: int) -> bool:
+    return walkers.errand[i] == walkers.errand[j] and walkers.errand[i] >= 0
+
+
+@bare_helper
+def same_way(walkers: Walkers, i: int, j: int) -> bool:
+    return walkers.wish[j, 2] > 0 and (_wish_alike(walkers, i, j) or one_errand(walkers, i, j))
 
 
 @bare_helper
@@ -62,6 +76,10 @@ def is_ahead(bodies: Bodies, walkers: Walkers, i: int, j: int) -> bool:
     wish, position = walkers.wish, bodies.position
     x, y = position[j, 0] - position[i, 0], position[j, 1] - position[i, 1]
     lead = x * (wish[i, 0] + wish[j, 0]) + y * (wish[i, 1] + wish[j, 1])
+    # Among those who are stuck, this must be one order for all, or some would wait in a ring.
+    are_stuck = walkers.insists[i] and walkers.insists[j]
+    if one_errand(walkers, i, j) and (are_stuck or not _wish_alike(walkers, i, j)):
+        lead = walkers.remaining[i] - walkers.remaining[j]
     return lead > 0 or (lead == 0 and j < i)
 
 

@@ -14,7 +14,7 @@ from ...compute.jit import bare_helper, bare_kernel, parallel
 from ...compute.lanes import scratch
 from .bodies import Bodies, between, clamp, wall_gap
 from .neighbourhood import Neighbourhood
-from .walkers import Walkers, is_ahead, same_way
+from .walkers import Walkers, is_ahead, one_errand, same_way
 
 #: In m/s²: setting off to walk and to run, slowing at will, braking for somebody, and in a curve.
 #: Animals of every size have about the same, as they all push off with their own weight.
@@ -23,6 +23,8 @@ _SETTING_OFF, _SPRINTING, _SLOWING, _BRAKING, _CORNERING = 1.6, 4.0, 3.0, 7.0, 4
 _TURN_RATE = 1.8
 #: Seconds in which it means to make a turn, and in which its turn rate and its speed follow.
 _TURN_TIME, _TURN_LAG, _SPEED_LAG = 0.22, 0.07, 0.15
+#: The seconds more that it takes over a small turn when it has no room to go.
+_SHUFFLING = 0.25
 #: It goes at full speed with this many radii of free way, and adds this share of the speed of the
 #: one in front.
 _HEADWAY, _FOLLOWING = 3.0, 0.35
@@ -31,6 +33,10 @@ _HEADWAY, _FOLLOWING = 3.0, 0.35
 _STOP, _GO = 0.08, 0.2
 #: The share of its speed, or at least of its walk, at which it may slip along what it brushes.
 _SLIP = 0.12
+#: Two are wedged if they are nearer than this many times their radii.
+_WEDGED = 1.1
+#: The room that a long body is left in a queue, in halves of its spine.
+_TURNING_ROOM = 0.9
 #: The most speed, in m/s, that it gives up at once so as not to slip.
 _STUMBLE = 1.5
 
@@ -77,7 +83,9 @@ def _within_reach(
             along = clamp(x * course[i, 0] + y * course[i, 1], 0.0, ahead)
             x, y = x - along * course[i, 0], y - along * course[i, 1]
             closing = (speed + max(walkers.speed[j], course[j, 2])) * seconds
-            reach = beside + bodies.radius[j] + bodies.half_length[j] + closing
+            reach = (
+                beside + bodies.radius[j] + (1 + _TURNING_ROOM) * bodies.half_length[j] + closing
+            )
             close.lists[i, count] = j
             count += x * x + y * y < reach * reach
         close.counts[i] = count
@@ -130,13 +138,17 @@ def _find_steps(
             longest = (walkers.speed[i] + _SPRINTING * h + _TURN_RATE * bodies.half_length[i]) * h
             limit, count = _look_round(bodies, near, walkers, i, h, longest, bounds)
             limit, count = _heed_walls(bodies, walls, i, limit, h, longest, bounds, count)
-            x, y, aligned = _turn(bodies, walkers, i, limit > 0, h, bounds, count)
+            x, y, aligned = _turn(bodies, walkers, i, limit, h, bounds, count)
             speed = _new_speed(bodies, walkers, i, aligned, limit, h)
             dx, dy = x * speed * h, y * speed * h
             if count and speed > 0:
                 slip = _SLIP * max(walkers.walk_speed[i], speed) * h
                 dx, dy = _bounded(dx, dy, x, y, bounds, count, slip, h)
                 speed = max(dx * x + dy * y, 0.0) / h
+            if walkers.insists[i] and speed == 0:
+                slip = _SLIP * walkers.walk_speed[i] * h
+                x_off, y_off = _backing_off(bodies, near, walkers, i)
+                dx, dy = _bounded(x_off * slip, y_off * slip, x, y, bounds, count, slip, h)
         steps[item, _X], steps[item, _Y], steps[item, _SPEED] = dx, dy, speed
         steps[item, _FACING_X], steps[item, _FACING_Y] = x, y
 
@@ -172,11 +184,14 @@ def _look_round(
             bounds[count, 3] = 1
             count += 1
         along, aside = distance * (nx * x + ny * y), distance * abs(nx * y - ny * x)
-        if along <= 0 or aside >= width + 0.5 * walkers.space[i] or wanted <= 0:
+        # A long body that is held up in a queue is left room to turn in.
+        held = max(1 - walkers.speed[j] / walkers.walk_speed[j], 0.0) * one_errand(walkers, i, j)
+        courtesy = 0.5 * walkers.space[i] + _TURNING_ROOM * bodies.half_length[j] * held
+        if along <= 0 or aside >= width + courtesy or wanted <= 0:
             continue
         in_queue = same_way(walkers, i, j) and is_ahead(bodies, walkers, i, j)
         if in_queue:  # It lets the other in, as the teeth of a zip do.
-            width += 0.5 * walkers.space[i]
+            width += courtesy
         if aside < width:
             free = max(along - math.sqrt(width * width - aside * aside), 0.0)
             theirs = max(walkers.velocity[j, 0] * x + walkers.velocity[j, 1] * y, 0.0)
@@ -191,18 +206,37 @@ def _look_round(
 
 
 @bare_helper
+def _backing_off(
+    bodies: Bodies, near: Neighbourhood, walkers: Walkers, i: int
+) -> tuple[float, float]:
+    """Return the way off any who have the right of way and are wedged against it, or zero."""
+    x = y = 0.0
+    for slot in range(near.counts[i]):
+        j = np.uint32(near.lists[i, slot])
+        if walkers.insists[j] and same_way(walkers, i, j) and is_ahead(bodies, walkers, i, j):
+            distance, nx, ny = between(bodies, i, j)
+            if distance < _WEDGED * (bodies.radius[i] + bodies.radius[j]):
+                x, y = x - nx, y - ny
+    length = max(math.sqrt(x * x + y * y), 1.0)
+    return x / length, y / length
+
+
+@bare_helper
 def _turn(
-    bodies: Bodies, walkers: Walkers, i: int, may_go: bool, h: float, bounds: np.ndarray, count: int
+    bodies: Bodies, walkers: Walkers, i: int, limit: float, h: float, bounds: np.ndarray, count: int
 ) -> tuple[float, float, float]:
     """Turn toward the course. Return the new facing, and the cosine of the turn still to make."""
     x, y, course = bodies.facing[i, 0], bodies.facing[i, 1], walkers.course
     cosine = x * course[i, 0] + y * course[i, 1]
     rate = 0.0
-    if course[i, 2] > 0 and (may_go or walkers.speed[i] > 0):
+    if course[i, 2] > 0 and (limit > 0 or walkers.speed[i] > 0):
         fastest = _TURN_RATE / math.sqrt(bodies.radius[i] + bodies.half_length[i])
         fastest = min(fastest, _CORNERING / max(walkers.speed[i], 1e-6))
         angle = math.atan2(x * course[i, 1] - y * course[i, 0], cosine)
-        rate = clamp(angle / max(_TURN_TIME, 2 * h), -fastest, fastest)
+        # Those who shuffle in a queue do not swivel toward every gap that opens.
+        cramped = max(1 - limit / walkers.walk_speed[i], 0.0) * max(cosine, 0.0)
+        cramped *= walkers.errand[i] >= 0
+        rate = clamp(angle / max(_TURN_TIME + _SHUFFLING * cramped, 2 * h), -fastest, fastest)
     eased = rate + (walkers.turn_rate[i] - rate) * (_TURN_LAG / (_TURN_LAG + h))
     if bodies.half_length[i] > 0:
         slip = _SLIP * walkers.walk_speed[i] * h

@@ -19,8 +19,10 @@ from .wishes import INSISTS_AFTER, Headway, Wish, footprint, gathering_radius, s
 _SWAP_AFTER, _PATIENCE = 0.6, 2.5
 #: An agent chooses its place from this far off, as a share of the goal's width.
 _APPROACH = 0.5
-#: It slows down over this many seconds before its place.
-_SLOWING_TIME = 0.7
+#: It slows down over at least this many seconds before its place, and by at most these m/s².
+_SLOWING_TIME, _SLOWING = 0.7, 1.8
+#: It has arrived when it would be there in this many seconds. Nearer, it could only circle.
+_STOPPING_TIME = 0.45
 
 
 class Arrival:
@@ -83,7 +85,9 @@ class Arrival:
         targets = self._place[placed] + routes.goal_centres[routes.goal[placed], :2]
         straight, distance = split(targets - agents.position[placed, :2])
         reach, stands = self._extent[placed], self._stands[placed]
-        self._stands[placed] = stands = distance < reach * np.where(stands, 5, 0.8)
+        slowest = 0.3 * agents.walk_speed
+        close_enough = np.maximum(0.8 * reach, slowest[placed] * _STOPPING_TIME)
+        self._stands[placed] = stands = distance < close_enough * np.where(stands, 6, 1)
         direct = on_goal[placed] | self._crosses[placed] | stands
         if len(unsure := np.flatnonzero(~direct)):
             points = agents.position[placed[unsure]]
@@ -91,8 +95,13 @@ class Arrival:
             direct[unsure] = routes.in_sight(points, ends, self._margin)
         direction[placed[direct]] = straight[direct]
         remaining[placed] = np.maximum(distance, remaining[placed])
-        slowest = 0.3 * agents.walk_speed[placed]
-        speed[placed] = np.minimum(speed[placed], distance / _SLOWING_TIME + slowest)
+        left = remaining.copy()
+        for goal, party in self._parties.items():
+            left[party[~self._has_place[party]]] += self._beyond_edge(goal, party)
+        left = np.maximum(left, 0)
+        speed = np.minimum(
+            speed, np.minimum(left / _SLOWING_TIME, np.sqrt(2 * _SLOWING * left)) + slowest
+        )
         speed[self._stands | ~direction.any(axis=1)] = 0
 
         stalled = self._headway.update(remaining, speed > 0, seconds)
@@ -139,14 +148,22 @@ class Arrival:
         self._claim[who], self._place[who] = claimed, self._places[goal].points[claimed]
         self._has_place[who], self._headway.nearest[who] = True, np.inf
 
+    def _beyond_edge(self, goal: int, party: np.ndarray) -> float:
+        """Return how far past a goal's edge the next newcomer will stand. Negative is before it."""
+        places = self._places[goal]
+        inner = math.sqrt(places.area / math.pi)
+        if not places.is_full:
+            return inner
+        outside = np.count_nonzero(self._stands[party] & (self._claim[party] < 0))
+        return inner - float(gathering_radius(inner, outside * self._footprint))
+
     def _gather(
         self, goal: int, party: np.ndarray, distance: np.ndarray, stalled: np.ndarray
     ) -> np.ndarray:
         """Let those for whom a goal has no room stand round it. Return those who are about to."""
         places = self._places[goal]
         outside = party[self._stands[party] & (self._claim[party] < 0)]
-        inner = math.sqrt(places.area / math.pi)
-        edge = gathering_radius(inner, len(outside) * self._footprint) - inner
+        edge = -self._beyond_edge(goal, party)
         last = distance[outside].max(initial=0) + 3 * places.pitch
         close = party[~self._has_place[party] & (distance[party] < max(last, edge))]
         self._stay(close[(distance[close] <= edge) | (stalled[close] > _PATIENCE)])

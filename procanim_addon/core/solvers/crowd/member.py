@@ -28,6 +28,8 @@ _STREAM = 6
 _SHOWN = ("position", "velocity", "heading", "turn_rate", "slope", "present")
 #: Seconds for which an agent looks ahead when it is nearly there.
 _LEAST_HORIZON = 0.4
+#: An agent is on its route while the cosine between that and its wish is above this.
+_ON_ROUTE = 0.7
 #: A leader that moves faster than this many times an agent's run has jumped.
 _JUMP = 20
 
@@ -49,6 +51,8 @@ class Member:
             agents.pace * np.float32(settings[name]) if settings[name] else own
             for name, own in (("speed", agents.walk_speed), ("run_speed", agents.run_speed))
         )
+        #: A number for each agent's goal that no other crowd of the group has.
+        self._errands = rows.start + np.unique(self.routes.goal, return_inverse=True)[1]
         self._aim: Following | Arrival
         if LEADER in first.arrays:
             self._aim = Following(agents)
@@ -91,6 +95,10 @@ class Member:
         rows = self.rows
         walkers.wish[rows, :2], walkers.wish[rows, 2] = wish.direction, wish.speed
         walkers.insists[rows] = wish.insists & (wish.speed > 0)
+        along = np.einsum("ij,ij->i", way.direction, wish.direction)
+        on_route = (way.distance > agents.radius) & (along > _ON_ROUTE)
+        walkers.errand[rows] = np.where(on_route, self._errands, -1)
+        walkers.remaining[rows] = way.distance
         walkers.space[rows] = settings["personal_space"] * agents.size
         # Whoever stands beyond the end of its way is not in it.
         seconds_left = wish.remaining / np.maximum(wish.speed, np.float32(1e-6))

@@ -135,7 +135,17 @@ class Solver:
 
     def _arrays(self) -> Arrays:
         arrays = {name: getattr(self.agents, name) for name in CHANGING}
-        walking = ("space", "horizon", "wish", "insists", "course", "jam", "speed")
+        walking = (
+            "space",
+            "horizon",
+            "wish",
+            "insists",
+            "errand",
+            "remaining",
+            "course",
+            "jam",
+            "speed",
+        )
         arrays |= {name: getattr(self._walkers, name) for name in walking}
         return arrays | {"facing": self._bodies.facing, "walls": self._walls.fixed}
 

@@ -137,6 +137,14 @@ class TestArriving:
         assert (distances.min() < 0.6, distances.max() < 7.5) == (True, True)
         assert not speeds(positions)[-24:].any()
 
+    @pytest.mark.parametrize("goal", [area(0, 0, 3), [(0, 0, 0)]], ids=["area", "point"])
+    def test_runners_brake_in_time(self, goal):
+        scene = CrowdScene(area(0, 30, 3), goal, count=12, speed=7.0)
+        positions = Run(scene).play(13).column("position")
+        assert speeds(positions).max() > 7
+        assert positions[..., 1].min() > -3.3
+        assert not speeds(positions)[-12:].any()
+
     def test_they_go_on_when_their_goal_moves(self):
         goal = [lambda t: (np.clip(t - 10, 0, 2) * 6, 0, 0)]
         positions = Run(CrowdScene(area(0, 5, 2), goal, count=12)).play(28).column("position")
