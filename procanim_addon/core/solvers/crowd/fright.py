@@ -130,7 +130,7 @@ class Fright:
         """Turn those who are heading too near a predator onto the tangent that passes it."""
         who, outward, distance = self._near(predator, 2 * _BERTH[1] * fear_radius)
         berth, direction = self._berth[who] * fear_radius, wish.direction[who]
-        aside = outward[:, ::-1] * np.float32([-1, 1])
+        aside = outward[:, ::-1] * np.array([-1, 1], np.float32)
         inward, side = -(direction * outward).sum(axis=1), (direction * aside).sum(axis=1)
         sine = np.minimum(berth / np.maximum(distance, 1e-6), 1)
         heads_in = (inward > 0) & (np.abs(side) < sine) & (wish.remaining[who] > distance - berth)

@@ -39,6 +39,7 @@ class Solver:
         self._rate = substeps * job.fps or _STEP_RATE
         self._steps_a_decision = max(round(self._rate / _DECISION_RATE), 1)
         self._steps = 0
+        self._near: Neighbourhood
         chunks = group.member_chunks(first, self._jobs)
         self._add_members(chunks)
         agents = self.agents
