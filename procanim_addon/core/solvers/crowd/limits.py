@@ -8,14 +8,15 @@ from .columns import ROW
 
 #: Bytes for its state, its neighbours, a checkpoint's copy and two frames in flight.
 _MEMORY_AN_AGENT, _CHECKPOINT_AN_AGENT = 1500, 400
-#: Bytes of the routes' grid: at least, for each agent, and at most. A checkpoint holds a share.
-_GRID, _GRID_SAVED = (15e6, 2700, 450e6), 0.1
+#: Bytes of the routes' grid for each agent and at most, and the share that a checkpoint holds.
+#: That of a small crowd fits in what the worker itself is allowed.
+_GRID_AN_AGENT, _MAX_GRID, _GRID_SAVED = 2700, 450e6, 0.1
 
 
 def needs(job: Job, frames: int) -> tuple[int, int]:
     """Return the bytes of memory and of disk that a bake takes."""
     count = job.settings["count"]
-    grid = min(_GRID[0] + count * _GRID[1], _GRID[2])
+    grid = min(count * _GRID_AN_AGENT, _MAX_GRID)
     checkpoint = count * _CHECKPOINT_AN_AGENT + grid * _GRID_SAVED
     memory = count * _MEMORY_AN_AGENT + grid + ground.memory(job.static)
     return int(memory), int(count * frames * ROW.itemsize + 2 * checkpoint)
