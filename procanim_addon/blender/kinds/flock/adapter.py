@@ -18,7 +18,7 @@ from ...sampling import fields, ground_arrays
 from ...sampling.samples import Request, Samples, joined
 from ...scene import gas_source, simulation
 from ..adapters import Adapter
-from . import materials, perches, scene_objects
+from . import fitting, materials, perches, scene_objects
 from .playback import WIRING, build
 from .posing import table
 
@@ -26,7 +26,7 @@ from .posing import table
 class FlockAdapter(Adapter):
     coerce = staticmethod(scene_objects.coerce)
     add_helpers = staticmethod(scene_objects.add_helpers)
-    place = staticmethod(scene_objects.place)
+    place = staticmethod(fitting.place)
     result = perches.Boids()
 
     def ensure_playback(self, obj: bpy.types.Object) -> None:
@@ -45,8 +45,11 @@ class FlockAdapter(Adapter):
         playback.set_inputs(
             modifier, {"Count": flock.count, "Spawn Radius": radii[0], "Spawn Height": radii[1]}
         )
-        if setting is None or setting.is_look or table.is_due(obj):
+        was_due = table.is_due(obj)
+        if setting is None or setting.is_look or was_due:
             table.show(obj, modifier)
+        if setting and (setting.is_look or setting.name == "ground" or was_due):
+            fitting.fit(obj)
 
     def further_request(self, obj: bpy.types.Object) -> Request:
         role, request = table.role_of(obj), fields.request(obj)
@@ -62,6 +65,8 @@ class FlockAdapter(Adapter):
         has_leader = bool(flock.leader and flock.leader.users_collection)
         plain = has_leader, box, len(_predators(obj)), *fields.describe(obj)
         role = table.role_of(obj)
+        if role == "perch" and (share := perches.share(obj)):
+            plain = *plain, share
         return (*plain, role, builds.encoded(table.builds_of(obj))) if role else plain
 
     def static(self, obj: bpy.types.Object, samples: Samples) -> Arrays:

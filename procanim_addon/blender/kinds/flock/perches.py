@@ -12,11 +12,13 @@ from bpy.types import Object
 from ....core.base.errors import InputError, ProcAnimError
 from ....core.base.job import Arrays
 from ....core.cache.bake_folder import Bake, is_bake_name
-from ....core.solvers.flock.perching.layout import PERCH, WIRES
+from ....core.solvers.flock.perching.layout import PERCH, SHARE, WIRES, spacing
+from ...base.scenes import scene_of
 from ...results.geometry import Points
 from ...sampling import ground_arrays
 from ...sampling.samples import Samples, Surface
 from ...scene import simulation
+from .posing import table
 
 
 def static(obj: Object, samples: Samples) -> Arrays:
@@ -34,7 +36,29 @@ def static(obj: Object, samples: Samples) -> Arrays:
             f"its perch '{simulation.stored(obj).perch.name}' has nothing to land on. "
             "Choose a mesh, a curve, or a collection with those in it."
         )
+    if shared := share(obj):
+        arrays[SHARE] = np.array(shared, float)
     return arrays | (ground_arrays.static(obj, samples, PERCH) if has_faces else {})
+
+
+def share(obj: Object) -> list[float]:
+    """Return its `SHARE` of a perch that other flocks have too, by their counts, or nothing."""
+    flocks = [
+        each
+        for each in simulation.all_simulations(scene_of(obj))
+        if simulation.is_kind(each, "flock") and table.role_of(each) == PERCH
+        if simulation.stored(each).perch == simulation.stored(obj).perch
+    ]
+    if len(flocks) < 2 or obj not in flocks:
+        return []
+    flocks.sort(key=lambda each: (each.procanim.order, each.name))
+    ends, own = (
+        np.cumsum([0, *(simulation.stored(each).count for each in flocks)]),
+        flocks.index(obj),
+    )
+    widest = spacing([build for each in flocks for build in table.builds_of(each)])
+    lots = (ends[own : own + 2] / ends[-1]).tolist()
+    return [simulation.stored(flocks[0]).seed, widest, int(ends[-1]), *lots]
 
 
 def _loose_edges(mesh: Surface) -> np.ndarray:

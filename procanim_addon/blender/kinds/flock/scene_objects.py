@@ -15,9 +15,8 @@ from ...assets import keys, solids, surfaces
 from ...base import dependencies, units
 from ...base.prop_scaling import from_metres
 from ...base.scenes import scene_of
-from ...base.scratch import world_position
 from ...scene import simulation
-from . import materials
+from . import fitting, materials
 from .leader import new_leader
 
 _NEAR = 8.0  # Metres within which a preset's birds land on what the scene already has.
@@ -26,6 +25,7 @@ _NEAR = 8.0  # Metres within which a preset's birds land on what the scene alrea
 def coerce(obj: bpy.types.Object, settings: Values) -> Values:
     """Turn a list of predators into a collection and a size into a box, and choose `model`."""
     values = dict(settings)
+    fitting.release(obj, values)
     predators = values.get("predators")
     members = predators if isinstance(predators, list | tuple) else [predators]
     if all(isinstance(member, bpy.types.Object) for member in members):
@@ -107,8 +107,10 @@ def add_helpers(obj: bpy.types.Object, scene: Values, given: Values) -> None:
         empty.empty_display_size = max(flock.range / 2, 1 / unit)
         return empty
 
+    loop = None
     if "leader" in scene and "leader" not in given:
         flock.leader = on_loop("Leader", scene["leader"])
+        loop = np.add(scene["leader"], (0, *anchor)).tolist()
     if "predators" in scene and "predators" not in given and "leader" not in given:
         hunters = [on_loop("Predator", rows) for rows in scene["predators"]]
         flock.predators = simulation.new_collection(obj, "Predators", hunters)
@@ -122,11 +124,5 @@ def add_helpers(obj: bpy.types.Object, scene: Values, given: Values) -> None:
         keys.insert(blender_scene, obj, path, seconds, shares[None], "LINEAR")
     if "material" in scene and "material" not in given:
         simulation.store_values(obj, {"material": materials.boid(**scene["material"])})
-
-
-def place(obj: bpy.types.Object) -> None:
-    """Move the flock to where its leader is at the first simulated frame."""
-    flock, scene = simulation.stored(obj), scene_of(obj)
-    if flock.leader:
-        first = simulation.frame_range(obj)[0] - round(flock.preroll * simulation.frame_rate(scene))
-        obj.location = world_position(flock.leader, scene, first)
+    fitting.remember(obj, given, loop)
+    fitting.fit(obj)

@@ -49,6 +49,11 @@ class Solver:
         self._job = job
         self._origin = job.static["origin"]
         self._has_fields = field_layout.CHOICES in job.static
+        self._solid_perch = None
+        if perch.is_in(job.static):
+            from .perching import solid
+
+            self._solid_perch = solid.colliders(job, first)
         self._count = job.settings["count"]
         self._wander_phase = job.settings["seed"] * 61.803 % 100  # Another take, other gusts.
         settings = first.settings_at(job.first_frame)
@@ -68,12 +73,12 @@ class Solver:
         self._avoidance = aligned(OBSTACLE_ROWS, padded(self._count))
         self._startle_roll = settings["startle_roll"]
         self._obstacles = None
-        if KINDS in job.static:
+        if KINDS in job.static or self._solid_perch:
             # Only here, so that a flock without colliders starts as soon as it can.
             from ...physics.colliders.scene import Colliders
             from .obstacles import Obstacles
 
-            self._obstacles = Obstacles(Colliders(job, first, self._origin))
+            self._obstacles = Obstacles(self._solid_perch or Colliders(job, first, self._origin))
             self._obstacles.colliders.move(first, job.first_frame, 0, 0)
             self._obstacles.depenetrate(self._boids)
             self._obstacles.slide(self._boids, None, settings, step)
@@ -211,7 +216,8 @@ class Solver:
             step[name] = settings[name]
         for name, weight in _weights(settings).items():
             step[name] = weight
-        step["h"], step["obstacles"] = h, KINDS in self._job.static or self._has_fields
+        has_colliders = KINDS in self._job.static or bool(self._solid_perch)
+        step["h"], step["obstacles"] = h, has_colliders or self._has_fields
         step["max_turn"] = min(settings["max_turn_rate"] * h, math.pi)
         step["follow_speed"] = min(settings["max_speed"], settings["range"] * _BASE_RATE)
         step["wander_phase"] = self._wander_phase

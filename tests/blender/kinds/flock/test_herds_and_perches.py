@@ -4,6 +4,7 @@ import bpy
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.spatial.distance import cdist
 
 from procanim_addon import api
 from procanim_addon.blender.characters import figures
@@ -231,3 +232,65 @@ def test_the_preset_lands_on_its_wires_and_on_what_the_scene_has(scene):
     assert np.isclose(heights, 1, atol=1e-3).sum() > 10
     assert (heights > 1.1).sum() > 40
     assert not gone["perched"].any()
+
+
+def test_add_makes_a_running_herd_of_a_selected_animal_on_a_selected_terrain(scene):
+    scene.frame_end, horse, ground = 100, figures.add("horse", scene.collection), floor(40)
+    ground.location = 200, 0, 5
+    for obj in scene.objects:
+        obj.select_set(obj in (horse.children[0], ground))
+    bpy.ops.procanim.add(kind="flock")
+    flock = bpy.context.object
+    api.bake(flock)
+    frame = api.read_frame(flock, 100)
+    assert 20 < len(frame["position"]) < 200
+    assert_allclose(frame["position"][:, 2], 5, atol=1e-3)
+    assert np.linalg.norm(frame["velocity"], axis=1).min() > 2
+
+
+def test_picking_a_ground_fits_what_the_artist_has_not_chosen_and_clearing_it_undoes_that(scene):
+    ground, model = floor(20), treadle()
+    flocks = [api.add("flock", preset="follow_leader") for _ in range(3)]
+    plain, edited, scripted = (each.procanim.flock for each in flocks)
+    before, place = api.settings(flocks[0]), flocks[0].location.copy()
+    edited.count = 700
+    key(edited.leader, "location", 17, (1, 2, 3))
+    api.update(flocks[2], count=1500, ground=ground, model_object=model)
+    for each in (plain, edited):
+        each.ground = ground
+        each.model, each.model_object = "object", model
+    assert 10 < plain.count < 200
+    assert plain.max_speed < before["max_speed"] == edited.max_speed
+    assert (edited.count, scripted.count) == (700, 1500)
+    go_to(17)
+    assert tuple(edited.leader.location) == (1, 2, 3)
+    assert plain.leader.location.z == 0
+    api.update(flocks[0], ground=None, model="cone", model_object=None)
+    assert (api.settings(flocks[0]), flocks[0].location) == (before, place)
+
+
+def test_two_flocks_share_out_the_spots_of_one_perch(scene):
+    scene.frame_end, roof = 2, floor(2)
+    flocks = [
+        api.add("flock", count=30, perch=roof, model=model, seed=seed)
+        for seed, model in enumerate(("pigeon", "bird"))
+    ]
+    flocks[1].location = 1, 2, 3
+    for flock in flocks:
+        api.bake(flock)
+    frames = [api.read_frame(flock, 1) for flock in flocks]
+    down = [frame["position"][frame["perched"] > 0] for frame in frames]
+    assert min(map(len, down)) > 15
+    assert cdist(*down).min() > 0.25
+
+
+def test_a_baked_explosion_sends_birds_up_in_a_scene_of_centimetres(scene):
+    scene.unit_settings.scale_length, scene.frame_end = 0.01, 24
+    blast = api.add("explosion", resolution=16, particle_count=100)
+    api.add_charge(blast, location=(0, 0, 100), time=0.3)
+    flock = api.add("flock", count=20, perch=floor(300), model="pigeon", gas=blast)
+    api.bake(blast)
+    api.bake(flock)
+    calm, after = (api.read_frame(flock, frame) for frame in (5, 24))
+    assert calm["perched"].all()
+    assert not after["perched"].any()

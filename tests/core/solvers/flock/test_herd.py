@@ -8,6 +8,7 @@ from procanim_addon.core.base.errors import InputError
 from procanim_addon.core.physics.gas_wind.shock import Shock
 from procanim_addon.core.physics.ground import layout
 from procanim_addon.core.solvers.flock import builds
+from procanim_addon.core.solvers.flock.herd.open_ground import OpenGround
 from support.emitter_rig import Collider, pose
 from support.flock_rig import Rig, assert_resumes, body_axes
 from support.wind_rig import Blown
@@ -102,6 +103,13 @@ def test_it_comes_away_from_an_edge_when_the_leader_does():
     x = frames.columns(480)["position"][..., 0].mean(axis=1)
     assert x[192] > 17
     assert x[-1] < -3
+
+
+def test_open_ground_reaches_nearly_to_an_edge_or_a_cliff_and_never_past():
+    static = layout.arrays(*mesh(lambda x, y: hills(x, y) + 8 * np.clip(x - 10, 0, 0.5)))
+    x, y, _ = (places := np.random.default_rng(0).uniform(-30, (10, 30, 0), (2000, 3))).T
+    short = np.min([x + 30, 10 - x, 30 - np.abs(y)], axis=0) - OpenGround(static, 0.7).round(places)
+    assert 0 < short.min() < short.max() < 0.5
 
 
 def test_it_climbs_stairs():

@@ -76,12 +76,30 @@ def test_they_stand_across_a_wire_and_the_rest_keep_flying():
     assert np.linalg.norm(frames["velocity"][-1, ~down], axis=1).min() > 2.9
 
 
-def test_from_below_they_go_over_the_eaves_of_a_collider():
-    rig = birds(height=-5, colliders=[Collider("box", HOUSE)], landing=lambda t: float(t > 3))
+@pytest.mark.parametrize("colliders", [[], [Collider("box", HOUSE)]])
+def test_from_below_they_go_round_the_walls_and_over_the_eaves(colliders):
+    rig = birds(height=-5, colliders=colliders, landing=lambda t: float(t > 3))
     frames = rig.columns(300)
     assert frames["position"][72, :, 2].mean() < -3
     assert np.abs(frames["position"] - (0, 0, -5)).max(axis=-1).min() > 2.999
     assert frames["perched"][-1].all()
+
+
+def test_they_keep_out_of_a_house_without_a_floor_as_they_land_in_its_yard_and_leave():
+    (points, triangles), (yard, halves) = cube_mesh(), grid_mesh()
+    shell = triangles[points[triangles, 2].max(axis=1) > 0]
+    points = np.vstack([transformed(HOUSE, points), yard * 5 + (0, 0, -8)])
+    faces = ground.arrays(points, np.vstack([shell, halves + 8]), PERCH)
+    frames = birds(faces, height=-6, count=80, landing=lambda t: float(2 < t < 14)).columns(370)
+    assert (
+        np.abs(frames["position"][..., :2])
+        .max(axis=-1)[np.abs(frames["position"][..., 2] + 5.01) < 3]
+        .min()
+        > 3
+    )
+    assert (frames["position"][330, :, 2] < -7.99).sum() > 30
+    assert frames["perched"][330].mean() > 0.95
+    assert not frames["perched"][-1].any()
 
 
 def test_no_spot_is_inside_a_collider_and_a_perch_without_any_is_refused():

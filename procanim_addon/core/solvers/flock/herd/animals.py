@@ -26,6 +26,7 @@ from ..records import HERD_POINT, UNBOUNDED
 from . import room, start, terrain, walls
 from .gaits import Gaits
 from .lead import Lead, middle
+from .open_ground import OpenGround
 from .wishes import wishes
 
 _GRAVITY = 9.81
@@ -60,6 +61,7 @@ class Herd:
         assert ground
         self._ground, self._obstacles, self._origin = ground, obstacles, job.static["origin"]
         self._walls = walls.Walls(ground, obstacles, self._origin)
+        self._open = OpenGround(job.static, settings["max_slope"])
         count, models = settings["count"], builds.stored(job.static)
         random = np.random.default_rng([settings["seed"], 1])
         variant = random.permutation(count) % len(models)
@@ -134,7 +136,8 @@ class Herd:
 
         before, limits = bodies.position.copy(), self._limits(settings, step)
         ahead, give = walkers.speed * settings["look_ahead"], 0.3 * h * walkers.walk_speed
-        near_walls = self._walls.round(bodies, limits, ahead, settings["clearance"], give)
+        clear = self._open.round(before)
+        near_walls = self._walls.round(bodies, limits, ahead, settings["clearance"], give, clear)
         walls.swerve(bodies, near_walls, walkers.wish, ahead + self._reach, self._side)
         sight = 3 * self._reach.max() + float(walkers.speed.max())
         near = find_neighbours(bodies, np.arange(len(ids)), sight)
@@ -199,7 +202,8 @@ class Herd:
         position[stopped], self._walkers.speed[stopped] = before[stopped], 0
 
     def _lean(self, h: float) -> None:
-        found = terrain.stance(self._ground, self._bodies, self._feet)
+        clear = self._open.round(self._bodies.position)
+        found = terrain.stance(self._ground, self._bodies, self._feet, clear)
         slopes = np.column_stack([found["ahead"], found["left"]])
         self._slopes += (slopes - self._slopes) * -math.expm1(-h / _LEAN_TIME)
         self._height = found["height"]

@@ -17,6 +17,7 @@ LIMITS = np.dtype([("slope", "f8"), ("low", "f8", 2), ("high", "f8", 2)])
 #: An animal compares heights this share of its half length apart, and so steps over less.
 _PACE = 0.5
 _GROWTH, _HALVINGS, _RING = 1.25, 4, 12
+_SWING = 0.25  # The share of its span by which a foot swings either way.
 
 
 def new_limits(max_slope: float, box: np.ndarray | None) -> Record:
@@ -50,12 +51,22 @@ def _step(
 
 
 def edges(
-    ground: Ground, limits: Record, bodies: Bodies, rays: np.ndarray, lengths: np.ndarray
+    ground: Ground,
+    limits: Record,
+    bodies: Bodies,
+    rays: np.ndarray,
+    lengths: np.ndarray,
+    clear: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Follow the ground along `rays` (r, n, 2), for `lengths` (r, n), to its edge or a cliff.
 
     Returns how far each ray gets, or infinity, and the unit normal there toward the free side.
+    Within `clear` (n,) metres the ground is known to have neither.
     """
+    plan = bodies.position[:, :2]
+    fence = np.minimum(plan - limits["low"], limits["high"] - plan)
+    clear = np.minimum(clear, np.minimum(*fence.T)) - _PACE * (bodies.radius + bodies.half_length)
+    lengths = lengths * (_GROWTH * lengths >= clear)  # Its last pace goes beyond a ray's end.
     distances, normals = np.full(lengths.shape, np.inf), -rays
     args = ground, limits, bodies, rays, lengths, distances, normals
     parallel(_edges, lengths.shape[1], *args, grain=128)
@@ -143,42 +154,54 @@ def _heights(
         found[i] = z
 
 
-def stance(ground: Ground, bodies: Bodies, spans: np.ndarray) -> Arrays:
+def stance(ground: Ground, bodies: Bodies, spans: np.ndarray, clear: np.ndarray) -> Arrays:
     """Return the `height` under the feet, and the slopes `ahead` and to the `left`, each (n,).
 
-    The feet are `spans` (n, 2) before and behind the middle, and to either side of it.
+    The feet are `spans` (n, 2) before and behind the middle, and to either side of it. Within
+    `clear` (n,) metres the ground has no steps.
     """
     found = np.empty((3, len(spans)))
-    parallel(_stance, len(spans), ground, bodies, spans, found, grain=512)
+    is_even = clear > (1 + _SWING) * np.maximum(*spans.T)
+    parallel(_stance, len(spans), ground, bodies, spans, is_even, found, grain=512)
     return dict(zip(("height", "ahead", "left"), found, strict=True))
 
 
 @routine
-def _foothold(ground: Ground, bodies: Bodies, i: int, ahead: float, left: float) -> float:
+def _foothold(
+    ground: Ground, bodies: Bodies, i: int, ahead: float, left: float, even: bool
+) -> float:
     """Return the mean height under a foot's swing, which evens out stairs. A drop counts as 0."""
     fx, fy, z, total = bodies.facing[i, 0], bodies.facing[i, 1], bodies.position[i, 2], 0.0
     reach = 1.5 * math.hypot(ahead, left) + 0.3 * bodies.height[i]
-    for share in (0.75, 1.0, 1.25):
+    either_way = 0 if even else 1
+    for sample in range(-either_way, either_way + 1):
+        share = 1 + _SWING * sample
         x = bodies.position[i, 0] + share * (fx * ahead - fy * left)
         y = bodies.position[i, 1] + share * (fy * ahead + fx * left)
         rise = under(ground, x, y, z + reach)[0] - z
         total += rise if abs(rise) <= reach else 0.0
-    return total / 3
+    return total / (2 * either_way + 1)
 
 
 @bare_kernel
 def _stance(
-    start: int, stop: int, ground: Ground, bodies: Bodies, spans: np.ndarray, found: np.ndarray
+    start: int,
+    stop: int,
+    ground: Ground,
+    bodies: Bodies,
+    spans: np.ndarray,
+    is_even: np.ndarray,
+    found: np.ndarray,
 ) -> None:
     for i in range(start, stop):
-        long, wide = spans[i, 0], spans[i, 1]
+        long, wide, even = spans[i, 0], spans[i, 1], is_even[i]
         fore, hind = (
-            _foothold(ground, bodies, i, long, 0.0),
-            _foothold(ground, bodies, i, -long, 0.0),
+            _foothold(ground, bodies, i, long, 0.0, even),
+            _foothold(ground, bodies, i, -long, 0.0, even),
         )
         left, right = (
-            _foothold(ground, bodies, i, 0.0, wide),
-            _foothold(ground, bodies, i, 0.0, -wide),
+            _foothold(ground, bodies, i, 0.0, wide, even),
+            _foothold(ground, bodies, i, 0.0, -wide, even),
         )
         found[0, i] = bodies.position[i, 2] + 0.5 * (fore + hind)
         found[1, i], found[2, i] = (fore - hind) / (2 * long), (left - right) / (2 * wide)

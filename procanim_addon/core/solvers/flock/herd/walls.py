@@ -36,17 +36,24 @@ class Walls:
         self._ground, self._obstacles, self._origin = ground, obstacles, origin
 
     def round(
-        self, bodies: Bodies, limits: Record, ahead: np.ndarray, clearance: float, give: np.ndarray
+        self,
+        bodies: Bodies,
+        limits: Record,
+        ahead: np.ndarray,
+        clearance: float,
+        give: np.ndarray,
+        clear: np.ndarray,
     ) -> np.ndarray:
         """Return walls for `physics.avoidance`, as far as `ahead` (n,) metres before each nose.
 
-        One that an animal is already in moves it by at most `give` (n,) metres.
+        One that an animal is already in moves it by at most `give` (n,) metres. `clear` is
+        from `OpenGround`.
         """
         cosine, sine, (x, y) = np.cos(_ANGLES), np.sin(_ANGLES), bodies.facing.T
         rays = np.stack([cosine * x - sine * y, sine * x + cosine * y], axis=-1)
         body = bodies.half_length * np.abs(cosine) + bodies.radius
         lengths = body + 0.5 * bodies.radius + _SHARES * (ahead + clearance)
-        distances, normals = terrain.edges(self._ground, limits, bodies, rays, lengths)
+        distances, normals = terrain.edges(self._ground, limits, bodies, rays, lengths, clear)
         if self._obstacles:
             self._add_colliders(self._obstacles, bodies, rays, lengths, distances, normals)
 
@@ -110,6 +117,18 @@ def swerve(
     `side` (n,) is the way round that each has chosen, or 0. One that chose anew on every step
     would dither before a tree.
     """
+    near = np.flatnonzero(np.isfinite(walls[..., 2]).any(axis=0))
+    own_wish, own_side = wish[near], side[near]
+    _swerve(
+        Bodies(*(each[near] for each in bodies)), walls[:, near], own_wish, sight[near], own_side
+    )
+    side[:] = 0
+    wish[near], side[near] = own_wish, own_side
+
+
+def _swerve(
+    bodies: Bodies, walls: np.ndarray, wish: np.ndarray, sight: np.ndarray, side: np.ndarray
+) -> None:
     normals, gaps = walls[..., :2], np.einsum("wij,ij->wi", walls[..., :2], bodies.position[:, :2])
     squarely = np.maximum(-np.einsum("wij,ij->wi", normals, wish[:, :2]), 0)
     urgency = np.clip(squarely - (gaps - walls[..., 2]) / sight, 0, 1)

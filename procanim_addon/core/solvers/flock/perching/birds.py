@@ -37,6 +37,7 @@ _CALMING = (2.0, 5.0)
 _ALARM_TIME = 1.0  # Seconds after a real fright in which birds still take it from each other.
 _GUST = 0.25  # The drift that flushes a bird, as a share of Max Speed.
 _FOLD_TIME, _TURN_TIME, _FIDGET_TIME = 0.35, 0.07, 5.0  # s.
+_LEAP = 0.7  # Metres of room that it wants before it to take off.
 _CHOICES = 96  # The free spots that a bird compares.
 
 _BIRD = np.dtype(
@@ -208,6 +209,7 @@ class Birds:
         self._enter(rising, LEAVING)
         fleeing = rising[away[rising, :2].any(axis=1)]
         birds["heading"][fleeing] = np.arctan2(away[fleeing, 1], away[fleeing, 0])
+        self._turn_from_walls(rising)
 
         coming = np.flatnonzero(is_due & (mode == FLYING))
         if len(coming):
@@ -215,6 +217,16 @@ class Birds:
             threat = _from_predators(self._spots.position[free], predators, settings["fear_radius"])
             free = free[~threat.any(axis=1)] if settings["fear"] > 0 else free
             self._choose(boids, coming[: len(free)], free, random)
+
+    def _turn_from_walls(self, which: np.ndarray) -> None:
+        """Have birds that face a wall take off away from it, since a leap ignores colliders."""
+        if self._obstacles and len(which):
+            heading, size = self._birds["heading"], self._spots.spacing
+            ahead = np.column_stack([np.cos(heading[which]), np.sin(heading[which]), 0 * which])
+            starts = self._spot_of(which) + np.array([0, 0, 0.6 * size])
+            _, walls = self._obstacles.first_hits(starts, ahead * (size + _LEAP), np.zeros(1))
+            hit = walls[:, :2].any(axis=1)
+            heading[which[hit]] = np.arctan2(walls[hit, 1], walls[hit, 0])
 
     def _choose(
         self, boids: np.ndarray, coming: np.ndarray, free: np.ndarray, random: np.random.Generator

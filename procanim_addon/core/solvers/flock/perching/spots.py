@@ -24,6 +24,8 @@ _TRIES_ON_FACES, _TRIES_ON_WIRES = 3.0, 4.0
 _TRIES_A_BIRD, _MIN_TRIES = 12, 40_000
 #: A face that is this many times longer than wide is part of a rail or a ledge.
 _SLENDER = 8.0
+#: The directions in which to look for a way out of a room, and for how many metres.
+_SIDES, _ROOM = 16, 50.0
 
 
 class Spots(NamedTuple):
@@ -34,28 +36,44 @@ class Spots(NamedTuple):
 
 def find(job: Job, faces: probe.Ground | None, obstacles: Obstacles | None) -> Spots:
     """Return the spots of a job's perch, or raise InputError if it has none."""
-    random, models = np.random.default_rng([job.settings["seed"], 2]), builds.stored(job.static)
-    widest = max(max(0.85 * each.length, each.width) for each in models)
+    models = builds.stored(job.static)
+    alone = job.settings["seed"], layout.spacing(models), job.settings["count"], 0, 1
+    seed, widest, count, low, high = job.static.get(layout.SHARE, alone)
+    random = np.random.default_rng([int(seed), 2])
     spacing, height = max(widest, 2 * job.settings["body_radius"], 1e-3), models[0].height
-    most = max(_TRIES_A_BIRD * job.settings["count"], _MIN_TRIES)
+    most = max(_TRIES_A_BIRD * int(count), _MIN_TRIES)
     points, across = _on_wires(job.static[layout.WIRES], spacing, most, random)
     if faces:
         on_faces, headings = _on_faces(job, spacing, most, random)
         # Not undersides, nor what is buried or has no headroom.
-        top, _ = probe.probe(faces, on_faces, height)
+        top, _ = probe.probe(faces, on_faces, spacing if layout.SHARE in job.static else height)
         is_open = np.abs(top - on_faces[:, 2]) < 10 * faces.slack
         points, across = np.vstack([points, on_faces[is_open]]), np.r_[across, headings[is_open]]
     points -= job.static["origin"]
+    lots = random.random(len(points))
     if obstacles:
         is_free = obstacles.are_free(points + np.array([0, 0, 0.6 * spacing]), 0.3 * spacing)
-        points, across = points[is_free], across[is_free]
+        # Nor in a house without a floor, unless the flock starts in one too.
+        if not _are_shut_in(obstacles, np.zeros((1, 3)))[0]:
+            is_free &= ~_are_shut_in(obstacles, points + np.array([0, 0, 0.6 * spacing]))
+        points, across, lots = points[is_free], across[is_free], lots[is_free]
     if not len(points):
         raise InputError(
             "its perch has no room for a bird: all of it is too steep, covered or inside a "
             "collider. Choose something with a level top, or a curve as a wire."
         )
-    kept = _thinned(points, spacing)
+    kept = _thinned(points, spacing) & (low <= lots) & (lots < high)
     return Spots(points[kept], across[kept], spacing)
+
+
+def _are_shut_in(obstacles: Obstacles, points: np.ndarray) -> np.ndarray:
+    """Return whether each point has a collider above it and on all sides."""
+    angles, shut = np.arange(_SIDES) * np.pi * 2 / _SIDES, np.arange(len(points))
+    for way in [(0, 0, 1), *zip(np.cos(angles), np.sin(angles), 0 * angles, strict=True)]:
+        if len(shut):
+            ways = np.tile(np.multiply(way, _ROOM), (len(shut), 1))
+            shut = shut[np.isfinite(obstacles.first_hits(points[shut], ways, np.zeros(1))[0])]
+    return np.isin(np.arange(len(points)), shut)
 
 
 def _drawn(weights: np.ndarray, most: int, random: np.random.Generator) -> np.ndarray:
