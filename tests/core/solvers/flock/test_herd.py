@@ -112,6 +112,20 @@ def test_open_ground_reaches_nearly_to_an_edge_or_a_cliff_and_never_past():
     assert 0 < short.min() < short.max() < 0.5
 
 
+@pytest.mark.parametrize("count", [1, 30])
+def test_it_turns_round_in_a_corner_and_leaves_it(count):
+    rig = herd(
+        lambda t: (*[np.interp(t, (0, 5, 12, 19), (0, 35, 35, -12))] * 2, 0), half=22, count=count
+    )
+    frames = rig.columns(21 * 24)
+    diagonal = frames["position"][..., :2].mean(axis=-1)
+    assert diagonal[12 * 24].max() > 20
+    assert diagonal[-1].mean() < 3
+    assert diagonal[-1].max() < 15
+    assert np.abs(spines(frames)[..., :2]).max() < 22
+    assert count == 1 or closest({name: each[::4] for name, each in frames.items()}) > 0.45
+
+
 def test_it_climbs_stairs():
     frames = herd(lambda t: (3 * t, 0, 0), lambda x, y: np.clip(x - 6, 0, 6) // 1 * 0.3, count=4)
     assert frames.columns(170)["position"][-1, :, 2] == pytest.approx(1.8)

@@ -43,6 +43,9 @@ _FEET = 0.15
 _LEAN_TIME, _HORIZON = 0.025, 1.5  # s.
 #: The share of its own check or spurt that an animal passes on. More would start waves of stops.
 _PASSED_ON = 0.3
+#: One that is held at more than this angle to its wish turns anyway, at this many rad/s if it
+#: reaches a metre from its middle.
+_ASKEW, _SHOULDERING = 0.6, 0.9
 
 
 class Herd:
@@ -123,8 +126,9 @@ class Herd:
         is_led = step["follow"] > 0 and settings["roost_radius"] <= 0
         pace = float(np.abs(trail[3:5]).max()) if is_led else math.inf
         if is_led:
+            stands = bool(np.mean(walkers.speed < _GO * walkers.walk_speed) > 0.7)
             trail = self._lead.trail(
-                trail, bodies.position - self._origin, bodies.facing, settings, h
+                trail, bodies.position - self._origin, bodies.facing, stands, settings, h
             )
         wished = wishes(boids, rules, fields, trail, predators, step, self._slack)
         if len(boids) > DRIFT:  # Animals run from a blast, and are not blown along by it.
@@ -138,11 +142,13 @@ class Herd:
         ahead, give = walkers.speed * settings["look_ahead"], 0.3 * h * walkers.walk_speed
         clear = self._open.round(before)
         near_walls = self._walls.round(bodies, limits, ahead, settings["clearance"], give, clear)
+        wish, heading = walkers.wish.copy(), walkers.heading.copy()
         walls.swerve(bodies, near_walls, walkers.wish, ahead + self._reach, self._side)
         sight = 3 * self._reach.max() + float(walkers.speed.max())
         near = find_neighbours(bodies, np.arange(len(ids)), sight)
         choose_courses(bodies, near, walkers, near_walls)
         walk(bodies, near, walkers, near_walls, h)
+        self._shoulder_round(wish, heading, h)
         part(bodies, near, near_walls)
         self._set_down(before, limits, h)
 
@@ -187,6 +193,25 @@ class Herd:
         self._held[(self._held > _PATIENCE + _REST) | (pace > _GO * walk_speed)] = 0
         goes &= ~resting | (speed > 3 * walk_speed)
         wish[:, 2] = np.clip(speed * goes, min_speed, max_speed)
+
+    def _shoulder_round(self, wish: np.ndarray, heading: np.ndarray, h: float) -> None:
+        """Turn those that are wedged, from the `heading` before the step toward their own `wish`.
+
+        A walker never pushes, so long ones in a corner would wait for each other. Here they do, and
+        `part` makes the room.
+        """
+        walkers = self._walkers
+        slow = np.flatnonzero(
+            (walkers.speed < _GO * walkers.walk_speed) & (wish[:, 2] > walkers.walk_speed)
+        )
+        angle = np.angle((wish[slow] @ (1, 1j, 0)) * np.exp(-1j * heading[slow]))
+        wedged, angle = slow[np.abs(angle) > _ASKEW], angle[np.abs(angle) > _ASKEW]
+        rate = np.copysign(_SHOULDERING / np.sqrt(self._reach[wedged]), angle)
+        is_behind = walkers.turn_rate[wedged] / rate < 1
+        wedged, rate = wedged[is_behind], rate[is_behind]
+        turned = np.exp(1j * (heading[wedged] + rate * h))
+        walkers.heading[wedged], walkers.turn_rate[wedged] = np.angle(turned), rate
+        self._bodies.facing[wedged] = np.column_stack([turned.real, turned.imag])
 
     def _set_down(self, before: np.ndarray, limits: Record, h: float) -> None:
         """Keep the moved animals out of the colliders, and stop any that would leave the ground."""

@@ -58,6 +58,7 @@ class Lead:
         trail: np.ndarray,
         positions: np.ndarray,
         facing: np.ndarray,
+        stands: bool,
         settings: Values,
         h: float,
     ) -> np.ndarray:
@@ -71,7 +72,9 @@ class Lead:
         # A herd that has run a little past a leader at rest stays there.
         aside = abs(cmath.phase(offset * cmath.rect(1, -heading))) * (abs(leader) < _AT_REST)
         far = max(abs(offset) - self._radius * float(np.interp(aside, (0.3, 1.2), _NEAR)), 0.0)
-        self._note_effort(abs(offset), abs(leader) < _AT_REST, h * (aside < 0.5))
+        aligned = float(np.mean(facing @ (math.cos(heading), math.sin(heading))))
+        # Time in which the animals are still turning round says nothing of the way.
+        self._note_effort(abs(offset), abs(leader) < _AT_REST, h * (aside < 0.5 and aligned > 0))
         far *= not self.has_given_up
         closing = min(far / settings["follow_time"], math.sqrt(2 * _SLOWING * far))
         wanted = leader + cmath.rect(closing, cmath.phase(offset))
@@ -80,9 +83,9 @@ class Lead:
         if turn * was < 0 and min(abs(turn), abs(was)) > _BEHIND:
             turn += math.copysign(math.tau, was)  # Or it would run straight on, undecided.
         most = h * min(self._turn_rate, _CORNERING / max(speed, 1e-6))
-        # It waits for the animals to come round, or a jam would never clear.
-        aligned = float(np.mean(facing @ (math.cos(heading), math.sin(heading))))
-        most *= float(np.interp(aligned, *_WAITING))
+        # It waits for the animals to come round, or a jam would never clear. Those that stand
+        # have no run to keep together, and each turns where it is.
+        most *= float(np.interp(0 if stands else aligned, *_WAITING))
         heading += min(max(turn, -most), most)
         speed = min(abs(wanted), settings["max_speed"])
         # A sharp turn is no wider than it has to be, nor so wide that it circles its goal.
