@@ -27,7 +27,7 @@ def walk(figure):
     """Return a skeleton, and the root, rotations and contacts of a few strides along X."""
     skeleton = figure.figure()
     clip = next(clip for clip in figure.clips(FPS) if clip.name == "walk")
-    clip = preparation.looped(skeleton, clip, 50)
+    clip = preparation.looped(skeleton, clip, 50, FPS)
     way = clip.root[-1] - clip.root[0]
     turn, rotations = -np.arctan2(way[1], way[0]), clip.rotations.copy()
     rotations[:, 0] = quaternions.product(quaternions.yaw(turn), rotations[:, 0])
@@ -73,6 +73,16 @@ def test_on_a_ramp_the_feet_tilt_and_only_an_animal_pitches(figure):
     assert np.median(turns[:, 0]) == (
         pytest.approx(0.3, abs=0.1) if figure is horse else pytest.approx(0)
     )
+
+
+def test_a_planted_hoof_that_lifts_a_little_goes_straight_up_on_a_slope():
+    skeleton, root, rotations, planted = walk(horse)
+    bobbing = root + np.outer(1 + np.sin(np.arange(len(root)) / 2), (0, 0, 0.015))
+    slope = under(lambda x, y: 0.4 * y)
+    moved = [terrain.follow(skeleton, r, rotations, planted, slope, FPS) for r in (bobbing, root)]
+    balls = [skeleton.pose(*each).soles()[:, :, 1, 1] for each in moved]
+    sideways = np.diff(balls[0] - balls[1], axis=0)[planted[1:] & planted[:-1]]
+    assert np.median(np.abs(sideways)) * FPS < 0.01
 
 
 @on_any_legs
