@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...base.job import Arrays
+from ...characters import quaternions
 from ...characters.footing.levels import Heights
 from ...physics.colliders import settings as colliders
 from ...physics.ground import probe
@@ -52,6 +53,7 @@ class Surroundings:
             return request
         line = self._draped(np.vstack([path, path[:1]]) if request.closed else path, request)
         obstacles = self._obstacles(line)
+        self._check_start(line[0], "the start of its path")
         bent = self._round_about(obstacles, line) if obstacles else line
         if np.array_equal(bent, line):
             return request
@@ -96,6 +98,8 @@ class Surroundings:
         line = detours.draped(self._floor, route.points, self._start(request), self._walker)
         if not (obstacles := self._obstacles(line)):
             return plan
+        if not len(request.path):
+            self._check_start(line[0], "the armature")
         stops = {frame: round(along / route.spacing) for frame, along in plan.stops.items()}
         ends = sorted({0, len(line) - 1, *stops.values()})
         # What lies beyond the last stop of a wander may never be walked.
@@ -111,6 +115,17 @@ class Surroundings:
         due = {f: plan.stops[f] + gained[ends.index(at)] for f, at in stops.items()}
         bent = Route.through(whole, self._size)
         return replace(plan, route=bent, stops={f: min(s, bent.length) for f, s in due.items()})
+
+    def _check_start(self, point: np.ndarray, what: str) -> None:
+        """Give notice if its shins or its chest are inside a collider, and name `what` to move."""
+        heights = 1.05 * self._walker.max_step, 0.7 * self._walker.height
+        if not any(_encloses(part, point + (0, 0, z)) for part in self._parts for z in heights):
+            return
+        x, y, _ = np.round(point + self._origin, 1) + 0.0
+        self.notices.append(
+            f"It starts inside a collider, at X {x:.1f} m, Y {y:.1f} m, and walks out through it. "
+            f"Move {what}, or the collider."
+        )
 
     def _start(self, request: MotionRequest) -> float:
         """Return the height of the floor on which the character starts."""
@@ -152,3 +167,13 @@ class Surroundings:
                 "through. Leave a gap there, or move its path or its constraint."
             )
         return bent
+
+
+def _encloses(part: Part, point: np.ndarray) -> bool:
+    """Return whether a part's solids wind round a point (Van Oosterom and Strackee)."""
+    offsets = part.points - point
+    if not len(offsets) or (offsets.min(axis=0) > 0).any() or (offsets.max(axis=0) < 0).any():
+        return False
+    a, b, c = quaternions.unit(offsets)[part.triangles[part.solid]].swapaxes(0, 1)
+    halves = np.arctan2(np.sum(a * np.cross(b, c), axis=1), 1 + np.sum(a * b + b * c + c * a, 1))
+    return bool(abs(halves.sum()) > 0.95 * math.tau)

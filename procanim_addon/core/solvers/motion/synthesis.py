@@ -16,19 +16,18 @@ from . import outcomes, prepared_clips
 from .graphs.corpus import Corpus
 from .graphs.graph import Graph, load_or_build
 from .performance import Performance
-from .posing import climbing
 from .posing.anchoring import anchored
 from .posing.assembly import LocalMotion, assemble, match_speed, smooth_speed
+from .posing.climbing import Climb, Constraints
 from .posing.finishing import finish, reach_hands
 from .posing.steering import Steered, steer
 from .report import Report
-from .request import Constraint, MotionRequest
+from .request import MotionRequest
 from .searching import costs, planning, pursuit, search
 from .searching.route import arc_lengths
 from .surroundings import Surroundings
 
 Reporter = Callable[[str, float], None]
-Constraints = dict[int, list[Constraint]]
 
 
 def synthesise(
@@ -71,12 +70,14 @@ def synthesise(
         radius = surroundings.room_to_wander(request, settings["wander_radius"])
         settings = settings | {"wander_radius": radius}
         ground = surroundings.heights(request, radius) or ground
-    level, goals, unrolled = request, constraints, None
-    if ground:
-        unrolled = climbing.unroll(request, corpus, ground, demands, frames, settings)
-        level, goals = climbing.on_the_level(request, constraints, unrolled, ground)
-    around = None if unrolled else surroundings  # An unrolled path is not where they stand.
-    program, problem = planning.plan(level, corpus, graph, demands, goals, settings, frames, around)
+    climb = Climb(request, corpus, ground, demands, frames, settings) if ground else None
+    level, goals = climb.on_the_level(constraints) if climb else (request, constraints)
+    # An unrolled path is not where the colliders stand.
+    around = None if climb and climb.unrolled else surroundings
+    program, problem = planning.plan(
+        level, corpus, graph, demands, goals, settings, frames, around, climb
+    )
+    unrolled = climb.unrolled if climb else None
     report.notices += surroundings.notices if surroundings else []
     walk = search.find(
         program,

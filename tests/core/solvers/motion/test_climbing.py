@@ -7,7 +7,7 @@ from procanim_addon.core.characters import planar
 from procanim_addon.core.solvers.motion.request import Constraint, MotionRequest
 from procanim_addon.core.solvers.motion.synthesis import synthesise
 from support.ground_rig import above, hills, knee_jerk, stairs, under
-from support.motion_rig import DEFAULTS, FPS, circle, library, line, slide
+from support.motion_rig import DEFAULTS, FPS, circle, library, line, off_path, slide
 
 FLIGHT = stairs(count=10)
 
@@ -25,10 +25,7 @@ def perform(ground, frames, path, closed=False, constraints=(), **settings):
 @pytest.mark.parametrize(("frames", "at_once"), [(280, 1), (150, 2)])
 def test_it_takes_stairs_singly_if_it_has_the_time(way, frames, at_once):
     made, motion = perform(FLIGHT, frames, line(6)[::way])
-    balls = motion[0].pose(*motion[1:]).soles()[:, :, 1]
-    stances = [(run, leg) for leg in (0, 1) for run in planar.true_runs(made.planted[:, leg])]
-    heights = [FLIGHT(*balls[sum(run) // 2, leg, :2]) for run, leg in sorted(stances)]
-    assert np.abs(np.diff(heights)).max() == pytest.approx(0.17 * at_once)
+    assert np.abs(rises(made, motion, FLIGHT)).max() == pytest.approx(0.17 * at_once)
     assert not made.report.unmet
     assert "run" not in {made.report.clips[i] for i in made.clip}
     assert above(FLIGHT, *motion, between=4).min() > -0.01
@@ -55,3 +52,28 @@ def test_hills_without_an_open_path(path):
         np.abs(np.quantile(above(hills, *motion).min(-1)[made.planted[:-1]], [0, 0.98])).max()
         < 0.02
     )
+
+
+def rises(made, motion, ground):
+    """Return how far each step goes up or down."""
+    balls = motion[0].pose(*motion[1:]).soles()[:, :, 1]
+    stances = [(run, leg) for leg in (0, 1) for run in planar.true_runs(made.planted[:, leg])]
+    return np.diff([ground(*balls[sum(run) // 2, leg, :2]) for run, leg in sorted(stances)])
+
+
+def test_it_takes_stairs_singly_on_every_lap():
+    ground, path = stairs(start=-0.7, count=5), circle(2.5)
+    made, motion = perform(ground, 700, path, closed=True)
+    steps = rises(made, motion, ground)
+    assert np.abs(steps).max() == pytest.approx(0.17)
+    assert min((steps > 0.1).sum(), (steps < -0.1).sum()) > 5
+    assert off_path(made.root, np.vstack([path, path[:1]])).max() < 0.25
+    assert not made.report.unmet
+
+
+def test_it_takes_stairs_singly_between_constraints_and_as_it_wanders_on():
+    asked = [Constraint("Top", "placement", 280, (6.0, 0.0, 1.7), heading=0.0)]
+    made, motion = perform(FLIGHT, 340, np.zeros((0, 3)), constraints=asked)
+    assert np.abs(rises(made, motion, FLIGHT)).max() == pytest.approx(0.17)
+    assert made.root[279, :2] == pytest.approx((6, 0), abs=0.1)
+    assert not made.report.unmet

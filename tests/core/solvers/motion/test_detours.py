@@ -89,3 +89,15 @@ def test_it_steps_onto_a_kerb():
     on_top = np.abs(done.root[:, 0] - 5) < 1
     assert done.root[on_top, 2].mean() - level.root[:, 2].mean() == pytest.approx(0.15, abs=0.03)
     assert np.abs(done.root[:, 1]).max() < 0.15
+
+
+@pytest.mark.parametrize(("path", "what"), [(line(6), "start of its path"), (None, "armature")])
+@pytest.mark.parametrize("half", [0.4, 2.5])
+def test_a_start_inside_a_collider_is_named(path, what, half):
+    (notice,) = perform([pose((0.1, 0, 1), (half, half, 1))], 120, path).report.notices
+    assert "starts inside a collider, at X 0.0 m, Y 0.0 m" in notice
+    assert what in notice
+
+
+def test_a_start_beside_a_collider_is_not():
+    assert not perform([pose((-0.65, 0, 1), (0.5, 0.5, 1))], 120, line(6)).report.notices

@@ -9,6 +9,7 @@ from ....characters import planar
 from ....characters.words.demands import Demand
 from ..graphs.corpus import Corpus
 from ..graphs.graph import Graph
+from ..posing.climbing import Climb
 from ..request import Constraint, MotionRequest
 from ..surroundings import Surroundings
 from . import costs, itinerary, pursuit, speed_schedule
@@ -33,6 +34,7 @@ def plan(
     settings: Values,
     frames: np.ndarray,
     surroundings: Surroundings | None = None,
+    climb: Climb | None = None,
 ) -> tuple[DynamicProgram, SearchProblem]:
     """Return the solved dynamic program, and the costs that the search adds to it.
 
@@ -49,6 +51,8 @@ def plan(
     route_plan = itinerary.plan(request, constraints, speed_options, settings, len(frames), fps)
     if surroundings:
         route_plan = surroundings.led_round(route_plan, request)
+    if climb:
+        route_plan, constraints = climb.lengthened(route_plan, constraints)
     cost_model = costs.CostModel(corpus, graph, words, constraints, settings["seed"])
     table = speed_schedule.schedule_speeds(
         corpus, graph, cost_model, speed_options, route_plan, len(frames)
