@@ -132,6 +132,17 @@ def test_its_flock_can_land_and_fold_its_wings(project):
     assert 0 < max(spans) < 0.1
 
 
+def test_its_character_may_still_play_any_clip(project):
+    dance = bpy.data.actions["walk"].copy()
+    dance.name = "dance"
+    api.add_clip("Motion", dance)
+    assert api.sort_clips("Motion")[-1].taken_for == "gait"
+    api.bake("Motion")
+    assert "dance" in api.motion_report("Motion").clips
+    api.update("Motion", locomotion_only=True)
+    assert api.sort_clips("Motion")[-1].taken_for == "other"
+
+
 def test_its_motion_graph_serves_a_new_bake(project):
     if KINDS["motion"].revision > 1:
         pytest.skip("the nodes of a later solver are other frames")

@@ -150,7 +150,7 @@ def add_clip(obj: Target, action: bpy.types.Action | str) -> None:
             raise unknown("action", name, bpy.data.actions.keys())
         found = action if isinstance(action, bpy.types.Action) else bpy.data.actions[name]
         actions.frames_of(armature, found)
-        library.add(armature, found)
+        library.add_own(armature, found)
 
 
 def update_clip(

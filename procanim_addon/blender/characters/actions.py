@@ -12,6 +12,7 @@ import numpy as np
 from ...core.base.errors import InputError
 from ...core.characters import angles, limbs, quaternions
 from ...core.characters.clips import Clip
+from ...core.characters.importing import capture_rate
 from ...core.characters.importing.resampling import resampled
 from ...core.characters.skeleton import Pose, Skeleton
 from ..base import compat, key_arrays
@@ -35,6 +36,22 @@ def own_rate(obj: bpy.types.Object, action: bpy.types.Action) -> float:
     """Return an action's frame rate. One that the artist made plays at the scene's."""
     rate = action.get(RATE)
     return rate if isinstance(rate, int | float) and rate > 0 else scene_rate(obj)
+
+
+def recover_rate(obj: bpy.types.Object, action: bpy.types.Action) -> None:
+    """Give a capture from Blender's BVH importer the frame rate that this dropped.
+
+    It names the armature and the action after the file, and puts each sample on its own frame.
+    """
+    if RATE in action or action.library or action.name not in bpy.data.armatures:
+        return
+    curves = _curves(obj, action)
+    count = len(_frames(action, curves))
+    if all(len(curve.keyframe_points) == count for curve in curves.values()):
+        skeleton = rig.skeleton_of(obj)
+        clip = read_clip(obj, skeleton, action)
+        if rate := capture_rate.guess(skeleton, clip, scene_rate(obj)):
+            action[RATE] = rate
 
 
 def frames_of(obj: bpy.types.Object, action: bpy.types.Action) -> np.ndarray:

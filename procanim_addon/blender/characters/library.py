@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -123,6 +124,15 @@ def add(obj: bpy.types.Object, action: bpy.types.Action) -> bpy.types.PropertyGr
     return entry
 
 
+def add_own(obj: bpy.types.Object, action: bpy.types.Action) -> None:
+    """List an action that did not come through Import Clips, and so has no known frame rate."""
+    is_new = entry_of(obj, action) is None
+    add(obj, action)
+    if is_new:
+        with suppress(InputError):  # Bones that are not found yet are no reason to refuse.
+            actions.recover_rate(obj, action)
+
+
 def replace_action(
     obj: bpy.types.Object, entry: bpy.types.PropertyGroup, action: bpy.types.Action
 ) -> None:
@@ -167,7 +177,7 @@ def adopt(obj: bpy.types.Object) -> None:
             actions.frames_of(obj, action)
         except InputError:
             continue
-        add(obj, action)
+        add_own(obj, action)
 
 
 def add_mark(
@@ -222,7 +232,10 @@ def sort(obj: bpy.types.Object, skeleton: Skeleton) -> None:
     """Tell locomotion from the other clips, as a bake does, and show that in the list."""
     fps, read = actions.scene_rate(obj), clips(obj, skeleton)[0]
     grounded = (preparation.trimmed(skeleton, preparation.grounded(skeleton, c, fps)) for c in read)
-    show_sorted(obj, sorting.sort([sorting.Movement(skeleton, clip, fps) for clip in grounded]))
+    verdicts = sorting.sort([sorting.Movement(skeleton, clip, fps) for clip in grounded])
+    if simulation.is_kind(obj, "motion") and not simulation.stored_value(obj, "locomotion_only"):
+        verdicts = sorting.all_free(verdicts, read)
+    show_sorted(obj, verdicts)
 
 
 def show_sorted(obj: bpy.types.Object, verdicts: Mapping[str, Sequence[str]]) -> None:

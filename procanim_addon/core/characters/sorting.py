@@ -203,6 +203,12 @@ def sort(movements: list[Movement]) -> dict[str, Verdict]:
     return verdicts
 
 
+def all_free(verdicts: dict[str, Verdict], clips: list[Clip]) -> dict[str, Verdict]:
+    """Return the verdicts with only those clips held back whose own `role` says so."""
+    held = (c.name for c in clips if c.role == "auto" and verdicts[c.name].kind == OTHER)
+    return verdicts | dict.fromkeys(held, Verdict(GAIT, "Locomotion Only is off"))
+
+
 def _words(name: str) -> set[str]:
     return {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)}
 

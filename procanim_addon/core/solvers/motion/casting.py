@@ -16,6 +16,8 @@ from .request import Constraint, MotionRequest
 #: A clip is brought in for a limb if it gets that much nearer its height, in m for a grown person.
 _NEARER = 0.1
 _FOR_A_LIMB = 2
+#: A clip that goes this far, in m for a grown person, may have been meant to get about with.
+_TRAVELS = 0.6
 
 
 def cast(
@@ -38,6 +40,25 @@ def cast(
         replace(clip, role="locomotion" if clip in free else "on_request")
         for clip in clips
         if clip in free or clip.name in asked
+    ]
+
+
+def notices(request: MotionRequest, clips: list[Clip], chosen: list[Clip]) -> list[str]:
+    """Return a notice on the clips that travel, yet are not used and have no word to call them."""
+    known = {clip.name for clip in chosen} | {mark.clip for mark in request.marks if mark.holds}
+    names = [
+        f"'{clip.name}'"
+        for clip in clips
+        if clip.name not in known
+        and clip.role == "auto"
+        and np.ptp(clip.root[:, :2], axis=0).max() > _TRAVELS * request.skeleton.size
+    ]
+    if not names:
+        return []
+    listed = ", ".join(names[:4]) + (f" and {len(names) - 4} more" if len(names) > 4 else "")
+    return [
+        f"Not used, as only plain locomotion plays unasked: {listed}. To use one, label it and "
+        "ask for its word, or set its Role to Locomotion."
     ]
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ...base.errors import InputError
 from ...base.settings import Values
-from ...characters import locomotion, pacing, preparation
+from ...characters import locomotion, pacing, preparation, sorting
 from ...characters.clips import Clip
 from ...characters.locomotion import Gait, Locomotion
 from ...characters.mirror import mirrored
@@ -42,14 +42,17 @@ def prepare_corpus(
     annotated, notices = annotate_clips(request, fps)
     movements = [Movement(skeleton, preparation.trimmed(skeleton, c), fps) for c in annotated]
     found = locomotion.among(movements)
+    verdicts = found.verdicts
+    if not settings["locomotion_only"]:
+        verdicts = sorting.all_free(verdicts, found.clips)
     report.spare = {
         m.clip.name: m.speed * skeleton.size
         for m in movements
-        if found.verdicts[m.clip.name].kind == OTHER and not m.fault and m.goes_ahead
+        if verdicts[m.clip.name].kind == OTHER and not m.fault and m.goes_ahead
     }
-    report.sorted = {name: list(verdict) for name, verdict in found.verdicts.items()}
+    report.sorted = {name: list(verdict) for name, verdict in verdicts.items()}
     clips, shortest = [], 3 * half + 1  # Half a blend, and then the frames that must follow one.
-    chosen = casting.cast(request, found.clips, found.verdicts, demands)
+    chosen = casting.cast(request, found.clips, verdicts, demands)
     if found.clips and not chosen:
         raise InputError("all its clips are On Request. Set the Role of a walk to Auto.")
     for captured in chosen:
@@ -67,7 +70,7 @@ def prepare_corpus(
     if settings["bridge_tolerance"]:
         made = _other_paces(skeleton, movements, found, pace)
         clips += [preparation.unrolled(gait.cycle, 3 * half, fps) for gait in made]
-    notices += _slow_motion(movements)
+    notices += _slow_motion(movements) + casting.notices(request, found.clips, chosen)
     if settings["mirror"]:
         clips += [mirrored(skeleton, clip) for clip in clips]
     asked = []

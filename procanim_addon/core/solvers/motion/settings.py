@@ -74,6 +74,9 @@ SETTINGS = (
     _fixed("wander_radius", 8.0,
            "How far the character wanders from the armature's origin when it has no path",
            group="Steering", unit="m", minimum=0.01, soft_maximum=50),
+    Setting("locomotion_only", "bool", True,
+            "Get about only with the clips that walk, run, turn or stand plainly, and keep the "
+            "others for when they are asked for. If off, any clip may play", group="Graph"),
     Setting("mirror", "bool", False, "Also use each clip with left and right swapped",
             group="Graph"),
     _fixed("tolerance", 0.03,

@@ -116,6 +116,8 @@ def _draw_clip(layout: bpy.types.UILayout, context: bpy.types.Context, entry: An
     layout.label(text=f"Frames {frames[0]}-{frames[-1]}, {(len(frames) - 1) / rate:.1f} s")
     if abs(rate - actions.scene_rate(obj)) > 1e-3:
         paragraph(layout, context, f"It is at {rate:.4g} fps. A bake keeps its true speed.")
+    if actions.RATE in entry.action:
+        layout.prop(entry.action, f'["{actions.RATE}"]', text="Frame Rate")
     split = layout.split(factor=0.25)
     split.label(text="Loop")
     split.row().prop(entry, "loop", expand=True)

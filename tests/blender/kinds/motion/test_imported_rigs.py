@@ -6,6 +6,7 @@ import pytest
 
 from procanim_addon import api
 from procanim_addon.blender.characters import actions, rig
+from procanim_addon.core.characters import generated, preparation
 from support import game_library
 from support.drawn_panels import drawn
 from support.helpers import poly_line, reopen, save
@@ -86,3 +87,20 @@ def test_a_role_overrules_the_sorting_and_outdates_the_bake(scene, tmp_path):
     assert not any("walk" in str(api.read_frame(obj, frame)["clip"]) for frame in range(1, 97, 8))
     with pytest.raises(api.InputError, match="locomotion"):
         api.update_clip(obj, "walk", role="free")
+
+
+@pytest.mark.parametrize(("rate", "found"), [(120, 120), (60, 60), (30, None), (24, None)])
+def test_a_bvh_file_gets_back_the_rate_that_blender_drops(scene, tmp_path, rate, found):
+    skeleton, file = generated.figure(), tmp_path / "take.bvh"
+    walk = next(clip for clip in generated.clips(rate) if clip.name == "walk")
+    walk = preparation.looped(skeleton, walk, rate, rate)
+    obj = rig.new_rig(skeleton, "Armature", bpy.context.scene.collection)
+    actions.play(obj, actions.write_action(obj, skeleton, "walk", walk.root, walk.rotations, 1))
+    bpy.context.view_layer.objects.active = obj
+    bpy.ops.export_anim.bvh(filepath=str(file), frame_start=1, frame_end=len(walk))
+    bpy.data.batch_remove([obj, *bpy.data.actions])
+    obj = added(file)
+    assert bpy.data.actions["take"].get(actions.RATE) == found
+    if rate == 120:
+        api.bake(obj)
+        assert not api.motion_report(obj).unmet

@@ -71,6 +71,21 @@ def test_a_lone_walk_is_paced_to_fit_the_path(speed):
     assert not GAME.perform(120, line(5 * speed), clips=GAME.only("walk")).report.unmet
 
 
+def test_a_clip_that_travels_is_not_set_aside_in_silence():
+    clips = GAME.only("walk", "stand", "sneak", "bow")
+    (notice,) = GAME.perform(48, clips=clips).report.notices
+    assert "unasked: 'sneak'. " in notice
+    held = [replace(c, role="on_request") if c.name == "sneak" else c for c in clips]
+    assert not GAME.perform(48, clips=held).report.notices
+
+
+def test_without_locomotion_only_any_clip_may_play_unless_its_role_forbids():
+    clips = [*GAME.only("walk", "sneak"), replace(*GAME.only("bow"), role="on_request")]
+    report = GAME.perform(48, clips=clips, locomotion_only=False).report
+    assert {name.split()[0] for name in report.clips} == {"walk", "sneak"}
+    assert not report.notices
+
+
 def test_a_walk_in_slow_motion_is_named():
     slow = game_library.strides(np.arange(260) / 130)
     (notice, *_) = GAME.perform(30, clips=[slow]).report.notices
