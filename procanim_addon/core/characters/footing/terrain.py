@@ -76,7 +76,7 @@ def follow(
     # A foot rises straight up, and not along the slope's normal.
     raised = pose.soles()[..., 2] - contacts.sole_heights(skeleton)
     if len(skeleton.legs) == 4:  # A hoof rolls over its tip, which raises both of its joints.
-        raised = np.maximum(points[..., 2], 0)
+        raised = np.maximum(points[:, :, BALL:, 2], 0)
     lifts, rims = raised.min(axis=-1)[..., None, None] * UP, soles.rims(pose)
     joints = np.concatenate([pose.heads[:, feet, None], rims], axis=2) - pivots[:, :, None]
     joints = targets[:, :, None] + lifts + quaternions.rotate(tilts[:, :, None], joints - lifts)

@@ -119,7 +119,8 @@ class Surroundings:
     def _check_start(self, point: np.ndarray, what: str) -> None:
         """Give notice if its shins or its chest are inside a collider, and name `what` to move."""
         heights = 1.05 * self._walker.max_step, 0.7 * self._walker.height
-        if not any(_encloses(part, point + (0, 0, z)) for part in self._parts for z in heights):
+        body = point + np.outer(heights, quaternions.UP)
+        if not any(_encloses(part, each) for part in self._parts for each in body):
             return
         x, y, _ = np.round(point + self._origin, 1) + 0.0
         self.notices.append(
