@@ -15,7 +15,7 @@ from ...compute.randomness import uniforms
 from ...physics.avoidance.bodies import Bodies
 from ...physics.avoidance.neighbourhood import Neighbourhood
 from ...physics.ground import probe
-from . import figure_spacing, layout, stairs, stepping, words
+from . import figure_spacing, layout, stairs, stepping, treads, words
 from .agents import FIRST_FREE_STREAM, Agents, Build
 
 _REACTION = 0.3  # s. Agents take up to this long to follow a word that they have heard.
@@ -36,6 +36,8 @@ class Gaits:
         self._figures["row"] = -1
         self._ramps = np.zeros(count, stairs.RAMP)
         self._ramps["height"] = np.nan
+        self._footings = np.zeros(count, treads.FOOTING)
+        self._ends = np.concatenate([treads.foot_ends(table) for table in tables])
         keys = np.arange(count, dtype=np.uint32)
         self._numbers = uniforms(job.settings["seed"], keys, FIRST_FREE_STREAM, 3)
         self._hears = np.zeros(count, bool)
@@ -63,12 +65,19 @@ class Gaits:
         self.place(agents)
 
     def climb(self, agents: Agents, floor: probe.Ground, frame: int) -> None:
-        """Even out the steps that agents have taken on their way to a frame."""
+        """Carry the figures over the steps that their agents have taken on the way to a frame."""
         if len(floor.meshes):
             units = self._tables[0]["unit"][agents.character] * agents.size
             moving = agents.position, agents.velocity, agents.slope, agents.present
             given = self._ramps, floor, units, *moving, frame, 1 / self._job.fps
             parallel(stairs.follow, len(agents), *given, grain=4096)
+            parallel(
+                treads.follow,
+                len(agents),
+                *(self._footings, self._ramps, self._figures, self._tables[2], self._ends, floor),
+                *(agents.size, units, *moving[:3], frame, 1 / self._job.fps, self._rate),
+                grain=4096,
+            )
 
     def keep_clear(
         self, agents: Agents, first: int, bodies: Bodies, near: Neighbourhood, walls: np.ndarray
@@ -103,7 +112,7 @@ class Gaits:
         self.place(agents)
         characters, _, links = self._tables
         stepping.write(
-            *(rows, self._figures, self._ramps, characters, links),
+            *(rows, self._figures, self._footings, characters, links),
             *(agents.character, agents.position),
         )
 
@@ -111,12 +120,14 @@ class Gaits:
         return {
             "gait.figures": self._figures.copy(),
             "gait.ramps": self._ramps.copy(),
+            "gait.footings": self._footings.copy(),
             "gait.shares": np.trim_zeros(self._shares, "b").copy(),
         }
 
     def restore(self, state: Arrays) -> None:
         self._figures[:], shares = state["gait.figures"], state["gait.shares"][: len(self._shares)]
         self._shares[: len(shares)], self._ramps[:] = shares, state["gait.ramps"]
+        self._footings[:] = state["gait.footings"]
 
 
 def _generated(job: Job) -> Repertoire:

@@ -1,7 +1,8 @@
 """Carries figures smoothly over steps, on a ramp through the treads.
 
 An agent's height jumps at each riser. Its figure heads for the ground a little way ahead instead,
-which evens the steps out with no lag. On smooth ground nothing is added.
+which evens the steps out with no lag. On smooth ground nothing is added. Animals keep to this
+ramp, and `treads` refines it for those on two legs.
 """
 
 from __future__ import annotations
@@ -24,7 +25,7 @@ RAMP = np.dtype(
     ]
 )
 # In metres, for a grown person.
-_REACH, _LEAST_STEP, _HIGHEST_STEP = 0.35, 0.04, 0.45
+_REACH, LEAST_STEP, HIGHEST_STEP = 0.35, 0.04, 0.45
 _SETTLING = 0.5  # m/s. One who is slower settles on its tread, as if it went on at this speed.
 
 
@@ -49,7 +50,7 @@ def follow(
         ramp, unit, z, vx, vy = ramps[i], units[i], position[i, 2], velocity[i, 0], velocity[i, 1]
         speed, rising = math.sqrt(vx * vx + vy * vy), slope[i, 0] * vx + slope[i, 1] * vy
         jump, ramp.height = z - ramp.height - rising * h, z
-        if _LEAST_STEP * unit < abs(jump) < 2 * _HIGHEST_STEP * unit:
+        if LEAST_STEP * unit < abs(jump) < 2 * HIGHEST_STEP * unit:
             ramp.lift -= jump
             ramp.ahead -= jump
         reach, along = _REACH * unit, 1 / max(speed, 1e-6)
@@ -58,8 +59,8 @@ def follow(
         elif (i + frame) % 2 == 0 or speed * h > reach / 4:  # Looking is most of the cost.
             x, y = position[i, 0] + vx * along * reach, position[i, 1] + vy * along * reach
             plane = z + rising * along * reach
-            step = probe.under(floor, x, y, plane + _HIGHEST_STEP * unit)[0] - plane
-            ramp.ahead = step if _LEAST_STEP * unit < abs(step) < _HIGHEST_STEP * unit else 0.0
+            step = probe.under(floor, x, y, plane + HIGHEST_STEP * unit)[0] - plane
+            ramp.ahead = step if LEAST_STEP * unit < abs(step) < HIGHEST_STEP * unit else 0.0
         share = 1 - math.exp(-max(speed, _SETTLING * unit) * h / reach)
         grade = (ramp.ahead - ramp.lift) / reach * min(speed / (_SETTLING * unit), 1.0)
         ramp.lift += (ramp.ahead - ramp.lift) * share

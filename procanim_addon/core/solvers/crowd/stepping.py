@@ -275,7 +275,7 @@ def _short(value: float) -> float:
 def write(
     rows: np.ndarray,
     figures: np.ndarray,
-    ramps: np.ndarray,
+    footings: np.ndarray,
     characters: np.ndarray,
     links: np.ndarray,
     character: np.ndarray,
@@ -283,7 +283,7 @@ def write(
 ) -> None:
     """Fill in the gait's columns of a frame, and the heading and the slope that are shown."""
     for i in range(len(rows)):
-        figure, ramp, row = figures[i], ramps[i], rows[i]
+        figure, footing, row = figures[i], footings[i], rows[i]
         if figure.row < 0:
             continue
         link = links[figure.row]
@@ -292,6 +292,6 @@ def write(
         row.heading = _short(figure.heading * HEADING_UNIT)
         row.shift_x = _short((figure.x - position[i, 0]) * SHIFT_UNIT)
         row.shift_y = _short((figure.y - position[i, 1]) * SHIFT_UNIT)
-        row.lift = _short(ramp.lift * SHIFT_UNIT)
-        row.slope_x = _short(row.slope_x + ramp.grade_x * SLOPE_UNIT)
-        row.slope_y = _short(row.slope_y + ramp.grade_y * SLOPE_UNIT)
+        row.lift = _short(footing.lift * SHIFT_UNIT)
+        row.slope_x = _short(row.slope_x + footing.grade_x * SLOPE_UNIT)
+        row.slope_y = _short(row.slope_y + footing.grade_y * SLOPE_UNIT)

@@ -93,14 +93,6 @@ def test_a_promoted_agent_climbs_stairs_on_planted_feet(scene):
     scene.collection.objects.link(stairs)
     crowd = new_crowd(120, count=1, ground=stairs, goal=empty("Top", (12, 0, 1.2)))
     api.bake(crowd)
-    # As an instance it glides up a ramp, while its agent jumps at each riser.
-    frames = [api.read_frame(crowd, frame) for frame in range(1, 121)]
-    agent, lift = np.array([(f["position"][0, 2], f["lift"][0]) for f in frames]).T
-    assert np.diff(agent).max() > 0.14 > 2.5 * np.abs(np.diff(agent + lift)).max()
-    assert np.abs(lift).max() < 0.13
-    middle = frames[int(np.argmax(agent > 0.7))]["normal"][0]
-    assert -middle[0] / middle[2] == pytest.approx(0.5, abs=0.12)
-
     (armature,) = api.promote_agents(crowd, [0])
     skeleton, balls = rig.skeleton_of(armature), []
     for frame in range(1, 121):
