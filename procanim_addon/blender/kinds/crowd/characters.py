@@ -26,12 +26,20 @@ _tables: dict[str, Repertoire] = {}
 
 
 def armatures(obj: bpy.types.Object) -> list[bpy.types.Object]:
-    """Return the armatures that a crowd's Character names. A skinned mesh stands for its own."""
-    found = (
-        member if member.type == "ARMATURE" else member.find_armature()
-        for member in simulation.objects_of(obj, "character")
-    )
-    return list(dict.fromkeys(filter(None, found)))
+    """Return the armatures that a crowd's Character names."""
+    members = simulation.objects_of(obj, "character")
+    return list(dict.fromkeys(each for member in members for each in armatures_in(member)))
+
+
+def armatures_in(member: bpy.types.Object) -> list[bpy.types.Object]:
+    """Return the armatures that an object stands for: a skin's own, or those that it instances.
+
+    File > Link brings a character in as such an instance of its collection.
+    """
+    if member.instance_type == "COLLECTION" and member.instance_collection:
+        inside = member.instance_collection.all_objects
+        return [each for each in inside if each.type == "ARMATURE"]
+    return list(filter(None, [member if member.type == "ARMATURE" else member.find_armature()]))
 
 
 def _unlisted(armature: bpy.types.Object) -> list[bpy.types.Action]:

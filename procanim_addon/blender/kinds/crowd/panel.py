@@ -10,7 +10,7 @@ from ...base import units
 from ...base.placement import world_bounds
 from ...scene import simulation
 from ..panel_hooks import AddRequest, Button, PanelHooks
-from . import bodies, scene_objects
+from . import bodies, characters, scene_objects
 
 _COUNT = 60
 #: A mesh is ground if it is this many agents' squares wide, and this many times wider than high.
@@ -40,15 +40,22 @@ class CrowdHooks(PanelHooks):
             if obj.type == "MESH" and obj not in dressing and not obj.hide_render
             if not simulation.is_simulation(obj) and obj.data.polygons
         ]
+        instancers = [
+            obj
+            for obj in context.selected_objects
+            if obj.type == "EMPTY" and characters.armatures_in(obj)
+        ]
+        cast, worn = rigs + instancers, worn | {each: {each} for each in instancers}
+        rigs = [each for member in cast for each in characters.armatures_in(member)]
         side = scene_objects.room(rigs) / units.scale(context.scene)
         ground = [obj for obj in scenery if obj in selected and _is_ground(obj, side)]
         obstacles = [obj for obj in scenery if obj in selected and obj not in ground]
         centre = np.array(context.scene.cursor.location)
         _, width, way = scene_objects.extents(_COUNT, side)
-        if (shown := world_bounds([part for each in rigs for part in worn[each]])) and not ground:
+        if (shown := world_bounds([part for each in cast for part in worn[each]])) and not ground:
             # The crowd passes behind its characters, on their floor, and not through them.
             centre = np.array([(shown[0][0] + shown[1][0]) / 2, shown[1][1] + side + width / 2, 0])
-            centre[2] = min(each.matrix_world.translation.z for each in rigs)
+            centre[2] = min(each.matrix_world.translation.z for each in cast)
         # A new collider would act on other simulations too, which the artist has not asked for.
         if not ground and not simulation.all_simulations(context.scene):
             lane = np.array([way / 2, width / 2, side])
@@ -58,7 +65,7 @@ class CrowdHooks(PanelHooks):
             obj.location = centre
             return scene_objects.lay_out(obj)
 
-        chosen = {"character": rigs, "ground": ground}
+        chosen = {"character": cast, "ground": ground}
         settings = {name: v[0] if len(v) == 1 else v for name, v in chosen.items() if v}
         return AddRequest(None, settings | {"count": _COUNT}, fit, list(dict.fromkeys(obstacles)))
 

@@ -47,6 +47,21 @@ def test_selected_rigs_or_their_meshes_become_its_characters(scene, chosen):
     assert shown(crowd)[:, 1, 3].min() > 0.5  # Clear of the rigs themselves.
 
 
+def test_a_linked_collections_instance_is_a_character(scene, tmp_path):
+    armature, cast = stick_figure(), bpy.data.collections.new("Cast")
+    for obj in (armature, bpy.data.objects[f"{armature.name} Skin"]):
+        cast.objects.link(obj)
+    bpy.data.libraries.write(path := str(tmp_path / "cast.blend"), {cast})
+    bpy.ops.wm.read_homefile(use_empty=True)
+    bpy.ops.wm.link(directory=f"{path}/Collection/", filename="Cast", instance_collections=True)
+    (instance,) = bpy.context.selected_objects
+    crowd = add(instance)
+    assert api.settings(crowd)["character"] == instance
+    api.bake(crowd, frames=(1, 2))
+    assert len(shown(crowd)) == 60
+    assert shown(crowd)[:, 1, 3].min() > 0.5
+
+
 def test_a_selected_terrain_becomes_its_ground_with_room_for_all(scene):
     ground = sheet("Hill", 2)
     ground.scale, ground.location, ground.rotation_euler.x = (4, 9, 1), (50, 0, 7), 0.2
