@@ -17,7 +17,7 @@ from ...sampling import ground_arrays
 from ...sampling.samples import Request, Samples, joined
 from ...scene import gas_source, simulation
 from ..adapters import Adapter
-from . import areas, characters, hidden, poses, promotion, scene_objects, stand_ins
+from . import areas, characters, dead_ends, hidden, poses, promotion, scene_objects, stand_ins
 from .playback import WIRING, build
 
 #: Poses of this many vertices in all take about 2 GB.
@@ -32,7 +32,7 @@ class Figures(Points):
             _show(obj)
 
     def remarks(self, obj: bpy.types.Object) -> list[str]:
-        return promotion.notices(obj)
+        return dead_ends.remarks(obj) + promotion.notices(obj)
 
     def remove_orphans(self) -> None:
         poses.forget()  # It is called as the file is opened, saved, undone or appended to.

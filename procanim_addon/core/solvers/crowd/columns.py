@@ -23,13 +23,15 @@ BODY = [
 ]
 #: What `gaits.Gaits.write` fills in. `pose` is a row of the character's pose table, and the shift
 #: leads from the agent to its figure, which stays where its planted feet are. `lift` raises that
-#: onto a ramp through stairs, in the same unit.
+#: onto the treads of stairs, in the same unit.
 GAIT = [
     *((name, "<u2") for name in ("pose", "clip")),
     *((name, "<i2") for name in ("shift_x", "shift_y", "lift")),
     ("clip_frame", "<f4"),
 ]
 ROW = np.dtype(PARTICLE + BODY + GAIT)
+#: A further column, which a frame has only if some agents have had no way to go so far.
+BARRED = "barred"
 
 
 def decode(stored: Arrays, settings: Values) -> Arrays:

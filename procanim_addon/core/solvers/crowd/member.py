@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...base.job import CHUNK_FRAMES, Arrays, Chunk
+from ...cache import flaws
 from ...compute.randomness import uniforms
 from ...physics.avoidance.bodies import Bodies
 from ...physics.avoidance.neighbourhood import Neighbourhood
@@ -14,6 +15,7 @@ from ...physics.avoidance.walkers import Walkers
 from .. import group
 from .agents import Agents
 from .arrival import Arrival
+from .columns import BARRED
 from .following import Following
 from .fright import Fright
 from .gaits import Gaits
@@ -131,6 +133,8 @@ class Member:
     def outputs(self) -> Arrays:
         rows, present = to_rows(self._shown), self._shown.present
         self._gaits.write(self._shown, rows)
+        if self.routes.barred.any():
+            rows = flaws.marked(rows, {BARRED: self.routes.barred})
         return {"points": rows if present.all() else rows[present]}
 
     def _arrays(self) -> Arrays:

@@ -102,6 +102,10 @@ class Routes:
             int(g): np.flatnonzero(self.goal == g) for g in np.unique(self.goal) if g >= 0
         }
         self._fields = {goal: field for goal, field in self._fields.items() if goal in self._bound}
+        #: (n,) bool: those who have had no way to their goal or leader at any time so far.
+        self.barred = self.goal >= 0
+        self._starts = agents.position.copy()
+        self._unbar()
 
     @property
     def fixed(self) -> np.ndarray:
@@ -153,6 +157,7 @@ class Routes:
         ends = [(column.min(), column.max()) for column in position.T]
         if self._terrain.follow(inputs, np.vstack([np.transpose(ends), centres])):
             self._forget(inputs, now)
+            self._unbar()
         elif now >= self._next_look:
             self._look(inputs, now)
         way = Guidance(np.zeros((len(agents), 2), np.float32), np.zeros(len(agents), np.float32))
@@ -161,7 +166,12 @@ class Routes:
             if not is_straight.all():
                 self._read(goal, position, chosen[~is_straight], way)
                 # With no route, as to a leader who flies over a wall, they go as near as they can.
-                is_straight |= np.isinf(way.distance[chosen])
+                is_lost = np.isinf(way.distance[chosen])
+                is_straight |= is_lost
+                if self._has_leader:
+                    self.barred[chosen[~is_lost]] = False
+            elif self._has_leader:
+                self.barred[:] = False
             direct = chosen[is_straight]
             offsets = (centres[goal, :2] - position[direct, :2]).astype(np.float32)
             way.distance[direct] = lengths = np.hypot(offsets[:, 0], offsets[:, 1])
@@ -174,6 +184,7 @@ class Routes:
         own = {"jam": self._jam, "covered": self._covered, "matrices": self._matrices}
         own |= {
             "solved_for": self._solved_for,
+            "barred": self.barred.copy(),
             "clock": np.array([self._next_look, self._next_count]),
         }
         own |= {f"field.{goal}": field for goal, field in self._fields.items()}
@@ -183,7 +194,7 @@ class Routes:
         """Load what `state` returned."""
         own = {n.removeprefix("routes."): a for n, a in state.items() if n.startswith("routes.")}
         self._terrain.restore(own)
-        self._jam, self._covered = own["jam"], own["covered"]
+        self._jam, self._covered, self.barred[:] = own["jam"], own["covered"], own["barred"]
         self._matrices, self._solved_for = own["matrices"], own["solved_for"]
         self._next_look, self._next_count = own["clock"].tolist()
         self._fields = {g: own[f"field.{g}"] for g in self._bound if f"field.{g}" in own}
@@ -237,11 +248,28 @@ class Routes:
         """Drop the fields that what has moved has outdated."""
         self._next_look = now + self._period(_MOVED_PERIOD, inputs)
         covered = self._terrain.covered(inputs, now)
-        if not np.array_equal(covered, self._covered):
+        if has_changed := not np.array_equal(covered, self._covered):
             self._covered, self._fields = covered, {}
         moved = (self._matrices != self._solved_for).any(axis=(1, 2))
         self._fields = {goal: field for goal, field in self._fields.items() if not moved[goal]}
         self._solved_for = self._matrices
+        if has_changed or moved.any():
+            self._unbar()
+
+    def _unbar(self) -> None:
+        """Clear `barred` for those whose start has a way to their goal past all that is shut."""
+        terrain = self._terrain
+        for goal, chosen in () if self._has_leader else self._bound.items():
+            barred = chosen[self.barred[chosen]]
+            if len(barred) and len(self._covered):
+                region = terrain.locate_goal(self._goals[goal], self._solved_for[goal])
+                cost = terrain.cost.copy()
+                cost[self._covered] = np.inf
+                if np.isfinite(cost[region.nodes]).any():  # Else the goal is itself what moves.
+                    field = marching.march(terrain.grid, cost, region)
+                    lengths = marching.routes_from(terrain.grid, field, self._starts[barred])[0]
+                    barred = barred[np.isfinite(lengths)]
+            self.barred[barred] = False
 
     def _count_jams(self, agents: Agents, way: Guidance, inputs: Chunk, now: float) -> None:
         """Raise the cost where agents are held up on their way."""

@@ -61,3 +61,26 @@ def test_refusals_name_the_object_and_a_gate_that_opens_is_no_fault(scene):
     api.update(crowd, ground=start)
     with pytest.raises(ProcAnimError, match="no ground under its goal 'Far'"):
         api.bake(crowd)
+
+
+def test_a_gate_that_never_opens_and_a_leader_out_of_reach_are_told_of(scene):
+    def told():
+        said = []
+        api.bake(crowd, notify=said.append)
+        return " ".join(said)
+
+    start, far = primitive("plane", "Yard", (0, 0, 0), (2, 2, 1)), empty("Far", location=(0, 9, 0))
+    fence = primitive("cylinder", "Fence", (0, 0, 1), (4, 4, 1), end_fill_type="NOTHING")
+    api.add_collider(fence)
+    scene.frame_end = 24
+    crowd = api.add("crowd", count=5, spawn=start, leader=far)
+    assert "5 agents had no way to the leader 'Far'" in told()
+    far.location.y = 3
+    assert not told()
+    far.location.y = 9
+    api.update(crowd, leader=None, goal=far)
+    for frame, height in ((30, 1), (36, 5), (50, 5), (56, 1)):
+        key(fence, "location", frame, (0, 0, height))
+    assert "5 agents had no way to the goal" in told()
+    scene.frame_end = 72  # It opens, and shuts again.
+    assert not told()
