@@ -12,6 +12,7 @@ from ....core.base.errors import InputError
 from ....core.base.job import Arrays
 from ....core.characters import locomotion, repertoire
 from ....core.characters.repertoire import Repertoire, vocabulary
+from ....core.characters.skeleton import ROLES, bone_setting
 from ...base import units
 from ...base.digests import bulk, digest
 from ...base.placement import world_matrix
@@ -114,7 +115,11 @@ def _blaming(armature: bpy.types.Object) -> Iterator[None]:
         yield
     except InputError as error:
         joint = "" if str(error).startswith(("has ", "is ")) else "cannot be used: "
-        raise InputError(f"its character '{armature.name}' {joint}{error}") from None
+        message = f"its character '{armature.name}' {joint}{error}"
+        names_bones = any(bone_setting(role) in str(error) for role in ROLES)
+        if names_bones and not simulation.is_kind(armature, "motion"):
+            message += " To get those settings, select the armature and click Add Motion."
+        raise InputError(message) from None
 
 
 def _repertoire(armature: bpy.types.Object, fps: float, size: float, word: str) -> Repertoire:

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from procanim_addon import api
+from procanim_addon.core.base.errors import InputError
 from support.crowd_stage import marching
 from support.helpers import empty, sheet, shown
 from support.simulation_cases import stick_figure
@@ -85,3 +86,13 @@ def test_stand_ins_gather_round_an_empty_and_follow_it_and_the_count(scene):
     assert len(matrices) == 30
     np.testing.assert_allclose(matrices[:, :3, 3].mean(axis=0), (-20, 5, 1), atol=0.3)
     assert (matrices[:, 0, 0] > 0.9).all()  # They face the leader.
+
+
+def test_a_rig_whose_legs_are_not_found_is_told_where_to_name_them(scene):
+    bpy.ops.object.armature_add()
+    armature = bpy.context.object
+    crowd = add(armature)
+    with pytest.raises(InputError, match=r"left_hip_bone.*click Add Motion"):
+        api.bake(crowd)
+    api.add("motion", armature)
+    assert "left_hip_bone" in api.settings(armature)
