@@ -7,8 +7,10 @@ from scipy.spatial.distance import pdist
 
 from procanim_addon.core.base.job import Chunk
 from procanim_addon.core.cache import ply
+from procanim_addon.core.physics.gas_wind import settings as gas
 from procanim_addon.core.solvers import group
 from procanim_addon.core.solvers.crowd.kind import KIND
+from support.route_rig import square
 
 
 class Run:
@@ -81,3 +83,21 @@ def sideways(positions, headings):
     steps, headings = np.diff(positions[..., :2], axis=0), headings[1:]
     across = steps[..., 0] * np.sin(headings) - steps[..., 1] * np.cos(headings)
     return np.abs(across).sum() / np.linalg.norm(steps, axis=2).sum()
+
+
+def area(x, y, half):
+    return [square((x, y, 0), half)]
+
+
+def box_distance(points, matrix):
+    """Return the distance in plan from a box, negative inside."""
+    half = np.linalg.norm(matrix[:2, :2], axis=0)
+    past = np.abs((points[..., :2] - matrix[:2, 3]) @ (matrix[:2, :2] / half)) - half
+    return np.linalg.norm(np.maximum(past, 0), axis=-1) + np.minimum(past.max(axis=-1), 0)
+
+
+def blast(scene, seconds, x=0.0, y=0.0):
+    """Give a scene a shock, and return the clock that its `Run` needs."""
+    scene.job.static[gas.SHOCKS] = np.array([[1 + 24 * seconds, x, y, 0.5, 2, 60, 0.1]])
+    scene.job.static[gas.RANGE] = np.array([1, 1000, 24.0])
+    return {gas.CLOCK: lambda t: (1 + 24 * t, 1)}

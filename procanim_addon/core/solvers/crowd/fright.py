@@ -11,6 +11,8 @@ from ...physics.avoidance.neighbourhood import Neighbourhood
 from ...physics.gas_wind.shock_fronts import fronts_of
 from .. import group
 from .agents import Agents
+from .escape import Escape, threats_at
+from .routing import Guidance, Routes
 from .wishes import Wish, split
 
 #: In m/s: a shock with slower air goes unnoticed, and one with faster frightens an agent in full.
@@ -25,12 +27,16 @@ _STREAM = 3
 _CAUGHT, _CATCHING_DISTANCE = 0.7, 7
 #: The boldest and the wariest calm agent keep this many times Fear Radius from a predator.
 _BERTH = (1.1, 1.5)
+#: No way out passes a predator within this share of Fear Radius.
+_TOO_CLOSE = 0.4
+#: Ways out shun the place of a blast within so many agents' heights.
+_BLAST_BERTH = 3
 
 
 class Fright:
     """The fear of one crowd's agents, which is kept in `Agents.fear`."""
 
-    def __init__(self, job: Job, agents: Agents) -> None:
+    def __init__(self, job: Job, agents: Agents, routes: Routes) -> None:
         self._agents, self._job, count = agents, job, len(agents)
         self._fronts = fronts_of(job, np.zeros(3), group.colliders_used(job))
         numbers = uniforms(job.settings["seed"], np.arange(count, dtype=np.uint32), _STREAM, 1)[0]
@@ -42,6 +48,9 @@ class Fright:
         self._startle, self._delay = np.zeros(count, np.float32), np.zeros(count, np.float32)
         #: The frame up to which shocks have been followed.
         self._followed = np.array([job.first_frame], float)
+        #: The last blast's centre and how far off it has startled anyone, or 0 once all are calm.
+        self._blast = np.zeros(4)
+        self._way_out = Escape(job, agents, routes)
 
     def follow_shocks(self, inputs: Chunk, now: float) -> None:
         """Startle those whom a shock has passed since the last call, up to the frame `now`."""
@@ -59,18 +68,23 @@ class Fright:
             who, fear = gust.points[hit], np.minimum(_LEAST + air[hit] / _VIOLENT, 1)
             self._delay[who] = np.where(self._startle[who], self._delay[who], self._reaction[who])
             self._startle[who] = np.maximum(self._startle[who], fear)
-            self._escape[who] = split(agents.position[who] - gust.shock.centre)[0]
+            self._escape[who], distance = split(agents.position[who] - gust.shock.centre)
+            if len(who):
+                self._blast[:] = *gust.shock.centre, max(distance.max(), self._blast[3], 1e-3)
 
     def update(
         self, predators: np.ndarray, velocities: np.ndarray, settings: Values, seconds: float
     ) -> None:
         """Let `seconds` pass, and frighten those who are near the predators (p, 3)."""
         agents, fear = self._agents, self._agents.fear
-        fear[:] = np.maximum(fear - seconds / settings["calm_time"], 0)
+        calming = np.float32(seconds / settings["calm_time"]) * self._way_out.calming
+        fear[:] = np.maximum(fear - calming, 0)
         if self._startle.any():
             self._delay -= np.float32(seconds)
             due = self._delay <= 0
             fear[due], self._startle[due] = np.maximum(fear[due], self._startle[due]), 0
+        elif self._blast[3] and not fear.any():
+            self._blast[3] = 0
         if not len(predators):
             return
         away = np.zeros((len(agents), 2), np.float32)
@@ -126,6 +140,17 @@ class Fright:
         wish.direction[who], wish.insists[who] = self._escape[who], True
         wish.remaining[who] = np.inf
 
+    def lead_out(
+        self, wish: Wish, way: Guidance, predators: np.ndarray, settings: Values, seconds: float
+    ) -> np.ndarray:
+        """Turn those who flee from the walls in their way (see `Escape.steer`)."""
+        radius = settings["fear_radius"]
+        threats = threats_at(predators, radius, radius, _TOO_CLOSE * radius)
+        if self._blast[3]:
+            berth = _BLAST_BERTH * float(self._agents.height.mean())
+            threats = np.r_[threats, threats_at(self._blast[None, :3], self._blast[3], berth, 0)]
+        return self._way_out.steer(wish, way, self._escape, threats, seconds)
+
     def _skirt(self, wish: Wish, predator: np.ndarray, fear_radius: float) -> None:
         """Turn those who are heading too near a predator onto the tangent that passes it."""
         who, outward, distance = self._near(predator, 2 * _BERTH[1] * fear_radius)
@@ -147,14 +172,16 @@ class Fright:
             "fright.startle": self._startle,
             "fright.delay": self._delay,
             "fright.followed": self._followed,
+            "fright.blast": self._blast,
         }
 
     def state(self) -> Arrays:
         own = {name: array.copy() for name, array in self._arrays().items()}
-        return own | (self._fronts.state() if self._fronts else {})
+        return own | self._way_out.state() | (self._fronts.state() if self._fronts else {})
 
     def restore(self, state: Arrays) -> None:
         for name, array in self._arrays().items():
             array[:] = state[name]
+        self._way_out.restore(state)
         if self._fronts:
             self._fronts.restore(state)

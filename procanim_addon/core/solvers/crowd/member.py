@@ -42,7 +42,8 @@ class Member:
     def __init__(self, first: Chunk, gaits: Gaits, agents: Agents, rows: slice) -> None:
         job = self.job = first.job
         self.agents, self.rows, self._gaits = agents, rows, gaits
-        self.routes, self._fright = Routes(first, agents), Fright(job, agents)
+        self.routes = Routes(first, agents)
+        self._fright = Fright(job, agents, self.routes)
         settings, ids = job.settings, np.arange(len(agents), dtype=np.uint32)
         agents.heading[:] = (2 * uniforms(settings["seed"], ids, _STREAM, 1)[0] - 1) * np.pi
         self._starts_at = group.own_first_frame(job)
@@ -92,6 +93,7 @@ class Member:
         else:
             wish = self._aim.wish(way, near, usual, active, seconds)
         fright.override(wish, predators, settings, highest)
+        fleeing = fright.lead_out(wish, way, predators, settings, seconds)
         _dodge(wish, dodges[self.rows], agents.walk_speed, highest)
 
         rows = self.rows
@@ -99,7 +101,9 @@ class Member:
         walkers.insists[rows] = wish.insists & (wish.speed > 0)
         along = np.einsum("ij,ij->i", way.direction, wish.direction)
         on_route = (way.distance > agents.radius) & (along > _ON_ROUTE)
-        walkers.errand[rows] = np.where(on_route, self._errands, -1)
+        errands = self._errands.copy()
+        errands[fleeing] = len(walkers.errand) + rows.start  # No goal has this number.
+        walkers.errand[rows] = np.where(on_route, errands, -1)
         walkers.remaining[rows] = way.distance
         walkers.space[rows] = settings["personal_space"] * agents.size
         # Whoever stands beyond the end of its way is not in it.

@@ -118,6 +118,22 @@ class Routes:
         return self._terrain.floor
 
     @property
+    def terrain(self) -> Terrain:
+        return self._terrain
+
+    @property
+    def covered(self) -> np.ndarray:
+        """The nodes under colliders that may move, but are slow just now."""
+        return self._covered
+
+    @property
+    def goal_turns(self) -> np.ndarray:
+        """(g,): the angle about Z by which each goal had turned at the last `guide`."""
+        first = np.array([goal.matrix for goal in self._goals]).reshape(-1, 4, 4)
+        turn = self._matrices[:, :2, :3] @ first[:, :2, :3].transpose(0, 2, 1)
+        return np.arctan2(turn[:, 1, 0] - turn[:, 0, 1], turn[:, 0, 0] + turn[:, 1, 1])
+
+    @property
     def goal_centres(self) -> np.ndarray:
         """(g, 3): where the goals were at the last `guide`."""
         pairs = zip(self._matrices, self._goals, strict=True)

@@ -6,23 +6,11 @@ import pytest
 from procanim_addon.core.base.errors import InputError
 from procanim_addon.core.compute import jit
 from procanim_addon.core.physics.colliders import settings as colliders
-from procanim_addon.core.physics.gas_wind import settings as gas
 from procanim_addon.core.solvers.crowd import gaits
 from procanim_addon.core.solvers.crowd.agents import Build
 from procanim_addon.core.solvers.crowd.kind import KIND
-from support.route_rig import CrowdScene, box, door_poses, heightfield, pose, square
-from support.steering_rig import Run, closest, flow, sideways, speeds
-
-
-def area(x, y, half):
-    return [square((x, y, 0), half)]
-
-
-def box_distance(points, matrix):
-    """Return the distance in plan from a box, negative inside."""
-    half = np.linalg.norm(matrix[:2, :2], axis=0)
-    past = np.abs((points[..., :2] - matrix[:2, 3]) @ (matrix[:2, :2] / half)) - half
-    return np.linalg.norm(np.maximum(past, 0), axis=-1) + np.minimum(past.max(axis=-1), 0)
+from support.route_rig import CrowdScene, box, door_poses, heightfield, pose
+from support.steering_rig import Run, area, blast, box_distance, closest, flow, sideways, speeds
 
 
 @pytest.fixture
@@ -186,13 +174,6 @@ class TestLeader:
         assert 0.8 < distances.min() < 2.5 < distances.max() < 10
         assert closest(positions) > 0.4
         assert not speeds(positions)[-24:].any()
-
-
-def blast(scene, seconds, x=0.0, y=0.0):
-    """Give a scene a shock, and return the clock that its `Run` needs."""
-    scene.job.static[gas.SHOCKS] = np.array([[1 + 24 * seconds, x, y, 0.5, 2, 60, 0.1]])
-    scene.job.static[gas.RANGE] = np.array([1, 1000, 24.0])
-    return {gas.CLOCK: lambda t: (1 + 24 * t, 1)}
 
 
 class TestFear:
