@@ -55,6 +55,13 @@ class Movers:
         args = self._colliders.world, chosen, self._origin, self._fps / _INSTANT, h
         parallel(_find_walls, len(who), bodies, who, *args, walls, dodges, grain=256)
 
+    def gaps(self, bodies: Bodies, chosen: np.ndarray, h: float) -> tuple[np.ndarray, np.ndarray]:
+        """Return the gaps (2, n) in `h` seconds to the two nearest, and the ways (2, n, 2) off."""
+        count = len(bodies.radius)
+        walls, dodges = np.empty((2, count, 3)), np.empty((count, 2), np.float32)
+        self.find_walls(bodies, np.arange(count), chosen, h, walls, dodges)
+        return (walls[..., :2] * bodies.position[:, :2]).sum(axis=2) - walls[..., 2], walls[..., :2]
+
 
 @routine
 def _surface(world: World, collider: Record, point: Vec) -> tuple[Lanes, Vec]:

@@ -99,6 +99,7 @@ class Solver:
             self._decide(chunks, now, self._steps_a_decision * h)
         before = agents.position.copy()
         walk(self._bodies, self._near, self._walkers, walls.lines, h)
+        walls.shove(before, h)
         part(self._bodies, self._near, walls.lines)
         walls.hold(self._near.order)
         for member in self.members:

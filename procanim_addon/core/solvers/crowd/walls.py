@@ -13,6 +13,8 @@ from ...physics.avoidance.bodies import NO_WALL, Bodies
 from ...physics.avoidance.parting import leave_walls
 from .. import group
 from .member import Member
+from .squeezing import squeeze
+from .wishes import split
 
 if TYPE_CHECKING:
     from .movers import Movers
@@ -37,6 +39,8 @@ class Walls:
         self.lines = self.fixed
         #: (n, 2): the velocity that takes each body out of a moving collider's way, or 0.
         self.dodges = np.zeros((len(bodies.radius), 2), np.float32)
+        #: (n, 2): the least velocity with which each must go to be out before it is pinned, or 0.
+        self.shoves = np.zeros_like(self.dodges)
         self._movers: Movers | None = None
 
     def follow_movers(self, inputs: Chunk, frame: int, now: float, h: float) -> None:
@@ -45,6 +49,7 @@ class Walls:
             np.flatnonzero(group.colliders_used(member.job) & ~member.routes.fixed)
             for member in self._members
         ]
+        self.shoves[:] = 0
         if not any(map(len, chosen)):
             self.lines, self.dodges[:] = self.fixed, 0
             return
@@ -57,6 +62,19 @@ class Walls:
         for member, own in zip(self._members, chosen, strict=True):
             who = np.flatnonzero(member.agents.present) + member.rows.start
             self._movers.find_walls(self._bodies, who, own, h, moving, self.dodges)
+            nearest, bodies = moving[0, who], self._bodies
+            gaps = (nearest[:, :2] * bodies.position[who, :2]).sum(axis=1) - nearest[:, 2]
+            who = who[(gaps < bodies.radius[who]) | self.dodges[who].any(axis=1)]
+            if h and len(who):
+                args = member.routes, h, self.dodges, self.shoves
+                squeeze(bodies, who, self._movers, own, *args)
+
+    def shove(self, before: np.ndarray, h: float) -> None:
+        """Make up what the step from `before` lacks to get those about to be pinned out in time."""
+        if self.lines is not self.fixed and len(who := np.flatnonzero(self.shoves.any(axis=1))):
+            position, (out, speed) = self._bodies.position, split(self.shoves[who])
+            made = ((position[who] - before[who])[:, :2] * out).sum(axis=1)
+            position[who, :2] += out * np.maximum(speed * h - made, 0)[:, None]
 
     def hold(self, order: np.ndarray) -> None:
         """Find the fixed walls where the bodies in `order` now are, and move them out of those."""
