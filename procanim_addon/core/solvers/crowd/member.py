@@ -58,7 +58,7 @@ class Member:
         self._errands = rows.start + np.unique(self.routes.goal, return_inverse=True)[1]
         self._aim: Following | Arrival
         if LEADER in first.arrays:
-            self._aim = Following(agents)
+            self._aim = Following(agents, settings["seed"])
         else:
             way = self.routes.guide(agents, first, job.first_frame)
             self._aim = Arrival(agents, self.routes, settings, way, rows.start)

@@ -16,8 +16,10 @@ _NO_PLACE, _FREE, _TAKEN = 0, 1, 2
 _SPARE = 1.2
 #: The random streams of `agents` that shift the places.
 _STREAM = 4
-#: In radians a cell: the waves that bend the columns and the rows.
-_WAVES = (1.3, 1.1)
+#: The least pitch, in the least distances between places. A tighter lattice would not melt.
+_LOOSE = 1.15
+#: The random moves that each place tries, and in pitches the longest, and how far it may stray.
+_MOVES, _MOVE, _STRAY = 24, 0.4, 0.95
 #: To pass through a place that is taken costs as much as this many places of depth gain.
 _THREADING = 3.0
 #: A newcomer looks along these angles from the way that it came.
@@ -25,17 +27,18 @@ _RAYS = np.radians([0, *(side * angle for angle in range(12, 100, 12) for side i
 
 
 class Places:
-    """A lattice of places over one goal, bent and shaken a little so that no rows show.
+    """A lattice of places over one goal, melted so that no rows show.
 
-    `points` (m, 2) cover the goal, `cell` metres apart. The lattice's pitch lies between the two
-    `pitches`, and is as wide as `count` agents allow.
+    `points` (m, 2) cover the goal, `cell` metres apart. No two places are nearer than the first of
+    `pitches`. The pitch is as wide as `count` agents allow, up to the second.
     """
 
     def __init__(
         self, points: np.ndarray, cell: float, count: int, pitches: tuple[float, float], seed: int
     ) -> None:
         self.area = len(points) * cell * cell
-        self.pitch = pitch = float(np.clip(math.sqrt(self.area / (_SPARE * count)), *pitches))
+        roomy = math.sqrt(self.area / (_SPARE * count))
+        self.pitch = pitch = max(min(roomy, pitches[1]), _LOOSE * pitches[0])
         #: A few agents on a wide goal do not walk to its far end.
         self._depth = 1.3 * math.sqrt(count) + 1
         low, high = (points.min(axis=0), points.max(axis=0)) if len(points) else np.zeros((2, 2))
@@ -44,19 +47,18 @@ class Places:
         indices = np.indices(shape).reshape(2, -1).T
         shifts = uniforms(seed, np.arange(len(indices), dtype=np.uint32), _STREAM, 2).T - 0.5
         slack = 1 - pitches[0] / pitch
-        self._bend = min(slack, 0.35)
-        x, y = (indices + 0.5 + shifts * slack).T
-        x = x + self._bend * np.sin(_WAVES[0] * y)
-        self.points = self._corner + np.c_[x, y + self._bend * np.sin(_WAVES[1] * x)] * pitch
+        self.points = self._corner + (indices + 0.5 + shifts * slack) * pitch
         self.cells = np.zeros(shape, np.uint8)
         if len(points):
             self._keep_on_goal(points, cell)
+            places = np.ascontiguousarray(self._in_cells(self.points))
+            least = max(pitches[0] / pitch, 0.6)
+            _melt(self.cells, places, least, np.random.default_rng(seed).random(4097) * 2 - 1)
+            self.points = self._corner + places * pitch
 
     def _in_cells(self, points: np.ndarray) -> np.ndarray:
-        """Return the coordinates (n, 2) of points in the bent lattice."""
-        x, y = (points - self._corner).T / self.pitch
-        y = y - self._bend * np.sin(_WAVES[1] * x)
-        return np.c_[x - self._bend * np.sin(_WAVES[0] * y), y]
+        """Return the coordinates (n, 2) of points in the lattice."""
+        return (points - self._corner) / self.pitch
 
     def _keep_on_goal(self, points: np.ndarray, cell: float) -> None:
         """Free the places that lie on the goal, and move those just off it onto it."""
@@ -97,6 +99,43 @@ class Places:
 
     def release(self, claimed: np.ndarray) -> None:
         self.cells.flat[claimed[claimed >= 0]] = _FREE
+
+
+@bare_helper
+def _may_stand(
+    cells: np.ndarray, places: np.ndarray, i: int, j: int, x: float, y: float, least: float
+) -> bool:
+    """Return whether a cell's place may move to `x`, `y`: amid the goal, and clear of others."""
+    rows, columns = cells.shape
+    low_i, low_j = math.floor(x - 0.5), math.floor(y - 0.5)
+    if max(abs(x - i - 0.5), abs(y - j - 0.5)) > _STRAY:
+        return False
+    if not (0 <= low_i < rows - 1 and 0 <= low_j < columns - 1):
+        return False
+    for corner in range(4):
+        if cells[low_i + (corner & 1), low_j + (corner >> 1)] == _NO_PLACE:
+            return False
+    for a in range(max(low_i - 1, 0), min(low_i + 3, rows)):
+        for b in range(max(low_j - 1, 0), min(low_j + 3, columns)):
+            square = (places[a * columns + b, 0] - x) ** 2 + (places[a * columns + b, 1] - y) ** 2
+            if square < least * least and (a != i or b != j) and cells[a, b] != _NO_PLACE:
+                return False
+    return True
+
+
+@bare_kernel
+def _melt(cells: np.ndarray, places: np.ndarray, least: float, numbers: np.ndarray) -> None:
+    """Move the places, in cells, as a liquid of hard discs. `numbers` are random, from -1 to 1."""
+    drawn = 0
+    for _ in range(_MOVES):
+        for i in range(cells.shape[0]):
+            for j in range(cells.shape[1]):
+                if cells[i, j] != _NO_PLACE:
+                    own, drawn = i * cells.shape[1] + j, (drawn * 25173 + 13849) & 0xFFFFFF
+                    x = places[own, 0] + _MOVE * numbers[drawn >> 12]
+                    y = places[own, 1] + _MOVE * numbers[(drawn >> 12) + 1]
+                    if _may_stand(cells, places, i, j, x, y, least):
+                        places[own, 0], places[own, 1] = x, y
 
 
 @bare_helper

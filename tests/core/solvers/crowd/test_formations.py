@@ -1,0 +1,31 @@
+"""The shapes that agents make on a goal and behind a leader."""
+
+import numpy as np
+from scipy.spatial.distance import pdist
+
+from procanim_addon.core.solvers.crowd.places import Places
+from support.route_rig import CrowdScene
+from support.steering_rig import Run, area, closest
+
+
+def test_places_show_no_rows_and_keep_their_distance():
+    points = np.indices((100, 100)).reshape(2, -1).T * 0.2
+    places = Places(points, 0.2, 520, (0.57, 1.4), 0)
+    free = places.points[places.cells.ravel() > 0]
+    assert len(free) >= 520
+    assert pdist(free).min() > 0.56
+    assert np.abs(free - 9.9).max() < 10
+    # The Bragg peak of rows: 1 for a lattice, and about 0 for a liquid.
+    assert np.abs(np.exp(2j * np.pi * free / places.pitch).mean(axis=0)).max() < 0.15
+
+
+def test_followers_drift_among_each_other_and_fall_in_behind_a_leader_who_turns():
+    def leader(t):
+        return 7 + 1.3 * min(t, 16), 1.3 * max(t - 16, 0), 0
+
+    positions = Run(CrowdScene(area(0, 0, 4), leader=leader, count=50)).play(32).column("position")
+    shape = positions - positions.mean(axis=1, keepdims=True)
+    assert np.median(np.linalg.norm(shape[16 * 24] - shape[11 * 24], axis=1)) > 0.5
+    x, y, _ = leader(32) - positions[-1].mean(axis=0)
+    assert abs(x) < 0.6 * y
+    assert closest(positions) > 0.4
