@@ -12,7 +12,7 @@ from ...physics.avoidance.neighbourhood import Neighbourhood
 from .agents import Agents
 from .places import Places, exchange
 from .routing import Guidance, Routes
-from .wishes import INSISTS_AFTER, Headway, Wish, footprint, gathering_radius, split
+from .wishes import INSISTS_AFTER, Headway, Wish, footprint, gathering_radius, split, turned
 
 #: Seconds without headway after which an agent asks one who stands in its way to move on, and
 #: after which it makes do with where it is.
@@ -26,7 +26,7 @@ _STOPPING_TIME = 0.45
 
 
 class Arrival:
-    """The places of one crowd's agents. They are measured from their goal, and move with it.
+    """The places of one crowd's agents. They move and turn with their goal.
 
     `way` is their guidance at the start, and `first` the first one's index in the group.
     """
@@ -82,7 +82,10 @@ class Arrival:
             self._exchange(goal, party, near)
 
         placed = np.flatnonzero(self._has_place & active)
-        targets = self._place[placed] + routes.goal_centres[routes.goal[placed], :2]
+        targets, goals, turns = self._place[placed], routes.goal[placed], routes.goal_turns
+        if turns.any():
+            targets = turned(targets, turns[goals])
+        targets += routes.goal_centres[goals, :2]
         straight, distance = split(targets - agents.position[placed, :2])
         reach, stands = self._extent[placed], self._stands[placed]
         slowest = 0.3 * agents.walk_speed
@@ -132,14 +135,18 @@ class Arrival:
         new = new[np.argsort(way.distance[new], kind="stable")]
         # Going on as the whole journey did keeps streams from two sides out of each other's way.
         onward = split(self._routes.goal_centres[goal, :2] - self._starts[new])[0]
-        self._take(goal, new, places.claim(self._from_goal(new), onward + way.direction[new] / 2))
+        onward = turned(onward + way.direction[new] / 2, -self._routes.goal_turns[goal])
+        self._take(goal, new, places.claim(self._from_goal(new), onward))
 
     def _exchange(self, goal: int, party: np.ndarray, near: Neighbourhood) -> None:
         """Let neighbours swap places where that shortens their ways (see `places.exchange`)."""
         holders = party[(self._claim[party] >= 0) & ~self._crosses[party]]
         if not self._stands[holders].all():
             held_up = self._headway.stalled > _SWAP_AFTER
-            tables = self._agents.position, self._place, self._claim, self._stands, held_up
+            position = self._agents.position
+            if turn := self._routes.goal_turns[goal]:
+                position = np.c_[turned(position, -turn), position[:, 2]]
+            tables = position, self._place, self._claim, self._stands, held_up
             swapped = exchange(holders, near, self._first, *tables, self._places[goal].pitch)
             self._headway.nearest[swapped] = np.inf
 
@@ -174,8 +181,10 @@ class Arrival:
         self._has_place[who] = self._stands[who] = True
 
     def _from_goal(self, who: np.ndarray) -> np.ndarray:
-        centres = self._routes.goal_centres[self._routes.goal[who], :2]
-        return self._agents.position[who, :2] - centres
+        """Return where agents are from their goal, as that lay on the first frame."""
+        routes, goals = self._routes, self._routes.goal[who]
+        offsets = self._agents.position[who, :2] - routes.goal_centres[goals, :2]
+        return turned(offsets, -routes.goal_turns[goals])
 
     def arrays(self) -> Arrays:
         """Return the arrays that a checkpoint must hold."""

@@ -3,8 +3,9 @@
 import numpy as np
 from scipy.spatial.distance import pdist
 
+from procanim_addon.core.solvers.crowd import areas
 from procanim_addon.core.solvers.crowd.places import Places
-from support.route_rig import CrowdScene
+from support.route_rig import CrowdScene, pose
 from support.steering_rig import Run, area, closest
 
 
@@ -29,3 +30,20 @@ def test_followers_drift_among_each_other_and_fall_in_behind_a_leader_who_turns(
     x, y, _ = leader(32) - positions[-1].mean(axis=0)
     assert abs(x) < 0.6 * y
     assert closest(positions) > 0.4
+
+
+def test_places_turn_with_their_goal():
+    def turning(t):
+        return [pose((0, 0, 0), turn=np.clip(t - 3, 0, 6) * np.pi / 12)]
+
+    class Turning(CrowdScene):
+        def chunk(self, frame=1):
+            chunk = super().chunk(frame)
+            times = (self.job.sample_frames(chunk.index) - 1) / self.job.fps
+            chunk.arrays[areas.matrices(areas.GOAL)] = np.array(list(map(turning, times)))
+            return chunk
+
+    scene = Turning(area(0, 5, (4, 1)), area(0, 0, (7, 1)), count=16)
+    x, y, _ = Run(scene).play(22).column("position")[-1].T
+    assert np.abs(x).max() < 2
+    assert np.ptp(y) > 5
