@@ -153,6 +153,11 @@ class Routes:
         points[:, :2] += region.offsets[near]
         return points, cell
 
+    def ways_from(self, points: np.ndarray) -> dict[int, Guidance]:
+        """Return the guidance at points (m, 3) for each goal that agents have, but no leader."""
+        goals = () if self._has_leader else self._bound
+        return {goal: self._read(goal, points, np.arange(len(points))) for goal in goals}
+
     def walls(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return, for feet at points (m, 3), the signed distance from walls and the way (m, 2)."""
         return clearance.from_walls(self._terrain.grid, points)

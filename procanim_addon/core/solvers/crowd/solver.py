@@ -22,6 +22,7 @@ from .agents import CHANGING, joined, new_agents, rows_of
 from .entering import admit
 from .gaits import Gaits
 from .member import Member
+from .turns import Turns
 from .walls import Walls
 
 #: Steps a second, and how often in a second the agents look round and decide.
@@ -52,6 +53,7 @@ class Solver:
         )
         self._entries = np.concatenate([member.entries for member in self.members])
         self._walls = Walls(job, self.members, self._bodies)
+        self._turns = Turns(self.members, agents)
         self._start(first, chunks)
 
     def _add_members(self, chunks: list[Chunk]) -> None:
@@ -118,6 +120,7 @@ class Solver:
         for index, (member, own) in enumerate(zip(self.members, chunks, strict=True)):
             with group.blaming(index, len(chunks)):
                 member.decide(own, now, seconds, self._near, self._walls.dodges, walkers)
+        self._turns.keep(walkers, seconds)
         if starting:  # Each must see the others as under way, or it would wait for them.
             walkers.speed[:] = walkers.wish[:, 2]
             walkers.velocity[:, :2] = walkers.wish[:, :2] * walkers.wish[:, 2:]
@@ -149,6 +152,7 @@ class Solver:
             "speed",
         )
         arrays |= {name: getattr(self._walkers, name) for name in walking}
+        arrays["waited"] = self._turns.waited
         return arrays | {"facing": self._bodies.facing, "walls": self._walls.fixed}
 
     def state(self) -> Arrays:
