@@ -207,7 +207,10 @@ def assert_finite(obj):
             is_number = np.asarray(values).dtype.kind == "f"
             assert not is_number or np.isfinite(values).all(), f"{name} is not finite"
     for path in state.folder.glob("wind_*.npy"):
-        assert np.isfinite(np.load(path)).all(), "the wind is not finite"
+        with path.open("rb") as file:
+            first = np.load(file)
+            wind = np.load(file) if first.dtype.names else first  # After a window's record.
+        assert np.isfinite(wind).all(), "the wind is not finite"
     assert np.isfinite(shown(obj, state.frame_end)).all(), "what plays is not finite"
 
 

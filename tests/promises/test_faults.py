@@ -23,10 +23,12 @@ from procanim_addon.core.solvers.registry import KINDS
 from support import warm_workers
 from support.helpers import (
     assert_plays,
+    drawn_at,
     frame_file,
     frame_files,
     joints,
     reopen,
+    sample,
     save,
     shown,
 )
@@ -77,7 +79,7 @@ def assert_kept(obj, before, whole):
     if now:
         assert api.status(obj).can_resume
         last = api.status(obj).frames_done
-        expected = api.read_frame(obj, last)["position"]
+        expected = drawn_at(api.read_frame(obj, last))
         np.testing.assert_allclose(shown(obj, last)[:, :3, 3], expected, atol=1e-4)
     assert not list(storage.root().glob("*/*.tmp"))
     return now
@@ -148,14 +150,18 @@ def test_a_disk_that_fills_up_at_several_points(long, small_disk, as_after, monk
     whole, sizes = unbroken_bake(long, as_after)
     data, kept, require = artists_data(), {}, resources.require
     monkeypatch.setenv("PROCANIM_CHECKPOINT_SECONDS", "0")
-    total = sum(-(-size // PAGE) * PAGE for size in sizes.values())
+    taken = {name: -(-size // PAGE) * PAGE for name, size in sizes.items()}
+    # A crowd's pose table comes before its frames and outweighs them, in the job and in the cache.
+    tables = taken.pop("static_poses.ply", 0)
+    tables += tables and sum(array.nbytes for array in sample(long).job.static.values()) + 8 * PAGE
+    total = sum(taken.values())
 
     def fill_after_the_estimate(*needs):
         require(*needs)
         with (small_disk / "filler").open("wb") as filler:
             os.posix_fallocate(filler.fileno(), 0, shutil.disk_usage(small_disk).free - room)
 
-    for room in (0, PAGE, 3 * PAGE, 8 * PAGE, total // 10, total // 5, total // 4):
+    for room in (0, PAGE, 3 * PAGE, 8 * PAGE, total // 10, total // 5, tables + total // 4):
         with monkeypatch.context() as patch:
             if small_disk:
                 patch.setattr(resources, "require", fill_after_the_estimate)

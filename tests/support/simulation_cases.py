@@ -155,7 +155,7 @@ def stick_figure(name="Figure", clips=("walk", "stand")):
     for entry in library.entries(obj):
         entry.action[actions.RATE] = 24.0
     bones = obj.data.bones[:]
-    across = np.array([0.03, 0.03, 0])
+    across = np.array([0.03, 0.03, 0]) / bpy.context.scene.unit_settings.scale_length
     corners = [
         p for b in bones for p in (b.head_local[:] - across, b.head_local[:] + across, b.tail_local)
     ]

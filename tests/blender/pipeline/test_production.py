@@ -200,6 +200,7 @@ def test_motion(library):
     actor.parent = empty("Parent")
     actor.parent.rotation_euler.z = 2
     click("add", bring(library, "Path", "link"), actor, kind="motion")
+    api.update(actor, speed=1.28)
     actor = delivered(actor)
     assert_plays(actor, LAST)
     start, end = (next(iter(joints(actor, frame).values())) for frame in (FIRST, LAST))
