@@ -28,10 +28,10 @@ from support.helpers import (
     frame_files,
     joints,
     reopen,
-    sample,
     save,
     shown,
 )
+from support.mesh_rig import sample
 from support.promise_rig import (
     also_motion,
     artists_data,
