@@ -14,7 +14,19 @@ from ..skeleton import Skeleton
 from . import gestures, ladder, strides, vocabulary
 from .ladder import Ladder
 from .poses import Poses, apart, best_loop, closed, facing_x
-from .table import CHANGING, LINKS, MAX_LEGS, NONE, PASSING, SET_OFF, STANDING, STEPPING, Repertoire
+from .table import (
+    CHANGING,
+    EXITS,
+    LINKS,
+    MAX_LEGS,
+    NONE,
+    PASSING,
+    SET_OFF,
+    STANDING,
+    STEPPING,
+    TURNS,
+    Repertoire,
+)
 
 #: Rows to a clip's second. Outside these, a frame takes several rows or a row several frames.
 _MIN_RATE, _MAX_RATE = 16, 64
@@ -63,6 +75,8 @@ def build(
     settle = idling[0] if square is rest else table.add_gathering(square)
     table.add_exits(idle, idling)
     runs = table.add_ladder(rungs, settle)
+    if len(skeleton.legs) > 2:  # Two feet are near enough to each other to turn about.
+        table.add_bends(rungs, runs)
     gesture_step = 0.0
     if word and (example := vocabulary.example(word, found.clips, marks)):
         gesture = gestures.of(skeleton, *example, fps, rest, rate)
@@ -133,10 +147,10 @@ class _Table:
         self.links, links = grown, grown[rows[0] :]
         self.poses.append(poses)
         self.clips += [poses.clip] * (poses.clip not in self.clips)
-        for name in ("faster", "slower", "left", "right", "stop", "toggle"):
+        for name in EXITS:
             links[name] = NONE
         links["following"], links["mode"], links["gesturing"] = np.roll(rows, -1), mode, gesturing
-        links["step"], links["sidestep"] = poses.step, poses.sidestep
+        links["step"], links["sidestep"], links["turn"] = poses.step, poses.sidestep, poses.turn
         links["longer"], links["shorter"] = np.inf, -np.inf
         links["clip"], links["clip_frame"] = self.clips.index(poses.clip), poses.frames
         legs, balls = len(self.skeleton.legs), poses.pose(self.skeleton).soles()[:, :, 1, :2]
@@ -196,6 +210,37 @@ class _Table:
             self.links["shorter"][aside] = self.links["step"][runs[0][0]]
         return runs
 
+    def add_bends(self, rungs: Ladder, runs: list[np.ndarray]) -> None:
+        """Add every other stride of the slowest gait along arcs, at `TURNS` to each side."""
+        walks = np.flatnonzero([rung.gait == 0 for rung in rungs.rungs])
+        chosen = walks[Ladder.ON_THE_SPOT :: 2]
+        nearest = np.abs(walks[:, None] - chosen).argmin(axis=1)
+        for sign, way, back in ((1, "bend_left", "bend_right"), (-1, "bend_right", "bend_left")):
+            wider = [runs[index] for index in walks]
+            for level, speed in enumerate(TURNS):
+                turn = sign * speed / (self.rate * math.sqrt(self.skeleton.size))
+                bent = [
+                    strides.bent(self.skeleton, rungs.rungs[i].poses, turn, self.rate)
+                    for i in chosen
+                ]
+                own = [self.add(poses, STEPPING) for poses in bent]
+                self._climb(own)
+                for run, index in zip(wider, range(len(own)) if level else nearest, strict=True):
+                    self.links[way][run] = _in_phase(run, own[index])
+                for run, other in zip(
+                    own, wider if level else [wider[i] for i in chosen], strict=True
+                ):
+                    self.links[back][run] = _in_phase(run, other)
+                # Past either end, it goes on by the straight strides.
+                for end, link, limit, by in (
+                    (0, "slower", "shorter", -1),
+                    (-1, "faster", "longer", 1),
+                ):
+                    if (index := chosen[end] + by) < len(runs):
+                        self.links[link][own[end]] = _in_phase(own[end], runs[index])
+                        self.links[limit][own[end]] = self.links[limit][runs[chosen[end]][0]]
+                wider = own
+
     def _climb(self, runs: list[np.ndarray]) -> None:
         """Link runs of rising speed."""
         for lower, upper in itertools.pairwise(runs):
@@ -209,7 +254,7 @@ class _Table:
         """Mark the rows of each run at which a change of stride moves the planted feet least."""
         links, cuts = self.links, np.cumsum([len(poses) for poses in self.poses])[:-1]
         natural, slack = links[links["following"]], 0.005 * self.skeleton.size
-        for name, bit in zip(("faster", "slower", "left", "right"), PASSING, strict=True):
+        for name, bit in PASSING.items():
             other = links[np.where(links[name] >= 0, links[name], links["following"])]
             bits = (links["planted"] | natural["planted"]) & other["planted"]
             moves = np.linalg.norm(other["feet"] - natural["feet"], axis=-1)

@@ -22,6 +22,7 @@ class Poses:
     planted: np.ndarray  # (n, legs) bool.
     step: float = 0.0  # Metres ahead from row to row.
     sidestep: float = 0.0
+    turn: float = 0.0  # Radians to the left from row to row.
 
     def __len__(self) -> int:
         return len(self.root)

@@ -16,6 +16,8 @@ _LOW = 0.03  # m. A foot that is this near its lowest, and goes back with the gr
 _MIN_LIFT = 0.05  # m, even in steps on the spot.
 _RUNNING_DUTY = 0.36  # The fraction of a slow run's stride for which a foot is planted.
 _STRAIGHT_LEG = 0.99
+_LEAN = 0.4  # Of the lean that would balance a turn, as all of it would show in a change of stride.
+_GRAVITY = 9.81
 
 
 def sampled(skeleton: Skeleton, gait: Gait, slower: Poses | None) -> Poses:
@@ -130,6 +132,19 @@ def between(skeleton: Skeleton, slower: Poses, faster: Poses, weight: float) -> 
     return _pinned(skeleton, body, targets, turned)
 
 
+def bent(skeleton: Skeleton, stride: Poses, turn: float, rate: float) -> Poses:
+    """Return a stride along an arc, which turns left by `turn` in each of `rate` rows a second."""
+    pose, feet = stride.pose(skeleton), [leg.foot for leg in skeleton.legs]
+    # A planted foot keeps its bearing in the world, and comes round in the air.
+    yaws = -_summed(np.full((*stride.planted.shape, 1), turn), stride.planted)[..., 0]
+    turned = quaternions.product(quaternions.yaw(yaws), pose.orientations[:, feet])
+    lean, rotations = _LEAN * stride.step * turn * rate**2 / _GRAVITY, stride.rotations.copy()
+    roll = quaternions.about(np.array([1.0, 0, 0]), np.array(-lean))
+    rotations[:, 0] = quaternions.product(roll, rotations[:, 0])
+    body = replace(stride, rotations=rotations, turn=turn)
+    return _pinned(skeleton, body, pose.soles()[:, :, 1], turned)
+
+
 def standing_on(skeleton: Skeleton, poses: Poses, rest: Poses, weights: np.ndarray) -> Poses:
     """Blend toward the one row of `rest`. The feet go straight there, and not through the floor."""
     body = poses.mixed(rest, weights)
@@ -151,17 +166,26 @@ def _pinned(skeleton: Skeleton, body: Poses, balls: np.ndarray, turned: np.ndarr
     """Put the feet near `balls`, so that none slips while the body travels by its step."""
     pose = body.pose(skeleton)
     ankles = balls - _balls_from_ankles(pose, turned)
-    points = np.stack([ankles, balls], axis=2)[..., :2]
-    moves = np.roll(points, -1, axis=0) - points + (body.step, body.sidestep)
-    # A foot rolls from its heel to its ball, so the end that moves less is the one that bears it.
-    ends = np.linalg.norm(moves, axis=-1).argmin(axis=-1)
-    held = (body.planted & np.roll(body.planted, -1, axis=0))[..., None]
-    slips = np.take_along_axis(moves, ends[..., None, None], axis=2)[:, :, 0] * held
-    # Each foot makes that distance up in the air.
+    points = np.stack([ankles, balls], axis=2)
+    # In a turn, moving a foot changes how far it is carried round.
+    for _ in range(3 if body.turn else 1):
+        later = planar.rotate_z(np.roll(points, -1, axis=0), body.turn)
+        moves = (later - points)[..., :2] + (body.step, body.sidestep)
+        # A foot rolls from its heel to its ball, so the end that moves less bears it.
+        ends = np.linalg.norm(moves, axis=-1).argmin(axis=-1)
+        slips = np.take_along_axis(moves, ends[..., None, None], axis=2)[:, :, 0]
+        points[..., :2] -= _summed(slips, body.planted)[:, :, None]
+    ankles = points[:, :, 0]
+    return _reaching(skeleton, _lowered(pose, body, ankles), ankles, turned)
+
+
+def _summed(slips: np.ndarray, planted: np.ndarray) -> np.ndarray:
+    """Return the drift from (n, legs, k) slips of planted feet, which each makes up in the air."""
+    held = (planted & np.roll(planted, -1, axis=0))[..., None]
+    slips = slips * held
     slips -= ~held * slips.sum(axis=0) / np.maximum((~held).sum(axis=0), 1)
     drift = np.cumsum(slips, axis=0) - slips
-    ankles[..., :2] -= drift - drift.mean(axis=0)
-    return _reaching(skeleton, _lowered(pose, body, ankles), ankles, turned)
+    return drift - drift.mean(axis=0)
 
 
 def _lowered(pose: Pose, body: Poses, ankles: np.ndarray) -> Poses:

@@ -17,7 +17,13 @@ STANDING, STEPPING, CHANGING = range(3)
 NONE, SET_OFF = -1, -2
 MAX_LEGS = 4
 #: The bits of `passing`. Each says that a link is hidden, as the body is over its planted feet.
-PASSING = FASTER, SLOWER, LEFT, RIGHT = 1, 2, 4, 8
+FASTER, SLOWER, LEFT, RIGHT, BEND_LEFT, BEND_RIGHT = 1, 2, 4, 8, 16, 32
+PASSING = {"faster": FASTER, "slower": SLOWER, "left": LEFT, "right": RIGHT}
+PASSING |= {"bend_left": BEND_LEFT, "bend_right": BEND_RIGHT}
+#: The links that name a row, apart from `following`.
+EXITS = (*PASSING, "stop", "toggle")
+#: The rates at which bent strides turn, in rad/s for legs as long as a grown person's.
+TURNS = (0.45, 1.2)
 
 #: A row's links. Each one names the row to show next, in place of `following`.
 LINKS = np.dtype(
@@ -27,10 +33,13 @@ LINKS = np.dtype(
         ("slower", "<i4"),
         ("left", "<i4"),  # Into a side step, or out of one to the other side.
         ("right", "<i4"),
+        ("bend_left", "<i4"),  # Into the stride that turns next most to that side.
+        ("bend_right", "<i4"),
         ("stop", "<i4"),
         ("toggle", "<i4"),  # Into the word's gesture, or out of it.
         ("step", "<f4"),  # Metres ahead to the next row.
         ("sidestep", "<f4"),  # And to the left.
+        ("turn", "<f4"),  # Radians that it then turns to the left.
         ("longer", "<f4"),  # The step that must be needed, to go `faster`.
         ("shorter", "<f4"),  # Likewise, to go `slower`.
         ("feet", "<f4", (MAX_LEGS, 2)),  # The ball of each foot, from above.

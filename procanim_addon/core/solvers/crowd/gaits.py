@@ -9,7 +9,7 @@ import numpy as np
 from ...base.job import Arrays, Chunk, Job
 from ...characters import generated, locomotion, repertoire
 from ...characters.repertoire import Repertoire
-from ...characters.repertoire.table import LINKS
+from ...characters.repertoire.table import EXITS, LINKS
 from ...compute.jit import parallel
 from ...compute.randomness import uniforms
 from ...physics.avoidance.bodies import Bodies
@@ -20,7 +20,6 @@ from .agents import FIRST_FREE_STREAM, Agents, Build
 
 _REACTION = 0.3  # s. Agents take up to this long to follow a word that they have heard.
 _HURRY = 1.45  # Times its speed that a character with only one gait flees at.
-_ROW_LINKS = ("following", "faster", "slower", "left", "right", "stop", "toggle")
 
 
 class Gaits:
@@ -149,7 +148,7 @@ def _joined(tables: list[Repertoire]) -> tuple[np.ndarray, np.ndarray, np.ndarra
     for index, table in enumerate(tables):
         own = links[first : first + len(table)]
         own[:] = table.links
-        for name in _ROW_LINKS:
+        for name in ("following", *EXITS):
             own[name] += first * (own[name] >= 0)
         hips = table.skeleton.heads[[leg.hip for leg in table.skeleton.legs]]
         length = np.ptp(hips @ table.skeleton.forward)

@@ -11,6 +11,8 @@ import math
 import numpy as np
 
 from ...characters.repertoire.table import (
+    BEND_LEFT,
+    BEND_RIGHT,
     CHANGING,
     FASTER,
     LEFT,
@@ -33,6 +35,8 @@ FIGURE = np.dtype(
         ("row", "<i4"),  # In the rows of all characters. Below 0 until it has entered.
         ("pace", "<f4"),  # The step that its agent has needed lately.
         ("held", "<f4"),  # Seconds since it changed its stride.
+        ("bearing", "<f4"),  # Its agent's heading on the last row.
+        ("swerve", "<f4"),  # How far that has turned in a row lately.
         ("trend", "<i4"),  # Above 0 if that was for a faster one.
     ]
 )
@@ -58,6 +62,10 @@ _STILL, _MOVING, _URGENT, _BRISK = 0.06, 0.12, 0.7, 2.2  # m/s.
 # In radians: between its heading and its agent's.
 _FACING, _TURNED, _MAX_AIM = 0.06, 0.3, 0.5
 _TURN_RATE, _SPOT_TURN_RATE = 7.0, 3.0
+#: With bent strides: the seconds in which a wrong heading is put right, and the rad/s by which it
+#: turns more or less than its stride does. That rises once it is out by `_ASKEW` radians.
+_STRAIGHTEN, _TWIST, _ASKEW = 0.6, 0.07, 0.25
+_SWERVE = 0.18  # s, over which an agent's turning is averaged.
 _SLACK = 0.08  # s. The tether is longer by this much of its speed, as those who run have room.
 _MAX_SKIPS = 3
 _AFRAID = 0.3  # The fear at which an agent has no mind for a word.
@@ -97,6 +105,7 @@ def place(
                     error = abs(links[first].step - speed * h)
         figure.x, figure.y, figure.heading = position[i, 0], position[i, 1], heading[i]
         figure.row, figure.pace = first + int(phase[i] * count), speed * h
+        figure.bearing = heading[i]
 
 
 @bare_helper
@@ -119,6 +128,17 @@ def _stride(
     if hidden and abs(aside) > 0.7 * _SETTLED and figure.held > hold and abs(wanted) < urgent / 2:
         return link.left if aside > 0 else link.right
     return -1
+
+
+@bare_helper
+def _bend(links: np.ndarray, link: Record, wanted: float) -> int:
+    """Return the row of a stride whose turn is nearer to a wanted one, or else -1."""
+    row = link.bend_left if wanted > link.turn else link.bend_right
+    if row < 0:
+        return -1
+    hidden = link.passing & (BEND_LEFT if wanted > link.turn else BEND_RIGHT) != 0
+    share = (wanted - link.turn) / (links[row].turn - link.turn)
+    return row if share > (0.7 if hidden else 1.6) else -1
 
 
 @bare_helper
@@ -173,10 +193,14 @@ def step(
         # A change of stride takes a moment, so it is chosen for the speed that is coming.
         figure.pace += (needed - figure.pace) * min(h / (_FORESIGHT * tempo), 1.0)
         coming = max(2 * needed - figure.pace, min(needed, 0.0))
-        haste = max(speed / _BRISK, 1.0)
+        # Each change of stride jars a long body's feet, so it lets itself lag for longer.
+        haste = max(speed / _BRISK, 1.0) / (1 + 1.5 * own.length / unit)
         wanted = coming + (ahead - needed) * haste * h / (_CATCH_UP * tempo)
         away = math.sqrt(dx * dx + dy * dy) / (unit + own.length)
         turn = _wrapped(heading[i] - figure.heading)
+
+        swerve, figure.bearing = _wrapped(heading[i] - figure.bearing), heading[i]
+        figure.swerve += (swerve - figure.swerve) * min(h / (_SWERVE * tempo), 1.0)
 
         row, travel = np.int64(-1), link.step
         if link.mode == STANDING:
@@ -191,6 +215,7 @@ def step(
             turn = 0.0
         else:
             rests = speed < _STILL and away < 0.9 * _RESTLESS and abs(turn) < _FACING
+            rests = rests and abs(figure.swerve) * tempo < _TWIST * h
             gestures = hears[i] and speed >= _STILL and needed < own.gesture_step
             treads = link.step == 0 and link.sidestep == 0
             if rests:
@@ -216,7 +241,16 @@ def step(
                 weight = min(reach / (0.3 * unit + own.length), 1.0)
                 turn += weight * min(max(drift - turn, -_MAX_AIM), _MAX_AIM)
             limit = (_TURN_RATE if link.step > 0 else _SPOT_TURN_RATE) * h / tempo
-            turn = min(max(turn * min(h / (_TURN * tempo), 1.0), -limit), limit)
+            if link.bend_left >= 0 or link.bend_right >= 0:
+                # A long body turns as its stride does, since anything else drags its feet round.
+                if row < 0:
+                    curve = 0.0 if rests else figure.swerve + turn * h / (_STRAIGHTEN * tempo)
+                    row = _bend(links, link, curve)
+                limit = (_TWIST + max(abs(turn) - _ASKEW, 0.0) / _HOLD) * h / tempo
+                turn = turn * min(h / (_HOLD * tempo), 1.0) + figure.swerve - link.turn
+            else:
+                turn *= min(h / (_TURN * tempo), 1.0)
+            turn = link.turn + min(max(turn, -limit), limit)
         natural = link.following
         if row < 0:
             row = natural
@@ -229,6 +263,8 @@ def step(
         # The new row is placed with its planted feet where they would have been anyway.
         held = (link.planted | links[natural].planted) & links[row].planted
         ax, ay, bx, by = _pivot(links[natural], links[row], np.int64(held))
+        own_cos = 1 - link.turn * link.turn / 2
+        ax, ay = own_cos * ax - link.turn * ay, link.turn * ax + own_cos * ay
         turn_cos, turn_sin = 1 - turn * turn / 2, turn - turn**3 / 6
         x = travel + ax - (turn_cos * bx - turn_sin * by)
         y = link.sidestep + ay - (turn_sin * bx + turn_cos * by)

@@ -163,6 +163,22 @@ def test_it_steps_to_turn_on_the_spot_or_to_go_aside_or_back():
     assert walk.rows["heading"][-1, 0] / columns.HEADING_UNIT == pytest.approx(3, abs=0.1)
 
 
+def test_four_legs_turn_with_their_hooves_planted_and_then_stand():
+    speeds, rates = (each.ravel() for each in np.meshgrid([0, 0.7, 1.4], [-1.1, -0.45, 0.45, 1.1]))
+    table = table_of(horse)
+    walk = Walk(table, 13, lambda t: (speeds * np.clip(10 - t, 0, 1), rates * min(t, 9)))
+    heading = np.unwrap(walk.rows["heading"] / columns.HEADING_UNIT, axis=0)
+    assert heading[-1] == pytest.approx(9 * rates, abs=0.1)
+    assert (walk.rows["pose"][-1] < sum(table.idle)).all()
+    assert np.abs(walk.shift[96:]).max() < 0.45
+    # A straight stride would drag each hoof at the rate times its distance from the middle.
+    ends = [walk.in_world(walk.pose.soles()[:, :, end])[48:216, ..., :2] for end in range(2)]
+    down = table.planted(np.arange(len(table)))[walk.rows["pose"][48:216]]
+    slips = np.linalg.norm(np.diff(ends, axis=1), axis=-1).min(axis=0) * 24
+    slips = np.nanpercentile(np.where(down[1:] & down[:-1], slips, np.nan), 75, axis=(0, 2))
+    assert slips.max() < 0.1
+
+
 def test_those_who_set_off_together_do_not_march():
     walk = Walk(table_of(), 4, lambda t: (np.full(200, np.clip(2 * t - 1, 0, 1.28)), 0.0))
     assert len(np.unique(walk.rows["pose"][0])) > 50
@@ -215,10 +231,11 @@ def test_a_word_for_the_whole_body_is_done_by_those_who_stand():
     assert clearance[1] < 0.1
 
 
-def test_it_goes_on_from_a_checkpoint_bit_for_bit():
+@pytest.mark.parametrize("table", [{"word": "wave"}, {"figure": horse}])
+def test_it_goes_on_from_a_checkpoint_bit_for_bit(table):
     def play(resume):
         drive = lambda t: (np.linspace(0, 3, 8) * min(t, 1), 0.3 * t)  # noqa: E731
-        return Walk(table_of(word="wave"), 4, drive, resume=resume, word="wave", word_speed=2.0)
+        return Walk(table_of(**table), 4, drive, resume=resume, word="wave", word_speed=2.0)
 
     assert play(-1).rows.tobytes() == play(31).rows.tobytes()
 
