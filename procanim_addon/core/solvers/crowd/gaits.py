@@ -15,7 +15,7 @@ from ...compute.randomness import uniforms
 from ...physics.avoidance.bodies import Bodies
 from ...physics.avoidance.neighbourhood import Neighbourhood
 from ...physics.ground import probe
-from . import figure_spacing, layout, stairs, stepping, treads, words
+from . import figure_spacing, footholds, layout, stairs, stepping, treads, words
 from .agents import FIRST_FREE_STREAM, Agents, Build
 
 _REACTION = 0.3  # s. Agents take up to this long to follow a word that they have heard.
@@ -36,6 +36,10 @@ class Gaits:
         self._ramps = np.zeros(count, stairs.RAMP)
         self._ramps["height"] = np.nan
         self._footings = np.zeros(count, treads.FOOTING)
+        self._legs = np.array([len(table.skeleton.legs) for table in tables], np.uint8)
+        self._has_animals = bool(self._legs.max() > 2)
+        self._footholds = np.zeros(count * self._has_animals, footholds.FOOTHOLDS)
+        self._footholds["slope"] = self._footholds["ground"] = np.nan
         self._ends = np.concatenate([treads.foot_ends(table) for table in tables])
         keys = np.arange(count, dtype=np.uint32)
         self._numbers = uniforms(job.settings["seed"], keys, FIRST_FREE_STREAM, 3)
@@ -75,6 +79,15 @@ class Gaits:
                 len(agents),
                 *(self._footings, self._ramps, self._figures, self._tables[2], self._ends, floor),
                 *(agents.size, units, *moving[:3], frame, 1 / self._job.fps, self._rate),
+                grain=4096,
+            )
+        if len(floor.meshes) and self._has_animals:
+            parallel(
+                footholds.follow,
+                len(agents),
+                *(self._footholds, self._footings, self._figures, self._tables[2], floor),
+                *(self._legs[agents.character], agents.size, units, agents.position, agents.slope),
+                *(1 / self._job.fps, self._rate),
                 grain=4096,
             )
 
@@ -120,13 +133,14 @@ class Gaits:
             "gait.figures": self._figures.copy(),
             "gait.ramps": self._ramps.copy(),
             "gait.footings": self._footings.copy(),
+            "gait.footholds": self._footholds.copy(),
             "gait.shares": np.trim_zeros(self._shares, "b").copy(),
         }
 
     def restore(self, state: Arrays) -> None:
         self._figures[:], shares = state["gait.figures"], state["gait.shares"][: len(self._shares)]
         self._shares[: len(shares)], self._ramps[:] = shares, state["gait.ramps"]
-        self._footings[:] = state["gait.footings"]
+        self._footings[:], self._footholds[:] = state["gait.footings"], state["gait.footholds"]
 
 
 def _generated(job: Job) -> Repertoire:

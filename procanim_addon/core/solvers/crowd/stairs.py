@@ -1,8 +1,8 @@
 """Carries figures smoothly over steps, on a ramp through the treads.
 
 An agent's height jumps at each riser. Its figure heads for the ground a little way ahead instead,
-which evens the steps out with no lag. On smooth ground nothing is added. Animals keep to this
-ramp, and `treads` refines it for those on two legs.
+which evens the steps out with no lag. On smooth ground nothing is added. `treads` and
+`footholds` refine this ramp to fit the feet.
 """
 
 from __future__ import annotations
@@ -11,7 +11,7 @@ import math
 
 import numpy as np
 
-from ...compute.jit import bare_kernel
+from ...compute.jit import bare_helper, bare_kernel
 from ...physics.ground import probe
 
 #: For each agent, in metres.
@@ -26,7 +26,22 @@ RAMP = np.dtype(
 )
 # In metres, for a grown person.
 _REACH, LEAST_STEP, HIGHEST_STEP = 0.35, 0.04, 0.45
+_ROUGH = 0.75  # A half, and some more for the facets between the two places.
 _SETTLING = 0.5  # m/s. One who is slower settles on its tread, as if it went on at this speed.
+
+
+@bare_helper
+def _step_ahead(
+    floor: probe.Ground, point: tuple[float, float, float], ceiling: float, way: tuple[float, ...]
+) -> float:
+    """Return how far the ground is above `point`, or 0 if the curve of a hill accounts for that.
+
+    `way` is the x, y and z by which a plane has led to the point from the ground under an agent.
+    """
+    height, nx, ny, nz = probe.under(floor, point[0], point[1], ceiling)
+    # A hill rises by something between its slopes here and there.
+    step, bend = height - point[2], -(nx * way[0] + ny * way[1]) / nz - way[2]
+    return step if abs(step - bend / 2) > abs(bend) * _ROUGH else 0.0
 
 
 @bare_kernel
@@ -57,9 +72,9 @@ def follow(
         if speed < 0.2 * _SETTLING * unit:
             ramp.ahead = 0.0
         elif (i + frame) % 2 == 0 or speed * h > reach / 4:  # Looking is most of the cost.
-            x, y = position[i, 0] + vx * along * reach, position[i, 1] + vy * along * reach
-            plane = z + rising * along * reach
-            step = probe.under(floor, x, y, plane + HIGHEST_STEP * unit)[0] - plane
+            way = vx * along * reach, vy * along * reach, rising * along * reach
+            point = position[i, 0] + way[0], position[i, 1] + way[1], z + way[2]
+            step = _step_ahead(floor, point, point[2] + HIGHEST_STEP * unit, way)
             ramp.ahead = step if LEAST_STEP * unit < abs(step) < HIGHEST_STEP * unit else 0.0
         share = 1 - math.exp(-max(speed, _SETTLING * unit) * h / reach)
         grade = (ramp.ahead - ramp.lift) / reach * min(speed / (_SETTLING * unit), 1.0)

@@ -23,7 +23,10 @@ FOOTING = np.dtype(
     [
         ("height", "<f8"),  # Of its figure in the world.
         ("tread", "<f8", (2,)),  # The height under the ball of each planted foot.
-        ("drop", "<f4", (2,)),  # The ground's fall from each ball to its heel, over its size.
+        # For the heel and the toe of each: where that tread ends, from -1 at the heel by way of 0
+        # at the ball to 1 at the toe, and how far the ground falls there, over its size.
+        ("edge", "<f4", (2, 2)),
+        ("drop", "<f4", (2, 2)),
         ("lift", "<f4"),  # What is shown, as in `stairs.RAMP`.
         ("grade_x", "<f4"),
         ("grade_y", "<f4"),
@@ -68,32 +71,53 @@ def foot_ends(table: Repertoire) -> np.ndarray:
 
 
 @bare_helper
-def _tread(
-    floor: probe.Ground, x: float, y: float, level: float, unit: float, back: tuple[float, ...]
-) -> tuple[float, float]:
-    """Return the height on which a foot rests, near `level`, and the drop toward its heel.
+def _height(floor: probe.Ground, foot: tuple[float, ...], along: float) -> float:
+    """Return the ground's height `along` a foot from its ball, less the slope's share of that."""
+    x, y, ceiling, forward_x, forward_y, forward_z = foot
+    ground = probe.under(floor, x + along * forward_x, y + along * forward_y, ceiling)[0]
+    return ground - along * forward_z
 
-    Its ball is at (x, y). `back` leads from there to its arch, along the ground's slope.
+
+@bare_helper
+def _find_tread(
+    own: Record, leg: int, floor: probe.Ground, foot: tuple[float, ...], unit: float, scale: float
+) -> None:
+    """Find the tread on which a foot rests, and its edges.
+
+    `foot` is its ball's x and y, a ceiling two steps above it, and a unit ahead along the ground.
     """
-    reach = 2 * HIGHEST_STEP * unit
-    ball = probe.under(floor, x, y, level + reach)[0] - level
-    arch = probe.under(floor, x + back[0], y + back[1], level + reach)[0] - back[2] - level
-    if not abs(ball) < reach:  # There is no ground, or none within a step.
-        ball = arch if abs(arch) < reach else 0.0
-    if not LEAST_STEP * unit < abs(arch - ball) < reach:
-        return level + ball, 0.0
-    return level + max(ball, arch), ball - arch
+    reach, least = 2 * HIGHEST_STEP * unit, LEAST_STEP * unit
+    level = foot[2] - reach
+    ball, arch = _height(floor, foot, 0.0), _height(floor, foot, -_ARCH * unit)
+    if not abs(ball - level) < reach:  # There is no ground, or none within a step.
+        ball = arch if abs(arch - level) < reach else level
+    tread, rest = (arch, -_ARCH) if least < arch - ball < reach else (ball, 0.0)
+    own.tread[leg] = tread
+    for end in range(2):
+        on, off = rest, _TOE if end else -_FOOT
+        drop = tread - _height(floor, foot, off * unit)
+        if least < drop < reach:
+            for _ in range(4):
+                middle = (on + off) / 2
+                is_on = tread - _height(floor, foot, middle * unit) < least
+                on, off = (middle, off) if is_on else (on, middle)
+        else:
+            on, drop = off, 0.0
+        own.edge[leg, end], own.drop[leg, end] = on / (_TOE if on > 0 else _FOOT), drop / scale
 
 
 @bare_helper
 def _sole(own: Record, link: Record, ends: np.ndarray, leg: int, grade: float) -> float:
-    """Return how far a shear raises the lowest point of a foot, in the character's lengths."""
-    heel_z, toe_z, drop = ends[leg, 0, 1], ends[leg, 1, 1], own.drop[leg]
-    heel, front = heel_z + grade * ends[leg, 0, 0], min(toe_z + grade * ends[leg, 1, 0], 0.0)
-    # What overhangs the tread may dip below it.
-    lowest = min(heel + max(drop, 0.0), front + max(-drop, 0.0))
-    if drop < 0:
-        lowest = min(lowest, _ARCH / _FOOT * heel)
+    """Return how far a shear raises the point that bears a foot, in the character's lengths."""
+    heel_z, toe_z = ends[leg, 0, 1], ends[leg, 1, 1]
+    heel, toe = heel_z + grade * ends[leg, 0, 0], toe_z + grade * ends[leg, 1, 0]
+    # What overhangs the tread may dip below it, as far as the next one.
+    lowest = min(heel + own.drop[leg, 0], toe + own.drop[leg, 1])
+    for end in range(2):
+        edge = own.edge[leg, end]
+        lowest = min(lowest, edge * toe if edge > 0 else -edge * heel)
+    if own.edge[leg, 1] >= 0:
+        lowest = min(lowest, 0.0)
     return grade * link.feet[leg, 0] + lowest - min(heel_z, toe_z, 0.0)
 
 
@@ -146,6 +170,7 @@ def follow(
         is_near = abs(ramp.lift) + abs(ramp.ahead) > LEAST_STEP * unit / 4
         if not is_near and (i + frame) % _LOOK_EVERY == 0:
             reach = _LOOK_AHEAD * unit
+            # A sharp hill counts too, as the plane under the agent is no guide to the feet there.
             x, y, z = figure.x + cos * reach, figure.y + sin * reach, plane + ahead * reach
             rise = abs(probe.under(floor, x, y, z + reach)[0] - z)
             is_near = LEAST_STEP * unit < rise < reach
@@ -155,8 +180,6 @@ def follow(
             continue
         if not was_alert:
             own.height, own.grade, own.stride, own.known = level, usual, 0.0, 0
-        length = _ARCH * unit
-        back = -cos * length, -sin * length, -ahead * length
 
         # Where the next foot will come down, if nothing changes.
         row, rows, travel = figure.row, 0, 0.0
@@ -175,8 +198,8 @@ def follow(
             u, v = (feet[leg, 0] + (0.0 if is_down else travel)) * scale, feet[leg, 1] * scale
             if not (is_down and own.known >> leg & 1):
                 x, y = figure.x + cos * u - sin * v, figure.y + sin * u + cos * v
-                tread, drop = _tread(floor, x, y, level + (ahead + usual) * u, unit, back)
-                own.tread[leg], own.drop[leg] = tread, drop / scale
+                ceiling = level + (ahead + usual) * u + 2 * HIGHEST_STEP * unit
+                _find_tread(own, leg, floor, (x, y, ceiling, cos, sin, float(ahead)), unit, scale)
             now = own.tread[leg] - ahead * u - left * v
             later = own.tread[leg] - (ahead * landing.feet[leg, 0] * scale + left * v)
             if leg == 0:
