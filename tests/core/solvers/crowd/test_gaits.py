@@ -11,6 +11,8 @@ from procanim_addon.core.base.job import SETTING, Chunk, Job
 from procanim_addon.core.characters import generated, locomotion, planar, repertoire
 from procanim_addon.core.characters.generated import horse
 from procanim_addon.core.characters.repertoire import vocabulary
+from procanim_addon.core.physics.ground import layout as ground_layout
+from procanim_addon.core.physics.ground import probe
 from procanim_addon.core.solvers.crowd import columns, layout
 from procanim_addon.core.solvers.crowd.agents import new_agents
 from procanim_addon.core.solvers.crowd.gaits import Gaits
@@ -33,6 +35,7 @@ class Walk:
     """Plays `drive(seconds) -> (velocity ahead + i aside, heading)`, a value for each agent."""
 
     def __init__(self, table, seconds, drive, fps=24, start=0.0, share=None, resume=-1, **settings):
+        floor = settings.pop("floor", None)
         count = np.broadcast(*drive(0.0), start).size
         values = {name: each.default for name, each in KIND.settings.items()}
         values |= {"count": count, "size_random": 0.0} | settings
@@ -54,6 +57,9 @@ class Walk:
                 state, gaits = gaits.state(), Gaits(job)
                 gaits.restore(state)
             gaits.advance(agents, Chunk(job, 0, keyed), frame + 1, 1 / fps)
+            if floor:
+                agents.position[:, 2] = probe.probe(floor, agents.position, 1.0)[0]
+                gaits.climb(agents, floor, frame + 1)
             found.append(np.zeros(count, columns.ROW))
             gaits.write(agents, found[-1])
             found[-1]["x"], found[-1]["y"] = agents.position[:, :2].T
@@ -233,11 +239,19 @@ def test_a_word_for_the_whole_body_is_done_by_those_who_stand():
 
 @pytest.mark.parametrize("table", [{"word": "wave"}, {"figure": horse}])
 def test_it_goes_on_from_a_checkpoint_bit_for_bit(table):
+    edges = [-20, *np.repeat(0.4 * np.arange(1, 9), 2), 20]
+    points = np.array([(x, y, 0.1 * (i // 2)) for i, x in enumerate(edges) for y in (-20, 20)])
+    treads = [np.add(i, half) for i in range(0, len(points), 4) for half in ((0, 2, 3), (0, 3, 1))]
+    floor = probe.of(ground_layout.arrays(points, np.array(treads)))
+
     def play(resume):
         drive = lambda t: (np.linspace(0, 3, 8) * min(t, 1), 0.3 * t)  # noqa: E731
-        return Walk(table_of(**table), 4, drive, resume=resume, word="wave", word_speed=2.0)
+        settings = {"word": "wave", "word_speed": 2.0, "floor": floor}
+        return Walk(table_of(**table), 4, drive, resume=resume, **settings)
 
-    assert play(-1).rows.tobytes() == play(31).rows.tobytes()
+    unbroken = play(-1).rows
+    assert unbroken["lift"][31].any()
+    assert unbroken.tobytes() == play(31).rows.tobytes()
 
 
 def test_a_table_is_the_same_each_time_and_after_it_is_stored():
