@@ -33,6 +33,7 @@ def scenario():
     stub = bpy.data.actions["walk_start"].copy()
     stub.name, stub.use_frame_range, stub.frame_start, stub.frame_end = "Stub", True, 50, 52
     api.add_clip(obj, stub)
+    api.update_clip(obj, "Stub", role="locomotion")
     yield from press("bake(")
     yield from until(lambda: api.status(obj).state == "baked", 240, "The bake")
     show("Demand", "Constraints", "Transplants", "Report")
