@@ -5,6 +5,7 @@ import numpy as np
 
 from procanim_addon import api
 from procanim_addon.blender.kinds.crowd import hidden
+from procanim_addon.blender.sampling.mesh_proxy import vertices_of
 from support.helpers import empty, go_to
 from support.simulation_cases import stick_figure
 
@@ -24,7 +25,7 @@ def figures(obj, frame=None):
     found = []
     for each in bpy.context.evaluated_depsgraph_get().object_instances:
         if each.is_instance and each.parent.original == obj and each.object.type == "MESH":
-            points = np.array([vertex.co for vertex in each.object.data.vertices])
+            points = vertices_of(each.object.data)
             matrix = np.array(each.matrix_world)
             found.append(points @ matrix[:3, :3].T + matrix[:3, 3])
     return found
