@@ -8,11 +8,12 @@ import numpy as np
 
 from ...base.job import Arrays
 from ...base.settings import Values
+from ...characters.planar import rotate_z
 from ...physics.avoidance.neighbourhood import Neighbourhood
 from .agents import Agents
 from .places import Places, exchange
 from .routing import Guidance, Routes
-from .wishes import INSISTS_AFTER, Headway, Wish, footprint, gathering_radius, split, turned
+from .wishes import INSISTS_AFTER, Headway, Wish, footprint, gathering_radius, split
 
 #: Seconds without headway after which an agent asks one who stands in its way to move on, and
 #: after which it makes do with where it is.
@@ -84,7 +85,7 @@ class Arrival:
         placed = np.flatnonzero(self._has_place & active)
         targets, goals, turns = self._place[placed], routes.goal[placed], routes.goal_turns
         if turns.any():
-            targets = turned(targets, turns[goals])
+            targets = rotate_z(targets, turns[goals])
         targets += routes.goal_centres[goals, :2]
         straight, distance = split(targets - agents.position[placed, :2])
         reach, stands = self._extent[placed], self._stands[placed]
@@ -135,7 +136,7 @@ class Arrival:
         new = new[np.argsort(way.distance[new], kind="stable")]
         # Going on as the whole journey did keeps streams from two sides out of each other's way.
         onward = split(self._routes.goal_centres[goal, :2] - self._starts[new])[0]
-        onward = turned(onward + way.direction[new] / 2, -self._routes.goal_turns[goal])
+        onward = rotate_z(onward + way.direction[new] / 2, -self._routes.goal_turns[goal])
         self._take(goal, new, places.claim(self._from_goal(new), onward))
 
     def _exchange(self, goal: int, party: np.ndarray, near: Neighbourhood) -> None:
@@ -145,7 +146,7 @@ class Arrival:
             held_up = self._headway.stalled > _SWAP_AFTER
             position = self._agents.position
             if turn := self._routes.goal_turns[goal]:
-                position = np.c_[turned(position, -turn), position[:, 2]]
+                position = rotate_z(position, -turn)
             tables = position, self._place, self._claim, self._stands, held_up
             swapped = exchange(holders, near, self._first, *tables, self._places[goal].pitch)
             self._headway.nearest[swapped] = np.inf
@@ -184,7 +185,7 @@ class Arrival:
         """Return where agents are from their goal, as that lay on the first frame."""
         routes, goals = self._routes, self._routes.goal[who]
         offsets = self._agents.position[who, :2] - routes.goal_centres[goals, :2]
-        return turned(offsets, -routes.goal_turns[goals])
+        return rotate_z(offsets, -routes.goal_turns[goals])
 
     def arrays(self) -> Arrays:
         """Return the arrays that a checkpoint must hold."""

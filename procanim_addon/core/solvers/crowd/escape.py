@@ -5,13 +5,14 @@ from __future__ import annotations
 import numpy as np
 
 from ...base.job import Arrays, Job
+from ...characters.planar import rotate_z
 from ...compute.randomness import uniforms
 from ...physics.navigation import marching
 from ...physics.navigation.grid import Grid
 from ...physics.navigation.regions import Region
 from .agents import Agents
 from .routing import Guidance, Routes
-from .wishes import Headway, Wish, split, turned
+from .wishes import Headway, Wish, split
 
 #: In agents' heights: how far a way must be clear to be run straight, and how far beyond the reach
 #: of a threat safety lies.
@@ -90,7 +91,7 @@ class Escape:
         stalled = self._headway.update(way.distance, self._trapped, seconds)
         self._trapped &= stalled[self._trapped].min(initial=np.inf) < _PATIENCE
         led = who[blocked]
-        away[led] = turned(_outward(agents.position[led], threats), self._fan[led])
+        away[led] = rotate_z(_outward(agents.position[led], threats), self._fan[led])
         return who
 
     def _is_clear(self, who: np.ndarray, directions: np.ndarray) -> np.ndarray:

@@ -5,10 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from ...base.job import Arrays
+from ...characters.planar import rotate_z
 from ...compute.randomness import uniforms
 from .agents import Agents
 from .routing import Guidance
-from .wishes import INSISTS_AFTER, Headway, Wish, footprint, gathering_radius, split, turned
+from .wishes import INSISTS_AFTER, Headway, Wish, footprint, gathering_radius, split
 
 #: Seconds in which an agent means to make up the distance that it lags.
 _CATCH_UP_TIME = 1.2
@@ -83,7 +84,7 @@ class Following:
         receding = np.maximum(behind * pace, 0)
         closing = np.maximum(lag / _CATCH_UP_TIME + receding * (1 - along), -receding * along)
         # The angle shrinks in a run, where it would be a swerve.
-        onward = turned(onward, _WEAVE * weave / np.maximum(pace / agents.walk_speed, 1))
+        onward = rotate_z(onward, _WEAVE * weave / np.maximum(pace / agents.walk_speed, 1))
         direction, speed = split(
             way.direction * closing[:, None] + onward * (pace * along)[:, None]
         )

@@ -37,7 +37,7 @@ class Fright:
     """The fear of one crowd's agents, which is kept in `Agents.fear`."""
 
     def __init__(self, job: Job, agents: Agents, routes: Routes) -> None:
-        self._agents, self._job, count = agents, job, len(agents)
+        self._agents, count = agents, len(agents)
         self._fronts = fronts_of(job, np.zeros(3), group.colliders_used(job))
         numbers = uniforms(job.settings["seed"], np.arange(count, dtype=np.uint32), _STREAM, 1)[0]
         self._reaction = np.interp(numbers, (0, 1), _REACTION)

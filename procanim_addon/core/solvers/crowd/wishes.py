@@ -33,12 +33,6 @@ def split(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.stack([x * inverse, y * inverse], axis=1), lengths
 
 
-def turned(vectors: np.ndarray, angles: np.ndarray | float) -> np.ndarray:
-    """Return vectors (n, 2) turned anticlockwise."""
-    x, y, cosine, sine = vectors[:, 0], vectors[:, 1], np.cos(angles), np.sin(angles)
-    return np.stack([x * cosine - y * sine, x * sine + y * cosine], axis=1)
-
-
 def footprint(agents: Agents, space: float) -> float:
     """Return the square metres that an agent takes up in a gathering."""
     width = 2 * float(agents.radius.mean()) + 2 * space * float(agents.size.mean())
