@@ -11,7 +11,9 @@ from mathutils.bvhtree import BVHTree
 
 from ...core.physics.gas_wind.shock import CLEARANCE, Shock
 from ..base import units
+from ..base.bulk import column
 from ..base.scenes import scene_of
+from ..sampling.mesh_proxy import vertices_of
 from ..scene import colliders
 from ..scene.roles import WITH_FACES
 
@@ -77,10 +79,7 @@ def _triangles(obj: bpy.types.Object, graph: bpy.types.Depsgraph) -> np.ndarray:
     mesh = shown.to_mesh()
     if mesh is None:
         return np.zeros((0, 3, 3))
-    points = np.empty((len(mesh.vertices), 3), np.float32)
-    corners = np.empty((len(mesh.loop_triangles), 3), np.int32)
-    mesh.vertices.foreach_get("co", points.ravel())
-    mesh.loop_triangles.foreach_get("vertices", corners.ravel())
+    points, corners = vertices_of(mesh), column(mesh.loop_triangles, "vertices", "i4", 3)
     shown.to_mesh_clear()
     matrix = np.array(shown.matrix_world)
     return (points @ matrix[:3, :3].T + matrix[:3, 3])[corners]

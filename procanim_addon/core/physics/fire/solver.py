@@ -152,10 +152,8 @@ class FireSolver(GasStepper):
         if self._job.settings["solid_view"]:
             from . import solid_view  # Only here, since its kernels take a while to load.
 
-            size = self._flame_size() or self._job.settings["size"]
-            voxels[SOLID_GRID] = solid_view.grid(
-                voxels, gas.domain.whole, size, self._flame_size() is not None
-            )
+            size, steady = self._source_size(), self._flame_size() is not None
+            voxels[SOLID_GRID] = solid_view.grid(voxels, gas.domain.whole, size, steady)
         return voxels
 
     def state(self) -> Arrays:
