@@ -9,6 +9,7 @@ import math
 
 import numpy as np
 
+from ...core.geometry.arrays import unit
 from .solids import Solid, joined, loft
 
 Point = tuple[float, float, float]
@@ -101,8 +102,7 @@ def _swing(cycles: float, held: float) -> float:
 
 def _rings(spine: np.ndarray) -> np.ndarray:
     """Return (rings, sides, 3) round a spine in the XZ plane. Side 0 is the back."""
-    ahead = np.gradient(spine, axis=0)
-    ahead /= np.linalg.norm(ahead, axis=1, keepdims=True)
+    ahead = unit(np.gradient(spine, axis=0))
     angles, radii = np.arange(_SIDES) * math.tau / _SIDES, _SPINE[:, 4:]
     up, right = radii * np.cos(angles), 0.95 * radii * np.sin(angles)
     return np.stack(
@@ -159,13 +159,9 @@ def _tail(spine: np.ndarray, flare: float, standing: float) -> Solid:
 def _eye(patch: np.ndarray) -> Solid:
     """Return a small diamond just over a quad (2, 2, 3) of the head."""
     ahead, round_it = patch[1].mean(0) - patch[0].mean(0), patch[:, 1].mean(0) - patch[:, 0].mean(0)
-    centre = patch.mean(axis=(0, 1)) + 0.0015 * _unit(np.cross(round_it, ahead))
-    a, b = 0.004 * _unit(ahead), 0.004 * _unit(round_it)
+    centre = patch.mean(axis=(0, 1)) + 0.0015 * unit(np.cross(round_it, ahead))
+    a, b = 0.004 * unit(ahead), 0.004 * unit(round_it)
     return Solid(centre + np.array([a, -b, -a, b]), [(0, 1, 2, 3)])
-
-
-def _unit(vector: np.ndarray) -> np.ndarray:
-    return vector / np.linalg.norm(vector)
 
 
 def _leg(side: int, down: float, steps: float, cycles: float) -> Solid:

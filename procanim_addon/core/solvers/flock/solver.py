@@ -54,6 +54,7 @@ class Solver:
             from .perching import solid
 
             self._solid_perch = solid.colliders(job, first)
+        self._has_colliders = KINDS in job.static or bool(self._solid_perch)
         self._count = job.settings["count"]
         self._wander_phase = job.settings["seed"] * 61.803 % 100  # Another take, other gusts.
         settings = first.settings_at(job.first_frame)
@@ -73,7 +74,7 @@ class Solver:
         self._avoidance = aligned(OBSTACLE_ROWS, padded(self._count))
         self._startle_roll = settings["startle_roll"]
         self._obstacles = None
-        if KINDS in job.static or self._solid_perch:
+        if self._has_colliders:
             # Only here, so that a flock without colliders starts as soon as it can.
             from ...physics.colliders.scene import Colliders
             from .obstacles import Obstacles
@@ -216,8 +217,7 @@ class Solver:
             step[name] = settings[name]
         for name, weight in _weights(settings).items():
             step[name] = weight
-        has_colliders = KINDS in self._job.static or bool(self._solid_perch)
-        step["h"], step["obstacles"] = h, has_colliders or self._has_fields
+        step["h"], step["obstacles"] = h, self._has_colliders or self._has_fields
         step["max_turn"] = min(settings["max_turn_rate"] * h, math.pi)
         step["follow_speed"] = min(settings["max_speed"], settings["range"] * _BASE_RATE)
         step["wander_phase"] = self._wander_phase

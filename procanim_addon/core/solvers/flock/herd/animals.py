@@ -9,7 +9,6 @@ import numpy as np
 from ....base.job import Arrays, Job
 from ....base.settings import Values
 from ....cache.ply import UNIT
-from ....characters import quaternions
 from ....compute.vectors import Record
 from ....physics.avoidance.bodies import Bodies
 from ....physics.avoidance.courses import choose_courses
@@ -20,6 +19,7 @@ from ....physics.avoidance.walking import walk
 from ....physics.flocking.boid_state import DRIFT, ID, POSITION, VELOCITY
 from ....physics.ground import probe
 from .. import builds
+from ..attitude import attitude
 from ..obstacles import Obstacles
 from ..output import refuse_non_finite
 from ..records import HERD_POINT, UNBOUNDED
@@ -241,11 +241,7 @@ class Herd:
     def points(self) -> np.ndarray:
         """Return the animals as HERD_POINT records."""
         pitch, roll = np.arctan(self._slopes * self._leaning).T
-        axes = np.eye(3)
-        lean = quaternions.product(
-            quaternions.about(axes[1], -pitch), quaternions.about(axes[0], roll)
-        )
-        turned = np.rint(quaternions.product(quaternions.yaw(self._walkers.heading), lean) * UNIT)
+        turned = np.rint(attitude(self._walkers.heading, pitch, roll) * UNIT)
         points = np.empty(len(pitch), HERD_POINT)
         columns = *self._bodies.position.T[:2], self._height, *self._walkers.velocity.T, *turned.T
         for name, column in zip(HERD_POINT.names or (), columns, strict=False):

@@ -25,6 +25,7 @@ from ....physics.flocking.boid_state import (
 )
 from ....physics.ground import probe
 from .. import builds
+from ..attitude import attitude
 from ..obstacles import Obstacles
 from ..records import BIRD_POINT
 from . import flight, layout, spots
@@ -163,9 +164,7 @@ class Birds:
             progress,
             self._spots.spacing,
         )
-        self._place(
-            boids, before, flaring, position, velocity, flight.attitude(own["heading"], pitch), h
-        )
+        self._place(boids, before, flaring, position, velocity, attitude(own["heading"], pitch), h)
         landed = flaring[progress >= 1]
         self._enter(landed, PERCHED)
         birds["heading"][landed] = self._standing(landed, birds["heading"][landed])

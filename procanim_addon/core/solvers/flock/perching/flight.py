@@ -8,6 +8,7 @@ import numpy as np
 
 from ....base.settings import Values
 from ....characters import quaternions
+from ..attitude import attitude
 
 SIGHT = 6.0  #: Metres for which a bird looks along the way to its spot.
 _GRAVITY = 9.81
@@ -22,13 +23,6 @@ _FLARE_PITCH, _CLIMB, _MAX_PITCH, _MAX_BANK = np.radians([55, 50, 35, 50])
 
 def _length(vectors: np.ndarray) -> np.ndarray:
     return np.linalg.norm(vectors, axis=1)
-
-
-def attitude(heading: np.ndarray, pitch: np.ndarray, roll: np.ndarray | float = 0.0) -> np.ndarray:
-    """Return quaternions. A positive pitch is nose up, and a positive roll is to the right."""
-    x, y, _ = np.eye(3)
-    tilt = quaternions.product(quaternions.about(y, -pitch), quaternions.about(x, roll))
-    return quaternions.product(quaternions.yaw(heading), tilt)
 
 
 def along(velocity: np.ndarray, acceleration: np.ndarray) -> np.ndarray:
