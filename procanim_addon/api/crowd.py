@@ -22,7 +22,7 @@ from ..core.characters import repertoire
 from ..core.solvers import group, registry
 from ..core.solvers.crowd import tracks
 
-_MOST_PROMOTED = 500
+MAX_PROMOTED = 500
 
 
 def _crowd(obj: Target) -> bpy.types.Object:
@@ -61,10 +61,10 @@ def promote_agents(
     with about(found.name):
         simulation.require_editable(found)
         ids = playback.hidden_agents(found) if agents is None else _ids(agents)
-        if len(ids) > _MOST_PROMOTED:
+        if len(ids) > MAX_PROMOTED:
             raise InputError(
                 f"{len(ids):,} agents are too many to promote at once. Choose at most "
-                f"{_MOST_PROMOTED}, such as those nearest the camera."
+                f"{MAX_PROMOTED}, such as those nearest the camera."
             )
         bake, manifest = _finished_bake(found)
         if due := [agent for agent in ids if not promotion.is_current(found, agent, manifest)]:

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import bpy
 import numpy as np
-from bpy.types import Object
+from bpy.types import NodesModifier, Object
 
 from ...core.cache import glow
 from ...core.physics.fire.look import FIRE_COLOR
@@ -73,14 +73,13 @@ class LitVolume(volume.Volume):
             return False
         return any(map(lamp_tables.has_fire, filter(None, _files(folder, modifier))))
 
-    def follow_edits(self) -> None:
-        super().follow_edits()
-        for obj in filter(None, map(volume.owner_of, volume.all_volumes())):
-            own = obj.procanim.volume
-            if own and _BAKE in own and playback.modifier_of(obj):
-                own[_COUNT] = len(of(obj))
-                if own[_LOOK] != _look(obj):
-                    refresh(obj)
+    def _follow_edits_of(self, obj: Object, shown: Object, modifier: NodesModifier) -> None:
+        super()._follow_edits_of(obj, shown, modifier)
+        own = obj.procanim.volume
+        if own and _BAKE in own:
+            own[_COUNT] = len(of(obj))
+            if own[_LOOK] != _look(obj):
+                refresh(obj)
 
     def remove_orphans(self) -> None:
         super().remove_orphans()
@@ -160,7 +159,7 @@ def _folder(gas: Object) -> Path | None:
     return Path(bpy.path.abspath(path)).parent if path else None
 
 
-def _files(folder: Path, modifier: bpy.types.NodesModifier) -> list[Path | None]:
+def _files(folder: Path, modifier: NodesModifier) -> list[Path | None]:
     first, last = (playback.get_input(modifier, label) for label in ("First Frame", "Last Frame"))
     compat.expose_bundled_modules()  # OpenVDB is one.
     names = os.listdir(folder) if folder.is_dir() else []

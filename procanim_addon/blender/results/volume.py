@@ -112,9 +112,12 @@ class Volume(Geometry):
         _choose_solid_grid(data)
 
     def follow_edits(self) -> None:
-        for volume in all_volumes():
+        for volume in _all():
             if (owner := owner_of(volume)) and (modifier := playback.modifier_of(owner)):
-                _follow_density(volume.data, modifier)
+                self._follow_edits_of(owner, volume, modifier)
+
+    def _follow_edits_of(self, obj: Object, shown: Object, modifier: NodesModifier) -> None:
+        _follow_density(shown.data, modifier)
 
     def shares_players(self, obj: Object) -> bool:
         return bool(obj.procanim.volume and owner_of(obj.procanim.volume) != obj)
@@ -139,7 +142,7 @@ class Volume(Geometry):
         return [material for material in assigned if material and READY in material]
 
     def remove_orphans(self) -> None:
-        for volume in all_volumes():
+        for volume in _all():
             owner = owner_of(volume)
             if owner is None and volume.animation_data is None:
                 continue  # The artist has cleared its drivers, and so made it their own.
@@ -181,7 +184,7 @@ class Volume(Geometry):
         def paths(labels: dict[str, str]) -> dict[str, str]:
             return {name: playback.input_path(modifier, label) for name, label in labels.items()}
 
-        others = (other for other in all_volumes() if other != volume and other.data == volume.data)
+        others = (other for other in _all() if other != volume and other.data == volume.data)
         if any(owner_of(other) != obj for other in others):
             volume.data = volume.data.copy()  # A linked duplicate.
         playback.drive(volume.data, "frame_offset", obj, _OFFSET, paths(playback.CLOCK))
@@ -201,7 +204,7 @@ class Volume(Geometry):
 
 def of(obj: Object) -> list[Object]:
     """Return a simulation's Volume object, and any copies that the artist has made of that."""
-    return [volume for volume in all_volumes() if owner_of(volume) == obj]
+    return [volume for volume in _all() if owner_of(volume) == obj]
 
 
 def is_deleted(obj: Object) -> bool:
@@ -238,7 +241,7 @@ def _bakes_volumes(obj: Object) -> bool:
     return kind is not None and isinstance(kind.result, result_types.Volume)
 
 
-def all_volumes() -> list[Object]:
+def _all() -> list[Object]:
     marked = (o for o in (bpy.data.objects if bpy.data.volumes else ()) if _MARK in o)
     return [o for o in marked if o.type == "VOLUME" and not simulation.is_linked(o)]
 

@@ -7,6 +7,7 @@ import numpy as np
 from bpy.props import EnumProperty, IntProperty
 
 from .... import api
+from ....api.crowd import MAX_PROMOTED
 from ....blender.base import timeline
 from ....blender.base.placement import world_matrix
 from ....blender.kinds.crowd import playback
@@ -30,7 +31,7 @@ class _OnCrowd(Operator):
     near=EnumProperty(
         name="Nearest To", items=[("cursor", "3D Cursor", ""), ("camera", "Camera", "")]
     ),
-    count=IntProperty(name="Agents", default=1, min=1, max=500, soft_max=20),
+    count=IntProperty(name="Agents", default=1, min=1, max=MAX_PROMOTED, soft_max=20),
 )
 class PROCANIM_OT_promote_agents(_OnCrowd, bpy.types.Operator):
     """Replace the agents that are nearest on this frame with armatures that you can animate"""
