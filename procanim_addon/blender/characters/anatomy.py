@@ -104,10 +104,6 @@ class _Shaper:
         start = self.heads[bone]
         return Piece(self.loft(profile, start, self.heads[end] - start), {bone: 1.0})
 
-    def line(self, bone: int) -> list[int]:
-        """Return a bone's ancestors from the root, and then the bone."""
-        return [*self.line(self.skeleton.parents[bone]), bone] if bone >= 0 else []
-
     def bending(self, solid: Solid, bones: list[int], is_joint: bool = False) -> Piece:
         """Weight each point to the bone that it is level with, in a rising chain of bones."""
         weights: dict[int, np.ndarray | float] = {}
@@ -121,10 +117,11 @@ class _Shaper:
         hips = np.mean([self.heads[self.roles[f"{side}_hip"]] for side in SIDES], axis=0)
         arms = [self.roles[role] for role in (f"{s}_shoulder" for s in SIDES) if role in self.roles]
         head = self.roles.get("head")
-        top = self.line(int(self.heads[:, 2].argmax()) if head is None else head)
+        line = self.skeleton.line
+        top = line(int(self.heads[:, 2].argmax()) if head is None else head)
         if len(arms) == 2:
             shoulders = self.heads[arms].mean(axis=0)
-            spine = [bone for bone in self.line(arms[0]) if bone in self.line(arms[1])]
+            spine = [bone for bone in line(arms[0]) if bone in line(arms[1])]
         else:
             shoulders, spine = hips + 0.5 * self.size * UP, [bone for bone in top if bone != head]
         rise = shoulders - hips

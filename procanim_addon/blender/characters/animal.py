@@ -55,10 +55,7 @@ class _Shaper:
         self.floor = min(self.heads[ends, 2].min(), skeleton.tails[ends, 2].min())
         self.hips, self.shoulders = self.heads[[leg.hip for leg in legs]].reshape(2, 2, 3).mean(1)
         self.size = ((self.hips[2] + self.shoulders[2]) / 2 - self.floor) / _HORSE_HIPS
-        self.back = [bone for bone in self.line(legs[2].hip) if bone in self.line(legs[3].hip)]
-
-    def line(self, bone: int) -> list[int]:
-        return [*self.line(self.skeleton.parents[bone]), bone] if bone >= 0 else []
+        self.back = [b for b in skeleton.line(legs[2].hip) if b in skeleton.line(legs[3].hip)]
 
     def sweep(
         self, middles: np.ndarray, wide: np.ndarray, deep: np.ndarray, way: np.ndarray
@@ -93,7 +90,7 @@ class _Shaper:
         base = self.shoulders + size * (0.17 * UP - 0.08 * forward)
         bones, poll = self.back[-1:], base + size * (0.5 * forward + 0.5 * UP)
         if (head := self.skeleton.roles.get("head")) is not None:
-            bones += [bone for bone in self.line(head) if bone not in self.back]
+            bones += [bone for bone in self.skeleton.line(head) if bone not in self.back]
             poll = self.heads[head]
 
         def along(table: np.ndarray, start: np.ndarray, way: np.ndarray) -> Solid:
@@ -120,7 +117,7 @@ class _Shaper:
         skeleton = self.skeleton
         behind = (self.hips - skeleton.tails) @ skeleton.forward
         behind[np.abs((skeleton.tails - self.hips) @ self.left) > 0.05 * self.size] = 0
-        bones = [bone for bone in self.line(int(behind.argmax())) if behind[bone] > 0.1 * self.size]
+        bones = [b for b in skeleton.line(int(behind.argmax())) if behind[b] > 0.1 * self.size]
         if not bones:
             return
         joints = np.vstack([self.heads[bones], skeleton.tails[bones[-1]]])
@@ -134,7 +131,7 @@ class _Shaper:
 
     def leg(self, leg: Leg, table: list[tuple[float, float, float]]) -> Iterator[Piece]:
         end = leg.foot if leg.toe is None else leg.toe
-        bones = [bone for bone in self.line(end) if bone not in self.line(leg.hip)[:-1]]
+        bones = [b for b in self.skeleton.line(end) if b not in self.skeleton.line(leg.hip)[:-1]]
         joints = self.heads[bones[::-1]]
         level, wide, deep = np.array(table).T
         heights = self.floor + level * (joints[-1, 2] - self.floor)

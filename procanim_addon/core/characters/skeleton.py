@@ -96,6 +96,10 @@ class Skeleton:
             depths[bone] = depths[parent] + 1
         return [np.flatnonzero(depths == depth) for depth in range(1, depths.max() + 1)]
 
+    def line(self, bone: int) -> list[int]:
+        """Return a bone's ancestors from the root, and then the bone."""
+        return [*self.line(self.parents[bone]), bone] if bone >= 0 else []
+
     def below(self, bone: int) -> np.ndarray:
         """Return a mask of a bone and all its descendants."""
         mask = np.arange(len(self.names)) == bone

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .. import quaternions
+from .. import planar, quaternions
 from ..clips import Clip, Mark
 from ..skeleton import SIDES, Skeleton
 from .body import LEFT, SIGNS, UP
@@ -183,7 +183,7 @@ def _moving(skeleton: Skeleton, name: str, gait: _Gait, phase: np.ndarray) -> Cl
     for leg, strike in enumerate(gait.strikes):
         steps, own = np.divmod(phase - strike, 1)
         aloft = np.clip((own - gait.duty) / (1 - gait.duty), 0, 1)
-        travel = steps + strike + gait.duty / 2 + aloft**2 * (3 - 2 * aloft)
+        travel = steps + strike + gait.duty / 2 + planar.smoothstep(aloft)
         lift = gait.lift * np.sin(np.pi * aloft) * (0.75 if leg < 2 else 1)
         # The stance is centred under the top of the leg, where the leg reaches farthest.
         shift = -stride * travel + 1j * lift + (-0.08 if leg < 2 else 0.08)

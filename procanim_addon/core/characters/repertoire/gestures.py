@@ -28,7 +28,6 @@ class Gesture:
     loop: tuple[int, int] | None  # The rows of that which repeat while the word holds.
     arms: np.ndarray  # (j,) bool: the bones that can do it in a walk. There may be none.
     walking: Poses  # A loop to take those bones from.
-    rate: float
 
     def on(self, stride: Poses) -> Poses:
         """Return two strides: half of one to begin, a whole one that repeats, and half to end."""
@@ -93,7 +92,7 @@ def of(
     standing = strides.standing_on(skeleton, poses, rest, weights)
     heights = (standing.pose(skeleton).soles() - rest.pose(skeleton).soles())[..., 2].min(axis=-1)
     standing = replace(standing, planted=heights < 0.02 * skeleton.size)
-    return Gesture(standing, loop, arms & in_walk, walking, rate)
+    return Gesture(standing, loop, arms & in_walk, walking)
 
 
 def _in_place(skeleton: Skeleton, poses: Poses, rest: Poses) -> tuple[Poses, bool]:

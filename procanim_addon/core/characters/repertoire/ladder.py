@@ -41,8 +41,8 @@ class Ladder:
     sidesteps: list[Poses]  # To the left and to the right.
     speeds: list[float]  # Of the gaits, as they were animated.
 
-    #: The indices of the rungs that step on the spot, and that are the slowest gait as it is.
-    ON_THE_SPOT, NATURAL = _SLOW.index(0.0), len(_SLOW)
+    #: The index of the rung that steps on the spot.
+    ON_THE_SPOT = _SLOW.index(0.0)
 
 
 def of(skeleton: Skeleton, offered: list[Gait], square: Poses, rate: float) -> Ladder:
