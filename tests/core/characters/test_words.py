@@ -253,7 +253,7 @@ clips, _ = annotations.annotate(figure, clips, [Mark("walk", "walk")], 12)
 transplants.transplanted(figure, clips, [], demands.parse("1-9 walk"), 12)
 assert "sklearn" not in sys.modules
 """
-    subprocess.run([sys.executable, "-c", script], check=True, cwd=Path(__file__).parents[5])
+    subprocess.run([sys.executable, "-c", script], check=True, cwd=Path(__file__).parents[3])
 
 
 @mocap.needed
