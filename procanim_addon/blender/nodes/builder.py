@@ -14,7 +14,7 @@ from ..base import compat
 Value: TypeAlias = Any
 
 #: Marks a shared sub-group. Raise the version when any of them changes, as files keep the old.
-_SHARED, _SHARED_VERSION = "procanim_part", 3
+_SHARED, _SHARED_VERSION = "procanim_part", 4
 _SOCKET_TYPES = {"VALUE": "Float", "BOOLEAN": "Bool", "RGBA": "Color"}
 
 

@@ -5,7 +5,8 @@ The points have `id`, `radius`, `velocity`, `age`, `lifetime` and `flight`, and 
 
 from __future__ import annotations
 
-from ....core.solvers.emitter import columns
+from ....core.solvers.emitter import columns, extras
+from ....core.solvers.emitter.extra_rows import Column
 from ...nodes import cache_nodes
 from ...nodes.builder import Builder, Value
 
@@ -74,7 +75,31 @@ def _read(nodes: Builder, inputs: Inputs) -> Value:
     points = nodes.store(points, "age", "FLOAT", number("age", *columns.LONG_CODE))
     points = nodes.store(points, "flight", "FLOAT", number("flight", *columns.SHORT_CODE))
     points = nodes.store(points, "lifetime", "FLOAT", optional("lifetime"))
+    for name, column in extras.COLUMNS.items():
+        points = _with_extra(nodes, points, name, column)
     return nodes.remove_matching(points, "*_code", "id_*", "v_*", "vx*", "vy*", "vz*")
+
+
+def has(nodes: Builder, points: Value, name: str) -> Value:
+    """Test whether the points have an attribute. The result is one value, so it can switch them."""
+    exists = nodes.attribute(name).node.outputs["Exists"]
+    return nodes.geo("SampleIndex", points, exists, 0, data_type="BOOLEAN")
+
+
+def _with_extra(nodes: Builder, points: Value, name: str, column: Column) -> Value:
+    """Make an optional column's parts one attribute, if the file has them."""
+    parts = [nodes.math("DIVIDE", nodes.attribute(part), column.unit) for part in column.parts]
+    match column.data_type:
+        case "FLOAT_VECTOR":
+            value = nodes.shade("CombineXYZ", *parts)
+        case "FLOAT_COLOR":
+            value = nodes.out("FunctionNodeCombineColor", *parts)
+        case "QUATERNION":
+            value = nodes.out("FunctionNodeQuaternionToRotation", *parts)
+        case _:
+            (value,) = parts
+    decoded = nodes.remove(nodes.store(points, name, column.data_type, value), *column.parts)
+    return nodes.switch("GEOMETRY", has(nodes, points, column.parts[0]), points, decoded)
 
 
 def _coasted(nodes: Builder, seconds: Value) -> Value:

@@ -13,6 +13,7 @@ from ...compute.vectors import Record
 from ...physics.colliders import sphere_rows
 from .births import MIN_LIFETIME
 from .columns import TRAIL
+from .extras import Rows
 from .layout import AGE, DIED, KEY, LIFETIME, LINEAGE, MASS, POSITION, RADIUS, VELOCITY
 from .limits import has_children
 
@@ -113,7 +114,7 @@ def _trail_events(
 
 
 def initialise_children(
-    events: SpawnEvents, settings: Values, new: np.ndarray, indices: np.ndarray
+    events: SpawnEvents, settings: Values, rows: Rows, new: np.ndarray, indices: np.ndarray
 ) -> None:
     """Fill the columns `new` with the events' children that have those `indices`."""
     event, sibling = np.divmod(indices, events.children_each(settings))
@@ -143,3 +144,4 @@ def initialise_children(
     new[MASS], new[RADIUS] = parents[MASS] * mass, parents[RADIUS] * size
     new[LINEAGE] = parents[LINEAGE] + 256 * (TRAIL if events.cause == TRAIL_SPAWN else 1)
     new[KEY].view(np.uint32)[:] = keys
+    new[rows.inherited] = parents[rows.inherited]

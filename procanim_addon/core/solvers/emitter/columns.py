@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,8 @@ import numpy as np
 from ...base.job import Arrays
 from ...base.settings import Values
 from ...cache.point_columns import PARTICLE, decode_particles
+from .extra_rows import Column
+from .extras import COLUMNS
 
 
 class FloatCode(NamedTuple):
@@ -38,6 +41,8 @@ LIFETIME, RADIUS = [("lifetime_code", "<u2")], [("radius_code", "<u2")]
 LINEAGE = [("generation", "|u1"), ("family", "|u1")]
 #: Added to the generation of the parent, for a particle of its trail.
 TRAIL = 128
+#: Rows are written two bytes at a time.
+_PADDING = [("padding_code", "|u1")]
 
 
 class OptionalColumns(NamedTuple):
@@ -48,10 +53,11 @@ class OptionalColumns(NamedTuple):
     lineage: bool
 
 
-def row(optional: OptionalColumns) -> np.dtype:
+def row(optional: OptionalColumns, extras: Iterable[Column] = ()) -> np.dtype:
     """Return the type of a particle's row."""
-    extra = LIFETIME * optional.lifetime + RADIUS * optional.radius + LINEAGE * optional.lineage
-    return np.dtype(ALWAYS + extra)
+    fields = LIFETIME * optional.lifetime + RADIUS * optional.radius + LINEAGE * optional.lineage
+    fields = ALWAYS + fields + [(part, column.type) for column in extras for part in column.parts]
+    return np.dtype(fields + _PADDING * (np.dtype(fields).itemsize % 2))
 
 
 def _decode_float(code: np.ndarray, steps: int, min_exponent: int) -> np.ndarray:
@@ -71,5 +77,10 @@ def decode(stored: Arrays, settings: Values) -> Arrays:
         code = stored.get(f"{name}_code")
         constant = np.full(count, settings[name], np.float32)
         arrays[name] = constant if code is None else _decode_float(code, *LONG_CODE)
+    for name, column in COLUMNS.items():
+        if column.parts[0] in stored:
+            arrays[name] = column.decode(stored)
+        elif name in stored:  # `ply.read` knows a rotation.
+            arrays[name] = stored[name]
     generation = stored.get("generation", np.zeros(count, np.uint8))
     return arrays | {"generation": generation % TRAIL, "trail": generation >= TRAIL}

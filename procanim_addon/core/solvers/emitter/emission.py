@@ -13,6 +13,7 @@ from ...physics.particle_buffer import ParticleBuffer
 from . import schedule
 from .births import Births
 from .children import SpawnEvents, initialise_children
+from .extras import Rows
 from .sources import Source
 
 #: Bursts take their keys from the upper half of the range, so that they and the rate never alter
@@ -27,7 +28,7 @@ class Emission:
         self, job: Job, particles: ParticleBuffer, origin: np.ndarray, blocks: Blocks
     ) -> None:
         self._job, self._particles, self._origin, self._blocks = job, particles, origin, blocks
-        self.source = Source(job)
+        self.source, self._rows = Source(job), Rows(job)
         #: The integral of the rate so far, which is fractional.
         self.rate_total = 0.0
         #: Particles that bursts have emitted so far.
@@ -65,7 +66,7 @@ class Emission:
                 "its chain of emitters ran away to",
                 "generations, death_burst, hit_burst or trail_rate",
             )
-            self._spawn(count, partial(initialise_children, events, settings))
+            self._spawn(count, partial(initialise_children, events, settings, self._rows))
 
     def _emit_stream(self, births: Births, stream: schedule.Stream) -> None:
         numbers, emitted = stream.numbers, None

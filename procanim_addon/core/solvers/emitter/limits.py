@@ -11,11 +11,10 @@ from ...base.settings import Values
 from ...physics import integrators
 from ...physics.colliders.settings import FLAGS, KINDS
 from . import columns
-from .layout import PARTICLE_ROWS
+from .extras import Rows
 
-_STATE_BYTES = 4 * PARTICLE_ROWS
-#: Bytes a living particle: the state, a checkpoint's copy, and frames on their way to the disk.
-_MEMORY = 2 * _STATE_BYTES + 50
+#: Bytes a living particle for the plain columns of the frames on their way to the disk.
+_FRAME_MEMORY = 50
 _PAIR_MEMORY = 120
 #: More descendants of one particle than this are taken for a mistake.
 _MAX_DESCENDANTS = 1e8
@@ -64,9 +63,12 @@ def max_alive(settings: Values, seconds: float) -> float:
     return total * (1 + settings["trail_rate"] * trail_seconds)
 
 
-def memory_per_particle(settings: Values) -> int:
+def memory_per_particle(job: Job) -> int:
     """Return the bytes of memory that a living particle takes."""
-    return _MEMORY + _PAIR_MEMORY * bool(settings["repulsion"])
+    rows = Rows(job)
+    state = 2 * 4 * rows.count  # With a checkpoint's copy.
+    frames = _FRAME_MEMORY + 2 * sum(column.size for column in rows.columns)
+    return state + frames + rows.memory + _PAIR_MEMORY * bool(job.settings["repulsion"])
 
 
 def needs(job: Job, frames: int) -> tuple[int, int]:
@@ -77,13 +79,13 @@ def needs(job: Job, frames: int) -> tuple[int, int]:
         settings = settings | {"lifetime": min(settings["lifetime"], _KILLED_AFTER)}
     seconds = frames / fps
     alive = max_alive(settings, settings["preroll"] + seconds)
-    optional = optional_columns(settings, set())
-    row = columns.row(optional).itemsize
+    optional, rows = optional_columns(settings, set()), Rows(job)
+    row = columns.row(optional, rows.columns).itemsize
     endless = (settings["rate"] or settings["burst_interval"]) and not settings["duration"]
     lasting = settings["duration"] + settings["lifetime"]
     lasting += optional.lineage * settings["generations"] * settings["child_lifetime"]
     busy = frames if endless else min(frames, lasting * fps + 1)
-    return int(alive * memory_per_particle(settings)), int(alive * (busy * row + 2 * _STATE_BYTES))
+    return int(alive * memory_per_particle(job)), int(alive * (busy * row + 2 * 4 * rows.count))
 
 
 def min_mass(settings: Values) -> float:

@@ -10,6 +10,7 @@ from ...compute.jit import bare_helper, bare_kernel, parallel
 from ...compute.lanes import scratch
 from ...physics.particle_buffer import ParticleBuffer, block_offsets
 from .columns import LONG_CODE, SHORT_CODE, VELOCITY_BIAS, OptionalColumns, row
+from .extras import Rows
 from .layout import AGE, FLIGHT_TIME, ID, LIFETIME, LINEAGE, RADIUS, VELOCITY
 from .particles import is_alive
 
@@ -19,11 +20,14 @@ _LONG_ZERO = (_ONE + LONG_CODE.min_exponent) * LONG_CODE.steps
 _SHORT_ZERO = (_ONE + SHORT_CODE.min_exponent) * SHORT_CODE.steps
 
 
-def pack(particles: ParticleBuffer, origin: np.ndarray, optional: OptionalColumns) -> np.ndarray:
+def pack(
+    particles: ParticleBuffer, origin: np.ndarray, optional: OptionalColumns, rows: Rows
+) -> np.ndarray:
     """Return the living particles as rows, in world space. Raises if any is not finite."""
     alive = is_alive(particles)
     starts = block_offsets(alive)
-    points = np.empty(max(starts[-1], 2), row(optional))
+    allocate = np.zeros if rows.columns else np.empty  # For the padding.
+    points = allocate(max(starts[-1], 2), row(optional, rows.columns))
     words = points.view(np.uint16).reshape(len(points), points.itemsize // 2)
     # With under two rows these would count as contiguous, and the kernel be compiled again.
     head, tail = words[:, :12].view(np.int32), words[:, 12:]
@@ -35,7 +39,11 @@ def pack(particles: ParticleBuffer, origin: np.ndarray, optional: OptionalColumn
             "the particles' motion is no longer a finite number. Raise substeps or set it to 0, "
             "or bring extreme forces, masses and positions back toward their defaults."
         )
-    return points[: starts[-1]]
+    points = points[: starts[-1]]
+    for column, first in rows.columns.items():
+        for part, values in zip(column.parts, particles.active[first:], strict=False):
+            points[part] = column.encode(values[alive])
+    return points
 
 
 @bare_helper

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from ...compute.lanes import WIDTH
 from ...physics.particle_buffer import ParticleBuffer, ParticleLayout
+from .extras import Rows
 from .layout import ANCHOR, DEAD, FLIGHT_TIME, ID, LIFETIME, MASS, PARTICLE_ROWS, UNBORN
 
-LAYOUT = ParticleLayout(
+_PLAIN = ParticleLayout(
     name="particles",
     rows=PARTICLE_ROWS,
     count_settings="rate or lifetime",
@@ -20,6 +23,11 @@ LAYOUT = ParticleLayout(
 
 #: Dead particles are left as holes until they are this share of the buffer.
 _MAX_HOLES = 1 / 8
+
+
+def layout_of(rows: Rows) -> ParticleLayout:
+    """Return the buffer's layout, with the rows that a job's features add."""
+    return replace(_PLAIN, rows=rows.count, initial={**_PLAIN.initial, **rows.initial})
 
 
 def is_alive(particles: ParticleBuffer) -> np.ndarray:

@@ -25,11 +25,12 @@ from ...physics.particle_buffer import ParticleBuffer
 from . import blast, limits
 from .children import SpawnEvents, find_events
 from .emission import Emission
+from .extras import Rows
 from .integration import NO_PAIR_FORCES, ForceModel, finish_step, integrate
 from .layout import BLOCK_ROWS, STEP
 from .output import pack
 from .pair_stages import with_pair_forces
-from .particles import LAYOUT, remove_dead
+from .particles import layout_of, remove_dead
 from .settings import MATRIX
 from .substeps import SubstepControl, Substeps
 
@@ -57,11 +58,13 @@ class Solver:
         self._blocks = Blocks(BLOCK_ROWS)
         keyed = {name.removeprefix(SETTING) for name in first.arrays}
         self._columns = limits.optional_columns(job.settings, keyed)
+        self._rows = Rows(job)
 
-        room = resources.available_memory() // limits.memory_per_particle(job.settings)
+        room = resources.available_memory() // limits.memory_per_particle(job)
         expected = limits.max_alive(job.settings, (job.frame_end - job.first_frame) / job.fps)
         # Holes count toward the limit, and did not in the estimate.
-        self._particles = ParticleBuffer(LAYOUT, int(min(expected * 1.2, room)), 1.15 * room)
+        capacity = int(min(expected * 1.2, room))
+        self._particles = ParticleBuffer(layout_of(self._rows), capacity, 1.15 * room)
         self._emission = Emission(job, self._particles, self._origin, self._blocks)
         if self._emission.emit_initial_burst(first):
             self._place_initial_burst(first)
@@ -99,7 +102,7 @@ class Solver:
         return find_events(particles[:, first:last], block, timing, settings)
 
     def outputs(self) -> Outputs:
-        return {"points": pack(self._particles, self._origin, self._columns)}
+        return {"points": pack(self._particles, self._origin, self._columns, self._rows)}
 
     def state(self) -> Arrays:
         counters = self._emission.rate_total, self._emission.burst_total, self._substeps.min_mass
