@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import numbers
 from contextlib import nullcontext
 
 import bpy
@@ -101,8 +102,8 @@ def read_frame(obj: Target, frame: int) -> dict[str, np.ndarray]:
     """Return one baked frame in world space and Blender units: `position`, `velocity` and more."""
     found = simulation_of(obj)
     with about(found.name):
-        cache, manifest = _baked_with(found, frame)
-        arrays = registry.read_frame(cache, manifest, int(frame))
+        cache, manifest, frame = _baked_with(found, frame)
+        arrays = registry.read_frame(cache, manifest, frame)
         return units.frame_in_scene(arrays, manifest.unit_scale)
 
 
@@ -117,17 +118,19 @@ def read_volume(gas: Target, frame: int) -> dict[str, np.ndarray]:
         result = simulation.kind_of(found).result
         if not isinstance(result, result_types.Volume):
             raise InputError("only smoke and explosions have a volume. Use read_frame.")
-        cache, manifest = _baked_with(found, frame)
-        rows = result.read_voxels(cache, manifest, int(frame))
+        cache, manifest, frame = _baked_with(found, frame)
+        rows = result.read_voxels(cache, manifest, frame)
         return units.frame_in_scene(rows, manifest.unit_scale)
 
 
-def _baked_with(found: bpy.types.Object, frame: int) -> tuple[Bake, Manifest]:
-    """Return the bake that a simulation plays, or raise if that lacks the frame."""
+def _baked_with(found: bpy.types.Object, frame: int) -> tuple[Bake, Manifest, int]:
+    """Return the playing bake and its frame for this one, or raise if it has none."""
     cache = storage.playing(found)
     if cache is None:
         raise InputError("it is not baked. Bake it first.")
     manifest = storage.playing_manifest(found)
+    if manifest and manifest.period and isinstance(frame, numbers.Real):
+        frame = manifest.played(frame)
     if manifest and frame not in manifest.frames:
         raise InputError(
             f"frame {frame} is not in its bake. "
@@ -139,7 +142,7 @@ def _baked_with(found: bpy.types.Object, frame: int) -> tuple[Bake, Manifest]:
         )
     if "volume" in manifest.outputs:
         compat.expose_bundled_modules()  # OpenVDB is one.
-    return cache, manifest
+    return cache, manifest, int(frame)
 
 
 def free(obj: Target | None = None, notify: Notifier = say) -> None:

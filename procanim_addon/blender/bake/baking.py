@@ -272,7 +272,7 @@ class BakeRun(Run):
         storage.relink(obj)
         # Only if the frame on screen has just arrived: evaluating a big flock takes a while.
         shown = playback.frame_shown(obj, timeline.now(scene_of(obj)))
-        shown = min(max(shown, self._job.frame_start), self._job.frame_end) - self._job.frame_start
+        shown = share.manifest.played(shown) - self._job.frame_start
         if before - 1 < shown < share.manifest.finished:
             adapters.result_of(obj).reload(obj)
 
@@ -285,7 +285,8 @@ class BakeRun(Run):
         return failure(group.named(str(error), self.names, simulation.name_in))
 
     def progress(self) -> Progress:
-        done, total = self._manifest.finished, len(self._manifest.frames)
+        made = self._manifest
+        done, total = made.of_range(made.finished), made.of_range(len(made.frames))
         if self._bake.compiling_flag.exists():
             return Progress(self.name, "compiling", done, total)
         if phase := self._bake.phase():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import math
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
@@ -13,7 +14,7 @@ import numpy as np
 
 from ...core.base.errors import InputError, about
 from ...core.base.job import SETTING, Arrays, Chunk, Job
-from ...core.base.settings import POINTERS
+from ...core.base.settings import POINTERS, Values
 from ...core.cache.manifest import Manifest
 from ...core.physics.colliders.fit import Fit
 from ...core.physics.gas_wind.settings import CLOCK
@@ -25,7 +26,7 @@ from ..base.scenes import scene_of
 from ..kinds import adapters
 from ..sampling import collider_arrays, mesh_proxy, source_arrays
 from ..sampling.baked_surface import Remesher, override_playback
-from ..sampling.reader import Needs, Reader, Start
+from ..sampling.reader import Needs, Reader, Start, can_change
 from ..sampling.run_in import RunIn, RunInPlan
 from ..sampling.samples import Channel, Request, Samples, joined
 from ..scene import gas_source, mesh_inputs, retiming, simulation
@@ -96,6 +97,18 @@ class _Member:
             arrays[name] = units.from_sampled(self.obj, declared[name], rows)
         return arrays
 
+    def highest(self, job: Job) -> Values:
+        """Return the highest value in the frame range of each keyed setting."""
+        if not self._keyed:
+            return {}
+        request = Request(channels=[c for channels in self._keyed.values() for c in channels])
+        with ExitStack() as cleanup:
+            reader = Reader(request, scene_of(self.obj), cleanup)
+            start, _ = reader.start(job.frame_start, job.frame_end)
+            samples = reader.read(np.arange(job.frame_start, job.frame_end + 1.0), start)
+        keyed = self.keyed_settings(samples.in_metres(units.of(self.obj)))
+        return {name: rows.max(axis=0).tolist() for name, rows in keyed.items()}
+
     def animated(self, samples: Samples, frames: np.ndarray) -> Arrays:
         keyed = {SETTING + name: rows for name, rows in self.keyed_settings(samples).items()}
         arrays = self.adapter.animated(self.obj, samples) | keyed
@@ -131,6 +144,7 @@ class Sampler:
         self._readers = [
             Reader(each, self._scene, cleanup, remeshers) for each in _by_scene(requests)
         ]
+        self._is_stepped = any(reader.is_stepped for reader in self._readers)
         self._run_in_times = [member.adapter.run_in(member.obj) for member in self._members]
         worn = [o for o, times in zip(self.objects, self._run_in_times, strict=True) if times[0]]
         self._run_in = RunIn(joined(requests), worn, self._scene, cleanup) if worn else None
@@ -160,12 +174,18 @@ class Sampler:
                 f"frame_end ({frame_end}) is before frame_start ({frame_start}). Swap or move them."
             )
         kind, fps = self._kind, simulation.frame_rate(self._scene)
-        settings = group.joined_settings(list(map(simulation.solver_values, self.objects)))
+        own = list(map(simulation.solver_values, self.objects))
+        if any(values.get("loop") for values in own):
+            own = [values | {"loop": True} for values in own]
+        settings = group.joined_settings(own)
         job = SampledJob(kind.name, kind.revision, settings, fps, frame_start, frame_end)
         job.unit_scale = self._unit
         job.sources = [] if self._estimate else self._sources()
         with self._surfaces_as_inputs(job):
-            begun = [reader.start(job.first_frame, frame_end) for reader in self._readers]
+            if job.period:
+                self._add_lead_in(job)
+            first_frame = job.wrapped(job.first_frame)
+            begun = [reader.start(first_frame, job.last_frame) for reader in self._readers]
             samples = _merged([first for _, first in begun])
             if self._run_in:
                 job.run_in = self._add_run_in(job, self._run_in)
@@ -194,10 +214,26 @@ class Sampler:
             job.static.update(collider_arrays.animated(self._colliders, job.fits, samples, first))
         return job
 
+    def _add_lead_in(self, job: SampledJob) -> None:
+        """Lengthen a loop's pre-roll to what its kind needs to be in full swing."""
+        frames = job.frame_start - job.first_frame
+        for member, own in zip(self._members, group.member_jobs(job), strict=True):
+            highest = dataclasses.replace(own, settings=own.settings | member.highest(job))
+            with self._about(member.obj):
+                frames = max(frames, self._kind.lead_in(highest))
+        # Blender's physics is recorded from the range's first frame on, and an animated mesh has
+        # its rest shape there. So these must start a whole number of periods before it.
+        is_mesh = self._kind.result.moves_own_vertices
+        if self._is_stepped or (is_mesh and any(can_change(m.request) for m in self._members)):
+            frames = math.ceil(frames / job.period) * job.period
+        for settings in (job.settings, *group.member_settings(job)):
+            settings["preroll"] = frames / job.fps
+
     def _add_run_in(self, job: SampledJob, run_in: RunIn) -> RunInPlan:
         """Lengthen the pre-roll by the longest run-in, for each member that takes part in it."""
         seconds, wait = np.max(self._run_in_times, axis=0).tolist()
-        plan = RunInPlan(job.first_frame, max(round(seconds * job.fps), 1))
+        end = job.first_frame
+        plan = RunInPlan(end, job.wrapped(end), max(round(seconds * job.fps), 1))
         preroll = (job.frame_start - plan.end + plan.frames + round(wait * job.fps)) / job.fps
         each = zip(self.objects, self._run_in_times, group.member_settings(job), strict=True)
         for obj, (own, _), settings in each:
@@ -223,7 +259,7 @@ class Sampler:
 
     def chunk(self, job: SampledJob, index: int) -> Chunk:
         frames, readers = job.sample_frames(index), zip(self._readers, job.starts, strict=True)
-        played = np.maximum(frames, job.run_in.end) if job.run_in else frames
+        played = job.wrapped(np.maximum(frames, job.run_in.end) if job.run_in else frames)
         with self._surfaces_as_inputs(job):
             samples = _merged([reader.read(played, start) for reader, start in readers])
             if self._run_in and job.run_in:
@@ -232,7 +268,7 @@ class Sampler:
         animated = []
         for member in self._members:
             with self._about(member.obj):
-                animated.append(member.animated(samples, frames))
+                animated.append(member.animated(samples, job.wrapped(frames)))
         chunk = Chunk(job, index, group.join(animated))
         chunk.arrays.update(collider_arrays.animated(self._colliders, job.fits, samples, chunk))
         views = group.member_chunks(chunk, group.member_jobs(job))

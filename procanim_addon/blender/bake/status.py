@@ -192,7 +192,7 @@ def _own_status(obj: bpy.types.Object) -> Status:
     can_restore = (
         not baking and result.can_show(obj, spare) and is_whole(storage.locate(obj, spare))
     )
-    size = sum(bake.sizes().values())
+    size, done = sum(bake.sizes().values()), manifest.of_range(done) if manifest else 0
     return Status(state, start, end, done, bake.folder, size, can_resume, can_restore, offered)
 
 

@@ -151,7 +151,8 @@ def relink(obj: bpy.types.Object, saving_to: Path | None = None) -> None:
         result.follow(obj, "")
         return
     manifest = readable_manifest(bake)
-    if preview and manifest:  # It holds the last frame that it has.
+    if preview and manifest and not manifest.complete:  # It holds the last frame that it has.
+        manifest.settings = manifest.settings | {"loop": False}
         manifest.frame_end = manifest.frame_start + manifest.finished - 1
     beside = bpy.data.filepath and identity.same(bake.folder.parent, root_of(obj))
     if saving_to:

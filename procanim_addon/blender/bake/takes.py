@@ -69,7 +69,7 @@ def _described(bake: Bake, in_use: set[str], find_users: bool) -> Take:
         sum(bake.sizes().values()),
         manifest.frame_start if manifest else 0,
         manifest.frame_end if manifest else 0,
-        status.frames_done(bake, manifest) if manifest else 0,
+        manifest.of_range(status.frames_done(bake, manifest)) if manifest else 0,
         name in in_use,
         tuple(retention.users(bake)) if find_users else (),
     )

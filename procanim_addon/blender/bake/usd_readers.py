@@ -34,8 +34,8 @@ HOLD = 0.25
 #: On the readers' collection: its version, and the name of the bake that was published.
 _MARK, _VERSION, _BAKE = "procanim_readers", 1, "procanim_bake"
 _FRAMES = (
-    f"2 * floor({playback.TIME} / 2 + 0.5) + {HOLD}",
-    f"2 * floor({playback.TIME} / 2) + 1 + {HOLD}",
+    f"2 * floor({{time}} / 2 + 0.5) + {HOLD}",
+    f"2 * floor({{time}} / 2) + 1 + {HOLD}",
 )
 
 
@@ -188,8 +188,9 @@ def _add_readers(obj: Object, bake_name: str, cache: bpy.types.CacheFile, prims:
 def _add_drivers(readers: Collection, modifier: NodesModifier) -> None:
     """Drive the readers' frames from the modifier's clock."""
     clock = {name: playback.input_path(modifier, label) for name, label in playback.CLOCK.items()}
+    time = playback.time_expression(modifier.id_data)
     for cache, expression in zip(_caches(readers), _FRAMES, strict=False):
-        playback.drive(cache, "frame", modifier.id_data, expression, clock)
+        playback.drive(cache, "frame", modifier.id_data, expression.format(time=time), clock)
 
 
 def detach(obj: Object) -> None:

@@ -42,7 +42,7 @@ _GROWTH = 1.5
 #: The metres at which a lamp has faded out.
 _REACH = 200.0
 
-_ROW = f"(floor({playback.TIME} + 0.5) - first)"
+_ROW = "(floor({time} + 0.5) - first)"
 _CELL = f"{_ROW} * {HEATS} + min({HEATS} * heat / (1 + heat), {HEATS - 1})"
 _SOOT = (
     "(thin + (1 - thin) * sqrt(soot) if soot < 1 else "
@@ -211,16 +211,17 @@ def _play(lamp: Object, gas: Object, table: np.ndarray | None) -> None:
         _drive(lamp, flag, 0, gas, "1" if table is None else "hidden", {"hidden": flag})
     table = np.zeros(1, lamp_tables.LIGHT) if table is None else table
     clock, heated = paths(playback.CLOCK), paths(playback.CLOCK | {"heat": "Fire Heat"})
+    row, cell = (each.format(time=playback.time_expression(gas)) for each in (_ROW, _CELL))
     for axis in range(3):
-        _drive(lamp, "location", axis, gas, _ROW, clock, table["place"][:, axis] / unit)
-        _drive(data, "color", axis, gas, _CELL, heated, table["color"][..., axis])
-    _drive(data, "shadow_soft_size", 0, gas, _ROW, clock, table["radius"] / unit)
+        _drive(lamp, "location", axis, gas, row, clock, table["place"][:, axis] / unit)
+        _drive(data, "color", axis, gas, cell, heated, table["color"][..., axis])
+    _drive(data, "shadow_soft_size", 0, gas, row, clock, table["radius"] / unit)
     own = {name: f'["{name}"]' for name in ("power", "thin", "thick")}
     for name in own.keys() - data.keys():
         data[name] = 0.0
-    _drive(data, own["power"], 0, gas, _CELL, heated, table["power"] / unit ** (2 / ROOT))
+    _drive(data, own["power"], 0, gas, cell, heated, table["power"] / unit ** (2 / ROOT))
     for name in ("thin", "thick"):
-        _drive(data, own[name], 0, gas, _ROW, clock, table[name].clip(1e-3))
+        _drive(data, own[name], 0, gas, row, clock, table[name].clip(1e-3))
     _drive(data, "energy", 0, gas, _ENERGY, paths(_LOOK_INPUTS), own=own)
 
 

@@ -17,7 +17,7 @@ from ..base import compat, dependencies, timeline, units
 from ..base.scenes import scene_of
 from . import scene_nodes
 from .builder import Builder, Value
-from .scene_nodes import STRETCHING, UNIT_SCALE
+from .scene_nodes import NEUTRAL, PERIOD, STRETCHING, UNIT_SCALE
 
 #: Marks ProcAnim's node groups, and holds the version of their inputs.
 _MARK, _VERSION = "procanim_playback", 1
@@ -41,9 +41,16 @@ READERS, FROM_USD = "USD Readers", "From USD"
 #: Settings for the Volume object and its lamps, which the modifier has no way to hand on.
 _OF_THE_VOLUME = ("volume_material", "firelight")
 
-#: `cache_nodes.bake_time` as a driver's expression, and the inputs that its variables read.
-TIME = "min(max(first + (frame - first - offset) * speed, first), last)"
+#: The inputs that the variables of `time_expression` read.
 CLOCK = {"first": "First Frame", "last": "Last Frame", "offset": "Time Offset", "speed": "Speed"}
+_ELAPSED = "(frame - first - offset) * speed"
+
+
+def time_expression(obj: bpy.types.Object) -> str:
+    """Return `cache_nodes.bake_time` as a driver's expression, for the bake that plays now."""
+    if period := period_played(obj):
+        return f"(first + fmod(fmod({_ELAPSED}, {period}) + {period}, {period}))"
+    return f"min(max(first + {_ELAPSED}, first), last)"
 
 
 def in_modifier(setting: Setting) -> bool:
@@ -150,7 +157,7 @@ def cache_inputs(folder: str, manifest: Manifest | None) -> dict[str, Any]:
         "Files": f"{folder}/points_",
         "Viewport Files": f"{folder}/{preview}_",
         "First Frame": manifest.frame_start,
-        "Last Frame": manifest.frame_end,
+        "Last Frame": manifest.last_frame,
         "Frame Rate": manifest.fps,
     }
 
@@ -230,13 +237,14 @@ def _set_scales(modifier: bpy.types.NodesModifier, manifest: Manifest | None) ->
     obj, group = modifier.id_data, modifier.node_group
     scene = scene_of(obj)
     unit = manifest.unit_scale if manifest else units.scale(scene)
-    for label, value in ((UNIT_SCALE, unit), (STRETCHING, timeline.stretch(scene))):
-        if value != 1 and not has_input(modifier, label) and not group.library:
+    period = manifest.period if manifest else 0
+    for label, value in {UNIT_SCALE: unit, STRETCHING: timeline.stretch(scene), PERIOD: period}.items():
+        if value != NEUTRAL[label] and not has_input(modifier, label) and not group.library:
             scene_nodes.add_input(group, label)
             # Blender gives those that have the group already 0, the default of a new input.
             for user in filter(None, map(modifier_of, bpy.data.objects)):
                 if user.node_group == group:
-                    set_inputs(user, {label: 1.0})
+                    set_inputs(user, {label: NEUTRAL[label]})
         if has_input(modifier, label):
             set_inputs(modifier, {label: float(np.float32(value))})
 
@@ -304,13 +312,22 @@ def stretch_played(obj: bpy.types.Object) -> float:
     return _factor(obj, STRETCHING)
 
 
+def period_played(obj: bpy.types.Object) -> int:
+    """Return the frames after which the object's nodes repeat its bake, or 0."""
+    modifier = modifier_of(obj)
+    return round(get_input(modifier, PERIOD)) if has_input(modifier, PERIOD) else 0
+
+
 def _factor(obj: bpy.types.Object, label: str) -> float:
     modifier = modifier_of(obj)
     return units.as_typed(get_input(modifier, label)) if has_input(modifier, label) else 1.0
 
 
 def frame_shown(obj: bpy.types.Object, frame: float) -> float:
-    """Return the bake's frame that shows at a frame of the keys, like `cache_nodes.bake_time`."""
+    """Return the bake's frame that shows at a frame of the keys, like `cache_nodes.bake_time`.
+
+    It may lie outside the bake. `Manifest.played` says what shows then.
+    """
     modifier = modifier_of(obj)
     if modifier is None:
         return frame

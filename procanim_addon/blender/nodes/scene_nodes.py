@@ -1,8 +1,8 @@
-"""Adds inputs for the scene's Unit Scale and Time Stretching to a playback node group.
+"""Adds inputs for the scene's Unit Scale and Time Stretching, and for loops, to a playback group.
 
-A group is built for a scene in metres that is not stretched, and gains an input when it first has
-to play in another. That is the same for every kind, for groups of earlier releases, and for the
-artist's edits. With the input at 1, the group works as it did.
+A group is built to play once, in a scene in metres that is not stretched, and gains an input when
+it first has to do otherwise. That is the same for every kind, for groups of earlier releases, and
+for the artist's edits. With the input at its `NEUTRAL` value, the group works as it did.
 """
 
 from __future__ import annotations
@@ -14,13 +14,16 @@ import bpy
 from .builder import Builder, Value, is_shared_group
 
 UNIT_SCALE, STRETCHING = "Unit Scale", "Time Stretching"
+#: The frames after which the bake repeats. "Last Frame" is then its closing frame.
+PERIOD = "Loop Length"
+NEUTRAL = {UNIT_SCALE: 1.0, STRETCHING: 1.0, PERIOD: 0.0}
 
 #: Changes one node of a tree, given a function that returns the tree's new input.
 _Change = Callable[[Builder, bpy.types.Node, Callable[[], Value]], None]
 
 
 def add_input(group: bpy.types.NodeTree, label: str) -> None:
-    """Give a group the input `UNIT_SCALE` or `STRETCHING`, and wire it in."""
+    """Give a group one of the inputs in `NEUTRAL`, and wire it in."""
     _rewire(group, label, _CHANGES[label])
     if label not in group.interface.items_tree:  # Nothing in it depends on that.
         _new_input(group, label)
@@ -37,7 +40,8 @@ def adapt(group: bpy.types.NodeTree, node: bpy.types.Node) -> None:
 
 def _new_input(tree: bpy.types.NodeTree, label: str) -> Value:
     panel = next((item for item in tree.interface.items_tree if item.item_type == "PANEL"), None)
-    tree.interface.new_socket(label, socket_type="NodeSocketFloat", parent=panel).default_value = 1
+    socket = tree.interface.new_socket(label, socket_type="NodeSocketFloat", parent=panel)
+    socket.default_value = NEUTRAL[label]
     return Builder(tree).node("NodeGroupInput")[label]
 
 
@@ -120,4 +124,18 @@ def _stretched(nodes: Builder, node: bpy.types.Node, stretch: Callable[[], Value
         _before(nodes, node.inputs["Exact Subframes"], exact)
 
 
-_CHANGES: dict[str, _Change] = {UNIT_SCALE: _in_metres, STRETCHING: _stretched}
+def _looped(nodes: Builder, node: bpy.types.Node, period: Callable[[], Value]) -> None:
+    """Wrap a time round the loop, before it is clamped between the first frame and the last."""
+    if node.bl_idname != "ShaderNodeClamp":
+        return
+    ends = [link.from_socket for name in ("Min", "Max") for link in node.inputs[name].links]
+
+    def wrapped(time: Value) -> Value:
+        within = nodes.math("FLOORED_MODULO", nodes.math("SUBTRACT", time, ends[0]), period())
+        return nodes.switch("FLOAT", period(), time, nodes.math("ADD", ends[0], within))
+
+    if [socket.name for socket in ends] == ["First Frame", "Last Frame"]:
+        _before(nodes, node.inputs["Value"], wrapped)
+
+
+_CHANGES: dict[str, _Change] = {UNIT_SCALE: _in_metres, STRETCHING: _stretched, PERIOD: _looped}

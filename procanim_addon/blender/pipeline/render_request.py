@@ -125,7 +125,7 @@ def require_baked(obj: bpy.types.Object, scene: bpy.types.Scene, frames: range) 
     for frame in (timeline.key_frame(scene, frame) for frame in frames):
         shown = playback.frame_shown(obj, frame)
         if shown != frame:  # Retimed, which is meant to run off the ends.
-            shown = min(max(shown, manifest.frame_start), manifest.frame_end)
+            shown = manifest.played(shown)
         shown = min(max(shown, first), last)
         needed |= {math.floor(shown), math.ceil(shown)}
     if missing := sorted(frame for frame in needed if not bake.has_frame(manifest, frame)):

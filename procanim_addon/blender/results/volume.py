@@ -54,7 +54,7 @@ _DIMMEST_FIRE, _FIRE_GREEN, _FIRE_BLUE = 0.7, (0.6, 1.25), 2.2
 _THINNEST = 0.2
 
 #: `cache_nodes.bake_time`, rounded. The sequence is one frame long, and its offset picks the file.
-_OFFSET = f"floor({playback.TIME} + 0.5) - 1"
+_OFFSET = "floor({time} + 0.5) - 1"
 _SHOWING = {"show": "Show", "points": "Has Points", "volume": "Has Volume"}
 
 
@@ -187,7 +187,8 @@ class Volume(Geometry):
         others = (other for other in _all() if other != volume and other.data == volume.data)
         if any(owner_of(other) != obj for other in others):
             volume.data = volume.data.copy()  # A linked duplicate.
-        playback.drive(volume.data, "frame_offset", obj, _OFFSET, paths(playback.CLOCK))
+        offset = _OFFSET.format(time=playback.time_expression(obj))
+        playback.drive(volume.data, "frame_offset", obj, offset, paths(playback.CLOCK))
         stretch = playback.stretch_played(obj)
         speed = "speed" if stretch == 1 else f"speed * {stretch}"
         playback.drive(volume.data, "velocity_scale", obj, speed, paths({"speed": "Speed"}))

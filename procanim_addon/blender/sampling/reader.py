@@ -101,6 +101,11 @@ class Reader:
         self._mesh_sources: dict[Object, MeshSource] = {}
         self._channel_proxy: Object | None = None
 
+    @property
+    def is_stepped(self) -> bool:
+        """Whether it follows Blender's physics, which only runs forward."""
+        return self._needs.stepped
+
     @cached_property
     def _idle(self) -> list[bpy.types.Modifier]:
         """The modifiers that are off while this reader changes the frame. Another may need them."""

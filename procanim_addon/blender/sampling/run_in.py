@@ -27,7 +27,8 @@ _LEAVES, _ARRIVES = 0.1, 0.7
 class RunInPlan:
     """What a job keeps of its run-in. It holds no bpy data."""
 
-    end: int  # The frame whose pose it leads to.
+    end: int  # The frame at which it arrives.
+    posed_at: int  # The frame whose pose it leads to. That is `end`, except in a loop.
     frames: int  # Its length, but for any wait in the rest pose before that.
     #: For each of the request's meshes, whether its rest shape differs from that at `end`.
     reshaped: tuple[bool, ...] = ()
@@ -62,7 +63,7 @@ class RunIn:
 
     def first(self, plan: RunInPlan, posed: Samples) -> Samples:
         """Return the first sample, given that at the run-in's end, and complete the plan."""
-        self._end = plan.end
+        self._end = plan.posed_at
         rest, copies = self._poser.first, self._poser.copies
         matrices = {o: rest.matrices.get(copies.get(o), rows) for o, rows in posed.matrices.items()}
         meshes = {o: rest.meshes.get(copies.get(o), mesh) for o, mesh in posed.meshes.items()}
@@ -74,7 +75,7 @@ class RunIn:
 
     def over(self, plan: RunInPlan, frames: np.ndarray, posed: Samples) -> Samples:
         """Return the samples at some frames, given those at the same or the run-in's end."""
-        self._end = plan.end
+        self._end = plan.posed_at
         matrices = {obj: rows.copy() for obj, rows in posed.matrices.items()}
         meshes, shapes = dict(posed.meshes), {}
         for obj, reshaped in zip(self._request.meshes, plan.reshaped, strict=True):

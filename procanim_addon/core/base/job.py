@@ -56,8 +56,23 @@ class Job:
         return self.frame_start - round(self.settings["preroll"] * self.fps)
 
     @property
+    def period(self) -> int:
+        """The frames after which a looping job repeats, or 0. Its inputs repeat likewise."""
+        return self.frame_end - self.frame_start + 1 if self.settings.get("loop") else 0
+
+    @property
+    def last_frame(self) -> int:
+        """The last frame to solve. A loop has a *closing frame* more, which is as its first."""
+        return self.frame_end + bool(self.period)
+
+    def wrapped(self, frame: Any) -> Any:
+        """Return the time in the frame range that a loop repeats at a frame, or at many."""
+        start, period = self.frame_start, self.period
+        return start + (frame - start) % period if period else frame
+
+    @property
     def chunk_count(self) -> int:
-        return self.chunk_index(max(self.frame_end - 1, self.first_frame)) + 1
+        return self.chunk_index(max(self.last_frame - 1, self.first_frame)) + 1
 
     def chunk_index(self, frame: int) -> int:
         """Return the index of the chunk that leads from `frame` to the next frame."""
@@ -66,7 +81,7 @@ class Job:
     def sample_frames(self, index: int) -> np.ndarray:
         """Return the subframes that a chunk samples, both ends included."""
         start = self.first_frame + index * CHUNK_FRAMES
-        frames = max(min(CHUNK_FRAMES, self.frame_end - start), 1)
+        frames = max(min(CHUNK_FRAMES, self.last_frame - start), 1)
         return start + np.arange(frames * SAMPLES_PER_FRAME + 1) / SAMPLES_PER_FRAME
 
     def _plain(self) -> Values:

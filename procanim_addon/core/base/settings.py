@@ -174,4 +174,8 @@ COMMON = (
             "as streaks or as one mesh, and coarser snow. Renders always show everything",
             group=LOOK),
 )
+#: For the kinds that can repeat. See `Job.period`.
+LOOP = Setting("loop", "bool", False,
+               "Make the motion repeat over the frame range with no visible seam, and play on "
+               "before and after it", group="Time")
 # fmt: on

@@ -38,6 +38,7 @@ _MANIFEST, _MANIFEST_COPY = "bake.json", "bake.json.bak"
 #: The files that a copy of the bake needs. With the next three, all that may ever be deleted.
 _RESULT_FILES = (
     r"bake\.json(\.bak)?|checkpoint\.npz|volume_-?\d+\.vdb|wind_-?\d+\.npy|action\.npz|graph\.npz"
+    r"|lead_in_-?\d+\.npz"
     rf"|({'|'.join(SERIES)})(_preview)?_-?\d+\.ply|static_({'|'.join(STATICS)})\.ply"
 )
 #: The file suffixes of the outputs that are not PLY.
@@ -45,6 +46,7 @@ _SUFFIXES = {"volume": ".vdb", "wind": ".npy"}
 _IS_WHOLE = {".ply": ply.is_whole, ".vdb": grids.is_whole_volume, ".npy": grids.is_whole_wind}
 _OURS = re.compile(rf"({_RESULT_FILES}|lock)({re.escape(TEMPORARY)})?")
 _HALF_WRITTEN = re.compile(rf"({_RESULT_FILES}){re.escape(TEMPORARY)}")
+_LEAD_IN = re.compile(r"lead_in_-?\d+\.npz")
 _MEMBER_FOLDER = re.compile(r"member_\d+")
 _OURS_IN_JOB = re.compile(
     rf"(job\.json|static\.npz|chunk_\d+\.npz|wind_-?\d+\.npy|source_\d+_-?\d+\.ply"
@@ -88,6 +90,13 @@ class Bake:
     @property
     def checkpoint(self) -> Path:
         return self.folder / "checkpoint.npz"
+
+    def lead_in_path(self, frame: int) -> Path:
+        return self.folder / f"lead_in_{frame}.npz"
+
+    def lead_in_files(self) -> list[Path]:
+        """Return the files of `lead_in.LeadIn`, which belong with the checkpoint."""
+        return sorted(_matching(self.folder, _LEAD_IN))
 
     @property
     def precomputed(self) -> Path:

@@ -71,8 +71,29 @@ class Manifest:
     format: int = FORMAT
 
     @property
+    def period(self) -> int:
+        """The frames after which a looping bake repeats, or 0."""
+        return self.frame_end - self.frame_start + 1 if self.settings.get("loop") else 0
+
+    @property
+    def last_frame(self) -> int:
+        """The last frame that has files. A loop has one after its range, which is as its first."""
+        return self.frame_end + bool(self.period)
+
+    @property
     def frames(self) -> range:
-        return range(self.frame_start, self.frame_end + 1)
+        """All the frames that have files."""
+        return range(self.frame_start, self.last_frame + 1)
+
+    def of_range(self, done: int) -> int:
+        """Return a count of finished `frames` as users see it, without a loop's closing frame."""
+        return max(done - bool(self.period), 0)
+
+    def played(self, frame: Any) -> Any:
+        """Return the time that shows at a frame: a loop repeats, and others hold their ends."""
+        if self.period:
+            return self.frame_start + (frame - self.frame_start) % self.period
+        return min(max(frame, self.frame_start), self.frame_end)
 
     @property
     def complete(self) -> bool:
@@ -135,7 +156,7 @@ def _wrong_field(manifest: Manifest, declared: DeclaredSettings | None) -> str:
         "created": 0 <= manifest.created < 1e10,
         "frame_start": abs(manifest.frame_start) <= LAST_FRAME,
         "frame_end": manifest.frame_start <= manifest.frame_end <= LAST_FRAME,
-        "finished": 0 <= manifest.finished <= manifest.frame_end - manifest.frame_start + 1,
+        "finished": 0 <= manifest.finished <= len(manifest.frames),
         "flaws": is_valid_summary(manifest.flaws),
         "chunk_hashes": all(isinstance(item, str) for item in manifest.chunk_hashes),
         "reads": all(isinstance(item, str) for item in manifest.reads),

@@ -10,7 +10,7 @@ from ..base.settings import Values
 from ..compute.jit import bare_helper, routine
 from ..compute.vectors import TINY, Lanes, Record, Vec, clamp, triple
 from .fields import field_force
-from .turbulence import shift_of, turbulence
+from .turbulence import FREQUENCIES, frequencies, shift_of, turbulence_at
 
 _NUMBERS = (
     *("drag", "turbulence", "turbulence_size", "turbulence_time", "field_weight"),
@@ -23,18 +23,23 @@ FORCES = np.dtype(
         *((name, "f4") for name in _NUMBERS),
         *((name, "f4", 3) for name in _VECTORS),
         ("turbulence_shift", "f4", 3),
+        ("turbulence_rates", *FREQUENCIES),
     ],
     align=True,
 )
 
 
-def record(settings: Values, origin: np.ndarray) -> Record:
-    """Return the force settings as a `FORCES` record, for positions relative to `origin`."""
+def record(settings: Values, origin: np.ndarray, period: float = 0) -> Record:
+    """Return the force settings as a `FORCES` record, for positions relative to `origin`.
+
+    The turbulence repeats after `period` seconds, unless that is 0.
+    """
     forces = np.zeros(1, FORCES)[0]
     for name in (*_NUMBERS, *_VECTORS):
         forces[name] = settings[name]
     forces["fluid_level"] = settings["fluid_level"] - origin[2]
     forces["turbulence_shift"] = shift_of(settings["seed"])
+    forces["turbulence_rates"] = frequencies(period / settings["turbulence_time"])
     return forces
 
 
@@ -67,7 +72,8 @@ def acceleration(
 @routine
 def _turbulence(forces: Record, position: Vec, seconds: Lanes) -> Vec:
     local = position * (1 / forces.turbulence_size) + triple(forces.turbulence_shift)
-    return turbulence(local, seconds * (1 / forces.turbulence_time)) * forces.turbulence
+    time = seconds * (1 / forces.turbulence_time)
+    return turbulence_at(local, time, forces.turbulence_rates) * forces.turbulence
 
 
 @routine

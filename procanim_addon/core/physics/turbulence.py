@@ -7,9 +7,11 @@ Unlike lattice noise it needs no look-up for each lane, which would be slow.
 
 from __future__ import annotations
 
+import functools
+
 import numpy as np
 
-from ..compute.jit import helper
+from ..compute.jit import bare_helper, helper
 from ..compute.lane_math import fma
 from ..compute.lanes import splat, splat_vec, vec
 from ..compute.vectors import Lanes, Vec, fraction
@@ -50,6 +52,24 @@ def _waves() -> np.ndarray:
 _WAVES = _waves()
 
 
+#: The type of a record's field that holds `frequencies`.
+FREQUENCIES = ("f4", _WAVE_COUNT)
+
+
+@functools.lru_cache(maxsize=16)
+def frequencies(period: float = 0, drift: tuple[float, ...] = (0, 0, 0)) -> np.ndarray:
+    """Return the turns that each wave makes in a lifetime, for `turbulence_at`.
+
+    With a `period`, in lifetimes, each makes a whole number of turns in that, so the field repeats.
+    It then also travels at `drift`, in eddy widths a lifetime, which could not be added afterwards.
+    """
+    if not period:
+        return _WAVES[_FREQUENCY]
+    free = _WAVES[_FREQUENCY] - np.dot(drift, _WAVES[_WAVE_VECTOR : _WAVE_VECTOR + 3])
+    # Rounded up or down by chance, so that a short loop's waves do not all stand still.
+    return (np.floor(free * period + _WAVES[_PHASE]) / period).astype(np.float32)
+
+
 def shift_of(seed: int) -> np.ndarray:
     """Return the offset to add to positions so that a seed has its own pattern."""
     return seed * np.array([6.18, 4.14, 7.32]) % 50
@@ -69,13 +89,19 @@ def turbulence(position: Vec, time: Lanes) -> Vec:
 
     `position` is in widths of the largest eddies, and `time` in their lifetimes.
     """
+    return turbulence_at(position, time, _WAVES[_FREQUENCY])
+
+
+@bare_helper
+def turbulence_at(position: Vec, time: Lanes, rates: np.ndarray) -> Vec:
+    """Sample `turbulence` with the waves at these `frequencies`."""
     x = y = z = splat(0.0)
     for wave in range(_WAVE_COUNT):
         wavenumber, amplitude = (
             splat_vec(_WAVES, _WAVE_VECTOR, wave),
             splat_vec(_WAVES, _AMPLITUDE, wave),
         )
-        turns = fma(time, splat(_WAVES[_FREQUENCY, wave]), splat(_WAVES[_PHASE, wave]))
+        turns = fma(time, splat(rates[wave]), splat(_WAVES[_PHASE, wave]))
         turns = fma(wavenumber.x, position.x, turns)
         turns = fma(wavenumber.y, position.y, turns)
         height = _sine(fma(wavenumber.z, position.z, turns))

@@ -36,6 +36,8 @@ _CHECKPOINT_SECONDS = float(os.environ.get("PROCANIM_CHECKPOINT_SECONDS", "10"))
 _MANIFEST_SECONDS, _PREVIEW_MANIFEST_SECONDS = 0.05, 0.02
 #: How long the manifest is left alone after another program would not let go of it.
 _HELD_SECONDS = 30.0
+#: In a loop's checkpoint: the names of the files without which it cannot be gone on from.
+_LEAD_IN = "lead_in_files"
 
 _Members: TypeAlias = list[tuple[Bake, Manifest]]
 
@@ -95,7 +97,10 @@ class _Writer:
         with suppress(InUse):  # The one before it is still sound.
             # After the manifest, which must know every chunk that went into the state.
             self._save_manifests()
-            save_arrays(self._members[0][0].checkpoint, state)
+            bake = self._members[0][0]
+            if names := [path.name for path in bake.lead_in_files()]:
+                state = state | {_LEAD_IN: np.array(names)}
+            save_arrays(bake.checkpoint, state)
 
     def state(self, path: Path, frame: int, state: Arrays) -> None:
         self._submit(save_arrays, path, state | {"frame": np.array(frame)})
@@ -179,7 +184,8 @@ class _Loop:
             writer.close()
         watch.save(bake.job_folder)
         if not missing:
-            discard(bake.checkpoint)
+            for path in (bake.checkpoint, *bake.lead_in_files()):
+                discard(path)
 
     def _fill(
         self, missing: set[int], result: FrameSequence, writer: _Writer, watch: Stopwatch
@@ -191,7 +197,7 @@ class _Loop:
         if statics := result.statics(job, solver):
             writer.statics(statics)
         del statics
-        before = job.frame_end + 1 if preview else min(missing, default=job.frame_end + 1)
+        before = job.last_frame + 1 if preview else min(missing, default=job.last_frame + 1)
         frame = _restore(self.bake, solver, before)
         frame = job.first_frame if frame is None else frame
         missing -= set(range(job.frame_start, frame))
@@ -278,7 +284,8 @@ def _restore(bake: Bake, solver: Solver, before: int) -> int | None:
     except (OSError, ValueError, EOFError, zipfile.BadZipFile):
         return None  # Starting over gives the same frames; it only takes longer.
     frame = int(state.pop("frame"))
-    if frame >= before:
+    has_lead_in = set(state.pop(_LEAD_IN, ())) <= {path.name for path in bake.lead_in_files()}
+    if frame >= before or not has_lead_in:
         return None
     solver.restore(state)
     return frame

@@ -54,10 +54,11 @@ def split(arrays: Mapping[str, _Item], count: int) -> list[dict[str, _Item]]:
 
 
 def joined_settings(members: Sequence[Values]) -> Values:
-    """Return a group's settings. All members take the longest pre-roll."""
+    """Return a group's settings. All members take the longest pre-roll, and loop or do not."""
     if len(members) == 1:
         return members[0]
-    return {"preroll": max(each["preroll"] for each in members), MEMBERS: list(members)}
+    preroll, loop = max(each["preroll"] for each in members), bool(members[0].get("loop"))
+    return {"preroll": preroll, MEMBERS: list(members)} | ({"loop": True} if loop else {})
 
 
 def member_settings(job: Job) -> list[Values]:

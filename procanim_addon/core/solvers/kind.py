@@ -60,6 +60,10 @@ def _lower_nothing(job: Job) -> Values:
     return {}
 
 
+def _no_lead_in(job: Job) -> int:
+    return 0
+
+
 @dataclass(frozen=True, kw_only=True)
 class Kind:
     """A kind of simulation. Its name is that of its package under `core/solvers`."""
@@ -90,6 +94,9 @@ class Kind:
     former_defaults: Values = field(default_factory=dict)
     #: Returns cheaper values for some settings, so that a live preview keeps up with a slider.
     live_settings: Callable[[Job], Values] = _lower_nothing
+    #: Returns the frames that a looping job must simulate before its first: the least pre-roll.
+    #: The job has no arrays yet, and each keyed setting is at its highest.
+    lead_in: Callable[[Job], int] = _no_lead_in
     #: Settings that cannot be keyed, but that a solver's state does not depend on either, so that
     #: a live preview may change them in mid-bake.
     tunable: tuple[str, ...] = ()

@@ -72,13 +72,13 @@ class Draft:
     def branch_off(self, other: Draft, frame: int, kind: Kind) -> None:
         """Become a branch that shows the change at `frame`, if it can be and that saves time."""
         job = self._job
-        frame = min(frame, job.frame_end)
+        frame = min(frame, job.last_frame)
         index = job.chunk_index(frame - CHUNK_FRAMES)
         start = job.first_frame + index * CHUNK_FRAMES
         state = preview_requests.snapshot(other.bake, start)
         if index >= _WORTHWHILE and state.exists() and self._can_follow(other, kind):
             link_or_copy(state, self.bake.checkpoint)
-            self.branch = range(start, min(frame + _BRANCH_FRAMES, job.frame_end) + 1)
+            self.branch = range(start, min(frame + _BRANCH_FRAMES, job.last_frame) + 1)
             self._next_chunk = index
 
     def _can_follow(self, other: Draft, kind: Kind) -> bool:
@@ -101,7 +101,7 @@ class Draft:
 
     def lacks_inputs(self, frame: int) -> bool:
         """Return whether more must be sampled before the worker can get to this frame."""
-        last = self.branch[-1] if self.branch else self._job.frame_end
+        last = self.branch[-1] if self.branch else self._job.last_frame
         return self._next_chunk <= self._job.chunk_index(min(frame, last) - 1)
 
     def feed(self, sample: Sampler, frame: int, deadline: float) -> None:
@@ -124,7 +124,7 @@ class Draft:
 
     def reaches(self, frame: int) -> bool:
         """Return whether the preview has got to this frame, or as near to it as it will."""
-        last = self.branch[-1] if self.branch else self._job.frame_end
+        last = self.branch[-1] if self.branch else self._job.last_frame
         return bool(self.manifest.finished) and self.last_frame >= min(frame, last)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...base.settings import COMMON
+from ...base.settings import COMMON, LOOP
 from ..kind import TOGETHER, Kind, Product, by_name
 from ..live_settings import capped
 from . import columns, limits, settings
@@ -10,7 +10,7 @@ from .pose_file import PosedPoints
 
 KIND = Kind(
     name="crowd",
-    settings=by_name(settings.SETTINGS + COMMON),
+    settings=by_name(settings.SETTINGS + (*COMMON, LOOP)),
     result=PosedPoints(columns.decode),
     reads=frozenset({Product.POSE, Product.SURFACE, Product.WIND}),
     needs=limits.needs,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...base.job import Job
-from ...base.settings import COMMON, Values
+from ...base.settings import COMMON, LOOP, Values
 from ..kind import Kind, Product, by_name
 from ..live_settings import MAX_PARTICLES
 from ..result_types import Points
@@ -27,7 +27,7 @@ def _live_settings(job: Job) -> Values:
 
 KIND = Kind(
     name="emitter",
-    settings=by_name(settings.SETTINGS + COMMON),
+    settings=by_name(settings.SETTINGS + (*COMMON, LOOP)),
     result=Points(columns.decode),
     reads=frozenset({Product.POSE, Product.SURFACE, Product.WIND}),
     provides=frozenset({Product.PARTICLES}),

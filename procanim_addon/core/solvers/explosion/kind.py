@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...base.job import Job
-from ...base.settings import COMMON, Values
+from ...base.settings import COMMON, LOOP, Values
 from ...physics import field_settings
 from ...physics.fire import preview
 from ..kind import Kind, Product, by_name
@@ -19,7 +19,7 @@ def _live_settings(job: Job) -> Values:
 
 KIND = Kind(
     name="explosion",
-    settings=by_name(settings.SETTINGS + blast_settings.SETTINGS + COMMON),
+    settings=by_name(settings.SETTINGS + blast_settings.SETTINGS + (*COMMON, LOOP)),
     result=Volume(columns.decode),
     reads=frozenset({Product.POSE, Product.SURFACE, Product.PARTICLES}),
     provides=frozenset({Product.WIND}),

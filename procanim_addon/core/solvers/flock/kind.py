@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...base.job import Job
-from ...base.settings import COMMON, Values
+from ...base.settings import COMMON, LOOP, Values
 from ...physics import field_settings
 from ...physics.ground import layout as ground
 from ..kind import Kind, Product, by_name
@@ -22,7 +22,7 @@ def _live_settings(job: Job) -> Values:
 
 KIND = Kind(
     name="flock",
-    settings=by_name(settings.SETTINGS + COMMON),
+    settings=by_name(settings.SETTINGS + (*COMMON, LOOP)),
     result=Points(),
     reads=frozenset({Product.POSE, Product.SURFACE, Product.WIND}),
     needs=settings.needs,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...base.job import Job
-from ...base.settings import COMMON, Values
+from ...base.settings import COMMON, LOOP, Values
 from ...physics.fire import checks, preview
 from ...physics.fire.sources import sizes
 from ..kind import Kind, Product, by_name
@@ -25,7 +25,7 @@ def _live_settings(job: Job) -> Values:
 
 KIND = Kind(
     name="smoke",
-    settings=by_name(settings.SETTINGS + COMMON),
+    settings=by_name(settings.SETTINGS + (*COMMON, LOOP)),
     reads=frozenset({Product.POSE, Product.SURFACE, Product.PARTICLES}),
     result=_Voxels(),
     provides=frozenset({Product.WIND}),

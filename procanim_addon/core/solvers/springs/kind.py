@@ -5,14 +5,14 @@ Their points are the artist's own vertices, so neither a live preview nor the vi
 
 from __future__ import annotations
 
-from ...base.settings import COMMON
+from ...base.settings import COMMON, LOOP
 from ..kind import Kind, Product, by_name
 from . import limits, settings
 from .tearing.rip_format import TearableMesh
 
 KIND = Kind(
     name="springs",
-    settings=by_name(settings.SETTINGS + tuple(s for s in COMMON if s.name != "thin_viewport")),
+    settings=by_name((*settings.SETTINGS, *(s for s in COMMON if s.name != "thin_viewport"), LOOP)),
     result=TearableMesh(),
     reads=frozenset({Product.POSE, Product.SURFACE, Product.WIND}),
     provides=frozenset({Product.SURFACE}),
