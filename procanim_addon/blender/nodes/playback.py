@@ -238,7 +238,11 @@ def _set_scales(modifier: bpy.types.NodesModifier, manifest: Manifest | None) ->
     scene = scene_of(obj)
     unit = manifest.unit_scale if manifest else units.scale(scene)
     period = manifest.period if manifest else 0
-    for label, value in {UNIT_SCALE: unit, STRETCHING: timeline.stretch(scene), PERIOD: period}.items():
+    for label, value in {
+        UNIT_SCALE: unit,
+        STRETCHING: timeline.stretch(scene),
+        PERIOD: period,
+    }.items():
         if value != NEUTRAL[label] and not has_input(modifier, label) and not group.library:
             scene_nodes.add_input(group, label)
             # Blender gives those that have the group already 0, the default of a new input.

@@ -10,7 +10,7 @@ from .pose_file import PosedPoints
 
 KIND = Kind(
     name="crowd",
-    settings=by_name(settings.SETTINGS + (*COMMON, LOOP)),
+    settings=by_name((*settings.SETTINGS, *COMMON, LOOP)),
     result=PosedPoints(columns.decode),
     reads=frozenset({Product.POSE, Product.SURFACE, Product.WIND}),
     needs=limits.needs,

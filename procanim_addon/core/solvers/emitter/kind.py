@@ -27,7 +27,7 @@ def _live_settings(job: Job) -> Values:
 
 KIND = Kind(
     name="emitter",
-    settings=by_name(settings.SETTINGS + (*COMMON, LOOP)),
+    settings=by_name((*settings.SETTINGS, *COMMON, LOOP)),
     result=Points(columns.decode),
     reads=frozenset({Product.POSE, Product.SURFACE, Product.WIND}),
     provides=frozenset({Product.PARTICLES}),

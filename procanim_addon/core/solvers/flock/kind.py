@@ -22,7 +22,7 @@ def _live_settings(job: Job) -> Values:
 
 KIND = Kind(
     name="flock",
-    settings=by_name(settings.SETTINGS + (*COMMON, LOOP)),
+    settings=by_name((*settings.SETTINGS, *COMMON, LOOP)),
     result=Points(),
     reads=frozenset({Product.POSE, Product.SURFACE, Product.WIND}),
     needs=settings.needs,

@@ -25,7 +25,7 @@ def _live_settings(job: Job) -> Values:
 
 KIND = Kind(
     name="smoke",
-    settings=by_name(settings.SETTINGS + (*COMMON, LOOP)),
+    settings=by_name((*settings.SETTINGS, *COMMON, LOOP)),
     reads=frozenset({Product.POSE, Product.SURFACE, Product.PARTICLES}),
     result=_Voxels(),
     provides=frozenset({Product.WIND}),
