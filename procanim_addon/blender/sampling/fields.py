@@ -17,6 +17,13 @@ from ..scene import simulation
 from .samples import Channel, Request, Samples
 
 _UNSUPPORTED = {"noise": "Noise Amount", "use_absorption": "Absorption"}
+#: Blender has several names for one value, and only the name that has the keys is animated.
+_ALIASES = {
+    "strength": ("linear_drag",),
+    "flow": ("inflow",),
+    "harmonic_damping": ("quadratic_drag",),
+    "size": ("rest_length",),
+}
 
 
 def _animated_names(source: bpy.types.Object) -> set[str]:
@@ -46,7 +53,7 @@ def _why_ignored(obj: bpy.types.Object, source: bpy.types.Object) -> str:
     field, animated = source.field, _animated_names(source)
     if source == obj:
         return "a field does not act on its own object"
-    if field.type == "FORCE" and simulation.is_kind(obj, "snow"):
+    if field.type in ("FORCE", "HARMONIC") and simulation.is_kind(obj, "snow"):
         return "it would have to squeeze the air that carries the snow"
     for name, choices in layout.MENUS.items():
         menu, choice = field.bl_rna.properties[name], getattr(field, name)
@@ -67,9 +74,10 @@ def _why_ignored(obj: bpy.types.Object, source: bpy.types.Object) -> str:
 
 def _names(source: bpy.types.Object) -> list[str]:
     """Return the names of the field properties that fill `layout.VALUES`."""
-    # A vortex's Inflow is Flow by another name, and only the name that has the keys is animated.
-    flow = "inflow" if "inflow" in _animated_names(source) else "flow"
-    return [flow if name == "flow" else name for name in layout.NUMBERS + layout.SWITCHES]
+    names, animated = [*layout.NUMBERS, *layout.SWITCHES], _animated_names(source)
+    if source.field.type in ("HARMONIC", "DRAG"):
+        names[names.index("flow")] = "harmonic_damping"
+    return [next((a for a in _ALIASES.get(name, ()) if a in animated), name) for name in names]
 
 
 def inputs(obj: bpy.types.Object) -> list[bpy.types.Object]:
@@ -102,7 +110,7 @@ def _values(source: bpy.types.Object, samples: Samples, unit: float) -> np.ndarr
 
     Strength and Flow are in newtons at any Unit Scale.
     """
-    lengths = ["size", "distance_min", "distance_max"]
+    lengths = ["size", "rest_length", "distance_min", "distance_max"]
     if source.field.falloff_type == "TUBE":  # A cone's are angles.
         lengths += ["radial_min", "radial_max"]
     columns = {name: samples.values[source, f"field.{name}"] for name in _names(source)}

@@ -4,17 +4,18 @@ import numpy as np
 
 #: Blender's menus, by property. The job holds the index of a choice.
 MENUS = {
-    "type": ("FORCE", "WIND", "VORTEX", "TURBULENCE"),
+    "type": ("FORCE", "WIND", "VORTEX", "TURBULENCE", "HARMONIC", "DRAG"),
     "shape": ("POINT", "LINE", "PLANE"),
     "falloff_type": ("SPHERE", "TUBE", "CONE"),
     "z_direction": ("BOTH", "POSITIVE", "NEGATIVE"),
 }
-FORCE, WIND, VORTEX, TURBULENCE = range(4)
+FORCE, WIND, VORTEX, TURBULENCE, HARMONIC, DRAG = range(6)
 POINT, LINE, PLANE = range(3)
 SPHERE, TUBE, CONE = range(3)
 BOTH, POSITIVE, NEGATIVE = range(3)
 
 #: Blender's names of the values that are interpolated between samples, and of those that are not.
+#: A Harmonic or a Drag has no Flow, and its column holds their `harmonic_damping` instead.
 NUMBERS = (
     *("strength", "flow", "size"),
     *("falloff_power", "distance_min", "distance_max"),
@@ -43,6 +44,8 @@ FIELD = np.dtype(
         ("axis", "f4", 3),
         ("strength", "f4"),
         ("flow", "f4"),
+        ("rest_length", "f4"),
+        ("drag", "f4", 3),  # Of a Harmonic or Drag: N·s/m, N·s²/m², and the most N·s/m in all.
         ("falloff", "f4", 3),  # Power, where it starts, and where the field ends.
         ("radial", "f4", 3),  # The same across the axis: m for a tube, degrees for a cone.
         ("eddy_size", "f4"),  # Width of the largest eddies.

@@ -1,4 +1,4 @@
-"""The forces of Blender's Force, Wind, Vortex and Turbulence fields, as its particles feel them.
+"""The forces of Blender's fields, as its particles feel them.
 
 docs/methods/particles.md has the equations.
 """
@@ -12,14 +12,16 @@ import numpy as np
 from ..base.job import SAMPLES_PER_FRAME, Chunk
 from ..compute.jit import bare_helper
 from ..compute.lane_math import arccos, power
-from ..compute.lanes import dot, maximum, splat, vec, where
+from ..compute.lanes import dot, maximum, minimum, splat, vec, where
 from ..compute.vectors import TINY, Lanes, Record, Vec, cross, length, triple, unit
 from .field_layout import (
     BOTH,
     CHOICES,
     CONE,
+    DRAG,
     FIELD,
     FORCE,
+    HARMONIC,
     MENUS,
     NUMBERS,
     PLANE,
@@ -40,6 +42,8 @@ _TURBULENCE_RMS, _EDDY_WIDTH = 0.30, 0.74
 _VORTEX_DRAG = 1.0
 #: m. Nearer than this, Gravitation would overflow.
 _MIN_DISTANCE = 1e-7
+#: Blender takes any higher value of a Drag for this.
+_MAX_DRAG = 2.0
 
 _NONE = np.zeros(0, FIELD)
 
@@ -64,7 +68,8 @@ def records(inputs: Chunk, frame: float, origin: np.ndarray) -> np.ndarray:
     fields["drift"] = moved * inputs.job.fps / (late - early)
     fields["axis"] = axis / np.maximum(np.linalg.norm(axis, axis=1, keepdims=True), TINY)
     fields["strength"], fields["flow"] = number["strength"], number["flow"]
-    fields["gravitation"] = on["use_gravity_falloff"]
+    fields["gravitation"], fields["rest_length"] = on["use_gravity_falloff"], number["size"]
+    _set_drag(fields)
 
     def falloff(exponent: str, start: str, use_start: str, end: str, use_end: str) -> np.ndarray:
         ends = np.where(on[use_end], number[end], np.inf)
@@ -83,17 +88,47 @@ def records(inputs: Chunk, frame: float, origin: np.ndarray) -> np.ndarray:
     return fields[on["apply_to_location"]]
 
 
+def _set_drag(fields: np.ndarray) -> None:
+    """Move the sampled numbers of each Harmonic and Drag into its `drag`."""
+    strength, damping, drag = fields["strength"], fields["flow"], fields["drag"]
+    harmonic, plain = fields["type"] == HARMONIC, fields["type"] == DRAG
+    drag[harmonic, 0] = (2 * damping * np.sqrt(np.abs(strength)))[harmonic]
+    # Blender's Linear is the quadratic term, and its Quadratic the linear one.
+    drag[plain, :2] = np.minimum(np.column_stack([damping, strength]), _MAX_DRAG)[plain]
+    drag[:, 2], damping[harmonic | plain], strength[plain] = np.inf, 0, 0
+
+
+def dampers(fields: np.ndarray) -> np.ndarray:
+    """Return a mask of the Harmonic and Drag fields."""
+    return fields["type"] >= HARMONIC
+
+
+def tamed(fields: np.ndarray, mass: float, weight: float, h: float) -> np.ndarray:
+    """Weaken Harmonic and Drag fields, in place, to what explicit steps of `h` seconds can take.
+
+    A body of `mass` then still stops, or reaches a Harmonic's centre, within a few steps.
+    """
+    if weight and (count := np.count_nonzero(dampers(fields))):
+        most = min(mass / (abs(weight) * count * h), 1e30)
+        harmonic = fields["type"] == HARMONIC
+        fields["strength"][harmonic] = np.minimum(fields["strength"][harmonic], 0.5 * most / h)
+        fields["drag"][:, 2] = most
+    return fields
+
+
 def stiffness_of(fields: np.ndarray) -> float:
-    """Return how hard the vortices pull toward their axes, in N/m."""
+    """Return how hard vortices and Harmonics pull toward their axes and centres, in N/m."""
     vortices = fields[fields["type"] == VORTEX]
     strength = np.abs(vortices["strength"].astype(float))
-    return float(np.where(vortices["shape"] == POINT, strength, strength**2).sum())
+    springs = np.abs(fields["strength"][fields["type"] == HARMONIC]).sum(dtype=float)
+    return float(np.where(vortices["shape"] == POINT, strength, strength**2).sum() + springs)
 
 
-def drag_of(fields: np.ndarray) -> float:
-    """Return an upper bound on how the fields' force grows with velocity, in N·s/m."""
+def drag_of(fields: np.ndarray, speed: float = 0.0) -> float:
+    """Return an upper bound on how the fields' force grows with velocity, in N·s/m, at `speed`."""
     vortices = np.count_nonzero((fields["type"] == VORTEX) & (fields["shape"] != POINT))
-    return float(np.abs(fields["flow"]).sum() + _VORTEX_DRAG * vortices)
+    own = float((np.abs(fields["drag"][:, :2]) @ (1, 2 * speed)).sum())
+    return float(np.abs(fields["flow"]).sum() + _VORTEX_DRAG * vortices) + own
 
 
 @bare_helper
@@ -121,7 +156,8 @@ def _influence(field: Record, distance: Lanes, height: Lanes, outward: Vec) -> L
 
 
 @bare_helper
-def _force(field: Record, position: Vec, velocity: Vec, seconds: Lanes) -> Vec:
+def _place(field: Record, position: Vec, seconds: Lanes) -> tuple[Vec, Vec, Lanes, Lanes]:
+    """Return the offsets from a field's shape and from its axis, the distance, and the weight."""
     since, axis = seconds - field.seconds, triple(field.axis)
     away = position - triple(field.centre) - triple(field.drift) * since
     height = dot(away, axis)
@@ -131,7 +167,36 @@ def _force(field: Record, position: Vec, velocity: Vec, seconds: Lanes) -> Vec:
     elif field.shape != POINT:
         away = outward
     distance = length(away)
-    weight = _influence(field, distance, height, outward)
+    return away, outward, distance, _influence(field, distance, height, outward)
+
+
+@bare_helper
+def _drag(field: Record, weight: Lanes, speed: Lanes) -> Lanes:
+    """Return a Harmonic's or a Drag's N·s/m. A Harmonic damps in full as far as it reaches."""
+    if field.type == HARMONIC:
+        weight = where(weight > 0.0, splat(1.0), 0.0)
+    return minimum(weight * (field.drag[0] + speed * field.drag[1]), field.drag[2])
+
+
+@bare_helper
+def resistance(
+    fields: np.ndarray, position: Vec, speed: Lanes, seconds: Lanes
+) -> tuple[Lanes, Lanes]:
+    """Return the N·s/m and the N/m of the Harmonic and Drag fields, for implicit steps."""
+    drag = stiffness = splat(0.0)
+    for index in range(len(fields)):
+        field = fields[index]
+        if field.type >= HARMONIC:
+            weight = _place(field, position, seconds)[3]
+            drag += _drag(field, weight, speed)
+            stiffness += weight * field.strength
+    return drag, stiffness
+
+
+@bare_helper
+def _force(field: Record, position: Vec, velocity: Vec, seconds: Lanes) -> Vec:
+    since, axis = seconds - field.seconds, triple(field.axis)
+    away, outward, distance, weight = _place(field, position, seconds)
     strength = weight * field.strength
 
     if field.type == WIND:
@@ -147,6 +212,9 @@ def _force(field: Record, position: Vec, velocity: Vec, seconds: Lanes) -> Vec:
         else:
             drag = (around * strength - velocity) * _VORTEX_DRAG
             force = where(weight > 0.0, drag - outward * (strength * strength), 0.0)
+    elif field.type >= HARMONIC:
+        stretch = away - unit(away) * field.rest_length
+        force = stretch * -strength - velocity * _drag(field, weight, length(velocity))
     else:
         local = position - triple(field.anchor) - triple(field.anchor_drift) * since
         force = turbulence(local * (1 / field.eddy_size), splat(0.0)) * (strength * _TURBULENCE_RMS)

@@ -172,12 +172,12 @@ class TestTurbulence:
 
 
 class TestForces:
-    @pytest.mark.parametrize("kind", ["FORCE", "WIND", "VORTEX"])
+    @pytest.mark.parametrize("kind", ["FORCE", "WIND", "VORTEX", "HARMONIC", "DRAG"])
     def test_a_new_field(self, emitter, kind):
         add_field(kind)
         assert_as_in_blender(emitter)
 
-    @pytest.mark.parametrize("kind", ["FORCE", "WIND", "VORTEX"])
+    @pytest.mark.parametrize("kind", ["FORCE", "WIND", "VORTEX", "HARMONIC", "DRAG"])
     def test_every_shape_with_every_falloff(self, emitter, kind):
         field = add_field(kind, strength=-3, flow=0.7, falloff_power=1.3, radial_falloff=0.4).field
         field.distance_min, field.distance_max = 0.6, 2.5
@@ -200,6 +200,10 @@ class TestForces:
             ("WIND", {"use_gravity_falloff": True, "z_direction": "POSITIVE"}),
             ("VORTEX", {"z_direction": "NEGATIVE", "inflow": 2}),
             ("TURBULENCE", {"strength": 0, "flow": 2, "falloff_power": 1}),
+            ("HARMONIC", {"strength": 7, "harmonic_damping": 0.3, "rest_length": 1.5}),
+            ("HARMONIC", {"shape": "PLANE", "rest_length": 1, "falloff_power": 2}),
+            ("DRAG", {"linear_drag": 0.3, "quadratic_drag": 1.7}),
+            ("DRAG", {"linear_drag": 9, "quadratic_drag": 5}),
         ],
     )
     def test_options(self, emitter, kind, values):
@@ -220,6 +224,18 @@ class TestForces:
         key(late.field, "apply_to_location", 1, False)
         for frame in (5, 6, 11):
             assert_as_in_blender(emitter, frame)
+
+    def test_the_keys_of_a_harmonic_and_a_drag_count_by_any_name(self, emitter):
+        harmonic, drag = add_field("HARMONIC").field, add_field("DRAG").field
+        for name in ("rest_length", "harmonic_damping", "linear_drag", "quadratic_drag"):
+            for frame, value in ((1, 0), (13, 1.5)):
+                key(drag if "drag" in name else harmonic, name, frame, value)
+        keyed = our_forces(emitter, cloud(), directions(320), 5)
+        go_to(5)
+        for field in (harmonic, drag):
+            field.id_data.animation_data_clear()
+        assert drag.linear_drag == pytest.approx(0.5)
+        np.testing.assert_allclose(keyed, our_forces(emitter, cloud(), directions(320)), atol=1e-5)
 
     def test_a_field_moves_on_through_a_step(self, emitter):
         for source in (add_field("FORCE", falloff_power=2), add_field("TURBULENCE")):
@@ -283,7 +299,7 @@ class TestWhichFieldsAct:
 
     def test_what_is_ignored_is_named(self, emitter):
         add_field("WIND")
-        add_field("HARMONIC").name = "Spring"
+        add_field("MAGNET").name = "Pole"
         add_field("FORCE", apply_to_location=False).name = "Off"
         add_field("WIND", noise=1, use_absorption=True).name = "Gusty"
         add_field("FORCE").field.keyframe_insert("shape")
@@ -293,8 +309,8 @@ class TestWhichFieldsAct:
         bpy.ops.object.forcefield_toggle()
         bpy.context.object.field.shape = "SURFACE"
         assert scene_fields.notices(emitter) == [
-            "The field 'Spring' is ignored: its Type is Harmonic, "
-            "and only Force, Wind, Vortex and Turbulence act.",
+            "The field 'Pole' is ignored: its Type is Magnetic, "
+            "and only Force, Wind, Vortex, Turbulence, Harmonic and Drag act.",
             "The field 'Off' is ignored: its Affect Location is off.",
             "The field 'Gusty' acts without its Noise Amount and Absorption, "
             "which ProcAnim does not support.",

@@ -23,8 +23,8 @@ from ...compute.lanes import (
 )
 from ...compute.vectors import Lanes, Record, Vec, clamp, cross, length, limit, triple, unit
 from .. import fields as blender_fields
-from ..field_layout import FORCE, VALUES, VORTEX, WIND
-from ..fields import field_force
+from ..field_layout import FORCE, HARMONIC, VALUES, VORTEX, WIND
+from ..fields import field_force, resistance
 from ..fire.parts import Part, Step, Twins
 from ..gas.domain import Domain
 from ..gas.fluid import Gas
@@ -47,6 +47,7 @@ _STEP = np.dtype(
         *((name, "f4") for name in ("h", "weight")),
         *((name, "f4", 3) for name in ("wind", "blocked")),
         ("axes", "f4", (3, 3)),  # The domain's, one a row.
+        ("has_dampers", "i4"),
     ],
     align=True,
 )
@@ -79,7 +80,8 @@ class FieldForces(Part):
         blocked = inputs.at(BLOCKED, frame)
         if not (len(fields) and settings["field_weight"]) and np.abs(blocked).max() < _MIN_FORCE:
             return False
-        values = h, settings["field_weight"], settings["wind"], blocked, domain.to_world[:3, :3].T
+        axes, has_dampers = domain.to_world[:3, :3].T, blender_fields.dampers(fields).any()
+        values = h, settings["field_weight"], settings["wind"], blocked, axes, has_dampers
         self._impulses = self._impulses or Impulses(self._gas, self._parts)
         self._impulses.apply(_push, fields, np.array([values], _STEP)[0])
         return True
@@ -118,7 +120,7 @@ def _impulse(
     total, pull = triple(step.blocked), still
     for index in range(len(fields)):
         field = fields[index]
-        felt = still if field.type in (WIND, VORTEX) else velocity
+        felt = still if field.type in (WIND, VORTEX) or field.type >= HARMONIC else velocity
         force = field_force(fields[index : index + 1], position, felt, splat(field.seconds))
         if field.type == VORTEX:
             force, own_pull = _swirl(field, force, position, velocity, step, cell)
@@ -131,7 +133,13 @@ def _impulse(
     # It never brakes gas that is faster already, and pushes no harder against gas than at rest.
     lacking = clamp(speed - dot(velocity, direction), 0.0, speed)
     share = relaxed_share(speed * smokiness * (step.h / _RUN_UP))
-    return direction * (lacking * share) + pull * (smokiness * step.h)
+    change = direction * (lacking * share) + pull * (smokiness * step.h)
+    if step.has_dampers:
+        # They slow the gas as they do a particle of 1 kg, in a wind too.
+        moving = velocity + change + triple(step.wind)
+        drag = resistance(fields, position, length(moving), splat(fields[0].seconds))[0]
+        change -= moving * relaxed_share(maximum(drag * step.weight, 0.0) * (smokiness * step.h))
+    return change
 
 
 @bare_kernel

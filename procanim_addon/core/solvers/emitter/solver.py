@@ -127,9 +127,11 @@ class Solver:
 
         middle = frame + (number + 0.5) / sweeps
         settings = inputs.settings_at(middle)
+        acting, mass = fields.records(inputs, middle, self._origin), self._substeps.min_mass
+        h = length / (sweeps * substeps.integrator_steps)
         model = ForceModel(
             forces=forces.record(settings, self._origin),
-            fields=fields.records(inputs, middle, self._origin),
+            fields=fields.tamed(acting, mass, settings["field_weight"], h),
             wind=self._wind.field(inputs, frame, settings["gas_strength"]),
             wind_table=self._wind.table,
             pair_forces=NO_PAIR_FORCES,

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...base.job import Chunk, Job
+from ...base.settings import Values
 from ...physics import fields
 from ...physics.colliders.scene import Colliders
 from ...physics.integrators import steps_per_frame
@@ -15,6 +16,8 @@ from . import limits
 
 #: The most sweeps in a frame that are taken for the sake of drag alone.
 _MAX_DRAG_SWEEPS = 16
+#: In 1/s: the fastest slowing by a quadratic Drag that is resolved.
+_MAX_QUADRATIC_RATE = 500
 
 
 class Substeps(NamedTuple):
@@ -34,12 +37,22 @@ class SubstepControl:
         #: Of any particle so far, in kg. With a keyed mass, light ones may outlive their key.
         self.min_mass = math.inf
 
+    def _speed_in_drag(self, acting: np.ndarray, settings: Values) -> float:
+        """Return the speed up to which steps resolve a quadratic Drag. It is tamed beyond that."""
+        per_metre = float(np.abs(acting["drag"][:, 1]).sum()) * abs(settings["field_weight"])
+        if not (per_metre := per_metre / self.min_mass):
+            return 0.0
+        start = math.hypot(*settings["velocity"]) + abs(settings["normal_speed"])
+        terminal = math.sqrt(math.hypot(*settings["gravity"]) / per_metre)
+        return min(max(start, terminal), _MAX_QUADRATIC_RATE / per_metre)
+
     def plan(self, frame: int, inputs: Chunk) -> Substeps:
         """Return the steps from `frame` to the next, or raise if no number would be stable."""
         fps, ends = self._job.fps, [inputs.settings_at(time) for time in (frame, frame + 1)]
         self.min_mass = min(self.min_mass, *map(limits.min_mass, ends))
         acting = fields.records(inputs, frame + 0.5, self._origin)
-        drag, stiffness = fields.drag_of(acting), fields.stiffness_of(acting)
+        drag = fields.drag_of(acting, self._speed_in_drag(acting, ends[0]))
+        stiffness = fields.stiffness_of(acting)
         bounds = [limits.Stability(end, self.min_mass, drag, stiffness) for end in ends]
         bounds[0].require_stable(fps, f" at frame {frame}")
         if self._job.settings["substeps"]:

@@ -29,14 +29,21 @@ def step_rate(inputs: Chunk, frame: float) -> float:
     """Return the steps a second that the fields need."""
     fields, scale = _records(inputs, frame, np.zeros(3))
     swing = (blender_fields.stiffness_of(fields) * abs(scale)) ** 0.5
-    return _STEPS * max(blender_fields.drag_of(fields) * abs(scale), swing)
+    drag = blender_fields.drag_of(fields, 0.5 * inputs.settings_at(frame)["max_speed"])
+    return _STEPS * max(drag * abs(scale), swing)
 
 
 def add_forces(
-    boids: np.ndarray, avoidance: np.ndarray, inputs: Chunk, frame: float, origin: np.ndarray
+    boids: np.ndarray,
+    avoidance: np.ndarray,
+    inputs: Chunk,
+    frame: float,
+    origin: np.ndarray,
+    h: float,
 ) -> None:
-    """Add the fields' acceleration to SWERVE, which acts beside the steering rules' limit."""
+    """Add the fields' acceleration for `h` seconds to SWERVE, which no rule limits."""
     fields, scale = _records(inputs, frame, origin)
+    blender_fields.tamed(fields, 1.0, scale, h)
     if len(fields):
         parallel(_add, boids.shape[1] // WIDTH, boids, avoidance, fields, float(scale), grain=512)
 

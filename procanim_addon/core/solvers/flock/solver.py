@@ -119,7 +119,7 @@ class Solver:
             end = frame + (substep + 1) / substeps
             blast.scatter(self._shocks, boids[:, : self._count], inputs, now, end)
         if self._has_fields:
-            self._add_fields(inputs, now + 0.5 / substeps)
+            self._add_fields(inputs, now + 0.5 / substeps, step)
         if self._wind:
             self._advect(inputs, frame, now + 0.5 / substeps, float(step["h"]))
         if herd:
@@ -136,12 +136,14 @@ class Solver:
         self._wander_phase += float(step["h"]) / settings["wander_time"]
         self._startle_roll = settings["startle_roll"]
 
-    def _add_fields(self, inputs: Chunk, middle: float) -> None:
+    def _add_fields(self, inputs: Chunk, middle: float, step: Record) -> None:
         from .field_forces import add_forces  # Only here, as for the colliders.
+        from .herd.wishes import lag_of
 
         if self._herd or not self._obstacles:  # Which write it anew for a flight.
             self._avoidance[:] = 0
-        add_forces(self._boids, self._avoidance, inputs, middle, self._origin)
+        h = lag_of(step) if self._herd else float(step["h"])
+        add_forces(self._boids, self._avoidance, inputs, middle, self._origin, h)
 
     def _advect(self, inputs: Chunk, frame: int, middle: float, h: float) -> None:
         from .advection import advect  # Only here, as for the colliders.

@@ -28,7 +28,7 @@ _NORMAL_DRAG, _SKIN_DRAG = 1.3, 0.05
 _PARAMETERS = np.dtype(
     [
         *((name, "f4") for name in ("h", "seconds", "start", "per_mass", "radius", "field_drag")),
-        *((name, "f4") for name in ("air_density", "gusts", "pressure", "explicit")),
+        *((name, "f4") for name in ("air_density", "gusts", "pressure", "explicit", "dampers")),
     ],
     align=True,
 )
@@ -76,7 +76,11 @@ class ExternalForces:
         parameters["h"], parameters["seconds"] = h, h * substeps
         parameters["start"] = (frame - job.first_frame) / job.fps
         parameters["per_mass"], parameters["radius"] = 1 / mass, radius
-        parameters["field_drag"] = fields.drag_of(force_fields) * abs(settings["field_weight"])
+        dampers, weight = fields.dampers(force_fields), settings["field_weight"]
+        parameters["field_drag"] = fields.drag_of(force_fields[~dampers]) * abs(weight)
+        parameters["dampers"] = dampers.any()
+        if settings["integrator"] != "xpbd":
+            fields.tamed(force_fields, mass, weight, h * substeps)
         parameters["gusts"], parameters["pressure"] = settings["gusts"], settings["pressure"]
         parameters["explicit"] = settings["integrator"] != "xpbd"
         gas = self._gas_wind.field(inputs, math.floor(frame), settings["gas_strength"])
@@ -172,6 +176,11 @@ def _fill(
             else splat(0.0)
         )
         drag = (fluid_drag + (uniform.drag + parameters.field_drag)) * per_mass
+        if parameters.dampers:
+            # Their force stands for the whole step, so this much of it has to be implicit.
+            slowing, stiffness = fields.resistance(force_fields, position, length(velocity), now)
+            implicit = abs(slowing) + abs(stiffness) * parameters.seconds
+            drag += implicit * (per_mass * abs(uniform.field_weight))
         air = length(wind - velocity) * length(area) * inverse_mass * (0.5 * parameters.air_density)
         acceleration += velocity * drag + wind * (air * _SKIN_DRAG)
         drag, normal_drag = (drag + air * _SKIN_DRAG) * h, air * (_NORMAL_DRAG * h)

@@ -89,9 +89,9 @@ def test_many_particles_are_small_on_disk_and_thinned_steadily_in_the_viewport(s
 
 
 def test_an_ignored_field_is_named_as_the_bake_starts(scene, capsys):
-    bpy.ops.object.effector_add(type="HARMONIC")
+    bpy.ops.object.effector_add(type="MAGNET")
     api.bake(api.add("emitter"))
-    assert "'Emitter': The field 'Harmonic' is ignored" in capsys.readouterr().out
+    assert "'Emitter': The field 'Magnet' is ignored" in capsys.readouterr().out
 
 
 class TestRefusals:

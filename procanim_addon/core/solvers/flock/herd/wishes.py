@@ -19,6 +19,12 @@ _DRAWING_IN = 0.4
 _HURRY, _STROLL = 0.4, 4.0
 
 
+def lag_of(step: Record) -> float:
+    """Return the seconds for which an acceleration counts toward a wish."""
+    damping = step["alignment"] * step["alignment_gain"] + step["follow"] * step["follow_gain"]
+    return 1 / max(float(damping / step["mass"]), _MIN_DAMPING)
+
+
 def wishes(
     state: np.ndarray,
     rules: np.ndarray,
@@ -34,9 +40,7 @@ def wishes(
     so within `slack` metres of it they do little more than keep pace.
     """
     found = np.empty_like(state[:3])
-    damping = step["alignment"] * step["alignment_gain"] + step["follow"] * step["follow_gain"]
-    lag = 1 / max(float(damping / step["mass"]), _MIN_DAMPING)
-    args = state, rules, fields, trail, predators, step, float(slack), lag, found
+    args = state, rules, fields, trail, predators, step, float(slack), lag_of(step), found
     parallel(_wishes, state.shape[1] // WIDTH, *args, grain=512)
     return found
 
