@@ -42,4 +42,4 @@ def _shown_frame(obj: bpy.types.Object, manifest: Manifest) -> int:
         simulation.value_of(obj, kind.setting(name)) for name in ("time_offset", "playback_speed")
     )
     frame = round(first + (timeline.now(scene_of(obj)) - first - offset) * speed)
-    return int(min(max(frame, first), manifest.frame_end))
+    return int(manifest.played(frame))

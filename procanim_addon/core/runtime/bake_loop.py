@@ -218,7 +218,7 @@ class _Loop:
             if stop.is_set():
                 break
             if job.chunk_index(frame) != chunk.index:
-                if preview and frame > job.frame_start - 2 * CHUNK_FRAMES:
+                if preview and not job.period and frame > job.frame_start - 2 * CHUNK_FRAMES:
                     writer.state(snapshot(self.bake, frame), frame, solver.state())
                 chunk = self._next_chunk(writer, job.chunk_index(frame), after=chunk.index)
             with watch("solving"):

@@ -87,7 +87,8 @@ class Draft:
         pairs = zip(self._settings, other._settings, strict=True)
         changed = (name for now, before in pairs for name in now if now[name] != before[name])
         return (
-            list(self.bakes) == list(other.bakes)
+            not (ours.period or theirs.period)  # A loop closes onto its own lead-in.
+            and list(self.bakes) == list(other.bakes)
             and (ours.first_frame, ours.fps) == (theirs.first_frame, theirs.fps)
             and all(kind.settings[name].keyable or name in kind.tunable for name in changed)
             and ours.static.keys() == theirs.static.keys()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from ...compute.lanes import WIDTH, dot, load, load_vec, reduce_max, splat, sqrt
 from ...compute.vectors import Record, cross, length, triple, unit
 from ...physics import fields, forces
 from ...physics.gas_wind.baked_wind import BakedWind, wind_at
-from ...physics.turbulence import turbulence
+from ...physics.turbulence import FREQUENCIES, frequencies, turbulence_at
 from .body import Body
 from .integration import ACCELERATION, DRAG, EXTERNAL_ROWS, FACE_DRAG, WIND
 from .state import State
@@ -29,6 +30,8 @@ _PARAMETERS = np.dtype(
     [
         *((name, "f4") for name in ("h", "seconds", "start", "per_mass", "radius", "field_drag")),
         *((name, "f4") for name in ("air_density", "gusts", "pressure", "explicit", "dampers")),
+        ("gust_drift", "f4", 3),
+        ("gust_rates", *FREQUENCIES),
     ],
     align=True,
 )
@@ -68,7 +71,7 @@ class ExternalForces:
         body, job, frame, h = self._body, inputs.job, interval.middle, interval.h
         surface, substeps = body.model.surface, interval.substeps
         mass, radius = body.mass, body.mesh.spacing / 2
-        uniform = forces.record(settings, body.origin)
+        uniform = forces.record(settings, body.origin, job.period / job.fps)
         force_fields = fields.records(inputs, frame, body.origin)
         # Every point gets the whole object's acceleration, as a ball that displaces all its volume.
         uniform["fluid_density"] *= mass / settings["density"] / (4 / 3 * math.pi * radius**3)
@@ -82,6 +85,7 @@ class ExternalForces:
         if settings["integrator"] != "xpbd":
             fields.tamed(force_fields, mass, weight, h * substeps)
         parameters["gusts"], parameters["pressure"] = settings["gusts"], settings["pressure"]
+        parameters["gust_drift"], parameters["gust_rates"] = _gust_motion(job, settings)
         parameters["explicit"] = settings["integrator"] != "xpbd"
         gas = self._gas_wind.field(inputs, math.floor(frame), settings["gas_strength"])
         has_wind = any(settings["wind"]) or (self._gas_wind.present and settings["gas_strength"])
@@ -110,6 +114,16 @@ class ExternalForces:
             parallel(_fill, body.vertex_rows // WIDTH, *args, self.table, grain=2048)
 
         return find
+
+
+def _gust_motion(job: Job, settings: Values) -> tuple[Any, np.ndarray]:
+    """Return the velocity at which the gusts' pattern is carried along, and its `frequencies`."""
+    if not job.period:
+        return settings["wind"], frequencies()
+    # A pattern that is carried off never comes back, so here its waves do the travelling.
+    lifetime, size = settings["turbulence_time"], settings["turbulence_size"]
+    drift = tuple(speed * lifetime / size for speed in job.settings["wind"])
+    return 0, frequencies(job.period / job.fps / lifetime, drift)
 
 
 @bare_kernel
@@ -156,12 +170,11 @@ def _fill(
             acceleration += deflection * ((2 / parameters.seconds) / (1.0 + dot(axis, axis)))
         if parameters.gusts > 0:
             # Gusts blow along with the wind, and so run over grass and along a flag.
-            noise_position = (position - wind * now) * (1 / uniform.turbulence_size) + triple(
-                uniform.turbulence_shift
-            )
-            gust = turbulence(noise_position, now * (1 / uniform.turbulence_time)) * (
-                length(wind) * parameters.gusts
-            )
+            local = (position - triple(parameters.gust_drift) * now) * (1 / uniform.turbulence_size)
+            time = now * (1 / uniform.turbulence_time)
+            gust = turbulence_at(
+                local + triple(uniform.turbulence_shift), time, parameters.gust_rates
+            ) * (length(wind) * parameters.gusts)
             wind, acceleration = wind + gust, acceleration + gust * (per_mass * uniform.drag)
         if gas.strength:
             gust = wind_at(gas, winds, position, now)

@@ -18,6 +18,7 @@ KIND = Kind(
     provides=frozenset({Product.SURFACE}),
     needs=limits.needs,
     check=limits.check,
+    lead_in=limits.lead_in,
     revision=4,
     takes_article=False,
     plain_preset="cotton",

@@ -7,6 +7,7 @@ import numpy as np
 from ...base.errors import InputError
 from ...base.job import Chunk, Job
 from ...geometry.solids import mend
+from ...physics import closing
 from .settings import EDGES, MATRIX, POINT, TRIANGLES, VERTICES
 from .strands.runs import MAX_GUIDE_RODS, guides_wanted, strand_offsets
 
@@ -21,6 +22,14 @@ _MEMORY_A_PAIR = 200
 _CONTACT_MEMORY = 1000
 #: Bytes a vertex of hair that guides carry.
 _MEMORY_CARRIED = 300
+#: In seconds: how long a loop takes to get into full swing, and to close.
+_SETTLING_SECONDS, CLOSING_SECONDS = 2.0, 2.0
+
+
+def lead_in(job: Job) -> int:
+    """Return the frames before a loop: those to settle in, and those that it closes onto."""
+    settling = max(job.settings["preroll"], _SETTLING_SECONDS)
+    return round(settling * job.fps) + closing.length(job, CLOSING_SECONDS)
 
 
 def needs(job: Job, frames: int) -> tuple[int, int]:
@@ -33,6 +42,7 @@ def needs(job: Job, frames: int) -> tuple[int, int]:
     if guides and strand_offsets(count, job.static[EDGES].reshape(-1, 2)) is not None:
         of_guides = guides * (MAX_GUIDE_RODS + 1) * _MEMORY[topology]
         memory = min(memory, count * _MEMORY_CARRIED + of_guides)
+    frames += round(1.2 * closing.length(job, CLOSING_SECONDS))  # What a loop keeps for a while.
     return memory, (count * (frames + 10) + pairs) * POINT.itemsize
 
 

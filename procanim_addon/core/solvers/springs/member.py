@@ -99,6 +99,16 @@ class Member:
         """Return in m/s how much its vertices' velocities differ along any one axis."""
         return displacement_range(self.state.displacements, self.body.count)[0] / self._h
 
+    def motion(self) -> np.ndarray:
+        """Return its points' positions from the origin and their velocities, as (2, n, 3)."""
+        positions, displacements = (table[: self.body.count, :3] for table in self.state[:2])
+        return np.stack([positions, displacements / np.float32(self._h)])
+
+    def kick(self, velocities: np.ndarray) -> None:
+        """Add to the velocities of the points that are not pinned."""
+        free = ~self.body.pinned[:, None]
+        self.state.displacements[: self.body.count, :3] += velocities * free * np.float32(self._h)
+
     def substep_rate(self, frame: int, inputs: Chunk, settings: Values) -> Rates:
         """Return the substeps a second that its springs need from `frame` to the next."""
         gust = self._external.max_gas_speed(self.state, inputs, frame, settings["gas_strength"])

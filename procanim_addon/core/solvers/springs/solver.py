@@ -16,6 +16,7 @@ from .. import group
 from .contact.group_contact import GroupContact
 from .cuts.detection import Cuts
 from .explicit import new_workspace, step_explicit
+from .looping import Loop
 from .member import Member
 from .rate_control import RateControl
 from .scheduling import step_xpbd
@@ -42,10 +43,15 @@ class Solver:
         self._rates = RateControl(self.members, job.fps)
         #: The substep, in seconds, whose stiffness yarns give in this frame. 0 if they are idle.
         self._plain_h = 0.0
+        self._loop = Loop(job, self.members) if job.period else None
 
     def advance(self, frame: int, inputs: Chunk) -> None:
+        if self._loop:
+            self._loop.steer(frame)
         for each in self._cuts.frames(frame, inputs):
             self._solve_frame(frame, each)
+        if self._loop:
+            self._loop.arrive(frame + 1)
 
     def _solve_frame(self, frame: int, inputs: Chunk) -> None:
         chunks, rates = group.member_chunks(inputs, self._jobs), self._rates.state()
@@ -138,18 +144,22 @@ class Solver:
         return max(counts), min(steps, max(counts))
 
     def outputs(self) -> Arrays:
-        return group.join([member.outputs() for member in self.members])
+        outputs = [member.outputs() for member in self.members]
+        return group.join(self._loop.faded(outputs) if self._loop else outputs)
 
     def constants(self) -> Arrays:
         return group.join([member.constants() for member in self.members])
 
     def state(self) -> Arrays:
         own = group.join([member.checkpoint() for member in self.members])
+        own |= self._loop.state() if self._loop else {}
         return own | self._cuts.state() | self._rates.state() | self._contact.checkpoint()
 
     def restore(self, state: Arrays) -> None:
         self._rewind(state)
         self._cuts.restore(state)
+        if self._loop:
+            self._loop.restore(state)
 
     def _rewind(self, state: Arrays) -> None:
         for member, own in zip(self.members, group.split(state, len(self.members)), strict=True):
