@@ -10,6 +10,7 @@ import numpy as np
 from ....core.base.errors import InputError
 from ....core.base.job import Arrays
 from ....core.solvers.emitter import settings as names
+from ....core.solvers.emitter.packing import settings as packing
 from ...sampling import fields
 from ...sampling.samples import Samples, Surface
 from ...scene import gas_source, mesh_inputs, simulation
@@ -54,6 +55,11 @@ class EmitterAdapter(Adapter):
             }
             if group and surface.weights is not None:
                 arrays[names.MESH_WEIGHTS] = surface.weights
+            if simulation.stored(obj).fill and simulation.stored(obj).source == "volume":
+                shape = surface.vertices @ samples.matrices[source][0, :3, :3].T
+                arrays[packing.SOURCE_VOLUME] = np.array(
+                    packing.volume_of(shape, surface.triangles)
+                )
         return arrays
 
     def animated(self, obj: bpy.types.Object, samples: Samples) -> Arrays:

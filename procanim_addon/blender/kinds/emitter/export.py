@@ -1,9 +1,10 @@
-"""An emitter's USD export: points that face the way they move."""
+"""An emitter's USD export: points that roll, or else face the way they move."""
 
 from __future__ import annotations
 
 import numpy as np
 
+from ...scene import simulation
 from ...usd import points
 from ...usd.library import pxr
 from ...usd.source import FrameWriter, Source
@@ -14,9 +15,12 @@ class EmitterExporter(Exporter):
     def define(self, source: Source) -> list[FrameWriter]:
         prim = pxr.UsdGeom.Points.Define(source.stage, source.path("Points"))
 
+        rolls = simulation.stored(source.obj).orientation == "roll"
+
         def write(frame: int) -> None:
             baked = source.points(frame)
-            baked["rotation"] = _headings(baked["velocity"])
+            if "rotation" not in baked or not rolls:
+                baked["rotation"] = _headings(baked["velocity"])
             points.set_frame(prim, baked, 2 * source.look("scale") * baked["radius"], frame)
 
         return [write]

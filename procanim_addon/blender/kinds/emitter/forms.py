@@ -135,16 +135,18 @@ def meshes(nodes: Builder, inputs: Inputs) -> Value:
     tumbled = nodes.group(".ProcAnim Tumble", tumbling.rotated, inputs, *tumbling.INPUTS)
     angles = nodes.attribute(tumbling.ROTATION, "FLOAT_VECTOR")  # Zero where there is none.
     own_rotation = nodes.out("FunctionNodeEulerToRotation", angles)
+    heading, baked = _heading(nodes), particles.rotation(nodes)
+    rolled = nodes.switch("ROTATION", baked.node.outputs["Exists"], heading, baked)
     unit = nodes.switch("FLOAT", inputs["Built In"], 1.0, 1 / shapes.RADIUS)
     age = nodes.attribute("age")
     cycles = nodes.math("MULTIPLY_ADD", age, inputs["Cycles a Second"], nodes.random(3))
     return nodes.geo(
         "InstanceOnPoints",
-        nodes.choose("GEOMETRY", orientation, plain, tumbled, plain),
+        nodes.choose("GEOMETRY", orientation, plain, tumbled, plain, plain),
         Instance=nodes.switch("GEOMETRY", keeps_own, painted, poses),
         Pick_Instance=True,
         Instance_Index=models.child_index(nodes, inputs, cycles),
-        Rotation=nodes.switch("ROTATION", orientation, _heading(nodes), own_rotation),
+        Rotation=nodes.choose("ROTATION", orientation, heading, own_rotation, own_rotation, rolled),
         Scale=nodes.math("MULTIPLY", nodes.geo("InputRadius"), unit),
     )
 

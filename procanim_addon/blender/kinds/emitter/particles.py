@@ -44,6 +44,27 @@ def velocity(nodes: Builder) -> Value:
     return nodes.attribute("velocity", "FLOAT_VECTOR")
 
 
+def rotation(nodes: Builder) -> Value:
+    """Return a grain's orientation. Other particles have none."""
+    return nodes.attribute(extras.ROTATION.name, "QUATERNION")
+
+
+def _spin(nodes: Builder) -> Value:
+    return nodes.attribute(extras.SPIN.name, "FLOAT_VECTOR")
+
+
+def _turned(nodes: Builder, start: Value, spin: Value, seconds: Value) -> Value:
+    angle = nodes.math("MULTIPLY", nodes.vector("LENGTH", spin), seconds)
+    turn = nodes.out("FunctionNodeAxisAngleToRotation", spin, angle)
+    return nodes.out("FunctionNodeRotateRotation", start, turn, rotation_space="GLOBAL")
+
+
+def _with_rotation(nodes: Builder, points: Value, value: Value) -> Value:
+    """Replace the points' orientations, if they have any."""
+    turned = nodes.store(points, extras.ROTATION.name, "QUATERNION", value)
+    return nodes.switch("GEOMETRY", has(nodes, points, extras.ROTATION.name), points, turned)
+
+
 def _frame(nodes: Builder, inputs: Inputs, frame: Value) -> Value:
     given = inputs | {"Frame": frame}
     wanted = ("Files", "Frame", "Baked Lifetime", "Baked Radius")
@@ -120,6 +141,7 @@ def _nearest(nodes: Builder, inputs: Inputs) -> Value:
     moved = nodes.geo("SetPosition", points, Position=_coasted(nodes, step))
     for name in ("age", "flight"):
         moved = nodes.store(moved, name, "FLOAT", _later_by(nodes, name, step))
+    moved = _with_rotation(nodes, moved, _turned(nodes, rotation(nodes), _spin(nodes), step))
     return nodes.switch("GEOMETRY", nodes.math("ABSOLUTE", step), points, moved)
 
 
@@ -183,7 +205,19 @@ def _between(nodes: Builder, inputs: Inputs) -> Value:
     points = nodes.geo("SetPosition", pairs.only(kept), Position=position)
     points = nodes.store(points, "velocity", "FLOAT_VECTOR", moving)
     points = nodes.store(points, "flight", "FLOAT", flight)
+    points = _with_rotation(nodes, points, _rolled(nodes, pairs, share, span, step))
     return pairs.tidied(nodes.store(points, "age", "FLOAT", age))
+
+
+def _rolled(nodes: Builder, pairs: Pairs, share: Value, span: Value, step: Value) -> Value:
+    """Return the orientation between two frames, by the spin, as it may be many turns a frame."""
+    start, spin = rotation(nodes), _spin(nodes)
+    mean = nodes.mix("VECTOR", 0.5, spin, pairs.of_partner("FLOAT_VECTOR", spin))
+    # With one spin for both ends, the two stay the same angle apart, and the blend cannot flip.
+    end = pairs.of_partner("QUATERNION", start)
+    behind = _turned(nodes, end, mean, nodes.math("SUBTRACT", step, span))
+    blend = nodes.mix("ROTATION", share, _turned(nodes, start, mean, step), behind)
+    return nodes.switch("ROTATION", pairs.is_paired, _turned(nodes, start, spin, step), blend)
 
 
 def _path(nodes: Builder, end: Inputs) -> Inputs:

@@ -55,8 +55,13 @@ class Births:
         values = np.apply_along_axis(lambda column: np.interp(times, knots, column), 0, samples)
         return values.T.astype(np.float32)
 
-    def initialise(self, new: np.ndarray, keys: np.ndarray, times: np.ndarray) -> None:
-        """Fill the columns `new` with the particles of those keys, born at rising `times`."""
+    def initialise(
+        self, new: np.ndarray, keys: np.ndarray, times: np.ndarray, points: np.ndarray | None = None
+    ) -> None:
+        """Fill the columns `new` with the particles of those keys, born at rising `times`.
+
+        `points` are as for `Source.sample`.
+        """
         job = self._inputs.job
         randoms = randomness.uniforms(job.settings["seed"], keys, STREAMS, 11)
 
@@ -66,7 +71,7 @@ class Births:
         def varied(name: str, spread: str, stream: int) -> Any:
             return setting(name) * random_factor(randoms[stream], setting(spread + "_random"))
 
-        local, (matrix, change) = self._source.sample(keys, times), self._pose(times)
+        local, (matrix, change) = self._source.sample(keys, times, points), self._pose(times)
         linear = matrix[:, :3]
         new[POSITION : POSITION + 3] = _transform(linear, local.positions) + matrix[:, 3]
 

@@ -4,17 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ...base.job import Chunk, Job
 from ...compute.blocks import Blocks
+from ...physics.colliders.scene import Colliders
 from ...physics.particle_buffer import ParticleBuffer
 from . import schedule
 from .births import Births
 from .children import SpawnEvents, initialise_children
 from .extras import Rows
+from .layout import RADIUS
+from .packing.settings import fills, is_packed
 from .sources import Source
+
+if TYPE_CHECKING:
+    from .packing.filling import Filling
 
 #: Bursts take their keys from the upper half of the range, so that they and the rate never alter
 #: each other's particles.
@@ -25,7 +32,12 @@ class Emission:
     """Spawns particles when `schedule` says, and counts those that the source has emitted."""
 
     def __init__(
-        self, job: Job, particles: ParticleBuffer, origin: np.ndarray, blocks: Blocks
+        self,
+        job: Job,
+        particles: ParticleBuffer,
+        origin: np.ndarray,
+        blocks: Blocks,
+        colliders: Colliders,
     ) -> None:
         self._job, self._particles, self._origin, self._blocks = job, particles, origin, blocks
         self.source, self._rows = Source(job), Rows(job)
@@ -33,13 +45,18 @@ class Emission:
         self.rate_total = 0.0
         #: Particles that bursts have emitted so far.
         self.burst_total = 0
+        self._filling: Filling | None = None
+        if is_packed(job.settings) and (job.settings["burst"] or fills(job.settings)):
+            from .packing import filling  # Only here, since it takes a while to load.
+
+            self._filling = filling.Filling(job, colliders, origin)
 
     def emit_initial_burst(self, inputs: Chunk) -> bool:
         """Emit the burst that falls on the job's first frame, and return whether there is one."""
         frame = self._job.first_frame
         if not schedule.bursts(self._job, frame - 1):
             return False
-        self._emit_burst(Births(self.source, inputs, frame, self._origin), 0.0)
+        self._emit_burst(Births(self.source, inputs, frame, self._origin), inputs, frame, 0.0)
         return True
 
     def emit(self, frame: int, inputs: Chunk) -> None:
@@ -54,7 +71,7 @@ class Emission:
             births = Births(self.source, inputs, frame, self._origin)
             self._emit_stream(births, stream)
             for time in bursts:
-                self._emit_burst(births, time)
+                self._emit_burst(births, inputs, frame, time)
 
     def emit_children(self, found: Iterable[SpawnEvents]) -> None:
         """Add the particles that others have emitted in a step."""
@@ -80,16 +97,21 @@ class Emission:
 
         self._spawn(len(numbers if emitted is None else emitted), initialise)
 
-    def _emit_burst(self, births: Births, time: float) -> None:
+    def _emit_burst(self, births: Births, inputs: Chunk, frame: int, time: float) -> None:
         if self.source.pauses and not self.source.is_emitting(np.array(time)):
             return
+        sites = self._filling and self._filling.sites(inputs, frame, time, *self.source.mesh)
+        count = len(sites.radii) if sites else self._job.settings["burst"]
 
         def initialise(new: np.ndarray, indices: np.ndarray) -> None:
             keys = (_FIRST_BURST_KEY + self.burst_total + indices).astype(np.uint32)
-            births.initialise(new, keys, np.full(len(keys), time))
+            points = sites.centres[:, indices] if sites else None
+            births.initialise(new, keys, np.full(len(keys), time), points)
+            if sites:
+                new[RADIUS] = sites.radii[indices]
 
-        self._spawn(self._job.settings["burst"], initialise)
-        self.burst_total += self._job.settings["burst"]
+        self._spawn(count, initialise)
+        self.burst_total += count
 
     def _spawn(self, count: int, initialise: Callable[[np.ndarray, np.ndarray], None]) -> None:
         """Add particles, and call `initialise(columns, indices among them)` on each block."""

@@ -14,12 +14,13 @@ def _has_grains(job: Job) -> bool:
 
 #: A grain's angular velocity about the world's axes, in rad/s.
 SPIN = Extra("spin", _has_grains, (0, 0, 0), Column(("wx", "wy", "wz"), "<i2", "FLOAT_VECTOR", 32))
-#: How far a grain has turned since its birth, as a unit quaternion.
+#: A grain's orientation, as a unit quaternion.
 ROTATION = Extra(
     "rotation",
     _has_grains,
     (1, 0, 0, 0),
     Column(("qw", "qx", "qy", "qz"), "<i2", "QUATERNION", UNIT),
+    inherited=True,
 )
 
 EXTRAS: tuple[Extra, ...] = (

@@ -8,6 +8,7 @@ from ..kind import Kind, Product, by_name
 from ..live_settings import MAX_PARTICLES
 from ..result_types import Points
 from . import columns, limits, settings
+from .packing.settings import counted, fills
 
 #: A preview lowers no count below these, so a few rockets stay and their sparks thin out.
 _MIN_LIVE_COUNTS = {"rate": 20.0, "burst": 20, "death_burst": 8, "hit_burst": 2, "trail_rate": 8.0}
@@ -16,12 +17,16 @@ _MIN_LIVE_COUNTS = {"rate": 20.0, "burst": 20, "death_burst": 8, "hit_burst": 2,
 def _live_settings(job: Job) -> Values:
     """Lower all birth counts together until few enough particles are alive at once."""
     seconds = (job.frame_end - job.first_frame + 1) / job.fps
-    counts = {name: job.settings[name] for name in _MIN_LIVE_COUNTS}
-    while limits.max_alive(job.settings | counts, seconds) > MAX_PARTICLES:
+    full = counted(job)
+    counts = {name: full[name] for name in _MIN_LIVE_COUNTS}
+    while limits.max_alive(full | counts, seconds) > MAX_PARTICLES:
         fewer = {n: min(v, max(type(v)(0.9 * v), _MIN_LIVE_COUNTS[n])) for n, v in counts.items()}
         if fewer == counts:
             break
         counts = fewer
+    if fills(full):  # Fewer fill the mesh only if they are larger.
+        growth = (max(full["burst"], 1) / max(counts.pop("burst"), 1)) ** (1 / 3)
+        return counts | {"radius": full["radius"] * growth}
     return counts
 
 

@@ -12,6 +12,7 @@ from ...physics import integrators
 from ...physics.colliders.settings import FLAGS, KINDS
 from . import columns
 from .extras import Rows
+from .packing.settings import counted
 
 #: Bytes a living particle for the plain columns of the frames on their way to the disk.
 _FRAME_MEMORY = 50
@@ -73,7 +74,7 @@ def memory_per_particle(job: Job) -> int:
 
 def needs(job: Job, frames: int) -> tuple[int, int]:
     """Return the bytes of memory and of disk that a bake takes."""
-    settings, fps = job.settings, job.fps
+    settings, fps = counted(job), job.fps
     if KINDS in job.static and job.static[KINDS][:, 1 + FLAGS.index("kill")].any():
         # A collider that kills may end lives at any age. The solver stops what does outgrow memory.
         settings = settings | {"lifetime": min(settings["lifetime"], _KILLED_AFTER)}

@@ -7,7 +7,7 @@ from ...base.settings import LOOK, Setting, Values, number
 #: The models that are not meshes on points. The node group knows them by these positions.
 FORMS = ("points", "streaks", "billboards")
 MESH_MODELS = ("sphere", "cube", "cone", "leaf", "object", "collection")
-ORIENTATIONS = ("velocity", "tumble", "fixed")
+ORIENTATIONS = ("velocity", "tumble", "fixed", "roll")
 
 _OWN_MODEL: Values = {"group": LOOK, "needs": ("model", "object", "collection")}
 _BILLBOARD: Values = {"group": LOOK, "needs": ("model", "billboards")}
@@ -32,7 +32,8 @@ SETTINGS = (
             maximum=100_000, soft_maximum=100, **_OWN_MODEL),
     Setting("orientation", "enum", "velocity",
             "How mesh particles turn: they face along their velocity, tumble and then lie flat, "
-            "or stay fixed", group=LOOK, choices=ORIENTATIONS, needs=("model", *MESH_MODELS)),
+            "stay fixed, or roll as they collide", group=LOOK, choices=ORIENTATIONS,
+            needs=("model", *MESH_MODELS)),
     number("tumble_speed", 1.0,
            "How many times per second a tumbling particle swings back and forth", group=LOOK,
            maximum=100, soft_maximum=4, keyable=False, needs=("orientation", "tumble")),

@@ -9,6 +9,7 @@ import numpy as np
 
 from ...base.job import SAMPLES_PER_FRAME, SETTING, Chunk, Job
 from ...physics import track
+from .packing.settings import fills
 
 #: In frames. A burst this close after a frame is on it.
 _TOLERANCE = 1e-4
@@ -51,8 +52,8 @@ def stream(inputs: Chunk, frame: int, total: float) -> Stream:
 def bursts(job: Job, frame: int) -> list[float]:
     """Return the times of the bursts after `frame` and up to the next, as fractions of it."""
     start, end = _emission_window(job, frame)
-    interval = job.settings["burst_interval"] * job.fps
-    if not job.settings["burst"]:
+    interval = 0 if fills(job.settings) else job.settings["burst_interval"] * job.fps
+    if not (job.settings["burst"] or fills(job.settings)):
         return []
     if not interval:
         return [min(start, 1)] if _TOLERANCE < start <= 1 + _TOLERANCE else []

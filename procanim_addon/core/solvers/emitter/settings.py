@@ -9,6 +9,7 @@ from ...base.settings import Setting, Values, number, vector
 from ...physics import integrators
 from ...physics.gas_wind import settings as gas
 from . import look
+from .packing import settings as packing
 
 SOURCES = ("point", "vertices", "faces", "volume")
 
@@ -44,6 +45,7 @@ SETTINGS = (
     Setting("density_group", "text", "",
             "Vertex group that controls where particles are born. Higher weights emit more",
             title="Density", needs=("source", "vertices", "faces")),
+    *packing.SETTINGS,
     number("rate", 100.0, "Number of particles born per second", unit="1/s", soft_maximum=100_000),
     Setting("burst", "int", 0, "Number of particles born all at once when emission starts",
             soft_maximum=100_000),

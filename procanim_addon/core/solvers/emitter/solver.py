@@ -6,6 +6,7 @@ import math
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -22,17 +23,21 @@ from ...physics.colliders.swept_spheres import collide
 from ...physics.gas_wind.baked_wind import BakedWind
 from ...physics.gas_wind.shock_fronts import fronts_of
 from ...physics.particle_buffer import ParticleBuffer
-from . import blast, limits
+from . import blast, limits, rolling
 from .children import SpawnEvents, find_events
 from .emission import Emission
 from .extras import Rows
 from .integration import NO_PAIR_FORCES, ForceModel, finish_step, integrate
 from .layout import BLOCK_ROWS, STEP
 from .output import pack
+from .packing.settings import counted, is_packed
 from .pair_stages import with_pair_forces
 from .particles import layout_of, remove_dead
 from .settings import MATRIX
 from .substeps import SubstepControl, Substeps
+
+if TYPE_CHECKING:
+    from .grain_births import GrainBirths
 
 
 @dataclass(frozen=True)
@@ -61,17 +66,29 @@ class Solver:
         self._rows = Rows(job)
 
         room = resources.available_memory() // limits.memory_per_particle(job)
-        expected = limits.max_alive(job.settings, (job.frame_end - job.first_frame) / job.fps)
+        expected = limits.max_alive(counted(job), (job.frame_end - job.first_frame) / job.fps)
         # Holes count toward the limit, and did not in the estimate.
         capacity = int(min(expected * 1.2, room))
         self._particles = ParticleBuffer(layout_of(self._rows), capacity, 1.15 * room)
-        self._emission = Emission(job, self._particles, self._origin, self._blocks)
+        self._emission = Emission(job, self._particles, self._origin, self._blocks, self._colliders)
+        self._grain_births: GrainBirths | None = None
+        if job.settings.get("collide"):
+            from . import grain_births  # Only here, since it takes a while to load.
+
+            self._grain_births = grain_births.GrainBirths(
+                job, self._particles, self._colliders, self._blocks
+            )
         if self._emission.emit_initial_burst(first):
+            if self._grain_births:
+                self._grain_births.ready(0, first, job.first_frame, is_packed(job.settings))
             self._place_initial_burst(first)
 
     def advance(self, frame: int, inputs: Chunk) -> None:
         remove_dead(self._particles)
+        born = self._particles.count
         self._emission.emit(frame, inputs)
+        if self._grain_births:
+            self._grain_births.ready(born, inputs, frame)
         substeps = self._substeps.plan(frame, inputs)
         sweeps = substeps.sweeps
         for number in range(sweeps if self._particles.count else 0):
@@ -86,6 +103,8 @@ class Solver:
                 start, stepped = stepped, self._particles.count
                 events = self._blocks.run(partial(self._step_block, step), start, stepped)
                 self._emission.emit_children(chain.from_iterable(events))
+            if self._grain_births:
+                rolling.turn(self._particles, self._rows, float(step.timing["h"]))
 
     def _step_block(
         self, step: _Step, first: int, last: int, block: np.ndarray

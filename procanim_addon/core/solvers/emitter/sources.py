@@ -119,8 +119,19 @@ class Source:
             chosen[selected] = np.searchsorted(totals[:-1], within[selected] * totals[-1], "right")
         return chosen, sample
 
-    def sample(self, keys: np.ndarray, times: np.ndarray) -> SourceSamples:
-        """Return the birthplaces of particles born at `times`, when the source `is_emitting`."""
+    @property
+    def mesh(self) -> tuple[np.ndarray, np.ndarray]:
+        """The vertices and triangles in the middle of the frame."""
+        assert self._prepared
+        return self._prepared[0], self._triangles
+
+    def sample(
+        self, keys: np.ndarray, times: np.ndarray, points: np.ndarray | None = None
+    ) -> SourceSamples:
+        """Return the birthplaces of particles born at `times`, when the source `is_emitting`.
+
+        A volume takes them from `points` (3, n) in `mesh`, if those are given.
+        """
         seed = self._job.settings["seed"]
         in_samples = times * SAMPLES_PER_FRAME
         row = np.minimum(in_samples.astype(int), SAMPLES_PER_FRAME - 1)
@@ -134,7 +145,7 @@ class Source:
         if self._kind == "point":
             return SourceSamples(np.zeros((3, len(keys)), np.float32), None)
         if self._kind == "volume":
-            points = self._volume.points(seed, keys)
+            points = self._volume.points(seed, keys) if points is None else points
             if points is None:
                 raise ProcAnimError(
                     "its source has next to no volume to emit from. "
